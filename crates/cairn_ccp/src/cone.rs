@@ -1,0 +1,165 @@
+/// The set in which one block of impulses must lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cone {
+    /// A contact point: one normal row, then two tangent rows, with ‖γₜ‖ ≤ μγₙ.
+    Friction {
+        /// The friction coefficient μ.
+        coefficient: f64,
+    },
+    /// A contact face whose points share their friction: a normal row for each point, then two
+    /// tangent rows and a twist row, with γₙ ≥ 0 and ‖γₜ‖ ≤ μΣγₙ.
+    Patch {
+        /// The number of normal rows.
+        points: usize,
+        /// The friction coefficient μ.
+        coefficient: f64,
+    },
+    /// Two rows with a fixed bound on their length, such as resistance to rolling.
+    Disc {
+        /// The bound.
+        radius: f64,
+    },
+    /// One joint row. Infinite bounds make it a half-line or a line.
+    Interval {
+        /// The least impulse.
+        min: f64,
+        /// The greatest impulse.
+        max: f64,
+    },
+}
+
+impl Cone {
+    /// The number of rows in the block.
+    pub fn dimension(self) -> usize {
+        match self {
+            Self::Friction { .. } => 3,
+            Self::Patch { points, .. } => points + 3,
+            Self::Disc { .. } => 2,
+            Self::Interval { .. } => 1,
+        }
+    }
+
+    /// Replaces `block` with the nearest point of the set.
+    ///
+    /// # Panics
+    ///
+    /// If `block` is shorter than [`dimension`](Self::dimension).
+    #[inline]
+    pub fn project(self, block: &mut [f64]) {
+        self.project_scaled(block, 1.0);
+    }
+
+    /// Projects in the metric that stretches the friction rows by `scale`.
+    #[inline]
+    pub(crate) fn project_scaled(self, block: &mut [f64], scale: f64) {
+        if let Self::Interval { min, max } = self {
+            block[0] = block[0].max(min).min(max);
+            return;
+        }
+        let (normals, tangents) = block[..self.dimension()].split_at_mut(self.normal_rows());
+        let slope = self.friction() * scale;
+        let shear = norm(tangents) * scale;
+        let excess = match self {
+            Self::Disc { radius } => (shear - radius * scale).max(0.0),
+            _ => shear_excess(normals, shear, slope),
+        };
+        for normal in normals {
+            *normal = (*normal + slope * excess).max(0.0);
+        }
+        if excess > 0.0 {
+            let kept = 1.0 - excess / shear;
+            tangents.iter_mut().for_each(|tangent| *tangent *= kept);
+        }
+    }
+
+    /// The number of rows that come before the friction rows.
+    pub fn normal_rows(self) -> usize {
+        match self {
+            Self::Patch { points, .. } => points,
+            Self::Friction { .. } | Self::Interval { .. } => 1,
+            Self::Disc { .. } => 0,
+        }
+    }
+
+    /// The friction coefficient, or zero for a set that has none.
+    pub fn friction(self) -> f64 {
+        match self {
+            Self::Friction { coefficient } | Self::Patch { coefficient, .. } => coefficient,
+            Self::Disc { .. } | Self::Interval { .. } => 0.0,
+        }
+    }
+
+    pub(crate) fn is_valid(self) -> bool {
+        match self {
+            Self::Interval { min, max } => {
+                min <= max && min < f64::INFINITY && max > f64::NEG_INFINITY
+            }
+            Self::Disc { radius } => radius >= 0.0,
+            _ => self.normal_rows() > 0 && (0.0..f64::INFINITY).contains(&self.friction()),
+        }
+    }
+}
+
+/// The multiplier λ ≥ 0 of the friction bound: the root of `shear − λ = μ Σ max(0, nᵢ + μλ)`.
+///
+/// The right side is convex and piecewise linear, so Newton's method from `λ = shear` descends to
+/// the root and drops at least one point in each round but the last.
+#[inline]
+fn shear_excess(normals: &[f64], shear: f64, slope: f64) -> f64 {
+    if shear <= slope * normals.iter().map(|n| n.max(0.0)).sum::<f64>() {
+        return 0.0;
+    }
+    let mut excess = shear;
+    for _ in normals {
+        let loaded = normals.iter().filter(|&&n| n + slope * excess > 0.0);
+        let (count, sum) = loaded.fold((0.0, 0.0), |(count, sum), n| (count + 1.0, sum + n));
+        let next = (shear - slope * sum) / (1.0 + slope * slope * count);
+        if next >= excess {
+            break;
+        }
+        excess = next;
+    }
+    excess
+}
+
+#[inline]
+pub(crate) fn norm(values: &[f64]) -> f64 {
+    values.iter().map(|x| x * x).sum::<f64>().sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn projected(cone: Cone, point: &[f64]) -> Vec<f64> {
+        let mut nearest = point.to_vec();
+        cone.project(&mut nearest);
+        nearest
+    }
+
+    /// p is the projection of x on a convex set exactly if (x − p)·(y − p) ≤ 0 for all y in it.
+    #[test]
+    fn projection_is_the_nearest_point_of_the_cone() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for case in 0..2000 {
+            let coefficient = if case % 10 == 0 { 0.0 } else { rng.f64() * 2.0 };
+            let cone = match case % 5 {
+                0 => Cone::Friction { coefficient },
+                points => Cone::Patch { points, coefficient },
+            };
+            let mut random =
+                || -> Vec<f64> { (0..cone.dimension()).map(|_| rng.f64() * 4.0 - 2.0).collect() };
+            let x = random();
+            let p = projected(cone, &x);
+            let (normals, tangents) = p.split_at(cone.normal_rows());
+            assert!(normals.iter().all(|&n| n >= 0.0));
+            assert!(norm(tangents) <= coefficient * normals.iter().sum::<f64>() + 1e-12);
+            for _ in 0..20 {
+                let y = projected(cone, &random());
+                let angle: f64 = (0..x.len()).map(|i| (x[i] - p[i]) * (y[i] - p[i])).sum();
+                assert!(angle <= 1e-12, "{cone:?} {x:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
+
+use super::BodyDesc;
+use crate::MassProperties;
+use crate::limits::{MAX_MASS, MIN_MASS};
+use crate::math::{Twist, invert_inertia, trace};
+use crate::tuning::MIN_INERTIA_SHARE;
+
+/// A body's mass, with what the solver derives from it.
+#[derive(Clone, Debug)]
+pub(crate) struct Inertia {
+    pub mass: f32,
+    pub local_center: Vec3A,
+    pub tensor: Mat3A,
+    pub inverse_tensor: Mat3A,
+    /// Whether the body is equally hard to turn about every axis, like a ball or a cube.
+    pub isotropic: bool,
+}
+
+impl Default for Inertia {
+    fn default() -> Self {
+        Self::new(&BodyDesc::default(), MassProperties::ZERO)
+    }
+}
+
+impl Inertia {
+    /// From the colliders' matter and the overrides in `desc`.
+    pub fn new(desc: &BodyDesc, matter: MassProperties) -> Self {
+        let ball = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
+        let usable = matter.mass.is_normal() && matter.inertia.is_finite();
+        let matter = if usable && trace(matter.inertia.into()).is_normal() { matter } else { ball };
+        let mass = desc.mass.unwrap_or(matter.mass).clamp(MIN_MASS, MAX_MASS);
+        let mut tensor = Mat3A::from(desc.inertia.unwrap_or(matter.inertia / matter.mass * mass));
+        tensor +=
+            Mat3A::IDENTITY * (MIN_INERTIA_SHARE * trace(tensor) - least_moment(tensor)).max(0.0);
+        let mean = trace(tensor) / 3.0;
+        Self {
+            mass,
+            local_center: desc.center_of_mass.unwrap_or(matter.center).into(),
+            tensor,
+            inverse_tensor: invert_inertia(tensor),
+            isotropic: tensor.abs_diff_eq(Mat3A::IDENTITY * mean, 1e-4 * mean),
+        }
+    }
+
+    pub fn properties(&self) -> MassProperties {
+        MassProperties {
+            mass: self.mass,
+            center: self.local_center.into(),
+            inertia: self.tensor.into(),
+        }
+    }
+
+    /// The inverse mass in world axes.
+    #[inline]
+    pub fn mobility(&self, rotation: Quat, desc: &BodyDesc) -> Mobility {
+        let free = |locked: BVec3| Vec3A::from(!locked);
+        let angular = if desc.locked_rotation.any() {
+            // The inverse of the free axes' block, which is not that block of the inverse.
+            let (keep, tensor) = (
+                Mat3A::from_diagonal(free(desc.locked_rotation).into()),
+                turned(self.tensor, rotation),
+            );
+            keep * invert_inertia(keep * tensor * keep + (Mat3A::IDENTITY - keep)) * keep
+        } else if self.isotropic {
+            self.inverse_tensor
+        } else {
+            turned(self.inverse_tensor, rotation)
+        };
+        Mobility::new(free(desc.locked_translation) / self.mass, angular)
+    }
+
+    /// The spin after `h` seconds without torque: Euler's equations by the implicit midpoint rule.
+    ///
+    /// That rule keeps the energy once it has converged. Scaling the result makes it so always.
+    pub fn precess(&self, rotation: Quat, spin: Vec3A, h: f32) -> Vec3A {
+        let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
+        let before = rotation.conjugate() * spin;
+        // Past a radian a substep the iteration would diverge, and the tumble is not resolved anyway.
+        let h = h.min(before.length_recip());
+        let mut after = before;
+        for _ in 0..3 {
+            let middle = before.midpoint(after);
+            after = before - self.inverse_tensor * middle.cross(self.tensor * middle) * h;
+        }
+        let correction = (energy(before) / energy(after)).sqrt();
+        if correction.is_normal() { spin + rotation * (after * correction - before) } else { spin }
+    }
+}
+
+fn turned(tensor: Mat3A, rotation: Quat) -> Mat3A {
+    let rotation = Mat3A::from_quat(rotation);
+    rotation * tensor * rotation.transpose()
+}
+
+/// A lower bound on the least principal moment, which is tight when that one is small.
+fn least_moment(tensor: Mat3A) -> f32 {
+    trace(invert_inertia(tensor)).recip().max(0.0)
+}
+
+/// How a body's velocity answers an impulse: its inverse mass and inertia, in world axes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Mobility {
+    pub linear: Vec3A,
+    /// xx, yy and zz of the inverse inertia.
+    pub diagonal: Vec3A,
+    /// yz, zx and xy of the inverse inertia.
+    pub off_diagonal: Vec3A,
+}
+
+impl Mobility {
+    #[inline]
+    pub fn new(linear: Vec3A, angular: Mat3A) -> Self {
+        let Mat3A { x_axis: x, y_axis: y, z_axis: z } = angular;
+        Self {
+            linear,
+            diagonal: Vec3A::new(x.x, y.y, z.z),
+            off_diagonal: Vec3A::new(y.z, z.x, x.y),
+        }
+    }
+
+    #[inline]
+    pub fn angular(&self) -> Mat3A {
+        let (d, o) = (self.diagonal, self.off_diagonal);
+        Mat3A::from_cols(
+            Vec3A::new(d.x, o.z, o.y),
+            Vec3A::new(o.z, d.y, o.x),
+            Vec3A::new(o.y, o.x, d.z),
+        )
+    }
+
+    #[inline]
+    pub fn respond(&self, impulse: Twist) -> Twist {
+        Twist::new(self.linear * impulse.linear, self.angular() * impulse.angular)
+    }
+}

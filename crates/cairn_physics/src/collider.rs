@@ -1,0 +1,96 @@
+//! Colliders: a shape and a surface, fixed to a body.
+
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::collision::Piece;
+use crate::error::{Error, check_range, check_vector};
+use crate::limits::MAX_LENGTH;
+use crate::pool::{Handle, Slot};
+use crate::{Material, Pose, Shape};
+
+/// Names a collider of one [`World`](crate::World), until it is removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ColliderId(pub(crate) Handle);
+
+/// Two colliders collide only if each is a member of a layer that the other's filter has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layers {
+    /// The layers that the collider is in, a bit for each.
+    pub memberships: u32,
+    /// The layers that it collides with.
+    pub filters: u32,
+}
+
+impl Default for Layers {
+    fn default() -> Self {
+        Self { memberships: 1, filters: u32::MAX }
+    }
+}
+
+impl Layers {
+    /// Whether colliders with these layers collide.
+    pub const fn interacts_with(self, other: Self) -> bool {
+        self.memberships & other.filters != 0 && other.memberships & self.filters != 0
+    }
+}
+
+/// Everything about a collider but the body that it is on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ColliderDesc {
+    /// The geometry.
+    pub shape: Shape,
+    /// Where the shape lies in its body's frame.
+    pub pose: Pose,
+    /// In kg/m³. At zero the collider adds no mass.
+    pub density: f32,
+    /// The surface.
+    pub material: Material,
+    /// What it collides with.
+    pub layers: Layers,
+    /// Whether its contacts give [`ContactEvent`](crate::ContactEvent)s.
+    pub events: bool,
+    /// Yours to use. The engine only hands it back.
+    pub user_data: u64,
+}
+
+impl ColliderDesc {
+    /// A collider of this shape, with everything else at its default.
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            pose: Pose::IDENTITY,
+            density: 1.0,
+            material: Material::default(),
+            layers: Layers::default(),
+            events: false,
+            user_data: 0,
+        }
+    }
+
+    pub(crate) fn checked(self) -> Result<Self, Error> {
+        check_range("density", self.density, 0.0..=1e12)?;
+        check_vector("collider offset", self.pose.position, MAX_LENGTH)?;
+        self.material.check()?;
+        Ok(Self { pose: self.pose.checked()?, ..self })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Collider {
+    pub desc: ColliderDesc,
+    pub body: Slot<Body>,
+    /// One for each part of the shape.
+    pub pieces: SmallVec<[Slot<Piece>; 2]>,
+}
+
+impl Default for Collider {
+    fn default() -> Self {
+        Self {
+            desc: ColliderDesc::new(Shape::empty()),
+            body: Slot::default(),
+            pieces: SmallVec::new(),
+        }
+    }
+}

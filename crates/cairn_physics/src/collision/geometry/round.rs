@@ -1,0 +1,56 @@
+//! Closed forms for spheres and capsules.
+
+use glam::Vec3A;
+
+use super::{Query, Separation};
+use crate::shape::Cuboid;
+
+/// Two spheres or capsules, by the nearest points of their cores.
+#[inline]
+pub(super) fn cores(query: &Query) -> Separation {
+    let center = query.placement.position;
+    let half1 = Vec3A::Y * query.first.core_radius();
+    let half2 = query.placement.rotation.y_axis * query.second.core_radius();
+    let [near1, near2] = nearest_points([-half1, half1], [center - half2, center + half2]);
+    let span = near2 - near1;
+    let normal = if span.length() > 1e-4 * query.size {
+        span.normalize()
+    } else {
+        // The cores cross, so leave square to both.
+        half1.cross(half2).try_normalize().unwrap_or_else(|| {
+            half1
+                .try_normalize()
+                .or(half2.try_normalize())
+                .map_or(Vec3A::Y, |axis| axis.any_orthonormal_vector())
+        })
+    };
+    let witness = Some(near2 - normal * query.second.rounding());
+    Separation { normal, gap: span.dot(normal) - query.rounding(), witness }
+}
+
+#[inline]
+pub(super) fn cuboid_sphere(query: &Query, cuboid: &Cuboid, radius: f32) -> Separation {
+    let center = query.placement.position;
+    let heights = center.abs() - cuboid.half;
+    let outside = heights.max(Vec3A::ZERO);
+    let (direction, distance) = match outside.try_normalize() {
+        Some(direction) => (direction, outside.length()),
+        None => (Vec3A::AXES[heights.max_position()], heights.max_element()),
+    };
+    Separation { normal: direction.copysign(center), gap: distance - radius, witness: None }
+}
+
+/// The nearest point on each of two segments, either of which may be a single point.
+#[inline]
+pub(super) fn nearest_points(first: [Vec3A; 2], second: [Vec3A; 2]) -> [Vec3A; 2] {
+    let (d1, d2) = (first[1] - first[0], second[1] - second[0]);
+    let share =
+        |part: f32, whole: f32| if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 };
+    let onto =
+        |point: Vec3A, start: Vec3A, d: Vec3A| start + d * share((point - start).dot(d), d.dot(d));
+    // By cross products, which keep their digits when the segments are nearly parallel.
+    let normal = d1.cross(d2);
+    let s = share((second[0] - first[0]).cross(d2).dot(normal), normal.dot(normal));
+    let near2 = onto(first[0] + d1 * s, second[0], d2);
+    [onto(near2, first[0], d1), near2]
+}

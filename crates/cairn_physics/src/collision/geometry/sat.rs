@@ -1,0 +1,172 @@
+//! The separating-axis test for solids with flat faces.
+//!
+//! The best direction is a face normal of one solid, or is square to an edge of each. Unlike GJK,
+//! the test stays well posed at exact touch, where rigid contacts come to rest.
+
+use glam::{Mat3A, Vec3A};
+use smallvec::SmallVec;
+
+use super::round::nearest_points;
+use super::{Placement, Query, Separation};
+use crate::math::max;
+use crate::shape::{Cuboid, Edge, Plane, Polyhedron};
+
+/// Edges whose squared sine is below this are parallel, and the faces beside them decide.
+const PARALLEL: f32 = 1e-5;
+
+/// The fifteen axes of two boxes, three at a time.
+#[inline]
+pub(super) fn cuboids(query: &Query, first: &Cuboid, second: &Cuboid) -> Separation {
+    let Placement { rotation, position } = query.placement;
+    let spread = rotation.abs();
+    let gaps1 = position.abs() - first.half - spread * second.half;
+    let gaps2 = rotation.mul_transpose_vec3a(position).abs()
+        - second.half
+        - spread.mul_transpose_vec3a(first.half);
+    let (axis, gap) = if gaps2.max_element() > gaps1.max_element() + query.face_preference() {
+        (rotation.col(gaps2.max_position()), gaps2.max_element())
+    } else {
+        (Vec3A::AXES[gaps1.max_position()], gaps1.max_element())
+    };
+    let outward = |axis: Vec3A| axis * 1f32.copysign(axis.dot(position));
+    let face = Separation { normal: outward(axis), gap, witness: None };
+    if gap > query.range {
+        return face;
+    }
+
+    let mut best = (gap + query.face_preference(), None);
+    for i in 0..3 {
+        // Column j is edge i of the first box crossed with edge j of the second.
+        let cross = |j: usize| Vec3A::AXES[i].cross(rotation.col(j));
+        let axes = Mat3A::from_cols(cross(0), cross(1), cross(2)).transpose();
+        let squares =
+            axes.x_axis * axes.x_axis + axes.y_axis * axes.y_axis + axes.z_axis * axes.z_axis;
+        let reach = axes.abs() * first.half + (axes * rotation).abs() * second.half;
+        let gaps = ((axes * position).abs() - reach) / squares.map(f32::sqrt);
+        let gaps = Vec3A::select(squares.cmpgt(Vec3A::splat(PARALLEL)), gaps, Vec3A::MIN);
+        if gaps.max_element() > best.0 {
+            best = (gaps.max_element(), Some((i, gaps.max_position())));
+        }
+    }
+    let (gap, Some((i, j))) = best else { return face };
+    let normal = outward(Vec3A::AXES[i].cross(rotation.col(j)).normalize());
+    let edge = |corner: Vec3A, axis: usize| [corner, corner - 2.0 * corner * Vec3A::AXES[axis]];
+    let edge1 = edge(first.support(normal), i);
+    let edge2 = edge(second.support(rotation.mul_transpose_vec3a(-normal)), j);
+    let [_, witness] = nearest_points(edge1, edge2.map(|end| query.placement.apply(end)));
+    Separation { normal, gap, witness: Some(witness) }
+}
+
+pub(super) fn polyhedra(
+    query: &Query,
+    first: &impl Polyhedron,
+    second: &impl Polyhedron,
+) -> Separation {
+    let (forward, backward) = (query.placement, query.placement.inverse());
+    let preference = query.face_preference();
+    let face1 = best_face(first, second, &forward);
+    let mut best = Separation { normal: face1.plane.normal, gap: face1.gap, witness: None };
+    // No direction beats a face that has the other solid's nearest vertex over it.
+    if best.gap > query.range || first.contains(face1.foot(), preference) {
+        return best;
+    }
+    let face2 = best_face(second, first, &backward);
+    if face2.gap > best.gap + preference {
+        best =
+            Separation { normal: forward.rotation * -face2.plane.normal, gap: face2.gap, ..best };
+    }
+    if best.gap > query.range || second.contains(face2.foot(), preference) {
+        return best;
+    }
+
+    let mut bar = best.gap + preference;
+    let place = |edge: Edge| Edge {
+        ends: edge.ends.map(|end| forward.apply(end)),
+        normals: edge.normals.map(|normal| forward.rotation * -normal),
+    };
+    let edges2: SmallVec<[Edge; 16]> =
+        promising_edges(second, backward.position, first.inner_radius() + bar).map(place).collect();
+    for edge1 in promising_edges(first, forward.position, second.inner_radius() + bar) {
+        for edge2 in &edges2 {
+            let Some(normal) = shared_normal(&edge1, edge2) else { continue };
+            if normal.dot(edge2.ends[0] - edge1.ends[0]) <= bar {
+                continue;
+            }
+            // Measured again on the whole solids, so that rounding cannot invent a gap.
+            let along = query.along(normal);
+            if along.gap > bar {
+                bar = along.gap;
+                best = Separation {
+                    witness: Some(nearest_points(edge1.ends, edge2.ends)[1]),
+                    ..along
+                };
+            }
+        }
+    }
+    best
+}
+
+struct FaceGap {
+    plane: Plane,
+    /// The other solid's nearest vertex.
+    vertex: Vec3A,
+    gap: f32,
+}
+
+impl FaceGap {
+    fn foot(&self) -> Vec3A {
+        self.vertex - self.plane.normal * self.gap
+    }
+}
+
+/// The face of `owner` that `other`, at `placement`, is farthest above.
+#[inline]
+fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Placement) -> FaceGap {
+    let measure = |plane: Plane| {
+        let inward = placement.rotation.mul_transpose_vec3a(-plane.normal);
+        let vertex = placement.apply(other.support(inward));
+        FaceGap { plane, vertex, gap: plane.height_of(vertex) }
+    };
+    // The ball inside `other` bounds each gap from above, which spares most support searches.
+    let bound = |plane: &Plane| plane.height_of(placement.position) - other.inner_radius();
+    let (likeliest, _) = crate::math::best_by(owner.planes(), bound).expect("a solid has faces");
+    let mut best = measure(likeliest);
+    for plane in owner.planes() {
+        if bound(&plane) > best.gap && plane != likeliest {
+            let next = measure(plane);
+            best = if next.gap > best.gap { next } else { best };
+        }
+    }
+    best
+}
+
+/// The edges that have a normal along which `center` lies more than `height` above them.
+#[inline]
+fn promising_edges(
+    owner: &impl Polyhedron,
+    center: Vec3A,
+    height: f32,
+) -> impl Iterator<Item = Edge> {
+    owner.edges().filter(move |&Edge { ends, normals: [a, b] }| {
+        let offset = center - ends[0];
+        let higher = max(a.dot(offset), b.dot(offset));
+        // A normal between a and b is a blend of them, lengthened by at most 1/cos(half their angle).
+        let half_cosine_squared = 0.5 + 0.5 * a.dot(b);
+        higher > height || (higher > 0.0 && higher * higher > height * height * half_cosine_squared)
+    })
+}
+
+/// The direction that lies between the normals of both edges, if their arcs cross on the sphere.
+#[inline]
+fn shared_normal(first: &Edge, second: &Edge) -> Option<Vec3A> {
+    let (d1, d2) = (first.ends[1] - first.ends[0], second.ends[1] - second.ends[0]);
+    let straddles = |[a, b]: [Vec3A; 2], along: Vec3A| a.dot(along) * b.dot(along) < 0.0;
+    if !(straddles(first.normals, d2) && straddles(second.normals, d1)) {
+        return None;
+    }
+    let normal = d1.cross(d2);
+    let side = |[a, b]: [Vec3A; 2]| (a + b).dot(normal);
+    let crossing = side(first.normals) * side(second.normals) > 0.0
+        && normal.length_squared() > PARALLEL * d1.length_squared() * d2.length_squared();
+    crossing.then(|| normal.normalize() * side(first.normals).signum())
+}

@@ -1,0 +1,97 @@
+use glam::{Vec3A, Vec4};
+
+use super::MAX_POINTS;
+use super::geometry::ContactPoint;
+use crate::material::{Coefficients, Finish};
+use crate::math::best_by;
+
+/// The gap of a point that is not there. The solver needs no mask to leave it alone.
+const UNUSED: f32 = 1e9;
+
+/// Where two pieces touch, in world axes, laid out for the solver to read in vectors.
+#[derive(Clone, Debug, Default)]
+#[repr(C)]
+pub(crate) struct Manifold {
+    pub state: ContactState,
+    pub coefficients: Coefficients,
+    /// From the first piece to the second.
+    pub normal: Vec3A,
+    /// Added to an arm of the second body, gives the arm of the first.
+    pub offset: Vec3A,
+    /// From the second body's centre of mass to each point. Unused ones repeat the first.
+    pub arms: [Vec3A; MAX_POINTS],
+    pub finish: Finish,
+}
+
+/// The part of a manifold that the solver updates. Forces act on the second body.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct ContactState {
+    pub gaps: Vec4,
+    /// The normal force at each point in the last substep.
+    pub forces: Vec4,
+    /// The friction force, and in w its torque about the normal.
+    pub friction: Vec4,
+    /// The torque against rolling and spinning, and in w the whole step's normal impulse.
+    pub resistance: Vec4,
+}
+
+impl Default for ContactState {
+    fn default() -> Self {
+        Self {
+            gaps: Vec4::splat(UNUSED),
+            forces: Vec4::ZERO,
+            friction: Vec4::ZERO,
+            resistance: Vec4::ZERO,
+        }
+    }
+}
+
+impl ContactState {
+    pub fn least_gap(&self) -> f32 {
+        self.gaps.min_element()
+    }
+
+    pub fn impulse(&self) -> f32 {
+        self.resistance.w
+    }
+}
+
+impl Manifold {
+    pub fn point_count(&self) -> usize {
+        self.state.gaps.cmplt(Vec4::splat(0.5 * UNUSED)).bitmask().count_ones() as usize
+    }
+
+    pub fn clear(&mut self) {
+        self.state = ContactState::default();
+    }
+
+    /// Replaces the points with at least one new one, given as arms of the second body.
+    ///
+    /// Each old force goes to the nearest new point. That needs no names for features, and the
+    /// contact keeps its total load whatever happens to its points.
+    #[inline]
+    pub(super) fn set_points(&mut self, normal: Vec3A, centers: Vec3A, points: &[ContactPoint]) {
+        let mut forces = [0.0; MAX_POINTS];
+        if points.len() == 1 {
+            forces[0] = self.state.forces.element_sum();
+        } else {
+            for (force, arm) in self.state.forces.to_array().into_iter().zip(self.arms) {
+                let nearness = |&i: &usize| -points[i].position.distance_squared(arm);
+                if force > 0.0
+                    && let Some((nearest, _)) = best_by(0..points.len(), nearness)
+                {
+                    forces[nearest] += force;
+                }
+            }
+        }
+        let mut gaps = [UNUSED; MAX_POINTS];
+        self.arms = [points[0].position; MAX_POINTS];
+        for (i, point) in points.iter().enumerate() {
+            (self.arms[i], gaps[i]) = (point.position, point.gap);
+        }
+        (self.state.gaps, self.state.forces) = (gaps.into(), forces.into());
+        self.normal = normal;
+        self.offset = centers - normal * self.state.least_gap();
+    }
+}

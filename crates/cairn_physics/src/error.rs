@@ -1,0 +1,70 @@
+//! Why input is refused.
+
+use std::fmt::{Debug, Display};
+use std::ops::RangeInclusive;
+
+use glam::Vec3A;
+
+/// Why the engine refused some input. A refused call changes nothing.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value is not finite, or is outside its range.
+    #[error("{field} is {value}, but must be {expected}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What the value stands for, such as "linear velocity".
+        field: &'static str,
+        /// The value as given.
+        value: String,
+        /// What would have been accepted.
+        expected: String,
+    },
+    /// The points of a hull do not enclose a volume.
+    #[error("the points of a convex hull must enclose a volume, and not lie in one plane")]
+    FlatHull,
+    /// Both ends of a joint are the same body.
+    #[error("a joint must connect two different bodies, not a body to itself")]
+    SelfJoint,
+    /// An id names something that was removed.
+    #[error("the {0} was removed")]
+    Removed(&'static str),
+}
+
+impl Error {
+    /// The error for a `value` of `field` that is not as `expected`.
+    pub fn invalid(field: &'static str, value: impl Display, expected: impl Display) -> Self {
+        Self::Invalid { field, value: value.to_string(), expected: expected.to_string() }
+    }
+}
+
+/// Refuses a value outside `range`, and NaN.
+pub(crate) fn check_range<T: PartialOrd + Debug>(
+    field: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), Error> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let expected = format!("between {:?} and {:?}", range.start(), range.end());
+    Err(Error::invalid(field, format_args!("{value:?}"), expected))
+}
+
+/// Refuses a value that is negative or NaN. Infinity passes, for "no cap".
+pub(crate) fn check_cap(field: &'static str, value: f32) -> Result<(), Error> {
+    if value >= 0.0 { Ok(()) } else { Err(Error::invalid(field, value, "zero or more")) }
+}
+
+/// Refuses a vector with a component beyond `limit`, and NaN.
+pub(crate) fn check_vector(
+    field: &'static str,
+    value: impl Into<Vec3A>,
+    limit: f32,
+) -> Result<(), Error> {
+    let value = value.into();
+    if value.abs().cmple(Vec3A::splat(limit)).all() {
+        return Ok(());
+    }
+    Err(Error::invalid(field, value, format_args!("finite and within ±{limit:e}")))
+}

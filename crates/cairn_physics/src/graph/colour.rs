@@ -1,0 +1,48 @@
+use super::{Graph, Link};
+use crate::body::Body;
+use crate::pool::Slot;
+
+/// A set of links that share no dynamic body. Colours are swept in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Colour(u8);
+
+/// The colours that one body's links have taken, a bit for each.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Palette(u64);
+
+impl Colour {
+    /// For links that found every colour taken. They may share bodies, and are solved one by one.
+    pub const OVERFLOW: Self = Self(u64::BITS as u8);
+
+    /// How many there are, with the overflow.
+    pub const COUNT: usize = Self::OVERFLOW.index() + 1;
+
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    fn bit(self) -> u64 {
+        1u64.checked_shl(self.0.into()).unwrap_or(0)
+    }
+}
+
+impl Graph {
+    pub(super) fn take_colour(&mut self, bodies: [Slot<Body>; 2]) -> Colour {
+        let ends = self.dynamic_ends(bodies);
+        let free = !ends.iter().fold(0, |taken, &body| taken | self.node(body).palette.0);
+        // Links to what cannot move come last in a sweep, so that nothing is left pressed into the floor.
+        let colour = match ends.len() {
+            _ if free == 0 => Colour::OVERFLOW,
+            1 => Colour(free.ilog2() as u8),
+            _ => Colour(free.trailing_zeros() as u8),
+        };
+        ends.iter().for_each(|body| self.nodes[body.index()].palette.0 |= colour.bit());
+        colour
+    }
+
+    pub(super) fn release_colour(&mut self, link: &Link) {
+        for body in link.bodies {
+            self.nodes[body.index()].palette.0 &= !link.colour.bit();
+        }
+    }
+}

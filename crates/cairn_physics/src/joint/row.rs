@@ -1,0 +1,147 @@
+//! A joint's rules as rows of the complementarity problem.
+
+use super::geometry::Gauge;
+use super::{Axis, Coordinate, Drive, JointDesc, Rule};
+use crate::limits::{MAX_COORDINATE, MAX_LOAD};
+
+/// The most rows that are solved as one block: the six ways in which two bodies can move.
+pub(crate) const MAX_LOCKS: usize = 6;
+
+/// One row of a joint, with what it remembers between steps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Row {
+    pub gauge: Gauge,
+    pub law: Law,
+    /// The gauge's value after the last step, if it counts turns or is limited.
+    pub value: f32,
+    /// The force in the last substep, to start the next step from.
+    pub force: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Law {
+    /// An equation: the impulse lies on a line.
+    Lock(f32),
+    /// Two inequalities, of which at most one is active: the impulse lies on a half-line.
+    Limit(f32, f32),
+    /// The impulse lies in an interval.
+    Drive(Drive),
+}
+
+/// A drive over one substep, by implicit Euler: `u + (give/m + compliance)·γ = speed`, `|γ| ≤ cap`,
+/// where m is the mass that the row feels.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DriveStep {
+    pub speed: f32,
+    pub give: f32,
+    pub compliance: f32,
+    pub cap: f32,
+}
+
+impl Drive {
+    pub(crate) fn over(&self, h: f32, value: f32) -> DriveStep {
+        let cap = self.max_force.min(MAX_LOAD) * h;
+        let gain = self.damping + h * self.stiffness;
+        if gain < 1e-20 {
+            return DriveStep::default();
+        }
+        if gain > MAX_LOAD {
+            return DriveStep { speed: self.speed, cap, ..DriveStep::default() };
+        }
+        let speed = (self.stiffness * (self.position - value) + self.damping * self.speed) / gain;
+        let softness = 1.0 / (h * gain);
+        let (give, compliance) = if self.per_unit_mass { (softness, 0.0) } else { (0.0, softness) };
+        DriveStep { speed, give, compliance, cap }
+    }
+}
+
+/// The rows of a joint: locks, then drives, then limits, which so have the last word in a sweep.
+pub(super) fn rows(desc: &JointDesc) -> Vec<Row> {
+    let mut laws: Vec<(Gauge, Law)> = Vec::with_capacity(desc.rules.len());
+    let mut add = |gauge, law| {
+        if matches!(law, Law::Drive(_)) || !laws.contains(&(gauge, law)) {
+            laws.push((gauge, law));
+        }
+    };
+    let law_of = |coordinate: Coordinate, rule| match rule {
+        Rule::Lock => Law::Lock(0.0),
+        Rule::Drive(drive) => Law::Drive(drive),
+        Rule::Limit { min, max } if coordinate.is_magnitude() && min <= 0.0 => {
+            if max == 0.0 {
+                Law::Lock(0.0)
+            } else {
+                Law::Limit(-MAX_COORDINATE, max.min(MAX_COORDINATE))
+            }
+        }
+        Rule::Limit { min, max } if min == max => Law::Lock(min),
+        Rule::Limit { min, max } => Law::Limit(min.max(-MAX_COORDINATE), max.min(MAX_COORDINATE)),
+    };
+    let locked = |wanted| {
+        desc.rules.iter().any(|&(c, rule)| c == wanted && law_of(c, rule) == Law::Lock(0.0))
+    };
+    let pivoted = Axis::ALL.map(Coordinate::Linear).into_iter().all(locked);
+    for &(coordinate, rule) in &desc.rules {
+        match (coordinate, law_of(coordinate, rule)) {
+            (Coordinate::Linear(axis), law @ Law::Lock(0.0)) if pivoted => {
+                add(Gauge::Pivot(axis), law)
+            }
+            (Coordinate::Angular(axis), law @ Law::Lock(0.0)) => add(Gauge::Tilt(axis), law),
+            // A magnitude has no direction at zero, so its components are locked.
+            (Coordinate::Distance, law @ Law::Lock(0.0)) => {
+                Axis::ALL.into_iter().for_each(|axis| add(Gauge::Pivot(axis), law));
+            }
+            (Coordinate::Swing, law @ Law::Lock(0.0)) => {
+                [Axis::Y, Axis::Z].into_iter().for_each(|axis| add(Gauge::Tilt(axis), law));
+            }
+            (_, law) => add(Gauge::Of(coordinate), law),
+        }
+    }
+
+    let rank = |&(gauge, law): &(Gauge, Law)| match (gauge, law) {
+        (Gauge::Pivot(axis), _) => axis as u8,
+        (_, Law::Lock(_)) => 3,
+        (_, Law::Drive(_)) => 4,
+        (_, Law::Limit(..)) => 5,
+    };
+    laws.sort_by_key(rank);
+    let row = |(index, (gauge, law))| {
+        let law = match law {
+            Law::Lock(value) if index >= MAX_LOCKS => Law::Limit(value, value),
+            law => law,
+        };
+        Row { gauge, law, value: 0.0, force: 0.0 }
+    };
+    laws.into_iter().enumerate().map(row).collect()
+}
+
+impl Row {
+    /// How far `value` is from what the row allows.
+    pub fn violation(&self, value: f32) -> f32 {
+        match self.law {
+            Law::Lock(target) => (value - target).abs(),
+            Law::Limit(min, max) => (min - value).max(value - max).max(0.0),
+            Law::Drive(_) => 0.0,
+        }
+    }
+
+    pub fn is_angular(&self) -> bool {
+        use Coordinate::{Angular, Gear, Orientation, Swing};
+        matches!(
+            self.gauge,
+            Gauge::Tilt(_) | Gauge::Of(Angular(_) | Swing | Orientation(..) | Gear { .. })
+        )
+    }
+
+    /// Whether `other` is this row with other numbers, so that its state carries over.
+    pub(super) fn continues(&self, other: &Self) -> bool {
+        use std::mem::discriminant;
+        let same_gauge = match (self.gauge, other.gauge) {
+            (
+                Gauge::Of(Coordinate::Orientation(a, _)),
+                Gauge::Of(Coordinate::Orientation(b, _)),
+            ) => a == b,
+            (a, b) => a == b,
+        };
+        same_gauge && discriminant(&self.law) == discriminant(&other.law)
+    }
+}

@@ -1,0 +1,59 @@
+//! The 3D rigid-body engine behind `bevy_cairn`, free of Bevy.
+//!
+//! A [`World`] holds bodies, colliders and joints. Each step finds contacts, states one cone
+//! complementarity problem for them and the joints, and solves it: every island by a fixed count of
+//! vectorised sweeps, and the islands that those cannot hold by Newton's method.
+//!
+//! ```
+//! use cairn_physics::{BodyDesc, ColliderDesc, Pose, Shape, Velocity, World, glam::Vec3};
+//!
+//! let mut world = World::new();
+//! world.add_collider(world.ground(), ColliderDesc::new(Shape::half_space(Vec3::Y)?))?;
+//! let ball = world.add_body(BodyDesc::default(), Pose::at(Vec3::Y * 2.0), Velocity::ZERO)?;
+//! world.add_collider(ball, ColliderDesc::new(Shape::sphere(0.5)?))?;
+//!
+//! for _ in 0..120 {
+//!     world.step(1.0 / 60.0)?;
+//! }
+//! let ball = world.body(ball).unwrap();
+//! assert!(ball.is_asleep() && (ball.pose().position.y - 0.5).abs() < 1e-3);
+//! # Ok::<(), cairn_physics::Error>(())
+//! ```
+//!
+//! Units are SI. Input outside the [`limits`] is refused with an [`Error`], and changes nothing.
+
+mod allowance;
+mod body;
+mod collider;
+mod collision;
+mod error;
+mod graph;
+mod joint;
+pub mod limits;
+mod material;
+mod math;
+mod parallel;
+mod pool;
+mod settings;
+mod shape;
+mod simd;
+mod solver;
+mod stats;
+mod tuning;
+mod world;
+
+pub use allowance::Allowance;
+pub use body::{BodyDesc, BodyId, BodyKind, Velocity};
+pub use collider::{ColliderDesc, ColliderId, Layers};
+pub use collision::{ContactChange, ContactEvent, ContactSide};
+pub use error::Error;
+pub use glam;
+pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
+pub use material::{Combine, Material};
+pub use math::Pose;
+pub use parallel::{Executor, ScopedThreads};
+pub use settings::{Settings, Spring};
+pub use shape::{MassProperties, Shape};
+pub use simd::SimdLevel;
+pub use stats::{Accuracy, Method, Refinement, StageTimes, StepStats};
+pub use world::{BodyRef, Ray, RayHit, Waking, World};

@@ -1,0 +1,33 @@
+use glam::Vec3A;
+
+/// An axis-aligned box.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Aabb {
+    pub min: Vec3A,
+    pub max: Vec3A,
+}
+
+impl Aabb {
+    pub const EVERYWHERE: Self = Self { min: Vec3A::MIN, max: Vec3A::MAX };
+
+    pub fn around(center: Vec3A, half_extents: Vec3A) -> Self {
+        Self { min: center - half_extents, max: center + half_extents }
+    }
+
+    pub fn grown(self, margin: f32) -> Self {
+        Self { min: self.min - margin, max: self.max + margin }
+    }
+
+    /// The box that covers this one all along `path`.
+    pub fn swept(self, path: Vec3A) -> Self {
+        Self { min: self.min + path.min(Vec3A::ZERO), max: self.max + path.max(Vec3A::ZERO) }
+    }
+
+    pub fn contains(&self, other: &Self) -> bool {
+        (self.min.cmple(other.min) & self.max.cmpge(other.max)).all()
+    }
+
+    pub fn intersects(&self, other: &Self) -> bool {
+        (self.min.cmple(other.max) & self.max.cmpge(other.min)).all()
+    }
+}

@@ -1,0 +1,50 @@
+//! Poses, twists and boxes on top of glam.
+
+mod aabb;
+pub(crate) mod parry;
+mod pose;
+mod twist;
+
+pub(crate) use aabb::Aabb;
+use glam::{Mat3A, Vec3A};
+pub use pose::Pose;
+pub(crate) use twist::{Twist, rotation_by};
+
+/// `a bᵀ`.
+pub(crate) fn outer(a: Vec3A, b: Vec3A) -> Mat3A {
+    Mat3A::from_cols(a * b.x, a * b.y, a * b.z)
+}
+
+pub(crate) fn trace(m: Mat3A) -> f32 {
+    m.x_axis.x + m.y_axis.y + m.z_axis.z
+}
+
+/// The inverse of an inertia tensor, in `f64` so that its determinant stays in range.
+pub(crate) fn invert_inertia(m: Mat3A) -> Mat3A {
+    m.as_dmat3().inverse().as_mat3().into()
+}
+
+/// `x.min(y)` without the handling of NaN, which costs several instructions.
+#[inline(always)]
+pub(crate) fn min(x: f32, y: f32) -> f32 {
+    if x < y { x } else { y }
+}
+
+/// `x.max(y)` without the handling of NaN.
+#[inline(always)]
+pub(crate) fn max(x: f32, y: f32) -> f32 {
+    if x > y { x } else { y }
+}
+
+/// The first of the items with the highest score, and that score.
+#[inline(always)]
+pub(crate) fn best_by<T>(
+    items: impl IntoIterator<Item = T>,
+    mut score: impl FnMut(&T) -> f32,
+) -> Option<(T, f32)> {
+    let scored = items.into_iter().map(|item| {
+        let score = score(&item);
+        (item, score)
+    });
+    scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
+}

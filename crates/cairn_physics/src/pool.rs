@@ -1,0 +1,224 @@
+//! Dense storage with stable, typed indices.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut};
+
+/// The index of a live `T` in its [`Pool`], and in any table that runs beside that pool.
+pub(crate) struct Slot<T>(u32, PhantomData<fn() -> T>);
+
+impl<T> Slot<T> {
+    pub const fn new(index: usize) -> Self {
+        Self(index as u32, PhantomData)
+    }
+
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+// Written out because the derives would ask the same of `T`.
+impl<T> Copy for Slot<T> {}
+impl<T> Eq for Slot<T> {}
+
+impl<T> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Default for Slot<T> {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
+impl<T> PartialEq for Slot<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Hash for Slot<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T> fmt::Debug for Slot<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A slot as users hold it: it stops resolving once its item is removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Handle {
+    index: u32,
+    generation: u32,
+}
+
+/// An arena that is also a plain slice, so that threads can take it in chunks.
+///
+/// A vacant slot holds `T::default()`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pool<T> {
+    items: Vec<T>,
+    /// Odd while the slot is occupied.
+    generations: Vec<u32>,
+    vacant: Vec<u32>,
+}
+
+impl<T: Default> Pool<T> {
+    pub fn insert(&mut self, item: T) -> Slot<T> {
+        let index = self.vacant.pop().map_or(self.items.len(), |index| index as usize);
+        *grow_to(&mut self.items, index) = item;
+        let generation = grow_to(&mut self.generations, index);
+        *generation = generation.wrapping_add(1);
+        Slot::new(index)
+    }
+
+    pub fn remove(&mut self, slot: Slot<T>) -> T {
+        debug_assert!(self.contains(slot));
+        self.generations[slot.index()] = self.generations[slot.index()].wrapping_add(1);
+        self.vacant.push(slot.0);
+        std::mem::take(&mut self[slot])
+    }
+
+    pub fn contains(&self, slot: Slot<T>) -> bool {
+        self.generations.get(slot.index()).is_some_and(|generation| generation % 2 == 1)
+    }
+
+    pub fn handle(&self, slot: Slot<T>) -> Handle {
+        Handle { index: slot.0, generation: self.generations[slot.index()] }
+    }
+
+    pub fn resolve(&self, handle: Handle) -> Option<Slot<T>> {
+        let index = handle.index as usize;
+        (self.generations.get(index) == Some(&handle.generation)).then_some(Slot::new(index))
+    }
+
+    /// The number of live items.
+    pub fn len(&self) -> usize {
+        self.items.len() - self.vacant.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Slot<T>, &T)> {
+        let slots = self.items.iter().enumerate().map(|(index, item)| (Slot::new(index), item));
+        slots.filter(|&(slot, _)| self.contains(slot))
+    }
+
+    /// Every slot, vacant ones included.
+    pub fn slots_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+}
+
+impl<T> Index<Slot<T>> for Pool<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, slot: Slot<T>) -> &T {
+        &self.items[slot.index()]
+    }
+}
+
+impl<T> IndexMut<Slot<T>> for Pool<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, slot: Slot<T>) -> &mut T {
+        &mut self.items[slot.index()]
+    }
+}
+
+/// The entry at `index`, after growing the table with defaults if it is too short.
+pub(crate) fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if table.len() <= index {
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}
+
+/// A set of slots, visited in the order in which they lie in memory.
+#[derive(Clone, Debug)]
+pub(crate) struct SlotSet<T>(fixedbitset::FixedBitSet, PhantomData<fn() -> T>);
+
+impl<T> Default for SlotSet<T> {
+    fn default() -> Self {
+        Self(Default::default(), PhantomData)
+    }
+}
+
+impl<T> SlotSet<T> {
+    /// The slots that one word of the set covers. Chunks start at a multiple of it.
+    const WORD: usize = usize::BITS as usize;
+
+    pub fn insert(&mut self, slot: Slot<T>) {
+        self.0.grow_and_insert(slot.index());
+    }
+
+    pub fn remove(&mut self, slot: Slot<T>) {
+        if self.contains(slot) {
+            self.0.remove(slot.index());
+        }
+    }
+
+    pub fn contains(&self, slot: Slot<T>) -> bool {
+        self.0.contains(slot.index())
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.count_ones(..)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Slot<T>> {
+        self.0.ones().map(Slot::new)
+    }
+
+    pub fn intersection<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Slot<T>> {
+        self.0.intersection(&other.0).map(Slot::new)
+    }
+
+    /// The members among the `len` slots from `start`, each with its offset from `start`.
+    pub fn iter_chunk(&self, start: usize, len: usize) -> impl Iterator<Item = (usize, Slot<T>)> {
+        debug_assert!(start.is_multiple_of(Self::WORD));
+        let words =
+            self.0.as_slice().iter().skip(start / Self::WORD).take(len.div_ceil(Self::WORD));
+        words.enumerate().flat_map(move |(i, &word)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| {
+                let offset = i * Self::WORD + rest.trailing_zeros() as usize;
+                (offset, Slot::new(start + offset))
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handle_dies_with_its_item_even_if_the_slot_is_reused() {
+        let mut pool = Pool::default();
+        let first = pool.insert(1);
+        let handle = pool.handle(first);
+        pool.remove(first);
+        assert_eq!(pool.insert(2), first);
+        assert_eq!(pool.resolve(handle), None);
+        assert_eq!(pool.resolve(pool.handle(first)), Some(first));
+    }
+
+    #[test]
+    fn chunks_cover_the_set_once() {
+        let mut set = SlotSet::<()>::default();
+        let members = [0, 63, 64, 127, 128, 300];
+        members.iter().for_each(|&index| set.insert(Slot::new(index)));
+        let chunks = (0..4).flat_map(|chunk| set.iter_chunk(chunk * 128, 128));
+        assert!(chunks.map(|(_, slot)| slot.index()).eq(members));
+    }
+}

@@ -1,0 +1,82 @@
+use glam::Vec3;
+
+use crate::SimdLevel;
+use crate::error::{Error, check_cap, check_range, check_vector};
+use crate::limits::MAX_SPEED;
+
+/// A damped spring, given so that it behaves alike at any mass.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spring {
+    /// Oscillations a second, without damping.
+    pub frequency: f32,
+    /// One for the quickest return without overshoot.
+    pub damping_ratio: f32,
+}
+
+impl Spring {
+    /// A spring from its frequency in hertz and its damping ratio.
+    pub const fn new(frequency: f32, damping_ratio: f32) -> Self {
+        Self { frequency, damping_ratio }
+    }
+
+    pub(crate) fn check(self, [frequency, ratio]: [&'static str; 2]) -> Result<(), Error> {
+        check_range(frequency, self.frequency, 1e-3..=1e6)?;
+        check_range(ratio, self.damping_ratio, 0.0..=1e6)
+    }
+}
+
+/// What a [`World`](crate::World) applies to all its bodies. The defaults suit any scene.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// In m/s².
+    pub gravity: Vec3,
+    /// The parts into which the solver divides a step, from 1 to 256.
+    pub substeps: u32,
+    /// The pairs of sweeps in a substep, from 1 to 256. More substeps usually buy more.
+    pub iterations: u32,
+    /// How the sweep holds faces apart. Single points are rigid.
+    pub contact_spring: Spring,
+    /// How the sweep holds joints together.
+    pub joint_spring: Spring,
+    /// The highest speed at which overlapping shapes are pushed apart, in m/s.
+    pub max_push_speed: f32,
+    /// The most work that a step spends on islands that the sweep cannot hold. Zero turns
+    /// refinement off. One unit is one contact point through one substep.
+    pub refinement_work: u32,
+    /// How long an island must be still before it sleeps, in seconds. Infinite for never.
+    pub time_to_sleep: f32,
+    /// The highest SIMD level to use.
+    pub max_simd_level: SimdLevel,
+    /// Whether to measure [`Accuracy`](crate::Accuracy), which costs about a tenth of a step.
+    pub measure_accuracy: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            gravity: Vec3::NEG_Y * 9.81,
+            substeps: 4,
+            iterations: 1,
+            contact_spring: Spring::new(30.0, 10.0),
+            joint_spring: Spring::new(60.0, 2.0),
+            max_push_speed: 3.0,
+            refinement_work: 200_000,
+            time_to_sleep: 0.5,
+            max_simd_level: SimdLevel::default(),
+            measure_accuracy: false,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        check_vector("gravity", self.gravity, MAX_SPEED)?;
+        check_range("substeps", self.substeps, 1..=256)?;
+        check_range("iterations", self.iterations, 1..=256)?;
+        self.contact_spring.check(["contact_spring.frequency", "contact_spring.damping_ratio"])?;
+        self.joint_spring.check(["joint_spring.frequency", "joint_spring.damping_ratio"])?;
+        check_cap("max_push_speed", self.max_push_speed)?;
+        check_cap("time_to_sleep", self.time_to_sleep)
+    }
+}

@@ -1,0 +1,146 @@
+use std::sync::Arc;
+
+use glam::{Mat3A, Vec2, Vec3A};
+
+use super::hull::Hull;
+use super::{Cuboid, Plane, Polyhedron};
+use crate::limits::MAX_LENGTH;
+use crate::math::{Aabb, Pose, best_by};
+
+/// A convex solid in its own frame, around the origin.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Convex {
+    Sphere {
+        radius: f32,
+    },
+    Capsule {
+        radius: f32,
+        half_length: f32,
+    },
+    Cylinder {
+        radius: f32,
+        half_height: f32,
+    },
+    Cone {
+        radius: f32,
+        half_height: f32,
+    },
+    Cuboid(Cuboid),
+    Hull(Arc<Hull>),
+    /// Everything below y = 0.
+    #[default]
+    HalfSpace,
+}
+
+impl Convex {
+    /// Spheres and capsules are a point and a segment, their *core*, grown by this much.
+    #[inline]
+    pub fn rounding(&self) -> f32 {
+        match *self {
+            Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
+            _ => 0.0,
+        }
+    }
+
+    /// The point of the core that lies farthest along `direction`. A half-space has none.
+    #[inline]
+    pub fn core_support(&self, direction: Vec3A) -> Vec3A {
+        match *self {
+            Self::Sphere { .. } | Self::HalfSpace => Vec3A::ZERO,
+            Self::Capsule { half_length, .. } => Vec3A::Y * half_length.copysign(direction.y),
+            Self::Cylinder { radius, half_height } => {
+                radial(direction) * radius + Vec3A::Y * half_height.copysign(direction.y)
+            }
+            Self::Cone { radius, half_height } => {
+                let tip = Vec3A::Y * half_height;
+                let rim = radial(direction) * radius - tip;
+                if (tip - rim).dot(direction) > 0.0 { tip } else { rim }
+            }
+            Self::Cuboid(ref cuboid) => cuboid.support(direction),
+            Self::Hull(ref hull) => hull.support(direction),
+        }
+    }
+
+    /// The flat face with the highest score, if the solid has any flat face.
+    #[inline]
+    pub fn best_face(&self, score: impl Fn(&Plane) -> f32) -> Option<Plane> {
+        let cap = |normal, offset| Plane { normal, offset };
+        let best = match *self {
+            Self::Sphere { .. } | Self::Capsule { .. } | Self::HalfSpace => None,
+            Self::Cylinder { half_height, .. } => {
+                best_by([cap(Vec3A::Y, half_height), cap(Vec3A::NEG_Y, half_height)], score)
+            }
+            Self::Cone { half_height, .. } => best_by([cap(Vec3A::NEG_Y, half_height)], score),
+            Self::Cuboid(ref cuboid) => best_by(cuboid.planes(), score),
+            Self::Hull(ref hull) => best_by(hull.planes(), score),
+        };
+        best.map(|(plane, _)| plane)
+    }
+
+    /// Whether a point in the plane of a flat face lies on that face.
+    #[inline]
+    pub fn face_holds(&self, point: Vec3A, tolerance: f32) -> bool {
+        match *self {
+            Self::Sphere { .. } | Self::Capsule { .. } => false,
+            Self::Cylinder { radius, .. } | Self::Cone { radius, .. } => {
+                Vec2::new(point.x, point.z).length() <= radius + tolerance
+            }
+            Self::Cuboid(ref cuboid) => cuboid.contains(point, tolerance),
+            Self::Hull(ref hull) => hull.contains(point, tolerance),
+            Self::HalfSpace => true,
+        }
+    }
+
+    /// About the smallest distance across the solid. Tolerances are shares of it.
+    pub fn width(&self) -> f32 {
+        2.0 * match *self {
+            Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
+            Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
+                radius.min(half_height)
+            }
+            Self::Cuboid(ref cuboid) => cuboid.inner_radius(),
+            Self::Hull(ref hull) => hull.inner_radius(),
+            Self::HalfSpace => MAX_LENGTH,
+        }
+    }
+
+    /// How far the core reaches from the origin: turning by θ moves the surface by at most θ times
+    /// this.
+    pub fn core_radius(&self) -> f32 {
+        match *self {
+            Self::Sphere { .. } => 0.0,
+            Self::Capsule { half_length, .. } => half_length,
+            Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
+                Vec2::new(radius, half_height).length()
+            }
+            Self::Cuboid(Cuboid { half }) => half.length(),
+            Self::Hull(ref hull) => hull.outer_radius,
+            Self::HalfSpace => MAX_LENGTH,
+        }
+    }
+
+    #[inline]
+    pub fn bounds(&self, pose: &Pose) -> Aabb {
+        let turned = |half: Vec3A| Mat3A::from_quat(pose.rotation).abs() * half;
+        let half_extents = match *self {
+            Self::Sphere { radius } => Vec3A::splat(radius),
+            Self::Capsule { radius, half_length } => {
+                (pose.rotation * Vec3A::Y).abs() * half_length + radius
+            }
+            Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
+                turned(Vec3A::new(radius, half_height, radius))
+                    .min(Vec3A::splat(self.core_radius()))
+            }
+            Self::Cuboid(Cuboid { half }) => turned(half),
+            Self::Hull(ref hull) => turned(hull.half_extents).min(Vec3A::splat(hull.outer_radius)),
+            Self::HalfSpace => return Aabb::EVERYWHERE,
+        };
+        Aabb::around(pose.position, half_extents)
+    }
+}
+
+/// The unit vector along the part of `direction` that is square to the Y axis.
+#[inline]
+pub(super) fn radial(direction: Vec3A) -> Vec3A {
+    direction.with_y(0.0).normalize_or(Vec3A::X)
+}

@@ -1,0 +1,102 @@
+//! The part of a solid's surface that faces a direction.
+
+use glam::Vec3A;
+use smallvec::SmallVec;
+
+use super::convex::radial;
+use super::hull_builder::COPLANARITY;
+use super::polyhedron::CORNERS;
+use super::{Convex, Cuboid, Polyhedron};
+use crate::math::best_by;
+
+pub(crate) type Polygon = SmallVec<[Vec3A; 20]>;
+
+/// A point, a segment, or a flat face.
+#[derive(Default)]
+pub(crate) struct Feature {
+    /// For a face, anticlockwise about `normal`.
+    pub points: Polygon,
+    /// The outward normal of a face, and zero otherwise.
+    pub normal: Vec3A,
+}
+
+/// A circle is taken as a polygon with this many corners.
+const RIM_POINTS: usize = 16;
+
+/// Below this tilt a cap's corners stay put on the solid, so that a resting contact keeps its points.
+const LEVEL_CAP: f32 = 0.01;
+
+impl Convex {
+    /// Fills `feature` with what touches a plane that comes from the unit `direction`, or would at
+    /// a small tilt. It holds the farthest point along `direction`.
+    #[inline]
+    pub fn feature(&self, direction: Vec3A, feature: &mut Feature) {
+        let Feature { points, normal } = feature;
+        match *self {
+            Self::HalfSpace => *normal = Vec3A::Y,
+            Self::Sphere { radius } => points.push(direction * radius),
+            Self::Capsule { radius, half_length } => {
+                points
+                    .extend([-half_length, half_length].map(|y| direction * radius + Vec3A::Y * y));
+            }
+            Self::Cylinder { radius, half_height } => {
+                if direction.y.abs() > std::f32::consts::FRAC_1_SQRT_2 {
+                    *normal = Vec3A::Y * direction.y.signum();
+                    points.extend(cap(radius, half_height, direction));
+                } else {
+                    let side = radial(direction) * radius;
+                    points.extend([-half_height, half_height].map(|y| side.with_y(y)));
+                }
+            }
+            Self::Cone { radius, half_height } => {
+                let outward = radial(direction);
+                let flank = (outward * (2.0 * half_height)).with_y(radius).normalize();
+                if -direction.y > flank.dot(direction) {
+                    *normal = Vec3A::NEG_Y;
+                    points.extend(cap(radius, half_height, direction));
+                } else {
+                    points
+                        .extend([(outward * radius).with_y(-half_height), Vec3A::Y * half_height]);
+                }
+            }
+            Self::Cuboid(Cuboid { half }) => {
+                let axis = direction.abs().max_position();
+                let sign = 1f32.copysign(direction[axis]);
+                let (u, v) = (Vec3A::AXES[(axis + 1) % 3] * sign, Vec3A::AXES[(axis + 2) % 3]);
+                *normal = Vec3A::AXES[axis] * sign;
+                points.extend_from_slice(&CORNERS.map(|[a, b]| (*normal + u * a + v * b) * half));
+            }
+            Self::Hull(ref hull) => {
+                let vertex = hull.support(direction);
+                let tolerance = -4.0 * COPLANARITY * hull.outer_radius;
+                let alignment = |&face: &usize| {
+                    let plane = &hull.planes[face];
+                    let penalty = if plane.height_of(vertex) >= tolerance { 0.0 } else { 2.0 };
+                    plane.normal.dot(direction) - penalty
+                };
+                if let Some((face, _)) = best_by(0..hull.planes.len(), alignment) {
+                    *normal = hull.planes[face].normal;
+                    points.extend_from_slice(hull.outline(face));
+                }
+            }
+        }
+    }
+}
+
+/// The cap on the side of `direction`, starting at its leading point.
+fn cap(radius: f32, half_height: f32, direction: Vec3A) -> impl Iterator<Item = Vec3A> {
+    let normal = Vec3A::Y * direction.y.signum();
+    let level = direction.with_y(0.0).length_squared() < LEVEL_CAP * LEVEL_CAP;
+    let first = if level { Vec3A::X } else { radial(direction) };
+    circle(first * radius, normal).map(move |point| point + normal * half_height)
+}
+
+/// Points around `axis`, anticlockwise from `first`.
+pub(super) fn circle(first: Vec3A, axis: Vec3A) -> impl Iterator<Item = Vec3A> {
+    const COSINES: [f32; 5] =
+        [1.0, 0.923_879_5, std::f32::consts::FRAC_1_SQRT_2, 0.382_683_43, 0.0];
+    let second = axis.cross(first);
+    let spokes = [first, second, -first, -second, first];
+    (0..RIM_POINTS)
+        .map(move |i| spokes[i / 4] * COSINES[i % 4] + spokes[i / 4 + 1] * COSINES[4 - i % 4])
+}

@@ -1,0 +1,62 @@
+use std::ops::Range;
+
+use glam::{Vec3A, Vec4};
+
+use super::{Edge, MassProperties, Plane, Polyhedron};
+
+/// A convex polyhedron around its centroid, with coplanar triangles merged into faces.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Hull {
+    pub vertices: Vec<Vec3A>,
+    /// The vertices again, four at a time as x, y and z, for the search of a support point.
+    pub(super) packed: Vec<[Vec4; 3]>,
+    pub(super) planes: Vec<Plane>,
+    /// For each plane, the stretch of `outlines` that goes anticlockwise around its face.
+    pub(super) faces: Vec<Range<usize>>,
+    pub(super) outlines: Vec<Vec3A>,
+    pub(super) edges: Vec<Edge>,
+    pub(super) inner_radius: f32,
+    pub outer_radius: f32,
+    pub half_extents: Vec3A,
+    /// At a density of one.
+    pub(super) mass: MassProperties,
+}
+
+impl Hull {
+    pub(super) fn outline(&self, face: usize) -> &[Vec3A] {
+        &self.outlines[self.faces[face].clone()]
+    }
+}
+
+impl Polyhedron for Hull {
+    #[inline]
+    fn planes(&self) -> impl Iterator<Item = Plane> {
+        self.planes.iter().copied()
+    }
+
+    #[inline]
+    fn edges(&self) -> impl Iterator<Item = Edge> {
+        self.edges.iter().copied()
+    }
+
+    #[inline]
+    fn support(&self, direction: Vec3A) -> Vec3A {
+        let (mut heights, mut indices) = (Vec4::NEG_INFINITY, Vec4::ZERO);
+        let mut next = Vec4::new(0.0, 1.0, 2.0, 3.0);
+        for &[x, y, z] in &self.packed {
+            let height = x * direction.x + y * direction.y + z * direction.z;
+            let higher = height.cmpgt(heights);
+            heights = Vec4::select(higher, height, heights);
+            indices = Vec4::select(higher, next, indices);
+            next += 4.0;
+        }
+        // The last pack is filled with vertex 0, which wins that tie by its lower index.
+        let highest = heights.cmpeq(Vec4::splat(heights.max_element()));
+        self.vertices[Vec4::select(highest, indices, Vec4::MAX).min_element() as usize]
+    }
+
+    #[inline]
+    fn inner_radius(&self) -> f32 {
+        self.inner_radius
+    }
+}

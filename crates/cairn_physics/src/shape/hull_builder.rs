@@ -1,0 +1,171 @@
+//! From a cloud of points to a [`Hull`].
+
+use std::sync::Arc;
+
+use glam::{Mat3A, Vec3A, Vec4};
+use rustc_hash::FxHashMap;
+
+use super::hull::Hull;
+use super::{Convex, Edge, MassProperties, Part, Plane, check_lengths};
+use crate::error::{Error, check_range, check_vector};
+use crate::limits::{MAX_HULL_POINTS, MAX_LENGTH, MIN_LENGTH};
+use crate::math::{Pose, best_by, parry};
+
+/// A cloud thinner than this share of its length counts as flat.
+const FLATNESS: f32 = 1e-4;
+
+/// Triangles within this share of the hull's radius of one plane make one face.
+pub(super) const COPLANARITY: f32 = 2e-5;
+
+type Triangle = [u32; 3];
+
+pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
+    check_range("hull point count", points.len(), 4..=MAX_HULL_POINTS)?;
+    points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
+    let (mut vertices, triangles) = triangulate(points).ok_or(Error::FlatHull)?;
+
+    let mass = MassProperties::of_mesh(&vertices, &triangles);
+    let center = Vec3A::from(mass.center);
+    vertices.iter_mut().for_each(|vertex| *vertex -= center);
+    let mass = MassProperties { center: glam::Vec3::ZERO, ..mass };
+    let convex = Convex::Hull(Arc::new(merge_faces(vertices, &triangles, mass)));
+    check_lengths(&convex)?;
+    Ok(Part { pose: Pose::at(center), convex })
+}
+
+/// The hull as outward triangles.
+///
+/// parry panics on degenerate clouds and struggles with thin ones, so it is given the cloud under
+/// the linear map that makes it about as wide in every direction. That keeps the topology.
+fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
+    let (origin, span) = spanning_frame(points)?;
+    let inverse = span.as_dmat3().inverse();
+    let rounded = |point: Vec3A| parry::vector((inverse * (point - origin).as_dvec3()).as_vec3a());
+    let cloud: Vec<_> = points.iter().map(|&point| rounded(point)).collect();
+    let (corners, triangles) = parry3d::transformation::try_convex_hull(&cloud).ok()?;
+
+    let key = |point: &parry3d::math::Vector| point.to_array().map(f32::to_bits);
+    let originals: FxHashMap<_, _> = cloud.iter().map(key).zip(points).collect();
+    let original = |corner| match originals.get(&key(corner)) {
+        Some(&&point) => point,
+        None => origin + span * parry::from_vector(*corner),
+    };
+    Some((corners.iter().map(original).collect(), triangles))
+}
+
+/// A point of the cloud and three right-handed, perpendicular spans of it, unless it is flat.
+fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
+    let (&origin, _) = best_by(points, |point| point.distance_squared(points[0]))?;
+    let mut spans = [Vec3A::ZERO; 3];
+    for axis in 0..3 {
+        let rest =
+            |point: &Vec3A| spans[..axis].iter().fold(*point - origin, |v, &s| v.reject_from(s));
+        let (span, length) = best_by(points.iter().map(rest), |span| span.length())?;
+        if length < (FLATNESS * spans[0].length()).max(MIN_LENGTH) {
+            return None;
+        }
+        spans[axis] = span;
+    }
+    let handedness = spans[0].cross(spans[1]).dot(spans[2]).signum();
+    Some((origin, Mat3A::from_cols(spans[0], spans[1], spans[2] * handedness)))
+}
+
+fn sides([a, b, c]: Triangle) -> [[u32; 2]; 3] {
+    [[a, b], [b, c], [c, a]]
+}
+
+/// Grows each face from its largest triangle, whose normal is the one to trust.
+fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassProperties) -> Hull {
+    let at = |index: u32| vertices[index as usize];
+    let outer_radius = vertices.iter().map(|vertex| vertex.length()).fold(0.0, f32::max);
+    let area_normals: Vec<_> = triangles
+        .iter()
+        .map(|&[a, b, c]| (at(b) - at(a)).as_dvec3().cross((at(c) - at(a)).as_dvec3()))
+        .collect();
+    let left_of: FxHashMap<_, _> =
+        (0..triangles.len()).flat_map(|t| sides(triangles[t]).map(|side| (side, t))).collect();
+    let across = |[a, b]: [u32; 2]| left_of.get(&[b, a]).copied();
+    let mut seeds: Vec<_> = (0..triangles.len()).collect();
+    seeds.sort_by(|&a, &b| area_normals[b].length().total_cmp(&area_normals[a].length()));
+
+    let mut face_of = vec![None; triangles.len()];
+    let (mut planes, mut faces, mut outlines) = (Vec::new(), Vec::new(), Vec::new());
+    for seed in seeds {
+        let (None, Some(normal)) = (face_of[seed], area_normals[seed].try_normalize()) else {
+            continue;
+        };
+        let normal = normal.as_vec3a();
+        let plane = Plane { normal, offset: normal.dot(at(triangles[seed][0])) };
+        let in_plane =
+            |&index: &u32| plane.height_of(at(index)).abs() <= COPLANARITY * outer_radius;
+        let (mut frontier, mut corners) = (vec![seed], Vec::new());
+        face_of[seed] = Some(planes.len());
+        while let Some(triangle) = frontier.pop() {
+            corners.extend(triangles[triangle].map(at));
+            for next in sides(triangles[triangle]).into_iter().filter_map(across) {
+                if face_of[next].is_none() && triangles[next].iter().all(in_plane) {
+                    face_of[next] = Some(planes.len());
+                    frontier.push(next);
+                }
+            }
+        }
+        let start = outlines.len();
+        outlines.extend(outline(corners, normal, COPLANARITY * outer_radius));
+        faces.push(start..outlines.len());
+        planes.push(plane);
+    }
+
+    let edge = |(triangle, side): (usize, [u32; 2])| {
+        let pair = [face_of[triangle]?, face_of[across(side)?]?];
+        let normals = pair.map(|face| planes[face].normal);
+        (pair[0] < pair[1]).then(|| Edge { ends: side.map(at), normals })
+    };
+    let all_sides = (0..triangles.len()).flat_map(|t| sides(triangles[t]).map(|side| (t, side)));
+    let pack = |four: &[Vec3A]| {
+        let four: [Vec3A; 4] = std::array::from_fn(|i| *four.get(i).unwrap_or(&vertices[0]));
+        [0, 1, 2].map(|axis| Vec4::from_array(four.map(|vertex| vertex[axis])))
+    };
+    Hull {
+        edges: all_sides.filter_map(edge).collect(),
+        packed: vertices.chunks(4).map(pack).collect(),
+        inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
+        half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.max(vertex.abs())),
+        outer_radius,
+        vertices,
+        planes,
+        faces,
+        outlines,
+        mass,
+    }
+}
+
+/// The corners of a face in order about `normal`, without repeats or points along its sides
+/// (Andrew's monotone chain).
+fn outline(mut points: Vec<Vec3A>, normal: Vec3A, tolerance: f32) -> Vec<Vec3A> {
+    let (u, v) = normal.any_orthonormal_pair();
+    points.sort_by(|a, b| a.dot(u).total_cmp(&b.dot(u)).then(a.dot(v).total_cmp(&b.dot(v))));
+    points.dedup();
+    let bulge = |a: Vec3A, b: Vec3A, c: Vec3A| (b - a).cross(c - b).dot(normal);
+    let mut outline = Vec::new();
+    for _ in 0..2 {
+        let start = outline.len();
+        for &point in &points {
+            while matches!(outline[start..], [.., a, b] if bulge(a, b, point) <= 0.0) {
+                outline.pop();
+            }
+            outline.push(point);
+        }
+        outline.pop();
+        points.reverse();
+    }
+    let mut corner = 0;
+    while corner < outline.len() && outline.len() > 3 {
+        let [a, b, c] = [outline.len() - 1, 0, 1].map(|i| outline[(corner + i) % outline.len()]);
+        if bulge(a, b, c) <= tolerance * a.distance(c) {
+            outline.remove(corner);
+        } else {
+            corner += 1;
+        }
+    }
+    outline
+}

@@ -1,0 +1,107 @@
+use std::f32::consts::PI;
+
+use glam::{DMat3, DVec3, Mat3, Mat3A, Vec3, Vec3A};
+
+use super::{Convex, Cuboid};
+use crate::math::{Pose, outer};
+
+/// How mass is spread over a shape or a body, in its own frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MassProperties {
+    /// In kilograms.
+    pub mass: f32,
+    /// The centre of mass.
+    pub center: Vec3,
+    /// The inertia tensor about the centre of mass.
+    pub inertia: Mat3,
+}
+
+impl MassProperties {
+    pub(crate) const ZERO: Self = Self { mass: 0.0, center: Vec3::ZERO, inertia: Mat3::ZERO };
+
+    /// The same matter, seen from the frame in which this one lies at `pose`.
+    pub(crate) fn placed(self, pose: Pose) -> Self {
+        let rotation = Mat3::from_quat(pose.rotation);
+        Self {
+            center: pose.transform_point(self.center.into()).into(),
+            inertia: rotation * self.inertia * rotation.transpose(),
+            ..self
+        }
+    }
+
+    /// The same spread with `factor` times the mass.
+    pub(crate) fn scaled(self, factor: f32) -> Self {
+        Self { mass: self.mass * factor, inertia: self.inertia * factor, ..self }
+    }
+
+    /// Adds by the parallel-axis theorem, I + m(|d|² − ddᵀ).
+    pub(crate) fn combined(parts: impl Iterator<Item = Self>) -> Self {
+        let add = |a: Self, b: Self| {
+            let mass = a.mass + b.mass;
+            let (share, d) = (b.mass / mass, Vec3A::from(b.center - a.center));
+            let shift = (Mat3A::IDENTITY * d.length_squared() - outer(d, d)) * (a.mass * share);
+            let inertia = a.inertia + b.inertia + Mat3::from(shift);
+            Self { mass, center: a.center.lerp(b.center, share), inertia }
+        };
+        parts.filter(|part| part.mass > 0.0).reduce(add).unwrap_or(Self::ZERO)
+    }
+
+    /// Of a closed mesh at a density of one, as a sum of tetrahedra.
+    pub(super) fn of_mesh(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Self {
+        let square = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
+        let apex = vertices[0].as_dvec3();
+        let (mut volume, mut moment, mut covariance) = (0.0, DVec3::ZERO, DMat3::ZERO);
+        for triangle in triangles {
+            let [a, b, c] = triangle.map(|index| vertices[index as usize].as_dvec3() - apex);
+            let part = a.cross(b).dot(c) / 6.0;
+            volume += part;
+            moment += (a + b + c) * (part / 4.0);
+            covariance += (square(a) + square(b) + square(c) + square(a + b + c)) * (part / 20.0);
+        }
+        let center = moment / volume;
+        covariance -= square(center) * volume;
+        let trace = covariance.x_axis.x + covariance.y_axis.y + covariance.z_axis.z;
+        let inertia = (DMat3::IDENTITY * trace - covariance).as_mat3();
+        Self { mass: volume as f32, center: (apex + center).as_vec3(), inertia }
+    }
+
+    /// A solid of revolution about Y, from its squared radii of gyration.
+    fn revolved(mass: f32, center_y: f32, axial: f32, transverse: f32) -> Self {
+        let inertia = Mat3::from_diagonal(Vec3::new(transverse, axial, transverse) * mass);
+        Self { mass, center: Vec3::Y * center_y, inertia }
+    }
+}
+
+impl Convex {
+    pub fn mass_properties(&self, density: f32) -> MassProperties {
+        let ball = |r: f32| {
+            MassProperties::revolved(4.0 / 3.0 * PI * r * r * r, 0.0, 0.4 * r * r, 0.4 * r * r)
+        };
+        let cylinder = |r: f32, h: f32| {
+            let transverse = r * r / 4.0 + h * h / 3.0;
+            MassProperties::revolved(2.0 * PI * r * r * h, 0.0, 0.5 * r * r, transverse)
+        };
+        let unit = match *self {
+            Self::Sphere { radius } => ball(radius),
+            Self::Cylinder { radius, half_height } => cylinder(radius, half_height),
+            Self::Capsule { radius: r, half_length: h } => {
+                // The two half balls, whose centres lie 3r/8 beyond the ends of the cylinder.
+                let transverse = 0.4 * r * r + h * h + 0.75 * h * r;
+                let caps = MassProperties::revolved(ball(r).mass, 0.0, 0.4 * r * r, transverse);
+                MassProperties::combined([cylinder(r, h), caps].into_iter())
+            }
+            Self::Cone { radius: r, half_height: h } => {
+                let (volume, transverse) = (2.0 / 3.0 * PI * r * r * h, 0.15 * (r * r + h * h));
+                MassProperties::revolved(volume, -0.5 * h, 0.3 * r * r, transverse)
+            }
+            Self::Cuboid(Cuboid { half }) => {
+                let (mass, Vec3 { x, y, z }) = (8.0 * half.element_product(), (half * half).into());
+                let inertia = Mat3::from_diagonal(Vec3::new(y + z, z + x, x + y) * (mass / 3.0));
+                MassProperties { mass, center: Vec3::ZERO, inertia }
+            }
+            Self::Hull(ref hull) => hull.mass,
+            Self::HalfSpace => MassProperties::ZERO,
+        };
+        unit.scaled(density)
+    }
+}

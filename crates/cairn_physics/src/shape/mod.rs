@@ -1,0 +1,177 @@
+//! Shapes. Every shape is a list of convex parts, and the rest of the engine sees only those.
+
+mod convex;
+mod feature;
+mod hull;
+mod hull_builder;
+mod mass;
+mod polyhedron;
+mod ray;
+mod stretch;
+
+use std::sync::Arc;
+
+pub(crate) use convex::Convex;
+pub(crate) use feature::{Feature, Polygon};
+use glam::{Mat3, Quat, Vec3, Vec3A};
+pub use mass::MassProperties;
+pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
+
+use crate::error::{Error, check_range, check_vector};
+use crate::limits::{MAX_COMPOUND_PARTS, MAX_LENGTH, MIN_LENGTH};
+use crate::math::Pose;
+
+/// The geometry of a collider. Cheap to clone, and valid once built.
+///
+/// Sizes are full lengths, and shapes with an axis stand along Y, centred on the origin.
+///
+/// ```
+/// use cairn_physics::{Pose, Shape, glam::Vec3};
+///
+/// let handle = Shape::capsule(0.02, 0.3)?;
+/// let head = Shape::cuboid(Vec3::new(0.12, 0.04, 0.04))?;
+/// let hammer = Shape::compound([(Pose::IDENTITY, handle), (Pose::at(Vec3::Y * 0.17), head)])?;
+/// assert!(hammer.mass_properties(1000.0).center.y > 0.0);
+/// assert!(Shape::sphere(-1.0).is_err());
+/// # Ok::<(), cairn_physics::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape(Arc<[Part]>);
+
+/// One convex part, placed in its shape.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Part {
+    pub pose: Pose,
+    pub convex: Convex,
+}
+
+impl Shape {
+    /// A ball.
+    pub fn sphere(radius: f32) -> Result<Self, Error> {
+        Self::single(Pose::IDENTITY, Convex::Sphere { radius })
+    }
+
+    /// A box with these side lengths.
+    pub fn cuboid(lengths: Vec3) -> Result<Self, Error> {
+        Self::single(Pose::IDENTITY, Convex::Cuboid(Cuboid { half: (lengths * 0.5).into() }))
+    }
+
+    /// A capsule whose straight part, without the caps, is `length` long.
+    pub fn capsule(radius: f32, length: f32) -> Result<Self, Error> {
+        Self::single(Pose::IDENTITY, Convex::Capsule { radius, half_length: 0.5 * length })
+    }
+
+    /// A capsule whose caps are centred on `a` and `b`.
+    pub fn capsule_between(radius: f32, a: Vec3, b: Vec3) -> Result<Self, Error> {
+        check_vector("capsule end", a, MAX_LENGTH)?;
+        check_vector("capsule end", b, MAX_LENGTH)?;
+        let pose = Pose::new(a.midpoint(b), turn_y_to((b - a).normalize_or(Vec3::Y)));
+        Self::single(pose, Convex::Capsule { radius, half_length: 0.5 * a.distance(b) })
+    }
+
+    /// A cylinder.
+    pub fn cylinder(radius: f32, height: f32) -> Result<Self, Error> {
+        Self::single(Pose::IDENTITY, Convex::Cylinder { radius, half_height: 0.5 * height })
+    }
+
+    /// A cone with its tip at +Y.
+    pub fn cone(radius: f32, height: f32) -> Result<Self, Error> {
+        Self::single(Pose::IDENTITY, Convex::Cone { radius, half_height: 0.5 * height })
+    }
+
+    /// Everything behind the plane through the origin with this normal. It has no mass.
+    pub fn half_space(outward_normal: Vec3) -> Result<Self, Error> {
+        let normal = outward_normal.try_normalize().ok_or_else(|| {
+            Error::invalid("half-space normal", outward_normal, "finite and not zero")
+        })?;
+        Self::single(Pose::new(Vec3::ZERO, turn_y_to(normal)), Convex::HalfSpace)
+    }
+
+    /// The smallest convex shape that holds `points`.
+    pub fn convex_hull(points: &[Vec3]) -> Result<Self, Error> {
+        let points: Vec<_> = points.iter().map(|&point| Vec3A::from(point)).collect();
+        Ok(Self(Arc::new([hull_builder::build(&points)?])))
+    }
+
+    /// Several shapes as one. Compounds among them are flattened.
+    pub fn compound(shapes: impl IntoIterator<Item = (Pose, Self)>) -> Result<Self, Error> {
+        let check_count = |count| check_range("compound part count", count, 1..=MAX_COMPOUND_PARTS);
+        let mut parts = Vec::new();
+        for (pose, shape) in shapes {
+            let pose = pose.checked()?;
+            check_vector("compound part position", pose.position, MAX_LENGTH)?;
+            check_count(parts.len() + shape.0.len())?;
+            parts
+                .extend(shape.0.iter().map(|part| Part { pose: pose * part.pose, ..part.clone() }));
+        }
+        check_count(parts.len())?;
+        Ok(Self(parts.into()))
+    }
+
+    /// This shape under a linear map: scaled, mirrored or sheared.
+    ///
+    /// A round part that would not stay round becomes a convex hull that approximates it.
+    pub fn stretched(&self, map: Mat3) -> Result<Self, Error> {
+        if map == Mat3::IDENTITY {
+            return Ok(self.clone());
+        }
+        if !map.is_finite() || !map.determinant().is_normal() {
+            let scale = Vec3::new(map.x_axis.length(), map.y_axis.length(), map.z_axis.length());
+            return Err(Error::invalid("scale", scale, "finite and not zero on any axis"));
+        }
+        let parts = self.0.iter().map(|part| stretch::stretch(part, map.into()));
+        Ok(Self(parts.collect::<Result<_, _>>()?))
+    }
+
+    /// Mass, centre and inertia at a uniform density. Where parts overlap, both count.
+    pub fn mass_properties(&self, density: f32) -> MassProperties {
+        let placed = |part: &Part| part.convex.mass_properties(density).placed(part.pose);
+        MassProperties::combined(self.0.iter().map(placed))
+    }
+
+    /// What a vacant slot holds.
+    pub(crate) fn empty() -> Self {
+        Self(Arc::default())
+    }
+
+    pub(crate) fn parts(&self) -> &[Part] {
+        &self.0
+    }
+
+    fn single(pose: Pose, convex: Convex) -> Result<Self, Error> {
+        check_lengths(&convex)?;
+        Ok(Self(Arc::new([Part { pose, convex }])))
+    }
+}
+
+fn check_lengths(convex: &Convex) -> Result<(), Error> {
+    let length = |field, value| check_range(field, value, MIN_LENGTH..=MAX_LENGTH);
+    match *convex {
+        Convex::Sphere { radius } => length("sphere radius", radius),
+        Convex::Capsule { radius, half_length } => length("capsule radius", radius)
+            .and(check_range("capsule length", 2.0 * half_length, 0.0..=MAX_LENGTH)),
+        Convex::Cylinder { radius, half_height } => {
+            length("cylinder radius", radius).and(length("cylinder height", 2.0 * half_height))
+        }
+        Convex::Cone { radius, half_height } => {
+            length("cone radius", radius).and(length("cone height", 2.0 * half_height))
+        }
+        Convex::Cuboid(Cuboid { half }) => {
+            half.to_array().into_iter().try_for_each(|half| length("cuboid length", 2.0 * half))
+        }
+        Convex::Hull(_) => length("hull width", convex.width()),
+        Convex::HalfSpace => Ok(()),
+    }
+}
+
+/// The shortest rotation from +Y to a unit vector. Unlike glam's, it is exact for tiny angles.
+fn turn_y_to(direction: Vec3) -> Quat {
+    let Vec3 { x, y, z } = direction;
+    // For y near −1 this form of 1 + y keeps its digits.
+    let w = if y < 0.0 { (x * x + z * z) / (1.0 - y) } else { 1.0 + y };
+    let arc = glam::Vec4::new(z, 0.0, -x, w).try_normalize();
+    Quat::from_vec4(arc.unwrap_or(glam::Vec4::X))
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

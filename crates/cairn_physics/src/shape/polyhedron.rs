@@ -1,0 +1,81 @@
+use glam::Vec3A;
+
+/// The points p with `normal · p = offset`. The normal points out of the solid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Plane {
+    pub normal: Vec3A,
+    pub offset: f32,
+}
+
+impl Plane {
+    #[inline]
+    pub fn height_of(&self, point: Vec3A) -> f32 {
+        self.normal.dot(point) - self.offset
+    }
+}
+
+/// An edge, with the normals of the two faces that meet at it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Edge {
+    pub ends: [Vec3A; 2],
+    pub normals: [Vec3A; 2],
+}
+
+/// What the separating-axis test needs of a solid with flat faces.
+pub(crate) trait Polyhedron {
+    fn planes(&self) -> impl Iterator<Item = Plane>;
+
+    fn edges(&self) -> impl Iterator<Item = Edge>;
+
+    /// The vertex farthest along `direction`.
+    fn support(&self, direction: Vec3A) -> Vec3A;
+
+    /// The radius of the largest ball around the origin that fits inside.
+    fn inner_radius(&self) -> f32;
+
+    #[inline]
+    fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
+        self.planes().all(|plane| plane.height_of(point) <= tolerance)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Cuboid {
+    pub half: Vec3A,
+}
+
+/// The signs of a square's corners, anticlockwise.
+pub(super) const CORNERS: [[f32; 2]; 4] = [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]];
+
+impl Polyhedron for Cuboid {
+    #[inline]
+    fn planes(&self) -> impl Iterator<Item = Plane> {
+        let normals = [Vec3A::X, Vec3A::Y, Vec3A::Z, Vec3A::NEG_X, Vec3A::NEG_Y, Vec3A::NEG_Z];
+        (0..6).map(move |i| Plane { normal: normals[i], offset: self.half[i % 3] })
+    }
+
+    #[inline]
+    fn edges(&self) -> impl Iterator<Item = Edge> {
+        (0..12).map(|i| {
+            let (axis, [u, v]) = (i / 4, CORNERS[i % 4]);
+            let normals = [Vec3A::AXES[(axis + 1) % 3] * u, Vec3A::AXES[(axis + 2) % 3] * v];
+            let (middle, along) = (normals[0] + normals[1], Vec3A::AXES[axis]);
+            Edge { ends: [(middle - along) * self.half, (middle + along) * self.half], normals }
+        })
+    }
+
+    #[inline]
+    fn support(&self, direction: Vec3A) -> Vec3A {
+        self.half.copysign(direction)
+    }
+
+    #[inline]
+    fn inner_radius(&self) -> f32 {
+        self.half.min_element()
+    }
+
+    #[inline]
+    fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
+        point.abs().cmple(self.half + tolerance).all()
+    }
+}

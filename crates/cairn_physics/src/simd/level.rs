@@ -1,0 +1,69 @@
+use std::fmt;
+
+use fearless_simd::{Fallback, Level, Simd};
+
+/// The instructions that the solver runs on. Every level gives the same bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum SimdLevel {
+    /// Plain scalar code.
+    Scalar,
+    /// 128-bit vectors: SSE2, NEON or WebAssembly SIMD.
+    Bits128,
+    /// 256-bit vectors: AVX2.
+    #[default]
+    Bits256,
+}
+
+/// Something to be built for whichever level is chosen at run time.
+pub(crate) trait SimdUser {
+    type Output;
+
+    fn with<S: Simd>(self, simd: S, level: SimdLevel) -> Self::Output;
+}
+
+impl SimdLevel {
+    /// The highest level that this processor has, up to this one.
+    pub fn available(self) -> Self {
+        struct Probe;
+        impl SimdUser for Probe {
+            type Output = SimdLevel;
+
+            fn with<S: Simd>(self, _: S, level: SimdLevel) -> SimdLevel {
+                level
+            }
+        }
+        self.dispatch(Probe)
+    }
+
+    /// Hands `user` the token of the [`available`](Self::available) level.
+    pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
+        let processor = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = processor.as_avx2().filter(|_| self >= Self::Bits256) {
+            return user.with(avx2, Self::Bits256);
+        }
+        let narrow = cfg_select! {
+            any(target_arch = "x86", target_arch = "x86_64") => processor.as_sse2(),
+            target_arch = "aarch64" => processor.as_neon(),
+            all(target_arch = "wasm32", target_feature = "simd128") => processor.as_wasm_simd128(),
+            _ => Some(Fallback::new()).filter(|_| !processor.is_fallback()),
+        };
+        match narrow.filter(|_| self >= Self::Bits128) {
+            Some(simd) => user.with(simd, Self::Bits128),
+            None => user.with(Fallback::new(), Self::Scalar),
+        }
+    }
+}
+
+impl fmt::Display for SimdLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Scalar => "scalar",
+            Self::Bits128 if cfg!(target_arch = "aarch64") => "NEON",
+            Self::Bits128 if cfg!(target_arch = "wasm32") => "SIMD128",
+            Self::Bits128 => "SSE2",
+            Self::Bits256 => "AVX2",
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Eight lanes at every SIMD level, with the same bits from each.
+//!
+//! Only operations that IEEE 754 defines exactly are used: no fused multiply-add, no approximate
+//! reciprocal, and no native minimum or maximum. Everything here is `#[inline(always)]`, because
+//! only code that is inlined into `Simd::vectorize` gets the instructions of the chosen level.
+
+mod level;
+mod transpose;
+mod vector;
+
+pub(crate) use fearless_simd::prelude::*;
+pub use level::SimdLevel;
+pub(crate) use level::SimdUser;
+pub(crate) use transpose::{Quad, from_lanes, quad, to_lanes};
+pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
+
+pub(crate) const LANES: usize = 8;
+
+/// One `f32` for each lane.
+pub(crate) type Wide<S> = fearless_simd::f32x8<S>;
+
+/// The operations that native instructions would not give alike on every back end.
+pub(crate) trait WideExt<S: Simd> {
+    fn at_least(self, floor: impl SimdInto<Wide<S>, S>) -> Wide<S>;
+    fn at_most(self, ceiling: impl SimdInto<Wide<S>, S>) -> Wide<S>;
+    /// `1/x`, or zero where nothing can move: in unused lanes and along locked axes.
+    fn recip_or_zero(self) -> Wide<S>;
+    /// `x` in every lane.
+    fn filled(self, x: f32) -> Wide<S>;
+}
+
+impl<S: Simd> WideExt<S> for Wide<S> {
+    #[inline(always)]
+    fn at_least(self, floor: impl SimdInto<Wide<S>, S>) -> Self {
+        let floor: Self = floor.simd_into(self.simd);
+        self.simd_gt(floor).select(self, floor)
+    }
+
+    #[inline(always)]
+    fn at_most(self, ceiling: impl SimdInto<Wide<S>, S>) -> Self {
+        let ceiling: Self = ceiling.simd_into(self.simd);
+        self.simd_lt(ceiling).select(self, ceiling)
+    }
+
+    #[inline(always)]
+    fn recip_or_zero(self) -> Self {
+        self.simd_gt(1e-30).select(self.filled(1.0) / self, self.filled(0.0))
+    }
+
+    #[inline(always)]
+    fn filled(self, x: f32) -> Self {
+        Self::splat(self.simd, x)
+    }
+}
+
+/// An array of one item for each lane. A macro, since a closure might not be inlined.
+macro_rules! each_lane {
+    ($lane:ident => $item:expr) => {
+        $crate::simd::each_lane!($lane => $item; 0 1 2 3 4 5 6 7)
+    };
+    ($lane:ident => $item:expr; $($index:literal)*) => {
+        [$({
+            let $lane: usize = $index;
+            $item
+        }),*]
+    };
+}
+pub(crate) use each_lane;

@@ -1,0 +1,188 @@
+//! Vectors and matrices with one value for each lane.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use glam::Vec3A;
+
+use super::*;
+use crate::math::Twist;
+
+#[derive(Clone, Copy)]
+pub(crate) struct WideVec<S: Simd> {
+    pub x: Wide<S>,
+    pub y: Wide<S>,
+    pub z: Wide<S>,
+}
+
+impl<S: Simd> WideVec<S> {
+    #[inline(always)]
+    pub fn new(x: Wide<S>, y: Wide<S>, z: Wide<S>) -> Self {
+        Self { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, v: Vec3A) -> Self {
+        Self::new(Wide::splat(simd, v.x), Wide::splat(simd, v.y), Wide::splat(simd, v.z))
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, Vec3A::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn gather(simd: S, vectors: [Vec3A; LANES]) -> Self {
+        let [x, y, z, _] = to_lanes(simd, each_lane!(lane => quad(vectors[lane])));
+        Self { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn scatter(self) -> [Vec3A; LANES] {
+        let quads = from_lanes([self.x, self.y, self.z, self.z]);
+        each_lane!(lane => bytemuck::cast(quads[lane]))
+    }
+
+    pub fn lane(&self, lane: usize) -> Vec3A {
+        Vec3A::new(self.x[lane], self.y[lane], self.z[lane])
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Wide<S> {
+        self.x * other.x + self.y * other.y + self.z * other.z
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self::new(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+    }
+
+    #[inline(always)]
+    pub fn scaled_by(self, other: Self) -> Self {
+        Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
+    }
+
+    /// Two unit vectors that make a right-handed frame with this one, without a branch (Duff and
+    /// others, 2017).
+    #[inline(always)]
+    pub fn tangents(self) -> [Self; 2] {
+        let Self { x, y, z } = self;
+        let one = z.filled(1.0);
+        let sign = z.simd_lt(0.0).select(-one, one);
+        let a = -one / (sign + z);
+        let b = x * y * a;
+        [Self::new(one + sign * x * x * a, sign * b, -sign * x), Self::new(b, sign + y * y * a, -y)]
+    }
+}
+
+/// A symmetric 3 × 3 matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct WideSymmetric<S: Simd> {
+    /// xx, yy and zz.
+    pub diagonal: WideVec<S>,
+    /// yz, zx and xy.
+    pub off_diagonal: WideVec<S>,
+}
+
+impl<S: Simd> Mul<WideVec<S>> for WideSymmetric<S> {
+    type Output = WideVec<S>;
+
+    #[inline(always)]
+    fn mul(self, v: WideVec<S>) -> WideVec<S> {
+        let Self { diagonal: d, off_diagonal: o } = self;
+        WideVec::new(
+            d.x * v.x + o.z * v.y + o.y * v.z,
+            o.z * v.x + d.y * v.y + o.x * v.z,
+            o.y * v.x + o.x * v.y + d.z * v.z,
+        )
+    }
+}
+
+/// A [`Twist`] for each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct WideTwist<S: Simd> {
+    pub linear: WideVec<S>,
+    pub angular: WideVec<S>,
+}
+
+impl<S: Simd> WideTwist<S> {
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self { linear: WideVec::zero(simd), angular: WideVec::zero(simd) }
+    }
+
+    #[inline(always)]
+    pub fn gather(simd: S, twists: [Twist; LANES]) -> Self {
+        Self {
+            linear: WideVec::gather(simd, each_lane!(lane => twists[lane].linear)),
+            angular: WideVec::gather(simd, each_lane!(lane => twists[lane].angular)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn scatter(self) -> [Twist; LANES] {
+        let (linear, angular) = (self.linear.scatter(), self.angular.scatter());
+        each_lane!(lane => Twist::new(linear[lane], angular[lane]))
+    }
+
+    pub fn lane(&self, lane: usize) -> Twist {
+        Twist::new(self.linear.lane(lane), self.angular.lane(lane))
+    }
+
+    #[inline(always)]
+    pub fn at(self, arm: WideVec<S>) -> WideVec<S> {
+        self.linear + self.angular.cross(arm)
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Wide<S> {
+        self.linear.dot(other.linear) + self.angular.dot(other.angular)
+    }
+}
+
+/// Sums, differences and multiples, field by field.
+macro_rules! vector_space {
+    ($type:ident { $($field:ident),* }) => {
+        impl<S: Simd> Add for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn add(self, other: Self) -> Self {
+                Self { $($field: self.$field + other.$field),* }
+            }
+        }
+
+        impl<S: Simd> Sub for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn sub(self, other: Self) -> Self {
+                Self { $($field: self.$field - other.$field),* }
+            }
+        }
+
+        impl<S: Simd> Neg for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn neg(self) -> Self {
+                Self { $($field: -self.$field),* }
+            }
+        }
+
+        impl<S: Simd> Mul<Wide<S>> for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn mul(self, factor: Wide<S>) -> Self {
+                Self { $($field: self.$field * factor),* }
+            }
+        }
+    };
+}
+
+vector_space!(WideVec { x, y, z });
+vector_space!(WideTwist { linear, angular });

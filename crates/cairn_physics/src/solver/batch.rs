@@ -1,0 +1,164 @@
+//! Some islands that are solved together, and the loop of substeps.
+
+use super::Scene;
+use super::kernels::{self, Bundles, Context, Outcome, Pass};
+use super::layout::Layout;
+use super::movers::{Kick, Movers};
+use super::newton::{Failure, Newton};
+use super::substep::Substep;
+use super::system::{Goal, System};
+use crate::SimdLevel;
+use crate::graph::{Island, Kernel};
+use crate::parallel::Team;
+use crate::pool::Slot;
+use crate::tuning::IMPACT_SWEEPS;
+
+pub(super) struct Batch {
+    pub islands: Vec<Slot<Island>>,
+    /// The bodies and links in those islands.
+    pub size: usize,
+    pub substep: Substep,
+    pub layout: Layout,
+    pub movers: Movers,
+    bundles: Box<dyn Bundles>,
+    bouncy: bool,
+    /// Whether anything bounced.
+    pub bounced: bool,
+    pub outcome: Outcome,
+    /// The worst error in each island.
+    pub errors: Vec<f32>,
+    /// For each sweep, if they are measured.
+    pub residuals: Vec<f32>,
+}
+
+/// A macro, so that the context borrows only the fields that it holds.
+macro_rules! context {
+    ($batch:ident, $scene:ident) => {
+        &Context {
+            scene: $scene,
+            substep: &$batch.substep,
+            layout: &$batch.layout,
+            movers: &$batch.movers.state,
+        }
+    };
+}
+
+impl Batch {
+    pub fn new(level: SimdLevel) -> Self {
+        Self {
+            islands: Vec::new(),
+            size: 0,
+            substep: Substep::default(),
+            layout: Layout::default(),
+            movers: Movers::default(),
+            bundles: kernels::bundles(level),
+            bouncy: false,
+            bounced: false,
+            outcome: Outcome::default(),
+            errors: Vec::new(),
+            residuals: Vec::new(),
+        }
+    }
+
+    pub fn assemble(&mut self, team: Team, scene: &Scene, substep: Substep) {
+        self.substep = substep;
+        self.layout.build(scene.graph, &self.islands);
+        self.movers.load(team, &self.layout, scene.bodies, &substep);
+        self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.movers.velocities);
+        self.bounced = false;
+    }
+
+    /// Takes the step by projected Gauss-Seidel.
+    ///
+    /// Each substep sweeps with errors of position pushed out, moves the bodies, and sweeps again
+    /// without the push, so that the push leaves no speed behind.
+    pub fn solve_by_sweeps(&mut self, team: Team, scene: &Scene) {
+        self.residuals.clear();
+        for substep in 0..self.substep.count {
+            self.kick(team, scene);
+            if substep == 0 {
+                self.sweep(team, scene, Pass::WarmStart);
+            }
+            self.iterate(team, scene, Goal::Push);
+            self.movers.drift(team, self.substep.h);
+            self.iterate(team, scene, Goal::Relax);
+        }
+        self.export(team, scene);
+    }
+
+    /// Takes the same step with each substep's problem solved outright.
+    pub fn solve_by_newton(
+        &mut self,
+        scene: &Scene,
+        newton: &mut Newton,
+        system: &mut System,
+    ) -> Result<(), Failure> {
+        let team = Team::SOLO;
+        for _ in 0..self.substep.count {
+            self.kick(team, scene);
+            self.sweep(team, scene, Pass::Relinearise);
+            self.state(scene, system);
+            newton.load(system, &self.movers.state, self.layout.owned(), self.substep.h);
+            newton.solve(system, Goal::Push, &mut self.movers.velocities)?;
+            self.movers.drift(team, self.substep.h);
+            if newton.needs_relaxing(system) {
+                newton.solve(system, Goal::Relax, &mut self.movers.velocities)?;
+            }
+            self.bundles.absorb(context!(self, scene), system);
+            self.sweep(team, scene, Pass::Follow);
+        }
+        self.export(team, scene);
+        Ok(())
+    }
+
+    /// The problem as it stands, as plain rows.
+    pub fn state(&mut self, scene: &Scene, system: &mut System) {
+        self.bundles.state(context!(self, scene), system);
+    }
+
+    fn kick(&mut self, team: Team, scene: &Scene) {
+        let h = self.substep.h;
+        if !self.bouncy {
+            return self.movers.kick(team, Kick::Whole, scene.bodies, h);
+        }
+        self.movers.kick(team, Kick::FirstHalf, scene.bodies, h);
+        for _ in 0..IMPACT_SWEEPS {
+            if self.sweep(team, scene, Pass::Impact) == 0.0 {
+                break;
+            }
+            self.bounced = true;
+        }
+        self.movers.kick(team, Kick::SecondHalf, scene.bodies, h);
+    }
+
+    fn iterate(&mut self, team: Team, scene: &Scene, goal: Goal) {
+        for iteration in 0..self.substep.iterations {
+            let residual = self.sweep(team, scene, Pass::Solve { goal, first: iteration == 0 });
+            if self.substep.measure {
+                self.residuals.push(residual);
+            }
+        }
+    }
+
+    fn sweep(&mut self, team: Team, scene: &Scene, pass: Pass) -> f32 {
+        self.bundles.sweep(team, pass, context!(self, scene), &mut self.movers.velocities)
+    }
+
+    fn export(&mut self, team: Team, scene: &Scene) {
+        self.bundles.export(team, context!(self, scene), &mut self.outcome);
+        self.errors.clear();
+        self.errors.resize(self.islands.len(), 0.0);
+        let mut note = |island: u32, error: f32| {
+            let worst = &mut self.errors[island as usize];
+            *worst = crate::math::max(error, *worst);
+        };
+        for (lanes, outcomes) in self.layout.lanes(Kernel::Joint).iter().zip(&self.outcome.joints) {
+            (0..lanes.count).for_each(|lane| note(lanes.islands[lane], outcomes[lane].error));
+        }
+        for (kernel, outcomes) in Kernel::CONTACTS.into_iter().zip(&self.outcome.contacts) {
+            for (lanes, outcomes) in self.layout.lanes(kernel).iter().zip(outcomes) {
+                (0..lanes.count).for_each(|lane| note(lanes.islands[lane], outcomes[lane].error));
+            }
+        }
+    }
+}

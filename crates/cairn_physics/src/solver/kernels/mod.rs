@@ -1,0 +1,275 @@
+//! The kernels of the sweep, each for a bundle of eight links, and the one place where they are
+//! bound to a SIMD level.
+
+mod contact;
+mod contact_assembly;
+mod contact_export;
+mod finished;
+mod impact;
+mod joint;
+mod joint_export;
+mod mobility;
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use contact::ContactBundle;
+use finished::FinishedBundle;
+use joint::JointBundle;
+pub(super) use joint_export::JointOutcome;
+
+use super::Scene;
+use super::layout::{Lanes, Layout, Velocities};
+use super::movers::MoverState;
+use super::substep::Substep;
+use super::system::{Goal, Impulses, System};
+use crate::SimdLevel;
+use crate::collision::{ContactState, MAX_POINTS};
+use crate::graph::Kernel;
+use crate::math::Twist;
+use crate::parallel::Team;
+use crate::simd::*;
+
+const BLOCK: usize = 16;
+
+/// What a visit to a link does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Pass {
+    /// Applies the last step's impulses.
+    WarmStart,
+    /// Bounces what is about to hit.
+    Impact,
+    /// Moves one step towards the goal. The `first` sweep of each kind in a substep also does the
+    /// work of `Relinearise` or `Follow`.
+    Solve { goal: Goal, first: bool },
+    /// Makes the rows of joints anew, after a kick.
+    Relinearise,
+    /// Brings the gaps of contacts up to date, after a drift.
+    Follow,
+}
+
+/// What kernels read.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub scene: &'a Scene<'a>,
+    pub substep: &'a Substep,
+    pub layout: &'a Layout,
+    pub movers: &'a MoverState,
+}
+
+/// The solved state of a batch's links, by bundle and lane.
+#[derive(Debug, Default)]
+pub(super) struct Outcome {
+    pub joints: Vec<[JointOutcome; LANES]>,
+    /// For each contact kernel, in order.
+    pub contacts: [Vec<[ContactOutcome; LANES]>; 3],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct ContactOutcome {
+    pub state: ContactState,
+    /// The deepest overlap, as a share of the pair's size.
+    pub error: f32,
+}
+
+trait Bundle<S: Simd>: Sized + Send + Sync {
+    type Outcome: Default + Send;
+
+    /// `recycled` may lend its allocations.
+    fn assemble(
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+        recycled: &mut Option<Self>,
+    ) -> Self;
+
+    fn can_bounce(&self) -> bool;
+
+    /// Returns the speed that the visit removed: always for an impact, otherwise if measuring.
+    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
+
+    fn export(&self, lanes: &Lanes, cx: &Context, outcome: &mut [Self::Outcome; LANES]);
+
+    /// Adds one lane's rows to `system`.
+    fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System);
+
+    /// Takes back the impulses of the rows that [`state`](Self::state) added.
+    fn absorb(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses);
+}
+
+/// All the bundles of a batch, at some SIMD level.
+pub(super) trait Bundles: Send + Sync {
+    /// Returns whether any contact can bounce.
+    fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool;
+
+    /// Visits every link in order of colour. Returns the greatest speed that a visit removed.
+    fn sweep(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
+
+    fn export(&mut self, team: Team, cx: &Context, outcome: &mut Outcome);
+
+    fn state(&mut self, cx: &Context, system: &mut System);
+
+    fn absorb(&mut self, cx: &Context, system: &System);
+}
+
+pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
+    struct Make;
+    impl SimdUser for Make {
+        type Output = Box<dyn Bundles>;
+
+        fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
+            Box::new(Tables {
+                joints: Table { simd, kernel: Kernel::Joint, bundles: Vec::new() },
+                points: Table { simd, kernel: Kernel::Point, bundles: Vec::new() },
+                faces: Table { simd, kernel: Kernel::Face, bundles: Vec::new() },
+                finished: Table { simd, kernel: Kernel::Finished, bundles: Vec::new() },
+            })
+        }
+    }
+    level.dispatch(Make)
+}
+
+struct Tables<S: Simd> {
+    joints: Table<S, JointBundle<S>>,
+    points: Table<S, ContactBundle<S, 1>>,
+    faces: Table<S, ContactBundle<S, MAX_POINTS>>,
+    finished: Table<S, FinishedBundle<S>>,
+}
+
+/// Evaluates an expression with the table of a kernel, whatever its type.
+macro_rules! with_table {
+    ($tables:ident, $kernel:expr, $table:ident => $body:expr) => {
+        with_table!($tables, $kernel, $table => $body; Joint joints, Point points, Face faces, Finished finished)
+    };
+    ($tables:ident, $kernel:expr, $table:ident => $body:expr; $($variant:ident $field:ident),*) => {
+        match $kernel {
+            $(Kernel::$variant => {
+                let $table = &mut $tables.$field;
+                $body
+            })*
+        }
+    };
+}
+
+impl<S: Simd> Bundles for Tables<S> {
+    fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
+        let bouncy = Kernel::ALL
+            .map(|kernel| with_table!(self, kernel, table => table.assemble(team, cx, velocities)));
+        bouncy.contains(&true)
+    }
+
+    fn sweep(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32 {
+        // Floats that are not negative order like their bits, and a maximum has no order of its own.
+        let greatest = AtomicU32::new(0);
+        for (index, stage) in cx.layout.stages().iter().enumerate() {
+            with_table!(self, stage.kernel, table => table.sweep(team, index, pass, cx, velocities, &greatest));
+        }
+        f32::from_bits(greatest.into_inner())
+    }
+
+    fn export(&mut self, team: Team, cx: &Context, outcome: &mut Outcome) {
+        let [points, faces, finished] = &mut outcome.contacts;
+        self.joints.export(team, cx, &mut outcome.joints);
+        self.points.export(team, cx, points);
+        self.faces.export(team, cx, faces);
+        self.finished.export(team, cx, finished);
+    }
+
+    fn state(&mut self, cx: &Context, system: &mut System) {
+        system.clear();
+        for kernel in Kernel::ALL {
+            with_table!(self, kernel, table => {
+                table.each_lane(cx, |bundle, lanes, lane| bundle.state(lanes, lane, cx, system));
+            });
+        }
+    }
+
+    fn absorb(&mut self, cx: &Context, system: &System) {
+        let impulses = &mut Impulses(system.rows.iter());
+        for kernel in Kernel::ALL {
+            with_table!(self, kernel, table => {
+                table.each_lane(cx, |bundle, lanes, lane| bundle.absorb(lanes, lane, cx, impulses));
+            });
+        }
+    }
+}
+
+/// The bundles of one kernel. Entries past those of the layout are left over from earlier steps.
+struct Table<S, B> {
+    simd: S,
+    kernel: Kernel,
+    bundles: Vec<Option<B>>,
+}
+
+impl<S: Simd, B: Bundle<S>> Table<S, B> {
+    fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
+        let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
+        self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
+        let bundles = &mut self.bundles[..lanes.len()];
+        team.for_each(bundles.chunks_mut(BLOCK).zip(lanes.chunks(BLOCK)), |(bundles, lanes)| {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for (bundle, lanes) in bundles.iter_mut().zip(lanes) {
+                        *bundle = Some(B::assemble(simd, lanes, cx, velocities, bundle));
+                    }
+                },
+            );
+        });
+        bundles.iter().flatten().any(B::can_bounce)
+    }
+
+    fn sweep(
+        &mut self,
+        team: Team,
+        stage: usize,
+        pass: Pass,
+        cx: &Context,
+        velocities: &mut [Twist],
+        greatest: &AtomicU32,
+    ) {
+        let simd = self.simd;
+        cx.layout.sweep(team, stage, &mut self.bundles, velocities, |block| {
+            let speed = simd.vectorize(
+                #[inline(always)]
+                || {
+                    let mut speeds = Wide::splat(simd, 0.0);
+                    for (bundle, velocities) in block {
+                        if let Some(bundle) = bundle {
+                            speeds = bundle.visit(simd, pass, cx, velocities).at_least(speeds);
+                        }
+                    }
+                    speeds.reduce_max()
+                },
+            );
+            if speed > 0.0 {
+                greatest.fetch_max(speed.to_bits(), Relaxed);
+            }
+        });
+    }
+
+    fn export(&self, team: Team, cx: &Context, outcomes: &mut Vec<[B::Outcome; LANES]>) {
+        let lanes = cx.layout.lanes(self.kernel);
+        outcomes.resize_with(lanes.len(), Default::default);
+        let blocks =
+            outcomes.chunks_mut(BLOCK).zip(self.bundles.chunks(BLOCK)).zip(lanes.chunks(BLOCK));
+        team.for_each(blocks, |((outcomes, bundles), lanes)| {
+            self.simd.vectorize(
+                #[inline(always)]
+                || {
+                    for ((outcome, bundle), lanes) in
+                        outcomes.iter_mut().zip(bundles.iter().flatten()).zip(lanes)
+                    {
+                        bundle.export(lanes, cx, outcome);
+                    }
+                },
+            );
+        });
+    }
+
+    fn each_lane(&mut self, cx: &Context, mut visit: impl FnMut(&mut B, &Lanes, usize)) {
+        for (bundle, lanes) in self.bundles.iter_mut().flatten().zip(cx.layout.lanes(self.kernel)) {
+            (0..lanes.count).for_each(|lane| visit(bundle, lanes, lane));
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! Which link goes to which lane, and the only way in which kernels reach body velocities.
+//!
+//! Links are sorted by colour and kernel into *stages*, and cut into bundles of eight. Within a stage
+//! no two lanes name the same row of the body table, row 0 apart, which is never written. That is
+//! what lets threads update velocities without locks, and it is why this module both hands out the
+//! rows and holds the `unsafe` that relies on them.
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::BodyKind;
+use crate::body::Body;
+use crate::graph::{Colour, Constraint, Graph, Island, Kernel};
+use crate::math::Twist;
+use crate::parallel::Team;
+use crate::pool::Slot;
+use crate::simd::{LANES, Simd, WideTwist, each_lane};
+
+/// The bundles that a thread claims at a time.
+const BLOCK: usize = 16;
+
+const KERNELS: usize = Kernel::ALL.len();
+
+/// The links of one bundle. Unused lanes repeat the first link, between two bodies that cannot move.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Lanes {
+    /// The slot of each lane's pair or joint.
+    slots: [u32; LANES],
+    rows: [[u32; LANES]; 2],
+    /// The index of each lane's island among those of the batch.
+    pub islands: [u32; LANES],
+    pub count: usize,
+}
+
+impl Lanes {
+    #[inline(always)]
+    pub fn slot<T>(&self, lane: usize) -> Slot<T> {
+        Slot::new(self.slots[lane] as usize)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, side: usize, lane: usize) -> usize {
+        self.rows[side][lane] as usize
+    }
+
+    /// The entries of a table of twists for both bodies of every lane.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 2] {
+        [
+            WideTwist::gather(simd, each_lane!(lane => table[self.row(0, lane)])),
+            WideTwist::gather(simd, each_lane!(lane => table[self.row(1, lane)])),
+        ]
+    }
+}
+
+/// Bundles of one kernel and one colour.
+#[derive(Clone, Debug)]
+pub(super) struct Stage {
+    pub kernel: Kernel,
+    bundles: Range<usize>,
+    /// Whether the bundles may share bodies, and so must take turns.
+    serial: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Layout {
+    /// The body in each row. Row 0 is the ground; the bodies of the islands follow; and then comes a
+    /// private copy for each link's end that moves, or has a joint, without being dynamic.
+    bodies: Vec<Slot<Body>>,
+    owned: Range<usize>,
+    lanes: [Vec<Lanes>; KERNELS],
+    stages: Vec<Stage>,
+}
+
+impl Layout {
+    pub fn bodies(&self) -> &[Slot<Body>] {
+        &self.bodies
+    }
+
+    /// The rows of the islands' own bodies.
+    pub fn owned(&self) -> Range<usize> {
+        self.owned.clone()
+    }
+
+    pub fn lanes(&self, kernel: Kernel) -> &[Lanes] {
+        &self.lanes[kernel as usize]
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// Lays out these islands, by a counting sort.
+    pub fn build(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
+        let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
+        self.bodies.clear();
+        self.bodies.push(Slot::default());
+        let mut counts = [[0; KERNELS]; Colour::COUNT];
+        for island in islands() {
+            self.bodies.extend_from_slice(&island.bodies);
+            for link in &island.links {
+                counts[link.colour.index()][link.kernel as usize] += 1;
+            }
+        }
+        self.owned = 1..self.bodies.len();
+        let mut cursors = self.cut_stages(&counts);
+
+        let mut first_row = 1;
+        for (index, island) in islands().enumerate() {
+            for link in &island.links {
+                let (slot, needs_pose) = match link.constraint {
+                    Constraint::Contact(pair) => (pair.index() as u32, false),
+                    Constraint::Joint(joint) => (joint.index() as u32, true),
+                };
+                let cursor = &mut cursors[link.colour.index()][link.kernel as usize];
+                let lanes = &mut self.lanes[link.kernel as usize][*cursor / LANES];
+                let lane = *cursor % LANES;
+                *cursor += if link.colour == Colour::OVERFLOW { LANES } else { 1 };
+                if lane == 0 {
+                    *lanes = Lanes { slots: [slot; LANES], ..Lanes::default() };
+                }
+                (lanes.slots[lane], lanes.islands[lane], lanes.count) =
+                    (slot, index as u32, lane + 1);
+                for (side, body) in link.bodies.into_iter().enumerate() {
+                    let node = graph.node(body);
+                    lanes.rows[side][lane] = match node.kind {
+                        BodyKind::Dynamic => first_row + node.seat,
+                        BodyKind::Static if !needs_pose => 0,
+                        BodyKind::Static | BodyKind::Kinematic => {
+                            self.bodies.push(body);
+                            self.bodies.len() as u32 - 1
+                        }
+                    };
+                }
+            }
+            first_row += island.bodies.len() as u32;
+        }
+        #[cfg(test)]
+        self.assert_stages_share_no_row();
+    }
+
+    /// Makes the stages, and returns the first lane of each.
+    fn cut_stages(
+        &mut self,
+        counts: &[[usize; KERNELS]; Colour::COUNT],
+    ) -> [[usize; KERNELS]; Colour::COUNT] {
+        self.stages.clear();
+        let mut cursors = [[0; KERNELS]; Colour::COUNT];
+        let mut ends = [0; KERNELS];
+        for (colour, counts) in
+            counts.iter().enumerate().filter(|(_, counts)| **counts != [0; KERNELS])
+        {
+            let serial = colour == Colour::OVERFLOW.index();
+            for (k, kernel) in Kernel::ALL.into_iter().enumerate().filter(|&(k, _)| counts[k] > 0) {
+                let start = ends[k];
+                ends[k] += if serial { counts[k] } else { counts[k].div_ceil(LANES) };
+                cursors[colour][k] = start * LANES;
+                self.stages.push(Stage { kernel, bundles: start..ends[k], serial });
+            }
+        }
+        for (lanes, end) in self.lanes.iter_mut().zip(ends) {
+            lanes.resize(end, Lanes::default());
+        }
+        cursors
+    }
+
+    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies.
+    #[inline]
+    pub fn sweep<B: Send>(
+        &self,
+        team: Team,
+        stage: usize,
+        bundles: &mut [B],
+        velocities: &mut [Twist],
+        visit: impl Fn(Block<'_, B>) + Sync,
+    ) {
+        let Stage { kernel, bundles: range, serial } = self.stages[stage].clone();
+        assert_eq!(velocities.len(), self.bodies.len());
+        let table = Table { start: velocities.as_mut_ptr(), borrow: PhantomData };
+        let blocks =
+            bundles[range.clone()].chunks_mut(BLOCK).zip(self.lanes(kernel)[range].chunks(BLOCK));
+        let team = if serial { Team::SOLO } else { team };
+        team.for_each(blocks, |(bundles, lanes)| {
+            visit(Block { bundles, lanes, table: &table, thread: PhantomData })
+        });
+    }
+
+    #[cfg(test)]
+    fn assert_stages_share_no_row(&self) {
+        for stage in self.stages.iter().filter(|stage| !stage.serial) {
+            let lanes = &self.lanes(stage.kernel)[stage.bundles.clone()];
+            let mut seen = vec![false; self.bodies.len()];
+            for &row in lanes.iter().flat_map(|lanes| lanes.rows.as_flattened()) {
+                assert!(row == 0 || !std::mem::replace(&mut seen[row as usize], true));
+            }
+        }
+    }
+}
+
+/// The velocity of every row, borrowed exclusively for one stage.
+struct Table<'a> {
+    start: *mut Twist,
+    borrow: PhantomData<&'a mut [Twist]>,
+}
+
+// SAFETY: threads reach the table only through `Velocities`, whose rows are disjoint.
+unsafe impl Sync for Table<'_> {}
+
+/// Some bundles of a stage.
+pub(super) struct Block<'a, B> {
+    bundles: &'a mut [B],
+    lanes: &'a [Lanes],
+    table: &'a Table<'a>,
+    /// In a serial stage the bundles share rows, so a block stays on its thread.
+    thread: PhantomData<*const ()>,
+}
+
+impl<'a, B> Iterator for Block<'a, B> {
+    type Item = (&'a mut B, Velocities<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (bundle, lanes) = (self.bundles.split_off_first_mut()?, self.lanes.split_off_first()?);
+        Some((bundle, Velocities { lanes, start: self.table.start }))
+    }
+}
+
+/// The velocities of one bundle's bodies.
+pub(super) struct Velocities<'a> {
+    lanes: &'a Lanes,
+    start: *mut Twist,
+}
+
+impl<'a> Velocities<'a> {
+    #[inline(always)]
+    pub fn lanes(&self) -> &'a Lanes {
+        self.lanes
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> [WideTwist<S>; 2] {
+        [self.load_side(simd, 0), self.load_side(simd, 1)]
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, [first, second]: [WideTwist<S>; 2]) {
+        self.store_side(0, first);
+        self.store_side(1, second);
+    }
+
+    #[inline(always)]
+    fn load_side<S: Simd>(&self, simd: S, side: usize) -> WideTwist<S> {
+        // SAFETY: `build` gives only rows below the length that `sweep` checked. No other thread
+        // writes them: row 0 is never written, a copy's row belongs to one link, and the graph gives
+        // the links of a dynamic body different colours, or else puts them in a serial stage.
+        let twists =
+            unsafe { each_lane!(lane => self.start.add(self.lanes.row(side, lane)).read()) };
+        WideTwist::gather(simd, twists)
+    }
+
+    #[inline(always)]
+    fn store_side<S: Simd>(&mut self, side: usize, velocities: WideTwist<S>) {
+        let twists = velocities.scatter();
+        // Writes to the ground go to a bin instead, which takes no branch.
+        let mut bin = Twist::ZERO;
+        for lane in 0..LANES {
+            let row = self.lanes.row(side, lane);
+            let target = std::hint::select_unpredictable(
+                row == 0,
+                &raw mut bin,
+                self.start.wrapping_add(row),
+            );
+            // SAFETY: as in `load_side`, no other thread reads or writes a row other than 0.
+            unsafe { target.write(twists[lane]) };
+        }
+    }
+}

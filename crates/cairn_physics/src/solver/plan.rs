@@ -1,0 +1,152 @@
+//! Which islands are solved again, and how. The plan is made from counted work alone.
+
+use rustc_hash::FxHashMap;
+
+use super::batch::Batch;
+use super::newton::Pattern;
+use super::{Scene, work};
+use crate::Method;
+use crate::graph::{Island, Kernel};
+use crate::pool::Slot;
+use crate::tuning::{MAX_SUBSTEP_FACTOR, MILD_SHARE, NEWTON_ITERATIONS, SEVERE, TOLERANCE};
+
+/// An island that the sweep does not hold.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate {
+    pub island: Slot<Island>,
+    /// What the sweep left in this step.
+    pub error: f32,
+    /// That, or what it would come to if refinement stopped.
+    strain: f32,
+    priority: u8,
+    bounced: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Order {
+    pub candidate: Candidate,
+    pub method: Method,
+    pub substeps: u32,
+    /// The expected work.
+    pub work: u32,
+    /// The work of one iteration of Newton's method, and the most that the island may spend.
+    pub iteration_work: u32,
+    pub grant: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Planner {
+    candidates: Vec<Candidate>,
+    pub orders: Vec<Order>,
+    /// Kept while an island is a candidate. Each is checked against the island before use.
+    pub patterns: FxHashMap<Slot<Island>, Pattern>,
+}
+
+impl Planner {
+    pub fn plan(&mut self, scene: &Scene, batches: &[Batch], base_substeps: u32) {
+        self.orders.clear();
+        self.find_candidates(scene, batches);
+        let cap = scene.settings.refinement_work;
+        let mut spent = 0u32;
+        for index in 0..self.candidates.len() {
+            let candidate = self.candidates[index];
+            let share = match candidate.priority {
+                0 if candidate.strain < SEVERE => (cap as f32 * MILD_SHARE) as u32,
+                priority => cap.saturating_mul(1 + u32::from(priority)),
+            };
+            let left = share.saturating_sub(spent);
+            let order = self
+                .newton(scene, candidate, base_substeps, left, &mut spent)
+                .or_else(|| more_substeps(scene, candidate, base_substeps, left));
+            if let Some(order) = order {
+                spent = spent.saturating_add(order.work);
+                self.orders.push(order);
+            }
+        }
+
+        // Newton's method may need more than expected. What is left goes to the neediest first.
+        let mut spare = cap.saturating_sub(spent);
+        for order in self.orders.iter_mut().filter(|order| order.method == Method::Newton) {
+            let most = (order.work / NEWTON_ITERATIONS[0]).saturating_mul(NEWTON_ITERATIONS[1]);
+            let extra = (most - order.work).min(spare);
+            (order.grant, spare) = (order.work + extra, spare - extra);
+        }
+        self.patterns.retain(|_, pattern| std::mem::take(&mut pattern.wanted));
+    }
+
+    fn find_candidates(&mut self, scene: &Scene, batches: &[Batch]) {
+        self.candidates.clear();
+        for batch in batches.iter().filter(|_| scene.settings.refinement_work > 0) {
+            for (&slot, &error) in batch.islands.iter().zip(&batch.errors) {
+                let island = &scene.graph.islands[slot];
+                if island.links.is_empty() {
+                    continue;
+                }
+                let mut candidate = Candidate {
+                    island: slot,
+                    error,
+                    strain: error,
+                    priority: 0,
+                    bounced: batch.bounced,
+                };
+                for body in island.bodies.iter().map(|&body| &scene.bodies[body]) {
+                    candidate.strain = candidate.strain.max(body.strain);
+                    candidate.priority = candidate.priority.max(body.desc.priority);
+                }
+                if candidate.strain > TOLERANCE {
+                    self.candidates.push(candidate);
+                }
+            }
+        }
+        self.candidates.sort_unstable_by(|a, b| {
+            let need = b.priority.cmp(&a.priority).then(b.strain.total_cmp(&a.strain));
+            need.then(a.island.index().cmp(&b.island.index()))
+        });
+    }
+
+    fn newton(
+        &mut self,
+        scene: &Scene,
+        candidate: Candidate,
+        base: u32,
+        left: u32,
+        spent: &mut u32,
+    ) -> Option<Order> {
+        let island = &scene.graph.islands[candidate.island];
+        // Contacts move in straight lines between bounces, so one solve does for the whole step.
+        let jointed = island.links.iter().any(|link| link.kernel == Kernel::Joint);
+        let substeps = if jointed || candidate.bounced { base } else { 1 };
+        let iterations = substeps * NEWTON_ITERATIONS[0];
+        let rows = work::of_newton_rows(island);
+        let limit = (left / iterations).checked_sub(rows)?;
+
+        let pattern = self.patterns.entry(candidate.island).or_default();
+        let Some(factor) = pattern.fit(scene.graph, island, limit) else {
+            // Finding out was not free.
+            *spent = spent.saturating_add(rows);
+            return None;
+        };
+        let (iteration_work, method) = (rows + factor, Method::Newton);
+        let work = iteration_work * iterations;
+        Some(Order { candidate, method, substeps, work, iteration_work, grant: work })
+    }
+}
+
+/// The sweep's error falls with the square of the substep.
+fn more_substeps(scene: &Scene, candidate: Candidate, base: u32, left: u32) -> Option<Order> {
+    let each = work::of_substep(&scene.graph.islands[candidate.island]).max(1);
+    let substeps_for = |error: f32| (base as f32 * (candidate.strain / error).sqrt()).ceil() as u32;
+    let most = base * MAX_SUBSTEP_FACTOR;
+    let substeps = substeps_for(0.5 * SEVERE).min(most).min(left / each);
+    let worthwhile =
+        candidate.strain >= SEVERE && substeps >= substeps_for(SEVERE).clamp(2 * base, most);
+    let work = substeps * each;
+    worthwhile.then_some(Order {
+        candidate,
+        method: Method::Substeps,
+        substeps,
+        work,
+        iteration_work: 0,
+        grant: work,
+    })
+}

@@ -1,0 +1,166 @@
+//! Takes the step again for the islands that the plan names, and keeps the better result.
+
+use web_time::Instant;
+
+use super::batch::Batch;
+use super::commit::Target;
+use super::newton::{Failure, Newton, Pattern};
+use super::plan::{Order, Planner};
+use super::substep::Substep;
+use super::system::System;
+use super::{Scene, work};
+use crate::graph::{Graph, Island};
+use crate::parallel::Team;
+use crate::pool::SlotSet;
+use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD, STRAIN_MARGIN, TOLERANCE};
+use crate::{BodyId, Method, Refinement, SimdLevel, StepStats};
+
+#[derive(Default)]
+pub(super) struct Refiner {
+    planner: Planner,
+    /// One for each order, and spare ones that keep their memory.
+    jobs: Vec<Job>,
+    /// The islands whose refined result stands.
+    pub replaced: SlotSet<Island>,
+}
+
+struct Job {
+    batch: Batch,
+    newton: Newton,
+    system: System,
+    /// Absent if the clock cut the job.
+    report: Option<Refinement>,
+    /// The error that the sweep would come to under the load that was found.
+    strain: f32,
+}
+
+impl Refiner {
+    pub fn run(
+        &mut self,
+        scene: &Scene,
+        batches: &[Batch],
+        (base, level): (Substep, SimdLevel),
+        stats: &mut StepStats,
+    ) {
+        self.planner.plan(scene, batches, base.count);
+        self.replaced.clear();
+        let Planner { orders, patterns, .. } = &self.planner;
+        if orders.is_empty() {
+            return;
+        }
+        while self.jobs.len() < orders.len() {
+            let (batch, newton, system) = (Batch::new(level), Newton::default(), System::default());
+            self.jobs.push(Job { batch, newton, system, report: None, strain: 0.0 });
+        }
+
+        // The sweep that was just run tells how long a unit of work takes on this machine today.
+        let islands = batches.iter().flat_map(|batch| &batch.islands);
+        let swept: u32 =
+            islands.map(|&island| work::of_substep(&scene.graph.islands[island])).sum();
+        let pace = stats.times.solve.as_secs_f32()
+            / (swept as f32 * base.count as f32 + BATCH_SIZE as f32);
+        let attempt = |job: &mut Job, order: &Order, team: Team| {
+            let fits = order.work as f32 * pace < scene.deadline.remaining();
+            job.report = fits
+                .then(|| job.run(team, scene, order, base, patterns.get(&order.candidate.island)))
+                .flatten();
+        };
+        let is_shared = |order: &Order| {
+            order.method == Method::Substeps
+                && scene.graph.islands[order.candidate.island].links.len() >= 2 * BATCH_SIZE
+        };
+        let shares =
+            orders.iter().map(|order| order.work as usize).sum::<usize>() / (8 * ITEMS_PER_THREAD);
+        let shares = if orders.iter().any(is_shared) { shares } else { shares.min(orders.len()) };
+        Team::gather(scene.executor, shares, |team| {
+            team.for_each(self.jobs.iter_mut().zip(orders), |(job, order)| {
+                if !is_shared(order) {
+                    attempt(job, order, Team::SOLO);
+                }
+            });
+            let shared = self.jobs.iter_mut().zip(orders).filter(|(_, order)| is_shared(order));
+            shared.for_each(|(job, order)| attempt(job, order, team));
+        });
+
+        for (job, order) in self.jobs.iter().zip(orders) {
+            stats.refined.extend(job.report);
+            stats.cut_islands += usize::from(job.report.is_none());
+            if job.report.is_some_and(|report| report.kept) {
+                self.replaced.insert(order.candidate.island);
+            }
+        }
+    }
+
+    pub fn commit(&self, graph: &Graph, target: &mut Target) {
+        for job in &self.jobs[..self.planner.orders.len()] {
+            if let Some(report) = job.report.filter(|report| report.kept) {
+                job.batch
+                    .commit(graph, target, report.method, job.strain * STRAIN_MARGIN, |_| true);
+            }
+        }
+    }
+}
+
+impl Job {
+    fn run(
+        &mut self,
+        team: Team,
+        scene: &Scene,
+        order: &Order,
+        base: Substep,
+        pattern: Option<&Pattern>,
+    ) -> Option<Refinement> {
+        let start = Instant::now();
+        let (island, error_before) = (order.candidate.island, order.candidate.error);
+        self.batch.islands.clear();
+        self.batch.islands.push(island);
+        let bodies = &scene.graph.islands[island].bodies;
+        let mut report = Refinement {
+            body: BodyId(scene.bodies.handle(bodies[0])),
+            bodies: bodies.len(),
+            method: order.method,
+            kept: false,
+            substeps: order.substeps,
+            factorisations: 0,
+            error_before,
+            error_after: error_before,
+            work: order.work,
+            time: Default::default(),
+        };
+
+        if let (Method::Newton, Some(pattern)) = (order.method, pattern) {
+            self.batch.assemble(team, scene, base.for_newton(order.substeps));
+            self.newton.begin(
+                pattern,
+                order.grant / order.iteration_work,
+                order.substeps,
+                scene.deadline,
+            );
+            match self.batch.solve_by_newton(scene, &mut self.newton, &mut self.system) {
+                Err(Failure::OutOfTime) => return None,
+                Err(Failure::Indefinite) => {}
+                Ok(()) => {
+                    report.error_after = self.batch.errors[0];
+                    // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
+                    report.kept =
+                        self.newton.converged || report.error_after < error_before.max(TOLERANCE);
+                    self.strain = self.system.sag(self.batch.substep.h);
+                }
+            }
+            report.factorisations = self.newton.factorisations;
+            report.work = report.factorisations * order.iteration_work;
+        } else {
+            let substep = Substep {
+                measure: false,
+                ..Substep::new(scene.settings, scene.dt, order.substeps)
+            };
+            self.batch.assemble(team, scene, substep);
+            self.batch.solve_by_sweeps(team, scene);
+            (report.error_after, report.kept) = (self.batch.errors[0], true);
+            let factor = order.substeps as f32 / base.count as f32;
+            self.strain = report.error_after * factor * factor / STRAIN_MARGIN;
+        }
+        report.time = start.elapsed();
+        Some(report)
+    }
+}

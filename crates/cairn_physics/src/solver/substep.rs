@@ -1,0 +1,108 @@
+//! The numbers that are the same for every link in a substep.
+
+use std::f32::consts::TAU;
+
+use glam::Vec3A;
+
+use crate::tuning::{LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY};
+use crate::{Settings, Spring};
+
+/// A row's update is `γ ← Π(keep·(γ − η(u + rate·error)))`. With `keep` under one that is implicit
+/// Euler on a damped spring, or a diagonal term in the problem; at one the row is rigid.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Softness {
+    pub rate: f32,
+    pub keep: f32,
+}
+
+impl Softness {
+    pub fn of(spring: Spring, h: f32) -> Self {
+        let omega = TAU * spring.frequency;
+        let damping = 2.0 * spring.damping_ratio + h * omega;
+        let stiffness = h * omega * damping;
+        Self { rate: omega / damping, keep: stiffness / (1.0 + stiffness) }
+    }
+
+    /// Rigid, shedding this share of its error in a substep.
+    pub fn rigid(recovery: f32, h: f32) -> Self {
+        Self { rate: recovery / h, keep: 1.0 }
+    }
+}
+
+/// The error at which the sweep comes to rest under a load that gives a row a unit acceleration.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sag {
+    pub point: f32,
+    pub face: f32,
+    pub grounded_face: f32,
+    pub lock: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Substep {
+    /// How many make a step.
+    pub count: u32,
+    pub iterations: u32,
+    /// The length of one.
+    pub h: f32,
+    pub inverse_h: f32,
+    pub gravity: Vec3A,
+    pub max_push_speed: f32,
+    pub point: Softness,
+    pub face: Softness,
+    /// For a face on a body that cannot give way.
+    pub grounded_face: Softness,
+    pub lock: Softness,
+    pub limit_rate: f32,
+    pub sag: Sag,
+    /// Whether sweeps report their residual.
+    pub measure: bool,
+}
+
+impl Substep {
+    /// One of `count` parts of `dt`. With more parts than the settings ask for, springs stiffen to match.
+    pub fn new(settings: &Settings, dt: f32, count: u32) -> Self {
+        let h = dt / count as f32;
+        let boost = (count as f32 / settings.substeps as f32).max(1.0);
+        let spring = |spring: Spring, factor: f32| Spring {
+            frequency: (spring.frequency * factor * boost).min(MAX_SPRING_RATE / h),
+            ..spring
+        };
+        let (face, grounded_face) =
+            (spring(settings.contact_spring, 1.0), spring(settings.contact_spring, 2.0));
+        let lock = spring(settings.joint_spring, 1.0);
+        let sag = |spring: Spring| (TAU * spring.frequency).powi(-2);
+        Self {
+            count,
+            iterations: settings.iterations,
+            h,
+            inverse_h: h.recip(),
+            gravity: settings.gravity.into(),
+            max_push_speed: settings.max_push_speed,
+            point: Softness::rigid(POINT_RECOVERY, h),
+            face: Softness::of(face, h),
+            grounded_face: Softness::of(grounded_face, h),
+            lock: Softness::of(lock, h),
+            limit_rate: LIMIT_RECOVERY / h,
+            // A rigid point has no spring. Its error comes from the sweeps being few, and is measured.
+            sag: Sag {
+                point: 0.15 * h * h,
+                face: sag(face),
+                grounded_face: sag(grounded_face),
+                lock: sag(lock),
+            },
+            measure: settings.measure_accuracy,
+        }
+    }
+
+    /// This step in `count` parts for Newton's method, whose joints are rigid.
+    pub fn for_newton(self, count: u32) -> Self {
+        let h = self.dt() / count as f32;
+        let lock = Softness::rigid(NEWTON_RECOVERY, h);
+        Self { count, h, inverse_h: h.recip(), lock, limit_rate: lock.rate, measure: false, ..self }
+    }
+
+    pub fn dt(&self) -> f32 {
+        self.h * self.count as f32
+    }
+}

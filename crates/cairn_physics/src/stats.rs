@@ -1,0 +1,139 @@
+//! What a step did.
+
+use std::time::Duration;
+
+use crate::{BodyId, SimdLevel};
+
+/// The figures of the last step.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct StepStats {
+    /// How long each stage took.
+    pub times: StageTimes,
+    /// All bodies, of any kind.
+    pub bodies: usize,
+    /// The bodies that the step moved.
+    pub awake_bodies: usize,
+    /// All joints.
+    pub joints: usize,
+    /// Pairs of convex parts that are near each other, asleep or awake.
+    pub potential_contacts: usize,
+    /// The awake pairs with contact points, which the solver was given.
+    pub active_contacts: usize,
+    /// Groups of bodies that touch or are joined.
+    pub islands: usize,
+    /// The islands that were solved.
+    pub awake_islands: usize,
+    /// The substeps that every island got.
+    pub substeps: u32,
+    /// The sweeps that every island got.
+    pub sweeps: u32,
+    /// The substeps that a strict budget took away.
+    pub cut_substeps: u32,
+    /// The islands that were due for refinement and lost it to the clock.
+    pub cut_islands: usize,
+    /// The islands that were solved again, in order of need.
+    pub refined: Vec<Refinement>,
+    /// The most threads that a stage may use.
+    pub threads: usize,
+    /// The instructions that the solver ran on.
+    pub simd_level: SimdLevel,
+    /// Present if [`Settings::measure_accuracy`](crate::Settings::measure_accuracy) is set.
+    pub accuracy: Option<Accuracy>,
+}
+
+/// The time in each stage of a step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StageTimes {
+    /// Taking in edits, and finding pairs.
+    pub broad_phase: Duration,
+    /// Finding contact points.
+    pub narrow_phase: Duration,
+    /// Keeping islands and colours current.
+    pub islands: Duration,
+    /// Building the problem.
+    pub assemble: Duration,
+    /// The sweeps that every island gets.
+    pub solve: Duration,
+    /// Solving hard islands again.
+    pub refine: Duration,
+    /// Sleep, bounds and events.
+    pub finish: Duration,
+}
+
+impl StageTimes {
+    /// Each stage with its name, in order.
+    pub fn named(&self) -> impl Iterator<Item = (&'static str, Duration)> + use<> {
+        [
+            ("broad_phase", self.broad_phase),
+            ("narrow_phase", self.narrow_phase),
+            ("islands", self.islands),
+            ("assemble", self.assemble),
+            ("solve", self.solve),
+            ("refine", self.refine),
+            ("finish", self.finish),
+        ]
+        .into_iter()
+    }
+
+    /// The time of the whole step.
+    pub fn total(&self) -> Duration {
+        self.named().map(|(_, time)| time).sum()
+    }
+}
+
+/// How well the awake contacts and joints were met.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// For each sweep, the greatest speed that it removed from any row, in m/s.
+    pub residuals: Vec<f32>,
+    /// In metres.
+    pub deepest_overlap: f32,
+    /// The fastest that a closed contact still approaches, in m/s.
+    pub velocity_violation: f32,
+    /// The widest gap of a joint, in metres.
+    pub joint_gap: f32,
+    /// The furthest that a joint is turned from what it allows, in radians.
+    pub joint_angle: f32,
+}
+
+/// How an island was solved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// By the fixed count of sweeps that every island gets.
+    #[default]
+    Sweep,
+    /// By the sweep, with more substeps.
+    Substeps,
+    /// Outright, by Newton's method.
+    Newton,
+}
+
+/// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Refinement {
+    /// One of the island's bodies.
+    pub body: BodyId,
+    /// How many it has.
+    pub bodies: usize,
+    /// What was tried.
+    pub method: Method,
+    /// Whether the result replaced that of the sweep.
+    pub kept: bool,
+    /// The substeps that it took.
+    pub substeps: u32,
+    /// The matrices that Newton's method factored.
+    pub factorisations: u32,
+    /// The worst error that the sweep left.
+    pub error_before: f32,
+    /// The worst error that refinement left.
+    pub error_after: f32,
+    /// The counted work, as in [`Settings::refinement_work`](crate::Settings::refinement_work).
+    pub work: u32,
+    /// The time that it took.
+    pub time: Duration,
+}

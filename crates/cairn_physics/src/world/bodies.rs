@@ -1,0 +1,316 @@
+//! Adding, changing and reading bodies.
+
+use glam::{Vec3, Vec3A};
+
+use super::World;
+use crate::body::{Body, Inertia};
+use crate::error::check_vector;
+use crate::graph::Constraint;
+use crate::limits::{MAX_LOAD, MAX_SPEED};
+use crate::math::Twist;
+use crate::pool::Slot;
+use crate::{BodyDesc, BodyId, Error, MassProperties, Method, Pose, Velocity};
+
+/// A body as it is now.
+#[derive(Clone, Copy)]
+pub struct BodyRef<'a> {
+    world: &'a World,
+    slot: Slot<Body>,
+}
+
+impl<'a> BodyRef<'a> {
+    #[inline]
+    fn body(&self) -> &'a Body {
+        &self.world.bodies[self.slot]
+    }
+
+    /// Its description.
+    #[inline]
+    pub fn desc(&self) -> &'a BodyDesc {
+        &self.body().desc
+    }
+
+    /// The pose of its origin.
+    #[inline]
+    pub fn pose(&self) -> Pose {
+        self.body().pose
+    }
+
+    /// Its velocity.
+    #[inline]
+    pub fn velocity(&self) -> Velocity {
+        let Twist { linear, angular } = self.body().velocity;
+        Velocity { linear: linear.into(), angular: angular.into() }
+    }
+
+    /// Its mass, from its colliders and its description.
+    pub fn mass_properties(&self) -> MassProperties {
+        match self.world.reweigh.contains(self.slot) {
+            true => self.world.inertia_of(self.slot).properties(),
+            false => self.body().inertia.properties(),
+        }
+    }
+
+    /// Whether its island sleeps. A static body never does.
+    #[inline]
+    pub fn is_asleep(&self) -> bool {
+        self.world.graph.node(self.slot).island.is_some() && !self.world.graph.is_awake(self.slot)
+    }
+
+    /// What solved its island in the last step in which it was awake.
+    pub fn method(&self) -> Method {
+        self.body().method
+    }
+}
+
+/// Whether a force or an impulse keeps its body awake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waking {
+    /// It wakes the body, and keeps it from falling asleep.
+    Wake,
+    /// Like gravity, it lets the body sleep, and has no effect on a sleeper.
+    LetSleep,
+}
+
+impl World {
+    /// Adds a body, awake.
+    pub fn add_body(
+        &mut self,
+        desc: BodyDesc,
+        pose: Pose,
+        velocity: Velocity,
+    ) -> Result<BodyId, Error> {
+        desc.check()?;
+        velocity.check()?;
+        let (kind, pose, velocity) = (desc.kind, pose.checked()?, twist(velocity));
+        let slot = self.bodies.insert(Body {
+            desc,
+            pose,
+            velocity,
+            center: pose.position,
+            size: 1.0,
+            ..Body::default()
+        });
+        self.graph.add_body(slot, kind);
+        self.mark_reweigh(slot);
+        Ok(BodyId(self.bodies.handle(slot)))
+    }
+
+    /// Removes a body with its colliders and joints, if it is there, and wakes what it touched.
+    pub fn remove_body(&mut self, id: BodyId) {
+        let Ok(slot) = self.editable(id) else { return };
+        while let Some(&joint) = self.bodies[slot].joints.last() {
+            self.drop_joint(joint);
+        }
+        while let Some(&collider) = self.bodies[slot].colliders.last() {
+            self.drop_collider(collider);
+        }
+        self.graph.remove_body(slot);
+        self.bodies.remove(slot);
+        self.edited.remove(slot);
+        self.reweigh.remove(slot);
+        self.assembled.0 = false;
+    }
+
+    /// A body, unless it was removed.
+    #[inline]
+    pub fn body(&self, id: BodyId) -> Option<BodyRef<'_>> {
+        self.bodies.resolve(id.0).map(|slot| BodyRef { world: self, slot })
+    }
+
+    /// Replaces a body's description, and wakes it if that differs.
+    pub fn set_body(&mut self, id: BodyId, desc: BodyDesc) -> Result<(), Error> {
+        let slot = self.editable(id)?;
+        desc.check()?;
+        if desc == self.bodies[slot].desc {
+            return Ok(());
+        }
+        if desc.kind == self.bodies[slot].desc.kind {
+            self.bodies[slot].desc = desc;
+        } else {
+            self.change_kind(slot, desc);
+        }
+        self.mark_reweigh(slot);
+        Ok(())
+    }
+
+    /// Teleports a body, and wakes it and what it touched.
+    pub fn set_pose(&mut self, id: BodyId, pose: Pose) -> Result<(), Error> {
+        let (slot, pose) = (self.editable(id)?, pose.checked()?);
+        self.bodies[slot].place(pose);
+        self.mark_moved(slot);
+        Ok(())
+    }
+
+    /// Sets a body's velocity, and wakes it if that differs.
+    pub fn set_velocity(&mut self, id: BodyId, velocity: Velocity) -> Result<(), Error> {
+        let slot = self.editable(id)?;
+        velocity.check()?;
+        if self.bodies[slot].velocity != twist(velocity) {
+            self.bodies[slot].velocity = twist(velocity);
+            self.mark_edited(slot);
+        }
+        Ok(())
+    }
+
+    /// Adds a force at the centre of mass, and a torque, for the next step only.
+    pub fn apply_force(
+        &mut self,
+        id: BodyId,
+        force: Vec3,
+        torque: Vec3,
+        waking: Waking,
+    ) -> Result<(), Error> {
+        check_vector("force", force, MAX_LOAD)?;
+        check_vector("torque", torque, MAX_LOAD)?;
+        let load = Twist::new(force.into(), torque.into());
+        if let Some(slot) = self.pushable(id, load, waking)? {
+            self.bodies[slot].load += load;
+        }
+        Ok(())
+    }
+
+    /// Changes the velocity at once, by an impulse at the centre of mass and an angular one.
+    pub fn apply_impulse(
+        &mut self,
+        id: BodyId,
+        linear: Vec3,
+        angular: Vec3,
+        waking: Waking,
+    ) -> Result<(), Error> {
+        check_vector("impulse", linear, MAX_LOAD)?;
+        check_vector("angular impulse", angular, MAX_LOAD)?;
+        let impulse = Twist::new(linear.into(), angular.into());
+        if let Some(slot) = self.pushable(id, impulse, waking)? {
+            self.weigh(slot);
+            let body = &mut self.bodies[slot];
+            let velocity = body.velocity + body.mobility().respond(impulse);
+            check_vector("velocity after the impulse", velocity.linear, MAX_SPEED)?;
+            check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
+            body.velocity = velocity;
+            self.edited.insert(slot);
+        }
+        Ok(())
+    }
+
+    /// Wakes a body's island.
+    pub fn wake_body(&mut self, id: BodyId) -> Result<(), Error> {
+        self.editable(id).map(|slot| self.disturb(slot))
+    }
+
+    /// Puts a body to sleep, with the whole of its island.
+    pub fn sleep_body(&mut self, id: BodyId) -> Result<(), Error> {
+        let slot = self.editable(id)?;
+        self.apply_edits();
+        self.assembled.0 = false;
+        self.graph.node(slot).island.into_iter().for_each(|island| self.put_to_sleep(island));
+        Ok(())
+    }
+
+    pub(super) fn slot_of(&self, id: BodyId) -> Result<Slot<Body>, Error> {
+        self.bodies.resolve(id.0).ok_or(Error::Removed("body"))
+    }
+
+    fn editable(&self, id: BodyId) -> Result<Slot<Body>, Error> {
+        match self.slot_of(id)? {
+            slot if slot == Self::GROUND => {
+                Err(Error::invalid("body", "the ground", "one that was added"))
+            }
+            slot => Ok(slot),
+        }
+    }
+
+    /// The body, if the load has any effect on it.
+    fn pushable(
+        &mut self,
+        id: BodyId,
+        load: Twist,
+        waking: Waking,
+    ) -> Result<Option<Slot<Body>>, Error> {
+        let slot = self.slot_of(id)?;
+        let moves = self.bodies[slot].is_dynamic() && load != Twist::ZERO;
+        if moves && waking == Waking::Wake {
+            self.disturb(slot);
+        }
+        self.assembled.0 = false;
+        Ok((moves && self.graph.is_awake(slot)).then_some(slot))
+    }
+
+    /// Trees, pairs, islands and colours all depend on the kind, so the body leaves them and re-enters.
+    fn change_kind(&mut self, slot: Slot<Body>, desc: BodyDesc) {
+        let (colliders, joints) =
+            (self.bodies[slot].colliders.clone(), self.bodies[slot].joints.clone());
+        self.disturb_around(slot);
+        colliders.iter().for_each(|&collider| self.drop_pieces(collider));
+        joints.iter().for_each(|&joint| self.graph.unlink(Constraint::Joint(joint)));
+        self.graph.remove_body(slot);
+        self.graph.add_body(slot, desc.kind);
+        self.bodies[slot].desc = desc;
+        self.bodies[slot].load = Twist::ZERO;
+        colliders.iter().for_each(|&collider| self.add_pieces(collider));
+        joints.iter().for_each(|&joint| self.link_joint(joint));
+    }
+
+    fn inertia_of(&self, slot: Slot<Body>) -> Inertia {
+        let body = &self.bodies[slot];
+        let descs = || body.colliders.iter().map(|&collider| &self.colliders[collider].desc);
+        // Colliders that all lack density still tell how a given mass is spread.
+        let weightless = body.desc.mass.is_some() && descs().all(|desc| desc.density == 0.0);
+        let matter = descs().map(|desc| {
+            desc.shape
+                .mass_properties(if weightless { 1.0 } else { desc.density })
+                .placed(desc.pose)
+        });
+        Inertia::new(&body.desc, MassProperties::combined(matter))
+    }
+
+    /// Brings a body's mass up to date, if an edit changed it.
+    pub(super) fn weigh(&mut self, slot: Slot<Body>) {
+        if !self.reweigh.contains(slot) {
+            return;
+        }
+        self.reweigh.remove(slot);
+        self.bodies[slot].inertia = self.inertia_of(slot);
+        let body = &mut self.bodies[slot];
+        body.center = body.pose.transform_point(body.inertia.local_center);
+        let mut size = None;
+        for &piece in body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces) {
+            self.pieces[piece].measure(body);
+            size = Some(self.pieces[piece].size.max(size.unwrap_or(0.0)));
+        }
+        body.size = size.unwrap_or(1.0);
+        // Manifolds hold arms from the centre of mass.
+        self.mark_moved(slot);
+        for index in 0..self.bodies[slot].joints.len() {
+            self.measure_joint(self.bodies[slot].joints[index]);
+        }
+    }
+
+    /// Notes that a body's velocity changed.
+    pub(super) fn mark_edited(&mut self, slot: Slot<Body>) {
+        self.edited.insert(slot);
+        self.disturb(slot);
+    }
+
+    /// Notes that a body's pose changed, so that its contacts no longer hold.
+    fn mark_moved(&mut self, slot: Slot<Body>) {
+        self.edited.insert(slot);
+        self.disturb_around(slot);
+        for &collider in &self.bodies[slot].colliders {
+            self.colliders[collider]
+                .pieces
+                .iter()
+                .for_each(|&piece| self.pairs.invalidate_all_of(piece));
+        }
+    }
+
+    /// Notes that a body's colliders or description changed.
+    pub(super) fn mark_reweigh(&mut self, slot: Slot<Body>) {
+        self.reweigh.insert(slot);
+        self.mark_edited(slot);
+    }
+}
+
+fn twist(velocity: Velocity) -> Twist {
+    Twist::new(Vec3A::from(velocity.linear), Vec3A::from(velocity.angular))
+}

@@ -1,0 +1,188 @@
+//! The world: all state, the edits that users make to it, and the stages of a step.
+
+mod accuracy;
+mod bodies;
+mod colliders;
+mod joints;
+mod query;
+mod sleep;
+mod step;
+
+use std::sync::Arc;
+
+pub use bodies::{BodyRef, Waking};
+pub use query::{Ray, RayHit};
+use rustc_hash::FxHashMap;
+
+use crate::allowance::Deadline;
+use crate::body::Body;
+use crate::collider::Collider;
+use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pairs, Piece, Touches};
+use crate::graph::Graph;
+use crate::joint::Joint;
+use crate::pool::{Pool, Slot, SlotSet};
+use crate::solver::Solver;
+use crate::{
+    BodyDesc, BodyId, BodyKind, ContactEvent, Error, Executor, JointId, ScopedThreads, Settings,
+    StepStats,
+};
+
+/// Bodies, colliders and joints, and everything that is remembered between steps.
+///
+/// The same calls give the same bits, whatever the threads and the SIMD level, and a clone has the
+/// same future as its original. See the [crate's page](crate) for an example.
+#[derive(Clone)]
+pub struct World {
+    settings: Settings,
+    executor: Arc<dyn Executor>,
+    bodies: Pool<Body>,
+    colliders: Pool<Collider>,
+    joints: Pool<Joint>,
+    pieces: Pool<Piece>,
+    awake_pieces: SlotSet<Piece>,
+    pairs: Pairs,
+    graph: Graph,
+    touches: Touches,
+    /// The pairs that have a collider with events.
+    reporting: SlotSet<crate::collision::Pair>,
+    /// For two bodies, how many joints keep them from colliding.
+    exclusions: FxHashMap<[Slot<Body>; 2], u32>,
+    /// The joints that can break.
+    breakable: SlotSet<Joint>,
+    /// The bodies whose pieces have yet to catch up with an edit, and those whose mass has.
+    edited: SlotSet<Body>,
+    reweigh: SlotSet<Body>,
+
+    broad_phase: BroadPhase,
+    narrow_phase: NarrowPhase,
+    solver: Solver,
+    horizon: Horizon,
+    deadline: Deadline,
+    assembled: Assembled,
+    scratch: Scratch,
+
+    stats: StepStats,
+    moved: Vec<BodyId>,
+    runaways: Vec<BodyId>,
+    broken: Vec<(JointId, u64)>,
+}
+
+/// Whether the solver holds the problem of the world as it is now. A clone's solver does not.
+#[derive(Default)]
+struct Assembled(bool);
+
+impl Clone for Assembled {
+    fn clone(&self) -> Self {
+        Self(false)
+    }
+}
+
+/// Lists that are empty between calls, and only keep their memory.
+#[derive(Clone, Default)]
+struct Scratch {
+    bodies: Vec<Slot<Body>>,
+    pieces: Vec<Slot<Piece>>,
+    blocks: Vec<Vec<Slot<Piece>>>,
+    islands: Vec<Slot<crate::graph::Island>>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        let mut world = Self {
+            settings: Settings::default(),
+            executor: Arc::new(ScopedThreads(1)),
+            bodies: Pool::default(),
+            colliders: Pool::default(),
+            joints: Pool::default(),
+            pieces: Pool::default(),
+            awake_pieces: SlotSet::default(),
+            pairs: Pairs::default(),
+            graph: Graph::default(),
+            touches: Touches::default(),
+            reporting: SlotSet::default(),
+            exclusions: FxHashMap::default(),
+            breakable: SlotSet::default(),
+            edited: SlotSet::default(),
+            reweigh: SlotSet::default(),
+            broad_phase: BroadPhase::default(),
+            narrow_phase: NarrowPhase::default(),
+            solver: Solver::default(),
+            horizon: Horizon::default(),
+            deadline: Deadline::default(),
+            assembled: Assembled::default(),
+            scratch: Scratch::default(),
+            stats: StepStats::default(),
+            moved: Vec::new(),
+            runaways: Vec::new(),
+            broken: Vec::new(),
+        };
+        let ground =
+            world.bodies.insert(Body { desc: BodyDesc::new(BodyKind::Static), ..Body::default() });
+        world.graph.add_body(ground, BodyKind::Static);
+        world
+    }
+}
+
+impl World {
+    /// The slot of the [`ground`](Self::ground).
+    const GROUND: Slot<Body> = Slot::new(0);
+
+    /// An empty world with default settings, on one thread.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A static body at the origin, for joints to the world. It cannot be changed or removed, and is
+    /// not counted among the bodies.
+    pub fn ground(&self) -> BodyId {
+        BodyId(self.bodies.handle(Self::GROUND))
+    }
+
+    /// The present settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Replaces the settings. A change of gravity wakes every body.
+    pub fn set_settings(&mut self, settings: Settings) -> Result<(), Error> {
+        settings.check()?;
+        if settings.gravity != self.settings.gravity {
+            let bodies: Vec<_> = self.bodies.iter().map(|(slot, _)| slot).collect();
+            bodies.into_iter().for_each(|body| self.disturb(body));
+        }
+        self.assembled.0 = false;
+        self.settings = settings;
+        Ok(())
+    }
+
+    /// Chooses where helper threads come from.
+    pub fn set_executor(&mut self, executor: impl Executor + 'static) {
+        self.executor = Arc::new(executor);
+    }
+
+    /// The figures of the last step.
+    pub fn stats(&self) -> &StepStats {
+        &self.stats
+    }
+
+    /// The contacts that started or ended in the last step.
+    pub fn contact_events(&self) -> &[ContactEvent] {
+        &self.touches.events
+    }
+
+    /// The bodies that were awake in the last step, including those that then fell asleep.
+    pub fn moved_bodies(&self) -> &[BodyId] {
+        &self.moved
+    }
+
+    /// The bodies that the last step would have taken past the [`limits`](crate::limits). They were
+    /// stopped where they stood.
+    pub fn runaway_bodies(&self) -> &[BodyId] {
+        &self.runaways
+    }
+
+    /// The joints that broke in the last step and were removed, each with its user data.
+    pub fn broken_joints(&self) -> &[(JointId, u64)] {
+        &self.broken
+    }
+}

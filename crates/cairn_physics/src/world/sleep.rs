@@ -1,0 +1,113 @@
+//! Islands fall asleep and wake as wholes.
+
+use super::World;
+use crate::BodyKind;
+use crate::body::{Body, Rest};
+use crate::collision::Pair;
+use crate::graph::Island;
+use crate::math::Twist;
+use crate::pool::Slot;
+
+impl World {
+    pub(super) fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
+        let pieces = self.bodies[body]
+            .colliders
+            .iter()
+            .flat_map(|&collider| &self.colliders[collider].pieces);
+        pieces.flat_map(|&piece| self.pairs.of(piece)).copied()
+    }
+
+    pub(super) fn bodies_of(&self, pair: Slot<Pair>) -> [Slot<Body>; 2] {
+        self.pairs.pool[pair].pieces.map(|piece| self.pieces[piece].body)
+    }
+
+    /// Wakes a body's island, and starts the body's wait for sleep anew.
+    pub(super) fn disturb(&mut self, body: Slot<Body>) {
+        self.assembled.0 = false;
+        self.bodies[body].rest = Rest::default();
+        self.wake(body);
+    }
+
+    /// Disturbs both bodies of a pair that has contact points.
+    pub(super) fn disturb_pair(&mut self, pair: Slot<Pair>) {
+        if self.pairs.pool[pair].kernel.is_some() {
+            self.bodies_of(pair).into_iter().for_each(|body| self.disturb(body));
+        }
+    }
+
+    /// Disturbs a body and all that touches it or is joined to it.
+    pub(super) fn disturb_around(&mut self, body: Slot<Body>) {
+        self.disturb(body);
+        let mut around = std::mem::take(&mut self.scratch.bodies);
+        let touching = self.pairs_of(body).filter(|&pair| self.pairs.pool[pair].kernel.is_some());
+        around.extend(touching.flat_map(|pair| self.bodies_of(pair)));
+        around.extend(self.bodies[body].joints.iter().flat_map(|&joint| self.joints[joint].bodies));
+        // A kinematic neighbour is not affected.
+        around.retain(|&other| self.bodies[other].is_dynamic());
+        around.drain(..).for_each(|other| self.disturb(other));
+        self.scratch.bodies = around;
+    }
+
+    /// Wakes a body's island, if it sleeps. Its pairs need no new look, since nothing in it has moved.
+    pub(super) fn wake(&mut self, body: Slot<Body>) {
+        let Some(island) =
+            self.graph.node(body).island.filter(|&island| !self.graph.awake.contains(island))
+        else {
+            return;
+        };
+        self.graph.awake.insert(island);
+        for &body in &self.graph.islands[island].bodies {
+            self.bodies[body].rest = Rest::default();
+            for &piece in self.bodies[body]
+                .colliders
+                .iter()
+                .flat_map(|&collider| &self.colliders[collider].pieces)
+            {
+                self.awake_pieces.insert(piece);
+                self.pairs.wake_all_of(piece);
+            }
+        }
+    }
+
+    /// Kinematic bodies are in no island with what they carry, so each step they keep it awake.
+    pub(super) fn wake_around_kinematic_bodies(&mut self) {
+        let mut islands = std::mem::take(&mut self.scratch.islands);
+        let is_moving = |body: Slot<Body>| {
+            self.graph.node(body).kind == BodyKind::Kinematic
+                && self.bodies[body].velocity != Twist::ZERO
+        };
+        let moving = self.graph.awake_islands().filter(|(_, island)| is_moving(island.bodies[0]));
+        islands.extend(moving.map(|(slot, _)| slot));
+        islands
+            .drain(..)
+            .for_each(|island| self.disturb_around(self.graph.islands[island].bodies[0]));
+        self.scratch.islands = islands;
+    }
+
+    pub(super) fn sleep_still_islands(&mut self) {
+        let wait = self.settings.time_to_sleep;
+        let mut islands = std::mem::take(&mut self.scratch.islands);
+        let is_still = |&body: &Slot<Body>| self.bodies[body].rest.time > wait;
+        let still = self
+            .graph
+            .awake_islands()
+            .filter(|(_, island)| wait.is_finite() && island.bodies.iter().all(is_still));
+        islands.extend(still.map(|(slot, _)| slot));
+        islands.drain(..).for_each(|island| self.put_to_sleep(island));
+        self.scratch.islands = islands;
+    }
+
+    pub(super) fn put_to_sleep(&mut self, island: Slot<Island>) {
+        self.graph.awake.remove(island);
+        for &body in &self.graph.islands[island].bodies {
+            let body = &mut self.bodies[body];
+            (body.velocity, body.load) = (Twist::ZERO, Twist::ZERO);
+            for &piece in
+                body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces)
+            {
+                self.awake_pieces.remove(piece);
+                self.pieces[piece].stop();
+            }
+        }
+    }
+}

@@ -1,0 +1,263 @@
+//! The stages of a step, in order.
+
+use web_time::Instant;
+
+use super::World;
+use super::joints::exclusion_key;
+use crate::allowance::Deadline;
+use crate::collision::{Change, Horizon};
+use crate::error::check_range;
+use crate::graph::Constraint;
+use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
+use crate::parallel::Team;
+use crate::solver::{Scene, Target};
+use crate::tuning::ITEMS_PER_THREAD;
+use crate::{Accuracy, Allowance, BodyId, ColliderId, ContactSide, Error, StepStats};
+
+const BLOCK: usize = 256;
+
+/// What the solver reads. A macro, so that it borrows only those fields.
+macro_rules! scene {
+    ($world:ident) => {
+        &Scene {
+            bodies: &$world.bodies,
+            manifolds: &$world.pairs.manifolds,
+            joints: &$world.joints,
+            graph: &$world.graph,
+            settings: &$world.settings,
+            executor: &*$world.executor,
+            deadline: $world.deadline,
+            dt: $world.horizon.dt,
+        }
+    };
+}
+
+impl World {
+    /// Advances the world by `dt` seconds, with no limit on time.
+    ///
+    /// This is [`begin_step`](Self::begin_step), [`find_pairs`](Self::find_pairs),
+    /// [`find_contacts`](Self::find_contacts), [`assemble`](Self::assemble), [`solve`](Self::solve)
+    /// and [`finish_step`](Self::finish_step).
+    pub fn step(&mut self, dt: f32) -> Result<(), Error> {
+        self.step_within(dt, Allowance::Unlimited)
+    }
+
+    /// Advances the world by `dt` seconds, in about the time allowed.
+    pub fn step_within(&mut self, dt: f32, allowance: Allowance) -> Result<(), Error> {
+        self.begin_step(dt, allowance)?;
+        self.find_pairs();
+        self.find_contacts();
+        self.assemble();
+        self.solve();
+        self.finish_step();
+        Ok(())
+    }
+
+    /// Starts a step of `dt` seconds, and its clock.
+    pub fn begin_step(&mut self, dt: f32, allowance: Allowance) -> Result<(), Error> {
+        check_range("timestep", dt, MIN_TIMESTEP..=MAX_TIMESTEP)?;
+        self.deadline = Deadline::start(allowance, self.stats.times.finish);
+        self.assembled.0 = false;
+        let mut refined = std::mem::take(&mut self.stats.refined);
+        refined.clear();
+        let accuracy = self.settings.measure_accuracy.then(Accuracy::default);
+        self.stats = StepStats {
+            refined,
+            accuracy,
+            threads: self.executor.threads(),
+            ..StepStats::default()
+        };
+
+        let horizon = Horizon { dt, fall: self.settings.gravity.length() * dt * dt };
+        let longer = dt > self.horizon.dt;
+        self.horizon = horizon;
+        self.apply_edits();
+        if longer {
+            self.follow_awake_bodies();
+        }
+        Ok(())
+    }
+
+    /// Takes in the edits since the last step, so that queries see them. A step does this by itself.
+    pub fn apply_edits(&mut self) {
+        let mut pieces = std::mem::take(&mut self.scratch.pieces);
+        let edited: smallvec::SmallVec<[_; 64]> = self.edited.iter().collect();
+        for slot in edited {
+            self.weigh(slot);
+            let body = &self.bodies[slot];
+            for &piece in
+                body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces)
+            {
+                if self.pieces[piece].follow(body, self.horizon) {
+                    pieces.push(piece);
+                }
+            }
+        }
+        self.edited.clear();
+        self.broad_phase.update(&pieces, &self.pieces);
+        pieces.clear();
+        self.scratch.pieces = pieces;
+    }
+
+    /// The broad phase: finds the shapes that have come near each other.
+    pub fn find_pairs(&mut self) {
+        let start = Instant::now();
+        self.apply_edits();
+        Team::gather(
+            &*self.executor,
+            self.broad_phase.backlog() / (ITEMS_PER_THREAD / 2),
+            |team| {
+                self.broad_phase.search(team, &self.pieces, |pair| {
+                    let excluded = || {
+                        self.exclusions
+                            .contains_key(&exclusion_key(pair.map(|piece| self.pieces[piece].body)))
+                    };
+                    !self.pairs.contains(pair) && !excluded()
+                });
+            },
+        );
+        for pieces in self.broad_phase.found() {
+            let pair = self.pairs.insert(pieces);
+            if pieces.iter().any(|&piece| self.colliders[self.pieces[piece].collider].desc.events) {
+                self.reporting.insert(pair);
+            }
+        }
+        self.stats.times.broad_phase += start.elapsed();
+    }
+
+    /// The narrow phase: finds contact points, and joins, wakes and splits islands by them.
+    pub fn find_contacts(&mut self) {
+        let start = Instant::now();
+        self.apply_edits();
+        let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
+        Team::gather(&*self.executor, self.pairs.awake.len() / (2 * ITEMS_PER_THREAD), |team| {
+            narrow_phase.run(
+                team,
+                &mut self.pairs,
+                (&self.pieces, &self.awake_pieces),
+                &self.colliders,
+                self.horizon,
+            );
+        });
+        self.stats.times.narrow_phase = start.elapsed();
+
+        // First, so that an island that wakes below gets all its pairs back.
+        let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
+        dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
+        for (pair, change) in narrow_phase.changes() {
+            match (change, self.pairs.pool[pair].kernel) {
+                (Change::Dormant, _) => {}
+                (Change::Parted, _) => self.drop_pair(pair),
+                (Change::Reshaped, None) => self.graph.unlink(Constraint::Contact(pair)),
+                (Change::Reshaped, Some(kernel)) => {
+                    let bodies = self.bodies_of(pair);
+                    bodies.into_iter().for_each(|body| self.wake(body));
+                    self.graph.link(Constraint::Contact(pair), bodies, kernel);
+                }
+            }
+        }
+        self.narrow_phase = narrow_phase;
+        self.wake_around_kinematic_bodies();
+        self.graph.split_frayed();
+        self.assembled.0 = false;
+        self.stats.times.islands = start.elapsed() - self.stats.times.narrow_phase;
+    }
+
+    /// Builds the complementarity problem of the awake islands.
+    pub fn assemble(&mut self) {
+        let start = Instant::now();
+        self.apply_edits();
+        if self.horizon.dt > 0.0 {
+            self.solver.assemble(scene!(self), &mut self.stats);
+            self.assembled.0 = true;
+        }
+        self.stats.times.assemble += start.elapsed();
+    }
+
+    /// Solves the problem and moves the bodies. After an edit it assembles again first.
+    pub fn solve(&mut self) {
+        if !self.assembled.0 {
+            self.assemble();
+        }
+        if !std::mem::take(&mut self.assembled.0) {
+            return;
+        }
+        self.solver.solve(scene!(self), &mut self.stats);
+
+        let start = Instant::now();
+        let runaways = &mut self.scratch.bodies;
+        let target = &mut Target {
+            bodies: &mut self.bodies,
+            pairs: &mut self.pairs,
+            joints: &mut self.joints,
+            runaways,
+        };
+        self.solver.commit(&self.graph, target);
+        let id = |slot| BodyId(self.bodies.handle(slot));
+        self.runaways.clear();
+        self.runaways.extend(self.scratch.bodies.drain(..).map(id));
+        self.moved.clear();
+        self.moved.extend(
+            self.graph.awake_islands().flat_map(|(_, island)| &island.bodies).copied().map(id),
+        );
+        self.stats.times.finish = start.elapsed();
+    }
+
+    /// Ends a step: updates bounds, breaks joints, reports contacts and puts still islands to sleep.
+    pub fn finish_step(&mut self) {
+        let start = Instant::now();
+        self.apply_edits();
+        self.follow_awake_bodies();
+        self.measure_accuracy();
+        self.report_contacts();
+        let stats = &mut self.stats;
+        (stats.bodies, stats.awake_bodies) = (self.bodies.len() - 1, self.moved.len());
+        (stats.islands, stats.awake_islands) = (self.graph.islands.len(), self.graph.awake.len());
+        (stats.joints, stats.potential_contacts) = (self.joints.len(), self.pairs.pool.len());
+        self.break_overloaded_joints();
+        self.sleep_still_islands();
+        self.assembled.0 = false;
+        self.stats.times.finish += start.elapsed();
+    }
+
+    /// Moves the awake pieces with their bodies.
+    fn follow_awake_bodies(&mut self) {
+        let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
+        blocks.resize_with(all.len().div_ceil(BLOCK), Vec::new);
+        Team::gather(&*self.executor, self.awake_pieces.len() / (4 * ITEMS_PER_THREAD), |team| {
+            team.for_each(
+                all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate(),
+                |(block, (pieces, moved))| {
+                    for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
+                        let piece = &mut pieces[i];
+                        if piece.follow(&self.bodies[piece.body], self.horizon) {
+                            moved.push(slot);
+                        }
+                    }
+                },
+            );
+        });
+        blocks.iter_mut().for_each(|moved| self.scratch.pieces.append(moved));
+        self.broad_phase.update(&self.scratch.pieces, &self.pieces);
+        self.scratch.pieces.clear();
+    }
+
+    fn report_contacts(&mut self) {
+        for pair in self.reporting.intersection(&self.pairs.awake) {
+            let side = |piece| {
+                let slot = self.pieces[piece].collider;
+                let collider: &crate::collider::Collider = &self.colliders[slot];
+                let (collider_data, body_data) =
+                    (collider.desc.user_data, self.bodies[collider.body].desc.user_data);
+                ContactSide {
+                    collider: ColliderId(self.colliders.handle(slot)),
+                    collider_data,
+                    body_data,
+                }
+            };
+            let sides = || self.pairs.pool[pair].pieces.map(side);
+            self.touches.observe(pair, &self.pairs.manifolds[pair.index()], sides);
+        }
+        self.touches.publish();
+    }
+}

@@ -1,0 +1,98 @@
+//! Scenes in the bare engine.
+
+use cairn_physics::{
+    Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, Material, Rule,
+    Settings, Shape, Velocity, World,
+};
+
+use crate::{Form, Joint, JointKind, Scene};
+
+impl Form {
+    fn shape(&self) -> Result<Shape, Error> {
+        match self {
+            Self::Ball(radius) => Shape::sphere(*radius),
+            Self::Box(lengths) => Shape::cuboid(*lengths),
+            Self::Capsule(radius, length) => Shape::capsule(*radius, *length),
+            Self::Cylinder(radius, height) => Shape::cylinder(*radius, *height),
+            Self::Cone(radius, height) => Shape::cone(*radius, *height),
+            Self::Hull(points) => Shape::convex_hull(points),
+            Self::Compound(parts) => {
+                let parts = parts.iter().map(|(pose, form)| Ok((*pose, form.shape()?)));
+                Shape::compound(parts.collect::<Result<Vec<_>, Error>>()?)
+            }
+        }
+    }
+}
+
+impl Scene {
+    /// Builds the scene, and returns the id of each of its bodies too.
+    pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
+        let (mut world, mut settings) = (World::new(), Settings::default());
+        settings.gravity = self.gravity;
+        if !self.sleeping {
+            settings.time_to_sleep = f32::INFINITY;
+        }
+        world.set_settings(settings)?;
+
+        let shapes = self.shared(Form::shape);
+        let mut ids = Vec::new();
+        for (body, shape) in self.bodies.iter().zip(shapes) {
+            let mut desc = BodyDesc::new(body.kind);
+            desc.mass = body.mass;
+            let id = world.add_body(
+                desc,
+                body.pose,
+                Velocity { linear: body.velocity, ..Velocity::ZERO },
+            )?;
+            let mut collider = ColliderDesc::new(shape?);
+            collider.material = Material::new(self.friction, self.restitution);
+            collider.layers.filters = if body.collides { u32::MAX } else { 0 };
+            world.add_collider(id, collider)?;
+            ids.push(id);
+        }
+        for joint in &self.joints {
+            world.add_joint(joint.bodies.map(|body| ids[body]), self.describe(joint))?;
+        }
+        Ok((world, ids))
+    }
+
+    /// Something made from each body's form, where equal forms share one, as they would in a game.
+    pub fn shared<T: Clone>(&self, mut make: impl FnMut(&Form) -> T) -> Vec<T> {
+        let mut made: Vec<(&Form, T)> = Vec::new();
+        let mut all = Vec::with_capacity(self.bodies.len());
+        for body in &self.bodies {
+            let index =
+                made.iter().position(|(form, _)| **form == body.form).unwrap_or_else(|| {
+                    made.push((&body.form, make(&body.form)));
+                    made.len() - 1
+                });
+            all.push(made[index].1.clone());
+        }
+        all
+    }
+
+    fn describe(&self, joint: &Joint) -> JointDesc {
+        let frames = joint.frames;
+        let driven = |drive| {
+            JointDesc::revolute(frames).with(Coordinate::Angular(Axis::X), Rule::Drive(drive))
+        };
+        match joint.kind {
+            JointKind::Fixed => JointDesc::fixed(frames),
+            JointKind::Ball => JointDesc::spherical(frames),
+            JointKind::Hinge => JointDesc::revolute(frames),
+            JointKind::Motor(speed) => driven(Drive::motor(speed, f32::INFINITY)),
+            JointKind::Brake(torque) => driven(Drive::motor(0.0, torque)),
+            JointKind::Slider => JointDesc::prismatic(frames),
+            JointKind::Rod => {
+                let length = Self::joint_gap(joint, &self.poses());
+                JointDesc::distance(frames, length, length)
+            }
+            JointKind::Gear(ratio) => {
+                JointDesc::free(frames).with(Coordinate::Gear { ratio }, Rule::Lock)
+            }
+            JointKind::Rack(radius) => {
+                JointDesc::free(frames).with(Coordinate::RackAndPinion { radius }, Rule::Lock)
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Every scene once, as plain data, for the tests, the gallery and the benchmarks.
+//!
+//! Sizes are full lengths in metres. Scenes run at 60 Hz with sleeping off unless they say otherwise,
+//! and none of them touches a solver setting.
+
+mod engine;
+pub mod everyday;
+pub mod hard;
+pub mod machines;
+mod scene;
+pub mod showcase;
+pub mod speed;
+
+pub use cairn_physics::{BodyKind, Pose};
+pub use scene::{Body, Form, Joint, JointKind, Scene};
+
+/// A scene by name.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// What commands call it.
+    pub name: &'static str,
+    /// One line on what it shows.
+    pub about: &'static str,
+    /// Builds it.
+    pub build: fn() -> Scene,
+}
+
+const fn entry(name: &'static str, about: &'static str, build: fn() -> Scene) -> Entry {
+    Entry { name, about, build }
+}
+
+/// All named scenes.
+pub const CATALOGUE: &[Entry] = &[
+    entry("shapes", "every kind of collider, falling around a pyramid", showcase::shapes),
+    entry("joints", "every kind of joint", showcase::joints),
+    entry(
+        "wrecking_ball",
+        "a ball on a chain brings down an arch and a tower",
+        showcase::wrecking_ball,
+    ),
+    entry("slide", "a cube slides to a stop from 10 m/s", || everyday::slide(22.5)),
+    entry("incline", "a cube holds on a slope one degree short of slipping", || {
+        everyday::incline(-1.0)
+    }),
+    entry("bowling", "a ball skids, then rolls at 5/7 of its speed", everyday::bowling),
+    entry("bounce", "a perfectly elastic ball", || everyday::bounce(0.25, 2.0, 1.0)),
+    entry("tower_10", "ten cubes, each a little off centre", || hard::tower(10, 1.0, 0.0)),
+    entry("pendulum", "a rod on a hinge", || everyday::pendulum(10.0)),
+    entry("cradle", "an impact passes through four touching balls", everyday::cradle),
+    entry("anvil", "100 tonnes dropped on one kilogram", || hard::anvil(1e5, 0.5)),
+    entry("tower_100", "a hundred cubes", || hard::tower(100, 1.0, 0.0)),
+    entry("dice_20", "twenty 2 cm dice", || hard::tower(20, 0.02, 0.0)),
+    entry("chain", "a tonne swings on twenty 1 kg links", hard::chain),
+    entry("arch", "a dry stone arch, 3% thicker than the thinnest that can stand", || {
+        hard::arch(0.11)
+    }),
+    entry("beads", "1,000 beads of 26 mm in a narrow box", hard::beads),
+    entry("four_bar", "a crank drives a rocker through a coupler", machines::four_bar),
+    entry("slider_crank", "a crank lifts a heavy piston", machines::slider_crank),
+    entry("gear_train", "three gears and a rack", machines::gear_train),
+    entry("geneva", "a pin indexes a slotted wheel by contact", machines::geneva),
+    entry("pyramid_20", "a flat pyramid of 210 cubes", || speed::pyramids(1, 20)),
+    entry("pyramid_50", "a flat pyramid of 1,275 cubes", || speed::pyramids(1, 50)),
+    entry("pyramid_100", "a flat pyramid of 5,050 cubes", || speed::pyramids(1, 100)),
+    entry("pyramids", "a hundred pyramids of 55 cubes", || speed::pyramids(10, 10)),
+    entry("ball_pit", "10,000 balls fall into a pit", || speed::ball_pit(20, 25)),
+    entry("mixed_pile", "5,000 cubes, balls, capsules and icosahedra", || {
+        speed::mixed_pile(16, 5000)
+    }),
+    entry("net", "50 × 50 balls on ball joints", || speed::net(50)),
+];
+
+/// The entry with this name, or a message that lists the names.
+pub fn find(name: &str) -> Result<&'static Entry, String> {
+    CATALOGUE.iter().find(|entry| entry.name == name).ok_or_else(|| {
+        let names: Vec<_> = CATALOGUE.iter().map(|entry| entry.name).collect();
+        format!("there is no scene \"{name}\"; the scenes are {}", names.join(", "))
+    })
+}

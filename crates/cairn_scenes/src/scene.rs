@@ -1,0 +1,232 @@
+use cairn_physics::{BodyKind, Pose};
+use glam::{Quat, Vec3};
+
+/// A shape. Those with an axis stand along Y.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    /// By its radius.
+    Ball(f32),
+    /// By its side lengths.
+    Box(Vec3),
+    /// By its radius and the length of its straight part.
+    Capsule(f32, f32),
+    /// By its radius and height.
+    Cylinder(f32, f32),
+    /// By its radius and height.
+    Cone(f32, f32),
+    /// By its vertices.
+    Hull(Vec<Vec3>),
+    /// By its parts.
+    Compound(Vec<(Pose, Form)>),
+}
+
+impl Form {
+    /// A cube.
+    pub fn cube(side: f32) -> Self {
+        Self::Box(Vec3::splat(side))
+    }
+
+    /// An icosahedron whose vertices lie at `radius`.
+    pub fn icosahedron(radius: f32) -> Self {
+        let phi = 0.5 + 1.25f32.sqrt();
+        let rectangle = [(1.0, phi), (1.0, -phi), (-1.0, phi), (-1.0, -phi)];
+        let corners = rectangle
+            .map(|(a, b)| [Vec3::new(0.0, a, b), Vec3::new(a, b, 0.0), Vec3::new(b, 0.0, a)]);
+        Self::Hull(
+            corners.as_flattened().iter().map(|corner| corner.normalize() * radius).collect(),
+        )
+    }
+}
+
+/// A body with one collider.
+#[derive(Clone, Debug)]
+pub struct Body {
+    /// What moves it.
+    pub kind: BodyKind,
+    /// Its shape.
+    pub form: Form,
+    /// Where it starts.
+    pub pose: Pose,
+    /// Its linear velocity at the start.
+    pub velocity: Vec3,
+    /// In place of a density of one.
+    pub mass: Option<f32>,
+    /// Whether it has contacts.
+    pub collides: bool,
+    /// Whether the gallery draws it. The walls of a pit would hide what is in it.
+    pub visible: bool,
+}
+
+impl Body {
+    /// A dynamic body at rest.
+    pub fn new(form: Form, position: Vec3) -> Self {
+        let (kind, pose) = (BodyKind::Dynamic, Pose::at(position));
+        Self { kind, form, pose, velocity: Vec3::ZERO, mass: None, collides: true, visible: true }
+    }
+
+    /// The same, static.
+    pub fn fixed(self) -> Self {
+        Self { kind: BodyKind::Static, ..self }
+    }
+
+    /// The same, with this rotation.
+    pub fn turned(self, rotation: Quat) -> Self {
+        Self { pose: Pose { rotation, ..self.pose }, ..self }
+    }
+
+    /// The same, with this velocity.
+    pub fn moving(self, velocity: Vec3) -> Self {
+        Self { velocity, ..self }
+    }
+
+    /// The same, with this mass.
+    pub fn weighing(self, mass: f32) -> Self {
+        Self { mass: Some(mass), ..self }
+    }
+
+    /// The same, without contacts.
+    pub fn ghostly(self) -> Self {
+        Self { collides: false, ..self }
+    }
+}
+
+/// What a [`Joint`] allows. Its axis is the X axis of its frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum JointKind {
+    /// Nothing.
+    Fixed,
+    /// Any turn.
+    Ball,
+    /// A turn about the axis.
+    Hinge,
+    /// A hinge that a motor turns at this speed.
+    Motor(f32),
+    /// A hinge with this torque of dry friction.
+    Brake(f32),
+    /// A slide along the axis.
+    Slider,
+    /// Anything that keeps the frame on the first body as far from the second body's centre as it is.
+    Rod,
+    /// The second body turns this many times against each turn of the first.
+    Gear(f32),
+    /// The first body, a pinion of this radius, drives the second along the frame's Y axis.
+    Rack(f32),
+}
+
+/// A joint between two bodies of a scene.
+#[derive(Clone, Copy, Debug)]
+pub struct Joint {
+    /// What it allows.
+    pub kind: JointKind,
+    /// Indices into [`Scene::bodies`].
+    pub bodies: [usize; 2],
+    /// Its frame in each body.
+    pub frames: [Pose; 2],
+}
+
+/// Bodies and joints, and how to run them.
+#[derive(Clone, Debug)]
+pub struct Scene {
+    /// The bodies. The one that a scene is about comes last.
+    pub bodies: Vec<Body>,
+    /// The joints.
+    pub joints: Vec<Joint>,
+    /// The friction coefficient of every pair.
+    pub friction: f32,
+    /// The restitution of every pair.
+    pub restitution: f32,
+    /// In m/s².
+    pub gravity: Vec3,
+    /// Steps a second.
+    pub rate: f64,
+    /// How long a run lasts.
+    pub seconds: f64,
+    /// Whether bodies may sleep.
+    pub sleeping: bool,
+    /// The point to look at, and from how far.
+    pub view: (Vec3, f32),
+}
+
+impl Scene {
+    /// An empty scene.
+    pub fn new(friction: f32, seconds: f64, view: (Vec3, f32)) -> Self {
+        let (bodies, joints, gravity) = (Vec::new(), Vec::new(), Vec3::NEG_Y * 9.81);
+        Self {
+            bodies,
+            joints,
+            friction,
+            restitution: 0.0,
+            gravity,
+            rate: 60.0,
+            seconds,
+            sleeping: false,
+            view,
+        }
+    }
+
+    /// The steps in a run.
+    pub fn steps(&self) -> usize {
+        (self.seconds * self.rate).round() as usize
+    }
+
+    /// Adds a body, and returns its index.
+    pub fn add(&mut self, body: Body) -> usize {
+        self.bodies.push(body);
+        self.bodies.len() - 1
+    }
+
+    /// The same scene with a square static floor, whose top lies at y = 0.
+    pub fn with_floor(mut self, side: f32) -> Self {
+        self.add(Body::new(Form::Box(Vec3::new(side, 1.0, side)), Vec3::NEG_Y * 0.5).fixed());
+        self
+    }
+
+    /// The same scene with four walls around a square.
+    pub fn with_walls(mut self, side: f32, height: f32) -> Self {
+        let thickness = (0.25 * side).min(1.0);
+        for outward in [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z] {
+            let lengths = Vec3::splat(side + 2.0 * thickness) - outward.abs() * (side + thickness);
+            let position = (outward * 0.5 * (side + thickness)).with_y(0.5 * height);
+            self.add(Body {
+                visible: false,
+                ..Body::new(Form::Box(lengths.with_y(height)), position).fixed()
+            });
+        }
+        self
+    }
+
+    /// Joins two bodies where they stand, at a point and along an axis of the world.
+    pub fn join(&mut self, kind: JointKind, bodies: [usize; 2], anchor: Vec3, axis: Vec3) {
+        let frame = Pose::new(anchor, Quat::from_rotation_arc(Vec3::X, axis));
+        let mut frames = bodies.map(|body| self.bodies[body].pose.inverse() * frame);
+        match kind {
+            JointKind::Rod => frames[1].position = Default::default(),
+            JointKind::Rack(_) => {
+                frames[1].rotation *= Quat::from_rotation_z(std::f32::consts::FRAC_PI_2)
+            }
+            _ => {}
+        }
+        self.joints.push(Joint { kind, bodies, frames });
+    }
+
+    /// How far apart a joint's two frames lie, if the bodies have these poses.
+    pub fn joint_gap(joint: &Joint, poses: &[Pose]) -> f32 {
+        let [a, b] = [0, 1]
+            .map(|side| poses[joint.bodies[side]].transform_point(joint.frames[side].position));
+        a.distance(b)
+    }
+
+    /// The poses at the start.
+    pub fn poses(&self) -> Vec<Pose> {
+        self.bodies.iter().map(|body| body.pose).collect()
+    }
+
+    /// The whole scene moved to `place`.
+    pub fn placed(mut self, place: Pose) -> Self {
+        for body in &mut self.bodies {
+            (body.pose, body.velocity) = (place * body.pose, place.rotation * body.velocity);
+        }
+        self.view.0 = place.transform_point(self.view.0.into()).into();
+        self
+    }
+}

@@ -1,0 +1,96 @@
+//! Large scenes, for the benchmarks.
+
+use glam::Vec3;
+
+use crate::{Body, BodyKind, Form, JointKind, Scene};
+
+/// A square of `side` × `side` flat pyramids of touching 1 m cubes, with μ = 0.6.
+pub fn pyramids(side: usize, base: usize) -> Scene {
+    let pitch = Vec3::new(base as f32 + 3.0, 0.0, 6.0);
+    let width = pitch.x * side as f32;
+    let mut scene = Scene::new(0.6, 200.0 / 60.0, (Vec3::Y * 0.4 * base as f32, 1.3 * width))
+        .with_floor(2.0 * width);
+    for place in 0..side * side {
+        let cell =
+            Vec3::new((place % side) as f32, 0.0, (place / side) as f32) - 0.5 * (side - 1) as f32;
+        add_pyramid(&mut scene, cell * pitch, base, 1.0);
+    }
+    scene
+}
+
+pub(crate) fn add_pyramid(scene: &mut Scene, foot: Vec3, base: usize, side: f32) {
+    for row in 0..base {
+        for i in 0..base - row {
+            let x = i as f32 - 0.5 * (base - row - 1) as f32;
+            scene.add(Body::new(
+                Form::cube(side),
+                foot + Vec3::new(x, row as f32 + 0.5, 0.0) * side,
+            ));
+        }
+    }
+}
+
+/// Endless layers of `side` × `side` points above the origin, each off its place by up to `jitter`.
+pub(crate) fn grid(
+    side: usize,
+    pitch: f32,
+    jitter: f32,
+    rng: &mut fastrand::Rng,
+) -> impl Iterator<Item = Vec3> {
+    let middle = 0.5 * (side - 1) as f32;
+    (0..).map(move |i: usize| {
+        let cell = Vec3::new(
+            (i % side) as f32 - middle,
+            (i / (side * side)) as f32 + 0.6,
+            (i / side % side) as f32 - middle,
+        );
+        cell * pitch + (Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0) * jitter
+    })
+}
+
+fn pit(width: f32, height: f32) -> Scene {
+    Scene::new(0.5, 5.0, (Vec3::Y * 0.3 * width, 2.2 * width))
+        .with_floor(3.0 * width)
+        .with_walls(width, height)
+}
+
+/// `layers` of `side` × `side` balls of radius 0.5, above a pit 1.2 m wide for each of `side`.
+pub fn ball_pit(side: usize, layers: usize) -> Scene {
+    let mut scene = pit(1.2 * side as f32, 1.5 * layers as f32);
+    for position in
+        grid(side, 1.1, 0.04, &mut fastrand::Rng::with_seed(2)).take(side * side * layers)
+    {
+        scene.add(Body::new(Form::Ball(0.5), position));
+    }
+    scene
+}
+
+/// Cubes, balls, capsules and icosahedra of about 1 m, in layers of `side` × `side`, above a pit.
+pub fn mixed_pile(side: usize, count: usize) -> Scene {
+    let mut scene = pit(1.5 * side as f32, 2.0 * count.div_ceil(side * side) as f32);
+    let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.6), Form::icosahedron(0.6)];
+    let mut choice = fastrand::Rng::with_seed(3);
+    for position in grid(side, 1.4, 0.04, &mut fastrand::Rng::with_seed(4)).take(count) {
+        scene.add(Body::new(forms[choice.usize(..forms.len())].clone(), position));
+    }
+    scene
+}
+
+/// A level net of balls 1 m apart, with ball joints midway between them and one edge fixed.
+pub fn net(side: usize) -> Scene {
+    let half = 0.5 * side as f32;
+    let mut scene = Scene::new(0.5, 200.0 / 60.0, (Vec3::NEG_Y * 0.7 * half, 3.6 * half));
+    for i in 0..side * side {
+        let (column, row) = (i % side, i / side);
+        let position = Vec3::new(column as f32 - half, 0.0, row as f32);
+        let kind = if row == 0 { BodyKind::Static } else { BodyKind::Dynamic };
+        scene.add(Body { kind, ..Body::new(Form::Ball(0.4), position).ghostly() });
+        if row > 0 {
+            scene.join(JointKind::Ball, [i - side, i], position - Vec3::Z * 0.5, Vec3::X);
+        }
+        if row > 0 && column > 0 {
+            scene.join(JointKind::Ball, [i - 1, i], position - Vec3::X * 0.5, Vec3::X);
+        }
+    }
+    scene
+}
