@@ -98,11 +98,22 @@ pub(crate) const NEWTON_RECOVERY: f32 = 0.5;
 /// A solve has converged when no row is off by more than this over the substep.
 pub(crate) const NEWTON_ACCURACY: f64 = 2e-6;
 
-/// The penalty ρ of the augmented Lagrangian, in masses of the island.
+/// The stiffest that a row becomes, in masses of the island. Much less, and tall towers sway.
 pub(crate) const NEWTON_PENALTY: f64 = 1000.0;
 
-/// The most updates of the impulses and the friction shift in one solve.
-pub(crate) const NEWTON_ROUNDS: usize = 4;
+/// Or by more than this share of the largest change of speed in the island.
+pub(crate) const NEWTON_SLACK: f64 = 1e-3;
 
-/// The factorisations that a solve is expected to take, and the most that it may.
-pub(crate) const NEWTON_ITERATIONS: [u32; 2] = [3, 30];
+/// The share of a link's load by which its impulses may be off.
+pub(crate) const NEWTON_FORCE_ACCURACY: f64 = 0.01;
+
+/// The factorisations that one solve takes.
+pub(crate) const NEWTON_ITERATIONS: Iterations = Iterations { usual: 4, impact: 12, most: 30 };
+
+pub(crate) struct Iterations {
+    /// What the plan sets aside.
+    pub usual: u32,
+    /// What spare work is first spread to.
+    pub impact: u32,
+    pub most: u32,
+}

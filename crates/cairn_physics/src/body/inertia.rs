@@ -129,6 +129,18 @@ impl Mobility {
         )
     }
 
+    /// With enough inertia that a substep can follow a torsion spring of `stiffness` = h²k.
+    #[inline]
+    pub fn steadied(self, stiffness: f32) -> Self {
+        let excess = stiffness * self.diagonal.max_element();
+        if excess <= 1.0 {
+            return self;
+        }
+        // (I + s)⁻¹ = (1 + sI⁻¹)⁻¹I⁻¹, which also keeps locked axes locked.
+        let (inverse, added) = (self.angular(), stiffness * (1.0 - 1.0 / excess));
+        Self::new(self.linear, invert_inertia(Mat3A::IDENTITY + inverse * added) * inverse)
+    }
+
     #[inline]
     pub fn respond(&self, impulse: Twist) -> Twist {
         Twist::new(self.linear * impulse.linear, self.angular() * impulse.angular)

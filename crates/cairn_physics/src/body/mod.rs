@@ -32,6 +32,8 @@ pub(crate) struct Body {
     pub size: f32,
     /// If the body's island was refined, the error that the sweep alone would come to leave there.
     pub strain: f32,
+    /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
+    pub tautness: f32,
     /// What solved the body's island in its last step.
     pub method: Method,
     pub desc: BodyDesc,

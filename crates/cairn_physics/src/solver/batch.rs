@@ -98,16 +98,21 @@ impl Batch {
             self.kick(team, scene);
             self.sweep(team, scene, Pass::Relinearise);
             self.state(scene, system);
-            newton.load(system, &self.movers.state, self.layout.owned(), self.substep.h);
-            newton.solve(system, Goal::Push, &mut self.movers.velocities)?;
+            newton.solve(system, &self.movers.state, self.layout.owned(), self.substep.h)?;
+            newton.write_velocities(&mut self.movers.velocities);
             self.movers.drift(team, self.substep.h);
             if newton.needs_relaxing(system) {
-                newton.solve(system, Goal::Relax, &mut self.movers.velocities)?;
+                newton.relax(system);
+                newton.write_velocities(&mut self.movers.velocities);
             }
+            newton.write_impulses(system);
             self.bundles.absorb(context!(self, scene), system);
             self.sweep(team, scene, Pass::Follow);
         }
         self.export(team, scene);
+        if self.substep.count == 1 {
+            self.outcome.ease(newton.lasting_share(&self.movers.state));
+        }
         Ok(())
     }
 

@@ -60,6 +60,9 @@ impl Batch {
             for lane in (0..lanes.count).filter(|&lane| wanted(lanes.islands[lane] as usize)) {
                 let (joint, outcome) = (&mut target.joints[lanes.slot(lane)], &outcomes[lane]);
                 if outcome.load.is_finite() && outcome.turned.is_finite() {
+                    for (body, tautness) in joint.bodies.into_iter().zip(outcome.tautness) {
+                        target.bodies[body].tautness += tautness;
+                    }
                     joint.load = outcome.load;
                     joint.turns += outcome.turned;
                     for (row, &solved) in joint.rows.iter_mut().zip(&outcome.rows) {
@@ -77,7 +80,7 @@ impl Batch {
         let center = mover.center + self.movers.state.motions[row].linear;
         let position = center - mover.rotation * body.inertia.local_center;
         let velocity = mover.cap(self.movers.velocities[row]);
-        body.load = Twist::ZERO;
+        (body.load, body.tautness) = (Twist::ZERO, 0.0);
         if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
             return false;

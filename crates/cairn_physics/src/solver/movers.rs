@@ -128,6 +128,13 @@ impl Mover {
 }
 
 impl MoverState {
+    /// `JM⁻¹Jᵀ` for one row of a link between two rows of this table.
+    pub fn response(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
+        (0..2)
+            .map(|side| self.mobilities[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
+            .sum()
+    }
+
     /// A row as a joint sees it.
     #[inline]
     pub fn end(&self, row: usize, h: f32) -> End {
@@ -157,6 +164,10 @@ impl Movers {
                 for (i, &slot) in slots.iter().enumerate() {
                     let body = &bodies[slot];
                     mobilities[i] = body.mobility();
+                    if substep.steadies && body.tautness > 0.0 {
+                        mobilities[i] =
+                            mobilities[i].steadied(body.tautness * substep.h * substep.h);
+                    }
                     velocities[i] = body.motion();
                     rows[i] = Mover::new(slot, body, &mobilities[i], substep);
                 }

@@ -66,10 +66,12 @@ impl Planner {
 
         // Newton's method may need more than expected. What is left goes to the neediest first.
         let mut spare = cap.saturating_sub(spent);
-        for order in self.orders.iter_mut().filter(|order| order.method == Method::Newton) {
-            let most = (order.work / NEWTON_ITERATIONS[0]).saturating_mul(NEWTON_ITERATIONS[1]);
-            let extra = (most - order.work).min(spare);
-            (order.grant, spare) = (order.work + extra, spare - extra);
+        for iterations in [NEWTON_ITERATIONS.impact, NEWTON_ITERATIONS.most] {
+            for order in &mut self.orders {
+                let wanted = order.iteration_work.saturating_mul(order.substeps * iterations);
+                let extra = wanted.saturating_sub(order.grant).min(spare);
+                (order.grant, spare) = (order.grant + extra, spare - extra);
+            }
         }
         self.patterns.retain(|_, pattern| std::mem::take(&mut pattern.wanted));
     }
@@ -116,7 +118,7 @@ impl Planner {
         // Contacts move in straight lines between bounces, so one solve does for the whole step.
         let jointed = island.links.iter().any(|link| link.kernel == Kernel::Joint);
         let substeps = if jointed || candidate.bounced { base } else { 1 };
-        let iterations = substeps * NEWTON_ITERATIONS[0];
+        let iterations = substeps * NEWTON_ITERATIONS.usual;
         let rows = work::of_newton_rows(island);
         let limit = (left / iterations).checked_sub(rows)?;
 

@@ -54,6 +54,10 @@ pub(super) struct Substep {
     pub grounded_face: Softness,
     pub lock: Softness,
     pub limit_rate: f32,
+    /// The highest speed at which a joint is closed. A spring needs no cap.
+    pub max_closing_speed: f32,
+    /// Whether a body that taut joints would set ringing is made harder to turn.
+    pub steadies: bool,
     pub sag: Sag,
     /// Whether sweeps report their residual.
     pub measure: bool,
@@ -84,6 +88,8 @@ impl Substep {
             grounded_face: Softness::of(grounded_face, h),
             lock: Softness::of(lock, h),
             limit_rate: LIMIT_RECOVERY / h,
+            max_closing_speed: f32::MAX,
+            steadies: true,
             // A rigid point has no spring. Its error comes from the sweeps being few, and is measured.
             sag: Sag {
                 point: 0.15 * h * h,
@@ -99,7 +105,17 @@ impl Substep {
     pub fn for_newton(self, count: u32) -> Self {
         let h = self.dt() / count as f32;
         let lock = Softness::rigid(NEWTON_RECOVERY, h);
-        Self { count, h, inverse_h: h.recip(), lock, limit_rate: lock.rate, measure: false, ..self }
+        Self {
+            count,
+            h,
+            inverse_h: h.recip(),
+            lock,
+            limit_rate: lock.rate,
+            max_closing_speed: self.max_push_speed,
+            steadies: false,
+            measure: false,
+            ..self
+        }
     }
 
     pub fn dt(&self) -> f32 {

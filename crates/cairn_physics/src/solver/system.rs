@@ -30,6 +30,13 @@ pub(super) struct Row {
     pub sag: f32,
 }
 
+impl Row {
+    /// The part of the bias that corrects an error of position.
+    pub fn push(&self) -> f32 {
+        self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize]
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Block {
     pub cone: Cone,
@@ -44,6 +51,8 @@ pub(super) struct Block {
 pub(super) struct System {
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
+    /// Rows that belong to no link, and so come last, each with its bodies.
+    pub dampers: Vec<(Row, [usize; 2])>,
 }
 
 impl System {
@@ -52,6 +61,13 @@ impl System {
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.rows.clear();
+    }
+
+    /// Appends the dampers, once all links are in.
+    pub fn finish(&mut self) {
+        while let Some((row, bodies)) = self.dampers.pop() {
+            self.add(row, Self::FREE, bodies, 1.0);
+        }
     }
 
     /// Makes a block of the last rows that were added.

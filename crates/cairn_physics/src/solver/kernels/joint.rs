@@ -77,15 +77,16 @@ struct Narrow {
 impl Narrow {
     #[inline]
     fn new(law: &Law, Reading { value, jacobian, curvature }: Reading, substep: &Substep) -> Self {
-        let chord = 0.5 * substep.h * curvature;
+        let (chord, cap) = (0.5 * substep.h * curvature, substep.max_closing_speed);
         let (biases, drive) = match *law {
-            Law::Lock(target) => {
-                ([(value - target) * substep.lock.rate + chord, chord, 0.0, 0.0], [0.0; 4])
-            }
+            Law::Lock(target) => (
+                [((value - target) * substep.lock.rate).clamp(-cap, cap) + chord, chord, 0.0, 0.0],
+                [0.0; 4],
+            ),
             Law::Limit(min, max) => {
                 let room = |gap: f32| match gap > 0.0 {
                     true => [gap * substep.inverse_h; 2],
-                    false => [gap * substep.limit_rate, 0.0],
+                    false => [(gap * substep.limit_rate).max(-cap), 0.0],
                 };
                 let (below, above) = (room(value - min), room(max - value));
                 (

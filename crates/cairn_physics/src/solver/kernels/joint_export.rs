@@ -19,14 +19,16 @@ pub(crate) struct JointOutcome {
     /// Each row's value and force.
     pub rows: SmallVec<[(f32, f32); 8]>,
     pub load: Twist,
+    /// For each body, the force that draws its arm outward times that arm.
+    pub tautness: [f32; 2],
     /// How far the joint turned about X.
     pub turned: f32,
     /// The worst violation, as a share of the joint's size or in radians.
     pub error: f32,
 }
 
-/// The dampers that stand for a joint's geometric stiffness: two for each arm, two for a rope.
-const DAMPERS: usize = 6;
+/// A substep follows a stiffness by itself while h²k is under this share of the mass that it acts on.
+const EXPLICIT_STIFFNESS: f32 = 0.1;
 
 impl<S: Simd> JointBundle<S> {
     pub fn write_outcome(
@@ -47,6 +49,9 @@ impl<S: Simd> JointBundle<S> {
             impulse += reading.jacobian[1] * (wide.total[lane] + wide.impulse[lane]);
             error = error.max(row.violation(reading.value) / joint.scale_of(row));
         }
+        let force = impulse.linear / cx.substep.dt();
+        outcome.tautness =
+            [-force.dot(geometry.arms[0]), force.dot(geometry.arms[1])].map(|x| x.max(0.0));
         impulse.angular -= geometry.arms[1].cross(impulse.linear);
         (outcome.load, outcome.turned, outcome.error) =
             (impulse * cx.substep.dt().recip(), geometry.turned(), error);
@@ -107,17 +112,21 @@ impl<S: Simd> JointBundle<S> {
 
         // A taut joint pulls its arms back into line, far faster than a substep can follow when the
         // load is heavy and the links light. Taken implicitly, that stiffness is a damper of h·p·r.
+        // Only the part that the substep cannot follow is taken so, since damping costs energy.
         let geometry = geometry(joint, lanes, lane, cx);
+        let dampers = &mut system.dampers;
         let mut damp = |strength: f32, line: Vec3A, jacobian: &dyn Fn(Vec3A) -> [Twist; 2]| {
-            let compliance = (1.0 / (cx.substep.h * strength.max(0.0))).abs().min(f32::MAX);
             let (u, v) = line.normalize_or(Vec3A::X).any_orthonormal_pair();
             for across in [u, v] {
-                system.add(
-                    Row { jacobian: jacobian(across), compliance, ..Row::default() },
-                    System::FREE,
-                    bodies,
-                    1.0,
-                );
+                let jacobian = jacobian(across);
+                let excess = cx.substep.h * strength
+                    - EXPLICIT_STIFFNESS / cx.movers.response(bodies, jacobian);
+                if excess > 0.0 && excess.is_finite() {
+                    dampers.push((
+                        Row { jacobian, compliance: excess.recip(), ..Row::default() },
+                        bodies,
+                    ));
+                }
             }
         };
         let [first, second] = geometry.arms;
@@ -136,6 +145,5 @@ impl<S: Simd> JointBundle<S> {
                 (self.place(joint, index), if matches!(spec.law, Law::Limit(..)) { 2 } else { 1 });
             self.rows[place].impulse[lane] = (0..parts).map(|_| impulses.take()).sum();
         }
-        impulses.0.nth(DAMPERS - 1);
     }
 }

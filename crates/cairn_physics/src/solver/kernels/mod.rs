@@ -64,6 +64,16 @@ pub(super) struct Outcome {
     pub contacts: [Vec<[ContactOutcome; LANES]>; 3],
 }
 
+impl Outcome {
+    /// Scales the contact forces that the next step starts from.
+    pub fn ease(&mut self, share: f32) {
+        for outcome in self.contacts.iter_mut().flatten().flatten() {
+            outcome.state.forces *= share;
+            outcome.state.friction *= share;
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ContactOutcome {
     pub state: ContactState,
@@ -182,6 +192,7 @@ impl<S: Simd> Bundles for Tables<S> {
                 table.each_lane(cx, |bundle, lanes, lane| bundle.state(lanes, lane, cx, system));
             });
         }
+        system.finish();
     }
 
     fn absorb(&mut self, cx: &Context, system: &System) {

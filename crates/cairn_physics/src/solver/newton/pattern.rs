@@ -21,6 +21,8 @@ pub(crate) struct Pattern {
     work: Option<u32>,
     /// Each seat's place in the order.
     pub(super) places: Vec<u32>,
+    /// The seat at each place.
+    pub(super) order: Vec<u32>,
     /// Where each place's neighbours start in `neighbours`, and one more entry for the end.
     starts: Vec<u32>,
     /// For each place, the later places that it is coupled to when it is eliminated, ascending.
@@ -45,6 +47,14 @@ impl Pattern {
         self.work.filter(|&work| work <= limit)
     }
 
+    /// Takes what a factorisation needs from `other`, without allocating.
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.places.clone_from(&other.places);
+        self.order.clone_from(&other.order);
+        self.starts.clone_from(&other.starts);
+        self.neighbours.clone_from(&other.neighbours);
+    }
+
     #[cfg(test)]
     pub(super) fn of_edges(count: usize, edges: Vec<[u32; 2]>) -> Self {
         let mut pattern = Self { edges, ..Self::default() };
@@ -66,6 +76,7 @@ impl Pattern {
             (0..count).map(|seat| Reverse((adjacent[seat].len(), seat))).collect();
         self.places.clear();
         self.places.resize(count, u32::MAX);
+        self.order.clear();
         self.neighbours.clear();
         self.starts.clear();
         self.starts.push(0);
@@ -77,7 +88,8 @@ impl Pattern {
             }
             total =
                 total.checked_add(work::of_elimination(degree)).filter(|&total| total <= limit)?;
-            self.places[seat] = self.starts.len() as u32 - 1;
+            self.places[seat] = self.order.len() as u32;
+            self.order.push(seat as u32);
             let clique = std::mem::take(&mut adjacent[seat]);
             for &member in &clique {
                 let list = &mut adjacent[member as usize];

@@ -5,52 +5,59 @@ use std::ops::Range;
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
 
+use super::bound::Bound;
 use super::dense::{self, Matrix, Vector, ZERO};
 use super::pattern::Pattern;
-use crate::body::Mobility;
+use crate::math::Twist;
 use crate::solver::movers::MoverState;
-use crate::solver::system::System;
-use crate::tuning::{NEWTON_ACCURACY, NEWTON_PENALTY};
+use crate::solver::system::{self, Goal, System};
+use crate::tuning::{NEWTON_ACCURACY, NEWTON_FORCE_ACCURACY, NEWTON_PENALTY};
 
 pub(super) struct Body {
     pub mass: Matrix,
-    /// The inverse of the diagonal of `mass`, or zero along a locked axis.
-    pub mobility: Vector,
+    /// One for each axis on which the body can be accelerated, and zero for a locked one.
+    freedom: Vector,
     pub free: Vector,
     /// Its row in the body table.
     pub row: usize,
 }
 
 pub(super) struct Block {
-    pub cone: Cone,
+    pub bound: Bound,
+    /// μ, if the radius of `bound` follows the normal impulses.
+    friction: Option<f64>,
     pub rows: Range<usize>,
     /// The places of its bodies in ascending order. The second is absent if only one can move.
     pub places: (usize, Option<usize>),
-    /// Where the Hessian couples the two.
+    /// Where the matrix couples the two.
     pub coupling: usize,
-    /// ρ, lessened so that a compliant row is exact in one round.
+    /// The mass or inertia of the whole island, all of which the block might have to hold.
+    pub held_mass: f64,
+    /// The mass that the block feels from its own two bodies.
+    own_mass: f64,
+    /// ρ: the stiffest that its rows become, as a mass.
     pub penalty: f64,
     /// The speed by which its rows may be off.
     pub tolerance: f64,
 }
 
+/// `u = Jx + bias + compliance·γ`.
 pub(super) struct Row {
     /// In the order of the block's places.
     pub jacobian: [Vector; 2],
-    /// Jv at the free velocities.
-    pub free_speed: f64,
-    /// Its index in the [`System`].
-    pub source: usize,
+    pub bias: f64,
+    pub compliance: f64,
 }
 
+/// Blocks and rows are those of the [`System`], in its order.
 #[derive(Default)]
 pub(super) struct Problem {
     /// By place in the elimination order.
     pub bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
-    /// The linear and the angular speed by which a body may be off.
-    pub tolerance: [f64; 2],
+    /// Of all the bodies together.
+    pub mass: f64,
 }
 
 impl Problem {
@@ -63,70 +70,58 @@ impl Problem {
         h: f32,
     ) {
         self.bodies.clear();
-        self.bodies.extend(owned.clone().map(|row| Body::new(row, movers)));
-        self.bodies.sort_unstable_by_key(|body| pattern.places[body.row - owned.start]);
-
-        // A row must be stiff against everything that it might have to hold: the whole island.
+        self.bodies.extend(
+            pattern.order.iter().map(|&seat| Body::new(owned.start + seat as usize, movers)),
+        );
         let origin = movers.rows[owned.start].center;
         let (mut mass, mut inertia) = (0.0, 0.0);
         for body in &self.bodies {
-            let weight = (0..3)
-                .map(|i| body.mass[i][i] * f64::from(body.mobility[i] > 0.0))
-                .fold(0.0, f64::max);
-            let turning: f64 =
-                (3..6).map(|i| body.mass[i][i] * f64::from(body.mobility[i] > 0.0)).sum();
+            let movable = |i: usize| body.mass[i][i] * body.freedom[i];
+            let weight = (0..3).map(movable).fold(0.0, f64::max);
             mass += weight;
-            inertia +=
-                turning + weight * f64::from(movers.rows[body.row].center.distance_squared(origin));
+            inertia += (3..6).map(movable).sum::<f64>()
+                + weight * f64::from(movers.rows[body.row].center.distance_squared(origin));
         }
 
+        self.mass = mass.max(1e-30);
         self.blocks.clear();
         self.rows.clear();
-        let accuracy = NEWTON_ACCURACY / f64::from(h);
-        self.tolerance = [f64::INFINITY, accuracy];
         for block in &system.blocks {
-            let rows = &system.rows[block.rows.clone()];
-            let compliance = rows.iter().map(|row| row.compliance).fold(0.0, f32::max);
             let place = |row: usize| {
                 owned.contains(&row).then(|| pattern.places[row - owned.start] as usize)
             };
-            let (places, swapped) = match block.bodies.map(place) {
-                _ if compliance == f32::MAX => continue,
-                [Some(a), Some(b)] => ((a.min(b), Some(a.max(b))), b < a),
-                [Some(a), None] => ((a, None), false),
-                [None, Some(b)] => ((b, None), true),
-                [None, None] => continue,
+            let (places, sides) = match block.bodies.map(place) {
+                [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
+                [Some(a), second] => ((a, second), [0, 1]),
+                [None, second] => ((second.expect("a link has a dynamic body"), None), [1, 0]),
             };
-
-            let start = self.rows.len();
-            for (row, source) in rows.iter().zip(block.rows.clone()) {
-                let mut jacobian = row.jacobian.map(dense::widen);
-                let speed = |side: usize| {
-                    dense::dot(&jacobian[side], &dense::widen(movers.rows[block.bodies[side]].free))
-                };
-                let free_speed = speed(0) + speed(1);
-                if swapped {
-                    jacobian.swap(0, 1);
+            let rows = &system.rows[block.rows.clone()];
+            let freedoms = [Some(places.0), places.1]
+                .map(|place| place.map_or(ZERO, |place| self.bodies[place].freedom));
+            let free = block.bodies.map(|row| dense::widen(movers.rows[row].free));
+            self.rows.extend(rows.iter().map(|row| {
+                let jacobian = row.jacobian.map(dense::widen);
+                let free_speed =
+                    dense::dot(&jacobian[0], &free[0]) + dense::dot(&jacobian[1], &free[1]);
+                Row {
+                    jacobian: [0, 1]
+                        .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * freedoms[k][i])),
+                    bias: free_speed + f64::from(row.bias[Goal::Push as usize]),
+                    compliance: row.compliance.into(),
                 }
-                for (jacobian, place) in jacobian.iter_mut().zip([Some(places.0), places.1]) {
-                    let mobility = place.map_or(ZERO, |place| self.bodies[place].mobility);
-                    (0..6).for_each(|i| jacobian[i] *= f64::from(mobility[i] > 0.0));
-                }
-                self.rows.push(Row { jacobian, free_speed, source });
-            }
+            }));
 
             let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
-            let scale = if is_linear && mass > 0.0 { mass } else { inertia };
-            let tolerance = accuracy * f64::from(block.size);
-            self.tolerance[0] = self.tolerance[0].min(tolerance);
-            self.blocks.push(Block {
-                cone: block.cone,
-                rows: start..self.rows.len(),
-                places,
-                coupling: places.1.map_or(0, |other| pattern.block(places.0, other)),
-                penalty: 1.0 / (1.0 / (NEWTON_PENALTY * scale).max(1e-30) + f64::from(compliance)),
-                tolerance,
-            });
+            let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
+            self.blocks.push(Block::new(block, rows, places, held_mass, (movers, pattern, h)));
+        }
+    }
+
+    /// Sets every friction bound from the normal ones among `impulses`, and moves them all inside.
+    pub fn confine(&mut self, impulses: &mut [f64]) {
+        for block in &mut self.blocks {
+            block.bound = block.fitted_to(&impulses[block.rows.clone()]);
+            block.bound.project(&mut impulses[block.rows.clone()]);
         }
     }
 
@@ -144,28 +139,81 @@ impl Problem {
     }
 }
 
+impl Block {
+    fn new(
+        block: &system::Block,
+        rows: &[system::Row],
+        places: (usize, Option<usize>),
+        held_mass: f64,
+        (movers, pattern, h): (&MoverState, &Pattern, f32),
+    ) -> Self {
+        let half_lines =
+            Bound { scalars: block.cone.normal_rows(), min: 0.0, max: f64::INFINITY, radius: 0.0 };
+        let response = f64::from(movers.response(block.bodies, rows[0].jacobian));
+        let (bound, friction) = match block.cone {
+            // Locked axes leave the row nothing to move, and it could only wind up.
+            _ if response <= 0.0 => (Bound { max: 0.0, ..half_lines }, None),
+            Cone::Interval { min, max } => (Bound { min, max, ..half_lines }, None),
+            Cone::Disc { radius } => (Bound { radius, ..half_lines }, None),
+            cone => (half_lines, Some(cone.friction())),
+        };
+        let (held_mass, compliance) =
+            (held_mass.max(1e-30), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
+        Self {
+            bound,
+            friction,
+            rows: block.rows.clone(),
+            places,
+            coupling: places.1.map_or(0, |other| pattern.block(places.0, other)),
+            held_mass,
+            own_mass: response.recip().min(held_mass),
+            penalty: 1.0 / (1.0 / (NEWTON_PENALTY * held_mass) + f64::from(compliance)),
+            tolerance: NEWTON_ACCURACY * f64::from(block.size / h),
+        }
+    }
+
+    /// The bound with the friction that the normal ones among `impulses` allow.
+    pub fn fitted_to(&self, impulses: &[f64]) -> Bound {
+        let load: f64 = impulses[..self.bound.scalars].iter().map(|impulse| impulse.max(0.0)).sum();
+        Bound {
+            radius: self.friction.map_or(self.bound.radius, |friction| friction * load),
+            ..self.bound
+        }
+    }
+
+    /// An impulse that would move the block's bodies by under `speed`, or is small beside its load.
+    pub fn negligible(&self, impulses: &[f64], speed: f64) -> f64 {
+        let load: f64 = impulses.iter().map(|impulse| impulse.abs()).sum();
+        speed * self.own_mass + NEWTON_FORCE_ACCURACY * load
+    }
+}
+
 impl Body {
     /// A locked axis gets a unit mass. No row acts on it, so it keeps its free velocity.
     fn new(row: usize, movers: &MoverState) -> Self {
-        let mobility: &Mobility = &movers.mobilities[row];
-        let locked = |diagonal: Vec3A| {
-            DMat3::from_diagonal(Vec3A::from(diagonal.cmpeq(Vec3A::ZERO)).as_dvec3())
-        };
-        let inertia = (mobility.angular().as_dmat3() + locked(mobility.diagonal)).inverse();
-        let mut body = Self {
-            mass: [ZERO; 6],
-            mobility: ZERO,
+        let mobility = &movers.mobilities[row];
+        let is_free = |inverse: Vec3A| Vec3A::from(inverse.cmpgt(Vec3A::ZERO));
+        let freedom = Twist::new(is_free(mobility.linear), is_free(mobility.diagonal));
+        let masses = (mobility.linear + (1.0 - freedom.linear)).as_dvec3().recip();
+        let inertia = (mobility.angular().as_dmat3()
+            + DMat3::from_diagonal((1.0 - freedom.angular).as_dvec3()))
+        .inverse();
+        let mut mass = [ZERO; 6];
+        for i in 0..3 {
+            mass[i][i] = masses[i];
+            mass[3 + i][3..].copy_from_slice(&inertia.col(i).to_array());
+        }
+        Self {
+            mass,
+            freedom: dense::widen(freedom),
             free: dense::widen(movers.rows[row].free),
             row,
-        };
-        for i in 0..3 {
-            body.mass[i][i] =
-                if mobility.linear[i] > 0.0 { f64::from(mobility.linear[i]).recip() } else { 1.0 };
-            body.mass[3 + i][3..].copy_from_slice(&inertia.col(i).to_array());
-            body.mobility[i] = mobility.linear[i].into();
-            body.mobility[3 + i] =
-                if mobility.diagonal[i] > 0.0 { inertia.col(i)[i].recip() } else { 0.0 };
         }
-        body
+    }
+
+    /// The x at which the body has this velocity.
+    pub fn departure(&self, velocity: Twist) -> Vector {
+        let velocity = dense::widen(velocity);
+        std::array::from_fn(|i| (velocity[i] - self.free[i]) * self.freedom[i])
     }
 }

@@ -1,0 +1,62 @@
+//! The set that a block's impulses lie in, and the linear law that stands in for it during a step.
+
+/// The most rows in a block: four points, two tangents and a twist.
+pub(super) const MAX_ROWS: usize = 7;
+
+pub(super) type Rows = [f64; MAX_ROWS];
+
+/// Each of the first `scalars` rows lies in an interval, and the others together in a ball.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bound {
+    pub scalars: usize,
+    pub min: f64,
+    pub max: f64,
+    pub radius: f64,
+}
+
+/// `D/ρ = diag − weight·ttᵀ`, where t is the slip if the contact slides.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slope {
+    pub diagonal: Rows,
+    pub sliding: Option<(Rows, f64)>,
+}
+
+#[inline]
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+impl Bound {
+    #[inline]
+    pub fn project(&self, rows: &mut [f64]) {
+        let (scalars, ball) = rows.split_at_mut(self.scalars);
+        for x in scalars {
+            *x = if *x < self.min {
+                self.min
+            } else if *x > self.max {
+                self.max
+            } else {
+                *x
+            };
+        }
+        let square = dot(ball, ball);
+        if square > self.radius * self.radius {
+            let kept = self.radius / square.sqrt();
+            ball.iter_mut().for_each(|x| *x *= kept);
+        }
+    }
+}
+
+impl Slope {
+    /// `Dv/ρ`.
+    #[inline]
+    pub fn apply(&self, v: &[f64]) -> Rows {
+        let mut product = self.diagonal;
+        product.iter_mut().zip(v).for_each(|(product, v)| *product *= v);
+        if let Some((along, weight)) = &self.sliding {
+            let share = weight * dot(along, v);
+            product.iter_mut().zip(along).for_each(|(product, along)| *product -= share * along);
+        }
+        product
+    }
+}
