@@ -58,7 +58,7 @@ impl Default for Settings {
             gravity: Vec3::NEG_Y * 9.81,
             substeps: 4,
             iterations: 1,
-            contact_spring: Spring::new(30.0, 10.0),
+            contact_spring: Spring::new(36.0, 7.0),
             joint_spring: Spring::new(60.0, 2.0),
             max_push_speed: 3.0,
             refinement_work: 200_000,

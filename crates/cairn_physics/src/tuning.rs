@@ -23,7 +23,8 @@ pub(crate) const BOX_SLACK: f32 = 0.05;
 pub(crate) const BOX_LOOKAHEAD: f32 = 3.0;
 
 /// The share of its overlap that a single-point contact, which is rigid, sheds in a substep.
-pub(crate) const POINT_RECOVERY: f32 = 0.2;
+/// At 0.2 the push feeds the slow modes of a deep pile, which then never rests.
+pub(crate) const POINT_RECOVERY: f32 = 0.06;
 
 /// The share of its excess that a joint limit sheds in a substep.
 pub(crate) const LIMIT_RECOVERY: f32 = 0.4;
@@ -52,6 +53,10 @@ pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 /// A slow body that gains this share of its sleep threshold is setting off, not settling.
 pub(crate) const SETTING_OFF: f32 = 0.25;
 
+/// A ball in contact may sleep with this many times the usual spin. Nothing brakes a spin about the
+/// contact's normal, and one such ball at the bottom of a pit would keep all the others awake.
+pub(crate) const BALL_SPIN: f32 = 8.0;
+
 /// An island that lost a link is searched for a split at most once in this many steps.
 pub(crate) const SPLIT_INTERVAL: u32 = 12;
 
@@ -66,6 +71,10 @@ pub(crate) const FLOOR_SUBSTEPS: u32 = 2;
 
 /// An island whose overlap or joint gap exceeds this is solved again by Newton's method, if it can be.
 pub(crate) const TOLERANCE: f32 = 0.002;
+
+/// An approach that the sweep has not stopped counts as the overlap that it makes in this many seconds,
+/// up to a little over the tolerance. By the time that it shows, a thin arch is already falling.
+pub(crate) const FORESIGHT: f32 = 0.1;
 
 /// From this error an island is in trouble: it may take all the work there is, and if it is too
 /// dense for Newton's method it gets more substeps.

@@ -13,7 +13,7 @@ use crate::collider::Collider;
 use crate::joint::Joint;
 use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Slot};
-use crate::tuning::SETTING_OFF;
+use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,6 +30,8 @@ pub(crate) struct Body {
     pub rest: Rest,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
+    /// Whether turning leaves its surface where it is.
+    pub round: bool,
     /// If the body's island was refined, the error that the sweep alone would come to leave there.
     pub strain: f32,
     /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
@@ -72,11 +74,13 @@ impl Body {
         self.center = pose.transform_point(self.inertia.local_center);
     }
 
-    /// Counts a step towards sleep, or starts over.
+    /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
     #[inline]
-    pub fn note_rest(&mut self, dt: f32) {
+    pub fn note_rest(&mut self, dt: f32, linked: bool) {
         let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
-        let angular = self.desc.angular_sleep_threshold;
+        let is_resting_ball = self.round && linked && self.joints.is_empty();
+        let angular =
+            self.desc.angular_sleep_threshold * if is_resting_ball { BALL_SPIN } else { 1.0 };
         let speed =
             (self.velocity.linear.length() / linear).max(self.velocity.angular.length() / angular);
         let slow = if self.is_dynamic() { speed < 1.0 } else { self.velocity == Twist::ZERO };

@@ -6,7 +6,7 @@ use super::batch::Batch;
 use crate::Method;
 use crate::body::Body;
 use crate::collision::{Pair, Pairs};
-use crate::graph::Kernel;
+use crate::graph::{Graph, Island, Kernel};
 use crate::joint::Joint;
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{Pose, Twist};
@@ -26,7 +26,7 @@ impl Batch {
     /// Commits the islands for whose index `wanted` holds, and notes the `method` in their bodies.
     pub fn commit(
         &self,
-        graph: &crate::graph::Graph,
+        graph: &Graph,
         target: &mut Target,
         method: Method,
         strain: f32,
@@ -34,13 +34,14 @@ impl Batch {
     ) {
         let mut row = self.layout.owned().start;
         for (index, &island) in self.islands.iter().enumerate() {
-            let slots = &graph.islands[island].bodies;
+            let Island { bodies: slots, links, .. } = &graph.islands[island];
             for (&slot, row) in slots.iter().zip(row..).filter(|_| wanted(index)) {
                 let body = &mut target.bodies[slot];
                 (body.method, body.strain) = (method, strain.max(body.strain * STRAIN_DECAY));
                 if !self.commit_body(row, body) {
                     target.runaways.push(slot);
                 }
+                body.note_rest(self.substep.dt(), !links.is_empty());
             }
             row += slots.len();
         }
@@ -88,7 +89,6 @@ impl Batch {
         let limit = |speed: Vec3A| speed.clamp(Vec3A::splat(-MAX_SPEED), Vec3A::splat(MAX_SPEED));
         body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
         (body.center, body.pose) = (center, Pose::new(position, mover.rotation));
-        body.note_rest(self.substep.dt());
         true
     }
 }

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
-use crate::tuning::{LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY};
+use crate::tuning::{FORESIGHT, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY};
 use crate::{Settings, Spring};
 
 /// A row's update is `γ ← Π(keep·(γ − η(u + rate·error)))`. With `keep` under one that is implicit
@@ -59,6 +59,8 @@ pub(super) struct Substep {
     /// Whether a body that taut joints would set ringing is made harder to turn.
     pub steadies: bool,
     pub sag: Sag,
+    /// How far ahead an approach that the sweep has not stopped counts as an overlap.
+    pub foresight: f32,
     /// Whether sweeps report their residual.
     pub measure: bool,
 }
@@ -83,7 +85,7 @@ impl Substep {
             inverse_h: h.recip(),
             gravity: settings.gravity.into(),
             max_push_speed: settings.max_push_speed,
-            point: Softness::rigid(POINT_RECOVERY, h),
+            point: Softness::rigid(POINT_RECOVERY / boost, h),
             face: Softness::of(face, h),
             grounded_face: Softness::of(grounded_face, h),
             lock: Softness::of(lock, h),
@@ -97,6 +99,7 @@ impl Substep {
                 grounded_face: sag(grounded_face),
                 lock: sag(lock),
             },
+            foresight: if count > settings.substeps { 0.0 } else { FORESIGHT },
             measure: settings.measure_accuracy,
         }
     }

@@ -63,6 +63,8 @@ pub(super) struct ContactBundle<S: Simd, const N: usize> {
     /// The least speed of approach that bounces, or infinity.
     pub bounce_speed: Wide<S>,
     pub size: Wide<S>,
+    /// The fastest approach that the last visit still found.
+    pub unmet: Wide<S>,
 }
 
 /// What only a contact with several points needs.
@@ -243,6 +245,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 // What is about to bounce must keep its speed for the next impact pass.
                 keep =
                     (impulse.simd_eq(0.0) & speed.simd_lt(-self.bounce_speed)).select(zero, keep);
+            }
+            if goal == Goal::Relax {
+                let unmet = -keep * (speed + bias);
+                self.unmet = if i == 0 { unmet } else { unmet.at_least(self.unmet) };
             }
             alone[i] = keep * (impulse - step * (speed + bias));
             weights[i] = keep * step;

@@ -90,6 +90,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 .simd_gt(0.0)
                 .select(fall + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
             size,
+            unmet: zero,
         };
         bundle.find_responses();
 

@@ -11,7 +11,7 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::Lanes;
 use crate::solver::system::{Impulses, Row, System};
-use crate::tuning::{NEWTON_CLOSED_GAP, NEWTON_DEAD_BAND, NEWTON_RECOVERY};
+use crate::tuning::{NEWTON_CLOSED_GAP, NEWTON_DEAD_BAND, NEWTON_RECOVERY, TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// `resistance` is the angular impulse against rolling and spinning, in world axes.
@@ -35,7 +35,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let (gaps, forces) = (from_lanes(gaps), from_lanes(forces));
         let friction = from_lanes([force.x, force.y, force.z, shear.z * self.face.radius]);
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
-        let errors = -least / self.size;
+        let looming = (self.unmet * cx.substep.foresight / self.size).at_most(1.5 * TOLERANCE);
+        let errors = (-least / self.size).at_least(looming);
         for lane in 0..LANES {
             let state = ContactState {
                 gaps: Vec4::from_array(gaps[lane]),

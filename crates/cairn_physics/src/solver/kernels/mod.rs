@@ -77,7 +77,7 @@ impl Outcome {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ContactOutcome {
     pub state: ContactState,
-    /// The deepest overlap, as a share of the pair's size.
+    /// The deepest overlap, present or looming, as a share of the pair's size.
     pub error: f32,
 }
 
