@@ -1,1 +1,90 @@
-//! x
+//! 3D rigid-body physics for Bevy, in which rigid things stay rigid.
+//!
+//! Add [`PhysicsPlugins`], and spawn entities with a [`RigidBody`] and a [`Collider`]. A [`Joint`],
+//! on an entity of its own, connects two of them.
+//!
+//! ```
+//! use bevy::prelude::*;
+//! use bevy_cairn::prelude::*;
+//!
+//! fn setup(mut commands: Commands) {
+//!     commands.spawn((RigidBody::Static, Collider::half_space(Vec3::Y)));
+//!     commands.spawn((
+//!         RigidBody::Dynamic,
+//!         Collider::cuboid(1.0, 1.0, 1.0),
+//!         Transform::from_xyz(0.0, 4.0, 0.0),
+//!     ));
+//! }
+//!
+//! App::new()
+//!     .add_plugins((MinimalPlugins, TransformPlugin, PhysicsPlugins::default()))
+//!     .add_systems(Startup, setup)
+//!     .update();
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Move a body | [`Forces`], [`LinearVelocity`], its `Transform` |
+//! | Describe a surface | [`Friction`], [`Restitution`], [`RollingResistance`], [`SurfaceVelocity`] |
+//! | Hear of contacts | [`CollisionStart`], [`CollisionEnd`] |
+//! | Cast a ray | [`SpatialQuery`] |
+//! | Pause or slow down | [`PhysicsTime`] |
+//! | Keep the frame on time | [`PhysicsBudget`] |
+//! | See what the solver did | [`SolverStats`], and `PhysicsOverlayPlugin` with the feature `overlay` |
+//!
+//! Units are metres, kilograms, seconds and radians. Bad input never panics: it gives one
+//! [`PhysicsError`], and the entity is set aside until it is mended.
+
+// Bevy's systems take many arguments, and its queries have long types.
+#![allow(clippy::too_many_arguments, clippy::type_complexity)]
+
+#[macro_use]
+mod macros;
+
+mod body;
+mod budget;
+mod collider;
+mod config;
+mod diagnostics;
+mod drag;
+mod engine;
+mod error;
+mod events;
+mod joint;
+#[cfg(feature = "overlay")]
+mod overlay;
+mod plugin;
+mod query;
+mod schedule;
+mod stats;
+mod sync;
+mod time;
+
+pub use cairn_physics::{
+    Accuracy, Error as InputError, Method, Refinement, SimdLevel, StageTimes, StepStats, limits,
+};
+pub use prelude::*;
+
+/// Everything that a game usually needs.
+pub mod prelude {
+    pub use cairn_physics::Spring;
+
+    pub use crate::body::*;
+    pub use crate::budget::{BudgetUse, PhysicsBudget};
+    pub use crate::collider::*;
+    pub use crate::config::{
+        DefaultFriction, DefaultRestitution, Gravity, SolverConfig, SubstepCount, TimeToSleep,
+    };
+    pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
+    pub use crate::drag::MouseDrag;
+    pub use crate::error::PhysicsError;
+    pub use crate::events::{CollisionEnd, CollisionEventsEnabled, CollisionStart, JointBroken};
+    pub use crate::joint::*;
+    #[cfg(feature = "overlay")]
+    pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
+    pub use crate::plugin::PhysicsPlugins;
+    pub use crate::query::{RayHitData, SpatialQuery, SpatialQueryFilter};
+    pub use crate::schedule::{PhysicsSchedule, PhysicsStepSystems, PhysicsSystems};
+    pub use crate::stats::{SolverMethod, SolverStats};
+    pub use crate::time::{Physics, PhysicsTime};
+}

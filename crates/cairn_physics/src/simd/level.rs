@@ -36,6 +36,15 @@ impl SimdLevel {
         self.dispatch(Probe)
     }
 
+    /// The width of its vectors.
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Scalar => 32,
+            Self::Bits128 => 128,
+            Self::Bits256 => 256,
+        }
+    }
+
     /// Hands `user` the token of the [`available`](Self::available) level.
     pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
         let processor = Level::new();

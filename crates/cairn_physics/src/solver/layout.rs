@@ -265,15 +265,15 @@ impl<'a> Velocities<'a> {
         let twists = velocities.scatter();
         // Writes to the ground go to a bin instead, which takes no branch.
         let mut bin = Twist::ZERO;
-        for lane in 0..LANES {
-            let row = self.lanes.row(side, lane);
+        for (&row, twist) in self.lanes.rows[side].iter().zip(&twists) {
+            let row = row as usize;
             let target = std::hint::select_unpredictable(
                 row == 0,
                 &raw mut bin,
                 self.start.wrapping_add(row),
             );
             // SAFETY: as in `load_side`, no other thread reads or writes a row other than 0.
-            unsafe { target.write(twists[lane]) };
+            unsafe { target.write(*twist) };
         }
     }
 }

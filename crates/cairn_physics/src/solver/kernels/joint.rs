@@ -182,7 +182,7 @@ impl<S: Simd> JointBundle<S> {
         for j in 0..count {
             scaled[j] = dot(self.rows[j].jacobian, response);
             for k in 0..j {
-                scaled[j] = scaled[j] - scaled[k] * self.rows[j].factor[k];
+                scaled[j] -= scaled[k] * self.rows[j].factor[k];
             }
             factor[j] = scaled[j] * self.rows[j].step;
             pivot -= scaled[j] * factor[j];
@@ -207,7 +207,7 @@ impl<S: Simd> JointBundle<S> {
     fn back_substitute(&self, values: &mut [Wide<S>; MAX_LOCKS]) {
         for i in (0..self.locks()).rev() {
             for j in 0..i {
-                values[j] = values[j] - self.rows[i].factor[j] * values[i];
+                values[j] -= self.rows[i].factor[j] * values[i];
             }
         }
     }
@@ -220,7 +220,7 @@ impl<S: Simd> JointBundle<S> {
         for i in 0..locks {
             excess[i] = dot(self.rows[i].jacobian, *bodies) + self.rows[i].bias[goal as usize];
             for j in 0..i {
-                excess[i] = excess[i] - self.rows[i].factor[j] * excess[j];
+                excess[i] -= self.rows[i].factor[j] * excess[j];
             }
         }
         for i in 0..locks {

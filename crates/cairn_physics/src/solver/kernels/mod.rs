@@ -1,6 +1,9 @@
 //! The kernels of the sweep, each for a bundle of eight links, and the one place where they are
 //! bound to a SIMD level.
 
+// Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
+#![allow(clippy::needless_range_loop)]
+
 mod contact;
 mod contact_assembly;
 mod contact_export;

@@ -1,0 +1,203 @@
+//! One-off forces and impulses.
+
+use bevy::ecs::query::QueryData;
+use bevy::prelude::*;
+use cairn_physics::Waking;
+
+use crate::{AngularVelocity, ComputedCenterOfMass, LinearVelocity, Position, Rotation};
+
+/// Query for this to push a body. The methods are those of [`WriteRigidBodyForces`].
+///
+/// Forces act for the next step. Impulses act at its start, with the mass that the body has then, so
+/// they work on a body that was spawned or reweighed in the same frame. Both wake the body.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn updraught(mut bodies: Query<Forces>) {
+///     for mut forces in &mut bodies {
+///         forces.apply_force(Vec3::Y * 20.0);
+///     }
+/// }
+/// # bevy::ecs::system::assert_is_system(updraught);
+/// ```
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub struct Forces {
+    position: &'static Position,
+    rotation: &'static Rotation,
+    center: &'static ComputedCenterOfMass,
+    linear_velocity: &'static mut LinearVelocity,
+    angular_velocity: &'static mut AngularVelocity,
+    loads: &'static mut Loads,
+}
+
+/// What was applied since the last step.
+#[derive(Component, Default)]
+pub struct Loads(pub(crate) Vec<Load>);
+
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub(crate) kind: LoadKind,
+    pub(crate) linear: Vec3,
+    pub(crate) angular: Vec3,
+    /// From the body's origin to where `linear` acts, if not at the centre of mass.
+    pub(crate) offset: Option<Vec3>,
+    pub(crate) waking: Waking,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoadKind {
+    Force,
+    Impulse,
+    Acceleration,
+}
+
+impl Load {
+    pub(crate) fn new(kind: LoadKind, linear: Vec3, angular: Vec3) -> Self {
+        Self { kind, linear, angular, offset: None, waking: Waking::Wake }
+    }
+}
+
+/// [`Forces`] that let a body sleep, and have no effect on a sleeper.
+pub struct NonWakingForcesItem<'a, 'w, 's>(&'a mut ForcesItem<'w, 's>);
+
+impl<'w, 's> ForcesItem<'w, 's> {
+    /// The same methods, without waking the body.
+    pub fn non_waking(&mut self) -> NonWakingForcesItem<'_, 'w, 's> {
+        NonWakingForcesItem(self)
+    }
+
+    /// The linear velocity, to change.
+    pub fn linear_velocity_mut(&mut self) -> &mut Vec3 {
+        &mut self.linear_velocity.0
+    }
+
+    /// The angular velocity, to change.
+    pub fn angular_velocity_mut(&mut self) -> &mut Vec3 {
+        &mut self.angular_velocity.0
+    }
+}
+
+mod sealed {
+    use super::*;
+
+    pub struct State<'a> {
+        pub position: &'a Position,
+        pub rotation: &'a Rotation,
+        pub local_center: Vec3,
+        pub velocity: cairn_physics::Velocity,
+    }
+
+    pub trait Sealed {
+        fn state(&self) -> State<'_>;
+        fn push(&mut self, load: Load);
+    }
+
+    impl Sealed for ForcesItem<'_, '_> {
+        fn state(&self) -> State<'_> {
+            let velocity = cairn_physics::Velocity {
+                linear: self.linear_velocity.0,
+                angular: self.angular_velocity.0,
+            };
+            State {
+                position: self.position,
+                rotation: self.rotation,
+                local_center: self.center.0,
+                velocity,
+            }
+        }
+
+        fn push(&mut self, load: Load) {
+            self.loads.0.push(load);
+        }
+    }
+
+    impl Sealed for NonWakingForcesItem<'_, '_, '_> {
+        fn state(&self) -> State<'_> {
+            self.0.state()
+        }
+
+        fn push(&mut self, load: Load) {
+            self.0.push(Load { waking: Waking::LetSleep, ..load });
+        }
+    }
+}
+
+/// The state of the body behind [`Forces`].
+pub trait ReadRigidBodyForces: sealed::Sealed {
+    /// Its position.
+    fn position(&self) -> &Position {
+        self.state().position
+    }
+
+    /// Its rotation.
+    fn rotation(&self) -> &Rotation {
+        self.state().rotation
+    }
+
+    /// Its linear velocity, without the impulses that wait for the next step.
+    fn linear_velocity(&self) -> Vec3 {
+        self.state().velocity.linear
+    }
+
+    /// Its angular velocity, without the impulses that wait for the next step.
+    fn angular_velocity(&self) -> Vec3 {
+        self.state().velocity.angular
+    }
+
+    /// The velocity of the body at a point of the world.
+    fn velocity_at_point(&self, point: Vec3) -> Vec3 {
+        let center = self.position().0 + self.rotation() * self.state().local_center;
+        self.linear_velocity() + self.angular_velocity().cross(point - center)
+    }
+}
+
+macro_rules! loads {
+    ($($kind:ident $linear:literal $angular:literal: $central:ident $at_point:ident $local:ident $turn:ident $local_turn:ident;)*) => {$(
+        #[doc = concat!("Applies ", $linear, " at the centre of mass, in world axes.")]
+        fn $central(&mut self, vector: Vec3) {
+            self.push(Load::new(LoadKind::$kind, vector, Vec3::ZERO));
+        }
+
+        #[doc = concat!("Applies ", $linear, " at a point of the world, in world axes.")]
+        fn $at_point(&mut self, vector: Vec3, point: Vec3) {
+            let offset = Some(point - self.position().0);
+            self.push(Load { offset, ..Load::new(LoadKind::$kind, vector, Vec3::ZERO) });
+        }
+
+        #[doc = concat!("Applies ", $linear, " at the centre of mass, in the body's axes.")]
+        fn $local(&mut self, vector: Vec3) {
+            self.$central(self.rotation() * vector);
+        }
+
+        #[doc = concat!("Applies ", $angular, ", in world axes.")]
+        fn $turn(&mut self, vector: Vec3) {
+            self.push(Load::new(LoadKind::$kind, Vec3::ZERO, vector));
+        }
+
+        #[doc = concat!("Applies ", $angular, ", in the body's axes.")]
+        fn $local_turn(&mut self, vector: Vec3) {
+            self.$turn(self.rotation() * vector);
+        }
+    )*};
+}
+
+/// The ways to push the body behind [`Forces`].
+pub trait WriteRigidBodyForces: ReadRigidBodyForces {
+    loads! {
+        Force "a force" "a torque":
+            apply_force apply_force_at_point apply_local_force apply_torque apply_local_torque;
+        Impulse "an impulse" "an angular impulse":
+            apply_linear_impulse apply_linear_impulse_at_point apply_local_linear_impulse
+            apply_angular_impulse apply_local_angular_impulse;
+        Acceleration "an acceleration" "an angular acceleration":
+            apply_linear_acceleration apply_linear_acceleration_at_point apply_local_linear_acceleration
+            apply_angular_acceleration apply_local_angular_acceleration;
+    }
+}
+
+impl ReadRigidBodyForces for ForcesItem<'_, '_> {}
+impl WriteRigidBodyForces for ForcesItem<'_, '_> {}
+impl ReadRigidBodyForces for NonWakingForcesItem<'_, '_, '_> {}
+impl WriteRigidBodyForces for NonWakingForcesItem<'_, '_, '_> {}

@@ -1,0 +1,72 @@
+use bevy::prelude::*;
+
+/// The world axes along or about which nothing accelerates a body. A velocity that you set still
+/// moves it.
+///
+/// ```
+/// # use bevy_cairn::prelude::*;
+/// let upright = LockedAxes::new().lock_rotation_x().lock_rotation_z();
+/// assert!(!upright.is_rotation_y_locked());
+/// ```
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default)]
+pub struct LockedAxes(u8);
+
+macro_rules! axes {
+    ($($bits:literal $what:literal: $lock:ident $unlock:ident $is_locked:ident;)*) => {$(
+        #[doc = concat!("Locks ", $what, ".")]
+        pub const fn $lock(self) -> Self {
+            Self(self.0 | $bits)
+        }
+
+        #[doc = concat!("Frees ", $what, ".")]
+        pub const fn $unlock(self) -> Self {
+            Self(self.0 & !$bits)
+        }
+
+        #[doc = concat!("Whether ", $what, " is locked.")]
+        pub const fn $is_locked(&self) -> bool {
+            self.0 & $bits == $bits
+        }
+    )*};
+}
+
+impl LockedAxes {
+    /// The body only turns.
+    pub const TRANSLATION_LOCKED: Self = Self::new().lock_translation();
+    /// The body does not turn.
+    pub const ROTATION_LOCKED: Self = Self::new().lock_rotation();
+    /// The body does neither.
+    pub const ALL_LOCKED: Self = Self::TRANSLATION_LOCKED.lock_rotation();
+
+    /// Nothing is locked.
+    pub const fn new() -> Self {
+        Self(0)
+    }
+
+    /// From six bits: translation along X, Y and Z, then rotation about them, from the highest.
+    pub const fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+
+    /// As [`from_bits`](Self::from_bits) takes them.
+    pub const fn to_bits(&self) -> u8 {
+        self.0
+    }
+
+    axes! {
+        0b100_000 "translation along X": lock_translation_x unlock_translation_x is_translation_x_locked;
+        0b010_000 "translation along Y": lock_translation_y unlock_translation_y is_translation_y_locked;
+        0b001_000 "translation along Z": lock_translation_z unlock_translation_z is_translation_z_locked;
+        0b111_000 "all translation": lock_translation unlock_translation is_translation_locked;
+        0b000_100 "rotation about X": lock_rotation_x unlock_rotation_x is_rotation_x_locked;
+        0b000_010 "rotation about Y": lock_rotation_y unlock_rotation_y is_rotation_y_locked;
+        0b000_001 "rotation about Z": lock_rotation_z unlock_rotation_z is_rotation_z_locked;
+        0b000_111 "all rotation": lock_rotation unlock_rotation is_rotation_locked;
+    }
+
+    /// For translation, and for rotation.
+    pub(crate) fn masks(self) -> [BVec3; 2] {
+        [self.0 >> 3, self.0].map(|bits| BVec3::new(bits & 4 != 0, bits & 2 != 0, bits & 1 != 0))
+    }
+}

@@ -1,0 +1,80 @@
+//! Bodies and their companions.
+
+mod constant;
+mod forces;
+mod locked_axes;
+mod mass;
+mod motion;
+mod pose;
+mod sleep;
+
+use bevy::prelude::*;
+pub use constant::*;
+pub use forces::{
+    Forces, ForcesItem, NonWakingForcesItem, ReadRigidBodyForces, WriteRigidBodyForces,
+};
+pub(crate) use forces::{Load, LoadKind, Loads};
+pub use locked_axes::LockedAxes;
+pub use mass::*;
+pub use motion::*;
+pub use pose::{Position, Rotation};
+pub use sleep::*;
+
+use crate::sync::BodyLink;
+
+/// Makes an entity a rigid body. It collides by the [`Collider`](crate::Collider)s on it and on its
+/// descendants, which also give it its mass.
+///
+/// It starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given those.
+/// Changing any of the three teleports it.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands) {
+/// commands.spawn((
+///     RigidBody::Dynamic,
+///     Collider::sphere(0.11),
+///     Mass(7.0),
+///     LinearVelocity(Vec3::NEG_Z * 8.0),
+///     Transform::from_xyz(0.0, 0.11, 0.0),
+/// ));
+/// # }
+/// ```
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default)]
+#[require(Transform, Position::PLACEHOLDER, Rotation::PLACEHOLDER, LinearVelocity, AngularVelocity)]
+#[require(ComputedMass, ComputedAngularInertia, ComputedCenterOfMass, Loads, BodyLink)]
+#[component(on_add = BodyLink::on_add)]
+pub enum RigidBody {
+    /// Moved by forces, contacts and joints.
+    #[default]
+    Dynamic,
+    /// Does not move.
+    Static,
+    /// Moved by its velocity alone. It pushes and carries dynamic bodies, and is not pushed back.
+    Kinematic,
+}
+
+impl RigidBody {
+    /// Whether it is [`Dynamic`](Self::Dynamic).
+    pub fn is_dynamic(&self) -> bool {
+        *self == Self::Dynamic
+    }
+
+    /// Whether it is [`Static`](Self::Static).
+    pub fn is_static(&self) -> bool {
+        *self == Self::Static
+    }
+
+    /// Whether it is [`Kinematic`](Self::Kinematic).
+    pub fn is_kinematic(&self) -> bool {
+        *self == Self::Kinematic
+    }
+}
+
+/// Has this body's island refined before those of lower priority, and lets it spend this many times
+/// the usual work besides. For what the player holds or looks at.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
+#[reflect(Component, Default)]
+pub struct RefinementPriority(pub u8);

@@ -1,0 +1,36 @@
+use bevy::prelude::*;
+
+vector_component! {
+    /// The velocity of a body's centre of mass, in m/s. Changing it wakes the body.
+    LinearVelocity
+}
+
+vector_component! {
+    /// How fast a body turns about the world's axes, in rad/s. Changing it wakes the body.
+    AngularVelocity
+}
+
+value_component! {
+    /// The share of [`Gravity`](crate::Gravity) that a body feels.
+    GravityScale(f32 = 1.0)
+}
+
+value_component! {
+    /// The rate at which a body's linear velocity decays, in 1/s.
+    LinearDamping(f32 = 0.0)
+}
+
+value_component! {
+    /// The rate at which a body's angular velocity decays, in 1/s.
+    AngularDamping(f32 = 0.0)
+}
+
+value_component! {
+    /// A cap on a body's speed, in m/s. There is none by default.
+    MaxLinearSpeed(f32 = f32::INFINITY)
+}
+
+value_component! {
+    /// A cap on a body's spin, in rad/s. There is none by default.
+    MaxAngularSpeed(f32 = f32::INFINITY)
+}

@@ -1,0 +1,132 @@
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+
+use bevy::prelude::*;
+
+/// A type whose values name collision layers, usually an enum.
+pub trait PhysicsLayer: Sized + Default {
+    /// The bit of this layer.
+    fn to_bits(&self) -> u32;
+
+    /// The bits of all the type's layers.
+    fn all_bits() -> u32;
+}
+
+/// A set of up to 32 collision layers, a bit for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deref, DerefMut, Reflect)]
+pub struct LayerMask(pub u32);
+
+impl LayerMask {
+    /// Every layer.
+    pub const ALL: Self = Self(u32::MAX);
+    /// No layer.
+    pub const NONE: Self = Self(0);
+    /// The first layer, in which colliders are by default.
+    pub const DEFAULT: Self = Self(1);
+
+    /// Adds these layers.
+    pub fn add(&mut self, layers: impl Into<Self>) {
+        *self = *self | layers;
+    }
+
+    /// Removes these layers.
+    pub fn remove(&mut self, layers: impl Into<Self>) {
+        *self = *self & !layers.into();
+    }
+
+    /// Whether all these layers are in the set.
+    pub fn has_all(self, layers: impl Into<Self>) -> bool {
+        !self & layers == Self::NONE
+    }
+}
+
+impl From<u32> for LayerMask {
+    fn from(bits: u32) -> Self {
+        Self(bits)
+    }
+}
+
+impl<L: PhysicsLayer> From<L> for LayerMask {
+    fn from(layer: L) -> Self {
+        Self(layer.to_bits())
+    }
+}
+
+impl<L: Into<LayerMask>, const N: usize> From<[L; N]> for LayerMask {
+    fn from(layers: [L; N]) -> Self {
+        layers.into_iter().fold(Self::NONE, Self::bitor)
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl<L: Into<LayerMask>> $name<L> for LayerMask {
+            type Output = Self;
+
+            fn $method(self, other: L) -> Self {
+                Self(self.0.$method(other.into().0))
+            }
+        }
+    )*};
+}
+
+operators!(BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+impl Not for LayerMask {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// Two colliders collide only if each is a member of a layer that the other's filters have.
+///
+/// ```
+/// # use bevy_cairn::prelude::*;
+/// const GROUND: u32 = 0b01;
+/// const DEBRIS: u32 = 0b10;
+/// let debris = CollisionLayers::new(DEBRIS, GROUND);
+/// assert!(debris.interacts_with(CollisionLayers::default()) && !debris.interacts_with(debris));
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default)]
+pub struct CollisionLayers {
+    /// The layers that the collider is in.
+    pub memberships: LayerMask,
+    /// The layers that it collides with.
+    pub filters: LayerMask,
+}
+
+impl Default for CollisionLayers {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl CollisionLayers {
+    /// In the first layer, and colliding with all.
+    pub const DEFAULT: Self = Self { memberships: LayerMask::DEFAULT, filters: LayerMask::ALL };
+    /// In all layers, and colliding with all.
+    pub const ALL: Self = Self::from_bits(u32::MAX, u32::MAX);
+    /// In no layer, and colliding with none.
+    pub const NONE: Self = Self::from_bits(0, 0);
+
+    /// From two sets of layers.
+    pub fn new(memberships: impl Into<LayerMask>, filters: impl Into<LayerMask>) -> Self {
+        Self { memberships: memberships.into(), filters: filters.into() }
+    }
+
+    /// From two sets of bits.
+    pub const fn from_bits(memberships: u32, filters: u32) -> Self {
+        Self { memberships: LayerMask(memberships), filters: LayerMask(filters) }
+    }
+
+    /// Whether colliders with these layers collide.
+    pub fn interacts_with(self, other: Self) -> bool {
+        self.for_engine().interacts_with(other.for_engine())
+    }
+
+    pub(crate) fn for_engine(self) -> cairn_physics::Layers {
+        cairn_physics::Layers { memberships: self.memberships.0, filters: self.filters.0 }
+    }
+}

@@ -1,0 +1,175 @@
+//! What a surface is like. Each of these goes on a collider, or on its body for all its colliders.
+
+use bevy::prelude::*;
+use cairn_physics::Combine;
+
+/// How the coefficients of two surfaces make one. Of two rules, the later in this list wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Reflect)]
+pub enum CoefficientCombine {
+    /// (a + b)/2.
+    #[default]
+    Average,
+    /// √(ab).
+    GeometricMean,
+    /// The lesser.
+    Min,
+    /// ab.
+    Multiply,
+    /// The greater.
+    Max,
+}
+
+impl CoefficientCombine {
+    /// Applies the rule.
+    pub fn mix(&self, a: f32, b: f32) -> f32 {
+        self.for_engine().mix(a, b)
+    }
+
+    pub(crate) fn for_engine(self) -> Combine {
+        match self {
+            Self::Average => Combine::Average,
+            Self::GeometricMean => Combine::GeometricMean,
+            Self::Min => Combine::Min,
+            Self::Multiply => Combine::Multiply,
+            Self::Max => Combine::Max,
+        }
+    }
+}
+
+/// Coulomb friction, the same in every direction. By default 0.5.
+///
+/// ```
+/// # use bevy_cairn::prelude::*;
+/// let rubber = Friction::new(0.8).with_static_coefficient(1.1);
+/// let ice = Friction::new(0.02).with_combine_rule(CoefficientCombine::Min);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+pub struct Friction {
+    /// While sliding.
+    pub dynamic_coefficient: f32,
+    /// At rest. It counts as at least the dynamic one.
+    pub static_coefficient: f32,
+    /// How it combines with the other surface's.
+    pub combine_rule: CoefficientCombine,
+}
+
+impl Default for Friction {
+    fn default() -> Self {
+        Self::new(0.5)
+    }
+}
+
+impl From<f32> for Friction {
+    fn from(coefficient: f32) -> Self {
+        Self::new(coefficient)
+    }
+}
+
+impl Friction {
+    /// A coefficient of zero, which is still averaged with the other surface's.
+    pub const ZERO: Self = Self::new(0.0);
+
+    /// One coefficient for rest and for sliding.
+    pub const fn new(coefficient: f32) -> Self {
+        Self {
+            dynamic_coefficient: coefficient,
+            static_coefficient: coefficient,
+            combine_rule: CoefficientCombine::Average,
+        }
+    }
+
+    /// With another coefficient for sliding.
+    pub const fn with_dynamic_coefficient(&self, dynamic_coefficient: f32) -> Self {
+        Self { dynamic_coefficient, ..*self }
+    }
+
+    /// With another coefficient at rest.
+    pub const fn with_static_coefficient(&self, static_coefficient: f32) -> Self {
+        Self { static_coefficient, ..*self }
+    }
+
+    /// With another rule.
+    pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
+        Self { combine_rule, ..*self }
+    }
+}
+
+/// The share of the speed of approach that a bounce returns, from 0, the default, to 1.
+///
+/// An approach slower than gravity makes in about two steps does not bounce, so that things settle.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+pub struct Restitution {
+    /// The share.
+    pub coefficient: f32,
+    /// How it combines with the other surface's.
+    pub combine_rule: CoefficientCombine,
+}
+
+impl From<f32> for Restitution {
+    fn from(coefficient: f32) -> Self {
+        Self::new(coefficient)
+    }
+}
+
+impl Restitution {
+    /// No bounce.
+    pub const ZERO: Self = Self::new(0.0);
+    /// No bounce.
+    pub const PERFECTLY_INELASTIC: Self = Self::ZERO;
+    /// A bounce that loses nothing.
+    pub const PERFECTLY_ELASTIC: Self = Self::new(1.0);
+
+    /// From the share.
+    pub const fn new(coefficient: f32) -> Self {
+        Self { coefficient, combine_rule: CoefficientCombine::Average }
+    }
+
+    /// With another rule.
+    pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
+        Self { combine_rule, ..*self }
+    }
+}
+
+value_component! {
+    /// The torque against rolling for each newton of normal force, in metres. Of two surfaces the
+    /// greater counts. A ball of radius r stays put on a slope of up to `atan(resistance/r)`.
+    RollingResistance(f32 = 0.0)
+}
+
+value_component! {
+    /// The torque against spinning about the normal for each newton of normal force, in metres. Of two
+    /// surfaces the greater counts. A flat face resists spinning by its friction anyway.
+    SpinningResistance(f32 = 0.0)
+}
+
+vector_component! {
+    /// Makes a surface slide over its own body like a conveyor belt, in m/s along the collider's axes.
+    SurfaceVelocity
+}
+
+/// Lets a surface give way like a spring. Of two surfaces the softer counts.
+///
+/// A body that rests on it by one point sinks by g/(2π·frequency)², whatever its mass.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+pub struct ContactSoftness {
+    /// In hertz.
+    pub frequency: f32,
+    /// One for the quickest return without overshoot.
+    pub damping_ratio: f32,
+}
+
+impl ContactSoftness {
+    /// From a frequency in hertz and a damping ratio.
+    pub const fn new(frequency: f32, damping_ratio: f32) -> Self {
+        Self { frequency, damping_ratio }
+    }
+}
+
+impl Default for ContactSoftness {
+    fn default() -> Self {
+        Self::new(5.0, 1.0)
+    }
+}

@@ -1,0 +1,149 @@
+//! The resources that apply to all bodies.
+
+use bevy::prelude::*;
+use cairn_physics::{Error, Settings, SimdLevel, Spring};
+
+use crate::engine::{Engine, Pool};
+use crate::error::Faults;
+use crate::{Friction, Restitution};
+
+/// The acceleration of every dynamic body, in m/s². By default 9.81 down the Y axis.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Resource, Default)]
+pub struct Gravity(pub Vec3);
+
+impl Gravity {
+    /// No gravity.
+    pub const ZERO: Self = Self(Vec3::ZERO);
+}
+
+impl Default for Gravity {
+    fn default() -> Self {
+        Self(Settings::default().gravity)
+    }
+}
+
+/// The parts into which the solver divides a step, from 1 to 256. By default 4.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[reflect(Resource, Default)]
+pub struct SubstepCount(pub u32);
+
+impl Default for SubstepCount {
+    fn default() -> Self {
+        Self(Settings::default().substeps)
+    }
+}
+
+/// How long an island must be still before it sleeps, in seconds. By default 0.5; infinite for never.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
+#[reflect(Resource, Default)]
+pub struct TimeToSleep(pub f32);
+
+impl Default for TimeToSleep {
+    fn default() -> Self {
+        Self(Settings::default().time_to_sleep)
+    }
+}
+
+/// The friction of colliders that have none, on themselves or their body.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
+#[reflect(Resource, Default)]
+pub struct DefaultFriction(pub Friction);
+
+/// The restitution of colliders that have none, on themselves or their body.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
+#[reflect(Resource, Default)]
+pub struct DefaultRestitution(pub Restitution);
+
+/// How the solver works. The defaults suit any scene, and every figure in the docs is for them.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// let mut config = SolverConfig::default();
+/// config.measure_accuracy = true;
+/// App::new().insert_resource(config);
+/// ```
+#[derive(Resource, Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SolverConfig {
+    /// The pairs of sweeps in a substep, from 1 to 256. A higher [`SubstepCount`] usually buys more.
+    pub iterations: u32,
+    /// How the sweep holds faces apart. Single points are rigid.
+    pub contact_spring: Spring,
+    /// How the sweep holds joints together.
+    pub joint_spring: Spring,
+    /// The highest speed at which overlapping shapes are pushed apart, in m/s.
+    pub max_push_speed: f32,
+    /// Whether islands that the sweep cannot hold are solved again.
+    pub refinement: bool,
+    /// The most work that a step spends on them. One unit is one contact point through one substep.
+    pub refinement_work: u32,
+    /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about a
+    /// tenth of a step.
+    pub measure_accuracy: bool,
+    /// The most threads to use. By default all of Bevy's compute pool and the caller's, up to the
+    /// number of cores. Results do not depend on it.
+    pub max_threads: Option<usize>,
+    /// The highest SIMD level to use. Results do not depend on it.
+    pub max_simd_level: SimdLevel,
+}
+
+impl Default for SolverConfig {
+    fn default() -> Self {
+        let settings = Settings::default();
+        Self {
+            iterations: settings.iterations,
+            contact_spring: settings.contact_spring,
+            joint_spring: settings.joint_spring,
+            max_push_speed: settings.max_push_speed,
+            refinement: true,
+            refinement_work: settings.refinement_work,
+            measure_accuracy: settings.measure_accuracy,
+            max_threads: None,
+            max_simd_level: settings.max_simd_level,
+        }
+    }
+}
+
+/// Set while the overlay is open, so that it need not touch the game's [`SolverConfig`].
+#[derive(Resource, Default, PartialEq)]
+pub(crate) struct AccuracyWanted(pub bool);
+
+/// Hands each resource to the engine by itself, so that a bad one leaves its last good value and
+/// does not hold up the others.
+pub(crate) fn apply(
+    mut engine: ResMut<Engine>,
+    mut faults: ResMut<Faults>,
+    (gravity, substeps, sleep): (Res<Gravity>, Res<SubstepCount>, Res<TimeToSleep>),
+    (config, wanted): (Res<SolverConfig>, Res<AccuracyWanted>),
+) {
+    let mut set = |name, changed: bool, edit: &dyn Fn(&mut Settings)| {
+        if changed {
+            let mut settings = engine.settings().clone();
+            edit(&mut settings);
+            faults.check_setting(name, engine.set_settings(settings));
+        }
+    };
+    set("Gravity", gravity.is_changed(), &|settings| settings.gravity = gravity.0);
+    set("SubstepCount", substeps.is_changed(), &|settings| settings.substeps = substeps.0);
+    set("TimeToSleep", sleep.is_changed(), &|settings| settings.time_to_sleep = sleep.0);
+    set("SolverConfig", config.is_changed() || wanted.is_changed(), &|settings| {
+        settings.iterations = config.iterations;
+        settings.contact_spring = config.contact_spring;
+        settings.joint_spring = config.joint_spring;
+        settings.max_push_speed = config.max_push_speed;
+        settings.refinement_work = if config.refinement { config.refinement_work } else { 0 };
+        settings.measure_accuracy = config.measure_accuracy || wanted.0;
+        settings.max_simd_level = config.max_simd_level;
+    });
+    if config.is_changed() {
+        let pool = match config.max_threads {
+            Some(0) => Err(Error::invalid("max_threads", 0, "one or more")),
+            limit => Ok(Pool::new(limit)),
+        };
+        if let Some(pool) = faults.check_setting("SolverConfig::max_threads", pool) {
+            engine.set_executor(pool);
+        }
+    }
+}

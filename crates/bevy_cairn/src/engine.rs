@@ -1,0 +1,59 @@
+//! The engine as a resource, its stages as systems, and its threads.
+
+use bevy::prelude::*;
+use bevy::tasks::{ComputeTaskPool, available_parallelism};
+use cairn_physics::Executor;
+
+use crate::SolverStats;
+use crate::budget::Frame;
+use crate::error::Faults;
+
+/// Owns the simulation's state. The ECS holds descriptions and results.
+#[derive(Resource, Default, Deref, DerefMut)]
+pub(crate) struct Engine(cairn_physics::World);
+
+/// The entity that some user data stands for.
+pub(crate) fn entity(user_data: u64) -> Option<Entity> {
+    Entity::try_from_bits(user_data)
+}
+
+pub(crate) fn begin_step(
+    mut engine: ResMut<Engine>,
+    mut faults: ResMut<Faults>,
+    mut stats: ResMut<SolverStats>,
+    frame: Res<Frame>,
+    time: Res<Time>,
+) {
+    stats.sync_time = frame.elapsed();
+    faults.check_setting("Time", engine.begin_step(time.delta_secs(), frame.allowance()));
+}
+
+pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Engine>) {
+    move |mut engine| run(&mut engine)
+}
+
+/// Helpers from Bevy's compute pool.
+pub(crate) struct Pool {
+    threads: usize,
+}
+
+impl Pool {
+    pub fn new(limit: Option<usize>) -> Self {
+        let pool = ComputeTaskPool::try_get().filter(|_| bevy::tasks::cfg::multi_threaded!());
+        let helpers = pool.map_or(0, |pool| pool.thread_num());
+        Self { threads: (helpers + 1).min(limit.unwrap_or_else(available_parallelism)) }
+    }
+}
+
+impl Executor for Pool {
+    fn threads(&self) -> usize {
+        self.threads
+    }
+
+    fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync)) {
+        ComputeTaskPool::get().scope(|scope| {
+            (0..helpers).for_each(|_| scope.spawn(async { help() }));
+            lead();
+        });
+    }
+}

@@ -1,0 +1,176 @@
+use bevy::prelude::*;
+
+use super::{AngularMotor, Given, Joint, JointAxis, JointMotion, JointMotor, Kind};
+
+/// Frames. Local anchors are measured from a body's origin, and are not scaled.
+impl Joint {
+    /// Puts both anchors at this point of the world, as the bodies stand when the joint takes hold.
+    pub fn with_anchor(self, anchor: Vec3) -> Self {
+        Self { anchors: [Given::World(anchor); 2], ..self }
+    }
+
+    /// Gives both frames this rotation in the world, as the bodies stand when the joint takes hold. That
+    /// pose is then the joint's zero, and its axes are given in this basis.
+    pub fn with_basis(self, basis: impl Into<Quat>) -> Self {
+        Self { bases: [Given::World(basis.into()); 2], ..self }
+    }
+
+    /// Where the joint lies on the first body.
+    pub fn with_local_anchor1(self, anchor: Vec3) -> Self {
+        Self { anchors: [Given::Local(anchor), self.anchors[1]], ..self }
+    }
+
+    /// Where the joint lies on the second body.
+    pub fn with_local_anchor2(self, anchor: Vec3) -> Self {
+        Self { anchors: [self.anchors[0], Given::Local(anchor)], ..self }
+    }
+
+    /// How the joint is turned on the first body.
+    pub fn with_local_basis1(self, basis: impl Into<Quat>) -> Self {
+        Self { bases: [Given::Local(basis.into()), self.bases[1]], ..self }
+    }
+
+    /// How the joint is turned on the second body.
+    pub fn with_local_basis2(self, basis: impl Into<Quat>) -> Self {
+        Self { bases: [self.bases[0], Given::Local(basis.into())], ..self }
+    }
+
+    /// The anchor and basis on the first body.
+    pub fn with_local_frame1(self, frame: impl Into<Isometry3d>) -> Self {
+        let frame = frame.into();
+        self.with_local_anchor1(frame.translation.into()).with_local_basis1(frame.rotation)
+    }
+
+    /// The anchor and basis on the second body.
+    pub fn with_local_frame2(self, frame: impl Into<Isometry3d>) -> Self {
+        let frame = frame.into();
+        self.with_local_anchor2(frame.translation.into()).with_local_basis2(frame.rotation)
+    }
+
+    /// The main axis in each frame. They differ only for gears and racks.
+    pub fn with_axes(self, axis1: Vec3, axis2: Vec3) -> Self {
+        Self { axes: [axis1, axis2], ..self }
+    }
+
+    /// The axis of a hinge, in both frames.
+    pub fn with_hinge_axis(self, axis: Vec3) -> Self {
+        self.with_axes(axis, axis)
+    }
+
+    /// The axis of a slider, in both frames.
+    pub fn with_slider_axis(self, axis: Vec3) -> Self {
+        self.with_axes(axis, axis)
+    }
+
+    /// The axis about which a ball joint twists, and from which it swings, in both frames.
+    pub fn with_twist_axis(self, axis: Vec3) -> Self {
+        self.with_axes(axis, axis)
+    }
+}
+
+/// Limits, which are hard.
+impl Joint {
+    /// Frees, locks or limits one axis.
+    pub fn with_motion(mut self, axis: JointAxis, motion: JointMotion) -> Self {
+        self.motions[axis as usize] = motion;
+        self
+    }
+
+    /// The range of a hinge, in radians. It may span several turns.
+    pub fn with_angle_limits(self, min: f32, max: f32) -> Self {
+        self.with_motion(JointAxis::AngularX, JointMotion::Limited(min, max))
+    }
+
+    /// The range of a ball joint's twist, in radians.
+    pub fn with_twist_limits(self, min: f32, max: f32) -> Self {
+        self.with_angle_limits(min, max)
+    }
+
+    /// Keeps a ball joint's two twist axes within a circular cone of half angle `max`. The cone has no
+    /// lower limit, so `min` only has to be no greater.
+    pub fn with_swing_limits(self, min: f32, max: f32) -> Self {
+        Self { swing_limit: Some(if min <= max { max } else { f32::NAN }), ..self }
+    }
+
+    /// The range of a slider, or of the length of a distance joint or pulley.
+    pub fn with_limits(self, min: f32, max: f32) -> Self {
+        match self.kind {
+            Kind::Distance | Kind::Pulley { .. } => Self { lengths: Some([min, max]), ..self },
+            _ => self.with_motion(JointAxis::LinearX, JointMotion::Limited(min, max)),
+        }
+    }
+
+    /// Raises or lowers the least length. The greatest follows if it must.
+    pub fn with_min_distance(self, min: f32) -> Self {
+        let max = self.lengths.map_or(min, |[_, max]| max.max(min));
+        Self { lengths: Some([min, max]), ..self }
+    }
+
+    /// Raises or lowers the greatest length.
+    pub fn with_max_distance(self, max: f32) -> Self {
+        Self { lengths: Some([self.lengths.map_or(0.0, |[min, _]| min), max]), ..self }
+    }
+}
+
+/// Motors, springs, friction and strength.
+impl Joint {
+    /// Drives the main axis: an [`AngularMotor`] about it, or a [`LinearMotor`](crate::LinearMotor)
+    /// along it.
+    pub fn with_motor(self, motor: impl Into<JointMotor>) -> Self {
+        self.with_axis_motor(JointAxis::LinearX, motor)
+    }
+
+    /// Drives X, Y or Z, as `axis` says. The motor's type says whether about it or along it.
+    pub fn with_axis_motor(mut self, axis: JointAxis, motor: impl Into<JointMotor>) -> Self {
+        match motor.into() {
+            JointMotor::Angular(motor) => self.angular_motors[axis as usize % 3] = motor,
+            JointMotor::Linear(motor) => self.linear_motors[axis as usize % 3] = motor,
+        }
+        self
+    }
+
+    /// Turns a ball joint's second frame to `target` in the first, by the shortest way. It takes its
+    /// model and its cap about each axis from `motor`, whose own targets are not used.
+    pub fn with_orientation_motor(self, target: Quat, motor: AngularMotor) -> Self {
+        Self { orientation_motor: Some((target, motor)), ..self }
+    }
+
+    /// Pulls every axis that is not locked towards `rest`, as a spring of this frequency in hertz.
+    ///
+    /// On a distance joint `rest` is a length. Its limits still apply unless they are both zero, as by
+    /// default. A ball joint is pulled to a twist of `rest` with no swing.
+    pub fn with_spring(self, rest: f32, frequency: f32, damping_ratio: f32) -> Self {
+        Self { spring: Some([rest, frequency, damping_ratio]), ..self }
+    }
+
+    /// Dry friction: the force or torque that it takes to move each axis that is not locked.
+    pub fn with_friction(self, friction: f32) -> Self {
+        Self { friction, ..self }
+    }
+
+    /// Lets the locked linear axes, or a rod, give by this many metres a newton.
+    pub fn with_point_compliance(self, compliance: f32) -> Self {
+        Self { compliances: [compliance, self.compliances[1]], ..self }
+    }
+
+    /// Lets the locked angular axes give by this many radians a newton-metre.
+    pub fn with_angle_compliance(self, compliance: f32) -> Self {
+        Self { compliances: [self.compliances[0], compliance], ..self }
+    }
+
+    /// Both compliances at once.
+    pub fn with_compliance(self, compliance: f32) -> Self {
+        Self { compliances: [compliance; 2], ..self }
+    }
+
+    /// Breaks the joint when its mean force over a step exceeds this. See
+    /// [`JointBroken`](crate::JointBroken).
+    pub fn with_break_force(self, force: f32) -> Self {
+        Self { break_force: Some(force), ..self }
+    }
+
+    /// Breaks the joint when its mean torque over a step exceeds this.
+    pub fn with_break_torque(self, torque: f32) -> Self {
+        Self { break_torque: Some(torque), ..self }
+    }
+}

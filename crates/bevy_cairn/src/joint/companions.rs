@@ -1,0 +1,62 @@
+//! Components for a joint's entity.
+
+use bevy::prelude::*;
+
+/// Lets the joint's two bodies pass through each other.
+#[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[reflect(Component, Default)]
+pub struct JointCollisionDisabled;
+
+/// Switches the joint off for as long as it is there.
+#[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[reflect(Component, Default)]
+pub struct JointDisabled;
+
+/// The rates, in 1/s, at which the bodies' relative motion decays on the axes that are not locked.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+pub struct JointDamping {
+    /// Along the axes.
+    pub linear: f32,
+    /// About the axes.
+    pub angular: f32,
+}
+
+/// Add this to read what the joint exerts on its second body: the mean over the last step in which it
+/// was awake, in world axes, with its limits and motors.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+pub struct JointForces {
+    pub(crate) force: Vec3,
+    pub(crate) torque: Vec3,
+}
+
+impl JointForces {
+    /// Zero, until a step has run.
+    pub const fn new() -> Self {
+        Self { force: Vec3::ZERO, torque: Vec3::ZERO }
+    }
+
+    /// In newtons.
+    pub const fn force(&self) -> Vec3 {
+        self.force
+    }
+
+    /// About the anchor, in newton-metres.
+    pub const fn torque(&self) -> Vec3 {
+        self.torque
+    }
+}
+
+/// Add this to read how the joint stands after each step.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct JointPosition {
+    /// About the main axis, counting whole turns.
+    pub angle: f32,
+    /// Along the main axis.
+    pub offset: f32,
+    /// Between the anchors.
+    pub distance: f32,
+}

@@ -1,0 +1,168 @@
+//! From the component to the engine's list of rules.
+
+use bevy::prelude::*;
+use cairn_physics::{Axis, Coordinate, Drive, Error, JointDesc, Pose, Rule, Spring};
+
+use super::{Given, Joint, JointDamping, JointMotion, Kind};
+
+impl Joint {
+    /// Whether anything still depends on where the bodies stand.
+    pub(crate) fn is_unsettled(&self) -> bool {
+        self.anchors.iter().any(|anchor| anchor.local().is_none())
+            || self.bases.iter().any(|basis| basis.local().is_none())
+            || matches!(self.kind, Kind::Pulley { .. }) && self.lengths.is_none()
+    }
+
+    /// This joint with what was given in the world made local to bodies at `poses`.
+    pub(crate) fn settled(&self, poses: [Pose; 2]) -> Self {
+        let frames = self.frames(poses);
+        let length = |wheels: [Vec3; 2], ratio: f32| {
+            let strand =
+                |i: usize| poses[i].transform_point(frames[i].position).distance(wheels[i].into());
+            [0.0, strand(0) + ratio * strand(1)]
+        };
+        Self {
+            anchors: frames.map(|frame| Given::Local(frame.position.into())),
+            bases: frames.map(|frame| Given::Local(frame.rotation)),
+            lengths: match self.kind {
+                Kind::Pulley { wheels, ratio } => self.lengths.or(Some(length(wheels, ratio))),
+                _ => self.lengths,
+            },
+            ..self.clone()
+        }
+    }
+
+    fn frames(&self, poses: [Pose; 2]) -> [Pose; 2] {
+        [0, 1].map(|i| Pose {
+            position: match self.anchors[i] {
+                Given::Local(anchor) => anchor.into(),
+                Given::World(anchor) => poses[i].inverse_transform_point(anchor.into()),
+            },
+            rotation: match self.bases[i] {
+                Given::Local(basis) => basis,
+                Given::World(basis) => poses[i].rotation.conjugate() * basis,
+            },
+        })
+    }
+
+    /// Describes a [`settled`](Self::settled) joint.
+    pub(crate) fn describe(&self, damping: JointDamping) -> Result<JointDesc, Error> {
+        let turns = [main_axis(self.axes[0])?, main_axis(self.axes[1])?];
+        let frames = self.frames([Pose::IDENTITY; 2]);
+        let mut desc = JointDesc::free([0, 1].map(|i| frames[i] * Pose::new(Vec3::ZERO, turns[i])));
+        (desc.break_force, desc.break_torque) = (self.break_force, self.break_torque);
+        let rules = &mut desc.rules;
+
+        let length = |[min, max]: [f32; 2]| match self.spring {
+            Some(_) if min == 0.0 && max == 0.0 => JointMotion::Free,
+            _ => JointMotion::Limited(min, max),
+        };
+        let (length, motor) =
+            (self.lengths.map_or(JointMotion::Free, length), self.linear_motors[0].drive());
+        match self.kind {
+            Kind::Gear { ratio } => rules.push((Coordinate::Gear { ratio }, Rule::Lock)),
+            Kind::RackAndPinion { radius } => {
+                rules.push((Coordinate::RackAndPinion { radius }, Rule::Lock))
+            }
+            Kind::Pulley { wheels, ratio } => {
+                self.add_axis(rules, Coordinate::Pulley { wheels, ratio }, length, motor, damping)
+            }
+            Kind::Distance => self.add_axis(rules, Coordinate::Distance, length, motor, damping),
+            Kind::Generic | Kind::Revolute | Kind::Prismatic | Kind::Spherical => {
+                for (i, axis) in Axis::ALL.into_iter().enumerate() {
+                    self.add_axis(
+                        rules,
+                        Coordinate::Linear(axis),
+                        self.motions[i],
+                        self.linear_motors[i].drive(),
+                        damping,
+                    );
+                    self.add_axis(
+                        rules,
+                        Coordinate::Angular(axis),
+                        self.motions[3 + i],
+                        self.angular_motors[i].drive(),
+                        damping,
+                    );
+                }
+            }
+        }
+
+        rules
+            .extend(self.swing_limit.map(|max| (Coordinate::Swing, Rule::Limit { min: 0.0, max })));
+        if let Some((target, Some(mut drive))) =
+            self.orientation_motor.map(|(target, motor)| (target, motor.drive()))
+        {
+            (drive.position, drive.speed) = (0.0, 0.0);
+            let target = turns[0].conjugate() * target * turns[1];
+            rules.extend(
+                Axis::ALL.map(|axis| (Coordinate::Orientation(axis, target), Rule::Drive(drive))),
+            );
+        }
+        Ok(desc)
+    }
+
+    /// Adds the rules of one coordinate.
+    fn add_axis(
+        &self,
+        rules: &mut Vec<(Coordinate, Rule)>,
+        coordinate: Coordinate,
+        motion: JointMotion,
+        motor: Option<Drive>,
+        damping: JointDamping,
+    ) {
+        let (compliance, damping) = match coordinate {
+            Coordinate::Angular(_) => (self.compliances[1], damping.angular),
+            _ => (self.compliances[0], damping.linear),
+        };
+        let held = match motion {
+            JointMotion::Locked => Some(0.0),
+            JointMotion::Limited(min, max) => (min == max).then_some(min),
+            JointMotion::Free => None,
+        };
+        if let Some(position) = held {
+            let mut give = Drive::motor(0.0, f32::INFINITY);
+            (give.position, give.stiffness, give.damping, give.per_unit_mass) =
+                (position, compliance.recip(), 0.0, false);
+            let rigid = (0.0..1e-20).contains(&compliance);
+            rules.push((
+                coordinate,
+                if rigid {
+                    Rule::Limit { min: position, max: position }
+                } else {
+                    Rule::Drive(give)
+                },
+            ));
+            return;
+        }
+        if let JointMotion::Limited(min, max) = motion {
+            rules.push((coordinate, Rule::Limit { min, max }));
+        }
+        rules.extend(motor.map(|motor| (coordinate, Rule::Drive(motor))));
+
+        // Three angles have poses in which they mean nothing, which a ball joint can reach.
+        let [rest, frequency, damping_ratio] = self.spring.unwrap_or_default();
+        let (coordinate, rest) = match coordinate {
+            Coordinate::Angular(axis) if !self.motions[3..].contains(&JointMotion::Locked) => {
+                (Coordinate::Orientation(axis, Quat::from_rotation_x(rest)), 0.0)
+            }
+            _ => (coordinate, rest),
+        };
+        let mut damper = Drive::motor(0.0, f32::INFINITY);
+        damper.damping = damping;
+        let passive = [
+            self.spring.map(|_| Drive::spring(rest, Spring::new(frequency, damping_ratio))),
+            (damping != 0.0).then_some(damper),
+            (self.friction != 0.0).then(|| Drive::motor(0.0, self.friction)),
+        ];
+        rules.extend(passive.into_iter().flatten().map(|drive| (coordinate, Rule::Drive(drive))));
+    }
+}
+
+/// The rotation that takes X to `axis`.
+fn main_axis(axis: Vec3) -> Result<Quat, Error> {
+    let unit = axis
+        .try_normalize()
+        .ok_or_else(|| Error::invalid("joint axis", axis, "finite and not zero"))?;
+    Ok(Quat::from_rotation_arc(Vec3::X, unit))
+}

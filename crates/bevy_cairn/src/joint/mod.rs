@@ -1,0 +1,226 @@
+//! Joints and their companions.
+
+mod builders;
+mod companions;
+mod describe;
+mod motor;
+
+use bevy::prelude::*;
+pub use companions::*;
+pub use motor::{AngularMotor, JointMotor, LinearMotor, MotorModel};
+
+/// Connects two bodies. It goes on an entity of its own, and waits until both entities are bodies.
+///
+/// A joint has a frame on each body, by default the body's own, and six axes between the frames, each
+/// free, locked, limited or driven. The constructors are the usual choices of those.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands, frame: Entity, door: Entity) {
+/// commands.spawn(
+///     Joint::revolute(frame, door)
+///         .with_hinge_axis(Vec3::Y)
+///         .with_local_anchor2(Vec3::X * -0.5)
+///         .with_angle_limits(0.0, 2.0)
+///         .with_spring(0.0, 0.5, 1.0),
+/// );
+/// # }
+/// ```
+///
+/// Jointed bodies still collide, unless the joint's entity has [`JointCollisionDisabled`].
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[reflect(Component)]
+pub struct Joint {
+    /// The first body. Offsets, angles and motors are those of the second relative to it.
+    #[entities]
+    pub body1: Entity,
+    /// The second body.
+    #[entities]
+    pub body2: Entity,
+    kind: Kind,
+    anchors: [Given<Vec3>; 2],
+    bases: [Given<Quat>; 2],
+    /// The main axis in each frame, which becomes the engine's X.
+    axes: [Vec3; 2],
+    /// In the order of [`JointAxis`].
+    motions: [JointMotion; 6],
+    linear_motors: [LinearMotor; 3],
+    angular_motors: [AngularMotor; 3],
+    /// Of a distance joint or pulley. A pulley without them keeps the length that it starts with.
+    lengths: Option<[f32; 2]>,
+    swing_limit: Option<f32>,
+    orientation_motor: Option<(Quat, AngularMotor)>,
+    /// The rest position, frequency and damping ratio.
+    spring: Option<[f32; 3]>,
+    friction: f32,
+    /// Of the locked linear axes, and of the locked angular ones.
+    compliances: [f32; 2],
+    break_force: Option<f32>,
+    break_torque: Option<f32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+enum Kind {
+    Generic,
+    Revolute,
+    Prismatic,
+    Spherical,
+    Distance,
+    Gear { ratio: f32 },
+    RackAndPinion { radius: f32 },
+    Pulley { wheels: [Vec3; 2], ratio: f32 },
+}
+
+/// Part of a frame. One given in the world is made local when the joint first takes hold.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+enum Given<T> {
+    Local(T),
+    World(T),
+}
+
+/// One of the six axes of a joint. X is the main axis: that of a hinge, a slider or a twist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+pub enum JointAxis {
+    /// Along X of the first frame.
+    LinearX,
+    /// Along Y of the first frame.
+    LinearY,
+    /// Along Z of the first frame.
+    LinearZ,
+    /// About X.
+    AngularX,
+    /// About Y.
+    AngularY,
+    /// About Z.
+    AngularZ,
+}
+
+/// What one axis of a joint allows.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
+pub enum JointMotion {
+    /// Anything.
+    Free,
+    /// Nothing.
+    Locked,
+    /// From the first value to the second, in metres or radians. Angles may span several turns.
+    Limited(f32, f32),
+}
+
+impl Joint {
+    /// Welds the frames together.
+    pub fn fixed(body1: Entity, body2: Entity) -> Self {
+        Self { motions: [JointMotion::Locked; 6], ..Self::generic(body1, body2) }
+    }
+
+    /// A hinge, by default about Z.
+    pub fn revolute(body1: Entity, body2: Entity) -> Self {
+        let hinge = Self { kind: Kind::Revolute, axes: [Vec3::Z; 2], ..Self::fixed(body1, body2) };
+        hinge.with_motion(JointAxis::AngularX, JointMotion::Free)
+    }
+
+    /// A slider, by default along X.
+    pub fn prismatic(body1: Entity, body2: Entity) -> Self {
+        let slider = Self { kind: Kind::Prismatic, ..Self::fixed(body1, body2) };
+        slider.with_motion(JointAxis::LinearX, JointMotion::Free)
+    }
+
+    /// A ball and socket, which by default twists about Y.
+    pub fn spherical(body1: Entity, body2: Entity) -> Self {
+        let mut ball =
+            Self { kind: Kind::Spherical, axes: [Vec3::Y; 2], ..Self::generic(body1, body2) };
+        ball.motions[..3].fill(JointMotion::Locked);
+        ball
+    }
+
+    /// Keeps the anchors within [`with_limits`](Self::with_limits) of each other, by default at zero.
+    /// Equal limits make a rod, and a lower one of zero a rope.
+    pub fn distance(body1: Entity, body2: Entity) -> Self {
+        Self { kind: Kind::Distance, lengths: Some([0.0; 2]), ..Self::generic(body1, body2) }
+    }
+
+    /// Six free axes, to be set by [`with_motion`](Self::with_motion) and
+    /// [`with_axis_motor`](Self::with_axis_motor).
+    pub fn generic(body1: Entity, body2: Entity) -> Self {
+        Self {
+            body1,
+            body2,
+            kind: Kind::Generic,
+            anchors: [Given::Local(Vec3::ZERO); 2],
+            bases: [Given::Local(Quat::IDENTITY); 2],
+            axes: [Vec3::X; 2],
+            motions: [JointMotion::Free; 6],
+            linear_motors: [LinearMotor::new_disabled(MotorModel::DEFAULT); 3],
+            angular_motors: [AngularMotor::new_disabled(MotorModel::DEFAULT); 3],
+            lengths: None,
+            swing_limit: None,
+            orientation_motor: None,
+            spring: None,
+            friction: 0.0,
+            compliances: [0.0; 2],
+            break_force: None,
+            break_torque: None,
+        }
+    }
+
+    /// Turns the second body `ratio` times against each turn of the first, by default about Z. A negative
+    /// ratio turns both the same way, like a belt.
+    ///
+    /// Each gear needs a hinge of its own. Turns are counted in the world, so the gears also follow a
+    /// carrier that itself turns about their axes.
+    pub fn gear(body1: Entity, body2: Entity, ratio: f32) -> Self {
+        Self { kind: Kind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
+    }
+
+    /// Slides `rack` by `radius` for each radian that `pinion` turns, by default along X and about Z.
+    /// The pinion needs a hinge of its own, and the rack a slider.
+    pub fn rack_and_pinion(pinion: Entity, rack: Entity, radius: f32) -> Self {
+        Self {
+            kind: Kind::RackAndPinion { radius },
+            axes: [Vec3::Z, Vec3::X],
+            ..Self::generic(pinion, rack)
+        }
+    }
+
+    /// A rope from the first anchor over two `wheels`, points of the world, to the second, which hangs
+    /// on `ratio` strands. It is as long as it needs to be at first, or as
+    /// [`with_max_distance`](Self::with_max_distance) says, and it can go slack.
+    pub fn pulley(body1: Entity, body2: Entity, wheels: [Vec3; 2], ratio: f32) -> Self {
+        Self { kind: Kind::Pulley { wheels, ratio }, ..Self::generic(body1, body2) }
+    }
+
+    /// The motor about the main axis, to steer it. It is disabled unless the joint was given one.
+    pub fn angular_motor_mut(&mut self) -> &mut AngularMotor {
+        &mut self.angular_motors[0]
+    }
+
+    /// The motor along the main axis, or along the line of a distance joint.
+    pub fn linear_motor_mut(&mut self) -> &mut LinearMotor {
+        &mut self.linear_motors[0]
+    }
+
+    /// The target of the [orientation motor](Self::with_orientation_motor), if there is one.
+    pub fn target_orientation_mut(&mut self) -> Option<&mut Quat> {
+        self.orientation_motor.as_mut().map(|(target, _)| target)
+    }
+
+    /// The anchor on the first body, unless it was given in the world and has yet to take hold.
+    pub fn local_anchor1(&self) -> Option<Vec3> {
+        self.anchors[0].local()
+    }
+
+    /// The anchor on the second body, likewise.
+    pub fn local_anchor2(&self) -> Option<Vec3> {
+        self.anchors[1].local()
+    }
+}
+
+impl<T> Given<T> {
+    fn local(self) -> Option<T> {
+        match self {
+            Self::Local(value) => Some(value),
+            Self::World(_) => None,
+        }
+    }
+}

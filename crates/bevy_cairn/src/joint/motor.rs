@@ -1,0 +1,158 @@
+use bevy::prelude::*;
+use cairn_physics::{Drive, Spring};
+
+/// How hard a motor pushes for its errors in position and in speed.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
+pub enum MotorModel {
+    /// Like a spring to the target position, alike at any mass.
+    SpringDamper {
+        /// In hertz.
+        frequency: f32,
+        /// One for the quickest approach without overshoot.
+        damping_ratio: f32,
+    },
+    /// With a force or torque.
+    ForceBased {
+        /// For each unit of error in position.
+        stiffness: f32,
+        /// For each unit of error in speed.
+        damping: f32,
+    },
+    /// With an acceleration, alike at any mass.
+    AccelerationBased {
+        /// For each unit of error in position.
+        stiffness: f32,
+        /// For each unit of error in speed.
+        damping: f32,
+    },
+    /// Holds the target speed exactly, as far as the motor's cap allows, at any position.
+    Velocity,
+}
+
+impl MotorModel {
+    /// A critically damped spring of 5 Hz.
+    pub const DEFAULT: Self = Self::SpringDamper { frequency: 5.0, damping_ratio: 1.0 };
+
+    fn drive(self, position: f32, speed: f32, max_force: f32) -> Drive {
+        let mut drive = Drive::motor(speed, max_force);
+        match self {
+            Self::SpringDamper { frequency, damping_ratio } => {
+                drive = Drive::spring(position, Spring::new(frequency, damping_ratio));
+            }
+            Self::ForceBased { stiffness, damping }
+            | Self::AccelerationBased { stiffness, damping } => {
+                (drive.stiffness, drive.damping) = (stiffness, damping);
+            }
+            Self::Velocity => {}
+        }
+        (drive.position, drive.speed, drive.max_force) = (position, speed, max_force);
+        drive.per_unit_mass = !matches!(self, Self::ForceBased { .. });
+        drive
+    }
+}
+
+impl Default for MotorModel {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+macro_rules! motor {
+    ($(#[$doc:meta])* $name:ident, $variant:ident, $unit:literal, $cap:ident, $with_cap:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+        pub struct $name {
+            /// Whether it acts.
+            pub enabled: bool,
+            #[doc = concat!("In ", $unit, " a second.")]
+            pub target_velocity: f32,
+            #[doc = concat!("In ", $unit, ".")]
+            pub target_position: f32,
+            /// The most that it can exert. There is no cap by default.
+            pub $cap: f32,
+            /// How it answers its errors.
+            pub motor_model: MotorModel,
+        }
+
+        impl $name {
+            /// A motor that holds zero.
+            pub const fn new(motor_model: MotorModel) -> Self {
+                Self { enabled: true, target_velocity: 0.0, target_position: 0.0, $cap: f32::MAX, motor_model }
+            }
+
+            /// The same, switched off.
+            pub const fn new_disabled(motor_model: MotorModel) -> Self {
+                Self { enabled: false, ..Self::new(motor_model) }
+            }
+
+            /// Switches it on or off.
+            pub const fn set_enabled(&mut self, enabled: bool) -> &mut Self {
+                self.enabled = enabled;
+                self
+            }
+
+            /// With another target speed.
+            pub const fn with_target_velocity(self, target_velocity: f32) -> Self {
+                Self { target_velocity, ..self }
+            }
+
+            /// With another target position.
+            pub const fn with_target_position(self, target_position: f32) -> Self {
+                Self { target_position, ..self }
+            }
+
+            /// With a cap on what it can exert.
+            pub const fn $with_cap(self, $cap: f32) -> Self {
+                Self { $cap, ..self }
+            }
+
+            /// With another model.
+            pub const fn with_motor_model(self, motor_model: MotorModel) -> Self {
+                Self { motor_model, ..self }
+            }
+
+            pub(super) fn drive(self) -> Option<Drive> {
+                self.enabled.then(|| self.motor_model.drive(self.target_position, self.target_velocity, self.$cap))
+            }
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self::new(MotorModel::DEFAULT)
+            }
+        }
+
+        impl From<$name> for JointMotor {
+            fn from(motor: $name) -> Self {
+                Self::$variant(motor)
+            }
+        }
+    };
+}
+
+motor! {
+    /// Turns a joint to an angle, which may be several turns away, or at a speed.
+    ///
+    /// ```
+    /// # use bevy_cairn::prelude::*;
+    /// let wheel = AngularMotor::new(MotorModel::Velocity).with_target_velocity(20.0).with_max_torque(300.0);
+    /// let servo = AngularMotor::default().with_target_position(1.5);
+    /// ```
+    AngularMotor, Angular, "radians", max_torque, with_max_torque
+}
+
+motor! {
+    /// Slides a joint to an offset, or at a speed.
+    LinearMotor, Linear, "metres", max_force, with_max_force
+}
+
+/// Either kind of motor, as [`Joint::with_motor`](crate::Joint::with_motor) takes it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum JointMotor {
+    /// About an axis.
+    Angular(AngularMotor),
+    /// Along an axis.
+    Linear(LinearMotor),
+}

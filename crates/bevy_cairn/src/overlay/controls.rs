@@ -1,0 +1,94 @@
+//! The overlay's controls. A resource is written only when a control changes it.
+
+use std::time::Duration;
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use bevy_egui::egui::{Button, Slider, SliderClamping, Ui, emath::Numeric};
+
+use super::milliseconds;
+use crate::SimdLevel;
+use crate::budget::Form;
+use crate::prelude::*;
+
+#[derive(SystemParam)]
+pub(super) struct Controls<'w> {
+    time: ResMut<'w, Time<Physics>>,
+    config: ResMut<'w, SolverConfig>,
+    substeps: ResMut<'w, SubstepCount>,
+    budget: ResMut<'w, PhysicsBudget>,
+}
+
+/// It leaves a value that the game set outside its range alone.
+fn slider<'a, T: Numeric>(value: &'a mut T, min: T, max: T, text: &str) -> Slider<'a> {
+    Slider::new(value, min..=max).clamping(SliderClamping::Edits).text(text)
+}
+
+impl Controls<'_> {
+    pub fn clock(&mut self, ui: &mut Ui) {
+        ui.horizontal(|ui| {
+            let paused = self.time.is_paused();
+            if ui.button(if paused { "Resume" } else { "Pause" }).clicked() {
+                if paused { self.time.unpause() } else { self.time.pause() }
+            }
+            if ui.add_enabled(paused, Button::new("Step")).clicked() {
+                self.time.step_once();
+            }
+            let mut speed = self.time.relative_speed();
+            if ui.add(slider(&mut speed, 0.02, 2.0, "speed").logarithmic(true)).changed() {
+                self.time.set_relative_speed(speed);
+            }
+        });
+    }
+
+    pub fn solver(&mut self, ui: &mut Ui) {
+        let mut form = self.budget.0;
+        ui.horizontal(|ui| {
+            let strict = if matches!(form, Form::Strict(_)) {
+                form
+            } else {
+                Form::Strict(Duration::from_millis(4))
+            };
+            ui.selectable_value(&mut form, Form::HalfStep, "Default");
+            ui.selectable_value(&mut form, strict, "Strict");
+            ui.selectable_value(&mut form, Form::Deterministic, "Deterministic");
+        });
+        if let Form::Strict(time) = &mut form {
+            let mut limit = milliseconds(*time);
+            if ui.add(slider(&mut limit, 0.1, 30.0, "ms a frame").logarithmic(true)).changed() {
+                *time = Duration::from_secs_f64(limit / 1e3);
+            }
+        }
+        self.budget.set_if_neq(PhysicsBudget(form));
+
+        let (mut substeps, mut config) = (*self.substeps, self.config.clone());
+        ui.add(slider(&mut substeps.0, 1, 32, "substeps"));
+        ui.add(slider(&mut config.iterations, 1, 16, "iterations"));
+        ui.add(slider(&mut config.contact_spring.frequency, 5.0, 120.0, "contact spring, Hz"));
+        ui.add(slider(&mut config.joint_spring.frequency, 5.0, 240.0, "joint spring, Hz"));
+        ui.checkbox(&mut config.refinement, "Refine hard islands");
+        ui.add(
+            slider(&mut config.refinement_work, 10_000, 2_000_000, "refinement work")
+                .logarithmic(true),
+        );
+        ui.horizontal(|ui| {
+            ui.selectable_value(&mut config.max_threads, None, "All threads");
+            ui.selectable_value(&mut config.max_threads, Some(1), "One");
+            ui.separator();
+            for level in [SimdLevel::Scalar, SimdLevel::Bits128, SimdLevel::Bits256] {
+                if level.available() == level
+                    && ui
+                        .selectable_label(
+                            config.max_simd_level.available() == level,
+                            level.to_string(),
+                        )
+                        .clicked()
+                {
+                    config.max_simd_level = level;
+                }
+            }
+        });
+        self.substeps.set_if_neq(substeps);
+        self.config.set_if_neq(config);
+    }
+}

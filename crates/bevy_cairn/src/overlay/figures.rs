@@ -1,0 +1,100 @@
+//! The overlay's numbers.
+
+use bevy::prelude::*;
+use bevy_egui::egui::{Color32, Grid, ProgressBar, Ui};
+
+use super::milliseconds;
+use crate::SolverStats;
+
+/// The most refined islands that are listed.
+const LISTED: usize = 5;
+
+fn table(ui: &mut Ui, id: &str, rows: &[(&str, String)]) {
+    Grid::new(id).num_columns(2).striped(true).min_col_width(130.0).show(ui, |ui| {
+        for (name, value) in rows {
+            ui.label(*name);
+            ui.monospace(value);
+            ui.end_row();
+        }
+    });
+}
+
+pub(super) fn budget(ui: &mut Ui, stats: &SolverStats) {
+    let used = milliseconds(stats.budget.used);
+    match stats.budget.limit.map(milliseconds) {
+        Some(limit) => ui.add(
+            ProgressBar::new((used / limit.max(1e-6)) as f32)
+                .text(format!("{used:.2} of {limit:.2} ms this frame")),
+        ),
+        None => ui.label(format!("{used:.2} ms this frame, deterministic")),
+    };
+    match (stats.cut_islands, stats.cut_substeps, stats.budget.cut_steps) {
+        (0, 0, 0) => ui.weak("Nothing was cut"),
+        (islands, substeps, steps) => ui.colored_label(
+            Color32::ORANGE,
+            format!("Cut: {islands} refinements, {substeps} substeps, {steps} steps"),
+        ),
+    };
+}
+
+pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
+    let rows = [
+        ("Bodies awake", format!("{} of {}", stats.awake_bodies, stats.bodies)),
+        ("Islands awake", format!("{} of {}", stats.awake_islands, stats.islands)),
+        ("Contacts active", format!("{} of {}", stats.active_contacts, stats.potential_contacts)),
+        ("Joints", stats.joints.to_string()),
+        ("Sweeps", format!("{} in {} substeps", stats.sweeps, stats.substeps)),
+        ("Threads, SIMD", format!("{}, {}", stats.threads, stats.simd_level)),
+    ];
+    table(ui, "counts", &rows);
+}
+
+pub(super) fn accuracy(ui: &mut Ui, stats: &SolverStats) {
+    let Some(accuracy) = &stats.accuracy else { return };
+    let rows = [
+        ("Deepest overlap", format!("{:.3} mm", accuracy.deepest_overlap * 1e3)),
+        ("Velocity violation", format!("{:.3} mm/s", accuracy.velocity_violation * 1e3)),
+        (
+            "Joint error",
+            format!(
+                "{:.3} mm, {:.3}°",
+                accuracy.joint_gap * 1e3,
+                accuracy.joint_angle.to_degrees()
+            ),
+        ),
+    ];
+    table(ui, "accuracy", &rows);
+}
+
+pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
+    if stats.refined.is_empty() {
+        ui.weak("None in this step");
+        return;
+    }
+    Grid::new("refined").striped(true).min_col_width(30.0).show(ui, |ui| {
+        for heading in ["Bodies", "Method", "Error, % of size", "ms"] {
+            ui.weak(heading);
+        }
+        ui.end_row();
+        for (island, &body) in stats.refined.iter().zip(&stats.refined_bodies).take(LISTED) {
+            let name = names.get(body).map_or(body.to_string(), Name::to_string);
+            ui.label(island.bodies.to_string()).on_hover_text(format!("The island of {name}"));
+            let detail = format!(
+                "{} substeps, {} factorisations, {} units of work",
+                island.substeps, island.factorisations, island.work
+            );
+            ui.label(format!("{:?}{}", island.method, if island.kept { "" } else { ", dropped" }))
+                .on_hover_text(detail);
+            ui.monospace(format!(
+                "{:.2} to {:.3}",
+                island.error_before * 100.0,
+                island.error_after * 100.0
+            ));
+            ui.monospace(format!("{:.2}", milliseconds(island.time)));
+            ui.end_row();
+        }
+    });
+    if stats.refined.len() > LISTED {
+        ui.weak(format!("and {} more", stats.refined.len() - LISTED));
+    }
+}

@@ -1,0 +1,110 @@
+//! An egui window that shows what the solver did.
+
+mod controls;
+mod figures;
+mod plots;
+
+use bevy::prelude::*;
+use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, egui};
+
+use crate::config::AccuracyWanted;
+use crate::prelude::*;
+
+/// Shows [`SolverStats`] with plots, and controls for the solver, the budget and the clock. Needs the
+/// feature `overlay`, a window and a camera.
+///
+/// It adds `EguiPlugin` unless the game does, before or after it.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct PhysicsOverlayPlugin;
+
+/// Whether the overlay is shown. While it is, the solver measures its accuracy.
+#[derive(Resource, Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PhysicsOverlay {
+    /// By default it is.
+    pub visible: bool,
+    /// The key that shows and hides it, by default F3.
+    pub toggle_key: Option<KeyCode>,
+}
+
+impl Default for PhysicsOverlay {
+    fn default() -> Self {
+        Self { visible: true, toggle_key: Some(KeyCode::F3) }
+    }
+}
+
+impl Plugin for PhysicsOverlayPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<PhysicsOverlay>()
+            .init_resource::<plots::History>()
+            .add_systems(PreUpdate, toggle.after(bevy::input::InputSystems))
+            .add_systems(Last, plots::record)
+            .add_systems(
+                EguiPrimaryContextPass,
+                draw.run_if(|overlay: Res<PhysicsOverlay>| overlay.visible),
+            );
+    }
+
+    /// Only now is it known whether the game adds egui itself. Bevy does not finish a plugin that is
+    /// added this late, so that is done here too.
+    fn finish(&self, app: &mut App) {
+        if !app.is_plugin_added::<EguiPlugin>() {
+            app.add_plugins(EguiPlugin::default());
+            EguiPlugin::default().finish(app);
+        }
+    }
+}
+
+fn toggle(
+    keys: Option<Res<ButtonInput<KeyCode>>>,
+    mut overlay: ResMut<PhysicsOverlay>,
+    mut wanted: ResMut<AccuracyWanted>,
+) {
+    if keys.zip(overlay.toggle_key).is_some_and(|(keys, key)| keys.just_pressed(key)) {
+        overlay.visible = !overlay.visible;
+    }
+    wanted.set_if_neq(AccuracyWanted(overlay.visible));
+}
+
+fn draw(
+    mut contexts: EguiContexts,
+    overlay: Res<PhysicsOverlay>,
+    stats: Res<SolverStats>,
+    history: Res<plots::History>,
+    mut controls: controls::Controls,
+    names: Query<&Name>,
+) {
+    let Ok(context) = contexts.ctx_mut() else { return };
+    let title = overlay.toggle_key.map_or("Physics".into(), |key| format!("Physics ({key:?})"));
+    let screen = context.content_rect().shrink(8.0);
+    let window = egui::Window::new(title).id("cairn overlay".into()).pivot(egui::Align2::RIGHT_TOP);
+    window
+        .default_pos(screen.right_top())
+        .default_size([330.0, screen.height() - 45.0])
+        .vscroll(true)
+        .show(context, |ui| {
+            controls.clock(ui);
+            section(ui, "Time", true, |ui| {
+                figures::budget(ui, &stats);
+                plots::stage_times(ui, &history, &stats);
+            });
+            section(ui, "Scene", true, |ui| figures::counts(ui, &stats));
+            section(ui, "Convergence", true, |ui| {
+                figures::accuracy(ui, &stats);
+                plots::convergence(ui, &stats);
+            });
+            section(ui, "Refined islands", true, |ui| figures::refined(ui, &stats, &names));
+            section(ui, "Solver and budget", false, |ui| controls.solver(ui));
+        });
+}
+
+fn section(ui: &mut egui::Ui, title: &str, open: bool, body: impl FnOnce(&mut egui::Ui)) {
+    egui::CollapsingHeader::new(egui::RichText::new(title).strong())
+        .default_open(open)
+        .show_unindented(ui, body);
+}
+
+fn milliseconds(time: std::time::Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}

@@ -1,0 +1,102 @@
+//! The overlay's plots.
+
+use std::collections::VecDeque;
+
+use bevy::prelude::*;
+use bevy_egui::egui::{Color32, RichText, Ui};
+use egui_plot::{Bar, BarChart, HLine, Line, LineStyle, Plot, uniform_grid_spacer};
+
+use super::milliseconds;
+use crate::SolverStats;
+
+const FRAMES: usize = 150;
+
+/// One for each of [`SolverStats::stages`].
+const COLOURS: [Color32; 9] = [
+    Color32::from_rgb(150, 150, 160),
+    Color32::from_rgb(86, 180, 233),
+    Color32::from_rgb(40, 130, 200),
+    Color32::from_rgb(170, 130, 230),
+    Color32::from_rgb(240, 228, 66),
+    Color32::from_rgb(0, 175, 125),
+    Color32::from_rgb(235, 120, 30),
+    Color32::from_rgb(204, 121, 167),
+    Color32::from_rgb(215, 215, 220),
+];
+
+/// The stage times of the last step of each recent frame, in milliseconds.
+#[derive(Resource, Default)]
+pub(super) struct History {
+    frames: VecDeque<[f64; COLOURS.len()]>,
+    step: u64,
+}
+
+pub(super) fn record(stats: Res<SolverStats>, mut history: ResMut<History>) {
+    if std::mem::replace(&mut history.step, stats.step) == stats.step {
+        return;
+    }
+    let mut times = stats.stages().map(|(_, time)| milliseconds(time));
+    if history.frames.len() == FRAMES {
+        history.frames.pop_front();
+    }
+    history.frames.push_back(std::array::from_fn(|_| times.next().unwrap_or_default()));
+}
+
+fn plot(id: &'static str, height: f32) -> Plot<'static> {
+    let still = Plot::new(id)
+        .allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false);
+    still.height(height).y_axis_min_width(34.0)
+}
+
+pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
+    let frame = plot("stage times", 105.0).show_axes([false, true]).show_grid([false, true]);
+    frame.include_x(0.0).include_x(FRAMES as f64).include_y(0.0).show(ui, |plot| {
+        for (stage, (name, _)) in stats.stages().enumerate().take(COLOURS.len()) {
+            let bar = |(x, times): (usize, &[f64; COLOURS.len()])| {
+                Bar::new(x as f64, times[stage])
+                    .base_offset(times[..stage].iter().sum())
+                    .width(1.0)
+                    .fill(COLOURS[stage])
+            };
+            let bars = history.frames.iter().enumerate().map(bar);
+            plot.bar_chart(BarChart::new(
+                name,
+                bars.map(|bar| bar.stroke((0.0, Color32::TRANSPARENT))).collect(),
+            ));
+        }
+        if let Some(limit) = stats.budget.limit {
+            plot.hline(
+                HLine::new("budget", milliseconds(limit))
+                    .color(Color32::LIGHT_RED)
+                    .style(LineStyle::dashed_loose()),
+            );
+        }
+    });
+    ui.columns(3, |columns| {
+        for (stage, ((name, time), colour)) in stats.stages().zip(COLOURS).enumerate() {
+            let text = format!("{} {:.2}", name.replace("_phase", ""), milliseconds(time));
+            columns[stage / 3 % 3].label(RichText::new(text).color(colour));
+        }
+    });
+}
+
+pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
+    let Some(accuracy) = &stats.accuracy else { return };
+    ui.weak("Residual by sweep, in m/s");
+    let exponent = |residual: f32| f64::from(residual.max(1e-9).log10());
+    let points: Vec<_> =
+        (1..).zip(&accuracy.residuals).map(|(sweep, &r)| [f64::from(sweep), exponent(r)]).collect();
+    let (low, high) =
+        points.iter().fold((-3.0f64, -1.0f64), |(low, high), p| (low.min(p[1]), high.max(p[1])));
+    plot("convergence", 95.0)
+        .include_y(low.floor())
+        .include_y(high.ceil())
+        .y_grid_spacer(uniform_grid_spacer(|_| [1.0, 2.0, 4.0]))
+        .y_axis_formatter(|mark, _| format!("1e{}", mark.value))
+        .show(ui, |plot| {
+            plot.line(Line::new("log10 of the residual", points).color(COLOURS[5]).width(2.0))
+        });
+}

@@ -1,0 +1,98 @@
+use bevy::app::PluginGroupBuilder;
+use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::prelude::*;
+
+use crate::prelude::*;
+use crate::{budget, config, drag, engine, error, events, schedule, stats, sync};
+
+/// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// // At the fixed timestep, in `FixedPostUpdate`.
+/// App::new().add_plugins((MinimalPlugins, PhysicsPlugins::default()));
+/// // Or in a schedule of your choice, by that schedule's clock.
+/// App::new().add_plugins((MinimalPlugins, PhysicsPlugins::new(PostUpdate)));
+/// ```
+pub struct PhysicsPlugins {
+    schedule: InternedScheduleLabel,
+}
+
+impl PhysicsPlugins {
+    /// Runs physics in this schedule.
+    pub fn new(schedule: impl ScheduleLabel) -> Self {
+        Self { schedule: schedule.intern() }
+    }
+}
+
+impl Default for PhysicsPlugins {
+    fn default() -> Self {
+        Self::new(FixedPostUpdate)
+    }
+}
+
+impl PluginGroup for PhysicsPlugins {
+    fn build(self) -> PluginGroupBuilder {
+        PluginGroupBuilder::start::<Self>()
+            .add(SimulationPlugin(self.schedule))
+            .add(PhysicsDiagnosticsPlugin)
+    }
+}
+
+struct SimulationPlugin(InternedScheduleLabel);
+
+impl Plugin for SimulationPlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<Gravity>()
+            .init_resource::<SubstepCount>()
+            .init_resource::<TimeToSleep>()
+            .init_resource::<SolverConfig>()
+            .init_resource::<DefaultFriction>()
+            .init_resource::<DefaultRestitution>()
+            .init_resource::<PhysicsBudget>()
+            .init_resource::<SolverStats>()
+            .init_resource::<Time<Physics>>()
+            .init_resource::<config::AccuracyWanted>()
+            .init_resource::<engine::Engine>()
+            .init_resource::<error::Faults>()
+            .init_resource::<budget::Frame>()
+            .init_resource::<sync::Registry>()
+            .add_message::<PhysicsError>()
+            .add_message::<CollisionStart>()
+            .add_message::<CollisionEnd>()
+            .add_message::<JointBroken>()
+            .add_systems(First, budget::begin_frame);
+        sync::watch_removals(app);
+        schedule::configure(app, self.0);
+
+        // The path of a step, from the ECS to the solver and back.
+        let prepare = (
+            budget::start_clock,
+            config::apply,
+            sync::find_changes,
+            sync::track_motion,
+            sync::reconcile,
+        );
+        let write_back = (sync::write_transforms, error::publish, stats::finish);
+        app.add_systems(self.0, prepare.chain().in_set(PhysicsSystems::Prepare))
+            .add_systems(self.0, schedule::step.in_set(PhysicsSystems::StepSimulation))
+            .add_systems(self.0, write_back.chain().in_set(PhysicsSystems::Writeback));
+
+        use PhysicsStepSystems as Step;
+        let begin = (sync::track_motion, sync::apply_loads, drag::pull, engine::begin_step);
+        let results = (sync::write_bodies, sync::write_joints, stats::record, events::report);
+        app.add_systems(
+            PhysicsSchedule,
+            (
+                begin.chain().in_set(Step::Sync),
+                engine::stage(cairn_physics::World::find_pairs).in_set(Step::BroadPhase),
+                engine::stage(cairn_physics::World::find_contacts).in_set(Step::NarrowPhase),
+                engine::stage(cairn_physics::World::assemble).in_set(Step::Assembly),
+                engine::stage(cairn_physics::World::solve).in_set(Step::Solver),
+                engine::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
+                results.chain().in_set(Step::Finalize),
+            ),
+        );
+    }
+}

@@ -1,0 +1,115 @@
+use bevy::ecs::query::QueryData;
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::{BodyDesc, BodyKind, Error};
+
+use super::{BodyLink, Bridge};
+use crate::error::Aspect;
+use crate::prelude::*;
+
+#[derive(QueryData)]
+struct Description {
+    entity: Entity,
+    kind: &'static RigidBody,
+    mass: Option<&'static Mass>,
+    inertia: Option<&'static AngularInertia>,
+    center: Option<&'static CenterOfMass>,
+    gravity_scale: Option<&'static GravityScale>,
+    damping: (Option<&'static LinearDamping>, Option<&'static AngularDamping>),
+    max_speeds: (Option<&'static MaxLinearSpeed>, Option<&'static MaxAngularSpeed>),
+    locked_axes: Option<&'static LockedAxes>,
+    sleep_threshold: Option<&'static SleepThreshold>,
+    sleepless: Has<SleepingDisabled>,
+    priority: Option<&'static RefinementPriority>,
+}
+
+pub(super) fn or_default<T: Copy + Default>(component: Option<&T>) -> T {
+    component.copied().unwrap_or_default()
+}
+
+impl DescriptionItem<'_, '_> {
+    fn for_engine(&self) -> BodyDesc {
+        let mut desc = BodyDesc::new(match self.kind {
+            RigidBody::Dynamic => BodyKind::Dynamic,
+            RigidBody::Kinematic => BodyKind::Kinematic,
+            RigidBody::Static => BodyKind::Static,
+        });
+        desc.mass = self.mass.map(|mass| mass.0);
+        desc.inertia = self.inertia.map(|inertia| inertia.tensor());
+        desc.center_of_mass = self.center.map(|center| center.0);
+        desc.gravity_scale = or_default(self.gravity_scale).0;
+        desc.linear_damping = or_default(self.damping.0).0;
+        desc.angular_damping = or_default(self.damping.1).0;
+        desc.max_linear_speed = or_default(self.max_speeds.0).0;
+        desc.max_angular_speed = or_default(self.max_speeds.1).0;
+        [desc.locked_translation, desc.locked_rotation] = or_default(self.locked_axes).masks();
+        let threshold = or_default(self.sleep_threshold);
+        desc.linear_sleep_threshold = if self.sleepless { 0.0 } else { threshold.linear };
+        desc.angular_sleep_threshold = threshold.angular;
+        desc.priority = or_default(self.priority).0;
+        desc.user_data = self.entity.to_bits();
+        desc
+    }
+}
+
+#[derive(SystemParam)]
+pub(crate) struct Bodies<'w, 's> {
+    descriptions: Query<'w, 's, Description>,
+    links: Query<'w, 's, (&'static mut BodyLink, Has<Sleeping>)>,
+    masses: Query<
+        'w,
+        's,
+        (
+            &'static mut ComputedMass,
+            &'static mut ComputedAngularInertia,
+            &'static mut ComputedCenterOfMass,
+        ),
+    >,
+}
+
+impl Bodies<'_, '_> {
+    pub(super) fn reconcile(&mut self, bridge: &mut Bridge, entity: Entity) -> Result<(), Error> {
+        let description = self.descriptions.get(entity);
+        let mut link = self.links.get_mut(entity).ok().map(|(link, _)| link);
+        let (Ok(description), Some(link)) = (description, link.as_mut()) else {
+            bridge.remove_body(entity);
+            bridge.faults.clear(entity, Aspect::Load);
+            link.into_iter().for_each(|mut link| link.id = None);
+            return Ok(());
+        };
+        let link = link.bypass_change_detection();
+        if let Some(&id) = bridge.registry.bodies.get(&entity).filter(|&&id| link.id == Some(id)) {
+            return bridge.engine.set_body(id, description.for_engine());
+        }
+        bridge.remove_body(entity);
+        let id = bridge.engine.add_body(description.for_engine(), link.pose(), link.velocity)?;
+        link.id = Some(id);
+        bridge.registry.bodies.insert(entity, id);
+        bridge.registry.dirty_trees.insert(entity);
+        Ok(())
+    }
+
+    pub(super) fn set_aside(&mut self, bridge: &mut Bridge, entity: Entity, cause: Error) {
+        match self.links.get_mut(entity) {
+            Ok((mut link, _)) => bridge.set_aside(entity, link.bypass_change_detection(), cause),
+            Err(_) => bridge.faults.report(entity, Aspect::Solid, cause),
+        }
+    }
+
+    /// Once its colliders are in: shows a body's mass, and follows the game's wish that it sleep or wake.
+    pub(super) fn finish(&mut self, bridge: &mut Bridge, entity: Entity) {
+        let Ok((mut link, sleeping)) = self.links.get_mut(entity) else { return };
+        let Some((id, body)) = link.id.and_then(|id| Some((id, bridge.engine.body(id)?))) else {
+            return;
+        };
+        if let Ok((mut mass, mut inertia, mut center)) = self.masses.get_mut(entity) {
+            let properties = body.mass_properties();
+            mass.set_if_neq(ComputedMass(properties.mass));
+            inertia.set_if_neq(ComputedAngularInertia(properties.inertia));
+            center.set_if_neq(ComputedCenterOfMass(properties.center));
+        }
+        if std::mem::replace(&mut link.bypass_change_detection().asleep, sleeping) != sleeping {
+            if sleeping { bridge.engine.sleep_body(id) } else { bridge.engine.wake_body(id) }.ok();
+        }
+    }
+}

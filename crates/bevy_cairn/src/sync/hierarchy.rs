@@ -1,0 +1,99 @@
+//! Where an entity lies, from the `Transform`s above it. `GlobalTransform` is stale in the fixed loop.
+
+use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::Pose;
+use smallvec::SmallVec;
+
+use crate::RigidBody;
+
+/// Deeper than this, a hierarchy is taken to be a cycle.
+const MAX_DEPTH: usize = 1024;
+
+/// A pose, and before it a linear map for scale, mirror and shear.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Placement {
+    pub pose: Pose,
+    pub stretch: Mat3,
+}
+
+impl Placement {
+    const IDENTITY: Self = Self { pose: Pose::IDENTITY, stretch: Mat3::IDENTITY };
+
+    /// Of the first of `transforms`, each of which lies in the next, and the last in `self`.
+    fn nest(self, transforms: impl Iterator<Item = Transform>) -> Self {
+        let chain: SmallVec<[_; 8]> = transforms.collect();
+        chain.iter().rev().fold(self, |outer, inner| {
+            let stretch = if outer.stretch == Mat3::IDENTITY * outer.stretch.x_axis.x {
+                outer.stretch
+            } else {
+                let turn = Mat3::from_quat(inner.rotation / inner.rotation.length());
+                turn.transpose() * outer.stretch * turn
+            };
+            let local = Pose::new(outer.stretch * inner.translation, inner.rotation);
+            let pose = if outer.pose == Pose::IDENTITY { local } else { outer.pose * local };
+            Self { pose, stretch: stretch * Mat3::from_diagonal(inner.scale) }
+        })
+    }
+
+    /// Of the first of `transforms` in the world.
+    pub fn of(transforms: impl Iterator<Item = Transform>) -> Self {
+        Self::IDENTITY.nest(transforms)
+    }
+}
+
+/// An entity, and then its ancestors.
+pub(super) fn lineage(entity: Entity, parents: &Query<&ChildOf>) -> impl Iterator<Item = Entity> {
+    std::iter::successors(Some(entity), |&child| parents.get(child).ok().map(ChildOf::parent))
+        .take(MAX_DEPTH)
+}
+
+#[derive(SystemParam)]
+pub(crate) struct Hierarchy<'w, 's> {
+    transforms: Query<'w, 's, &'static Transform>,
+    parents: Query<'w, 's, &'static ChildOf>,
+    children: Query<'w, 's, &'static Children>,
+    bodies: Query<'w, 's, (), With<RigidBody>>,
+}
+
+impl Hierarchy<'_, '_> {
+    fn transform(&self, entity: Entity) -> Transform {
+        self.transforms.get(entity).copied().unwrap_or_default()
+    }
+
+    pub(super) fn in_world(&self, entity: Entity) -> Placement {
+        Placement::of(lineage(entity, &self.parents).map(|entity| self.transform(entity)))
+    }
+
+    /// The nearest body on or above an entity.
+    pub(super) fn body_of(&self, entity: Entity) -> Option<Entity> {
+        lineage(entity, &self.parents).find(|&entity| self.bodies.contains(entity))
+    }
+
+    /// In the unscaled frame of `body`, which is the entity or above it.
+    pub(super) fn in_body(&self, entity: Entity, body: Entity) -> Placement {
+        let below = lineage(entity, &self.parents).take_while(|&entity| entity != body);
+        Placement { pose: Pose::IDENTITY, ..self.in_world(body) }
+            .nest(below.map(|entity| self.transform(entity)))
+    }
+
+    pub(super) fn children(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        self.children.get(entity).into_iter().flatten().copied()
+    }
+
+    /// Visits these entities and all their descendants, each once.
+    pub(super) fn visit_below(
+        &self,
+        roots: impl DoubleEndedIterator<Item = Entity>,
+        mut visit: impl FnMut(Entity),
+    ) {
+        let (mut pending, mut seen): (Vec<_>, _) = (roots.rev().collect(), EntityHashSet::new());
+        while let Some(entity) = pending.pop() {
+            if seen.insert(entity) {
+                visit(entity);
+                pending.extend(self.children.get(entity).into_iter().flatten().rev());
+            }
+        }
+    }
+}

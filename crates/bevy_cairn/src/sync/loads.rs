@@ -1,0 +1,88 @@
+//! Forces and impulses, on their way to the engine.
+
+use bevy::prelude::*;
+use cairn_physics::{BodyId, Error, Waking};
+
+use super::{BodyLink, Bridge};
+use crate::body::{Load, LoadKind, Loads};
+use crate::engine::Engine;
+use crate::error::Aspect;
+use crate::prelude::*;
+
+type Constants = AnyOf<(
+    Ref<'static, ConstantForce>,
+    Ref<'static, ConstantTorque>,
+    Ref<'static, ConstantLocalForce>,
+    Ref<'static, ConstantLocalTorque>,
+    Ref<'static, ConstantLinearAcceleration>,
+    Ref<'static, ConstantAngularAcceleration>,
+    Ref<'static, ConstantLocalLinearAcceleration>,
+    Ref<'static, ConstantLocalAngularAcceleration>,
+)>;
+
+pub(crate) fn apply_loads(
+    mut bridge: Bridge,
+    mut queries: ParamSet<(
+        Query<(&mut Loads, &Rotation, Constants)>,
+        Query<(Entity, &BodyLink, &mut Loads), Changed<Loads>>,
+    )>,
+) {
+    for (mut loads, rotation, constants) in &mut queries.p0() {
+        let mut changed = false;
+        macro_rules! read {
+            ($($index:tt)*) => {
+                [$(constants.$index.inspect(|load| changed |= load.is_changed()).map_or(Vec3::ZERO, |load| load.0)),*]
+            };
+        }
+        let (forces, accelerations) = (read!(0 1 2 3), read!(4 5 6 7));
+        let waking = if changed { Waking::Wake } else { Waking::LetSleep };
+        for (kind, [linear, angular, local_linear, local_angular]) in
+            [(LoadKind::Force, forces), (LoadKind::Acceleration, accelerations)]
+        {
+            let load = Load::new(
+                kind,
+                linear + rotation * local_linear,
+                angular + rotation * local_angular,
+            );
+            loads.0.push(Load { waking, ..load });
+        }
+    }
+
+    for (entity, link, mut loads) in &mut queries.p1() {
+        let loads = &mut loads.bypass_change_detection().0;
+        if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
+            // A bad load does not cost the body its good ones.
+            let results = loads.iter().map(|&load| apply(&mut bridge.engine, id, load));
+            let result = results.fold(Ok(()), Result::and);
+            bridge.faults.check(entity, Aspect::Load, result);
+        }
+        loads.clear();
+    }
+}
+
+fn apply(
+    engine: &mut Engine,
+    id: BodyId,
+    Load { kind, mut linear, mut angular, offset, waking }: Load,
+) -> Result<(), Error> {
+    let Some(body) = engine.body(id) else { return Ok(()) };
+    let (mass, rotation) = (body.mass_properties(), body.pose().rotation);
+    if kind == LoadKind::Acceleration {
+        (linear, angular) =
+            (linear * mass.mass, rotation * (mass.inertia * (rotation.conjugate() * angular)));
+    }
+    if let Some(offset) = offset {
+        angular += (offset - rotation * mass.center).cross(linear);
+    }
+    match kind {
+        LoadKind::Impulse => engine.apply_impulse(id, linear, angular, waking),
+        LoadKind::Force | LoadKind::Acceleration => engine.apply_force(id, linear, angular, waking),
+    }
+}
+
+/// Forces are for one step. Where that is not taken they must not pile up; impulses wait for the next.
+pub(crate) fn drop_forces(mut bodies: Query<&mut Loads, Changed<Loads>>) {
+    for mut loads in &mut bodies {
+        loads.bypass_change_detection().0.retain(|load| load.kind == LoadKind::Impulse);
+    }
+}

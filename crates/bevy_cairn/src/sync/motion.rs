@@ -1,0 +1,146 @@
+//! Poses and velocities that the game changed.
+
+use bevy::ecs::lifecycle::HookContext;
+use bevy::ecs::world::DeferredWorld;
+use bevy::prelude::*;
+use cairn_physics::{BodyId, Pose, Velocity};
+
+use super::Bridge;
+use super::hierarchy::Hierarchy;
+use crate::prelude::*;
+
+/// A body's place in the engine, and its components as physics last saw or wrote them. Bevy marks
+/// physics' own writes as changes too, so the game's are found by comparing.
+#[derive(Component)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct BodyLink {
+    /// Absent while the body is set aside.
+    pub id: Option<BodyId>,
+    pub(super) position: Position,
+    pub(super) rotation: Rotation,
+    pub(super) velocity: Velocity,
+    pub(super) transform: Option<Transform>,
+    stretch: Mat3,
+    pub(super) asleep: bool,
+}
+
+impl Default for BodyLink {
+    fn default() -> Self {
+        let (position, rotation) = (Position::PLACEHOLDER, Rotation::PLACEHOLDER);
+        Self {
+            id: None,
+            position,
+            rotation,
+            velocity: Velocity::ZERO,
+            transform: None,
+            stretch: Mat3::ZERO,
+            asleep: false,
+        }
+    }
+}
+
+impl BodyLink {
+    /// Gives a new body a pose to be read before physics first runs.
+    pub fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+        let mut entity = world.entity_mut(entity);
+        let Ok((transform, mut position, mut rotation, mut link)) =
+            entity.get_components_mut::<(&Transform, &mut Position, &mut Rotation, &mut Self)>()
+        else {
+            return;
+        };
+        if *position == Position::PLACEHOLDER {
+            position.0 = transform.translation;
+            link.position = *position;
+        }
+        if *rotation == Rotation::PLACEHOLDER {
+            rotation.0 = transform.rotation;
+            link.rotation = *rotation;
+        }
+        link.transform = None;
+    }
+
+    pub(super) fn has_seen(&self, transform: &Transform) -> bool {
+        self.transform.as_ref() == Some(transform)
+    }
+
+    /// Has the pose taken from the hierarchy again.
+    pub(super) fn forget_transform(&mut self) {
+        self.transform = None;
+    }
+
+    pub(super) fn pose(&self) -> Pose {
+        Pose::new(self.position.0, self.rotation.0)
+    }
+}
+
+/// Equality under which a NaN that is still there is no change.
+fn same<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> bool {
+    a.into().map(f32::to_bits) == b.into().map(f32::to_bits)
+}
+
+type Moved = Or<(
+    Changed<Transform>,
+    Changed<Position>,
+    Changed<Rotation>,
+    Changed<LinearVelocity>,
+    Changed<AngularVelocity>,
+    Changed<BodyLink>,
+)>;
+
+/// Where the game changed both, [`Position`] and [`Rotation`] win over the `Transform`.
+pub(crate) fn track_motion(
+    mut bridge: Bridge,
+    mut bodies: Query<
+        (
+            Entity,
+            &mut BodyLink,
+            &Transform,
+            &mut Position,
+            &mut Rotation,
+            &LinearVelocity,
+            &AngularVelocity,
+        ),
+        (With<RigidBody>, Moved),
+    >,
+    hierarchy: Hierarchy,
+) {
+    for (entity, mut link, transform, mut position, mut rotation, linear, angular) in &mut bodies {
+        let link = link.bypass_change_detection();
+        let (placed, turned) =
+            (!same(position.0, link.position.0), !same(rotation.0, link.rotation.0));
+        if placed || turned {
+            bridge.registry.moved.push(entity);
+        }
+        let mut edited = false;
+        if !link.has_seen(transform) {
+            let (old, world) = (link.transform.replace(*transform), hierarchy.in_world(entity));
+            if !placed && !old.is_some_and(|old| same(old.translation, transform.translation)) {
+                position.0 = world.pose.position.into();
+            }
+            if !turned && !old.is_some_and(|old| same(old.rotation, transform.rotation)) {
+                rotation.0 = world.pose.rotation;
+            }
+            if std::mem::replace(&mut link.stretch, world.stretch) != world.stretch {
+                bridge.registry.dirty_trees.insert(entity);
+                edited = true;
+            }
+        }
+
+        let teleported = !same(position.0, link.position.0) || !same(rotation.0, link.rotation.0);
+        let pushed =
+            !same(linear.0, link.velocity.linear) || !same(angular.0, link.velocity.angular);
+        if !(teleported || pushed || edited) {
+            continue;
+        }
+        (link.position, link.rotation) = (*position, *rotation);
+        link.velocity = Velocity { linear: linear.0, angular: angular.0 };
+        let Some(id) = link.id else {
+            bridge.registry.dirty.insert(entity);
+            continue;
+        };
+        let result = if teleported { bridge.engine.set_pose(id, link.pose()) } else { Ok(()) };
+        if let Err(cause) = result.and_then(|()| bridge.engine.set_velocity(id, link.velocity)) {
+            bridge.set_aside(entity, link, cause);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The results of a step, on their way to the ECS. Only what moved is touched.
+
+use bevy::prelude::*;
+use cairn_physics::Error;
+
+use super::hierarchy::{Placement, lineage};
+use super::{BodyLink, Bridge, Registry};
+use crate::budget::Frame;
+use crate::engine::{Engine, entity};
+use crate::prelude::*;
+
+pub(crate) fn write_bodies(
+    mut bridge: Bridge,
+    mut frame: ResMut<Frame>,
+    mut bodies: Query<(
+        &mut BodyLink,
+        &mut Position,
+        &mut Rotation,
+        &mut LinearVelocity,
+        &mut AngularVelocity,
+    )>,
+    mut commands: Commands,
+) {
+    frame.note_engine_done();
+    for body in bridge.engine.moved_bodies().iter().filter_map(|&id| bridge.engine.body(id)) {
+        let Some(entity) = entity(body.desc().user_data) else { continue };
+        let Ok((mut link, mut position, mut rotation, mut linear, mut angular)) =
+            bodies.get_mut(entity)
+        else {
+            continue;
+        };
+        let (link, pose) = (link.bypass_change_detection(), body.pose());
+        (link.position, link.rotation, link.velocity) =
+            (Position(pose.position.into()), Rotation(pose.rotation), body.velocity());
+        (*position, *rotation) = (link.position, link.rotation);
+        (linear.0, angular.0) = (link.velocity.linear, link.velocity.angular);
+        bridge.registry.moved.push(entity);
+        match (std::mem::replace(&mut link.asleep, body.is_asleep()), link.asleep) {
+            (false, true) => drop(commands.entity(entity).try_insert(Sleeping)),
+            (true, false) => drop(commands.entity(entity).try_remove::<Sleeping>()),
+            _ => {}
+        }
+    }
+
+    let runaway = |&id| entity(bridge.engine.body(id)?.desc().user_data);
+    for entity in bridge.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
+        if let Ok((mut link, ..)) = bodies.get_mut(entity) {
+            let cause =
+                Error::invalid("the next pose", "out of range", "within the engine's limits");
+            bridge.set_aside(entity, link.bypass_change_detection(), cause);
+        }
+    }
+}
+
+pub(crate) fn write_joints(
+    engine: Res<Engine>,
+    registry: Res<Registry>,
+    mut joints: Query<(Entity, AnyOf<(&mut JointForces, &mut JointPosition)>)>,
+) {
+    for (entity, (forces, position)) in &mut joints {
+        let state = registry.joints.get(&entity).and_then(|&(id, _)| engine.joint_state(id));
+        if let Some(mut forces) = forces {
+            forces.set_if_neq(state.map_or(default(), |state| JointForces {
+                force: state.force,
+                torque: state.torque,
+            }));
+        }
+        if let Some((mut position, state)) = position.zip(state) {
+            position.set_if_neq(JointPosition {
+                angle: state.angle,
+                offset: state.offset.x,
+                distance: state.offset.length(),
+            });
+        }
+    }
+}
+
+pub(crate) fn write_transforms(
+    mut registry: ResMut<Registry>,
+    mut bodies: Query<(&mut BodyLink, Option<&ChildOf>)>,
+    mut transforms: Query<&mut Transform>,
+    parents: Query<&ChildOf>,
+) {
+    let mut write = |entity: Entity, nested: Option<&mut Vec<Entity>>| {
+        let Ok((mut link, parent)) = bodies.get_mut(entity) else { return };
+        let mut pose = link.pose();
+        match (parent, nested) {
+            _ if link.id.is_none() => return,
+            (Some(_), Some(nested)) => return nested.push(entity),
+            (Some(parent), None) => {
+                let above = lineage(parent.parent(), &parents);
+                let outer = Placement::of(
+                    above.map(|entity| transforms.get(entity).copied().unwrap_or_default()),
+                );
+                pose = outer.pose.inverse() * pose;
+                pose.position = Mat3A::from(outer.stretch.inverse()) * pose.position;
+            }
+            (None, _) => {}
+        }
+        // A `Transform` that the game changed during the step is a teleport, for the next one.
+        if let Some(mut transform) =
+            transforms.get_mut(entity).ok().filter(|transform| link.has_seen(transform))
+        {
+            (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
+            link.bypass_change_detection().transform = Some(*transform);
+        }
+    };
+
+    // A child's `Transform` is relative to its parent's new one.
+    let mut nested = Vec::new();
+    registry.moved.drain(..).for_each(|entity| write(entity, Some(&mut nested)));
+    nested.sort_by_cached_key(|&entity| lineage(entity, &parents).count());
+    nested.into_iter().for_each(|entity| write(entity, None));
+}

@@ -1,0 +1,150 @@
+//! The physics clock.
+
+use std::time::Duration;
+
+use bevy::prelude::*;
+use cairn_physics::Error;
+use cairn_physics::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
+
+/// The context of `Time<Physics>`, the clock of the simulation. See [`PhysicsTime`].
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+pub struct Physics {
+    paused: bool,
+    relative_speed: f64,
+    /// Steps to take although paused.
+    requested: u32,
+}
+
+impl Default for Physics {
+    fn default() -> Self {
+        Self { paused: false, relative_speed: 1.0, requested: 0 }
+    }
+}
+
+/// Pause, single steps and slow motion, on `Time<Physics>`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn bullet_time(mut time: ResMut<Time<Physics>>) {
+///     time.set_relative_speed(0.1);
+/// }
+/// # bevy::ecs::system::assert_is_system(bullet_time);
+/// ```
+///
+/// While paused, `advance_by` also asks for one step, of the length given.
+pub trait PhysicsTime: Sized + sealed::Sealed {
+    /// How fast physics runs compared with its schedule's clock.
+    fn relative_speed_f64(&self) -> f64;
+
+    /// Scales the length of every step, so slow motion stays smooth.
+    fn set_relative_speed_f64(&mut self, ratio: f64);
+
+    /// Whether physics is paused.
+    fn is_paused(&self) -> bool;
+
+    /// Stops taking steps. Edits still reach the engine, and queries still work.
+    fn pause(&mut self);
+
+    /// Takes steps again.
+    fn unpause(&mut self);
+
+    /// Takes one step of the usual length while paused.
+    fn step_once(&mut self);
+
+    /// As [`relative_speed_f64`](Self::relative_speed_f64).
+    fn relative_speed(&self) -> f32 {
+        self.relative_speed_f64() as f32
+    }
+
+    /// As [`set_relative_speed_f64`](Self::set_relative_speed_f64).
+    fn set_relative_speed(&mut self, ratio: f32) {
+        self.set_relative_speed_f64(ratio.into());
+    }
+
+    /// This clock at another speed.
+    fn with_relative_speed(self, ratio: f32) -> Self {
+        self.with_relative_speed_f64(ratio.into())
+    }
+
+    /// This clock at another speed.
+    fn with_relative_speed_f64(mut self, ratio: f64) -> Self {
+        self.set_relative_speed_f64(ratio);
+        self
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for bevy::time::Time<super::Physics> {}
+}
+
+impl PhysicsTime for Time<Physics> {
+    fn relative_speed_f64(&self) -> f64 {
+        self.context().relative_speed
+    }
+
+    fn set_relative_speed_f64(&mut self, ratio: f64) {
+        self.context_mut().relative_speed = ratio;
+    }
+
+    fn is_paused(&self) -> bool {
+        self.context().paused
+    }
+
+    fn pause(&mut self) {
+        if !std::mem::replace(&mut self.context_mut().paused, true) {
+            self.advance_by(Duration::ZERO);
+        }
+    }
+
+    fn unpause(&mut self) {
+        (self.context_mut().paused, self.context_mut().requested) = (false, 0);
+    }
+
+    fn step_once(&mut self) {
+        self.context_mut().requested += u32::from(self.is_paused());
+    }
+}
+
+/// Whether the game has advanced the paused clock by hand.
+fn is_wound(time: &Time<Physics>) -> bool {
+    time.is_paused() && !time.delta().is_zero()
+}
+
+/// The length of the step that is due, if any, when the schedule's own clock has moved by `tick`.
+pub(crate) fn due(time: &Time<Physics>, tick: Duration) -> Result<Option<Duration>, Error> {
+    let Physics { paused, relative_speed, requested } = *time.context();
+    if !(0.0..f64::INFINITY).contains(&relative_speed) {
+        return Err(Error::invalid("relative speed", relative_speed, "finite, and zero or more"));
+    }
+    let seconds = match is_wound(time) {
+        true => time.delta_secs_f64(),
+        false if paused && requested == 0 => 0.0,
+        false => tick.as_secs_f64() * relative_speed,
+    };
+    if seconds > f64::from(MAX_TIMESTEP) {
+        return Err(Error::invalid(
+            "timestep",
+            seconds,
+            format_args!("at most {MAX_TIMESTEP} seconds"),
+        ));
+    }
+    Ok((seconds >= f64::from(MIN_TIMESTEP)).then(|| Duration::from_secs_f64(seconds)))
+}
+
+/// Moves the clock on by the step that is taken, and returns it as the generic one.
+pub(crate) fn begin(time: &mut Time<Physics>, step: Option<Duration>) -> Time {
+    if !is_wound(time) {
+        time.advance_by(step.unwrap_or_default());
+        let requested = &mut time.context_mut().requested;
+        *requested = requested.saturating_sub(step.is_some().into());
+    }
+    time.as_generic()
+}
+
+pub(crate) fn end(time: &mut Time<Physics>) {
+    if time.is_paused() {
+        time.advance_by(Duration::ZERO);
+    }
+}

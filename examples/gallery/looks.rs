@@ -1,0 +1,159 @@
+//! Meshes and colours for a scene's bodies.
+
+use bevy::prelude::*;
+use bevy_cairn::Method;
+use bevy_cairn::prelude::*;
+use cairn_scenes::{BodyKind, Form, Scene};
+
+/// Each method's name and colour, and last those of sleepers.
+pub const LEGEND: [(&str, [u8; 3]); 4] = [
+    ("sweep", [70, 170, 130]),
+    ("more substeps", [90, 140, 235]),
+    ("Newton", [240, 130, 40]),
+    ("asleep", [135, 135, 145]),
+];
+
+const PAINTS: [[u8; 3]; 7] = [
+    [226, 108, 78],
+    [240, 176, 84],
+    [92, 164, 152],
+    [70, 118, 160],
+    [232, 214, 176],
+    [158, 104, 142],
+    [140, 176, 104],
+];
+
+type Paint = Handle<StandardMaterial>;
+
+#[derive(Resource)]
+pub struct ColourByMethod(pub bool);
+
+#[derive(Resource)]
+pub struct Palette {
+    paints: [Paint; PAINTS.len()],
+    legend: [Paint; LEGEND.len()],
+    ground: Paint,
+    pub iron: Paint,
+}
+
+impl FromWorld for Palette {
+    fn from_world(world: &mut World) -> Self {
+        let mut materials = world.resource_mut::<Assets<StandardMaterial>>();
+        let mut paint = |[r, g, b]: [u8; 3], perceptual_roughness| {
+            materials.add(StandardMaterial {
+                base_color: Color::srgb_u8(r, g, b),
+                perceptual_roughness,
+                ..default()
+            })
+        };
+        Self {
+            paints: PAINTS.map(|colour| paint(colour, 0.55)),
+            legend: LEGEND.map(|(_, colour)| paint(colour, 0.55)),
+            ground: paint([186, 186, 180], 0.95),
+            iron: paint([60, 62, 70], 0.3),
+        }
+    }
+}
+
+/// The colour that a body has when it is not coloured by method.
+#[derive(Component)]
+#[require(SolverMethod)]
+struct OwnPaint(Paint);
+
+pub fn plugin(app: &mut App) {
+    app.init_resource::<Palette>().add_systems(Update, (colour, draw_rods));
+}
+
+pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
+    let meshes = scene.shared(|form| world.add_asset(mesh(form)));
+    let mut rng = fastrand::Rng::with_seed(1);
+    for ((body, &entity), mesh) in
+        scene.bodies.iter().zip(bodies).zip(meshes).filter(|((body, _), _)| body.visible)
+    {
+        let palette = world.resource::<Palette>();
+        let paint = match body.kind {
+            BodyKind::Static => palette.ground.clone(),
+            _ if body.mass.is_some_and(|mass| mass >= 1000.0) => palette.iron.clone(),
+            _ => palette.paints[rng.usize(..PAINTS.len())].clone(),
+        };
+        let mut entity = world.entity_mut(entity);
+        entity.insert((Mesh3d(mesh), MeshMaterial3d(paint.clone())));
+        if body.kind == BodyKind::Dynamic {
+            entity.insert(OwnPaint(paint));
+        }
+    }
+}
+
+fn colour(
+    by_method: Res<ColourByMethod>,
+    palette: Res<Palette>,
+    mut bodies: Query<(
+        &OwnPaint,
+        &SolverMethod,
+        Has<Sleeping>,
+        &mut MeshMaterial3d<StandardMaterial>,
+    )>,
+) {
+    for (own, method, asleep, mut material) in &mut bodies {
+        let paint = match **method {
+            _ if !by_method.0 => &own.0,
+            _ if asleep => &palette.legend[3],
+            Method::Newton => &palette.legend[2],
+            Method::Substeps => &palette.legend[1],
+            _ => &palette.legend[0],
+        };
+        if material.0 != *paint {
+            material.0 = paint.clone();
+        }
+    }
+}
+
+/// A line between the anchors of each joint, which shows rods, and joints that have come apart.
+fn draw_rods(joints: Query<&Joint>, bodies: Query<&Transform>, mut gizmos: Gizmos) {
+    for joint in &joints {
+        let end =
+            |body, anchor: Option<Vec3>| Some(bodies.get(body).ok()?.transform_point(anchor?));
+        if let Some((from, to)) =
+            end(joint.body1, joint.local_anchor1()).zip(end(joint.body2, joint.local_anchor2()))
+        {
+            gizmos.line(from, to, Color::srgb(0.15, 0.15, 0.17));
+        }
+    }
+}
+
+fn mesh(form: &Form) -> Mesh {
+    match *form {
+        Form::Ball(radius) => Sphere::new(radius).mesh().uv(20, 12),
+        Form::Box(lengths) => Cuboid::from_size(lengths).into(),
+        Form::Capsule(radius, length) => {
+            Capsule3d::new(radius, length).mesh().longitudes(16).latitudes(8).into()
+        }
+        Form::Cylinder(radius, height) => Cylinder::new(radius, height).into(),
+        Form::Cone(radius, height) => Cone { radius, height }.into(),
+        Form::Hull(ref points) => merged(hull_triangles(points).map(Mesh::from)),
+        Form::Compound(ref parts) => merged(parts.iter().map(|(pose, form)| {
+            mesh(form).rotated_by(pose.rotation).translated_by(pose.position.into())
+        })),
+    }
+}
+
+fn merged(meshes: impl Iterator<Item = Mesh>) -> Mesh {
+    let merge = |mut all: Mesh, part: Mesh| {
+        all.merge(&part).expect("primitives have the same attributes");
+        all
+    };
+    meshes.reduce(merge).expect("a form has parts")
+}
+
+/// Every triangle with all the points behind it. Slow, but the scenes' hulls have a dozen points.
+fn hull_triangles(points: &[Vec3]) -> impl Iterator<Item = Triangle3d> {
+    let count = points.len();
+    let triples = (0..count).flat_map(move |a| {
+        (a + 1..count).flat_map(move |b| (a + 1..count).map(move |c| [a, b, c]))
+    });
+    triples.map(|triple| Triangle3d { vertices: triple.map(|i| points[i]) }).filter(|triangle| {
+        triangle.normal().is_ok_and(|normal| {
+            points.iter().all(|&point| normal.dot(point - triangle.vertices[0]) < 1e-4)
+        })
+    })
+}

@@ -1,0 +1,63 @@
+//! Every built-in scene in a window, with the overlay.
+
+// Bevy's systems take many arguments, and its queries have long types.
+#![allow(clippy::too_many_arguments, clippy::type_complexity)]
+
+mod camera;
+mod hands;
+mod looks;
+mod menu;
+mod screenshot;
+mod stage;
+
+use std::path::PathBuf;
+
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+use cairn_scenes::Entry;
+use clap::Parser;
+
+/// Shows Cairn's built-in scenes in a window, with the overlay.
+#[derive(Parser)]
+#[command(name = "gallery")]
+struct Options {
+    /// The scene to open.
+    #[arg(long, default_value = "shapes", value_parser = cairn_scenes::find)]
+    scene: &'static Entry,
+    /// Save a picture to this PNG file, and exit.
+    #[arg(long, value_name = "FILE", value_parser = screenshot::parse_path)]
+    screenshot: Option<PathBuf>,
+    /// The steps to take before the picture.
+    #[arg(long, default_value_t = 150, requires = "screenshot")]
+    steps: u64,
+    /// Colour bodies by the method that solved them.
+    #[arg(long)]
+    by_method: bool,
+}
+
+fn main() -> AppExit {
+    let options = Options::parse();
+    if cfg!(target_os = "linux")
+        && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty())
+    {
+        eprintln!("The gallery needs a display, and DISPLAY is not set.");
+        eprintln!(
+            "To run a scene without one: cargo run --example simulate -- --scene {}",
+            options.scene.name
+        );
+        return AppExit::error();
+    }
+
+    let window =
+        Window { title: "Cairn gallery".into(), resolution: (1400, 860).into(), ..default() };
+    let mut app = App::new();
+    app.add_plugins(DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }))
+        .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
+        .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
+        .insert_resource(stage::Chosen(options.scene))
+        .insert_resource(looks::ColourByMethod(options.by_method));
+    if let Some(path) = options.screenshot {
+        screenshot::schedule(&mut app, path, options.steps);
+    }
+    app.run()
+}

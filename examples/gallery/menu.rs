@@ -1,0 +1,64 @@
+//! The scene picker.
+
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
+use cairn_scenes::CATALOGUE;
+
+use crate::looks::{ColourByMethod, LEGEND};
+use crate::stage::Chosen;
+
+const HELP: &str = "Drag a body to move it\nDrag elsewhere to orbit\nMiddle button pans, wheel zooms\nSpace throws a ball\nF3 hides the overlay";
+
+pub fn plugin(app: &mut App) {
+    app.add_systems(EguiPrimaryContextPass, draw);
+}
+
+fn draw(
+    mut contexts: EguiContexts,
+    keys: Res<ButtonInput<KeyCode>>,
+    mut chosen: ResMut<Chosen>,
+    mut by_method: ResMut<ColourByMethod>,
+    mut config: ResMut<SolverConfig>,
+) {
+    let Ok(context) = contexts.ctx_mut() else { return };
+    egui::Window::new("Scenes").default_pos([8.0, 8.0]).default_width(190.0).resizable(false).show(
+        context,
+        |ui| {
+            egui::Grid::new("scenes").spacing([2.0, 1.0]).show(ui, |ui| {
+                for row in CATALOGUE.chunks(2) {
+                    for entry in row {
+                        if ui
+                            .selectable_label(entry.name == chosen.0.name, entry.name)
+                            .on_hover_text(entry.about)
+                            .clicked()
+                        {
+                            chosen.0 = entry;
+                        }
+                    }
+                    ui.end_row();
+                }
+            });
+            ui.separator();
+            ui.label(chosen.0.about);
+            if ui.button("Reset (R)").clicked() || keys.just_pressed(KeyCode::KeyR) {
+                chosen.set_changed();
+            }
+
+            let mut refinement = config.refinement;
+            if ui.checkbox(&mut refinement, "Refine hard islands").changed() {
+                config.refinement = refinement;
+            }
+            ui.checkbox(&mut by_method.0, "Colour by method");
+            if by_method.0 {
+                ui.horizontal_wrapped(|ui| {
+                    for (name, [r, g, b]) in LEGEND {
+                        ui.colored_label(egui::Color32::from_rgb(r, g, b), name);
+                    }
+                });
+            }
+            ui.separator();
+            ui.weak(HELP);
+        },
+    );
+}

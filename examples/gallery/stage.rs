@@ -1,0 +1,36 @@
+//! Loads the chosen scene.
+
+use bevy::prelude::*;
+use cairn_scenes::Entry;
+
+use crate::camera::Orbit;
+use crate::looks;
+
+/// The scene on show. Marking it as changed loads it anew.
+#[derive(Resource)]
+pub struct Chosen(pub &'static Entry);
+
+/// Belongs to the scene on show.
+#[derive(Component, Default)]
+pub struct Prop;
+
+pub fn plugin(app: &mut App) {
+    app.add_systems(Update, load.run_if(resource_changed::<Chosen>));
+}
+
+fn load(world: &mut World, mut shown: Local<&str>) {
+    let props: Vec<_> = world.query_filtered::<Entity, With<Prop>>().iter(world).collect();
+    for prop in props {
+        world.despawn(prop);
+    }
+
+    let entry = world.resource::<Chosen>().0;
+    let scene = (entry.build)();
+    let spawned = cairn_examples::spawn_scene(world, &scene);
+    world.insert_batch(spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, Prop)));
+    looks::dress(world, &scene, &spawned.bodies);
+    // A reset leaves the camera where the viewer put it.
+    if std::mem::replace(&mut *shown, entry.name) != entry.name {
+        world.insert_resource(Orbit::looking_at(scene.view.0, scene.view.1));
+    }
+}
