@@ -13,6 +13,7 @@ mod stage;
 use std::path::PathBuf;
 
 use bevy::prelude::*;
+use bevy::render::RenderPlugin;
 use bevy_cairn::prelude::*;
 use cairn_scenes::Entry;
 use clap::Parser;
@@ -50,8 +51,14 @@ fn main() -> AppExit {
 
     let window =
         Window { title: "Cairn gallery".into(), resolution: (1400, 860).into(), ..default() };
+    let window = WindowPlugin { primary_window: Some(window), ..default() };
+    // A picture must not be taken before the shaders are ready.
+    let render = RenderPlugin {
+        synchronous_pipeline_compilation: options.screenshot.is_some(),
+        ..default()
+    };
     let mut app = App::new();
-    app.add_plugins(DefaultPlugins.set(WindowPlugin { primary_window: Some(window), ..default() }))
+    app.add_plugins(DefaultPlugins.set(window).set(render))
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
         .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
         .insert_resource(stage::Chosen(options.scene))

@@ -7,8 +7,8 @@ use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 
-/// The frames for shaders to be compiled and windows laid out, before the picture.
-const SETTLING_FRAMES: u32 = 20;
+/// The frames in which windows are laid out and faded in, before the picture.
+const SETTLING_FRAMES: u32 = 12;
 
 pub fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
@@ -20,30 +20,43 @@ pub fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
     if has_folder { Ok(path) } else { Err("its folder does not exist") }
 }
 
+#[derive(Resource)]
+struct Order {
+    path: PathBuf,
+    steps: u64,
+}
+
 pub fn schedule(app: &mut App, path: PathBuf, steps: u64) {
-    let shoot = move |stats: Res<SolverStats>,
-                      mut time: ResMut<Time<Physics>>,
-                      mut frames: Local<u32>,
-                      mut commands: Commands| {
-        *frames += 1;
-        if stats.step < steps {
-            return;
-        }
+    app.insert_resource(Order { path, steps })
+        .insert_resource(TimeUpdateStrategy::FixedTimesteps(1))
+        .add_systems(Update, wait);
+}
+
+/// Nothing is drawn on the way, since a software renderer would take minutes over it.
+fn wait(
+    order: Res<Order>,
+    stats: Res<SolverStats>,
+    mut time: ResMut<Time<Physics>>,
+    mut camera: Single<&mut Camera>,
+    mut frames: Local<u32>,
+    mut commands: Commands,
+) {
+    camera.is_active = stats.step >= order.steps;
+    if camera.is_active {
         time.pause();
-        if *frames >= SETTLING_FRAMES {
-            let path = path.clone();
-            commands.spawn(Screenshot::primary_window()).observe(
-                move |shot: On<ScreenshotCaptured>, mut exit: MessageWriter<AppExit>| {
-                    let saved = save(&shot.image, &path)
-                        .inspect_err(|error| eprintln!("Cannot save {}: {error}", path.display()));
-                    exit.write(saved.map_or(AppExit::error(), |()| AppExit::Success));
-                },
-            );
+        *frames += 1;
+        if *frames == SETTLING_FRAMES {
+            commands.spawn(Screenshot::primary_window()).observe(finish);
         }
-    };
-    let waiting = |shots: Query<(), With<Screenshot>>| shots.is_empty();
-    app.insert_resource(TimeUpdateStrategy::FixedTimesteps(1))
-        .add_systems(Update, shoot.run_if(waiting));
+    }
+}
+
+fn finish(shot: On<ScreenshotCaptured>, order: Res<Order>, mut exit: MessageWriter<AppExit>) {
+    let saved = save(&shot.image, &order.path);
+    if let Err(error) = &saved {
+        eprintln!("Cannot save {}: {error}", order.path.display());
+    }
+    exit.write(saved.map_or(AppExit::error(), |()| AppExit::Success));
 }
 
 fn save(image: &Image, path: &Path) -> Result {

@@ -1,12 +1,12 @@
 use std::fmt;
 
-use fearless_simd::{Fallback, Level, Simd};
+use fearless_simd::{Level, Simd};
 
 /// The instructions that the solver runs on. Every level gives the same bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum SimdLevel {
-    /// Plain scalar code.
+    /// Plain scalar code, on targets that have no vectors.
     Scalar,
     /// 128-bit vectors: SSE2, NEON or WebAssembly SIMD.
     Bits128,
@@ -23,7 +23,7 @@ pub(crate) trait SimdUser {
 }
 
 impl SimdLevel {
-    /// The highest level that this processor has, up to this one.
+    /// The highest level that this processor has, up to this one, but no less than the build assumes.
     pub fn available(self) -> Self {
         struct Probe;
         impl SimdUser for Probe {
@@ -47,21 +47,19 @@ impl SimdLevel {
 
     /// Hands `user` the token of the [`available`](Self::available) level.
     pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
-        let processor = Level::new();
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        if let Some(avx2) = processor.as_avx2().filter(|_| self >= Self::Bits256) {
+        if let Some(avx2) = Level::new().as_avx2().filter(|_| self >= Self::Bits256) {
             return user.with(avx2, Self::Bits256);
         }
-        let narrow = cfg_select! {
-            any(target_arch = "x86", target_arch = "x86_64") => processor.as_sse2(),
-            target_arch = "aarch64" => processor.as_neon(),
-            all(target_arch = "wasm32", target_feature = "simd128") => processor.as_wasm_simd128(),
-            _ => Some(Fallback::new()).filter(|_| !processor.is_fallback()),
+        // What the build already assumes. Each further level would be another copy of the kernels.
+        let baseline = Level::baseline();
+        let (simd, level) = cfg_select! {
+            target_feature = "sse2" => (baseline.as_sse2(), Self::Bits128),
+            all(target_arch = "aarch64", target_feature = "neon") => (baseline.as_neon(), Self::Bits128),
+            all(target_arch = "wasm32", target_feature = "simd128") => (baseline.as_wasm_simd128(), Self::Bits128),
+            _ => (baseline.is_fallback().then(fearless_simd::Fallback::new), Self::Scalar),
         };
-        match narrow.filter(|_| self >= Self::Bits128) {
-            Some(simd) => user.with(simd, Self::Bits128),
-            None => user.with(Fallback::new(), Self::Scalar),
-        }
+        user.with(simd.expect("the baseline is the level that the build assumes"), level)
     }
 }
 

@@ -1,1 +1,201 @@
+//! Both solvers against the plain iteration of `cairn_ccp`, on random islands.
 
+use cairn_ccp::{FrictionLaw, Iteration, Problem};
+use fastrand::Rng;
+use glam::Vec3;
+
+use super::newton::{Newton, Pattern};
+use super::system::{Goal, System};
+use super::*;
+use crate::math::Twist;
+use crate::shape::tests::{random_rotation, random_shape, random_vector};
+use crate::*;
+
+const DT: f32 = 1.0 / 60.0;
+const CASES: u64 = 60;
+
+/// A few bodies that have fallen on each other, jointed in a row and just shaken, ready to solve.
+fn random_island(seed: u64) -> World {
+    let (mut rng, mut world) = (Rng::with_seed(seed), World::new());
+    let material = Material::new(0.3 * rng.f32(), 0.0);
+    let floor = ColliderDesc {
+        material: material.clone(),
+        ..ColliderDesc::new(Shape::half_space(Vec3::Y).unwrap())
+    };
+    world.add_collider(world.ground(), floor).unwrap();
+    let mut bodies: Vec<BodyId> = Vec::new();
+    for i in 0..4 {
+        let pose = Pose::new(
+            random_vector(&mut rng) * 0.3 + Vec3::Y * (1.0 + 1.2 * i as f32),
+            random_rotation(&mut rng),
+        );
+        let desc = BodyDesc { mass: Some(1.0 + 4.0 * rng.f32()), ..BodyDesc::default() };
+        let body = world.add_body(desc, pose, Velocity::ZERO).unwrap();
+        let mut collider = ColliderDesc {
+            material: material.clone(),
+            ..ColliderDesc::new(random_shape(&mut rng))
+        };
+        collider.material.rolling_resistance = [0.0, 0.0, 0.02][rng.usize(..3)];
+        world.add_collider(body, collider).unwrap();
+        if let Some(&below) = bodies.last() {
+            let frames = [world.body(below).unwrap().pose().inverse() * pose, Pose::IDENTITY];
+            let twist = Coordinate::Angular(Axis::X);
+            let joint = match rng.usize(..4) {
+                0 => JointDesc::revolute(frames).with(twist, Rule::Limit { min: -0.1, max: 0.1 }),
+                1 => JointDesc::revolute(frames).with(twist, Rule::Drive(Drive::motor(1.0, 2.0))),
+                _ => JointDesc::distance([Pose::IDENTITY; 2], 0.0, 1.5),
+            };
+            world.add_joint([below, body], joint).unwrap();
+        }
+        bodies.push(body);
+    }
+    (0..60).for_each(|_| world.step(DT).unwrap());
+    for body in bodies {
+        world
+            .set_velocity(
+                body,
+                Velocity { linear: random_vector(&mut rng), angular: random_vector(&mut rng) },
+            )
+            .unwrap();
+    }
+    world.begin_step(DT, Allowance::Unlimited).unwrap();
+    world.find_pairs();
+    world.find_contacts();
+    world
+}
+
+fn assembled(scene: &Scene, substep: Substep) -> Batch {
+    let mut batch = Batch::new(SimdLevel::default());
+    batch.islands.extend(scene.graph.awake.iter());
+    assert_eq!(batch.islands.len(), 1);
+    batch.assemble(Team::SOLO, scene, substep);
+    batch
+}
+
+/// The bodies' velocities by the reference iteration, unless it does not converge.
+fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Option<Vec<Twist>> {
+    let movers = &batch.movers.state;
+    let rows: Vec<_> = system
+        .blocks
+        .iter()
+        .flat_map(|block| system.rows[block.rows.clone()].iter().map(|row| (row, block.bodies)))
+        .collect();
+    let apply = |velocities: &mut [Twist], i: usize, impulse: f32| {
+        for (body, jacobian) in rows[i].1.into_iter().zip(rows[i].0.jacobian) {
+            velocities[body] += movers.mobilities[body].respond(jacobian * impulse);
+        }
+    };
+    let speed = |velocities: &[Twist], i: usize| {
+        (0..2).map(|side| rows[i].0.jacobian[side].dot(velocities[rows[i].1[side]])).sum::<f32>()
+    };
+
+    let mut entries = Vec::new();
+    for j in 0..rows.len() {
+        let mut response = vec![Twist::ZERO; movers.rows.len()];
+        apply(&mut response, j, 1.0);
+        entries.extend(
+            (0..rows.len())
+                .map(|i| (i, j, f64::from(speed(&response, i))))
+                .filter(|entry| entry.2 != 0.0),
+        );
+        entries.push((j, j, rows[j].0.compliance.into()));
+    }
+    let mut velocities: Vec<_> = movers.rows.iter().map(|mover| mover.free).collect();
+    // An open limit's bias would swamp the scale of the residual.
+    let q = (0..rows.len()).map(|i| {
+        f64::from(speed(&velocities, i) + rows[i].0.bias[goal as usize].clamp(-100.0, 100.0))
+    });
+    let problem =
+        Problem::new(system.blocks.iter().map(|block| block.cone).collect(), entries, q.collect())
+            .unwrap();
+    let mut iteration = Iteration::default();
+    (iteration.law, iteration.tolerance) = (law, 1e-7);
+    let solution = iteration.solve(&problem);
+    solution
+        .impulses
+        .iter()
+        .enumerate()
+        .for_each(|(i, &impulse)| apply(&mut velocities, i, impulse as f32));
+    (solution.residual <= iteration.tolerance).then_some(velocities)
+}
+
+/// Checks `solve`, which returns its own velocities and the reference's, on every random island.
+fn assert_agrees(tolerance: f32, solve: impl Fn(&Scene) -> (Vec<Twist>, Option<Vec<Twist>>)) {
+    let mut compared = 0;
+    for seed in 0..CASES {
+        let (found, Some(expected)) = solve(&random_island(seed).scene()) else { continue };
+        let error =
+            found.iter().zip(expected).map(|(&a, b)| (a - b).dot(a - b).sqrt()).fold(0.0, f32::max);
+        assert!(error < tolerance, "seed {seed} is off by {error}");
+        compared += 1;
+    }
+    assert!(compared > CASES * 3 / 4, "the reference converged only {compared} times");
+}
+
+#[test]
+fn the_sweep_converges_to_the_reference() {
+    assert_agrees(0.01, |scene| {
+        let mut batch = assembled(
+            scene,
+            Substep { iterations: 3000, ..Substep::new(scene.settings, DT / 4.0, 1) },
+        );
+        let mut system = System::default();
+        batch.solve_by_sweeps(Team::SOLO, scene);
+        batch.state(scene, &mut system);
+        (
+            batch.movers.velocities.clone(),
+            reference(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),
+        )
+    });
+}
+
+fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Option<Vec<Twist>>) {
+    let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_newton(1));
+    let (mut system, mut pattern, mut newton) =
+        (System::default(), Pattern::default(), Newton::default());
+    batch.movers.kick(Team::SOLO, movers::Kick::Whole, scene.bodies, DT);
+    batch.state(scene, &mut system);
+    pattern.fit(scene.graph, &scene.graph.islands[batch.islands[0]], u32::MAX);
+    let expected = reference(&batch, &system, Goal::Push, law);
+
+    // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
+    let (mut shifted, mut velocities) = (system.clone(), batch.movers.velocities.clone());
+    for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
+        newton.begin(&pattern, u32::MAX, 1, Deadline::default());
+        newton.solve(&shifted, &batch.movers.state, batch.layout.owned(), DT).unwrap();
+        assert!(newton.converged);
+        newton.write_velocities(&mut velocities);
+        for block in &system.blocks {
+            let (normals, tangents) =
+                system.rows[block.rows.clone()].split_at(block.cone.normal_rows());
+            let speed = |row: &system::Row| {
+                (0..2)
+                    .map(|side| row.jacobian[side].dot(velocities[block.bodies[side]]))
+                    .sum::<f32>()
+            };
+            let slip = tangents.iter().map(|row| speed(row).powi(2)).sum::<f32>().sqrt();
+            for (row, i) in normals.iter().zip(block.rows.clone()) {
+                shifted.rows[i].bias[0] = row.bias[0] - block.cone.friction() as f32 * slip;
+            }
+        }
+    }
+    (velocities, expected)
+}
+
+#[test]
+fn newton_agrees_with_the_reference_under_coulombs_law() {
+    assert_agrees(0.03, |scene| newton_against_reference(scene, FrictionLaw::Coulomb));
+}
+
+#[test]
+fn newton_agrees_with_the_reference_on_the_convex_problem() {
+    assert_agrees(0.03, |scene| newton_against_reference(scene, FrictionLaw::Convex));
+}
+
+#[test]
+fn a_strict_deadline_takes_substeps_away_down_to_the_floor() {
+    let substeps = |remaining| affordable_substeps(8, remaining, 1.0);
+    assert_eq!([100.0, 9.0, 6.5, 2.0, 0.0].map(substeps), [8, 8, 5, 2, 2]);
+    assert_eq!(affordable_substeps(1, 0.0, 1.0), 1);
+    assert_eq!(affordable_substeps(4, 1.0, 0.0), 4);
+}

@@ -19,7 +19,7 @@ const BLOCK: usize = 256;
 /// What the solver reads. A macro, so that it borrows only those fields.
 macro_rules! scene {
     ($world:ident) => {
-        &Scene {
+        Scene {
             bodies: &$world.bodies,
             manifolds: &$world.pairs.manifolds,
             joints: &$world.joints,
@@ -168,7 +168,7 @@ impl World {
         let start = Instant::now();
         self.apply_edits();
         if self.horizon.dt > 0.0 {
-            self.solver.assemble(scene!(self), &mut self.stats);
+            self.solver.assemble(&scene!(self), &mut self.stats);
             self.assembled.0 = true;
         }
         self.stats.times.assemble += start.elapsed();
@@ -182,7 +182,7 @@ impl World {
         if !std::mem::take(&mut self.assembled.0) {
             return;
         }
-        self.solver.solve(scene!(self), &mut self.stats);
+        self.solver.solve(&scene!(self), &mut self.stats);
 
         let start = Instant::now();
         let runaways = &mut self.scratch.bodies;
@@ -218,6 +218,11 @@ impl World {
         self.sleep_still_islands();
         self.assembled.0 = false;
         self.stats.times.finish += start.elapsed();
+    }
+
+    #[cfg(test)]
+    pub(crate) fn scene(&self) -> Scene<'_> {
+        scene!(self)
     }
 
     /// Moves the awake pieces with their bodies.

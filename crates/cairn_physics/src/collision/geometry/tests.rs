@@ -1,1 +1,93 @@
+use fastrand::Rng;
+use glam::{Quat, Vec3};
 
+use super::*;
+use crate::Shape;
+use crate::math::parry;
+use crate::shape::Cuboid;
+use crate::shape::tests::{in_parry, random_rotation, random_shape, random_vector};
+
+fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
+    let (placement, size) =
+        (Placement::between(&Pose::IDENTITY, pose), first.width().min(second.width()));
+    Query { first, second, placement, size, range: 10.0 }
+}
+
+/// Pairs are brought to a known distance by parry's query at a safe distance, where it is reliable.
+#[test]
+fn every_pair_of_shapes_has_the_right_gap_near_touch() {
+    let mut rng = Rng::with_seed(1);
+    for case in 0..4000 {
+        let [first, second] = [(); 2].map(|()| random_shape(&mut rng).parts()[0].convex.clone());
+        let mut pose =
+            Pose::new(random_vector(&mut rng).normalize() * 2.7, random_rotation(&mut rng));
+        let far = parry3d::math::Pose::from_parts(
+            parry::vector(pose.position),
+            parry3d::math::Rotation::from_array(pose.rotation.to_array()),
+        );
+        let contact = parry3d::query::contact(
+            &parry3d::math::Pose::IDENTITY,
+            &*in_parry(&first),
+            &far,
+            &*in_parry(&second),
+            9.0,
+        );
+        let contact = contact.unwrap().unwrap();
+        let gap = [0.0, 0.005, -0.005][case % 3];
+        pose.position -= parry::from_vector(contact.normal1) * (contact.dist - gap);
+
+        let query = query(&first, &second, &pose);
+        let separation = query.separation(Vec3A::ZERO);
+        let points = query.points(&separation, 0.05);
+        let least = points.iter().map(|point| point.gap).fold(f32::INFINITY, f32::min);
+        // Corner to corner, a face normal may understate the distance, but only towards zero.
+        let allowed = gap.min(0.0) - 2e-3..=gap.max(0.0) + 2e-3;
+        assert!(allowed.contains(&separation.gap), "case {case}: {separation:?} for {gap}");
+        assert!((query.along(separation.normal).gap - separation.gap).abs() < 1e-4, "case {case}");
+        assert!(least >= separation.gap - 1e-3, "case {case}: {least} under {separation:?}");
+        assert!(
+            separation.gap > -1e-3 || least < separation.gap + 2e-3,
+            "case {case}: {least} over {separation:?}"
+        );
+    }
+}
+
+#[test]
+fn flush_solids_get_their_shared_face_with_its_corners() {
+    let corners: Vec<_> =
+        Cuboid { half: Vec3A::splat(0.5) }.edges().map(|edge| edge.ends.map(Vec3::from)).collect();
+    let shapes = [
+        Shape::cuboid(Vec3::ONE),
+        Shape::convex_hull(corners.as_flattened()),
+        Shape::cylinder(0.5, 1.0),
+    ];
+    let solids = shapes.map(|shape| shape.unwrap().parts()[0].convex.clone());
+    let mut rng = Rng::with_seed(2);
+    for case in 0..900 {
+        let shift = random_vector(&mut rng).with_y(0.0) * [0.0, 0.2][case % 2];
+        let pose =
+            Pose::new(Vec3::Y + shift, Quat::from_rotation_y([0.0, rng.f32()][case / 2 % 2]));
+        let query = query(&solids[case % 3], &solids[case / 3 % 3], &pose);
+        let separation = query.separation(Vec3A::ZERO);
+        let points = query.points(&separation, 0.02);
+        assert!(separation.normal.abs_diff_eq(Vec3A::Y, 1e-5), "case {case}: {separation:?}");
+        assert!(
+            points.len() == 4 && points.iter().all(|point| point.gap.abs() < 1e-5),
+            "case {case}: {points:?}"
+        );
+    }
+}
+
+#[test]
+fn a_deep_overlap_with_a_wide_floor_leaves_through_the_top() {
+    let (floor, mut rng) =
+        (Convex::Cuboid(Cuboid { half: Vec3A::new(50.0, 2.0, 50.0) }), Rng::with_seed(3));
+    for _ in 0..300 {
+        let solid = random_shape(&mut rng).parts()[0].convex.clone();
+        let pose =
+            Pose::new((random_vector(&mut rng) * 40.0).with_y(1.7), random_rotation(&mut rng));
+        assert!(
+            query(&floor, &solid, &pose).separation(Vec3A::ZERO).normal.abs_diff_eq(Vec3A::Y, 1e-4)
+        );
+    }
+}

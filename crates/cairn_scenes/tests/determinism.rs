@@ -1,0 +1,94 @@
+//! The same scene gives the same bits on any threads and at any SIMD level.
+
+use cairn_physics::glam::Vec3;
+use cairn_physics::{
+    BodyId, ColliderDesc, Method, Pose, ScopedThreads, Shape, SimdLevel, Spring, World,
+};
+use cairn_scenes::{Body, Form, Scene, hard, machines, showcase, speed};
+
+fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
+    let numbers = |&id| {
+        let body = world.body(id).unwrap();
+        let (pose, velocity) = (body.pose(), body.velocity());
+        let vectors =
+            [pose.position.into(), velocity.linear, velocity.angular].map(|v: Vec3| v.to_array());
+        vectors.into_iter().flatten().chain(pose.rotation.to_array())
+    };
+    bodies.iter().flat_map(numbers).map(f32::to_bits).collect()
+}
+
+/// Returns the methods of refinement that the run used.
+fn assert_same_everywhere(start: (World, Vec<BodyId>), steps: usize) -> Vec<Method> {
+    let run = |threads, level| {
+        let (mut world, mut methods) = (start.0.clone(), Vec::new());
+        let mut settings = world.settings().clone();
+        settings.max_simd_level = level;
+        world.set_settings(settings).unwrap();
+        world.set_executor(ScopedThreads(threads));
+        for _ in 0..steps {
+            world.step(1.0 / 60.0).unwrap();
+            methods.extend(world.stats().refined.iter().map(|island| island.method));
+        }
+        assert_eq!(world.stats().simd_level, level.available());
+        (bits(&world, &start.1), methods)
+    };
+    let reference = run(1, SimdLevel::Bits128);
+    for (threads, level) in
+        [(1, SimdLevel::Bits256), (2, SimdLevel::Bits128), (5, SimdLevel::Bits256)]
+    {
+        assert!(run(threads, level) == reference, "{threads} threads at {level}");
+    }
+    reference.1
+}
+
+#[test]
+fn a_bouncing_pile_with_every_kind_of_surface() {
+    let (mut world, bodies) =
+        Scene { restitution: 0.4, ..speed::mixed_pile(14, 1500) }.world().unwrap();
+    let mut belt = ColliderDesc::new(Shape::cuboid(Vec3::new(8.0, 0.2, 30.0)).unwrap());
+    (belt.material.surface_velocity, belt.material.rolling_resistance) = (Vec3::Z, 0.05);
+    (belt.material.softness, belt.material.static_friction) = (Some(Spring::new(20.0, 1.0)), 0.9);
+    belt.pose = Pose::at(Vec3::X * 5.0);
+    world.add_collider(world.ground(), belt).unwrap();
+    assert_same_everywhere((world, bodies), 80);
+}
+
+#[test]
+fn a_net_of_joints() {
+    assert_same_everywhere(speed::net(34).world().unwrap(), 40);
+}
+
+#[test]
+fn refined_islands() {
+    assert!(
+        assert_same_everywhere(showcase::wrecking_ball().world().unwrap(), 170)
+            .contains(&Method::Newton)
+    );
+    assert!(assert_same_everywhere(hard::beads().world().unwrap(), 30).contains(&Method::Substeps));
+}
+
+#[test]
+fn every_shape_and_joint() {
+    for scene in [showcase::shapes(), showcase::joints(), machines::gear_train()] {
+        assert_same_everywhere(scene.world().unwrap(), 120);
+    }
+}
+
+#[test]
+fn a_body_with_more_contacts_than_there_are_colours() {
+    let mut scene = speed::ball_pit(16, 4);
+    scene.bodies.iter_mut().skip(5).for_each(|ball| ball.pose.position.y += 0.5);
+    scene.add(Body::new(Form::Box(Vec3::new(18.0, 0.5, 18.0)), Vec3::Y * 0.25));
+    assert_same_everywhere(scene.world().unwrap(), 50);
+}
+
+#[test]
+fn a_clone_has_the_same_future() {
+    let (mut world, bodies) = showcase::wrecking_ball().world().unwrap();
+    let advance = |world: &mut World| (0..130).for_each(|_| world.step(1.0 / 60.0).unwrap());
+    advance(&mut world);
+    let mut clone = world.clone();
+    advance(&mut world);
+    advance(&mut clone);
+    assert!(bits(&world, &bodies) == bits(&clone, &bodies));
+}
