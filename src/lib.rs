@@ -117,3 +117,8 @@ fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint 
     let [first, second] = spec.frames.map(|frame| Isometry3d::new(frame.position, frame.rotation));
     joint.with_axes(Vec3::X, Vec3::X).with_local_frame1(first).with_local_frame2(second)
 }
+
+/// Compiles the README's code.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

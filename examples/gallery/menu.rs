@@ -58,7 +58,7 @@ fn draw(
                 });
             }
             ui.separator();
-            ui.weak(HELP);
+            ui.label(HELP);
         },
     );
 }

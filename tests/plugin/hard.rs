@@ -68,6 +68,7 @@ fn an_arch_just_thick_enough_stands() {
 fn an_arch_just_too_thin_falls() {
     for (scene, _) in variants(hard::arch(0.10)) {
         let mut sim = Sim::of(&scene);
+        sim.steps(1);
         let start = sim.energy();
         assert_under(sim.peak(10.0, Sim::energy), start * 1.001);
         assert_under(sim.position(sim.last()).y, 2.5);
@@ -88,6 +89,22 @@ fn a_chain_swings_a_tonne_without_stretching() {
             let kept = 1.0 + sim.energy() / above_hanging;
             assert!((1.0 - 0.2 * factor..=1.0 + 0.01 * factor).contains(&kept), "{kept}");
         });
+    }
+}
+
+#[test]
+fn a_chain_recovers_after_losing_its_refinement_for_a_while() {
+    for steps in [1, 5, 30] {
+        let scene = hard::chain();
+        let mut sim = Sim::of(&scene);
+        sim.steps(100);
+        sim.config().refinement = false;
+        sim.steps(steps);
+        sim.config().refinement = true;
+        sim.run(1.0);
+        let poses = sim.poses();
+        assert_under(scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).sum(), 0.05);
+        assert_under(sim.energy(), 0.0);
     }
 }
 
@@ -186,6 +203,7 @@ fn priority_decides_who_is_refined_when_work_is_short() {
 fn a_wrecking_ball_brings_down_an_arch_and_a_tower_and_its_chain_holds() {
     let scene = cairn_scenes::showcase::wrecking_ball();
     let mut sim = Sim::of(&scene);
+    sim.steps(1);
     let (keystone, tower_top, start) = (sim.bodies[21], sim.bodies[37], sim.energy());
     sim.run(1.5);
     assert!(sim.position(keystone).y > 4.99 && sim.position(tower_top).y > 15.49);

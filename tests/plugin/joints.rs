@@ -17,6 +17,7 @@ struct Rig {
 /// once by the sweep alone, and once with so weak a sweep that Newton's method must do the work.
 fn with_rig(position: Vec3, joint: impl Fn(Entity, Entity) -> Joint, test: impl Fn(Rig)) {
     for (refinement, frequency) in [(true, 60.0), (false, 60.0), (true, 1.0)] {
+        println!("refinement {refinement}, joint spring {frequency} Hz");
         let mut sim = Sim::new().sleepless();
         (sim.config().refinement, sim.config().joint_spring.frequency) = (refinement, frequency);
         let (anchor, body) =

@@ -15,7 +15,10 @@ fn assert_sleeps_and_wakes_when_hit(scene: Scene) {
         .copied()
         .filter(|&body| sim.get::<RigidBody>(body).is_dynamic())
         .collect();
-    assert!(dynamic.iter().all(|&body| sim.is_asleep(body) && sim.position(body).y > 0.2));
+    for &body in &dynamic {
+        let state = (sim.position(body), sim.velocity(body), sim.spin(body));
+        assert!(sim.is_asleep(body) && state.0.y > 0.2, "{state:?}");
+    }
     assert_eq!((sim.stats().awake_bodies, sim.stats().active_contacts), (0, 0));
 
     let top =

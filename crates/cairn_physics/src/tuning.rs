@@ -29,6 +29,11 @@ pub(crate) const POINT_RECOVERY: f32 = 0.06;
 /// The share of its excess that a joint limit sheds in a substep.
 pub(crate) const LIMIT_RECOVERY: f32 = 0.4;
 
+/// The sweep closes a joint at up to this many times the push-out speed of a contact. Without a cap,
+/// the light links of an overloaded chain would be flung about. Newton's method, which really moves
+/// the load at that speed for every joint of a chain, divides by it.
+pub(crate) const JOINT_CLOSING: f32 = 10.0;
+
 /// The springs of the sweep stay under this share of the substep rate, or they would ring.
 pub(crate) const MAX_SPRING_RATE: f32 = 0.25;
 
@@ -114,7 +119,10 @@ pub(crate) const NEWTON_PENALTY: f64 = 1000.0;
 pub(crate) const NEWTON_SLACK: f64 = 1e-3;
 
 /// The share of a link's load by which its impulses may be off.
-pub(crate) const NEWTON_FORCE_ACCURACY: f64 = 0.01;
+pub(crate) const NEWTON_FORCE_ACCURACY: f64 = 0.002;
+
+/// The most solves of one substep, while the tension in its joints keeps rising.
+pub(crate) const TENSION_ROUNDS: u32 = 3;
 
 /// The factorisations that one solve takes.
 pub(crate) const NEWTON_ITERATIONS: Iterations = Iterations { usual: 4, impact: 12, most: 30 };

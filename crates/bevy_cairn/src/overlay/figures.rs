@@ -29,7 +29,7 @@ pub(super) fn budget(ui: &mut Ui, stats: &SolverStats) {
         None => ui.label(format!("{used:.2} ms this frame, deterministic")),
     };
     match (stats.cut_islands, stats.cut_substeps, stats.budget.cut_steps) {
-        (0, 0, 0) => ui.weak("Nothing was cut"),
+        (0, 0, 0) => ui.label("Nothing was cut"),
         (islands, substeps, steps) => ui.colored_label(
             Color32::ORANGE,
             format!("Cut: {islands} refinements, {substeps} substeps, {steps} steps"),
@@ -68,12 +68,12 @@ pub(super) fn accuracy(ui: &mut Ui, stats: &SolverStats) {
 
 pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
     if stats.refined.is_empty() {
-        ui.weak("None in this step");
+        ui.label("None in this step");
         return;
     }
     Grid::new("refined").striped(true).min_col_width(30.0).show(ui, |ui| {
         for heading in ["Bodies", "Method", "Error, % of size", "ms"] {
-            ui.weak(heading);
+            ui.label(heading);
         }
         ui.end_row();
         for (island, &body) in stats.refined.iter().zip(&stats.refined_bodies).take(LISTED) {
@@ -95,6 +95,6 @@ pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
         }
     });
     if stats.refined.len() > LISTED {
-        ui.weak(format!("and {} more", stats.refined.len() - LISTED));
+        ui.label(format!("and {} more", stats.refined.len() - LISTED));
     }
 }

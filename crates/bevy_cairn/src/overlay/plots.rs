@@ -53,7 +53,13 @@ fn plot(id: &'static str, height: f32) -> Plot<'static> {
 
 pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
     let frame = plot("stage times", 105.0).show_axes([false, true]).show_grid([false, true]);
-    frame.include_x(0.0).include_x(FRAMES as f64).include_y(0.0).show(ui, |plot| {
+    // One stall must not flatten the rest, so the scale goes by the ninth decile.
+    let mut totals: Vec<f64> = history.frames.iter().map(|times| times.iter().sum()).collect();
+    totals.sort_by(f64::total_cmp);
+    let usual = totals.get(totals.len() * 9 / 10).map_or(1.0, |total| 1.5 * total);
+    let top = usual.max(1.1 * stats.budget.limit.map_or(0.0, milliseconds));
+    frame.show(ui, |plot| {
+        plot.set_plot_bounds(egui_plot::PlotBounds::from_min_max([0.0, 0.0], [FRAMES as f64, top]));
         for (stage, (name, _)) in stats.stages().enumerate().take(COLOURS.len()) {
             let bar = |(x, times): (usize, &[f64; COLOURS.len()])| {
                 Bar::new(x as f64, times[stage])
@@ -85,7 +91,7 @@ pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
 
 pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
     let Some(accuracy) = &stats.accuracy else { return };
-    ui.weak("Residual by sweep, in m/s");
+    ui.label("Residual by sweep, in m/s");
     let exponent = |residual: f32| f64::from(residual.max(1e-9).log10());
     let points: Vec<_> =
         (1..).zip(&accuracy.residuals).map(|(sweep, &r)| [f64::from(sweep), exponent(r)]).collect();

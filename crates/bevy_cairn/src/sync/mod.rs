@@ -81,6 +81,7 @@ pub(crate) fn reconcile(
 ) {
     colliders.refresh_defaults(&mut bridge);
     let mut dirty = std::mem::take(&mut bridge.registry.dirty);
+    dirty.extend(&bridge.registry.dirty_trees);
     let mut refused = EntityIndexSet::new();
     for &entity in &dirty {
         if let Err(cause) = bodies.reconcile(&mut bridge, entity) {

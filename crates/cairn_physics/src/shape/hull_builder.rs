@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::{Mat3A, Vec3A, Vec4};
+use glam::{Mat3A, Quat, Vec3A, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::hull::Hull;
-use super::{Convex, Edge, MassProperties, Part, Plane, check_lengths};
+use super::{Convex, Edge, MassProperties, Part, Plane, Polyhedron, check_lengths};
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_HULL_POINTS, MAX_LENGTH, MIN_LENGTH};
 use crate::math::{Pose, best_by, parry};
@@ -22,23 +22,39 @@ type Triangle = [u32; 3];
 pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
     check_range("hull point count", points.len(), 4..=MAX_HULL_POINTS)?;
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
-    let (mut vertices, triangles) = triangulate(points).ok_or(Error::FlatHull)?;
+    // On rare clouds with many coplanar points parry's hull is not convex. Seen from another angle, it is.
+    let angles = (0..8)
+        .map(|i| Quat::from_xyzw(0.3 * i as f32, 0.2 * i as f32, 0.1 * i as f32, 1.0).normalize());
+    let (center, hull) =
+        angles.filter_map(|angle| attempt(points, angle)).next().ok_or(Error::FlatHull)?;
+    let convex = Convex::Hull(Arc::new(hull));
+    check_lengths(&convex)?;
+    Ok(Part { pose: Pose::at(center), convex })
+}
 
+/// The hull's centroid, and the hull around it, if it came out convex.
+fn attempt(points: &[Vec3A], angle: Quat) -> Option<(Vec3A, Hull)> {
+    let (mut vertices, triangles) = triangulate(points, angle)?;
     let mass = MassProperties::of_mesh(&vertices, &triangles);
     let center = Vec3A::from(mass.center);
     vertices.iter_mut().for_each(|vertex| *vertex -= center);
-    let mass = MassProperties { center: glam::Vec3::ZERO, ..mass };
-    let convex = Convex::Hull(Arc::new(merge_faces(vertices, &triangles, mass)));
-    check_lengths(&convex)?;
-    Ok(Part { pose: Pose::at(center), convex })
+    let hull =
+        merge_faces(vertices, &triangles, MassProperties { center: glam::Vec3::ZERO, ..mass });
+    // A sample of a large hull's faces, which keeps the cost linear.
+    let mut faces = hull.planes.iter().step_by(1 + hull.planes.len() / 1000);
+    let convex = center.is_finite()
+        && faces
+            .all(|plane| plane.height_of(hull.support(plane.normal)) < 1e-2 * hull.outer_radius);
+    convex.then_some((center, hull))
 }
 
 /// The hull as outward triangles.
 ///
 /// parry panics on degenerate clouds and struggles with thin ones, so it is given the cloud under
 /// the linear map that makes it about as wide in every direction. That keeps the topology.
-fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
+fn triangulate(points: &[Vec3A], angle: Quat) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     let (origin, span) = spanning_frame(points)?;
+    let span = span * Mat3A::from_quat(angle);
     let inverse = span.as_dmat3().inverse();
     let rounded = |point: Vec3A| parry::vector((inverse * (point - origin).as_dvec3()).as_vec3a());
     let cloud: Vec<_> = points.iter().map(|&point| rounded(point)).collect();
@@ -91,10 +107,21 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     let mut face_of = vec![None; triangles.len()];
     let (mut planes, mut faces, mut outlines) = (Vec::new(), Vec::new(), Vec::new());
     for seed in seeds {
-        let (None, Some(normal)) = (face_of[seed], area_normals[seed].try_normalize()) else {
+        let longest = sides(triangles[seed])
+            .map(|[a, b]| at(a).distance(at(b)))
+            .into_iter()
+            .fold(0.0, f32::max);
+        let is_sliver = area_normals[seed].length() as f32 <= COPLANARITY * outer_radius * longest;
+        if face_of[seed].is_some() {
             continue;
-        };
-        let normal = normal.as_vec3a();
+        }
+        if is_sliver {
+            // Its normal is noise, so it joins a neighbour.
+            face_of[seed] =
+                sides(triangles[seed]).into_iter().find_map(|side| face_of[across(side)?]);
+            continue;
+        }
+        let normal = area_normals[seed].normalize().as_vec3a();
         let plane = Plane { normal, offset: normal.dot(at(triangles[seed][0])) };
         let in_plane =
             |&index: &u32| plane.height_of(at(index)).abs() <= COPLANARITY * outer_radius;

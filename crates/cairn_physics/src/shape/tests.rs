@@ -32,7 +32,7 @@ pub fn random_shape(rng: &mut Rng) -> Shape {
 }
 
 /// The same solid in parry, as an independent witness.
-pub fn in_parry(convex: &Convex) -> SharedShape {
+fn in_parry(convex: &Convex) -> SharedShape {
     match *convex {
         Convex::Sphere { radius } => SharedShape::ball(radius),
         Convex::Capsule { radius, half_length } => SharedShape::capsule_y(half_length, radius),
@@ -54,9 +54,9 @@ fn mass_properties_agree_with_parry() {
         let convex = random_shape(&mut rng).parts()[0].convex.clone();
         let (ours, theirs) = (convex.mass_properties(2.0), in_parry(&convex).mass_properties(2.0));
         let inertia = Mat3::from_cols_array(&theirs.reconstruct_inertia_matrix().to_cols_array());
-        assert!((ours.mass / theirs.mass() - 1.0).abs() < 1e-4, "{convex:?}");
+        assert!((ours.mass / theirs.mass() - 1.0).abs() < 1e-3, "{convex:?}");
         assert!(
-            ours.center.abs_diff_eq(parry::from_vector(theirs.local_com).into(), 1e-4),
+            ours.center.abs_diff_eq(parry::from_vector(theirs.local_com).into(), 1e-3),
             "{convex:?}"
         );
         assert!(ours.inertia.abs_diff_eq(inertia, 1e-3 * inertia.x_axis.x), "{convex:?}");

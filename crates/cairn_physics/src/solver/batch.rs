@@ -11,7 +11,7 @@ use crate::SimdLevel;
 use crate::graph::{Island, Kernel};
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::tuning::IMPACT_SWEEPS;
+use crate::tuning::{IMPACT_SWEEPS, TENSION_ROUNDS};
 
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
@@ -21,6 +21,7 @@ pub(super) struct Batch {
     pub layout: Layout,
     pub movers: Movers,
     bundles: Box<dyn Bundles>,
+    restated: System,
     bouncy: bool,
     /// Whether anything bounced.
     pub bounced: bool,
@@ -52,6 +53,7 @@ impl Batch {
             layout: Layout::default(),
             movers: Movers::default(),
             bundles: kernels::bundles(level),
+            restated: System::default(),
             bouncy: false,
             bounced: false,
             outcome: Outcome::default(),
@@ -98,7 +100,8 @@ impl Batch {
             self.kick(team, scene);
             self.sweep(team, scene, Pass::Relinearise);
             self.state(scene, system);
-            newton.solve(system, &self.movers.state, self.layout.owned(), self.substep.h)?;
+            newton.next_substep();
+            self.solve_substep(scene, newton, system)?;
             newton.write_velocities(&mut self.movers.velocities);
             self.movers.drift(team, self.substep.h);
             if newton.needs_relaxing(system) {
@@ -112,6 +115,34 @@ impl Batch {
         self.export(team, scene);
         if self.substep.count == 1 {
             self.outcome.ease(newton.lasting_share(&self.movers.state));
+        }
+        Ok(())
+    }
+
+    /// A joint's geometric stiffness comes from its tension in the last substep. Where that has leapt,
+    /// as when a chain snaps taut, the substep is solved again with the tension that was found.
+    fn solve_substep(
+        &mut self,
+        scene: &Scene,
+        newton: &mut Newton,
+        system: &mut System,
+    ) -> Result<(), Failure> {
+        for round in 1..=TENSION_ROUNDS {
+            let before = newton.factorisations;
+            newton.solve(system, &self.movers.state, self.layout.owned(), self.substep.h)?;
+            // A second solve that is cut short is far worse than none.
+            let affordable = newton.can_afford(2 * (newton.factorisations - before));
+            if round == TENSION_ROUNDS || !affordable || self.layout.lanes(Kernel::Joint).is_empty()
+            {
+                break;
+            }
+            newton.write_impulses(system);
+            self.bundles.absorb(context!(self, scene), system);
+            self.bundles.state(context!(self, scene), &mut self.restated);
+            if self.restated.damping() <= 1.5 * system.damping() {
+                break;
+            }
+            std::mem::swap(system, &mut self.restated);
         }
         Ok(())
     }

@@ -115,9 +115,11 @@ impl Planner {
         spent: &mut u32,
     ) -> Option<Order> {
         let island = &scene.graph.islands[candidate.island];
-        // Contacts move in straight lines between bounces, so one solve does for the whole step.
+        // Contacts move in straight lines between bounces, so one solve does for the whole step. A
+        // lone body is so cheap that it keeps the finer path of the substeps.
         let jointed = island.links.iter().any(|link| link.kernel == Kernel::Joint);
-        let substeps = if jointed || candidate.bounced { base } else { 1 };
+        let substeps =
+            if jointed || candidate.bounced || island.bodies.len() == 1 { base } else { 1 };
         let iterations = substeps * NEWTON_ITERATIONS.usual;
         let rows = work::of_newton_rows(island);
         let limit = (left / iterations).checked_sub(rows)?;

@@ -12,7 +12,7 @@ use super::{Scene, work};
 use crate::graph::{Graph, Island};
 use crate::parallel::Team;
 use crate::pool::SlotSet;
-use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD, STRAIN_MARGIN, TOLERANCE};
+use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD, SEVERE, STRAIN_MARGIN, TOLERANCE};
 use crate::{BodyId, Method, Refinement, SimdLevel, StepStats};
 
 #[derive(Default)]
@@ -138,12 +138,13 @@ impl Job {
             );
             match self.batch.solve_by_newton(scene, &mut self.newton, &mut self.system) {
                 Err(Failure::OutOfTime) => return None,
-                Err(Failure::Indefinite) => {}
+                Err(Failure::Indefinite | Failure::Unsettled) => {}
                 Ok(()) => {
                     report.error_after = self.batch.errors[0];
                     // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
-                    report.kept =
-                        self.newton.converged || report.error_after < error_before.max(TOLERANCE);
+                    // Even a finished one is no good where joints are too far apart to be linear.
+                    let acceptable = if self.newton.converged { SEVERE } else { TOLERANCE };
+                    report.kept = report.error_after < error_before.max(acceptable);
                     self.strain = self.system.sag(self.batch.substep.h);
                 }
             }

@@ -4,7 +4,9 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
-use crate::tuning::{FORESIGHT, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY};
+use crate::tuning::{
+    FORESIGHT, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY,
+};
 use crate::{Settings, Spring};
 
 /// A row's update is `γ ← Π(keep·(γ − η(u + rate·error)))`. With `keep` under one that is implicit
@@ -54,7 +56,7 @@ pub(super) struct Substep {
     pub grounded_face: Softness,
     pub lock: Softness,
     pub limit_rate: f32,
-    /// The highest speed at which a joint is closed. A spring needs no cap.
+    /// The highest speed at which a joint is closed.
     pub max_closing_speed: f32,
     /// Whether a body that taut joints would set ringing is made harder to turn.
     pub steadies: bool,
@@ -90,7 +92,7 @@ impl Substep {
             grounded_face: Softness::of(grounded_face, h),
             lock: Softness::of(lock, h),
             limit_rate: LIMIT_RECOVERY / h,
-            max_closing_speed: f32::MAX,
+            max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
             steadies: true,
             // A rigid point has no spring. Its error comes from the sweeps being few, and is measured.
             sag: Sag {
@@ -114,7 +116,7 @@ impl Substep {
             inverse_h: h.recip(),
             lock,
             limit_rate: lock.rate,
-            max_closing_speed: self.max_push_speed,
+            max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             steadies: false,
             measure: false,
             ..self

@@ -53,6 +53,7 @@ pub(super) struct System {
     pub rows: Vec<Row>,
     /// Rows that belong to no link, and so come last, each with its bodies.
     pub dampers: Vec<(Row, [usize; 2])>,
+    damper_count: usize,
 }
 
 impl System {
@@ -65,6 +66,7 @@ impl System {
 
     /// Appends the dampers, once all links are in.
     pub fn finish(&mut self) {
+        self.damper_count = self.dampers.len();
         while let Some((row, bodies)) = self.dampers.pop() {
             self.add(row, Self::FREE, bodies, 1.0);
         }
@@ -74,6 +76,14 @@ impl System {
     pub fn close(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
         let rows = self.rows.len() - cone.dimension()..self.rows.len();
         self.blocks.push(Block { cone, rows, bodies, size });
+    }
+
+    /// How much the joints are damped against their tension, in all.
+    pub fn damping(&self) -> f32 {
+        self.rows[self.rows.len() - self.damper_count..]
+            .iter()
+            .map(|row| row.compliance.recip())
+            .sum()
     }
 
     /// The worst error at which the sweep would come to rest under the present impulses.

@@ -6,7 +6,7 @@
 use arrayvec::ArrayVec;
 use glam::{DVec3, Vec3A};
 
-use super::Query;
+use super::{Query, Separation};
 
 const MAX_ITERATIONS: usize = 32;
 
@@ -26,9 +26,9 @@ struct Nearest {
     blend: ArrayVec<(Vertex, f64), 3>,
 }
 
-/// The direction from the first core to the second, and the nearest point of the second, as if the
-/// second were moved by `retreat` along `start`.
-pub(super) fn nearest(query: &Query, start: Vec3A, retreat: f32) -> Option<(Vec3A, Vec3A)> {
+/// The separation of the solids along the direction that would be best if the second were moved by
+/// `retreat` along `start`.
+pub(super) fn nearest(query: &Query, start: Vec3A, retreat: f32) -> Option<Separation> {
     let shift = (start * retreat).as_dvec3();
     let support = |direction: Vec3A| {
         let on_second = query.second_support(-direction);
@@ -48,8 +48,13 @@ pub(super) fn nearest(query: &Query, start: Vec3A, retreat: f32) -> Option<(Vec3
         }
         best = next;
     }
-    let point = best.blend.iter().map(|&(vertex, weight)| vertex.on_second * weight as f32).sum();
-    Some((best.span.try_normalize()?.as_vec3a(), point))
+    let point: Vec3A =
+        best.blend.iter().map(|&(vertex, weight)| vertex.on_second * weight as f32).sum();
+    let direction = best.span.try_normalize()?;
+    // From the nearest points, which unlike support points forgive a small error in the direction.
+    let gap = (best.span - shift).dot(direction) as f32 - query.rounding();
+    let normal = direction.as_vec3a();
+    Some(Separation { normal, gap, witness: Some(point - normal * query.second.rounding()) })
 }
 
 /// The nearest point once `new` joins. It lies on a vertex, edge or triangle that includes `new`.

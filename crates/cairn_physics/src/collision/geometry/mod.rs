@@ -68,7 +68,7 @@ pub(crate) struct Separation {
     pub normal: Vec3A,
     /// Negative in overlap. Never more than the true distance.
     pub gap: f32,
-    /// Where the second solid comes nearest, unless the normal is that of a flat face.
+    /// Where the second solid comes nearest, unless clipping is sure to find that.
     pub witness: Option<Vec3A>,
 }
 

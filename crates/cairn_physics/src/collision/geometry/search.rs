@@ -26,18 +26,21 @@ pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
     let nearest = |point: Vec3A| move |plane: &Plane| plane.height_of(point);
     let mut face = better_face(query, nearest(center), nearest(backward.position));
     match face {
-        Some(face) if face.gap > query.range || is_settled(query, &face) => return face,
+        Some(face) if face.gap > query.range => return face,
+        Some(face) if is_settled(query, &face) => {
+            let nearest =
+                query.second_support(-face.normal) - face.normal * query.second.rounding();
+            return Separation { witness: Some(nearest), ..face };
+        }
         Some(face) if face.gap > best.gap => best = face,
         _ => {}
     }
 
     for _ in 0..MAX_ROUNDS {
         let retreat = (SKIN * query.size - best.gap - query.rounding()).max(0.0);
-        let Some((normal, point)) = gjk::nearest(query, best.normal, retreat) else { break };
-        let next = query.along(normal);
+        let Some(next) = gjk::nearest(query, best.normal, retreat) else { break };
         let gain = next.gap - best.gap;
-        best = if gain > 0.0 { next } else { best };
-        best.witness = Some(point - best.normal * query.second.rounding());
+        best = if gain > 0.0 { next } else { Separation { witness: next.witness, ..best } };
         if retreat == 0.0 || gain < 1e-5 * query.size {
             break;
         }

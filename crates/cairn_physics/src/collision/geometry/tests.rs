@@ -3,9 +3,8 @@ use glam::{Quat, Vec3};
 
 use super::*;
 use crate::Shape;
-use crate::math::parry;
 use crate::shape::Cuboid;
-use crate::shape::tests::{in_parry, random_rotation, random_shape, random_vector};
+use crate::shape::tests::{random_rotation, random_shape, random_vector};
 
 fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
     let (placement, size) =
@@ -13,7 +12,8 @@ fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
     Query { first, second, placement, size, range: 10.0 }
 }
 
-/// Pairs are brought to a known distance by parry's query at a safe distance, where it is reliable.
+/// The gap is certified from both sides. The support points along the normal show that the solids are
+/// at least that far apart, and no nearby direction, nor any contact point, shows them further.
 #[test]
 fn every_pair_of_shapes_has_the_right_gap_near_touch() {
     let mut rng = Rng::with_seed(1);
@@ -21,33 +21,27 @@ fn every_pair_of_shapes_has_the_right_gap_near_touch() {
         let [first, second] = [(); 2].map(|()| random_shape(&mut rng).parts()[0].convex.clone());
         let mut pose =
             Pose::new(random_vector(&mut rng).normalize() * 2.7, random_rotation(&mut rng));
-        let far = parry3d::math::Pose::from_parts(
-            parry::vector(pose.position),
-            parry3d::math::Rotation::from_array(pose.rotation.to_array()),
-        );
-        let contact = parry3d::query::contact(
-            &parry3d::math::Pose::IDENTITY,
-            &*in_parry(&first),
-            &far,
-            &*in_parry(&second),
-            9.0,
-        );
-        let contact = contact.unwrap().unwrap();
-        let gap = [0.0, 0.005, -0.005][case % 3];
-        pose.position -= parry::from_vector(contact.normal1) * (contact.dist - gap);
+        for _ in 0..12 {
+            let Separation { normal, gap, .. } =
+                query(&first, &second, &pose).separation(Vec3A::ZERO);
+            pose.position -= normal * (gap - [0.0, -0.005][case % 2]);
+        }
 
         let query = query(&first, &second, &pose);
-        let separation = query.separation(Vec3A::ZERO);
-        let points = query.points(&separation, 0.05);
-        let least = points.iter().map(|point| point.gap).fold(f32::INFINITY, f32::min);
-        // Corner to corner, a face normal may understate the distance, but only towards zero.
-        let allowed = gap.min(0.0) - 2e-3..=gap.max(0.0) + 2e-3;
-        assert!(allowed.contains(&separation.gap), "case {case}: {separation:?} for {gap}");
-        assert!((query.along(separation.normal).gap - separation.gap).abs() < 1e-4, "case {case}");
-        assert!(least >= separation.gap - 1e-3, "case {case}: {least} under {separation:?}");
+        let separation @ Separation { normal, gap, .. } = query.separation(Vec3A::ZERO);
+        assert!((query.along(normal).gap - gap).abs() < 2e-3, "case {case}: {separation:?}");
+        for spread in [0.003, 0.03, 0.3, 3.0].repeat(10) {
+            let other = (normal + Vec3A::from(random_vector(&mut rng)) * spread).normalize();
+            assert!(query.along(other).gap < gap + 2e-3, "case {case}: {separation:?}");
+        }
+        let least = query
+            .points(&separation, 0.05)
+            .iter()
+            .map(|point| point.gap)
+            .fold(f32::INFINITY, f32::min);
         assert!(
-            separation.gap > -1e-3 || least < separation.gap + 2e-3,
-            "case {case}: {least} over {separation:?}"
+            least > gap - 2e-3 && (gap > -1e-3 || least < gap + 2e-3),
+            "case {case}: {least} for {separation:?}"
         );
     }
 }

@@ -20,6 +20,10 @@ const BALANCE: f64 = 0.02;
 /// How much of the way to the nearest bound a step may go.
 const CAUTION: f64 = 0.99;
 
+/// In a wedge, more friction makes more load and that more friction, without end. After this many
+/// iterations the friction bounds stop growing, which leaves a convex problem.
+const PATIENCE: u32 = 8;
+
 /// A bound beyond this many times the island's momentum cannot be reached.
 const OUT_OF_REACH: f64 = 1e6;
 
@@ -42,7 +46,10 @@ impl Newton {
     /// Returns whether the guess now solves the problem. If not, it is still inside its bounds.
     pub(super) fn iterate(&mut self) -> Result<bool, Failure> {
         let (mut level, mut unbalanced) = (self.enter(), 1.0);
-        for _ in 0..NEWTON_ITERATIONS.most {
+        for iteration in 0..NEWTON_ITERATIONS.most {
+            if iteration == PATIENCE {
+                self.problem.cap_friction();
+            }
             self.set_slopes(level);
             self.factor()?;
 
@@ -77,7 +84,11 @@ impl Newton {
             level = if now > 0.0 { self.mean(|barrier| barrier.room * barrier.speed) } else { aim };
             unbalanced *= 1.0 - share;
             let solved = unbalanced < BALANCE && self.is_complementary();
-            if solved || !self.can_factor() {
+            if solved && share > CAUTION - BALANCE {
+                // The sliver of the step that caution held back would be lost from every substep.
+                self.advance_bodies(1.0 - share);
+            }
+            if solved || !self.can_afford(1) {
                 return Ok(solved);
             }
             self.problem.confine(&mut self.guess.impulses);

@@ -76,13 +76,14 @@ impl Newton {
 
     /// Takes this share of the step.
     pub(super) fn advance(&mut self, share: f64) {
+        self.advance_bodies(share);
+        let ends = self.guess.impulses.iter_mut().zip(&self.step.impulses);
+        ends.for_each(|(impulse, end)| *impulse += share * (end - *impulse));
+    }
+
+    pub(super) fn advance_bodies(&mut self, share: f64) {
         let (guess, step) = (&mut self.guess, &self.step);
         guess.x.iter_mut().zip(&step.x).for_each(|(x, step)| dense::add_scaled(x, step, share));
         guess.speeds.iter_mut().zip(&step.speeds).for_each(|(speed, step)| *speed += share * step);
-        guess
-            .impulses
-            .iter_mut()
-            .zip(&step.impulses)
-            .for_each(|(impulse, end)| *impulse += share * (end - *impulse));
     }
 }

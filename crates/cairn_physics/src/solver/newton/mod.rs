@@ -31,13 +31,15 @@ use super::movers::MoverState;
 use super::system::System;
 use crate::allowance::Deadline;
 use crate::math::Twist;
-use crate::tuning::{NEWTON_DEAD_BAND, NEWTON_ITERATIONS, NEWTON_RECOVERY, NEWTON_SLACK};
+use crate::tuning::{NEWTON_DEAD_BAND, NEWTON_RECOVERY, NEWTON_SLACK};
 
 /// Why a solve has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
     /// Rounding left the matrix without a Cholesky factor.
     Indefinite,
+    /// The work ran out while the guess still had more energy than the bodies came with.
+    Unsettled,
     OutOfTime,
 }
 
@@ -60,6 +62,8 @@ pub(super) struct Newton {
     /// The factorisations that the whole step may take, and the substeps that have yet to begin.
     allowed: u32,
     substeps_left: u32,
+    /// The count of factorisations at which this substep must stop.
+    limit: u32,
 
     guess: Guess,
     /// D for each block, in units of its penalty, and the factor that was made from them.
@@ -84,6 +88,12 @@ impl Newton {
         (self.factorisations, self.converged) = (0, true);
     }
 
+    /// Starts a substep, which may take an even share of the factorisations that are left.
+    pub fn next_substep(&mut self) {
+        let share = self.allowed.saturating_sub(self.factorisations) / self.substeps_left;
+        (self.limit, self.substeps_left) = (self.factorisations + share, self.substeps_left - 1);
+    }
+
     /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.
     pub fn solve(
         &mut self,
@@ -92,7 +102,7 @@ impl Newton {
         owned: Range<usize>,
         h: f32,
     ) -> Result<(), Failure> {
-        (self.h, self.substeps_left) = (h, self.substeps_left - 1);
+        self.h = h;
         self.problem.load(system, movers, owned, &self.pattern, h);
         self.guess.x.clear();
         self.guess.x.extend(
@@ -103,7 +113,12 @@ impl Newton {
         self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
         self.offsets.resize(system.rows.len(), 0.0);
 
-        self.converged &= self.iterate()?;
+        if !self.iterate()? {
+            self.converged = false;
+            if self.adds_energy() {
+                return Err(Failure::Unsettled);
+            }
+        }
         let finite =
             self.guess.x.as_flattened().iter().chain(&self.guess.impulses).all(|x| x.is_finite());
         if finite { Ok(()) } else { Err(Failure::Indefinite) }
@@ -129,7 +144,8 @@ impl Newton {
             }
         }
         self.find_step();
-        self.advance(1.0);
+        // Not the impulses: where rows are redundant and their pushes disagree, the step's are wild.
+        self.advance_bodies(1.0);
     }
 
     pub fn write_velocities(&self, velocities: &mut [Twist]) {
@@ -162,9 +178,19 @@ impl Newton {
         (2.0 * (applied / resisted).sqrt()).min(1.0) as f32
     }
 
-    /// Whether another factorisation leaves the substeps to come their due.
-    fn can_factor(&self) -> bool {
-        self.factorisations + self.substeps_left * NEWTON_ITERATIONS.usual < self.allowed
+    /// Whether this substep has this many factorisations left.
+    pub fn can_afford(&self, factorisations: u32) -> bool {
+        self.factorisations + factorisations <= self.limit
+    }
+
+    fn adds_energy(&self) -> bool {
+        let (mut gained, mut had) = (0.0, 0.0);
+        for (body, x) in self.problem.bodies.iter().zip(&self.guess.x) {
+            let momentum = dense::apply(&body.mass, &body.free);
+            gained += 2.0 * dense::dot(x, &momentum) + dense::dot(x, &dense::apply(&body.mass, x));
+            had += dense::dot(&body.free, &momentum);
+        }
+        gained > NEWTON_SLACK * had
     }
 
     /// In violent motion, a speed that is small beside those of the bodies does not matter.

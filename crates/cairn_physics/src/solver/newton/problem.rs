@@ -26,6 +26,8 @@ pub(super) struct Block {
     pub bound: Bound,
     /// μ, if the radius of `bound` follows the normal impulses.
     friction: Option<f64>,
+    /// The most that the radius may become.
+    max_radius: f64,
     pub rows: Range<usize>,
     /// The places of its bodies in ascending order. The second is absent if only one can move.
     pub places: (usize, Option<usize>),
@@ -125,6 +127,11 @@ impl Problem {
         }
     }
 
+    /// From now on, no friction bound grows.
+    pub fn cap_friction(&mut self) {
+        self.blocks.iter_mut().for_each(|block| block.max_radius = block.bound.radius);
+    }
+
     /// Jx for every row.
     pub fn speeds(&self, x: &[Vector], speeds: &mut Vec<f64>) {
         speeds.clear();
@@ -162,6 +169,7 @@ impl Block {
         Self {
             bound,
             friction,
+            max_radius: f64::INFINITY,
             rows: block.rows.clone(),
             places,
             coupling: places.1.map_or(0, |other| pattern.block(places.0, other)),
@@ -176,7 +184,9 @@ impl Block {
     pub fn fitted_to(&self, impulses: &[f64]) -> Bound {
         let load: f64 = impulses[..self.bound.scalars].iter().map(|impulse| impulse.max(0.0)).sum();
         Bound {
-            radius: self.friction.map_or(self.bound.radius, |friction| friction * load),
+            radius: self
+                .friction
+                .map_or(self.bound.radius, |friction| (friction * load).min(self.max_radius)),
             ..self.bound
         }
     }
