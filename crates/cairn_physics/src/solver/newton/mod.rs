@@ -64,6 +64,8 @@ pub(super) struct Newton {
     substeps_left: u32,
     /// The count of factorisations at which this substep must stop.
     limit: u32,
+    /// Whether the last solve reached its tolerance.
+    settled: bool,
 
     guess: Guess,
     /// D for each block, in units of its penalty, and the factor that was made from them.
@@ -113,7 +115,8 @@ impl Newton {
         self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
         self.offsets.resize(system.rows.len(), 0.0);
 
-        if !self.iterate()? {
+        self.settled = self.iterate()?;
+        if !self.settled {
             self.converged = false;
             if self.adds_energy() {
                 return Err(Failure::Unsettled);
@@ -154,8 +157,12 @@ impl Newton {
         }
     }
 
-    /// Writes the impulses, inside their cones.
+    /// Writes the impulses, inside their cones. Those of an unfinished solve are not written: where a
+    /// motor is jammed they grow with every iteration, and would wreck the next warm start.
     pub fn write_impulses(&mut self, system: &mut System) {
+        if !self.settled {
+            return;
+        }
         self.problem.confine(&mut self.guess.impulses);
         system
             .rows
