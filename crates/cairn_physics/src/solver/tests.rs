@@ -137,10 +137,8 @@ fn assert_agrees(tolerance: f32, solve: impl Fn(&Scene) -> (Vec<Twist>, Option<V
 #[test]
 fn the_sweep_converges_to_the_reference() {
     assert_agrees(0.01, |scene| {
-        let mut batch = assembled(
-            scene,
-            Substep { iterations: 3000, ..Substep::new(scene.settings, DT / 4.0, 1) },
-        );
+        let mut batch =
+            assembled(scene, Substep { iterations: 3000, ..Substep::new(scene.settings, DT, 1) });
         let mut system = System::default();
         batch.solve_by_sweeps(Team::SOLO, scene);
         batch.state(scene, &mut system);
