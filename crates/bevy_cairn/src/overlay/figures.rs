@@ -71,7 +71,7 @@ pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
         ui.label("None in this step");
         return;
     }
-    Grid::new("refined").striped(true).min_col_width(30.0).show(ui, |ui| {
+    Grid::new("refined").striped(true).min_col_width(30.0).spacing([16.0, 3.0]).show(ui, |ui| {
         for heading in ["Bodies", "Method", "Error, % of size", "ms"] {
             ui.label(heading);
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Color32, RichText, Ui};
-use egui_plot::{Bar, BarChart, HLine, Line, LineStyle, Plot, uniform_grid_spacer};
+use egui_plot::{Bar, BarChart, GridMark, HLine, Line, LineStyle, Plot};
 
 use super::milliseconds;
 use crate::SolverStats;
@@ -48,7 +48,14 @@ fn plot(id: &'static str, height: f32) -> Plot<'static> {
         .allow_zoom(false)
         .allow_scroll(false)
         .allow_boxed_zoom(false);
-    still.height(height).y_axis_min_width(34.0)
+    still.height(height).y_axis_min_width(44.0)
+}
+
+/// Evenly spaced marks, always labelled. egui's own come from the plot's bounds, which are infinite
+/// until it has been drawn once, and lose their labels in a plot this small.
+fn marks(low: f64, high: f64, step: f64) -> Vec<GridMark> {
+    let values = (0..8).map(|i| low + f64::from(i) * step).filter(|&value| value <= high);
+    values.map(|value| GridMark { value, step_size: high - low }).collect()
 }
 
 pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
@@ -58,6 +65,10 @@ pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
     totals.sort_by(f64::total_cmp);
     let usual = totals.get(totals.len() * 9 / 10).map_or(1.0, |total| 1.5 * total);
     let top = usual.max(1.1 * stats.budget.limit.map_or(0.0, milliseconds));
+    let step = 2f64.powf((top / 4.0).log2().ceil());
+    let frame = frame
+        .y_grid_spacer(move |_| marks(0.0, top, step))
+        .y_axis_formatter(|mark, _| format!("{} ms", mark.value));
     frame.show(ui, |plot| {
         plot.set_plot_bounds(egui_plot::PlotBounds::from_min_max([0.0, 0.0], [FRAMES as f64, top]));
         for (stage, (name, _)) in stats.stages().enumerate().take(COLOURS.len()) {
@@ -92,7 +103,7 @@ pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
 pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
     let Some(accuracy) = &stats.accuracy else { return };
     ui.label("Residual by sweep, in m/s");
-    let exponent = |residual: f32| f64::from(residual.max(1e-9).log10());
+    let exponent = |residual: f32| f64::from(residual.max(1e-9).log10().min(9.0));
     let points: Vec<_> =
         (1..).zip(&accuracy.residuals).map(|(sweep, &r)| [f64::from(sweep), exponent(r)]).collect();
     let (low, high) =
@@ -100,7 +111,9 @@ pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
     plot("convergence", 95.0)
         .include_y(low.floor())
         .include_y(high.ceil())
-        .y_grid_spacer(uniform_grid_spacer(|_| [1.0, 2.0, 4.0]))
+        .include_x(1.0)
+        .include_x(2.0)
+        .y_grid_spacer(move |_| marks(low.floor(), high.ceil(), ((high - low) / 3.0).ceil()))
         .y_axis_formatter(|mark, _| format!("1e{}", mark.value))
         .show(ui, |plot| {
             plot.line(Line::new("log10 of the residual", points).color(COLOURS[5]).width(2.0))
