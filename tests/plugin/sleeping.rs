@@ -83,6 +83,18 @@ fn the_game_can_put_to_sleep_wake_and_keep_awake() {
 }
 
 #[test]
+fn a_ball_that_spins_in_place_sleeps_in_the_end_and_later_the_faster_it_spins() {
+    let mut sim = Sim::new();
+    sim.floor();
+    let [slow, fast] = [3.0, 10.0]
+        .map(|spin| sim.ball(0.5, (at(spin, 0.5, 0.0), AngularVelocity(Vec3::Y * spin))));
+    sim.run(10.0);
+    assert!(sim.is_asleep(slow) && !sim.is_asleep(fast));
+    sim.run(30.0);
+    assert!(sim.is_asleep(fast));
+}
+
+#[test]
 fn a_body_that_sets_off_slowly_does_not_fall_asleep() {
     let mut sim = Sim::new();
     sim.insert_resource(Gravity(Vec3::NEG_Y * 0.1));

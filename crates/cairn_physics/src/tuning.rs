@@ -58,8 +58,9 @@ pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 /// A slow body that gains this share of its sleep threshold is setting off, not settling.
 pub(crate) const SETTING_OFF: f32 = 0.25;
 
-/// A ball in contact may sleep with this many times the usual spin. Nothing brakes a spin about the
-/// contact's normal, and one such ball at the bottom of a pit would keep all the others awake.
+/// Nothing brakes a ball or capsule that spins in place on a point, and one would keep a whole pile
+/// awake. So it sleeps as usual up to this many times the spin threshold, and beyond that after a wait
+/// that grows with the square of its spin.
 pub(crate) const BALL_SPIN: f32 = 8.0;
 
 /// An island that lost a link is searched for a split at most once in this many steps.
@@ -87,7 +88,7 @@ pub(crate) const SEVERE: f32 = 0.012;
 
 /// Islands that are not in trouble share this part of the work, so that a large, ordinary scene
 /// pays little for refinement.
-pub(crate) const MILD_SHARE: f32 = 0.15;
+pub(crate) const MILD_SHARE: f32 = 0.1;
 
 /// A refined island is taken to need this much more than its load shows, so that it does not flicker
 /// between methods.

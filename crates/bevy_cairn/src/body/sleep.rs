@@ -20,8 +20,8 @@ pub struct SleepingDisabled;
 pub struct SleepThreshold {
     /// In m/s, by default 0.15. It shrinks in proportion for a body under 1 m across.
     pub linear: f32,
-    /// In rad/s, by default 0.15. A ball in contact is allowed eight times as much, since nothing
-    /// brakes its spin about the normal.
+    /// In rad/s, by default 0.15. A ball or capsule that spins in place on a contact sleeps anyway,
+    /// since nothing would brake it: as usual up to eight times this, and later the faster it spins.
     pub angular: f32,
 }
 

@@ -30,7 +30,7 @@ pub(crate) struct Body {
     pub rest: Rest,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
-    /// Whether turning leaves its surface where it is.
+    /// Whether it is one ball or capsule, which can spin on a single point.
     pub round: bool,
     /// If the body's island was refined, the error that the sweep alone would come to leave there.
     pub strain: f32,
@@ -78,11 +78,13 @@ impl Body {
     #[inline]
     pub fn note_rest(&mut self, dt: f32, linked: bool) {
         let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
-        let is_resting_ball = self.round && linked && self.joints.is_empty();
-        let angular =
-            self.desc.angular_sleep_threshold * if is_resting_ball { BALL_SPIN } else { 1.0 };
-        let speed =
-            (self.velocity.linear.length() / linear).max(self.velocity.angular.length() / angular);
+        let angular = self.desc.angular_sleep_threshold;
+        let spin = self.velocity.angular.length() / angular;
+        let (spin, dt) = match self.round && linked && self.joints.is_empty() {
+            true => (0.0, dt / (spin / BALL_SPIN).max(1.0).powi(2)),
+            false => (spin, dt),
+        };
+        let speed = (self.velocity.linear.length() / linear).max(spin);
         let slow = if self.is_dynamic() { speed < 1.0 } else { self.velocity == Twist::ZERO };
         if slow && linear > 0.0 && angular > 0.0 && speed <= self.rest.start + SETTING_OFF {
             self.rest.time += dt;

@@ -47,20 +47,26 @@ impl Planner {
         self.orders.clear();
         self.find_candidates(scene, batches);
         let cap = scene.settings.refinement_work;
-        let mut spent = 0u32;
+        let (mut spent, mut spent_on_trouble) = (0u32, 0u32);
         for index in 0..self.candidates.len() {
             let candidate = self.candidates[index];
-            let share = match candidate.priority {
-                0 if candidate.strain < SEVERE => (cap as f32 * MILD_SHARE) as u32,
-                priority => cap.saturating_mul(1 + u32::from(priority)),
-            };
-            let left = share.saturating_sub(spent);
+            let mut left =
+                cap.saturating_mul(1 + u32::from(candidate.priority)).saturating_sub(spent);
+            let is_mild = candidate.priority == 0 && candidate.strain < SEVERE;
+            if is_mild {
+                let share = (cap as f32 * MILD_SHARE) as u32;
+                left = left.min(share.saturating_sub(spent - spent_on_trouble));
+            }
             let order = self
                 .newton(scene, candidate, base_substeps, left, &mut spent)
                 .or_else(|| more_substeps(scene, candidate, base_substeps, left));
             if let Some(order) = order {
                 spent = spent.saturating_add(order.work);
                 self.orders.push(order);
+            }
+            // The mild ones come last.
+            if !is_mild {
+                spent_on_trouble = spent;
             }
         }
 

@@ -273,14 +273,14 @@ impl World {
         self.bodies[slot].inertia = self.inertia_of(slot);
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
-        let (mut size, mut reach) = (None, 0.0f32);
+        let (mut size, mut round) = (None, true);
         for &piece in body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces) {
             self.pieces[piece].measure(body);
+            round &= size.is_none() && self.pieces[piece].convex.rounding() > 0.0;
             size = Some(self.pieces[piece].size.max(size.unwrap_or(0.0)));
-            reach = reach.max(self.pieces[piece].reach);
         }
         body.size = size.unwrap_or(1.0);
-        body.round = reach < 1e-3 * body.size;
+        body.round = round;
         // Manifolds hold arms from the centre of mass.
         self.mark_moved(slot);
         for index in 0..self.bodies[slot].joints.len() {

@@ -58,7 +58,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let mobility = WideMobility::gather(simd, lanes, &cx.movers.mobilities);
         let grounded = mobility[0].linear.dot(mobility[1].linear).simd_eq(0.0);
         let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
-        let twist = if N > 1 { torque * radius.recip_or_zero() } else { zero };
+        // The load may have moved to one point since, which can hold no torque.
+        let grip = sticking * (forces[0] + forces[1] + forces[2] + forces[3]);
+        let twist = if N > 1 {
+            (torque * radius.recip_or_zero()).at_least(-grip).at_most(grip)
+        } else {
+            zero
+        };
         let fall = (gravity.dot(n).abs() + substep.gravity.length()) * substep.dt();
         let mut bundle = Self {
             bouncy: restitution.simd_gt(0.0).any_true(),
