@@ -36,6 +36,14 @@ pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
         _ => {}
     }
 
+    // The rounds only climb, and from a stale hint they could settle on the far side of a solid.
+    if best.gap < -SKIN * query.size {
+        let outward = center.normalize_or(Vec3A::Y);
+        let direct = gjk::nearest(query, outward, 0.0).map(|nearest| nearest.normal);
+        let fresh = [outward].into_iter().chain(direct).map(|normal| query.along(normal));
+        best = fresh.fold(best, |best, next| if next.gap > best.gap { next } else { best });
+    }
+
     for _ in 0..MAX_ROUNDS {
         let retreat = (SKIN * query.size - best.gap - query.rounding()).max(0.0);
         let Some(next) = gjk::nearest(query, best.normal, retreat) else { break };

@@ -30,6 +30,7 @@ fn every_pair_of_shapes_has_the_right_gap_near_touch() {
         let query = query(&first, &second, &pose);
         let separation @ Separation { normal, gap, .. } = query.separation(Vec3A::ZERO);
         assert!((query.along(normal).gap - gap).abs() < 2e-3, "case {case}: {separation:?}");
+        assert!(query.separation(-normal).gap > gap - 0.05, "case {case}: trapped by a stale hint");
         for spread in [0.003, 0.03, 0.3, 3.0].repeat(10) {
             let other = (normal + Vec3A::from(random_vector(&mut rng)) * spread).normalize();
             assert!(query.along(other).gap < gap + 2e-3, "case {case}: {separation:?}");
