@@ -27,7 +27,8 @@ pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
     let mut face = better_face(query, nearest(center), nearest(backward.position));
     match face {
         Some(face) if face.gap > query.range => return face,
-        Some(face) if is_settled(query, &face) => {
+        // Deep under a face, a solid may be clear of the other side, as above the tip of a cone.
+        Some(face) if face.gap > -SKIN * query.size && is_settled(query, &face) => {
             let nearest =
                 query.second_support(-face.normal) - face.normal * query.second.rounding();
             return Separation { witness: Some(nearest), ..face };

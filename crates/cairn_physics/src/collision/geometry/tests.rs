@@ -86,3 +86,11 @@ fn a_deep_overlap_with_a_wide_floor_leaves_through_the_top() {
         );
     }
 }
+
+#[test]
+fn a_ball_above_a_cone_is_not_taken_to_be_under_its_base() {
+    let (cone, ball) =
+        (Convex::Cone { radius: 0.5, half_height: 0.5 }, Convex::Sphere { radius: 0.3 });
+    let separation = query(&cone, &ball, &Pose::at(Vec3::Y * 0.81)).separation(Vec3A::ZERO);
+    assert!((separation.gap - 0.01).abs() < 1e-4 && separation.normal.y > 0.999, "{separation:?}");
+}
