@@ -72,9 +72,7 @@ pub mod prelude {
     pub use crate::body::*;
     pub use crate::budget::{BudgetUse, PhysicsBudget};
     pub use crate::collider::*;
-    pub use crate::config::{
-        DefaultFriction, DefaultRestitution, Gravity, SolverConfig, SubstepCount, TimeToSleep,
-    };
+    pub use crate::config::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
     pub use crate::drag::MouseDrag;
     pub use crate::error::PhysicsError;

@@ -52,7 +52,7 @@ pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
 pub use material::{Combine, Material};
 pub use math::Pose;
 pub use parallel::{Executor, ScopedThreads};
-pub use settings::{Settings, Spring};
+pub use settings::*;
 pub use shape::{MassProperties, Shape};
 pub use simd::SimdLevel;
 pub use stats::{Accuracy, Method, Refinement, StageTimes, StepStats};

@@ -70,6 +70,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The gap within which shapes get contact points, besides the engine's own margin.
+    pub(crate) fn envelope(&self) -> f32 {
+        0.0
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         check_vector("gravity", self.gravity, MAX_SPEED)?;
         check_range("substeps", self.substeps, 1..=256)?;

@@ -12,15 +12,15 @@ use crate::{BodyKind, Layers};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Horizon {
     pub dt: f32,
-    /// More than a body at rest falls in a step.
-    pub fall: f32,
+    /// More than a body at rest falls in a step, and any envelope that the settings ask for.
+    pub envelope: f32,
 }
 
 impl Horizon {
     /// The gap within which shapes of this size get contact points even at rest.
     #[inline]
     pub fn margin(self, size: f32) -> f32 {
-        CONTACT_MARGIN * size + self.fall
+        CONTACT_MARGIN * size + self.envelope
     }
 }
 

@@ -4,6 +4,7 @@ mod accuracy;
 mod bodies;
 mod colliders;
 mod joints;
+mod problem;
 mod query;
 mod sleep;
 mod step;

@@ -68,8 +68,9 @@ impl World {
             ..StepStats::default()
         };
 
-        let horizon = Horizon { dt, fall: self.settings.gravity.length() * dt * dt };
-        let longer = dt > self.horizon.dt;
+        let envelope = self.settings.gravity.length() * dt * dt + self.settings.envelope();
+        let horizon = Horizon { dt, envelope };
+        let longer = dt > self.horizon.dt || envelope > self.horizon.envelope;
         self.horizon = horizon;
         self.apply_edits();
         if longer {

@@ -1,0 +1,1 @@
+//! A step's problem, for other solvers.
