@@ -23,10 +23,12 @@ use cairn_physics::Allowance;
 /// App::new().insert_resource(PhysicsBudget::strict(std::time::Duration::from_millis(3)));
 /// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Resource, Default)]
 pub struct PhysicsBudget(pub(crate) Form);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Form {
     #[default]
     HalfStep,

@@ -40,12 +40,16 @@ pub(crate) enum Aspect {
     Joint,
     Load,
     Drag,
+    /// The scene that is to get colliders.
+    Scene,
+    /// What a hook made of its contacts.
+    Hook,
 }
 
 /// The faults that stand, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
-    entities: [EntityHashMap<Error>; 4],
+    entities: [EntityHashMap<Error>; 6],
     settings: HashMap<&'static str, Error>,
     fresh: Vec<PhysicsError>,
 }
@@ -74,6 +78,11 @@ impl Faults {
 
     pub fn clear(&mut self, entity: Entity, aspect: Aspect) {
         self.entities[aspect as usize].remove(&entity);
+    }
+
+    /// Clears an aspect of every entity but those for which `stands` holds.
+    pub fn retain(&mut self, aspect: Aspect, stands: impl Fn(Entity) -> bool) {
+        self.entities[aspect as usize].retain(|&entity, _| stands(entity));
     }
 
     pub fn check<T>(
@@ -108,7 +117,7 @@ impl Faults {
 
 pub(crate) fn publish(
     mut faults: ResMut<Faults>,
-    names: Query<&Name>,
+    names: Query<&Name, Allow<bevy::ecs::entity_disabling::Disabled>>,
     mut messages: MessageWriter<PhysicsError>,
 ) {
     for mut error in faults.fresh.drain(..) {

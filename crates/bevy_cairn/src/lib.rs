@@ -26,8 +26,11 @@
 //! |---|---|
 //! | Move a body | [`Forces`], [`LinearVelocity`], its `Transform` |
 //! | Describe a surface | [`Friction`], [`Restitution`], [`RollingResistance`], [`SurfaceVelocity`] |
-//! | Hear of contacts | [`CollisionStart`], [`CollisionEnd`] |
-//! | Cast a ray | [`SpatialQuery`] |
+//! | Make a level solid | [`ColliderConstructorHierarchy`], [`Collider::trimesh`], [`Collider::heightfield`] |
+//! | Hear of contacts | [`CollisionStart`], [`CollisionEnd`], [`CollisionImpact`], [`Sensor`] |
+//! | Read or change them | [`Collisions`], [`CollidingEntities`], [`CollisionHooks`] |
+//! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
+//! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
 //! | See what the solver did | [`SolverStats`], and `PhysicsOverlayPlugin` with the feature `overlay` |
@@ -45,43 +48,57 @@ mod body;
 mod budget;
 mod collider;
 mod config;
+mod contact;
+#[cfg(feature = "debug-plugin")]
+mod debug;
 mod diagnostics;
 mod drag;
 mod engine;
 mod error;
-mod events;
+mod interpolation;
 mod joint;
 #[cfg(feature = "overlay")]
 mod overlay;
 mod plugin;
 mod query;
+mod reflection;
 mod schedule;
 mod stats;
 mod sync;
 mod time;
 
 pub use cairn_physics::{
-    Accuracy, Error as InputError, Method, Refinement, SimdLevel, StageTimes, StepStats, limits,
+    Accuracy, Error as InputError, MassProperties, Method, Refinement, SimdLevel, StageTimes,
+    StepStats, limits,
 };
 pub use prelude::*;
 
 /// Everything that a game usually needs.
 pub mod prelude {
+    pub use bevy_transform_interpolation::prelude::{
+        NoRotationEasing, NoScaleEasing, NoTransformEasing, NoTranslationEasing,
+        RotationExtrapolation, RotationHermiteEasing, RotationInterpolation,
+        TransformExtrapolation, TransformHermiteEasing, TransformInterpolation,
+        TranslationExtrapolation, TranslationHermiteEasing, TranslationInterpolation,
+    };
     pub use cairn_physics::Spring;
 
     pub use crate::body::*;
     pub use crate::budget::{BudgetUse, PhysicsBudget};
     pub use crate::collider::*;
     pub use crate::config::*;
+    pub use crate::contact::*;
+    #[cfg(feature = "debug-plugin")]
+    pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
     pub use crate::drag::MouseDrag;
     pub use crate::error::PhysicsError;
-    pub use crate::events::{CollisionEnd, CollisionEventsEnabled, CollisionStart, JointBroken};
+    pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;
     #[cfg(feature = "overlay")]
     pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
     pub use crate::plugin::PhysicsPlugins;
-    pub use crate::query::{RayHitData, SpatialQuery, SpatialQueryFilter};
+    pub use crate::query::*;
     pub use crate::schedule::{PhysicsSchedule, PhysicsStepSystems, PhysicsSystems};
     pub use crate::stats::{SolverMethod, SolverStats};
     pub use crate::time::{Physics, PhysicsTime};

@@ -3,6 +3,7 @@ macro_rules! value_component {
     ($(#[$doc:meta])* $name:ident($type:ty = $default:expr)) => {
         $(#[$doc])*
         #[derive(Component, Clone, Copy, Debug, PartialEq, Deref, DerefMut, Reflect)]
+        #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
         #[reflect(Component, Default)]
         pub struct $name(pub $type);
 
@@ -34,5 +35,16 @@ macro_rules! vector_component {
                 Self(Vec3::new(x, y, z))
             }
         }
+    };
+}
+
+/// A component that says something by being there.
+macro_rules! marker_component {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+        #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+        #[reflect(Component, Default)]
+        pub struct $name;
     };
 }

@@ -1,9 +1,14 @@
 use bevy::app::PluginGroupBuilder;
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::ecs::system::SystemParamItem;
 use bevy::prelude::*;
 
+use crate::contact::{events, hooks};
 use crate::prelude::*;
-use crate::{budget, config, drag, engine, error, events, schedule, stats, sync};
+use crate::{
+    budget, collider, config, drag, engine, error, interpolation, query, reflection, schedule,
+    stats, sync,
+};
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
 ///
@@ -17,12 +22,28 @@ use crate::{budget, config, drag, engine, error, events, schedule, stats, sync};
 /// ```
 pub struct PhysicsPlugins {
     schedule: InternedScheduleLabel,
+    add_hooks: fn(&mut App),
 }
 
 impl PhysicsPlugins {
     /// Runs physics in this schedule.
     pub fn new(schedule: impl ScheduleLabel) -> Self {
-        Self { schedule: schedule.intern() }
+        Self { schedule: schedule.intern(), add_hooks: |_| {} }
+    }
+
+    /// Gives these [`CollisionHooks`] a say in contacts.
+    pub fn with_collision_hooks<H: CollisionHooks + 'static>(self) -> Self
+    where
+        for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,
+    {
+        let add_hooks = |app: &mut App| {
+            let review = hooks::judge::<H>.pipe(hooks::carry_out);
+            app.add_systems(
+                PhysicsSchedule,
+                review.after(PhysicsStepSystems::NarrowPhase).before(PhysicsStepSystems::Assembly),
+            );
+        };
+        Self { add_hooks, ..self }
     }
 }
 
@@ -35,12 +56,13 @@ impl Default for PhysicsPlugins {
 impl PluginGroup for PhysicsPlugins {
     fn build(self) -> PluginGroupBuilder {
         PluginGroupBuilder::start::<Self>()
-            .add(SimulationPlugin(self.schedule))
+            .add(SimulationPlugin(self))
+            .add(PhysicsInterpolationPlugin::default())
             .add(PhysicsDiagnosticsPlugin)
     }
 }
 
-struct SimulationPlugin(InternedScheduleLabel);
+struct SimulationPlugin(PhysicsPlugins);
 
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
@@ -58,30 +80,62 @@ impl Plugin for SimulationPlugin {
             .init_resource::<error::Faults>()
             .init_resource::<budget::Frame>()
             .init_resource::<sync::Registry>()
+            .init_resource::<collider::Builds>()
+            .init_resource::<events::Announced>()
+            .add_message::<CollisionImpact>()
             .add_message::<PhysicsError>()
             .add_message::<CollisionStart>()
             .add_message::<CollisionEnd>()
             .add_message::<JointBroken>()
-            .add_systems(First, budget::begin_frame);
+            .add_systems(First, budget::begin_frame)
+            .add_systems(PreUpdate, collider::construct())
+            .add_systems(
+                RunFixedMainLoop,
+                sync::sample_glides.in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop),
+            );
+        reflection::register(app);
         sync::watch_removals(app);
-        schedule::configure(app, self.0);
+        let PhysicsPlugins { schedule, add_hooks } = self.0;
+        schedule::configure(app, schedule);
+        add_hooks(app);
 
         // The path of a step, from the ECS to the solver and back.
         let prepare = (
             budget::start_clock,
             config::apply,
+            collider::construct(),
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,
         );
-        let write_back = (sync::write_transforms, error::publish, stats::finish);
-        app.add_systems(self.0, prepare.chain().in_set(PhysicsSystems::Prepare))
-            .add_systems(self.0, schedule::step.in_set(PhysicsSystems::StepSimulation))
-            .add_systems(self.0, write_back.chain().in_set(PhysicsSystems::Writeback));
+        let write_back = (
+            sync::write_transforms,
+            interpolation::skip_teleports,
+            sync::write_bounds,
+            query::casters::cast,
+            error::publish,
+            stats::finish,
+        );
+        app.add_systems(schedule, prepare.chain().in_set(PhysicsSystems::Prepare))
+            .add_systems(schedule, schedule::step.in_set(PhysicsSystems::StepSimulation))
+            .add_systems(schedule, write_back.chain().in_set(PhysicsSystems::Writeback));
 
         use PhysicsStepSystems as Step;
-        let begin = (sync::track_motion, sync::apply_loads, drag::pull, engine::begin_step);
-        let results = (sync::write_bodies, sync::write_joints, stats::record, events::report);
+        let begin = (
+            sync::track_motion,
+            sync::steer_glides,
+            sync::apply_loads,
+            drag::pull,
+            engine::begin_step,
+        );
+        let results = (
+            sync::write_bodies,
+            sync::write_joints,
+            stats::record,
+            events::report_touches,
+            events::fill_new_sets,
+            events::report_impacts,
+        );
         app.add_systems(
             PhysicsSchedule,
             (
@@ -91,7 +145,7 @@ impl Plugin for SimulationPlugin {
                 engine::stage(cairn_physics::World::assemble).in_set(Step::Assembly),
                 engine::stage(cairn_physics::World::solve).in_set(Step::Solver),
                 engine::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
-                results.chain().in_set(Step::Finalize),
+                results.chain_ignore_deferred().in_set(Step::Finalize),
             ),
         );
     }

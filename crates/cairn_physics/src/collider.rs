@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::body::Body;
 use crate::collision::Piece;
-use crate::error::{Error, check_range, check_vector};
+use crate::error::{Error, check_cap, check_range, check_vector};
 use crate::limits::MAX_LENGTH;
 use crate::pool::{Handle, Slot};
 use crate::{Material, Pose, Shape};
@@ -35,6 +35,28 @@ impl Layers {
     }
 }
 
+/// What a collider takes part in. In each role it adds its mass to its body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// It pushes and is pushed.
+    #[default]
+    Solid,
+    /// It has contacts with what it overlaps, but they have no points and no effect.
+    Sensor,
+    /// It has no contacts, and no probe finds it.
+    Inert,
+}
+
+/// What a contact must exceed to be an [`Impact`](crate::Impact).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImpactThreshold {
+    /// The speed of approach, in m/s.
+    pub speed: f32,
+    /// The normal impulse of one step, in N·s.
+    pub impulse: f32,
+}
+
 /// Everything about a collider but the body that it is on.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -49,6 +71,14 @@ pub struct ColliderDesc {
     pub material: Material,
     /// What it collides with.
     pub layers: Layers,
+    /// What it takes part in.
+    pub role: Role,
+    /// How far outside the shape its contacts begin. Probes and sensors see the bare shape.
+    pub margin: f32,
+    /// Whether its contacts are [up for review](crate::World::contacts_for_review) in each step.
+    pub reviewed: bool,
+    /// Which of its contacts give an [`Impact`](crate::Impact).
+    pub impacts: Option<ImpactThreshold>,
     /// Whether its contacts give [`ContactEvent`](crate::ContactEvent)s.
     pub events: bool,
     /// Yours to use. The engine only hands it back.
@@ -64,14 +94,30 @@ impl ColliderDesc {
             density: 1.0,
             material: Material::default(),
             layers: Layers::default(),
+            role: Role::Solid,
+            margin: 0.0,
+            reviewed: false,
+            impacts: None,
             events: false,
             user_data: 0,
         }
     }
 
+    /// Whether the pieces and pairs that were made for `other` will do for this.
+    pub(crate) fn pairs_like(&self, other: &Self) -> bool {
+        let traits = |desc: &Self| {
+            (desc.layers, desc.role, desc.reviewed, desc.impacts.is_some(), desc.events)
+        };
+        traits(self) == traits(other) && self.shape == other.shape
+    }
+
     pub(crate) fn checked(self) -> Result<Self, Error> {
         check_range("density", self.density, 0.0..=1e12)?;
         check_vector("collider offset", self.pose.position, MAX_LENGTH)?;
+        check_range("collision margin", self.margin, 0.0..=MAX_LENGTH)?;
+        if let Some(ImpactThreshold { speed, impulse }) = self.impacts {
+            check_cap("impact speed", speed).and(check_cap("impact impulse", impulse))?;
+        }
         self.material.check()?;
         Ok(Self { pose: self.pose.checked()?, ..self })
     }

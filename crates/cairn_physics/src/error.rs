@@ -23,6 +23,12 @@ pub enum Error {
     /// The points of a hull do not enclose a volume.
     #[error("the points of a convex hull must enclose a volume, and not lie in one plane")]
     FlatHull,
+    /// No triangle of a mesh has any area.
+    #[error("a mesh must have at least one triangle with an area")]
+    EmptyMesh,
+    /// Stored data is damaged, or was written by a later release.
+    #[error("the {0} cannot be read: {1}")]
+    Unreadable(&'static str, String),
     /// Both ends of a joint are the same body.
     #[error("a joint must connect two different bodies, not a body to itself")]
     SelfJoint,

@@ -44,8 +44,8 @@ mod world;
 
 pub use allowance::Allowance;
 pub use body::{BodyDesc, BodyId, BodyKind, Velocity};
-pub use collider::{ColliderDesc, ColliderId, Layers};
-pub use collision::{ContactChange, ContactEvent, ContactSide};
+pub use collider::{ColliderDesc, ColliderId, ImpactThreshold, Layers, Role};
+pub use collision::{ContactChange, ContactEvent, ContactSide, Hit, Probe};
 pub use error::Error;
 pub use glam;
 pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
@@ -53,7 +53,9 @@ pub use material::{Combine, Material};
 pub use math::Pose;
 pub use parallel::{Executor, ScopedThreads};
 pub use settings::*;
-pub use shape::{MassProperties, Shape};
+pub use shape::{FillMode, MassProperties, Shape, VhacdParameters};
 pub use simd::SimdLevel;
 pub use stats::{Accuracy, Method, Refinement, StageTimes, StepStats};
-pub use world::{BodyRef, Ray, RayHit, Waking, World};
+pub use world::{
+    BodyRef, ColliderRef, Contact, ContactManifold, ContactPoint, Impact, Waking, World,
+};

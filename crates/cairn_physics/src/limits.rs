@@ -28,7 +28,16 @@ pub const MAX_MASS: f32 = 1e18;
 pub const MAX_HULL_POINTS: usize = 100_000;
 
 /// The most convex parts in a compound, once nested compounds are flattened.
-pub const MAX_COMPOUND_PARTS: usize = 100_000;
+pub const MAX_COMPOUND_PARTS: usize = 1_000_000;
+
+/// The most triangles in a mesh or heightfield. It may have three times as many vertices.
+pub const MAX_TRIANGLES: usize = 10_000_000;
+
+/// The most voxels in a shape, and in the grid in which a mesh is voxelised or decomposed.
+pub const MAX_VOXELS: usize = 1 << 24;
+
+/// The deepest that descriptions of compounds, and hierarchies of colliders, may nest.
+pub const MAX_NESTING: usize = 1024;
 
 /// The shortest step, in seconds.
 pub const MIN_TIMESTEP: f32 = 1e-6;

@@ -9,6 +9,7 @@ use bevy::prelude::*;
 /// assert!(!upright.is_rotation_y_locked());
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct LockedAxes(u8);
 

@@ -1,22 +1,28 @@
 //! A body's mass comes from its colliders, unless these components say otherwise.
+//!
+//! Each stands in for the collider on its own entity, whether that is the body or a descendant, and the
+//! other colliders still add theirs. The `NoAuto…` markers make the body's own value the whole.
 
 use bevy::prelude::*;
 
 value_component! {
-    /// A body's mass in kilograms, in place of that of its colliders. With neither it has 1 kg.
-    ///
-    /// The inertia of the colliders is scaled to match.
+    /// A mass in kilograms, in place of that of the collider on this entity, whose inertia is scaled to
+    /// match. A body's other colliders add to it, unless it has [`NoAutoMass`]. With no mass from
+    /// anywhere a body has 1 kg.
     Mass(f32 = 1.0)
 }
 
 vector_component! {
-    /// A body's centre of mass in its own frame, in place of that of its colliders.
+    /// The centre of this entity's own mass, in its frame. On a body with no mass of its own, or with
+    /// [`NoAutoCenterOfMass`], it is that of the whole.
     CenterOfMass
 }
 
-/// A body's inertia about its centre of mass, in place of that of its colliders. With neither it
+/// The inertia of this entity's own mass about its centre. On a body with no mass of its own, or with
+/// [`NoAutoAngularInertia`], it is that of the whole. With none from anywhere a body
 /// turns like a ball 1 m across. To stop a body from turning, use [`LockedAxes`](crate::LockedAxes).
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct AngularInertia {
     /// The moments about the principal axes, in kg·m².
@@ -49,8 +55,46 @@ impl AngularInertia {
     }
 }
 
+marker_component! {
+    /// Keeps the colliders on a body's descendants from adding to its [`Mass`].
+    NoAutoMass
+}
+
+marker_component! {
+    /// Keeps them from adding to its [`AngularInertia`].
+    NoAutoAngularInertia
+}
+
+marker_component! {
+    /// Keeps them from shifting its [`CenterOfMass`].
+    NoAutoCenterOfMass
+}
+
+/// The mass of a shape, for a body that does not have it as a collider.
+#[derive(Bundle, Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct MassPropertiesBundle {
+    pub mass: Mass,
+    pub angular_inertia: AngularInertia,
+    pub center_of_mass: CenterOfMass,
+}
+
+impl MassPropertiesBundle {
+    /// Of a collider, or one of Bevy's primitives, at this density.
+    pub fn from_shape(shape: &(impl Into<crate::Collider> + Clone), density: f32) -> Self {
+        let properties = shape.clone().into().mass_properties(density);
+        let (principal, local_frame) = properties.principal_inertia();
+        Self {
+            mass: Mass(properties.mass),
+            angular_inertia: AngularInertia { principal, local_frame },
+            center_of_mass: CenterOfMass(properties.center),
+        }
+    }
+}
+
 /// The mass that the body has in the simulation. Physics writes it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ComputedMass(pub(crate) f32);
 
@@ -74,6 +118,7 @@ impl ComputedMass {
 
 /// The inertia that the body has in the simulation. Physics writes it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ComputedAngularInertia(pub(crate) Mat3);
 

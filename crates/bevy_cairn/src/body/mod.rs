@@ -26,7 +26,10 @@ use crate::sync::BodyLink;
 /// descendants, which also give it its mass.
 ///
 /// It starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given those.
-/// Changing any of the three teleports it.
+/// Changing any of the three teleports it, but for the `Transform` of a [kinematic](Self::Kinematic) body.
+///
+/// A parent that the game moves takes it along. A parent that physics moves takes along only static and
+/// kinematic bodies.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -42,6 +45,7 @@ use crate::sync::BodyLink;
 /// # }
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[require(Transform, Position::PLACEHOLDER, Rotation::PLACEHOLDER, LinearVelocity, AngularVelocity)]
 #[require(ComputedMass, ComputedAngularInertia, ComputedCenterOfMass, Loads, BodyLink)]
@@ -52,7 +56,10 @@ pub enum RigidBody {
     Dynamic,
     /// Does not move.
     Static,
-    /// Moved by its velocity alone. It pushes and carries dynamic bodies, and is not pushed back.
+    /// Moved by the game alone. It pushes and carries dynamic bodies, and is not pushed back.
+    ///
+    /// Give it a velocity, or leave that at zero and animate its `Transform`, in any schedule. A change
+    /// of `Transform` at over 50 m/s or 50 rad/s is a teleport, as is any change of [`Position`].
     Kinematic,
 }
 
@@ -73,8 +80,21 @@ impl RigidBody {
     }
 }
 
+marker_component! {
+    /// Holds a body still, with its velocity kept for later. Its joints are off, and its colliders act
+    /// as static [`Sensor`](crate::Sensor)s.
+    RigidBodyDisabled
+}
+
+marker_component! {
+    /// Has a kinematic body follow its `Transform` alone, so that the game may keep what it likes in
+    /// [`LinearVelocity`] and [`AngularVelocity`].
+    CustomPositionIntegration
+}
+
 /// Has this body's island refined before those of lower priority, and lets it spend this many times
 /// the usual work besides. For what the player holds or looks at.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct RefinementPriority(pub u8);

@@ -5,17 +5,44 @@ use cairn_physics::BodyDesc;
 ///
 /// Physics adds and removes it. You may too, which puts the whole island to sleep or wakes it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[component(storage = "SparseSet")]
 pub struct Sleeping;
 
 /// Keeps a body awake, and with it everything in its island.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct SleepingDisabled;
 
+/// A command that puts a body's island to sleep, by giving the body [`Sleeping`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SleepBody(pub Entity);
+
+/// A command that wakes a body's island, by taking [`Sleeping`] from the body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WakeBody(pub Entity);
+
+impl Command for SleepBody {
+    type Out = ();
+
+    fn apply(self, world: &mut World) {
+        world.get_entity_mut(self.0).into_iter().for_each(|mut body| _ = body.insert(Sleeping));
+    }
+}
+
+impl Command for WakeBody {
+    type Out = ();
+
+    fn apply(self, world: &mut World) {
+        world.get_entity_mut(self.0).into_iter().for_each(|mut body| _ = body.remove::<Sleeping>());
+    }
+}
+
 /// The speeds below which a body may fall asleep, unless it is still gathering speed.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct SleepThreshold {
     /// In m/s, by default 0.15. It shrinks in proportion for a body under 1 m across.

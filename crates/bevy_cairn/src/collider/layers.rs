@@ -2,7 +2,21 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bevy::prelude::*;
 
-/// A type whose values name collision layers, usually an enum.
+/// A type whose values name collision layers, usually an enum with the derive of this name.
+///
+/// ```
+/// # use bevy_cairn::prelude::*;
+/// #[derive(PhysicsLayer, Default)]
+/// enum Layer {
+///     Player,
+///     #[default]
+///     Ground,
+///     Enemy,
+/// }
+///
+/// let player = CollisionLayers::new(Layer::Player, [Layer::Ground, Layer::Enemy]);
+/// assert_eq!(player, CollisionLayers::from_bits(0b010, 0b101));
+/// ```
 pub trait PhysicsLayer: Sized + Default {
     /// The bit of this layer.
     fn to_bits(&self) -> u32;
@@ -13,6 +27,7 @@ pub trait PhysicsLayer: Sized + Default {
 
 /// A set of up to 32 collision layers, a bit for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deref, DerefMut, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct LayerMask(pub u32);
 
 impl LayerMask {
@@ -89,6 +104,7 @@ impl Not for LayerMask {
 /// assert!(debris.interacts_with(CollisionLayers::default()) && !debris.interacts_with(debris));
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct CollisionLayers {
     /// The layers that the collider is in.

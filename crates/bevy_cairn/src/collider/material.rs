@@ -5,6 +5,7 @@ use cairn_physics::Combine;
 
 /// How the coefficients of two surfaces make one. Of two rules, the later in this list wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum CoefficientCombine {
     /// (a + b)/2.
     #[default]
@@ -44,6 +45,7 @@ impl CoefficientCombine {
 /// let ice = Friction::new(0.02).with_combine_rule(CoefficientCombine::Min);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct Friction {
     /// While sliding.
@@ -99,6 +101,7 @@ impl Friction {
 ///
 /// An approach slower than gravity makes in about two steps does not bounce, so that things settle.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct Restitution {
     /// The share.
@@ -153,6 +156,7 @@ vector_component! {
 ///
 /// A body that rests on it by one point sinks by g/(2π·frequency)², whatever its mass.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ContactSoftness {
     /// In hertz.

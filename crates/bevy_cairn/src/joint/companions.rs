@@ -4,16 +4,19 @@ use bevy::prelude::*;
 
 /// Lets the joint's two bodies pass through each other.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct JointCollisionDisabled;
 
 /// Switches the joint off for as long as it is there.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct JointDisabled;
 
 /// The rates, in 1/s, at which the bodies' relative motion decays on the axes that are not locked.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct JointDamping {
     /// Along the axes.
@@ -25,6 +28,7 @@ pub struct JointDamping {
 /// Add this to read what the joint exerts on its second body: the mean over the last step in which it
 /// was awake, in world axes, with its limits and motors.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct JointForces {
     pub(crate) force: Vec3,
@@ -50,6 +54,7 @@ impl JointForces {
 
 /// Add this to read how the joint stands after each step.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[non_exhaustive]
 pub struct JointPosition {
@@ -59,4 +64,14 @@ pub struct JointPosition {
     pub offset: f32,
     /// Between the anchors.
     pub distance: f32,
+}
+
+/// A joint passed its break force or torque, and was given [`JointDisabled`]. Remove that to mend it.
+///
+/// It is sent as a message, and to the joint's observers.
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JointBroken {
+    /// The joint.
+    pub entity: Entity,
 }

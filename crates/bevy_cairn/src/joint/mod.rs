@@ -4,10 +4,12 @@ mod builders;
 mod companions;
 mod describe;
 mod motor;
+mod template;
 
 use bevy::prelude::*;
 pub use companions::*;
 pub use motor::{AngularMotor, JointMotor, LinearMotor, MotorModel};
+pub use template::JointTemplate;
 
 /// Connects two bodies. It goes on an entity of its own, and waits until both entities are bodies.
 ///
@@ -30,6 +32,7 @@ pub use motor::{AngularMotor, JointMotor, LinearMotor, MotorModel};
 ///
 /// Jointed bodies still collide, unless the joint's entity has [`JointCollisionDisabled`].
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component)]
 pub struct Joint {
     /// The first body. Offsets, angles and motors are those of the second relative to it.
@@ -61,6 +64,7 @@ pub struct Joint {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 enum Kind {
     Generic,
     Revolute,
@@ -74,6 +78,7 @@ enum Kind {
 
 /// Part of a frame. One given in the world is made local when the joint first takes hold.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 enum Given<T> {
     Local(T),
     World(T),
@@ -81,6 +86,7 @@ enum Given<T> {
 
 /// One of the six axes of a joint. X is the main axis: that of a hinge, a slider or a twist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum JointAxis {
     /// Along X of the first frame.
     LinearX,
@@ -98,6 +104,7 @@ pub enum JointAxis {
 
 /// What one axis of a joint allows.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum JointMotion {
     /// Anything.

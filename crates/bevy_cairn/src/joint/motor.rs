@@ -3,6 +3,7 @@ use cairn_physics::{Drive, Spring};
 
 /// How hard a motor pushes for its errors in position and in speed.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum MotorModel {
     /// Like a spring to the target position, alike at any mass.
@@ -62,6 +63,7 @@ macro_rules! motor {
     ($(#[$doc:meta])* $name:ident, $variant:ident, $unit:literal, $cap:ident, $with_cap:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+        #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
         pub struct $name {
             /// Whether it acts.
             pub enabled: bool,

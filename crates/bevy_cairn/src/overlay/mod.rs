@@ -2,6 +2,7 @@
 
 mod controls;
 mod figures;
+mod gizmos;
 mod plots;
 
 use bevy::prelude::*;
@@ -73,6 +74,7 @@ fn draw(
     stats: Res<SolverStats>,
     history: Res<plots::History>,
     mut controls: controls::Controls,
+    mut switches: gizmos::Switches,
     names: Query<&Name>,
 ) {
     let Ok(context) = contexts.ctx_mut() else { return };
@@ -85,6 +87,7 @@ fn draw(
         .vscroll(true)
         .show(context, |ui| {
             controls.clock(ui);
+            section(ui, "Draw", true, |ui| switches.show(ui));
             section(ui, "Time", true, |ui| {
                 figures::budget(ui, &stats);
                 plots::stage_times(ui, &history, &stats);

@@ -3,7 +3,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{BodyDesc, BodyKind, Error};
 
-use super::{BodyLink, Bridge};
+use super::{BodyLink, Bridge, Hierarchy};
 use crate::error::Aspect;
 use crate::prelude::*;
 
@@ -11,9 +11,9 @@ use crate::prelude::*;
 struct Description {
     entity: Entity,
     kind: &'static RigidBody,
-    mass: Option<&'static Mass>,
-    inertia: Option<&'static AngularInertia>,
-    center: Option<&'static CenterOfMass>,
+    disabled: Has<RigidBodyDisabled>,
+    unbuilt: (Has<ColliderConstructor>, Has<ColliderConstructorHierarchy>),
+    custom_integration: Has<CustomPositionIntegration>,
     gravity_scale: Option<&'static GravityScale>,
     damping: (Option<&'static LinearDamping>, Option<&'static AngularDamping>),
     max_speeds: (Option<&'static MaxLinearSpeed>, Option<&'static MaxAngularSpeed>),
@@ -28,15 +28,18 @@ pub(super) fn or_default<T: Copy + Default>(component: Option<&T>) -> T {
 }
 
 impl DescriptionItem<'_, '_> {
-    fn for_engine(&self) -> BodyDesc {
-        let mut desc = BodyDesc::new(match self.kind {
+    fn is_held(&self) -> bool {
+        self.disabled || (self.kind.is_dynamic() && self.unbuilt != (false, false))
+    }
+
+    /// Its mass is left as in `desc`, until its colliders are known.
+    fn for_engine(&self, mut desc: BodyDesc) -> BodyDesc {
+        desc.kind = match self.kind {
+            _ if self.is_held() => BodyKind::Static,
             RigidBody::Dynamic => BodyKind::Dynamic,
             RigidBody::Kinematic => BodyKind::Kinematic,
             RigidBody::Static => BodyKind::Static,
-        });
-        desc.mass = self.mass.map(|mass| mass.0);
-        desc.inertia = self.inertia.map(|inertia| inertia.tensor());
-        desc.center_of_mass = self.center.map(|center| center.0);
+        };
         desc.gravity_scale = or_default(self.gravity_scale).0;
         desc.linear_damping = or_default(self.damping.0).0;
         desc.angular_damping = or_default(self.damping.1).0;
@@ -68,7 +71,12 @@ pub(crate) struct Bodies<'w, 's> {
 }
 
 impl Bodies<'_, '_> {
-    pub(super) fn reconcile(&mut self, bridge: &mut Bridge, entity: Entity) -> Result<(), Error> {
+    pub(super) fn reconcile(
+        &mut self,
+        bridge: &mut Bridge,
+        hierarchy: &Hierarchy,
+        entity: Entity,
+    ) -> Result<(), Error> {
         let description = self.descriptions.get(entity);
         let mut link = self.links.get_mut(entity).ok().map(|(link, _)| link);
         let (Ok(description), Some(link)) = (description, link.as_mut()) else {
@@ -78,14 +86,49 @@ impl Bodies<'_, '_> {
             return Ok(());
         };
         let link = link.bypass_change_detection();
-        if let Some(&id) = bridge.registry.bodies.get(&entity).filter(|&&id| link.id == Some(id)) {
-            return bridge.engine.set_body(id, description.for_engine());
+        hierarchy.check_depth(entity)?;
+        let kinematic = description.kind.is_kinematic() && !description.is_held();
+        link.custom_integration = kinematic && description.custom_integration;
+        let id = bridge.registry.body(entity).filter(|&id| link.id == Some(id));
+        if let Some((id, body)) = id.and_then(|id| Some((id, bridge.engine.body(id)?))) {
+            let desc = description.for_engine(body.desc().clone());
+            bridge.engine.set_body(id, desc)?;
+            if link.gliding && !kinematic {
+                // It lets go where the game last put it.
+                link.gliding = false;
+                bridge.engine.set_pose(id, hierarchy.pose_of(entity))?;
+                link.forget_transform();
+            }
+            if !link.gliding {
+                bridge.engine.set_velocity(id, link.own_velocity())?;
+            }
+        } else {
+            bridge.remove_body(entity);
+            let id = bridge.engine.add_body(
+                description.for_engine(default()),
+                link.pose(),
+                link.own_velocity(),
+            )?;
+            (link.id, link.gliding, link.asleep) = (Some(id), false, false);
+            bridge.registry.bodies.insert(entity, id);
+            bridge.registry.dirty_trees.insert(entity);
         }
-        bridge.remove_body(entity);
-        let id = bridge.engine.add_body(description.for_engine(), link.pose(), link.velocity)?;
-        link.id = Some(id);
-        bridge.registry.bodies.insert(entity, id);
-        bridge.registry.dirty_trees.insert(entity);
+
+        let registry = &mut *bridge.registry;
+        if kinematic {
+            registry.glides.entry(entity).or_insert_with(|| super::glide::Glide::at(link.pose()));
+        } else {
+            registry.glides.swap_remove(&entity);
+        }
+        let toggled = if description.is_held() {
+            registry.held.insert(entity)
+        } else {
+            registry.held.remove(&entity)
+        };
+        if toggled {
+            registry.dirty_trees.insert(entity);
+            registry.lost_body = true;
+        }
         Ok(())
     }
 

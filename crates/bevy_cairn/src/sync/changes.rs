@@ -17,12 +17,19 @@ macro_rules! watched {
 }
 
 watched!(BodyParts, BodyChanged:
-    RigidBody, Mass, AngularInertia, CenterOfMass, GravityScale, LinearDamping, AngularDamping, MaxLinearSpeed,
-    MaxAngularSpeed, LockedAxes, SleepThreshold, SleepingDisabled, RefinementPriority);
-watched!(ColliderParts, ColliderChanged: Collider, ColliderDensity, CollisionLayers, CollisionEventsEnabled);
+    RigidBody, GravityScale, LinearDamping, AngularDamping, MaxLinearSpeed, MaxAngularSpeed, LockedAxes,
+    SleepThreshold, SleepingDisabled, RefinementPriority, RigidBodyDisabled, CustomPositionIntegration);
+watched!(MassParts, MassChanged:
+    Mass, AngularInertia, CenterOfMass, NoAutoMass, NoAutoAngularInertia, NoAutoCenterOfMass);
+watched!(ColliderParts, ColliderChanged:
+    Collider, ColliderDensity, CollisionLayers, CollisionEventsEnabled, Sensor, ColliderDisabled,
+    CollisionMargin, ImpactThreshold, ActiveCollisionHooks);
 watched!(MaterialParts, MaterialChanged:
     Friction, Restitution, RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness);
 watched!(JointParts, JointChanged: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
+
+/// Only whether these are there matters.
+type Markers = (Sleeping, CollidingEntities, ColliderConstructor, ColliderConstructorHierarchy);
 
 type Solid = Or<(With<RigidBody>, With<Collider>)>;
 
@@ -38,15 +45,16 @@ pub(crate) fn watch_removals(app: &mut App) {
         registry.dirty_trees.insert(event.event_target());
     }
     fn disabled<E: EntityEvent>(event: On<E, Disabled>, mut registry: ResMut<Registry>) {
-        registry.dirty.insert(event.event_target());
+        registry.orphans.push(event.event_target());
+        registry.dirty_trees.insert(event.event_target());
         registry.dirty_joints.insert(event.event_target());
     }
     fn orphaned(event: On<Remove, ChildOf>, mut registry: ResMut<Registry>) {
         registry.orphans.push(event.entity);
     }
 
-    app.add_observer(solid::<Remove, (BodyParts, ColliderParts, Sleeping)>)
-        .add_observer(solid::<Add, Sleeping>)
+    app.add_observer(solid::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>)
+        .add_observer(solid::<Add, Markers>)
         .add_observer(joint::<Remove, JointParts>)
         .add_observer(tree::<Remove, (MaterialParts, RigidBody)>)
         .add_observer(disabled::<Add>)
@@ -56,14 +64,14 @@ pub(crate) fn watch_removals(app: &mut App) {
 
 pub(crate) fn find_changes(
     mut registry: ResMut<Registry>,
-    solids: Query<Entity, (Solid, Or<(BodyChanged, ColliderChanged)>)>,
+    solids: Query<Entity, (Solid, Or<(BodyChanged, MassChanged, ColliderChanged)>)>,
     materials: Query<Entity, (Solid, MaterialChanged)>,
     joints: Query<Entity, (With<Joint>, JointChanged)>,
     carriers: Query<
         (Entity, &Transform, Option<Ref<ChildOf>>),
         (Or<(With<Children>, Solid)>, Or<(Changed<Transform>, Changed<ChildOf>)>),
     >,
-    mut links: Query<&mut BodyLink, With<RigidBody>>,
+    mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,
     hierarchy: Hierarchy,
 ) {
@@ -72,21 +80,35 @@ pub(crate) fn find_changes(
     registry.dirty_trees.extend(&materials);
     registry.dirty_joints.extend(&joints);
 
-    // A body that only physics moved has carried its colliders along already.
-    let mut carried = std::mem::take(&mut registry.orphans);
+    let (mut rehomed, mut carried) = (std::mem::take(&mut registry.orphans), Vec::new());
     for (entity, transform, parent) in &carriers {
         match links.get(entity) {
-            _ if parent.is_some_and(|parent| parent.is_changed()) => carried.push(entity),
-            Ok(link) if link.has_seen(transform) => {}
+            _ if parent.is_some_and(|parent| parent.is_changed()) => rehomed.push(entity),
+            // A body that only physics moved has carried its colliders along already.
+            Ok((link, _)) if link.has_seen(transform) => {}
             Ok(_) => carried.extend(hierarchy.children(entity)),
             Err(_) => carried.push(entity),
         }
     }
-    hierarchy.visit_below(carried.into_iter(), |entity| {
-        if let Ok(mut link) = links.get_mut(entity) {
-            link.forget_transform();
-        } else if colliders.contains(entity) {
-            registry.dirty.insert(entity);
-        }
-    });
+    for (roots, is_rehomed) in [(rehomed, true), (carried, false)] {
+        hierarchy.visit_below(roots.into_iter(), |entity| {
+            if let Ok((mut link, kind)) = links.get_mut(entity) {
+                let above = hierarchy.body_above(entity);
+                if above.is_some() {
+                    registry.nested.insert(entity);
+                }
+                // A kinematic body carries dynamic ones by contact, and must not do so twice.
+                if is_rehomed || !kind.is_dynamic() || above != Some(RigidBody::Kinematic) {
+                    link.forget_transform();
+                } else {
+                    registry.moved.push(entity);
+                }
+                if is_rehomed {
+                    registry.dirty.insert(entity);
+                }
+            } else if colliders.contains(entity) {
+                registry.dirty.insert(entity);
+            }
+        });
+    }
 }

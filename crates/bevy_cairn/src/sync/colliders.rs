@@ -1,23 +1,60 @@
 use bevy::ecs::entity::EntityIndexSet;
+use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{
-    BodyDesc, BodyId, BodyKind, ColliderDesc, ColliderId, Error, Material, Shape, Velocity,
+    BodyDesc, BodyId, BodyKind, ColliderDesc, ColliderId, Error, Material, Role, Shape, Velocity,
 };
 
 use super::Bridge;
 use super::bodies::or_default;
 use super::hierarchy::Hierarchy;
+use super::writeback::write_aabb;
+use crate::limits;
 use crate::prelude::*;
 
 /// A collider that is in the engine.
 pub(super) struct Entry {
-    id: ColliderId,
+    pub id: ColliderId,
     body: BodyId,
     /// The body's entity. Without one, `body` is a static one made for this collider.
     owner: Option<Entity>,
     /// What the engine's shape was made from, since stretching may mean building a hull.
     source: (Shape, Mat3),
+}
+
+#[derive(QueryData)]
+struct Description {
+    entity: Entity,
+    collider: &'static Collider,
+    density: Option<&'static ColliderDensity>,
+    mass: Option<&'static Mass>,
+    layers: Option<&'static CollisionLayers>,
+    margin: Option<&'static CollisionMargin>,
+    sensor: Has<Sensor>,
+    disabled: Has<ColliderDisabled>,
+    listens: (Has<CollisionEventsEnabled>, Has<CollidingEntities>),
+    impacts: Option<&'static ImpactThreshold>,
+    hooks: Option<&'static ActiveCollisionHooks>,
+}
+
+impl DescriptionItem<'_, '_> {
+    fn for_engine(&self, shape: Shape, held: bool) -> ColliderDesc {
+        let mut desc = ColliderDesc::new(shape);
+        desc.density = if self.sensor { 0.0 } else { or_default(self.density).0 };
+        desc.layers = or_default(self.layers).for_engine();
+        desc.margin = or_default(self.margin).0;
+        desc.role = match self.sensor || held {
+            _ if self.disabled => Role::Inert,
+            true => Role::Sensor,
+            false => Role::Solid,
+        };
+        desc.events = self.listens != (false, false);
+        desc.impacts = self.impacts.map(|threshold| threshold.for_engine());
+        desc.reviewed = !or_default(self.hooks).is_empty();
+        desc.user_data = self.entity.to_bits();
+        desc
+    }
 }
 
 type Surface = (
@@ -31,17 +68,10 @@ type Surface = (
 
 #[derive(SystemParam)]
 pub(crate) struct Colliders<'w, 's> {
-    colliders: Query<
-        'w,
-        's,
-        (
-            Entity,
-            &'static Collider,
-            Option<&'static ColliderDensity>,
-            Option<&'static CollisionLayers>,
-            Has<CollisionEventsEnabled>,
-        ),
-    >,
+    colliders: Query<'w, 's, Description>,
+    bounds: Query<'w, 's, &'static mut ColliderAabb>,
+    owners: Query<'w, 's, &'static ColliderOf>,
+    commands: Commands<'w, 's>,
     surfaces: Query<'w, 's, Surface>,
     wanted: (Res<'w, DefaultFriction>, Res<'w, DefaultRestitution>),
     /// The last of those that were valid.
@@ -81,13 +111,16 @@ impl Colliders<'_, '_> {
             self.defaults.1 = restitution;
         }
         if *self.defaults != before {
-            bridge.registry.dirty.extend(self.colliders.iter().map(|(entity, ..)| entity));
+            bridge
+                .registry
+                .dirty
+                .extend(self.colliders.iter().map(|description| description.entity));
         }
     }
 
     /// Adds the bodies whose mass this may change to `reweighed`.
     pub(super) fn reconcile(
-        &self,
+        &mut self,
         bridge: &mut Bridge,
         hierarchy: &Hierarchy,
         entity: Entity,
@@ -95,7 +128,15 @@ impl Colliders<'_, '_> {
     ) -> Result<(), Error> {
         let mut old = bridge.registry.colliders.remove(&entity);
         reweighed.extend(old.as_ref().and_then(|old| old.owner));
-        let new = self.place(bridge, hierarchy, entity, &mut old);
+        let owner = self.has(entity).then(|| hierarchy.body_of(entity)).flatten();
+        match (self.owners.get(entity).ok().map(|of| of.body), owner) {
+            (before, Some(body)) if before != owner => {
+                _ = self.commands.entity(entity).try_insert(ColliderOf { body })
+            }
+            (Some(_), None) => _ = self.commands.entity(entity).try_remove::<ColliderOf>(),
+            _ => {}
+        }
+        let new = self.place(bridge, hierarchy, (entity, owner), &mut old);
         match old {
             Some(Entry { owner: None, body, .. }) => bridge.engine.remove_body(body),
             Some(Entry { id, .. }) => bridge.engine.remove_collider(id),
@@ -103,6 +144,11 @@ impl Colliders<'_, '_> {
         }
         if let Some(entry) = new? {
             reweighed.extend(entry.owner);
+            bridge
+                .engine
+                .collider(entry.id)
+                .into_iter()
+                .for_each(|collider| write_aabb(&mut self.bounds, collider));
             bridge.registry.colliders.insert(entity, entry);
         }
         Ok(())
@@ -113,13 +159,21 @@ impl Colliders<'_, '_> {
         &self,
         bridge: &mut Bridge,
         hierarchy: &Hierarchy,
-        entity: Entity,
+        (entity, owner): (Entity, Option<Entity>),
         old: &mut Option<Entry>,
     ) -> Result<Option<Entry>, Error> {
-        let Ok((_, collider, density, layers, events)) = self.colliders.get(entity) else {
-            return Ok(None);
-        };
-        let owner = hierarchy.body_of(entity);
+        let Ok(description) = self.colliders.get(entity) else { return Ok(None) };
+        hierarchy.check_depth(entity)?;
+        if let Some(&Mass(mass)) =
+            description.mass.filter(|mass| !(0.0..=limits::MAX_MASS).contains(&mass.0))
+        {
+            return Err(Error::invalid(
+                "mass",
+                mass,
+                format_args!("between 0 and {:e}", limits::MAX_MASS),
+            ));
+        }
+        let held = owner.is_some_and(|owner| bridge.registry.held.contains(&owner));
         let (body, placement) = match owner.map(|owner| (owner, bridge.registry.bodies.get(&owner)))
         {
             Some((owner, Some(&body))) => (Some(body), hierarchy.in_body(entity, owner)),
@@ -128,19 +182,17 @@ impl Colliders<'_, '_> {
             None => (None, hierarchy.in_world(entity)),
         };
 
-        let (engine, source) = (&mut *bridge.engine, (collider.0.clone()?, placement.stretch));
+        let (engine, source) =
+            (&mut *bridge.engine, (description.collider.0.clone()?, placement.stretch));
         let kept = old
             .as_ref()
             .filter(|old| old.owner == owner && body.is_none_or(|body| body == old.body));
         let made = kept.filter(|old| old.source == source).and_then(|old| engine.collider(old.id));
-        let mut desc = ColliderDesc::new(
-            made.map_or_else(|| source.0.stretched(source.1), |made| Ok(made.shape.clone()))?,
-        );
+        let shape = made
+            .map_or_else(|| source.0.stretched(source.1), |made| Ok(made.desc().shape.clone()))?;
+        let mut desc = description.for_engine(shape, held);
         desc.pose = if owner.is_some() { placement.pose } else { default() };
-        desc.density = or_default(density).0;
         desc.material = self.material(entity, owner);
-        desc.layers = or_default(layers).for_engine();
-        (desc.events, desc.user_data) = (events, entity.to_bits());
 
         if let Some(&Entry { id, body, .. }) = kept {
             if owner.is_none()

@@ -1,15 +1,21 @@
 //! Where an entity lies, from the `Transform`s above it. `GlobalTransform` is stale in the fixed loop.
 
 use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use cairn_physics::Pose;
+use cairn_physics::limits::MAX_NESTING;
+use cairn_physics::{Error, Pose};
 use smallvec::SmallVec;
 
 use crate::RigidBody;
 
-/// Deeper than this, a hierarchy is taken to be a cycle.
-const MAX_DEPTH: usize = 1024;
+pub(crate) fn too_deep(field: &'static str) -> Error {
+    Error::invalid(field, "deeper", format_args!("at most {MAX_NESTING} levels"))
+}
+
+/// A disabled entity still places its descendants.
+pub(super) type Parents<'w, 's> = Query<'w, 's, &'static ChildOf, Allow<Disabled>>;
 
 /// A pose, and before it a linear map for scale, mirror and shear.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,18 +49,18 @@ impl Placement {
     }
 }
 
-/// An entity, and then its ancestors.
-pub(super) fn lineage(entity: Entity, parents: &Query<&ChildOf>) -> impl Iterator<Item = Entity> {
+/// An entity, and then its ancestors, up to one past the limit.
+pub(super) fn lineage(entity: Entity, parents: &Parents) -> impl Iterator<Item = Entity> {
     std::iter::successors(Some(entity), |&child| parents.get(child).ok().map(ChildOf::parent))
-        .take(MAX_DEPTH)
+        .take(MAX_NESTING + 1)
 }
 
 #[derive(SystemParam)]
 pub(crate) struct Hierarchy<'w, 's> {
-    transforms: Query<'w, 's, &'static Transform>,
-    parents: Query<'w, 's, &'static ChildOf>,
-    children: Query<'w, 's, &'static Children>,
-    bodies: Query<'w, 's, (), With<RigidBody>>,
+    transforms: Query<'w, 's, &'static Transform, Allow<Disabled>>,
+    parents: Parents<'w, 's>,
+    children: Query<'w, 's, &'static Children, Allow<Disabled>>,
+    bodies: Query<'w, 's, &'static RigidBody, Allow<Disabled>>,
 }
 
 impl Hierarchy<'_, '_> {
@@ -64,6 +70,23 @@ impl Hierarchy<'_, '_> {
 
     pub(super) fn in_world(&self, entity: Entity) -> Placement {
         Placement::of(lineage(entity, &self.parents).map(|entity| self.transform(entity)))
+    }
+
+    pub fn pose_of(&self, entity: Entity) -> Pose {
+        self.in_world(entity).pose
+    }
+
+    pub(super) fn check_depth(&self, entity: Entity) -> Result<(), Error> {
+        lineage(entity, &self.parents)
+            .nth(MAX_NESTING)
+            .map_or(Ok(()), |_| Err(too_deep("the hierarchy above it")))
+    }
+
+    /// The kind of the nearest body above an entity.
+    pub(super) fn body_above(&self, entity: Entity) -> Option<RigidBody> {
+        lineage(entity, &self.parents)
+            .skip(1)
+            .find_map(|entity| self.bodies.get(entity).ok().copied())
     }
 
     /// The nearest body on or above an entity.

@@ -26,7 +26,11 @@ impl Joints<'_, '_> {
         let registry = &mut *bridge.registry;
         if std::mem::take(&mut registry.lost_body) {
             let is_cut = |bodies: &[BodyId; 2]| {
-                bodies.iter().any(|&body| bridge.engine.body(body).is_none())
+                let entity =
+                    |body| crate::engine::entity(bridge.engine.body(body)?.desc().user_data);
+                bodies
+                    .iter()
+                    .any(|&body| entity(body).is_none_or(|entity| registry.held.contains(&entity)))
             };
             let cut = registry.joints.iter().filter(|(_, (_, bodies))| is_cut(bodies));
             registry.dirty_joints.extend(cut.map(|(&entity, _)| entity));
@@ -71,7 +75,8 @@ impl Joints<'_, '_> {
             }
         }
         let body = |entity| {
-            let id = *bridge.registry.bodies.get(&entity)?;
+            let id =
+                bridge.registry.body(entity).filter(|_| !bridge.registry.held.contains(&entity))?;
             Some((id, bridge.engine.body(id)?.pose()))
         };
         let (Some(first), Some(second)) = (body(joint.body1), body(joint.body2)) else {

@@ -7,20 +7,24 @@
 mod bodies;
 mod changes;
 mod colliders;
+mod glide;
 mod hierarchy;
 mod joints;
 mod loads;
+mod mass;
 mod motion;
 mod writeback;
 
-use bevy::ecs::entity::{EntityHashMap, EntityIndexMap, EntityIndexSet};
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use cairn_physics::{BodyId, Error, JointId};
+use cairn_physics::{BodyId, ColliderId, Error, JointId};
 pub(crate) use changes::{find_changes, watch_removals};
+pub(crate) use glide::{sample_glides, steer_glides};
+pub(crate) use hierarchy::{Hierarchy, too_deep};
 pub(crate) use loads::{apply_loads, drop_forces};
 pub(crate) use motion::{BodyLink, track_motion};
-pub(crate) use writeback::{write_bodies, write_joints, write_transforms};
+pub(crate) use writeback::{write_bodies, write_bounds, write_joints, write_transforms};
 
 use crate::engine::Engine;
 use crate::error::{Aspect, Faults};
@@ -37,14 +41,32 @@ pub(crate) struct Registry {
     dirty: EntityIndexSet,
     /// Entities whose descendants may have another body, place or material.
     dirty_trees: EntityIndexSet,
-    /// Entities that lost their parent.
+    /// Entities whose `Transform` may now mean another place: they lost their parent, or were disabled.
     orphans: Vec<Entity>,
     /// Joints that changed, or are not in the engine yet.
     dirty_joints: EntityIndexSet,
-    /// Whether a body left the engine, and took its joints with it.
+    /// Whether a body left the engine or began to be held, and so lost its joints.
     lost_body: bool,
     /// Bodies whose `Transform` has yet to follow their pose.
     moved: Vec<Entity>,
+    /// Bodies that the game has put somewhere else since physics last ran.
+    pub teleported: Vec<Entity>,
+    /// Bodies that are disabled or wait for a collider. The engine has them as static.
+    held: EntityHashSet,
+    /// Bodies with another body above them.
+    nested: EntityIndexSet,
+    /// Every kinematic body.
+    glides: EntityIndexMap<glide::Glide>,
+}
+
+impl Registry {
+    pub fn collider(&self, entity: Entity) -> Option<ColliderId> {
+        self.colliders.get(&entity).map(|entry| entry.id)
+    }
+
+    pub fn body(&self, entity: Entity) -> Option<BodyId> {
+        self.bodies.get(&entity).copied()
+    }
 }
 
 /// What the systems that change the engine share.
@@ -60,6 +82,8 @@ impl Bridge<'_> {
         if let Some(id) = self.registry.bodies.remove(&entity) {
             self.engine.remove_body(id);
             self.registry.lost_body = true;
+            self.registry.held.remove(&entity);
+            self.registry.glides.swap_remove(&entity);
         }
     }
 
@@ -77,33 +101,47 @@ pub(crate) fn reconcile(
     mut bodies: bodies::Bodies,
     mut colliders: colliders::Colliders,
     mut joints: joints::Joints,
-    hierarchy: hierarchy::Hierarchy,
+    masses: mass::Masses,
+    hierarchy: Hierarchy,
 ) {
     colliders.refresh_defaults(&mut bridge);
     let mut dirty = std::mem::take(&mut bridge.registry.dirty);
     dirty.extend(&bridge.registry.dirty_trees);
-    let mut refused = EntityIndexSet::new();
+    let mut refused = EntityHashSet::new();
+    let mut settle =
+        |bridge: &mut Bridge, bodies: &mut bodies::Bodies, entity, result: Result<(), Error>| {
+            if let Err(cause) = result
+                && refused.insert(entity)
+            {
+                bodies.set_aside(bridge, entity, cause);
+            }
+        };
     for &entity in &dirty {
-        if let Err(cause) = bodies.reconcile(&mut bridge, entity) {
-            bodies.set_aside(&mut bridge, entity, cause);
-            refused.insert(entity);
-        }
+        let result = bodies.reconcile(&mut bridge, &hierarchy, entity);
+        settle(&mut bridge, &mut bodies, entity, result);
     }
 
-    hierarchy.visit_below(bridge.registry.dirty_trees.drain(..), |entity| {
+    let Registry { dirty_trees, bodies: ids, nested, .. } = &mut *bridge.registry;
+    hierarchy.visit_below(dirty_trees.drain(..), |entity| {
         if colliders.has(entity) {
             dirty.insert(entity);
+        }
+        if ids.contains_key(&entity) && hierarchy.body_above(entity).is_some() {
+            nested.insert(entity);
         }
     });
     let mut reweighed = dirty.clone();
     for &entity in &dirty {
-        match colliders.reconcile(&mut bridge, &hierarchy, entity, &mut reweighed) {
-            _ if refused.contains(&entity) => {}
-            Ok(()) => bridge.faults.clear(entity, Aspect::Solid),
-            // Without its own collider, a body would fall through the floor.
-            Err(cause) => bodies.set_aside(&mut bridge, entity, cause),
-        }
+        // Without its own collider, a body would fall through the floor, so it is set aside too.
+        let result = colliders.reconcile(&mut bridge, &hierarchy, entity, &mut reweighed);
+        settle(&mut bridge, &mut bodies, entity, result);
     }
+    for &entity in &reweighed {
+        let result = masses.reconcile(&mut bridge, entity);
+        settle(&mut bridge, &mut bodies, entity, result);
+    }
+    let mended = dirty.iter().filter(|entity| !refused.contains(*entity));
+    mended.for_each(|&entity| bridge.faults.clear(entity, Aspect::Solid));
 
     joints.reconcile(&mut bridge);
     bridge.engine.apply_edits();

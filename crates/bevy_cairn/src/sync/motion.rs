@@ -22,6 +22,9 @@ pub(crate) struct BodyLink {
     pub(super) transform: Option<Transform>,
     stretch: Mat3,
     pub(super) asleep: bool,
+    /// Whether it is on its way to where the game put its `Transform`.
+    pub(super) gliding: bool,
+    pub(super) custom_integration: bool,
 }
 
 impl Default for BodyLink {
@@ -35,6 +38,8 @@ impl Default for BodyLink {
             transform: None,
             stretch: Mat3::ZERO,
             asleep: false,
+            gliding: false,
+            custom_integration: false,
         }
     }
 }
@@ -66,6 +71,11 @@ impl BodyLink {
     /// Has the pose taken from the hierarchy again.
     pub(super) fn forget_transform(&mut self) {
         self.transform = None;
+    }
+
+    /// What the engine has as its velocity, unless it glides.
+    pub(super) fn own_velocity(&self) -> Velocity {
+        if self.custom_integration { Velocity::ZERO } else { self.velocity }
     }
 
     pub(super) fn pose(&self) -> Pose {
@@ -103,6 +113,7 @@ pub(crate) fn track_motion(
         (With<RigidBody>, Moved),
     >,
     hierarchy: Hierarchy,
+    time: Res<Time<Physics>>,
 ) {
     for (entity, mut link, transform, mut position, mut rotation, linear, angular) in &mut bodies {
         let link = link.bypass_change_detection();
@@ -111,14 +122,32 @@ pub(crate) fn track_motion(
         if placed || turned {
             bridge.registry.moved.push(entity);
         }
-        let mut edited = false;
+        let velocity = Velocity { linear: linear.0, angular: angular.0 };
+        let pushed =
+            !same(linear.0, link.velocity.linear) || !same(angular.0, link.velocity.angular);
+        let may_glide = || {
+            !(placed || turned || time.is_paused())
+                && (velocity == Velocity::ZERO || link.custom_integration)
+        };
+        let (may_glide, interrupted) = (may_glide(), link.gliding && !may_glide());
+        if interrupted {
+            link.gliding = false;
+            link.forget_transform();
+        }
+
+        let mut edited = interrupted;
         if !link.has_seen(transform) {
             let (old, world) = (link.transform.replace(*transform), hierarchy.in_world(entity));
-            if !placed && !old.is_some_and(|old| same(old.translation, transform.translation)) {
-                position.0 = world.pose.position.into();
-            }
-            if !turned && !old.is_some_and(|old| same(old.rotation, transform.rotation)) {
-                rotation.0 = world.pose.rotation;
+            if let Some(glide) = bridge.registry.glides.get_mut(&entity).filter(|_| may_glide) {
+                glide.head_for(world.pose);
+                link.gliding = true;
+            } else {
+                if !placed && !old.is_some_and(|old| same(old.translation, transform.translation)) {
+                    position.0 = world.pose.position.into();
+                }
+                if !turned && !old.is_some_and(|old| same(old.rotation, transform.rotation)) {
+                    rotation.0 = world.pose.rotation;
+                }
             }
             if std::mem::replace(&mut link.stretch, world.stretch) != world.stretch {
                 bridge.registry.dirty_trees.insert(entity);
@@ -127,19 +156,23 @@ pub(crate) fn track_motion(
         }
 
         let teleported = !same(position.0, link.position.0) || !same(rotation.0, link.rotation.0);
-        let pushed =
-            !same(linear.0, link.velocity.linear) || !same(angular.0, link.velocity.angular);
         if !(teleported || pushed || edited) {
             continue;
         }
-        (link.position, link.rotation) = (*position, *rotation);
-        link.velocity = Velocity { linear: linear.0, angular: angular.0 };
+        (link.position, link.rotation, link.velocity) = (*position, *rotation, velocity);
         let Some(id) = link.id else {
             bridge.registry.dirty.insert(entity);
             continue;
         };
-        let result = if teleported { bridge.engine.set_pose(id, link.pose()) } else { Ok(()) };
-        if let Err(cause) = result.and_then(|()| bridge.engine.set_velocity(id, link.velocity)) {
+        let mut result = Ok(());
+        if teleported {
+            bridge.registry.teleported.push(entity);
+            result = bridge.engine.set_pose(id, link.pose());
+        }
+        if !link.gliding {
+            result = result.and_then(|()| bridge.engine.set_velocity(id, link.own_velocity()));
+        }
+        if let Err(cause) = result {
             bridge.set_aside(entity, link, cause);
         }
     }

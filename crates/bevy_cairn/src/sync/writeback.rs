@@ -1,9 +1,11 @@
 //! The results of a step, on their way to the ECS. Only what moved is touched.
 
+use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
-use cairn_physics::Error;
+use cairn_physics::{BodyKind, ColliderRef, Error, Velocity};
 
-use super::hierarchy::{Placement, lineage};
+use super::hierarchy::{Parents, Placement, lineage};
 use super::{BodyLink, Bridge, Registry};
 use crate::budget::Frame;
 use crate::engine::{Engine, entity};
@@ -30,11 +32,14 @@ pub(crate) fn write_bodies(
             continue;
         };
         let (link, pose) = (link.bypass_change_detection(), body.pose());
-        (link.position, link.rotation, link.velocity) =
-            (Position(pose.position.into()), Rotation(pose.rotation), body.velocity());
+        (link.position, link.rotation) = (Position(pose.position.into()), Rotation(pose.rotation));
         (*position, *rotation) = (link.position, link.rotation);
-        (linear.0, angular.0) = (link.velocity.linear, link.velocity.angular);
-        bridge.registry.moved.push(entity);
+        // A kinematic body without a velocity of its own has its `Transform` from the game.
+        if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
+            link.velocity = body.velocity();
+            (linear.0, angular.0) = (link.velocity.linear, link.velocity.angular);
+            bridge.registry.moved.push(entity);
+        }
         match (std::mem::replace(&mut link.asleep, body.is_asleep()), link.asleep) {
             (false, true) => drop(commands.entity(entity).try_insert(Sleeping)),
             (true, false) => drop(commands.entity(entity).try_remove::<Sleeping>()),
@@ -52,11 +57,39 @@ pub(crate) fn write_bodies(
     }
 }
 
+pub(super) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: ColliderRef) {
+    if let Some(mut aabb) =
+        entity(collider.desc().user_data).and_then(|entity| bounds.get_mut(entity).ok())
+    {
+        let [min, max] = collider.desc().shape.bounds(collider.pose());
+        aabb.set_if_neq(ColliderAabb { min, max });
+    }
+}
+
+pub(crate) fn write_bounds(
+    engine: Res<Engine>,
+    mut registry: ResMut<Registry>,
+    mut bounds: Query<&mut ColliderAabb>,
+) {
+    let teleported = registry.teleported.iter().filter_map(|&entity| registry.body(entity));
+    let bodies =
+        engine.moved_bodies().iter().copied().chain(teleported).filter_map(|id| engine.body(id));
+    bodies.flat_map(|body| body.colliders()).for_each(|collider| write_aabb(&mut bounds, collider));
+    registry.teleported.clear();
+}
+
 pub(crate) fn write_joints(
     engine: Res<Engine>,
     registry: Res<Registry>,
     mut joints: Query<(Entity, AnyOf<(&mut JointForces, &mut JointPosition)>)>,
+    mut breaks: MessageWriter<JointBroken>,
+    mut commands: Commands,
 ) {
+    for entity in engine.broken_joints().iter().filter_map(|&(_, data)| entity(data)) {
+        commands.entity(entity).try_insert(JointDisabled);
+        breaks.write(JointBroken { entity });
+        commands.trigger(JointBroken { entity });
+    }
     for (entity, (forces, position)) in &mut joints {
         let state = registry.joints.get(&entity).and_then(|&(id, _)| engine.joint_state(id));
         if let Some(mut forces) = forces {
@@ -78,9 +111,28 @@ pub(crate) fn write_joints(
 pub(crate) fn write_transforms(
     mut registry: ResMut<Registry>,
     mut bodies: Query<(&mut BodyLink, Option<&ChildOf>)>,
-    mut transforms: Query<&mut Transform>,
-    parents: Query<&ChildOf>,
+    mut transforms: Query<&mut Transform, Allow<Disabled>>,
+    kinds: Query<&RigidBody>,
+    parents: Parents,
 ) {
+    // Under a body that moved, a dynamic one stays where it is, and another is taken along.
+    let Registry { moved, nested, .. } = &mut *registry;
+    if !nested.is_empty() && !moved.is_empty() {
+        let movers: EntityHashSet = moved.iter().copied().collect();
+        nested.retain(|&entity| {
+            let above = || lineage(entity, &parents).skip(1);
+            let Ok((kind, (mut link, _))) =
+                kinds.get(entity).and_then(|kind| Ok((kind, bodies.get_mut(entity)?)))
+            else {
+                return false;
+            };
+            if !movers.contains(&entity) && above().any(|entity| movers.contains(&entity)) {
+                if kind.is_dynamic() { moved.push(entity) } else { link.forget_transform() }
+            }
+            above().any(|entity| kinds.contains(entity))
+        });
+    }
+
     let mut write = |entity: Entity, nested: Option<&mut Vec<Entity>>| {
         let Ok((mut link, parent)) = bodies.get_mut(entity) else { return };
         let mut pose = link.pose();

@@ -1,11 +1,9 @@
 //! Which pieces are near each other. Only pieces whose bounds changed are looked up.
 
-use glam::Vec3A;
-
 use super::Piece;
 use super::tree::Tree;
 use crate::BodyKind;
-use crate::math::{Aabb, parry};
+use crate::math::{Aabb, Seeker};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 
@@ -106,35 +104,27 @@ impl BroadPhase {
         }
         let bounds: &Aabb = &piece.bounds;
         self.moving.overlapping(bounds, &mut visit);
-        if piece.kind == BodyKind::Dynamic {
+        if piece.kind != BodyKind::Static {
             self.fixed.overlapping(bounds, &mut visit);
         }
         self.unbounded.iter().copied().for_each(visit);
     }
 
-    /// The piece along a ray for which `distance` is least, up to `max_distance`.
-    pub fn cast_ray(
+    /// Visits the half-spaces, and the pieces whose boxes cost at most `limit`, which each visit may
+    /// lower. `trees` says whether to look among the static pieces, and among the others.
+    #[inline]
+    pub fn search_in(
         &self,
-        (origin, direction): (Vec3A, Vec3A),
-        max_distance: f32,
-        distance: impl Fn(Slot<Piece>) -> Option<f32>,
-    ) -> Option<Slot<Piece>> {
-        let ray = parry::ray(origin, direction);
-        // parry's bound is exclusive, and its largest value means a miss.
-        let mut bound = max_distance.next_up().min(f32::MAX);
-        let mut nearest = None;
-        for &slot in &self.unbounded {
-            if let Some(distance) = distance(slot).filter(|&distance| distance < bound) {
-                (nearest, bound) = (Some(slot), distance);
+        trees: [bool; 2],
+        seeker: &impl Seeker,
+        limit: &mut f32,
+        mut visit: impl FnMut(Slot<Piece>, &mut f32),
+    ) {
+        self.unbounded.iter().for_each(|&slot| visit(slot, limit));
+        for (tree, wanted) in [&self.fixed, &self.moving].into_iter().zip(trees) {
+            if wanted {
+                tree.search(seeker, limit, &mut visit);
             }
         }
-        for tree in [&self.fixed, &self.moving] {
-            if let Some((slot, distance)) =
-                tree.cast_ray(&ray, bound, &distance).filter(|hit| hit.1 < bound)
-            {
-                (nearest, bound) = (Some(slot), distance);
-            }
-        }
-        nearest
     }
 }

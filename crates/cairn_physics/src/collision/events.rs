@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Manifold, Pair};
+use super::Pair;
 use crate::ColliderId;
 use crate::pool::Slot;
-use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
 /// Two colliders started or stopped touching. Each start is followed by exactly one end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,17 +58,19 @@ pub(crate) struct Touches {
 }
 
 impl Touches {
-    /// Looks at a pair after the solve.
+    pub fn is_touching(&self, pair: Slot<Pair>) -> bool {
+        self.touching.contains_key(&pair)
+    }
+
+    /// Looks at a pair after the solve. `touches` is told whether it did before.
     pub fn observe(
         &mut self,
         pair: Slot<Pair>,
-        manifold: &Manifold,
+        touches: impl FnOnce(bool) -> bool,
         sides: impl FnOnce() -> [ContactSide; 2],
     ) {
-        let touched = self.touching.contains_key(&pair);
-        let within = manifold.coefficients.size * if touched { RELEASE_GAP } else { TOUCH_GAP };
-        let touches = manifold.state.impulse() > 0.0 || manifold.state.least_gap() <= within;
-        if !touches {
+        let touched = self.is_touching(pair);
+        if !touches(touched) {
             self.release(pair);
         } else if !touched {
             let sides = sides();

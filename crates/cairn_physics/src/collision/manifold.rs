@@ -1,9 +1,10 @@
 use glam::{Vec3A, Vec4};
 
-use super::MAX_POINTS;
 use super::geometry::ContactPoint;
+use super::{MAX_POINTS, Piece};
 use crate::material::{Coefficients, Finish};
 use crate::math::best_by;
+use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
 /// The gap of a point that is not there. The solver needs no mask to leave it alone.
 const UNUSED: f32 = 1e9;
@@ -20,6 +21,8 @@ pub(crate) struct Manifold {
     pub offset: Vec3A,
     /// From the second body's centre of mass to each point. Unused ones repeat the first.
     pub arms: [Vec3A; MAX_POINTS],
+    /// How fast each point was parting before the solve.
+    pub speeds: Vec4,
     pub finish: Finish,
 }
 
@@ -66,12 +69,35 @@ impl Manifold {
         self.state = ContactState::default();
     }
 
+    /// Whether the pieces touch, given whether they did before.
+    pub fn touches(&self, before: bool) -> bool {
+        let within = self.coefficients.size * if before { RELEASE_GAP } else { TOUCH_GAP };
+        self.state.impulse() > 0.0 || self.state.least_gap() <= within
+    }
+
+    /// Each point's part of the step's normal impulse: by its last force or, after a bounce, by being
+    /// the nearest.
+    pub fn impulses(&self) -> Vec4 {
+        let ContactState { gaps, forces, .. } = self.state;
+        let nearest =
+            gaps.cmple(Vec4::splat(gaps.min_element() + TOUCH_GAP * self.coefficients.size));
+        let weights = if forces.element_sum() > 0.0 { forces } else { Vec4::from(nearest) };
+        weights * (self.state.impulse() / weights.element_sum())
+    }
+
+    #[inline]
+    pub(super) fn measure_speeds(&mut self, [a, b]: [&Piece; 2]) {
+        let parting = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
+        let tilt = self.normal.cross(b.velocity.angular - a.velocity.angular);
+        self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + parting;
+    }
+
     /// Replaces the points with at least one new one, given as arms of the second body.
     ///
     /// Each old force goes to the nearest new point. That needs no names for features, and the
     /// contact keeps its total load whatever happens to its points.
     #[inline]
-    pub(super) fn set_points(&mut self, normal: Vec3A, centers: Vec3A, points: &[ContactPoint]) {
+    pub fn set_points(&mut self, normal: Vec3A, centers: Vec3A, points: &[ContactPoint]) {
         let mut forces = [0.0; MAX_POINTS];
         if points.len() == 1 {
             forces[0] = self.state.forces.element_sum();

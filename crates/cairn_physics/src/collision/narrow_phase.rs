@@ -1,18 +1,25 @@
 //! Brings the manifold of every awake pair up to date.
 
-use glam::{Vec3A, Vec4};
+use glam::{Vec3, Vec3A};
+use smallvec::SmallVec;
 
-use super::geometry::{Placement, Query};
-use super::{Horizon, Manifold, Pair, Pairs, Piece};
+use super::encounter::Encounter;
+use super::geometry::{ContactPoints, Query};
+use super::patches::{Patch, PatchFinder};
+use super::seam::{Surroundings, faces_of_solid};
+use super::{BroadPhase, Horizon, Manifold, Nature, Pair, Pairs, Piece};
 use crate::collider::Collider;
-use crate::graph::Kernel;
-use crate::material::Finish;
-use crate::math::{max, min};
+use crate::material::{Coefficients, Finish};
+use crate::math::{Placement, best_by};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
+use crate::shape::{Convex, Geometry};
 use crate::tuning::MANIFOLD_REUSE;
 
 const BLOCK: usize = 256;
+
+/// A pair that reports impacts keeps its manifold for this share of the usual distance.
+const TIMED_REUSE: f32 = 0.1;
 
 /// What must be done about a pair afterwards, by one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,130 +30,250 @@ pub(crate) enum Change {
     Dormant,
     /// The manifold gained its first point or lost its last, or needs another kernel.
     Reshaped,
+    /// The user has a say before the solver sees it.
+    Reviewed,
+}
+
+/// What the narrow phase reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Sources<'a> {
+    pub pieces: &'a Pool<Piece>,
+    pub awake: &'a SlotSet<Piece>,
+    pub colliders: &'a Pool<Collider>,
+    pub broad_phase: &'a BroadPhase,
+    pub horizon: Horizon,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NarrowPhase {
-    /// A list for each block, so that the order does not depend on threads.
-    changes: Vec<Vec<(Slot<Pair>, Change)>>,
+    /// One for each block of pairs, so that no order depends on threads.
+    blocks: Vec<Block>,
+    earlier: Vec<Manifold>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Block {
+    changes: Vec<(Slot<Pair>, Change)>,
+    /// The mesh pairs that were examined, each with the number of its `patches`. They may need more
+    /// slots, so one thread fills in their manifolds.
+    meshes: Vec<(Slot<Pair>, usize)>,
+    patches: Vec<Patch>,
+    finder: PatchFinder,
 }
 
 impl NarrowPhase {
-    pub fn run(
-        &mut self,
-        team: Team,
-        pairs: &mut Pairs,
-        (pieces, awake): (&Pool<Piece>, &SlotSet<Piece>),
-        colliders: &Pool<Collider>,
-        horizon: Horizon,
-    ) {
-        self.changes.resize_with(pairs.manifolds.len().div_ceil(BLOCK), Vec::new);
+    pub fn run(&mut self, team: Team, pairs: &mut Pairs, sources: Sources) {
+        self.blocks.resize_with(pairs.manifolds.len().div_ceil(BLOCK), Block::default);
         let tables =
             pairs.pool.slots_mut().chunks_mut(BLOCK).zip(pairs.manifolds.chunks_mut(BLOCK));
         let members = &pairs.awake;
         team.for_each(
-            tables.zip(&mut self.changes).enumerate(),
-            |(block, ((pairs, manifolds), changes))| {
-                changes.clear();
-                for (i, slot) in members.iter_chunk(block * BLOCK, BLOCK) {
-                    let pair = &mut pairs[i];
-                    let [a, b] = pair.pieces;
-                    let both = [&pieces[a], &pieces[b]];
-                    if !both[0].is_near(both[1]) {
-                        changes.push((slot, Change::Parted));
-                    } else if !awake.contains(b) && !awake.contains(a) && pair.slack != Pair::STALE
-                    {
-                        changes.push((slot, Change::Dormant));
-                    } else if !is_fresh(pair, both, horizon) {
-                        let kernel = pair.kernel;
-                        examine(pair, &mut manifolds[i], both, colliders, horizon);
-                        if pair.kernel != kernel {
-                            changes.push((slot, Change::Reshaped));
-                        }
-                    }
+            tables.zip(&mut self.blocks).enumerate(),
+            |(index, ((pairs, manifolds), block))| {
+                block.changes.clear();
+                for (i, slot) in members.iter_chunk(index * BLOCK, BLOCK) {
+                    block.visit(slot, &mut pairs[i], &mut manifolds[i], &sources);
                 }
             },
         );
+
+        for Block { changes, meshes, patches, .. } in &mut self.blocks {
+            let mut rest = &patches[..];
+            for (pair, count) in meshes.drain(..) {
+                let own = rest.split_off(..count).unwrap_or_default();
+                sources.fill_family(pairs, pair, own, &mut self.earlier, changes);
+            }
+            patches.clear();
+        }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, Change)> {
-        self.changes.iter().flatten().copied()
+        self.blocks.iter().flat_map(|block| &block.changes).copied()
     }
 }
 
-/// Whether the last examination holds until the end of this step. The solver keeps the gaps current.
-#[inline]
-fn is_fresh(pair: &Pair, [a, b]: [&Piece; 2], horizon: Horizon) -> bool {
-    // Two unit quaternions that differ by a small angle θ are θ/2 apart.
-    let turned =
-        |piece: &Piece, then| Vec4::from(piece.pose.rotation - then).length() * 2.0 * piece.reach;
-    let moved = (b.center - a.center).distance(pair.offset)
-        + turned(a, pair.rotations[0])
-        + turned(b, pair.rotations[1]);
-    moved + b.velocity.distance(a.velocity) * horizon.dt + (a.spin + b.spin) * horizon.dt
-        < pair.slack
-}
-
-#[inline]
-fn examine(
-    pair: &mut Pair,
-    manifold: &mut Manifold,
-    [a, b]: [&Piece; 2],
-    colliders: &Pool<Collider>,
-    horizon: Horizon,
-) {
-    let size = min(a.size, b.size);
-    let margin = horizon.margin(size);
-    let path = (b.velocity - a.velocity) * horizon.dt;
-    let standing_range = margin + a.swing(horizon) + b.swing(horizon);
-    let query = Query {
-        first: &a.convex,
-        second: &b.convex,
-        placement: Placement::between(&a.pose, &b.pose),
-        size,
-        range: standing_range + path.length(),
-    };
-    let separation = query.separation(pair.hint);
-    let normal = a.pose.rotation * separation.normal;
-    let mut points = query.points(&separation, standing_range + max(0.0, -path.dot(normal)));
-
-    pair.hint = separation.normal;
-    pair.offset = b.center - a.center;
-    pair.rotations = [a.pose.rotation, b.pose.rotation];
-    if points.is_empty() {
-        pair.slack = separation.gap - margin;
-        if pair.kernel.take().is_some() {
-            manifold.clear();
+impl Block {
+    #[inline]
+    fn visit(
+        &mut self,
+        slot: Slot<Pair>,
+        pair: &mut Pair,
+        manifold: &mut Manifold,
+        sources: &Sources,
+    ) {
+        let [a, b] = pair.pieces;
+        let both = [&sources.pieces[a], &sources.pieces[b]];
+        if !both[0].is_near(both[1]) {
+            return self.changes.push((slot, Change::Parted));
         }
-        return;
+        if !sources.awake.contains(b) && !sources.awake.contains(a) && pair.slack != Pair::STALE {
+            return self.changes.push((slot, Change::Dormant));
+        }
+        if pair.reviewed {
+            self.changes.push((slot, Change::Reviewed));
+            pair.slack = Pair::STALE;
+        }
+        if pair.is_fresh(both, sources.horizon.dt) {
+            return;
+        }
+        match (pair.nature, &both[0].geometry, &both[1].geometry) {
+            (Nature::Sensor { inside, .. }, ..) => {
+                pair.nature = Nature::Sensor { inside, muted: false }
+            }
+            (_, Geometry::Convex(first), Geometry::Convex(second)) => {
+                let kernel = pair.kernel;
+                sources.examine(pair, manifold, both, [first, second]);
+                if pair.kernel != kernel && !pair.reviewed {
+                    self.changes.push((slot, Change::Reshaped));
+                }
+            }
+            _ => {
+                let (encounter, before) =
+                    (Encounter::new(both, sources.horizon), self.patches.len());
+                self.finder
+                    .find(&encounter, sources.surroundings(), |patch| self.patches.push(patch));
+                self.meshes.push((slot, self.patches.len() - before));
+                pair.note_examined(both);
+                pair.slack = reuse(pair, &encounter);
+            }
+        }
+    }
+}
+
+/// How far a pair may move before its manifold is made again.
+#[inline]
+fn reuse(pair: &Pair, encounter: &Encounter) -> f32 {
+    let distance = MANIFOLD_REUSE * encounter.size * if pair.timed { TIMED_REUSE } else { 1.0 };
+    // What was found for one motion does not hold once that has stopped.
+    if encounter.motion() < distance { distance } else { 0.0 }
+}
+
+impl Sources<'_> {
+    fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { broad_phase: self.broad_phase, pieces: self.pieces }
     }
 
-    let arm_of_piece = b.pose.position - b.center;
-    for point in &mut points {
-        point.position =
-            a.pose.rotation * (point.position - query.placement.position) + arm_of_piece;
+    #[inline]
+    fn examine(
+        &self,
+        pair: &mut Pair,
+        manifold: &mut Manifold,
+        both: [&Piece; 2],
+        [first, second]: [&Convex; 2],
+    ) {
+        let encounter = Encounter::new(both, self.horizon);
+        let Encounter { placement, size, path, .. } = encounter;
+        let query = Query { first, second, placement, size, range: encounter.range() };
+        let now = query.separation(pair.hint.into());
+        let stale = pair.slack == Pair::STALE;
+        pair.hint = now.normal.into();
+        pair.note_examined(both);
+
+        let (mut points, mut normal, mut shift) = (ContactPoints::new(), now.normal, Vec3A::ZERO);
+        if let Some(mut meeting) = encounter.meet(query, now, path, [&Placement::IDENTITY; 2]) {
+            points = meeting.query.points(&meeting.separation, encounter.reach(&meeting));
+            if both[0].seamed
+                && let Some((deepest, _)) = best_by(&points, |point| -point.gap)
+            {
+                let faces = |spot, near| {
+                    faces_of_solid(first, meeting.query.placement.position, spot, near)
+                };
+                if let Some(smooth) = self.surroundings().smooth(
+                    both,
+                    &Placement::IDENTITY,
+                    (&meeting, deepest),
+                    faces,
+                ) {
+                    meeting.separation = smooth;
+                    points = meeting.query.points(&smooth, encounter.reach(&meeting));
+                }
+            }
+            points.iter_mut().for_each(|point| *point = encounter.rewind(&meeting, *point));
+            (normal, shift) = (meeting.separation.normal, meeting.shift);
+        }
+        if points.is_empty() {
+            pair.slack = now.gap - encounter.skin - self.horizon.margin(size);
+            if pair.kernel.take().is_some() {
+                manifold.clear();
+            }
+            return;
+        }
+        pair.slack = reuse(pair, &encounter);
+        self.fill(pair, manifold, both, Patch { normal, points }, shift, stale);
     }
-    manifold.set_points(normal, pair.offset, &points);
-    if pair.kernel.is_none() || pair.slack == Pair::STALE {
-        let [first, second] = [a, b].map(|piece| &colliders[piece.collider].desc.material);
-        manifold.coefficients = crate::material::Coefficients::between(first, second, size);
-        manifold.finish = Finish::between(first, second);
-        pair.belted =
-            [first, second].iter().any(|material| material.surface_velocity != glam::Vec3::ZERO);
-        pair.finished = pair.belted || manifold.finish != Finish::default();
+
+    /// Gives a manifold new points. By the time that they meet, the second piece has moved by `shift`.
+    #[inline]
+    fn fill(
+        &self,
+        pair: &mut Pair,
+        manifold: &mut Manifold,
+        both @ [a, b]: [&Piece; 2],
+        patch: Patch,
+        shift: Vec3A,
+        stale: bool,
+    ) {
+        let Patch { normal, mut points } = patch;
+        let (turn, arm_of_first) = (a.pose.rotation, a.pose.position - b.center);
+        let centers = b.center - a.center + turn * shift.reject_from_normalized(normal);
+        points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
+        manifold.set_points(turn * normal, centers, &points);
+        manifold.measure_speeds(both);
+
+        let desc = |piece: &Piece| &self.colliders[piece.collider].desc;
+        if pair.kernel.is_none() || stale {
+            let [first, second] = both.map(|piece| &desc(piece).material);
+            manifold.coefficients = Coefficients::between(first, second, a.size.min(b.size));
+            manifold.finish = Finish::between(first, second);
+            pair.belted =
+                [first, second].iter().any(|material| material.surface_velocity != Vec3::ZERO);
+            pair.finished = pair.belted || manifold.finish != Finish::default();
+        }
+        if pair.belted {
+            let belt = |piece: &Piece| {
+                let body = piece.pose.rotation * piece.local.rotation.conjugate();
+                body * desc(piece).pose.rotation
+                    * Vec3A::from(desc(piece).material.surface_velocity)
+            };
+            manifold.finish.belt = belt(b) - belt(a);
+        }
+        pair.choose_kernel(points.len());
     }
-    if pair.belted {
-        let belt = |piece: &Piece| {
-            let desc = &colliders[piece.collider].desc;
-            let body = piece.pose.rotation * piece.local.rotation.conjugate();
-            body * desc.pose.rotation * Vec3A::from(desc.material.surface_velocity)
-        };
-        manifold.finish.belt = belt(b) - belt(a);
+
+    /// Gives each patch of a mesh pair a slot, and the forces of the earlier manifold most like it.
+    fn fill_family(
+        &self,
+        pairs: &mut Pairs,
+        head: Slot<Pair>,
+        patches: &[Patch],
+        earlier: &mut Vec<Manifold>,
+        changes: &mut Vec<(Slot<Pair>, Change)>,
+    ) {
+        pairs.grow_family(head, patches.len());
+        let family: SmallVec<[_; 16]> = pairs.family(head).collect();
+        let (both, reviewed) =
+            (pairs.pool[head].pieces.map(|piece| &self.pieces[piece]), pairs.pool[head].reviewed);
+        let loaded = family.iter().map(|slot| &pairs.manifolds[slot.index()]);
+        earlier.clear();
+        earlier
+            .extend(loaded.filter(|manifold| manifold.state.forces.element_sum() > 0.0).cloned());
+
+        for (index, slot) in family.into_iter().enumerate() {
+            let (pair, manifold) = (&mut pairs.pool[slot], &mut pairs.manifolds[slot.index()]);
+            let kernel = pair.kernel.take();
+            manifold.clear();
+            if let Some(patch) = patches.get(index) {
+                let normal = both[0].pose.rotation * patch.normal;
+                let alike = best_by(0..earlier.len(), |&i| earlier[i].normal.dot(normal));
+                if let Some((i, 0.95..)) = alike {
+                    *manifold = earlier.remove(i);
+                    manifold.state.resistance.w = 0.0;
+                }
+                self.fill(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);
+            }
+            if pair.kernel != kernel && !reviewed {
+                changes.push((slot, Change::Reshaped));
+            }
+        }
     }
-    pair.slack = MANIFOLD_REUSE * size;
-    pair.kernel = Some(match points.len() {
-        _ if pair.finished => Kernel::Finished,
-        1 => Kernel::Point,
-        _ => Kernel::Face,
-    });
 }

@@ -1,5 +1,6 @@
-use glam::{Quat, Vec3A};
-use rustc_hash::FxHashSet;
+use glam::{Quat, Vec3, Vec3A, Vec4};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Manifold, Piece};
 use crate::graph::Kernel;
@@ -17,16 +18,63 @@ pub(crate) struct Pair {
     pub belted: bool,
     /// Whether the materials need [`Kernel::Finished`].
     pub finished: bool,
+    pub nature: Nature,
+    /// Whether the user has a say in it, in every step.
+    pub reviewed: bool,
+    /// Whether it reports impacts, and so must keep its speeds current.
+    pub timed: bool,
     /// From the first centre of mass to the second, when last examined.
     pub offset: Vec3A,
     pub rotations: [Quat; 2],
     /// The last separating direction, in the first piece's frame.
-    pub hint: Vec3A,
+    pub hint: Vec3,
+}
+
+/// How a pair is examined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Nature {
+    #[default]
+    Convex,
+    /// It has a mesh in it, and may have followers.
+    Mesh,
+    /// It has no manifold, and is examined after the solve.
+    Sensor { inside: bool, muted: bool },
 }
 
 impl Pair {
     /// The slack of a pair that is new, or whose pieces were edited.
     pub const STALE: f32 = f32::NEG_INFINITY;
+
+    /// Whether the last examination holds for `dt` more. The solver keeps the gaps current.
+    #[inline]
+    pub fn is_fresh(&self, [a, b]: [&Piece; 2], dt: f32) -> bool {
+        // Two unit quaternions that differ by a small angle θ are θ/2 apart.
+        let turned = |piece: &Piece, then| {
+            Vec4::from(piece.pose.rotation - then).length() * 2.0 * piece.reach
+        };
+        let moved = (b.center - a.center).distance(self.offset)
+            + turned(a, self.rotations[0])
+            + turned(b, self.rotations[1]);
+        moved + b.velocity.linear.distance(a.velocity.linear) * dt + (a.spin + b.spin) * dt
+            < self.slack
+    }
+
+    #[inline]
+    pub fn note_examined(&mut self, [a, b]: [&Piece; 2]) {
+        self.offset = b.center - a.center;
+        self.rotations = [a.pose.rotation, b.pose.rotation];
+    }
+
+    /// Chooses the kernel for a manifold with this many points.
+    #[inline]
+    pub fn choose_kernel(&mut self, points: usize) {
+        self.kernel = match points {
+            0 => None,
+            _ if self.finished => Some(Kernel::Finished),
+            1 => Some(Kernel::Point),
+            _ => Some(Kernel::Face),
+        };
+    }
 }
 
 /// All pairs, with their manifolds in a table of their own, which idle pairs never load.
@@ -36,6 +84,8 @@ pub(crate) struct Pairs {
     pub manifolds: Vec<Manifold>,
     /// Holds every pair with an awake piece. The narrow phase drops the others as it meets them.
     pub awake: SlotSet<Pair>,
+    /// Slots that only hold a pair's further manifolds. They are in no list or set.
+    followers: FxHashMap<Slot<Pair>, SmallVec<[Slot<Pair>; 3]>>,
     keys: FxHashSet<[u32; 2]>,
     /// The pairs of each piece.
     lists: Vec<Vec<Slot<Pair>>>,
@@ -74,9 +124,40 @@ impl Pairs {
         }
     }
 
-    pub fn insert(&mut self, pieces: [Slot<Piece>; 2]) -> Slot<Pair> {
-        let slot = self.pool.insert(Pair { pieces, slack: Pair::STALE, ..Pair::default() });
+    /// A pair's own slot, and those of its followers.
+    #[inline]
+    pub fn family(&self, pair: Slot<Pair>) -> impl Iterator<Item = Slot<Pair>> + Clone {
+        let followers = (self.pool[pair].nature == Nature::Mesh).then(|| self.followers.get(&pair));
+        std::iter::once(pair).chain(followers.flatten().into_iter().flatten().copied())
+    }
+
+    pub fn has_points(&self, pair: Slot<Pair>) -> bool {
+        self.family(pair).any(|slot| self.pool[slot].kernel.is_some())
+    }
+
+    /// Gives a pair at least this many slots.
+    pub fn grow_family(&mut self, pair: Slot<Pair>, count: usize) {
+        for _ in self.family(pair).count()..count {
+            let follower =
+                self.take_slot(Pair { pieces: self.pool[pair].pieces, ..Pair::default() });
+            self.followers.entry(pair).or_default().push(follower);
+        }
+    }
+
+    fn take_slot(&mut self, pair: Pair) -> Slot<Pair> {
+        let slot = self.pool.insert(pair);
         grow_to(&mut self.manifolds, slot.index()).clear();
+        slot
+    }
+
+    /// The number of pairs, without followers.
+    pub fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub fn insert(&mut self, pair: Pair) -> Slot<Pair> {
+        let pieces = pair.pieces;
+        let slot = self.take_slot(Pair { slack: Pair::STALE, ..pair });
         *grow_to(&mut self.seats, slot.index()) = pieces.map(|piece| {
             let list = grow_to(&mut self.lists, piece.index());
             list.push(slot);
@@ -88,7 +169,14 @@ impl Pairs {
     }
 
     pub fn remove(&mut self, slot: Slot<Pair>) {
-        let Pair { pieces, .. } = self.pool.remove(slot);
+        let Pair { pieces, nature, .. } = self.pool.remove(slot);
+        if nature == Nature::Mesh {
+            self.followers
+                .remove(&slot)
+                .into_iter()
+                .flatten()
+                .for_each(|follower| _ = self.pool.remove(follower));
+        }
         for (piece, seat) in pieces.into_iter().zip(self.seats[slot.index()]) {
             let list = &mut self.lists[piece.index()];
             list.swap_remove(seat as usize);

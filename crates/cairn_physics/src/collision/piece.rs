@@ -1,12 +1,13 @@
 use glam::{Mat3A, Vec3A};
 
+use super::probe::Solid;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose};
+use crate::math::{Aabb, Pose, Twist, rotation_by};
 use crate::pool::Slot;
-use crate::shape::Convex;
+use crate::shape::Geometry;
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
-use crate::{BodyKind, Layers};
+use crate::{BodyKind, Layers, Role};
 
 /// How far ahead collision looks: one step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,57 +25,90 @@ impl Horizon {
     }
 }
 
-/// One convex part of a collider, with a copy of all that collision needs from its body.
+/// A body has strayed if it ends a step this share of a piece's size from where it was heading.
+const STRAY: f32 = 0.25;
+
+/// One part of a collider, with a copy of all that collision needs from its body.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Piece {
     /// Holds the piece throughout the coming step, and usually for several.
     pub bounds: Aabb,
-    /// The body's centre of mass.
+    pub velocity: Twist,
+    /// The body's centre of mass. A static piece has its own, and so is free of its siblings.
     pub center: Vec3A,
-    pub velocity: Vec3A,
-    pub pose: Pose,
     /// Turning the body by θ moves the surface by at most θ times this.
     pub reach: f32,
     /// The most speed that the body's spin gives the surface.
     pub spin: f32,
     pub size: f32,
     pub body: Slot<Body>,
-    pub convex: Convex,
+    pub pose: Pose,
+    pub geometry: Geometry,
     pub layers: Layers,
     pub collider: Slot<Collider>,
+    /// Its index among the collider's parts.
+    pub child: u32,
+    pub skin: f32,
     pub kind: BodyKind,
+    pub role: Role,
+    /// Whether other solids may be fixed flush against it.
+    pub seamed: bool,
+    /// How far `center` moved in the last step.
+    pub travel: Vec3A,
     /// Where the piece lies in its body.
     pub local: Pose,
 }
 
+/// What a piece found on catching up with a step.
+pub(crate) struct Followed {
+    pub new_bounds: bool,
+    /// Whether it left the path along which its contacts were looked for.
+    pub strayed: bool,
+}
+
 impl Piece {
+    #[inline]
     pub fn is_unbounded(&self) -> bool {
-        matches!(self.convex, Convex::HalfSpace)
+        self.geometry.is_unbounded()
+    }
+
+    pub fn is_solid(&self) -> bool {
+        self.role == Role::Solid
+    }
+
+    pub fn is_mesh(&self) -> bool {
+        matches!(self.geometry, Geometry::Mesh(_))
+    }
+
+    #[inline]
+    pub fn solid(&self) -> Solid<'_> {
+        (&self.geometry, &self.pose)
     }
 
     /// Catches up with the body's mass, after an edit.
     pub fn measure(&mut self, body: &Body) {
-        self.size = self.convex.width();
-        self.reach =
-            self.local.position.distance(body.inertia.local_center) + self.convex.core_radius();
+        self.size = self.geometry.width();
+        self.reach = self.geometry.core_radius();
+        if self.kind != BodyKind::Static {
+            self.reach += self.local.position.distance(body.inertia.local_center);
+        }
     }
 
     /// Catches up with the body's pose and velocity. Returns whether that needed new `bounds`.
     #[inline]
     pub fn follow(&mut self, body: &Body, horizon: Horizon) -> bool {
-        let velocity = body.motion();
         self.pose = body.pose * self.local;
-        self.center = body.center;
-        self.velocity = velocity.linear;
-        self.spin = velocity.angular.length() * self.reach;
+        self.center = if self.kind == BodyKind::Static { self.pose.position } else { body.center };
+        self.velocity = body.motion();
+        self.spin = self.velocity.angular.length() * self.reach;
 
-        let tight = self.convex.bounds(&self.pose);
+        let tight = self.geometry.bounds(&self.pose).grown(self.skin);
         if self.kind == BodyKind::Static || self.is_unbounded() {
             self.bounds = tight;
             return true;
         }
-        let path = self.velocity * horizon.dt;
+        let path = self.velocity.linear * horizon.dt;
         let needed = tight.swept(path).grown(self.swing(horizon) + horizon.margin(self.size));
         let slack = BOX_SLACK * self.size;
         // A very fast shape gets no lookahead: its box would pair it with half the world.
@@ -87,8 +121,29 @@ impl Piece {
         outgrown || too_loose
     }
 
+    /// The same, where a step is what moved the body.
+    #[inline]
+    pub fn follow_step(&mut self, body: &Body, horizon: Horizon) -> Followed {
+        self.travel = body.center - self.center;
+        let detour = self.travel.distance_squared(self.velocity.linear * horizon.dt);
+        Followed {
+            strayed: detour > (STRAY * self.size).powi(2),
+            new_bounds: self.follow(body, horizon),
+        }
+    }
+
     pub fn stop(&mut self) {
-        (self.velocity, self.spin) = (Vec3A::ZERO, 0.0);
+        (self.velocity, self.spin, self.travel) = (Twist::ZERO, 0.0, Vec3A::ZERO);
+    }
+
+    /// Where it would be after `time` at its present velocity.
+    pub fn pose_after(&self, time: f32) -> Pose {
+        // In quarters, within the range of the series.
+        let quarter = rotation_by(self.velocity.angular * (0.25 * time)).normalize();
+        let turn = (quarter * quarter) * (quarter * quarter);
+        let position =
+            self.center + self.velocity.linear * time + turn * (self.pose.position - self.center);
+        Pose::new(position, turn * self.pose.rotation)
     }
 
     /// The most that spin moves the surface in a step.
@@ -106,20 +161,22 @@ impl Piece {
         let normal = Mat3A::from_quat(self.pose.rotation).y_axis;
         let lowest = Vec3A::select(normal.cmpgt(Vec3A::ZERO), other.bounds.min, other.bounds.max);
         // A plane that moves is paired with everything, since it has no box to sweep.
-        self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= 0.0
+        self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
     }
 
     pub fn may_collide(&self, other: &Self) -> bool {
         self.body != other.body
-            && (self.kind == BodyKind::Dynamic || other.kind == BodyKind::Dynamic)
+            && (self.kind != BodyKind::Static || other.kind != BodyKind::Static)
             && self.layers.interacts_with(other.layers)
             && !(self.is_unbounded() && other.is_unbounded())
     }
 
     /// Whether this piece should be the first of a pair, in whose frame the geometry is done.
     pub fn leads(&self, other: &Self) -> bool {
-        let rank =
-            |piece: &Self| (piece.is_unbounded(), piece.convex.rounding() == 0.0, piece.reach);
+        let rank = |piece: &Self| {
+            let form = (piece.is_unbounded(), piece.is_mesh(), !piece.geometry.is_round());
+            (form, piece.kind != BodyKind::Dynamic, piece.seamed, piece.reach)
+        };
         rank(self) > rank(other)
     }
 }

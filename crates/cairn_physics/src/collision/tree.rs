@@ -1,7 +1,9 @@
+use std::cell::RefCell;
+
 use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhWorkspace};
 
 use super::Piece;
-use crate::math::{Aabb, parry};
+use crate::math::{Aabb, Seeker, parry};
 use crate::pool::{Pool, Slot};
 
 /// parry's bounding-volume tree, tidied at a cost in proportion to what changed.
@@ -58,15 +60,26 @@ impl Tree {
         self.bvh.intersect_aabb(&bounds).for_each(|leaf| visit(Slot::new(leaf as usize)));
     }
 
-    /// The piece for which `distance` is least, and under `max_distance`.
-    pub fn cast_ray(
+    /// Visits the pieces whose boxes cost at most `limit`, cheaper branches first. Each visit may lower
+    /// the limit.
+    #[inline]
+    pub fn search(
         &self,
-        ray: &parry3d::query::Ray,
-        max_distance: f32,
-        distance: impl Fn(Slot<Piece>) -> Option<f32>,
-    ) -> Option<(Slot<Piece>, f32)> {
-        let hit =
-            self.bvh.cast_ray(ray, max_distance, |leaf, _| distance(Slot::new(leaf as usize)));
-        hit.map(|(leaf, distance)| (Slot::new(leaf as usize), distance))
+        seeker: &impl Seeker,
+        limit: &mut f32,
+        visit: impl FnMut(Slot<Piece>, &mut f32),
+    ) {
+        // parry's bound is exclusive, and its closures may not change anything.
+        let bound = |limit: f32| limit.next_up().min(f32::MAX);
+        let (start, state) = (bound(*limit), RefCell::new((limit, visit)));
+        self.bvh.find_best(
+            start,
+            |node, _| seeker.cost(&parry::from_aabb(&node.aabb())),
+            |leaf, _| {
+                let (limit, visit) = &mut *state.borrow_mut();
+                visit(Slot::new(leaf as usize), limit);
+                Some(bound(**limit))
+            },
+        );
     }
 }

@@ -99,7 +99,7 @@ impl Addresses {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
     pub islands: Pool<Island>,
-    /// The caller wakes a link's bodies before adding it, so only awake islands merge.
+    /// The caller sees to it that a new link's bodies are both awake or both asleep.
     pub awake: SlotSet<Island>,
     nodes: Vec<Node>,
     addresses: Addresses,
@@ -160,6 +160,10 @@ impl Graph {
         let links = &mut self.islands[island].links;
         *self.addresses.of(constraint) = Some(Address { body, seat: links.len() as u32 });
         links.push(Link { constraint, bodies, colour, kernel });
+    }
+
+    pub fn is_linked(&mut self, constraint: Constraint) -> bool {
+        self.addresses.of(constraint).is_some()
     }
 
     /// Removes a link if it is there.

@@ -10,6 +10,28 @@ pub(crate) struct Aabb {
 impl Aabb {
     pub const EVERYWHERE: Self = Self { min: Vec3A::MIN, max: Vec3A::MAX };
 
+    pub const NOWHERE: Self = Self { min: Vec3A::MAX, max: Vec3A::MIN };
+
+    pub fn of(points: impl IntoIterator<Item = Vec3A>) -> Self {
+        points.into_iter().map(Self::at).fold(Self::NOWHERE, Self::union)
+    }
+
+    pub fn at(point: Vec3A) -> Self {
+        Self { min: point, max: point }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn center(&self) -> Vec3A {
+        self.min.midpoint(self.max)
+    }
+
+    pub fn extents(&self) -> Vec3A {
+        self.max - self.min
+    }
+
     pub fn around(center: Vec3A, half_extents: Vec3A) -> Self {
         Self { min: center - half_extents, max: center + half_extents }
     }

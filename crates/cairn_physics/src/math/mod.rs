@@ -2,12 +2,16 @@
 
 mod aabb;
 pub(crate) mod parry;
+mod placement;
 mod pose;
+mod seeker;
 mod twist;
 
 pub(crate) use aabb::Aabb;
 use glam::{Mat3A, Vec3A};
+pub(crate) use placement::Placement;
 pub use pose::Pose;
+pub(crate) use seeker::{Beam, Boxes, Near, Seeker};
 pub(crate) use twist::{Twist, rotation_by};
 
 /// `a bᵀ`.

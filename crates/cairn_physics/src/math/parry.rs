@@ -3,7 +3,6 @@
 use glam::Vec3A;
 use parry3d::bounding_volume::Aabb;
 use parry3d::math::Vector;
-use parry3d::query::Ray;
 
 pub fn vector(v: Vec3A) -> Vector {
     Vector::from_array(v.to_array())
@@ -17,6 +16,6 @@ pub fn aabb(bounds: &super::Aabb) -> Aabb {
     Aabb::new(vector(bounds.min), vector(bounds.max))
 }
 
-pub fn ray(origin: Vec3A, direction: Vec3A) -> Ray {
-    Ray::new(vector(origin), vector(direction))
+pub fn from_aabb(bounds: &Aabb) -> super::Aabb {
+    super::Aabb { min: from_vector(bounds.mins), max: from_vector(bounds.maxs) }
 }

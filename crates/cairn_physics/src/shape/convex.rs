@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use glam::{Mat3A, Vec2, Vec3A};
+use glam::{Vec2, Vec3A};
 
 use super::hull::Hull;
-use super::{Cuboid, Plane, Polyhedron};
+use super::{Cuboid, Plane, Polyhedron, Triangle};
 use crate::limits::MAX_LENGTH;
-use crate::math::{Aabb, Pose, best_by};
+use crate::math::{Aabb, Placement, best_by};
 
 /// A convex solid in its own frame, around the origin.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +27,7 @@ pub(crate) enum Convex {
     },
     Cuboid(Cuboid),
     Hull(Arc<Hull>),
+    Triangle(Triangle),
     /// Everything below y = 0.
     #[default]
     HalfSpace,
@@ -58,6 +59,7 @@ impl Convex {
             }
             Self::Cuboid(ref cuboid) => cuboid.support(direction),
             Self::Hull(ref hull) => hull.support(direction),
+            Self::Triangle(ref triangle) => triangle.support(direction),
         }
     }
 
@@ -73,6 +75,7 @@ impl Convex {
             Self::Cone { half_height, .. } => best_by([cap(Vec3A::NEG_Y, half_height)], score),
             Self::Cuboid(ref cuboid) => best_by(cuboid.planes(), score),
             Self::Hull(ref hull) => best_by(hull.planes(), score),
+            Self::Triangle(ref triangle) => best_by(triangle.planes(), score),
         };
         best.map(|(plane, _)| plane)
     }
@@ -87,6 +90,7 @@ impl Convex {
             }
             Self::Cuboid(ref cuboid) => cuboid.contains(point, tolerance),
             Self::Hull(ref hull) => hull.contains(point, tolerance),
+            Self::Triangle(ref triangle) => triangle.contains(point, tolerance),
             Self::HalfSpace => true,
         }
     }
@@ -100,6 +104,7 @@ impl Convex {
             }
             Self::Cuboid(ref cuboid) => cuboid.inner_radius(),
             Self::Hull(ref hull) => hull.inner_radius(),
+            Self::Triangle(_) => 0.0,
             Self::HalfSpace => MAX_LENGTH,
         }
     }
@@ -115,17 +120,20 @@ impl Convex {
             }
             Self::Cuboid(Cuboid { half }) => half.length(),
             Self::Hull(ref hull) => hull.outer_radius,
+            Self::Triangle(Triangle { flat }) => {
+                flat.map(Vec2::length).into_iter().fold(0.0, f32::max)
+            }
             Self::HalfSpace => MAX_LENGTH,
         }
     }
 
     #[inline]
-    pub fn bounds(&self, pose: &Pose) -> Aabb {
-        let turned = |half: Vec3A| Mat3A::from_quat(pose.rotation).abs() * half;
+    pub fn bounds(&self, placement: &Placement) -> Aabb {
+        let turned = |half: Vec3A| placement.rotation.abs() * half;
         let half_extents = match *self {
             Self::Sphere { radius } => Vec3A::splat(radius),
             Self::Capsule { radius, half_length } => {
-                (pose.rotation * Vec3A::Y).abs() * half_length + radius
+                placement.rotation.y_axis.abs() * half_length + radius
             }
             Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
                 turned(Vec3A::new(radius, half_height, radius))
@@ -133,9 +141,12 @@ impl Convex {
             }
             Self::Cuboid(Cuboid { half }) => turned(half),
             Self::Hull(ref hull) => turned(hull.half_extents).min(Vec3A::splat(hull.outer_radius)),
+            Self::Triangle(ref triangle) => {
+                return Aabb::of(triangle.corners().map(|corner| placement.apply(corner)));
+            }
             Self::HalfSpace => return Aabb::EVERYWHERE,
         };
-        Aabb::around(pose.position, half_extents)
+        Aabb::around(placement.position, half_extents)
     }
 }
 

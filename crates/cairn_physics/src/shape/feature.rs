@@ -66,6 +66,17 @@ impl Convex {
                 *normal = Vec3A::AXES[axis] * sign;
                 points.extend_from_slice(&CORNERS.map(|[a, b]| (*normal + u * a + v * b) * half));
             }
+            Self::Triangle(ref triangle) => {
+                let [a, b, c] = triangle.corners();
+                if direction.y.abs() >= 0.5 {
+                    *normal = Vec3A::Y * direction.y.signum();
+                    points.extend(if direction.y > 0.0 { [a, b, c] } else { [a, c, b] });
+                } else {
+                    let sides =
+                        best_by(triangle.sides(), |[start, end]| (start + end).dot(direction));
+                    points.extend(sides.into_iter().flat_map(|(side, _)| side));
+                }
+            }
             Self::Hull(ref hull) => {
                 let vertex = hull.support(direction);
                 let tolerance = -4.0 * COPLANARITY * hull.outer_radius;

@@ -6,7 +6,7 @@ use glam::{Mat3A, Quat, Vec3A, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::hull::Hull;
-use super::{Convex, Edge, MassProperties, Part, Plane, Polyhedron, check_lengths};
+use super::{Convex, Edge, MassProperties, Part, Plane, Polyhedron};
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_HULL_POINTS, MAX_LENGTH, MIN_LENGTH};
 use crate::math::{Pose, best_by, parry};
@@ -21,15 +21,18 @@ type Triangle = [u32; 3];
 
 pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
     check_range("hull point count", points.len(), 4..=MAX_HULL_POINTS)?;
+    build_from_any_number(points)
+}
+
+/// For clouds whose size something else has bounded.
+pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     // On rare clouds with many coplanar points parry's hull is not convex. Seen from another angle, it is.
     let angles = (0..8)
         .map(|i| Quat::from_xyzw(0.3 * i as f32, 0.2 * i as f32, 0.1 * i as f32, 1.0).normalize());
     let (center, hull) =
         angles.filter_map(|angle| attempt(points, angle)).next().ok_or(Error::FlatHull)?;
-    let convex = Convex::Hull(Arc::new(hull));
-    check_lengths(&convex)?;
-    Ok(Part { pose: Pose::at(center), convex })
+    Part::convex(Pose::at(center), Convex::Hull(Arc::new(hull)))
 }
 
 /// The hull's centroid, and the hull around it, if it came out convex.

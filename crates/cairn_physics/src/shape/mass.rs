@@ -1,6 +1,6 @@
 use std::f32::consts::PI;
 
-use glam::{DMat3, DVec3, Mat3, Mat3A, Vec3, Vec3A};
+use glam::{DMat3, DVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 use super::{Convex, Cuboid};
 use crate::math::{Pose, outer};
@@ -17,10 +17,11 @@ pub struct MassProperties {
 }
 
 impl MassProperties {
-    pub(crate) const ZERO: Self = Self { mass: 0.0, center: Vec3::ZERO, inertia: Mat3::ZERO };
+    /// No matter at all.
+    pub const ZERO: Self = Self { mass: 0.0, center: Vec3::ZERO, inertia: Mat3::ZERO };
 
     /// The same matter, seen from the frame in which this one lies at `pose`.
-    pub(crate) fn placed(self, pose: Pose) -> Self {
+    pub fn placed(self, pose: Pose) -> Self {
         let rotation = Mat3::from_quat(pose.rotation);
         Self {
             center: pose.transform_point(self.center.into()).into(),
@@ -30,12 +31,24 @@ impl MassProperties {
     }
 
     /// The same spread with `factor` times the mass.
-    pub(crate) fn scaled(self, factor: f32) -> Self {
+    pub fn scaled(self, factor: f32) -> Self {
         Self { mass: self.mass * factor, inertia: self.inertia * factor, ..self }
     }
 
+    /// The moments about the principal axes, and how those axes are turned.
+    pub fn principal_inertia(self) -> (Vec3, Quat) {
+        let tensor = parry3d::math::Matrix::from_cols_array(&self.inertia.to_cols_array());
+        let diagonal = parry3d::mass_properties::MassProperties::with_inertia_matrix(
+            Default::default(),
+            1.0,
+            tensor,
+        );
+        let axes = Quat::from_array(diagonal.principal_inertia_local_frame.to_array());
+        (diagonal.principal_inertia().to_array().into(), axes)
+    }
+
     /// Adds by the parallel-axis theorem, I + m(|d|² − ddᵀ).
-    pub(crate) fn combined(parts: impl Iterator<Item = Self>) -> Self {
+    pub fn combined(parts: impl Iterator<Item = Self>) -> Self {
         let add = |a: Self, b: Self| {
             let mass = a.mass + b.mass;
             let (share, d) = (b.mass / mass, Vec3A::from(b.center - a.center));
@@ -63,6 +76,16 @@ impl MassProperties {
         let trace = covariance.x_axis.x + covariance.y_axis.y + covariance.z_axis.z;
         let inertia = (DMat3::IDENTITY * trace - covariance).as_mat3();
         Self { mass: volume as f32, center: (apex + center).as_vec3(), inertia }
+    }
+
+    /// Of a surface with a mass of one for each unit of area. The midpoints of a triangle's sides
+    /// integrate a quadratic exactly.
+    pub(super) fn of_sheet(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Self {
+        Self::combined(triangles.iter().flat_map(|triangle| {
+            let [a, b, c] = triangle.map(|index| vertices[index as usize]);
+            let mass = (b - a).cross(c - a).length() / 6.0;
+            [a + b, b + c, c + a].map(|sum| Self { mass, center: (sum * 0.5).into(), ..Self::ZERO })
+        }))
     }
 
     /// A solid of revolution about Y, from its squared radii of gyration.
@@ -100,7 +123,7 @@ impl Convex {
                 MassProperties { mass, center: Vec3::ZERO, inertia }
             }
             Self::Hull(ref hull) => hull.mass,
-            Self::HalfSpace => MassProperties::ZERO,
+            Self::HalfSpace | Self::Triangle(_) => MassProperties::ZERO,
         };
         unit.scaled(density)
     }

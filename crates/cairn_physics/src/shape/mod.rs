@@ -1,25 +1,38 @@
-//! Shapes. Every shape is a list of convex parts, and the rest of the engine sees only those.
+//! Shapes. Every shape is a list of parts, each a convex solid or a mesh, and the rest of the engine
+//! sees only those.
 
 mod convex;
+mod decomposition;
 mod feature;
+mod geometry;
 mod hull;
 mod hull_builder;
 mod mass;
+mod mesh;
+mod outline;
 mod polyhedron;
 mod ray;
+#[cfg(feature = "serialize")]
+mod stored;
 mod stretch;
+mod triangle;
+mod voxels;
 
 use std::sync::Arc;
 
 pub(crate) use convex::Convex;
+pub use decomposition::{FillMode, VhacdParameters};
 pub(crate) use feature::{Feature, Polygon};
+pub(crate) use geometry::Geometry;
 use glam::{Mat3, Quat, Vec3, Vec3A};
 pub use mass::MassProperties;
+pub(crate) use mesh::{Facet, Flat, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
+pub(crate) use triangle::Triangle;
 
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_COMPOUND_PARTS, MAX_LENGTH, MIN_LENGTH};
-use crate::math::Pose;
+use crate::math::{Aabb, Pose};
 
 /// The geometry of a collider. Cheap to clone, and valid once built.
 ///
@@ -35,14 +48,27 @@ use crate::math::Pose;
 /// assert!(Shape::sphere(-1.0).is_err());
 /// # Ok::<(), cairn_physics::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Shape(Arc<[Part]>);
 
-/// One convex part, placed in its shape.
+impl PartialEq for Shape {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+/// One part, placed in its shape.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Part {
     pub pose: Pose,
-    pub convex: Convex,
+    pub geometry: Geometry,
+}
+
+impl Part {
+    fn convex(pose: Pose, convex: Convex) -> Result<Self, Error> {
+        check_lengths(&convex)?;
+        Ok(Self { pose, geometry: Geometry::Convex(convex) })
+    }
 }
 
 impl Shape {
@@ -93,6 +119,40 @@ impl Shape {
         Ok(Self(Arc::new([hull_builder::build(&points)?])))
     }
 
+    /// The same for the corners of those triangles that a [`trimesh`](Self::trimesh) would keep.
+    pub fn convex_hull_of_mesh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
+        let (corners, _) = mesh::Topology::clean(vertices, triangles)?;
+        Ok(Self(Arc::new([hull_builder::build_from_any_number(&corners)?])))
+    }
+
+    /// A box with these side lengths, grown all round by `radius`, as a convex hull.
+    pub fn round_cuboid(lengths: Vec3, radius: f32) -> Result<Self, Error> {
+        check_range("cuboid border radius", radius, 0.0..=MAX_LENGTH)?;
+        check_lengths(&Convex::Cuboid(Cuboid { half: (lengths * 0.5).into() }))?;
+        let ball = stretch::surface_points(&Convex::Sphere { radius });
+        let octant = ball.iter().filter(|point| point.min_element() >= 0.0);
+        let signs =
+            (0..8).map(|i| Vec3::from([1, 2, 4].map(|bit| if i & bit == 0 { 1.0 } else { -1.0 })));
+        let points = signs.flat_map(|signs| {
+            octant.clone().map(move |&point| (lengths * 0.5 + Vec3::from(point)) * signs)
+        });
+        Self::convex_hull(&points.collect::<Vec<_>>())
+    }
+
+    /// A surface of triangles, with two sides and no inside.
+    ///
+    /// Vertices at one place are welded, and triangles that repeat or have no area are dropped. A
+    /// closed mesh has the mass of what it encloses, and an open one that of a thin sheet.
+    pub fn trimesh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
+        Mesh::new(vertices, triangles).map(Self::of_mesh)
+    }
+
+    /// A mesh over a grid that is centred on the origin, `scale.x` by `scale.z` in all.
+    /// `heights[i][j]`, times `scale.y`, is the height at step i along X and j along Z.
+    pub fn heightfield(heights: &[Vec<f32>], scale: Vec3) -> Result<Self, Error> {
+        Mesh::heightfield(heights, scale).map(Self::of_mesh)
+    }
+
     /// Several shapes as one. Compounds among them are flattened.
     pub fn compound(shapes: impl IntoIterator<Item = (Pose, Self)>) -> Result<Self, Error> {
         let check_count = |count| check_range("compound part count", count, 1..=MAX_COMPOUND_PARTS);
@@ -125,8 +185,29 @@ impl Shape {
 
     /// Mass, centre and inertia at a uniform density. Where parts overlap, both count.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
-        let placed = |part: &Part| part.convex.mass_properties(density).placed(part.pose);
+        let placed = |part: &Part| part.geometry.mass_properties(density).placed(part.pose);
         MassProperties::combined(self.0.iter().map(placed))
+    }
+
+    /// The lowest and highest corners of a box that holds the shape at `pose`.
+    pub fn bounds(&self, pose: Pose) -> [Vec3; 2] {
+        let bounds = self.bounds_at(&pose);
+        [bounds.min.into(), bounds.max.into()]
+    }
+
+    pub(crate) fn bounds_at(&self, pose: &Pose) -> Aabb {
+        let boxes = self.0.iter().map(|part| part.geometry.bounds(&(*pose * part.pose)));
+        boxes.fold(Aabb::NOWHERE, Aabb::union)
+    }
+
+    /// Whether the two are clones of one shape, and so share its memory.
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether it has no clone.
+    pub fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
     }
 
     /// What a vacant slot holds.
@@ -139,8 +220,11 @@ impl Shape {
     }
 
     fn single(pose: Pose, convex: Convex) -> Result<Self, Error> {
-        check_lengths(&convex)?;
-        Ok(Self(Arc::new([Part { pose, convex }])))
+        Ok(Self(Arc::new([Part::convex(pose, convex)?])))
+    }
+
+    fn of_mesh(mesh: Mesh) -> Self {
+        Self(Arc::new([Part { pose: Pose::IDENTITY, geometry: Geometry::Mesh(Arc::new(mesh)) }]))
     }
 }
 
@@ -160,7 +244,7 @@ fn check_lengths(convex: &Convex) -> Result<(), Error> {
             half.to_array().into_iter().try_for_each(|half| length("cuboid length", 2.0 * half))
         }
         Convex::Hull(_) => length("hull width", convex.width()),
-        Convex::HalfSpace => Ok(()),
+        Convex::HalfSpace | Convex::Triangle(_) => Ok(()),
     }
 }
 

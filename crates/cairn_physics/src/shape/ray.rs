@@ -107,6 +107,8 @@ impl Line {
             }
             Convex::Cuboid(ref cuboid) => self.behind(cuboid.planes()),
             Convex::Hull(ref hull) => self.behind(hull.planes()),
+            // A mesh casts rays at its own triangles, so that none passes between two.
+            Convex::Triangle(_) => None,
             Convex::HalfSpace => self.behind([Plane { normal: Vec3A::Y, offset: 0.0 }].into_iter()),
         }
     }

@@ -1,9 +1,11 @@
-//! Convex parts under a linear map.
+//! Parts under a linear map.
+
+use std::sync::Arc;
 
 use glam::{Mat3A, Quat, Vec3A};
 
 use super::feature::circle;
-use super::{Convex, Cuboid, Part, Polyhedron, check_lengths, hull_builder, turn_y_to};
+use super::{Convex, Cuboid, Geometry, Part, Polyhedron, hull_builder, turn_y_to};
 use crate::error::Error;
 use crate::math::Pose;
 
@@ -13,18 +15,23 @@ const TOLERANCE: f32 = 1e-4;
 pub(super) fn stretch(part: &Part, map: Mat3A) -> Result<Part, Error> {
     let position = map * part.pose.position;
     let map = map * Mat3A::from_quat(part.pose.rotation);
-    if part.convex == Convex::HalfSpace {
+    let convex = match &part.geometry {
+        Geometry::Convex(convex) => convex,
+        Geometry::Mesh(mesh) => {
+            let geometry = Geometry::Mesh(Arc::new(mesh.stretched(map)?));
+            return Ok(Part { pose: Pose::at(position), geometry });
+        }
+    };
+    if *convex == Convex::HalfSpace {
         let normal = (map.inverse().transpose() * Vec3A::Y).normalize_or(Vec3A::Y);
         return Ok(Part { pose: Pose::new(position, turn_y_to(normal.into())), ..part.clone() });
     }
     if let Some((rotation, scale)) = as_scale(map)
-        && let Some(convex) = scale_exactly(&part.convex, scale)
+        && let Some(convex) = scale_exactly(convex, scale)
     {
-        check_lengths(&convex)?;
-        return Ok(Part { pose: Pose::new(position, rotation), convex });
+        return Part::convex(Pose::new(position, rotation), convex);
     }
-    let points: Vec<_> =
-        surface_points(&part.convex).into_iter().map(|point| map * point).collect();
+    let points: Vec<_> = surface_points(convex).into_iter().map(|point| map * point).collect();
     let hull = hull_builder::build(&points)?;
     Ok(Part { pose: Pose::at(position) * hull.pose, ..hull })
 }
@@ -58,7 +65,7 @@ fn scale_exactly(convex: &Convex, scale: Vec3A) -> Option<Convex> {
 }
 
 /// Points whose hull is the solid, or lies just inside it.
-fn surface_points(convex: &Convex) -> Vec<Vec3A> {
+pub(super) fn surface_points(convex: &Convex) -> Vec<Vec3A> {
     let ring = |radius: f32, y: f32| circle(Vec3A::X * radius, Vec3A::Y).map(move |p| p.with_y(y));
     let rounded = |radius: f32, half_length: f32| {
         let meridian = circle(Vec3A::X * radius, Vec3A::Z).take(5);
@@ -77,6 +84,7 @@ fn surface_points(convex: &Convex) -> Vec<Vec3A> {
         }
         Convex::Cuboid(ref cuboid) => cuboid.edges().flat_map(|edge| edge.ends).collect(),
         Convex::Hull(ref hull) => hull.vertices.clone(),
+        Convex::Triangle(ref triangle) => triangle.corners().into(),
         Convex::HalfSpace => Vec::new(),
     }
 }

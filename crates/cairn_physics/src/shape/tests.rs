@@ -32,6 +32,14 @@ pub fn random_shape(rng: &mut Rng) -> Shape {
 }
 
 /// The same solid in parry, as an independent witness.
+/// The solid of a shape that is one.
+pub(crate) fn solid(shape: &Shape) -> Convex {
+    let [Part { geometry: Geometry::Convex(convex), .. }] = shape.parts() else {
+        panic!("{shape:?}")
+    };
+    convex.clone()
+}
+
 fn in_parry(convex: &Convex) -> SharedShape {
     match *convex {
         Convex::Sphere { radius } => SharedShape::ball(radius),
@@ -43,7 +51,7 @@ fn in_parry(convex: &Convex) -> SharedShape {
             &hull.vertices.iter().map(|&v| parry::vector(v)).collect::<Vec<_>>(),
         )
         .unwrap(),
-        Convex::HalfSpace => unreachable!(),
+        Convex::HalfSpace | Convex::Triangle(_) => unreachable!(),
     }
 }
 
@@ -51,7 +59,7 @@ fn in_parry(convex: &Convex) -> SharedShape {
 fn mass_properties_agree_with_parry() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..100 {
-        let convex = random_shape(&mut rng).parts()[0].convex.clone();
+        let convex = solid(&random_shape(&mut rng));
         let (ours, theirs) = (convex.mass_properties(2.0), in_parry(&convex).mass_properties(2.0));
         let inertia = Mat3::from_cols_array(&theirs.reconstruct_inertia_matrix().to_cols_array());
         assert!((ours.mass / theirs.mass() - 1.0).abs() < 1e-3, "{convex:?}");
@@ -67,7 +75,7 @@ fn mass_properties_agree_with_parry() {
 fn a_ray_stops_where_marching_along_it_first_enters_the_solid() {
     let (mut rng, mut hits) = (Rng::with_seed(2), 0);
     for _ in 0..400 {
-        let convex = random_shape(&mut rng).parts()[0].convex.clone();
+        let convex = solid(&random_shape(&mut rng));
         let origin = Vec3A::from(random_vector(&mut rng).normalize() * 2.0);
         let direction = (Vec3A::from(random_vector(&mut rng)) * 0.5 - origin).normalize();
         let witness = in_parry(&convex);
@@ -101,7 +109,9 @@ fn a_hull_merges_flat_faces_and_holds_all_its_points() {
         let lattice = (0..27).map(|i| glam::IVec3::new(i % 3, i / 3 % 3, i / 9).as_vec3());
         let points: Vec<_> = lattice.map(|point| rotation * (point * scale)).collect();
         let shape = Shape::convex_hull(&points).unwrap();
-        let [Part { pose, convex: Convex::Hull(hull) }] = shape.parts() else { panic!() };
+        let [Part { pose, geometry: Geometry::Convex(Convex::Hull(hull)) }] = shape.parts() else {
+            panic!()
+        };
         assert!(
             points
                 .iter()

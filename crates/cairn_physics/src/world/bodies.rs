@@ -2,26 +2,29 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::World;
+use super::{ColliderRef, World};
 use crate::body::{Body, Inertia};
-use crate::error::check_vector;
 use crate::graph::Constraint;
-use crate::limits::{MAX_LOAD, MAX_SPEED};
 use crate::math::Twist;
 use crate::pool::Slot;
-use crate::{BodyDesc, BodyId, Error, MassProperties, Method, Pose, Velocity};
+use crate::{BodyDesc, BodyId, BodyKind, Error, MassProperties, Method, Pose, Velocity};
 
 /// A body as it is now.
 #[derive(Clone, Copy)]
 pub struct BodyRef<'a> {
-    world: &'a World,
-    slot: Slot<Body>,
+    pub(super) world: &'a World,
+    pub(super) slot: Slot<Body>,
 }
 
 impl<'a> BodyRef<'a> {
     #[inline]
     fn body(&self) -> &'a Body {
         &self.world.bodies[self.slot]
+    }
+
+    /// Its id.
+    pub fn id(&self) -> BodyId {
+        BodyId(self.world.bodies.handle(self.slot))
     }
 
     /// Its description.
@@ -43,9 +46,38 @@ impl<'a> BodyRef<'a> {
         Velocity { linear: linear.into(), angular: angular.into() }
     }
 
+    /// The velocity of the point of the body that lies at `point` in the world.
+    pub fn velocity_at(&self, point: Vec3) -> Vec3 {
+        self.body().motion().at(Vec3A::from(point) - self.body().center).into()
+    }
+
+    /// The steady velocity that would take it to `pose` in `time`, by the shorter way round.
+    pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {
+        let center = pose.transform_point(self.mass_properties().center.into());
+        let here = self.pose().transform_point(self.mass_properties().center.into());
+        let turn = pose.rotation * self.pose().rotation.conjugate();
+        let angle = 2.0 * libm::atan2f(turn.xyz().length(), turn.w.abs()).copysign(turn.w);
+        Velocity {
+            linear: ((center - here) / time).into(),
+            angular: turn.xyz().normalize_or_zero() * angle / time,
+        }
+    }
+
+    /// A number that it shares with the bodies of its island, for as long as that lasts.
+    pub fn island(&self) -> Option<usize> {
+        self.world.graph.node(self.slot).island.map(Slot::index)
+    }
+
+    /// Its colliders.
+    pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + use<'a> {
+        let world = self.world;
+        self.body().colliders.iter().map(move |&slot| ColliderRef { world, slot })
+    }
+
     /// Its mass, from its colliders and its description.
     pub fn mass_properties(&self) -> MassProperties {
-        match self.world.reweigh.contains(self.slot) {
+        // Nothing needs the mass of a static body, so it is not kept up to date.
+        match self.world.reweigh.contains(self.slot) || self.desc().kind == BodyKind::Static {
             true => self.world.inertia_of(self.slot).properties(),
             false => self.body().inertia.properties(),
         }
@@ -61,15 +93,6 @@ impl<'a> BodyRef<'a> {
     pub fn method(&self) -> Method {
         self.body().method
     }
-}
-
-/// Whether a force or an impulse keeps its body awake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Waking {
-    /// It wakes the body, and keeps it from falling asleep.
-    Wake,
-    /// Like gravity, it lets the body sleep, and has no effect on a sleeper.
-    LetSleep,
 }
 
 impl World {
@@ -153,46 +176,6 @@ impl World {
         Ok(())
     }
 
-    /// Adds a force at the centre of mass, and a torque, for the next step only.
-    pub fn apply_force(
-        &mut self,
-        id: BodyId,
-        force: Vec3,
-        torque: Vec3,
-        waking: Waking,
-    ) -> Result<(), Error> {
-        check_vector("force", force, MAX_LOAD)?;
-        check_vector("torque", torque, MAX_LOAD)?;
-        let load = Twist::new(force.into(), torque.into());
-        if let Some(slot) = self.pushable(id, load, waking)? {
-            self.bodies[slot].load += load;
-        }
-        Ok(())
-    }
-
-    /// Changes the velocity at once, by an impulse at the centre of mass and an angular one.
-    pub fn apply_impulse(
-        &mut self,
-        id: BodyId,
-        linear: Vec3,
-        angular: Vec3,
-        waking: Waking,
-    ) -> Result<(), Error> {
-        check_vector("impulse", linear, MAX_LOAD)?;
-        check_vector("angular impulse", angular, MAX_LOAD)?;
-        let impulse = Twist::new(linear.into(), angular.into());
-        if let Some(slot) = self.pushable(id, impulse, waking)? {
-            self.weigh(slot);
-            let body = &mut self.bodies[slot];
-            let velocity = body.velocity + body.mobility().respond(impulse);
-            check_vector("velocity after the impulse", velocity.linear, MAX_SPEED)?;
-            check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
-            body.velocity = velocity;
-            self.edited.insert(slot);
-        }
-        Ok(())
-    }
-
     /// Wakes a body's island.
     pub fn wake_body(&mut self, id: BodyId) -> Result<(), Error> {
         self.editable(id).map(|slot| self.disturb(slot))
@@ -218,22 +201,6 @@ impl World {
             }
             slot => Ok(slot),
         }
-    }
-
-    /// The body, if the load has any effect on it.
-    fn pushable(
-        &mut self,
-        id: BodyId,
-        load: Twist,
-        waking: Waking,
-    ) -> Result<Option<Slot<Body>>, Error> {
-        let slot = self.slot_of(id)?;
-        let moves = self.bodies[slot].is_dynamic() && load != Twist::ZERO;
-        if moves && waking == Waking::Wake {
-            self.disturb(slot);
-        }
-        self.assembled.0 = false;
-        Ok((moves && self.graph.is_awake(slot)).then_some(slot))
     }
 
     /// Trees, pairs, islands and colours all depend on the kind, so the body leaves them and re-enters.
@@ -270,14 +237,23 @@ impl World {
             return;
         }
         self.reweigh.remove(slot);
-        self.bodies[slot].inertia = self.inertia_of(slot);
+        if self.bodies[slot].desc.kind != BodyKind::Static {
+            self.bodies[slot].inertia = self.inertia_of(slot);
+        }
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
         let (mut size, mut round) = (None, true);
-        for &piece in body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces) {
-            self.pieces[piece].measure(body);
-            round &= size.is_none() && self.pieces[piece].convex.rounding() > 0.0;
-            size = Some(self.pieces[piece].size.max(size.unwrap_or(0.0)));
+        let pieces =
+            || body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
+        let seamed = !body.is_dynamic() || pieces().nth(1).is_some();
+        for &piece in pieces() {
+            let piece = &mut self.pieces[piece];
+            piece.measure(body);
+            piece.seamed = seamed;
+            if piece.is_solid() {
+                round &= size.is_none() && piece.geometry.is_round();
+                size = Some(piece.size.max(size.unwrap_or(0.0)));
+            }
         }
         body.size = size.unwrap_or(1.0);
         body.round = round;

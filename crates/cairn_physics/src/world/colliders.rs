@@ -5,7 +5,39 @@ use crate::collider::Collider;
 use crate::collision::{Pair, Piece};
 use crate::graph::Constraint;
 use crate::pool::Slot;
-use crate::{BodyId, ColliderDesc, ColliderId, Error};
+use crate::{BodyId, BodyKind, BodyRef, ColliderDesc, ColliderId, Error, Pose, Role};
+
+/// A collider as it is now.
+#[derive(Clone, Copy)]
+pub struct ColliderRef<'a> {
+    pub(super) world: &'a World,
+    pub(super) slot: Slot<Collider>,
+}
+
+impl<'a> ColliderRef<'a> {
+    /// Its id.
+    pub fn id(&self) -> ColliderId {
+        ColliderId(self.world.colliders.handle(self.slot))
+    }
+
+    /// Its description.
+    #[inline]
+    pub fn desc(&self) -> &'a ColliderDesc {
+        &self.world.colliders[self.slot].desc
+    }
+
+    /// The body that it is on.
+    #[inline]
+    pub fn body(&self) -> BodyRef<'a> {
+        BodyRef { world: self.world, slot: self.world.colliders[self.slot].body }
+    }
+
+    /// Where its shape lies in the world.
+    #[inline]
+    pub fn pose(&self) -> Pose {
+        self.body().pose() * self.desc().pose
+    }
+}
 
 impl World {
     /// Fixes a collider to a body.
@@ -22,9 +54,14 @@ impl World {
         self.colliders.resolve(id.0).into_iter().for_each(|slot| self.drop_collider(slot));
     }
 
-    /// A collider's description, unless it was removed.
-    pub fn collider(&self, id: ColliderId) -> Option<&ColliderDesc> {
-        self.colliders.resolve(id.0).map(|slot| &self.colliders[slot].desc)
+    /// A collider, unless it was removed.
+    pub fn collider(&self, id: ColliderId) -> Option<ColliderRef<'_>> {
+        self.colliders.resolve(id.0).map(|slot| ColliderRef { world: self, slot })
+    }
+
+    /// All colliders.
+    pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'_>> {
+        self.colliders.iter().map(|(slot, _)| ColliderRef { world: self, slot })
     }
 
     /// Replaces a collider's description, and wakes what it touches if that differs.
@@ -34,7 +71,7 @@ impl World {
         if desc == *old {
             return Ok(());
         }
-        if (&desc.shape, desc.layers, desc.events) != (&old.shape, old.layers, old.events) {
+        if !desc.pairs_like(old) {
             self.drop_pieces(slot);
             self.colliders[slot].desc = desc;
             self.add_pieces(slot);
@@ -42,11 +79,29 @@ impl World {
         }
         // The pairs stay, and with them the forces that hold up whatever rests here.
         for (&piece, part) in self.colliders[slot].pieces.iter().zip(desc.shape.parts()) {
-            self.pieces[piece].local = desc.pose * part.pose;
+            (self.pieces[piece].local, self.pieces[piece].skin) =
+                (desc.pose * part.pose, desc.margin);
         }
         self.colliders[slot].desc = desc;
-        self.mark_reweigh(self.colliders[slot].body);
+        self.mark_collider(slot);
         Ok(())
+    }
+
+    /// Notes that a collider changed. On a static body that concerns no other, so a level may have many.
+    fn mark_collider(&mut self, slot: Slot<Collider>) {
+        let body = self.colliders[slot].body;
+        if self.bodies[body].desc.kind != BodyKind::Static {
+            return self.mark_reweigh(body);
+        }
+        self.assembled.0 = false;
+        for index in 0..self.colliders[slot].pieces.len() {
+            let piece = self.colliders[slot].pieces[index];
+            self.pieces[piece].measure(&self.bodies[body]);
+            self.edited_pieces.insert(piece);
+            self.pairs.invalidate_all_of(piece);
+            (0..self.pairs.of(piece).len())
+                .for_each(|i| self.disturb_pair(self.pairs.of(piece)[i]));
+        }
     }
 
     pub(super) fn drop_collider(&mut self, slot: Slot<Collider>) {
@@ -61,9 +116,14 @@ impl World {
     pub(super) fn add_pieces(&mut self, slot: Slot<Collider>) {
         let Collider { desc, body, pieces } = &mut self.colliders[slot];
         let (body, awake) = (*body, self.graph.is_awake(*body));
-        for part in desc.shape.parts() {
+        for (part, child) in desc.shape.parts().iter().zip(0..).filter(|_| desc.role != Role::Inert)
+        {
             let piece = self.pieces.insert(Piece {
-                convex: part.convex.clone(),
+                geometry: part.geometry.clone(),
+                child,
+                skin: desc.margin,
+                role: desc.role,
+                seamed: true,
                 local: desc.pose * part.pose,
                 layers: desc.layers,
                 kind: self.bodies[body].desc.kind,
@@ -76,7 +136,7 @@ impl World {
                 self.awake_pieces.insert(piece);
             }
         }
-        self.mark_reweigh(body);
+        self.mark_collider(slot);
     }
 
     pub(super) fn drop_pieces(&mut self, slot: Slot<Collider>) {
@@ -86,13 +146,14 @@ impl World {
                 self.drop_pair(pair);
             }
             self.awake_pieces.remove(piece);
+            self.edited_pieces.remove(piece);
             self.broad_phase.remove(piece, &self.pieces.remove(piece));
         }
-        self.mark_reweigh(self.colliders[slot].body);
+        self.mark_collider(slot);
     }
 
     pub(super) fn drop_pair(&mut self, pair: Slot<Pair>) {
-        self.graph.unlink(Constraint::Contact(pair));
+        self.pairs.family(pair).for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
         if self.reporting.contains(pair) {
             self.reporting.remove(pair);
             self.touches.release(pair);

@@ -3,22 +3,30 @@
 mod accuracy;
 mod bodies;
 mod colliders;
+mod contacts;
+mod guard;
 mod joints;
+mod loads;
 mod problem;
 mod query;
+mod reports;
+mod review;
 mod sleep;
 mod step;
 
 use std::sync::Arc;
 
-pub use bodies::{BodyRef, Waking};
-pub use query::{Ray, RayHit};
+pub use bodies::BodyRef;
+pub use colliders::ColliderRef;
+pub use contacts::{Contact, ContactManifold, ContactPoint};
+pub use loads::Waking;
+pub use reports::Impact;
 use rustc_hash::FxHashMap;
 
 use crate::allowance::Deadline;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pairs, Piece, Touches};
+use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
 use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet};
@@ -44,8 +52,10 @@ pub struct World {
     pairs: Pairs,
     graph: Graph,
     touches: Touches,
-    /// The pairs that have a collider with events.
-    reporting: SlotSet<crate::collision::Pair>,
+    /// The pairs that have a sensor, or a collider with events or impacts.
+    reporting: SlotSet<Pair>,
+    /// The pairs that the solver gets once the user has had a say.
+    under_review: Vec<Slot<Pair>>,
     /// For two bodies, how many joints keep them from colliding.
     exclusions: FxHashMap<[Slot<Body>; 2], u32>,
     /// The joints that can break.
@@ -53,6 +63,8 @@ pub struct World {
     /// The bodies whose pieces have yet to catch up with an edit, and those whose mass has.
     edited: SlotSet<Body>,
     reweigh: SlotSet<Body>,
+    /// The pieces of static bodies that were edited by themselves.
+    edited_pieces: SlotSet<Piece>,
 
     broad_phase: BroadPhase,
     narrow_phase: NarrowPhase,
@@ -63,6 +75,7 @@ pub struct World {
     scratch: Scratch,
 
     stats: StepStats,
+    impacts: Vec<Impact>,
     moved: Vec<BodyId>,
     runaways: Vec<BodyId>,
     broken: Vec<(JointId, u64)>,
@@ -83,7 +96,9 @@ impl Clone for Assembled {
 struct Scratch {
     bodies: Vec<Slot<Body>>,
     pieces: Vec<Slot<Piece>>,
-    blocks: Vec<Vec<Slot<Piece>>>,
+    /// For each block of pieces, those with new bounds and those that strayed.
+    blocks: Vec<[Vec<Slot<Piece>>; 2]>,
+    strays: Vec<Slot<Piece>>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
 
@@ -101,6 +116,9 @@ impl Default for World {
             graph: Graph::default(),
             touches: Touches::default(),
             reporting: SlotSet::default(),
+            under_review: Vec::new(),
+            edited_pieces: SlotSet::default(),
+            impacts: Vec::new(),
             exclusions: FxHashMap::default(),
             breakable: SlotSet::default(),
             edited: SlotSet::default(),
@@ -169,6 +187,11 @@ impl World {
     /// The contacts that started or ended in the last step.
     pub fn contact_events(&self) -> &[ContactEvent] {
         &self.touches.events
+    }
+
+    /// The impacts of the last step, one for each pair of colliders.
+    pub fn impacts(&self) -> &[Impact] {
+        &self.impacts
     }
 
     /// The bodies that were awake in the last step, including those that then fell asleep.

@@ -1,74 +1,79 @@
-//! Ray casts.
+//! Probes against all colliders, as of the last step or [`World::apply_edits`].
 
-use glam::{Vec3, Vec3A};
+use super::{ColliderRef, World};
+use crate::collision::probe::Search;
+use crate::math::Seeker;
+use crate::{Hit, Probe};
 
-use super::World;
-use crate::{BodyId, ColliderDesc, ColliderId};
-
-/// A ray to cast.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Ray {
-    /// Where it starts.
-    pub origin: Vec3,
-    /// Where it points. The length does not matter.
-    pub direction: Vec3,
-    /// How far it reaches. Infinite by default.
-    pub max_distance: f32,
-    /// Whether a shape that holds the origin is hit there, as by default, and not where the ray
-    /// leaves it.
-    pub solid: bool,
+/// Hands each hit to `found`, which returns the distance within which more are wanted.
+struct Hits<'w, 'p, A, F> {
+    world: &'w World,
+    probe: &'p Probe<'p>,
+    accept: A,
+    found: F,
 }
 
-impl Ray {
-    /// An endless ray that treats shapes as solid.
-    pub fn new(origin: Vec3, direction: Vec3) -> Self {
-        Self { origin, direction, max_distance: f32::INFINITY, solid: true }
+impl<'w, A, F> Search for Hits<'w, '_, A, F>
+where
+    A: FnMut(ColliderRef) -> bool,
+    F: FnMut(ColliderRef<'w>, Hit) -> f32,
+{
+    #[inline]
+    fn with(mut self, seeker: &impl Seeker) {
+        let (world, probe) = (self.world, self.probe);
+        let mut wanted = probe.limit;
+        let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
+        world.broad_phase.search_in([true; 2], seeker, &mut cost, |slot, cost| {
+            let piece = &world.pieces[slot];
+            let collider = ColliderRef { world, slot: piece.collider };
+            if let Some(hit) = probe.test(piece.solid(), wanted)
+                && (self.accept)(collider)
+            {
+                wanted = (self.found)(collider, Hit { child: piece.child, ..hit });
+                *cost = if probe.is_ordered() { wanted } else { 0.0 };
+            }
+        });
     }
 }
 
-/// Where a ray met a collider.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct RayHit {
-    /// The collider.
-    pub collider: ColliderId,
-    /// Its body.
-    pub body: BodyId,
-    /// From the ray's origin.
-    pub distance: f32,
-    /// The surface's normal, on the side from which the ray came.
-    pub normal: Vec3,
-}
-
 impl World {
-    /// The first collider along a ray that `accept` lets through. A ray that is not finite misses.
+    /// The nearest hit among the colliders that `accept` lets through.
     ///
     /// It sees the world as of the last step or [`apply_edits`](Self::apply_edits).
-    pub fn cast_ray(&self, ray: Ray, accept: impl Fn(&ColliderDesc) -> bool) -> Option<RayHit> {
-        let (origin, direction) =
-            (Vec3A::from(ray.origin), Vec3A::from(ray.direction).try_normalize()?);
-        if !origin.is_finite() || ray.max_distance.is_nan() {
-            return None;
+    pub fn probe(
+        &self,
+        probe: &Probe,
+        accept: impl FnMut(ColliderRef) -> bool,
+    ) -> Option<(ColliderRef<'_>, Hit)> {
+        let mut nearest = None;
+        let found = |collider, hit: Hit| nearest.insert((collider, hit)).1.distance;
+        if probe.is_valid() {
+            probe.seek(Hits { world: self, probe, accept, found });
         }
-        let cast = |slot| {
-            let piece: &crate::collision::Piece = &self.pieces[slot];
-            let local = (
-                piece.pose.inverse_transform_point(origin),
-                piece.pose.rotation.conjugate() * direction,
-            );
-            let hit = piece.convex.cast_ray(local.0, local.1, ray.solid);
-            hit.filter(|_| accept(&self.colliders[piece.collider].desc))
+        nearest
+    }
+
+    /// The nearest hit on each collider that `accept` lets through, the nearest first.
+    pub fn probe_all(
+        &self,
+        probe: &Probe,
+        accept: impl FnMut(ColliderRef) -> bool,
+    ) -> Vec<(ColliderRef<'_>, Hit)> {
+        let mut hits = Vec::new();
+        let found = |collider, hit| {
+            hits.push((collider, hit));
+            probe.limit
         };
-        let slot = self
-            .broad_phase
-            .cast_ray((origin, direction), ray.max_distance, |slot| Some(cast(slot)?.0))?;
-        let (piece, (distance, normal)) = (&self.pieces[slot], cast(slot)?);
-        Some(RayHit {
-            collider: ColliderId(self.colliders.handle(piece.collider)),
-            body: BodyId(self.bodies.handle(piece.body)),
-            distance,
-            normal: (piece.pose.rotation * normal).into(),
-        })
+        if probe.is_valid() {
+            probe.seek(Hits { world: self, probe, accept, found });
+        }
+        let slot = |(collider, _): &(ColliderRef, Hit)| collider.slot.index();
+        let nearer = |a: &(_, Hit), b: &(_, Hit)| a.1.distance.total_cmp(&b.1.distance);
+        hits.sort_by(|a, b| {
+            slot(a).cmp(&slot(b)).then(nearer(a, b)).then(a.1.child.cmp(&b.1.child))
+        });
+        hits.dedup_by_key(|hit| slot(hit));
+        hits.sort_by(nearer);
+        hits
     }
 }

@@ -30,7 +30,7 @@ impl World {
 
     /// Disturbs both bodies of a pair that has contact points.
     pub(super) fn disturb_pair(&mut self, pair: Slot<Pair>) {
-        if self.pairs.pool[pair].kernel.is_some() {
+        if self.pairs.has_points(pair) {
             self.bodies_of(pair).into_iter().for_each(|body| self.disturb(body));
         }
     }
@@ -39,7 +39,7 @@ impl World {
     pub(super) fn disturb_around(&mut self, body: Slot<Body>) {
         self.disturb(body);
         let mut around = std::mem::take(&mut self.scratch.bodies);
-        let touching = self.pairs_of(body).filter(|&pair| self.pairs.pool[pair].kernel.is_some());
+        let touching = self.pairs_of(body).filter(|&pair| self.pairs.has_points(pair));
         around.extend(touching.flat_map(|pair| self.bodies_of(pair)));
         around.extend(self.bodies[body].joints.iter().flat_map(|&joint| self.joints[joint].bodies));
         // A kinematic neighbour is not affected.

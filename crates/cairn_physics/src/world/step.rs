@@ -5,16 +5,20 @@ use web_time::Instant;
 use super::World;
 use super::joints::exclusion_key;
 use crate::allowance::Deadline;
-use crate::collision::{Change, Horizon};
+use crate::collision::{Change, Followed, Horizon, Nature, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use crate::parallel::Team;
+use crate::pool::Slot;
 use crate::solver::{Scene, Target};
 use crate::tuning::ITEMS_PER_THREAD;
-use crate::{Accuracy, Allowance, BodyId, ColliderId, ContactSide, Error, StepStats};
+use crate::{Accuracy, Allowance, BodyId, Error, StepStats};
 
 const BLOCK: usize = 256;
+
+/// A new contact wakes a sleeper only if it is deeper than this share of the size, or with what is awake.
+const WAKING_OVERLAP: f32 = 0.01;
 
 /// What the solver reads. A macro, so that it borrows only those fields.
 macro_rules! scene {
@@ -74,7 +78,11 @@ impl World {
         self.horizon = horizon;
         self.apply_edits();
         if longer {
-            self.follow_awake_bodies();
+            self.graph
+                .awake_islands()
+                .flat_map(|(_, island)| &island.bodies)
+                .for_each(|&body| self.edited.insert(body));
+            self.apply_edits();
         }
         Ok(())
     }
@@ -95,6 +103,12 @@ impl World {
             }
         }
         self.edited.clear();
+        for slot in self.edited_pieces.iter() {
+            let piece = &mut self.pieces[slot];
+            piece.follow(&self.bodies[piece.body], self.horizon);
+            pieces.push(slot);
+        }
+        self.edited_pieces.clear();
         self.broad_phase.update(&pieces, &self.pieces);
         pieces.clear();
         self.scratch.pieces = pieces;
@@ -118,8 +132,19 @@ impl World {
             },
         );
         for pieces in self.broad_phase.found() {
-            let pair = self.pairs.insert(pieces);
-            if pieces.iter().any(|&piece| self.colliders[self.pieces[piece].collider].desc.events) {
+            let [a, b] = pieces.map(|piece| &self.pieces[piece]);
+            let [first, second] = [a, b].map(|piece| &self.colliders[piece.collider].desc);
+            let senses = !a.is_solid() || !b.is_solid();
+            let nature = match senses {
+                true => Nature::Sensor { inside: false, muted: false },
+                false if a.is_mesh() || b.is_mesh() => Nature::Mesh,
+                false => Nature::Convex,
+            };
+            let (reviewed, timed) =
+                (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
+            let pair =
+                self.pairs.insert(Pair { pieces, nature, reviewed, timed, ..Pair::default() });
+            if senses || timed || first.events || second.events {
                 self.reporting.insert(pair);
             }
         }
@@ -131,30 +156,28 @@ impl World {
         let start = Instant::now();
         self.apply_edits();
         let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
+        let sources = Sources {
+            pieces: &self.pieces,
+            awake: &self.awake_pieces,
+            colliders: &self.colliders,
+            broad_phase: &self.broad_phase,
+            horizon: self.horizon,
+        };
         Team::gather(&*self.executor, self.pairs.awake.len() / (2 * ITEMS_PER_THREAD), |team| {
-            narrow_phase.run(
-                team,
-                &mut self.pairs,
-                (&self.pieces, &self.awake_pieces),
-                &self.colliders,
-                self.horizon,
-            );
+            narrow_phase.run(team, &mut self.pairs, sources);
         });
         self.stats.times.narrow_phase = start.elapsed();
 
         // First, so that an island that wakes below gets all its pairs back.
         let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
         dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
+        self.under_review.clear();
         for (pair, change) in narrow_phase.changes() {
-            match (change, self.pairs.pool[pair].kernel) {
-                (Change::Dormant, _) => {}
-                (Change::Parted, _) => self.drop_pair(pair),
-                (Change::Reshaped, None) => self.graph.unlink(Constraint::Contact(pair)),
-                (Change::Reshaped, Some(kernel)) => {
-                    let bodies = self.bodies_of(pair);
-                    bodies.into_iter().for_each(|body| self.wake(body));
-                    self.graph.link(Constraint::Contact(pair), bodies, kernel);
-                }
+            match change {
+                Change::Dormant => {}
+                Change::Parted => self.drop_pair(pair),
+                Change::Reshaped => self.relink(pair),
+                Change::Reviewed => self.under_review.push(pair),
             }
         }
         self.narrow_phase = narrow_phase;
@@ -164,10 +187,24 @@ impl World {
         self.stats.times.islands = start.elapsed() - self.stats.times.narrow_phase;
     }
 
+    /// Makes the graph agree with one manifold.
+    pub(super) fn relink(&mut self, slot: Slot<Pair>) {
+        let (contact, bodies) = (Constraint::Contact(slot), self.bodies_of(slot));
+        let Some(kernel) = self.pairs.pool[slot].kernel else { return self.graph.unlink(contact) };
+        let manifold = &self.pairs.manifolds[slot.index()];
+        let disturbs = bodies.iter().any(|&body| self.graph.is_awake(body))
+            || manifold.state.least_gap() < -WAKING_OVERLAP * manifold.coefficients.size;
+        if disturbs && !self.graph.is_linked(contact) {
+            bodies.into_iter().for_each(|body| self.wake(body));
+        }
+        self.graph.link(contact, bodies, kernel);
+    }
+
     /// Builds the complementarity problem of the awake islands.
     pub fn assemble(&mut self) {
         let start = Instant::now();
         self.apply_edits();
+        self.close_review();
         if self.horizon.dt > 0.0 {
             self.solver.assemble(&scene!(self), &mut self.stats);
             self.assembled.0 = true;
@@ -209,12 +246,13 @@ impl World {
         let start = Instant::now();
         self.apply_edits();
         self.follow_awake_bodies();
+        self.hold_back_strays();
         self.measure_accuracy();
         self.report_contacts();
         let stats = &mut self.stats;
         (stats.bodies, stats.awake_bodies) = (self.bodies.len() - 1, self.moved.len());
         (stats.islands, stats.awake_islands) = (self.graph.islands.len(), self.graph.awake.len());
-        (stats.joints, stats.potential_contacts) = (self.joints.len(), self.pairs.pool.len());
+        (stats.joints, stats.potential_contacts) = (self.joints.len(), self.pairs.len());
         self.break_overloaded_joints();
         self.sleep_still_islands();
         self.assembled.0 = false;
@@ -229,41 +267,24 @@ impl World {
     /// Moves the awake pieces with their bodies.
     fn follow_awake_bodies(&mut self) {
         let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
-        blocks.resize_with(all.len().div_ceil(BLOCK), Vec::new);
+        blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
         Team::gather(&*self.executor, self.awake_pieces.len() / (4 * ITEMS_PER_THREAD), |team| {
-            team.for_each(
-                all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate(),
-                |(block, (pieces, moved))| {
-                    for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
-                        let piece = &mut pieces[i];
-                        if piece.follow(&self.bodies[piece.body], self.horizon) {
-                            moved.push(slot);
-                        }
-                    }
-                },
-            );
+            let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
+            team.for_each(chunks, |(block, (pieces, [moved, strays]))| {
+                for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
+                    let piece = &mut pieces[i];
+                    let Followed { new_bounds, strayed } =
+                        piece.follow_step(&self.bodies[piece.body], self.horizon);
+                    moved.extend(new_bounds.then_some(slot));
+                    strays.extend(strayed.then_some(slot));
+                }
+            });
         });
-        blocks.iter_mut().for_each(|moved| self.scratch.pieces.append(moved));
+        for [moved, strays] in blocks {
+            self.scratch.pieces.append(moved);
+            self.scratch.strays.append(strays);
+        }
         self.broad_phase.update(&self.scratch.pieces, &self.pieces);
         self.scratch.pieces.clear();
-    }
-
-    fn report_contacts(&mut self) {
-        for pair in self.reporting.intersection(&self.pairs.awake) {
-            let side = |piece| {
-                let slot = self.pieces[piece].collider;
-                let collider: &crate::collider::Collider = &self.colliders[slot];
-                let (collider_data, body_data) =
-                    (collider.desc.user_data, self.bodies[collider.body].desc.user_data);
-                ContactSide {
-                    collider: ColliderId(self.colliders.handle(slot)),
-                    collider_data,
-                    body_data,
-                }
-            };
-            let sides = || self.pairs.pool[pair].pieces.map(side);
-            self.touches.observe(pair, &self.pairs.manifolds[pair.index()], sides);
-        }
-        self.touches.publish();
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{ContactPoint, Query, Separation};
 use crate::shape::{Feature, Polygon};
 
-pub(super) type Candidates = SmallVec<[ContactPoint; 8]>;
+pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
 
 /// A face that is turned further from the normal than this cosine is no guide to the gap.
 const MIN_FACING: f32 = 0.5;

@@ -12,11 +12,15 @@ mod reduce;
 mod round;
 mod sat;
 mod search;
+mod sweep;
 
 use arrayvec::ArrayVec;
-use glam::{Mat3A, Vec3A};
+pub(super) use clip::Candidates;
+use glam::Vec3A;
+pub(super) use reduce::reduce;
+pub(super) use sweep::Sweep;
 
-use crate::math::Pose;
+use crate::math::Placement;
 use crate::shape::{Convex, Polyhedron};
 
 pub(crate) const MAX_POINTS: usize = 4;
@@ -25,6 +29,7 @@ pub(crate) const MAX_POINTS: usize = 4;
 const MAX_SAT_VERTICES: usize = 48;
 
 /// Two solids, and where the second lies in the frame of the first.
+#[derive(Clone, Copy)]
 pub(crate) struct Query<'a> {
     pub first: &'a Convex,
     pub second: &'a Convex,
@@ -33,33 +38,6 @@ pub(crate) struct Query<'a> {
     pub size: f32,
     /// Solids farther apart than this need no exact answer.
     pub range: f32,
-}
-
-/// A rigid map, as a matrix because it is applied many times.
-#[derive(Clone, Copy)]
-pub(crate) struct Placement {
-    pub rotation: Mat3A,
-    pub position: Vec3A,
-}
-
-impl Placement {
-    /// Where `second` lies as seen from `first`.
-    #[inline]
-    pub fn between(first: &Pose, second: &Pose) -> Self {
-        let rotation = Mat3A::from_quat(first.rotation.conjugate() * second.rotation);
-        Self { rotation, position: first.inverse_transform_point(second.position) }
-    }
-
-    #[inline]
-    fn apply(&self, point: Vec3A) -> Vec3A {
-        self.rotation * point + self.position
-    }
-
-    #[inline]
-    fn inverse(&self) -> Self {
-        let rotation = self.rotation.transpose();
-        Self { rotation, position: rotation * -self.position }
-    }
 }
 
 /// A direction from the first solid to the second, and how far apart they are along it.
@@ -87,7 +65,7 @@ impl Query<'_> {
     /// The second solid is never a half-space.
     #[inline]
     pub fn separation(&self, hint: Vec3A) -> Separation {
-        use Convex::{Capsule, Cuboid, HalfSpace, Hull, Sphere};
+        use Convex::{Capsule, Cuboid, HalfSpace, Hull, Sphere, Triangle};
         let small = |vertices: &[Vec3A]| vertices.len() <= MAX_SAT_VERTICES;
         match (self.first, self.second) {
             (HalfSpace, _) => self.along(Vec3A::Y),
@@ -103,7 +81,42 @@ impl Query<'_> {
             (Hull(first), Hull(second)) if small(&first.vertices) && small(&second.vertices) => {
                 self.sat(&**first, &**second, hint)
             }
+            (Triangle(triangle), Sphere { .. } | Capsule { .. }) => round::triangle(self, triangle),
+            (Triangle(first), Cuboid(second)) => self.sat(first, second, hint),
+            (Triangle(first), Triangle(second)) => self.sat(first, second, hint),
+            (Triangle(first), Hull(second)) if small(&second.vertices) => {
+                self.sat(first, &**second, hint)
+            }
             _ => search::separation(self, hint),
+        }
+    }
+
+    /// As [`separation`](Self::separation), with the true distance where the solids are apart.
+    pub fn distance(&self, hint: Vec3A) -> Separation {
+        let rough = self.separation(hint);
+        let apart = rough.gap + self.rounding() > self.face_preference();
+        let worthwhile = apart && rough.gap <= self.range && *self.first != Convex::HalfSpace;
+        let exact = worthwhile.then(|| gjk::nearest(self, rough.normal, 0.0)).flatten();
+        exact.filter(|exact| exact.gap >= rough.gap).unwrap_or(rough)
+    }
+
+    /// The middle of where the first solid is nearest to the second.
+    pub fn nearest_point(&self, separation: &Separation) -> Vec3A {
+        let Separation { normal, gap, witness } = *separation;
+        let points = self.points(separation, gap + self.face_preference());
+        let on_second = match points.len() {
+            0 => witness.unwrap_or(self.second_support(-normal) - normal * self.second.rounding()),
+            count => points.iter().map(|point| point.position).sum::<Vec3A>() / count as f32,
+        };
+        on_second - normal * gap
+    }
+
+    /// All points of the facing features with a gap of at most `range`.
+    #[inline]
+    pub(super) fn candidates(&self, separation: &Separation, range: f32) -> Candidates {
+        match self.second {
+            Convex::Sphere { .. } => self.points(separation, range).into_iter().collect(),
+            _ => clip::facing_points(self, separation, range),
         }
     }
 
@@ -123,10 +136,7 @@ impl Query<'_> {
             (&Convex::Sphere { radius }, _) => {
                 points.push(ContactPoint { position: normal * (radius + gap), gap });
             }
-            _ => {
-                points =
-                    reduce::reduce(&clip::facing_points(self, separation, range), normal, self.size)
-            }
+            _ => points = reduce(&clip::facing_points(self, separation, range), normal, self.size),
         }
         points
     }
@@ -142,7 +152,7 @@ impl Query<'_> {
 
     /// The point of the second core that lies farthest along `direction`.
     #[inline]
-    fn second_support(&self, direction: Vec3A) -> Vec3A {
+    pub fn second_support(&self, direction: Vec3A) -> Vec3A {
         let local = self.placement.rotation.mul_transpose_vec3a(direction);
         self.placement.apply(self.second.core_support(local))
     }
@@ -153,7 +163,7 @@ impl Query<'_> {
 
     /// The exact separation along one unit direction.
     #[inline]
-    fn along(&self, normal: Vec3A) -> Separation {
+    pub fn along(&self, normal: Vec3A) -> Separation {
         let span = self.second_support(-normal) - self.first.core_support(normal);
         Separation { normal, gap: span.dot(normal) - self.rounding(), witness: None }
     }

@@ -9,7 +9,7 @@ use crate::tuning::FACE_PREFERENCE;
 /// Points nearer to each other than this share of the pair's size are one point.
 const MERGE_DISTANCE: f32 = 0.01;
 
-pub(super) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
+pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
     let mut points = ContactPoints::new();
     let mut keep = |new: &ContactPoint| {
         let near = |old: &&mut ContactPoint| {

@@ -3,7 +3,8 @@
 use glam::Vec3A;
 
 use super::{Query, Separation};
-use crate::shape::Cuboid;
+use crate::math::best_by;
+use crate::shape::{Cuboid, Triangle};
 
 /// Two spheres or capsules, by the nearest points of their cores.
 #[inline]
@@ -38,6 +39,30 @@ pub(super) fn cuboid_sphere(query: &Query, cuboid: &Cuboid, radius: f32) -> Sepa
         None => (Vec3A::AXES[heights.max_position()], heights.max_element()),
     };
     Separation { normal: direction.copysign(center), gap: distance - radius, witness: None }
+}
+
+/// A sphere or capsule is nearest to a triangle at its lower end, over the face, or else at a side.
+#[inline]
+pub(super) fn triangle(query: &Query, triangle: &Triangle) -> Separation {
+    let (center, radius) = (query.placement.position, query.second.rounding());
+    let up = Vec3A::Y * 1f32.copysign(center.y);
+    let lowest = query.second_support(-up);
+    let core = [lowest, 2.0 * center - lowest];
+    let [low, high] = core.map(|end| end.dot(up));
+    let face = |witness| Separation { normal: up, gap: low - radius, witness };
+    let meets_plane = if low < 0.0 { core[0].lerp(core[1], low / (low - high)) } else { lowest };
+    if triangle.lies_under(meets_plane, 0.0) {
+        return face(Some(meets_plane - up * radius).filter(|_| low >= 0.0));
+    }
+    let pairs = triangle.sides().map(|side| nearest_points(side, core));
+    match best_by(pairs, |[near1, near2]| -near1.distance_squared(*near2)) {
+        Some(([near1, near2], _)) if near1.distance(near2) > 1e-4 * query.size => {
+            let normal = (near2 - near1).normalize();
+            let witness = Some(near2 - normal * radius);
+            Separation { normal, gap: near1.distance(near2) - radius, witness }
+        }
+        _ => face(None),
+    }
 }
 
 /// The nearest point on each of two segments, either of which may be a single point.

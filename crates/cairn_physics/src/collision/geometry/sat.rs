@@ -7,8 +7,8 @@ use glam::{Mat3A, Vec3A};
 use smallvec::SmallVec;
 
 use super::round::nearest_points;
-use super::{Placement, Query, Separation};
-use crate::math::max;
+use super::{Query, Separation};
+use crate::math::{Placement, max};
 use crate::shape::{Cuboid, Edge, Plane, Polyhedron};
 
 /// Edges whose squared sine is below this are parallel, and the faces beside them decide.

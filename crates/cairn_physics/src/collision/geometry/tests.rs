@@ -2,9 +2,9 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 use super::*;
-use crate::Shape;
 use crate::shape::Cuboid;
-use crate::shape::tests::{random_rotation, random_shape, random_vector};
+use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
+use crate::{Pose, Shape};
 
 fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
     let (placement, size) =
@@ -18,7 +18,7 @@ fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
 fn every_pair_of_shapes_has_the_right_gap_near_touch() {
     let mut rng = Rng::with_seed(1);
     for case in 0..4000 {
-        let [first, second] = [(); 2].map(|()| random_shape(&mut rng).parts()[0].convex.clone());
+        let [first, second] = [(); 2].map(|()| solid(&random_shape(&mut rng)));
         let mut pose =
             Pose::new(random_vector(&mut rng).normalize() * 2.7, random_rotation(&mut rng));
         for _ in 0..12 {
@@ -56,7 +56,7 @@ fn flush_solids_get_their_shared_face_with_its_corners() {
         Shape::convex_hull(corners.as_flattened()),
         Shape::cylinder(0.5, 1.0),
     ];
-    let solids = shapes.map(|shape| shape.unwrap().parts()[0].convex.clone());
+    let solids = shapes.map(|shape| solid(&shape.unwrap()));
     let mut rng = Rng::with_seed(2);
     for case in 0..900 {
         let shift = random_vector(&mut rng).with_y(0.0) * [0.0, 0.2][case % 2];
@@ -78,7 +78,7 @@ fn a_deep_overlap_with_a_wide_floor_leaves_through_the_top() {
     let (floor, mut rng) =
         (Convex::Cuboid(Cuboid { half: Vec3A::new(50.0, 2.0, 50.0) }), Rng::with_seed(3));
     for _ in 0..300 {
-        let solid = random_shape(&mut rng).parts()[0].convex.clone();
+        let solid = solid(&random_shape(&mut rng));
         let pose =
             Pose::new((random_vector(&mut rng) * 40.0).with_y(1.7), random_rotation(&mut rng));
         assert!(

@@ -1,0 +1,120 @@
+//! Components for a collider's entity.
+
+use bevy::prelude::*;
+
+value_component! {
+    /// A collider's density in kg/m³, by default 1. At zero it adds no mass to its body.
+    ColliderDensity(f32 = 1.0)
+}
+
+impl ColliderDensity {
+    /// Adds no mass.
+    pub const ZERO: Self = Self(0.0);
+}
+
+value_component! {
+    /// How far outside its shape a collider's contacts begin. Queries and sensors see the bare shape.
+    CollisionMargin(f32 = 0.0)
+}
+
+marker_component! {
+    /// Lets everything through the collider, which still has events and [`Collisions`](crate::Collisions)
+    /// for what overlaps it or passes through it within a step. It adds no mass. Two static colliders
+    /// never notice each other.
+    Sensor
+}
+
+marker_component! {
+    /// Takes the collider out of contacts and queries. It keeps adding its mass.
+    ColliderDisabled
+}
+
+/// The body that a collider belongs to: the nearest on its entity or above it. Physics writes it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[relationship(relationship_target = RigidBodyColliders, allow_self_referential)]
+pub struct ColliderOf {
+    /// The body.
+    #[relationship]
+    pub body: Entity,
+}
+
+/// The colliders that belong to a body. Physics writes it.
+#[derive(Component, Debug, Default, PartialEq, Eq, Deref)]
+#[relationship_target(relationship = ColliderOf)]
+pub struct RigidBodyColliders(Vec<Entity>);
+
+impl<'a> IntoIterator for &'a RigidBodyColliders {
+    type Item = Entity;
+    type IntoIter = std::iter::Copied<std::slice::Iter<'a, Entity>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.as_slice().iter().copied()
+    }
+}
+
+/// A box along the world's axes that holds a collider. Physics writes it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct ColliderAabb {
+    /// The lowest corner.
+    pub min: Vec3,
+    /// The highest corner.
+    pub max: Vec3,
+}
+
+impl Default for ColliderAabb {
+    fn default() -> Self {
+        Self::INVALID
+    }
+}
+
+impl ColliderAabb {
+    /// Holds nothing. A collider has this until physics first runs.
+    pub const INVALID: Self = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
+
+    /// From its centre and half its size.
+    pub fn new(center: Vec3, half_size: Vec3) -> Self {
+        Self { min: center - half_size, max: center + half_size }
+    }
+
+    /// From its lowest and highest corners.
+    pub fn from_min_max(min: Vec3, max: Vec3) -> Self {
+        Self { min, max }
+    }
+
+    /// Its centre.
+    pub fn center(self) -> Vec3 {
+        self.min.midpoint(self.max)
+    }
+
+    /// Its side lengths.
+    pub fn size(self) -> Vec3 {
+        self.max - self.min
+    }
+
+    /// The smallest box that holds both.
+    pub fn merged(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// With each side moved out by `amount`.
+    pub fn grow(&self, amount: Vec3) -> Self {
+        Self { min: self.min - amount, max: self.max + amount }
+    }
+
+    /// With each side moved in by `amount`.
+    pub fn shrink(&self, amount: Vec3) -> Self {
+        self.grow(-amount)
+    }
+
+    /// Whether the two have a point in common.
+    pub fn intersects(&self, other: &Self) -> bool {
+        self.min.cmple(other.max).all() && self.max.cmpge(other.min).all()
+    }
+
+    /// Whether all of `other` lies in it.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.min.cmple(other.min).all() && self.max.cmpge(other.max).all()
+    }
+}

@@ -1,0 +1,242 @@
+//! Colliders for everything in a scene.
+
+use std::task::Poll;
+
+use bevy::ecs::system::SystemParam;
+use bevy::platform::collections::HashMap;
+use bevy::prelude::*;
+use cairn_physics::Error;
+
+use super::ColliderConstructor;
+use crate::error::{Aspect, Faults};
+use crate::{Collider, ColliderDensity, CollisionLayers};
+
+/// Gives the descendants of its entity colliders, once any scene on it has been spawned. It is removed
+/// when all are built.
+///
+/// A name may be that of a glTF node, whose settings hold for the meshes below it, or that of one mesh
+/// as Bevy gives it: `mesh.material`. An entity that has a collider keeps it, unless it is named.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands, scene: impl Bundle) {
+/// let colliders = ColliderConstructorHierarchy::new(ColliderConstructor::TrimeshFromMesh)
+///     .with_constructor_for_name("Boulder", ColliderConstructor::ConvexHullFromMesh)
+///     .without_constructor_for_name("Banner");
+/// commands
+///     .spawn((scene, RigidBody::Static, colliders))
+///     .observe(|_: On<ColliderConstructorHierarchyReady>| info!("the level is solid"));
+/// # }
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct ColliderConstructorHierarchy {
+    /// For what `config` does not name.
+    pub default_constructor: Option<ColliderConstructor>,
+    /// Likewise.
+    pub default_layers: CollisionLayers,
+    /// Likewise.
+    pub default_density: ColliderDensity,
+    /// By `Name`. `None` stands for no collider.
+    pub config: HashMap<String, Option<ColliderConstructorHierarchyConfig>>,
+}
+
+/// What a name has in place of the defaults of a [`ColliderConstructorHierarchy`].
+#[derive(Clone, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct ColliderConstructorHierarchyConfig {
+    /// The shape.
+    pub constructor: Option<ColliderConstructor>,
+    /// The layers.
+    pub layers: Option<CollisionLayers>,
+    /// The density.
+    pub density: Option<ColliderDensity>,
+}
+
+/// Every collider of a [`ColliderConstructorHierarchy`] has been built or refused. It goes to the
+/// entity's observers, and the next step has them all.
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColliderConstructorHierarchyReady {
+    /// The root of the hierarchy.
+    pub entity: Entity,
+}
+
+impl ColliderConstructorHierarchy {
+    /// With this constructor, or none, for what is not named.
+    pub fn new(default_constructor: impl Into<Option<ColliderConstructor>>) -> Self {
+        Self { default_constructor: default_constructor.into(), ..default() }
+    }
+
+    /// Sets the layers of what is not named.
+    pub fn with_default_layers(self, default_layers: CollisionLayers) -> Self {
+        Self { default_layers, ..self }
+    }
+
+    /// Sets the density of what is not named.
+    pub fn with_default_density(self, density: impl Into<ColliderDensity>) -> Self {
+        Self { default_density: density.into(), ..self }
+    }
+
+    /// Sets the constructor for a name. One that needs no mesh goes on the named entity alone.
+    pub fn with_constructor_for_name(
+        mut self,
+        name: &str,
+        constructor: ColliderConstructor,
+    ) -> Self {
+        self.named(name).constructor = Some(constructor);
+        self
+    }
+
+    /// Sets the layers for a name.
+    pub fn with_layers_for_name(mut self, name: &str, layers: CollisionLayers) -> Self {
+        self.named(name).layers = Some(layers);
+        self
+    }
+
+    /// Sets the density for a name.
+    pub fn with_density_for_name(
+        mut self,
+        name: &str,
+        density: impl Into<ColliderDensity>,
+    ) -> Self {
+        self.named(name).density = Some(density.into());
+        self
+    }
+
+    /// Gives a name no collider.
+    pub fn without_constructor_for_name(mut self, name: &str) -> Self {
+        self.config.insert(name.into(), None);
+        self
+    }
+
+    fn named(&mut self, name: &str) -> &mut ColliderConstructorHierarchyConfig {
+        self.config.entry(name.into()).or_default().get_or_insert_default()
+    }
+}
+
+/// The descendants that were given constructors.
+#[derive(Component)]
+pub(super) struct HandedDown(Vec<Entity>);
+
+#[cfg(feature = "collider-from-mesh")]
+type Meshed = With<Mesh3d>;
+#[cfg(not(feature = "collider-from-mesh"))]
+type Meshed = ();
+
+#[cfg(feature = "bevy_scene")]
+#[derive(SystemParam)]
+pub(super) struct Scenes<'w, 's> {
+    roots: Query<
+        'w,
+        's,
+        (
+            AnyOf<(&'static WorldAssetRoot, &'static DynamicWorldRoot)>,
+            Option<&'static bevy::world_serialization::WorldInstance>,
+        ),
+    >,
+    spawner: Option<Res<'w, WorldInstanceSpawner>>,
+    server: Option<Res<'w, AssetServer>>,
+}
+
+#[cfg(feature = "bevy_scene")]
+impl Scenes<'_, '_> {
+    fn spawned(&self, entity: Entity) -> Poll<Result<(), Error>> {
+        let Ok(((plain, dynamic), instance)) = self.roots.get(entity) else {
+            return Poll::Ready(Ok(()));
+        };
+        if instance
+            .zip(self.spawner.as_ref())
+            .is_some_and(|(instance, spawner)| spawner.instance_is_ready(**instance))
+        {
+            return Poll::Ready(Ok(()));
+        }
+        // A scene that was made in code has no load state, and is spawned within the frame.
+        let id = plain.map(|root| root.id().untyped()).or(dynamic.map(|root| root.id().untyped()));
+        match id.zip(self.server.as_deref()).filter(|&(id, server)| server.is_managed(id)) {
+            Some((id, server)) => super::builds::missing(Some(server), id, "the scene").map(Err),
+            None => Poll::Pending,
+        }
+    }
+}
+
+#[cfg(not(feature = "bevy_scene"))]
+#[derive(SystemParam)]
+pub(super) struct Scenes;
+
+#[cfg(not(feature = "bevy_scene"))]
+impl Scenes {
+    fn spawned(&self, _: Entity) -> Poll<Result<(), Error>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+pub(super) fn hand_down(
+    roots: Query<(Entity, &ColliderConstructorHierarchy), Without<HandedDown>>,
+    nodes: Query<(Option<&Name>, Option<&Children>, Has<Collider>, Has<ColliderConstructor>)>,
+    meshed: Query<(), Meshed>,
+    scenes: Scenes,
+    mut faults: ResMut<Faults>,
+    mut commands: Commands,
+) {
+    for (root, hierarchy) in &roots {
+        let Poll::Ready(spawned) = scenes.spawned(root) else { continue };
+        if faults.check(root, Aspect::Scene, spawned).is_none() {
+            continue;
+        }
+        let defaults = (
+            hierarchy.default_constructor.as_ref(),
+            hierarchy.default_layers,
+            hierarchy.default_density,
+        );
+        let (mut pending, mut given) = (vec![(root, defaults, 0)], Vec::new());
+        while let Some((entity, (mut constructor, mut layers, mut density), depth)) = pending.pop()
+        {
+            let Ok((name, children, solid, described)) = nodes.get(entity) else { continue };
+            let named = name
+                .and_then(|name| hierarchy.config.get(name.as_str()))
+                .filter(|_| entity != root);
+            let own = named.and_then(|config| config.as_ref()?.constructor.as_ref());
+            match named {
+                Some(Some(config)) => {
+                    constructor = own.or(constructor).or(hierarchy.default_constructor.as_ref());
+                    (layers, density) =
+                        (config.layers.unwrap_or(layers), config.density.unwrap_or(density));
+                }
+                Some(None) => constructor = None,
+                None => {}
+            }
+            let open = entity != root && (own.is_some() || !(solid || described));
+            if let Some(constructor) =
+                constructor.filter(|new| open && (!new.requires_mesh() || meshed.contains(entity)))
+            {
+                commands.entity(entity).try_insert((constructor.clone(), layers, density));
+                given.push(entity);
+            }
+            let below = (
+                constructor.filter(|_| own.is_none_or(ColliderConstructor::requires_mesh)),
+                layers,
+                density,
+            );
+            let children =
+                children.into_iter().flatten().filter(|_| depth < crate::limits::MAX_NESTING);
+            pending.extend(children.rev().map(|&child| (child, below, depth + 1)));
+        }
+        commands.entity(root).try_insert(HandedDown(given));
+    }
+}
+
+pub(super) fn announce(
+    mut roots: Query<(Entity, &mut HandedDown)>,
+    unbuilt: Query<(), With<ColliderConstructor>>,
+    mut commands: Commands,
+) {
+    for (entity, mut given) in &mut roots {
+        given.0.retain(|&child| unbuilt.contains(child));
+        if given.0.is_empty() {
+            commands.entity(entity).try_remove::<(ColliderConstructorHierarchy, HandedDown)>();
+            commands.trigger(ColliderConstructorHierarchyReady { entity });
+        }
+    }
+}

@@ -1,0 +1,291 @@
+//! Colliders that are described now and built later.
+
+mod builds;
+mod hierarchy;
+mod mirrors;
+
+use bevy::prelude::*;
+pub(crate) use builds::Builds;
+use cairn_physics::{FillMode, Shape, VhacdParameters, limits};
+pub use hierarchy::{
+    ColliderConstructorHierarchy, ColliderConstructorHierarchyConfig,
+    ColliderConstructorHierarchyReady,
+};
+use mirrors::{FillModeMirror, VhacdMirror};
+
+use crate::{Collider, Position, Rotation, TrimeshFlags};
+
+/// Becomes a [`Collider`], and is then removed. Each variant is the constructor of the same name.
+///
+/// Those `…FromMesh` wait for the entity's `Mesh3d` to be there and loaded, and equal meshes share
+/// one shape. Slow builds run off the main thread, and a dynamic body waits for its own. What cannot be
+/// built gives a [`PhysicsError`](crate::PhysicsError).
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands) {
+/// commands
+///     .spawn((RigidBody::Dynamic, ColliderConstructor::Cone { radius: 0.3, height: 1.0 }))
+///     .observe(|ready: On<ColliderConstructorReady>| info!("{} collides", ready.entity));
+/// # }
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default, no_field_bounds)]
+#[require(Transform)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ColliderConstructor {
+    Sphere {
+        radius: f32,
+    },
+    Cuboid {
+        x_length: f32,
+        y_length: f32,
+        z_length: f32,
+    },
+    RoundCuboid {
+        x_length: f32,
+        y_length: f32,
+        z_length: f32,
+        border_radius: f32,
+    },
+    Cylinder {
+        radius: f32,
+        height: f32,
+    },
+    Cone {
+        radius: f32,
+        height: f32,
+    },
+    Capsule {
+        radius: f32,
+        height: f32,
+    },
+    CapsuleEndpoints {
+        radius: f32,
+        a: Vec3,
+        b: Vec3,
+    },
+    HalfSpace {
+        outward_normal: Vec3,
+    },
+    Segment {
+        a: Vec3,
+        b: Vec3,
+    },
+    Triangle {
+        a: Vec3,
+        b: Vec3,
+        c: Vec3,
+    },
+    Polyline {
+        vertices: Vec<Vec3>,
+        indices: Option<Vec<[u32; 2]>>,
+    },
+    Trimesh {
+        vertices: Vec<Vec3>,
+        indices: Vec<[u32; 3]>,
+    },
+    TrimeshWithConfig {
+        vertices: Vec<Vec3>,
+        indices: Vec<[u32; 3]>,
+        flags: TrimeshFlags,
+    },
+    ConvexDecomposition {
+        vertices: Vec<Vec3>,
+        indices: Vec<[u32; 3]>,
+    },
+    ConvexDecompositionWithConfig {
+        vertices: Vec<Vec3>,
+        indices: Vec<[u32; 3]>,
+        #[reflect(remote = VhacdMirror)]
+        params: VhacdParameters,
+    },
+    ConvexHull {
+        points: Vec<Vec3>,
+    },
+    Voxels {
+        voxel_size: Vec3,
+        grid_coordinates: Vec<IVec3>,
+    },
+    VoxelizedTrimesh {
+        vertices: Vec<Vec3>,
+        indices: Vec<[u32; 3]>,
+        voxel_size: f32,
+        #[reflect(remote = FillModeMirror)]
+        fill_mode: FillMode,
+    },
+    Heightfield {
+        heights: Vec<Vec<f32>>,
+        scale: Vec3,
+    },
+    #[default]
+    TrimeshFromMesh,
+    TrimeshFromMeshWithConfig(TrimeshFlags),
+    ConvexDecompositionFromMesh,
+    ConvexDecompositionFromMeshWithConfig(#[reflect(remote = VhacdMirror)] VhacdParameters),
+    ConvexHullFromMesh,
+    VoxelizedTrimeshFromMesh {
+        voxel_size: f32,
+        #[reflect(remote = FillModeMirror)]
+        fill_mode: FillMode,
+    },
+    Compound(Vec<(Position, Rotation, ColliderConstructor)>),
+}
+
+/// A [`ColliderConstructor`] has become a collider. It goes to the entity's observers.
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ColliderConstructorReady {
+    /// The collider.
+    pub entity: Entity,
+}
+
+/// What the `…FromMesh` constructors are built from.
+#[derive(Default)]
+pub(super) struct Triangles {
+    pub vertices: Vec<Vec3>,
+    pub triangles: Vec<[u32; 3]>,
+}
+
+/// Up to this many triangles, points or voxels are built at once, in about a millisecond.
+const QUICK: usize = 1000;
+
+impl ColliderConstructor {
+    /// Several constructors as one.
+    pub fn compound<P: Into<Position>, R: Into<Rotation>>(shapes: Vec<(P, R, Self)>) -> Self {
+        Self::Compound(
+            shapes
+                .into_iter()
+                .map(|(position, rotation, part)| (position.into(), rotation.into(), part))
+                .collect(),
+        )
+    }
+
+    /// Whether it is built from a mesh.
+    pub fn requires_mesh(&self) -> bool {
+        self.leaves().any(|leaf| {
+            matches!(
+                leaf,
+                Self::TrimeshFromMesh
+                    | Self::TrimeshFromMeshWithConfig(_)
+                    | Self::ConvexDecompositionFromMesh
+                    | Self::ConvexDecompositionFromMeshWithConfig(_)
+                    | Self::ConvexHullFromMesh
+                    | Self::VoxelizedTrimeshFromMesh { .. }
+            )
+        })
+    }
+
+    /// It, or the parts of a compound at any depth.
+    fn leaves(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Self::Compound(parts) => pending.extend(parts.iter().map(|part| &part.2)),
+                    leaf => return Some(leaf),
+                }
+            }
+        })
+    }
+
+    fn is_quick(&self, mesh: &Triangles) -> bool {
+        let work = self.leaves().map(|leaf| match leaf {
+            Self::Trimesh { indices, .. } | Self::TrimeshWithConfig { indices, .. } => {
+                indices.len()
+            }
+            Self::ConvexHull { points } | Self::Polyline { vertices: points, .. } => points.len(),
+            Self::Voxels { grid_coordinates, .. } => grid_coordinates.len(),
+            Self::Heightfield { heights, .. } => heights.iter().map(|row| 2 * row.len()).sum(),
+            Self::TrimeshFromMesh
+            | Self::TrimeshFromMeshWithConfig(_)
+            | Self::ConvexHullFromMesh => mesh.triangles.len(),
+            Self::ConvexDecomposition { .. }
+            | Self::ConvexDecompositionWithConfig { .. }
+            | Self::ConvexDecompositionFromMesh
+            | Self::ConvexDecompositionFromMeshWithConfig(_)
+            | Self::VoxelizedTrimesh { .. }
+            | Self::VoxelizedTrimeshFromMesh { .. } => QUICK + 1,
+            _ => 1,
+        });
+        work.sum::<usize>() <= QUICK
+    }
+
+    /// `depth` counts the compounds that it lies in.
+    pub(super) fn build(self, mesh: &Triangles, depth: usize) -> Collider {
+        let Self::Compound(parts) = self else { return self.build_leaf(mesh) };
+        if depth >= limits::MAX_NESTING {
+            return Collider(Err(crate::sync::too_deep("the nesting of compounds")));
+        }
+        let mut built = Vec::new();
+        for (position, rotation, part) in parts {
+            built.push((position, rotation, part.build(mesh, depth + 1)));
+        }
+        Collider::compound(built)
+    }
+
+    #[inline(never)]
+    fn build_leaf(self, mesh: &Triangles) -> Collider {
+        let decompose = |params| {
+            Collider(Shape::convex_decomposition(&mesh.vertices, &mesh.triangles, &params))
+        };
+        match self {
+            Self::Sphere { radius } => Collider::sphere(radius),
+            Self::Cuboid { x_length, y_length, z_length } => {
+                Collider::cuboid(x_length, y_length, z_length)
+            }
+            Self::RoundCuboid { x_length, y_length, z_length, border_radius } => {
+                Collider::round_cuboid(x_length, y_length, z_length, border_radius)
+            }
+            Self::Cylinder { radius, height } => Collider::cylinder(radius, height),
+            Self::Cone { radius, height } => Collider::cone(radius, height),
+            Self::Capsule { radius, height } => Collider::capsule(radius, height),
+            Self::CapsuleEndpoints { radius, a, b } => Collider::capsule_endpoints(radius, a, b),
+            Self::HalfSpace { outward_normal } => Collider::half_space(outward_normal),
+            Self::Segment { a, b } => Collider::segment(a, b),
+            Self::Triangle { a, b, c } => Collider::triangle(a, b, c),
+            Self::Polyline { vertices, indices } => Collider::polyline(vertices, indices),
+            Self::Trimesh { vertices, indices }
+            | Self::TrimeshWithConfig { vertices, indices, .. } => {
+                Collider::trimesh(vertices, indices)
+            }
+            Self::ConvexDecomposition { vertices, indices } => {
+                Collider::convex_decomposition(vertices, indices)
+            }
+            Self::ConvexDecompositionWithConfig { vertices, indices, params } => {
+                Collider::convex_decomposition_with_config(vertices, indices, params)
+            }
+            Self::ConvexHull { points } => Collider(Shape::convex_hull(&points)),
+            Self::Voxels { voxel_size, grid_coordinates } => {
+                Collider::voxels(voxel_size, &grid_coordinates)
+            }
+            Self::VoxelizedTrimesh { vertices, indices, voxel_size, fill_mode } => {
+                Collider::voxelized_trimesh(&vertices, &indices, voxel_size, fill_mode)
+            }
+            Self::Heightfield { heights, scale } => Collider::heightfield(heights, scale),
+            Self::TrimeshFromMesh | Self::TrimeshFromMeshWithConfig(_) => {
+                Collider(Shape::trimesh(&mesh.vertices, &mesh.triangles))
+            }
+            Self::ConvexDecompositionFromMesh => decompose(default()),
+            Self::ConvexDecompositionFromMeshWithConfig(params) => decompose(params),
+            Self::ConvexHullFromMesh => {
+                Collider(Shape::convex_hull_of_mesh(&mesh.vertices, &mesh.triangles))
+            }
+            Self::VoxelizedTrimeshFromMesh { voxel_size, fill_mode } => {
+                Collider::voxelized_trimesh(&mesh.vertices, &mesh.triangles, voxel_size, fill_mode)
+            }
+            compound @ Self::Compound(_) => compound.build(mesh, 0),
+        }
+    }
+}
+
+/// The systems that turn constructors into colliders.
+pub(crate) fn construct() -> bevy::ecs::schedule::ScheduleConfigs<bevy::ecs::system::ScheduleSystem>
+{
+    let wanted =
+        |any: Query<(), Or<(With<ColliderConstructor>, With<ColliderConstructorHierarchy>)>>,
+         builds: Res<Builds>| { !any.is_empty() || !builds.is_idle() };
+    (hierarchy::hand_down, builds::advance, hierarchy::announce).chain().run_if(wanted)
+}

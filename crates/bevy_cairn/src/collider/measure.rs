@@ -1,0 +1,105 @@
+//! Questions to one collider, unscaled and outside any world.
+
+use bevy::prelude::*;
+use cairn_physics::{Hit, MassProperties, Pose, Probe};
+
+use crate::{Collider, ColliderAabb, Position, Rotation};
+
+fn pose(translation: impl Into<Position>, rotation: impl Into<Rotation>) -> Pose {
+    Pose::new(translation.into().0, rotation.into().0)
+}
+
+impl Collider {
+    /// Its mass, centre of mass and inertia at this density. A faulty collider has none.
+    pub fn mass_properties(&self, density: f32) -> MassProperties {
+        self.0.as_ref().map_or(MassProperties::ZERO, |shape| shape.mass_properties(density))
+    }
+
+    /// Its mass at this density.
+    pub fn mass(&self, density: f32) -> f32 {
+        self.mass_properties(density).mass
+    }
+
+    /// A box that holds it at this pose.
+    pub fn aabb(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+    ) -> ColliderAabb {
+        let corners = self.0.as_ref().map(|shape| shape.bounds(pose(translation, rotation)));
+        corners.map_or(ColliderAabb::INVALID, |[min, max]| ColliderAabb { min, max })
+    }
+
+    /// Whether the two use the same shape in memory.
+    pub fn shares_shape_with(&self, other: &Self) -> bool {
+        matches!((&self.0, &other.0), (Ok(a), Ok(b)) if a.is_shared_with(b))
+    }
+
+    /// The distance along a ray to the collider at this pose, in lengths of `ray_direction`, and the
+    /// normal there.
+    pub fn cast_ray(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+        ray_origin: Vec3,
+        ray_direction: Vec3,
+        max_distance: f32,
+        solid: bool,
+    ) -> Option<(f32, Vec3)> {
+        let unit = ray_direction.length();
+        let ray = Probe::ray(ray_origin, ray_direction).within(max_distance * unit).solid(solid);
+        self.probe(pose(translation, rotation), ray).map(|hit| (hit.distance / unit, hit.normal))
+    }
+
+    /// Whether [`cast_ray`](Self::cast_ray) hits.
+    pub fn intersects_ray(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+        ray_origin: Vec3,
+        ray_direction: Vec3,
+        max_distance: f32,
+    ) -> bool {
+        self.cast_ray(translation, rotation, ray_origin, ray_direction, max_distance, true)
+            .is_some()
+    }
+
+    /// The nearest point of the collider at this pose, and whether `point` is inside. If it is, and
+    /// the collider counts as `solid`, that is `point` itself.
+    pub fn project_point(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+        point: Vec3,
+        solid: bool,
+    ) -> (Vec3, bool) {
+        let hit = self.probe(pose(translation, rotation), Probe::point(point).solid(solid));
+        hit.map_or((point, false), |hit| (hit.point, hit.gap < 0.0))
+    }
+
+    /// The distance to that point, negative inside.
+    pub fn distance_to_point(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+        point: Vec3,
+        solid: bool,
+    ) -> f32 {
+        let hit = self.probe(pose(translation, rotation), Probe::point(point).solid(solid));
+        hit.map_or(f32::INFINITY, |hit| hit.distance.copysign(hit.gap))
+    }
+
+    /// Whether a point lies in the collider at this pose. A mesh has no inside.
+    pub fn contains_point(
+        &self,
+        translation: impl Into<Position>,
+        rotation: impl Into<Rotation>,
+        point: Vec3,
+    ) -> bool {
+        self.probe(pose(translation, rotation), Probe::point(point).within(0.0)).is_some()
+    }
+
+    fn probe(&self, pose: Pose, probe: Probe) -> Option<Hit> {
+        self.0.as_ref().ok()?.probe(pose, &probe)
+    }
+}

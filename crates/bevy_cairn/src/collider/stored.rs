@@ -1,0 +1,39 @@
+//! Colliders in scenes and files.
+
+use cairn_physics::{Error, Shape};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Collider;
+
+impl Collider {
+    /// Bakes the collider: the contents of a file, which every later release can read.
+    ///
+    /// ```
+    /// # use bevy_cairn::prelude::*;
+    /// let bytes = Collider::capsule(0.3, 1.0).to_bytes()?;
+    /// assert_eq!(Collider::from_bytes(&bytes)?, Collider::capsule(0.3, 1.0));
+    /// # Ok::<(), bevy_cairn::InputError>(())
+    /// ```
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        self.0.as_ref().map(Shape::to_bytes).map_err(Error::clone)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Self(Shape::from_bytes(bytes)).checked()
+    }
+}
+
+/// A faulty collider is stored as one, so that it does not cost the rest of a scene.
+impl Serialize for Collider {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.as_ref().map_err(Error::to_string).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Collider {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = Result::<Shape, String>::deserialize(deserializer)?;
+        Ok(Self(stored.map_err(|cause| Error::Unreadable("stored collider", cause))))
+    }
+}

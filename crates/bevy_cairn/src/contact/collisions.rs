@@ -1,0 +1,157 @@
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::{Contact, ContactManifold, ContactPoint};
+
+use crate::engine::{Engine, entity};
+use crate::sync::Registry;
+
+/// The colliders that touch, as of the last step, asleep or awake. They need no component for it.
+///
+/// Pairs are put together when they are asked for, so they cost nothing otherwise.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # #[derive(Component)] struct Scales;
+/// fn weigh(scales: Single<Entity, With<Scales>>, collisions: Collisions, time: Res<Time<Fixed>>) {
+///     let pairs = collisions.collisions_with(*scales);
+///     let impulse: f32 = pairs.map(|pair| pair.total_normal_impulse_magnitude()).sum();
+///     info!("{} N", impulse / time.timestep().as_secs_f32());
+/// }
+/// # bevy::ecs::system::assert_is_system(weigh);
+/// ```
+#[derive(SystemParam)]
+pub struct Collisions<'w> {
+    engine: Res<'w, Engine>,
+    registry: Res<'w, Registry>,
+}
+
+impl Collisions<'_> {
+    /// The contact between two colliders if they touch, with `entity1` as its first.
+    pub fn get(&self, entity1: Entity, entity2: Entity) -> Option<ContactPair> {
+        let colliders = [self.registry.collider(entity1)?, self.registry.collider(entity2)?];
+        Some(ContactPair::take(&mut self.engine.contact_between(colliders)?)?.seen_from(entity1))
+    }
+
+    /// Whether two colliders touch.
+    pub fn contains(&self, entity1: Entity, entity2: Entity) -> bool {
+        self.get(entity1, entity2).is_some()
+    }
+
+    /// Every two colliders that touch.
+    pub fn iter(&self) -> impl Iterator<Item = ContactPair> + use<> {
+        self.engine.contacts().into_iter().filter_map(|mut contact| ContactPair::take(&mut contact))
+    }
+
+    /// The contacts of one collider, with it as the first of each.
+    pub fn collisions_with(&self, entity: Entity) -> impl Iterator<Item = ContactPair> + use<> {
+        let contacts = self.registry.collider(entity).map(|id| self.engine.contacts_of(id));
+        let pairs = contacts
+            .into_iter()
+            .flatten()
+            .filter_map(|mut contact| ContactPair::take(&mut contact));
+        pairs.map(move |pair| pair.seen_from(entity))
+    }
+
+    /// The colliders that touch one collider.
+    pub fn entities_colliding_with(&self, entity: Entity) -> impl Iterator<Item = Entity> + use<> {
+        self.collisions_with(entity).map(|pair| pair.collider2)
+    }
+}
+
+/// All that lies between two colliders.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ContactPair {
+    /// One collider.
+    pub collider1: Entity,
+    /// The other collider.
+    pub collider2: Entity,
+    /// The body of the first, if it has one.
+    pub body1: Option<Entity>,
+    /// The body of the second, if it has one.
+    pub body2: Option<Entity>,
+    /// One for each pair of parts that meet, and for each slope of a mesh. A sensor has none.
+    pub manifolds: Vec<ContactManifold>,
+    touching: bool,
+    sensor: bool,
+}
+
+impl ContactPair {
+    /// Takes the manifolds out of the engine's contact.
+    pub(super) fn take(contact: &mut Contact) -> Option<Self> {
+        let [a, b] = contact.sides;
+        Some(Self {
+            collider1: entity(a.collider_data)?,
+            collider2: entity(b.collider_data)?,
+            body1: entity(a.body_data),
+            body2: entity(b.body_data),
+            manifolds: std::mem::take(&mut contact.manifolds),
+            touching: contact.touching,
+            sensor: contact.sensor,
+        })
+    }
+
+    fn seen_from(mut self, collider: Entity) -> Self {
+        if self.collider1 == collider {
+            return self;
+        }
+        for manifold in &mut self.manifolds {
+            (manifold.normal, manifold.tangent_velocity) =
+                (-manifold.normal, -manifold.tangent_velocity);
+            manifold
+                .points
+                .iter_mut()
+                .for_each(|point| std::mem::swap(&mut point.anchor1, &mut point.anchor2));
+        }
+        Self {
+            collider1: self.collider2,
+            collider2: self.collider1,
+            body1: self.body2,
+            body2: self.body1,
+            ..self
+        }
+    }
+
+    /// Whether they touch. A hook also sees colliders that are only about to.
+    pub fn is_touching(&self) -> bool {
+        self.touching
+    }
+
+    /// Whether the contact is one that pushes, and not that of a sensor.
+    pub fn generates_constraints(&self) -> bool {
+        !self.sensor
+    }
+
+    /// The normal impulse of the last step on the second collider, in N·s.
+    pub fn total_normal_impulse(&self) -> Vec3 {
+        self.manifolds
+            .iter()
+            .map(|manifold| manifold.normal * manifold.total_normal_impulse())
+            .sum()
+    }
+
+    /// The sum of the normal impulses at all points, whatever their directions.
+    pub fn total_normal_impulse_magnitude(&self) -> f32 {
+        self.manifolds.iter().map(ContactManifold::total_normal_impulse).sum()
+    }
+
+    /// The greatest normal impulse at any one point.
+    pub fn max_normal_impulse(&self) -> Vec3 {
+        let impulses =
+            self.manifolds.iter().map(|manifold| manifold.normal * manifold.max_normal_impulse());
+        impulses
+            .max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()))
+            .unwrap_or_default()
+    }
+
+    /// The length of that.
+    pub fn max_normal_impulse_magnitude(&self) -> f32 {
+        self.max_normal_impulse().length()
+    }
+
+    /// The point with the greatest penetration.
+    pub fn find_deepest_contact(&self) -> Option<&ContactPoint> {
+        let points = self.manifolds.iter().flat_map(|manifold| &manifold.points);
+        points.max_by(|a, b| a.penetration.total_cmp(&b.penetration))
+    }
+}

@@ -1,0 +1,221 @@
+//! What a step tells the game.
+
+use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::platform::collections::HashMap;
+use bevy::prelude::*;
+use cairn_physics::{ColliderId, ContactChange, ContactSide, Impact};
+
+use crate::Collisions;
+use crate::engine::{Engine, entity};
+
+/// Has this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
+#[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct CollisionEventsEnabled;
+
+macro_rules! collision_event {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        ///
+        /// It is sent once as a message if either collider has [`CollisionEventsEnabled`], and to the
+        /// observers of each that has, which is then `collider1`.
+        #[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct $name {
+            /// One collider.
+            #[event_target]
+            pub collider1: Entity,
+            /// The other collider.
+            pub collider2: Entity,
+            /// The body of the first, if it has one.
+            pub body1: Option<Entity>,
+            /// The body of the second, if it has one.
+            pub body2: Option<Entity>,
+        }
+
+        impl $name {
+            fn between(a: ContactSide, b: ContactSide) -> Option<Self> {
+                let (collider1, collider2) = (entity(a.collider_data)?, entity(b.collider_data)?);
+                Some(Self { collider1, collider2, body1: entity(a.body_data), body2: entity(b.body_data) })
+            }
+        }
+    };
+}
+
+collision_event! {
+    /// Two colliders began to touch.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_cairn::prelude::*;
+    /// # fn setup(mut commands: Commands) {
+    /// commands
+    ///     .spawn((Collider::cuboid(2.0, 0.1, 2.0), CollisionEventsEnabled))
+    ///     .observe(|start: On<CollisionStart>| info!("{} is on the plate", start.collider2));
+    /// # }
+    /// ```
+    CollisionStart
+}
+
+collision_event! {
+    /// Two colliders stopped touching, or one was removed. Each start has exactly one end, and falling
+    /// asleep is not one.
+    CollisionEnd
+}
+
+/// The colliders that touch this one. Add it to a collider, and physics keeps it current.
+#[derive(Component, Clone, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct CollidingEntities(#[entities] pub EntityHashSet);
+
+/// Has this collider send a [`CollisionImpact`] for each contact that exceeds both values.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct ImpactThreshold {
+    /// The speed of approach in m/s, by default 0.5. It keeps resting and sliding contacts quiet.
+    pub speed: f32,
+    /// The normal impulse of one step in N·s, by default zero.
+    pub impulse: f32,
+}
+
+impl Default for ImpactThreshold {
+    fn default() -> Self {
+        Self { speed: 0.5, impulse: 0.0 }
+    }
+}
+
+impl ImpactThreshold {
+    pub(crate) fn for_engine(self) -> cairn_physics::ImpactThreshold {
+        cairn_physics::ImpactThreshold { speed: self.speed, impulse: self.impulse }
+    }
+}
+
+/// Two colliders hit each other: the cue for a sound or a rumble. It can come without a
+/// [`CollisionStart`], as when a box that stands on an edge falls flat.
+///
+/// It is sent once as a message, and to the observers of each collider whose [`ImpactThreshold`] it
+/// exceeds, which is then `collider1`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands) {
+/// commands
+///     .spawn((RigidBody::Dynamic, Collider::sphere(0.1), ImpactThreshold::default()))
+///     .observe(|hit: On<CollisionImpact>| info!("knock at {}, {} m/s", hit.point, hit.speed));
+/// # }
+/// ```
+#[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CollisionImpact {
+    /// One collider.
+    #[event_target]
+    pub collider1: Entity,
+    /// The other collider.
+    pub collider2: Entity,
+    /// The body of the first, if it has one.
+    pub body1: Option<Entity>,
+    /// The body of the second, if it has one.
+    pub body2: Option<Entity>,
+    /// The middle of where they hit, in the world.
+    pub point: Vec3,
+    /// From the first to the second.
+    pub normal: Vec3,
+    /// How fast they were approaching when the step began, in m/s.
+    pub speed: f32,
+    /// The normal impulse between them in that step, in N·s.
+    pub impulse: f32,
+}
+
+/// For each start that was sent, which of the two colliders heard of it. Those hear of the end, whatever
+/// has become of them.
+#[derive(Resource, Default)]
+pub(crate) struct Announced(HashMap<[ColliderId; 2], [bool; 2]>);
+
+pub(crate) fn report_touches(
+    engine: Res<Engine>,
+    mut announced: ResMut<Announced>,
+    listeners: Query<(), With<CollisionEventsEnabled>>,
+    mut sets: Query<&mut CollidingEntities, Allow<Disabled>>,
+    (mut starts, mut ends): (MessageWriter<CollisionStart>, MessageWriter<CollisionEnd>),
+    mut commands: Commands,
+) {
+    for event in engine.contact_events() {
+        let ([a, b], key) = (event.sides, event.sides.map(|side| side.collider));
+        let Some(views) = CollisionStart::between(a, b).zip(CollisionStart::between(b, a)) else {
+            continue;
+        };
+        let (views, started) = (<[_; 2]>::from(views), event.change == ContactChange::Started);
+        for view in views {
+            if let Ok(mut set) = sets.get_mut(view.collider1) {
+                if started {
+                    set.insert(view.collider2)
+                } else {
+                    set.remove(&view.collider2)
+                };
+            }
+        }
+
+        let heard = match started {
+            true => views.map(|view| listeners.contains(view.collider1)),
+            false => announced.0.remove(&key).unwrap_or_default(),
+        };
+        let hearers = [(a, b), (b, a)]
+            .into_iter()
+            .zip(heard)
+            .filter_map(|(sides, heard)| heard.then_some(sides));
+        if started && heard.contains(&true) {
+            announced.0.insert(key, heard);
+            starts.write(views[0]);
+            hearers
+                .filter_map(|(a, b)| CollisionStart::between(a, b))
+                .for_each(|start| commands.trigger(start));
+        } else if heard.contains(&true) {
+            ends.write_batch(CollisionEnd::between(a, b));
+            hearers
+                .filter_map(|(a, b)| CollisionEnd::between(a, b))
+                .for_each(|end| commands.trigger(end));
+        }
+    }
+}
+
+/// A set that is added during a contact has missed its start.
+pub(crate) fn fill_new_sets(
+    collisions: Collisions,
+    mut sets: Query<(Entity, &mut CollidingEntities), Added<CollidingEntities>>,
+) {
+    for (entity, mut set) in &mut sets {
+        set.0 = collisions.entities_colliding_with(entity).collect();
+    }
+}
+
+pub(crate) fn report_impacts(
+    engine: Res<Engine>,
+    thresholds: Query<&ImpactThreshold>,
+    mut messages: MessageWriter<CollisionImpact>,
+    mut commands: Commands,
+) {
+    for impact @ &Impact { sides: [a, b], point, normal, speed, impulse, .. } in engine.impacts() {
+        let view = |a, b, normal| {
+            let CollisionStart { collider1, collider2, body1, body2 } =
+                CollisionStart::between(a, b)?;
+            let event = CollisionImpact {
+                collider1,
+                collider2,
+                body1,
+                body2,
+                point,
+                normal,
+                speed,
+                impulse,
+            };
+            impact.exceeds(thresholds.get(collider1).ok()?.for_engine()).then_some(event)
+        };
+        let views = [view(a, b, normal), view(b, a, -normal)];
+        messages.write_batch(views[0].or(views[1]));
+        views.into_iter().flatten().for_each(|event| commands.trigger(event));
+    }
+}

@@ -1,0 +1,119 @@
+use bevy::ecs::system::{ReadOnlySystemParam, StaticSystemParam, SystemParamItem};
+use bevy::prelude::*;
+use cairn_physics::Contact;
+
+use super::ContactPair;
+use crate::engine::Engine;
+use crate::error::{Aspect, Faults};
+
+/// A say in the contacts of colliders that have [`ActiveCollisionHooks`].
+///
+/// Implement it for a system parameter, and pass that to
+/// [`with_collision_hooks`](crate::PhysicsPlugins::with_collision_hooks). Hooks run in every step in
+/// which the pair is awake and near, on the thread of the schedule, and may use
+/// [`SpatialQuery`](crate::SpatialQuery). What they decide holds for that step.
+///
+/// ```
+/// # use bevy::ecs::system::SystemParam;
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// #[derive(Component, PartialEq)]
+/// struct Team(u8);
+///
+/// #[derive(SystemParam)]
+/// struct NoFriendlyFire<'w, 's>(Query<'w, 's, &'static Team>);
+///
+/// impl CollisionHooks for NoFriendlyFire<'_, '_> {
+///     fn filter_pairs(&self, a: Entity, b: Entity, _: &mut Commands) -> bool {
+///         !self.0.get_many([a, b]).is_ok_and(|[a, b]| a == b)
+///     }
+/// }
+///
+/// App::new().add_plugins(PhysicsPlugins::default().with_collision_hooks::<NoFriendlyFire>());
+/// ```
+#[expect(unused_variables)]
+pub trait CollisionHooks: ReadOnlySystemParam + Send + Sync {
+    /// Whether the two colliders, of which one may be a sensor, take notice of each other.
+    fn filter_pairs(&self, collider1: Entity, collider2: Entity, commands: &mut Commands) -> bool {
+        true
+    }
+
+    /// Whether the contact stands. Its manifolds and points may be removed, and their normals,
+    /// penetrations, coefficients and tangent velocities changed. Points come before the colliders
+    /// touch, with a negative penetration.
+    fn modify_contacts(&self, contacts: &mut ContactPair, commands: &mut Commands) -> bool {
+        true
+    }
+}
+
+/// Which [`CollisionHooks`] are called for this collider's contacts.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct ActiveCollisionHooks(u8);
+
+bitflags::bitflags! {
+    impl ActiveCollisionHooks: u8 {
+        /// [`CollisionHooks::filter_pairs`].
+        const FILTER_PAIRS = 1;
+        /// [`CollisionHooks::modify_contacts`].
+        const MODIFY_CONTACTS = 1 << 1;
+    }
+}
+
+pub(crate) enum Verdict {
+    Reject(Contact),
+    /// With the collider that asked for the hook, to be named if the result makes no sense.
+    Amend(Contact, Entity),
+}
+
+/// Only reads the engine, so that the hooks may too.
+pub(crate) fn judge<H: CollisionHooks + 'static>(
+    engine: Res<Engine>,
+    hooks: StaticSystemParam<H>,
+    active: Query<&ActiveCollisionHooks>,
+    mut commands: Commands,
+) -> Vec<Verdict>
+where
+    for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,
+{
+    let judge = |mut contact: Contact| {
+        let mut pair = ContactPair::take(&mut contact)?;
+        let colliders = [pair.collider1, pair.collider2];
+        let asking = |hook| {
+            colliders
+                .into_iter()
+                .find(|&entity| active.get(entity).is_ok_and(|active| active.contains(hook)))
+        };
+        if asking(ActiveCollisionHooks::FILTER_PAIRS).is_some()
+            && !hooks.filter_pairs(colliders[0], colliders[1], &mut commands)
+        {
+            return Some(Verdict::Reject(contact));
+        }
+        let asker = asking(ActiveCollisionHooks::MODIFY_CONTACTS).filter(|_| !contact.sensor)?;
+        let stands = hooks.modify_contacts(&mut pair, &mut commands);
+        contact.manifolds = pair.manifolds;
+        Some(if stands { Verdict::Amend(contact, asker) } else { Verdict::Reject(contact) })
+    };
+    engine.contacts_for_review().into_iter().filter_map(judge).collect()
+}
+
+pub(crate) fn carry_out(
+    In(verdicts): In<Vec<Verdict>>,
+    mut engine: ResMut<Engine>,
+    mut faults: ResMut<Faults>,
+) {
+    let mut refused = bevy::ecs::entity::EntityHashSet::new();
+    for verdict in &verdicts {
+        match verdict {
+            Verdict::Reject(contact) => engine.reject_contact(contact),
+            Verdict::Amend(contact, asker) => {
+                if let Err(cause) = engine.amend_contact(contact) {
+                    faults.report(*asker, Aspect::Hook, cause);
+                    refused.insert(*asker);
+                }
+            }
+        }
+    }
+    faults.retain(Aspect::Hook, |entity| refused.contains(&entity));
+}

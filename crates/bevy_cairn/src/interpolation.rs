@@ -1,0 +1,210 @@
+//! Smooth `Transform`s between steps, by `bevy_transform_interpolation`.
+//!
+//! That crate takes any change of an eased `Transform` as the game setting all of it. Here the game
+//! may turn a body without also putting it back where it was shown, and a teleport is never eased.
+
+use bevy::ecs::query::QueryData;
+use bevy::prelude::*;
+use bevy_transform_interpolation::prelude::*;
+use bevy_transform_interpolation::{
+    RotationEasingState, TransformEasingSystems, TranslationEasingState, VelocitySource,
+    reset_easing_states_on_transform_change,
+};
+
+use crate::sync::{BodyLink, Registry};
+use crate::{AngularVelocity, LinearVelocity, PhysicsSchedule, PhysicsStepSystems, RigidBody};
+
+/// Shows bodies that have [`TransformInterpolation`] between their last two poses, and those that have
+/// [`TransformExtrapolation`] ahead of their last. It is part of [`PhysicsPlugins`](crate::PhysicsPlugins).
+///
+/// Only the `Transform` is eased. [`Position`](crate::Position) stays that of the last step.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// App::new().add_plugins(PhysicsPlugins::default().set(PhysicsInterpolationPlugin::interpolate_all()));
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PhysicsInterpolationPlugin {
+    translation: Easing,
+    rotation: Easing,
+}
+
+/// What every body gets.
+#[derive(Clone, Copy, Debug, Default)]
+enum Easing {
+    #[default]
+    None,
+    Interpolation,
+    Extrapolation,
+}
+
+macro_rules! presets {
+    ($($(#[$doc:meta])* $name:ident: $translation:ident, $rotation:ident;)*) => {$(
+        $(#[$doc])*
+        pub const fn $name() -> Self {
+            Self { translation: Easing::$translation, rotation: Easing::$rotation }
+        }
+    )*};
+}
+
+impl PhysicsInterpolationPlugin {
+    presets! {
+        /// Interpolates every body.
+        interpolate_all: Interpolation, Interpolation;
+        /// Interpolates every body's translation.
+        interpolate_translation_all: Interpolation, None;
+        /// Interpolates every body's rotation.
+        interpolate_rotation_all: None, Interpolation;
+        /// Extrapolates every body.
+        extrapolate_all: Extrapolation, Extrapolation;
+        /// Extrapolates every body's translation.
+        extrapolate_translation_all: Extrapolation, None;
+        /// Extrapolates every body's rotation.
+        extrapolate_rotation_all: None, Extrapolation;
+    }
+}
+
+impl Plugin for PhysicsInterpolationPlugin {
+    fn build(&self, app: &mut App) {
+        if !app.is_plugin_added::<TransformEasingPlugin>() {
+            app.add_plugins(TransformEasingPlugin);
+        }
+        if !app.is_plugin_added::<TransformInterpolationPlugin>() {
+            app.add_plugins(TransformInterpolationPlugin::default());
+        }
+        app.add_plugins((
+            TransformExtrapolationPlugin::<Linear, Angular>::default(),
+            TransformHermiteEasingPlugin::<Linear, Angular>::default(),
+        ));
+        require::<TranslationEasingState, Shown>(app);
+        require::<RotationEasingState, Shown>(app);
+        require::<TranslationHermiteEasing, Earlier>(app);
+        require::<RotationHermiteEasing, Earlier>(app);
+        match self.translation {
+            Easing::None => {}
+            Easing::Interpolation => require::<RigidBody, TranslationInterpolation>(app),
+            Easing::Extrapolation => require::<RigidBody, TranslationExtrapolation>(app),
+        }
+        match self.rotation {
+            Easing::None => {}
+            Easing::Interpolation => require::<RigidBody, RotationInterpolation>(app),
+            Easing::Extrapolation => require::<RigidBody, RotationExtrapolation>(app),
+        }
+
+        let before_loop = take_back_shown
+            .in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop)
+            .before(reset_easing_states_on_transform_change);
+        app.add_systems(
+            RunFixedMainLoop,
+            (before_loop, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
+        )
+        .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First));
+    }
+}
+
+fn require<C: Component, R: Component + Default>(app: &mut App) {
+    if let Err(cause) = app.try_register_required_components::<C, R>() {
+        warn!("add PhysicsPlugins before spawning what is to be eased: {cause}");
+    }
+}
+
+/// The eased `Transform`, as the game last saw it.
+#[derive(Component, Default)]
+struct Shown(Option<Transform>);
+
+/// The velocities before the last step.
+#[derive(Component, Default)]
+struct Earlier(Vec3, Vec3);
+
+macro_rules! velocity_source {
+    ($name:ident, $component:ty, $field:tt) => {
+        #[derive(QueryData)]
+        struct $name;
+
+        impl VelocitySource for $name {
+            type Previous = Earlier;
+            type Current = $component;
+
+            fn previous(earlier: &Earlier) -> Vec3 {
+                earlier.$field
+            }
+
+            fn current(velocity: &$component) -> Vec3 {
+                velocity.0
+            }
+        }
+    };
+}
+
+velocity_source!(Linear, LinearVelocity, 0);
+velocity_source!(Angular, AngularVelocity, 1);
+
+fn note_velocities(mut bodies: Query<(&mut Earlier, &LinearVelocity, &AngularVelocity)>) {
+    bodies
+        .iter_mut()
+        .for_each(|(mut earlier, linear, angular)| *earlier = Earlier(linear.0, angular.0));
+}
+
+fn note_shown(mut bodies: Query<(&mut Shown, &Transform), With<RigidBody>>) {
+    bodies.iter_mut().for_each(|(mut shown, transform)| shown.0 = Some(*transform));
+}
+
+/// Puts back what only easing changed, and carries the easing over to what the game did.
+fn take_back_shown(
+    mut bodies: Query<
+        (
+            &mut Transform,
+            &Shown,
+            Option<&mut TranslationEasingState>,
+            Option<&mut RotationEasingState>,
+            (&LinearVelocity, Has<TranslationExtrapolation>, Has<ChildOf>),
+        ),
+        (Changed<Transform>, With<BodyLink>),
+    >,
+    time: Res<Time<Fixed>>,
+) {
+    for (mut transform, shown, translation, rotation, (velocity, ahead, nested)) in &mut bodies {
+        let Some(shown) = shown.0.filter(|shown| shown != &*transform) else { continue };
+        if let Some(mut easing) = translation {
+            let (here, travel) =
+                (transform.translation, velocity.0 * time.timestep().as_secs_f32());
+            if here == shown.translation {
+                transform.translation = easing.end.unwrap_or(here);
+            } else {
+                let travel = if nested { Vec3::ZERO } else { travel };
+                let [start, end] =
+                    if ahead { [here, here + travel] } else { [here - travel, here] };
+                *easing = TranslationEasingState { start: Some(start), end: Some(end) };
+            }
+        }
+        if let Some(mut easing) = rotation {
+            if transform.rotation == shown.rotation {
+                transform.rotation = easing.end.unwrap_or(shown.rotation);
+            } else {
+                *easing = default();
+            }
+        }
+    }
+}
+
+/// Has the easing of a body that was teleported within the fixed loop start where it arrived.
+pub(crate) fn skip_teleports(
+    registry: Res<Registry>,
+    mut bodies: Query<
+        (&Transform, &LinearVelocity, &mut TranslationEasingState, Has<ChildOf>),
+        With<TranslationInterpolation>,
+    >,
+    time: Res<Time>,
+) {
+    for &entity in &registry.teleported {
+        if let Ok((transform, velocity, mut easing, nested)) = bodies.get_mut(entity) {
+            let travel = if nested { Vec3::ZERO } else { velocity.0 * time.delta_secs() };
+            let start = transform.translation - travel;
+            // A body that was only turned, or nudged, keeps its path.
+            if easing.start.is_some_and(|old| old.distance(start) > travel.length()) {
+                easing.start = Some(start);
+            }
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Components that cast from their entity each time physics runs.
+
+use std::borrow::Cow;
+
+use bevy::prelude::*;
+use cairn_physics::Pose;
+
+use crate::prelude::*;
+use crate::sync::Hierarchy;
+
+/// Casts a ray from its entity each time physics runs, and leaves what it finds in [`RayHits`].
+///
+/// It moves and turns with the entity, and is not scaled.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn setup(mut commands: Commands) {
+///     commands.spawn(RayCaster::new(Vec3::ZERO, Dir3::NEG_Y).with_max_distance(2.0));
+/// }
+///
+/// fn read(casters: Query<(&RayCaster, &RayHits)>) {
+///     for (caster, hits) in &casters {
+///         hits.iter().for_each(|hit| info!("{}", caster.get_global_point(hit.distance)));
+///     }
+/// }
+/// ```
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[require(RayHits)]
+pub struct RayCaster {
+    /// Whether it casts.
+    pub enabled: bool,
+    /// In the entity's frame.
+    pub origin: Vec3,
+    /// In the entity's frame.
+    pub direction: Dir3,
+    /// The most colliders to find. By default all.
+    pub max_hits: u32,
+    /// By default without end.
+    pub max_distance: f32,
+    /// Whether a collider that holds the origin is hit there, as by default.
+    pub solid: bool,
+    /// Whether it passes through its entity's collider, and all of them if that is a body. By default so.
+    pub ignore_self: bool,
+    /// What it sees.
+    pub query_filter: SpatialQueryFilter,
+    frame: Isometry3d,
+}
+
+/// Casts a shape from its entity each time physics runs, and leaves what it finds in [`ShapeHits`].
+///
+/// It moves and turns with the entity, and is not scaled.
+#[derive(Component, Clone, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[require(ShapeHits)]
+pub struct ShapeCaster {
+    /// Whether it casts.
+    pub enabled: bool,
+    /// What it casts.
+    pub shape: Collider,
+    /// In the entity's frame.
+    pub origin: Vec3,
+    /// In the entity's frame.
+    pub shape_rotation: Quat,
+    /// In the entity's frame.
+    pub direction: Dir3,
+    /// The most colliders to find. By default one.
+    pub max_hits: u32,
+    /// As in [`ShapeCastConfig`].
+    pub max_distance: f32,
+    /// As in [`ShapeCastConfig`].
+    pub target_distance: f32,
+    /// As in [`ShapeCastConfig`].
+    pub compute_contact_on_penetration: bool,
+    /// As in [`ShapeCastConfig`].
+    pub ignore_origin_penetration: bool,
+    /// As in [`RayCaster`].
+    pub ignore_self: bool,
+    /// What it sees.
+    pub query_filter: SpatialQueryFilter,
+    frame: Isometry3d,
+}
+
+macro_rules! setters {
+    ($($method:ident: $field:ident: $type:ty),*) => {$(
+        #[doc = concat!("Replaces `", stringify!($field), "`.")]
+        pub fn $method(self, $field: $type) -> Self {
+            Self { $field, ..self }
+        }
+    )*};
+}
+
+/// What both casters have.
+macro_rules! caster {
+    ($caster:ident, $hits:ident, $hit:ident) => {
+        #[doc = concat!("What a [`", stringify!($caster), "`] found, the nearest first.")]
+        #[derive(Component, Clone, Debug, Default, PartialEq, Deref, DerefMut)]
+        pub struct $hits(pub Vec<$hit>);
+
+        impl $hits {
+            /// Copies of the hits, the nearest first.
+            pub fn iter_sorted(&self) -> impl DoubleEndedIterator<Item = $hit> + ExactSizeIterator {
+                self.0.iter().copied()
+            }
+        }
+
+        impl<'a> IntoIterator for &'a $hits {
+            type Item = &'a $hit;
+            type IntoIter = std::slice::Iter<'a, $hit>;
+
+            fn into_iter(self) -> Self::IntoIter {
+                self.0.iter()
+            }
+        }
+
+        impl $caster {
+            setters!(
+                with_origin: origin: Vec3, with_direction: direction: Dir3, with_max_hits: max_hits: u32,
+                with_max_distance: max_distance: f32, with_ignore_self: ignore_self: bool,
+                with_query_filter: query_filter: SpatialQueryFilter
+            );
+
+            /// Has it cast.
+            pub fn enable(&mut self) {
+                self.enabled = true;
+            }
+
+            /// Has it find nothing.
+            pub fn disable(&mut self) {
+                self.enabled = false;
+            }
+
+            /// Where it last started, in the world.
+            pub fn global_origin(&self) -> Vec3 {
+                self.frame.transform_point(self.origin).into()
+            }
+
+            /// Where it last pointed, in the world.
+            pub fn global_direction(&self) -> Dir3 {
+                Dir3::new(self.frame.rotation * *self.direction).unwrap_or(self.direction)
+            }
+
+            /// The point at this distance along it, in the entity's frame.
+            pub fn get_point(&self, distance: f32) -> Vec3 {
+                self.origin + self.direction * distance
+            }
+
+            /// The point at this distance along it, in the world.
+            pub fn get_global_point(&self, distance: f32) -> Vec3 {
+                self.global_origin() + self.global_direction() * distance
+            }
+
+            /// Catches up with its entity, and gives the filter to cast with.
+            fn aim(&mut self, entity: Entity, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
+                let Pose { position, rotation } = hierarchy.pose_of(entity);
+                self.frame = Isometry3d::new(position, rotation);
+                let mut filter = Cow::Borrowed(&self.query_filter);
+                if self.ignore_self {
+                    filter.to_mut().excluded_entities.insert(entity);
+                    filter.to_mut().excluded_bodies.insert(entity);
+                }
+                (self, filter)
+            }
+        }
+    };
+}
+
+caster!(RayCaster, RayHits, RayHitData);
+caster!(ShapeCaster, ShapeHits, ShapeHitData);
+
+impl RayCaster {
+    /// From `origin` along `direction`.
+    pub fn new(origin: Vec3, direction: Dir3) -> Self {
+        Self {
+            enabled: true,
+            origin,
+            direction,
+            max_hits: u32::MAX,
+            max_distance: f32::MAX,
+            solid: true,
+            ignore_self: true,
+            query_filter: default(),
+            frame: default(),
+        }
+    }
+
+    /// Along a ray.
+    pub fn from_ray(ray: Ray3d) -> Self {
+        Self::new(ray.origin, ray.direction)
+    }
+
+    setters!(with_solidness: solid: bool);
+}
+
+impl Default for RayCaster {
+    fn default() -> Self {
+        Self::new(Vec3::ZERO, Dir3::X)
+    }
+}
+
+impl From<Ray3d> for RayCaster {
+    fn from(ray: Ray3d) -> Self {
+        Self::from_ray(ray)
+    }
+}
+
+impl ShapeCaster {
+    /// From `origin` along `direction`.
+    pub fn new(
+        shape: impl Into<Collider>,
+        origin: Vec3,
+        shape_rotation: Quat,
+        direction: Dir3,
+    ) -> Self {
+        Self {
+            enabled: true,
+            shape: shape.into(),
+            origin,
+            shape_rotation,
+            direction,
+            max_hits: 1,
+            max_distance: f32::MAX,
+            target_distance: 0.0,
+            compute_contact_on_penetration: true,
+            ignore_origin_penetration: false,
+            ignore_self: true,
+            query_filter: default(),
+            frame: default(),
+        }
+    }
+
+    setters!(
+        with_target_distance: target_distance: f32,
+        with_compute_contact_on_penetration: compute_contact_on_penetration: bool,
+        with_ignore_origin_penetration: ignore_origin_penetration: bool
+    );
+
+    /// How the shape was last turned, in the world.
+    pub fn global_shape_rotation(&self) -> Quat {
+        self.frame.rotation * self.shape_rotation
+    }
+}
+
+impl Default for ShapeCaster {
+    fn default() -> Self {
+        Self::new(Collider::sphere(crate::limits::MIN_LENGTH), Vec3::ZERO, Quat::IDENTITY, Dir3::X)
+    }
+}
+
+pub(crate) fn cast(
+    mut rays: Query<(Entity, &mut RayCaster, &mut RayHits)>,
+    mut shapes: Query<(Entity, &mut ShapeCaster, &mut ShapeHits)>,
+    spatial: SpatialQuery,
+    hierarchy: Hierarchy,
+) {
+    for (entity, mut caster, mut hits) in &mut rays {
+        let (caster, filter) = caster.bypass_change_detection().aim(entity, &hierarchy);
+        let (origin, direction) = (caster.global_origin(), caster.global_direction());
+        let cast = || {
+            spatial.ray_hits(
+                origin,
+                direction,
+                caster.max_distance,
+                caster.max_hits,
+                caster.solid,
+                &filter,
+            )
+        };
+        hits.set_if_neq(RayHits(caster.enabled.then(cast).unwrap_or_default()));
+    }
+    for (entity, mut caster, mut hits) in &mut shapes {
+        let (caster, filter) = caster.bypass_change_detection().aim(entity, &hierarchy);
+        let &ShapeCaster {
+            max_distance, target_distance, ignore_origin_penetration, max_hits, ..
+        } = caster;
+        let config = ShapeCastConfig {
+            max_distance,
+            target_distance,
+            ignore_origin_penetration,
+            ..default()
+        };
+        let (origin, rotation, direction) =
+            (caster.global_origin(), caster.global_shape_rotation(), caster.global_direction());
+        let cast = || {
+            spatial.shape_hits(
+                &caster.shape,
+                origin,
+                rotation,
+                direction,
+                max_hits,
+                &config,
+                &filter,
+            )
+        };
+        hits.set_if_neq(ShapeHits(caster.enabled.then(cast).unwrap_or_default()));
+    }
+}

@@ -1,0 +1,83 @@
+use bevy::ecs::entity::EntityHashSet;
+use bevy::prelude::*;
+use cairn_physics::{ColliderRef, Role};
+
+use crate::engine::entity;
+use crate::{CollisionLayers, LayerMask};
+
+/// Which colliders a query sees. By default, all that are in any layer.
+#[derive(Clone, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct SpatialQueryFilter {
+    /// The layers to see.
+    pub mask: LayerMask,
+    /// Colliders to pass through.
+    pub excluded_entities: EntityHashSet,
+    /// Bodies to pass through, with all their colliders.
+    pub excluded_bodies: EntityHashSet,
+    /// Whether to pass through [`Sensor`](crate::Sensor)s.
+    pub excludes_sensors: bool,
+}
+
+impl Default for SpatialQueryFilter {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl SpatialQueryFilter {
+    /// Sees all layers.
+    pub const DEFAULT: Self = Self {
+        mask: LayerMask::ALL,
+        excluded_entities: EntityHashSet::new(),
+        excluded_bodies: EntityHashSet::new(),
+        excludes_sensors: false,
+    };
+
+    /// Sees only these layers.
+    pub fn from_mask(mask: impl Into<LayerMask>) -> Self {
+        Self::DEFAULT.with_mask(mask)
+    }
+
+    /// Sees all but these colliders.
+    pub fn from_excluded_entities(entities: impl IntoIterator<Item = Entity>) -> Self {
+        Self::DEFAULT.with_excluded_entities(entities)
+    }
+
+    /// Replaces the layers to see.
+    pub fn with_mask(self, mask: impl Into<LayerMask>) -> Self {
+        Self { mask: mask.into(), ..self }
+    }
+
+    /// Replaces the colliders to pass through.
+    pub fn with_excluded_entities(self, entities: impl IntoIterator<Item = Entity>) -> Self {
+        Self { excluded_entities: entities.into_iter().collect(), ..self }
+    }
+
+    /// Replaces the bodies to pass through.
+    pub fn with_excluded_bodies(self, bodies: impl IntoIterator<Item = Entity>) -> Self {
+        Self { excluded_bodies: bodies.into_iter().collect(), ..self }
+    }
+
+    /// Passes through sensors.
+    pub fn without_sensors(self) -> Self {
+        Self { excludes_sensors: true, ..self }
+    }
+
+    /// The collider's entity, if it is seen.
+    pub(super) fn admit(&self, collider: ColliderRef) -> Option<Entity> {
+        let desc = collider.desc();
+        let layers = CollisionLayers::from_bits(desc.layers.memberships, desc.layers.filters);
+        let body = || entity(collider.body().desc().user_data);
+        let excluded = (self.excludes_sensors && desc.role == Role::Sensor)
+            || (!self.excluded_bodies.is_empty()
+                && body().is_some_and(|body| self.excluded_bodies.contains(&body)));
+        entity(desc.user_data).filter(|&entity| !excluded && self.test(entity, layers))
+    }
+
+    /// Whether a collider is seen, as far as its entity and layers tell.
+    pub fn test(&self, entity: Entity, layers: CollisionLayers) -> bool {
+        self.mask.0 & layers.memberships.0 != 0 && !self.excluded_entities.contains(&entity)
+    }
+}

@@ -1,0 +1,131 @@
+//! What queries find.
+
+use bevy::prelude::*;
+use cairn_physics::{ColliderRef, Hit};
+
+use crate::engine::entity;
+
+/// Where a ray met a collider.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct RayHitData {
+    /// The collider.
+    pub entity: Entity,
+    /// The collider's body, if it has one.
+    pub body: Option<Entity>,
+    /// From the ray's origin.
+    pub distance: f32,
+    /// The surface's normal, on the side from which the ray came.
+    pub normal: Vec3,
+    /// Which part of the collider it was.
+    pub part: HitPart,
+}
+
+/// Where a shape met a collider.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct ShapeHitData {
+    /// The collider.
+    pub entity: Entity,
+    /// The collider's body, if it has one.
+    pub body: Option<Entity>,
+    /// How far the shape travelled.
+    pub distance: f32,
+    /// The nearest point on the collider, in the world.
+    pub point1: Vec3,
+    /// The nearest point on the shape. It differs in overlap, and with a target distance.
+    pub point2: Vec3,
+    /// Out of the collider.
+    pub normal1: Vec3,
+    /// Out of the shape.
+    pub normal2: Vec3,
+    /// Which part of the collider it was.
+    pub part: HitPart,
+}
+
+/// The nearest point of a collider.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct PointProjection {
+    /// The collider.
+    pub entity: Entity,
+    /// The collider's body, if it has one.
+    pub body: Option<Entity>,
+    /// In the world.
+    pub point: Vec3,
+    /// Whether the given point lies in the collider. A mesh has no inside.
+    pub is_inside: bool,
+    /// Which part of the collider it is.
+    pub part: HitPart,
+}
+
+/// A place in a collider's shape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct HitPart {
+    /// The index among the shapes of a compound, with nested ones flattened in order. Otherwise zero.
+    pub child: u32,
+    /// On a mesh, the index among the triangles that it was given. Cell (i, j) of a heightfield with
+    /// rows of n heights has 2(i(n − 1) + j) and the next.
+    pub triangle: Option<u32>,
+}
+
+impl ShapeHitData {
+    /// How deep the shape lies in the collider along `normal1`. Negative across a gap.
+    pub fn penetration(&self) -> f32 {
+        (self.point1 - self.point2).dot(self.normal1)
+    }
+}
+
+/// A result that is made from the engine's.
+pub(super) trait Found: Sized {
+    fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self;
+
+    fn of((collider, hit): (ColliderRef, Hit)) -> Option<Self> {
+        let part = HitPart { child: hit.child, triangle: hit.triangle };
+        Some(Self::new(
+            entity(collider.desc().user_data)?,
+            entity(collider.body().desc().user_data),
+            part,
+            hit,
+        ))
+    }
+}
+
+impl Found for Entity {
+    fn new(entity: Entity, _: Option<Entity>, _: HitPart, _: Hit) -> Self {
+        entity
+    }
+}
+
+impl Found for RayHitData {
+    fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
+        Self { entity, body, distance: hit.distance, normal: hit.normal, part }
+    }
+}
+
+impl Found for ShapeHitData {
+    fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
+        let Hit { distance, point, normal, gap, .. } = hit;
+        Self {
+            entity,
+            body,
+            distance,
+            point1: point,
+            point2: point + normal * gap,
+            normal1: normal,
+            normal2: -normal,
+            part,
+        }
+    }
+}
+
+impl Found for PointProjection {
+    fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
+        Self { entity, body, point: hit.point, is_inside: hit.gap < 0.0, part }
+    }
+}

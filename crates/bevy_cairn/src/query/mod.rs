@@ -1,0 +1,358 @@
+//! Asking where things are.
+
+pub(crate) mod casters;
+mod filter;
+mod hits;
+#[cfg(feature = "bevy_picking")]
+mod picking;
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::{Pose, Probe};
+pub use casters::{RayCaster, RayHits, ShapeCaster, ShapeHits};
+pub use filter::SpatialQueryFilter;
+use hits::Found;
+pub use hits::{HitPart, PointProjection, RayHitData, ShapeHitData};
+#[cfg(feature = "bevy_picking")]
+pub use picking::{
+    PhysicsPickable, PhysicsPickingFilter, PhysicsPickingPlugin, PhysicsPickingSettings,
+};
+
+use crate::engine::Engine;
+use crate::sync::Registry;
+use crate::{Collider, ColliderAabb};
+
+/// Finds colliders by rays, shapes and points, as they were when physics last ran.
+///
+/// A query that is not finite, or whose shape is faulty or a half-space, finds nothing. Lists have one
+/// entry for each collider, the nearest first, and a callback ends one by returning `false`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn altitude(spatial: SpatialQuery) {
+///     let filter = SpatialQueryFilter::default().without_sensors();
+///     if let Some(hit) = spatial.cast_ray(Vec3::Y * 9.0, Dir3::NEG_Y, 100.0, true, &filter) {
+///         info!("{} is {} m below", hit.entity, hit.distance);
+///     }
+/// }
+/// # bevy::ecs::system::assert_is_system(altitude);
+/// ```
+#[derive(SystemParam)]
+pub struct SpatialQuery<'w, 's> {
+    engine: Res<'w, Engine>,
+    registry: Res<'w, Registry>,
+    /// So that it is written as in Avian, and may come to have state.
+    _state: Local<'s, ()>,
+}
+
+/// How far a shape is cast, and what counts as a hit.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct ShapeCastConfig {
+    /// How far the shape travels. By default without end.
+    pub max_distance: f32,
+    /// The gap at which it counts as hitting. By default zero.
+    pub target_distance: f32,
+    /// Avian's switch for the points and normals of a shape that starts in overlap. They are always found.
+    pub compute_contact_on_penetration: bool,
+    /// Whether it passes what it starts in touch with and does not move further into. By default not.
+    pub ignore_origin_penetration: bool,
+}
+
+impl Default for ShapeCastConfig {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl ShapeCastConfig {
+    /// The defaults.
+    pub const DEFAULT: Self = Self {
+        max_distance: f32::MAX,
+        target_distance: 0.0,
+        compute_contact_on_penetration: true,
+        ignore_origin_penetration: false,
+    };
+
+    /// The defaults, but for this reach.
+    pub const fn from_max_distance(max_distance: f32) -> Self {
+        Self::DEFAULT.with_max_distance(max_distance)
+    }
+
+    /// The defaults, but for this gap.
+    pub const fn from_target_distance(target_distance: f32) -> Self {
+        Self::DEFAULT.with_target_distance(target_distance)
+    }
+
+    /// Replaces the reach.
+    pub const fn with_max_distance(self, max_distance: f32) -> Self {
+        Self { max_distance, ..self }
+    }
+
+    /// Replaces the gap.
+    pub const fn with_target_distance(self, target_distance: f32) -> Self {
+        Self { target_distance, ..self }
+    }
+
+    fn probe<'a>(
+        &self,
+        shape: &'a Collider,
+        origin: Vec3,
+        rotation: Quat,
+        direction: Dir3,
+    ) -> Option<Probe<'a>> {
+        let sweep = Probe::sweep(shape.0.as_ref().ok()?, Pose::new(origin, rotation), *direction);
+        let sweep = sweep.within(self.max_distance).with_clearance(self.target_distance);
+        Some(sweep.skipping_what_it_leaves(self.ignore_origin_penetration))
+    }
+}
+
+fn ray(origin: Vec3, direction: Dir3, max_distance: f32, solid: bool) -> Option<Probe<'static>> {
+    Some(Probe::ray(origin, *direction).within(max_distance).solid(solid))
+}
+
+fn overlap(shape: &Collider, position: Vec3, rotation: Quat) -> Option<Probe<'_>> {
+    Some(Probe::overlap(shape.0.as_ref().ok()?, Pose::new(position, rotation)))
+}
+
+fn feed<T>(found: Vec<T>, callback: impl FnMut(T) -> bool) {
+    found.into_iter().all(callback);
+}
+
+impl SpatialQuery<'_, '_> {
+    /// The first collider along a ray.
+    ///
+    /// A `solid` collider that holds the origin is hit there; otherwise, where the ray leaves it.
+    pub fn cast_ray(
+        &self,
+        origin: Vec3,
+        direction: Dir3,
+        max_distance: f32,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+    ) -> Option<RayHitData> {
+        self.cast_ray_predicate(origin, direction, max_distance, solid, filter, &|_| true)
+    }
+
+    /// As [`cast_ray`](Self::cast_ray), through the colliders for which `predicate` is false.
+    pub fn cast_ray_predicate(
+        &self,
+        origin: Vec3,
+        direction: Dir3,
+        max_distance: f32,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+        predicate: &dyn Fn(Entity) -> bool,
+    ) -> Option<RayHitData> {
+        self.nearest(ray(origin, direction, max_distance, solid), filter, predicate)
+    }
+
+    /// The first `max_hits` colliders along a ray.
+    pub fn ray_hits(
+        &self,
+        origin: Vec3,
+        direction: Dir3,
+        max_distance: f32,
+        max_hits: u32,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+    ) -> Vec<RayHitData> {
+        self.some(ray(origin, direction, max_distance, solid), max_hits, filter)
+    }
+
+    /// Calls back for the colliders along a ray.
+    pub fn ray_hits_callback(
+        &self,
+        origin: Vec3,
+        direction: Dir3,
+        max_distance: f32,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+        callback: impl FnMut(RayHitData) -> bool,
+    ) {
+        feed(self.all(ray(origin, direction, max_distance, solid), filter), callback);
+    }
+
+    /// The first collider that a shape meets, moving without turning.
+    pub fn cast_shape(
+        &self,
+        shape: &Collider,
+        origin: Vec3,
+        shape_rotation: Quat,
+        direction: Dir3,
+        config: &ShapeCastConfig,
+        filter: &SpatialQueryFilter,
+    ) -> Option<ShapeHitData> {
+        self.cast_shape_predicate(shape, origin, shape_rotation, direction, config, filter, &|_| {
+            true
+        })
+    }
+
+    /// As [`cast_shape`](Self::cast_shape), through the colliders for which `predicate` is false.
+    pub fn cast_shape_predicate(
+        &self,
+        shape: &Collider,
+        origin: Vec3,
+        shape_rotation: Quat,
+        direction: Dir3,
+        config: &ShapeCastConfig,
+        filter: &SpatialQueryFilter,
+        predicate: &dyn Fn(Entity) -> bool,
+    ) -> Option<ShapeHitData> {
+        self.nearest(config.probe(shape, origin, shape_rotation, direction), filter, predicate)
+    }
+
+    /// The first `max_hits` colliders that a shape meets.
+    pub fn shape_hits(
+        &self,
+        shape: &Collider,
+        origin: Vec3,
+        shape_rotation: Quat,
+        direction: Dir3,
+        max_hits: u32,
+        config: &ShapeCastConfig,
+        filter: &SpatialQueryFilter,
+    ) -> Vec<ShapeHitData> {
+        self.some(config.probe(shape, origin, shape_rotation, direction), max_hits, filter)
+    }
+
+    /// Calls back for the colliders that a shape meets.
+    pub fn shape_hits_callback(
+        &self,
+        shape: &Collider,
+        origin: Vec3,
+        shape_rotation: Quat,
+        direction: Dir3,
+        config: &ShapeCastConfig,
+        filter: &SpatialQueryFilter,
+        callback: impl FnMut(ShapeHitData) -> bool,
+    ) {
+        feed(self.all(config.probe(shape, origin, shape_rotation, direction), filter), callback);
+    }
+
+    /// The nearest point of any collider. In a `solid` one that is `point` itself.
+    pub fn project_point(
+        &self,
+        point: Vec3,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+    ) -> Option<PointProjection> {
+        self.project_point_predicate(point, solid, filter, &|_| true)
+    }
+
+    /// As [`project_point`](Self::project_point), among the colliders for which `predicate` is true.
+    pub fn project_point_predicate(
+        &self,
+        point: Vec3,
+        solid: bool,
+        filter: &SpatialQueryFilter,
+        predicate: &dyn Fn(Entity) -> bool,
+    ) -> Option<PointProjection> {
+        self.nearest(Some(Probe::point(point).solid(solid)), filter, predicate)
+    }
+
+    /// The colliders that hold a point.
+    pub fn point_intersections(&self, point: Vec3, filter: &SpatialQueryFilter) -> Vec<Entity> {
+        self.all(Some(Probe::point(point).within(0.0)), filter)
+    }
+
+    /// Calls back for the colliders that hold a point.
+    pub fn point_intersections_callback(
+        &self,
+        point: Vec3,
+        filter: &SpatialQueryFilter,
+        callback: impl FnMut(Entity) -> bool,
+    ) {
+        feed(self.point_intersections(point, filter), callback);
+    }
+
+    /// The colliders with a part whose box overlaps this one.
+    pub fn aabb_intersections_with_aabb(&self, aabb: ColliderAabb) -> Vec<Entity> {
+        let hits = self.engine.probe_all(&Probe::bounds(aabb.min, aabb.max), |_| true);
+        hits.into_iter().filter_map(Found::of).collect()
+    }
+
+    /// Calls back for the colliders with a part whose box overlaps this one.
+    pub fn aabb_intersections_with_aabb_callback(
+        &self,
+        aabb: ColliderAabb,
+        callback: impl FnMut(Entity) -> bool,
+    ) {
+        feed(self.aabb_intersections_with_aabb(aabb), callback);
+    }
+
+    /// The colliders that a shape overlaps, the deepest first.
+    pub fn shape_intersections(
+        &self,
+        shape: &Collider,
+        shape_position: Vec3,
+        shape_rotation: Quat,
+        filter: &SpatialQueryFilter,
+    ) -> Vec<Entity> {
+        self.all(overlap(shape, shape_position, shape_rotation), filter)
+    }
+
+    /// Calls back for the colliders that a shape overlaps.
+    pub fn shape_intersections_callback(
+        &self,
+        shape: &Collider,
+        shape_position: Vec3,
+        shape_rotation: Quat,
+        filter: &SpatialQueryFilter,
+        callback: impl FnMut(Entity) -> bool,
+    ) {
+        feed(self.shape_intersections(shape, shape_position, shape_rotation, filter), callback);
+    }
+
+    /// Where a shape is deepest in, or nearest to, each collider within `margin` of it. The `distance` of
+    /// each is the gap, which is negative in overlap.
+    pub fn shape_contacts(
+        &self,
+        shape: &Collider,
+        shape_position: Vec3,
+        shape_rotation: Quat,
+        margin: f32,
+        filter: &SpatialQueryFilter,
+    ) -> Vec<ShapeHitData> {
+        self.all(
+            overlap(shape, shape_position, shape_rotation).map(|probe| probe.within(margin)),
+            filter,
+        )
+    }
+
+    /// The velocity of a collider's body at a point of the world, also where an animation moves it.
+    pub fn velocity_at(&self, collider: Entity, point: Vec3) -> Option<Vec3> {
+        Some(self.engine.collider(self.registry.collider(collider)?)?.body().velocity_at(point))
+    }
+
+    fn nearest<T: Found>(
+        &self,
+        probe: Option<Probe>,
+        filter: &SpatialQueryFilter,
+        predicate: &dyn Fn(Entity) -> bool,
+    ) -> Option<T> {
+        T::of(self.engine.probe(&probe?, |collider| filter.admit(collider).is_some_and(predicate))?)
+    }
+
+    fn all<T: Found>(&self, probe: Option<Probe>, filter: &SpatialQueryFilter) -> Vec<T> {
+        let hits = probe.map(|probe| {
+            self.engine.probe_all(&probe, |collider| filter.admit(collider).is_some())
+        });
+        hits.into_iter().flatten().filter_map(T::of).collect()
+    }
+
+    fn some<T: Found>(
+        &self,
+        probe: Option<Probe>,
+        count: u32,
+        filter: &SpatialQueryFilter,
+    ) -> Vec<T> {
+        if count == 1 {
+            return self.nearest(probe, filter, &|_| true).into_iter().collect();
+        }
+        let mut hits = self.all(probe, filter);
+        hits.truncate(count as usize);
+        hits
+    }
+}

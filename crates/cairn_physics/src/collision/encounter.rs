@@ -1,0 +1,156 @@
+//! Where, within the coming step, two convex solids are examined.
+//!
+//! A contact is a plane that the solver keeps the second solid from crossing. For a slow pair the
+//! plane that separates them now will do. A fast pair might cross that plane and still miss, or hit
+//! somewhere else, so it is swept, and gets the plane of its impact or none at all.
+
+use glam::Vec3A;
+
+use super::geometry::{ContactPoint, Query, Separation, Sweep};
+use super::{Horizon, Piece};
+use crate::math::{Placement, max, min};
+
+/// A pair that moves by more than this share of its size in a step is fast. A slower ball that passes
+/// an edge crosses its plane by at most the square of this.
+const FAST: f32 = 0.05;
+
+/// A sweep arrives within this share of the size.
+const ARRIVAL: f32 = 0.002;
+
+/// The most steps that are spent on showing that a turning pair misses.
+const MAX_TURNING_STEPS: usize = 16;
+
+/// How two pieces move against each other in the coming step.
+pub(super) struct Encounter<'a> {
+    pub pieces: [&'a Piece; 2],
+    horizon: Horizon,
+    pub size: f32,
+    /// Where the second piece lies, and how far it goes, in the frame of the first.
+    pub placement: Placement,
+    pub path: Vec3A,
+    /// The most that spin brings the surfaces nearer.
+    swing: f32,
+    /// The gap at which the two touch.
+    pub skin: f32,
+    /// The gap within which they get points even without moving along `path`.
+    pub standing_range: f32,
+}
+
+/// Two solids at the moment at which they are examined.
+#[derive(Clone, Copy)]
+pub(super) struct Meeting<'a> {
+    pub query: Query<'a>,
+    pub separation: Separation,
+    /// How far the second has come by then, and how far it has yet to go.
+    pub shift: Vec3A,
+    rest: Vec3A,
+}
+
+impl<'a> Encounter<'a> {
+    #[inline]
+    pub fn new(pieces @ [a, b]: [&'a Piece; 2], horizon: Horizon) -> Self {
+        let (size, skin) = (min(a.size, b.size), a.skin + b.skin);
+        let swing = a.swing(horizon) + b.swing(horizon);
+        Self {
+            pieces,
+            horizon,
+            size,
+            placement: Placement::between(&a.pose, &b.pose),
+            path: a.pose.rotation.conjugate()
+                * (b.velocity.linear - a.velocity.linear)
+                * horizon.dt,
+            swing,
+            skin,
+            standing_range: horizon.margin(size) + swing + skin,
+        }
+    }
+
+    /// The gap beyond which nothing can touch in this step.
+    #[inline]
+    pub fn range(&self) -> f32 {
+        self.standing_range + self.path.length()
+    }
+
+    /// The most that the surfaces move against each other.
+    #[inline]
+    pub fn motion(&self) -> f32 {
+        self.path.length() + self.swing
+    }
+
+    /// Where to examine two solids that are `now` apart, or nothing if they pass each other by.
+    ///
+    /// The solids lie at `frames` in their pieces, and `path` is in the frame of the first solid.
+    #[inline]
+    pub fn meet<'q>(
+        &self,
+        query: Query<'q>,
+        now: Separation,
+        path: Vec3A,
+        frames: [&Placement; 2],
+    ) -> Option<Meeting<'q>> {
+        let here = Meeting { query, separation: now, shift: Vec3A::ZERO, rest: path };
+        let (room, closing) = (now.gap - self.skin, -now.normal.dot(path));
+        let (tolerance, fast) = (ARRIVAL * self.size, FAST * self.size);
+        let threatened = room < closing || (room < closing + self.swing && self.swing > fast);
+        if room <= tolerance || !threatened || self.motion() <= fast {
+            return Some(here);
+        }
+        let impact = query.sweep(now, Sweep { path, duration: 1.0, target: self.skin, tolerance });
+        let spin_matters = self.swing > if impact.is_some() { fast } else { tolerance };
+        if spin_matters && self.misses_while_turning(query, now, frames) {
+            return None;
+        }
+        let at_impact = impact.map(|(time, separation)| {
+            let shift = path * time;
+            Meeting { query: query.moved(shift), separation, shift, rest: path - shift }
+        });
+        at_impact.or(spin_matters.then_some(here))
+    }
+
+    /// Conservative advancement: no gap closes faster than the path and the swing together.
+    fn misses_while_turning(
+        &self,
+        query: Query,
+        mut separation: Separation,
+        frames: [&Placement; 2],
+    ) -> bool {
+        let [a, b] = self.pieces;
+        let path = (b.velocity.linear - a.velocity.linear) * self.horizon.dt;
+        let swing = (a.spin + b.spin) * self.horizon.dt;
+        let mut time = 0.0;
+        for step in 0..MAX_TURNING_STEPS {
+            let [first, second] = [a, b].map(|piece| piece.pose_after(time * self.horizon.dt));
+            if step > 0 {
+                let placement = frames[0].sees(&(Placement::between(&first, &second) * *frames[1]));
+                separation = Query { placement, ..query }.separation(separation.normal);
+            }
+            let room = separation.gap - self.skin;
+            let closing =
+                swing - (first.rotation * (frames[0].rotation * separation.normal)).dot(path);
+            if room <= ARRIVAL * self.size {
+                return false;
+            }
+            if closing * (1.0 - time) < room {
+                return true;
+            }
+            time += room / closing;
+        }
+        false
+    }
+
+    /// The largest gap at a meeting that may still close.
+    #[inline]
+    pub fn reach(&self, meeting: &Meeting) -> f32 {
+        self.standing_range + max(0.0, -meeting.rest.dot(meeting.separation.normal))
+    }
+
+    /// A point of a meeting as it is at the start of the step.
+    #[inline]
+    pub fn rewind(&self, meeting: &Meeting, point: ContactPoint) -> ContactPoint {
+        let closed = max(0.0, -meeting.shift.dot(meeting.separation.normal));
+        ContactPoint {
+            position: point.position - meeting.shift,
+            gap: point.gap + closed - self.skin,
+        }
+    }
+}

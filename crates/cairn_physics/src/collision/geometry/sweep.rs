@@ -1,0 +1,58 @@
+//! When a solid that moves in a straight line first reaches another.
+//!
+//! The second solid cannot arrive before it reaches the plane that separates the two now, so it is
+//! moved to that plane, again and again. The distance is convex in time, and this is Newton's method
+//! on it: one step for a face, and a few for anything round.
+
+use glam::Vec3A;
+
+use super::{Query, Separation};
+
+/// Only a grazing path needs this many steps, and it counts as a hit.
+const MAX_STEPS: usize = 32;
+
+/// A straight move of the second solid.
+#[derive(Clone, Copy)]
+pub(crate) struct Sweep {
+    /// How far it goes in a unit of time.
+    pub path: Vec3A,
+    pub duration: f32,
+    /// The gap at which it arrives.
+    pub target: f32,
+    /// How much sooner it may be said to.
+    pub tolerance: f32,
+}
+
+impl Query<'_> {
+    #[inline]
+    pub fn moved(&self, shift: Vec3A) -> Self {
+        Self { placement: self.placement.shifted(shift), ..*self }
+    }
+
+    /// The time of arrival and the separation then, given the separation now.
+    #[inline]
+    pub(crate) fn sweep(
+        &self,
+        mut separation: Separation,
+        sweep: Sweep,
+    ) -> Option<(f32, Separation)> {
+        let mut time = 0.0;
+        for _ in 0..MAX_STEPS {
+            let room = separation.gap - sweep.target;
+            if room <= sweep.tolerance {
+                break;
+            }
+            let closing = -separation.normal.dot(sweep.path);
+            time += room / closing;
+            if !(closing > 0.0 && time <= sweep.duration) {
+                return None;
+            }
+            let there = Self { range: f32::INFINITY, ..self.moved(sweep.path * time) };
+            separation = match sweep.target > 0.0 {
+                true => there.distance(separation.normal),
+                false => there.separation(separation.normal),
+            };
+        }
+        Some((time, separation))
+    }
+}

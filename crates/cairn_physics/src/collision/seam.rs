@@ -1,0 +1,153 @@
+//! Seams between flush solids.
+//!
+//! A body that slides from one solid to the next meets the edge of the next, and a face that is
+//! really buried in the first. Where a contact lies on such an edge, it takes the normal of an open
+//! face instead. That is safe, since it is only done where that face's plane separates the pair too.
+
+use arrayvec::ArrayVec;
+use glam::Vec3A;
+
+use super::encounter::Meeting;
+use super::geometry::{ContactPoint, Separation};
+use super::probe::distance_within;
+use super::{BroadPhase, Piece};
+use crate::BodyKind;
+use crate::math::{Aabb, Beam, Placement, best_by};
+use crate::pool::Pool;
+use crate::shape::{Convex, Mesh, Plane, Polyhedron};
+
+/// A contact within this share of the pair's size of a face is on it, and a body may have sunk that far.
+const NEAR: f32 = 0.05;
+
+/// A face is buried if a ball of the second radius, held at the first height over it, meets a solid.
+/// So solids count as flush within 0.5% of the size, across a crack of up to 3.5%.
+const FEELER: (f32, f32) = (0.02, 0.015);
+
+/// Normals with a cosine above this are the same.
+const ALIKE: f32 = 1.0 - 1e-6;
+
+/// The faces that meet near a point, and are turned to the other solid.
+pub(super) type Faces = ArrayVec<Plane, 6>;
+
+/// The solids that a seam may lie between.
+#[derive(Clone, Copy)]
+pub(super) struct Surroundings<'a> {
+    pub broad_phase: &'a BroadPhase,
+    pub pieces: &'a Pool<Piece>,
+}
+
+impl Surroundings<'_> {
+    /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of a point.
+    fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, radius: f32) -> bool {
+        let (beam, mut filled) = (Beam::still(Aabb::at(point).grown(radius)), false);
+        let scenery = ground.kind != BodyKind::Dynamic;
+        let trees = [scenery, ground.kind != BodyKind::Static];
+        self.broad_phase.search_in(trees, &beam, &mut 0.0, |slot, limit| {
+            let other = &self.pieces[slot];
+            let beside = other.body == ground.body || (scenery && other.kind != BodyKind::Dynamic);
+            if beside
+                && other.is_solid()
+                && other.may_collide(body)
+                && distance_within(other.solid(), point, radius)
+            {
+                (filled, *limit) = (true, -1.0);
+            }
+        });
+        filled
+    }
+
+    /// A better separation for a meeting whose deepest `point` lies on a seam.
+    ///
+    /// The first solid lies at `frame` in its piece. `faces` finds its faces, in its own frame, near a
+    /// point and within a distance.
+    #[inline]
+    pub fn smooth(
+        &self,
+        pieces: [&Piece; 2],
+        frame: &Placement,
+        (meeting, point): (&Meeting, &ContactPoint),
+        faces: impl FnOnce(Vec3A, f32) -> Faces,
+    ) -> Option<Separation> {
+        let Meeting { query, separation: Separation { normal, gap, .. }, .. } = *meeting;
+        let mut spot = point.position - normal * point.gap;
+        let faces = faces(spot, NEAR * query.size);
+        if faces.iter().all(|face| face.normal.dot(normal) > ALIKE) {
+            return None;
+        }
+        faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
+        let is_buried = |outward: Vec3A| {
+            let feeler = frame.apply(spot + outward * (FEELER.0 * query.size));
+            self.fill(pieces, pieces[0].pose.transform_point(feeler), FEELER.1 * query.size)
+        };
+        let open: ArrayVec<_, 6> =
+            faces.iter().map(|face| face.normal).filter(|&face| !is_buried(face)).collect();
+        if open.iter().any(|face| face.dot(normal) > ALIKE)
+            || (open.len() == faces.len() && !is_buried(normal))
+        {
+            return None;
+        }
+
+        // Two open faces meet in a real edge, which runs on across the seam.
+        let on_edge = match open[..] {
+            [a, b] => a
+                .cross(b)
+                .try_normalize()
+                .and_then(|edge| normal.reject_from_normalized(edge).try_normalize()),
+            _ => None,
+        };
+        let choices = open.iter().copied().chain(on_edge).map(|normal| query.along(normal));
+        let (best, _) = best_by(choices, |choice| choice.gap)?;
+        (best.gap >= gap.min(0.0) - NEAR * query.size).then_some(best)
+    }
+}
+
+fn add(faces: &mut Faces, face: Plane) {
+    if faces.iter().all(|known| known.normal.dot(face.normal) < ALIKE) {
+        faces.try_push(face).ok();
+    }
+}
+
+/// The faces of a solid within `near` of `spot` that `eye` is above.
+#[inline]
+pub(super) fn faces_of_solid(solid: &Convex, eye: Vec3A, spot: Vec3A, near: f32) -> Faces {
+    let mut faces = Faces::new();
+    let consider = |face: Plane| {
+        if face.height_of(spot) > -near && face.height_of(eye) > 0.0 {
+            add(&mut faces, face);
+        }
+    };
+    match *solid {
+        Convex::Cuboid(ref cuboid) => cuboid.planes().for_each(consider),
+        Convex::Hull(ref hull) => hull.planes().for_each(consider),
+        Convex::Cylinder { radius, half_height } => {
+            let side = (spot.with_y(0.0).normalize_or(Vec3A::X), radius);
+            [side, (Vec3A::Y, half_height), (Vec3A::NEG_Y, half_height)]
+                .map(|(normal, offset)| Plane { normal, offset })
+                .into_iter()
+                .for_each(consider);
+        }
+        _ => {}
+    }
+    faces
+}
+
+/// The same for a mesh, in a `frame` that lies in it. A rim counts as a face.
+pub(super) fn faces_of_mesh(
+    mesh: &Mesh,
+    frame: &Placement,
+    eye: Vec3A,
+    spot: Vec3A,
+    near: f32,
+) -> Faces {
+    let (mut faces, eye, spot) = (Faces::new(), frame.apply(eye), frame.apply(spot));
+    mesh.search(&Beam::still(Aabb::at(spot).grown(near)), &mut 0.0, |facet, _| {
+        let own = (facet.corners()[0], facet.normal_towards(eye));
+        for (origin, normal) in std::iter::once(own).chain(facet.rims()) {
+            if normal.dot(spot - origin).abs() < near && normal.dot(eye - origin) > 0.0 {
+                let offset = normal.dot(origin - frame.position);
+                add(&mut faces, Plane { normal: frame.unturn(normal), offset });
+            }
+        }
+    });
+    faces
+}

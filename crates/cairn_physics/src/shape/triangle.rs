@@ -1,0 +1,67 @@
+use glam::{Vec2, Vec3A};
+
+use super::{Edge, Plane, Polyhedron};
+use crate::math::best_by;
+
+/// A triangle in the plane y = 0, around the origin and anticlockwise about +Y.
+///
+/// It is how one triangle of a mesh meets another solid, for as long as that takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Triangle {
+    /// The x and z of each corner.
+    pub flat: [Vec2; 3],
+}
+
+impl Triangle {
+    #[inline]
+    pub fn corners(&self) -> [Vec3A; 3] {
+        self.flat.map(|corner| Vec3A::new(corner.x, 0.0, corner.y))
+    }
+
+    #[inline]
+    pub fn sides(&self) -> [[Vec3A; 2]; 3] {
+        let [a, b, c] = self.corners();
+        [[a, b], [b, c], [c, a]]
+    }
+
+    /// Whether a point lies over the triangle, at any height.
+    #[inline]
+    pub fn lies_under(&self, point: Vec3A, tolerance: f32) -> bool {
+        self.sides().into_iter().all(|[start, end]| {
+            let outward = (end - start).cross(Vec3A::Y);
+            let beyond = (point - start).dot(outward);
+            beyond <= 0.0 || beyond * beyond <= tolerance * tolerance * outward.length_squared()
+        })
+    }
+}
+
+impl Polyhedron for Triangle {
+    #[inline]
+    fn planes(&self) -> impl Iterator<Item = Plane> {
+        [Vec3A::Y, Vec3A::NEG_Y].into_iter().map(|normal| Plane { normal, offset: 0.0 })
+    }
+
+    /// Each side comes twice, because half a turn between normals would not tell which way it goes.
+    #[inline]
+    fn edges(&self) -> impl Iterator<Item = Edge> {
+        self.sides().into_iter().flat_map(|ends| {
+            let outward = (ends[1] - ends[0]).cross(Vec3A::Y).normalize_or_zero();
+            [Vec3A::Y, Vec3A::NEG_Y].map(|face| Edge { ends, normals: [face, outward] })
+        })
+    }
+
+    #[inline]
+    fn support(&self, direction: Vec3A) -> Vec3A {
+        best_by(self.corners(), |corner| corner.dot(direction)).map_or(Vec3A::ZERO, |best| best.0)
+    }
+
+    #[inline]
+    fn inner_radius(&self) -> f32 {
+        0.0
+    }
+
+    #[inline]
+    fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
+        self.lies_under(point, tolerance)
+    }
+}

@@ -1,0 +1,78 @@
+//! Forces and impulses.
+
+use glam::Vec3;
+
+use super::World;
+use crate::body::Body;
+use crate::error::check_vector;
+use crate::limits::{MAX_LOAD, MAX_SPEED};
+use crate::math::Twist;
+use crate::pool::Slot;
+use crate::{BodyId, Error};
+
+/// Whether a force or an impulse keeps its body awake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waking {
+    /// It wakes the body, and keeps it from falling asleep.
+    Wake,
+    /// Like gravity, it lets the body sleep, and has no effect on a sleeper.
+    LetSleep,
+}
+
+impl World {
+    /// Adds a force at the centre of mass, and a torque, for the next step only.
+    pub fn apply_force(
+        &mut self,
+        id: BodyId,
+        force: Vec3,
+        torque: Vec3,
+        waking: Waking,
+    ) -> Result<(), Error> {
+        check_vector("force", force, MAX_LOAD)?;
+        check_vector("torque", torque, MAX_LOAD)?;
+        let load = Twist::new(force.into(), torque.into());
+        if let Some(slot) = self.pushable(id, load, waking)? {
+            self.bodies[slot].load += load;
+        }
+        Ok(())
+    }
+
+    /// Changes the velocity at once, by an impulse at the centre of mass and an angular one.
+    pub fn apply_impulse(
+        &mut self,
+        id: BodyId,
+        linear: Vec3,
+        angular: Vec3,
+        waking: Waking,
+    ) -> Result<(), Error> {
+        check_vector("impulse", linear, MAX_LOAD)?;
+        check_vector("angular impulse", angular, MAX_LOAD)?;
+        let impulse = Twist::new(linear.into(), angular.into());
+        if let Some(slot) = self.pushable(id, impulse, waking)? {
+            self.weigh(slot);
+            let body = &mut self.bodies[slot];
+            let velocity = body.velocity + body.mobility().respond(impulse);
+            check_vector("velocity after the impulse", velocity.linear, MAX_SPEED)?;
+            check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
+            body.velocity = velocity;
+            self.edited.insert(slot);
+        }
+        Ok(())
+    }
+
+    /// The body, if the load has any effect on it.
+    fn pushable(
+        &mut self,
+        id: BodyId,
+        load: Twist,
+        waking: Waking,
+    ) -> Result<Option<Slot<Body>>, Error> {
+        let slot = self.slot_of(id)?;
+        let moves = self.bodies[slot].is_dynamic() && load != Twist::ZERO;
+        if moves && waking == Waking::Wake {
+            self.disturb(slot);
+        }
+        self.assembled.0 = false;
+        Ok((moves && self.graph.is_awake(slot)).then_some(slot))
+    }
+}

@@ -1,0 +1,113 @@
+//! The user's say in a contact, between the narrow phase and the solver.
+//!
+//! Contacts are handed out and taken back as data. So no user code runs inside a stage or on a helper
+//! thread, and whoever reviews a contact can query the world meanwhile.
+
+use glam::Vec3A;
+use smallvec::SmallVec;
+
+use super::World;
+use crate::collision::{self, MAX_POINTS, Nature, Pair};
+use crate::error::{check_range, check_vector};
+use crate::limits::{MAX_COORDINATE, MAX_SPEED};
+use crate::pool::Slot;
+use crate::{Contact, ContactManifold, Error};
+
+impl World {
+    /// After [`find_contacts`](Self::find_contacts): the awake contacts of
+    /// [`reviewed`](crate::ColliderDesc::reviewed) colliders that have points or a sensor.
+    ///
+    /// Each stands as it is unless it is given to [`amend_contact`](Self::amend_contact) or
+    /// [`reject_contact`](Self::reject_contact) before [`assemble`](Self::assemble).
+    pub fn contacts_for_review(&self) -> Vec<Contact> {
+        let pairs = self.under_review.iter().copied().filter(|&pair| self.is_under_review(pair));
+        let mut contacts = self.gather(pairs);
+        contacts.retain(|contact| contact.sensor || !contact.manifolds.is_empty());
+        contacts
+    }
+
+    /// Has the two colliders pass through each other, unnoticed, in this step.
+    pub fn reject_contact(&mut self, contact: &Contact) {
+        for slot in self.slots_of(contact) {
+            if let Nature::Sensor { muted, .. } = &mut self.pairs.pool[slot].nature {
+                *muted = true;
+            }
+            self.amend(slot, None);
+        }
+    }
+
+    /// Takes back a contact for this step. Manifolds and points may have been removed, and normals,
+    /// penetrations, coefficients and tangent velocities changed.
+    pub fn amend_contact(&mut self, contact: &Contact) -> Result<(), Error> {
+        contact.manifolds.iter().try_for_each(ContactManifold::check)?;
+        for slot in self.slots_of(contact) {
+            let edit =
+                contact.manifolds.iter().find(|edit| edit.slot == slot && !edit.points.is_empty());
+            self.amend(slot, edit);
+        }
+        Ok(())
+    }
+
+    pub(super) fn close_review(&mut self) {
+        while let Some(pair) = self.under_review.pop() {
+            if self.is_under_review(pair) {
+                let family: SmallVec<[_; 4]> = self.pairs.family(pair).collect();
+                family.into_iter().for_each(|slot| self.relink(slot));
+            }
+        }
+    }
+
+    /// An edit between the stages may have removed it.
+    fn is_under_review(&self, pair: Slot<Pair>) -> bool {
+        self.pairs.pool.contains(pair) && self.pairs.pool[pair].reviewed
+    }
+
+    fn slots_of(&self, contact: &Contact) -> SmallVec<[Slot<Pair>; 4]> {
+        let is_open = |&&pair: &&Slot<Pair>| {
+            !self.under_review.is_empty()
+                && self.is_under_review(pair)
+                && self.sides(pair).0 == contact.sides
+        };
+        contact.pairs.iter().filter(is_open).flat_map(|&pair| self.pairs.family(pair)).collect()
+    }
+
+    fn amend(&mut self, slot: Slot<Pair>, edit: Option<&ContactManifold>) {
+        let (_, sign) = self.sides(slot);
+        let (pair, manifold) =
+            (&mut self.pairs.pool[slot], &mut self.pairs.manifolds[slot.index()]);
+        let Some(edit) = edit.filter(|_| pair.kernel.is_some()) else {
+            pair.kernel = None;
+            return manifold.clear();
+        };
+        let points: SmallVec<[_; MAX_POINTS]> = edit
+            .points
+            .iter()
+            .map(|point| collision::ContactPoint { position: point.arm, gap: -point.penetration })
+            .collect();
+        let centers = manifold.offset + manifold.normal * manifold.state.least_gap();
+        manifold.set_points(Vec3A::from(edit.normal).normalize() * sign, centers, &points);
+        let coefficients = &mut manifold.coefficients;
+        if edit.friction != coefficients.dynamic_friction {
+            (coefficients.static_friction, coefficients.dynamic_friction) =
+                (edit.friction, edit.friction);
+        }
+        coefficients.restitution = edit.restitution;
+        manifold.finish.belt = Vec3A::from(edit.tangent_velocity) * sign;
+        pair.finished |= manifold.finish.belt != Vec3A::ZERO;
+        pair.choose_kernel(points.len());
+    }
+}
+
+impl ContactManifold {
+    fn check(&self) -> Result<(), Error> {
+        check_range("contact point count", self.points.len(), 0..=MAX_POINTS)?;
+        check_range("length of the contact normal", self.normal.length(), 1e-6..=1e6)?;
+        check_range("contact friction", self.friction, 0.0..=1e6)?;
+        check_range("contact restitution", self.restitution, 0.0..=1.0)?;
+        check_vector("tangent velocity", self.tangent_velocity, MAX_SPEED)?;
+        let range = -0.1 * MAX_COORDINATE..=0.1 * MAX_COORDINATE;
+        self.points
+            .iter()
+            .try_for_each(|point| check_range("penetration", point.penetration, range.clone()))
+    }
+}
