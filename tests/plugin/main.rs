@@ -3,12 +3,23 @@
 
 mod bad_input;
 mod bodies;
+mod constructors;
+mod contacts;
 mod ecs;
+mod edits;
 mod everyday;
+mod fast;
 mod hard;
+mod hierarchy;
+mod hooks;
+mod interpolation;
 mod joints;
+mod kinematic;
+mod level;
 mod machines;
 mod materials;
+mod queries;
+mod scenes;
 mod schedule;
 mod sim;
 mod sleeping;

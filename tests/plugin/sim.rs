@@ -1,8 +1,9 @@
 //! An app to step and question.
 
 use bevy::ecs::message::Message;
-use bevy::ecs::system::RunSystemOnce;
+use bevy::ecs::system::SystemState;
 use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, spawn_scene};
 use cairn_scenes::{Pose, Scene};
@@ -32,7 +33,39 @@ fn keep_log<M: Message + Clone>(app: &mut App) {
 impl Sim {
     /// An empty world at 64 Hz.
     pub fn new() -> Self {
-        let mut app = headless_app(64.0, 4);
+        Self::around(headless_app(64.0, 4))
+    }
+
+    /// The same with these plugins, which include physics.
+    pub fn with<M>(plugins: impl bevy::app::Plugins<M>) -> Self {
+        // The first app sets the process's threads.
+        drop(headless_app(64.0, 4));
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins, TransformPlugin))
+            .add_plugins(plugins)
+            .insert_resource(PhysicsBudget::deterministic())
+            .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+        app.finish();
+        app.cleanup();
+        app.update();
+        Self::around(app)
+    }
+
+    /// With meshes, scenes and glTF.
+    pub fn with_assets() -> Self {
+        Self::with((
+            AssetPlugin::default(),
+            bevy::mesh::MeshPlugin,
+            bevy::world_serialization::WorldSerializationPlugin,
+            bevy::scene::ScenePlugin,
+            bevy::gltf::GltfPlugin::default(),
+            register_scene_types,
+            PhysicsPlugins::default(),
+        ))
+    }
+
+    fn around(mut app: App) -> Self {
+        keep_log::<CollisionImpact>(&mut app);
         keep_log::<PhysicsError>(&mut app);
         keep_log::<CollisionStart>(&mut app);
         keep_log::<CollisionEnd>(&mut app);
@@ -189,11 +222,73 @@ impl Sim {
     }
 
     pub fn cast_down(&mut self, origin: Vec3, filter: SpatialQueryFilter) -> Option<RayHitData> {
-        let cast = move |spatial: SpatialQuery| {
-            spatial.cast_ray(origin, Dir3::NEG_Y, 100.0, true, &filter)
-        };
-        self.world_mut().run_system_once(cast).unwrap()
+        self.ask(|spatial| spatial.cast_ray(origin, Dir3::NEG_Y, 100.0, true, &filter))
     }
+
+    pub fn ask<T>(&mut self, question: impl FnOnce(SpatialQuery) -> T) -> T {
+        let world = self.world_mut();
+        question(SystemState::<SpatialQuery>::new(world).get(world).unwrap())
+    }
+
+    pub fn collisions<T>(&mut self, question: impl FnOnce(Collisions) -> T) -> T {
+        let world = self.world_mut();
+        question(SystemState::<Collisions>::new(world).get(world).unwrap())
+    }
+
+    /// The counts of start and end messages so far.
+    pub fn events(&self) -> (usize, usize) {
+        (self.log::<CollisionStart>().len(), self.log::<CollisionEnd>().len())
+    }
+
+    /// Has each `update` be a frame at this rate, whatever steps that makes.
+    pub fn frames_at(&mut self, rate: f64) {
+        self.insert_resource(TimeUpdateStrategy::ManualDuration(
+            std::time::Duration::from_secs_f64(rate.recip()),
+        ));
+    }
+
+    /// Updates until something that other threads work on is done.
+    pub fn wait_for(&mut self, done: impl Fn(&Self) -> bool) {
+        for _ in 0..30_000 {
+            if done(self) {
+                return;
+            }
+            self.update();
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        panic!("it never came");
+    }
+
+    pub fn has<C: Component>(&self, entity: Entity) -> bool {
+        self.world().get::<C>(entity).is_some()
+    }
+}
+
+/// What Bevy registers by itself only with its feature `reflect_auto_register`.
+fn register_scene_types(app: &mut App) {
+    use bevy::gltf::{GltfMaterialName, GltfMeshName, GltfSceneName};
+    app.register_type::<(Transform, GlobalTransform, TransformTreeChanged, ChildOf, Children, Name)>()
+        .register_type::<(Visibility, InheritedVisibility, ViewVisibility, bevy::camera::visibility::VisibilityClass)>()
+        .register_type::<(Mesh3d, bevy::camera::primitives::Aabb, GltfMeshName, GltfMaterialName, GltfSceneName)>();
+}
+
+/// A level mesh at y = 0 around the origin, of square cells.
+pub fn flat_mesh(cells: [u32; 2], side: f32) -> Collider {
+    let heights = vec![vec![0.0; cells[1] as usize + 1]; cells[0] as usize + 1];
+    Collider::heightfield(heights, Vec3::new(cells[0] as f32 * side, 1.0, cells[1] as f32 * side))
+}
+
+/// The surface of a box.
+pub fn box_mesh(x: f32, y: f32, z: f32) -> Collider {
+    Collider::trimesh_from_mesh(&Cuboid::new(x, y, z).into()).unwrap()
+}
+
+pub fn random_vector(rng: &mut fastrand::Rng) -> Vec3 {
+    Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
+}
+
+pub fn random_rotation(rng: &mut fastrand::Rng) -> Quat {
+    Quat::from_scaled_axis(random_vector(rng) * 3.0)
 }
 
 pub fn at(x: f32, y: f32, z: f32) -> Transform {

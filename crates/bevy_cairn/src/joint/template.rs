@@ -11,7 +11,7 @@ use super::Joint;
 ///
 /// ```text
 /// Joint::spherical(#Hip, #Thigh)
-/// Joint::between(#Frame, #Door, { |a, b| Joint::revolute(a, b).with_hinge_axis(Vec3::Y) })
+/// Joint::between(#Frame, #Door, hinge) // hinge = |a, b| Joint::revolute(a, b).with_hinge_axis(Vec3::Y)
 /// ```
 pub struct JointTemplate {
     /// The first body.

@@ -57,6 +57,7 @@ pub(crate) fn watch_removals(app: &mut App) {
         .add_observer(solid::<Add, Markers>)
         .add_observer(joint::<Remove, JointParts>)
         .add_observer(tree::<Remove, (MaterialParts, RigidBody)>)
+        .add_observer(tree::<Add, RigidBody>)
         .add_observer(disabled::<Add>)
         .add_observer(disabled::<Remove>)
         .add_observer(orphaned);
@@ -69,7 +70,7 @@ pub(crate) fn find_changes(
     joints: Query<Entity, (With<Joint>, JointChanged)>,
     carriers: Query<
         (Entity, &Transform, Option<Ref<ChildOf>>),
-        (Or<(With<Children>, Solid)>, Or<(Changed<Transform>, Changed<ChildOf>)>),
+        (Or<(With<Children>, Solid)>, Or<(Changed<Transform>, Changed<ChildOf>)>, Allow<Disabled>),
     >,
     mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,

@@ -30,8 +30,7 @@ pub(crate) struct Body {
     pub rest: Rest,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
-    /// Whether it is one ball or capsule, which can spin on a single point.
-    pub round: bool,
+    pub roundness: Roundness,
     /// If the body's island was refined, the error that the sweep alone would come to leave there.
     pub strain: f32,
     /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
@@ -43,6 +42,21 @@ pub(crate) struct Body {
     pub colliders: SmallVec<[Slot<Collider>; 2]>,
     pub joints: SmallVec<[Slot<Joint>; 4]>,
 }
+
+/// How a body can move on what it rests on, with nothing to brake it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Roundness {
+    #[default]
+    None,
+    /// One cylinder or cone.
+    Rolls,
+    /// One ball or capsule, which can also spin on a single point.
+    Spins,
+}
+
+/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
+/// away in the end. So one that is slower than this many sizes a second, up to a metre, stops.
+const CREEP: f32 = 5e-5;
 
 /// How long a body has been slow enough to sleep.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,10 +91,19 @@ impl Body {
     /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
     #[inline]
     pub fn note_rest(&mut self, dt: f32, linked: bool) {
+        let on_contacts = linked && self.joints.is_empty();
+        if on_contacts && self.roundness != Roundness::None && self.method != Method::Paper {
+            let speed =
+                self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
+            if speed < CREEP * self.size.min(1.0) {
+                self.velocity = Twist::ZERO;
+            }
+        }
+
         let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
         let angular = self.desc.angular_sleep_threshold;
         let spin = self.velocity.angular.length() / angular;
-        let (spin, dt) = match self.round && linked && self.joints.is_empty() {
+        let (spin, dt) = match on_contacts && self.roundness == Roundness::Spins {
             true => (0.0, dt / (spin / BALL_SPIN).max(1.0).powi(2)),
             false => (spin, dt),
         };

@@ -18,7 +18,7 @@ const FAST: f32 = 0.05;
 const ARRIVAL: f32 = 0.002;
 
 /// The most steps that are spent on showing that a turning pair misses.
-const MAX_TURNING_STEPS: usize = 16;
+const MAX_TURNING_STEPS: usize = 48;
 
 /// How two pieces move against each other in the coming step.
 pub(super) struct Encounter<'a> {

@@ -126,10 +126,10 @@ impl Piece {
     pub fn follow_step(&mut self, body: &Body, horizon: Horizon) -> Followed {
         self.travel = body.center - self.center;
         let detour = self.travel.distance_squared(self.velocity.linear * horizon.dt);
-        Followed {
-            strayed: detour > (STRAY * self.size).powi(2),
-            new_bounds: self.follow(body, horizon),
-        }
+        // Contacts take spin to move a surface in straight lines, and a wild one could hide the travel.
+        let limit = STRAY * self.size;
+        let wild = self.spin * horizon.dt > limit && self.travel.length_squared() > limit * limit;
+        Followed { strayed: detour > limit * limit || wild, new_bounds: self.follow(body, horizon) }
     }
 
     pub fn stop(&mut self) {

@@ -163,7 +163,7 @@ impl<'a> Probe<'a> {
             let hit = match self.kind {
                 Kind::Sweep(_) => {
                     let counts = |start: &Separation, path: Vec3A| {
-                        !self.skips_leaving || start.normal.dot(path) < -1e-5
+                        !self.skips_leaving || approaches(start, path)
                     };
                     sweep([solid, mover], self.direction, limit, self.clearance, counts)
                 }
@@ -302,6 +302,11 @@ fn hit(
     }
 }
 
+/// Whether a path leads further in.
+pub(crate) fn approaches(start: &Separation, path: Vec3A) -> bool {
+    start.normal.dot(path) < -1e-5 * path.length()
+}
+
 /// The second part moves. An element that it touches from the start is a hit only if that `counts`.
 pub(crate) fn sweep(
     solids: [Solid; 2],
@@ -321,7 +326,8 @@ pub(crate) fn sweep(
             && (time > 0.0 || counts(&start, path))
             && first.is_none_or(|first| (time, end.gap) < (first.distance, first.gap))
         {
-            first = Some(hit(solids[0].1, element, &query.moved(path * time), &end, time));
+            let there = query.moved(path * time);
+            first = Some(hit(solids[0].1, element, &there, &there.refined(end), time));
             *limit = time;
         }
     });

@@ -3,10 +3,11 @@
 use glam::{Vec3, Vec3A};
 
 use super::{ColliderRef, World};
-use crate::body::{Body, Inertia};
+use crate::body::{Body, Inertia, Roundness};
 use crate::graph::Constraint;
 use crate::math::Twist;
 use crate::pool::Slot;
+use crate::shape::{Convex, Geometry};
 use crate::{BodyDesc, BodyId, BodyKind, Error, MassProperties, Method, Pose, Velocity};
 
 /// A body as it is now.
@@ -242,7 +243,7 @@ impl World {
         }
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
-        let (mut size, mut round) = (None, true);
+        let (mut size, mut roundness) = (None, Roundness::None);
         let pieces =
             || body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
         let seamed = !body.is_dynamic() || pieces().nth(1).is_some();
@@ -251,12 +252,21 @@ impl World {
             piece.measure(body);
             piece.seamed = seamed;
             if piece.is_solid() {
-                round &= size.is_none() && piece.geometry.is_round();
+                roundness = match piece.geometry {
+                    _ if size.is_some() => Roundness::None,
+                    Geometry::Convex(Convex::Sphere { .. } | Convex::Capsule { .. }) => {
+                        Roundness::Spins
+                    }
+                    Geometry::Convex(Convex::Cylinder { .. } | Convex::Cone { .. }) => {
+                        Roundness::Rolls
+                    }
+                    _ => Roundness::None,
+                };
                 size = Some(piece.size.max(size.unwrap_or(0.0)));
             }
         }
         body.size = size.unwrap_or(1.0);
-        body.round = round;
+        body.roundness = roundness;
         // Manifolds hold arms from the centre of mass.
         self.mark_moved(slot);
         for index in 0..self.bodies[slot].joints.len() {

@@ -61,10 +61,10 @@ impl World {
                     travel,
                     *limit,
                     0.0,
-                    |_, _| false,
+                    probe::approaches,
                 )
             {
-                (excess, *limit) = (Some(travel * (1.0 - hit.distance)), hit.distance);
+                (excess, *limit) = (Some(piece.travel * (1.0 - hit.distance)), hit.distance);
             }
         });
         excess

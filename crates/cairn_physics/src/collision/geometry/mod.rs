@@ -93,7 +93,11 @@ impl Query<'_> {
 
     /// As [`separation`](Self::separation), with the true distance where the solids are apart.
     pub fn distance(&self, hint: Vec3A) -> Separation {
-        let rough = self.separation(hint);
+        self.refined(self.separation(hint))
+    }
+
+    /// The true distance from a separation that may be only near it, or along a preferred face.
+    pub fn refined(&self, rough: Separation) -> Separation {
         let apart = rough.gap + self.rounding() > self.face_preference();
         let worthwhile = apart && rough.gap <= self.range && *self.first != Convex::HalfSpace;
         let exact = worthwhile.then(|| gjk::nearest(self, rough.normal, 0.0)).flatten();

@@ -1,0 +1,238 @@
+//! Random edits of the ECS, against a world that is built afresh from it after each.
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+use fastrand::Rng;
+
+use crate::sim::*;
+
+/// Despawns whatever starts to touch it.
+#[derive(Component, Clone)]
+struct Deadly;
+
+fn random_collider(rng: &mut Rng) -> Collider {
+    let size = 0.4 + rng.f32();
+    match rng.usize(..7) {
+        0 => Collider::sphere(0.5 * size),
+        1 => Collider::cuboid(size, 0.5, 1.0),
+        2 => Collider::capsule(0.3, size),
+        3 => Collider::cylinder(0.4, size),
+        4 => box_mesh(size, 1.0, 0.7),
+        5 => Collider::voxels(Vec3::splat(0.5), &[IVec3::ZERO, IVec3::X, IVec3::Y]),
+        _ => flat_mesh([3, 2], size),
+    }
+}
+
+fn toggle<C: Component>(entity: &mut EntityWorldMut, component: C) {
+    if entity.contains::<C>() {
+        entity.remove::<C>()
+    } else {
+        entity.insert(component)
+    };
+}
+
+fn edit(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
+    entities.retain(|&entity| sim.world().get_entity(entity).is_ok());
+    let place =
+        Transform::from_translation(random_vector(rng) * 2.0).with_rotation(random_rotation(rng));
+    if entities.len() < 14 {
+        entities.push(sim.spawn((place, random_collider(rng), CollisionEventsEnabled)));
+    }
+    let [target, other] = [(); 2].map(|()| entities[rng.usize(..entities.len())]);
+    let is_above = std::iter::successors(Some(other), |&entity| {
+        Some(sim.world().get::<ChildOf>(entity)?.parent())
+    })
+    .any(|entity| entity == target);
+    let kind = [RigidBody::Dynamic, RigidBody::Dynamic, RigidBody::Kinematic, RigidBody::Static]
+        [rng.usize(..4)];
+    let scale = [Vec3::ONE, Vec3::splat(0.8), Vec3::new(-1.0, 1.0, 1.0), Vec3::new(1.2, 0.8, 1.0)]
+        [rng.usize(..4)];
+    let mut entity = sim.edit(target);
+    match rng.usize(..26) {
+        0..=2 => _ = entity.insert(kind),
+        3 => _ = entity.remove::<RigidBody>(),
+        4 | 5 => _ = entity.insert(random_collider(rng)),
+        6 => _ = entity.remove::<Collider>(),
+        7 | 8 if !is_above => _ = entity.insert(ChildOf(other)),
+        9 => _ = entity.remove::<ChildOf>(),
+        10 => _ = entity.insert(place.with_scale(scale)),
+        11 if entity.contains::<RigidBody>() && !entity.contains::<Disabled>() => {
+            _ = entity.insert(Position(place.translation))
+        }
+        12 => entity.get_mut::<Transform>().unwrap().scale = scale,
+        13 => entity.get_mut::<Transform>().unwrap().translation.x += 0.05,
+        14 => _ = entity.insert(LinearVelocity(random_vector(rng))),
+        15 => toggle(&mut entity, Mass(0.5 + rng.f32())),
+        16 => toggle(&mut entity, ColliderDensity(2.0)),
+        17 => toggle(&mut entity, Sensor),
+        18 => toggle(&mut entity, ColliderDisabled),
+        19 => toggle(&mut entity, RigidBodyDisabled),
+        20 => toggle(&mut entity, Disabled),
+        21 => toggle(&mut entity, CollisionEventsEnabled),
+        22 => toggle(&mut entity, CollisionLayers::from_bits(2, 3)),
+        23 => toggle(&mut entity, CollidingEntities::default()),
+        24 => toggle(&mut entity, Deadly),
+        25 => entity.despawn(),
+        _ => {}
+    }
+}
+
+/// A paused world with the same descriptions, and which entity there stands for which here.
+fn rebuild(sim: &Sim, entities: &[Entity]) -> (Sim, EntityHashMap<Entity>) {
+    let mut fresh = Sim::new();
+    fresh.world_mut().resource_mut::<Time<Physics>>().pause();
+    let map: EntityHashMap<_> = entities.iter().map(|&entity| (entity, fresh.spawn(()))).collect();
+    for &entity in entities {
+        let (old, mut new) = (sim.world().entity(entity), fresh.edit(map[&entity]));
+        macro_rules! copy {
+            ($($component:ty),*) => {$(old.get::<$component>().into_iter().for_each(|component| _ = new.insert(component.clone()));)*};
+        }
+        copy!(
+            Transform,
+            RigidBody,
+            Collider,
+            Mass,
+            ColliderDensity,
+            Sensor,
+            ColliderDisabled,
+            RigidBodyDisabled,
+            Disabled,
+            CollisionLayers
+        );
+        old.get::<ChildOf>()
+            .into_iter()
+            .for_each(|parent| _ = new.insert(ChildOf(map[&parent.parent()])));
+    }
+    fresh.update();
+    (fresh, map)
+}
+
+fn assert_agrees(sim: &mut Sim, entities: &[Entity], rng: &mut Rng) {
+    let (mut fresh, map) = rebuild(sim, entities);
+    for &entity in entities.iter().filter(|&&entity| !sim.has::<Disabled>(entity)) {
+        let twin = map[&entity];
+        if sim.has::<RigidBody>(entity) {
+            if (sim.get::<ComputedMass>(entity).value() - fresh.get::<ComputedMass>(twin).value())
+                .abs()
+                > 0.01
+            {
+                for &e in entities {
+                    let r = sim.world().entity(e);
+                    println!(
+                        "DBG {e} {} {:?} p{:?} c{} s{} cd{} rd{} d{} m{:?} {:?}",
+                        e == entity,
+                        r.get::<RigidBody>(),
+                        r.get::<ChildOf>(),
+                        r.contains::<Collider>(),
+                        r.contains::<Sensor>(),
+                        r.contains::<ColliderDisabled>(),
+                        r.contains::<RigidBodyDisabled>(),
+                        r.contains::<Disabled>(),
+                        r.get::<Mass>(),
+                        r.get::<ColliderOf>()
+                    );
+                }
+            }
+            assert_under(sim.get::<Position>(entity).distance(fresh.get::<Position>(twin).0), 1e-3);
+            assert_within_percent(
+                sim.get::<ComputedMass>(entity).value(),
+                fresh.get::<ComputedMass>(twin).value(),
+                0.1,
+            );
+            assert_under(
+                sim.get::<ComputedCenterOfMass>(entity)
+                    .distance(fresh.get::<ComputedCenterOfMass>(twin).0),
+                2e-3,
+            );
+            let [ours, theirs] = [(&*sim, entity), (&fresh, twin)]
+                .map(|(sim, body)| sim.get::<ComputedAngularInertia>(body).tensor());
+            assert!(
+                ours.abs_diff_eq(theirs, 5e-3 * theirs.x_axis.x.max(theirs.y_axis.y)),
+                "{ours} for {theirs}"
+            );
+        }
+        let owner = |sim: &Sim, entity| sim.world().get::<ColliderOf>(entity).map(|of| of.body);
+        assert_eq!(owner(sim, entity).map(|body| map[&body]), owner(&fresh, twin));
+    }
+
+    // The distance from a point to a collider tells its shape, scale and place, and never hangs on a graze.
+    let point = random_vector(rng) * 3.0;
+    let filter =
+        if rng.bool() { SpatialQueryFilter::from_mask(1).without_sensors() } else { default() };
+    let distances = |sim: &mut Sim, name: &dyn Fn(Entity) -> Entity| -> Vec<_> {
+        let nearest = |spatial: &SpatialQuery, entity| {
+            spatial.project_point_predicate(point, true, &filter, &|found| found == entity)
+        };
+        sim.ask(|spatial| {
+            entities
+                .iter()
+                .map(|&entity| {
+                    nearest(&spatial, name(entity)).map_or(-1.0, |hit| hit.point.distance(point))
+                })
+                .collect()
+        })
+    };
+    for (ours, theirs) in distances(sim, &|entity| entity)
+        .into_iter()
+        .zip(distances(&mut fresh, &|entity| map[&entity]))
+    {
+        assert_near(ours, theirs, 3e-3);
+    }
+    let count = |sim: &mut Sim| {
+        sim.ask(|spatial| {
+            spatial
+                .aabb_intersections_with_aabb(ColliderAabb::new(Vec3::ZERO, Vec3::splat(1e6)))
+                .len()
+        })
+    };
+    assert_eq!(count(sim), count(&mut fresh));
+}
+
+#[test]
+fn after_any_edits_the_engine_is_as_if_built_afresh_and_every_start_has_one_end() {
+    let mut total = 0;
+    for seed in 0..6 {
+        let (mut sim, mut entities, mut rng) =
+            (Sim::new().weightless(), Vec::new(), Rng::with_seed(seed));
+        sim.add_observer(
+            |start: On<CollisionStart>, deadly: Query<(), With<Deadly>>, mut commands: Commands| {
+                if deadly.contains(start.collider1) {
+                    commands.entity(start.collider2).try_despawn();
+                }
+            },
+        );
+        for round in 0..150 {
+            println!("seed {seed}, round {round}");
+            (0..rng.usize(1..5)).for_each(|_| edit(&mut sim, &mut entities, &mut rng));
+            sim.update();
+            // An observer's despawn, and a body that follows its parent, reach the engine in the next run.
+            sim.world_mut().resource_mut::<Time<Physics>>().pause();
+            sim.steps(3);
+            entities.retain(|&entity| sim.world().get_entity(entity).is_ok());
+            assert_agrees(&mut sim, &entities, &mut rng);
+            sim.world_mut().resource_mut::<Time<Physics>>().unpause();
+
+            let mut open = std::collections::HashMap::<_, i32>::new();
+            let starts = sim
+                .log::<CollisionStart>()
+                .iter()
+                .map(|start| (start.collider1, start.collider2, 1));
+            for (a, b, change) in starts.chain(
+                sim.log::<CollisionEnd>().iter().map(|end| (end.collider1, end.collider2, -1)),
+            ) {
+                *open.entry((a.min(b), a.max(b))).or_default() += change;
+            }
+            assert!(open.values().all(|count| (0..=1).contains(count)));
+        }
+        entities.iter().for_each(|&entity| _ = sim.world_mut().try_despawn(entity));
+        sim.update();
+        assert_eq!(
+            (sim.events().0, sim.errors(), sim.stats().bodies),
+            (sim.events().1, &[][..], 0)
+        );
+        total += sim.events().0;
+    }
+    assert!(total > 100);
+}
