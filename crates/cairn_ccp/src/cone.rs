@@ -1,3 +1,5 @@
+use crate::section::Section;
+
 /// The set in which one block of impulses must lie.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -40,25 +42,21 @@ impl Cone {
         }
     }
 
-    /// Replaces `block` with the nearest point of the set.
-    ///
-    /// # Panics
-    ///
-    /// If `block` is shorter than [`dimension`](Self::dimension).
+    /// Replaces `block` with the nearest point of the set, in the metric that stretches the friction
+    /// rows by `scale`. A contact point's cone has this `section`.
     #[inline]
-    pub fn project(self, block: &mut [f64]) {
-        self.project_scaled(block, 1.0);
-    }
-
-    /// Projects in the metric that stretches the friction rows by `scale`.
-    #[inline]
-    pub(crate) fn project_scaled(self, block: &mut [f64], scale: f64) {
+    pub(crate) fn project(self, block: &mut [f64], section: Section, scale: f64) {
         if let Self::Interval { min, max } = self {
             block[0] = block[0].max(min).min(max);
             return;
         }
-        let (normals, tangents) = block[..self.dimension()].split_at_mut(self.normal_rows());
+        let (normals, tangents) = block.split_at_mut(self.normal_rows());
         let slope = self.friction() * scale;
+        if let Section::Polygon(polygon) = section.of(self) {
+            let point = [normals[0], tangents[0] * scale, tangents[1] * scale];
+            let [normal, first, second] = polygon.project_on_cone(point, slope);
+            return block.copy_from_slice(&[normal, first / scale, second / scale]);
+        }
         let shear = norm(tangents) * scale;
         let excess = match self {
             Self::Disc { radius } => (shear - radius * scale).max(0.0),
@@ -88,6 +86,10 @@ impl Cone {
             Self::Friction { coefficient } | Self::Patch { coefficient, .. } => coefficient,
             Self::Disc { .. } | Self::Interval { .. } => 0.0,
         }
+    }
+
+    pub(crate) fn is_contact(self) -> bool {
+        matches!(self, Self::Friction { .. } | Self::Patch { .. })
     }
 
     pub(crate) fn is_valid(self) -> bool {
@@ -132,9 +134,9 @@ pub(crate) fn norm(values: &[f64]) -> f64 {
 mod tests {
     use super::*;
 
-    fn projected(cone: Cone, point: &[f64]) -> Vec<f64> {
+    fn projected(cone: Cone, section: Section, point: &[f64]) -> Vec<f64> {
         let mut nearest = point.to_vec();
-        cone.project(&mut nearest);
+        cone.project(&mut nearest, section, 1.0);
         nearest
     }
 
@@ -142,23 +144,24 @@ mod tests {
     #[test]
     fn projection_is_the_nearest_point_of_the_cone() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for case in 0..2000 {
+        for case in 0..5000 {
             let coefficient = if case % 10 == 0 { 0.0 } else { rng.f64() * 2.0 };
             let cone = match case % 5 {
                 0 => Cone::Friction { coefficient },
                 points => Cone::Patch { points, coefficient },
             };
+            let section = Section::new(rng.bool().then(|| rng.u32(2..9)));
             let mut random =
                 || -> Vec<f64> { (0..cone.dimension()).map(|_| rng.f64() * 4.0 - 2.0).collect() };
             let x = random();
-            let p = projected(cone, &x);
+            let p = projected(cone, section, &x);
             let (normals, tangents) = p.split_at(cone.normal_rows());
             assert!(normals.iter().all(|&n| n >= 0.0));
             assert!(norm(tangents) <= coefficient * normals.iter().sum::<f64>() + 1e-12);
             for _ in 0..20 {
-                let y = projected(cone, &random());
+                let y = projected(cone, section, &random());
                 let angle: f64 = (0..x.len()).map(|i| (x[i] - p[i]) * (y[i] - p[i])).sum();
-                assert!(angle <= 1e-12, "{cone:?} {x:?}");
+                assert!(angle <= 1e-12, "{cone:?} {section:?} {x:?}");
             }
         }
     }

@@ -1,193 +1,231 @@
-use std::ops::Range;
+//! The choices that make one method of the papers, and the loops around the sweep.
 
-use crate::cone::norm;
-use crate::{Cone, Problem};
+use std::num::NonZero;
 
-/// How sliding couples to the normal direction.
+use crate::error::check_numbers;
+use crate::sweep::{Slip, Sweeper};
+use crate::{Error, Problem};
+
+/// How sliding couples to the normal direction. λ is a contact's speed of sliding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FrictionLaw {
-    /// Exact Coulomb friction: μ‖uₜ‖ is added to uₙ at every visit, so that a sliding contact stays
-    /// closed.
+    /// Exact Coulomb friction: μλ is added to uₙ at every visit, so that a sliding contact stays closed.
     #[default]
     Coulomb,
-    /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μ‖uₜ‖.
+    /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μλ. This is also
+    /// Anitescu and Hart's LCP3.
     Convex,
+    /// Coulomb friction by Anitescu and Hart's LCP1. Each round solves the convex problem with the μλ
+    /// of the round before added to uₙ.
+    Lcp1,
+    /// Coulomb friction by their LCP2. Each round of LCP1 is followed by a problem without cones, in
+    /// which no contact may close further or slide faster than λ. So no round leaves a contact lifted,
+    /// but its friction may exceed μγₙ.
+    Lcp2,
 }
 
-/// Projected Gauss-Seidel over the blocks of a [`Problem`], from a cold start.
+/// The order in which a sweep visits the cones, and which changes each visit sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// Gauss-Seidel: each visit sees all those before it.
+    #[default]
+    Forward,
+    /// Gauss-Seidel forward and then backward, which counts as one sweep.
+    Symmetric,
+    /// Each visit sees only the sweep before.
+    Jacobi,
+    /// Gauss-Seidel within each group of this many cones, and Jacobi between the groups.
+    BlockJacobi(NonZero<usize>),
+}
+
+/// How the step length η of each cone is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StepRule {
+    /// One length for the normal rows and one for the friction rows, from bounds on the eigenvalues of
+    /// W. With ω·λ up to one, the convex problem converges in every [`Order`].
+    #[default]
+    Safe,
+    /// Anitescu and Tasora's `η = 3/trace(Wᵢᵢ)`. It diverges where one row of a block outweighs the
+    /// others, and usually in [`Order::Jacobi`], unless ω is lowered.
+    Trace,
+}
+
+/// The projected iteration `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, in any of the papers' variations.
+///
+/// ```
+/// use cairn_ccp::{Iteration, Order};
+///
+/// // Projected Jacobi on Anitescu's cone of eight facets.
+/// let mut iteration = Iteration::paper(1000);
+/// (iteration.order, iteration.facets, iteration.halving) = (Order::Jacobi, Some(8), true);
+/// assert!(iteration.check().is_ok());
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Iteration {
     /// The friction law to solve for.
     pub law: FrictionLaw,
-    /// The most sweeps to run.
+    /// How a sweep goes through the cones.
+    pub order: Order,
+    /// How η is found.
+    pub step: StepRule,
+    /// Replaces the circular cone of each contact point with an inscribed one of this many facets,
+    /// from 2. One edge leans along the first tangent.
+    pub facets: Option<u32>,
+    /// ω, which scales every step. Above zero.
+    pub omega: f64,
+    /// λ, the share of each change that is kept. Above zero, and at most one.
+    pub lambda: f64,
+    /// Whether a sweep that raises the objective is undone, and ω halved. It does nothing under
+    /// [`FrictionLaw::Coulomb`], which has no objective, nor in the second problem of LCP2.
+    pub halving: bool,
+    /// The most sweeps to run. LCP1 and LCP2 may run as many on each problem of each round.
     pub max_sweeps: usize,
-    /// The [residual](Solution::residual) at which to stop.
+    /// The most rounds of LCP1 or LCP2.
+    pub max_rounds: usize,
+    /// The [residual](Solution::residual) at which to stop. At zero, sweeps do not measure it.
     pub tolerance: f64,
 }
 
 impl Default for Iteration {
+    /// Gauss-Seidel on Coulomb's law with the safe step, to a residual of 1e-10.
     fn default() -> Self {
-        Self { law: FrictionLaw::default(), max_sweeps: 20_000, tolerance: 1e-10 }
+        Self {
+            law: FrictionLaw::default(),
+            step: StepRule::default(),
+            tolerance: 1e-10,
+            ..Self::paper(20_000)
+        }
     }
 }
 
-/// What an [`Iteration`] reached.
+/// Some impulses, and how well they solve a [`Problem`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Solution {
-    /// γ. It lies in the cones even if the iteration stopped early, and need not be unique.
+    /// γ, which need not be unique. An iteration that stops early still leaves it inside the cones,
+    /// except for the friction of [`FrictionLaw::Lcp2`].
     pub impulses: Vec<f64>,
     /// `u = Wγ + q`.
     pub velocities: Vec<f64>,
-    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖`, which is zero exactly at a solution.
+    /// `½γᵀWγ + qᵀγ`, which a solution of the convex problem minimises.
+    pub objective: f64,
+    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖` with `η = 3/trace(Wᵢᵢ)`, and with μλ added to uₙ unless the law is
+    /// convex. It is zero exactly at a solution, and not finite if the iteration overflowed.
     pub residual: f64,
-    /// The sweeps that were run.
+    /// The sweeps that were run, those that were undone included.
     pub sweeps: usize,
+    /// The rounds of LCP1 or LCP2.
+    pub rounds: usize,
+    /// ω, after any halving.
+    pub omega: f64,
+}
+
+/// What one sweep did.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The sweeps so far.
+    pub sweeps: usize,
+    /// ‖Δγ‖ over this sweep.
+    pub change: f64,
+    /// γ after it.
+    pub impulses: &'a [f64],
 }
 
 impl Iteration {
-    /// Sweeps until the tolerance or the count is reached.
-    pub fn solve(&self, problem: &Problem) -> Solution {
-        let blocks: Vec<_> =
-            problem.blocks().map(|(cone, rows)| Block::new(problem, cone, rows)).collect();
-        let mut impulses = vec![0.0; problem.dimension()];
-        for block in &blocks {
-            block.cone.project(&mut impulses[block.rows.clone()]);
-        }
+    /// The most [`facets`](Self::facets).
+    pub const MAX_FACETS: u32 = 1_000_000;
 
-        let mut update = Vec::new();
-        let mut sweeps = 0;
-        let mut residual = self.residual(problem, &blocks, &impulses);
-        while residual > self.tolerance && sweeps < self.max_sweeps {
-            for block in &blocks {
-                block.update(problem, self.law, &impulses, &mut update);
-                impulses[block.rows.clone()].copy_from_slice(&update);
-            }
-            sweeps += 1;
-            residual = self.residual(problem, &blocks, &impulses);
+    /// Anitescu and Tasora's Algorithm 1 as they ran it: this many forward sweeps on the convex
+    /// relaxation, with `η = 3/trace` and ω = λ = 1.
+    pub const fn paper(sweeps: usize) -> Self {
+        Self {
+            law: FrictionLaw::Convex,
+            order: Order::Forward,
+            step: StepRule::Trace,
+            facets: None,
+            omega: 1.0,
+            lambda: 1.0,
+            halving: false,
+            max_sweeps: sweeps,
+            max_rounds: 100,
+            tolerance: 0.0,
         }
-
-        let velocities = (0..impulses.len()).map(|row| problem.velocity(row, &impulses)).collect();
-        Solution { impulses, velocities, residual, sweeps }
     }
 
-    fn residual(&self, problem: &Problem, blocks: &[Block], impulses: &[f64]) -> f64 {
-        let mut update = Vec::new();
-        let mut sum = 0.0;
-        for block in blocks {
-            block.update(problem, self.law, impulses, &mut update);
-            for (i, row) in block.rows.clone().enumerate() {
-                sum += ((impulses[row] - update[i]) / block.step(i)).powi(2);
-            }
-        }
-        let scale = norm(problem.free_velocity());
-        sum.sqrt() / if scale > 0.0 { scale } else { 1.0 }
-    }
-}
-
-/// One cone, with a step length for its normal rows and one for its friction rows.
-///
-/// Each is one over a bound on the largest eigenvalue of those rows' part of W. Together they keep
-/// η·λmax at or under 2 for the whole block, however unequal the two parts are.
-struct Block {
-    cone: Cone,
-    rows: Range<usize>,
-    normal_step: f64,
-    friction_step: f64,
-}
-
-impl Block {
-    fn new(problem: &Problem, cone: Cone, rows: Range<usize>) -> Self {
-        let step = |rows| match problem.eigenvalue_bound(rows) {
-            bound if bound > 0.0 => bound.recip(),
-            _ => 1.0,
+    /// Refuses a number outside its range.
+    pub fn check(&self) -> Result<(), Error> {
+        let require = |holds: bool, field, value: f64, due: &str| {
+            if holds { Ok(()) } else { Err(Error::unexpected(field, value, due)) }
         };
-        let split = rows.start + cone.normal_rows();
-        let (normal_step, friction_step) = (step(rows.start..split), step(split..rows.end));
-        Self { cone, rows, normal_step, friction_step }
+        let Self { omega, lambda, tolerance, .. } = *self;
+        require(omega > 0.0 && omega.is_finite(), "omega", omega, "finite and above zero")?;
+        require(lambda > 0.0 && lambda <= 1.0, "lambda", lambda, "above zero and at most one")?;
+        let finite = (0.0..f64::INFINITY).contains(&tolerance);
+        require(finite, "tolerance", tolerance, "finite, and zero or more")?;
+        let (facets, due) = (self.facets.unwrap_or(2), "between 2 and a million");
+        require((2..=Self::MAX_FACETS).contains(&facets), "facets", facets.into(), due)
     }
 
-    fn step(&self, row: usize) -> f64 {
-        if row < self.cone.normal_rows() { self.normal_step } else { self.friction_step }
+    /// Iterates from a cold start, until the tolerance or the count is reached.
+    pub fn solve(&self, problem: &Problem) -> Result<Solution, Error> {
+        self.solve_from(problem, vec![0.0; problem.dimension()], &mut |_| {})
     }
 
-    /// Writes `Π(γ − ηu)` for this block to `out`.
-    fn update(&self, problem: &Problem, law: FrictionLaw, impulses: &[f64], out: &mut Vec<f64>) {
-        out.clear();
-        out.extend(self.rows.clone().map(|row| problem.velocity(row, impulses)));
-        if law == FrictionLaw::Coulomb {
-            let (normals, tangents) = out.split_at_mut(self.cone.normal_rows());
-            let lift = self.cone.friction() * norm(tangents);
-            normals.iter_mut().for_each(|normal| *normal += lift);
-        }
-        for (i, row) in self.rows.clone().enumerate() {
-            out[i] = impulses[row] - self.step(i) * out[i];
-        }
-        self.cone.project_scaled(out, (self.normal_step / self.friction_step).sqrt());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn solve(problem: &Problem, law: FrictionLaw) -> Solution {
-        Iteration { law, ..Iteration::default() }.solve(problem)
-    }
-
-    #[test]
-    fn the_convex_law_lifts_a_sliding_particle_and_coulombs_does_not() {
-        let (mu, speed) = (0.5, 4.0);
-        let cones = vec![Cone::Friction { coefficient: mu }];
-        let identity = (0..3).map(|i| (i, i, 1.0));
-        let problem = Problem::new(cones, identity, vec![0.0, speed, 0.0]).unwrap();
-
-        let lift = solve(&problem, FrictionLaw::Convex).velocities[0];
-        assert!((lift - mu * speed / (1.0 + mu * mu)).abs() < 1e-9);
-        assert!(solve(&problem, FrictionLaw::Coulomb).velocities[0].abs() < 1e-9);
-    }
-
-    #[test]
-    fn a_bounded_row_stops_at_its_bound() {
-        let cones = vec![Cone::Interval { min: -1.0, max: 1.0 }];
-        let problem = Problem::new(cones, [(0, 0, 2.0)], vec![-5.0]).unwrap();
-        let solution = solve(&problem, FrictionLaw::Coulomb);
-        assert_eq!((solution.impulses[0], solution.velocities[0]), (1.0, -3.0));
-    }
-
-    /// Four contacts with W = AAᵀ + I/10, for a random A whose rows differ in scale.
-    fn random_problem(rng: &mut fastrand::Rng) -> Problem {
-        const SIZE: usize = 12;
-        let a: [[f64; 6]; SIZE] = std::array::from_fn(|_| {
-            let scale = 0.5 + rng.f64() * 3.0;
-            std::array::from_fn(|_| (rng.f64() - 0.5) * scale)
-        });
-        let entry = |i: usize, j: usize| (i, j, (0..6).map(|k| a[i][k] * a[j][k]).sum());
-        let product = (0..SIZE * SIZE).map(|n| entry(n / SIZE, n % SIZE));
-        let cones = (0..4).map(|_| Cone::Friction { coefficient: rng.f64() }).collect();
-        let q = (0..SIZE).map(|_| rng.f64() - 0.5).collect();
-        Problem::new(cones, product.chain((0..SIZE).map(|i| (i, i, 0.1))), q).unwrap()
-    }
-
-    #[test]
-    fn convex_solutions_are_complementary_and_the_objective_never_rises() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        for _ in 0..50 {
-            let problem = random_problem(&mut rng);
-            let after = |max_sweeps| {
-                let iteration = Iteration { law: FrictionLaw::Convex, max_sweeps, tolerance: 0.0 };
-                problem.objective(&iteration.solve(&problem).impulses)
-            };
-            assert!((0..10).all(|sweeps| after(sweeps + 1) <= after(sweeps) + 1e-12));
-
-            let Solution { impulses, velocities, .. } = solve(&problem, FrictionLaw::Convex);
-            for (cone, rows) in problem.blocks() {
-                let (gamma, u) = (&impulses[rows.clone()], &velocities[rows]);
-                assert!(u[0] >= cone.friction() * norm(&u[1..]) - 1e-8, "u is in the dual cone");
-                assert!((0..3).map(|i| gamma[i] * u[i]).sum::<f64>().abs() < 1e-8);
+    /// Iterates from the point of the cones nearest to `guess`, and calls `watch` after each sweep.
+    pub fn solve_from(
+        &self,
+        problem: &Problem,
+        guess: Vec<f64>,
+        watch: &mut dyn FnMut(Progress),
+    ) -> Result<Solution, Error> {
+        let mut sweeper = self.sweeper(problem, guess)?;
+        let rounds = match self.law {
+            FrictionLaw::Lcp1 | FrictionLaw::Lcp2 => self.find_fixed_point(&mut sweeper, watch),
+            _ => {
+                sweeper.settle(self.slip(), self.tolerance, watch);
+                0
             }
+        };
+        Ok(Solution { rounds, ..sweeper.finish(self.slip()) })
+    }
+
+    /// Measures impulses from any solver as they are, under this iteration's law and facets.
+    pub fn assess(&self, problem: &Problem, impulses: Vec<f64>) -> Result<Solution, Error> {
+        Ok(self.sweeper(problem, impulses)?.finish(self.slip()))
+    }
+
+    /// Section 5 of Anitescu and Hart. Returns the rounds that it took.
+    fn find_fixed_point(&self, sweeper: &mut Sweeper, watch: &mut dyn FnMut(Progress)) -> usize {
+        // The convex problems leave most of the tolerance to the error in λ.
+        let inner = 0.25 * self.tolerance;
+        for round in 1..=self.max_rounds {
+            sweeper.settle(Slip::Lagged, inner, watch);
+            if self.law == FrictionLaw::Lcp2 {
+                sweeper.note_slips();
+                sweeper.settle(Slip::Bounded, inner, watch);
+            }
+            let residual = sweeper.residual(Slip::Current);
+            if residual <= self.tolerance || !residual.is_finite() {
+                return round;
+            }
+            sweeper.note_slips();
         }
+        self.max_rounds
+    }
+
+    /// How the law itself, as opposed to a problem on the way to it, takes the slip.
+    fn slip(&self) -> Slip {
+        if self.law == FrictionLaw::Convex { Slip::Ignored } else { Slip::Current }
+    }
+
+    fn sweeper<'a>(&self, problem: &'a Problem, impulses: Vec<f64>) -> Result<Sweeper<'a>, Error> {
+        self.check()?;
+        check_numbers("impulses", &impulses, problem.dimension())?;
+        Ok(Sweeper::new(*self, problem, impulses))
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! Find impulses γ, each block inside its [`Cone`], such that the velocities `u = Wγ + q` are
 //! complementary to them: `γ = Π(γ − u)`, where Π projects on the cones. This crate states that
-//! problem and solves it plainly, in `f64`. Cairn's fast solvers are checked against it.
+//! [`Problem`], stores it as a [`ProblemFile`], and solves it plainly, in `f64`, by the papers' methods.
+//! Each of those is a setting of one [`Iteration`]. Cairn's fast solvers are checked against it.
 //!
 //! ```
 //! use cairn_ccp::{Cone, Iteration, Problem};
@@ -12,16 +13,28 @@
 //! let identity = (0..3).map(|i| (i, i, 1.0));
 //! let problem = Problem::new(cones, identity, vec![-1.0, 2.0, 0.0])?;
 //!
-//! let solution = Iteration::default().solve(&problem);
-//! assert!(solution.velocities[0].abs() < 1e-8);
-//! assert!((solution.velocities[1] - 1.5).abs() < 1e-8);
-//! # Ok::<(), cairn_ccp::ProblemError>(())
+//! let coulomb = Iteration::default().solve(&problem)?;
+//! assert!(coulomb.velocities[0].abs() < 1e-8);
+//! assert!((coulomb.velocities[1] - 1.5).abs() < 1e-8);
+//!
+//! // The papers' convex relaxation lifts it.
+//! let relaxed = Iteration::paper(40).solve(&problem)?;
+//! assert!((relaxed.velocities[0] - 0.6).abs() < 1e-8);
+//! # Ok::<(), cairn_ccp::Error>(())
 //! ```
 
+mod block;
 mod cone;
+mod error;
+mod file;
 mod iteration;
 mod problem;
+mod section;
+mod sparse;
+mod sweep;
 
 pub use cone::Cone;
-pub use iteration::{FrictionLaw, Iteration, Solution};
-pub use problem::{Problem, ProblemError};
+pub use error::Error;
+pub use file::ProblemFile;
+pub use iteration::{FrictionLaw, Iteration, Order, Progress, Solution, StepRule};
+pub use problem::Problem;

@@ -1,82 +1,90 @@
 use std::ops::Range;
 
-use crate::Cone;
+use crate::error::{check_number, check_numbers};
+use crate::sparse::{Entry, Sparse};
+use crate::{Cone, Error};
 
-/// Why a [`Problem`] was refused.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ProblemError {
-    /// The cone at this index has a negative or non-finite coefficient, or empty bounds.
-    #[error("cone {0} has a negative or non-finite coefficient, or empty bounds")]
-    Cone(usize),
-    /// `q` does not have one finite value for each of this many rows.
-    #[error("q must hold {0} finite values, one for each row of the cones")]
-    FreeVelocity(usize),
-    /// The entry of W at this row and column is not finite, or lies outside the matrix.
-    #[error("entry ({0}, {1}) of W is not finite, or lies outside the matrix")]
-    Entry(usize, usize),
-}
+/// How far mirrored entries may differ, as a share of the diagonal entries of their row and column.
+const ASYMMETRY: f64 = 1e-6;
 
 /// One problem: cones, and the map `u = Wγ + q` from impulses to velocities.
+///
+/// See the [crate's page](crate) for an example.
 #[derive(Clone, Debug)]
 pub struct Problem {
     cones: Vec<Cone>,
-    /// W by rows, as (column, value).
-    rows: Vec<Vec<(usize, f64)>>,
+    /// `W = reads·writesᵀ`. A sweep keeps the *state* `writesᵀγ`: the change in the bodies' velocities,
+    /// or γ itself where only W is known.
+    pub(crate) reads: Sparse,
+    pub(crate) writes: Sparse,
     free_velocity: Vec<f64>,
 }
 
 impl Problem {
     /// Builds a problem from its cones, the entries of W as (row, column, value), and q.
     ///
-    /// W should be symmetric and positive semi-definite. Repeated entries add up.
+    /// W must be symmetric, and should be positive semi-definite. Repeated entries add up.
     pub fn new(
         cones: Vec<Cone>,
-        entries: impl IntoIterator<Item = (usize, usize, f64)>,
+        w: impl IntoIterator<Item = (usize, usize, f64)>,
         free_velocity: Vec<f64>,
-    ) -> Result<Self, ProblemError> {
-        if let Some(index) = cones.iter().position(|cone| !cone.is_valid()) {
-            return Err(ProblemError::Cone(index));
-        }
-        let size = cones.iter().map(|cone| cone.dimension()).sum();
-        if free_velocity.len() != size || !free_velocity.iter().all(|q| q.is_finite()) {
-            return Err(ProblemError::FreeVelocity(size));
-        }
-        let mut rows = vec![Vec::new(); size];
-        for (row, column, value) in entries {
-            if row >= size || column >= size || !value.is_finite() {
-                return Err(ProblemError::Entry(row, column));
-            }
-            rows[row].push((column, value));
-        }
-        Ok(Self { cones, rows, free_velocity })
+    ) -> Result<Self, Error> {
+        let size = check_rows(&cones, &free_velocity)?;
+        let reads = symmetric("w", size, w)?;
+        let writes = Sparse::new([size; 2], (0..size).map(|i| (i, i, 1.0)).collect());
+        Ok(Self { cones, reads, writes, free_velocity })
+    }
+
+    /// Builds a problem with `W = JM⁻¹Jᵀ`, from the entries of J and M⁻¹ over so many `freedoms`.
+    ///
+    /// W is never formed, so a sweep costs the same for each contact however many share a body.
+    pub fn matrix_free(
+        cones: Vec<Cone>,
+        freedoms: u32,
+        jacobian: impl IntoIterator<Item = (usize, usize, f64)>,
+        inverse_mass: impl IntoIterator<Item = (usize, usize, f64)>,
+        free_velocity: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let size = check_rows(&cones, &free_velocity)?;
+        let reads = matrix("jacobian", [size, freedoms as usize], jacobian)?;
+        let writes = reads.times(&symmetric("inverse_mass", reads.width, inverse_mass)?);
+        Ok(Self { cones, reads, writes, free_velocity })
+    }
+
+    /// The cones, in the order of their rows.
+    pub fn cones(&self) -> &[Cone] {
+        &self.cones
+    }
+
+    /// q: the velocity of each row without any impulse.
+    pub fn free_velocity(&self) -> &[f64] {
+        &self.free_velocity
     }
 
     /// The number of rows.
     pub fn dimension(&self) -> usize {
-        self.rows.len()
+        self.free_velocity.len()
     }
 
-    /// The objective `½γᵀWγ + qᵀγ`, which a solution of the convex problem minimises.
-    ///
-    /// # Panics
-    ///
-    /// If `impulses` is shorter than [`dimension`](Self::dimension).
-    pub fn objective(&self, impulses: &[f64]) -> f64 {
-        (0..self.dimension())
-            .map(|row| {
-                0.5 * impulses[row] * (self.velocity(row, impulses) + self.free_velocity[row])
-            })
-            .sum()
+    pub(crate) fn state(&self, impulses: &[f64]) -> Vec<f64> {
+        let mut state = vec![0.0; self.writes.width];
+        (0..impulses.len()).for_each(|row| self.writes.add_row(row, impulses[row], &mut state));
+        state
     }
 
-    pub(crate) fn velocity(&self, row: usize, impulses: &[f64]) -> f64 {
-        let response: f64 = self.rows[row].iter().map(|&(column, w)| w * impulses[column]).sum();
-        response + self.free_velocity[row]
+    #[inline]
+    pub(crate) fn velocity(&self, row: usize, state: &[f64]) -> f64 {
+        self.reads.dot(row, state) + self.free_velocity[row]
     }
 
-    pub(crate) fn free_velocity(&self) -> &[f64] {
-        &self.free_velocity
+    /// One entry of W.
+    pub(crate) fn response(&self, row: usize, to: usize) -> f64 {
+        self.writes.row(to).map(|(k, value)| self.reads.get(row, k) * value).sum()
+    }
+
+    /// All of W.
+    pub(crate) fn matrix(&self) -> Sparse {
+        self.reads.times(&self.writes.transposed())
     }
 
     /// Each cone with the rows that it covers.
@@ -87,28 +95,56 @@ impl Problem {
             Some((cone, rows))
         })
     }
-
-    /// Gershgorin's bound on the largest eigenvalue of the diagonal block of W over `rows`.
-    pub(crate) fn eigenvalue_bound(&self, rows: Range<usize>) -> f64 {
-        let row_sum = |row: &Vec<(usize, f64)>| {
-            let inside = row.iter().filter(|(column, _)| rows.contains(column));
-            inside.map(|(_, w)| w.abs()).sum::<f64>()
-        };
-        self.rows[rows.clone()].iter().map(row_sum).fold(0.0, f64::max)
-    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn malformed_problems_are_refused_with_the_cause() {
-        let cone = |coefficient| vec![Cone::Friction { coefficient }];
-        let refusal = |cones, entry, q| Problem::new(cones, [entry], q).unwrap_err();
-        assert_eq!(refusal(cone(-1.0), (0, 0, 1.0), vec![0.0; 3]), ProblemError::Cone(0));
-        assert_eq!(refusal(cone(1.0), (0, 0, 1.0), vec![0.0; 2]), ProblemError::FreeVelocity(3));
-        assert_eq!(refusal(cone(1.0), (0, 3, 1.0), vec![0.0; 3]), ProblemError::Entry(0, 3));
-        assert_eq!(refusal(cone(1.0), (1, 1, f64::NAN), vec![0.0; 3]), ProblemError::Entry(1, 1));
+/// Returns their number.
+fn check_rows(cones: &[Cone], free_velocity: &[f64]) -> Result<usize, Error> {
+    if let Some(index) = cones.iter().position(|cone| !cone.is_valid()) {
+        let fault = "has a negative or non-finite coefficient, or empty bounds";
+        return Err(Error::new(format_args!("cones[{index}]"), fault));
     }
+    let size = cones.iter().map(|cone| cone.dimension()).sum();
+    check_numbers("q", free_velocity, size)?;
+    Ok(size)
+}
+
+fn matrix(
+    name: &str,
+    [height, width]: [usize; 2],
+    entries: impl IntoIterator<Item = Entry>,
+) -> Result<Sparse, Error> {
+    let entries: Vec<_> = entries.into_iter().collect();
+    for (i, &(row, column, value)) in entries.iter().enumerate() {
+        for (part, index, end) in [("rows", row, height), ("cols", column, width)] {
+            if index >= end {
+                let field = format_args!("{name}.{part}[{i}]");
+                return Err(Error::unexpected(field, index, format_args!("under {end}")));
+            }
+        }
+        check_number(format_args!("{name}.values[{i}]"), value)?;
+    }
+    Ok(Sparse::new([height, width], entries))
+}
+
+fn symmetric(
+    name: &str,
+    size: usize,
+    entries: impl IntoIterator<Item = Entry>,
+) -> Result<Sparse, Error> {
+    let matrix = matrix(name, [size; 2], entries)?;
+    let diagonal: Vec<_> = (0..size).map(|i| matrix.get(i, i)).collect();
+    if let Some(i) = diagonal.iter().position(|&value| value < 0.0) {
+        let fault = format_args!("is not positive semi-definite: entry ({i}, {i}) is negative");
+        return Err(Error::new(name, fault));
+    }
+    for (i, j, value) in matrix.entries() {
+        let mirrored = matrix.get(j, i);
+        if (value - mirrored).abs() > ASYMMETRY * (diagonal[i] * diagonal[j]).sqrt() {
+            let fault = format_args!(
+                "is not symmetric: entry ({i}, {j}) is {value:?}, but ({j}, {i}) is {mirrored:?}"
+            );
+            return Err(Error::new(name, fault));
+        }
+    }
+    Ok(matrix)
 }

@@ -1,0 +1,208 @@
+//! Problems as JSON.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{check_length, check_numbers};
+use crate::{Cone, Error, Problem};
+
+const VERSION: u64 = 1;
+
+/// A problem as it is stored, and what is known of its solution.
+///
+/// | Key | Meaning |
+/// |---|---|
+/// | `version` | 1. It may be absent |
+/// | `contacts`, `mu` | n, and the friction coefficient of each. They take the first 3n rows, normal first |
+/// | `bounds` | For each further row, which is a joint's, `[least, greatest]` impulse, with `null` for none. Absent without joints |
+/// | `w` | W, as `rows`, `cols` and `values`, counting from zero |
+/// | `q` | The free velocity |
+/// | `impulses`, `ccp_objective` | Optional: see the fields |
+///
+/// Other keys are ignored.
+///
+/// ```
+/// use cairn_ccp::{Iteration, ProblemFile};
+///
+/// let json = r#"{
+///     "contacts": 1, "mu": [0.5], "q": [-1, 0, 0],
+///     "w": {"rows": [0, 1, 2], "cols": [0, 1, 2], "values": [1, 1, 1]}
+/// }"#;
+/// let file = ProblemFile::read(json.as_bytes())?;
+/// assert_eq!(Iteration::default().solve(&file.problem)?.impulses, [1.0, 0.0, 0.0]);
+/// # Ok::<(), cairn_ccp::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ProblemFile {
+    /// The problem.
+    pub problem: Problem,
+    /// The solution of whatever wrote the file.
+    pub impulses: Option<Vec<f64>>,
+    /// The least objective of the convex problem.
+    pub ccp_objective: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object with contacts, mu, w and q")]
+struct Stored {
+    #[serde(default, deserialize_with = "known_version")]
+    version: u64,
+    #[serde(deserialize_with = "contact_count")]
+    contacts: usize,
+    mu: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    bounds: Vec<[Option<f64>; 2]>,
+    q: Vec<f64>,
+    w: Triplets,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    impulses: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ccp_objective: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object with rows, cols and values")]
+struct Triplets {
+    rows: Vec<u32>,
+    cols: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl ProblemFile {
+    /// The most contacts that a file may have, to be read.
+    pub const MAX_CONTACTS: usize = 1_000_000;
+
+    /// The most bytes that a file may have, to be read.
+    pub const MAX_BYTES: u64 = 1 << 30;
+
+    /// A problem with nothing known of its solution.
+    pub fn new(problem: Problem) -> Self {
+        Self { problem, impulses: None, ccp_objective: None }
+    }
+
+    /// Reads the file at `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let file = File::open(path).map_err(|error| Error::new("file", error))?;
+        match file.metadata() {
+            Ok(metadata) if metadata.len() > Self::MAX_BYTES => Err(oversized()),
+            _ => Self::read(file),
+        }
+    }
+
+    /// Reads JSON. An error names the field at fault.
+    pub fn read(reader: impl Read) -> Result<Self, Error> {
+        let mut reader = BufReader::new(reader.take(Self::MAX_BYTES + 1));
+        let stored = parse(&mut reader);
+        if reader.get_ref().limit() == 0 {
+            return Err(oversized());
+        }
+        stored?.check()
+    }
+
+    /// Writes JSON. The cones must be contact points, and then intervals.
+    pub fn write(&self, writer: impl Write) -> io::Result<()> {
+        let stored = self.store().map_err(|e| io::Error::new(io::ErrorKind::InvalidInput, e))?;
+        let mut writer = BufWriter::new(writer);
+        serde_json::to_writer(&mut writer, &stored)?;
+        writeln!(writer)?;
+        writer.flush()
+    }
+
+    fn store(&self) -> Result<Stored, Error> {
+        let (mut mu, mut bounds) = (Vec::new(), Vec::new());
+        for (index, &cone) in self.problem.cones().iter().enumerate() {
+            match cone {
+                Cone::Friction { coefficient } if bounds.is_empty() => mu.push(coefficient),
+                Cone::Interval { min, max } => {
+                    bounds.push([min, max].map(|bound| bound.is_finite().then_some(bound)));
+                }
+                _ => {
+                    let fault = "a file holds contact points, and then intervals";
+                    return Err(Error::new(format_args!("cones[{index}]"), fault));
+                }
+            }
+        }
+        if let Some(impulses) = &self.impulses {
+            check_numbers("impulses", impulses, self.problem.dimension())?;
+        }
+        // The mean with the transpose is symmetric to the last bit.
+        let matrix = self.problem.matrix();
+        let entries = matrix.entries().filter_map(|(i, j, value)| {
+            let mirrored = matrix.get(j, i);
+            (mirrored != 0.0).then_some((i as u32, j as u32, value.midpoint(mirrored)))
+        });
+        let (rows, cols, values) = entries.collect();
+        Ok(Stored {
+            version: VERSION,
+            contacts: mu.len(),
+            mu,
+            bounds,
+            q: self.problem.free_velocity().to_vec(),
+            w: Triplets { rows, cols, values },
+            impulses: self.impulses.clone(),
+            ccp_objective: self.ccp_objective,
+        })
+    }
+}
+
+impl Stored {
+    fn check(self) -> Result<ProblemFile, Error> {
+        let Self { contacts, mu, bounds, q, w, impulses, ccp_objective, .. } = self;
+        check_numbers("mu", &mu, contacts)?;
+        if let Some(i) = mu.iter().position(|&mu| mu < 0.0) {
+            return Err(Error::unexpected(format_args!("mu[{i}]"), mu[i], "zero or more"));
+        }
+        let mut cones: Vec<_> = mu.iter().map(|&mu| Cone::Friction { coefficient: mu }).collect();
+        for (i, [min, max]) in bounds.into_iter().enumerate() {
+            let (min, max) = (min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY));
+            if min > max {
+                return Err(Error::new(format_args!("bounds[{i}]"), "ends before it starts"));
+            }
+            cones.push(Cone::Interval { min, max });
+        }
+        check_length("w.cols", w.cols.len(), w.rows.len())?;
+        check_length("w.values", w.values.len(), w.rows.len())?;
+        let entries = (0..w.rows.len()).map(|i| (w.rows[i] as _, w.cols[i] as _, w.values[i]));
+        let problem = Problem::new(cones, entries, q)?;
+        if let Some(impulses) = &impulses {
+            check_numbers("impulses", impulses, problem.dimension())?;
+        }
+        Ok(ProblemFile { problem, impulses, ccp_objective })
+    }
+}
+
+fn parse(reader: impl Read) -> Result<Stored, Error> {
+    let mut json = serde_json::Deserializer::from_reader(reader);
+    let stored = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let path = error.path().to_string();
+        let field = path.trim_end_matches(['.', '?']);
+        Error::new(if field.is_empty() { "file" } else { field }, error.inner())
+    })?;
+    json.end().map_err(|error| Error::new("file", error))?;
+    Ok(stored)
+}
+
+fn oversized() -> Error {
+    Error::new("file", format_args!("is larger than the limit of {} bytes", ProblemFile::MAX_BYTES))
+}
+
+// These two are refused as soon as they are met, before the long arrays.
+fn known_version<'de, D: serde::Deserializer<'de>>(json: D) -> Result<u64, D::Error> {
+    match u64::deserialize(json)? {
+        VERSION => Ok(VERSION),
+        other => Err(serde::de::Error::custom(format_args!("is {other}, but must be {VERSION}"))),
+    }
+}
+
+fn contact_count<'de, D: serde::Deserializer<'de>>(json: D) -> Result<usize, D::Error> {
+    match (usize::deserialize(json)?, ProblemFile::MAX_CONTACTS) {
+        (count, limit) if count > limit => {
+            Err(serde::de::Error::custom(format_args!("is {count}, but must be at most {limit}")))
+        }
+        (count, _) => Ok(count),
+    }
+}

@@ -1,0 +1,104 @@
+//! The cross-section of a friction cone: Coulomb's circle, or a polygon inscribed in it.
+
+use std::f64::consts::PI;
+
+use crate::Cone;
+use crate::cone::norm;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Section {
+    Circle,
+    Polygon(Polygon),
+}
+
+/// Its corners are the unit vectors dₖ at the angles 2πk/m.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Polygon {
+    /// π/m.
+    half_angle: f64,
+}
+
+impl Section {
+    pub fn new(facets: Option<u32>) -> Self {
+        facets.map_or(Self::Circle, |m| Self::Polygon(Polygon { half_angle: PI / f64::from(m) }))
+    }
+
+    /// Only the cone of a contact point can have facets.
+    #[inline]
+    pub fn of(self, cone: Cone) -> Self {
+        if matches!(cone, Cone::Friction { .. }) { self } else { Self::Circle }
+    }
+
+    /// The speed of sliding, as Anitescu and Hart measure it: `λ = max(−dₖ·u)`.
+    #[inline]
+    pub fn slip(self, u: &[f64]) -> f64 {
+        match self {
+            Self::Circle => norm(u),
+            Self::Polygon(polygon) => polygon.corner_facing([-u[0], -u[1]]).1[0].max(0.0),
+        }
+    }
+
+    /// Takes from `z` its projection on the set `dₖ·w ≤ bound`. By Moreau's decomposition, this is
+    /// the step of an impulse that holds the slip within a bound.
+    pub fn shrink(self, z: &mut [f64], bound: f64) {
+        match self {
+            Self::Circle => {
+                let length = norm(z);
+                let kept = if length > bound { 1.0 - bound / length } else { 0.0 };
+                z.iter_mut().for_each(|component| *component *= kept);
+            }
+            Self::Polygon(polygon) => {
+                let (corner, [along, across]) = polygon.corner_facing([z[0], z[1]]);
+                let reach = bound * polygon.half_angle.tan();
+                let beyond = [(along - bound).max(0.0), across - across.max(-reach).min(reach)];
+                z.copy_from_slice(&corner.turn(beyond));
+            }
+        }
+    }
+}
+
+impl Polygon {
+    /// The direction of the corner nearest to `v`, and `v` along and across it.
+    fn corner_facing(self, v: [f64; 2]) -> (Direction, [f64; 2]) {
+        self.nearest_direction(v, 0.0)
+    }
+
+    /// The same among the directions that lie `phase` past each corner.
+    fn nearest_direction(self, v: [f64; 2], phase: f64) -> (Direction, [f64; 2]) {
+        let pitch = 2.0 * self.half_angle;
+        let (sin, cos) = (phase + pitch * ((v[1].atan2(v[0]) - phase) / pitch).round()).sin_cos();
+        (Direction { sin, cos }, Direction { sin: -sin, cos }.turn(v))
+    }
+
+    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry it lies on the facet
+    /// that faces the point, or on one of that facet's edges.
+    pub fn project_on_cone(self, point @ [normal, x, y]: [f64; 3], slope: f64) -> [f64; 3] {
+        let (facet, [along, across]) = self.nearest_direction([x, y], self.half_angle);
+        // The facet's distance from the axis, and half its width, at a unit height.
+        let (apothem, width) = (slope * self.half_angle.cos(), slope * self.half_angle.sin());
+        if normal >= 0.0 && along <= apothem * normal && across.abs() <= width * normal {
+            return point;
+        }
+        let height = (normal + apothem * along) / (1.0 + apothem * apothem);
+        let (height, across) = if across.abs() < width * height {
+            (height, across)
+        } else {
+            let on_edge = (normal + apothem * along + width * across.abs()) / (1.0 + slope * slope);
+            (on_edge.max(0.0), (width * on_edge.max(0.0)).copysign(across))
+        };
+        let [x, y] = facet.turn([apothem * height, across]);
+        [height, x, y]
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Direction {
+    sin: f64,
+    cos: f64,
+}
+
+impl Direction {
+    fn turn(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        [self.cos * x - self.sin * y, self.sin * x + self.cos * y]
+    }
+}
