@@ -26,7 +26,8 @@ pub struct StepStats {
     pub awake_islands: usize,
     /// The substeps that every island got.
     pub substeps: u32,
-    /// The sweeps that every island got.
+    /// The sweeps that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
+    /// tolerance.
     pub sweeps: u32,
     /// The substeps that a strict budget took away.
     pub cut_substeps: u32,
@@ -87,7 +88,8 @@ impl StageTimes {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Accuracy {
-    /// For each sweep, the greatest speed that it removed from any row, in m/s.
+    /// For each sweep, the greatest speed that it removed from any row, in m/s. Empty under
+    /// [`Arithmetic::Reference`](crate::Arithmetic::Reference).
     pub residuals: Vec<f32>,
     /// In metres.
     pub deepest_overlap: f32,
@@ -110,6 +112,8 @@ pub enum Method {
     Substeps,
     /// Outright, by Newton's method.
     Newton,
+    /// By the papers' scheme, as [`Settings::paper`](crate::Settings::paper) asks.
+    Paper,
 }
 
 /// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's size.

@@ -12,19 +12,33 @@ use crate::budget::Form;
 use crate::prelude::*;
 
 #[derive(SystemParam)]
-pub(super) struct Controls<'w> {
+pub(super) struct Controls<'w, 's> {
     time: ResMut<'w, Time<Physics>>,
     config: ResMut<'w, SolverConfig>,
     substeps: ResMut<'w, SubstepCount>,
     budget: ResMut<'w, PhysicsBudget>,
+    recorder: ProblemRecorder<'w>,
+    export: Local<'s, Export>,
 }
+
+#[derive(Default)]
+enum Export {
+    #[default]
+    Idle,
+    Waiting,
+    /// What came of it.
+    Done(String),
+}
+
+/// Where an exported problem goes, in the working directory.
+const EXPORT_FILE: &str = "cairn_problem.json";
 
 /// It leaves a value that the game set outside its range alone.
 fn slider<'a, T: Numeric>(value: &'a mut T, min: T, max: T, text: &str) -> Slider<'a> {
     Slider::new(value, min..=max).clamping(SliderClamping::Edits).text(text)
 }
 
-impl Controls<'_> {
+impl Controls<'_, '_> {
     pub fn clock(&mut self, ui: &mut Ui) {
         ui.horizontal(|ui| {
             let paused = self.time.is_paused();
@@ -62,15 +76,14 @@ impl Controls<'_> {
         self.budget.set_if_neq(PhysicsBudget(form));
 
         let (mut substeps, mut config) = (*self.substeps, self.config.clone());
-        ui.add(slider(&mut substeps.0, 1, 32, "substeps"));
-        ui.add(slider(&mut config.iterations, 1, 16, "iterations"));
-        ui.add(slider(&mut config.contact_spring.frequency, 5.0, 120.0, "contact spring, Hz"));
-        ui.add(slider(&mut config.joint_spring.frequency, 5.0, 240.0, "joint spring, Hz"));
-        ui.checkbox(&mut config.refinement, "Refine hard islands");
-        ui.add(
-            slider(&mut config.refinement_work, 10_000, 2_000_000, "refinement work")
-                .logarithmic(true),
-        );
+        let mut as_printed = config.paper.is_some();
+        if ui.checkbox(&mut as_printed, "Step as the papers do").changed() {
+            config.paper = as_printed.then(|| Paper::new(40));
+        }
+        match &mut config.paper {
+            Some(paper) => paper_controls(ui, paper),
+            None => sweep_controls(ui, &mut substeps, &mut config),
+        }
         ui.horizontal(|ui| {
             ui.selectable_value(&mut config.max_threads, None, "All threads");
             ui.selectable_value(&mut config.max_threads, Some(1), "One");
@@ -90,5 +103,45 @@ impl Controls<'_> {
         });
         self.substeps.set_if_neq(substeps);
         self.config.set_if_neq(config);
+        self.export(ui);
     }
+
+    fn export(&mut self, ui: &mut Ui) {
+        if ui.button("Export the next step's problem").clicked() {
+            self.recorder.request();
+            *self.export = Export::Waiting;
+        }
+        if matches!(*self.export, Export::Waiting)
+            && let Some(problem) = self.recorder.take()
+        {
+            let written = std::fs::File::create(EXPORT_FILE).and_then(|file| problem.write(file));
+            *self.export = Export::Done(match written {
+                Ok(()) => format!("Wrote {} rows to {EXPORT_FILE}", problem.problem.dimension()),
+                Err(error) => format!("Could not write {EXPORT_FILE}: {error}"),
+            });
+        }
+        match &*self.export {
+            Export::Idle => {}
+            Export::Waiting => _ = ui.label("Waiting for a step"),
+            Export::Done(outcome) => _ = ui.label(outcome.as_str()),
+        }
+    }
+}
+
+fn sweep_controls(ui: &mut Ui, substeps: &mut SubstepCount, config: &mut SolverConfig) {
+    ui.add(slider(&mut substeps.0, 1, 32, "substeps"));
+    ui.add(slider(&mut config.iterations, 1, 16, "iterations"));
+    ui.add(slider(&mut config.contact_spring.frequency, 5.0, 120.0, "contact spring, Hz"));
+    ui.add(slider(&mut config.joint_spring.frequency, 5.0, 240.0, "joint spring, Hz"));
+    ui.checkbox(&mut config.refinement, "Refine hard islands");
+    ui.add(
+        slider(&mut config.refinement_work, 10_000, 2_000_000, "refinement work").logarithmic(true),
+    );
+}
+
+fn paper_controls(ui: &mut Ui, paper: &mut Paper) {
+    ui.add(slider(&mut paper.iteration.max_sweeps, 1, 1000, "iterations").logarithmic(true));
+    ui.add(slider(&mut paper.iteration.omega, 0.1, 2.0, "omega"));
+    ui.add(slider(&mut paper.iteration.lambda, 0.1, 1.0, "lambda"));
+    ui.checkbox(&mut paper.warm_start, "Warm start");
 }

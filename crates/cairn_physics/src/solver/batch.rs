@@ -1,13 +1,12 @@
 //! Some islands that are solved together, and the loop of substeps.
 
 use super::Scene;
-use super::kernels::{self, Bundles, Context, Outcome, Pass};
+use super::kernels::{self, Bundles, Context, Kernels, Outcome, Pass};
 use super::layout::Layout;
 use super::movers::{Kick, Movers};
 use super::newton::{Failure, Newton};
 use super::substep::Substep;
 use super::system::{Goal, System};
-use crate::SimdLevel;
 use crate::graph::{Island, Kernel};
 use crate::parallel::Team;
 use crate::pool::Slot;
@@ -28,6 +27,8 @@ pub(super) struct Batch {
     pub outcome: Outcome,
     /// The worst error in each island.
     pub errors: Vec<f32>,
+    /// The sweeps that were run.
+    pub sweeps: u32,
     /// For each sweep, if they are measured.
     pub residuals: Vec<f32>,
 }
@@ -45,19 +46,20 @@ macro_rules! context {
 }
 
 impl Batch {
-    pub fn new(level: SimdLevel) -> Self {
+    pub fn new(kernels: Kernels) -> Self {
         Self {
             islands: Vec::new(),
             size: 0,
             substep: Substep::default(),
             layout: Layout::default(),
             movers: Movers::default(),
-            bundles: kernels::bundles(level),
+            bundles: kernels::bundles(kernels),
             restated: System::default(),
             bouncy: false,
             bounced: false,
             outcome: Outcome::default(),
             errors: Vec::new(),
+            sweeps: 0,
             residuals: Vec::new(),
         }
     }
@@ -76,6 +78,7 @@ impl Batch {
     /// without the push, so that the push leaves no speed behind.
     pub fn solve_by_sweeps(&mut self, team: Team, scene: &Scene) {
         self.residuals.clear();
+        self.sweeps = self.substep.sweeps();
         for substep in 0..self.substep.count {
             self.kick(team, scene);
             if substep == 0 {
@@ -109,7 +112,7 @@ impl Batch {
                 newton.write_velocities(&mut self.movers.velocities);
             }
             newton.write_impulses(system);
-            self.bundles.absorb(context!(self, scene), system);
+            self.absorb(scene, system);
             self.sweep(team, scene, Pass::Follow);
         }
         self.export(team, scene);
@@ -137,7 +140,7 @@ impl Batch {
                 break;
             }
             newton.write_impulses(system);
-            self.bundles.absorb(context!(self, scene), system);
+            self.absorb(scene, system);
             self.bundles.state(context!(self, scene), &mut self.restated);
             if self.restated.damping() <= 1.5 * system.damping() {
                 break;
@@ -152,7 +155,12 @@ impl Batch {
         self.bundles.state(context!(self, scene), system);
     }
 
-    fn kick(&mut self, team: Team, scene: &Scene) {
+    /// Takes back the impulses of those rows.
+    pub fn absorb(&mut self, scene: &Scene, system: &System) {
+        self.bundles.absorb(context!(self, scene), system);
+    }
+
+    pub fn kick(&mut self, team: Team, scene: &Scene) {
         let h = self.substep.h;
         if !self.bouncy {
             return self.movers.kick(team, Kick::Whole, scene.bodies, h);
@@ -176,11 +184,11 @@ impl Batch {
         }
     }
 
-    fn sweep(&mut self, team: Team, scene: &Scene, pass: Pass) -> f32 {
+    pub fn sweep(&mut self, team: Team, scene: &Scene, pass: Pass) -> f32 {
         self.bundles.sweep(team, pass, context!(self, scene), &mut self.movers.velocities)
     }
 
-    fn export(&mut self, team: Team, scene: &Scene) {
+    pub fn export(&mut self, team: Team, scene: &Scene) {
         self.bundles.export(team, context!(self, scene), &mut self.outcome);
         self.errors.clear();
         self.errors.resize(self.islands.len(), 0.0);

@@ -3,6 +3,8 @@
 //! Every awake island gets the sweep, a fixed count of projected Gauss-Seidel passes. Islands that
 //! it leaves with too large an error then take the same step again, by Newton's method or with more
 //! substeps, as far as the work and the time allow.
+//!
+//! Under [`Settings::paper`], every island instead takes the step as the papers do.
 
 mod batch;
 mod commit;
@@ -10,14 +12,19 @@ mod kernels;
 mod layout;
 mod movers;
 mod newton;
+mod paper;
 mod plan;
+mod record;
 mod refine;
+mod statement;
 mod substep;
 mod system;
 mod work;
 
 use batch::Batch;
 pub(crate) use commit::Target;
+use kernels::Kernels;
+use record::Recorder;
 use refine::Refiner;
 use substep::Substep;
 use web_time::Instant;
@@ -30,7 +37,7 @@ use crate::joint::Joint;
 use crate::parallel::{Executor, Team};
 use crate::pool::Pool;
 use crate::tuning::{BATCH_SIZE, FLOOR_SUBSTEPS, ITEMS_PER_THREAD};
-use crate::{Method, Settings, SimdLevel, StepStats};
+use crate::{Method, Settings, StepStats};
 
 /// What the solver reads.
 pub(crate) struct Scene<'a> {
@@ -47,7 +54,8 @@ pub(crate) struct Scene<'a> {
 /// Working memory. No result depends on what it holds from earlier steps, unless the clock is read.
 #[derive(Default)]
 pub(crate) struct Solver {
-    level: SimdLevel,
+    /// Those of the batches.
+    kernels: Option<Kernels>,
     /// The first `used` are this step's. The rest keep their memory.
     batches: Vec<Batch>,
     used: usize,
@@ -55,21 +63,23 @@ pub(crate) struct Solver {
     refiner: Refiner,
     /// The seconds that a substep took for each body and link, in the last step.
     pace: f32,
+    pub recorder: Recorder,
 }
 
 impl Clone for Solver {
     fn clone(&self) -> Self {
-        Self { pace: self.pace, ..Self::default() }
+        Self { pace: self.pace, recorder: self.recorder.clone(), ..Self::default() }
     }
 }
 
 impl Solver {
     pub fn assemble(&mut self, scene: &Scene, stats: &mut StepStats) {
-        if self.level != scene.settings.max_simd_level {
-            *self = Self { level: scene.settings.max_simd_level, ..self.clone() };
+        let kernels = Kernels::of(scene.settings);
+        if self.kernels.replace(kernels) != Some(kernels) {
+            (self.batches, self.refiner) = Default::default();
         }
-        self.fill_batches(scene.graph);
-        let wanted = scene.settings.substeps;
+        self.fill_batches(scene.graph, kernels);
+        let wanted = if scene.settings.paper.is_some() { 1 } else { scene.settings.substeps };
         let count = match scene.deadline.strict {
             true => affordable_substeps(
                 wanted,
@@ -78,7 +88,10 @@ impl Solver {
             ),
             false => wanted,
         };
-        let substep = Substep::new(scene.settings, scene.dt, count);
+        let substep = match &scene.settings.paper {
+            None => Substep::new(scene.settings, scene.dt, count),
+            Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
+        };
         self.substep = substep;
         self.for_each_batch(scene, |batch, team| batch.assemble(team, scene, substep));
 
@@ -88,44 +101,57 @@ impl Solver {
         let contacts = |batch| Kernel::CONTACTS.map(|kernel| lanes(batch, kernel)).into_iter();
         stats.active_contacts = self.batches[..self.used].iter().flat_map(contacts).sum();
         (stats.substeps, stats.cut_substeps) = (count, wanted - count);
-        stats.sweeps = 2 * count * substep.iterations;
-        stats.simd_level = self.level.available();
+        stats.sweeps = if scene.settings.paper.is_some() { 0 } else { substep.sweeps() };
+        stats.simd_level = scene.settings.max_simd_level.available();
     }
 
     pub fn solve(&mut self, scene: &Scene, stats: &mut StepStats) {
         let start = Instant::now();
-        self.for_each_batch(scene, |batch, team| batch.solve_by_sweeps(team, scene));
+        self.for_each_batch(scene, |batch, team| match &scene.settings.paper {
+            None => batch.solve_by_sweeps(team, scene),
+            Some(paper) => batch.solve_as_printed(team, scene, paper),
+        });
         stats.times.solve = start.elapsed();
         self.pace = stats.times.solve.as_secs_f32()
             / (self.size().max(1) as f32 * self.substep.count as f32);
 
         let batches = &self.batches[..self.used];
+        stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
         if let Some(accuracy) = &mut stats.accuracy {
-            let worst =
-                |sweep| batches.iter().map(|batch| batch.residuals[sweep]).fold(0.0, f32::max);
-            accuracy.residuals = (0..stats.sweeps as usize).map(worst).collect();
+            let worst = |sweep| {
+                let reached = batches.iter().filter_map(|batch| batch.residuals.get(sweep));
+                reached.copied().fold(0.0, f32::max)
+            };
+            let measured = batches.iter().map(|batch| batch.residuals.len()).max();
+            accuracy.residuals =
+                (0..measured.unwrap_or(stats.sweeps as usize)).map(worst).collect();
         }
-        self.refiner.run(scene, batches, (self.substep, self.level), stats);
+        self.refiner.run(scene, batches, self.substep, stats);
         stats.times.refine = start.elapsed() - stats.times.solve;
+        self.recorder.run(scene, &mut self.batches[..self.used], &mut self.refiner);
     }
 
     pub fn commit(&self, graph: &Graph, target: &mut Target) {
+        let method = match self.kernels {
+            Some(Kernels::Paper(_)) => Method::Paper,
+            _ => Method::Sweep,
+        };
         for batch in &self.batches[..self.used] {
             let swept = |index: usize| !self.refiner.replaced.contains(batch.islands[index]);
-            batch.commit(graph, target, Method::Sweep, 0.0, swept);
+            batch.commit(graph, target, method, 0.0, swept);
         }
         self.refiner.commit(graph, target);
     }
 
     /// Packs the awake islands into batches, in a way that does not depend on the threads.
-    fn fill_batches(&mut self, graph: &Graph) {
+    fn fill_batches(&mut self, graph: &Graph, kernels: Kernels) {
         self.used = 0;
         let mut open = None;
         for (slot, island) in graph.awake_islands() {
             let size = island.bodies.len() + island.links.len();
             let index = match open {
                 Some(index) if size < BATCH_SIZE => index,
-                _ => self.new_batch(),
+                _ => self.new_batch(kernels),
             };
             let batch = &mut self.batches[index];
             batch.islands.push(slot);
@@ -136,9 +162,9 @@ impl Solver {
         }
     }
 
-    fn new_batch(&mut self) -> usize {
+    fn new_batch(&mut self, kernels: Kernels) -> usize {
         if self.used == self.batches.len() {
-            self.batches.push(Batch::new(self.level));
+            self.batches.push(Batch::new(kernels));
         }
         let batch = &mut self.batches[self.used];
         batch.islands.clear();

@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
-use super::substep::Substep;
+use super::substep::{Substep, Tension};
 use crate::body::{Body, Mobility};
 use crate::joint::End;
 use crate::math::{Twist, rotation_by};
@@ -164,7 +164,7 @@ impl Movers {
                 for (i, &slot) in slots.iter().enumerate() {
                     let body = &bodies[slot];
                     mobilities[i] = body.mobility();
-                    if substep.steadies && body.tautness > 0.0 {
+                    if substep.tension == Tension::Steadied && body.tautness > 0.0 {
                         mobilities[i] =
                             mobilities[i].steadied(body.tautness * substep.h * substep.h);
                     }

@@ -84,7 +84,8 @@ impl Planner {
 
     fn find_candidates(&mut self, scene: &Scene, batches: &[Batch]) {
         self.candidates.clear();
-        for batch in batches.iter().filter(|_| scene.settings.refinement_work > 0) {
+        let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
+        for batch in batches.iter().filter(|_| refines) {
             for (&slot, &error) in batch.islands.iter().zip(&batch.errors) {
                 let island = &scene.graph.islands[slot];
                 if island.links.is_empty() {

@@ -4,6 +4,8 @@ use web_time::Instant;
 
 use super::batch::Batch;
 use super::commit::Target;
+use super::kernels::Kernels;
+use super::movers::MoverState;
 use super::newton::{Failure, Newton, Pattern};
 use super::plan::{Order, Planner};
 use super::substep::Substep;
@@ -13,7 +15,7 @@ use crate::graph::{Graph, Island};
 use crate::parallel::Team;
 use crate::pool::SlotSet;
 use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD, SEVERE, STRAIN_MARGIN, TOLERANCE};
-use crate::{BodyId, Method, Refinement, SimdLevel, StepStats};
+use crate::{BodyId, Method, Refinement, StepStats};
 
 #[derive(Default)]
 pub(super) struct Refiner {
@@ -35,13 +37,7 @@ struct Job {
 }
 
 impl Refiner {
-    pub fn run(
-        &mut self,
-        scene: &Scene,
-        batches: &[Batch],
-        (base, level): (Substep, SimdLevel),
-        stats: &mut StepStats,
-    ) {
+    pub fn run(&mut self, scene: &Scene, batches: &[Batch], base: Substep, stats: &mut StepStats) {
         self.planner.plan(scene, batches, base.count);
         self.replaced.clear();
         let Planner { orders, patterns, .. } = &self.planner;
@@ -49,7 +45,8 @@ impl Refiner {
             return;
         }
         while self.jobs.len() < orders.len() {
-            let (batch, newton, system) = (Batch::new(level), Newton::default(), System::default());
+            let batch = Batch::new(Kernels::of(scene.settings));
+            let (newton, system) = (Newton::default(), System::default());
             self.jobs.push(Job { batch, newton, system, report: None, strain: 0.0 });
         }
 
@@ -89,6 +86,17 @@ impl Refiner {
                 self.replaced.insert(order.candidate.island);
             }
         }
+    }
+
+    /// The last problem of each island whose refined result stands.
+    pub fn kept_systems(&mut self, scene: &Scene) -> impl Iterator<Item = (&System, &MoverState)> {
+        self.jobs[..self.planner.orders.len()].iter_mut().filter_map(|job| {
+            // Newton's method leaves its own, with the gaps that it solved for.
+            if job.report.filter(|report| report.kept)?.method != Method::Newton {
+                job.batch.state(scene, &mut job.system);
+            }
+            Some((&job.system, &job.batch.movers.state))
+        })
     }
 
     pub fn commit(&self, graph: &Graph, target: &mut Target) {

@@ -7,7 +7,7 @@ use glam::Vec3A;
 use crate::tuning::{
     FORESIGHT, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY,
 };
-use crate::{Settings, Spring};
+use crate::{Paper, Settings, Spring};
 
 /// A row's update is `γ ← Π(keep·(γ − η(u + rate·error)))`. With `keep` under one that is implicit
 /// Euler on a damped spring, or a diagonal term in the problem; at one the row is rigid.
@@ -40,6 +40,25 @@ pub(super) struct Sag {
     pub lock: f32,
 }
 
+/// What is done about the stiffness that tension gives a joint, which a substep may not follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Tension {
+    /// A body that taut joints would set ringing is made harder to turn.
+    #[default]
+    Steadied,
+    /// The problem gains a damper for each taut arm.
+    Damped,
+    Ignored,
+}
+
+/// The parameters of the papers' Algorithm 1.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Relaxation {
+    pub omega: f32,
+    pub lambda: f32,
+    pub warm_start: bool,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Substep {
     /// How many make a step.
@@ -58,8 +77,10 @@ pub(super) struct Substep {
     pub limit_rate: f32,
     /// The highest speed at which a joint is closed.
     pub max_closing_speed: f32,
-    /// Whether a body that taut joints would set ringing is made harder to turn.
-    pub steadies: bool,
+    /// Times a joint row's curvature, what is added to its speed so that it follows the chord.
+    pub chord: f32,
+    pub tension: Tension,
+    pub relaxation: Relaxation,
     pub sag: Sag,
     /// How far ahead an approach that the sweep has not stopped counts as an overlap.
     pub foresight: f32,
@@ -93,7 +114,9 @@ impl Substep {
             lock: Softness::of(lock, h),
             limit_rate: LIMIT_RECOVERY / h,
             max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
-            steadies: true,
+            chord: 0.5 * h,
+            tension: Tension::Steadied,
+            relaxation: Relaxation::default(),
             // A rigid point has no spring. Its error comes from the sweeps being few, and is measured.
             sag: Sag {
                 point: 0.15 * h * h,
@@ -117,10 +140,37 @@ impl Substep {
             lock,
             limit_rate: lock.rate,
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
-            steadies: false,
+            chord: 0.5 * h,
+            tension: Tension::Damped,
             measure: false,
             ..self
         }
+    }
+
+    /// All of `dt` at once, with every error removed within it.
+    pub fn for_paper(settings: &Settings, dt: f32, paper: &Paper) -> Self {
+        let (iteration, lock) = (paper.iteration, Softness::rigid(1.0, dt));
+        let cap = paper.max_recovery_speed.unwrap_or(f32::INFINITY);
+        Self {
+            max_push_speed: cap,
+            lock,
+            limit_rate: lock.rate,
+            max_closing_speed: cap,
+            chord: 0.0,
+            tension: Tension::Ignored,
+            relaxation: Relaxation {
+                omega: iteration.omega as f32,
+                lambda: iteration.lambda as f32,
+                warm_start: paper.warm_start,
+            },
+            measure: settings.measure_accuracy || iteration.tolerance > 0.0,
+            ..Self::new(settings, dt, 1)
+        }
+    }
+
+    /// Those of a whole step.
+    pub fn sweeps(&self) -> u32 {
+        2 * self.count * self.iterations
     }
 
     pub fn dt(&self) -> f32 {

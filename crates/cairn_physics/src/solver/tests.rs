@@ -67,7 +67,7 @@ fn random_island(seed: u64) -> World {
 }
 
 fn assembled(scene: &Scene, substep: Substep) -> Batch {
-    let mut batch = Batch::new(SimdLevel::default());
+    let mut batch = Batch::new(Kernels::of(scene.settings));
     batch.islands.extend(scene.graph.awake.iter());
     assert_eq!(batch.islands.len(), 1);
     batch.assemble(Team::SOLO, scene, substep);
@@ -112,7 +112,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
             .unwrap();
     let mut iteration = Iteration::default();
     (iteration.law, iteration.tolerance) = (law, 1e-7);
-    let solution = iteration.solve(&problem);
+    let solution = iteration.solve(&problem).unwrap();
     solution
         .impulses
         .iter()
@@ -142,9 +142,6 @@ fn the_sweep_converges_to_the_reference() {
         let mut system = System::default();
         batch.solve_by_sweeps(Team::SOLO, scene);
         batch.state(scene, &mut system);
-        // The only compliant rows here are the dampers, which are for Newton's method alone.
-        let dampers = system.rows.iter_mut().filter(|row| row.compliance > 0.0);
-        dampers.for_each(|row| row.jacobian = [Twist::ZERO; 2]);
         (
             batch.movers.velocities.clone(),
             reference(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),

@@ -1,1 +1,39 @@
 //! A step's problem, for other solvers.
+
+use cairn_ccp::ProblemFile;
+
+use super::World;
+
+impl World {
+    /// Has the next step keep its problem for [`take_problem`](Self::take_problem). That changes no result.
+    ///
+    /// ```
+    /// use cairn_physics::{BodyDesc, ColliderDesc, Pose, Shape, Velocity, World, glam::Vec3};
+    ///
+    /// let mut world = World::new();
+    /// world.add_collider(world.ground(), ColliderDesc::new(Shape::half_space(Vec3::Y)?))?;
+    /// let ball = world.add_body(BodyDesc::default(), Pose::at(Vec3::Y * 0.5), Velocity::ZERO)?;
+    /// world.add_collider(ball, ColliderDesc::new(Shape::sphere(0.5)?))?;
+    ///
+    /// world.record_problem();
+    /// world.step(0.01)?;
+    /// let file = world.take_problem().unwrap();
+    /// assert_eq!(file.problem.cones().len(), 1);
+    /// file.write(std::io::sink())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn record_problem(&mut self) {
+        self.solver.recorder.request();
+    }
+
+    /// The problem of the step that was recorded, with the engine's own impulses. It has a cone for
+    /// each contact point of the awake islands, and then a row for each rule of their joints.
+    ///
+    /// Under [`Paper`](crate::Paper) settings that is the one problem of the step. Otherwise it is that
+    /// of each island's last substep, without the push-out, and the impulses aim at Coulomb's law.
+    ///
+    /// There is none until that step is solved, nor if its numbers were not finite.
+    pub fn take_problem(&mut self) -> Option<ProblemFile> {
+        self.solver.recorder.take()
+    }
+}

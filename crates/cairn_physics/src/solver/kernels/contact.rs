@@ -205,7 +205,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
     /// Brings the gaps up to date with the bodies' motion.
     #[inline(always)]
-    fn follow(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
+    pub fn follow(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
         let closed = self.relative(&lanes.gather(simd, &cx.movers.motions)).opening;
         for i in 0..N {
             self.points[i].gap += self.at_point(i, closed - self.closed);
@@ -303,7 +303,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             Pass::Solve { goal: Goal::Relax, .. } => {
                 return self.solve(Goal::Relax, cx, bodies, extras);
             }
-            Pass::Follow | Pass::Relinearise => {}
+            Pass::Follow | Pass::Relinearise | Pass::Gauge => {}
         }
         Wide::splat(simd, 0.0)
     }

@@ -113,7 +113,7 @@ impl<S: Simd> Bundle<S> for FinishedBundle<S> {
         match pass {
             Pass::WarmStart => self.turn(&mut bodies, self.resistance),
             Pass::Solve { .. } => self.resist(&mut bodies),
-            Pass::Impact | Pass::Follow | Pass::Relinearise => {}
+            Pass::Impact | Pass::Follow | Pass::Relinearise | Pass::Gauge => {}
         }
         velocities.store(bodies);
         speed

@@ -17,7 +17,7 @@ use crate::solver::system::{Goal, Impulses, System};
 /// A row whose pivot is under this share of its diagonal entry repeats the rows before it.
 const REDUNDANT: f32 = 1e-6;
 
-type Pair<S> = [WideTwist<S>; 2];
+pub(super) type Pair<S> = [WideTwist<S>; 2];
 
 #[derive(Clone, Copy)]
 pub(super) struct WideRow<S: Simd> {
@@ -77,7 +77,7 @@ struct Narrow {
 impl Narrow {
     #[inline]
     fn new(law: &Law, Reading { value, jacobian, curvature }: Reading, substep: &Substep) -> Self {
-        let (chord, cap) = (0.5 * substep.h * curvature, substep.max_closing_speed);
+        let (chord, cap) = (substep.chord * curvature, substep.max_closing_speed);
         let (biases, drive) = match *law {
             Law::Lock(target) => (
                 [((value - target) * substep.lock.rate).clamp(-cap, cap) + chord, chord, 0.0, 0.0],
@@ -116,13 +116,13 @@ impl<S: Simd> JointBundle<S> {
     }
 
     #[inline(always)]
-    fn respond(&self, impulse: Pair<S>) -> Pair<S> {
+    pub fn respond(&self, impulse: Pair<S>) -> Pair<S> {
         [self.mobility[0].respond(impulse[0]), self.mobility[1].respond(impulse[1])]
     }
 
     /// Jᵀγ.
     #[inline(always)]
-    fn impulse(&self, simd: S) -> Pair<S> {
+    pub fn impulse(&self, simd: S) -> Pair<S> {
         let mut sum = [WideTwist::zero(simd); 2];
         for row in &self.rows {
             sum = add_scaled(sum, row.jacobian, row.impulse);
@@ -260,17 +260,17 @@ impl<S: Simd> JointBundle<S> {
 }
 
 #[inline(always)]
-fn dot<S: Simd>(a: Pair<S>, b: Pair<S>) -> Wide<S> {
+pub(super) fn dot<S: Simd>(a: Pair<S>, b: Pair<S>) -> Wide<S> {
     a[0].dot(b[0]) + a[1].dot(b[1])
 }
 
 #[inline(always)]
-fn add<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
+pub(super) fn add<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
     [a[0] + b[0], a[1] + b[1]]
 }
 
 #[inline(always)]
-fn add_scaled<S: Simd>(a: Pair<S>, b: Pair<S>, factor: Wide<S>) -> Pair<S> {
+pub(super) fn add_scaled<S: Simd>(a: Pair<S>, b: Pair<S>, factor: Wide<S>) -> Pair<S> {
     [a[0] + b[0] * factor, a[1] + b[1] * factor]
 }
 
@@ -342,7 +342,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
                 residual = self.solve(simd, goal, cx, &mut bodies);
                 self.current &= goal == Goal::Push;
             }
-            Pass::Impact | Pass::Follow | Pass::Relinearise => {}
+            Pass::Impact | Pass::Follow | Pass::Relinearise | Pass::Gauge => {}
         }
         velocities.store(bodies);
         residual

@@ -11,6 +11,7 @@ use crate::joint::{Gauge, Joint, Law};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::Lanes;
+use crate::solver::substep::Tension;
 use crate::solver::system::{Impulses, Row, System};
 
 /// The state of a joint after a step.
@@ -110,6 +111,9 @@ impl<S: Simd> JointBundle<S> {
             }
         }
 
+        if cx.substep.tension != Tension::Damped {
+            return;
+        }
         // A taut joint pulls its arms back into line, far faster than a substep can follow when the
         // load is heavy and the links light. Taken implicitly, that stiffness is a damper of h·p·r.
         // Only the part that the substep cannot follow is taken so, since damping costs energy.

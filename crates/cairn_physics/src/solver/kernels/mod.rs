@@ -12,6 +12,8 @@ mod impact;
 mod joint;
 mod joint_export;
 mod mobility;
+mod paper_contact;
+mod paper_joint;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -19,18 +21,20 @@ use contact::ContactBundle;
 use finished::FinishedBundle;
 use joint::JointBundle;
 pub(super) use joint_export::JointOutcome;
+use paper_contact::ConeBundle;
+use paper_joint::RowBundle;
 
 use super::Scene;
 use super::layout::{Lanes, Layout, Velocities};
 use super::movers::MoverState;
 use super::substep::Substep;
 use super::system::{Goal, Impulses, System};
-use crate::SimdLevel;
 use crate::collision::{ContactState, MAX_POINTS};
 use crate::graph::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
+use crate::{Settings, SimdLevel};
 
 const BLOCK: usize = 16;
 
@@ -48,6 +52,24 @@ pub(super) enum Pass {
     Relinearise,
     /// Brings the gaps of contacts up to date, after a drift.
     Follow,
+    /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
+    Gauge,
+}
+
+/// Which kernels a batch runs, and on what instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kernels {
+    Sweep(SimdLevel),
+    Paper(SimdLevel),
+}
+
+impl Kernels {
+    pub fn of(settings: &Settings) -> Self {
+        match settings.paper {
+            None => Self::Sweep(settings.max_simd_level),
+            Some(_) => Self::Paper(settings.max_simd_level),
+        }
+    }
 }
 
 /// What kernels read.
@@ -125,28 +147,44 @@ pub(super) trait Bundles: Send + Sync {
     fn absorb(&mut self, cx: &Context, system: &System);
 }
 
-pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
-    struct Make;
-    impl SimdUser for Make {
-        type Output = Box<dyn Bundles>;
-
-        fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
-            Box::new(Tables {
-                joints: Table { simd, kernel: Kernel::Joint, bundles: Vec::new() },
-                points: Table { simd, kernel: Kernel::Point, bundles: Vec::new() },
-                faces: Table { simd, kernel: Kernel::Face, bundles: Vec::new() },
-                finished: Table { simd, kernel: Kernel::Finished, bundles: Vec::new() },
-            })
-        }
-    }
-    level.dispatch(Make)
+pub(super) fn bundles(kernels: Kernels) -> Box<dyn Bundles> {
+    let (Kernels::Sweep(level) | Kernels::Paper(level)) = kernels;
+    level.dispatch(kernels)
 }
 
-struct Tables<S: Simd> {
-    joints: Table<S, JointBundle<S>>,
-    points: Table<S, ContactBundle<S, 1>>,
-    faces: Table<S, ContactBundle<S, MAX_POINTS>>,
-    finished: Table<S, FinishedBundle<S>>,
+impl SimdUser for Kernels {
+    type Output = Box<dyn Bundles>;
+
+    fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
+        match self {
+            Self::Sweep(_) => Box::new(SweepTables::new(simd)),
+            Self::Paper(_) => Box::new(PaperTables::new(simd)),
+        }
+    }
+}
+
+type SweepTables<S> =
+    Tables<S, JointBundle<S>, ContactBundle<S, 1>, ContactBundle<S, MAX_POINTS>, FinishedBundle<S>>;
+
+type PaperTables<S> =
+    Tables<S, RowBundle<S>, ConeBundle<S, 1>, ConeBundle<S, MAX_POINTS>, ConeBundle<S, MAX_POINTS>>;
+
+struct Tables<S, J, P, F, X> {
+    joints: Table<S, J>,
+    points: Table<S, P>,
+    faces: Table<S, F>,
+    finished: Table<S, X>,
+}
+
+impl<S: Simd, J, P, F, X> Tables<S, J, P, F, X> {
+    fn new(simd: S) -> Self {
+        Self {
+            joints: Table { simd, kernel: Kernel::Joint, bundles: Vec::new() },
+            points: Table { simd, kernel: Kernel::Point, bundles: Vec::new() },
+            faces: Table { simd, kernel: Kernel::Face, bundles: Vec::new() },
+            finished: Table { simd, kernel: Kernel::Finished, bundles: Vec::new() },
+        }
+    }
 }
 
 /// Evaluates an expression with the table of a kernel, whatever its type.
@@ -164,7 +202,13 @@ macro_rules! with_table {
     };
 }
 
-impl<S: Simd> Bundles for Tables<S> {
+impl<S: Simd, J, P, F, X> Bundles for Tables<S, J, P, F, X>
+where
+    J: Bundle<S, Outcome = JointOutcome>,
+    P: Bundle<S, Outcome = ContactOutcome>,
+    F: Bundle<S, Outcome = ContactOutcome>,
+    X: Bundle<S, Outcome = ContactOutcome>,
+{
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let bouncy = Kernel::ALL
             .map(|kernel| with_table!(self, kernel, table => table.assemble(team, cx, velocities)));

@@ -1,4 +1,8 @@
+mod paper;
+
+pub use cairn_ccp as ccp;
 use glam::Vec3;
+pub use paper::{Arithmetic, Paper};
 
 use crate::SimdLevel;
 use crate::error::{Error, check_cap, check_range, check_vector};
@@ -50,6 +54,8 @@ pub struct Settings {
     pub max_simd_level: SimdLevel,
     /// Whether to measure [`Accuracy`](crate::Accuracy), which costs about a tenth of a step.
     pub measure_accuracy: bool,
+    /// Steps as the papers do, in place of the substeps, springs and refinement that are set here.
+    pub paper: Option<Paper>,
 }
 
 impl Default for Settings {
@@ -65,6 +71,7 @@ impl Default for Settings {
             time_to_sleep: 0.5,
             max_simd_level: SimdLevel::default(),
             measure_accuracy: false,
+            paper: None,
         }
     }
 }
@@ -72,7 +79,7 @@ impl Default for Settings {
 impl Settings {
     /// The gap within which shapes get contact points, besides the engine's own margin.
     pub(crate) fn envelope(&self) -> f32 {
-        0.0
+        self.paper.map_or(0.0, |paper| paper.envelope)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -82,6 +89,7 @@ impl Settings {
         self.contact_spring.check(["contact_spring.frequency", "contact_spring.damping_ratio"])?;
         self.joint_spring.check(["joint_spring.frequency", "joint_spring.damping_ratio"])?;
         check_cap("max_push_speed", self.max_push_speed)?;
+        self.paper.as_ref().map_or(Ok(()), Paper::check)?;
         check_cap("time_to_sleep", self.time_to_sleep)
     }
 }

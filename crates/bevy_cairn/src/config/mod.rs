@@ -1,7 +1,11 @@
 //! The resources that apply to all bodies.
 
+mod recorder;
+
 use bevy::prelude::*;
+pub use cairn_physics::{Arithmetic, Paper, ccp};
 use cairn_physics::{Error, Settings, SimdLevel, Spring};
+pub use recorder::ProblemRecorder;
 
 use crate::engine::{Engine, Pool};
 use crate::error::Faults;
@@ -87,6 +91,33 @@ pub struct SolverConfig {
     pub max_threads: Option<usize>,
     /// The highest SIMD level to use. Results do not depend on it.
     pub max_simd_level: SimdLevel,
+    /// Steps as the papers do, in place of [`SubstepCount`] and of the sweeps, springs and refinement
+    /// that are set here.
+    pub paper: Option<Paper>,
+}
+
+impl SolverConfig {
+    /// Anitescu and Tasora's Algorithm 1 with this many sweeps a step. [`Paper`] has its parameters, and
+    /// the papers' other methods.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_cairn::prelude::*;
+    /// App::new().insert_resource(SolverConfig::paper(40));
+    ///
+    /// let mut paper = Paper::new(140);
+    /// (paper.iteration.omega, paper.max_recovery_speed) = (0.8, Some(1.0));
+    /// App::new().insert_resource(SolverConfig::from(paper));
+    /// ```
+    pub fn paper(iterations: u32) -> Self {
+        Paper::new(iterations).into()
+    }
+}
+
+impl From<Paper> for SolverConfig {
+    fn from(paper: Paper) -> Self {
+        Self { paper: Some(paper), ..default() }
+    }
 }
 
 impl Default for SolverConfig {
@@ -102,6 +133,7 @@ impl Default for SolverConfig {
             measure_accuracy: settings.measure_accuracy,
             max_threads: None,
             max_simd_level: settings.max_simd_level,
+            paper: settings.paper,
         }
     }
 }
@@ -136,6 +168,7 @@ pub(crate) fn apply(
         settings.refinement_work = if config.refinement { config.refinement_work } else { 0 };
         settings.measure_accuracy = config.measure_accuracy || wanted.0;
         settings.max_simd_level = config.max_simd_level;
+        settings.paper = config.paper;
     });
     if config.is_changed() {
         let pool = match config.max_threads {

@@ -1,0 +1,40 @@
+//! A step's problem, for other solvers.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::ccp::ProblemFile;
+
+use crate::engine::Engine;
+
+/// Exports the cone complementarity problem of a step, with the engine's own solution.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn export(mut recorder: ProblemRecorder, stats: Res<SolverStats>) -> Result {
+///     if stats.step == 100 {
+///         recorder.request();
+///     }
+///     if let Some(problem) = recorder.take() {
+///         problem.write(std::fs::File::create("step.json")?)?;
+///     }
+///     Ok(())
+/// }
+/// # App::new().add_systems(FixedUpdate, export);
+/// ```
+#[derive(SystemParam)]
+pub struct ProblemRecorder<'w> {
+    engine: ResMut<'w, Engine>,
+}
+
+impl ProblemRecorder<'_> {
+    /// Has the next step keep its problem. That changes no result.
+    pub fn request(&mut self) {
+        self.engine.record_problem();
+    }
+
+    /// The problem, once that step has run. See [`cairn_physics::World::take_problem`] for what it holds.
+    pub fn take(&mut self) -> Option<ProblemFile> {
+        self.engine.take_problem()
+    }
+}

@@ -1,0 +1,245 @@
+//! Algorithm 1 of Anitescu and Tasora, for a contact of `N` points with a cone each:
+//!
+//! ```text
+//! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 3/trace(DᵀM⁻¹D),    b = (gap/h, 0, 0)
+//! ```
+
+use cairn_ccp::Cone;
+
+use super::contact::{ContactBundle, within};
+use super::contact_assembly::manifolds;
+use super::{Bundle, ContactOutcome, Context, Pass};
+use crate::math::Twist;
+use crate::simd::*;
+use crate::solver::layout::{Lanes, Velocities};
+use crate::solver::substep::Relaxation;
+use crate::solver::system::{Impulses, Row, System};
+
+/// Vectors are in the contact's frame, (t₁, t₂, n).
+#[derive(Clone, Copy)]
+struct PointCone<S: Simd> {
+    impulse: WideVec<S>,
+    /// The normal part of b.
+    bias: Wide<S>,
+    /// ωη.
+    step: Wide<S>,
+}
+
+#[repr(C)]
+pub(super) struct ConeBundle<S: Simd, const N: usize> {
+    /// The tangent part of b. Only the kernel for faces is given surfaces that move.
+    belt: WideVec<S>,
+    cones: [PointCone<S>; N],
+    /// Its geometry, its impacts and its way back to the manifolds.
+    contact: ContactBundle<S, N>,
+}
+
+impl<S: Simd, const N: usize> ConeBundle<S, N> {
+    /// From each centre of mass to point `i`.
+    #[inline(always)]
+    fn arms(&self, i: usize) -> [WideVec<S>; 2] {
+        let ([t1, t2, _], [a, b]) = (self.contact.frame, self.contact.arms);
+        let [y, minus_x] = self.contact.points[i].lever;
+        let offset = t2 * y - t1 * minus_x;
+        if N == 1 { [a, b] } else { [a + offset, b + offset] }
+    }
+
+    /// Dᵀv.
+    #[inline(always)]
+    fn speed(&self, i: usize, [a, b]: &[WideTwist<S>; 2]) -> WideVec<S> {
+        let ([t1, t2, n], arms) = (self.contact.frame, self.arms(i));
+        let relative = b.at(arms[1]) - a.at(arms[0]);
+        WideVec::new(relative.dot(t1), relative.dot(t2), relative.dot(n))
+    }
+
+    /// v ← v + M⁻¹Dγ.
+    #[inline(always)]
+    fn apply(&self, i: usize, impulse: WideVec<S>, bodies: &mut [WideTwist<S>; 2]) {
+        let ([t1, t2, n], arms) = (self.contact.frame, self.arms(i));
+        let (linear, [a, b]) =
+            (t1 * impulse.x + t2 * impulse.y + n * impulse.z, &self.contact.mobility);
+        bodies[0] = bodies[0] - a.respond(WideTwist { linear, angular: arms[0].cross(linear) });
+        bodies[1] = bodies[1] + b.respond(WideTwist { linear, angular: arms[1].cross(linear) });
+    }
+
+    /// Π. Of the point itself, its foot on the cone's side and the apex, the highest is the nearest.
+    #[inline(always)]
+    fn project(&self, point: WideVec<S>) -> WideVec<S> {
+        let (mu, shear) = (self.contact.coefficient, WideVec { z: point.z.filled(0.0), ..point });
+        let on_side = (point.z + mu * shear.dot(shear).sqrt()) / (mu * mu + 1.0);
+        let z = point.z.at_least(on_side).at_least(0.0);
+        WideVec { z, ..within(shear, mu * z) }
+    }
+
+    /// Π(γ − ωη(Dᵀv + b)).
+    #[inline(always)]
+    fn aim(&self, i: usize, impulse: WideVec<S>, bodies: &[WideTwist<S>; 2]) -> WideVec<S> {
+        let mut speed = self.speed(i, bodies);
+        speed.z += self.cones[i].bias;
+        if N > 1 {
+            speed = speed + self.belt;
+        }
+        self.project(impulse - speed * self.cones[i].step)
+    }
+
+    #[inline(always)]
+    fn residual(&self, i: usize, change: WideVec<S>) -> Wide<S> {
+        change.dot(change).sqrt() * self.cones[i].step.recip_or_zero()
+    }
+
+    #[inline(always)]
+    fn trace(&self, simd: S, i: usize) -> Wide<S> {
+        let (zero, one) = (Wide::splat(simd, 0.0), Wide::splat(simd, 1.0));
+        let mut trace = zero;
+        for unit in [[one, zero, zero], [zero, one, zero], [zero, zero, one]] {
+            let unit = WideVec::new(unit[0], unit[1], unit[2]);
+            let mut bodies = [WideTwist::zero(simd); 2];
+            self.apply(i, unit, &mut bodies);
+            trace += self.speed(i, &bodies).dot(unit);
+        }
+        trace
+    }
+
+    /// A manifold remembers only the force and the torque of its friction. Its points share them by load.
+    #[inline(always)]
+    fn remembered(&self, i: usize) -> WideVec<S> {
+        let ContactBundle { points, friction, face, .. } = &self.contact;
+        if N == 1 {
+            return WideVec { z: points[0].impulse, ..*friction };
+        }
+        let (mut load, mut spread) = (friction.x.filled(0.0), friction.x.filled(0.0));
+        for point in points {
+            let [y, minus_x] = point.lever;
+            load += point.impulse;
+            spread += point.impulse * (y * y + minus_x * minus_x);
+        }
+        let (share, swirl) =
+            (load.recip_or_zero(), friction.z * face.radius * spread.recip_or_zero());
+        let [y, minus_x] = points[i].lever;
+        let (along, across) =
+            (friction.x * share - y * swirl, friction.y * share - minus_x * swirl);
+        WideVec::new(along, across, load.filled(1.0)) * points[i].impulse
+    }
+
+    /// The inverse of [`remembered`](Self::remembered).
+    #[inline(always)]
+    fn remember(&mut self, simd: S) {
+        let mut friction = WideVec::zero(simd);
+        for i in 0..N {
+            let (impulse, [y, minus_x]) = (self.cones[i].impulse, self.contact.points[i].lever);
+            friction = friction + WideVec { z: -(minus_x * impulse.y + y * impulse.x), ..impulse };
+            self.contact.points[i].impulse = impulse.z;
+        }
+        (self.contact.friction, self.contact.face.radius) = (friction, Wide::splat(simd, 1.0));
+    }
+}
+
+impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
+    type Outcome = ContactOutcome;
+
+    #[inline(always)]
+    fn assemble(
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+        _: &mut Option<Self>,
+    ) -> Self {
+        let (substep, zero, origin) = (cx.substep, Wide::splat(simd, 0.0), WideVec::zero(simd));
+        let manifolds = manifolds(lanes, cx);
+        let belt = match N {
+            1 => origin,
+            _ => WideVec::gather(simd, each_lane!(lane => manifolds[lane].finish.belt)),
+        };
+        let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(belt));
+        let mut bundle = Self {
+            belt: WideVec::new(belt.dot(contact.frame[0]), belt.dot(contact.frame[1]), zero),
+            cones: [PointCone { impulse: origin, bias: zero, step: zero }; N],
+            contact,
+        };
+        let Relaxation { omega, warm_start, .. } = substep.relaxation;
+        for i in 0..N {
+            let gap = bundle.contact.points[i].gap;
+            bundle.cones[i] = PointCone {
+                impulse: if warm_start { bundle.project(bundle.remembered(i)) } else { origin },
+                bias: (gap * substep.inverse_h).at_least(-substep.max_push_speed),
+                step: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
+            };
+        }
+        bundle
+    }
+
+    fn can_bounce(&self) -> bool {
+        self.contact.bouncy
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+        let (mut bodies, mut speed) = (velocities.load(simd), Wide::splat(simd, 0.0));
+        match pass {
+            Pass::Solve { .. } => {
+                let lambda = Wide::splat(simd, cx.substep.relaxation.lambda);
+                for i in 0..N {
+                    let impulse = self.cones[i].impulse;
+                    let change = self.aim(i, impulse, &bodies) - impulse;
+                    self.cones[i].impulse = impulse + change * lambda;
+                    self.apply(i, change * lambda, &mut bodies);
+                    if cx.substep.measure {
+                        speed = self.residual(i, change).at_least(speed);
+                    }
+                }
+            }
+            Pass::Gauge => {
+                for i in 0..N {
+                    let change = self.aim(i, WideVec::zero(simd), &bodies);
+                    speed = self.residual(i, change).at_least(speed);
+                }
+            }
+            Pass::WarmStart => {
+                for i in 0..N {
+                    self.apply(i, self.cones[i].impulse, &mut bodies);
+                }
+            }
+            Pass::Impact if self.contact.bouncy => {
+                speed = self.contact.bounce(cx, &mut bodies, None)
+            }
+            Pass::Follow => {
+                self.remember(simd);
+                self.contact.follow(simd, velocities.lanes(), cx);
+            }
+            Pass::Impact | Pass::Relinearise => {}
+        }
+        velocities.store(bodies);
+        speed
+    }
+
+    #[inline(always)]
+    fn export(&self, lanes: &Lanes, cx: &Context, outcome: &mut [ContactOutcome; LANES]) {
+        self.contact.export(lanes, cx, outcome);
+    }
+
+    fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
+        let cone = Cone::Friction { coefficient: self.contact.coefficient[lane].into() };
+        for i in 0..manifolds(lanes, cx)[lane].point_count() {
+            let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
+            let bias = self.belt.lane(lane).with_z(point.bias[lane]);
+            system.rows.extend([2, 0, 1].map(|axis| {
+                let direction = self.contact.frame[axis].lane(lane);
+                Row {
+                    jacobian: [-Twist::along(direction, arms[0]), Twist::along(direction, arms[1])],
+                    bias: [bias[axis]; 2],
+                    impulse: point.impulse.lane(lane)[axis],
+                    ..Row::default()
+                }
+            }));
+            system.close(cone, [lanes.row(0, lane), lanes.row(1, lane)], self.contact.size[lane]);
+        }
+    }
+
+    fn absorb(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
+        for cone in &mut self.cones[..manifolds(lanes, cx)[lane].point_count()] {
+            let WideVec { x, y, z } = &mut cone.impulse;
+            [z, x, y].into_iter().for_each(|component| component[lane] = impulses.take());
+        }
+    }
+}
