@@ -1,20 +1,35 @@
 //! Runs a built-in scene through the plugin, with no window, and prints the solver's figures.
 
+#[path = "common/method.rs"]
+mod method;
+#[path = "common/report.rs"]
+mod report;
+
+use std::error::Error;
+use std::fs::File;
 use std::io::{self, Write};
 use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
+use bevy::ecs::system::RunSystemOnce;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, spawn_scene};
 use cairn_scenes::{CATALOGUE, Entry};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
+use method::{Method, MethodOptions};
 use serde_json::{Value, json};
 
 /// Runs a built-in scene through the plugin, with no window, and prints the solver's figures.
+///
+/// With --method the world steps as the papers do, by default with 40 sweeps and no tolerance. The method
+/// "paper" runs on the fast path, and the others in f64.
 #[derive(Parser)]
 #[command(name = "simulate")]
+#[command(mut_group("MethodOptions", |group| group.requires("method")))]
 struct Options {
     /// The scene to run.
     #[arg(long, default_value = "shapes", value_parser = cairn_scenes::find)]
@@ -34,6 +49,27 @@ struct Options {
     /// Print JSON.
     #[arg(long)]
     json: bool,
+    /// Write the last step's problem to this file, with the engine's solution.
+    #[arg(long, value_name = "FILE")]
+    export: Option<PathBuf>,
+    #[command(flatten)]
+    method: MethodOptions,
+    /// Run the method "paper" in f64 too.
+    #[arg(long, requires = "method")]
+    f64: bool,
+}
+
+impl Options {
+    /// The scheme that was asked for, with the rest of the scene's own.
+    fn paper(&self, of_scene: Option<Paper>) -> Option<Paper> {
+        let Some(method) = self.method.method else { return of_scene };
+        let mut paper = of_scene.unwrap_or(Paper::new(40));
+        paper.iteration = self.method.iteration(paper.iteration.max_sweeps, 0.0);
+        if method != Method::Paper || self.f64 {
+            paper.arithmetic = Arithmetic::Reference;
+        }
+        Some(paper)
+    }
 }
 
 fn parse_budget(text: &str) -> Result<Duration, &'static str> {
@@ -41,28 +77,31 @@ fn parse_budget(text: &str) -> Result<Duration, &'static str> {
     time.filter(|time| !time.is_zero()).ok_or("expected a number of milliseconds above zero")
 }
 
-fn main() -> io::Result<()> {
+fn main() -> ExitCode {
     let options = Options::parse();
-    let out = &mut io::stdout().lock();
-    let result = match (options.list, options.json) {
-        (true, true) => {
-            let scenes =
-                CATALOGUE.iter().map(|entry| json!({ "name": entry.name, "about": entry.about }));
-            writeln!(out, "{:#}", scenes.collect::<Value>())
-        }
-        (true, false) => CATALOGUE
-            .iter()
-            .try_for_each(|entry| writeln!(out, "{:<14} {}", entry.name, entry.about)),
-        (false, true) => writeln!(out, "{:#}", run(&options)),
-        (false, false) => print_figures(out, &run(&options), 0),
+    let result = match options.list {
+        true => list(options.json).map_err(Box::from),
+        false => run(&options).and_then(|figures| Ok(report::print(&figures, options.json)?)),
     };
-    result.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::from(2)
 }
 
-fn run(options: &Options) -> Value {
-    let scene = (options.scene.build)();
+fn list(as_json: bool) -> io::Result<()> {
+    if as_json {
+        let scenes =
+            CATALOGUE.iter().map(|entry| json!({ "name": entry.name, "about": entry.about }));
+        return report::print(&scenes.collect(), true);
+    }
+    let lines = CATALOGUE.iter().map(|entry| format!("{:<16} {}\n", entry.name, entry.about));
+    io::stdout().write_all(lines.collect::<String>().as_bytes())
+}
+
+fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
+    let mut scene = (options.scene.build)();
+    scene.paper = options.paper(scene.paper);
+    scene.paper.as_ref().map(Paper::check).transpose()?;
     let steps = options.steps.map_or(scene.steps() as u64, NonZero::get);
     let threads = options.threads.map_or_else(bevy::tasks::available_parallelism, usize::from);
     let mut app = headless_app(scene.rate, threads);
@@ -71,6 +110,9 @@ fn run(options: &Options) -> Value {
         app.insert_resource(PhysicsBudget::strict(time));
     }
     let bodies = spawn_scene(app.world_mut(), &scene).bodies;
+    let in_file = |path: &PathBuf, error| format!("{}: {error}", path.display());
+    let create = |path| File::create(path).map_err(|error| in_file(path, error));
+    let export = options.export.as_ref().map(create).transpose()?;
 
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} steps, {eta} left");
     let progress = ProgressBar::new(steps)
@@ -80,6 +122,9 @@ fn run(options: &Options) -> Value {
     for step in 1..=steps {
         if step == steps {
             app.world_mut().resource_mut::<SolverConfig>().measure_accuracy = true;
+            if export.is_some() {
+                with_recorder(&mut app, |mut recorder| recorder.request());
+            }
         }
         app.update();
         totals.add(app.world().resource());
@@ -90,13 +135,19 @@ fn run(options: &Options) -> Value {
         }
     }
     progress.finish_and_clear();
+    if let Some((file, path)) = export.zip(options.export.as_ref()) {
+        let problem = with_recorder(&mut app, |mut recorder| recorder.take());
+        let problem = problem.ok_or("the last step's problem is not finite")?;
+        problem.write(file).map_err(|error| in_file(path, error))?;
+        eprintln!("Wrote {} rows to {}", problem.problem.dimension(), path.display());
+    }
 
     let stats = app.world().resource::<SolverStats>();
     let accuracy = stats.accuracy.clone().unwrap_or_default();
     let transforms: Vec<&Transform> =
         bodies.iter().filter_map(|&body| app.world().get(body)).collect();
     let mean = |time: Duration| round(time.as_secs_f64() * 1e3 / steps as f64);
-    json!({
+    Ok(json!({
         "scene": options.scene.name,
         "steps": steps,
         "seconds": round(steps as f64 / scene.rate),
@@ -129,7 +180,11 @@ fn run(options: &Options) -> Value {
             "last_body_position": transforms.last().map(|transform| transform.translation.to_array().map(round)),
             "pose_checksum": format!("{:016x}", checksum(&transforms)),
         },
-    })
+    }))
+}
+
+fn with_recorder<T: 'static>(app: &mut App, system: fn(ProblemRecorder) -> T) -> T {
+    app.world_mut().run_system_once(system).expect("the plugin is there")
 }
 
 /// Sums over all steps.
@@ -170,20 +225,4 @@ fn checksum(transforms: &[&Transform]) -> u64 {
     numbers.flat_map(f32::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })
-}
-
-fn print_figures(out: &mut impl Write, figures: &Value, indent: usize) -> io::Result<()> {
-    for (name, value) in figures.as_object().into_iter().flatten() {
-        let (name, width) = (format!("{:indent$}{}", "", name.replace('_', " ")), 28);
-        match value {
-            Value::Object(_) => {
-                writeln!(out, "{name}")?;
-                print_figures(out, value, indent + 2)?;
-            }
-            Value::String(text) => writeln!(out, "{name:width$} {text}")?,
-            Value::Null => writeln!(out, "{name:width$} none")?,
-            _ => writeln!(out, "{name:width$} {value}")?,
-        }
-    }
-    Ok(())
 }

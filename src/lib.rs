@@ -4,7 +4,10 @@ use bevy::app::{TaskPoolOptions, TaskPoolPlugin, TaskPoolThreadAssignmentPolicy}
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{BodyKind, Form, JointKind, Scene};
+use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Scene};
+
+const PLANAR: LockedAxes =
+    LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
 
 /// An app with no window and a deterministic budget, in which each `update` takes one step.
 ///
@@ -42,8 +45,17 @@ pub struct Spawned {
     pub joints: Vec<Entity>,
 }
 
-/// Spawns a scene, and sets gravity, sleeping and the timestep as it says.
+/// The scheme that the last scene asked for.
+#[derive(Resource, Default)]
+struct SceneScheme(Option<Paper>);
+
+/// Spawns a scene, and sets gravity, sleeping and the timestep as it says. It sets the solver's scheme
+/// if it asks for another than the scene before, so that a reset keeps what the viewer chose.
 pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
+    let before = &mut world.get_resource_or_init::<SceneScheme>().into_inner().0;
+    if std::mem::replace(before, scene.paper) != scene.paper {
+        world.resource_mut::<SolverConfig>().paper = scene.paper;
+    }
     world.insert_resource(Gravity(scene.gravity));
     world.insert_resource(if scene.sleeping { default() } else { TimeToSleep(f32::INFINITY) });
     world.resource_mut::<Time<Fixed>>().set_timestep_hz(scene.rate);
@@ -69,7 +81,15 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
         if let Some(mass) = body.mass {
             entity.insert(Mass(mass));
         }
-        entity.id()
+        if let Some(moment) = body.inertia {
+            entity.insert(AngularInertia::new(Vec3::splat(moment)));
+        }
+        match body.freedom {
+            Freedom::All => &mut entity,
+            Freedom::Planar => entity.insert(PLANAR),
+            Freedom::Translation => entity.insert(LockedAxes::ROTATION_LOCKED),
+        }
+        .id()
     };
     let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn_body).collect();
     let joints =

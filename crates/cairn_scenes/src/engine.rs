@@ -4,6 +4,7 @@ use cairn_physics::{
     Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, Material, Rule,
     Settings, Shape, Velocity, World,
 };
+use glam::Mat3;
 
 use crate::{Form, Joint, JointKind, Scene};
 
@@ -28,7 +29,7 @@ impl Scene {
     /// Builds the scene, and returns the id of each of its bodies too.
     pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
         let (mut world, mut settings) = (World::new(), Settings::default());
-        settings.gravity = self.gravity;
+        (settings.gravity, settings.paper) = (self.gravity, self.paper);
         if !self.sleeping {
             settings.time_to_sleep = f32::INFINITY;
         }
@@ -39,6 +40,8 @@ impl Scene {
         for (body, shape) in self.bodies.iter().zip(shapes) {
             let mut desc = BodyDesc::new(body.kind);
             desc.mass = body.mass;
+            desc.inertia = body.inertia.map(|moment| Mat3::IDENTITY * moment);
+            [desc.locked_translation, desc.locked_rotation] = body.freedom.locks();
             let id = world.add_body(
                 desc,
                 body.pose,

@@ -1,18 +1,22 @@
 //! Every scene once, as plain data, for the tests, the gallery and the benchmarks.
 //!
 //! Sizes are full lengths in metres. Scenes run at 60 Hz with sleeping off unless they say otherwise,
-//! and none of them touches a solver setting.
+//! and only the [`papers`]' experiments touch a solver setting.
 
 mod engine;
 pub mod everyday;
 pub mod hard;
 pub mod machines;
+pub mod papers;
+mod run;
 mod scene;
 pub mod showcase;
 pub mod speed;
 
 pub use cairn_physics::{BodyKind, Pose};
-pub use scene::{Body, Form, Joint, JointKind, Scene};
+use papers::{disks, shaker, silo, sliding};
+pub use run::Run;
+pub use scene::{Body, Form, Freedom, Joint, JointKind, Scene};
 
 /// A scene by name.
 #[derive(Clone, Copy)]
@@ -68,6 +72,31 @@ pub const CATALOGUE: &[Entry] = &[
         speed::mixed_pile(16, 5000)
     }),
     entry("net", "50 × 50 balls on ball joints", || speed::net(50)),
+    entry("shaker", "Algorithm 1: three large balls rise through 1,500 in a shaken box", || {
+        shaker::shaker(1500, shaker::Shake::STRONG, 40)
+    }),
+    entry("silo", "Algorithm 1: 36,000 balls drain from a funnel", || silo::silo(36_000)),
+    entry("small_silo", "Algorithm 1: 8,000 balls drain through a hole in a flat floor", || {
+        silo::flat_silo(8000, 18.0, 7.0)
+    }),
+    entry("particle", "Algorithm 1: a thrown particle lands and slides", sliding::thrown),
+    entry("lift_off", "Algorithm 1: a sliding particle hops", || sliding::particle(0.0, 0.001)),
+    entry("painleve", "Algorithm 1: a sliding bar digs in, and stays finite", || {
+        sliding::bar(0.003125)
+    }),
+    entry("cannonballs_21", "LCP3: a stack of 21 slippery disks spreads", || {
+        disks::cannonballs(6, 0.05)
+    }),
+    entry("cannonballs_136", "LCP3: a stack of 136 disks", || disks::cannonballs(16, 0.2)),
+    entry("cannonballs_210", "LCP3: a stack of 210 disks that friction holds", || {
+        disks::cannonballs(20, 0.6)
+    }),
+    entry("brazil_nut", "LCP3: a large disk rises through 200 inelastic ones", || {
+        disks::brazil_nut(200, 0.0)
+    }),
+    entry("bouncing_nut", "LCP3: a large disk rises through 269 that bounce", || {
+        disks::brazil_nut(269, 0.5)
+    }),
 ];
 
 /// The entry with this name, or a message that lists the names.

@@ -1,5 +1,5 @@
-use cairn_physics::{BodyKind, Pose};
-use glam::{Quat, Vec3};
+use cairn_physics::{BodyKind, Paper, Pose};
+use glam::{BVec3, Quat, Vec3};
 
 /// A shape. Those with an axis stand along Y.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +38,28 @@ impl Form {
     }
 }
 
+/// The ways in which a body may move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freedom {
+    /// All six.
+    All,
+    /// In the XY plane.
+    Planar,
+    /// Without turning, like a particle.
+    Translation,
+}
+
+impl Freedom {
+    /// The axes along which it may not move, and those about which it may not turn.
+    pub fn locks(self) -> [BVec3; 2] {
+        match self {
+            Self::All => [BVec3::FALSE; 2],
+            Self::Planar => [BVec3::new(false, false, true), BVec3::new(true, true, false)],
+            Self::Translation => [BVec3::FALSE, BVec3::TRUE],
+        }
+    }
+}
+
 /// A body with one collider.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -51,6 +73,10 @@ pub struct Body {
     pub velocity: Vec3,
     /// In place of a density of one.
     pub mass: Option<f32>,
+    /// Its moment of inertia about every axis, in place of that of its shape.
+    pub inertia: Option<f32>,
+    /// How it may move.
+    pub freedom: Freedom,
     /// Whether it has contacts.
     pub collides: bool,
     /// Whether the gallery draws it. The walls of a pit would hide what is in it.
@@ -61,7 +87,17 @@ impl Body {
     /// A dynamic body at rest.
     pub fn new(form: Form, position: Vec3) -> Self {
         let (kind, pose) = (BodyKind::Dynamic, Pose::at(position));
-        Self { kind, form, pose, velocity: Vec3::ZERO, mass: None, collides: true, visible: true }
+        Self {
+            kind,
+            form,
+            pose,
+            velocity: Vec3::ZERO,
+            mass: None,
+            inertia: None,
+            freedom: Freedom::All,
+            collides: true,
+            visible: true,
+        }
     }
 
     /// The same, static.
@@ -143,6 +179,8 @@ pub struct Scene {
     pub seconds: f64,
     /// Whether bodies may sleep.
     pub sleeping: bool,
+    /// The papers' scheme, for a scene that is one of their experiments.
+    pub paper: Option<Paper>,
     /// The point to look at, and from how far.
     pub view: (Vec3, f32),
 }
@@ -160,6 +198,7 @@ impl Scene {
             rate: 60.0,
             seconds,
             sleeping: false,
+            paper: None,
             view,
         }
     }

@@ -1,0 +1,94 @@
+//! Anitescu and Tasora, section 5.1: size segregation in a shaker.
+//!
+//! The paper gives the balls, the friction, the step and the greatest amplitude. The box, the crank's
+//! speed and the size of the intruders were chosen here.
+
+use std::f32::consts::TAU;
+use std::ops::Range;
+
+use cairn_physics::Paper;
+use glam::Vec3;
+
+use super::{add_crank_drive, balls, loose_packing};
+use crate::{Body, Form, Pose, Run, Scene};
+
+/// The diameter of a small ball, d.
+pub const DIAMETER: f32 = 0.026;
+
+/// The index of the box among the bodies.
+pub const BOX: usize = 0;
+
+const MASS: f32 = 0.01;
+const WIDTH: f32 = 0.42;
+
+/// The diameter of an intruder, in d. It is as dense as the other balls.
+const INTRUDER: f32 = 2.5;
+
+/// How the box is shaken.
+#[derive(Clone, Copy, Debug)]
+pub struct Shake {
+    /// Half its stroke, in metres.
+    pub amplitude: f32,
+    /// The crank's speed Ω, in rad/s.
+    pub speed: f32,
+}
+
+impl Shake {
+    /// 1 mm at 40 Hz, which is 6.4 g. The balls rattle, but keep their places.
+    pub const FINE: Self = Self { amplitude: 0.001, speed: 250.0 };
+
+    /// 10 mm at 8 Hz, which is 2.5 g. The bed is thrown, and turns over.
+    pub const STRONG: Self = Self { amplitude: 0.01, speed: 50.0 };
+
+    /// h = 2π/50Ω.
+    fn step(self) -> f32 {
+        TAU / (50.0 * self.speed)
+    }
+}
+
+/// This many small balls and three large ones, which start at the bottom, in a box on a crank.
+pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
+    let mut scene = Scene::new(0.3, 10.0, (Vec3::Y * 0.03, 1.1));
+    let mut paper = Paper::new(iterations);
+    // A bed that lands stops within a step, so neighbours may meet at twice the speed of the box.
+    paper.envelope = 0.04 * DIAMETER + 2.0 * shake.amplitude * shake.speed * shake.step();
+    (scene.rate, scene.paper) = (shake.step().recip().into(), Some(paper));
+
+    let (side, height) = (WIDTH + 4.0 * DIAMETER, 0.6);
+    let floor = (Vec3::NEG_Y * DIAMETER, Vec3::new(side, 2.0 * DIAMETER, side));
+    let walls = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z].map(|outward| {
+        let lengths = Vec3::splat(side) - outward.abs() * (side - 2.0 * DIAMETER);
+        ((outward * (0.5 * WIDTH + DIAMETER)).with_y(0.5 * height), lengths.with_y(height))
+    });
+    let parts = walls.into_iter().chain([floor]).map(|(at, size)| (Pose::at(at), Form::Box(size)));
+    let tray = Body::new(Form::Compound(parts.collect()), Vec3::ZERO).weighing(50.0);
+    scene.add(Body { visible: false, ..tray });
+    add_crank_drive(&mut scene, BOX, Vec3::NEG_Y * 2.0 * DIAMETER, shake.amplitude, shake.speed);
+
+    let (small, large) = (0.5 * DIAMETER, 0.5 * INTRUDER * DIAMETER);
+    let intruders = [(-0.2, -0.12), (0.2, -0.12), (0.0, 0.2)]
+        .map(|(x, z)| Vec3::new(x * WIDTH, large, z * WIDTH));
+    let is_free = |place: &Vec3| intruders.iter().all(|at| at.distance(*place) > large + small);
+    for place in loose_packing(DIAMETER, 0.5 * WIDTH - 1.1 * small).filter(is_free).take(count) {
+        scene.add(Body::new(Form::Ball(small), place).weighing(MASS));
+    }
+    for place in intruders {
+        scene.add(Body::new(Form::Ball(large), place).weighing(MASS * INTRUDER.powi(3)));
+    }
+    scene
+}
+
+/// The indices of the large balls.
+pub fn intruders(scene: &Scene) -> Range<usize> {
+    scene.bodies.len() - 3..scene.bodies.len()
+}
+
+/// The deepest overlap of a ball with another or with the box, in diameters.
+pub fn overlap(scene: &Scene, run: &Run) -> f32 {
+    let tray = run.body(BOX).pose();
+    let with_box = |(index, radius): (usize, f32)| {
+        let place = tray.inverse_transform_point(run.position(index).into());
+        radius - place.y.min(0.5 * WIDTH - place.x.abs().max(place.z.abs()))
+    };
+    balls(scene).map(with_box).fold(super::deepest_overlap(scene, run), f32::max) / DIAMETER
+}

@@ -1,0 +1,66 @@
+//! A scene under way in the bare engine.
+
+use cairn_physics::ccp::ProblemFile;
+use cairn_physics::{BodyId, BodyRef, Settings, World};
+use glam::Vec3;
+
+use crate::Scene;
+
+/// A scene under way in the bare engine. It panics on input that the engine refuses.
+#[derive(Clone)]
+pub struct Run {
+    /// The engine.
+    pub world: World,
+    /// In the order of the scene's bodies.
+    pub bodies: Vec<BodyId>,
+    dt: f32,
+    steps: usize,
+}
+
+impl Run {
+    /// Builds the scene.
+    pub fn new(scene: &Scene) -> Self {
+        let (world, bodies) = scene.world().expect("a valid scene");
+        Self { world, bodies, dt: scene.rate.recip() as f32, steps: 0 }
+    }
+
+    /// Changes the settings.
+    pub fn configure(&mut self, edit: impl FnOnce(&mut Settings)) {
+        let mut settings = self.world.settings().clone();
+        edit(&mut settings);
+        self.world.set_settings(settings).expect("valid settings");
+    }
+
+    /// Takes a step.
+    pub fn step(&mut self) {
+        self.world.step(self.dt).expect("a valid timestep");
+        self.steps += 1;
+    }
+
+    /// Takes a step, and returns its problem with the engine's impulses.
+    pub fn recorded_step(&mut self) -> ProblemFile {
+        self.world.record_problem();
+        self.step();
+        self.world.take_problem().expect("a finite problem")
+    }
+
+    /// The seconds that have been simulated.
+    pub fn time(&self) -> f64 {
+        self.steps as f64 * f64::from(self.dt)
+    }
+
+    /// The body at this index of the scene.
+    pub fn body(&self, index: usize) -> BodyRef<'_> {
+        self.world.body(self.bodies[index]).expect("the body was not removed")
+    }
+
+    /// The body that the scene is about.
+    pub fn last(&self) -> BodyRef<'_> {
+        self.body(self.bodies.len() - 1)
+    }
+
+    /// Where the body at this index is.
+    pub fn position(&self, index: usize) -> Vec3 {
+        self.body(index).pose().position.into()
+    }
+}

@@ -1,0 +1,85 @@
+//! Runs the papers' experiments, and writes their figures as CSV and SVG.
+
+mod chart;
+mod disks;
+mod lab;
+mod shaker;
+mod silo;
+mod sliding;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+use lab::{Lab, Outcome};
+
+/// Runs the experiments of the papers that Cairn comes from, on one thread, and writes CSV and SVG.
+///
+/// All of them take about a quarter of an hour, most of it for the silos.
+#[derive(Parser)]
+#[command(name = "papers")]
+struct Options {
+    /// The experiments to run [default: all]
+    experiments: Vec<Experiment>,
+    /// The folder to write to
+    #[arg(long, value_name = "FOLDER", default_value = "target/papers")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Experiment {
+    /// Anitescu's Table 10.1: a thrown particle
+    Table,
+    /// A sliding particle hops or glides
+    LiftOff,
+    /// Painlevé's bar converges as the step shrinks
+    Painleve,
+    /// LCP1, LCP2 and LCP3 on stacks of 21, 136 and 210 disks
+    Cannonballs,
+    /// A large disk rises through small ones
+    BrazilNut,
+    /// Convergence, accuracy and cost with 1,000 shaken balls
+    Shaker,
+    /// Three large balls rise through 1,500
+    Segregation,
+    /// Time and memory with 36,000 balls
+    Silo,
+    /// The same with 500,000 contacts
+    LargeSilo,
+    /// The flow from a small silo against its orifice
+    Beverloo,
+}
+
+impl Experiment {
+    fn run(self, lab: &Lab) -> Outcome {
+        match self {
+            Self::Table => sliding::table(lab),
+            Self::LiftOff => sliding::lift_off(lab),
+            Self::Painleve => sliding::painleve(lab),
+            Self::Cannonballs => disks::cannonballs(lab),
+            Self::BrazilNut => disks::brazil_nut(lab),
+            Self::Shaker => shaker::benchmark(lab),
+            Self::Segregation => shaker::segregation(lab),
+            Self::Silo => silo::drain(lab),
+            Self::LargeSilo => silo::half_a_million(lab),
+            Self::Beverloo => silo::beverloo(lab),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Options::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    ExitCode::FAILURE
+}
+
+fn run(Options { experiments, output }: Options) -> Outcome {
+    let lab = Lab::new(output)?;
+    let all = Experiment::value_variants();
+    for experiment in if experiments.is_empty() { all } else { &experiments } {
+        let name = experiment.to_possible_value().expect("none is hidden");
+        println!("\n{}: {}", name.get_name(), name.get_help().expect("each has a line"));
+        experiment.run(&lab)?;
+    }
+    Ok(())
+}
