@@ -78,7 +78,7 @@ fn run(options: &Options) -> Result<ExitCode, String> {
     figures["residual_by_sweep"] = history.into_iter().collect();
     report::print(&figures, options.json).map_err(|error| error.to_string())?;
 
-    if let Some(path) = options.output.as_ref().filter(|_| solution.objective.is_finite()) {
+    if let Some(path) = options.output.as_ref().filter(|_| !diverged) {
         let text = format!("{}\n", json!({ "impulses": solution.impulses }));
         std::fs::write(path, text).map_err(|error| format!("{}: {error}", path.display()))?;
     }

@@ -31,6 +31,7 @@ impl World {
     ///
     /// Under [`Paper`](crate::Paper) settings that is the one problem of the step. Otherwise it is that
     /// of each island's last substep, without the push-out, and the impulses aim at Coulomb's law.
+    /// Where Newton's method ran out of iterations, they are those that it started from.
     ///
     /// There is none until that step is solved, nor if its numbers were not finite.
     pub fn take_problem(&mut self) -> Option<ProblemFile> {
