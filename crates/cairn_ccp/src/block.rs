@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Cone, Problem, StepRule};
+use crate::{Cone, FrictionLaw, Iteration, Problem, StepRule};
 
 pub(crate) struct Block {
     pub cone: Cone,
@@ -28,22 +28,24 @@ impl Steps {
 }
 
 /// The blocks of a problem that is swept in groups of `group` cones, which do not see each other.
-pub(crate) fn blocks(problem: &Problem, rule: StepRule, group: usize) -> Vec<Block> {
+pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group: usize) -> Vec<Block> {
     let new = |(cone, rows): (Cone, Range<usize>)| {
         let trace: f64 = rows.clone().map(|row| problem.response(row, row)).sum();
         let gauge = step_for(trace / rows.len() as f64);
         Block { cone, rows, steps: Steps::both(gauge), gauge, slip: 0.0 }
     };
     let mut blocks: Vec<_> = problem.blocks().map(new).collect();
-    if rule == StepRule::Safe {
-        make_safe(problem, &mut blocks, group);
+    if iteration.step == StepRule::Safe {
+        make_safe(problem, iteration.law, &mut blocks, group);
     }
     blocks
 }
 
 /// Each step is one over Gershgorin's bound on its rows' part of W, counting their coupling to other
 /// groups too. That keeps η·λmax at or under 2 for the whole block, however unequal its two parts are.
-fn make_safe(problem: &Problem, blocks: &mut [Block], group: usize) {
+///
+/// Under Coulomb's law a push also changes uₙ through the slip that it causes, so that counts too.
+fn make_safe(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], group: usize) {
     // For each entry of the state, how strongly the other groups write to it.
     let mut unseen = vec![0.0; problem.writes.width];
     let count = |unseen: &mut [f64], blocks: &[Block], sign: f64| {
@@ -55,18 +57,20 @@ fn make_safe(problem: &Problem, blocks: &mut [Block], group: usize) {
     for group in blocks.chunks_mut(group) {
         count(&mut unseen, group, -1.0);
         for block in group.iter_mut() {
-            let step = |rows: Range<usize>| {
-                let bound = |row| {
-                    let own = rows.clone().map(|to| problem.response(row, to).abs());
+            let split = block.rows.start + block.cone.normal_rows();
+            let (normals, tangents) = (block.rows.start..split, split..block.rows.end);
+            let bound = |rows: &Range<usize>, to: &Range<usize>| {
+                let of_row = |row| {
+                    let own = to.clone().map(|to| problem.response(row, to).abs());
                     let others = problem.reads.row(row).map(|(k, value)| value.abs() * unseen[k]);
                     own.chain(others).sum()
                 };
-                step_for(rows.clone().map(bound).fold(0.0, f64::max))
+                rows.clone().map(of_row).fold(0.0, f64::max)
             };
-            let split = block.rows.start + block.cone.normal_rows();
+            let lift = if law == FrictionLaw::Coulomb { block.cone.friction() } else { 0.0 };
             block.steps = Steps {
-                normal: step(block.rows.start..split),
-                friction: step(split..block.rows.end),
+                normal: step_for(bound(&normals, &normals) + lift * bound(&tangents, &normals)),
+                friction: step_for(bound(&tangents, &tangents)),
             };
         }
         count(&mut unseen, group, 1.0);

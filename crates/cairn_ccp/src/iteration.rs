@@ -11,6 +11,7 @@ use crate::{Error, Problem};
 #[non_exhaustive]
 pub enum FrictionLaw {
     /// Exact Coulomb friction: μλ is added to uₙ at every visit, so that a sliding contact stays closed.
+    /// That problem is not convex, and no iteration is sure to converge on it.
     #[default]
     Coulomb,
     /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μλ. This is also

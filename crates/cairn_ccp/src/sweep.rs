@@ -42,7 +42,7 @@ impl<'a> Sweeper<'a> {
             Order::BlockJacobi(cones) => cones.get(),
         };
         let (section, state) = (Section::new(iteration.facets), problem.state(&impulses));
-        let blocks = blocks(problem, iteration.step, group);
+        let blocks = blocks(problem, &iteration, group);
         Self { iteration, problem, section, blocks, group, impulses, state, sweeps: 0 }
     }
 

@@ -188,6 +188,20 @@ fn one_round_of_lcp1_is_the_relaxation_and_one_of_lcp2_lifts_nothing() {
     }
 }
 
+/// The foot of Painlevé's bar, where a push causes far more slip than it removes approach.
+#[test]
+fn the_safe_step_solves_coulombs_law_on_a_leaning_bar() {
+    let ((sin, cos), mut rng) = (72f64.to_radians().sin_cos(), Rng::with_seed(1));
+    let coupling = 16.0 * sin * cos;
+    let diagonal = [1.0 + 16.0 * cos * cos, 1.0 + 16.0 * sin * sin, 1.0];
+    for _ in 0..100 {
+        let w = (0..3).map(|i| (i, i, diagonal[i])).chain([(0, 1, coupling), (1, 0, coupling)]);
+        let q = vec![-rng.f64(), 4.0 * rng.f64() - 2.0, 0.0];
+        let problem = Problem::new(vec![Cone::Friction { coefficient: 0.75 }], w, q).unwrap();
+        assert!(solved(&problem, Iteration::default()).velocities[0].abs() < 1e-8);
+    }
+}
+
 #[test]
 fn a_warm_start_at_the_solution_needs_no_sweep() {
     for problem in problems(0.3) {
