@@ -40,6 +40,10 @@ enum Experiment {
     BrazilNut,
     /// Convergence, accuracy and cost with 1,000 shaken balls
     Shaker,
+    /// Their overlap against the amplitude
+    Amplitude,
+    /// Time against contacts, for 250 to 1,500 balls
+    Scaling,
     /// Three large balls rise through 1,500
     Segregation,
     /// Time and memory with 36,000 balls
@@ -59,6 +63,8 @@ impl Experiment {
             Self::Cannonballs => disks::cannonballs(lab),
             Self::BrazilNut => disks::brazil_nut(lab),
             Self::Shaker => shaker::benchmark(lab),
+            Self::Amplitude => shaker::amplitudes(lab),
+            Self::Scaling => shaker::scaling(lab),
             Self::Segregation => shaker::segregation(lab),
             Self::Silo => silo::drain(lab),
             Self::LargeSilo => silo::half_a_million(lab),

@@ -1,6 +1,6 @@
 //! Anitescu and Tasora, section 5.1.
 
-use cairn_ccp::{Iteration, Progress};
+use cairn_ccp::{Iteration, ProblemFile, Progress};
 use cairn_scenes::papers::shaker::{DIAMETER, Shake, intruders, overlap, shaker};
 use cairn_scenes::papers::{SURFACED, fit_line, share_below};
 use cairn_scenes::{Run, Scene};
@@ -31,19 +31,31 @@ pub fn benchmark(lab: &Lab) -> Outcome {
     let (scene, run) = settled(1000, Shake::FINE);
     convergence(lab, run.clone())?;
     stages(lab, run.clone())?;
-    accuracy(lab, &scene, &run)?;
-    amplitudes(lab)?;
-    scaling(lab)
+    accuracy(lab, &scene, &run)
 }
 
-/// Their figure 3, on the problem of one step, from a cold start.
+/// Their figure 3, from a cold start, on the step of two shakes in which most contacts are active. The
+/// machine's impulses are left out of the norm, since they would hide those of the balls.
 fn convergence(lab: &Lab, mut run: Run) -> Outcome {
-    let problem = run.recorded_step().problem;
-    let mut chart = Chart::new("Convergence", "iteration", "‖Δγ‖, N·s").logarithmic();
+    let step = |_| (run.recorded_step(), 3 * run.world.stats().active_contacts);
+    let active = |(file, rows): &(ProblemFile, usize)| {
+        file.impulses.iter().flatten().take(*rows).step_by(3).filter(|&&push| push > 0.0).count()
+    };
+    let (ProblemFile { problem, .. }, rows) =
+        (0..100).map(step).max_by_key(active).ok_or("no step")?;
+
+    let mut chart =
+        Chart::new("Convergence", "iteration", "‖Δγ‖ of the contacts, N·s").logarithmic();
     for omega in [0.25, 0.5, 1.0, 1.4] {
         let (mut iteration, name) = (Iteration::paper(300), format!("ω = {omega}"));
         iteration.omega = omega;
-        let watch = &mut |sweep: Progress| chart.add(&name, [sweep.sweeps as f64, sweep.change]);
+        let mut before = vec![0.0; rows];
+        let watch = &mut |Progress { sweeps, impulses, .. }: Progress| {
+            let squares =
+                before.iter().zip(impulses).map(|(old, new): (&f64, _)| (new - old).powi(2));
+            chart.add(&name, [sweeps as f64, squares.sum::<f64>().sqrt()]);
+            before.copy_from_slice(&impulses[..rows]);
+        };
         let solution = iteration.solve_from(&problem, vec![0.0; problem.dimension()], watch)?;
         println!("  {name}: residual {:.1e} after 300 iterations", solution.residual);
     }
@@ -102,7 +114,7 @@ fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
 }
 
 /// The paper does not say at which amplitude it measured the overlap, and that decides it.
-fn amplitudes(lab: &Lab) -> Outcome {
+pub fn amplitudes(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Deepest overlap by amplitude", "amplitude, mm", "d").logarithmic();
     let between =
         [(0.002, 150.0), (0.005, 80.0)].map(|(amplitude, speed)| Shake { amplitude, speed });
@@ -125,7 +137,7 @@ fn amplitudes(lab: &Lab) -> Outcome {
 }
 
 /// Their figure 8. The six shakers take turns, so that they meet the same machine.
-fn scaling(lab: &Lab) -> Outcome {
+pub fn scaling(lab: &Lab) -> Outcome {
     let mut runs: Vec<_> = (1..=6).map(|i| (settled(250 * i, Shake::FINE).1, Vec::new())).collect();
     for _ in progress("timing", WINDOW) {
         for (run, samples) in &mut runs {
