@@ -31,7 +31,20 @@ pub fn benchmark(lab: &Lab) -> Outcome {
     let (scene, run) = settled(1000, Shake::FINE);
     convergence(lab, run.clone())?;
     stages(lab, run.clone())?;
-    accuracy(lab, &scene, &run)
+    accuracy(lab, &scene, &run)?;
+
+    let mut run = Run::new(&scene);
+    let deepest = deepest_in(progress("the whole run", scene.steps()), &scene, &mut run);
+    println!("  40 iterations, over all {} s: overlap {deepest:.4} d", scene.seconds);
+    Ok(())
+}
+
+fn deepest_in(steps: impl Iterator<Item = usize>, scene: &Scene, run: &mut Run) -> f32 {
+    let step = |_| {
+        run.step();
+        overlap(scene, run)
+    };
+    steps.map(step).fold(0.0, f32::max)
 }
 
 /// Their figure 3, from a cold start, on the step of two shakes in which most contacts are active. The
@@ -124,11 +137,7 @@ pub fn amplitudes(lab: &Lab) -> Outcome {
         for iterations in [40, 160, 640] {
             let (mut run, name) =
                 (with_iterations(&start, iterations), format!("{iterations} iterations"));
-            let step = |_| {
-                run.step();
-                overlap(&scene, &run)
-            };
-            let deepest = progress(&name, WINDOW).map(step).fold(0.0, f32::max);
+            let deepest = deepest_in(progress(&name, WINDOW), &scene, &mut run);
             println!("  {millimetres} mm at {} rad/s, {name}: overlap {deepest:.4} d", shake.speed);
             chart.add(&name, [millimetres, deepest.into()]);
         }

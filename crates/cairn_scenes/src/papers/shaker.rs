@@ -22,7 +22,7 @@ const MASS: f32 = 0.01;
 const WIDTH: f32 = 0.42;
 
 /// The diameter of an intruder, in d. It is as dense as the other balls.
-const INTRUDER: f32 = 2.5;
+const INTRUDER: f32 = 3.0;
 
 /// How the box is shaken.
 #[derive(Clone, Copy, Debug)]
@@ -37,8 +37,8 @@ impl Shake {
     /// 1 mm at 40 Hz, which is 6.4 g. The balls rattle, but keep their places.
     pub const FINE: Self = Self { amplitude: 0.001, speed: 250.0 };
 
-    /// 10 mm at 8 Hz, which is 2.5 g. The bed is thrown, and turns over.
-    pub const STRONG: Self = Self { amplitude: 0.01, speed: 50.0 };
+    /// 10 mm at 9.5 Hz, which is 3.7 g. The bed is thrown, and turns over.
+    pub const STRONG: Self = Self { amplitude: 0.01, speed: 60.0 };
 
     /// h = 2π/50Ω.
     fn step(self) -> f32 {
