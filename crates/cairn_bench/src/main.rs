@@ -1,131 +1,83 @@
-//! Runs scenes on Cairn and on Rapier's default build, and prints time, quality and their ratio.
+//! Runs the benchmarks on Cairn, Rapier and Avian, and reports time, memory and quality.
 
-mod engines;
+mod chart;
+mod contender;
 mod quality;
-mod rapier;
+mod score;
+mod tables;
 
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
 
-use cairn_scenes::{Entry, Scene};
+use bench_protocol::benchmarks::{self, Benchmark, Group};
 use clap::Parser;
-use engines::{Cairn, Engine};
-use quality::Measure;
-use rapier::Rapier;
+use contender::Contender;
+use score::{Score, Scores};
 
-/// The scenes that go into the mean, with what each is judged by.
-const SPEED: [(&str, Measure); 6] = [
-    ("pyramid_50", Measure::Sag),
-    ("pyramid_100", Measure::Sag),
-    ("pyramids", Measure::Sag),
-    ("ball_pit", Measure::Overlap),
-    ("mixed_pile", Measure::Overlap),
-    ("net", Measure::JointGap),
-];
-
-const HARD: [(&str, Measure); 6] = [
-    ("anvil", Measure::Overlap),
-    ("dice_20", Measure::Sag),
-    ("chain", Measure::JointGap),
-    ("arch", Measure::Sag),
-    ("tower_100", Measure::Sag),
-    ("beads", Measure::Overlap),
-];
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The engines take turns of this many steps, so that a slow spell of the machine falls on all.
 const TURN: usize = 20;
 
-/// Runs scenes on Cairn and on Rapier's default build, and prints time, quality and their ratio.
+/// Runs the benchmarks on Cairn, Rapier and Avian, and reports time, memory and quality.
 #[derive(Parser)]
 struct Options {
-    /// Only these scenes [default: all speed and hard scenes]
-    #[arg(value_parser = cairn_scenes::find)]
-    scenes: Vec<&'static Entry>,
-    /// Threads for Cairn. Rapier's default build has one.
-    #[arg(long, default_value_t = 1)]
-    threads: usize,
+    /// Only these benchmarks
+    #[arg(value_parser = benchmarks::find)]
+    benchmarks: Vec<&'static Benchmark>,
+    /// The engines
+    #[arg(long, value_delimiter = ',', default_value = "cairn,cairn-bare,rapier,rapier-default,avian")]
+    engines: Vec<Contender>,
+    /// The counts of threads
+    #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = clap::value_parser!(u8).range(1..))]
+    threads: Vec<u8>,
+    /// Where to write results.json and speed.svg [default: beside the build]
+    #[arg(long)]
+    output: Option<PathBuf>,
+    /// Run the engines as they were last built
+    #[arg(long)]
+    no_build: bool,
 }
 
-/// The mean time of a step in milliseconds, and the error at the end in millimetres.
-#[derive(Clone, Copy)]
-struct Score {
-    time: f64,
-    error: f32,
-}
-
-fn race<const N: usize>(
-    scene: &Scene,
-    measure: Measure,
-    mut engines: [&mut dyn Engine; N],
-) -> [Score; N] {
-    let mut times = [Duration::ZERO; N];
+fn race(benchmark: &Benchmark, field: &[(Contender, usize)], target: &Path) -> Result<Vec<Score>> {
+    eprintln!("Running {}", benchmark.name);
+    let scene = (benchmark.scene)();
+    let start = |&(contender, threads): &(Contender, usize)| contender.start(benchmark.name, threads, target);
+    let mut runners = field.iter().map(start).collect::<Result<Vec<_>>>()?;
     for first in (0..scene.steps()).step_by(TURN) {
-        for (engine, time) in engines.iter_mut().zip(&mut times) {
-            let start = Instant::now();
-            (first..scene.steps().min(first + TURN)).for_each(|_| engine.step());
-            *time += start.elapsed();
-        }
+        runners.iter_mut().try_for_each(|runner| runner.step(TURN.min(scene.steps() - first)))?;
     }
-    std::array::from_fn(|i| Score {
-        time: times[i].as_secs_f64() * 1e3 / scene.steps() as f64,
-        error: measure.of(scene, &engines[i].poses()) * 1e3,
-    })
+    let judge = quality::Judge::new(benchmark, &scene);
+    let reports = runners.into_iter().map(|runner| runner.finish()).collect::<Result<Vec<_>>>()?;
+    Ok(field.iter().zip(reports).map(|(&entrant, report)| Score::new(benchmark, entrant, judge.error(&report), report)).collect())
 }
 
-fn main() {
+fn main() -> Result<()> {
     let options = Options::parse();
-    let chosen =
-        |name| options.scenes.is_empty() || options.scenes.iter().any(|entry| entry.name == name);
-    for entry in options
-        .scenes
-        .iter()
-        .filter(|entry| SPEED.iter().chain(&HARD).all(|(name, _)| *name != entry.name))
-    {
-        eprintln!("{} is not a benchmark, and is left out.", entry.name);
-    }
-    let build = |name| (cairn_scenes::find(name).expect("a benchmark is in the catalogue").build)();
-
-    println!(
-        "| Scene | Cairn, ms | Rapier, ms | Speed-up | Spent refining | Error | Cairn, mm | Rapier, mm |"
-    );
-    println!("|---|--:|--:|--:|--:|---|--:|--:|");
-    let (mut ratios, mut yardstick) = (Vec::new(), None);
-    for (name, measure) in SPEED.into_iter().filter(|(name, _)| chosen(*name)) {
-        let scene = build(name);
-        let mut cairn = Cairn::new(&scene, options.threads);
-        let [ours, theirs] = race(&scene, measure, [&mut cairn, &mut Rapier::new(&scene)]);
-        let ratio = theirs.time / ours.time;
-        println!(
-            "| {name} | {:.2} | {:.2} | {ratio:.2}× | {:.1}% | {measure} | {:.1} | {:.1} |",
-            ours.time,
-            theirs.time,
-            cairn.refinement_share() * 100.0,
-            ours.error,
-            theirs.error,
-        );
-        ratios.push(ratio);
-        yardstick = yardstick.or((name == "pyramid_50").then_some(theirs.time));
-    }
-    if !ratios.is_empty() {
-        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!("\nGeometric mean of the speed-ups: {mean:.2}×");
+    let executable = std::env::current_exe()?;
+    let target = executable.ancestors().nth(2).ok_or("no target folder")?;
+    let field = options.threads.iter().flat_map(|&threads| options.engines.iter().map(move |&engine| (engine, usize::from(threads))));
+    let field: Vec<_> = field.filter(|&(engine, threads)| threads == 1 || engine != Contender::RapierDefault).collect();
+    if !options.no_build {
+        field.iter().try_for_each(|&(engine, threads)| engine.build(threads, target))?;
     }
 
-    println!(
-        "\n| Scene | Cairn, ms | Share of Rapier's pyramid_50 step | Error | Cairn, mm | Rapier, mm |"
-    );
-    println!("|---|--:|--:|---|--:|--:|");
-    for (name, measure) in HARD.into_iter().filter(|(name, _)| chosen(*name)) {
-        let scene = build(name);
-        let [ours, theirs] = race(
-            &scene,
-            measure,
-            [&mut Cairn::new(&scene, options.threads), &mut Rapier::new(&scene)],
-        );
-        let share =
-            yardstick.map_or("not run".into(), |time| format!("{:.1}%", ours.time / time * 100.0));
-        println!(
-            "| {name} | {:.3} | {share} | {measure} | {:.2} | {:.1} |",
-            ours.time, ours.error, theirs.error
-        );
+    let mut scores = Scores::default();
+    let chosen = if options.benchmarks.is_empty() { benchmarks::ALL.iter().collect() } else { options.benchmarks };
+    for benchmark in chosen {
+        let takes_part = |&(engine, threads): &(Contender, usize)| match benchmark.group {
+            Group::Speed => true,
+            Group::Extra => threads == 1 && matches!(engine, Contender::Cairn | Contender::CairnBare | Contender::Rapier),
+            Group::Accuracy => threads == 1 && matches!(engine, Contender::Cairn | Contender::Rapier | Contender::Avian),
+        };
+        let field: Vec<_> = field.iter().copied().filter(takes_part).collect();
+        scores.0.extend(race(benchmark, &field, target)?);
     }
+
+    tables::print(&scores);
+    let folder = options.output.unwrap_or(target.join("bench"));
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(folder.join("results.json"), serde_json::to_string_pretty(&scores.0)?)?;
+    std::fs::write(folder.join("speed.svg"), chart::speed(&scores))?;
+    eprintln!("Wrote results.json and speed.svg to {}", folder.display());
+    Ok(())
 }

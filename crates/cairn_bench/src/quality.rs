@@ -1,62 +1,89 @@
-//! Errors, recomputed from the final poses, so that neither engine marks its own work.
+//! Errors, recomputed from the final poses, so that no engine marks its own work.
 
-use std::fmt;
-
+use bench_protocol::benchmarks::{Benchmark, Measure};
+use bench_protocol::parry::{pose, shape, vector};
+use bench_protocol::{Cast, REACH, Report};
+use cairn_scenes::glam::Quat;
 use cairn_scenes::{BodyKind, Pose, Scene};
-use rapier3d::parry::partitioning::{Bvh, BvhBuildStrategy};
-use rapier3d::parry::query;
+use parry3d::partitioning::{Bvh, BvhBuildStrategy};
+use parry3d::query::{self, Ray, ShapeCastOptions};
+use parry3d::shape::{Ball, SharedShape};
 
-use crate::rapier::{pose, shape};
+/// Two casts agree within this many metres.
+const SAME_HIT: f32 = 0.005;
 
-#[derive(Clone, Copy)]
-pub enum Measure {
-    /// How far the last body has sunk.
-    Sag,
-    /// The deepest overlap, by parry's contact query.
-    Overlap,
-    /// The widest gap of a joint.
-    JointGap,
-}
-
-impl Measure {
-    /// In metres.
-    pub fn of(self, scene: &Scene, poses: &[Pose]) -> f32 {
-        let last = poses.len() - 1;
-        match self {
-            Self::Sag => scene.bodies[last].pose.position.y - poses[last].position.y,
-            Self::JointGap => {
-                scene.joints.iter().map(|joint| Scene::joint_gap(joint, poses)).fold(0.0, f32::max)
-            }
-            Self::Overlap => deepest_overlap(scene, poses),
-        }
+pub fn label(measure: Measure) -> &'static str {
+    match measure {
+        Measure::Sag => "mm sag",
+        Measure::Travel(_) => "mm off",
+        Measure::Overlap => "mm overlap",
+        Measure::JointGap => "mm gap",
+        Measure::Lost => "lost",
+        Measure::Hits => "hits differ",
     }
 }
 
-fn deepest_overlap(scene: &Scene, poses: &[Pose]) -> f32 {
-    let (shapes, poses): (_, Vec<_>) =
-        (scene.shared(shape), poses.iter().map(|&at| pose(at)).collect());
-    let bounds: Vec<_> =
-        shapes.iter().zip(&poses).map(|(shape, pose)| shape.compute_aabb(pose)).collect();
-    let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
-    let mut deepest = 0.0f32;
-    for a in (0..poses.len()).filter(|&a| scene.bodies[a].kind == BodyKind::Dynamic) {
-        for b in tree.intersect_aabb(&bounds[a]).map(|b| b as usize).filter(|&b| b < a) {
-            if let Ok(Some(contact)) =
-                query::contact(&poses[a], &*shapes[a], &poses[b], &*shapes[b], 0.0)
-            {
-                deepest = deepest.max(-contact.dist);
-            }
-        }
-    }
-    deepest
+pub struct Judge<'a> {
+    measure: Measure,
+    scene: &'a Scene,
+    shapes: Vec<SharedShape>,
+    hits: Vec<Option<f32>>,
 }
 
-impl fmt::Display for Measure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Sag => "sag",
-            Self::Overlap => "overlap",
-            Self::JointGap => "joint gap",
-        })
+impl<'a> Judge<'a> {
+    pub fn new(benchmark: &Benchmark, scene: &'a Scene) -> Self {
+        let mut judge = Self { measure: benchmark.measure, scene, shapes: scene.shared(shape), hits: Vec::new() };
+        judge.hits = benchmark.casts().iter().map(|cast| judge.first_hit(cast)).collect();
+        judge
+    }
+
+    /// In the unit of its [`label`].
+    pub fn error(&self, report: &Report) -> f64 {
+        let poses: Vec<_> = report.poses.iter().map(|&(position, rotation)| Pose::new(position, Quat::from_array(rotation))).collect();
+        let moved = poses[poses.len() - 1].position - self.scene.bodies[poses.len() - 1].pose.position;
+        let metres = match self.measure {
+            Measure::Sag => -moved.y,
+            Measure::Travel(distance) => (moved.length() - distance).abs(),
+            Measure::JointGap => self.scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).fold(0.0, f32::max),
+            Measure::Overlap => self.deepest_overlap(&poses),
+            Measure::Lost => {
+                let down = |from: &Pose| Ray::new(vector(from.position), -parry3d::math::Vector::Y);
+                let lost = poses[1..].iter().filter(|at| !self.shapes[0].intersects_ray(&pose(poses[0]), &down(at), REACH));
+                return lost.count() as f64;
+            }
+            Measure::Hits => {
+                let differ = |(a, b): &(&Option<f32>, &Option<f32>)| (a.unwrap_or(REACH) - b.unwrap_or(REACH)).abs() > SAME_HIT;
+                return self.hits.iter().zip(&report.hits).filter(differ).count() as f64;
+            }
+        };
+        f64::from(metres) * 1e3
+    }
+
+    fn first_hit(&self, cast: &Cast) -> Option<f32> {
+        let (ray, options) = (Ray::new(vector(cast.origin), vector(cast.direction)), ShapeCastOptions::with_max_time_of_impact(REACH));
+        let hit = |(body, shape): (&cairn_scenes::Body, &SharedShape)| match cast.radius {
+            None => shape.cast_ray(&pose(body.pose), &ray, REACH, true),
+            Some(radius) => {
+                let (start, ball) = (pose(Pose::at(cast.origin)), Ball::new(radius));
+                let hit = query::cast_shapes(&start, ray.dir, &ball, &pose(body.pose), Default::default(), &**shape, options);
+                hit.ok().flatten().map(|hit| hit.time_of_impact)
+            }
+        };
+        self.scene.bodies.iter().zip(&self.shapes).filter_map(hit).reduce(f32::min)
+    }
+
+    fn deepest_overlap(&self, poses: &[Pose]) -> f32 {
+        let (shapes, poses): (_, Vec<_>) = (&self.shapes, poses.iter().map(|&at| pose(at)).collect());
+        let bounds: Vec<_> = shapes.iter().zip(&poses).map(|(shape, pose)| shape.compute_aabb(pose)).collect();
+        let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
+        let mut deepest = 0.0f32;
+        for a in (0..poses.len()).filter(|&a| self.scene.bodies[a].kind == BodyKind::Dynamic) {
+            for b in tree.intersect_aabb(&bounds[a]).map(|b| b as usize).filter(|&b| b < a) {
+                if let Ok(Some(contact)) = query::contact(&poses[a], &*shapes[a], &poses[b], &*shapes[b], 0.0) {
+                    deepest = deepest.max(-contact.dist);
+                }
+            }
+        }
+        deepest
     }
 }

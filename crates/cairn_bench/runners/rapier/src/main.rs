@@ -1,45 +1,30 @@
 //! Scenes in Rapier, at its default settings.
 
-use cairn_physics::glam;
-use cairn_scenes::{BodyKind, Form, JointKind, Scene};
+use std::time::Duration;
+
+use bench_protocol::parry::{pose, shape, vector};
+use bench_protocol::{Cast, Engine, REACH, timed};
+use cairn_scenes::{BodyKind, JointKind, Scene};
+use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::*;
 
-use crate::engines::Engine;
+fn main() {
+    bench_protocol::serve(|scene, threads, _| {
+        let rapier = Rapier::new(scene);
+        #[cfg(feature = "parallel")]
+        let rapier = rapier.on_threads(threads);
+        assert!(threads == 1 || cfg!(feature = "parallel"));
+        Box::new(rapier)
+    });
+}
 
-pub struct Rapier {
+struct Rapier {
     world: PhysicsWorld,
     bodies: Vec<RigidBodyHandle>,
 }
 
-fn vector(v: impl Into<glam::Vec3>) -> Vector {
-    Vector::from_array(v.into().to_array())
-}
-
-pub fn pose(pose: cairn_scenes::Pose) -> Pose {
-    Pose::from_parts(vector(pose.position), Rotation::from_array(pose.rotation.to_array()))
-}
-
-pub fn shape(form: &Form) -> SharedShape {
-    match form {
-        Form::Ball(radius) => SharedShape::ball(*radius),
-        Form::Box(lengths) => {
-            SharedShape::cuboid(lengths.x / 2.0, lengths.y / 2.0, lengths.z / 2.0)
-        }
-        Form::Capsule(radius, length) => SharedShape::capsule_y(length / 2.0, *radius),
-        Form::Cylinder(radius, height) => SharedShape::cylinder(height / 2.0, *radius),
-        Form::Cone(radius, height) => SharedShape::cone(height / 2.0, *radius),
-        Form::Hull(points) => {
-            let points: Vec<_> = points.iter().map(|&point| vector(point)).collect();
-            SharedShape::convex_hull(&points).expect("a scene's hull has volume")
-        }
-        Form::Compound(parts) => {
-            SharedShape::compound(parts.iter().map(|(at, form)| (pose(*at), shape(form))).collect())
-        }
-    }
-}
-
 impl Rapier {
-    pub fn new(scene: &Scene) -> Self {
+    fn new(scene: &Scene) -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = vector(scene.gravity);
         world.integration_parameters.dt = scene.rate.recip() as f32;
@@ -53,7 +38,7 @@ impl Rapier {
             let builder = builder
                 .pose(pose(body.pose))
                 .linvel(vector(body.velocity))
-                .can_sleep(scene.sleeping);
+                .can_sleep(scene.sleeping && !body.restless);
             let mut collider =
                 ColliderBuilder::new(shape).friction(scene.friction).restitution(scene.restitution);
             if let Some(mass) = body.mass {
@@ -72,18 +57,38 @@ impl Rapier {
         }
         Self { world, bodies }
     }
+
+    #[cfg(feature = "parallel")]
+    fn on_threads(mut self, threads: usize) -> Self {
+        self.world.configure_thread_pool(threads).expect("a thread pool");
+        self
+    }
 }
 
 impl Engine for Rapier {
-    fn step(&mut self) {
-        self.world.step();
+    fn step(&mut self) -> Duration {
+        timed(|| self.world.step())
     }
 
-    fn poses(&self) -> Vec<cairn_scenes::Pose> {
+    fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
+        let queries = self.world.query_pipeline();
+        hits.extend(casts.iter().map(|cast| {
+            let (origin, direction) = (vector(cast.origin), vector(cast.direction));
+            let Some(radius) = cast.radius else {
+                let hit = queries.cast_ray_and_get_normal(&Ray::new(origin, direction), REACH, true);
+                return hit.map(|(_, hit)| hit.time_of_impact);
+            };
+            let options = ShapeCastOptions::with_max_time_of_impact(REACH);
+            let hit = queries.cast_shape(&Pose::from_translation(origin), direction, &Ball::new(radius), options);
+            hit.map(|(_, hit)| hit.time_of_impact)
+        }));
+    }
+
+    fn poses(&mut self) -> Vec<cairn_scenes::Pose> {
         let convert = |pose: &Pose| {
             cairn_scenes::Pose::new(
                 pose.translation.to_array(),
-                glam::Quat::from_array(pose.rotation.to_array()),
+                cairn_scenes::glam::Quat::from_array(pose.rotation.to_array()),
             )
         };
         self.bodies.iter().map(|&handle| convert(self.world.bodies[handle].position())).collect()

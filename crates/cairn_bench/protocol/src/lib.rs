@@ -1,0 +1,116 @@
+//! What the driver and the runners share: the benchmarks, and how they talk.
+//!
+//! A runner is one engine in one process. It is started with a benchmark and a count of threads, takes
+//! as many steps as each line of its input says, and at the end of its input sends a [`Report`].
+
+pub mod benchmarks;
+pub mod parry;
+
+use std::io::BufRead;
+use std::time::{Duration, Instant};
+
+use cairn_scenes::{Pose, Scene};
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+/// How far a cast reaches.
+pub const REACH: f32 = 100.0;
+
+/// A ray, or a ball if it has a radius.
+#[derive(Clone, Copy)]
+pub struct Cast {
+    pub origin: Vec3,
+    pub direction: Vec3,
+    pub radius: Option<f32>,
+}
+
+/// What the benchmark asks of an engine.
+pub trait Engine {
+    /// Returns the time that physics took.
+    fn step(&mut self) -> Duration;
+
+    /// Adds the distance of each hit.
+    fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>);
+
+    /// In the order of the scene's bodies.
+    fn poses(&mut self) -> Vec<Pose>;
+
+    /// Of the last step, if the engine tells: the time in each stage, and the contacts that were solved.
+    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
+        Default::default()
+    }
+
+    /// Removes every body. Returns the time of that and of the next step, if it is measured.
+    fn clear(&mut self) -> Option<Duration> {
+        None
+    }
+}
+
+/// Times are in milliseconds.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    /// The step that took in the scene.
+    pub first: f64,
+    pub steps: Vec<f64>,
+    pub clear: Option<f64>,
+    /// The mean of each.
+    pub stages: Vec<(String, f64)>,
+    pub contacts: f64,
+    /// The most memory that the process had beyond the scene's description, in bytes. Linux only.
+    pub memory: Option<f64>,
+    pub poses: Vec<([f32; 3], [f32; 4])>,
+    pub hits: Vec<Option<f32>>,
+}
+
+/// The time that `work` takes.
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e3
+}
+
+fn memory(field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(line.trim().strip_suffix("kB")?.trim().parse::<f64>().ok()? * 1024.0)
+}
+
+/// A runner's `main`. `build` gets the scene, the threads and any further argument.
+pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [name, threads, variant] = &arguments[..] else { panic!("run this through cairn_bench") };
+    let benchmark = benchmarks::find(name).expect("a benchmark");
+    let (scene, casts, mut report) = ((benchmark.scene)(), benchmark.casts(), Report::default());
+    let before = memory("VmRSS:");
+    let mut engine = build(&scene, threads.parse().expect("a count of threads"), variant);
+    let warm_up: Vec<_> = (0..benchmark.warm_up).map(|_| milliseconds(engine.step())).collect();
+    println!();
+
+    for line in std::io::stdin().lock().lines() {
+        for _ in 0..line.expect("a line").parse().expect("a count of steps") {
+            report.hits.clear();
+            let time = engine.step() + timed(|| engine.cast(&casts, &mut report.hits));
+            report.steps.push(milliseconds(time));
+            let (stages, contacts) = engine.breakdown();
+            report.contacts += contacts as f64;
+            report.stages.resize(stages.len(), Default::default());
+            for ((name, time), sum) in stages.into_iter().zip(&mut report.stages) {
+                *sum = (name.into(), sum.1 + milliseconds(time));
+            }
+        }
+        println!();
+    }
+
+    let count = report.steps.len() as f64;
+    report.contacts /= count;
+    report.stages.iter_mut().for_each(|stage| stage.1 /= count);
+    report.first = *warm_up.first().unwrap_or(&report.steps[0]);
+    report.memory = memory("VmHWM:").zip(before).map(|(peak, before)| peak - before);
+    report.poses = engine.poses().iter().map(|pose| (pose.position.to_array(), pose.rotation.to_array())).collect();
+    report.clear = engine.clear().map(milliseconds);
+    println!("{}", serde_json::to_string(&report).expect("plain data"));
+}

@@ -1,0 +1,90 @@
+//! Scenes in Cairn, bare and through the plugin, at the settings of the accuracy tests.
+
+/// Included, since its package turns on parts of Bevy that take long to build.
+#[path = "../../../../../src/scene.rs"]
+#[allow(dead_code)]
+mod examples;
+#[path = "../../in_bevy.rs"]
+mod in_bevy;
+
+use std::time::Duration;
+
+use bench_protocol::{Cast, Engine, REACH, timed};
+use bevy::ecs::schedule::SingleThreadedExecutor;
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+use cairn_physics::{BodyId, Pose, Probe, ScopedThreads, Shape};
+
+fn main() {
+    bench_protocol::serve(|scene, threads, variant| {
+        if variant == "bare" {
+            let (mut world, bodies) = scene.world().expect("a valid scene");
+            world.set_executor(ScopedThreads(threads));
+            return Box::new(Bare { world, bodies, dt: scene.rate.recip() as f32 });
+        }
+        let mut app = examples::headless_app(scene.rate, threads);
+        app.world_mut().resource_mut::<SolverConfig>().max_threads = Some(threads);
+        if threads == 1 {
+            app.edit_schedule(FixedPostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+        }
+        in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
+        let bodies = examples::spawn_scene(app.world_mut(), scene).bodies;
+        Box::new(Plugged { app, bodies })
+    });
+}
+
+struct Bare {
+    world: cairn_physics::World,
+    bodies: Vec<BodyId>,
+    dt: f32,
+}
+
+impl Engine for Bare {
+    fn step(&mut self) -> Duration {
+        timed(|| self.world.step(self.dt).expect("a valid timestep"))
+    }
+
+    fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
+        hits.extend(casts.iter().map(|&Cast { origin, direction, radius }| {
+            let ball = radius.and_then(|radius| Shape::sphere(radius).ok());
+            let probe = ball.as_ref().map_or_else(|| Probe::ray(origin, direction), |ball| Probe::sweep(ball, Pose::at(origin), direction));
+            self.world.probe(&probe.within(REACH), |_| true).map(|(_, hit)| hit.distance)
+        }));
+    }
+
+    fn poses(&mut self) -> Vec<Pose> {
+        self.bodies.iter().filter_map(|&id| Some(self.world.body(id)?.pose())).collect()
+    }
+
+    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
+        (self.world.stats().times.named().collect(), self.world.stats().active_contacts)
+    }
+}
+
+struct Plugged {
+    app: App,
+    bodies: Vec<Entity>,
+}
+
+impl Engine for Plugged {
+    fn step(&mut self) -> Duration {
+        in_bevy::step(&mut self.app)
+    }
+
+    fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
+        in_bevy::cast!(self.app, casts, hits);
+    }
+
+    fn poses(&mut self) -> Vec<Pose> {
+        in_bevy::poses(&self.app, &self.bodies)
+    }
+
+    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
+        let stats = self.app.world().resource::<SolverStats>();
+        (stats.times.named().chain([("sync", stats.sync_time)]).collect(), stats.active_contacts)
+    }
+
+    fn clear(&mut self) -> Option<Duration> {
+        in_bevy::clear(&mut self.app, &self.bodies)
+    }
+}

@@ -1,0 +1,50 @@
+//! The clock that both plugins are timed by: from their first system set to their last.
+
+use std::time::{Duration, Instant};
+
+use bevy::prelude::*;
+
+#[derive(Resource)]
+struct Stopwatch(Instant, Duration);
+
+pub fn add_stopwatch(app: &mut App, first: impl SystemSet, last: impl SystemSet) {
+    let start = |mut watch: ResMut<Stopwatch>| watch.0 = Instant::now();
+    let stop = |mut watch: ResMut<Stopwatch>| watch.1 = watch.0.elapsed();
+    app.insert_resource(Stopwatch(Instant::now(), Duration::ZERO))
+        .add_systems(FixedPostUpdate, (start.before(first), stop.after(last)));
+}
+
+pub fn step(app: &mut App) -> Duration {
+    app.update();
+    app.world().resource::<Stopwatch>().1
+}
+
+pub fn poses(app: &App, bodies: &[Entity]) -> Vec<cairn_scenes::Pose> {
+    let transforms = bodies.iter().filter_map(|&body| app.world().get::<Transform>(body));
+    transforms.map(|transform| cairn_scenes::Pose::new(transform.translation, transform.rotation)).collect()
+}
+
+/// The time of despawning these and of the step after.
+pub fn clear(app: &mut App, bodies: &[Entity]) -> Option<Duration> {
+    let despawn = bench_protocol::timed(|| bodies.iter().for_each(|&body| _ = app.world_mut().despawn(body)));
+    Some(despawn + step(app))
+}
+
+/// The two plugins' queries have the same names, and no trait in common.
+macro_rules! cast {
+    ($app:expr, $casts:expr, $hits:expr) => {
+        if !$casts.is_empty() {
+            let mut state = bevy::ecs::system::SystemState::<SpatialQuery>::new($app.world_mut());
+            let (spatial, all) = (state.get($app.world()).expect("physics"), SpatialQueryFilter::default());
+            let config = ShapeCastConfig::from_max_distance(REACH);
+            $hits.extend($casts.iter().map(|&Cast { origin, direction, radius }| {
+                let direction = Dir3::new_unchecked(direction);
+                match radius.map(Collider::sphere) {
+                    None => spatial.cast_ray(origin, direction, REACH, true, &all).map(|hit| hit.distance),
+                    Some(ball) => spatial.cast_shape(&ball, origin, Quat::IDENTITY, direction, &config, &all).map(|hit| hit.distance),
+                }
+            }));
+        }
+    };
+}
+pub(crate) use cast;

@@ -1,0 +1,113 @@
+//! The engines, each built by itself and run as a process of its own.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use bench_protocol::Report;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use crate::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Contender {
+    /// Cairn through the plugin
+    Cairn,
+    /// Cairn's engine alone
+    CairnBare,
+    /// Rapier with `simd8` and AVX2, and `parallel` on more than one thread
+    Rapier,
+    /// Rapier's default build, on one thread
+    RapierDefault,
+    /// Avian with `simd` and `parallel`
+    Avian,
+}
+
+impl Contender {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Cairn => "Cairn",
+            Self::CairnBare => "Cairn, bare",
+            Self::Rapier => "Rapier",
+            Self::RapierDefault => "Rapier, default",
+            Self::Avian => "Avian",
+        }
+    }
+
+    /// The runner's package, and its features.
+    fn recipe(self, threads: usize) -> (&'static str, &'static str) {
+        match self {
+            Self::Cairn | Self::CairnBare => ("run_cairn", ""),
+            Self::Rapier => ("run_rapier", if threads == 1 { "simd8" } else { "simd8,parallel" }),
+            Self::RapierDefault => ("run_rapier", ""),
+            Self::Avian => ("run_avian", ""),
+        }
+    }
+
+    /// Where its runner is kept. Builds of one package would overwrite each other.
+    fn executable(self, threads: usize, target: &Path) -> PathBuf {
+        let (package, features) = self.recipe(threads);
+        target.join("runners").join(format!("{package}-{features}{}", std::env::consts::EXE_SUFFIX))
+    }
+
+    pub fn build(self, threads: usize, target: &Path) -> Result<()> {
+        let (package, features) = self.recipe(threads);
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).env_remove("RUSTFLAGS");
+        let mut folder = target.to_owned();
+        if self == Self::Rapier && cfg!(target_arch = "x86_64") {
+            cargo.env("RUSTFLAGS", "-C target-feature=+avx2,+fma");
+            folder.push("rapier-avx2");
+        }
+        cargo.args(["build", "--release", "--package", package, "--features", features, "--target-dir"]);
+        if !cargo.arg(&folder).status()?.success() {
+            return Err(format!("{package} did not build").into());
+        }
+        std::fs::create_dir_all(target.join("runners"))?;
+        let built = folder.join("release").join(package).with_extension(std::env::consts::EXE_EXTENSION);
+        std::fs::copy(built, self.executable(threads, target))?;
+        Ok(())
+    }
+
+    pub fn start(self, benchmark: &str, threads: usize, target: &Path) -> Result<Runner> {
+        let mut child = Command::new(self.executable(threads, target))
+            .args([benchmark, &threads.to_string(), if self == Self::CairnBare { "bare" } else { "whole" }])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
+        let mut runner = Runner { contender: self, child, output };
+        runner.reply()?;
+        Ok(runner)
+    }
+}
+
+pub struct Runner {
+    contender: Contender,
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Runner {
+    pub fn step(&mut self, count: usize) -> Result<()> {
+        writeln!(self.child.stdin.as_mut().ok_or("no pipe")?, "{count}")?;
+        self.reply().map(drop)
+    }
+
+    pub fn finish(mut self) -> Result<Report> {
+        drop(self.child.stdin.take());
+        let report = serde_json::from_str(&self.reply()?)?;
+        self.child.wait()?;
+        Ok(report)
+    }
+
+    fn reply(&mut self) -> Result<String> {
+        let mut line = String::new();
+        match self.output.read_line(&mut line)? {
+            0 => Err(format!("{} stopped early", self.contender.label()).into()),
+            _ => Ok(line),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+use bench_protocol::Report;
+use bench_protocol::benchmarks::{self, Benchmark, Group};
+use serde::Serialize;
+
+use crate::contender::Contender;
+
+/// One engine's result on one benchmark. Times are in milliseconds.
+#[derive(Serialize)]
+pub struct Score {
+    pub benchmark: &'static str,
+    pub engine: Contender,
+    pub threads: usize,
+    pub mean: f64,
+    pub p99: f64,
+    /// The step that took in the scene, and the one that removed it.
+    pub first: f64,
+    pub clear: Option<f64>,
+    pub stages: Vec<(String, f64)>,
+    pub contacts: f64,
+    pub bodies: usize,
+    pub peak_bytes: Option<f64>,
+    pub measure: &'static str,
+    pub error: f64,
+}
+
+impl Score {
+    pub fn new(benchmark: &Benchmark, (engine, threads): (Contender, usize), error: f64, report: Report) -> Self {
+        let Report { first, mut steps, clear, stages, contacts, memory, poses, .. } = report;
+        steps.sort_by(f64::total_cmp);
+        Self {
+            benchmark: benchmark.name,
+            engine,
+            threads,
+            mean: steps.iter().sum::<f64>() / steps.len() as f64,
+            p99: steps[(steps.len() * 99).div_ceil(100) - 1],
+            first,
+            clear,
+            stages,
+            contacts,
+            bodies: poses.len(),
+            peak_bytes: memory,
+            measure: crate::quality::label(benchmark.measure),
+            error,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Scores(pub Vec<Score>);
+
+impl Scores {
+    pub fn get(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<&Score> {
+        self.0.iter().find(|score| (score.benchmark, score.engine, score.threads) == (benchmark, engine, threads))
+    }
+
+    /// The benchmarks of a group that were run.
+    pub fn names(&self, group: Group) -> Vec<&'static str> {
+        let names = benchmarks::ALL.iter().filter(|benchmark| benchmark.group == group).map(|benchmark| benchmark.name);
+        names.filter(|&name| self.0.iter().any(|score| score.benchmark == name)).collect()
+    }
+
+    /// How many times as fast as Rapier's fastest build an engine was.
+    pub fn speed(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<f64> {
+        Some(self.get(benchmark, Contender::Rapier, threads)?.mean / self.get(benchmark, engine, threads)?.mean)
+    }
+}

@@ -1,0 +1,74 @@
+//! The results as Markdown.
+
+use bench_protocol::benchmarks::Group;
+use clap::ValueEnum;
+
+use crate::contender::Contender;
+use crate::score::{Score, Scores};
+
+/// To three significant digits.
+fn figure(value: f64) -> String {
+    let decimals = if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) };
+    format!("{value:.*}", decimals as usize)
+}
+
+/// Leaves out what was not run.
+fn table(title: &str, rows: &[&str], columns: &[String], cell: impl Fn(&str, usize) -> Option<String>) {
+    let filled = |&column: &usize| rows.iter().any(|row| cell(row, column).is_some());
+    let shown: Vec<_> = (0..columns.len()).filter(filled).collect();
+    if shown.is_empty() {
+        return;
+    }
+    let line = |first: &str, text: &dyn Fn(usize) -> String| {
+        println!("| {first} | {} |", shown.iter().map(|&column| text(column)).collect::<Vec<_>>().join(" | "));
+    };
+    println!("\n### {title}\n");
+    line("Scene", &|column| columns[column].clone());
+    println!("|---|{}", "--:|".repeat(shown.len()));
+    rows.iter().for_each(|row| line(row, &|column| cell(row, column).unwrap_or_default()));
+}
+
+pub fn print(scores: &Scores) {
+    let engines = Contender::value_variants();
+    let labels: Vec<String> = engines.iter().map(|engine| engine.label().into()).collect();
+    let by_engine = |title: &str, rows: &[&str], threads, cell: &dyn Fn(&Score) -> Option<String>| {
+        table(title, rows, &labels, |row, column| cell(scores.get(row, engines[column], threads)?));
+    };
+    let [speed, extra, accuracy] = [Group::Speed, Group::Extra, Group::Accuracy].map(|group| scores.names(group));
+    let timed = [&speed[..], &extra].concat();
+
+    let mut counts: Vec<_> = scores.0.iter().map(|score| score.threads).collect();
+    counts.sort_unstable();
+    counts.dedup();
+    for threads in counts {
+        let title = format!("Threads: {threads}. Mean and 99th percentile of a step, ms");
+        by_engine(&title, if threads == 1 { &timed } else { &speed }, threads, &|score| Some(format!("{} / {}", figure(score.mean), figure(score.p99))));
+        let mean = |engine| {
+            let logs: Option<f64> = speed.iter().map(|name| Some(scores.speed(name, engine, threads)?.ln())).sum();
+            logs.filter(|_| !speed.is_empty()).map(|sum| (sum / speed.len() as f64).exp())
+        };
+        let rows = [&speed[..], &["geometric mean"]].concat();
+        table(&format!("Threads: {threads}. Speed, with Rapier as 1"), &rows, &labels, |row, column| {
+            let engine = Some(engines[column]).filter(|&engine| engine != Contender::Rapier)?;
+            let speed = if speed.contains(&row) { scores.speed(row, engine, threads) } else { mean(engine) };
+            Some(format!("{:.2}", speed?))
+        });
+    }
+
+    let error = |score: &Score| Some(format!("{} {}", figure(score.error), score.measure));
+    by_engine("Error at the end", &[&speed[..], &accuracy].concat(), 1, &error);
+    by_engine("Mean step of the accuracy scenes, ms", &accuracy, 1, &|score| Some(figure(score.mean)));
+    by_engine("Peak memory, kB a body", &timed, 1, &|score| Some(figure(score.peak_bytes? / 1e3 / score.bodies as f64)));
+    by_engine("The first step, and the one that removes every body, in mean steps", &speed, 1, &|score| {
+        Some(format!("{} / {}", figure(score.first / score.mean), figure(score.clear? / score.mean)))
+    });
+
+    let Some(sample) = scores.0.iter().find(|score| score.engine == Contender::Cairn) else { return };
+    let mut columns: Vec<_> = sample.stages.iter().map(|stage| stage.0.clone()).collect();
+    columns.extend(["contacts".into(), "ns a contact".into()]);
+    table("Cairn on one thread by stage, ms", &timed, &columns, |row, column| {
+        let score = scores.get(row, Contender::Cairn, 1)?;
+        let rest = [score.contacts, score.mean * 1e6 / score.contacts];
+        score.stages.iter().map(|stage| stage.1).chain(rest).nth(column).filter(|value| value.is_finite()).map(figure)
+    });
+}
