@@ -148,6 +148,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
         bodies.iter().filter_map(|&body| app.world().get(body)).collect();
     let mean = |time: Duration| round(time.as_secs_f64() * 1e3 / steps as f64);
     Ok(json!({
+        "state_hash": format!("{:016x}", app.world().physics_hash()),
         "scene": options.scene.name,
         "steps": steps,
         "seconds": round(steps as f64 / scene.rate),
@@ -160,7 +161,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
         },
         "budget": {
             "limit_ms": options.budget_ms.map(|time| time.as_secs_f64() * 1e3),
-            "refinements_cut": totals.cut_islands,
+            "steps_with_less_refinement": totals.cut_refinement,
             "substeps_cut": totals.cut_substeps,
         },
         "refinement": { "islands_solved_again": totals.refined, "factorisations": totals.factorisations },
@@ -194,7 +195,7 @@ struct Totals {
     slowest: Duration,
     refined: usize,
     factorisations: u64,
-    cut_islands: usize,
+    cut_refinement: usize,
     cut_substeps: u64,
 }
 
@@ -208,7 +209,7 @@ impl Totals {
         self.refined += stats.refined.len();
         self.factorisations +=
             stats.refined.iter().map(|island| u64::from(island.factorisations)).sum::<u64>();
-        self.cut_islands += stats.cut_islands;
+        self.cut_refinement += usize::from(stats.cut_refinement > 0);
         self.cut_substeps += u64::from(stats.cut_substeps);
     }
 }

@@ -168,3 +168,15 @@ fn a_kinematic_platform_carries_a_box_and_is_not_pushed_back() {
     assert_under(sim.position(platform).distance(velocity * 4.0 - Vec3::Y * 0.5), 1e-4);
     assert_under(sim.position(cube).distance(velocity * 4.0 + Vec3::Y * 0.5), 3e-3);
 }
+
+#[test]
+fn a_dominant_body_shoves_a_heavier_one_and_still_rests_on_the_floor() {
+    let mut sim = Sim::new();
+    sim.insert_resource(DefaultFriction(Friction::ZERO));
+    sim.floor();
+    let pusher = sim.cube(1.0, (at(0.0, 0.5, 0.0), Dominance(1), LinearVelocity(Vec3::X)));
+    let load = sim.cube(1.0, (at(1.5, 0.5, 0.0), Mass(100.0)));
+    sim.run(2.0);
+    assert_under(sim.position(pusher).distance(Vec3::new(2.0, 0.5, 0.0)), 1e-3);
+    assert_near(sim.velocity(load).x, 1.0, 0.03);
+}

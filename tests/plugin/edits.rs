@@ -33,7 +33,7 @@ fn toggle<C: Component>(entity: &mut EntityWorldMut, component: C) {
     };
 }
 
-fn edit(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
+pub fn edit(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
     entities.retain(|&entity| sim.world().get_entity(entity).is_ok());
     let place =
         Transform::from_translation(random_vector(rng) * 2.0).with_rotation(random_rotation(rng));
@@ -114,27 +114,6 @@ fn assert_agrees(sim: &mut Sim, entities: &[Entity], rng: &mut Rng) {
     for &entity in entities.iter().filter(|&&entity| !sim.has::<Disabled>(entity)) {
         let twin = map[&entity];
         if sim.has::<RigidBody>(entity) {
-            if (sim.get::<ComputedMass>(entity).value() - fresh.get::<ComputedMass>(twin).value())
-                .abs()
-                > 0.01
-            {
-                for &e in entities {
-                    let r = sim.world().entity(e);
-                    println!(
-                        "DBG {e} {} {:?} p{:?} c{} s{} cd{} rd{} d{} m{:?} {:?}",
-                        e == entity,
-                        r.get::<RigidBody>(),
-                        r.get::<ChildOf>(),
-                        r.contains::<Collider>(),
-                        r.contains::<Sensor>(),
-                        r.contains::<ColliderDisabled>(),
-                        r.contains::<RigidBodyDisabled>(),
-                        r.contains::<Disabled>(),
-                        r.get::<Mass>(),
-                        r.get::<ColliderOf>()
-                    );
-                }
-            }
             assert_under(sim.get::<Position>(entity).distance(fresh.get::<Position>(twin).0), 1e-3);
             assert_within_percent(
                 sim.get::<ComputedMass>(entity).value(),

@@ -3,6 +3,7 @@
 
 mod bad_input;
 mod bodies;
+mod budget;
 mod constructors;
 mod contacts;
 mod ecs;
@@ -19,7 +20,9 @@ mod level;
 mod machines;
 mod materials;
 mod queries;
+mod rollback;
 mod scenes;
 mod schedule;
 mod sim;
 mod sleeping;
+mod snapshots;

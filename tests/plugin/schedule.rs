@@ -80,8 +80,8 @@ fn a_spent_strict_budget_cuts_refinement_then_substeps_then_steps_and_says_so() 
     sim.steps(1);
     let stats = sim.stats();
     assert_eq!(
-        (stats.refined.len(), stats.cut_islands, stats.substeps, stats.cut_substeps),
-        (0, 1, 2, 2)
+        (stats.refined.len(), stats.cut_refinement, stats.substeps, stats.cut_substeps),
+        (0, 200_000, 2, 2)
     );
     assert_eq!((stats.budget.steps, stats.budget.cut_steps), (1, 2));
     assert!(stats.budget.used > Duration::ZERO);

@@ -5,7 +5,7 @@ use bevy::ecs::system::SystemState;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
-use cairn_examples::{headless_app, spawn_scene};
+use cairn_examples::{headless_app, register_scene_types, spawn_scene};
 use cairn_scenes::{Pose, Scene};
 
 pub const G: f32 = 9.81;
@@ -66,6 +66,7 @@ impl Sim {
 
     fn around(mut app: App) -> Self {
         keep_log::<CollisionImpact>(&mut app);
+        keep_log::<PhysicsOverload>(&mut app);
         keep_log::<PhysicsError>(&mut app);
         keep_log::<CollisionStart>(&mut app);
         keep_log::<CollisionEnd>(&mut app);
@@ -262,14 +263,6 @@ impl Sim {
     pub fn has<C: Component>(&self, entity: Entity) -> bool {
         self.world().get::<C>(entity).is_some()
     }
-}
-
-/// What Bevy registers by itself only with its feature `reflect_auto_register`.
-fn register_scene_types(app: &mut App) {
-    use bevy::gltf::{GltfMaterialName, GltfMeshName, GltfSceneName};
-    app.register_type::<(Transform, GlobalTransform, TransformTreeChanged, ChildOf, Children, Name)>()
-        .register_type::<(Visibility, InheritedVisibility, ViewVisibility, bevy::camera::visibility::VisibilityClass)>()
-        .register_type::<(Mesh3d, bevy::camera::primitives::Aabb, GltfMeshName, GltfMaterialName, GltfSceneName)>();
 }
 
 /// A level mesh at y = 0 around the origin, of square cells.

@@ -22,7 +22,7 @@ const FIGURES: &[Figure] = &[
     ("time/total", "ms", |s| Some(milliseconds(s.total_time()))),
     ("budget/used", "ms", |s| Some(milliseconds(s.budget.used))),
     ("budget/limit", "ms", |s| s.budget.limit.map(milliseconds)),
-    ("budget/cut_islands", "", |s| Some(s.cut_islands as f64)),
+    ("budget/cut_refinement", "", |s| Some(s.cut_refinement.into())),
     ("budget/cut_substeps", "", |s| Some(s.cut_substeps.into())),
     ("budget/cut_steps", "", |s| Some(s.budget.cut_steps.into())),
     ("sweeps", "", |s| Some(s.sweeps.into())),

@@ -1,11 +1,10 @@
 //! The engine as a resource, its stages as systems, and its threads.
 
+use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, available_parallelism};
 use cairn_physics::Executor;
 
-use crate::SolverStats;
-use crate::budget::Frame;
 use crate::error::Faults;
 
 /// Owns the simulation's state. The ECS holds descriptions and results.
@@ -17,15 +16,8 @@ pub(crate) fn entity(user_data: u64) -> Option<Entity> {
     Entity::try_from_bits(user_data)
 }
 
-pub(crate) fn begin_step(
-    mut engine: ResMut<Engine>,
-    mut faults: ResMut<Faults>,
-    mut stats: ResMut<SolverStats>,
-    frame: Res<Frame>,
-    time: Res<Time>,
-) {
-    stats.sync_time = frame.elapsed();
-    faults.check_setting("Time", engine.begin_step(time.delta_secs(), frame.allowance()));
+pub(crate) fn begin_step(mut engine: ResMut<Engine>, mut faults: ResMut<Faults>, time: Res<Time>) {
+    faults.check_setting("Time", engine.begin_step(time.delta_secs()));
 }
 
 pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Engine>) {
@@ -35,19 +27,27 @@ pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Eng
 /// Helpers from Bevy's compute pool.
 pub(crate) struct Pool {
     threads: usize,
+    start: Instant,
 }
 
 impl Pool {
     pub fn new(limit: Option<usize>) -> Self {
         let pool = ComputeTaskPool::try_get().filter(|_| bevy::tasks::cfg::multi_threaded!());
         let helpers = pool.map_or(0, |pool| pool.thread_num());
-        Self { threads: (helpers + 1).min(limit.unwrap_or_else(available_parallelism)) }
+        Self {
+            start: Instant::now(),
+            threads: (helpers + 1).min(limit.unwrap_or_else(available_parallelism)),
+        }
     }
 }
 
 impl Executor for Pool {
     fn threads(&self) -> usize {
         self.threads
+    }
+
+    fn now(&self) -> std::time::Duration {
+        self.start.elapsed()
     }
 
     fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync)) {

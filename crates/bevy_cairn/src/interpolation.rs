@@ -12,7 +12,9 @@ use bevy_transform_interpolation::{
 };
 
 use crate::sync::{BodyLink, Registry};
-use crate::{AngularVelocity, LinearVelocity, PhysicsSchedule, PhysicsStepSystems, RigidBody};
+use crate::{
+    AngularVelocity, LinearVelocity, PhysicsSchedule, PhysicsStepSystems, RigidBody, SnapshotApp,
+};
 
 /// Shows bodies that have [`TransformInterpolation`] between their last two poses, and those that have
 /// [`TransformExtrapolation`] ahead of their last. It is part of [`PhysicsPlugins`](crate::PhysicsPlugins).
@@ -77,6 +79,13 @@ impl Plugin for PhysicsInterpolationPlugin {
             TransformExtrapolationPlugin::<Linear, Angular>::default(),
             TransformHermiteEasingPlugin::<Linear, Angular>::default(),
         ));
+        app.snapshot_component::<TranslationInterpolation>()
+            .snapshot_component::<RotationInterpolation>()
+            .snapshot_component::<TranslationExtrapolation>()
+            .snapshot_component::<RotationExtrapolation>()
+            .snapshot_component::<TranslationEasingState>()
+            .snapshot_component::<RotationEasingState>()
+            .snapshot_component::<Shown>();
         require::<TranslationEasingState, Shown>(app);
         require::<RotationEasingState, Shown>(app);
         require::<TranslationHermiteEasing, Earlier>(app);
@@ -110,7 +119,7 @@ fn require<C: Component, R: Component + Default>(app: &mut App) {
 }
 
 /// The eased `Transform`, as the game last saw it.
-#[derive(Component, Default)]
+#[derive(Component, Clone, Default, Reflect)]
 struct Shown(Option<Transform>);
 
 /// The velocities before the last step.

@@ -79,7 +79,11 @@ impl Plugin for SimulationPlugin {
             .init_resource::<engine::Engine>()
             .init_resource::<error::Faults>()
             .init_resource::<budget::Frame>()
+            .init_resource::<PhysicsClock>()
+            .init_resource::<stats::Marks>()
+            .add_message::<PhysicsOverload>()
             .init_resource::<sync::Registry>()
+            .init_resource::<sync::snapshot::Seen>()
             .init_resource::<collider::Builds>()
             .init_resource::<events::Announced>()
             .add_message::<CollisionImpact>()
@@ -102,6 +106,7 @@ impl Plugin for SimulationPlugin {
         // The path of a step, from the ECS to the solver and back.
         let prepare = (
             budget::start_clock,
+            stats::begin_sync,
             config::apply,
             collider::construct(),
             sync::find_changes,
@@ -114,11 +119,11 @@ impl Plugin for SimulationPlugin {
             sync::write_bounds,
             query::casters::cast,
             error::publish,
-            stats::finish,
+            stats::end_writeback,
+            budget::stop_clock,
         );
-        app.add_systems(schedule, prepare.chain().in_set(PhysicsSystems::Prepare))
-            .add_systems(schedule, schedule::step.in_set(PhysicsSystems::StepSimulation))
-            .add_systems(schedule, write_back.chain().in_set(PhysicsSystems::Writeback));
+        app.add_systems(schedule::Around::Prepare, prepare.chain())
+            .add_systems(schedule::Around::Writeback, write_back.chain());
 
         use PhysicsStepSystems as Step;
         let begin = (
@@ -126,9 +131,11 @@ impl Plugin for SimulationPlugin {
             sync::steer_glides,
             sync::apply_loads,
             drag::pull,
+            stats::end_sync,
             engine::begin_step,
         );
         let results = (
+            stats::begin_writeback,
             sync::write_bodies,
             sync::write_joints,
             stats::record,
@@ -142,9 +149,13 @@ impl Plugin for SimulationPlugin {
                 begin.chain().in_set(Step::Sync),
                 engine::stage(cairn_physics::World::find_pairs).in_set(Step::BroadPhase),
                 engine::stage(cairn_physics::World::find_contacts).in_set(Step::NarrowPhase),
-                engine::stage(cairn_physics::World::assemble).in_set(Step::Assembly),
+                (budget::plan, engine::stage(cairn_physics::World::assemble))
+                    .chain()
+                    .in_set(Step::Assembly),
                 engine::stage(cairn_physics::World::solve).in_set(Step::Solver),
-                engine::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
+                (budget::note_solved, engine::stage(cairn_physics::World::finish_step))
+                    .chain()
+                    .in_set(Step::Sleeping),
                 results.chain_ignore_deferred().in_set(Step::Finalize),
             ),
         );

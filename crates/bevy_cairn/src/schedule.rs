@@ -1,10 +1,12 @@
 //! When physics runs.
 
+use std::time::Duration;
+
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor};
 use bevy::prelude::*;
 use bevy::transform::TransformSystems;
 
-use crate::budget::{Frame, PhysicsBudget};
+use crate::budget::{self, Frame};
 use crate::error::Faults;
 use crate::time::{self, Physics};
 
@@ -53,15 +55,36 @@ pub enum PhysicsStepSystems {
     Last,
 }
 
+/// Physics' own systems before and after a step. They are schedules so that they can also run by hand.
+#[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Around {
+    Prepare,
+    Writeback,
+}
+
 pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     use PhysicsSystems::*;
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
     app.configure_sets(schedule, sets.chain().before(TransformSystems::Propagate));
 
-    app.init_schedule(PhysicsSchedule).edit_schedule(PhysicsSchedule, |schedule| {
+    let run = |part: Around| move |world: &mut World| world.run_schedule(part);
+    app.add_systems(
+        schedule,
+        (
+            run(Around::Prepare).in_set(Prepare),
+            step.in_set(StepSimulation),
+            run(Around::Writeback).in_set(Writeback),
+        ),
+    );
+
+    // The systems take turns anyway, and the stages share out their own work.
+    for label in [Around::Prepare.intern(), PhysicsSchedule.intern(), Around::Writeback.intern()] {
+        app.init_schedule(label).edit_schedule(label, |schedule| {
+            _ = schedule.set_executor(SingleThreadedExecutor::new())
+        });
+    }
+    app.edit_schedule(PhysicsSchedule, |schedule| {
         use PhysicsStepSystems::*;
-        // The stages take turns anyway, and share out their own work.
-        schedule.set_executor(SingleThreadedExecutor::new());
         schedule.configure_sets(
             (First, Sync, BroadPhase, NarrowPhase, Assembly, Solver, Sleeping, Finalize, Last)
                 .chain(),
@@ -70,23 +93,38 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
 }
 
 /// Takes a step, unless physics is paused or the frame has no time left for it.
-pub(crate) fn step(world: &mut World) {
-    let outer = *world.resource::<Time>();
-    let due = time::due(world.resource::<Time<Physics>>(), outer.delta());
+fn step(world: &mut World) {
+    let tick = world.resource::<Time>().delta();
+    let due = time::due(world.resource::<Time<Physics>>(), tick);
     let due = world.resource_mut::<Faults>().check_setting("Time<Physics>", due).flatten();
-    let waiting = world
-        .get_resource::<Time<Fixed>>()
-        .map_or(0, |fixed| fixed.overstep().div_duration_f32(fixed.timestep()) as u32);
-    let budget = *world.resource::<PhysicsBudget>();
-    let delta = due.filter(|_| world.resource_mut::<Frame>().admit(budget, outer.delta(), waiting));
-
+    let delta = due.filter(|_| budget::admit(world, tick));
     let clock = time::begin(&mut world.resource_mut(), delta);
-    if delta.is_some() {
-        *world.resource_mut::<Time>() = clock;
-        world.run_schedule(PhysicsSchedule);
-        *world.resource_mut::<Time>() = outer;
-    } else {
-        world.run_system_cached(crate::sync::drop_forces).ok();
+    match delta {
+        Some(_) => run_step(world, clock),
+        None => _ = world.run_system_cached(crate::sync::drop_forces),
     }
     time::end(&mut world.resource_mut());
+}
+
+pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
+    let length = time::check_step(delta.as_secs_f64());
+    if world.resource_mut::<Faults>().check_setting("step_physics", length).flatten().is_none() {
+        return;
+    }
+    // The clock may be paused, and this is no part of the frame's account, so both are set aside.
+    let context = std::mem::take(world.resource_mut::<Time<Physics>>().context_mut());
+    let frame = std::mem::take(&mut *world.resource_mut::<Frame>());
+    world.run_schedule(Around::Prepare);
+    let clock = time::begin(&mut world.resource_mut(), Some(delta));
+    run_step(world, clock);
+    world.run_schedule(Around::Writeback);
+    *world.resource_mut() = frame;
+    *world.resource_mut::<Time<Physics>>().context_mut() = context;
+    time::end(&mut world.resource_mut());
+}
+
+fn run_step(world: &mut World, clock: Time) {
+    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), clock);
+    world.run_schedule(PhysicsSchedule);
+    *world.resource_mut::<Time>() = outer;
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use cairn_physics::{Method, StepStats};
 
-use crate::budget::{BudgetUse, Frame};
+use crate::budget::BudgetUse;
 use crate::engine::{Engine, entity};
 use crate::sync::BodyLink;
 
@@ -15,7 +16,7 @@ use crate::sync::BodyLink;
 /// # use bevy::prelude::*;
 /// # use bevy_cairn::prelude::*;
 /// fn watch(stats: Res<SolverStats>) {
-///     if stats.cut_islands > 0 {
+///     if stats.cut_substeps > 0 {
 ///         info!("{} bodies awake took {:?}", stats.awake_bodies, stats.total_time());
 ///     }
 /// }
@@ -81,11 +82,22 @@ pub(crate) fn record(
     }
 }
 
-pub(crate) fn finish(mut frame: ResMut<Frame>, mut stats: ResMut<SolverStats>) {
-    if let Some(tail) = frame.stop_clock() {
-        stats.writeback_time = tail;
-    }
-    if frame.spent.steps > 0 {
-        stats.budget = frame.spent;
-    }
+/// When the present run of the physics systems began, and when its engine was done.
+#[derive(Resource, Default)]
+pub(crate) struct Marks(Option<Instant>, Option<Instant>);
+
+pub(crate) fn begin_sync(mut marks: ResMut<Marks>) {
+    *marks = Marks(Some(Instant::now()), None);
+}
+
+pub(crate) fn end_sync(marks: Res<Marks>, mut stats: ResMut<SolverStats>) {
+    stats.sync_time = marks.0.map_or(Duration::ZERO, |start| start.elapsed());
+}
+
+pub(crate) fn begin_writeback(mut marks: ResMut<Marks>) {
+    marks.1 = Some(Instant::now());
+}
+
+pub(crate) fn end_writeback(marks: Res<Marks>, mut stats: ResMut<SolverStats>) {
+    marks.1.into_iter().for_each(|start| stats.writeback_time = start.elapsed());
 }

@@ -123,6 +123,11 @@ pub(crate) fn due(time: &Time<Physics>, tick: Duration) -> Result<Option<Duratio
         false if paused && requested == 0 => 0.0,
         false => tick.as_secs_f64() * relative_speed,
     };
+    check_step(seconds)
+}
+
+/// A step of this length, unless it is too short to take.
+pub(crate) fn check_step(seconds: f64) -> Result<Option<Duration>, Error> {
     if seconds > f64::from(MAX_TIMESTEP) {
         return Err(Error::invalid(
             "timestep",
@@ -147,4 +152,11 @@ pub(crate) fn end(time: &mut Time<Physics>) {
     if time.is_paused() {
         time.advance_by(Duration::ZERO);
     }
+}
+
+/// Sets the clock to another time, and leaves it paused or running at the speed that it has.
+pub(crate) fn rewind(time: &mut Time<Physics>, elapsed: Duration) {
+    *time = Time::new_with(*time.context());
+    time.advance_by(elapsed);
+    time.advance_by(Duration::ZERO);
 }

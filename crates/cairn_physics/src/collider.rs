@@ -11,6 +11,7 @@ use crate::{Material, Pose, Shape};
 
 /// Names a collider of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct ColliderId(pub(crate) Handle);
 
 /// Two colliders collide only if each is a member of a layer that the other's filter has.
@@ -129,6 +130,12 @@ pub(crate) struct Collider {
     pub body: Slot<Body>,
     /// One for each part of the shape.
     pub pieces: SmallVec<[Slot<Piece>; 2]>,
+}
+
+impl Collider {
+    pub fn piece_count(&self) -> usize {
+        if self.desc.role == Role::Inert { 0 } else { self.desc.shape.parts().len() }
+    }
 }
 
 impl Default for Collider {

@@ -22,7 +22,6 @@
 //!
 //! Units are SI. Input outside the [`limits`] is refused with an [`Error`], and changes nothing.
 
-mod allowance;
 mod body;
 mod collider;
 mod collision;
@@ -40,9 +39,9 @@ mod simd;
 mod solver;
 mod stats;
 mod tuning;
+mod work;
 mod world;
 
-pub use allowance::Allowance;
 pub use body::{BodyDesc, BodyId, BodyKind, Velocity};
 pub use collider::{ColliderDesc, ColliderId, ImpactThreshold, Layers, Role};
 pub use collision::{ContactChange, ContactEvent, ContactSide, Hit, Probe};
@@ -56,6 +55,7 @@ pub use settings::*;
 pub use shape::{FillMode, MassProperties, Shape, VhacdParameters};
 pub use simd::SimdLevel;
 pub use stats::{Accuracy, Method, Refinement, StageTimes, StepStats};
+pub use work::Work;
 pub use world::{
     BodyRef, ColliderRef, Contact, ContactManifold, ContactPoint, Impact, Waking, World,
 };

@@ -6,7 +6,15 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 /// The index of a live `T` in its [`Pool`], and in any table that runs beside that pool.
-pub(crate) struct Slot<T>(u32, PhantomData<fn() -> T>);
+#[cfg_attr(
+    feature = "serialize",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(transparent, bound = "")
+)]
+pub(crate) struct Slot<T>(
+    u32,
+    #[cfg_attr(feature = "serialize", serde(skip))] PhantomData<fn() -> T>,
+);
 
 impl<T> Slot<T> {
     pub const fn new(index: usize) -> Self {
@@ -54,6 +62,7 @@ impl<T> fmt::Debug for Slot<T> {
 
 /// A slot as users hold it: it stops resolving once its item is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Handle {
     index: u32,
     generation: u32,
@@ -112,6 +121,40 @@ impl<T: Default> Pool<T> {
     /// Every slot, vacant ones included.
     pub fn slots_mut(&mut self) -> &mut [T] {
         &mut self.items
+    }
+}
+
+/// A pool as it is stored, with an `R` for each live item. Slots keep their numbers, since the order of
+/// later work depends on them.
+#[cfg(feature = "serialize")]
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct StoredPool<R> {
+    generations: Vec<u32>,
+    vacant: Vec<u32>,
+    records: Vec<R>,
+}
+
+#[cfg(feature = "serialize")]
+type Records<T, R> = Vec<(Slot<T>, R)>;
+
+#[cfg(feature = "serialize")]
+impl<R> StoredPool<R> {
+    pub fn of<T: Default>(pool: &Pool<T>, mut record: impl FnMut(Slot<T>, &T) -> R) -> Self {
+        let records = pool.iter().map(|(slot, item)| record(slot, item)).collect();
+        Self { generations: pool.generations.clone(), vacant: pool.vacant.clone(), records }
+    }
+
+    /// A pool of defaults, and the record for each live slot, unless the lists disagree.
+    pub fn open<T: Default>(self) -> Option<(Pool<T>, Records<T, R>)> {
+        let Self { generations, vacant, records } = self;
+        let (live, free): (Vec<_>, Vec<_>) =
+            (0..generations.len() as u32).partition(|&i| generations[i as usize] % 2 == 1);
+        let mut listed = vacant.clone();
+        listed.sort_unstable();
+        let items = generations.iter().map(|_| T::default()).collect();
+        let sound = listed == free && live.len() == records.len();
+        let slots = live.into_iter().map(|index| Slot::new(index as usize));
+        sound.then(|| (Pool { items, generations, vacant }, slots.zip(records).collect()))
     }
 }
 

@@ -29,10 +29,10 @@ pub struct StepStats {
     /// The sweeps that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
     /// tolerance.
     pub sweeps: u32,
-    /// The substeps that a strict budget took away.
+    /// The substeps that a budget took away.
     pub cut_substeps: u32,
-    /// The islands that were due for refinement and lost it to the clock.
-    pub cut_islands: usize,
+    /// What a budget took off the cap on refinement's work, whether or not that would have been used.
+    pub cut_refinement: u32,
     /// The islands that were solved again, in order of need.
     pub refined: Vec<Refinement>,
     /// The most threads that a stage may use.

@@ -72,9 +72,6 @@ pub(crate) const BATCH_SIZE: usize = 1024;
 /// A stage takes a helper thread for each this many items, since waking one costs about as much.
 pub(crate) const ITEMS_PER_THREAD: usize = 400;
 
-/// Under a strict budget, a step is not cut below this many substeps.
-pub(crate) const FLOOR_SUBSTEPS: u32 = 2;
-
 /// An island whose overlap or joint gap exceeds this is solved again by Newton's method, if it can be.
 pub(crate) const TOLERANCE: f32 = 0.002;
 

@@ -17,6 +17,7 @@ impl Form {
             Self::Cylinder(radius, height) => Shape::cylinder(*radius, *height),
             Self::Cone(radius, height) => Shape::cone(*radius, *height),
             Self::Hull(points) => Shape::convex_hull(points),
+            Self::Mesh(mesh) => Shape::trimesh(&mesh.vertices, &mesh.triangles),
             Self::Compound(parts) => {
                 let parts = parts.iter().map(|(pose, form)| Ok((*pose, form.shape()?)));
                 Shape::compound(parts.collect::<Result<Vec<_>, Error>>()?)
@@ -40,6 +41,9 @@ impl Scene {
         for (body, shape) in self.bodies.iter().zip(shapes) {
             let mut desc = BodyDesc::new(body.kind);
             desc.mass = body.mass;
+            if body.restless {
+                desc.linear_sleep_threshold = 0.0;
+            }
             desc.inertia = body.inertia.map(|moment| Mat3::IDENTITY * moment);
             [desc.locked_translation, desc.locked_rotation] = body.freedom.locks();
             let id = world.add_body(

@@ -12,11 +12,12 @@ mod run;
 mod scene;
 pub mod showcase;
 pub mod speed;
+pub mod tabletop;
 
-pub use cairn_physics::{BodyKind, Pose};
+pub use cairn_physics::{BodyKind, Pose, glam};
 use papers::{disks, shaker, silo, sliding};
 pub use run::Run;
-pub use scene::{Body, Form, Freedom, Joint, JointKind, Scene};
+pub use scene::{Body, Form, Freedom, Joint, JointKind, Mesh, Scene};
 
 /// A scene by name.
 #[derive(Clone, Copy)]
@@ -72,6 +73,8 @@ pub const CATALOGUE: &[Entry] = &[
         speed::mixed_pile(16, 5000)
     }),
     entry("net", "50 × 50 balls on ball joints", || speed::net(50)),
+    entry("level", "2,000 props rain on 200,000 triangles of hills", speed::level),
+    entry("tabletop", "200 small props at 90 Hz, with a drawer and a lever", tabletop::tabletop),
     entry("shaker", "Algorithm 1: three large balls rise through 1,500 in a shaken box", || {
         shaker::shaker(1500, shaker::Shake::STRONG, 40)
     }),

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use cairn_physics::{BodyKind, Paper, Pose};
 use glam::{BVec3, Quat, Vec3};
 
@@ -16,8 +18,19 @@ pub enum Form {
     Cone(f32, f32),
     /// By its vertices.
     Hull(Vec<Vec3>),
+    /// By its triangles.
+    Mesh(Arc<Mesh>),
     /// By its parts.
     Compound(Vec<(Pose, Form)>),
+}
+
+/// A surface of triangles.
+#[derive(Debug, PartialEq)]
+pub struct Mesh {
+    /// Its corners.
+    pub vertices: Vec<Vec3>,
+    /// Indices of those.
+    pub triangles: Vec<[u32; 3]>,
 }
 
 impl Form {
@@ -77,6 +90,8 @@ pub struct Body {
     pub inertia: Option<f32>,
     /// How it may move.
     pub freedom: Freedom,
+    /// Whether it never sleeps, even where the others may.
+    pub restless: bool,
     /// Whether it has contacts.
     pub collides: bool,
     /// Whether the gallery draws it. The walls of a pit would hide what is in it.
@@ -95,6 +110,7 @@ impl Body {
             mass: None,
             inertia: None,
             freedom: Freedom::All,
+            restless: false,
             collides: true,
             visible: true,
         }

@@ -1,8 +1,10 @@
 //! Large scenes, for the benchmarks.
 
-use glam::Vec3;
+use std::sync::Arc;
 
-use crate::{Body, BodyKind, Form, JointKind, Scene};
+use glam::{Quat, Vec3};
+
+use crate::{Body, BodyKind, Form, JointKind, Mesh, Scene};
 
 /// A square of `side` × `side` flat pyramids of touching 1 m cubes, with μ = 0.6.
 pub fn pyramids(side: usize, base: usize) -> Scene {
@@ -65,11 +67,14 @@ pub fn ball_pit(side: usize, layers: usize) -> Scene {
     scene
 }
 
+fn props() -> [Form; 4] {
+    [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.6), Form::icosahedron(0.6)]
+}
+
 /// Cubes, balls, capsules and icosahedra of about 1 m, in layers of `side` × `side`, above a pit.
 pub fn mixed_pile(side: usize, count: usize) -> Scene {
     let mut scene = pit(1.5 * side as f32, 2.0 * count.div_ceil(side * side) as f32);
-    let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.6), Form::icosahedron(0.6)];
-    let mut choice = fastrand::Rng::with_seed(3);
+    let (forms, mut choice) = (props(), fastrand::Rng::with_seed(3));
     for position in grid(side, 1.4, 0.04, &mut fastrand::Rng::with_seed(4)).take(count) {
         scene.add(Body::new(forms[choice.usize(..forms.len())].clone(), position));
     }
@@ -91,6 +96,71 @@ pub fn net(side: usize) -> Scene {
         if row > 0 && column > 0 {
             scene.join(JointKind::Ball, [i - 1, i], position - Vec3::X * 0.5, Vec3::X);
         }
+    }
+    scene
+}
+
+/// Hills with slopes of up to 25°, in a bowl that keeps what rolls.
+fn ground_height(x: f32, z: f32) -> f32 {
+    let hills = 1.5 * (0.21 * x).sin() * (0.17 * z).cos() + 0.25 * (0.6 * x + 0.4 * z).sin();
+    hills + 0.004 * (x.abs().max(z.abs()) - 90.0).max(0.0).powi(2)
+}
+
+/// 2,000 props, each at the height that `rise` gives over 200,000 triangles of hills, 250 m by 256.
+fn props_over_hills(kind: BodyKind, seconds: f64, rise: impl Fn(f32) -> f32) -> Scene {
+    let (rows, columns, cell) = (313, 320, 0.8);
+    let vertex = |i: u32| {
+        let [x, z] = [(i / (columns + 1), rows), (i % (columns + 1), columns)]
+            .map(|(step, count)| (step as f32 - 0.5 * count as f32) * cell);
+        Vec3::new(x, ground_height(x, z), z)
+    };
+    let corners = (0..rows * columns).map(|cell| cell + cell / columns);
+    let triangles = corners
+        .flat_map(|a| [[a, a + 1, a + columns + 1], [a + 1, a + columns + 2, a + columns + 1]]);
+    let mesh = Mesh {
+        vertices: (0..(rows + 1) * (columns + 1)).map(vertex).collect(),
+        triangles: triangles.collect(),
+    };
+
+    let mut scene = Scene { sleeping: true, ..Scene::new(0.5, seconds, (Vec3::ZERO, 90.0)) };
+    scene.add(Body::new(Form::Mesh(Arc::new(mesh)), Vec3::ZERO).fixed());
+    let (forms, mut rng) = (props(), fastrand::Rng::with_seed(6));
+    for place in grid(45, 3.2, 0.6, &mut fastrand::Rng::with_seed(7)).take(2000) {
+        let position = place.with_y(ground_height(place.x, place.z) + rise(rng.f32()));
+        let rotation = Quat::from_scaled_axis(Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 4.0);
+        scene.add(Body {
+            kind,
+            ..Body::new(forms[rng.usize(..forms.len())].clone(), position).turned(rotation)
+        });
+    }
+    scene
+}
+
+/// 2,000 props rain from up to 30 m on 200,000 triangles of hills, with sleeping on.
+pub fn level() -> Scene {
+    props_over_hills(BodyKind::Dynamic, 10.0, |chance| 2.0 + 28.0 * chance)
+}
+
+/// The [`level`] with its props held just over the ground, so that every engine's casts meet the same.
+pub fn still_level() -> Scene {
+    props_over_hills(BodyKind::Kinematic, 100.0 / 60.0, |_| 1.2)
+}
+
+/// Static blocks, cubes that fall asleep on some of them, and twenty stacks of five cubes that never do.
+pub fn idle(fixed: usize, sleepers: usize) -> Scene {
+    let mut scene =
+        Scene { sleeping: true, ..Scene::new(0.5, 10.0, (Vec3::Y * 4.0, 40.0)) }.with_floor(30.0);
+    for i in 0..fixed {
+        let foot = Vec3::new(20.0 + 3.0 * (i % 250) as f32, 0.0, 3.0 * (i / 250) as f32);
+        scene.add(Body::new(Form::Box(Vec3::new(2.0, 1.0, 2.0)), foot - Vec3::Y * 0.5).fixed());
+        if i * sleepers / fixed != (i + 1) * sleepers / fixed {
+            scene.add(Body::new(Form::cube(1.0), foot + Vec3::Y * 0.5));
+        }
+    }
+    for i in 0..100 {
+        let position =
+            Vec3::new(2.0 * (i % 5) as f32, 0.5 + (i / 20) as f32, 2.0 * (i / 5 % 4) as f32);
+        scene.add(Body { restless: true, ..Body::new(Form::cube(1.0), position) });
     }
     scene
 }

@@ -33,10 +33,17 @@ pub struct Forces {
 }
 
 /// What was applied since the last step.
-#[derive(Component, Default)]
+#[derive(Component, Clone, Default, Reflect)]
+#[reflect(opaque, Clone)]
+#[cfg_attr(
+    feature = "serialize",
+    derive(serde::Serialize, serde::Deserialize),
+    reflect(Serialize, Deserialize)
+)]
 pub struct Loads(pub(crate) Vec<Load>);
 
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Load {
     pub(crate) kind: LoadKind,
     pub(crate) linear: Vec3,
@@ -47,6 +54,7 @@ pub struct Load {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum LoadKind {
     Force,
     Impulse,

@@ -20,7 +20,10 @@ pub use motion::*;
 pub use pose::{Position, Rotation};
 pub use sleep::*;
 
+pub use crate::budget::{PhysicsClock, PhysicsOverload, WorkLog};
 use crate::sync::BodyLink;
+pub use crate::sync::snapshot::{PhysicsId, PhysicsSnapshot, PhysicsWorld, SnapshotApp};
+pub use cairn_physics::Work;
 
 /// Makes an entity a rigid body. It collides by the [`Collider`](crate::Collider)s on it and on its
 /// descendants, which also give it its mass.

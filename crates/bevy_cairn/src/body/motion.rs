@@ -34,3 +34,8 @@ value_component! {
     /// A cap on a body's spin, in rad/s. There is none by default.
     MaxAngularSpeed(f32 = f32::INFINITY)
 }
+
+value_component! {
+    /// A dynamic body is not moved by contacts with dynamic bodies of lower dominance. By default 0.
+    Dominance(i8 = 0)
+}

@@ -132,8 +132,8 @@ pub struct CollisionImpact {
 
 /// For each start that was sent, which of the two colliders heard of it. Those hear of the end, whatever
 /// has become of them.
-#[derive(Resource, Default)]
-pub(crate) struct Announced(HashMap<[ColliderId; 2], [bool; 2]>);
+#[derive(Resource, Clone, Default)]
+pub(crate) struct Announced(pub HashMap<[ColliderId; 2], [bool; 2]>);
 
 pub(crate) fn report_touches(
     engine: Res<Engine>,

@@ -28,11 +28,11 @@ pub(super) fn budget(ui: &mut Ui, stats: &SolverStats) {
         ),
         None => ui.label(format!("{used:.2} ms this frame, deterministic")),
     };
-    match (stats.cut_islands, stats.cut_substeps, stats.budget.cut_steps) {
+    match (stats.cut_refinement, stats.cut_substeps, stats.budget.cut_steps) {
         (0, 0, 0) => ui.label("Nothing was cut"),
-        (islands, substeps, steps) => ui.colored_label(
+        (work, substeps, steps) => ui.colored_label(
             Color32::ORANGE,
-            format!("Cut: {islands} refinements, {substeps} substeps, {steps} steps"),
+            format!("Cut: {work} of refinement's cap, {substeps} substeps, {steps} steps"),
         ),
     };
 }

@@ -20,6 +20,7 @@ struct Description {
     locked_axes: Option<&'static LockedAxes>,
     sleep_threshold: Option<&'static SleepThreshold>,
     sleepless: Has<SleepingDisabled>,
+    dominance: Option<&'static Dominance>,
     priority: Option<&'static RefinementPriority>,
 }
 
@@ -49,6 +50,7 @@ impl DescriptionItem<'_, '_> {
         let threshold = or_default(self.sleep_threshold);
         desc.linear_sleep_threshold = if self.sleepless { 0.0 } else { threshold.linear };
         desc.angular_sleep_threshold = threshold.angular;
+        desc.dominance = or_default(self.dominance).0;
         desc.priority = or_default(self.priority).0;
         desc.user_data = self.entity.to_bits();
         desc

@@ -1,6 +1,7 @@
 //! Finds the entities that [`reconcile`](super::reconcile) must look at.
 
 use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 
 use super::Registry;
@@ -18,7 +19,8 @@ macro_rules! watched {
 
 watched!(BodyParts, BodyChanged:
     RigidBody, GravityScale, LinearDamping, AngularDamping, MaxLinearSpeed, MaxAngularSpeed, LockedAxes,
-    SleepThreshold, SleepingDisabled, RefinementPriority, RigidBodyDisabled, CustomPositionIntegration);
+    SleepThreshold, SleepingDisabled, RefinementPriority, RigidBodyDisabled, CustomPositionIntegration,
+    Dominance);
 watched!(MassParts, MassChanged:
     Mass, AngularInertia, CenterOfMass, NoAutoMass, NoAutoAngularInertia, NoAutoCenterOfMass);
 watched!(ColliderParts, ColliderChanged:
@@ -54,7 +56,8 @@ pub(crate) fn watch_removals(app: &mut App) {
     }
 
     app.add_observer(solid::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>)
-        .add_observer(solid::<Add, Markers>)
+        .add_observer(solid::<Add, (Markers, Collider)>)
+        .add_observer(joint::<Add, Joint>)
         .add_observer(joint::<Remove, JointParts>)
         .add_observer(tree::<Remove, (MaterialParts, RigidBody)>)
         .add_observer(tree::<Add, RigidBody>)
@@ -65,6 +68,7 @@ pub(crate) fn watch_removals(app: &mut App) {
 
 pub(crate) fn find_changes(
     mut registry: ResMut<Registry>,
+    (ticks, mut seen): (SystemChangeTick, ResMut<super::snapshot::Seen>),
     solids: Query<Entity, (Solid, Or<(BodyChanged, MassChanged, ColliderChanged)>)>,
     materials: Query<Entity, (Solid, MaterialChanged)>,
     joints: Query<Entity, (With<Joint>, JointChanged)>,
@@ -77,6 +81,7 @@ pub(crate) fn find_changes(
     hierarchy: Hierarchy,
 ) {
     let registry = &mut *registry;
+    seen.0 = ticks.this_run();
     registry.dirty.extend(&solids);
     registry.dirty_trees.extend(&materials);
     registry.dirty_joints.extend(&joints);
@@ -99,7 +104,10 @@ pub(crate) fn find_changes(
                     registry.nested.insert(entity);
                 }
                 // A kinematic body carries dynamic ones by contact, and must not do so twice.
-                if is_rehomed || !kind.is_dynamic() || above != Some(RigidBody::Kinematic) {
+                if link.outer == hierarchy.outer(entity) {
+                    // It may have missed other changes while it was disabled.
+                    link.set_changed();
+                } else if is_rehomed || !kind.is_dynamic() || above != Some(RigidBody::Kinematic) {
                     link.forget_transform();
                 } else {
                     registry.moved.push(entity);

@@ -14,13 +14,14 @@ use crate::limits;
 use crate::prelude::*;
 
 /// A collider that is in the engine.
+#[derive(Clone)]
 pub(super) struct Entry {
     pub id: ColliderId,
-    body: BodyId,
+    pub body: BodyId,
     /// The body's entity. Without one, `body` is a static one made for this collider.
-    owner: Option<Entity>,
+    pub owner: Option<Entity>,
     /// What the engine's shape was made from, since stretching may mean building a hull.
-    source: (Shape, Mat3),
+    pub source: Option<(Shape, Mat3)>,
 }
 
 #[derive(QueryData)]
@@ -187,7 +188,9 @@ impl Colliders<'_, '_> {
         let kept = old
             .as_ref()
             .filter(|old| old.owner == owner && body.is_none_or(|body| body == old.body));
-        let made = kept.filter(|old| old.source == source).and_then(|old| engine.collider(old.id));
+        let made = kept
+            .filter(|old| old.source.as_ref() == Some(&source))
+            .and_then(|old| engine.collider(old.id));
         let shape = made
             .map_or_else(|| source.0.stretched(source.1), |made| Ok(made.desc().shape.clone()))?;
         let mut desc = description.for_engine(shape, held);
@@ -202,7 +205,7 @@ impl Colliders<'_, '_> {
             }
             engine.set_collider(id, desc)?;
             *old = None;
-            return Ok(Some(Entry { id, body, owner, source }));
+            return Ok(Some(Entry { id, body, owner, source: Some(source) }));
         }
         let body = body.map_or_else(
             || engine.add_body(BodyDesc::new(BodyKind::Static), placement.pose, Velocity::ZERO),
@@ -212,7 +215,7 @@ impl Colliders<'_, '_> {
         if id.is_err() && owner.is_none() {
             engine.remove_body(body);
         }
-        Ok(Some(Entry { id: id?, body, owner, source }))
+        Ok(Some(Entry { id: id?, body, owner, source: Some(source) }))
     }
 
     /// Each property comes from the collider, or else from its body, or else is the default.

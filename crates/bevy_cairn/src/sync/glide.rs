@@ -13,6 +13,8 @@ use crate::{Position, Rotation};
 /// In m/s and rad/s. Anything faster is a teleport.
 const MAX_SPEED: f32 = 50.0;
 
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Glide {
     phase: Phase,
     /// Where the hierarchy last had the body.
@@ -22,6 +24,7 @@ pub(super) struct Glide {
 }
 
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 enum Phase {
     Still,
     Heading(Pose),

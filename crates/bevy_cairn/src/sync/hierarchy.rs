@@ -43,6 +43,11 @@ impl Placement {
         })
     }
 
+    pub fn digest(&self) -> u64 {
+        let Self { pose: Pose { position, rotation }, stretch } = self;
+        super::digest(position.as_ref().iter().chain(rotation.as_ref()).chain(stretch.as_ref()))
+    }
+
     /// Of the first of `transforms` in the world.
     pub fn of(transforms: impl Iterator<Item = Transform>) -> Self {
         Self::IDENTITY.nest(transforms)
@@ -70,6 +75,11 @@ impl Hierarchy<'_, '_> {
 
     pub(super) fn in_world(&self, entity: Entity) -> Placement {
         Placement::of(lineage(entity, &self.parents).map(|entity| self.transform(entity)))
+    }
+
+    /// A digest of where an entity's parent lies, or zero without one.
+    pub(super) fn outer(&self, entity: Entity) -> u64 {
+        self.parents.get(entity).map_or(0, |parent| self.in_world(parent.parent()).digest())
     }
 
     pub fn pose_of(&self, entity: Entity) -> Pose {

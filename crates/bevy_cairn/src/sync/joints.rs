@@ -22,7 +22,7 @@ pub(crate) struct Joints<'w, 's> {
 type Entry = (JointId, [BodyId; 2]);
 
 impl Joints<'_, '_> {
-    pub(super) fn reconcile(&mut self, bridge: &mut Bridge) {
+    pub(super) fn reconcile(&mut self, bridge: &mut Bridge, ids: &super::Ids) {
         let registry = &mut *bridge.registry;
         if std::mem::take(&mut registry.lost_body) {
             let is_cut = |bodies: &[BodyId; 2]| {
@@ -37,6 +37,7 @@ impl Joints<'_, '_> {
         }
 
         let mut dirty = std::mem::take(&mut registry.dirty_joints);
+        registry.sort(&mut dirty, ids);
         dirty.retain(|&entity| {
             let old = bridge.registry.joints.get(&entity).copied();
             let result = self.place(bridge, entity, old);

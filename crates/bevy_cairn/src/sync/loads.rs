@@ -10,31 +10,34 @@ use crate::error::Aspect;
 use crate::prelude::*;
 
 type Constants = AnyOf<(
-    Ref<'static, ConstantForce>,
-    Ref<'static, ConstantTorque>,
-    Ref<'static, ConstantLocalForce>,
-    Ref<'static, ConstantLocalTorque>,
-    Ref<'static, ConstantLinearAcceleration>,
-    Ref<'static, ConstantAngularAcceleration>,
-    Ref<'static, ConstantLocalLinearAcceleration>,
-    Ref<'static, ConstantLocalAngularAcceleration>,
+    &'static ConstantForce,
+    &'static ConstantTorque,
+    &'static ConstantLocalForce,
+    &'static ConstantLocalTorque,
+    &'static ConstantLinearAcceleration,
+    &'static ConstantAngularAcceleration,
+    &'static ConstantLocalLinearAcceleration,
+    &'static ConstantLocalAngularAcceleration,
 )>;
 
 pub(crate) fn apply_loads(
     mut bridge: Bridge,
     mut queries: ParamSet<(
-        Query<(&mut Loads, &Rotation, Constants)>,
+        Query<(&mut Loads, &mut BodyLink, &Rotation, Constants)>,
         Query<(Entity, &BodyLink, &mut Loads), Changed<Loads>>,
     )>,
 ) {
-    for (mut loads, rotation, constants) in &mut queries.p0() {
-        let mut changed = false;
+    for (mut loads, mut link, rotation, constants) in &mut queries.p0() {
         macro_rules! read {
             ($($index:tt)*) => {
-                [$(constants.$index.inspect(|load| changed |= load.is_changed()).map_or(Vec3::ZERO, |load| load.0)),*]
+                [$(constants.$index.map_or(Vec3::ZERO, |load| load.0)),*]
             };
         }
         let (forces, accelerations) = (read!(0 1 2 3), read!(4 5 6 7));
+        let digest =
+            super::digest(forces.iter().chain(&accelerations).flat_map(|load| load.as_ref()));
+        let changed =
+            std::mem::replace(&mut link.bypass_change_detection().constants, digest) != digest;
         let waking = if changed { Waking::Wake } else { Waking::LetSleep };
         for (kind, [linear, angular, local_linear, local_angular]) in
             [(LoadKind::Force, forces), (LoadKind::Acceleration, accelerations)]

@@ -13,6 +13,7 @@ mod joints;
 mod loads;
 mod mass;
 mod motion;
+pub(crate) mod snapshot;
 mod writeback;
 
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
@@ -32,7 +33,7 @@ use crate::error::{Aspect, Faults};
 /// Which entity is what in the engine, and what is left to do.
 ///
 /// Whatever is iterated keeps the order of insertion, so that no result depends on entity ids.
-#[derive(Resource, Default)]
+#[derive(Resource, Clone, Default)]
 pub(crate) struct Registry {
     bodies: EntityHashMap<BodyId>,
     colliders: EntityHashMap<colliders::Entry>,
@@ -59,7 +60,23 @@ pub(crate) struct Registry {
     glides: EntityIndexMap<glide::Glide>,
 }
 
+type Ids<'w, 's> =
+    Query<'w, 's, &'static crate::PhysicsId, Allow<bevy::ecs::entity_disabling::Disabled>>;
+
 impl Registry {
+    /// Orders work so that no result depends on the order of a query, which a rollback changes: what the
+    /// engine has by its ids, and what is new by its [`PhysicsId`](crate::PhysicsId) or as it came.
+    fn sort(&self, entities: &mut EntityIndexSet, ids: &Ids) {
+        entities.sort_by_cached_key(|&entity| {
+            let known = (
+                self.body(entity),
+                self.collider(entity),
+                self.joints.get(&entity).map(|joint| joint.0),
+            );
+            (known == (None, None, None), known, ids.get(entity).ok().copied())
+        });
+    }
+
     pub fn collider(&self, entity: Entity) -> Option<ColliderId> {
         self.colliders.get(&entity).map(|entry| entry.id)
     }
@@ -67,6 +84,13 @@ impl Registry {
     pub fn body(&self, entity: Entity) -> Option<BodyId> {
         self.bodies.get(&entity).copied()
     }
+}
+
+/// Stands in for some numbers where only their changing matters.
+fn digest<'a>(values: impl Iterator<Item = &'a f32>) -> u64 {
+    values.fold(1, |hash, value| {
+        (hash.rotate_left(23) ^ u64::from(value.to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    })
 }
 
 /// What the systems that change the engine share.
@@ -103,10 +127,12 @@ pub(crate) fn reconcile(
     mut joints: joints::Joints,
     masses: mass::Masses,
     hierarchy: Hierarchy,
+    ids: Ids,
 ) {
     colliders.refresh_defaults(&mut bridge);
     let mut dirty = std::mem::take(&mut bridge.registry.dirty);
     dirty.extend(&bridge.registry.dirty_trees);
+    bridge.registry.sort(&mut dirty, &ids);
     let mut refused = EntityHashSet::new();
     let mut settle =
         |bridge: &mut Bridge, bodies: &mut bodies::Bodies, entity, result: Result<(), Error>| {
@@ -121,15 +147,16 @@ pub(crate) fn reconcile(
         settle(&mut bridge, &mut bodies, entity, result);
     }
 
-    let Registry { dirty_trees, bodies: ids, nested, .. } = &mut *bridge.registry;
+    let Registry { dirty_trees, bodies: known, nested, .. } = &mut *bridge.registry;
     hierarchy.visit_below(dirty_trees.drain(..), |entity| {
         if colliders.has(entity) {
             dirty.insert(entity);
         }
-        if ids.contains_key(&entity) && hierarchy.body_above(entity).is_some() {
+        if known.contains_key(&entity) && hierarchy.body_above(entity).is_some() {
             nested.insert(entity);
         }
     });
+    bridge.registry.sort(&mut dirty, &ids);
     let mut reweighed = dirty.clone();
     for &entity in &dirty {
         // Without its own collider, a body would fall through the floor, so it is set aside too.
@@ -143,7 +170,7 @@ pub(crate) fn reconcile(
     let mended = dirty.iter().filter(|entity| !refused.contains(*entity));
     mended.for_each(|&entity| bridge.faults.clear(entity, Aspect::Solid));
 
-    joints.reconcile(&mut bridge);
+    joints.reconcile(&mut bridge, &ids);
     bridge.engine.apply_edits();
     reweighed.iter().for_each(|&entity| bodies.finish(&mut bridge, entity));
 }

@@ -11,15 +11,26 @@ use crate::prelude::*;
 
 /// A body's place in the engine, and its components as physics last saw or wrote them. Bevy marks
 /// physics' own writes as changes too, so the game's are found by comparing.
-#[derive(Component)]
+#[derive(Component, Clone, Reflect)]
 #[component(clone_behavior = Ignore)]
+#[reflect(opaque, Clone)]
+#[cfg_attr(
+    feature = "serialize",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(default),
+    reflect(Serialize, Deserialize)
+)]
 pub(crate) struct BodyLink {
     /// Absent while the body is set aside.
     pub id: Option<BodyId>,
     pub(super) position: Position,
     pub(super) rotation: Rotation,
-    pub(super) velocity: Velocity,
+    linear: Vec3,
+    angular: Vec3,
     pub(super) transform: Option<Transform>,
+    /// Digests of where its parent lay when `transform` was noted, and of its constant loads.
+    pub(super) outer: u64,
+    pub(super) constants: u64,
     stretch: Mat3,
     pub(super) asleep: bool,
     /// Whether it is on its way to where the game put its `Transform`.
@@ -34,7 +45,10 @@ impl Default for BodyLink {
             id: None,
             position,
             rotation,
-            velocity: Velocity::ZERO,
+            linear: Vec3::ZERO,
+            angular: Vec3::ZERO,
+            outer: 0,
+            constants: 0,
             transform: None,
             stretch: Mat3::ZERO,
             asleep: false,
@@ -75,7 +89,15 @@ impl BodyLink {
 
     /// What the engine has as its velocity, unless it glides.
     pub(super) fn own_velocity(&self) -> Velocity {
-        if self.custom_integration { Velocity::ZERO } else { self.velocity }
+        if self.custom_integration {
+            Velocity::ZERO
+        } else {
+            Velocity { linear: self.linear, angular: self.angular }
+        }
+    }
+
+    pub(super) fn note_velocity(&mut self, velocity: Velocity) {
+        (self.linear, self.angular) = (velocity.linear, velocity.angular);
     }
 
     pub(super) fn pose(&self) -> Pose {
@@ -123,8 +145,7 @@ pub(crate) fn track_motion(
             bridge.registry.moved.push(entity);
         }
         let velocity = Velocity { linear: linear.0, angular: angular.0 };
-        let pushed =
-            !same(linear.0, link.velocity.linear) || !same(angular.0, link.velocity.angular);
+        let pushed = !same(linear.0, link.linear) || !same(angular.0, link.angular);
         let may_glide = || {
             !(placed || turned || time.is_paused())
                 && (velocity == Velocity::ZERO || link.custom_integration)
@@ -138,6 +159,7 @@ pub(crate) fn track_motion(
         let mut edited = interrupted;
         if !link.has_seen(transform) {
             let (old, world) = (link.transform.replace(*transform), hierarchy.in_world(entity));
+            link.outer = hierarchy.outer(entity);
             if let Some(glide) = bridge.registry.glides.get_mut(&entity).filter(|_| may_glide) {
                 glide.head_for(world.pose);
                 link.gliding = true;
@@ -159,7 +181,8 @@ pub(crate) fn track_motion(
         if !(teleported || pushed || edited) {
             continue;
         }
-        (link.position, link.rotation, link.velocity) = (*position, *rotation, velocity);
+        (link.position, link.rotation) = (*position, *rotation);
+        link.note_velocity(velocity);
         let Some(id) = link.id else {
             bridge.registry.dirty.insert(entity);
             continue;

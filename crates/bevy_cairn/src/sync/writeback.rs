@@ -7,13 +7,11 @@ use cairn_physics::{BodyKind, ColliderRef, Error, Velocity};
 
 use super::hierarchy::{Parents, Placement, lineage};
 use super::{BodyLink, Bridge, Registry};
-use crate::budget::Frame;
 use crate::engine::{Engine, entity};
 use crate::prelude::*;
 
 pub(crate) fn write_bodies(
     mut bridge: Bridge,
-    mut frame: ResMut<Frame>,
     mut bodies: Query<(
         &mut BodyLink,
         &mut Position,
@@ -23,7 +21,6 @@ pub(crate) fn write_bodies(
     )>,
     mut commands: Commands,
 ) {
-    frame.note_engine_done();
     for body in bridge.engine.moved_bodies().iter().filter_map(|&id| bridge.engine.body(id)) {
         let Some(entity) = entity(body.desc().user_data) else { continue };
         let Ok((mut link, mut position, mut rotation, mut linear, mut angular)) =
@@ -36,8 +33,8 @@ pub(crate) fn write_bodies(
         (*position, *rotation) = (link.position, link.rotation);
         // A kinematic body without a velocity of its own has its `Transform` from the game.
         if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
-            link.velocity = body.velocity();
-            (linear.0, angular.0) = (link.velocity.linear, link.velocity.angular);
+            link.note_velocity(body.velocity());
+            Velocity { linear: linear.0, angular: angular.0 } = body.velocity();
             bridge.registry.moved.push(entity);
         }
         match (std::mem::replace(&mut link.asleep, body.is_asleep()), link.asleep) {
@@ -135,7 +132,7 @@ pub(crate) fn write_transforms(
 
     let mut write = |entity: Entity, nested: Option<&mut Vec<Entity>>| {
         let Ok((mut link, parent)) = bodies.get_mut(entity) else { return };
-        let mut pose = link.pose();
+        let (mut pose, mut digest) = (link.pose(), 0);
         match (parent, nested) {
             _ if link.id.is_none() => return,
             (Some(_), Some(nested)) => return nested.push(entity),
@@ -144,7 +141,7 @@ pub(crate) fn write_transforms(
                 let outer = Placement::of(
                     above.map(|entity| transforms.get(entity).copied().unwrap_or_default()),
                 );
-                pose = outer.pose.inverse() * pose;
+                (pose, digest) = (outer.pose.inverse() * pose, outer.digest());
                 pose.position = Mat3A::from(outer.stretch.inverse()) * pose.position;
             }
             (None, _) => {}
@@ -154,7 +151,8 @@ pub(crate) fn write_transforms(
             transforms.get_mut(entity).ok().filter(|transform| link.has_seen(transform))
         {
             (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
-            link.bypass_change_detection().transform = Some(*transform);
+            let link = link.bypass_change_detection();
+            (link.transform, link.outer) = (Some(*transform), digest);
         }
     };
 

@@ -66,6 +66,8 @@ pub struct BodyDesc {
     pub linear_sleep_threshold: f32,
     /// The body may sleep below this speed in rad/s.
     pub angular_sleep_threshold: f32,
+    /// A body is not moved by contacts with dynamic bodies of lower dominance.
+    pub dominance: i8,
     /// Islands with a higher priority are refined first, and may cost more.
     pub priority: u8,
     /// Yours to use. The engine only hands it back.
@@ -95,6 +97,7 @@ impl BodyDesc {
             locked_rotation: BVec3::FALSE,
             linear_sleep_threshold: 0.15,
             angular_sleep_threshold: 0.15,
+            dominance: 0,
             priority: 0,
             user_data: 0,
         }

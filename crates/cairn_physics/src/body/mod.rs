@@ -17,6 +17,7 @@ use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct BodyId(pub(crate) Handle);
 
 #[derive(Clone, Debug, Default)]
@@ -63,7 +64,7 @@ const CREEP: f32 = 5e-5;
 pub(crate) struct Rest {
     pub time: f32,
     /// The body's speed when that time began, as a share of its threshold.
-    start: f32,
+    pub start: f32,
 }
 
 impl Body {

@@ -54,7 +54,13 @@ impl BroadPhase {
         self.moved.insert(slot);
     }
 
-    /// The pieces that wait to be looked up.
+    /// The pieces to look up in the next step.
+    #[cfg(feature = "serialize")]
+    pub fn moved(&mut self) -> &mut SlotSet<Piece> {
+        &mut self.moved
+    }
+
+    /// How many pieces wait to be looked up.
     pub fn backlog(&self) -> usize {
         self.moved.len()
     }
@@ -73,6 +79,7 @@ impl BroadPhase {
         found.resize_with(found.len().max(self.list.len().div_ceil(BLOCK)), Vec::new);
         team.for_each(self.list.chunks(BLOCK).zip(&mut found), |(slots, found)| {
             for &slot in slots {
+                let start = found.len();
                 self.neighbours(&pieces[slot], |other| {
                     // Of two moved pieces, the later one reports the pair.
                     let mine = other.index() < slot.index() || !self.moved.contains(other);
@@ -87,6 +94,8 @@ impl BroadPhase {
                         }
                     }
                 });
+                // So that no result depends on the shape of the trees, which a stored world leaves out.
+                found[start..].sort_unstable_by_key(|pair| pair[0].index() + pair[1].index());
             }
         });
         self.found = found;

@@ -92,6 +92,11 @@ impl Touches {
         }
     }
 
+    pub fn sides_mut(&mut self) -> impl Iterator<Item = &mut ContactSide> {
+        let of_events = self.events.iter_mut().flat_map(|event| &mut event.sides);
+        self.by_colliders.values_mut().flat_map(|touch| &mut touch.sides).chain(of_events)
+    }
+
     /// Replaces `events` with those since the last call.
     pub fn publish(&mut self) {
         self.events.clear();
@@ -106,5 +111,52 @@ impl Touches {
                 self.by_colliders.remove(&key);
             }
         }
+    }
+}
+
+/// [`Touches`] as they are stored.
+#[cfg(feature = "serialize")]
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct TouchesV1 {
+    touching: Vec<(Slot<Pair>, Key)>,
+    /// With the user data of each collider and body, and whether the start was reported.
+    contacts: Vec<(Key, [[u64; 2]; 2], bool)>,
+    changed: Vec<Key>,
+}
+
+#[cfg(feature = "serialize")]
+impl Touches {
+    pub fn store(&self) -> TouchesV1 {
+        let data = |touch: &Touch| touch.sides.map(|side| [side.collider_data, side.body_data]);
+        let mut stored = TouchesV1 {
+            touching: self.touching.iter().map(|(&pair, &key)| (pair, key)).collect(),
+            contacts: self
+                .by_colliders
+                .iter()
+                .map(|(&key, touch)| (key, data(touch), touch.announced))
+                .collect(),
+            changed: self.changed.clone(),
+        };
+        stored.touching.sort_by_key(|(pair, _)| pair.index());
+        stored.contacts.sort_unstable();
+        stored
+    }
+
+    pub fn load(TouchesV1 { touching, contacts, changed }: TouchesV1) -> Option<Self> {
+        let touch = |(key, data, announced): (Key, [[u64; 2]; 2], bool)| {
+            let sides = [0, 1].map(|i| ContactSide {
+                collider: key[i],
+                collider_data: data[i][0],
+                body_data: data[i][1],
+            });
+            (key, Touch { sides, pairs: 0, announced })
+        };
+        let (touching, by_colliders) =
+            (touching.into_iter().collect(), contacts.into_iter().map(touch).collect());
+        let mut touches = Self { touching, by_colliders, changed, events: Vec::new() };
+        for key in touches.touching.values() {
+            touches.by_colliders.get_mut(key)?.pairs += 1;
+        }
+        Some(touches)
     }
 }

@@ -25,3 +25,5 @@ pub(crate) use narrow_phase::{Change, NarrowPhase, Sources};
 pub(crate) use pairs::{Nature, Pair, Pairs};
 pub(crate) use piece::{Followed, Horizon, Piece};
 pub use probe::{Hit, Probe};
+#[cfg(feature = "serialize")]
+pub(crate) use {events::TouchesV1, pairs::stored::PairV1};

@@ -44,14 +44,21 @@ pub(crate) struct Sources<'a> {
     pub horizon: Horizon,
 }
 
-#[derive(Clone, Debug, Default)]
+/// Working memory.
+#[derive(Debug, Default)]
 pub(crate) struct NarrowPhase {
     /// One for each block of pairs, so that no order depends on threads.
     blocks: Vec<Block>,
     earlier: Vec<Manifold>,
 }
 
-#[derive(Clone, Debug, Default)]
+impl Clone for NarrowPhase {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+#[derive(Debug, Default)]
 struct Block {
     changes: Vec<(Slot<Pair>, Change)>,
     /// The mesh pairs that were examined, each with the number of its `patches`. They may need more

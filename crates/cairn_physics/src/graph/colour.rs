@@ -40,6 +40,17 @@ impl Graph {
         colour
     }
 
+    /// Gives a link the colour with this index, if both its bodies have it free.
+    #[cfg(feature = "serialize")]
+    pub(super) fn claim_colour(&mut self, bodies: [Slot<Body>; 2], index: u8) -> Option<Colour> {
+        let colour = Some(Colour(index)).filter(|colour| colour.index() < Colour::COUNT)?;
+        for body in self.dynamic_ends(bodies) {
+            let palette = &mut self.nodes[body.index()].palette.0;
+            (*palette & colour.bit() == 0).then(|| *palette |= colour.bit())?;
+        }
+        Some(colour)
+    }
+
     pub(super) fn release_colour(&mut self, link: &Link) {
         for body in link.bodies {
             self.nodes[body.index()].palette.0 &= !link.colour.bit();

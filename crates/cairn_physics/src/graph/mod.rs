@@ -6,6 +6,8 @@
 
 mod colour;
 mod split;
+#[cfg(feature = "serialize")]
+pub(crate) mod stored;
 
 pub(crate) use colour::Colour;
 use colour::Palette;
@@ -52,6 +54,7 @@ pub(crate) struct Link {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Node {
     pub kind: BodyKind,
+    pub dominance: i8,
     /// A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
     /// The body's index in its island.
@@ -110,6 +113,10 @@ impl Graph {
     #[inline]
     pub fn node(&self, body: Slot<Body>) -> &Node {
         &self.nodes[body.index()]
+    }
+
+    pub fn set_dominance(&mut self, body: Slot<Body>, dominance: i8) {
+        self.nodes[body.index()].dominance = dominance;
     }
 
     pub fn is_awake(&self, body: Slot<Body>) -> bool {

@@ -15,6 +15,7 @@ use crate::pool::{Handle, Pool, Slot};
 
 /// Names a joint of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct JointId(pub(crate) Handle);
 
 /// What a joint did in the last step in which it was awake, and how it lies now.

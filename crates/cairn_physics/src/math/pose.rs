@@ -7,6 +7,7 @@ use crate::limits::MAX_COORDINATE;
 
 /// A position and a rotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pose {
     /// Where the local origin lies.
     pub position: Vec3A,

@@ -1,3 +1,6 @@
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
 /// A source of helper threads. Results do not depend on it, only speed does.
 pub trait Executor: Send + Sync {
     /// The most threads that a stage should use, the caller's included.
@@ -8,6 +11,17 @@ pub trait Executor: Send + Sync {
     /// `help` returns only after `lead` has, so it must not run on this thread before `lead`. It
     /// may start late or never. A panic in either should reach the caller.
     fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync));
+
+    /// The time since any fixed moment. It only goes into [`StepStats`](crate::StepStats). By default it
+    /// is the system's, or zero where the standard library has none.
+    fn now(&self) -> Duration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+            Duration::ZERO
+        } else {
+            START.elapsed()
+        }
+    }
 }
 
 /// An [`Executor`] that uses this many threads in all, and starts its helpers anew for each stage.
@@ -27,5 +41,11 @@ impl Executor for ScopedThreads {
             }
             lead();
         });
+    }
+}
+
+impl dyn Executor + '_ {
+    pub(crate) fn since(&self, start: Duration) -> Duration {
+        self.now().saturating_sub(start)
     }
 }

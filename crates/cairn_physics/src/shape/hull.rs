@@ -8,6 +8,8 @@ use super::{Edge, MassProperties, Plane, Polyhedron};
 #[derive(Debug, PartialEq)]
 pub(crate) struct Hull {
     pub vertices: Vec<Vec3A>,
+    /// What it was built from, from which it can be built again bit for bit.
+    pub(super) corners: Vec<Vec3A>,
     /// The vertices again, four at a time as x, y and z, for the search of a support point.
     pub(super) packed: Vec<[Vec4; 3]>,
     pub(super) planes: Vec<Plane>,

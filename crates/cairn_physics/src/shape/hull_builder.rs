@@ -26,16 +26,27 @@ pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
 
 /// For clouds whose size something else has bounded.
 pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
+    let (mut center, mut hull) = from_corners(points)?;
+    if hull.vertices.len() < points.len() {
+        // Once more from its corners alone, so that it need not keep the whole cloud.
+        let corners: Vec<_> = hull.vertices.iter().map(|&vertex| vertex + center).collect();
+        (center, hull) = from_corners(&corners)?;
+    }
+    Part::convex(Pose::at(center), Convex::Hull(Arc::new(hull)))
+}
+
+/// The centroid of the hull, and the hull around it.
+pub(super) fn from_corners(points: &[Vec3A]) -> Result<(Vec3A, Hull), Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     // On rare clouds with many coplanar points parry's hull is not convex. Seen from another angle, it is.
     let angles = (0..8)
         .map(|i| Quat::from_xyzw(0.3 * i as f32, 0.2 * i as f32, 0.1 * i as f32, 1.0).normalize());
     let (center, hull) =
         angles.filter_map(|angle| attempt(points, angle)).next().ok_or(Error::FlatHull)?;
-    Part::convex(Pose::at(center), Convex::Hull(Arc::new(hull)))
+    Ok((center, Hull { corners: points.to_vec(), ..hull }))
 }
 
-/// The hull's centroid, and the hull around it, if it came out convex.
+/// The same from one angle, if it came out convex.
 fn attempt(points: &[Vec3A], angle: Quat) -> Option<(Vec3A, Hull)> {
     let (mut vertices, triangles) = triangulate(points, angle)?;
     let mass = MassProperties::of_mesh(&vertices, &triangles);
@@ -160,6 +171,7 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
         half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.max(vertex.abs())),
+        corners: Vec::new(),
         outer_radius,
         vertices,
         planes,

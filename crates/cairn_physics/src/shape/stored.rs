@@ -5,7 +5,7 @@
 use glam::{Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Convex, Geometry, Part, Shape};
+use super::{Convex, Geometry, Part, Shape, hull_builder};
 use crate::error::Error;
 use crate::math::Pose;
 
@@ -44,6 +44,7 @@ enum FormV1 {
         lengths: Vec3,
     },
     HalfSpace,
+    /// It lies with its centroid at the part's position.
     Hull {
         points: Vec<Vec3>,
     },
@@ -71,7 +72,7 @@ impl From<&Part> for PartV1 {
                 }
                 Convex::Cuboid(cuboid) => FormV1::Cuboid { lengths: (2.0 * cuboid.half).into() },
                 Convex::HalfSpace => FormV1::HalfSpace,
-                Convex::Hull(ref hull) => FormV1::Hull { points: narrow(&hull.vertices) },
+                Convex::Hull(ref hull) => FormV1::Hull { points: narrow(&hull.corners) },
                 Convex::Triangle(triangle) => FormV1::Mesh {
                     vertices: narrow(&triangle.corners()),
                     triangles: vec![[0, 1, 2]],
@@ -105,7 +106,12 @@ impl Stored {
                 FormV1::Cone { radius, height } => Shape::cone(radius, height),
                 FormV1::Cuboid { lengths } => Shape::cuboid(lengths),
                 FormV1::HalfSpace => Shape::half_space(Vec3::Y),
-                FormV1::Hull { points } => Shape::convex_hull(&points),
+                FormV1::Hull { points } => {
+                    let (_, hull) = hull_builder::from_corners(
+                        &points.into_iter().map(Into::into).collect::<Vec<_>>(),
+                    )?;
+                    Shape::single(Pose::IDENTITY, Convex::Hull(hull.into()))
+                }
                 FormV1::Mesh { vertices, triangles } => Shape::trimesh(&vertices, &triangles),
             };
             Ok((Pose::new(position, rotation), shape?))

@@ -67,7 +67,7 @@ pub(super) struct Stage {
 #[derive(Debug, Default)]
 pub(super) struct Layout {
     /// The body in each row. Row 0 is the ground; the bodies of the islands follow; and then comes a
-    /// private copy for each link's end that moves, or has a joint, without being dynamic.
+    /// private copy for each link's end that moves, or has a joint, and that the link cannot move.
     bodies: Vec<Slot<Body>>,
     owned: Range<usize>,
     lanes: [Vec<Lanes>; KERNELS],
@@ -123,12 +123,16 @@ impl Layout {
                 }
                 (lanes.slots[lane], lanes.islands[lane], lanes.count) =
                     (slot, index as u32, lane + 1);
+                let nodes = link.bodies.map(|body| graph.node(body));
                 for (side, body) in link.bodies.into_iter().enumerate() {
-                    let node = graph.node(body);
+                    let (node, other) = (nodes[side], nodes[1 - side]);
+                    let dominates = node.dominance > other.dominance
+                        && other.kind == BodyKind::Dynamic
+                        && !needs_pose;
                     lanes.rows[side][lane] = match node.kind {
-                        BodyKind::Dynamic => first_row + node.seat,
+                        BodyKind::Dynamic if !dominates => first_row + node.seat,
                         BodyKind::Static if !needs_pose => 0,
-                        BodyKind::Static | BodyKind::Kinematic => {
+                        _ => {
                             self.bodies.push(body);
                             self.bodies.len() as u32 - 1
                         }

@@ -2,7 +2,7 @@
 //!
 //! Every awake island gets the sweep, a fixed count of projected Gauss-Seidel passes. Islands that
 //! it leaves with too large an error then take the same step again, by Newton's method or with more
-//! substeps, as far as the work and the time allow.
+//! substeps, as far as the work allows.
 //!
 //! Under [`Settings::paper`], every island instead takes the step as the papers do.
 
@@ -21,23 +21,20 @@ mod substep;
 mod system;
 mod work;
 
-use batch::Batch;
-pub(crate) use commit::Target;
-use kernels::Kernels;
-use record::Recorder;
-use refine::Refiner;
-use substep::Substep;
-use web_time::Instant;
-
-use crate::allowance::Deadline;
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::{Graph, Kernel};
 use crate::joint::Joint;
 use crate::parallel::{Executor, Team};
 use crate::pool::Pool;
-use crate::tuning::{BATCH_SIZE, FLOOR_SUBSTEPS, ITEMS_PER_THREAD};
+use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD};
 use crate::{Method, Settings, StepStats};
+use batch::Batch;
+pub(crate) use commit::Target;
+use kernels::Kernels;
+use record::Recorder;
+use refine::Refiner;
+use substep::Substep;
 
 /// What the solver reads.
 pub(crate) struct Scene<'a> {
@@ -47,11 +44,10 @@ pub(crate) struct Scene<'a> {
     pub graph: &'a Graph,
     pub settings: &'a Settings,
     pub executor: &'a dyn Executor,
-    pub deadline: Deadline,
     pub dt: f32,
 }
 
-/// Working memory. No result depends on what it holds from earlier steps, unless the clock is read.
+/// Working memory. No result depends on what it holds from earlier steps.
 #[derive(Default)]
 pub(crate) struct Solver {
     /// Those of the batches.
@@ -61,14 +57,12 @@ pub(crate) struct Solver {
     used: usize,
     substep: Substep,
     refiner: Refiner,
-    /// The seconds that a substep took for each body and link, in the last step.
-    pace: f32,
     pub recorder: Recorder,
 }
 
 impl Clone for Solver {
     fn clone(&self) -> Self {
-        Self { pace: self.pace, recorder: self.recorder.clone(), ..Self::default() }
+        Self { recorder: self.recorder.clone(), ..Self::default() }
     }
 }
 
@@ -79,15 +73,7 @@ impl Solver {
             (self.batches, self.refiner) = Default::default();
         }
         self.fill_batches(scene.graph, kernels);
-        let wanted = if scene.settings.paper.is_some() { 1 } else { scene.settings.substeps };
-        let count = match scene.deadline.strict {
-            true => affordable_substeps(
-                wanted,
-                scene.deadline.remaining(),
-                self.pace * self.size() as f32,
-            ),
-            false => wanted,
-        };
+        let count = if scene.settings.paper.is_some() { 1 } else { scene.settings.substeps };
         let substep = match &scene.settings.paper {
             None => Substep::new(scene.settings, scene.dt, count),
             Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
@@ -100,20 +86,18 @@ impl Solver {
         };
         let contacts = |batch| Kernel::CONTACTS.map(|kernel| lanes(batch, kernel)).into_iter();
         stats.active_contacts = self.batches[..self.used].iter().flat_map(contacts).sum();
-        (stats.substeps, stats.cut_substeps) = (count, wanted - count);
+        stats.substeps = count;
         stats.sweeps = if scene.settings.paper.is_some() { 0 } else { substep.sweeps() };
         stats.simd_level = scene.settings.max_simd_level.available();
     }
 
     pub fn solve(&mut self, scene: &Scene, stats: &mut StepStats) {
-        let start = Instant::now();
+        let start = scene.executor.now();
         self.for_each_batch(scene, |batch, team| match &scene.settings.paper {
             None => batch.solve_by_sweeps(team, scene),
             Some(paper) => batch.solve_as_printed(team, scene, paper),
         });
-        stats.times.solve = start.elapsed();
-        self.pace = stats.times.solve.as_secs_f32()
-            / (self.size().max(1) as f32 * self.substep.count as f32);
+        stats.times.solve = scene.executor.since(start);
 
         let batches = &self.batches[..self.used];
         stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
@@ -127,7 +111,7 @@ impl Solver {
                 (0..measured.unwrap_or(stats.sweeps as usize)).map(worst).collect();
         }
         self.refiner.run(scene, batches, self.substep, stats);
-        stats.times.refine = start.elapsed() - stats.times.solve;
+        stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
         self.recorder.run(scene, &mut self.batches[..self.used], &mut self.refiner);
     }
 
@@ -191,12 +175,6 @@ impl Solver {
             batches.iter_mut().filter(|batch| is_large(batch)).for_each(|batch| work(batch, team));
         });
     }
-}
-
-/// The substeps that fit in the time that remains, when each takes `cost`. Assembly counts as one.
-fn affordable_substeps(wanted: u32, remaining: f32, cost: f32) -> u32 {
-    let fit = if remaining > 0.0 { remaining / cost - 1.0 } else { 0.0 };
-    (fit as u32).max(FLOOR_SUBSTEPS).min(wanted)
 }
 
 #[cfg(test)]

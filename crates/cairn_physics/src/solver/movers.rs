@@ -57,7 +57,7 @@ pub(super) enum Kick {
 }
 
 impl Mover {
-    fn new(slot: Slot<Body>, body: &Body, mobility: &Mobility, substep: &Substep) -> Self {
+    fn new(slot: Slot<Body>, body: &Body, mobility: Option<&Mobility>, substep: &Substep) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
         let mut mover = Self {
             initial: velocity,
@@ -70,7 +70,7 @@ impl Mover {
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
             ..Self::default()
         };
-        if body.is_dynamic() {
+        if let Some(mobility) = mobility {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
             mover.half_kick = (mobility.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
@@ -159,17 +159,18 @@ impl Movers {
             .zip(mobilities.chunks_mut(BLOCK))
             .zip(self.velocities.chunks_mut(BLOCK));
         team.for_each(
-            tables.zip(slots.chunks(BLOCK)),
-            |(((rows, mobilities), velocities), slots)| {
+            tables.zip(slots.chunks(BLOCK)).enumerate(),
+            |(block, (((rows, mobilities), velocities), slots))| {
                 for (i, &slot) in slots.iter().enumerate() {
                     let body = &bodies[slot];
-                    mobilities[i] = body.mobility();
+                    let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
+                    mobilities[i] = if free { body.mobility() } else { Mobility::default() };
                     if substep.tension == Tension::Steadied && body.tautness > 0.0 {
                         mobilities[i] =
                             mobilities[i].steadied(body.tautness * substep.h * substep.h);
                     }
                     velocities[i] = body.motion();
-                    rows[i] = Mover::new(slot, body, &mobilities[i], substep);
+                    rows[i] = Mover::new(slot, body, free.then_some(&mobilities[i]), substep);
                 }
             },
         );

@@ -1,7 +1,6 @@
 //! Takes the step again for the islands that the plan names, and keeps the better result.
 
-use web_time::Instant;
-
+use super::Scene;
 use super::batch::Batch;
 use super::commit::Target;
 use super::kernels::Kernels;
@@ -10,7 +9,6 @@ use super::newton::{Failure, Newton, Pattern};
 use super::plan::{Order, Planner};
 use super::substep::Substep;
 use super::system::System;
-use super::{Scene, work};
 use crate::graph::{Graph, Island};
 use crate::parallel::Team;
 use crate::pool::SlotSet;
@@ -30,7 +28,7 @@ struct Job {
     batch: Batch,
     newton: Newton,
     system: System,
-    /// Absent if the clock cut the job.
+    /// Absent until it first runs.
     report: Option<Refinement>,
     /// The error that the sweep would come to under the load that was found.
     strain: f32,
@@ -50,17 +48,9 @@ impl Refiner {
             self.jobs.push(Job { batch, newton, system, report: None, strain: 0.0 });
         }
 
-        // The sweep that was just run tells how long a unit of work takes on this machine today.
-        let islands = batches.iter().flat_map(|batch| &batch.islands);
-        let swept: u32 =
-            islands.map(|&island| work::of_substep(&scene.graph.islands[island])).sum();
-        let pace = stats.times.solve.as_secs_f32()
-            / (swept as f32 * base.count as f32 + BATCH_SIZE as f32);
         let attempt = |job: &mut Job, order: &Order, team: Team| {
-            let fits = order.work as f32 * pace < scene.deadline.remaining();
-            job.report = fits
-                .then(|| job.run(team, scene, order, base, patterns.get(&order.candidate.island)))
-                .flatten();
+            job.report =
+                Some(job.run(team, scene, order, base, patterns.get(&order.candidate.island)));
         };
         let is_shared = |order: &Order| {
             order.method == Method::Substeps
@@ -81,7 +71,6 @@ impl Refiner {
 
         for (job, order) in self.jobs.iter().zip(orders) {
             stats.refined.extend(job.report);
-            stats.cut_islands += usize::from(job.report.is_none());
             if job.report.is_some_and(|report| report.kept) {
                 self.replaced.insert(order.candidate.island);
             }
@@ -117,8 +106,8 @@ impl Job {
         order: &Order,
         base: Substep,
         pattern: Option<&Pattern>,
-    ) -> Option<Refinement> {
-        let start = Instant::now();
+    ) -> Refinement {
+        let start = scene.executor.now();
         let (island, error_before) = (order.candidate.island, order.candidate.error);
         self.batch.islands.clear();
         self.batch.islands.push(island);
@@ -138,14 +127,8 @@ impl Job {
 
         if let (Method::Newton, Some(pattern)) = (order.method, pattern) {
             self.batch.assemble(team, scene, base.for_newton(order.substeps));
-            self.newton.begin(
-                pattern,
-                order.grant / order.iteration_work,
-                order.substeps,
-                scene.deadline,
-            );
+            self.newton.begin(pattern, order.grant / order.iteration_work, order.substeps);
             match self.batch.solve_by_newton(scene, &mut self.newton, &mut self.system) {
-                Err(Failure::OutOfTime) => return None,
                 Err(Failure::Indefinite | Failure::Unsettled) => {}
                 Ok(()) => {
                     report.error_after = self.batch.errors[0];
@@ -169,7 +152,7 @@ impl Job {
             let factor = order.substeps as f32 / base.count as f32;
             self.strain = report.error_after * factor * factor / STRAIN_MARGIN;
         }
-        report.time = start.elapsed();
-        Some(report)
+        report.time = scene.executor.since(start);
+        report
     }
 }

@@ -60,7 +60,7 @@ fn random_island(seed: u64) -> World {
             )
             .unwrap();
     }
-    world.begin_step(DT, Allowance::Unlimited).unwrap();
+    world.begin_step(DT).unwrap();
     world.find_pairs();
     world.find_contacts();
     world
@@ -161,7 +161,7 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
     // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
     let (mut shifted, mut velocities) = (system.clone(), batch.movers.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
-        newton.begin(&pattern, u32::MAX, 1, Deadline::default());
+        newton.begin(&pattern, u32::MAX, 1);
         newton.next_substep();
         newton.solve(&shifted, &batch.movers.state, batch.layout.owned(), DT).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
@@ -191,12 +191,4 @@ fn newton_agrees_with_the_reference_under_coulombs_law() {
 #[test]
 fn newton_agrees_with_the_reference_on_the_convex_problem() {
     assert_agrees(0.03, |scene| newton_against_reference(scene, FrictionLaw::Convex));
-}
-
-#[test]
-fn a_strict_deadline_takes_substeps_away_down_to_the_floor() {
-    let substeps = |remaining| affordable_substeps(8, remaining, 1.0);
-    assert_eq!([100.0, 9.0, 6.5, 2.0, 0.0].map(substeps), [8, 8, 5, 2, 2]);
-    assert_eq!(affordable_substeps(1, 0.0, 1.0), 1);
-    assert_eq!(affordable_substeps(4, 1.0, 0.0), 4);
 }

@@ -238,11 +238,22 @@ impl World {
             return;
         }
         self.reweigh.remove(slot);
-        if self.bodies[slot].desc.kind != BodyKind::Static {
-            self.bodies[slot].inertia = self.inertia_of(slot);
-        }
+        self.measure_body(slot);
+        self.graph.set_dominance(slot, self.bodies[slot].desc.dominance);
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
+        // Manifolds hold arms from the centre of mass.
+        self.mark_moved(slot);
+        for index in 0..self.bodies[slot].joints.len() {
+            self.measure_joint(self.bodies[slot].joints[index]);
+        }
+    }
+
+    /// Finds all that follows from a body's description and colliders.
+    pub(super) fn measure_body(&mut self, slot: Slot<Body>) {
+        let fixed = self.bodies[slot].desc.kind == BodyKind::Static;
+        self.bodies[slot].inertia = if fixed { Inertia::default() } else { self.inertia_of(slot) };
+        let body = &mut self.bodies[slot];
         let (mut size, mut roundness) = (None, Roundness::None);
         let pieces =
             || body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
@@ -267,11 +278,6 @@ impl World {
         }
         body.size = size.unwrap_or(1.0);
         body.roundness = roundness;
-        // Manifolds hold arms from the centre of mass.
-        self.mark_moved(slot);
-        for index in 0..self.bodies[slot].joints.len() {
-            self.measure_joint(self.bodies[slot].joints[index]);
-        }
     }
 
     /// Notes that a body's velocity changed.

@@ -2,10 +2,10 @@
 
 use super::World;
 use crate::collider::Collider;
-use crate::collision::{Pair, Piece};
+use crate::collision::{Nature, Pair, Piece};
 use crate::graph::Constraint;
 use crate::pool::Slot;
-use crate::{BodyId, BodyKind, BodyRef, ColliderDesc, ColliderId, Error, Pose, Role};
+use crate::{BodyId, BodyKind, BodyRef, ColliderDesc, ColliderId, Error, Pose};
 
 /// A collider as it is now.
 #[derive(Clone, Copy)]
@@ -114,29 +114,33 @@ impl World {
     }
 
     pub(super) fn add_pieces(&mut self, slot: Slot<Collider>) {
-        let Collider { desc, body, pieces } = &mut self.colliders[slot];
-        let (body, awake) = (*body, self.graph.is_awake(*body));
-        for (part, child) in desc.shape.parts().iter().zip(0..).filter(|_| desc.role != Role::Inert)
-        {
-            let piece = self.pieces.insert(Piece {
-                geometry: part.geometry.clone(),
-                child,
-                skin: desc.margin,
-                role: desc.role,
-                seamed: true,
-                local: desc.pose * part.pose,
-                layers: desc.layers,
-                kind: self.bodies[body].desc.kind,
-                collider: slot,
-                body,
-                ..Piece::default()
-            });
-            pieces.push(piece);
+        let awake = self.graph.is_awake(self.colliders[slot].body);
+        for child in 0..self.colliders[slot].piece_count() {
+            let piece = self.pieces.insert(self.new_piece(slot, child));
+            self.colliders[slot].pieces.push(piece);
             if awake {
                 self.awake_pieces.insert(piece);
             }
         }
         self.mark_collider(slot);
+    }
+
+    pub(super) fn new_piece(&self, collider: Slot<Collider>, child: usize) -> Piece {
+        let Collider { desc, body, .. } = &self.colliders[collider];
+        let part = &desc.shape.parts()[child];
+        Piece {
+            geometry: part.geometry.clone(),
+            child: child as u32,
+            skin: desc.margin,
+            role: desc.role,
+            seamed: true,
+            local: desc.pose * part.pose,
+            layers: desc.layers,
+            kind: self.bodies[*body].desc.kind,
+            collider,
+            body: *body,
+            ..Piece::default()
+        }
     }
 
     pub(super) fn drop_pieces(&mut self, slot: Slot<Collider>) {
@@ -150,6 +154,28 @@ impl World {
             self.broad_phase.remove(piece, &self.pieces.remove(piece));
         }
         self.mark_collider(slot);
+    }
+
+    pub(super) fn new_pair(&self, pieces: [Slot<Piece>; 2]) -> Pair {
+        let [a, b] = pieces.map(|piece| &self.pieces[piece]);
+        let [first, second] = [a, b].map(|piece| &self.colliders[piece.collider].desc);
+        let nature = match a.is_solid() && b.is_solid() {
+            false => Nature::Sensor { inside: false, muted: false },
+            true if a.is_mesh() || b.is_mesh() => Nature::Mesh,
+            true => Nature::Convex,
+        };
+        let (reviewed, timed) =
+            (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
+        Pair { pieces, nature, reviewed, timed, ..Pair::default() }
+    }
+
+    /// Whether a pair is looked at after each solve.
+    pub(super) fn reports(&self, pair: &Pair) -> bool {
+        let has_events =
+            |&piece: &Slot<Piece>| self.colliders[self.pieces[piece].collider].desc.events;
+        matches!(pair.nature, Nature::Sensor { .. })
+            || pair.timed
+            || pair.pieces.iter().any(has_events)
     }
 
     pub(super) fn drop_pair(&mut self, pair: Slot<Pair>) {

@@ -12,6 +12,7 @@ use crate::{BodyId, Error};
 
 /// Whether a force or an impulse keeps its body awake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum Waking {
     /// It wakes the body, and keeps it from falling asleep.
     Wake,

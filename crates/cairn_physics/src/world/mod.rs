@@ -12,7 +12,10 @@ mod query;
 mod reports;
 mod review;
 mod sleep;
+mod snapshot;
 mod step;
+#[cfg(feature = "serialize")]
+mod stored;
 
 use std::sync::Arc;
 
@@ -23,7 +26,6 @@ pub use loads::Waking;
 pub use reports::Impact;
 use rustc_hash::FxHashMap;
 
-use crate::allowance::Deadline;
 use crate::body::Body;
 use crate::collider::Collider;
 use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
@@ -70,7 +72,8 @@ pub struct World {
     narrow_phase: NarrowPhase,
     solver: Solver,
     horizon: Horizon,
-    deadline: Deadline,
+    /// The settings of this step, if it was given less work.
+    limited: Option<Settings>,
     assembled: Assembled,
     scratch: Scratch,
 
@@ -127,7 +130,7 @@ impl Default for World {
             narrow_phase: NarrowPhase::default(),
             solver: Solver::default(),
             horizon: Horizon::default(),
-            deadline: Deadline::default(),
+            limited: None,
             assembled: Assembled::default(),
             scratch: Scratch::default(),
             stats: StepStats::default(),
@@ -170,7 +173,7 @@ impl World {
             bodies.into_iter().for_each(|body| self.disturb(body));
         }
         self.assembled.0 = false;
-        self.settings = settings;
+        (self.settings, self.limited) = (settings, None);
         Ok(())
     }
 

@@ -45,8 +45,14 @@ impl World {
         probe: &Probe,
         accept: impl FnMut(ColliderRef) -> bool,
     ) -> Option<(ColliderRef<'_>, Hit)> {
-        let mut nearest = None;
-        let found = |collider, hit: Hit| nearest.insert((collider, hit)).1.distance;
+        let mut nearest: Option<(ColliderRef, Hit)> = None;
+        // A tie is not left to the shape of the trees.
+        let rank =
+            |(collider, hit): (ColliderRef, Hit)| (hit.distance, collider.slot.index(), hit.child);
+        let found = |collider, hit| {
+            let best = nearest.filter(|&best| rank(best) <= rank((collider, hit)));
+            nearest.insert(best.unwrap_or((collider, hit))).1.distance
+        };
         if probe.is_valid() {
             probe.seek(Hits { world: self, probe, accept, found });
         }

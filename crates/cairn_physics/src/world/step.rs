@@ -1,11 +1,8 @@
 //! The stages of a step, in order.
 
-use web_time::Instant;
-
 use super::World;
 use super::joints::exclusion_key;
-use crate::allowance::Deadline;
-use crate::collision::{Change, Followed, Horizon, Nature, Pair, Sources};
+use crate::collision::{Change, Followed, Horizon, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
@@ -13,7 +10,7 @@ use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::solver::{Scene, Target};
 use crate::tuning::ITEMS_PER_THREAD;
-use crate::{Accuracy, Allowance, BodyId, Error, StepStats};
+use crate::{Accuracy, BodyId, Error, StepStats, Work};
 
 const BLOCK: usize = 256;
 
@@ -28,27 +25,21 @@ macro_rules! scene {
             manifolds: &$world.pairs.manifolds,
             joints: &$world.joints,
             graph: &$world.graph,
-            settings: &$world.settings,
+            settings: $world.limited.as_ref().unwrap_or(&$world.settings),
             executor: &*$world.executor,
-            deadline: $world.deadline,
             dt: $world.horizon.dt,
         }
     };
 }
 
 impl World {
-    /// Advances the world by `dt` seconds, with no limit on time.
+    /// Advances the world by `dt` seconds.
     ///
     /// This is [`begin_step`](Self::begin_step), [`find_pairs`](Self::find_pairs),
     /// [`find_contacts`](Self::find_contacts), [`assemble`](Self::assemble), [`solve`](Self::solve)
     /// and [`finish_step`](Self::finish_step).
     pub fn step(&mut self, dt: f32) -> Result<(), Error> {
-        self.step_within(dt, Allowance::Unlimited)
-    }
-
-    /// Advances the world by `dt` seconds, in about the time allowed.
-    pub fn step_within(&mut self, dt: f32, allowance: Allowance) -> Result<(), Error> {
-        self.begin_step(dt, allowance)?;
+        self.begin_step(dt)?;
         self.find_pairs();
         self.find_contacts();
         self.assemble();
@@ -57,10 +48,10 @@ impl World {
         Ok(())
     }
 
-    /// Starts a step of `dt` seconds, and its clock.
-    pub fn begin_step(&mut self, dt: f32, allowance: Allowance) -> Result<(), Error> {
+    /// Starts a step of `dt` seconds.
+    pub fn begin_step(&mut self, dt: f32) -> Result<(), Error> {
         check_range("timestep", dt, MIN_TIMESTEP..=MAX_TIMESTEP)?;
-        self.deadline = Deadline::start(allowance, self.stats.times.finish);
+        self.limited = None;
         self.assembled.0 = false;
         let mut refined = std::mem::take(&mut self.stats.refined);
         refined.clear();
@@ -116,7 +107,7 @@ impl World {
 
     /// The broad phase: finds the shapes that have come near each other.
     pub fn find_pairs(&mut self) {
-        let start = Instant::now();
+        let start = self.executor.now();
         self.apply_edits();
         Team::gather(
             &*self.executor,
@@ -132,28 +123,17 @@ impl World {
             },
         );
         for pieces in self.broad_phase.found() {
-            let [a, b] = pieces.map(|piece| &self.pieces[piece]);
-            let [first, second] = [a, b].map(|piece| &self.colliders[piece.collider].desc);
-            let senses = !a.is_solid() || !b.is_solid();
-            let nature = match senses {
-                true => Nature::Sensor { inside: false, muted: false },
-                false if a.is_mesh() || b.is_mesh() => Nature::Mesh,
-                false => Nature::Convex,
-            };
-            let (reviewed, timed) =
-                (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
-            let pair =
-                self.pairs.insert(Pair { pieces, nature, reviewed, timed, ..Pair::default() });
-            if senses || timed || first.events || second.events {
+            let pair = self.pairs.insert(self.new_pair(pieces));
+            if self.reports(&self.pairs.pool[pair]) {
                 self.reporting.insert(pair);
             }
         }
-        self.stats.times.broad_phase += start.elapsed();
+        self.stats.times.broad_phase += self.executor.since(start);
     }
 
     /// The narrow phase: finds contact points, and joins, wakes and splits islands by them.
     pub fn find_contacts(&mut self) {
-        let start = Instant::now();
+        let start = self.executor.now();
         self.apply_edits();
         let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
         let sources = Sources {
@@ -166,7 +146,7 @@ impl World {
         Team::gather(&*self.executor, self.pairs.awake.len() / (2 * ITEMS_PER_THREAD), |team| {
             narrow_phase.run(team, &mut self.pairs, sources);
         });
-        self.stats.times.narrow_phase = start.elapsed();
+        self.stats.times.narrow_phase = self.executor.since(start);
 
         // First, so that an island that wakes below gets all its pairs back.
         let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
@@ -184,7 +164,8 @@ impl World {
         self.wake_around_kinematic_bodies();
         self.graph.split_frayed();
         self.assembled.0 = false;
-        self.stats.times.islands = start.elapsed() - self.stats.times.narrow_phase;
+        self.stats.times.islands =
+            self.executor.since(start).saturating_sub(self.stats.times.narrow_phase);
     }
 
     /// Makes the graph agree with one manifold.
@@ -200,16 +181,29 @@ impl World {
         self.graph.link(contact, bodies, kernel);
     }
 
+    /// The awake bodies, contacts and joints, to which the time of a substep is about proportional.
+    pub fn problem_size(&self) -> usize {
+        self.graph.awake_islands().map(|(_, island)| island.bodies.len() + island.links.len()).sum()
+    }
+
+    /// Before [`assemble`](Self::assemble): has this step do no more than `work`.
+    pub fn limit_work(&mut self, work: Work) {
+        let limited = work.limiting(&self.settings);
+        self.stats.cut_substeps = self.settings.substeps - limited.substeps;
+        self.stats.cut_refinement = self.settings.refinement_work - limited.refinement_work;
+        (self.limited, self.assembled.0) = (Some(limited), false);
+    }
+
     /// Builds the complementarity problem of the awake islands.
     pub fn assemble(&mut self) {
-        let start = Instant::now();
+        let start = self.executor.now();
         self.apply_edits();
         self.close_review();
         if self.horizon.dt > 0.0 {
             self.solver.assemble(&scene!(self), &mut self.stats);
             self.assembled.0 = true;
         }
-        self.stats.times.assemble += start.elapsed();
+        self.stats.times.assemble += self.executor.since(start);
     }
 
     /// Solves the problem and moves the bodies. After an edit it assembles again first.
@@ -222,7 +216,7 @@ impl World {
         }
         self.solver.solve(&scene!(self), &mut self.stats);
 
-        let start = Instant::now();
+        let start = self.executor.now();
         let runaways = &mut self.scratch.bodies;
         let target = &mut Target {
             bodies: &mut self.bodies,
@@ -238,12 +232,12 @@ impl World {
         self.moved.extend(
             self.graph.awake_islands().flat_map(|(_, island)| &island.bodies).copied().map(id),
         );
-        self.stats.times.finish = start.elapsed();
+        self.stats.times.finish = self.executor.since(start);
     }
 
     /// Ends a step: updates bounds, breaks joints, reports contacts and puts still islands to sleep.
     pub fn finish_step(&mut self) {
-        let start = Instant::now();
+        let start = self.executor.now();
         self.apply_edits();
         self.follow_awake_bodies();
         self.hold_back_strays();
@@ -256,7 +250,7 @@ impl World {
         self.break_overloaded_joints();
         self.sleep_still_islands();
         self.assembled.0 = false;
-        self.stats.times.finish += start.elapsed();
+        self.stats.times.finish += self.executor.since(start);
     }
 
     #[cfg(test)]

@@ -47,9 +47,7 @@ impl PartialEq for Mesh {
 impl Mesh {
     pub(super) fn new(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let (vertices, topology) = Topology::clean(vertices, triangles)?;
-        let bounds = |triangle| Aabb::of(corners(&vertices, &topology.triangles[triangle]));
-        let tree = Tree::new(topology.triangles.len(), bounds);
-        Self::measured(vertices, Arc::new(topology), tree)
+        Self::measured(vertices, Arc::new(topology))
     }
 
     /// Two triangles for each cell of a grid. `heights[i][j]` lies at step i along X and j along Z.
@@ -79,12 +77,10 @@ impl Mesh {
     pub(super) fn stretched(&self, map: Mat3A) -> Result<Self, Error> {
         let vertices: Vec<_> = self.vertices.iter().map(|&vertex| map * vertex).collect();
         vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
-        let mut tree = self.tree.clone();
-        tree.fit(|triangle| Aabb::of(corners(&vertices, &self.topology.triangles[triangle])));
-        Self::measured(vertices, self.topology.clone(), tree)
+        Self::measured(vertices, self.topology.clone())
     }
 
-    fn measured(vertices: Vec<Vec3A>, topology: Arc<Topology>, tree: Tree) -> Result<Self, Error> {
+    fn measured(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
         let bounds = Aabb::of(vertices.iter().copied());
         let length = bounds.extents().max_element();
         check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
@@ -100,6 +96,8 @@ impl Mesh {
                 (None, 0.25 * length, sheet.scaled(SHEET * length))
             }
         };
+        let boxes = |triangle| Aabb::of(corners(&vertices, &topology.triangles[triangle]));
+        let tree = Tree::new(topology.triangles.len(), boxes);
         let (sharp, plain) = facet::survey(&vertices, &topology);
         Ok(Self { vertices, topology, tree, plain, sharp, winding, bounds, width, mass })
     }

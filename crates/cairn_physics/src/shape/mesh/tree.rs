@@ -16,7 +16,7 @@ const MAX_FREE_DEPTH: u32 = 24;
 
 #[derive(Clone, Debug)]
 pub(super) struct Tree {
-    /// A node comes before its children.
+    /// The root comes first.
     nodes: Vec<Node>,
 }
 
@@ -45,7 +45,6 @@ impl Tree {
         let mut items: Vec<Item> = (0..count).map(|leaf| (bounds(leaf), leaf as u32)).collect();
         let mut tree = Self { nodes: Vec::with_capacity(count / 2) };
         tree.grow(&mut items, 0);
-        tree.fit(bounds);
         tree
     }
 
@@ -55,32 +54,20 @@ impl Tree {
         self.nodes.push(Node { boxes, children: [Child::NONE; 4] });
         let quarters = split(items, depth).map(|half| split(half, depth));
         for (place, quarter) in quarters.into_iter().flatten().enumerate() {
-            self.nodes[index].children[place] = match quarter {
+            let bounds = quarter.iter().map(|item| item.0).fold(Aabb::NOWHERE, Aabb::union);
+            let child = match quarter {
                 [] => Child::NONE,
                 [(_, leaf)] => Child(*leaf | Child::LEAF),
                 _ => self.grow(quarter, depth + 1),
             };
+            let Node { boxes, children } = &mut self.nodes[index];
+            children[place] = child;
+            for axis in 0..3 {
+                (boxes.min[axis][place], boxes.max[axis][place]) =
+                    (bounds.min[axis], bounds.max[axis]);
+            }
         }
         Child(index as u32)
-    }
-
-    /// Takes new bounds for the same leaves.
-    pub fn fit(&mut self, bounds: impl Fn(usize) -> Aabb) {
-        for index in (0..self.nodes.len()).rev() {
-            let inner = self.nodes[index].children.map(|child| match child.leaf() {
-                _ if child == Child::NONE => Aabb::NOWHERE,
-                Some(leaf) => bounds(leaf),
-                None => {
-                    let Boxes { min, max } = self.nodes[child.0 as usize].boxes;
-                    let (min, max) = (min.map(Vec4::min_element), max.map(Vec4::max_element));
-                    Aabb { min: min.into(), max: max.into() }
-                }
-            });
-            self.nodes[index].boxes = Boxes {
-                min: [0, 1, 2].map(|axis| inner.map(|bounds| bounds.min[axis]).into()),
-                max: [0, 1, 2].map(|axis| inner.map(|bounds| bounds.max[axis]).into()),
-            };
-        }
     }
 
     /// Visits the leaves whose boxes cost at most `limit`, cheaper branches first. Each visit may

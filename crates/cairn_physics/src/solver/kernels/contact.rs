@@ -256,6 +256,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let mut impulses = self.impulses();
         let changes = self.share_load(&alone, &weights, &mut impulses, FACE_PASSES);
         let (push, mut load) = (self.resultant(&changes), zero);
+        if goal == Goal::Relax {
+            // `follow` has counted what the substep held until now.
+            self.total += push.z;
+        }
         for i in 0..N {
             self.points[i].impulse = impulses[i];
             load = if i == 0 { impulses[0] } else { load + impulses[i] };

@@ -6,9 +6,6 @@ use super::{Failure, Newton};
 impl Newton {
     /// Builds the matrix from `slopes`, and factors it.
     pub(super) fn factor(&mut self) -> Result<(), Failure> {
-        if self.deadline.remaining() == 0.0 {
-            return Err(Failure::OutOfTime);
-        }
         self.factorisations += 1;
         self.hessian.reset(&self.pattern, self.problem.bodies.iter().map(|body| body.mass));
         for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {

@@ -29,7 +29,6 @@ use problem::Problem;
 
 use super::movers::MoverState;
 use super::system::System;
-use crate::allowance::Deadline;
 use crate::math::Twist;
 use crate::tuning::{NEWTON_DEAD_BAND, NEWTON_RECOVERY, NEWTON_SLACK};
 
@@ -40,7 +39,6 @@ pub(super) enum Failure {
     Indefinite,
     /// The work ran out while the guess still had more energy than the bodies came with.
     Unsettled,
-    OutOfTime,
 }
 
 /// A guess at the solution.
@@ -58,7 +56,6 @@ pub(super) struct Newton {
     pattern: Pattern,
     problem: Problem,
     h: f32,
-    deadline: Deadline,
     /// The factorisations that the whole step may take, and the substeps that have yet to begin.
     allowed: u32,
     substeps_left: u32,
@@ -84,9 +81,9 @@ pub(super) struct Newton {
 
 impl Newton {
     /// Starts a step.
-    pub fn begin(&mut self, pattern: &Pattern, allowed: u32, substeps: u32, deadline: Deadline) {
+    pub fn begin(&mut self, pattern: &Pattern, allowed: u32, substeps: u32) {
         self.pattern.copy_from(pattern);
-        (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, deadline);
+        (self.allowed, self.substeps_left) = (allowed, substeps);
         (self.factorisations, self.converged) = (0, true);
     }
 

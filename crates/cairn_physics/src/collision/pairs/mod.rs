@@ -1,3 +1,6 @@
+#[cfg(feature = "serialize")]
+pub(super) mod stored;
+
 use glam::{Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -144,6 +147,17 @@ impl Pairs {
         }
     }
 
+    /// Enters a pair at the end of its pieces' lists. Returns whether they had none yet.
+    fn enlist(&mut self, slot: Slot<Pair>) -> bool {
+        let pieces = self.pool[slot].pieces;
+        *grow_to(&mut self.seats, slot.index()) = pieces.map(|piece| {
+            let list = grow_to(&mut self.lists, piece.index());
+            list.push(slot);
+            list.len() as u32 - 1
+        });
+        self.keys.insert(key(pieces))
+    }
+
     fn take_slot(&mut self, pair: Pair) -> Slot<Pair> {
         let slot = self.pool.insert(pair);
         grow_to(&mut self.manifolds, slot.index()).clear();
@@ -156,14 +170,8 @@ impl Pairs {
     }
 
     pub fn insert(&mut self, pair: Pair) -> Slot<Pair> {
-        let pieces = pair.pieces;
         let slot = self.take_slot(Pair { slack: Pair::STALE, ..pair });
-        *grow_to(&mut self.seats, slot.index()) = pieces.map(|piece| {
-            let list = grow_to(&mut self.lists, piece.index());
-            list.push(slot);
-            list.len() as u32 - 1
-        });
-        self.keys.insert(key(pieces));
+        self.enlist(slot);
         self.awake.insert(slot);
         slot
     }

@@ -1,0 +1,53 @@
+use bevy::prelude::*;
+use cairn_physics::Work;
+
+/// Records the work that the budget gives each step, or gives steps what was recorded.
+///
+/// With the same inputs, a replay has the same bits as the run that was recorded, on any machine.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # let (mut game, mut later) = (App::new(), App::new());
+/// game.insert_resource(WorkLog::recording());
+/// // …play…
+/// let steps = game.world().resource::<WorkLog>().steps().to_vec();
+/// later.insert_resource(WorkLog::replaying(steps));
+/// ```
+#[derive(Resource, Clone, Debug, Default)]
+pub struct WorkLog {
+    steps: Vec<Option<Work>>,
+    /// How many of them have been taken. Past their end it records.
+    taken: usize,
+}
+
+impl WorkLog {
+    /// Records from the next step on.
+    pub fn recording() -> Self {
+        Self::default()
+    }
+
+    /// Replays these steps, whatever the budget, and then records.
+    pub fn replaying(steps: Vec<Option<Work>>) -> Self {
+        Self { steps, taken: 0 }
+    }
+
+    /// One entry for each step that was due. `None` is one that was dropped.
+    pub fn steps(&self) -> &[Option<Work>] {
+        &self.steps
+    }
+
+    /// Whether recorded steps are left.
+    pub fn is_replaying(&self) -> bool {
+        self.taken < self.steps.len()
+    }
+
+    pub(super) fn upcoming(&self) -> Option<Option<Work>> {
+        self.steps.get(self.taken).copied()
+    }
+
+    pub(super) fn take(&mut self, step: Option<Work>) {
+        self.steps.extend((!self.is_replaying()).then_some(step));
+        self.taken += 1;
+    }
+}

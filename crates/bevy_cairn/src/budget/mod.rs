@@ -1,0 +1,114 @@
+//! How much of a frame physics may take.
+
+mod frame;
+mod governor;
+mod log;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bevy::platform::time::Instant;
+use bevy::prelude::*;
+pub(crate) use frame::{Frame, admit, begin_frame, note_solved, plan, start_clock, stop_clock};
+pub use log::WorkLog;
+
+/// The time that physics may take in a frame, over all the steps in it, and what gives way.
+///
+/// Every island gets a fixed count of sweeps, the *base*. Islands that those cannot hold then get
+/// *refinement*, which is always capped by counted work as well.
+///
+/// | Budget | Time | What gives way |
+/// |---|---|---|
+/// | [`default`](Self::default) | half a timestep | refinement |
+/// | [`strict`](Self::strict) | as given | refinement, then base down to two substeps, then catch-up steps |
+/// | [`deterministic`](Self::deterministic) | any | nothing |
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// App::new().insert_resource(PhysicsBudget::strict(std::time::Duration::from_millis(3)));
+/// ```
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Resource, Default)]
+pub struct PhysicsBudget(pub(crate) Form);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Form {
+    #[default]
+    HalfStep,
+    Strict(Duration),
+    Deterministic,
+}
+
+impl PhysicsBudget {
+    /// Keeps physics to this time a frame, as far as it can. The first step of a frame always runs.
+    pub const fn strict(time: Duration) -> Self {
+        Self(Form::Strict(time))
+    }
+
+    /// No result depends on the clock, so every run gives the same bits.
+    pub const fn deterministic() -> Self {
+        Self(Form::Deterministic)
+    }
+
+    /// The time for a frame at this timestep, unless the budget is deterministic.
+    pub fn limit(self, timestep: Duration) -> Option<Duration> {
+        match self.0 {
+            Form::HalfStep => Some(timestep / 2),
+            Form::Strict(time) => Some(time),
+            Form::Deterministic => None,
+        }
+    }
+}
+
+/// How the present frame's budget has been spent so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BudgetUse {
+    /// The time for the frame, unless the budget is deterministic.
+    pub limit: Option<Duration>,
+    /// The time that physics has taken, sync included.
+    pub used: Duration,
+    /// The steps that were taken.
+    pub steps: u32,
+    /// The catch-up steps that a strict budget dropped. Physics falls behind by that much.
+    pub cut_steps: u32,
+    /// Whether a [`PhysicsOverload`] is going on.
+    pub overloaded: bool,
+}
+
+/// A strict budget is too small even for the least work.
+///
+/// The first step of each frame still runs, and no other, so physics slows down and frames do not pile
+/// up work for each other.
+#[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PhysicsOverload {
+    /// A step was dropped, or will not fit.
+    Began,
+    /// Every step has fitted for a while.
+    Ended,
+}
+
+/// The clock that [`PhysicsBudget`] reads. Replace it to test a game under load.
+#[derive(Resource, Clone)]
+pub struct PhysicsClock(Arc<dyn Fn() -> Duration + Send + Sync>);
+
+impl PhysicsClock {
+    /// From a function that gives the time since any fixed moment.
+    pub fn new(now: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
+        Self(Arc::new(now))
+    }
+
+    fn now(&self) -> Duration {
+        self.0()
+    }
+}
+
+impl Default for PhysicsClock {
+    fn default() -> Self {
+        let start = Instant::now();
+        Self::new(move || start.elapsed())
+    }
+}

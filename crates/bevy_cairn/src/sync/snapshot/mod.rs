@@ -1,0 +1,201 @@
+//! All physics state at one moment, and the way back to it.
+
+mod columns;
+#[cfg(feature = "serialize")]
+mod file;
+mod ledger;
+mod restore;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::system::SystemChangeTick;
+use bevy::ecs::world::WorldId;
+use bevy::prelude::*;
+pub use columns::SnapshotApp;
+use columns::{Column, Kinds};
+
+use super::Registry;
+use crate::contact::events::Announced;
+use crate::engine::Engine;
+use crate::prelude::*;
+
+/// Names a body, collider or joint in a way that outlasts its `Entity`. No two may have the same.
+///
+/// A snapshot finds an entity by it after that was respawned, or in another app. What is spawned for one
+/// step enters the engine in its order, so that results do not depend on the order of spawning. Any
+/// other entity that has one is part of snapshots too.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+#[reflect(Component, Default)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct PhysicsId(pub u64);
+
+/// The entities that a snapshot holds, besides their ancestors' places.
+type Tracked =
+    (Or<(With<RigidBody>, With<Collider>, With<Joint>, With<PhysicsId>)>, Allow<Disabled>);
+
+/// When physics last looked for changes. A snapshot must keep later ones as changes.
+#[derive(Resource, Default)]
+pub(crate) struct Seen(pub Tick);
+
+/// All physics state, hidden state included. Clones share everything, and shapes are never copied.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// let mut app = App::new();
+/// let world = app.add_plugins((MinimalPlugins, PhysicsPlugins::default())).world_mut();
+/// let ball = world.spawn((RigidBody::Dynamic, Collider::sphere(0.5))).id();
+/// let step = std::time::Duration::from_millis(10);
+///
+/// let start = world.snapshot_physics();
+/// world.step_physics(step);
+/// let hash = world.physics_hash();
+///
+/// world.despawn(ball);
+/// let renamed = world.restore_physics(&start);
+/// world.step_physics(step);
+/// assert!(world.physics_hash() == hash && world.get::<Position>(renamed[&ball]).is_some());
+/// ```
+#[derive(Clone)]
+pub struct PhysicsSnapshot(Arc<Contents>);
+
+struct Contents {
+    /// The world that it was taken from, unless it was read from bytes.
+    home: Option<WorldId>,
+    engine: cairn_physics::World,
+    registry: Registry,
+    announced: Announced,
+    /// The physics clock, and the count of steps.
+    elapsed: (Duration, u64),
+    /// The tracked entities, and then their other ancestors.
+    members: Vec<Member>,
+    columns: Vec<Box<dyn Column>>,
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+struct Member {
+    entity: Entity,
+    id: Option<PhysicsId>,
+    parent: Option<Entity>,
+    disabled: bool,
+    /// For an entity that only lies above tracked ones: its place, which is all that is kept of it.
+    frame: Option<Transform>,
+    /// Whether physics has yet to see that it was moved or given this parent.
+    unseen: bool,
+}
+
+impl PhysicsSnapshot {
+    fn take(world: &mut World) -> Self {
+        let members = world.run_system_cached(members).unwrap_or_default();
+        let columns = world.resource_scope(|world, mut kinds: Mut<Kinds>| kinds.capture(world));
+        // So that a later write cannot have the tick of one that was captured.
+        world.increment_change_tick();
+        Self(Arc::new(Contents {
+            home: Some(world.id()),
+            engine: (**world.resource::<Engine>()).clone(),
+            registry: world.resource::<Registry>().clone(),
+            announced: world.resource::<Announced>().clone(),
+            elapsed: (
+                world.resource::<Time<Physics>>().elapsed(),
+                world.resource::<SolverStats>().step,
+            ),
+            members,
+            columns,
+        }))
+    }
+
+    /// What [`physics_hash`](PhysicsWorld::physics_hash) gave when it was taken.
+    pub fn state_hash(&self) -> u64 {
+        self.0.engine.state_hash()
+    }
+}
+
+fn members(
+    tracked: Query<(Entity, Option<&PhysicsId>, Option<Ref<ChildOf>>, Has<Disabled>), Tracked>,
+    frames: Query<(Option<Ref<Transform>>, Option<Ref<ChildOf>>, Has<Disabled>), Allow<Disabled>>,
+    (seen, now): (Res<Seen>, SystemChangeTick),
+) -> Vec<Member> {
+    let is_new =
+        |tick: Option<Tick>| tick.is_some_and(|tick| tick.is_newer_than(seen.0, now.this_run()));
+    let member = |entity, parent: Option<Ref<ChildOf>>, disabled| {
+        let unseen = is_new(parent.as_ref().map(Ref::last_changed));
+        Member {
+            entity,
+            id: None,
+            parent: parent.map(|parent| parent.parent()),
+            disabled,
+            frame: None,
+            unseen,
+        }
+    };
+    let own = tracked.iter().map(|(entity, id, parent, disabled)| Member {
+        id: id.copied(),
+        ..member(entity, parent, disabled)
+    });
+    let (mut members, mut above): (Vec<_>, _) = (own.collect(), EntityHashSet::new());
+    let mut next = 0;
+    while let Some(&Member { parent, .. }) = members.get(next) {
+        next += 1;
+        if let Some(entity) =
+            parent.filter(|&parent| !tracked.contains(parent) && above.insert(parent))
+            && let Ok((transform, parent, disabled)) = frames.get(entity)
+        {
+            let mut member = member(entity, parent, disabled);
+            member.unseen |= is_new(transform.as_ref().map(Ref::last_changed));
+            members.push(Member {
+                frame: Some(transform.as_deref().copied().unwrap_or_default()),
+                ..member
+            });
+        }
+    }
+    members
+}
+
+/// Snapshots and steps by hand, on Bevy's `World`. Call them between steps, not from within one.
+pub trait PhysicsWorld: sealed::Sealed {
+    /// Takes a snapshot.
+    fn snapshot_physics(&mut self) -> PhysicsSnapshot;
+
+    /// Goes back to a snapshot, in the engine and in the ECS. It sends no contact events.
+    ///
+    /// Bodies, colliders and joints that came since are despawned. Those that went are spawned again, with
+    /// only the components that [snapshots hold](SnapshotApp). The result maps each entity of the snapshot
+    /// that is now another to that one.
+    fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity>;
+
+    /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's forces, as of
+    /// the last run of physics. It does not depend on entities, but a later release may give another.
+    fn physics_hash(&self) -> u64;
+
+    /// Takes one step of this length now, even while paused, with nothing cut to meet a budget.
+    fn step_physics(&mut self, delta: Duration);
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for bevy::ecs::world::World {}
+    impl Sealed for bevy::app::App {}
+}
+
+impl PhysicsWorld for World {
+    fn snapshot_physics(&mut self) -> PhysicsSnapshot {
+        PhysicsSnapshot::take(self)
+    }
+
+    fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity> {
+        restore::restore(self, &snapshot.0)
+    }
+
+    fn physics_hash(&self) -> u64 {
+        self.resource::<Engine>().state_hash()
+    }
+
+    fn step_physics(&mut self, delta: Duration) {
+        crate::schedule::step_by_hand(self, delta);
+    }
+}

@@ -1,0 +1,88 @@
+//! The graph as it is stored. Reading checks all that the solver's threads rely on.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Constraint, Graph, Kernel, Link, Node};
+use crate::BodyKind;
+use crate::body::Body;
+use crate::collision::Pair;
+use crate::joint::Joint;
+use crate::pool::{Pool, Slot, StoredPool, grow_to};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct IslandV1 {
+    awake: bool,
+    frayed: Option<u32>,
+    bodies: Vec<Slot<Body>>,
+    /// Each with its colour.
+    links: Vec<(ConstraintV1, u8)>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum ConstraintV1 {
+    Contact(Slot<Pair>),
+    Joint(Slot<Joint>),
+}
+
+impl Graph {
+    pub fn store(&self) -> StoredPool<IslandV1> {
+        let link = |link: &Link| {
+            let constraint = match link.constraint {
+                Constraint::Contact(pair) => ConstraintV1::Contact(pair),
+                Constraint::Joint(joint) => ConstraintV1::Joint(joint),
+            };
+            (constraint, link.colour.index() as u8)
+        };
+        StoredPool::of(&self.islands, |slot, island| IslandV1 {
+            awake: self.awake.contains(slot),
+            frayed: island.frayed,
+            bodies: island.bodies.to_vec(),
+            links: island.links.iter().map(link).collect(),
+        })
+    }
+
+    /// `describe` gives the bodies and kernel of what may be linked.
+    pub fn load(
+        stored: StoredPool<IslandV1>,
+        bodies: &Pool<Body>,
+        describe: impl Fn(Constraint) -> Option<([Slot<Body>; 2], Kernel)>,
+    ) -> Option<Self> {
+        let (islands, records) = stored.open()?;
+        let mut graph = Self { islands, ..Self::default() };
+        for (slot, body) in bodies.iter() {
+            *grow_to(&mut graph.nodes, slot.index()) =
+                Node { kind: body.desc.kind, dominance: body.desc.dominance, ..Node::default() };
+        }
+        for (slot, IslandV1 { awake, frayed, bodies: members, links }) in records {
+            for &body in &members {
+                let Node { kind, island, .. } = *bodies.contains(body).then(|| graph.node(body))?;
+                let fits = kind == BodyKind::Dynamic
+                    || (kind == BodyKind::Kinematic && members.len() == 1);
+                (fits && island.is_none()).then(|| graph.seat_body(slot, body))?;
+            }
+            for (constraint, colour) in links {
+                let constraint = match constraint {
+                    ConstraintV1::Contact(pair) => Constraint::Contact(pair),
+                    ConstraintV1::Joint(joint) => Constraint::Joint(joint),
+                };
+                let (bodies, kernel) = describe(constraint)?;
+                let ends = graph.dynamic_ends(bodies);
+                if graph.is_linked(constraint)
+                    || ends.iter().any(|&body| graph.node(body).island != Some(slot))
+                {
+                    return None;
+                }
+                let colour = graph.claim_colour(bodies, colour)?;
+                *graph.addresses.of(constraint) = Some(Address { body: *ends.first()?, seat: 0 });
+                graph.seat_link(slot, &Link { constraint, bodies, colour, kernel });
+            }
+            members.first()?;
+            graph.islands[slot].frayed = frayed.map(|steps| steps.min(u32::MAX / 2));
+            if awake {
+                graph.awake.insert(slot);
+            }
+        }
+        let seated = |node: &Node| node.island.is_some() || node.kind == BodyKind::Static;
+        bodies.iter().all(|(slot, _)| seated(graph.node(slot))).then_some(graph)
+    }
+}

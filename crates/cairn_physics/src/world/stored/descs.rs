@@ -1,0 +1,228 @@
+//! Descriptions as they are stored. A field that is added to one must be added here, with a default.
+
+use glam::{BVec3, Mat3, Quat, Vec3};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Axis, BodyDesc, BodyKind, ColliderDesc, Combine, Coordinate, Drive, ImpactThreshold, JointDesc,
+    Layers, Material, Pose, Role, Rule, Shape, Spring,
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "BodyKind")]
+enum BodyKindV1 {
+    Dynamic,
+    Kinematic,
+    Static,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "BodyDesc")]
+pub struct BodyDescV1 {
+    #[serde(with = "BodyKindV1")]
+    kind: BodyKind,
+    mass: Option<f32>,
+    center_of_mass: Option<Vec3>,
+    inertia: Option<Mat3>,
+    gravity_scale: f32,
+    linear_damping: f32,
+    angular_damping: f32,
+    max_linear_speed: f32,
+    max_angular_speed: f32,
+    locked_translation: BVec3,
+    locked_rotation: BVec3,
+    linear_sleep_threshold: f32,
+    angular_sleep_threshold: f32,
+    dominance: i8,
+    priority: u8,
+    user_data: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Combine")]
+enum CombineV1 {
+    Average,
+    GeometricMean,
+    Min,
+    Multiply,
+    Max,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Role")]
+enum RoleV1 {
+    Solid,
+    Sensor,
+    Inert,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ColliderDescV1 {
+    /// An index into the world's list, since many colliders may share one.
+    pub shape: usize,
+    pose: Pose,
+    density: f32,
+    /// Static and dynamic.
+    friction: [f32; 2],
+    #[serde(with = "CombineV1")]
+    friction_combine: Combine,
+    restitution: f32,
+    #[serde(with = "CombineV1")]
+    restitution_combine: Combine,
+    /// Against rolling and spinning.
+    resistance: [f32; 2],
+    surface_velocity: Vec3,
+    softness: Option<[f32; 2]>,
+    layers: [u32; 2],
+    #[serde(with = "RoleV1")]
+    role: Role,
+    margin: f32,
+    reviewed: bool,
+    impacts: Option<[f32; 2]>,
+    events: bool,
+    user_data: u64,
+}
+
+impl ColliderDescV1 {
+    pub fn of(desc: &ColliderDesc, shape: usize) -> Self {
+        let ColliderDesc {
+            shape: _,
+            pose,
+            density,
+            ref material,
+            layers,
+            role,
+            margin,
+            reviewed,
+            impacts,
+            events,
+            user_data,
+        } = *desc;
+        let Material {
+            friction_combine, restitution, restitution_combine, surface_velocity, ..
+        } = *material;
+        Self {
+            shape,
+            pose,
+            density,
+            friction_combine,
+            restitution,
+            restitution_combine,
+            surface_velocity,
+            role,
+            margin,
+            reviewed,
+            events,
+            user_data,
+            friction: [material.static_friction, material.dynamic_friction],
+            resistance: [material.rolling_resistance, material.spinning_resistance],
+            softness: material.softness.map(|spring| [spring.frequency, spring.damping_ratio]),
+            layers: [layers.memberships, layers.filters],
+            impacts: impacts.map(|least| [least.speed, least.impulse]),
+        }
+    }
+
+    pub fn open(self, shape: Shape) -> ColliderDesc {
+        let Self { pose, density, role, margin, reviewed, events, user_data, .. } = self;
+        let material = Material {
+            static_friction: self.friction[0],
+            dynamic_friction: self.friction[1],
+            friction_combine: self.friction_combine,
+            restitution: self.restitution,
+            restitution_combine: self.restitution_combine,
+            rolling_resistance: self.resistance[0],
+            spinning_resistance: self.resistance[1],
+            surface_velocity: self.surface_velocity,
+            softness: self.softness.map(|[frequency, ratio]| Spring::new(frequency, ratio)),
+        };
+        let layers = Layers { memberships: self.layers[0], filters: self.layers[1] };
+        let impacts = self.impacts.map(|[speed, impulse]| ImpactThreshold { speed, impulse });
+        ColliderDesc {
+            shape,
+            pose,
+            density,
+            material,
+            layers,
+            role,
+            margin,
+            reviewed,
+            impacts,
+            events,
+            user_data,
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Axis")]
+enum AxisV1 {
+    X,
+    Y,
+    Z,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Coordinate")]
+enum CoordinateV1 {
+    Linear(#[serde(with = "AxisV1")] Axis),
+    Angular(#[serde(with = "AxisV1")] Axis),
+    Distance,
+    Swing,
+    Orientation(#[serde(with = "AxisV1")] Axis, Quat),
+    Gear { ratio: f32 },
+    RackAndPinion { radius: f32 },
+    Pulley { wheels: [Vec3; 2], ratio: f32 },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Drive")]
+struct DriveV1 {
+    position: f32,
+    speed: f32,
+    stiffness: f32,
+    damping: f32,
+    per_unit_mass: bool,
+    max_force: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Rule")]
+enum RuleV1 {
+    Lock,
+    Limit { min: f32, max: f32 },
+    Drive(#[serde(with = "DriveV1")] Drive),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Ruled(#[serde(with = "CoordinateV1")] Coordinate, #[serde(with = "RuleV1")] Rule);
+
+#[derive(Serialize, Deserialize)]
+pub struct JointDescV1 {
+    frames: [Pose; 2],
+    rules: Vec<Ruled>,
+    collision_disabled: bool,
+    break_force: Option<f32>,
+    break_torque: Option<f32>,
+    user_data: u64,
+}
+
+impl JointDescV1 {
+    pub fn of(desc: &JointDesc) -> Self {
+        let JointDesc {
+            frames,
+            ref rules,
+            collision_disabled,
+            break_force,
+            break_torque,
+            user_data,
+        } = *desc;
+        let rules = rules.iter().map(|&(coordinate, rule)| Ruled(coordinate, rule)).collect();
+        Self { frames, rules, collision_disabled, break_force, break_torque, user_data }
+    }
+
+    pub fn open(self) -> JointDesc {
+        let Self { frames, rules, collision_disabled, break_force, break_torque, user_data } = self;
+        let rules = rules.into_iter().map(|Ruled(coordinate, rule)| (coordinate, rule)).collect();
+        JointDesc { frames, rules, collision_disabled, break_force, break_torque, user_data }
+    }
+}

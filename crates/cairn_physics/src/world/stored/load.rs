@@ -1,0 +1,201 @@
+//! From a stored world to a live one. Each function gives `None` for data that does not fit together.
+
+use glam::Vec3A;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{BodyV1, ColliderV1, JointV1, PieceV1, WorldV1};
+use crate::body::{Body, Rest};
+use crate::collider::Collider;
+use crate::collision::{Horizon, Pairs, Touches};
+use crate::error::check_vector;
+use crate::graph::{Constraint, Graph, Kernel};
+use crate::joint::Joint;
+use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
+use crate::math::{Aabb, Twist};
+use crate::pool::StoredPool;
+use crate::world::joints::exclusion_key;
+use crate::{BodyKind, Settings, Shape, World};
+
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+fn twist([linear, angular]: [Vec3A; 2]) -> Option<Twist> {
+    Some(Twist::new(linear, angular)).filter(|twist| twist.is_finite())
+}
+
+impl WorldV1 {
+    pub(super) fn open(self) -> Option<World> {
+        let (mut world, Self { gravity, substeps, time_to_sleep, horizon: [dt, envelope], .. }) =
+            (World::new(), &self);
+        world
+            .set_settings(Settings {
+                gravity: *gravity,
+                substeps: *substeps,
+                time_to_sleep: *time_to_sleep,
+                ..Settings::default()
+            })
+            .ok()?;
+        world.horizon = Horizon { dt: *dt, envelope: *envelope };
+        require((0.0..=MAX_TIMESTEP).contains(dt) && (0.0..=1e10).contains(envelope))?;
+        world.load_bodies(self.bodies)?;
+        world.load_colliders(self.colliders, self.pieces, &self.shapes)?;
+        world.load_joints(self.joints)?;
+
+        world.pairs = Pairs::load(self.pairs, |pieces| {
+            let [a, b] =
+                pieces.map(|piece| world.pieces.contains(piece).then(|| &world.pieces[piece]));
+            let (a, b) = a.zip(b)?;
+            let in_order = !b.is_unbounded() && (a.is_mesh() || a.is_unbounded() || !b.is_mesh());
+            (in_order && a.may_collide(b)).then(|| world.new_pair(pieces))
+        })?;
+        world.graph = Graph::load(self.islands, &world.bodies, |constraint| match constraint {
+            Constraint::Joint(joint) => {
+                world.joints.contains(joint).then(|| (world.joints[joint].bodies, Kernel::Joint))
+            }
+            Constraint::Contact(pair) => {
+                let kernel =
+                    world.pairs.pool.contains(pair).then(|| world.pairs.pool[pair].kernel)??;
+                Some((world.bodies_of(pair), kernel))
+            }
+        })?;
+        world.touches = Touches::load(self.touches)?;
+        for (slot, piece) in world.pieces.iter() {
+            if world.graph.is_awake(piece.body) {
+                world.awake_pieces.insert(slot);
+            }
+            for &pair in world.pairs.of(slot) {
+                if world.reports(&world.pairs.pool[pair]) {
+                    world.reporting.insert(pair);
+                }
+            }
+        }
+        Some(world)
+    }
+}
+
+impl World {
+    fn load_bodies(&mut self, stored: StoredPool<BodyV1>) -> Option<()> {
+        let records;
+        (self.bodies, records) = stored.open()?;
+        for (slot, BodyV1 { desc, pose, center, velocity, load, history, colliders, joints }) in
+            records
+        {
+            desc.check().ok()?;
+            check_vector("centre", center, 2.0 * MAX_COORDINATE).ok()?;
+            velocity
+                .into_iter()
+                .try_for_each(|half| check_vector("velocity", half, MAX_SPEED))
+                .ok()?;
+            let [time, start, strain, tautness] = history;
+            self.bodies[slot] = Body {
+                pose: pose.checked().ok()?,
+                velocity: twist(velocity)?,
+                load: twist(load)?,
+                rest: Rest { time, start },
+                colliders: colliders.into(),
+                joints: joints.into(),
+                desc,
+                center,
+                strain,
+                tautness,
+                ..Body::default()
+            };
+        }
+        require(
+            self.bodies.contains(Self::GROUND)
+                && self.bodies[Self::GROUND].desc.kind == BodyKind::Static,
+        )
+    }
+
+    fn load_colliders(
+        &mut self,
+        colliders: StoredPool<ColliderV1>,
+        pieces: StoredPool<PieceV1>,
+        shapes: &[Shape],
+    ) -> Option<()> {
+        let (records, states);
+        (self.colliders, records) = colliders.open()?;
+        (self.pieces, states) = pieces.open()?;
+        let mut unclaimed = FxHashMap::from_iter(states);
+        let (mut owners, mut claimed) = (FxHashMap::default(), Vec::new());
+        for (slot, ColliderV1 { desc, body, pieces }) in records {
+            let shape = shapes.get(desc.shape)?.clone();
+            self.colliders[slot] = Collider {
+                desc: desc.open(shape).checked().ok()?,
+                body,
+                pieces: pieces.as_slice().into(),
+            };
+            require(
+                self.bodies.contains(body) && pieces.len() == self.colliders[slot].piece_count(),
+            )?;
+            owners.insert(slot, body);
+            for (child, piece) in pieces.into_iter().enumerate() {
+                claimed.push((piece, unclaimed.remove(&piece)?));
+                self.pieces[piece] = self.new_piece(slot, child);
+            }
+        }
+        let bodies: Vec<_> = self.bodies.iter().map(|(slot, _)| slot).collect();
+        for slot in bodies {
+            require(
+                self.bodies[slot]
+                    .colliders
+                    .iter()
+                    .all(|collider| owners.remove(collider) == Some(slot)),
+            )?;
+            self.measure_body(slot);
+        }
+        require(unclaimed.is_empty() && owners.is_empty())?;
+
+        for &(slot, PieceV1 { bounds: [min, max], travel, .. }) in &claimed {
+            let piece = &mut self.pieces[slot];
+            piece.follow(&self.bodies[piece.body], self.horizon);
+            let within = piece.is_unbounded()
+                || min.abs().max(max.abs()).max_element() < 4.0 * MAX_COORDINATE;
+            require(within && min.cmple(max).all() && travel.is_finite())?;
+            (piece.bounds, piece.travel) = (Aabb { min, max }, travel);
+        }
+        self.broad_phase
+            .update(&claimed.iter().map(|(slot, _)| *slot).collect::<Vec<_>>(), &self.pieces);
+        claimed
+            .iter()
+            .filter(|(_, state)| !state.moved)
+            .for_each(|(slot, _)| self.broad_phase.moved().remove(*slot));
+        Some(())
+    }
+
+    fn load_joints(&mut self, stored: StoredPool<JointV1>) -> Option<()> {
+        let records;
+        (self.joints, records) = stored.open()?;
+        let ends = self
+            .bodies
+            .iter()
+            .flat_map(|(slot, body)| body.joints.iter().map(move |&joint| (slot, joint)));
+        let ends: Vec<_> = ends.collect();
+        require(ends.len() == 2 * self.joints.len())?;
+        let mut unclaimed = FxHashSet::from_iter(ends);
+        for (slot, JointV1 { desc, bodies, rows, load, turns }) in records {
+            let (desc, joint) = (desc.open().checked().ok()?, &mut self.joints[slot]);
+            require(bodies.iter().all(|&body| unclaimed.remove(&(body, slot))))?;
+            if desc.collision_disabled {
+                *self.exclusions.entry(exclusion_key(bodies)).or_default() += 1;
+            }
+            if desc.break_force.or(desc.break_torque).is_some() {
+                self.breakable.insert(slot);
+            }
+            *joint = Joint { bodies, load: twist(load)?, turns, ..Joint::default() };
+            joint.describe(desc);
+            require(
+                rows.len() == joint.rows.len()
+                    && rows.as_flattened().iter().chain([&turns]).all(|value| !value.is_nan()),
+            )?;
+            joint
+                .rows
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(row, [value, force])| (row.value, row.force) = (value, force));
+            self.measure_joint(slot);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,154 @@
+//! A world as it is stored: all that its future depends on, and nothing that can be derived.
+//!
+//! Reading checks every index, so no data can make a world that breaks the engine. Released versions
+//! of these types only ever gain fields with defaults, which needs a format that names its fields.
+
+mod descs;
+mod load;
+
+use descs::{BodyDescV1, ColliderDescV1, JointDescV1};
+use glam::{Vec3, Vec3A};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::World;
+use crate::body::Body;
+use crate::collider::Collider;
+use crate::collision::{PairV1, Piece, TouchesV1};
+use crate::graph::stored::IslandV1;
+use crate::joint::Joint;
+use crate::math::Twist;
+use crate::pool::{Slot, StoredPool};
+use crate::{BodyDesc, Pose, Shape};
+
+#[derive(Serialize, Deserialize)]
+enum Stored {
+    V1(WorldV1),
+}
+
+#[derive(Serialize, Deserialize)]
+struct WorldV1 {
+    gravity: Vec3,
+    substeps: u32,
+    time_to_sleep: f32,
+    /// The last step's length and contact envelope.
+    horizon: [f32; 2],
+    shapes: Vec<Shape>,
+    bodies: StoredPool<BodyV1>,
+    colliders: StoredPool<ColliderV1>,
+    pieces: StoredPool<PieceV1>,
+    joints: StoredPool<JointV1>,
+    pairs: StoredPool<PairV1>,
+    islands: StoredPool<IslandV1>,
+    touches: TouchesV1,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BodyV1 {
+    #[serde(with = "BodyDescV1")]
+    desc: BodyDesc,
+    pose: Pose,
+    center: Vec3A,
+    velocity: [Vec3A; 2],
+    load: [Vec3A; 2],
+    /// Its time at rest, its speed when that began, its strain and its tautness.
+    history: [f32; 4],
+    colliders: Vec<Slot<Collider>>,
+    joints: Vec<Slot<Joint>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ColliderV1 {
+    desc: ColliderDescV1,
+    body: Slot<Body>,
+    pieces: Vec<Slot<Piece>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PieceV1 {
+    bounds: [Vec3A; 2],
+    travel: Vec3A,
+    /// Whether the broad phase has yet to look it up.
+    moved: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct JointV1 {
+    desc: JointDescV1,
+    bodies: [Slot<Body>; 2],
+    /// The value and force of each.
+    rows: Vec<[f32; 2]>,
+    load: [Vec3A; 2],
+    turns: f32,
+}
+
+fn halves(twist: Twist) -> [Vec3A; 2] {
+    [twist.linear, twist.angular]
+}
+
+impl WorldV1 {
+    fn of(world: &World) -> Self {
+        let mut world = world.clone();
+        world.apply_edits();
+        let moved = world.broad_phase.moved().clone();
+        let (mut shapes, mut known) = (Vec::new(), FxHashMap::default());
+        let colliders = StoredPool::of(&world.colliders, |_, Collider { desc, body, pieces }| {
+            let shape = *known.entry(desc.shape.parts().as_ptr()).or_insert_with(|| {
+                shapes.push(desc.shape.clone());
+                shapes.len() - 1
+            });
+            ColliderV1 {
+                desc: ColliderDescV1::of(desc, shape),
+                body: *body,
+                pieces: pieces.to_vec(),
+            }
+        });
+        Self {
+            gravity: world.settings.gravity,
+            substeps: world.settings.substeps,
+            time_to_sleep: world.settings.time_to_sleep,
+            horizon: [world.horizon.dt, world.horizon.envelope],
+            shapes,
+            bodies: StoredPool::of(&world.bodies, |_, body| BodyV1 {
+                desc: body.desc.clone(),
+                pose: body.pose,
+                center: body.center,
+                velocity: halves(body.velocity),
+                load: halves(body.load),
+                history: [body.rest.time, body.rest.start, body.strain, body.tautness],
+                colliders: body.colliders.to_vec(),
+                joints: body.joints.to_vec(),
+            }),
+            colliders,
+            pieces: StoredPool::of(&world.pieces, |slot, piece| PieceV1 {
+                bounds: [piece.bounds.min, piece.bounds.max],
+                travel: piece.travel,
+                moved: moved.contains(slot),
+            }),
+            joints: StoredPool::of(&world.joints, |_, joint| JointV1 {
+                desc: JointDescV1::of(&joint.desc),
+                bodies: joint.bodies,
+                rows: joint.rows.iter().map(|row| [row.value, row.force]).collect(),
+                load: halves(joint.load),
+                turns: joint.turns,
+            }),
+            pairs: world.pairs.store(),
+            islands: world.graph.store(),
+            touches: world.touches.store(),
+        }
+    }
+}
+
+/// Between steps. Of the settings it keeps those that [`World::restore`] takes.
+impl Serialize for World {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Stored::V1(WorldV1::of(self)).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for World {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Stored::V1(stored) = Stored::deserialize(deserializer)?;
+        stored.open().ok_or_else(|| serde::de::Error::custom("its parts do not fit together"))
+    }
+}

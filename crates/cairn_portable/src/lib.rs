@@ -1,0 +1,82 @@
+//! A scene with every shape and joint, for `compare.sh`. It is made without the platform's sines, which
+//! may differ.
+
+use cairn_physics::glam::{IVec3, Quat, Vec3};
+use cairn_physics::*;
+
+fn shapes() -> Result<Vec<Shape>, Error> {
+    let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z].map(|corner| corner * 0.8 - 0.2);
+    let bar = |x| Ok::<_, Error>((Pose::at(Vec3::X * x), Shape::capsule(0.15, 0.5)?));
+    Ok(vec![
+        Shape::sphere(0.35)?,
+        Shape::cuboid(Vec3::new(0.7, 0.5, 0.6))?,
+        Shape::capsule(0.25, 0.5)?,
+        Shape::cylinder(0.35, 0.5)?,
+        Shape::cone(0.4, 0.7)?,
+        Shape::convex_hull(&corners)?,
+        Shape::round_cuboid(Vec3::splat(0.4), 0.1)?,
+        Shape::compound([bar(-0.2)?, bar(0.2)?])?,
+        Shape::voxels(Vec3::splat(0.3), &[IVec3::ZERO, IVec3::X, IVec3::Y])?,
+        Shape::trimesh(&corners, &[[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])?,
+    ])
+}
+
+fn joints() -> Vec<JointDesc> {
+    let frames = [Pose::at(Vec3::X * 0.5), Pose::at(Vec3::X * -0.5)];
+    let (twist, limit) = (Coordinate::Angular(Axis::X), |min, max| Rule::Limit { min, max });
+    let pulley = Coordinate::Pulley { wheels: [Vec3::Y * 9.0; 2], ratio: 1.0 };
+    let spring = Rule::Drive(Drive::spring(0.0, Spring::new(2.0, 0.5)));
+    vec![
+        JointDesc::fixed(frames),
+        JointDesc::revolute(frames).with(twist, Rule::Drive(Drive::motor(2.0, 5.0))),
+        JointDesc::prismatic(frames).with(Coordinate::Linear(Axis::X), limit(-0.2, 0.2)),
+        JointDesc::spherical(frames)
+            .with(Coordinate::Swing, limit(0.0, 0.5))
+            .with(twist, limit(-0.3, 0.3)),
+        JointDesc::spherical(frames).with(Coordinate::Orientation(Axis::Y, Quat::IDENTITY), spring),
+        JointDesc::distance(frames, 0.0, 0.3),
+        JointDesc::free(frames).with(Coordinate::Gear { ratio: 2.0 }, Rule::Lock),
+        JointDesc::free(frames).with(Coordinate::RackAndPinion { radius: 0.3 }, Rule::Lock),
+        JointDesc::free(frames).with(pulley, limit(0.0, 17.0)),
+    ]
+}
+
+fn run(steps: u32) -> Result<u64, Error> {
+    let (mut world, shapes) = (World::new(), shapes()?);
+    let heights: Vec<Vec<f32>> =
+        (-8..=8).map(|i| (-8..=8).map(|j| (i * i + j * j) as f32 * 0.02 - 0.1).collect()).collect();
+    for ground in
+        [Shape::half_space(Vec3::Y)?, Shape::heightfield(&heights, Vec3::new(16.0, 1.0, 16.0))?]
+    {
+        world.add_collider(world.ground(), ColliderDesc::new(ground))?;
+    }
+    let mut bodies = Vec::new();
+    for (i, shape) in shapes.iter().cycle().take(48).enumerate() {
+        let position = Vec3::new(
+            (i % 4) as f32 - 1.5,
+            1.0 + (i / 12) as f32 * 1.2,
+            (i / 4 % 3) as f32 * 1.1 - 1.0,
+        );
+        let velocity =
+            Velocity { linear: Vec3::ZERO, angular: Vec3::new(1.0, (i % 3) as f32, -2.0) };
+        bodies.push(world.add_body(BodyDesc::default(), Pose::at(position), velocity)?);
+        let mut collider = ColliderDesc::new(shape.clone());
+        collider.density = if i % 7 == 0 { 300.0 } else { 1.0 };
+        collider.material = Material::new(0.5, if i % 5 == 0 { 0.8 } else { 0.0 });
+        collider.material.rolling_resistance = if i % 11 == 0 { 0.01 } else { 0.0 };
+        world.add_collider(bodies[i], collider)?;
+    }
+    for (pair, joint) in bodies.chunks(2).zip(joints()) {
+        world.add_joint([pair[0], pair[1]], joint)?;
+    }
+    (0..steps).try_for_each(|_| world.step(1.0 / 60.0))?;
+    Ok(world.state_hash())
+}
+
+/// The state hash after this many steps.
+#[allow(unsafe_code)]
+// SAFETY: no other symbol in the module or the program has this name.
+#[unsafe(no_mangle)]
+pub extern "C" fn hash_after(steps: u32) -> u64 {
+    run(steps).expect("the scene is valid")
+}

@@ -1,0 +1,81 @@
+//! A table of small things at 90 Hz, as in VR. Its top lies at y = 0.
+
+use glam::{Quat, Vec3};
+
+use crate::speed::grid;
+use crate::{Body, Form, JointKind, Pose, Scene};
+
+const DIE: f32 = 0.02;
+const COIN: [f32; 2] = [0.012, 0.002];
+
+/// The indices of the top die of a stack of ten, and of the top coin of another.
+pub const STACK_TOPS: [usize; 2] = [14, 24];
+
+fn die(position: Vec3) -> Body {
+    Body::new(Form::cube(DIE), position).weighing(0.01)
+}
+
+fn coin(position: Vec3) -> Body {
+    Body::new(Form::Cylinder(COIN[0], COIN[1]), position).weighing(0.007)
+}
+
+/// 200 props: stacked and loose dice and coins, books, a drawer and a lever. None sleeps.
+pub fn tabletop() -> Scene {
+    let mut scene = Scene { rate: 90.0, ..Scene::new(0.5, 60.0, (Vec3::ZERO, 1.3)) }
+        .with_floor(1.5)
+        .with_walls(1.3, 0.3);
+    // Each a little off centre, as a hand would leave it.
+    let askew =
+        |i: usize| Vec3::new(0.02 * (i % 3) as f32 - 0.02, i as f32 + 0.5, 0.02 * (i % 2) as f32);
+    (0..10).for_each(|i| _ = scene.add(die(Vec3::new(-0.5, 0.0, 0.5) + askew(i) * DIE)));
+    (0..10).for_each(|i| {
+        _ = scene.add(coin(Vec3::new(-0.4, 0.0, 0.5) + askew(i) * Vec3::new(DIE, COIN[1], DIE)))
+    });
+    for i in 0..12 {
+        let position = Vec3::new(-0.4 + 0.3 * (i % 3) as f32, 0.015 + 0.03 * (i / 3) as f32, -0.5);
+        let book = Body::new(Form::Box(Vec3::new(0.15, 0.03, 0.22)), position).weighing(0.5);
+        scene.add(book.turned(Quat::from_rotation_y(0.04 * i as f32)));
+    }
+
+    let board = |position: Vec3, lengths| (Pose::at(position), Form::Box(lengths));
+    let sides = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z]
+        .map(|side| board((side * 0.095).with_y(0.025), (0.2 - side.abs() * 0.19).with_y(0.04)));
+    let tray = sides.into_iter().chain([board(Vec3::ZERO, Vec3::new(0.2, 0.01, 0.2))]).collect();
+    let drawer = scene.add(
+        Body::new(Form::Compound(tray), Vec3::new(0.5, 0.015, 0.45))
+            .weighing(0.4)
+            .moving(Vec3::NEG_X * 0.01),
+    );
+    scene.join(JointKind::Slider, [0, drawer], Vec3::new(0.5, 0.015, 0.45), Vec3::X);
+    let lever =
+        scene.add(Body::new(Form::Capsule(0.01, 0.2), Vec3::new(0.55, 0.13, -0.2)).weighing(0.2));
+    scene.join(JointKind::Brake(0.3), [0, lever], Vec3::new(0.55, 0.03, -0.2), Vec3::Z);
+
+    for (i, place) in grid(13, 0.045, 0.006, &mut fastrand::Rng::with_seed(8)).take(166).enumerate()
+    {
+        scene.add(if i % 2 == 0 {
+            die(place.with_y(0.5 * DIE))
+        } else {
+            coin(place.with_y(0.5 * COIN[1]))
+        });
+    }
+    scene
+}
+
+/// 500 dice and coins above the middle of the table.
+pub fn burst() -> Scene {
+    let (mut scene, mut rng) = (
+        Scene { bodies: Vec::new(), joints: Vec::new(), ..tabletop() },
+        fastrand::Rng::with_seed(9),
+    );
+    for (i, place) in
+        grid(10, 0.045, 0.004, &mut fastrand::Rng::with_seed(10)).take(500).enumerate()
+    {
+        let body =
+            if i % 2 == 0 { die(place + Vec3::Y * 0.15) } else { coin(place + Vec3::Y * 0.15) };
+        scene.add(
+            body.turned(Quat::from_scaled_axis(Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 4.0)),
+        );
+    }
+    scene
+}

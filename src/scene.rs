@@ -1,0 +1,143 @@
+//! Apps without a window, and the built-in scenes in them.
+
+use bevy::app::{TaskPoolOptions, TaskPoolPlugin, TaskPoolThreadAssignmentPolicy};
+use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
+use bevy_cairn::prelude::*;
+use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Scene};
+
+const PLANAR: LockedAxes =
+    LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
+
+/// An app with no window and a deterministic budget, in which each `update` takes one step.
+///
+/// Bevy's thread pools belong to the process, so only the first app's `threads` counts.
+pub fn headless_app(rate: f64, threads: usize) -> App {
+    let mut options = TaskPoolOptions::default();
+    let helpers = threads.saturating_sub(1).max(1);
+    options.compute = TaskPoolThreadAssignmentPolicy {
+        min_threads: helpers,
+        max_threads: helpers,
+        ..options.compute
+    };
+
+    let mut app = App::new();
+    app.add_plugins((
+        MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }),
+        TransformPlugin,
+    ))
+    .add_plugins(PhysicsPlugins::default())
+    .insert_resource(PhysicsBudget::deterministic())
+    .insert_resource(Time::<Fixed>::from_hz(rate))
+    .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+    app.finish();
+    app.cleanup();
+    // The first update advances no time.
+    app.update();
+    app
+}
+
+/// The entities of a scene, in its order.
+pub struct Spawned {
+    /// One for each body.
+    pub bodies: Vec<Entity>,
+    /// One for each joint.
+    pub joints: Vec<Entity>,
+}
+
+/// The scheme that the last scene asked for.
+#[derive(Resource, Default)]
+struct SceneScheme(Option<Paper>);
+
+/// Spawns a scene, and sets gravity, sleeping and the timestep as it says. It sets the solver's scheme
+/// if it asks for another than the scene before, so that a reset keeps what the viewer chose.
+pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
+    let before = &mut world.get_resource_or_init::<SceneScheme>().into_inner().0;
+    if std::mem::replace(before, scene.paper) != scene.paper {
+        world.resource_mut::<SolverConfig>().paper = scene.paper;
+    }
+    world.insert_resource(Gravity(scene.gravity));
+    world.insert_resource(if scene.sleeping { default() } else { TimeToSleep(f32::INFINITY) });
+    world.resource_mut::<Time<Fixed>>().set_timestep_hz(scene.rate);
+
+    let spawn_body = |(body, collider): (&cairn_scenes::Body, Collider)| {
+        let mut entity = world.spawn((
+            match body.kind {
+                BodyKind::Dynamic => RigidBody::Dynamic,
+                BodyKind::Kinematic => RigidBody::Kinematic,
+                BodyKind::Static => RigidBody::Static,
+            },
+            collider,
+            Transform::from_translation(body.pose.position.into())
+                .with_rotation(body.pose.rotation),
+            LinearVelocity(body.velocity),
+            Friction::new(scene.friction),
+            Restitution::new(scene.restitution),
+            CollisionLayers::new(
+                LayerMask::DEFAULT,
+                if body.collides { LayerMask::ALL } else { LayerMask::NONE },
+            ),
+        ));
+        if body.restless {
+            entity.insert(SleepingDisabled);
+        }
+        if let Some(mass) = body.mass {
+            entity.insert(Mass(mass));
+        }
+        if let Some(moment) = body.inertia {
+            entity.insert(AngularInertia::new(Vec3::splat(moment)));
+        }
+        match body.freedom {
+            Freedom::All => &mut entity,
+            Freedom::Planar => entity.insert(PLANAR),
+            Freedom::Translation => entity.insert(LockedAxes::ROTATION_LOCKED),
+        }
+        .id()
+    };
+    let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn_body).collect();
+    let joints =
+        scene.joints.iter().map(|spec| world.spawn(joint(scene, spec, &bodies)).id()).collect();
+    Spawned { bodies, joints }
+}
+
+/// The collider for a form.
+pub fn collider(form: &Form) -> Collider {
+    match *form {
+        Form::Ball(radius) => Collider::sphere(radius),
+        Form::Box(lengths) => Collider::cuboid(lengths.x, lengths.y, lengths.z),
+        Form::Capsule(radius, length) => Collider::capsule(radius, length),
+        Form::Cylinder(radius, height) => Collider::cylinder(radius, height),
+        Form::Cone(radius, height) => Collider::cone(radius, height),
+        Form::Hull(ref points) => {
+            Collider::convex_hull(points.clone()).expect("a scene's hull has volume")
+        }
+        Form::Mesh(ref mesh) => Collider::trimesh(mesh.vertices.clone(), mesh.triangles.clone()),
+        Form::Compound(ref parts) => Collider::compound(
+            parts
+                .iter()
+                .map(|(pose, form)| (Vec3::from(pose.position), pose.rotation, collider(form)))
+                .collect(),
+        ),
+    }
+}
+
+fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint {
+    let [a, b] = spec.bodies.map(|body| bodies[body]);
+    let joint = match spec.kind {
+        JointKind::Fixed => Joint::fixed(a, b),
+        JointKind::Ball => Joint::spherical(a, b),
+        JointKind::Hinge => Joint::revolute(a, b),
+        JointKind::Motor(speed) => Joint::revolute(a, b)
+            .with_motor(AngularMotor::new(MotorModel::Velocity).with_target_velocity(speed)),
+        JointKind::Brake(torque) => Joint::revolute(a, b).with_friction(torque),
+        JointKind::Slider => Joint::prismatic(a, b),
+        JointKind::Rod => {
+            let length = Scene::joint_gap(spec, &scene.poses());
+            Joint::distance(a, b).with_limits(length, length)
+        }
+        JointKind::Gear(ratio) => Joint::gear(a, b, ratio),
+        JointKind::Rack(radius) => Joint::rack_and_pinion(a, b, radius),
+    };
+    let [first, second] = spec.frames.map(|frame| Isometry3d::new(frame.position, frame.rotation));
+    joint.with_axes(Vec3::X, Vec3::X).with_local_frame1(first).with_local_frame2(second)
+}
