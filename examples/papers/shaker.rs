@@ -129,11 +129,11 @@ fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
 /// The paper does not say at which amplitude it measured the overlap, and that decides it.
 pub fn amplitudes(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Deepest overlap by amplitude", "amplitude, mm", "d").logarithmic();
-    let between =
-        [(0.002, 150.0), (0.005, 80.0)].map(|(amplitude, speed)| Shake { amplitude, speed });
-    for shake in [Shake::FINE, between[0], between[1], Shake::STRONG] {
+    let between = [(0.001, 250.0), (0.002, 150.0), (0.005, 80.0)]
+        .map(|(amplitude, speed)| Shake { amplitude, speed });
+    for shake in [Shake::FINE].into_iter().chain(between).chain([Shake::STRONG]) {
         let (scene, start) = settled(1000, shake);
-        let millimetres = f64::from(shake.amplitude * 1e3).round();
+        let millimetres = f64::from(shake.amplitude * 1e4).round() / 10.0;
         for iterations in [40, 160, 640] {
             let (mut run, name) =
                 (with_iterations(&start, iterations), format!("{iterations} iterations"));

@@ -103,7 +103,7 @@ fn the_brazil_nut_rises_within_some_tens_of_shakes() {
 fn forty_iterations_keep_a_thousand_balls_within_the_papers_overlap() {
     let scene = shaker::shaker(1000, Shake::FINE, 40);
     let (mut run, mut stroke) = (Run::new(&scene), 0.0f32);
-    for _ in 0..700 {
+    for _ in 0..800 {
         run.step();
         stroke = stroke.max(run.position(shaker::BOX).y);
         assert!(shaker::overlap(&scene, &run) < 0.002, "at {} s", run.time());

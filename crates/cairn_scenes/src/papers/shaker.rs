@@ -34,8 +34,8 @@ pub struct Shake {
 }
 
 impl Shake {
-    /// 1 mm at 40 Hz, which is 6.4 g. The balls rattle, but keep their places.
-    pub const FINE: Self = Self { amplitude: 0.001, speed: 250.0 };
+    /// 0.5 mm at 48 Hz, which is 4.6 g. The balls rattle, but keep their places.
+    pub const FINE: Self = Self { amplitude: 0.0005, speed: 300.0 };
 
     /// 10 mm at 9.5 Hz, which is 3.7 g. The bed is thrown, and turns over.
     pub const STRONG: Self = Self { amplitude: 0.01, speed: 60.0 };
