@@ -8,6 +8,7 @@ use cairn_ccp::Cone;
 
 use super::contact::{ContactBundle, within};
 use super::contact_assembly::manifolds;
+use super::mobility::WideMobility;
 use super::{Bundle, ContactOutcome, Context, Pass};
 use crate::math::Twist;
 use crate::simd::*;
@@ -25,21 +26,31 @@ struct PointCone<S: Simd> {
     step: Wide<S>,
 }
 
-#[repr(C)]
+/// A large pile is swept at the speed of memory, so this holds little more than a visit reads.
 pub(super) struct ConeBundle<S: Simd, const N: usize> {
+    frame: [WideVec<S>; 3],
+    /// From each centre of mass to the centre of pressure.
+    arms: [WideVec<S>; 2],
+    mobility: [WideMobility<S>; 2],
+    coefficient: Wide<S>,
+    cones: [PointCone<S>; N],
+    rest: Box<Rest<S, N>>,
+}
+
+/// What the sweeps of a single point never read.
+struct Rest<S: Simd, const N: usize> {
+    /// The levers of the points, impacts, and the way back to the manifolds.
+    contact: ContactBundle<S, N>,
     /// The tangent part of b. Only the kernel for faces is given surfaces that move.
     belt: WideVec<S>,
-    cones: [PointCone<S>; N],
-    /// Its geometry, its impacts and its way back to the manifolds.
-    contact: ContactBundle<S, N>,
 }
 
 impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// From each centre of mass to point `i`.
     #[inline(always)]
     fn arms(&self, i: usize) -> [WideVec<S>; 2] {
-        let ([t1, t2, _], [a, b]) = (self.contact.frame, self.contact.arms);
-        let [y, minus_x] = self.contact.points[i].lever;
+        let ([t1, t2, _], [a, b]) = (self.frame, self.arms);
+        let [y, minus_x] = self.rest.contact.points[i].lever;
         let offset = t2 * y - t1 * minus_x;
         if N == 1 { [a, b] } else { [a + offset, b + offset] }
     }
@@ -47,7 +58,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// Dᵀv.
     #[inline(always)]
     fn speed(&self, i: usize, [a, b]: &[WideTwist<S>; 2]) -> WideVec<S> {
-        let ([t1, t2, n], arms) = (self.contact.frame, self.arms(i));
+        let ([t1, t2, n], arms) = (self.frame, self.arms(i));
         let relative = b.at(arms[1]) - a.at(arms[0]);
         WideVec::new(relative.dot(t1), relative.dot(t2), relative.dot(n))
     }
@@ -55,9 +66,8 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// v ← v + M⁻¹Dγ.
     #[inline(always)]
     fn apply(&self, i: usize, impulse: WideVec<S>, bodies: &mut [WideTwist<S>; 2]) {
-        let ([t1, t2, n], arms) = (self.contact.frame, self.arms(i));
-        let (linear, [a, b]) =
-            (t1 * impulse.x + t2 * impulse.y + n * impulse.z, &self.contact.mobility);
+        let ([t1, t2, n], arms) = (self.frame, self.arms(i));
+        let (linear, [a, b]) = (t1 * impulse.x + t2 * impulse.y + n * impulse.z, &self.mobility);
         bodies[0] = bodies[0] - a.respond(WideTwist { linear, angular: arms[0].cross(linear) });
         bodies[1] = bodies[1] + b.respond(WideTwist { linear, angular: arms[1].cross(linear) });
     }
@@ -65,7 +75,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// Π. Of the point itself, its foot on the cone's side and the apex, the highest is the nearest.
     #[inline(always)]
     fn project(&self, point: WideVec<S>) -> WideVec<S> {
-        let (mu, shear) = (self.contact.coefficient, WideVec { z: point.z.filled(0.0), ..point });
+        let (mu, shear) = (self.coefficient, WideVec { z: point.z.filled(0.0), ..point });
         let on_side = (point.z + mu * shear.dot(shear).sqrt()) / (mu * mu + 1.0);
         let z = point.z.at_least(on_side).at_least(0.0);
         WideVec { z, ..within(shear, mu * z) }
@@ -77,7 +87,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
         let mut speed = self.speed(i, bodies);
         speed.z += self.cones[i].bias;
         if N > 1 {
-            speed = speed + self.belt;
+            speed = speed + self.rest.belt;
         }
         self.project(impulse - speed * self.cones[i].step)
     }
@@ -103,7 +113,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// A manifold remembers only the force and the torque of its friction. Its points share them by load.
     #[inline(always)]
     fn remembered(&self, i: usize) -> WideVec<S> {
-        let ContactBundle { points, friction, face, .. } = &self.contact;
+        let ContactBundle { points, friction, face, .. } = &self.rest.contact;
         if N == 1 {
             return WideVec { z: points[0].impulse, ..*friction };
         }
@@ -126,11 +136,13 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     fn remember(&mut self, simd: S) {
         let mut friction = WideVec::zero(simd);
         for i in 0..N {
-            let (impulse, [y, minus_x]) = (self.cones[i].impulse, self.contact.points[i].lever);
+            let (impulse, [y, minus_x]) =
+                (self.cones[i].impulse, self.rest.contact.points[i].lever);
             friction = friction + WideVec { z: -(minus_x * impulse.y + y * impulse.x), ..impulse };
-            self.contact.points[i].impulse = impulse.z;
+            self.rest.contact.points[i].impulse = impulse.z;
         }
-        (self.contact.friction, self.contact.face.radius) = (friction, Wide::splat(simd, 1.0));
+        (self.rest.contact.friction, self.rest.contact.face.radius) =
+            (friction, Wide::splat(simd, 1.0));
     }
 }
 
@@ -143,7 +155,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        _: &mut Option<Self>,
+        recycled: &mut Option<Self>,
     ) -> Self {
         let (substep, zero, origin) = (cx.substep, Wide::splat(simd, 0.0), WideVec::zero(simd));
         let manifolds = manifolds(lanes, cx);
@@ -152,14 +164,21 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
             _ => WideVec::gather(simd, each_lane!(lane => manifolds[lane].finish.belt)),
         };
         let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(belt));
-        let mut bundle = Self {
-            belt: WideVec::new(belt.dot(contact.frame[0]), belt.dot(contact.frame[1]), zero),
-            cones: [PointCone { impulse: origin, bias: zero, step: zero }; N],
-            contact,
+        let ContactBundle { frame, arms, mobility, coefficient, .. } = contact;
+        let rest =
+            Rest { contact, belt: WideVec::new(belt.dot(frame[0]), belt.dot(frame[1]), zero) };
+        let rest = match recycled.take() {
+            Some(Self { rest: mut old, .. }) => {
+                *old = rest;
+                old
+            }
+            None => Box::new(rest),
         };
+        let cones = [PointCone { impulse: origin, bias: zero, step: zero }; N];
+        let mut bundle = Self { frame, arms, mobility, coefficient, cones, rest };
         let Relaxation { omega, warm_start, .. } = substep.relaxation;
         for i in 0..N {
-            let gap = bundle.contact.points[i].gap;
+            let gap = bundle.rest.contact.points[i].gap;
             bundle.cones[i] = PointCone {
                 impulse: if warm_start { bundle.project(bundle.remembered(i)) } else { origin },
                 bias: (gap * substep.inverse_h).at_least(-substep.max_push_speed),
@@ -170,7 +189,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     }
 
     fn can_bounce(&self) -> bool {
-        self.contact.bouncy
+        self.rest.contact.bouncy
     }
 
     #[inline(always)]
@@ -200,12 +219,12 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
                     self.apply(i, self.cones[i].impulse, &mut bodies);
                 }
             }
-            Pass::Impact if self.contact.bouncy => {
-                speed = self.contact.bounce(cx, &mut bodies, None)
+            Pass::Impact if self.rest.contact.bouncy => {
+                speed = self.rest.contact.bounce(cx, &mut bodies, None)
             }
             Pass::Follow => {
                 self.remember(simd);
-                self.contact.follow(simd, velocities.lanes(), cx);
+                self.rest.contact.follow(simd, velocities.lanes(), cx);
             }
             Pass::Impact | Pass::Relinearise => {}
         }
@@ -215,16 +234,16 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
     #[inline(always)]
     fn export(&self, lanes: &Lanes, cx: &Context, outcome: &mut [ContactOutcome; LANES]) {
-        self.contact.export(lanes, cx, outcome);
+        self.rest.contact.export(lanes, cx, outcome);
     }
 
     fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
-        let cone = Cone::Friction { coefficient: self.contact.coefficient[lane].into() };
+        let cone = Cone::Friction { coefficient: self.coefficient[lane].into() };
         for i in 0..manifolds(lanes, cx)[lane].point_count() {
             let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
-            let bias = self.belt.lane(lane).with_z(point.bias[lane]);
+            let bias = self.rest.belt.lane(lane).with_z(point.bias[lane]);
             system.rows.extend([2, 0, 1].map(|axis| {
-                let direction = self.contact.frame[axis].lane(lane);
+                let direction = self.frame[axis].lane(lane);
                 Row {
                     jacobian: [-Twist::along(direction, arms[0]), Twist::along(direction, arms[1])],
                     bias: [bias[axis]; 2],
@@ -232,7 +251,11 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
                     ..Row::default()
                 }
             }));
-            system.close(cone, [lanes.row(0, lane), lanes.row(1, lane)], self.contact.size[lane]);
+            system.close(
+                cone,
+                [lanes.row(0, lane), lanes.row(1, lane)],
+                self.rest.contact.size[lane],
+            );
         }
     }
 
