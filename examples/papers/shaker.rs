@@ -155,8 +155,10 @@ pub fn scaling(lab: &Lab) -> Outcome {
             samples.push([stats.active_contacts as f64, stats.times.solve.as_secs_f64() * 1e3]);
         }
     }
-    let medians = |samples: &[[f64; 2]]| [0, 1].map(|i| median(samples.iter().map(|s| s[i])));
-    let points: Vec<_> = runs.iter().map(|(_, samples)| medians(samples)).collect();
+    // Other work on the machine can only add time, so each shaker's fastest step counts.
+    let fastest =
+        |samples: &[[f64; 2]]| samples.iter().copied().min_by(|a, b| a[1].total_cmp(&b[1]));
+    let points: Vec<_> = runs.iter().filter_map(|(_, samples)| fastest(samples)).collect();
     let [intercept, slope, explained] = fit_line(&points);
     println!("  solve = {intercept:.2} ms + {:.2} µs a contact, R² = {explained:.4}", slope * 1e3);
     let mut chart = Chart::new("Time against contacts, 40 iterations", "contacts", "solve, ms");

@@ -16,7 +16,7 @@ pub fn drain(lab: &Lab) -> Outcome {
 }
 
 pub fn half_a_million(lab: &Lab) -> Outcome {
-    measure(lab, "large_silo", &silo::silo(90_000), 30)
+    measure(lab, "large_silo", &silo::silo(90_000), 10)
 }
 
 fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
@@ -58,7 +58,8 @@ fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
 }
 
 /// The fast path against `cairn_ccp`, in turns, on the same problems. The fast path's time includes
-/// moving the bodies, and the reference's is that of its sweeps alone.
+/// moving the bodies, and the reference's is that of its sweeps alone. Each side's best turn counts,
+/// since other work on the machine can only add time.
 fn race(run: &mut Run) -> Outcome {
     let mut paces = Vec::new();
     for _ in progress("racing the reference", 5) {
@@ -69,7 +70,7 @@ fn race(run: &mut Run) -> Outcome {
         let sweeps = [run.world.stats().times.solve / ITERATIONS, (ends[20] - ends[0]) / 20];
         paces.push(sweeps.map(|time| time.as_nanos() as f64 / file.problem.cones().len() as f64));
     }
-    let [fast, scalar] = [0, 1].map(|i| median(paces.iter().map(|pace| pace[i])));
+    let [fast, scalar] = [0, 1].map(|i| paces.iter().map(|pace| pace[i]).fold(f64::MAX, f64::min));
     println!(
         "  a contact and iteration: {fast:.1} ns on {}, {scalar:.1} ns in the reference, {:.1} times",
         run.world.stats().simd_level,
