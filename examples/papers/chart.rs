@@ -28,6 +28,10 @@ pub struct Chart {
     lines: Vec<(String, Vec<[f64; 2]>)>,
 }
 
+fn decade_below(value: f64) -> f64 {
+    10f64.powf(value.log10().floor())
+}
+
 impl Chart {
     pub fn new(title: impl Into<String>, x: &'static str, y: &'static str) -> Self {
         Self { title: title.into(), axes: [x, y], logarithmic: false, lines: Vec::new() }
@@ -68,7 +72,7 @@ impl Chart {
         area.fill(&WHITE)?;
         let Range { start, end } = self.range(1);
         match self.logarithmic {
-            true => self.draw(&area, (0.7 * start..1.4 * end).log_scale())?,
+            true => self.draw(&area, (decade_below(start)..1.4 * end).log_scale())?,
             false => self.draw(&area, start.min(0.0)..1.05 * end)?,
         }
         area.present()?;
@@ -95,7 +99,7 @@ impl Chart {
             .caption(&self.title, font(19))
             .margin(14)
             .x_label_area_size(44)
-            .y_label_area_size(66)
+            .y_label_area_size(76)
             .build_cartesian_2d(self.range(0), y)?;
         let plain = |value: &f64| ((value * 1e6).round() / 1e6).to_string();
         let y_label =
@@ -103,6 +107,7 @@ impl Chart {
         (chart.configure_mesh().max_light_lines(0).bold_line_style(BLACK.mix(0.1)))
             .label_style(font(15))
             .x_labels(8)
+            .y_labels(8)
             .x_label_formatter(&plain)
             .y_label_formatter(&y_label)
             .x_desc(self.axes[0])

@@ -16,7 +16,7 @@ pub fn drain(lab: &Lab) -> Outcome {
 }
 
 pub fn half_a_million(lab: &Lab) -> Outcome {
-    measure(lab, "large_silo", &silo::silo(90_000), 10)
+    measure(lab, "large_silo", &silo::silo(90_000), 50)
 }
 
 fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
