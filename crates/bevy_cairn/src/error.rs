@@ -1,9 +1,11 @@
 //! Bad input is reported once, and never panics.
 
+use std::any::TypeId;
 use std::fmt;
 use std::mem::discriminant;
 
-use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::entity::{Entities, EntityHashMap};
+use bevy::ecs::system::SystemParam;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cairn_physics::Error;
@@ -24,6 +26,12 @@ pub struct PhysicsError {
     pub cause: Error,
 }
 
+impl PhysicsError {
+    fn of(entity: Entity, cause: Error) -> Self {
+        Self { entity: Some(entity), subject: format!("entity {entity}"), cause }
+    }
+}
+
 impl fmt::Display for PhysicsError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.subject, self.cause)
@@ -32,6 +40,51 @@ impl fmt::Display for PhysicsError {
 
 impl std::error::Error for PhysicsError {}
 
+/// Lets a plugin of your own refuse bad input as physics does, with one [`PhysicsError`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::{InputError, prelude::*};
+/// #[derive(Component)]
+/// struct Thruster(f32);
+///
+/// fn thrust(mut rockets: Query<(Entity, &Thruster, Forces)>, mut faults: PhysicsFaults) {
+///     for (entity, &Thruster(force), mut forces) in &mut rockets {
+///         let bad = || InputError::invalid("thrust", force, "zero or more");
+///         let checked = if force >= 0.0 { Ok(force) } else { Err(bad()) };
+///         if let Some(force) = faults.check::<Thruster, _>(entity, checked) {
+///             forces.apply_local_force(Vec3::Y * force);
+///         }
+///     }
+/// }
+/// # bevy::ecs::system::assert_is_system(thrust);
+/// ```
+#[derive(SystemParam)]
+pub struct PhysicsFaults<'w> {
+    faults: ResMut<'w, Faults>,
+}
+
+impl PhysicsFaults<'_> {
+    /// Passes a good result on. A bad one is reported, unless the last check of this entity's `C`
+    /// found the same fault.
+    pub fn check<C: Component, T>(
+        &mut self,
+        entity: Entity,
+        result: Result<T, Error>,
+    ) -> Option<T> {
+        let (Faults { components, fresh, .. }, key) =
+            (&mut *self.faults, (entity, TypeId::of::<C>()));
+        let old = components.remove(&key);
+        if let Err(cause) = &result {
+            if !old.is_some_and(|old| is_same(&old, cause)) {
+                fresh.push(PhysicsError::of(entity, cause.clone()));
+            }
+            components.insert(key, cause.clone());
+        }
+        result.ok()
+    }
+}
+
 /// What about an entity can be at fault, apart from the rest.
 #[derive(Clone, Copy)]
 pub(crate) enum Aspect {
@@ -39,7 +92,6 @@ pub(crate) enum Aspect {
     Solid,
     Joint,
     Load,
-    Drag,
     /// The scene that is to get colliders.
     Scene,
     /// What a hook made of its contacts.
@@ -49,7 +101,9 @@ pub(crate) enum Aspect {
 /// The faults that stand, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
-    entities: [EntityHashMap<Error>; 6],
+    entities: [EntityHashMap<Error>; 5],
+    /// Those of other plugins, by the component at fault.
+    components: HashMap<(Entity, TypeId), Error>,
     settings: HashMap<&'static str, Error>,
     fresh: Vec<PhysicsError>,
 }
@@ -68,11 +122,7 @@ impl Faults {
             .insert(entity, cause.clone())
             .is_some_and(|old| is_same(&old, &cause))
         {
-            self.fresh.push(PhysicsError {
-                entity: Some(entity),
-                subject: format!("entity {entity}"),
-                cause,
-            });
+            self.fresh.push(PhysicsError::of(entity, cause));
         }
     }
 
@@ -118,8 +168,10 @@ impl Faults {
 pub(crate) fn publish(
     mut faults: ResMut<Faults>,
     names: Query<&Name, Allow<bevy::ecs::entity_disabling::Disabled>>,
+    entities: &Entities,
     mut messages: MessageWriter<PhysicsError>,
 ) {
+    faults.components.retain(|&(entity, _), _| entities.contains(entity));
     for mut error in faults.fresh.drain(..) {
         if let Some(name) = error.entity.and_then(|entity| names.get(entity).ok()) {
             error.subject = format!("{} \"{name}\"", error.subject);

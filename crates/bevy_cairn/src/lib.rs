@@ -30,6 +30,7 @@
 //! | Hear of contacts | [`CollisionStart`], [`CollisionEnd`], [`CollisionImpact`], [`Sensor`] |
 //! | Read or change them | [`Collisions`], [`CollidingEntities`], [`CollisionHooks`] |
 //! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
+//! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
@@ -52,11 +53,11 @@ mod contact;
 #[cfg(feature = "debug-plugin")]
 mod debug;
 mod diagnostics;
-mod drag;
 mod engine;
 mod error;
 mod interpolation;
 mod joint;
+mod kit;
 #[cfg(feature = "overlay")]
 mod overlay;
 mod plugin;
@@ -91,10 +92,10 @@ pub mod prelude {
     #[cfg(feature = "debug-plugin")]
     pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
-    pub use crate::drag::MouseDrag;
-    pub use crate::error::PhysicsError;
+    pub use crate::error::{PhysicsError, PhysicsFaults};
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;
+    pub use crate::kit::*;
     #[cfg(feature = "overlay")]
     pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
     pub use crate::plugin::PhysicsPlugins;

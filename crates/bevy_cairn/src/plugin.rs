@@ -6,8 +6,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, drag, engine, error, interpolation, query, reflection, schedule,
-    stats, sync,
+    budget, collider, config, engine, error, interpolation, query, reflection, schedule, stats,
+    sync,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -121,13 +121,7 @@ impl Plugin for SimulationPlugin {
             .add_systems(schedule, write_back.chain().in_set(PhysicsSystems::Writeback));
 
         use PhysicsStepSystems as Step;
-        let begin = (
-            sync::track_motion,
-            sync::steer_glides,
-            sync::apply_loads,
-            drag::pull,
-            engine::begin_step,
-        );
+        let begin = (sync::track_motion, sync::steer_glides, sync::apply_loads, engine::begin_step);
         let results = (
             sync::write_bodies,
             sync::write_joints,

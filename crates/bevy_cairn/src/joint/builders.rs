@@ -132,7 +132,12 @@ impl Joint {
     /// Turns a ball joint's second frame to `target` in the first, by the shortest way. It takes its
     /// model and its cap about each axis from `motor`, whose own targets are not used.
     pub fn with_orientation_motor(self, target: Quat, motor: AngularMotor) -> Self {
-        Self { orientation_motor: Some((target, motor)), ..self }
+        self.with_orientation_motors(target, [motor; 3])
+    }
+
+    /// The same, with a motor of its own about each of the second frame's X, Y and Z.
+    pub fn with_orientation_motors(self, target: Quat, motors: [AngularMotor; 3]) -> Self {
+        Self { orientation_motor: Some((target, motors)), ..self }
     }
 
     /// Pulls every axis that is not locked towards `rest`, as a spring of this frequency in hertz.

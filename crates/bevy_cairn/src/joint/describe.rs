@@ -90,14 +90,12 @@ impl Joint {
 
         rules
             .extend(self.swing_limit.map(|max| (Coordinate::Swing, Rule::Limit { min: 0.0, max })));
-        if let Some((target, Some(mut drive))) =
-            self.orientation_motor.map(|(target, motor)| (target, motor.drive()))
-        {
-            (drive.position, drive.speed) = (0.0, 0.0);
+        if let Some((target, motors)) = self.orientation_motor {
             let target = turns[0].conjugate() * target * turns[1];
-            rules.extend(
-                Axis::ALL.map(|axis| (Coordinate::Orientation(axis, target), Rule::Drive(drive))),
-            );
+            rules.extend(Axis::ALL.into_iter().zip(motors).filter_map(|(axis, motor)| {
+                let drive = motor.with_target_position(0.0).with_target_velocity(0.0).drive()?;
+                Some((Coordinate::Orientation(axis, target), Rule::Drive(drive)))
+            }));
         }
         Ok(desc)
     }

@@ -53,7 +53,7 @@ pub struct Joint {
     /// Of a distance joint or pulley. A pulley without them keeps the length that it starts with.
     lengths: Option<[f32; 2]>,
     swing_limit: Option<f32>,
-    orientation_motor: Option<(Quat, AngularMotor)>,
+    orientation_motor: Option<(Quat, [AngularMotor; 3])>,
     /// The rest position, frequency and damping ratio.
     spring: Option<[f32; 3]>,
     friction: f32,

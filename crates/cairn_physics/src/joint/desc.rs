@@ -169,18 +169,6 @@ impl JointDesc {
         Self::free(frames).with(Coordinate::Distance, Rule::Limit { min, max })
     }
 
-    /// Softly draws the point `grip` of the second body to `target` on the first, which is usually
-    /// [`World::ground`](crate::World::ground), and calms its spin. Made for the mouse.
-    pub fn drag(target: Vec3, grip: Vec3, spring: Spring, max_force: f32) -> Self {
-        let pull = Drive { max_force, ..Drive::spring(0.0, spring) };
-        let calm = Drive { damping: spring.frequency, ..Drive::motor(0.0, f32::INFINITY) };
-        Axis::ALL.into_iter().fold(Self::free([Pose::at(target), Pose::at(grip)]), |joint, axis| {
-            joint
-                .with(Coordinate::Linear(axis), Rule::Drive(pull))
-                .with(Coordinate::Orientation(axis, Quat::IDENTITY), Rule::Drive(calm))
-        })
-    }
-
     /// Adds a rule.
     #[must_use]
     pub fn with(mut self, coordinate: Coordinate, rule: Rule) -> Self {

@@ -1,0 +1,92 @@
+//! Finding ground to stand on.
+
+use bevy::prelude::*;
+
+use super::walker::Walker;
+use crate::prelude::*;
+
+/// A character that is within this share of its skin of where it belongs is left there, and so can rest.
+const SETTLED: f32 = 0.01;
+
+pub(super) struct Footing {
+    pub feet: Vec3,
+    pub ground: CharacterGround,
+}
+
+impl Walker<'_> {
+    /// The ground within `reach` below. An edge counts only up to a step above the point `from`.
+    pub fn footing(&self, feet: Vec3, reach: f32, from: Option<Vec3>) -> Option<Footing> {
+        let first = self.cast(feet, -self.up * reach)?;
+        let landed = feet - self.up * first.distance;
+        let (end, ground) = match self.support(&first, from) {
+            Some(ground) => (landed + self.up * self.sunk(&first), ground),
+            None => self.footing_beside(landed, &first, from)?,
+        };
+        let is_settled = end.distance(feet) < SETTLED * self.skin;
+        Some(Footing { feet: if is_settled { feet } else { end }, ground })
+    }
+
+    /// Whether `point` is at most a step above `from`.
+    pub fn is_a_step(&self, from: Vec3, point: Vec3) -> bool {
+        (point - from).dot(self.up) <= self.controller.step_height + self.skin / 2.0
+    }
+
+    /// At the foot of something steep, which may hide the floor from a cast, or between two such.
+    fn footing_beside(
+        &self,
+        feet: Vec3,
+        steep: &MoveHitData,
+        from: Option<Vec3>,
+    ) -> Option<(Vec3, CharacterGround)> {
+        let downhill = (-self.up).reject_from_normalized(steep.normal1).try_normalize()?;
+        let next = self.cast(feet, downhill * 2.0 * self.skin)?;
+        let wedged = || {
+            let sides = [Dir3::new(steep.normal1).ok()?, Dir3::new(next.normal1).ok()?];
+            let normal =
+                (self.up + MoveAndSlide::project_velocity(-self.up, &sides)).try_normalize()?;
+            self.is_walkable(normal).then(|| self.ground(&next, next.point1, normal))
+        };
+        Some((feet + downhill * next.distance, self.support(&next, from).or_else(wedged)?))
+    }
+
+    /// How far it must rise to have its skin again.
+    fn sunk(&self, hit: &MoveHitData) -> f32 {
+        let gap = (hit.point2 - hit.point1).dot(hit.normal1);
+        if self.is_walkable(hit.normal1) { (self.skin - gap).clamp(0.0, self.skin) } else { 0.0 }
+    }
+
+    fn support(&self, hit: &MoveHitData, from: Option<Vec3>) -> Option<CharacterGround> {
+        let is_flat = self.is_walkable(hit.normal1);
+        // On an edge the normal is the capsule's own, so the surface is looked at just beyond. The
+        // second look is for an edge with a bevel.
+        let inward = -self.level(hit.normal1).normalize_or_zero();
+        let tread = |reach: f32| {
+            let (origin, down) = (hit.point1 + (inward + self.up) * reach, -self.controller.up);
+            let spatial = &self.world.mover.spatial_query;
+            let top = spatial.cast_ray(origin, down, reach + self.skin, true, &self.solid)?;
+            let is_tread = top.distance > 0.0 && self.is_walkable(top.normal);
+            is_tread.then(|| (origin + down * top.distance, top.normal))
+        };
+        if is_flat {
+            let tread = (inward != Vec3::ZERO).then(|| tread(self.skin)).flatten();
+            return Some(self.ground(hit, hit.point1, tread.map_or(hit.normal1, |tread| tread.1)));
+        }
+        let (point, normal) = tread(self.skin).or_else(|| tread(self.controller.radius / 2.0))?;
+        // It kicks a light thing along, and does not climb on it.
+        let is_light = |mass| mass < self.controller.mass / 4.0;
+        let is_loose = self.world.mobility(hit.body).is_some_and(|body| is_light(body.mass));
+        from.is_none_or(|from| self.is_a_step(from, point) && !is_loose)
+            .then(|| self.ground(hit, point, normal))
+    }
+
+    fn ground(&self, hit: &MoveHitData, point: Vec3, normal: Vec3) -> CharacterGround {
+        CharacterGround {
+            entity: hit.entity,
+            body: hit.body,
+            point,
+            normal,
+            velocity: self.world.velocity_at(hit.entity, point),
+            followed: self.world.pose(hit.body).unwrap_or_default(),
+        }
+    }
+}

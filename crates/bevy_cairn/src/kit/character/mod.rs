@@ -1,0 +1,222 @@
+//! A capsule that walks.
+//!
+//! Before the solver runs, a character finds its way through the world as it stands, and its kinematic
+//! body is given the velocity that takes it there, plus that of its ground. Afterwards it is put right
+//! by how the ground really moved.
+
+mod footing;
+mod pressure;
+mod step;
+mod stride;
+mod walker;
+
+use std::f32::consts::FRAC_PI_4;
+
+use bevy::ecs::entity::MapEntities;
+use bevy::prelude::*;
+
+use super::bodies;
+use super::check::{AMOUNT, CAP, Checked, SIZE, bounded, within};
+use crate::prelude::*;
+
+/// Makes [`CharacterController`] work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CharacterPlugin;
+
+impl Plugin for CharacterPlugin {
+    fn build(&self, app: &mut App) {
+        use PhysicsStepSystems as Step;
+        let set_off = step::set_off.pipe(bodies::apply).after(Step::First).before(Step::Sync);
+        let arrive = step::arrive.after(Step::Finalize).before(Step::Last);
+        app.register_type::<CharacterController>()
+            .register_type::<CharacterInput>()
+            .register_type::<CharacterState>()
+            .add_systems(PhysicsSchedule, (set_off, arrive));
+    }
+}
+
+/// Makes an entity a character: an upright capsule with its origin at its feet, steered by
+/// [`CharacterInput`]. Needs [`CharacterPlugin`].
+///
+/// It is a kinematic body, and is given its [`Collider`]. It heeds its [`CollisionLayers`] and
+/// [`GravityScale`], and stands still with [`RigidBodyDisabled`]. Set its `Transform` to turn or
+/// teleport it, but leave the scale at one.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn spawn(mut commands: Commands) {
+///     commands.spawn((CharacterController::new(0.3, 1.8), Transform::from_xyz(0.0, 0.0, 5.0)));
+/// }
+///
+/// fn hop_along(mut characters: Query<(&mut CharacterInput, &CharacterState)>) {
+///     for (mut input, state) in &mut characters {
+///         input.velocity = Vec3::NEG_Z * 4.0;
+///         if state.ground().is_some() {
+///             input.jump = Some(5.0);
+///         }
+///     }
+/// }
+/// # bevy::ecs::system::assert_is_system(hop_along);
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[require(RigidBody::Kinematic, CharacterInput, CharacterState)]
+#[non_exhaustive]
+pub struct CharacterController {
+    /// By default 0.3 m.
+    pub radius: f32,
+    /// From feet to crown, by default 1.8 m. Lower it to crouch. It grows only as far as there is room.
+    pub height: f32,
+    /// The body's Y is kept along this, and it falls the other way, with the strength of [`Gravity`].
+    pub up: Dir3,
+    /// The steepest ground, in radians. By default 45°.
+    pub max_slope: f32,
+    /// The highest step. By default 0.3 m.
+    pub step_height: f32,
+    /// How far it follows ground that drops away. By default 0.35 m.
+    pub snap_distance: f32,
+    /// How briskly it starts, stops and turns on the ground. By default 50 m/s², and may be infinite.
+    pub acceleration: f32,
+    /// How well it steers in the air. By default 10 m/s².
+    pub air_acceleration: f32,
+    /// What it weighs on a dynamic body. By default 80 kg.
+    pub mass: f32,
+    /// The most with which it pushes a dynamic body. By default 400 N.
+    pub push_force: f32,
+}
+
+impl Default for CharacterController {
+    fn default() -> Self {
+        Self::new(0.3, 1.8)
+    }
+}
+
+impl CharacterController {
+    /// Of this size, and otherwise like a person.
+    pub const fn new(radius: f32, height: f32) -> Self {
+        Self {
+            radius,
+            height,
+            up: Dir3::Y,
+            max_slope: FRAC_PI_4,
+            step_height: 0.3,
+            snap_distance: 0.35,
+            acceleration: 50.0,
+            air_acceleration: 10.0,
+            mass: 80.0,
+            push_force: 400.0,
+        }
+    }
+
+    /// With another way up.
+    pub const fn with_up(self, up: Dir3) -> Self {
+        Self { up, ..self }
+    }
+
+    /// With another steepest ground.
+    pub const fn with_max_slope(self, max_slope: f32) -> Self {
+        Self { max_slope, ..self }
+    }
+
+    /// With another highest step.
+    pub const fn with_step_height(self, step_height: f32) -> Self {
+        Self { step_height, ..self }
+    }
+
+    /// The gap that it keeps to everything.
+    fn skin(&self) -> f32 {
+        self.radius / 30.0
+    }
+
+    /// It begins a skin above the feet, which so lie on the ground.
+    fn capsule(&self, height: f32) -> Collider {
+        let low = self.radius + self.skin();
+        let high = (height - self.radius).max(low + self.skin());
+        Collider::capsule_endpoints(self.radius, Vec3::Y * low, Vec3::Y * high)
+    }
+
+    fn check(&self) -> Checked {
+        within("character radius", self.radius, SIZE)?;
+        within("character height", self.height, 2.0 * self.radius..=2.0 * SIZE.end())?;
+        within("length of the character's up", self.up.length(), 0.9999..=1.0001)?;
+        within("character max_slope", self.max_slope, 0.0..=1.56)?;
+        within("character step_height", self.step_height, 0.0..=*SIZE.end())?;
+        within("character snap_distance", self.snap_distance, 0.0..=*SIZE.end())?;
+        within("character acceleration", self.acceleration, CAP)?;
+        within("character air_acceleration", self.air_acceleration, CAP)?;
+        within("character mass", self.mass, AMOUNT)?;
+        within("character push_force", self.push_force, AMOUNT)
+    }
+}
+
+/// What a character is to do.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct CharacterInput {
+    /// How fast to go over the ground, in world axes. Any part along `up` is left out.
+    pub velocity: Vec3,
+    /// The speed at which to take off. The next step takes it, and jumps if there is ground.
+    pub jump: Option<f32>,
+}
+
+impl CharacterInput {
+    fn check(&self) -> Checked {
+        bounded("character input velocity", self.velocity)?;
+        within("character jump speed", self.jump.unwrap_or(0.0), 0.0..=1e6)
+    }
+}
+
+/// How a character stands after the last step. How fast it really moved is its [`LinearVelocity`].
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+pub struct CharacterState {
+    /// On the ground, its pace over that. In the air, its velocity.
+    velocity: Vec3,
+    #[entities]
+    ground: Option<CharacterGround>,
+    height: Option<f32>,
+    /// The force with which it bears on a dynamic ground.
+    load: f32,
+}
+
+impl CharacterState {
+    /// What it stands on. A slope that is too steep is no ground.
+    pub fn ground(&self) -> Option<&CharacterGround> {
+        self.ground.as_ref()
+    }
+
+    /// How tall it is, which under a low ceiling is less than it wants. Zero before its first step.
+    pub fn height(&self) -> f32 {
+        self.height.unwrap_or(0.0)
+    }
+
+    /// Throws it through the air at this velocity, as a blast or a jump pad would.
+    pub fn launch(&mut self, velocity: Vec3) {
+        (self.velocity, self.ground) = (velocity, None);
+    }
+}
+
+/// What a character stands on.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct CharacterGround {
+    /// The collider.
+    #[entities]
+    pub entity: Entity,
+    /// The collider's body, if it has one.
+    #[entities]
+    pub body: Option<Entity>,
+    /// Where the character stands on it.
+    pub point: Vec3,
+    /// Of the surface. On the edge of a step, that of the tread.
+    pub normal: Vec3,
+    /// Of the ground at that point.
+    pub velocity: Vec3,
+    /// The pose of the body, as far as the character has followed it.
+    followed: Isometry3d,
+}

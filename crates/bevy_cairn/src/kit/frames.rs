@@ -1,0 +1,38 @@
+//! Poses in the world, from and to `Transform`s. `GlobalTransform` is stale in the fixed loop.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+
+use crate::limits::MAX_NESTING;
+
+#[derive(SystemParam)]
+pub(super) struct Frames<'w, 's> {
+    transforms: Query<'w, 's, &'static mut Transform>,
+    parents: Query<'w, 's, &'static ChildOf>,
+}
+
+impl Frames<'_, '_> {
+    /// The nearest first.
+    pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        self.parents.iter_ancestors(entity).take(MAX_NESTING)
+    }
+
+    pub fn local(&self, entity: Entity) -> Transform {
+        self.transforms.get(entity).copied().unwrap_or_default()
+    }
+
+    pub fn in_world(&self, entity: Entity) -> Transform {
+        self.ancestors(entity).fold(self.local(entity), |inner, outer| self.local(outer) * inner)
+    }
+
+    /// Puts an entity at a pose of the world. It keeps its scale.
+    pub fn place(&mut self, entity: Entity, position: Vec3, rotation: Quat) {
+        let outer = self.ancestors(entity).next().map_or(default(), |parent| self.in_world(parent));
+        let back = outer.rotation.conjugate();
+        let translation = back * (position - outer.translation) / outer.scale;
+        if let Ok(mut transform) = self.transforms.get_mut(entity) {
+            let (rotation, scale) = ((back * rotation).normalize(), transform.scale);
+            transform.set_if_neq(Transform { translation, rotation, scale });
+        }
+    }
+}

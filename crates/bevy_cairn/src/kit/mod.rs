@@ -1,0 +1,23 @@
+//! The gameplay kit: optional plugins, written with nothing that a game could not use.
+//!
+//! All their state is in components.
+
+mod bodies;
+mod character;
+mod check;
+mod frames;
+mod grab;
+mod move_and_slide;
+mod ragdoll;
+mod vehicle;
+
+pub use character::{
+    CharacterController, CharacterGround, CharacterInput, CharacterPlugin, CharacterState,
+};
+pub use grab::{Grab, GrabPlugin};
+pub use move_and_slide::{
+    DepenetrationConfig, MoveAndSlide, MoveAndSlideConfig, MoveAndSlideHitData,
+    MoveAndSlideHitResponse, MoveAndSlideOutput, MoveHitData,
+};
+pub use ragdoll::{BoneJoint, Limb, Ragdoll, RagdollBone, RagdollLimbs, RagdollPlugin};
+pub use vehicle::{Vehicle, VehiclePlugin, Wheel, WheelContact, WheelState};

@@ -1,0 +1,130 @@
+//! Bodies for the bones of a skeleton.
+
+mod bone;
+mod build;
+mod pose;
+
+use bevy::app::AnimationSystems;
+use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::prelude::*;
+pub use bone::{BoneJoint, RagdollBone};
+
+use crate::prelude::*;
+
+/// Makes [`Ragdoll`] work. By default in `FixedPostUpdate`.
+pub struct RagdollPlugin {
+    schedule: InternedScheduleLabel,
+}
+
+impl RagdollPlugin {
+    /// For physics that runs in this schedule.
+    pub fn new(schedule: impl ScheduleLabel) -> Self {
+        Self { schedule: schedule.intern() }
+    }
+}
+
+impl Default for RagdollPlugin {
+    fn default() -> Self {
+        Self::new(FixedPostUpdate)
+    }
+}
+
+impl Plugin for RagdollPlugin {
+    fn build(&self, app: &mut App) {
+        let before_step = (build::build, build::clear_away, pose::drive)
+            .chain()
+            .after(PhysicsSystems::First)
+            .before(PhysicsSystems::Prepare);
+        let show = pose::write_bones
+            .after(AnimationSystems)
+            .after(PhysicsSystems::Last)
+            .before(TransformSystems::Propagate);
+        app.register_type::<Ragdoll>()
+            .register_type::<RagdollLimbs>()
+            .register_type::<Limb>()
+            .add_systems(self.schedule, before_step)
+            .add_systems(PostUpdate, show);
+    }
+}
+
+/// Hands the named bones below this entity to physics, for as long as the component is there. Needs
+/// [`RagdollPlugin`].
+///
+/// Each bone gets a [`Limb`]: a capsule, jointed to the limb of the nearest bone above it. Those two do
+/// not collide, nor do limbs that start in overlap. Limbs start with this entity's [`LinearVelocity`]
+/// and [`CollisionLayers`], if it has them.
+///
+/// Whatever else turns the bones, such as an `AnimationPlayer`, gives the pose that the ragdoll strives
+/// for. Each frame the bones are then put where their limbs are.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn go_limp(mut commands: Commands, skeleton: Entity) {
+/// commands.entity(skeleton).insert(Ragdoll::new([
+///     RagdollBone::new("Chest", 0.15),
+///     RagdollBone::new("UpperArm", 0.05).with_ball(1.5, -0.8, 0.8),
+///     RagdollBone::new("Forearm", 0.04).with_hinge(Vec3::X, 0.0, 2.4),
+/// ]));
+/// # }
+/// ```
+#[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct Ragdoll {
+    /// In any order. A change builds the limbs anew.
+    pub bones: Vec<RagdollBone>,
+    /// How stiffly the joints hold the animated pose. Zero, the default, is limp, and at one an
+    /// outstretched arm sags by about a degree. Nothing holds the topmost bone, but a [`Grab`] can.
+    pub strength: f32,
+}
+
+impl Ragdoll {
+    /// A limp one.
+    pub fn new(bones: impl IntoIterator<Item = RagdollBone>) -> Self {
+        Self { bones: bones.into_iter().collect(), strength: 0.0 }
+    }
+
+    /// With another strength.
+    pub fn with_strength(self, strength: f32) -> Self {
+        Self { strength, ..self }
+    }
+}
+
+/// The limbs of this entity's [`Ragdoll`], once they are built, each after the one that it hangs from.
+#[derive(Component, Clone, Debug, PartialEq, Deref, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component)]
+pub struct RagdollLimbs {
+    #[deref]
+    #[entities]
+    limbs: Vec<Entity>,
+    built_from: Vec<RagdollBone>,
+}
+
+/// The dynamic body that moves one bone of a [`Ragdoll`]. It has the bone's pose and `Name`, and the
+/// [`Joint`] by which it hangs, but no parent. It is despawned with the ragdoll.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component)]
+pub struct Limb {
+    /// The entity that has the [`Ragdoll`].
+    #[entities]
+    pub ragdoll: Entity,
+    /// The bone.
+    #[entities]
+    pub bone: Entity,
+    /// The ends of the capsule's axis, in the limb's frame.
+    pub ends: [Vec3; 2],
+    /// Of the capsule.
+    pub radius: f32,
+    joint: BoneJoint,
+    /// The joint's zero, in the frame of the limb above.
+    rest: Quat,
+    /// Of this limb and all that hangs from it, about the joint.
+    inertia: f32,
+    /// The bone's own rotation as the game last set it, and as the ragdoll last left it.
+    animated: Quat,
+    shown: Quat,
+}

@@ -1,0 +1,88 @@
+//! The animated pose goes to the joints, and the simulated one to the bones.
+
+use bevy::prelude::*;
+
+use crate::kit::check::within;
+use crate::kit::frames::Frames;
+use crate::prelude::*;
+
+/// The rate at which a joint of strength one swings all that hangs from it, in rad/s.
+const FULL_RATE: f32 = 50.0;
+
+/// The dry friction of a limp joint over the inertia that hangs from it, in rad/s². It is a tenth of
+/// what gravity does to a level arm, and brings a heap to rest.
+const LIMP_FRICTION: f32 = 2.5;
+
+pub(super) fn drive(
+    ragdolls: Query<(Entity, &Ragdoll, &RagdollLimbs)>,
+    mut limbs: Query<&mut Limb>,
+    mut joints: Query<&mut Joint>,
+    frames: Frames,
+    mut faults: PhysicsFaults,
+) {
+    for (root, ragdoll, entities) in &ragdolls {
+        let checked = within("ragdoll strength", ragdoll.strength, 0.0..=1e4);
+        let strength = faults.check::<Ragdoll, _>(root, checked).map_or(0.0, |()| ragdoll.strength);
+        for &entity in entities.iter() {
+            let Ok(mut joint) = joints.get_mut(entity) else { continue };
+            let Ok([mut limb, above]) = limbs.get_many_mut([entity, joint.body1]) else { continue };
+            note_animation(&mut limb, &frames);
+            let target = match strength > 0.0 {
+                true => {
+                    // Bones between the two have no limb, and stay as they are animated.
+                    let between =
+                        frames.ancestors(limb.bone).take_while(|&bone| bone != above.bone);
+                    let turn = between
+                        .fold(limb.animated, |turn, bone| frames.local(bone).rotation * turn);
+                    (limb.rest.conjugate() * turn).normalize()
+                }
+                false => Quat::IDENTITY,
+            };
+            let driven = limb.driven(joint.clone(), target, strength);
+            joint.set_if_neq(driven);
+        }
+    }
+}
+
+pub(super) fn write_bones(
+    ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
+    mut limbs: Query<&mut Limb>,
+    mut frames: Frames,
+) {
+    for &entity in ragdolls.iter().flat_map(|limbs| limbs.iter()) {
+        let Ok(mut limb) = limbs.get_mut(entity) else { continue };
+        note_animation(&mut limb, &frames);
+        let Transform { translation, rotation, .. } = frames.local(entity);
+        frames.place(limb.bone, translation, rotation);
+        limb.shown = frames.local(limb.bone).rotation;
+    }
+}
+
+/// A bone that is not as the ragdoll left it was turned by the game.
+fn note_animation(limb: &mut Mut<Limb>, frames: &Frames) {
+    let rotation = frames.local(limb.bone).rotation;
+    if rotation != limb.shown && rotation.is_finite() {
+        (limb.animated, limb.shown) = (rotation, rotation);
+    }
+}
+
+impl Limb {
+    /// `joint` with the motor that turns it to `target`.
+    fn driven(&self, joint: Joint, target: Quat, strength: f32) -> Joint {
+        let motor = if strength > 0.0 {
+            // A critically damped spring: k = Iω² and c = 2Iω.
+            let rate = FULL_RATE * strength.sqrt();
+            let (stiffness, damping) = (self.inertia * rate * rate, 2.0 * self.inertia * rate);
+            AngularMotor::new(MotorModel::ForceBased { stiffness, damping })
+        } else {
+            AngularMotor::new(MotorModel::Velocity).with_max_torque(LIMP_FRICTION * self.inertia)
+        };
+        match self.joint {
+            BoneJoint::Ball { .. } => joint.with_orientation_motor(target, motor),
+            BoneJoint::Hinge { axis, .. } => {
+                let sine = target.xyz().dot(axis.normalize()) * target.w.signum();
+                joint.with_motor(motor.with_target_position(2.0 * ops::atan2(sine, target.w.abs())))
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A body on cast wheels.
+
+mod step;
+mod tyres;
+
+use bevy::ecs::entity::MapEntities;
+use bevy::prelude::*;
+
+use super::bodies;
+use super::check::{AMOUNT, Checked, SIZE, bounded, within};
+use crate::prelude::*;
+
+/// Makes [`Vehicle`] work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct VehiclePlugin;
+
+impl Plugin for VehiclePlugin {
+    fn build(&self, app: &mut App) {
+        use PhysicsStepSystems as Step;
+        let roll = step::roll.pipe(bodies::apply).after(Step::First).before(Step::Sync);
+        app.register_type::<Vehicle>()
+            .register_type::<Wheel>()
+            .register_type::<WheelState>()
+            .add_systems(PhysicsSchedule, roll);
+    }
+}
+
+/// The controls of a dynamic body that rolls on the [`Wheel`]s among its children. Its front is −Z, and
+/// its top Y. Needs [`VehiclePlugin`].
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands) {
+/// let wheel = |x, z| Wheel::new(Vec3::new(x, 0.0, z), 0.35);
+/// commands.spawn((
+///     Vehicle::default(),
+///     Collider::cuboid(1.7, 0.5, 4.0),
+///     Mass(1200.0),
+///     children![
+///         wheel(-0.8, -1.3).with_steering(0.5),
+///         wheel(0.8, -1.3).with_steering(0.5),
+///         wheel(-0.8, 1.3).with_drive(700.0),
+///         wheel(0.8, 1.3).with_drive(700.0),
+///     ],
+/// ));
+/// # }
+/// ```
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[require(RigidBody::Dynamic)]
+#[non_exhaustive]
+pub struct Vehicle {
+    /// From −1, full reverse, to 1.
+    pub throttle: f32,
+    /// From 0 to 1.
+    pub brake: f32,
+    /// From −1, full right, to 1, full left.
+    pub steering: f32,
+}
+
+impl Vehicle {
+    /// With each control held to its range.
+    fn checked(&self) -> Checked<Self> {
+        let control = |field, value: f32, least| {
+            let value = value.clamp(least, 1.0);
+            within(field, value, least..=1.0).map(|()| value)
+        };
+        Ok(Self {
+            throttle: control("vehicle throttle", self.throttle, -1.0)?,
+            brake: control("vehicle brake", self.brake, 0.0)?,
+            steering: control("vehicle steering", self.steering, -1.0)?,
+        })
+    }
+}
+
+/// A wheel of the [`Vehicle`] that is its parent: a ray, a spring and a tyre, with no body or collider.
+///
+/// Its `Transform` follows the hub and turns about X, to carry a mesh. The defaults suit a wheel that
+/// bears about 300 kg.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[require(Transform, WheelState)]
+#[non_exhaustive]
+pub struct Wheel {
+    /// Where the hub is at its highest, against a hard stop. In the body's frame, unscaled.
+    pub anchor: Vec3,
+    /// In metres.
+    pub radius: f32,
+    /// How far below that the hub hangs with its spring relaxed. By default 0.3 m.
+    pub travel: f32,
+    /// By default 30,000 N/m.
+    pub stiffness: f32,
+    /// By default 3,000 N·s/m.
+    pub damping: f32,
+    /// It combines with the ground's as a collider's would. By default 1.
+    pub friction: Friction,
+    /// The drag for each newton of load. By default 0.015.
+    pub rolling_resistance: f32,
+    /// Its angle at full steering. By default zero.
+    pub steering_angle: f32,
+    /// At full throttle. By default zero.
+    pub drive_torque: f32,
+    /// At full brake. By default 3,000 N·m.
+    pub brake_torque: f32,
+}
+
+impl Default for Wheel {
+    fn default() -> Self {
+        Self::new(Vec3::ZERO, 0.35)
+    }
+}
+
+impl Wheel {
+    /// A wheel that brakes, but neither drives nor steers.
+    pub fn new(anchor: Vec3, radius: f32) -> Self {
+        Self {
+            anchor,
+            radius,
+            travel: 0.3,
+            stiffness: 30_000.0,
+            damping: 3_000.0,
+            friction: Friction::new(1.0),
+            rolling_resistance: 0.015,
+            steering_angle: 0.0,
+            drive_torque: 0.0,
+            brake_torque: 3_000.0,
+        }
+    }
+
+    /// With another spring and damper.
+    pub const fn with_suspension(self, travel: f32, stiffness: f32, damping: f32) -> Self {
+        Self { travel, stiffness, damping, ..self }
+    }
+
+    /// With another tyre.
+    pub const fn with_friction(self, friction: Friction) -> Self {
+        Self { friction, ..self }
+    }
+
+    /// Steered by up to this angle.
+    pub const fn with_steering(self, steering_angle: f32) -> Self {
+        Self { steering_angle, ..self }
+    }
+
+    /// Driven by up to this torque.
+    pub const fn with_drive(self, drive_torque: f32) -> Self {
+        Self { drive_torque, ..self }
+    }
+
+    /// Braked by up to this torque.
+    pub const fn with_brake(self, brake_torque: f32) -> Self {
+        Self { brake_torque, ..self }
+    }
+
+    fn check(&self) -> Checked {
+        bounded("wheel anchor", self.anchor)?;
+        within("wheel radius", self.radius, SIZE)?;
+        within("wheel travel", self.travel, SIZE)?;
+        within("wheel stiffness", self.stiffness, AMOUNT)?;
+        within("wheel damping", self.damping, AMOUNT)?;
+        within("wheel dynamic friction", self.friction.dynamic_coefficient, AMOUNT)?;
+        within("wheel static friction", self.friction.static_coefficient, AMOUNT)?;
+        within("wheel rolling_resistance", self.rolling_resistance, AMOUNT)?;
+        within("wheel steering_angle", self.steering_angle, -3.2..=3.2)?;
+        within("wheel drive_torque", self.drive_torque, AMOUNT)?;
+        within("wheel brake_torque", self.brake_torque, AMOUNT)
+    }
+}
+
+/// What a [`Wheel`] did in the last step.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct WheelState {
+    /// How far its spring is compressed.
+    pub compression: f32,
+    /// How fast it rolls forward, in rad/s.
+    pub spin: f32,
+    /// How far it has rolled, within one turn.
+    pub angle: f32,
+    /// What it is on.
+    #[entities]
+    pub contact: Option<WheelContact>,
+}
+
+/// Where a [`Wheel`] meets the ground.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct WheelContact {
+    /// The collider.
+    #[entities]
+    pub entity: Entity,
+    /// In the world.
+    pub point: Vec3,
+    /// Of the ground.
+    pub normal: Vec3,
+    /// On the vehicle, from spring and tyre together.
+    pub force: Vec3,
+    /// Whether the tyre is at the limit of its grip.
+    pub skidding: bool,
+    /// How far a tyre that grips has crept, under forces that it could not foresee.
+    creep: Vec3,
+    ground_velocity: Vec3,
+}
