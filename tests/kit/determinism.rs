@@ -1,0 +1,43 @@
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+
+use crate::props::{car, dummy};
+use crate::sim::*;
+
+/// The whole kit on one loose deck. `spares` entities come and go first, which changes every id.
+fn outcome(spares: usize) -> Vec<Transform> {
+    let mut sim = Sim::with_kit();
+    let spares: Vec<_> = (0..spares).map(|_| sim.spawn(())).collect();
+    spares.into_iter().for_each(|spare| sim.edit(spare).despawn());
+    sim.floor();
+    let deck = sim.spawn((
+        RigidBody::Dynamic,
+        Collider::cuboid(20.0, 0.2, 20.0),
+        Mass(500.0),
+        at(0.0, 0.1, 0.0),
+    ));
+    let (car, ragdoll) =
+        (sim.spawn((car(), at(0.0, 1.0, 5.0))), sim.spawn((dummy(), at(0.0, 0.3, 1.0))));
+    let walkers = [3.0, 3.7].map(|x| sim.spawn((CharacterController::default(), at(x, 0.3, 3.0))));
+    let cube = sim.cube(0.8, (Mass(9.0), at(3.3, 0.6, 1.0)));
+    let hand = sim.spawn((Grab::new(cube).with_max_force(50.0), at(3.3, 1.0, 1.0)));
+    sim.play(2.5, |sim, time| {
+        sim.change::<Vehicle>(car).throttle = 1.0;
+        sim.change::<Transform>(hand).translation.z = 1.0 - 0.3 * time;
+        for walker in walkers {
+            sim.change::<CharacterInput>(walker).velocity = Vec3::NEG_Z * 2.0;
+        }
+    });
+    assert_eq!(sim.errors(), []);
+    let limbs = sim.get::<RagdollLimbs>(ragdoll).iter().copied();
+    limbs
+        .chain([deck, car, cube])
+        .chain(walkers)
+        .map(|entity| *sim.get::<Transform>(entity))
+        .collect()
+}
+
+#[test]
+fn results_do_not_depend_on_entity_ids() {
+    assert_eq!(outcome(0), outcome(777));
+}

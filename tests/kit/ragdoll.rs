@@ -1,0 +1,206 @@
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+
+use crate::props::dummy;
+use crate::sim::*;
+
+impl Sim {
+    fn limbs(&self, ragdoll: Entity) -> Vec<Entity> {
+        self.get::<RagdollLimbs>(ragdoll).to_vec()
+    }
+
+    fn limb(&self, ragdoll: Entity, name: &str) -> Entity {
+        self.limbs(ragdoll)
+            .into_iter()
+            .find(|&limb| self.get::<Name>(limb).as_str() == name)
+            .unwrap()
+    }
+
+    fn count<C: Component>(&mut self) -> usize {
+        let world = self.world_mut();
+        world.query::<&C>().iter(world).count()
+    }
+
+    /// The widest gap in a dummy's joints, and the most degrees by which one is past a limit. All its
+    /// bones have the same rotation at rest.
+    fn strain(&self, ragdoll: Entity) -> Vec2 {
+        let strain = |bone: &RagdollBone| {
+            let limb = self.limb(ragdoll, &bone.name);
+            let joint = self.world().get::<Joint>(limb)?;
+            let anchor = *self.get::<Transform>(joint.body1) * joint.local_anchor1()?;
+            let turn = self.rotation(joint.body1).inverse() * self.rotation(limb);
+            let past = |axis: Vec3, swing: f32, [min, max]: [f32; 2]| {
+                let twist = 2.0 * (turn.xyz().dot(axis) / turn.w).atan();
+                (axis.angle_between(turn * axis) - swing).max(min - twist).max(twist - max)
+            };
+            let excess = match bone.joint {
+                BoneJoint::Ball { swing, twist } => {
+                    past(self.get::<Limb>(limb).ends[1].normalize(), swing, twist)
+                }
+                BoneJoint::Hinge { axis, range } => past(axis, 0.0, range),
+                _ => unreachable!(),
+            };
+            Some(Vec2::new(anchor.distance(self.position(limb)), excess.to_degrees()))
+        };
+        self.get::<Ragdoll>(ragdoll).bones.iter().filter_map(strain).fold(Vec2::ZERO, Vec2::max)
+    }
+
+    /// A dummy whose hips are held where they are.
+    fn pinned_dummy(&mut self, strength: f32) -> Entity {
+        let ragdoll = self.spawn((dummy(), at(0.0, 0.0, 0.0)));
+        self.change::<Ragdoll>(ragdoll).strength = strength;
+        self.steps(1);
+        let hips = self.limb(ragdoll, "Hips");
+        self.edit(hips).insert(RigidBody::Static);
+        ragdoll
+    }
+}
+
+#[test]
+fn a_heap_of_a_hundred_holds_together_sleeps_and_despawns() {
+    let (mut sim, mut rng) = (Sim::with_kit().at_rate(60.0), fastrand::Rng::with_seed(8));
+    sim.floor();
+    // Ten layers of ten, lying crosswise.
+    let mut drop = |index: u8| {
+        let (layer, row, column) =
+            (f32::from(index / 10), f32::from(index % 5), f32::from(index / 5 % 2));
+        let lying = at(row * 1.8 - 3.6, 0.0, column * 2.0 - 0.1)
+            .with_rotation(Quat::from_rotation_x(-1.57));
+        let tier = at(rng.f32() * 0.1, 0.5 + 0.45 * layer, rng.f32() * 0.1);
+        sim.spawn((dummy(), tier.with_rotation(Quat::from_rotation_y(0.3 * layer)) * lying))
+    };
+    let heap: Vec<_> = (0..100).map(&mut drop).collect();
+    sim.steps(1);
+    let limbs: Vec<_> = heap.iter().flat_map(|&ragdoll| sim.limbs(ragdoll)).collect();
+    assert_eq!(limbs.len(), 1100);
+
+    let (mut worst, mut last, mut steps) = (Vec2::ZERO, Vec2::ZERO, 0);
+    while !limbs.iter().all(|&limb| sim.is_asleep(limb)) && steps < 1200 {
+        sim.steps(1);
+        last = heap.iter().map(|&ragdoll| sim.strain(ragdoll)).fold(Vec2::ZERO, Vec2::max);
+        (worst, steps) = (worst.max(last), steps + 1);
+        if steps % 20 == 0 {
+            println!(
+                "{steps} {last} awake {}",
+                limbs.iter().filter(|&&limb| !sim.is_asleep(limb)).count()
+            );
+        }
+    }
+    println!("asleep after {steps} steps; gap and excess {last}, at worst {worst}");
+    assert!(steps < 1200);
+    assert_under(last.x, 5e-3);
+    assert_under(last.y, 2.0);
+
+    heap.into_iter().for_each(|ragdoll| sim.edit(ragdoll).despawn());
+    sim.steps(1);
+    assert_eq!((sim.count::<Limb>(), sim.count::<Joint>(), sim.count::<RigidBody>()), (0, 0, 1));
+    assert_eq!((sim.stats().joints, sim.errors()), (0, &[][..]));
+}
+
+#[test]
+fn bones_follow_their_limbs_under_a_scaled_and_turned_root() {
+    let mut sim = Sim::with_kit();
+    sim.floor();
+    let place =
+        at(1.0, 1.0, 2.0).with_rotation(Quat::from_rotation_z(0.6)).with_scale(Vec3::splat(1.5));
+    let ragdoll = sim.spawn((dummy(), place));
+    sim.watch(3.0, |sim| {
+        for limb in sim.limbs(ragdoll) {
+            let bone = sim.get::<GlobalTransform>(sim.get::<Limb>(limb).bone);
+            assert_under(bone.translation().distance(sim.position(limb)), 1e-4);
+            assert_under(bone.rotation().angle_between(sim.rotation(limb)), 2e-3);
+        }
+    });
+    let (thigh, shin) = (sim.limb(ragdoll, "LeftThigh"), sim.limb(ragdoll, "LeftShin"));
+    assert_near(sim.position(thigh).distance(sim.position(shin)), 1.5 * 0.43, 5e-3);
+    assert_under(sim.position(sim.limb(ragdoll, "Head")).y, 0.5);
+}
+
+#[test]
+fn limbs_that_overlap_at_rest_do_not_push_each_other() {
+    let mut sim = Sim::with_kit().weightless();
+    let ragdoll = sim.spawn((dummy(), at(0.0, 0.0, 0.0)));
+    sim.change::<Ragdoll>(ragdoll).bones.iter_mut().for_each(|bone| bone.radius *= 1.8);
+    let fastest =
+        |sim: &Sim| sim.limbs(ragdoll).iter().map(|&limb| sim.velocity(limb).length()).sum();
+    assert_under(sim.peak(0.5, fastest), 1e-3);
+}
+
+#[test]
+fn a_driven_ragdoll_follows_the_animation_as_well_as_its_strength_allows() {
+    let error_at = |strength| {
+        let mut sim = Sim::with_kit();
+        let ragdoll = sim.pinned_dummy(strength);
+        let pose = [
+            ("RightArm", Quat::from_rotation_z(0.4)),
+            ("RightForearm", Quat::from_rotation_y(1.0)),
+        ];
+        let bones = pose.map(|(name, turn)| (sim.get::<Limb>(sim.limb(ragdoll, name)).bone, turn));
+        sim.play(3.0, |sim, time| {
+            for (bone, turn) in bones {
+                sim.change::<Transform>(bone).rotation = Quat::IDENTITY.slerp(turn, time.min(1.0));
+            }
+        });
+        // The pose holds when the animation stops.
+        sim.run(1.0);
+        bones
+            .map(|(bone, turn)| sim.rotation(bone).angle_between(turn).to_degrees())
+            .into_iter()
+            .fold(0.0, f32::max)
+    };
+    let [limp, weak, strong] = [0.0, 0.1, 1.0].map(error_at);
+    println!("errors {limp} {weak} {strong}");
+    assert_under(strong, 1.0);
+    assert_within_percent(weak, 10.0 * strong, 25.0);
+    assert!(limp > 60.0);
+}
+
+#[test]
+fn limits_count_from_the_rest_pose() {
+    let mut sim = Sim::with_kit();
+    let bent = Transform::from_rotation(Quat::from_rotation_z(0.5));
+    let root =
+        sim.spawn((at(0.0, 0.0, 0.0), Name::new("Post"), children![(Name::new("Arm"), bent)]));
+    let arm = RagdollBone::new("Arm", 0.05).with_tip(Vec3::X).with_hinge(Vec3::Z, -0.2, 1.0);
+    let bones = [arm.with_rest(Quat::IDENTITY), RagdollBone::new("Post", 0.1)];
+    sim.edit(root).insert(Ragdoll::new(bones));
+    sim.steps(1);
+    let post = sim.limb(root, "Post");
+    sim.edit(post).insert(RigidBody::Static);
+    sim.run(2.0);
+    assert_near(sim.rotation(sim.limb(root, "Arm")).to_scaled_axis().z, -0.2, 0.01);
+}
+
+#[test]
+fn limbs_go_with_the_component_and_come_off_one_by_one() {
+    let mut sim = Sim::with_kit();
+    let ragdoll = sim.pinned_dummy(0.0);
+    let (thigh, shin) = (sim.limb(ragdoll, "LeftThigh"), sim.limb(ragdoll, "LeftShin"));
+    sim.edit(thigh).despawn();
+    sim.run(1.0);
+    assert_under(sim.position(shin).y, -3.0);
+    sim.edit(ragdoll).remove::<Ragdoll>();
+    sim.steps(1);
+    assert_eq!((sim.count::<Limb>(), sim.count::<RagdollLimbs>(), sim.count::<Joint>()), (0, 0, 0));
+    assert_eq!(sim.errors(), []);
+}
+
+#[test]
+fn a_missing_or_bad_bone_is_reported_once_and_builds_nothing_until_mended() {
+    let mut sim = Sim::with_kit();
+    let ragdoll = sim.spawn((dummy(), at(0.0, 0.0, 0.0)));
+    sim.change::<Ragdoll>(ragdoll).bones.push(RagdollBone::new("Tail", -0.1));
+    sim.steps(5);
+    sim.assert_refused(0, ragdoll, "radius is -0.1 for \"Tail\"");
+    sim.change::<Ragdoll>(ragdoll).bones[11].radius = 0.1;
+    sim.steps(5);
+    sim.assert_refused(1, ragdoll, "\"Tail\"");
+    assert_eq!(sim.count::<Limb>(), 0);
+    let tail = sim.spawn((Name::new("Tail"), at(0.0, 0.0, 1.0), ChildOf(ragdoll)));
+    sim.steps(1);
+    assert_eq!(sim.count::<Limb>(), 12);
+    sim.edit(tail).despawn();
+    sim.steps(5);
+    sim.assert_refused(2, ragdoll, "\"Tail\"");
+    assert_eq!(sim.count::<Limb>(), 0);
+}
