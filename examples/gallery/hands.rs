@@ -8,7 +8,7 @@ use crate::camera::Orbit;
 use crate::looks::Palette;
 use crate::stage::Prop;
 
-/// The body that the mouse holds, and how far along the cursor's ray.
+/// The hand with which the mouse holds a body, and how far along the cursor's ray that is.
 #[derive(Resource, Default)]
 pub struct Held(Option<(Entity, f32)>);
 
@@ -38,13 +38,27 @@ fn drag(
     buttons: Res<ButtonInput<MouseButton>>,
     egui: Res<EguiWantsInput>,
     spatial: SpatialQuery,
-    mut bodies: Query<(&RigidBody, &Position, &Rotation, Option<&mut MouseDrag>)>,
+    bodies: Query<(&RigidBody, &ComputedMass)>,
     mut held: ResMut<Held>,
     mut commands: Commands,
 ) {
     let Some(ray) = ray else { return };
-    if buttons.just_pressed(MouseButton::Left) && !egui.wants_any_pointer_input() {
-        let is_dynamic = |entity| bodies.get(entity).is_ok_and(|(kind, ..)| kind.is_dynamic());
+    if let Some((hand, distance)) = held.0 {
+        if buttons.pressed(MouseButton::Left) {
+            commands.entity(hand).insert(Transform::from_translation(ray.get_point(distance)));
+        } else {
+            commands.entity(hand).despawn();
+            held.0 = None;
+        }
+    } else if buttons.just_pressed(MouseButton::Left) && !egui.wants_any_pointer_input() {
+        let mass = |body| {
+            bodies
+                .get(body)
+                .ok()
+                .filter(|(kind, _)| kind.is_dynamic())
+                .map(|(_, mass)| mass.value())
+        };
+        let is_dynamic = |entity| mass(entity).is_some();
         let hit = spatial.cast_ray_predicate(
             ray.origin,
             ray.direction,
@@ -53,28 +67,28 @@ fn drag(
             &default(),
             &is_dynamic,
         );
-        if let Some((hit, (_, position, rotation, _))) =
-            hit.and_then(|hit| Some((hit, bodies.get(hit.entity).ok()?)))
+        if let Some(hit) = hit
+            && let Some(mass) = mass(hit.entity)
         {
-            let point = ray.get_point(hit.distance);
-            commands
-                .entity(hit.entity)
-                .try_insert(MouseDrag::new(rotation.inverse() * (point - position.0), point));
-            held.0 = Some((hit.entity, hit.distance));
+            // Softly, by one point, and about as strongly for a die as for an anvil.
+            let grab = Grab::new(hit.entity)
+                .with_frequency(5.0)
+                .with_max_force(500.0 * mass)
+                .with_max_torque(0.0);
+            let calm = JointDamping { linear: 0.0, angular: 5.0 };
+            let hand = commands.spawn((
+                grab,
+                calm,
+                Transform::from_translation(ray.get_point(hit.distance)),
+            ));
+            held.0 = Some((hand.id(), hit.distance));
         }
-    }
-    let Some((body, distance)) = held.0 else { return };
-    if !buttons.pressed(MouseButton::Left) {
-        commands.entity(body).try_remove::<MouseDrag>();
-        held.0 = None;
-    } else if let Ok((.., Some(mut drag))) = bodies.get_mut(body) {
-        drag.target = ray.get_point(distance);
     }
 }
 
-fn draw_tethers(drags: Query<(&MouseDrag, &Position, &Rotation)>, mut gizmos: Gizmos) {
-    for (drag, position, rotation) in &drags {
-        gizmos.line(position.0 + rotation * drag.local_point, drag.target, Color::BLACK);
+fn draw_tethers(hands: Query<(&GrabLag, &Transform)>, mut gizmos: Gizmos) {
+    for (lag, hand) in &hands {
+        gizmos.line(hand.translation, hand.transform_point(lag.offset), Color::BLACK);
     }
 }
 

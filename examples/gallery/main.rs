@@ -4,9 +4,14 @@
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]
 
 mod camera;
+#[path = "../playground/dress.rs"]
+mod dress;
 mod hands;
+mod kit;
 mod looks;
 mod menu;
+#[path = "../playground/props.rs"]
+mod props;
 mod screenshot;
 mod stage;
 
@@ -23,7 +28,7 @@ use clap::Parser;
 #[command(name = "gallery")]
 struct Options {
     /// The scene to open.
-    #[arg(long, default_value = "shapes", value_parser = cairn_scenes::find)]
+    #[arg(long, default_value = "shapes", value_parser = kit::find)]
     scene: &'static Entry,
     /// Save a picture to this PNG file, and exit.
     #[arg(long, value_name = "FILE", value_parser = screenshot::parse_path)]
@@ -42,10 +47,13 @@ fn main() -> AppExit {
         && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty())
     {
         eprintln!("The gallery needs a display, and DISPLAY is not set.");
-        eprintln!(
-            "To run a scene without one: cargo run --example simulate -- --scene {}",
-            options.scene.name
-        );
+        let name = options.scene.name;
+        match cairn_scenes::find(name) {
+            Ok(_) => eprintln!(
+                "To run a scene without one: cargo run --example simulate -- --scene {name}"
+            ),
+            Err(_) => eprintln!("For an example without one: cargo run --example {name}"),
+        }
         return AppExit::error();
     }
 
@@ -61,6 +69,7 @@ fn main() -> AppExit {
     app.add_plugins(DefaultPlugins.set(window).set(render))
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
         .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
+        .add_plugins((dress::plugin, kit::plugin))
         .insert_resource(stage::Chosen(options.scene))
         .insert_resource(looks::ColourByMethod(options.by_method));
     if let Some(path) = options.screenshot {

@@ -3,8 +3,8 @@
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
-use cairn_scenes::CATALOGUE;
 
+use crate::kit;
 use crate::looks::{ColourByMethod, LEGEND};
 use crate::stage::Chosen;
 
@@ -26,8 +26,8 @@ fn draw(
         context,
         |ui| {
             egui::Grid::new("scenes").spacing([2.0, 1.0]).show(ui, |ui| {
-                for row in CATALOGUE.chunks(2) {
-                    for entry in row {
+                for row in kit::entries().collect::<Vec<_>>().chunks(2) {
+                    for &entry in row {
                         if ui
                             .selectable_label(entry.name == chosen.0.name, entry.name)
                             .on_hover_text(entry.about)

@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use cairn_scenes::Entry;
 
 use crate::camera::Orbit;
-use crate::looks;
+use crate::{kit, looks};
 
 /// The scene on show. Marking it as changed loads it anew.
 #[derive(Resource)]
@@ -29,6 +29,7 @@ fn load(world: &mut World, mut shown: Local<&str>) {
     let spawned = cairn_examples::spawn_scene(world, &scene);
     world.insert_batch(spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, Prop)));
     looks::dress(world, &scene, &spawned.bodies);
+    kit::furnish(world, entry, &spawned.bodies);
     // A reset leaves the camera where the viewer put it.
     if std::mem::replace(&mut *shown, entry.name) != entry.name {
         world.insert_resource(Orbit::looking_at(scene.view.0, scene.view.1));

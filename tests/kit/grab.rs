@@ -1,4 +1,4 @@
-use std::f32::consts::{FRAC_PI_2, PI};
+use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -58,8 +58,11 @@ fn pressed_into_a_table_it_neither_sinks_nor_shakes() {
     for depth in [0.01, 0.1, 0.5] {
         let (mut sim, hand, cube) = holding(Vec3::Y * 0.2);
         sim.floor();
-        sim.insert_resource(TimeToSleep(f32::INFINITY));
-        let mut sunk = 0.0f32;
+        sim.insert_resource(TimeToSleep(f32::INFINITY))
+            .world_mut()
+            .entity_mut(hand)
+            .insert(JointForces::new());
+        let mut sunk = f32::MIN;
         sim.play(1.5, |sim, time| {
             sunk = sunk.max(0.05 - sim.position(cube).y);
             sim.change::<Transform>(hand).translation.y = (0.2 - time).max(0.05 - depth);
@@ -71,6 +74,9 @@ fn pressed_into_a_table_it_neither_sinks_nor_shakes() {
         });
         let shake = spans.iter().map(Span::width).fold(0.0, f32::max);
         println!("{depth}: sunk {sunk}, shake {shake}, speed {fastest}");
+        // The spring's force, up to the cap.
+        let press = (depth * (TAU * 25.0).powi(2)).min(1000.0);
+        assert_within_percent(-sim.get::<JointForces>(hand).force().y, press, 5.0);
         assert_under(sunk, 2e-3);
         assert_near(sim.position(cube).y, 0.05, 2e-3);
         assert_under(shake, 1e-4);
@@ -99,24 +105,33 @@ fn a_throw_leaves_at_the_speed_of_the_hand() {
 fn a_load_above_the_cap_lags_whichever_way_the_hand_is_turned() {
     for turn in [Quat::IDENTITY, Quat::from_rotation_arc(Vec3::ONE.normalize(), Vec3::Y)] {
         let mut sim = Sim::with_kit().at_rate(90.0).weightless();
-        let anvil = sim.cube(0.3, Mass(100.0));
+        let anvil = sim.cube(0.3, Mass(250.0));
         let hand = sim.spawn((Transform::from_rotation(turn), Grab::new(anvil)));
         sim.steps(1);
         sim.reach(hand, Vec3::Y * 5.0, 1.0);
-        assert_within_percent(sim.velocity(anvil).y, 400.0 / 100.0, 2.0);
+        assert_within_percent(sim.velocity(anvil).y, 1000.0 / 250.0, 2.0);
     }
+}
+
+#[test]
+fn a_heavy_load_arrives_without_swinging_past() {
+    let mut sim = Sim::with_kit().at_rate(90.0).weightless();
+    let anvil = sim.cube(0.3, (Mass(200.0), LinearVelocity(Vec3::Z)));
+    sim.hand(Vec3::X * 2.0, Grab::new(anvil).with_grip(Vec3::ZERO));
+    assert_under(sim.peak(3.0, |sim| sim.position(anvil).x), 2.02);
+    assert_under(sim.position(anvil).distance(Vec3::X * 2.0), 1e-3);
 }
 
 #[test]
 fn a_torque_above_the_cap_lags() {
     let mut sim = Sim::with_kit().at_rate(90.0).weightless();
-    let wheel = sim.cube(1.0, Mass(180.0));
+    let wheel = sim.cube(1.0, Mass(300.0));
     let hand = sim.hand(Vec3::ZERO, Grab::new(wheel));
     let axis = Vec3::ONE.normalize();
     sim.play(1.0, |sim, time| {
         sim.change::<Transform>(hand).rotation = Quat::from_axis_angle(axis, 2.0 * time)
     });
-    assert_within_percent(sim.spin(wheel).dot(axis), 30.0 / (180.0 / 6.0), 3.0);
+    assert_within_percent(sim.spin(wheel).dot(axis), 50.0 / (300.0 / 6.0), 3.0);
 }
 
 #[test]
@@ -127,7 +142,7 @@ fn two_hands_lift_what_one_cannot() {
         let bar = sim.spawn((
             RigidBody::Dynamic,
             Collider::cuboid(1.0, 0.2, 0.2),
-            Mass(60.0),
+            Mass(150.0),
             at(0.0, 0.1, 0.0),
         ));
         let hands: Vec<_> =

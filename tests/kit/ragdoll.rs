@@ -74,14 +74,34 @@ fn a_heap_of_a_hundred_holds_together_sleeps_and_despawns() {
     let limbs: Vec<_> = heap.iter().flat_map(|&ragdoll| sim.limbs(ragdoll)).collect();
     assert_eq!(limbs.len(), 1100);
 
+    let env = |k: &str, d: f32| std::env::var(k).map_or(d, |v| v.parse().unwrap()); //X
+    for &l in &limbs {
+        //X
+        let t = sim.get::<ComputedAngularInertia>(l).tensor();
+        let m = t.x_axis.x.max(t.y_axis.y).max(t.z_axis.z); //X
+        if env("I", 0.0) > 0.0 {
+            sim.edit(l).insert(AngularInertia::new(Vec3::splat(m * env("I", 0.0))));
+        } //X
+        if env("M", 0.0) > 0.0 {
+            sim.edit(l).insert(Mass(env("M", 0.0)));
+        } //X
+        sim.edit(l).insert((AngularDamping(env("D", 0.0)), RollingResistance(env("R", 0.0)))); //X
+    } //X
+    if env("N", 0.0) > 0.0 {
+        sim.config().refinement = false;
+    } //X
+    if env("S", 0.0) > 0.0 {
+        sim.insert_resource(SubstepCount(env("S", 0.0) as u32));
+    } //X
     let (mut worst, mut last, mut steps) = (Vec2::ZERO, Vec2::ZERO, 0);
-    while !limbs.iter().all(|&limb| sim.is_asleep(limb)) && steps < 1200 {
+    while !limbs.iter().all(|&limb| sim.is_asleep(limb)) && steps < 600 {
         sim.steps(1);
         last = heap.iter().map(|&ragdoll| sim.strain(ragdoll)).fold(Vec2::ZERO, Vec2::max);
         (worst, steps) = (worst.max(last), steps + 1);
-        if steps % 20 == 0 {
+        if steps % 50 == 0 {
             println!(
-                "{steps} {last} awake {}",
+                "{steps} {last} v {} awake {}",
+                limbs.iter().map(|&l| sim.velocity(l).length()).fold(0.0, f32::max),
                 limbs.iter().filter(|&&limb| !sim.is_asleep(limb)).count()
             );
         }
@@ -113,7 +133,7 @@ fn bones_follow_their_limbs_under_a_scaled_and_turned_root() {
     });
     let (thigh, shin) = (sim.limb(ragdoll, "LeftThigh"), sim.limb(ragdoll, "LeftShin"));
     assert_near(sim.position(thigh).distance(sim.position(shin)), 1.5 * 0.43, 5e-3);
-    assert_under(sim.position(sim.limb(ragdoll, "Head")).y, 0.5);
+    assert_under(sim.position(sim.limb(ragdoll, "Hips")).y, 0.5);
 }
 
 #[test]

@@ -151,7 +151,11 @@ fn it_speeds_up_by_its_torque_and_turns_by_its_wheelbase() {
     *sim.controls(car) = default();
     sim.controls(car).steering = 0.4;
     sim.run(2.0);
-    assert_within_percent(sim.velocity(car).length() / sim.spin(car).y, 2.6 / 0.2f32.tan(), 5.0);
+    assert_within_percent(
+        sim.velocity(car).length() / sim.spin(car).y,
+        (2.6 / 0.2f32.tan()).hypot(1.3),
+        2.0,
+    );
 }
 
 #[test]
@@ -203,7 +207,9 @@ fn a_braked_car_rides_a_ferry() {
     sim.play(6.0, |sim, time| {
         sim.change::<LinearVelocity>(ferry).0 = Vec3::new(1.0, 0.3, 1.0) * time.min(2.0)
     });
-    assert_under((sim.position(car) - sim.position(ferry)).distance(Vec3::Y * (RIDE + 0.1)), 0.01);
+    // The ferry changes speed between steps and the car within them, so they differ by part of one.
+    let shift = (sim.position(car) - sim.position(ferry)).distance(Vec3::Y * (RIDE + 0.1));
+    assert_under(shift, sim.velocity(ferry).length() * sim.dt());
 }
 
 #[test]

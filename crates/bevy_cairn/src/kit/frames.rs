@@ -25,6 +25,18 @@ impl Frames<'_, '_> {
         self.ancestors(entity).fold(self.local(entity), |inner, outer| self.local(outer) * inner)
     }
 
+    /// Within a step, has a body end at this pose and not where the solver took it.
+    pub fn overrule(&mut self, body: Entity, position: Vec3, rotation: Quat) {
+        let before = self.local(body).translation;
+        self.place(body, position, rotation);
+        // Physics finds the game's changes by comparing, and would miss a body put back exactly.
+        if let Ok(mut transform) = self.transforms.get_mut(body)
+            && transform.translation == before
+        {
+            transform.translation.x = before.x.next_up();
+        }
+    }
+
     /// Puts an entity at a pose of the world. It keeps its scale.
     pub fn place(&mut self, entity: Entity, position: Vec3, rotation: Quat) {
         let outer = self.ancestors(entity).next().map_or(default(), |parent| self.in_world(parent));

@@ -1,8 +1,11 @@
 //! Holding things.
 
+use std::f32::consts::TAU;
+
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy::prelude::*;
 
+use super::bodies::{Body, Mobility};
 use super::check::{CAP, Checked, bounded, within};
 use super::frames::Frames;
 use crate::InputError;
@@ -32,7 +35,10 @@ impl Default for GrabPlugin {
 impl Plugin for GrabPlugin {
     fn build(&self, app: &mut App) {
         let hold = hold.after(PhysicsSystems::First).before(PhysicsSystems::Prepare);
-        app.register_type::<Grab>().add_systems(self.schedule, hold).add_observer(let_go);
+        app.register_type::<Grab>()
+            .register_type::<GrabLag>()
+            .add_systems(self.schedule, hold)
+            .add_observer(let_go);
     }
 }
 
@@ -66,16 +72,16 @@ pub struct Grab {
     pub grip: Option<Isometry3d>,
     /// Of the critically damped spring that draws the body, in hertz. By default 25.
     pub frequency: f32,
-    /// The most force in any direction. By default 400 N.
+    /// The most force in any direction. By default 1,000 N.
     pub max_force: f32,
-    /// The most torque about any axis. By default 30 N·m. At zero the body swivels in the hand.
+    /// The most torque about any axis. By default 50 N·m. At zero the body swivels in the hand.
     pub max_torque: f32,
 }
 
 impl Grab {
     /// Holds `body` as it lies to the hand.
     pub const fn new(body: Entity) -> Self {
-        Self { body, grip: None, frequency: 25.0, max_force: 400.0, max_torque: 30.0 }
+        Self { body, grip: None, frequency: 25.0, max_force: 1000.0, max_torque: 50.0 }
     }
 
     /// Draws this pose of the body, such as its handle, into the hand.
@@ -110,59 +116,103 @@ impl Grab {
         within("grab max_torque", self.max_torque, CAP)
     }
 
-    /// The joint for a step that begins with `grip` at `error` in the hand's frame.
-    fn joint(&self, hand: Entity, grip: Isometry3d, error: Isometry3d) -> Joint {
-        let spring = MotorModel::SpringDamper { frequency: self.frequency, damping_ratio: 1.0 };
-        let forces = share(self.max_force, error.translation.into(), EVEN_BELOW[0]);
-        let torques = share(self.max_torque, error.rotation.xyz() * 2.0, EVEN_BELOW[1]);
-
-        let turns = torques.to_array().map(|cap| AngularMotor::new(spring).with_max_torque(cap));
+    /// The joint for a step. `rates` are those of the lag's two parts.
+    fn joint(
+        &self,
+        hand: Entity,
+        grip: Isometry3d,
+        lag: GrabLag,
+        rates: [Vec3; 2],
+        inertias: [f32; 2],
+    ) -> Joint {
+        let drive = |part: usize, error: Vec3, cap: f32| {
+            // From afar a stiff spring would bring the body in faster than the cap can stop it. It
+            // comes at ωx/2, and √(ax) is slow enough.
+            let stoppable = 2.0 * (cap / (inertias[part] * error.length())).sqrt();
+            let rate = (TAU * self.frequency).min(stoppable).max(1e-3);
+            // Motors are capped axis by axis, which would make a hand √3 times as strong along a
+            // diagonal. So the cap is split as the spring's pull is.
+            let pull = (error + rates[part] * 2.0 / rate).abs() + EVEN_BELOW[part];
+            let spring = MotorModel::SpringDamper { frequency: rate / TAU, damping_ratio: 1.0 };
+            (spring, (pull.normalize_or(Vec3::ONE.normalize()) * cap).to_array())
+        };
+        let (spring, torques) = drive(1, lag.turn, self.max_torque);
+        let turns = torques.map(|torque| AngularMotor::new(spring).with_max_torque(torque));
         let joint = Joint::generic(hand, self.body)
             .with_local_frame2(grip)
             .with_orientation_motors(Quat::IDENTITY, turns);
+
+        let (spring, forces) = drive(0, lag.offset, self.max_force);
         let axes = [JointAxis::LinearX, JointAxis::LinearY, JointAxis::LinearZ];
-        axes.into_iter().zip(forces.to_array()).fold(joint, |joint, (axis, force)| {
+        axes.into_iter().zip(forces).fold(joint, |joint, (axis, force)| {
             joint.with_axis_motor(axis, LinearMotor::new(spring).with_max_force(force))
         })
     }
 }
 
-/// Motors are capped axis by axis, which would make a hand √3 times as strong along a diagonal. So the
-/// cap is split between the axes as the error is.
-fn share(cap: f32, error: Vec3, even_below: f32) -> Vec3 {
-    (error.abs() + even_below).normalize_or(Vec3::ONE.normalize()) * cap
+/// On a hand that holds something: how far the grip was from it when the last step began, in the hand's
+/// frame. A game may let go of what is stuck too far away.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct GrabLag {
+    /// In metres.
+    pub offset: Vec3,
+    /// An axis, times the angle about it.
+    pub turn: Vec3,
+}
+
+impl GrabLag {
+    fn between(hand: Isometry3d, grip: Isometry3d) -> Self {
+        let Isometry3d { translation, rotation } = hand.inverse_mul(grip);
+        Self { offset: translation.into(), turn: (rotation * rotation.w.signum()).to_scaled_axis() }
+    }
 }
 
 fn hold(
-    mut hands: Query<(Entity, &mut Grab, Option<&mut Joint>)>,
-    bodies: Query<(&Position, &Rotation)>,
-    frames: Frames,
+    mut hands: Query<(Entity, &mut Grab, Option<(&mut Joint, &mut GrabLag)>)>,
+    (bodies, frames, time): (Query<Body>, Frames, Res<Time<Physics>>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
-    let pose = |entity| bodies.get(entity).map(|(at, turn)| Isometry3d::new(at.0, turn.0));
-    for (hand, mut grab, joint) in &mut hands {
+    for (hand, mut grab, hold) in &mut hands {
         if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
             commands.entity(hand).try_remove::<Hold>();
             continue;
         }
-        let (Ok(palm), Ok(body)) = (pose(hand), pose(grab.body)) else {
+        let Ok([palm, body]) = bodies.get_many([hand, grab.body]) else {
             commands.entity(hand).try_remove::<(Grab, Hold)>();
             continue;
         };
-        let grip = grab.grip.unwrap_or_else(|| {
-            // The game has just put the hand there, which its `Position` does not show yet.
-            *grab.grip.insert(body.inverse_mul(frames.in_world(hand).to_isometry()))
-        });
-        let new = grab.joint(hand, grip, palm.inverse_mul(body * grip));
-        match joint {
-            Some(mut joint) => drop(joint.set_if_neq(new)),
-            None => drop(commands.entity(hand).try_insert((new, JointCollisionDisabled))),
+        // The game has just put a new hand in its place, which its `Position` does not show yet.
+        let palm = if hold.is_some() && grab.grip.is_some() {
+            palm.pose()
+        } else {
+            frames.in_world(hand).to_isometry()
+        };
+        let grip = grab.grip.unwrap_or_else(|| *grab.grip.insert(body.pose().inverse_mul(palm)));
+
+        let lag = GrabLag::between(palm, body.pose() * grip);
+        let old = hold.as_ref().map_or(lag, |(_, old)| **old);
+        let rates = [lag.offset - old.offset, lag.turn - old.turn]
+            .map(|change| change / time.delta_secs().max(1e-6));
+        let axis = (palm.rotation * lag.turn).normalize_or(Vec3::X);
+        let inertias = |Mobility { mass, inverse_inertia, .. }| {
+            [mass, axis.dot(inverse_inertia * axis).recip()]
+        };
+        let joint = grab.joint(hand, grip, lag, rates, body.mobility().map_or([0.0; 2], inertias));
+        match hold {
+            Some((mut old_joint, mut old_lag)) => {
+                old_joint.set_if_neq(joint);
+                old_lag.set_if_neq(lag);
+            }
+            None => drop(commands.entity(hand).try_insert((lag, joint, JointCollisionDisabled))),
         }
     }
 }
 
-type Hold = (Joint, JointCollisionDisabled);
+type Hold = (GrabLag, Joint, JointCollisionDisabled);
 
 fn let_go(removal: On<Remove, Grab>, mut commands: Commands) {
     commands.entity(removal.entity).queue_silenced(|mut hand: EntityWorldMut| {

@@ -14,7 +14,7 @@ mod vehicle;
 pub use character::{
     CharacterController, CharacterGround, CharacterInput, CharacterPlugin, CharacterState,
 };
-pub use grab::{Grab, GrabPlugin};
+pub use grab::{Grab, GrabLag, GrabPlugin};
 pub use move_and_slide::{
     DepenetrationConfig, MoveAndSlide, MoveAndSlideConfig, MoveAndSlideHitData,
     MoveAndSlideHitResponse, MoveAndSlideOutput, MoveHitData,

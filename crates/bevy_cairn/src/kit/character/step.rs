@@ -141,7 +141,7 @@ pub(super) fn arrive(mut characters: Characters, world: Surroundings, mut frames
         character.state.ground = Some(ground);
 
         // Not its `Position`, which would overrule what the game does to the `Transform` next.
-        frames.place(entity, feet, yaw * character.rotation.0);
+        frames.overrule(entity, feet, yaw * character.rotation.0);
         // A kinematic body without a velocity would take a step to follow.
         if character.velocity.0 == Vec3::ZERO {
             character.velocity.0 = (feet - character.position.0) / dt;

@@ -48,6 +48,7 @@ impl Walker<'_> {
         {
             (footing, bumps) = (Some(step), above);
         }
+        let pace = self.spent(pace, &bumps);
         match footing {
             Some(Footing { feet, ground }) => {
                 Stride { feet, velocity: pace, ground: Some(ground), bumps }
@@ -58,6 +59,14 @@ impl Walker<'_> {
                 Stride { feet: carried.position, velocity, ground: None, bumps }
             }
         }
+    }
+
+    /// What walls leave of a pace. It keeps leaning on a dynamic body, which may yet give way.
+    fn spent(&self, pace: Vec3, bumps: &[Bump]) -> Vec3 {
+        let walls = bumps.iter().filter(|bump| self.world.mobility(bump.body).is_none());
+        let normals: Vec<_> =
+            walls.filter_map(|wall| Dir3::new(self.level(wall.normal)).ok()).collect();
+        MoveAndSlide::project_velocity(pace, &normals)
     }
 
     /// Slides with whatever is too steep taken for an upright wall, so that it cannot lift the character.

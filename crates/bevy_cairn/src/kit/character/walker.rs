@@ -178,10 +178,11 @@ impl<'a> Walker<'a> {
             near.first().is_none_or(|deepest| -deepest.distance < depth)
         };
         let pushed_out = eased(feet);
-        if pushed_out == feet || is_within(&pushed_out, radius / 4.0) {
+        let has_sunk = (feet - pushed_out).dot(self.up) > self.controller.height / 2.0;
+        if pushed_out == feet || !has_sunk && is_within(&pushed_out, radius / 4.0) {
             return pushed_out;
         }
-        // The shortest way out of one thing leads into another, such as the floor.
+        // The shortest way out of one thing leads into another, or through the floor.
         let compass =
             (0..8u8).map(|point| Quat::from_rotation_y(f32::from(point) * FRAC_PI_4) * Vec3::X);
         let ways = compass.chain([Vec3::Y]).map(|way| self.upright * way * radius / 2.0);

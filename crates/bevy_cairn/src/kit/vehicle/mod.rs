@@ -99,7 +99,7 @@ pub struct Wheel {
     pub friction: Friction,
     /// The drag for each newton of load. By default 0.015.
     pub rolling_resistance: f32,
-    /// Its angle at full steering. By default zero.
+    /// Its angle at full steering, were it in the middle of its axle. By default zero.
     pub steering_angle: f32,
     /// At full throttle. By default zero.
     pub drive_torque: f32,
@@ -182,6 +182,8 @@ pub struct WheelState {
     pub spin: f32,
     /// How far it has rolled, within one turn.
     pub angle: f32,
+    /// How far it is steered to the left.
+    pub steering: f32,
     /// What it is on.
     #[entities]
     pub contact: Option<WheelContact>,

@@ -65,7 +65,8 @@ pub(super) fn roll(
             checked.is_ok_and(|checked| faults.check::<Wheel, _>(entity, checked).is_some())
         };
         let sound: Vec<_> = chassis.children.iter().filter(|entity| is_sound(entity)).collect();
-        let states = rig.solve(wheels.iter_many(&sound).map(|(wheel, state, _)| (*wheel, *state)));
+        let states =
+            rig.solve(wheels.iter_many(&sound).map(|(wheel, state, _)| (*wheel, *state)).collect());
 
         let urge = rig.urge();
         if chassis.asleep && urge == Urge::Moving {
@@ -80,7 +81,7 @@ pub(super) fn roll(
                 pushes.extend(ground.map(|(body, _)| Push { body, force: -force, point, urge }));
             }
             let hub = wheel.anchor - Vec3::Y * (wheel.travel - new.compression);
-            let rotation = rig.steer(wheel) * Quat::from_rotation_x(-new.angle);
+            let rotation = Quat::from_rotation_y(new.steering) * Quat::from_rotation_x(-new.angle);
             let translation = hub / chassis.scale.scale();
             transform.set_if_neq(Transform { translation, rotation, ..*transform });
             state.set_if_neq(new);
@@ -148,8 +149,12 @@ impl<'a> Rig<'a> {
         (end.at(Vec3::ZERO).is_finite() && pose.rotation.is_normalized()).then_some(rig)
     }
 
-    fn steer(&self, wheel: &Wheel) -> Quat {
-        Quat::from_rotation_y(self.controls.steering * wheel.steering_angle)
+    /// Ackermann's angle, by which all wheels roll about one point on the line z = `pivot`.
+    fn steering(&self, wheel: &Wheel, pivot: f32) -> f32 {
+        let (sin, cos) = ops::sin_cos(self.controls.steering * wheel.steering_angle);
+        let base = pivot - wheel.anchor.z;
+        let spread = if base.abs() > wheel.radius { wheel.anchor.x / base } else { 0.0 };
+        ops::atan2(sin, cos + spread * sin)
     }
 
     fn urge(&self) -> Urge {
@@ -159,15 +164,19 @@ impl<'a> Rig<'a> {
     }
 
     /// The wheels' next states.
-    fn solve(&mut self, wheels: impl Iterator<Item = (Wheel, WheelState)>) -> Vec<WheelState> {
+    fn solve(&mut self, wheels: Vec<(Wheel, WheelState)>) -> Vec<WheelState> {
         let dt = self.terrain.time.delta_secs();
         let (mut states, mut tyres) = (Vec::new(), Vec::new());
+        let fixed = wheels.iter().filter(|(wheel, _)| wheel.steering_angle == 0.0);
+        let pivot = fixed.clone().map(|(wheel, _)| wheel.anchor.z).sum::<f32>()
+            / fixed.count().max(1) as f32;
         for (wheel, mut state) in wheels {
+            state.steering = self.steering(&wheel, pivot);
             match self.cast(&wheel) {
                 Some(hit) => tyres.push(self.touch(&wheel, &mut state, &hit)),
                 None => {
                     let spin = if self.controls.brake > 0.0 { 0.0 } else { state.spin };
-                    state = WheelState { spin, angle: state.angle, ..default() };
+                    state = WheelState { spin, compression: 0.0, contact: None, ..state };
                 }
             }
             states.push(state);
@@ -211,7 +220,9 @@ impl<'a> Rig<'a> {
         let (dt, normal, strut) =
             (self.terrain.time.delta_secs(), hit.normal, self.pose.rotation * Vec3::Y);
         let point = self.pose * wheel.anchor - strut * hit.distance;
-        let forward = normal.cross(self.pose.rotation * self.steer(wheel) * Vec3::X).normalize();
+        let forward = normal
+            .cross(self.pose.rotation * Quat::from_rotation_y(state.steering) * Vec3::X)
+            .normalize();
         let axes = Mat3::from_cols(forward, normal.cross(forward), normal);
 
         let old = state.contact;

@@ -1,0 +1,101 @@
+//! Loads the level, and brings its nodes to life by their names.
+
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+
+use crate::hand::Hand;
+use crate::player::Player;
+use crate::props::{car, dummy};
+
+pub fn plugin(app: &mut App) {
+    app.add_systems(Startup, load).add_systems(FixedUpdate, (run_lifts, topple));
+}
+
+fn load(assets: Res<AssetServer>, mut commands: Commands) {
+    let colliders = ["Door", "Crate", "Lift"].into_iter().fold(
+        ColliderConstructorHierarchy::new(ColliderConstructor::TrimeshFromMesh),
+        |all, name| all.with_constructor_for_name(name, ColliderConstructor::ConvexHullFromMesh),
+    );
+    let level = WorldAssetRoot(assets.load("playground.glb#Scene0"));
+    commands.spawn((level, RigidBody::Static, colliders)).observe(populate);
+}
+
+fn populate(
+    ready: On<ColliderConstructorHierarchyReady>,
+    children: Query<&Children>,
+    nodes: Query<(Entity, &Name, &Transform)>,
+    mut commands: Commands,
+) {
+    let level = ready.entity;
+    let weighing = |mass| (RigidBody::Dynamic, Mass(mass), NoAutoMass);
+    for (node, name, &place) in nodes.iter_many(children.iter_descendants(level)) {
+        match name.as_str() {
+            "Crate" => _ = commands.entity(node).insert(weighing(6.0)),
+            "Lift" => {
+                _ = commands.entity(node).insert((RigidBody::Kinematic, Lift(place.translation.y)))
+            }
+            "Door" => {
+                commands.entity(node).insert(weighing(20.0));
+                let hinge = Joint::revolute(level, node)
+                    .with_hinge_axis(Vec3::Y)
+                    .with_anchor(place.translation - Vec3::X * 0.62)
+                    .with_angle_limits(-1.7, 1.7);
+                commands.spawn((
+                    hinge,
+                    JointDamping { linear: 0.0, angular: 2.0 },
+                    JointCollisionDisabled,
+                ));
+            }
+            "Start" => {
+                commands.spawn((Player::default(), CharacterController::default(), place));
+                commands.spawn((Hand::default(), RigidBody::Kinematic));
+            }
+            "Dummy" => _ = commands.spawn((dummy(), place)).observe(prop_up),
+            "Car" => _ = commands.spawn((car(), LinearDamping(0.15), place)),
+            _ => {}
+        }
+    }
+}
+
+/// Its height at the bottom.
+#[derive(Component)]
+struct Lift(f32);
+
+/// Up to the terrace and down in twelve seconds, with a wait at each end.
+fn run_lifts(mut lifts: Query<(&Lift, &mut Transform)>, time: Res<Time>) {
+    let wave = -(time.elapsed_secs_wrapped() * std::f32::consts::TAU / 12.0).cos();
+    let share = EaseFunction::SmoothStep.sample_clamped(0.5 + 0.7 * wave);
+    for (lift, mut transform) in &mut lifts {
+        transform.translation.y = lift.0 + 2.8 * share;
+    }
+}
+
+/// A hand that holds this ragdoll up by its hips.
+#[derive(Component)]
+struct Stand(Entity);
+
+fn prop_up(
+    built: On<Add, RagdollLimbs>,
+    mut dummies: Query<(&mut Ragdoll, &RagdollLimbs)>,
+    places: Query<&Transform>,
+    mut commands: Commands,
+) -> Result {
+    let (mut ragdoll, limbs) = dummies.get_mut(built.entity)?;
+    ragdoll.strength = 1.0;
+    commands.spawn((Stand(built.entity), Grab::new(limbs[0]), *places.get(limbs[0])?));
+    Ok(())
+}
+
+/// A dummy that is knocked off its stand goes limp.
+fn topple(
+    stands: Query<(Entity, &Stand, &GrabLag)>,
+    mut dummies: Query<&mut Ragdoll>,
+    mut commands: Commands,
+) {
+    for (entity, stand, lag) in &stands {
+        if lag.offset.length() > 0.02 || lag.turn.length() > 0.05 {
+            commands.entity(entity).despawn();
+            dummies.get_mut(stand.0).into_iter().for_each(|mut dummy| dummy.strength = 0.0);
+        }
+    }
+}

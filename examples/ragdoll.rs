@@ -1,0 +1,47 @@
+//! A leg of three bones falls over, and its bones follow. No window is needed.
+
+use bevy::prelude::*;
+use bevy_cairn::prelude::*;
+
+fn main() -> AppExit {
+    App::new()
+        .add_plugins((
+            MinimalPlugins,
+            TransformPlugin,
+            PhysicsPlugins::default(),
+            RagdollPlugin::default(),
+        ))
+        .add_systems(Startup, setup)
+        .add_systems(Update, report_when_asleep)
+        .run()
+}
+
+fn setup(mut commands: Commands) {
+    commands.spawn(Collider::half_space(Vec3::Y));
+
+    // A glTF skin brings such a hierarchy of named bones with it.
+    let bone = |name, y| (Name::new(name), Transform::from_xyz(0.0, y, 0.0));
+    commands.spawn((
+        Ragdoll::new([
+            RagdollBone::new("Thigh", 0.08),
+            RagdollBone::new("Shin", 0.06).with_hinge(Vec3::X, -2.3, 0.0),
+            RagdollBone::new("Foot", 0.04).with_tip(Vec3::NEG_Z * 0.2).with_ball(0.6, -0.3, 0.3),
+        ]),
+        Transform::from_rotation(Quat::from_rotation_x(0.2)),
+        children![(
+            bone("Thigh", 1.5),
+            children![(bone("Shin", -0.45), children![bone("Foot", -0.45)])]
+        )],
+    ));
+}
+
+fn report_when_asleep(
+    limbs: Populated<&Limb, Added<Sleeping>>,
+    bones: Query<(&Name, &GlobalTransform)>,
+    mut exit: MessageWriter<AppExit>,
+) {
+    for (name, transform) in bones.iter_many(limbs.iter().map(|limb| limb.bone)) {
+        println!("{name} lies at {:.2}.", transform.translation());
+    }
+    exit.write(AppExit::Success);
+}
