@@ -119,7 +119,7 @@ fn hands(world: &mut World, bodies: &[Entity]) {
     }
 }
 
-/// Circles, low enough to press what it holds on the floor.
+/// Goes round an upright ellipse.
 #[derive(Component)]
 struct Stir {
     home: Vec3,
@@ -130,7 +130,7 @@ fn stir(mut hands: Query<(&mut Stir, &mut Transform)>, time: Res<Time<Physics>>)
     for (mut stir, mut transform) in &mut hands {
         stir.angle += 1.5 * time.delta_secs();
         let (sin, cos) = stir.angle.sin_cos();
-        transform.translation = stir.home + Vec3::new(0.0, 0.3 * sin, 0.3 * (cos - 1.0));
+        transform.translation = stir.home + Vec3::new(0.0, 0.1 * sin, 0.4 * (cos - 1.0));
     }
 }
 
@@ -152,14 +152,14 @@ fn dummies(world: &mut World, _: &[Entity]) {
         let turn = Quat::from_rotation_x(0.5) * Quat::from_rotation_y(index);
         world.spawn((Prop, dummy(), place.with_rotation(turn), LinearVelocity(Vec3::Z * 2.0)));
     }
-    let strong = world.spawn((Prop, dummy(), Transform::from_xyz(-3.0, 0.1, 4.0))).id();
+    let strong = world.spawn((Prop, dummy(), Transform::from_xyz(4.0, 0.1, 4.0))).id();
     world.entity_mut(strong).observe(
         |built: On<Add, RagdollLimbs>,
          mut ragdolls: Query<(&mut Ragdoll, &RagdollLimbs)>,
          mut commands: Commands| {
             let Ok((mut ragdoll, limbs)) = ragdolls.get_mut(built.entity) else { return };
             ragdoll.strength = 1.0;
-            commands.spawn((Prop, Grab::new(limbs[0]), Transform::from_xyz(-3.0, 1.05, 4.0)));
+            commands.spawn((Prop, Grab::new(limbs[0]), Transform::from_xyz(4.0, 1.05, 4.0)));
         },
     );
 }

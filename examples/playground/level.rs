@@ -1,5 +1,8 @@
 //! Loads the level, and brings its nodes to life by their names.
 
+use bevy::camera::primitives::Aabb;
+use bevy::camera::visibility::VisibilityClass;
+use bevy::gltf::{GltfMaterialName, GltfMeshName, GltfSceneName};
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
@@ -8,6 +11,10 @@ use crate::player::Player;
 use crate::props::{car, dummy};
 
 pub fn plugin(app: &mut App) {
+    // Bevy does this by itself only with its feature `reflect_auto_register`.
+    app.register_type::<(Transform, GlobalTransform, TransformTreeChanged, ChildOf, Children, Name)>()
+.register_type::<(Visibility, InheritedVisibility, ViewVisibility, VisibilityClass, Aabb)>()
+.register_type::<(Mesh3d, GltfMeshName, GltfMaterialName, GltfSceneName)>();
     app.add_systems(Startup, load).add_systems(FixedUpdate, (run_lifts, topple));
 }
 

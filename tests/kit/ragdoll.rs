@@ -57,7 +57,7 @@ impl Sim {
 }
 
 #[test]
-fn a_heap_of_a_hundred_holds_together_sleeps_and_despawns() {
+fn a_heap_of_a_hundred_sleeps_with_tight_joints_and_despawns() {
     let (mut sim, mut rng) = (Sim::with_kit().at_rate(60.0), fastrand::Rng::with_seed(8));
     sim.floor();
     // Ten layers of ten, lying crosswise.
@@ -74,40 +74,14 @@ fn a_heap_of_a_hundred_holds_together_sleeps_and_despawns() {
     let limbs: Vec<_> = heap.iter().flat_map(|&ragdoll| sim.limbs(ragdoll)).collect();
     assert_eq!(limbs.len(), 1100);
 
-    let env = |k: &str, d: f32| std::env::var(k).map_or(d, |v| v.parse().unwrap()); //X
-    for &l in &limbs {
-        //X
-        let t = sim.get::<ComputedAngularInertia>(l).tensor();
-        let m = t.x_axis.x.max(t.y_axis.y).max(t.z_axis.z); //X
-        if env("I", 0.0) > 0.0 {
-            sim.edit(l).insert(AngularInertia::new(Vec3::splat(m * env("I", 0.0))));
-        } //X
-        if env("M", 0.0) > 0.0 {
-            sim.edit(l).insert(Mass(env("M", 0.0)));
-        } //X
-        sim.edit(l).insert((AngularDamping(env("D", 0.0)), RollingResistance(env("R", 0.0)))); //X
-    } //X
-    if env("N", 0.0) > 0.0 {
-        sim.config().refinement = false;
-    } //X
-    if env("S", 0.0) > 0.0 {
-        sim.insert_resource(SubstepCount(env("S", 0.0) as u32));
-    } //X
     let (mut worst, mut last, mut steps) = (Vec2::ZERO, Vec2::ZERO, 0);
-    while !limbs.iter().all(|&limb| sim.is_asleep(limb)) && steps < 600 {
+    while !limbs.iter().all(|&limb| sim.is_asleep(limb)) {
+        assert!(steps < 1200, "still awake");
         sim.steps(1);
         last = heap.iter().map(|&ragdoll| sim.strain(ragdoll)).fold(Vec2::ZERO, Vec2::max);
         (worst, steps) = (worst.max(last), steps + 1);
-        if steps % 50 == 0 {
-            println!(
-                "{steps} {last} v {} awake {}",
-                limbs.iter().map(|&l| sim.velocity(l).length()).fold(0.0, f32::max),
-                limbs.iter().filter(|&&limb| !sim.is_asleep(limb)).count()
-            );
-        }
     }
-    println!("asleep after {steps} steps; gap and excess {last}, at worst {worst}");
-    assert!(steps < 1200);
+    println!("asleep after {steps} steps; gap and degrees past a limit {last}, at worst {worst}");
     assert_under(last.x, 5e-3);
     assert_under(last.y, 2.0);
 

@@ -18,7 +18,7 @@ pub struct RagdollBone {
     pub radius: f32,
     /// Where it ends, in its own frame. By default amid its children; with none it is a ball.
     pub tip: Option<Vec3>,
-    /// In kilograms. By default that of as much water.
+    /// In kilograms. Bones without one together weigh as much as water, shared more evenly than by size.
     pub mass: Option<f32>,
     /// How it may turn. By default it swings by 45° and twists by 20°.
     pub joint: BoneJoint,

@@ -11,6 +11,10 @@ use crate::prelude::*;
 /// Of water, in kg/m³.
 const DENSITY: f32 = 1000.0;
 
+/// A limb turns about every axis as if it had this many times its greatest inertia. With its own, a
+/// thin limb under a heavy load spins past its limits, and a heap never comes to rest.
+const STEADINESS: f32 = 3.0;
+
 /// The points along a capsule at which it is tested for overlap with another.
 const SAMPLES: u8 = 16;
 
@@ -30,6 +34,8 @@ struct Plan {
     axis: Vec3,
     collider: Collider,
     mass: f32,
+    /// Whether that was given, and must stand.
+    is_weighed: bool,
     /// The index of the limb that it hangs from.
     above: Option<usize>,
 }
@@ -106,18 +112,8 @@ impl Skeletons<'_, '_> {
         for (entity, bone) in found {
             plans.push(self.plan_limb(root, (entity, bone), &plans)?);
         }
-        for index in 0..plans.len() {
-            let center =
-                plans[index].pose * plans[index].limb.ends[0].midpoint(plans[index].limb.ends[1]);
-            let (mass, [a, b]) = (plans[index].mass, plans[index].limb.ends);
-            let own = a.distance_squared(b) / 12.0 + plans[index].limb.radius.powi(2) / 2.0;
-            let mut bearer = Some(index);
-            while let Some(plan) = bearer.map(|index| &mut plans[index]) {
-                plan.limb.inertia +=
-                    mass * (own + center.distance_squared(plan.pose.translation.into()));
-                bearer = plan.above;
-            }
-        }
+        share_mass(&mut plans);
+        sum_inertias(&mut plans);
         Ok(plans)
     }
 
@@ -162,7 +158,16 @@ impl Skeletons<'_, '_> {
             shown: local,
         };
         let mass = bone.mass.unwrap_or_else(|| collider.mass(DENSITY));
-        Ok(Plan { limb, name: Name::new(bone.name.clone()), pose, axis, collider, mass, above })
+        Ok(Plan {
+            limb,
+            name: Name::new(bone.name.clone()),
+            pose,
+            axis,
+            collider,
+            mass,
+            is_weighed: bone.mass.is_some(),
+            above,
+        })
     }
 
     fn amid_children(&self, bone: Entity) -> Vec3 {
@@ -172,10 +177,39 @@ impl Skeletons<'_, '_> {
     }
 }
 
+/// Shares the weight of the limbs that were given none by the roots of their volumes. The joints of a
+/// skeleton that is true to life, with ten to one between neighbours, open several times as far.
+fn share_mass(plans: &mut [Plan]) {
+    let masses = || plans.iter().filter(|plan| !plan.is_weighed).map(|plan| plan.mass);
+    let scale = masses().sum::<f32>() / masses().map(f32::sqrt).sum::<f32>();
+    for plan in plans.iter_mut().filter(|plan| !plan.is_weighed) {
+        plan.mass = scale * plan.mass.sqrt();
+    }
+}
+
+/// Adds each limb's inertia to every joint that it hangs from.
+fn sum_inertias(plans: &mut [Plan]) {
+    for index in 0..plans.len() {
+        let Plan { pose, mass, limb: Limb { ends: [a, b], .. }, .. } = plans[index];
+        let (center, own) = (pose * a.midpoint(b), plans[index].own_inertia());
+        let mut bearer = Some(index);
+        while let Some(plan) = bearer.map(|index| &mut plans[index]) {
+            plan.limb.inertia += own + mass * center.distance_squared(plan.pose.translation.into());
+            bearer = plan.above;
+        }
+    }
+}
+
 fn spawn(plans: &[Plan], shared: impl Bundle + Copy, commands: &mut Commands) -> Vec<Entity> {
     let mut limbs: Vec<Entity> = Vec::with_capacity(plans.len());
     for plan in plans {
-        let body = (RigidBody::Dynamic, plan.collider.clone(), Mass(plan.mass), shared);
+        let body = (
+            RigidBody::Dynamic,
+            plan.collider.clone(),
+            Mass(plan.mass),
+            AngularInertia::new(Vec3::splat(plan.own_inertia())),
+            shared,
+        );
         let place = Transform::from_isometry(plan.pose);
         let entity = commands.spawn((plan.limb, plan.name.clone(), body, place)).id();
         for (index, (&other, earlier)) in limbs.iter().zip(plans).enumerate() {
@@ -196,6 +230,11 @@ fn spawn(plans: &[Plan], shared: impl Bundle + Copy, commands: &mut Commands) ->
 }
 
 impl Plan {
+    fn own_inertia(&self) -> f32 {
+        let solid = self.collider.mass_properties(DENSITY);
+        STEADINESS * solid.principal_inertia().0.max_element() * self.mass / solid.mass
+    }
+
     fn joint(&self, [first, second]: [Entity; 2], above: &Self) -> Joint {
         let joint = match self.limb.joint {
             BoneJoint::Ball { swing, twist: [min, max] } => Joint::spherical(first, second)

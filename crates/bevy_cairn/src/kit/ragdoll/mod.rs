@@ -76,7 +76,7 @@ pub struct Ragdoll {
     /// In any order. A change builds the limbs anew.
     pub bones: Vec<RagdollBone>,
     /// How stiffly the joints hold the animated pose. Zero, the default, is limp, and at one an
-    /// outstretched arm sags by about a degree. Nothing holds the topmost bone, but a [`Grab`] can.
+    /// outstretched arm sags by under a degree. Nothing holds the topmost bone, but a [`Grab`] can.
     pub strength: f32,
 }
 
