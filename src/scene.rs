@@ -95,8 +95,11 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
         .id()
     };
     let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn_body).collect();
-    let joints =
-        scene.joints.iter().map(|spec| world.spawn(joint(scene, spec, &bodies)).id()).collect();
+    let spawn_joint = |spec: &cairn_scenes::Joint| {
+        let joint = joint(scene, spec, &bodies);
+        world.spawn(joint).insert_if(JointCollisionDisabled, || spec.kind.joins_limbs()).id()
+    };
+    let joints = scene.joints.iter().map(spawn_joint).collect();
     Spawned { bodies, joints }
 }
 
@@ -127,6 +130,10 @@ fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint 
         JointKind::Fixed => Joint::fixed(a, b),
         JointKind::Ball => Joint::spherical(a, b),
         JointKind::Hinge => Joint::revolute(a, b),
+        JointKind::Socket { swing, twist } => {
+            Joint::spherical(a, b).with_swing_limits(0.0, swing).with_twist_limits(-twist, twist)
+        }
+        JointKind::Knee(max) => Joint::revolute(a, b).with_angle_limits(0.0, max),
         JointKind::Motor(speed) => Joint::revolute(a, b)
             .with_motor(AngularMotor::new(MotorModel::Velocity).with_target_velocity(speed)),
         JointKind::Brake(torque) => Joint::revolute(a, b).with_friction(torque),

@@ -1,21 +1,30 @@
 //! Loads the chosen scene.
 
 use bevy::prelude::*;
-use cairn_scenes::Entry;
+use bevy_cairn::prelude::*;
+use cairn_scenes::{Entry, Scene};
 
 use crate::camera::Orbit;
-use crate::looks;
+use crate::{kit, looks};
 
 /// The scene on show. Marking it as changed loads it anew.
 #[derive(Resource)]
 pub struct Chosen(pub &'static Entry);
 
 /// Belongs to the scene on show.
-#[derive(Component, Default)]
+#[derive(Component, Clone, Default, Reflect)]
 pub struct Prop;
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(Update, load.run_if(resource_changed::<Chosen>));
+    app.snapshot_component::<Prop>().add_systems(Update, load.run_if(resource_changed::<Chosen>));
+}
+
+/// Adds a scene to what is on show, and returns its bodies.
+pub fn add(world: &mut World, scene: &Scene) -> Vec<Entity> {
+    let spawned = cairn_examples::spawn_scene(world, scene);
+    world.insert_batch(spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, Prop)));
+    looks::dress(world, scene, &spawned.bodies);
+    spawned.bodies
 }
 
 fn load(world: &mut World, mut shown: Local<&str>) {
@@ -26,9 +35,8 @@ fn load(world: &mut World, mut shown: Local<&str>) {
 
     let entry = world.resource::<Chosen>().0;
     let scene = (entry.build)();
-    let spawned = cairn_examples::spawn_scene(world, &scene);
-    world.insert_batch(spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, Prop)));
-    looks::dress(world, &scene, &spawned.bodies);
+    let bodies = add(world, &scene);
+    kit::furnish(world, entry, &bodies);
     // A reset leaves the camera where the viewer put it.
     if std::mem::replace(&mut *shown, entry.name) != entry.name {
         world.insert_resource(Orbit::looking_at(scene.view.0, scene.view.1));

@@ -30,9 +30,11 @@
 //! | Hear of contacts | [`CollisionStart`], [`CollisionEnd`], [`CollisionImpact`], [`Sensor`] |
 //! | Read or change them | [`Collisions`], [`CollidingEntities`], [`CollisionHooks`] |
 //! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
+//! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
+//! | Roll back | [`PhysicsWorld`], [`PhysicsSnapshot`], [`PhysicsId`] |
 //! | See what the solver did | [`SolverStats`], and `PhysicsOverlayPlugin` with the feature `overlay` |
 //!
 //! Units are metres, kilograms, seconds and radians. Bad input never panics: it gives one
@@ -52,11 +54,11 @@ mod contact;
 #[cfg(feature = "debug-plugin")]
 mod debug;
 mod diagnostics;
-mod drag;
 mod engine;
 mod error;
 mod interpolation;
 mod joint;
+mod kit;
 #[cfg(feature = "overlay")]
 mod overlay;
 mod plugin;
@@ -69,7 +71,7 @@ mod time;
 
 pub use cairn_physics::{
     Accuracy, Error as InputError, MassProperties, Method, Refinement, SimdLevel, StageTimes,
-    StepStats, limits,
+    StepStats, Work, limits,
 };
 pub use prelude::*;
 
@@ -84,22 +86,25 @@ pub mod prelude {
     pub use cairn_physics::Spring;
 
     pub use crate::body::*;
-    pub use crate::budget::{BudgetUse, PhysicsBudget};
+    pub use crate::budget::{BudgetUse, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
     pub use crate::collider::*;
     pub use crate::config::*;
     pub use crate::contact::*;
     #[cfg(feature = "debug-plugin")]
     pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
-    pub use crate::drag::MouseDrag;
-    pub use crate::error::PhysicsError;
+    pub use crate::error::{PhysicsError, PhysicsFaults};
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;
+    pub use crate::kit::*;
     #[cfg(feature = "overlay")]
     pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
     pub use crate::plugin::PhysicsPlugins;
     pub use crate::query::*;
     pub use crate::schedule::{PhysicsSchedule, PhysicsStepSystems, PhysicsSystems};
     pub use crate::stats::{SolverMethod, SolverStats};
+    pub use crate::sync::snapshot::{
+        InSnapshots, PhysicsId, PhysicsSnapshot, PhysicsWorld, SnapshotApp,
+    };
     pub use crate::time::{Physics, PhysicsTime};
 }

@@ -6,8 +6,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, drag, engine, error, interpolation, query, reflection, schedule,
-    stats, sync,
+    budget, collider, config, engine, error, interpolation, query, reflection, schedule, stats,
+    sync,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -130,7 +130,6 @@ impl Plugin for SimulationPlugin {
             sync::track_motion,
             sync::steer_glides,
             sync::apply_loads,
-            drag::pull,
             stats::end_sync,
             engine::begin_step,
         );

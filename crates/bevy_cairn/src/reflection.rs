@@ -26,6 +26,6 @@ pub(crate) fn register(app: &mut App) {
         RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness,
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
-        ShapeCaster, Dominance, PhysicsId, Transform, Loads, BodyLink
+        ShapeCaster, Dominance, PhysicsId, InSnapshots, Transform, Loads, BodyLink
     );
 }

@@ -21,12 +21,15 @@ pub fn step(app: &mut App) -> Duration {
 
 pub fn poses(app: &App, bodies: &[Entity]) -> Vec<cairn_scenes::Pose> {
     let transforms = bodies.iter().filter_map(|&body| app.world().get::<Transform>(body));
-    transforms.map(|transform| cairn_scenes::Pose::new(transform.translation, transform.rotation)).collect()
+    transforms
+        .map(|transform| cairn_scenes::Pose::new(transform.translation, transform.rotation))
+        .collect()
 }
 
 /// The time of despawning these and of the step after.
 pub fn clear(app: &mut App, bodies: &[Entity]) -> Option<Duration> {
-    let despawn = bench_protocol::timed(|| bodies.iter().for_each(|&body| _ = app.world_mut().despawn(body)));
+    let despawn =
+        bench_protocol::timed(|| bodies.iter().for_each(|&body| _ = app.world_mut().despawn(body)));
     Some(despawn + step(app))
 }
 
@@ -35,13 +38,18 @@ macro_rules! cast {
     ($app:expr, $casts:expr, $hits:expr) => {
         if !$casts.is_empty() {
             let mut state = bevy::ecs::system::SystemState::<SpatialQuery>::new($app.world_mut());
-            let (spatial, all) = (state.get($app.world()).expect("physics"), SpatialQueryFilter::default());
+            let (spatial, all) =
+                (state.get($app.world()).expect("physics"), SpatialQueryFilter::default());
             let config = ShapeCastConfig::from_max_distance(REACH);
             $hits.extend($casts.iter().map(|&Cast { origin, direction, radius }| {
                 let direction = Dir3::new_unchecked(direction);
                 match radius.map(Collider::sphere) {
-                    None => spatial.cast_ray(origin, direction, REACH, true, &all).map(|hit| hit.distance),
-                    Some(ball) => spatial.cast_shape(&ball, origin, Quat::IDENTITY, direction, &config, &all).map(|hit| hit.distance),
+                    None => spatial
+                        .cast_ray(origin, direction, REACH, true, &all)
+                        .map(|hit| hit.distance),
+                    Some(ball) => spatial
+                        .cast_shape(&ball, origin, Quat::IDENTITY, direction, &config, &all)
+                        .map(|hit| hit.distance),
                 }
             }));
         }

@@ -61,19 +61,32 @@ impl Contender {
             cargo.env("RUSTFLAGS", "-C target-feature=+avx2,+fma");
             folder.push("rapier-avx2");
         }
-        cargo.args(["build", "--release", "--package", package, "--features", features, "--target-dir"]);
+        cargo.args([
+            "build",
+            "--release",
+            "--package",
+            package,
+            "--features",
+            features,
+            "--target-dir",
+        ]);
         if !cargo.arg(&folder).status()?.success() {
             return Err(format!("{package} did not build").into());
         }
         std::fs::create_dir_all(target.join("runners"))?;
-        let built = folder.join("release").join(package).with_extension(std::env::consts::EXE_EXTENSION);
+        let built =
+            folder.join("release").join(package).with_extension(std::env::consts::EXE_EXTENSION);
         std::fs::copy(built, self.executable(threads, target))?;
         Ok(())
     }
 
     pub fn start(self, benchmark: &str, threads: usize, target: &Path) -> Result<Runner> {
         let mut child = Command::new(self.executable(threads, target))
-            .args([benchmark, &threads.to_string(), if self == Self::CairnBare { "bare" } else { "whole" }])
+            .args([
+                benchmark,
+                &threads.to_string(),
+                if self == Self::CairnBare { "bare" } else { "whole" },
+            ])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;

@@ -25,7 +25,11 @@ struct Options {
     #[arg(value_parser = benchmarks::find)]
     benchmarks: Vec<&'static Benchmark>,
     /// The engines
-    #[arg(long, value_delimiter = ',', default_value = "cairn,cairn-bare,rapier,rapier-default,avian")]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "cairn,cairn-bare,rapier,rapier-default,avian"
+    )]
     engines: Vec<Contender>,
     /// The counts of threads
     #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = clap::value_parser!(u8).range(1..))]
@@ -41,33 +45,53 @@ struct Options {
 fn race(benchmark: &Benchmark, field: &[(Contender, usize)], target: &Path) -> Result<Vec<Score>> {
     eprintln!("Running {}", benchmark.name);
     let scene = (benchmark.scene)();
-    let start = |&(contender, threads): &(Contender, usize)| contender.start(benchmark.name, threads, target);
+    let start = |&(contender, threads): &(Contender, usize)| {
+        contender.start(benchmark.name, threads, target)
+    };
     let mut runners = field.iter().map(start).collect::<Result<Vec<_>>>()?;
     for first in (0..scene.steps()).step_by(TURN) {
         runners.iter_mut().try_for_each(|runner| runner.step(TURN.min(scene.steps() - first)))?;
     }
     let judge = quality::Judge::new(benchmark, &scene);
     let reports = runners.into_iter().map(|runner| runner.finish()).collect::<Result<Vec<_>>>()?;
-    Ok(field.iter().zip(reports).map(|(&entrant, report)| Score::new(benchmark, entrant, judge.error(&report), report)).collect())
+    Ok(field
+        .iter()
+        .zip(reports)
+        .map(|(&entrant, report)| Score::new(benchmark, entrant, judge.error(&report), report))
+        .collect())
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
     let executable = std::env::current_exe()?;
     let target = executable.ancestors().nth(2).ok_or("no target folder")?;
-    let field = options.threads.iter().flat_map(|&threads| options.engines.iter().map(move |&engine| (engine, usize::from(threads))));
-    let field: Vec<_> = field.filter(|&(engine, threads)| threads == 1 || engine != Contender::RapierDefault).collect();
+    let field = options.threads.iter().flat_map(|&threads| {
+        options.engines.iter().map(move |&engine| (engine, usize::from(threads)))
+    });
+    let field: Vec<_> = field
+        .filter(|&(engine, threads)| threads == 1 || engine != Contender::RapierDefault)
+        .collect();
     if !options.no_build {
         field.iter().try_for_each(|&(engine, threads)| engine.build(threads, target))?;
     }
 
     let mut scores = Scores::default();
-    let chosen = if options.benchmarks.is_empty() { benchmarks::ALL.iter().collect() } else { options.benchmarks };
+    let chosen = if options.benchmarks.is_empty() {
+        benchmarks::ALL.iter().collect()
+    } else {
+        options.benchmarks
+    };
     for benchmark in chosen {
         let takes_part = |&(engine, threads): &(Contender, usize)| match benchmark.group {
             Group::Speed => true,
-            Group::Extra => threads == 1 && matches!(engine, Contender::Cairn | Contender::CairnBare | Contender::Rapier),
-            Group::Accuracy => threads == 1 && matches!(engine, Contender::Cairn | Contender::Rapier | Contender::Avian),
+            Group::Extra => {
+                threads == 1
+                    && matches!(engine, Contender::Cairn | Contender::CairnBare | Contender::Rapier)
+            }
+            Group::Accuracy => {
+                threads == 1
+                    && matches!(engine, Contender::Cairn | Contender::Rapier | Contender::Avian)
+            }
         };
         let field: Vec<_> = field.iter().copied().filter(takes_part).collect();
         scores.0.extend(race(benchmark, &field, target)?);

@@ -32,27 +32,46 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(benchmark: &Benchmark, scene: &'a Scene) -> Self {
-        let mut judge = Self { measure: benchmark.measure, scene, shapes: scene.shared(shape), hits: Vec::new() };
+        let mut judge = Self {
+            measure: benchmark.measure,
+            scene,
+            shapes: scene.shared(shape),
+            hits: Vec::new(),
+        };
         judge.hits = benchmark.casts().iter().map(|cast| judge.first_hit(cast)).collect();
         judge
     }
 
     /// In the unit of its [`label`].
     pub fn error(&self, report: &Report) -> f64 {
-        let poses: Vec<_> = report.poses.iter().map(|&(position, rotation)| Pose::new(position, Quat::from_array(rotation))).collect();
-        let moved = poses[poses.len() - 1].position - self.scene.bodies[poses.len() - 1].pose.position;
+        let poses: Vec<_> = report
+            .poses
+            .iter()
+            .map(|&(position, rotation)| Pose::new(position, Quat::from_array(rotation)))
+            .collect();
+        let moved =
+            poses[poses.len() - 1].position - self.scene.bodies[poses.len() - 1].pose.position;
         let metres = match self.measure {
             Measure::Sag => -moved.y,
             Measure::Travel(distance) => (moved.length() - distance).abs(),
-            Measure::JointGap => self.scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).fold(0.0, f32::max),
+            Measure::JointGap => self
+                .scene
+                .joints
+                .iter()
+                .map(|joint| Scene::joint_gap(joint, &poses))
+                .fold(0.0, f32::max),
             Measure::Overlap => self.deepest_overlap(&poses),
             Measure::Lost => {
                 let down = |from: &Pose| Ray::new(vector(from.position), -parry3d::math::Vector::Y);
-                let lost = poses[1..].iter().filter(|at| !self.shapes[0].intersects_ray(&pose(poses[0]), &down(at), REACH));
+                let lost = poses[1..]
+                    .iter()
+                    .filter(|at| !self.shapes[0].intersects_ray(&pose(poses[0]), &down(at), REACH));
                 return lost.count() as f64;
             }
             Measure::Hits => {
-                let differ = |(a, b): &(&Option<f32>, &Option<f32>)| (a.unwrap_or(REACH) - b.unwrap_or(REACH)).abs() > SAME_HIT;
+                let differ = |(a, b): &(&Option<f32>, &Option<f32>)| {
+                    (a.unwrap_or(REACH) - b.unwrap_or(REACH)).abs() > SAME_HIT
+                };
                 return self.hits.iter().zip(&report.hits).filter(differ).count() as f64;
             }
         };
@@ -60,12 +79,23 @@ impl<'a> Judge<'a> {
     }
 
     fn first_hit(&self, cast: &Cast) -> Option<f32> {
-        let (ray, options) = (Ray::new(vector(cast.origin), vector(cast.direction)), ShapeCastOptions::with_max_time_of_impact(REACH));
+        let (ray, options) = (
+            Ray::new(vector(cast.origin), vector(cast.direction)),
+            ShapeCastOptions::with_max_time_of_impact(REACH),
+        );
         let hit = |(body, shape): (&cairn_scenes::Body, &SharedShape)| match cast.radius {
             None => shape.cast_ray(&pose(body.pose), &ray, REACH, true),
             Some(radius) => {
                 let (start, ball) = (pose(Pose::at(cast.origin)), Ball::new(radius));
-                let hit = query::cast_shapes(&start, ray.dir, &ball, &pose(body.pose), Default::default(), &**shape, options);
+                let hit = query::cast_shapes(
+                    &start,
+                    ray.dir,
+                    &ball,
+                    &pose(body.pose),
+                    Default::default(),
+                    &**shape,
+                    options,
+                );
                 hit.ok().flatten().map(|hit| hit.time_of_impact)
             }
         };
@@ -73,13 +103,17 @@ impl<'a> Judge<'a> {
     }
 
     fn deepest_overlap(&self, poses: &[Pose]) -> f32 {
-        let (shapes, poses): (_, Vec<_>) = (&self.shapes, poses.iter().map(|&at| pose(at)).collect());
-        let bounds: Vec<_> = shapes.iter().zip(&poses).map(|(shape, pose)| shape.compute_aabb(pose)).collect();
+        let (shapes, poses): (_, Vec<_>) =
+            (&self.shapes, poses.iter().map(|&at| pose(at)).collect());
+        let bounds: Vec<_> =
+            shapes.iter().zip(&poses).map(|(shape, pose)| shape.compute_aabb(pose)).collect();
         let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
         let mut deepest = 0.0f32;
         for a in (0..poses.len()).filter(|&a| self.scene.bodies[a].kind == BodyKind::Dynamic) {
             for b in tree.intersect_aabb(&bounds[a]).map(|b| b as usize).filter(|&b| b < a) {
-                if let Ok(Some(contact)) = query::contact(&poses[a], &*shapes[a], &poses[b], &*shapes[b], 0.0) {
+                if let Ok(Some(contact)) =
+                    query::contact(&poses[a], &*shapes[a], &poses[b], &*shapes[b], 0.0)
+                {
                     deepest = deepest.max(-contact.dist);
                 }
             }

@@ -24,7 +24,12 @@ pub struct Score {
 }
 
 impl Score {
-    pub fn new(benchmark: &Benchmark, (engine, threads): (Contender, usize), error: f64, report: Report) -> Self {
+    pub fn new(
+        benchmark: &Benchmark,
+        (engine, threads): (Contender, usize),
+        error: f64,
+        report: Report,
+    ) -> Self {
         let Report { first, mut steps, clear, stages, contacts, memory, poses, .. } = report;
         steps.sort_by(f64::total_cmp);
         Self {
@@ -50,17 +55,25 @@ pub struct Scores(pub Vec<Score>);
 
 impl Scores {
     pub fn get(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<&Score> {
-        self.0.iter().find(|score| (score.benchmark, score.engine, score.threads) == (benchmark, engine, threads))
+        self.0.iter().find(|score| {
+            (score.benchmark, score.engine, score.threads) == (benchmark, engine, threads)
+        })
     }
 
     /// The benchmarks of a group that were run.
     pub fn names(&self, group: Group) -> Vec<&'static str> {
-        let names = benchmarks::ALL.iter().filter(|benchmark| benchmark.group == group).map(|benchmark| benchmark.name);
+        let names = benchmarks::ALL
+            .iter()
+            .filter(|benchmark| benchmark.group == group)
+            .map(|benchmark| benchmark.name);
         names.filter(|&name| self.0.iter().any(|score| score.benchmark == name)).collect()
     }
 
     /// How many times as fast as Rapier's fastest build an engine was.
     pub fn speed(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<f64> {
-        Some(self.get(benchmark, Contender::Rapier, threads)?.mean / self.get(benchmark, engine, threads)?.mean)
+        Some(
+            self.get(benchmark, Contender::Rapier, threads)?.mean
+                / self.get(benchmark, engine, threads)?.mean,
+        )
     }
 }

@@ -58,7 +58,9 @@ impl Scene {
             ids.push(id);
         }
         for joint in &self.joints {
-            world.add_joint(joint.bodies.map(|body| ids[body]), self.describe(joint))?;
+            let mut desc = self.describe(joint);
+            desc.collision_disabled = joint.kind.joins_limbs();
+            world.add_joint(joint.bodies.map(|body| ids[body]), desc)?;
         }
         Ok((world, ids))
     }
@@ -87,6 +89,11 @@ impl Scene {
             JointKind::Fixed => JointDesc::fixed(frames),
             JointKind::Ball => JointDesc::spherical(frames),
             JointKind::Hinge => JointDesc::revolute(frames),
+            JointKind::Socket { swing, twist } => JointDesc::spherical(frames)
+                .with(Coordinate::Angular(Axis::X), Rule::Limit { min: -twist, max: twist })
+                .with(Coordinate::Swing, Rule::Limit { min: 0.0, max: swing }),
+            JointKind::Knee(max) => JointDesc::revolute(frames)
+                .with(Coordinate::Angular(Axis::X), Rule::Limit { min: 0.0, max }),
             JointKind::Motor(speed) => driven(Drive::motor(speed, f32::INFINITY)),
             JointKind::Brake(torque) => driven(Drive::motor(0.0, torque)),
             JointKind::Slider => JointDesc::prismatic(frames),

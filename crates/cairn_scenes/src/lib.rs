@@ -8,6 +8,7 @@ pub mod everyday;
 pub mod hard;
 pub mod machines;
 pub mod papers;
+pub mod ragdolls;
 mod run;
 mod scene;
 pub mod showcase;
@@ -74,6 +75,7 @@ pub const CATALOGUE: &[Entry] = &[
     }),
     entry("net", "50 × 50 balls on ball joints", || speed::net(50)),
     entry("level", "2,000 props rain on 200,000 triangles of hills", speed::level),
+    entry("heap", "a hundred jointed figures in a heap", ragdolls::heap),
     entry("tabletop", "200 small props at 90 Hz, with a drawer and a lever", tabletop::tabletop),
     entry("shaker", "Algorithm 1: three large balls rise through 1,500 in a shaken box", || {
         shaker::shaker(1500, shaker::Shake::STRONG, 40)

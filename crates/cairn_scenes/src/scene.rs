@@ -151,6 +151,15 @@ pub enum JointKind {
     Ball,
     /// A turn about the axis.
     Hinge,
+    /// A ball joint whose axis leans by at most `swing`, and turns either way by at most `twist`.
+    Socket {
+        /// In radians.
+        swing: f32,
+        /// In radians.
+        twist: f32,
+    },
+    /// A hinge that bends from straight up to this angle.
+    Knee(f32),
     /// A hinge that a motor turns at this speed.
     Motor(f32),
     /// A hinge with this torque of dry friction.
@@ -163,6 +172,13 @@ pub enum JointKind {
     Gear(f32),
     /// The first body, a pinion of this radius, drives the second along the frame's Y axis.
     Rack(f32),
+}
+
+impl JointKind {
+    /// Whether it joins limbs, which overlap there and so pass through each other.
+    pub fn joins_limbs(self) -> bool {
+        matches!(self, Self::Socket { .. } | Self::Knee(_))
+    }
 }
 
 /// A joint between two bodies of a scene.

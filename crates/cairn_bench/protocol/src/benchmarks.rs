@@ -1,6 +1,6 @@
 //! Every benchmark: its scene, and what its result is judged by.
 
-use cairn_scenes::{Scene, everyday, hard, speed};
+use cairn_scenes::{Scene, everyday, hard, ragdolls, speed};
 use glam::Vec3;
 
 use crate::Cast;
@@ -42,7 +42,12 @@ pub struct Benchmark {
     pub warm_up: usize,
 }
 
-const fn benchmark(name: &'static str, group: Group, scene: fn() -> Scene, measure: Measure) -> Benchmark {
+const fn benchmark(
+    name: &'static str,
+    group: Group,
+    scene: fn() -> Scene,
+    measure: Measure,
+) -> Benchmark {
     Benchmark { name, group, scene, measure, warm_up: 0 }
 }
 
@@ -59,12 +64,29 @@ pub const ALL: &[Benchmark] = {
         benchmark("mixed_pile", Speed, || speed::mixed_pile(16, 5000), Overlap),
         benchmark("net", Speed, || speed::net(50), JointGap),
         benchmark("level", Speed, speed::level, Lost),
-        Benchmark { warm_up: SETTLING, ..benchmark("idle", Speed, || speed::idle(50_000, 10_000), Overlap) },
+        Benchmark {
+            warm_up: SETTLING,
+            ..benchmark("idle", Speed, || speed::idle(50_000, 10_000), Overlap)
+        },
         Benchmark { warm_up: 1, ..benchmark("rays", Speed, speed::still_level, Hits) },
-        Benchmark { warm_up: SETTLING, ..benchmark("idle_awake_only", Extra, || speed::idle(0, 0), Overlap) },
+        Benchmark {
+            warm_up: SETTLING,
+            ..benchmark("idle_awake_only", Extra, || speed::idle(0, 0), Overlap)
+        },
+        benchmark("heap", Extra, ragdolls::heap, JointGap),
         benchmark("twenty", Extra, || speed::mixed_pile(3, 20), Overlap),
-        benchmark("balls_10k", Extra, || Scene { seconds: 2.5, ..speed::ball_pit(32, 10) }, Overlap),
-        benchmark("balls_100k", Extra, || Scene { seconds: 2.5, ..speed::ball_pit(100, 10) }, Overlap),
+        benchmark(
+            "balls_10k",
+            Extra,
+            || Scene { seconds: 2.5, ..speed::ball_pit(32, 10) },
+            Overlap,
+        ),
+        benchmark(
+            "balls_100k",
+            Extra,
+            || Scene { seconds: 2.5, ..speed::ball_pit(100, 10) },
+            Overlap,
+        ),
         // v²/2μg.
         benchmark("slide", Accuracy, || everyday::slide(22.5), Travel(100.0 / 9.81)),
         benchmark("incline", Accuracy, || everyday::incline(-1.0), Travel(0.0)),
@@ -92,7 +114,9 @@ impl Benchmark {
     /// What is cast after each step: from above the level, at up to 60° from straight down.
     pub fn casts(&self) -> Vec<Cast> {
         let mut rng = fastrand::Rng::with_seed(5);
-        let mut spread = |reach: f32, y: f32| Vec3::new((2.0 * rng.f32() - 1.0) * reach, y, (2.0 * rng.f32() - 1.0) * reach);
+        let mut spread = |reach: f32, y: f32| {
+            Vec3::new((2.0 * rng.f32() - 1.0) * reach, y, (2.0 * rng.f32() - 1.0) * reach)
+        };
         let count = if matches!(self.measure, Measure::Hits) { 11_000 } else { 0 };
         let cast = |index| Cast {
             origin: spread(70.0, 15.0),

@@ -110,7 +110,11 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
     report.stages.iter_mut().for_each(|stage| stage.1 /= count);
     report.first = *warm_up.first().unwrap_or(&report.steps[0]);
     report.memory = memory("VmHWM:").zip(before).map(|(peak, before)| peak - before);
-    report.poses = engine.poses().iter().map(|pose| (pose.position.to_array(), pose.rotation.to_array())).collect();
+    report.poses = engine
+        .poses()
+        .iter()
+        .map(|pose| (pose.position.to_array(), pose.rotation.to_array()))
+        .collect();
     report.clear = engine.clear().map(milliseconds);
     println!("{}", serde_json::to_string(&report).expect("plain data"));
 }

@@ -27,11 +27,15 @@ pub fn shape(form: &Form) -> SharedShape {
         }
         Form::Mesh(mesh) => {
             let vertices = mesh.vertices.iter().map(|&vertex| vector(vertex)).collect();
-            SharedShape::trimesh_with_flags(vertices, mesh.triangles.clone(), TriMeshFlags::FIX_INTERNAL_EDGES).expect("a scene's mesh is sound")
+            SharedShape::trimesh_with_flags(
+                vertices,
+                mesh.triangles.clone(),
+                TriMeshFlags::FIX_INTERNAL_EDGES,
+            )
+            .expect("a scene's mesh is sound")
         }
         Form::Compound(parts) => {
             SharedShape::compound(parts.iter().map(|(at, form)| (pose(*at), shape(form))).collect())
         }
     }
 }
-

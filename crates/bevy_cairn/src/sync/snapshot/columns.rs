@@ -24,8 +24,8 @@ use super::{Seen, Tracked};
 ///
 /// A stored snapshot knows each type by its name without the path, so that must be unique and stay.
 pub trait SnapshotApp: super::sealed::Sealed {
-    /// Holds this component of bodies, colliders, joints and whatever has a
-    /// [`PhysicsId`](crate::PhysicsId). Its `#[entities]` follow entities that are respawned. Writes that
+    /// Holds this component of bodies, colliders, joints and whatever is
+    /// [`InSnapshots`](crate::InSnapshots). Its `#[entities]` follow entities that are respawned. Writes that
     /// bypass change detection may be missed.
     fn snapshot_component<C>(&mut self) -> &mut Self
     where

@@ -26,16 +26,25 @@ use crate::prelude::*;
 /// Names a body, collider or joint in a way that outlasts its `Entity`. No two may have the same.
 ///
 /// A snapshot finds an entity by it after that was respawned, or in another app. What is spawned for one
-/// step enters the engine in its order, so that results do not depend on the order of spawning. Any
-/// other entity that has one is part of snapshots too.
+/// step enters the engine in its order, so that results do not depend on the order of spawning.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+#[require(InSnapshots)]
 #[reflect(Component, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct PhysicsId(pub u64);
 
+/// Makes an entity part of snapshots, as every body, collider and joint is.
+///
+/// A restore despawns such an entity if it was not part of the snapshot. So give this beforehand to one
+/// that is to become a body or a ragdoll later, and it only loses those components.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct InSnapshots;
+
 /// The entities that a snapshot holds, besides their ancestors' places.
 type Tracked =
-    (Or<(With<RigidBody>, With<Collider>, With<Joint>, With<PhysicsId>)>, Allow<Disabled>);
+    (Or<(With<RigidBody>, With<Collider>, With<Joint>, With<InSnapshots>)>, Allow<Disabled>);
 
 /// When physics last looked for changes. A snapshot must keep later ones as changes.
 #[derive(Resource, Default)]

@@ -29,8 +29,14 @@ fn collider(form: &Form) -> Collider {
         Form::Capsule(radius, length) => Collider::capsule(radius, length),
         Form::Cylinder(radius, height) => Collider::cylinder(radius, height),
         Form::Cone(radius, height) => Collider::cone(radius, height),
-        Form::Hull(ref points) => Collider::convex_hull(points.clone()).expect("a scene's hull has volume"),
-        Form::Mesh(ref mesh) => Collider::trimesh_with_config(mesh.vertices.clone(), mesh.triangles.clone(), TrimeshFlags::FIX_INTERNAL_EDGES),
+        Form::Hull(ref points) => {
+            Collider::convex_hull(points.clone()).expect("a scene's hull has volume")
+        }
+        Form::Mesh(ref mesh) => Collider::trimesh_with_config(
+            mesh.vertices.clone(),
+            mesh.triangles.clone(),
+            TrimeshFlags::FIX_INTERNAL_EDGES,
+        ),
         Form::Compound(_) => unreachable!("no benchmark has a compound"),
     }
 }
@@ -38,14 +44,24 @@ fn collider(form: &Form) -> Collider {
 impl Avian {
     fn new(scene: &Scene, threads: usize) -> Self {
         let mut options = TaskPoolOptions::default();
-        options.compute = TaskPoolThreadAssignmentPolicy { min_threads: threads, max_threads: threads, ..options.compute };
+        options.compute = TaskPoolThreadAssignmentPolicy {
+            min_threads: threads,
+            max_threads: threads,
+            ..options.compute
+        };
         let mut app = App::new();
-        app.add_plugins((MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }), TransformPlugin, PhysicsPlugins::default()))
-            .insert_resource(Gravity(scene.gravity))
-            .insert_resource(Time::<Fixed>::from_hz(scene.rate))
-            .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+        app.add_plugins((
+            MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }),
+            TransformPlugin,
+            PhysicsPlugins::default(),
+        ))
+        .insert_resource(Gravity(scene.gravity))
+        .insert_resource(Time::<Fixed>::from_hz(scene.rate))
+        .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
         if threads == 1 {
-            app.edit_schedule(FixedPostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+            app.edit_schedule(FixedPostUpdate, |schedule| {
+                _ = schedule.set_executor(SingleThreadedExecutor::new())
+            });
         }
         in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
         app.finish();
@@ -58,10 +74,18 @@ impl Avian {
                 BodyKind::Kinematic => RigidBody::Kinematic,
                 BodyKind::Static => RigidBody::Static,
             };
-            let transform = Transform::from_translation(body.pose.position.into()).with_rotation(body.pose.rotation);
+            let transform = Transform::from_translation(body.pose.position.into())
+                .with_rotation(body.pose.rotation);
             let surface = (Friction::new(scene.friction), Restitution::new(scene.restitution));
             let layers = if body.collides { default() } else { CollisionLayers::NONE };
-            let mut entity = app.world_mut().spawn((kind, collider, transform, LinearVelocity(body.velocity), surface, layers));
+            let mut entity = app.world_mut().spawn((
+                kind,
+                collider,
+                transform,
+                LinearVelocity(body.velocity),
+                surface,
+                layers,
+            ));
             if let Some(mass) = body.mass {
                 entity.insert(Mass(mass));
             }
@@ -72,9 +96,14 @@ impl Avian {
         };
         let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn).collect();
         for joint in &scene.joints {
-            assert_eq!(joint.kind, JointKind::Ball, "the benchmarks have only ball joints");
-            let ([a, b], [first, second]) = (joint.bodies.map(|body| bodies[body]), joint.frames.map(|frame| frame.position.into()));
-            app.world_mut().spawn(SphericalJoint::new(a, b).with_local_anchor1(first).with_local_anchor2(second));
+            assert_eq!(joint.kind, JointKind::Ball, "Avian's benchmarks have only ball joints");
+            let ([a, b], [first, second]) = (
+                joint.bodies.map(|body| bodies[body]),
+                joint.frames.map(|frame| frame.position.into()),
+            );
+            app.world_mut().spawn(
+                SphericalJoint::new(a, b).with_local_anchor1(first).with_local_anchor2(second),
+            );
         }
         Self { app, bodies }
     }

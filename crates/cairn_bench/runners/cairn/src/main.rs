@@ -25,7 +25,9 @@ fn main() {
         let mut app = examples::headless_app(scene.rate, threads);
         app.world_mut().resource_mut::<SolverConfig>().max_threads = Some(threads);
         if threads == 1 {
-            app.edit_schedule(FixedPostUpdate, |schedule| _ = schedule.set_executor(SingleThreadedExecutor::new()));
+            app.edit_schedule(FixedPostUpdate, |schedule| {
+                _ = schedule.set_executor(SingleThreadedExecutor::new())
+            });
         }
         in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
         let bodies = examples::spawn_scene(app.world_mut(), scene).bodies;
@@ -47,7 +49,10 @@ impl Engine for Bare {
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
         hits.extend(casts.iter().map(|&Cast { origin, direction, radius }| {
             let ball = radius.and_then(|radius| Shape::sphere(radius).ok());
-            let probe = ball.as_ref().map_or_else(|| Probe::ray(origin, direction), |ball| Probe::sweep(ball, Pose::at(origin), direction));
+            let probe = ball.as_ref().map_or_else(
+                || Probe::ray(origin, direction),
+                |ball| Probe::sweep(ball, Pose::at(origin), direction),
+            );
             self.world.probe(&probe.within(REACH), |_| true).map(|(_, hit)| hit.distance)
         }));
     }

@@ -50,10 +50,25 @@ impl Rapier {
             bodies.push(world.insert(builder, collider).0);
         }
         for joint in &scene.joints {
-            assert_eq!(joint.kind, JointKind::Ball, "the benchmarks have only ball joints");
-            let [first, second] = joint.frames.map(|frame| vector(frame.position));
-            let ball = SphericalJointBuilder::new().local_anchor1(first).local_anchor2(second);
-            world.insert_impulse_joint(bodies[joint.bodies[0]], bodies[joint.bodies[1]], ball);
+            let ball = GenericJointBuilder::new(JointAxesMask::LOCKED_SPHERICAL_AXES);
+            let builder = match joint.kind {
+                JointKind::Ball => ball,
+                JointKind::Socket { swing, twist } => ball
+                    .limits(JointAxis::AngX, [-twist, twist])
+                    .coupled_axes(JointAxesMask::ANG_Y | JointAxesMask::ANG_Z)
+                    .limits(JointAxis::AngY, [0.0, swing]),
+                JointKind::Knee(max) => {
+                    GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES)
+                        .limits(JointAxis::AngX, [0.0, max])
+                }
+                kind => unreachable!("no benchmark has {kind:?}"),
+            };
+            let [first, second] = joint.frames.map(pose);
+            let builder = builder
+                .local_frame1(first)
+                .local_frame2(second)
+                .contacts_enabled(!joint.kind.joins_limbs());
+            world.insert_impulse_joint(bodies[joint.bodies[0]], bodies[joint.bodies[1]], builder);
         }
         Self { world, bodies }
     }
@@ -75,11 +90,17 @@ impl Engine for Rapier {
         hits.extend(casts.iter().map(|cast| {
             let (origin, direction) = (vector(cast.origin), vector(cast.direction));
             let Some(radius) = cast.radius else {
-                let hit = queries.cast_ray_and_get_normal(&Ray::new(origin, direction), REACH, true);
+                let hit =
+                    queries.cast_ray_and_get_normal(&Ray::new(origin, direction), REACH, true);
                 return hit.map(|(_, hit)| hit.time_of_impact);
             };
             let options = ShapeCastOptions::with_max_time_of_impact(REACH);
-            let hit = queries.cast_shape(&Pose::from_translation(origin), direction, &Ball::new(radius), options);
+            let hit = queries.cast_shape(
+                &Pose::from_translation(origin),
+                direction,
+                &Ball::new(radius),
+                options,
+            );
             hit.map(|(_, hit)| hit.time_of_impact)
         }));
     }

@@ -30,7 +30,8 @@ struct Run {
 impl Run {
     fn new(budget: PhysicsBudget) -> Self {
         let mut app = examples::headless_app(90.0, 1);
-        app.insert_resource(budget).world_mut().resource_mut::<SolverConfig>().max_threads = Some(1);
+        app.insert_resource(budget).world_mut().resource_mut::<SolverConfig>().max_threads =
+            Some(1);
         examples::spawn_scene(app.world_mut(), &tabletop());
         Self { app, frames: Vec::new(), overlaps: Vec::new(), changes: 0 }
     }
@@ -46,11 +47,15 @@ impl Run {
             }
             let before = level(&self.app);
             self.app.update();
-            self.frames.push(self.app.world().resource::<SolverStats>().budget.used.as_secs_f64() * 1e3);
+            self.frames
+                .push(self.app.world().resource::<SolverStats>().budget.used.as_secs_f64() * 1e3);
             self.changes += usize::from(level(&self.app) != before);
         }
         let deepest = |collisions: Collisions| {
-            collisions.iter().filter_map(|pair| Some(pair.find_deepest_contact()?.penetration)).fold(0.0, f32::max)
+            collisions
+                .iter()
+                .filter_map(|pair| Some(pair.find_deepest_contact()?.penetration))
+                .fold(0.0, f32::max)
         };
         self.overlaps.push(self.app.world_mut().run_system_cached(deepest).expect("physics") * 1e3);
     }
@@ -83,17 +88,31 @@ fn snapshots() {
         world.step_physics(Duration::from_secs(1) / 90);
     }
     let [take, step, restore] = times.map(|time| time.as_secs_f64());
-    println!("Of 200 props: a step takes {step:.3} ms, a snapshot {:.2} of that and a restore {:.2}.", take / step, restore / step);
+    println!(
+        "Of 200 props: a step takes {step:.3} ms, a snapshot {:.2} of that and a restore {:.2}.",
+        take / step,
+        restore / step
+    );
 }
 
 /// Error against budget, as SVG.
 fn plot(points: &[(f64, f64)]) -> String {
-    let most = points.iter().fold((0.0f64, 0.0f64), |most, point| (most.0.max(point.0), most.1.max(point.1)));
-    let place = |(budget, error): (f64, f64)| (60.0 + 500.0 * budget / most.0, 270.0 - 220.0 * error / most.1);
-    let line: String = points.iter().map(|&point| format!("{:.0},{:.0} ", place(point).0, place(point).1)).collect();
+    let most = points
+        .iter()
+        .fold((0.0f64, 0.0f64), |most, point| (most.0.max(point.0), most.1.max(point.1)));
+    let place = |(budget, error): (f64, f64)| {
+        (60.0 + 500.0 * budget / most.0, 270.0 - 220.0 * error / most.1)
+    };
+    let line: String = points
+        .iter()
+        .map(|&point| format!("{:.0},{:.0} ", place(point).0, place(point).1))
+        .collect();
     let mark = |&(budget, error): &(f64, f64)| {
         let (x, y) = place((budget, error));
-        format!(r#"<circle cx="{x:.0}" cy="{y:.0}" r="3"/><text x="{x:.0}" y="{:.0}">{error:.2}</text><text x="{x:.0}" y="288">{budget:.1}</text>"#, y - 8.0)
+        format!(
+            r#"<circle cx="{x:.0}" cy="{y:.0}" r="3"/><text x="{x:.0}" y="{:.0}">{error:.2}</text><text x="{x:.0}" y="288">{budget:.1}</text>"#,
+            y - 8.0
+        )
     };
     let marks: String = points.iter().map(mark).collect();
     format!(
@@ -110,10 +129,15 @@ fn main() -> std::io::Result<()> {
     let ends = race([PhysicsBudget::strict(Duration::ZERO), PhysicsBudget::deterministic()]);
     let (least, most) = (1.25 * ends[0].p99(), ends[1].p99());
     let budgets = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| least * (most / least).powf(share));
-    let runs = race(budgets.map(|budget| PhysicsBudget::strict(Duration::from_secs_f64(budget / 1e3))));
+    let runs =
+        race(budgets.map(|budget| PhysicsBudget::strict(Duration::from_secs_f64(budget / 1e3))));
 
-    println!("\n| Budget, ms | 99th-percentile frame, ms | Frames within 1.05× | Overlap, mm | Changes of level |\n|---|--:|--:|--:|--:|");
-    let row = |name: &str, run: &Run, within: String| println!("| {name} | {:.2} | {within} | {:.2} | {} |", run.p99(), run.error(), run.changes);
+    println!(
+        "\n| Budget, ms | 99th-percentile frame, ms | Frames within 1.05× | Overlap, mm | Changes of level |\n|---|--:|--:|--:|--:|"
+    );
+    let row = |name: &str, run: &Run, within: String| {
+        println!("| {name} | {:.2} | {within} | {:.2} | {} |", run.p99(), run.error(), run.changes)
+    };
     row("the floor", &ends[0], String::new());
     for (budget, run) in budgets.iter().zip(&runs) {
         let within = run.frames.iter().filter(|&&frame| frame <= 1.05 * budget).count();

@@ -1,0 +1,224 @@
+//! Holding things.
+
+use std::f32::consts::TAU;
+
+use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::prelude::*;
+
+use super::bodies::{Body, Mobility};
+use super::check::{CAP, Checked, bounded, within};
+use super::frames::Frames;
+use crate::InputError;
+use crate::prelude::*;
+
+/// Below these errors, in metres and radians, a cap is shared evenly between the axes.
+const EVEN_BELOW: [f32; 2] = [1e-3, 5e-3];
+
+/// Makes [`Grab`] work. By default in `FixedPostUpdate`.
+pub struct GrabPlugin {
+    schedule: InternedScheduleLabel,
+}
+
+impl GrabPlugin {
+    /// For physics that runs in this schedule.
+    pub fn new(schedule: impl ScheduleLabel) -> Self {
+        Self { schedule: schedule.intern() }
+    }
+}
+
+impl Default for GrabPlugin {
+    fn default() -> Self {
+        Self::new(FixedPostUpdate)
+    }
+}
+
+impl Plugin for GrabPlugin {
+    fn build(&self, app: &mut App) {
+        let hold = hold.after(PhysicsSystems::First).before(PhysicsSystems::Prepare);
+        app.snapshot_component::<Grab>()
+            .snapshot_component::<GrabLag>()
+            .add_systems(self.schedule, hold)
+            .add_observer(let_go);
+    }
+}
+
+/// Has this entity, a hand, hold a body for as long as the component is there. Needs [`GrabPlugin`].
+///
+/// The hand is a [kinematic](RigidBody::Kinematic) body, and its pose and velocity are the target: move
+/// its `Transform`, in any schedule. The body stays dynamic, so walls and joints stop it, and it flies
+/// on when it is let go. Several hands may hold one body. If that is despawned, they let go.
+///
+/// The hold is a [`Joint`] on the hand, so [`JointForces`] and [`JointDamping`] work there.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn squeeze(mut commands: Commands, hand: Entity, mug: Entity) {
+/// commands.entity(hand).insert(Grab::new(mug).with_max_force(200.0));
+/// // Later, to drop or throw it:
+/// commands.entity(hand).remove::<Grab>();
+/// # }
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component)]
+#[require(RigidBody::Kinematic)]
+#[non_exhaustive]
+pub struct Grab {
+    /// What is held.
+    #[entities]
+    pub body: Entity,
+    /// Where the hand belongs in the body's frame, unscaled. By default where it is on taking hold.
+    pub grip: Option<Isometry3d>,
+    /// Of the critically damped spring that draws the body, in hertz. By default 25.
+    pub frequency: f32,
+    /// The most force in any direction. By default 1,000 N.
+    pub max_force: f32,
+    /// The most torque about any axis. By default 50 N·m. At zero the body swivels in the hand.
+    pub max_torque: f32,
+}
+
+impl Grab {
+    /// Holds `body` as it lies to the hand.
+    pub const fn new(body: Entity) -> Self {
+        Self { body, grip: None, frequency: 25.0, max_force: 1000.0, max_torque: 50.0 }
+    }
+
+    /// Draws this pose of the body, such as its handle, into the hand.
+    pub fn with_grip(self, grip: impl Into<Isometry3d>) -> Self {
+        Self { grip: Some(grip.into()), ..self }
+    }
+
+    /// With a softer or stiffer spring.
+    pub const fn with_frequency(self, frequency: f32) -> Self {
+        Self { frequency, ..self }
+    }
+
+    /// With another cap on the force.
+    pub const fn with_max_force(self, max_force: f32) -> Self {
+        Self { max_force, ..self }
+    }
+
+    /// With another cap on the torque.
+    pub const fn with_max_torque(self, max_torque: f32) -> Self {
+        Self { max_torque, ..self }
+    }
+
+    fn check(&self, hand: Entity) -> Checked {
+        if self.body == hand {
+            return Err(InputError::invalid("the grabbed body", hand, "other than the hand"));
+        }
+        let grip = self.grip.unwrap_or_default();
+        bounded("grip", grip.translation.into())?;
+        within("length of the grip's quaternion", grip.rotation.length(), 0.999..=1.001)?;
+        within("grab frequency", self.frequency, 1e-3..=1e6)?;
+        within("grab max_force", self.max_force, CAP)?;
+        within("grab max_torque", self.max_torque, CAP)
+    }
+
+    /// The joint for a step. `rates` are those of the lag's two parts.
+    fn joint(
+        &self,
+        hand: Entity,
+        grip: Isometry3d,
+        lag: GrabLag,
+        rates: [Vec3; 2],
+        inertias: [f32; 2],
+    ) -> Joint {
+        let drive = |part: usize, error: Vec3, cap: f32| {
+            // From afar a stiff spring would bring the body in faster than the cap can stop it. It
+            // comes at ωx/2, and √(ax) is slow enough.
+            let stoppable = 2.0 * (cap / (inertias[part] * error.length())).sqrt();
+            let rate = (TAU * self.frequency).min(stoppable).max(1e-3);
+            // Motors are capped axis by axis, which would make a hand √3 times as strong along a
+            // diagonal. So the cap is split as the spring's pull is.
+            let pull = (error + rates[part] * 2.0 / rate).abs() + EVEN_BELOW[part];
+            let spring = MotorModel::SpringDamper { frequency: rate / TAU, damping_ratio: 1.0 };
+            (spring, (pull.normalize_or(Vec3::ONE.normalize()) * cap).to_array())
+        };
+        let (spring, torques) = drive(1, lag.turn, self.max_torque);
+        let turns = torques.map(|torque| AngularMotor::new(spring).with_max_torque(torque));
+        let joint = Joint::generic(hand, self.body)
+            .with_local_frame2(grip)
+            .with_orientation_motors(Quat::IDENTITY, turns);
+
+        let (spring, forces) = drive(0, lag.offset, self.max_force);
+        let axes = [JointAxis::LinearX, JointAxis::LinearY, JointAxis::LinearZ];
+        axes.into_iter().zip(forces).fold(joint, |joint, (axis, force)| {
+            joint.with_axis_motor(axis, LinearMotor::new(spring).with_max_force(force))
+        })
+    }
+}
+
+/// On a hand that holds something: how far the grip was from it when the last step began, in the hand's
+/// frame. A game may let go of what is stuck too far away.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[reflect(Component, Default)]
+#[non_exhaustive]
+pub struct GrabLag {
+    /// In metres.
+    pub offset: Vec3,
+    /// An axis, times the angle about it.
+    pub turn: Vec3,
+}
+
+impl GrabLag {
+    fn between(hand: Isometry3d, grip: Isometry3d) -> Self {
+        let Isometry3d { translation, rotation } = hand.inverse_mul(grip);
+        Self { offset: translation.into(), turn: (rotation * rotation.w.signum()).to_scaled_axis() }
+    }
+}
+
+fn hold(
+    mut hands: Query<(Entity, &mut Grab, Option<(&mut Joint, &mut GrabLag)>)>,
+    (bodies, frames, time): (Query<Body>, Frames, Res<Time<Physics>>),
+    mut faults: PhysicsFaults,
+    mut commands: Commands,
+) {
+    for (hand, mut grab, hold) in &mut hands {
+        if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
+            commands.entity(hand).try_remove::<Hold>();
+            continue;
+        }
+        let Ok([palm, body]) = bodies.get_many([hand, grab.body]) else {
+            commands.entity(hand).try_remove::<(Grab, Hold)>();
+            continue;
+        };
+        // The game has just put a new hand in its place, which its `Position` does not show yet.
+        let palm = if hold.is_some() && grab.grip.is_some() {
+            palm.pose()
+        } else {
+            frames.in_world(hand).to_isometry()
+        };
+        let grip = grab.grip.unwrap_or_else(|| *grab.grip.insert(body.pose().inverse_mul(palm)));
+
+        let lag = GrabLag::between(palm, body.pose() * grip);
+        let old = hold.as_ref().map_or(lag, |(_, old)| **old);
+        let rates = [lag.offset - old.offset, lag.turn - old.turn]
+            .map(|change| change / time.delta_secs().max(1e-6));
+        let axis = (palm.rotation * lag.turn).normalize_or(Vec3::X);
+        let inertias = |Mobility { mass, inverse_inertia, .. }| {
+            [mass, axis.dot(inverse_inertia * axis).recip()]
+        };
+        let joint = grab.joint(hand, grip, lag, rates, body.mobility().map_or([0.0; 2], inertias));
+        match hold {
+            Some((mut old_joint, mut old_lag)) => {
+                old_joint.set_if_neq(joint);
+                old_lag.set_if_neq(lag);
+            }
+            None => drop(commands.entity(hand).try_insert((lag, joint, JointCollisionDisabled))),
+        }
+    }
+}
+
+type Hold = (GrabLag, Joint, JointCollisionDisabled);
+
+fn let_go(removal: On<Remove, Grab>, mut commands: Commands) {
+    commands.entity(removal.entity).queue_silenced(|mut hand: EntityWorldMut| {
+        // It may have taken hold of something else meanwhile.
+        if !hand.contains::<Grab>() {
+            hand.remove::<Hold>();
+        }
+    });
+}
