@@ -97,7 +97,10 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn_body).collect();
     let spawn_joint = |spec: &cairn_scenes::Joint| {
         let joint = joint(scene, spec, &bodies);
-        world.spawn(joint).insert_if(JointCollisionDisabled, || spec.kind.joins_limbs()).id()
+        match spec.kind.joins_limbs() {
+            true => world.spawn((joint, JointCollisionDisabled)).id(),
+            false => world.spawn(joint).id(),
+        }
     };
     let joints = scene.joints.iter().map(spawn_joint).collect();
     Spawned { bodies, joints }

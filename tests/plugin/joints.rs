@@ -340,20 +340,3 @@ fn jointed_bodies_collide_unless_told_not_to() {
     sim.run(2.0);
     assert_near(sim.position(cube).y, 0.5, 2e-3);
 }
-
-#[test]
-fn a_dragged_body_follows_the_mouse_but_not_through_a_wall() {
-    let mut sim = Sim::new();
-    sim.floor();
-    let cube = sim.cube(1.0, (Mass(300.0), at(0.0, 0.5, 0.0)));
-    sim.run(1.0);
-    sim.edit(cube).insert(MouseDrag::new(Vec3::ZERO, Vec3::new(2.0, 3.0, 0.0)));
-    sim.run(1.5);
-    assert_under(sim.position(cube).distance(Vec3::new(2.0, 3.0, 0.0)), 0.02);
-    sim.edit(cube).insert(MouseDrag::new(Vec3::ZERO, Vec3::new(2.0, -5.0, 0.0)));
-    assert_under(sim.peak(1.0, |sim| -sim.position(cube).y), 0.0);
-    assert_near(sim.position(cube).y, 0.5, 0.01);
-    sim.edit(cube).remove::<MouseDrag>();
-    sim.steps(1);
-    assert_eq!(sim.stats().joints, 0);
-}

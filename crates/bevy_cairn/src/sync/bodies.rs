@@ -1,3 +1,4 @@
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -60,7 +61,7 @@ impl DescriptionItem<'_, '_> {
 #[derive(SystemParam)]
 pub(crate) struct Bodies<'w, 's> {
     descriptions: Query<'w, 's, Description>,
-    links: Query<'w, 's, (&'static mut BodyLink, Has<Sleeping>)>,
+    links: Query<'w, 's, (&'static mut BodyLink, Has<Sleeping>), Allow<Disabled>>,
     masses: Query<
         'w,
         's,

@@ -54,6 +54,8 @@ pub struct World {
     pairs: Pairs,
     graph: Graph,
     touches: Touches,
+    /// The impacts that the last step began, and the next will finish.
+    arriving: Vec<Impact>,
     /// The pairs that have a sensor, or a collider with events or impacts.
     reporting: SlotSet<Pair>,
     /// The pairs that the solver gets once the user has had a say.
@@ -122,6 +124,7 @@ impl Default for World {
             under_review: Vec::new(),
             edited_pieces: SlotSet::default(),
             impacts: Vec::new(),
+            arriving: Vec::new(),
             exclusions: FxHashMap::default(),
             breakable: SlotSet::default(),
             edited: SlotSet::default(),

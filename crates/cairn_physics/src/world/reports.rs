@@ -7,6 +7,9 @@ use crate::collision::{Nature, Pair, Piece, probe};
 use crate::pool::Slot;
 use crate::{ContactSide, ImpactThreshold, Pose};
 
+/// An impact is not over while this share of its speed is left.
+const UNFINISHED: f32 = 0.02;
+
 /// Two colliders hit each other hard enough for the [`ImpactThreshold`] of one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -17,9 +20,9 @@ pub struct Impact {
     pub point: Vec3,
     /// From the first to the second.
     pub normal: Vec3,
-    /// How fast they were approaching when the step began.
+    /// How fast they were approaching when it began.
     pub speed: f32,
-    /// The normal impulse between them in that step.
+    /// The normal impulse that it took.
     pub impulse: f32,
 }
 
@@ -58,9 +61,10 @@ impl World {
         }
         touches.publish();
 
-        impacts.sort_unstable_by_key(|impact| {
-            (impact.sides.map(|side| side.collider), impact.impulse.to_bits())
-        });
+        let key = |impact: &Impact| impact.sides.map(|side| side.collider);
+        let waited: Vec<_> = self.arriving.iter().map(key).collect();
+        impacts.append(&mut self.arriving);
+        impacts.sort_unstable_by_key(|impact| (key(impact), impact.impulse.to_bits()));
         impacts.dedup_by(|next, sum| {
             if next.sides == sum.sides {
                 // The stronger comes later, and gives the normal.
@@ -71,10 +75,25 @@ impl World {
             next.sides == sum.sides
         });
         let threshold = |side: &ContactSide| self.collider(side.collider)?.desc().impacts;
+        // A step may end just as the gap closes. That is one blow, so it is told with the next step's part.
+        let is_unfinished = |impact: &mut Impact| {
+            impact.sides.iter().filter_map(threshold).any(|least| impact.speed > least.speed)
+                && self.approach(impact).is_some_and(|speed| speed > UNFINISHED * impact.speed)
+                && waited.binary_search(&key(impact)).is_err()
+        };
+        let arriving = impacts.extract_if(.., is_unfinished).collect();
         impacts.retain(|impact| {
             impact.sides.iter().filter_map(threshold).any(|least| impact.exceeds(least))
         });
-        (self.touches, self.impacts) = (touches, impacts);
+        (self.touches, self.impacts, self.arriving) = (touches, impacts, arriving);
+    }
+
+    /// How fast the two still close in, now that the step is over.
+    fn approach(&self, impact: &Impact) -> Option<f32> {
+        let [first, second] = impact
+            .sides
+            .map(|side| Some(self.collider(side.collider)?.body().velocity_at(impact.point)));
+        Some(impact.normal.dot(first? - second?))
     }
 
     /// Whether a pair touches, given whether it did before.

@@ -47,10 +47,9 @@ impl World {
         let colliders =
             self.colliders.slots_mut().iter_mut().map(|collider| &mut collider.desc.user_data);
         let joints = self.joints.slots_mut().iter_mut().map(|joint| &mut joint.desc.user_data);
-        let sides = self
-            .touches
-            .sides_mut()
-            .chain(self.impacts.iter_mut().flat_map(|impact| &mut impact.sides));
+        let sides = self.touches.sides_mut().chain(
+            self.impacts.iter_mut().chain(&mut self.arriving).flat_map(|impact| &mut impact.sides),
+        );
         let sides = sides.flat_map(|side| [&mut side.collider_data, &mut side.body_data]);
         let broken = self.broken.iter_mut().map(|(_, data)| data);
         bodies

@@ -60,6 +60,7 @@ impl WorldV1 {
             }
         })?;
         world.touches = Touches::load(self.touches)?;
+        world.arriving = self.arriving.iter().map(super::ImpactV1::open).collect();
         for (slot, piece) in world.pieces.iter() {
             if world.graph.is_awake(piece.body) {
                 world.awake_pieces.insert(slot);

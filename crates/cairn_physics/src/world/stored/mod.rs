@@ -19,7 +19,7 @@ use crate::graph::stored::IslandV1;
 use crate::joint::Joint;
 use crate::math::Twist;
 use crate::pool::{Slot, StoredPool};
-use crate::{BodyDesc, Pose, Shape};
+use crate::{BodyDesc, ColliderId, ContactSide, Impact, Pose, Shape};
 
 #[derive(Serialize, Deserialize)]
 enum Stored {
@@ -41,6 +41,34 @@ struct WorldV1 {
     pairs: StoredPool<PairV1>,
     islands: StoredPool<IslandV1>,
     touches: TouchesV1,
+    arriving: Vec<ImpactV1>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ImpactV1 {
+    /// Each collider, its user data and its body's.
+    sides: [(ColliderId, u64, u64); 2],
+    point: Vec3,
+    normal: Vec3,
+    speed: f32,
+    impulse: f32,
+}
+
+impl ImpactV1 {
+    fn of(&Impact { sides, point, normal, speed, impulse }: &Impact) -> Self {
+        let sides = sides.map(|side| (side.collider, side.collider_data, side.body_data));
+        Self { sides, point, normal, speed, impulse }
+    }
+
+    fn open(&self) -> Impact {
+        let &Self { sides, point, normal, speed, impulse } = self;
+        let side = |(collider, collider_data, body_data)| ContactSide {
+            collider,
+            collider_data,
+            body_data,
+        };
+        Impact { sides: sides.map(side), point, normal, speed, impulse }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -135,6 +163,7 @@ impl WorldV1 {
             pairs: world.pairs.store(),
             islands: world.graph.store(),
             touches: world.touches.store(),
+            arriving: world.arriving.iter().map(ImpactV1::of).collect(),
         }
     }
 }
