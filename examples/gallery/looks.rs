@@ -1,5 +1,6 @@
 //! Meshes and colours for a scene's bodies.
 
+use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy_cairn::Method;
 use bevy_cairn::prelude::*;
@@ -56,12 +57,14 @@ impl FromWorld for Palette {
 }
 
 /// The colour that a body has when it is not coloured by method.
-#[derive(Component)]
+#[derive(Component, Clone, Reflect)]
 #[require(SolverMethod)]
 struct OwnPaint(Paint);
 
 pub fn plugin(app: &mut App) {
-    app.init_resource::<Palette>().add_systems(Update, (colour, draw_rods));
+    app.init_resource::<Palette>()
+        .snapshot_component::<OwnPaint>()
+        .add_systems(Update, (colour, draw_rods));
 }
 
 pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
@@ -131,6 +134,10 @@ fn mesh(form: &Form) -> Mesh {
         Form::Cylinder(radius, height) => Cylinder::new(radius, height).into(),
         Form::Cone(radius, height) => Cone { radius, height }.into(),
         Form::Hull(ref points) => merged(hull_triangles(points).map(Mesh::from)),
+        Form::Mesh(ref mesh) => Mesh::new(PrimitiveTopology::TriangleList, default())
+            .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, mesh.vertices.clone())
+            .with_inserted_indices(Indices::U32(mesh.triangles.concat()))
+            .with_computed_smooth_normals(),
         Form::Compound(ref parts) => merged(parts.iter().map(|(pose, form)| {
             mesh(form).rotated_by(pose.rotation).translated_by(pose.position.into())
         })),

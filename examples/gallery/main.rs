@@ -14,6 +14,7 @@ mod menu;
 mod props;
 mod screenshot;
 mod stage;
+mod timeline;
 
 use std::path::PathBuf;
 
@@ -69,7 +70,8 @@ fn main() -> AppExit {
     app.add_plugins(DefaultPlugins.set(window).set(render))
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
         .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
-        .add_plugins((dress::plugin, kit::plugin))
+        .add_plugins((dress::plugin, kit::plugin, timeline::plugin, PhysicsDebugPlugin))
+        .insert_gizmo_config(PhysicsGizmos::none(), default())
         .insert_resource(stage::Chosen(options.scene))
         .insert_resource(looks::ColourByMethod(options.by_method));
     if let Some(path) = options.screenshot {

@@ -129,11 +129,11 @@ fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
 /// The paper does not say at which amplitude it measured the overlap, and that decides it.
 pub fn amplitudes(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Deepest overlap by amplitude", "amplitude, mm", "d").logarithmic();
-    let between =
-        [(0.002, 150.0), (0.005, 80.0)].map(|(amplitude, speed)| Shake { amplitude, speed });
-    for shake in [Shake::FINE, between[0], between[1], Shake::STRONG] {
+    let between = [(0.001, 250.0), (0.002, 150.0), (0.005, 80.0)]
+        .map(|(amplitude, speed)| Shake { amplitude, speed });
+    for shake in [Shake::FINE].into_iter().chain(between).chain([Shake::STRONG]) {
         let (scene, start) = settled(1000, shake);
-        let millimetres = f64::from(shake.amplitude * 1e3).round();
+        let millimetres = f64::from(shake.amplitude * 1e4).round() / 10.0;
         for iterations in [40, 160, 640] {
             let (mut run, name) =
                 (with_iterations(&start, iterations), format!("{iterations} iterations"));
@@ -155,8 +155,10 @@ pub fn scaling(lab: &Lab) -> Outcome {
             samples.push([stats.active_contacts as f64, stats.times.solve.as_secs_f64() * 1e3]);
         }
     }
-    let medians = |samples: &[[f64; 2]]| [0, 1].map(|i| median(samples.iter().map(|s| s[i])));
-    let points: Vec<_> = runs.iter().map(|(_, samples)| medians(samples)).collect();
+    // Other work on the machine can only add time, so each shaker's fastest step counts.
+    let fastest =
+        |samples: &[[f64; 2]]| samples.iter().copied().min_by(|a, b| a[1].total_cmp(&b[1]));
+    let points: Vec<_> = runs.iter().filter_map(|(_, samples)| fastest(samples)).collect();
     let [intercept, slope, explained] = fit_line(&points);
     println!("  solve = {intercept:.2} ms + {:.2} µs a contact, R² = {explained:.4}", slope * 1e3);
     let mut chart = Chart::new("Time against contacts, 40 iterations", "contacts", "solve, ms");

@@ -34,6 +34,7 @@
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
+//! | Roll back | [`PhysicsWorld`], [`PhysicsSnapshot`], [`PhysicsId`] |
 //! | See what the solver did | [`SolverStats`], and `PhysicsOverlayPlugin` with the feature `overlay` |
 //!
 //! Units are metres, kilograms, seconds and radians. Bad input never panics: it gives one
@@ -70,7 +71,7 @@ mod time;
 
 pub use cairn_physics::{
     Accuracy, Error as InputError, MassProperties, Method, Refinement, SimdLevel, StageTimes,
-    StepStats, limits,
+    StepStats, Work, limits,
 };
 pub use prelude::*;
 
@@ -85,7 +86,7 @@ pub mod prelude {
     pub use cairn_physics::Spring;
 
     pub use crate::body::*;
-    pub use crate::budget::{BudgetUse, PhysicsBudget};
+    pub use crate::budget::{BudgetUse, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
     pub use crate::collider::*;
     pub use crate::config::*;
     pub use crate::contact::*;
@@ -102,5 +103,8 @@ pub mod prelude {
     pub use crate::query::*;
     pub use crate::schedule::{PhysicsSchedule, PhysicsStepSystems, PhysicsSystems};
     pub use crate::stats::{SolverMethod, SolverStats};
+    pub use crate::sync::snapshot::{
+        InSnapshots, PhysicsId, PhysicsSnapshot, PhysicsWorld, SnapshotApp,
+    };
     pub use crate::time::{Physics, PhysicsTime};
 }

@@ -17,6 +17,7 @@ impl Form {
             Self::Cylinder(radius, height) => Shape::cylinder(*radius, *height),
             Self::Cone(radius, height) => Shape::cone(*radius, *height),
             Self::Hull(points) => Shape::convex_hull(points),
+            Self::Mesh(mesh) => Shape::trimesh(&mesh.vertices, &mesh.triangles),
             Self::Compound(parts) => {
                 let parts = parts.iter().map(|(pose, form)| Ok((*pose, form.shape()?)));
                 Shape::compound(parts.collect::<Result<Vec<_>, Error>>()?)
@@ -40,6 +41,9 @@ impl Scene {
         for (body, shape) in self.bodies.iter().zip(shapes) {
             let mut desc = BodyDesc::new(body.kind);
             desc.mass = body.mass;
+            if body.restless {
+                desc.linear_sleep_threshold = 0.0;
+            }
             desc.inertia = body.inertia.map(|moment| Mat3::IDENTITY * moment);
             [desc.locked_translation, desc.locked_rotation] = body.freedom.locks();
             let id = world.add_body(
@@ -54,7 +58,9 @@ impl Scene {
             ids.push(id);
         }
         for joint in &self.joints {
-            world.add_joint(joint.bodies.map(|body| ids[body]), self.describe(joint))?;
+            let mut desc = self.describe(joint);
+            desc.collision_disabled = joint.kind.joins_limbs();
+            world.add_joint(joint.bodies.map(|body| ids[body]), desc)?;
         }
         Ok((world, ids))
     }
@@ -83,6 +89,11 @@ impl Scene {
             JointKind::Fixed => JointDesc::fixed(frames),
             JointKind::Ball => JointDesc::spherical(frames),
             JointKind::Hinge => JointDesc::revolute(frames),
+            JointKind::Socket { swing, twist } => JointDesc::spherical(frames)
+                .with(Coordinate::Angular(Axis::X), Rule::Limit { min: -twist, max: twist })
+                .with(Coordinate::Swing, Rule::Limit { min: 0.0, max: swing }),
+            JointKind::Knee(max) => JointDesc::revolute(frames)
+                .with(Coordinate::Angular(Axis::X), Rule::Limit { min: 0.0, max }),
             JointKind::Motor(speed) => driven(Drive::motor(speed, f32::INFINITY)),
             JointKind::Brake(torque) => driven(Drive::motor(0.0, torque)),
             JointKind::Slider => JointDesc::prismatic(frames),

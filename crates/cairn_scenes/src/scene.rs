@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use cairn_physics::{BodyKind, Paper, Pose};
 use glam::{BVec3, Quat, Vec3};
 
@@ -16,8 +18,19 @@ pub enum Form {
     Cone(f32, f32),
     /// By its vertices.
     Hull(Vec<Vec3>),
+    /// By its triangles.
+    Mesh(Arc<Mesh>),
     /// By its parts.
     Compound(Vec<(Pose, Form)>),
+}
+
+/// A surface of triangles.
+#[derive(Debug, PartialEq)]
+pub struct Mesh {
+    /// Its corners.
+    pub vertices: Vec<Vec3>,
+    /// Indices of those.
+    pub triangles: Vec<[u32; 3]>,
 }
 
 impl Form {
@@ -77,6 +90,8 @@ pub struct Body {
     pub inertia: Option<f32>,
     /// How it may move.
     pub freedom: Freedom,
+    /// Whether it never sleeps, even where the others may.
+    pub restless: bool,
     /// Whether it has contacts.
     pub collides: bool,
     /// Whether the gallery draws it. The walls of a pit would hide what is in it.
@@ -95,6 +110,7 @@ impl Body {
             mass: None,
             inertia: None,
             freedom: Freedom::All,
+            restless: false,
             collides: true,
             visible: true,
         }
@@ -135,6 +151,15 @@ pub enum JointKind {
     Ball,
     /// A turn about the axis.
     Hinge,
+    /// A ball joint whose axis leans by at most `swing`, and turns either way by at most `twist`.
+    Socket {
+        /// In radians.
+        swing: f32,
+        /// In radians.
+        twist: f32,
+    },
+    /// A hinge that bends from straight up to this angle.
+    Knee(f32),
     /// A hinge that a motor turns at this speed.
     Motor(f32),
     /// A hinge with this torque of dry friction.
@@ -147,6 +172,13 @@ pub enum JointKind {
     Gear(f32),
     /// The first body, a pinion of this radius, drives the second along the frame's Y axis.
     Rack(f32),
+}
+
+impl JointKind {
+    /// Whether it joins limbs, which overlap there and so pass through each other.
+    pub fn joins_limbs(self) -> bool {
+        matches!(self, Self::Socket { .. } | Self::Knee(_))
+    }
 }
 
 /// A joint between two bodies of a scene.

@@ -35,8 +35,8 @@ impl Default for GrabPlugin {
 impl Plugin for GrabPlugin {
     fn build(&self, app: &mut App) {
         let hold = hold.after(PhysicsSystems::First).before(PhysicsSystems::Prepare);
-        app.register_type::<Grab>()
-            .register_type::<GrabLag>()
+        app.snapshot_component::<Grab>()
+            .snapshot_component::<GrabLag>()
             .add_systems(self.schedule, hold)
             .add_observer(let_go);
     }

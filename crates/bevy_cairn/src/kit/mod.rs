@@ -1,6 +1,6 @@
 //! The gameplay kit: optional plugins, written with nothing that a game could not use.
 //!
-//! All their state is in components.
+//! All their state is in components, which snapshots hold.
 
 mod bodies;
 mod character;

@@ -28,9 +28,9 @@ impl Plugin for CharacterPlugin {
         use PhysicsStepSystems as Step;
         let set_off = step::set_off.pipe(bodies::apply).after(Step::First).before(Step::Sync);
         let arrive = step::arrive.after(Step::Finalize).before(Step::Last);
-        app.register_type::<CharacterController>()
-            .register_type::<CharacterInput>()
-            .register_type::<CharacterState>()
+        app.snapshot_component::<CharacterController>()
+            .snapshot_component::<CharacterInput>()
+            .snapshot_component::<CharacterState>()
             .add_systems(PhysicsSchedule, (set_off, arrive));
     }
 }

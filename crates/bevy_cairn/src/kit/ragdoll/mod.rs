@@ -39,9 +39,9 @@ impl Plugin for RagdollPlugin {
             .after(AnimationSystems)
             .after(PhysicsSystems::Last)
             .before(TransformSystems::Propagate);
-        app.register_type::<Ragdoll>()
-            .register_type::<RagdollLimbs>()
-            .register_type::<Limb>()
+        app.snapshot_component::<Ragdoll>()
+            .snapshot_component::<RagdollLimbs>()
+            .snapshot_component::<Limb>()
             .add_systems(self.schedule, before_step)
             .add_systems(PostUpdate, show);
     }
@@ -71,6 +71,7 @@ impl Plugin for RagdollPlugin {
 #[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[require(InSnapshots)]
 #[non_exhaustive]
 pub struct Ragdoll {
     /// In any order. A change builds the limbs anew.

@@ -18,9 +18,9 @@ impl Plugin for VehiclePlugin {
     fn build(&self, app: &mut App) {
         use PhysicsStepSystems as Step;
         let roll = step::roll.pipe(bodies::apply).after(Step::First).before(Step::Sync);
-        app.register_type::<Vehicle>()
-            .register_type::<Wheel>()
-            .register_type::<WheelState>()
+        app.snapshot_component::<Vehicle>()
+            .snapshot_component::<Wheel>()
+            .snapshot_component::<WheelState>()
             .add_systems(PhysicsSchedule, roll);
     }
 }
@@ -82,7 +82,7 @@ impl Vehicle {
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
-#[require(Transform, WheelState)]
+#[require(Transform, WheelState, InSnapshots)]
 #[non_exhaustive]
 pub struct Wheel {
     /// Where the hub is at its highest, against a hard stop. In the body's frame, unscaled.

@@ -1,0 +1,117 @@
+//! Scenes in Rapier, at its default settings.
+
+use std::time::Duration;
+
+use bench_protocol::parry::{pose, shape, vector};
+use bench_protocol::{Cast, Engine, REACH, timed};
+use cairn_scenes::{BodyKind, JointKind, Scene};
+use rapier3d::parry::query::ShapeCastOptions;
+use rapier3d::prelude::*;
+
+fn main() {
+    bench_protocol::serve(|scene, threads, _| {
+        let rapier = Rapier::new(scene);
+        #[cfg(feature = "parallel")]
+        let rapier = rapier.on_threads(threads);
+        assert!(threads == 1 || cfg!(feature = "parallel"));
+        Box::new(rapier)
+    });
+}
+
+struct Rapier {
+    world: PhysicsWorld,
+    bodies: Vec<RigidBodyHandle>,
+}
+
+impl Rapier {
+    fn new(scene: &Scene) -> Self {
+        let mut world = PhysicsWorld::new();
+        world.gravity = vector(scene.gravity);
+        world.integration_parameters.dt = scene.rate.recip() as f32;
+        let mut bodies = Vec::new();
+        for (body, shape) in scene.bodies.iter().zip(scene.shared(shape)) {
+            let builder = match body.kind {
+                BodyKind::Dynamic => RigidBodyBuilder::dynamic(),
+                BodyKind::Kinematic => RigidBodyBuilder::kinematic_velocity_based(),
+                BodyKind::Static => RigidBodyBuilder::fixed(),
+            };
+            let builder = builder
+                .pose(pose(body.pose))
+                .linvel(vector(body.velocity))
+                .can_sleep(scene.sleeping && !body.restless);
+            let mut collider =
+                ColliderBuilder::new(shape).friction(scene.friction).restitution(scene.restitution);
+            if let Some(mass) = body.mass {
+                collider = collider.mass(mass);
+            }
+            if !body.collides {
+                collider = collider.collision_groups(InteractionGroups::none());
+            }
+            bodies.push(world.insert(builder, collider).0);
+        }
+        for joint in &scene.joints {
+            let ball = GenericJointBuilder::new(JointAxesMask::LOCKED_SPHERICAL_AXES);
+            let builder = match joint.kind {
+                JointKind::Ball => ball,
+                JointKind::Socket { swing, twist } => ball
+                    .limits(JointAxis::AngX, [-twist, twist])
+                    .coupled_axes(JointAxesMask::ANG_Y | JointAxesMask::ANG_Z)
+                    .limits(JointAxis::AngY, [0.0, swing]),
+                JointKind::Knee(max) => {
+                    GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES)
+                        .limits(JointAxis::AngX, [0.0, max])
+                }
+                kind => unreachable!("no benchmark has {kind:?}"),
+            };
+            let [first, second] = joint.frames.map(pose);
+            let builder = builder
+                .local_frame1(first)
+                .local_frame2(second)
+                .contacts_enabled(!joint.kind.joins_limbs());
+            world.insert_impulse_joint(bodies[joint.bodies[0]], bodies[joint.bodies[1]], builder);
+        }
+        Self { world, bodies }
+    }
+
+    #[cfg(feature = "parallel")]
+    fn on_threads(mut self, threads: usize) -> Self {
+        self.world.configure_thread_pool(threads).expect("a thread pool");
+        self
+    }
+}
+
+impl Engine for Rapier {
+    fn step(&mut self) -> Duration {
+        timed(|| self.world.step())
+    }
+
+    fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
+        let queries = self.world.query_pipeline();
+        hits.extend(casts.iter().map(|cast| {
+            let (origin, direction) = (vector(cast.origin), vector(cast.direction));
+            let Some(radius) = cast.radius else {
+                let hit =
+                    queries.cast_ray_and_get_normal(&Ray::new(origin, direction), REACH, true);
+                return hit.map(|(_, hit)| hit.time_of_impact);
+            };
+            let options = ShapeCastOptions::with_max_time_of_impact(REACH);
+            let hit = queries.cast_shape(
+                &Pose::from_translation(origin),
+                direction,
+                &Ball::new(radius),
+                options,
+            );
+            hit.map(|(_, hit)| hit.time_of_impact)
+        }));
+    }
+
+    fn poses(&mut self) -> Vec<cairn_scenes::Pose> {
+        let convert = |pose: &Pose| {
+            cairn_scenes::Pose::new(
+                pose.translation.to_array(),
+                cairn_scenes::glam::Quat::from_array(pose.rotation.to_array()),
+            )
+        };
+        self.bodies.iter().map(|&handle| convert(self.world.bodies[handle].position())).collect()
+    }
+}
