@@ -12,7 +12,7 @@ const WOOD: [f32; 3] = [0.5, 0.25, 0.08];
 
 fn main() -> std::io::Result<()> {
     let (mut glb, mut nodes) = (glb::Glb::default(), Vec::new());
-    let lawn = Plane3d::default().mesh().size(120.0, 120.0).subdivisions(11).build();
+    let lawn = Plane3d::default().mesh().size(200.0, 200.0).subdivisions(19).build();
     nodes.push(json!({"name": "Lawn", "mesh": glb.mesh("Grid", &lawn, [0.2, 0.36, 0.16])}));
 
     let mut block = |name: &str, size: [f32; 3], translation: [f32; 3], pitch: f32, colour| {
@@ -22,6 +22,10 @@ fn main() -> std::io::Result<()> {
             json!({"name": name, "mesh": mesh, "translation": translation, "rotation": rotation}),
         );
     };
+    for edge in [-99.0, 99.0] {
+        block("Fence", [1.0, 3.0, 197.0], [edge, 1.5, 0.0], 0.0, STONE);
+        block("Fence", [199.0, 3.0, 1.0], [0.0, 1.5, edge], 0.0, STONE);
+    }
     // The way leads along −Z: a door, a crate, a lift, a terrace, and stairs down to the car.
     block("Wall", [4.0, 2.4, 0.3], [-2.7, 1.2, 0.0], 0.0, PLASTER);
     block("Wall", [4.0, 2.4, 0.3], [2.7, 1.2, 0.0], 0.0, PLASTER);

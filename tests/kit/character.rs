@@ -475,3 +475,87 @@ fn it_falls_when_its_ground_is_despawned() {
     assert_within_percent(-sim.position(character).y, G / 2.0, 4.0);
     assert_eq!(sim.errors(), []);
 }
+
+#[test]
+fn it_keeps_its_place_on_a_platform_that_starts_and_stops_at_once() {
+    let mut sim = Sim::with_kit();
+    let platform = sim.platform(3.0, ());
+    let character = sim.character(at(0.0, 0.0, 0.0));
+    sim.steps(2);
+    for velocity in [Vec3::new(3.0, -4.0, 0.0), Vec3::ZERO, Vec3::new(0.0, 4.0, 2.0), Vec3::ZERO] {
+        sim.play(0.5, |sim, _| {
+            sim.change::<Transform>(platform).translation += velocity / 64.0;
+        });
+        assert_under(
+            (sim.position(character) - sim.position(platform)).distance(Vec3::Y * 0.1),
+            1e-3,
+        );
+        assert!(sim.ground(character).is_some());
+    }
+}
+
+#[test]
+fn it_walks_on_a_motor_driven_lift_without_holding_it_back() {
+    let mut sim = Sim::with_kit();
+    let anchor = sim.anchor();
+    let deck =
+        (RigidBody::Dynamic, Collider::cuboid(8.0, 0.2, 8.0), Mass(300.0), at(0.0, -0.1, 0.0));
+    let lift = sim.spawn(deck);
+    let motor =
+        LinearMotor::new(MotorModel::Velocity).with_target_velocity(2.0).with_max_force(8e3);
+    sim.spawn(Joint::prismatic(anchor, lift).with_slider_axis(Vec3::Y).with_motor(motor));
+    let character = sim.character(at(-2.0, 0.0, 0.0));
+    sim.head(character, Vec3::X * 2.0);
+    sim.run(0.5);
+    let gap = |sim: &Sim| (sim.position(character).y - sim.position(lift).y - 0.1).abs();
+    assert_under(sim.peak(1.5, gap), 2e-3);
+    assert_within_percent(sim.velocity(lift).y, 2.0, 1.0);
+    assert_near(sim.position(character).x, 2.0, 0.1);
+}
+
+#[test]
+fn it_walks_round_a_planet() {
+    let mut sim = Sim::with_kit();
+    sim.spawn((RigidBody::Static, Collider::sphere(3.0)));
+    let character = sim.character(at(0.0, 3.0, 0.0));
+    sim.steps(2);
+    // Its capsule's lower centre, not its feet, goes at its pace.
+    sim.play(TAU * (3.0 + REACH) / 4.0 / 2.0, |sim, _| {
+        let up = Dir3::new(sim.position(character)).unwrap();
+        sim.change::<CharacterController>(character).up = up;
+        sim.head(character, up.cross(Vec3::Z) * 4.0);
+        assert!(sim.ground(character).is_some());
+        assert_near(sim.position(character).length(), 3.0, 5e-3);
+    });
+    assert_under(sim.position(character).y, -2.8);
+}
+
+#[test]
+fn it_roams_rough_ground_without_sinking_in() {
+    let (mut sim, mut rng) = (Sim::with_kit(), fastrand::Rng::with_seed(2));
+    let heights = (0..30).map(|_| (0..30).map(|_| rng.f32()).collect()).collect();
+    let terrain = Collider::heightfield(heights, Vec3::new(30.0, 1.3, 30.0));
+    sim.spawn((RigidBody::Static, terrain.clone()));
+    let character = sim.character(at(0.0, 2.0, 0.0));
+    let mut travelled = 0.0;
+    for _ in 0..30 {
+        let goal = Vec3::new(rng.f32() - 0.5, 0.0, rng.f32() - 0.5) * 20.0;
+        sim.head(character, (goal - sim.position(character)).with_y(0.0).normalize() * 5.0);
+        sim.change::<CharacterInput>(character).jump = rng.bool().then_some(4.0);
+        sim.watch(0.5, |sim| {
+            let center = sim.position(character) + Vec3::Y * REACH;
+            assert!(terrain.distance_to_point(Vec3::ZERO, Quat::IDENTITY, center, false) > 0.3);
+            assert_under(sim.velocity(character).length(), 25.0);
+            travelled += sim.velocity(character).xz().length() * sim.dt();
+        });
+    }
+    assert!(travelled > 30.0 && sim.position(character).y > -0.1, "{travelled}");
+}
+
+#[test]
+fn a_launch_throws_it_along_a_parabola() {
+    let (mut sim, character) = on_a_floor();
+    sim.change::<CharacterState>(character).launch(Vec3::new(3.0, 6.0, 0.0));
+    sim.run(1.0);
+    assert_under(sim.position(character).distance(Vec3::new(3.0, 6.0 - G / 2.0, 0.0)), 2e-3);
+}

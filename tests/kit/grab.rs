@@ -226,3 +226,16 @@ fn a_bad_cap_is_reported_once_and_holds_nothing_until_mended() {
     sim.run(1.0);
     assert_under(sim.position(cube).length(), 5e-3);
 }
+
+#[test]
+fn a_hand_may_be_tracked_with_its_velocity_and_less_often_than_physics_steps() {
+    let (mut sim, hand, cube) = holding(Vec3::ZERO);
+    sim.insert_resource(bevy::time::TimeUpdateStrategy::FixedTimesteps(2));
+    let (velocity, frame) = (Vec3::X * 2.0, 2.0 * sim.dt());
+    for start in (0..45u8).map(|index| f32::from(index) * frame) {
+        sim.edit(hand)
+            .insert((Transform::from_translation(velocity * start), LinearVelocity(velocity)));
+        sim.update();
+        assert_under(sim.position(cube).distance(velocity * (start + frame)), 5e-3);
+    }
+}
