@@ -21,6 +21,7 @@ fn outcome(spares: usize, detour: Detour) -> Vec<Transform> {
     ));
     let (car, ragdoll) =
         (sim.spawn((car(), at(0.0, 1.0, 5.0))), sim.spawn((dummy(), at(0.0, 0.3, 1.0))));
+    sim.change::<Ragdoll>(ragdoll).strength = 0.05;
     let walkers = [3.0, 3.7].map(|x| sim.spawn((CharacterController::default(), at(x, 0.3, 3.0))));
     let cube = sim.cube(0.8, (Mass(9.0), at(3.3, 0.6, 1.0)));
     let hand = sim.spawn((Grab::new(cube).with_max_force(50.0), at(3.3, 1.0, 1.0)));

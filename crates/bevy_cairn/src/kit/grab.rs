@@ -172,10 +172,13 @@ impl GrabLag {
 
 fn hold(
     mut hands: Query<(Entity, &mut Grab, Option<(&mut Joint, &mut GrabLag)>)>,
-    (bodies, frames, time): (Query<Body>, Frames, Res<Time<Physics>>),
+    (bodies, frames): (Query<Body>, Frames),
+    (time, clock): (Res<Time>, Res<Time<Physics>>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
+    // The length of the last step is not restored with a snapshot, so that of the next stands for it.
+    let dt = (time.delta_secs() * clock.relative_speed()).max(1e-6);
     for (hand, mut grab, hold) in &mut hands {
         if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
             commands.entity(hand).try_remove::<Hold>();
@@ -195,8 +198,7 @@ fn hold(
 
         let lag = GrabLag::between(palm, body.pose() * grip);
         let old = hold.as_ref().map_or(lag, |(_, old)| **old);
-        let rates = [lag.offset - old.offset, lag.turn - old.turn]
-            .map(|change| change / time.delta_secs().max(1e-6));
+        let rates = [lag.offset - old.offset, lag.turn - old.turn].map(|change| change / dt);
         let axis = (palm.rotation * lag.turn).normalize_or(Vec3::X);
         let inertias = |Mobility { mass, inverse_inertia, .. }| {
             [mass, axis.dot(inverse_inertia * axis).recip()]

@@ -155,7 +155,6 @@ impl Skeletons<'_, '_> {
             rest: (outer.conjugate() * pose.rotation * to_rest).normalize(),
             inertia: 0.0,
             animated: local,
-            shown: local,
         };
         let mass = bone.mass.unwrap_or_else(|| collider.mass(DENSITY));
         Ok(Plan {

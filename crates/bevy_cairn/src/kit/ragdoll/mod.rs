@@ -125,7 +125,6 @@ pub struct Limb {
     rest: Quat,
     /// Of this limb and all that hangs from it, about the joint.
     inertia: f32,
-    /// The bone's own rotation as the game last set it, and as the ragdoll last left it.
+    /// The bone's own rotation as the game last set it.
     animated: Quat,
-    shown: Quat,
 }

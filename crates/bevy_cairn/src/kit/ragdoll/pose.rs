@@ -13,11 +13,15 @@ const FULL_RATE: f32 = 50.0;
 /// what gravity does to a level arm, and brings a heap to rest.
 const LIMP_FRICTION: f32 = 2.5;
 
+/// A bone's rotation as the ragdoll last left it. Like the bone's `Transform`, it is in no snapshot.
+#[derive(Component)]
+pub(super) struct Shown(Quat);
+
 pub(super) fn drive(
     ragdolls: Query<(Entity, &Ragdoll, &RagdollLimbs)>,
     mut limbs: Query<&mut Limb>,
     mut joints: Query<&mut Joint>,
-    frames: Frames,
+    (frames, shown): (Frames, Query<&Shown>),
     mut faults: PhysicsFaults,
 ) {
     for (root, ragdoll, entities) in &ragdolls {
@@ -26,7 +30,8 @@ pub(super) fn drive(
         for &entity in entities.iter() {
             let Ok(mut joint) = joints.get_mut(entity) else { continue };
             let Ok([mut limb, above]) = limbs.get_many_mut([entity, joint.body1]) else { continue };
-            note_animation(&mut limb, &frames);
+            let left = shown.get(limb.bone).ok();
+            note_animation(&mut limb, &frames, left);
             let target = match strength > 0.0 {
                 true => {
                     // Bones between the two have no limb, and stay as they are animated.
@@ -48,21 +53,28 @@ pub(super) fn write_bones(
     ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
     mut limbs: Query<&mut Limb>,
     mut frames: Frames,
+    mut shown: Query<&mut Shown>,
+    mut commands: Commands,
 ) {
     for &entity in ragdolls.iter().flat_map(|limbs| limbs.iter()) {
         let Ok(mut limb) = limbs.get_mut(entity) else { continue };
-        note_animation(&mut limb, &frames);
+        let left = shown.get_mut(limb.bone).ok();
+        note_animation(&mut limb, &frames, left.as_deref());
         let Transform { translation, rotation, .. } = frames.local(entity);
         frames.place(limb.bone, translation, rotation);
-        limb.shown = frames.local(limb.bone).rotation;
+        let now = Shown(frames.local(limb.bone).rotation);
+        match left {
+            Some(mut left) => *left = now,
+            None => _ = commands.entity(limb.bone).try_insert(now),
+        }
     }
 }
 
 /// A bone that is not as the ragdoll left it was turned by the game.
-fn note_animation(limb: &mut Mut<Limb>, frames: &Frames) {
+fn note_animation(limb: &mut Mut<Limb>, frames: &Frames, left: Option<&Shown>) {
     let rotation = frames.local(limb.bone).rotation;
-    if rotation != limb.shown && rotation.is_finite() {
-        (limb.animated, limb.shown) = (rotation, rotation);
+    if left.is_none_or(|left| left.0 != rotation) && rotation.is_finite() {
+        limb.animated = rotation;
     }
 }
 
