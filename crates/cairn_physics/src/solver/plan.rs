@@ -20,6 +20,9 @@ pub(super) struct Candidate {
     strain: f32,
     priority: u8,
     bounced: bool,
+    /// Whether the last step gave it more substeps. Each change of method changes how stiff its
+    /// springs are, so an island that flickered between the two would never rest.
+    substepped: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +55,8 @@ impl Planner {
             let candidate = self.candidates[index];
             let mut left =
                 cap.saturating_mul(1 + u32::from(candidate.priority)).saturating_sub(spent);
-            let is_mild = candidate.priority == 0 && candidate.strain < SEVERE;
+            let is_mild =
+                candidate.priority == 0 && candidate.strain < SEVERE && !candidate.substepped;
             if is_mild {
                 let share = (cap as f32 * MILD_SHARE) as u32;
                 left = left.min(share.saturating_sub(spent - spent_on_trouble));
@@ -97,9 +101,11 @@ impl Planner {
                     strain: error,
                     priority: 0,
                     bounced: batch.bounced,
+                    substepped: false,
                 };
                 for body in island.bodies.iter().map(|&body| &scene.bodies[body]) {
                     candidate.strain = candidate.strain.max(body.strain);
+                    candidate.substepped |= body.method == Method::Substeps;
                     candidate.priority = candidate.priority.max(body.desc.priority);
                 }
                 if candidate.strain > TOLERANCE {
@@ -151,6 +157,10 @@ fn more_substeps(scene: &Scene, candidate: Candidate, base: u32, left: u32) -> O
     let substeps = substeps_for(0.5 * SEVERE).min(most).min(left / each);
     let worthwhile =
         candidate.strain >= SEVERE && substeps >= substeps_for(SEVERE).clamp(2 * base, most);
+    let (substeps, worthwhile) = match candidate.substepped {
+        true => (substeps.max(2 * base), 2 * base * each <= left),
+        false => (substeps, worthwhile),
+    };
     let work = substeps * each;
     worthwhile.then_some(Order {
         candidate,
