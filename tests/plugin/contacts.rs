@@ -222,7 +222,9 @@ fn an_impact_has_the_speed_of_the_fall_and_the_impulse_that_ends_it() {
             impact.collider1 == body && impact.normal.abs_diff_eq(Vec3::NEG_Y, 1e-4),
             "{impact:?}"
         );
-        assert_under(impact.point.distance(Vec3::new(1.0, 0.0, 2.0)), 0.05);
+        // A ball lands on a point, and a box somewhere on its face.
+        let (off, reach) = (impact.point - Vec3::new(1.0, 0.0, 2.0), [0.05, 0.26][phase % 2]);
+        assert!(off.abs().cmple(Vec3::new(reach, 0.05, reach)).all(), "{off} in phase {phase}");
         assert_eq!(sim.world().resource::<Calls>().0, 1);
     }
 }

@@ -61,6 +61,10 @@ fn plough(crates: u64) -> Sim {
 #[test]
 fn a_snapshot_taken_in_dense_contact_has_the_same_future_also_as_bytes_in_another_app() {
     let mut sim = plough(60);
+    for i in 0..12 {
+        let place = at(4.5 + 0.6 * i as f32, 0.2, 0.37 * (i % 6) as f32);
+        sim.ball(0.2, (PhysicsId(2000 + i), place));
+    }
     sim.steps(100);
     let snapshot = sim.world_mut().snapshot_physics();
     let expected = future(&mut sim, 400);
@@ -201,19 +205,10 @@ fn a_truncated_damaged_or_newer_snapshot_is_refused() {
 fn a_snapshot_of_the_first_format_opens() {
     let mut expected = plough(6);
     expected.steps(70);
-    if std::env::var("BAKE").is_ok() {
-        std::fs::write(
-            "tests/fixtures/snapshot_v1.bin",
-            expected.world_mut().snapshot_physics().to_bytes(expected.world()).unwrap(),
-        )
-        .unwrap();
-    }
     let mut sim = Sim::new();
-    let snapshot = PhysicsSnapshot::from_bytes(
-        &std::fs::read("tests/fixtures/snapshot_v1.bin").unwrap(),
-        sim.world(),
-    )
-    .unwrap();
+    let snapshot =
+        PhysicsSnapshot::from_bytes(include_bytes!("../fixtures/snapshot_v1.bin"), sim.world())
+            .unwrap();
     sim.world_mut().restore_physics(&snapshot);
     [&mut sim, &mut expected].into_iter().for_each(|sim| sim.steps(5));
     assert_eq!(
