@@ -92,7 +92,7 @@ impl<'a> Encounter<'a> {
         let (room, closing) = (now.gap - self.skin, -now.normal.dot(path));
         let (tolerance, fast) = (ARRIVAL * self.size, FAST * self.size);
         let threatened = room < closing || (room < closing + self.swing && self.swing > fast);
-        if room <= tolerance || !threatened || self.motion() <= fast {
+        if !self.horizon.swept || room <= tolerance || !threatened || self.motion() <= fast {
             return Some(here);
         }
         let impact = query.sweep(now, Sweep { path, duration: 1.0, target: self.skin, tolerance });

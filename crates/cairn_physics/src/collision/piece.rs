@@ -15,6 +15,8 @@ pub(crate) struct Horizon {
     pub dt: f32,
     /// More than a body at rest falls in a step, and any envelope that the settings ask for.
     pub envelope: f32,
+    /// Whether fast pairs are swept. The papers' scheme takes every contact as it stands.
+    pub swept: bool,
 }
 
 impl Horizon {

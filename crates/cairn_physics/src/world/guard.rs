@@ -19,6 +19,9 @@ const CORE: f32 = 0.25;
 
 impl World {
     pub(super) fn hold_back_strays(&mut self) {
+        if !self.horizon.swept {
+            self.scratch.strays.clear();
+        }
         while let Some(slot) = self.scratch.strays.pop() {
             let piece = &self.pieces[slot];
             let Some(excess) = self.overshoot(piece) else { continue };

@@ -64,7 +64,7 @@ impl World {
         };
 
         let envelope = self.settings.gravity.length() * dt * dt + self.settings.envelope();
-        let horizon = Horizon { dt, envelope };
+        let horizon = Horizon { dt, envelope, swept: self.settings.paper.is_none() };
         let longer = dt > self.horizon.dt || envelope > self.horizon.envelope;
         self.horizon = horizon;
         self.apply_edits();

@@ -36,7 +36,7 @@ impl WorldV1 {
                 ..Settings::default()
             })
             .ok()?;
-        world.horizon = Horizon { dt: *dt, envelope: *envelope };
+        world.horizon = Horizon { dt: *dt, envelope: *envelope, swept: true };
         require((0.0..=MAX_TIMESTEP).contains(dt) && (0.0..=1e10).contains(envelope))?;
         world.load_bodies(self.bodies)?;
         world.load_colliders(self.colliders, self.pieces, &self.shapes)?;
