@@ -86,7 +86,13 @@ fn main() -> Result<()> {
             Group::Speed => true,
             Group::Extra => {
                 threads == 1
-                    && matches!(engine, Contender::Cairn | Contender::CairnBare | Contender::Rapier | Contender::RapierDefault)
+                    && matches!(
+                        engine,
+                        Contender::Cairn
+                            | Contender::CairnBare
+                            | Contender::Rapier
+                            | Contender::RapierDefault
+                    )
             }
             Group::Accuracy => {
                 threads == 1

@@ -32,6 +32,13 @@ impl<S: Simd> WideVec<S> {
 
     #[inline(always)]
     pub fn gather(simd: S, vectors: [Vec3A; LANES]) -> Self {
+        // Where glam has no SIMD, a `Vec3A` ends in padding, which must not be read.
+        #[cfg(not(any(
+            target_feature = "sse2",
+            target_feature = "simd128",
+            target_arch = "aarch64"
+        )))]
+        let vectors = vectors.map(|vector| vector.extend(0.0));
         let [x, y, z, _] = to_lanes(simd, each_lane!(lane => quad(vectors[lane])));
         Self { x, y, z }
     }
