@@ -14,10 +14,9 @@ const PLANAR: LockedAxes =
 /// Bevy's thread pools belong to the process, so only the first app's `threads` counts.
 pub fn headless_app(rate: f64, threads: usize) -> App {
     let mut options = TaskPoolOptions::default();
-    let helpers = threads.saturating_sub(1).max(1);
     options.compute = TaskPoolThreadAssignmentPolicy {
-        min_threads: helpers,
-        max_threads: helpers,
+        min_threads: threads,
+        max_threads: threads,
         ..options.compute
     };
 

@@ -50,10 +50,7 @@ impl Executor for Pool {
         self.start.elapsed()
     }
 
-    fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync)) {
-        ComputeTaskPool::get().scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(async { help() }));
-            lead();
-        });
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+        ComputeTaskPool::get().spawn(async { task() }).detach();
     }
 }

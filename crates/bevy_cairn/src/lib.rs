@@ -70,8 +70,8 @@ mod sync;
 mod time;
 
 pub use cairn_physics::{
-    Accuracy, Error as InputError, MassProperties, Method, Refinement, SimdLevel, StageTimes,
-    StepStats, Work, limits,
+    Accuracy, Error as InputError, IslandError, MassProperties, Method, Refinement, SimdLevel,
+    StageTimes, StepStats, Work, limits,
 };
 pub use prelude::*;
 

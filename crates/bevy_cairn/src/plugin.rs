@@ -83,6 +83,7 @@ impl Plugin for SimulationPlugin {
             .init_resource::<stats::Marks>()
             .add_message::<PhysicsOverload>()
             .init_resource::<sync::Registry>()
+            .init_resource::<sync::Written>()
             .init_resource::<sync::snapshot::Seen>()
             .init_resource::<collider::Builds>()
             .init_resource::<events::Announced>()
@@ -114,9 +115,9 @@ impl Plugin for SimulationPlugin {
             sync::reconcile,
         );
         let write_back = (
-            sync::write_transforms,
+            sync::with_own_tick(sync::write_transforms),
             interpolation::skip_teleports,
-            sync::write_bounds,
+            sync::write_teleported_bounds,
             query::casters::cast,
             error::publish,
             stats::end_writeback,
@@ -135,9 +136,11 @@ impl Plugin for SimulationPlugin {
         );
         let results = (
             stats::begin_writeback,
-            sync::write_bodies,
+            sync::with_own_tick(sync::write_bodies),
+            sync::set_runaways_aside,
             sync::write_joints,
             stats::record,
+            stats::warn_of_unheld,
             events::report_touches,
             events::fill_new_sets,
             events::report_impacts,

@@ -82,6 +82,27 @@ pub(crate) fn record(
     }
 }
 
+/// An island is not held while its error stays above this share of a body's size for this many steps.
+const UNHELD: (f32, u32) = (0.5, 60);
+
+/// Says so, once a spell, when something is far from rigid and stays so.
+pub(crate) fn warn_of_unheld(engine: Res<Engine>, mut spell: Local<u32>) {
+    let worst = engine.stats().worst_island.filter(|island| island.error > UNHELD.0);
+    *spell = if worst.is_some() { spell.saturating_add(1) } else { 0 };
+    if let Some(island) = worst.filter(|_| *spell == UNHELD.1)
+        && let Some(entity) =
+            engine.body(island.body).and_then(|body| entity(body.desc().user_data))
+    {
+        warn!(
+            "physics cannot hold the {} bodies around entity {entity}: they overlap, or their joints \
+             gape, by {:.0}% of a body's size. They may be spawned inside each other, or be too many \
+             to refine.",
+            island.bodies,
+            100.0 * island.error,
+        );
+    }
+}
+
 /// When the present run of the physics systems began, and when its engine was done.
 #[derive(Resource, Default)]
 pub(crate) struct Marks(Option<Instant>, Option<Instant>);

@@ -50,11 +50,11 @@ pub use glam;
 pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
 pub use material::{Combine, Material};
 pub use math::Pose;
-pub use parallel::{Executor, ScopedThreads};
+pub use parallel::{Executor, Threads};
 pub use settings::*;
 pub use shape::{FillMode, MassProperties, Shape, VhacdParameters};
 pub use simd::SimdLevel;
-pub use stats::{Accuracy, Method, Refinement, StageTimes, StepStats};
+pub use stats::{Accuracy, IslandError, Method, Refinement, StageTimes, StepStats};
 pub use work::Work;
 pub use world::{
     BodyRef, ColliderRef, Contact, ContactManifold, ContactPoint, Impact, Waking, World,

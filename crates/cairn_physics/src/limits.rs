@@ -39,6 +39,10 @@ pub const MAX_VOXELS: usize = 1 << 24;
 /// The deepest that descriptions of compounds, and hierarchies of colliders, may nest.
 pub const MAX_NESTING: usize = 1024;
 
+/// The most moving shapes that one may lie deep inside of and still collide with. A shape with more, as
+/// when thousands are spawned at one point, meets only static ones until the crowd has thinned.
+pub const MAX_OVERLAPS: usize = 16;
+
 /// The shortest step, in seconds.
 pub const MIN_TIMESTEP: f32 = 1e-6;
 

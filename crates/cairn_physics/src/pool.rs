@@ -184,11 +184,15 @@ pub(crate) fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
 
 /// A set of slots, visited in the order in which they lie in memory.
 #[derive(Clone, Debug)]
-pub(crate) struct SlotSet<T>(fixedbitset::FixedBitSet, PhantomData<fn() -> T>);
+pub(crate) struct SlotSet<T> {
+    bits: fixedbitset::FixedBitSet,
+    len: usize,
+    of: PhantomData<fn() -> T>,
+}
 
 impl<T> Default for SlotSet<T> {
     fn default() -> Self {
-        Self(Default::default(), PhantomData)
+        Self { bits: Default::default(), len: 0, of: PhantomData }
     }
 }
 
@@ -196,41 +200,54 @@ impl<T> SlotSet<T> {
     /// The slots that one word of the set covers. Chunks start at a multiple of it.
     const WORD: usize = usize::BITS as usize;
 
+    #[inline]
     pub fn insert(&mut self, slot: Slot<T>) {
-        self.0.grow_and_insert(slot.index());
+        if slot.index() >= self.bits.len() {
+            self.bits.grow((slot.index() + 1).next_multiple_of(512));
+        }
+        self.len += usize::from(!self.bits.put(slot.index()));
     }
 
+    #[inline]
     pub fn remove(&mut self, slot: Slot<T>) {
         if self.contains(slot) {
-            self.0.remove(slot.index());
+            self.bits.remove(slot.index());
+            self.len -= 1;
         }
     }
 
+    #[inline]
     pub fn contains(&self, slot: Slot<T>) -> bool {
-        self.0.contains(slot.index())
+        self.bits.contains(slot.index())
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        if std::mem::take(&mut self.len) > 0 {
+            self.bits.clear();
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.0.count_ones(..)
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Slot<T>> {
-        self.0.ones().map(Slot::new)
+        self.bits.ones().take(self.len).map(Slot::new)
     }
 
     pub fn intersection<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Slot<T>> {
-        self.0.intersection(&other.0).map(Slot::new)
+        self.bits.intersection(&other.bits).take(self.len).map(Slot::new)
     }
 
     /// The members among the `len` slots from `start`, each with its offset from `start`.
     pub fn iter_chunk(&self, start: usize, len: usize) -> impl Iterator<Item = (usize, Slot<T>)> {
         debug_assert!(start.is_multiple_of(Self::WORD));
         let words =
-            self.0.as_slice().iter().skip(start / Self::WORD).take(len.div_ceil(Self::WORD));
+            self.bits.as_slice().iter().skip(start / Self::WORD).take(len.div_ceil(Self::WORD));
         words.enumerate().flat_map(move |(i, &word)| {
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|&rest| rest != 0).map(move |rest| {

@@ -35,12 +35,29 @@ pub struct StepStats {
     pub cut_refinement: u32,
     /// The islands that were solved again, in order of need.
     pub refined: Vec<Refinement>,
+    /// The island that was left with the largest error, if any has one.
+    pub worst_island: Option<IslandError>,
     /// The most threads that a stage may use.
     pub threads: usize,
+    /// How long the helper threads worked, in all. Beside the step's own time, it shows how much of that
+    /// was shared.
+    pub helper_time: Duration,
     /// The instructions that the solver ran on.
     pub simd_level: SimdLevel,
     /// Present if [`Settings::measure_accuracy`](crate::Settings::measure_accuracy) is set.
     pub accuracy: Option<Accuracy>,
+}
+
+/// The deepest overlap or widest joint gap that a step left in an island.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct IslandError {
+    /// One of the island's bodies.
+    pub body: BodyId,
+    /// How many it has.
+    pub bodies: usize,
+    /// As a share of a body's size.
+    pub error: f32,
 }
 
 /// The time in each stage of a step.

@@ -22,7 +22,7 @@ pub(crate) const BOX_SLACK: f32 = 0.05;
 /// A broad-phase box also covers this many further steps at the shape's velocity.
 pub(crate) const BOX_LOOKAHEAD: f32 = 3.0;
 
-/// The share of its overlap that a single-point contact, which is rigid, sheds in a substep.
+/// The share of its overlap that a contact of one or two points, which is rigid, sheds in a substep.
 /// At 0.2 the push feeds the slow modes of a deep pile, which then never rests.
 pub(crate) const POINT_RECOVERY: f32 = 0.06;
 
@@ -75,13 +75,16 @@ pub(crate) const ITEMS_PER_THREAD: usize = 400;
 /// An island whose overlap or joint gap exceeds this is solved again by Newton's method, if it can be.
 pub(crate) const TOLERANCE: f32 = 0.002;
 
-/// An approach that the sweep has not stopped counts as the overlap that it makes in this many seconds,
-/// up to a little over the tolerance. By the time that it shows, a thin arch is already falling.
-pub(crate) const FORESIGHT: f32 = 0.1;
-
 /// From this error an island is in trouble: it may take all the work there is, and if it is too
 /// dense for Newton's method it gets more substeps.
 pub(crate) const SEVERE: f32 = 0.012;
+
+/// An island is in motion while a body travels this far in a step. Errors short of severe then pass
+/// unseen, so they are left to the sweep...
+pub(crate) const IN_MOTION: f32 = 0.002;
+
+/// ...unless it has joints, or one body outweighs another by this much. There they would grow.
+pub(crate) const LOPSIDED: f32 = 10.0;
 
 /// Islands that are not in trouble share this part of the work, so that a large, ordinary scene
 /// pays little for refinement.
@@ -89,10 +92,14 @@ pub(crate) const MILD_SHARE: f32 = 0.1;
 
 /// A refined island is taken to need this much more than its load shows, so that it does not flicker
 /// between methods.
-pub(crate) const STRAIN_MARGIN: f32 = 1.5;
+pub(crate) const STRAIN_MARGIN: f32 = 1.2;
 
 /// What is left of an island's remembered strain after a step.
 pub(crate) const STRAIN_DECAY: f32 = 0.9;
+
+/// An island gets more substeps only if the work would pay for this many times as many. A larger one is
+/// an ordinary pile, whose step would take twice as long for little.
+pub(crate) const MIN_SUBSTEP_FACTOR: u32 = 4;
 
 /// The most by which refinement multiplies the substeps.
 pub(crate) const MAX_SUBSTEP_FACTOR: u32 = 8;

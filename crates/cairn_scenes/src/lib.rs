@@ -5,6 +5,7 @@
 
 mod engine;
 pub mod everyday;
+pub mod extremes;
 pub mod hard;
 pub mod machines;
 pub mod papers;
@@ -77,6 +78,14 @@ pub const CATALOGUE: &[Entry] = &[
     entry("level", "2,000 props rain on 200,000 triangles of hills", speed::level),
     entry("heap", "a hundred jointed figures in a heap", ragdolls::heap),
     entry("tabletop", "200 small props at 90 Hz, with a drawer and a lever", tabletop::tabletop),
+    entry("one_point", "5,000 bodies spawned at one point", || extremes::one_point(5000)),
+    entry("slab_on_balls", "one body touches 10,000", || extremes::slab_on_balls(100)),
+    entry("long_chain", "a chain of 10,000 links, too long to hold", || {
+        extremes::long_chain(10_000)
+    }),
+    entry("all_sizes", "cubes from 1 mm to 10 km", extremes::all_sizes),
+    entry("ricochet", "two bodies at 1,000 km/s in a closed room", extremes::ricochet),
+    entry("far_tower", "a tower 10 km from the origin", extremes::far_tower),
     entry("shaker", "Algorithm 1: three large balls rise through 1,500 in a shaken box", || {
         shaker::shaker(1500, shaker::Shake::STRONG, 40)
     }),

@@ -1,9 +1,7 @@
 //! The same scene gives the same bits on any threads and at any SIMD level.
 
 use cairn_physics::glam::Vec3;
-use cairn_physics::{
-    BodyId, ColliderDesc, Method, Pose, ScopedThreads, Shape, SimdLevel, Spring, World,
-};
+use cairn_physics::{BodyId, ColliderDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, World};
 use cairn_scenes::{Body, Form, Scene, hard, machines, showcase, speed};
 
 fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
@@ -24,7 +22,7 @@ fn assert_same_everywhere(start: (World, Vec<BodyId>), steps: usize) -> Vec<Meth
         let mut settings = world.settings().clone();
         settings.max_simd_level = level;
         world.set_settings(settings).unwrap();
-        world.set_executor(ScopedThreads(threads));
+        world.set_executor(Threads(threads));
         for _ in 0..steps {
             world.step(1.0 / 60.0).unwrap();
             methods.extend(world.stats().refined.iter().map(|island| island.method));

@@ -2,7 +2,7 @@
 
 use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Order, ProblemFile, Solution};
 use cairn_physics::glam::Vec3;
-use cairn_physics::{Arithmetic, Method, Paper, ScopedThreads, SimdLevel};
+use cairn_physics::{Arithmetic, Method, Paper, SimdLevel, Threads};
 use cairn_scenes::{Body, Form, Run, Scene, everyday, hard, machines, showcase, speed};
 
 /// Some way into a scene, by the default solver.
@@ -160,7 +160,7 @@ fn the_fast_path_gives_the_same_bits_everywhere() {
             [(1, SimdLevel::Bits128), (3, SimdLevel::Bits256)].map(|(threads, level)| {
                 let mut run = start.clone();
                 run.configure(|settings| settings.max_simd_level = level);
-                run.world.set_executor(ScopedThreads(threads));
+                run.world.set_executor(Threads(threads));
                 (0..10).for_each(|_| run.step());
                 velocities(&run)
             });

@@ -73,7 +73,7 @@ pub struct DefaultRestitution(pub Restitution);
 pub struct SolverConfig {
     /// The pairs of sweeps in a substep, from 1 to 256. A higher [`SubstepCount`] usually buys more.
     pub iterations: u32,
-    /// How the sweep holds faces apart. Single points are rigid.
+    /// How the sweep holds faces apart. Points and edges are rigid.
     pub contact_spring: Spring,
     /// How the sweep holds joints together.
     pub joint_spring: Spring,

@@ -7,6 +7,7 @@ use bevy::prelude::*;
 use super::Registry;
 use super::hierarchy::Hierarchy;
 use super::motion::BodyLink;
+use super::rows::{Written, is_edited};
 use crate::prelude::*;
 
 /// Declares a list of components once, as a bundle to observe and as a filter for changes.
@@ -73,29 +74,33 @@ pub(crate) fn find_changes(
     materials: Query<Entity, (Solid, MaterialChanged)>,
     joints: Query<Entity, (With<Joint>, JointChanged)>,
     carriers: Query<
-        (Entity, &Transform, Option<Ref<ChildOf>>),
-        (Or<(With<Children>, Solid)>, Or<(Changed<Transform>, Changed<ChildOf>)>, Allow<Disabled>),
+        (Entity, Ref<Transform>, Option<Ref<ChildOf>>),
+        (Or<(With<Children>, Solid)>, Allow<Disabled>),
     >,
     mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,
-    hierarchy: Hierarchy,
+    (hierarchy, written): (Hierarchy, Res<Written>),
 ) {
     let registry = &mut *registry;
     seen.0 = ticks.this_run();
-    registry.dirty.extend(&solids);
-    registry.dirty_trees.extend(&materials);
-    registry.dirty_joints.extend(&joints);
+    // `for_each` keeps to one table at a time, and is several times as fast as a `for` loop.
+    solids.iter().for_each(|entity| _ = registry.dirty.insert(entity));
+    materials.iter().for_each(|entity| _ = registry.dirty_trees.insert(entity));
+    joints.iter().for_each(|entity| _ = registry.dirty_joints.insert(entity));
 
     let (mut rehomed, mut carried) = (std::mem::take(&mut registry.orphans), Vec::new());
-    for (entity, transform, parent) in &carriers {
-        match links.get(entity) {
-            _ if parent.is_some_and(|parent| parent.is_changed()) => rehomed.push(entity),
-            // A body that only physics moved has carried its colliders along already.
-            Ok((link, _)) if link.has_seen(transform) => {}
-            Ok(_) => carried.extend(hierarchy.children(entity)),
-            Err(_) => carried.push(entity),
+    carriers.iter().for_each(|(entity, transform, parent)| {
+        if parent.is_some_and(|parent| parent.is_changed()) {
+            rehomed.push(entity);
+        } else if is_edited(&transform, written.transforms) {
+            match links.get(entity) {
+                // A body that only physics moved has carried its colliders along already.
+                Ok((link, _)) if link.has_seen(&transform) => {}
+                Ok(_) => carried.extend(hierarchy.children(entity)),
+                Err(_) => carried.push(entity),
+            }
         }
-    }
+    });
     for (roots, is_rehomed) in [(rehomed, true), (carried, false)] {
         hierarchy.visit_below(roots.into_iter(), |entity| {
             if let Ok((mut link, kind)) = links.get_mut(entity) {

@@ -51,7 +51,7 @@ pub(crate) fn apply_loads(
         }
     }
 
-    for (entity, link, mut loads) in &mut queries.p1() {
+    queries.p1().iter_mut().for_each(|(entity, link, mut loads)| {
         let loads = &mut loads.bypass_change_detection().0;
         if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
             // A bad load does not cost the body its good ones.
@@ -60,7 +60,7 @@ pub(crate) fn apply_loads(
             bridge.faults.check(entity, Aspect::Load, result);
         }
         loads.clear();
-    }
+    });
 }
 
 fn apply(

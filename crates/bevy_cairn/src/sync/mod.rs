@@ -13,7 +13,9 @@ mod joints;
 mod loads;
 mod mass;
 mod motion;
+mod rows;
 pub(crate) mod snapshot;
+mod transforms;
 mod writeback;
 
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
@@ -25,7 +27,11 @@ pub(crate) use glide::{sample_glides, steer_glides};
 pub(crate) use hierarchy::{Hierarchy, too_deep};
 pub(crate) use loads::{apply_loads, drop_forces};
 pub(crate) use motion::{BodyLink, track_motion};
-pub(crate) use writeback::{write_bodies, write_bounds, write_joints, write_transforms};
+pub(crate) use rows::{Written, with_own_tick};
+pub(crate) use transforms::write_transforms;
+pub(crate) use writeback::{
+    set_runaways_aside, write_bodies, write_joints, write_teleported_bounds,
+};
 
 use crate::engine::Engine;
 use crate::error::{Aspect, Faults};
@@ -48,8 +54,11 @@ pub(crate) struct Registry {
     dirty_joints: EntityIndexSet,
     /// Whether a body left the engine or began to be held, and so lost its joints.
     lost_body: bool,
-    /// Bodies whose `Transform` has yet to follow their pose.
+    /// Bodies whose `Transform` has yet to follow a pose that no step gave them.
     moved: Vec<Entity>,
+    /// From a step to its write-back: how to find the bodies that it moved, and any list of them.
+    search: rows::Search,
+    stepped: Vec<Entity>,
     /// Bodies that the game has put somewhere else since physics last ran.
     pub teleported: Vec<Entity>,
     /// Bodies that are disabled or wait for a collider. The engine has them as static.

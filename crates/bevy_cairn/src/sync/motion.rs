@@ -7,10 +7,11 @@ use cairn_physics::{BodyId, Pose, Velocity};
 
 use super::Bridge;
 use super::hierarchy::Hierarchy;
+use super::rows::{Written, is_edited};
 use crate::prelude::*;
 
-/// A body's place in the engine, and its components as physics last saw or wrote them. Bevy marks
-/// physics' own writes as changes too, so the game's are found by comparing.
+/// A body's place in the engine, and its components as physics last saw or wrote them, against which
+/// the game's edits are found.
 #[derive(Component, Clone, Reflect)]
 #[component(clone_behavior = Ignore)]
 #[reflect(opaque, Clone)]
@@ -33,6 +34,8 @@ pub(crate) struct BodyLink {
     pub(super) constants: u64,
     stretch: Mat3,
     pub(super) asleep: bool,
+    /// Whether its `Transform` has yet to follow its pose.
+    pub(super) ahead: bool,
     /// Whether it is on its way to where the game put its `Transform`.
     pub(super) gliding: bool,
     pub(super) custom_integration: bool,
@@ -52,6 +55,7 @@ impl Default for BodyLink {
             transform: None,
             stretch: Mat3::ZERO,
             asleep: false,
+            ahead: false,
             gliding: false,
             custom_integration: false,
         }
@@ -78,6 +82,7 @@ impl BodyLink {
         link.transform = None;
     }
 
+    #[inline]
     pub(super) fn has_seen(&self, transform: &Transform) -> bool {
         self.transform.as_ref() == Some(transform)
     }
@@ -110,15 +115,6 @@ fn same<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> bool 
     a.into().map(f32::to_bits) == b.into().map(f32::to_bits)
 }
 
-type Moved = Or<(
-    Changed<Transform>,
-    Changed<Position>,
-    Changed<Rotation>,
-    Changed<LinearVelocity>,
-    Changed<AngularVelocity>,
-    Changed<BodyLink>,
-)>;
-
 /// Where the game changed both, [`Position`] and [`Rotation`] win over the `Transform`.
 pub(crate) fn track_motion(
     mut bridge: Bridge,
@@ -126,18 +122,30 @@ pub(crate) fn track_motion(
         (
             Entity,
             &mut BodyLink,
-            &Transform,
-            &mut Position,
-            &mut Rotation,
-            &LinearVelocity,
-            &AngularVelocity,
+            Ref<Transform>,
+            (&mut Position, &mut Rotation),
+            (Ref<LinearVelocity>, Ref<AngularVelocity>),
         ),
-        (With<RigidBody>, Moved),
+        With<RigidBody>,
     >,
     hierarchy: Hierarchy,
-    time: Res<Time<Physics>>,
+    (time, written): (Res<Time<Physics>>, Res<Written>),
+    mut edited: Local<Vec<Entity>>,
 ) {
-    for (entity, mut link, transform, mut position, mut rotation, linear, angular) in &mut bodies {
+    let Written { bodies: own, transforms: own_transform } = *written;
+    bodies.iter_mut().for_each(
+        |(entity, link, transform, (position, rotation), (linear, angular))| {
+            let pose = is_edited(&position, own) || is_edited(&rotation, own);
+            let velocity = is_edited(&linear, own) || is_edited(&angular, own);
+            if pose || velocity || is_edited(&transform, own_transform) || link.is_changed() {
+                edited.push(entity);
+            }
+        },
+    );
+    let mut rows = bodies.iter_many_mut(edited.drain(..));
+    while let Some(row) = rows.fetch_next() {
+        let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;
+        let transform = transform.into_inner();
         let link = link.bypass_change_detection();
         let (placed, turned) =
             (!same(position.0, link.position.0), !same(rotation.0, link.rotation.0));

@@ -1,52 +1,94 @@
 //! The results of a step, on their way to the ECS. Only what moved is touched.
 
-use bevy::ecs::entity::EntityHashSet;
-use bevy::ecs::entity_disabling::Disabled;
-use bevy::prelude::*;
-use cairn_physics::{BodyKind, ColliderRef, Error, Velocity};
+use std::sync::Mutex;
 
-use super::hierarchy::{Parents, Placement, lineage};
+use bevy::ecs::system::SystemChangeTick;
+use bevy::prelude::*;
+use cairn_physics::{BodyId, BodyKind, BodyRef, ColliderRef, Error, Velocity};
+
+use super::rows::{Search, Written};
 use super::{BodyLink, Bridge, Registry};
 use crate::engine::{Engine, entity};
 use crate::prelude::*;
 
+type Row = (
+    Entity,
+    &'static mut BodyLink,
+    (&'static mut Position, &'static mut Rotation),
+    (&'static mut LinearVelocity, &'static mut AngularVelocity),
+    Option<&'static mut ColliderAabb>,
+);
+
 pub(crate) fn write_bodies(
     mut bridge: Bridge,
-    mut bodies: Query<(
-        &mut BodyLink,
-        &mut Position,
-        &mut Rotation,
-        &mut LinearVelocity,
-        &mut AngularVelocity,
-    )>,
+    mut queries: ParamSet<(Query<Row>, Query<&mut ColliderAabb>)>,
+    (ticks, mut written): (SystemChangeTick, ResMut<Written>),
+    mut unfinished: Local<Mutex<Vec<Unfinished>>>,
     mut commands: Commands,
 ) {
-    for body in bridge.engine.moved_bodies().iter().filter_map(|&id| bridge.engine.body(id)) {
-        let Some(entity) = entity(body.desc().user_data) else { continue };
-        let Ok((mut link, mut position, mut rotation, mut linear, mut angular)) =
-            bodies.get_mut(entity)
-        else {
-            continue;
-        };
-        let (link, pose) = (link.bypass_change_detection(), body.pose());
+    written.bodies = ticks.this_run();
+    let (engine, search) = (&**bridge.engine, Search::after(bridge.engine.stats()));
+    let moved = || engine.moved_bodies().filter_map(|body| entity(body.desc().user_data));
+    bridge.registry.search = search;
+    if search == Search::Listed {
+        bridge.registry.stepped.extend(moved());
+    }
+    let others = &*unfinished;
+    search.visit(&mut queries.p0(), moved(), |row| {
+        let (entity, mut link, (mut position, mut rotation), (mut linear, mut angular), aabb) = row;
+        let link = link.bypass_change_detection();
+        let is_own = |body: &BodyRef| body.has_moved() && body.desc().user_data == entity.to_bits();
+        let Some(body) = link.id.and_then(|id| engine.body(id)).filter(is_own) else { return };
+        let pose = body.pose();
         (link.position, link.rotation) = (Position(pose.position.into()), Rotation(pose.rotation));
         (*position, *rotation) = (link.position, link.rotation);
         // A kinematic body without a velocity of its own has its `Transform` from the game.
         if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
             link.note_velocity(body.velocity());
             Velocity { linear: linear.0, angular: angular.0 } = body.velocity();
-            bridge.registry.moved.push(entity);
+            link.ahead = true;
         }
-        match (std::mem::replace(&mut link.asleep, body.is_asleep()), link.asleep) {
-            (false, true) => drop(commands.entity(entity).try_insert(Sleeping)),
-            (true, false) => drop(commands.entity(entity).try_remove::<Sleeping>()),
-            _ => {}
+
+        let (mut aabb, mut has_children) = (aabb, false);
+        for collider in body.colliders() {
+            match aabb.as_mut().filter(|_| collider.desc().user_data == entity.to_bits()) {
+                Some(aabb) => _ = aabb.set_if_neq(bounds_of(collider)),
+                None => has_children = true,
+            }
+        }
+        let toggled = std::mem::replace(&mut link.asleep, body.is_asleep()) != link.asleep;
+        if (toggled || has_children)
+            && let Ok(mut others) = others.lock()
+        {
+            others.push(Unfinished { id: body.id(), entity, toggled });
+        }
+    });
+
+    let Ok(unfinished) = unfinished.get_mut() else { return };
+    unfinished.sort_unstable_by_key(|body| body.id);
+    let mut bounds = queries.p1();
+    for Unfinished { id, entity, toggled } in unfinished.drain(..) {
+        let Some(body) = engine.body(id) else { continue };
+        body.colliders().for_each(|collider| write_aabb(&mut bounds, collider));
+        match (toggled, body.is_asleep()) {
+            (true, true) => _ = commands.entity(entity).try_insert(Sleeping),
+            (true, false) => _ = commands.entity(entity).try_remove::<Sleeping>(),
+            (false, _) => {}
         }
     }
+}
 
+/// A body with more to write than its own row: it has colliders below it, or fell asleep or woke.
+pub(crate) struct Unfinished {
+    id: BodyId,
+    entity: Entity,
+    toggled: bool,
+}
+
+pub(crate) fn set_runaways_aside(mut bridge: Bridge, mut links: Query<&mut BodyLink>) {
     let runaway = |&id| entity(bridge.engine.body(id)?.desc().user_data);
     for entity in bridge.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
-        if let Ok((mut link, ..)) = bodies.get_mut(entity) {
+        if let Ok(mut link) = links.get_mut(entity) {
             let cause =
                 Error::invalid("the next pose", "out of range", "within the engine's limits");
             bridge.set_aside(entity, link.bypass_change_detection(), cause);
@@ -54,23 +96,28 @@ pub(crate) fn write_bodies(
     }
 }
 
+#[inline]
+fn bounds_of(collider: ColliderRef) -> ColliderAabb {
+    let [min, max] = collider.desc().shape.bounds(collider.pose());
+    ColliderAabb { min, max }
+}
+
 pub(super) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: ColliderRef) {
     if let Some(mut aabb) =
         entity(collider.desc().user_data).and_then(|entity| bounds.get_mut(entity).ok())
     {
-        let [min, max] = collider.desc().shape.bounds(collider.pose());
-        aabb.set_if_neq(ColliderAabb { min, max });
+        aabb.set_if_neq(bounds_of(collider));
     }
 }
 
-pub(crate) fn write_bounds(
+/// For the bodies that the game moved, which no step may have.
+pub(crate) fn write_teleported_bounds(
     engine: Res<Engine>,
     mut registry: ResMut<Registry>,
     mut bounds: Query<&mut ColliderAabb>,
 ) {
-    let teleported = registry.teleported.iter().filter_map(|&entity| registry.body(entity));
     let bodies =
-        engine.moved_bodies().iter().copied().chain(teleported).filter_map(|id| engine.body(id));
+        registry.teleported.iter().filter_map(|&entity| engine.body(registry.body(entity)?));
     bodies.flat_map(|body| body.colliders()).for_each(|collider| write_aabb(&mut bounds, collider));
     registry.teleported.clear();
 }
@@ -103,62 +150,4 @@ pub(crate) fn write_joints(
             });
         }
     }
-}
-
-pub(crate) fn write_transforms(
-    mut registry: ResMut<Registry>,
-    mut bodies: Query<(&mut BodyLink, Option<&ChildOf>)>,
-    mut transforms: Query<&mut Transform, Allow<Disabled>>,
-    kinds: Query<&RigidBody>,
-    parents: Parents,
-) {
-    // Under a body that moved, a dynamic one stays where it is, and another is taken along.
-    let Registry { moved, nested, .. } = &mut *registry;
-    if !nested.is_empty() && !moved.is_empty() {
-        let movers: EntityHashSet = moved.iter().copied().collect();
-        nested.retain(|&entity| {
-            let above = || lineage(entity, &parents).skip(1);
-            let Ok((kind, (mut link, _))) =
-                kinds.get(entity).and_then(|kind| Ok((kind, bodies.get_mut(entity)?)))
-            else {
-                return false;
-            };
-            if !movers.contains(&entity) && above().any(|entity| movers.contains(&entity)) {
-                if kind.is_dynamic() { moved.push(entity) } else { link.forget_transform() }
-            }
-            above().any(|entity| kinds.contains(entity))
-        });
-    }
-
-    let mut write = |entity: Entity, nested: Option<&mut Vec<Entity>>| {
-        let Ok((mut link, parent)) = bodies.get_mut(entity) else { return };
-        let (mut pose, mut digest) = (link.pose(), 0);
-        match (parent, nested) {
-            _ if link.id.is_none() => return,
-            (Some(_), Some(nested)) => return nested.push(entity),
-            (Some(parent), None) => {
-                let above = lineage(parent.parent(), &parents);
-                let outer = Placement::of(
-                    above.map(|entity| transforms.get(entity).copied().unwrap_or_default()),
-                );
-                (pose, digest) = (outer.pose.inverse() * pose, outer.digest());
-                pose.position = Mat3A::from(outer.stretch.inverse()) * pose.position;
-            }
-            (None, _) => {}
-        }
-        // A `Transform` that the game changed during the step is a teleport, for the next one.
-        if let Some(mut transform) =
-            transforms.get_mut(entity).ok().filter(|transform| link.has_seen(transform))
-        {
-            (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
-            let link = link.bypass_change_detection();
-            (link.transform, link.outer) = (Some(*transform), digest);
-        }
-    };
-
-    // A child's `Transform` is relative to its parent's new one.
-    let mut nested = Vec::new();
-    registry.moved.drain(..).for_each(|entity| write(entity, Some(&mut nested)));
-    nested.sort_by_cached_key(|&entity| lineage(entity, &parents).count());
-    nested.into_iter().for_each(|entity| write(entity, None));
 }

@@ -79,7 +79,8 @@ impl Inertia {
         // Past a radian a substep the iteration would diverge, and the tumble is not resolved anyway.
         let h = h.min(before.length_recip());
         let mut after = before;
-        for _ in 0..3 {
+        // Each round gains a factor of hω.
+        for _ in 0..if before.length_squared() * h * h < 1e-4 { 1 } else { 3 } {
             let middle = before.midpoint(after);
             after = before - self.inverse_tensor * middle.cross(self.tensor * middle) * h;
         }

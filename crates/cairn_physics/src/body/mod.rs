@@ -32,12 +32,8 @@ pub(crate) struct Body {
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
-    /// If the body's island was refined, the error that the sweep alone would come to leave there.
-    pub strain: f32,
     /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
     pub tautness: f32,
-    /// What solved the body's island in its last step.
-    pub method: Method,
     pub desc: BodyDesc,
     pub inertia: Inertia,
     pub colliders: SmallVec<[Slot<Collider>; 2]>,
@@ -72,6 +68,7 @@ impl Body {
         self.desc.kind == BodyKind::Dynamic
     }
 
+    #[inline]
     pub fn mobility(&self) -> Mobility {
         match self.is_dynamic() {
             true => self.inertia.mobility(self.pose.rotation, &self.desc),
@@ -91,9 +88,9 @@ impl Body {
 
     /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
     #[inline]
-    pub fn note_rest(&mut self, dt: f32, linked: bool) {
+    pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
         let on_contacts = linked && self.joints.is_empty();
-        if on_contacts && self.roundness != Roundness::None && self.method != Method::Paper {
+        if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
             let speed =
                 self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
             if speed < CREEP * self.size.min(1.0) {

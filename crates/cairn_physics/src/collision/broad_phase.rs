@@ -1,9 +1,11 @@
 //! Which pieces are near each other. Only pieces whose bounds changed are looked up.
 
-use super::Piece;
 use super::tree::Tree;
+use super::{Pairs, Piece};
 use crate::BodyKind;
-use crate::math::{Aabb, Seeker};
+use crate::body::Body;
+use crate::limits::MAX_OVERLAPS;
+use crate::math::Seeker;
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 
@@ -18,8 +20,17 @@ pub(crate) struct BroadPhase {
     /// The pieces to look up in the next step.
     moved: SlotSet<Piece>,
     list: Vec<Slot<Piece>>,
-    /// New pairs, a list for each block so that their order does not depend on threads.
-    found: Vec<Vec<[Slot<Piece>; 2]>>,
+    /// One for each block of `list`, so that no order depends on threads.
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Default)]
+struct Block {
+    found: Vec<[Slot<Piece>; 2]>,
+    /// The pieces near the one in hand, each with whether the two are a pair already.
+    near: Vec<(Slot<Piece>, bool)>,
+    /// Those that are in too thick a crowd, and must look again in the next step.
+    crowded: Vec<Slot<Piece>>,
 }
 
 impl BroadPhase {
@@ -65,58 +76,97 @@ impl BroadPhase {
         self.moved.len()
     }
 
-    /// Finds the near pairs that involve a moved piece and pass `is_new`, for [`Self::found`].
+    /// Finds the near pairs that involve a moved piece and are not among `pairs`, for [`Self::found`].
     pub fn search(
         &mut self,
         team: Team,
         pieces: &Pool<Piece>,
-        is_new: impl Fn([Slot<Piece>; 2]) -> bool + Sync,
+        pairs: &Pairs,
+        is_excluded: impl Fn([Slot<Body>; 2]) -> bool + Sync,
     ) {
         self.list.clear();
         self.list.extend(self.moved.iter());
-        let mut found = std::mem::take(&mut self.found);
-        found.iter_mut().for_each(Vec::clear);
-        found.resize_with(found.len().max(self.list.len().div_ceil(BLOCK)), Vec::new);
-        team.for_each(self.list.chunks(BLOCK).zip(&mut found), |(slots, found)| {
-            for &slot in slots {
-                let start = found.len();
-                self.neighbours(&pieces[slot], |other| {
-                    // Of two moved pieces, the later one reports the pair.
-                    let mine = other.index() < slot.index() || !self.moved.contains(other);
-                    if mine && pieces[slot].may_collide(&pieces[other]) {
-                        let pair = if pieces[slot].leads(&pieces[other]) {
-                            [slot, other]
-                        } else {
-                            [other, slot]
-                        };
-                        if pieces[pair[0]].is_near(&pieces[pair[1]]) && is_new(pair) {
+        let mut blocks = std::mem::take(&mut self.blocks);
+        blocks.iter_mut().for_each(|block| block.found.clear());
+        blocks.resize_with(blocks.len().max(self.list.len().div_ceil(BLOCK)), Block::default);
+        team.for_each(
+            self.list.chunks(BLOCK).zip(&mut blocks),
+            |(slots, Block { found, near, crowded })| {
+                for &slot in slots {
+                    let piece = &pieces[slot];
+                    if !self.gather_near(slot, pieces, near) {
+                        crowded.push(slot);
+                    }
+                    // So that no result depends on the shape of the trees, which a stored world leaves out.
+                    near.sort_unstable_by_key(|(other, _)| other.index());
+                    for known in pairs.of(slot) {
+                        if let Ok(i) = near
+                            .binary_search_by_key(&known.piece.index(), |(other, _)| other.index())
+                        {
+                            near[i].1 = true;
+                        }
+                    }
+                    for (other, _) in near.drain(..).filter(|&(_, known)| !known) {
+                        let pair =
+                            if piece.leads(&pieces[other]) { [slot, other] } else { [other, slot] };
+                        let [a, b] = pair.map(|slot| &pieces[slot]);
+                        if a.may_collide(b) && a.is_near(b) && !is_excluded([a.body, b.body]) {
                             found.push(pair);
                         }
                     }
-                });
-                // So that no result depends on the shape of the trees, which a stored world leaves out.
-                found[start..].sort_unstable_by_key(|pair| pair[0].index() + pair[1].index());
-            }
-        });
-        self.found = found;
+                }
+            },
+        );
         self.moved.clear();
+        blocks
+            .iter_mut()
+            .flat_map(|block| block.crowded.drain(..))
+            .for_each(|slot| self.moved.insert(slot));
+        self.blocks = blocks;
     }
 
     pub fn found(&self) -> impl Iterator<Item = [Slot<Piece>; 2]> {
-        self.found.iter().flatten().copied()
+        self.blocks.iter().flat_map(|block| &block.found).copied()
     }
 
+    /// Lists the pieces whose pair with this one is its to report. Returns whether that includes the
+    /// moving ones, which it does unless it lies deep in more than [`MAX_OVERLAPS`] of them.
     #[inline]
-    fn neighbours(&self, piece: &Piece, mut visit: impl FnMut(Slot<Piece>)) {
+    fn gather_near(
+        &self,
+        slot: Slot<Piece>,
+        pieces: &Pool<Piece>,
+        near: &mut Vec<(Slot<Piece>, bool)>,
+    ) -> bool {
+        let piece = &pieces[slot];
         if piece.layers.filters == 0 || piece.layers.memberships == 0 {
-            return;
+            return true;
         }
-        let bounds: &Aabb = &piece.bounds;
-        self.moving.overlapping(bounds, &mut visit);
+        // Of two moved pieces, the later one reports the pair.
+        let is_mine =
+            |other: &Slot<Piece>| other.index() < slot.index() || !self.moved.contains(*other);
+        let (mut overlaps, mut counted) = (0, 0);
+        for other in self.moving.overlapping(&piece.bounds).filter(is_mine) {
+            near.push((other, false));
+            if near.len() > MAX_OVERLAPS {
+                overlaps += near[counted..]
+                    .iter()
+                    .filter(|(other, _)| piece.is_deep_in(&pieces[*other]))
+                    .count();
+                counted = near.len();
+                if overlaps > MAX_OVERLAPS {
+                    near.clear();
+                    break;
+                }
+            }
+        }
         if piece.kind != BodyKind::Static {
-            self.fixed.overlapping(bounds, &mut visit);
+            near.extend(
+                self.fixed.overlapping(&piece.bounds).filter(is_mine).map(|other| (other, false)),
+            );
         }
-        self.unbounded.iter().copied().for_each(visit);
+        near.extend(self.unbounded.iter().copied().filter(is_mine).map(|other| (other, false)));
+        overlaps <= MAX_OVERLAPS
     }
 
     /// Visits the half-spaces, and the pieces whose boxes cost at most `limit`, which each visit may

@@ -1,5 +1,6 @@
 //! Brings the manifold of every awake pair up to date.
 
+use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
@@ -14,6 +15,7 @@ use crate::math::{Placement, best_by};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::shape::{Convex, Geometry};
+use crate::simd::prefetch;
 use crate::tuning::MANIFOLD_REUSE;
 
 const BLOCK: usize = 256;
@@ -78,8 +80,16 @@ impl NarrowPhase {
             tables.zip(&mut self.blocks).enumerate(),
             |(index, ((pairs, manifolds), block))| {
                 block.changes.clear();
+                // In two passes, so that the manifolds have arrived by the second.
+                let mut due = ArrayVec::<_, BLOCK>::new();
                 for (i, slot) in members.iter_chunk(index * BLOCK, BLOCK) {
-                    block.visit(slot, &mut pairs[i], &mut manifolds[i], &sources);
+                    if block.is_due(slot, &mut pairs[i], &sources) {
+                        pairs[i].kernel.inspect(|_| prefetch(&manifolds[i]));
+                        due.push((i, slot));
+                    }
+                }
+                for (i, slot) in due {
+                    block.examine(slot, &mut pairs[i], &mut manifolds[i], &sources);
                 }
             },
         );
@@ -100,29 +110,34 @@ impl NarrowPhase {
 }
 
 impl Block {
+    /// Whether a pair must be examined again.
     #[inline]
-    fn visit(
+    fn is_due(&mut self, slot: Slot<Pair>, pair: &mut Pair, sources: &Sources) -> bool {
+        let [a, b] = pair.pieces;
+        let both = [&sources.pieces[a], &sources.pieces[b]];
+        let rests =
+            !sources.awake.contains(b) && !sources.awake.contains(a) && pair.slack != Pair::STALE;
+        let parted = !both[0].is_near(both[1]);
+        if parted || rests {
+            self.changes.push((slot, if parted { Change::Parted } else { Change::Dormant }));
+            return false;
+        }
+        if pair.reviewed {
+            self.changes.push((slot, Change::Reviewed));
+            pair.slack = Pair::STALE;
+        }
+        !pair.is_fresh(both, sources.horizon.dt)
+    }
+
+    #[inline]
+    fn examine(
         &mut self,
         slot: Slot<Pair>,
         pair: &mut Pair,
         manifold: &mut Manifold,
         sources: &Sources,
     ) {
-        let [a, b] = pair.pieces;
-        let both = [&sources.pieces[a], &sources.pieces[b]];
-        if !both[0].is_near(both[1]) {
-            return self.changes.push((slot, Change::Parted));
-        }
-        if !sources.awake.contains(b) && !sources.awake.contains(a) && pair.slack != Pair::STALE {
-            return self.changes.push((slot, Change::Dormant));
-        }
-        if pair.reviewed {
-            self.changes.push((slot, Change::Reviewed));
-            pair.slack = Pair::STALE;
-        }
-        if pair.is_fresh(both, sources.horizon.dt) {
-            return;
-        }
+        let both = pair.pieces.map(|piece| &sources.pieces[piece]);
         match (pair.nature, &both[0].geometry, &both[1].geometry) {
             (Nature::Sensor { inside, .. }, ..) => {
                 pair.nature = Nature::Sensor { inside, muted: false }

@@ -30,9 +30,10 @@ impl Horizon {
 /// A body has strayed if it ends a step this share of a piece's size from where it was heading.
 const STRAY: f32 = 0.25;
 
-/// One part of a collider, with a copy of all that collision needs from its body.
+/// One part of a collider, with a copy of all that collision needs from its body. What every pair
+/// reads in every step comes first, in two cache lines.
 #[derive(Clone, Debug, Default)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub(crate) struct Piece {
     /// Holds the piece throughout the coming step, and usually for several.
     pub bounds: Aabb,
@@ -44,18 +45,20 @@ pub(crate) struct Piece {
     /// The most speed that the body's spin gives the surface.
     pub spin: f32,
     pub size: f32,
-    pub body: Slot<Body>,
+    /// Whether it is a half-space.
+    pub unbounded: bool,
+    pub kind: BodyKind,
+    pub role: Role,
+    /// Whether other solids may be fixed flush against it.
+    pub seamed: bool,
     pub pose: Pose,
     pub geometry: Geometry,
+    pub body: Slot<Body>,
     pub layers: Layers,
     pub collider: Slot<Collider>,
     /// Its index among the collider's parts.
     pub child: u32,
     pub skin: f32,
-    pub kind: BodyKind,
-    pub role: Role,
-    /// Whether other solids may be fixed flush against it.
-    pub seamed: bool,
     /// How far `center` moved in the last step.
     pub travel: Vec3A,
     /// Where the piece lies in its body.
@@ -72,7 +75,7 @@ pub(crate) struct Followed {
 impl Piece {
     #[inline]
     pub fn is_unbounded(&self) -> bool {
-        self.geometry.is_unbounded()
+        self.unbounded
     }
 
     pub fn is_solid(&self) -> bool {
@@ -164,6 +167,15 @@ impl Piece {
         let lowest = Vec3A::select(normal.cmpgt(Vec3A::ZERO), other.bounds.min, other.bounds.max);
         // A plane that moves is paired with everything, since it has no box to sweep.
         self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
+    }
+
+    /// Whether two that may collide have their middles well inside each other.
+    #[inline]
+    pub fn is_deep_in(&self, other: &Self) -> bool {
+        let depth = 0.75 * self.size.min(other.size);
+        self.pose.position.distance_squared(other.pose.position) < depth * depth
+            && !(self.is_mesh() || other.is_mesh() || self.unbounded)
+            && self.may_collide(other)
     }
 
     pub fn may_collide(&self, other: &Self) -> bool {

@@ -1,6 +1,6 @@
 use std::cell::RefCell;
 
-use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhWorkspace};
+use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhNode, BvhWorkspace};
 
 use super::Piece;
 use crate::math::{Aabb, Seeker, parry};
@@ -25,6 +25,9 @@ impl Tree {
             return;
         }
         let before = self.bvh.leaf_count() as usize;
+        if slots.len() > before.max(2) {
+            return self.rebuild(slots, pieces);
+        }
         self.wear += slots.len();
         let tidy = self.wear * TIDY_RATIO > before;
         for &slot in slots {
@@ -40,14 +43,21 @@ impl Tree {
         }
         self.wear = 0;
         self.bvh.refit(&mut self.workspace);
-        match self.bvh.leaf_count() as usize {
-            ..=2 => return,
-            now if now > 2 * before => {
-                self.bvh.rebuild(&mut self.workspace, BvhBuildStrategy::Binned)
-            }
-            _ => self.bvh.optimize_incremental(&mut self.workspace),
+        if self.bvh.leaf_count() > 2 {
+            self.bvh.optimize_incremental(&mut self.workspace);
+            self.bvh.refit(&mut self.workspace);
         }
-        self.bvh.refit(&mut self.workspace);
+    }
+
+    /// Builds it anew, with these pieces too.
+    fn rebuild(&mut self, slots: &[Slot<Piece>], pieces: &Pool<Piece>) {
+        let mut leaves: Vec<_> = self.bvh.leaves(|_| true).map(|leaf| leaf as usize).collect();
+        leaves.extend(slots.iter().map(|slot| slot.index()));
+        leaves.sort_unstable();
+        leaves.dedup();
+        let with_bounds = |leaf| (leaf, parry::aabb(&pieces[Slot::new(leaf)].bounds));
+        self.bvh = Bvh::from_iter(BvhBuildStrategy::Binned, leaves.into_iter().map(with_bounds));
+        self.wear = 0;
     }
 
     pub fn remove(&mut self, slot: Slot<Piece>) {
@@ -55,9 +65,13 @@ impl Tree {
     }
 
     #[inline]
-    pub fn overlapping(&self, bounds: &Aabb, mut visit: impl FnMut(Slot<Piece>)) {
+    pub fn overlapping<'a>(&'a self, bounds: &Aabb) -> impl Iterator<Item = Slot<Piece>> + use<'a> {
         let bounds = parry::aabb(bounds);
-        self.bvh.intersect_aabb(&bounds).for_each(|leaf| visit(Slot::new(leaf as usize)));
+        let meets = move |node: &BvhNode| {
+            let own = node.aabb();
+            (own.mins.cmple(bounds.maxs) & own.maxs.cmpge(bounds.mins)).all()
+        };
+        self.bvh.leaves(meets).map(|leaf| Slot::new(leaf as usize))
     }
 
     /// Visits the pieces whose boxes cost at most `limit`, cheaper branches first. Each visit may lower

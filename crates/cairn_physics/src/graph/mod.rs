@@ -13,11 +13,11 @@ pub(crate) use colour::Colour;
 use colour::Palette;
 use smallvec::SmallVec;
 
-use crate::BodyKind;
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
+use crate::{BodyDesc, BodyKind, Method};
 
 /// Which of the solver's kernels takes a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,6 @@ pub(crate) enum Kernel {
 
 impl Kernel {
     pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Finished];
-    pub const CONTACTS: [Self; 3] = [Self::Point, Self::Face, Self::Finished];
 }
 
 /// What a link stands for.
@@ -55,6 +54,7 @@ pub(crate) struct Link {
 pub(crate) struct Node {
     pub kind: BodyKind,
     pub dominance: i8,
+    pub priority: u8,
     /// A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
     /// The body's index in its island.
@@ -66,8 +66,30 @@ pub(crate) struct Node {
 pub(crate) struct Island {
     pub bodies: SmallVec<[Slot<Body>; 2]>,
     pub links: Vec<Link>,
+    /// How many of those each [`Kernel`] takes.
+    pub census: [u32; Kernel::ALL.len()],
+    pub history: History,
     /// The steps since a link was lost, if the island may have come apart.
     frayed: Option<u32>,
+}
+
+/// How an island was solved in its last step. Its parts inherit this.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct History {
+    pub method: Method,
+    /// If it was refined lately, the error that the sweep alone would come to leave there.
+    pub strain: f32,
+}
+
+impl Island {
+    /// Its bodies and links, to which the time of a substep is about proportional.
+    pub fn size(&self) -> usize {
+        self.bodies.len() + self.links.len()
+    }
+
+    pub fn has_joints(&self) -> bool {
+        self.census[Kernel::Joint as usize] > 0
+    }
 }
 
 /// Where a link is kept.
@@ -99,6 +121,18 @@ impl Addresses {
     }
 }
 
+/// Larger lists than this are freed.
+const MAX_SPARE_LINKS: usize = 64;
+
+#[derive(Debug, Default)]
+struct Spares(Vec<Island>);
+
+impl Clone for Spares {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
     pub islands: Pool<Island>,
@@ -106,6 +140,8 @@ pub(crate) struct Graph {
     pub awake: SlotSet<Island>,
     nodes: Vec<Node>,
     addresses: Addresses,
+    /// Islands that are gone, for their memory.
+    spares: Spares,
     scratch: split::Scratch,
 }
 
@@ -115,8 +151,9 @@ impl Graph {
         &self.nodes[body.index()]
     }
 
-    pub fn set_dominance(&mut self, body: Slot<Body>, dominance: i8) {
-        self.nodes[body.index()].dominance = dominance;
+    pub fn set_ranks(&mut self, body: Slot<Body>, desc: &BodyDesc) {
+        let node = &mut self.nodes[body.index()];
+        (node.dominance, node.priority) = (desc.dominance, desc.priority);
     }
 
     pub fn is_awake(&self, body: Slot<Body>) -> bool {
@@ -142,11 +179,8 @@ impl Graph {
         else {
             return;
         };
-        let bodies = &mut self.islands[slot].bodies;
-        bodies.swap_remove(seat as usize);
-        if let Some(moved) = bodies.get(seat as usize) {
-            self.nodes[moved.index()].seat = seat;
-        } else if bodies.is_empty() {
+        self.unseat_body(slot, seat);
+        if self.islands[slot].bodies.is_empty() {
             self.drop_island(slot);
         }
     }
@@ -155,7 +189,10 @@ impl Graph {
     pub fn link(&mut self, constraint: Constraint, bodies: [Slot<Body>; 2], kernel: Kernel) {
         if let Some(address) = *self.addresses.of(constraint) {
             let island = self.island_of(address.body);
-            self.islands[island].links[address.seat as usize].kernel = kernel;
+            let Island { links, census, .. } = &mut self.islands[island];
+            census[std::mem::replace(&mut links[address.seat as usize].kernel, kernel) as usize] -=
+                1;
+            census[kernel as usize] += 1;
             return;
         }
         let (body, island) = match self.dynamic_ends(bodies)[..] {
@@ -164,9 +201,18 @@ impl Graph {
             _ => return,
         };
         let colour = self.take_colour(bodies);
-        let links = &mut self.islands[island].links;
-        *self.addresses.of(constraint) = Some(Address { body, seat: links.len() as u32 });
-        links.push(Link { constraint, bodies, colour, kernel });
+        *self.addresses.of(constraint) = Some(Address { body, seat: 0 });
+        self.seat_link(island, &Link { constraint, bodies, colour, kernel });
+    }
+
+    /// Those of a link that is there.
+    pub fn bodies_of(&self, constraint: Constraint) -> [Slot<Body>; 2] {
+        let address = match constraint {
+            Constraint::Contact(pair) => self.addresses.contacts[pair.index()],
+            Constraint::Joint(joint) => self.addresses.joints[joint.index()],
+        };
+        let Address { body, seat } = address.expect("a link has an address");
+        self.islands[self.island_of(body)].links[seat as usize].bodies
     }
 
     pub fn is_linked(&mut self, constraint: Constraint) -> bool {
@@ -177,11 +223,7 @@ impl Graph {
     pub fn unlink(&mut self, constraint: Constraint) {
         let Some(Address { body, seat }) = self.addresses.of(constraint).take() else { return };
         let slot = self.island_of(body);
-        let links = &mut self.islands[slot].links;
-        let link = links.swap_remove(seat as usize);
-        if let Some(moved) = links.get(seat as usize) {
-            self.addresses.reseat(moved, seat as usize);
-        }
+        let link = self.unseat_link(slot, seat as usize);
         self.release_colour(&link);
         if self.dynamic_ends(link.bodies).len() == 2 {
             self.islands[slot].frayed.get_or_insert(0);
@@ -203,15 +245,26 @@ impl Graph {
         }
         let larger_first = self.islands[a].bodies.len() >= self.islands[b].bodies.len();
         let (kept, gone) = if larger_first { (a, b) } else { (b, a) };
-        let gone = self.drop_island(gone);
+        let mut gone = self.drop_island(gone);
         gone.bodies.iter().for_each(|&body| self.seat_body(kept, body));
         gone.links.iter().for_each(|link| self.seat_link(kept, link));
-        self.islands[kept].frayed = self.islands[kept].frayed.max(gone.frayed);
+        let Island { frayed, history, .. } = &mut self.islands[kept];
+        *frayed = gone.frayed.max(*frayed);
+        history.strain = history.strain.max(gone.history.strain);
+        if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
+            gone.bodies.clear();
+            gone.links.clear();
+            self.spares.0.push(Island {
+                bodies: gone.bodies,
+                links: gone.links,
+                ..Island::default()
+            });
+        }
         kept
     }
 
     fn new_island(&mut self) -> Slot<Island> {
-        let slot = self.islands.insert(Island::default());
+        let slot = self.islands.insert(self.spares.0.pop().unwrap_or_default());
         self.awake.insert(slot);
         slot
     }
@@ -227,10 +280,30 @@ impl Graph {
         bodies.push(body);
     }
 
+    fn unseat_body(&mut self, island: Slot<Island>, seat: u32) -> Slot<Body> {
+        let bodies = &mut self.islands[island].bodies;
+        let body = bodies.swap_remove(seat as usize);
+        if let Some(moved) = bodies.get(seat as usize) {
+            self.nodes[moved.index()].seat = seat;
+        }
+        body
+    }
+
     fn seat_link(&mut self, island: Slot<Island>, link: &Link) {
-        let links = &mut self.islands[island].links;
+        let Island { links, census, .. } = &mut self.islands[island];
         self.addresses.reseat(link, links.len());
         links.push(*link);
+        census[link.kernel as usize] += 1;
+    }
+
+    fn unseat_link(&mut self, island: Slot<Island>, seat: usize) -> Link {
+        let Island { links, census, .. } = &mut self.islands[island];
+        let link = links.swap_remove(seat);
+        if let Some(moved) = links.get(seat) {
+            self.addresses.reseat(moved, seat);
+        }
+        census[link.kernel as usize] -= 1;
+        link
     }
 }
 

@@ -1,6 +1,7 @@
 //! Islands merge at once, but split lazily: finding a split means visiting every link.
 
 use super::{Graph, Island};
+use crate::BodyKind;
 use crate::pool::Slot;
 use crate::tuning::SPLIT_INTERVAL;
 
@@ -9,7 +10,10 @@ pub(super) struct Scratch {
     due: Vec<Slot<Island>>,
     /// A union-find forest over the seats of one island. A parent always has the lower seat.
     parents: Vec<u32>,
-    homes: Vec<Slot<Island>>,
+    /// By the seat of each root: how many bodies its part has, and the island that it gets.
+    parts: Vec<(u32, Option<Slot<Island>>)>,
+    /// For each link, the seat of one of its bodies.
+    ends: Vec<u32>,
 }
 
 fn root(parents: &mut [u32], mut seat: u32) -> u32 {
@@ -38,36 +42,43 @@ impl Graph {
         self.scratch = scratch;
     }
 
-    fn split(&mut self, slot: Slot<Island>, Scratch { parents, homes, .. }: &mut Scratch) {
+    /// The largest part stays where it is, so a pile that sheds one body moves only that.
+    fn split(&mut self, slot: Slot<Island>, Scratch { parents, parts, ends, .. }: &mut Scratch) {
         self.islands[slot].frayed = None;
         let island = &self.islands[slot];
-        let mut parts = island.bodies.len();
+        let count = island.bodies.len();
         parents.clear();
-        parents.extend(0..parts as u32);
+        parents.extend(0..count as u32);
+        ends.clear();
         for link in &island.links {
-            if let [a, b] = self.dynamic_ends(link.bodies)[..] {
-                let [a, b] = [a, b].map(|body| root(parents, self.node(body).seat));
+            let [a, b] = link.bodies.map(|body| self.node(body));
+            ends.push(if a.kind == BodyKind::Dynamic { a.seat } else { b.seat });
+            if a.kind == b.kind {
+                let (a, b) = (root(parents, a.seat), root(parents, b.seat));
                 parents[a.max(b) as usize] = a.min(b);
-                parts -= usize::from(a != b);
             }
         }
-        if parts == 1 {
-            return;
+        parts.clear();
+        parts.resize(count, (0, None));
+        for seat in 0..count {
+            parents[seat] = parents[parents[seat] as usize];
+            parts[parents[seat] as usize].0 += 1;
         }
+        let largest = (0..count as u32).max_by_key(|&seat| parts[seat as usize].0).unwrap_or(0);
 
-        let Island { bodies, links, .. } = std::mem::take(&mut self.islands[slot]);
-        homes.clear();
-        for (seat, &body) in bodies.iter().enumerate() {
-            let home = match homes.get(parents[seat] as usize) {
-                Some(&home) => home,
-                None if seat == 0 => slot,
-                None => self.new_island(),
-            };
-            homes.push(home);
+        // From the back, so that what takes a vacated seat is something that stays.
+        let history = island.history;
+        for seat in (0..count).rev().filter(|&seat| parents[seat] != largest) {
+            let home = *parts[parents[seat] as usize].1.get_or_insert_with(|| self.new_island());
+            self.islands[home].history = history;
+            let body = self.unseat_body(slot, seat as u32);
             self.seat_body(home, body);
         }
-        for link in &links {
-            self.seat_link(self.island_of(self.dynamic_ends(link.bodies)[0]), link);
+        for (seat, &end) in ends.iter().enumerate().rev() {
+            if let Some(home) = parts[parents[end as usize] as usize].1 {
+                let link = self.unseat_link(slot, seat);
+                self.seat_link(home, &link);
+            }
         }
     }
 }

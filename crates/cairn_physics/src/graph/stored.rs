@@ -2,20 +2,32 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Constraint, Graph, Kernel, Link, Node};
-use crate::BodyKind;
+use super::{Address, Constraint, Graph, History, Kernel, Link, Node};
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, StoredPool, grow_to};
+use crate::{BodyKind, Method};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandV1 {
     awake: bool,
     frayed: Option<u32>,
+    #[serde(with = "MethodV1")]
+    method: Method,
+    strain: f32,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Method")]
+enum MethodV1 {
+    Sweep,
+    Substeps,
+    Newton,
+    Paper,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,6 +48,8 @@ impl Graph {
         StoredPool::of(&self.islands, |slot, island| IslandV1 {
             awake: self.awake.contains(slot),
             frayed: island.frayed,
+            method: island.history.method,
+            strain: island.history.strain,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -51,9 +65,10 @@ impl Graph {
         let mut graph = Self { islands, ..Self::default() };
         for (slot, body) in bodies.iter() {
             *grow_to(&mut graph.nodes, slot.index()) =
-                Node { kind: body.desc.kind, dominance: body.desc.dominance, ..Node::default() };
+                Node { kind: body.desc.kind, ..Node::default() };
+            graph.set_ranks(slot, &body.desc);
         }
-        for (slot, IslandV1 { awake, frayed, bodies: members, links }) in records {
+        for (slot, IslandV1 { awake, frayed, method, strain, bodies: members, links }) in records {
             for &body in &members {
                 let Node { kind, island, .. } = *bodies.contains(body).then(|| graph.node(body))?;
                 let fits = kind == BodyKind::Dynamic
@@ -78,6 +93,7 @@ impl Graph {
             }
             members.first()?;
             graph.islands[slot].frayed = frayed.map(|steps| steps.min(u32::MAX / 2));
+            graph.islands[slot].history = History { method, strain: strain.max(0.0) };
             if awake {
                 graph.awake.insert(slot);
             }

@@ -1,16 +1,16 @@
 //! Joints. Every kind is the same thing: a list of coordinates, each locked, limited or driven.
 
 mod desc;
-mod geometry;
 mod row;
 
+use std::f32::consts::TAU;
+
 pub use desc::{Axis, Coordinate, Drive, JointDesc, Rule};
-pub(crate) use geometry::{End, Gauge, Geometry, Reading};
-use glam::Vec3;
-pub(crate) use row::{Law, MAX_LOCKS, Row};
+use glam::{Vec3, Vec3A};
+pub(crate) use row::{Gauge, Law, MAX_LOCKS, Row};
 
 use crate::body::Body;
-use crate::math::Twist;
+use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Pool, Slot};
 
 /// Names a joint of one [`World`](crate::World), until it is removed.
@@ -36,23 +36,40 @@ pub struct JointState {
 pub(crate) struct Joint {
     pub desc: JointDesc,
     pub bodies: [Slot<Body>; 2],
+    pub pivot: Option<Pivot>,
     pub rows: Vec<Row>,
     /// How many of the first rows are locks.
     pub locks: usize,
     /// The mean force on the second body, and the torque about its frame.
     pub load: Twist,
+    /// For each body, the force that draws its arm outward times that arm.
+    pub tautness: [f32; 2],
     /// Roughly the angle about X: near enough to tell which turn it is.
     pub turns: f32,
     /// The size of the smaller dynamic body.
     pub size: f32,
 }
 
-pub(crate) const TWIST: Gauge = Gauge::Of(Coordinate::Angular(Axis::X));
+/// What a joint that holds its origins together remembers of that, in world axes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Pivot {
+    /// From the first origin to the second.
+    pub gap: Vec3A,
+    /// On the second body, in the last substep.
+    pub force: Vec3A,
+}
+
+/// What an error in an angle is measured against, in radians. That is lenient, since the eye forgives a
+/// bend more readily than a gap.
+pub(crate) const ANGLE_SCALE: f32 = 2.0;
+
+const TWIST: Gauge = Gauge::Of(Coordinate::Angular(Axis::X));
 
 impl Joint {
     /// Takes a new description, keeping what it can of the state.
     pub fn describe(&mut self, desc: JointDesc) {
-        let mut rows = row::rows(&desc);
+        let (pivoted, mut rows) = row::rows(&desc);
+        self.pivot = pivoted.then(|| self.pivot.unwrap_or_default());
         let mut old_rows = std::mem::take(&mut self.rows);
         for row in &mut rows {
             if let Some(index) = old_rows.iter().position(|old| old.continues(row)) {
@@ -66,36 +83,26 @@ impl Joint {
         (self.desc, self.rows) = (desc, rows);
     }
 
-    /// How the frames lie between steps.
-    pub fn geometry(&self, bodies: &Pool<Body>) -> Geometry {
-        let end = |slot| {
-            let body: &Body = &bodies[slot];
-            let (rotation, local_center) = (body.pose.rotation, body.inertia.local_center);
-            End {
-                center: body.center,
-                motion: Twist::ZERO,
-                rotation,
-                local_center,
-                velocity: body.motion(),
-            }
-        };
-        Geometry::new(&self.desc.frames, self.bodies.map(end))
-    }
-
     pub fn state(&self, bodies: &Pool<Body>) -> JointState {
-        let geometry = self.geometry(bodies);
+        let [first, second] = [0, 1].map(|side| bodies[self.bodies[side]].pose);
+        // By way of the first body, so that a joint far from the origin keeps its digits.
+        let second = Pose::new(
+            first.inverse_transform_point(second.position),
+            first.rotation.conjugate() * second.rotation,
+        );
+        let relative = self.desc.frames[0].inverse() * second * self.desc.frames[1];
+        let angle = 2.0 * libm::atan2f(relative.rotation.x, relative.rotation.w);
         JointState {
             force: self.load.linear.into(),
             torque: self.load.angular.into(),
-            offset: (geometry.axes[0].conjugate() * geometry.span).into(),
-            angle: geometry.read(TWIST, self.turns).value,
+            offset: relative.position.into(),
+            angle: angle + TAU * ((self.turns - angle) / TAU).round(),
         }
     }
 
-    /// What an error in `row` is measured against. A radian counts like a few sizes, since the eye
-    /// forgives a bend more readily than a gap.
+    /// What an error in `row` is measured against.
     pub fn scale_of(&self, row: &Row) -> f32 {
-        if row.is_angular() { 2.0 } else { self.size }
+        if row.is_angular() { ANGLE_SCALE } else { self.size }
     }
 
     pub fn is_overloaded(&self) -> bool {

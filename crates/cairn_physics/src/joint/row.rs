@@ -1,6 +1,5 @@
 //! A joint's rules as rows of the complementarity problem.
 
-use super::geometry::Gauge;
 use super::{Axis, Coordinate, Drive, JointDesc, Rule};
 use crate::limits::{MAX_COORDINATE, MAX_LOAD};
 
@@ -18,6 +17,14 @@ pub(crate) struct Row {
     pub force: f32,
 }
 
+/// What a row measures. Locks have forms of their own that stay regular in any pose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Gauge {
+    Of(Coordinate),
+    /// Twice one component of the quaternion between the frames.
+    Tilt(Axis),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Law {
     /// An equation: the impulse lies on a line.
@@ -28,18 +35,19 @@ pub(crate) enum Law {
     Drive(Drive),
 }
 
-/// A drive over one substep, by implicit Euler: `u + (give/m + compliance)·γ = speed`, `|γ| ≤ cap`,
-/// where m is the mass that the row feels.
+/// A drive over one substep, by implicit Euler: `u + (give/m + compliance)·γ = speed − rate·error`
+/// and `|γ| ≤ cap`, where m is the mass that the row feels.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DriveStep {
     pub speed: f32,
+    pub rate: f32,
     pub give: f32,
     pub compliance: f32,
     pub cap: f32,
 }
 
 impl Drive {
-    pub(crate) fn over(&self, h: f32, value: f32) -> DriveStep {
+    pub(crate) fn over(&self, h: f32) -> DriveStep {
         let cap = self.max_force.min(MAX_LOAD) * h;
         let gain = self.damping + h * self.stiffness;
         if gain < 1e-20 {
@@ -48,16 +56,17 @@ impl Drive {
         if gain > MAX_LOAD {
             return DriveStep { speed: self.speed, cap, ..DriveStep::default() };
         }
-        let speed = (self.stiffness * (self.position - value) + self.damping * self.speed) / gain;
+        let (speed, rate) = (self.damping / gain * self.speed, self.stiffness / gain);
         let softness = 1.0 / (h * gain);
         let (give, compliance) = if self.per_unit_mass { (softness, 0.0) } else { (0.0, softness) };
-        DriveStep { speed, give, compliance, cap }
+        DriveStep { speed, rate, give, compliance, cap }
     }
 }
 
-/// The rows of a joint: locks, then drives, then limits, which so have the last word in a sweep.
-pub(super) fn rows(desc: &JointDesc) -> Vec<Row> {
-    let mut laws: Vec<(Gauge, Law)> = Vec::with_capacity(desc.rules.len());
+/// Whether a joint holds its origins together, and its other rows: locks, then drives, then limits,
+/// which so have the last word in a sweep.
+pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
+    let mut laws: Vec<(Gauge, Law)> = Vec::new();
     let mut add = |gauge, law| {
         if matches!(law, Law::Drive(_)) || !laws.contains(&(gauge, law)) {
             laws.push((gauge, law));
@@ -79,17 +88,13 @@ pub(super) fn rows(desc: &JointDesc) -> Vec<Row> {
     let locked = |wanted| {
         desc.rules.iter().any(|&(c, rule)| c == wanted && law_of(c, rule) == Law::Lock(0.0))
     };
-    let pivoted = Axis::ALL.map(Coordinate::Linear).into_iter().all(locked);
+    let pivoted =
+        Axis::ALL.map(Coordinate::Linear).into_iter().all(locked) || locked(Coordinate::Distance);
     for &(coordinate, rule) in &desc.rules {
         match (coordinate, law_of(coordinate, rule)) {
-            (Coordinate::Linear(axis), law @ Law::Lock(0.0)) if pivoted => {
-                add(Gauge::Pivot(axis), law)
-            }
+            (Coordinate::Linear(_) | Coordinate::Distance, Law::Lock(0.0)) if pivoted => {}
             (Coordinate::Angular(axis), law @ Law::Lock(0.0)) => add(Gauge::Tilt(axis), law),
             // A magnitude has no direction at zero, so its components are locked.
-            (Coordinate::Distance, law @ Law::Lock(0.0)) => {
-                Axis::ALL.into_iter().for_each(|axis| add(Gauge::Pivot(axis), law));
-            }
             (Coordinate::Swing, law @ Law::Lock(0.0)) => {
                 [Axis::Y, Axis::Z].into_iter().for_each(|axis| add(Gauge::Tilt(axis), law));
             }
@@ -97,13 +102,11 @@ pub(super) fn rows(desc: &JointDesc) -> Vec<Row> {
         }
     }
 
-    let rank = |&(gauge, law): &(Gauge, Law)| match (gauge, law) {
-        (Gauge::Pivot(axis), _) => axis as u8,
-        (_, Law::Lock(_)) => 3,
-        (_, Law::Drive(_)) => 4,
-        (_, Law::Limit(..)) => 5,
-    };
-    laws.sort_by_key(rank);
+    laws.sort_by_key(|(_, law)| match law {
+        Law::Lock(_) => 0,
+        Law::Drive(_) => 1,
+        Law::Limit(..) => 2,
+    });
     let row = |(index, (gauge, law))| {
         let law = match law {
             Law::Lock(value) if index >= MAX_LOCKS => Law::Limit(value, value),
@@ -111,7 +114,7 @@ pub(super) fn rows(desc: &JointDesc) -> Vec<Row> {
         };
         Row { gauge, law, value: 0.0, force: 0.0 }
     };
-    laws.into_iter().enumerate().map(row).collect()
+    (pivoted, laws.into_iter().enumerate().map(row).collect())
 }
 
 impl Row {

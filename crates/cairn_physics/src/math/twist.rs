@@ -78,13 +78,18 @@ impl Mul<f32> for Twist {
     }
 }
 
+/// The terms of tan(x)/x after the first. They are good to 0.02% up to a turn of a radian, and are the
+/// same on every platform.
+pub(crate) const TANGENT_SERIES: [f32; 3] = [1.0 / 3.0, 2.0 / 15.0, 17.0 / 315.0];
+
+/// Past this x² the series means nothing, and would overflow in the end.
+pub(crate) const MAX_HALF_TURN_SQUARED: f32 = 2.5;
+
 /// The rotation by the vector `turn`, as the quaternion (axis·tan(θ/2), 1), not yet normalised.
-///
-/// The series for the tangent is good to 0.02% up to a radian, and is the same on every platform.
 #[inline]
 pub(crate) fn rotation_by(turn: Vec3A) -> Quat {
-    // Past a half turn the series means nothing, and would overflow in the end.
-    let x2 = super::min(0.25 * turn.length_squared(), 2.5);
-    let tangent_ratio = 1.0 + x2 * (1.0 / 3.0 + x2 * (2.0 / 15.0 + x2 * (17.0 / 315.0)));
+    let x2 = super::min(0.25 * turn.length_squared(), MAX_HALF_TURN_SQUARED);
+    let [a, b, c] = TANGENT_SERIES;
+    let tangent_ratio = 1.0 + x2 * (a + x2 * (b + x2 * c));
     Quat::from_vec4((turn * (0.5 * tangent_ratio)).extend(1.0))
 }

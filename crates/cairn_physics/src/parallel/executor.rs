@@ -6,11 +6,11 @@ pub trait Executor: Send + Sync {
     /// The most threads that a stage should use, the caller's included.
     fn threads(&self) -> usize;
 
-    /// Calls `lead` on this thread, and meanwhile `help` once on each of up to `helpers` others.
+    /// Has another thread run `task`, and returns at once.
     ///
-    /// `help` returns only after `lead` has, so it must not run on this thread before `lead`. It
-    /// may start late or never. A panic in either should reach the caller.
-    fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync));
+    /// The task may start late or never, since nothing waits for it. It ends with the step, or soon
+    /// after it last found work.
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>);
 
     /// The time since any fixed moment. It only goes into [`StepStats`](crate::StepStats). By default it
     /// is the system's, or zero where the standard library has none.
@@ -24,23 +24,18 @@ pub trait Executor: Send + Sync {
     }
 }
 
-/// An [`Executor`] that uses this many threads in all, and starts its helpers anew for each stage.
+/// An [`Executor`] that uses this many threads in all, and starts its helpers anew for each step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ScopedThreads(pub usize);
+pub struct Threads(pub usize);
 
-impl Executor for ScopedThreads {
+impl Executor for Threads {
     fn threads(&self) -> usize {
         self.0
     }
 
-    fn run(&self, helpers: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync)) {
-        std::thread::scope(|scope| {
-            for _ in 0..helpers {
-                // A helper that the system refuses is only a helper fewer.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, help);
-            }
-            lead();
-        });
+    fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+        // A helper that the system refuses is only a helper fewer.
+        _ = std::thread::Builder::new().spawn(task);
     }
 }
 

@@ -1,44 +1,65 @@
-//! Shares loops between a leader and helpers that spin, so that a loop costs no system call.
+//! Loops whose blocks a leader shares with its helpers.
 
-#![allow(unsafe_code)]
-
-use std::cell::Cell;
-use std::marker::PhantomData;
-use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::{Mutex, TryLockError};
+use std::time::Duration;
 
-use crossbeam_utils::{Backoff, CachePadded};
+use crossbeam_utils::Backoff;
 
 use super::Executor;
+use super::board::{Lead, Noticeboard};
+
+/// A world's helpers. They stay from one stage of a step to the next, and nothing ever waits for one to
+/// start. A clone has none.
+#[derive(Default)]
+pub(crate) struct Crew(Noticeboard);
+
+impl Clone for Crew {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl Crew {
+    /// A team with a helper for each full share of work past the first.
+    pub fn team<'a>(&'a mut self, executor: &'a dyn Executor, shares: usize) -> Team<'a> {
+        Team { lead: Some((self.0.lead(), executor)), helpers: 0 }.sized_for(shares)
+    }
+
+    /// Lets the helpers go. Returns how long they have worked, in all, since the last call.
+    pub fn dismiss(&mut self) -> Duration {
+        self.0.lead().dismiss()
+    }
+}
 
 /// The leader's handle on its helpers, if it has any.
 #[derive(Clone, Copy)]
 pub(crate) struct Team<'a> {
-    board: Option<&'a Board>,
-    /// Only the leader posts work, so a team never crosses threads, nor enters a loop's body.
-    leader_only: PhantomData<*const Cell<()>>,
+    lead: Option<(Lead<'a>, &'a dyn Executor)>,
+    helpers: usize,
 }
 
 impl Team<'_> {
-    pub const SOLO: Self = Self { board: None, leader_only: PhantomData };
+    pub const SOLO: Self = Self { lead: None, helpers: 0 };
 
-    /// Runs `stage` with a helper for each full share of work past the first.
-    pub fn gather(executor: &dyn Executor, shares: usize, stage: impl FnOnce(Team<'_>)) {
-        let helpers = executor.threads().min(shares).saturating_sub(1);
-        if helpers == 0 {
-            return stage(Team::SOLO);
-        }
-        let board = Board::default();
-        let mut stage = Some(stage);
-        let mut lead = || {
-            if let Some(stage) = stage.take() {
-                let _dismiss = OnDrop(|| board.dismissed.store(true, Release));
-                stage(Team { board: Some(&board), leader_only: PhantomData });
+    /// The same team, for another amount of work.
+    pub fn sized_for(self, shares: usize) -> Self {
+        let threads = self.lead.map_or(1, |(_, executor)| executor.threads());
+        Self { helpers: threads.min(shares).saturating_sub(1), ..self }
+    }
+
+    /// Gives each small task to one thread, in whose cache it stays. Then all share each large one.
+    pub fn divide<T: Send>(
+        self,
+        tasks: &mut [T],
+        is_large: impl Fn(&T) -> bool + Sync,
+        work: impl Fn(&mut T, Team) + Sync,
+    ) {
+        self.for_each(tasks.iter_mut(), |task| {
+            if !is_large(task) {
+                work(task, Team::SOLO);
             }
-        };
-        executor.run(helpers, &mut lead, &|| board.help());
+        });
+        tasks.iter_mut().filter(|task| is_large(task)).for_each(|task| work(task, self));
     }
 
     /// Calls `work` on every block, in no fixed order, and returns when all are done.
@@ -47,11 +68,15 @@ impl Team<'_> {
     where
         I: DoubleEndedIterator + ExactSizeIterator + Send,
     {
-        let Some(board) = self.board.filter(|_| blocks.len() > 1) else {
+        let Some((lead, executor)) = self.lead.filter(|_| self.helpers > 0 && blocks.len() > 1)
+        else {
             return blocks.for_each(work);
         };
         let blocks = Mutex::new(blocks);
-        board.share(&|worker| {
+        for helper in (0..self.helpers).map_while(|_| lead.recruit(self.helpers)) {
+            executor.spawn(Box::new(|| helper.run()));
+        }
+        lead.share(&|worker| {
             while let Some(block) = claim(&blocks, worker) {
                 work(block);
             }
@@ -72,116 +97,67 @@ fn claim<I: DoubleEndedIterator>(blocks: &Mutex<I>, worker: usize) -> Option<I::
     }
 }
 
-/// A loop to join, given the number of the worker.
-type Job<'a> = &'a (dyn Fn(usize) + Sync);
-
-/// Where the leader posts one job at a time.
-#[derive(Default)]
-struct Board {
-    /// Points at a [`Job`] on the leader's stack, or is null.
-    job: CachePadded<AtomicPtr<()>>,
-    /// The jobs posted so far. Idle helpers watch this.
-    posted: CachePadded<AtomicUsize>,
-    /// The helpers that may be using `job`.
-    visitors: CachePadded<AtomicUsize>,
-    arrivals: AtomicUsize,
-    dismissed: AtomicBool,
-}
-
-impl Board {
-    fn share(&self, job: Job<'_>) {
-        self.job.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
-        let _withdraw = OnDrop(|| {
-            self.job.store(ptr::null_mut(), SeqCst);
-            let backoff = Backoff::new();
-            while self.visitors.load(SeqCst) != 0 {
-                backoff.snooze();
-            }
-        });
-        self.posted.fetch_add(1, Release);
-        job(0);
-    }
-
-    fn help(&self) {
-        let worker = 1 + self.arrivals.fetch_add(1, Relaxed);
-        let backoff = Backoff::new();
-        let mut seen = 0;
-        while !self.dismissed.load(Acquire) {
-            let posted = self.posted.load(Acquire);
-            if posted == seen {
-                backoff.snooze();
-                continue;
-            }
-            seen = posted;
-            self.visit(worker);
-            backoff.reset();
-        }
-    }
-
-    fn visit(&self, worker: usize) {
-        self.visitors.fetch_add(1, SeqCst);
-        let _leave = OnDrop(|| {
-            self.visitors.fetch_sub(1, SeqCst);
-        });
-        // SAFETY: `share` keeps the job alive until it has stored null and then seen no visitor,
-        // also when it unwinds. We were counted before this load, and all four accesses are
-        // sequentially consistent, so either we read null or `share` waits for `_leave`.
-        if let Some(job) = unsafe { self.job.load(SeqCst).cast::<Job<'_>>().as_ref() } {
-            job(worker);
-        }
-    }
-}
-
-struct OnDrop<F: FnMut()>(F);
-
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        (self.0)();
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
     use super::*;
-    use crate::ScopedThreads;
+    use crate::Threads;
 
     fn count_visits(executor: &dyn Executor) -> Vec<u32> {
-        let mut visits = vec![0; 1000];
-        Team::gather(executor, usize::MAX, |team| {
-            for _ in 0..200 {
-                team.for_each(visits.chunks_mut(7), |block| block.iter_mut().for_each(|n| *n += 1));
-            }
-        });
+        let (mut visits, mut crew) = (vec![0; 1000], Crew::default());
+        let team = crew.team(executor, usize::MAX);
+        for _ in 0..200 {
+            team.for_each(visits.chunks_mut(7), |block| block.iter_mut().for_each(|n| *n += 1));
+        }
         visits
     }
 
     #[test]
     fn every_block_runs_once_in_every_loop() {
-        assert_eq!(count_visits(&ScopedThreads(4)), [200; 1000]);
+        assert_eq!(count_visits(&Threads(4)), [200; 1000]);
     }
 
     #[test]
-    fn the_leader_finishes_alone_if_helpers_come_too_late() {
-        struct Late;
-        impl Executor for Late {
+    fn the_leader_finishes_alone_and_asks_only_once_if_helpers_never_start() {
+        #[derive(Default)]
+        struct Busy(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+        impl Executor for Busy {
             fn threads(&self) -> usize {
                 8
             }
-            fn run(&self, _: usize, lead: &mut dyn FnMut(), help: &(dyn Fn() + Sync)) {
-                lead();
-                help();
+            fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
+                self.0.lock().unwrap().push(task);
             }
         }
-        assert_eq!(count_visits(&Late), [200; 1000]);
+        let busy = Busy::default();
+        assert_eq!(count_visits(&busy), [200; 1000]);
+        let late = busy.0.into_inner().unwrap();
+        assert_eq!(late.len(), 7);
+        late.into_iter().for_each(|task| task());
     }
 
     #[test]
-    fn a_panic_in_any_block_surfaces_and_does_not_hang() {
-        for bad in [0, 99] {
-            let stage = |team: Team<'_>| team.for_each(0..100, |block| assert_ne!(block, bad));
-            assert!(
-                std::panic::catch_unwind(|| Team::gather(&ScopedThreads(3), 3, stage)).is_err()
-            );
+    fn a_panic_on_either_thread_reaches_the_leader() {
+        let (leader, mut crew) = (std::thread::current().id(), Crew::default());
+        for on_leader in [true, false] {
+            let (team, struck) = (crew.team(&Threads(2), 2), AtomicBool::new(false));
+            let work = |_| {
+                if (std::thread::current().id() == leader) == on_leader {
+                    struck.store(true, SeqCst);
+                    panic!("in a block");
+                }
+                std::thread::sleep(Duration::from_millis(1));
+            };
+            // A helper may leave or come late, so the loop repeats until the right thread has had a block.
+            let stage = || {
+                while !struck.load(SeqCst) {
+                    team.for_each(0..20, work);
+                }
+            };
+            let panic = catch_unwind(AssertUnwindSafe(stage)).unwrap_err();
+            assert_eq!(panic.downcast_ref(), Some(&"in a block"));
         }
     }
 }

@@ -39,7 +39,7 @@ pub struct Settings {
     pub substeps: u32,
     /// The pairs of sweeps in a substep, from 1 to 256. More substeps usually buy more.
     pub iterations: u32,
-    /// How the sweep holds faces apart. Single points are rigid.
+    /// How the sweep holds faces apart. Points and edges are rigid.
     pub contact_spring: Spring,
     /// How the sweep holds joints together.
     pub joint_spring: Spring,

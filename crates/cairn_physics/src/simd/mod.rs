@@ -5,19 +5,26 @@
 //! only code that is inlined into `Simd::vectorize` gets the instructions of the chosen level.
 
 mod level;
+mod prefetch;
+mod rotation;
 mod transpose;
 mod vector;
 
 pub(crate) use fearless_simd::prelude::*;
 pub use level::SimdLevel;
 pub(crate) use level::SimdUser;
-pub(crate) use transpose::{Quad, from_lanes, quad, to_lanes};
+pub(crate) use prefetch::prefetch;
+pub(crate) use rotation::{WideQuat, atan2};
+pub(crate) use transpose::{from_lanes, quad, to_lanes};
 pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
 
 pub(crate) const LANES: usize = 8;
 
 /// One `f32` for each lane.
 pub(crate) type Wide<S> = fearless_simd::f32x8<S>;
+
+/// Some of the lanes.
+pub(crate) type Mask<S> = fearless_simd::mask32x8<S>;
 
 /// The operations that native instructions would not give alike on every back end.
 pub(crate) trait WideExt<S: Simd> {

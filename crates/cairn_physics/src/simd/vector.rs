@@ -68,6 +68,47 @@ impl<S: Simd> WideVec<S> {
     }
 
     #[inline(always)]
+    pub fn axis(&mut self, axis: usize) -> &mut Wide<S> {
+        match axis {
+            0 => &mut self.x,
+            1 => &mut self.y,
+            _ => &mut self.z,
+        }
+    }
+
+    /// With each component between `-cap` and `cap`.
+    #[inline(always)]
+    pub fn capped(self, cap: f32) -> Self {
+        let Self { x, y, z } = self;
+        Self::new(
+            x.at_least(-cap).at_most(cap),
+            y.at_least(-cap).at_most(cap),
+            z.at_least(-cap).at_most(cap),
+        )
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> Wide<S> {
+        self.dot(self).sqrt()
+    }
+
+    /// The unit vector along this one, or zero.
+    #[inline(always)]
+    pub fn direction(self) -> Self {
+        self * self.length().recip_or_zero()
+    }
+
+    /// This in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    pub fn or_else(self, mask: Mask<S>, other: Self) -> Self {
+        Self::new(
+            mask.select(self.x, other.x),
+            mask.select(self.y, other.y),
+            mask.select(self.z, other.z),
+        )
+    }
+
+    #[inline(always)]
     pub fn scaled_by(self, other: Self) -> Self {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
     }
@@ -92,6 +133,30 @@ pub(crate) struct WideSymmetric<S: Simd> {
     pub diagonal: WideVec<S>,
     /// yz, zx and xy.
     pub off_diagonal: WideVec<S>,
+}
+
+impl<S: Simd> WideSymmetric<S> {
+    /// `−[r]× A [r]×`: for an inverse inertia, how the point at `arm` answers an impulse there.
+    #[inline(always)]
+    pub fn at_arm(self, WideVec { x, y, z }: WideVec<S>) -> Self {
+        let Self { diagonal: d, off_diagonal: o } = self;
+        // A times each of r × X, r × Y and r × Z, which have a zero each.
+        let by_x = WideVec::new(o.z * z - o.y * y, d.y * z - o.x * y, o.x * z - d.z * y);
+        let by_y = WideVec::new(o.y * x - d.x * z, o.x * x - o.z * z, d.z * x - o.y * z);
+        let by_z = [d.x * y - o.z * x, o.z * y - d.y * x];
+        Self {
+            diagonal: WideVec::new(
+                z * by_x.y - y * by_x.z,
+                x * by_y.z - z * by_y.x,
+                y * by_z[0] - x * by_z[1],
+            ),
+            off_diagonal: WideVec::new(
+                y * by_y.x - x * by_y.y,
+                y * by_x.x - x * by_x.y,
+                x * by_x.z - z * by_x.x,
+            ),
+        }
+    }
 }
 
 impl<S: Simd> Mul<WideVec<S>> for WideSymmetric<S> {
@@ -137,6 +202,26 @@ impl<S: Simd> WideTwist<S> {
 
     pub fn lane(&self, lane: usize) -> Twist {
         Twist::new(self.linear.lane(lane), self.angular.lane(lane))
+    }
+
+    /// As [`Twist::along`].
+    #[inline(always)]
+    pub fn along(force: WideVec<S>, arm: WideVec<S>) -> Self {
+        Self { linear: force, angular: arm.cross(force) }
+    }
+
+    #[inline(always)]
+    pub fn about(axis: WideVec<S>) -> Self {
+        Self { linear: WideVec::zero(axis.x.simd), angular: axis }
+    }
+
+    /// This in the lanes of `mask`, and `other` in the rest.
+    #[inline(always)]
+    pub fn or_else(self, mask: Mask<S>, other: Self) -> Self {
+        Self {
+            linear: self.linear.or_else(mask, other.linear),
+            angular: self.angular.or_else(mask, other.angular),
+        }
     }
 
     #[inline(always)]

@@ -1,16 +1,17 @@
 //! Some islands that are solved together, and the loop of substeps.
 
 use super::Scene;
-use super::kernels::{self, Bundles, Context, Kernels, Outcome, Pass};
+use super::kernels::{self, Bundles, Context, Greatest, Kernels, Pass};
 use super::layout::Layout;
 use super::movers::{Kick, Movers};
 use super::newton::{Failure, Newton};
 use super::substep::Substep;
 use super::system::{Goal, System};
+use crate::Method;
 use crate::graph::{Island, Kernel};
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::tuning::{IMPACT_SWEEPS, TENSION_ROUNDS};
+use crate::tuning::{BATCH_SIZE, IMPACT_SWEEPS, TENSION_ROUNDS};
 
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
@@ -19,14 +20,17 @@ pub(super) struct Batch {
     pub substep: Substep,
     pub layout: Layout,
     pub movers: Movers,
-    bundles: Box<dyn Bundles>,
+    pub bundles: Box<dyn Bundles>,
     restated: System,
     bouncy: bool,
     /// Whether anything bounced.
     pub bounced: bool,
-    pub outcome: Outcome,
+    /// What solved it.
+    pub method: Method,
+    /// The share of its contact forces that the next step starts from.
+    pub lasting_share: f32,
     /// The worst error in each island.
-    pub errors: Vec<f32>,
+    pub errors: Vec<Greatest>,
     /// The sweeps that were run.
     pub sweeps: u32,
     /// For each sweep, if they are measured.
@@ -57,19 +61,25 @@ impl Batch {
             restated: System::default(),
             bouncy: false,
             bounced: false,
-            outcome: Outcome::default(),
+            method: Method::Sweep,
+            lasting_share: 1.0,
             errors: Vec::new(),
             sweeps: 0,
             residuals: Vec::new(),
         }
     }
 
+    /// Whether it is worth sharing among threads. Such a batch is one island.
+    pub fn is_large(&self) -> bool {
+        self.size >= 2 * BATCH_SIZE
+    }
+
     pub fn assemble(&mut self, team: Team, scene: &Scene, substep: Substep) {
         self.substep = substep;
-        self.layout.build(scene.graph, &self.islands);
+        self.layout.build(team, scene.graph, &self.islands);
         self.movers.load(team, &self.layout, scene.bodies, &substep);
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.movers.velocities);
-        self.bounced = false;
+        (self.bounced, self.lasting_share) = (false, 1.0);
     }
 
     /// Takes the step by projected Gauss-Seidel.
@@ -85,10 +95,10 @@ impl Batch {
                 self.sweep(team, scene, Pass::WarmStart);
             }
             self.iterate(team, scene, Goal::Push);
-            self.movers.drift(team, self.substep.h);
+            self.drift(team, scene);
             self.iterate(team, scene, Goal::Relax);
         }
-        self.export(team, scene);
+        self.conclude(team, scene, Method::Sweep);
     }
 
     /// Takes the same step with each substep's problem solved outright.
@@ -106,7 +116,7 @@ impl Batch {
             newton.next_substep();
             self.solve_substep(scene, newton, system)?;
             newton.write_velocities(&mut self.movers.velocities);
-            self.movers.drift(team, self.substep.h);
+            self.drift(team, scene);
             if newton.needs_relaxing(system) {
                 newton.relax(system);
                 newton.write_velocities(&mut self.movers.velocities);
@@ -115,9 +125,9 @@ impl Batch {
             self.absorb(scene, system);
             self.sweep(team, scene, Pass::Follow);
         }
-        self.export(team, scene);
+        self.conclude(team, scene, Method::Newton);
         if self.substep.count == 1 {
-            self.outcome.ease(newton.lasting_share(&self.movers.state));
+            self.lasting_share = newton.lasting_share(&self.movers.state);
         }
         Ok(())
     }
@@ -175,6 +185,10 @@ impl Batch {
         self.movers.kick(team, Kick::SecondHalf, scene.bodies, h);
     }
 
+    pub fn drift(&mut self, team: Team, scene: &Scene) {
+        self.movers.drift(team, scene.settings.max_simd_level, self.substep.h);
+    }
+
     fn iterate(&mut self, team: Team, scene: &Scene, goal: Goal) {
         for iteration in 0..self.substep.iterations {
             let residual = self.sweep(team, scene, Pass::Solve { goal, first: iteration == 0 });
@@ -188,21 +202,11 @@ impl Batch {
         self.bundles.sweep(team, pass, context!(self, scene), &mut self.movers.velocities)
     }
 
-    pub fn export(&mut self, team: Team, scene: &Scene) {
-        self.bundles.export(team, context!(self, scene), &mut self.outcome);
+    /// After the last substep: finds each island's error.
+    pub fn conclude(&mut self, team: Team, scene: &Scene, method: Method) {
+        self.method = method;
         self.errors.clear();
-        self.errors.resize(self.islands.len(), 0.0);
-        let mut note = |island: u32, error: f32| {
-            let worst = &mut self.errors[island as usize];
-            *worst = crate::math::max(error, *worst);
-        };
-        for (lanes, outcomes) in self.layout.lanes(Kernel::Joint).iter().zip(&self.outcome.joints) {
-            (0..lanes.count).for_each(|lane| note(lanes.islands[lane], outcomes[lane].error));
-        }
-        for (kernel, outcomes) in Kernel::CONTACTS.into_iter().zip(&self.outcome.contacts) {
-            for (lanes, outcomes) in self.layout.lanes(kernel).iter().zip(outcomes) {
-                (0..lanes.count).for_each(|lane| note(lanes.islands[lane], outcomes[lane].error));
-            }
-        }
+        self.errors.resize_with(self.islands.len(), Greatest::default);
+        self.bundles.conclude(team, context!(self, scene), &self.errors);
     }
 }

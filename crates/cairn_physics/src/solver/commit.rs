@@ -1,94 +1,171 @@
-//! Writes a solved batch to the world. Until then a step can be taken again from the same start.
+//! Writes solved batches to the world. Until then a step can be taken again from the same start.
+//!
+//! A body or link is in one island, and the result of only one batch stands for that island. So
+//! threads can write the world's tables without locks.
 
-use glam::Vec3A;
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use super::batch::Batch;
-use crate::Method;
+use super::layout::Lanes;
+use super::refine::Job;
 use crate::body::Body;
-use crate::collision::{Pair, Pairs};
-use crate::graph::{Graph, Island, Kernel};
+use crate::collision::Manifold;
+use crate::graph::{Graph, Island};
 use crate::joint::Joint;
-use crate::limits::{MAX_COORDINATE, MAX_SPEED};
-use crate::math::{Pose, Twist};
-use crate::pool::{Pool, Slot};
-use crate::tuning::STRAIN_DECAY;
+use crate::parallel::Team;
+use crate::pool::{Slot, SlotSet};
+
+const BODIES: usize = 256;
+const BUNDLES: usize = 16;
 
 /// What a step changes.
 pub(crate) struct Target<'a> {
-    pub bodies: &'a mut Pool<Body>,
-    pub pairs: &'a mut Pairs,
-    pub joints: &'a mut Pool<Joint>,
+    pub bodies: &'a mut [Body],
+    pub manifolds: &'a mut [Manifold],
+    pub joints: &'a mut [Joint],
     /// Gets the bodies whose result was not finite or out of range. They stay where they were.
     pub runaways: &'a mut Vec<Slot<Body>>,
 }
 
-impl Batch {
-    /// Commits the islands for whose index `wanted` holds, and notes the `method` in their bodies.
-    pub fn commit(
-        &self,
-        graph: &Graph,
-        target: &mut Target,
-        method: Method,
-        strain: f32,
-        wanted: impl Fn(usize) -> bool,
-    ) {
-        let mut row = self.layout.owned().start;
-        for (index, &island) in self.islands.iter().enumerate() {
-            let Island { bodies: slots, links, .. } = &graph.islands[island];
-            for (&slot, row) in slots.iter().zip(row..).filter(|_| wanted(index)) {
-                let body = &mut target.bodies[slot];
-                (body.method, body.strain) = (method, strain.max(body.strain * STRAIN_DECAY));
-                if !self.commit_body(row, body) {
-                    target.runaways.push(slot);
-                }
-                body.note_rest(self.substep.dt(), !links.is_empty());
-            }
-            row += slots.len();
-        }
+/// A table that is borrowed exclusively, for threads that keep to entries of their own.
+struct Table<'a, T> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
 
-        for (kernel, outcomes) in Kernel::CONTACTS.into_iter().zip(&self.outcome.contacts) {
-            for (lanes, outcomes) in self.layout.lanes(kernel).iter().zip(outcomes) {
-                for lane in (0..lanes.count).filter(|&lane| wanted(lanes.islands[lane] as usize)) {
-                    let (pair, state) = (lanes.slot::<Pair>(lane), outcomes[lane].state);
-                    if (state.gaps + state.forces + state.friction + state.resistance).is_finite() {
-                        target.pairs.manifolds[pair.index()].state = state;
-                    }
-                }
-            }
-        }
+// SAFETY: an entry is reached only through `entry`, by one thread at a time.
+unsafe impl<T: Send> Sync for Table<'_, T> {}
 
-        for (lanes, outcomes) in self.layout.lanes(Kernel::Joint).iter().zip(&self.outcome.joints) {
-            for lane in (0..lanes.count).filter(|&lane| wanted(lanes.islands[lane] as usize)) {
-                let (joint, outcome) = (&mut target.joints[lanes.slot(lane)], &outcomes[lane]);
-                if outcome.load.is_finite() && outcome.turned.is_finite() {
-                    for (body, tautness) in joint.bodies.into_iter().zip(outcome.tautness) {
-                        target.bodies[body].tautness += tautness;
-                    }
-                    joint.load = outcome.load;
-                    joint.turns += outcome.turned;
-                    for (row, &solved) in joint.rows.iter_mut().zip(&outcome.rows) {
-                        (row.value, row.force) = solved;
-                    }
+impl<'a, T> Table<'a, T> {
+    fn new(entries: &'a mut [T]) -> Self {
+        Self { start: entries.as_mut_ptr(), len: entries.len(), borrow: PhantomData }
+    }
+
+    #[inline(always)]
+    fn entry(&self, index: usize) -> *mut T {
+        assert!(index < self.len);
+        self.start.wrapping_add(index)
+    }
+}
+
+/// Commits the `swept` batches but for their `replaced` islands, and the `refined` ones, each of which
+/// is one of those islands.
+pub(super) fn commit(
+    team: Team,
+    graph: &Graph,
+    (swept, replaced): (&mut [Batch], &SlotSet<Island>),
+    refined: &mut [Job],
+    target: Target,
+) {
+    let world = Tables {
+        graph,
+        bodies: Table::new(target.bodies),
+        manifolds: Table::new(target.manifolds),
+        joints: Table::new(target.joints),
+        runaways: Mutex::new(target.runaways),
+    };
+    team.divide(swept, Batch::is_large, |batch, team| world.write(team, batch, Some(replaced)));
+    team.divide(refined, Job::is_large, |job, team| {
+        job.kept().into_iter().for_each(|batch| world.write(team, batch, None));
+    });
+    if let Ok(runaways) = world.runaways.into_inner() {
+        runaways.sort_unstable_by_key(|slot| slot.index());
+    }
+}
+
+struct Tables<'a> {
+    graph: &'a Graph,
+    bodies: Table<'a, Body>,
+    manifolds: Table<'a, Manifold>,
+    joints: Table<'a, Joint>,
+    runaways: Mutex<&'a mut Vec<Slot<Body>>>,
+}
+
+impl Tables<'_> {
+    fn write(&self, team: Team, batch: &Batch, replaced: Option<&SlotSet<Island>>) {
+        let stands = |island| replaced.is_none_or(|replaced| !replaced.contains(island));
+        let skipped = replaced.filter(|_| !batch.islands.iter().copied().all(stands));
+        if !batch.islands.iter().copied().any(stands) {
+            return;
+        }
+        let contacts = Ledger { table: &self.manifolds, batch, skipped };
+        batch.bundles.commit(team, contacts, Ledger { table: &self.joints, batch, skipped });
+
+        let mut first_row = batch.layout.owned().start;
+        for &slot in &batch.islands {
+            let island = &self.graph.islands[slot];
+            let bodies = if stands(slot) { &island.bodies[..] } else { &[] };
+            team.for_each(bodies.chunks(BODIES).enumerate(), |(block, bodies)| {
+                for (i, &body) in bodies.iter().enumerate() {
+                    let row = first_row + block * BODIES + i;
+                    self.write_body(batch, row, body, !island.links.is_empty());
                 }
-            }
+            });
+            first_row += island.bodies.len();
         }
     }
 
-    /// Returns whether the result could be used.
     #[inline]
-    fn commit_body(&self, row: usize, body: &mut Body) -> bool {
-        let mover = &self.movers.state.rows[row];
-        let center = mover.center + self.movers.state.motions[row].linear;
-        let position = center - mover.rotation * body.inertia.local_center;
-        let velocity = mover.cap(self.movers.velocities[row]);
-        (body.load, body.tautness) = (Twist::ZERO, 0.0);
-        if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
-            body.velocity = Twist::ZERO;
-            return false;
+    fn write_body(&self, batch: &Batch, row: usize, slot: Slot<Body>, linked: bool) {
+        // SAFETY: the body is listed once, in one island, which no other batch commits.
+        let body = unsafe { &mut *self.bodies.entry(slot.index()) };
+        body.tautness = 0.0;
+        for joint in if body.is_dynamic() { &body.joints[..] } else { &[] } {
+            // SAFETY: a dynamic body's joints are in its island, whose links are written already.
+            let joint = unsafe { &*self.joints.entry(joint.index()) };
+            body.tautness += joint.tautness[usize::from(joint.bodies[1] == slot)];
         }
-        let limit = |speed: Vec3A| speed.clamp(Vec3A::splat(-MAX_SPEED), Vec3A::splat(MAX_SPEED));
-        body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
-        (body.center, body.pose) = (center, Pose::new(position, mover.rotation));
-        true
+        if !batch.movers.store(row, body)
+            && let Ok(mut runaways) = self.runaways.lock()
+        {
+            runaways.push(slot);
+        }
+        body.note_rest(batch.substep.dt(), linked, batch.method);
+    }
+}
+
+/// One batch's way to the manifolds or the joints.
+pub(super) struct Ledger<'a, T> {
+    table: &'a Table<'a, T>,
+    pub batch: &'a Batch,
+    skipped: Option<&'a SlotSet<Island>>,
+}
+
+impl<T: Send> Ledger<'_, T> {
+    /// Calls `write` on each bundle, with the records of its `lanes`, which are of the batch's layout.
+    #[inline]
+    pub fn fill<B: Sync>(
+        &mut self,
+        team: Team,
+        (bundles, lanes): (&[B], &[Lanes]),
+        write: impl Fn(&B, Records<T>) + Sync,
+    ) {
+        team.for_each(bundles.chunks(BUNDLES).zip(lanes.chunks(BUNDLES)), |(bundles, lanes)| {
+            for (bundle, lanes) in bundles.iter().zip(lanes) {
+                write(bundle, Records { ledger: self, lanes });
+            }
+        });
+    }
+}
+
+/// The manifolds or joints of one bundle.
+pub(super) struct Records<'a, T> {
+    ledger: &'a Ledger<'a, T>,
+    lanes: &'a Lanes,
+}
+
+impl<T> Records<'_, T> {
+    /// That of a lane, if it is used and its result stands.
+    #[inline(always)]
+    pub fn get(&mut self, lane: usize) -> Option<&mut T> {
+        let Ledger { table, batch, skipped } = self.ledger;
+        let island = || batch.islands[self.lanes.islands[lane] as usize];
+        let stands = lane < self.lanes.count && skipped.is_none_or(|set| !set.contains(island()));
+        // SAFETY: a layout gives each link one lane, and no other batch commits the link's island.
+        stands.then(|| unsafe { &mut *table.entry(self.lanes.slot::<T>(lane).index()) })
     }
 }

@@ -9,6 +9,7 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::BodyKind;
 use crate::body::Body;
@@ -21,12 +22,15 @@ use crate::simd::{LANES, Simd, WideTwist, each_lane};
 /// The bundles that a thread claims at a time.
 const BLOCK: usize = 16;
 
+/// Stands for the row of a body's copy, until that is made.
+const COPY: u32 = u32::MAX;
+
 const KERNELS: usize = Kernel::ALL.len();
 
 /// The links of one bundle. Unused lanes repeat the first link, between two bodies that cannot move.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Lanes {
-    /// The slot of each lane's pair or joint.
+    /// The slot of each lane's pair or joint. While sorting, the seat of its link.
     slots: [u32; LANES],
     rows: [[u32; LANES]; 2],
     /// The index of each lane's island among those of the batch.
@@ -43,6 +47,36 @@ impl Lanes {
     #[inline(always)]
     pub fn row(&self, side: usize, lane: usize) -> usize {
         self.rows[side][lane] as usize
+    }
+
+    /// Turns the seats of links into slots and rows. Returns whether any row is to be a [`COPY`].
+    #[inline]
+    fn find_rows(&mut self, graph: &Graph, islands: &[Slot<Island>], first_rows: &[u32]) -> bool {
+        self.rows = [[0; LANES]; 2];
+        for lane in 0..self.count {
+            let island = self.islands[lane] as usize;
+            let link = &graph.islands[islands[island]].links[self.slots[lane] as usize];
+            let needs_pose;
+            (self.slots[lane], needs_pose) = match link.constraint {
+                Constraint::Contact(pair) => (pair.index() as u32, false),
+                Constraint::Joint(joint) => (joint.index() as u32, true),
+            };
+            let nodes = [graph.node(link.bodies[0]), graph.node(link.bodies[1])];
+            for side in 0..2 {
+                let (node, other) = (nodes[side], nodes[1 - side]);
+                let dominates = node.dominance > other.dominance
+                    && other.kind == BodyKind::Dynamic
+                    && !needs_pose;
+                self.rows[side][lane] = match node.kind {
+                    BodyKind::Dynamic if !dominates => first_rows[island] + node.seat,
+                    BodyKind::Static if !needs_pose => 0,
+                    _ => COPY,
+                };
+            }
+        }
+        let first = self.slots[0];
+        self.slots[self.count..].fill(first);
+        self.rows.as_flattened().contains(&COPY)
     }
 
     /// The entries of a table of twists for both bodies of every lane.
@@ -70,6 +104,8 @@ pub(super) struct Layout {
     /// private copy for each link's end that moves, or has a joint, and that the link cannot move.
     bodies: Vec<Slot<Body>>,
     owned: Range<usize>,
+    /// The row of each island's first body.
+    first_rows: Vec<u32>,
     lanes: [Vec<Lanes>; KERNELS],
     stages: Vec<Stage>,
 }
@@ -92,13 +128,35 @@ impl Layout {
         &self.stages
     }
 
-    /// Lays out these islands, by a counting sort.
-    pub fn build(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
+    /// Lays out these islands.
+    pub fn build(&mut self, team: Team, graph: &Graph, islands: &[Slot<Island>]) {
+        self.sort(graph, islands);
+        let (first_rows, needs_copies) = (&self.first_rows, AtomicBool::new(false));
+        for table in &mut self.lanes {
+            team.for_each(table.chunks_mut(4 * BLOCK), |block| {
+                for lanes in block {
+                    if lanes.find_rows(graph, islands, first_rows) {
+                        needs_copies.store(true, Relaxed);
+                    }
+                }
+            });
+        }
+        if needs_copies.into_inner() {
+            self.make_copies(graph);
+        }
+        #[cfg(test)]
+        self.assert_stages_share_no_row();
+    }
+
+    /// Gives each link a lane, by a counting sort.
+    fn sort(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
         let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
         self.bodies.clear();
         self.bodies.push(Slot::default());
+        self.first_rows.clear();
         let mut counts = [[0; KERNELS]; Colour::COUNT];
         for island in islands() {
+            self.first_rows.push(self.bodies.len() as u32);
             self.bodies.extend_from_slice(&island.bodies);
             for link in &island.links {
                 counts[link.colour.index()][link.kernel as usize] += 1;
@@ -106,43 +164,35 @@ impl Layout {
         }
         self.owned = 1..self.bodies.len();
         let mut cursors = self.cut_stages(&counts);
-
-        let mut first_row = 1;
         for (index, island) in islands().enumerate() {
-            for link in &island.links {
-                let (slot, needs_pose) = match link.constraint {
-                    Constraint::Contact(pair) => (pair.index() as u32, false),
-                    Constraint::Joint(joint) => (joint.index() as u32, true),
-                };
+            for (seat, link) in island.links.iter().enumerate() {
                 let cursor = &mut cursors[link.colour.index()][link.kernel as usize];
-                let lanes = &mut self.lanes[link.kernel as usize][*cursor / LANES];
-                let lane = *cursor % LANES;
+                let (lanes, lane) =
+                    (&mut self.lanes[link.kernel as usize][*cursor / LANES], *cursor % LANES);
                 *cursor += if link.colour == Colour::OVERFLOW { LANES } else { 1 };
-                if lane == 0 {
-                    *lanes = Lanes { slots: [slot; LANES], ..Lanes::default() };
-                }
                 (lanes.slots[lane], lanes.islands[lane], lanes.count) =
-                    (slot, index as u32, lane + 1);
-                let nodes = link.bodies.map(|body| graph.node(body));
-                for (side, body) in link.bodies.into_iter().enumerate() {
-                    let (node, other) = (nodes[side], nodes[1 - side]);
-                    let dominates = node.dominance > other.dominance
-                        && other.kind == BodyKind::Dynamic
-                        && !needs_pose;
-                    lanes.rows[side][lane] = match node.kind {
-                        BodyKind::Dynamic if !dominates => first_row + node.seat,
-                        BodyKind::Static if !needs_pose => 0,
-                        _ => {
-                            self.bodies.push(body);
-                            self.bodies.len() as u32 - 1
-                        }
-                    };
+                    (seat as u32, index as u32, lane + 1);
+            }
+        }
+    }
+
+    fn make_copies(&mut self, graph: &Graph) {
+        for (kernel, table) in Kernel::ALL.into_iter().zip(&mut self.lanes) {
+            for lanes in table.iter_mut().filter(|lanes| lanes.rows.as_flattened().contains(&COPY))
+            {
+                for (side, lane) in (0..2).flat_map(|side| (0..LANES).map(move |lane| (side, lane)))
+                {
+                    if lanes.rows[side][lane] == COPY {
+                        let constraint = match kernel {
+                            Kernel::Joint => Constraint::Joint(lanes.slot(lane)),
+                            _ => Constraint::Contact(lanes.slot(lane)),
+                        };
+                        lanes.rows[side][lane] = self.bodies.len() as u32;
+                        self.bodies.push(graph.bodies_of(constraint)[side]);
+                    }
                 }
             }
-            first_row += island.bodies.len() as u32;
         }
-        #[cfg(test)]
-        self.assert_stages_share_no_row();
     }
 
     /// Makes the stages, and returns the first lane of each.

@@ -23,12 +23,13 @@ mod work;
 
 use crate::body::Body;
 use crate::collision::Manifold;
-use crate::graph::{Graph, Kernel};
+use crate::graph::{Graph, History, Island, Kernel};
 use crate::joint::Joint;
+use crate::math::best_by;
 use crate::parallel::{Executor, Team};
 use crate::pool::Pool;
-use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD};
-use crate::{Method, Settings, StepStats};
+use crate::tuning::{BATCH_SIZE, STRAIN_DECAY};
+use crate::{BodyId, IslandError, Refinement, Settings, StepStats};
 use batch::Batch;
 pub(crate) use commit::Target;
 use kernels::Kernels;
@@ -67,7 +68,7 @@ impl Clone for Solver {
 }
 
 impl Solver {
-    pub fn assemble(&mut self, scene: &Scene, stats: &mut StepStats) {
+    pub fn assemble(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
         let kernels = Kernels::of(scene.settings);
         if self.kernels.replace(kernels) != Some(kernels) {
             (self.batches, self.refiner) = Default::default();
@@ -79,23 +80,25 @@ impl Solver {
             Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
         };
         self.substep = substep;
-        self.for_each_batch(scene, |batch, team| batch.assemble(team, scene, substep));
+        let batches = &mut self.batches[..self.used];
+        team.divide(batches, Batch::is_large, |batch, team| batch.assemble(team, scene, substep));
 
-        let lanes = |batch: &Batch, kernel| {
-            batch.layout.lanes(kernel).iter().map(|lanes| lanes.count).sum::<usize>()
+        let contacts = |(_, island): (_, &Island)| {
+            island.links.len() - island.census[Kernel::Joint as usize] as usize
         };
-        let contacts = |batch| Kernel::CONTACTS.map(|kernel| lanes(batch, kernel)).into_iter();
-        stats.active_contacts = self.batches[..self.used].iter().flat_map(contacts).sum();
+        stats.active_contacts = scene.graph.awake_islands().map(contacts).sum();
         stats.substeps = count;
         stats.sweeps = if scene.settings.paper.is_some() { 0 } else { substep.sweeps() };
         stats.simd_level = scene.settings.max_simd_level.available();
     }
 
-    pub fn solve(&mut self, scene: &Scene, stats: &mut StepStats) {
+    pub fn solve(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
         let start = scene.executor.now();
-        self.for_each_batch(scene, |batch, team| match &scene.settings.paper {
-            None => batch.solve_by_sweeps(team, scene),
-            Some(paper) => batch.solve_as_printed(team, scene, paper),
+        team.divide(&mut self.batches[..self.used], Batch::is_large, |batch, team| {
+            match &scene.settings.paper {
+                None => batch.solve_by_sweeps(team, scene),
+                Some(paper) => batch.solve_as_printed(team, scene, paper),
+            }
         });
         stats.times.solve = scene.executor.since(start);
 
@@ -110,43 +113,70 @@ impl Solver {
             accuracy.residuals =
                 (0..measured.unwrap_or(stats.sweeps as usize)).map(worst).collect();
         }
-        self.refiner.run(scene, batches, self.substep, stats);
+        self.refiner.run(team, scene, batches, self.substep, stats);
         stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
+        stats.worst_island = self.worst_island(scene, &stats.refined);
         self.recorder.run(scene, &mut self.batches[..self.used], &mut self.refiner);
     }
 
-    pub fn commit(&self, graph: &Graph, target: &mut Target) {
-        let method = match self.kernels {
-            Some(Kernels::Paper(_)) => Method::Paper,
-            _ => Method::Sweep,
-        };
-        for batch in &self.batches[..self.used] {
-            let swept = |index: usize| !self.refiner.replaced.contains(batch.islands[index]);
-            batch.commit(graph, target, method, 0.0, swept);
+    fn worst_island(&self, scene: &Scene, refined: &[Refinement]) -> Option<IslandError> {
+        let all = self.batches[..self.used]
+            .iter()
+            .flat_map(|batch| batch.islands.iter().zip(&batch.errors));
+        let swept = all.filter(|&(&island, _)| !self.refiner.replaced.contains(island));
+        let swept = best_by(swept, |(_, error)| error.get()).map(|((&island, _), error)| {
+            let bodies = &scene.graph.islands[island].bodies;
+            IslandError {
+                body: BodyId(scene.bodies.handle(bodies[0])),
+                bodies: bodies.len(),
+                error,
+            }
+        });
+        let kept = refined.iter().filter(|island| island.kept);
+        let kept = kept.map(|&Refinement { body, bodies, error_after: error, .. }| IslandError {
+            body,
+            bodies,
+            error,
+        });
+        let (worst, error) = best_by(swept.into_iter().chain(kept), |island| island.error)?;
+        (error > 0.0).then_some(worst)
+    }
+
+    /// Writes the result to the world, and notes in each island how it was solved.
+    pub fn commit(&mut self, team: Team, graph: &mut Graph, target: Target) {
+        let (swept, (replaced, refined)) = (&mut self.batches[..self.used], self.refiner.results());
+        commit::commit(team, graph, (swept, replaced), refined, target);
+        for batch in swept {
+            for &island in &batch.islands {
+                let history = &mut graph.islands[island].history;
+                *history = History { method: batch.method, strain: history.strain * STRAIN_DECAY };
+            }
         }
-        self.refiner.commit(graph, target);
+        for job in refined {
+            if let Some(batch) = job.kept() {
+                let history = &mut graph.islands[batch.islands[0]].history;
+                *history = History { method: batch.method, strain: history.strain.max(job.strain) };
+            }
+        }
     }
 
     /// Packs the awake islands into batches, in a way that does not depend on the threads.
     fn fill_batches(&mut self, graph: &Graph, kernels: Kernels) {
         self.used = 0;
-        let mut open = None;
-        for (slot, island) in graph.awake_islands() {
-            let size = island.bodies.len() + island.links.len();
-            let index = match open {
-                Some(index) if size < BATCH_SIZE => index,
-                _ => self.new_batch(kernels),
-            };
-            let batch = &mut self.batches[index];
-            batch.islands.push(slot);
-            batch.size += size;
-            if size < BATCH_SIZE {
-                open = (batch.size < BATCH_SIZE).then_some(index);
+        // The large ones come first, so that it is always the same batches that grow large.
+        let is_large = |(_, island): &(_, &Island)| island.size() >= BATCH_SIZE;
+        let small = graph.awake_islands().filter(|island| !is_large(island));
+        for (slot, island) in graph.awake_islands().filter(is_large).chain(small) {
+            if self.batches[..self.used].last().is_none_or(|batch| batch.size >= BATCH_SIZE) {
+                self.open_batch(kernels);
             }
+            let batch = &mut self.batches[self.used - 1];
+            batch.islands.push(slot);
+            batch.size += island.size();
         }
     }
 
-    fn new_batch(&mut self, kernels: Kernels) -> usize {
+    fn open_batch(&mut self, kernels: Kernels) {
         if self.used == self.batches.len() {
             self.batches.push(Batch::new(kernels));
         }
@@ -154,26 +184,6 @@ impl Solver {
         batch.islands.clear();
         batch.size = 0;
         self.used += 1;
-        self.used - 1
-    }
-
-    fn size(&self) -> usize {
-        self.batches[..self.used].iter().map(|batch| batch.size).sum()
-    }
-
-    /// A small batch goes to one thread whole, and stays in its cache. All threads share a large one.
-    fn for_each_batch(&mut self, scene: &Scene, work: impl Fn(&mut Batch, Team) + Sync) {
-        let shares = self.size() / ITEMS_PER_THREAD;
-        let batches = &mut self.batches[..self.used];
-        let is_large = |batch: &Batch| batch.size >= 2 * BATCH_SIZE;
-        Team::gather(scene.executor, shares, |team| {
-            team.for_each(batches.iter_mut(), |batch| {
-                if !is_large(batch) {
-                    work(batch, Team::SOLO);
-                }
-            });
-            batches.iter_mut().filter(|batch| is_large(batch)).for_each(|batch| work(batch, team));
-        });
     }
 }
 

@@ -1,22 +1,31 @@
 //! The bodies of a batch, and what happens to them between sweeps.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
 use super::substep::{Substep, Tension};
+use crate::SimdLevel;
 use crate::body::{Body, Mobility};
-use crate::joint::End;
-use crate::math::{Twist, rotation_by};
+use crate::limits::{MAX_COORDINATE, MAX_SPEED};
+use crate::math::{Pose, Twist};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot};
+use crate::simd::*;
 
 const BLOCK: usize = 256;
+
+/// How many bodies ahead memory is asked for.
+const AHEAD: usize = 4;
 
 /// The body table. What kernels gather stands in tables of its own, a row to half a cache line.
 #[derive(Debug, Default)]
 pub(super) struct Movers {
     pub velocities: Vec<Twist>,
     pub state: MoverState,
+    /// Whether any body has a top speed.
+    capped: AtomicBool,
 }
 
 /// The part of the body table that sweeps only read.
@@ -25,6 +34,7 @@ pub(super) struct MoverState {
     /// The sum of h·velocity since the step began.
     pub motions: Vec<Twist>,
     pub mobilities: Vec<Mobility>,
+    pub rotations: Vec<Quat>,
     pub rows: Vec<Mover>,
 }
 
@@ -37,8 +47,7 @@ pub(super) struct Mover {
     /// The velocity that the body would have without contacts and joints.
     pub free: Twist,
     pub center: Vec3A,
-    pub rotation: Quat,
-    local_center: Vec3A,
+    pub local_center: Vec3A,
     body: Slot<Body>,
     /// What is left of the linear and angular velocity after a substep.
     decay: [f32; 2],
@@ -63,7 +72,6 @@ impl Mover {
             initial: velocity,
             free: velocity,
             center: body.center,
-            rotation: body.pose.rotation,
             local_center: body.inertia.local_center,
             body: slot,
             decay: [1.0; 2],
@@ -86,7 +94,14 @@ impl Mover {
     /// While the Jacobians stand still, applying the last substep's impulses again changes the
     /// velocity as it did then. So the warm start is one addition here, not a pass over the links.
     #[inline]
-    fn kick(&mut self, velocity: &mut Twist, part: Kick, bodies: &Pool<Body>, h: f32) {
+    fn kick(
+        &mut self,
+        velocity: &mut Twist,
+        rotation: &Quat,
+        part: Kick,
+        bodies: &Pool<Body>,
+        h: f32,
+    ) {
         if part != Kick::SecondHalf {
             self.initial = *velocity;
             *velocity += self.half_kick;
@@ -96,7 +111,7 @@ impl Mover {
             let Twist { linear, mut angular } = *velocity + self.half_kick;
             // Below this the term is lost in rounding.
             if self.gyroscopic && angular.length_squared() * h * h > 1e-8 {
-                angular = bodies[self.body].inertia.precess(self.rotation, angular, h);
+                angular = bodies[self.body].inertia.precess(*rotation, angular, h);
             }
             self.free = Twist::new(linear * self.decay[0], angular * self.decay[1]);
             *velocity = self.free + reaction;
@@ -104,18 +119,7 @@ impl Mover {
     }
 
     #[inline]
-    fn drift(&mut self, velocity: &mut Twist, motion: &mut Twist, h: f32) {
-        if self.capped {
-            let capped = self.cap(*velocity);
-            self.free += capped - *velocity;
-            *velocity = capped;
-        }
-        *motion += *velocity * h;
-        self.rotation = (rotation_by(velocity.angular * h) * self.rotation).normalize();
-    }
-
-    #[inline]
-    pub fn cap(&self, velocity: Twist) -> Twist {
+    fn cap(&self, velocity: Twist) -> Twist {
         let [linear, angular] = self.max_speeds;
         match self.capped {
             true => Twist::new(
@@ -134,34 +138,31 @@ impl MoverState {
             .map(|side| self.mobilities[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
             .sum()
     }
-
-    /// A row as a joint sees it.
-    #[inline]
-    pub fn end(&self, row: usize, h: f32) -> End {
-        let Mover { center, rotation, local_center, initial, .. } = self.rows[row];
-        // A joint's curvature is a series in hω, which only misleads once that nears one.
-        let resolved = initial.angular.length_squared() * h * h < 0.25;
-        let velocity = if resolved { initial } else { Twist::new(initial.linear, Vec3A::ZERO) };
-        End { center, motion: self.motions[row], rotation, local_center, velocity }
-    }
 }
 
 impl Movers {
     pub fn load(&mut self, team: Team, layout: &Layout, bodies: &Pool<Body>, substep: &Substep) {
-        let (slots, MoverState { motions, mobilities, rows }) = (layout.bodies(), &mut self.state);
-        motions.clear();
+        let (slots, MoverState { motions, mobilities, rotations, rows }) =
+            (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
         mobilities.resize(slots.len(), Mobility::default());
+        rotations.resize(slots.len(), Quat::IDENTITY);
         rows.resize(slots.len(), Mover::default());
         self.velocities.resize(slots.len(), Twist::ZERO);
-        let tables = rows
+        *self.capped.get_mut() = false;
+        let constants = rows.chunks_mut(BLOCK).zip(mobilities.chunks_mut(BLOCK));
+        let variables = self
+            .velocities
             .chunks_mut(BLOCK)
-            .zip(mobilities.chunks_mut(BLOCK))
-            .zip(self.velocities.chunks_mut(BLOCK));
+            .zip(motions.chunks_mut(BLOCK))
+            .zip(rotations.chunks_mut(BLOCK));
+        let blocks = slots.chunks(BLOCK).enumerate().zip(constants).zip(variables);
         team.for_each(
-            tables.zip(slots.chunks(BLOCK)).enumerate(),
-            |(block, (((rows, mobilities), velocities), slots))| {
+            blocks,
+            |(((block, slots), (rows, mobilities)), ((velocities, motions), rotations))| {
+                motions.fill(Twist::ZERO);
                 for (i, &slot) in slots.iter().enumerate() {
+                    slots.get(i + AHEAD).inspect(|&&next| prefetch(&bodies[next]));
                     let body = &bodies[slot];
                     let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
                     mobilities[i] = if free { body.mobility() } else { Mobility::default() };
@@ -169,31 +170,96 @@ impl Movers {
                         mobilities[i] =
                             mobilities[i].steadied(body.tautness * substep.h * substep.h);
                     }
-                    velocities[i] = body.motion();
+                    (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
                     rows[i] = Mover::new(slot, body, free.then_some(&mobilities[i]), substep);
+                    if rows[i].capped {
+                        self.capped.store(true, Relaxed);
+                    }
                 }
             },
         );
     }
 
+    /// Gives a body the result in its row. Returns whether that could be used.
+    #[inline]
+    pub fn store(&self, row: usize, body: &mut Body) -> bool {
+        let (mover, rotation) = (&self.state.rows[row], self.state.rotations[row]);
+        let center = mover.center + self.state.motions[row].linear;
+        let position = center - rotation * mover.local_center;
+        let velocity = mover.cap(self.velocities[row]);
+        body.load = Twist::ZERO;
+        if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
+            body.velocity = Twist::ZERO;
+            return false;
+        }
+        let limit = |speed: Vec3A| speed.clamp(Vec3A::splat(-MAX_SPEED), Vec3A::splat(MAX_SPEED));
+        body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
+        (body.center, body.pose) = (center, Pose::new(position, rotation));
+        true
+    }
+
     /// Applies gravity, forces and damping, and the last substep's impulses.
     pub fn kick(&mut self, team: Team, part: Kick, bodies: &Pool<Body>, h: f32) {
         let blocks = self.state.rows.chunks_mut(BLOCK).zip(self.velocities.chunks_mut(BLOCK));
-        team.for_each(blocks, |(rows, velocities)| {
-            rows.iter_mut()
-                .zip(velocities)
-                .for_each(|(row, velocity)| row.kick(velocity, part, bodies, h));
-        });
+        team.for_each(
+            blocks.zip(self.state.rotations.chunks(BLOCK)),
+            |((rows, velocities), rotations)| {
+                for ((row, velocity), rotation) in rows.iter_mut().zip(velocities).zip(rotations) {
+                    row.kick(velocity, rotation, part, bodies, h);
+                }
+            },
+        );
     }
 
     /// Moves the bodies by their velocities.
-    pub fn drift(&mut self, team: Team, h: f32) {
-        let blocks = self.state.rows.chunks_mut(BLOCK).zip(self.velocities.chunks_mut(BLOCK));
+    pub fn drift(&mut self, team: Team, level: SimdLevel, h: f32) {
+        if *self.capped.get_mut() {
+            for (row, velocity) in
+                self.state.rows.iter_mut().zip(&mut self.velocities).filter(|(row, _)| row.capped)
+            {
+                let capped = row.cap(*velocity);
+                row.free += capped - *velocity;
+                *velocity = capped;
+            }
+        }
+        let blocks =
+            self.state.motions.chunks_mut(BLOCK).zip(self.state.rotations.chunks_mut(BLOCK));
         team.for_each(
-            blocks.zip(self.state.motions.chunks_mut(BLOCK)),
-            |((rows, velocities), motions)| {
-                for ((row, velocity), motion) in rows.iter_mut().zip(velocities).zip(motions) {
-                    row.drift(velocity, motion, h);
+            blocks.zip(self.velocities.chunks(BLOCK)),
+            |((motions, rotations), velocities)| {
+                level.dispatch(Drift { velocities, motions, rotations, h });
+            },
+        );
+    }
+}
+
+struct Drift<'a> {
+    velocities: &'a [Twist],
+    motions: &'a mut [Twist],
+    rotations: &'a mut [Quat],
+    h: f32,
+}
+
+impl SimdUser for Drift<'_> {
+    type Output = ();
+
+    fn with<S: Simd>(self, simd: S, _: SimdLevel) {
+        let Self { velocities, motions, rotations, h } = self;
+        motions.iter_mut().zip(velocities).for_each(|(motion, &velocity)| *motion += velocity * h);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for (rotations, velocities) in
+                    rotations.chunks_mut(LANES).zip(velocities.chunks(LANES))
+                {
+                    let row = each_lane!(lane => lane.min(rotations.len() - 1));
+                    let spin =
+                        WideVec::gather(simd, each_lane!(lane => velocities[row[lane]].angular));
+                    let rotation = WideQuat::gather(simd, each_lane!(lane => rotations[row[lane]]));
+                    let turned = rotation.turned_by(spin * Wide::splat(simd, h)).scatter();
+                    for lane in 0..LANES {
+                        rotations[row[lane]] = turned[lane];
+                    }
                 }
             },
         );

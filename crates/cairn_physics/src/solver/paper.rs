@@ -8,7 +8,7 @@ use super::kernels::Pass;
 use super::statement::Statement;
 use super::system::{Block, Goal, System};
 use crate::parallel::Team;
-use crate::{Arithmetic, Paper};
+use crate::{Arithmetic, Method, Paper};
 
 impl Batch {
     pub fn solve_as_printed(&mut self, team: Team, scene: &Scene, paper: &Paper) {
@@ -18,9 +18,9 @@ impl Batch {
             Arithmetic::Fast => self.run_algorithm_1(team, scene, &paper.iteration),
             Arithmetic::Reference => self.run_reference(team, scene, &paper.iteration),
         } as u32;
-        self.movers.drift(team, self.substep.h);
+        self.drift(team, scene);
         self.sweep(team, scene, Pass::Follow);
-        self.export(team, scene);
+        self.conclude(team, scene, Method::Paper);
     }
 
     /// Steps 4 to 7; assembly has done the first three. Returns the sweeps.

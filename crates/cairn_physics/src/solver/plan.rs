@@ -1,14 +1,15 @@
 //! Which islands are solved again, and how. The plan is made from counted work alone.
 
-use rustc_hash::FxHashMap;
-
 use super::batch::Batch;
-use super::newton::Pattern;
+use super::newton::Patterns;
 use super::{Scene, work};
 use crate::Method;
-use crate::graph::{Island, Kernel};
+use crate::graph::Island;
 use crate::pool::Slot;
-use crate::tuning::{MAX_SUBSTEP_FACTOR, MILD_SHARE, NEWTON_ITERATIONS, SEVERE, TOLERANCE};
+use crate::tuning::{
+    IN_MOTION, LOPSIDED, MAX_SUBSTEP_FACTOR, MILD_SHARE, MIN_SUBSTEP_FACTOR, NEWTON_ITERATIONS,
+    SEVERE, TOLERANCE,
+};
 
 /// An island that the sweep does not hold.
 #[derive(Clone, Copy, Debug)]
@@ -41,14 +42,13 @@ pub(super) struct Order {
 pub(super) struct Planner {
     candidates: Vec<Candidate>,
     pub orders: Vec<Order>,
-    /// Kept while an island is a candidate. Each is checked against the island before use.
-    pub patterns: FxHashMap<Slot<Island>, Pattern>,
+    pub patterns: Patterns,
 }
 
 impl Planner {
     pub fn plan(&mut self, scene: &Scene, batches: &[Batch], base_substeps: u32) {
         self.orders.clear();
-        self.find_candidates(scene, batches);
+        self.find_candidates(scene, batches, base_substeps);
         let cap = scene.settings.refinement_work;
         let (mut spent, mut spent_on_trouble) = (0u32, 0u32);
         for index in 0..self.candidates.len() {
@@ -83,33 +83,36 @@ impl Planner {
                 (order.grant, spare) = (order.grant + extra, spare - extra);
             }
         }
-        self.patterns.retain(|_, pattern| std::mem::take(&mut pattern.wanted));
+        self.patterns.forget_unwanted();
     }
 
-    fn find_candidates(&mut self, scene: &Scene, batches: &[Batch]) {
+    fn find_candidates(&mut self, scene: &Scene, batches: &[Batch], base_substeps: u32) {
         self.candidates.clear();
-        let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
-        for batch in batches.iter().filter(|_| refines) {
-            for (&slot, &error) in batch.islands.iter().zip(&batch.errors) {
-                let island = &scene.graph.islands[slot];
-                if island.links.is_empty() {
+        let cap = scene.settings.refinement_work;
+        for batch in batches.iter().filter(|_| cap > 0 && scene.settings.paper.is_none()) {
+            for (&slot, error) in batch.islands.iter().zip(&batch.errors) {
+                let (island, error) = (&scene.graph.islands[slot], error.get());
+                let strain = error.max(island.history.strain);
+                if strain <= TOLERANCE || island.links.is_empty() {
                     continue;
                 }
-                let mut candidate = Candidate {
-                    island: slot,
-                    error,
-                    strain: error,
-                    priority: 0,
-                    bounced: batch.bounced,
-                    substepped: false,
-                };
-                for body in island.bodies.iter().map(|&body| &scene.bodies[body]) {
-                    candidate.strain = candidate.strain.max(body.strain);
-                    candidate.substepped |= body.method == Method::Substeps;
-                    candidate.priority = candidate.priority.max(body.desc.priority);
-                }
-                if candidate.strain > TOLERANCE {
-                    self.candidates.push(candidate);
+                let priorities = island.bodies.iter().map(|&body| scene.graph.node(body).priority);
+                let priority = priorities.max().unwrap_or(0);
+                let substepped = island.history.method == Method::Substeps;
+                let least_work =
+                    (MIN_SUBSTEP_FACTOR * base_substeps).saturating_mul(work::of_substep(island));
+                let affordable = least_work <= cap.saturating_mul(1 + u32::from(priority));
+                let urgent = strain >= SEVERE || substepped || priority > 0;
+                if affordable && (urgent || !passes_unseen(scene, island)) {
+                    let bounced = batch.bounced;
+                    self.candidates.push(Candidate {
+                        island: slot,
+                        error,
+                        strain,
+                        priority,
+                        bounced,
+                        substepped,
+                    });
                 }
             }
         }
@@ -130,15 +133,16 @@ impl Planner {
         let island = &scene.graph.islands[candidate.island];
         // Contacts move in straight lines between bounces, so one solve does for the whole step. A
         // lone body is so cheap that it keeps the finer path of the substeps.
-        let jointed = island.links.iter().any(|link| link.kernel == Kernel::Joint);
-        let substeps =
-            if jointed || candidate.bounced || island.bodies.len() == 1 { base } else { 1 };
+        let substeps = if island.has_joints() || candidate.bounced || island.bodies.len() == 1 {
+            base
+        } else {
+            1
+        };
         let iterations = substeps * NEWTON_ITERATIONS.usual;
         let rows = work::of_newton_rows(island);
         let limit = (left / iterations).checked_sub(rows)?;
 
-        let pattern = self.patterns.entry(candidate.island).or_default();
-        let Some(factor) = pattern.fit(scene.graph, island, limit) else {
+        let Some(factor) = self.patterns.fit(scene.graph, candidate.island, limit) else {
             // Finding out was not free.
             *spent = spent.saturating_add(rows);
             return None;
@@ -149,22 +153,34 @@ impl Planner {
     }
 }
 
-/// The sweep's error falls with the square of the substep.
+/// Whether a mild error in this island is only a moment of a tumble.
+fn passes_unseen(scene: &Scene, island: &Island) -> bool {
+    let (mut in_motion, mut lightest, mut heaviest) = (false, f32::INFINITY, 0.0f32);
+    for body in island.bodies.iter().map(|&body| &scene.bodies[body]) {
+        in_motion |= body.velocity.linear.length() * scene.dt > IN_MOTION * body.size;
+        (lightest, heaviest) = (lightest.min(body.inertia.mass), heaviest.max(body.inertia.mass));
+    }
+    in_motion && heaviest < LOPSIDED * lightest && !island.has_joints()
+}
+
+/// The sweep's error falls with the square of the substep. An island starts on more substeps when they
+/// would end its trouble, and keeps at least twice as many for as long as it is a candidate.
 fn more_substeps(scene: &Scene, candidate: Candidate, base: u32, left: u32) -> Option<Order> {
     let each = work::of_substep(&scene.graph.islands[candidate.island]).max(1);
-    let substeps_for = |error: f32| (base as f32 * (candidate.strain / error).sqrt()).ceil() as u32;
-    let most = base * MAX_SUBSTEP_FACTOR;
-    let substeps = substeps_for(0.5 * SEVERE).min(most).min(left / each);
-    let worthwhile =
-        candidate.strain >= SEVERE && substeps >= substeps_for(SEVERE).clamp(2 * base, most);
-    let (substeps, worthwhile) = match candidate.substepped {
-        true => (substeps.max(2 * base), 2 * base * each <= left),
-        false => (substeps, worthwhile),
+    let substeps_for = |error: f32| {
+        let needed = (base as f32 * (candidate.strain / error).sqrt()).ceil() as u32;
+        needed.clamp(2 * base, MAX_SUBSTEP_FACTOR * base)
     };
-    let work = substeps * each;
-    worthwhile.then_some(Order {
+    let least = match candidate.substepped {
+        true => 2 * base,
+        false if candidate.strain >= SEVERE => substeps_for(SEVERE),
+        false => return None,
+    };
+    let substeps = substeps_for(0.5 * SEVERE).min(left / each);
+    let (method, work) = (Method::Substeps, substeps * each);
+    (substeps >= least).then_some(Order {
         candidate,
-        method: Method::Substeps,
+        method,
         substeps,
         work,
         iteration_work: 0,

@@ -2,17 +2,16 @@
 
 use super::Scene;
 use super::batch::Batch;
-use super::commit::Target;
 use super::kernels::Kernels;
 use super::movers::MoverState;
 use super::newton::{Failure, Newton, Pattern};
 use super::plan::{Order, Planner};
 use super::substep::Substep;
 use super::system::System;
-use crate::graph::{Graph, Island};
+use crate::graph::Island;
 use crate::parallel::Team;
 use crate::pool::SlotSet;
-use crate::tuning::{BATCH_SIZE, ITEMS_PER_THREAD, SEVERE, STRAIN_MARGIN, TOLERANCE};
+use crate::tuning::{ITEMS_PER_THREAD, SEVERE, STRAIN_MARGIN, TOLERANCE};
 use crate::{BodyId, Method, Refinement, StepStats};
 
 #[derive(Default)]
@@ -24,49 +23,62 @@ pub(super) struct Refiner {
     pub replaced: SlotSet<Island>,
 }
 
-struct Job {
+pub(super) struct Job {
+    order: Order,
+    /// The size of the largest island that it has held.
+    room: usize,
     batch: Batch,
     newton: Newton,
     system: System,
     /// Absent until it first runs.
     report: Option<Refinement>,
     /// The error that the sweep would come to under the load that was found.
-    strain: f32,
+    pub strain: f32,
 }
 
 impl Refiner {
-    pub fn run(&mut self, scene: &Scene, batches: &[Batch], base: Substep, stats: &mut StepStats) {
+    pub fn run(
+        &mut self,
+        team: Team,
+        scene: &Scene,
+        batches: &[Batch],
+        base: Substep,
+        stats: &mut StepStats,
+    ) {
         self.planner.plan(scene, batches, base.count);
         self.replaced.clear();
         let Planner { orders, patterns, .. } = &self.planner;
         if orders.is_empty() {
             return;
         }
-        while self.jobs.len() < orders.len() {
-            let batch = Batch::new(Kernels::of(scene.settings));
-            let (newton, system) = (Newton::default(), System::default());
-            self.jobs.push(Job { batch, newton, system, report: None, strain: 0.0 });
+        self.jobs.resize_with(self.jobs.len().max(orders.len()), || Job {
+            order: orders[0],
+            room: 0,
+            batch: Batch::new(Kernels::of(scene.settings)),
+            newton: Newton::default(),
+            system: System::default(),
+            report: None,
+            strain: 0.0,
+        });
+        // The largest island gets the job that has grown the most, or each in turn would grow as much.
+        let size = |order: &Order| scene.graph.islands[order.candidate.island].size();
+        let largest = (0..orders.len()).max_by_key(|&i| size(&orders[i]));
+        let roomiest = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room);
+        self.jobs.swap(largest.unwrap_or(0), roomiest.unwrap_or(0));
+        for (job, order) in self.jobs.iter_mut().zip(orders) {
+            job.batch.islands.clear();
+            job.batch.islands.push(order.candidate.island);
+            (job.order, job.batch.size, job.room) =
+                (*order, size(order), job.room.max(size(order)));
         }
 
-        let attempt = |job: &mut Job, order: &Order, team: Team| {
-            job.report =
-                Some(job.run(team, scene, order, base, patterns.get(&order.candidate.island)));
-        };
-        let is_shared = |order: &Order| {
-            order.method == Method::Substeps
-                && scene.graph.islands[order.candidate.island].links.len() >= 2 * BATCH_SIZE
-        };
-        let shares =
-            orders.iter().map(|order| order.work as usize).sum::<usize>() / (8 * ITEMS_PER_THREAD);
-        let shares = if orders.iter().any(is_shared) { shares } else { shares.min(orders.len()) };
-        Team::gather(scene.executor, shares, |team| {
-            team.for_each(self.jobs.iter_mut().zip(orders), |(job, order)| {
-                if !is_shared(order) {
-                    attempt(job, order, Team::SOLO);
-                }
-            });
-            let shared = self.jobs.iter_mut().zip(orders).filter(|(_, order)| is_shared(order));
-            shared.for_each(|(job, order)| attempt(job, order, team));
+        let jobs = &mut self.jobs[..orders.len()];
+        let work: usize = orders.iter().map(|order| order.work as usize).sum();
+        let parts = if jobs.iter().any(Job::is_large) { usize::MAX } else { jobs.len() };
+        let team = team.sized_for(parts.min(work / (8 * ITEMS_PER_THREAD)));
+        team.divide(jobs, Job::is_large, |job, team| {
+            let pattern = patterns.get(job.order.candidate.island);
+            job.report = Some(job.run(team, scene, base, pattern));
         });
 
         for (job, order) in self.jobs.iter().zip(orders) {
@@ -88,29 +100,31 @@ impl Refiner {
         })
     }
 
-    pub fn commit(&self, graph: &Graph, target: &mut Target) {
-        for job in &self.jobs[..self.planner.orders.len()] {
-            if let Some(report) = job.report.filter(|report| report.kept) {
-                job.batch
-                    .commit(graph, target, report.method, job.strain * STRAIN_MARGIN, |_| true);
-            }
-        }
+    /// The islands whose refined result stands, and this step's jobs.
+    pub fn results(&mut self) -> (&SlotSet<Island>, &mut [Job]) {
+        (&self.replaced, &mut self.jobs[..self.planner.orders.len()])
     }
 }
 
 impl Job {
+    pub fn is_large(&self) -> bool {
+        self.order.method == Method::Substeps && self.batch.is_large()
+    }
+
+    /// Its result, if that stands.
+    pub fn kept(&self) -> Option<&Batch> {
+        self.report.filter(|report| report.kept).map(|_| &self.batch)
+    }
+
     fn run(
         &mut self,
         team: Team,
         scene: &Scene,
-        order: &Order,
         base: Substep,
         pattern: Option<&Pattern>,
     ) -> Refinement {
-        let start = scene.executor.now();
+        let (start, order) = (scene.executor.now(), self.order);
         let (island, error_before) = (order.candidate.island, order.candidate.error);
-        self.batch.islands.clear();
-        self.batch.islands.push(island);
         let bodies = &scene.graph.islands[island].bodies;
         let mut report = Refinement {
             body: BodyId(scene.bodies.handle(bodies[0])),
@@ -131,12 +145,17 @@ impl Job {
             match self.batch.solve_by_newton(scene, &mut self.newton, &mut self.system) {
                 Err(Failure::Indefinite | Failure::Unsettled) => {}
                 Ok(()) => {
-                    report.error_after = self.batch.errors[0];
+                    report.error_after = self.batch.errors[0].get();
                     // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
                     // Even a finished one is no good where joints are too far apart to be linear.
                     let acceptable = if self.newton.converged { SEVERE } else { TOLERANCE };
                     report.kept = report.error_after < error_before.max(acceptable);
-                    self.strain = self.system.sag(self.batch.substep.h);
+                    // What stopped an impact is no load for the sweep to bear from now on.
+                    let lasting = match scene.graph.islands[island].has_joints() {
+                        true => 1.0,
+                        false => self.newton.lasting_share(&self.batch.movers.state),
+                    };
+                    self.strain = self.system.sag(self.batch.substep.h) * lasting * STRAIN_MARGIN;
                 }
             }
             report.factorisations = self.newton.factorisations;
@@ -148,9 +167,10 @@ impl Job {
             };
             self.batch.assemble(team, scene, substep);
             self.batch.solve_by_sweeps(team, scene);
-            (report.error_after, report.kept) = (self.batch.errors[0], true);
+            (report.error_after, report.kept) = (self.batch.errors[0].get(), true);
+            self.batch.method = Method::Substeps;
             let factor = order.substeps as f32 / base.count as f32;
-            self.strain = report.error_after * factor * factor / STRAIN_MARGIN;
+            self.strain = report.error_after * factor * factor;
         }
         report.time = scene.executor.since(start);
         report

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use glam::Vec3A;
 
 use crate::tuning::{
-    FORESIGHT, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY,
+    JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY,
 };
 use crate::{Paper, Settings, Spring};
 
@@ -82,7 +82,8 @@ pub(super) struct Substep {
     pub tension: Tension,
     pub relaxation: Relaxation,
     pub sag: Sag,
-    /// How far ahead an approach that the sweep has not stopped counts as an overlap.
+    /// An approach that the sweep has not stopped counts as the overlap that it makes in this time, in
+    /// which a face's spring would stop it. By the time that it shows, a thin arch is already falling.
     pub foresight: f32,
     /// Whether sweeps report their residual.
     pub measure: bool,
@@ -124,7 +125,11 @@ impl Substep {
                 grounded_face: sag(grounded_face),
                 lock: sag(lock),
             },
-            foresight: if count > settings.substeps { 0.0 } else { FORESIGHT },
+            foresight: if count > settings.substeps {
+                0.0
+            } else {
+                Softness::of(face, h).rate.recip()
+            },
             measure: settings.measure_accuracy,
         }
     }

@@ -4,7 +4,7 @@ use cairn_ccp::{FrictionLaw, Iteration, Problem};
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::newton::{Newton, Pattern};
+use super::newton::{Newton, Patterns};
 use super::system::{Goal, System};
 use super::*;
 use crate::math::Twist;
@@ -151,17 +151,18 @@ fn the_sweep_converges_to_the_reference() {
 
 fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Option<Vec<Twist>>) {
     let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_newton(1));
-    let (mut system, mut pattern, mut newton) =
-        (System::default(), Pattern::default(), Newton::default());
+    let (mut system, mut patterns, mut newton) =
+        (System::default(), Patterns::default(), Newton::default());
     batch.movers.kick(Team::SOLO, movers::Kick::Whole, scene.bodies, DT);
     batch.state(scene, &mut system);
-    pattern.fit(scene.graph, &scene.graph.islands[batch.islands[0]], u32::MAX);
+    patterns.fit(scene.graph, batch.islands[0], u32::MAX);
+    let pattern = patterns.get(batch.islands[0]).unwrap();
     let expected = reference(&batch, &system, Goal::Push, law);
 
     // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
     let (mut shifted, mut velocities) = (system.clone(), batch.movers.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
-        newton.begin(&pattern, u32::MAX, 1);
+        newton.begin(pattern, u32::MAX, 1);
         newton.next_substep();
         newton.solve(&shifted, &batch.movers.state, batch.layout.owned(), DT).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);

@@ -22,7 +22,8 @@ impl World {
                     }
                 }
                 Constraint::Joint(joint) => {
-                    let mut squares = [0.0f32; 2];
+                    let gap = self.joints[joint].pivot.unwrap_or_default().gap;
+                    let mut squares = [gap.length_squared(), 0.0];
                     for row in &self.joints[joint].rows {
                         squares[usize::from(row.is_angular())] += row.violation(row.value).powi(2);
                     }

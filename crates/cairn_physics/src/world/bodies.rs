@@ -70,6 +70,7 @@ impl<'a> BodyRef<'a> {
     }
 
     /// Its colliders.
+    #[inline]
     pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + use<'a> {
         let world = self.world;
         self.body().colliders.iter().map(move |&slot| ColliderRef { world, slot })
@@ -90,9 +91,19 @@ impl<'a> BodyRef<'a> {
         self.world.graph.node(self.slot).island.is_some() && !self.world.graph.is_awake(self.slot)
     }
 
+    /// Whether it is among the [`moved_bodies`](World::moved_bodies).
+    #[inline]
+    pub fn has_moved(&self) -> bool {
+        self.world.moved.contains(self.slot)
+    }
+
     /// What solved its island in the last step in which it was awake.
     pub fn method(&self) -> Method {
-        self.body().method
+        let graph = &self.world.graph;
+        graph
+            .node(self.slot)
+            .island
+            .map_or(Method::Sweep, |island| graph.islands[island].history.method)
     }
 }
 
@@ -133,6 +144,7 @@ impl World {
         self.bodies.remove(slot);
         self.edited.remove(slot);
         self.reweigh.remove(slot);
+        self.moved.remove(slot);
         self.assembled.0 = false;
     }
 
@@ -239,7 +251,7 @@ impl World {
         }
         self.reweigh.remove(slot);
         self.measure_body(slot);
-        self.graph.set_dominance(slot, self.bodies[slot].desc.dominance);
+        self.graph.set_ranks(slot, &self.bodies[slot].desc);
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
         // Manifolds hold arms from the centre of mass.

@@ -100,7 +100,7 @@ impl World {
             self.edited_pieces.insert(piece);
             self.pairs.invalidate_all_of(piece);
             (0..self.pairs.of(piece).len())
-                .for_each(|i| self.disturb_pair(self.pairs.of(piece)[i]));
+                .for_each(|i| self.disturb_pair(self.pairs.of(piece)[i].pair));
         }
     }
 
@@ -130,6 +130,7 @@ impl World {
         let part = &desc.shape.parts()[child];
         Piece {
             geometry: part.geometry.clone(),
+            unbounded: part.geometry.is_unbounded(),
             child: child as u32,
             skin: desc.margin,
             role: desc.role,
@@ -145,7 +146,7 @@ impl World {
 
     pub(super) fn drop_pieces(&mut self, slot: Slot<Collider>) {
         for piece in std::mem::take(&mut self.colliders[slot].pieces) {
-            while let Some(&pair) = self.pairs.of(piece).last() {
+            while let Some(pair) = self.pairs.of(piece).last().map(|neighbour| neighbour.pair) {
                 self.disturb_pair(pair);
                 self.drop_pair(pair);
             }

@@ -86,9 +86,10 @@ impl World {
             self.pairs
                 .of(piece)
                 .iter()
-                .filter(move |&&pair| self.pairs.pool[pair].pieces[0] == piece)
+                .map(|neighbour| neighbour.pair)
+                .filter(move |&pair| self.pairs.pool[pair].pieces[0] == piece)
         });
-        self.gather(heads.copied().filter(|&pair| self.is_touching(pair)))
+        self.gather(heads.filter(|&pair| self.is_touching(pair)))
     }
 
     /// What touches one collider.
@@ -119,7 +120,7 @@ impl World {
             .flat_map(|slot| &self.colliders[slot].pieces);
         pieces
             .flat_map(|&piece| self.pairs.of(piece))
-            .copied()
+            .map(|neighbour| neighbour.pair)
             .filter(|&pair| self.is_touching(pair))
     }
 

@@ -5,6 +5,7 @@ mod bodies;
 mod colliders;
 mod contacts;
 mod guard;
+mod impacts;
 mod joints;
 mod loads;
 mod problem;
@@ -22,8 +23,8 @@ use std::sync::Arc;
 pub use bodies::BodyRef;
 pub use colliders::ColliderRef;
 pub use contacts::{Contact, ContactManifold, ContactPoint};
+pub use impacts::Impact;
 pub use loads::Waking;
-pub use reports::Impact;
 use rustc_hash::FxHashMap;
 
 use crate::body::Body;
@@ -31,11 +32,12 @@ use crate::collider::Collider;
 use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
 use crate::graph::Graph;
 use crate::joint::Joint;
+use crate::parallel::Crew;
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::solver::Solver;
 use crate::{
-    BodyDesc, BodyId, BodyKind, ContactEvent, Error, Executor, JointId, ScopedThreads, Settings,
-    StepStats,
+    BodyDesc, BodyId, BodyKind, ContactEvent, Error, Executor, JointId, Settings, StepStats,
+    Threads,
 };
 
 /// Bodies, colliders and joints, and everything that is remembered between steps.
@@ -46,6 +48,7 @@ use crate::{
 pub struct World {
     settings: Settings,
     executor: Arc<dyn Executor>,
+    crew: Crew,
     bodies: Pool<Body>,
     colliders: Pool<Collider>,
     joints: Pool<Joint>,
@@ -81,7 +84,8 @@ pub struct World {
 
     stats: StepStats,
     impacts: Vec<Impact>,
-    moved: Vec<BodyId>,
+    /// The bodies that were awake in the last step.
+    moved: SlotSet<Body>,
     runaways: Vec<BodyId>,
     broken: Vec<(JointId, u64)>,
 }
@@ -100,6 +104,7 @@ impl Clone for Assembled {
 #[derive(Clone, Default)]
 struct Scratch {
     bodies: Vec<Slot<Body>>,
+    edited: Vec<Slot<Body>>,
     pieces: Vec<Slot<Piece>>,
     /// For each block of pieces, those with new bounds and those that strayed.
     blocks: Vec<[Vec<Slot<Piece>>; 2]>,
@@ -111,7 +116,8 @@ impl Default for World {
     fn default() -> Self {
         let mut world = Self {
             settings: Settings::default(),
-            executor: Arc::new(ScopedThreads(1)),
+            executor: Arc::new(Threads(1)),
+            crew: Crew::default(),
             bodies: Pool::default(),
             colliders: Pool::default(),
             joints: Pool::default(),
@@ -137,7 +143,7 @@ impl Default for World {
             assembled: Assembled::default(),
             scratch: Scratch::default(),
             stats: StepStats::default(),
-            moved: Vec::new(),
+            moved: SlotSet::default(),
             runaways: Vec::new(),
             broken: Vec::new(),
         };
@@ -201,8 +207,8 @@ impl World {
     }
 
     /// The bodies that were awake in the last step, including those that then fell asleep.
-    pub fn moved_bodies(&self) -> &[BodyId] {
-        &self.moved
+    pub fn moved_bodies(&self) -> impl Iterator<Item = BodyRef<'_>> {
+        self.moved.iter().map(|slot| BodyRef { world: self, slot })
     }
 
     /// The bodies that the last step would have taken past the [`limits`](crate::limits). They were

@@ -14,7 +14,7 @@ impl World {
             .colliders
             .iter()
             .flat_map(|&collider| &self.colliders[collider].pieces);
-        pieces.flat_map(|&piece| self.pairs.of(piece)).copied()
+        pieces.flat_map(|&piece| self.pairs.of(piece)).map(|neighbour| neighbour.pair)
     }
 
     pub(super) fn bodies_of(&self, pair: Slot<Pair>) -> [Slot<Body>; 2] {

@@ -37,7 +37,10 @@ impl World {
         for (slot, _) in self.pairs.pool.iter().filter(|(_, pair)| pair.kernel.is_some()) {
             add(self.pairs.manifolds[slot.index()].state.forces.as_ref());
         }
-        self.joints.iter().flat_map(|(_, joint)| &joint.rows).for_each(|row| add(&[row.force]));
+        for (_, joint) in self.joints.iter() {
+            add(joint.pivot.unwrap_or_default().force.as_ref());
+            joint.rows.iter().for_each(|row| add(&[row.force]));
+        }
         hasher.digest()
     }
 

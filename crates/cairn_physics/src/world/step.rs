@@ -6,7 +6,6 @@ use crate::collision::{Change, Followed, Horizon, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
-use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::solver::{Scene, Target};
 use crate::tuning::ITEMS_PER_THREAD;
@@ -80,9 +79,13 @@ impl World {
 
     /// Takes in the edits since the last step, so that queries see them. A step does this by itself.
     pub fn apply_edits(&mut self) {
+        if self.edited.is_empty() && self.edited_pieces.is_empty() {
+            return;
+        }
         let mut pieces = std::mem::take(&mut self.scratch.pieces);
-        let edited: smallvec::SmallVec<[_; 64]> = self.edited.iter().collect();
-        for slot in edited {
+        let mut edited = std::mem::take(&mut self.scratch.edited);
+        edited.extend(self.edited.iter());
+        for slot in edited.drain(..) {
             self.weigh(slot);
             let body = &self.bodies[slot];
             for &piece in
@@ -102,26 +105,18 @@ impl World {
         self.edited_pieces.clear();
         self.broad_phase.update(&pieces, &self.pieces);
         pieces.clear();
-        self.scratch.pieces = pieces;
+        (self.scratch.pieces, self.scratch.edited) = (pieces, edited);
     }
 
     /// The broad phase: finds the shapes that have come near each other.
     pub fn find_pairs(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
-        Team::gather(
-            &*self.executor,
-            self.broad_phase.backlog() / (ITEMS_PER_THREAD / 2),
-            |team| {
-                self.broad_phase.search(team, &self.pieces, |pair| {
-                    let excluded = || {
-                        self.exclusions
-                            .contains_key(&exclusion_key(pair.map(|piece| self.pieces[piece].body)))
-                    };
-                    !self.pairs.contains(pair) && !excluded()
-                });
-            },
-        );
+        let team =
+            self.crew.team(&*self.executor, self.broad_phase.backlog() / (ITEMS_PER_THREAD / 4));
+        self.broad_phase.search(team, &self.pieces, &self.pairs, |bodies| {
+            self.exclusions.contains_key(&exclusion_key(bodies))
+        });
         for pieces in self.broad_phase.found() {
             let pair = self.pairs.insert(self.new_pair(pieces));
             if self.reports(&self.pairs.pool[pair]) {
@@ -143,9 +138,8 @@ impl World {
             broad_phase: &self.broad_phase,
             horizon: self.horizon,
         };
-        Team::gather(&*self.executor, self.pairs.awake.len() / (2 * ITEMS_PER_THREAD), |team| {
-            narrow_phase.run(team, &mut self.pairs, sources);
-        });
+        let team = self.crew.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
+        narrow_phase.run(team, &mut self.pairs, sources);
         self.stats.times.narrow_phase = self.executor.since(start);
 
         // First, so that an island that wakes below gets all its pairs back.
@@ -183,7 +177,7 @@ impl World {
 
     /// The awake bodies, contacts and joints, to which the time of a substep is about proportional.
     pub fn problem_size(&self) -> usize {
-        self.graph.awake_islands().map(|(_, island)| island.bodies.len() + island.links.len()).sum()
+        self.graph.awake_islands().map(|(_, island)| island.size()).sum()
     }
 
     /// Before [`assemble`](Self::assemble): has this step do no more than `work`.
@@ -200,7 +194,9 @@ impl World {
         self.apply_edits();
         self.close_review();
         if self.horizon.dt > 0.0 {
-            self.solver.assemble(&scene!(self), &mut self.stats);
+            let shares = self.problem_size() / ITEMS_PER_THREAD;
+            let team = self.crew.team(&*self.executor, shares);
+            self.solver.assemble(team, &scene!(self), &mut self.stats);
             self.assembled.0 = true;
         }
         self.stats.times.assemble += self.executor.since(start);
@@ -214,24 +210,24 @@ impl World {
         if !std::mem::take(&mut self.assembled.0) {
             return;
         }
-        self.solver.solve(&scene!(self), &mut self.stats);
+        let shares = self.problem_size() / ITEMS_PER_THREAD;
+        let team = self.crew.team(&*self.executor, shares);
+        self.solver.solve(team, &scene!(self), &mut self.stats);
 
         let start = self.executor.now();
-        let runaways = &mut self.scratch.bodies;
-        let target = &mut Target {
-            bodies: &mut self.bodies,
-            pairs: &mut self.pairs,
-            joints: &mut self.joints,
-            runaways,
+        let target = Target {
+            bodies: self.bodies.slots_mut(),
+            manifolds: &mut self.pairs.manifolds,
+            joints: self.joints.slots_mut(),
+            runaways: &mut self.scratch.bodies,
         };
-        self.solver.commit(&self.graph, target);
+        self.solver.commit(team, &mut self.graph, target);
         let id = |slot| BodyId(self.bodies.handle(slot));
         self.runaways.clear();
         self.runaways.extend(self.scratch.bodies.drain(..).map(id));
         self.moved.clear();
-        self.moved.extend(
-            self.graph.awake_islands().flat_map(|(_, island)| &island.bodies).copied().map(id),
-        );
+        let awake = self.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
+        awake.for_each(|&body| self.moved.insert(body));
         self.stats.times.finish = self.executor.since(start);
     }
 
@@ -240,9 +236,11 @@ impl World {
         let start = self.executor.now();
         self.apply_edits();
         self.follow_awake_bodies();
+        self.stats.helper_time = self.crew.dismiss();
         self.hold_back_strays();
         self.measure_accuracy();
         self.report_contacts();
+        self.report_impacts();
         let stats = &mut self.stats;
         (stats.bodies, stats.awake_bodies) = (self.bodies.len() - 1, self.moved.len());
         (stats.islands, stats.awake_islands) = (self.graph.islands.len(), self.graph.awake.len());
@@ -262,17 +260,16 @@ impl World {
     fn follow_awake_bodies(&mut self) {
         let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
-        Team::gather(&*self.executor, self.awake_pieces.len() / (4 * ITEMS_PER_THREAD), |team| {
-            let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
-            team.for_each(chunks, |(block, (pieces, [moved, strays]))| {
-                for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
-                    let piece = &mut pieces[i];
-                    let Followed { new_bounds, strayed } =
-                        piece.follow_step(&self.bodies[piece.body], self.horizon);
-                    moved.extend(new_bounds.then_some(slot));
-                    strays.extend(strayed.then_some(slot));
-                }
-            });
+        let team = self.crew.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
+        let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
+        team.for_each(chunks, |(block, (pieces, [moved, strays]))| {
+            for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
+                let piece = &mut pieces[i];
+                let Followed { new_bounds, strayed } =
+                    piece.follow_step(&self.bodies[piece.body], self.horizon);
+                moved.extend(new_bounds.then_some(slot));
+                strays.extend(strayed.then_some(slot));
+            }
         });
         for [moved, strays] in blocks {
             self.scratch.pieces.append(moved);

@@ -50,6 +50,7 @@ macro_rules! conversions {
                     $($set: self.$set.into_iter().map(&rename).collect(),)*
                     colliders: self.colliders.into_iter().map(entry).collect(),
                     lost_body: self.lost_body,
+                    ..default()
                 }
             }
         }

@@ -13,13 +13,13 @@ use bench_protocol::{Cast, Engine, REACH, timed};
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
-use cairn_physics::{BodyId, Pose, Probe, ScopedThreads, Shape};
+use cairn_physics::{BodyId, Pose, Probe, Shape, Threads};
 
 fn main() {
     bench_protocol::serve(|scene, threads, variant| {
         if variant == "bare" {
             let (mut world, bodies) = scene.world().expect("a valid scene");
-            world.set_executor(ScopedThreads(threads));
+            world.set_executor(Threads(threads));
             return Box::new(Bare { world, bodies, dt: scene.rate.recip() as f32 });
         }
         let mut app = examples::headless_app(scene.rate, threads);

@@ -2,7 +2,7 @@
 pub(super) mod stored;
 
 use glam::{Quat, Vec3, Vec3A, Vec4};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Manifold, Piece};
@@ -89,26 +89,25 @@ pub(crate) struct Pairs {
     pub awake: SlotSet<Pair>,
     /// Slots that only hold a pair's further manifolds. They are in no list or set.
     followers: FxHashMap<Slot<Pair>, SmallVec<[Slot<Pair>; 3]>>,
-    keys: FxHashSet<[u32; 2]>,
+    len: usize,
     /// The pairs of each piece.
-    lists: Vec<Vec<Slot<Pair>>>,
+    lists: Vec<SmallVec<[Neighbour; 3]>>,
     /// Each pair's index in the lists of its two pieces.
     seats: Vec<[u32; 2]>,
 }
 
-fn key(pieces: [Slot<Piece>; 2]) -> [u32; 2] {
-    let [a, b] = pieces.map(|piece| piece.index() as u32);
-    [a.min(b), a.max(b)]
+/// A pair as one of its pieces sees it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Neighbour {
+    pub pair: Slot<Pair>,
+    /// The other piece.
+    pub piece: Slot<Piece>,
 }
 
 impl Pairs {
     #[inline]
-    pub fn contains(&self, pieces: [Slot<Piece>; 2]) -> bool {
-        self.keys.contains(&key(pieces))
-    }
-
-    pub fn of(&self, piece: Slot<Piece>) -> &[Slot<Pair>] {
-        self.lists.get(piece.index()).map_or(&[], Vec::as_slice)
+    pub fn of(&self, piece: Slot<Piece>) -> &[Neighbour] {
+        self.lists.get(piece.index()).map_or(&[], SmallVec::as_slice)
     }
 
     pub fn wake_all_of(&mut self, piece: Slot<Piece>) {
@@ -116,12 +115,12 @@ impl Pairs {
             .get(piece.index())
             .into_iter()
             .flatten()
-            .for_each(|&pair| self.awake.insert(pair));
+            .for_each(|neighbour| self.awake.insert(neighbour.pair));
     }
 
     /// Has every pair of a piece examined anew, materials included.
     pub fn invalidate_all_of(&mut self, piece: Slot<Piece>) {
-        for &pair in self.lists.get(piece.index()).into_iter().flatten() {
+        for &Neighbour { pair, .. } in self.lists.get(piece.index()).into_iter().flatten() {
             self.pool[pair].slack = Pair::STALE;
             self.awake.insert(pair);
         }
@@ -147,15 +146,15 @@ impl Pairs {
         }
     }
 
-    /// Enters a pair at the end of its pieces' lists. Returns whether they had none yet.
-    fn enlist(&mut self, slot: Slot<Pair>) -> bool {
-        let pieces = self.pool[slot].pieces;
-        *grow_to(&mut self.seats, slot.index()) = pieces.map(|piece| {
-            let list = grow_to(&mut self.lists, piece.index());
-            list.push(slot);
+    /// Enters a pair at the end of its pieces' lists.
+    fn enlist(&mut self, pair: Slot<Pair>) {
+        let [a, b] = self.pool[pair].pieces;
+        *grow_to(&mut self.seats, pair.index()) = [(a, b), (b, a)].map(|(owner, piece)| {
+            let list = grow_to(&mut self.lists, owner.index());
+            list.push(Neighbour { pair, piece });
             list.len() as u32 - 1
         });
-        self.keys.insert(key(pieces))
+        self.len += 1;
     }
 
     fn take_slot(&mut self, pair: Pair) -> Slot<Pair> {
@@ -166,7 +165,7 @@ impl Pairs {
 
     /// The number of pairs, without followers.
     pub fn len(&self) -> usize {
-        self.keys.len()
+        self.len
     }
 
     pub fn insert(&mut self, pair: Pair) -> Slot<Pair> {
@@ -188,12 +187,12 @@ impl Pairs {
         for (piece, seat) in pieces.into_iter().zip(self.seats[slot.index()]) {
             let list = &mut self.lists[piece.index()];
             list.swap_remove(seat as usize);
-            if let Some(&moved) = list.get(seat as usize) {
+            if let Some(&Neighbour { pair: moved, .. }) = list.get(seat as usize) {
                 let side = usize::from(self.pool[moved].pieces[1] == piece);
                 self.seats[moved.index()][side] = seat;
             }
         }
-        self.keys.remove(&key(pieces));
+        self.len -= 1;
         self.awake.remove(slot);
     }
 }

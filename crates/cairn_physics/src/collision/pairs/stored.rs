@@ -4,7 +4,7 @@ use glam::{Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Nature, Pair, Pairs};
+use super::{Nature, Neighbour, Pair, Pairs};
 use crate::collision::{ContactState, MAX_POINTS, Manifold, Piece};
 use crate::material::{Coefficients, Finish};
 use crate::pool::{Slot, StoredPool};
@@ -106,8 +106,11 @@ impl Pairs {
     pub fn store(&self) -> StoredPool<PairV1> {
         StoredPool::of(&self.pool, |slot, pair| {
             let seats = self.seats.get(slot.index()).copied();
-            let seats =
-                seats.filter(|seats| self.of(pair.pieces[0]).get(seats[0] as usize) == Some(&slot));
+            let seats = seats.filter(|seats| {
+                self.of(pair.pieces[0])
+                    .get(seats[0] as usize)
+                    .is_some_and(|listed| listed.pair == slot)
+            });
             let head = |seats| Place::Head {
                 seats,
                 awake: self.awake.contains(slot),
@@ -139,6 +142,7 @@ impl Pairs {
         let mut pairs = Self { pool, ..Self::default() };
         pairs.manifolds.resize(pairs.pool.slots_mut().len(), Manifold::default());
         let (mut seated, mut unclaimed) = (Vec::new(), FxHashSet::default());
+        let mut known = FxHashSet::default();
         for (slot, record) in records {
             let PairV1 { pieces, slack, offset, rotations, hint, sensed: (inside, muted), .. } =
                 record;
@@ -160,7 +164,9 @@ impl Pairs {
                 unclaimed.insert(slot);
                 continue;
             };
-            (pairs.enlist(slot) && (meshed || followers.is_empty())).then_some(())?;
+            let is_new = known.insert(pieces) && known.insert([pieces[1], pieces[0]]);
+            (is_new && (meshed || followers.is_empty())).then_some(())?;
+            pairs.enlist(slot);
             seated.push((slot, seats));
             pairs.followers.extend((!followers.is_empty()).then(|| (slot, followers.into())));
             if awake {
@@ -172,10 +178,12 @@ impl Pairs {
         let mut taken = FxHashSet::default();
         for (slot, seats) in seated {
             let pieces = pairs.pool[slot].pieces;
-            for (piece, seat) in pieces.into_iter().zip(seats) {
+            for (side, seat) in seats.into_iter().enumerate() {
+                let piece = pieces[side];
                 *pairs.lists[piece.index()]
                     .get_mut(seat as usize)
-                    .filter(|_| taken.insert((piece, seat)))? = slot;
+                    .filter(|_| taken.insert((piece, seat)))? =
+                    Neighbour { pair: slot, piece: pieces[1 - side] };
             }
             pairs.seats[slot.index()] = seats;
             let mut followers = pairs.family(slot).skip(1);

@@ -7,6 +7,7 @@ use glam::{Vec3A, Vec4};
 use smallvec::SmallVec;
 
 use crate::math::{Aabb, Boxes, Seeker};
+use crate::simd::prefetch;
 
 /// The places along an axis at which a split is considered.
 const BINS: usize = 12;
@@ -21,6 +22,7 @@ pub(super) struct Tree {
 }
 
 #[derive(Clone, Debug)]
+#[repr(align(64))]
 struct Node {
     boxes: Boxes,
     children: [Child; 4],
@@ -98,6 +100,7 @@ impl Tree {
                 let place = within.trailing_zeros() as usize % 4;
                 within &= within - 1;
                 if node.children[place] != Child::NONE {
+                    self.nodes.get(node.children[place].0 as usize).inspect(|&node| prefetch(node));
                     pending.push((costs[place], node.children[place]));
                     let mut at = pending.len() - 1;
                     while at > start && pending[at - 1].0 < pending[at].0 {

@@ -5,32 +5,24 @@
 #![allow(clippy::needless_range_loop)]
 
 mod contact;
-mod contact_assembly;
-mod contact_export;
-mod finished;
-mod impact;
 mod joint;
-mod joint_export;
 mod mobility;
-mod paper_contact;
-mod paper_joint;
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use contact::ContactBundle;
-use finished::FinishedBundle;
-use joint::JointBundle;
-pub(super) use joint_export::JointOutcome;
-use paper_contact::ConeBundle;
-use paper_joint::RowBundle;
+use contact::{ConeBundle, ContactBundle, FinishedBundle};
+use joint::{JointBundle, RowBundle};
 
 use super::Scene;
+use super::batch::Batch;
+use super::commit::{Ledger, Records};
 use super::layout::{Lanes, Layout, Velocities};
 use super::movers::MoverState;
 use super::substep::Substep;
 use super::system::{Goal, Impulses, System};
-use crate::collision::{ContactState, MAX_POINTS};
+use crate::collision::{MAX_POINTS, Manifold};
 use crate::graph::Kernel;
+use crate::joint::Joint;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
@@ -81,33 +73,40 @@ pub(super) struct Context<'a> {
     pub movers: &'a MoverState,
 }
 
-/// The solved state of a batch's links, by bundle and lane.
-#[derive(Debug, Default)]
-pub(super) struct Outcome {
-    pub joints: Vec<[JointOutcome; LANES]>,
-    /// For each contact kernel, in order.
-    pub contacts: [Vec<[ContactOutcome; LANES]>; 3],
-}
-
-impl Outcome {
-    /// Scales the contact forces that the next step starts from.
-    pub fn ease(&mut self, share: f32) {
-        for outcome in self.contacts.iter_mut().flatten().flatten() {
-            outcome.state.forces *= share;
-            outcome.state.friction *= share;
+impl Context<'_> {
+    #[inline(always)]
+    fn fetch_records(&self, kernel: Kernel, lanes: &Lanes) {
+        for lane in 0..LANES {
+            match kernel {
+                Kernel::Joint => prefetch(&self.scene.joints[lanes.slot(lane)]),
+                _ => prefetch(&self.scene.manifolds[lanes.slot::<Manifold>(lane).index()]),
+            }
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct ContactOutcome {
-    pub state: ContactState,
-    /// The deepest overlap, present or looming, as a share of the pair's size.
-    pub error: f32,
+/// The greatest of some numbers that several threads find. It is never negative.
+#[derive(Debug, Default)]
+pub(super) struct Greatest(AtomicU32);
+
+impl Greatest {
+    #[inline(always)]
+    fn note(&self, value: f32) {
+        // Floats that are not negative order like their bits, and a maximum has no order of its own.
+        if value > self.get() {
+            self.0.fetch_max(value.to_bits(), Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> f32 {
+        f32::from_bits(self.0.load(Relaxed))
+    }
 }
 
 trait Bundle<S: Simd>: Sized + Send + Sync {
-    type Outcome: Default + Send;
+    /// What the world keeps of such a link.
+    type Record: Send;
 
     /// `recycled` may lend its allocations.
     fn assemble(
@@ -123,7 +122,10 @@ trait Bundle<S: Simd>: Sized + Send + Sync {
     /// Returns the speed that the visit removed: always for an impact, otherwise if measuring.
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
 
-    fn export(&self, lanes: &Lanes, cx: &Context, outcome: &mut [Self::Outcome; LANES]);
+    /// After the last substep. Returns each link's error, as a share of its size.
+    fn conclude(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S>;
+
+    fn commit(&self, batch: &Batch, records: Records<Self::Record>);
 
     /// Adds one lane's rows to `system`.
     fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System);
@@ -140,7 +142,10 @@ pub(super) trait Bundles: Send + Sync {
     /// Visits every link in order of colour. Returns the greatest speed that a visit removed.
     fn sweep(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
 
-    fn export(&mut self, team: Team, cx: &Context, outcome: &mut Outcome);
+    /// Notes the worst error in each island.
+    fn conclude(&mut self, team: Team, cx: &Context, errors: &[Greatest]);
+
+    fn commit(&self, team: Team, contacts: Ledger<Manifold>, joints: Ledger<Joint>);
 
     fn state(&mut self, cx: &Context, system: &mut System);
 
@@ -204,10 +209,10 @@ macro_rules! with_table {
 
 impl<S: Simd, J, P, F, X> Bundles for Tables<S, J, P, F, X>
 where
-    J: Bundle<S, Outcome = JointOutcome>,
-    P: Bundle<S, Outcome = ContactOutcome>,
-    F: Bundle<S, Outcome = ContactOutcome>,
-    X: Bundle<S, Outcome = ContactOutcome>,
+    J: Bundle<S, Record = Joint>,
+    P: Bundle<S, Record = Manifold>,
+    F: Bundle<S, Record = Manifold>,
+    X: Bundle<S, Record = Manifold>,
 {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let bouncy = Kernel::ALL
@@ -216,20 +221,24 @@ where
     }
 
     fn sweep(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32 {
-        // Floats that are not negative order like their bits, and a maximum has no order of its own.
-        let greatest = AtomicU32::new(0);
+        let greatest = Greatest::default();
         for (index, stage) in cx.layout.stages().iter().enumerate() {
             with_table!(self, stage.kernel, table => table.sweep(team, index, pass, cx, velocities, &greatest));
         }
-        f32::from_bits(greatest.into_inner())
+        greatest.get()
     }
 
-    fn export(&mut self, team: Team, cx: &Context, outcome: &mut Outcome) {
-        let [points, faces, finished] = &mut outcome.contacts;
-        self.joints.export(team, cx, &mut outcome.joints);
-        self.points.export(team, cx, points);
-        self.faces.export(team, cx, faces);
-        self.finished.export(team, cx, finished);
+    fn conclude(&mut self, team: Team, cx: &Context, errors: &[Greatest]) {
+        for kernel in Kernel::ALL {
+            with_table!(self, kernel, table => table.conclude(team, cx, errors));
+        }
+    }
+
+    fn commit(&self, team: Team, mut contacts: Ledger<Manifold>, mut joints: Ledger<Joint>) {
+        self.joints.commit(team, &mut joints);
+        self.points.commit(team, &mut contacts);
+        self.faces.commit(team, &mut contacts);
+        self.finished.commit(team, &mut contacts);
     }
 
     fn state(&mut self, cx: &Context, system: &mut System) {
@@ -263,18 +272,22 @@ impl<S: Simd, B: Bundle<S>> Table<S, B> {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
-        let bundles = &mut self.bundles[..lanes.len()];
+        let (bundles, bouncy) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
         team.for_each(bundles.chunks_mut(BLOCK).zip(lanes.chunks(BLOCK)), |(bundles, lanes)| {
             simd.vectorize(
                 #[inline(always)]
                 || {
-                    for (bundle, lanes) in bundles.iter_mut().zip(lanes) {
-                        *bundle = Some(B::assemble(simd, lanes, cx, velocities, bundle));
+                    for (index, bundle) in bundles.iter_mut().enumerate() {
+                        lanes.get(index + 1).inspect(|next| cx.fetch_records(self.kernel, next));
+                        *bundle = Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
                     }
                 },
             );
+            if bundles.iter().flatten().any(B::can_bounce) {
+                bouncy.store(true, Relaxed);
+            }
         });
-        bundles.iter().flatten().any(B::can_bounce)
+        bouncy.into_inner()
     }
 
     fn sweep(
@@ -284,7 +297,7 @@ impl<S: Simd, B: Bundle<S>> Table<S, B> {
         pass: Pass,
         cx: &Context,
         velocities: &mut [Twist],
-        greatest: &AtomicU32,
+        greatest: &Greatest,
     ) {
         let simd = self.simd;
         cx.layout.sweep(team, stage, &mut self.bundles, velocities, |block| {
@@ -300,25 +313,38 @@ impl<S: Simd, B: Bundle<S>> Table<S, B> {
                     speeds.reduce_max()
                 },
             );
-            if speed > 0.0 {
-                greatest.fetch_max(speed.to_bits(), Relaxed);
-            }
+            greatest.note(speed);
         });
     }
 
-    fn export(&self, team: Team, cx: &Context, outcomes: &mut Vec<[B::Outcome; LANES]>) {
-        let lanes = cx.layout.lanes(self.kernel);
-        outcomes.resize_with(lanes.len(), Default::default);
-        let blocks =
-            outcomes.chunks_mut(BLOCK).zip(self.bundles.chunks(BLOCK)).zip(lanes.chunks(BLOCK));
-        team.for_each(blocks, |((outcomes, bundles), lanes)| {
+    fn conclude(&mut self, team: Team, cx: &Context, errors: &[Greatest]) {
+        let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
+        team.for_each(
+            self.bundles.chunks_mut(BLOCK).zip(lanes.chunks(BLOCK)),
+            |(bundles, lanes)| {
+                simd.vectorize(
+                    #[inline(always)]
+                    || {
+                        for (bundle, lanes) in bundles.iter_mut().flatten().zip(lanes) {
+                            let found = bundle.conclude(simd, lanes, cx);
+                            for lane in 0..lanes.count {
+                                errors[lanes.islands[lane] as usize].note(found[lane]);
+                            }
+                        }
+                    },
+                );
+            },
+        );
+    }
+
+    fn commit(&self, team: Team, ledger: &mut Ledger<B::Record>) {
+        let batch = ledger.batch;
+        ledger.fill(team, (&self.bundles, batch.layout.lanes(self.kernel)), |bundle, records| {
             self.simd.vectorize(
                 #[inline(always)]
                 || {
-                    for ((outcome, bundle), lanes) in
-                        outcomes.iter_mut().zip(bundles.iter().flatten()).zip(lanes)
-                    {
-                        bundle.export(lanes, cx, outcome);
+                    if let Some(bundle) = bundle {
+                        bundle.commit(batch, records);
                     }
                 },
             );

@@ -24,7 +24,7 @@ use std::ops::Range;
 use bound::{MAX_ROWS, Slope};
 use cholesky::BlockMatrix;
 use dense::Vector;
-pub(super) use pattern::Pattern;
+pub(super) use pattern::{Pattern, Patterns};
 use problem::Problem;
 
 use super::movers::MoverState;

@@ -7,14 +7,53 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use crate::BodyKind;
 use crate::graph::{Graph, Island};
+use crate::pool::Slot;
 use crate::solver::work;
+
+/// The pattern of each island that is a candidate for Newton's method.
+#[derive(Default)]
+pub(crate) struct Patterns {
+    /// Each is checked against its island before use.
+    known: FxHashMap<Slot<Island>, Pattern>,
+    spare: Vec<Pattern>,
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// The neighbours that each seat has left, ascending.
+    adjacent: Vec<Vec<u32>>,
+    queue: BinaryHeap<Reverse<(usize, usize)>>,
+}
+
+impl Patterns {
+    /// Makes the pattern of an island, unless that is known. Returns the work of one factorisation, if
+    /// that is within `limit`.
+    pub fn fit(&mut self, graph: &Graph, island: Slot<Island>, limit: u32) -> Option<u32> {
+        let pattern =
+            self.known.entry(island).or_insert_with(|| self.spare.pop().unwrap_or_default());
+        pattern.fit(graph, &graph.islands[island], limit, &mut self.scratch)
+    }
+
+    pub fn get(&self, island: Slot<Island>) -> Option<&Pattern> {
+        self.known.get(&island)
+    }
+
+    /// Forgets those that were not fitted since the last call.
+    pub fn forget_unwanted(&mut self) {
+        let unwanted = self.known.extract_if(|_, pattern| !std::mem::take(&mut pattern.wanted));
+        self.spare.extend(unwanted.map(|(_, pattern)| pattern));
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pattern {
     /// Whether the planner asked for this pattern in the present step.
-    pub wanted: bool,
+    wanted: bool,
     /// The links between seats for which the pattern was made.
     edges: Vec<[u32; 2]>,
     /// The work of a factorisation, once the pattern is complete.
@@ -30,9 +69,13 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    /// Makes this the pattern of `island`, unless it is already. Returns the work of one
-    /// factorisation, if that is within `limit`.
-    pub fn fit(&mut self, graph: &Graph, island: &Island, limit: u32) -> Option<u32> {
+    fn fit(
+        &mut self,
+        graph: &Graph,
+        island: &Island,
+        limit: u32,
+        scratch: &mut Scratch,
+    ) -> Option<u32> {
         self.wanted = true;
         let nodes = island.links.iter().map(|link| link.bodies.map(|body| graph.node(body)));
         let inner = nodes.filter(|nodes| nodes.iter().all(|node| node.kind == BodyKind::Dynamic));
@@ -42,7 +85,7 @@ impl Pattern {
         if !holds || self.work.is_none() {
             self.edges.clear();
             self.edges.extend(edges);
-            self.work = self.eliminate(island.bodies.len(), limit);
+            self.work = self.eliminate(island.bodies.len(), limit, scratch);
         }
         self.work.filter(|&work| work <= limit)
     }
@@ -58,22 +101,29 @@ impl Pattern {
     #[cfg(test)]
     pub(super) fn of_edges(count: usize, edges: Vec<[u32; 2]>) -> Self {
         let mut pattern = Self { edges, ..Self::default() };
-        pattern.work = pattern.eliminate(count, u32::MAX);
+        pattern.work = pattern.eliminate(count, u32::MAX, &mut Scratch::default());
         pattern
     }
 
-    fn eliminate(&mut self, count: usize, limit: u32) -> Option<u32> {
-        let mut adjacent = vec![Vec::new(); count];
+    fn eliminate(
+        &mut self,
+        count: usize,
+        limit: u32,
+        Scratch { adjacent, queue }: &mut Scratch,
+    ) -> Option<u32> {
+        adjacent.resize_with(adjacent.len().max(count), Vec::new);
+        let adjacent = &mut adjacent[..count];
+        adjacent.iter_mut().for_each(Vec::clear);
         for &[a, b] in &self.edges {
             adjacent[a as usize].push(b);
             adjacent[b as usize].push(a);
         }
-        for list in &mut adjacent {
+        for list in &mut *adjacent {
             list.sort_unstable();
             list.dedup();
         }
-        let mut queue: BinaryHeap<_> =
-            (0..count).map(|seat| Reverse((adjacent[seat].len(), seat))).collect();
+        queue.clear();
+        queue.extend((0..count).map(|seat| Reverse((adjacent[seat].len(), seat))));
         self.places.clear();
         self.places.resize(count, u32::MAX);
         self.order.clear();
@@ -90,8 +140,10 @@ impl Pattern {
                 total.checked_add(work::of_elimination(degree)).filter(|&total| total <= limit)?;
             self.places[seat] = self.order.len() as u32;
             self.order.push(seat as u32);
-            let clique = std::mem::take(&mut adjacent[seat]);
-            for &member in &clique {
+            let start = self.neighbours.len();
+            self.neighbours.append(&mut adjacent[seat]);
+            let clique = &self.neighbours[start..];
+            for &member in clique {
                 let list = &mut adjacent[member as usize];
                 if let Ok(index) = list.binary_search(&(seat as u32)) {
                     list.remove(index);
@@ -103,7 +155,6 @@ impl Pattern {
                 }
                 queue.push(Reverse((list.len(), member as usize)));
             }
-            self.neighbours.extend(clique);
             self.starts.push(self.neighbours.len() as u32);
         }
 

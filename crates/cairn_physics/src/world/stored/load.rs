@@ -9,7 +9,7 @@ use crate::collider::Collider;
 use crate::collision::{Horizon, Pairs, Touches};
 use crate::error::check_vector;
 use crate::graph::{Constraint, Graph, Kernel};
-use crate::joint::Joint;
+use crate::joint::{Joint, Pivot};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
 use crate::math::{Aabb, Twist};
 use crate::pool::StoredPool;
@@ -65,7 +65,7 @@ impl WorldV1 {
             if world.graph.is_awake(piece.body) {
                 world.awake_pieces.insert(slot);
             }
-            for &pair in world.pairs.of(slot) {
+            for pair in world.pairs.of(slot).iter().map(|neighbour| neighbour.pair) {
                 if world.reports(&world.pairs.pool[pair]) {
                     world.reporting.insert(pair);
                 }
@@ -88,7 +88,7 @@ impl World {
                 .into_iter()
                 .try_for_each(|half| check_vector("velocity", half, MAX_SPEED))
                 .ok()?;
-            let [time, start, strain, tautness] = history;
+            let [time, start, tautness] = history;
             self.bodies[slot] = Body {
                 pose: pose.checked().ok()?,
                 velocity: twist(velocity)?,
@@ -98,7 +98,6 @@ impl World {
                 joints: joints.into(),
                 desc,
                 center,
-                strain,
                 tautness,
                 ..Body::default()
             };
@@ -175,7 +174,7 @@ impl World {
         let ends: Vec<_> = ends.collect();
         require(ends.len() == 2 * self.joints.len())?;
         let mut unclaimed = FxHashSet::from_iter(ends);
-        for (slot, JointV1 { desc, bodies, rows, load, turns }) in records {
+        for (slot, JointV1 { desc, bodies, pivot: [gap, force], rows, load, turns }) in records {
             let (desc, joint) = (desc.open().checked().ok()?, &mut self.joints[slot]);
             require(bodies.iter().all(|&body| unclaimed.remove(&(body, slot))))?;
             if desc.collision_disabled {
@@ -184,7 +183,9 @@ impl World {
             if desc.break_force.or(desc.break_torque).is_some() {
                 self.breakable.insert(slot);
             }
-            *joint = Joint { bodies, load: twist(load)?, turns, ..Joint::default() };
+            require(gap.is_finite() && force.is_finite())?;
+            let pivot = Some(Pivot { gap, force });
+            *joint = Joint { bodies, pivot, load: twist(load)?, turns, ..Joint::default() };
             joint.describe(desc);
             require(
                 rows.len() == joint.rows.len()

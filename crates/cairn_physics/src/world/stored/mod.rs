@@ -79,8 +79,8 @@ struct BodyV1 {
     center: Vec3A,
     velocity: [Vec3A; 2],
     load: [Vec3A; 2],
-    /// Its time at rest, its speed when that began, its strain and its tautness.
-    history: [f32; 4],
+    /// Its time at rest, its speed when that began, and its tautness.
+    history: [f32; 3],
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
 }
@@ -104,7 +104,9 @@ struct PieceV1 {
 struct JointV1 {
     desc: JointDescV1,
     bodies: [Slot<Body>; 2],
-    /// The value and force of each.
+    /// The gap and the force where the origins are held together, or zeros.
+    pivot: [Vec3A; 2],
+    /// The value and force of each other row.
     rows: Vec<[f32; 2]>,
     load: [Vec3A; 2],
     turns: f32,
@@ -143,7 +145,7 @@ impl WorldV1 {
                 center: body.center,
                 velocity: halves(body.velocity),
                 load: halves(body.load),
-                history: [body.rest.time, body.rest.start, body.strain, body.tautness],
+                history: [body.rest.time, body.rest.start, body.tautness],
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),
@@ -156,6 +158,7 @@ impl WorldV1 {
             joints: StoredPool::of(&world.joints, |_, joint| JointV1 {
                 desc: JointDescV1::of(&joint.desc),
                 bodies: joint.bodies,
+                pivot: joint.pivot.map_or([Vec3A::ZERO; 2], |pivot| [pivot.gap, pivot.force]),
                 rows: joint.rows.iter().map(|row| [row.value, row.force]).collect(),
                 load: halves(joint.load),
                 turns: joint.turns,

@@ -6,12 +6,15 @@
 
 use cairn_ccp::Cone;
 
-use super::contact::{ContactBundle, within};
-use super::contact_assembly::manifolds;
-use super::mobility::WideMobility;
-use super::{Bundle, ContactOutcome, Context, Pass};
+use super::assembly::manifolds;
+use super::{ContactBundle, within};
+use crate::collision::Manifold;
 use crate::math::Twist;
 use crate::simd::*;
+use crate::solver::batch::Batch;
+use crate::solver::commit::Records;
+use crate::solver::kernels::mobility::WideMobility;
+use crate::solver::kernels::{Bundle, Context, Pass};
 use crate::solver::layout::{Lanes, Velocities};
 use crate::solver::substep::Relaxation;
 use crate::solver::system::{Impulses, Row, System};
@@ -27,7 +30,7 @@ struct PointCone<S: Simd> {
 }
 
 /// A large pile is swept at the speed of memory, so this holds little more than a visit reads.
-pub(super) struct ConeBundle<S: Simd, const N: usize> {
+pub(crate) struct ConeBundle<S: Simd, const N: usize> {
     frame: [WideVec<S>; 3],
     /// From each centre of mass to the centre of pressure.
     arms: [WideVec<S>; 2],
@@ -147,7 +150,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
 }
 
 impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
-    type Outcome = ContactOutcome;
+    type Record = Manifold;
 
     #[inline(always)]
     fn assemble(
@@ -233,8 +236,13 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     }
 
     #[inline(always)]
-    fn export(&self, lanes: &Lanes, cx: &Context, outcome: &mut [ContactOutcome; LANES]) {
-        self.rest.contact.export(lanes, cx, outcome);
+    fn conclude(&mut self, _: S, _: &Lanes, cx: &Context) -> Wide<S> {
+        self.rest.contact.error(cx)
+    }
+
+    #[inline(always)]
+    fn commit(&self, batch: &Batch, manifolds: Records<Manifold>) {
+        self.rest.contact.commit(batch, manifolds);
     }
 
     fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

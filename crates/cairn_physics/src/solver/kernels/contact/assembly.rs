@@ -1,11 +1,11 @@
 //! From eight manifolds to a contact bundle.
 
-use super::Context;
-use super::contact::{ContactBundle, Face, Point, pair_index};
-use super::mobility::WideMobility;
-use crate::collision::{Manifold, Pair};
+use super::{ContactBundle, Face, Point, pair_index};
+use crate::collision::{ContactState, Manifold, Pair};
 use crate::math::Twist;
 use crate::simd::*;
+use crate::solver::kernels::Context;
+use crate::solver::kernels::mobility::WideMobility;
 use crate::solver::layout::Lanes;
 use crate::tuning::{BOUNCE_SPEED, STICK_SPEED};
 
@@ -57,6 +57,14 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
         let mobility = WideMobility::gather(simd, lanes, &cx.movers.mobilities);
         let grounded = mobility[0].linear.dot(mobility[1].linear).simd_eq(0.0);
+        let spring = [
+            grounded
+                .select(zero.filled(substep.grounded_face.rate), zero.filled(substep.face.rate)),
+            grounded
+                .select(zero.filled(substep.grounded_face.keep), zero.filled(substep.face.keep)),
+        ];
+        // Only three points or more can rock, and need a spring.
+        let soft = gaps[2].simd_lt(ContactState::default().least_gap() * 0.5);
         let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
         // The load may have moved to one point since, which can hold no torque.
         let grip = sticking * (forces[0] + forces[1] + forces[2] + forces[3]);
@@ -82,14 +90,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 coupling: [zero; 6],
                 slip_by_tilt: [origin; 2],
                 radius,
-                rate: grounded.select(
-                    zero.filled(substep.grounded_face.rate),
-                    zero.filled(substep.face.rate),
-                ),
-                keep: grounded.select(
-                    zero.filled(substep.grounded_face.keep),
-                    zero.filled(substep.face.keep),
-                ),
+                rate: soft.select(spring[0], zero.filled(substep.point.rate)),
+                keep: soft.select(spring[1], zero.filled(substep.point.keep)),
             },
             restitution,
             bounce_speed: restitution

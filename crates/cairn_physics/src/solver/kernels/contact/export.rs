@@ -3,48 +3,62 @@
 use cairn_ccp::Cone;
 use glam::Vec4;
 
-use super::contact::{ContactBundle, Extras};
-use super::contact_assembly::manifolds;
-use super::{ContactOutcome, Context};
-use crate::collision::{ContactState, MAX_POINTS};
+use super::assembly::manifolds;
+use super::{ContactBundle, Extras};
+use crate::collision::{ContactState, MAX_POINTS, Manifold};
 use crate::math::Twist;
 use crate::simd::*;
+use crate::solver::batch::Batch;
+use crate::solver::commit::Records;
+use crate::solver::kernels::Context;
 use crate::solver::layout::Lanes;
 use crate::solver::system::{Impulses, Row, System};
 use crate::tuning::{NEWTON_CLOSED_GAP, NEWTON_DEAD_BAND, NEWTON_RECOVERY, TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
+    /// The deepest overlap, present or looming, as a share of the pair's size.
+    #[inline(always)]
+    pub fn error(&self, cx: &Context) -> Wide<S> {
+        let mut least = self.points[0].gap;
+        for i in 1..N {
+            least = least.at_most(self.points[i].gap);
+        }
+        let looming = (self.unmet * cx.substep.foresight / self.size).at_most(1.5 * TOLERANCE);
+        (-least / self.size).at_least(looming)
+    }
+
     /// `resistance` is the angular impulse against rolling and spinning, in world axes.
     #[inline(always)]
-    pub fn write_outcome(
+    pub fn write_states(
         &self,
-        cx: &Context,
+        batch: &Batch,
         resistance: WideVec<S>,
-        outcome: &mut [ContactOutcome; LANES],
+        mut manifolds: Records<Manifold>,
     ) {
-        let per_time = self.total.filled(cx.substep.inverse_h);
+        let per_time = self.total.filled(batch.substep.inverse_h);
+        let lasting = per_time * batch.lasting_share;
         let mut gaps = [per_time.filled(ContactState::default().least_gap()); MAX_POINTS];
         let mut forces = [per_time.filled(0.0); MAX_POINTS];
-        let mut least = gaps[0];
+        let (shear, torque) = (self.friction * lasting, resistance * per_time);
+        let mut sum = self.total + (shear.x + shear.y + shear.z) + (torque.x + torque.y + torque.z);
         for i in 0..N {
-            (gaps[i], forces[i]) = (self.points[i].gap, self.points[i].impulse * per_time);
-            least = least.at_most(gaps[i]);
+            (gaps[i], forces[i]) = (self.points[i].gap, self.points[i].impulse * lasting);
+            sum += gaps[i] + forces[i];
         }
-        let (shear, torque) = (self.friction * per_time, resistance * per_time);
+        let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
         let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
         let (gaps, forces) = (from_lanes(gaps), from_lanes(forces));
         let friction = from_lanes([force.x, force.y, force.z, shear.z * self.face.radius]);
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
-        let looming = (self.unmet * cx.substep.foresight / self.size).at_most(1.5 * TOLERANCE);
-        let errors = (-least / self.size).at_least(looming);
         for lane in 0..LANES {
-            let state = ContactState {
-                gaps: Vec4::from_array(gaps[lane]),
-                forces: Vec4::from_array(forces[lane]),
-                friction: Vec4::from_array(friction[lane]),
-                resistance: Vec4::from_array(resistance[lane]),
-            };
-            outcome[lane] = ContactOutcome { state, error: errors[lane] };
+            if let Some(manifold) = manifolds.get(lane).filter(|_| finite & 1 << lane != 0) {
+                manifold.state = ContactState {
+                    gaps: Vec4::from_array(gaps[lane]),
+                    forces: Vec4::from_array(forces[lane]),
+                    friction: Vec4::from_array(friction[lane]),
+                    resistance: Vec4::from_array(resistance[lane]),
+                };
+            }
         }
     }
 
@@ -67,13 +81,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let [rate, keep] =
             extras.map_or([0.0, 1.0], |extras| extras.relaxed.map(|wide| wide[lane]));
 
-        let sag = match N {
-            1 => substep.sag.point,
+        let points = &self.points[..manifolds(lanes, cx)[lane].point_count()];
+        let sag = match points.len() {
+            ..=2 => substep.sag.point,
             _ if lanes.row(0, lane) == 0 || lanes.row(1, lane) == 0 => substep.sag.grounded_face,
             _ => substep.sag.face,
         };
 
-        let points = &self.points[..manifolds(lanes, cx)[lane].point_count()];
         for point in points {
             let (gap, mass) = (point.gap[lane], point.step[lane].max(f32::MIN_POSITIVE));
             let mut row = Row {

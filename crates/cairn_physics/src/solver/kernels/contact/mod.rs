@@ -12,10 +12,22 @@
 //! bound that they set, and writes the bodies once. Its fixed points obey Coulomb's law exactly: the
 //! normal rows never see the slip, so a sliding body does not lift.
 
+mod assembly;
+mod export;
+mod finished;
+mod impact;
+mod paper;
+
+pub(super) use finished::FinishedBundle;
+pub(super) use paper::ConeBundle;
+
 use super::mobility::WideMobility;
-use super::{Bundle, ContactOutcome, Context, Pass};
+use super::{Bundle, Context, Pass};
+use crate::collision::Manifold;
 use crate::math::Twist;
 use crate::simd::*;
+use crate::solver::batch::Batch;
+use crate::solver::commit::Records;
 use crate::solver::layout::{Lanes, Velocities};
 use crate::solver::system::{Goal, Impulses, System};
 use crate::tuning::FACE_PASSES;
@@ -321,7 +333,7 @@ pub(super) fn within<S: Simd>(vector: WideVec<S>, bound: Wide<S>) -> WideVec<S> 
 }
 
 impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
-    type Outcome = ContactOutcome;
+    type Record = Manifold;
 
     #[inline(always)]
     fn assemble(
@@ -350,8 +362,13 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
     }
 
     #[inline(always)]
-    fn export(&self, _: &Lanes, cx: &Context, outcome: &mut [ContactOutcome; LANES]) {
-        self.write_outcome(cx, WideVec::zero(self.total.simd), outcome);
+    fn conclude(&mut self, _: S, _: &Lanes, cx: &Context) -> Wide<S> {
+        self.error(cx)
+    }
+
+    #[inline(always)]
+    fn commit(&self, batch: &Batch, manifolds: Records<Manifold>) {
+        self.write_states(batch, WideVec::zero(self.total.simd), manifolds);
     }
 
     fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

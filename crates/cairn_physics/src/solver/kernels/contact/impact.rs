@@ -5,9 +5,9 @@
 //! that sets others approaching. No such exchange can add energy, and an impact travels through a
 //! row of touching bodies as it does in Newton's cradle.
 
-use super::Context;
-use super::contact::{ContactBundle, Extras, Relative, pair_index};
+use super::{ContactBundle, Extras, Relative, pair_index};
 use crate::simd::*;
+use crate::solver::kernels::Context;
 use crate::tuning::IMPACT_PASSES;
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {

@@ -2,17 +2,19 @@
 
 use cairn_ccp::Cone;
 
-use super::contact::{ContactBundle, Extras, within};
-use super::contact_assembly::manifolds;
-use super::{Bundle, ContactOutcome, Context, Pass};
-use crate::collision::MAX_POINTS;
+use super::assembly::manifolds;
+use super::{ContactBundle, Extras, within};
+use crate::collision::{MAX_POINTS, Manifold};
 use crate::math::Twist;
 use crate::simd::*;
+use crate::solver::batch::Batch;
+use crate::solver::commit::Records;
+use crate::solver::kernels::{Bundle, Context, Pass};
 use crate::solver::layout::{Lanes, Velocities};
 use crate::solver::substep::Softness;
 use crate::solver::system::{Impulses, Row, System};
 
-pub(super) struct FinishedBundle<S: Simd> {
+pub(crate) struct FinishedBundle<S: Simd> {
     face: ContactBundle<S, MAX_POINTS>,
     extras: Extras<S>,
     /// The angular impulse against rolling about each tangent, and against spinning.
@@ -60,7 +62,7 @@ impl<S: Simd> FinishedBundle<S> {
 }
 
 impl<S: Simd> Bundle<S> for FinishedBundle<S> {
-    type Outcome = ContactOutcome;
+    type Record = Manifold;
 
     #[inline(always)]
     fn assemble(
@@ -120,12 +122,14 @@ impl<S: Simd> Bundle<S> for FinishedBundle<S> {
     }
 
     #[inline(always)]
-    fn export(&self, _: &Lanes, cx: &Context, outcome: &mut [ContactOutcome; LANES]) {
-        self.face.write_outcome(cx, self.to_world(self.resistance), outcome);
+    fn conclude(&mut self, simd: S, _: &Lanes, cx: &Context) -> Wide<S> {
         // A soft surface is meant to be pressed in.
-        for (outcome, keep) in outcome.iter_mut().zip(*self.extras.relaxed[1]) {
-            outcome.error = if keep < 1.0 { 0.0 } else { outcome.error };
-        }
+        self.extras.relaxed[1].simd_lt(1.0).select(Wide::splat(simd, 0.0), self.face.error(cx))
+    }
+
+    #[inline(always)]
+    fn commit(&self, batch: &Batch, manifolds: Records<Manifold>) {
+        self.face.write_states(batch, self.to_world(self.resistance), manifolds);
     }
 
     /// The bounds on resistance come from the load of the substep before.

@@ -1,0 +1,69 @@
+//! Quick ways through the rows of many bodies.
+
+use bevy::ecs::batching::BatchingStrategy;
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::query::{IterQueryData, QueryFilter};
+use bevy::prelude::*;
+use cairn_physics::StepStats;
+
+/// The ticks of physics' last writes. Bevy marks those as changes too, and they are not the game's.
+#[derive(Resource, Default)]
+pub(crate) struct Written {
+    pub bodies: Tick,
+    pub transforms: Tick,
+}
+
+/// Whether something other than the write at tick `own` has changed a component.
+#[inline(always)]
+pub(super) fn is_edited(component: &impl DetectChanges, own: Tick) -> bool {
+    component.last_changed() != own && component.is_changed()
+}
+
+/// Gives a system a tick of its own. It would share one with any direct write to the world before it.
+pub(crate) fn with_own_tick<M>(
+    system: impl IntoSystem<(), (), M>,
+) -> impl System<In = (), Out = ()> {
+    IntoSystem::into_system((|| {}).pipe(system))
+}
+
+/// How the bodies that moved are found.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Search {
+    /// By looking each one up.
+    #[default]
+    Listed,
+    /// By passing over every row, which costs about a quarter as much a body.
+    Everywhere { threads: usize, rows: usize },
+}
+
+/// Waking a thread costs about as much as writing this many rows.
+const ROWS_PER_THREAD: usize = 1000;
+
+impl Search {
+    pub(super) fn after(step: &StepStats) -> Self {
+        let threads = step.threads.min(step.awake_bodies / ROWS_PER_THREAD);
+        match 4 * step.awake_bodies > step.bodies {
+            true => Self::Everywhere { threads, rows: step.bodies },
+            false => Self::Listed,
+        }
+    }
+
+    /// Calls `visit` on the `listed` rows of a query, and perhaps on all its others.
+    pub(super) fn visit<D: IterQueryData, F: QueryFilter>(
+        self,
+        query: &mut Query<D, F>,
+        listed: impl Iterator<Item = Entity>,
+        visit: impl Fn(D::Item<'_, '_>) + Send + Sync,
+    ) {
+        match self {
+            Self::Listed => {
+                listed.for_each(|entity| query.get_mut(entity).into_iter().for_each(&visit))
+            }
+            Self::Everywhere { threads: ..=1, .. } => query.iter_mut().for_each(visit),
+            Self::Everywhere { threads, rows } => {
+                let shares = BatchingStrategy::fixed(rows.div_ceil(threads));
+                query.par_iter_mut().batching_strategy(shares).for_each(&visit);
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Asking for memory before it is needed. Large scenes wait on memory more than on arithmetic.
+
+const CACHE_LINE: usize = 64;
+
+/// Starts to bring `item` into the cache. It changes no result, and does nothing off x86-64.
+#[inline(always)]
+pub(crate) fn prefetch<T>(item: &T) {
+    for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
+        fetch_line(std::ptr::from_ref(item).cast::<i8>().wrapping_add(offset));
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn fetch_line(address: *const i8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn fetch(_sse2: Sse2, address: *const i8) {
+            _mm_prefetch::<_MM_HINT_T0>(address)
+        }
+    );
+    if let Some(sse2) = fearless_simd::Level::baseline().as_sse2() {
+        fetch(sse2, address);
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn fetch_line(_: *const i8) {}
