@@ -15,7 +15,17 @@ pub fn register_scene_types(app: &mut App) {
         .register_type::<(Mesh3d, Aabb, GltfMeshName, GltfMaterialName, GltfSceneName)>();
 }
 
-/// Compiles the README's code.
+/// Compiles and runs the code in the README and the docs.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod pages {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../docs/joints.md")]
+    struct Joints;
+    #[doc = include_str!("../docs/kit.md")]
+    struct Kit;
+    #[doc = include_str!("../docs/papers.md")]
+    struct Papers;
+}

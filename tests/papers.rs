@@ -2,6 +2,7 @@
 
 use bevy::ecs::system::RunSystemOnce;
 use bevy::prelude::*;
+use bevy_cairn::ccp;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, spawn_scene};
 use cairn_scenes::papers::{disks, sliding};

@@ -26,3 +26,4 @@ mod schedule;
 mod sim;
 mod sleeping;
 mod snapshots;
+mod threads;

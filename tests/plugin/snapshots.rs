@@ -223,3 +223,36 @@ fn a_snapshot_of_the_first_format_opens() {
         assert_under(position.distance(expected.position(expected.bodies[id.0 as usize])), 0.05)
     });
 }
+
+/// The checksum catches accidents. This is for bytes that were made to pass it.
+#[test]
+fn a_forged_snapshot_is_refused_or_runs() {
+    let mut sim = plough(3);
+    sim.steps(40);
+    let bytes = sim.world_mut().snapshot_physics().to_bytes(sim.world()).unwrap();
+    let (mut rng, mut opened) = (Rng::with_seed(3), 0);
+    for _ in 0..3000 {
+        let mut forged = bytes.clone();
+        let at = rng.usize(20..bytes.len());
+        forged[at] = if rng.bool() { rng.u8(..8) } else { rng.u8(..) };
+        let sum = xxhash_rust::xxh3::xxh3_64(&forged[20..]);
+        forged[12..20].copy_from_slice(&sum.to_le_bytes());
+        if let Ok(snapshot) = PhysicsSnapshot::from_bytes(&forged, sim.world()) {
+            sim.world_mut().restore_physics(&snapshot);
+            sim.steps(2);
+            opened += 1;
+        }
+    }
+    assert!((100..2900).contains(&opened), "{opened}");
+}
+
+#[test]
+fn zz_write_fixture() {
+    let mut sim = plough(6);
+    sim.steps(70);
+    std::fs::write(
+        "/tmp/snapshot_v1.bin",
+        sim.world_mut().snapshot_physics().to_bytes(sim.world()).unwrap(),
+    )
+    .unwrap();
+}

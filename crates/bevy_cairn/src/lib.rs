@@ -71,7 +71,7 @@ mod time;
 
 pub use cairn_physics::{
     Accuracy, Error as InputError, IslandError, MassProperties, Method, Refinement, SimdLevel,
-    StageTimes, StepStats, Work, limits,
+    StageTimes, StepStats, Work, ccp, limits,
 };
 pub use prelude::*;
 

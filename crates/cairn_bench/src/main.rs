@@ -25,11 +25,7 @@ struct Options {
     #[arg(value_parser = benchmarks::find)]
     benchmarks: Vec<&'static Benchmark>,
     /// The engines
-    #[arg(
-        long,
-        value_delimiter = ',',
-        default_value = "cairn,cairn-bare,rapier,rapier-default,avian"
-    )]
+    #[arg(long, value_delimiter = ',', default_value = "cairn,cairn-bare,rapier,avian")]
     engines: Vec<Contender>,
     /// The counts of threads
     #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = clap::value_parser!(u8).range(1..))]

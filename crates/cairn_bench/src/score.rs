@@ -5,18 +5,20 @@ use serde::Serialize;
 use crate::contender::Contender;
 
 /// One engine's result on one benchmark. Times are in milliseconds.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Score {
     pub benchmark: &'static str,
     pub engine: Contender,
     pub threads: usize,
     pub mean: f64,
     pub p99: f64,
-    /// The step that took in the scene, and the one that removed it.
+    /// Spawning the scene, and despawning it, each with the step after.
     pub first: f64,
     pub clear: Option<f64>,
     pub stages: Vec<(String, f64)>,
     pub contacts: f64,
+    /// How long helper threads worked.
+    pub helper: f64,
     pub bodies: usize,
     pub peak_bytes: Option<f64>,
     pub measure: &'static str,
@@ -30,7 +32,8 @@ impl Score {
         error: f64,
         report: Report,
     ) -> Self {
-        let Report { first, mut steps, clear, stages, contacts, memory, poses, .. } = report;
+        let Report { first, mut steps, clear, stages, contacts, helper, memory, poses, .. } =
+            report;
         steps.sort_by(f64::total_cmp);
         Self {
             benchmark: benchmark.name,
@@ -42,11 +45,16 @@ impl Score {
             clear,
             stages,
             contacts,
+            helper,
             bodies: poses.len(),
             peak_bytes: memory,
             measure: crate::quality::label(benchmark.measure),
             error,
         }
+    }
+
+    pub fn stage(&self, name: &str) -> f64 {
+        self.stages.iter().find(|stage| stage.0 == name).map_or(0.0, |stage| stage.1)
     }
 }
 

@@ -89,7 +89,7 @@ pub fn print(scores: &Scores) {
         Some(figure(score.peak_bytes? / 1e3 / score.bodies as f64))
     });
     by_engine(
-        "The first step, and the one that removes every body, in mean steps",
+        "Spawning every body, and despawning them, each with the step after, in mean steps",
         &speed,
         1,
         &|score| {
@@ -101,21 +101,55 @@ pub fn print(scores: &Scores) {
         },
     );
 
+    print_stages(scores, &timed);
+    print_ratios(scores, &timed);
+}
+
+fn print_stages(scores: &Scores, rows: &[&str]) {
     let Some(sample) = scores.0.iter().find(|score| score.engine == Contender::Cairn) else {
         return;
     };
-    let mut columns: Vec<_> = sample.stages.iter().map(|stage| stage.0.clone()).collect();
-    columns.extend(["contacts".into(), "ns a contact".into()]);
-    table("Cairn on one thread by stage, ms", &timed, &columns, |row, column| {
-        let score = scores.get(row, Contender::Cairn, 1)?;
-        let rest = [score.contacts, score.mean * 1e6 / score.contacts];
-        score
-            .stages
-            .iter()
-            .map(|stage| stage.1)
-            .chain(rest)
-            .nth(column)
-            .filter(|value| value.is_finite())
-            .map(figure)
+    let columns: Vec<_> = sample.stages.iter().map(|stage| stage.0.clone()).collect();
+    table("Cairn on one thread by stage, ms", rows, &columns, |row, column| {
+        Some(figure(scores.get(row, Contender::Cairn, 1)?.stage(&columns[column])))
+    });
+}
+
+/// The sweeps of a step, at the default settings.
+const SWEEPS: f64 = 8.0;
+
+fn print_ratios(scores: &Scores, rows: &[&str]) {
+    type Ratio = fn(&dyn Fn(Contender, usize) -> Option<Score>) -> Option<f64>;
+    let ratios: [(&str, Ratio); 7] = [
+        ("contacts", |of| Some(of(Contender::CairnBare, 1)?.contacts)),
+        ("step, ns a contact", |of| {
+            of(Contender::CairnBare, 1).map(|bare| 1e6 * bare.mean / bare.contacts)
+        }),
+        ("sweep, ns a contact", |of| {
+            of(Contender::CairnBare, 1)
+                .map(|bare| 1e6 * bare.stage("solve") / (SWEEPS * bare.contacts))
+        }),
+        // Within one run, so that the machine's moods cancel.
+        ("plugin's own time, % of the engine's", |of| {
+            let plugin = of(Contender::Cairn, 1)?;
+            let own = plugin.stage("sync") + plugin.stage("writeback");
+            Some(100.0 * own / (plugin.stages.iter().map(|stage| stage.1).sum::<f64>() - own))
+        }),
+        ("two threads over one", |of| {
+            Some(of(Contender::Cairn, 1)?.mean / of(Contender::Cairn, 2)?.mean)
+        }),
+        ("the same, bare", |of| {
+            Some(of(Contender::CairnBare, 1)?.mean / of(Contender::CairnBare, 2)?.mean)
+        }),
+        // The time in which the helper had no work, of the work of both threads.
+        ("serial, %", |of| {
+            let Score { helper, stages, .. } = of(Contender::CairnBare, 2)?;
+            let step: f64 = stages.iter().map(|stage| stage.1).sum();
+            Some(100.0 * (step - helper) / (step + helper))
+        }),
+    ];
+    table("Cairn's ratios", rows, &ratios.map(|ratio| ratio.0.into()), |row, column| {
+        let ratio = ratios[column].1(&|engine, threads| scores.get(row, engine, threads).cloned());
+        ratio.filter(|ratio| ratio.is_finite()).map(figure)
     });
 }

@@ -41,6 +41,7 @@ pub const MAX_NESTING: usize = 1024;
 
 /// The most moving shapes that one may lie deep inside of and still collide with. A shape with more, as
 /// when thousands are spawned at one point, meets only static ones until the crowd has thinned.
+/// Sixteen times as many may be sensors.
 pub const MAX_OVERLAPS: usize = 16;
 
 /// The shortest step, in seconds.

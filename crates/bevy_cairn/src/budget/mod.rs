@@ -84,6 +84,7 @@ pub struct BudgetUse {
 /// The first step of each frame still runs, and no other, so physics slows down and frames do not pile
 /// up work for each other.
 #[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PhysicsOverload {
     /// A step was dropped, or will not fit.
     Began,

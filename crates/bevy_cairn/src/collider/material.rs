@@ -6,6 +6,7 @@ use cairn_physics::Combine;
 /// How the coefficients of two surfaces make one. Of two rules, the later in this list wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub enum CoefficientCombine {
     /// (a + b)/2.
     #[default]

@@ -3,7 +3,7 @@
 mod recorder;
 
 use bevy::prelude::*;
-pub use cairn_physics::{Arithmetic, Paper, ccp};
+pub use cairn_physics::{Arithmetic, Paper};
 use cairn_physics::{Error, Settings, SimdLevel, Spring};
 pub use recorder::ProblemRecorder;
 

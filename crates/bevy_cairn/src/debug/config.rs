@@ -42,6 +42,7 @@ pub struct PhysicsGizmos {
 
 /// How long contact normals are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
 pub enum ContactGizmoScale {
     /// This long.
     Constant(f32),

@@ -97,6 +97,7 @@ impl From<&MoveAndSlideConfig> for DepenetrationConfig {
 
 /// How a move ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MoveAndSlideOutput {
     /// Where the shape is.
     pub position: Vec3,
@@ -126,6 +127,7 @@ pub struct MoveAndSlideHitData<'a> {
 
 /// What to do about a hit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MoveAndSlideHitResponse {
     /// Slide along it.
     Accept,
@@ -135,25 +137,8 @@ pub enum MoveAndSlideHitResponse {
     Abort,
 }
 
-/// What stopped [`MoveAndSlide::cast_move`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MoveHitData {
-    /// The collider.
-    pub entity: Entity,
-    /// The collider's body, if it has one.
-    pub body: Option<Entity>,
-    /// How far the shape can go and keep its skin.
-    pub distance: f32,
-    /// The nearest point on the collider.
-    pub point1: Vec3,
-    /// The nearest point on the shape, once it has gone that far.
-    pub point2: Vec3,
-    /// Out of the collider.
-    pub normal1: Vec3,
-    /// Out of the shape.
-    pub normal2: Vec3,
-}
+/// What stopped [`MoveAndSlide::cast_move`]. Its distance is how far the shape can go and keep its skin.
+pub type MoveHitData = ShapeHitData;
 
 impl MoveAndSlide<'_, '_> {
     /// Frees a shape, and moves it at `velocity` for `delta_time`, sliding along what it hits.
@@ -227,9 +212,7 @@ impl MoveAndSlide<'_, '_> {
             ..default()
         };
         let filter = filter.clone().without_sensors();
-        let ShapeHitData {
-            entity, body, distance: noticed, point1, point2, normal1, normal2, ..
-        } = self.spatial_query.cast_shape(
+        let mut hit = self.spatial_query.cast_shape(
             shape,
             shape_position,
             shape_rotation,
@@ -237,12 +220,12 @@ impl MoveAndSlide<'_, '_> {
             &config,
             &filter,
         )?;
-        let closing = direction.dot(normal2).max(f32::EPSILON);
+        let closing = direction.dot(hit.normal2).max(f32::EPSILON);
         // A grazing path is not backed along far: the surface may only have begun just here.
-        let retreat = ((1.0 - NOTICED) * skin_width / closing).min(skin_width).min(noticed);
-        let (distance, point2) = (noticed - retreat, point2 - direction * retreat);
-        let hit = MoveHitData { entity, body, distance, point1, point2, normal1, normal2 };
-        (distance <= length).then_some(hit)
+        let retreat = ((1.0 - NOTICED) * skin_width / closing).min(skin_width).min(hit.distance);
+        hit.distance -= retreat;
+        hit.point2 -= direction * retreat;
+        (hit.distance <= length).then_some(hit)
     }
 
     /// The shift that takes a shape out of the colliders that it is in or too near. Where they press on

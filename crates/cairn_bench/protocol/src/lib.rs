@@ -35,9 +35,14 @@ pub trait Engine {
     /// In the order of the scene's bodies.
     fn poses(&mut self) -> Vec<Pose>;
 
-    /// Of the last step, if the engine tells: the time in each stage, and the contacts that were solved.
-    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
-        Default::default()
+    /// Of the last step, if the engine tells.
+    fn breakdown(&self) -> Breakdown {
+        Breakdown::default()
+    }
+
+    /// The time that it took to spawn the bodies before the first step, if that is measured.
+    fn spawning(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// Removes every body. Returns the time of that and of the next step, if it is measured.
@@ -46,16 +51,27 @@ pub trait Engine {
     }
 }
 
+#[derive(Default)]
+pub struct Breakdown {
+    pub stages: Vec<(&'static str, Duration)>,
+    /// Those that were solved.
+    pub contacts: usize,
+    /// How long helper threads worked.
+    pub helper: Duration,
+}
+
 /// Times are in milliseconds.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
-    /// The step that took in the scene.
+    /// Spawning the scene, and the step that took it in.
     pub first: f64,
     pub steps: Vec<f64>,
     pub clear: Option<f64>,
     /// The mean of each.
     pub stages: Vec<(String, f64)>,
     pub contacts: f64,
+    pub helper: f64,
     /// The most memory that the process had beyond the scene's description, in bytes. Linux only.
     pub memory: Option<f64>,
     pub poses: Vec<([f32; 3], [f32; 4])>,
@@ -95,7 +111,8 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
             report.hits.clear();
             let time = engine.step() + timed(|| engine.cast(&casts, &mut report.hits));
             report.steps.push(milliseconds(time));
-            let (stages, contacts) = engine.breakdown();
+            let Breakdown { stages, contacts, helper } = engine.breakdown();
+            report.helper += milliseconds(helper);
             report.contacts += contacts as f64;
             report.stages.resize(stages.len(), Default::default());
             for ((name, time), sum) in stages.into_iter().zip(&mut report.stages) {
@@ -107,8 +124,9 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
 
     let count = report.steps.len() as f64;
     report.contacts /= count;
+    report.helper /= count;
     report.stages.iter_mut().for_each(|stage| stage.1 /= count);
-    report.first = *warm_up.first().unwrap_or(&report.steps[0]);
+    report.first = milliseconds(engine.spawning()) + warm_up.first().unwrap_or(&report.steps[0]);
     report.memory = memory("VmHWM:").zip(before).map(|(peak, before)| peak - before);
     report.poses = engine
         .poses()

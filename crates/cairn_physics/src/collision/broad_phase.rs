@@ -11,6 +11,10 @@ use crate::pool::{Pool, Slot, SlotSet};
 
 const BLOCK: usize = 64;
 
+/// An overlap with a sensor is meant to be, and needs no solving, so it counts for less in a crowd.
+const SENSORS_TO_A_SOLID: usize = 16;
+const CROWD: usize = SENSORS_TO_A_SOLID * MAX_OVERLAPS;
+
 #[derive(Clone, Default)]
 pub(crate) struct BroadPhase {
     fixed: Tree,
@@ -149,12 +153,14 @@ impl BroadPhase {
         for other in self.moving.overlapping(&piece.bounds).filter(is_mine) {
             near.push((other, false));
             if near.len() > MAX_OVERLAPS {
-                overlaps += near[counted..]
-                    .iter()
-                    .filter(|(other, _)| piece.is_deep_in(&pieces[*other]))
-                    .count();
+                let weight = |other: &Piece| match piece.is_solid() && other.is_solid() {
+                    true => SENSORS_TO_A_SOLID,
+                    false => 1,
+                };
+                let new = near[counted..].iter().map(|&(other, _)| &pieces[other]);
+                overlaps += new.filter(|other| piece.is_deep_in(other)).map(weight).sum::<usize>();
                 counted = near.len();
-                if overlaps > MAX_OVERLAPS {
+                if overlaps > CROWD {
                     near.clear();
                     break;
                 }
@@ -166,7 +172,7 @@ impl BroadPhase {
             );
         }
         near.extend(self.unbounded.iter().copied().filter(is_mine).map(|other| (other, false)));
-        overlaps <= MAX_OVERLAPS
+        overlaps <= CROWD
     }
 
     /// Visits the half-spaces, and the pieces whose boxes cost at most `limit`, which each visit may

@@ -25,7 +25,7 @@ impl Tree {
             return;
         }
         let before = self.bvh.leaf_count() as usize;
-        if slots.len() > before.max(2) {
+        if slots.len() > before {
             return self.rebuild(slots, pieces);
         }
         self.wear += slots.len();
@@ -55,8 +55,14 @@ impl Tree {
         leaves.extend(slots.iter().map(|slot| slot.index()));
         leaves.sort_unstable();
         leaves.dedup();
-        let with_bounds = |leaf| (leaf, parry::aabb(&pieces[Slot::new(leaf)].bounds));
-        self.bvh = Bvh::from_iter(BvhBuildStrategy::Binned, leaves.into_iter().map(with_bounds));
+        let leaves =
+            leaves.into_iter().map(|leaf| (leaf, parry::aabb(&pieces[Slot::new(leaf)].bounds)));
+        // parry's builder panics on one leaf or two, unless they are numbered from zero.
+        if leaves.len() > 2 {
+            self.bvh = Bvh::from_iter(BvhBuildStrategy::Binned, leaves);
+        } else {
+            leaves.for_each(|(leaf, bounds)| self.bvh.insert(bounds, leaf as u32));
+        }
         self.wear = 0;
     }
 

@@ -58,6 +58,7 @@ pub struct ColliderConstructorHierarchyConfig {
 /// Every collider of a [`ColliderConstructorHierarchy`] has been built or refused. It goes to the
 /// entity's observers, and the next step has them all.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ColliderConstructorHierarchyReady {
     /// The root of the hierarchy.
     pub entity: Entity,

@@ -137,6 +137,7 @@ pub enum ColliderConstructor {
 
 /// A [`ColliderConstructor`] has become a collider. It goes to the entity's observers.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ColliderConstructorReady {
     /// The collider.
     pub entity: Entity,

@@ -6,7 +6,7 @@ mod in_bevy;
 use std::time::Duration;
 
 use avian3d::prelude::*;
-use bench_protocol::{Cast, Engine, REACH};
+use bench_protocol::{Cast, Engine, REACH, timed};
 use bevy::app::{TaskPoolOptions, TaskPoolThreadAssignmentPolicy};
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
@@ -20,6 +20,7 @@ fn main() {
 struct Avian {
     app: App,
     bodies: Vec<Entity>,
+    spawning: Duration,
 }
 
 fn collider(form: &Form) -> Collider {
@@ -94,7 +95,9 @@ impl Avian {
             }
             entity.id()
         };
-        let bodies: Vec<_> = scene.bodies.iter().zip(scene.shared(collider)).map(spawn).collect();
+        let mut bodies = Vec::new();
+        let spawning =
+            timed(|| bodies.extend(scene.bodies.iter().zip(scene.shared(collider)).map(spawn)));
         for joint in &scene.joints {
             assert_eq!(joint.kind, JointKind::Ball, "Avian's benchmarks have only ball joints");
             let ([a, b], [first, second]) = (
@@ -105,7 +108,7 @@ impl Avian {
                 SphericalJoint::new(a, b).with_local_anchor1(first).with_local_anchor2(second),
             );
         }
-        Self { app, bodies }
+        Self { app, bodies, spawning }
     }
 }
 
@@ -120,6 +123,10 @@ impl Engine for Avian {
 
     fn poses(&mut self) -> Vec<Pose> {
         in_bevy::poses(&self.app, &self.bodies)
+    }
+
+    fn spawning(&self) -> Duration {
+        self.spawning
     }
 
     fn clear(&mut self) -> Option<Duration> {

@@ -9,7 +9,7 @@ mod in_bevy;
 
 use std::time::Duration;
 
-use bench_protocol::{Cast, Engine, REACH, timed};
+use bench_protocol::{Breakdown, Cast, Engine, REACH, timed};
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -30,8 +30,9 @@ fn main() {
             });
         }
         in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
-        let bodies = examples::spawn_scene(app.world_mut(), scene).bodies;
-        Box::new(Plugged { app, bodies })
+        let mut bodies = Vec::new();
+        let spawning = timed(|| bodies = examples::spawn_scene(app.world_mut(), scene).bodies);
+        Box::new(Plugged { app, bodies, spawning })
     });
 }
 
@@ -61,14 +62,17 @@ impl Engine for Bare {
         self.bodies.iter().filter_map(|&id| Some(self.world.body(id)?.pose())).collect()
     }
 
-    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
-        (self.world.stats().times.named().collect(), self.world.stats().active_contacts)
+    fn breakdown(&self) -> Breakdown {
+        let stats = self.world.stats();
+        let stages = stats.times.named().collect();
+        Breakdown { stages, contacts: stats.active_contacts, helper: stats.helper_time }
     }
 }
 
 struct Plugged {
     app: App,
     bodies: Vec<Entity>,
+    spawning: Duration,
 }
 
 impl Engine for Plugged {
@@ -84,9 +88,14 @@ impl Engine for Plugged {
         in_bevy::poses(&self.app, &self.bodies)
     }
 
-    fn breakdown(&self) -> (Vec<(&'static str, Duration)>, usize) {
+    fn breakdown(&self) -> Breakdown {
         let stats = self.app.world().resource::<SolverStats>();
-        (stats.times.named().chain([("sync", stats.sync_time)]).collect(), stats.active_contacts)
+        let stages = stats.stages().collect();
+        Breakdown { stages, contacts: stats.active_contacts, helper: stats.helper_time }
+    }
+
+    fn spawning(&self) -> Duration {
+        self.spawning
     }
 
     fn clear(&mut self) -> Option<Duration> {
