@@ -195,3 +195,20 @@ fn results_depend_on_neither_entity_numbers_nor_threads() {
     };
     assert!(run(0, 1) == run(1000, 4));
 }
+
+/// Such a component takes queries off their fast path.
+#[test]
+fn edits_are_seen_in_a_game_with_a_sparse_disabling_component() {
+    #[derive(Component)]
+    #[component(storage = "SparseSet")]
+    struct Hidden;
+
+    let hide = |app: &mut App| app.world_mut().register_disabling_component::<Hidden>();
+    let mut sim = Sim::with((hide, PhysicsPlugins::default())).weightless();
+    let ball = sim.ball(0.5, LinearVelocity(Vec3::X));
+    sim.steps(3);
+    sim.edit(ball).insert((at(0.0, 5.0, 0.0), LinearVelocity(Vec3::Z), Mass(3.0)));
+    sim.run(1.0);
+    assert_under(sim.position(ball).distance(Vec3::new(0.0, 5.0, 1.0)), 1e-3);
+    assert_eq!(sim.get::<ComputedMass>(ball).value(), 3.0);
+}

@@ -22,6 +22,39 @@
 //!     .update();
 //! ```
 //!
+//! Physics steps in `FixedPostUpdate`, and writes each body's `Transform`. Push bodies from `FixedUpdate`,
+//! hear of contacts in observers, and ask what is where at any time:
+//!
+//! ```
+//! # use bevy::prelude::*;
+//! # use bevy_cairn::prelude::*;
+//! #[derive(Component)]
+//! struct Drone;
+//!
+//! fn spawn_drone(mut commands: Commands) {
+//!     let body = commands
+//!         .spawn((Drone, RigidBody::Dynamic, Collider::sphere(0.2), Mass(1.0), CollisionEventsEnabled))
+//!         .observe(|hit: On<CollisionStart>| info!("the drone hit {}", hit.collider2))
+//!         .id();
+//!     let parcel = (RigidBody::Dynamic, Collider::cuboid(0.3, 0.3, 0.3), Mass(0.5));
+//!     let parcel = commands.spawn((parcel, Transform::from_xyz(0.0, -1.0, 0.0))).id();
+//!     commands.spawn(Joint::distance(body, parcel).with_limits(0.0, 1.0));
+//! }
+//!
+//! /// Climbs while anything static lies within three metres below.
+//! fn hover(mut drones: Query<Forces, With<Drone>>, spatial: SpatialQuery, kinds: Query<&RigidBody>) {
+//!     let is_ground = |entity| kinds.get(entity).is_ok_and(RigidBody::is_static);
+//!     for mut drone in &mut drones {
+//!         let (here, all) = (drone.position().0, SpatialQueryFilter::default());
+//!         if spatial.cast_ray_predicate(here, Dir3::NEG_Y, 3.0, true, &all, &is_ground).is_some() {
+//!             drone.apply_force(Vec3::Y * 20.0);
+//!         }
+//!     }
+//! }
+//! # bevy::ecs::system::assert_is_system(spawn_drone);
+//! # bevy::ecs::system::assert_is_system(hover);
+//! ```
+//!
 //! | To | Use |
 //! |---|---|
 //! | Move a body | [`Forces`], [`LinearVelocity`], its `Transform` |
@@ -39,6 +72,16 @@
 //!
 //! Units are metres, kilograms, seconds and radians. Bad input never panics: it gives one
 //! [`PhysicsError`], and the entity is set aside until it is mended.
+//!
+//! # Debug builds
+//!
+//! Physics needs optimising there too, and compiles far faster without the checks:
+//!
+//! ```toml
+//! [profile.dev.package]
+//! cairn_physics = { opt-level = 3, debug-assertions = false, overflow-checks = false }
+//! fearless_simd = { opt-level = 3, debug-assertions = false, overflow-checks = false }
+//! ```
 
 // Bevy's systems take many arguments, and its queries have long types.
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]

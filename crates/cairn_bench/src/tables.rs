@@ -59,11 +59,21 @@ pub fn print(scores: &Scores) {
             Some(format!("{} / {}", figure(score.mean), figure(score.p99)))
         });
         let mean = |engine| {
-            let logs: Option<f64> =
-                speed.iter().map(|name| Some(scores.speed(name, engine, threads)?.ln())).sum();
+            // Idle is about what rests in an engine. A plugin also has to watch the entities, and Rapier has none.
+            let judged = |name| {
+                if (engine, name) == (Contender::Cairn, "idle") {
+                    Contender::CairnBare
+                } else {
+                    engine
+                }
+            };
+            let logs: Option<f64> = speed
+                .iter()
+                .map(|&name| Some(scores.speed(name, judged(name), threads)?.ln()))
+                .sum();
             logs.filter(|_| !speed.is_empty()).map(|sum| (sum / speed.len() as f64).exp())
         };
-        let rows = [&speed[..], &["geometric mean"]].concat();
+        let rows = [&speed[..], &["geometric mean, with Cairn's idle bare"]].concat();
         table(
             &format!("Threads: {threads}. Speed, with Rapier as 1"),
             &rows,

@@ -1,35 +1,34 @@
 //! Finds the entities that [`reconcile`](super::reconcile) must look at.
 
 use bevy::ecs::entity_disabling::Disabled;
-use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 
 use super::Registry;
+use super::edits::{By, Edits, for_each_edited};
 use super::hierarchy::Hierarchy;
 use super::motion::BodyLink;
-use super::rows::{Written, is_edited};
 use crate::prelude::*;
 
-/// Declares a list of components once, as a bundle to observe and as a filter for changes.
+/// Declares a list of components once, as a bundle to observe and as columns to scan for changes.
 macro_rules! watched {
-    ($bundle:ident, $filter:ident: $($component:ty),*) => {
+    ($bundle:ident, $refs:ident: $($component:ty),*) => {
         type $bundle = ($($component),*);
-        type $filter = Or<($(Changed<$component>),*)>;
+        type $refs = ($(Option<Ref<'static, $component>>),*);
     };
 }
 
-watched!(BodyParts, BodyChanged:
+watched!(BodyParts, BodyRefs:
     RigidBody, GravityScale, LinearDamping, AngularDamping, MaxLinearSpeed, MaxAngularSpeed, LockedAxes,
     SleepThreshold, SleepingDisabled, RefinementPriority, RigidBodyDisabled, CustomPositionIntegration,
     Dominance);
-watched!(MassParts, MassChanged:
+watched!(MassParts, MassRefs:
     Mass, AngularInertia, CenterOfMass, NoAutoMass, NoAutoAngularInertia, NoAutoCenterOfMass);
-watched!(ColliderParts, ColliderChanged:
+watched!(ColliderParts, ColliderRefs:
     Collider, ColliderDensity, CollisionLayers, CollisionEventsEnabled, Sensor, ColliderDisabled,
     CollisionMargin, ImpactThreshold, ActiveCollisionHooks);
-watched!(MaterialParts, MaterialChanged:
+watched!(MaterialParts, MaterialRefs:
     Friction, Restitution, RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness);
-watched!(JointParts, JointChanged: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
+watched!(JointParts, JointRefs: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
 
 /// Only whether these are there matters.
 type Markers = (Sleeping, CollidingEntities, ColliderConstructor, ColliderConstructorHierarchy);
@@ -69,36 +68,34 @@ pub(crate) fn watch_removals(app: &mut App) {
 
 pub(crate) fn find_changes(
     mut registry: ResMut<Registry>,
-    (ticks, mut seen): (SystemChangeTick, ResMut<super::snapshot::Seen>),
-    solids: Query<Entity, (Solid, Or<(BodyChanged, MassChanged, ColliderChanged)>)>,
-    materials: Query<Entity, (Solid, MaterialChanged)>,
-    joints: Query<Entity, (With<Joint>, JointChanged)>,
+    (mut edits, mut seen): (Edits, ResMut<super::snapshot::Seen>),
+    solids: Query<(Entity, (BodyRefs, MassRefs, ColliderRefs)), Solid>,
+    materials: Query<(Entity, MaterialRefs), Solid>,
+    joints: Query<(Entity, JointRefs), With<Joint>>,
     carriers: Query<
-        (Entity, Ref<Transform>, Option<Ref<ChildOf>>),
-        (Or<(With<Children>, Solid)>, Allow<Disabled>),
+        (Entity, (Ref<Transform>, Option<Ref<ChildOf>>, Has<Disabled>)),
+        Or<(With<Children>, Solid)>,
     >,
     mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,
-    (hierarchy, written): (Hierarchy, Res<Written>),
+    hierarchy: Hierarchy,
 ) {
     let registry = &mut *registry;
-    seen.0 = ticks.this_run();
-    // `for_each` keeps to one table at a time, and is several times as fast as a `for` loop.
-    solids.iter().for_each(|entity| _ = registry.dirty.insert(entity));
-    materials.iter().for_each(|entity| _ = registry.dirty_trees.insert(entity));
-    joints.iter().for_each(|entity| _ = registry.dirty_joints.insert(entity));
+    seen.0 = edits.ticks.this_run();
+    for_each_edited!(edits, solids, By::Anyone, |entity| _ = registry.dirty.insert(entity));
+    for_each_edited!(edits, materials, By::Anyone, |entity| _ =
+        registry.dirty_trees.insert(entity));
+    for_each_edited!(edits, joints, By::Anyone, |entity| _ = registry.dirty_joints.insert(entity));
 
     let (mut rehomed, mut carried) = (std::mem::take(&mut registry.orphans), Vec::new());
-    carriers.iter().for_each(|(entity, transform, parent)| {
-        if parent.is_some_and(|parent| parent.is_changed()) {
-            rehomed.push(entity);
-        } else if is_edited(&transform, written.transforms) {
-            match links.get(entity) {
-                // A body that only physics moved has carried its colliders along already.
-                Ok((link, _)) if link.has_seen(&transform) => {}
-                Ok(_) => carried.extend(hierarchy.children(entity)),
-                Err(_) => carried.push(entity),
-            }
+    for_each_edited!(edits, carriers, By::TheGame, |entity| {
+        let Ok((_, (transform, parent, _))) = carriers.get(entity) else { return };
+        match links.get(entity) {
+            _ if parent.is_some_and(|parent| parent.is_changed()) => rehomed.push(entity),
+            // A body that only physics moved has carried its colliders along already.
+            Ok((link, _)) if link.has_seen(&transform) => {}
+            Ok(_) => carried.extend(hierarchy.children(entity)),
+            Err(_) => carried.push(entity),
         }
     });
     for (roots, is_rehomed) in [(rehomed, true), (carried, false)] {

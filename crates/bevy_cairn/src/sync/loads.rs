@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
 
+use super::edits::{By, Edits, for_each_edited};
 use super::{BodyLink, Bridge};
 use crate::body::{Load, LoadKind, Loads};
 use crate::engine::Engine;
@@ -24,8 +25,10 @@ pub(crate) fn apply_loads(
     mut bridge: Bridge,
     mut queries: ParamSet<(
         Query<(&mut Loads, &mut BodyLink, &Rotation, Constants)>,
-        Query<(Entity, &BodyLink, &mut Loads), Changed<Loads>>,
+        Query<(Entity, Ref<Loads>)>,
+        Query<(Entity, &BodyLink, &mut Loads)>,
     )>,
+    (mut edits, mut loaded): (Edits, Local<Vec<Entity>>),
 ) {
     for (mut loads, mut link, rotation, constants) in &mut queries.p0() {
         macro_rules! read {
@@ -51,7 +54,10 @@ pub(crate) fn apply_loads(
         }
     }
 
-    queries.p1().iter_mut().for_each(|(entity, link, mut loads)| {
+    for_each_edited!(edits, queries.p1(), By::Anyone, |entity| loaded.push(entity));
+    let mut bodies = queries.p2();
+    let mut rows = bodies.iter_many_mut(loaded.drain(..));
+    while let Some((entity, link, mut loads)) = rows.fetch_next() {
         let loads = &mut loads.bypass_change_detection().0;
         if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
             // A bad load does not cost the body its good ones.
@@ -60,7 +66,7 @@ pub(crate) fn apply_loads(
             bridge.faults.check(entity, Aspect::Load, result);
         }
         loads.clear();
-    });
+    }
 }
 
 fn apply(

@@ -7,6 +7,7 @@
 mod bodies;
 mod changes;
 mod colliders;
+mod edits;
 mod glide;
 mod hierarchy;
 mod joints;
@@ -23,11 +24,11 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, ColliderId, Error, JointId};
 pub(crate) use changes::{find_changes, watch_removals};
+pub(crate) use edits::{Written, with_own_tick};
 pub(crate) use glide::{sample_glides, steer_glides};
 pub(crate) use hierarchy::{Hierarchy, too_deep};
 pub(crate) use loads::{apply_loads, drop_forces};
 pub(crate) use motion::{BodyLink, track_motion};
-pub(crate) use rows::{Written, with_own_tick};
 pub(crate) use transforms::write_transforms;
 pub(crate) use writeback::{
     set_runaways_aside, write_bodies, write_joints, write_teleported_bounds,

@@ -6,8 +6,8 @@ use bevy::prelude::*;
 use cairn_physics::{BodyId, Pose, Velocity};
 
 use super::Bridge;
+use super::edits::{By, Edits, for_each_edited};
 use super::hierarchy::Hierarchy;
-use super::rows::{Written, is_edited};
 use crate::prelude::*;
 
 /// A body's place in the engine, and its components as physics last saw or wrote them, against which
@@ -115,37 +115,40 @@ fn same<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> bool 
     a.into().map(f32::to_bits) == b.into().map(f32::to_bits)
 }
 
+type Motion = (
+    Ref<'static, Transform>,
+    Ref<'static, Position>,
+    Ref<'static, Rotation>,
+    Ref<'static, LinearVelocity>,
+    Ref<'static, AngularVelocity>,
+);
+
+type Row = (
+    Entity,
+    &'static mut BodyLink,
+    &'static Transform,
+    (&'static mut Position, &'static mut Rotation),
+    (&'static LinearVelocity, &'static AngularVelocity),
+);
+
 /// Where the game changed both, [`Position`] and [`Rotation`] win over the `Transform`.
 pub(crate) fn track_motion(
     mut bridge: Bridge,
-    mut bodies: Query<
-        (
-            Entity,
-            &mut BodyLink,
-            Ref<Transform>,
-            (&mut Position, &mut Rotation),
-            (Ref<LinearVelocity>, Ref<AngularVelocity>),
-        ),
-        With<RigidBody>,
-    >,
+    mut queries: ParamSet<(
+        Query<(Entity, Motion), With<RigidBody>>,
+        Query<(Entity, Ref<BodyLink>), With<RigidBody>>,
+        Query<Row>,
+    )>,
+    (mut edits, mut edited): (Edits, Local<Vec<Entity>>),
     hierarchy: Hierarchy,
-    (time, written): (Res<Time<Physics>>, Res<Written>),
-    mut edited: Local<Vec<Entity>>,
+    time: Res<Time<Physics>>,
 ) {
-    let Written { bodies: own, transforms: own_transform } = *written;
-    bodies.iter_mut().for_each(
-        |(entity, link, transform, (position, rotation), (linear, angular))| {
-            let pose = is_edited(&position, own) || is_edited(&rotation, own);
-            let velocity = is_edited(&linear, own) || is_edited(&angular, own);
-            if pose || velocity || is_edited(&transform, own_transform) || link.is_changed() {
-                edited.push(entity);
-            }
-        },
-    );
+    for_each_edited!(edits, queries.p0(), By::TheGame, |entity| edited.push(entity));
+    for_each_edited!(edits, queries.p1(), By::Anyone, |entity| edited.push(entity));
+    let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(edited.drain(..));
     while let Some(row) = rows.fetch_next() {
         let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;
-        let transform = transform.into_inner();
         let link = link.bypass_change_detection();
         let (placed, turned) =
             (!same(position.0, link.position.0), !same(rotation.0, link.rotation.0));

@@ -1,30 +1,9 @@
-//! Quick ways through the rows of many bodies.
+//! The way to the rows of the bodies that a step moved.
 
 use bevy::ecs::batching::BatchingStrategy;
-use bevy::ecs::change_detection::Tick;
 use bevy::ecs::query::{IterQueryData, QueryFilter};
 use bevy::prelude::*;
 use cairn_physics::StepStats;
-
-/// The ticks of physics' last writes. Bevy marks those as changes too, and they are not the game's.
-#[derive(Resource, Default)]
-pub(crate) struct Written {
-    pub bodies: Tick,
-    pub transforms: Tick,
-}
-
-/// Whether something other than the write at tick `own` has changed a component.
-#[inline(always)]
-pub(super) fn is_edited(component: &impl DetectChanges, own: Tick) -> bool {
-    component.last_changed() != own && component.is_changed()
-}
-
-/// Gives a system a tick of its own. It would share one with any direct write to the world before it.
-pub(crate) fn with_own_tick<M>(
-    system: impl IntoSystem<(), (), M>,
-) -> impl System<In = (), Out = ()> {
-    IntoSystem::into_system((|| {}).pipe(system))
-}
 
 /// How the bodies that moved are found.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

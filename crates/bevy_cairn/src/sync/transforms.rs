@@ -5,8 +5,9 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::Pose;
 
+use super::edits::Written;
 use super::hierarchy::{Parents, Placement, lineage};
-use super::rows::{Search, Written};
+use super::rows::Search;
 use super::{BodyLink, Registry};
 use crate::RigidBody;
 

@@ -6,7 +6,8 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, BodyKind, BodyRef, ColliderRef, Error, Velocity};
 
-use super::rows::{Search, Written};
+use super::edits::Written;
+use super::rows::Search;
 use super::{BodyLink, Bridge, Registry};
 use crate::engine::{Engine, entity};
 use crate::prelude::*;
