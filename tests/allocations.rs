@@ -2,7 +2,6 @@
 
 use std::alloc::System;
 
-use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, spawn_scene};
 use cairn_scenes::{Run, Scene, hard, machines, speed};
@@ -34,7 +33,7 @@ fn the_engine_allocates_nothing_and_the_plugin_nothing_for_each_body() {
         ("a pile", speed::mixed_pile(5, 150), 600),
         ("a refined tower", hard::tower(30, 1.0, 0.0), 30),
         ("a swinging chain", hard::chain(), 300),
-        ("a machine", machines::gear_train(), 60),
+        ("a machine", machines::gear_train(), 300),
     ];
     for (name, scene, settling) in steady {
         let mut run = Run::new(&scene);

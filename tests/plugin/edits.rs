@@ -109,12 +109,15 @@ fn rebuild(sim: &Sim, entities: &[Entity]) -> (Sim, EntityHashMap<Entity>) {
     (fresh, map)
 }
 
-/// Whether it is part of a dynamic body inside an uneven scale. The ECS would shear that as it turns, but
+/// Whether it is part of a body that physics turns inside an uneven scale. The ECS would shear that as it turns, but
 /// a rigid body keeps its shape.
 fn is_sheared(sim: &Sim, entity: Entity) -> bool {
     let parent = |&entity: &Entity| Some(sim.world().get::<ChildOf>(entity)?.parent());
     std::iter::successors(Some(entity), parent)
-        .skip_while(|&entity| sim.world().get(entity) != Some(&RigidBody::Dynamic))
+        .skip_while(|&entity| match sim.world().get(entity) {
+            Some(RigidBody::Kinematic) => sim.spin(entity) == Vec3::ZERO,
+            kind => kind != Some(&RigidBody::Dynamic),
+        })
         .skip(1)
         .map(|above| sim.get::<Transform>(above).scale)
         .any(|scale| scale != Vec3::splat(scale.x))

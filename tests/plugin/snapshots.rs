@@ -245,14 +245,3 @@ fn a_forged_snapshot_is_refused_or_runs() {
     }
     assert!((100..2900).contains(&opened), "{opened}");
 }
-
-#[test]
-fn zz_write_fixture() {
-    let mut sim = plough(6);
-    sim.steps(70);
-    std::fs::write(
-        "/tmp/snapshot_v1.bin",
-        sim.world_mut().snapshot_physics().to_bytes(sim.world()).unwrap(),
-    )
-    .unwrap();
-}

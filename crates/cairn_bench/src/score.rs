@@ -34,6 +34,7 @@ impl Score {
     ) -> Self {
         let Report { first, mut steps, clear, stages, contacts, helper, memory, poses, .. } =
             report;
+        steps.remove(0);
         steps.sort_by(f64::total_cmp);
         Self {
             benchmark: benchmark.name,

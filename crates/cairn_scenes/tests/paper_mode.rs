@@ -243,8 +243,6 @@ fn recording_changes_nothing_and_any_scene_can_be_written_and_read() {
         speed::pyramids(1, 4),
     ] {
         let mut run = after(&scene, 90);
-        // A tumbling pile is not refined, and the usual sweeps leave it further from a solution.
-        run.configure(|settings| settings.iterations = 4);
         let (mut twin, mut json) = (run.clone(), Vec::new());
         assert!(run.world.take_problem().is_none());
         let file = run.recorded_step();

@@ -95,6 +95,10 @@ impl Bodies<'_, '_> {
         let id = bridge.registry.body(entity).filter(|&id| link.id == Some(id));
         if let Some((id, body)) = id.and_then(|id| Some((id, bridge.engine.body(id)?))) {
             let desc = description.for_engine(body.desc().clone());
+            if desc.kind != body.desc().kind {
+                // Inside an uneven scale, its colliders kept their shape while physics turned it.
+                bridge.registry.dirty_trees.insert(entity);
+            }
             bridge.engine.set_body(id, desc)?;
             if link.gliding && !kinematic {
                 // It lets go where the game last put it.

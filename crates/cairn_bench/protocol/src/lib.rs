@@ -66,6 +66,7 @@ pub struct Breakdown {
 pub struct Report {
     /// Spawning the scene, and the step that took it in.
     pub first: f64,
+    /// The first is left out of every mean, since a plugin takes in its entities then.
     pub steps: Vec<f64>,
     pub clear: Option<f64>,
     /// The mean of each.
@@ -111,6 +112,9 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
             report.hits.clear();
             let time = engine.step() + timed(|| engine.cast(&casts, &mut report.hits));
             report.steps.push(milliseconds(time));
+            if report.steps.len() == 1 {
+                continue;
+            }
             let Breakdown { stages, contacts, helper } = engine.breakdown();
             report.helper += milliseconds(helper);
             report.contacts += contacts as f64;
@@ -122,7 +126,7 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
         println!();
     }
 
-    let count = report.steps.len() as f64;
+    let count = (report.steps.len() - 1) as f64;
     report.contacts /= count;
     report.helper /= count;
     report.stages.iter_mut().for_each(|stage| stage.1 /= count);

@@ -39,8 +39,12 @@ struct Mesh(Vec<Point>, Vec<[u8; 3]>);
 impl Mesh {
     /// An index may be one past the end.
     fn parts(&self) -> (Vec<Vec3>, Vec<[u32; 3]>) {
-        let index = |index: u8| u32::from(index) % (self.0.len() as u32 + u32::from(index == 255)).max(1);
-        (self.0.iter().map(vector).collect(), self.1.iter().map(|corners| corners.map(index)).collect())
+        let index =
+            |index: u8| u32::from(index) % (self.0.len() as u32 + u32::from(index == 255)).max(1);
+        (
+            self.0.iter().map(vector).collect(),
+            self.1.iter().map(|corners| corners.map(index)).collect(),
+        )
     }
 }
 
@@ -69,12 +73,18 @@ impl Recipe {
         match self {
             Self::Sphere(radius) => Shape::sphere(radius.get()),
             Self::Cuboid(lengths) => Shape::cuboid(vector(lengths)),
-            Self::RoundCuboid(lengths, radius) => Shape::round_cuboid(vector(lengths), radius.get()),
-            Self::Capsule(radius, a, b) => Shape::capsule_between(radius.get(), vector(a), vector(b)),
+            Self::RoundCuboid(lengths, radius) => {
+                Shape::round_cuboid(vector(lengths), radius.get())
+            }
+            Self::Capsule(radius, a, b) => {
+                Shape::capsule_between(radius.get(), vector(a), vector(b))
+            }
             Self::Cylinder(radius, height) => Shape::cylinder(radius.get(), height.get()),
             Self::Cone(radius, height) => Shape::cone(radius.get(), height.get()),
             Self::HalfSpace(normal) => Shape::half_space(vector(normal)),
-            Self::Hull(points) => Shape::convex_hull(&points.iter().map(vector).collect::<Vec<_>>()),
+            Self::Hull(points) => {
+                Shape::convex_hull(&points.iter().map(vector).collect::<Vec<_>>())
+            }
             Self::Trimesh(mesh) => Shape::trimesh(&mesh.parts().0, &mesh.parts().1),
             Self::Heightfield(rows, scale) => {
                 let row = |row: &Vec<Number>| row.iter().map(|height| height.get()).collect();
@@ -92,19 +102,25 @@ impl Recipe {
                 Shape::voxelized(&vertices, &triangles, 0.3 * reach, fill)
             }
             Self::Decomposed(mesh) => {
-                let coarse = VhacdParameters { resolution: 6, max_convex_hulls: 4, ..Default::default() };
+                let coarse =
+                    VhacdParameters { resolution: 6, max_convex_hulls: 4, ..Default::default() };
                 Shape::convex_decomposition(&mesh.parts().0, &mesh.parts().1, &coarse)
             }
             Self::Compound(parts) => {
                 let part = |(place, turn, recipe): &(Point, Point, Self)| {
-                    Ok((Pose::new(vector(place), Quat::from_scaled_axis(vector(turn))), recipe.build()?))
+                    Ok((
+                        Pose::new(vector(place), Quat::from_scaled_axis(vector(turn))),
+                        recipe.build()?,
+                    ))
                 };
                 Shape::compound(parts.iter().map(part).collect::<Result<Vec<_>, Error>>()?)
             }
             Self::Stretched(recipe, [x, y, z]) => {
                 recipe.build()?.stretched(Mat3::from_cols(vector(x), vector(y), vector(z)))
             }
-            Self::Baked(recipe, splices) => Shape::from_bytes(&spliced(&recipe.build()?.to_bytes(), splices)),
+            Self::Baked(recipe, splices) => {
+                Shape::from_bytes(&spliced(&recipe.build()?.to_bytes(), splices))
+            }
         }
     }
 }
@@ -113,7 +129,8 @@ fn collide(shapes: [Shape; 3]) -> Result<(), Error> {
     let mut world = World::new();
     for (i, shape) in shapes.into_iter().enumerate() {
         let kind = if i == 0 { BodyKind::Static } else { BodyKind::Dynamic };
-        let body = world.add_body(BodyDesc::new(kind), Pose::at(Vec3::Y * i as f32), Velocity::ZERO)?;
+        let body =
+            world.add_body(BodyDesc::new(kind), Pose::at(Vec3::Y * i as f32), Velocity::ZERO)?;
         world.add_collider(body, ColliderDesc::new(shape))?;
     }
     exercise(world);

@@ -81,6 +81,13 @@ impl Body {
         if self.desc.kind == BodyKind::Static { Twist::ZERO } else { self.velocity }
     }
 
+    /// The kinetic energy that it would have at this velocity.
+    pub fn energy(&self, Twist { linear, angular }: Twist) -> f64 {
+        let spin = (self.pose.rotation.conjugate() * angular).as_dvec3();
+        let turning = spin.dot(self.inertia.tensor.as_dmat3() * spin);
+        0.5 * (f64::from(self.inertia.mass) * linear.as_dvec3().length_squared() + turning)
+    }
+
     pub fn place(&mut self, pose: Pose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::encounter::{Encounter, Meeting};
 use super::geometry::{Candidates, ContactPoint, ContactPoints, Query, Separation, reduce};
 use super::seam::{Surroundings, faces_of_mesh};
-use crate::math::{Beam, Placement, best_by};
+use crate::math::{Aabb, Beam, Placement, best_by};
 use crate::shape::{Convex, Facet, Flat, Geometry, Mesh, Polyhedron};
 
 /// Normals within this of each other, in 1 − cosine, share a patch: about two degrees.
@@ -96,8 +96,11 @@ impl PatchFinder {
         };
         let bounds = visitor.solid.bounds(&visitor.placement).grown(encounter.standing_range);
         let (solid, placement) = (visitor.solid, &visitor.placement);
+        // The middle of a wall is on either side of the faces of a small mesh that touches it.
+        let outside = !mesh.bounds.contains(&Aabb::at(visitor.eye));
         mesh.search(&Beam::new(bounds, encounter.path), &mut 1.0, |facet, _| {
-            let up = facet.normal_towards(visitor.eye);
+            let outward = outside.then(|| facet.outward()).flatten();
+            let up = outward.unwrap_or_else(|| facet.normal_towards(visitor.eye));
             let lowest = placement.apply(solid.core_support(placement.unturn(-up)));
             let height = (lowest - facet.corners()[0]).dot(up) - solid.rounding();
             if height + encounter.path.dot(up).min(0.0) <= encounter.standing_range {
@@ -156,6 +159,12 @@ impl PatchFinder {
                 return;
             };
             meeting.separation = query.along(normal);
+            // A mesh that dips into something larger is held by its corners. Its faces would lead far through.
+            let [own, other] = encounter.pieces.map(|piece| piece.geometry.core_radius());
+            if own < other && meeting.separation.gap < found.gap.min(0.0) - BEHIND * encounter.size
+            {
+                return;
+            }
         }
 
         let mut points = candidates(encounter, &meeting);

@@ -21,7 +21,8 @@ pub(super) struct Batch {
     pub layout: Layout,
     pub movers: Movers,
     pub bundles: Box<dyn Bundles>,
-    restated: System,
+    /// Working memory, for the problem as plain rows.
+    pub restated: System,
     bouncy: bool,
     /// Whether anything bounced.
     pub bounced: bool,
@@ -86,7 +87,7 @@ impl Batch {
     ///
     /// Each substep sweeps with errors of position pushed out, moves the bodies, and sweeps again
     /// without the push, so that the push leaves no speed behind.
-    pub fn solve_by_sweeps(&mut self, team: Team, scene: &Scene) {
+    pub fn sweep_substeps(&mut self, team: Team, scene: &Scene) {
         self.residuals.clear();
         self.sweeps = self.substep.sweeps();
         for substep in 0..self.substep.count {

@@ -7,6 +7,7 @@
 //! Under [`Settings::paper`], every island instead takes the step as the papers do.
 
 mod batch;
+mod burst;
 mod commit;
 mod kernels;
 mod layout;

@@ -52,6 +52,9 @@ pub(super) struct Mover {
     /// What is left of the linear and angular velocity after a substep.
     decay: [f32; 2],
     max_speeds: [f32; 2],
+    /// Half the body's size, and how fast its surface would move after the step with nothing in the way.
+    radius: f32,
+    pub free_speed: f32,
     gyroscopic: bool,
     capped: bool,
 }
@@ -74,6 +77,7 @@ impl Mover {
             center: body.center,
             local_center: body.inertia.local_center,
             body: slot,
+            radius: 0.5 * body.size,
             decay: [1.0; 2],
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
             ..Self::default()
@@ -88,7 +92,21 @@ impl Mover {
             mover.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
             mover.capped = mover.max_speeds != [f32::INFINITY; 2];
         }
+        let gained = mover.gained(substep);
+        mover.free_speed =
+            mover.square_speed(velocity).max(mover.square_speed(velocity + gained)).sqrt();
         mover
+    }
+
+    /// What gravity and applied forces add to the velocity in a step.
+    #[inline]
+    pub fn gained(&self, substep: &Substep) -> Twist {
+        self.half_kick * (2 * substep.count) as f32
+    }
+
+    #[inline]
+    fn square_speed(&self, Twist { linear, angular }: Twist) -> f32 {
+        (linear * linear + angular * angular * (self.radius * self.radius)).element_sum()
     }
 
     /// While the Jacobians stand still, applying the last substep's impulses again changes the
@@ -119,7 +137,7 @@ impl Mover {
     }
 
     #[inline]
-    fn cap(&self, velocity: Twist) -> Twist {
+    pub fn cap(&self, velocity: Twist) -> Twist {
         let [linear, angular] = self.max_speeds;
         match self.capped {
             true => Twist::new(
@@ -178,6 +196,34 @@ impl Movers {
                 }
             },
         );
+    }
+
+    /// Whether a row's surface now moves faster than `limit`, or at a speed that is not a number.
+    #[inline]
+    pub fn is_faster_than(&self, row: usize, limit: f32) -> bool {
+        let square = self.state.rows[row].square_speed(self.velocities[row]);
+        square > limit * limit || square.is_nan()
+    }
+
+    /// Whether any row does, for a `limit` that depends on its free speed.
+    pub fn any_faster_than(&self, team: Team, limit: impl Fn(f32) -> f32 + Sync) -> bool {
+        let found = AtomicBool::new(false);
+        team.for_each(self.state.rows.chunks(4 * BLOCK).enumerate(), |(block, rows)| {
+            if (4 * BLOCK * block..)
+                .zip(rows)
+                .any(|(row, mover)| self.is_faster_than(row, limit(mover.free_speed)))
+            {
+                found.store(true, Relaxed);
+            }
+        });
+        found.into_inner()
+    }
+
+    /// Keeps a row's surface under about this speed.
+    pub fn restrain(&mut self, row: usize, speed: f32) {
+        let Mover { max_speeds: [linear, angular], radius, capped, .. } = &mut self.state.rows[row];
+        (*linear, *angular, *capped) = (linear.min(speed), angular.min(speed / *radius), true);
+        *self.capped.get_mut() = true;
     }
 
     /// Gives a body the result in its row. Returns whether that could be used.

@@ -149,7 +149,8 @@ impl Job {
                     // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
                     // Even a finished one is no good where joints are too far apart to be linear.
                     let acceptable = if self.newton.converged { SEVERE } else { TOLERANCE };
-                    report.kept = report.error_after < error_before.max(acceptable);
+                    report.kept = report.error_after < error_before.max(acceptable)
+                        && !self.batch.has_burst(team, scene);
                     // What stopped an impact is no load for the sweep to bear from now on.
                     let lasting = match scene.graph.islands[island].has_joints() {
                         true => 1.0,

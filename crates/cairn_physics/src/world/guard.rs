@@ -44,15 +44,15 @@ impl World {
         // Whatever is under review may have been let through.
         let blocks =
             |piece: &Piece| piece.is_solid() && !self.colliders[piece.collider].desc.reviewed;
-        if piece.kind != BodyKind::Dynamic
-            || piece.is_mesh()
-            || piece.is_unbounded()
-            || !blocks(piece)
-        {
+        if piece.kind != BodyKind::Dynamic || piece.is_unbounded() || !blocks(piece) {
             return None;
         }
         let core = Geometry::Convex(Convex::Sphere { radius: CORE * piece.size });
-        let start = |travel| Pose::at(piece.pose.position - travel);
+        let middle = match &piece.geometry {
+            Geometry::Convex(_) => piece.pose.position,
+            Geometry::Mesh(mesh) => piece.pose.transform_point(mesh.mass.center.into()),
+        };
+        let start = |travel| Pose::at(middle - travel);
         let (beam, mut excess) = (Beam::new(core.bounds(&start(piece.travel)), piece.travel), None);
         self.broad_phase.search_in([true; 2], &beam, &mut 1.0, |slot, limit| {
             let (other, travel) = (&self.pieces[slot], piece.travel - self.pieces[slot].travel);

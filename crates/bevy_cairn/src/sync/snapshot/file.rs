@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
 use bevy::reflect::serde::{TypedReflectDeserializer, TypedReflectSerializer};
 use cairn_physics::{ColliderId, Error};
@@ -35,6 +36,28 @@ struct FileV1<World> {
 
 fn refuse(why: impl ToString) -> Error {
     Error::Unreadable("snapshot", why.to_string())
+}
+
+/// Whether no member is listed twice, and each has only other members above it, with no loop.
+fn is_forest(members: &[Member]) -> bool {
+    let parents: EntityHashMap<_> =
+        members.iter().map(|member| (member.entity, member.parent)).collect();
+    // Each is followed up to one that is known to be rooted, so every link is followed once.
+    let mut rooted = EntityHashSet::new();
+    parents.len() == members.len()
+        && members.iter().all(|member| {
+            let (mut path, mut next) = (Vec::new(), Some(member.entity));
+            while let Some(entity) = next.filter(|entity| !rooted.contains(entity)) {
+                let Some(&parent) = parents.get(&entity).filter(|_| path.len() < members.len())
+                else {
+                    return false;
+                };
+                path.push(entity);
+                next = parent;
+            }
+            rooted.extend(path);
+            true
+        })
 }
 
 impl PhysicsSnapshot {
@@ -94,6 +117,9 @@ impl PhysicsSnapshot {
         reader.set_max_depth(MAX_DEPTH);
         let FileV1 { engine, ledger, announced, elapsed, members, columns: names } =
             FileV1::deserialize(&mut *reader).map_err(refuse)?;
+        if !is_forest(&members) {
+            return Err(refuse("its hierarchy does not fit together"));
+        }
         let (kinds, types) =
             (world.resource::<Kinds>(), world.resource::<AppTypeRegistry>().read());
         let mut columns = Vec::new();

@@ -34,7 +34,7 @@ pub(crate) struct Mesh {
     pub bounds: Aabb,
     pub width: f32,
     /// At a density of one.
-    pub(super) mass: MassProperties,
+    pub mass: MassProperties,
 }
 
 impl PartialEq for Mesh {

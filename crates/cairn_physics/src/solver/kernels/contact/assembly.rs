@@ -14,6 +14,11 @@ pub(super) fn manifolds<'a>(lanes: &Lanes, cx: &Context<'a>) -> [&'a Manifold; L
     each_lane!(lane => &cx.scene.manifolds[lanes.slot::<Pair>(lane).index()])
 }
 
+/// At least one, even where a body has flown so far that its gaps read as unused.
+pub(super) fn point_count(lanes: &Lanes, lane: usize, cx: &Context) -> usize {
+    manifolds(lanes, cx)[lane].point_count().max(1)
+}
+
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     #[inline(always)]
     pub fn new(

@@ -3,7 +3,7 @@
 use cairn_ccp::Cone;
 use glam::Vec4;
 
-use super::assembly::manifolds;
+use super::assembly::point_count;
 use super::{ContactBundle, Extras};
 use crate::collision::{ContactState, MAX_POINTS, Manifold};
 use crate::math::Twist;
@@ -81,7 +81,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let [rate, keep] =
             extras.map_or([0.0, 1.0], |extras| extras.relaxed.map(|wide| wide[lane]));
 
-        let points = &self.points[..manifolds(lanes, cx)[lane].point_count()];
+        let points = &self.points[..point_count(lanes, lane, cx)];
         let sag = match points.len() {
             ..=2 => substep.sag.point,
             _ if lanes.row(0, lane) == 0 || lanes.row(1, lane) == 0 => substep.sag.grounded_face,
@@ -132,7 +132,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     }
 
     pub fn read_rows(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
-        for point in &mut self.points[..manifolds(lanes, cx)[lane].point_count()] {
+        for point in &mut self.points[..point_count(lanes, lane, cx)] {
             point.impulse[lane] = impulses.take();
         }
         (self.friction.x[lane], self.friction.y[lane]) = (impulses.take(), impulses.take());

@@ -6,7 +6,7 @@
 
 use cairn_ccp::Cone;
 
-use super::assembly::manifolds;
+use super::assembly::{manifolds, point_count};
 use super::{ContactBundle, within};
 use crate::collision::Manifold;
 use crate::math::Twist;
@@ -247,7 +247,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
     fn state(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let cone = Cone::Friction { coefficient: self.coefficient[lane].into() };
-        for i in 0..manifolds(lanes, cx)[lane].point_count() {
+        for i in 0..point_count(lanes, lane, cx) {
             let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
             let bias = self.rest.belt.lane(lane).with_z(point.bias[lane]);
             system.rows.extend([2, 0, 1].map(|axis| {
@@ -268,7 +268,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     }
 
     fn absorb(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
-        for cone in &mut self.cones[..manifolds(lanes, cx)[lane].point_count()] {
+        for cone in &mut self.cones[..point_count(lanes, lane, cx)] {
             let WideVec { x, y, z } = &mut cone.impulse;
             [z, x, y].into_iter().for_each(|component| component[lane] = impulses.take());
         }

@@ -1,5 +1,8 @@
 //! From eight joints to a bundle, and from the bodies' poses to its rows.
 
+use std::mem::take;
+
+use super::export::Ending;
 use super::geometry::{Geometry, Mounts, Reading};
 use super::pivot::Pivot;
 use super::{Bounds, JointBundle, Pair, REDUNDANT, WideRow, add, add_scaled, dot};
@@ -20,9 +23,10 @@ pub(super) struct Reader {
 
 impl<S: Simd> JointBundle<S> {
     #[inline(always)]
-    pub fn new(simd: S, lanes: &Lanes, cx: &Context, recycled: Option<Self>) -> Self {
-        let (rows, bounds, readers) =
-            recycled.map(|old| (old.rows, old.bounds, old.readers)).unwrap_or_default();
+    pub fn new(simd: S, lanes: &Lanes, cx: &Context, recycled: Option<&mut Self>) -> Self {
+        let (rows, bounds, readers) = recycled
+            .map(|old| (take(&mut old.rows), take(&mut old.bounds), take(&mut old.readers)))
+            .unwrap_or_default();
         let joints = each_lane!(lane => &cx.scene.joints[lanes.slot::<Joint>(lane)]);
         let zero = Wide::splat(simd, 0.0);
         let pivots = each_lane!(lane => joints[lane].pivot);
@@ -35,8 +39,7 @@ impl<S: Simd> JointBundle<S> {
             pivot: Pivot::new(force * zero.filled(cx.substep.h), present.simd_gt(0.0)),
             span: WideVec::zero(simd),
             size: each_lane!(lane => joints[lane].size).simd_into(simd),
-            load: WideTwist::zero(simd),
-            turned: zero,
+            ending: Ending::new(simd),
             rows,
             bounds,
             readers,

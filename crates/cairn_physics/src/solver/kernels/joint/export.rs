@@ -4,6 +4,7 @@ use cairn_ccp::Cone;
 use glam::Vec3A;
 
 use super::JointBundle;
+use super::geometry::Origins;
 use crate::Coordinate;
 use crate::joint::{ANGLE_SCALE, Gauge, Joint, Law};
 use crate::math::Twist;
@@ -17,15 +18,34 @@ use crate::solver::system::{Impulses, Row, System};
 /// A substep follows a stiffness by itself while h²k is under this share of the mass that it acts on.
 const EXPLICIT_STIFFNESS: f32 = 0.1;
 
+/// How a step left a joint. Its rows stay those of the last substep, so that they can still be stated.
+pub(super) struct Ending<S: Simd> {
+    /// From the first frame to the second.
+    gap: WideVec<S>,
+    /// The mean load on the second body.
+    load: WideTwist<S>,
+    tautness: [Wide<S>; 2],
+    /// How far it turned about X.
+    turned: Wide<S>,
+}
+
+impl<S: Simd> Ending<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let load = WideTwist::zero(simd);
+        Self { gap: load.linear, load, tautness: [load.linear.x; 2], turned: load.linear.x }
+    }
+}
+
 impl<S: Simd> JointBundle<S> {
     /// Reads the joints at their final poses. Returns the worst violation of each, by its scale.
     #[inline(always)]
     pub(super) fn measure(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S> {
         let (origins, zero) = (self.mounts.origins(simd, lanes, cx), Wide::splat(simd, 0.0));
         let geometry = self.mounts.geometry(simd, &origins, lanes, cx);
-        (self.pivot.arms, self.span) = (origins.arms, origins.span);
-        let mut impulse = self.pivot.spread(self.pivot.total + self.pivot.impulse)[1];
-        let widest = self.span.x.abs().at_least(self.span.y.abs()).at_least(self.span.z.abs());
+        let Origins { arms, span: gap, .. } = origins;
+        let mut impulse = WideTwist::along(self.pivot.total + self.pivot.impulse, arms[1]);
+        let widest = gap.x.abs().at_least(gap.y.abs()).at_least(gap.z.abs());
         let mut error = self.pivot.present.select(widest / self.size, zero);
         for i in 0..self.rows.len() {
             let (reading, bounded) = (self.read(simd, i, &geometry), i.checked_sub(self.locks()));
@@ -42,26 +62,26 @@ impl<S: Simd> JointBundle<S> {
             impulse = impulse + reading.jacobian[1] * (row.total + row.impulse);
             row.value = reading.value;
         }
-        impulse.angular = impulse.angular - origins.arms[1].cross(impulse.linear);
-        self.load = impulse * zero.filled(cx.substep.dt().recip());
-        self.turned = geometry.turned();
+        impulse.angular = impulse.angular - arms[1].cross(impulse.linear);
+        let load = impulse * zero.filled(cx.substep.dt().recip());
+        let tautness = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
+        self.ending = Ending { gap, load, tautness, turned: geometry.turned() };
         error
     }
 
     #[inline(always)]
     pub(super) fn write_joints(&self, inverse_h: f32, mut joints: Records<Joint>) {
-        let (loads, force) = (self.load.scatter(), self.load.linear);
-        let tautness = [-force.dot(self.pivot.arms[0]), force.dot(self.pivot.arms[1])];
-        let (gaps, impulses) = (self.span.scatter(), self.pivot.impulse.scatter());
+        let Ending { gap, load, tautness, turned } = self.ending;
+        let (gaps, loads, impulses) = (gap.scatter(), load.scatter(), self.pivot.impulse.scatter());
         for lane in 0..LANES {
             let Some(joint) = joints.get(lane) else { continue };
             joint.tautness = [0.0; 2];
-            if !(loads[lane].is_finite() && self.turned[lane].is_finite()) {
+            if !(loads[lane].is_finite() && turned[lane].is_finite()) {
                 continue;
             }
             joint.tautness = [tautness[0][lane].max(0.0), tautness[1][lane].max(0.0)];
             joint.load = loads[lane];
-            joint.turns += self.turned[lane];
+            joint.turns += turned[lane];
             if let Some(pivot) = &mut joint.pivot {
                 (pivot.gap, pivot.force) = (gaps[lane], impulses[lane] * inverse_h);
             }

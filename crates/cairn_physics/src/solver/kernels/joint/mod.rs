@@ -13,6 +13,7 @@ mod pivot;
 use std::ops::Range;
 
 use assembly::Reader;
+use export::Ending;
 use geometry::Mounts;
 pub(super) use paper::RowBundle;
 use pivot::Pivot;
@@ -86,9 +87,7 @@ pub(super) struct JointBundle<S: Simd> {
     span: WideVec<S>,
     mounts: Mounts<S>,
     size: Wide<S>,
-    /// In the end: the mean load on the second body, and how far the joint turned about X.
-    load: WideTwist<S>,
-    turned: Wide<S>,
+    ending: Ending<S>,
 }
 
 impl<S: Simd> JointBundle<S> {
@@ -219,7 +218,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         _: &[Twist],
         recycled: &mut Option<Self>,
     ) -> Self {
-        Self::new(simd, lanes, cx, recycled.take())
+        Self::new(simd, lanes, cx, recycled.as_mut())
     }
 
     fn can_bounce(&self) -> bool {
@@ -248,7 +247,8 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
                 residual = self.solve(simd, goal, cx, &mut bodies);
                 self.current &= goal == Goal::Push;
             }
-            Pass::Impact | Pass::Follow | Pass::Relinearise | Pass::Gauge => {}
+            Pass::Follow => self.current = false,
+            Pass::Impact | Pass::Relinearise | Pass::Gauge => {}
         }
         velocities.store(bodies);
         residual
@@ -270,6 +270,5 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
 
     fn absorb(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
         self.read_rows(lanes, lane, cx, impulses);
-        self.current = false;
     }
 }
