@@ -89,6 +89,23 @@ fn nothing_snags_between_flush_colliders() {
 }
 
 #[test]
+fn a_ball_rolls_off_a_sharp_ledge_beside_a_seam_as_it_does_elsewhere() {
+    let fall = |borders: &[f32]| {
+        let mut sim = Sim::new().sleepless();
+        for ends in borders.windows(2) {
+            let outline = [(0.0, 0.0), (-2.0, 0.0), (-2.0, -1.0)];
+            let corners = ends.iter().flat_map(|&z| outline.map(|(x, y)| Vec3::new(x, y, z)));
+            sim.spawn(Collider::convex_hull(corners.collect()).unwrap());
+        }
+        let ball = sim.ball(0.25, (at(-0.05, 0.25, 0.0), LinearVelocity(Vec3::X * 0.3)));
+        sim.run(1.0);
+        sim.position(ball)
+    };
+    let (whole, seamed) = (fall(&[-2.0, 2.0]), fall(&[-2.0, 0.02, 2.0]));
+    assert!(whole.y < -0.25 && whole.distance(seamed) < 0.02, "{whole} and {seamed}");
+}
+
+#[test]
 fn a_kerb_and_a_wall_on_a_floor_still_stop_a_box() {
     for obstacle in [
         Collider::cuboid(1.0, 0.06, 4.0),

@@ -26,8 +26,21 @@ const FEELER: (f32, f32) = (0.02, 0.015);
 /// Normals with a cosine above this are the same.
 const ALIKE: f32 = 1.0 - 1e-6;
 
-/// The faces that meet near a point, and are turned to the other solid.
-pub(super) type Faces = ArrayVec<Plane, 6>;
+/// The faces that meet near a point: those that are turned to the other solid, and the rest.
+#[derive(Default)]
+pub(super) struct Faces {
+    facing: ArrayVec<Plane, 6>,
+    averted: ArrayVec<Plane, 6>,
+}
+
+impl Faces {
+    fn add(&mut self, face: Plane, is_facing: bool) {
+        let faces = if is_facing { &mut self.facing } else { &mut self.averted };
+        if faces.iter().all(|known| known.normal.dot(face.normal) < ALIKE) {
+            faces.try_push(face).ok();
+        }
+    }
+}
 
 /// The solids that a seam may lie between.
 #[derive(Clone, Copy)]
@@ -70,7 +83,7 @@ impl Surroundings<'_> {
     ) -> Option<Separation> {
         let Meeting { query, separation: Separation { normal, gap, .. }, .. } = *meeting;
         let mut spot = point.position - normal * point.gap;
-        let faces = faces(spot, NEAR * query.size);
+        let Faces { facing: faces, averted } = faces(spot, NEAR * query.size);
         if faces.iter().all(|face| face.normal.dot(normal) > ALIKE) {
             return None;
         }
@@ -87,33 +100,30 @@ impl Surroundings<'_> {
             return None;
         }
 
-        // Two open faces meet in a real edge, which runs on across the seam.
-        let on_edge = match open[..] {
-            [a, b] => a
-                .cross(b)
-                .try_normalize()
-                .and_then(|edge| normal.reject_from_normalized(edge).try_normalize()),
+        // Two open faces meet in a real edge, which runs on across the seam. Under a sharp edge,
+        // the second may be turned away.
+        let is_sharp = |cosine: f32| -ALIKE < cosine && cosine < ALIKE - 1.0;
+        let sides = match open[..] {
+            [a, b] => Some((a, b)),
+            [a] => (averted.iter().map(|face| (a, face.normal)))
+                .find(|&(a, b)| is_sharp(a.dot(b)) && !is_buried(b)),
             _ => None,
         };
+        let edge = sides.and_then(|(a, b)| a.cross(b).try_normalize());
+        let on_edge = edge.and_then(|edge| normal.reject_from_normalized(edge).try_normalize());
         let choices = open.iter().copied().chain(on_edge).map(|normal| query.along(normal));
         let (best, _) = best_by(choices, |choice| choice.gap)?;
         (best.gap >= gap.min(0.0) - NEAR * query.size).then_some(best)
     }
 }
 
-fn add(faces: &mut Faces, face: Plane) {
-    if faces.iter().all(|known| known.normal.dot(face.normal) < ALIKE) {
-        faces.try_push(face).ok();
-    }
-}
-
-/// The faces of a solid within `near` of `spot` that `eye` is above.
+/// The faces of a solid within `near` of `spot`, as seen from `eye`.
 #[inline]
 pub(super) fn faces_of_solid(solid: &Convex, eye: Vec3A, spot: Vec3A, near: f32) -> Faces {
-    let mut faces = Faces::new();
+    let mut faces = Faces::default();
     let consider = |face: Plane| {
-        if face.height_of(spot) > -near && face.height_of(eye) > 0.0 {
-            add(&mut faces, face);
+        if face.height_of(spot) > -near {
+            faces.add(face, face.height_of(eye) > 0.0);
         }
     };
     match *solid {
@@ -139,13 +149,16 @@ pub(super) fn faces_of_mesh(
     spot: Vec3A,
     near: f32,
 ) -> Faces {
-    let (mut faces, eye, spot) = (Faces::new(), frame.apply(eye), frame.apply(spot));
+    let (mut faces, eye, spot) = (Faces::default(), frame.apply(eye), frame.apply(spot));
     mesh.search(&Beam::still(Aabb::at(spot).grown(near)), &mut 0.0, |facet, _| {
         let own = (facet.corners()[0], facet.normal_towards(eye));
         for (origin, normal) in std::iter::once(own).chain(facet.rims()) {
-            if normal.dot(spot - origin).abs() < near && normal.dot(eye - origin) > 0.0 {
+            if normal.dot(spot - origin).abs() < near {
                 let offset = normal.dot(origin - frame.position);
-                add(&mut faces, Plane { normal: frame.unturn(normal), offset });
+                faces.add(
+                    Plane { normal: frame.unturn(normal), offset },
+                    normal.dot(eye - origin) > 0.0,
+                );
             }
         }
     });
