@@ -22,7 +22,7 @@ try_game() {
     blocks rust,no_run README.md >src/bin/scene.rs
     cp "$checkout/Cargo.lock" .
     cargo build
-    cargo run --bin scene | tee /dev/stderr | grep "come to rest" >/dev/null
+    cargo run --bin scene | grep "come to rest"
     echo "The game from $1 builds, and its scene runs."
 }
 
