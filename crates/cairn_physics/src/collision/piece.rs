@@ -1,4 +1,4 @@
-use glam::{Mat3A, Vec3A};
+use glam::{Mat3A, Quat, Vec3A};
 
 use super::probe::Solid;
 use crate::body::Body;
@@ -68,8 +68,24 @@ pub(crate) struct Piece {
 /// What a piece found on catching up with a step.
 pub(crate) struct Followed {
     pub new_bounds: bool,
-    /// Whether it left the path along which its contacts were looked for.
-    pub strayed: bool,
+    pub stray: Option<Stray>,
+}
+
+/// A body that left the path along which its contacts were looked for, and how it began the step.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stray {
+    pub body: Slot<Body>,
+    center: Vec3A,
+    rotation: Quat,
+}
+
+impl Stray {
+    /// Where it was at a share of the step, had it moved evenly to where it is.
+    pub fn pose_at(&self, body: &Body, time: f32) -> Pose {
+        let rotation = self.rotation.lerp(body.pose.rotation, time);
+        let center = self.center + (body.center - self.center) * time;
+        Pose::new(center - rotation * body.inertia.local_center, rotation)
+    }
 }
 
 impl Piece {
@@ -131,10 +147,17 @@ impl Piece {
     pub fn follow_step(&mut self, body: &Body, horizon: Horizon) -> Followed {
         self.travel = body.center - self.center;
         let detour = self.travel.distance_squared(self.velocity.linear * horizon.dt);
-        // Contacts take spin to move a surface in straight lines, and a wild one could hide the travel.
-        let limit = STRAY * self.size;
-        let wild = self.spin * horizon.dt > limit && self.travel.length_squared() > limit * limit;
-        Followed { strayed: detour > limit * limit || wild, new_bounds: self.follow(body, horizon) }
+        let (center, rotation, spin) = (self.center, self.pose.rotation, self.spin);
+        let (new_bounds, limit) = (self.follow(body, horizon), STRAY * self.size);
+        // Contacts take spin to move a surface in straight lines.
+        let wild = crate::math::max(spin, self.spin) * horizon.dt > limit;
+        let strayed = self.kind == BodyKind::Dynamic && (detour > limit * limit || wild);
+        let stray = strayed.then(|| Stray {
+            body: self.body,
+            center,
+            rotation: rotation * self.local.rotation.conjugate(),
+        });
+        Followed { new_bounds, stray }
     }
 
     pub fn stop(&mut self) {

@@ -2,7 +2,8 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::geometry::{Query, Separation, Sweep};
+pub(crate) use super::geometry::Separation;
+use super::geometry::{Query, Sweep};
 use crate::Shape;
 use crate::math::{Aabb, Beam, Near, Placement, Pose, Seeker};
 use crate::shape::{Convex, Facet, Flat, Geometry};
@@ -303,7 +304,7 @@ fn hit(
 }
 
 /// Whether a path leads further in.
-pub(crate) fn approaches(start: &Separation, path: Vec3A) -> bool {
+fn approaches(start: &Separation, path: Vec3A) -> bool {
     start.normal.dot(path) < -1e-5 * path.length()
 }
 

@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
+use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Stray, Touches};
 use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::parallel::Crew;
@@ -106,9 +106,9 @@ struct Scratch {
     bodies: Vec<Slot<Body>>,
     edited: Vec<Slot<Body>>,
     pieces: Vec<Slot<Piece>>,
-    /// For each block of pieces, those with new bounds and those that strayed.
-    blocks: Vec<[Vec<Slot<Piece>>; 2]>,
-    strays: Vec<Slot<Piece>>,
+    /// For each block of pieces, those with new bounds and the bodies that strayed.
+    blocks: Vec<(Vec<Slot<Piece>>, Vec<Stray>)>,
+    strays: Vec<Stray>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
 

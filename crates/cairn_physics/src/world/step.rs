@@ -262,16 +262,16 @@ impl World {
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
         let team = self.crew.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
         let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
-        team.for_each(chunks, |(block, (pieces, [moved, strays]))| {
+        team.for_each(chunks, |(block, (pieces, (moved, strays)))| {
             for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
                 let piece = &mut pieces[i];
-                let Followed { new_bounds, strayed } =
+                let Followed { new_bounds, stray } =
                     piece.follow_step(&self.bodies[piece.body], self.horizon);
                 moved.extend(new_bounds.then_some(slot));
-                strays.extend(strayed.then_some(slot));
+                strays.extend(stray);
             }
         });
-        for [moved, strays] in blocks {
+        for (moved, strays) in blocks {
             self.scratch.pieces.append(moved);
             self.scratch.strays.append(strays);
         }

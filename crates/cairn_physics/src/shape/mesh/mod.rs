@@ -111,6 +111,17 @@ impl Mesh {
         self.topology.names.iter().copied().zip(self.topology.triangles.iter().copied())
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.winding.is_some()
+    }
+
+    /// At most `count` triangles, from all over the mesh.
+    pub fn sample(&self, count: usize) -> impl Iterator<Item = Facet<'_>> {
+        let all = self.topology.triangles.len();
+        let count = count.min(all);
+        (0..count).map(move |i| Facet { mesh: self, index: i * all / count })
+    }
+
     /// Each edge once.
     pub(super) fn edges(&self) -> impl Iterator<Item = [Vec3A; 2]> {
         self.topology
