@@ -34,7 +34,8 @@ pub(crate) fn write_bodies(
     if search == Search::Listed {
         bridge.registry.stepped.extend(moved());
     }
-    let others = &*unfinished;
+    // Threads share the list, but few bodies need it.
+    let shared = &*unfinished;
     search.visit(&mut queries.p0(), moved(), |row| {
         let (entity, mut link, (mut position, mut rotation), (mut linear, mut angular), aabb) = row;
         let link = link.bypass_change_detection();
@@ -59,9 +60,9 @@ pub(crate) fn write_bodies(
         }
         let toggled = std::mem::replace(&mut link.asleep, body.is_asleep()) != link.asleep;
         if (toggled || has_children)
-            && let Ok(mut others) = others.lock()
+            && let Ok(mut unfinished) = shared.lock()
         {
-            others.push(Unfinished { id: body.id(), entity, toggled });
+            unfinished.push(Unfinished { id: body.id(), entity, toggled });
         }
     });
 

@@ -28,6 +28,15 @@ pub(crate) struct BroadPhase {
     blocks: Vec<Block>,
 }
 
+/// Which pieces to look through.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Among {
+    Static,
+    /// Those of dynamic and kinematic bodies.
+    Moving,
+    All,
+}
+
 #[derive(Clone, Default)]
 struct Block {
     found: Vec<[Slot<Piece>; 2]>,
@@ -176,18 +185,18 @@ impl BroadPhase {
     }
 
     /// Visits the half-spaces, and the pieces whose boxes cost at most `limit`, which each visit may
-    /// lower. `trees` says whether to look among the static pieces, and among the others.
+    /// lower.
     #[inline]
-    pub fn search_in(
+    pub fn seek(
         &self,
-        trees: [bool; 2],
+        among: Among,
         seeker: &impl Seeker,
         limit: &mut f32,
         mut visit: impl FnMut(Slot<Piece>, &mut f32),
     ) {
         self.unbounded.iter().for_each(|&slot| visit(slot, limit));
-        for (tree, wanted) in [&self.fixed, &self.moving].into_iter().zip(trees) {
-            if wanted {
+        for (tree, holds) in [(&self.fixed, Among::Static), (&self.moving, Among::Moving)] {
+            if among == holds || among == Among::All {
                 tree.search(seeker, limit, &mut visit);
             }
         }

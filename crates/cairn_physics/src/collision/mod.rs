@@ -16,7 +16,7 @@ pub(crate) mod probe;
 mod seam;
 mod tree;
 
-pub(crate) use broad_phase::BroadPhase;
+pub(crate) use broad_phase::{Among, BroadPhase};
 pub(crate) use events::Touches;
 pub use events::{ContactChange, ContactEvent, ContactSide};
 pub(crate) use geometry::{ContactPoint, MAX_POINTS};

@@ -10,7 +10,7 @@ use glam::Vec3A;
 use super::encounter::Meeting;
 use super::geometry::{ContactPoint, Separation};
 use super::probe::distance_within;
-use super::{BroadPhase, Piece};
+use super::{Among, BroadPhase, Piece};
 use crate::BodyKind;
 use crate::math::{Aabb, Beam, Placement, best_by};
 use crate::pool::Pool;
@@ -54,8 +54,12 @@ impl Surroundings<'_> {
     fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, radius: f32) -> bool {
         let (beam, mut filled) = (Beam::still(Aabb::at(point).grown(radius)), false);
         let scenery = ground.kind != BodyKind::Dynamic;
-        let trees = [scenery, ground.kind != BodyKind::Static];
-        self.broad_phase.search_in(trees, &beam, &mut 0.0, |slot, limit| {
+        let among = match ground.kind {
+            BodyKind::Static => Among::Static,
+            BodyKind::Kinematic => Among::All,
+            BodyKind::Dynamic => Among::Moving,
+        };
+        self.broad_phase.seek(among, &beam, &mut 0.0, |slot, limit| {
             let other = &self.pieces[slot];
             let beside = other.body == ground.body || (scenery && other.kind != BodyKind::Dynamic);
             if beside

@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::{ColliderRef, World};
+use super::{Assembly, ColliderRef, World};
 use crate::body::{Body, Inertia, Roundness};
 use crate::graph::Constraint;
 use crate::math::Twist;
@@ -145,7 +145,7 @@ impl World {
         self.edited.remove(slot);
         self.reweigh.remove(slot);
         self.moved.remove(slot);
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
     }
 
     /// A body, unless it was removed.
@@ -198,7 +198,7 @@ impl World {
     pub fn sleep_body(&mut self, id: BodyId) -> Result<(), Error> {
         let slot = self.editable(id)?;
         self.apply_edits();
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         self.graph.node(slot).island.into_iter().for_each(|island| self.put_to_sleep(island));
         Ok(())
     }

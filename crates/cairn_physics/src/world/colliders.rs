@@ -1,6 +1,6 @@
 //! Adding, changing and removing colliders, and the pieces and pairs that they bring.
 
-use super::World;
+use super::{Assembly, World};
 use crate::collider::Collider;
 use crate::collision::{Nature, Pair, Piece};
 use crate::graph::Constraint;
@@ -93,7 +93,7 @@ impl World {
         if self.bodies[body].desc.kind != BodyKind::Static {
             return self.mark_reweigh(body);
         }
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         for index in 0..self.colliders[slot].pieces.len() {
             let piece = self.colliders[slot].pieces[index];
             self.pieces[piece].measure(&self.bodies[body]);

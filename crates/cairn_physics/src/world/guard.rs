@@ -10,7 +10,7 @@ use glam::Vec3A;
 use super::World;
 use super::joints::exclusion_key;
 use crate::body::Body;
-use crate::collision::{Piece, Stray, probe};
+use crate::collision::{Among, Piece, Stray, probe};
 use crate::math::{Beam, Pose, max};
 use crate::shape::{Convex, Geometry, Heart};
 
@@ -103,7 +103,7 @@ impl World {
             -start.normal.dot(path) > max(0.5 * (start.gap + heart.radius), GIVE * piece.size)
         };
         let beam = Beam::new(ball.bounds(&Pose::at(from)), to - from);
-        self.broad_phase.search_in([true; 2], &beam, way, |slot, way| {
+        self.broad_phase.seek(Among::All, &beam, way, |slot, way| {
             let other = &self.pieces[slot];
             // The other is where the step left it, so the heart starts as far on.
             let (start, path) = (Pose::at(from + other.travel), to - from - other.travel * time);
@@ -125,7 +125,7 @@ impl World {
             return false;
         }
         let (around, mut sinks) = (Beam::still(piece.geometry.bounds(&end)), false);
-        self.broad_phase.search_in([true, false], &around, &mut 0.0, |slot, _| {
+        self.broad_phase.seek(Among::Static, &around, &mut 0.0, |slot, _| {
             let other = &self.pieces[slot];
             let gap = |pose, limit| {
                 probe::overlap([other.solid(), (&piece.geometry, pose)], limit).map(|hit| hit.gap)

@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::World;
+use super::{Assembly, World};
 use crate::body::Body;
 use crate::error::check_vector;
 use crate::limits::{MAX_LOAD, MAX_SPEED};
@@ -73,7 +73,7 @@ impl World {
         if moves && waking == Waking::Wake {
             self.disturb(slot);
         }
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         Ok((moves && self.graph.is_awake(slot)).then_some(slot))
     }
 }

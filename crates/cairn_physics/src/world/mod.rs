@@ -79,7 +79,7 @@ pub struct World {
     horizon: Horizon,
     /// The settings of this step, if it was given less work.
     limited: Option<Settings>,
-    assembled: Assembled,
+    assembly: Assembly,
     scratch: Scratch,
 
     stats: StepStats,
@@ -91,12 +91,16 @@ pub struct World {
 }
 
 /// Whether the solver holds the problem of the world as it is now. A clone's solver does not.
-#[derive(Default)]
-struct Assembled(bool);
+#[derive(Default, PartialEq)]
+enum Assembly {
+    #[default]
+    Stale,
+    Current,
+}
 
-impl Clone for Assembled {
+impl Clone for Assembly {
     fn clone(&self) -> Self {
-        Self(false)
+        Self::Stale
     }
 }
 
@@ -140,7 +144,7 @@ impl Default for World {
             solver: Solver::default(),
             horizon: Horizon::default(),
             limited: None,
-            assembled: Assembled::default(),
+            assembly: Assembly::Stale,
             scratch: Scratch::default(),
             stats: StepStats::default(),
             moved: SlotSet::default(),
@@ -181,7 +185,7 @@ impl World {
             let bodies: Vec<_> = self.bodies.iter().map(|(slot, _)| slot).collect();
             bodies.into_iter().for_each(|body| self.disturb(body));
         }
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         (self.settings, self.limited) = (settings, None);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Probes against all colliders, as of the last step or [`World::apply_edits`].
 
 use super::{ColliderRef, World};
+use crate::collision::Among;
 use crate::collision::probe::Search;
 use crate::math::Seeker;
 use crate::{Hit, Probe};
@@ -23,7 +24,7 @@ where
         let (world, probe) = (self.world, self.probe);
         let mut wanted = probe.limit;
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
-        world.broad_phase.search_in([true; 2], seeker, &mut cost, |slot, cost| {
+        world.broad_phase.seek(Among::All, seeker, &mut cost, |slot, cost| {
             let piece = &world.pieces[slot];
             let collider = ColliderRef { world, slot: piece.collider };
             if let Some(hit) = probe.test(piece.solid(), wanted)

@@ -1,6 +1,6 @@
 //! Islands fall asleep and wake as wholes.
 
-use super::World;
+use super::{Assembly, World};
 use crate::BodyKind;
 use crate::body::{Body, Rest};
 use crate::collision::Pair;
@@ -23,7 +23,7 @@ impl World {
 
     /// Wakes a body's island, and starts the body's wait for sleep anew.
     pub(super) fn disturb(&mut self, body: Slot<Body>) {
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         self.bodies[body].rest = Rest::default();
         self.wake(body);
     }

@@ -1,7 +1,7 @@
 //! The stages of a step, in order.
 
-use super::World;
 use super::joints::exclusion_key;
+use super::{Assembly, World};
 use crate::collision::{Change, Followed, Horizon, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
@@ -51,7 +51,7 @@ impl World {
     pub fn begin_step(&mut self, dt: f32) -> Result<(), Error> {
         check_range("timestep", dt, MIN_TIMESTEP..=MAX_TIMESTEP)?;
         self.limited = None;
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         let mut refined = std::mem::take(&mut self.stats.refined);
         refined.clear();
         let accuracy = self.settings.measure_accuracy.then(Accuracy::default);
@@ -157,7 +157,7 @@ impl World {
         self.narrow_phase = narrow_phase;
         self.wake_around_kinematic_bodies();
         self.graph.split_frayed();
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         self.stats.times.islands =
             self.executor.since(start).saturating_sub(self.stats.times.narrow_phase);
     }
@@ -185,7 +185,7 @@ impl World {
         let limited = work.limiting(&self.settings);
         self.stats.cut_substeps = self.settings.substeps - limited.substeps;
         self.stats.cut_refinement = self.settings.refinement_work - limited.refinement_work;
-        (self.limited, self.assembled.0) = (Some(limited), false);
+        (self.limited, self.assembly) = (Some(limited), Assembly::Stale);
     }
 
     /// Builds the complementarity problem of the awake islands.
@@ -197,17 +197,17 @@ impl World {
             let shares = self.problem_size() / ITEMS_PER_THREAD;
             let team = self.crew.team(&*self.executor, shares);
             self.solver.assemble(team, &scene!(self), &mut self.stats);
-            self.assembled.0 = true;
+            self.assembly = Assembly::Current;
         }
         self.stats.times.assemble += self.executor.since(start);
     }
 
     /// Solves the problem and moves the bodies. After an edit it assembles again first.
     pub fn solve(&mut self) {
-        if !self.assembled.0 {
+        if self.assembly == Assembly::Stale {
             self.assemble();
         }
-        if !std::mem::take(&mut self.assembled.0) {
+        if std::mem::take(&mut self.assembly) == Assembly::Stale {
             return;
         }
         let shares = self.problem_size() / ITEMS_PER_THREAD;
@@ -247,7 +247,7 @@ impl World {
         (stats.joints, stats.potential_contacts) = (self.joints.len(), self.pairs.len());
         self.break_overloaded_joints();
         self.sleep_still_islands();
-        self.assembled.0 = false;
+        self.assembly = Assembly::Stale;
         self.stats.times.finish += self.executor.since(start);
     }
 
