@@ -14,6 +14,9 @@ use crate::shape::{Cuboid, Edge, Plane, Polyhedron};
 /// Edges whose squared sine is below this are parallel, and the faces beside them decide.
 const PARALLEL: f32 = 1e-5;
 
+/// An overlap under this share of the size is not worth a search for a shorter way out.
+const SHALLOW: f32 = 0.05;
+
 /// The fifteen axes of two boxes, three at a time.
 #[inline]
 pub(super) fn cuboids(query: &Query, first: &Cuboid, second: &Cuboid) -> Separation {
@@ -66,8 +69,10 @@ pub(super) fn polyhedra(
     let preference = query.face_preference();
     let face1 = best_face(first, second, &forward);
     let mut best = Separation { normal: face1.plane.normal, gap: face1.gap, witness: None };
-    // No direction beats a face that has the other solid's nearest vertex over it.
-    if best.gap > query.range || first.contains(face1.foot(), preference) {
+    // No direction beats a face that has the other solid's nearest vertex over it. One that lies under
+    // it may be the far corner of something that only just touches.
+    let is_near = |face: &FaceGap| face.gap > -SHALLOW * query.size;
+    if best.gap > query.range || (is_near(&face1) && first.contains(face1.foot(), preference)) {
         return best;
     }
     let face2 = best_face(second, first, &backward);
@@ -75,7 +80,7 @@ pub(super) fn polyhedra(
         best =
             Separation { normal: forward.rotation * -face2.plane.normal, gap: face2.gap, ..best };
     }
-    if best.gap > query.range || second.contains(face2.foot(), preference) {
+    if best.gap > query.range || (is_near(&face2) && second.contains(face2.foot(), preference)) {
         return best;
     }
 

@@ -88,6 +88,24 @@ fn a_deep_overlap_with_a_wide_floor_leaves_through_the_top() {
 }
 
 #[test]
+fn no_direction_leads_out_of_a_deep_overlap_much_sooner_than_the_one_found() {
+    let mut rng = Rng::with_seed(4);
+    for case in 0..2000 {
+        let points = [(); 6].map(|()| random_vector(&mut rng));
+        let hull = solid(&Shape::convex_hull(&points).unwrap());
+        let cuboid = Convex::Cuboid(Cuboid { half: (random_vector(&mut rng) + 1.1).into() });
+        let pose = Pose::new(random_vector(&mut rng) * 1.5, random_rotation(&mut rng));
+        for query in [query(&hull, &cuboid, &pose), query(&cuboid, &hull, &pose)] {
+            let found = query.separation(Vec3A::ZERO);
+            for _ in 0..100 {
+                let other = query.along(random_vector(&mut rng).normalize().into()).gap;
+                assert!(other.min(0.0) < found.gap + 0.06 * query.size, "case {case}: {found:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_ball_above_a_cone_is_not_taken_to_be_under_its_base() {
     let (cone, ball) =
         (Convex::Cone { radius: 0.5, half_height: 0.5 }, Convex::Sphere { radius: 0.3 });
