@@ -5,7 +5,7 @@
 use glam::{Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Convex, Geometry, Part, Shape, hull_builder};
+use super::{Convex, Geometry, Mesh, Part, Shape, hull_builder};
 use crate::error::Error;
 use crate::math::Pose;
 
@@ -112,7 +112,9 @@ impl Stored {
                     )?;
                     Shape::single(Pose::IDENTITY, Convex::Hull(hull.into()))
                 }
-                FormV1::Mesh { vertices, triangles } => Shape::trimesh(&vertices, &triangles),
+                FormV1::Mesh { vertices, triangles } => {
+                    Mesh::restored(&vertices, &triangles).map(Shape::of_mesh)
+                }
             };
             Ok((Pose::new(position, rotation), shape?))
         });

@@ -160,3 +160,15 @@ fn stretching_scales_the_volume_and_carries_the_centre() {
         assert!(after.center.abs_diff_eq(before.center * scale, 1e-3));
     }
 }
+
+#[test]
+#[cfg(feature = "serialize")]
+fn a_mesh_that_is_stretched_into_slivers_is_baked_whole() {
+    let corners = [Vec3::ZERO, Vec3::X, Vec3::Z, Vec3::new(1.0, 0.0, 1e-3)];
+    let mesh = Shape::trimesh(&corners, &[[0, 1, 2], [0, 0, 1], [0, 3, 1]]).unwrap();
+    // One of its triangles becomes too thin to be given to `trimesh`, and then both.
+    for length in [1e3, 1e5] {
+        let long = mesh.stretched(Mat3::from_diagonal(Vec3::new(length, 1.0, 1e-2))).unwrap();
+        assert!(Shape::from_bytes(&long.to_bytes()).unwrap() == long);
+    }
+}

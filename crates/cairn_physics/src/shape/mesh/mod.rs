@@ -50,6 +50,13 @@ impl Mesh {
         Self::measured(vertices, Arc::new(topology))
     }
 
+    /// A mesh as it was stored. To clean it again would lose the triangles that a scale has made thin.
+    #[cfg(feature = "serialize")]
+    pub(super) fn restored(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
+        let topology = Topology::verbatim(vertices.len(), triangles)?;
+        Self::measured(vertices.iter().map(|&vertex| vertex.into()).collect(), Arc::new(topology))
+    }
+
     /// Two triangles for each cell of a grid. `heights[i][j]` lies at step i along X and j along Z.
     pub(super) fn heightfield(heights: &[Vec<f32>], scale: Vec3) -> Result<Self, Error> {
         let (rows, columns) = (heights.len(), heights.first().map_or(0, Vec::len));
@@ -75,12 +82,12 @@ impl Mesh {
     }
 
     pub(super) fn stretched(&self, map: Mat3A) -> Result<Self, Error> {
-        let vertices: Vec<_> = self.vertices.iter().map(|&vertex| map * vertex).collect();
-        vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
+        let vertices = self.vertices.iter().map(|&vertex| map * vertex).collect();
         Self::measured(vertices, self.topology.clone())
     }
 
     fn measured(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
+        vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
         let bounds = Aabb::of(vertices.iter().copied());
         let length = bounds.extents().max_element();
         check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
@@ -93,6 +100,9 @@ impl Mesh {
             }
             None => {
                 let sheet = MassProperties::of_sheet(&vertices, &topology.triangles);
+                if !sheet.mass.is_normal() {
+                    return Err(Error::EmptyMesh);
+                }
                 (None, 0.25 * length, sheet.scaled(SHEET * length))
             }
         };

@@ -25,13 +25,10 @@ pub(crate) struct Topology {
 impl Topology {
     /// Welds vertices, and drops unused ones, triangles without area and repeated triangles.
     pub fn clean(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<(Vec<Vec3A>, Self), Error> {
-        check_range("triangle count", triangles.len(), 0..=MAX_TRIANGLES)?;
-        check_range("vertex count", vertices.len(), 0..=3 * MAX_TRIANGLES)?;
+        check_indices(vertices.len(), triangles)?;
         let mut largest = MIN_LENGTH;
         for &index in triangles.as_flattened() {
-            let &vertex = vertices.get(index as usize).ok_or_else(|| {
-                Error::invalid("a vertex index", index, format_args!("under {}", vertices.len()))
-            })?;
+            let vertex = vertices[index as usize];
             check_vector("mesh vertex", vertex, MAX_LENGTH)?;
             largest = largest.max(vertex.abs().max_element());
         }
@@ -59,15 +56,24 @@ impl Topology {
                 names.push(name as u32);
             }
         }
-        if kept.is_empty() {
-            return Err(Error::EmptyMesh);
-        }
-        let topology = Self::link(welded.len(), kept, names);
+        let topology = Self::link(welded.len(), kept, names)?;
         Ok((welded, topology))
     }
 
+    /// Keeps every triangle that has three different vertices, whatever its shape.
+    #[cfg(feature = "serialize")]
+    pub fn verbatim(vertices: usize, triangles: &[[u32; 3]]) -> Result<Self, Error> {
+        check_indices(vertices, triangles)?;
+        let named = triangles.iter().copied().zip(0..);
+        let (kept, names) = named.filter(|([a, b, c], _)| a != b && b != c && c != a).unzip();
+        Self::link(vertices, kept, names)
+    }
+
     /// Finds the fans, by a counting sort.
-    fn link(vertices: usize, triangles: Vec<[u32; 3]>, names: Vec<u32>) -> Self {
+    fn link(vertices: usize, triangles: Vec<[u32; 3]>, names: Vec<u32>) -> Result<Self, Error> {
+        if triangles.is_empty() {
+            return Err(Error::EmptyMesh);
+        }
         let corners = triangles.as_flattened();
         let mut starts = vec![0; vertices + 1];
         corners.iter().for_each(|&vertex| starts[vertex as usize] += 1);
@@ -77,7 +83,7 @@ impl Topology {
             starts[vertex as usize] -= 1;
             fans[starts[vertex as usize] as usize] = corner as u32 / 3;
         }
-        Self { triangles, names, fans, starts }
+        Ok(Self { triangles, names, fans, starts })
     }
 
     /// The triangles around a vertex.
@@ -97,6 +103,17 @@ impl Topology {
     /// Whether an edge belongs to one triangle only.
     pub fn is_rim(&self, edge: [u32; 2]) -> bool {
         self.wings(edge).nth(1).is_none()
+    }
+}
+
+fn check_indices(vertices: usize, triangles: &[[u32; 3]]) -> Result<(), Error> {
+    check_range("triangle count", triangles.len(), 0..=MAX_TRIANGLES)?;
+    check_range("vertex count", vertices, 0..=3 * MAX_TRIANGLES)?;
+    match triangles.as_flattened().iter().find(|&&index| index as usize >= vertices) {
+        Some(index) => {
+            Err(Error::invalid("a vertex index", index, format_args!("under {vertices}")))
+        }
+        None => Ok(()),
     }
 }
 
