@@ -28,7 +28,9 @@ impl Geometry {
             Self::Mesh(mesh) if mesh.is_closed() => {
                 mesh.sample(MAX_HEARTS).map(|facet| heart(facet.behind(), MESH_RADIUS)).collect()
             }
-            Self::Mesh(mesh) => [heart(mesh.bounds.center(), CONVEX_RADIUS)].into_iter().collect(),
+            Self::Mesh(mesh) => {
+                [heart(mesh.mass.center.into(), CONVEX_RADIUS)].into_iter().collect()
+            }
             Self::Convex(_) => [heart(Vec3A::ZERO, CONVEX_RADIUS)].into_iter().collect(),
         }
     }

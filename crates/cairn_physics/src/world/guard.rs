@@ -118,10 +118,7 @@ impl World {
 
     /// Whether going between two poses leaves a piece deep in something static, and deeper than it was.
     fn sinks(&self, piece: &Piece, [start, end]: [Pose; 2]) -> bool {
-        // A sheet is pushed out by the side on which most of it lies, whatever the depth.
-        if piece.is_unbounded()
-            || matches!(&piece.geometry, Geometry::Mesh(mesh) if !mesh.is_closed())
-        {
+        if piece.is_unbounded() {
             return false;
         }
         let (around, mut sinks) = (Beam::still(piece.geometry.bounds(&end)), false);

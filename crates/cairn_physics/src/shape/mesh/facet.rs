@@ -61,11 +61,11 @@ impl Facet<'_> {
         self.mesh.winding.map(|winding| normal_of(self.corners()) * winding)
     }
 
-    /// A point just behind the triangle, or else in the middle of an open mesh.
+    /// A point just behind the triangle, or else the centre of mass of an open mesh.
     pub fn behind(&self) -> Vec3A {
         let center = self.corners().into_iter().sum::<Vec3A>() / 3.0;
         let inside = |outward| center - outward * (0.25 * self.mesh.width);
-        self.outward().map_or(self.mesh.bounds.center(), inside)
+        self.outward().map_or(self.mesh.mass.center.into(), inside)
     }
 
     /// In a frame whose +Y is `up`, one of its two normals.
