@@ -31,7 +31,7 @@ pub struct StepStats {
     pub sweeps: u32,
     /// The substeps that a budget took away.
     pub cut_substeps: u32,
-    /// What a budget took off the cap on refinement's work, whether or not that would have been used.
+    /// The optional refinement that a budget refused and the settings would have allowed, as counted work.
     pub cut_refinement: u32,
     /// The islands that were solved again, in order of need.
     pub refined: Vec<Refinement>,
@@ -108,6 +108,8 @@ pub struct Accuracy {
     /// For each sweep, the greatest speed that it removed from any row, in m/s. Empty under
     /// [`Arithmetic::Reference`](crate::Arithmetic::Reference).
     pub residuals: Vec<f32>,
+    /// The solver that `residuals` are from.
+    pub method: Method,
     /// In metres.
     pub deepest_overlap: f32,
     /// The fastest that a closed contact still approaches, in m/s.
@@ -131,6 +133,8 @@ pub enum Method {
     Newton,
     /// By the papers' scheme, as [`Settings::paper`](crate::Settings::paper) asks.
     Paper,
+    /// By shock propagation, which passes loads down from the top of a pile.
+    Propagation,
 }
 
 /// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's size.
@@ -143,6 +147,8 @@ pub struct Refinement {
     pub bodies: usize,
     /// What was tried.
     pub method: Method,
+    /// Whether the island would have sagged or collapsed without it, so that no budget could refuse it.
+    pub essential: bool,
     /// Whether the result replaced that of the sweep.
     pub kept: bool,
     /// The substeps that it took.

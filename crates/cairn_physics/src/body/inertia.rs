@@ -53,7 +53,7 @@ impl Inertia {
 
     /// The inverse mass in world axes.
     #[inline]
-    pub fn mobility(&self, rotation: Quat, desc: &BodyDesc) -> Mobility {
+    pub fn inverse_mass(&self, rotation: Quat, desc: &BodyDesc) -> InverseMass {
         let free = |locked: BVec3| Vec3A::from(!locked);
         let angular = if desc.locked_rotation.any() {
             // The inverse of the free axes' block, which is not that block of the inverse.
@@ -67,7 +67,7 @@ impl Inertia {
         } else {
             turned(self.inverse_tensor, rotation)
         };
-        Mobility::new(free(desc.locked_translation) / self.mass, angular)
+        InverseMass::new(free(desc.locked_translation) / self.mass, angular)
     }
 
     /// The spin after `h` seconds without torque: Euler's equations by the implicit midpoint rule.
@@ -101,7 +101,7 @@ fn least_moment(tensor: Mat3A) -> f32 {
 
 /// How a body's velocity answers an impulse: its inverse mass and inertia, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Mobility {
+pub(crate) struct InverseMass {
     pub linear: Vec3A,
     /// xx, yy and zz of the inverse inertia.
     pub diagonal: Vec3A,
@@ -109,7 +109,7 @@ pub(crate) struct Mobility {
     pub off_diagonal: Vec3A,
 }
 
-impl Mobility {
+impl InverseMass {
     #[inline]
     pub fn new(linear: Vec3A, angular: Mat3A) -> Self {
         let Mat3A { x_axis: x, y_axis: y, z_axis: z } = angular;

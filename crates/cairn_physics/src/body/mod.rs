@@ -5,7 +5,7 @@ mod inertia;
 
 pub use desc::{BodyDesc, BodyKind, Velocity};
 use glam::Vec3A;
-pub(crate) use inertia::{Inertia, Mobility};
+pub(crate) use inertia::{Inertia, InverseMass};
 use smallvec::SmallVec;
 
 use crate::Method;
@@ -69,10 +69,10 @@ impl Body {
     }
 
     #[inline]
-    pub fn mobility(&self) -> Mobility {
+    pub fn inverse_mass(&self) -> InverseMass {
         match self.is_dynamic() {
-            true => self.inertia.mobility(self.pose.rotation, &self.desc),
-            false => Mobility::default(),
+            true => self.inertia.inverse_mass(self.pose.rotation, &self.desc),
+            false => InverseMass::default(),
         }
     }
 

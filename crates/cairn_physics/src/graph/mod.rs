@@ -28,11 +28,11 @@ pub(crate) enum Kernel {
     /// A contact at up to four points.
     Face,
     /// A face with a [`Finish`](crate::material::Finish).
-    Finished,
+    Extended,
 }
 
 impl Kernel {
-    pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Finished];
+    pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Extended];
 }
 
 /// What a link stands for.
@@ -58,7 +58,7 @@ pub(crate) struct Node {
     /// A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
     /// The body's index in its island.
-    pub seat: u32,
+    pub local_index: u32,
     palette: Palette,
 }
 
@@ -67,10 +67,10 @@ pub(crate) struct Island {
     pub bodies: SmallVec<[Slot<Body>; 2]>,
     pub links: Vec<Link>,
     /// How many of those each [`Kernel`] takes.
-    pub census: [u32; Kernel::ALL.len()],
+    pub constraint_counts: [u32; Kernel::ALL.len()],
     pub history: History,
     /// The steps since a link was lost, if the island may have come apart.
-    frayed: Option<u32>,
+    needs_split: Option<u32>,
 }
 
 /// How an island was solved in its last step. Its parts inherit this.
@@ -88,7 +88,7 @@ impl Island {
     }
 
     pub fn has_joints(&self) -> bool {
-        self.census[Kernel::Joint as usize] > 0
+        self.constraint_counts[Kernel::Joint as usize] > 0
     }
 }
 
@@ -97,7 +97,7 @@ impl Island {
 struct Address {
     /// A dynamic body of the link, through which its island is found.
     body: Slot<Body>,
-    seat: u32,
+    local_index: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,9 +114,9 @@ impl Addresses {
         }
     }
 
-    fn reseat(&mut self, link: &Link, seat: usize) {
+    fn set_local_index(&mut self, link: &Link, local_index: usize) {
         if let Some(address) = self.of(link.constraint) {
-            address.seat = seat as u32;
+            address.local_index = local_index as u32;
         }
     }
 }
@@ -169,17 +169,18 @@ impl Graph {
         *grow_to(&mut self.nodes, body.index()) = Node { kind, ..Node::default() };
         if kind != BodyKind::Static {
             let island = self.new_island();
-            self.seat_body(island, body);
+            self.push_body(island, body);
         }
     }
 
     /// Removes a body that has no links left.
     pub fn remove_body(&mut self, body: Slot<Body>) {
-        let Node { island: Some(slot), seat, .. } = std::mem::take(&mut self.nodes[body.index()])
+        let Node { island: Some(slot), local_index, .. } =
+            std::mem::take(&mut self.nodes[body.index()])
         else {
             return;
         };
-        self.unseat_body(slot, seat);
+        self.take_body(slot, local_index);
         if self.islands[slot].bodies.is_empty() {
             self.drop_island(slot);
         }
@@ -189,10 +190,12 @@ impl Graph {
     pub fn link(&mut self, constraint: Constraint, bodies: [Slot<Body>; 2], kernel: Kernel) {
         if let Some(address) = *self.addresses.of(constraint) {
             let island = self.island_of(address.body);
-            let Island { links, census, .. } = &mut self.islands[island];
-            census[std::mem::replace(&mut links[address.seat as usize].kernel, kernel) as usize] -=
-                1;
-            census[kernel as usize] += 1;
+            let Island { links, constraint_counts, .. } = &mut self.islands[island];
+            constraint_counts[std::mem::replace(
+                &mut links[address.local_index as usize].kernel,
+                kernel,
+            ) as usize] -= 1;
+            constraint_counts[kernel as usize] += 1;
             return;
         }
         let (body, island) = match self.dynamic_ends(bodies)[..] {
@@ -201,8 +204,8 @@ impl Graph {
             _ => return,
         };
         let colour = self.take_colour(bodies);
-        *self.addresses.of(constraint) = Some(Address { body, seat: 0 });
-        self.seat_link(island, &Link { constraint, bodies, colour, kernel });
+        *self.addresses.of(constraint) = Some(Address { body, local_index: 0 });
+        self.push_link(island, &Link { constraint, bodies, colour, kernel });
     }
 
     /// Those of a link that is there.
@@ -211,8 +214,8 @@ impl Graph {
             Constraint::Contact(pair) => self.addresses.contacts[pair.index()],
             Constraint::Joint(joint) => self.addresses.joints[joint.index()],
         };
-        let Address { body, seat } = address.expect("a link has an address");
-        self.islands[self.island_of(body)].links[seat as usize].bodies
+        let Address { body, local_index } = address.expect("a link has an address");
+        self.islands[self.island_of(body)].links[local_index as usize].bodies
     }
 
     pub fn is_linked(&mut self, constraint: Constraint) -> bool {
@@ -221,12 +224,14 @@ impl Graph {
 
     /// Removes a link if it is there.
     pub fn unlink(&mut self, constraint: Constraint) {
-        let Some(Address { body, seat }) = self.addresses.of(constraint).take() else { return };
+        let Some(Address { body, local_index }) = self.addresses.of(constraint).take() else {
+            return;
+        };
         let slot = self.island_of(body);
-        let link = self.unseat_link(slot, seat as usize);
+        let link = self.take_link(slot, local_index as usize);
         self.release_colour(&link);
         if self.dynamic_ends(link.bodies).len() == 2 {
-            self.islands[slot].frayed.get_or_insert(0);
+            self.islands[slot].needs_split.get_or_insert(0);
         }
     }
 
@@ -246,10 +251,10 @@ impl Graph {
         let larger_first = self.islands[a].bodies.len() >= self.islands[b].bodies.len();
         let (kept, gone) = if larger_first { (a, b) } else { (b, a) };
         let mut gone = self.drop_island(gone);
-        gone.bodies.iter().for_each(|&body| self.seat_body(kept, body));
-        gone.links.iter().for_each(|link| self.seat_link(kept, link));
-        let Island { frayed, history, .. } = &mut self.islands[kept];
-        *frayed = gone.frayed.max(*frayed);
+        gone.bodies.iter().for_each(|&body| self.push_body(kept, body));
+        gone.links.iter().for_each(|link| self.push_link(kept, link));
+        let Island { needs_split, history, .. } = &mut self.islands[kept];
+        *needs_split = gone.needs_split.max(*needs_split);
         history.strain = history.strain.max(gone.history.strain);
         if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
             gone.bodies.clear();
@@ -274,35 +279,35 @@ impl Graph {
         self.islands.remove(slot)
     }
 
-    fn seat_body(&mut self, island: Slot<Island>, body: Slot<Body>) {
+    fn push_body(&mut self, island: Slot<Island>, body: Slot<Body>) {
         let (node, bodies) = (&mut self.nodes[body.index()], &mut self.islands[island].bodies);
-        (node.island, node.seat) = (Some(island), bodies.len() as u32);
+        (node.island, node.local_index) = (Some(island), bodies.len() as u32);
         bodies.push(body);
     }
 
-    fn unseat_body(&mut self, island: Slot<Island>, seat: u32) -> Slot<Body> {
+    fn take_body(&mut self, island: Slot<Island>, local_index: u32) -> Slot<Body> {
         let bodies = &mut self.islands[island].bodies;
-        let body = bodies.swap_remove(seat as usize);
-        if let Some(moved) = bodies.get(seat as usize) {
-            self.nodes[moved.index()].seat = seat;
+        let body = bodies.swap_remove(local_index as usize);
+        if let Some(moved) = bodies.get(local_index as usize) {
+            self.nodes[moved.index()].local_index = local_index;
         }
         body
     }
 
-    fn seat_link(&mut self, island: Slot<Island>, link: &Link) {
-        let Island { links, census, .. } = &mut self.islands[island];
-        self.addresses.reseat(link, links.len());
+    fn push_link(&mut self, island: Slot<Island>, link: &Link) {
+        let Island { links, constraint_counts, .. } = &mut self.islands[island];
+        self.addresses.set_local_index(link, links.len());
         links.push(*link);
-        census[link.kernel as usize] += 1;
+        constraint_counts[link.kernel as usize] += 1;
     }
 
-    fn unseat_link(&mut self, island: Slot<Island>, seat: usize) -> Link {
-        let Island { links, census, .. } = &mut self.islands[island];
-        let link = links.swap_remove(seat);
-        if let Some(moved) = links.get(seat) {
-            self.addresses.reseat(moved, seat);
+    fn take_link(&mut self, island: Slot<Island>, local_index: usize) -> Link {
+        let Island { links, constraint_counts, .. } = &mut self.islands[island];
+        let link = links.swap_remove(local_index);
+        if let Some(moved) = links.get(local_index) {
+            self.addresses.set_local_index(moved, local_index);
         }
-        census[link.kernel as usize] -= 1;
+        constraint_counts[link.kernel as usize] -= 1;
         link
     }
 }

@@ -12,7 +12,8 @@ use crate::{BodyKind, Method};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandV1 {
     awake: bool,
-    frayed: Option<u32>,
+    #[serde(rename = "frayed")]
+    needs_split: Option<u32>,
     #[serde(with = "MethodV1")]
     method: Method,
     strain: f32,
@@ -28,6 +29,7 @@ enum MethodV1 {
     Substeps,
     Newton,
     Paper,
+    Propagation,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,7 +49,7 @@ impl Graph {
         };
         StoredPool::of(&self.islands, |slot, island| IslandV1 {
             awake: self.awake.contains(slot),
-            frayed: island.frayed,
+            needs_split: island.needs_split,
             method: island.history.method,
             strain: island.history.strain,
             bodies: island.bodies.to_vec(),
@@ -68,12 +70,14 @@ impl Graph {
                 Node { kind: body.desc.kind, ..Node::default() };
             graph.set_ranks(slot, &body.desc);
         }
-        for (slot, IslandV1 { awake, frayed, method, strain, bodies: members, links }) in records {
+        for (slot, IslandV1 { awake, needs_split, method, strain, bodies: members, links }) in
+            records
+        {
             for &body in &members {
                 let Node { kind, island, .. } = *bodies.contains(body).then(|| graph.node(body))?;
                 let fits = kind == BodyKind::Dynamic
                     || (kind == BodyKind::Kinematic && members.len() == 1);
-                (fits && island.is_none()).then(|| graph.seat_body(slot, body))?;
+                (fits && island.is_none()).then(|| graph.push_body(slot, body))?;
             }
             for (constraint, colour) in links {
                 let constraint = match constraint {
@@ -88,17 +92,18 @@ impl Graph {
                     return None;
                 }
                 let colour = graph.claim_colour(bodies, colour)?;
-                *graph.addresses.of(constraint) = Some(Address { body: *ends.first()?, seat: 0 });
-                graph.seat_link(slot, &Link { constraint, bodies, colour, kernel });
+                *graph.addresses.of(constraint) =
+                    Some(Address { body: *ends.first()?, local_index: 0 });
+                graph.push_link(slot, &Link { constraint, bodies, colour, kernel });
             }
             members.first()?;
-            graph.islands[slot].frayed = frayed.map(|steps| steps.min(u32::MAX / 2));
+            graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
             graph.islands[slot].history = History { method, strain: strain.max(0.0) };
             if awake {
                 graph.awake.insert(slot);
             }
         }
-        let seated = |node: &Node| node.island.is_some() || node.kind == BodyKind::Static;
-        bodies.iter().all(|(slot, _)| seated(graph.node(slot))).then_some(graph)
+        let placed = |node: &Node| node.island.is_some() || node.kind == BodyKind::Static;
+        bodies.iter().all(|(slot, _)| placed(graph.node(slot))).then_some(graph)
     }
 }

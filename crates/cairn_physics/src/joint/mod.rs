@@ -7,7 +7,7 @@ use std::f32::consts::TAU;
 
 pub use desc::{Axis, Coordinate, Drive, JointDesc, Rule};
 use glam::{Vec3, Vec3A};
-pub(crate) use row::{Gauge, Law, MAX_LOCKS, Row};
+pub(crate) use row::{MAX_LOCKS, Row, RowCoordinate, RowMode};
 
 use crate::body::Body;
 use crate::math::{Pose, Twist};
@@ -63,7 +63,7 @@ pub(crate) struct Pivot {
 /// bend more readily than a gap.
 pub(crate) const ANGLE_SCALE: f32 = 2.0;
 
-const TWIST: Gauge = Gauge::Of(Coordinate::Angular(Axis::X));
+const TWIST: RowCoordinate = RowCoordinate::Of(Coordinate::Angular(Axis::X));
 
 impl Joint {
     /// Takes a new description, keeping what it can of the state.
@@ -79,7 +79,7 @@ impl Joint {
                 row.value = self.turns;
             }
         }
-        self.locks = rows.iter().take_while(|row| matches!(row.law, Law::Lock(_))).count();
+        self.locks = rows.iter().take_while(|row| matches!(row.law, RowMode::Lock(_))).count();
         (self.desc, self.rows) = (desc, rows);
     }
 

@@ -9,8 +9,8 @@ pub(crate) const MAX_LOCKS: usize = 6;
 /// One row of a joint, with what it remembers between steps.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Row {
-    pub gauge: Gauge,
-    pub law: Law,
+    pub gauge: RowCoordinate,
+    pub law: RowMode,
     /// The gauge's value after the last step, if it counts turns or is limited.
     pub value: f32,
     /// The force in the last substep, to start the next step from.
@@ -19,14 +19,14 @@ pub(crate) struct Row {
 
 /// What a row measures. Locks have forms of their own that stay regular in any pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Gauge {
+pub(crate) enum RowCoordinate {
     Of(Coordinate),
     /// Twice one component of the quaternion between the frames.
     Tilt(Axis),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Law {
+pub(crate) enum RowMode {
     /// An equation: the impulse lies on a line.
     Lock(f32),
     /// Two inequalities, of which at most one is active: the impulse lies on a half-line.
@@ -66,50 +66,54 @@ impl Drive {
 /// Whether a joint holds its origins together, and its other rows: locks, then drives, then limits,
 /// which so have the last word in a sweep.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
-    let mut laws: Vec<(Gauge, Law)> = Vec::new();
+    let mut laws: Vec<(RowCoordinate, RowMode)> = Vec::new();
     let mut add = |gauge, law| {
-        if matches!(law, Law::Drive(_)) || !laws.contains(&(gauge, law)) {
+        if matches!(law, RowMode::Drive(_)) || !laws.contains(&(gauge, law)) {
             laws.push((gauge, law));
         }
     };
     let law_of = |coordinate: Coordinate, rule| match rule {
-        Rule::Lock => Law::Lock(0.0),
-        Rule::Drive(drive) => Law::Drive(drive),
+        Rule::Lock => RowMode::Lock(0.0),
+        Rule::Drive(drive) => RowMode::Drive(drive),
         Rule::Limit { min, max } if coordinate.is_magnitude() && min <= 0.0 => {
             if max == 0.0 {
-                Law::Lock(0.0)
+                RowMode::Lock(0.0)
             } else {
-                Law::Limit(-MAX_COORDINATE, max.min(MAX_COORDINATE))
+                RowMode::Limit(-MAX_COORDINATE, max.min(MAX_COORDINATE))
             }
         }
-        Rule::Limit { min, max } if min == max => Law::Lock(min),
-        Rule::Limit { min, max } => Law::Limit(min.max(-MAX_COORDINATE), max.min(MAX_COORDINATE)),
+        Rule::Limit { min, max } if min == max => RowMode::Lock(min),
+        Rule::Limit { min, max } => {
+            RowMode::Limit(min.max(-MAX_COORDINATE), max.min(MAX_COORDINATE))
+        }
     };
     let locked = |wanted| {
-        desc.rules.iter().any(|&(c, rule)| c == wanted && law_of(c, rule) == Law::Lock(0.0))
+        desc.rules.iter().any(|&(c, rule)| c == wanted && law_of(c, rule) == RowMode::Lock(0.0))
     };
     let pivoted =
         Axis::ALL.map(Coordinate::Linear).into_iter().all(locked) || locked(Coordinate::Distance);
     for &(coordinate, rule) in &desc.rules {
         match (coordinate, law_of(coordinate, rule)) {
-            (Coordinate::Linear(_) | Coordinate::Distance, Law::Lock(0.0)) if pivoted => {}
-            (Coordinate::Angular(axis), law @ Law::Lock(0.0)) => add(Gauge::Tilt(axis), law),
-            // A magnitude has no direction at zero, so its components are locked.
-            (Coordinate::Swing, law @ Law::Lock(0.0)) => {
-                [Axis::Y, Axis::Z].into_iter().for_each(|axis| add(Gauge::Tilt(axis), law));
+            (Coordinate::Linear(_) | Coordinate::Distance, RowMode::Lock(0.0)) if pivoted => {}
+            (Coordinate::Angular(axis), law @ RowMode::Lock(0.0)) => {
+                add(RowCoordinate::Tilt(axis), law)
             }
-            (_, law) => add(Gauge::Of(coordinate), law),
+            // A magnitude has no direction at zero, so its components are locked.
+            (Coordinate::Swing, law @ RowMode::Lock(0.0)) => {
+                [Axis::Y, Axis::Z].into_iter().for_each(|axis| add(RowCoordinate::Tilt(axis), law));
+            }
+            (_, law) => add(RowCoordinate::Of(coordinate), law),
         }
     }
 
     laws.sort_by_key(|(_, law)| match law {
-        Law::Lock(_) => 0,
-        Law::Drive(_) => 1,
-        Law::Limit(..) => 2,
+        RowMode::Lock(_) => 0,
+        RowMode::Drive(_) => 1,
+        RowMode::Limit(..) => 2,
     });
     let row = |(index, (gauge, law))| {
         let law = match law {
-            Law::Lock(value) if index >= MAX_LOCKS => Law::Limit(value, value),
+            RowMode::Lock(value) if index >= MAX_LOCKS => RowMode::Limit(value, value),
             law => law,
         };
         Row { gauge, law, value: 0.0, force: 0.0 }
@@ -121,9 +125,9 @@ impl Row {
     /// How far `value` is from what the row allows.
     pub fn violation(&self, value: f32) -> f32 {
         match self.law {
-            Law::Lock(target) => (value - target).abs(),
-            Law::Limit(min, max) => (min - value).max(value - max).max(0.0),
-            Law::Drive(_) => 0.0,
+            RowMode::Lock(target) => (value - target).abs(),
+            RowMode::Limit(min, max) => (min - value).max(value - max).max(0.0),
+            RowMode::Drive(_) => 0.0,
         }
     }
 
@@ -131,7 +135,8 @@ impl Row {
         use Coordinate::{Angular, Gear, Orientation, Swing};
         matches!(
             self.gauge,
-            Gauge::Tilt(_) | Gauge::Of(Angular(_) | Swing | Orientation(..) | Gear { .. })
+            RowCoordinate::Tilt(_)
+                | RowCoordinate::Of(Angular(_) | Swing | Orientation(..) | Gear { .. })
         )
     }
 
@@ -140,8 +145,8 @@ impl Row {
         use std::mem::discriminant;
         let same_gauge = match (self.gauge, other.gauge) {
             (
-                Gauge::Of(Coordinate::Orientation(a, _)),
-                Gauge::Of(Coordinate::Orientation(b, _)),
+                RowCoordinate::Of(Coordinate::Orientation(a, _)),
+                RowCoordinate::Of(Coordinate::Orientation(b, _)),
             ) => a == b,
             (a, b) => a == b,
         };

@@ -21,13 +21,13 @@ const PATIENCE: Duration = Duration::from_micros(500);
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Default)]
-pub(super) struct Noticeboard(Arc<Board>);
+pub(super) struct JobSlot(Arc<Board>);
 
 /// The right to post jobs. It never crosses threads, so it cannot enter a job either.
 #[derive(Clone, Copy)]
 pub(super) struct Lead<'a>(&'a Arc<Board>, PhantomData<*const ()>);
 
-impl Noticeboard {
+impl JobSlot {
     pub fn lead(&mut self) -> Lead<'_> {
         Lead(&self.0, PhantomData)
     }

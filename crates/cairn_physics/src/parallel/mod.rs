@@ -5,4 +5,4 @@ mod executor;
 mod team;
 
 pub use executor::{Executor, Threads};
-pub(crate) use team::{Crew, Team};
+pub(crate) use team::{Team, WorkerPool};

@@ -6,20 +6,20 @@ use std::time::Duration;
 use crossbeam_utils::Backoff;
 
 use super::Executor;
-use super::board::{Lead, Noticeboard};
+use super::board::{JobSlot, Lead};
 
 /// A world's helpers. They stay from one stage of a step to the next, and nothing ever waits for one to
 /// start. A clone has none.
 #[derive(Default)]
-pub(crate) struct Crew(Noticeboard);
+pub(crate) struct WorkerPool(JobSlot);
 
-impl Clone for Crew {
+impl Clone for WorkerPool {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl Crew {
+impl WorkerPool {
     /// A team with a helper for each full share of work past the first.
     pub fn team<'a>(&'a mut self, executor: &'a dyn Executor, shares: usize) -> Team<'a> {
         Team { lead: Some((self.0.lead(), executor)), helpers: 0 }.sized_for(shares)
@@ -106,8 +106,8 @@ mod tests {
     use crate::Threads;
 
     fn count_visits(executor: &dyn Executor) -> Vec<u32> {
-        let (mut visits, mut crew) = (vec![0; 1000], Crew::default());
-        let team = crew.team(executor, usize::MAX);
+        let (mut visits, mut workers) = (vec![0; 1000], WorkerPool::default());
+        let team = workers.team(executor, usize::MAX);
         for _ in 0..200 {
             team.for_each(visits.chunks_mut(7), |block| block.iter_mut().for_each(|n| *n += 1));
         }
@@ -140,9 +140,9 @@ mod tests {
 
     #[test]
     fn a_panic_on_either_thread_reaches_the_leader() {
-        let (leader, mut crew) = (std::thread::current().id(), Crew::default());
+        let (leader, mut workers) = (std::thread::current().id(), WorkerPool::default());
         for on_leader in [true, false] {
-            let (team, struck) = (crew.team(&Threads(2), 2), AtomicBool::new(false));
+            let (team, struck) = (workers.team(&Threads(2), 2), AtomicBool::new(false));
             let work = |_| {
                 if (std::thread::current().id() == leader) == on_leader {
                     struck.store(true, SeqCst);

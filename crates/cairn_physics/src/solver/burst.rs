@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use glam::Vec3A;
 
-use super::Scene;
-use super::batch::Batch;
+use super::model::Scene;
+use super::stepper::Batch;
 use crate::graph::{Constraint, Island};
-use crate::joint::Law;
+use crate::joint::RowMode;
 use crate::math::Twist;
 use crate::parallel::Team;
 
@@ -45,13 +45,13 @@ impl Batch {
             burst
                 .rows
                 .clone()
-                .for_each(|row| cold[row] = self.movers.is_faster_than(row, burst.limit));
+                .for_each(|row| cold[row] = self.bodies.is_faster_than(row, burst.limit));
         }
 
         self.assemble(team, scene, self.substep);
         self.forget_impulses(scene, &cold);
         for burst in &bursts {
-            burst.rows.clone().for_each(|row| self.movers.restrain(row, burst.gain * burst.limit));
+            burst.rows.clone().for_each(|row| self.bodies.restrain(row, burst.gain * burst.limit));
         }
         self.sweep_substeps(team, scene);
         bursts.iter().for_each(|burst| self.calm(scene, burst));
@@ -63,13 +63,13 @@ impl Batch {
     }
 
     fn bursts(&self, team: Team, scene: &Scene) -> Vec<Burst> {
-        let (movers, push) = (&self.movers, self.substep.max_push_speed);
+        let (bodies, push) = (&self.bodies, self.substep.max_push_speed);
         let limit = |before: f32| GAIN * before + 2.0 * push;
-        if !movers.any_faster_than(team, limit) {
+        if !bodies.any_faster_than(team, limit) {
             return Vec::new();
         }
         let fastest = |rows: Range<usize>| {
-            movers.state.rows[rows].iter().map(|row| row.free_speed).fold(0.0, f32::max)
+            bodies.state.rows[rows].iter().map(|row| row.free_speed).fold(0.0, f32::max)
         };
         let Range { start: mut next, end } = self.layout.owned();
         let pushers = fastest(end..self.layout.bodies().len());
@@ -78,7 +78,7 @@ impl Batch {
             let rows = next..next + island.bodies.len();
             next = rows.end;
             let limit = limit(fastest(rows.clone()).max(pushers));
-            rows.clone().any(|row| movers.is_faster_than(row, limit)).then(|| {
+            rows.clone().any(|row| bodies.is_faster_than(row, limit)).then(|| {
                 let gain = if is_driven(scene, island) { DRIVEN_GAIN } else { 1.0 };
                 Burst { rows, limit, given: 2.0 * (push + pushers), gain }
             })
@@ -89,12 +89,12 @@ impl Batch {
     /// Of the links at the `cold` rows.
     fn forget_impulses(&mut self, scene: &Scene, cold: &[bool]) {
         let mut system = std::mem::take(&mut self.restated);
-        self.state(scene, &mut system);
+        self.export_rows(scene, &mut system);
         for block in system.blocks.iter().filter(|block| block.bodies.iter().any(|&row| cold[row]))
         {
             system.rows[block.rows.clone()].iter_mut().for_each(|row| row.impulse = 0.0);
         }
-        self.absorb(scene, &system);
+        self.import_impulses(scene, &system);
         self.restated = system;
     }
 
@@ -102,18 +102,18 @@ impl Batch {
     fn calm(&mut self, scene: &Scene, burst: &Burst) {
         let (mut allowed, mut energy) = (0.0, 0.0);
         for row in burst.rows.clone() {
-            let (body, mover) =
-                (&scene.bodies[self.layout.bodies()[row]], &self.movers.state.rows[row]);
-            let free = body.energy(body.velocity + mover.gained(&self.substep));
+            let (body, state) =
+                (&scene.bodies[self.layout.bodies()[row]], &self.bodies.state.rows[row]);
+            let free = body.energy(body.velocity + state.gained(&self.substep));
             let given = body.energy(Twist::new(Vec3A::X * burst.gain * burst.given, Vec3A::ZERO));
             allowed += body.energy(body.velocity).max(free) + given;
-            let velocity = &mut self.movers.velocities[row];
-            *velocity = if velocity.is_finite() { mover.cap(*velocity) } else { Twist::ZERO };
+            let velocity = &mut self.bodies.velocities[row];
+            *velocity = if velocity.is_finite() { state.cap(*velocity) } else { Twist::ZERO };
             energy += body.energy(*velocity);
         }
         if energy > allowed {
             let share = (allowed / energy).sqrt() as f32;
-            self.movers.velocities[burst.rows.clone()]
+            self.bodies.velocities[burst.rows.clone()]
                 .iter_mut()
                 .for_each(|velocity| *velocity = *velocity * share);
         }
@@ -124,7 +124,7 @@ impl Batch {
 fn is_driven(scene: &Scene, island: &Island) -> bool {
     island.links.iter().any(|link| match link.constraint {
         Constraint::Joint(joint) => {
-            scene.joints[joint].rows.iter().any(|row| matches!(row.law, Law::Drive(_)))
+            scene.joints[joint].rows.iter().any(|row| matches!(row.law, RowMode::Drive(_)))
         }
         Constraint::Contact(pair) => scene.manifolds[pair.index()].finish.belt != Vec3A::ZERO,
     })

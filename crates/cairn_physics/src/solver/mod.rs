@@ -6,47 +6,55 @@
 //!
 //! Under [`Settings::paper`], every island instead takes the step as the papers do.
 
-mod batch;
+mod bodies;
 mod burst;
-mod commit;
-mod kernels;
+mod constraints;
+mod global;
 mod layout;
-mod movers;
-mod newton;
-mod paper;
-mod plan;
-mod record;
+mod model;
+mod pgs;
+mod reference;
 mod refine;
-mod statement;
-mod substep;
-mod system;
+mod schedule;
+mod stepper;
+mod store;
 mod work;
 
-use crate::body::Body;
-use crate::collision::Manifold;
-use crate::graph::{Graph, History, Island, Kernel};
-use crate::joint::Joint;
-use crate::math::best_by;
-use crate::parallel::{Executor, Team};
-use crate::pool::Pool;
-use crate::tuning::{BATCH_SIZE, STRAIN_DECAY};
-use crate::{BodyId, IslandError, Refinement, Settings, StepStats};
-use batch::Batch;
-pub(crate) use commit::Target;
-use kernels::Kernels;
-use record::Recorder;
-use refine::Refiner;
-use substep::Substep;
+pub(crate) use model::Scene;
+use model::Substep;
+use reference::Recorder;
+use refine::{Job, Refiner};
+use stepper::Batch;
+use store::Store;
+pub(crate) use store::Target;
 
-/// What the solver reads.
-pub(crate) struct Scene<'a> {
-    pub bodies: &'a Pool<Body>,
-    pub manifolds: &'a [Manifold],
-    pub joints: &'a Pool<Joint>,
-    pub graph: &'a Graph,
-    pub settings: &'a Settings,
-    pub executor: &'a dyn Executor,
-    pub dt: f32,
+use crate::graph::{Graph, History, Island, Kernel};
+use crate::math::best_by;
+use crate::parallel::Team;
+use crate::tuning::{BATCH_SIZE, STRAIN_DECAY};
+use crate::{BodyId, IslandError, Refinement, Settings, SimdLevel, StepStats};
+
+/// Which kernels a batch runs, and on what instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kernels {
+    Default(SimdLevel),
+    Paper(SimdLevel),
+}
+
+impl Kernels {
+    fn of(settings: &Settings) -> Self {
+        match settings.paper {
+            None => Self::Default(settings.max_simd_level),
+            Some(_) => Self::Paper(settings.max_simd_level),
+        }
+    }
+
+    fn new_batch(self) -> Batch {
+        Batch::new(match self {
+            Self::Default(level) => pgs::bundles(level),
+            Self::Paper(level) => reference::bundles(level),
+        })
+    }
 }
 
 /// Working memory. No result depends on what it holds from earlier steps.
@@ -85,7 +93,7 @@ impl Solver {
         team.divide(batches, Batch::is_large, |batch, team| batch.assemble(team, scene, substep));
 
         let contacts = |(_, island): (_, &Island)| {
-            island.links.len() - island.census[Kernel::Joint as usize] as usize
+            island.links.len() - island.constraint_counts[Kernel::Joint as usize] as usize
         };
         stats.active_contacts = scene.graph.awake_islands().map(contacts).sum();
         stats.substeps = count;
@@ -115,6 +123,11 @@ impl Solver {
                 (0..measured.unwrap_or(stats.sweeps as usize)).map(worst).collect();
         }
         self.refiner.run(team, scene, batches, self.substep, stats);
+        for batch in &mut self.batches[..self.used] {
+            for (stands, &island) in batch.stands.iter_mut().zip(&batch.islands) {
+                *stands = !self.refiner.replaced.contains(island);
+            }
+        }
         stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
         stats.worst_island = self.worst_island(scene, &stats.refined);
         self.recorder.run(scene, &mut self.batches[..self.used], &mut self.refiner);
@@ -144,9 +157,20 @@ impl Solver {
     }
 
     /// Writes the result to the world, and notes in each island how it was solved.
-    pub fn commit(&mut self, team: Team, graph: &mut Graph, target: Target) {
-        let (swept, (replaced, refined)) = (&mut self.batches[..self.used], self.refiner.results());
-        commit::commit(team, graph, (swept, replaced), refined, target);
+    pub fn commit(&mut self, team: Team, graph: &mut Graph, mut target: Target) {
+        let (swept, refined) = (&mut self.batches[..self.used], self.refiner.jobs());
+        let store = Store::new(graph, &mut target);
+        team.divide(swept, Batch::is_large, |batch, team| store.write(team, batch));
+        team.divide(refined, Job::is_large, |job, team| {
+            job.kept().into_iter().for_each(|batch| store.write(team, batch));
+        });
+        target.runaways.sort_unstable_by_key(|slot| slot.index());
+        for &slot in graph.awake_islands().flat_map(|(_, island)| &island.bodies) {
+            let body = &mut target.bodies[slot.index()];
+            let joints = body.joints.iter().map(|joint| &target.joints[joint.index()]);
+            let ends = joints.map(|joint| joint.tautness[usize::from(joint.bodies[1] == slot)]);
+            body.tautness = if body.is_dynamic() { ends.sum() } else { 0.0 };
+        }
         for batch in swept {
             for &island in &batch.islands {
                 let history = &mut graph.islands[island].history;
@@ -179,7 +203,7 @@ impl Solver {
 
     fn open_batch(&mut self, kernels: Kernels) {
         if self.used == self.batches.len() {
-            self.batches.push(Batch::new(kernels));
+            self.batches.push(kernels.new_batch());
         }
         let batch = &mut self.batches[self.used];
         batch.islands.clear();

@@ -1,13 +1,11 @@
 //! Takes the step again for the islands that the plan names, and keeps the better result.
 
-use super::Scene;
-use super::batch::Batch;
-use super::kernels::Kernels;
-use super::movers::MoverState;
-use super::newton::{Failure, Newton, Pattern};
-use super::plan::{Order, Planner};
-use super::substep::Substep;
-use super::system::System;
+use super::bodies::BodyStates;
+use super::global::{Failure, Newton, Pattern};
+use super::model::{Scene, Substep, System};
+use super::pgs;
+use super::schedule::{Order, Planner};
+use super::stepper::Batch;
 use crate::graph::Island;
 use crate::parallel::Team;
 use crate::pool::SlotSet;
@@ -54,7 +52,7 @@ impl Refiner {
         self.jobs.resize_with(self.jobs.len().max(orders.len()), || Job {
             order: orders[0],
             room: 0,
-            batch: Batch::new(Kernels::of(scene.settings)),
+            batch: Batch::new(pgs::bundles(scene.settings.max_simd_level)),
             newton: Newton::default(),
             system: System::default(),
             report: None,
@@ -90,19 +88,19 @@ impl Refiner {
     }
 
     /// The last problem of each island whose refined result stands.
-    pub fn kept_systems(&mut self, scene: &Scene) -> impl Iterator<Item = (&System, &MoverState)> {
+    pub fn kept_systems(&mut self, scene: &Scene) -> impl Iterator<Item = (&System, &BodyStates)> {
         self.jobs[..self.planner.orders.len()].iter_mut().filter_map(|job| {
             // Newton's method leaves its own, with the gaps that it solved for.
             if job.report.filter(|report| report.kept)?.method != Method::Newton {
-                job.batch.state(scene, &mut job.system);
+                job.batch.export_rows(scene, &mut job.system);
             }
-            Some((&job.system, &job.batch.movers.state))
+            Some((&job.system, &job.batch.bodies.state))
         })
     }
 
-    /// The islands whose refined result stands, and this step's jobs.
-    pub fn results(&mut self) -> (&SlotSet<Island>, &mut [Job]) {
-        (&self.replaced, &mut self.jobs[..self.planner.orders.len()])
+    /// This step's jobs.
+    pub fn jobs(&mut self) -> &mut [Job] {
+        &mut self.jobs[..self.planner.orders.len()]
     }
 }
 
@@ -131,6 +129,7 @@ impl Job {
             bodies: bodies.len(),
             method: order.method,
             kept: false,
+            essential: false,
             substeps: order.substeps,
             factorisations: 0,
             error_before,
@@ -154,7 +153,7 @@ impl Job {
                     // What stopped an impact is no load for the sweep to bear from now on.
                     let lasting = match scene.graph.islands[island].has_joints() {
                         true => 1.0,
-                        false => self.newton.lasting_share(&self.batch.movers.state),
+                        false => self.newton.lasting_share(&self.batch.bodies.state),
                     };
                     self.strain = self.system.sag(self.batch.substep.h) * lasting * STRAIN_MARGIN;
                 }

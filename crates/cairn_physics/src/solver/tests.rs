@@ -4,8 +4,8 @@ use cairn_ccp::{FrictionLaw, Iteration, Problem};
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::newton::{Newton, Patterns};
-use super::system::{Goal, System};
+use super::global::{Newton, Patterns};
+use super::model::{Goal, System};
 use super::*;
 use crate::math::Twist;
 use crate::shape::tests::{random_rotation, random_shape, random_vector};
@@ -67,7 +67,7 @@ fn random_island(seed: u64) -> World {
 }
 
 fn assembled(scene: &Scene, substep: Substep) -> Batch {
-    let mut batch = Batch::new(Kernels::of(scene.settings));
+    let mut batch = Kernels::of(scene.settings).new_batch();
     batch.islands.extend(scene.graph.awake.iter());
     assert_eq!(batch.islands.len(), 1);
     batch.assemble(Team::SOLO, scene, substep);
@@ -76,7 +76,7 @@ fn assembled(scene: &Scene, substep: Substep) -> Batch {
 
 /// The bodies' velocities by the reference iteration, unless it does not converge.
 fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Option<Vec<Twist>> {
-    let movers = &batch.movers.state;
+    let bodies = &batch.bodies.state;
     let rows: Vec<_> = system
         .blocks
         .iter()
@@ -84,7 +84,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
         .collect();
     let apply = |velocities: &mut [Twist], i: usize, impulse: f32| {
         for (body, jacobian) in rows[i].1.into_iter().zip(rows[i].0.jacobian) {
-            velocities[body] += movers.mobilities[body].respond(jacobian * impulse);
+            velocities[body] += bodies.inverse_masses[body].respond(jacobian * impulse);
         }
     };
     let speed = |velocities: &[Twist], i: usize| {
@@ -93,7 +93,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
 
     let mut entries = Vec::new();
     for j in 0..rows.len() {
-        let mut response = vec![Twist::ZERO; movers.rows.len()];
+        let mut response = vec![Twist::ZERO; bodies.rows.len()];
         apply(&mut response, j, 1.0);
         entries.extend(
             (0..rows.len())
@@ -102,7 +102,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
         );
         entries.push((j, j, rows[j].0.compliance.into()));
     }
-    let mut velocities: Vec<_> = movers.rows.iter().map(|mover| mover.free).collect();
+    let mut velocities: Vec<_> = bodies.rows.iter().map(|state| state.free).collect();
     // An open limit's bias would swamp the scale of the residual.
     let q = (0..rows.len()).map(|i| {
         f64::from(speed(&velocities, i) + rows[i].0.bias[goal as usize].clamp(-100.0, 100.0))
@@ -141,9 +141,9 @@ fn the_sweep_converges_to_the_reference() {
             assembled(scene, Substep { iterations: 3000, ..Substep::new(scene.settings, DT, 1) });
         let mut system = System::default();
         batch.solve_by_sweeps(Team::SOLO, scene);
-        batch.state(scene, &mut system);
+        batch.export_rows(scene, &mut system);
         (
-            batch.movers.velocities.clone(),
+            batch.bodies.velocities.clone(),
             reference(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),
         )
     });
@@ -153,24 +153,24 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
     let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_newton(1));
     let (mut system, mut patterns, mut newton) =
         (System::default(), Patterns::default(), Newton::default());
-    batch.movers.kick(Team::SOLO, movers::Kick::Whole, scene.bodies, DT);
-    batch.state(scene, &mut system);
+    batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole, scene.bodies, DT);
+    batch.export_rows(scene, &mut system);
     patterns.fit(scene.graph, batch.islands[0], u32::MAX);
     let pattern = patterns.get(batch.islands[0]).unwrap();
     let expected = reference(&batch, &system, Goal::Push, law);
 
     // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
-    let (mut shifted, mut velocities) = (system.clone(), batch.movers.velocities.clone());
+    let (mut shifted, mut velocities) = (system.clone(), batch.bodies.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
         newton.begin(pattern, u32::MAX, 1);
         newton.next_substep();
-        newton.solve(&shifted, &batch.movers.state, batch.layout.owned(), DT).unwrap();
+        newton.solve(&shifted, &batch.bodies.state, batch.layout.owned(), DT).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
         newton.write_velocities(&mut velocities);
         for block in &system.blocks {
             let (normals, tangents) =
                 system.rows[block.rows.clone()].split_at(block.cone.normal_rows());
-            let speed = |row: &system::Row| {
+            let speed = |row: &model::Row| {
                 (0..2)
                     .map(|side| row.jacobian[side].dot(velocities[block.bodies[side]]))
                     .sum::<f32>()

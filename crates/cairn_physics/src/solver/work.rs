@@ -23,5 +23,5 @@ pub(super) fn of_elimination(neighbours: usize) -> u32 {
 
 /// `weights` are in the order of [`Kernel`].
 fn weigh(island: &Island, weights: [u32; Kernel::ALL.len()]) -> u32 {
-    island.census.iter().zip(weights).map(|(&count, weight)| count * weight).sum()
+    island.constraint_counts.iter().zip(weights).map(|(&count, weight)| count * weight).sum()
 }

@@ -52,7 +52,7 @@ impl World {
         if let Some(slot) = self.pushable(id, impulse, waking)? {
             self.weigh(slot);
             let body = &mut self.bodies[slot];
-            let velocity = body.velocity + body.mobility().respond(impulse);
+            let velocity = body.velocity + body.inverse_mass().respond(impulse);
             check_vector("velocity after the impulse", velocity.linear, MAX_SPEED)?;
             check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
             body.velocity = velocity;

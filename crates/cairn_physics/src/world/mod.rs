@@ -32,7 +32,7 @@ use crate::collider::Collider;
 use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Stray, Touches};
 use crate::graph::Graph;
 use crate::joint::Joint;
-use crate::parallel::Crew;
+use crate::parallel::WorkerPool;
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::solver::Solver;
 use crate::{
@@ -48,7 +48,7 @@ use crate::{
 pub struct World {
     settings: Settings,
     executor: Arc<dyn Executor>,
-    crew: Crew,
+    workers: WorkerPool,
     bodies: Pool<Body>,
     colliders: Pool<Collider>,
     joints: Pool<Joint>,
@@ -121,7 +121,7 @@ impl Default for World {
         let mut world = Self {
             settings: Settings::default(),
             executor: Arc::new(Threads(1)),
-            crew: Crew::default(),
+            workers: WorkerPool::default(),
             bodies: Pool::default(),
             colliders: Pool::default(),
             joints: Pool::default(),

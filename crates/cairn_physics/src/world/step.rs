@@ -113,7 +113,7 @@ impl World {
         let start = self.executor.now();
         self.apply_edits();
         let team =
-            self.crew.team(&*self.executor, self.broad_phase.backlog() / (ITEMS_PER_THREAD / 4));
+            self.workers.team(&*self.executor, self.broad_phase.backlog() / (ITEMS_PER_THREAD / 4));
         self.broad_phase.search(team, &self.pieces, &self.pairs, |bodies| {
             self.exclusions.contains_key(&exclusion_key(bodies))
         });
@@ -138,7 +138,7 @@ impl World {
             broad_phase: &self.broad_phase,
             horizon: self.horizon,
         };
-        let team = self.crew.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
+        let team = self.workers.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
         narrow_phase.run(team, &mut self.pairs, sources);
         self.stats.times.narrow_phase = self.executor.since(start);
 
@@ -156,7 +156,7 @@ impl World {
         }
         self.narrow_phase = narrow_phase;
         self.wake_around_kinematic_bodies();
-        self.graph.split_frayed();
+        self.graph.split_due();
         self.assembly = Assembly::Stale;
         self.stats.times.islands =
             self.executor.since(start).saturating_sub(self.stats.times.narrow_phase);
@@ -195,7 +195,7 @@ impl World {
         self.close_review();
         if self.horizon.dt > 0.0 {
             let shares = self.problem_size() / ITEMS_PER_THREAD;
-            let team = self.crew.team(&*self.executor, shares);
+            let team = self.workers.team(&*self.executor, shares);
             self.solver.assemble(team, &scene!(self), &mut self.stats);
             self.assembly = Assembly::Current;
         }
@@ -211,7 +211,7 @@ impl World {
             return;
         }
         let shares = self.problem_size() / ITEMS_PER_THREAD;
-        let team = self.crew.team(&*self.executor, shares);
+        let team = self.workers.team(&*self.executor, shares);
         self.solver.solve(team, &scene!(self), &mut self.stats);
 
         let start = self.executor.now();
@@ -236,7 +236,7 @@ impl World {
         let start = self.executor.now();
         self.apply_edits();
         self.follow_awake_bodies();
-        self.stats.helper_time = self.crew.dismiss();
+        self.stats.helper_time = self.workers.dismiss();
         self.hold_back_strays();
         self.measure_accuracy();
         self.report_contacts();
@@ -260,7 +260,7 @@ impl World {
     fn follow_awake_bodies(&mut self) {
         let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
-        let team = self.crew.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
+        let team = self.workers.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
         let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
         team.for_each(chunks, |(block, (pieces, (moved, strays)))| {
             for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {

@@ -19,7 +19,7 @@ pub(crate) struct Pair {
     pub kernel: Option<Kernel>,
     /// Whether a surface moves, so that the manifold must follow the poses.
     pub belted: bool,
-    /// Whether the materials need [`Kernel::Finished`].
+    /// Whether the materials need [`Kernel::Extended`].
     pub finished: bool,
     pub nature: Nature,
     /// Whether the user has a say in it, in every step.
@@ -73,7 +73,7 @@ impl Pair {
     pub fn choose_kernel(&mut self, points: usize) {
         self.kernel = match points {
             0 => None,
-            _ if self.finished => Some(Kernel::Finished),
+            _ if self.finished => Some(Kernel::Extended),
             1 => Some(Kernel::Point),
             _ => Some(Kernel::Face),
         };

@@ -1,0 +1,321 @@
+//! The bodies of a batch, and what happens to them between sweeps.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use glam::{Quat, Vec3A};
+
+use super::layout::Layout;
+use super::model::{Substep, Tension};
+use crate::SimdLevel;
+use crate::body::{Body, InverseMass};
+use crate::limits::{MAX_COORDINATE, MAX_SPEED};
+use crate::math::{Pose, Twist};
+use crate::parallel::Team;
+use crate::pool::{Pool, Slot};
+use crate::simd::*;
+
+const BLOCK: usize = 256;
+
+/// How many bodies ahead memory is asked for.
+const AHEAD: usize = 4;
+
+/// The body table. What kernels gather stands in tables of its own, a row to half a cache line.
+#[derive(Debug, Default)]
+pub(crate) struct SolverBodies {
+    pub velocities: Vec<Twist>,
+    pub state: BodyStates,
+    /// Whether any body has a top speed.
+    capped: AtomicBool,
+}
+
+/// The part of the body table that sweeps only read.
+#[derive(Debug, Default)]
+pub(crate) struct BodyStates {
+    /// The sum of h·velocity since the step began.
+    pub motions: Vec<Twist>,
+    pub inverse_masses: Vec<InverseMass>,
+    pub rotations: Vec<Quat>,
+    pub rows: Vec<SolverBody>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SolverBody {
+    /// What gravity and applied forces add to the velocity in half a substep.
+    half_kick: Twist,
+    /// The velocity at the start of the substep.
+    pub initial: Twist,
+    /// The velocity that the body would have without contacts and joints.
+    pub free: Twist,
+    pub center: Vec3A,
+    pub local_center: Vec3A,
+    body: Slot<Body>,
+    /// What is left of the linear and angular velocity after a substep.
+    decay: [f32; 2],
+    max_speeds: [f32; 2],
+    /// Half the body's size, and how fast its surface would move after the step with nothing in the way.
+    radius: f32,
+    pub free_speed: f32,
+    gyroscopic: bool,
+    capped: bool,
+}
+
+/// A kick comes in halves, because an impact must see the velocity at one instant: the one that
+/// goes with the position, half a substep's acceleration past the one that last moved the body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kick {
+    FirstHalf,
+    SecondHalf,
+    Whole,
+}
+
+impl SolverBody {
+    fn new(
+        slot: Slot<Body>,
+        body: &Body,
+        inverse_mass: Option<&InverseMass>,
+        substep: &Substep,
+    ) -> Self {
+        let (desc, velocity) = (&body.desc, body.motion());
+        let mut state = Self {
+            initial: velocity,
+            free: velocity,
+            center: body.center,
+            local_center: body.inertia.local_center,
+            body: slot,
+            radius: 0.5 * body.size,
+            decay: [1.0; 2],
+            max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
+            ..Self::default()
+        };
+        if let Some(inverse_mass) = inverse_mass {
+            let gravity =
+                substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
+            state.half_kick = (inverse_mass.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
+                * (0.5 * substep.h);
+            state.decay = [desc.linear_damping, desc.angular_damping]
+                .map(|rate| 1.0 / (1.0 + substep.h * rate));
+            state.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
+            state.capped = state.max_speeds != [f32::INFINITY; 2];
+        }
+        let gained = state.gained(substep);
+        state.free_speed =
+            state.square_speed(velocity).max(state.square_speed(velocity + gained)).sqrt();
+        state
+    }
+
+    /// What gravity and applied forces add to the velocity in a step.
+    #[inline]
+    pub fn gained(&self, substep: &Substep) -> Twist {
+        self.half_kick * (2 * substep.count) as f32
+    }
+
+    #[inline]
+    fn square_speed(&self, Twist { linear, angular }: Twist) -> f32 {
+        (linear * linear + angular * angular * (self.radius * self.radius)).element_sum()
+    }
+
+    /// While the Jacobians stand still, applying the last substep's impulses again changes the
+    /// velocity as it did then. So the warm start is one addition here, not a pass over the links.
+    #[inline]
+    fn integrate_velocities(
+        &mut self,
+        velocity: &mut Twist,
+        rotation: &Quat,
+        part: Kick,
+        bodies: &Pool<Body>,
+        h: f32,
+    ) {
+        if part != Kick::SecondHalf {
+            self.initial = *velocity;
+            *velocity += self.half_kick;
+        }
+        if part != Kick::FirstHalf {
+            let reaction = self.initial - self.free;
+            let Twist { linear, mut angular } = *velocity + self.half_kick;
+            // Below this the term is lost in rounding.
+            if self.gyroscopic && angular.length_squared() * h * h > 1e-8 {
+                angular = bodies[self.body].inertia.precess(*rotation, angular, h);
+            }
+            self.free = Twist::new(linear * self.decay[0], angular * self.decay[1]);
+            *velocity = self.free + reaction;
+        }
+    }
+
+    #[inline]
+    pub fn cap(&self, velocity: Twist) -> Twist {
+        let [linear, angular] = self.max_speeds;
+        match self.capped {
+            true => Twist::new(
+                velocity.linear.clamp_length_max(linear),
+                velocity.angular.clamp_length_max(angular),
+            ),
+            false => velocity,
+        }
+    }
+}
+
+impl BodyStates {
+    /// `JM⁻¹Jᵀ` for one row of a link between two rows of this table.
+    pub fn response(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
+        (0..2)
+            .map(|side| self.inverse_masses[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
+            .sum()
+    }
+}
+
+impl SolverBodies {
+    pub fn load(&mut self, team: Team, layout: &Layout, bodies: &Pool<Body>, substep: &Substep) {
+        let (slots, BodyStates { motions, inverse_masses, rotations, rows }) =
+            (layout.bodies(), &mut self.state);
+        motions.resize(slots.len(), Twist::ZERO);
+        inverse_masses.resize(slots.len(), InverseMass::default());
+        rotations.resize(slots.len(), Quat::IDENTITY);
+        rows.resize(slots.len(), SolverBody::default());
+        self.velocities.resize(slots.len(), Twist::ZERO);
+        *self.capped.get_mut() = false;
+        let constants = rows.chunks_mut(BLOCK).zip(inverse_masses.chunks_mut(BLOCK));
+        let variables = self
+            .velocities
+            .chunks_mut(BLOCK)
+            .zip(motions.chunks_mut(BLOCK))
+            .zip(rotations.chunks_mut(BLOCK));
+        let blocks = slots.chunks(BLOCK).enumerate().zip(constants).zip(variables);
+        team.for_each(
+            blocks,
+            |(((block, slots), (rows, inverse_masses)), ((velocities, motions), rotations))| {
+                motions.fill(Twist::ZERO);
+                for (i, &slot) in slots.iter().enumerate() {
+                    slots.get(i + AHEAD).inspect(|&&next| prefetch(&bodies[next]));
+                    let body = &bodies[slot];
+                    let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
+                    inverse_masses[i] =
+                        if free { body.inverse_mass() } else { InverseMass::default() };
+                    if substep.tension == Tension::Steadied && body.tautness > 0.0 {
+                        inverse_masses[i] =
+                            inverse_masses[i].steadied(body.tautness * substep.h * substep.h);
+                    }
+                    (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
+                    rows[i] =
+                        SolverBody::new(slot, body, free.then_some(&inverse_masses[i]), substep);
+                    if rows[i].capped {
+                        self.capped.store(true, Relaxed);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Whether a row's surface now moves faster than `limit`, or at a speed that is not a number.
+    #[inline]
+    pub fn is_faster_than(&self, row: usize, limit: f32) -> bool {
+        let square = self.state.rows[row].square_speed(self.velocities[row]);
+        square > limit * limit || square.is_nan()
+    }
+
+    /// Whether any row does, for a `limit` that depends on its free speed.
+    pub fn any_faster_than(&self, team: Team, limit: impl Fn(f32) -> f32 + Sync) -> bool {
+        let found = AtomicBool::new(false);
+        team.for_each(self.state.rows.chunks(4 * BLOCK).enumerate(), |(block, rows)| {
+            if (4 * BLOCK * block..)
+                .zip(rows)
+                .any(|(row, state)| self.is_faster_than(row, limit(state.free_speed)))
+            {
+                found.store(true, Relaxed);
+            }
+        });
+        found.into_inner()
+    }
+
+    /// Keeps a row's surface under about this speed.
+    pub fn restrain(&mut self, row: usize, speed: f32) {
+        let SolverBody { max_speeds: [linear, angular], radius, capped, .. } =
+            &mut self.state.rows[row];
+        (*linear, *angular, *capped) = (linear.min(speed), angular.min(speed / *radius), true);
+        *self.capped.get_mut() = true;
+    }
+
+    /// Gives a body the result in its row. Returns whether that could be used.
+    #[inline]
+    pub fn store(&self, row: usize, body: &mut Body) -> bool {
+        let (state, rotation) = (&self.state.rows[row], self.state.rotations[row]);
+        let center = state.center + self.state.motions[row].linear;
+        let position = center - rotation * state.local_center;
+        let velocity = state.cap(self.velocities[row]);
+        body.load = Twist::ZERO;
+        if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
+            body.velocity = Twist::ZERO;
+            return false;
+        }
+        let limit = |speed: Vec3A| speed.clamp(Vec3A::splat(-MAX_SPEED), Vec3A::splat(MAX_SPEED));
+        body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
+        (body.center, body.pose) = (center, Pose::new(position, rotation));
+        true
+    }
+
+    /// Applies gravity, forces and damping, and the last substep's impulses.
+    pub fn integrate_velocities(&mut self, team: Team, part: Kick, bodies: &Pool<Body>, h: f32) {
+        let blocks = self.state.rows.chunks_mut(BLOCK).zip(self.velocities.chunks_mut(BLOCK));
+        team.for_each(
+            blocks.zip(self.state.rotations.chunks(BLOCK)),
+            |((rows, velocities), rotations)| {
+                for ((row, velocity), rotation) in rows.iter_mut().zip(velocities).zip(rotations) {
+                    row.integrate_velocities(velocity, rotation, part, bodies, h);
+                }
+            },
+        );
+    }
+
+    /// Moves the bodies by their velocities.
+    pub fn integrate_positions(&mut self, team: Team, level: SimdLevel, h: f32) {
+        if *self.capped.get_mut() {
+            for (row, velocity) in
+                self.state.rows.iter_mut().zip(&mut self.velocities).filter(|(row, _)| row.capped)
+            {
+                let capped = row.cap(*velocity);
+                row.free += capped - *velocity;
+                *velocity = capped;
+            }
+        }
+        let blocks =
+            self.state.motions.chunks_mut(BLOCK).zip(self.state.rotations.chunks_mut(BLOCK));
+        team.for_each(
+            blocks.zip(self.velocities.chunks(BLOCK)),
+            |((motions, rotations), velocities)| {
+                level.dispatch(Drift { velocities, motions, rotations, h });
+            },
+        );
+    }
+}
+
+struct Drift<'a> {
+    velocities: &'a [Twist],
+    motions: &'a mut [Twist],
+    rotations: &'a mut [Quat],
+    h: f32,
+}
+
+impl SimdUser for Drift<'_> {
+    type Output = ();
+
+    fn with<S: Simd>(self, simd: S, _: SimdLevel) {
+        let Self { velocities, motions, rotations, h } = self;
+        motions.iter_mut().zip(velocities).for_each(|(motion, &velocity)| *motion += velocity * h);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for (rotations, velocities) in
+                    rotations.chunks_mut(LANES).zip(velocities.chunks(LANES))
+                {
+                    let row = each_lane!(lane => lane.min(rotations.len() - 1));
+                    let spin =
+                        WideVec::gather(simd, each_lane!(lane => velocities[row[lane]].angular));
+                    let rotation = WideQuat::gather(simd, each_lane!(lane => rotations[row[lane]]));
+                    let turned = rotation.turned_by(spin * Wide::splat(simd, h)).scatter();
+                    for lane in 0..LANES {
+                        rotations[row[lane]] = turned[lane];
+                    }
+                }
+            },
+        );
+    }
+}

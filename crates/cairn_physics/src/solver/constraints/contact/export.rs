@@ -1,0 +1,144 @@
+//! From a contact bundle back to manifolds, and to and from plain rows.
+
+use cairn_ccp::Cone;
+use glam::Vec4;
+
+use super::assembly::point_count;
+use super::{ContactBundle, Extras};
+use crate::collision::{ContactState, MAX_POINTS, Manifold};
+use crate::math::Twist;
+use crate::simd::*;
+use crate::solver::constraints::Context;
+use crate::solver::layout::Lanes;
+use crate::solver::layout::Records;
+use crate::solver::model::Substep;
+use crate::solver::model::{Impulses, Row, System};
+use crate::tuning::{NEWTON_CLOSED_GAP, NEWTON_DEAD_BAND, NEWTON_RECOVERY, TOLERANCE};
+
+impl<S: Simd, const N: usize> ContactBundle<S, N> {
+    /// The deepest overlap, present or looming, as a share of the pair's size.
+    #[inline(always)]
+    pub fn error(&self, cx: &Context) -> Wide<S> {
+        let mut least = self.points[0].gap;
+        for i in 1..N {
+            least = least.at_most(self.points[i].gap);
+        }
+        let looming = (self.unmet * cx.substep.foresight / self.size).at_most(1.5 * TOLERANCE);
+        (-least / self.size).at_least(looming)
+    }
+
+    /// `resistance` is the angular impulse against rolling and spinning, in world axes.
+    #[inline(always)]
+    pub fn write_states(
+        &self,
+        (substep, lasting_share): (&Substep, f32),
+        resistance: WideVec<S>,
+        mut manifolds: Records<Manifold>,
+    ) {
+        let per_time = self.total.filled(substep.inverse_h);
+        let lasting = per_time * lasting_share;
+        let mut gaps = [per_time.filled(ContactState::default().least_gap()); MAX_POINTS];
+        let mut forces = [per_time.filled(0.0); MAX_POINTS];
+        let (shear, torque) = (self.friction * lasting, resistance * per_time);
+        let mut sum = self.total + (shear.x + shear.y + shear.z) + (torque.x + torque.y + torque.z);
+        for i in 0..N {
+            (gaps[i], forces[i]) = (self.points[i].gap, self.points[i].impulse * lasting);
+            sum += gaps[i] + forces[i];
+        }
+        let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
+        let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
+        let (gaps, forces) = (from_lanes(gaps), from_lanes(forces));
+        let friction = from_lanes([force.x, force.y, force.z, shear.z * self.face.radius]);
+        let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
+        for lane in 0..LANES {
+            if let Some(manifold) = manifolds.get(lane).filter(|_| finite & 1 << lane != 0) {
+                manifold.state = ContactState {
+                    gaps: Vec4::from_array(gaps[lane]),
+                    forces: Vec4::from_array(forces[lane]),
+                    friction: Vec4::from_array(friction[lane]),
+                    resistance: Vec4::from_array(resistance[lane]),
+                };
+            }
+        }
+    }
+
+    /// Adds a lane's cone to `system`. Its rows are rigid unless the material itself is soft.
+    pub fn write_rows(
+        &self,
+        lanes: &Lanes,
+        lane: usize,
+        cx: &Context,
+        extras: Option<&Extras<S>>,
+        system: &mut System,
+    ) {
+        let (substep, size) = (cx.substep, self.size[lane]);
+        let [t1, t2, n] = self.frame.map(|axis| axis.lane(lane));
+        let arms = self.arms.map(|arm| arm.lane(lane));
+        let jacobian = |force, couple| {
+            let on = |side: usize| Twist::along(force, arms[side]) + Twist::about(couple);
+            [-on(0), on(1)]
+        };
+        let [bias_rate, mass_scale] =
+            extras.map_or([0.0, 1.0], |extras| extras.relaxed.map(|wide| wide[lane]));
+
+        let points = &self.points[..point_count(lanes, lane, cx)];
+        let sag = match points.len() {
+            ..=2 => substep.sag.point,
+            _ if lanes.row(0, lane) == 0 || lanes.row(1, lane) == 0 => substep.sag.grounded_face,
+            _ => substep.sag.face,
+        };
+
+        for point in points {
+            let (gap, mass) = (point.gap[lane], point.effective_mass[lane].max(f32::MIN_POSITIVE));
+            let mut row = Row {
+                jacobian: jacobian(n, t1 * point.lever[0][lane] + t2 * point.lever[1][lane]),
+                bias: [(gap - NEWTON_CLOSED_GAP * size).max(0.0) * substep.inverse_h; 2],
+                impulse: point.impulse[lane],
+                ..Row::default()
+            };
+            if gap <= 0.0 && mass_scale < 1.0 {
+                (row.bias, row.compliance) =
+                    ([gap * bias_rate; 2], (1.0 / mass_scale - 1.0) / mass);
+            } else if gap <= 0.0 {
+                let excess = (gap + NEWTON_DEAD_BAND * size).min(0.0);
+                row.bias = [
+                    (excess * NEWTON_RECOVERY * substep.inverse_h).max(-substep.max_push_speed),
+                    0.0,
+                ];
+            }
+            if mass_scale == 1.0 {
+                row.sag = sag / (mass * size);
+            }
+            system.rows.push(row);
+        }
+
+        let belt = extras.map_or(glam::Vec3A::ZERO, |extras| extras.belt.lane(lane));
+        let (zero, friction) = (glam::Vec3A::ZERO, self.friction.lane(lane));
+        let shears =
+            [jacobian(t1, zero), jacobian(t2, zero), jacobian(zero, n * self.face.radius[lane])];
+        for (i, jacobian) in shears.into_iter().enumerate().take(if N == 1 { 2 } else { 3 }) {
+            system.rows.push(Row {
+                jacobian,
+                bias: [belt[i]; 2],
+                impulse: friction[i],
+                ..Row::default()
+            });
+        }
+        let coefficient = self.coefficient[lane].into();
+        let cone = match N {
+            1 => Cone::Friction { coefficient },
+            _ => Cone::Patch { points: points.len(), coefficient },
+        };
+        system.close(cone, [lanes.row(0, lane), lanes.row(1, lane)], size);
+    }
+
+    pub fn read_rows(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
+        for point in &mut self.points[..point_count(lanes, lane, cx)] {
+            point.impulse[lane] = impulses.take();
+        }
+        (self.friction.x[lane], self.friction.y[lane]) = (impulses.take(), impulses.take());
+        if N > 1 {
+            self.friction.z[lane] = impulses.take();
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Sparse symmetric systems in 6 × 6 blocks, one for each body.
+
+mod cholesky;
+pub(crate) mod dense;
+mod pattern;
+
+pub(crate) use cholesky::BlockMatrix;
+pub(crate) use pattern::{Pattern, Patterns};

@@ -1,0 +1,232 @@
+//! One substep's problem in `f64`, in terms of each body's departure x from its free velocity.
+
+use std::ops::Range;
+
+use cairn_ccp::Cone;
+use glam::{DMat3, Vec3A};
+
+use super::bound::Bound;
+use super::linear::Pattern;
+use super::linear::dense::{self, Matrix, Vector, ZERO};
+use crate::math::Twist;
+use crate::solver::bodies::BodyStates;
+use crate::solver::model::{self, Goal, System};
+use crate::tuning::{NEWTON_ACCURACY, NEWTON_FORCE_ACCURACY, NEWTON_PENALTY};
+
+pub(super) struct Body {
+    pub mass: Matrix,
+    /// One for each axis on which the body can be accelerated, and zero for a locked one.
+    freedom: Vector,
+    pub free: Vector,
+    /// Its row in the body table.
+    pub row: usize,
+}
+
+pub(super) struct Block {
+    pub bound: Bound,
+    /// μ, if the radius of `bound` follows the normal impulses.
+    friction: Option<f64>,
+    /// The most that the radius may become.
+    max_radius: f64,
+    pub rows: Range<usize>,
+    /// The places of its bodies in ascending order. The second is absent if only one can move.
+    pub places: (usize, Option<usize>),
+    /// Where the matrix couples the two.
+    pub coupling: usize,
+    /// The mass or inertia of the whole island, all of which the block might have to hold.
+    pub held_mass: f64,
+    /// The mass that the block feels from its own two bodies.
+    own_mass: f64,
+    /// ρ: the stiffest that its rows become, as a mass.
+    pub penalty: f64,
+    /// The speed by which its rows may be off.
+    pub tolerance: f64,
+}
+
+/// `u = Jx + bias + compliance·γ`.
+pub(super) struct Row {
+    /// In the order of the block's places.
+    pub jacobian: [Vector; 2],
+    pub bias: f64,
+    pub compliance: f64,
+}
+
+/// Blocks and rows are those of the [`System`], in its order.
+#[derive(Default)]
+pub(super) struct Problem {
+    /// By place in the elimination order.
+    pub bodies: Vec<Body>,
+    pub blocks: Vec<Block>,
+    pub rows: Vec<Row>,
+    /// Of all the bodies together.
+    pub mass: f64,
+}
+
+impl Problem {
+    pub fn load(
+        &mut self,
+        system: &System,
+        bodies: &BodyStates,
+        owned: Range<usize>,
+        pattern: &Pattern,
+        h: f32,
+    ) {
+        self.bodies.clear();
+        self.bodies.extend(
+            pattern
+                .order
+                .iter()
+                .map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
+        );
+        let origin = bodies.rows[owned.start].center;
+        let (mut mass, mut inertia) = (0.0, 0.0);
+        for body in &self.bodies {
+            let movable = |i: usize| body.mass[i][i] * body.freedom[i];
+            let weight = (0..3).map(movable).fold(0.0, f64::max);
+            mass += weight;
+            inertia += (3..6).map(movable).sum::<f64>()
+                + weight * f64::from(bodies.rows[body.row].center.distance_squared(origin));
+        }
+
+        self.mass = mass.max(1e-30);
+        self.blocks.clear();
+        self.rows.clear();
+        for block in &system.blocks {
+            let place = |row: usize| {
+                owned.contains(&row).then(|| pattern.places[row - owned.start] as usize)
+            };
+            let (places, sides) = match block.bodies.map(place) {
+                [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
+                [Some(a), second] => ((a, second), [0, 1]),
+                [None, second] => ((second.expect("a link has a dynamic body"), None), [1, 0]),
+            };
+            let rows = &system.rows[block.rows.clone()];
+            let freedoms = [Some(places.0), places.1]
+                .map(|place| place.map_or(ZERO, |place| self.bodies[place].freedom));
+            let free = block.bodies.map(|row| dense::widen(bodies.rows[row].free));
+            self.rows.extend(rows.iter().map(|row| {
+                let jacobian = row.jacobian.map(dense::widen);
+                let free_speed =
+                    dense::dot(&jacobian[0], &free[0]) + dense::dot(&jacobian[1], &free[1]);
+                Row {
+                    jacobian: [0, 1]
+                        .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * freedoms[k][i])),
+                    bias: free_speed + f64::from(row.bias[Goal::Push as usize]),
+                    compliance: row.compliance.into(),
+                }
+            }));
+
+            let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
+            let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
+            self.blocks.push(Block::new(block, rows, places, held_mass, (bodies, pattern, h)));
+        }
+    }
+
+    /// Sets every friction bound from the normal ones among `impulses`, and moves them all inside.
+    pub fn confine(&mut self, impulses: &mut [f64]) {
+        for block in &mut self.blocks {
+            block.bound = block.fitted_to(&impulses[block.rows.clone()]);
+            block.bound.project(&mut impulses[block.rows.clone()]);
+        }
+    }
+
+    /// From now on, no friction bound grows.
+    pub fn cap_friction(&mut self) {
+        self.blocks.iter_mut().for_each(|block| block.max_radius = block.bound.radius);
+    }
+
+    /// Jx for every row.
+    pub fn speeds(&self, x: &[Vector], speeds: &mut Vec<f64>) {
+        speeds.clear();
+        for block in &self.blocks {
+            let (first, second) =
+                (&x[block.places.0], block.places.1.map_or(&ZERO, |place| &x[place]));
+            let speed = |row: &Row| {
+                dense::dot(&row.jacobian[0], first) + dense::dot(&row.jacobian[1], second)
+            };
+            speeds.extend(self.rows[block.rows.clone()].iter().map(speed));
+        }
+    }
+}
+
+impl Block {
+    fn new(
+        block: &model::Block,
+        rows: &[model::Row],
+        places: (usize, Option<usize>),
+        held_mass: f64,
+        (bodies, pattern, h): (&BodyStates, &Pattern, f32),
+    ) -> Self {
+        let half_lines =
+            Bound { scalars: block.cone.normal_rows(), min: 0.0, max: f64::INFINITY, radius: 0.0 };
+        let response = f64::from(bodies.response(block.bodies, rows[0].jacobian));
+        let (bound, friction) = match block.cone {
+            // Locked axes leave the row nothing to move, and it could only wind up.
+            _ if response <= 0.0 => (Bound { max: 0.0, ..half_lines }, None),
+            Cone::Interval { min, max } => (Bound { min, max, ..half_lines }, None),
+            Cone::Disc { radius } => (Bound { radius, ..half_lines }, None),
+            cone => (half_lines, Some(cone.friction())),
+        };
+        let (held_mass, compliance) =
+            (held_mass.max(1e-30), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
+        Self {
+            bound,
+            friction,
+            max_radius: f64::INFINITY,
+            rows: block.rows.clone(),
+            places,
+            coupling: places.1.map_or(0, |other| pattern.block(places.0, other)),
+            held_mass,
+            own_mass: response.recip().min(held_mass),
+            penalty: 1.0 / (1.0 / (NEWTON_PENALTY * held_mass) + f64::from(compliance)),
+            tolerance: NEWTON_ACCURACY * f64::from(block.size / h),
+        }
+    }
+
+    /// The bound with the friction that the normal ones among `impulses` allow.
+    pub fn fitted_to(&self, impulses: &[f64]) -> Bound {
+        let load: f64 = impulses[..self.bound.scalars].iter().map(|impulse| impulse.max(0.0)).sum();
+        Bound {
+            radius: self
+                .friction
+                .map_or(self.bound.radius, |friction| (friction * load).min(self.max_radius)),
+            ..self.bound
+        }
+    }
+
+    /// An impulse that would move the block's bodies by under `speed`, or is small beside its load.
+    pub fn negligible(&self, impulses: &[f64], speed: f64) -> f64 {
+        let load: f64 = impulses.iter().map(|impulse| impulse.abs()).sum();
+        speed * self.own_mass + NEWTON_FORCE_ACCURACY * load
+    }
+}
+
+impl Body {
+    /// A locked axis gets a unit mass. No row acts on it, so it keeps its free velocity.
+    fn new(row: usize, bodies: &BodyStates) -> Self {
+        let inverse_mass = &bodies.inverse_masses[row];
+        let is_free = |inverse: Vec3A| Vec3A::from(inverse.cmpgt(Vec3A::ZERO));
+        let freedom = Twist::new(is_free(inverse_mass.linear), is_free(inverse_mass.diagonal));
+        let masses = (inverse_mass.linear + (1.0 - freedom.linear)).as_dvec3().recip();
+        let inertia = (inverse_mass.angular().as_dmat3()
+            + DMat3::from_diagonal((1.0 - freedom.angular).as_dvec3()))
+        .inverse();
+        let mut mass = [ZERO; 6];
+        for i in 0..3 {
+            mass[i][i] = masses[i];
+            mass[3 + i][3..].copy_from_slice(&inertia.col(i).to_array());
+        }
+        Self {
+            mass,
+            freedom: dense::widen(freedom),
+            free: dense::widen(bodies.rows[row].free),
+            row,
+        }
+    }
+
+    /// The x at which the body has this velocity.
+    pub fn departure(&self, velocity: Twist) -> Vector {
+        let velocity = dense::widen(velocity);
+        std::array::from_fn(|i| (velocity[i] - self.free[i]) * self.freedom[i])
+    }
+}

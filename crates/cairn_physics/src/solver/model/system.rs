@@ -1,0 +1,107 @@
+//! One substep's problem as plain rows and cones, read out of the bundles.
+//!
+//! Newton's method works on this, and so does the reference iteration in the tests. Both therefore
+//! solve the very problem that the sweep does.
+
+use std::ops::Range;
+
+use cairn_ccp::Cone;
+
+use crate::math::Twist;
+
+/// Whether a solve corrects errors of position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// It does. The bodies move by the result.
+    Push,
+    /// It does not. The bodies keep the result, so that a correction adds no energy.
+    Relax,
+}
+
+/// `u = Jv + bias + compliance·γ`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Row {
+    pub jacobian: [Twist; 2],
+    /// For each [`Goal`].
+    pub bias: [f32; 2],
+    pub compliance: f32,
+    pub impulse: f32,
+    /// Times the row's force, the error at which the sweep would come to rest, as a share of the size.
+    pub sag: f32,
+}
+
+impl Row {
+    /// The part of the bias that corrects an error of position.
+    pub fn push(&self) -> f32 {
+        self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    pub cone: Cone,
+    pub rows: Range<usize>,
+    /// Rows of the body table.
+    pub bodies: [usize; 2],
+    /// The length that errors in this block are measured against: one for angles.
+    pub size: f32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct System {
+    pub blocks: Vec<Block>,
+    pub rows: Vec<Row>,
+    /// Rows that belong to no link, and so come last, each with its bodies.
+    pub dampers: Vec<(Row, [usize; 2])>,
+    damper_count: usize,
+}
+
+impl System {
+    pub const FREE: Cone = Cone::Interval { min: f64::NEG_INFINITY, max: f64::INFINITY };
+
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.rows.clear();
+    }
+
+    /// Appends the dampers, once all links are in.
+    pub fn finish(&mut self) {
+        self.damper_count = self.dampers.len();
+        while let Some((row, bodies)) = self.dampers.pop() {
+            self.add(row, Self::FREE, bodies, 1.0);
+        }
+    }
+
+    /// Makes a block of the last rows that were added.
+    pub fn close(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
+        let rows = self.rows.len() - cone.dimension()..self.rows.len();
+        self.blocks.push(Block { cone, rows, bodies, size });
+    }
+
+    /// How much the joints are damped against their tension, in all.
+    pub fn damping(&self) -> f32 {
+        self.rows[self.rows.len() - self.damper_count..]
+            .iter()
+            .map(|row| row.compliance.recip())
+            .sum()
+    }
+
+    /// The worst error at which the sweep would come to rest under the present impulses.
+    pub fn sag(&self, h: f32) -> f32 {
+        self.rows.iter().map(|row| row.impulse.abs() * row.sag / h).fold(0.0, f32::max)
+    }
+
+    pub fn add(&mut self, row: Row, cone: Cone, bodies: [usize; 2], size: f32) {
+        self.rows.push(row);
+        self.close(cone, bodies, size);
+    }
+}
+
+/// The impulses of a solved system, in the order in which their rows were added.
+pub(crate) struct Impulses<'a>(pub std::slice::Iter<'a, Row>);
+
+impl Impulses<'_> {
+    pub fn take(&mut self) -> f32 {
+        self.0.next().expect("bundles take back the rows that they gave").impulse
+    }
+}

@@ -1,0 +1,118 @@
+//! The visit to a joint.
+//!
+//! The pivot and other locks of a joint are solved as one block, by an LDLᵀ factor of W. Each limit
+//! and drive then acts *through* the locks: its impulse comes with the lock impulses that keep those
+//! satisfied. A hinge's motor so feels the door's inertia about the hinge, in one visit.
+
+use super::visit::{Pass, Visit};
+use crate::joint::MAX_LOCKS;
+use crate::simd::*;
+use crate::solver::constraints::Context;
+use crate::solver::constraints::joint::{JointBundle, Pair, add, add_scaled, dot};
+use crate::solver::layout::Velocities;
+use crate::solver::model::Goal;
+
+impl<S: Simd> JointBundle<S> {
+    #[inline(always)]
+    fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut Pair<S>) -> Wide<S> {
+        let (locks, zero) = (self.locks(), Wide::splat(simd, 0.0));
+        let mut residual = zero;
+        let parting = self.pivot.speed(*bodies) + self.pivot.bias[goal as usize];
+        let mut at_pivot = self.pivot.impulse_for(parting);
+        let mass_scale =
+            zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
+        let mut sum = None;
+        if locks > 0 {
+            let mut excess = [zero; MAX_LOCKS];
+            for (i, row) in self.rows[..locks].iter().enumerate() {
+                excess[i] = dot(row.jacobian, *bodies) + row.bias[goal as usize]
+                    - row.on_pivot.dot(parting);
+                for j in 0..i {
+                    excess[i] -= row.factor[j] * excess[j];
+                }
+            }
+            for i in 0..locks {
+                excess[i] *= self.rows[i].effective_mass;
+            }
+            self.back_substitute(&mut excess);
+            let sum = sum.insert([WideTwist::zero(simd); 2]);
+            for (row, excess) in self.rows[..locks].iter_mut().zip(excess) {
+                let change = (row.impulse - excess) * mass_scale - row.impulse;
+                row.impulse += change;
+                at_pivot = at_pivot - row.on_pivot * excess;
+                *sum = add_scaled(*sum, row.jacobian, change);
+                if cx.substep.measure {
+                    residual =
+                        (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
+                }
+            }
+        }
+        let change = (self.pivot.impulse - at_pivot) * mass_scale - self.pivot.impulse;
+        self.pivot.impulse = self.pivot.impulse + change;
+        let response = self.respond(self.pivot.spread(change));
+        *bodies = add(*bodies, response);
+        if let Some(sum) = sum {
+            *bodies = add(*bodies, self.respond(sum));
+        }
+        if cx.substep.measure {
+            let speed = self.pivot.speed(response).length();
+            residual = speed.at_least(residual);
+        }
+
+        let (locks, others) = self.rows.split_at_mut(locks);
+        for (row, bounds) in others.iter_mut().zip(&self.bounds) {
+            let trial = row.impulse - row.effective_mass * dot(row.jacobian, *bodies);
+            let lower = (trial - row.effective_mass * row.bias[goal as usize]).at_least(0.0);
+            let upper =
+                (trial - row.effective_mass * bounds.upper_bias[goal as usize]).at_most(0.0);
+            let change =
+                ((lower + upper) * bounds.mass_scale).at_least(-bounds.cap).at_most(bounds.cap)
+                    - row.impulse;
+            row.impulse += change;
+            for (lock, share) in locks.iter_mut().zip(row.factor) {
+                lock.impulse -= share * change;
+            }
+            self.pivot.impulse = self.pivot.impulse - row.on_pivot * change;
+            *bodies = add_scaled(*bodies, bounds.response, change);
+            if cx.substep.measure {
+                residual = (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
+            }
+        }
+        residual
+    }
+}
+
+impl<S: Simd> Visit<S> for JointBundle<S> {
+    fn can_bounce(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+        let mut residual = Wide::splat(simd, 0.0);
+        let mut bodies = velocities.load(simd);
+        if !self.current && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
+        {
+            // The kick repeated the last impulses along the old rows. Turn them to the new ones.
+            let old = self.impulse();
+            self.pivot.total = self.pivot.total + self.pivot.impulse;
+            for row in &mut self.rows {
+                row.total += row.impulse;
+            }
+            self.linearise(simd, velocities.lanes(), cx);
+            let new = self.impulse();
+            bodies = add(bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
+        }
+        match pass {
+            Pass::WarmStart => bodies = add(bodies, self.respond(self.impulse())),
+            Pass::Solve { goal, .. } => {
+                residual = self.solve(simd, goal, cx, &mut bodies);
+                self.current &= goal == Goal::Push;
+            }
+            Pass::UpdateGaps => self.current = false,
+            Pass::Impact | Pass::Relinearise | Pass::Scale => {}
+        }
+        velocities.store(bodies);
+        residual
+    }
+}

@@ -1,0 +1,41 @@
+//! Projected Gauss-Seidel (PGS), on eight links at a time.
+
+// Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
+#![allow(clippy::needless_range_loop)]
+
+mod contact;
+mod extended;
+mod impact;
+mod joint;
+mod tables;
+mod visit;
+
+pub(super) use contact::within;
+pub(super) use tables::{Bundles, Greatest, Tables};
+pub(super) use visit::{Pass, Visit};
+
+use super::constraints::contact::{ContactBundle, ExtendedBundle};
+use super::constraints::joint::JointBundle;
+use crate::SimdLevel;
+use crate::collision::MAX_POINTS;
+use crate::simd::{Simd, SimdUser};
+
+/// Empty tables of bundles, whose kernels run at this SIMD level.
+pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
+    type All<S> = Tables<
+        S,
+        JointBundle<S>,
+        ContactBundle<S, 1>,
+        ContactBundle<S, MAX_POINTS>,
+        ExtendedBundle<S>,
+    >;
+    struct New;
+    impl SimdUser for New {
+        type Output = Box<dyn Bundles>;
+
+        fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
+            Box::new(All::new(simd))
+        }
+    }
+    level.dispatch(New)
+}

@@ -1,0 +1,32 @@
+//! What an iteration asks of a bundle.
+
+use crate::simd::{Simd, Wide};
+use crate::solver::constraints::{Bundle, Context};
+use crate::solver::layout::Velocities;
+use crate::solver::model::Goal;
+
+/// What a visit to a link does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// Applies the last step's impulses.
+    WarmStart,
+    /// Bounces what is about to hit.
+    Impact,
+    /// Moves one step towards the goal. The `first` sweep of each kind in a substep also does the
+    /// work of `Relinearise` or `UpdateGaps`.
+    Solve { goal: Goal, first: bool },
+    /// Makes the rows of joints anew, after a kick.
+    Relinearise,
+    /// Brings the gaps of contacts up to date, after a drift.
+    UpdateGaps,
+    /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
+    Scale,
+}
+
+/// A bundle that PGS can solve.
+pub(crate) trait Visit<S: Simd>: Bundle<S> {
+    fn can_bounce(&self) -> bool;
+
+    /// Returns the speed that the visit removed: always for an impact, otherwise if measuring.
+    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
+}

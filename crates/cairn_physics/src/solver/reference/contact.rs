@@ -1,0 +1,281 @@
+//! Algorithm 1 of Anitescu and Tasora, for a contact of `N` points with a cone each:
+//!
+//! ```text
+//! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 3/trace(DᵀM⁻¹D),    b = (gap/h, 0, 0)
+//! ```
+
+use cairn_ccp::Cone;
+
+use crate::collision::Manifold;
+use crate::math::Twist;
+use crate::simd::*;
+use crate::solver::constraints::contact::{ContactBundle, manifolds, point_count};
+use crate::solver::constraints::{Bundle, Context, WideInverseMass};
+use crate::solver::layout::{Lanes, Records, Velocities};
+use crate::solver::model::{Impulses, Relaxation, Row, Substep, System};
+use crate::solver::pgs::{Pass, Visit, within};
+
+/// Vectors are in the contact's frame, (t₁, t₂, n).
+#[derive(Clone, Copy)]
+struct PointCone<S: Simd> {
+    impulse: WideVec<S>,
+    /// The normal part of b.
+    bias: Wide<S>,
+    /// ωη.
+    step: Wide<S>,
+}
+
+/// A large pile is swept at the speed of memory, so this holds little more than a visit reads.
+pub(crate) struct ConeBundle<S: Simd, const N: usize> {
+    frame: [WideVec<S>; 3],
+    /// From each centre of mass to the centre of pressure.
+    arms: [WideVec<S>; 2],
+    inverse_mass: [WideInverseMass<S>; 2],
+    coefficient: Wide<S>,
+    cones: [PointCone<S>; N],
+    rest: Box<Rest<S, N>>,
+}
+
+/// What the sweeps of a single point never read.
+struct Rest<S: Simd, const N: usize> {
+    /// The levers of the points, impacts, and the way back to the manifolds.
+    contact: ContactBundle<S, N>,
+    /// The tangent part of b. Only the kernel for faces is given surfaces that move.
+    belt: WideVec<S>,
+}
+
+impl<S: Simd, const N: usize> ConeBundle<S, N> {
+    /// From each centre of mass to point `i`.
+    #[inline(always)]
+    fn arms(&self, i: usize) -> [WideVec<S>; 2] {
+        let ([t1, t2, _], [a, b]) = (self.frame, self.arms);
+        let [y, minus_x] = self.rest.contact.points[i].lever;
+        let offset = t2 * y - t1 * minus_x;
+        if N == 1 { [a, b] } else { [a + offset, b + offset] }
+    }
+
+    /// Dᵀv.
+    #[inline(always)]
+    fn speed(&self, i: usize, [a, b]: &[WideTwist<S>; 2]) -> WideVec<S> {
+        let ([t1, t2, n], arms) = (self.frame, self.arms(i));
+        let relative = b.at(arms[1]) - a.at(arms[0]);
+        WideVec::new(relative.dot(t1), relative.dot(t2), relative.dot(n))
+    }
+
+    /// v ← v + M⁻¹Dγ.
+    #[inline(always)]
+    fn apply(&self, i: usize, impulse: WideVec<S>, bodies: &mut [WideTwist<S>; 2]) {
+        let ([t1, t2, n], arms) = (self.frame, self.arms(i));
+        let (linear, [a, b]) =
+            (t1 * impulse.x + t2 * impulse.y + n * impulse.z, &self.inverse_mass);
+        bodies[0] = bodies[0] - a.respond(WideTwist { linear, angular: arms[0].cross(linear) });
+        bodies[1] = bodies[1] + b.respond(WideTwist { linear, angular: arms[1].cross(linear) });
+    }
+
+    /// Π. Of the point itself, its foot on the cone's side and the apex, the highest is the nearest.
+    #[inline(always)]
+    fn project(&self, point: WideVec<S>) -> WideVec<S> {
+        let (mu, shear) = (self.coefficient, WideVec { z: point.z.filled(0.0), ..point });
+        let on_side = (point.z + mu * shear.dot(shear).sqrt()) / (mu * mu + 1.0);
+        let z = point.z.at_least(on_side).at_least(0.0);
+        WideVec { z, ..within(shear, mu * z) }
+    }
+
+    /// Π(γ − ωη(Dᵀv + b)).
+    #[inline(always)]
+    fn aim(&self, i: usize, impulse: WideVec<S>, bodies: &[WideTwist<S>; 2]) -> WideVec<S> {
+        let mut speed = self.speed(i, bodies);
+        speed.z += self.cones[i].bias;
+        if N > 1 {
+            speed = speed + self.rest.belt;
+        }
+        self.project(impulse - speed * self.cones[i].step)
+    }
+
+    #[inline(always)]
+    fn residual(&self, i: usize, change: WideVec<S>) -> Wide<S> {
+        change.dot(change).sqrt() * self.cones[i].step.recip_or_zero()
+    }
+
+    #[inline(always)]
+    fn trace(&self, simd: S, i: usize) -> Wide<S> {
+        let (zero, one) = (Wide::splat(simd, 0.0), Wide::splat(simd, 1.0));
+        let mut trace = zero;
+        for unit in [[one, zero, zero], [zero, one, zero], [zero, zero, one]] {
+            let unit = WideVec::new(unit[0], unit[1], unit[2]);
+            let mut bodies = [WideTwist::zero(simd); 2];
+            self.apply(i, unit, &mut bodies);
+            trace += self.speed(i, &bodies).dot(unit);
+        }
+        trace
+    }
+
+    /// A manifold remembers only the force and the torque of its friction. Its points share them by load.
+    #[inline(always)]
+    fn remembered(&self, i: usize) -> WideVec<S> {
+        let ContactBundle { points, friction, face, .. } = &self.rest.contact;
+        if N == 1 {
+            return WideVec { z: points[0].impulse, ..*friction };
+        }
+        let (mut load, mut spread) = (friction.x.filled(0.0), friction.x.filled(0.0));
+        for point in points {
+            let [y, minus_x] = point.lever;
+            load += point.impulse;
+            spread += point.impulse * (y * y + minus_x * minus_x);
+        }
+        let (share, swirl) =
+            (load.recip_or_zero(), friction.z * face.radius * spread.recip_or_zero());
+        let [y, minus_x] = points[i].lever;
+        let (along, across) =
+            (friction.x * share - y * swirl, friction.y * share - minus_x * swirl);
+        WideVec::new(along, across, load.filled(1.0)) * points[i].impulse
+    }
+
+    /// The inverse of [`remembered`](Self::remembered).
+    #[inline(always)]
+    fn remember(&mut self, simd: S) {
+        let mut friction = WideVec::zero(simd);
+        for i in 0..N {
+            let (impulse, [y, minus_x]) =
+                (self.cones[i].impulse, self.rest.contact.points[i].lever);
+            friction = friction + WideVec { z: -(minus_x * impulse.y + y * impulse.x), ..impulse };
+            self.rest.contact.points[i].impulse = impulse.z;
+        }
+        (self.rest.contact.friction, self.rest.contact.face.radius) =
+            (friction, Wide::splat(simd, 1.0));
+    }
+}
+
+impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
+    type Record = Manifold;
+
+    #[inline(always)]
+    fn assemble(
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+        recycled: &mut Option<Self>,
+    ) -> Self {
+        let (substep, zero, origin) = (cx.substep, Wide::splat(simd, 0.0), WideVec::zero(simd));
+        let manifolds = manifolds(lanes, cx);
+        let belt = match N {
+            1 => origin,
+            _ => WideVec::gather(simd, each_lane!(lane => manifolds[lane].finish.belt)),
+        };
+        let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(belt));
+        let ContactBundle { frame, arms, inverse_mass, coefficient, .. } = contact;
+        let rest =
+            Rest { contact, belt: WideVec::new(belt.dot(frame[0]), belt.dot(frame[1]), zero) };
+        let rest = match recycled.take() {
+            Some(Self { rest: mut old, .. }) => {
+                *old = rest;
+                old
+            }
+            None => Box::new(rest),
+        };
+        let cones = [PointCone { impulse: origin, bias: zero, step: zero }; N];
+        let mut bundle = Self { frame, arms, inverse_mass, coefficient, cones, rest };
+        let Relaxation { omega, warm_start, .. } = substep.relaxation;
+        for i in 0..N {
+            let gap = bundle.rest.contact.points[i].gap;
+            bundle.cones[i] = PointCone {
+                impulse: if warm_start { bundle.project(bundle.remembered(i)) } else { origin },
+                bias: (gap * substep.inverse_h).at_least(-substep.max_push_speed),
+                step: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
+            };
+        }
+        bundle
+    }
+
+    #[inline(always)]
+    fn measure_error(&mut self, _: S, _: &Lanes, cx: &Context) -> Wide<S> {
+        self.rest.contact.error(cx)
+    }
+
+    #[inline(always)]
+    fn store(&self, how: (&Substep, f32), manifolds: Records<Manifold>) {
+        self.rest.contact.store(how, manifolds);
+    }
+
+    fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
+        let cone = Cone::Friction { coefficient: self.coefficient[lane].into() };
+        for i in 0..point_count(lanes, lane, cx) {
+            let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
+            let bias = self.rest.belt.lane(lane).with_z(point.bias[lane]);
+            system.rows.extend([2, 0, 1].map(|axis| {
+                let direction = self.frame[axis].lane(lane);
+                Row {
+                    jacobian: [-Twist::along(direction, arms[0]), Twist::along(direction, arms[1])],
+                    bias: [bias[axis]; 2],
+                    impulse: point.impulse.lane(lane)[axis],
+                    ..Row::default()
+                }
+            }));
+            system.close(
+                cone,
+                [lanes.row(0, lane), lanes.row(1, lane)],
+                self.rest.contact.size[lane],
+            );
+        }
+    }
+
+    fn import_impulses(
+        &mut self,
+        lanes: &Lanes,
+        lane: usize,
+        cx: &Context,
+        impulses: &mut Impulses,
+    ) {
+        for cone in &mut self.cones[..point_count(lanes, lane, cx)] {
+            let WideVec { x, y, z } = &mut cone.impulse;
+            [z, x, y].into_iter().for_each(|component| component[lane] = impulses.take());
+        }
+    }
+}
+
+impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
+    fn can_bounce(&self) -> bool {
+        self.rest.contact.bouncy
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+        let (mut bodies, mut speed) = (velocities.load(simd), Wide::splat(simd, 0.0));
+        match pass {
+            Pass::Solve { .. } => {
+                let lambda = Wide::splat(simd, cx.substep.relaxation.lambda);
+                for i in 0..N {
+                    let impulse = self.cones[i].impulse;
+                    let change = self.aim(i, impulse, &bodies) - impulse;
+                    self.cones[i].impulse = impulse + change * lambda;
+                    self.apply(i, change * lambda, &mut bodies);
+                    if cx.substep.measure {
+                        speed = self.residual(i, change).at_least(speed);
+                    }
+                }
+            }
+            Pass::Scale => {
+                for i in 0..N {
+                    let change = self.aim(i, WideVec::zero(simd), &bodies);
+                    speed = self.residual(i, change).at_least(speed);
+                }
+            }
+            Pass::WarmStart => {
+                for i in 0..N {
+                    self.apply(i, self.cones[i].impulse, &mut bodies);
+                }
+            }
+            Pass::Impact if self.rest.contact.bouncy => {
+                speed = self.rest.contact.bounce(cx, &mut bodies, None)
+            }
+            Pass::UpdateGaps => {
+                self.remember(simd);
+                self.rest.contact.update_gaps(simd, velocities.lanes(), cx);
+            }
+            Pass::Impact | Pass::Relinearise => {}
+        }
+        velocities.store(bodies);
+        speed
+    }
+}

@@ -1,0 +1,91 @@
+//! A step as Anitescu and Tasora take it: their Algorithm 2, around Algorithm 1 or any other method.
+
+// Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
+#![allow(clippy::needless_range_loop)]
+
+mod contact;
+mod joint;
+mod record;
+mod statement;
+
+use cairn_ccp::{Cone, Iteration};
+use contact::ConeBundle;
+use joint::RowBundle;
+pub(crate) use record::Recorder;
+use statement::Statement;
+
+use super::model::{Block, Goal, Scene, System};
+use super::pgs::{Bundles, Pass, Tables};
+use super::stepper::Batch;
+use crate::collision::MAX_POINTS;
+use crate::parallel::Team;
+use crate::simd::{Simd, SimdUser};
+use crate::{Arithmetic, Method, Paper, SimdLevel};
+
+/// Empty tables of bundles for Algorithm 1, whose kernels run at this SIMD level.
+pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
+    type Face<S> = ConeBundle<S, MAX_POINTS>;
+    type All<S> = Tables<S, RowBundle<S>, ConeBundle<S, 1>, Face<S>, Face<S>>;
+    struct New;
+    impl SimdUser for New {
+        type Output = Box<dyn Bundles>;
+
+        fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
+            Box::new(All::new(simd))
+        }
+    }
+    level.dispatch(New)
+}
+
+impl Batch {
+    pub fn solve_as_printed(&mut self, team: Team, scene: &Scene, paper: &Paper) {
+        self.residuals.clear();
+        self.integrate_velocities(team, scene);
+        self.sweeps = match paper.arithmetic {
+            Arithmetic::Fast => self.run_algorithm_1(team, scene, &paper.iteration),
+            Arithmetic::Reference => self.run_reference(team, scene, &paper.iteration),
+        } as u32;
+        self.integrate_positions(team, scene);
+        self.iterate(team, scene, Pass::UpdateGaps);
+        self.measure_error(team, scene, Method::Paper);
+    }
+
+    /// Steps 4 to 7; assembly has done the first three. Returns the sweeps.
+    fn run_algorithm_1(&mut self, team: Team, scene: &Scene, iteration: &Iteration) -> usize {
+        let enough = (iteration.tolerance > 0.0)
+            .then(|| iteration.tolerance as f32 * self.iterate(team, scene, Pass::Scale));
+        self.iterate(team, scene, Pass::WarmStart);
+        for sweep in 1..=iteration.max_sweeps {
+            let residual =
+                self.iterate(team, scene, Pass::Solve { goal: Goal::Push, first: false });
+            if self.substep.measure {
+                self.residuals.push(residual);
+            }
+            if enough.is_some_and(|enough| residual <= enough) {
+                return sweep;
+            }
+        }
+        iteration.max_sweeps
+    }
+
+    /// Returns the sweeps. A problem that is not finite keeps its warm start, and the commit stops
+    /// whatever bodies that throws out of range.
+    fn run_reference(&mut self, team: Team, scene: &Scene, iteration: &Iteration) -> usize {
+        let (mut system, mut statement) = (System::default(), Statement::default());
+        self.export_rows(scene, &mut system);
+        statement.add((&system, &self.bodies.state), Goal::Push, |_| true);
+        let solve = |(problem, guess)| iteration.solve_from(&problem, guess, &mut |_| {}).ok();
+        let solution = statement.finish().and_then(solve);
+        if let Some(solution) = &solution {
+            let is_contact = |block: &&Block| matches!(block.cone, Cone::Friction { .. });
+            let joints = system.blocks.iter().filter(|block| !is_contact(block));
+            let blocks = system.blocks.iter().filter(is_contact).chain(joints);
+            for (row, &impulse) in blocks.flat_map(|b| b.rows.clone()).zip(&solution.impulses) {
+                system.rows[row].impulse = impulse as f32;
+            }
+            self.import_impulses(scene, &system);
+        }
+        self.iterate(team, scene, Pass::WarmStart);
+        solution.map_or(0, |solution| solution.sweeps)
+    }
+}

@@ -1,0 +1,162 @@
+//! From plain rows to a problem of `cairn_ccp`, with one cone for each contact point.
+
+use cairn_ccp::{Cone, Problem};
+use glam::{Vec2, Vec3A};
+
+use crate::body::InverseMass;
+use crate::limits::{MAX_LOAD, MAX_SPEED, MIN_TIMESTEP};
+use crate::math::Twist;
+use crate::solver::bodies::BodyStates;
+use crate::solver::model::{Block, Goal, Row, System};
+
+/// Any number of systems, as one problem: first all their contact points, then their other rows.
+#[derive(Default)]
+pub(super) struct Statement {
+    /// The inverse mass and the free velocity of each body.
+    bodies: Vec<(InverseMass, Twist)>,
+    contacts: Vec<(Cone, [Line; 3])>,
+    intervals: Vec<(Cone, Line)>,
+}
+
+/// A [`Row`] for one goal, between two of the statement's bodies.
+#[derive(Clone, Copy)]
+struct Line {
+    jacobian: [Twist; 2],
+    bodies: [usize; 2],
+    bias: f32,
+    compliance: f32,
+    impulse: f32,
+}
+
+impl Statement {
+    /// Adds the blocks of `system` that are `wanted`.
+    pub fn add(
+        &mut self,
+        (system, bodies): (&System, &BodyStates),
+        goal: Goal,
+        wanted: impl Fn(&Block) -> bool,
+    ) {
+        let first = self.bodies.len();
+        let free = bodies.rows.iter().map(|state| state.free);
+        self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
+        for block in system.blocks.iter().filter(|block| wanted(block)) {
+            let line = |i: usize| {
+                let Row { jacobian, bias, compliance, impulse, .. } =
+                    system.rows[block.rows.start + i];
+                let bodies = block.bodies.map(|row| first + row);
+                Line { jacobian, bodies, bias: bias[goal as usize], compliance, impulse }
+            };
+            match block.cone {
+                Cone::Friction { .. } => self.contacts.push((block.cone, [0, 1, 2].map(line))),
+                Cone::Patch { points, coefficient } => {
+                    let normals: Vec<_> = (0..points).map(line).collect();
+                    let shared = [0, 1, 2].map(|i| line(points + i));
+                    let cone = Cone::Friction { coefficient };
+                    self.contacts.extend(split_face(&normals, shared).map(|point| (cone, point)));
+                }
+                Cone::Interval { min, max } => self.intervals.push(interval(min, max, line(0))),
+                // A file has no such cone, so the impulse that was found stands as a given load.
+                _ => (0..block.rows.len()).for_each(|i| self.apply(line(i))),
+            }
+        }
+    }
+
+    fn apply(&mut self, line: Line) {
+        for (body, jacobian) in line.bodies.into_iter().zip(line.jacobian) {
+            let (inverse_mass, free) = &mut self.bodies[body];
+            *free += inverse_mass.respond(jacobian * line.impulse);
+        }
+    }
+
+    /// The problem and the impulses that its rows held, unless a number is not finite.
+    pub fn finish(self) -> Option<(Problem, Vec<f64>)> {
+        let mut entries = Vec::new();
+        for (body, (inverse_mass, _)) in self.bodies.iter().enumerate() {
+            let (linear, angular) = (6 * body, 6 * body + 3);
+            for i in 0..3 {
+                entries.push((linear + i, linear + i, inverse_mass.linear[i].into()));
+                let column = inverse_mass.angular().col(i);
+                entries.extend((0..3).map(|j| (angular + i, angular + j, column[j].into())));
+            }
+        }
+
+        let mut freedoms = 6 * self.bodies.len();
+        let (mut jacobian, mut free_velocity, mut impulses) = (Vec::new(), Vec::new(), Vec::new());
+        let contacts = self.contacts.iter().flat_map(|(_, lines)| lines);
+        for (row, line) in contacts.chain(self.intervals.iter().map(|(_, line)| line)).enumerate() {
+            let mut speed = f64::from(line.bias);
+            for (body, part) in line.bodies.into_iter().zip(line.jacobian.map(numbers)) {
+                let (inverse_mass, free) = self.bodies[body];
+                speed += part.iter().zip(numbers(free)).map(|(j, v)| j * v).sum::<f64>();
+                if inverse_mass.linear + inverse_mass.diagonal != Vec3A::ZERO {
+                    jacobian.extend((0..6).map(|i| (row, 6 * body + i, part[i])));
+                }
+            }
+            // A compliance acts like a mass that this row alone moves.
+            if line.compliance > 0.0 {
+                jacobian.push((row, freedoms, 1.0));
+                entries.push((freedoms, freedoms, line.compliance.into()));
+                freedoms += 1;
+            }
+            free_velocity.push(speed);
+            impulses.push(f64::from(line.impulse));
+        }
+
+        let cones = self.contacts.iter().map(|c| c.0).chain(self.intervals.iter().map(|i| i.0));
+        let problem =
+            Problem::matrix_free(cones.collect(), freedoms as _, jacobian, entries, free_velocity);
+        Some((problem.ok()?, impulses))
+            .filter(|(_, impulses)| impulses.iter().all(|x| x.is_finite()))
+    }
+}
+
+fn numbers(Twist { linear, angular }: Twist) -> [f64; 6] {
+    [linear.x, linear.y, linear.z, angular.x, angular.y, angular.z].map(f64::from)
+}
+
+/// The engine writes "no limit" as a huge number, which would swamp any measure of the problem.
+fn interval(min: f64, max: f64, line: Line) -> (Cone, Line) {
+    if line.bias.abs() > MAX_SPEED && (min == 0.0 || max == 0.0) {
+        return (Cone::Interval { min: 0.0, max: 0.0 }, Line { bias: 0.0, ..line });
+    }
+    let huge = f64::from(MAX_LOAD * MIN_TIMESTEP);
+    let [min, max] = [min, max].map(|end| if end.abs() < huge { end } else { end * f64::INFINITY });
+    (Cone::Interval { min, max }, line)
+}
+
+/// Gives each point of a face friction rows of its own. They share the face's friction by their load,
+/// so that its force and its torque stay as they were.
+fn split_face(
+    normals: &[Line],
+    [first, second, twist]: [Line; 3],
+) -> impl Iterator<Item = [Line; 3]> {
+    let [t1, t2, n] = [first, second, normals[0]].map(|line| line.jacobian[1].linear);
+    // A row's angular part is arm × direction, which gives the arm back.
+    let centre = Vec2::new(second.jacobian[1].angular.dot(n), -first.jacobian[1].angular.dot(n));
+    let offset = move |normal: &Line| {
+        let turn = normal.jacobian[1].angular;
+        Vec2::new(-turn.dot(t2), turn.dot(t1)) - centre
+    };
+    let load: f32 = normals.iter().map(|normal| normal.impulse).sum();
+    let share = move |normal: &Line| if load > 0.0 { normal.impulse / load } else { 0.0 };
+    let pressure: Vec2 = normals.iter().map(|normal| offset(normal) * share(normal)).sum();
+    let spread = |normal| share(normal) * offset(normal).distance_squared(pressure);
+    let spread: f32 = normals.iter().map(spread).sum();
+
+    let force = Vec2::new(first.impulse, second.impulse);
+    let torque = twist.impulse * twist.jacobian[1].angular.dot(n) - pressure.perp_dot(force);
+    let swirl = if spread > 1e-6 * pressure.length_squared() { torque / spread } else { 0.0 };
+    normals.iter().map(move |normal| {
+        let impulse = (force + (offset(normal) - pressure).perp() * swirl) * share(normal);
+        let moved = |line: Line, lever: f32, impulse: f32| {
+            let couple = Twist::about(n * lever);
+            Line {
+                jacobian: [line.jacobian[0] - couple, line.jacobian[1] + couple],
+                impulse,
+                ..line
+            }
+        };
+        let lever = offset(normal).perp();
+        [*normal, moved(first, lever.x, impulse.x), moved(second, lever.y, impulse.y)]
+    })
+}

@@ -1,0 +1,64 @@
+//! Writes solved batches to the world. Until then a step can be taken again from the same start.
+
+use std::sync::Mutex;
+
+use super::layout::{SharedTable, Writer};
+use super::stepper::Batch;
+use crate::body::Body;
+use crate::collision::Manifold;
+use crate::graph::Graph;
+use crate::joint::Joint;
+use crate::parallel::Team;
+use crate::pool::Slot;
+
+/// What a step changes.
+pub(crate) struct Target<'a> {
+    pub bodies: &'a mut [Body],
+    pub manifolds: &'a mut [Manifold],
+    pub joints: &'a mut [Joint],
+    /// Gets the bodies whose result was not finite or out of range. They stay where they were.
+    pub runaways: &'a mut Vec<Slot<Body>>,
+}
+
+/// A [`Target`] that threads write at once.
+pub(super) struct Store<'a> {
+    graph: &'a Graph,
+    bodies: SharedTable<'a, Body>,
+    manifolds: SharedTable<'a, Manifold>,
+    joints: SharedTable<'a, Joint>,
+    runaways: Mutex<&'a mut Vec<Slot<Body>>>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(graph: &'a Graph, target: &'a mut Target) -> Self {
+        Self {
+            graph,
+            bodies: SharedTable::new(target.bodies),
+            manifolds: SharedTable::new(target.manifolds),
+            joints: SharedTable::new(target.joints),
+            runaways: Mutex::new(target.runaways),
+        }
+    }
+
+    /// Writes the islands of a batch whose result stands.
+    pub fn write(&self, team: Team, batch: &Batch) {
+        let Batch { layout, stands, .. } = batch;
+        if !stands.contains(&true) {
+            return;
+        }
+        let contacts = Writer { table: &self.manifolds, layout, stands };
+        let joints = Writer { table: &self.joints, layout, stands };
+        batch.bundles.store(team, (&batch.substep, batch.lasting_share), contacts, joints);
+
+        let mut bodies = Writer { table: &self.bodies, layout, stands };
+        bodies.write_bodies(team, |island, row, slot, body| {
+            if !batch.bodies.store(row, body)
+                && let Ok(mut runaways) = self.runaways.lock()
+            {
+                runaways.push(slot);
+            }
+            let linked = !self.graph.islands[batch.islands[island]].links.is_empty();
+            body.note_rest(batch.substep.dt(), linked, batch.method);
+        });
+    }
+}
