@@ -72,70 +72,38 @@ pub(crate) const BATCH_SIZE: usize = 1024;
 /// A stage takes a helper thread for each this many items, since waking one costs about as much.
 pub(crate) const ITEMS_PER_THREAD: usize = 400;
 
-/// An island whose overlap or joint gap exceeds this is solved again by Newton's method, if it can be.
-pub(crate) const TOLERANCE: f32 = 0.002;
+/// The largest shift of a contact's spring by its remembered load. It must stay under [`CONTACT_MARGIN`],
+/// or a spring could push a contact out of reach.
+pub(crate) const MAX_SHIFT: f32 = 0.015;
 
-/// From this error an island is in trouble: it may take all the work there is, and if it is too
-/// dense for Newton's method it gets more substeps.
-pub(crate) const SEVERE: f32 = 0.012;
+/// A remembered load is at most this many times the present one, so it follows a load that drops.
+pub(crate) const MAX_REMEMBERED: f32 = 1.02;
 
-/// An island is in motion while a body travels this far in a step. Errors short of severe then pass
-/// unseen, so they are left to the sweep...
-pub(crate) const IN_MOTION: f32 = 0.002;
+/// An island whose bodies may be this far from where rigid ones would be asks for refinement.
+pub(crate) const TOLERANCE: f32 = 0.001;
 
-/// ...unless it has joints, or one body outweighs another by this much. There they would grow.
-pub(crate) const LOPSIDED: f32 = 10.0;
+/// The most refinement that a still island saves up, and that a new one has, in base steps.
+pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
-/// Islands that are not in trouble share this part of the work, so that a large, ordinary scene
-/// pays little for refinement.
-pub(crate) const MILD_SHARE: f32 = 0.1;
-
-/// A refined island is taken to need this much more than its load shows, so that it does not flicker
-/// between methods.
-pub(crate) const STRAIN_MARGIN: f32 = 1.2;
-
-/// What is left of an island's remembered strain after a step.
-pub(crate) const STRAIN_DECAY: f32 = 0.9;
-
-/// An island gets more substeps only if the work would pay for this many times as many. A larger one is
-/// an ordinary pile, whose step would take twice as long for little.
-pub(crate) const MIN_SUBSTEP_FACTOR: u32 = 4;
-
-/// The most by which refinement multiplies the substeps.
-pub(crate) const MAX_SUBSTEP_FACTOR: u32 = 8;
-
-/// Newton's method takes a gap within this of zero to be closed. Otherwise rounding would decide
+/// The global solver takes a gap within this of zero to be closed. Otherwise rounding would decide
 /// which corners of a face carry it, and change its mind at every step.
-pub(crate) const NEWTON_CLOSED_GAP: f32 = 2e-5;
+pub(crate) const CLOSED_GAP: f32 = 2e-5;
 
-/// Newton's method leaves an overlap of this much alone.
-pub(crate) const NEWTON_DEAD_BAND: f32 = 1e-4;
+/// The global solver leaves an overlap of this much alone.
+pub(crate) const DEAD_BAND: f32 = 1e-4;
 
-/// The share of a larger error that Newton's method removes in one solve.
-pub(crate) const NEWTON_RECOVERY: f32 = 0.5;
-
-/// A solve has converged when no row is off by more than this over the substep.
-pub(crate) const NEWTON_ACCURACY: f64 = 2e-6;
-
-/// The stiffest that a row becomes, in masses of the island. Much less, and tall towers sway.
-pub(crate) const NEWTON_PENALTY: f64 = 1000.0;
-
-/// Or by more than this share of the largest change of speed in the island.
-pub(crate) const NEWTON_SLACK: f64 = 1e-3;
-
-/// The share of a link's load by which its impulses may be off.
-pub(crate) const NEWTON_FORCE_ACCURACY: f64 = 0.002;
+/// The share of a larger error that the global solver removes in one solve.
+pub(crate) const GLOBAL_RECOVERY: f32 = 0.5;
 
 /// The most solves of one substep, while the tension in its joints keeps rising.
 pub(crate) const TENSION_ROUNDS: u32 = 3;
 
-/// The factorisations that one solve takes.
-pub(crate) const NEWTON_ITERATIONS: Iterations = Iterations { usual: 4, impact: 12, most: 30 };
-
-pub(crate) struct Iterations {
-    /// What the plan sets aside.
-    pub usual: u32,
-    /// What spare work is first spread to.
-    pub impact: u32,
-    pub most: u32,
+pub(crate) fn knob(name: &'static str, default: f32) -> f32 {
+    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter(|(k, _)| k.starts_with("K_"))
+            .map(|(k, v)| (k[2..].to_string(), v.parse().unwrap()))
+            .collect()
+    });
+    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
 }

@@ -10,7 +10,8 @@ use crate::Settings;
 pub struct Work {
     /// As [`Settings::substeps`].
     pub substeps: u32,
-    /// As [`Settings::refinement_work`].
+    /// The cap on refinement, up to [`Settings::refinement_work`]. Essential refinement counts against it
+    /// first, and is done even where it exceeds it.
     pub refinement: u32,
 }
 
@@ -20,11 +21,11 @@ impl Work {
         Self { substeps: settings.substeps, refinement: settings.refinement_work }
     }
 
-    pub(crate) fn limiting(self, settings: &Settings) -> Settings {
-        Settings {
+    /// The same, but no more than the settings ask for.
+    pub(crate) fn within(self, settings: &Settings) -> Self {
+        Self {
             substeps: self.substeps.clamp(1, settings.substeps),
-            refinement_work: self.refinement.min(settings.refinement_work),
-            ..settings.clone()
+            refinement: self.refinement.min(settings.refinement_work),
         }
     }
 }

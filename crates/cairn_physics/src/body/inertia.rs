@@ -130,16 +130,25 @@ impl InverseMass {
         )
     }
 
-    /// With enough inertia that a substep can follow a torsion spring of `stiffness` = h²k.
+    /// (hω)² for a torsion spring of `stiffness` = h²k. A substep can follow the spring while this is under 4.
     #[inline]
-    pub fn steadied(self, stiffness: f32) -> Self {
-        let excess = stiffness * self.diagonal.max_element();
-        if excess <= 1.0 {
-            return self;
+    pub fn squared_phase(&self, stiffness: f32) -> f32 {
+        stiffness * self.diagonal.max_element()
+    }
+
+    /// Adds the inertia that brings [`squared_phase`](Self::squared_phase) down to one, if it is more.
+    /// Returns the matrix by which that has multiplied the answer to a torque.
+    #[inline]
+    pub fn add_inertia_for(&mut self, stiffness: f32) -> Mat3A {
+        let phase = self.squared_phase(stiffness);
+        if phase <= 1.0 {
+            return Mat3A::IDENTITY;
         }
         // (I + s)⁻¹ = (1 + sI⁻¹)⁻¹I⁻¹, which also keeps locked axes locked.
-        let (inverse, added) = (self.angular(), stiffness * (1.0 - 1.0 / excess));
-        Self::new(self.linear, invert_inertia(Mat3A::IDENTITY + inverse * added) * inverse)
+        let (inverse, added) = (self.angular(), stiffness * (1.0 - 1.0 / phase));
+        let factor = invert_inertia(Mat3A::IDENTITY + inverse * added);
+        *self = Self::new(self.linear, factor * inverse);
+        factor
     }
 
     #[inline]

@@ -33,7 +33,7 @@ pub(crate) struct Body {
     pub size: f32,
     pub roundness: Roundness,
     /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
-    pub tautness: f32,
+    pub geometric_stiffness: f32,
     pub desc: BodyDesc,
     pub inertia: Inertia,
     pub colliders: SmallVec<[Slot<Collider>; 2]>,

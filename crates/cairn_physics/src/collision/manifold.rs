@@ -33,6 +33,8 @@ pub(crate) struct ContactState {
     pub gaps: Vec4,
     /// The normal force at each point in the last substep.
     pub forces: Vec4,
+    /// The load λ̄ that each point bears with no overlap, as refinement last found it.
+    pub remembered: Vec4,
     /// The friction force, and in w its torque about the normal.
     pub friction: Vec4,
     /// The torque against rolling and spinning, and in w the whole step's normal impulse.
@@ -44,6 +46,7 @@ impl Default for ContactState {
         Self {
             gaps: Vec4::splat(UNUSED),
             forces: Vec4::ZERO,
+            remembered: Vec4::ZERO,
             friction: Vec4::ZERO,
             resistance: Vec4::ZERO,
         }
@@ -98,16 +101,19 @@ impl Manifold {
     /// contact keeps its total load whatever happens to its points.
     #[inline]
     pub fn set_points(&mut self, normal: Vec3A, centers: Vec3A, points: &[ContactPoint]) {
-        let mut forces = [0.0; MAX_POINTS];
+        let (mut forces, mut remembered) = ([0.0; MAX_POINTS], [0.0; MAX_POINTS]);
         if points.len() == 1 {
             forces[0] = self.state.forces.element_sum();
+            remembered[0] = self.state.remembered.element_sum();
         } else {
-            for (force, arm) in self.state.forces.to_array().into_iter().zip(self.arms) {
+            for (old, arm) in self.arms.into_iter().enumerate() {
+                let force = self.state.forces[old];
                 let nearness = |&i: &usize| -points[i].position.distance_squared(arm);
                 if force > 0.0
                     && let Some((nearest, _)) = best_by(0..points.len(), nearness)
                 {
                     forces[nearest] += force;
+                    remembered[nearest] += self.state.remembered[old];
                 }
             }
         }
@@ -117,6 +123,7 @@ impl Manifold {
             (self.arms[i], gaps[i]) = (point.position, point.gap);
         }
         (self.state.gaps, self.state.forces) = (gaps.into(), forces.into());
+        self.state.remembered = remembered.into();
         self.normal = normal;
         self.offset = centers - normal * self.state.least_gap();
     }

@@ -17,6 +17,7 @@ use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
+use crate::tuning::MAX_CREDIT;
 use crate::{BodyDesc, BodyKind, Method};
 
 /// Which of the solver's kernels takes a link.
@@ -73,12 +74,24 @@ pub(crate) struct Island {
     needs_split: Option<u32>,
 }
 
-/// How an island was solved in its last step. Its parts inherit this.
-#[derive(Clone, Copy, Debug, Default)]
+/// What the solver's schedule remembers of an island. Its parts inherit this.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct History {
+    /// What solved it in its last step.
     pub method: Method,
-    /// If it was refined lately, the error that the sweep alone would come to leave there.
+    /// How far its softest row would give under the loads that refinement last found, were they not
+    /// remembered. As a share of a body's size.
     pub strain: f32,
+    /// How far its bodies have moved since those loads were found, as a share of their size.
+    pub drift: f32,
+    /// The refinement that it has saved up by standing still, in base steps.
+    pub credit: f32,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { method: Method::Sweep, strain: 0.0, drift: 0.0, credit: MAX_CREDIT }
+    }
 }
 
 impl Island {
@@ -256,6 +269,7 @@ impl Graph {
         let Island { needs_split, history, .. } = &mut self.islands[kept];
         *needs_split = gone.needs_split.max(*needs_split);
         history.strain = history.strain.max(gone.history.strain);
+        history.drift = history.drift.max(gone.history.drift);
         if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
             gone.bodies.clear();
             gone.links.clear();

@@ -7,6 +7,7 @@ use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, StoredPool, grow_to};
+use crate::tuning::MAX_CREDIT;
 use crate::{BodyKind, Method};
 
 #[derive(Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub(crate) struct IslandV1 {
     #[serde(with = "MethodV1")]
     method: Method,
     strain: f32,
+    /// Its drift and its credit.
+    #[serde(default)]
+    schedule: Option<[f32; 2]>,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
@@ -52,6 +56,7 @@ impl Graph {
             needs_split: island.needs_split,
             method: island.history.method,
             strain: island.history.strain,
+            schedule: Some([island.history.drift, island.history.credit]),
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -70,9 +75,9 @@ impl Graph {
                 Node { kind: body.desc.kind, ..Node::default() };
             graph.set_ranks(slot, &body.desc);
         }
-        for (slot, IslandV1 { awake, needs_split, method, strain, bodies: members, links }) in
-            records
-        {
+        for (slot, record) in records {
+            let IslandV1 { awake, needs_split, method, strain, bodies: members, links, .. } =
+                record;
             for &body in &members {
                 let Node { kind, island, .. } = *bodies.contains(body).then(|| graph.node(body))?;
                 let fits = kind == BodyKind::Dynamic
@@ -97,8 +102,14 @@ impl Graph {
                 graph.push_link(slot, &Link { constraint, bodies, colour, kernel });
             }
             members.first()?;
+            let [drift, credit] = record.schedule.unwrap_or([0.0, MAX_CREDIT]);
             graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
-            graph.islands[slot].history = History { method, strain: strain.max(0.0) };
+            graph.islands[slot].history = History {
+                method,
+                strain: strain.max(0.0),
+                drift: drift.max(0.0),
+                credit: credit.min(MAX_CREDIT),
+            };
             if awake {
                 graph.awake.insert(slot);
             }

@@ -43,7 +43,7 @@ pub(crate) struct Joint {
     /// The mean force on the second body, and the torque about its frame.
     pub load: Twist,
     /// For each body, the force that draws its arm outward times that arm.
-    pub tautness: [f32; 2],
+    pub geometric_stiffness: [f32; 2],
     /// Roughly the angle about X: near enough to tell which turn it is.
     pub turns: f32,
     /// The size of the smaller dynamic body.
@@ -57,6 +57,8 @@ pub(crate) struct Pivot {
     pub gap: Vec3A,
     /// On the second body, in the last substep.
     pub force: Vec3A,
+    /// The force λ̄ that the joint bears with no gap.
+    pub remembered: Vec3A,
 }
 
 /// What an error in an angle is measured against, in radians. That is lenient, since the eye forgives a
@@ -74,7 +76,7 @@ impl Joint {
         for row in &mut rows {
             if let Some(index) = old_rows.iter().position(|old| old.continues(row)) {
                 let old = old_rows.remove(index);
-                (row.value, row.force) = (old.value, old.force);
+                (row.value, row.force, row.remembered) = (old.value, old.force, old.remembered);
             } else if row.gauge == TWIST {
                 row.value = self.turns;
             }
@@ -103,6 +105,10 @@ impl Joint {
     /// What an error in `row` is measured against.
     pub fn scale_of(&self, row: &Row) -> f32 {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
+    }
+
+    pub fn is_breakable(&self) -> bool {
+        self.desc.break_force.or(self.desc.break_torque).is_some()
     }
 
     pub fn is_overloaded(&self) -> bool {

@@ -15,6 +15,8 @@ pub(crate) struct Row {
     pub value: f32,
     /// The force in the last substep, to start the next step from.
     pub force: f32,
+    /// The force λ̄ that a lock bears with no error.
+    pub remembered: f32,
 }
 
 /// What a row measures. Locks have forms of their own that stay regular in any pose.
@@ -116,7 +118,7 @@ pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
             RowMode::Lock(value) if index >= MAX_LOCKS => RowMode::Limit(value, value),
             law => law,
         };
-        Row { gauge, law, value: 0.0, force: 0.0 }
+        Row { gauge, law, value: 0.0, force: 0.0, remembered: 0.0 }
     };
     (pivoted, laws.into_iter().enumerate().map(row).collect())
 }

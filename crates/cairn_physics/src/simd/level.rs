@@ -45,6 +45,22 @@ impl SimdLevel {
         }
     }
 
+    /// Runs scalar code that the compiler may vectorise for the [`available`](Self::available) level. It
+    /// never reorders arithmetic, so the bits stay the same. Only what is inlined into `work` gains.
+    #[inline(always)]
+    pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Inlined<F>(F);
+        impl<T, F: FnOnce() -> T> SimdUser for Inlined<F> {
+            type Output = T;
+
+            #[inline(always)]
+            fn with<S: Simd>(self, simd: S, _: SimdLevel) -> T {
+                simd.vectorize(self.0)
+            }
+        }
+        self.dispatch(Inlined(work))
+    }
+
     /// Hands `user` the token of the [`available`](Self::available) level.
     pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

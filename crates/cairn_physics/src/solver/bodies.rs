@@ -9,10 +9,11 @@ use super::model::{Substep, Tension};
 use crate::SimdLevel;
 use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
-use crate::math::{Pose, Twist};
+use crate::math::{Pose, Twist, rotation_by};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot};
 use crate::simd::*;
+use crate::tuning::TOLERANCE;
 
 const BLOCK: usize = 256;
 
@@ -36,6 +37,8 @@ pub(crate) struct BodyStates {
     pub inverse_masses: Vec<InverseMass>,
     pub rotations: Vec<Quat>,
     pub rows: Vec<SolverBody>,
+    /// Whether any inverse mass has changed since the step began.
+    pub inertia_grew: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,8 +56,10 @@ pub(crate) struct SolverBody {
     decay: [f32; 2],
     max_speeds: [f32; 2],
     /// Half the body's size, and how fast its surface would move after the step with nothing in the way.
-    radius: f32,
+    pub radius: f32,
     pub free_speed: f32,
+    /// Whether it began the step fast enough to move by the [`TOLERANCE`] in it.
+    pub was_moving: bool,
     gyroscopic: bool,
     capped: bool,
 }
@@ -97,16 +102,23 @@ impl SolverBody {
             state.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
             state.capped = state.max_speeds != [f32::INFINITY; 2];
         }
-        let gained = state.gained(substep);
+        state.was_moving = state.travel(velocity, substep.dt()) > TOLERANCE;
+        let gained = state.gained(substep.count);
         state.free_speed =
             state.square_speed(velocity).max(state.square_speed(velocity + gained)).sqrt();
         state
     }
 
-    /// What gravity and applied forces add to the velocity in a step.
+    /// What gravity and applied forces add to the velocity in this many substeps.
     #[inline]
-    pub fn gained(&self, substep: &Substep) -> Twist {
-        self.half_kick * (2 * substep.count) as f32
+    pub fn gained(&self, substeps: u32) -> Twist {
+        self.half_kick * (2 * substeps) as f32
+    }
+
+    /// About how far its surface moves in this time, as a share of its size.
+    #[inline]
+    pub fn travel(&self, velocity: Twist, time: f32) -> f32 {
+        self.square_speed(velocity).sqrt() * time / (2.0 * self.radius)
     }
 
     #[inline]
@@ -165,14 +177,14 @@ impl BodyStates {
 
 impl SolverBodies {
     pub fn load(&mut self, team: Team, layout: &Layout, bodies: &Pool<Body>, substep: &Substep) {
-        let (slots, BodyStates { motions, inverse_masses, rotations, rows }) =
+        let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_grew }) =
             (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
         inverse_masses.resize(slots.len(), InverseMass::default());
         rotations.resize(slots.len(), Quat::IDENTITY);
         rows.resize(slots.len(), SolverBody::default());
         self.velocities.resize(slots.len(), Twist::ZERO);
-        *self.capped.get_mut() = false;
+        (*self.capped.get_mut(), *inertia_grew) = (false, false);
         let constants = rows.chunks_mut(BLOCK).zip(inverse_masses.chunks_mut(BLOCK));
         let variables = self
             .velocities
@@ -190,9 +202,9 @@ impl SolverBodies {
                     let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
-                    if substep.tension == Tension::Steadied && body.tautness > 0.0 {
-                        inverse_masses[i] =
-                            inverse_masses[i].steadied(body.tautness * substep.h * substep.h);
+                    if substep.tension == Tension::Inertial && body.geometric_stiffness > 0.0 {
+                        inverse_masses[i]
+                            .add_inertia_for(body.geometric_stiffness * substep.h * substep.h);
                     }
                     (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
                     rows[i] =
@@ -224,6 +236,23 @@ impl SolverBodies {
             }
         });
         found.into_inner()
+    }
+
+    /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k, as if it had had that when
+    /// this substep's impulses were applied.
+    pub fn add_inertia_for(&mut self, row: usize, stiffness: f32) {
+        let factor = self.state.inverse_masses[row].add_inertia_for(stiffness);
+        let (spin, free) = (&mut self.velocities[row].angular, self.state.rows[row].free.angular);
+        *spin = free + factor * (*spin - free);
+        self.state.inertia_grew = true;
+    }
+
+    /// Moves a body by a small twist, and leaves its velocity alone.
+    #[inline]
+    pub fn displace(&mut self, row: usize, motion: Twist) {
+        self.state.motions[row] += motion;
+        // The next `integrate_positions` normalises the rotation.
+        self.state.rotations[row] = rotation_by(motion.angular) * self.state.rotations[row];
     }
 
     /// Keeps a row's surface under about this speed.

@@ -9,8 +9,9 @@ use std::ops::Range;
 
 use glam::Vec3A;
 
-use super::model::Scene;
-use super::stepper::Batch;
+use super::batch::Batch;
+use super::model::{Scene, System};
+use super::stepper::{Base, step};
 use crate::graph::{Constraint, Island};
 use crate::joint::RowMode;
 use crate::math::Twist;
@@ -34,8 +35,8 @@ struct Burst {
 
 impl Batch {
     /// Takes the step by the sweep, from as much of the warm start as is sound.
-    pub fn solve_by_sweeps(&mut self, team: Team, scene: &Scene) {
-        self.sweep_substeps(team, scene);
+    pub fn take_base_step(&mut self, team: Team, scene: &Scene) {
+        step(self, team, scene, &mut Base);
         let bursts = self.bursts(team, scene);
         if bursts.is_empty() {
             return;
@@ -53,7 +54,7 @@ impl Batch {
         for burst in &bursts {
             burst.rows.clone().for_each(|row| self.bodies.restrain(row, burst.gain * burst.limit));
         }
-        self.sweep_substeps(team, scene);
+        step(self, team, scene, &mut Base);
         bursts.iter().for_each(|burst| self.calm(scene, burst));
     }
 
@@ -88,14 +89,13 @@ impl Batch {
 
     /// Of the links at the `cold` rows.
     fn forget_impulses(&mut self, scene: &Scene, cold: &[bool]) {
-        let mut system = std::mem::take(&mut self.restated);
+        let mut system = System::default();
         self.export_rows(scene, &mut system);
         for block in system.blocks.iter().filter(|block| block.bodies.iter().any(|&row| cold[row]))
         {
             system.rows[block.rows.clone()].iter_mut().for_each(|row| row.impulse = 0.0);
         }
         self.import_impulses(scene, &system);
-        self.restated = system;
     }
 
     /// Slows an island, if it has more energy than it came with or was given.
@@ -104,7 +104,7 @@ impl Batch {
         for row in burst.rows.clone() {
             let (body, state) =
                 (&scene.bodies[self.layout.bodies()[row]], &self.bodies.state.rows[row]);
-            let free = body.energy(body.velocity + state.gained(&self.substep));
+            let free = body.energy(body.velocity + state.gained(self.substep.count));
             let given = body.energy(Twist::new(Vec3A::X * burst.gain * burst.given, Vec3A::ZERO));
             allowed += body.energy(body.velocity).max(free) + given;
             let velocity = &mut self.bodies.velocities[row];

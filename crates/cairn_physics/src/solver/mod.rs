@@ -1,17 +1,35 @@
-//! The solver: one cone complementarity problem, and two ways to solve it.
+//! The solver: one cone complementarity problem, whose rows remember their loads.
 //!
-//! Every awake island gets the sweep, a fixed count of projected Gauss-Seidel passes. Islands that
-//! it leaves with too large an error then take the same step again, by Newton's method or with more
-//! substeps, as far as the work allows.
+//! Every awake island takes the *base step*: a fixed count of projected Gauss-Seidel iterations, with its
+//! trees of joints solved directly. That can keep an equilibrium, but not find one. So an island whose loads
+//! have changed is *refined*: it takes the same step again by a global solver, and remembers the loads.
 //!
 //! Under [`Settings::paper`], every island instead takes the step as the papers do.
+//!
+//! Each module imports only from those after it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`reference`] | The papers' methods as printed, and the export of a problem |
+//! | [`store`] | Results back to the world |
+//! | [`refine`], [`schedule`], [`need`] | Which islands are solved again, and doing that |
+//! | [`burst`], [`stepper`], [`batch`] | The substeps, which are the same for every method |
+//! | [`global`], [`direct`], [`pgs`] | The methods |
+//! | [`constraints`] | Contacts and joints as rows |
+//! | [`bodies`] | The solver's bodies |
+//! | [`layout`] | Colours and lanes, and the solver's only `unsafe` |
+//! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and prices |
 
+mod batch;
 mod bodies;
 mod burst;
 mod constraints;
+mod dense;
+mod direct;
 mod global;
 mod layout;
 mod model;
+mod need;
 mod pgs;
 mod reference;
 mod refine;
@@ -20,19 +38,21 @@ mod stepper;
 mod store;
 mod work;
 
+use batch::Batch;
 pub(crate) use model::Scene;
 use model::Substep;
+use need::Need;
 use reference::Recorder;
-use refine::{Job, Refiner};
-use stepper::Batch;
+use refine::Refiner;
+use schedule::Schedule;
 use store::Store;
 pub(crate) use store::Target;
 
 use crate::graph::{Graph, History, Island, Kernel};
 use crate::math::best_by;
 use crate::parallel::Team;
-use crate::tuning::{BATCH_SIZE, STRAIN_DECAY};
-use crate::{BodyId, IslandError, Refinement, Settings, SimdLevel, StepStats};
+use crate::tuning::BATCH_SIZE;
+use crate::{Accuracy, BodyId, IslandError, Settings, SimdLevel, StepStats};
 
 /// Which kernels a batch runs, and on what instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,12 +80,15 @@ impl Kernels {
 /// Working memory. No result depends on what it holds from earlier steps.
 #[derive(Default)]
 pub(crate) struct Solver {
-    /// Those of the batches.
+    /// The kernels that the batches were made for.
     kernels: Option<Kernels>,
     /// The first `used` are this step's. The rest keep their memory.
     batches: Vec<Batch>,
     used: usize,
     substep: Substep,
+    /// For each island of each batch.
+    needs: Vec<Vec<Need>>,
+    schedule: Schedule,
     refiner: Refiner,
     pub recorder: Recorder,
 }
@@ -83,7 +106,7 @@ impl Solver {
             (self.batches, self.refiner) = Default::default();
         }
         self.fill_batches(scene.graph, kernels);
-        let count = if scene.settings.paper.is_some() { 1 } else { scene.settings.substeps };
+        let count = if scene.settings.paper.is_some() { 1 } else { scene.work.substeps };
         let substep = match &scene.settings.paper {
             None => Substep::new(scene.settings, scene.dt, count),
             Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
@@ -102,86 +125,84 @@ impl Solver {
     }
 
     pub fn solve(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
-        let start = scene.executor.now();
-        team.divide(&mut self.batches[..self.used], Batch::is_large, |batch, team| {
-            match &scene.settings.paper {
-                None => batch.solve_by_sweeps(team, scene),
-                Some(paper) => batch.solve_as_printed(team, scene, paper),
-            }
+        let (start, batches) = (scene.executor.now(), &mut self.batches[..self.used]);
+        team.divide(batches, Batch::is_large, |batch, team| match scene.settings.paper {
+            None => batch.take_base_step(team, scene),
+            Some(mut paper) => _ = stepper::step(batch, team, scene, &mut paper),
+        });
+        self.needs.resize_with(self.needs.len().max(batches.len()), Vec::new);
+        team.for_each(batches.iter().zip(&mut self.needs), |(batch, needs)| {
+            needs.clear();
+            needs
+                .extend((0..batch.islands.len()).map(|island| Need::measure(scene, batch, island)));
         });
         stats.times.solve = scene.executor.since(start);
 
-        let batches = &self.batches[..self.used];
-        stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
-        if let Some(accuracy) = &mut stats.accuracy {
-            let worst = |sweep| {
-                let reached = batches.iter().filter_map(|batch| batch.residuals.get(sweep));
-                reached.copied().fold(0.0, f32::max)
-            };
-            let measured = batches.iter().map(|batch| batch.residuals.len()).max();
-            accuracy.residuals =
-                (0..measured.unwrap_or(stats.sweeps as usize)).map(worst).collect();
-        }
-        self.refiner.run(team, scene, batches, self.substep, stats);
-        for batch in &mut self.batches[..self.used] {
-            for (stands, &island) in batch.stands.iter_mut().zip(&batch.islands) {
-                *stands = !self.refiner.replaced.contains(island);
-            }
+        stats.cut_refinement = self.schedule.plan(scene, batches, &self.needs);
+        self.refiner.run(team, scene, &self.schedule, self.substep, self.recorder.is_waiting());
+        for job in self.refiner.jobs() {
+            let [batch, island] = job.order.place;
+            batches[batch].stands[island] = !job.report.kept;
+            stats.refined.push(job.report);
         }
         stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
-        stats.worst_island = self.worst_island(scene, &stats.refined);
-        self.recorder.run(scene, &mut self.batches[..self.used], &mut self.refiner);
+
+        stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
+        self.recorder.run(scene, batches, self.refiner.jobs());
+        stats.worst_island = self.worst_island(scene);
+        if let Some(accuracy) = &mut stats.accuracy {
+            self.report_convergence(accuracy, stats.sweeps);
+        }
     }
 
-    fn worst_island(&self, scene: &Scene, refined: &[Refinement]) -> Option<IslandError> {
-        let all = self.batches[..self.used]
-            .iter()
-            .flat_map(|batch| batch.islands.iter().zip(&batch.errors));
-        let swept = all.filter(|&(&island, _)| !self.refiner.replaced.contains(island));
-        let swept = best_by(swept, |(_, error)| error.get()).map(|((&island, _), error)| {
-            let bodies = &scene.graph.islands[island].bodies;
-            IslandError {
-                body: BodyId(scene.bodies.handle(bodies[0])),
-                bodies: bodies.len(),
-                error,
-            }
+    /// Gives the residuals of the first refined island that has any, or else the worst of the base step's.
+    fn report_convergence(&mut self, accuracy: &mut Accuracy, sweeps: u32) {
+        let mut refined = self.refiner.jobs().iter().filter_map(|job| job.kept());
+        if let Some(batch) = refined.find(|batch| !batch.residuals.is_empty()) {
+            (accuracy.method, accuracy.residuals) = (batch.method, batch.residuals.clone());
+            return;
+        }
+        let batches = &self.batches[..self.used];
+        let worst = |sweep| {
+            let reached = batches.iter().filter_map(|batch| batch.residuals.get(sweep));
+            reached.copied().fold(0.0, f32::max)
+        };
+        let measured = batches.iter().map(|batch| batch.residuals.len()).max();
+        accuracy.method = batches.first().map_or(accuracy.method, |batch| batch.method);
+        accuracy.residuals = (0..measured.unwrap_or(sweeps as usize)).map(worst).collect();
+    }
+
+    fn worst_island(&mut self, scene: &Scene) -> Option<IslandError> {
+        let refined = self.refiner.jobs().iter().filter_map(|job| job.kept());
+        let islands = self.batches[..self.used].iter().chain(refined).flat_map(|batch| {
+            let standing = (0..batch.islands.len()).filter(|&index| batch.stands[index]);
+            standing.map(|index| (batch.islands[index], batch.errors[index].get()))
         });
-        let kept = refined.iter().filter(|island| island.kept);
-        let kept = kept.map(|&Refinement { body, bodies, error_after: error, .. }| IslandError {
-            body,
-            bodies,
-            error,
-        });
-        let (worst, error) = best_by(swept.into_iter().chain(kept), |island| island.error)?;
-        (error > 0.0).then_some(worst)
+        let ((island, _), error) = best_by(islands, |&(_, error)| error)?;
+        let bodies = &scene.graph.islands[island].bodies;
+        let body = BodyId(scene.bodies.handle(bodies[0]));
+        (error > 0.0).then_some(IslandError { body, bodies: bodies.len(), error })
     }
 
     /// Writes the result to the world, and notes in each island how it was solved.
-    pub fn commit(&mut self, team: Team, graph: &mut Graph, mut target: Target) {
-        let (swept, refined) = (&mut self.batches[..self.used], self.refiner.jobs());
-        let store = Store::new(graph, &mut target);
-        team.divide(swept, Batch::is_large, |batch, team| store.write(team, batch));
-        team.divide(refined, Job::is_large, |job, team| {
-            job.kept().into_iter().for_each(|batch| store.write(team, batch));
+    pub fn commit(&mut self, team: Team, graph: &mut Graph, target: Target) {
+        let (batches, jobs) = (&mut self.batches[..self.used], self.refiner.jobs());
+        let store = Store::new(graph, target);
+        team.divide(batches, Batch::is_large, |batch, team| store.write(team, batch));
+        team.for_each(jobs.iter(), |job| {
+            job.kept().into_iter().for_each(|batch| store.write(Team::SOLO, batch))
         });
-        target.runaways.sort_unstable_by_key(|slot| slot.index());
-        for &slot in graph.awake_islands().flat_map(|(_, island)| &island.bodies) {
-            let body = &mut target.bodies[slot.index()];
-            let joints = body.joints.iter().map(|joint| &target.joints[joint.index()]);
-            let ends = joints.map(|joint| joint.tautness[usize::from(joint.bodies[1] == slot)]);
-            body.tautness = if body.is_dynamic() { ends.sum() } else { 0.0 };
-        }
-        for batch in swept {
-            for &island in &batch.islands {
+        store.finish();
+
+        for (batch, needs) in batches.iter().zip(&self.needs) {
+            for (&island, need) in batch.islands.iter().zip(needs) {
                 let history = &mut graph.islands[island].history;
-                *history = History { method: batch.method, strain: history.strain * STRAIN_DECAY };
+                *history = History { method: batch.method, ..need.after_step(history) };
             }
         }
-        for job in refined {
-            if let Some(batch) = job.kept() {
-                let history = &mut graph.islands[batch.islands[0]].history;
-                *history = History { method: batch.method, strain: history.strain.max(job.strain) };
-            }
+        for job in jobs {
+            let island = &mut graph.islands[job.order.island];
+            island.history = need::after_refinement(island, &job.report, job.strain);
         }
     }
 

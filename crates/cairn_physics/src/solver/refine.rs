@@ -1,37 +1,57 @@
-//! Takes the step again for the islands that the plan names, and keeps the better result.
+//! Takes the step again for the islands that the schedule names, and has them remember their loads.
 
-use super::bodies::BodyStates;
-use super::global::{Failure, Newton, Pattern};
+use std::sync::Mutex;
+
+use super::batch::Batch;
+use super::global::{Newton, Pattern, Propagation};
 use super::model::{Scene, Substep, System};
-use super::pgs;
-use super::schedule::{Order, Planner};
-use super::stepper::Batch;
-use crate::graph::Island;
+use super::schedule::{NewtonOrder, Order, Schedule};
+use super::stepper::{ByNewton, ByPropagation, step};
+use super::{pgs, work};
 use crate::parallel::Team;
-use crate::pool::SlotSet;
-use crate::tuning::{ITEMS_PER_THREAD, SEVERE, STRAIN_MARGIN, TOLERANCE};
-use crate::{BodyId, Method, Refinement, StepStats};
+use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE};
+use crate::{BodyId, Method, Refinement};
+
+/// A finished solve stands even if it leaves more error than the base step did, up to this share of a size.
+/// Beyond it, joints are too far apart for their rows to be linear.
+const ACCEPTABLE_ERROR: f32 = 0.012;
 
 #[derive(Default)]
 pub(super) struct Refiner {
-    planner: Planner,
-    /// One for each order, and spare ones that keep their memory.
+    /// The first `used` are this step's. The rest keep their memory.
     jobs: Vec<Job>,
-    /// The islands whose refined result stands.
-    pub replaced: SlotSet<Island>,
+    used: usize,
+    /// One for each thread that has needed one.
+    workspaces: Mutex<Vec<Workspace>>,
 }
 
-pub(super) struct Job {
-    order: Order,
-    /// The size of the largest island that it has held.
-    room: usize,
-    batch: Batch,
+/// Working memory of the global solvers.
+#[derive(Default)]
+struct Workspace {
     newton: Newton,
-    system: System,
-    /// Absent until it first runs.
-    report: Option<Refinement>,
-    /// The error that the sweep would come to under the load that was found.
-    pub strain: f32,
+    propagation: Propagation,
+    systems: [System; 2],
+}
+
+/// The refinement of one island.
+pub(super) struct Job {
+    pub order: Order,
+    pub batch: Batch,
+    pub report: Refinement,
+    /// If the island's loads were found, how far its softest row would give under them.
+    pub strain: Option<f32>,
+    /// The rows of the last substep with their impulses, if they are wanted and the batch no longer has them.
+    pub problem: Option<System>,
+    /// The size of the largest island that the job has held.
+    room: usize,
+}
+
+/// What a job reads.
+#[derive(Clone, Copy)]
+struct Task<'a> {
+    scene: &'a Scene<'a>,
+    base: Substep,
+    keeps_problem: bool,
 }
 
 impl Refiner {
@@ -39,140 +59,175 @@ impl Refiner {
         &mut self,
         team: Team,
         scene: &Scene,
-        batches: &[Batch],
+        schedule: &Schedule,
         base: Substep,
-        stats: &mut StepStats,
+        keeps_problem: bool,
     ) {
-        self.planner.plan(scene, batches, base.count);
-        self.replaced.clear();
-        let Planner { orders, patterns, .. } = &self.planner;
-        if orders.is_empty() {
-            return;
-        }
-        self.jobs.resize_with(self.jobs.len().max(orders.len()), || Job {
-            order: orders[0],
-            room: 0,
-            batch: Batch::new(pgs::bundles(scene.settings.max_simd_level)),
-            newton: Newton::default(),
-            system: System::default(),
-            report: None,
-            strain: 0.0,
+        let Schedule { orders, patterns } = schedule;
+        self.assign(scene, orders);
+        let work: usize = orders.iter().map(|order| order.price as usize).sum();
+        let team = team.sized_for(orders.len().min(work / (8 * ITEMS_PER_THREAD)));
+        team.for_each(self.jobs[..self.used].iter_mut(), |job| {
+            let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
+            let (mut workspace, pattern) =
+                (spare.unwrap_or_default(), patterns.get(job.order.island));
+            job.run(Task { scene, base, keeps_problem }, pattern, &mut workspace);
+            self.workspaces
+                .lock()
+                .into_iter()
+                .for_each(|mut spares| spares.push(std::mem::take(&mut workspace)));
         });
+    }
+
+    /// This step's jobs, in order of need.
+    pub fn jobs(&mut self) -> &mut [Job] {
+        &mut self.jobs[..self.used]
+    }
+
+    fn assign(&mut self, scene: &Scene, orders: &[Order]) {
+        self.used = orders.len();
+        for &order in orders.iter().skip(self.jobs.len()) {
+            let batch = Batch::new(pgs::bundles(scene.settings.max_simd_level));
+            let report = blank_report(scene, &order);
+            self.jobs.push(Job { order, batch, report, strain: None, problem: None, room: 0 });
+        }
         // The largest island gets the job that has grown the most, or each in turn would grow as much.
-        let size = |order: &Order| scene.graph.islands[order.candidate.island].size();
+        let size = |order: &Order| scene.graph.islands[order.island].size();
         let largest = (0..orders.len()).max_by_key(|&i| size(&orders[i]));
-        let roomiest = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room);
-        self.jobs.swap(largest.unwrap_or(0), roomiest.unwrap_or(0));
+        if let Some((largest, roomiest)) =
+            largest.zip((0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room))
+        {
+            self.jobs.swap(largest, roomiest);
+        }
         for (job, order) in self.jobs.iter_mut().zip(orders) {
             job.batch.islands.clear();
-            job.batch.islands.push(order.candidate.island);
+            job.batch.islands.push(order.island);
             (job.order, job.batch.size, job.room) =
                 (*order, size(order), job.room.max(size(order)));
-        }
-
-        let jobs = &mut self.jobs[..orders.len()];
-        let work: usize = orders.iter().map(|order| order.work as usize).sum();
-        let parts = if jobs.iter().any(Job::is_large) { usize::MAX } else { jobs.len() };
-        let team = team.sized_for(parts.min(work / (8 * ITEMS_PER_THREAD)));
-        team.divide(jobs, Job::is_large, |job, team| {
-            let pattern = patterns.get(job.order.candidate.island);
-            job.report = Some(job.run(team, scene, base, pattern));
-        });
-
-        for (job, order) in self.jobs.iter().zip(orders) {
-            stats.refined.extend(job.report);
-            if job.report.is_some_and(|report| report.kept) {
-                self.replaced.insert(order.candidate.island);
-            }
+            (job.report, job.strain, job.problem) = (blank_report(scene, order), None, None);
         }
     }
+}
 
-    /// The last problem of each island whose refined result stands.
-    pub fn kept_systems(&mut self, scene: &Scene) -> impl Iterator<Item = (&System, &BodyStates)> {
-        self.jobs[..self.planner.orders.len()].iter_mut().filter_map(|job| {
-            // Newton's method leaves its own, with the gaps that it solved for.
-            if job.report.filter(|report| report.kept)?.method != Method::Newton {
-                job.batch.export_rows(scene, &mut job.system);
-            }
-            Some((&job.system, &job.batch.bodies.state))
-        })
-    }
-
-    /// This step's jobs.
-    pub fn jobs(&mut self) -> &mut [Job] {
-        &mut self.jobs[..self.planner.orders.len()]
+fn blank_report(scene: &Scene, order: &Order) -> Refinement {
+    let bodies = &scene.graph.islands[order.island].bodies;
+    Refinement {
+        body: BodyId(scene.bodies.handle(bodies[0])),
+        bodies: bodies.len(),
+        method: Method::Propagation,
+        essential: order.essential,
+        kept: false,
+        substeps: 1,
+        factorisations: 0,
+        error_before: order.need.error,
+        error_after: order.need.error,
+        work: 0,
+        time: Default::default(),
     }
 }
 
 impl Job {
-    pub fn is_large(&self) -> bool {
-        self.order.method == Method::Substeps && self.batch.is_large()
-    }
-
     /// Its result, if that stands.
     pub fn kept(&self) -> Option<&Batch> {
-        self.report.filter(|report| report.kept).map(|_| &self.batch)
+        self.report.kept.then_some(&self.batch)
     }
 
-    fn run(
-        &mut self,
-        team: Team,
-        scene: &Scene,
-        base: Substep,
-        pattern: Option<&Pattern>,
-    ) -> Refinement {
-        let (start, order) = (scene.executor.now(), self.order);
-        let (island, error_before) = (order.candidate.island, order.candidate.error);
-        let bodies = &scene.graph.islands[island].bodies;
-        let mut report = Refinement {
-            body: BodyId(scene.bodies.handle(bodies[0])),
-            bodies: bodies.len(),
-            method: order.method,
-            kept: false,
-            essential: false,
-            substeps: order.substeps,
-            factorisations: 0,
-            error_before,
-            error_after: error_before,
-            work: order.work,
-            time: Default::default(),
-        };
-
-        if let (Method::Newton, Some(pattern)) = (order.method, pattern) {
-            self.batch.assemble(team, scene, base.for_newton(order.substeps));
-            self.newton.begin(pattern, order.grant / order.iteration_work, order.substeps);
-            match self.batch.solve_by_newton(scene, &mut self.newton, &mut self.system) {
-                Err(Failure::Indefinite | Failure::Unsettled) => {}
-                Ok(()) => {
-                    report.error_after = self.batch.errors[0].get();
-                    // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
-                    // Even a finished one is no good where joints are too far apart to be linear.
-                    let acceptable = if self.newton.converged { SEVERE } else { TOLERANCE };
-                    report.kept = report.error_after < error_before.max(acceptable)
-                        && !self.batch.has_burst(team, scene);
-                    // What stopped an impact is no load for the sweep to bear from now on.
-                    let lasting = match scene.graph.islands[island].has_joints() {
-                        true => 1.0,
-                        false => self.newton.lasting_share(&self.batch.bodies.state),
-                    };
-                    self.strain = self.system.sag(self.batch.substep.h) * lasting * STRAIN_MARGIN;
-                }
-            }
-            report.factorisations = self.newton.factorisations;
-            report.work = report.factorisations * order.iteration_work;
-        } else {
-            let substep = Substep {
-                measure: false,
-                ..Substep::new(scene.settings, scene.dt, order.substeps)
-            };
-            self.batch.assemble(team, scene, substep);
-            self.batch.solve_by_sweeps(team, scene);
-            (report.error_after, report.kept) = (self.batch.errors[0].get(), true);
-            self.batch.method = Method::Substeps;
-            let factor = order.substeps as f32 / base.count as f32;
-            self.strain = report.error_after * factor * factor;
+    fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
+        let start = task.scene.executor.now();
+        if self.order.propagation {
+            self.propagate(task, workspace);
         }
-        report.time = scene.executor.since(start);
-        report
+        match self.order.newton.zip(pattern) {
+            _ if self.report.kept => {}
+            Some((order, pattern)) => self.solve_by_newton(task, order, pattern, workspace),
+            None => self.step_on_estimated_loads(task, workspace),
+        }
+        self.report.time = task.scene.executor.since(start);
+    }
+
+    fn propagate(&mut self, task: Task, workspace: &mut Workspace) {
+        let (Task { scene, base, .. }, Workspace { propagation, systems: [system, _], .. }) =
+            (task, workspace);
+        self.report.work += work::of_propagation(&scene.graph.islands[self.order.island]);
+        self.batch.assemble(Team::SOLO, scene, base.for_global(1));
+        if step(&mut self.batch, Team::SOLO, scene, &mut ByPropagation { propagation, system }) {
+            (self.report.kept, self.report.error_after) = (true, self.batch.errors[0].get());
+            self.problem = task.keeps_problem.then(|| system.clone());
+            propagation.find_lasting_loads();
+            propagation.write_impulses(system);
+            self.remember(scene, system);
+self.strain = Some(system.strain(self.batch.substep.h));
+        }
+    }
+
+    fn solve_by_newton(
+        &mut self,
+        task: Task,
+        order: NewtonOrder,
+        pattern: &Pattern,
+        workspace: &mut Workspace,
+    ) {
+        let (Task { scene, base, .. }, Workspace { newton, systems, .. }) = (task, workspace);
+        self.batch.assemble(Team::SOLO, scene, base.for_global(order.substeps));
+        newton.begin(scene, order.iterations, order.substeps);
+        let solved =
+            step(&mut self.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
+        let report = &mut self.report;
+        (report.method, report.substeps) = (Method::Newton, order.substeps);
+        report.factorisations = newton.factorisations;
+        report.work =
+            report.work.saturating_add(newton.factorisations.saturating_mul(order.iteration_work));
+        if !solved {
+            return;
+        }
+        // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
+        let acceptable = if newton.converged { ACCEPTABLE_ERROR } else { TOLERANCE };
+        report.error_after = self.batch.errors[0].get();
+        report.kept = report.error_after < report.error_before.max(acceptable)
+            && !self.batch.has_burst(Team::SOLO, scene);
+        self.batch.residuals.extend(newton.residuals.iter().flatten());
+        let system = &mut systems[0];
+        self.problem = task.keeps_problem.then(|| system.clone());
+        if report.kept && newton.settled {
+            // The load on a joint includes what swings its bodies round, which the last substep has found.
+            let swings = scene.graph.islands[self.order.island].has_joints();
+            if swings {
+                self.remember(scene, system);
+            }
+            newton.find_lasting_loads(pattern);
+            newton.write_impulses(system);
+            if !swings {
+                self.remember(scene, system);
+            }
+            self.strain = Some(system.strain(self.batch.substep.h));
+        }
+    }
+
+    /// The last resort, for a pile that propagation does not solve and that is too dense to factor: the base
+    /// step again, on the loads that the pile would have if it were still.
+    fn step_on_estimated_loads(
+        &mut self,
+        Task { scene, base, .. }: Task,
+        workspace: &mut Workspace,
+    ) {
+        let Workspace { propagation, systems: [system, _], .. } = workspace;
+        propagation.find_lasting_loads();
+        propagation.write_impulses(system);
+        system.rows.iter_mut().for_each(|row| row.impulse /= base.count as f32);
+        self.batch.assemble(Team::SOLO, scene, base);
+        self.batch.import_impulses(scene, system);
+        self.batch.remember_loads(scene);
+        self.batch.take_base_step(Team::SOLO, scene);
+        self.batch.method = Method::Propagation;
+
+        let report = &mut self.report;
+        (report.substeps, report.error_after) = (base.count, self.batch.errors[0].get());
+        report.work += work::of_base_step(&scene.graph.islands[self.order.island]);
+        report.kept = report.error_after < report.error_before;
+    }
+
+    fn remember(&mut self, scene: &Scene, loads: &System) {
+        self.batch.import_impulses(scene, loads);
+        self.batch.remember_loads(scene);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
+use super::batch::Batch;
 use super::layout::{SharedTable, Writer};
-use super::stepper::Batch;
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::Graph;
@@ -30,7 +30,7 @@ pub(super) struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(graph: &'a Graph, target: &'a mut Target) -> Self {
+    pub fn new(graph: &'a Graph, target: Target<'a>) -> Self {
         Self {
             graph,
             bodies: SharedTable::new(target.bodies),
@@ -38,6 +38,14 @@ impl<'a> Store<'a> {
             joints: SharedTable::new(target.joints),
             runaways: Mutex::new(target.runaways),
         }
+    }
+
+    /// Puts the runaways in an order that does not depend on the threads.
+    pub fn finish(self) {
+        self.runaways
+            .into_inner()
+            .into_iter()
+            .for_each(|slots| slots.sort_unstable_by_key(|slot| slot.index()));
     }
 
     /// Writes the islands of a batch whose result stands.
@@ -48,10 +56,13 @@ impl<'a> Store<'a> {
         }
         let contacts = Writer { table: &self.manifolds, layout, stands };
         let joints = Writer { table: &self.joints, layout, stands };
-        batch.bundles.store(team, (&batch.substep, batch.lasting_share), contacts, joints);
+        batch.bundles.store(team, &batch.substep, contacts, joints);
 
         let mut bodies = Writer { table: &self.bodies, layout, stands };
-        bodies.write_bodies(team, |island, row, slot, body| {
+        bodies.write_bodies(team, &self.joints, |island, row, slot, body, joints| {
+            let stiffness =
+                |joint: &Joint| joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
+            body.geometric_stiffness = joints.iter().map(|&joint| stiffness(joint)).sum();
             if !batch.bodies.store(row, body)
                 && let Ok(mut runaways) = self.runaways.lock()
             {

@@ -140,7 +140,7 @@ fn the_sweep_converges_to_the_reference() {
         let mut batch =
             assembled(scene, Substep { iterations: 3000, ..Substep::new(scene.settings, DT, 1) });
         let mut system = System::default();
-        batch.solve_by_sweeps(Team::SOLO, scene);
+        batch.take_base_step(Team::SOLO, scene);
         batch.export_rows(scene, &mut system);
         (
             batch.bodies.velocities.clone(),
@@ -150,7 +150,7 @@ fn the_sweep_converges_to_the_reference() {
 }
 
 fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Option<Vec<Twist>>) {
-    let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_newton(1));
+    let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_global(1));
     let (mut system, mut patterns, mut newton) =
         (System::default(), Patterns::default(), Newton::default());
     batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole, scene.bodies, DT);
@@ -162,9 +162,9 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
     // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
     let (mut shifted, mut velocities) = (system.clone(), batch.bodies.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
-        newton.begin(pattern, u32::MAX, 1);
+        newton.begin(scene, u32::MAX, 1);
         newton.next_substep();
-        newton.solve(&shifted, &batch.bodies.state, batch.layout.owned(), DT).unwrap();
+        newton.solve(stepper::source(&batch, &shifted), pattern).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
         newton.write_velocities(&mut velocities);
         for block in &system.blocks {

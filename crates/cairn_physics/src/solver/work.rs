@@ -1,13 +1,17 @@
 //! Counted work, which stands in for time wherever a result must not depend on the clock.
 //!
-//! One unit is one contact point through one substep of the sweep. The weights are ratios of
-//! measured times.
+//! One unit is one contact point through one substep of PGS. The weights are ratios of measured times.
 
 use crate::graph::{Island, Kernel};
 
-/// One substep of the sweep on an island.
-pub(super) fn of_substep(island: &Island) -> u32 {
-    island.bodies.len() as u32 / 2 + weigh(island, [5, 1, 2, 3])
+/// An island's base step, with its assembly, at the default count of substeps.
+pub(super) fn of_base_step(island: &Island) -> u32 {
+    5 * (island.bodies.len() as u32 / 2 + weigh(island, [5, 1, 2, 3]))
+}
+
+/// Shock propagation on an island.
+pub(super) fn of_propagation(island: &Island) -> u32 {
+    weigh(island, [20, 25, 50, 50])
 }
 
 /// What one iteration of Newton's method spends on the rows of an island, besides the factorisation.
@@ -18,7 +22,7 @@ pub(super) fn of_newton_rows(island: &Island) -> u32 {
 /// Eliminating a body with this many neighbours left, in 6 × 6 blocks.
 pub(super) fn of_elimination(neighbours: usize) -> u32 {
     let n = neighbours.min(10_000) as u32;
-    8 + 4 * n + 2 * n * (n + 1)
+    8 + 3 * n + n * (n + 1) / 2
 }
 
 /// `weights` are in the order of [`Kernel`].

@@ -37,7 +37,7 @@ use crate::pool::{Pool, Slot, SlotSet};
 use crate::solver::Solver;
 use crate::{
     BodyDesc, BodyId, BodyKind, ContactEvent, Error, Executor, JointId, Settings, StepStats,
-    Threads,
+    Threads, Work,
 };
 
 /// Bodies, colliders and joints, and everything that is remembered between steps.
@@ -77,8 +77,8 @@ pub struct World {
     narrow_phase: NarrowPhase,
     solver: Solver,
     horizon: Horizon,
-    /// The settings of this step, if it was given less work.
-    limited: Option<Settings>,
+    /// The work of this step, if it was given less than the settings ask for.
+    limited: Option<Work>,
     assembly: Assembly,
     scratch: Scratch,
 

@@ -24,7 +24,8 @@ macro_rules! scene {
             manifolds: &$world.pairs.manifolds,
             joints: &$world.joints,
             graph: &$world.graph,
-            settings: $world.limited.as_ref().unwrap_or(&$world.settings),
+            settings: &$world.settings,
+            work: $world.limited.unwrap_or(Work::of(&$world.settings)),
             executor: &*$world.executor,
             dt: $world.horizon.dt,
         }
@@ -182,9 +183,8 @@ impl World {
 
     /// Before [`assemble`](Self::assemble): has this step do no more than `work`.
     pub fn limit_work(&mut self, work: Work) {
-        let limited = work.limiting(&self.settings);
+        let limited = work.within(&self.settings);
         self.stats.cut_substeps = self.settings.substeps - limited.substeps;
-        self.stats.cut_refinement = self.settings.refinement_work - limited.refinement_work;
         (self.limited, self.assembly) = (Some(limited), Assembly::Stale);
     }
 

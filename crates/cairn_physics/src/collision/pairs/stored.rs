@@ -37,6 +37,8 @@ enum Place {
 struct ManifoldV1 {
     /// Gaps, forces, friction, resistance and speeds.
     state: [Vec4; 5],
+    #[serde(default)]
+    remembered: Vec4,
     normal: Vec3A,
     offset: Vec3A,
     arms: [Vec3A; MAX_POINTS],
@@ -52,10 +54,11 @@ struct ManifoldV1 {
 impl ManifoldV1 {
     fn of(pair: &Pair, manifold: &Manifold) -> Self {
         let Manifold { state, coefficients, normal, offset, arms, speeds, finish } = *manifold;
-        let ContactState { gaps, forces, friction, resistance } = state;
+        let ContactState { gaps, forces, remembered, friction, resistance } = state;
         let Finish { belt, rolling, spinning, softness: [frequency, ratio] } = finish;
         Self {
             state: [gaps, forces, friction, resistance, speeds],
+            remembered,
             normal,
             offset,
             arms,
@@ -70,6 +73,7 @@ impl ManifoldV1 {
     fn open(self, pair: &mut Pair) -> Option<Manifold> {
         let Self {
             state: [gaps, forces, friction, resistance, speeds],
+            remembered,
             normal,
             offset,
             arms,
@@ -79,7 +83,7 @@ impl ManifoldV1 {
         let [rolling, spinning, frequency, ratio] = self.finish;
         let coefficients: Coefficients = bytemuck::cast(self.coefficients);
         let manifold = Manifold {
-            state: ContactState { gaps, forces, friction, resistance },
+            state: ContactState { gaps, forces, remembered, friction, resistance },
             coefficients,
             normal,
             offset,
@@ -89,7 +93,7 @@ impl ManifoldV1 {
         };
         (pair.belted, pair.finished) = (self.belted, self.finished);
         pair.choose_kernel(manifold.point_count());
-        let sound = self.state.iter().all(|values| values.is_finite())
+        let sound = self.state.iter().chain([&remembered]).all(|values| values.is_finite())
             && arms.iter().chain([&offset, &belt]).all(|vector| vector.is_finite())
             && self
                 .coefficients

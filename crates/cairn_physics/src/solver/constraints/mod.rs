@@ -55,7 +55,15 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// After the last substep. Returns each link's error, as a share of its size.
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S>;
 
-    fn store(&self, how: (&Substep, f32), records: Records<Self::Record>);
+    fn store(&self, substep: &Substep, records: Records<Self::Record>);
+
+    /// Its joints one by one, if it is a bundle of joints that the direct solver can take.
+    fn joints(&mut self) -> Option<&mut dyn joint::JointLanes> {
+        None
+    }
+
+    /// Takes the present impulses as the loads to remember.
+    fn remember(&mut self, _substep: &Substep) {}
 
     /// Adds one lane's rows to `system`.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System);

@@ -27,6 +27,11 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 impl Bound {
+    /// Whether it allows any impulse, as for a joint's lock.
+    pub fn is_free(&self) -> bool {
+        self.min == f64::NEG_INFINITY && self.max == f64::INFINITY
+    }
+
     #[inline]
     pub fn project(&self, rows: &mut [f64]) {
         let (scalars, ball) = rows.split_at_mut(self.scalars);

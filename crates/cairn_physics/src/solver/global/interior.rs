@@ -7,9 +7,9 @@
 //! taken from the step before, which keeps the matrix symmetric and makes the limit Coulomb's law.
 
 use super::bound::{MAX_ROWS, Slope, dot};
+use super::linear::Pattern;
+use super::newton::{Failure, MAX_ITERATIONS, Newton};
 use super::problem::Block;
-use super::{Failure, Newton};
-use crate::tuning::NEWTON_ITERATIONS;
 
 /// τ starts at this share of the energy in the first guess's error.
 const INITIAL_BARRIER: f64 = 0.1;
@@ -44,18 +44,18 @@ pub(super) struct Barrier {
 
 impl Newton {
     /// Returns whether the guess now solves the problem. If not, it is still inside its bounds.
-    pub(super) fn iterate(&mut self) -> Result<bool, Failure> {
+    pub(super) fn iterate(&mut self, pattern: &Pattern) -> Result<bool, Failure> {
         let (mut level, mut unbalanced) = (self.enter(), 1.0);
-        for iteration in 0..NEWTON_ITERATIONS.most {
+        for iteration in 0..MAX_ITERATIONS {
             if iteration == PATIENCE {
                 self.problem.cap_friction();
             }
             self.set_slopes(level);
-            self.factor()?;
+            self.factor(pattern)?;
 
             // A step straight for the solution shows how far τ can fall, and how the path curves.
             self.barriers.iter_mut().for_each(|barrier| barrier.target = 0.0);
-            self.aim(level);
+            self.aim(pattern, level);
             let share = self.longest_step().min(1.0);
             let product = |barrier: &Barrier| {
                 let (room, speed) = self.change_of(barrier);
@@ -72,7 +72,7 @@ impl Newton {
                 let (room, speed) = self.change_of(&self.barriers[index]);
                 self.barriers[index].target = aim - share * room * speed;
             }
-            self.aim(level);
+            self.aim(pattern, level);
 
             let share = (FRACTION_TO_BOUNDARY * self.longest_step()).min(1.0);
             for index in 0..self.barriers.len() {
@@ -83,7 +83,10 @@ impl Newton {
             self.advance(share);
             level = if now > 0.0 { self.mean(|barrier| barrier.room * barrier.speed) } else { aim };
             unbalanced *= 1.0 - share;
-            let solved = unbalanced < BALANCE && self.is_complementary();
+            let solved = unbalanced < BALANCE && self.problem.is_complementary(&self.guess);
+            if let Some(residuals) = &mut self.residuals {
+                residuals.push(self.problem.residual(&self.guess));
+            }
             if solved && share > FRACTION_TO_BOUNDARY - BALANCE {
                 // The sliver of the step that caution held back would be lost from every substep.
                 self.advance_bodies(1.0 - share);
@@ -102,7 +105,7 @@ impl Newton {
         self.problem.confine(&mut self.guess.impulses);
         let mut level = 0.0f64;
         for block in &self.problem.blocks {
-            let error = self.error(block, block.held_mass) / block.held_mass;
+            let error = self.problem.error(&self.guess, block, block.held_mass) / block.held_mass;
             level = level.max(block.held_mass * error.max(block.tolerance).powi(2));
         }
         self.offsets.copy_from_slice(&self.guess.impulses);
@@ -157,11 +160,8 @@ impl Newton {
         self.barriers.iter().map(of).sum::<f64>() / self.barriers.len().max(1) as f64
     }
 
-    /// u, with what a compliant row gives.
     fn speed(&self, row: usize) -> f64 {
-        self.problem.rows[row].bias
-            + self.guess.speeds[row]
-            + self.problem.rows[row].compliance * self.guess.impulses[row]
+        self.problem.speed(&self.guess, row)
     }
 
     /// The slip of a block, and the speed φ of its friction law `γₜ = −g·uₜ/φ`, with `√(ε² + ‖uₜ‖²)`.
@@ -206,7 +206,7 @@ impl Newton {
     }
 
     /// Finds the step to the barriers' targets.
-    fn aim(&mut self, level: f64) {
+    fn aim(&mut self, pattern: &Pattern, level: f64) {
         for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
             let phi = if block.bound.radius > 0.0 {
                 self.slip(block, level).1 / block.bound.radius
@@ -226,7 +226,7 @@ impl Newton {
                 block.penalty * self.slopes[barrier.block].diagonal[barrier.row - block.rows.start];
             self.offsets[barrier.row] += stiffness * barrier.sign * barrier.target / barrier.room;
         }
-        self.find_step();
+        self.find_step(pattern);
     }
 
     /// What the whole step adds to a barrier's room and speed.
@@ -243,29 +243,5 @@ impl Newton {
             (-room / barrier.room).max(-speed / barrier.speed)
         };
         1.0 / self.barriers.iter().map(rate).fold(1e-9, f64::max)
-    }
-
-    /// The largest entry of `γ − Π(γ − mass·u)`, which is zero exactly at a solution.
-    fn error(&self, block: &Block, mass: f64) -> f64 {
-        let (impulses, mut trial) = (&self.guess.impulses[block.rows.clone()], [0.0; MAX_ROWS]);
-        for (i, row) in block.rows.clone().enumerate() {
-            trial[i] = impulses[i] - mass * self.speed(row);
-        }
-        block.fitted_to(impulses).project(&mut trial[..impulses.len()]);
-        impulses
-            .iter()
-            .zip(trial)
-            .map(|(impulse, trial)| (impulse - trial).abs())
-            .fold(0.0, f64::max)
-    }
-
-    /// Whether every row is either still or, near enough, at the bound that opposes its speed.
-    fn is_complementary(&self) -> bool {
-        let slack = self.slack();
-        self.problem.blocks.iter().all(|block| {
-            let still = block.tolerance.max(slack);
-            let negligible = block.negligible(&self.guess.impulses[block.rows.clone()], still);
-            self.error(block, negligible / still) <= negligible
-        })
     }
 }

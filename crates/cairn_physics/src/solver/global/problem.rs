@@ -5,19 +5,51 @@ use std::ops::Range;
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
 
-use super::bound::Bound;
-use super::linear::Pattern;
-use super::linear::dense::{self, Matrix, Vector, ZERO};
+use super::bound::{Bound, MAX_ROWS};
 use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
-use crate::solver::model::{self, Goal, System};
-use crate::tuning::{NEWTON_ACCURACY, NEWTON_FORCE_ACCURACY, NEWTON_PENALTY};
+use crate::solver::dense::{self, Matrix, Vector, ZERO};
+use crate::solver::model::{self, Goal, Substep, System};
+
+/// A solve has converged when no row is off by more than this share of its size over the substep...
+const ACCURACY: f64 = 2e-6;
+
+/// ...or by more than this share of the largest change of speed in the island.
+pub(super) const SLACK: f64 = 1e-3;
+
+/// The share of a link's load by which its impulses may be off.
+const FORCE_ACCURACY: f64 = 0.002;
+
+/// The stiffest that a row becomes, in masses of the island. Much less, and tall towers sway.
+pub(super) const PENALTY: f64 = 1000.0;
+
+/// Where a problem comes from: the rows of one island, and its bodies.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub system: &'a System,
+    pub bodies: &'a BodyStates,
+    /// The island's first body. The others follow it in the body table.
+    pub first_row: usize,
+    pub substep: &'a Substep,
+}
+
+/// A guess at the solution.
+#[derive(Default)]
+pub(super) struct Guess {
+    /// By body.
+    pub x: Vec<Vector>,
+    /// By row: γ, and Jx.
+    pub impulses: Vec<f64>,
+    pub speeds: Vec<f64>,
+}
 
 pub(super) struct Body {
     pub mass: Matrix,
     /// One for each axis on which the body can be accelerated, and zero for a locked one.
-    freedom: Vector,
+    pub freedom: Vector,
     pub free: Vector,
+    /// What gravity and applied forces add to its velocity in the substep.
+    pub gained: Vector,
     /// Its row in the body table.
     pub row: usize,
 }
@@ -31,8 +63,6 @@ pub(super) struct Block {
     pub rows: Range<usize>,
     /// The places of its bodies in ascending order. The second is absent if only one can move.
     pub places: (usize, Option<usize>),
-    /// Where the matrix couples the two.
-    pub coupling: usize,
     /// The mass or inertia of the whole island, all of which the block might have to hold.
     pub held_mass: f64,
     /// The mass that the block feels from its own two bodies.
@@ -63,20 +93,17 @@ pub(super) struct Problem {
 }
 
 impl Problem {
+    /// `order` lists the island's bodies by place, and `places` is its inverse.
     pub fn load(
         &mut self,
-        system: &System,
-        bodies: &BodyStates,
-        owned: Range<usize>,
-        pattern: &Pattern,
-        h: f32,
+        Source { system, bodies, first_row, substep }: Source,
+        (order, places): (&[u32], &[u32]),
+        goal: Goal,
     ) {
+        let owned = first_row..first_row + order.len();
         self.bodies.clear();
         self.bodies.extend(
-            pattern
-                .order
-                .iter()
-                .map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
+            order.iter().map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
         );
         let origin = bodies.rows[owned.start].center;
         let (mut mass, mut inertia) = (0.0, 0.0);
@@ -92,9 +119,8 @@ impl Problem {
         self.blocks.clear();
         self.rows.clear();
         for block in &system.blocks {
-            let place = |row: usize| {
-                owned.contains(&row).then(|| pattern.places[row - owned.start] as usize)
-            };
+            let place =
+                |row: usize| owned.contains(&row).then(|| places[row - owned.start] as usize);
             let (places, sides) = match block.bodies.map(place) {
                 [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
                 [Some(a), second] => ((a, second), [0, 1]),
@@ -111,14 +137,14 @@ impl Problem {
                 Row {
                     jacobian: [0, 1]
                         .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * freedoms[k][i])),
-                    bias: free_speed + f64::from(row.bias[Goal::Push as usize]),
+                    bias: free_speed + f64::from(row.bias[goal as usize]),
                     compliance: row.compliance.into(),
                 }
             }));
 
             let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
             let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
-            self.blocks.push(Block::new(block, rows, places, held_mass, (bodies, pattern, h)));
+            self.blocks.push(Block::new(block, rows, places, held_mass, bodies, substep.h));
         }
     }
 
@@ -135,16 +161,67 @@ impl Problem {
         self.blocks.iter_mut().for_each(|block| block.max_radius = block.bound.radius);
     }
 
+    /// u, with what a compliant row gives.
+    #[inline]
+    pub fn speed(&self, guess: &Guess, row: usize) -> f64 {
+        self.rows[row].bias + guess.speeds[row] + self.rows[row].compliance * guess.impulses[row]
+    }
+
+    /// The largest entry of `γ − Π(γ − mass·u)` in a block, which is zero exactly at a solution.
+    pub fn error(&self, guess: &Guess, block: &Block, mass: f64) -> f64 {
+        let (impulses, mut trial) = (&guess.impulses[block.rows.clone()], [0.0; MAX_ROWS]);
+        for (i, row) in block.rows.clone().enumerate() {
+            trial[i] = impulses[i] - mass * self.speed(guess, row);
+        }
+        block.fitted_to(impulses).project(&mut trial[..impulses.len()]);
+        let errors = impulses.iter().zip(trial).map(|(impulse, trial)| (impulse - trial).abs());
+        errors.fold(0.0, f64::max)
+    }
+
+    /// Whether every row is either still or, near enough, at the bound that opposes its speed.
+    pub fn is_complementary(&self, guess: &Guess) -> bool {
+        // In violent motion, a speed that is small beside those of the bodies does not matter.
+        let fastest =
+            guess.x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()));
+        self.blocks.iter().all(|block| {
+            let still = block.tolerance.max(SLACK * fastest);
+            let negligible = block.negligible(&guess.impulses[block.rows.clone()], still);
+            self.error(guess, block, negligible / still) <= negligible
+        })
+    }
+
+    /// The greatest speed that a PGS visit would remove from any row, in m/s.
+    pub fn residual(&self, guess: &Guess) -> f32 {
+        let speed = |block: &Block| self.error(guess, block, block.own_mass) / block.own_mass;
+        self.blocks.iter().map(speed).fold(0.0, f64::max) as f32
+    }
+
+    pub fn write_velocities(&self, guess: &Guess, velocities: &mut [Twist]) {
+        for (body, x) in self.bodies.iter().zip(&guess.x) {
+            velocities[body.row] = dense::narrow(std::array::from_fn(|i| body.free[i] + x[i]));
+        }
+    }
+
+    /// Moves `impulses` inside their cones, and gives them to the system's rows.
+    pub fn write_impulses(&mut self, impulses: &mut [f64], system: &mut System) {
+        self.confine(impulses);
+        system
+            .rows
+            .iter_mut()
+            .zip(impulses)
+            .for_each(|(row, impulse)| row.impulse = *impulse as f32);
+    }
+
     /// Jx for every row.
+    #[inline(always)]
     pub fn speeds(&self, x: &[Vector], speeds: &mut Vec<f64>) {
         speeds.clear();
         for block in &self.blocks {
             let (first, second) =
                 (&x[block.places.0], block.places.1.map_or(&ZERO, |place| &x[place]));
-            let speed = |row: &Row| {
-                dense::dot(&row.jacobian[0], first) + dense::dot(&row.jacobian[1], second)
-            };
-            speeds.extend(self.rows[block.rows.clone()].iter().map(speed));
+            for Row { jacobian: [a, b], .. } in &self.rows[block.rows.clone()] {
+                speeds.push(dense::dot(a, first) + dense::dot(b, second));
+            }
         }
     }
 }
@@ -155,7 +232,8 @@ impl Block {
         rows: &[model::Row],
         places: (usize, Option<usize>),
         held_mass: f64,
-        (bodies, pattern, h): (&BodyStates, &Pattern, f32),
+        bodies: &BodyStates,
+        h: f32,
     ) -> Self {
         let half_lines =
             Bound { scalars: block.cone.normal_rows(), min: 0.0, max: f64::INFINITY, radius: 0.0 };
@@ -175,11 +253,10 @@ impl Block {
             max_radius: f64::INFINITY,
             rows: block.rows.clone(),
             places,
-            coupling: places.1.map_or(0, |other| pattern.block(places.0, other)),
             held_mass,
             own_mass: response.recip().min(held_mass),
-            penalty: 1.0 / (1.0 / (NEWTON_PENALTY * held_mass) + f64::from(compliance)),
-            tolerance: NEWTON_ACCURACY * f64::from(block.size / h),
+            penalty: 1.0 / (1.0 / (PENALTY * held_mass) + f64::from(compliance)),
+            tolerance: ACCURACY * f64::from(block.size / h),
         }
     }
 
@@ -197,7 +274,7 @@ impl Block {
     /// An impulse that would move the block's bodies by under `speed`, or is small beside its load.
     pub fn negligible(&self, impulses: &[f64], speed: f64) -> f64 {
         let load: f64 = impulses.iter().map(|impulse| impulse.abs()).sum();
-        speed * self.own_mass + NEWTON_FORCE_ACCURACY * load
+        speed * self.own_mass + FORCE_ACCURACY * load
     }
 }
 
@@ -220,6 +297,7 @@ impl Body {
             mass,
             freedom: dense::widen(freedom),
             free: dense::widen(bodies.rows[row].free),
+            gained: dense::widen(bodies.rows[row].gained(1)),
             row,
         }
     }

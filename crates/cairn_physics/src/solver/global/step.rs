@@ -1,73 +1,95 @@
 //! One Newton step: `(M + JᵀDJ) Δx = Jᵀγ₀ − Mx`.
 
-use super::linear::dense::{self, Vector, ZERO};
-use super::{Failure, Newton};
+use super::linear::Pattern;
+use super::newton::{Failure, Newton};
+use crate::solver::dense::{self, Vector, ZERO};
 
 impl Newton {
     /// Builds the matrix from `slopes`, and factors it.
-    pub(super) fn factor(&mut self) -> Result<(), Failure> {
+    pub(super) fn factor(&mut self, pattern: &Pattern) -> Result<(), Failure> {
         self.factorisations += 1;
-        self.hessian.reset(&self.pattern, self.problem.bodies.iter().map(|body| body.mass));
+        self.hessian.reset(pattern, self.problem.bodies.iter().map(|body| body.mass));
+        let definite = self.level.vectorize(
+            #[inline(always)]
+            || {
+                self.add_stiffness(pattern);
+                self.hessian.factor(pattern)
+            },
+        );
+        if definite { Ok(()) } else { Err(Failure::Indefinite) }
+    }
+
+    /// Adds JᵀDJ to the matrix.
+    #[inline(always)]
+    fn add_stiffness(&mut self, pattern: &Pattern) {
         for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
-            let mut add = |[a, b]: &[Vector; 2], weight: f64| {
-                let weight = weight * block.penalty;
-                dense::add_outer(&mut self.hessian.diagonal[block.places.0], a, a, weight);
-                if let Some(second) = block.places.1 {
-                    dense::add_outer(&mut self.hessian.diagonal[second], b, b, weight);
-                    dense::add_outer(&mut self.hessian.upper[block.coupling], a, b, weight);
-                }
-            };
             let rows = &self.problem.rows[block.rows.clone()];
-            for (row, weight) in rows.iter().zip(slope.diagonal).filter(|&(_, weight)| weight > 0.0)
-            {
-                add(&row.jacobian, weight);
-            }
+            // D is a diagonal less ttᵀ, so sliding is one more row.
+            let (mut sliding, mut softening) = ([ZERO; 2], 0.0);
             if let Some((along, weight)) = slope.sliding {
-                let mut sum = [ZERO; 2];
                 for (row, share) in rows.iter().zip(along) {
-                    (0..2).for_each(|side| {
-                        dense::add_scaled(&mut sum[side], &row.jacobian[side], share)
-                    });
+                    dense::add_scaled(&mut sliding[0], &row.jacobian[0], share);
+                    dense::add_scaled(&mut sliding[1], &row.jacobian[1], share);
                 }
-                add(&sum, -weight);
+                softening = -weight;
+            }
+            let terms = rows.iter().map(|row| &row.jacobian).zip(slope.diagonal);
+            let (first, second) = block.places;
+            let coupling = second.map(|second| (second, pattern.block(first, second)));
+            for ([a, b], weight) in terms.chain([(&sliding, softening)]) {
+                if weight == 0.0 {
+                    continue;
+                }
+                let weight = weight * block.penalty;
+                dense::add_outer(&mut self.hessian.diagonal[first], a, a, weight);
+                if let Some((second, coupling)) = coupling {
+                    dense::add_outer(&mut self.hessian.diagonal[second], b, b, weight);
+                    dense::add_outer(&mut self.hessian.upper[coupling], a, b, weight);
+                }
             }
         }
-        if self.hessian.factor(&self.pattern) { Ok(()) } else { Err(Failure::Indefinite) }
     }
 
     /// Puts the right-hand side in `step.x`.
+    #[inline(always)]
     pub(super) fn find_imbalance(&mut self) {
-        let (problem, step) = (&self.problem, &mut self.step);
-        let momenta =
-            problem.bodies.iter().zip(&self.guess.x).map(|(body, x)| dense::apply(&body.mass, x));
-        step.x.clear();
-        step.x.extend(momenta.map(|momentum| momentum.map(|p| -p)));
+        let (problem, imbalance) = (&self.problem, &mut self.step.x);
+        imbalance.clear();
+        imbalance.resize(problem.bodies.len(), ZERO);
+        for ((imbalance, body), x) in imbalance.iter_mut().zip(&problem.bodies).zip(&self.guess.x) {
+            dense::add_scaled(imbalance, &dense::apply(&body.mass, x), -1.0);
+        }
         for block in &problem.blocks {
-            for i in block.rows.clone() {
-                let places = std::iter::once(block.places.0).chain(block.places.1);
-                for (place, jacobian) in places.zip(&problem.rows[i].jacobian) {
-                    dense::add_scaled(&mut step.x[place], jacobian, self.offsets[i]);
-                }
+            let mut sums: [Vector; 2] = [ZERO; 2];
+            let rows = problem.rows[block.rows.clone()].iter();
+            for (row, &offset) in rows.zip(&self.offsets[block.rows.clone()]) {
+                dense::add_scaled(&mut sums[0], &row.jacobian[0], offset);
+                dense::add_scaled(&mut sums[1], &row.jacobian[1], offset);
+            }
+            dense::add_scaled(&mut imbalance[block.places.0], &sums[0], 1.0);
+            if let Some(second) = block.places.1 {
+                dense::add_scaled(&mut imbalance[second], &sums[1], 1.0);
             }
         }
     }
 
     /// Fills in `step` from `offsets`. At its end, bodies and impulses are in balance exactly.
-    pub(super) fn find_step(&mut self) {
-        self.find_imbalance();
-        let (problem, step) = (&self.problem, &mut self.step);
-        self.hessian.solve(&self.pattern, &mut step.x);
-        problem.speeds(&step.x, &mut step.speeds);
-        step.impulses.clear();
-        for (block, slope) in problem.blocks.iter().zip(&self.slopes) {
+    pub(super) fn find_step(&mut self, pattern: &Pattern) {
+        self.level.vectorize(
+            #[inline(always)]
+            || {
+                self.find_imbalance();
+                self.hessian.solve(pattern, &mut self.step.x);
+                self.problem.speeds(&self.step.x, &mut self.step.speeds);
+            },
+        );
+        let step = &mut self.step;
+        step.impulses.clone_from(&self.offsets);
+        for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
             let changes = slope.apply(&step.speeds[block.rows.clone()]);
-            step.impulses.extend(
-                block
-                    .rows
-                    .clone()
-                    .zip(changes)
-                    .map(|(i, change)| self.offsets[i] - block.penalty * change),
-            );
+            for (impulse, change) in step.impulses[block.rows.clone()].iter_mut().zip(changes) {
+                *impulse -= block.penalty * change;
+            }
         }
     }
 

@@ -123,6 +123,10 @@ impl Layout {
         self.owned.clone()
     }
 
+    pub fn island_count(&self) -> usize {
+        self.first_rows.len()
+    }
+
     /// The rows of the bodies of the island with this index.
     pub fn rows_of(&self, island: usize) -> Range<usize> {
         let end = self.first_rows.get(island + 1).map_or(self.owned.end, |&row| row as usize);

@@ -7,9 +7,12 @@
 
 use std::marker::PhantomData;
 
+use smallvec::SmallVec;
+
 use super::{BLOCK, Lanes, Layout};
 use crate::body::Body;
 use crate::graph::Kernel;
+use crate::joint::Joint;
 use crate::parallel::Team;
 use crate::pool::Slot;
 
@@ -65,20 +68,29 @@ impl<T: Send> Writer<'_, T> {
 }
 
 impl Writer<'_, Body> {
-    /// Calls `write` on each body, with the index of its island, its row and its slot.
+    /// Calls `write` on each body, with the index of its island, its row, its slot and, if it is
+    /// dynamic, its joints. Those must be written already.
     #[inline]
     pub fn write_bodies(
         &mut self,
         team: Team,
-        write: impl Fn(usize, usize, Slot<Body>, &mut Body) + Sync,
+        joints: &SharedTable<Joint>,
+        write: impl Fn(usize, usize, Slot<Body>, &mut Body, &[&Joint]) + Sync,
     ) {
         for island in (0..self.stands.len()).filter(|&island| self.stands[island]) {
             let rows = self.layout.rows_of(island);
             let blocks = self.layout.bodies[rows.clone()].chunks(BODIES).enumerate();
             team.for_each(blocks, |(block, slots)| {
+                let mut own = SmallVec::<[_; 8]>::new();
                 for (row, &slot) in (rows.start + block * BODIES..).zip(slots) {
                     // SAFETY: the body is listed once, in one island, which no other batch writes.
-                    write(island, row, slot, unsafe { &mut *self.table.entry(slot.index()) });
+                    let body = unsafe { &mut *self.table.entry(slot.index()) };
+                    own.clear();
+                    for joint in body.joints.iter().filter(|_| body.is_dynamic()) {
+                        // SAFETY: a dynamic body's joints are in its island, whose links nothing writes now.
+                        own.push(unsafe { &*joints.entry(joint.index()) });
+                    }
+                    write(island, row, slot, body, &own);
                 }
             });
         }

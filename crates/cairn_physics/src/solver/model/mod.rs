@@ -4,15 +4,15 @@ mod substep;
 mod system;
 
 pub(super) use substep::{Relaxation, Softness, Substep, Tension};
-pub(super) use system::{Block, Goal, Impulses, Row, System};
+pub(super) use system::{Block, Goal, Impulses, JointRow, Row, System};
 
-use crate::Settings;
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::parallel::Executor;
 use crate::pool::Pool;
+use crate::{Settings, Work};
 
 /// What the solver reads.
 pub(crate) struct Scene<'a> {
@@ -21,6 +21,7 @@ pub(crate) struct Scene<'a> {
     pub joints: &'a Pool<Joint>,
     pub graph: &'a Graph,
     pub settings: &'a Settings,
+    pub work: Work,
     pub executor: &'a dyn Executor,
     pub dt: f32,
 }

@@ -5,16 +5,20 @@ use std::f32::consts::TAU;
 use glam::Vec3A;
 
 use crate::tuning::{
-    JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, NEWTON_RECOVERY, POINT_RECOVERY,
+    GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
 };
 use crate::{Paper, Settings, Spring};
 
-/// A row's update is `γ ← Π(keep·(γ − η(u + rate·error)))`. With `keep` under one that is implicit
-/// Euler on a damped spring, or a diagonal term in the problem; at one the row is rigid.
+/// How a row gives. Its update is `γ ← Π(γ̄ + s·(γ − γ̄ − m(u + bias_rate·error)))`, with the mass scale s,
+/// the effective mass m and the remembered impulse γ̄. With s under one that is implicit Euler on a damped
+/// spring that bears γ̄ at no error. At one the row is rigid.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Softness {
+    /// In 1/s.
     pub bias_rate: f32,
     pub mass_scale: f32,
+    /// 1/ω²: the error at rest, in metres, for each m/s² of load beyond the remembered one.
+    pub sag: f32,
 }
 
 impl Softness {
@@ -22,30 +26,25 @@ impl Softness {
         let omega = TAU * spring.frequency;
         let damping = 2.0 * spring.damping_ratio + h * omega;
         let stiffness = h * omega * damping;
-        Self { bias_rate: omega / damping, mass_scale: stiffness / (1.0 + stiffness) }
+        Self {
+            bias_rate: omega / damping,
+            mass_scale: stiffness / (1.0 + stiffness),
+            sag: (omega * omega).recip(),
+        }
     }
 
     /// Rigid, shedding this share of its error in a substep.
     pub fn rigid(recovery: f32, h: f32) -> Self {
-        Self { bias_rate: recovery / h, mass_scale: 1.0 }
+        Self { bias_rate: recovery / h, mass_scale: 1.0, sag: 0.0 }
     }
-}
-
-/// The error at which the sweep comes to rest under a load that gives a row a unit acceleration.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sag {
-    pub point: f32,
-    pub face: f32,
-    pub grounded_face: f32,
-    pub lock: f32,
 }
 
 /// What is done about the stiffness that tension gives a joint, which a substep may not follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Tension {
-    /// A body that taut joints would set ringing is made harder to turn.
+    /// A body that taut joints would set ringing is given more inertia.
     #[default]
-    Steadied,
+    Inertial,
     /// The problem gains a damper for each taut arm.
     Damped,
     Ignored,
@@ -81,27 +80,21 @@ pub(crate) struct Substep {
     pub chord: f32,
     pub tension: Tension,
     pub relaxation: Relaxation,
-    pub sag: Sag,
-    /// An approach that the sweep has not stopped counts as the overlap that it makes in this time, in
-    /// which a face's spring would stop it. By the time that it shows, a thin arch is already falling.
-    pub foresight: f32,
+    /// Whether rows give like springs about their remembered loads. The global solver and the papers'
+    /// methods take them as rigid.
+    pub compliant: bool,
     /// Whether sweeps report their residual.
     pub measure: bool,
 }
 
 impl Substep {
-    /// One of `count` parts of `dt`. With more parts than the settings ask for, springs stiffen to match.
+    /// One of `count` parts of `dt`.
     pub fn new(settings: &Settings, dt: f32, count: u32) -> Self {
         let h = dt / count as f32;
-        let boost = (count as f32 / settings.substeps as f32).max(1.0);
-        let spring = |spring: Spring, factor: f32| Spring {
-            frequency: (spring.frequency * factor * boost).min(MAX_SPRING_RATE / h),
-            ..spring
+        let softness = |spring: Spring, factor: f32| {
+            let frequency = (spring.frequency * factor).min(MAX_SPRING_RATE / h);
+            Softness::of(Spring { frequency, ..spring }, h)
         };
-        let (face, grounded_face) =
-            (spring(settings.contact_spring, 1.0), spring(settings.contact_spring, 2.0));
-        let lock = spring(settings.joint_spring, 1.0);
-        let sag = |spring: Spring| (TAU * spring.frequency).powi(-2);
         Self {
             count,
             iterations: settings.iterations,
@@ -109,35 +102,24 @@ impl Substep {
             inverse_h: h.recip(),
             gravity: settings.gravity.into(),
             max_push_speed: settings.max_push_speed,
-            point: Softness::rigid(POINT_RECOVERY / boost, h),
-            face: Softness::of(face, h),
-            grounded_face: Softness::of(grounded_face, h),
-            lock: Softness::of(lock, h),
+            point: Softness::rigid(POINT_RECOVERY, h),
+            face: softness(settings.contact_spring, 1.0),
+            grounded_face: softness(settings.contact_spring, 2.0),
+            lock: softness(settings.joint_spring, 1.0),
             limit_rate: LIMIT_RECOVERY / h,
             max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
-            tension: Tension::Steadied,
+            tension: Tension::Inertial,
             relaxation: Relaxation::default(),
-            // A rigid point has no spring. Its error comes from the sweeps being few, and is measured.
-            sag: Sag {
-                point: 0.15 * h * h,
-                face: sag(face),
-                grounded_face: sag(grounded_face),
-                lock: sag(lock),
-            },
-            foresight: if count > settings.substeps {
-                0.0
-            } else {
-                Softness::of(face, h).bias_rate.recip()
-            },
+            compliant: true,
             measure: settings.measure_accuracy,
         }
     }
 
-    /// This step in `count` parts for Newton's method, whose joints are rigid.
-    pub fn for_newton(self, count: u32) -> Self {
+    /// This step in `count` parts for the global solver.
+    pub fn for_global(self, count: u32) -> Self {
         let h = self.dt() / count as f32;
-        let lock = Softness::rigid(NEWTON_RECOVERY, h);
+        let lock = Softness { sag: self.lock.sag, ..Softness::rigid(GLOBAL_RECOVERY, h) };
         Self {
             count,
             h,
@@ -147,7 +129,7 @@ impl Substep {
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
             tension: Tension::Damped,
-            measure: false,
+            compliant: false,
             ..self
         }
     }
@@ -163,6 +145,7 @@ impl Substep {
             max_closing_speed: cap,
             chord: 0.0,
             tension: Tension::Ignored,
+            compliant: false,
             relaxation: Relaxation {
                 omega: iteration.omega as f32,
                 lambda: iteration.lambda as f32,

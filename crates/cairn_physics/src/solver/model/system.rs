@@ -26,7 +26,7 @@ pub(crate) struct Row {
     pub bias: [f32; 2],
     pub compliance: f32,
     pub impulse: f32,
-    /// Times the row's force, the error at which the sweep would come to rest, as a share of the size.
+    /// How far the row gives under PGS for each newton that it does not remember, as a share of the size.
     pub sag: f32,
 }
 
@@ -86,8 +86,8 @@ impl System {
             .sum()
     }
 
-    /// The worst error at which the sweep would come to rest under the present impulses.
-    pub fn sag(&self, h: f32) -> f32 {
+    /// How far the softest row would give under its impulse, as a share of its size.
+    pub fn strain(&self, h: f32) -> f32 {
         self.rows.iter().map(|row| row.impulse.abs() * row.sag / h).fold(0.0, f32::max)
     }
 
@@ -103,5 +103,29 @@ pub(crate) struct Impulses<'a>(pub std::slice::Iter<'a, Row>);
 impl Impulses<'_> {
     pub fn take(&mut self) -> f32 {
         self.0.next().expect("bundles take back the rows that they gave").impulse
+    }
+}
+
+/// A row of a joint that is solved directly.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct JointRow {
+    pub jacobian: [Twist; 2],
+    /// `u = Jv + bias + compliance·γ`.
+    pub bias: f32,
+    pub compliance: f32,
+    /// The speed at which the row's error of position is to be closed.
+    pub push: f32,
+    pub impulse: f32,
+    /// The least and greatest impulse.
+    pub bounds: [f32; 2],
+    /// Which of its joint's rows this is.
+    pub index: usize,
+}
+
+impl JointRow {
+    /// Whether it is a limit or a drive.
+    #[inline]
+    pub fn is_bounded(&self) -> bool {
+        self.bounds != [f32::NEG_INFINITY, f32::INFINITY]
     }
 }

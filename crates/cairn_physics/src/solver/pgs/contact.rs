@@ -74,7 +74,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let one = zero.filled(1.0);
         let Relative { opening, mut slip } = self.relative(bodies);
         let [bias_rate, mass_scale] = match (goal, extras) {
-            (Goal::Push, _) if N == 1 => [zero.filled(substep.point.bias_rate), one],
+            (Goal::Push, _) if N == 1 && !self.preloaded => {
+                [zero.filled(substep.point.bias_rate), one]
+            }
             (Goal::Push, _) => [self.face.bias_rate, self.face.mass_scale],
             (Goal::Relax, None) => [zero, one],
             (Goal::Relax, Some(extras)) => extras.relaxed,
@@ -96,11 +98,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 mass_scale = (impulse.simd_eq(0.0) & speed.simd_lt(-self.bounce_speed))
                     .select(zero, mass_scale);
             }
-            if goal == Goal::Relax {
-                let unmet = -mass_scale * (speed + bias);
-                self.unmet = if i == 0 { unmet } else { unmet.at_least(self.unmet) };
-            }
             alone[i] = mass_scale * (impulse - effective_mass * (speed + bias));
+            if goal == Goal::Push && self.preloaded {
+                alone[i] += open.select(zero, self.unshifted_load(i));
+            }
             weights[i] = mass_scale * effective_mass;
         }
         let mut impulses = self.impulses();

@@ -19,8 +19,10 @@ impl<S: Simd> JointBundle<S> {
         let mut residual = zero;
         let parting = self.pivot.speed(*bodies) + self.pivot.bias[goal as usize];
         let mut at_pivot = self.pivot.impulse_for(parting);
+        let soft = zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
         let mass_scale =
-            zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
+            Mask::from_bitmask(simd, self.direct.into()).select(zero.filled(1.0), soft);
+        let give = zero.filled(1.0) - mass_scale;
         let mut sum = None;
         if locks > 0 {
             let mut excess = [zero; MAX_LOCKS];
@@ -37,7 +39,7 @@ impl<S: Simd> JointBundle<S> {
             self.back_substitute(&mut excess);
             let sum = sum.insert([WideTwist::zero(simd); 2]);
             for (row, excess) in self.rows[..locks].iter_mut().zip(excess) {
-                let change = (row.impulse - excess) * mass_scale - row.impulse;
+                let change = (row.remembered - row.impulse) * give - excess * mass_scale;
                 row.impulse += change;
                 at_pivot = at_pivot - row.on_pivot * excess;
                 *sum = add_scaled(*sum, row.jacobian, change);
@@ -47,7 +49,7 @@ impl<S: Simd> JointBundle<S> {
                 }
             }
         }
-        let change = (self.pivot.impulse - at_pivot) * mass_scale - self.pivot.impulse;
+        let change = (self.pivot.remembered - self.pivot.impulse) * give - at_pivot * mass_scale;
         self.pivot.impulse = self.pivot.impulse + change;
         let response = self.respond(self.pivot.spread(change));
         *bodies = add(*bodies, response);

@@ -10,6 +10,7 @@ use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
 use crate::solver::constraints::Context;
+use crate::solver::constraints::joint::JointLanes;
 use crate::solver::layout::{Lanes, Writer};
 use crate::solver::model::{Impulses, Substep, System};
 
@@ -48,13 +49,21 @@ pub(crate) trait Bundles: Send + Sync {
     fn store(
         &self,
         team: Team,
-        how: (&Substep, f32),
+        substep: &Substep,
         contacts: Writer<Manifold>,
         joints: Writer<Joint>,
     );
 
+    /// Takes the present impulses as the loads to remember.
+    fn remember(&mut self, cx: &Context);
+
+    /// The bundle of joints with this index, unless it is one that the direct solver cannot take.
+    fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes>;
+
+    /// Writes the problem as it stands to `system`, as plain rows.
     fn export_rows(&mut self, cx: &Context, system: &mut System);
 
+    /// Takes back the impulses of those rows.
     fn import_impulses(&mut self, cx: &Context, system: &System);
 }
 
@@ -122,14 +131,27 @@ where
     fn store(
         &self,
         team: Team,
-        how: (&Substep, f32),
+        substep: &Substep,
         mut contacts: Writer<Manifold>,
         mut joints: Writer<Joint>,
     ) {
-        self.joints.store(team, how, &mut joints);
-        self.points.store(team, how, &mut contacts);
-        self.faces.store(team, how, &mut contacts);
-        self.extended.store(team, how, &mut contacts);
+        self.joints.store(team, substep, &mut joints);
+        self.points.store(team, substep, &mut contacts);
+        self.faces.store(team, substep, &mut contacts);
+        self.extended.store(team, substep, &mut contacts);
+    }
+
+    fn remember(&mut self, cx: &Context) {
+        for kernel in Kernel::ALL {
+            let used = cx.layout.lanes(kernel).len();
+            with_table!(self, kernel, table => {
+                table.bundles[..used].iter_mut().flatten().for_each(|bundle| bundle.remember(cx.substep));
+            });
+        }
+    }
+
+    fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes> {
+        self.joints.bundles[bundle].as_mut()?.joints()
     }
 
     fn export_rows(&mut self, cx: &Context, system: &mut System) {
@@ -228,13 +250,13 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
         );
     }
 
-    fn store(&self, team: Team, how: (&Substep, f32), writer: &mut Writer<B::Record>) {
+    fn store(&self, team: Team, substep: &Substep, writer: &mut Writer<B::Record>) {
         writer.write_links(team, (self.kernel, &self.bundles), |bundle, records| {
             self.simd.vectorize(
                 #[inline(always)]
                 || {
                     if let Some(bundle) = bundle {
-                        bundle.store(how, records);
+                        bundle.store(substep, records);
                     }
                 },
             );

@@ -112,7 +112,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
 
     /// A manifold remembers only the force and the torque of its friction. Its points share them by load.
     #[inline(always)]
-    fn remembered(&self, i: usize) -> WideVec<S> {
+    fn warm_start(&self, i: usize) -> WideVec<S> {
         let ContactBundle { points, friction, face, .. } = &self.rest.contact;
         if N == 1 {
             return WideVec { z: points[0].impulse, ..*friction };
@@ -133,7 +133,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
 
     /// The inverse of [`remembered`](Self::remembered).
     #[inline(always)]
-    fn remember(&mut self, simd: S) {
+    fn gather_friction(&mut self, simd: S) {
         let mut friction = WideVec::zero(simd);
         for i in 0..N {
             let (impulse, [y, minus_x]) =
@@ -180,7 +180,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
         for i in 0..N {
             let gap = bundle.rest.contact.points[i].gap;
             bundle.cones[i] = PointCone {
-                impulse: if warm_start { bundle.project(bundle.remembered(i)) } else { origin },
+                impulse: if warm_start { bundle.project(bundle.warm_start(i)) } else { origin },
                 bias: (gap * substep.inverse_h).at_least(-substep.max_push_speed),
                 step: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
             };
@@ -189,13 +189,13 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     }
 
     #[inline(always)]
-    fn measure_error(&mut self, _: S, _: &Lanes, cx: &Context) -> Wide<S> {
-        self.rest.contact.error(cx)
+    fn measure_error(&mut self, _: S, _: &Lanes, _: &Context) -> Wide<S> {
+        self.rest.contact.overlap()
     }
 
     #[inline(always)]
-    fn store(&self, how: (&Substep, f32), manifolds: Records<Manifold>) {
-        self.rest.contact.store(how, manifolds);
+    fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
+        self.rest.contact.store(substep, manifolds);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
@@ -270,7 +270,7 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
                 speed = self.rest.contact.bounce(cx, &mut bodies, None)
             }
             Pass::UpdateGaps => {
-                self.remember(simd);
+                self.gather_friction(simd);
                 self.rest.contact.update_gaps(simd, velocities.lanes(), cx);
             }
             Pass::Impact | Pass::Relinearise => {}

@@ -111,8 +111,8 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
     }
 
     #[inline(always)]
-    fn store(&self, how: (&Substep, f32), joints: Records<Joint>) {
-        self.joint.store(how, joints);
+    fn store(&self, substep: &Substep, joints: Records<Joint>) {
+        self.joint.store(substep, joints);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

@@ -14,9 +14,10 @@ use joint::RowBundle;
 pub(crate) use record::Recorder;
 use statement::Statement;
 
+use super::batch::Batch;
 use super::model::{Block, Goal, Scene, System};
 use super::pgs::{Bundles, Pass, Tables};
-use super::stepper::Batch;
+use super::stepper::SubstepSolver;
 use crate::collision::MAX_POINTS;
 use crate::parallel::Team;
 use crate::simd::{Simd, SimdUser};
@@ -37,19 +38,24 @@ pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
     level.dispatch(New)
 }
 
-impl Batch {
-    pub fn solve_as_printed(&mut self, team: Team, scene: &Scene, paper: &Paper) {
-        self.residuals.clear();
-        self.integrate_velocities(team, scene);
-        self.sweeps = match paper.arithmetic {
-            Arithmetic::Fast => self.run_algorithm_1(team, scene, &paper.iteration),
-            Arithmetic::Reference => self.run_reference(team, scene, &paper.iteration),
+impl SubstepSolver for Paper {
+    const METHOD: Method = Method::Paper;
+
+    fn solve(&mut self, batch: &mut Batch, team: Team, scene: &Scene, _: u32) -> bool {
+        batch.sweeps = match self.arithmetic {
+            Arithmetic::Fast => batch.run_algorithm_1(team, scene, &self.iteration),
+            Arithmetic::Reference => batch.run_reference(team, scene, &self.iteration),
         } as u32;
-        self.integrate_positions(team, scene);
-        self.iterate(team, scene, Pass::UpdateGaps);
-        self.measure_error(team, scene, Method::Paper);
+        true
     }
 
+    /// The papers leave the push in the velocities.
+    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
+        batch.iterate(team, scene, Pass::UpdateGaps);
+    }
+}
+
+impl Batch {
     /// Steps 4 to 7; assembly has done the first three. Returns the sweeps.
     fn run_algorithm_1(&mut self, team: Team, scene: &Scene, iteration: &Iteration) -> usize {
         let enough = (iteration.tolerance > 0.0)

@@ -3,9 +3,9 @@
 use cairn_ccp::ProblemFile;
 
 use super::statement::Statement;
+use crate::solver::batch::Batch;
 use crate::solver::model::{Block, Goal, Scene, System};
-use crate::solver::refine::Refiner;
-use crate::solver::stepper::Batch;
+use crate::solver::refine::Job;
 
 #[derive(Clone, Default)]
 pub(crate) enum Recorder {
@@ -18,6 +18,10 @@ pub(crate) enum Recorder {
 impl Recorder {
     pub fn request(&mut self) {
         *self = Self::Waiting;
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        matches!(self, Self::Waiting)
     }
 
     pub fn take(&mut self) -> Option<ProblemFile> {
@@ -35,9 +39,9 @@ impl Recorder {
         &mut self,
         scene: &Scene,
         batches: &mut [Batch],
-        refiner: &mut Refiner,
+        jobs: &mut [Job],
     ) {
-        if !matches!(self, Self::Waiting) {
+        if !self.is_waiting() {
             return;
         }
         let goal = if scene.settings.paper.is_some() { Goal::Push } else { Goal::Relax };
@@ -52,7 +56,13 @@ impl Recorder {
             batch.export_rows(scene, &mut system);
             statement.add((&system, &batch.bodies.state), goal, stands);
         }
-        refiner.kept_systems(scene).for_each(|kept| statement.add(kept, goal, |_| true));
+        for job in jobs.iter_mut().filter(|job| job.report.kept) {
+            if job.problem.is_none() {
+                job.batch.export_rows(scene, &mut system);
+            }
+            let system = job.problem.as_ref().unwrap_or(&system);
+            statement.add((system, &job.batch.bodies.state), goal, |_| true);
+        }
 
         *self = statement.finish().map_or(Self::Idle, |(problem, impulses)| {
             let mut file = ProblemFile::new(problem);

@@ -88,7 +88,7 @@ impl World {
                 .into_iter()
                 .try_for_each(|half| check_vector("velocity", half, MAX_SPEED))
                 .ok()?;
-            let [time, start, tautness] = history;
+            let [time, start, geometric_stiffness] = history;
             self.bodies[slot] = Body {
                 pose: pose.checked().ok()?,
                 velocity: twist(velocity)?,
@@ -98,7 +98,7 @@ impl World {
                 joints: joints.into(),
                 desc,
                 center,
-                tautness,
+                geometric_stiffness,
                 ..Body::default()
             };
         }
@@ -174,7 +174,9 @@ impl World {
         let ends: Vec<_> = ends.collect();
         require(ends.len() == 2 * self.joints.len())?;
         let mut unclaimed = FxHashSet::from_iter(ends);
-        for (slot, JointV1 { desc, bodies, pivot: [gap, force], rows, load, turns }) in records {
+        for (slot, record) in records {
+            let JointV1 { desc, bodies, pivot: [gap, force], rows, load, turns, .. } = record;
+            let (remembered, remembered_rows) = record.remembered;
             let (desc, joint) = (desc.open().checked().ok()?, &mut self.joints[slot]);
             require(bodies.iter().all(|&body| unclaimed.remove(&(body, slot))))?;
             if desc.collision_disabled {
@@ -183,8 +185,9 @@ impl World {
             if desc.break_force.or(desc.break_torque).is_some() {
                 self.breakable.insert(slot);
             }
-            require(gap.is_finite() && force.is_finite())?;
-            let pivot = Some(Pivot { gap, force });
+            require([gap, force, remembered].iter().all(|vector| vector.is_finite()))?;
+            require(remembered_rows.iter().all(|load| load.is_finite()))?;
+            let pivot = Some(Pivot { gap, force, remembered });
             *joint = Joint { bodies, pivot, load: twist(load)?, turns, ..Joint::default() };
             joint.describe(desc);
             require(
@@ -196,6 +199,11 @@ impl World {
                 .iter_mut()
                 .zip(rows)
                 .for_each(|(row, [value, force])| (row.value, row.force) = (value, force));
+            joint
+                .rows
+                .iter_mut()
+                .zip(remembered_rows)
+                .for_each(|(row, load)| row.remembered = load);
             self.measure_joint(slot);
         }
         Some(())

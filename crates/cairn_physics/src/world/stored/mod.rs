@@ -79,7 +79,7 @@ struct BodyV1 {
     center: Vec3A,
     velocity: [Vec3A; 2],
     load: [Vec3A; 2],
-    /// Its time at rest, its speed when that began, and its tautness.
+    /// Its time at rest, its speed when that began, and its geometric stiffness.
     history: [f32; 3],
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
@@ -108,6 +108,9 @@ struct JointV1 {
     pivot: [Vec3A; 2],
     /// The value and force of each other row.
     rows: Vec<[f32; 2]>,
+    /// The remembered load of the pivot, and of each other row.
+    #[serde(default)]
+    remembered: (Vec3A, Vec<f32>),
     load: [Vec3A; 2],
     turns: f32,
 }
@@ -145,7 +148,7 @@ impl WorldV1 {
                 center: body.center,
                 velocity: halves(body.velocity),
                 load: halves(body.load),
-                history: [body.rest.time, body.rest.start, body.tautness],
+                history: [body.rest.time, body.rest.start, body.geometric_stiffness],
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),
@@ -160,6 +163,10 @@ impl WorldV1 {
                 bodies: joint.bodies,
                 pivot: joint.pivot.map_or([Vec3A::ZERO; 2], |pivot| [pivot.gap, pivot.force]),
                 rows: joint.rows.iter().map(|row| [row.value, row.force]).collect(),
+                remembered: (
+                    joint.pivot.unwrap_or_default().remembered,
+                    joint.rows.iter().map(|row| row.remembered).collect(),
+                ),
                 load: halves(joint.load),
                 turns: joint.turns,
             }),

@@ -1,7 +1,7 @@
 //! From eight manifolds to a contact bundle.
 
-use super::{ContactBundle, Face, Point, pair_index};
-use crate::collision::{ContactState, Manifold, Pair};
+use super::{ContactBundle, Face, Point, Preload, pair_index};
+use crate::collision::{Manifold, Pair};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
@@ -62,19 +62,6 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
 
         let inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
-        let grounded = inverse_mass[0].linear.dot(inverse_mass[1].linear).simd_eq(0.0);
-        let spring = [
-            grounded.select(
-                zero.filled(substep.grounded_face.bias_rate),
-                zero.filled(substep.face.bias_rate),
-            ),
-            grounded.select(
-                zero.filled(substep.grounded_face.mass_scale),
-                zero.filled(substep.face.mass_scale),
-            ),
-        ];
-        // Only three points or more can rock, and need a spring.
-        let soft = gaps[2].simd_lt(ContactState::default().least_gap() * 0.5);
         let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
         // The load may have moved to one point since, which can hold no torque.
         let grip = sticking * (forces[0] + forces[1] + forces[2] + forces[3]);
@@ -100,17 +87,24 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 coupling: [zero; 6],
                 slip_by_tilt: [origin; 2],
                 radius,
-                bias_rate: soft.select(spring[0], zero.filled(substep.point.bias_rate)),
-                mass_scale: soft.select(spring[1], zero.filled(substep.point.mass_scale)),
+                bias_rate: zero,
+                mass_scale: zero,
             },
             restitution,
             bounce_speed: restitution
                 .simd_gt(0.0)
                 .select(fall + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
             size,
-            unmet: zero,
+            preloaded: false,
+            preload: Preload { impulse: [zero; N], shift: [zero; N] },
         };
         bundle.find_responses();
+        let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));
+        let mut remembered = [zero; N];
+        for i in 0..if substep.compliant { N } else { 0 } {
+            remembered[i] = loads[i] * substep.h;
+        }
+        bundle.set_preload(remembered, substep);
 
         if sticking.simd_gt(sliding).any_true() {
             let mut slip = bundle.relative(&lanes.gather(simd, velocities)).slip;

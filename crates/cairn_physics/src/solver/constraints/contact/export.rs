@@ -9,45 +9,44 @@ use crate::collision::{ContactState, MAX_POINTS, Manifold};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
-use crate::solver::layout::Lanes;
-use crate::solver::layout::Records;
-use crate::solver::model::Substep;
-use crate::solver::model::{Impulses, Row, System};
-use crate::tuning::{NEWTON_CLOSED_GAP, NEWTON_DEAD_BAND, NEWTON_RECOVERY, TOLERANCE};
+use crate::solver::layout::{Lanes, Records};
+use crate::solver::model::{Impulses, Row, Substep, System};
+use crate::tuning::{CLOSED_GAP, DEAD_BAND, GLOBAL_RECOVERY};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
-    /// The deepest overlap, present or looming, as a share of the pair's size.
+    /// The deepest overlap, as a share of the pair's size.
     #[inline(always)]
-    pub fn error(&self, cx: &Context) -> Wide<S> {
-        let mut least = self.points[0].gap;
+    pub fn overlap(&self) -> Wide<S> {
+        let mut least = self.gap(0);
         for i in 1..N {
-            least = least.at_most(self.points[i].gap);
+            least = least.at_most(self.gap(i));
         }
-        let looming = (self.unmet * cx.substep.foresight / self.size).at_most(1.5 * TOLERANCE);
-        (-least / self.size).at_least(looming)
+        -least / self.size
     }
 
     /// `resistance` is the angular impulse against rolling and spinning, in world axes.
     #[inline(always)]
     pub fn write_states(
         &self,
-        (substep, lasting_share): (&Substep, f32),
+        substep: &Substep,
         resistance: WideVec<S>,
         mut manifolds: Records<Manifold>,
     ) {
         let per_time = self.total.filled(substep.inverse_h);
-        let lasting = per_time * lasting_share;
         let mut gaps = [per_time.filled(ContactState::default().least_gap()); MAX_POINTS];
         let mut forces = [per_time.filled(0.0); MAX_POINTS];
-        let (shear, torque) = (self.friction * lasting, resistance * per_time);
+        let mut remembered = forces;
+        let (shear, torque) = (self.friction * per_time, resistance * per_time);
         let mut sum = self.total + (shear.x + shear.y + shear.z) + (torque.x + torque.y + torque.z);
         for i in 0..N {
-            (gaps[i], forces[i]) = (self.points[i].gap, self.points[i].impulse * lasting);
+            (gaps[i], forces[i]) = (self.gap(i), self.points[i].impulse * per_time);
+            remembered[i] = self.kept_preload(i) * per_time;
             sum += gaps[i] + forces[i];
         }
         let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
         let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
-        let (gaps, forces) = (from_lanes(gaps), from_lanes(forces));
+        let (gaps, forces, remembered) =
+            (from_lanes(gaps), from_lanes(forces), from_lanes(remembered));
         let friction = from_lanes([force.x, force.y, force.z, shear.z * self.face.radius]);
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
         for lane in 0..LANES {
@@ -55,6 +54,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 manifold.state = ContactState {
                     gaps: Vec4::from_array(gaps[lane]),
                     forces: Vec4::from_array(forces[lane]),
+                    remembered: Vec4::from_array(remembered[lane]),
                     friction: Vec4::from_array(friction[lane]),
                     resistance: Vec4::from_array(resistance[lane]),
                 };
@@ -82,17 +82,17 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             extras.map_or([0.0, 1.0], |extras| extras.relaxed.map(|wide| wide[lane]));
 
         let points = &self.points[..point_count(lanes, lane, cx)];
-        let sag = match points.len() {
-            ..=2 => substep.sag.point,
-            _ if lanes.row(0, lane) == 0 || lanes.row(1, lane) == 0 => substep.sag.grounded_face,
-            _ => substep.sag.face,
-        };
+        let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        let spring = if bodies.contains(&0) { substep.grounded_face } else { substep.face };
+        // Gaps come from positions, which `f32` holds no more finely than this.
+        let [first, second] = bodies.map(|row| cx.bodies.rows[row].center.abs());
+        let resolution = f32::EPSILON * first.max(second).dot(n.abs());
 
         for point in points {
             let (gap, mass) = (point.gap[lane], point.effective_mass[lane].max(f32::MIN_POSITIVE));
             let mut row = Row {
                 jacobian: jacobian(n, t1 * point.lever[0][lane] + t2 * point.lever[1][lane]),
-                bias: [(gap - NEWTON_CLOSED_GAP * size).max(0.0) * substep.inverse_h; 2],
+                bias: [(gap - CLOSED_GAP * size - resolution).max(0.0) * substep.inverse_h; 2],
                 impulse: point.impulse[lane],
                 ..Row::default()
             };
@@ -100,14 +100,14 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 (row.bias, row.compliance) =
                     ([gap * bias_rate; 2], (1.0 / mass_scale - 1.0) / mass);
             } else if gap <= 0.0 {
-                let excess = (gap + NEWTON_DEAD_BAND * size).min(0.0);
+                let excess = (gap + DEAD_BAND * size + resolution).min(0.0);
                 row.bias = [
-                    (excess * NEWTON_RECOVERY * substep.inverse_h).max(-substep.max_push_speed),
+                    (excess * GLOBAL_RECOVERY * substep.inverse_h).max(-substep.max_push_speed),
                     0.0,
                 ];
             }
             if mass_scale == 1.0 {
-                row.sag = sag / (mass * size);
+                row.sag = spring.sag / (mass * size);
             }
             system.rows.push(row);
         }
@@ -129,7 +129,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             1 => Cone::Friction { coefficient },
             _ => Cone::Patch { points: points.len(), coefficient },
         };
-        system.close(cone, [lanes.row(0, lane), lanes.row(1, lane)], size);
+        system.close(cone, bodies, size);
     }
 
     pub fn read_rows(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {

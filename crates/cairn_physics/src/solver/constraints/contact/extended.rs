@@ -21,6 +21,20 @@ pub(crate) struct ExtendedBundle<S: Simd> {
 }
 
 impl<S: Simd> ExtendedBundle<S> {
+    /// A soft surface is meant to be pressed in, so it keeps its own spring and remembers no load.
+    #[inline(always)]
+    fn set_preload(&mut self, mut impulses: [Wide<S>; MAX_POINTS], substep: &Substep) {
+        let [bias_rate, mass_scale] = self.extras.relaxed;
+        let soft = mass_scale.simd_lt(1.0);
+        for impulse in &mut impulses {
+            *impulse = soft.select(impulse.filled(0.0), *impulse);
+        }
+        self.face.set_preload(impulses, substep);
+        let face = &mut self.face.face;
+        face.bias_rate = soft.select(bias_rate, face.bias_rate);
+        face.mass_scale = soft.select(mass_scale, face.mass_scale);
+    }
+
     #[inline(always)]
     pub fn to_frame(&self, vector: WideVec<S>) -> WideVec<S> {
         let [t1, t2, n] = self.face.frame;
@@ -58,13 +72,12 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
             (bundle.reach[0][lane], bundle.reach[1][lane]) =
                 (manifold.finish.rolling, manifold.finish.spinning);
             if let Some(spring) = manifold.finish.spring() {
-                let Softness { bias_rate, mass_scale } = Softness::of(spring, cx.substep.h);
-                (bundle.face.face.bias_rate[lane], bundle.face.face.mass_scale[lane]) =
-                    (bias_rate, mass_scale);
+                let Softness { bias_rate, mass_scale, .. } = Softness::of(spring, cx.substep.h);
                 (bundle.extras.relaxed[0][lane], bundle.extras.relaxed[1][lane]) =
                     (bias_rate, mass_scale);
             }
         }
+        bundle.set_preload(bundle.face.preload.impulse, cx.substep);
         let [x, y, z, _] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.resistance)));
         bundle.resistance = bundle.to_frame(WideVec::new(x, y, z)) * zero.filled(cx.substep.h);
@@ -81,14 +94,18 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
     }
 
     #[inline(always)]
-    fn measure_error(&mut self, simd: S, _: &Lanes, cx: &Context) -> Wide<S> {
+    fn measure_error(&mut self, simd: S, _: &Lanes, _: &Context) -> Wide<S> {
         // A soft surface is meant to be pressed in.
-        self.extras.relaxed[1].simd_lt(1.0).select(Wide::splat(simd, 0.0), self.face.error(cx))
+        self.extras.relaxed[1].simd_lt(1.0).select(Wide::splat(simd, 0.0), self.face.overlap())
     }
 
     #[inline(always)]
-    fn store(&self, how: (&Substep, f32), manifolds: Records<Manifold>) {
-        self.face.write_states(how, self.to_world(self.resistance), manifolds);
+    fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
+        self.face.write_states(substep, self.to_world(self.resistance), manifolds);
+    }
+
+    fn remember(&mut self, substep: &Substep) {
+        self.set_preload(self.face.impulses(), substep);
     }
 
     /// The bounds on resistance come from the load of the substep before.

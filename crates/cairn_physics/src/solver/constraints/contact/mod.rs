@@ -11,9 +11,12 @@
 mod assembly;
 mod export;
 mod extended;
+mod preload;
 
 pub(crate) use assembly::{manifolds, point_count};
 pub(crate) use extended::ExtendedBundle;
+
+use preload::Preload;
 
 use super::{Bundle, Context, WideInverseMass};
 use crate::collision::Manifold;
@@ -34,6 +37,7 @@ pub(crate) struct Point<S: Simd> {
     pub lever: [Wide<S>; 2],
     /// 1/Wᵢᵢ.
     pub effective_mass: Wide<S>,
+    /// Less the [`shift`](Preload::shift) of its spring.
     pub gap: Wide<S>,
     pub impulse: Wide<S>,
 }
@@ -43,6 +47,8 @@ pub(crate) struct Point<S: Simd> {
 pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// Whether any lane has restitution.
     pub bouncy: bool,
+    /// Whether any lane has a remembered load.
+    pub preloaded: bool,
     /// The two tangents and the normal.
     pub frame: [WideVec<S>; 3],
     /// From each centre of mass to the centre of pressure.
@@ -65,8 +71,7 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// The least speed of approach that bounces, or infinity.
     pub bounce_speed: Wide<S>,
     pub size: Wide<S>,
-    /// The fastest approach that the last visit still found.
-    pub unmet: Wide<S>,
+    pub preload: Preload<S, N>,
 }
 
 /// What only a contact with several points needs.
@@ -185,13 +190,17 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
     }
 
     #[inline(always)]
-    fn measure_error(&mut self, _: S, _: &Lanes, cx: &Context) -> Wide<S> {
-        self.error(cx)
+    fn measure_error(&mut self, _: S, _: &Lanes, _: &Context) -> Wide<S> {
+        self.overlap()
     }
 
     #[inline(always)]
-    fn store(&self, how: (&Substep, f32), manifolds: Records<Manifold>) {
-        self.write_states(how, WideVec::zero(self.total.simd), manifolds);
+    fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
+        self.write_states(substep, WideVec::zero(self.total.simd), manifolds);
+    }
+
+    fn remember(&mut self, substep: &Substep) {
+        self.set_preload(self.impulses(), substep);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

@@ -32,11 +32,15 @@ impl<S: Simd> JointBundle<S> {
         let pivots = each_lane!(lane => joints[lane].pivot);
         let force =
             WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().force));
+        let remembered =
+            WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().remembered));
+        let h = zero.filled(cx.substep.h);
         let present = Wide::simd_from(simd, each_lane!(lane => f32::from(pivots[lane].is_some())));
         let mut bundle = Self {
             inverse_mass: WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses),
             mounts: Mounts::new(simd, joints, lanes, cx),
-            pivot: Pivot::new(force * zero.filled(cx.substep.h), present.simd_gt(0.0)),
+            pivot: Pivot::new(force * h, remembered * h, present.simd_gt(0.0)),
+            direct: 0,
             span: WideVec::zero(simd),
             size: each_lane!(lane => joints[lane].size).simd_into(simd),
             ending: Ending::new(simd),
@@ -62,7 +66,7 @@ impl<S: Simd> JointBundle<S> {
         for i in 0..locks + others {
             // The force, the value, the target and whether it is an angle; then the rest of the law.
             let (mut numbers, mut laws) = ([[0.0; 4]; LANES], [[[0.0; 4]; LANES]; 2]);
-            let first = self.readers.len();
+            let (first, mut remembered) = (self.readers.len(), [0.0; LANES]);
             for (lane, joint) in joints.into_iter().enumerate() {
                 let (own_locks, others) = joint.rows.split_at(joint.locks);
                 let row = if i < locks { own_locks.get(i) } else { others.get(i - locks) };
@@ -85,6 +89,7 @@ impl<S: Simd> JointBundle<S> {
                         drive.position
                     }
                 };
+                remembered[lane] = row.remembered * h;
                 numbers[lane] = [row.force, row.value, target, f32::from(row.is_angular())];
             }
 
@@ -93,6 +98,7 @@ impl<S: Simd> JointBundle<S> {
             self.rows.push(WideRow {
                 jacobian,
                 impulse: force * h,
+                remembered: remembered.simd_into(simd),
                 total: zero,
                 bias: [zero; 2],
                 effective_mass: zero,
@@ -142,6 +148,10 @@ impl<S: Simd> JointBundle<S> {
         simd.vectorize(
             #[inline(always)]
             || {
+                if cx.bodies.inertia_grew {
+                    self.inverse_mass =
+                        WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
+                }
                 let origins = self.mounts.origins(simd, lanes, cx);
                 let chord = origins.whirl * Wide::splat(simd, cx.substep.chord);
                 let push = origins.span * Wide::splat(simd, cx.substep.lock.bias_rate);

@@ -5,15 +5,17 @@ use glam::Vec3A;
 
 use super::JointBundle;
 use super::geometry::Origins;
+use super::pivot::Pivot;
 use crate::Coordinate;
 use crate::joint::{ANGLE_SCALE, Joint, RowCoordinate, RowMode};
-use crate::math::Twist;
+use crate::math::{Twist, max, min};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
 use crate::solver::layout::Records;
 use crate::solver::model::Tension;
 use crate::solver::model::{Impulses, Row, System};
+use crate::tuning::MAX_REMEMBERED;
 
 /// A substep follows a stiffness by itself while h²k is under this share of the mass that it acts on.
 const EXPLICIT_STIFFNESS: f32 = 0.1;
@@ -24,7 +26,7 @@ pub(crate) struct Ending<S: Simd> {
     gap: WideVec<S>,
     /// The mean load on the second body.
     load: WideTwist<S>,
-    tautness: [Wide<S>; 2],
+    geometric_stiffness: [Wide<S>; 2],
     /// How far it turned about X.
     turned: Wide<S>,
 }
@@ -33,7 +35,12 @@ impl<S: Simd> Ending<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
         let load = WideTwist::zero(simd);
-        Self { gap: load.linear, load, tautness: [load.linear.x; 2], turned: load.linear.x }
+        Self {
+            gap: load.linear,
+            load,
+            geometric_stiffness: [load.linear.x; 2],
+            turned: load.linear.x,
+        }
     }
 }
 
@@ -64,30 +71,50 @@ impl<S: Simd> JointBundle<S> {
         }
         impulse.angular = impulse.angular - arms[1].cross(impulse.linear);
         let load = impulse * zero.filled(cx.substep.dt().recip());
-        let tautness = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
-        self.ending = Ending { gap, load, tautness, turned: geometry.turned() };
+        let geometric_stiffness = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
+        self.ending = Ending { gap, load, geometric_stiffness, turned: geometry.turned() };
         error
+    }
+
+    /// What the pivot goes on remembering: as much of γ̄ as its present impulse bears out.
+    #[inline(always)]
+    fn kept_pivot_load(&self) -> WideVec<S> {
+        let Pivot { impulse, remembered, .. } = self.pivot;
+        let borne = impulse.dot(remembered) * remembered.dot(remembered).recip_or_zero();
+        let kept = remembered * (borne * MAX_REMEMBERED).at_least(0.0).at_most(1.0);
+        impulse.or_else(Mask::from_bitmask(borne.simd, self.direct.into()), kept)
     }
 
     #[inline(always)]
     pub(crate) fn write_joints(&self, inverse_h: f32, mut joints: Records<Joint>) {
-        let Ending { gap, load, tautness, turned } = self.ending;
+        let Ending { gap, load, geometric_stiffness, turned } = self.ending;
         let (gaps, loads, impulses) = (gap.scatter(), load.scatter(), self.pivot.impulse.scatter());
+        let remembered = self.kept_pivot_load().scatter();
         for lane in 0..LANES {
             let Some(joint) = joints.get(lane) else { continue };
-            joint.tautness = [0.0; 2];
+            joint.geometric_stiffness = [0.0; 2];
             if !(loads[lane].is_finite() && turned[lane].is_finite()) {
                 continue;
             }
-            joint.tautness = [tautness[0][lane].max(0.0), tautness[1][lane].max(0.0)];
+            joint.geometric_stiffness =
+                [geometric_stiffness[0][lane].max(0.0), geometric_stiffness[1][lane].max(0.0)];
             joint.load = loads[lane];
             joint.turns += turned[lane];
             if let Some(pivot) = &mut joint.pivot {
                 (pivot.gap, pivot.force) = (gaps[lane], impulses[lane] * inverse_h);
+                pivot.remembered = remembered[lane] * inverse_h;
             }
             for index in 0..joint.rows.len() {
                 let (solved, row) = (&self.rows[self.place(joint, index)], &mut joint.rows[index]);
                 (row.value, row.force) = (solved.value[lane], solved.impulse[lane] * inverse_h);
+                let most = MAX_REMEMBERED * row.force;
+                row.remembered = match self.is_direct(lane) {
+                    true => row.force,
+                    false => min(
+                        max(solved.remembered[lane] * inverse_h, min(most, 0.0)),
+                        max(most, 0.0),
+                    ),
+                };
             }
         }
     }
@@ -98,7 +125,11 @@ impl<S: Simd> JointBundle<S> {
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
         let sag = |mass: f32, size: f32| {
-            if mass > 0.0 { cx.substep.sag.lock / (mass * size) } else { 0.0 }
+            if mass > 0.0 && !self.is_direct(lane) {
+                cx.substep.lock.sag / (mass * size)
+            } else {
+                0.0
+            }
         };
         if joint.pivot.is_some() {
             let (impulse, masses) =

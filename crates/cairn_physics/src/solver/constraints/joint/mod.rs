@@ -1,6 +1,7 @@
 //! A joint: a [`pivot`], other locks, limits and drives, with an LDLᵀ factor of their W.
 
 mod assembly;
+mod direct;
 mod export;
 mod geometry;
 mod pivot;
@@ -8,6 +9,7 @@ mod pivot;
 use std::ops::Range;
 
 use assembly::Reader;
+pub(crate) use direct::JointLanes;
 use export::Ending;
 use geometry::Mounts;
 use pivot::Pivot;
@@ -28,6 +30,8 @@ pub(crate) type Pair<S> = [WideTwist<S>; 2];
 pub(crate) struct WideRow<S: Simd> {
     pub jacobian: Pair<S>,
     pub impulse: Wide<S>,
+    /// The impulse γ̄ that a lock bears with no error.
+    pub remembered: Wide<S>,
     /// One over its entry of D.
     pub effective_mass: Wide<S>,
     /// What is added to the speed, for each [`Goal`]. A limit has this for its lower end.
@@ -74,6 +78,8 @@ pub(crate) struct JointBundle<S: Simd> {
     pub current: bool,
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub pivot: Pivot<S>,
+    /// The lanes that are solved directly, a bit for each. They are rigid under PGS too.
+    pub direct: u8,
     /// From the first frame to the second.
     span: WideVec<S>,
     mounts: Mounts<S>,
@@ -154,8 +160,17 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
     }
 
     #[inline(always)]
-    fn store(&self, how: (&Substep, f32), joints: Records<Joint>) {
-        self.write_joints(how.0.inverse_h, joints);
+    fn store(&self, substep: &Substep, joints: Records<Joint>) {
+        self.write_joints(substep.inverse_h, joints);
+    }
+
+    fn joints(&mut self) -> Option<&mut dyn JointLanes> {
+        Some(self)
+    }
+
+    fn remember(&mut self, _: &Substep) {
+        self.pivot.remembered = self.pivot.impulse;
+        self.rows.iter_mut().for_each(|row| row.remembered = row.impulse);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

@@ -14,6 +14,8 @@ pub(crate) struct Pivot<S: Simd> {
     pub arms: [WideVec<S>; 2],
     /// On the second body, in world axes.
     pub impulse: WideVec<S>,
+    /// The impulse γ̄ that the pivot bears with no gap.
+    pub remembered: WideVec<S>,
     /// W = LDLᵀ: the entries yx, zx and zy of L, and one over D. A lane without a pivot has no steps.
     lower: [Wide<S>; 3],
     pub effective_masses: WideVec<S>,
@@ -26,11 +28,12 @@ pub(crate) struct Pivot<S: Simd> {
 
 impl<S: Simd> Pivot<S> {
     #[inline(always)]
-    pub fn new(impulse: WideVec<S>, present: Mask<S>) -> Self {
+    pub fn new(impulse: WideVec<S>, remembered: WideVec<S>, present: Mask<S>) -> Self {
         let zero = WideVec::zero(impulse.x.simd);
         Self {
             arms: [zero; 2],
             impulse,
+            remembered,
             lower: [zero.x; 3],
             effective_masses: zero,
             bias: [zero; 2],

@@ -1,7 +1,7 @@
 //! Sparse Cholesky factorisation, UᵀU = H, in 6 × 6 blocks.
 
-use super::dense::{self, Matrix, Vector, ZERO};
 use super::pattern::Pattern;
+use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 /// The upper triangle of a symmetric matrix, and after [`factor`](Self::factor) its factor.
 #[derive(Debug, Default)]
@@ -9,6 +9,8 @@ pub(crate) struct BlockMatrix {
     pub diagonal: Vec<Matrix>,
     /// As the [`Pattern`] lists them.
     pub upper: Vec<Matrix>,
+    /// For each column, the index of its block in the row that is being factored.
+    targets: Vec<u32>,
 }
 
 impl BlockMatrix {
@@ -20,51 +22,58 @@ impl BlockMatrix {
     }
 
     /// Returns whether the matrix was positive definite, as far as `f64` can tell.
+    ///
+    /// It is left-looking: a row takes the updates of all earlier ones at once, while it is in the cache.
+    #[inline(always)]
     pub fn factor(&mut self, pattern: &Pattern) -> bool {
-        for place in 0..self.diagonal.len() {
-            if !dense::factor(&mut self.diagonal[place]) {
+        self.targets.resize(self.diagonal.len(), 0);
+        for (place, diagonal) in self.diagonal.iter_mut().enumerate() {
+            let row = pattern.row(place);
+            let (done, rest) = self.upper.split_at_mut(row.start);
+            for (i, &column) in pattern.neighbours[row.clone()].iter().enumerate() {
+                self.targets[column as usize] = i as u32;
+            }
+            for tail in pattern.column(place) {
+                let tail = tail.start as usize..tail.end as usize;
+                let (blocks, columns) = (&done[tail.clone()], &pattern.neighbours[tail]);
+                dense::subtract_product(diagonal, &blocks[0], &blocks[0]);
+                // Elimination made the neighbours a clique, so each later one is in this row.
+                for (block, &column) in blocks.iter().zip(columns).skip(1) {
+                    let target = &mut rest[self.targets[column as usize] as usize];
+                    dense::subtract_product(target, &blocks[0], block);
+                }
+            }
+            if !dense::factor(diagonal) {
                 return false;
             }
-            let row = pattern.row(place);
-            let (done, later) = self.upper.split_at_mut(row.end);
-            done[row.clone()]
-                .iter_mut()
-                .for_each(|block| dense::divide(&self.diagonal[place], block));
-            for i in row.clone() {
-                let neighbour = pattern.neighbours[i] as usize;
-                dense::subtract_product(&mut self.diagonal[neighbour], &done[i], &done[i]);
-                // Elimination made the neighbours a clique, so each later one is in this one's row.
-                let mut target = pattern.row(neighbour).start;
-                for j in i + 1..row.end {
-                    while pattern.neighbours[target] != pattern.neighbours[j] {
-                        target += 1;
-                    }
-                    dense::subtract_product(&mut later[target - row.end], &done[i], &done[j]);
-                }
+            for block in &mut rest[..row.len()] {
+                dense::divide(diagonal, block);
             }
         }
         true
     }
 
     /// Solves Hx = b in place.
+    #[inline(always)]
     pub fn solve(&self, pattern: &Pattern, b: &mut [Vector]) {
         for place in 0..b.len() {
             dense::forward(&self.diagonal[place], &mut b[place]);
             let known = b[place];
             for i in pattern.row(place) {
-                let later = &mut b[pattern.neighbours[i] as usize];
-                self.upper[i]
-                    .iter()
-                    .zip(known)
-                    .for_each(|(row, x)| dense::add_scaled(later, row, -x));
+                let product = dense::apply(&self.upper[i], &known);
+                dense::add_scaled(&mut b[pattern.neighbours[i] as usize], &product, -1.0);
             }
         }
         for place in (0..b.len()).rev() {
+            let mut rest = b[place];
             for i in pattern.row(place) {
-                let product = dense::apply(&self.upper[i], &b[pattern.neighbours[i] as usize]);
-                dense::add_scaled(&mut b[place], &product, -1.0);
+                let known = &b[pattern.neighbours[i] as usize];
+                for (rest, row) in rest.iter_mut().zip(&self.upper[i]) {
+                    *rest -= dense::dot(row, known);
+                }
             }
-            dense::backward(&self.diagonal[place], &mut b[place]);
+            dense::backward(&self.diagonal[place], &mut rest);
+            b[place] = rest;
         }
     }
 }

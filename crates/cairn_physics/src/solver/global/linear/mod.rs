@@ -1,7 +1,6 @@
 //! Sparse symmetric systems in 6 × 6 blocks, one for each body.
 
 mod cholesky;
-pub(crate) mod dense;
 mod pattern;
 
 pub(crate) use cholesky::BlockMatrix;

@@ -25,8 +25,9 @@ pub(crate) struct Patterns {
 
 #[derive(Default)]
 struct Scratch {
-    /// The neighbours that each local index has left, ascending.
+    /// The neighbours that each body has left, ascending.
     adjacent: Vec<Vec<u32>>,
+    merged: Vec<u32>,
     queue: BinaryHeap<Reverse<(usize, usize)>>,
 }
 
@@ -54,18 +55,24 @@ impl Patterns {
 pub(crate) struct Pattern {
     /// Whether the planner asked for this pattern in the present step.
     wanted: bool,
-    /// The links between local indices for which the pattern was made.
+    /// The links between bodies for which the pattern was made.
     edges: Vec<[u32; 2]>,
     /// The work of a factorisation, once the pattern is complete.
     work: Option<u32>,
-    /// Each local index's place in the order.
+    /// The limit on that work for which the pattern was last made.
+    limit: u32,
+    /// Each body's place in the order.
     pub places: Vec<u32>,
-    /// The local index at each place.
+    /// The body at each place.
     pub order: Vec<u32>,
     /// Where each place's neighbours start in `neighbours`, and one more entry for the end.
     starts: Vec<u32>,
     /// For each place, the later places that it is coupled to when it is eliminated, ascending.
     pub neighbours: Vec<u32>,
+    /// For each column in turn, the rows that have a block in it, each from that block to its end.
+    tails: Vec<Range<u32>>,
+    /// Where each column starts in `tails`, and one more entry for the end.
+    column_starts: Vec<u32>,
 }
 
 impl Pattern {
@@ -82,20 +89,13 @@ impl Pattern {
         let edges = inner.map(|nodes| nodes.map(|node| node.local_index));
         let holds = self.places.len() == island.bodies.len()
             && edges.clone().eq(self.edges.iter().copied());
-        if !holds || self.work.is_none() {
+        if !holds || (self.work.is_none() && limit > self.limit) {
+            self.limit = limit;
             self.edges.clear();
             self.edges.extend(edges);
             self.work = self.eliminate(island.bodies.len(), limit, scratch);
         }
         self.work.filter(|&work| work <= limit)
-    }
-
-    /// Takes what a factorisation needs from `other`, without allocating.
-    pub fn copy_from(&mut self, other: &Self) {
-        self.places.clone_from(&other.places);
-        self.order.clone_from(&other.order);
-        self.starts.clone_from(&other.starts);
-        self.neighbours.clone_from(&other.neighbours);
     }
 
     #[cfg(test)]
@@ -109,7 +109,7 @@ impl Pattern {
         &mut self,
         count: usize,
         limit: u32,
-        Scratch { adjacent, queue }: &mut Scratch,
+        Scratch { adjacent, merged, queue }: &mut Scratch,
     ) -> Option<u32> {
         adjacent.resize_with(adjacent.len().max(count), Vec::new);
         let adjacent = &mut adjacent[..count];
@@ -123,9 +123,7 @@ impl Pattern {
             list.dedup();
         }
         queue.clear();
-        queue.extend(
-            (0..count).map(|local_index| Reverse((adjacent[local_index].len(), local_index))),
-        );
+        queue.extend((0..count).map(|body| Reverse((adjacent[body].len(), body))));
         self.places.clear();
         self.places.resize(count, u32::MAX);
         self.order.clear();
@@ -134,40 +132,60 @@ impl Pattern {
         self.starts.push(0);
 
         let mut total = 0u32;
-        while let Some(Reverse((degree, local_index))) = queue.pop() {
-            if self.places[local_index] != u32::MAX || degree != adjacent[local_index].len() {
+        while let Some(Reverse((degree, body))) = queue.pop() {
+            if self.places[body] != u32::MAX || degree != adjacent[body].len() {
                 continue;
             }
             total =
                 total.checked_add(work::of_elimination(degree)).filter(|&total| total <= limit)?;
-            self.places[local_index] = self.order.len() as u32;
-            self.order.push(local_index as u32);
+            self.places[body] = self.order.len() as u32;
+            self.order.push(body as u32);
             let start = self.neighbours.len();
-            self.neighbours.append(&mut adjacent[local_index]);
+            self.neighbours.append(&mut adjacent[body]);
             let clique = &self.neighbours[start..];
             for &member in clique {
                 let list = &mut adjacent[member as usize];
-                if let Ok(index) = list.binary_search(&(local_index as u32)) {
-                    list.remove(index);
-                }
-                for &other in clique.iter().filter(|&&other| other != member) {
-                    if let Err(index) = list.binary_search(&other) {
-                        list.insert(index, other);
-                    }
-                }
+                union(list, clique, merged);
+                list.clear();
+                list.extend(
+                    merged.iter().filter(|&&other| other != member && other != body as u32),
+                );
                 queue.push(Reverse((list.len(), member as usize)));
             }
             self.starts.push(self.neighbours.len() as u32);
         }
 
-        self.neighbours
-            .iter_mut()
-            .for_each(|local_index| *local_index = self.places[*local_index as usize]);
+        self.neighbours.iter_mut().for_each(|body| *body = self.places[*body as usize]);
         for place in 0..count {
             let range = self.row(place);
             self.neighbours[range].sort_unstable();
         }
+        self.index_columns();
         Some(total)
+    }
+
+    /// Sorts the blocks by column, by counting.
+    fn index_columns(&mut self) {
+        self.column_starts.clear();
+        self.column_starts.resize(self.order.len() + 1, 0);
+        self.neighbours.iter().for_each(|&column| self.column_starts[column as usize] += 1);
+        for column in 1..self.column_starts.len() {
+            self.column_starts[column] += self.column_starts[column - 1];
+        }
+        self.tails.resize(self.neighbours.len(), 0..0);
+        for place in (0..self.order.len()).rev() {
+            for block in self.row(place) {
+                let start = &mut self.column_starts[self.neighbours[block] as usize];
+                *start -= 1;
+                self.tails[*start as usize] = block as u32..self.starts[place + 1];
+            }
+        }
+    }
+
+    /// For each earlier row with a block in this column, the indices from that block to the row's end.
+    #[inline]
+    pub fn column(&self, place: usize) -> &[Range<u32>] {
+        &self.tails[self.column_starts[place] as usize..self.column_starts[place + 1] as usize]
     }
 
     /// The indices of the blocks to the right of the diagonal in one row of the factor.
@@ -181,4 +199,18 @@ impl Pattern {
         let row = self.row(place);
         row.start + self.neighbours[row].partition_point(|&neighbour| (neighbour as usize) < other)
     }
+}
+
+/// Merges two ascending lists into `merged`, with no repeats.
+fn union(a: &[u32], b: &[u32], merged: &mut Vec<u32>) {
+    merged.clear();
+    let (mut i, mut j) = (0, 0);
+    while i < a.len() && j < b.len() {
+        let least = a[i].min(b[j]);
+        merged.push(least);
+        i += usize::from(a[i] == least);
+        j += usize::from(b[j] == least);
+    }
+    merged.extend_from_slice(&a[i..]);
+    merged.extend_from_slice(&b[j..]);
 }

@@ -1,0 +1,115 @@
+//! Single joints out of their bundles, for the direct solver.
+
+use glam::Vec3A;
+
+use super::{JointBundle, WideRow};
+use crate::math::Twist;
+use crate::simd::*;
+use crate::solver::model::{Goal, JointRow};
+
+const PIVOT_ROWS: usize = 3;
+const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+/// A bundle of joints, at whatever SIMD level, a lane at a time.
+pub(crate) trait JointLanes {
+    /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
+    fn holds_a_frame(&self, lane: usize) -> bool;
+
+    /// Notes that a joint is solved directly.
+    fn set_direct(&mut self, lane: usize);
+
+    /// Appends a joint's locks, then its limits, and then its drives, so that of two rows that contradict
+    /// each other the earlier wins. Returns the arm from each centre of mass to the joint.
+    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> [Vec3A; 2];
+
+    /// Takes back the impulses of those rows.
+    fn import_lane(&mut self, lane: usize, rows: &[JointRow]);
+}
+
+impl<S: Simd> JointBundle<S> {
+    #[inline(always)]
+    pub(super) fn is_direct(&self, lane: usize) -> bool {
+        self.direct >> lane & 1 != 0
+    }
+
+    /// Row `index` as a lock.
+    fn lock(&self, index: usize, lane: usize) -> JointRow {
+        let WideRow { jacobian: [first, second], bias, impulse, .. } = &self.rows[index];
+        let relaxed = bias[Goal::Relax as usize][lane];
+        JointRow {
+            jacobian: [first.lane(lane), second.lane(lane)],
+            bias: relaxed,
+            compliance: 0.0,
+            push: bias[Goal::Push as usize][lane] - relaxed,
+            impulse: impulse[lane],
+            bounds: FREE,
+            index: PIVOT_ROWS + index,
+        }
+    }
+
+    /// Row `index` as a drive, or as the end of a limit that bears a load or else is nearer.
+    fn bounded(&self, index: usize, lane: usize) -> JointRow {
+        let (row, bounds) = (&self.rows[index], &self.bounds[index - self.locks()]);
+        let [lower, upper] =
+            [&row.bias, &bounds.upper_bias].map(|bias| bias[Goal::Push as usize][lane]);
+        let (lock, cap) = (JointRow { push: 0.0, ..self.lock(index, lane) }, bounds.cap[lane]);
+        if bounds.driven.to_bitmask() >> lane & 1 != 0 {
+            let compliance = (bounds.mass_scale[lane].recip() - 1.0) / row.effective_mass[lane];
+            JointRow { bias: lower, compliance, bounds: [-cap, cap], ..lock }
+        } else if lock.impulse > 0.0 || (lock.impulse == 0.0 && lower < -upper) {
+            JointRow { bias: lower, bounds: [0.0, f32::INFINITY], ..lock }
+        } else {
+            JointRow { bias: upper, bounds: [f32::NEG_INFINITY, 0.0], ..lock }
+        }
+    }
+}
+
+impl<S: Simd> JointLanes for JointBundle<S> {
+    fn holds_a_frame(&self, lane: usize) -> bool {
+        let locks = self.rows[..self.locks()].iter().filter(|row| row.effective_mass[lane] > 0.0);
+        self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= PIVOT_ROWS
+    }
+
+    fn set_direct(&mut self, lane: usize) {
+        self.direct |= 1 << lane;
+    }
+
+    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> [Vec3A; 2] {
+        let pivot = &self.pivot;
+        let arms = [pivot.arms[0].lane(lane), pivot.arms[1].lane(lane)];
+        let (masses, impulse) = (pivot.effective_masses.lane(lane), pivot.impulse.lane(lane));
+        let bias = pivot.bias[Goal::Relax as usize].lane(lane);
+        let push = pivot.bias[Goal::Push as usize].lane(lane) - bias;
+        // A row without an effective mass is absent, or repeats those before it.
+        for (index, axis) in Vec3A::AXES.into_iter().enumerate() {
+            if masses[index] > 0.0 {
+                rows.push(JointRow {
+                    jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
+                    bias: bias[index],
+                    compliance: 0.0,
+                    push: push[index],
+                    impulse: impulse[index],
+                    bounds: FREE,
+                    index,
+                });
+            }
+        }
+        let counts = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
+        for index in (0..self.locks()).filter(counts) {
+            rows.push(self.lock(index, lane));
+        }
+        for index in (self.locks()..self.rows.len()).rev().filter(counts) {
+            rows.push(self.bounded(index, lane));
+        }
+        arms
+    }
+
+    fn import_lane(&mut self, lane: usize, rows: &[JointRow]) {
+        for row in rows {
+            match row.index.checked_sub(PIVOT_ROWS) {
+                None => self.pivot.impulse.axis(row.index)[lane] = row.impulse,
+                Some(index) => self.rows[index].impulse[lane] = row.impulse,
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Vectors and matrices with the six rows of one body, in `f64`.
+//!
+//! All of it is inlined, so that it gets the instructions of `SimdLevel::vectorize`.
+
+#![allow(clippy::needless_range_loop)]
+
+use crate::body::InverseMass;
+use crate::math::Twist;
+
+pub(super) type Vector = [f64; 6];
+
+/// By rows.
+pub(super) type Matrix = [Vector; 6];
+
+pub(super) const ZERO: Vector = [0.0; 6];
+
+#[inline(always)]
+pub(super) fn widen(Twist { linear: l, angular: a }: Twist) -> Vector {
+    [l.x.into(), l.y.into(), l.z.into(), a.x.into(), a.y.into(), a.z.into()]
+}
+
+#[inline(always)]
+pub(super) fn narrow(v: Vector) -> Twist {
+    let half = |i: usize| glam::DVec3::new(v[i], v[i + 1], v[i + 2]).as_vec3a();
+    Twist::new(half(0), half(3))
+}
+
+/// M⁻¹ as one matrix.
+#[inline(always)]
+pub(super) fn inverse_mass(
+    &InverseMass { linear, diagonal, off_diagonal }: &InverseMass,
+) -> Matrix {
+    let (m, d, o) = (linear.as_dvec3(), diagonal.as_dvec3(), off_diagonal.as_dvec3());
+    [
+        [m.x, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [0.0, m.y, 0.0, 0.0, 0.0, 0.0],
+        [0.0, 0.0, m.z, 0.0, 0.0, 0.0],
+        [0.0, 0.0, 0.0, d.x, o.z, o.y],
+        [0.0, 0.0, 0.0, o.z, d.y, o.x],
+        [0.0, 0.0, 0.0, o.y, o.x, d.z],
+    ]
+}
+
+#[inline(always)]
+pub(super) fn dot(a: &Vector, b: &Vector) -> f64 {
+    (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
+}
+
+/// `sum += factor·v`.
+#[inline(always)]
+pub(super) fn add_scaled(sum: &mut Vector, v: &Vector, factor: f64) {
+    let (mut result, v) = (*sum, *v);
+    for i in 0..6 {
+        result[i] += factor * v[i];
+    }
+    *sum = result;
+}
+
+/// `sum += factor·abᵀ`.
+#[inline(always)]
+pub(super) fn add_outer(sum: &mut Matrix, a: &Vector, b: &Vector, factor: f64) {
+    for i in 0..6 {
+        add_scaled(&mut sum[i], b, factor * a[i]);
+    }
+}
+
+/// `mᵀv`, which for a symmetric matrix is mv.
+#[inline(always)]
+pub(super) fn apply(m: &Matrix, v: &Vector) -> Vector {
+    let mut halves = [ZERO; 2];
+    for i in 0..6 {
+        add_scaled(&mut halves[i % 2], &m[i], v[i]);
+    }
+    let [mut sum, odd] = halves;
+    add_scaled(&mut sum, &odd, 1.0);
+    sum
+}
+
+/// `sum −= aᵀb`.
+#[inline(always)]
+pub(super) fn subtract_product(sum: &mut Matrix, a: &Matrix, b: &Matrix) {
+    let mut result = *sum;
+    for k in 0..6 {
+        for i in 0..6 {
+            for j in 0..6 {
+                result[i][j] -= a[k][i] * b[k][j];
+            }
+        }
+    }
+    *sum = result;
+}
+
+/// Replaces `m` with the upper triangle U of UᵀU = m, with its diagonal inverted. Returns whether `m`
+/// was positive definite.
+#[inline(always)]
+pub(super) fn factor(m: &mut Matrix) -> bool {
+    for i in 0..6 {
+        if m[i][i].is_nan() || m[i][i] <= 0.0 {
+            return false;
+        }
+        let scale = m[i][i].sqrt().recip();
+        let row = m[i].map(|x| x * scale);
+        (i + 1..6).for_each(|j| add_scaled(&mut m[j], &row, -row[j]));
+        m[i] = row;
+        m[i][i] = scale;
+    }
+    true
+}
+
+/// Solves UᵀX = B in place.
+#[inline(always)]
+pub(super) fn divide(u: &Matrix, b: &mut Matrix) {
+    for i in 0..6 {
+        let mut row = b[i];
+        (0..i).for_each(|k| add_scaled(&mut row, &b[k], -u[k][i]));
+        b[i] = row.map(|x| x * u[i][i]);
+    }
+}
+
+/// Solves Uᵀx = b in place.
+#[inline(always)]
+pub(super) fn forward(u: &Matrix, b: &mut Vector) {
+    for i in 0..6 {
+        b[i] = (0..i).fold(b[i], |rest, k| rest - u[k][i] * b[k]) * u[i][i];
+    }
+}
+
+/// Solves Ux = b in place.
+#[inline(always)]
+pub(super) fn backward(u: &Matrix, b: &mut Vector) {
+    for i in (0..6).rev() {
+        b[i] = (i + 1..6).fold(b[i], |rest, k| rest - u[i][k] * b[k]) * u[i][i];
+    }
+}

@@ -1,0 +1,175 @@
+//! Newton's method on the cone complementarity problem of one island.
+//!
+//! The unknowns are the bodies' departures x from their free velocities, and the impulses γ. Around
+//! any guess, each link is a linear law `γ = γ₀ − D·JΔx`, and momentum, `Mx = Jᵀγ`, becomes
+//!
+//! ```text
+//! (M + JᵀDJ) Δx = Jᵀγ₀ − Mx
+//! ```
+//!
+//! That matrix is as sparse as the island's graph, and one Cholesky factorisation carries a load
+//! from the top of a tower to its foot, whatever the masses. D comes from an interior-point
+//! rule. What stands or swings takes one factorisation, and an impact about ten.
+
+use super::bound::{MAX_ROWS, Slope};
+use super::interior::Barrier;
+use super::linear::{BlockMatrix, Pattern};
+use super::problem::{Guess, Problem, SLACK, Source};
+use crate::SimdLevel;
+use crate::math::Twist;
+use crate::solver::dense::{self, Vector};
+use crate::solver::model::{Goal, Scene, System};
+use crate::tuning::{DEAD_BAND, GLOBAL_RECOVERY};
+
+/// The most factorisations in one solve.
+pub(crate) const MAX_ITERATIONS: u32 = 30;
+
+/// Why a solve has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Failure {
+    /// Rounding left the matrix without a Cholesky factor.
+    Indefinite,
+    /// The work ran out while the guess still had more energy than the bodies came with.
+    Unsettled,
+}
+
+#[derive(Default)]
+pub(crate) struct Newton {
+    pub(super) level: SimdLevel,
+    pub(super) problem: Problem,
+    /// The factorisations that the whole step may take, and the substeps that have yet to begin.
+    allowed: u32,
+    substeps_left: u32,
+    /// The count of factorisations at which this substep must stop.
+    limit: u32,
+
+    pub(super) guess: Guess,
+    /// D for each block, in units of its penalty, and the factor that was made from them.
+    pub(super) slopes: Vec<Slope>,
+    pub(super) hessian: BlockMatrix,
+    /// γ₀ for each row.
+    pub(super) offsets: Vec<f64>,
+    /// The step: Δx, the impulses that it ends at, and JΔx.
+    pub(super) step: Guess,
+    pub(super) barriers: Vec<Barrier>,
+
+    pub factorisations: u32,
+    /// Whether the last solve reached its tolerance, and whether every one of the step did.
+    pub settled: bool,
+    pub converged: bool,
+    /// The residual after each iteration of the step, if accuracy is measured.
+    pub residuals: Option<Vec<f32>>,
+}
+
+impl Newton {
+    /// Starts a step that may take this many factorisations.
+    pub fn begin(&mut self, scene: &Scene, allowed: u32, substeps: u32) {
+        self.level = scene.settings.max_simd_level;
+        self.residuals = scene.settings.measure_accuracy.then(Vec::new);
+        (self.allowed, self.substeps_left) = (allowed, substeps);
+        (self.factorisations, self.converged) = (0, true);
+    }
+
+    /// Starts a substep, which may take an even share of the factorisations that are left.
+    pub fn next_substep(&mut self) {
+        let share = self.allowed.saturating_sub(self.factorisations) / self.substeps_left;
+        (self.limit, self.substeps_left) = (self.factorisations + share, self.substeps_left - 1);
+    }
+
+    /// Whether this substep has this many factorisations left.
+    pub fn can_afford(&self, factorisations: u32) -> bool {
+        self.factorisations + factorisations <= self.limit
+    }
+
+    /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.
+    pub fn solve(&mut self, source: Source, pattern: &Pattern) -> Result<(), Failure> {
+        self.problem.load(source, (&pattern.order, &pattern.places), Goal::Push);
+        let Guess { x, impulses, speeds } = &mut self.guess;
+        let bodies = self.problem.bodies.iter();
+        x.clear();
+        x.extend(bodies.map(|body| body.departure(source.bodies.rows[body.row].initial)));
+        impulses.clear();
+        impulses.extend(source.system.rows.iter().map(|row| f64::from(row.impulse)));
+        self.problem.speeds(x, speeds);
+        self.offsets.resize(impulses.len(), 0.0);
+
+        self.settled = self.iterate(pattern)?;
+        self.converged &= self.settled;
+        if !self.settled && self.adds_energy() {
+            return Err(Failure::Unsettled);
+        }
+        let mut numbers = self.guess.x.as_flattened().iter().chain(&self.guess.impulses);
+        if numbers.all(|x| x.is_finite()) { Ok(()) } else { Err(Failure::Indefinite) }
+    }
+
+    /// Takes the push out of the solution, if it left any speed to speak of: one linear step, with the same
+    /// contacts holding.
+    pub fn relax(&mut self, system: &System, pattern: &Pattern, h: f32) {
+        let pushed = system.blocks.iter().any(|block| {
+            let slight = GLOBAL_RECOVERY * DEAD_BAND * block.size / h;
+            system.rows[block.rows.clone()].iter().any(|row| row.push().abs() > slight)
+        });
+        if pushed {
+            for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
+                let mut push = [0.0; MAX_ROWS];
+                for (push, row) in push.iter_mut().zip(&system.rows[block.rows.clone()]) {
+                    *push = row.push().into();
+                }
+                for (i, change) in block.rows.clone().zip(slope.apply(&push)) {
+                    self.offsets[i] = self.guess.impulses[i] + block.penalty * change;
+                }
+            }
+            self.find_step(pattern);
+            // Not the impulses: where rows are redundant and their pushes disagree, the step's are wild.
+            self.advance_bodies(1.0);
+        }
+        if pushed || self.problem.blocks.iter().any(|block| block.bound.is_free()) {
+            self.balance(pattern);
+        }
+    }
+
+    /// Replaces the impulses with those that would hold the bodies at their present velocities for another
+    /// substep. What stopped an impact is no load to remember.
+    pub fn find_lasting_loads(&mut self, pattern: &Pattern) {
+        for (x, body) in self.guess.x.iter_mut().zip(&self.problem.bodies) {
+            *x = std::array::from_fn(|i| -body.gained[i] * body.freedom[i]);
+        }
+        self.balance(pattern);
+    }
+
+    /// Changes the impulses as little as will make `Jᵀγ = Mx`. Locks start from nothing, since redundant
+    /// ones can hold any stress among themselves, and each iteration has added to that.
+    fn balance(&mut self, pattern: &Pattern) {
+        for block in self.problem.blocks.iter().filter(|block| block.bound.is_free()) {
+            self.guess.impulses[block.rows.clone()].fill(0.0);
+        }
+        // The penalty makes each step a little short.
+        for _ in 0..2 {
+            self.offsets.copy_from_slice(&self.guess.impulses);
+            self.find_step(pattern);
+            std::mem::swap(&mut self.guess.impulses, &mut self.step.impulses);
+        }
+    }
+
+    pub fn write_velocities(&self, velocities: &mut [Twist]) {
+        self.problem.write_velocities(&self.guess, velocities);
+    }
+
+    /// Writes the impulses, unless the solve is unfinished: where a motor is jammed they grow with every
+    /// iteration, and would wreck the next warm start.
+    pub fn write_impulses(&mut self, system: &mut System) {
+        if self.settled {
+            self.problem.write_impulses(&mut self.guess.impulses, system);
+        }
+    }
+
+    fn adds_energy(&self) -> bool {
+        let (mut gained, mut had) = (0.0, 0.0);
+        for (body, x) in self.problem.bodies.iter().zip(&self.guess.x) {
+            let momentum: Vector = dense::apply(&body.mass, &body.free);
+            gained += 2.0 * dense::dot(x, &momentum) + dense::dot(x, &dense::apply(&body.mass, x));
+            had += dense::dot(&body.free, &momentum);
+        }
+        gained > SLACK * had
+    }
+}

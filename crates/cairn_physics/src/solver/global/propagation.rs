@@ -1,0 +1,315 @@
+//! Shock propagation (Guendelman, Bridson and Fedkiw, 2003), with the loads passed back down.
+//!
+//! Bodies are ordered so that each comes after those that it rests on. Going up, each body's velocity is
+//! found with its supports held at theirs. Going down, each body finds the impulses at its supports that
+//! bear it and all that it carries. If the result is complementary it is the solution, as it is for any
+//! stack, wall or pyramid that stands. An arch, or anything else that leans on its neighbours, needs
+//! Newton's method.
+
+use cairn_ccp::Cone;
+use glam::Vec3A;
+
+use super::bound::{MAX_ROWS, dot};
+use super::problem::{Block, Guess, PENALTY, Problem, Source};
+use crate::SimdLevel;
+use crate::math::Twist;
+use crate::solver::dense::{self, Vector, ZERO};
+use crate::solver::model::{Goal, System};
+
+/// A contact is a support if its normal rises by at least this much, as a sine.
+const MIN_RISE: f32 = 0.1;
+
+/// The most iterations for one body. One that rests takes three.
+const MAX_ITERATIONS: usize = 16;
+
+/// Stands for a body that has no place yet.
+const UNPLACED: u32 = u32::MAX;
+
+/// A contact on which one body rests. Bodies are given by their index in the island.
+#[derive(Clone, Copy)]
+struct Support {
+    block: usize,
+    upper: u32,
+    /// Absent for what cannot move.
+    lower: Option<u32>,
+}
+
+#[derive(Default)]
+pub(crate) struct Propagation {
+    level: SimdLevel,
+    problem: Problem,
+    guess: Guess,
+    /// The island's bodies from the bottom up, and each one's place in that order.
+    order: Vec<u32>,
+    places: Vec<u32>,
+    /// In the order of the places of their upper bodies.
+    supports: Vec<Support>,
+    /// For each body, the supports that wait for a place, and then the impulse from above.
+    waiting: Vec<u32>,
+    loads: Vec<Vector>,
+    /// D for each row of a support.
+    stiffness: Vec<f64>,
+}
+
+impl Propagation {
+    /// Solves a problem without its push-out. Returns whether that succeeded.
+    pub fn solve(&mut self, source: Source, count: usize, level: SimdLevel) -> bool {
+        self.level = level;
+        self.find_supports(source, count);
+        self.find_order(count);
+        self.problem.load(source, (&self.order, &self.places), Goal::Relax);
+
+        // Joints keep the impulses that they have. Contacts that are no support bear nothing.
+        let System { blocks, rows, .. } = source.system;
+        self.guess.impulses.clear();
+        for block in blocks {
+            let given = f64::from(!is_contact(block.cone));
+            let impulses =
+                rows[block.rows.clone()].iter().map(|row| given * f64::from(row.impulse));
+            self.guess.impulses.extend(impulses);
+        }
+        self.stiffness.resize(rows.len(), 0.0);
+        self.guess.x.clear();
+        self.guess.x.resize(count, ZERO);
+
+        self.apply_given_impulses();
+        let mut start = 0;
+        for place in 0..count {
+            let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
+            let end = start + self.supports[start..].iter().take_while(own).count();
+            self.guess.x[place] = self.rest(place, start..end, self.loads[place]);
+            start = end;
+        }
+        self.pass_down(false);
+        self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
+        let finite = self.guess.impulses.iter().all(|impulse| impulse.is_finite());
+        finite && self.problem.is_complementary(&self.guess)
+    }
+
+    /// Replaces the impulses with those that would hold the bodies at their present velocities for another
+    /// step. What stopped an impact is no load to remember.
+    pub fn find_lasting_loads(&mut self) {
+        self.pass_down(true);
+    }
+
+    pub fn write_velocities(&self, velocities: &mut [Twist]) {
+        self.problem.write_velocities(&self.guess, velocities);
+    }
+
+    pub fn write_impulses(&mut self, system: &mut System) {
+        self.problem.write_impulses(&mut self.guess.impulses, system);
+    }
+
+    /// Down is the way that gravity and applied forces pull the island as a whole.
+    fn find_supports(&mut self, Source { system, bodies, first_row, .. }: Source, count: usize) {
+        let owned = first_row..first_row + count;
+        let weight = |row: usize| {
+            let inverse_mass = bodies.inverse_masses[row].linear.max_element();
+            if inverse_mass > 0.0 {
+                bodies.rows[row].gained(1).linear / inverse_mass
+            } else {
+                Vec3A::ZERO
+            }
+        };
+        let up = -owned.clone().map(weight).sum::<Vec3A>().normalize_or_zero();
+        self.supports.clear();
+        for (index, block) in system.blocks.iter().enumerate() {
+            let rise = system.rows[block.rows.start].jacobian[1].linear.dot(up);
+            let side = usize::from(rise > 0.0);
+            let body = |side: usize| {
+                let row = block.bodies[side];
+                owned.contains(&row).then(|| (row - first_row) as u32)
+            };
+            if let Some(upper) =
+                body(side).filter(|_| is_contact(block.cone) && rise.abs() >= MIN_RISE)
+            {
+                self.supports.push(Support { block: index, upper, lower: body(1 - side) });
+            }
+        }
+    }
+
+    /// A topological sort. Bodies that rest on each other in a ring lose a support.
+    fn find_order(&mut self, count: usize) {
+        let Self { order, places, supports, waiting, .. } = self;
+        waiting.clear();
+        waiting.resize(count, 0);
+        supports.iter().for_each(|support| {
+            waiting[support.upper as usize] += u32::from(support.lower.is_some())
+        });
+        supports.sort_unstable_by_key(|support| (support.lower, support.block));
+        order.clear();
+        order.extend((0..count as u32).filter(|&body| waiting[body as usize] == 0));
+        places.clear();
+        places.resize(count, UNPLACED);
+        let mut unplaced = 0..count as u32;
+        for place in 0..count {
+            if place == order.len() {
+                let body = unplaced.find(|&body| places[body as usize] == UNPLACED);
+                order.extend(body.inspect(|&body| waiting[body as usize] = u32::MAX));
+            }
+            let body = Some(order[place]);
+            places[order[place] as usize] = place as u32;
+            let first = supports.partition_point(|support| support.lower < body);
+            for support in supports[first..].iter().take_while(|support| support.lower == body) {
+                waiting[support.upper as usize] -= 1;
+                order.extend((waiting[support.upper as usize] == 0).then_some(support.upper));
+            }
+        }
+        let place = |body: u32| places[body as usize];
+        supports.retain(|support| support.lower.map(place) < Some(place(support.upper)));
+        supports.sort_unstable_by_key(|support| (place(support.upper), support.block));
+    }
+
+    /// Starts `loads` from the impulses of the rows that are no support.
+    fn apply_given_impulses(&mut self) {
+        for support in &self.supports {
+            self.guess.impulses[self.problem.blocks[support.block].rows.clone()].fill(0.0);
+        }
+        self.loads.clear();
+        self.loads.resize(self.order.len(), ZERO);
+        (0..self.problem.blocks.len()).for_each(|block| self.apply(block));
+    }
+
+    /// Adds a block's impulses to the loads of its bodies.
+    fn apply(&mut self, block: usize) {
+        let Block { rows, places, .. } = &self.problem.blocks[block];
+        for row in rows.clone().filter(|&row| self.guess.impulses[row] != 0.0) {
+            let places = std::iter::once(places.0).chain(places.1);
+            for (place, jacobian) in places.zip(&self.problem.rows[row].jacobian) {
+                dense::add_scaled(&mut self.loads[place], jacobian, self.guess.impulses[row]);
+            }
+        }
+    }
+
+    /// From the top down. For `lasting` loads each body starts from its solved velocity, and not its free one.
+    fn pass_down(&mut self, lasting: bool) {
+        self.apply_given_impulses();
+        let mut end = self.supports.len();
+        for place in (0..self.order.len()).rev() {
+            let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
+            let start = end - self.supports[..end].iter().rev().take_while(own).count();
+            let (body, mut load) = (&self.problem.bodies[place], self.loads[place]);
+            if lasting {
+                let mut x = self.guess.x[place];
+                dense::add_scaled(&mut x, &body.gained, 1.0);
+                dense::add_scaled(&mut load, &dense::apply(&body.mass, &x), 1.0);
+            }
+            self.guess.x[place] = self.rest(place, start..end, load);
+            (start..end).for_each(|support| self.apply(self.supports[support].block));
+            end = start;
+        }
+    }
+
+    /// Solves `Mx = load + Jᵀγ` for one body on these supports, whose own velocities are held. That is the
+    /// method of multipliers, with one semismooth Newton step for each update. Returns x.
+    fn rest(&mut self, place: usize, supports: std::ops::Range<usize>, load: Vector) -> Vector {
+        let Self { problem, guess, stiffness, .. } = self;
+        let (body, supports) = (&problem.bodies[place], &self.supports[supports]);
+        let blocks = || supports.iter().map(|support| &problem.blocks[support.block]);
+        let length = |v: &Vector| dot(&v[..3], &v[..3]).sqrt();
+        let carried = length(&load) / length(&body.gained).max(length(&guess.x[place])).max(1e-9);
+        let penalty = PENALTY * (body.mass[0][0] + carried).min(problem.mass);
+        // Until the end, `speeds` holds each row's speed with this body at x = 0.
+        guess.speeds.resize(problem.rows.len(), 0.0);
+        for block in blocks() {
+            for row in block.rows.clone() {
+                let lower = block.places.1.map_or(&ZERO, |_| &guess.x[block.places.0]);
+                guess.speeds[row] =
+                    problem.rows[row].bias + dense::dot(&problem.rows[row].jacobian[0], lower);
+            }
+        }
+
+        self.level.vectorize(
+            #[inline(always)]
+            || {
+                let (mut x, mut factor) = (guess.x[place], body.mass);
+                for iteration in 0..MAX_ITERATIONS {
+                    let (mut imbalance, mut changed) = (load, iteration == 0);
+                    dense::add_scaled(&mut imbalance, &dense::apply(&body.mass, &x), -1.0);
+                    for block in blocks() {
+                        let side = usize::from(block.places.1.is_some());
+                        let (rows, mut speeds) =
+                            (&problem.rows[block.rows.clone()], [0.0; MAX_ROWS]);
+                        for (i, row) in rows.iter().enumerate() {
+                            speeds[i] = guess.speeds[block.rows.start + i]
+                                + dense::dot(&row.jacobian[side], &x);
+                        }
+                        let impulses = &mut guess.impulses[block.rows.clone()];
+                        let slopes = update(block, impulses, &speeds, penalty, iteration == 0);
+                        for (i, row) in rows.iter().enumerate() {
+                            dense::add_scaled(&mut imbalance, &row.jacobian[side], impulses[i]);
+                            changed |=
+                                std::mem::replace(&mut stiffness[block.rows.start + i], slopes[i])
+                                    != slopes[i];
+                        }
+                    }
+                    if changed {
+                        factor = body.mass;
+                        for block in blocks() {
+                            for row in block.rows.clone() {
+                                let jacobian = &problem.rows[row].jacobian
+                                    [usize::from(block.places.1.is_some())];
+                                dense::add_outer(&mut factor, jacobian, jacobian, stiffness[row]);
+                            }
+                        }
+                        dense::factor(&mut factor);
+                    }
+                    let mut step = imbalance;
+                    dense::forward(&factor, &mut step);
+                    dense::backward(&factor, &mut step);
+                    dense::add_scaled(&mut x, &step, 1.0);
+                    let mut settled = iteration > 0 || supports.is_empty();
+                    for block in blocks() {
+                        for row in block.rows.clone() {
+                            let speed = dense::dot(
+                                &problem.rows[row].jacobian[usize::from(block.places.1.is_some())],
+                                &step,
+                            );
+                            guess.impulses[row] -= stiffness[row] * speed;
+                            settled &= speed.abs() < 0.01 * block.tolerance;
+                        }
+                    }
+                    if settled {
+                        break;
+                    }
+                }
+                x
+            },
+        )
+    }
+}
+
+fn is_contact(cone: Cone) -> bool {
+    matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
+}
+
+/// `γ ← Π(γ − ρu)` for one contact. Returns the stiffness of each row. In the `first` iteration no impulse
+/// is known yet, so whatever is still is taken to hold.
+#[inline(always)]
+fn update(
+    block: &Block,
+    impulses: &mut [f64],
+    speeds: &[f64; MAX_ROWS],
+    penalty: f64,
+    first: bool,
+) -> [f64; MAX_ROWS] {
+    let (normals, mut slopes) = (block.bound.scalars, [0.0; MAX_ROWS]);
+    for (i, impulse) in impulses.iter_mut().enumerate() {
+        *impulse = if first { 0.0 } else { *impulse } - penalty * speeds[i];
+    }
+    let allowance = if first { penalty * block.tolerance } else { 0.0 };
+    for i in 0..normals {
+        match impulses[i] + allowance > 0.0 && block.bound.max > 0.0 {
+            true => slopes[i] = penalty,
+            false => impulses[i] = 0.0,
+        }
+    }
+    let holds = slopes.contains(&penalty);
+    let radius = if holds { block.fitted_to(impulses).radius + allowance } else { 0.0 };
+    let shear = dot(&impulses[normals..], &impulses[normals..]).sqrt();
+    let scale = if shear > radius { radius / shear } else { f64::from(radius > 0.0) };
+    for i in normals..impulses.len() {
+        (impulses[i], slopes[i]) = (impulses[i] * scale, penalty * scale);
+    }
+    slopes
+}
