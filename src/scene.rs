@@ -141,9 +141,10 @@ fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint 
         JointKind::Brake(torque) => Joint::revolute(a, b).with_friction(torque),
         JointKind::Slider => Joint::prismatic(a, b),
         JointKind::Rod => {
-            let length = Scene::joint_gap(spec, &scene.poses());
+            let length = scene.joint_length(spec);
             Joint::distance(a, b).with_limits(length, length)
         }
+        JointKind::Rope => Joint::distance(a, b).with_limits(0.0, scene.joint_length(spec)),
         JointKind::Gear(ratio) => Joint::gear(a, b, ratio),
         JointKind::Rack(radius) => Joint::rack_and_pinion(a, b, radius),
     };

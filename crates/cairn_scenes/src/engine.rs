@@ -1,8 +1,8 @@
 //! Scenes in the bare engine.
 
 use cairn_physics::{
-    Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, Material, Rule,
-    Settings, Shape, Velocity, World,
+    Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, JointId, Material,
+    Rule, Settings, Shape, Velocity, World,
 };
 use glam::Mat3;
 
@@ -29,6 +29,10 @@ impl Form {
 impl Scene {
     /// Builds the scene, and returns the id of each of its bodies too.
     pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
+        self.build().map(|(world, bodies, _)| (world, bodies))
+    }
+
+    pub(crate) fn build(&self) -> Result<(World, Vec<BodyId>, Vec<JointId>), Error> {
         let (mut world, mut settings) = (World::new(), Settings::default());
         (settings.gravity, settings.paper) = (self.gravity, self.paper);
         if !self.sleeping {
@@ -57,12 +61,13 @@ impl Scene {
             world.add_collider(id, collider)?;
             ids.push(id);
         }
+        let mut joints = Vec::new();
         for joint in &self.joints {
             let mut desc = self.describe(joint);
             desc.collision_disabled = joint.kind.joins_limbs();
-            world.add_joint(joint.bodies.map(|body| ids[body]), desc)?;
+            joints.push(world.add_joint(joint.bodies.map(|body| ids[body]), desc)?);
         }
-        Ok((world, ids))
+        Ok((world, ids, joints))
     }
 
     /// Something made from each body's form, where equal forms share one, as they would in a game.
@@ -98,9 +103,10 @@ impl Scene {
             JointKind::Brake(torque) => driven(Drive::motor(0.0, torque)),
             JointKind::Slider => JointDesc::prismatic(frames),
             JointKind::Rod => {
-                let length = Self::joint_gap(joint, &self.poses());
+                let length = self.joint_length(joint);
                 JointDesc::distance(frames, length, length)
             }
+            JointKind::Rope => JointDesc::distance(frames, 0.0, self.joint_length(joint)),
             JointKind::Gear(ratio) => {
                 JointDesc::free(frames).with(Coordinate::Gear { ratio }, Rule::Lock)
             }

@@ -1,7 +1,7 @@
 //! A scene under way in the bare engine.
 
 use cairn_physics::ccp::ProblemFile;
-use cairn_physics::{BodyId, BodyRef, Settings, World};
+use cairn_physics::{BodyId, BodyRef, JointId, Settings, World};
 use glam::Vec3;
 
 use crate::Scene;
@@ -13,6 +13,8 @@ pub struct Run {
     pub world: World,
     /// In the order of the scene's bodies.
     pub bodies: Vec<BodyId>,
+    /// In the order of the scene's joints.
+    pub joints: Vec<JointId>,
     dt: f32,
     steps: usize,
 }
@@ -20,8 +22,8 @@ pub struct Run {
 impl Run {
     /// Builds the scene.
     pub fn new(scene: &Scene) -> Self {
-        let (world, bodies) = scene.world().expect("a valid scene");
-        Self { world, bodies, dt: scene.rate.recip() as f32, steps: 0 }
+        let (world, bodies, joints) = scene.build().expect("a valid scene");
+        Self { world, bodies, joints, dt: scene.rate.recip() as f32, steps: 0 }
     }
 
     /// Changes the settings.

@@ -168,6 +168,8 @@ pub enum JointKind {
     Slider,
     /// Anything that keeps the frame on the first body as far from the second body's centre as it is.
     Rod,
+    /// A rod that may go slack.
+    Rope,
     /// The second body turns this many times against each turn of the first.
     Gear(f32),
     /// The first body, a pinion of this radius, drives the second along the frame's Y axis.
@@ -271,7 +273,7 @@ impl Scene {
         let frame = Pose::new(anchor, Quat::from_rotation_arc(Vec3::X, axis));
         let mut frames = bodies.map(|body| self.bodies[body].pose.inverse() * frame);
         match kind {
-            JointKind::Rod => frames[1].position = Default::default(),
+            JointKind::Rod | JointKind::Rope => frames[1].position = Default::default(),
             JointKind::Rack(_) => {
                 frames[1].rotation *= Quat::from_rotation_z(std::f32::consts::FRAC_PI_2)
             }
@@ -285,6 +287,12 @@ impl Scene {
         let [a, b] = [0, 1]
             .map(|side| poses[joint.bodies[side]].transform_point(joint.frames[side].position));
         a.distance(b)
+    }
+
+    /// How far apart a joint's two frames lie at the start: the length of a rod or a rope.
+    pub fn joint_length(&self, joint: &Joint) -> f32 {
+        let [a, b] = [0, 1].map(|side| self.bodies[joint.bodies[side]].pose * joint.frames[side]);
+        a.position.distance(b.position)
     }
 
     /// The poses at the start.
