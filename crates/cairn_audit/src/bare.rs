@@ -1,0 +1,79 @@
+//! Cairn's engine without Bevy.
+
+use std::collections::HashMap;
+
+use cairn_physics::{Contact, Work};
+use cairn_scenes::{Pose, Run};
+
+use crate::{Edit, Engine, Force, Frame, Source, Trial};
+
+/// Cairn's engine without Bevy. It has no clock, so it imitates a starved budget: a frame that is held
+/// up, or that has to catch up, gets no [`Work::refinement`].
+pub struct Bare {
+    run: Run,
+    /// The bodies of each joint.
+    joined: Vec<[usize; 2]>,
+    rate: f32,
+}
+
+impl Bare {
+    /// Builds a trial's scene.
+    pub fn new(trial: &Trial) -> Self {
+        let scene = &trial.scene;
+        let joined = scene.joints.iter().map(|joint| joint.bodies).collect();
+        Self { run: Run::new(scene), joined, rate: scene.rate as f32 }
+    }
+
+    fn contact_forces(&self) -> Vec<Force> {
+        let world = &self.run.world;
+        let indices: HashMap<_, _> = self.run.bodies.iter().zip(0..).collect();
+        let forces = |Contact { sides, manifolds, .. }| {
+            let colliders = sides.map(|side| world.collider(side.collider).expect("a collider"));
+            let bodies = colliders.map(|collider| indices[&collider.body().id()]);
+            manifolds.into_iter().map(move |manifold| Force {
+                source: Source::Contact,
+                bodies,
+                vector: manifold.normal * manifold.total_normal_impulse() * self.rate,
+            })
+        };
+        world.contacts().into_iter().flat_map(forces).collect()
+    }
+}
+
+impl Engine for Bare {
+    fn edit(&mut self, edit: Edit) {
+        let Run { world, bodies, .. } = &mut self.run;
+        match edit {
+            Edit::Teleport(body, pose) => world.set_pose(bodies[body], pose).expect("a valid pose"),
+            Edit::SetMass(body, mass) => {
+                let mut desc = world.body(bodies[body]).expect("a body").desc().clone();
+                desc.mass = Some(mass);
+                world.set_body(bodies[body], desc).expect("a valid mass");
+            }
+            Edit::Remove(body) => world.remove_body(bodies[body]),
+        }
+    }
+
+    fn advance(&mut self, frame: &Frame) {
+        let mut work = Work::of(self.run.world.settings());
+        if frame.is_rushed() {
+            work.refinement = 0;
+        }
+        for _ in 0..frame.steps {
+            self.run.world.limit_work(work);
+            self.run.step();
+        }
+    }
+
+    fn pose(&self, body: usize) -> Pose {
+        self.run.body(body).pose()
+    }
+
+    fn forces(&mut self) -> Option<Vec<Force>> {
+        let joints = self.run.joints.iter().zip(&self.joined).filter_map(|(&joint, &bodies)| {
+            let vector = self.run.world.joint_state(joint)?.force;
+            Some(Force { source: Source::Joint, bodies, vector })
+        });
+        Some(joints.chain(self.contact_forces()).collect())
+    }
+}

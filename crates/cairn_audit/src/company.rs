@@ -1,0 +1,62 @@
+//! What shares a scene with a structure: its copies, and a crowd. None touches another.
+
+use std::f32::consts::TAU;
+use std::ops::Range;
+
+use cairn_scenes::{Body, Form, Joint, Pose, Scene};
+use fastrand::Rng;
+use glam::{EulerRot, Quat, Vec3};
+
+use crate::random::Spread;
+use crate::scale::Scale;
+use crate::structure::{bounds, empty_scene};
+
+/// One copy of a structure in a scene.
+pub(crate) struct Instance {
+    pub bodies: Range<usize>,
+    /// From the structure's own frame to the scene's.
+    pub place: Pose,
+}
+
+/// Adds copies of a structure on a square grid. The grid is centred on the origin, where `f32` is finest.
+pub(crate) fn add_copies(scene: &mut Scene, structure: &Scene, copies: u32) -> Vec<Instance> {
+    let [min, max] = bounds(structure);
+    let columns = (copies as f32).sqrt().ceil() as u32;
+    let cell = |index: u32| Vec3::new((index % columns) as f32, 0.0, (index / columns) as f32);
+    let middle = 0.5 * cell(copies - 1).with_x(columns as f32 - 1.0);
+    let add = |index| {
+        let place = Pose::at((cell(index) - middle) * (max - min + 2.0) - min.midpoint(max));
+        Instance { bodies: append(scene, structure.clone().placed(place)), place }
+    };
+    (0..copies).map(add).collect()
+}
+
+/// Adds a pit below all else, into which loose bodies of mixed shapes and masses fall for about `time`,
+/// under a gravity of one. They lack the energy to rise to the rest of the scene.
+pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng) {
+    const HEIGHT: f32 = 40.0;
+    let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.8), Form::icosahedron(0.7)];
+    let mut crowd = empty_scene(scene.friction).with_floor(10.0).with_walls(8.0, 0.5 * HEIGHT);
+    for i in 0..count as usize {
+        let cell = Vec3::new((i % 4) as f32 - 1.5, (i / 16) as f32 + 1.0, (i / 4 % 4) as f32 - 1.5);
+        let [a, b, c] = [(); 3].map(|()| rng.uniform(0.0..=TAU));
+        let body = Body::new(forms[rng.u32(..4) as usize].clone(), cell * 1.8)
+            .turned(Quat::from_euler(EulerRot::YXY, a, b, c))
+            .moving(Vec3::NEG_Y * rng.uniform(0.0..=2.0));
+        crowd.add(body.weighing(rng.log_uniform(1.0..=100.0)));
+    }
+    // At this size the crowd has landed by about half of `time`, and goes on tumbling.
+    let length = (time * time / 100.0).max(0.5);
+    Scale { length, mass: length.powi(3), time: length.sqrt() }.apply(&mut crowd);
+    let floor = bounds(scene)[0].y - HEIGHT * length;
+    append(scene, crowd.placed(Pose::at(Vec3::Y * floor)));
+}
+
+/// Adds one scene to another, and returns the new indices of its bodies.
+fn append(scene: &mut Scene, other: Scene) -> Range<usize> {
+    let first = scene.bodies.len();
+    let moved = |joint: Joint| Joint { bodies: joint.bodies.map(|body| first + body), ..joint };
+    scene.joints.extend(other.joints.into_iter().map(moved));
+    scene.bodies.extend(other.bodies);
+    first..scene.bodies.len()
+}

@@ -1,0 +1,114 @@
+//! Things that hang. Every link is in tension, and no motion that the joints allow lowers the centre of
+//! mass, so each is in stable equilibrium.
+
+use cairn_scenes::{Body, Form, JointKind, Scene};
+use fastrand::Rng;
+use glam::{Quat, UVec3, Vec3};
+
+use super::grid::Grid;
+use crate::Parameters;
+use crate::random::Spread;
+use crate::structure::{Structure, empty_scene};
+
+/// Links on ball joints, or on hinges with crossed axes, straight down to the weight.
+pub(super) fn chain(parameters: &Parameters, rng: &mut Rng) -> Structure {
+    let mut scene = empty_scene(0.0);
+    let hook = scene.add(knot(Vec3::ZERO).fixed());
+    let kind = if rng.chance(0.25) { JointKind::Hinge } else { JointKind::Ball };
+    let weight = hang_chain(&mut scene, hook, parameters.count - 1, kind);
+    Structure::jointed(scene, weight, parameters.mass_ratio)
+}
+
+/// Knots on taut ropes, straight down to the weight.
+pub(super) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
+    let mut scene = empty_scene(0.0);
+    let mut last = scene.add(knot(Vec3::ZERO).fixed());
+    for i in 1..=parameters.count {
+        let next = scene.add(knot(Vec3::NEG_Y * i as f32));
+        tie(&mut scene, JointKind::Rope, [last, next]);
+        last = next;
+    }
+    Structure::jointed(scene, last, parameters.mass_ratio)
+}
+
+/// A welded jib, hinged at its foot and stayed from a mast above that, with the weight on a chain from its
+/// tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
+pub(super) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
+    let mut scene = empty_scene(0.0);
+    let segments = ((parameters.count as f32 * rng.uniform(0.1..=0.5)) as u32).clamp(1, 30);
+    let slope = Quat::from_rotation_z(rng.uniform(0.0..=1.0));
+    let mast = scene.add(knot(Vec3::Y * segments as f32 * rng.uniform(0.5..=1.0)).fixed());
+    let mut last = mast;
+    for i in (0..segments).map(|i| i as f32) {
+        let segment = Body::new(Form::Box(Vec3::new(1.0, 0.3, 0.3)), slope * Vec3::X * (i + 0.5));
+        let next = scene.add(segment.turned(slope).weighing(1.0));
+        let kind = if last == mast { JointKind::Hinge } else { JointKind::Fixed };
+        scene.join(kind, [last, next], slope * Vec3::X * i, Vec3::Z);
+        last = next;
+    }
+    tie(&mut scene, JointKind::Rope, [mast, last]);
+    let weight = hang_chain(&mut scene, last, parameters.count - 1 - segments, JointKind::Ball);
+    Structure::jointed(scene, weight, parameters.mass_ratio)
+}
+
+/// A square net of ropes or rods, held around its rim, with the weight as a knot near its middle. It is cut
+/// to the shape that the force density method gives: if every link's tension is q times its length, the
+/// knots keep their places in plan, and their depths solve Poisson's equation q·∇²d = −m·g.
+pub(super) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
+    let kind = if rng.bool() { JointKind::Rope } else { JointKind::Rod };
+    let side = parameters.count.isqrt() + 2;
+    let grid = Grid(UVec3::new(side, 1, side));
+    let is_free = |cell: &UVec3| [cell.x, cell.z].iter().all(|i| (1..side - 1).contains(i));
+    let weight = grid.index(UVec3::new(side / 2, 0, side / 2));
+    let free: Vec<_> = grid.cells().filter(is_free).map(|cell| grid.index(cell)).collect();
+    let mass = |knot| if knot == weight { parameters.mass_ratio } else { 1.0 };
+    let depths = solve_poisson(side as usize, &free, mass);
+    let sag = rng.uniform(0.15..=0.4) * (side - 1) as f32;
+
+    let mut scene = empty_scene(0.0);
+    for (cell, depth) in grid.cells().zip(&depths) {
+        let body = knot(grid.center(cell).with_y(-sag * (depth / depths[weight]) as f32));
+        let index = scene.add(if is_free(&cell) { body } else { body.fixed() });
+        for before in [UVec3::X, UVec3::Z].map(|step| cell.saturating_sub(step)) {
+            if before != cell && (is_free(&before) || is_free(&cell)) {
+                tie(&mut scene, kind, [grid.index(before), index]);
+            }
+        }
+    }
+    Structure::jointed(scene, weight, parameters.mass_ratio)
+}
+
+/// Solves ∇²d = −load on the `free` points of a square grid, with d = 0 elsewhere, by successive
+/// over-relaxation. At the best factor, each `side` iterations cut the error 500-fold.
+fn solve_poisson(side: usize, free: &[usize], load: impl Fn(usize) -> f32) -> Vec<f64> {
+    let factor = 2.0 / (1.0 + (std::f64::consts::PI / (side - 1) as f64).sin());
+    let mut d = vec![0.0; side * side];
+    for &i in (0..6 * side).flat_map(|_| free) {
+        let balanced =
+            0.25 * (d[i - 1] + d[i + 1] + d[i - side] + d[i + side] + f64::from(load(i)));
+        d[i] += factor * (balanced - d[i]);
+    }
+    d
+}
+
+/// A small ball, for links of one size between centres.
+pub(super) fn knot(center: Vec3) -> Body {
+    Body::new(Form::Ball(0.25), center).weighing(1.0)
+}
+
+/// Joins the centres of two bodies by a rope or a rod.
+pub(super) fn tie(scene: &mut Scene, kind: JointKind, bodies: [usize; 2]) {
+    scene.join(kind, bodies, scene.bodies[bodies[0]].pose.position.into(), Vec3::X);
+}
+
+/// Hangs links and then a ball from the centre of `hook`, and returns the ball.
+fn hang_chain(scene: &mut Scene, hook: usize, links: u32, kind: JointKind) -> usize {
+    let top = Vec3::from(scene.bodies[hook].pose.position);
+    (0..=links).fold(hook, |last, i| {
+        let form = if i < links { Form::Box(Vec3::new(0.2, 1.0, 0.2)) } else { Form::Ball(0.5) };
+        let next = scene.add(Body::new(form, top - Vec3::Y * (i as f32 + 0.5)).weighing(1.0));
+        let axis = [Vec3::X, Vec3::Z][i as usize % 2];
+        scene.join(kind, [last, next], top - Vec3::Y * i as f32, axis);
+        next
+    })
+}

@@ -1,0 +1,86 @@
+//! What an engine can get wrong.
+
+use std::fmt::{self, Display};
+
+/// An error past a judge's tolerance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// By how much, in the unit that its kind gives.
+    pub amount: f32,
+    /// The index of the body in the scene, unless the fault is a whole structure's.
+    pub body: Option<usize>,
+    /// The simulated seconds at which it was worst.
+    pub time: f32,
+}
+
+/// A [`Fault`] as a check finds it, without its time.
+pub(crate) struct Finding {
+    pub kind: FaultKind,
+    pub amount: f32,
+    pub body: Option<usize>,
+}
+
+/// The kinds of [`Fault`], from the least grave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FaultKind {
+    /// The reported forces do not balance, by this share of the load.
+    Imbalance,
+    /// A joint reports this many times the force that the loads explain.
+    SelfStress,
+    /// A body that should stand has moved by this many sizes.
+    Shift,
+    /// The same, so far that the structure is another.
+    Collapse,
+    /// What should fall has moved by only this share of the least that it must.
+    Freeze,
+    /// A pose is not finite.
+    Burst,
+    /// The engine panicked.
+    Panic,
+}
+
+/// How grave a [`Fault`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// The right thing happened, but not accurately enough.
+    Miss,
+    /// Something else happened.
+    Catastrophe,
+}
+
+impl Fault {
+    /// How grave it is.
+    pub fn severity(&self) -> Severity {
+        if self.kind < FaultKind::Collapse { Severity::Miss } else { Severity::Catastrophe }
+    }
+}
+
+impl Display for Severity {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(if *self == Self::Miss { "miss" } else { "catastrophe" })
+    }
+}
+
+impl Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { kind, amount, body, time } = *self;
+        let what = body.map_or("the structure".into(), |body| format!("body {body}"));
+        let percent = 100.0 * amount;
+        match kind {
+            FaultKind::Imbalance => write!(out, "the forces on {what} are off by {percent:.0}%"),
+            FaultKind::SelfStress => {
+                write!(out, "a joint of {what} bears {amount:.1} times what the loads explain")
+            }
+            FaultKind::Shift => write!(out, "{what} is {percent:.2}% of a size from its place"),
+            FaultKind::Collapse => {
+                write!(out, "a collapse has taken {what} {amount:.2} sizes away")
+            }
+            FaultKind::Freeze => write!(out, "{what} has made only {percent:.0}% of its fall"),
+            FaultKind::Burst => write!(out, "the pose of {what} is not finite"),
+            FaultKind::Panic => return write!(out, "the engine panicked"),
+        }?;
+        write!(out, " at {time:.2} s")
+    }
+}

@@ -1,0 +1,103 @@
+//! [`Parameters`] as one word of a command line, such as `arch,count=21,budget=stalls`.
+
+use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use crate::parameters::{COUNT, GRAVITY, MASS_RATIO, MAX_COPIES, MAX_CROWD, RATE, SIZE};
+use crate::{Budget, Family, Load, Parameters};
+
+const LOADS: [(&str, Load); 3] =
+    [("steady", Load::Steady), ("added", Load::Added), ("removed", Load::Removed)];
+
+const BUDGETS: [(&str, Budget); 4] = [
+    ("deterministic", Budget::Deterministic),
+    ("stalls", Budget::Stalls),
+    ("catch-up", Budget::CatchUp),
+    ("slow-spell", Budget::SlowSpell),
+];
+
+impl Parameters {
+    fn fields(&self) -> [(&'static str, String); 12] {
+        [
+            ("size", self.size.to_string()),
+            ("count", self.count.to_string()),
+            ("ratio", self.mass_ratio.to_string()),
+            ("rate", self.rate.to_string()),
+            ("gravity", self.gravity.to_string()),
+            ("tilt", self.tilt.to_string()),
+            ("heading", self.heading.to_string()),
+            ("copies", self.copies.to_string()),
+            ("crowd", self.crowd.to_string()),
+            ("load", name_of(self.load, &LOADS)),
+            ("budget", name_of(self.budget, &BUDGETS)),
+            ("seed", self.seed.to_string()),
+        ]
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        match key {
+            "size" => self.size = number(value, SIZE)?,
+            "count" => self.count = number(value, self.family.counts())?,
+            "ratio" => self.mass_ratio = number(value, MASS_RATIO)?,
+            "rate" => self.rate = number(value, RATE)?,
+            "gravity" => self.gravity = number(value, GRAVITY)?,
+            "tilt" => self.tilt = number(value, 0..=180)?,
+            "heading" => self.heading = number(value, 0..=360)?,
+            "copies" => self.copies = number(value, 1..=MAX_COPIES)?,
+            "crowd" => self.crowd = number(value, 0..=MAX_CROWD)?,
+            "load" if self.family.bears_any_load => self.load = named(value, &LOADS)?,
+            "load" => self.load = named(value, &LOADS[..1])?,
+            "budget" => self.budget = named(value, &BUDGETS)?,
+            "seed" => self.seed = number(value, 0..=u32::MAX)?,
+            _ => return Err(format!("the keys are {}", self.fields().map(|f| f.0).join(", "))),
+        }
+        Ok(())
+    }
+}
+
+/// Leaves out what is as in the family's [simplest](Parameters::simplest) scene.
+impl Display for Parameters {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let simplest = Self::simplest(self.family).fields();
+        let mut fields = self.fields().into_iter().filter(|field| !simplest.contains(field));
+        write!(out, "{}", self.family.name)?;
+        fields.try_for_each(|(key, value)| write!(out, ",{key}={value}"))
+    }
+}
+
+impl FromStr for Parameters {
+    type Err = String;
+
+    fn from_str(line: &str) -> Result<Self, String> {
+        let mut parts = line.split(',');
+        let mut parameters = Self::simplest(Family::find(parts.next().unwrap_or_default())?);
+        for part in parts {
+            let (key, value) = part.split_once('=').unwrap_or((part, ""));
+            parameters.set(key, value).map_err(|reason| format!("in \"{part}\": {reason}"))?;
+        }
+        if parameters.copies > parameters.max_copies() {
+            return Err(format!("copies times count is over {}", COUNT.end()));
+        }
+        Ok(parameters)
+    }
+}
+
+fn number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: FromStr + PartialOrd + Display,
+{
+    let value = text.parse().ok().filter(|value| range.contains(value));
+    value.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+}
+
+fn named<T: Copy>(text: &str, names: &[(&str, T)]) -> Result<T, String> {
+    names.iter().find(|(name, _)| *name == text).map(|&(_, value)| value).ok_or_else(|| {
+        let names: Vec<_> = names.iter().map(|&(name, _)| name).collect();
+        format!("expected {}", names.join(" or "))
+    })
+}
+
+fn name_of<T: PartialEq>(value: T, names: &[(&str, T)]) -> String {
+    names.iter().find(|(_, named)| *named == value).expect("every value has a name").0.into()
+}

@@ -1,0 +1,47 @@
+//! The frames of a run, with the troubles of a busy machine.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use crate::random::Spread;
+use crate::{Budget, Frame};
+
+/// The longest hitch in seconds. Bevy lets time slip after 0.25, and no longer catches up.
+const MAX_HITCH: f32 = 0.24;
+
+/// A slow spell holds up each step for this share of a timestep, which is over the default budget.
+const SLOW: f32 = 0.75;
+
+/// Frames that take `steps` in all. One of them begins at the step `boundary`.
+pub(crate) fn frames(
+    budget: Budget,
+    steps: u32,
+    boundary: u32,
+    rate: u32,
+    rng: &mut Rng,
+) -> Vec<Frame> {
+    let timesteps = |count: f32| Duration::from_secs_f32(count / rate as f32);
+    // The first falls in the first half of the run, so that its harm has time to show.
+    let troubles = [rng.u32(..steps / 2), rng.u32(..steps), rng.u32(..steps)];
+    let spell = troubles[0]..troubles[0] + rng.u32(steps / 8..steps);
+
+    let (mut frames, mut step) = (Vec::new(), 0);
+    while step < steps {
+        let mut frame = Frame::QUIET;
+        match budget {
+            Budget::Stalls if troubles.contains(&step) => {
+                frame.delay = timesteps(rng.log_uniform(0.5..=3.0));
+            }
+            Budget::CatchUp if troubles.contains(&step) => {
+                let end = if step < boundary { boundary } else { steps };
+                frame.steps = rng.u32(2..=(MAX_HITCH * rate as f32) as u32).min(end - step);
+            }
+            Budget::SlowSpell if spell.contains(&step) => frame.delay = timesteps(SLOW),
+            _ => {}
+        }
+        step += frame.steps;
+        frames.push(frame);
+    }
+    frames
+}

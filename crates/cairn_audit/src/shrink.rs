@@ -1,0 +1,49 @@
+//! Makes a failing scene smaller and plainer.
+
+use crate::random::three_digits;
+use crate::{Fault, Parameters};
+
+/// The simplest scene that could be reached from a failing one, with a fault at least as severe.
+/// `run` judges a scene.
+pub fn shrink(
+    mut failure: (Parameters, Fault),
+    mut run: impl FnMut(&Parameters) -> Option<Fault>,
+) -> (Parameters, Fault) {
+    let severity = failure.1.severity();
+    let mut attempt = |simpler: Parameters| {
+        Some((simpler, run(&simpler).filter(|fault| fault.severity() >= severity)?))
+    };
+    loop {
+        let before = failure.0;
+        for simplify in SIMPLIFICATIONS {
+            loop {
+                let mut simpler = failure.0;
+                simplify(&mut simpler, &Parameters::simplest(before.family));
+                let Some(next) = (simpler != failure.0).then(|| attempt(simpler)).flatten() else {
+                    break;
+                };
+                failure = next;
+            }
+        }
+        if failure.0 == before {
+            return failure;
+        }
+    }
+}
+
+/// Each takes a step towards the simplest scene. Those that make a run cheaper come first.
+const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 13] = [
+    |it, simplest| (it.copies, it.crowd) = (simplest.copies, simplest.crowd),
+    |it, simplest| it.count = (it.count / 2).max(simplest.count),
+    |it, simplest| it.count = (it.count * 7 / 8).max(simplest.count),
+    |it, _| (it.copies, it.crowd) = (it.copies.div_ceil(2), it.crowd / 2),
+    |it, simplest| it.budget = simplest.budget,
+    |it, simplest| it.load = simplest.load,
+    |it, simplest| (it.tilt, it.heading) = (simplest.tilt, simplest.heading),
+    |it, simplest| it.mass_ratio = simplest.mass_ratio,
+    |it, simplest| it.mass_ratio = three_digits(it.mass_ratio / 4.0).max(simplest.mass_ratio),
+    |it, simplest| it.size = simplest.size,
+    |it, simplest| it.rate = simplest.rate,
+    |it, simplest| it.gravity = simplest.gravity,
+    |it, simplest| it.seed = simplest.seed,
+];

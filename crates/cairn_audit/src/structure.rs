@@ -1,0 +1,91 @@
+//! What a family builds.
+
+use cairn_scenes::{Body, Form, Pose, Scene};
+use glam::{Vec3, Vec3A, Vec3Swizzles};
+
+/// One structure, upright and at rest. Its units are the size and the mass of one of its bodies, and a
+/// gravity of one.
+pub(crate) struct Structure {
+    /// Its bodies, joints and friction. Every dynamic body has a mass, centred on its origin or near it.
+    pub scene: Scene,
+    /// The body whose load may come and go.
+    pub weight: Option<Weight>,
+    /// The time within which it topples once its load is final, unless it stands.
+    pub topples_within: Option<f32>,
+    /// The most force that the loads explain in any joint, in weights of the whole. It is for redundant
+    /// joints, whose forces could balance at any size.
+    pub max_joint_force: Option<f32>,
+}
+
+/// The body that loads a structure, by its index, and how the load is taken off.
+#[derive(Clone, Copy)]
+pub(crate) enum Weight {
+    /// It rests on the structure, or else at this pose on the floor.
+    Resting(usize, Pose),
+    /// It is joined to the structure, and can be emptied.
+    Joined(usize),
+}
+
+impl Structure {
+    /// Bodies that stand on a floor at y = 0, with an upright box as their `weight`, if any.
+    pub fn on_floor(mut scene: Scene, weight: Option<Body>) -> Self {
+        let weight = weight.map(|weight| {
+            let (height, radius) = (half_extents(&weight).y, half_extents(&weight).xz().length());
+            let index = scene.add(weight);
+            let aside = Vec3::new(0.0, height, bounds(&scene)[1].z + radius + 0.5);
+            (Weight::Resting(index, Pose::at(aside)), aside.z + radius)
+        });
+        let [min, max] = bounds(&scene);
+        let reach = max.max(-min).max(Vec3::Z * weight.map_or(0.0, |(_, reach)| reach));
+        let floor = Form::Box((2.0 * reach + 4.0).with_y(1.0));
+        scene.add(Body::new(floor, Vec3::NEG_Y * 0.5).fixed());
+        Self::standing(scene, weight.map(|(weight, _)| weight))
+    }
+
+    /// Bodies that only joints hold, of which the one at index `weight` has this mass.
+    pub fn jointed(mut scene: Scene, weight: usize, mass: f32) -> Self {
+        scene.bodies[weight].mass = Some(mass);
+        scene.bodies.iter_mut().for_each(|body| body.collides = false);
+        Self::standing(scene, Some(Weight::Joined(weight)))
+    }
+
+    fn standing(scene: Scene, weight: Option<Weight>) -> Self {
+        Self { scene, weight, topples_within: None, max_joint_force: None }
+    }
+}
+
+/// A scene with nothing in it but its friction.
+pub(crate) fn empty_scene(friction: f32) -> Scene {
+    Scene::new(friction, 0.0, (Vec3::ZERO, 0.0))
+}
+
+/// The least and the greatest corner of a box around all bodies.
+pub(crate) fn bounds(scene: &Scene) -> [Vec3; 2] {
+    scene.bodies.iter().fold([Vec3::MAX, Vec3::MIN], |[min, max], body| {
+        let (center, half) = (Vec3::from(body.pose.position), half_extents(body));
+        [min.min(center - half), max.max(center + half)]
+    })
+}
+
+/// Half the sides of a box around a body, centred on its origin and along the world's axes.
+fn half_extents(body: &Body) -> Vec3 {
+    fn local(form: &Form) -> Vec3 {
+        let around = |points: &[Vec3]| points.iter().fold(Vec3::ZERO, |all, p| all.max(p.abs()));
+        match *form {
+            Form::Ball(radius) => Vec3::splat(radius),
+            Form::Box(lengths) => 0.5 * lengths,
+            Form::Capsule(radius, length) => Vec3::Y * 0.5 * length + radius,
+            Form::Cylinder(radius, height) | Form::Cone(radius, height) => {
+                Vec3::splat(radius).with_y(0.5 * height)
+            }
+            Form::Hull(ref vertices) => around(vertices),
+            Form::Mesh(ref mesh) => around(&mesh.vertices),
+            Form::Compound(ref parts) => {
+                let reach =
+                    |(pose, form): &(Pose, Form)| pose.position.length() + local(form).length();
+                Vec3::splat(parts.iter().map(reach).fold(0.0, f32::max))
+            }
+        }
+    }
+    (glam::Mat3A::from_quat(body.pose.rotation).abs() * Vec3A::from(local(&body.form))).into()
+}
