@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cairn_physics::{Contact, Work};
+use cairn_physics::{BodyId, Contact, ContactManifold, Work, World};
 use cairn_scenes::{Pose, Run};
 
 use crate::{Edit, Engine, Force, Frame, Source, Trial};
@@ -30,11 +30,7 @@ impl Bare {
         let forces = |Contact { sides, manifolds, .. }| {
             let colliders = sides.map(|side| world.collider(side.collider).expect("a collider"));
             let bodies = colliders.map(|collider| indices[&collider.body().id()]);
-            manifolds.into_iter().map(move |manifold| Force {
-                source: Source::Contact,
-                bodies,
-                vector: manifold.normal * manifold.total_normal_impulse() * self.rate,
-            })
+            manifolds.into_iter().map(move |manifold| Force::contact(bodies, &manifold, self.rate))
         };
         world.contacts().into_iter().flat_map(forces).collect()
     }
@@ -42,16 +38,7 @@ impl Bare {
 
 impl Engine for Bare {
     fn edit(&mut self, edit: Edit) {
-        let Run { world, bodies, .. } = &mut self.run;
-        match edit {
-            Edit::Teleport(body, pose) => world.set_pose(bodies[body], pose).expect("a valid pose"),
-            Edit::SetMass(body, mass) => {
-                let mut desc = world.body(bodies[body]).expect("a body").desc().clone();
-                desc.mass = Some(mass);
-                world.set_body(bodies[body], desc).expect("a valid mass");
-            }
-            Edit::Remove(body) => world.remove_body(bodies[body]),
-        }
+        edit.apply(&mut self.run.world, &self.run.bodies);
     }
 
     fn advance(&mut self, frame: &Frame) {
@@ -75,5 +62,28 @@ impl Engine for Bare {
             Some(Force { source: Source::Joint, bodies, vector })
         });
         Some(joints.chain(self.contact_forces()).collect())
+    }
+}
+
+impl Edit {
+    /// Makes the edit in Cairn's engine, where `bodies` are those of the scene.
+    pub fn apply(self, world: &mut World, bodies: &[BodyId]) {
+        match self {
+            Edit::Teleport(body, pose) => world.set_pose(bodies[body], pose).expect("a valid pose"),
+            Edit::SetMass(body, mass) => {
+                let mut desc = world.body(bodies[body]).expect("a body").desc().clone();
+                desc.mass = Some(mass);
+                world.set_body(bodies[body], desc).expect("a valid mass");
+            }
+            Edit::Remove(body) => world.remove_body(bodies[body]),
+        }
+    }
+}
+
+impl Force {
+    /// That of one of Cairn's contact manifolds, in a scene of `rate` steps a second.
+    pub fn contact(bodies: [usize; 2], manifold: &ContactManifold, rate: f32) -> Self {
+        let vector = manifold.normal * manifold.total_normal_impulse() * rate;
+        Self { source: Source::Contact, bodies, vector }
     }
 }

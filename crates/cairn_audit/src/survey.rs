@@ -83,6 +83,11 @@ impl Survey {
         let tally = |family| Tally::of(self.0.iter().filter(|it| it.parameters.family == family));
         FAMILIES.iter().map(move |family| (family, tally(family))).filter(|row| row.1.scenes > 0)
     }
+
+    /// The rows of its table: each family by name, and then "all".
+    pub fn rows(&self) -> impl Iterator<Item = (&'static str, Tally)> {
+        self.by_family().map(|(family, tally)| (family.name, tally)).chain([("all", self.total())])
+    }
 }
 
 impl Tally {
@@ -98,6 +103,11 @@ impl Tally {
         tally
     }
 
+    /// Whether there is no catastrophe, and at most one scene in a hundred is a miss.
+    pub fn passes(&self) -> bool {
+        self.catastrophes == 0 && 100 * self.misses <= self.scenes
+    }
+
     /// The share of the scenes that had no fault.
     pub fn share_right(&self) -> f64 {
         1.0 - (self.misses + self.catastrophes) as f64 / self.scenes as f64
@@ -107,8 +117,7 @@ impl Tally {
 impl Display for Survey {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "family           scenes  misses  catastrophes   right  seconds")?;
-        let families = self.by_family().map(|(family, tally)| (family.name, tally));
-        families.chain([("all", self.total())]).try_for_each(|(name, tally)| {
+        self.rows().try_for_each(|(name, tally)| {
             let Tally { scenes, misses, catastrophes, time } = tally;
             let (right, time) = (100.0 * tally.share_right(), time.as_secs_f64());
             writeln!(out, "{name:16}{scenes:7}{misses:8}{catastrophes:14}{right:7.1}%{time:9.1}")

@@ -2,6 +2,8 @@
 
 mod balance;
 mod motion;
+#[cfg(test)]
+mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,0 +1,115 @@
+//! The scenes that the audit draws, and how it names and shrinks them.
+
+use cairn_audit::{
+    Bare, Budget, FAMILIES, Fault, FaultKind, Load, Parameters, Survey, Trial, shrink,
+};
+use cairn_scenes::{JointKind, Run, Scene};
+
+fn drawn(count: usize) -> impl Iterator<Item = Parameters> {
+    Survey::scenes(7, None).take(count)
+}
+
+#[test]
+fn the_draws_span_the_ranges() {
+    let all: Vec<_> = drawn(4000).collect();
+    let spans = |of: fn(&Parameters) -> f32, low: f32, high: f32| {
+        all.iter().all(|it| (low..=high).contains(&of(it)))
+            && all.iter().any(|it| of(it) < 1.2 * low)
+            && all.iter().any(|it| of(it) > 0.8 * high)
+    };
+    assert!(spans(|it| it.size, 0.01, 10.0));
+    assert!(spans(|it| (it.count * it.copies) as f32, 2.0, 2000.0));
+    assert!(spans(|it| it.mass_ratio, 1.0, 1e5));
+    assert!(spans(|it| it.rate as f32, 30.0, 144.0));
+    assert!(spans(|it| it.gravity, 1.0, 30.0));
+    // On a log scale, a third of three decades is under 10 cm.
+    assert!((1200..1470).contains(&all.iter().filter(|it| it.size < 0.1).count()));
+}
+
+#[test]
+fn a_family_has_the_same_scenes_alone_as_among_the_others() {
+    let among = drawn(5 * FAMILIES.len()).skip(3).step_by(FAMILIES.len());
+    assert!(among.eq(Survey::scenes(7, Some(&FAMILIES[3])).take(5)));
+}
+
+#[test]
+fn a_printed_line_parses_to_the_same_scene() {
+    for parameters in drawn(500) {
+        assert_eq!(parameters.to_string().parse(), Ok(parameters));
+    }
+}
+
+#[test]
+fn a_bad_line_is_refused_with_the_reason() {
+    for (line, reason) in [
+        ("", "the families are stack, pyramid"),
+        ("arch,count=62", "from 2 to 61"),
+        ("arch,size=NaN", "from 0.01 to 10"),
+        ("arch,colour=red", "the keys are size, count"),
+        ("net,load=added", "expected steady"),
+        ("wall,count=1001,copies=2", "over 2000"),
+    ] {
+        let message = line.parse::<Parameters>().unwrap_err();
+        assert!(message.contains(reason), "{line}: {message}");
+    }
+}
+
+#[test]
+fn scenes_start_with_closed_joints_and_no_overlap() {
+    for parameters in drawn(20 * FAMILIES.len()) {
+        let scene = Trial::new(&Parameters { crowd: 0, ..parameters }).scene;
+        // A tenth of what the judge allows.
+        let rounding = 5e-4 * parameters.size;
+        let poses = scene.poses();
+        let pins =
+            scene.joints.iter().filter(|it| ![JointKind::Rod, JointKind::Rope].contains(&it.kind));
+        assert!(pins.into_iter().all(|it| Scene::joint_gap(it, &poses) < rounding), "{parameters}");
+
+        // Nothing moves in so short a step, which only finds the contacts.
+        let mut run = Run::new(&Scene { rate: 1e5, gravity: Default::default(), ..scene });
+        run.configure(|settings| {
+            (settings.measure_accuracy, settings.max_push_speed) = (true, 0.0)
+        });
+        run.step();
+        let overlap = run.world.stats().accuracy.as_ref().unwrap().deepest_overlap;
+        assert!(overlap < rounding, "{parameters}: {overlap} m");
+    }
+}
+
+#[test]
+fn the_frames_fill_the_run_and_bring_the_troubles_that_were_asked_for() {
+    for parameters in drawn(20 * FAMILIES.len()) {
+        let Trial { scene, frames, .. } = Trial::new(&parameters);
+        assert_eq!(frames.iter().map(|frame| frame.steps as usize).sum::<usize>(), scene.steps());
+        let edits: usize = frames.iter().map(|frame| frame.edits.len()).sum();
+        assert_eq!(edits as u32, parameters.copies * u32::from(parameters.load != Load::Steady));
+        let held_up = frames.iter().any(|frame| !frame.delay.is_zero());
+        assert_eq!(held_up, matches!(parameters.budget, Budget::Stalls | Budget::SlowSpell));
+        assert_eq!(frames.len() < scene.steps(), parameters.budget == Budget::CatchUp);
+    }
+}
+
+#[test]
+fn the_engine_gets_a_small_scene_of_every_family_right() {
+    let small =
+        |family| Parameters { count: 5, gravity: 1.0, rate: 144, ..Parameters::simplest(family) };
+    for parameters in FAMILIES.iter().map(small) {
+        assert_eq!(Trial::new(&parameters).run(Bare::new), None, "{parameters}");
+    }
+}
+
+#[test]
+fn shrinking_keeps_what_a_catastrophe_needs_and_nothing_else() {
+    let run = |it: &Parameters| {
+        let grave = it.count >= 10 && it.budget == Budget::Stalls;
+        let kind = if grave { FaultKind::Collapse } else { FaultKind::Shift };
+        Some(Fault { kind, amount: 1.0, body: None, time: 0.0 })
+    };
+    let line =
+        "wall,size=3,count=700,ratio=90,rate=31,tilt=9,copies=2,load=added,budget=stalls,seed=4";
+    let large = line.parse().unwrap();
+    let (small, _) = shrink((large, run(&large).unwrap()), run);
+    let (count, rest) = (small.count, Parameters { count: 2, ..small });
+    assert!((10..12).contains(&count));
+    assert_eq!(rest.to_string(), "wall,budget=stalls");
+}
