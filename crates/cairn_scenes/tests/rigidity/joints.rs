@@ -1,0 +1,103 @@
+//! Welded structures are rigid and report their loads, and long or laden ropes keep their length.
+
+use cairn_physics::Velocity;
+use cairn_physics::glam::{Quat, UVec3, Vec3};
+use cairn_scenes::{Body, BodyKind, Form, JointKind, Scene};
+
+use crate::scenes::{self, Chain, cells};
+use crate::trial::{G, MM, Trial, assert_at_most, assert_near, greatest};
+
+/// Blocks without contacts, each welded to its neighbours and the lowest to the ground.
+fn welded(counts: UVec3, block: Vec3, mass: f32) -> Scene {
+    let mut scene = scenes::empty();
+    let ground = scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().ghostly());
+    let strides = UVec3::new(1, counts.x * counts.z, counts.x);
+    for cell in cells(counts) {
+        let center = (cell.as_vec3() + 0.5) * block;
+        let body = scene.add(Body::new(Form::Box(block), center).weighing(mass).ghostly());
+        for (i, axis) in Vec3::AXES.into_iter().enumerate() {
+            let neighbour = (cell[i] > 0).then(|| body - strides[i] as usize);
+            if let Some(other) = neighbour.or((axis == Vec3::Y).then_some(ground)) {
+                scene.join(JointKind::Fixed, [other, body], center - 0.5 * block * axis, Vec3::X);
+            }
+        }
+    }
+    scene
+}
+
+/// A wall one block thick is a rigid body that is fixed to the ground, however it leans.
+fn leaning_wall_stands(length: u32, height: u32, degrees: f32) {
+    let mut scene = welded(UVec3::new(length, height, 1), Vec3::new(0.5, 0.25, 0.25), 60.0);
+    scene.gravity = Quat::from_rotation_x(degrees.to_radians()) * scene.gravity;
+    Trial::new(scene).assert_stands(3.0, 5.0 * MM);
+}
+
+#[test]
+fn a_welded_wall_does_not_fold() {
+    leaning_wall_stands(40, 25, 3.0);
+}
+
+#[test]
+fn a_welded_pillar_does_not_sway() {
+    leaning_wall_stands(4, 30, 1.0);
+}
+
+/// Thirty cubes of 300 kg. The lowest weld bears the most, which is this, in newtons.
+const COLUMN_WEIGHT: f32 = 30.0 * 300.0 * G;
+
+fn column() -> Scene {
+    welded(UVec3::new(1, 30, 1), Vec3::splat(0.5), 300.0)
+}
+
+#[test]
+fn a_welded_column_reports_its_weight() {
+    let mut trial = Trial::new(column());
+    let load = |trial: &Trial| greatest((0..30).map(|weld| trial.load(weld)));
+    let (first, later) = (trial.peak(1.0, load), trial.peak(2.0, load));
+    assert_near("load in the first second in N", first, COLUMN_WEIGHT, 0.25 * COLUMN_WEIGHT);
+    assert_near("load after that in N", later, COLUMN_WEIGHT, 0.02 * COLUMN_WEIGHT);
+}
+
+#[test]
+fn welds_that_can_bear_twice_a_columns_weight_do_not_break() {
+    let mut trial = Trial::breakable(column(), Some(2.0 * COLUMN_WEIGHT));
+    trial.run(3.0);
+    trial.assert_unbroken();
+}
+
+/// Two tonnes hang from a jib of 15 m, on 10 m of rope that weighs 8 kg. The jib then slews at 0.5 rad/s
+/// for 3 s. Returns the rope's widest opening, and where the load ends.
+fn slew(links: u16) -> (f32, Vec3) {
+    let mut scene = scenes::empty();
+    let mast = Body::new(Form::Ball(0.1), Vec3::Y * 30.0).ghostly();
+    let jib = scene.add(Body { kind: BodyKind::Kinematic, ..mast });
+    let (link, link_mass) = (Vec3::NEG_Y * 10.0 / f32::from(links), 8.0 / f32::from(links));
+    let rope = Chain { links, link, link_mass, load: 2e3 }.tie(&mut scene, jib, Vec3::X * 15.0);
+
+    let mut trial = Trial::new(scene);
+    trial.run(1.0);
+    let slewing = Velocity { angular: Vec3::Y * 0.5, ..Velocity::ZERO };
+    trial.world.set_velocity(trial.bodies[jib], slewing).unwrap();
+    (trial.peak(3.0, |trial| trial.opening(rope.clone())), trial.last_position())
+}
+
+/// The rope is light and taut, so it carries the load as a single rod would.
+#[test]
+fn a_cranes_rope_holds_while_it_slews() {
+    let ((opening, on_rope), (_, on_rod)) = (slew(40), slew(1));
+    assert_at_most("opening in mm", opening / MM, 50.0);
+    assert_at_most("distance from a load on a rod in m", on_rope.distance(on_rod), 0.25);
+    let angle = (-on_rope.z).atan2(on_rope.x);
+    assert!(angle > 1.0, "the load went round by only {angle} rad");
+}
+
+/// Its end stays within 0.02% of its length.
+#[test]
+fn a_chain_of_a_thousand_links_keeps_its_length() {
+    let chain = Chain { links: 1000, link: Vec3::NEG_Y * 0.1, link_mass: 0.1, load: 0.1 };
+    let mut trial = Trial::new(chain.alone(Vec3::Y * 50.0));
+    let end = trial.last_position();
+    let displacement = trial.peak(3.0, |trial| trial.last_position().distance(end));
+    assert_at_most("displacement of the end in mm", displacement / MM, 20.0);
+    trial.assert_falls_without_supports();
+}
