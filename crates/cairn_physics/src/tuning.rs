@@ -89,8 +89,9 @@ pub(crate) const MAX_CREDIT: f32 = 1000.0;
 /// which corners of a face carry it, and change its mind at every step.
 pub(crate) const CLOSED_GAP: f32 = 2e-5;
 
-/// The global solver leaves an overlap of this much alone.
-pub(crate) const DEAD_BAND: f32 = 1e-4;
+/// The global solver mends an overlap up to this depth after its solve, by least squares. Pushed out in the
+/// solve itself, the errors of a structure would contradict each other, and jam it.
+pub(crate) const SHALLOW: f32 = 0.005;
 
 /// The share of a larger error that the global solver removes in one solve.
 pub(crate) const GLOBAL_RECOVERY: f32 = 0.5;

@@ -32,12 +32,22 @@ pub(crate) struct Body {
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
-    /// The stiffness against turning that its joints gave the body in the last step, in N·m a radian.
-    pub geometric_stiffness: f32,
+    /// What its joints gave it in the last step.
+    pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
     pub inertia: Inertia,
     pub colliders: SmallVec<[Slot<Collider>; 2]>,
     pub joints: SmallVec<[Slot<Joint>; 4]>,
+}
+
+/// How hard the loads on a body's joints pull it back into line. Under a heavy load that is faster than a
+/// substep can follow, so the base step gives the body more inertia.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct GeometricStiffness {
+    /// Across its ropes and rods, in N/m.
+    pub linear: f32,
+    /// In N·m a radian.
+    pub angular: f32,
 }
 
 /// How a body can move on what it rests on, with nothing to brake it.

@@ -9,7 +9,7 @@ pub use desc::{Axis, Coordinate, Drive, JointDesc, Rule};
 use glam::{Vec3, Vec3A};
 pub(crate) use row::{MAX_LOCKS, Row, RowCoordinate, RowMode};
 
-use crate::body::Body;
+use crate::body::{Body, GeometricStiffness};
 use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Pool, Slot};
 
@@ -42,8 +42,8 @@ pub(crate) struct Joint {
     pub locks: usize,
     /// The mean force on the second body, and the torque about its frame.
     pub load: Twist,
-    /// For each body, the force that draws its arm outward times that arm.
-    pub geometric_stiffness: [f32; 2],
+    /// What it gives each body.
+    pub geometric_stiffness: [GeometricStiffness; 2],
     /// Roughly the angle about X: near enough to tell which turn it is.
     pub turns: f32,
     /// The size of the smaller dynamic body.

@@ -15,7 +15,7 @@ pub(crate) struct Row {
     pub value: f32,
     /// The force in the last substep, to start the next step from.
     pub force: f32,
-    /// The force λ̄ that a lock bears with no error.
+    /// The force λ̄ that a lock or limit bears with no error.
     pub remembered: f32,
 }
 

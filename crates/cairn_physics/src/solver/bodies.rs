@@ -7,7 +7,7 @@ use glam::{Quat, Vec3A};
 use super::layout::Layout;
 use super::model::{Substep, Tension};
 use crate::SimdLevel;
-use crate::body::{Body, InverseMass};
+use crate::body::{Body, GeometricStiffness, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{Pose, Twist, rotation_by};
 use crate::parallel::Team;
@@ -60,6 +60,8 @@ pub(crate) struct SolverBody {
     pub free_speed: f32,
     /// Whether it began the step fast enough to move by the [`TOLERANCE`] in it.
     pub was_moving: bool,
+    /// The linear velocity at the start of the step.
+    pub start: Vec3A,
     gyroscopic: bool,
     capped: bool,
 }
@@ -74,15 +76,17 @@ pub(crate) enum Kick {
 }
 
 impl SolverBody {
+    /// A body that can move has an `inverse_mass`, with the share of that mass that gravity acts on.
     fn new(
         slot: Slot<Body>,
         body: &Body,
-        inverse_mass: Option<&InverseMass>,
+        inverse_mass: Option<(&InverseMass, f32)>,
         substep: &Substep,
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
         let mut state = Self {
             initial: velocity,
+            start: velocity.linear,
             free: velocity,
             center: body.center,
             local_center: body.inertia.local_center,
@@ -92,9 +96,10 @@ impl SolverBody {
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
             ..Self::default()
         };
-        if let Some(inverse_mass) = inverse_mass {
-            let gravity =
-                substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
+        if let Some((inverse_mass, weight)) = inverse_mass {
+            let gravity = substep.gravity
+                * (desc.gravity_scale * weight)
+                * Vec3A::from(!desc.locked_translation);
             state.half_kick = (inverse_mass.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
                 * (0.5 * substep.h);
             state.decay = [desc.linear_damping, desc.angular_damping]
@@ -102,7 +107,7 @@ impl SolverBody {
             state.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
             state.capped = state.max_speeds != [f32::INFINITY; 2];
         }
-        state.was_moving = state.travel(velocity, substep.dt()) > TOLERANCE;
+        state.was_moving = state.travel(velocity * substep.dt()) > TOLERANCE;
         let gained = state.gained(substep.count);
         state.free_speed =
             state.square_speed(velocity).max(state.square_speed(velocity + gained)).sqrt();
@@ -115,10 +120,10 @@ impl SolverBody {
         self.half_kick * (2 * substeps) as f32
     }
 
-    /// About how far its surface moves in this time, as a share of its size.
+    /// About how far a small motion moves its surface, as a share of its size.
     #[inline]
-    pub fn travel(&self, velocity: Twist, time: f32) -> f32 {
-        self.square_speed(velocity).sqrt() * time / (2.0 * self.radius)
+    pub fn travel(&self, motion: Twist) -> f32 {
+        self.square_speed(motion).sqrt() / (2.0 * self.radius)
     }
 
     #[inline]
@@ -202,13 +207,20 @@ impl SolverBodies {
                     let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
-                    if substep.tension == Tension::Inertial && body.geometric_stiffness > 0.0 {
-                        inverse_masses[i]
-                            .add_inertia_for(body.geometric_stiffness * substep.h * substep.h);
+                    let mut weight = 1.0;
+                    if substep.tension == Tension::Inertial && !body.joints.is_empty() {
+                        let GeometricStiffness { linear, angular } = body.geometric_stiffness;
+                        inverse_masses[i].add_inertia_for(angular * substep.h * substep.h);
+                        weight = (body.inertia.mass / (linear * substep.h * substep.h)).min(1.0);
+                        inverse_masses[i].linear *= weight;
                     }
                     (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
-                    rows[i] =
-                        SolverBody::new(slot, body, free.then_some(&inverse_masses[i]), substep);
+                    rows[i] = SolverBody::new(
+                        slot,
+                        body,
+                        free.then_some((&inverse_masses[i], weight)),
+                        substep,
+                    );
                     if rows[i].capped {
                         self.capped.store(true, Relaxed);
                     }

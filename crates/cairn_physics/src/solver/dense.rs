@@ -43,7 +43,22 @@ pub(super) fn inverse_mass(
 
 #[inline(always)]
 pub(super) fn dot(a: &Vector, b: &Vector) -> f64 {
-    (a[0] * b[0] + a[2] * b[2] + a[4] * b[4]) + (a[1] * b[1] + a[3] * b[3] + a[5] * b[5])
+    sum(&multiply(a, b))
+}
+
+/// Entry by entry.
+#[inline(always)]
+pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
+    let mut product = *a;
+    for i in 0..6 {
+        product[i] *= b[i];
+    }
+    product
+}
+
+#[inline(always)]
+pub(super) fn sum(v: &Vector) -> f64 {
+    (v[0] + v[2] + v[4]) + (v[1] + v[3] + v[5])
 }
 
 /// `sum += factor·v`.

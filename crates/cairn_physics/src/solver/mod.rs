@@ -202,7 +202,7 @@ impl Solver {
         }
         for job in jobs {
             let island = &mut graph.islands[job.order.island];
-            island.history = need::after_refinement(island, &job.report, job.strain);
+            island.history = need::after_refinement(island, &job.report, job.strain, job.held);
         }
     }
 

@@ -9,7 +9,7 @@ use super::schedule::{NewtonOrder, Order, Schedule};
 use super::stepper::{ByNewton, ByPropagation, step};
 use super::{pgs, work};
 use crate::parallel::Team;
-use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE};
+use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE, knob};
 use crate::{BodyId, Method, Refinement};
 
 /// A finished solve stands even if it leaves more error than the base step did, up to this share of a size.
@@ -40,6 +40,8 @@ pub(super) struct Job {
     pub report: Refinement,
     /// If the island's loads were found, how far its softest row would give under them.
     pub strain: Option<f32>,
+    /// Whether it kept still an island that the base step had moved.
+    pub held: bool,
     /// The rows of the last substep with their impulses, if they are wanted and the batch no longer has them.
     pub problem: Option<System>,
     /// The size of the largest island that the job has held.
@@ -89,7 +91,15 @@ impl Refiner {
         for &order in orders.iter().skip(self.jobs.len()) {
             let batch = Batch::new(pgs::bundles(scene.settings.max_simd_level));
             let report = blank_report(scene, &order);
-            self.jobs.push(Job { order, batch, report, strain: None, problem: None, room: 0 });
+            self.jobs.push(Job {
+                order,
+                batch,
+                report,
+                strain: None,
+                held: false,
+                problem: None,
+                room: 0,
+            });
         }
         // The largest island gets the job that has grown the most, or each in turn would grow as much.
         let size = |order: &Order| scene.graph.islands[order.island].size();
@@ -142,6 +152,12 @@ impl Job {
             Some((order, pattern)) => self.solve_by_newton(task, order, pattern, workspace),
             None => self.step_on_estimated_loads(task, workspace),
         }
+        self.held = self.strain.is_some() && {
+            let bodies = self.batch.bodies.state.rows.iter().zip(&self.batch.bodies.velocities);
+            let travel = bodies.map(|(body, &velocity)| body.travel(velocity * task.scene.dt));
+            travel.take(self.batch.layout.owned().end).skip(1).fold(0.0, f32::max)
+                < TOLERANCE.min(knob("HELD", 0.5) * self.order.need.travel)
+        };
         self.report.time = task.scene.executor.since(start);
     }
 
@@ -156,7 +172,7 @@ impl Job {
             propagation.find_lasting_loads();
             propagation.write_impulses(system);
             self.remember(scene, system);
-self.strain = Some(system.strain(self.batch.substep.h));
+            self.strain = Some(system.strain(self.batch.substep.h));
         }
     }
 
@@ -189,17 +205,13 @@ self.strain = Some(system.strain(self.batch.substep.h));
         let system = &mut systems[0];
         self.problem = task.keeps_problem.then(|| system.clone());
         if report.kept && newton.settled {
-            // The load on a joint includes what swings its bodies round, which the last substep has found.
-            let swings = scene.graph.islands[self.order.island].has_joints();
-            if swings {
-                self.remember(scene, system);
+            let share = newton.lasting_share();
+            self.strain = Some(share * system.strain(self.batch.substep.h));
+            // What swings jointed bodies round is more than is applied to them, and lasts all the same.
+            if !scene.graph.islands[self.order.island].has_joints() {
+                system.rows.iter_mut().for_each(|row| row.impulse *= share);
             }
-            newton.find_lasting_loads(pattern);
-            newton.write_impulses(system);
-            if !swings {
-                self.remember(scene, system);
-            }
-            self.strain = Some(system.strain(self.batch.substep.h));
+            self.remember(scene, system);
         }
     }
 
@@ -223,7 +235,7 @@ self.strain = Some(system.strain(self.batch.substep.h));
         let report = &mut self.report;
         (report.substeps, report.error_after) = (base.count, self.batch.errors[0].get());
         report.work += work::of_base_step(&scene.graph.islands[self.order.island]);
-        report.kept = report.error_after < report.error_before;
+        report.kept = report.error_after < 0.5 * report.error_before;
     }
 
     fn remember(&mut self, scene: &Scene, loads: &System) {

@@ -81,11 +81,12 @@ impl Schedule {
     ) -> Option<Order> {
         let island = &scene.graph.islands[slot];
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
-        let (Worth { loads, all }, weight) = (need.worth(scene, island), 1.0 + f32::from(priority));
-let worth = all * weight;
+        let (Worth { loads, error, lasting_error }, weight) =
+            (need.worth(scene, island), 1.0 + f32::from(priority));
+        let (worth, due) = ((loads + error) * weight, (loads + lasting_error) * weight);
         let cap = scene.settings.refinement_work;
         // An optional price must be within worth/price of the cap.
-        let limit = worth.max((worth * cap as f32).sqrt()) as u32;
+        let limit = due.max((worth * cap as f32).sqrt().min(cap as f32)) as u32;
 
         // Contacts move in straight lines between bounces, so one solve does for the whole step. A
         // lone body is so cheap that it keeps the finer path of the substeps.
@@ -98,20 +99,22 @@ let worth = all * weight;
         });
         let by_newton = newton.map(|newton| newton.iteration_work * iterations);
         // Propagation may fail, so it is tried only where Newton's method would take much of a step.
-        let by_propagation = Some(work::of_propagation(island)).filter(|&price| { price as f32 <= loads * weight
-                && by_newton.is_none_or(|newton| newton > cap || newton as f32 > worth)
-        });
+        let fits =
+            !island.has_joints() || 2 * island.constraint_counts[0] < island.links.len() as u32;
+        let dense = by_newton.is_none_or(|price| price > cap);
+        let by_propagation = Some(work::of_propagation(island))
+            .filter(|&price| fits && dense && price as f32 <= loads * weight);
         let price = by_propagation.or(by_newton)?;
         Some(Order {
             island: slot,
             place,
             need,
             propagation: by_propagation.is_some(),
-            newton: newton.filter(|_| by_propagation.is_none() || by_newton <= Some(worth as u32)),
-            essential: price as f32 <= worth,
+            newton: newton.filter(|_| by_propagation.is_none() || by_newton <= Some(due as u32)),
+            essential: price as f32 <= due,
             priority,
             price,
-            merit: worth / price as f32,
+            merit: worth / (worth + price as f32),
         })
     }
 
@@ -132,13 +135,13 @@ let worth = all * weight;
             admitted
         });
 
-        let mut spare = granted.saturating_sub(spent);
         for order in &mut self.orders {
             let Some(newton) = &mut order.newton else { continue };
             let mut extra = newton.substeps * MAX_ITERATIONS - newton.iterations;
             if !order.essential {
+                let spare = granted.min((cap as f32 * order.merit) as u32).saturating_sub(spent);
                 extra = extra.min(spare / newton.iteration_work);
-                spare -= extra * newton.iteration_work;
+                spent += extra * newton.iteration_work;
             }
             newton.iterations += extra;
         }

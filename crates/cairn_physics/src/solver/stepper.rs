@@ -118,14 +118,19 @@ impl SubstepSolver for ByNewton<'_> {
         batch.export_rows(scene, &mut self.systems[0]);
         self.newton.next_substep();
         let solved = self.solve_rounds(batch, scene).is_ok();
-        self.newton.write_velocities(&mut batch.bodies.velocities);
+        if solved {
+            self.newton.write_corrected_velocities(
+                &self.systems[0],
+                self.pattern,
+                &mut batch.bodies.velocities,
+            );
+        }
         solved
     }
 
     fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
         let system = &mut self.systems[0];
-        self.newton.relax(system, self.pattern, batch.substep.h);
-        self.newton.write_velocities(&mut batch.bodies.velocities);
+        self.newton.write_relaxed_velocities(system, self.pattern, &mut batch.bodies.velocities);
         self.newton.write_impulses(system);
         batch.import_impulses(scene, system);
         batch.iterate(team, scene, Pass::UpdateGaps);

@@ -60,9 +60,12 @@ impl<'a> Store<'a> {
 
         let mut bodies = Writer { table: &self.bodies, layout, stands };
         bodies.write_bodies(team, &self.joints, |island, row, slot, body, joints| {
-            let stiffness =
-                |joint: &Joint| joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
-            body.geometric_stiffness = joints.iter().map(|&joint| stiffness(joint)).sum();
+            body.geometric_stiffness = Default::default();
+            for joint in joints {
+                let own = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
+                body.geometric_stiffness.linear += own.linear;
+                body.geometric_stiffness.angular += own.angular;
+            }
             if !batch.bodies.store(row, body)
                 && let Ok(mut runaways) = self.runaways.lock()
             {

@@ -166,7 +166,7 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
         newton.next_substep();
         newton.solve(stepper::source(&batch, &shifted), pattern).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
-        newton.write_velocities(&mut velocities);
+        newton.write_corrected_velocities(&shifted, pattern, &mut velocities);
         for block in &system.blocks {
             let (normals, tangents) =
                 system.rows[block.rows.clone()].split_at(block.cone.normal_rows());

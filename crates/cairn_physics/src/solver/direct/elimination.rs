@@ -306,9 +306,7 @@ impl Elimination {
 /// The product of a row over both its bodies.
 #[inline(always)]
 fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
-    let mut products = ZERO;
-    for (i, product) in products.iter_mut().enumerate() {
-        *product = row[0][i] * child[i] + row[1][i] * parent[i];
-    }
-    (products[0] + products[2] + products[4]) + (products[1] + products[3] + products[5])
+    let mut products = dense::multiply(&row[0], child);
+    dense::add_scaled(&mut products, &dense::multiply(&row[1], parent), 1.0);
+    dense::sum(&products)
 }

@@ -22,7 +22,7 @@ const FRACTION_TO_BOUNDARY: f64 = 0.99;
 
 /// In a wedge, more friction makes more load and that more friction, without end. After this many
 /// iterations the friction bounds stop growing, which leaves a convex problem.
-const PATIENCE: u32 = 8;
+const PATIENCE: u32 = 12;
 
 /// A bound beyond this many times the island's momentum cannot be reached.
 const OUT_OF_REACH: f64 = 1e6;

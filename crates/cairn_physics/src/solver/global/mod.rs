@@ -9,6 +9,7 @@ mod linear;
 mod newton;
 mod problem;
 mod propagation;
+mod single_body;
 mod step;
 
 pub(super) use linear::{Pattern, Patterns};

@@ -18,11 +18,10 @@ use super::problem::{Guess, Problem, SLACK, Source};
 use crate::SimdLevel;
 use crate::math::Twist;
 use crate::solver::dense::{self, Vector};
-use crate::solver::model::{Goal, Scene, System};
-use crate::tuning::{DEAD_BAND, GLOBAL_RECOVERY};
+use crate::solver::model::{Goal, Row, Scene, System};
 
 /// The most factorisations in one solve.
-pub(crate) const MAX_ITERATIONS: u32 = 30;
+pub(crate) const MAX_ITERATIONS: u32 = 40;
 
 /// Why a solve has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,57 +101,78 @@ impl Newton {
         if numbers.all(|x| x.is_finite()) { Ok(()) } else { Err(Failure::Indefinite) }
     }
 
-    /// Takes the push out of the solution, if it left any speed to speak of: one linear step, with the same
-    /// contacts holding.
-    pub fn relax(&mut self, system: &System, pattern: &Pattern, h: f32) {
-        let pushed = system.blocks.iter().any(|block| {
-            let slight = GLOBAL_RECOVERY * DEAD_BAND * block.size / h;
-            system.rows[block.rows.clone()].iter().any(|row| row.push().abs() > slight)
-        });
-        if pushed {
-            for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
-                let mut push = [0.0; MAX_ROWS];
-                for (push, row) in push.iter_mut().zip(&system.rows[block.rows.clone()]) {
-                    *push = row.push().into();
-                }
-                for (i, change) in block.rows.clone().zip(slope.apply(&push)) {
-                    self.offsets[i] = self.guess.impulses[i] + block.penalty * change;
-                }
+    /// Writes the velocities by which the bodies move: the solution, with the shallow errors mended.
+    pub fn write_corrected_velocities(
+        &mut self,
+        system: &System,
+        pattern: &Pattern,
+        velocities: &mut [Twist],
+    ) {
+        self.write_with_bias(system, pattern, |row| row.correction, velocities);
+    }
+
+    /// The share of the impulses that the applied loads account for. The rest stopped an impact, and is no
+    /// load to remember.
+    pub fn lasting_share(&self) -> f32 {
+        let (mut applied, mut resisted) = (0.0, 0.0);
+        for (body, x) in self.problem.bodies.iter().zip(&self.guess.x) {
+            applied += dense::dot(&body.gained, &dense::apply(&body.mass, &body.gained));
+            resisted += dense::dot(x, &dense::apply(&body.mass, x));
+        }
+        (applied / resisted).sqrt().min(1.0) as f32
+    }
+
+    /// Writes the velocities that the bodies keep: the solution, without its push.
+    pub fn write_relaxed_velocities(
+        &mut self,
+        system: &System,
+        pattern: &Pattern,
+        velocities: &mut [Twist],
+    ) {
+        match system.rows.iter().any(|row| row.push() != 0.0) {
+            true => self.write_with_bias(system, pattern, |row| -row.push(), velocities),
+            false => self.problem.write_velocities(&self.guess, velocities),
+        }
+        if self.problem.blocks.iter().all(|block| block.bound.is_free()) {
+            self.remove_self_stress(pattern);
+        }
+    }
+
+    /// Writes the solution for a change in each row's bias: one linear step, with the same contacts holding.
+    /// Where redundant rows disagree that is a least-squares fit, whose impulses mean nothing.
+    fn write_with_bias(
+        &mut self,
+        system: &System,
+        pattern: &Pattern,
+        change: fn(&Row) -> f32,
+        velocities: &mut [Twist],
+    ) {
+        for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
+            let mut changes = [0.0; MAX_ROWS];
+            for (entry, row) in changes.iter_mut().zip(&system.rows[block.rows.clone()]) {
+                *entry = change(row).into();
             }
-            self.find_step(pattern);
-            // Not the impulses: where rows are redundant and their pushes disagree, the step's are wild.
-            self.advance_bodies(1.0);
+            for (i, change) in block.rows.clone().zip(slope.apply(&changes)) {
+                self.offsets[i] = self.guess.impulses[i] - block.penalty * change;
+            }
         }
-        if pushed || self.problem.blocks.iter().any(|block| block.bound.is_free()) {
-            self.balance(pattern);
+        self.find_step(pattern);
+        for (step, x) in self.step.x.iter_mut().zip(&self.guess.x) {
+            dense::add_scaled(step, x, 1.0);
         }
+        self.problem.write_velocities(&self.step, velocities);
     }
 
-    /// Replaces the impulses with those that would hold the bodies at their present velocities for another
-    /// substep. What stopped an impact is no load to remember.
-    pub fn find_lasting_loads(&mut self, pattern: &Pattern) {
-        for (x, body) in self.guess.x.iter_mut().zip(&self.problem.bodies) {
-            *x = std::array::from_fn(|i| -body.gained[i] * body.freedom[i]);
-        }
-        self.balance(pattern);
-    }
-
-    /// Changes the impulses as little as will make `Jᵀγ = Mx`. Locks start from nothing, since redundant
-    /// ones can hold any stress among themselves, and each iteration has added to that.
-    fn balance(&mut self, pattern: &Pattern) {
-        for block in self.problem.blocks.iter().filter(|block| block.bound.is_free()) {
-            self.guess.impulses[block.rows.clone()].fill(0.0);
-        }
+    /// Finds the least impulses that make `Jᵀγ = Mx`. Redundant locks can hold any stress among themselves,
+    /// and in motion each iteration adds to that.
+    fn remove_self_stress(&mut self, pattern: &Pattern) {
+        self.guess.impulses.fill(0.0);
         // The penalty makes each step a little short.
         for _ in 0..2 {
             self.offsets.copy_from_slice(&self.guess.impulses);
             self.find_step(pattern);
             std::mem::swap(&mut self.guess.impulses, &mut self.step.impulses);
         }
-    }
-
-    pub fn write_velocities(&self, velocities: &mut [Twist]) {
-        self.problem.write_velocities(&self.guess, velocities);
     }
 
     /// Writes the impulses, unless the solve is unfinished: where a motor is jammed they grow with every

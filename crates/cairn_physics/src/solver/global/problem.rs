@@ -10,6 +10,7 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::{self, Goal, Substep, System};
+use crate::tuning::knob;
 
 /// A solve has converged when no row is off by more than this share of its size over the substep...
 const ACCURACY: f64 = 2e-6;
@@ -46,7 +47,7 @@ pub(super) struct Guess {
 pub(super) struct Body {
     pub mass: Matrix,
     /// One for each axis on which the body can be accelerated, and zero for a locked one.
-    pub freedom: Vector,
+    freedom: Vector,
     pub free: Vector,
     /// What gravity and applied forces add to its velocity in the substep.
     pub gained: Vector,
@@ -57,7 +58,7 @@ pub(super) struct Body {
 pub(super) struct Block {
     pub bound: Bound,
     /// μ, if the radius of `bound` follows the normal impulses.
-    friction: Option<f64>,
+    pub friction: Option<f64>,
     /// The most that the radius may become.
     max_radius: f64,
     pub rows: Range<usize>,
@@ -116,6 +117,12 @@ impl Problem {
         }
 
         self.mass = mass.max(1e-30);
+        // Rows in series give by their sum, and more where they bend. But `f64` must hold the lightest body.
+        let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
+        let count = order.len() as f64;
+        let penalty = (PENALTY * count.powf(knob("PP", 1.0).into()))
+            .min(f64::from(knob("COND", 1e11)) * lightest / self.mass)
+            .max(PENALTY);
         self.blocks.clear();
         self.rows.clear();
         for block in &system.blocks {
@@ -137,14 +144,19 @@ impl Problem {
                 Row {
                     jacobian: [0, 1]
                         .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * freedoms[k][i])),
-                    bias: free_speed + f64::from(row.bias[goal as usize]),
+                    bias: free_speed
+                        + f64::from(
+                            row.bias[Goal::Relax as usize]
+                                + if goal == Goal::Push { row.push() } else { 0.0 },
+                        ),
                     compliance: row.compliance.into(),
                 }
             }));
 
             let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
             let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
-            self.blocks.push(Block::new(block, rows, places, held_mass, bodies, substep.h));
+            let masses = [held_mass, penalty * held_mass];
+            self.blocks.push(Block::new(block, rows, places, masses, bodies, substep.h));
         }
     }
 
@@ -156,9 +168,9 @@ impl Problem {
         }
     }
 
-    /// From now on, no friction bound grows.
+    /// From now on, no friction bound more than doubles.
     pub fn cap_friction(&mut self) {
-        self.blocks.iter_mut().for_each(|block| block.max_radius = block.bound.radius);
+        self.blocks.iter_mut().for_each(|block| block.max_radius = 2.0 * block.bound.radius);
     }
 
     /// u, with what a compliant row gives.
@@ -184,7 +196,7 @@ impl Problem {
         let fastest =
             guess.x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()));
         self.blocks.iter().all(|block| {
-            let still = block.tolerance.max(SLACK * fastest);
+            let still = block.tolerance.max(f64::from(knob("SLACK", 1e-4)) * fastest);
             let negligible = block.negligible(&guess.impulses[block.rows.clone()], still);
             self.error(guess, block, negligible / still) <= negligible
         })
@@ -231,7 +243,7 @@ impl Block {
         block: &model::Block,
         rows: &[model::Row],
         places: (usize, Option<usize>),
-        held_mass: f64,
+        [held_mass, penalty]: [f64; 2],
         bodies: &BodyStates,
         h: f32,
     ) -> Self {
@@ -255,8 +267,8 @@ impl Block {
             places,
             held_mass,
             own_mass: response.recip().min(held_mass),
-            penalty: 1.0 / (1.0 / (PENALTY * held_mass) + f64::from(compliance)),
-            tolerance: ACCURACY * f64::from(block.size / h),
+            penalty: 1.0 / (1.0 / penalty.max(1e-30) + f64::from(compliance)),
+            tolerance: f64::from(knob("ACC", 1e-7)) * f64::from(block.size / h),
         }
     }
 

@@ -6,11 +6,14 @@
 //! stack, wall or pyramid that stands. An arch, or anything else that leans on its neighbours, needs
 //! Newton's method.
 
+use std::ops::Range;
+
 use cairn_ccp::Cone;
 use glam::Vec3A;
 
-use super::bound::{MAX_ROWS, dot};
+use super::bound::dot;
 use super::problem::{Block, Guess, PENALTY, Problem, Source};
+use super::single_body::SingleBody;
 use crate::SimdLevel;
 use crate::math::Twist;
 use crate::solver::dense::{self, Vector, ZERO};
@@ -18,9 +21,6 @@ use crate::solver::model::{Goal, System};
 
 /// A contact is a support if its normal rises by at least this much, as a sine.
 const MIN_RISE: f32 = 0.1;
-
-/// The most iterations for one body. One that rests takes three.
-const MAX_ITERATIONS: usize = 16;
 
 /// Stands for a body that has no place yet.
 const UNPLACED: u32 = u32::MAX;
@@ -47,8 +47,7 @@ pub(crate) struct Propagation {
     /// For each body, the supports that wait for a place, and then the impulse from above.
     waiting: Vec<u32>,
     loads: Vec<Vector>,
-    /// D for each row of a support.
-    stiffness: Vec<f64>,
+    local: SingleBody,
 }
 
 impl Propagation {
@@ -68,7 +67,6 @@ impl Propagation {
                 rows[block.rows.clone()].iter().map(|row| given * f64::from(row.impulse));
             self.guess.impulses.extend(impulses);
         }
-        self.stiffness.resize(rows.len(), 0.0);
         self.guess.x.clear();
         self.guess.x.resize(count, ZERO);
 
@@ -83,6 +81,14 @@ impl Propagation {
         self.pass_down(false);
         self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
         let finite = self.guess.impulses.iter().all(|impulse| impulse.is_finite());
+        if crate::tuning::knob("PDBG", 0.0) > 0.0 {
+            println!(
+                "     prop its {} fails {} residual {}",
+                std::mem::take(&mut self.local.its),
+                std::mem::take(&mut self.local.fails),
+                self.problem.residual(&self.guess)
+            );
+        }
         finite && self.problem.is_complementary(&self.guess)
     }
 
@@ -200,116 +206,37 @@ impl Propagation {
         }
     }
 
-    /// Solves `Mx = load + Jᵀγ` for one body on these supports, whose own velocities are held. That is the
-    /// method of multipliers, with one semismooth Newton step for each update. Returns x.
-    fn rest(&mut self, place: usize, supports: std::ops::Range<usize>, load: Vector) -> Vector {
-        let Self { problem, guess, stiffness, .. } = self;
-        let (body, supports) = (&problem.bodies[place], &self.supports[supports]);
-        let blocks = || supports.iter().map(|support| &problem.blocks[support.block]);
-        let length = |v: &Vector| dot(&v[..3], &v[..3]).sqrt();
-        let carried = length(&load) / length(&body.gained).max(length(&guess.x[place])).max(1e-9);
-        let penalty = PENALTY * (body.mass[0][0] + carried).min(problem.mass);
-        // Until the end, `speeds` holds each row's speed with this body at x = 0.
-        guess.speeds.resize(problem.rows.len(), 0.0);
-        for block in blocks() {
-            for row in block.rows.clone() {
-                let lower = block.places.1.map_or(&ZERO, |_| &guess.x[block.places.0]);
-                guess.speeds[row] =
-                    problem.rows[row].bias + dense::dot(&problem.rows[row].jacobian[0], lower);
-            }
+    /// Finds the impulses at one body's supports, whose own velocities are held. Returns the body's x.
+    fn rest(&mut self, place: usize, supports: Range<usize>, load: Vector) -> Vector {
+        let Self { problem, guess, local, .. } = self;
+        let blocks = self.supports[supports].iter().map(|support| &problem.blocks[support.block]);
+        local.clear();
+        for block in blocks.clone() {
+            let (side, lower) =
+                block.places.1.map_or((0, &ZERO), |_| (1, &guess.x[block.places.0]));
+            let rows = problem.rows[block.rows.clone()].iter();
+            local.add(
+                block,
+                rows.map(|row| {
+                    (row.jacobian[side], row.bias + dense::dot(&row.jacobian[0], lower))
+                }),
+            );
         }
-
-        self.level.vectorize(
+        let (body, start) = (&problem.bodies[place], guess.x[place]);
+        let length = |v: &Vector| dot(&v[..3], &v[..3]).sqrt();
+        let carried = length(&load) / length(&body.gained).max(length(&start)).max(1e-9);
+        let penalty = PENALTY * (body.mass[0][0] + carried).min(problem.mass);
+        let x = self.level.vectorize(
             #[inline(always)]
-            || {
-                let (mut x, mut factor) = (guess.x[place], body.mass);
-                for iteration in 0..MAX_ITERATIONS {
-                    let (mut imbalance, mut changed) = (load, iteration == 0);
-                    dense::add_scaled(&mut imbalance, &dense::apply(&body.mass, &x), -1.0);
-                    for block in blocks() {
-                        let side = usize::from(block.places.1.is_some());
-                        let (rows, mut speeds) =
-                            (&problem.rows[block.rows.clone()], [0.0; MAX_ROWS]);
-                        for (i, row) in rows.iter().enumerate() {
-                            speeds[i] = guess.speeds[block.rows.start + i]
-                                + dense::dot(&row.jacobian[side], &x);
-                        }
-                        let impulses = &mut guess.impulses[block.rows.clone()];
-                        let slopes = update(block, impulses, &speeds, penalty, iteration == 0);
-                        for (i, row) in rows.iter().enumerate() {
-                            dense::add_scaled(&mut imbalance, &row.jacobian[side], impulses[i]);
-                            changed |=
-                                std::mem::replace(&mut stiffness[block.rows.start + i], slopes[i])
-                                    != slopes[i];
-                        }
-                    }
-                    if changed {
-                        factor = body.mass;
-                        for block in blocks() {
-                            for row in block.rows.clone() {
-                                let jacobian = &problem.rows[row].jacobian
-                                    [usize::from(block.places.1.is_some())];
-                                dense::add_outer(&mut factor, jacobian, jacobian, stiffness[row]);
-                            }
-                        }
-                        dense::factor(&mut factor);
-                    }
-                    let mut step = imbalance;
-                    dense::forward(&factor, &mut step);
-                    dense::backward(&factor, &mut step);
-                    dense::add_scaled(&mut x, &step, 1.0);
-                    let mut settled = iteration > 0 || supports.is_empty();
-                    for block in blocks() {
-                        for row in block.rows.clone() {
-                            let speed = dense::dot(
-                                &problem.rows[row].jacobian[usize::from(block.places.1.is_some())],
-                                &step,
-                            );
-                            guess.impulses[row] -= stiffness[row] * speed;
-                            settled &= speed.abs() < 0.01 * block.tolerance;
-                        }
-                    }
-                    if settled {
-                        break;
-                    }
-                }
-                x
-            },
-        )
+            || local.solve(&body.mass, &load, start, penalty),
+        );
+        for (row, impulse) in blocks.flat_map(|block| block.rows.clone()).zip(local.impulses()) {
+            guess.impulses[row] = impulse;
+        }
+        x
     }
 }
 
 fn is_contact(cone: Cone) -> bool {
     matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
-}
-
-/// `γ ← Π(γ − ρu)` for one contact. Returns the stiffness of each row. In the `first` iteration no impulse
-/// is known yet, so whatever is still is taken to hold.
-#[inline(always)]
-fn update(
-    block: &Block,
-    impulses: &mut [f64],
-    speeds: &[f64; MAX_ROWS],
-    penalty: f64,
-    first: bool,
-) -> [f64; MAX_ROWS] {
-    let (normals, mut slopes) = (block.bound.scalars, [0.0; MAX_ROWS]);
-    for (i, impulse) in impulses.iter_mut().enumerate() {
-        *impulse = if first { 0.0 } else { *impulse } - penalty * speeds[i];
-    }
-    let allowance = if first { penalty * block.tolerance } else { 0.0 };
-    for i in 0..normals {
-        match impulses[i] + allowance > 0.0 && block.bound.max > 0.0 {
-            true => slopes[i] = penalty,
-            false => impulses[i] = 0.0,
-        }
-    }
-    let holds = slopes.contains(&penalty);
-    let radius = if holds { block.fitted_to(impulses).radius + allowance } else { 0.0 };
-    let shear = dot(&impulses[normals..], &impulses[normals..]).sqrt();
-    let scale = if shear > radius { radius / shear } else { f64::from(radius > 0.0) };
-    for i in normals..impulses.len() {
-        (impulses[i], slopes[i]) = (impulses[i] * scale, penalty * scale);
-    }
-    slopes
 }

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use glam::Vec3A;
 
 use crate::tuning::{
-    GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
+    CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
 };
 use crate::{Paper, Settings, Spring};
 
@@ -74,6 +74,8 @@ pub(crate) struct Substep {
     pub grounded_face: Softness,
     pub lock: Softness,
     pub limit_rate: f32,
+    /// A limit within this share of a size is taken to be reached.
+    pub closed_gap: f32,
     /// The highest speed at which a joint is closed.
     pub max_closing_speed: f32,
     /// Times a joint row's curvature, what is added to its speed so that it follows the chord.
@@ -107,6 +109,7 @@ impl Substep {
             grounded_face: softness(settings.contact_spring, 2.0),
             lock: softness(settings.joint_spring, 1.0),
             limit_rate: LIMIT_RECOVERY / h,
+            closed_gap: 0.0,
             max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
             tension: Tension::Inertial,
@@ -128,6 +131,7 @@ impl Substep {
             limit_rate: lock.bias_rate,
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
+            closed_gap: CLOSED_GAP,
             tension: Tension::Damped,
             compliant: false,
             ..self

@@ -24,6 +24,8 @@ pub(crate) struct Row {
     pub jacobian: [Twist; 2],
     /// For each [`Goal`].
     pub bias: [f32; 2],
+    /// The part of the push that is for a shallow error, and that may be left to a later least-squares step.
+    pub correction: f32,
     pub compliance: f32,
     pub impulse: f32,
     /// How far the row gives under PGS for each newton that it does not remember, as a share of the size.
@@ -31,9 +33,9 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// The part of the bias that corrects an error of position.
+    /// The part of the bias that corrects an error of position, less the `correction`.
     pub fn push(&self) -> f32 {
-        self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize]
+        self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize] - self.correction
     }
 }
 

@@ -99,7 +99,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     .select(zero, mass_scale);
             }
             alone[i] = mass_scale * (impulse - effective_mass * (speed + bias));
-            if goal == Goal::Push && self.preloaded {
+            if goal == Goal::Push && self.shift_capped {
                 alone[i] += open.select(zero, self.unshifted_load(i));
             }
             weights[i] = mass_scale * effective_mass;

@@ -64,9 +64,13 @@ impl<S: Simd> JointBundle<S> {
         let (locks, others) = self.rows.split_at_mut(locks);
         for (row, bounds) in others.iter_mut().zip(&self.bounds) {
             let trial = row.impulse - row.effective_mass * dot(row.jacobian, *bodies);
-            let lower = (trial - row.effective_mass * row.bias[goal as usize]).at_least(0.0);
-            let upper =
-                (trial - row.effective_mass * bounds.upper_bias[goal as usize]).at_most(0.0);
+            let mut lower = trial - row.effective_mass * row.bias[goal as usize];
+            let mut upper = trial - row.effective_mass * bounds.upper_bias[goal as usize];
+            if goal == Goal::Push {
+                lower += (row.remembered - lower) * bounds.softening;
+                upper += (row.remembered - upper) * bounds.softening;
+            }
+            let (lower, upper) = (lower.at_least(0.0), upper.at_most(0.0));
             let change =
                 ((lower + upper) * bounds.mass_scale).at_least(-bounds.cap).at_most(bounds.cap)
                     - row.impulse;

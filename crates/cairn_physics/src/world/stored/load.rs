@@ -4,7 +4,7 @@ use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BodyV1, ColliderV1, JointV1, PieceV1, WorldV1};
-use crate::body::{Body, Rest};
+use crate::body::{Body, GeometricStiffness, Rest};
 use crate::collider::Collider;
 use crate::collision::{Horizon, Pairs, Touches};
 use crate::error::check_vector;
@@ -79,16 +79,16 @@ impl World {
     fn load_bodies(&mut self, stored: StoredPool<BodyV1>) -> Option<()> {
         let records;
         (self.bodies, records) = stored.open()?;
-        for (slot, BodyV1 { desc, pose, center, velocity, load, history, colliders, joints }) in
-            records
-        {
+        for (slot, record) in records {
+            let BodyV1 { desc, pose, center, velocity, load, history, colliders, joints, .. } =
+                record;
             desc.check().ok()?;
             check_vector("centre", center, 2.0 * MAX_COORDINATE).ok()?;
             velocity
                 .into_iter()
                 .try_for_each(|half| check_vector("velocity", half, MAX_SPEED))
                 .ok()?;
-            let [time, start, geometric_stiffness] = history;
+            let [time, start, angular] = history;
             self.bodies[slot] = Body {
                 pose: pose.checked().ok()?,
                 velocity: twist(velocity)?,
@@ -98,7 +98,10 @@ impl World {
                 joints: joints.into(),
                 desc,
                 center,
-                geometric_stiffness,
+                geometric_stiffness: GeometricStiffness {
+                    linear: record.linear_stiffness,
+                    angular,
+                },
                 ..Body::default()
             };
         }

@@ -79,8 +79,10 @@ struct BodyV1 {
     center: Vec3A,
     velocity: [Vec3A; 2],
     load: [Vec3A; 2],
-    /// Its time at rest, its speed when that began, and its geometric stiffness.
+    /// Its time at rest, its speed when that began, and its angular geometric stiffness.
     history: [f32; 3],
+    #[serde(default)]
+    linear_stiffness: f32,
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
 }
@@ -148,7 +150,8 @@ impl WorldV1 {
                 center: body.center,
                 velocity: halves(body.velocity),
                 load: halves(body.load),
-                history: [body.rest.time, body.rest.start, body.geometric_stiffness],
+                history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
+                linear_stiffness: body.geometric_stiffness.linear,
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),

@@ -96,6 +96,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 .select(fall + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
             size,
             preloaded: false,
+            shift_capped: false,
             preload: Preload { impulse: [zero; N], shift: [zero; N] },
         };
         bundle.find_responses();
@@ -189,7 +190,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
 /// Each point's share of the load: as in the last step or, without any, by how near it is.
 #[inline(always)]
-fn pressure<S: Simd, const N: usize>(
+pub(super) fn pressure<S: Simd, const N: usize>(
     gaps: &[Wide<S>; 4],
     forces: &[Wide<S>; 4],
     size: Wide<S>,

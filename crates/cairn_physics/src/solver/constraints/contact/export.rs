@@ -3,7 +3,7 @@
 use cairn_ccp::Cone;
 use glam::Vec4;
 
-use super::assembly::point_count;
+use super::assembly::{point_count, pressure};
 use super::{ContactBundle, Extras};
 use crate::collision::{ContactState, MAX_POINTS, Manifold};
 use crate::math::Twist;
@@ -11,7 +11,7 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Row, Substep, System};
-use crate::tuning::{CLOSED_GAP, DEAD_BAND, GLOBAL_RECOVERY};
+use crate::tuning::{CLOSED_GAP, GLOBAL_RECOVERY, SHALLOW};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// The deepest overlap, as a share of the pair's size.
@@ -45,9 +45,18 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
         let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
+        // The next step puts friction at the new centre of pressure, so its torque is taken about that.
+        let mut twist = shear.z * self.face.radius;
+        if N > 1 {
+            let weights = pressure::<S, N>(&gaps, &forces, self.size);
+            for i in 0..N {
+                let [y, minus_x] = self.points[i].lever;
+                twist += weights[i] * (minus_x * shear.y + y * shear.x);
+            }
+        }
         let (gaps, forces, remembered) =
             (from_lanes(gaps), from_lanes(forces), from_lanes(remembered));
-        let friction = from_lanes([force.x, force.y, force.z, shear.z * self.face.radius]);
+        let friction = from_lanes([force.x, force.y, force.z, twist]);
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
         for lane in 0..LANES {
             if let Some(manifold) = manifolds.get(lane).filter(|_| finite & 1 << lane != 0) {
@@ -100,11 +109,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 (row.bias, row.compliance) =
                     ([gap * bias_rate; 2], (1.0 / mass_scale - 1.0) / mass);
             } else if gap <= 0.0 {
-                let excess = (gap + DEAD_BAND * size + resolution).min(0.0);
-                row.bias = [
-                    (excess * GLOBAL_RECOVERY * substep.inverse_h).max(-substep.max_push_speed),
-                    0.0,
-                ];
+                let rate = GLOBAL_RECOVERY * substep.inverse_h;
+                row.bias = [(gap * rate).max(-substep.max_push_speed), 0.0];
+                row.correction = row.push().max(-SHALLOW * size * rate);
             }
             if mass_scale == 1.0 {
                 row.sag = spring.sag / (mass * size);

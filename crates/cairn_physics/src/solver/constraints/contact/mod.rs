@@ -47,8 +47,9 @@ pub(crate) struct Point<S: Simd> {
 pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// Whether any lane has restitution.
     pub bouncy: bool,
-    /// Whether any lane has a remembered load.
+    /// Whether any lane has a remembered load, and whether any has more than its shift stands for.
     pub preloaded: bool,
+    pub shift_capped: bool,
     /// The two tangents and the normal.
     pub frame: [WideVec<S>; 3],
     /// From each centre of mass to the centre of pressure.

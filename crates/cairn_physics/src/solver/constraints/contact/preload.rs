@@ -39,20 +39,18 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         self.face.mass_scale = soft.select(mass_scale, zero.filled(substep.point.mass_scale));
 
         self.preload.impulse = impulses;
-        if self.preloaded {
-            for i in 0..N {
-                let point = &mut self.points[i];
-                let compliance = sag * substep.inverse_h * point.effective_mass.recip_or_zero();
-                let shift = (impulses[i] * compliance).at_most(self.size * MAX_SHIFT);
-                point.gap += self.preload.shift[i] - shift;
-                self.preload.shift[i] = shift;
+        let (cap, mut largest) = (self.size * MAX_SHIFT, zero);
+        for i in 0..N {
+            let (point, mut shift) = (&mut self.points[i], zero);
+            if self.preloaded {
+                shift =
+                    impulses[i] * sag * substep.inverse_h * point.effective_mass.recip_or_zero();
+                (largest, shift) = (shift.at_least(largest), shift.at_most(cap));
             }
-        } else {
-            for i in 0..N {
-                self.points[i].gap = self.gap(i);
-            }
-            self.preload.shift = [zero; N];
+            point.gap += self.preload.shift[i] - shift;
+            self.preload.shift[i] = shift;
         }
+        self.shift_capped = largest.simd_gt(cap).any_true();
     }
 
     /// The bias rate, mass scale and sag of each lane's spring, which is stiffer on what cannot give way.
@@ -80,12 +78,15 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     pub fn unshifted_load(&self, i: usize) -> Wide<S> {
         let (face, Preload { impulse, shift }) = (&self.face, &self.preload);
         let shifted = face.mass_scale * self.points[i].effective_mass * face.bias_rate * shift[i];
-        impulse[i] - face.mass_scale * impulse[i] - shifted
+        let rest = impulse[i] - face.mass_scale * impulse[i] - shifted;
+        // Elsewhere it is zero but for rounding, which must not make a lane depend on its neighbours.
+        shift[i].simd_eq(self.size * MAX_SHIFT).select(rest, rest.filled(0.0))
     }
 
     /// The impulse that point `i` goes on remembering after the step.
     #[inline(always)]
     pub fn kept_preload(&self, i: usize) -> Wide<S> {
-        self.preload.impulse[i].at_most(self.points[i].impulse * MAX_REMEMBERED)
+        self.preload.impulse[i]
+            .at_most(self.points[i].impulse * crate::tuning::knob("REM", MAX_REMEMBERED))
     }
 }

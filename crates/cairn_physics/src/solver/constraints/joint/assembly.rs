@@ -6,12 +6,13 @@ use super::export::Ending;
 use super::geometry::{Geometry, Mounts, Reading};
 use super::pivot::Pivot;
 use super::{Bounds, JointBundle, Pair, REDUNDANT, WideRow, add, add_scaled, dot};
-use crate::joint::{Joint, MAX_LOCKS, RowCoordinate, RowMode};
+use crate::joint::{ANGLE_SCALE, Joint, MAX_LOCKS, RowCoordinate, RowMode};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::WideInverseMass;
 use crate::solver::layout::Lanes;
 use crate::solver::model::Substep;
+use crate::tuning::MAX_SHIFT;
 
 /// The lanes in which one row reads one gauge. Joints of a kind need one of these a row.
 #[derive(Clone, Copy)]
@@ -116,6 +117,7 @@ impl<S: Simd> JointBundle<S> {
                     upper_bias: [zero; 2],
                     cap,
                     mass_scale: zero,
+                    softening: zero,
                     response: jacobian,
                     max,
                     driven: driven.simd_gt(0.0),
@@ -162,11 +164,14 @@ impl<S: Simd> JointBundle<S> {
                     return;
                 }
                 let geometry = self.mounts.geometry(simd, &origins, lanes, cx);
+                // Gaps come from positions, which `f32` holds no more finely than this.
+                let resolution = self.mounts.center.length()
+                    * if cx.substep.closed_gap > 0.0 { f32::EPSILON } else { 0.0 };
                 for i in 0..self.rows.len() {
                     let reading = self.read(simd, i, &geometry);
                     self.rows[i].jacobian = reading.jacobian;
                     let response = self.factor(i);
-                    self.aim(i, &reading, response, cx.substep);
+                    self.aim(i, &reading, response, resolution, cx.substep);
                 }
             },
         );
@@ -175,7 +180,14 @@ impl<S: Simd> JointBundle<S> {
 
     /// Sets the speeds that row `i` asks for.
     #[inline(always)]
-    fn aim(&mut self, i: usize, reading: &Reading<S>, response: Pair<S>, substep: &Substep) {
+    fn aim(
+        &mut self,
+        i: usize,
+        reading: &Reading<S>,
+        response: Pair<S>,
+        resolution: Wide<S>,
+        substep: &Substep,
+    ) {
         let (chord, cap) = (reading.curvature * substep.chord, substep.max_closing_speed);
         let (bounded, row) = (i.checked_sub(self.locks()), &mut self.rows[i]);
         let error = reading.value - row.target;
@@ -186,7 +198,29 @@ impl<S: Simd> JointBundle<S> {
         };
         let bounds = &mut self.bounds[bounded];
         let drive = bounds.bias_rate * error - bounds.speed;
-        let (below, above) = (room(error, substep), room(bounds.max - reading.value, substep));
+        let scale = row.angular.select(error.filled(ANGLE_SCALE), self.size);
+        let (closed, gaps) =
+            (scale * substep.closed_gap + resolution, [error, bounds.max - reading.value]);
+        let (mut below, mut above) =
+            (room(gaps[0], closed, substep), room(gaps[1], closed, substep));
+
+        // A limit that remembers a load is a spring about it, like a lock, as far as that reaches.
+        let (lower, load) = (row.remembered.simd_gt(0.0), row.remembered.abs());
+        let reach =
+            load * row.effective_mass.recip_or_zero() * (substep.lock.sag * substep.inverse_h);
+        let gap = lower.select(gaps[0], gaps[1]);
+        let soft =
+            load.simd_gt(0.0) & gap.simd_lt(reach.at_most(scale * MAX_SHIFT)) & !bounds.driven;
+        bounds.softening = error.filled(0.0);
+        if substep.compliant && soft.any_true() {
+            let spring = [(gap * substep.lock.bias_rate).at_least(-cap), error.filled(0.0)];
+            for goal in 0..2 {
+                below[goal] = (soft & lower).select(spring[goal], below[goal]);
+                above[goal] = (soft & !lower).select(spring[goal], above[goal]);
+            }
+            bounds.softening =
+                soft.select(error.filled(1.0 - substep.lock.mass_scale), bounds.softening);
+        }
         for goal in 0..2 {
             row.bias[goal] = bounds.driven.select(drive, chord + below[goal]);
             bounds.upper_bias[goal] = bounds.driven.select(drive, chord - above[goal]);
@@ -235,10 +269,10 @@ impl<S: Simd> JointBundle<S> {
     }
 }
 
-/// The speed at which a limit's gap may close, for each goal.
+/// The speed at which a limit's gap may close, for each goal. A gap up to `closed` counts as none.
 #[inline(always)]
-fn room<S: Simd>(gap: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
-    let (open, speed) = (gap.simd_gt(0.0), gap * substep.inverse_h);
+fn room<S: Simd>(gap: Wide<S>, closed: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
+    let (open, speed) = (gap.simd_gt(0.0), (gap - closed).at_least(0.0) * substep.inverse_h);
     let push = (gap * substep.limit_rate).at_least(-substep.max_closing_speed);
     [open.select(speed, push), open.select(speed, gap.filled(0.0))]
 }

@@ -7,6 +7,7 @@ use super::JointBundle;
 use super::geometry::Origins;
 use super::pivot::Pivot;
 use crate::Coordinate;
+use crate::body::GeometricStiffness;
 use crate::joint::{ANGLE_SCALE, Joint, RowCoordinate, RowMode};
 use crate::math::{Twist, max, min};
 use crate::simd::*;
@@ -15,10 +16,14 @@ use crate::solver::layout::Lanes;
 use crate::solver::layout::Records;
 use crate::solver::model::Tension;
 use crate::solver::model::{Impulses, Row, System};
-use crate::tuning::MAX_REMEMBERED;
+use crate::tuning::{MAX_REMEMBERED, SHALLOW};
 
 /// A substep follows a stiffness by itself while h²k is under this share of the mass that it acts on.
 const EXPLICIT_STIFFNESS: f32 = 0.1;
+
+/// A strut buckles unless the springs that brace it are stiffer than its load over its length. They are
+/// as stiff as its ends are heavy, and brace it at a slant, so this many times that stiffness is allowed for.
+const BUCKLING_MARGIN: f32 = 32.0;
 
 /// How a step left a joint. Its rows stay those of the last substep, so that they can still be stated.
 pub(crate) struct Ending<S: Simd> {
@@ -26,7 +31,9 @@ pub(crate) struct Ending<S: Simd> {
     gap: WideVec<S>,
     /// The mean load on the second body.
     load: WideTwist<S>,
-    geometric_stiffness: [Wide<S>; 2],
+    /// The geometric stiffness against turning each body, and against moving either across a rope or rod.
+    turning: [Wide<S>; 2],
+    across: Wide<S>,
     /// How far it turned about X.
     turned: Wide<S>,
 }
@@ -38,7 +45,8 @@ impl<S: Simd> Ending<S> {
         Self {
             gap: load.linear,
             load,
-            geometric_stiffness: [load.linear.x; 2],
+            turning: [load.linear.x; 2],
+            across: load.linear.x,
             turned: load.linear.x,
         }
     }
@@ -71,8 +79,11 @@ impl<S: Simd> JointBundle<S> {
         }
         impulse.angular = impulse.angular - arms[1].cross(impulse.linear);
         let load = impulse * zero.filled(cx.substep.dt().recip());
-        let geometric_stiffness = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
-        self.ending = Ending { gap, load, geometric_stiffness, turned: geometry.turned() };
+        let tension =
+            -load.linear.dot(gap) * gap.dot(gap).at_least(self.size * self.size).recip_or_zero();
+        let across = tension.at_least(-tension * BUCKLING_MARGIN);
+        let turning = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
+        self.ending = Ending { gap, load, turning, across, turned: geometry.turned() };
         error
     }
 
@@ -87,17 +98,18 @@ impl<S: Simd> JointBundle<S> {
 
     #[inline(always)]
     pub(crate) fn write_joints(&self, inverse_h: f32, mut joints: Records<Joint>) {
-        let Ending { gap, load, geometric_stiffness, turned } = self.ending;
+        let Ending { gap, load, turning, across, turned } = self.ending;
         let (gaps, loads, impulses) = (gap.scatter(), load.scatter(), self.pivot.impulse.scatter());
         let remembered = self.kept_pivot_load().scatter();
         for lane in 0..LANES {
             let Some(joint) = joints.get(lane) else { continue };
-            joint.geometric_stiffness = [0.0; 2];
+            joint.geometric_stiffness = Default::default();
             if !(loads[lane].is_finite() && turned[lane].is_finite()) {
                 continue;
             }
-            joint.geometric_stiffness =
-                [geometric_stiffness[0][lane].max(0.0), geometric_stiffness[1][lane].max(0.0)];
+            let linear = if self.is_direct(lane) { 0.0 } else { across[lane] };
+            joint.geometric_stiffness = turning
+                .map(|turning| GeometricStiffness { linear, angular: turning[lane].max(0.0) });
             joint.load = loads[lane];
             joint.turns += turned[lane];
             if let Some(pivot) = &mut joint.pivot {
@@ -108,9 +120,10 @@ impl<S: Simd> JointBundle<S> {
                 let (solved, row) = (&self.rows[self.place(joint, index)], &mut joint.rows[index]);
                 (row.value, row.force) = (solved.value[lane], solved.impulse[lane] * inverse_h);
                 let most = MAX_REMEMBERED * row.force;
-                row.remembered = match self.is_direct(lane) {
-                    true => row.force,
-                    false => min(
+                row.remembered = match (self.is_direct(lane), row.law) {
+                    (true, RowMode::Lock(_)) => row.force,
+                    (true, _) => 0.0,
+                    (false, _) => min(
                         max(solved.remembered[lane] * inverse_h, min(most, 0.0)),
                         max(most, 0.0),
                     ),
@@ -139,11 +152,12 @@ impl<S: Simd> JointBundle<S> {
                 let row = Row {
                     jacobian: [-Twist::along(axis, first), Twist::along(axis, second)],
                     bias: self.pivot.bias.map(|bias| bias.lane(lane)[i]),
+                    correction: 0.0,
                     compliance: 0.0,
                     impulse: impulse[i],
                     sag: sag(masses[i], joint.size),
                 };
-                system.add(row, System::FREE, bodies, joint.size);
+                system.add(with_correction(row, f32::INFINITY), System::FREE, bodies, joint.size);
             }
         }
         for (index, spec) in joint.rows.iter().enumerate() {
@@ -153,6 +167,7 @@ impl<S: Simd> JointBundle<S> {
             let row = Row {
                 jacobian: wide.jacobian.map(|twist| twist.lane(lane)),
                 bias: wide.bias.map(|bias| bias[lane]),
+                correction: 0.0,
                 compliance: 0.0,
                 impulse: wide.impulse[lane],
                 sag: sag(mass, size),
@@ -163,19 +178,22 @@ impl<S: Simd> JointBundle<S> {
             }
             let bounds = || &self.bounds[place - self.locks()];
             match spec.law {
-                RowMode::Lock(_) => system.add(row, System::FREE, bodies, size),
+                RowMode::Lock(_) => {
+                    system.add(with_correction(row, f32::INFINITY), System::FREE, bodies, size)
+                }
                 RowMode::Limit(..) => {
+                    let shallow = SHALLOW * size * cx.substep.limit_rate;
                     let lower = Row { impulse: row.impulse.max(0.0), ..row };
                     let bias = bounds().upper_bias.map(|bias| bias[lane]);
                     let upper = Row { impulse: row.impulse.min(0.0), bias, ..row };
                     system.add(
-                        lower,
+                        with_correction(lower, shallow),
                         Cone::Interval { min: 0.0, max: f64::INFINITY },
                         bodies,
                         size,
                     );
                     system.add(
-                        upper,
+                        with_correction(upper, shallow),
                         Cone::Interval { min: f64::NEG_INFINITY, max: 0.0 },
                         bodies,
                         size,
@@ -243,4 +261,9 @@ impl<S: Simd> JointBundle<S> {
             self.rows[place].impulse[lane] = (0..parts).map(|_| impulses.take()).sum();
         }
     }
+}
+
+/// A row whose push, up to this speed, is left to the least-squares step.
+fn with_correction(row: Row, most: f32) -> Row {
+    Row { correction: row.push().clamp(-most, most), ..row }
 }

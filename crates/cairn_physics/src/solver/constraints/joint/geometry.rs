@@ -22,7 +22,7 @@ pub(crate) struct Mounts<S: Simd> {
     arms: [WideVec<S>; 2],
     axes: [WideQuat<S>; 2],
     /// The first centre of mass, when the step began.
-    center: WideVec<S>,
+    pub center: WideVec<S>,
 }
 
 /// Where a joint's two origins lie in the world, at some moment of a step. A pivot needs no more.

@@ -30,7 +30,7 @@ pub(crate) type Pair<S> = [WideTwist<S>; 2];
 pub(crate) struct WideRow<S: Simd> {
     pub jacobian: Pair<S>,
     pub impulse: Wide<S>,
-    /// The impulse γ̄ that a lock bears with no error.
+    /// The impulse γ̄ that a lock or limit bears with no error.
     pub remembered: Wide<S>,
     /// One over its entry of D.
     pub effective_mass: Wide<S>,
@@ -56,6 +56,8 @@ pub(crate) struct Bounds<S: Simd> {
     pub upper_bias: [Wide<S>; 2],
     pub cap: Wide<S>,
     pub mass_scale: Wide<S>,
+    /// One less the mass scale of a limit's spring, while it bears a remembered load. Otherwise it is rigid.
+    pub softening: Wide<S>,
     /// The velocity change for a unit impulse through the locks.
     pub response: Pair<S>,
     /// A limit's upper end.
