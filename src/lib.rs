@@ -1,9 +1,10 @@
 //! What the examples and the tests share. Like them, it sees only what a game sees.
 
+pub mod audit;
 mod scene;
 
 use bevy::prelude::*;
-pub use scene::{Spawned, collider, headless_app, spawn_scene};
+pub use scene::{Spawned, collider, edit_body, headless_app, spawn_scene};
 
 /// A plugin for the types that a glTF scene holds. Bevy's feature `reflect_auto_register` does this in
 /// most games.

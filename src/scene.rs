@@ -4,7 +4,8 @@ use bevy::app::{TaskPoolOptions, TaskPoolPlugin, TaskPoolThreadAssignmentPolicy}
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Scene};
+use cairn_audit::Edit;
+use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Scene};
 
 const PLANAR: LockedAxes =
     LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
@@ -67,8 +68,7 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
                 BodyKind::Static => RigidBody::Static,
             },
             collider,
-            Transform::from_translation(body.pose.position.into())
-                .with_rotation(body.pose.rotation),
+            transform(body.pose),
             LinearVelocity(body.velocity),
             Friction::new(scene.friction),
             Restitution::new(scene.restitution),
@@ -103,6 +103,19 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     };
     let joints = scene.joints.iter().map(spawn_joint).collect();
     Spawned { bodies, joints }
+}
+
+/// Changes one of a scene's `bodies`, as a game would.
+pub fn edit_body(world: &mut World, bodies: &[Entity], edit: Edit) {
+    match edit {
+        Edit::Teleport(body, pose) => _ = world.entity_mut(bodies[body]).insert(transform(pose)),
+        Edit::SetMass(body, mass) => _ = world.entity_mut(bodies[body]).insert(Mass(mass)),
+        Edit::Remove(body) => _ = world.despawn(bodies[body]),
+    }
+}
+
+fn transform(pose: Pose) -> Transform {
+    Transform::from_translation(pose.position.into()).with_rotation(pose.rotation)
 }
 
 /// The collider for a form.

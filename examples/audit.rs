@@ -1,0 +1,134 @@
+//! Runs random structures through the plugin, with no window, and judges each by statics.
+
+#[path = "common/report.rs"]
+mod report;
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use cairn_audit::{FAMILIES, Family, Fault, Parameters, Survey, Tally, Trial, shrink};
+use cairn_examples::audit::Headless;
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+
+/// Runs random structures through the plugin, with no window, and judges each by statics.
+///
+/// It exits with 1 if any scene has a catastrophe, or over 1% have a miss.
+#[derive(Parser)]
+#[command(name = "audit")]
+struct Options {
+    /// Judge these scenes, as the audit prints them, in place of random ones.
+    #[arg(value_name = "PARAMETERS", conflicts_with_all = ["family", "seed", "scenes"])]
+    given: Vec<Parameters>,
+    /// Draw scenes from this family alone [default: from each in turn]
+    #[arg(long, value_parser = Family::find)]
+    family: Option<&'static Family>,
+    /// The same seed gives the same scenes.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How many scenes to draw.
+    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    scenes: u32,
+    /// How many failures to shrink to smaller scenes, the gravest first, and at most one of each family.
+    #[arg(long, default_value_t = 3, value_name = "COUNT")]
+    shrink: usize,
+    /// Print JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+type Failure = (Parameters, Fault);
+
+fn judge(parameters: &Parameters) -> Option<Fault> {
+    Trial::new(parameters).run(Headless::new)
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let scenes = match options.given.is_empty() {
+        true => {
+            Survey::scenes(options.seed, options.family).take(options.scenes as usize).collect()
+        }
+        false => options.given.clone(),
+    };
+    let survey = run(&scenes);
+    let shrunk = shrink_gravest(&survey, options.shrink);
+    let printed = match options.json {
+        true => report::print(&to_json(&survey, &shrunk), true),
+        false => print(&survey, &shrunk),
+    };
+    match printed {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+        _ if survey.total().passes() => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn run(scenes: &[Parameters]) -> Survey {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} scenes, {eta} left");
+    let count = scenes.len() as u64;
+    let progress = ProgressBar::new(count).with_style(style.expect("a valid template"));
+    let survey = Survey::run(scenes, |parameters| {
+        let fault = judge(parameters);
+        progress.inc(1);
+        // A log gets no bar, so it gets a line at each tenth.
+        let done = progress.position();
+        if progress.is_hidden() && done * 10 / count > (done - 1) * 10 / count {
+            eprintln!("{done}/{count} scenes");
+        }
+        fault
+    });
+    progress.finish_and_clear();
+    survey
+}
+
+fn shrink_gravest(survey: &Survey, count: usize) -> Vec<Failure> {
+    // Among equals, the smallest scene is the quickest to shrink.
+    let rank = |(parameters, fault): &Failure| (Reverse(fault.severity()), parameters.count);
+    let gravest = |family| survey.failures().filter(|it| it.0.family == family).min_by_key(rank);
+    let mut failures: Vec<_> = FAMILIES.iter().filter_map(gravest).collect();
+    failures.sort_by_key(rank);
+    let announce = |failure: &Failure| eprintln!("Shrinking {}", failure.0);
+    failures.into_iter().take(count).inspect(announce).map(|it| shrink(it, judge)).collect()
+}
+
+fn replay_command(parameters: &Parameters) -> String {
+    format!("cargo run --example gallery --features gallery -- --audit {parameters}")
+}
+
+fn print(survey: &Survey, shrunk: &[Failure]) -> io::Result<()> {
+    let out = &mut io::stdout().lock();
+    for (parameters, fault) in survey.failures() {
+        writeln!(out, "{:11} {parameters}\n{:11} {fault}", fault.severity(), "")?;
+    }
+    write!(out, "\n{survey}")?;
+    shrunk.iter().try_for_each(|(parameters, fault)| {
+        let (name, command) = (parameters.family.name, replay_command(parameters));
+        writeln!(out, "\nThe smallest {} of {name}: {fault}\n  {command}", fault.severity())
+    })
+}
+
+fn to_json(survey: &Survey, shrunk: &[Failure]) -> Value {
+    let counts = |Tally { scenes, misses, catastrophes, time }| {
+        let seconds = time.as_millis() as f64 / 1e3;
+        json!({ "scenes": scenes, "misses": misses, "catastrophes": catastrophes, "seconds": seconds })
+    };
+    let failure = |(parameters, fault): Failure| {
+        json!({
+            "parameters": parameters.to_string(),
+            "severity": fault.severity().to_string(),
+            "fault": fault.to_string(),
+            "replay": replay_command(&parameters),
+        })
+    };
+    let mut figures = counts(survey.total());
+    figures["families"] = survey.by_family().map(|(it, tally)| (it.name, counts(tally))).collect();
+    figures["failures"] = survey.failures().map(failure).collect();
+    figures["shrunk"] = shrunk.iter().copied().map(failure).collect();
+    figures
+}

@@ -1,0 +1,132 @@
+//! The audit's trials through the plugin, on a scripted clock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::ecs::schedule::SingleThreadedExecutor;
+use bevy::ecs::system::RunSystemOnce;
+use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
+use bevy_cairn::prelude::*;
+use cairn_audit::{Budget, Edit, Engine, Force, Frame, Source, Trial};
+use cairn_scenes::Pose;
+
+use crate::{Spawned, edit_body, headless_app, spawn_scene};
+
+/// The nanoseconds that collision takes for each body and contact, about as on one desktop core.
+const COLLISION_COST: u64 = 150;
+
+/// The nanoseconds that a unit of the solver's counted work takes: a body, contact point or joint through
+/// a substep.
+const WORK_COST: u64 = 50;
+
+/// The time on a machine that takes as long as the work that was counted, and is held up as a trial says.
+#[derive(Resource, Default)]
+struct ScriptedClock {
+    nanoseconds: Arc<AtomicU64>,
+    /// By how much each step of this frame is held up.
+    delay: Duration,
+}
+
+/// A plugin that runs the scripted clock. Physics reads it only after [`set_budget`].
+pub fn plugin(app: &mut App) {
+    app.init_resource::<ScriptedClock>().add_systems(
+        PhysicsSchedule,
+        (
+            charge_collision.in_set(PhysicsStepSystems::NarrowPhase),
+            // The solver's figures are not out before the end of the step.
+            charge_solver.in_set(PhysicsStepSystems::Last),
+        ),
+    );
+}
+
+fn charge_collision(clock: Res<ScriptedClock>, last_step: Res<SolverStats>) {
+    let items = (last_step.awake_bodies + last_step.active_contacts) as u64;
+    clock.nanoseconds.fetch_add(clock.delay.as_nanos() as u64 + COLLISION_COST * items, Relaxed);
+}
+
+fn charge_solver(clock: Res<ScriptedClock>, stats: Res<SolverStats>) {
+    let items = (stats.awake_bodies + stats.active_contacts + stats.joints) as u64;
+    let refinement: u64 = stats.refined.iter().map(|island| u64::from(island.work)).sum();
+    let work = items * u64::from(stats.substeps) + refinement;
+    clock.nanoseconds.fetch_add(WORK_COST * work, Relaxed);
+}
+
+/// Puts physics on a trial's budget, and on the scripted clock.
+pub fn set_budget(world: &mut World, budget: Budget) {
+    let time = world.resource::<ScriptedClock>().nanoseconds.clone();
+    world.insert_resource(PhysicsClock::new(move || Duration::from_nanos(time.load(Relaxed))));
+    world.insert_resource(match budget {
+        Budget::Deterministic => PhysicsBudget::deterministic(),
+        _ => PhysicsBudget::default(),
+    });
+}
+
+/// Has the next update take the steps of a frame, with its delay.
+pub fn prepare_frame(world: &mut World, frame: &Frame) {
+    world.resource_mut::<ScriptedClock>().delay = frame.delay;
+    world.insert_resource(TimeUpdateStrategy::FixedTimesteps(frame.steps));
+}
+
+/// A trial under way in an app with no window. It keeps to one thread, so that many can run at once.
+pub struct Headless {
+    app: App,
+    spawned: Spawned,
+    /// The bodies of each joint.
+    joined: Vec<[usize; 2]>,
+    rate: f32,
+}
+
+impl Headless {
+    /// Spawns a trial's scene.
+    pub fn new(trial: &Trial) -> Self {
+        let mut app = headless_app(trial.scene.rate, 1);
+        plugin(&mut app);
+        let world = app.world_mut();
+        world.resource_mut::<SolverConfig>().max_threads = Some(1);
+        for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+            schedule.set_executor(SingleThreadedExecutor::new());
+        }
+        set_budget(world, trial.budget);
+        let spawned = spawn_scene(world, &trial.scene);
+        world.insert_batch(spawned.joints.iter().map(|&joint| (joint, JointForces::new())));
+        let joined = trial.scene.joints.iter().map(|joint| joint.bodies).collect();
+        Self { app, spawned, joined, rate: trial.scene.rate as f32 }
+    }
+}
+
+impl Engine for Headless {
+    fn edit(&mut self, edit: Edit) {
+        edit_body(self.app.world_mut(), &self.spawned.bodies, edit);
+    }
+
+    fn advance(&mut self, frame: &Frame) {
+        let steps_taken = |app: &App| app.world().resource::<SolverStats>().step;
+        let due = steps_taken(&self.app) + u64::from(frame.steps);
+        prepare_frame(self.app.world_mut(), frame);
+        self.app.update();
+        assert_eq!(steps_taken(&self.app), due, "the default budget takes every step that is due");
+    }
+
+    fn pose(&self, body: usize) -> Pose {
+        let transform = self.app.world().get::<Transform>(self.spawned.bodies[body]);
+        transform.map(|it| Pose::new(it.translation, it.rotation)).expect("a body")
+    }
+
+    fn forces(&mut self) -> Option<Vec<Force>> {
+        let (world, rate) = (self.app.world_mut(), self.rate);
+        let pairs = world.run_system_once(|all: Collisions| all.iter().collect::<Vec<_>>());
+        let indices: EntityHashMap<usize> = self.spawned.bodies.iter().copied().zip(0..).collect();
+        let contacts = pairs.expect("the plugin is there").into_iter().flat_map(|pair| {
+            let bodies = [pair.collider1, pair.collider2].map(|entity| indices[&entity]);
+            pair.manifolds.into_iter().map(move |manifold| Force::contact(bodies, &manifold, rate))
+        });
+        let joints = self.spawned.joints.iter().zip(&self.joined).map(|(&joint, &bodies)| {
+            let vector = world.get::<JointForces>(joint).expect("a joint").force();
+            Force { source: Source::Joint, bodies, vector }
+        });
+        Some(contacts.chain(joints).collect())
+    }
+}
