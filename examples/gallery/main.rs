@@ -12,6 +12,7 @@ mod looks;
 mod menu;
 #[path = "../playground/props.rs"]
 mod props;
+mod replay;
 mod screenshot;
 mod stage;
 mod timeline;
@@ -21,8 +22,10 @@ use std::path::PathBuf;
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
 use bevy_cairn::prelude::*;
+use cairn_audit::Parameters;
 use cairn_scenes::Entry;
 use clap::Parser;
+use stage::Chosen;
 
 /// Shows Cairn's built-in scenes in a window, with the overlay.
 #[derive(Parser)]
@@ -31,6 +34,9 @@ struct Options {
     /// The scene to open.
     #[arg(long, default_value = "shapes", value_parser = kit::find)]
     scene: &'static Entry,
+    /// A scene of the audit to replay, as the audit prints it.
+    #[arg(long, value_name = "PARAMETERS", conflicts_with = "scene")]
+    audit: Option<Parameters>,
     /// Save a picture to this PNG file, and exit.
     #[arg(long, value_name = "FILE", value_parser = screenshot::parse_path)]
     screenshot: Option<PathBuf>,
@@ -49,11 +55,14 @@ fn main() -> AppExit {
     {
         eprintln!("The gallery needs a display, and DISPLAY is not set.");
         let name = options.scene.name;
-        match cairn_scenes::find(name) {
-            Ok(_) => eprintln!(
+        match (options.audit, cairn_scenes::find(name)) {
+            (Some(line), _) => {
+                eprintln!("To judge the scene without one: cargo run --example audit -- {line}")
+            }
+            (_, Ok(_)) => eprintln!(
                 "To run a scene without one: cargo run --example simulate -- --scene {name}"
             ),
-            Err(_) => eprintln!("For an example without one: cargo run --example {name}"),
+            (_, Err(_)) => eprintln!("For an example without one: cargo run --example {name}"),
         }
         return AppExit::error();
     }
@@ -70,9 +79,15 @@ fn main() -> AppExit {
     app.add_plugins(DefaultPlugins.set(window).set(render))
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
         .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
-        .add_plugins((dress::plugin, kit::plugin, timeline::plugin, PhysicsDebugPlugin))
+        .add_plugins((
+            dress::plugin,
+            kit::plugin,
+            replay::plugin,
+            timeline::plugin,
+            PhysicsDebugPlugin,
+        ))
         .insert_gizmo_config(PhysicsGizmos::none(), default())
-        .insert_resource(stage::Chosen(options.scene))
+        .insert_resource(options.audit.map_or(Chosen::Named(options.scene), Chosen::Audit))
         .insert_resource(looks::ColourByMethod(options.by_method));
     if let Some(path) = options.screenshot {
         screenshot::schedule(&mut app, path, options.steps);

@@ -29,18 +29,18 @@ fn draw(
                 for row in kit::entries().collect::<Vec<_>>().chunks(2) {
                     for &entry in row {
                         if ui
-                            .selectable_label(entry.name == chosen.0.name, entry.name)
+                            .selectable_label(entry.name == chosen.name(), entry.name)
                             .on_hover_text(entry.about)
                             .clicked()
                         {
-                            chosen.0 = entry;
+                            *chosen = Chosen::Named(entry);
                         }
                     }
                     ui.end_row();
                 }
             });
             ui.separator();
-            ui.label(chosen.0.about);
+            ui.label(chosen.about());
             if ui.button("Reset (R)").clicked() || keys.just_pressed(KeyCode::KeyR) {
                 chosen.set_changed();
             }

@@ -2,14 +2,34 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_audit::{Parameters, Trial};
 use cairn_scenes::{Entry, Scene};
 
 use crate::camera::Orbit;
-use crate::{kit, looks};
+use crate::{kit, looks, replay};
 
 /// The scene on show. Marking it as changed loads it anew.
-#[derive(Resource)]
-pub struct Chosen(pub &'static Entry);
+#[derive(Resource, Clone, Copy)]
+pub enum Chosen {
+    Named(&'static Entry),
+    Audit(Parameters),
+}
+
+impl Chosen {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Named(entry) => entry.name,
+            Self::Audit(_) => "audit",
+        }
+    }
+
+    pub fn about(&self) -> String {
+        match self {
+            Self::Named(entry) => entry.about.into(),
+            Self::Audit(parameters) => parameters.to_string().replace(',', ", "),
+        }
+    }
+}
 
 /// Belongs to the scene on show.
 #[derive(Component, Clone, Default, Reflect)]
@@ -32,13 +52,25 @@ fn load(world: &mut World, mut shown: Local<&str>) {
     for prop in props {
         world.despawn(prop);
     }
+    replay::stop(world);
 
-    let entry = world.resource::<Chosen>().0;
-    let scene = (entry.build)();
-    let bodies = add(world, &scene);
-    kit::furnish(world, entry, &bodies);
+    let chosen = *world.resource::<Chosen>();
+    let (target, distance) = match chosen {
+        Chosen::Named(entry) => {
+            let scene = (entry.build)();
+            let bodies = add(world, &scene);
+            kit::furnish(world, entry, &bodies);
+            scene.view
+        }
+        Chosen::Audit(parameters) => {
+            let trial = Trial::new(&parameters);
+            let bodies = add(world, &trial.scene);
+            replay::start(world, &trial, bodies);
+            trial.scene.view
+        }
+    };
     // A reset leaves the camera where the viewer put it.
-    if std::mem::replace(&mut *shown, entry.name) != entry.name {
-        world.insert_resource(Orbit::looking_at(scene.view.0, scene.view.1));
+    if std::mem::replace(&mut *shown, chosen.name()) != chosen.name() {
+        world.insert_resource(Orbit::looking_at(target, distance));
     }
 }

@@ -82,7 +82,7 @@ fn draw(
                 false if ui.button("Pause").clicked() => time.pause(),
                 _ => {}
             }
-            if chosen.0.name == "tabletop" && ui.button("Drop 500 more").clicked() {
+            if chosen.name() == "tabletop" && ui.button("Drop 500 more").clicked() {
                 commands.queue(|world: &mut World| _ = stage::add(world, &tabletop::burst()));
             }
             if stats.budget.overloaded {
