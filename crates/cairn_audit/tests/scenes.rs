@@ -61,9 +61,9 @@ fn scenes_start_with_closed_joints_and_no_overlap() {
         // A tenth of what the judge allows.
         let rounding = 5e-4 * parameters.size;
         let poses = scene.poses();
-        let pins =
+        let mut pins =
             scene.joints.iter().filter(|it| ![JointKind::Rod, JointKind::Rope].contains(&it.kind));
-        assert!(pins.into_iter().all(|it| Scene::joint_gap(it, &poses) < rounding), "{parameters}");
+        assert!(pins.all(|it| Scene::joint_gap(it, &poses) < rounding), "{parameters}");
 
         // Nothing moves in so short a step, which only finds the contacts.
         let mut run = Run::new(&Scene { rate: 1e5, gravity: Default::default(), ..scene });

@@ -19,11 +19,9 @@ pub fn step(app: &mut App) -> Duration {
     app.world().resource::<Stopwatch>().1
 }
 
-pub fn poses(app: &App, bodies: &[Entity]) -> Vec<cairn_scenes::Pose> {
-    let transforms = bodies.iter().filter_map(|&body| app.world().get::<Transform>(body));
-    transforms
-        .map(|transform| cairn_scenes::Pose::new(transform.translation, transform.rotation))
-        .collect()
+pub fn pose(app: &App, body: Entity) -> cairn_scenes::Pose {
+    let transform = app.world().get::<Transform>(body).expect("a body");
+    cairn_scenes::Pose::new(transform.translation, transform.rotation)
 }
 
 /// The time of despawning these and of the step after.

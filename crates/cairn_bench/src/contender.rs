@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use bench_protocol::Report;
+use bench_protocol::audit::{Request, Verdict};
 use clap::ValueEnum;
 use serde::Serialize;
 
@@ -80,16 +81,25 @@ impl Contender {
         Ok(())
     }
 
+    fn command(self, task: &str, threads: usize, target: &Path) -> Command {
+        let mut command = Command::new(self.executable(threads, target));
+        let variant = if self == Self::CairnBare { "bare" } else { "whole" };
+        command.args([task, &threads.to_string(), variant]).stdout(Stdio::piped());
+        command
+    }
+
+    pub fn audit(self, request: Request, target: &Path) -> Result<Vec<Verdict>> {
+        eprintln!("Auditing {}", self.label());
+        let task = serde_json::to_string(&request)?;
+        let output = self.command(&task, 1, target).spawn()?.wait_with_output()?;
+        match output.status.success() {
+            true => Ok(serde_json::from_slice(&output.stdout)?),
+            false => Err(format!("{} stopped early", self.label()).into()),
+        }
+    }
+
     pub fn start(self, benchmark: &str, threads: usize, target: &Path) -> Result<Runner> {
-        let mut child = Command::new(self.executable(threads, target))
-            .args([
-                benchmark,
-                &threads.to_string(),
-                if self == Self::CairnBare { "bare" } else { "whole" },
-            ])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
+        let mut child = self.command(benchmark, threads, target).stdin(Stdio::piped()).spawn()?;
         let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
         let mut runner = Runner { contender: self, child, output };
         runner.reply()?;

@@ -6,8 +6,10 @@ mod quality;
 mod score;
 mod tables;
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
+use bench_protocol::audit::Request;
 use bench_protocol::benchmarks::{self, Benchmark, Group};
 use clap::Parser;
 use contender::Contender;
@@ -24,6 +26,12 @@ struct Options {
     /// Only these benchmarks
     #[arg(value_parser = benchmarks::find)]
     benchmarks: Vec<&'static Benchmark>,
+    /// In place of the benchmarks, judge each engine on this many scenes of the audit
+    #[arg(long, value_name = "SCENES", conflicts_with_all = ["benchmarks", "threads", "output"])]
+    audit: Option<NonZero<usize>>,
+    /// The seed of the audit's scenes
+    #[arg(long, default_value_t = 0, requires = "audit")]
+    seed: u64,
     /// The engines
     #[arg(long, value_delimiter = ',', default_value = "cairn,cairn-bare,rapier,avian")]
     engines: Vec<Contender>,
@@ -57,10 +65,22 @@ fn race(benchmark: &Benchmark, field: &[(Contender, usize)], target: &Path) -> R
         .collect())
 }
 
+fn audit(request: Request, options: &Options, target: &Path) -> Result<()> {
+    if !options.no_build {
+        options.engines.iter().try_for_each(|engine| engine.build(1, target))?;
+    }
+    let verdicts = options.engines.iter().map(|engine| engine.audit(request, target));
+    tables::print_audit(&options.engines, &verdicts.collect::<Result<Vec<_>>>()?);
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let options = Options::parse();
     let executable = std::env::current_exe()?;
     let target = executable.ancestors().nth(2).ok_or("no target folder")?;
+    if let Some(scenes) = options.audit {
+        return audit(Request { seed: options.seed, scenes: scenes.get() }, &options, target);
+    }
     let field = options.threads.iter().flat_map(|&threads| {
         options.engines.iter().map(move |&engine| (engine, usize::from(threads)))
     });

@@ -1,5 +1,6 @@
 //! The results as Markdown.
 
+use bench_protocol::audit::Verdict;
 use bench_protocol::benchmarks::Group;
 use clap::ValueEnum;
 
@@ -35,6 +36,21 @@ fn table(
     line("Scene", &|column| columns[column].clone());
     println!("|---|{}", "--:|".repeat(shown.len()));
     rows.iter().for_each(|row| line(row, &|column| cell(row, column).unwrap_or_default()));
+}
+
+/// `verdicts` are those of each engine, all on the same scenes.
+pub fn print_audit(engines: &[Contender], verdicts: &[Vec<Verdict>]) {
+    let rows: Vec<_> = verdicts[0].iter().map(|verdict| verdict.family.as_str()).collect();
+    let labels = engines.iter().map(|engine| engine.label().into());
+    let columns: Vec<_> = ["Count".into()].into_iter().chain(labels).collect();
+    table("Share of the audit that is right, and catastrophes", &rows, &columns, |row, column| {
+        let engine = &verdicts[column.saturating_sub(1)];
+        let verdict = engine.iter().find(|verdict| verdict.family == row)?;
+        Some(match column {
+            0 => verdict.scenes.to_string(),
+            _ => format!("{:.0}% ({})", 100.0 * verdict.share_right, verdict.catastrophes),
+        })
+    });
 }
 
 pub fn print(scores: &Scores) {

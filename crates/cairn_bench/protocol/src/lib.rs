@@ -2,13 +2,16 @@
 //!
 //! A runner is one engine in one process. It is started with a benchmark and a count of threads, takes
 //! as many steps as each line of its input says, and at the end of its input sends a [`Report`].
+//! Or it is started with a part of the [`audit`], and sends the verdicts on that.
 
+pub mod audit;
 pub mod benchmarks;
 pub mod parry;
 
 use std::io::BufRead;
 use std::time::{Duration, Instant};
 
+use cairn_audit::Edit;
 use cairn_scenes::{Pose, Scene};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
@@ -32,8 +35,11 @@ pub trait Engine {
     /// Adds the distance of each hit.
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>);
 
-    /// In the order of the scene's bodies.
-    fn poses(&mut self) -> Vec<Pose>;
+    /// Of the body at this index of the scene.
+    fn pose(&self, body: usize) -> Pose;
+
+    /// Changes a body before the next step.
+    fn edit(&mut self, edit: Edit);
 
     /// Of the last step, if the engine tells.
     fn breakdown(&self) -> Breakdown {
@@ -97,9 +103,13 @@ fn memory(field: &str) -> Option<f64> {
 }
 
 /// A runner's `main`. `build` gets the scene, the threads and any further argument.
-pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
+pub fn serve(build: impl Fn(&Scene, usize, &str) -> Box<dyn Engine> + Sync) {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [name, threads, variant] = &arguments[..] else { panic!("run this through cairn_bench") };
+    if let Ok(request) = serde_json::from_str::<audit::Request>(name) {
+        let verdicts = request.judge(|scene| build(scene, 1, variant));
+        return println!("{}", serde_json::to_string(&verdicts).expect("plain data"));
+    }
     let benchmark = benchmarks::find(name).expect("a benchmark");
     let (scene, casts, mut report) = ((benchmark.scene)(), benchmark.casts(), Report::default());
     let before = memory("VmRSS:");
@@ -132,9 +142,8 @@ pub fn serve(build: impl FnOnce(&Scene, usize, &str) -> Box<dyn Engine>) {
     report.stages.iter_mut().for_each(|stage| stage.1 /= count);
     report.first = milliseconds(engine.spawning()) + warm_up.first().unwrap_or(&report.steps[0]);
     report.memory = memory("VmHWM:").zip(before).map(|(peak, before)| peak - before);
-    report.poses = engine
-        .poses()
-        .iter()
+    report.poses = (0..scene.bodies.len())
+        .map(|body| engine.pose(body))
         .map(|pose| (pose.position.to_array(), pose.rotation.to_array()))
         .collect();
     report.clear = engine.clear().map(milliseconds);

@@ -11,6 +11,7 @@ use bevy::app::{TaskPoolOptions, TaskPoolThreadAssignmentPolicy};
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
+use cairn_audit::Edit;
 use cairn_scenes::{BodyKind, Form, JointKind, Pose, Scene};
 
 fn main() {
@@ -20,6 +21,8 @@ fn main() {
 struct Avian {
     app: App,
     bodies: Vec<Entity>,
+    /// Each with the indices of its bodies.
+    joints: Vec<(Entity, [usize; 2])>,
     spawning: Duration,
 }
 
@@ -40,6 +43,39 @@ fn collider(form: &Form) -> Collider {
         ),
         Form::Compound(_) => unreachable!("no benchmark has a compound"),
     }
+}
+
+fn spawn_joint(
+    world: &mut World,
+    scene: &Scene,
+    joint: &cairn_scenes::Joint,
+    bodies: &[Entity],
+) -> Entity {
+    let [a, b] = joint.bodies.map(|body| bodies[body]);
+    let [first, second] = joint.frames.map(|frame| Isometry3d::new(frame.position, frame.rotation));
+    let [anchor1, anchor2] = [first, second].map(|frame| frame.translation.into());
+    match joint.kind {
+        JointKind::Ball => world.spawn(
+            SphericalJoint::new(a, b).with_local_anchor1(anchor1).with_local_anchor2(anchor2),
+        ),
+        JointKind::Fixed => {
+            world.spawn(FixedJoint::new(a, b).with_local_frame1(first).with_local_frame2(second))
+        }
+        JointKind::Hinge => {
+            let hinge = RevoluteJoint::new(a, b).with_hinge_axis(Vec3::X);
+            world.spawn(hinge.with_local_frame1(first).with_local_frame2(second))
+        }
+        JointKind::Rope => {
+            let rope = DistanceJoint::new(a, b).with_limits(0.0, scene.joint_length(joint));
+            world.spawn(rope.with_local_anchor1(anchor1).with_local_anchor2(anchor2))
+        }
+        kind => unreachable!("none of Avian's benchmarks has {kind:?}"),
+    }
+    .id()
+}
+
+fn transform(pose: Pose) -> Transform {
+    Transform::from_translation(pose.position.into()).with_rotation(pose.rotation)
 }
 
 impl Avian {
@@ -75,14 +111,12 @@ impl Avian {
                 BodyKind::Kinematic => RigidBody::Kinematic,
                 BodyKind::Static => RigidBody::Static,
             };
-            let transform = Transform::from_translation(body.pose.position.into())
-                .with_rotation(body.pose.rotation);
             let surface = (Friction::new(scene.friction), Restitution::new(scene.restitution));
             let layers = if body.collides { default() } else { CollisionLayers::NONE };
             let mut entity = app.world_mut().spawn((
                 kind,
                 collider,
-                transform,
+                transform(body.pose),
                 LinearVelocity(body.velocity),
                 surface,
                 layers,
@@ -98,17 +132,11 @@ impl Avian {
         let mut bodies = Vec::new();
         let spawning =
             timed(|| bodies.extend(scene.bodies.iter().zip(scene.shared(collider)).map(spawn)));
-        for joint in &scene.joints {
-            assert_eq!(joint.kind, JointKind::Ball, "Avian's benchmarks have only ball joints");
-            let ([a, b], [first, second]) = (
-                joint.bodies.map(|body| bodies[body]),
-                joint.frames.map(|frame| frame.position.into()),
-            );
-            app.world_mut().spawn(
-                SphericalJoint::new(a, b).with_local_anchor1(first).with_local_anchor2(second),
-            );
-        }
-        Self { app, bodies, spawning }
+        let join = |joint: &cairn_scenes::Joint| {
+            (spawn_joint(app.world_mut(), scene, joint, &bodies), joint.bodies)
+        };
+        let joints = scene.joints.iter().map(join).collect();
+        Self { app, bodies, joints, spawning }
     }
 }
 
@@ -121,8 +149,25 @@ impl Engine for Avian {
         in_bevy::cast!(self.app, casts, hits);
     }
 
-    fn poses(&mut self) -> Vec<Pose> {
-        in_bevy::poses(&self.app, &self.bodies)
+    fn pose(&self, body: usize) -> Pose {
+        in_bevy::pose(&self.app, self.bodies[body])
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        let (world, bodies) = (self.app.world_mut(), &self.bodies);
+        match edit {
+            Edit::Teleport(body, pose) => {
+                let place = (Position(pose.position.into()), Rotation(pose.rotation));
+                world.entity_mut(bodies[body]).insert((transform(pose), place));
+            }
+            Edit::SetMass(body, mass) => _ = world.entity_mut(bodies[body]).insert(Mass(mass)),
+            Edit::Remove(body) => {
+                for (joint, _) in self.joints.extract_if(.., |joint| joint.1.contains(&body)) {
+                    world.despawn(joint);
+                }
+                world.despawn(bodies[body]);
+            }
+        }
     }
 
     fn spawning(&self) -> Duration {

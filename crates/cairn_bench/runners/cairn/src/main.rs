@@ -13,6 +13,7 @@ use bench_protocol::{Breakdown, Cast, Engine, REACH, timed};
 use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_audit::Edit;
 use cairn_physics::{BodyId, Pose, Probe, Shape, Threads};
 
 fn main() {
@@ -58,8 +59,12 @@ impl Engine for Bare {
         }));
     }
 
-    fn poses(&mut self) -> Vec<Pose> {
-        self.bodies.iter().filter_map(|&id| Some(self.world.body(id)?.pose())).collect()
+    fn pose(&self, body: usize) -> Pose {
+        self.world.body(self.bodies[body]).expect("a body").pose()
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        edit.apply(&mut self.world, &self.bodies);
     }
 
     fn breakdown(&self) -> Breakdown {
@@ -84,8 +89,12 @@ impl Engine for Plugged {
         in_bevy::cast!(self.app, casts, hits);
     }
 
-    fn poses(&mut self) -> Vec<Pose> {
-        in_bevy::poses(&self.app, &self.bodies)
+    fn pose(&self, body: usize) -> Pose {
+        in_bevy::pose(&self.app, self.bodies[body])
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        examples::edit_body(self.app.world_mut(), &self.bodies, edit);
     }
 
     fn breakdown(&self) -> Breakdown {

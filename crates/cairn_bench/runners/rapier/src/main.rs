@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bench_protocol::parry::{pose, shape, vector};
 use bench_protocol::{Cast, Engine, REACH, timed};
+use cairn_audit::Edit;
 use cairn_scenes::{BodyKind, JointKind, Scene};
 use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::*;
@@ -52,7 +53,12 @@ impl Rapier {
         for joint in &scene.joints {
             let ball = GenericJointBuilder::new(JointAxesMask::LOCKED_SPHERICAL_AXES);
             let builder = match joint.kind {
+                JointKind::Fixed => GenericJointBuilder::new(JointAxesMask::LOCKED_FIXED_AXES),
                 JointKind::Ball => ball,
+                JointKind::Hinge => GenericJointBuilder::new(JointAxesMask::LOCKED_REVOLUTE_AXES),
+                JointKind::Rope => GenericJointBuilder::new(JointAxesMask::empty())
+                    .coupled_axes(JointAxesMask::LIN_AXES)
+                    .limits(JointAxis::LinX, [0.0, scene.joint_length(joint)]),
                 JointKind::Socket { swing, twist } => ball
                     .limits(JointAxis::AngX, [-twist, twist])
                     .coupled_axes(JointAxesMask::ANG_Y | JointAxesMask::ANG_Z)
@@ -105,13 +111,21 @@ impl Engine for Rapier {
         }));
     }
 
-    fn poses(&mut self) -> Vec<cairn_scenes::Pose> {
-        let convert = |pose: &Pose| {
-            cairn_scenes::Pose::new(
-                pose.translation.to_array(),
-                cairn_scenes::glam::Quat::from_array(pose.rotation.to_array()),
-            )
-        };
-        self.bodies.iter().map(|&handle| convert(self.world.bodies[handle].position())).collect()
+    fn pose(&self, body: usize) -> cairn_scenes::Pose {
+        let pose = self.world.bodies[self.bodies[body]].position();
+        let rotation = cairn_scenes::glam::Quat::from_array(pose.rotation.to_array());
+        cairn_scenes::Pose::new(pose.translation.to_array(), rotation)
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        let (world, bodies) = (&mut self.world, &self.bodies);
+        match edit {
+            Edit::Teleport(body, to) => world.bodies[bodies[body]].set_position(pose(to), true),
+            Edit::SetMass(body, mass) => {
+                let collider = world.bodies[bodies[body]].colliders()[0];
+                world.colliders[collider].set_mass(mass);
+            }
+            Edit::Remove(body) => _ = world.remove_body(bodies[body]),
+        }
     }
 }
