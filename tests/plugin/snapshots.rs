@@ -195,8 +195,9 @@ fn a_truncated_damaged_or_newer_snapshot_is_refused() {
             refusal(&bytes[..place]).contains("snapshot") && refusal(&damaged).contains("snapshot")
         );
     }
+    assert_eq!(bytes[8..12], [2, 0, 0, 0]);
     assert!(
-        refusal(&[&bytes[..8], &[2, 0, 0, 0], &bytes[12..]].concat()).contains("later release")
+        refusal(&[&bytes[..8], &[3, 0, 0, 0], &bytes[12..]].concat()).contains("later release")
     );
 }
 

@@ -17,14 +17,17 @@ use super::{Contents, Member, PhysicsSnapshot};
 use crate::contact::events::Announced;
 
 const MAGIC: &[u8] = b"CAIRNSNP";
-const VERSION: u32 = 1;
+
+/// Version 2 adds the loads that contacts and joints remember. Fields have names, and new ones have
+/// defaults, so one reader serves every version.
+const VERSION: u32 = 2;
 
 /// Deeper data is refused before it can overflow the stack.
 const MAX_DEPTH: usize = 128;
 
 /// The values of the columns follow it, one after another.
 #[derive(Serialize, Deserialize)]
-struct FileV1<World> {
+struct File<World> {
     engine: World,
     ledger: Ledger,
     announced: Vec<([ColliderId; 2], [bool; 2])>,
@@ -66,7 +69,7 @@ impl PhysicsSnapshot {
     pub fn to_bytes(&self, world: &World) -> Result<Vec<u8>, Error> {
         let Contents { engine, registry, announced, elapsed, members, columns, .. } = &*self.0;
         let rows: Vec<_> = columns.iter().map(|column| (column.name(), column.rows())).collect();
-        let file = FileV1 {
+        let file = File {
             engine,
             ledger: Ledger::of(registry),
             announced: announced.0.iter().map(|(&key, &heard)| (key, heard)).collect(),
@@ -115,8 +118,8 @@ impl PhysicsSnapshot {
 
         let reader = &mut rmp_serde::Deserializer::from_read_ref(body);
         reader.set_max_depth(MAX_DEPTH);
-        let FileV1 { engine, ledger, announced, elapsed, members, columns: names } =
-            FileV1::deserialize(&mut *reader).map_err(refuse)?;
+        let File { engine, ledger, announced, elapsed, members, columns: names } =
+            File::deserialize(&mut *reader).map_err(refuse)?;
         if !is_forest(&members) {
             return Err(refuse("its hierarchy does not fit together"));
         }
