@@ -1,15 +1,17 @@
-//! Tests through the plugin, as a game would use it, at default settings under the deterministic
-//! budget. They are one program, because each would take long to link.
+//! Tests through the plugin, as a game would use it, at default settings, under the deterministic
+//! budget or on a scripted clock. They are one program, because each would take long to link.
 
 mod bad_input;
 mod bodies;
 mod budget;
+mod clock;
 mod constructors;
 mod contacts;
 mod ecs;
 mod edits;
 mod everyday;
 mod fast;
+mod fixtures;
 mod hard;
 mod hierarchy;
 mod hooks;
@@ -20,6 +22,7 @@ mod level;
 mod machines;
 mod materials;
 mod queries;
+mod rigidity;
 mod rollback;
 mod scenes;
 mod schedule;

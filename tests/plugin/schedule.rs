@@ -1,4 +1,4 @@
-//! The clock, the schedule, the budget and the figures.
+//! The clock, the schedule and the figures.
 
 use std::time::Duration;
 
@@ -63,35 +63,6 @@ fn physics_runs_in_a_schedule_of_the_games_choice_with_its_systems_between_the_s
     app.update();
     assert_eq!(app.world().resource::<Heights>().0, [0.0, 1.0]);
     assert_eq!(app.world().get::<GlobalTransform>(body).unwrap().translation().y, 1.0);
-}
-
-/// A budget of no time is spent on any machine, so this does not depend on speed.
-#[test]
-fn a_spent_strict_budget_cuts_refinement_then_substeps_then_steps_and_says_so() {
-    let mut sim = Sim::of(&hard::tower(5, 0.1, 0.0));
-    sim.steps(5);
-    assert_eq!(
-        (sim.stats().refined.len(), sim.stats().substeps, sim.stats().budget.limit),
-        (1, 4, None)
-    );
-
-    sim.insert_resource(PhysicsBudget::strict(Duration::ZERO))
-        .insert_resource(TimeUpdateStrategy::FixedTimesteps(3));
-    sim.steps(1);
-    let stats = sim.stats();
-    assert_eq!(
-        (stats.refined.len(), stats.cut_refinement, stats.substeps, stats.cut_substeps),
-        (0, 200_000, 2, 2)
-    );
-    assert_eq!((stats.budget.steps, stats.budget.cut_steps), (1, 2));
-    assert!(stats.budget.used > Duration::ZERO);
-
-    sim.insert_resource(PhysicsBudget::strict(Duration::from_secs(3600)));
-    sim.steps(1);
-    assert_eq!(
-        (sim.stats().refined.len(), sim.stats().substeps, sim.stats().budget.steps),
-        (1, 4, 3)
-    );
 }
 
 #[test]

@@ -6,7 +6,8 @@ use crate::SolverStats;
 /// Publishes [`SolverStats`] as Bevy diagnostics, for the last step of each frame. It is one of the
 /// [`PhysicsPlugins`](crate::PhysicsPlugins).
 ///
-/// Times are in milliseconds, under `physics/time/` by the names of [`SolverStats::stages`]. The
+/// Times are in milliseconds, under `physics/time/` by the names of [`SolverStats::stages`]. Those
+/// under `physics/budget/` are for the whole frame, as in [`BudgetUse`](crate::BudgetUse). The
 /// figures under `physics/accuracy/` are measured only if
 /// [`SolverConfig::measure_accuracy`](crate::SolverConfig::measure_accuracy) is set.
 pub struct PhysicsDiagnosticsPlugin;
@@ -22,15 +23,17 @@ const FIGURES: &[Figure] = &[
     ("time/total", "ms", |s| Some(milliseconds(s.total_time()))),
     ("budget/used", "ms", |s| Some(milliseconds(s.budget.used))),
     ("budget/limit", "ms", |s| s.budget.limit.map(milliseconds)),
-    ("budget/cut_refinement", "", |s| Some(s.cut_refinement.into())),
-    ("budget/cut_substeps", "", |s| Some(s.cut_substeps.into())),
+    ("budget/cut_refinement", "", |s| Some(s.budget.cut_refinement.into())),
+    ("budget/cut_substeps", "", |s| Some(s.budget.cut_substeps.into())),
     ("budget/cut_steps", "", |s| Some(s.budget.cut_steps.into())),
+    ("budget/essential_overrun", "", |s| Some(s.budget.essential_overrun.into())),
     ("sweeps", "", |s| Some(s.sweeps.into())),
     ("contacts/potential", "", |s| Some(s.potential_contacts as f64)),
     ("contacts/active", "", |s| Some(s.active_contacts as f64)),
     ("islands/all", "", |s| Some(s.islands as f64)),
     ("islands/awake", "", |s| Some(s.awake_islands as f64)),
     ("islands/refined", "", |s| Some(s.refined.len() as f64)),
+    ("islands/essential", "", |s| Some(s.refined.iter().filter(|r| r.essential).count() as f64)),
     ("bodies/all", "", |s| Some(s.bodies as f64)),
     ("bodies/awake", "", |s| Some(s.awake_bodies as f64)),
     ("joints", "", |s| Some(s.joints as f64)),

@@ -155,9 +155,7 @@ impl Plugin for SimulationPlugin {
                     .chain()
                     .in_set(Step::Assembly),
                 engine::stage(cairn_physics::World::solve).in_set(Step::Solver),
-                (budget::note_solved, engine::stage(cairn_physics::World::finish_step))
-                    .chain()
-                    .in_set(Step::Sleeping),
+                engine::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
                 results.chain_ignore_deferred().in_set(Step::Finalize),
             ),
         );

@@ -33,7 +33,7 @@ pub struct SolverStats {
     pub sync_time: Duration,
     /// The time that it took to bring the results back, observers included.
     pub writeback_time: Duration,
-    /// The budget of the last frame in which a step was due.
+    /// The time and the cuts of the last frame in which a step was due, over all its steps.
     pub budget: BudgetUse,
     /// One body of each island in `refined`.
     pub refined_bodies: Vec<Entity>,

@@ -3,34 +3,91 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use cairn_physics::Work;
+use cairn_physics::{StepStats, Work};
 
-use super::governor::{Cost, Governor, Job, PATIENCE};
-use super::{BudgetUse, Form, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
+use super::governor::{Demand, Governor, Job, Sample};
+use super::{BudgetUse, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
 use crate::SolverStats;
 use crate::engine::Engine;
+
+/// The fewest substeps that a strict budget leaves, unless the settings have fewer.
+const LEAST_SUBSTEPS: u32 = 2;
+
+/// An overload is said to have ended once this many steps in a row have fitted. No work waits for that.
+const CALM_STEPS: u32 = 45;
 
 #[derive(Resource, Default)]
 pub(crate) struct Frame {
     spent: BudgetUse,
-    budget: PhysicsBudget,
     governor: Governor,
     /// When the present run of the physics systems began.
     started: Duration,
-    /// The step that it takes. One by hand has none.
+    /// The step that the present run takes. A step by hand has none.
     step: Option<Step>,
-    /// What a catch-up step would take at the least.
-    floor: Duration,
-    /// The steps since one was dropped or did not fit.
-    since_overload: u32,
+    /// The job of the last step, which a catch-up step is expected to repeat.
+    last_job: Option<Job>,
+    /// How many more steps must fit before an overload ends.
+    steps_to_calm: u32,
 }
 
 struct Step {
-    /// Its share of the frame.
-    share: Option<Duration>,
-    planned: Option<(Job, Work)>,
-    /// When it was planned, and when solved.
-    times: [Duration; 2],
+    strict: bool,
+    /// The catch-up steps that are due after this one.
+    waiting: u32,
+    plan: Option<Plan>,
+}
+
+struct Plan {
+    job: Job,
+    work: Work,
+    /// The time that sync and collision had taken when the plan was made.
+    collision: Duration,
+}
+
+impl Frame {
+    /// The seconds that are left once the present run has taken `elapsed`. It may be negative.
+    fn left(&self, elapsed: Duration) -> Option<f32> {
+        let used = self.spent.used + elapsed;
+        Some((self.spent.limit?.as_secs_f64() - used.as_secs_f64()) as f32)
+    }
+
+    /// Whether another step would fit, with the least work. The first of a frame always does.
+    fn has_room(&self) -> bool {
+        let catch_up = self.last_job.filter(|_| self.spent.steps > 0);
+        let times =
+            catch_up.map(|job| self.governor.least_time(job)).zip(self.left(Duration::ZERO));
+        times.is_none_or(|(least, left)| least <= left)
+    }
+
+    /// Enters a step that has ended, and took `elapsed` in all.
+    fn settle(&mut self, strict: bool, plan: Plan, elapsed: Duration, stats: &StepStats) {
+        let Plan { job, work, collision } = plan;
+        let (mut refinement, mut essential) = (0u32, 0u32);
+        for island in &stats.refined {
+            refinement = refinement.saturating_add(island.work);
+            essential = essential.saturating_add(if island.essential { island.work } else { 0 });
+        }
+        let sample = Sample {
+            effort: job.effort(work.substeps, refinement),
+            collision: collision.as_secs_f32(),
+            solve: elapsed.saturating_sub(collision).as_secs_f32(),
+        };
+        let total = refinement.saturating_add(stats.cut_refinement);
+        self.governor.learn(sample, Demand { essential, total });
+        self.last_job = Some(job);
+
+        let spent = &mut self.spent;
+        spent.before_solve += collision;
+        spent.cut_substeps = spent.cut_substeps.saturating_add(stats.cut_substeps);
+        spent.cut_refinement = spent.cut_refinement.saturating_add(stats.cut_refinement);
+        let overrun = essential.saturating_sub(work.refinement);
+        spent.essential_overrun = spent.essential_overrun.saturating_add(overrun);
+
+        let had_least = work.substeps == job.least_substeps && refinement == essential;
+        let overloaded = strict && had_least && spent.limit < Some(spent.used);
+        self.steps_to_calm =
+            if overloaded { CALM_STEPS } else { self.steps_to_calm.saturating_sub(1) };
+    }
 }
 
 pub(crate) fn begin_frame(mut frame: ResMut<Frame>) {
@@ -41,31 +98,23 @@ pub(crate) fn start_clock(mut frame: ResMut<Frame>, clock: Res<PhysicsClock>) {
     frame.started = clock.now();
 }
 
-/// Decides whether the step that is due runs, and shares out what is left with those that wait.
+/// Decides whether the step that is due runs.
 pub(crate) fn admit(world: &mut World, tick: Duration) -> bool {
     let fixed = world.get_resource::<Time<Fixed>>();
     let waiting =
         fixed.map_or(0, |fixed| fixed.overstep().div_duration_f32(fixed.timestep()) as u32);
-    let (budget, replayed) = (
-        *world.resource::<PhysicsBudget>(),
-        world.get_resource::<WorkLog>().and_then(WorkLog::upcoming),
-    );
-    let mut frame = world.resource_mut::<Frame>();
-    let limit = budget.limit(tick);
-    frame.spent.limit = limit;
-    if std::mem::replace(&mut frame.budget, budget) != budget {
-        frame.governor.reset();
-    }
-    let left = limit.map(|limit| limit.saturating_sub(frame.spent.used));
-    let fits =
-        !matches!(budget.0, Form::Strict(_)) || frame.spent.steps == 0 || left > Some(frame.floor);
-    if replayed.map_or(fits, |step| step.is_some()) {
-        let share = left.map(|left| left / waiting.saturating_add(1));
-        frame.step = Some(Step { share, planned: None, times: default() });
+    let budget = *world.resource::<PhysicsBudget>();
+    let replayed = world.get_resource::<WorkLog>().and_then(WorkLog::upcoming);
+
+    let (mut frame, strict) = (world.resource_mut::<Frame>(), budget.is_strict());
+    frame.spent.limit = budget.limit(tick);
+    if replayed.map_or_else(|| !strict || frame.has_room(), |step| step.is_some()) {
+        frame.step = Some(Step { strict, waiting, plan: None });
         frame.spent.steps += 1;
         return true;
     }
-    (frame.spent.cut_steps, frame.since_overload) = (frame.spent.cut_steps + 1, 0);
+    frame.spent.cut_steps += 1;
+    frame.steps_to_calm = CALM_STEPS;
     world.get_resource_mut::<WorkLog>().into_iter().for_each(|mut log| log.take(None));
     false
 }
@@ -77,32 +126,20 @@ pub(crate) fn plan(
     clock: Res<PhysicsClock>,
     log: Option<ResMut<WorkLog>>,
 ) {
-    let Frame { step: Some(step), budget, governor, started, spent, floor, since_overload } =
-        &mut *frame
-    else {
-        return;
-    };
-    let strict = matches!(budget.0, Form::Strict(_));
-    let job = Job { wanted: Work::of(engine.settings()), size: engine.problem_size(), strict };
-    let now = clock.now();
-    let head = now.saturating_sub(*started);
-    let mut work = match step.share {
-        Some(share) => governor.plan(&job, share.saturating_sub(head).as_secs_f32()),
-        None => job.wanted,
-    };
-    *floor = head + Duration::try_from_secs_f32(governor.floor_time(&job)).unwrap_or_default();
-    *since_overload =
-        if strict && spent.limit <= Some(*floor) { 0 } else { since_overload.saturating_add(1) };
+    let Some(step @ Step { strict, waiting, .. }) = frame.step.take() else { return };
+    let wanted = Work::of(engine.settings());
+    let least_substeps = if strict { wanted.substeps.min(LEAST_SUBSTEPS) } else { wanted.substeps };
+    let job = Job { size: engine.problem_size(), wanted, least_substeps };
+
+    let collision = clock.now().saturating_sub(frame.started);
+    let mut work =
+        frame.left(collision).map_or(wanted, |left| frame.governor.plan(job, left, waiting));
     if let Some(mut log) = log {
         work = log.upcoming().flatten().unwrap_or(work);
         log.take(Some(work));
     }
     engine.limit_work(work);
-    (step.planned, step.times) = (Some((job, work)), [now; 2]);
-}
-
-pub(crate) fn note_solved(mut frame: ResMut<Frame>, clock: Res<PhysicsClock>) {
-    frame.step.iter_mut().for_each(|step| step.times[1] = clock.now());
+    frame.step = Some(Step { plan: Some(Plan { job, work, collision }), ..step });
 }
 
 pub(crate) fn stop_clock(
@@ -111,29 +148,15 @@ pub(crate) fn stop_clock(
     clock: Res<PhysicsClock>,
     mut messages: MessageWriter<PhysicsOverload>,
 ) {
-    let (frame, now) = (&mut *frame, clock.now());
-    frame.spent.used += now.saturating_sub(frame.started);
-    if let Some(Step { planned: Some((job, work)), times: [planned, solved], .. }) =
-        frame.step.take()
-    {
-        let (solving, times) = (solved.saturating_sub(planned).as_secs_f32(), stats.times);
-        let refinement_work = stats.refined.iter().map(|refinement| refinement.work).sum();
-        // The engine's own timing says how the solve divides.
-        let share = times.refine.div_duration_f32(
-            times.assemble + times.solve + times.refine + Duration::from_nanos(1),
-        );
-        let refinement = if refinement_work > 0 { solving * share } else { 0.0 };
-        let tail = now.saturating_sub(solved).as_secs_f32();
-        frame.governor.learn(
-            &job,
-            work,
-            &Cost { sweeps: solving - refinement, refinement, refinement_work, tail },
-        );
+    let elapsed = clock.now().saturating_sub(frame.started);
+    frame.spent.used += elapsed;
+    if let Some(Step { strict, plan: Some(plan), .. }) = frame.step.take() {
+        frame.settle(strict, plan, elapsed, &stats);
     }
     if frame.spent.steps + frame.spent.cut_steps == 0 {
         return;
     }
-    let overloaded = frame.since_overload < if frame.spent.overloaded { PATIENCE } else { 1 };
+    let overloaded = frame.steps_to_calm > 0;
     if std::mem::replace(&mut frame.spent.overloaded, overloaded) != overloaded {
         messages.write(if overloaded { PhysicsOverload::Began } else { PhysicsOverload::Ended });
     }

@@ -9,18 +9,19 @@ use std::time::Duration;
 
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
-pub(crate) use frame::{Frame, admit, begin_frame, note_solved, plan, start_clock, stop_clock};
+pub(crate) use frame::{Frame, admit, begin_frame, plan, start_clock, stop_clock};
 pub use log::WorkLog;
 
 /// The time that physics may take in a frame, over all the steps in it, and what gives way.
 ///
-/// Every island gets a fixed count of sweeps, the *base*. Islands that those cannot hold then get
-/// *refinement*, which is always capped by counted work as well.
+/// Islands that the base solver cannot hold get *refinement*. Where an island would visibly sag or
+/// collapse without, that is *essential*, and is done even if the frame is late. The rest is *optional*.
+/// So less time makes physics slower or a little softer, but never changes what stands.
 ///
 /// | Budget | Time | What gives way |
 /// |---|---|---|
-/// | [`default`](Self::default) | half a timestep | refinement |
-/// | [`strict`](Self::strict) | as given | refinement, then base down to two substeps, then catch-up steps |
+/// | [`default`](Self::default) | half a timestep | optional refinement |
+/// | [`strict`](Self::strict) | as given | optional refinement, then substeps down to two, then catch-up steps |
 /// | [`deterministic`](Self::deterministic) | any | nothing |
 ///
 /// ```
@@ -43,7 +44,8 @@ pub(crate) enum Form {
 }
 
 impl PhysicsBudget {
-    /// Keeps physics to this time a frame, as far as it can. The first step of a frame always runs.
+    /// Keeps physics to this time a frame, as far as it can. The first step of a frame always runs, with
+    /// its essential refinement. [`PhysicsOverload`] tells when that does not fit, or steps are dropped.
     pub const fn strict(time: Duration) -> Self {
         Self(Form::Strict(time))
     }
@@ -61,9 +63,13 @@ impl PhysicsBudget {
             Form::Deterministic => None,
         }
     }
+
+    fn is_strict(self) -> bool {
+        matches!(self.0, Form::Strict(_))
+    }
 }
 
-/// How the present frame's budget has been spent so far.
+/// How the present frame's budget has been spent so far, over all its steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BudgetUse {
@@ -71,28 +77,39 @@ pub struct BudgetUse {
     pub limit: Option<Duration>,
     /// The time that physics has taken, sync included.
     pub used: Duration,
+    /// The part of `used` that went on sync and collision, which no budget can cut.
+    pub before_solve: Duration,
     /// The steps that were taken.
     pub steps: u32,
+    /// The counted work of the optional refinement that the budget refused.
+    pub cut_refinement: u32,
+    /// The substeps that a strict budget took away.
+    pub cut_substeps: u32,
     /// The catch-up steps that a strict budget dropped. Physics falls behind by that much.
     pub cut_steps: u32,
+    /// The counted work by which essential refinement ran over its steps' caps.
+    pub essential_overrun: u32,
     /// Whether a [`PhysicsOverload`] is going on.
     pub overloaded: bool,
 }
 
 /// A strict budget is too small even for the least work.
 ///
-/// The first step of each frame still runs, and no other, so physics slows down and frames do not pile
-/// up work for each other.
+/// The first step of each frame still runs, and catch-up steps only if they fit. So physics slows down,
+/// and frames do not pile up work for each other.
 #[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PhysicsOverload {
-    /// A step was dropped, or will not fit.
+    /// A step was dropped, or ran over with the least work.
     Began,
     /// Every step has fitted for a while.
     Ended,
 }
 
-/// The clock that [`PhysicsBudget`] reads. Replace it to test a game under load.
+/// The only clock that [`PhysicsBudget`] reads. Replace it to test a game under load.
+///
+/// Time that passes before [`Assembly`](crate::PhysicsStepSystems::Assembly) counts as sync and
+/// collision. Time that passes later in the step counts as the price of the solver's work.
 #[derive(Resource, Clone)]
 pub struct PhysicsClock(Arc<dyn Fn() -> Duration + Send + Sync>);
 

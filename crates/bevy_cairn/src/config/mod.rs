@@ -79,9 +79,11 @@ pub struct SolverConfig {
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
-    /// Whether islands that the sweep cannot hold are solved again.
+    /// Whether islands that the base solver cannot hold are refined. If not, even essential refinement
+    /// is left out, so they may sag or collapse.
     pub refinement: bool,
-    /// The most work that a step spends on them. One unit is one contact point through one substep.
+    /// The cap on a step's refinement, where one unit is one contact point through one substep. Essential
+    /// refinement counts first and may exceed it, and optional refinement gets what is left.
     pub refinement_work: u32,
     /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about a
     /// tenth of a step.
