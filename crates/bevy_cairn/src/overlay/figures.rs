@@ -1,9 +1,9 @@
 //! The overlay's numbers.
 
 use bevy::prelude::*;
-use bevy_egui::egui::{Color32, Grid, ProgressBar, Ui};
+use bevy_egui::egui::{Grid, RichText, Ui};
 
-use super::milliseconds;
+use super::{method_name, milliseconds};
 use crate::SolverStats;
 
 /// The most refined islands that are listed.
@@ -17,24 +17,6 @@ fn table(ui: &mut Ui, id: &str, rows: &[(&str, String)]) {
             ui.end_row();
         }
     });
-}
-
-pub(super) fn budget(ui: &mut Ui, stats: &SolverStats) {
-    let used = milliseconds(stats.budget.used);
-    match stats.budget.limit.map(milliseconds) {
-        Some(limit) => ui.add(
-            ProgressBar::new((used / limit.max(1e-6)) as f32)
-                .text(format!("{used:.2} of {limit:.2} ms this frame")),
-        ),
-        None => ui.label(format!("{used:.2} ms this frame, deterministic")),
-    };
-    match (stats.cut_refinement, stats.cut_substeps, stats.budget.cut_steps) {
-        (0, 0, 0) => ui.label("Nothing was cut"),
-        (work, substeps, steps) => ui.colored_label(
-            Color32::ORANGE,
-            format!("Cut: {work} of refinement's cap, {substeps} substeps, {steps} steps"),
-        ),
-    };
 }
 
 pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
@@ -71,25 +53,33 @@ pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
         ui.label("None in this step");
         return;
     }
-    Grid::new("refined").striped(true).min_col_width(30.0).spacing([16.0, 3.0]).show(ui, |ui| {
-        for heading in ["Bodies", "Method", "Error, % of size", "ms"] {
+    Grid::new("refined").striped(true).min_col_width(30.0).spacing([8.0, 3.0]).show(ui, |ui| {
+        for heading in ["Bodies", "Need", "Method", "Error, %", "ms"] {
             ui.label(heading);
         }
         ui.end_row();
         for (island, &body) in stats.refined.iter().zip(&stats.refined_bodies).take(LISTED) {
             let name = names.get(body).map_or(body.to_string(), Name::to_string);
             ui.label(island.bodies.to_string()).on_hover_text(format!("The island of {name}"));
+            match island.essential {
+                true => ui.strong("essential").on_hover_text("Done under any budget"),
+                false => ui.label("optional").on_hover_text("A budget may cut it"),
+            };
             let detail = format!(
                 "{} substeps, {} factorisations, {} units of work",
                 island.substeps, island.factorisations, island.work
             );
-            ui.label(format!("{:?}{}", island.method, if island.kept { "" } else { ", dropped" }))
-                .on_hover_text(detail);
+            let method = RichText::new(method_name(island.method));
+            match island.kept {
+                true => ui.label(method).on_hover_text(detail),
+                false => ui.label(method.strikethrough()).on_hover_text(detail + ". Not kept"),
+            };
             ui.monospace(format!(
                 "{:.2} to {:.3}",
                 island.error_before * 100.0,
                 island.error_after * 100.0
-            ));
+            ))
+            .on_hover_text("Before and after refinement, as shares of a body's size");
             ui.monospace(format!("{:.2}", milliseconds(island.time)));
             ui.end_row();
         }

@@ -1,5 +1,6 @@
 //! An egui window that shows what the solver did.
 
+mod budget;
 mod controls;
 mod figures;
 mod gizmos;
@@ -8,6 +9,7 @@ mod plots;
 use bevy::prelude::*;
 use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, egui};
 
+use crate::Method;
 use crate::config::AccuracyWanted;
 use crate::prelude::*;
 
@@ -39,8 +41,9 @@ impl Plugin for PhysicsOverlayPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<PhysicsOverlay>()
             .init_resource::<plots::History>()
+            .init_resource::<budget::Shortfall>()
             .add_systems(PreUpdate, toggle.after(bevy::input::InputSystems))
-            .add_systems(Last, plots::record)
+            .add_systems(Last, (plots::record, budget::record).run_if(has_stepped))
             .add_systems(
                 EguiPrimaryContextPass,
                 draw.run_if(|overlay: Res<PhysicsOverlay>| overlay.visible),
@@ -68,11 +71,16 @@ fn toggle(
     wanted.set_if_neq(AccuracyWanted(overlay.visible));
 }
 
+/// Whether physics has taken a step since this was last asked.
+fn has_stepped(stats: Res<SolverStats>, mut seen: Local<u64>) -> bool {
+    std::mem::replace(&mut *seen, stats.step) != stats.step
+}
+
 fn draw(
     mut contexts: EguiContexts,
     overlay: Res<PhysicsOverlay>,
     stats: Res<SolverStats>,
-    history: Res<plots::History>,
+    (history, shortfall): (Res<plots::History>, Res<budget::Shortfall>),
     mut controls: controls::Controls,
     mut switches: gizmos::Switches,
     names: Query<&Name>,
@@ -89,8 +97,8 @@ fn draw(
             controls.clock(ui);
             section(ui, "Draw", true, |ui| switches.show(ui));
             section(ui, "Time", true, |ui| {
-                figures::budget(ui, &stats);
                 plots::stage_times(ui, &history, &stats);
+                budget::show(ui, &stats, &shortfall);
             });
             section(ui, "Scene", true, |ui| figures::counts(ui, &stats));
             section(ui, "Convergence", true, |ui| {
@@ -106,6 +114,17 @@ fn section(ui: &mut egui::Ui, title: &str, open: bool, body: impl FnOnce(&mut eg
     egui::CollapsingHeader::new(egui::RichText::new(title).strong())
         .default_open(open)
         .show_unindented(ui, body);
+}
+
+fn method_name(method: Method) -> &'static str {
+    match method {
+        Method::Sweep => "Gauss-Seidel",
+        Method::Substeps => "More substeps",
+        Method::Newton => "Newton",
+        Method::Propagation => "Propagation",
+        Method::Paper => "Papers' scheme",
+        _ => "Another solver",
+    }
 }
 
 fn milliseconds(time: std::time::Duration) -> f64 {

@@ -6,10 +6,11 @@ use bevy::prelude::*;
 use bevy_egui::egui::{Color32, RichText, Ui};
 use egui_plot::{Bar, BarChart, GridMark, HLine, Line, LineStyle, Plot};
 
-use super::milliseconds;
+use super::{method_name, milliseconds};
 use crate::SolverStats;
 
-const FRAMES: usize = 150;
+/// How many frames are plotted.
+pub(super) const FRAMES: usize = 150;
 
 /// One for each of [`SolverStats::stages`].
 const COLOURS: [Color32; 9] = [
@@ -28,13 +29,9 @@ const COLOURS: [Color32; 9] = [
 #[derive(Resource, Default)]
 pub(super) struct History {
     frames: VecDeque<[f64; COLOURS.len()]>,
-    step: u64,
 }
 
 pub(super) fn record(stats: Res<SolverStats>, mut history: ResMut<History>) {
-    if std::mem::replace(&mut history.step, stats.step) == stats.step {
-        return;
-    }
     let mut times = stats.stages().map(|(_, time)| milliseconds(time));
     if history.frames.len() == FRAMES {
         history.frames.pop_front();
@@ -102,10 +99,10 @@ pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
 
 pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
     let Some(accuracy) = &stats.accuracy else { return };
-    ui.label("Residual by sweep, in m/s");
+    ui.label(format!("{}: residual by iteration, in m/s", method_name(accuracy.method)));
     let exponent = |residual: f32| f64::from(residual.max(1e-9).log10().min(9.0));
     let points: Vec<_> =
-        (1..).zip(&accuracy.residuals).map(|(sweep, &r)| [f64::from(sweep), exponent(r)]).collect();
+        (1..).zip(&accuracy.residuals).map(|(i, &r)| [f64::from(i), exponent(r)]).collect();
     let (low, high) =
         points.iter().fold((-3.0f64, -1.0f64), |(low, high), p| (low.min(p[1]), high.max(p[1])));
     plot("convergence", 95.0)

@@ -1,0 +1,81 @@
+//! What the overlay says of the budget: how much of it went, what was cut, and why.
+
+use bevy::prelude::*;
+use bevy_egui::egui::{Color32, ProgressBar, Ui};
+
+use super::milliseconds;
+use super::plots::FRAMES;
+use crate::{BudgetUse, SolverStats};
+
+/// The latest of the plotted frames in which work was cut or ran over, and how many frames ago that was.
+/// It is kept because one such frame passes too quickly to read.
+#[derive(Resource, Default)]
+pub(super) struct Shortfall(Option<(BudgetUse, usize)>);
+
+pub(super) fn record(stats: Res<SolverStats>, mut shortfall: ResMut<Shortfall>) {
+    let frame = stats.budget;
+    shortfall.0 = if was_cut(&frame) || frame.essential_overrun > 0 {
+        Some((frame, 0))
+    } else {
+        shortfall.0.map(|(frame, age)| (frame, age + 1)).filter(|&(_, age)| age < FRAMES)
+    };
+}
+
+pub(super) fn show(ui: &mut Ui, stats: &SolverStats, shortfall: &Shortfall) {
+    let used = milliseconds(stats.budget.used);
+    match stats.budget.limit.map(milliseconds) {
+        Some(limit) => ui.add(
+            ProgressBar::new((used / limit.max(1e-6)) as f32)
+                .text(format!("{used:.2} of {limit:.2} ms this frame")),
+        ),
+        None => ui.label(format!("{used:.2} ms this frame, deterministic")),
+    };
+    let Some((frame, age)) = shortfall.0 else {
+        ui.label("Nothing was cut");
+        return;
+    };
+    ui.label(match age {
+        0 => "In this frame:".into(),
+        1 => "In the frame before:".into(),
+        _ => format!("{age} frames ago:"),
+    });
+    for line in findings(&frame) {
+        ui.colored_label(Color32::ORANGE, line);
+    }
+    if was_cut(&frame) {
+        ui.label(reason(&frame));
+    }
+}
+
+fn was_cut(frame: &BudgetUse) -> bool {
+    frame.cut_refinement > 0 || frame.cut_substeps > 0 || frame.cut_steps > 0
+}
+
+/// A line for each kind of work that was cut or ran over.
+fn findings(frame: &BudgetUse) -> impl Iterator<Item = String> + use<> {
+    let counts = [
+        ("Optional refinement cut, in units of work", frame.cut_refinement),
+        ("Substeps cut", frame.cut_substeps),
+        ("Steps dropped, so physics runs slow", frame.cut_steps),
+        ("Essential refinement ran over its cap by", frame.essential_overrun),
+    ];
+    let found = counts.into_iter().filter(|&(_, count)| count > 0);
+    found.map(|(what, count)| format!("{what}: {count}"))
+}
+
+/// Where the time went that the cut work would have needed.
+fn reason(frame: &BudgetUse) -> String {
+    let Some(limit) = frame.limit.map(milliseconds) else {
+        return "A WorkLog is being replayed.".into();
+    };
+    let collision = milliseconds(frame.before_solve);
+    let rest = milliseconds(frame.used.saturating_sub(frame.before_solve));
+    let due = match frame.steps + frame.cut_steps {
+        1 => "One step was due".into(),
+        due => format!("{due} steps were due"),
+    };
+    format!(
+        "{due} in {limit:.2} ms. Sync and collision took {collision:.2} ms, and the work that was \
+         kept {rest:.2} ms."
+    )
+}
