@@ -1,6 +1,9 @@
-//! The strict budget against a real clock, on the tabletop at 90 Hz, and the cost of a snapshot there.
-//! It prints a table, and writes a plot of error against budget to the file that it is given.
+//! The strict budget on the tabletop at 90 Hz, against a scripted clock and the real one, and the cost
+//! of a snapshot there. It prints a table, and writes a plot of error against budget on the real clock
+//! to the file that it is given.
 
+#[path = "../../../../../../tests/plugin/clock.rs"]
+mod clock;
 #[path = "../../../../../../src/scene.rs"]
 #[allow(dead_code)]
 mod examples;
@@ -11,6 +14,7 @@ use bench_protocol::timed;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use cairn_scenes::tabletop::{burst, tabletop};
+use clock::{Prices, script_clock};
 
 const FRAMES: usize = 10_000;
 const BURST_FRAME: usize = 3_000;
@@ -24,32 +28,30 @@ struct Run {
     frames: Vec<f64>,
     /// In millimetres, once in a turn.
     overlaps: Vec<f32>,
-    changes: usize,
+    /// How many frames lost some work.
+    cuts: usize,
 }
 
 impl Run {
-    fn new(budget: PhysicsBudget) -> Self {
+    /// On the real clock, unless there are prices for a scripted one.
+    fn new(budget: PhysicsBudget, prices: Option<Prices>) -> Self {
         let mut app = examples::headless_app(90.0, 1);
         app.insert_resource(budget).world_mut().resource_mut::<SolverConfig>().max_threads =
             Some(1);
+        prices.into_iter().for_each(|prices| script_clock(&mut app, prices));
         examples::spawn_scene(app.world_mut(), &tabletop());
-        Self { app, frames: Vec::new(), overlaps: Vec::new(), changes: 0 }
+        Self { app, frames: Vec::new(), overlaps: Vec::new(), cuts: 0 }
     }
 
     fn take_turn(&mut self) {
-        let level = |app: &App| {
-            let stats = app.world().resource::<SolverStats>();
-            (stats.cut_refinement, stats.cut_substeps)
-        };
         for _ in 0..TURN {
             if self.frames.len() == BURST_FRAME {
                 examples::spawn_scene(self.app.world_mut(), &burst());
             }
-            let before = level(&self.app);
             self.app.update();
-            self.frames
-                .push(self.app.world().resource::<SolverStats>().budget.used.as_secs_f64() * 1e3);
-            self.changes += usize::from(level(&self.app) != before);
+            let frame = self.app.world().resource::<SolverStats>().budget;
+            self.frames.push(frame.used.as_secs_f64() * 1e3);
+            self.cuts += usize::from(frame.cut_refinement > 0 || frame.cut_substeps > 0);
         }
         let deepest = |collisions: Collisions| {
             collisions
@@ -60,10 +62,10 @@ impl Run {
         self.overlaps.push(self.app.world_mut().run_system_cached(deepest).expect("physics") * 1e3);
     }
 
-    fn p99(&self) -> f64 {
+    fn quantile(&self, share: f64) -> f64 {
         let mut frames = self.frames.clone();
         frames.sort_by(f64::total_cmp);
-        frames[frames.len() * 99 / 100]
+        frames[(frames.len() as f64 * share) as usize]
     }
 
     fn error(&self) -> f64 {
@@ -71,14 +73,54 @@ impl Run {
     }
 }
 
-fn race(budgets: impl IntoIterator<Item = PhysicsBudget>) -> Vec<Run> {
-    let mut runs: Vec<_> = budgets.into_iter().map(Run::new).collect();
+fn race(budgets: &[PhysicsBudget], prices: Option<Prices>) -> Vec<Run> {
+    let mut runs: Vec<_> = budgets.iter().map(|&budget| Run::new(budget, prices)).collect();
     (0..FRAMES / TURN).for_each(|_| runs.iter_mut().for_each(Run::take_turn));
     runs
 }
 
+/// The runs on one clock: with the least work, under each budget, and with all the work.
+struct Series {
+    runs: Vec<Run>,
+    /// In milliseconds, for all runs but the first and the last.
+    budgets: [f64; 5],
+}
+
+impl Series {
+    /// The budgets go from 1.25 times the 99th-percentile frame with the least work to the
+    /// 99.9th-percentile frame with all of it, if that is longer.
+    fn new(prices: Option<Prices>) -> Self {
+        let ends = [PhysicsBudget::strict(Duration::ZERO), PhysicsBudget::deterministic()];
+        let mut runs = race(&ends, prices);
+        let least = 1.25 * runs[0].quantile(0.99);
+        let most = runs[1].quantile(0.999).max(least);
+        let budgets = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| least * (most / least).powf(share));
+        let strict = budgets.map(|time| PhysicsBudget::strict(Duration::from_secs_f64(time / 1e3)));
+        runs.splice(1..1, race(&strict, prices));
+        Self { runs, budgets }
+    }
+
+    /// The table's cells for each run.
+    fn rows(&self) -> impl Iterator<Item = String> {
+        let percent = |frames: usize| format!("{:.2}%", 100.0 * frames as f64 / FRAMES as f64);
+        self.runs.iter().enumerate().map(move |(i, run)| {
+            let (name, within) = match i.checked_sub(1).map(|i| self.budgets.get(i)) {
+                None => ("least work".into(), String::new()),
+                Some(None) => ("none".into(), String::new()),
+                Some(Some(budget)) => {
+                    let within = run.frames.iter().filter(|&&frame| frame <= 1.05 * budget);
+                    (format!("{budget:.2}"), percent(within.count()))
+                }
+            };
+            let (p99, cuts, error) = (run.quantile(0.99), percent(run.cuts), run.error());
+            format!("{name} | {p99:.2} | {within} | {cuts} | {error:.2}")
+        })
+    }
+}
+
 fn snapshots() {
-    let (mut run, mut times) = (Run::new(PhysicsBudget::deterministic()), [Duration::ZERO; 3]);
+    let (mut run, mut times) =
+        (Run::new(PhysicsBudget::deterministic(), None), [Duration::ZERO; 3]);
     run.take_turn();
     for _ in 0..1000 {
         let (world, mut snapshot) = (run.app.world_mut(), None);
@@ -126,24 +168,15 @@ fn plot(points: &[(f64, f64)]) -> String {
 
 fn main() -> std::io::Result<()> {
     snapshots();
-    let ends = race([PhysicsBudget::strict(Duration::ZERO), PhysicsBudget::deterministic()]);
-    let (least, most) = (1.25 * ends[0].p99(), ends[1].p99());
-    let budgets = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| least * (most / least).powf(share));
-    let runs =
-        race(budgets.map(|budget| PhysicsBudget::strict(Duration::from_secs_f64(budget / 1e3))));
-
-    println!(
-        "\n| Budget, ms | 99th-percentile frame, ms | Frames within 1.05× | Overlap, mm | Changes of level |\n|---|--:|--:|--:|--:|"
-    );
-    let row = |name: &str, run: &Run, within: String| {
-        println!("| {name} | {:.2} | {within} | {:.2} | {} |", run.p99(), run.error(), run.changes)
-    };
-    row("the floor", &ends[0], String::new());
-    for (budget, run) in budgets.iter().zip(&runs) {
-        let within = run.frames.iter().filter(|&&frame| frame <= 1.05 * budget).count();
-        row(&format!("{budget:.2}"), run, format!("{:.2}%", 100.0 * within as f64 / FRAMES as f64));
+    let [scripted, real] = [Some(Prices::DESKTOP), None].map(Series::new);
+    let columns =
+        "99th-percentile frame, ms | Frames within 1.05× | Frames with a cut | Overlap, mm";
+    println!("\n| Scripted clock: budget, ms | {columns} | Real clock: budget, ms | {columns} |");
+    println!("{}|", "|---|--:|--:|--:|--:".repeat(2));
+    for (scripted, real) in scripted.rows().zip(real.rows()) {
+        println!("| {scripted} | {real} |");
     }
-    row("none", &ends[1], String::new());
-    let points: Vec<_> = budgets.into_iter().zip(runs.iter().map(Run::error)).collect();
+    let errors = real.runs[1..].iter().map(Run::error);
+    let points: Vec<_> = real.budgets.into_iter().zip(errors).collect();
     std::env::args().nth(1).map_or(Ok(()), |file| std::fs::write(file, plot(&points)))
 }
