@@ -85,8 +85,8 @@ pub(crate) const TOLERANCE: f32 = 0.001;
 /// The most refinement that a still island saves up, and that a new one has, in base steps.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
-/// The global solver takes a gap within this of zero to be closed. Otherwise rounding would decide
-/// which corners of a face carry it, and change its mind at every step.
+/// The global solver takes a joint's limit to be reached within this. Otherwise rounding would decide which
+/// ropes of a net are taut.
 pub(crate) const CLOSED_GAP: f32 = 2e-5;
 
 /// The global solver mends an overlap up to this depth after its solve, by least squares. Pushed out in the
@@ -98,13 +98,3 @@ pub(crate) const GLOBAL_RECOVERY: f32 = 0.5;
 
 /// The most solves of one substep, while the tension in its joints keeps rising.
 pub(crate) const TENSION_ROUNDS: u32 = 3;
-
-pub(crate) fn knob(name: &'static str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter(|(k, _)| k.starts_with("K_"))
-            .map(|(k, v)| (k[2..].to_string(), v.parse().unwrap()))
-            .collect()
-    });
-    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

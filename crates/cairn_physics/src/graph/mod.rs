@@ -17,7 +17,7 @@ use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
-use crate::tuning::MAX_CREDIT;
+use crate::tuning::{MAX_CREDIT, TOLERANCE};
 use crate::{BodyDesc, BodyKind, Method};
 
 /// Which of the solver's kernels takes a link.
@@ -91,6 +91,13 @@ pub(crate) struct History {
 impl Default for History {
     fn default() -> Self {
         Self { method: Method::Sweep, strain: 0.0, drift: 0.0, credit: MAX_CREDIT }
+    }
+}
+
+impl History {
+    /// Whether the island has been still for some steps, and has stayed where its loads were found.
+    pub fn is_standing(&self) -> bool {
+        self.credit >= 1.0 && self.drift < TOLERANCE
     }
 }
 

@@ -78,7 +78,7 @@ impl Batch {
         self.stands.clear();
         self.stands.resize(self.islands.len(), true);
         self.layout.build(team, scene.graph, &self.islands);
-        self.bodies.load(team, &self.layout, scene.bodies, &substep);
+        self.bodies.load(team, &self.layout, scene, &substep);
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
         self.direct.assemble(scene, &self.layout, &mut *self.bundles);
         self.bounced = false;

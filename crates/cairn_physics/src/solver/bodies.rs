@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
-use super::model::{Substep, Tension};
+use super::model::{Scene, Substep, Tension};
 use crate::SimdLevel;
 use crate::body::{Body, GeometricStiffness, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
@@ -181,7 +181,8 @@ impl BodyStates {
 }
 
 impl SolverBodies {
-    pub fn load(&mut self, team: Team, layout: &Layout, bodies: &Pool<Body>, substep: &Substep) {
+    pub fn load(&mut self, team: Team, layout: &Layout, scene: &Scene, substep: &Substep) {
+        let bodies = scene.bodies;
         let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_grew }) =
             (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
@@ -208,11 +209,8 @@ impl SolverBodies {
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
                     let mut weight = 1.0;
-                    if substep.tension == Tension::Inertial && !body.joints.is_empty() {
-                        let GeometricStiffness { linear, angular } = body.geometric_stiffness;
-                        inverse_masses[i].add_inertia_for(angular * substep.h * substep.h);
-                        weight = (body.inertia.mass / (linear * substep.h * substep.h)).min(1.0);
-                        inverse_masses[i].linear *= weight;
+                    if free && substep.tension == Tension::Inertial && !body.joints.is_empty() {
+                        weight = steady(&mut inverse_masses[i], slot, scene, substep);
                     }
                     (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
                     rows[i] = SolverBody::new(
@@ -326,6 +324,28 @@ impl SolverBodies {
             },
         );
     }
+}
+
+/// Gives a body the inertia that the loads on its joints call for. Returns the share of its mass that is its own.
+#[inline]
+fn steady(
+    inverse_mass: &mut InverseMass,
+    slot: Slot<Body>,
+    scene: &Scene,
+    substep: &Substep,
+) -> f32 {
+    let (body, square) = (&scene.bodies[slot], substep.h * substep.h);
+    let GeometricStiffness { linear, angular } = body.geometric_stiffness;
+    inverse_mass.add_inertia_for(angular * square);
+    // More mass would change how a body moves, but not where it stands. So only what stands gets any.
+    let own = body.inertia.mass / (linear * square.max(substep.lock.sag));
+    let stands = || {
+        let island = scene.graph.node(slot).island;
+        island.is_some_and(|island| scene.graph.islands[island].history.is_standing())
+    };
+    let own = if own < 1.0 && stands() { own } else { 1.0 };
+    inverse_mass.linear *= own;
+    own
 }
 
 struct Drift<'a> {

@@ -43,7 +43,7 @@ pub(crate) use model::Scene;
 use model::Substep;
 use need::Need;
 use reference::Recorder;
-use refine::Refiner;
+use refine::{Refiner, Task};
 use schedule::Schedule;
 use store::Store;
 pub(crate) use store::Target;
@@ -139,7 +139,8 @@ impl Solver {
         stats.times.solve = scene.executor.since(start);
 
         stats.cut_refinement = self.schedule.plan(scene, batches, &self.needs);
-        self.refiner.run(team, scene, &self.schedule, self.substep, self.recorder.is_waiting());
+        let task = Task { scene, base: self.substep, keeps_problem: self.recorder.is_waiting() };
+        self.refiner.run(team, task, &self.schedule);
         for job in self.refiner.jobs() {
             let [batch, island] = job.order.place;
             batches[batch].stands[island] = !job.report.kept;
@@ -196,13 +197,15 @@ impl Solver {
 
         for (batch, needs) in batches.iter().zip(&self.needs) {
             for (&island, need) in batch.islands.iter().zip(needs) {
-                let history = &mut graph.islands[island].history;
-                *history = History { method: batch.method, ..need.after_step(history) };
+                let island = &mut graph.islands[island];
+                island.history = History { method: batch.method, ..need.after_step(island) };
             }
         }
         for job in jobs {
             let island = &mut graph.islands[job.order.island];
-            island.history = need::after_refinement(island, &job.report, job.strain, job.held);
+            let method = job.kept().map_or(island.history.method, |batch| batch.method);
+            island.history =
+                History { method, ..job.outcome.after_refinement(island, job.report.work) };
         }
     }
 

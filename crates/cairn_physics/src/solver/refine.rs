@@ -5,11 +5,13 @@ use std::sync::Mutex;
 use super::batch::Batch;
 use super::global::{Newton, Pattern, Propagation};
 use super::model::{Scene, Substep, System};
-use super::schedule::{NewtonOrder, Order, Schedule};
+use super::need::Outcome;
+use super::schedule::{NewtonOrder, Order, Remedy, Schedule};
 use super::stepper::{ByNewton, ByPropagation, step};
 use super::{pgs, work};
+use crate::graph::Island;
 use crate::parallel::Team;
-use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE, knob};
+use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE};
 use crate::{BodyId, Method, Refinement};
 
 /// A finished solve stands even if it leaves more error than the base step did, up to this share of a size.
@@ -38,46 +40,39 @@ pub(super) struct Job {
     pub order: Order,
     pub batch: Batch,
     pub report: Refinement,
-    /// If the island's loads were found, how far its softest row would give under them.
-    pub strain: Option<f32>,
-    /// Whether it kept still an island that the base step had moved.
-    pub held: bool,
+    pub outcome: Outcome,
     /// The rows of the last substep with their impulses, if they are wanted and the batch no longer has them.
     pub problem: Option<System>,
     /// The size of the largest island that the job has held.
     room: usize,
 }
 
-/// What a job reads.
+/// What every job reads.
 #[derive(Clone, Copy)]
-struct Task<'a> {
-    scene: &'a Scene<'a>,
-    base: Substep,
-    keeps_problem: bool,
+pub(super) struct Task<'a> {
+    pub scene: &'a Scene<'a>,
+    /// The base step's substep.
+    pub base: Substep,
+    /// Whether the step's problem is to be exported.
+    pub keeps_problem: bool,
 }
 
 impl Refiner {
-    pub fn run(
-        &mut self,
-        team: Team,
-        scene: &Scene,
-        schedule: &Schedule,
-        base: Substep,
-        keeps_problem: bool,
-    ) {
-        let Schedule { orders, patterns } = schedule;
-        self.assign(scene, orders);
+    pub fn run(&mut self, team: Team, task: Task, Schedule { orders, patterns }: &Schedule) {
+        // A large island is seldom refined twice running, and its memory is several times the world's own.
+        if orders.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
+            *self = Self::default();
+        }
+        self.assign(task.scene, orders);
         let work: usize = orders.iter().map(|order| order.price as usize).sum();
         let team = team.sized_for(orders.len().min(work / (8 * ITEMS_PER_THREAD)));
         team.for_each(self.jobs[..self.used].iter_mut(), |job| {
             let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
-            let (mut workspace, pattern) =
-                (spare.unwrap_or_default(), patterns.get(job.order.island));
-            job.run(Task { scene, base, keeps_problem }, pattern, &mut workspace);
-            self.workspaces
-                .lock()
-                .into_iter()
-                .for_each(|mut spares| spares.push(std::mem::take(&mut workspace)));
+            let mut workspace = spare.unwrap_or_default();
+            job.run(task, patterns.get(job.order.island), &mut workspace);
+            if let Ok(mut spares) = self.workspaces.lock() {
+                spares.push(workspace);
+            }
         });
     }
 
@@ -90,31 +85,22 @@ impl Refiner {
         self.used = orders.len();
         for &order in orders.iter().skip(self.jobs.len()) {
             let batch = Batch::new(pgs::bundles(scene.settings.max_simd_level));
-            let report = blank_report(scene, &order);
-            self.jobs.push(Job {
-                order,
-                batch,
-                report,
-                strain: None,
-                held: false,
-                problem: None,
-                room: 0,
-            });
+            let (report, outcome) = (blank_report(scene, &order), Outcome::default());
+            self.jobs.push(Job { order, batch, report, outcome, problem: None, room: 0 });
         }
         // The largest island gets the job that has grown the most, or each in turn would grow as much.
         let size = |order: &Order| scene.graph.islands[order.island].size();
-        let largest = (0..orders.len()).max_by_key(|&i| size(&orders[i]));
-        if let Some((largest, roomiest)) =
-            largest.zip((0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room))
-        {
-            self.jobs.swap(largest, roomiest);
+        if let Some(largest) = (0..orders.len()).max_by_key(|&i| size(&orders[i])) {
+            let roomiest = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room);
+            self.jobs.swap(largest, roomiest.unwrap_or(largest));
         }
         for (job, order) in self.jobs.iter_mut().zip(orders) {
             job.batch.islands.clear();
             job.batch.islands.push(order.island);
             (job.order, job.batch.size, job.room) =
                 (*order, size(order), job.room.max(size(order)));
-            (job.report, job.strain, job.problem) = (blank_report(scene, order), None, None);
+            (job.report, job.outcome, job.problem) =
+                (blank_report(scene, order), Outcome::default(), None);
         }
     }
 }
@@ -124,10 +110,10 @@ fn blank_report(scene: &Scene, order: &Order) -> Refinement {
     Refinement {
         body: BodyId(scene.bodies.handle(bodies[0])),
         bodies: bodies.len(),
-        method: Method::Propagation,
+        method: Method::Sweep,
         essential: order.essential,
         kept: false,
-        substeps: 1,
+        substeps: 0,
         factorisations: 0,
         error_before: order.need.error,
         error_after: order.need.error,
@@ -142,104 +128,116 @@ impl Job {
         self.report.kept.then_some(&self.batch)
     }
 
+    fn island<'a>(&self, scene: &Scene<'a>) -> &'a Island {
+        &scene.graph.islands[self.order.island]
+    }
+
     fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
         let start = task.scene.executor.now();
-        if self.order.propagation {
-            self.propagate(task, workspace);
+        if !(self.order.propagation && self.propagate(task, workspace)) {
+            match (self.order.remedy, pattern) {
+                (Remedy::Newton(order), Some(pattern)) => {
+                    self.solve(task, order, pattern, workspace)
+                }
+                (Remedy::Substeps(factor), _) => self.take_finer_step(task, factor),
+                _ => self.step_on_estimated_loads(task, workspace),
+            }
         }
-        match self.order.newton.zip(pattern) {
-            _ if self.report.kept => {}
-            Some((order, pattern)) => self.solve_by_newton(task, order, pattern, workspace),
-            None => self.step_on_estimated_loads(task, workspace),
-        }
-        self.held = self.strain.is_some() && {
-            let bodies = self.batch.bodies.state.rows.iter().zip(&self.batch.bodies.velocities);
-            let travel = bodies.map(|(body, &velocity)| body.travel(velocity * task.scene.dt));
-            travel.take(self.batch.layout.owned().end).skip(1).fold(0.0, f32::max)
-                < TOLERANCE.min(knob("HELD", 0.5) * self.order.need.travel)
-        };
+        (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
+        self.outcome.held =
+            self.outcome.strain.is_some() && self.order.need.is_held(&self.batch, task.scene.dt);
         self.report.time = task.scene.executor.since(start);
     }
 
-    fn propagate(&mut self, task: Task, workspace: &mut Workspace) {
-        let (Task { scene, base, .. }, Workspace { propagation, systems: [system, _], .. }) =
-            (task, workspace);
-        self.report.work += work::of_propagation(&scene.graph.islands[self.order.island]);
-        self.batch.assemble(Team::SOLO, scene, base.for_global(1));
-        if step(&mut self.batch, Team::SOLO, scene, &mut ByPropagation { propagation, system }) {
-            (self.report.kept, self.report.error_after) = (true, self.batch.errors[0].get());
+    /// Returns whether that solved the island.
+    fn propagate(&mut self, task: Task, workspace: &mut Workspace) -> bool {
+        let (scene, Workspace { propagation, systems: [system, _], .. }) = (task.scene, workspace);
+        self.charge(Method::Propagation, work::of_propagation(self.island(scene)));
+        self.batch.assemble(Team::SOLO, scene, task.base.for_global(1));
+        let solved =
+            step(&mut self.batch, Team::SOLO, scene, &mut ByPropagation { propagation, system });
+        if solved {
+            self.keep_if_under(f32::INFINITY);
             self.problem = task.keeps_problem.then(|| system.clone());
-            propagation.find_lasting_loads();
-            propagation.write_impulses(system);
-            self.remember(scene, system);
-            self.strain = Some(system.strain(self.batch.substep.h));
+            self.remember(scene, system, propagation.lasting_share());
         }
+        solved
     }
 
-    fn solve_by_newton(
+    fn solve(
         &mut self,
         task: Task,
         order: NewtonOrder,
         pattern: &Pattern,
         workspace: &mut Workspace,
     ) {
-        let (Task { scene, base, .. }, Workspace { newton, systems, .. }) = (task, workspace);
-        self.batch.assemble(Team::SOLO, scene, base.for_global(order.substeps));
+        let (scene, Workspace { newton, systems, .. }) = (task.scene, workspace);
+        self.batch.assemble(Team::SOLO, scene, task.base.for_global(order.substeps));
         newton.begin(scene, order.iterations, order.substeps);
         let solved =
             step(&mut self.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
-        let report = &mut self.report;
-        (report.method, report.substeps) = (Method::Newton, order.substeps);
-        report.factorisations = newton.factorisations;
-        report.work =
-            report.work.saturating_add(newton.factorisations.saturating_mul(order.iteration_work));
-        if !solved {
+        self.report.factorisations = newton.factorisations;
+        self.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
+        if !solved || self.batch.has_burst(Team::SOLO, scene) {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
         let acceptable = if newton.converged { ACCEPTABLE_ERROR } else { TOLERANCE };
-        report.error_after = self.batch.errors[0].get();
-        report.kept = report.error_after < report.error_before.max(acceptable)
-            && !self.batch.has_burst(Team::SOLO, scene);
+        self.keep_if_under(self.report.error_before.max(acceptable));
         self.batch.residuals.extend(newton.residuals.iter().flatten());
-        let system = &mut systems[0];
-        self.problem = task.keeps_problem.then(|| system.clone());
-        if report.kept && newton.settled {
-            let share = newton.lasting_share();
-            self.strain = Some(share * system.strain(self.batch.substep.h));
-            // What swings jointed bodies round is more than is applied to them, and lasts all the same.
-            if !scene.graph.islands[self.order.island].has_joints() {
-                system.rows.iter_mut().for_each(|row| row.impulse *= share);
-            }
-            self.remember(scene, system);
+        self.problem = task.keeps_problem.then(|| systems[0].clone());
+        if self.report.kept && newton.settled {
+            self.remember(scene, &mut systems[0], newton.lasting_share());
         }
     }
 
-    /// The last resort, for a pile that propagation does not solve and that is too dense to factor: the base
-    /// step again, on the loads that the pile would have if it were still.
+    /// The error of PGS falls with the square of the substep.
+    fn take_finer_step(&mut self, Task { scene, base, .. }: Task, factor: u32) {
+        self.charge(Method::Substeps, factor * work::of_base_step(self.island(scene)));
+        self.batch.assemble(
+            Team::SOLO,
+            scene,
+            Substep::new(scene.settings, scene.dt, factor * base.count),
+        );
+        self.batch.take_base_step(Team::SOLO, scene);
+        self.keep_if_under(f32::INFINITY);
+    }
+
+    /// The last resort, for a pile that propagation does not solve and that is too dense to factor.
     fn step_on_estimated_loads(
         &mut self,
         Task { scene, base, .. }: Task,
         workspace: &mut Workspace,
     ) {
         let Workspace { propagation, systems: [system, _], .. } = workspace;
-        propagation.find_lasting_loads();
+        self.charge(Method::Propagation, work::of_base_step(self.island(scene)));
         propagation.write_impulses(system);
-        system.rows.iter_mut().for_each(|row| row.impulse /= base.count as f32);
+        system.scale_impulses(propagation.lasting_share() / base.count as f32);
         self.batch.assemble(Team::SOLO, scene, base);
         self.batch.import_impulses(scene, system);
         self.batch.remember_loads(scene);
         self.batch.take_base_step(Team::SOLO, scene);
-        self.batch.method = Method::Propagation;
-
-        let report = &mut self.report;
-        (report.substeps, report.error_after) = (base.count, self.batch.errors[0].get());
-        report.work += work::of_base_step(&scene.graph.islands[self.order.island]);
-        report.kept = report.error_after < 0.5 * report.error_before;
+        // An estimate leaves out the thrust of a vault, so it must be clearly the better.
+        self.keep_if_under(0.5 * self.report.error_before);
     }
 
-    fn remember(&mut self, scene: &Scene, loads: &System) {
-        self.batch.import_impulses(scene, loads);
+    fn charge(&mut self, method: Method, work: u32) {
+        (self.report.method, self.report.work) = (method, self.report.work.saturating_add(work));
+    }
+
+    fn keep_if_under(&mut self, error: f32) {
+        self.report.error_after = self.batch.errors[0].get();
+        self.report.kept = self.report.error_after < error;
+    }
+
+    /// Has the island remember the `lasting` share of these impulses, and start its next step from that.
+    fn remember(&mut self, scene: &Scene, system: &mut System, lasting: f32) {
+        self.outcome.strain = Some(lasting * system.strain(self.batch.substep.h));
+        // What swings jointed bodies round is more than is applied to them, and lasts all the same.
+        if !self.island(scene).has_joints() {
+            system.scale_impulses(lasting);
+        }
+        self.batch.import_impulses(scene, system);
         self.batch.remember_loads(scene);
     }
 }

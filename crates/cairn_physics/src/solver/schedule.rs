@@ -1,20 +1,26 @@
 //! Who gets which refinement. The plan is made from counted work alone.
 //!
-//! There is one measure: what refinement is worth to an island, over its price. From one up the work is
-//! *essential*, and is done whatever the budget and whatever other islands need. Below one it is
-//! *optional*: islands take turns by that measure, each while the step's work stays under the same share of
-//! the cap.
+//! There is one measure: what refinement is worth to an island, over its price. Where lasting harm makes that
+//! one or more the work is *essential*, and is done whatever the budget and whatever other islands need. The
+//! rest is *optional*. Islands take turns at it by that measure, and the less worth it has, the less of the
+//! step's cap may be spent when its turn ends.
 
 use super::batch::Batch;
-use super::global::{MAX_ITERATIONS, Patterns};
+use super::global::Patterns;
 use super::model::Scene;
 use super::need::{Need, Worth};
 use super::work;
-use crate::graph::Island;
+use crate::graph::{Island, Kernel};
 use crate::pool::Slot;
 
 /// The factorisations at which a step by Newton's method is priced, besides one for each substep.
 const USUAL_ITERATIONS: u32 = 3;
+
+/// Newton's method may take up to this many times the factorisations at which it was priced.
+const MAX_EXCESS: u32 = 12;
+
+/// The least and the most by which refinement multiplies the substeps.
+const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
 
 /// The refinement of one island.
 #[derive(Clone, Copy, Debug)]
@@ -23,15 +29,25 @@ pub(super) struct Order {
     /// Its batch, and its index in that.
     pub place: [usize; 2],
     pub need: Need,
-    /// Whether to try shock propagation first.
+    /// Whether to try shock propagation first, and what to do unless that solves the island.
     pub propagation: bool,
-    pub newton: Option<NewtonOrder>,
+    pub remedy: Remedy,
     pub essential: bool,
     priority: u8,
     /// The expected work.
     pub price: u32,
-    /// Its worth over that.
+    /// worth/(worth + price).
     merit: f32,
+}
+
+/// From the best down.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Remedy {
+    Newton(NewtonOrder),
+    /// The base step with this many times the substeps, for a dense pile that is struck by something heavy.
+    Substeps(u32),
+    /// The base step on the loads that propagation estimated.
+    Estimate,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +56,12 @@ pub(super) struct NewtonOrder {
     /// The work of one iteration, and the most iterations in the step.
     pub iteration_work: u32,
     pub iterations: u32,
+}
+
+impl NewtonOrder {
+    fn price(&self) -> u32 {
+        self.iteration_work * self.iterations
+    }
 }
 
 #[derive(Default)]
@@ -52,14 +74,12 @@ impl Schedule {
     /// Returns the work that the step's budget refused.
     pub fn plan(&mut self, scene: &Scene, batches: &[Batch], needs: &[Vec<Need>]) -> u32 {
         self.orders.clear();
-        if scene.settings.refinement_work > 0 && scene.settings.paper.is_none() {
-            for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate() {
-                for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                    if need.is_felt(&scene.graph.islands[island].history) {
-                        let order =
-                            self.price(scene, (island, [outer, inner]), need, batch.bounced);
-                        self.orders.extend(order);
-                    }
+        let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
+        for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate().filter(|_| refines) {
+            for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
+                if need.is_felt(&scene.graph.islands[island]) {
+                    let order = self.order(scene, (island, [outer, inner]), need, batch.bounced);
+                    self.orders.extend(order);
                 }
             }
         }
@@ -68,65 +88,82 @@ impl Schedule {
             let rank = |order: &Order| (order.essential, order.priority);
             rank(b).cmp(&rank(a)).then(b.merit.total_cmp(&a.merit)).then(a.place.cmp(&b.place))
         });
-        self.admit(scene)
+        let refused = self.admit(scene);
+        self.grant_iterations(scene);
+        refused
     }
 
-    /// The refinement that an island should get, unless there is none that the cap could allow.
-    fn price(
+    /// The refinement that an island should get, unless none is worth enough for the cap to allow it.
+    fn order(
         &mut self,
         scene: &Scene,
         (slot, place): (Slot<Island>, [usize; 2]),
         need: Need,
         bounced: bool,
     ) -> Option<Order> {
-        let island = &scene.graph.islands[slot];
+        let (island, cap) = (&scene.graph.islands[slot], scene.settings.refinement_work);
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
-        let (Worth { loads, error, lasting_error }, weight) =
-            (need.worth(scene, island), 1.0 + f32::from(priority));
-        let (worth, due) = ((loads + error) * weight, (loads + lasting_error) * weight);
-        let cap = scene.settings.refinement_work;
-        // An optional price must be within worth/price of the cap.
-        let limit = due.max((worth * cap as f32).sqrt().min(cap as f32)) as u32;
+        let Worth { loads, error, lasting_error } = need.worth(scene, island);
+        let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
+        let (worth, due) = (weighted(loads + error) as f32, weighted(loads + lasting_error));
 
-        // Contacts move in straight lines between bounces, so one solve does for the whole step. A
-        // lone body is so cheap that it keeps the finer path of the substeps.
-        let curved = island.has_joints() || bounced || island.bodies.len() == 1;
-        let substeps = if curved { scene.work.substeps } else { 1 };
-        let (iterations, rows) = (substeps + USUAL_ITERATIONS, work::of_newton_rows(island));
-        let newton = (limit / iterations).checked_sub(rows).and_then(|limit| {
-            let factor = self.patterns.fit(scene.graph, slot, limit)?;
-            Some(NewtonOrder { substeps, iteration_work: rows + factor, iterations })
+        // No optional price above this could be within its merit's share of the cap.
+        let optional = cap.min((worth * cap as f32).sqrt() as u32);
+        let newton = self.newton(scene, slot, bounced, due.max(optional));
+        // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
+        let is_pile =
+            2 * island.constraint_counts[Kernel::Joint as usize] < island.links.len() as u32;
+        let propagation = Some(work::of_propagation(island)).filter(|&price| {
+            is_pile && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
         });
-        let by_newton = newton.map(|newton| newton.iteration_work * iterations);
-        // Propagation may fail, so it is tried only where Newton's method would take much of a step.
-        let fits =
-            !island.has_joints() || 2 * island.constraint_counts[0] < island.links.len() as u32;
-        let dense = by_newton.is_none_or(|price| price > cap);
-        let by_propagation = Some(work::of_propagation(island))
-            .filter(|&price| fits && dense && price as f32 <= loads * weight);
-        let price = by_propagation.or(by_newton)?;
+        let base = work::of_base_step(island);
+        let factor = (weighted(lasting_error) / base).min(SUBSTEP_FACTORS[1]);
+        let (remedy, price) = match newton {
+            Some(newton) => (Remedy::Newton(newton), newton.price()),
+            None if factor >= SUBSTEP_FACTORS[0] => (Remedy::Substeps(factor), factor * base),
+            None => (Remedy::Estimate, propagation?),
+        };
+        let price = propagation.unwrap_or(price);
         Some(Order {
             island: slot,
             place,
             need,
-            propagation: by_propagation.is_some(),
-            newton: newton.filter(|_| by_propagation.is_none() || by_newton <= Some(due as u32)),
-            essential: price as f32 <= due,
+            propagation: propagation.is_some(),
+            remedy,
+            essential: price <= due,
             priority,
             price,
             merit: worth / (worth + price as f32),
         })
     }
 
-    /// Drops the optional orders that do not fit, and gives out spare iterations.
+    /// Newton's method for an island, if its price is within `limit`.
+    fn newton(
+        &mut self,
+        scene: &Scene,
+        slot: Slot<Island>,
+        bounced: bool,
+        limit: u32,
+    ) -> Option<NewtonOrder> {
+        let island = &scene.graph.islands[slot];
+        // Contacts move in straight lines between bounces, so one solve does for the whole step. A
+        // lone body is so cheap that it keeps the finer path of the substeps.
+        let curved = island.has_joints() || bounced || island.bodies.len() == 1;
+        let substeps = if curved { scene.work.substeps } else { 1 };
+        let (iterations, rows) = (substeps + USUAL_ITERATIONS, work::of_newton_rows(island));
+        let factor =
+            self.patterns.fit(scene.graph, slot, (limit / iterations).checked_sub(rows)?)?;
+        Some(NewtonOrder { substeps, iteration_work: rows + factor, iterations })
+    }
+
+    /// Drops the optional orders that do not fit. Returns the price of those that only the budget kept out.
     fn admit(&mut self, scene: &Scene) -> u32 {
-        let (cap, granted) = (scene.settings.refinement_work, scene.work.refinement);
         let (mut spent, mut refused) = (0u32, 0u32);
         self.orders.retain(|order| {
             let total = spent.saturating_add(order.price);
             let allowed =
-                order.essential || total.saturating_add(refused) as f32 <= cap as f32 * order.merit;
-            let admitted = order.essential || (allowed && total <= granted);
+                total.saturating_add(refused) <= order.share_of(scene.settings.refinement_work);
+            let admitted = order.essential || (allowed && total <= scene.work.refinement);
             if admitted {
                 spent = total;
             } else if allowed {
@@ -134,17 +171,28 @@ impl Schedule {
             }
             admitted
         });
+        refused
+    }
 
+    /// Newton's method may need more iterations than it was priced at. What is spare goes to the neediest.
+    fn grant_iterations(&mut self, scene: &Scene) {
+        let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
         for order in &mut self.orders {
-            let Some(newton) = &mut order.newton else { continue };
-            let mut extra = newton.substeps * MAX_ITERATIONS - newton.iterations;
+            let most = order.share_of(scene.settings.refinement_work).min(scene.work.refinement);
+            let Remedy::Newton(newton) = &mut order.remedy else { continue };
+            let mut extra = (MAX_EXCESS - 1) * newton.iterations;
             if !order.essential {
-                let spare = granted.min((cap as f32 * order.merit) as u32).saturating_sub(spent);
-                extra = extra.min(spare / newton.iteration_work);
+                extra = extra.min(most.saturating_sub(spent) / newton.iteration_work);
                 spent += extra * newton.iteration_work;
             }
             newton.iterations += extra;
         }
-        refused
+    }
+}
+
+impl Order {
+    /// How much of a cap may be spent, by all islands, when this one's optional work is done.
+    fn share_of(&self, cap: u32) -> u32 {
+        (cap as f32 * self.merit) as u32
     }
 }

@@ -1,4 +1,4 @@
-//! The set that a block's impulses lie in, and the linear law that stands in for it during a step.
+//! The set that a block's impulses lie in.
 
 /// The most rows in a block: four points, two tangents and a twist.
 pub(super) const MAX_ROWS: usize = 7;
@@ -14,19 +14,17 @@ pub(super) struct Bound {
     pub radius: f64,
 }
 
-/// `D/ρ = diag − weight·ttᵀ`, where t is the slip if the contact slides.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Slope {
-    pub diagonal: Rows,
-    pub sliding: Option<(Rows, f64)>,
-}
-
 #[inline]
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 impl Bound {
+    /// Whether this row may have any impulse but zero.
+    pub fn allows(&self, row: usize) -> bool {
+        if row < self.scalars { self.min < self.max } else { self.radius > 0.0 }
+    }
+
     /// Whether it allows any impulse, as for a joint's lock.
     pub fn is_free(&self) -> bool {
         self.min == f64::NEG_INFINITY && self.max == f64::INFINITY
@@ -49,19 +47,5 @@ impl Bound {
             let kept = self.radius / square.sqrt();
             ball.iter_mut().for_each(|x| *x *= kept);
         }
-    }
-}
-
-impl Slope {
-    /// `Dv/ρ`.
-    #[inline]
-    pub fn apply(&self, v: &[f64]) -> Rows {
-        let mut product = self.diagonal;
-        product.iter_mut().zip(v).for_each(|(product, v)| *product *= v);
-        if let Some((along, weight)) = &self.sliding {
-            let share = weight * dot(along, v);
-            product.iter_mut().zip(along).for_each(|(product, along)| *product -= share * along);
-        }
-        product
     }
 }

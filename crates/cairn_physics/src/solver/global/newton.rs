@@ -11,17 +11,21 @@
 //! from the top of a tower to its foot, whatever the masses. D comes from an interior-point
 //! rule. What stands or swings takes one factorisation, and an impact about ten.
 
-use super::bound::{MAX_ROWS, Slope};
-use super::interior::Barrier;
+use super::barrier::{Cone, End};
+use super::bound::{MAX_ROWS, Rows};
 use super::linear::{BlockMatrix, Pattern};
-use super::problem::{Guess, Problem, SLACK, Source};
+use super::problem::{Guess, Problem, Source};
+use super::stiffness::Stiffness;
 use crate::SimdLevel;
 use crate::math::Twist;
 use crate::solver::dense::{self, Vector};
 use crate::solver::model::{Goal, Row, Scene, System};
 
-/// The most factorisations in one solve.
-pub(crate) const MAX_ITERATIONS: u32 = 40;
+/// The most factorisations in one substep.
+const MAX_ITERATIONS: u32 = 60;
+
+/// The share of their energy that an unfinished solve may add to the bodies.
+const ENERGY_SLACK: f64 = 1e-3;
 
 /// Why a solve has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,15 +46,19 @@ pub(crate) struct Newton {
     /// The count of factorisations at which this substep must stop.
     limit: u32,
 
+    /// The present guess, and the last one that was a solution.
     pub(super) guess: Guess,
-    /// D for each block, in units of its penalty, and the factor that was made from them.
-    pub(super) slopes: Vec<Slope>,
+    pub(super) fallback: Guess,
+    /// D for each block, and the factor that was made from them.
+    pub(super) stiffnesses: Vec<Stiffness>,
     pub(super) hessian: BlockMatrix,
-    /// γ₀ for each row.
+    /// What a step would add to each row's impulse if no body moved, and working memory for that.
     pub(super) offsets: Vec<f64>,
-    /// The step: Δx, the impulses that it ends at, and JΔx.
+    pub(super) block_speeds: Vec<Rows>,
+    /// The step: Δx, Δγ and JΔx.
     pub(super) step: Guess,
-    pub(super) barriers: Vec<Barrier>,
+    pub(super) ends: Vec<End>,
+    pub(super) cones: Vec<Cone>,
 
     pub factorisations: u32,
     /// Whether the last solve reached its tolerance, and whether every one of the step did.
@@ -72,7 +80,8 @@ impl Newton {
     /// Starts a substep, which may take an even share of the factorisations that are left.
     pub fn next_substep(&mut self) {
         let share = self.allowed.saturating_sub(self.factorisations) / self.substeps_left;
-        (self.limit, self.substeps_left) = (self.factorisations + share, self.substeps_left - 1);
+        (self.limit, self.substeps_left) =
+            (self.factorisations + share.min(MAX_ITERATIONS), self.substeps_left - 1);
     }
 
     /// Whether this substep has this many factorisations left.
@@ -111,15 +120,9 @@ impl Newton {
         self.write_with_bias(system, pattern, |row| row.correction, velocities);
     }
 
-    /// The share of the impulses that the applied loads account for. The rest stopped an impact, and is no
-    /// load to remember.
+    /// The share of the impulses that is a load to remember.
     pub fn lasting_share(&self) -> f32 {
-        let (mut applied, mut resisted) = (0.0, 0.0);
-        for (body, x) in self.problem.bodies.iter().zip(&self.guess.x) {
-            applied += dense::dot(&body.gained, &dense::apply(&body.mass, &body.gained));
-            resisted += dense::dot(x, &dense::apply(&body.mass, x));
-        }
-        (applied / resisted).sqrt().min(1.0) as f32
+        self.problem.lasting_share(&self.guess)
     }
 
     /// Writes the velocities that the bodies keep: the solution, without its push.
@@ -147,13 +150,13 @@ impl Newton {
         change: fn(&Row) -> f32,
         velocities: &mut [Twist],
     ) {
-        for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
+        for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
             let mut changes = [0.0; MAX_ROWS];
             for (entry, row) in changes.iter_mut().zip(&system.rows[block.rows.clone()]) {
                 *entry = change(row).into();
             }
-            for (i, change) in block.rows.clone().zip(slope.apply(&changes)) {
-                self.offsets[i] = self.guess.impulses[i] - block.penalty * change;
+            for (i, change) in block.rows.clone().zip(stiffness.apply(&changes)) {
+                self.offsets[i] = -change;
             }
         }
         self.find_step(pattern);
@@ -169,9 +172,13 @@ impl Newton {
         self.guess.impulses.fill(0.0);
         // The penalty makes each step a little short.
         for _ in 0..2 {
-            self.offsets.copy_from_slice(&self.guess.impulses);
+            self.offsets.fill(0.0);
             self.find_step(pattern);
-            std::mem::swap(&mut self.guess.impulses, &mut self.step.impulses);
+            self.guess
+                .impulses
+                .iter_mut()
+                .zip(&self.step.impulses)
+                .for_each(|(impulse, change)| *impulse += change);
         }
     }
 
@@ -190,6 +197,6 @@ impl Newton {
             gained += 2.0 * dense::dot(x, &momentum) + dense::dot(x, &dense::apply(&body.mass, x));
             had += dense::dot(&body.free, &momentum);
         }
-        gained > SLACK * had
+        gained > ENERGY_SLACK * had
     }
 }

@@ -10,19 +10,24 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::{self, Goal, Substep, System};
-use crate::tuning::knob;
 
 /// A solve has converged when no row is off by more than this share of its size over the substep...
-const ACCURACY: f64 = 2e-6;
+const ACCURACY: f64 = 1e-7;
 
 /// ...or by more than this share of the largest change of speed in the island.
-pub(super) const SLACK: f64 = 1e-3;
+const SLACK: f64 = 1e-4;
+
+/// A contact counts as sticking while its convex cone lifts it by under this share of its size in a substep.
+const MAX_LIFT: f64 = 1e-4;
 
 /// The share of a link's load by which its impulses may be off.
 const FORCE_ACCURACY: f64 = 0.002;
 
-/// The stiffest that a row becomes, in masses of the island. Much less, and tall towers sway.
+/// The stiffest that a row becomes, in masses of what it holds.
 pub(super) const PENALTY: f64 = 1000.0;
+
+/// The most by which a row's stiffness is raised above the lightest body's mass, which `f64` must resolve.
+const MAX_CONDITION: f64 = 1e11;
 
 /// Where a problem comes from: the rows of one island, and its bodies.
 #[derive(Clone, Copy)]
@@ -44,6 +49,14 @@ pub(super) struct Guess {
     pub speeds: Vec<f64>,
 }
 
+impl Guess {
+    pub fn copy_from(&mut self, other: &Self) {
+        self.x.clone_from(&other.x);
+        self.impulses.clone_from(&other.impulses);
+        self.speeds.clone_from(&other.speeds);
+    }
+}
+
 pub(super) struct Body {
     pub mass: Matrix,
     /// One for each axis on which the body can be accelerated, and zero for a locked one.
@@ -59,8 +72,8 @@ pub(super) struct Block {
     pub bound: Bound,
     /// μ, if the radius of `bound` follows the normal impulses.
     pub friction: Option<f64>,
-    /// The most that the radius may become.
-    max_radius: f64,
+    /// Whether it keeps to its convex cone, which is Coulomb's law for as long as it does not slide.
+    pub convex: bool,
     pub rows: Range<usize>,
     /// The places of its bodies in ascending order. The second is absent if only one can move.
     pub places: (usize, Option<usize>),
@@ -72,6 +85,8 @@ pub(super) struct Block {
     pub penalty: f64,
     /// The speed by which its rows may be off.
     pub tolerance: f64,
+    /// The [`lift`](Problem::lift) up to which a contact counts as sticking.
+    pub allowed_lift: f64,
 }
 
 /// `u = Jx + bias + compliance·γ`.
@@ -117,12 +132,16 @@ impl Problem {
         }
 
         self.mass = mass.max(1e-30);
-        // Rows in series give by their sum, and more where they bend. But `f64` must hold the lightest body.
+        // Rows in series give by their sum, and more where they bend. So more bodies need stiffer rows.
         let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
         let count = order.len() as f64;
-        let penalty = (PENALTY * count.powf(knob("PP", 1.0).into()))
-            .min(f64::from(knob("COND", 1e11)) * lightest / self.mass)
-            .max(PENALTY);
+        let penalty = (PENALTY * count).min(MAX_CONDITION * lightest / self.mass).max(PENALTY);
+        // A slack net turns a small speed in its rows into a large one, so weak gravity needs a fine tolerance.
+        let pull = self
+            .bodies
+            .iter()
+            .flat_map(|body| &body.gained[..3])
+            .fold(0.0, |most: f64, x| most.max(x.abs()));
         self.blocks.clear();
         self.rows.clear();
         for block in &system.blocks {
@@ -155,8 +174,20 @@ impl Problem {
 
             let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
             let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
+            let pace = f64::from(block.size / substep.h);
+            let mut tolerance = ACCURACY * pace;
+            if pull > 0.0 {
+                tolerance = tolerance.min(SLACK * pull).max(1e-3 * tolerance);
+            }
             let masses = [held_mass, penalty * held_mass];
-            self.blocks.push(Block::new(block, rows, places, masses, bodies, substep.h));
+            self.blocks.push(Block::new(
+                block,
+                rows,
+                places,
+                masses,
+                bodies,
+                [tolerance, MAX_LIFT * pace],
+            ));
         }
     }
 
@@ -168,35 +199,49 @@ impl Problem {
         }
     }
 
-    /// From now on, no friction bound more than doubles.
-    pub fn cap_friction(&mut self) {
-        self.blocks.iter_mut().for_each(|block| block.max_radius = 2.0 * block.bound.radius);
-    }
-
     /// u, with what a compliant row gives.
     #[inline]
     pub fn speed(&self, guess: &Guess, row: usize) -> f64 {
         self.rows[row].bias + guess.speeds[row] + self.rows[row].compliance * guess.impulses[row]
     }
 
+    /// μ‖uₜ‖: the speed at which a contact opens if it slides on its convex cone.
+    pub fn lift(&self, guess: &Guess, block: &Block) -> f64 {
+        let slips =
+            block.rows.clone().skip(block.bound.scalars).map(|row| self.speed(guess, row).powi(2));
+        block.friction.map_or(0.0, |friction| friction * slips.sum::<f64>().sqrt())
+    }
+
+    /// Whether a contact is closed, or held open only by its cone, and slides fast enough for that to show.
+    pub fn slides(&self, guess: &Guess, block: &Block) -> bool {
+        let (lift, normals) =
+            (self.lift(guess, block), block.rows.clone().take(block.bound.scalars));
+        lift > block.allowed_lift
+            && normals.into_iter().any(|row| self.speed(guess, row) < 2.0 * lift)
+    }
+
     /// The largest entry of `γ − Π(γ − mass·u)` in a block, which is zero exactly at a solution.
     pub fn error(&self, guess: &Guess, block: &Block, mass: f64) -> f64 {
         let (impulses, mut trial) = (&guess.impulses[block.rows.clone()], [0.0; MAX_ROWS]);
+        let lift = if block.convex { self.lift(guess, block) } else { 0.0 };
         for (i, row) in block.rows.clone().enumerate() {
-            trial[i] = impulses[i] - mass * self.speed(guess, row);
+            let speed = self.speed(guess, row);
+            let excused = if i < block.bound.scalars { speed.min(lift).max(0.0) } else { 0.0 };
+            trial[i] = impulses[i] - mass * (speed - excused);
         }
         block.fitted_to(impulses).project(&mut trial[..impulses.len()]);
         let errors = impulses.iter().zip(trial).map(|(impulse, trial)| (impulse - trial).abs());
         errors.fold(0.0, f64::max)
     }
 
-    /// Whether every row is either still or, near enough, at the bound that opposes its speed.
-    pub fn is_complementary(&self, guess: &Guess) -> bool {
+    /// Whether every row is either still or, near enough, at the bound that opposes its speed. A row
+    /// is still up to the speed that `tolerance` gives for its block.
+    pub fn is_complementary(&self, guess: &Guess, tolerance: fn(&Block) -> f64) -> bool {
         // In violent motion, a speed that is small beside those of the bodies does not matter.
         let fastest =
             guess.x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()));
         self.blocks.iter().all(|block| {
-            let still = block.tolerance.max(f64::from(knob("SLACK", 1e-4)) * fastest);
+            let still = tolerance(block).max(SLACK * fastest);
             let negligible = block.negligible(&guess.impulses[block.rows.clone()], still);
             self.error(guess, block, negligible / still) <= negligible
         })
@@ -206,6 +251,17 @@ impl Problem {
     pub fn residual(&self, guess: &Guess) -> f32 {
         let speed = |block: &Block| self.error(guess, block, block.own_mass) / block.own_mass;
         self.blocks.iter().map(speed).fold(0.0, f64::max) as f32
+    }
+
+    /// The share of the impulses that the applied loads account for. The rest stopped an impact, and is no
+    /// load to remember.
+    pub fn lasting_share(&self, guess: &Guess) -> f32 {
+        let (mut applied, mut resisted) = (0.0, 0.0);
+        for (body, x) in self.bodies.iter().zip(&guess.x) {
+            applied += dense::dot(&body.gained, &dense::apply(&body.mass, &body.gained));
+            resisted += dense::dot(x, &dense::apply(&body.mass, x));
+        }
+        (applied / resisted).sqrt().min(1.0) as f32
     }
 
     pub fn write_velocities(&self, guess: &Guess, velocities: &mut [Twist]) {
@@ -245,7 +301,7 @@ impl Block {
         places: (usize, Option<usize>),
         [held_mass, penalty]: [f64; 2],
         bodies: &BodyStates,
-        h: f32,
+        [tolerance, allowed_lift]: [f64; 2],
     ) -> Self {
         let half_lines =
             Bound { scalars: block.cone.normal_rows(), min: 0.0, max: f64::INFINITY, radius: 0.0 };
@@ -262,13 +318,14 @@ impl Block {
         Self {
             bound,
             friction,
-            max_radius: f64::INFINITY,
+            convex: false,
             rows: block.rows.clone(),
             places,
             held_mass,
             own_mass: response.recip().min(held_mass),
             penalty: 1.0 / (1.0 / penalty.max(1e-30) + f64::from(compliance)),
-            tolerance: f64::from(knob("ACC", 1e-7)) * f64::from(block.size / h),
+            tolerance,
+            allowed_lift,
         }
     }
 
@@ -276,9 +333,7 @@ impl Block {
     pub fn fitted_to(&self, impulses: &[f64]) -> Bound {
         let load: f64 = impulses[..self.bound.scalars].iter().map(|impulse| impulse.max(0.0)).sum();
         Bound {
-            radius: self
-                .friction
-                .map_or(self.bound.radius, |friction| (friction * load).min(self.max_radius)),
+            radius: self.friction.map_or(self.bound.radius, |friction| friction * load),
             ..self.bound
         }
     }

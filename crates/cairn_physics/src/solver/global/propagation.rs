@@ -12,7 +12,7 @@ use cairn_ccp::Cone;
 use glam::Vec3A;
 
 use super::bound::dot;
-use super::problem::{Block, Guess, PENALTY, Problem, Source};
+use super::problem::{Block, Guess, PENALTY, Problem, Row, Source};
 use super::single_body::SingleBody;
 use crate::SimdLevel;
 use crate::math::Twist;
@@ -44,8 +44,9 @@ pub(crate) struct Propagation {
     places: Vec<u32>,
     /// In the order of the places of their upper bodies.
     supports: Vec<Support>,
-    /// For each body, the supports that wait for a place, and then the impulse from above.
+    /// For each body, how many of its supports have no place yet.
     waiting: Vec<u32>,
+    /// By place, the impulse from what a body carries.
     loads: Vec<Vector>,
     local: SingleBody,
 }
@@ -75,27 +76,18 @@ impl Propagation {
         for place in 0..count {
             let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
             let end = start + self.supports[start..].iter().take_while(own).count();
-            self.guess.x[place] = self.rest(place, start..end, self.loads[place]);
+            self.guess.x[place] = self.rest(place, start..end);
             start = end;
         }
-        self.pass_down(false);
+        let holds = self.pass_down();
         self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
         let finite = self.guess.impulses.iter().all(|impulse| impulse.is_finite());
-        if crate::tuning::knob("PDBG", 0.0) > 0.0 {
-            println!(
-                "     prop its {} fails {} residual {}",
-                std::mem::take(&mut self.local.its),
-                std::mem::take(&mut self.local.fails),
-                self.problem.residual(&self.guess)
-            );
-        }
-        finite && self.problem.is_complementary(&self.guess)
+        holds && finite && self.problem.is_complementary(&self.guess, |block| block.allowed_lift)
     }
 
-    /// Replaces the impulses with those that would hold the bodies at their present velocities for another
-    /// step. What stopped an impact is no load to remember.
-    pub fn find_lasting_loads(&mut self) {
-        self.pass_down(true);
+    /// The share of the impulses that is a load to remember.
+    pub fn lasting_share(&self) -> f32 {
+        self.problem.lasting_share(&self.guess)
     }
 
     pub fn write_velocities(&self, velocities: &mut [Twist]) {
@@ -187,27 +179,34 @@ impl Propagation {
         }
     }
 
-    /// From the top down. For `lasting` loads each body starts from its solved velocity, and not its free one.
-    fn pass_down(&mut self, lasting: bool) {
+    /// From the top down. Returns whether every body keeps its velocity under what it carries.
+    fn pass_down(&mut self) -> bool {
+        let mut holds = true;
         self.apply_given_impulses();
         let mut end = self.supports.len();
         for place in (0..self.order.len()).rev() {
             let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
             let start = end - self.supports[..end].iter().rev().take_while(own).count();
-            let (body, mut load) = (&self.problem.bodies[place], self.loads[place]);
-            if lasting {
-                let mut x = self.guess.x[place];
-                dense::add_scaled(&mut x, &body.gained, 1.0);
-                dense::add_scaled(&mut load, &dense::apply(&body.mass, &x), 1.0);
-            }
-            self.guess.x[place] = self.rest(place, start..end, load);
+            let mut change = self.rest(place, start..end);
+            dense::add_scaled(&mut change, &self.guess.x[place], -1.0);
+            holds &= self.supports[start..end].iter().all(|support| {
+                let block = &self.problem.blocks[support.block];
+                let speed = |row: &Row| {
+                    dense::dot(&row.jacobian[usize::from(block.places.1.is_some())], &change)
+                };
+                self.problem.rows[block.rows.clone()]
+                    .iter()
+                    .all(|row| speed(row).abs() < block.allowed_lift)
+            });
             (start..end).for_each(|support| self.apply(self.supports[support].block));
             end = start;
         }
+        holds
     }
 
     /// Finds the impulses at one body's supports, whose own velocities are held. Returns the body's x.
-    fn rest(&mut self, place: usize, supports: Range<usize>, load: Vector) -> Vector {
+    fn rest(&mut self, place: usize, supports: Range<usize>) -> Vector {
+        let load = self.loads[place];
         let Self { problem, guess, local, .. } = self;
         let blocks = self.supports[supports].iter().map(|support| &problem.blocks[support.block]);
         local.clear();

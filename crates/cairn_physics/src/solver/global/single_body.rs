@@ -36,8 +36,6 @@ struct Row {
 pub(super) struct SingleBody {
     contacts: Vec<Contact>,
     rows: Vec<Row>,
-    pub its: usize,
-    pub fails: usize,
 }
 
 impl SingleBody {
@@ -74,8 +72,6 @@ impl SingleBody {
     pub fn solve(&mut self, mass: &Matrix, load: &Vector, mut x: Vector, penalty: f64) -> Vector {
         let mut factor = *mass;
         for iteration in 0..MAX_ITERATIONS {
-            self.its += 1;
-            self.fails += usize::from(iteration + 1 == MAX_ITERATIONS);
             if self.project(&x, penalty, iteration == 0) {
                 factor = *mass;
                 for row in self.rows.iter().filter(|row| row.stiffness > 0.0) {
@@ -140,13 +136,18 @@ impl SingleBody {
     fn judge(&self, penalty: f64) -> (f64, bool, bool) {
         let (mut share, mut pulls, mut still) = (1.0f64, false, true);
         for contact in &self.contacts {
-            let small = 0.01 * contact.tolerance;
+            let small = 1e-5 * contact.tolerance;
             for row in &self.rows[contact.normals.clone()] {
                 pulls |= row.impulse < -penalty * small;
                 if row.stiffness == 0.0 && row.change < 0.0 {
                     share = share.min((row.trial / penalty - small) / row.change);
                 }
             }
+            let load: f64 = self.rows[contact.normals.clone()].iter().map(|row| row.impulse).sum();
+            let shears =
+                self.rows[contact.shears.clone()].iter().map(|row| row.impulse * row.impulse);
+            still &=
+                shears.sum::<f64>().sqrt() <= 1.001 * contact.friction * load + penalty * small;
             let rows = &self.rows[contact.normals.start..contact.shears.end];
             still &= rows.iter().all(|row| row.change.abs() < contact.tolerance);
         }

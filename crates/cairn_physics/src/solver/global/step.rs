@@ -1,11 +1,12 @@
-//! One Newton step: `(M + JᵀDJ) Δx = Jᵀγ₀ − Mx`.
+//! One Newton step: `(M + JᵀDJ) Δx = Jᵀ(γ + δ) − Mx`, and `Δγ = δ − DJΔx`, where δ is `offsets`.
 
+use super::bound::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
-use crate::solver::dense::{self, Vector, ZERO};
+use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
-    /// Builds the matrix from `slopes`, and factors it.
+    /// Builds the matrix from `stiffnesses`, and factors it.
     pub(super) fn factor(&mut self, pattern: &Pattern) -> Result<(), Failure> {
         self.factorisations += 1;
         self.hessian.reset(pattern, self.problem.bodies.iter().map(|body| body.mass));
@@ -22,30 +23,17 @@ impl Newton {
     /// Adds JᵀDJ to the matrix.
     #[inline(always)]
     fn add_stiffness(&mut self, pattern: &Pattern) {
-        for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
-            let rows = &self.problem.rows[block.rows.clone()];
-            // D is a diagonal less ttᵀ, so sliding is one more row.
-            let (mut sliding, mut softening) = ([ZERO; 2], 0.0);
-            if let Some((along, weight)) = slope.sliding {
-                for (row, share) in rows.iter().zip(along) {
-                    dense::add_scaled(&mut sliding[0], &row.jacobian[0], share);
-                    dense::add_scaled(&mut sliding[1], &row.jacobian[1], share);
-                }
-                softening = -weight;
+        let mut rows = [[ZERO; 2]; MAX_ROWS];
+        for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
+            for (scaled, row) in rows.iter_mut().zip(&self.problem.rows[block.rows.clone()]) {
+                *scaled = row.jacobian;
             }
-            let terms = rows.iter().map(|row| &row.jacobian).zip(slope.diagonal);
-            let (first, second) = block.places;
-            let coupling = second.map(|second| (second, pattern.block(first, second)));
-            for ([a, b], weight) in terms.chain([(&sliding, softening)]) {
-                if weight == 0.0 {
-                    continue;
-                }
-                let weight = weight * block.penalty;
-                dense::add_outer(&mut self.hessian.diagonal[first], a, a, weight);
-                if let Some((second, coupling)) = coupling {
-                    dense::add_outer(&mut self.hessian.diagonal[second], b, b, weight);
-                    dense::add_outer(&mut self.hessian.upper[coupling], a, b, weight);
-                }
+            stiffness.scale(&mut rows);
+            let (rows, (first, second)) = (&rows[..stiffness.rows], block.places);
+            add_products(&mut self.hessian.diagonal[first], rows, [0, 0]);
+            if let Some(second) = second {
+                add_products(&mut self.hessian.diagonal[second], rows, [1, 1]);
+                add_products(&mut self.hessian.upper[pattern.block(first, second)], rows, [0, 1]);
             }
         }
     }
@@ -62,7 +50,8 @@ impl Newton {
         for block in &problem.blocks {
             let mut sums: [Vector; 2] = [ZERO; 2];
             let rows = problem.rows[block.rows.clone()].iter();
-            for (row, &offset) in rows.zip(&self.offsets[block.rows.clone()]) {
+            for (row, i) in rows.zip(block.rows.clone()) {
+                let offset = self.guess.impulses[i] + self.offsets[i];
                 dense::add_scaled(&mut sums[0], &row.jacobian[0], offset);
                 dense::add_scaled(&mut sums[1], &row.jacobian[1], offset);
             }
@@ -85,10 +74,10 @@ impl Newton {
         );
         let step = &mut self.step;
         step.impulses.clone_from(&self.offsets);
-        for (block, slope) in self.problem.blocks.iter().zip(&self.slopes) {
-            let changes = slope.apply(&step.speeds[block.rows.clone()]);
+        for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
+            let changes = stiffness.apply(&step.speeds[block.rows.clone()]);
             for (impulse, change) in step.impulses[block.rows.clone()].iter_mut().zip(changes) {
-                *impulse -= block.penalty * change;
+                *impulse -= change;
             }
         }
     }
@@ -96,8 +85,8 @@ impl Newton {
     /// Takes this share of the step.
     pub(super) fn advance(&mut self, share: f64) {
         self.advance_bodies(share);
-        let ends = self.guess.impulses.iter_mut().zip(&self.step.impulses);
-        ends.for_each(|(impulse, end)| *impulse += share * (end - *impulse));
+        let changes = self.guess.impulses.iter_mut().zip(&self.step.impulses);
+        changes.for_each(|(impulse, change)| *impulse += share * change);
     }
 
     pub(super) fn advance_bodies(&mut self, share: f64) {
@@ -105,4 +94,14 @@ impl Newton {
         guess.x.iter_mut().zip(&step.x).for_each(|(x, step)| dense::add_scaled(x, step, share));
         guess.speeds.iter_mut().zip(&step.speeds).for_each(|(speed, step)| *speed += share * step);
     }
+}
+
+/// Adds the outer product of these two sides of every row.
+#[inline(always)]
+fn add_products(sum: &mut Matrix, rows: &[[Vector; 2]], [a, b]: [usize; 2]) {
+    let mut result = *sum;
+    for row in rows {
+        dense::add_outer(&mut result, &row[a], &row[b], 1.0);
+    }
+    *sum = result;
 }

@@ -90,11 +90,12 @@ pub(crate) struct Substep {
 }
 
 impl Substep {
-    /// One of `count` parts of `dt`.
+    /// One of `count` parts of `dt`. With more parts than the settings ask for, springs stiffen to match.
     pub fn new(settings: &Settings, dt: f32, count: u32) -> Self {
         let h = dt / count as f32;
+        let boost = (count as f32 / settings.substeps as f32).max(1.0);
         let softness = |spring: Spring, factor: f32| {
-            let frequency = (spring.frequency * factor).min(MAX_SPRING_RATE / h);
+            let frequency = (spring.frequency * factor * boost).min(MAX_SPRING_RATE / h);
             Softness::of(Spring { frequency, ..spring }, h)
         };
         Self {
@@ -104,7 +105,7 @@ impl Substep {
             inverse_h: h.recip(),
             gravity: settings.gravity.into(),
             max_push_speed: settings.max_push_speed,
-            point: Softness::rigid(POINT_RECOVERY, h),
+            point: Softness::rigid(POINT_RECOVERY / boost, h),
             face: softness(settings.contact_spring, 1.0),
             grounded_face: softness(settings.contact_spring, 2.0),
             lock: softness(settings.joint_spring, 1.0),

@@ -93,6 +93,10 @@ impl System {
         self.rows.iter().map(|row| row.impulse.abs() * row.sag / h).fold(0.0, f32::max)
     }
 
+    pub fn scale_impulses(&mut self, factor: f32) {
+        self.rows.iter_mut().for_each(|row| row.impulse *= factor);
+    }
+
     pub fn add(&mut self, row: Row, cone: Cone, bodies: [usize; 2], size: f32) {
         self.rows.push(row);
         self.close(cone, bodies, size);

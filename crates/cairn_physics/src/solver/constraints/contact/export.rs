@@ -11,7 +11,7 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Row, Substep, System};
-use crate::tuning::{CLOSED_GAP, GLOBAL_RECOVERY, SHALLOW};
+use crate::tuning::{GLOBAL_RECOVERY, SHALLOW, TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// The deepest overlap, as a share of the pair's size.
@@ -99,16 +99,21 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
         for point in points {
             let (gap, mass) = (point.gap[lane], point.effective_mass[lane].max(f32::MIN_POSITIVE));
+            let impulse = point.impulse[lane];
             let mut row = Row {
                 jacobian: jacobian(n, t1 * point.lever[0][lane] + t2 * point.lever[1][lane]),
-                bias: [(gap - CLOSED_GAP * size - resolution).max(0.0) * substep.inverse_h; 2],
-                impulse: point.impulse[lane],
+                impulse,
                 ..Row::default()
             };
-            if gap <= 0.0 && mass_scale < 1.0 {
-                (row.bias, row.compliance) =
-                    ([gap * bias_rate; 2], (1.0 / mass_scale - 1.0) / mass);
-            } else if gap <= 0.0 {
+            // Otherwise rounding, or the give of the springs, would decide which points of a structure bear
+            // it. The correction closes such a gap.
+            let closed = if mass_scale < 1.0 { 0.0 } else { TOLERANCE * size + resolution };
+            if gap > closed {
+                row.bias = [(gap - resolution).max(0.0) * substep.inverse_h; 2];
+            } else if mass_scale < 1.0 {
+                row.bias = [gap * bias_rate; 2];
+                row.compliance = (1.0 / mass_scale - 1.0) / mass;
+            } else {
                 let rate = GLOBAL_RECOVERY * substep.inverse_h;
                 row.bias = [(gap * rate).max(-substep.max_push_speed), 0.0];
                 row.correction = row.push().max(-SHALLOW * size * rate);

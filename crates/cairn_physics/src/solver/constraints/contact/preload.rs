@@ -86,7 +86,6 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// The impulse that point `i` goes on remembering after the step.
     #[inline(always)]
     pub fn kept_preload(&self, i: usize) -> Wide<S> {
-        self.preload.impulse[i]
-            .at_most(self.points[i].impulse * crate::tuning::knob("REM", MAX_REMEMBERED))
+        self.preload.impulse[i].at_most(self.points[i].impulse * MAX_REMEMBERED)
     }
 }

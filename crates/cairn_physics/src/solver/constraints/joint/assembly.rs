@@ -269,10 +269,10 @@ impl<S: Simd> JointBundle<S> {
     }
 }
 
-/// The speed at which a limit's gap may close, for each goal. A gap up to `closed` counts as none.
+/// The speed at which a limit's gap may close, for each goal. A gap up to `closed` counts as an error to mend.
 #[inline(always)]
 fn room<S: Simd>(gap: Wide<S>, closed: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
-    let (open, speed) = (gap.simd_gt(0.0), (gap - closed).at_least(0.0) * substep.inverse_h);
+    let (open, speed) = (gap.simd_gt(closed), gap * substep.inverse_h);
     let push = (gap * substep.limit_rate).at_least(-substep.max_closing_speed);
     [open.select(speed, push), open.select(speed, gap.filled(0.0))]
 }

@@ -23,7 +23,7 @@ const EXPLICIT_STIFFNESS: f32 = 0.1;
 
 /// A strut buckles unless the springs that brace it are stiffer than its load over its length. They are
 /// as stiff as its ends are heavy, and brace it at a slant, so this many times that stiffness is allowed for.
-const BUCKLING_MARGIN: f32 = 32.0;
+const BUCKLING_MARGIN: f32 = 256.0;
 
 /// How a step left a joint. Its rows stay those of the last substep, so that they can still be stated.
 pub(crate) struct Ending<S: Simd> {

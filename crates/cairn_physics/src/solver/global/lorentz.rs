@@ -1,0 +1,110 @@
+//! The algebra of the second-order cone `‖xₜ‖ ≤ x₀`, as interior-point methods use it.
+//!
+//! A point is a `DVec4` whose x is x₀. J is diag(1, −1, −1, −1).
+
+use glam::{DVec3, DVec4, Vec4Swizzles};
+
+pub(super) fn join(head: f64, tail: DVec3) -> DVec4 {
+    DVec4::new(head, tail.x, tail.y, tail.z)
+}
+
+/// Jx.
+fn reflect(x: DVec4) -> DVec4 {
+    join(x.x, -x.yzw())
+}
+
+/// xᵀJx, which is positive inside the cone.
+fn determinant(x: DVec4) -> f64 {
+    let length = x.yzw().length();
+    ((x.x - length) * (x.x + length)).max(f64::EPSILON * x.x * x.x)
+}
+
+/// The y for which `x ∘ y = (1, 0, 0, 0)`.
+pub(super) fn inverse(x: DVec4) -> DVec4 {
+    reflect(x) / determinant(x)
+}
+
+/// The Jordan product `x ∘ y`.
+fn product(x: DVec4, y: DVec4) -> DVec4 {
+    join(x.dot(y), x.x * y.yzw() + y.x * x.yzw())
+}
+
+/// The y for which `x ∘ y = z`.
+fn quotient(z: DVec4, x: DVec4) -> DVec4 {
+    let head = reflect(x).dot(z) / determinant(x);
+    join(head, (z.yzw() - head * x.yzw()) / x.x)
+}
+
+/// One over the share of `step` at which `x` leaves the cone. It is not positive if `x` never does.
+pub(super) fn exit_rate(x: DVec4, step: DVec4) -> f64 {
+    let norm = determinant(x).sqrt();
+    let seen = rotate(reflect(x / norm), step) / norm;
+    seen.yzw().length() - seen.x
+}
+
+/// The hyperbolic rotation that takes (1, 0, 0, 0) to `w`, of determinant one, applied to `x`.
+fn rotate(w: DVec4, x: DVec4) -> DVec4 {
+    let along = w.yzw().dot(x.yzw());
+    join(w.x * x.x + along, x.yzw() + (x.x + along / (1.0 + w.x)) * w.yzw())
+}
+
+/// The Nesterov-Todd scaling of a primal s and a dual z: the symmetric W for which `Wz = W⁻¹s`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Scaling {
+    w: DVec4,
+    eta: f64,
+}
+
+impl Scaling {
+    pub fn new(s: DVec4, z: DVec4) -> Self {
+        let norms = [determinant(s).sqrt(), determinant(z).sqrt()];
+        let (s, z) = (s / norms[0], z / norms[1]);
+        Self {
+            w: (s + reflect(z)) / (2.0 + 2.0 * s.dot(z)).sqrt(),
+            eta: (norms[0] / norms[1]).sqrt(),
+        }
+    }
+
+    fn apply(&self, x: DVec4) -> DVec4 {
+        rotate(self.w, x) * self.eta
+    }
+
+    fn undo(&self, x: DVec4) -> DVec4 {
+        rotate(reflect(self.w), x) / self.eta
+    }
+
+    /// W⁻²x, which is how far z falls as s moves by x.
+    pub fn curvature(&self, x: DVec4) -> DVec4 {
+        let w = reflect(self.w);
+        (2.0 * w.dot(x) * w - reflect(x)) / (self.eta * self.eta)
+    }
+
+    /// Mehrotra's term: what a step of s and z takes off z in the second order.
+    pub fn second_order(&self, z: DVec4, [ds, dz]: [DVec4; 2]) -> DVec4 {
+        self.undo(quotient(product(self.undo(ds), self.apply(dz)), self.apply(z)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scaling_and_the_exit_meet_their_definitions() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let mut random = || DVec4::from_array([(); 4].map(|()| 2.0 * rng.f64() - 1.0));
+            let [s, z] =
+                [random(), random()].map(|x| join(x.yzw().length() + x.x.abs() + 0.01, x.yzw()));
+            let scaling = Scaling::new(s, z);
+            assert!(scaling.apply(z).abs_diff_eq(scaling.undo(s), 1e-10));
+            assert!(scaling.curvature(s).abs_diff_eq(z, 1e-10));
+            assert!(product(s, inverse(s)).abs_diff_eq(DVec4::X, 1e-10));
+            assert!(product(s, quotient(z, s)).abs_diff_eq(z, 1e-10));
+
+            let step = random() - DVec4::X;
+            let end = s + step / exit_rate(s, step);
+            assert!((end.x - end.yzw().length()).abs() < 1e-9);
+        }
+    }
+}
