@@ -92,8 +92,8 @@ marker_component! {
     CustomPositionIntegration
 }
 
-/// Has this body's island refined before those of lower priority, and lets it spend this many times
-/// the usual work besides. For what the player holds or looks at.
+/// Has this body's island refined before those of lower priority, and sooner counted as essential, so
+/// that a budget takes less from it. For what the player holds or looks at.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
