@@ -96,5 +96,9 @@ pub(crate) const SHALLOW: f32 = 0.005;
 /// The share of a larger error that the global solver removes in one solve.
 pub(crate) const GLOBAL_RECOVERY: f32 = 0.5;
 
+/// A substep follows a joint's geometric stiffness k by itself while h²k is under this share of the mass that
+/// it acts on. The rest is taken implicitly, as a damper.
+pub(crate) const EXPLICIT_STIFFNESS: f32 = 0.1;
+
 /// The most solves of one substep, while the tension in its joints keeps rising.
 pub(crate) const TENSION_ROUNDS: u32 = 3;

@@ -111,6 +111,12 @@ impl Joint {
         self.desc.break_force.or(self.desc.break_torque).is_some()
     }
 
+    /// Whether it locks or limits the distance of its frames, as a rod or a rope does.
+    pub fn bounds_distance(&self) -> bool {
+        let distance = RowCoordinate::Of(Coordinate::Distance);
+        self.rows.iter().any(|row| row.gauge == distance && !matches!(row.law, RowMode::Drive(_)))
+    }
+
     pub fn is_overloaded(&self) -> bool {
         self.desc.break_force.is_some_and(|limit| self.load.linear.length() > limit)
             || self.desc.break_torque.is_some_and(|limit| self.load.angular.length() > limit)

@@ -257,6 +257,19 @@ impl SolverBodies {
         self.state.inertia_grew = true;
     }
 
+    /// Keeps the next substep from repeating an impulse that is in a body's velocity, but in no link.
+    #[inline]
+    pub fn omit_from_warm_start(&mut self, row: usize, impulse: Twist) {
+        self.state.rows[row].free += self.state.inverse_masses[row].respond(impulse);
+    }
+
+    /// Applies an impulse in this substep alone.
+    #[inline]
+    pub fn apply_once(&mut self, row: usize, impulse: Twist) {
+        self.velocities[row] += self.state.inverse_masses[row].respond(impulse);
+        self.omit_from_warm_start(row, impulse);
+    }
+
     /// Moves a body by a small twist, and leaves its velocity alone.
     #[inline]
     pub fn displace(&mut self, row: usize, motion: Twist) {

@@ -123,7 +123,7 @@ impl Need {
         // is judged beside a metre, since a millimetre then passes unseen.
         let coming = (strain * metres * extent.sqrt() / TOLERANCE).min(MAX_SLOWDOWN);
         // What stood still, and now gives way widely or deeply, will stand for long once its loads are found.
-        let upset = extent.max(self.imbalance).max(2.0 * self.error).min(1.0);
+        let upset = if self.stillness == 1.0 { 1.0 } else { extent.max(self.imbalance).min(1.0) };
         let lasting = credit * self.stillness * upset;
         let error = base * self.error * libm::powf(metres, self.tumbling) / TOLERANCE;
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.

@@ -17,8 +17,8 @@ use std::ops::Range;
 use glam::Vec3A;
 
 use super::forest::Node;
-use crate::SimdLevel;
 use crate::solver::bodies::SolverBodies;
+use crate::solver::constraints::joint::Attachment;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::JointRow;
 use crate::solver::pgs::Bundles;
@@ -26,89 +26,59 @@ use crate::solver::pgs::Bundles;
 /// A row of which elimination leaves under this share of its diagonal entry repeats the rows before it.
 const REDUNDANT: f64 = 1e-10;
 
-/// The most eliminations in a substep. The last holds limits and drives at the impulses that PGS gave.
-const ROUNDS: u32 = 4;
-
-/// A body gets more inertia once the (hω)² of its geometric stiffness exceeds this. At 4 it would diverge.
-const MAX_SQUARED_PHASE: f32 = 2.0;
-
 /// The furthest that closing gaps turns a body in a substep, in radians. Its rows are only linear.
 const MAX_TURN: f32 = 0.2;
 
 /// Pairs of numbers here are for the two right-hand sides: velocity, and then position.
-struct Body {
+pub(super) struct Body {
     inverse_mass: Matrix,
     velocity: [Vector; 2],
     /// What the rows change in the impulse on it.
-    impulse: [Vector; 2],
+    pub impulse: [Vector; 2],
     /// h²k, for the stiffness k against turning that its taut joints give it.
-    stiffness: f32,
+    pub stiffness: f32,
 }
 
 /// A [`JointRow`] during elimination. Pairs of vectors are for the child, and then the parent.
-struct Row {
-    jacobian: [Vector; 2],
+pub(super) struct Row {
+    pub jacobian: [Vector; 2],
     /// g, and 1/d. That is zero for a row that is held or redundant.
     response: [Vector; 2],
     effective_mass: f64,
     /// The change of its impulse, for each right-hand side.
-    change: [f64; 2],
-    /// The impulse at which a limit or drive is held, unless it is solved for.
-    held: Option<f32>,
+    pub change: [f64; 2],
+    /// The impulse at which it is held, unless it is solved for.
+    pub held: Option<f32>,
 }
 
-struct Joint {
-    /// The child's and the parent's index in the tree, and the arm from each to the joint.
-    bodies: [usize; 2],
-    arms: [Vec3A; 2],
-    rows: Range<usize>,
+/// Pairs here are for the child, and then the parent.
+pub(super) struct Joint {
+    /// Their indices in the tree, and their rows in the body table.
+    pub bodies: [usize; 2],
+    pub table_rows: [usize; 2],
+    /// From each centre of mass to the joint, and from the child's end of a rope or rod to the parent's.
+    pub arms: [Vec3A; 2],
+    pub span: Vec3A,
+    /// Its linear impulse on the child.
+    pub pull: Vec3A,
+    /// Its rows, and the last of those, which damp a rope or rod against its tension.
+    pub rows: Range<usize>,
+    pub dampers: Range<usize>,
 }
 
 /// Working memory.
 #[derive(Default)]
 pub(super) struct Elimination {
-    bodies: Vec<Body>,
+    pub bodies: Vec<Body>,
     /// From the leaves up.
-    joints: Vec<Joint>,
-    given: Vec<JointRow>,
-    rows: Vec<Row>,
+    pub joints: Vec<Joint>,
+    pub given: Vec<JointRow>,
+    pub rows: Vec<Row>,
 }
 
 impl Elimination {
-    pub fn solve(
-        &mut self,
-        tree: &[Node],
-        bundles: &mut dyn Bundles,
-        bodies: &mut SolverBodies,
-        h: f32,
-        level: SimdLevel,
-    ) {
-        level.vectorize(
-            #[inline(always)]
-            || {
-                self.load_rows(tree, bundles);
-                for round in 1..=ROUNDS {
-                    self.load_bodies(tree, bodies);
-                    self.eliminate();
-                    self.substitute(h);
-                    if round == ROUNDS {
-                        break;
-                    }
-                    let stiffened = self.add_inertia(tree, bodies);
-                    if !(self.update_active_set(tree, bodies) | stiffened) {
-                        break;
-                    }
-                    if round + 1 == ROUNDS {
-                        self.hold_bounded_rows();
-                    }
-                }
-                self.store(tree, bundles, bodies, h);
-            },
-        );
-    }
-
     #[inline(always)]
-    fn load_rows(&mut self, tree: &[Node], bundles: &mut dyn Bundles) {
+    pub fn load_rows(&mut self, tree: &[Node], bundles: &mut dyn Bundles) {
         self.joints.clear();
         self.given.clear();
         self.rows.clear();
@@ -116,9 +86,17 @@ impl Elimination {
             let Some(edge) = node.joint else { continue };
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
             let (start, child) = (self.given.len(), usize::from(edge.child));
-            let arms = joints.export_lane(edge.lane.into(), &mut self.given);
+            let Attachment { arms, span } = joints.export_lane(edge.lane.into(), &mut self.given);
+            let own = self.given.len();
+            if let Some(line) = span.try_normalize() {
+                self.given.extend(
+                    <[_; 2]>::from(line.any_orthonormal_pair())
+                        .map(|across| JointRow::between(arms, across)),
+                );
+            }
+            let mut pull = Vec3A::ZERO;
             for row in &self.given[start..] {
-                let [min, max] = row.bounds;
+                pull += row.jacobian[child].linear * row.impulse;
                 self.rows.push(Row {
                     jacobian: [
                         dense::widen(row.jacobian[child]),
@@ -127,15 +105,28 @@ impl Elimination {
                     response: [ZERO; 2],
                     effective_mass: 0.0,
                     change: [0.0; 2],
-                    held: (row.impulse <= min || row.impulse >= max).then_some(row.impulse),
+                    held: row.held.then_some(row.impulse),
                 });
             }
+            let bodies = [index, node.parent as usize];
             self.joints.push(Joint {
-                bodies: [index, node.parent as usize],
+                bodies,
+                table_rows: bodies.map(|body| tree[body].row as usize),
                 arms: [arms[child], arms[1 - child]],
+                span: if child == 0 { span } else { -span },
+                pull,
                 rows: start..self.given.len(),
+                dampers: own..self.given.len(),
             });
         }
+    }
+
+    /// Solves for the rows that are not held.
+    #[inline(always)]
+    pub fn solve(&mut self, tree: &[Node], bodies: &SolverBodies, h: f32) {
+        self.load_bodies(tree, bodies);
+        self.eliminate();
+        self.substitute(h);
     }
 
     #[inline(always)]
@@ -196,7 +187,7 @@ impl Elimination {
     /// From the root down.
     #[inline(always)]
     fn substitute(&mut self, h: f32) {
-        for joint in self.joints.iter().rev() {
+        for joint in self.joints.iter_mut().rev() {
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
             let mut pull = Vec3A::ZERO;
             for i in joint.rows.clone().rev() {
@@ -212,66 +203,12 @@ impl Elimination {
             }
             child.stiffness += h * pull.dot(joint.arms[0]).max(0.0);
             parent.stiffness -= h * pull.dot(joint.arms[1]).min(0.0);
-        }
-    }
-
-    /// A body has inertia for the tension of the last step. Where that has leapt, as when a chain snaps
-    /// taut, it gets more. Returns whether any did.
-    #[inline(always)]
-    fn add_inertia(&self, tree: &[Node], bodies: &mut SolverBodies) -> bool {
-        let mut added = false;
-        for (node, body) in tree.iter().zip(&self.bodies) {
-            let row = node.row as usize;
-            if bodies.state.inverse_masses[row].squared_phase(body.stiffness) > MAX_SQUARED_PHASE {
-                bodies.add_inertia_for(row, body.stiffness);
-                added = true;
-            }
-        }
-        added
-    }
-
-    /// Holds each row that has passed a bound, and frees each held one that its speed would take back
-    /// inside. Returns whether any changed.
-    #[inline(always)]
-    fn update_active_set(&mut self, tree: &[Node], bodies: &SolverBodies) -> bool {
-        let mut changed = false;
-        for joint in &self.joints {
-            for i in joint.rows.clone().filter(|&i| self.given[i].is_bounded()) {
-                let (row, given) = (&mut self.rows[i], &self.given[i]);
-                let ([min, max], impulse) = (given.bounds, given.impulse + row.change[0] as f32);
-                let held = match row.held {
-                    None if impulse < min => Some(min),
-                    None => (impulse > max).then_some(max),
-                    Some(held) => {
-                        let [child, parent] = joint.bodies.map(|body| {
-                            let (row, impulse) =
-                                (tree[body].row as usize, self.bodies[body].impulse[0]);
-                            let change =
-                                bodies.state.inverse_masses[row].respond(dense::narrow(impulse));
-                            dense::widen(bodies.velocities[row] + change)
-                        });
-                        let speed = dot(&row.jacobian, [&child, &parent]) as f32
-                            + given.bias
-                            + given.compliance * held;
-                        let frees =
-                            if speed < 0.0 { held < max } else { speed > 0.0 && held > min };
-                        (!frees).then_some(held)
-                    }
-                };
-                changed |= std::mem::replace(&mut row.held, held) != held;
-            }
-        }
-        changed
-    }
-
-    fn hold_bounded_rows(&mut self) {
-        for (row, given) in self.rows.iter_mut().zip(&self.given) {
-            row.held = given.is_bounded().then_some(given.impulse);
+            joint.pull = pull;
         }
     }
 
     #[inline(always)]
-    fn store(
+    pub fn store(
         &mut self,
         tree: &[Node],
         bundles: &mut dyn Bundles,
@@ -298,14 +235,20 @@ impl Elimination {
         for joint in &self.joints {
             let Some(edge) = tree[joint.bodies[0]].joint else { continue };
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
-            joints.import_lane(edge.lane.into(), &self.given[joint.rows.clone()]);
+            joints
+                .import_lane(edge.lane.into(), &self.given[joint.rows.start..joint.dampers.start]);
+            for Row { jacobian, change, .. } in &self.rows[joint.dampers.clone()] {
+                for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
+                    bodies.omit_from_warm_start(row, dense::narrow(jacobian) * change[0] as f32);
+                }
+            }
         }
     }
 }
 
 /// The product of a row over both its bodies.
 #[inline(always)]
-fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
+pub(super) fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
     let mut products = dense::multiply(&row[0], child);
     dense::add_scaled(&mut products, &dense::multiply(&row[1], parent), 1.0);
     dense::sum(&products)

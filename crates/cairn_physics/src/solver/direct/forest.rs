@@ -51,6 +51,8 @@ pub(super) struct Forest {
     /// and the next edge.
     heads: Vec<u32>,
     edges: Vec<(Edge, u32, u32)>,
+    /// For each row of the body table, whether it is known to be joined to a loop.
+    in_loop: Vec<bool>,
     /// The nodes as they are found, and for each row its tree and its index in that.
     queue: Vec<Node>,
     found: Vec<[u32; 2]>,
@@ -64,7 +66,15 @@ impl Forest {
         if lanes.is_empty() {
             return;
         }
-        self.find_edges(layout, bundles);
+        self.in_loop.clear();
+        self.in_loop.resize(layout.bodies().len(), false);
+        if self.find_edges(scene, layout, bundles) {
+            self.search(layout);
+            for node in &self.queue {
+                self.in_loop[node.row as usize] = self.trees[node.tree as usize].in_loop;
+            }
+            self.find_edges(scene, layout, bundles);
+        }
         self.search(layout);
 
         let mut start = 0;
@@ -76,21 +86,14 @@ impl Forest {
         self.counts.resize(layout.island_count(), 0);
         for &node in &self.queue {
             let tree = self.trees[node.tree as usize];
-            // Statics does not say how a loop shares its load, and the tree would take all of it. A joint
-            // that can break must get its fair share, which the springs of PGS give it.
-            let joint = node.joint.filter(|&Edge { bundle, lane, .. }| {
-                let slot = lanes[bundle as usize].slot::<Joint>(lane.into());
-                !(tree.in_loop && scene.joints[slot].is_breakable())
-            });
-            if let Some(Edge { bundle, lane, .. }) = joint {
+            if let Some(Edge { bundle, lane, .. }) = node.joint {
                 self.counts[lanes[bundle as usize].islands[lane as usize] as usize] += 1;
                 bundles
                     .joints(bundle as usize)
                     .into_iter()
                     .for_each(|joints| joints.set_direct(lane.into()));
             }
-            self.nodes[(tree.start + self.found[node.row as usize][1]) as usize] =
-                Node { joint, ..node };
+            self.nodes[(tree.start + self.found[node.row as usize][1]) as usize] = node;
         }
     }
 
@@ -103,13 +106,26 @@ impl Forest {
         self.counts.get(island).copied().unwrap_or(0)
     }
 
-    fn find_edges(&mut self, layout: &Layout, bundles: &mut dyn Bundles) {
+    /// Statics does not say how a loop shares its load, and the tree would take all of it. So beside a loop,
+    /// joints that can break, ropes and rods are left to the springs of PGS, which share it fairly. Returns
+    /// whether any such joint was taken.
+    fn find_edges(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) -> bool {
+        let mut unsure = false;
         self.edges.clear();
         self.heads.clear();
         self.heads.resize(layout.bodies().len(), NONE);
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(joints) = bundles.joints(bundle) else { continue };
-            for lane in (0..lanes.count).filter(|&lane| joints.holds_a_frame(lane)) {
+            for lane in 0..lanes.count {
+                let joint: &Joint = &scene.joints[lanes.slot(lane)];
+                let frame = joints.holds_a_frame(lane);
+                let shares = !frame || joint.is_breakable();
+                if !(frame || joint.bounds_distance())
+                    || (shares && self.in_loop[lanes.row(0, lane)])
+                {
+                    continue;
+                }
+                unsure |= shares;
                 for child in 0..2 {
                     let edge = Edge { bundle: bundle as u32, lane: lane as u8, child: child as u8 };
                     let head = &mut self.heads[lanes.row(1 - child, lane)];
@@ -118,10 +134,12 @@ impl Forest {
                 }
             }
         }
+        unsure
     }
 
     /// Rows past the islands' own are bodies that their joint cannot move. All of them are roots at once.
     fn search(&mut self, layout: &Layout) {
+        self.trees.clear();
         self.queue.clear();
         self.found.clear();
         self.found.resize(self.heads.len(), [NONE; 2]);

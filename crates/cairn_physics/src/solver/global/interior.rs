@@ -79,7 +79,7 @@ impl Newton {
     fn follow_path(&mut self, pattern: &Pattern, iterations: u32) -> Result<bool, Failure> {
         self.enter();
         let mut unbalanced = 1.0;
-        for iteration in 0..iterations {
+        for _ in 0..iterations {
             self.update_cones();
             self.linearise();
             self.factor(pattern)?;

@@ -110,7 +110,7 @@ impl Substep {
             grounded_face: softness(settings.contact_spring, 2.0),
             lock: softness(settings.joint_spring, 1.0),
             limit_rate: LIMIT_RECOVERY / h,
-            closed_gap: 0.0,
+            closed_gap: CLOSED_GAP,
             max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
             tension: Tension::Inertial,
@@ -132,7 +132,6 @@ impl Substep {
             limit_rate: lock.bias_rate,
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
-            closed_gap: CLOSED_GAP,
             tension: Tension::Damped,
             compliant: false,
             ..self
@@ -149,6 +148,7 @@ impl Substep {
             limit_rate: lock.bias_rate,
             max_closing_speed: cap,
             chord: 0.0,
+            closed_gap: 0.0,
             tension: Tension::Ignored,
             compliant: false,
             relaxation: Relaxation {

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use cairn_ccp::Cone;
+use glam::Vec3A;
 
 use crate::math::Twist;
 
@@ -124,14 +125,40 @@ pub(crate) struct JointRow {
     pub impulse: f32,
     /// The least and greatest impulse.
     pub bounds: [f32; 2],
+    /// Whether the impulse is expected to stay at a bound.
+    pub held: bool,
     /// Which of its joint's rows this is.
     pub index: usize,
 }
 
 impl JointRow {
+    /// The bounds of a lock.
+    pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+    /// A row along `axis` between the ends of two arms, which is held at no impulse.
+    #[inline]
+    pub fn between(arms: [Vec3A; 2], axis: Vec3A) -> Self {
+        Self {
+            jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
+            bias: 0.0,
+            compliance: 0.0,
+            push: 0.0,
+            impulse: 0.0,
+            bounds: Self::FREE,
+            held: true,
+            index: 0,
+        }
+    }
+
     /// Whether it is a limit or a drive.
     #[inline]
     pub fn is_bounded(&self) -> bool {
-        self.bounds != [f32::NEG_INFINITY, f32::INFINITY]
+        self.bounds != Self::FREE
+    }
+
+    /// Whether it is a limit, which pushes one way and as hard as it must.
+    #[inline]
+    pub fn is_limit(&self) -> bool {
+        self.bounds[0].is_finite() != self.bounds[1].is_finite()
     }
 }

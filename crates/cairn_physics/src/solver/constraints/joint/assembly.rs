@@ -120,6 +120,7 @@ impl<S: Simd> JointBundle<S> {
                     softening: zero,
                     response: jacobian,
                     max,
+                    reached: zero.simd_gt(0.0),
                     driven: driven.simd_gt(0.0),
                     bias_rate,
                     speed,
@@ -203,6 +204,8 @@ impl<S: Simd> JointBundle<S> {
             (scale * substep.closed_gap + resolution, [error, bounds.max - reading.value]);
         let (mut below, mut above) =
             (room(gaps[0], closed, substep), room(gaps[1], closed, substep));
+
+        bounds.reached = gaps[0].at_most(gaps[1]).simd_le(closed);
 
         // A limit that remembers a load is a spring about it, like a lock, as far as that reaches.
         let (lower, load) = (row.remembered.simd_gt(0.0), row.remembered.abs());

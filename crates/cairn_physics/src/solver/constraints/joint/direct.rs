@@ -3,12 +3,19 @@
 use glam::Vec3A;
 
 use super::{JointBundle, WideRow};
-use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::model::{Goal, JointRow};
 
 const PIVOT_ROWS: usize = 3;
-const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+
+/// Where a joint acts.
+#[derive(Clone, Copy)]
+pub(crate) struct Attachment {
+    /// From each centre of mass to its frame.
+    pub arms: [Vec3A; 2],
+    /// From the first end of a rope or rod to the second. It is zero for any other joint.
+    pub span: Vec3A,
+}
 
 /// A bundle of joints, at whatever SIMD level, a lane at a time.
 pub(crate) trait JointLanes {
@@ -19,8 +26,8 @@ pub(crate) trait JointLanes {
     fn set_direct(&mut self, lane: usize);
 
     /// Appends a joint's locks, then its limits, and then its drives, so that of two rows that contradict
-    /// each other the earlier wins. Returns the arm from each centre of mass to the joint.
-    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> [Vec3A; 2];
+    /// each other the earlier wins.
+    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment;
 
     /// Takes back the impulses of those rows.
     fn import_lane(&mut self, lane: usize, rows: &[JointRow]);
@@ -42,7 +49,8 @@ impl<S: Simd> JointBundle<S> {
             compliance: 0.0,
             push: bias[Goal::Push as usize][lane] - relaxed,
             impulse: impulse[lane],
-            bounds: FREE,
+            bounds: JointRow::FREE,
+            held: false,
             index: PIVOT_ROWS + index,
         }
     }
@@ -51,15 +59,31 @@ impl<S: Simd> JointBundle<S> {
     fn bounded(&self, index: usize, lane: usize) -> JointRow {
         let (row, bounds) = (&self.rows[index], &self.bounds[index - self.locks()]);
         let [lower, upper] =
-            [&row.bias, &bounds.upper_bias].map(|bias| bias[Goal::Push as usize][lane]);
-        let (lock, cap) = (JointRow { push: 0.0, ..self.lock(index, lane) }, bounds.cap[lane]);
-        if bounds.driven.to_bitmask() >> lane & 1 != 0 {
+            [&row.bias, &bounds.upper_bias].map(|bias| bias.map(|bias| bias[lane]));
+        let (lock, cap) = (self.lock(index, lane), bounds.cap[lane]);
+        let is_set = |mask: Mask<S>| mask.to_bitmask() >> lane & 1 != 0;
+        if is_set(bounds.driven) {
             let compliance = (bounds.mass_scale[lane].recip() - 1.0) / row.effective_mass[lane];
-            JointRow { bias: lower, compliance, bounds: [-cap, cap], ..lock }
-        } else if lock.impulse > 0.0 || (lock.impulse == 0.0 && lower < -upper) {
-            JointRow { bias: lower, bounds: [0.0, f32::INFINITY], ..lock }
+            return JointRow {
+                compliance,
+                bounds: [-cap, cap],
+                held: lock.impulse.abs() >= cap,
+                ..lock
+            };
+        }
+        let is_lower = lock.impulse > 0.0
+            || (lock.impulse == 0.0 && lower[Goal::Push as usize] < -upper[Goal::Push as usize]);
+        let (bias, range) = if is_lower {
+            (lower, [0.0, f32::INFINITY])
         } else {
-            JointRow { bias: upper, bounds: [f32::NEG_INFINITY, 0.0], ..lock }
+            (upper, [f32::NEG_INFINITY, 0.0])
+        };
+        JointRow {
+            bias: bias[Goal::Relax as usize],
+            push: bias[Goal::Push as usize] - bias[Goal::Relax as usize],
+            bounds: range,
+            held: lock.impulse == 0.0 && !is_set(bounds.reached),
+            ..lock
         }
     }
 }
@@ -74,7 +98,7 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         self.direct |= 1 << lane;
     }
 
-    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> [Vec3A; 2] {
+    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment {
         let pivot = &self.pivot;
         let arms = [pivot.arms[0].lane(lane), pivot.arms[1].lane(lane)];
         let (masses, impulse) = (pivot.effective_masses.lane(lane), pivot.impulse.lane(lane));
@@ -83,14 +107,14 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         // A row without an effective mass is absent, or repeats those before it.
         for (index, axis) in Vec3A::AXES.into_iter().enumerate() {
             if masses[index] > 0.0 {
+                let (bias, push, impulse) = (bias[index], push[index], impulse[index]);
                 rows.push(JointRow {
-                    jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
-                    bias: bias[index],
-                    compliance: 0.0,
-                    push: push[index],
-                    impulse: impulse[index],
-                    bounds: FREE,
+                    bias,
+                    push,
+                    impulse,
+                    held: false,
                     index,
+                    ..JointRow::between(arms, axis)
                 });
             }
         }
@@ -101,7 +125,8 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         for index in (self.locks()..self.rows.len()).rev().filter(counts) {
             rows.push(self.bounded(index, lane));
         }
-        arms
+        let span = if self.holds_a_frame(lane) { Vec3A::ZERO } else { self.span.lane(lane) };
+        Attachment { arms, span }
     }
 
     fn import_lane(&mut self, lane: usize, rows: &[JointRow]) {

@@ -16,10 +16,7 @@ use crate::solver::layout::Lanes;
 use crate::solver::layout::Records;
 use crate::solver::model::Tension;
 use crate::solver::model::{Impulses, Row, System};
-use crate::tuning::{MAX_REMEMBERED, SHALLOW};
-
-/// A substep follows a stiffness by itself while h²k is under this share of the mass that it acts on.
-const EXPLICIT_STIFFNESS: f32 = 0.1;
+use crate::tuning::{EXPLICIT_STIFFNESS, MAX_REMEMBERED, SHALLOW};
 
 /// A strut buckles unless the springs that brace it are stiffer than its load over its length. They are
 /// as stiff as its ends are heavy, and brace it at a slant, so this many times that stiffness is allowed for.

@@ -9,7 +9,7 @@ mod pivot;
 use std::ops::Range;
 
 use assembly::Reader;
-pub(crate) use direct::JointLanes;
+pub(crate) use direct::{Attachment, JointLanes};
 use export::Ending;
 use geometry::Mounts;
 use pivot::Pivot;
@@ -62,6 +62,8 @@ pub(crate) struct Bounds<S: Simd> {
     pub response: Pair<S>,
     /// A limit's upper end.
     max: Wide<S>,
+    /// The lanes in which a limit has been reached.
+    reached: Mask<S>,
     /// The lanes that are drives, and the rest of their [`DriveStep`](crate::joint::DriveStep).
     driven: Mask<S>,
     bias_rate: Wide<S>,
