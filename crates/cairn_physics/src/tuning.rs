@@ -82,6 +82,9 @@ pub(crate) const MAX_REMEMBERED: f32 = 1.02;
 /// An island whose bodies may be this far from where rigid ones would be asks for refinement.
 pub(crate) const TOLERANCE: f32 = 0.001;
 
+/// Beyond this error, joints are too far apart for their rows to be linear.
+pub(crate) const LARGE_ERROR: f32 = 0.012;
+
 /// The most refinement that a still island saves up, and that a new one has, in base steps.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 

@@ -5,15 +5,19 @@
 use super::batch::Batch;
 use super::model::Scene;
 use super::work;
-use crate::graph::{History, Island};
+use crate::Method;
+use crate::graph::{History, Island, Kernel};
 use crate::math::{max, min};
-use crate::tuning::{MAX_CREDIT, TOLERANCE};
+use crate::tuning::{LARGE_ERROR, MAX_CREDIT, TOLERANCE};
 
 /// The steps for which an island's motion is taken to go on.
 const LOOKAHEAD: f32 = 8.0;
 
 /// The share of a still island's weight by which its forces may be off.
 const MAX_IMBALANCE: f32 = 0.02;
+
+/// An island falls freely while its links give by under this share of its travel.
+const FALLING: f32 = 0.03;
 
 /// A body tumbles if it turns by this much in a step, in radians.
 const TUMBLING: f32 = 0.005;
@@ -53,16 +57,24 @@ pub(super) struct Need {
     imbalance: f32,
     /// The most soft links that can lie in a row, and so add up their errors.
     depth: f32,
+    /// If most of those are joints, how far one would give under the whole island's weight.
+    joint_sag: Option<f32>,
+    /// Whether the base step could not keep, even once, the loads that Newton's method left in its joints. A
+    /// flat net is singular, and has huge ones that change at once.
+    pub has_stale_loads: bool,
 }
 
 /// What refinement is worth to an island, as counted work.
 #[derive(Clone, Copy)]
 pub(super) struct Worth {
-    /// For finding its loads.
+    /// For finding its loads, and the part of that which is for standing on them.
     pub loads: f32,
+    pub standing: f32,
     /// For removing its present error, and for the part of that which base steps would not remove.
     pub error: f32,
     pub lasting_error: f32,
+    /// If it hangs on soft joints, for removing their sag.
+    pub joint_sag: Option<f32>,
 }
 
 impl Need {
@@ -71,7 +83,9 @@ impl Need {
         let (island, state) = (&scene.graph.islands[batch.islands[index]], &batch.bodies.state);
         let mut sums = Self { size: f32::INFINITY, ..Self::default() };
         // As inverse masses.
-        let (mut lightest, mut heaviest, mut weight) = (0.0, f32::INFINITY, 0.0);
+        let (mut lightest, mut heaviest) = (0.0, f32::INFINITY);
+        // As the impulse of a step.
+        let mut weight = 0.0;
         for row in batch.layout.rows_of(index) {
             let (body, motion) = (&state.rows[row], state.motions[row]);
             let (travel, inverse_mass) =
@@ -88,15 +102,24 @@ impl Need {
                 weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
             }
         }
-        let count = island.bodies.len();
+        let (count, error, direct) =
+            (island.bodies.len(), batch.errors[index].get(), batch.direct.joints_of(index));
+        let soft_links = island.links.len() - direct;
+        let on_joints =
+            2 * (island.constraint_counts[Kernel::Joint as usize] as usize - direct) > soft_links;
         Self {
-            error: batch.errors[index].get(),
+            error,
+            joint_sag: on_joints
+                .then(|| weight / scene.dt * lightest * batch.substep.lock.sag / sums.size),
+            has_stale_loads: on_joints
+                && island.history.method == Method::Newton
+                && error > LARGE_ERROR,
             mean_travel: sums.mean_travel / count as f32,
             stillness: sums.stillness / count as f32,
             tumbling: sums.tumbling / count as f32,
             mass_ratio: lightest / heaviest,
             imbalance: if weight > 0.0 { sums.imbalance / weight } else { 0.0 },
-            depth: (island.links.len() - batch.direct.joints_of(index)).min(count) as f32,
+            depth: soft_links.min(count) as f32,
             ..sums
         }
     }
@@ -106,11 +129,13 @@ impl Need {
         let History { strain, drift, .. } = island.history;
         // A body is no further off than it has moved since its loads were found, nor than its links give.
         let (moved, give) = (drift + LOOKAHEAD * self.travel, self.depth * self.error.max(strain));
-        // Stiff springs can ring too slightly to see, and yet report forces that are far off. But what has
-        // never borne a load, and falls without straining its links, has only been let go.
-        let falls = strain == 0.0 && self.imbalance > 0.5 && give < TOLERANCE;
-        let stands = self.stillness == 1.0 && !falls && self.depth > 0.0 && island.bodies.len() > 1;
-        give.min(self.error.max(moved)) > TOLERANCE || (stands && self.imbalance > MAX_IMBALANCE)
+        let sags = give.min(self.error.max(moved)) > TOLERANCE;
+        // Stiff springs can ring too slightly to see, and yet report forces that are far off.
+        let stands = self.stillness == 1.0 && self.depth > 0.0 && island.bodies.len() > 1;
+        let rings = stands && self.imbalance > MAX_IMBALANCE;
+        // What has never borne a load, and falls without straining its links, has only been let go.
+        let falls = strain == 0.0 && self.imbalance > 0.5 && self.error < FALLING * self.travel;
+        (sags || rings) && !falls
     }
 
     pub fn worth(&self, scene: &Scene, island: &Island) -> Worth {
@@ -129,8 +154,10 @@ impl Need {
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
         Worth {
             loads: (base * (coming + lasting)).min(MAX_OVERRUN * cap),
+            standing: (base * lasting).min(MAX_OVERRUN * cap),
             error: error.min(cap),
-            lasting_error: (error * (self.mass_ratio / LASTING_RATIO).min(1.0)).min(cap),
+            lasting_error: (error * (self.mass_ratio / LASTING_RATIO).min(1.0).powi(2)).min(cap),
+            joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
         }
     }
 
@@ -141,7 +168,9 @@ impl Need {
             rows.clone().map(|row| bodies.state.rows[row].travel(bodies.velocities[row] * dt));
         let (fastest, sum) =
             travels.fold((0.0, 0.0), |(most, sum), travel| (max(travel, most), sum + travel));
-        fastest < TOLERANCE && sum < 0.5 * self.mean_travel * rows.len() as f32
+        !self.has_stale_loads
+            && fastest < TOLERANCE
+            && sum < 0.5 * self.mean_travel * rows.len() as f32
     }
 
     /// The island's history after its base step. Motion spends its credit.

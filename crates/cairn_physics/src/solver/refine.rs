@@ -11,12 +11,8 @@ use super::stepper::{ByNewton, ByPropagation, step};
 use super::{pgs, work};
 use crate::graph::Island;
 use crate::parallel::Team;
-use crate::tuning::{ITEMS_PER_THREAD, TOLERANCE};
+use crate::tuning::{ITEMS_PER_THREAD, LARGE_ERROR, TOLERANCE};
 use crate::{BodyId, Method, Refinement};
-
-/// A finished solve stands even if it leaves more error than the base step did, up to this share of a size.
-/// Beyond it, joints are too far apart for their rows to be linear.
-const ACCEPTABLE_ERROR: f32 = 0.012;
 
 #[derive(Default)]
 pub(super) struct Refiner {
@@ -139,7 +135,9 @@ impl Job {
                 (Remedy::Newton(order), Some(pattern)) => {
                     self.solve(task, order, pattern, workspace)
                 }
-                (Remedy::Substeps(factor), _) => self.take_finer_step(task, factor),
+                (Remedy::Substeps(factor), _) => {
+                    self.take_finer_step(task, factor, &mut workspace.systems[0])
+                }
                 _ => self.step_on_estimated_loads(task, workspace),
             }
         }
@@ -182,7 +180,7 @@ impl Job {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
-        let acceptable = if newton.converged { ACCEPTABLE_ERROR } else { TOLERANCE };
+        let acceptable = if newton.converged { LARGE_ERROR } else { TOLERANCE };
         self.keep_if_under(self.report.error_before.max(acceptable));
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
@@ -192,13 +190,24 @@ impl Job {
     }
 
     /// The error of PGS falls with the square of the substep.
-    fn take_finer_step(&mut self, Task { scene, base, .. }: Task, factor: u32) {
+    fn take_finer_step(
+        &mut self,
+        Task { scene, base, .. }: Task,
+        factor: u32,
+        system: &mut System,
+    ) {
         self.charge(Method::Substeps, factor * work::of_base_step(self.island(scene)));
         self.batch.assemble(
             Team::SOLO,
             scene,
             Substep::new(scene.settings, scene.dt, factor * base.count),
         );
+        if self.order.need.has_stale_loads {
+            self.batch.export_rows(scene, system);
+            system.scale_impulses(0.0);
+            self.batch.import_impulses(scene, system);
+            self.batch.remember_loads(scene);
+        }
         self.batch.take_base_step(Team::SOLO, scene);
         self.keep_if_under(f32::INFINITY);
     }

@@ -44,7 +44,8 @@ pub(super) struct Order {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Remedy {
     Newton(NewtonOrder),
-    /// The base step with this many times the substeps, for a dense pile that is struck by something heavy.
+    /// The base step with this many times the substeps, for a net that moves, or a dense pile that is struck by
+    /// something heavy.
     Substeps(u32),
     /// The base step on the loads that propagation estimated.
     Estimate,
@@ -103,25 +104,39 @@ impl Schedule {
     ) -> Option<Order> {
         let (island, cap) = (&scene.graph.islands[slot], scene.settings.refinement_work);
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
-        let Worth { loads, error, lasting_error } = need.worth(scene, island);
+        let Worth { loads, standing, error, lasting_error, joint_sag } = need.worth(scene, island);
         let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
         let (worth, due) = (weighted(loads + error) as f32, weighted(loads + lasting_error));
 
         // No optional price above this could be within its merit's share of the cap.
         let optional = cap.min((worth * cap as f32).sqrt() as u32);
-        let newton = self.newton(scene, slot, bounced, due.max(optional));
+        let mut limit = due.max(optional);
+        // Joints that move are not worth more than finer substeps, and the sag that those would leave.
+        let (base, [least, most]) = (work::of_base_step(island), SUBSTEP_FACTORS);
+        if let Some(sag) = joint_sag {
+            let finer = (least * base).saturating_add(weighted(sag) / (least * least));
+            limit = limit.min(finer.max(weighted(standing)));
+        }
+        let newton = self.newton(scene, slot, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
         let is_pile =
             2 * island.constraint_counts[Kernel::Joint as usize] < island.links.len() as u32;
         let propagation = Some(work::of_propagation(island)).filter(|&price| {
             is_pile && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
         });
-        let base = work::of_base_step(island);
-        let factor = (weighted(lasting_error) / base).min(SUBSTEP_FACTORS[1]);
-        let (remedy, price) = match newton {
-            Some(newton) => (Remedy::Newton(newton), newton.price()),
-            None if factor >= SUBSTEP_FACTORS[0] => (Remedy::Substeps(factor), factor * base),
-            None => (Remedy::Estimate, propagation?),
+        // A pile's springs may only be stiffened by far, or it would bob between the two. Joints gain from any.
+        let factor = match joint_sag {
+            Some(_) => Some((weighted(loads - standing + error).min(cap / 2) / base).min(least))
+                .filter(|&factor| factor > 1),
+            None => {
+                Some((weighted(lasting_error) / base).min(most)).filter(|&factor| factor >= least)
+            }
+        }
+        .or(need.has_stale_loads.then_some(1));
+        let (remedy, price) = match (newton, factor) {
+            (Some(newton), _) => (Remedy::Newton(newton), newton.price()),
+            (None, Some(factor)) => (Remedy::Substeps(factor), factor * base),
+            (None, None) => (Remedy::Estimate, propagation?),
         };
         let price = propagation.unwrap_or(price);
         Some(Order {
@@ -130,7 +145,7 @@ impl Schedule {
             need,
             propagation: propagation.is_some(),
             remedy,
-            essential: price <= due,
+            essential: price <= due || need.has_stale_loads,
             priority,
             price,
             merit: worth / (worth + price as f32),
