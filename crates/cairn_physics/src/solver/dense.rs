@@ -56,9 +56,15 @@ pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
     product
 }
 
+/// Of the entries, in an order that suits vectors of two.
 #[inline(always)]
 pub(super) fn sum(v: &Vector) -> f64 {
     (v[0] + v[2] + v[4]) + (v[1] + v[3] + v[5])
+}
+
+#[inline(always)]
+pub(super) fn scale(v: &Vector, factor: f64) -> Vector {
+    multiply(v, &[factor; 6])
 }
 
 /// `sum += factor·v`.

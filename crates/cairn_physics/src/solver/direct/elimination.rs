@@ -14,17 +14,15 @@
 
 use std::ops::Range;
 
-use glam::Vec3A;
+use glam::{DVec3, Vec3A};
 
 use super::forest::Node;
+use super::pivot::{Pivot, REDUNDANT};
 use crate::solver::bodies::SolverBodies;
-use crate::solver::constraints::joint::Attachment;
+use crate::solver::constraints::joint::{Attachment, PivotRows};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::JointRow;
 use crate::solver::pgs::Bundles;
-
-/// A row of which elimination leaves under this share of its diagonal entry repeats the rows before it.
-const REDUNDANT: f64 = 1e-10;
 
 /// The furthest that closing gaps turns a body in a substep, in radians. Its rows are only linear.
 const MAX_TURN: f32 = 0.2;
@@ -64,6 +62,10 @@ pub(super) struct Joint {
     /// Its rows, and the last of those, which damp a rope or rod against its tension.
     pub rows: Range<usize>,
     pub dampers: Range<usize>,
+    /// Its pivot's rows as they act on the child, if it has one, and the change of their impulse.
+    given: Option<PivotRows>,
+    pivot: Pivot,
+    change: [DVec3; 2],
 }
 
 /// Working memory.
@@ -86,15 +88,24 @@ impl Elimination {
             let Some(edge) = node.joint else { continue };
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
             let (start, child) = (self.given.len(), usize::from(edge.child));
-            let Attachment { arms, span } = joints.export_lane(edge.lane.into(), &mut self.given);
+            let Attachment { arms, span, pivot } =
+                joints.export_lane(edge.lane.into(), &mut self.given);
             let own = self.given.len();
-            if let Some(line) = span.try_normalize() {
+            if span != Vec3A::ZERO {
+                let line = span.normalize_or(Vec3A::X);
                 self.given.extend(
                     <[_; 2]>::from(line.any_orthonormal_pair())
                         .map(|across| JointRow::between(arms, across)),
                 );
             }
-            let mut pull = Vec3A::ZERO;
+            let (sign, arms) =
+                (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
+            let given = pivot.map(|rows| PivotRows {
+                bias: rows.bias * sign,
+                push: rows.push * sign,
+                impulse: rows.impulse * sign,
+            });
+            let mut pull = given.map_or(Vec3A::ZERO, |rows| rows.impulse);
             for row in &self.given[start..] {
                 pull += row.jacobian[child].linear * row.impulse;
                 self.rows.push(Row {
@@ -112,11 +123,14 @@ impl Elimination {
             self.joints.push(Joint {
                 bodies,
                 table_rows: bodies.map(|body| tree[body].row as usize),
-                arms: [arms[child], arms[1 - child]],
-                span: if child == 0 { span } else { -span },
+                arms,
+                span: span * -sign,
                 pull,
                 rows: start..self.given.len(),
                 dampers: own..self.given.len(),
+                given,
+                pivot: Pivot::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
+                change: [DVec3::ZERO; 2],
             });
         }
     }
@@ -146,39 +160,32 @@ impl Elimination {
     /// From the leaves up.
     #[inline(always)]
     fn eliminate(&mut self) {
-        for joint in &self.joints {
+        for joint in &mut self.joints {
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            let rows = &mut self.rows[joint.rows.clone()];
+            let (pivot, rows) = (&mut joint.pivot, &mut self.rows[joint.rows.clone()]);
+            if let Some(given) = joint.given {
+                pivot.factor([&child.inverse_mass, &parent.inverse_mass]);
+                for (k, target) in [given.bias, given.push].into_iter().enumerate() {
+                    let speed = pivot.speed([&child.velocity[k], &parent.velocity[k]]);
+                    joint.change[k] = pivot.impulse_against(speed + target.as_dvec3());
+                    pivot.accelerate(0, &mut child.velocity[k], joint.change[k]);
+                    pivot.accelerate(1, &mut parent.velocity[k], joint.change[k]);
+                }
+            }
             for (i, given) in self.given[joint.rows.clone()].iter().enumerate() {
                 let (earlier, [row, ..]) = rows.split_at_mut(i) else { continue };
-                let [on_child, on_parent] = &row.jacobian;
-                let mut response = [
-                    dense::apply(&child.inverse_mass, on_child),
-                    dense::apply(&parent.inverse_mass, on_parent),
-                ];
-                let diagonal = dot(&row.jacobian, [&response[0], &response[1]]);
-                let mut remainder = diagonal + f64::from(given.compliance);
-                for other in &*earlier {
-                    let coupling = dot(&row.jacobian, [&other.response[0], &other.response[1]]);
-                    let share = coupling * other.effective_mass;
-                    dense::add_scaled(&mut response[0], &other.response[0], -share);
-                    dense::add_scaled(&mut response[1], &other.response[1], -share);
-                    remainder -= share * coupling;
+                (row.effective_mass, row.change) = (0.0, [0.0; 2]);
+                if row.held != Some(given.impulse) {
+                    row.factor(given, joint.given.map(|_| &*pivot), earlier, [child, parent]);
+                    row.satisfy(given, [child, parent]);
                 }
-                let counts = row.held.is_none() && remainder > REDUNDANT * diagonal;
-                let effective_mass = if counts { remainder.recip() } else { 0.0 };
-                let targets = [given.bias + given.compliance * given.impulse, given.push];
-                let forced = [row.held.map_or(0.0, |held| held - given.impulse), 0.0];
-                for k in 0..2 {
-                    let speed = dot(&row.jacobian, [&child.velocity[k], &parent.velocity[k]]);
-                    row.change[k] =
-                        f64::from(forced[k]) - effective_mass * (speed + f64::from(targets[k]));
-                    dense::add_scaled(&mut child.velocity[k], &response[0], row.change[k]);
-                    dense::add_scaled(&mut parent.velocity[k], &response[1], row.change[k]);
-                }
-                (row.response, row.effective_mass) = (response, effective_mass);
             }
-            for Row { response: [_, g], effective_mass, .. } in &*rows {
+            if joint.given.is_some() {
+                pivot.join(&mut parent.inverse_mass);
+            }
+            for Row { response: [_, g], effective_mass, .. } in
+                rows.iter().filter(|row| row.counts())
+            {
                 dense::add_outer(&mut parent.inverse_mass, g, g, -effective_mass);
             }
         }
@@ -192,14 +199,23 @@ impl Elimination {
             let mut pull = Vec3A::ZERO;
             for i in joint.rows.clone().rev() {
                 let row = &mut self.rows[i];
-                for k in 0..2 {
-                    row.change[k] -= row.effective_mass
-                        * dot(&row.response, [&child.impulse[k], &parent.impulse[k]]);
-                    dense::add_scaled(&mut child.impulse[k], &row.jacobian[0], row.change[k]);
-                    dense::add_scaled(&mut parent.impulse[k], &row.jacobian[1], row.change[k]);
+                if row.held != Some(self.given[i].impulse) {
+                    row.answer([child, parent]);
                 }
                 pull += dense::narrow(row.jacobian[0]).linear
                     * (self.given[i].impulse + row.change[0] as f32);
+            }
+            if let Some(given) = joint.given {
+                let pivot = &joint.pivot;
+                for k in 0..2 {
+                    let mut speed = pivot.speed_from(1, &parent.impulse[k]);
+                    if !joint.rows.is_empty() {
+                        speed += pivot.speed_from(0, &child.impulse[k]);
+                    }
+                    joint.change[k] += pivot.impulse_against(speed);
+                    pivot.spread([&mut child.impulse[k], &mut parent.impulse[k]], joint.change[k]);
+                }
+                pull += given.impulse + joint.change[0].as_vec3a();
             }
             child.stiffness += h * pull.dot(joint.arms[0]).max(0.0);
             parent.stiffness -= h * pull.dot(joint.arms[1]).min(0.0);
@@ -235,13 +251,86 @@ impl Elimination {
         for joint in &self.joints {
             let Some(edge) = tree[joint.bodies[0]].joint else { continue };
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
-            joints
-                .import_lane(edge.lane.into(), &self.given[joint.rows.start..joint.dampers.start]);
+            let on_child =
+                joint.given.map_or(Vec3A::ZERO, |rows| rows.impulse + joint.change[0].as_vec3a());
+            let pivot = if edge.child == 1 { on_child } else { -on_child };
+            joints.import_lane(
+                edge.lane.into(),
+                pivot,
+                &self.given[joint.rows.start..joint.dampers.start],
+            );
             for Row { jacobian, change, .. } in &self.rows[joint.dampers.clone()] {
                 for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
                     bodies.omit_from_warm_start(row, dense::narrow(jacobian) * change[0] as f32);
                 }
             }
+        }
+    }
+}
+
+impl Row {
+    #[inline(always)]
+    fn counts(&self) -> bool {
+        self.effective_mass > 0.0
+    }
+
+    /// Finds g and 1/d, with the pivot and the earlier rows of its joint eliminated.
+    #[inline(always)]
+    fn factor(
+        &mut self,
+        given: &JointRow,
+        pivot: Option<&Pivot>,
+        earlier: &[Row],
+        [child, parent]: [&Body; 2],
+    ) {
+        let [on_child, on_parent] = &self.jacobian;
+        let mut response = [
+            dense::apply(&child.inverse_mass, on_child),
+            dense::apply(&parent.inverse_mass, on_parent),
+        ];
+        let diagonal = dot(&self.jacobian, [&response[0], &response[1]]);
+        let mut remainder = diagonal + f64::from(given.compliance);
+        if let Some(pivot) = pivot {
+            let coupling = pivot.speed([&response[0], &response[1]]);
+            let impulse = pivot.impulse_against(coupling);
+            pivot.accelerate(0, &mut response[0], impulse);
+            pivot.accelerate(1, &mut response[1], impulse);
+            remainder += impulse.dot(coupling);
+        }
+        for other in earlier.iter().filter(|row| row.counts()) {
+            let coupling = dot(&self.jacobian, [&other.response[0], &other.response[1]]);
+            let share = coupling * other.effective_mass;
+            dense::add_scaled(&mut response[0], &other.response[0], -share);
+            dense::add_scaled(&mut response[1], &other.response[1], -share);
+            remainder -= share * coupling;
+        }
+        let counts = self.held.is_none() && remainder > REDUNDANT * diagonal;
+        (self.response, self.effective_mass) =
+            (response, if counts { remainder.recip() } else { 0.0 });
+    }
+
+    /// Finds the impulse that satisfies it, or that takes it to where it is held, and applies that.
+    #[inline(always)]
+    fn satisfy(&mut self, given: &JointRow, [child, parent]: [&mut Body; 2]) {
+        let targets = [given.bias + given.compliance * given.impulse, given.push];
+        let forced = [self.held.map_or(0.0, |held| held - given.impulse), 0.0];
+        for k in 0..2 {
+            let speed = dot(&self.jacobian, [&child.velocity[k], &parent.velocity[k]]);
+            self.change[k] =
+                f64::from(forced[k]) - self.effective_mass * (speed + f64::from(targets[k]));
+            dense::add_scaled(&mut child.velocity[k], &self.response[0], self.change[k]);
+            dense::add_scaled(&mut parent.velocity[k], &self.response[1], self.change[k]);
+        }
+    }
+
+    /// Answers the impulses of the rows after it, and adds its own to them.
+    #[inline(always)]
+    fn answer(&mut self, [child, parent]: [&mut Body; 2]) {
+        for k in 0..2 {
+            self.change[k] -=
+                self.effective_mass * dot(&self.response, [&child.impulse[k], &parent.impulse[k]]);
+            dense::add_scaled(&mut child.impulse[k], &self.jacobian[0], self.change[k]);
+            dense::add_scaled(&mut parent.impulse[k], &self.jacobian[1], self.change[k]);
         }
     }
 }

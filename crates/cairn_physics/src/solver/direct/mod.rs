@@ -7,6 +7,7 @@
 mod active_set;
 mod elimination;
 mod forest;
+mod pivot;
 mod tension;
 
 use active_set::Exchange;

@@ -2,11 +2,10 @@
 
 use glam::Vec3A;
 
+use super::pivot::Pivot;
 use super::{JointBundle, WideRow};
 use crate::simd::*;
 use crate::solver::model::{Goal, JointRow};
-
-const PIVOT_ROWS: usize = 3;
 
 /// Where a joint acts.
 #[derive(Clone, Copy)]
@@ -15,6 +14,15 @@ pub(crate) struct Attachment {
     pub arms: [Vec3A; 2],
     /// From the first end of a rope or rod to the second. It is zero for any other joint.
     pub span: Vec3A,
+    pub pivot: Option<PivotRows>,
+}
+
+/// What a [`JointRow`] has, for the three rows of a pivot. They act on the second body.
+#[derive(Clone, Copy)]
+pub(crate) struct PivotRows {
+    pub bias: Vec3A,
+    pub push: Vec3A,
+    pub impulse: Vec3A,
 }
 
 /// A bundle of joints, at whatever SIMD level, a lane at a time.
@@ -25,12 +33,12 @@ pub(crate) trait JointLanes {
     /// Notes that a joint is solved directly.
     fn set_direct(&mut self, lane: usize);
 
-    /// Appends a joint's locks, then its limits, and then its drives, so that of two rows that contradict
+    /// Appends a joint's other locks, then its limits, and then its drives, so that of two rows that contradict
     /// each other the earlier wins.
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment;
 
-    /// Takes back the impulses of those rows.
-    fn import_lane(&mut self, lane: usize, rows: &[JointRow]);
+    /// Takes back the impulses of the pivot and of those rows.
+    fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]);
 }
 
 impl<S: Simd> JointBundle<S> {
@@ -51,7 +59,7 @@ impl<S: Simd> JointBundle<S> {
             impulse: impulse[lane],
             bounds: JointRow::FREE,
             held: false,
-            index: PIVOT_ROWS + index,
+            index,
         }
     }
 
@@ -91,7 +99,7 @@ impl<S: Simd> JointBundle<S> {
 impl<S: Simd> JointLanes for JointBundle<S> {
     fn holds_a_frame(&self, lane: usize) -> bool {
         let locks = self.rows[..self.locks()].iter().filter(|row| row.effective_mass[lane] > 0.0);
-        self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= PIVOT_ROWS
+        self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= 3
     }
 
     fn set_direct(&mut self, lane: usize) {
@@ -99,25 +107,7 @@ impl<S: Simd> JointLanes for JointBundle<S> {
     }
 
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment {
-        let pivot = &self.pivot;
-        let arms = [pivot.arms[0].lane(lane), pivot.arms[1].lane(lane)];
-        let (masses, impulse) = (pivot.effective_masses.lane(lane), pivot.impulse.lane(lane));
-        let bias = pivot.bias[Goal::Relax as usize].lane(lane);
-        let push = pivot.bias[Goal::Push as usize].lane(lane) - bias;
         // A row without an effective mass is absent, or repeats those before it.
-        for (index, axis) in Vec3A::AXES.into_iter().enumerate() {
-            if masses[index] > 0.0 {
-                let (bias, push, impulse) = (bias[index], push[index], impulse[index]);
-                rows.push(JointRow {
-                    bias,
-                    push,
-                    impulse,
-                    held: false,
-                    index,
-                    ..JointRow::between(arms, axis)
-                });
-            }
-        }
         let counts = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
         for index in (0..self.locks()).filter(counts) {
             rows.push(self.lock(index, lane));
@@ -125,16 +115,19 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         for index in (self.locks()..self.rows.len()).rev().filter(counts) {
             rows.push(self.bounded(index, lane));
         }
+        let Pivot { arms: [first, second], bias, impulse, present, .. } = &self.pivot;
+        let relaxed = bias[Goal::Relax as usize].lane(lane);
+        let pivot = (present.to_bitmask() >> lane & 1 != 0).then(|| PivotRows {
+            bias: relaxed,
+            push: bias[Goal::Push as usize].lane(lane) - relaxed,
+            impulse: impulse.lane(lane),
+        });
         let span = if self.holds_a_frame(lane) { Vec3A::ZERO } else { self.span.lane(lane) };
-        Attachment { arms, span }
+        Attachment { arms: [first.lane(lane), second.lane(lane)], span, pivot }
     }
 
-    fn import_lane(&mut self, lane: usize, rows: &[JointRow]) {
-        for row in rows {
-            match row.index.checked_sub(PIVOT_ROWS) {
-                None => self.pivot.impulse.axis(row.index)[lane] = row.impulse,
-                Some(index) => self.rows[index].impulse[lane] = row.impulse,
-            }
-        }
+    fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]) {
+        (0..3).for_each(|axis| self.pivot.impulse.axis(axis)[lane] = pivot[axis]);
+        rows.iter().for_each(|row| self.rows[row.index].impulse[lane] = row.impulse);
     }
 }

@@ -9,7 +9,7 @@ mod pivot;
 use std::ops::Range;
 
 use assembly::Reader;
-pub(crate) use direct::{Attachment, JointLanes};
+pub(crate) use direct::{Attachment, JointLanes, PivotRows};
 use export::Ending;
 use geometry::Mounts;
 use pivot::Pivot;

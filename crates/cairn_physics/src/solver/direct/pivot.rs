@@ -1,0 +1,134 @@
+//! The three rows that hold a joint's origins together, eliminated as one block.
+//!
+//! Their Jacobian on a body is `[1, −r×]`, which takes a third of the arithmetic of three general rows.
+
+use glam::{DMat3, DVec3};
+
+use crate::solver::dense::{self, Matrix, Vector, ZERO};
+
+/// A row of which elimination leaves under this share of its diagonal entry repeats the rows before it.
+pub(super) const REDUNDANT: f64 = 1e-10;
+
+/// Pairs are for the child, and then the parent. Impulses are on the child.
+pub(super) struct Pivot {
+    /// From each centre of mass to the joint.
+    arms: [DVec3; 2],
+    /// G = ΦJᵀ by columns, and (JG)⁻¹.
+    responses: [[Vector; 3]; 2],
+    effective_mass: DMat3,
+}
+
+impl Pivot {
+    #[inline(always)]
+    pub fn new(arms: [DVec3; 2]) -> Self {
+        Self { arms, responses: [[ZERO; 3]; 2], effective_mass: DMat3::ZERO }
+    }
+
+    #[inline(always)]
+    pub fn factor(&mut self, [child, parent]: [&Matrix; 2]) {
+        self.responses = [respond(child, self.arms[0], 1.0), respond(parent, self.arms[1], -1.0)];
+        let [child, parent] = &self.responses;
+        let (x, y, z) = (
+            self.speed([&child[0], &parent[0]]),
+            self.speed([&child[1], &parent[1]]),
+            self.speed([&child[2], &parent[2]]),
+        );
+        self.effective_mass = invert(x, y, z);
+    }
+
+    /// Jv: how fast the child's origin leaves the parent's.
+    #[inline(always)]
+    pub fn speed(&self, [child, parent]: [&Vector; 2]) -> DVec3 {
+        velocity_at(child, self.arms[0]) - velocity_at(parent, self.arms[1])
+    }
+
+    /// The impulse that removes a speed.
+    #[inline(always)]
+    pub fn impulse_against(&self, speed: DVec3) -> DVec3 {
+        -(self.effective_mass * speed)
+    }
+
+    /// Gᵀp: the speed that impulses on the bodies cause.
+    #[inline(always)]
+    pub fn speed_from(&self, side: usize, impulse: &Vector) -> DVec3 {
+        let [x, y, z] = &self.responses[side];
+        DVec3::new(dense::dot(x, impulse), dense::dot(y, impulse), dense::dot(z, impulse))
+    }
+
+    /// Adds Gγ to one body's velocity.
+    #[inline(always)]
+    pub fn accelerate(&self, side: usize, velocity: &mut Vector, impulse: DVec3) {
+        let ([x, y, z], mut sum) = (&self.responses[side], *velocity);
+        dense::add_scaled(&mut sum, x, impulse.x);
+        dense::add_scaled(&mut sum, y, impulse.y);
+        dense::add_scaled(&mut sum, z, impulse.z);
+        *velocity = sum;
+    }
+
+    /// Adds Jᵀγ to the impulses on both bodies.
+    #[inline(always)]
+    pub fn spread(&self, [child, parent]: [&mut Vector; 2], impulse: DVec3) {
+        dense::add_scaled(child, &impulse_at(impulse, self.arms[0]), 1.0);
+        dense::add_scaled(parent, &impulse_at(impulse, self.arms[1]), -1.0);
+    }
+
+    /// `Φ ← Φ − G(JG)⁻¹Gᵀ`: the parent's inverse mass, with the child joined to it.
+    #[inline(always)]
+    pub fn join(&self, inverse_mass: &mut Matrix) {
+        let mut scaled = [ZERO; 3];
+        for (i, column) in scaled.iter_mut().enumerate() {
+            self.accelerate(1, column, -self.effective_mass.col(i));
+        }
+        let [x, y, z] = &self.responses[1];
+        for (i, row) in inverse_mass.iter_mut().enumerate() {
+            let mut sum = *row;
+            dense::add_scaled(&mut sum, &scaled[0], x[i]);
+            dense::add_scaled(&mut sum, &scaled[1], y[i]);
+            dense::add_scaled(&mut sum, &scaled[2], z[i]);
+            *row = sum;
+        }
+    }
+}
+
+/// The velocities for an impulse of `sign` along each axis, at the end of an arm.
+#[inline(always)]
+fn respond(inverse_mass: &Matrix, arm: DVec3, sign: f64) -> [Vector; 3] {
+    let (arm, mut columns) = ((arm * sign).to_array(), [ZERO; 3]);
+    for (i, column) in columns.iter_mut().enumerate() {
+        let (j, k) = ((i + 1) % 3, (i + 2) % 3);
+        *column = dense::scale(&inverse_mass[i], sign);
+        dense::add_scaled(column, &inverse_mass[3 + j], arm[k]);
+        dense::add_scaled(column, &inverse_mass[3 + k], -arm[j]);
+    }
+    columns
+}
+
+#[inline(always)]
+fn velocity_at(v: &Vector, arm: DVec3) -> DVec3 {
+    DVec3::new(v[0], v[1], v[2]) + DVec3::new(v[3], v[4], v[5]).cross(arm)
+}
+
+#[inline(always)]
+fn impulse_at(impulse: DVec3, arm: DVec3) -> Vector {
+    let moment = arm.cross(impulse);
+    [impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z]
+}
+
+/// The inverse of the symmetric matrix with these columns, as `L⁻ᵀD⁻¹L⁻¹`. A redundant row gets no impulse.
+#[inline(always)]
+fn invert(x: DVec3, y: DVec3, z: DVec3) -> DMat3 {
+    let recip = |remainder: f64, diagonal: f64| {
+        if remainder > REDUNDANT * diagonal { remainder.recip() } else { 0.0 }
+    };
+    let first = recip(x.x, x.x);
+    let (yx, zx) = (x.y * first, x.z * first);
+    let (second, rest) = (recip(y.y - yx * x.y, y.y), y.z - zx * x.y);
+    let zy = rest * second;
+    let third = recip(z.z - zx * x.z - zy * rest, z.z);
+    let (u, v) = (DVec3::new(-yx, 1.0, 0.0), DVec3::new(zy * yx - zx, -zy, 1.0));
+    DMat3::from_cols(
+        DVec3::X * first + u * (second * u.x) + v * (third * v.x),
+        u * second + v * (third * v.y),
+        v * third,
+    )
+}
