@@ -257,17 +257,18 @@ impl SolverBodies {
         self.state.inertia_grew = true;
     }
 
-    /// Keeps the next substep from repeating an impulse that is in a body's velocity, but in no link.
+    /// Keeps the next substep from repeating a change that is in a body's velocity, but in no link's impulse.
     #[inline]
-    pub fn omit_from_warm_start(&mut self, row: usize, impulse: Twist) {
-        self.state.rows[row].free += self.state.inverse_masses[row].respond(impulse);
+    pub fn omit_from_warm_start(&mut self, row: usize, change: Twist) {
+        self.state.rows[row].free += change;
     }
 
     /// Applies an impulse in this substep alone.
     #[inline]
     pub fn apply_once(&mut self, row: usize, impulse: Twist) {
-        self.velocities[row] += self.state.inverse_masses[row].respond(impulse);
-        self.omit_from_warm_start(row, impulse);
+        let change = self.state.inverse_masses[row].respond(impulse);
+        self.velocities[row] += change;
+        self.omit_from_warm_start(row, change);
     }
 
     /// Moves a body by a small twist, and leaves its velocity alone.

@@ -189,11 +189,12 @@ impl Schedule {
         refused
     }
 
-    /// Newton's method may need more iterations than it was priced at. What is spare goes to the neediest.
+    /// Newton's method may need more iterations than it was priced at. What is spare of the cap goes to the
+    /// neediest. The budget has no say, or it would change solves that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
         for order in &mut self.orders {
-            let most = order.share_of(scene.settings.refinement_work).min(scene.work.refinement);
+            let most = order.share_of(scene.settings.refinement_work);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
             let mut extra = (MAX_EXCESS - 1) * newton.iterations;
             if !order.essential {

@@ -65,7 +65,8 @@ impl SubstepSolver for Base {
             batch.iterate(team, scene, Pass::WarmStart);
         }
         Self::iterate(batch, team, scene, Goal::Push);
-        batch.direct.solve(scene, &mut *batch.bundles, &mut batch.bodies, batch.substep.h);
+        let is_last = substep + 1 == batch.substep.count;
+        batch.direct.solve(scene, &mut *batch.bundles, &mut batch.bodies, batch.substep.h, is_last);
         true
     }
 

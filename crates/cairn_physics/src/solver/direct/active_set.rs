@@ -1,6 +1,7 @@
 //! Which limits and drives are solved for, and which are held at a bound: block principal pivoting.
 
-use super::elimination::{Elimination, dot};
+use super::elimination::Elimination;
+use super::row::dot;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
 

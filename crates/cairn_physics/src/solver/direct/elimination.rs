@@ -17,37 +17,13 @@ use std::ops::Range;
 use glam::{DVec3, Vec3A};
 
 use super::forest::Node;
-use super::pivot::{Pivot, REDUNDANT};
+use super::pivot::Pivot;
+use super::row::{Body, Row};
 use crate::solver::bodies::SolverBodies;
 use crate::solver::constraints::joint::{Attachment, PivotRows};
-use crate::solver::dense::{self, Matrix, Vector, ZERO};
+use crate::solver::dense::{self, ZERO};
 use crate::solver::model::JointRow;
 use crate::solver::pgs::Bundles;
-
-/// The furthest that closing gaps turns a body in a substep, in radians. Its rows are only linear.
-const MAX_TURN: f32 = 0.2;
-
-/// Pairs of numbers here are for the two right-hand sides: velocity, and then position.
-pub(super) struct Body {
-    inverse_mass: Matrix,
-    velocity: [Vector; 2],
-    /// What the rows change in the impulse on it.
-    pub impulse: [Vector; 2],
-    /// h²k, for the stiffness k against turning that its taut joints give it.
-    pub stiffness: f32,
-}
-
-/// A [`JointRow`] during elimination. Pairs of vectors are for the child, and then the parent.
-pub(super) struct Row {
-    pub jacobian: [Vector; 2],
-    /// g, and 1/d. That is zero for a row that is held or redundant.
-    response: [Vector; 2],
-    effective_mass: f64,
-    /// The change of its impulse, for each right-hand side.
-    pub change: [f64; 2],
-    /// The impulse at which it is held, unless it is solved for.
-    pub held: Option<f32>,
-}
 
 /// Pairs here are for the child, and then the parent.
 pub(super) struct Joint {
@@ -63,9 +39,9 @@ pub(super) struct Joint {
     pub rows: Range<usize>,
     pub dampers: Range<usize>,
     /// Its pivot's rows as they act on the child, if it has one, and the change of their impulse.
-    given: Option<PivotRows>,
+    pub given: Option<PivotRows>,
     pivot: Pivot,
-    change: [DVec3; 2],
+    pub change: [DVec3; 2],
 }
 
 /// Working memory.
@@ -93,10 +69,8 @@ impl Elimination {
             let own = self.given.len();
             if span != Vec3A::ZERO {
                 let line = span.normalize_or(Vec3A::X);
-                self.given.extend(
-                    <[_; 2]>::from(line.any_orthonormal_pair())
-                        .map(|across| JointRow::between(arms, across)),
-                );
+                let (u, v) = line.any_orthonormal_pair();
+                self.given.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
             }
             let (sign, arms) =
                 (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
@@ -108,16 +82,7 @@ impl Elimination {
             let mut pull = given.map_or(Vec3A::ZERO, |rows| rows.impulse);
             for row in &self.given[start..] {
                 pull += row.jacobian[child].linear * row.impulse;
-                self.rows.push(Row {
-                    jacobian: [
-                        dense::widen(row.jacobian[child]),
-                        dense::widen(row.jacobian[1 - child]),
-                    ],
-                    response: [ZERO; 2],
-                    effective_mass: 0.0,
-                    change: [0.0; 2],
-                    held: row.held.then_some(row.impulse),
-                });
+                self.rows.push(Row::new(row, child));
             }
             let bodies = [index, node.parent as usize];
             self.joints.push(Joint {
@@ -222,123 +187,4 @@ impl Elimination {
             joint.pull = pull;
         }
     }
-
-    #[inline(always)]
-    pub fn store(
-        &mut self,
-        tree: &[Node],
-        bundles: &mut dyn Bundles,
-        bodies: &mut SolverBodies,
-        h: f32,
-    ) {
-        let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
-            bodies.state.inverse_masses[node.row as usize].respond(dense::narrow(impulse))
-        };
-        let mut fastest = 0.0f32;
-        for (node, body) in tree.iter().zip(&self.bodies) {
-            fastest = fastest.max(response(bodies, node, body.impulse[1]).angular.length_squared());
-        }
-        let time = h.min(MAX_TURN / fastest.sqrt());
-        for (node, body) in tree.iter().zip(&self.bodies) {
-            let change = response(bodies, node, body.impulse[0]);
-            bodies.velocities[node.row as usize] += change;
-            bodies.displace(node.row as usize, response(bodies, node, body.impulse[1]) * time);
-        }
-
-        for (given, row) in self.given.iter_mut().zip(&self.rows) {
-            given.impulse = row.held.unwrap_or(given.impulse + row.change[0] as f32);
-        }
-        for joint in &self.joints {
-            let Some(edge) = tree[joint.bodies[0]].joint else { continue };
-            let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
-            let on_child =
-                joint.given.map_or(Vec3A::ZERO, |rows| rows.impulse + joint.change[0].as_vec3a());
-            let pivot = if edge.child == 1 { on_child } else { -on_child };
-            joints.import_lane(
-                edge.lane.into(),
-                pivot,
-                &self.given[joint.rows.start..joint.dampers.start],
-            );
-            for Row { jacobian, change, .. } in &self.rows[joint.dampers.clone()] {
-                for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
-                    bodies.omit_from_warm_start(row, dense::narrow(jacobian) * change[0] as f32);
-                }
-            }
-        }
-    }
-}
-
-impl Row {
-    #[inline(always)]
-    fn counts(&self) -> bool {
-        self.effective_mass > 0.0
-    }
-
-    /// Finds g and 1/d, with the pivot and the earlier rows of its joint eliminated.
-    #[inline(always)]
-    fn factor(
-        &mut self,
-        given: &JointRow,
-        pivot: Option<&Pivot>,
-        earlier: &[Row],
-        [child, parent]: [&Body; 2],
-    ) {
-        let [on_child, on_parent] = &self.jacobian;
-        let mut response = [
-            dense::apply(&child.inverse_mass, on_child),
-            dense::apply(&parent.inverse_mass, on_parent),
-        ];
-        let diagonal = dot(&self.jacobian, [&response[0], &response[1]]);
-        let mut remainder = diagonal + f64::from(given.compliance);
-        if let Some(pivot) = pivot {
-            let coupling = pivot.speed([&response[0], &response[1]]);
-            let impulse = pivot.impulse_against(coupling);
-            pivot.accelerate(0, &mut response[0], impulse);
-            pivot.accelerate(1, &mut response[1], impulse);
-            remainder += impulse.dot(coupling);
-        }
-        for other in earlier.iter().filter(|row| row.counts()) {
-            let coupling = dot(&self.jacobian, [&other.response[0], &other.response[1]]);
-            let share = coupling * other.effective_mass;
-            dense::add_scaled(&mut response[0], &other.response[0], -share);
-            dense::add_scaled(&mut response[1], &other.response[1], -share);
-            remainder -= share * coupling;
-        }
-        let counts = self.held.is_none() && remainder > REDUNDANT * diagonal;
-        (self.response, self.effective_mass) =
-            (response, if counts { remainder.recip() } else { 0.0 });
-    }
-
-    /// Finds the impulse that satisfies it, or that takes it to where it is held, and applies that.
-    #[inline(always)]
-    fn satisfy(&mut self, given: &JointRow, [child, parent]: [&mut Body; 2]) {
-        let targets = [given.bias + given.compliance * given.impulse, given.push];
-        let forced = [self.held.map_or(0.0, |held| held - given.impulse), 0.0];
-        for k in 0..2 {
-            let speed = dot(&self.jacobian, [&child.velocity[k], &parent.velocity[k]]);
-            self.change[k] =
-                f64::from(forced[k]) - self.effective_mass * (speed + f64::from(targets[k]));
-            dense::add_scaled(&mut child.velocity[k], &self.response[0], self.change[k]);
-            dense::add_scaled(&mut parent.velocity[k], &self.response[1], self.change[k]);
-        }
-    }
-
-    /// Answers the impulses of the rows after it, and adds its own to them.
-    #[inline(always)]
-    fn answer(&mut self, [child, parent]: [&mut Body; 2]) {
-        for k in 0..2 {
-            self.change[k] -=
-                self.effective_mass * dot(&self.response, [&child.impulse[k], &parent.impulse[k]]);
-            dense::add_scaled(&mut child.impulse[k], &self.jacobian[0], self.change[k]);
-            dense::add_scaled(&mut parent.impulse[k], &self.jacobian[1], self.change[k]);
-        }
-    }
-}
-
-/// The product of a row over both its bodies.
-#[inline(always)]
-pub(super) fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
-    let mut products = dense::multiply(&row[0], child);
-    dense::add_scaled(&mut products, &dense::multiply(&row[1], parent), 1.0);
-    dense::sum(&products)
 }

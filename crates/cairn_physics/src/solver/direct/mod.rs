@@ -1,4 +1,4 @@
-//! Trees of joints, solved directly in every substep.
+//! Trees of joints, solved directly.
 //!
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear time.
 //! Chains, ropes, ragdolls and welded structures so hold whatever their masses, as part of the base work.
@@ -8,6 +8,8 @@ mod active_set;
 mod elimination;
 mod forest;
 mod pivot;
+mod result;
+mod row;
 mod tension;
 
 use active_set::Exchange;
@@ -23,16 +25,23 @@ use super::pgs::Bundles;
 const ROUNDS: u32 = 8;
 const EXCHANGES: u32 = 3;
 
+/// A tree is at rest while no body moves by this share of its size in a substep.
+const AT_REST: f32 = 2e-5;
+
 #[derive(Default)]
 pub(super) struct DirectSolver {
     forest: Forest,
     elimination: Elimination,
+    /// For each tree, the substeps since it was last solved.
+    waits: Vec<u32>,
 }
 
 impl DirectSolver {
     /// Chooses the joints of a batch to solve.
     pub fn assemble(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
         self.forest.build(scene, layout, bundles);
+        self.waits.clear();
+        self.waits.extend(self.forest.trees().map(|_| 0));
     }
 
     /// How many joints it has taken from the island with this index.
@@ -40,32 +49,41 @@ impl DirectSolver {
         self.forest.joints_of(island)
     }
 
-    /// Makes the velocities satisfy every tree, and moves the bodies to close its gaps.
+    /// Makes the velocities satisfy every tree, and moves the bodies to close its gaps. A tree at rest
+    /// waits for the step's last substep.
     pub fn solve(
         &mut self,
         scene: &Scene,
         bundles: &mut dyn Bundles,
         bodies: &mut SolverBodies,
         h: f32,
+        is_last: bool,
     ) {
-        for tree in self.forest.trees() {
+        let elimination = &mut self.elimination;
+        for (tree, wait) in self.forest.trees().zip(&mut self.waits) {
+            *wait += 1;
+            let is_at_rest =
+                |row: usize| bodies.state.rows[row].travel(bodies.velocities[row] * h) < AT_REST;
+            if !is_last && tree.iter().all(|node| is_at_rest(node.row as usize)) {
+                continue;
+            }
+            // An error of velocity has built up evenly over the wait.
+            let lasting = (std::mem::take(wait) as f32).recip();
             scene.settings.max_simd_level.vectorize(
                 #[inline(always)]
-                || solve_tree(&mut self.elimination, tree, bundles, bodies, h),
+                || {
+                    elimination.load_rows(tree, bundles);
+                    solve_tree(elimination, tree, bodies, h);
+                    elimination.move_bodies(tree, bodies, h, lasting);
+                    elimination.store_impulses(tree, bundles, lasting);
+                },
             );
         }
     }
 }
 
 #[inline(always)]
-fn solve_tree(
-    elimination: &mut Elimination,
-    tree: &[Node],
-    bundles: &mut dyn Bundles,
-    bodies: &mut SolverBodies,
-    h: f32,
-) {
-    elimination.load_rows(tree, bundles);
+fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
     elimination.damp_bending(bodies, h);
     elimination.damp_ropes(bodies, h);
     for round in 1..=ROUNDS {
@@ -76,8 +94,7 @@ fn solve_tree(
                 | elimination.add_inertia(tree, bodies)
                 | elimination.damp_ropes(bodies, h));
         if !changed {
-            break;
+            return;
         }
     }
-    elimination.store(tree, bundles, bodies, h);
 }

@@ -17,17 +17,21 @@ impl<S: Simd> JointBundle<S> {
     fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut Pair<S>) -> Wide<S> {
         let (locks, zero) = (self.locks(), Wide::splat(simd, 0.0));
         let mut residual = zero;
-        let parting = self.pivot.speed(*bodies) + self.pivot.bias[goal as usize];
+        // The direct solver closes its own joints' gaps.
+        let direct = Mask::from_bitmask(simd, self.direct.into());
+        let [pushed, relaxed] = [goal as usize, Goal::Relax as usize];
+        let parting = self.pivot.speed(*bodies)
+            + self.pivot.bias[relaxed].or_else(direct, self.pivot.bias[pushed]);
         let mut at_pivot = self.pivot.impulse_for(parting);
         let soft = zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
-        let mass_scale =
-            Mask::from_bitmask(simd, self.direct.into()).select(zero.filled(1.0), soft);
+        let mass_scale = direct.select(zero.filled(1.0), soft);
         let give = zero.filled(1.0) - mass_scale;
         let mut sum = None;
         if locks > 0 {
             let mut excess = [zero; MAX_LOCKS];
             for (i, row) in self.rows[..locks].iter().enumerate() {
-                excess[i] = dot(row.jacobian, *bodies) + row.bias[goal as usize]
+                excess[i] = dot(row.jacobian, *bodies)
+                    + direct.select(row.bias[relaxed], row.bias[pushed])
                     - row.on_pivot.dot(parting);
                 for j in 0..i {
                     excess[i] -= row.factor[j] * excess[j];

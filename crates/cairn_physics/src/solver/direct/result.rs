@@ -1,0 +1,69 @@
+//! From a solved tree back to its bodies and joints.
+
+use glam::Vec3A;
+
+use super::elimination::Elimination;
+use super::forest::Node;
+use super::row::Row;
+use crate::solver::bodies::SolverBodies;
+use crate::solver::dense::{self, Vector};
+use crate::solver::pgs::Bundles;
+
+/// The furthest that closing gaps turns a body in a substep, in radians. Its rows are only linear.
+const MAX_TURN: f32 = 0.2;
+
+impl Elimination {
+    /// Changes the velocities, and closes the gaps for a time `h`. Only the `lasting` share of the change is
+    /// repeated by the next substep's warm start.
+    #[inline(always)]
+    pub fn move_bodies(&self, tree: &[Node], bodies: &mut SolverBodies, h: f32, lasting: f32) {
+        let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
+            bodies.state.inverse_masses[node.row as usize].respond(dense::narrow(impulse))
+        };
+        let mut fastest = 0.0f32;
+        for (node, body) in tree.iter().zip(&self.bodies) {
+            fastest = fastest.max(response(bodies, node, body.impulse[1]).angular.length_squared());
+        }
+        let time = h.min(MAX_TURN / fastest.sqrt());
+        for (node, body) in tree.iter().zip(&self.bodies) {
+            let (row, change) = (node.row as usize, response(bodies, node, body.impulse[0]));
+            bodies.velocities[row] += change;
+            bodies.omit_from_warm_start(row, change * (1.0 - lasting));
+            bodies.displace(row, response(bodies, node, body.impulse[1]) * time);
+        }
+        // No joint keeps a damper's impulse.
+        for joint in &self.joints {
+            for Row { jacobian, change, .. } in &self.rows[joint.dampers.clone()] {
+                for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
+                    let impulse = dense::narrow(jacobian) * (lasting * change[0] as f32);
+                    bodies.omit_from_warm_start(
+                        row,
+                        bodies.state.inverse_masses[row].respond(impulse),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Adds the `lasting` share of the change to the joints' impulses.
+    #[inline(always)]
+    pub fn store_impulses(&mut self, tree: &[Node], bundles: &mut dyn Bundles, lasting: f32) {
+        for (given, row) in self.given.iter_mut().zip(&self.rows) {
+            let solved = row.held.unwrap_or(given.impulse + row.change[0] as f32);
+            given.impulse = lasting * solved + (1.0 - lasting) * given.impulse;
+        }
+        for joint in &self.joints {
+            let Some(edge) = tree[joint.bodies[0]].joint else { continue };
+            let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
+            let on_child = joint
+                .given
+                .map_or(Vec3A::ZERO, |rows| rows.impulse + lasting * joint.change[0].as_vec3a());
+            let pivot = if edge.child == 1 { on_child } else { -on_child };
+            joints.import_lane(
+                edge.lane.into(),
+                pivot,
+                &self.given[joint.rows.start..joint.dampers.start],
+            );
+        }
+    }
+}
