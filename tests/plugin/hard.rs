@@ -1,4 +1,4 @@
-//! Scenes that only refinement holds. Each runs as stated, and within twice its tolerances at other
+//! Scenes that plain Gauss-Seidel iterations cannot hold. Each runs as stated, and within twice its tolerances at other
 //! rates, and turned and moved away from the origin.
 
 use bevy::prelude::*;
@@ -87,25 +87,20 @@ fn a_chain_swings_a_tonne_without_stretching() {
                 0.005 * 10.0 * factor,
             );
             let kept = 1.0 + sim.energy() / above_hanging;
-            assert!((1.0 - 0.2 * factor..=1.0 + 0.01 * factor).contains(&kept), "{kept}");
+            assert!((1.0 - 0.02 * factor..=1.0 + 0.01 * factor).contains(&kept), "{kept}");
         });
     }
 }
 
 #[test]
-fn a_chain_recovers_after_losing_its_refinement_for_a_while() {
-    for steps in [1, 5, 30] {
-        let scene = hard::chain();
-        let mut sim = Sim::of(&scene);
-        sim.steps(100);
-        sim.config().refinement = false;
-        sim.steps(steps);
-        sim.config().refinement = true;
-        sim.run(1.0);
+fn a_chain_needs_no_refinement() {
+    let scene = hard::chain();
+    let mut sim = Sim::of(&scene);
+    sim.config().refinement = false;
+    sim.watch(4.0, |sim| {
         let poses = sim.poses();
-        assert_under(scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).sum(), 0.05);
-        assert_under(sim.energy(), 0.0);
-    }
+        assert_under(scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).sum(), 0.005);
+    });
 }
 
 #[test]
@@ -156,7 +151,7 @@ fn the_method_is_reported_and_follows_the_load() {
     let mut sim = Sim::of(&hard::anvil(1e4, 0.0));
     let [light, heavy] = [sim.bodies[1], sim.bodies[2]];
     sim.edit(light).insert(SolverMethod::default());
-    sim.run(1.0);
+    sim.steps(1);
     let [island] = sim.stats().refined[..] else { panic!("one island is refined") };
     assert!(
         island.kept
@@ -167,10 +162,12 @@ fn the_method_is_reported_and_follows_the_load() {
     assert!([light, heavy].contains(&sim.stats().refined_bodies[0]));
     assert_eq!(**sim.get::<SolverMethod>(light), Method::Newton);
 
-    // Back to the sweep, without a pop.
-    sim.edit(heavy).insert(Mass(1.0));
-    assert_under(sim.peak(4.0, |sim| (sim.position(heavy).y - 1.5).abs()), 2e-3);
-    assert_eq!(**sim.get::<SolverMethod>(light), Method::Sweep);
+    // The base step keeps the load, and lets it go without a pop.
+    for mass in [1e4, 1.0] {
+        sim.edit(heavy).insert(Mass(mass));
+        assert_under(sim.peak(2.0, |sim| (sim.position(heavy).y - 1.5).abs()), 2e-3);
+        assert_eq!(**sim.get::<SolverMethod>(light), Method::Sweep);
+    }
 }
 
 #[test]
@@ -187,7 +184,8 @@ fn switching_refinement_on_and_off_adds_no_energy() {
 #[test]
 fn priority_decides_who_is_refined_when_work_is_short() {
     let mut sim = Sim::new().sleepless();
-    sim.config().refinement_work = 200;
+    // Essential work may be a hundred times this, which is half of what an anvil takes.
+    sim.config().refinement_work = 2;
     sim.floor();
     let anvils = [0.0, 3.0].map(|x| {
         sim.cube(1.0, (Mass(1.0), at(x, 0.5, 0.0)));

@@ -80,9 +80,7 @@ pub const CATALOGUE: &[Entry] = &[
     entry("tabletop", "200 small props at 90 Hz, with a drawer and a lever", tabletop::tabletop),
     entry("one_point", "5,000 bodies spawned at one point", || extremes::one_point(5000)),
     entry("slab_on_balls", "one body touches 10,000", || extremes::slab_on_balls(100)),
-    entry("long_chain", "a chain of 10,000 links, too long to hold", || {
-        extremes::long_chain(10_000)
-    }),
+    entry("long_chain", "a chain of 10,000 links", || extremes::long_chain(10_000)),
     entry("all_sizes", "cubes from 1 mm to 10 km", extremes::all_sizes),
     entry("ricochet", "two bodies at 1,000 km/s in a closed room", extremes::ricochet),
     entry("far_tower", "a tower 10 km from the origin", extremes::far_tower),

@@ -62,7 +62,12 @@ fn refined_islands() {
         assert_same_everywhere(showcase::wrecking_ball().world().unwrap(), 170)
             .contains(&Method::Newton)
     );
-    assert!(assert_same_everywhere(hard::beads().world().unwrap(), 30).contains(&Method::Substeps));
+    let mut net = speed::net(12);
+    net.bodies.last_mut().unwrap().velocity = Vec3::new(20.0, 20.0, 0.0);
+    for (scene, method) in [(net, Method::Substeps), (speed::pyramids(1, 50), Method::Propagation)]
+    {
+        assert!(assert_same_everywhere(scene.world().unwrap(), 30).contains(&method), "{method:?}");
+    }
 }
 
 #[test]

@@ -44,8 +44,11 @@ fn a_slab_rests_on_ten_thousand_balls() {
 }
 
 #[test]
-fn a_chain_of_ten_thousand_stretches_and_is_reported() {
-    assert!(worst_error(&run(&extremes::long_chain(10_000), 120, |_| {})) > 0.5);
+fn a_chain_of_ten_thousand_does_not_stretch() {
+    let scene = extremes::long_chain(10_000);
+    let (end, length) = (scene.bodies.len() - 1, 5000.0);
+    let start = Vec3::from(scene.bodies[end].pose.position);
+    run(&scene, 60, |run| assert!(run.position(end).distance(start) < 1e-5 * length));
 }
 
 #[test]

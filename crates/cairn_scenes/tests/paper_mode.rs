@@ -53,7 +53,10 @@ fn the_fast_path_is_algorithm_1_sweep_for_sweep() {
     let mut rng = fastrand::Rng::with_seed(1);
     let scenes = [speed::ball_pit(4, 4), speed::pyramids(1, 5), machines::four_bar()];
     for (scene, steps) in scenes.iter().zip([50, 1, 20]) {
-        let start = after(scene, steps);
+        // An exact warm start would leave the sweeps nothing to do.
+        let mut start = Run::new(scene);
+        start.configure(|settings| settings.refinement_work = 0);
+        (0..steps).for_each(|_| start.step());
         for sweeps in 1..8 {
             let fast = edited(Paper::new(sweeps), |paper| {
                 paper.iteration.omega = 0.3 + 0.7 * rng.f64();
@@ -201,8 +204,10 @@ fn a_diverging_iteration_leaves_the_world_finite() {
 #[test]
 fn an_exported_stack_carries_its_weight_whichever_solver_held_it() {
     // In a stack of n, the k-th joint from the top carries k cubes.
-    for (cubes, method) in [(2, Method::Sweep), (30, Method::Newton)] {
-        let mut run = after(&hard::tower(cubes, 1.0, 0.0), 200);
+    for (cubes, steps, method) in
+        [(30, 0, Method::Newton), (30, 1, Method::Sweep), (2, 200, Method::Sweep)]
+    {
+        let mut run = after(&hard::tower(cubes, 1.0, 0.0), steps);
         let file = run.recorded_step();
         assert_eq!(run.last().method(), method);
         assert_eq!(file.problem.cones().len(), 4 * cubes);
@@ -256,6 +261,7 @@ fn recording_changes_nothing_and_any_scene_can_be_written_and_read() {
         assert_eq!(has_joints, !scene.joints.is_empty());
         let [before, after] = [file, read].map(|file| judged(file, FrictionLaw::Coulomb));
         assert!((before.objective / after.objective - 1.0).abs() < 1e-9);
-        assert!(after.residual < 1e-2, "{}", after.residual);
+        // The base step stops short of a solution, by far less than the 0.16 m/s that gravity adds in a step.
+        assert!(after.residual < 3e-2, "{}", after.residual);
     }
 }

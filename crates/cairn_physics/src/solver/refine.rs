@@ -180,8 +180,11 @@ impl Job {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
-        let acceptable = if newton.converged { LARGE_ERROR } else { TOLERANCE };
-        self.keep_if_under(self.report.error_before.max(acceptable));
+        self.keep_if_under(match (newton.converged, self.order.essential) {
+            (true, _) => self.report.error_before.max(LARGE_ERROR),
+            (false, true) => self.report.error_before.max(TOLERANCE),
+            (false, false) => 0.0,
+        });
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
         if self.report.kept && newton.settled {

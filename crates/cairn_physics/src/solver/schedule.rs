@@ -17,7 +17,7 @@ use crate::pool::Slot;
 const USUAL_ITERATIONS: u32 = 3;
 
 /// Newton's method may take up to this many times the factorisations at which it was priced.
-const MAX_EXCESS: u32 = 12;
+const MAX_EXCESS: u32 = 20;
 
 /// The least and the most by which refinement multiplies the substeps.
 const SUBSTEP_FACTORS: [u32; 2] = [4, 8];

@@ -24,9 +24,12 @@ const BALANCE: f64 = 0.02;
 /// How much of the way to the nearest bound a step may go.
 const FRACTION_TO_BOUNDARY: f64 = 0.99;
 
-/// The iterations after which lagging bounds are given up. Among redundant contacts they can go round in
+/// Lagging bounds are given up after this many iterations that do not halve τ. Among redundant contacts they can go round in
 /// circles, and in a wedge more friction makes more load and that more friction, without end.
-const PATIENCE: u32 = 16;
+const PATIENCE: u32 = 10;
+
+/// An unfinished guess under Coulomb's law stands if its error is under this share of the convex solution's lift.
+const NEARLY: f32 = 0.02;
 
 /// A bound beyond this many times the island's momentum cannot be reached.
 const OUT_OF_REACH: f64 = 1e6;
@@ -55,11 +58,14 @@ impl Newton {
             self.fallback.copy_from(&self.guess);
             (solved, lagging) = (true, true);
         }
-        self.problem.blocks.iter_mut().for_each(|block| block.convex = true);
         if solved {
-            self.guess.copy_from(&self.fallback);
+            self.problem.blocks.iter_mut().for_each(|block| block.convex = false);
+            if self.problem.residual(&self.guess) > NEARLY * self.problem.residual(&self.fallback) {
+                self.guess.copy_from(&self.fallback);
+            }
             return Ok(true);
         }
+        self.problem.blocks.iter_mut().for_each(|block| block.convex = true);
         if lagging && self.can_afford(1) { self.follow_path(pattern, u32::MAX) } else { Ok(false) }
     }
 
@@ -76,10 +82,10 @@ impl Newton {
     }
 
     /// Follows the central path from the present guess. Returns whether that led to a solution.
-    fn follow_path(&mut self, pattern: &Pattern, iterations: u32) -> Result<bool, Failure> {
+    fn follow_path(&mut self, pattern: &Pattern, patience: u32) -> Result<bool, Failure> {
         self.enter();
-        let mut unbalanced = 1.0;
-        for _ in 0..iterations {
+        let (mut unbalanced, mut goal, mut stalled) = (1.0, f64::INFINITY, 0);
+        while stalled < patience {
             self.update_cones();
             self.linearise();
             self.factor(pattern)?;
@@ -87,6 +93,7 @@ impl Newton {
             // A step straight for the solution shows how far τ can fall, and how the path curves.
             let mut reach = self.aim(pattern);
             let level = self.level_after(0.0);
+            (goal, stalled) = if level < goal { (0.5 * level, 0) } else { (goal, stalled + 1) };
             if level > 0.0 {
                 let share = reach.min(1.0);
                 let target = level * (self.level_after(share) / level).powi(3).clamp(0.01, 1.0);

@@ -22,7 +22,7 @@ use crate::solver::dense::{self, Vector};
 use crate::solver::model::{Goal, Row, Scene, System};
 
 /// The most factorisations in one substep.
-const MAX_ITERATIONS: u32 = 60;
+const MAX_ITERATIONS: u32 = 80;
 
 /// The share of their energy that an unfinished solve may add to the bodies.
 const ENERGY_SLACK: f64 = 1e-3;
