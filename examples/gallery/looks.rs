@@ -7,10 +7,11 @@ use bevy_cairn::prelude::*;
 use cairn_scenes::{BodyKind, Form, Scene};
 
 /// Each method's name and colour, and last those of sleepers.
-pub const LEGEND: [(&str, [u8; 3]); 4] = [
-    ("sweep", [70, 170, 130]),
+pub const LEGEND: [(&str, [u8; 3]); 5] = [
+    ("Gauss-Seidel", [70, 170, 130]),
     ("more substeps", [90, 140, 235]),
     ("Newton", [240, 130, 40]),
+    ("propagation", [200, 110, 200]),
     ("asleep", [135, 135, 145]),
 ];
 
@@ -100,7 +101,8 @@ fn colour(
     for (own, method, asleep, mut material) in &mut bodies {
         let paint = match **method {
             _ if !by_method.0 => &own.0,
-            _ if asleep => &palette.legend[3],
+            _ if asleep => &palette.legend[4],
+            Method::Propagation => &palette.legend[3],
             Method::Newton => &palette.legend[2],
             Method::Substeps => &palette.legend[1],
             _ => &palette.legend[0],

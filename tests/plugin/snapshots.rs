@@ -2,6 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_scenes::{hard, machines};
 use fastrand::Rng;
 
 use crate::sim::*;
@@ -79,6 +80,18 @@ fn a_snapshot_taken_in_dense_contact_has_the_same_future_also_as_bytes_in_anothe
         let read = PhysicsSnapshot::from_bytes(&bytes, other.world()).unwrap();
         other.world_mut().restore_physics(&read);
         assert!(future(&mut other, 400) == expected);
+    }
+}
+
+#[test]
+fn remembered_loads_are_in_a_snapshots_bytes() {
+    for scene in [hard::anvil(1e4, 0.0), hard::arch(0.11), machines::slider_crank()] {
+        let [mut sim, mut other] = [(); 2].map(|()| Sim::of(&scene));
+        sim.steps(20);
+        let bytes = sim.world_mut().snapshot_physics().to_bytes(sim.world()).unwrap();
+        let read = PhysicsSnapshot::from_bytes(&bytes, other.world()).unwrap();
+        other.world_mut().restore_physics(&read);
+        assert!(future(&mut other, 60) == future(&mut sim, 60));
     }
 }
 

@@ -26,7 +26,7 @@ pub struct StepStats {
     pub awake_islands: usize,
     /// The substeps that every island got.
     pub substeps: u32,
-    /// The sweeps that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
+    /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
     /// tolerance.
     pub sweeps: u32,
     /// The substeps that a budget took away.
@@ -72,9 +72,9 @@ pub struct StageTimes {
     pub islands: Duration,
     /// Building the problem.
     pub assemble: Duration,
-    /// The sweeps that every island gets.
+    /// The base step, which every island gets.
     pub solve: Duration,
-    /// Solving hard islands again.
+    /// Solving islands again to find their loads.
     pub refine: Duration,
     /// Sleep, bounds and events.
     pub finish: Duration,
@@ -105,7 +105,7 @@ impl StageTimes {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Accuracy {
-    /// For each sweep, the greatest speed that it removed from any row, in m/s. Empty under
+    /// For each iteration, the greatest speed that it removed from any row, in m/s. Empty under
     /// [`Arithmetic::Reference`](crate::Arithmetic::Reference).
     pub residuals: Vec<f32>,
     /// The solver that `residuals` are from.
@@ -124,10 +124,10 @@ pub struct Accuracy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// By the fixed count of sweeps that every island gets.
+    /// By the base step: a fixed count of Gauss-Seidel iterations, with trees of joints solved directly.
     #[default]
     Sweep,
-    /// By the sweep, with more substeps.
+    /// By the base step, with more substeps.
     Substeps,
     /// Outright, by Newton's method.
     Newton,
@@ -149,13 +149,13 @@ pub struct Refinement {
     pub method: Method,
     /// Whether the island would have sagged or collapsed without it, so that no budget could refuse it.
     pub essential: bool,
-    /// Whether the result replaced that of the sweep.
+    /// Whether the result replaced that of the base step.
     pub kept: bool,
     /// The substeps that it took.
     pub substeps: u32,
     /// The matrices that Newton's method factored.
     pub factorisations: u32,
-    /// The worst error that the sweep left.
+    /// The worst error that the base step left.
     pub error_before: f32,
     /// The worst error that refinement left.
     pub error_after: f32,

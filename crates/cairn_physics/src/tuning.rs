@@ -29,21 +29,21 @@ pub(crate) const POINT_RECOVERY: f32 = 0.06;
 /// The share of its excess that a joint limit sheds in a substep.
 pub(crate) const LIMIT_RECOVERY: f32 = 0.4;
 
-/// The sweep closes a joint at up to this many times the push-out speed of a contact. Without a cap,
+/// The base step closes a joint at up to this many times the push-out speed of a contact. Without a cap,
 /// the light links of an overloaded chain would be flung about. Newton's method, which really moves
 /// the load at that speed for every joint of a chain, divides by it.
 pub(crate) const JOINT_CLOSING: f32 = 10.0;
 
-/// The springs of the sweep stay under this share of the substep rate, or they would ring.
+/// The springs of PGS stay under this share of the substep rate, or they would ring.
 pub(crate) const MAX_SPRING_RATE: f32 = 0.25;
 
 /// Gauss-Seidel passes over the points of one face at each visit. They need no memory traffic.
 pub(crate) const FACE_PASSES: usize = 2;
 
-/// The same for an impact, which has no warm start and no later sweep to finish its work.
+/// The same for an impact, which has no warm start and no later iteration to finish its work.
 pub(crate) const IMPACT_PASSES: usize = 12;
 
-/// The most sweeps that pass an impact on from body to body within one substep.
+/// The most iterations that pass an impact on from body to body within one substep.
 pub(crate) const IMPACT_SWEEPS: usize = 16;
 
 /// Slower approaches than this many sizes a second, plus gravity's gain in a step, do not bounce.

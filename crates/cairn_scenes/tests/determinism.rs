@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, ColliderDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, World};
-use cairn_scenes::{Body, Form, Scene, hard, machines, showcase, speed};
+use cairn_scenes::{Body, Form, Scene, machines, showcase, speed};
 
 fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
     let numbers = |&id| {

@@ -71,11 +71,12 @@ pub struct DefaultRestitution(pub Restitution);
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SolverConfig {
-    /// The pairs of sweeps in a substep, from 1 to 256. A higher [`SubstepCount`] usually buys more.
+    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256.
+    /// A higher [`SubstepCount`] usually buys more.
     pub iterations: u32,
-    /// How the sweep holds faces apart. Points and edges are rigid.
+    /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
     pub contact_spring: Spring,
-    /// How the sweep holds joints together.
+    /// The same for a joint that closes a loop. The others are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
@@ -93,7 +94,7 @@ pub struct SolverConfig {
     pub max_threads: Option<usize>,
     /// The highest SIMD level to use. Results do not depend on it.
     pub max_simd_level: SimdLevel,
-    /// Steps as the papers do, in place of [`SubstepCount`] and of the sweeps, springs and refinement
+    /// Steps as the papers do, in place of [`SubstepCount`] and of the iterations, springs and refinement
     /// that are set here.
     pub paper: Option<Paper>,
 }

@@ -25,7 +25,7 @@ pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
         ("Islands awake", format!("{} of {}", stats.awake_islands, stats.islands)),
         ("Contacts active", format!("{} of {}", stats.active_contacts, stats.potential_contacts)),
         ("Joints", stats.joints.to_string()),
-        ("Sweeps", format!("{} in {} substeps", stats.sweeps, stats.substeps)),
+        ("Iterations", format!("{} in {} substeps", stats.sweeps, stats.substeps)),
         ("Threads, SIMD", format!("{}, {}", stats.threads, stats.simd_level)),
     ];
     table(ui, "counts", &rows);

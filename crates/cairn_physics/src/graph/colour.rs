@@ -30,7 +30,7 @@ impl Graph {
     pub(super) fn take_colour(&mut self, bodies: [Slot<Body>; 2]) -> Colour {
         let ends = self.dynamic_ends(bodies);
         let free = !ends.iter().fold(0, |taken, &body| taken | self.node(body).palette.0);
-        // Links to what cannot move come last in a sweep, so that nothing is left pressed into the floor.
+        // Links to what cannot move come last in an iteration, so that nothing is left pressed into the floor.
         let colour = match ends.len() {
             _ if free == 0 => Colour::OVERFLOW,
             1 => Colour(free.ilog2() as u8),

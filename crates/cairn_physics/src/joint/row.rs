@@ -66,7 +66,7 @@ impl Drive {
 }
 
 /// Whether a joint holds its origins together, and its other rows: locks, then drives, then limits,
-/// which so have the last word in a sweep.
+/// which so have the last word in a PGS iteration.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
     let mut laws: Vec<(RowCoordinate, RowMode)> = Vec::new();
     let mut add = |gauge, law| {

@@ -37,16 +37,17 @@ pub struct Settings {
     pub gravity: Vec3,
     /// The parts into which the solver divides a step, from 1 to 256.
     pub substeps: u32,
-    /// The pairs of sweeps in a substep, from 1 to 256. More substeps usually buy more.
+    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256.
+    /// More substeps usually buy more.
     pub iterations: u32,
-    /// How the sweep holds faces apart. Points and edges are rigid.
+    /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
     pub contact_spring: Spring,
-    /// How the sweep holds joints together.
+    /// The same for a joint that closes a loop. The others are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
-    /// The most work that a step spends on islands that the sweep cannot hold. Zero turns
-    /// refinement off. One unit is one contact point through one substep.
+    /// The cap on a step's refinement, where one unit is one contact point through one substep. Essential
+    /// refinement counts first and may exceed it. Zero turns all refinement off.
     pub refinement_work: u32,
     /// How long an island must be still before it sleeps, in seconds. Infinite for never.
     pub time_to_sleep: f32,

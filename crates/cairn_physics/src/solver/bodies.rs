@@ -1,4 +1,4 @@
-//! The bodies of a batch, and what happens to them between sweeps.
+//! The bodies of a batch, and what happens to them between iterations.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -29,7 +29,7 @@ pub(crate) struct SolverBodies {
     capped: AtomicBool,
 }
 
-/// The part of the body table that sweeps only read.
+/// The part of the body table that PGS only read.
 #[derive(Debug, Default)]
 pub(crate) struct BodyStates {
     /// The sum of h·velocity since the step began.

@@ -1,7 +1,7 @@
 //! The guard against bodies that burst away from an impossible problem.
 //!
 //! A body that is wedged, or held by joints that contradict each other, can carry huge forces that
-//! cancel. Once the contacts shift they no longer do, a few sweeps cannot take them back, and the body
+//! cancel. Once the contacts shift they no longer do, a few iterations cannot take them back, and the body
 //! bursts away. Such a step is taken again, with that body's links starting from nothing and the speeds
 //! in its island capped. Then the island is slowed to the energy that it could have had.
 
@@ -34,7 +34,7 @@ struct Burst {
 }
 
 impl Batch {
-    /// Takes the step by the sweep, from as much of the warm start as is sound.
+    /// Takes the base step, from as much of the warm start as is sound.
     pub fn take_base_step(&mut self, team: Team, scene: &Scene) {
         step(self, team, scene, &mut Base);
         let bursts = self.bursts(team, scene);

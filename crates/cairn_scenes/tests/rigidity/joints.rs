@@ -1,8 +1,8 @@
 //! Welded structures are rigid and report their loads, and long or laden ropes keep their length.
 
-use cairn_physics::Velocity;
 use cairn_physics::glam::{Quat, UVec3, Vec3};
-use cairn_scenes::{Body, BodyKind, Form, JointKind, Scene};
+use cairn_physics::{Method, Velocity};
+use cairn_scenes::{Body, BodyKind, Form, JointKind, Scene, speed};
 
 use crate::scenes::{self, Chain, cells};
 use crate::trial::{G, MM, Trial, assert_at_most, assert_near, greatest};
@@ -100,4 +100,28 @@ fn a_chain_of_a_thousand_links_keeps_its_length() {
     let displacement = trial.peak(3.0, |trial| trial.last_position().distance(end));
     assert_at_most("displacement of the end in mm", displacement / MM, 20.0);
     trial.assert_falls_without_supports();
+}
+
+/// A flat net is singular, so that a rigid one has loads without bound. It must not be solved outright for ever.
+#[test]
+fn a_flapping_net_stays_joined_for_little_work() {
+    for (side, pinned) in [(12, 2), (12, 4), (25, 2)] {
+        let mut scene = speed::net(side);
+        let corners = [0, side - 1, side * side - side, side * side - 1];
+        let mut rng = fastrand::Rng::with_seed(1);
+        for (index, body) in scene.bodies.iter_mut().enumerate() {
+            match corners[..pinned].contains(&index) {
+                true => body.kind = BodyKind::Static,
+                false => (body.kind, body.velocity.y) = (BodyKind::Dynamic, 0.01 * rng.f32()),
+            }
+        }
+        let (joints, mut trial, mut solves) = (scene.joints.len(), Trial::new(scene), 0);
+        let widest = trial.peak(3.0, |trial| {
+            let refined = trial.world.stats().refined.iter();
+            solves += refined.filter(|island| island.method == Method::Newton).count();
+            greatest((0..joints).map(|joint| trial.opening(joint..joint + 1)))
+        });
+        assert_at_most("widest gap in mm", widest / MM, 50.0);
+        assert_at_most("steps by Newton's method", solves as f32, 10.0);
+    }
 }

@@ -85,7 +85,7 @@ impl<'a> Velocities<'a> {
 
     #[inline(always)]
     fn load_side<S: Simd>(&self, simd: S, side: usize) -> WideTwist<S> {
-        // SAFETY: `build` gives only rows below the length that `sweep` checked. No other thread
+        // SAFETY: `build` gives only rows below the length that `for_each_block` checked. No other thread
         // writes them: row 0 is never written, a copy's row belongs to one link, and the graph gives
         // the links of a dynamic body different colours, or else puts them in a serial stage.
         let twists =

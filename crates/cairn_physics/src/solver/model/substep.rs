@@ -85,7 +85,7 @@ pub(crate) struct Substep {
     /// Whether rows give like springs about their remembered loads. The global solver and the papers'
     /// methods take them as rigid.
     pub compliant: bool,
-    /// Whether sweeps report their residual.
+    /// Whether iterations report their residual.
     pub measure: bool,
 }
 
@@ -161,7 +161,7 @@ impl Substep {
         }
     }
 
-    /// Those of a whole step.
+    /// The PGS iterations of a whole step.
     pub fn sweeps(&self) -> u32 {
         2 * self.count * self.iterations
     }

@@ -1,7 +1,7 @@
 //! One substep's problem as plain rows and cones, read out of the bundles.
 //!
 //! Newton's method works on this, and so does the reference iteration in the tests. Both therefore
-//! solve the very problem that the sweep does.
+//! solve the very problem that PGS does.
 
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Restitution.
 //!
 //! A gap alone would stop a body at the surface and eat its bounce. So at the start of a substep,
-//! each contact that would close within it reverses its approach, by itself, and sweeps repeat while
+//! each contact that would close within it reverses its approach, by itself, and iterations repeat while
 //! that sets others approaching. No such exchange can add energy, and an impact travels through a
 //! row of touching bodies as it does in Newton's cradle.
 

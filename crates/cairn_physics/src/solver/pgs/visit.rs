@@ -12,7 +12,7 @@ pub(crate) enum Pass {
     WarmStart,
     /// Bounces what is about to hit.
     Impact,
-    /// Moves one step towards the goal. The `first` sweep of each kind in a substep also does the
+    /// Moves one step towards the goal. The `first` iteration of each kind in a substep also does the
     /// work of `Relinearise` or `UpdateGaps`.
     Solve { goal: Goal, first: bool },
     /// Makes the rows of joints anew, after a kick.

@@ -131,7 +131,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
         WideVec::new(along, across, load.filled(1.0)) * points[i].impulse
     }
 
-    /// The inverse of [`remembered`](Self::remembered).
+    /// The inverse of [`warm_start`](Self::warm_start).
     #[inline(always)]
     fn gather_friction(&mut self, simd: S) {
         let mut friction = WideVec::zero(simd);

@@ -1,0 +1,138 @@
+//! Random trees of joints hold at any ratio of masses, with no refinement.
+
+use cairn_physics::glam::{Quat, Vec3};
+use cairn_scenes::{Body, Form, JointKind, Run, Scene, hard};
+use fastrand::Rng;
+
+const CASES: u64 = 30;
+
+fn direction(rng: &mut Rng) -> Vec3 {
+    (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize()
+}
+
+/// Up to 30 boxes, whose masses differ by up to `ratio`. Joint i is half way from body i + 1 to its parent,
+/// which is a metre away. The first body is fixed.
+fn tree(kinds: &[JointKind], ratio: f32, rng: &mut Rng) -> Scene {
+    let mut scene =
+        Scene { gravity: direction(rng) * 9.81, ..Scene::new(0.0, 3.0, Default::default()) };
+    scene.add(Body::new(Form::Ball(0.25), Vec3::ZERO).fixed().ghostly());
+    for child in 1..rng.usize(3..30) {
+        let parent = rng.usize(child.saturating_sub(3)..child);
+        let (start, reach) = (Vec3::from(scene.bodies[parent].pose.position), direction(rng));
+        let body = Body::new(Form::Box(Vec3::new(1.0, 0.3, 0.3)), start + reach);
+        scene.add(
+            body.turned(Quat::from_rotation_arc(Vec3::X, reach))
+                .weighing(ratio.powf(rng.f32()))
+                .ghostly(),
+        );
+        scene.join(
+            kinds[rng.usize(..kinds.len())],
+            [parent, child],
+            start + 0.5 * reach,
+            direction(rng),
+        );
+    }
+    scene
+}
+
+fn unrefined(scene: &Scene) -> Run {
+    let mut run = Run::new(scene);
+    run.configure(|settings| settings.refinement_work = 0);
+    run
+}
+
+/// Kinetic and potential energy, and the most that the bodies could get by falling to `depth`.
+fn energy(scene: &Scene, run: &Run, depth: f32) -> [f32; 2] {
+    (1..scene.bodies.len()).fold([0.0; 2], |[energy, available], index| {
+        let body = run.body(index);
+        let (matter, velocity) = (body.mass_properties(), body.velocity());
+        let spin = body.pose().rotation.conjugate() * velocity.angular;
+        let kinetic = 0.5
+            * (matter.mass * velocity.linear.length_squared() + spin.dot(matter.inertia * spin));
+        let weight = matter.mass * scene.gravity;
+        [energy + kinetic - weight.dot(run.position(index)), available + weight.length() * depth]
+    })
+}
+
+fn widest_gap(scene: &Scene, run: &Run) -> f32 {
+    let poses: Vec<_> = (0..scene.bodies.len()).map(|index| run.body(index).pose()).collect();
+    scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).fold(0.0, f32::max)
+}
+
+/// The greatest gain of energy over a scene's run, as a share of a fall by `depth`, and the widest gap.
+fn swing(scene: &Scene, depth: f32) -> [f32; 2] {
+    let mut run = unrefined(scene);
+    let [start, scale] = energy(scene, &run, depth);
+    (0..scene.steps()).fold([0.0f32; 2], |[gain, gap], _| {
+        run.step();
+        [
+            gain.max((energy(scene, &run, depth)[0] - start) / scale),
+            gap.max(widest_gap(scene, &run)),
+        ]
+    })
+}
+
+#[test]
+fn each_weld_bears_the_weight_beyond_it() {
+    for seed in 0..CASES {
+        let scene = tree(&[JointKind::Fixed], 1e5, &mut Rng::with_seed(seed));
+        let mut carried: Vec<_> =
+            scene.bodies.iter().map(|body| body.mass.unwrap_or(0.0)).collect();
+        scene
+            .joints
+            .iter()
+            .rev()
+            .for_each(|joint| carried[joint.bodies[0]] += carried[joint.bodies[1]]);
+        let mut run = unrefined(&scene);
+        (0..30).for_each(|_| run.step());
+        for (&joint, &mass) in run.joints.iter().zip(&carried[1..]) {
+            let (force, weight) =
+                (run.world.joint_state(joint).unwrap().force, mass * scene.gravity);
+            assert!(
+                (force + weight).length() < 0.02 * weight.length(),
+                "seed {seed}: {force} for {weight}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_swinging_tree_stays_joined_and_gains_no_energy() {
+    use JointKind::*;
+    let kinds = [Ball, Hinge, Fixed, Knee(1.5), Socket { swing: 0.8, twist: 0.5 }];
+    for seed in 0..CASES {
+        let ratio = 10f32.powi(seed as i32 % 4);
+        let [gain, gap] = swing(&tree(&kinds, ratio, &mut Rng::with_seed(seed)), 3.0);
+        assert!(gain < 0.005 && gap < 0.02, "seed {seed}: {gain}, {gap} m");
+    }
+}
+
+#[test]
+fn a_chain_swings_any_load_without_gaining_energy() {
+    for (mass, rate) in
+        [1.0, 30.0, 1e3, 1e5].into_iter().flat_map(|mass| [(mass, 30.0), (mass, 144.0)])
+    {
+        let mut scene = Scene { rate, ..hard::chain() };
+        scene.bodies.last_mut().unwrap().mass = Some(mass);
+        let [gain, gap] = swing(&scene, 10.0);
+        assert!(gain < 0.02 && gap < 0.02, "{mass} kg at {rate} Hz: {gain}, {gap} m");
+    }
+}
+
+#[test]
+fn a_rope_swings_a_heavy_load_at_its_length() {
+    let mut scene = Scene::new(0.0, 4.0, Default::default());
+    scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().ghostly());
+    for knot in 1..=40 {
+        let (place, mass) = (Vec3::X * 0.25 * knot as f32, if knot == 40 { 1e4 } else { 0.1 });
+        scene.add(Body::new(Form::Ball(0.1), place).weighing(mass).ghostly());
+        scene.join(JointKind::Rope, [knot - 1, knot], place - Vec3::X * 0.25, Vec3::X);
+    }
+    let (mut run, mut fastest) = (unrefined(&scene), 0.0f32);
+    for _ in 0..scene.steps() {
+        run.step();
+        assert!(run.position(40).length() < 10.005);
+        fastest = fastest.max(run.last().velocity().linear.length());
+    }
+    assert!((fastest / (2.0 * 9.81 * 10.0f32).sqrt() - 1.0).abs() < 0.01, "{fastest}");
+}
