@@ -182,19 +182,18 @@ fn switching_refinement_on_and_off_adds_no_energy() {
 }
 
 #[test]
-fn priority_decides_who_is_refined_when_work_is_short() {
-    let mut sim = Sim::new().sleepless();
-    // Essential work may be a hundred times this, which is half of what an anvil takes.
-    sim.config().refinement_work = 2;
-    sim.floor();
-    let anvils = [0.0, 3.0].map(|x| {
-        sim.cube(1.0, (Mass(1.0), at(x, 0.5, 0.0)));
-        sim.cube(1.0, (Mass(1000.0), at(x, 1.5, 0.0)))
-    });
-    sim.edit(anvils[1]).insert(RefinementPriority(3));
-    sim.run(2.0);
-    assert_under(sim.position(anvils[0]).y, 1.49);
-    assert_near(sim.position(anvils[1]).y, 1.5, 2e-3);
+fn priority_decides_who_is_refined_first() {
+    for favourite in 0..2 {
+        let mut sim = Sim::new();
+        sim.floor();
+        let stacks = [0.0, 3.0].map(|x| {
+            [(1.0, 0.5), (1000.0, 1.5)].map(|(mass, y)| sim.cube(1.0, (Mass(mass), at(x, y, 0.0))))
+        });
+        sim.edit(stacks[favourite][1]).insert(RefinementPriority(3));
+        sim.steps(1);
+        let [first, _] = sim.stats().refined_bodies[..] else { panic!("both are refined") };
+        assert!(stacks[favourite].contains(&first));
+    }
 }
 
 #[test]

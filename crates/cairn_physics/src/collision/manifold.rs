@@ -61,6 +61,15 @@ impl ContactState {
     pub fn impulse(&self) -> f32 {
         self.resistance.w
     }
+
+    /// Goes back to the loads that an earlier state remembered, if it had any.
+    pub fn restore_loads(&mut self, earlier: &Self) {
+        let (load, borne) = (earlier.remembered.element_sum(), earlier.forces.element_sum());
+        if load > 0.0 {
+            (self.forces, self.remembered) = (earlier.remembered, earlier.remembered);
+            self.friction = earlier.friction * (load / borne).min(1.0);
+        }
+    }
 }
 
 impl Manifold {

@@ -80,7 +80,7 @@ impl Batch {
         self.layout.build(team, scene.graph, &self.islands);
         self.bodies.load(team, &self.layout, scene, &substep);
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
-        self.direct.assemble(scene, &self.layout, &mut *self.bundles);
+        self.direct.assemble(scene, &self.layout, &mut *self.bundles, &self.bodies);
         self.bounced = false;
     }
 
@@ -96,6 +96,7 @@ impl Batch {
 
     /// Takes the present impulses as the loads to remember.
     pub fn remember_loads(&mut self, scene: &Scene) {
+        self.substep.restores_loads = false;
         self.bundles.remember(context!(self, scene));
     }
 

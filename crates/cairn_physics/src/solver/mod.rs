@@ -145,6 +145,7 @@ impl Solver {
             let [batch, island] = job.order.place;
             batches[batch].stands[island] = !job.report.kept;
             stats.refined.push(job.report);
+            stats.cut_refinement = stats.cut_refinement.saturating_add(job.cut);
         }
         stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
 

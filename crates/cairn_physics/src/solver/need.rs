@@ -51,8 +51,9 @@ pub(super) struct Need {
     tumbling: f32,
     /// The size of its smallest body, in metres.
     size: f32,
-    /// Its heaviest body's mass over its lightest's.
+    /// Its heaviest body's mass over the geometric mean of the others, and over their sum.
     mass_ratio: f32,
+    dominance: f32,
     /// How far its weight was from being borne: the change of its bodies' momenta, over that in free fall.
     imbalance: f32,
     /// The most soft links that can lie in a row, and so add up their errors.
@@ -67,10 +68,10 @@ pub(super) struct Need {
 /// What refinement is worth to an island, as counted work.
 #[derive(Clone, Copy)]
 pub(super) struct Worth {
-    /// For finding its loads, and the part of that which is for standing on them.
-    pub loads: f32,
+    /// For finding its loads: to stand on them, and to move on them for a step.
     pub standing: f32,
-    /// For removing its present error, and for the part of that which base steps would not remove.
+    pub coming: f32,
+    /// For removing its present error, and for what that would come to under base steps.
     pub error: f32,
     pub lasting_error: f32,
     /// If it hangs on soft joints, for removing their sag.
@@ -82,8 +83,7 @@ impl Need {
     pub fn measure(scene: &Scene, batch: &Batch, index: usize) -> Self {
         let (island, state) = (&scene.graph.islands[batch.islands[index]], &batch.bodies.state);
         let mut sums = Self { size: f32::INFINITY, ..Self::default() };
-        // As inverse masses.
-        let (mut lightest, mut heaviest) = (0.0, f32::INFINITY);
+        let mut masses = Masses::default();
         // As the impulse of a step.
         let mut weight = 0.0;
         for row in batch.layout.rows_of(index) {
@@ -96,7 +96,7 @@ impl Need {
             sums.tumbling += f32::from(motion.angular.length_squared() > TUMBLING * TUMBLING);
             sums.size = min(2.0 * body.radius, sums.size);
             if inverse_mass > 0.0 {
-                (lightest, heaviest) = (max(inverse_mass, lightest), min(inverse_mass, heaviest));
+                masses.add(inverse_mass.recip());
                 sums.imbalance +=
                     batch.bodies.velocities[row].linear.distance(body.start) / inverse_mass;
                 weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
@@ -110,18 +110,24 @@ impl Need {
         Self {
             error,
             joint_sag: on_joints
-                .then(|| weight / scene.dt * lightest * batch.substep.lock.sag / sums.size),
+                .then(|| weight / (scene.dt * masses.least) * batch.substep.lock.sag / sums.size),
             has_stale_loads: on_joints
                 && island.history.method == Method::Newton
                 && error > LARGE_ERROR,
             mean_travel: sums.mean_travel / count as f32,
             stillness: sums.stillness / count as f32,
             tumbling: sums.tumbling / count as f32,
-            mass_ratio: lightest / heaviest,
+            mass_ratio: masses.greatest / masses.typical(),
+            dominance: masses.greatest / max(masses.sum - masses.greatest, masses.least),
             imbalance: if weight > 0.0 { sums.imbalance / weight } else { 0.0 },
             depth: soft_links.min(count) as f32,
             ..sums
         }
+    }
+
+    /// Whether all its bodies began the step at rest.
+    pub fn is_still(&self) -> bool {
+        self.stillness == 1.0
     }
 
     /// Whether the island may be other than rigid links would have it.
@@ -131,7 +137,7 @@ impl Need {
         let (moved, give) = (drift + LOOKAHEAD * self.travel, self.depth * self.error.max(strain));
         let sags = give.min(self.error.max(moved)) > TOLERANCE;
         // Stiff springs can ring too slightly to see, and yet report forces that are far off.
-        let stands = self.stillness == 1.0 && self.depth > 0.0 && island.bodies.len() > 1;
+        let stands = self.is_still() && self.depth > 0.0 && island.bodies.len() > 1;
         let rings = stands && self.imbalance > MAX_IMBALANCE;
         // What has never borne a load, and falls without straining its links, has only been let go.
         let falls = strain == 0.0 && self.imbalance > 0.5 && self.error < FALLING * self.travel;
@@ -147,16 +153,19 @@ impl Need {
         // Remembered loads go stale as the island moves, and it then gives by up to its strain. What moves
         // is judged beside a metre, since a millimetre then passes unseen.
         let coming = (strain * metres * extent.sqrt() / TOLERANCE).min(MAX_SLOWDOWN);
-        // What stood still, and now gives way widely or deeply, will stand for long once its loads are found.
-        let upset = if self.stillness == 1.0 { 1.0 } else { extent.max(self.imbalance).min(1.0) };
+        // What stood still will stand for long once its loads are found. But a local blow passes by itself,
+        // unless it comes from something that outweighs the rest.
+        let crushed = self.imbalance.min(1.0) * self.dominance.min(1.0).powi(2);
+        let upset = if self.is_still() { 1.0 } else { extent.max(crushed) };
         let lasting = credit * self.stillness * upset;
         let error = base * self.error * libm::powf(metres, self.tumbling) / TOLERANCE;
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
         Worth {
-            loads: (base * (coming + lasting)).min(MAX_OVERRUN * cap),
             standing: (base * lasting).min(MAX_OVERRUN * cap),
+            coming: (base * coming).min(cap),
             error: error.min(cap),
-            lasting_error: (error * (self.mass_ratio / LASTING_RATIO).min(1.0).powi(2)).min(cap),
+            lasting_error: (error * (self.mass_ratio / LASTING_RATIO).powi(2).min(LOOKAHEAD))
+                .min(cap),
             joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
         }
     }
@@ -182,6 +191,39 @@ impl Need {
             drift: (drift + self.travel).min(1.0),
             credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
         }
+    }
+}
+
+/// A summary of an island's masses.
+struct Masses {
+    least: f32,
+    greatest: f32,
+    sum: f32,
+    /// The bits of a float are about linear in its logarithm.
+    sum_of_bits: u64,
+    count: u64,
+}
+
+impl Default for Masses {
+    fn default() -> Self {
+        Self { least: f32::INFINITY, greatest: 0.0, sum: 0.0, sum_of_bits: 0, count: 0 }
+    }
+}
+
+impl Masses {
+    #[inline]
+    fn add(&mut self, mass: f32) {
+        (self.least, self.greatest) = (min(mass, self.least), max(mass, self.greatest));
+        self.sum += mass;
+        self.sum_of_bits += u64::from(mass.to_bits());
+        self.count += 1;
+    }
+
+    /// About the geometric mean of all but the greatest.
+    fn typical(&self) -> f32 {
+        let rest = self.sum_of_bits - u64::from(self.greatest.to_bits());
+        rest.checked_div(self.count.saturating_sub(1))
+            .map_or(self.least, |bits| f32::from_bits(bits as u32))
     }
 }
 

@@ -14,6 +14,9 @@ use crate::parallel::Team;
 use crate::tuning::{ITEMS_PER_THREAD, LARGE_ERROR, TOLERANCE};
 use crate::{BodyId, Method, Refinement};
 
+/// Impulses are those of a blow if the applied loads account for under this share of them.
+const MIN_LASTING: f32 = 0.5;
+
 #[derive(Default)]
 pub(super) struct Refiner {
     /// The first `used` are this step's. The rest keep their memory.
@@ -37,6 +40,8 @@ pub(super) struct Job {
     pub batch: Batch,
     pub report: Refinement,
     pub outcome: Outcome,
+    /// The work that it was granted and had use for, but that the budget had no time for.
+    pub cut: u32,
     /// The rows of the last substep with their impulses, if they are wanted and the batch no longer has them.
     pub problem: Option<System>,
     /// The size of the largest island that the job has held.
@@ -82,7 +87,7 @@ impl Refiner {
         for &order in orders.iter().skip(self.jobs.len()) {
             let batch = Batch::new(pgs::bundles(scene.settings.max_simd_level));
             let (report, outcome) = (blank_report(scene, &order), Outcome::default());
-            self.jobs.push(Job { order, batch, report, outcome, problem: None, room: 0 });
+            self.jobs.push(Job { order, batch, report, outcome, cut: 0, problem: None, room: 0 });
         }
         // The largest island gets the job that has grown the most, or each in turn would grow as much.
         let size = |order: &Order| scene.graph.islands[order.island].size();
@@ -95,8 +100,8 @@ impl Refiner {
             job.batch.islands.push(order.island);
             (job.order, job.batch.size, job.room) =
                 (*order, size(order), job.room.max(size(order)));
-            (job.report, job.outcome, job.problem) =
-                (blank_report(scene, order), Outcome::default(), None);
+            (job.report, job.outcome) = (blank_report(scene, order), Outcome::default());
+            (job.cut, job.problem) = (0, None);
         }
     }
 }
@@ -172,9 +177,14 @@ impl Job {
         let (scene, Workspace { newton, systems, .. }) = (task.scene, workspace);
         self.batch.assemble(Team::SOLO, scene, task.base.for_global(order.substeps));
         newton.begin(scene, order.iterations, order.substeps);
+        newton.deadline = order.deadline;
         let solved =
             step(&mut self.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
         self.report.factorisations = newton.factorisations;
+        if !newton.converged && newton.factorisations >= order.deadline {
+            self.cut =
+                order.iterations.saturating_sub(newton.factorisations) * order.iteration_work;
+        }
         self.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
         if !solved || self.batch.has_burst(Team::SOLO, scene) {
             return;
@@ -183,7 +193,7 @@ impl Job {
         self.keep_if_under(match (newton.converged, self.order.essential) {
             (true, _) => self.report.error_before.max(LARGE_ERROR),
             (false, true) => self.report.error_before.max(TOLERANCE),
-            (false, false) => 0.0,
+            (false, false) => 0.5 * self.report.error_before,
         });
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
@@ -222,6 +232,10 @@ impl Job {
         workspace: &mut Workspace,
     ) {
         let Workspace { propagation, systems: [system, _], .. } = workspace;
+        // While anything moves, the loads that were last found are the better guess.
+        if !self.order.need.is_still() {
+            return;
+        }
         self.charge(Method::Propagation, work::of_base_step(self.island(scene)));
         propagation.write_impulses(system);
         system.scale_impulses(propagation.lasting_share() / base.count as f32);
@@ -244,12 +258,18 @@ impl Job {
 
     /// Has the island remember the `lasting` share of these impulses, and start its next step from that.
     fn remember(&mut self, scene: &Scene, system: &mut System, lasting: f32) {
-        self.outcome.strain = Some(lasting * system.strain(self.batch.substep.h));
+        let (island, strain) = (self.island(scene), lasting * system.strain(self.batch.substep.h));
         // What swings jointed bodies round is more than is applied to them, and lasts all the same.
-        if !self.island(scene).has_joints() {
+        if !island.has_joints() {
             system.scale_impulses(lasting);
         }
         self.batch.import_impulses(scene, system);
-        self.batch.remember_loads(scene);
+        // The loads of a blow lie where it fell, and would tip a wall that bore them any longer.
+        let is_blow = lasting < MIN_LASTING && !island.has_joints();
+        if !is_blow {
+            self.batch.remember_loads(scene);
+        }
+        self.outcome.strain =
+            Some(if is_blow { strain.max(island.history.strain) } else { strain });
     }
 }

@@ -16,8 +16,11 @@ use crate::pool::Slot;
 /// The factorisations at which a step by Newton's method is priced, besides one for each substep.
 const USUAL_ITERATIONS: u32 = 3;
 
-/// Newton's method may take up to this many times the factorisations at which it was priced.
-const MAX_EXCESS: u32 = 20;
+/// The same where contacts move, and so open and close.
+const MOVING_ITERATIONS: u32 = 12;
+
+/// The least and the most by which Newton's method may multiply the factorisations at which it was priced.
+const EXCESS: [u32; 2] = [3, 20];
 
 /// The least and the most by which refinement multiplies the substeps.
 const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
@@ -36,6 +39,8 @@ pub(super) struct Order {
     priority: u8,
     /// The expected work.
     pub price: u32,
+    /// The work that is done whatever other islands need.
+    due: u32,
     /// worth/(worth + price).
     merit: f32,
 }
@@ -57,6 +62,8 @@ pub(super) struct NewtonOrder {
     /// The work of one iteration, and the most iterations in the step.
     pub iteration_work: u32,
     pub iterations: u32,
+    /// The most that the budget has the time for.
+    pub deadline: u32,
 }
 
 impl NewtonOrder {
@@ -104,20 +111,22 @@ impl Schedule {
     ) -> Option<Order> {
         let (island, cap) = (&scene.graph.islands[slot], scene.settings.refinement_work);
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
-        let Worth { loads, standing, error, lasting_error, joint_sag } = need.worth(scene, island);
+        let Worth { standing, coming, error, lasting_error, joint_sag } = need.worth(scene, island);
         let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
-        let (worth, due) = (weighted(loads + error) as f32, weighted(loads + lasting_error));
+        let (loads, moving) = (standing + coming, (coming + lasting_error).min(cap as f32));
+        let (worth, due) =
+            (weighted(loads + error.max(lasting_error)) as f32, weighted(standing + moving));
 
         // No optional price above this could be within its merit's share of the cap.
         let optional = cap.min((worth * cap as f32).sqrt() as u32);
         let mut limit = due.max(optional);
-        // Joints that move are not worth more than finer substeps, and the sag that those would leave.
+        // Joints that move are not worth much more than finer substeps, and the sag that those would leave.
         let (base, [least, most]) = (work::of_base_step(island), SUBSTEP_FACTORS);
         if let Some(sag) = joint_sag {
             let finer = (least * base).saturating_add(weighted(sag) / (least * least));
-            limit = limit.min(finer.max(weighted(standing)));
+            limit = limit.min(finer.max(cap / 2).max(weighted(standing)));
         }
-        let newton = self.newton(scene, slot, bounced, limit);
+        let newton = self.newton(scene, slot, &need, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
         let is_pile =
             2 * island.constraint_counts[Kernel::Joint as usize] < island.links.len() as u32;
@@ -126,7 +135,7 @@ impl Schedule {
         });
         // A pile's springs may only be stiffened by far, or it would bob between the two. Joints gain from any.
         let factor = match joint_sag {
-            Some(_) => Some((weighted(loads - standing + error).min(cap / 2) / base).min(least))
+            Some(_) => Some((weighted(coming + error).min(cap / 2) / base).min(least))
                 .filter(|&factor| factor > 1),
             None => {
                 Some((weighted(lasting_error) / base).min(most)).filter(|&factor| factor >= least)
@@ -148,6 +157,7 @@ impl Schedule {
             essential: price <= due || need.has_stale_loads,
             priority,
             price,
+            due,
             merit: worth / (worth + price as f32),
         })
     }
@@ -157,6 +167,7 @@ impl Schedule {
         &mut self,
         scene: &Scene,
         slot: Slot<Island>,
+        need: &Need,
         bounced: bool,
         limit: u32,
     ) -> Option<NewtonOrder> {
@@ -165,10 +176,19 @@ impl Schedule {
         // lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
         let substeps = if curved { scene.work.substeps } else { 1 };
-        let (iterations, rows) = (substeps + USUAL_ITERATIONS, work::of_newton_rows(island));
+        let has_contacts =
+            island.links.len() > island.constraint_counts[Kernel::Joint as usize] as usize;
+        let moving = has_contacts && !need.is_still() && island.bodies.len() > 1;
+        let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
+        let rows = work::of_newton_rows(island);
         let factor =
             self.patterns.fit(scene.graph, slot, (limit / iterations).checked_sub(rows)?)?;
-        Some(NewtonOrder { substeps, iteration_work: rows + factor, iterations })
+        Some(NewtonOrder {
+            substeps,
+            iteration_work: rows + factor,
+            iterations,
+            deadline: u32::MAX,
+        })
     }
 
     /// Drops the optional orders that do not fit. Returns the price of those that only the budget kept out.
@@ -189,19 +209,29 @@ impl Schedule {
         refused
     }
 
-    /// Newton's method may need more iterations than it was priced at. What is spare of the cap goes to the
-    /// neediest. The budget has no say, or it would change solves that it has the time for.
+    /// Newton's method may need more iterations than it was priced at. An essential solve gets those of twice
+    /// the cap besides its due, and the neediest of the rest share what is spare. A budget only cuts a solve
+    /// short, or it would change those that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
+        let cap = scene.settings.refinement_work;
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
+        let spare_time = scene.work.refinement.saturating_sub(spent);
         for order in &mut self.orders {
-            let most = order.share_of(scene.settings.refinement_work);
+            let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
-            let mut extra = (MAX_EXCESS - 1) * newton.iterations;
+            let work = match order.essential {
+                true => order.due.saturating_add(cap.saturating_mul(2)),
+                false => newton.price() + share.saturating_sub(spent),
+            };
+            let [least, most] = EXCESS.map(|factor| factor * newton.iterations);
+            let granted = (work / newton.iteration_work).clamp(least, most);
             if !order.essential {
-                extra = extra.min(most.saturating_sub(spent) / newton.iteration_work);
-                spent += extra * newton.iteration_work;
+                spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
+                if scene.work.refinement < cap {
+                    newton.deadline = newton.iterations + spare_time / newton.iteration_work;
+                }
             }
-            newton.iterations += extra;
+            newton.iterations = granted;
         }
     }
 }

@@ -135,7 +135,7 @@ fn assert_agrees(tolerance: f32, solve: impl Fn(&Scene) -> (Vec<Twist>, Option<V
 }
 
 #[test]
-fn the_sweep_converges_to_the_reference() {
+fn the_base_step_converges_to_the_reference() {
     assert_agrees(0.01, |scene| {
         let mut batch =
             assembled(scene, Substep { iterations: 3000, ..Substep::new(scene.settings, DT, 1) });
@@ -155,6 +155,8 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
         (System::default(), Patterns::default(), Newton::default());
     batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole, scene.bodies, DT);
     batch.export_rows(scene, &mut system);
+    // Least squares would mend shallow errors in another way than the reference does.
+    system.rows.iter_mut().for_each(|row| row.correction = 0.0);
     patterns.fit(scene.graph, batch.islands[0], u32::MAX);
     let pattern = patterns.get(batch.islands[0]).unwrap();
     let expected = reference(&batch, &system, Goal::Push, law);

@@ -28,6 +28,14 @@ impl<S: Simd> WideInverseMass<S> {
         }
     }
 
+    /// An upper bound on `pᵀM⁻¹p` for impulses as large as this one, in any direction.
+    #[inline(always)]
+    pub fn trace(&self, WideTwist { linear, angular }: WideTwist<S>) -> Wide<S> {
+        let (masses, inertias) = (self.linear, self.angular.diagonal);
+        (masses.x + masses.y + masses.z) * linear.dot(linear)
+            + (inertias.x + inertias.y + inertias.z) * angular.dot(angular)
+    }
+
     #[inline(always)]
     pub fn respond(&self, impulse: WideTwist<S>) -> WideTwist<S> {
         WideTwist {

@@ -16,8 +16,9 @@ use std::ops::Range;
 
 use glam::{DVec3, Vec3A};
 
-use super::forest::Node;
+use super::forest::{Edge, Node, Tree};
 use super::pivot::Pivot;
+use super::regularisation::Regularisation;
 use super::row::{Body, Row};
 use crate::solver::bodies::SolverBodies;
 use crate::solver::constraints::joint::{Attachment, PivotRows};
@@ -27,6 +28,7 @@ use crate::solver::pgs::Bundles;
 
 /// Pairs here are for the child, and then the parent.
 pub(super) struct Joint {
+    pub edge: Edge,
     /// Their indices in the tree, and their rows in the body table.
     pub bodies: [usize; 2],
     pub table_rows: [usize; 2],
@@ -38,7 +40,9 @@ pub(super) struct Joint {
     /// Its rows, and the last of those, which damp a rope or rod against its tension.
     pub rows: Range<usize>,
     pub dampers: Range<usize>,
-    /// Its pivot's rows as they act on the child, if it has one, and the change of their impulse.
+    /// Whether its first three rows are its pivot's. Only the first joint between two bodies has that as a block.
+    pub has_pivot_rows: bool,
+    /// That block's rows as they act on the child, and the change of their impulse.
     pub given: Option<PivotRows>,
     pivot: Pivot,
     pub change: [DVec3; 2],
@@ -52,52 +56,76 @@ pub(super) struct Elimination {
     pub joints: Vec<Joint>,
     pub given: Vec<JointRow>,
     pub rows: Vec<Row>,
+    regularisation: Regularisation,
 }
 
 impl Elimination {
     #[inline(always)]
-    pub fn load_rows(&mut self, tree: &[Node], bundles: &mut dyn Bundles) {
+    pub fn load_rows(
+        &mut self,
+        tree: Tree,
+        bundles: &mut dyn Bundles,
+        regularisation: Regularisation,
+    ) {
+        self.regularisation = regularisation;
         self.joints.clear();
         self.given.clear();
         self.rows.clear();
-        for (index, node) in tree.iter().enumerate().rev() {
-            let Some(edge) = node.joint else { continue };
-            let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
-            let (start, child) = (self.given.len(), usize::from(edge.child));
-            let Attachment { arms, span, pivot } =
-                joints.export_lane(edge.lane.into(), &mut self.given);
-            let own = self.given.len();
-            if span != Vec3A::ZERO {
-                let line = span.normalize_or(Vec3A::X);
-                let (u, v) = line.any_orthonormal_pair();
-                self.given.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
-            }
-            let (sign, arms) =
-                (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
-            let given = pivot.map(|rows| PivotRows {
-                bias: rows.bias * sign,
-                push: rows.push * sign,
-                impulse: rows.impulse * sign,
-            });
-            let mut pull = given.map_or(Vec3A::ZERO, |rows| rows.impulse);
-            for row in &self.given[start..] {
-                pull += row.jacobian[child].linear * row.impulse;
-                self.rows.push(Row::new(row, child));
-            }
+        for (index, node) in tree.nodes.iter().enumerate().rev() {
             let bodies = [index, node.parent as usize];
-            self.joints.push(Joint {
-                bodies,
-                table_rows: bodies.map(|body| tree[body].row as usize),
-                arms,
-                span: span * -sign,
-                pull,
-                rows: start..self.given.len(),
-                dampers: own..self.given.len(),
-                given,
-                pivot: Pivot::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
-                change: [DVec3::ZERO; 2],
-            });
+            let table_rows = [node.row as usize, tree.nodes[bodies[1]].row as usize];
+            for (earlier, &edge) in tree.joints_of(node).iter().enumerate() {
+                self.load_joint(edge, bundles, bodies, table_rows, earlier == 0);
+            }
         }
+    }
+
+    #[inline(always)]
+    fn load_joint(
+        &mut self,
+        edge: Edge,
+        bundles: &mut dyn Bundles,
+        bodies: [usize; 2],
+        table_rows: [usize; 2],
+        is_first: bool,
+    ) {
+        let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
+        let (start, child) = (self.given.len(), usize::from(edge.child));
+        let Attachment { arms, span, pivot } =
+            joints.export_lane(edge.lane.into(), &mut self.given);
+        if let Some(rows) = pivot.filter(|_| !is_first) {
+            self.given.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
+        }
+        let own = self.given.len();
+        if span != Vec3A::ZERO {
+            let (u, v) = span.normalize_or(Vec3A::X).any_orthonormal_pair();
+            self.given.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
+        }
+        let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
+        let given = pivot.filter(|_| is_first).map(|rows| PivotRows {
+            bias: rows.bias * sign,
+            push: rows.push * sign,
+            impulse: rows.impulse * sign,
+        });
+        let mut pull = given.map_or(Vec3A::ZERO, |rows| rows.impulse);
+        for row in &self.given[start..] {
+            pull += row.jacobian[child].linear * row.impulse;
+            self.rows.push(Row::new(row, child, self.regularisation));
+        }
+        self.joints.push(Joint {
+            edge,
+            bodies,
+            table_rows,
+            arms,
+            span: span * -sign,
+            pull,
+            rows: start..self.given.len(),
+            dampers: own..self.given.len(),
+            has_pivot_rows: pivot.is_some() && !is_first,
+            given,
+            pivot: Pivot::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
+            change: [DVec3::ZERO; 2],
+        });
     }
 
     /// Solves for the rows that are not held.
@@ -125,19 +153,22 @@ impl Elimination {
     /// From the leaves up.
     #[inline(always)]
     fn eliminate(&mut self) {
-        for joint in &mut self.joints {
+        let [compliance, leak] = self.regularisation.of_pivot();
+        for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies) {
+            let (range, joint) = (rows_of(group), &mut group[0]);
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            let (pivot, rows) = (&mut joint.pivot, &mut self.rows[joint.rows.clone()]);
+            let (pivot, rows) = (&mut joint.pivot, &mut self.rows[range.clone()]);
             if let Some(given) = joint.given {
-                pivot.factor([&child.inverse_mass, &parent.inverse_mass]);
-                for (k, target) in [given.bias, given.push].into_iter().enumerate() {
+                pivot.factor([&child.inverse_mass, &parent.inverse_mass], compliance);
+                let bias = given.bias.as_dvec3() + given.impulse.as_dvec3() * leak;
+                for (k, target) in [bias, given.push.as_dvec3()].into_iter().enumerate() {
                     let speed = pivot.speed([&child.velocity[k], &parent.velocity[k]]);
-                    joint.change[k] = pivot.impulse_against(speed + target.as_dvec3());
+                    joint.change[k] = pivot.impulse_against(speed + target);
                     pivot.accelerate(0, &mut child.velocity[k], joint.change[k]);
                     pivot.accelerate(1, &mut parent.velocity[k], joint.change[k]);
                 }
             }
-            for (i, given) in self.given[joint.rows.clone()].iter().enumerate() {
+            for (i, given) in self.given[range].iter().enumerate() {
                 let (earlier, [row, ..]) = rows.split_at_mut(i) else { continue };
                 (row.effective_mass, row.change) = (0.0, [0.0; 2]);
                 if row.held != Some(given.impulse) {
@@ -159,32 +190,42 @@ impl Elimination {
     /// From the root down.
     #[inline(always)]
     fn substitute(&mut self, h: f32) {
-        for joint in self.joints.iter_mut().rev() {
+        for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies).rev() {
+            let (range, joint) = (rows_of(group), &mut group[0]);
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            let mut pull = Vec3A::ZERO;
-            for i in joint.rows.clone().rev() {
-                let row = &mut self.rows[i];
-                if row.held != Some(self.given[i].impulse) {
-                    row.answer([child, parent]);
+            for i in range.clone().rev() {
+                if self.rows[i].held != Some(self.given[i].impulse) {
+                    self.rows[i].answer([child, parent]);
                 }
-                pull += dense::narrow(row.jacobian[0]).linear
-                    * (self.given[i].impulse + row.change[0] as f32);
             }
-            if let Some(given) = joint.given {
-                let pivot = &joint.pivot;
-                for k in 0..2 {
-                    let mut speed = pivot.speed_from(1, &parent.impulse[k]);
-                    if !joint.rows.is_empty() {
-                        speed += pivot.speed_from(0, &child.impulse[k]);
-                    }
-                    joint.change[k] += pivot.impulse_against(speed);
-                    pivot.spread([&mut child.impulse[k], &mut parent.impulse[k]], joint.change[k]);
+            for k in 0..if joint.given.is_some() { 2 } else { 0 } {
+                let mut speed = joint.pivot.speed_from(1, &parent.impulse[k]);
+                if !range.is_empty() {
+                    speed += joint.pivot.speed_from(0, &child.impulse[k]);
                 }
-                pull += given.impulse + joint.change[0].as_vec3a();
+                joint.change[k] += joint.pivot.impulse_against(speed);
+                joint
+                    .pivot
+                    .spread([&mut child.impulse[k], &mut parent.impulse[k]], joint.change[k]);
             }
-            child.stiffness += h * pull.dot(joint.arms[0]).max(0.0);
-            parent.stiffness -= h * pull.dot(joint.arms[1]).min(0.0);
-            joint.pull = pull;
+            for joint in group {
+                joint.pull = joint
+                    .given
+                    .map_or(Vec3A::ZERO, |rows| rows.impulse + joint.change[0].as_vec3a());
+                for i in joint.rows.clone() {
+                    let (row, given) = (&self.rows[i], &self.given[i]);
+                    joint.pull += dense::narrow(row.jacobian[0]).linear
+                        * (given.impulse + row.change[0] as f32);
+                }
+                child.stiffness += h * joint.pull.dot(joint.arms[0]).max(0.0);
+                parent.stiffness -= h * joint.pull.dot(joint.arms[1]).min(0.0);
+            }
         }
     }
+}
+
+/// The rows of all the joints between two bodies.
+#[inline(always)]
+fn rows_of(group: &[Joint]) -> Range<usize> {
+    group[0].rows.start..group[group.len() - 1].rows.end
 }

@@ -1,6 +1,8 @@
 //! A spanning forest of a batch's joints.
 //!
-//! It is grown breadth first from everything that cannot move, so a load takes a short way to the ground.
+//! Each joint to a body that cannot move has its own copy of that body, and joints between the same two bodies
+//! are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are loops, the forest is
+//! grown breadth first from all that cannot move, so that a load takes a short way to the ground.
 
 use crate::graph::Kernel;
 use crate::joint::Joint;
@@ -15,10 +17,10 @@ const NONE: u32 = u32::MAX;
 pub(super) struct Node {
     /// Its row in the body table.
     pub row: u32,
-    /// The joint to its parent, unless it is a root.
-    pub joint: Option<Edge>,
-    /// Its parent's index in the tree.
+    /// Its parent's index in the tree, unless it is the root.
     pub parent: u32,
+    /// Where its joints to its parent start and end.
+    joints: [u32; 2],
     tree: u32,
 }
 
@@ -29,11 +31,26 @@ pub(super) struct Edge {
     pub lane: u8,
     /// Which of the joint's two bodies is the child.
     pub child: u8,
+    breakable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tree<'a> {
+    pub nodes: &'a [Node],
+    joints: &'a [Edge],
+}
+
+impl Tree<'_> {
+    /// The joints from a node to its parent.
+    #[inline]
+    pub fn joints_of(&self, node: &Node) -> &[Edge] {
+        &self.joints[node.joints[0] as usize..node.joints[1] as usize]
+    }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Tree {
-    /// Where its nodes start, and how many there are.
+struct Extent {
+    /// Where a tree's nodes start, and how many there are.
     start: u32,
     len: u32,
     /// Whether a joint that is not in the forest ends at one of its bodies.
@@ -44,23 +61,25 @@ struct Tree {
 pub(super) struct Forest {
     /// Tree by tree.
     nodes: Vec<Node>,
-    trees: Vec<Tree>,
+    extents: Vec<Extent>,
+    joints: Vec<Edge>,
     /// The count of its joints in each island.
     counts: Vec<usize>,
-    /// For each row of the body table, the first of its `edges`. Each of those has the row at its far end,
-    /// and the next edge.
+    /// For each row of the body table, the first of its `edges`, in which it is the child. Each of those has the
+    /// row at its far end, and the next edge.
     heads: Vec<u32>,
     edges: Vec<(Edge, u32, u32)>,
     /// For each row of the body table, whether it is known to be joined to a loop.
     in_loop: Vec<bool>,
-    /// The nodes as they are found, and for each row its tree and its index in that.
+    /// The nodes as they are found, and for each row its index in its tree and its parent's row.
     queue: Vec<Node>,
-    found: Vec<[u32; 2]>,
+    places: Vec<u32>,
+    parents: Vec<u32>,
 }
 
 impl Forest {
     pub fn build(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
-        self.trees.clear();
+        self.extents.clear();
         self.counts.clear();
         let lanes = layout.lanes(Kernel::Joint);
         if lanes.is_empty() {
@@ -68,38 +87,42 @@ impl Forest {
         }
         self.in_loop.clear();
         self.in_loop.resize(layout.bodies().len(), false);
-        if self.find_edges(scene, layout, bundles) {
-            self.search(layout);
-            for node in &self.queue {
-                self.in_loop[node.row as usize] = self.trees[node.tree as usize].in_loop;
-            }
-            self.find_edges(scene, layout, bundles);
-        }
+        let any_shares = self.find_edges(scene, layout, bundles);
         self.search(layout);
+        if self.extents.iter().any(|tree| tree.in_loop) {
+            for node in &self.queue {
+                self.in_loop[node.row as usize] = self.extents[node.tree as usize].in_loop;
+            }
+            if any_shares {
+                self.find_edges(scene, layout, bundles);
+            }
+            self.search(layout);
+        }
 
         let mut start = 0;
-        for tree in &mut self.trees {
+        for tree in &mut self.extents {
             tree.start = start;
             start += tree.len;
         }
         self.nodes.resize(self.queue.len(), Node::default());
-        self.counts.resize(layout.island_count(), 0);
         for &node in &self.queue {
-            let tree = self.trees[node.tree as usize];
-            if let Some(Edge { bundle, lane, .. }) = node.joint {
-                self.counts[lanes[bundle as usize].islands[lane as usize] as usize] += 1;
-                bundles
-                    .joints(bundle as usize)
-                    .into_iter()
-                    .for_each(|joints| joints.set_direct(lane.into()));
+            let start = self.extents[node.tree as usize].start;
+            self.nodes[(start + self.places[node.row as usize]) as usize] = node;
+        }
+        self.counts.resize(layout.island_count(), 0);
+        for &Edge { bundle, lane, .. } in &self.joints {
+            self.counts[lanes[bundle as usize].islands[lane as usize] as usize] += 1;
+            if let Some(joints) = bundles.joints(bundle as usize) {
+                joints.set_direct(lane.into());
             }
-            self.nodes[(tree.start + self.found[node.row as usize][1]) as usize] = node;
         }
     }
 
-    pub fn trees(&self) -> impl Iterator<Item = &[Node]> {
-        let trees = self.trees.iter().filter(|tree| tree.len > 1);
-        trees.map(|tree| &self.nodes[tree.start as usize..][..tree.len as usize])
+    pub fn trees(&self) -> impl Iterator<Item = Tree<'_>> {
+        self.extents.iter().filter(|tree| tree.len > 1).map(|tree| Tree {
+            nodes: &self.nodes[tree.start as usize..][..tree.len as usize],
+            joints: &self.joints,
+        })
     }
 
     pub fn joints_of(&self, island: usize) -> usize {
@@ -110,7 +133,7 @@ impl Forest {
     /// joints that can break, ropes and rods are left to the springs of PGS, which share it fairly. Returns
     /// whether any such joint was taken.
     fn find_edges(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) -> bool {
-        let mut unsure = false;
+        let mut any_shares = false;
         self.edges.clear();
         self.heads.clear();
         self.heads.resize(layout.bodies().len(), NONE);
@@ -125,63 +148,81 @@ impl Forest {
                 {
                     continue;
                 }
-                unsure |= shares;
+                any_shares |= shares;
                 for child in 0..2 {
-                    let edge = Edge { bundle: bundle as u32, lane: lane as u8, child: child as u8 };
-                    let head = &mut self.heads[lanes.row(1 - child, lane)];
+                    let edge = Edge {
+                        bundle: bundle as u32,
+                        lane: lane as u8,
+                        child: child as u8,
+                        breakable: joint.is_breakable(),
+                    };
+                    let head = &mut self.heads[lanes.row(child, lane)];
                     let next = std::mem::replace(head, self.edges.len() as u32);
-                    self.edges.push((edge, lanes.row(child, lane) as u32, next));
+                    self.edges.push((edge, lanes.row(1 - child, lane) as u32, next));
                 }
             }
         }
-        unsure
+        any_shares
     }
 
-    /// Rows past the islands' own are bodies that their joint cannot move. All of them are roots at once.
+    /// Rows past the islands' own are bodies that their joint cannot move.
     fn search(&mut self, layout: &Layout) {
-        self.trees.clear();
+        self.extents.clear();
+        self.joints.clear();
         self.queue.clear();
-        self.found.clear();
-        self.found.resize(self.heads.len(), [NONE; 2]);
-        (layout.owned().end..self.heads.len()).for_each(|row| self.add_root(row));
-        let (mut next, mut free) = (0, layout.owned());
+        self.places.clear();
+        self.places.resize(self.heads.len(), NONE);
+        self.parents.resize(self.heads.len(), NONE);
+        let fixed = layout.owned().end..self.heads.len();
+        for row in fixed.clone() {
+            if self.in_loop[row] {
+                self.add_root(row);
+            }
+        }
+        let (mut next, mut roots) = (0, fixed.chain(layout.owned()));
         loop {
-            while let Some(&node) = self.queue.get(next) {
-                self.add_children(node);
+            while next < self.queue.len() {
+                self.visit(next);
                 next += 1;
             }
-            let Some(row) = free.next() else { return };
+            let Some(row) = roots.next() else { return };
             self.add_root(row);
         }
     }
 
     fn add_root(&mut self, row: usize) {
-        if self.heads[row] != NONE && self.found[row][0] == NONE {
-            let tree = self.trees.len() as u32;
-            self.trees.push(Tree::default());
-            self.add(Node { row: row as u32, joint: None, parent: 0, tree });
+        if self.heads[row] != NONE && self.places[row] == NONE {
+            let tree = self.extents.len() as u32;
+            self.extents.push(Extent::default());
+            self.add(Node { row: row as u32, tree, ..Node::default() }, NONE);
         }
     }
 
-    fn add_children(&mut self, node: Node) {
-        let ([tree, parent], mut next) =
-            (self.found[node.row as usize], self.heads[node.row as usize]);
+    /// Finds the children of a node in the queue, and its joints to its parent.
+    fn visit(&mut self, index: usize) {
+        let (node, start) = (self.queue[index], self.joints.len() as u32);
+        let (parent, mut next) = (self.places[node.row as usize], self.heads[node.row as usize]);
         while let Some(&(edge, row, after)) = self.edges.get(next as usize) {
-            if self.found[row as usize][0] == NONE {
-                self.add(Node { row, joint: Some(edge), parent, tree });
-            } else if node
-                .joint
-                .is_none_or(|own| (own.bundle, own.lane) != (edge.bundle, edge.lane))
-            {
-                self.trees[tree as usize].in_loop = true;
+            if row == self.parents[node.row as usize] {
+                self.joints.push(edge);
+            } else if self.places[row as usize] == NONE {
+                self.add(Node { row, parent, ..node }, node.row);
+            } else if self.parents[row as usize] != node.row {
+                self.extents[node.tree as usize].in_loop = true;
             }
             next = after;
         }
+        // Of two joints between the same bodies the first may take all the load, and must not break for that.
+        let own = &self.joints[start as usize..];
+        self.extents[node.tree as usize].in_loop |=
+            own.len() > 1 && own.iter().any(|edge| edge.breakable);
+        self.queue[index].joints = [start, self.joints.len() as u32];
     }
 
-    fn add(&mut self, node: Node) {
-        let tree = &mut self.trees[node.tree as usize];
-        self.found[node.row as usize] = [node.tree, tree.len];
+    fn add(&mut self, node: Node, parent_row: u32) {
+        let tree = &mut self.extents[node.tree as usize];
+        self.places[node.row as usize] = tree.len;
+        self.parents[node.row as usize] = parent_row;
         tree.len += 1;
         self.queue.push(node);
     }

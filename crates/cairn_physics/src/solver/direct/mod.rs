@@ -1,13 +1,15 @@
 //! Trees of joints, solved directly.
 //!
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear time.
-//! Chains, ropes, ragdolls and welded structures so hold whatever their masses, as part of the base work.
+//! Chains, ropes, bridges, linkages and ragdolls so hold whatever their masses, as part of the base work.
 //! Contacts, and the joints that close a loop, are left to PGS.
 
 mod active_set;
 mod elimination;
 mod forest;
 mod pivot;
+mod redundancy;
+mod regularisation;
 mod result;
 mod row;
 mod tension;
@@ -15,6 +17,7 @@ mod tension;
 use active_set::Exchange;
 use elimination::Elimination;
 use forest::{Forest, Node};
+use regularisation::Regularisation;
 
 use super::bodies::SolverBodies;
 use super::layout::Layout;
@@ -22,8 +25,8 @@ use super::model::Scene;
 use super::pgs::Bundles;
 
 /// The most eliminations of a tree in a substep, and those after which its active set may change both ways.
-const ROUNDS: u32 = 8;
-const EXCHANGES: u32 = 3;
+const ROUNDS: u32 = 12;
+const EXCHANGES: u32 = 6;
 
 /// A tree is at rest while no body moves by this share of its size in a substep.
 const AT_REST: f32 = 2e-5;
@@ -32,16 +35,23 @@ const AT_REST: f32 = 2e-5;
 pub(super) struct DirectSolver {
     forest: Forest,
     elimination: Elimination,
-    /// For each tree, the substeps since it was last solved.
-    waits: Vec<u32>,
+    /// For each tree: its regularisation, and the substeps since it was last solved.
+    states: Vec<(Regularisation, u32)>,
 }
 
 impl DirectSolver {
     /// Chooses the joints of a batch to solve.
-    pub fn assemble(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
+    pub fn assemble(
+        &mut self,
+        scene: &Scene,
+        layout: &Layout,
+        bundles: &mut dyn Bundles,
+        bodies: &SolverBodies,
+    ) {
         self.forest.build(scene, layout, bundles);
-        self.waits.clear();
-        self.waits.extend(self.forest.trees().map(|_| 0));
+        self.states.clear();
+        self.states
+            .extend(self.forest.trees().map(|tree| (Regularisation::of(tree, &bodies.state), 0)));
     }
 
     /// How many joints it has taken from the island with this index.
@@ -60,11 +70,11 @@ impl DirectSolver {
         is_last: bool,
     ) {
         let elimination = &mut self.elimination;
-        for (tree, wait) in self.forest.trees().zip(&mut self.waits) {
+        for (tree, (regularisation, wait)) in self.forest.trees().zip(&mut self.states) {
             *wait += 1;
             let is_at_rest =
                 |row: usize| bodies.state.rows[row].travel(bodies.velocities[row] * h) < AT_REST;
-            if !is_last && tree.iter().all(|node| is_at_rest(node.row as usize)) {
+            if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.row as usize)) {
                 continue;
             }
             // An error of velocity has built up evenly over the wait.
@@ -72,10 +82,10 @@ impl DirectSolver {
             scene.settings.max_simd_level.vectorize(
                 #[inline(always)]
                 || {
-                    elimination.load_rows(tree, bundles);
-                    solve_tree(elimination, tree, bodies, h);
-                    elimination.move_bodies(tree, bodies, h, lasting);
-                    elimination.store_impulses(tree, bundles, lasting);
+                    elimination.load_rows(tree, bundles, *regularisation);
+                    solve_tree(elimination, tree.nodes, bodies, h);
+                    elimination.move_bodies(tree.nodes, bodies, h, lasting);
+                    elimination.store_impulses(bundles, lasting);
                 },
             );
         }
@@ -84,6 +94,7 @@ impl DirectSolver {
 
 #[inline(always)]
 fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
+    elimination.hold_redundant_rows();
     elimination.damp_bending(bodies, h);
     elimination.damp_ropes(bodies, h);
     for round in 1..=ROUNDS {

@@ -6,9 +6,6 @@ use glam::{DMat3, DVec3};
 
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
-/// A row of which elimination leaves under this share of its diagonal entry repeats the rows before it.
-pub(super) const REDUNDANT: f64 = 1e-10;
-
 /// Pairs are for the child, and then the parent. Impulses are on the child.
 pub(super) struct Pivot {
     /// From each centre of mass to the joint.
@@ -25,7 +22,7 @@ impl Pivot {
     }
 
     #[inline(always)]
-    pub fn factor(&mut self, [child, parent]: [&Matrix; 2]) {
+    pub fn factor(&mut self, [child, parent]: [&Matrix; 2], compliance: f64) {
         self.responses = [respond(child, self.arms[0], 1.0), respond(parent, self.arms[1], -1.0)];
         let [child, parent] = &self.responses;
         let (x, y, z) = (
@@ -33,7 +30,8 @@ impl Pivot {
             self.speed([&child[1], &parent[1]]),
             self.speed([&child[2], &parent[2]]),
         );
-        self.effective_mass = invert(x, y, z);
+        self.effective_mass =
+            invert(x + DVec3::X * compliance, y + DVec3::Y * compliance, z + DVec3::Z * compliance);
     }
 
     /// Jv: how fast the child's origin leaves the parent's.
@@ -114,17 +112,16 @@ fn impulse_at(impulse: DVec3, arm: DVec3) -> Vector {
     [impulse.x, impulse.y, impulse.z, moment.x, moment.y, moment.z]
 }
 
-/// The inverse of the symmetric matrix with these columns, as `L⁻ᵀD⁻¹L⁻¹`. A redundant row gets no impulse.
+/// The inverse of the symmetric matrix with these columns, as `L⁻ᵀD⁻¹L⁻¹`.
 #[inline(always)]
 fn invert(x: DVec3, y: DVec3, z: DVec3) -> DMat3 {
-    let recip = |remainder: f64, diagonal: f64| {
-        if remainder > REDUNDANT * diagonal { remainder.recip() } else { 0.0 }
-    };
-    let first = recip(x.x, x.x);
+    // Rounding can leave a redundant row with less than its compliance.
+    let recip = |remainder: f64| if remainder > 0.0 { remainder.recip() } else { 0.0 };
+    let first = recip(x.x);
     let (yx, zx) = (x.y * first, x.z * first);
-    let (second, rest) = (recip(y.y - yx * x.y, y.y), y.z - zx * x.y);
+    let (second, rest) = (recip(y.y - yx * x.y), y.z - zx * x.y);
     let zy = rest * second;
-    let third = recip(z.z - zx * x.z - zy * rest, z.z);
+    let third = recip(z.z - zx * x.z - zy * rest);
     let (u, v) = (DVec3::new(-yx, 1.0, 0.0), DVec3::new(zy * yx - zx, -zy, 1.0));
     DMat3::from_cols(
         DVec3::X * first + u * (second * u.x) + v * (third * v.x),

@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-use super::elimination::Elimination;
+use super::elimination::{Elimination, Joint};
 use super::forest::Node;
 use super::row::Row;
 use crate::solver::bodies::SolverBodies;
@@ -47,23 +47,25 @@ impl Elimination {
 
     /// Adds the `lasting` share of the change to the joints' impulses.
     #[inline(always)]
-    pub fn store_impulses(&mut self, tree: &[Node], bundles: &mut dyn Bundles, lasting: f32) {
+    pub fn store_impulses(&mut self, bundles: &mut dyn Bundles, lasting: f32) {
         for (given, row) in self.given.iter_mut().zip(&self.rows) {
             let solved = row.held.unwrap_or(given.impulse + row.change[0] as f32);
             given.impulse = lasting * solved + (1.0 - lasting) * given.impulse;
         }
-        for joint in &self.joints {
-            let Some(edge) = tree[joint.bodies[0]].joint else { continue };
+        for joint @ Joint { edge, .. } in &self.joints {
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
-            let on_child = joint
-                .given
-                .map_or(Vec3A::ZERO, |rows| rows.impulse + lasting * joint.change[0].as_vec3a());
-            let pivot = if edge.child == 1 { on_child } else { -on_child };
-            joints.import_lane(
-                edge.lane.into(),
-                pivot,
-                &self.given[joint.rows.start..joint.dampers.start],
-            );
+            let rows = &self.given[joint.rows.start..joint.dampers.start];
+            let (pivot, rows) = match (joint.given, rows) {
+                (Some(given), _) => {
+                    let on_child = given.impulse + lasting * joint.change[0].as_vec3a();
+                    (if edge.child == 1 { on_child } else { -on_child }, rows)
+                }
+                (None, [x, y, z, rest @ ..]) if joint.has_pivot_rows => {
+                    (Vec3A::new(x.impulse, y.impulse, z.impulse), rest)
+                }
+                (None, _) => (Vec3A::ZERO, rows),
+            };
+            joints.import_lane(edge.lane.into(), pivot, rows);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The elimination of one general row, between a child and its parent.
 
-use super::pivot::{Pivot, REDUNDANT};
+use super::pivot::Pivot;
+use super::regularisation::Regularisation;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::JointRow;
 
@@ -17,19 +18,20 @@ pub(super) struct Body {
 /// A [`JointRow`] during elimination. Pairs of vectors are for the child, and then the parent.
 pub(super) struct Row {
     pub jacobian: [Vector; 2],
-    /// g, and 1/d. That is zero for a row that is held or redundant.
+    /// g, and 1/d. That is zero for a row that is held.
     pub response: [Vector; 2],
     pub effective_mass: f64,
     /// The change of its impulse, for each right-hand side.
     pub change: [f64; 2],
     /// The impulse at which it is held, unless it is solved for.
     pub held: Option<f32>,
+    regularisation: [f64; 2],
 }
 
 impl Row {
     /// `child` says which of the row's two bodies that is.
     #[inline(always)]
-    pub fn new(given: &JointRow, child: usize) -> Self {
+    pub fn new(given: &JointRow, child: usize, regularisation: Regularisation) -> Self {
         Self {
             jacobian: [
                 dense::widen(given.jacobian[child]),
@@ -39,16 +41,17 @@ impl Row {
             effective_mass: 0.0,
             change: [0.0; 2],
             held: given.held.then_some(given.impulse),
+            regularisation: regularisation.of_row(given),
         }
     }
 
-    /// Whether it is neither held nor redundant.
+    /// Whether it is solved for.
     #[inline(always)]
     pub fn counts(&self) -> bool {
         self.effective_mass > 0.0
     }
 
-    /// Finds g and 1/d, with the pivot and the earlier rows of its joint eliminated.
+    /// Finds g and 1/d, with the pivot and the earlier rows between its bodies eliminated.
     #[inline(always)]
     pub fn factor(
         &mut self,
@@ -62,8 +65,8 @@ impl Row {
             dense::apply(&child.inverse_mass, on_child),
             dense::apply(&parent.inverse_mass, on_parent),
         ];
-        let diagonal = dot(&self.jacobian, [&response[0], &response[1]]);
-        let mut remainder = diagonal + f64::from(given.compliance);
+        let compliance = f64::from(given.compliance) + self.regularisation[0];
+        let mut remainder = dot(&self.jacobian, [&response[0], &response[1]]) + compliance;
         if let Some(pivot) = pivot {
             let coupling = pivot.speed([&response[0], &response[1]]);
             let impulse = pivot.impulse_against(coupling);
@@ -78,7 +81,7 @@ impl Row {
             dense::add_scaled(&mut response[1], &other.response[1], -share);
             remainder -= share * coupling;
         }
-        let counts = self.held.is_none() && remainder > REDUNDANT * diagonal;
+        let counts = self.held.is_none() && remainder > 0.5 * compliance;
         (self.response, self.effective_mass) =
             (response, if counts { remainder.recip() } else { 0.0 });
     }
@@ -86,12 +89,13 @@ impl Row {
     /// Finds the impulse that satisfies it, or that takes it to where it is held, and applies that.
     #[inline(always)]
     pub fn satisfy(&mut self, given: &JointRow, [child, parent]: [&mut Body; 2]) {
-        let targets = [given.bias + given.compliance * given.impulse, given.push];
+        let give =
+            (f64::from(given.compliance) + self.regularisation[1]) * f64::from(given.impulse);
+        let targets = [f64::from(given.bias) + give, given.push.into()];
         let forced = [self.held.map_or(0.0, |held| held - given.impulse), 0.0];
         for k in 0..2 {
             let speed = dot(&self.jacobian, [&child.velocity[k], &parent.velocity[k]]);
-            self.change[k] =
-                f64::from(forced[k]) - self.effective_mass * (speed + f64::from(targets[k]));
+            self.change[k] = f64::from(forced[k]) - self.effective_mass * (speed + targets[k]);
             dense::add_scaled(&mut child.velocity[k], &self.response[0], self.change[k]);
             dense::add_scaled(&mut parent.velocity[k], &self.response[1], self.change[k]);
         }

@@ -43,6 +43,8 @@ pub(crate) struct Newton {
     /// The factorisations that the whole step may take, and the substeps that have yet to begin.
     allowed: u32,
     substeps_left: u32,
+    /// The count of factorisations at which the budget stops the step.
+    pub deadline: u32,
     /// The count of factorisations at which this substep must stop.
     limit: u32,
 
@@ -73,7 +75,7 @@ impl Newton {
     pub fn begin(&mut self, scene: &Scene, allowed: u32, substeps: u32) {
         self.level = scene.settings.max_simd_level;
         self.residuals = scene.settings.measure_accuracy.then(Vec::new);
-        (self.allowed, self.substeps_left) = (allowed, substeps);
+        (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, u32::MAX);
         (self.factorisations, self.converged) = (0, true);
     }
 
@@ -86,7 +88,7 @@ impl Newton {
 
     /// Whether this substep has this many factorisations left.
     pub fn can_afford(&self, factorisations: u32) -> bool {
-        self.factorisations + factorisations <= self.limit
+        self.factorisations + factorisations <= self.limit.min(self.deadline)
     }
 
     /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.
@@ -136,7 +138,7 @@ impl Newton {
             true => self.write_with_bias(system, pattern, |row| -row.push(), velocities),
             false => self.problem.write_velocities(&self.guess, velocities),
         }
-        if self.problem.blocks.iter().all(|block| block.bound.is_free()) {
+        if self.problem.blocks.iter().any(|block| block.bound.is_free()) {
             self.remove_self_stress(pattern);
         }
     }
@@ -166,10 +168,12 @@ impl Newton {
         self.problem.write_velocities(&self.step, velocities);
     }
 
-    /// Finds the least impulses that make `Jᵀγ = Mx`. Redundant locks can hold any stress among themselves,
+    /// Finds the least impulses of the locks that make `Jᵀγ = Mx`. Redundant locks can hold any stress among themselves,
     /// and in motion each iteration adds to that.
     fn remove_self_stress(&mut self, pattern: &Pattern) {
-        self.guess.impulses.fill(0.0);
+        for block in self.problem.blocks.iter().filter(|block| block.bound.is_free()) {
+            self.guess.impulses[block.rows.clone()].fill(0.0);
+        }
         // The penalty makes each step a little short.
         for _ in 0..2 {
             self.offsets.fill(0.0);

@@ -17,6 +17,10 @@ const ACCURACY: f64 = 1e-7;
 /// ...or by more than this share of the largest change of speed in the island.
 const SLACK: f64 = 1e-4;
 
+/// Contacts get this share of their tolerance as room. Otherwise a row of bodies that just fits between two walls
+/// could bear any stress, and would buckle under it.
+const CLEARANCE: f64 = 0.3;
+
 /// A contact counts as sticking while its convex cone lifts it by under this share of its size in a substep.
 const MAX_LIFT: f64 = 1e-4;
 
@@ -179,6 +183,10 @@ impl Problem {
             if pull > 0.0 {
                 tolerance = tolerance.min(SLACK * pull).max(1e-3 * tolerance);
             }
+            if is_contact(block.cone) {
+                let normals = &mut self.rows[block.rows.start..][..block.cone.normal_rows()];
+                normals.iter_mut().for_each(|row| row.bias += CLEARANCE * tolerance);
+            }
             let masses = [held_mass, penalty * held_mass];
             self.blocks.push(Block::new(
                 block,
@@ -292,6 +300,10 @@ impl Problem {
             }
         }
     }
+}
+
+pub(super) fn is_contact(cone: Cone) -> bool {
+    matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
 }
 
 impl Block {

@@ -8,11 +8,10 @@
 
 use std::ops::Range;
 
-use cairn_ccp::Cone;
 use glam::Vec3A;
 
 use super::bound::dot;
-use super::problem::{Block, Guess, PENALTY, Problem, Row, Source};
+use super::problem::{Block, Guess, PENALTY, Problem, Row, Source, is_contact};
 use super::single_body::SingleBody;
 use crate::SimdLevel;
 use crate::math::Twist;
@@ -234,8 +233,4 @@ impl Propagation {
         }
         x
     }
-}
-
-fn is_contact(cone: Cone) -> bool {
-    matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
 }

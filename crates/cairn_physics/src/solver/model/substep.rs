@@ -85,6 +85,8 @@ pub(crate) struct Substep {
     /// Whether rows give like springs about their remembered loads. The global solver and the papers'
     /// methods take them as rigid.
     pub compliant: bool,
+    /// Whether contacts go back to the loads that they remembered, since the solve has found no lasting ones.
+    pub restores_loads: bool,
     /// Whether iterations report their residual.
     pub measure: bool,
 }
@@ -116,6 +118,7 @@ impl Substep {
             tension: Tension::Inertial,
             relaxation: Relaxation::default(),
             compliant: true,
+            restores_loads: false,
             measure: settings.measure_accuracy,
         }
     }
@@ -133,6 +136,7 @@ impl Substep {
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
             tension: Tension::Damped,
+            restores_loads: true,
             compliant: false,
             ..self
         }

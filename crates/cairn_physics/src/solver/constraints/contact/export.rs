@@ -60,6 +60,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total]);
         for lane in 0..LANES {
             if let Some(manifold) = manifolds.get(lane).filter(|_| finite & 1 << lane != 0) {
+                let before = manifold.state;
                 manifold.state = ContactState {
                     gaps: Vec4::from_array(gaps[lane]),
                     forces: Vec4::from_array(forces[lane]),
@@ -67,6 +68,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     friction: Vec4::from_array(friction[lane]),
                     resistance: Vec4::from_array(resistance[lane]),
                 };
+                if substep.restores_loads {
+                    manifold.state.restore_loads(&before);
+                }
             }
         }
     }

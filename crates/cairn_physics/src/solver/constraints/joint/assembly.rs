@@ -14,6 +14,9 @@ use crate::solver::layout::Lanes;
 use crate::solver::model::Substep;
 use crate::tuning::MAX_SHIFT;
 
+/// A row that moves its bodies by under this share of what it could without locked axes has nothing to move.
+const LOCKED: f32 = 1e-9;
+
 /// The lanes in which one row reads one gauge. Joints of a kind need one of these a row.
 #[derive(Clone, Copy)]
 pub(crate) struct Reader {
@@ -265,7 +268,11 @@ impl<S: Simd> JointBundle<S> {
             response = self.respond(through);
             remainder = dot(through, response);
         }
-        let (row, counts) = (&mut self.rows[i], remainder.simd_gt(diagonal * REDUNDANT));
+        // Along a locked axis the diagonal itself is only rounding, beside what the row would meet on a free one.
+        let unlocked =
+            self.inverse_mass[0].trace(jacobian[0]) + self.inverse_mass[1].trace(jacobian[1]);
+        let least = (diagonal * REDUNDANT).at_least(unlocked * LOCKED);
+        let (row, counts) = (&mut self.rows[i], remainder.simd_gt(least));
         (row.factor, row.on_pivot) = (factor, on_pivot);
         row.effective_mass = counts.select(remainder.recip_or_zero(), remainder.filled(0.0));
         response

@@ -25,6 +25,14 @@ pub(crate) struct PivotRows {
     pub impulse: Vec3A,
 }
 
+impl PivotRows {
+    /// The row along one of the world's axes.
+    pub fn along(&self, axis: usize, arms: [Vec3A; 2]) -> JointRow {
+        let (bias, push, impulse) = (self.bias[axis], self.push[axis], self.impulse[axis]);
+        JointRow { bias, push, impulse, held: false, ..JointRow::between(arms, Vec3A::AXES[axis]) }
+    }
+}
+
 /// A bundle of joints, at whatever SIMD level, a lane at a time.
 pub(crate) trait JointLanes {
     /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.

@@ -233,8 +233,8 @@ impl<S: Simd> JointBundle<S> {
             }
         };
         let span = self.span.lane(lane);
-        damp(pulls[0].dot(first), first, &|axis| [Twist::about(axis), Twist::ZERO]);
-        damp(pulls[1].dot(second), second, &|axis| [Twist::ZERO, Twist::about(axis)]);
+        damp(pulls[0].dot(first), pulls[0], &|axis| [Twist::about(axis), Twist::ZERO]);
+        damp(pulls[1].dot(second), pulls[1], &|axis| [Twist::ZERO, Twist::about(axis)]);
         let rope = if tension > 0.0 { tension / span.length() } else { 0.0 };
         damp(rope, span, &|across| [-Twist::along(across, first), Twist::along(across, second)]);
     }
