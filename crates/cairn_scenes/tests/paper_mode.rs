@@ -241,13 +241,14 @@ fn exported_impulses_give_the_velocities_that_the_engine_found() {
 
 #[test]
 fn recording_changes_nothing_and_any_scene_can_be_written_and_read() {
-    for scene in [
-        showcase::joints(),
-        showcase::wrecking_ball(),
-        speed::ball_pit(3, 3),
-        speed::pyramids(1, 4),
+    // At moments with no hard impact, where the impulses would also hold the push that parts the bodies.
+    for (scene, steps) in [
+        (showcase::joints(), 20),
+        (showcase::wrecking_ball(), 90),
+        (speed::ball_pit(3, 3), 200),
+        (speed::pyramids(1, 4), 90),
     ] {
-        let mut run = after(&scene, 90);
+        let mut run = after(&scene, steps);
         let (mut twin, mut json) = (run.clone(), Vec::new());
         assert!(run.world.take_problem().is_none());
         let file = run.recorded_step();
@@ -261,7 +262,6 @@ fn recording_changes_nothing_and_any_scene_can_be_written_and_read() {
         assert_eq!(has_joints, !scene.joints.is_empty());
         let [before, after] = [file, read].map(|file| judged(file, FrictionLaw::Coulomb));
         assert!((before.objective / after.objective - 1.0).abs() < 1e-9);
-        // The base step stops short of a solution, by far less than the 0.16 m/s that gravity adds in a step.
-        assert!(after.residual < 3e-2, "{}", after.residual);
+        assert!(after.residual < 1e-2, "{}", after.residual);
     }
 }

@@ -1,7 +1,7 @@
 //! Random trees of joints hold at any ratio of masses, with no refinement.
 
 use cairn_physics::glam::{Quat, Vec3};
-use cairn_scenes::{Body, Form, JointKind, Run, Scene, hard};
+use cairn_scenes::{Body, Form, Freedom, JointKind, Run, Scene, hard};
 use fastrand::Rng;
 
 const CASES: u64 = 30;
@@ -135,4 +135,70 @@ fn a_rope_swings_a_heavy_load_at_its_length() {
         fastest = fastest.max(run.last().velocity().linear.length());
     }
     assert!((fastest / (2.0 * 9.81 * 10.0f32).sqrt() - 1.0).abs() < 0.01, "{fastest}");
+}
+
+/// Each hinge repeats rows that the locked axes already hold.
+#[test]
+fn a_chain_in_a_plane_swings_as_a_free_one_does() {
+    let [free, planar] = [Freedom::All, Freedom::Planar].map(|freedom| {
+        let mut scene = Scene::new(0.0, 0.5, Default::default());
+        scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().ghostly());
+        for link in 1..=8 {
+            let (start, form) = (Vec3::X * 0.25 * (link - 1) as f32, Form::Capsule(0.05, 0.15));
+            let body = Body::new(form, start + Vec3::X * 0.125)
+                .turned(Quat::from_rotation_arc(Vec3::Y, Vec3::X));
+            scene.add(Body { freedom, ..body.ghostly() });
+            scene.join(JointKind::Hinge, [link - 1, link], start, Vec3::Z);
+        }
+        let mut run = unrefined(&scene);
+        (0..scene.steps()).for_each(|_| run.step());
+        run.position(8)
+    });
+    assert!(free.y < -1.0 && free.distance(planar) < 1e-3, "{free} and {planar}");
+}
+
+/// Planks of 5 kg on an arc between two banks, with a joint at each corner.
+fn bridge(planks: usize) -> Scene {
+    let mut scene = Scene::new(0.5, 5.0, Default::default());
+    let radius = planks as f32 / 1.2;
+    let edge = |i: usize| {
+        let angle = (i as f32 / planks as f32 - 0.5) * 0.6;
+        radius * Vec3::new(angle.sin(), 0.3f32.cos() - angle.cos(), 0.0)
+    };
+    let bank = scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().ghostly());
+    for i in 0..planks {
+        let slope = Quat::from_rotation_arc(Vec3::X, (edge(i + 1) - edge(i)).normalize());
+        let plank = Body::new(Form::Box(Vec3::new(0.45, 0.08, 2.0)), edge(i).midpoint(edge(i + 1)));
+        scene.add(plank.turned(slope).weighing(5.0));
+    }
+    for (i, side) in (0..=planks).flat_map(|i| [(i, -0.9), (i, 0.9)]) {
+        let next = if i == planks { bank } else { i + 1 };
+        scene.join(JointKind::Ball, [i, next], edge(i) + Vec3::Z * side, Vec3::Z);
+    }
+    scene
+}
+
+#[test]
+fn a_bridge_between_two_banks_stays_joined_and_gains_no_energy() {
+    for planks in [4, 30, 100] {
+        let [gain, gap] = swing(&bridge(planks), 1.0);
+        assert!(gain < 1e-3 && gap < 1e-3, "{planks} planks: {gain}, {gap} m");
+    }
+}
+
+/// A load on a contact is not part of the tree, so this takes refinement.
+#[test]
+fn a_bridge_bears_a_crate() {
+    for mass in [300.0, 5000.0] {
+        let mut scene = bridge(30);
+        scene.add(Body::new(Form::cube(0.8), Vec3::new(0.1, -0.6, 0.2)).weighing(mass));
+        let mut run = Run::new(&scene);
+        for _ in 0..scene.steps() {
+            run.step();
+            assert!(
+                widest_gap(&scene, &run) < 2e-3 && run.last().pose().position.y > -1.2,
+                "{mass} kg"
+            );
+        }
+    }
 }

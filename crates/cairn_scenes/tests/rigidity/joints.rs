@@ -125,3 +125,17 @@ fn a_flapping_net_stays_joined_for_little_work() {
         assert_at_most("steps by Newton's method", solves as f32, 10.0);
     }
 }
+
+/// Blocks that touch at their edges must not strain against the welds. Each lowest weld bears ten blocks.
+#[test]
+fn a_wall_whose_blocks_touch_does_not_break_its_welds() {
+    let mut scene = welded(UVec3::new(12, 10, 1), Vec3::new(1.0, 0.5, 0.4), 20.0);
+    scene
+        .bodies
+        .iter_mut()
+        .filter(|body| body.kind == BodyKind::Dynamic)
+        .for_each(|body| body.collides = true);
+    let mut trial = Trial::breakable(scene, Some(2.0 * 10.0 * 20.0 * G));
+    trial.run(2.0);
+    trial.assert_unbroken();
+}

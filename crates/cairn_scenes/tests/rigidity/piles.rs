@@ -4,7 +4,7 @@ use cairn_physics::glam::{UVec3, Vec3};
 use cairn_scenes::{Body, Form, Scene};
 
 use crate::scenes::{self, pallet, pyramid};
-use crate::trial::{MM, Trial};
+use crate::trial::{MM, Trial, assert_at_most, greatest};
 
 /// A dry wall of house bricks in running bond, with a half brick at each end of every other course.
 fn brick_wall(length: u8, courses: u8) -> Scene {
@@ -58,4 +58,21 @@ fn a_pyramid_of_base_50_does_not_sag() {
 #[test]
 fn a_pyramid_of_base_100_sags_by_under_a_centimetre() {
     Trial::new(pyramid(100)).assert_stands(3.0, 10.0 * MM);
+}
+
+/// The wall weighs 1.3 t and the pellet brings 0.6 N·s, so only the brick that it hits can move.
+#[test]
+fn a_pellet_does_not_shift_a_wall() {
+    for height in [0.4, 1.3, 2.1] {
+        let mut scene = brick_wall(12, 30);
+        let (bricks, pellet) = (scene.bodies.len() - 1, Form::Ball(0.01));
+        // It falls by 0.3 m on its way.
+        let start = Vec3::new(1.2, height + 0.3, -15.0);
+        scene.add(Body::new(pellet, start).weighing(0.01).moving(Vec3::Z * 60.0));
+        let mut trial = Trial::new(scene);
+        trial.run(3.0);
+        assert!(trial.last_position().z < 0.0, "the pellet has missed");
+        let shifts = trial.dynamic_bodies().take(bricks).map(|(_, moved)| moved.length());
+        assert_at_most("shift in mm", greatest(shifts) / MM, 10.0);
+    }
 }
