@@ -80,7 +80,7 @@ impl Batch {
         self.layout.build(team, scene.graph, &self.islands);
         self.bodies.load(team, &self.layout, scene, &substep);
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
-        self.direct.assemble(scene, &self.layout, &mut *self.bundles, &self.bodies);
+        self.direct.assemble(scene, &self.layout, &mut *self.bundles);
         self.bounced = false;
     }
 

@@ -209,9 +209,9 @@ impl Schedule {
         refused
     }
 
-    /// Newton's method may need more iterations than it was priced at. An essential solve gets those of twice
-    /// the cap besides its due, and the neediest of the rest share what is spare. A budget only cuts a solve
-    /// short, or it would change those that it has the time for.
+    /// Newton's method may need more iterations than it was priced at. An essential solve of what stands gets
+    /// all, and of what moves those of twice the cap besides its due. The neediest of the rest share what is
+    /// spare. A budget only cuts a solve short, or it would change those that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
         let cap = scene.settings.refinement_work;
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
@@ -220,6 +220,7 @@ impl Schedule {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
             let work = match order.essential {
+                true if order.need.is_still() => u32::MAX,
                 true => order.due.saturating_add(cap.saturating_mul(2)),
                 false => newton.price() + share.saturating_sub(spent),
             };

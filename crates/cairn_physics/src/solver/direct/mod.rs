@@ -35,23 +35,16 @@ const AT_REST: f32 = 2e-5;
 pub(super) struct DirectSolver {
     forest: Forest,
     elimination: Elimination,
-    /// For each tree: its regularisation, and the substeps since it was last solved.
-    states: Vec<(Regularisation, u32)>,
+    /// For each tree: its regularisation for this step, and the substeps since it was last solved.
+    states: Vec<(Option<Regularisation>, u32)>,
 }
 
 impl DirectSolver {
     /// Chooses the joints of a batch to solve.
-    pub fn assemble(
-        &mut self,
-        scene: &Scene,
-        layout: &Layout,
-        bundles: &mut dyn Bundles,
-        bodies: &SolverBodies,
-    ) {
+    pub fn assemble(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
         self.forest.build(scene, layout, bundles);
         self.states.clear();
-        self.states
-            .extend(self.forest.trees().map(|tree| (Regularisation::of(tree, &bodies.state), 0)));
+        self.states.extend(self.forest.trees().map(|_| (None, 0)));
     }
 
     /// How many joints it has taken from the island with this index.
@@ -79,10 +72,12 @@ impl DirectSolver {
             }
             // An error of velocity has built up evenly over the wait.
             let lasting = (std::mem::take(wait) as f32).recip();
+            let regularisation =
+                *regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
             scene.settings.max_simd_level.vectorize(
                 #[inline(always)]
                 || {
-                    elimination.load_rows(tree, bundles, *regularisation);
+                    elimination.load_rows(tree, bundles, regularisation);
                     solve_tree(elimination, tree.nodes, bodies, h);
                     elimination.move_bodies(tree.nodes, bodies, h, lasting);
                     elimination.store_impulses(bundles, lasting);

@@ -6,8 +6,9 @@
 use glam::Vec3A;
 
 use super::forest::Tree;
-use crate::solver::bodies::BodyStates;
+use crate::solver::bodies::SolverBodies;
 use crate::solver::model::JointRow;
+use crate::tuning::TOLERANCE;
 
 /// A row is as stiff as this many masses of its tree, for each body, since rows in series give by their sum.
 const STIFFNESS: f32 = 16.0;
@@ -29,24 +30,33 @@ pub(super) struct Regularisation {
 }
 
 impl Regularisation {
-    pub fn of(tree: Tree, bodies: &BodyStates) -> Self {
+    /// For a tree that has had its warm start.
+    pub fn of(
+        tree: Tree,
+        SolverBodies { state: bodies, velocities, .. }: &SolverBodies,
+        h: f32,
+    ) -> Self {
         let largest = |inverse: Vec3A| {
             Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).max_element()
         };
         let origin = bodies.rows[tree.nodes[1].row as usize].center;
         let (mut mass, mut inertia, mut restrained) = (0.0, 0.0, 0);
+        let (mut reaction, mut usual) = (0.0f32, 0.0);
         for row in tree.nodes.iter().map(|node| node.row as usize) {
             let (inverse, body) = (&bodies.inverse_masses[row], &bodies.rows[row]);
             let own = largest(inverse.diagonal);
             // A body that can only turn resists a force at its rim.
             let weight = largest(inverse.linear).max(own / (4.0 * body.radius * body.radius));
             restrained += u32::from(inverse.linear.min(inverse.diagonal).min_element() == 0.0);
+            reaction += weight * velocities[row].linear.distance(body.free.linear);
+            usual += weight * body.gained(1).linear.length().max(0.2 * TOLERANCE * body.radius / h);
             mass += weight;
             inertia +=
                 own + weight * body.center.distance_squared(origin).max(body.radius * body.radius);
         }
-        let compliance =
-            |mass: f32| (STIFFNESS * tree.nodes.len() as f32 * mass).recip().min(f32::MAX);
+        // When a great load has just gone, the impulses must change by far more than the tree weighs.
+        let stiffness = STIFFNESS * tree.nodes.len() as f32 * (reaction / usual).max(1.0);
+        let compliance = |mass: f32| (stiffness * mass).recip().min(f32::MAX);
         Self {
             linear: compliance(mass),
             angular: compliance(inertia),

@@ -18,8 +18,9 @@ const ACCURACY: f64 = 1e-7;
 const SLACK: f64 = 1e-4;
 
 /// Contacts get this share of their tolerance as room. Otherwise a row of bodies that just fits between two walls
-/// could bear any stress, and would buckle under it.
-const CLEARANCE: f64 = 0.3;
+/// could bear any stress, and would buckle under it. Beside locks they get more than the tolerance, so that
+/// those between welded bodies bear nothing.
+const CLEARANCE: [f64; 2] = [0.3, 4.0];
 
 /// A contact counts as sticking while its convex cone lifts it by under this share of its size in a substep.
 const MAX_LIFT: f64 = 1e-4;
@@ -146,6 +147,8 @@ impl Problem {
             .iter()
             .flat_map(|body| &body.gained[..3])
             .fold(0.0, |most: f64, x| most.max(x.abs()));
+        let has_locks = system.blocks.iter().any(|block| block.cone == System::FREE);
+        let clearance = CLEARANCE[usize::from(has_locks)];
         self.blocks.clear();
         self.rows.clear();
         for block in &system.blocks {
@@ -185,7 +188,7 @@ impl Problem {
             }
             if is_contact(block.cone) {
                 let normals = &mut self.rows[block.rows.start..][..block.cone.normal_rows()];
-                normals.iter_mut().for_each(|row| row.bias += CLEARANCE * tolerance);
+                normals.iter_mut().for_each(|row| row.bias += clearance * tolerance);
             }
             let masses = [held_mass, penalty * held_mass];
             self.blocks.push(Block::new(
