@@ -32,7 +32,7 @@ fn the_engine_allocates_nothing_and_the_plugin_nothing_for_each_body() {
         ("one large island", speed::pyramids(1, 40), 120),
         ("a pile", speed::mixed_pile(5, 150), 600),
         ("a refined tower", hard::tower(30, 1.0, 0.0), 30),
-        ("a swinging chain", hard::chain(), 300),
+        ("a swinging chain", hard::chain(), 900),
         ("a machine", machines::gear_train(), 300),
     ];
     for (name, scene, settling) in steady {

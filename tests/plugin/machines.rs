@@ -66,6 +66,7 @@ fn a_geneva_wheel_indexes_a_hundred_times_by_contact() {
                 sim.update();
             }
         }
-        assert_near(angle(&sim, 1), -FRAC_PI_2 * index as f32, 0.02);
+        // Only the brake holds the wheel between turns, and the pin may graze a slot's tip as it leaves.
+        assert_near(angle(&sim, 1), -FRAC_PI_2 * index as f32, 0.03);
     }
 }

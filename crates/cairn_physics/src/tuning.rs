@@ -79,7 +79,8 @@ pub(crate) const MAX_SHIFT: f32 = 0.015;
 /// A remembered load is at most this many times the present one, so it follows a load that drops.
 pub(crate) const MAX_REMEMBERED: f32 = 1.02;
 
-/// An island whose bodies may be this far from where rigid ones would be asks for refinement.
+/// An island whose bodies may be this far from where rigid ones would be asks for refinement. The global solver
+/// takes a smaller gap to be closed, since springs leave such gaps under a load.
 pub(crate) const TOLERANCE: f32 = 0.001;
 
 /// Beyond this error, joints are too far apart for their rows to be linear.
@@ -88,8 +89,8 @@ pub(crate) const LARGE_ERROR: f32 = 0.012;
 /// The most refinement that a still island saves up, and that a new one has, in base steps.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
-/// The global solver takes a joint's limit to be reached within this. Otherwise rounding would decide which
-/// ropes of a net are taut.
+/// The base step takes a joint's limit to be reached within this. Otherwise rounding would decide which
+/// ropes are taut.
 pub(crate) const CLOSED_GAP: f32 = 2e-5;
 
 /// The global solver mends an overlap up to this depth after its solve, by least squares. Pushed out in the

@@ -140,7 +140,9 @@ impl Need {
         let stands = self.is_still() && self.depth > 0.0 && island.bodies.len() > 1;
         let rings = stands && self.imbalance > MAX_IMBALANCE;
         // What has never borne a load, and falls without straining its links, has only been let go.
-        let falls = strain == 0.0 && self.imbalance > 0.5 && self.error < FALLING * self.travel;
+        let falls = strain == 0.0
+            && self.imbalance > 0.5
+            && self.error < TOLERANCE.min(FALLING * self.travel);
         (sags || rings) && !falls
     }
 
@@ -158,12 +160,14 @@ impl Need {
         let crushed = self.imbalance.min(1.0) * self.dominance.min(1.0).powi(2);
         let upset = if self.is_still() { 1.0 } else { extent.max(crushed) };
         let lasting = credit * self.stillness * upset;
+        // In a stack that is settling the overlaps add up.
+        let series = if self.tumbling == 0.0 { self.depth.max(1.0).sqrt() } else { 1.0 };
         let error = base * self.error * libm::powf(metres, self.tumbling) / TOLERANCE;
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
         Worth {
             standing: (base * lasting).min(MAX_OVERRUN * cap),
             coming: (base * coming).min(cap),
-            error: error.min(cap),
+            error: (error * series).min(cap),
             lasting_error: (error * (self.mass_ratio / LASTING_RATIO).powi(2).min(LOOKAHEAD))
                 .min(cap),
             joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),

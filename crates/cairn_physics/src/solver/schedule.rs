@@ -193,14 +193,15 @@ impl Schedule {
 
     /// Drops the optional orders that do not fit. Returns the price of those that only the budget kept out.
     fn admit(&mut self, scene: &Scene) -> u32 {
-        let (mut spent, mut refused) = (0u32, 0u32);
+        let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.orders.retain(|order| {
             let total = spent.saturating_add(order.price);
             let allowed =
                 total.saturating_add(refused) <= order.share_of(scene.settings.refinement_work);
-            let admitted = order.essential || (allowed && total <= scene.work.refinement);
+            let least = booked.saturating_add(order.least_work());
+            let admitted = order.essential || (allowed && least <= scene.work.refinement);
             if admitted {
-                spent = total;
+                (spent, booked) = (total, least);
             } else if allowed {
                 refused += order.price;
             }
@@ -215,7 +216,9 @@ impl Schedule {
     fn grant_iterations(&mut self, scene: &Scene) {
         let cap = scene.settings.refinement_work;
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
-        let spare_time = scene.work.refinement.saturating_sub(spent);
+        let booked =
+            self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.least_work()));
+        let spare_time = scene.work.refinement.saturating_sub(booked);
         for order in &mut self.orders {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
@@ -229,7 +232,7 @@ impl Schedule {
             if !order.essential {
                 spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
                 if scene.work.refinement < cap {
-                    newton.deadline = newton.iterations + spare_time / newton.iteration_work;
+                    newton.deadline = newton.substeps + spare_time / newton.iteration_work;
                 }
             }
             newton.iterations = granted;
@@ -238,6 +241,16 @@ impl Schedule {
 }
 
 impl Order {
+    /// The work that a budget must have the time for. Optional solves can be cut short.
+    fn least_work(&self) -> u32 {
+        match self.remedy {
+            Remedy::Newton(newton) if !self.essential && !self.propagation => {
+                newton.substeps * newton.iteration_work
+            }
+            _ => self.price,
+        }
+    }
+
     /// How much of a cap may be spent, by all islands, when this one's optional work is done.
     fn share_of(&self, cap: u32) -> u32 {
         (cap as f32 * self.merit) as u32

@@ -55,12 +55,13 @@ impl Regularisation {
                 own + weight * body.center.distance_squared(origin).max(body.radius * body.radius);
         }
         // When a great load has just gone, the impulses must change by far more than the tree weighs.
-        let stiffness = STIFFNESS * tree.nodes.len() as f32 * (reaction / usual).max(1.0);
+        let excess = (reaction / usual).max(1.0);
+        let stiffness = STIFFNESS * tree.nodes.len() as f32 * excess;
         let compliance = |mass: f32| (stiffness * mass).recip().min(f32::MAX);
         Self {
             linear: compliance(mass),
             angular: compliance(inertia),
-            leak: if restrained > 1 { REDUNDANT_LEAK } else { LEAK },
+            leak: if restrained > 1 { (REDUNDANT_LEAK * excess).min(1.0) } else { LEAK },
         }
     }
 

@@ -119,7 +119,8 @@ impl Newton {
         pattern: &Pattern,
         velocities: &mut [Twist],
     ) {
-        self.write_with_bias(system, pattern, |row| row.correction, velocities);
+        self.find_step_for_bias(system, pattern, |row| row.correction);
+        self.write_after_step(self.problem.share_within_gaps(&self.guess, &self.step), velocities);
     }
 
     /// The share of the impulses that is a load to remember.
@@ -135,23 +136,20 @@ impl Newton {
         velocities: &mut [Twist],
     ) {
         match system.rows.iter().any(|row| row.push() != 0.0) {
-            true => self.write_with_bias(system, pattern, |row| -row.push(), velocities),
+            true => {
+                self.find_step_for_bias(system, pattern, |row| -row.push());
+                self.write_after_step(1.0, velocities);
+            }
             false => self.problem.write_velocities(&self.guess, velocities),
         }
-        if self.problem.blocks.iter().any(|block| block.bound.is_free()) {
+        if system.has_locks() {
             self.remove_self_stress(pattern);
         }
     }
 
-    /// Writes the solution for a change in each row's bias: one linear step, with the same contacts holding.
+    /// Finds the answer to a change in each row's bias: one linear step, with the same contacts holding.
     /// Where redundant rows disagree that is a least-squares fit, whose impulses mean nothing.
-    fn write_with_bias(
-        &mut self,
-        system: &System,
-        pattern: &Pattern,
-        change: fn(&Row) -> f32,
-        velocities: &mut [Twist],
-    ) {
+    fn find_step_for_bias(&mut self, system: &System, pattern: &Pattern, change: fn(&Row) -> f32) {
         for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
             let mut changes = [0.0; MAX_ROWS];
             for (entry, row) in changes.iter_mut().zip(&system.rows[block.rows.clone()]) {
@@ -162,7 +160,11 @@ impl Newton {
             }
         }
         self.find_step(pattern);
+    }
+
+    fn write_after_step(&mut self, share: f64, velocities: &mut [Twist]) {
         for (step, x) in self.step.x.iter_mut().zip(&self.guess.x) {
+            *step = dense::scale(step, share);
             dense::add_scaled(step, x, 1.0);
         }
         self.problem.write_velocities(&self.step, velocities);

@@ -10,6 +10,7 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::{self, Goal, Substep, System};
+use crate::tuning::TOLERANCE;
 
 /// A solve has converged when no row is off by more than this share of its size over the substep...
 const ACCURACY: f64 = 1e-7;
@@ -147,8 +148,7 @@ impl Problem {
             .iter()
             .flat_map(|body| &body.gained[..3])
             .fold(0.0, |most: f64, x| most.max(x.abs()));
-        let has_locks = system.blocks.iter().any(|block| block.cone == System::FREE);
-        let clearance = CLEARANCE[usize::from(has_locks)];
+        let clearance = CLEARANCE[usize::from(system.has_locks())];
         self.blocks.clear();
         self.rows.clear();
         for block in &system.blocks {
@@ -256,6 +256,19 @@ impl Problem {
             let negligible = block.negligible(&guess.impulses[block.rows.clone()], still);
             self.error(guess, block, negligible / still) <= negligible
         })
+    }
+
+    /// The share of a linear step, up to all of it, that drives no open contact visibly into its other body.
+    pub fn share_within_gaps(&self, guess: &Guess, step: &Guess) -> f64 {
+        let shares =
+            self.blocks.iter().filter(|block| block.friction.is_some()).flat_map(|block| {
+                let allowed = block.allowed_lift * (f64::from(TOLERANCE) / MAX_LIFT);
+                let normals = block.rows.clone().take(block.bound.scalars);
+                normals.map(move |row| {
+                    (self.speed(guess, row).max(0.0) + allowed) / (-step.speeds[row]).max(0.0)
+                })
+            });
+        shares.fold(1.0, f64::min)
     }
 
     /// The greatest speed that a PGS visit would remove from any row, in m/s.

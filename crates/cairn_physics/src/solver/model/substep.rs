@@ -6,6 +6,7 @@ use glam::Vec3A;
 
 use crate::tuning::{
     CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
+    TOLERANCE,
 };
 use crate::{Paper, Settings, Spring};
 
@@ -135,6 +136,7 @@ impl Substep {
             limit_rate: lock.bias_rate,
             max_closing_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
+            closed_gap: TOLERANCE,
             tension: Tension::Damped,
             restores_loads: true,
             compliant: false,

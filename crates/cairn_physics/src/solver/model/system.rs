@@ -81,6 +81,13 @@ impl System {
         self.blocks.push(Block { cone, rows, bodies, size });
     }
 
+    /// Whether any row is rigid both ways.
+    pub fn has_locks(&self) -> bool {
+        self.blocks[..self.blocks.len() - self.damper_count]
+            .iter()
+            .any(|block| block.cone == Self::FREE)
+    }
+
     /// How much the joints are damped against their tension, in all.
     pub fn damping(&self) -> f32 {
         self.rows[self.rows.len() - self.damper_count..]
