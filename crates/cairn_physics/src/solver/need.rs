@@ -26,6 +26,9 @@ const TUMBLING: f32 = 0.005;
 /// the base steps that follow are not expected to mend an error.
 const LASTING_RATIO: f32 = 64.0;
 
+/// Base steps may leave a pile with this many times the error that it has after finer substeps.
+const HIDDEN_ERROR: f32 = 256.0;
+
 /// The most base steps that a moving island's loads are worth, step after step.
 const MAX_SLOWDOWN: f32 = 32.0;
 
@@ -74,6 +77,8 @@ pub(super) struct Worth {
     /// For removing its present error, and for what that would come to under base steps.
     pub error: f32,
     pub lasting_error: f32,
+    /// If it is a pile whose overlaps are large under base steps, for shrinking them.
+    pub overlap: f32,
     /// If it hangs on soft joints, for removing their sag.
     pub joint_sag: Option<f32>,
 }
@@ -147,7 +152,7 @@ impl Need {
     }
 
     pub fn worth(&self, scene: &Scene, island: &Island) -> Worth {
-        let History { strain, credit, .. } = island.history;
+        let History { method, strain, credit, .. } = island.history;
         let (base, cap) =
             (work::of_base_step(island) as f32, scene.settings.refinement_work as f32);
         let (metres, extent) =
@@ -163,6 +168,9 @@ impl Need {
         // In a stack that is settling the overlaps add up.
         let series = if self.tumbling == 0.0 { self.depth.max(1.0).sqrt() } else { 1.0 };
         let error = base * self.error * libm::powf(metres, self.tumbling) / TOLERANCE;
+        // A pile keeps its finer substeps until base steps would do, since one that flickers never rests.
+        let hidden = if method == Method::Substeps { HIDDEN_ERROR } else { 1.0 };
+        let overlaps = !island.has_joints() && hidden * self.error > LARGE_ERROR;
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
         Worth {
             standing: (base * lasting).min(MAX_OVERRUN * cap),
@@ -170,6 +178,7 @@ impl Need {
             error: (error * series).min(cap),
             lasting_error: (error * (self.mass_ratio / LASTING_RATIO).powi(2).min(LOOKAHEAD))
                 .min(cap),
+            overlap: if overlaps { (hidden * error).min(cap) } else { 0.0 },
             joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
         }
     }

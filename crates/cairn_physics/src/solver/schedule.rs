@@ -49,8 +49,8 @@ pub(super) struct Order {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Remedy {
     Newton(NewtonOrder),
-    /// The base step with this many times the substeps, for a net that moves, or a dense pile that is struck by
-    /// something heavy.
+    /// The base step with this many times the substeps, for a net that moves, or a dense pile that sinks
+    /// into itself.
     Substeps(u32),
     /// The base step on the loads that propagation estimated.
     Estimate,
@@ -111,11 +111,14 @@ impl Schedule {
     ) -> Option<Order> {
         let (island, cap) = (&scene.graph.islands[slot], scene.settings.refinement_work);
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
-        let Worth { standing, coming, error, lasting_error, joint_sag } = need.worth(scene, island);
+        let Worth { standing, coming, error, lasting_error, overlap, joint_sag } =
+            need.worth(scene, island);
         let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
         let (loads, moving) = (standing + coming, (coming + lasting_error).min(cap as f32));
-        let (worth, due) =
-            (weighted(loads + error.max(lasting_error)) as f32, weighted(standing + moving));
+        let (worth, due) = (
+            weighted(loads + error.max(lasting_error).max(overlap)) as f32,
+            weighted(standing + moving),
+        );
 
         // No optional price above this could be within its merit's share of the cap.
         let optional = cap.min((worth * cap as f32).sqrt() as u32);
@@ -138,7 +141,8 @@ impl Schedule {
             Some(_) => Some((weighted(coming + error).min(cap / 2) / base).min(least))
                 .filter(|&factor| factor > 1),
             None => {
-                Some((weighted(lasting_error) / base).min(most)).filter(|&factor| factor >= least)
+                Some((weighted(lasting_error).max(weighted(overlap).min(cap / 2)) / base).min(most))
+                    .filter(|&factor| factor >= least)
             }
         }
         .or(need.has_stale_loads.then_some(1));
