@@ -9,6 +9,7 @@ use super::model::{Goal, System};
 use super::*;
 use crate::math::Twist;
 use crate::shape::tests::{random_rotation, random_shape, random_vector};
+use crate::tuning::GLOBAL_RECOVERY;
 use crate::*;
 
 const DT: f32 = 1.0 / 60.0;
@@ -142,6 +143,12 @@ fn the_base_step_converges_to_the_reference() {
         let mut system = System::default();
         batch.take_base_step(Team::SOLO, scene);
         batch.export_rows(scene, &mut system);
+        // Exported contacts take a slight gap as closed, where PGS lets it close.
+        for block in system.blocks.iter().filter(|block| block.cone.friction() > 0.0) {
+            for row in &mut system.rows[block.rows.clone()] {
+                row.bias[Goal::Relax as usize] += row.correction.max(0.0) / GLOBAL_RECOVERY;
+            }
+        }
         (
             batch.bodies.velocities.clone(),
             reference(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),
