@@ -41,6 +41,10 @@ const SAVING: f32 = 0.5;
 /// What is left of an island's strain after a step in which its loads were in doubt, and were not found.
 const STRAIN_DECAY: f32 = 0.9;
 
+/// What is left of a still island's drift after a step. Drift is the length of a path, so without this the
+/// slightest vibration would add up.
+const DRIFT_DECAY: f32 = 0.98;
+
 /// What a step showed of an island.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Need {
@@ -201,7 +205,7 @@ impl Need {
         History {
             method,
             strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
-            drift: (drift + self.travel).min(1.0),
+            drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
             credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
         }
     }
