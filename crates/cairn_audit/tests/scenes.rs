@@ -113,3 +113,14 @@ fn shrinking_keeps_what_a_catastrophe_needs_and_nothing_else() {
     assert!((10..12).contains(&count));
     assert_eq!(rest.to_string(), "wall,budget=stalls");
 }
+
+/// Both are nearly mechanisms, in which a slight error of position asks for a large correction.
+#[test]
+fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
+    for line in [
+        "net,size=2.96,count=263,ratio=81906,rate=68,gravity=1.4,tilt=43,heading=8,copies=3,seed=9",
+        "logs,size=7.11,count=67,ratio=22600,rate=114,gravity=7.63,copies=25,seed=593543",
+    ] {
+        assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None, "{line}");
+    }
+}

@@ -76,8 +76,9 @@ pub(crate) const ITEMS_PER_THREAD: usize = 400;
 /// or a spring could push a contact out of reach.
 pub(crate) const MAX_SHIFT: f32 = 0.015;
 
-/// A remembered load is at most this many times the present one, so it follows a load that drops.
-pub(crate) const MAX_REMEMBERED: f32 = 1.02;
+/// A remembered load is at most this many times the present one, so it follows a load that goes. Any tighter,
+/// and each vibration would take some away, which lets a pile sink and feeds the vibration.
+pub(crate) const MAX_REMEMBERED: f32 = 2.0;
 
 /// An island whose bodies may be this far from where rigid ones would be asks for refinement. The global solver
 /// takes a smaller gap to be closed, since springs leave such gaps under a load.

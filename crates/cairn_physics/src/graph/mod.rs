@@ -86,11 +86,13 @@ pub(crate) struct History {
     pub drift: f32,
     /// The refinement that it has saved up by standing still, in base steps.
     pub credit: f32,
+    /// Whether shock propagation has failed on it since it last moved or had its loads found.
+    pub leans: bool,
 }
 
 impl Default for History {
     fn default() -> Self {
-        Self { method: Method::Sweep, strain: 0.0, drift: 0.0, credit: MAX_CREDIT }
+        Self { method: Method::Sweep, strain: 0.0, drift: 0.0, credit: MAX_CREDIT, leans: false }
     }
 }
 
@@ -107,8 +109,16 @@ impl Island {
         self.bodies.len() + self.links.len()
     }
 
+    pub fn joint_count(&self) -> usize {
+        self.constraint_counts[Kernel::Joint as usize] as usize
+    }
+
+    pub fn contact_count(&self) -> usize {
+        self.links.len() - self.joint_count()
+    }
+
     pub fn has_joints(&self) -> bool {
-        self.constraint_counts[Kernel::Joint as usize] > 0
+        self.joint_count() > 0
     }
 }
 

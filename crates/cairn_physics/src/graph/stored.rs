@@ -21,6 +21,8 @@ pub(crate) struct IslandV1 {
     /// Its drift and its credit.
     #[serde(default)]
     schedule: Option<[f32; 2]>,
+    #[serde(default)]
+    leans: bool,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
@@ -57,6 +59,7 @@ impl Graph {
             method: island.history.method,
             strain: island.history.strain,
             schedule: Some([island.history.drift, island.history.credit]),
+            leans: island.history.leans,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -105,6 +108,7 @@ impl Graph {
             let [drift, credit] = record.schedule.unwrap_or([0.0, MAX_CREDIT]);
             graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
             graph.islands[slot].history = History {
+                leans: record.leans,
                 method,
                 strain: strain.max(0.0),
                 drift: drift.max(0.0),

@@ -79,6 +79,13 @@ impl Batch {
         self.stands.resize(self.islands.len(), true);
         self.layout.build(team, scene.graph, &self.islands);
         self.bodies.load(team, &self.layout, scene, &substep);
+        for (index, &island) in self.islands.iter().enumerate() {
+            let island = &scene.graph.islands[island];
+            if scene.settings.paper.is_none() && island.has_joints() && island.history.is_standing()
+            {
+                self.bodies.scale_masses(self.layout.rows_of(index), scene);
+            }
+        }
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
         self.direct.assemble(scene, &self.layout, &mut *self.bundles);
         self.bounced = false;

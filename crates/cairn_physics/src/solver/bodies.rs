@@ -1,5 +1,6 @@
 //! The bodies of a batch, and what happens to them between iterations.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::{Quat, Vec3A};
@@ -7,7 +8,7 @@ use glam::{Quat, Vec3A};
 use super::layout::Layout;
 use super::model::{Scene, Substep, Tension};
 use crate::SimdLevel;
-use crate::body::{Body, GeometricStiffness, InverseMass};
+use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{Pose, Twist, rotation_by};
 use crate::parallel::Team;
@@ -76,11 +77,11 @@ pub(crate) enum Kick {
 }
 
 impl SolverBody {
-    /// A body that can move has an `inverse_mass`, with the share of that mass that gravity acts on.
+    /// A body that can move has an `inverse_mass`.
     fn new(
         slot: Slot<Body>,
         body: &Body,
-        inverse_mass: Option<(&InverseMass, f32)>,
+        inverse_mass: Option<&InverseMass>,
         substep: &Substep,
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
@@ -96,10 +97,9 @@ impl SolverBody {
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
             ..Self::default()
         };
-        if let Some((inverse_mass, weight)) = inverse_mass {
-            let gravity = substep.gravity
-                * (desc.gravity_scale * weight)
-                * Vec3A::from(!desc.locked_translation);
+        if let Some(inverse_mass) = inverse_mass {
+            let gravity =
+                substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
             state.half_kick = (inverse_mass.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
                 * (0.5 * substep.h);
             state.decay = [desc.linear_damping, desc.angular_damping]
@@ -208,23 +208,50 @@ impl SolverBodies {
                     let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
-                    let mut weight = 1.0;
                     if free && substep.tension == Tension::Inertial && !body.joints.is_empty() {
-                        weight = steady(&mut inverse_masses[i], slot, scene, substep);
+                        let stiffness = body.geometric_stiffness.angular * substep.h.powi(2);
+                        inverse_masses[i].add_inertia_for(stiffness);
                     }
                     (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
-                    rows[i] = SolverBody::new(
-                        slot,
-                        body,
-                        free.then_some((&inverse_masses[i], weight)),
-                        substep,
-                    );
+                    rows[i] =
+                        SolverBody::new(slot, body, free.then_some(&inverse_masses[i]), substep);
                     if rows[i].capped {
                         self.capped.store(true, Relaxed);
                     }
                 }
             },
         );
+    }
+
+    /// Mass scaling, as in dynamic relaxation: gives each of these rows the mass at which the springs of its
+    /// ropes and rods would bear their whole loads within the [`TOLERANCE`]. Its weight stays as it is.
+    ///
+    /// That would change how bodies move, but not where they stand. So it is only done if all are at rest.
+    pub fn scale_masses(&mut self, rows: Range<usize>, scene: &Scene) {
+        let inverse_masses = &mut self.state.inverse_masses[rows.clone()];
+        let rows = &mut self.state.rows[rows];
+        if rows.iter().any(|row| row.was_moving) {
+            return;
+        }
+        // The same for any count of substeps, so that more of them stiffen the springs.
+        let sag = Substep::new(scene.settings, scene.dt, scene.settings.substeps).lock.sag;
+        for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
+            let body = &scene.bodies[row.body];
+            let needed = body.geometric_stiffness.linear * sag / TOLERANCE;
+            if needed > body.inertia.mass {
+                inverse_mass.linear *= body.inertia.mass / needed;
+                row.half_kick.linear *= body.inertia.mass / needed;
+            }
+        }
+    }
+
+    /// Has every body begin the step at rest.
+    pub fn stop(&mut self) {
+        self.velocities.fill(Twist::ZERO);
+        self.state
+            .rows
+            .iter_mut()
+            .for_each(|row| (row.initial, row.free) = (Twist::ZERO, Twist::ZERO));
     }
 
     /// Whether a row's surface now moves faster than `limit`, or at a speed that is not a number.
@@ -338,28 +365,6 @@ impl SolverBodies {
             },
         );
     }
-}
-
-/// Gives a body the inertia that the loads on its joints call for. Returns the share of its mass that is its own.
-#[inline]
-fn steady(
-    inverse_mass: &mut InverseMass,
-    slot: Slot<Body>,
-    scene: &Scene,
-    substep: &Substep,
-) -> f32 {
-    let (body, square) = (&scene.bodies[slot], substep.h * substep.h);
-    let GeometricStiffness { linear, angular } = body.geometric_stiffness;
-    inverse_mass.add_inertia_for(angular * square);
-    // More mass would change how a body moves, but not where it stands. So only what stands gets any.
-    let own = body.inertia.mass / (linear * square.max(substep.lock.sag));
-    let stands = || {
-        let island = scene.graph.node(slot).island;
-        island.is_some_and(|island| scene.graph.islands[island].history.is_standing())
-    };
-    let own = if own < 1.0 && stands() { own } else { 1.0 };
-    inverse_mass.linear *= own;
-    own
 }
 
 struct Drift<'a> {

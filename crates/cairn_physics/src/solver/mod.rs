@@ -48,7 +48,7 @@ use schedule::Schedule;
 use store::Store;
 pub(crate) use store::Target;
 
-use crate::graph::{Graph, History, Island, Kernel};
+use crate::graph::{Graph, History, Island};
 use crate::math::best_by;
 use crate::parallel::Team;
 use crate::tuning::BATCH_SIZE;
@@ -115,10 +115,8 @@ impl Solver {
         let batches = &mut self.batches[..self.used];
         team.divide(batches, Batch::is_large, |batch, team| batch.assemble(team, scene, substep));
 
-        let contacts = |(_, island): (_, &Island)| {
-            island.links.len() - island.constraint_counts[Kernel::Joint as usize] as usize
-        };
-        stats.active_contacts = scene.graph.awake_islands().map(contacts).sum();
+        let islands = scene.graph.awake_islands();
+        stats.active_contacts = islands.map(|(_, island)| island.contact_count()).sum();
         stats.substeps = count;
         stats.sweeps = if scene.settings.paper.is_some() { 0 } else { substep.sweeps() };
         stats.simd_level = scene.settings.max_simd_level.available();

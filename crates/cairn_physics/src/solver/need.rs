@@ -3,10 +3,11 @@
 //! Lengths are shares of a body's size. The rate of exchange is one base step for each [`TOLERANCE`] of harm.
 
 use super::batch::Batch;
+use super::bodies::SolverBody;
 use super::model::Scene;
 use super::work;
 use crate::Method;
-use crate::graph::{History, Island, Kernel};
+use crate::graph::{History, Island};
 use crate::math::{max, min};
 use crate::tuning::{LARGE_ERROR, MAX_CREDIT, TOLERANCE};
 
@@ -15,6 +16,9 @@ const LOOKAHEAD: f32 = 8.0;
 
 /// The share of a still island's weight by which its forces may be off.
 const MAX_IMBALANCE: f32 = 0.02;
+
+/// Impulses count as those of an island at rest while they are off its weight by under this share.
+const STATIC_IMBALANCE: f32 = 1e-4;
 
 /// An island falls freely while its links give by under this share of its travel.
 const FALLING: f32 = 0.03;
@@ -37,6 +41,9 @@ const MAX_OVERRUN: f32 = 100.0;
 
 /// The credit that a still island gains in a step.
 const SAVING: f32 = 0.5;
+
+/// The credit that is kept for when an island sags, and is never spent as a precaution.
+const RESERVE: f32 = 0.5 * MAX_CREDIT;
 
 /// What is left of an island's strain after a step in which its loads were in doubt, and were not found.
 const STRAIN_DECAY: f32 = 0.9;
@@ -70,6 +77,8 @@ pub(super) struct Need {
     /// Whether the base step could not keep, even once, the loads that Newton's method left in its joints. A
     /// flat net is singular, and has huge ones that change at once.
     pub has_stale_loads: bool,
+    /// Whether some bodies move, but too slightly to change the loads. The figures above leave those out.
+    pub has_passengers: bool,
 }
 
 /// What refinement is worth to an island, as counted work.
@@ -87,15 +96,30 @@ pub(super) struct Worth {
     pub joint_sag: Option<f32>,
 }
 
+/// How a refined step leaves an island.
+#[derive(Default)]
+struct Ending {
+    /// How far its fastest body would go in another step, and the mean of that over its bodies.
+    fastest: f32,
+    mean: f32,
+    /// The change of its bodies' velocities, over that in free fall.
+    imbalance: f32,
+}
+
 impl Need {
     /// For the island with this index in a batch that has taken its step.
     pub fn measure(scene: &Scene, batch: &Batch, index: usize) -> Self {
         let (island, state) = (&scene.graph.islands[batch.islands[index]], &batch.bodies.state);
-        let mut sums = Self { size: f32::INFINITY, ..Self::default() };
+        let has_passengers = has_passengers(batch, index);
+        let mut sums = Self { size: f32::INFINITY, has_passengers, ..Self::default() };
         let mut masses = Masses::default();
-        // As the impulse of a step.
-        let mut weight = 0.0;
+        // The weight is the impulse of a step.
+        let (mut count, mut weight) = (0, 0.0);
         for row in batch.layout.rows_of(index) {
+            if sums.leaves_out(&state.rows[row]) {
+                continue;
+            }
+            count += 1;
             let (body, motion) = (&state.rows[row], state.motions[row]);
             let (travel, inverse_mass) =
                 (body.travel(motion), state.inverse_masses[row].linear.max_element());
@@ -111,11 +135,9 @@ impl Need {
                 weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
             }
         }
-        let (count, error, direct) =
-            (island.bodies.len(), batch.errors[index].get(), batch.direct.joints_of(index));
+        let (error, direct) = (batch.errors[index].get(), batch.direct.joints_of(index));
         let soft_links = island.links.len() - direct;
-        let on_joints =
-            2 * (island.constraint_counts[Kernel::Joint as usize] as usize - direct) > soft_links;
+        let on_joints = 2 * (island.joint_count() - direct) > soft_links;
         Self {
             error,
             joint_sag: on_joints
@@ -134,25 +156,40 @@ impl Need {
         }
     }
 
-    /// Whether all its bodies began the step at rest.
+    fn leaves_out(&self, body: &SolverBody) -> bool {
+        self.has_passengers && body.was_moving
+    }
+
+    /// Whether all its bodies began the step at rest, but for passengers.
     pub fn is_still(&self) -> bool {
         self.stillness == 1.0
     }
 
-    /// Whether the island may be other than rigid links would have it.
+    /// Whether the island is, or may soon be, other than rigid links would have it.
     pub fn is_felt(&self, island: &Island) -> bool {
-        let History { strain, drift, .. } = island.history;
-        // A body is no further off than it has moved since its loads were found, nor than its links give.
-        let (moved, give) = (drift + LOOKAHEAD * self.travel, self.depth * self.error.max(strain));
-        let sags = give.min(self.error.max(moved)) > TOLERANCE;
         // Stiff springs can ring too slightly to see, and yet report forces that are far off.
         let stands = self.is_still() && self.depth > 0.0 && island.bodies.len() > 1;
         let rings = stands && self.imbalance > MAX_IMBALANCE;
         // What has never borne a load, and falls without straining its links, has only been let go.
-        let falls = strain == 0.0
+        let falls = island.history.strain == 0.0
             && self.imbalance > 0.5
             && self.error < TOLERANCE.min(FALLING * self.travel);
-        (sags || rings) && !falls
+        let overlaps = self.depth > 0.0 && self.error > TOLERANCE;
+        let threatens = rings || overlaps || self.offset(island, LOOKAHEAD) > TOLERANCE;
+        (self.sags(island) || (threatens && !self.has_passengers)) && !falls
+    }
+
+    /// Whether a body may be visibly out of place already.
+    pub fn sags(&self, island: &Island) -> bool {
+        self.offset(island, 1.0) > TOLERANCE
+    }
+
+    /// How far a body may be out of place after this many such steps. That is no further than it has moved
+    /// since its loads were found, nor than its links give.
+    fn offset(&self, island: &Island, steps: f32) -> f32 {
+        let History { strain, drift, .. } = island.history;
+        let (moved, give) = (drift + steps * self.travel, self.depth * self.error.max(strain));
+        give.min(moved)
     }
 
     pub fn worth(&self, scene: &Scene, island: &Island) -> Worth {
@@ -167,8 +204,13 @@ impl Need {
         // What stood still will stand for long once its loads are found. But a local blow passes by itself,
         // unless it comes from something that outweighs the rest.
         let crushed = self.imbalance.min(1.0) * self.dominance.min(1.0).powi(2);
-        let upset = if self.is_still() { 1.0 } else { extent.max(crushed) };
-        let lasting = credit * self.stillness * upset;
+        let upset = match (self.is_still(), self.has_passengers) {
+            (true, false) => 1.0,
+            (true, true) => (extent * extent).max(crushed),
+            (false, _) => extent.max(crushed),
+        };
+        let reserve = if self.sags(island) { 0.0 } else { RESERVE };
+        let lasting = (credit - reserve).max(0.0) * self.stillness * upset;
         // In a stack that is settling the overlaps add up.
         let series = if self.tumbling == 0.0 { self.depth.max(1.0).sqrt() } else { 1.0 };
         let error = base * self.error * libm::powf(metres, self.tumbling) / TOLERANCE;
@@ -188,27 +230,56 @@ impl Need {
     }
 
     /// Whether the `refined` island ends the step still, where its base step had moved it.
-    pub fn is_held(&self, refined: &Batch, dt: f32) -> bool {
-        let (bodies, rows) = (&refined.bodies, refined.layout.owned());
-        let travels =
-            rows.clone().map(|row| bodies.state.rows[row].travel(bodies.velocities[row] * dt));
-        let (fastest, sum) =
-            travels.fold((0.0, 0.0), |(most, sum), travel| (max(travel, most), sum + travel));
-        !self.has_stale_loads
-            && fastest < TOLERANCE
-            && sum < 0.5 * self.mean_travel * rows.len() as f32
+    pub fn is_held(&self, refined: &Batch) -> bool {
+        let Ending { fastest, mean, .. } = self.ending(refined);
+        !self.has_stale_loads && fastest < TOLERANCE && mean < 0.5 * self.mean_travel
+    }
+
+    /// Whether the `refined` island ends the step still, and its impulses have done more than bear its weight.
+    pub fn is_braked(&self, refined: &Batch) -> bool {
+        let Ending { fastest, imbalance, .. } = self.ending(refined);
+        fastest < TOLERANCE && imbalance > STATIC_IMBALANCE
+    }
+
+    fn ending(&self, Batch { bodies, layout, substep, .. }: &Batch) -> Ending {
+        let (mut sums, mut count, mut gained) = (Ending::default(), 0.0, 0.0);
+        for row in layout.owned().filter(|&row| !self.leaves_out(&bodies.state.rows[row])) {
+            let (body, velocity) = (&bodies.state.rows[row], bodies.velocities[row]);
+            let travel = body.travel(velocity * substep.dt());
+            sums.fastest = max(travel, sums.fastest);
+            sums.mean += travel;
+            sums.imbalance += velocity.linear.distance(body.start);
+            (count, gained) = (count + 1.0, gained + body.gained(substep.count).linear.length());
+        }
+        Ending { mean: sums.mean / count, imbalance: sums.imbalance / gained, ..sums }
     }
 
     /// The island's history after its base step. Motion spends its credit.
     pub fn after_step(&self, island: &Island) -> History {
-        let History { method, strain, drift, credit } = island.history;
+        let History { method, strain, drift, credit, leans } = island.history;
         History {
             method,
+            leans: leans && self.is_still(),
             strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
             credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
         }
     }
+}
+
+/// Whether an island has moving bodies, and stopping them all within a step would take under the
+/// [`MAX_IMBALANCE`] of the weight of the rest. A marble on a tower does not make that a thing in motion.
+fn has_passengers(batch: &Batch, index: usize) -> bool {
+    let (state, rows) = (&batch.bodies.state, batch.layout.rows_of(index));
+    let (mut momentum, mut weight) = (0.0, 0.0);
+    for (body, inverse_mass) in state.rows[rows.clone()].iter().zip(&state.inverse_masses[rows]) {
+        match inverse_mass.linear.max_element() {
+            0.0 => {}
+            inverse if body.was_moving => momentum += body.free_speed / inverse,
+            inverse => weight += body.gained(batch.substep.count).linear.length() / inverse,
+        }
+    }
+    momentum > 0.0 && momentum < MAX_IMBALANCE * weight
 }
 
 /// A summary of an island's masses.
@@ -249,21 +320,39 @@ impl Masses {
 pub(super) struct Outcome {
     /// If its loads were found, how far its softest row would give under them.
     pub strain: Option<f32>,
-    /// Whether it [kept the island still](Need::is_held).
-    pub held: bool,
+    /// Whether shock propagation was tried.
+    pub propagated: bool,
+    pub cost: Cost,
+}
+
+/// What refinement takes from an island's credit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Cost {
+    /// Nothing, if it held up what [sagged](Need::sags), or did not look for the loads.
+    #[default]
+    Free,
+    /// Its price, if it was a precaution.
+    Price,
+    /// Half the credit besides, if it showed that the island really moves.
+    Forfeit,
 }
 
 impl Outcome {
-    /// The island's history after refinement that took this `work`. What holds a structure up has shown its
-    /// worth, and is free. Anything else shows that the island really moves, and costs half its credit besides.
+    /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History { method, strain, drift, credit } = island.history;
-        let left = (0.5 * credit - work as f32 / work::of_base_step(island) as f32).max(0.0);
+        let History { method, strain, drift, credit, leans } = island.history;
+        let price = work as f32 / work::of_base_step(island) as f32;
+        let left = match self.cost {
+            Cost::Free => credit,
+            Cost::Price => credit - price,
+            Cost::Forfeit => 0.5 * credit - price,
+        };
         History {
             method,
             strain: self.strain.unwrap_or(strain),
             drift: if self.strain.is_some() { 0.0 } else { drift },
-            credit: if self.held { credit } else { left },
+            credit: left.max(0.0),
+            leans: self.strain.is_none() && (leans || self.propagated),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::batch::Batch;
 use super::global::{Newton, Pattern, Propagation};
 use super::model::{Scene, Substep, System};
-use super::need::Outcome;
+use super::need::{Cost, Outcome};
 use super::schedule::{NewtonOrder, Order, Remedy, Schedule};
 use super::stepper::{ByNewton, ByPropagation, step};
 use super::{pgs, work};
@@ -32,6 +32,8 @@ struct Workspace {
     newton: Newton,
     propagation: Propagation,
     systems: [System; 2],
+    /// For an island as it would be at rest.
+    spare: Option<Batch>,
 }
 
 /// The refinement of one island.
@@ -85,7 +87,7 @@ impl Refiner {
     fn assign(&mut self, scene: &Scene, orders: &[Order]) {
         self.used = orders.len();
         for &order in orders.iter().skip(self.jobs.len()) {
-            let batch = Batch::new(pgs::bundles(scene.settings.max_simd_level));
+            let batch = new_batch(scene);
             let (report, outcome) = (blank_report(scene, &order), Outcome::default());
             self.jobs.push(Job { order, batch, report, outcome, cut: 0, problem: None, room: 0 });
         }
@@ -104,6 +106,10 @@ impl Refiner {
             (job.cut, job.problem) = (0, None);
         }
     }
+}
+
+fn new_batch(scene: &Scene) -> Batch {
+    Batch::new(pgs::bundles(scene.settings.max_simd_level))
 }
 
 fn blank_report(scene: &Scene, order: &Order) -> Refinement {
@@ -134,9 +140,9 @@ impl Job {
     }
 
     fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
-        let start = task.scene.executor.now();
-        if !(self.order.propagation && self.propagate(task, workspace)) {
-            match (self.order.remedy, pattern) {
+        let (start, order) = (task.scene.executor.now(), self.order);
+        if !(order.propagation && self.propagate(task, workspace)) {
+            match (order.remedy, pattern) {
                 (Remedy::Newton(order), Some(pattern)) => {
                     self.solve(task, order, pattern, workspace)
                 }
@@ -147,24 +153,39 @@ impl Job {
             }
         }
         (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
-        self.outcome.held =
-            self.outcome.strain.is_some() && self.order.need.is_held(&self.batch, task.scene.dt);
+        let held = self.outcome.strain.is_some() && order.need.is_held(&self.batch);
+        self.outcome.propagated = order.propagation;
+        self.outcome.cost = match held {
+            true if order.need.sags(self.island(task.scene)) => Cost::Free,
+            true => Cost::Price,
+            false if matches!(order.remedy, Remedy::Substeps(_)) && !order.propagation => {
+                Cost::Free
+            }
+            false => Cost::Forfeit,
+        };
         self.report.time = task.scene.executor.since(start);
     }
 
     /// Returns whether that solved the island.
     fn propagate(&mut self, task: Task, workspace: &mut Workspace) -> bool {
-        let (scene, Workspace { propagation, systems: [system, _], .. }) = (task.scene, workspace);
-        self.charge(Method::Propagation, work::of_propagation(self.island(scene)));
+        let (scene, Workspace { propagation, systems: [system, _], spare, .. }) =
+            (task.scene, workspace);
+        let price = work::of_propagation(self.island(scene));
+        self.charge(Method::Propagation, price);
         self.batch.assemble(Team::SOLO, scene, task.base.for_global(1));
-        let solved =
-            step(&mut self.batch, Team::SOLO, scene, &mut ByPropagation { propagation, system });
-        if solved {
-            self.keep_if_under(f32::INFINITY);
-            self.problem = task.keeps_problem.then(|| system.clone());
-            self.remember(scene, system, propagation.lasting_share());
+        if !step(&mut self.batch, Team::SOLO, scene, &mut ByPropagation { propagation, system }) {
+            return false;
         }
-        solved
+        self.keep_if_under(f32::INFINITY);
+        self.problem = task.keeps_problem.then(|| system.clone());
+        self.remember(scene, system, propagation.lasting_share());
+        if let Some(at_rest) = self.at_rest(scene, spare) {
+            self.charge(Method::Propagation, price);
+            if step(at_rest, Team::SOLO, scene, &mut ByPropagation { propagation, system }) {
+                self.remember(scene, system, 1.0);
+            }
+        }
+        true
     }
 
     fn solve(
@@ -174,7 +195,7 @@ impl Job {
         pattern: &Pattern,
         workspace: &mut Workspace,
     ) {
-        let (scene, Workspace { newton, systems, .. }) = (task.scene, workspace);
+        let (scene, Workspace { newton, systems, spare, .. }) = (task.scene, workspace);
         self.batch.assemble(Team::SOLO, scene, task.base.for_global(order.substeps));
         newton.begin(scene, order.iterations, order.substeps);
         newton.deadline = order.deadline;
@@ -197,9 +218,34 @@ impl Job {
         });
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
-        if self.report.kept && newton.settled {
-            self.remember(scene, &mut systems[0], newton.lasting_share());
+        if !(self.report.kept && newton.settled) {
+            return;
         }
+        self.remember(scene, &mut systems[0], newton.lasting_share());
+        let left = order.iterations.min(order.deadline).saturating_sub(newton.factorisations);
+        if let Some(at_rest) = self.at_rest(scene, spare).filter(|_| left > 0) {
+            newton.begin(scene, left, 1);
+            let solved =
+                step(at_rest, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
+            self.report.factorisations += newton.factorisations;
+            self.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
+            if solved && newton.settled {
+                self.remember(scene, &mut systems[0], 1.0);
+            }
+        }
+    }
+
+    /// If its one solve has slowed the island until it is still, the same problem with every body at rest. The
+    /// impulses that stop a sway are no loads to remember: they would drive it back, and further.
+    fn at_rest<'a>(&self, scene: &Scene, spare: &'a mut Option<Batch>) -> Option<&'a mut Batch> {
+        if self.batch.substep.count > 1 || !self.order.need.is_braked(&self.batch) {
+            return None;
+        }
+        let batch = spare.get_or_insert_with(|| new_batch(scene));
+        batch.islands.clone_from(&self.batch.islands);
+        batch.assemble(Team::SOLO, scene, self.batch.substep);
+        batch.bodies.stop();
+        Some(batch)
     }
 
     /// The error of PGS falls with the square of the substep.

@@ -10,8 +10,9 @@ use super::global::Patterns;
 use super::model::Scene;
 use super::need::{Need, Worth};
 use super::work;
-use crate::graph::{Island, Kernel};
+use crate::graph::Island;
 use crate::pool::Slot;
+use crate::tuning::MAX_CREDIT;
 
 /// The factorisations at which a step by Newton's method is priced, besides one for each substep.
 const USUAL_ITERATIONS: u32 = 3;
@@ -131,10 +132,11 @@ impl Schedule {
         }
         let newton = self.newton(scene, slot, &need, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
-        let is_pile =
-            2 * island.constraint_counts[Kernel::Joint as usize] < island.links.len() as u32;
+        let is_pile = island.joint_count() < island.contact_count();
+        // Where it has failed, trying again would eat the credit that Newton's method waits for.
+        let may_do = is_pile && (!island.history.leans || island.history.credit == MAX_CREDIT);
         let propagation = Some(work::of_propagation(island)).filter(|&price| {
-            is_pile && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
+            may_do && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
         });
         // A pile's springs may only be stiffened by far, or it would bob between the two. Joints gain from any.
         let factor = match joint_sag {
@@ -180,9 +182,8 @@ impl Schedule {
         // lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
         let substeps = if curved { scene.work.substeps } else { 1 };
-        let has_contacts =
-            island.links.len() > island.constraint_counts[Kernel::Joint as usize] as usize;
-        let moving = has_contacts && !need.is_still() && island.bodies.len() > 1;
+        let moves = !need.is_still() || need.has_passengers;
+        let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let rows = work::of_newton_rows(island);
         let factor =

@@ -6,6 +6,7 @@
 mod crowds;
 mod joints;
 mod piles;
+mod restless;
 mod scenes;
 mod short_of_time;
 mod trial;

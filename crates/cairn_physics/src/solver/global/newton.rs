@@ -120,7 +120,8 @@ impl Newton {
         velocities: &mut [Twist],
     ) {
         self.find_step_for_bias(system, pattern, |row| row.correction);
-        self.write_after_step(self.problem.share_within_gaps(&self.guess, &self.step), velocities);
+        let share = self.problem.trusted_share(system, &self.guess, &self.step);
+        self.write_after_step(share, velocities);
     }
 
     /// The share of the impulses that is a load to remember.

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use cairn_ccp::Cone;
-use glam::{DMat3, Vec3A};
+use glam::{DMat3, DVec3, Vec3A};
 
 use super::bound::{Bound, MAX_ROWS};
 use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::{self, Goal, Substep, System};
-use crate::tuning::TOLERANCE;
+use crate::tuning::GLOBAL_RECOVERY;
 
 /// A solve has converged when no row is off by more than this share of its size over the substep...
 const ACCURACY: f64 = 1e-7;
@@ -25,6 +25,9 @@ const CLEARANCE: [f64; 2] = [0.3, 4.0];
 
 /// A contact counts as sticking while its convex cone lifts it by under this share of its size in a substep.
 const MAX_LIFT: f64 = 1e-4;
+
+/// A correction moves two linked bodies against each other by at most this many times the worst error.
+const MAX_LEVERAGE: f64 = 10.0;
 
 /// The share of a link's load by which its impulses may be off.
 const FORCE_ACCURACY: f64 = 0.002;
@@ -91,8 +94,8 @@ pub(super) struct Block {
     pub penalty: f64,
     /// The speed by which its rows may be off.
     pub tolerance: f64,
-    /// The [`lift`](Problem::lift) up to which a contact counts as sticking.
-    pub allowed_lift: f64,
+    /// The speed that covers its size in a substep.
+    pace: f64,
 }
 
 /// `u = Jx + bias + compliance·γ`.
@@ -191,14 +194,7 @@ impl Problem {
                 normals.iter_mut().for_each(|row| row.bias += clearance * tolerance);
             }
             let masses = [held_mass, penalty * held_mass];
-            self.blocks.push(Block::new(
-                block,
-                rows,
-                places,
-                masses,
-                bodies,
-                [tolerance, MAX_LIFT * pace],
-            ));
+            self.blocks.push(Block::new(block, rows, places, masses, bodies, [tolerance, pace]));
         }
     }
 
@@ -225,10 +221,9 @@ impl Problem {
 
     /// Whether a contact is closed, or held open only by its cone, and slides fast enough for that to show.
     pub fn slides(&self, guess: &Guess, block: &Block) -> bool {
-        let (lift, normals) =
-            (self.lift(guess, block), block.rows.clone().take(block.bound.scalars));
-        lift > block.allowed_lift
-            && normals.into_iter().any(|row| self.speed(guess, row) < 2.0 * lift)
+        let lift = self.lift(guess, block);
+        lift > block.allowed_lift()
+            && block.normal_rows().any(|row| self.speed(guess, row) < 2.0 * lift)
     }
 
     /// The largest entry of `γ − Π(γ − mass·u)` in a block, which is zero exactly at a solution.
@@ -258,17 +253,31 @@ impl Problem {
         })
     }
 
-    /// The share of a linear step, up to all of it, that drives no open contact visibly into its other body.
-    pub fn share_within_gaps(&self, guess: &Guess, step: &Guess) -> f64 {
-        let shares =
-            self.blocks.iter().filter(|block| block.friction.is_some()).flat_map(|block| {
-                let allowed = block.allowed_lift * (f64::from(TOLERANCE) / MAX_LIFT);
-                let normals = block.rows.clone().take(block.bound.scalars);
-                normals.map(move |row| {
-                    (self.speed(guess, row).max(0.0) + allowed) / (-step.speeds[row]).max(0.0)
-                })
-            });
-        shares.fold(1.0, f64::min)
+    /// The share of a correction of positions, up to all of it, that can be trusted. It leaves no overlap deeper
+    /// than the worst error was. And where a structure is nearly a mechanism, as a flat net is, it does not
+    /// move bodies far for the sake of a slight error.
+    pub fn trusted_share(&self, system: &System, guess: &Guess, step: &Guess) -> f64 {
+        let errors = self.blocks.iter().flat_map(|block| {
+            system.rows[block.rows.clone()].iter().map(|row| gap_speed(row).abs() / block.pace)
+        });
+        let (worst, mut share) = (errors.fold(0.0, f64::max), 1.0);
+        let mut limit = |change: f64, room: f64| {
+            if change * share > room {
+                share = room / change;
+            }
+        };
+        for block in &self.blocks[..system.link_blocks().len()] {
+            let allowed = worst * block.pace;
+            let (first, second) =
+                (&step.x[block.places.0], block.places.1.map_or(&ZERO, |place| &step.x[place]));
+            let shift = DVec3::from_slice(first).distance(DVec3::from_slice(second));
+            limit(shift, MAX_LEVERAGE * allowed);
+            for row in block.normal_rows() {
+                let gap = self.speed(guess, row).max(0.0) + gap_speed(&system.rows[row]);
+                limit(-step.speeds[row], (gap + allowed).max(0.0));
+            }
+        }
+        share
     }
 
     /// The greatest speed that a PGS visit would remove from any row, in m/s.
@@ -318,6 +327,11 @@ impl Problem {
     }
 }
 
+/// The error that a row leaves to a correction, over the length of the substep.
+fn gap_speed(row: &model::Row) -> f64 {
+    f64::from(row.correction / GLOBAL_RECOVERY)
+}
+
 pub(super) fn is_contact(cone: Cone) -> bool {
     matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
 }
@@ -329,7 +343,7 @@ impl Block {
         places: (usize, Option<usize>),
         [held_mass, penalty]: [f64; 2],
         bodies: &BodyStates,
-        [tolerance, allowed_lift]: [f64; 2],
+        [tolerance, pace]: [f64; 2],
     ) -> Self {
         let half_lines =
             Bound { scalars: block.cone.normal_rows(), min: 0.0, max: f64::INFINITY, radius: 0.0 };
@@ -353,8 +367,18 @@ impl Block {
             own_mass: response.recip().min(held_mass),
             penalty: 1.0 / (1.0 / penalty.max(1e-30) + f64::from(compliance)),
             tolerance,
-            allowed_lift,
+            pace,
         }
+    }
+
+    /// The [`lift`](Problem::lift) up to which a contact counts as sticking.
+    pub fn allowed_lift(&self) -> f64 {
+        MAX_LIFT * self.pace
+    }
+
+    /// Those of a contact's points. Other blocks have none.
+    fn normal_rows(&self) -> Range<usize> {
+        self.rows.start..self.rows.start + self.friction.map_or(0, |_| self.bound.scalars)
     }
 
     /// The bound with the friction that the normal ones among `impulses` allow.

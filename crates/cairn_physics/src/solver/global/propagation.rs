@@ -81,7 +81,7 @@ impl Propagation {
         let holds = self.pass_down();
         self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
         let finite = self.guess.impulses.iter().all(|impulse| impulse.is_finite());
-        holds && finite && self.problem.is_complementary(&self.guess, |block| block.allowed_lift)
+        holds && finite && self.problem.is_complementary(&self.guess, Block::allowed_lift)
     }
 
     /// The share of the impulses that is a load to remember.
@@ -195,7 +195,7 @@ impl Propagation {
                 };
                 self.problem.rows[block.rows.clone()]
                     .iter()
-                    .all(|row| speed(row).abs() < block.allowed_lift)
+                    .all(|row| speed(row).abs() < block.allowed_lift())
             });
             (start..end).for_each(|support| self.apply(self.supports[support].block));
             end = start;

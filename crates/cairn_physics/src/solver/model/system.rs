@@ -83,9 +83,12 @@ impl System {
 
     /// Whether any row is rigid both ways.
     pub fn has_locks(&self) -> bool {
-        self.blocks[..self.blocks.len() - self.damper_count]
-            .iter()
-            .any(|block| block.cone == Self::FREE)
+        self.link_blocks().iter().any(|block| block.cone == Self::FREE)
+    }
+
+    /// All blocks but the dampers.
+    pub fn link_blocks(&self) -> &[Block] {
+        &self.blocks[..self.blocks.len() - self.damper_count]
     }
 
     /// How much the joints are damped against their tension, in all.

@@ -35,12 +35,12 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let per_time = self.total.filled(substep.inverse_h);
         let mut gaps = [per_time.filled(ContactState::default().least_gap()); MAX_POINTS];
         let mut forces = [per_time.filled(0.0); MAX_POINTS];
-        let mut remembered = forces;
+        let (mut remembered, kept) = (forces, self.kept_share() * per_time);
         let (shear, torque) = (self.friction * per_time, resistance * per_time);
         let mut sum = self.total + (shear.x + shear.y + shear.z) + (torque.x + torque.y + torque.z);
         for i in 0..N {
             (gaps[i], forces[i]) = (self.gap(i), self.points[i].impulse * per_time);
-            remembered[i] = self.kept_preload(i) * per_time;
+            remembered[i] = self.preload.impulse[i] * kept;
             sum += gaps[i] + forces[i];
         }
         let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();

@@ -83,9 +83,15 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         shift[i].simd_eq(self.size * MAX_SHIFT).select(rest, rest.filled(0.0))
     }
 
-    /// The impulse that point `i` goes on remembering after the step.
+    /// The share of their loads that the points go on remembering after the step. It is the same for all, or
+    /// each would lose its own in turn as a body rocks.
     #[inline(always)]
-    pub fn kept_preload(&self, i: usize) -> Wide<S> {
-        self.preload.impulse[i].at_most(self.points[i].impulse * MAX_REMEMBERED)
+    pub fn kept_share(&self) -> Wide<S> {
+        let (mut remembered, mut borne) = (self.preload.impulse[0], self.points[0].impulse);
+        for i in 1..N {
+            remembered += self.preload.impulse[i];
+            borne += self.points[i].impulse;
+        }
+        (borne * MAX_REMEMBERED * remembered.recip_or_zero()).at_most(1.0)
     }
 }

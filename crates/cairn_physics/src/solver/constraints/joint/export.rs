@@ -18,10 +18,6 @@ use crate::solver::model::Tension;
 use crate::solver::model::{Impulses, Row, System};
 use crate::tuning::{EXPLICIT_STIFFNESS, MAX_REMEMBERED, SHALLOW};
 
-/// A strut buckles unless the springs that brace it are stiffer than its load over its length. They are
-/// as stiff as its ends are heavy, and brace it at a slant, so this many times that stiffness is allowed for.
-const BUCKLING_MARGIN: f32 = 256.0;
-
 /// How a step left a joint. Its rows stay those of the last substep, so that they can still be stated.
 pub(crate) struct Ending<S: Simd> {
     /// From the first frame to the second.
@@ -78,7 +74,7 @@ impl<S: Simd> JointBundle<S> {
         let load = impulse * zero.filled(cx.substep.dt().recip());
         let tension =
             -load.linear.dot(gap) * gap.dot(gap).at_least(self.size * self.size).recip_or_zero();
-        let across = tension.at_least(-tension * BUCKLING_MARGIN);
+        let across = tension.abs();
         let turning = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
         self.ending = Ending { gap, load, turning, across, turned: geometry.turned() };
         error
