@@ -111,6 +111,11 @@ impl Joint {
         self.desc.break_force.or(self.desc.break_torque).is_some()
     }
 
+    /// Whether it has a motor, spring, damper or brake.
+    pub fn has_drive(&self) -> bool {
+        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(_)))
+    }
+
     /// Whether it locks or limits the distance of its frames, as a rod or a rope does.
     pub fn bounds_distance(&self) -> bool {
         let distance = RowCoordinate::Of(Coordinate::Distance);

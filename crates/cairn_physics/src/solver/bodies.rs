@@ -238,7 +238,9 @@ impl SolverBodies {
         for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
             let body = &scene.bodies[row.body];
             let needed = body.geometric_stiffness.linear * sag / TOLERANCE;
-            if needed > body.inertia.mass {
+            // The force of a drive may go by the mass that it moves.
+            let is_driven = || body.joints.iter().any(|&joint| scene.joints[joint].has_drive());
+            if needed > body.inertia.mass && !is_driven() {
                 inverse_mass.linear *= body.inertia.mass / needed;
                 row.half_kick.linear *= body.inertia.mass / needed;
             }

@@ -13,7 +13,6 @@ use super::batch::Batch;
 use super::model::{Scene, System};
 use super::stepper::{Base, step};
 use crate::graph::{Constraint, Island};
-use crate::joint::RowMode;
 use crate::math::Twist;
 use crate::parallel::Team;
 
@@ -123,9 +122,7 @@ impl Batch {
 /// Whether it has a motor, a spring or a belt.
 fn is_driven(scene: &Scene, island: &Island) -> bool {
     island.links.iter().any(|link| match link.constraint {
-        Constraint::Joint(joint) => {
-            scene.joints[joint].rows.iter().any(|row| matches!(row.law, RowMode::Drive(_)))
-        }
+        Constraint::Joint(joint) => scene.joints[joint].has_drive(),
         Constraint::Contact(pair) => scene.manifolds[pair.index()].finish.belt != Vec3A::ZERO,
     })
 }

@@ -222,8 +222,10 @@ impl Job {
             return;
         }
         self.remember(scene, &mut systems[0], newton.lasting_share());
-        let left = order.iterations.min(order.deadline).saturating_sub(newton.factorisations);
-        if let Some(at_rest) = self.at_rest(scene, spare).filter(|_| left > 0) {
+        let left = order.iterations.saturating_sub(newton.factorisations);
+        if let Some(at_rest) =
+            self.at_rest(scene, spare).filter(|_| left > 0 && self.order.essential)
+        {
             newton.begin(scene, left, 1);
             let solved =
                 step(at_rest, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });

@@ -100,7 +100,8 @@ impl<S: Simd> JointBundle<S> {
             if !(loads[lane].is_finite() && turned[lane].is_finite()) {
                 continue;
             }
-            let linear = if self.is_direct(lane) { 0.0 } else { across[lane] };
+            let is_spring = joint.bounds_distance() && !self.is_direct(lane);
+            let linear = if is_spring { across[lane] } else { 0.0 };
             joint.geometric_stiffness = turning
                 .map(|turning| GeometricStiffness { linear, angular: turning[lane].max(0.0) });
             joint.load = loads[lane];
