@@ -29,6 +29,9 @@ pub struct StepStats {
     /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
     /// tolerance.
     pub sweeps: u32,
+    /// The islands that gained energy from nothing, and had their speeds capped as a last resort. That
+    /// points to impossible input, such as joints that contradict each other.
+    pub bursts: usize,
     /// The substeps that a budget took away.
     pub cut_substeps: u32,
     /// The optional refinement that a budget refused and the settings would have allowed, as counted work.

@@ -54,9 +54,15 @@ fn a_budget_a_quarter_above_the_least_work_is_kept_in_all_but_one_frame_of_a_tho
     assert!(limited <= allowed, "{limited} frames were late at {budget:?}");
 }
 
+/// The forecast must allow for the clock's noise, by which the slowest frame may have been 1.1/0.9 times too fast.
 #[test]
 fn a_budget_that_the_unlimited_run_fits_changes_no_bit() {
     let unlimited = play(PhysicsBudget::deterministic(), 8);
-    let limited = play(PhysicsBudget::strict(unlimited.times.last().unwrap().mul_f32(1.05)), 8);
-    assert_eq!((limited.cuts, limited.hash), (0, unlimited.hash));
+    let under =
+        |factor| play(PhysicsBudget::strict(unlimited.times.last().unwrap().mul_f32(factor)), 8);
+    let (roomy, tight) = (under(1.25), under(1.05));
+    assert_eq!((roomy.cuts, roomy.hash), (0, unlimited.hash));
+    println!("{} of {} frames were cut", tight.cuts, tight.times.len());
+    assert!(tight.cuts <= tight.times.len() / 200, "{} frames were cut", tight.cuts);
+    assert!(tight.cuts > 0 || tight.hash == unlimited.hash, "a cut was not reported");
 }

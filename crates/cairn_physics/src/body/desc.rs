@@ -62,7 +62,8 @@ pub struct BodyDesc {
     /// The world axes about which nothing accelerates the body.
     pub locked_rotation: BVec3,
     /// The body may sleep below this speed in m/s, which shrinks with a body under 1 m across.
-    /// Zero or less keeps its island awake.
+    /// Zero or less keeps its island awake. While both thresholds have their default, 0.15, the body must also
+    /// stay in place: slow motion that goes on keeps it awake.
     pub linear_sleep_threshold: f32,
     /// The body may sleep below this speed in rad/s.
     pub angular_sleep_threshold: f32,
@@ -81,6 +82,8 @@ impl Default for BodyDesc {
 }
 
 impl BodyDesc {
+    pub(crate) const SLEEP_THRESHOLD: f32 = 0.15;
+
     /// A body of this kind, with everything else at its default.
     pub fn new(kind: BodyKind) -> Self {
         Self {
@@ -95,8 +98,8 @@ impl BodyDesc {
             max_angular_speed: f32::INFINITY,
             locked_translation: BVec3::FALSE,
             locked_rotation: BVec3::FALSE,
-            linear_sleep_threshold: 0.15,
-            angular_sleep_threshold: 0.15,
+            linear_sleep_threshold: Self::SLEEP_THRESHOLD,
+            angular_sleep_threshold: Self::SLEEP_THRESHOLD,
             dominance: 0,
             priority: 0,
             user_data: 0,

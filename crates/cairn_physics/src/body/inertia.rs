@@ -3,8 +3,12 @@ use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 use super::BodyDesc;
 use crate::MassProperties;
 use crate::limits::{MAX_MASS, MIN_MASS};
-use crate::math::{Twist, invert_inertia, trace};
+use crate::math::{Twist, invert_inertia, tangent_ratio, trace};
 use crate::tuning::MIN_INERTIA_SHARE;
+
+/// A tumble is taken in pieces of up to this many radians, and at most this many.
+const MAX_TUMBLE: f32 = 0.8;
+const MAX_PIECES: f32 = 16.0;
 
 /// A body's mass, with what the solver derives from it.
 #[derive(Clone, Debug)]
@@ -70,22 +74,53 @@ impl Inertia {
         InverseMass::new(free(desc.locked_translation) / self.mass, angular)
     }
 
-    /// The spin after `h` seconds without torque: Euler's equations by the implicit midpoint rule.
+    /// How a free body turns in `h` seconds, and its spin after that, both in its own frame.
     ///
-    /// That rule keeps the energy once it has converged. Scaling the result makes it so always.
-    pub fn precess(&self, rotation: Quat, spin: Vec3A, h: f32) -> Vec3A {
+    /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the mean spin as
+    /// the turn. Together they keep the energy, and the angular momentum as a vector in the world. The step is
+    /// stretched so that a steady spin turns the body by its exact angle.
+    pub fn tumble(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
         let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
-        let before = rotation.conjugate() * spin;
-        // Past a radian a substep the iteration would diverge, and the tumble is not resolved anyway.
-        let h = h.min(before.length_recip());
-        let mut after = before;
-        // Each round gains a factor of hω.
-        for _ in 0..if before.length_squared() * h * h < 1e-4 { 1 } else { 3 } {
-            let middle = before.midpoint(after);
-            after = before - self.inverse_tensor * middle.cross(self.tensor * middle) * h;
+        let (angle, before) = (spin.length() * h, energy(spin));
+        let pieces = (angle / MAX_TUMBLE).ceil().clamp(1.0, MAX_PIECES);
+        let angle = (angle / pieces).min(MAX_TUMBLE);
+        let h = angle * tangent_ratio(0.25 * angle * angle) * spin.length_recip();
+        let mut turn = Quat::IDENTITY;
+        for _ in 0..pieces as u32 {
+            // Each round gains a factor of about hω/2.
+            let (mut middle, mut error) = (spin, 1.0);
+            while error > 1e-5 {
+                middle = spin + self.angular_acceleration(middle) * (0.5 * h);
+                error *= 0.5 * angle;
+            }
+            turn *= Quat::from_vec4((middle * (0.5 * h)).extend(1.0));
+            spin = 2.0 * middle - spin;
         }
-        let correction = (energy(before) / energy(after)).sqrt();
-        if correction.is_normal() { spin + rotation * (after * correction - before) } else { spin }
+        // Rounding would otherwise add up.
+        let correction = (before / energy(spin)).sqrt();
+        (turn, spin * if correction.is_normal() { correction } else { 1.0 })
+    }
+
+    /// The spin of a body that has gone from one rotation to the other in `h` seconds, with the same energy and
+    /// angular momentum. Where a correction of position has turned a slender body, both cannot be kept, and it
+    /// then spins as if its own tumble had taken it there.
+    pub fn spin_after(&self, [from, to]: [Quat; 2], spin: Vec3A, h: f32) -> Vec3A {
+        let before = from.conjugate() * spin;
+        let momentum = self.tensor * before;
+        let turned = (to.conjugate() * from) * momentum;
+        let after = self.inverse_tensor * turned;
+        let ratio = before.dot(momentum) / after.dot(turned);
+        to * if (ratio - 1.0).abs() < 1e-3 {
+            after * ratio.sqrt()
+        } else {
+            self.tumble(before, h).1
+        }
+    }
+
+    /// Euler's equations without a torque, in the body's frame.
+    #[inline]
+    pub fn angular_acceleration(&self, spin: Vec3A) -> Vec3A {
+        self.inverse_tensor * (self.tensor * spin).cross(spin)
     }
 }
 
@@ -149,6 +184,21 @@ impl InverseMass {
         let factor = invert_inertia(Mat3A::IDENTITY + inverse * added);
         *self = Self::new(self.linear, factor * inverse);
         factor
+    }
+
+    /// The mass along each axis, and the inertia. Both are zero for a locked axis.
+    pub fn inverted(&self) -> (Vec3A, Mat3A) {
+        let free = Vec3A::from(self.diagonal.cmpgt(Vec3A::ZERO));
+        let scale = self.diagonal.max_element().max(f32::MIN_POSITIVE);
+        let inertia =
+            invert_inertia(self.angular() + Mat3A::from_diagonal(((1.0 - free) * scale).into()));
+        let mass = Vec3A::select(self.linear.cmpgt(Vec3A::ZERO), self.linear.recip(), Vec3A::ZERO);
+        (mass, inertia * Mat3A::from_diagonal(free.into()))
+    }
+
+    /// The same body after it has turned.
+    pub fn turned(&self, turn: Quat) -> Self {
+        Self::new(self.linear, turned(self.angular(), turn))
     }
 
     #[inline]

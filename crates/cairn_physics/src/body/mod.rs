@@ -2,18 +2,20 @@
 
 mod desc;
 mod inertia;
+mod rest;
+mod trend;
 
 pub use desc::{BodyDesc, BodyKind, Velocity};
 use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
+pub(crate) use rest::{CREEP, Rest, Roundness};
 use smallvec::SmallVec;
+pub(crate) use trend::Trend;
 
-use crate::Method;
 use crate::collider::Collider;
 use crate::joint::Joint;
 use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Slot};
-use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,6 +30,8 @@ pub(crate) struct Body {
     pub velocity: Twist,
     /// The force and torque for the next step only.
     pub load: Twist,
+    /// Few bodies ever have one.
+    pub trend: Option<Box<Trend>>,
     pub rest: Rest,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
@@ -48,29 +52,6 @@ pub(crate) struct GeometricStiffness {
     pub linear: f32,
     /// In N·m a radian.
     pub angular: f32,
-}
-
-/// How a body can move on what it rests on, with nothing to brake it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Roundness {
-    #[default]
-    None,
-    /// One cylinder or cone.
-    Rolls,
-    /// One ball or capsule, which can also spin on a single point.
-    Spins,
-}
-
-/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
-/// away in the end. So one that is slower than this many sizes a second, up to a metre, stops.
-const CREEP: f32 = 5e-5;
-
-/// How long a body has been slow enough to sleep.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rest {
-    pub time: f32,
-    /// The body's speed when that time began, as a share of its threshold.
-    pub start: f32,
 }
 
 impl Body {
@@ -103,31 +84,20 @@ impl Body {
         self.center = pose.transform_point(self.inertia.local_center);
     }
 
-    /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
+    /// After a step: uses up the applied load, and notes what the game gave.
     #[inline]
-    pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
-        let on_contacts = linked && self.joints.is_empty();
-        if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
-            let speed =
-                self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
-            if speed < CREEP * self.size.min(1.0) {
-                self.velocity = Twist::ZERO;
-            }
+    pub fn consume_input(&mut self) {
+        let load = std::mem::take(&mut self.load);
+        let input = if self.is_dynamic() { load } else { self.velocity };
+        if self.trend.is_some() || input != Twist::ZERO {
+            self.trend.get_or_insert_default().advance(input);
         }
+    }
 
-        let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
-        let angular = self.desc.angular_sleep_threshold;
-        let spin = self.velocity.angular.length() / angular;
-        let (spin, dt) = match on_contacts && self.roundness == Roundness::Spins {
-            true => (0.0, dt / (spin / BALL_SPIN).max(1.0).powi(2)),
-            false => (spin, dt),
-        };
-        let speed = (self.velocity.linear.length() / linear).max(spin);
-        let slow = if self.is_dynamic() { speed < 1.0 } else { self.velocity == Twist::ZERO };
-        if slow && linear > 0.0 && angular > 0.0 && speed <= self.rest.start + SETTING_OFF {
-            self.rest.time += dt;
-        } else {
-            self.rest = Rest { time: 0.0, start: speed };
-        }
+    /// By how much the applied load, or a kinematic body's velocity, changes smoothly in a step.
+    #[inline]
+    pub fn input_change(&self) -> Option<Twist> {
+        let input = if self.is_dynamic() { self.load } else { self.motion() };
+        self.trend.as_ref().map(|trend| trend.smooth_change(input))
     }
 }

@@ -118,7 +118,7 @@ impl Manifold {
             for (old, arm) in self.arms.into_iter().enumerate() {
                 let force = self.state.forces[old];
                 let nearness = |&i: &usize| -points[i].position.distance_squared(arm);
-                if force > 0.0
+                if force + self.state.remembered[old] > 0.0
                     && let Some((nearest, _)) = best_by(0..points.len(), nearness)
                 {
                     forces[nearest] += force;

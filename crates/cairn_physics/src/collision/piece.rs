@@ -166,12 +166,22 @@ impl Piece {
 
     /// Where it would be after `time` at its present velocity.
     pub fn pose_after(&self, time: f32) -> Pose {
-        // In quarters, within the range of the series.
-        let quarter = rotation_by(self.velocity.angular * (0.25 * time)).normalize();
-        let turn = (quarter * quarter) * (quarter * quarter);
+        let turn = self.turn_in(time);
         let position =
             self.center + self.velocity.linear * time + turn * (self.pose.position - self.center);
         Pose::new(position, turn * self.pose.rotation)
+    }
+
+    /// How far a point that began the last step here went, had it been fixed to the piece.
+    pub fn travel_at(&self, point: Vec3A, dt: f32) -> Vec3A {
+        let arm = point - (self.center - self.travel);
+        self.travel + (self.turn_in(dt) * arm - arm)
+    }
+
+    fn turn_in(&self, time: f32) -> Quat {
+        // In quarters, within the range of the series.
+        let quarter = rotation_by(self.velocity.angular * (0.25 * time)).normalize();
+        (quarter * quarter) * (quarter * quarter)
     }
 
     /// The most that spin moves the surface in a step.

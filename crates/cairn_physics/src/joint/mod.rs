@@ -6,7 +6,7 @@ mod row;
 use std::f32::consts::TAU;
 
 pub use desc::{Axis, Coordinate, Drive, JointDesc, Rule};
-use glam::{Vec3, Vec3A};
+use glam::{Quat, Vec3, Vec3A};
 pub(crate) use row::{MAX_LOCKS, Row, RowCoordinate, RowMode};
 
 use crate::body::{Body, GeometricStiffness};
@@ -107,6 +107,10 @@ impl Joint {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
     }
 
+    pub fn has_running_motor(&self) -> bool {
+        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if drive.speed != 0.0))
+    }
+
     pub fn is_breakable(&self) -> bool {
         self.desc.break_force.or(self.desc.break_torque).is_some()
     }
@@ -122,8 +126,32 @@ impl Joint {
         self.rows.iter().any(|row| row.gauge == distance && !matches!(row.law, RowMode::Drive(_)))
     }
 
-    pub fn is_overloaded(&self) -> bool {
-        self.desc.break_force.is_some_and(|limit| self.load.linear.length() > limit)
-            || self.desc.break_torque.is_some_and(|limit| self.load.angular.length() > limit)
+    /// How many times its rating a load is. It breaks above one.
+    pub fn overload(&self, load: Twist) -> f32 {
+        let times = |load: Vec3A, rating: Option<f32>| {
+            rating.map_or(0.0, |rating| load.length() / rating.max(f32::MIN_POSITIVE))
+        };
+        times(load.linear, self.desc.break_force).max(times(load.angular, self.desc.break_torque))
+    }
+
+    /// What it is in the step in which `load` breaks it: dry friction, with that load cut down to its rating.
+    pub fn yielding(&self, load: Twist, bodies: &Pool<Body>) -> JointDesc {
+        let load = load * self.overload(load).recip();
+        let cap = |side: usize, load: Vec3A, axis: Axis| {
+            let frame = bodies[self.bodies[side]].pose.rotation * self.desc.frames[side].rotation;
+            Rule::Drive(Drive::motor(0.0, (frame.conjugate() * load)[axis as usize].abs()))
+        };
+        let rules = Axis::ALL.into_iter().flat_map(|axis| {
+            [
+                (Coordinate::Linear(axis), cap(0, load.linear, axis)),
+                (Coordinate::Orientation(axis, Quat::IDENTITY), cap(1, load.angular, axis)),
+            ]
+        });
+        JointDesc {
+            rules: rules.collect(),
+            break_force: None,
+            break_torque: None,
+            ..self.desc.clone()
+        }
     }
 }

@@ -88,8 +88,12 @@ pub(crate) const MAX_HALF_TURN_SQUARED: f32 = 2.5;
 /// The rotation by the vector `turn`, as the quaternion (axis·tan(θ/2), 1), not yet normalised.
 #[inline]
 pub(crate) fn rotation_by(turn: Vec3A) -> Quat {
-    let x2 = super::min(0.25 * turn.length_squared(), MAX_HALF_TURN_SQUARED);
-    let [a, b, c] = TANGENT_SERIES;
-    let tangent_ratio = 1.0 + x2 * (a + x2 * (b + x2 * c));
-    Quat::from_vec4((turn * (0.5 * tangent_ratio)).extend(1.0))
+    Quat::from_vec4((turn * (0.5 * tangent_ratio(0.25 * turn.length_squared()))).extend(1.0))
+}
+
+/// tan(x)/x, from x².
+#[inline]
+pub(crate) fn tangent_ratio(square: f32) -> f32 {
+    let (x2, [a, b, c]) = (super::min(square, MAX_HALF_TURN_SQUARED), TANGENT_SERIES);
+    1.0 + x2 * (a + x2 * (b + x2 * c))
 }

@@ -26,6 +26,8 @@ pub(super) struct Batch {
     bouncy: bool,
     /// Whether anything bounced.
     pub bounced: bool,
+    /// The indices of the islands that burst in its base step.
+    pub bursts: Vec<usize>,
     /// What solved it.
     pub method: Method,
     /// The worst error in each island.
@@ -61,6 +63,7 @@ impl Batch {
             direct: DirectSolver::default(),
             bouncy: false,
             bounced: false,
+            bursts: Vec::new(),
             method: Method::Sweep,
             errors: Vec::new(),
             sweeps: 0,
@@ -89,6 +92,7 @@ impl Batch {
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
         self.direct.assemble(scene, &self.layout, &mut *self.bundles);
         self.bounced = false;
+        self.bursts.clear();
     }
 
     /// The problem as it stands, as plain rows.
@@ -109,22 +113,47 @@ impl Batch {
 
     /// Applies gravity, forces and restitution, and the last substep's impulses.
     pub fn integrate_velocities(&mut self, team: Team, scene: &Scene) {
-        let h = self.substep.h;
         if !self.bouncy {
-            return self.bodies.integrate_velocities(team, Kick::Whole, scene.bodies, h);
+            return self.bodies.integrate_velocities(team, Kick::Whole);
         }
-        self.bodies.integrate_velocities(team, Kick::FirstHalf, scene.bodies, h);
+        self.bodies.integrate_velocities(team, Kick::FirstHalf);
         for _ in 0..IMPACT_SWEEPS {
             if self.iterate(team, scene, Pass::Impact) == 0.0 {
                 break;
             }
             self.bounced = true;
         }
-        self.bodies.integrate_velocities(team, Kick::SecondHalf, scene.bodies, h);
+        self.bodies.integrate_velocities(team, Kick::SecondHalf);
+    }
+
+    /// Drops as much of the warm start of each island with joints as would add energy. Contacts alone do not need
+    /// that, since none can pull against another.
+    pub fn trim_warm_start(&mut self, team: Team, scene: &Scene) {
+        let mut trimmed = false;
+        for (index, &island) in self.islands.iter().enumerate() {
+            trimmed |= scene.graph.islands[island].has_joints()
+                && self.bodies.trim_warm_start(self.layout.rows_of(index));
+        }
+        if trimmed {
+            self.iterate(team, scene, Pass::TrimWarmStart);
+            self.bodies.forget_trimming();
+        }
     }
 
     pub fn integrate_positions(&mut self, team: Team, scene: &Scene) {
-        self.bodies.integrate_positions(team, scene.settings.max_simd_level, self.substep.h);
+        self.bodies.integrate_positions(
+            team,
+            scene.settings.max_simd_level,
+            scene.bodies,
+            self.substep.h,
+        );
+    }
+
+    /// At the end of a substep: has spins and inertias follow the bodies that have tumbled.
+    pub fn finish_tumbling(&mut self, team: Team, scene: &Scene, is_last: bool) {
+        if self.bodies.finish_tumbling(team, scene.bodies, self.substep.h) && !is_last {
+            self.iterate(team, scene, Pass::UpdateInertia);
+        }
     }
 
     pub fn iterate(&mut self, team: Team, scene: &Scene, pass: Pass) -> f32 {

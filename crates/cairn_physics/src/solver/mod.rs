@@ -11,7 +11,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`reference`] | The papers' methods as printed, and the export of a problem |
-//! | [`store`] | Results back to the world |
+//! | [`store`], [`overload`] | Results back to the world |
 //! | [`refine`], [`schedule`], [`need`] | Which islands are solved again, and doing that |
 //! | [`burst`], [`stepper`], [`batch`] | The substeps, which are the same for every method |
 //! | [`global`], [`direct`], [`pgs`] | The methods |
@@ -30,6 +30,7 @@ mod global;
 mod layout;
 mod model;
 mod need;
+mod overload;
 mod pgs;
 mod reference;
 mod refine;
@@ -42,6 +43,7 @@ use batch::Batch;
 pub(crate) use model::Scene;
 use model::Substep;
 use need::Need;
+pub(crate) use overload::Overload;
 use reference::Recorder;
 use refine::{Refiner, Task};
 use schedule::Schedule;
@@ -134,7 +136,9 @@ impl Solver {
             needs
                 .extend((0..batch.islands.len()).map(|island| Need::measure(scene, batch, island)));
         });
-        stats.times.solve = scene.executor.since(start);
+        let base_time = scene.executor.since(start);
+        stats.times.solve += base_time;
+        stats.refined.clear();
 
         stats.cut_refinement = self.schedule.plan(scene, batches, &self.needs);
         let task = Task { scene, base: self.substep, keeps_problem: self.recorder.is_waiting() };
@@ -145,9 +149,13 @@ impl Solver {
             stats.refined.push(job.report);
             stats.cut_refinement = stats.cut_refinement.saturating_add(job.cut);
         }
-        stats.times.refine = scene.executor.since(start).saturating_sub(stats.times.solve);
+        stats.times.refine += scene.executor.since(start).saturating_sub(base_time);
 
         stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
+        let refined = self.refiner.jobs().iter().filter_map(|job| job.kept());
+        let standing =
+            |batch: &Batch| batch.bursts.iter().filter(|&&index| batch.stands[index]).count();
+        stats.bursts = batches.iter().chain(refined).map(standing).sum();
         self.recorder.run(scene, batches, self.refiner.jobs());
         stats.worst_island = self.worst_island(scene);
         if let Some(accuracy) = &mut stats.accuracy {

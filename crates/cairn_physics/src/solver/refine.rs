@@ -202,7 +202,7 @@ impl Job {
         let solved =
             step(&mut self.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
         self.report.factorisations = newton.factorisations;
-        if !newton.converged && newton.factorisations >= order.deadline {
+        if newton.was_cut {
             self.cut =
                 order.iterations.saturating_sub(newton.factorisations) * order.iteration_work;
         }

@@ -37,6 +37,7 @@ pub(super) fn step<S: SubstepSolver>(
         }
         batch.integrate_positions(team, scene);
         solver.relax(batch, team, scene);
+        batch.finish_tumbling(team, scene, substep + 1 == batch.substep.count);
     }
     batch.measure_error(team, scene, S::METHOD);
     true
@@ -64,6 +65,7 @@ impl SubstepSolver for Base {
             batch.sweeps = batch.substep.sweeps();
             batch.iterate(team, scene, Pass::WarmStart);
         }
+        batch.trim_warm_start(team, scene);
         Self::iterate(batch, team, scene, Goal::Push);
         let is_last = substep + 1 == batch.substep.count;
         batch.direct.solve(scene, &mut *batch.bundles, &mut batch.bodies, batch.substep.h, is_last);
@@ -92,10 +94,9 @@ impl ByNewton<'_> {
             let before = newton.factorisations;
             newton.solve(source(batch, system), pattern)?;
             // A second solve that is cut short is far worse than none.
-            let affordable = newton.can_afford(2 * (newton.factorisations - before));
             if round == TENSION_ROUNDS
-                || !affordable
                 || batch.layout.lanes(Kernel::Joint).is_empty()
+                || !newton.can_afford(2 * (newton.factorisations - before))
             {
                 break;
             }

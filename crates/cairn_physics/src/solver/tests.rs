@@ -160,7 +160,7 @@ fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Opt
     let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_global(1));
     let (mut system, mut patterns, mut newton) =
         (System::default(), Patterns::default(), Newton::default());
-    batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole, scene.bodies, DT);
+    batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole);
     batch.export_rows(scene, &mut system);
     // Least squares would mend shallow errors in another way than the reference does.
     system.rows.iter_mut().for_each(|row| row.correction = 0.0);

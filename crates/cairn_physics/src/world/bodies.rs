@@ -226,7 +226,7 @@ impl World {
         self.graph.remove_body(slot);
         self.graph.add_body(slot, desc.kind);
         self.bodies[slot].desc = desc;
-        self.bodies[slot].load = Twist::ZERO;
+        (self.bodies[slot].load, self.bodies[slot].trend) = (Twist::ZERO, None);
         colliders.iter().for_each(|&collider| self.add_pieces(collider));
         joints.iter().for_each(|&joint| self.link_joint(joint));
     }

@@ -106,7 +106,8 @@ impl World {
         self.broad_phase.seek(Among::All, &beam, way, |slot, way| {
             let other = &self.pieces[slot];
             // The other is where the step left it, so the heart starts as far on.
-            let (start, path) = (Pose::at(from + other.travel), to - from - other.travel * time);
+            let carried = other.travel_at(from, self.horizon.dt);
+            let (start, path) = (Pose::at(from + carried), to - from - carried * time);
             let solids = [other.solid(), (&ball, &start)];
             if self.is_in_the_way(other, piece)
                 && let Some(hit) = probe::sweep(solids, path, *way, 0.0, plunges)

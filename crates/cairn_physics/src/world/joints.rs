@@ -47,7 +47,7 @@ impl World {
         self.joints.resolve(id.0).map(|slot| self.joints[slot].state(&self.bodies))
     }
 
-    fn describe_joint(&mut self, slot: Slot<Joint>, desc: JointDesc) {
+    pub(super) fn describe_joint(&mut self, slot: Slot<Joint>, desc: JointDesc) {
         let bodies = self.joints[slot].bodies;
         match (self.joints[slot].desc.collision_disabled, desc.collision_disabled) {
             (false, true) => self.exclude(bodies),
@@ -83,18 +83,6 @@ impl World {
             if let Some(index) = joints.iter().rposition(|&other| other == slot) {
                 joints.swap_remove(index);
             }
-        }
-    }
-
-    pub(super) fn break_overloaded_joints(&mut self) {
-        self.broken.clear();
-        let overloaded = self.breakable.iter().filter(|&slot| self.joints[slot].is_overloaded());
-        self.broken.extend(
-            overloaded
-                .map(|slot| (JointId(self.joints.handle(slot)), self.joints[slot].desc.user_data)),
-        );
-        for index in 0..self.broken.len() {
-            self.remove_joint(self.broken[index].0);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bodies;
+mod breaking;
 mod colliders;
 mod contacts;
 mod guard;
@@ -113,6 +114,8 @@ struct Scratch {
     /// For each block of pieces, those with new bounds and the bodies that strayed.
     blocks: Vec<(Vec<Slot<Piece>>, Vec<Stray>)>,
     strays: Vec<Stray>,
+    /// The joints that have given way in this step, until it is finished.
+    yielding: Vec<JointId>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
 

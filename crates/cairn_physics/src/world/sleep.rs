@@ -1,12 +1,15 @@
 //! Islands fall asleep and wake as wholes.
 
+use glam::Vec3A;
+
 use super::{Assembly, World};
 use crate::BodyKind;
-use crate::body::{Body, Rest};
+use crate::body::{Body, CREEP, Rest};
 use crate::collision::Pair;
-use crate::graph::Island;
+use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
 use crate::pool::Slot;
+use crate::tuning::REST_SPEED;
 
 impl World {
     pub(super) fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
@@ -93,8 +96,31 @@ impl World {
             .awake_islands()
             .filter(|(_, island)| wait.is_finite() && island.bodies.iter().all(is_still));
         islands.extend(still.map(|(slot, _)| slot));
-        islands.drain(..).for_each(|island| self.put_to_sleep(island));
+        for island in islands.drain(..) {
+            if self.would_move_on(&self.graph.islands[island]) {
+                for &body in &self.graph.islands[island].bodies {
+                    self.bodies[body].rest.time = 0.0;
+                }
+            } else {
+                self.put_to_sleep(island);
+            }
+        }
         self.scratch.islands = islands;
+    }
+
+    /// Whether an island of slow bodies is not at rest. Where something drives it, or nothing could stop it, any
+    /// speed counts.
+    fn would_move_on(&self, island: &Island) -> bool {
+        let drives = |link: &Link| match link.constraint {
+            Constraint::Joint(joint) => self.joints[joint].has_running_motor(),
+            Constraint::Contact(pair) => {
+                self.pairs.manifolds[pair.index()].finish.belt != Vec3A::ZERO
+            }
+        };
+        let linked = !island.links.is_empty();
+        let allowed = if !linked || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
+        let creep: f32 = island.bodies.iter().map(|&body| self.bodies[body].creep(linked)).sum();
+        creep > allowed * island.bodies.len() as f32
     }
 
     pub(super) fn put_to_sleep(&mut self, island: Slot<Island>) {
@@ -102,6 +128,7 @@ impl World {
         for &body in &self.graph.islands[island].bodies {
             let body = &mut self.bodies[body];
             (body.velocity, body.load) = (Twist::ZERO, Twist::ZERO);
+            body.trend = None;
             for &piece in
                 body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces)
             {

@@ -1,5 +1,6 @@
 //! The stages of a step, in order.
 
+use super::breaking::RETAKES;
 use super::joints::exclusion_key;
 use super::{Assembly, World};
 use crate::collision::{Change, Followed, Horizon, Pair, Sources};
@@ -211,9 +212,17 @@ impl World {
             return;
         }
         let shares = self.problem_size() / ITEMS_PER_THREAD;
-        let team = self.workers.team(&*self.executor, shares);
-        self.solver.solve(team, &scene!(self), &mut self.stats);
+        for retake in 1.. {
+            let team = self.workers.team(&*self.executor, shares);
+            self.solver.solve(team, &scene!(self), &mut self.stats);
+            if retake > RETAKES || !self.yield_joints(retake == RETAKES) {
+                break;
+            }
+            self.assemble();
+        }
+        self.assembly = Assembly::Stale;
 
+        let team = self.workers.team(&*self.executor, shares);
         let start = self.executor.now();
         let target = Target {
             bodies: self.bodies.slots_mut(),
@@ -245,7 +254,7 @@ impl World {
         (stats.bodies, stats.awake_bodies) = (self.bodies.len() - 1, self.moved.len());
         (stats.islands, stats.awake_islands) = (self.graph.islands.len(), self.graph.awake.len());
         (stats.joints, stats.potential_contacts) = (self.joints.len(), self.pairs.len());
-        self.break_overloaded_joints();
+        self.break_joints();
         self.sleep_still_islands();
         self.assembly = Assembly::Stale;
         self.stats.times.finish += self.executor.since(start);

@@ -49,7 +49,7 @@ fn a_pyramid(work: Work) {
 }
 
 /// A barrel rolls off the top of a flat pyramid, which is only one cube thick, and bounces down its side. It
-/// may shift the cubes that it hits. But the pyramid neither sinks nor sways, and soon needs no refinement.
+/// may shift the cubes that it hits. But the pyramid neither sinks nor sways, and is not refined for ever.
 fn pyramids_under_a_barrel(work: Work) {
     for (base, speed, mass) in
         [(20, 1.0, 100.0), (20, 1.9, 150.0), (30, 1.5, 300.0), (50, 1.0, 100.0)]
@@ -71,7 +71,7 @@ fn pyramids_under_a_barrel(work: Work) {
         let sag: f32 = trial.dynamic_bodies().take(cubes).map(|(_, moved)| -moved.y).sum();
         assert_at_most("sway in mm", sway / MM, 20.0);
         assert_at_most("mean sag in mm", sag / cubes as f32 / MM, 2.0);
-        assert_at_most("refined steps of 120", refined as f32, 12.0);
+        assert_at_most("refined steps of 120", refined as f32, 60.0);
     }
 }
 

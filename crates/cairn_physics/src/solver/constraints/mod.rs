@@ -77,3 +77,12 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
         impulses: &mut Impulses,
     );
 }
+
+impl Context<'_> {
+    /// The share of its warm start that each lane's island has kept.
+    #[inline(always)]
+    pub fn kept_warm_start<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
+        let lost = |side, lane| self.bodies.rows[lanes.row(side, lane)].lost_warm_start;
+        each_lane!(lane => 1.0 - lost(0, lane).max(lost(1, lane))).simd_into(simd)
+    }
+}

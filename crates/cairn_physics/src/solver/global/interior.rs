@@ -52,7 +52,7 @@ impl Newton {
         let mut lagging = self.find_sliding();
         let mut solved = false;
         while self.follow_path(pattern, if lagging { PATIENCE } else { u32::MAX })? {
-            if !(self.can_afford(1) && self.find_sliding()) {
+            if !(self.find_sliding() && self.can_afford(1)) {
                 return Ok(true);
             }
             self.fallback.copy_from(&self.guess);

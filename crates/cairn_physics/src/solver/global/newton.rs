@@ -45,6 +45,8 @@ pub(crate) struct Newton {
     substeps_left: u32,
     /// The count of factorisations at which the budget stops the step.
     pub deadline: u32,
+    /// Whether that has kept it from anything.
+    pub was_cut: bool,
     /// The count of factorisations at which this substep must stop.
     limit: u32,
 
@@ -76,7 +78,7 @@ impl Newton {
         self.level = scene.settings.max_simd_level;
         self.residuals = scene.settings.measure_accuracy.then(Vec::new);
         (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, u32::MAX);
-        (self.factorisations, self.converged) = (0, true);
+        (self.factorisations, self.converged, self.was_cut) = (0, true, false);
     }
 
     /// Starts a substep, which may take an even share of the factorisations that are left.
@@ -87,8 +89,10 @@ impl Newton {
     }
 
     /// Whether this substep has this many factorisations left.
-    pub fn can_afford(&self, factorisations: u32) -> bool {
-        self.factorisations + factorisations <= self.limit.min(self.deadline)
+    pub fn can_afford(&mut self, factorisations: u32) -> bool {
+        let total = self.factorisations + factorisations;
+        self.was_cut |= total <= self.limit && total > self.deadline;
+        total <= self.limit.min(self.deadline)
     }
 
     /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.

@@ -119,6 +119,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         if let Some(extras) = extras {
             slip = slip + extras.belt;
         }
+        if N > 1 {
+            (slip.x, slip.y) = (slip.x + self.face.carry[0], slip.y + self.face.carry[1]);
+        }
         let friction = self.solve_friction(self.friction, slip, push, load);
         let shear = friction - self.friction;
         self.friction = friction;
@@ -147,7 +150,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     ) -> Wide<S> {
         let simd = self.total.simd;
         if matches!(pass, Pass::UpdateGaps | Pass::Solve { goal: Goal::Relax, first: true }) {
-            self.update_gaps(simd, lanes, cx);
+            self.update_gaps(simd, lanes, cx, bodies);
         }
         match pass {
             Pass::WarmStart => self.apply(bodies, self.resultant(&self.impulses()), self.friction),
@@ -158,6 +161,15 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             Pass::Solve { goal: Goal::Relax, .. } => {
                 return self.solve(Goal::Relax, cx, bodies, extras);
             }
+            Pass::TrimWarmStart => {
+                let share = cx.kept_warm_start(simd, lanes);
+                self.points.iter_mut().for_each(|point| point.impulse *= share);
+                self.friction = self.friction * share;
+                let mut remembered = self.preload.impulse;
+                remembered.iter_mut().for_each(|impulse| *impulse *= share);
+                self.set_preload(remembered, cx.substep);
+            }
+            Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
             Pass::UpdateGaps | Pass::Relinearise | Pass::Scale => {}
         }
         Wide::splat(simd, 0.0)

@@ -71,8 +71,9 @@ impl<S: Simd> JointBundle<S> {
             let mut lower = trial - row.effective_mass * row.bias[goal as usize];
             let mut upper = trial - row.effective_mass * bounds.upper_bias[goal as usize];
             if goal == Goal::Push {
-                lower += (row.remembered - lower) * bounds.softening;
-                upper += (row.remembered - upper) * bounds.softening;
+                let softening = direct.select(zero, bounds.softening);
+                lower += (row.remembered - lower) * softening;
+                upper += (row.remembered - upper) * softening;
             }
             let (lower, upper) = (lower.at_least(0.0), upper.at_most(0.0));
             let change =
@@ -119,8 +120,11 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
                 residual = self.solve(simd, goal, cx, &mut bodies);
                 self.current &= goal == Goal::Push;
             }
+            Pass::TrimWarmStart => {
+                self.scale_impulses(cx.kept_warm_start(simd, velocities.lanes()))
+            }
             Pass::UpdateGaps => self.current = false,
-            Pass::Impact | Pass::Relinearise | Pass::Scale => {}
+            Pass::Impact | Pass::UpdateInertia | Pass::Relinearise | Pass::Scale => {}
         }
         velocities.store(bodies);
         residual

@@ -19,6 +19,10 @@ pub(crate) enum Pass {
     Relinearise,
     /// Brings the gaps of contacts up to date, after a drift.
     UpdateGaps,
+    /// Takes the inverse masses of the bodies whose inertia has turned.
+    UpdateInertia,
+    /// Keeps of each impulse the share that its bodies have kept of the warm start.
+    TrimWarmStart,
     /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
     Scale,
 }

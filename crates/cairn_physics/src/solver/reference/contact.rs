@@ -271,9 +271,9 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
             }
             Pass::UpdateGaps => {
                 self.gather_friction(simd);
-                self.rest.contact.update_gaps(simd, velocities.lanes(), cx);
+                self.rest.contact.update_gaps(simd, velocities.lanes(), cx, &bodies);
             }
-            Pass::Impact | Pass::Relinearise => {}
+            Pass::Impact | Pass::UpdateInertia | Pass::TrimWarmStart | Pass::Relinearise => {}
         }
         velocities.store(bodies);
         speed

@@ -158,7 +158,11 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
                 }
             }
             Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.impulse())),
-            Pass::Impact | Pass::UpdateGaps | Pass::Relinearise => {}
+            Pass::Impact
+            | Pass::UpdateGaps
+            | Pass::UpdateInertia
+            | Pass::TrimWarmStart
+            | Pass::Relinearise => {}
         }
         velocities.store(bodies);
         speed

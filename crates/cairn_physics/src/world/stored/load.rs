@@ -4,7 +4,7 @@ use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BodyV1, ColliderV1, JointV1, PieceV1, WorldV1};
-use crate::body::{Body, GeometricStiffness, Rest};
+use crate::body::{Body, GeometricStiffness, Rest, Trend};
 use crate::collider::Collider;
 use crate::collision::{Horizon, Pairs, Touches};
 use crate::error::check_vector;
@@ -89,11 +89,18 @@ impl World {
                 .try_for_each(|half| check_vector("velocity", half, MAX_SPEED))
                 .ok()?;
             let [time, start, angular] = history;
+            let trend = match record.trend {
+                Some([value, change]) => {
+                    Some(Box::new(Trend { value: twist(value)?, change: twist(change)? }))
+                }
+                None => None,
+            };
             self.bodies[slot] = Body {
                 pose: pose.checked().ok()?,
                 velocity: twist(velocity)?,
                 load: twist(load)?,
-                rest: Rest { time, start },
+                rest: Rest { time, start, pose: record.rest_pose.unwrap_or(pose) },
+                trend,
                 colliders: colliders.into(),
                 joints: joints.into(),
                 desc,

@@ -83,6 +83,12 @@ struct BodyV1 {
     history: [f32; 3],
     #[serde(default)]
     linear_stiffness: f32,
+    /// Where its time at rest began.
+    #[serde(default)]
+    rest_pose: Option<Pose>,
+    /// The last value of its input, and the change before that.
+    #[serde(default)]
+    trend: Option<[[Vec3A; 2]; 2]>,
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
 }
@@ -152,6 +158,8 @@ impl WorldV1 {
                 load: halves(body.load),
                 history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
                 linear_stiffness: body.geometric_stiffness.linear,
+                rest_pose: Some(body.rest.pose),
+                trend: body.trend.as_ref().map(|trend| [trend.value, trend.change].map(halves)),
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),

@@ -89,6 +89,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 radius,
                 bias_rate: zero,
                 mass_scale: zero,
+                carry: [zero; 2],
             },
             restitution,
             bounce_speed: restitution
@@ -121,7 +122,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
     /// Fills in the entries of W = JM⁻¹Jᵀ that a visit uses.
     #[inline(always)]
-    fn find_responses(&mut self) {
+    pub(super) fn find_responses(&mut self) {
         let ([t1, t2, n], [a, b]) = (self.frame, self.inverse_mass);
         // For a unit impulse along each axis: the torque on each body, and the spin that it gives.
         let (mut torques, mut spins) = ([[n; 2]; 3], [[n; 2]; 3]);

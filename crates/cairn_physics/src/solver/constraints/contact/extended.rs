@@ -21,9 +21,20 @@ pub(crate) struct ExtendedBundle<S: Simd> {
 }
 
 impl<S: Simd> ExtendedBundle<S> {
+    #[inline(always)]
+    pub fn find_effective_masses(&mut self) {
+        let (mut response, [a, b]) = ([self.face.size; 3], self.face.inverse_mass);
+        for (response, axis) in response.iter_mut().zip(self.face.frame) {
+            *response = (a.angular * axis + b.angular * axis).dot(axis);
+        }
+        // The trace bounds the largest eigenvalue.
+        self.effective_masses =
+            [(response[0] + response[1]).recip_or_zero(), response[2].recip_or_zero()];
+    }
+
     /// A soft surface is meant to be pressed in, so it keeps its own spring and remembers no load.
     #[inline(always)]
-    fn set_preload(&mut self, mut impulses: [Wide<S>; MAX_POINTS], substep: &Substep) {
+    pub fn set_preload(&mut self, mut impulses: [Wide<S>; MAX_POINTS], substep: &Substep) {
         let [bias_rate, mass_scale] = self.extras.relaxed;
         let soft = mass_scale.simd_lt(1.0);
         for impulse in &mut impulses {
@@ -83,13 +94,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         bundle.resistance = bundle.to_frame(WideVec::new(x, y, z)) * zero.filled(cx.substep.h);
         bundle.extras.belt = WideVec { z: zero, ..bundle.to_frame(belt) };
 
-        let (mut response, [a, b]) = ([zero; 3], bundle.face.inverse_mass);
-        for (response, axis) in response.iter_mut().zip(bundle.face.frame) {
-            *response = (a.angular * axis + b.angular * axis).dot(axis);
-        }
-        // The trace bounds the largest eigenvalue.
-        bundle.effective_masses =
-            [(response[0] + response[1]).recip_or_zero(), response[2].recip_or_zero()];
+        bundle.find_effective_masses();
         bundle
     }
 

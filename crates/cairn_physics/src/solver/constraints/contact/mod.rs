@@ -86,6 +86,8 @@ pub(crate) struct Face<S: Simd> {
     pub radius: Wide<S>,
     pub bias_rate: Wide<S>,
     pub mass_scale: Wide<S>,
+    /// The slip along each tangent that comes from the bodies turning together.
+    pub carry: [Wide<S>; 2],
 }
 
 /// The motion of the second surface relative to the first, in the contact's frame.
@@ -164,10 +166,38 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             bodies[1] + self.inverse_mass[1].respond(WideTwist { linear, angular: torques[1] });
     }
 
+    /// The arms stand still for a step, so a face would slowly leave a turntable along its tangent. This finds the
+    /// slip that they miss in the middle of the next substep, once the centres have `shifted` against each other.
+    #[inline(always)]
+    fn follow_turning(&mut self, [a, b]: &[WideTwist<S>; 2], shifted: WideVec<S>, h: f32) {
+        if N > 1 {
+            let missed =
+                (shifted + (b.linear - a.linear) * self.size.filled(0.5 * h)).cross(a.angular);
+            self.face.carry = [missed.dot(self.frame[0]), missed.dot(self.frame[1])];
+        }
+    }
+
+    #[inline(always)]
+    pub fn update_inertia(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
+        let has_turned = |side, lane| cx.bodies.rows[lanes.row(side, lane)].inertia_turned;
+        if (0..lanes.count).any(|lane| has_turned(0, lane) || has_turned(1, lane)) {
+            self.inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
+            self.find_responses();
+        }
+    }
+
     /// Brings the gaps up to date with the bodies' motion.
     #[inline(always)]
-    pub fn update_gaps(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
-        let closed = self.relative(&lanes.gather(simd, &cx.bodies.motions)).opening;
+    pub fn update_gaps(
+        &mut self,
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        bodies: &[WideTwist<S>; 2],
+    ) {
+        let motions = lanes.gather(simd, &cx.bodies.motions);
+        self.follow_turning(bodies, motions[1].linear - motions[0].linear, cx.substep.h);
+        let closed = self.relative(&motions).opening;
         for i in 0..N {
             self.points[i].gap += self.at_point(i, closed - self.closed);
             self.total += self.points[i].impulse;

@@ -154,7 +154,7 @@ impl<S: Simd> JointBundle<S> {
         simd.vectorize(
             #[inline(always)]
             || {
-                if cx.bodies.inertia_grew {
+                if cx.bodies.inertia_changed {
                     self.inverse_mass =
                         WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
                 }
@@ -210,13 +210,17 @@ impl<S: Simd> JointBundle<S> {
 
         bounds.reached = gaps[0].at_most(gaps[1]).simd_le(closed);
 
-        // A limit that remembers a load is a spring about it, like a lock, as far as that reaches.
-        let (lower, load) = (row.remembered.simd_gt(0.0), row.remembered.abs());
+        // A limit that remembers a load is a spring about it, like a lock, as far as that reaches. So is a rope
+        // that is stretched: pushed back rigidly, the ropes of a net would wind each other up.
+        let load = row.remembered.abs();
         let reach =
             load * row.effective_mass.recip_or_zero() * (substep.lock.sag * substep.inverse_h);
+        let loaded = load.simd_gt(0.0);
+        let lower = (loaded & row.remembered.simd_gt(0.0)) | (!loaded & gaps[0].simd_lt(gaps[1]));
         let gap = lower.select(gaps[0], gaps[1]);
-        let soft =
-            load.simd_gt(0.0) & gap.simd_lt(reach.at_most(scale * MAX_SHIFT)) & !bounds.driven;
+        let soft = (loaded | !row.angular)
+            & gap.simd_lt(reach.at_most(scale * MAX_SHIFT))
+            & !bounds.driven;
         bounds.softening = error.filled(0.0);
         if substep.compliant && soft.any_true() {
             let spring = [(gap * substep.lock.bias_rate).at_least(-cap), error.filled(0.0)];

@@ -4,6 +4,7 @@ use glam::Vec3A;
 
 use super::pivot::Pivot;
 use super::{JointBundle, WideRow};
+use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::model::{Goal, JointRow};
 
@@ -37,6 +38,9 @@ impl PivotRows {
 pub(crate) trait JointLanes {
     /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
     fn holds_a_frame(&self, lane: usize) -> bool;
+
+    /// A joint's mean load over the step, once that is over.
+    fn load(&self, lane: usize) -> Twist;
 
     /// Notes that a joint is solved directly.
     fn set_direct(&mut self, lane: usize);
@@ -108,6 +112,10 @@ impl<S: Simd> JointLanes for JointBundle<S> {
     fn holds_a_frame(&self, lane: usize) -> bool {
         let locks = self.rows[..self.locks()].iter().filter(|row| row.effective_mass[lane] > 0.0);
         self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= 3
+    }
+
+    fn load(&self, lane: usize) -> Twist {
+        self.ending.load.lane(lane)
     }
 
     fn set_direct(&mut self, lane: usize) {

@@ -23,7 +23,7 @@ pub(crate) struct Ending<S: Simd> {
     /// From the first frame to the second.
     gap: WideVec<S>,
     /// The mean load on the second body.
-    load: WideTwist<S>,
+    pub load: WideTwist<S>,
     /// The geometric stiffness against turning each body, and against moving either across a rope or rod.
     turning: [Wide<S>; 2],
     across: Wide<S>,
@@ -131,6 +131,7 @@ impl<S: Simd> JointBundle<S> {
         let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
+        let shallow = |size: f32| SHALLOW * size * cx.substep.limit_rate;
         let sag = |mass: f32, size: f32| {
             if mass > 0.0 && !self.is_direct(lane) {
                 cx.substep.lock.sag / (mass * size)
@@ -151,7 +152,12 @@ impl<S: Simd> JointBundle<S> {
                     impulse: impulse[i],
                     sag: sag(masses[i], joint.size),
                 };
-                system.add(with_correction(row, f32::INFINITY), System::FREE, bodies, joint.size);
+                system.add(
+                    with_correction(row, shallow(joint.size)),
+                    System::FREE,
+                    bodies,
+                    joint.size,
+                );
             }
         }
         for (index, spec) in joint.rows.iter().enumerate() {
@@ -173,21 +179,20 @@ impl<S: Simd> JointBundle<S> {
             let bounds = || &self.bounds[place - self.locks()];
             match spec.law {
                 RowMode::Lock(_) => {
-                    system.add(with_correction(row, f32::INFINITY), System::FREE, bodies, size)
+                    system.add(with_correction(row, shallow(size)), System::FREE, bodies, size)
                 }
                 RowMode::Limit(..) => {
-                    let shallow = SHALLOW * size * cx.substep.limit_rate;
                     let lower = Row { impulse: row.impulse.max(0.0), ..row };
                     let bias = bounds().upper_bias.map(|bias| bias[lane]);
                     let upper = Row { impulse: row.impulse.min(0.0), bias, ..row };
                     system.add(
-                        with_correction(lower, shallow),
+                        with_correction(lower, shallow(size)),
                         Cone::Interval { min: 0.0, max: f64::INFINITY },
                         bodies,
                         size,
                     );
                     system.add(
-                        with_correction(upper, shallow),
+                        with_correction(upper, shallow(size)),
                         Cone::Interval { min: f64::NEG_INFINITY, max: 0.0 },
                         bodies,
                         size,

@@ -93,10 +93,18 @@ impl<S: Simd> Mounts<S> {
                 each_lane!(lane => cx.bodies.rows[rows[lane]].initial.angular),
             );
             // The curvature is a series in hω, which only misleads once that nears one.
-            let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
+            let resolved = spin.dot(spin).simd_lt(cx.substep.inverse_h.powi(2));
             spins[side] = spin.or_else(resolved, WideVec::zero(simd));
             arms[side] = rotations[side] * arms[side];
-            whirls[side] = spins[side].cross(spins[side].cross(arms[side]));
+            let acceleration = WideVec::gather(
+                simd,
+                each_lane!(lane => cx.bodies.rows[rows[lane]].angular_acceleration),
+            );
+            // The arm's chord, to the fourth order in hω.
+            let (inward, h) = (spins[side].cross(spins[side].cross(arms[side])), cx.substep.h);
+            whirls[side] = inward * (spin.dot(spin) * (-h * h / 12.0) + 1.0)
+                + spins[side].cross(inward) * Wide::splat(simd, h / 3.0)
+                + acceleration.or_else(resolved, WideVec::zero(simd)).cross(arms[side]);
         }
         // Like is taken from like first, so that a joint far from the origin keeps its digits.
         let span = self.offset + (arms[1] - arms[0]) + (shifts[1] - shifts[0]);
@@ -132,7 +140,11 @@ impl<S: Simd> Geometry<S> {
             RowCoordinate::Tilt(axis) => {
                 // d(2q)/dt = (w − v×)ω for q = (v, w), with ω in the first frame.
                 let (q, e) = (self.relative(), self.unit(axis));
-                turning(q.v.dot(e) * 2.0, self.axes[0] * (e * q.w + q.v.cross(e)))
+                // That vanishes along v at half a turn. The last term, which is of third order in the error,
+                // keeps the row from asking for an endless speed there.
+                let half = q.v.dot(e);
+                let bent = q.v * (half * half * half * half.filled(1.0).copysign(q.w));
+                turning(half * 2.0, self.axes[0] * (e * q.w + q.v.cross(e) + bent))
             }
             RowCoordinate::Of(ref coordinate) => self.read_apart(coordinate, previous),
         }

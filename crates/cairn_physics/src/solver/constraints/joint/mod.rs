@@ -118,6 +118,21 @@ impl<S: Simd> JointBundle<S> {
         sum
     }
 
+    /// Keeps only this share of the impulses and the remembered loads.
+    #[inline(always)]
+    pub fn scale_impulses(&mut self, share: Wide<S>) {
+        // The last substep's impulses are added to the totals only when the rows are made again.
+        let spent = (share.filled(1.0) - share) * f32::from(!self.current);
+        let Pivot { impulse, remembered, total, .. } = &mut self.pivot;
+        (*total, *impulse, *remembered) =
+            (*total + *impulse * spent, *impulse * share, *remembered * share);
+        for row in &mut self.rows {
+            row.total += row.impulse * spent;
+            row.impulse *= share;
+            row.remembered *= share;
+        }
+    }
+
     /// Solves Lᵀx = values in place.
     #[inline(always)]
     pub fn back_substitute(&self, values: &mut [Wide<S>; MAX_LOCKS]) {

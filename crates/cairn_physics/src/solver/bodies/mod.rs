@@ -1,5 +1,8 @@
 //! The bodies of a batch, and what happens to them between iterations.
 
+mod rotation;
+mod warm_start;
+
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -7,13 +10,12 @@ use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
 use super::model::{Scene, Substep, Tension};
-use crate::SimdLevel;
 use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{Pose, Twist, rotation_by};
 use crate::parallel::Team;
-use crate::pool::{Pool, Slot};
-use crate::simd::*;
+use crate::pool::Slot;
+use crate::simd::prefetch;
 use crate::tuning::TOLERANCE;
 
 const BLOCK: usize = 256;
@@ -28,6 +30,9 @@ pub(crate) struct SolverBodies {
     pub state: BodyStates,
     /// Whether any body has a top speed.
     capped: AtomicBool,
+    /// Whether any is gyroscopic, and whether any has tumbled in this substep.
+    any_gyroscopic: AtomicBool,
+    tumbled: AtomicBool,
 }
 
 /// The part of the body table that PGS only read.
@@ -39,7 +44,7 @@ pub(crate) struct BodyStates {
     pub rotations: Vec<Quat>,
     pub rows: Vec<SolverBody>,
     /// Whether any inverse mass has changed since the step began.
-    pub inertia_grew: bool,
+    pub inertia_changed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,7 +68,17 @@ pub(crate) struct SolverBody {
     pub was_moving: bool,
     /// The linear velocity at the start of the step.
     pub start: Vec3A,
+    /// Whether its inertia differs between its axes. If so: its rotation at the start of the substep, that for
+    /// which its inverse mass holds, and how fast its spin would change without a torque.
     gyroscopic: bool,
+    attitude: Quat,
+    inertia_attitude: Quat,
+    pub angular_acceleration: Vec3A,
+    /// Whether it has tumbled in this substep, and whether the last one turned its inverse mass.
+    has_tumbled: bool,
+    pub inertia_turned: bool,
+    /// The share of the warm start that its island has just dropped.
+    pub lost_warm_start: f32,
     capped: bool,
 }
 
@@ -77,36 +92,54 @@ pub(crate) enum Kick {
 }
 
 impl SolverBody {
-    /// A body that can move has an `inverse_mass`.
+    /// A body that can move has an `inverse_mass`. One that is `borrowed` belongs to another island.
     fn new(
         slot: Slot<Body>,
         body: &Body,
         inverse_mass: Option<&InverseMass>,
+        borrowed: bool,
         substep: &Substep,
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
         let mut state = Self {
             initial: velocity,
             start: velocity.linear,
-            free: velocity,
             center: body.center,
             local_center: body.inertia.local_center,
             body: slot,
             radius: 0.5 * body.size,
             decay: [1.0; 2],
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
+            inertia_attitude: body.pose.rotation,
             ..Self::default()
         };
+        let count = substep.count as f32;
         if let Some(inverse_mass) = inverse_mass {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
             state.half_kick = (inverse_mass.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
                 * (0.5 * substep.h);
+            // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a spring or
+            // an orbit. With this the steps are Störmer's, as in velocity Verlet.
+            if let Some(change) = body.input_change() {
+                state.initial += inverse_mass.respond(change) * (0.5 * (count - 1.0) * substep.h);
+            }
             state.decay = [desc.linear_damping, desc.angular_damping]
                 .map(|rate| 1.0 / (1.0 + substep.h * rate));
             state.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
+            if state.gyroscopic {
+                state.note_attitude(body, body.pose.rotation, velocity.angular);
+            }
             state.capped = state.max_speeds != [f32::INFINITY; 2];
+        } else if borrowed
+            && !body.is_dynamic()
+            && let Some(change) = body.input_change()
+        {
+            // A platform gains speed evenly, about its given velocity. Its riders could not follow a jump.
+            state.half_kick = change * (0.5 / count);
+            state.initial = velocity - state.half_kick * (count + 1.0);
         }
+        state.free = state.initial;
         state.was_moving = state.travel(velocity * substep.dt()) > TOLERANCE;
         let gained = state.gained(substep.count);
         state.free_speed =
@@ -134,25 +167,14 @@ impl SolverBody {
     /// While the Jacobians stand still, applying the last substep's impulses again changes the
     /// velocity as it did then. So the warm start is one addition here, not a pass over the links.
     #[inline]
-    fn integrate_velocities(
-        &mut self,
-        velocity: &mut Twist,
-        rotation: &Quat,
-        part: Kick,
-        bodies: &Pool<Body>,
-        h: f32,
-    ) {
+    fn integrate_velocities(&mut self, velocity: &mut Twist, part: Kick) {
         if part != Kick::SecondHalf {
             self.initial = *velocity;
             *velocity += self.half_kick;
         }
         if part != Kick::FirstHalf {
             let reaction = self.initial - self.free;
-            let Twist { linear, mut angular } = *velocity + self.half_kick;
-            // Below this the term is lost in rounding.
-            if self.gyroscopic && angular.length_squared() * h * h > 1e-8 {
-                angular = bodies[self.body].inertia.precess(*rotation, angular, h);
-            }
+            let Twist { linear, angular } = *velocity + self.half_kick;
             self.free = Twist::new(linear * self.decay[0], angular * self.decay[1]);
             *velocity = self.free + reaction;
         }
@@ -183,14 +205,15 @@ impl BodyStates {
 impl SolverBodies {
     pub fn load(&mut self, team: Team, layout: &Layout, scene: &Scene, substep: &Substep) {
         let bodies = scene.bodies;
-        let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_grew }) =
+        let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_changed }) =
             (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
         inverse_masses.resize(slots.len(), InverseMass::default());
         rotations.resize(slots.len(), Quat::IDENTITY);
         rows.resize(slots.len(), SolverBody::default());
         self.velocities.resize(slots.len(), Twist::ZERO);
-        (*self.capped.get_mut(), *inertia_grew) = (false, false);
+        (*self.capped.get_mut(), *self.any_gyroscopic.get_mut(), *inertia_changed) =
+            (false, false, false);
         let constants = rows.chunks_mut(BLOCK).zip(inverse_masses.chunks_mut(BLOCK));
         let variables = self
             .velocities
@@ -205,16 +228,30 @@ impl SolverBodies {
                 for (i, &slot) in slots.iter().enumerate() {
                     slots.get(i + AHEAD).inspect(|&&next| prefetch(&bodies[next]));
                     let body = &bodies[slot];
-                    let free = body.is_dynamic() && layout.owned().contains(&(block * BLOCK + i));
+                    let owned = layout.owned().contains(&(block * BLOCK + i));
+                    let free = owned && body.is_dynamic();
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
+                    let mut is_steadied = false;
                     if free && substep.tension == Tension::Inertial && !body.joints.is_empty() {
                         let stiffness = body.geometric_stiffness.angular * substep.h.powi(2);
+                        is_steadied = inverse_masses[i].squared_phase(stiffness) > 1.0;
                         inverse_masses[i].add_inertia_for(stiffness);
                     }
-                    (velocities[i], rotations[i]) = (body.motion(), body.pose.rotation);
-                    rows[i] =
-                        SolverBody::new(slot, body, free.then_some(&inverse_masses[i]), substep);
+                    rows[i] = SolverBody::new(
+                        slot,
+                        body,
+                        free.then_some(&inverse_masses[i]),
+                        !owned,
+                        substep,
+                    );
+                    (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
+                    if is_steadied {
+                        rows[i].ignore_gyroscopics();
+                    }
+                    if rows[i].gyroscopic {
+                        self.any_gyroscopic.store(true, Relaxed);
+                    }
                     if rows[i].capped {
                         self.capped.store(true, Relaxed);
                     }
@@ -283,7 +320,8 @@ impl SolverBodies {
         let factor = self.state.inverse_masses[row].add_inertia_for(stiffness);
         let (spin, free) = (&mut self.velocities[row].angular, self.state.rows[row].free.angular);
         *spin = free + factor * (*spin - free);
-        self.state.inertia_grew = true;
+        self.state.inertia_changed = true;
+        self.state.rows[row].ignore_gyroscopics();
     }
 
     /// Keeps the next substep from repeating a change that is in a body's velocity, but in no link's impulse.
@@ -323,7 +361,7 @@ impl SolverBodies {
         let center = state.center + self.state.motions[row].linear;
         let position = center - rotation * state.local_center;
         let velocity = state.cap(self.velocities[row]);
-        body.load = Twist::ZERO;
+        body.consume_input();
         if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
             return false;
@@ -335,20 +373,16 @@ impl SolverBodies {
     }
 
     /// Applies gravity, forces and damping, and the last substep's impulses.
-    pub fn integrate_velocities(&mut self, team: Team, part: Kick, bodies: &Pool<Body>, h: f32) {
+    pub fn integrate_velocities(&mut self, team: Team, part: Kick) {
         let blocks = self.state.rows.chunks_mut(BLOCK).zip(self.velocities.chunks_mut(BLOCK));
-        team.for_each(
-            blocks.zip(self.state.rotations.chunks(BLOCK)),
-            |((rows, velocities), rotations)| {
-                for ((row, velocity), rotation) in rows.iter_mut().zip(velocities).zip(rotations) {
-                    row.integrate_velocities(velocity, rotation, part, bodies, h);
-                }
-            },
-        );
+        team.for_each(blocks, |(rows, velocities)| {
+            rows.iter_mut()
+                .zip(velocities)
+                .for_each(|(row, velocity)| row.integrate_velocities(velocity, part));
+        });
     }
 
-    /// Moves the bodies by their velocities.
-    pub fn integrate_positions(&mut self, team: Team, level: SimdLevel, h: f32) {
+    fn apply_caps(&mut self) {
         if *self.capped.get_mut() {
             for (row, velocity) in
                 self.state.rows.iter_mut().zip(&mut self.velocities).filter(|(row, _)| row.capped)
@@ -358,46 +392,5 @@ impl SolverBodies {
                 *velocity = capped;
             }
         }
-        let blocks =
-            self.state.motions.chunks_mut(BLOCK).zip(self.state.rotations.chunks_mut(BLOCK));
-        team.for_each(
-            blocks.zip(self.velocities.chunks(BLOCK)),
-            |((motions, rotations), velocities)| {
-                level.dispatch(Drift { velocities, motions, rotations, h });
-            },
-        );
-    }
-}
-
-struct Drift<'a> {
-    velocities: &'a [Twist],
-    motions: &'a mut [Twist],
-    rotations: &'a mut [Quat],
-    h: f32,
-}
-
-impl SimdUser for Drift<'_> {
-    type Output = ();
-
-    fn with<S: Simd>(self, simd: S, _: SimdLevel) {
-        let Self { velocities, motions, rotations, h } = self;
-        motions.iter_mut().zip(velocities).for_each(|(motion, &velocity)| *motion += velocity * h);
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                for (rotations, velocities) in
-                    rotations.chunks_mut(LANES).zip(velocities.chunks(LANES))
-                {
-                    let row = each_lane!(lane => lane.min(rotations.len() - 1));
-                    let spin =
-                        WideVec::gather(simd, each_lane!(lane => velocities[row[lane]].angular));
-                    let rotation = WideQuat::gather(simd, each_lane!(lane => rotations[row[lane]]));
-                    let turned = rotation.turned_by(spin * Wide::splat(simd, h)).scatter();
-                    for lane in 0..LANES {
-                        rotations[row[lane]] = turned[lane];
-                    }
-                }
-            },
-        );
     }
 }

@@ -1,0 +1,89 @@
+//! Whether a body is at rest, and so may sleep.
+
+use super::{Body, BodyDesc};
+use crate::Method;
+use crate::math::{Pose, Twist};
+use crate::tuning::{BALL_SPIN, SETTING_OFF};
+
+/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
+/// away in the end. So one that is slower than this many sizes a second, up to a metre, stops.
+pub(crate) const CREEP: f32 = 5e-5;
+
+/// The share of a body's present speed that counts as creep.
+const PRESENT_SHARE: f32 = 0.25;
+
+/// How a body can move on what it rests on, with nothing to brake it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Roundness {
+    #[default]
+    None,
+    /// One cylinder or cone.
+    Rolls,
+    /// One ball or capsule, which can also spin on a single point.
+    Spins,
+}
+
+/// How long a body has been still enough to sleep.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rest {
+    pub time: f32,
+    /// The body's speed when that time began, as a share of its threshold.
+    pub start: f32,
+    /// Its pose then.
+    pub pose: Pose,
+}
+
+impl Body {
+    /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
+    #[inline]
+    pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
+        let on_contacts = linked && self.joints.is_empty();
+        if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
+            let speed =
+                self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
+            if speed < CREEP * self.size.min(1.0) {
+                self.velocity = Twist::ZERO;
+            }
+        }
+
+        let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
+        let angular = self.desc.angular_sleep_threshold;
+        let spin = self.velocity.angular.length() / angular;
+        let (spin, dt) = match self.spins_in_place(linked) {
+            true => (0.0, dt / (spin / BALL_SPIN).max(1.0).powi(2)),
+            false => (spin, dt),
+        };
+        let speed = (self.velocity.linear.length() / linear).max(spin);
+        let slow = if self.is_dynamic() { speed < 1.0 } else { self.velocity == Twist::ZERO };
+        if self.rest.time == 0.0 {
+            self.rest.pose = self.pose;
+        }
+        if slow && linear > 0.0 && angular > 0.0 && speed <= self.rest.start + SETTING_OFF {
+            self.rest.time += dt;
+        } else {
+            self.rest = Rest { time: 0.0, start: speed, pose: self.pose };
+        }
+    }
+
+    /// How fast it has really gone since it came to rest, in sizes a second, up to a metre. Slow motion adds up,
+    /// where jitter does not. A body with thresholds of its own is judged by those alone, and gives zero.
+    pub fn creep(&self, linked: bool) -> f32 {
+        let BodyDesc { linear_sleep_threshold, angular_sleep_threshold, .. } = self.desc;
+        if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
+            return 0.0;
+        }
+        let (now, then) = (self.pose, self.rest.pose);
+        let radius = if self.spins_in_place(linked) { 0.0 } else { 0.5 * self.size };
+        // Between near unit quaternions, the distance is half the angle.
+        let way = now.position.distance(then.position)
+            + 2.0 * (now.rotation - then.rotation).length() * radius;
+        // A slow swing comes back to where it was, but not to rest.
+        let speed = PRESENT_SHARE
+            * (self.velocity.linear.length() + self.velocity.angular.length() * radius);
+        (way / self.rest.time).max(speed) / self.size.min(1.0)
+    }
+
+    fn spins_in_place(&self, linked: bool) -> bool {
+        linked && self.joints.is_empty() && self.roundness == Roundness::Spins
+    }
+}

@@ -1,0 +1,53 @@
+//! Joints that break.
+//!
+//! A joint passes on no more than its rating, even in the step in which it breaks. So a step that overloads one is
+//! solved again, with the joint as dry friction of that strength. The worst joints of an island give way first,
+//! since that may spare the others.
+
+use super::World;
+use crate::JointId;
+use crate::solver::Overload;
+
+/// The most times that a step is solved again. In the last, every overloaded joint gives way.
+pub(super) const RETAKES: u32 = 3;
+
+/// Joints give way together if they are overloaded by this share of as much as the worst.
+const TOGETHER: f32 = 0.5;
+
+impl World {
+    /// Has the joints that the solver's result overloads give way. Returns whether there were any.
+    pub(super) fn yield_joints(&mut self, all: bool) -> bool {
+        if self.breakable.is_empty() {
+            return false;
+        }
+        let mut overloads = self.solver.overloads(&self.joints);
+        overloads.sort_by_key(|overload| (overload.island.index(), overload.joint.index()));
+        for island in overloads.chunk_by(|a, b| a.island == b.island) {
+            let worst = island.iter().map(|overload| overload.times).fold(0.0, f32::max);
+            for &Overload { joint, load, times, .. } in island {
+                if all || times >= TOGETHER * worst {
+                    self.describe_joint(joint, self.joints[joint].yielding(load, &self.bodies));
+                    self.scratch.yielding.push(JointId(self.joints.handle(joint)));
+                }
+            }
+        }
+        !overloads.is_empty()
+    }
+
+    /// Removes the joints that have given way, and any that are overloaded still.
+    pub(super) fn break_joints(&mut self) {
+        let joints = &self.joints;
+        let overloaded =
+            self.breakable.iter().filter(|&slot| joints[slot].overload(joints[slot].load) > 1.0);
+        let yielding = self.scratch.yielding.drain(..).filter_map(|id| joints.resolve(id.0));
+        self.broken.clear();
+        self.broken.extend(
+            yielding
+                .chain(overloaded)
+                .map(|slot| (JointId(joints.handle(slot)), joints[slot].desc.user_data)),
+        );
+        for index in 0..self.broken.len() {
+            self.remove_joint(self.broken[index].0);
+        }
+    }
+}

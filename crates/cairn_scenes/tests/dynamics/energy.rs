@@ -1,0 +1,99 @@
+//! Ropes, hinges and contacts do no work, so the energy never rises.
+
+use std::f32::consts::PI;
+
+use cairn_physics::glam::{Quat, Vec3};
+use cairn_physics::{BodyKind, JointDesc, Pose};
+
+use crate::rig::{Part, Rig, assert_at_most, assert_near, degrees, greatest};
+
+/// Knots of 0.1 kg, 0.3 m apart and pinned at the rim, on ropes of this length.
+fn rope_net(rig: &mut Rig, side: usize, rope: f32) {
+    let (mut knots, middle) = (Vec::new(), 0.5 * (side - 1) as f32);
+    for (i, j) in (0..side * side).map(|index| (index / side, index % side)) {
+        let on_rim = i % (side - 1) == 0 || j % (side - 1) == 0;
+        let knot =
+            Part::ball(0.05, 0.1).at(0.3 * Vec3::new(i as f32 - middle, 0.0, j as f32 - middle));
+        let knot = rig.add(if on_rim { knot.of_kind(BodyKind::Static) } else { knot });
+        for (has_neighbour, back) in [(i > 0, side), (j > 0, 1)] {
+            if has_neighbour {
+                let rope = JointDesc::distance([Pose::IDENTITY; 2], 0.0, rope);
+                rig.link([knots[knots.len() - back], knot], rope);
+            }
+        }
+        knots.push(knot);
+    }
+}
+
+#[test]
+fn a_rope_net_catches_a_ball() {
+    for (side, rope, mass) in [(11, 0.3, 5.0), (11, 0.315, 5.0), (7, 0.3, 50.0), (21, 0.303, 20.0)]
+    {
+        let mut rig = Rig::on_earth();
+        rope_net(&mut rig, side, rope);
+        let ball = rig.add(Part::ball(0.5, mass).at(Vec3::new(0.03, 3.0, 0.02)));
+        let start = rig.energy();
+        let landing = rig.peak(1.2, |rig| rig.energy());
+        assert_at_most("distance from the net", rig.position(ball).y.abs(), 1.5);
+        let most = rig.peak(2.8, |rig| rig.energy()).max(landing);
+        assert_at_most("gain, as a share", most / start - 1.0, 0.01);
+    }
+}
+
+#[test]
+fn a_taut_bridge_takes_a_falling_crate() {
+    for (planks, mass) in [(40u8, 200.0), (12, 1000.0)] {
+        let mut rig = Rig::on_earth();
+        let hinge_at = |i: u8| Vec3::X * (0.5 * f32::from(i) - 0.25 * f32::from(planks));
+        let (mut last, mut hinges) = (rig.ground, Vec::new());
+        for i in 0..=planks {
+            let plank = Part::cuboid(0.45, 0.08, 1.5, 5.0).at(hinge_at(i) + Vec3::X * 0.25);
+            let next = if i < planks { rig.add(plank) } else { rig.ground };
+            hinges.push(rig.join([last, next], hinge_at(i), Vec3::Z, JointDesc::revolute));
+            last = next;
+        }
+        let load = rig.add(Part::cube(1.0, mass).at(Vec3::new(0.1, 2.54, 0.0)));
+        let (start, mut widest) = (rig.energy(), 0.0);
+        let most = rig.peak(5.0, |rig| {
+            let gaps =
+                hinges.iter().map(|&hinge| rig.world.joint_state(hinge).unwrap().offset.length());
+            widest = greatest(gaps).max(widest);
+            rig.energy()
+        });
+        assert_at_most("gain, as a share", most / start - 1.0, 0.01);
+        assert_at_most("widest hinge", widest, 0.1);
+        assert_near("height of the crate", rig.position(load).y, -1.0, 2.0);
+    }
+}
+
+/// It is 2 m by 4 cm, spins about its length, and tips as it drops onto its end.
+#[test]
+fn a_spinning_stick_lands_and_lies_down() {
+    for spin in [80.0, 100.0, 120.0, 200.0] {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor());
+        let stick = Part::capsule(0.02, 2.0, 1.0).at(Vec3::Y * 1.2);
+        let stick = rig.add(stick.spinning(Vec3::new(1.0, spin, 0.0)));
+        let start = rig.energy();
+        assert_at_most("gain, as a share", rig.peak(4.0, |rig| rig.energy()) / start - 1.0, 0.01);
+        assert_at_most("height", rig.position(stick).y, 0.2);
+    }
+}
+
+/// The bar is joined by its end, so its centre stays about half its length from the joint.
+#[test]
+fn a_joint_that_starts_out_of_line_swings_into_place() {
+    for joint in [JointDesc::fixed, JointDesc::revolute] {
+        for angle in [PI, PI - 1e-3, 3.0, 2.0] {
+            let mut rig = Rig::on_earth();
+            let turn = Quat::from_rotation_y(angle);
+            let bar =
+                rig.add(Part::cuboid(1.0, 0.4, 0.2, 1.0).at(turn * Vec3::X * 0.5).turned(turn));
+            let along_z = Quat::from_rotation_arc(Vec3::X, Vec3::Z);
+            let frames = [Vec3::ZERO, Vec3::X * -0.5].map(|anchor| Pose::new(anchor, along_z));
+            rig.link([rig.ground, bar], joint(frames));
+            assert_at_most("farthest", rig.peak(3.0, |rig| rig.position(bar).length()), 1.0);
+            assert_at_most("degrees out of line", degrees(rig.axis(bar, Vec3::Z), Vec3::Z), 1.0);
+        }
+    }
+}

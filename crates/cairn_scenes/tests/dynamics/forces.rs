@@ -1,0 +1,71 @@
+//! Forces that a game works out from positions, once a step, keep their energy.
+
+use std::f32::consts::TAU;
+
+use cairn_physics::glam::Vec3;
+use cairn_physics::{BodyId, Waking};
+
+use crate::rig::{G, Part, Rig, assert_at_most, assert_near};
+
+/// Runs with a force field on a body, and returns the greatest value that `figure` took of its position.
+fn peak_in_field(
+    rig: &mut Rig,
+    body: BodyId,
+    seconds: f32,
+    field: impl Fn(Vec3) -> Vec3,
+    figure: impl Fn(Vec3) -> f32,
+) -> f32 {
+    let steps = 0..(seconds / rig.dt) as usize;
+    crate::rig::greatest(steps.map(|_| {
+        rig.world.apply_force(body, field(rig.position(body)), Vec3::ZERO, Waking::Wake).unwrap();
+        rig.step();
+        figure(rig.position(body))
+    }))
+}
+
+#[test]
+fn an_orbit_keeps_its_radius() {
+    for rate in [30.0, 60.0, 144.0] {
+        let mut rig = Rig::new(0.0, rate);
+        let moon = rig.add(Part::ball(0.5, 1.0).at(Vec3::X * 10.0).moving(Vec3::Z * 10.0));
+        let pull = |at: Vec3| -1000.0 * at / at.length().powi(3);
+        let error = peak_in_field(&mut rig, moon, 60.0, pull, |at| (at.length() - 10.0).abs());
+        assert_at_most("error of the radius", error, 0.1);
+        assert_near("speed", rig.velocity(moon).length(), 10.0, 0.1);
+    }
+}
+
+#[test]
+fn a_spring_keeps_its_amplitude() {
+    for frequency in [0.3, 1.0, 4.0] {
+        let mut rig = Rig::weightless();
+        let bob = rig.add(Part::ball(0.5, 1.0).at(Vec3::X));
+        let spring = |at: Vec3| -(TAU * frequency).powi(2) * at;
+        peak_in_field(&mut rig, bob, 20.0, spring, |_| 0.0);
+        assert_near("amplitude", peak_in_field(&mut rig, bob, 4.0, spring, |at| -at.x), 1.0, 0.03);
+    }
+}
+
+#[test]
+fn a_force_that_equals_the_weight_holds_a_body_still() {
+    let mut rig = Rig::on_earth();
+    let drone = rig.add(Part::ball(0.5, 1.0));
+    assert_at_most(
+        "drift",
+        peak_in_field(&mut rig, drone, 5.0, |_| Vec3::Y * G, Vec3::length),
+        1e-3,
+    );
+}
+
+/// A force that a game switches is not taken to depend on position.
+#[test]
+fn a_force_gives_its_whole_impulse_in_its_own_step() {
+    let mut rig = Rig::weightless();
+    let (body, mut impulse) = (rig.add(Part::ball(0.5, 2.0)), 0.0);
+    for force in [0.0, 60.0, 60.0, 0.0, 0.0, -10.0, 300.0, 0.0, 0.0] {
+        rig.world.apply_force(body, Vec3::X * force, Vec3::ZERO, Waking::Wake).unwrap();
+        rig.step();
+        impulse += force * rig.dt;
+        assert_near("momentum", 2.0 * rig.velocity(body).x, impulse, 1e-4);
+    }
+}

@@ -1,0 +1,115 @@
+//! Blows pass on the motion that momentum and energy allow.
+
+use cairn_physics::glam::{Quat, Vec3};
+use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Pose};
+
+use crate::rig::{G, Part, Rig, assert_at_most, assert_near};
+
+/// A heavy bar that turns at `spin`, and an elastic ball 2 m from its axis, which it soon meets.
+fn bat(rig: &mut Rig, kind: BodyKind, spin: f32) -> BodyId {
+    let mut parts = [
+        Part::cuboid(5.0, 0.1, 0.1, 1000.0)
+            .of_kind(kind)
+            .turned(Quat::from_rotation_y(-0.5))
+            .spinning(Vec3::Y * spin),
+        Part::ball(0.1, 0.1).at(Vec3::new(2.0, 0.0, -0.15)),
+    ];
+    parts.iter_mut().for_each(|part| part.desc.gravity_scale = 0.0);
+    parts.map(|part| rig.add(part.made_of(Material::new(0.0, 1.0))))[1]
+}
+
+#[test]
+fn a_bat_sends_a_ball_off_at_twice_its_own_speed() {
+    for kind in [BodyKind::Kinematic, BodyKind::Dynamic] {
+        for spin in [10.0, 3.0, 7.0, 17.0] {
+            let mut rig = Rig::weightless();
+            let ball = bat(&mut rig, kind, spin);
+            rig.run(0.5);
+            assert_near(
+                "speed over the bat's",
+                rig.velocity(ball).length() / (2.0 * spin),
+                2.0,
+                0.1,
+            );
+        }
+    }
+}
+
+/// A tonne lands at 4 m/s, 0.3 m from the hinge. The angular momentum about that gives the ball at the tip of
+/// the 3 m arm 33 m/s, and the weight pushes on.
+#[test]
+fn a_see_saw_launches_a_ball() {
+    for fall in [0.0, 0.1, 0.11, 0.17, 0.25] {
+        let mut rig = Rig::on_earth();
+        let speed = (16.0 - 2.0 * G * fall).sqrt();
+        let [plank, ball, _] = [
+            Part::cuboid(6.04, 0.1, 0.5, 5.0),
+            Part::ball(0.1, 0.5).at(Vec3::new(3.0, 0.15, 0.0)),
+            Part::ball(0.25, 1000.0)
+                .at(Vec3::new(-0.3, 0.3 + fall, 0.0))
+                .moving(Vec3::NEG_Y * speed),
+        ]
+        .map(|part| rig.add(part.made_of(Material::new(0.0, 0.0))));
+        rig.join([rig.ground, plank], Vec3::ZERO, Vec3::Z, JointDesc::revolute);
+        assert_near("speed", rig.peak(0.3, |rig| rig.velocity(ball).length()), 37.0, 5.0);
+    }
+}
+
+/// A tonne at 15 m/s takes a panel of 10 kg along, at 14.85 m/s. A weld that breaks takes no more than its rating
+/// for a step besides.
+#[test]
+fn a_fence_stops_a_car_only_if_it_is_strong_enough() {
+    for strength in [1e3, 1e4, 1e5, 1e9] {
+        let mut rig = Rig::weightless();
+        let panel = rig.add(Part::cuboid(0.1, 1.0, 2.0, 10.0));
+        rig.join([rig.ground, panel], Vec3::ZERO, Vec3::X, |frames| {
+            let mut weld = JointDesc::fixed(frames);
+            weld.break_force = Some(strength);
+            weld
+        });
+        let car =
+            rig.add(Part::cuboid(4.0, 1.2, 1.8, 1000.0).at(Vec3::X * -3.0).moving(Vec3::X * 15.0));
+        rig.run(1.0);
+        match strength * rig.dt / 1010.0 {
+            most @ ..15.0 => {
+                assert_at_most("speed lost", (14.85 - rig.velocity(car).x).abs(), most + 0.05)
+            }
+            _ => assert_at_most("speed left", rig.velocity(car).x.abs(), 0.1),
+        }
+    }
+}
+
+/// A falling weight jerks two ropes in a row. The weak one parts, and spares the other.
+#[test]
+fn only_the_weakest_link_breaks() {
+    let mut rig = Rig::on_earth();
+    let ring = rig.add(Part::ball(0.1, 1.0).at(Vec3::NEG_Y));
+    let weight = rig.add(Part::ball(0.3, 100.0).at(Vec3::NEG_Y * 1.5));
+    let [strong, weak] = [([rig.ground, ring], 1.0, 1e4), ([ring, weight], 3.0, 2e3)].map(
+        |(ends, length, rating)| {
+            let mut rope = JointDesc::distance([Pose::IDENTITY; 2], 0.0, length);
+            rope.break_force = Some(rating);
+            rig.link(ends, rope)
+        },
+    );
+    rig.run(1.5);
+    assert!(rig.world.joint_state(strong).is_some() && rig.world.joint_state(weak).is_none());
+}
+
+#[test]
+fn a_distant_platform_changes_nothing() {
+    let [alone, in_company] = [false, true].map(|company| {
+        let mut rig = Rig::on_earth();
+        let ball = bat(&mut rig, BodyKind::Kinematic, 10.0);
+        if company {
+            let deck = Part::cuboid(4.0, 0.2, 4.0, 1.0).of_kind(BodyKind::Kinematic);
+            for (part, height) in [(deck, 0.0), (Part::cube(0.5, 1.0), 0.35)] {
+                rig.add(part.at(Vec3::new(500.0, height, 0.0)).moving(Vec3::X * 30.0));
+            }
+        }
+        rig.run(0.5);
+        rig.position(ball)
+    });
+    assert_at_most("apart", alone.distance(in_company), 0.0);
+    assert!(alone.z < -0.5, "the bat has missed");
+}

@@ -1,0 +1,11 @@
+//! Honest dynamics: no energy from nothing, and no motion taken away.
+//!
+//! Run with `--nocapture` to see the figures of the tests that pass.
+
+mod energy;
+mod forces;
+mod impacts;
+mod machines;
+mod rig;
+mod rotation;
+mod sleep;
