@@ -41,6 +41,8 @@ impl Command for WakeBody {
 }
 
 /// The speeds below which a body may fall asleep, unless it is still gathering speed.
+///
+/// With the default values the body must also stay in place, so that slow motion goes on. Any others decide alone.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
