@@ -58,7 +58,7 @@ pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 /// A slow body that gains this share of its sleep threshold is setting off, not settling.
 pub(crate) const SETTING_OFF: f32 = 0.25;
 
-/// By default, an island sleeps only if its bodies creep by under this many sizes a second, on average.
+/// By default, an island sleeps only if its bodies creep by under this many sizes a second, as a root mean square.
 pub(crate) const REST_SPEED: f32 = 0.004;
 
 /// Nothing brakes a ball or capsule that spins in place on a point, and one would keep a whole pile

@@ -82,9 +82,12 @@ impl Inertia {
     pub fn tumble(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
         let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
         let (angle, before) = (spin.length() * h, energy(spin));
+        if !angle.is_normal() {
+            return (Quat::IDENTITY, spin);
+        }
         let pieces = (angle / MAX_TUMBLE).ceil().clamp(1.0, MAX_PIECES);
         let angle = (angle / pieces).min(MAX_TUMBLE);
-        let h = angle * tangent_ratio(0.25 * angle * angle) * spin.length_recip();
+        let h = angle * tangent_ratio(0.25 * angle * angle) / spin.length();
         let mut turn = Quat::IDENTITY;
         for _ in 0..pieces as u32 {
             // Each round gains a factor of about hω/2.

@@ -84,20 +84,26 @@ impl Body {
         self.center = pose.transform_point(self.inertia.local_center);
     }
 
-    /// After a step: uses up the applied load, and notes what the game gave.
+    /// What the game gives it in each step: the applied load, or the velocity unless it is dynamic.
     #[inline]
-    pub fn consume_input(&mut self) {
-        let load = std::mem::take(&mut self.load);
-        let input = if self.is_dynamic() { load } else { self.velocity };
-        if self.trend.is_some() || input != Twist::ZERO {
-            self.trend.get_or_insert_default().advance(input);
-        }
+    fn input(&self) -> Twist {
+        if self.is_dynamic() { self.load } else { self.motion() }
     }
 
-    /// By how much the applied load, or a kinematic body's velocity, changes smoothly in a step.
+    /// The trend of that input before this step and after it, if there has ever been any.
     #[inline]
-    pub fn input_change(&self) -> Option<Twist> {
-        let input = if self.is_dynamic() { self.load } else { self.motion() };
-        self.trend.as_ref().map(|trend| trend.smooth_change(input))
+    pub fn trends(&self) -> Option<[Trend; 2]> {
+        self.trend.as_deref().map(|trend| [*trend, trend.after(self.input())])
+    }
+
+    /// After a step: notes the input, and uses up the applied load.
+    #[inline]
+    pub fn consume_input(&mut self) {
+        let input = self.input();
+        if self.trend.is_some() || input != Twist::ZERO {
+            let trend = self.trend.get_or_insert_default();
+            **trend = trend.after(input);
+        }
+        self.load = Twist::ZERO;
     }
 }

@@ -66,7 +66,7 @@ impl Body {
     }
 
     /// How fast it has really gone since it came to rest, in sizes a second, up to a metre. Slow motion adds up,
-    /// where jitter does not. A body with thresholds of its own is judged by those alone, and gives zero.
+    /// where jitter does not. A link is judged beside a metre, since it is slight beside its chain. A body with thresholds of its own is judged by those alone, and gives zero.
     pub fn creep(&self, linked: bool) -> f32 {
         let BodyDesc { linear_sleep_threshold, angular_sleep_threshold, .. } = self.desc;
         if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
@@ -80,7 +80,7 @@ impl Body {
         // A slow swing comes back to where it was, but not to rest.
         let speed = PRESENT_SHARE
             * (self.velocity.linear.length() + self.velocity.angular.length() * radius);
-        (way / self.rest.time).max(speed) / self.size.min(1.0)
+        (way / self.rest.time).max(speed) / if self.joints.is_empty() { self.size.min(1.0) } else { 1.0 }
     }
 
     fn spins_in_place(&self, linked: bool) -> bool {

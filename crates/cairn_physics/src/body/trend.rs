@@ -14,21 +14,19 @@ pub(crate) struct Trend {
     pub value: Twist,
     /// From the value before that.
     pub change: Twist,
+    /// The sum of the smooth changes since the last jump.
+    pub lead: Twist,
 }
 
 impl Trend {
-    /// The change to `next`, or none if that is a jump, which tells nothing of a rate.
-    pub fn smooth_change(&self, next: Twist) -> Twist {
-        let smooth = |part: fn(Twist) -> Vec3A| {
-            let (value, last, change) =
-                (part(self.value), part(self.change), part(next - self.value));
-            let is_smooth = change.distance(last) <= last.length() + MAX_BEND * value.length();
-            if is_smooth { change } else { Vec3A::ZERO }
+    /// The trend once the value is `next`. A jump tells nothing of a rate, so it ends the lead, and so does a zero.
+    pub fn after(&self, next: Twist) -> Self {
+        let change = next - self.value;
+        let lead = |part: fn(Twist) -> Vec3A| {
+            let (value, last) = (part(self.value), part(self.change));
+            let is_smooth = part(change).distance(last) <= last.length() + MAX_BEND * value.length();
+            if is_smooth && part(next) != Vec3A::ZERO { part(self.lead) + part(change) } else { Vec3A::ZERO }
         };
-        Twist::new(smooth(|twist| twist.linear), smooth(|twist| twist.angular))
-    }
-
-    pub fn advance(&mut self, value: Twist) {
-        *self = Self { value, change: value - self.value };
+        Self { value: next, change, lead: Twist::new(lead(|twist| twist.linear), lead(|twist| twist.angular)) }
     }
 }

@@ -147,8 +147,11 @@ impl Joint {
                 (Coordinate::Orientation(axis, Quat::IDENTITY), cap(1, load.angular, axis)),
             ]
         });
+        // A rope or rod pulls only along itself.
+        let along = [(Coordinate::Distance, Rule::Drive(Drive::motor(0.0, load.linear.length())))];
+        let is_rope = self.pivot.is_none() && self.rows.len() == 1 && self.bounds_distance();
         JointDesc {
-            rules: rules.collect(),
+            rules: if is_rope { along.into() } else { rules.collect() },
             break_force: None,
             break_torque: None,
             ..self.desc.clone()

@@ -5,7 +5,7 @@ use super::global::{Failure, Newton, Pattern, Propagation, Source};
 use super::model::{Goal, Scene, System};
 use super::pgs::Pass;
 use crate::Method;
-use crate::graph::Kernel;
+use crate::graph::{Constraint, Kernel, Link};
 use crate::parallel::Team;
 use crate::tuning::TENSION_ROUNDS;
 
@@ -100,7 +100,9 @@ impl ByNewton<'_> {
             {
                 break;
             }
-            newton.write_impulses(system);
+            if newton.settled {
+                newton.write_impulses(system);
+            }
             batch.import_impulses(scene, system);
             batch.export_rows(scene, stiffer);
             if stiffer.damping() <= 1.5 * system.damping() {
@@ -133,7 +135,12 @@ impl SubstepSolver for ByNewton<'_> {
     fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
         let system = &mut self.systems[0];
         self.newton.write_relaxed_velocities(system, self.pattern, &mut batch.bodies.velocities);
-        self.newton.write_impulses(system);
+        // Where a motor is jammed, the impulses of an unfinished solve grow with every iteration, and would wreck
+        // the next warm start. But a joint that can break must know what it bore.
+        let can_break = |link: &Link| matches!(link.constraint, Constraint::Joint(joint) if scene.joints[joint].is_breakable());
+        if self.newton.settled || scene.graph.islands[batch.islands[0]].links.iter().any(can_break) {
+            self.newton.write_impulses(system);
+        }
         batch.import_impulses(scene, system);
         batch.iterate(team, scene, Pass::UpdateGaps);
     }

@@ -8,15 +8,16 @@ use super::World;
 use crate::JointId;
 use crate::solver::Overload;
 
-/// The most times that a step is solved again. In the last, every overloaded joint gives way.
-pub(super) const RETAKES: u32 = 3;
+/// The most times that a step is solved again, and those in which only the worst joints give way.
+pub(super) const RETAKES: u32 = 16;
+const CAUTIOUS_RETAKES: u32 = 2;
 
 /// Joints give way together if they are overloaded by this share of as much as the worst.
 const TOGETHER: f32 = 0.5;
 
 impl World {
     /// Has the joints that the solver's result overloads give way. Returns whether there were any.
-    pub(super) fn yield_joints(&mut self, all: bool) -> bool {
+    pub(super) fn yield_joints(&mut self, retake: u32) -> bool {
         if self.breakable.is_empty() {
             return false;
         }
@@ -25,7 +26,7 @@ impl World {
         for island in overloads.chunk_by(|a, b| a.island == b.island) {
             let worst = island.iter().map(|overload| overload.times).fold(0.0, f32::max);
             for &Overload { joint, load, times, .. } in island {
-                if all || times >= TOGETHER * worst {
+                if retake > CAUTIOUS_RETAKES || times >= TOGETHER * worst {
                     self.describe_joint(joint, self.joints[joint].yielding(load, &self.bodies));
                     self.scratch.yielding.push(JointId(self.joints.handle(joint)));
                 }

@@ -47,6 +47,11 @@ impl World {
         }
         let pose = stray.pose_at(body, time);
         let body = &mut self.bodies[stray.body];
+        // The spin of a slender body about its length must not become a tumble.
+        if !body.inertia.isotropic && !body.desc.locked_rotation.any() {
+            let rotations = [body.pose.rotation, pose.rotation];
+            body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);
+        }
         body.place(pose);
         if time == 0.0 {
             // Or else every step would be this one again. With less spin, contacts see its path better.

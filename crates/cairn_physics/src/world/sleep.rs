@@ -119,8 +119,8 @@ impl World {
         };
         let linked = !island.links.is_empty();
         let allowed = if !linked || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
-        let creep: f32 = island.bodies.iter().map(|&body| self.bodies[body].creep(linked)).sum();
-        creep > allowed * island.bodies.len() as f32
+        let creep: f32 = island.bodies.iter().map(|&body| self.bodies[body].creep(linked).powi(2)).sum();
+        creep > allowed * allowed * island.bodies.len() as f32
     }
 
     pub(super) fn put_to_sleep(&mut self, island: Slot<Island>) {

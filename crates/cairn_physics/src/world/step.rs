@@ -215,7 +215,7 @@ impl World {
         for retake in 1.. {
             let team = self.workers.team(&*self.executor, shares);
             self.solver.solve(team, &scene!(self), &mut self.stats);
-            if retake > RETAKES || !self.yield_joints(retake == RETAKES) {
+            if retake > RETAKES || !self.yield_joints(retake) {
                 break;
             }
             self.assemble();

@@ -80,6 +80,21 @@ fn a_spinning_stick_lands_and_lies_down() {
     }
 }
 
+#[test]
+fn slender_boxes_land_at_any_spin_without_gaining_energy() {
+    for seed in 0..36 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut vector = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
+        let (turn, wobble) = (Quat::from_scaled_axis(6.0 * vector()), 0.1 * vector());
+        let spin = turn * (Vec3::X + wobble) * [15.0, 60.0, 200.0][seed as usize % 3];
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor());
+        rig.add(Part::cuboid(1.0, 0.02, [0.02, 0.2][seed as usize % 2], 1.0).at(Vec3::Y).turned(turn).spinning(spin));
+        let start = rig.energy();
+        assert_at_most("gain, as a share", rig.peak(2.0, |rig| rig.energy()) / start - 1.0, 0.05);
+    }
+}
+
 /// The bar is joined by its end, so its centre stays about half its length from the joint.
 #[test]
 fn a_joint_that_starts_out_of_line_swings_into_place() {

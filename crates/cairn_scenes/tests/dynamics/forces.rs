@@ -57,6 +57,22 @@ fn a_force_that_equals_the_weight_holds_a_body_still() {
     );
 }
 
+#[test]
+fn a_burst_of_any_shape_gives_its_whole_impulse() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rig = Rig::weightless();
+    let (body, mut impulse) = (rig.add(Part::ball(0.5, 1.0)), 0.0);
+    for _ in 0..50 {
+        let (start, slope) = (60.0 * rng.f32(), 30.0 * (rng.f32() - 0.5));
+        for force in (0..rng.u8(1..8)).map(|step| start + slope * f32::from(step)).chain([0.0]) {
+            rig.world.apply_force(body, Vec3::X * force, Vec3::ZERO, Waking::Wake).unwrap();
+            rig.step();
+            impulse += force * rig.dt;
+        }
+        assert_near("momentum", rig.velocity(body).x, impulse, 1e-3);
+    }
+}
+
 /// A force that a game switches is not taken to depend on position.
 #[test]
 fn a_force_gives_its_whole_impulse_in_its_own_step() {

@@ -79,6 +79,30 @@ fn a_fence_stops_a_car_only_if_it_is_strong_enough() {
     }
 }
 
+/// The wall weighs 28 kg, and its seven welds to the ground take 23 N·s in a step.
+#[test]
+fn a_wrecking_ball_goes_through_a_wall_of_weak_welds() {
+    let (mut rig, mut bricks) = (Rig::weightless(), Vec::new());
+    let weld = |frames| {
+        let mut weld = JointDesc::fixed(frames);
+        weld.break_force = Some(200.0);
+        weld
+    };
+    for (row, column) in (0..28).map(|index| (index / 7, index % 7)) {
+        let at = Vec3::new(0.0, 0.25 * row as f32, 0.5 * (column as f32 - 3.0));
+        let brick = rig.add(Part::cuboid(0.2, 0.25, 0.5, 1.0).at(at));
+        let below = if row == 0 { rig.ground } else { bricks[bricks.len() - 7] };
+        rig.join([below, brick], at - Vec3::Y * 0.125, Vec3::X, weld);
+        if column > 0 {
+            rig.join([bricks[bricks.len() - 1], brick], at - Vec3::Z * 0.25, Vec3::X, weld);
+        }
+        bricks.push(brick);
+    }
+    let ball = rig.add(Part::ball(0.4, 1000.0).at(Vec3::new(-2.0, 0.4, 0.0)).moving(Vec3::X * 15.0));
+    rig.run(0.5);
+    assert_near("speed", rig.velocity(ball).x, 14.75, 0.25);
+}
+
 /// A falling weight jerks two ropes in a row. The weak one parts, and spares the other.
 #[test]
 fn only_the_weakest_link_breaks() {

@@ -173,7 +173,8 @@ impl Forest {
         self.places.clear();
         self.places.resize(self.heads.len(), NONE);
         self.parents.resize(self.heads.len(), NONE);
-        let fixed = layout.owned().end..self.heads.len();
+        let fixed_from = layout.owned().end;
+        let fixed = fixed_from..self.heads.len();
         for row in fixed.clone() {
             if self.in_loop[row] {
                 self.add_root(row);
@@ -182,7 +183,7 @@ impl Forest {
         let (mut next, mut roots) = (0, fixed.chain(layout.owned()));
         loop {
             while next < self.queue.len() {
-                self.visit(next);
+                self.visit(next, fixed_from);
                 next += 1;
             }
             let Some(row) = roots.next() else { return };
@@ -199,10 +200,14 @@ impl Forest {
     }
 
     /// Finds the children of a node in the queue, and its joints to its parent.
-    fn visit(&mut self, index: usize) {
+    fn visit(&mut self, index: usize, fixed_from: usize) {
         let (node, start) = (self.queue[index], self.joints.len() as u32);
         let (parent, mut next) = (self.places[node.row as usize], self.heads[node.row as usize]);
+        let (mut anchors, mut weak_anchor) = (0, false);
         while let Some(&(edge, row, after)) = self.edges.get(next as usize) {
+            if row as usize >= fixed_from {
+                (anchors, weak_anchor) = (anchors + 1, weak_anchor || edge.breakable);
+            }
             if row == self.parents[node.row as usize] {
                 self.joints.push(edge);
             } else if self.places[row as usize] == NONE {
@@ -212,10 +217,11 @@ impl Forest {
             }
             next = after;
         }
-        // Of two joints between the same bodies the first may take all the load, and must not break for that.
+        // Of two joints between the same bodies, or from one to the ground, the first may take all the load. It
+        // must not break for that.
         let own = &self.joints[start as usize..];
         self.extents[node.tree as usize].in_loop |=
-            own.len() > 1 && own.iter().any(|edge| edge.breakable);
+            (own.len() > 1 && own.iter().any(|edge| edge.breakable)) || (anchors > 1 && weak_anchor);
         self.queue[index].joints = [start, self.joints.len() as u32];
     }
 

@@ -193,12 +193,8 @@ impl Newton {
         }
     }
 
-    /// Writes the impulses, unless the solve is unfinished: where a motor is jammed they grow with every
-    /// iteration, and would wreck the next warm start.
     pub fn write_impulses(&mut self, system: &mut System) {
-        if self.settled {
-            self.problem.write_impulses(&mut self.guess.impulses, system);
-        }
+        self.problem.write_impulses(&mut self.guess.impulses, system);
     }
 
     fn adds_energy(&self) -> bool {

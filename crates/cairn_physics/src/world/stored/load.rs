@@ -90,8 +90,8 @@ impl World {
                 .ok()?;
             let [time, start, angular] = history;
             let trend = match record.trend {
-                Some([value, change]) => {
-                    Some(Box::new(Trend { value: twist(value)?, change: twist(change)? }))
+                Some([value, change, lead]) => {
+                    Some(Box::new(Trend { value: twist(value)?, change: twist(change)?, lead: twist(lead)? }))
                 }
                 None => None,
             };

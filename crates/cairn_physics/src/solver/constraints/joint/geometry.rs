@@ -93,7 +93,7 @@ impl<S: Simd> Mounts<S> {
                 each_lane!(lane => cx.bodies.rows[rows[lane]].initial.angular),
             );
             // The curvature is a series in hω, which only misleads once that nears one.
-            let resolved = spin.dot(spin).simd_lt(cx.substep.inverse_h.powi(2));
+            let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
             spins[side] = spin.or_else(resolved, WideVec::zero(simd));
             arms[side] = rotations[side] * arms[side];
             let acceleration = WideVec::gather(
