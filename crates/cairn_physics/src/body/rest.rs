@@ -80,7 +80,8 @@ impl Body {
         // A slow swing comes back to where it was, but not to rest.
         let speed = PRESENT_SHARE
             * (self.velocity.linear.length() + self.velocity.angular.length() * radius);
-        (way / self.rest.time).max(speed) / if self.joints.is_empty() { self.size.min(1.0) } else { 1.0 }
+        (way / self.rest.time).max(speed)
+            / if self.joints.is_empty() { self.size.min(1.0) } else { 1.0 }
     }
 
     fn spins_in_place(&self, linked: bool) -> bool {

@@ -24,9 +24,18 @@ impl Trend {
         let change = next - self.value;
         let lead = |part: fn(Twist) -> Vec3A| {
             let (value, last) = (part(self.value), part(self.change));
-            let is_smooth = part(change).distance(last) <= last.length() + MAX_BEND * value.length();
-            if is_smooth && part(next) != Vec3A::ZERO { part(self.lead) + part(change) } else { Vec3A::ZERO }
+            let is_smooth =
+                part(change).distance(last) <= last.length() + MAX_BEND * value.length();
+            if is_smooth && part(next) != Vec3A::ZERO {
+                part(self.lead) + part(change)
+            } else {
+                Vec3A::ZERO
+            }
         };
-        Self { value: next, change, lead: Twist::new(lead(|twist| twist.linear), lead(|twist| twist.angular)) }
+        Self {
+            value: next,
+            change,
+            lead: Twist::new(lead(|twist| twist.linear), lead(|twist| twist.angular)),
+        }
     }
 }

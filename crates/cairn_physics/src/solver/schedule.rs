@@ -215,9 +215,10 @@ impl Schedule {
         refused
     }
 
-    /// Newton's method may need more iterations than it was priced at. An essential solve of what stands gets
-    /// all, and of what moves those of twice the cap besides its due. The neediest of the rest share what is
-    /// spare. A budget only cuts a solve short, or it would change those that it has the time for.
+    /// Newton's method may need more iterations than it was priced at. An essential solve gets all if the
+    /// island stands and has done so before, a few times its due if it has only just come to rest, and twice the cap
+    /// besides its due if it moves. The neediest of the rest share what is spare. A budget only cuts a solve short,
+    /// or it would change those that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
         let cap = scene.settings.refinement_work;
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
@@ -227,8 +228,10 @@ impl Schedule {
         for order in &mut self.orders {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
+            let has_stood = scene.graph.islands[order.island].history.strain > 0.0;
             let work = match order.essential {
-                true if order.need.is_still() => u32::MAX,
+                true if order.need.is_still() && has_stood => u32::MAX,
+                true if order.need.is_still() => order.due.saturating_mul(EXCESS[0]),
                 true => order.due.saturating_add(cap.saturating_mul(2)),
                 false => newton.price() + share.saturating_sub(spent),
             };

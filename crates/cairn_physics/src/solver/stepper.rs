@@ -138,7 +138,8 @@ impl SubstepSolver for ByNewton<'_> {
         // Where a motor is jammed, the impulses of an unfinished solve grow with every iteration, and would wreck
         // the next warm start. But a joint that can break must know what it bore.
         let can_break = |link: &Link| matches!(link.constraint, Constraint::Joint(joint) if scene.joints[joint].is_breakable());
-        if self.newton.settled || scene.graph.islands[batch.islands[0]].links.iter().any(can_break) {
+        if self.newton.settled || scene.graph.islands[batch.islands[0]].links.iter().any(can_break)
+        {
             self.newton.write_impulses(system);
         }
         batch.import_impulses(scene, system);

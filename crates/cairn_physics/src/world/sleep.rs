@@ -119,7 +119,8 @@ impl World {
         };
         let linked = !island.links.is_empty();
         let allowed = if !linked || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
-        let creep: f32 = island.bodies.iter().map(|&body| self.bodies[body].creep(linked).powi(2)).sum();
+        let creep: f32 =
+            island.bodies.iter().map(|&body| self.bodies[body].creep(linked).powi(2)).sum();
         creep > allowed * allowed * island.bodies.len() as f32
     }
 

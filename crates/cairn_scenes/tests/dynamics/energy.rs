@@ -89,7 +89,12 @@ fn slender_boxes_land_at_any_spin_without_gaining_energy() {
         let spin = turn * (Vec3::X + wobble) * [15.0, 60.0, 200.0][seed as usize % 3];
         let mut rig = Rig::on_earth();
         rig.add(Part::floor());
-        rig.add(Part::cuboid(1.0, 0.02, [0.02, 0.2][seed as usize % 2], 1.0).at(Vec3::Y).turned(turn).spinning(spin));
+        rig.add(
+            Part::cuboid(1.0, 0.02, [0.02, 0.2][seed as usize % 2], 1.0)
+                .at(Vec3::Y)
+                .turned(turn)
+                .spinning(spin),
+        );
         let start = rig.energy();
         assert_at_most("gain, as a share", rig.peak(2.0, |rig| rig.energy()) / start - 1.0, 0.05);
     }

@@ -98,7 +98,8 @@ fn a_wrecking_ball_goes_through_a_wall_of_weak_welds() {
         }
         bricks.push(brick);
     }
-    let ball = rig.add(Part::ball(0.4, 1000.0).at(Vec3::new(-2.0, 0.4, 0.0)).moving(Vec3::X * 15.0));
+    let ball =
+        rig.add(Part::ball(0.4, 1000.0).at(Vec3::new(-2.0, 0.4, 0.0)).moving(Vec3::X * 15.0));
     rig.run(0.5);
     assert_near("speed", rig.velocity(ball).x, 14.75, 0.25);
 }

@@ -122,7 +122,8 @@ impl SolverBody {
             // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a spring or
             // an orbit. With this the steps are Störmer's, as in velocity Verlet. It is given back when the force ends.
             if let Some([before, after]) = body.trends() {
-                state.initial += inverse_mass.respond(after.lead - before.lead) * (0.5 * (count - 1.0) * substep.h);
+                state.initial += inverse_mass.respond(after.lead - before.lead)
+                    * (0.5 * (count - 1.0) * substep.h);
             }
             state.decay = [desc.linear_damping, desc.angular_damping]
                 .map(|rate| 1.0 / (1.0 + substep.h * rate));
@@ -131,12 +132,20 @@ impl SolverBody {
                 state.note_attitude(body, body.pose.rotation, velocity.angular);
             }
             state.capped = state.max_speeds != [f32::INFINITY; 2];
-        } else if borrowed && !body.is_dynamic() && let Some([_, trend]) = body.trends() {
+        } else if borrowed
+            && !body.is_dynamic()
+            && let Some([_, trend]) = body.trends()
+        {
             // A platform gains speed evenly, about its given velocity, since its riders could not follow a jump.
             // Nor can they follow much more than gravity, at an arm of a metre, and more would overshoot.
             let most = substep.gravity.length() * substep.dt();
-            let even = |change: Vec3A, lead: Vec3A| if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(most) };
-            let change = Twist::new(even(trend.change.linear, trend.lead.linear), even(trend.change.angular, trend.lead.angular));
+            let even = |change: Vec3A, lead: Vec3A| {
+                if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(most) }
+            };
+            let change = Twist::new(
+                even(trend.change.linear, trend.lead.linear),
+                even(trend.change.angular, trend.lead.angular),
+            );
             state.half_kick = change * (0.5 / count);
             state.initial = velocity - state.half_kick * (count + 1.0);
         }

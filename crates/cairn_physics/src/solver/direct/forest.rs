@@ -220,8 +220,9 @@ impl Forest {
         // Of two joints between the same bodies, or from one to the ground, the first may take all the load. It
         // must not break for that.
         let own = &self.joints[start as usize..];
-        self.extents[node.tree as usize].in_loop |=
-            (own.len() > 1 && own.iter().any(|edge| edge.breakable)) || (anchors > 1 && weak_anchor);
+        self.extents[node.tree as usize].in_loop |= (own.len() > 1
+            && own.iter().any(|edge| edge.breakable))
+            || (anchors > 1 && weak_anchor);
         self.queue[index].joints = [start, self.joints.len() as u32];
     }
 

@@ -90,9 +90,11 @@ impl World {
                 .ok()?;
             let [time, start, angular] = history;
             let trend = match record.trend {
-                Some([value, change, lead]) => {
-                    Some(Box::new(Trend { value: twist(value)?, change: twist(change)?, lead: twist(lead)? }))
-                }
+                Some([value, change, lead]) => Some(Box::new(Trend {
+                    value: twist(value)?,
+                    change: twist(change)?,
+                    lead: twist(lead)?,
+                })),
                 None => None,
             };
             self.bodies[slot] = Body {

@@ -159,7 +159,10 @@ impl WorldV1 {
                 history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
                 linear_stiffness: body.geometric_stiffness.linear,
                 rest_pose: Some(body.rest.pose),
-                trend: body.trend.as_ref().map(|trend| [trend.value, trend.change, trend.lead].map(halves)),
+                trend: body
+                    .trend
+                    .as_ref()
+                    .map(|trend| [trend.value, trend.change, trend.lead].map(halves)),
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),

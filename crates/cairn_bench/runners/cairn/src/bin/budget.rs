@@ -16,8 +16,8 @@ use bevy_cairn::prelude::*;
 use cairn_scenes::tabletop::{burst, tabletop};
 use clock::{Prices, script_clock};
 
-const FRAMES: usize = 10_000;
-const BURST_FRAME: usize = 3_000;
+const FRAMES: usize = 4_000;
+const BURST_FRAME: usize = 2_000;
 
 /// The runs take turns of this many frames, so that a slow spell of the machine falls on all.
 const TURN: usize = 250;
