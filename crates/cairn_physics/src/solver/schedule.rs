@@ -224,7 +224,12 @@ impl Schedule {
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
         let booked =
             self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.least_work()));
-        let spare_time = scene.work.refinement.saturating_sub(booked);
+        // The optional solves run side by side, so each gets the same count of iterations from the time left.
+        let round = self.orders.iter().fold(1u32, |sum, order| match order.remedy {
+            Remedy::Newton(newton) if !order.essential => sum.saturating_add(newton.iteration_work),
+            _ => sum,
+        });
+        let spare_iterations = scene.work.refinement.saturating_sub(booked) / round;
         for order in &mut self.orders {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
@@ -240,7 +245,7 @@ impl Schedule {
             if !order.essential {
                 spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
                 if scene.work.refinement < cap {
-                    newton.deadline = newton.substeps + spare_time / newton.iteration_work;
+                    newton.deadline = newton.substeps + spare_iterations;
                 }
             }
             newton.iterations = granted;
