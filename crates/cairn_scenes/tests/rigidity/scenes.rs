@@ -68,24 +68,6 @@ pub fn pyramid(base: u8) -> Scene {
     scene
 }
 
-/// A dry wall of house bricks in running bond, with a half brick at each end of every other course.
-pub fn brick_wall(length: u8, courses: u8) -> Scene {
-    const BRICK: Vec3 = Vec3::new(0.225, 0.075, 0.11);
-    const HEAD_JOINT: f32 = 0.002;
-    let mut scene = floor();
-    for course in 0..courses {
-        let offset = 0.5 * f32::from(course % 2);
-        for start in (0..length + course % 2).map(|i| f32::from(i) - offset) {
-            let (from, to) = (start.max(0.0), (start + 1.0).min(length.into()));
-            let lengths = BRICK.with_x(BRICK.x * (to - from) - HEAD_JOINT);
-            let position = BRICK * Vec3::new(from.midpoint(to), f32::from(course) + 0.5, 0.0);
-            let mass = 2000.0 * lengths.element_product();
-            scene.add(Body::new(Form::Box(lengths), position).weighing(mass));
-        }
-    }
-    scene
-}
-
 /// A block of touching cubes of 0.25 m and 1 kg, and last a lid of this mass that covers them.
 pub fn pallet(counts: UVec3, lid: f32) -> Scene {
     let (mut scene, size) = (floor(), counts.as_vec3() * 0.25);
