@@ -5,7 +5,8 @@ use std::f32::consts::PI;
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyKind, JointDesc, Pose};
 
-use crate::rig::{Part, Rig, assert_at_most, assert_near, degrees, greatest};
+use crate::figures::{assert_at_most, assert_near, greatest};
+use crate::rig::{Part, Rig, degrees};
 
 /// Knots of 0.1 kg, 0.3 m apart and pinned at the rim, on ropes of this length.
 fn rope_net(rig: &mut Rig, side: usize, rope: f32) {

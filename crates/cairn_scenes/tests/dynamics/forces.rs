@@ -5,7 +5,8 @@ use std::f32::consts::TAU;
 use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, Waking};
 
-use crate::rig::{G, Part, Rig, assert_at_most, assert_near};
+use crate::figures::{assert_at_most, assert_near, greatest};
+use crate::rig::{G, Part, Rig};
 
 /// Runs with a force field on a body, and returns the greatest value that `figure` took of its position.
 fn peak_in_field(
@@ -16,7 +17,7 @@ fn peak_in_field(
     figure: impl Fn(Vec3) -> f32,
 ) -> f32 {
     let steps = 0..(seconds / rig.dt) as usize;
-    crate::rig::greatest(steps.map(|_| {
+    greatest(steps.map(|_| {
         rig.world.apply_force(body, field(rig.position(body)), Vec3::ZERO, Waking::Wake).unwrap();
         rig.step();
         figure(rig.position(body))

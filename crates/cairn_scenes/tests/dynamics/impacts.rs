@@ -3,7 +3,8 @@
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Pose};
 
-use crate::rig::{G, Part, Rig, assert_at_most, assert_near};
+use crate::figures::{assert_at_most, assert_near};
+use crate::rig::{G, Part, Rig};
 
 /// A heavy bar that turns at `spin`, and an elastic ball 2 m from its axis, which it soon meets.
 fn bat(rig: &mut Rig, kind: BodyKind, spin: f32) -> BodyId {

@@ -5,7 +5,8 @@ use std::f32::consts::FRAC_PI_2;
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{Axis, BodyKind, Coordinate, Drive, JointDesc, Material, Pose, Rule, Waking};
 
-use crate::rig::{Part, Rig, assert_at_most, assert_near, degrees, greatest};
+use crate::figures::{assert_at_most, assert_near, greatest};
+use crate::rig::{Part, Rig, degrees};
 
 const TWIST: Coordinate = Coordinate::Angular(Axis::X);
 

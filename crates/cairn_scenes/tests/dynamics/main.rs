@@ -3,6 +3,8 @@
 //! Run with `--nocapture` to see the figures of the tests that pass.
 
 mod energy;
+#[path = "../figures/mod.rs"]
+mod figures;
 mod forces;
 mod impacts;
 mod machines;

@@ -3,7 +3,8 @@
 use cairn_physics::JointDesc;
 use cairn_physics::glam::{Quat, Vec3, Vec3Swizzles};
 
-use crate::rig::{G, Part, Rig, assert_at_most, assert_near, degrees};
+use crate::figures::{assert_at_most, assert_near};
+use crate::rig::{G, Part, Rig, degrees};
 
 #[test]
 fn a_tumbling_rod_keeps_its_angular_momentum() {

@@ -3,8 +3,9 @@
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyId, JointDesc, Material};
 
+use crate::figures::{assert_at_most, greatest};
 use crate::machines::motor;
-use crate::rig::{G, Part, Rig, assert_at_most, greatest};
+use crate::rig::{G, Part, Rig};
 
 /// The body that `build` returns follows the path that it takes in a world where nothing sleeps.
 #[track_caller]

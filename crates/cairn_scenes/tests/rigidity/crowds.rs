@@ -2,8 +2,9 @@
 
 use cairn_physics::glam::Vec3;
 
+use crate::figures::{assert_at_most, greatest};
 use crate::scenes::{self, Chain};
-use crate::trial::{MM, Trial, assert_at_most, greatest};
+use crate::trial::{MM, Trial};
 
 #[test]
 fn a_thin_arch_stands() {

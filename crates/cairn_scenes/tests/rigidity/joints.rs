@@ -4,8 +4,9 @@ use cairn_physics::glam::{Quat, UVec3, Vec3};
 use cairn_physics::{Method, Velocity};
 use cairn_scenes::{Body, BodyKind, Form, JointKind, Scene, speed};
 
+use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::scenes::{self, Chain, cells};
-use crate::trial::{G, MM, Trial, assert_at_most, assert_near, greatest};
+use crate::trial::{G, MM, Trial};
 
 /// Blocks without contacts, each welded to its neighbours and the lowest to the ground.
 fn welded(counts: UVec3, block: Vec3, mass: f32) -> Scene {

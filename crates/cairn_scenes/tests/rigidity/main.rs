@@ -4,6 +4,8 @@
 //! the figures of the tests that pass.
 
 mod crowds;
+#[path = "../figures/mod.rs"]
+mod figures;
 mod joints;
 mod piles;
 mod restless;

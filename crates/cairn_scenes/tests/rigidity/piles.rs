@@ -3,8 +3,9 @@
 use cairn_physics::glam::{UVec3, Vec3};
 use cairn_scenes::{Body, Form, Scene};
 
+use crate::figures::{assert_at_most, greatest};
 use crate::scenes::{self, pallet, pyramid};
-use crate::trial::{MM, Trial, assert_at_most, greatest};
+use crate::trial::{MM, Trial};
 
 /// A dry wall of house bricks in running bond, with a half brick at each end of every other course.
 pub fn brick_wall(length: u8, courses: u8) -> Scene {

@@ -4,9 +4,10 @@ use cairn_physics::glam::{UVec3, Vec3};
 use cairn_physics::{Velocity, Work};
 use cairn_scenes::{Body, Form, Scene};
 
+use crate::figures::{assert_at_most, greatest};
 use crate::piles::brick_wall;
 use crate::scenes::{anvil, arches, pallet, pyramid, tower};
-use crate::trial::{MM, Trial, assert_at_most, greatest, with_each_work};
+use crate::trial::{MM, Trial, with_each_work};
 
 /// A marble of 4 cm and 10 g spins in place at `seat`, from the first step on.
 #[track_caller]

@@ -4,8 +4,9 @@ use cairn_physics::Work;
 use cairn_physics::glam::Vec3;
 use cairn_scenes::Scene;
 
+use crate::figures::{assert_at_most, assert_near};
 use crate::scenes::{Chain, anvil, arches, tower};
-use crate::trial::{DT, G, MM, Trial, all_work, assert_at_most, assert_near, with_each_work};
+use crate::trial::{DT, G, MM, Trial, all_work, with_each_work};
 
 with_each_work!(
     [essential_work, two_substeps],

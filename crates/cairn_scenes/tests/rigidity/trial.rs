@@ -6,6 +6,8 @@ use cairn_physics::glam::{Vec3, Vec4};
 use cairn_physics::{BodyId, BodyKind, BodyRef, JointDesc, JointId, Settings, Work, World};
 use cairn_scenes::{JointKind, Scene};
 
+use crate::figures::{assert_at_most, greatest};
+
 pub const G: f32 = 9.81;
 pub const DT: f32 = 1.0 / 60.0;
 pub const MM: f32 = 1e-3;
@@ -176,22 +178,4 @@ impl Trial {
         let sum: Vec4 = self.dynamic_bodies().map(|(body, _)| momentum(body)).sum();
         sum.truncate() / sum.w
     }
-}
-
-/// The greatest of at least one value, all of which must be finite.
-pub fn greatest(values: impl Iterator<Item = f32>) -> f32 {
-    values.inspect(|value| assert!(value.is_finite())).reduce(f32::max).unwrap()
-}
-
-#[track_caller]
-pub fn assert_at_most(what: &str, value: f32, most: f32) {
-    println!("{what}: {value}");
-    assert!(value <= most, "{what}: {value} is over {most}");
-}
-
-#[track_caller]
-pub fn assert_near(what: &str, value: f32, expected: f32, tolerance: f32) {
-    println!("{what}: {value}");
-    let near = (value - expected).abs() <= tolerance;
-    assert!(near, "{what}: {value} is not within {tolerance} of {expected}");
 }

@@ -4,8 +4,9 @@ use cairn_physics::glam::{UVec3, Vec3};
 use cairn_physics::{Velocity, Work};
 use cairn_scenes::{BodyKind, Scene};
 
+use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::scenes::{COUNTERWEIGHT, overhang, pallet, pyramid};
-use crate::trial::{DT, G, MM, Trial, assert_at_most, assert_near, greatest, with_each_work};
+use crate::trial::{DT, G, MM, Trial, with_each_work};
 
 with_each_work!(
     [all_work, essential_work],
