@@ -1,4 +1,4 @@
-//! Runs random structures through the plugin, with no window, and judges each by statics.
+//! Runs random scenes through the plugin, with no window, and judges each by physics.
 
 #[path = "common/report.rs"]
 mod report;
@@ -7,24 +7,27 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use cairn_audit::{FAMILIES, Family, Fault, Parameters, Survey, Tally, Trial, shrink};
+use cairn_audit::{FAMILIES, Family, Fault, Parameters, Survey, Tally, Topic, Trial, shrink};
 use cairn_examples::audit::Headless;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-/// Runs random structures through the plugin, with no window, and judges each by statics.
+/// Runs random scenes through the plugin, with no window, and judges each by physics.
 ///
 /// It exits with 1 if any scene has a catastrophe, or over 1% have a miss.
 #[derive(Parser)]
 #[command(name = "audit")]
 struct Options {
     /// Judge these scenes, as the audit prints them, in place of random ones.
-    #[arg(value_name = "PARAMETERS", conflicts_with_all = ["family", "seed", "scenes"])]
+    #[arg(value_name = "PARAMETERS", conflicts_with_all = ["family", "topic", "seed", "scenes"])]
     given: Vec<Parameters>,
     /// Draw scenes from this family alone [default: from each in turn]
     #[arg(long, value_parser = Family::find)]
     family: Option<&'static Family>,
+    /// Draw scenes from the families of this topic alone: statics or motion.
+    #[arg(long, value_parser = Topic::find, conflicts_with = "family")]
+    topic: Option<Topic>,
     /// The same seed gives the same scenes.
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -49,7 +52,11 @@ fn main() -> ExitCode {
     let options = Options::parse();
     let scenes = match options.given.is_empty() {
         true => {
-            Survey::scenes(options.seed, options.family).take(options.scenes as usize).collect()
+            let families = FAMILIES.iter().filter(|&family| {
+                options.family.is_none_or(|wanted| family == wanted)
+                    && options.topic.is_none_or(|wanted| family.topic() == wanted)
+            });
+            Survey::scenes(options.seed, families).take(options.scenes as usize).collect()
         }
         false => options.given.clone(),
     };

@@ -11,8 +11,9 @@ use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_audit::{Budget, Edit, Engine, Force, Frame, Source, Trial};
-use cairn_scenes::Pose;
+use cairn_scenes::{Pose, Velocity};
 
+use crate::scene::pull;
 use crate::{Spawned, edit_body, headless_app, spawn_scene};
 
 /// The nanoseconds that collision takes for each body and contact, about as on one desktop core.
@@ -30,9 +31,13 @@ struct ScriptedClock {
     delay: Duration,
 }
 
-/// A plugin that runs the scripted clock. Physics reads it only after [`set_budget`].
+/// How often the engine has capped an island's speed.
+#[derive(Resource, Default)]
+struct Bursts(usize);
+
+/// A plugin that applies the forces of a scene, and runs the scripted clock. Physics reads that only after [`set_budget`].
 pub fn plugin(app: &mut App) {
-    app.init_resource::<ScriptedClock>().add_systems(
+    app.init_resource::<ScriptedClock>().add_systems(FixedUpdate, pull).add_systems(
         PhysicsSchedule,
         (
             charge_collision.in_set(PhysicsStepSystems::NarrowPhase),
@@ -84,6 +89,8 @@ impl Headless {
     pub fn new(trial: &Trial) -> Self {
         let mut app = headless_app(trial.scene.rate, 1);
         plugin(&mut app);
+        let count = |mut all: ResMut<Bursts>, stats: Res<SolverStats>| all.0 += stats.bursts;
+        app.init_resource::<Bursts>().add_systems(FixedLast, count);
         let world = app.world_mut();
         world.resource_mut::<SolverConfig>().max_threads = Some(1);
         for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
@@ -113,6 +120,16 @@ impl Engine for Headless {
     fn pose(&self, body: usize) -> Pose {
         let transform = self.app.world().get::<Transform>(self.spawned.bodies[body]);
         transform.map(|it| Pose::new(it.translation, it.rotation)).expect("a body")
+    }
+
+    fn velocity(&self, body: usize) -> Option<Velocity> {
+        let body = self.app.world().entity(self.spawned.bodies[body]);
+        let (linear, angular) = (body.get::<LinearVelocity>()?.0, body.get::<AngularVelocity>()?.0);
+        Some(Velocity { linear, angular })
+    }
+
+    fn last_resorts(&self) -> usize {
+        self.app.world().resource::<Bursts>().0
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

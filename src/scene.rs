@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Scene};
+use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Pull, Scene};
 
 const PLANAR: LockedAxes =
     LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
@@ -49,6 +49,16 @@ pub struct Spawned {
 #[derive(Resource, Default)]
 struct SceneScheme(Option<Paper>);
 
+/// A force that [`pull`] applies to a body.
+#[derive(Component)]
+pub(crate) struct Pulled(Pull);
+
+pub(crate) fn pull(mut bodies: Query<(Forces, &Pulled)>) {
+    for (mut body, Pulled(pull)) in &mut bodies {
+        body.apply_force(pull.at(body.position().0));
+    }
+}
+
 /// Spawns a scene, and sets gravity, sleeping and the timestep as it says. It sets the solver's scheme
 /// if it asks for another than the scene before, so that a reset keeps what the viewer chose.
 pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
@@ -70,6 +80,7 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
             collider,
             transform(body.pose),
             LinearVelocity(body.velocity),
+            AngularVelocity(body.spin),
             Friction::new(scene.friction),
             Restitution::new(scene.restitution),
             CollisionLayers::new(
@@ -79,6 +90,9 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
         ));
         if body.restless {
             entity.insert(SleepingDisabled);
+        }
+        if let Some(pull) = body.pull {
+            entity.insert(Pulled(pull));
         }
         if let Some(mass) = body.mass {
             entity.insert(Mass(mass));
@@ -162,5 +176,6 @@ fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint 
         JointKind::Rack(radius) => Joint::rack_and_pinion(a, b, radius),
     };
     let [first, second] = spec.frames.map(|frame| Isometry3d::new(frame.position, frame.rotation));
+    let joint = spec.break_force.into_iter().fold(joint, Joint::with_break_force);
     joint.with_axes(Vec3::X, Vec3::X).with_local_frame1(first).with_local_frame2(second)
 }

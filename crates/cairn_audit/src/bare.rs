@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cairn_physics::{BodyId, Contact, ContactManifold, Work, World};
-use cairn_scenes::{Pose, Run};
+use cairn_scenes::{Pose, Run, Velocity};
 
 use crate::{Edit, Engine, Force, Frame, Source, Trial};
 
@@ -14,6 +14,7 @@ pub struct Bare {
     /// The bodies of each joint.
     joined: Vec<[usize; 2]>,
     rate: f32,
+    bursts: usize,
 }
 
 impl Bare {
@@ -21,7 +22,7 @@ impl Bare {
     pub fn new(trial: &Trial) -> Self {
         let scene = &trial.scene;
         let joined = scene.joints.iter().map(|joint| joint.bodies).collect();
-        Self { run: Run::new(scene), joined, rate: scene.rate as f32 }
+        Self { run: Run::new(scene), joined, rate: scene.rate as f32, bursts: 0 }
     }
 
     fn contact_forces(&self) -> Vec<Force> {
@@ -49,11 +50,20 @@ impl Engine for Bare {
         for _ in 0..frame.steps {
             self.run.world.limit_work(work);
             self.run.step();
+            self.bursts += self.run.world.stats().bursts;
         }
     }
 
     fn pose(&self, body: usize) -> Pose {
         self.run.body(body).pose()
+    }
+
+    fn velocity(&self, body: usize) -> Option<Velocity> {
+        Some(self.run.body(body).velocity())
+    }
+
+    fn last_resorts(&self) -> usize {
+        self.bursts
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

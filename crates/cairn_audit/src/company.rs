@@ -1,9 +1,9 @@
-//! What shares a scene with a structure: its copies, and a crowd. None touches another.
+//! What shares a scene with a structure: its copies, a crowd and a bystander. None touches another.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-use cairn_scenes::{Body, Form, Joint, Pose, Scene};
+use cairn_scenes::{Body, BodyKind, Form, Joint, Pose, Scene};
 use fastrand::Rng;
 use glam::{EulerRot, Quat, Vec3};
 
@@ -11,7 +11,8 @@ use crate::random::Spread;
 use crate::scale::Scale;
 use crate::structure::{bounds, empty_scene};
 
-/// One copy of a structure in a scene.
+/// One copy of a structure or a mechanism in a scene.
+#[derive(Clone, Debug)]
 pub(crate) struct Instance {
     pub bodies: Range<usize>,
     /// From the structure's own frame to the scene's.
@@ -50,6 +51,14 @@ pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng)
     Scale { length, mass: length.powi(3), time: length.sqrt() }.apply(&mut crowd);
     let floor = bounds(scene)[0].y - HEIGHT * length;
     append(scene, crowd.placed(Pose::at(Vec3::Y * floor)));
+}
+
+/// Adds a crate on a fast platform, far above all else.
+pub(crate) fn add_bystander(scene: &mut Scene) {
+    let (place, velocity) = (Vec3::Y * (bounds(scene)[1].y + 1000.0), Vec3::X * 30.0);
+    let deck = Body::new(Form::Box(Vec3::new(4.0, 1.0, 4.0)), place).moving(velocity);
+    scene.add(Body { kind: BodyKind::Kinematic, ..deck });
+    scene.add(Body::new(Form::cube(1.0), place + Vec3::Y).moving(velocity).weighing(1.0));
 }
 
 /// Adds one scene to another, and returns the new indices of its bodies.

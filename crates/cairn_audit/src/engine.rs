@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cairn_scenes::Pose;
+use cairn_scenes::{Pose, Velocity};
 use glam::Vec3;
 
 /// A [`Trial`](crate::Trial)'s scene under way. Bodies are named by their indices in the scene.
@@ -16,7 +16,18 @@ pub trait Engine {
     /// Where a body is. It is never one that was removed.
     fn pose(&self, body: usize) -> Pose;
 
-    /// The forces of the last step. An engine that tells none is judged by its poses alone.
+    /// How a body moves. An engine that does not tell is not asked to conserve anything, and can only be given
+    /// structures.
+    fn velocity(&self, _body: usize) -> Option<Velocity> {
+        None
+    }
+
+    /// How often it has so far given up on the physics, and capped a speed.
+    fn last_resorts(&self) -> usize {
+        0
+    }
+
+    /// The forces of the last step. An engine that tells none is not asked to balance them.
     fn forces(&mut self) -> Option<Vec<Force>> {
         None
     }

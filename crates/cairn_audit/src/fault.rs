@@ -9,7 +9,7 @@ pub struct Fault {
     pub kind: FaultKind,
     /// By how much, in the unit that its kind gives.
     pub amount: f32,
-    /// The index of the body in the scene, unless the fault is a whole structure's.
+    /// The index of the body in the scene, unless the fault is that of a whole structure or mechanism.
     pub body: Option<usize>,
     /// The simulated seconds at which it was worst.
     pub time: f32,
@@ -22,6 +22,20 @@ pub(crate) struct Finding {
     pub body: Option<usize>,
 }
 
+impl Finding {
+    /// For a quantity of something that moves, which is off by this share. Five percent is about the least
+    /// difference of speed that an eye can tell.
+    pub fn of(quantity: &'static str, amount: f32, body: Option<usize>) -> Option<Self> {
+        let kind = match amount {
+            ..=0.05 => return None,
+            ..=0.5 => FaultKind::Inexact(quantity),
+            ..f32::INFINITY => FaultKind::Wrong(quantity),
+            _ => FaultKind::Burst,
+        };
+        Some(Self { kind, amount, body })
+    }
+}
+
 /// The kinds of [`Fault`], from the least grave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FaultKind {
@@ -29,10 +43,18 @@ pub enum FaultKind {
     Imbalance,
     /// A joint reports this many times the force that the loads explain.
     SelfStress,
+    /// This quantity is off by this share.
+    Inexact(&'static str),
     /// A body that should stand has moved by this many sizes.
     Shift,
     /// The same, so far that the structure is another.
     Collapse,
+    /// This quantity is off by so great a share that the outcome is another.
+    Wrong(&'static str),
+    /// With nothing to power it, the scene has gained this share of its energy.
+    EnergyGain,
+    /// The engine has capped a speed this many times.
+    LastResort,
     /// What should fall has moved by only this share of the least that it must.
     Freeze,
     /// A pose is not finite.
@@ -66,7 +88,7 @@ impl Display for Severity {
 impl Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { kind, amount, body, time } = *self;
-        let what = body.map_or("the structure".into(), |body| format!("body {body}"));
+        let what = body.map_or("the whole".into(), |body| format!("body {body}"));
         let percent = 100.0 * amount;
         match kind {
             FaultKind::Imbalance => write!(out, "the forces on {what} are off by {percent:.0}%"),
@@ -77,6 +99,11 @@ impl Display for Fault {
             FaultKind::Collapse => {
                 write!(out, "a collapse has taken {what} {amount:.2} sizes away")
             }
+            FaultKind::Inexact(quantity) | FaultKind::Wrong(quantity) => {
+                write!(out, "the {quantity} of {what} is off by {percent:.1}%")
+            }
+            FaultKind::EnergyGain => write!(out, "{what} has gained {percent:.1}% of its energy"),
+            FaultKind::LastResort => write!(out, "the engine has capped a speed"),
             FaultKind::Freeze => write!(out, "{what} has made only {percent:.0}% of its fall"),
             FaultKind::Burst => write!(out, "the pose of {what} is not finite"),
             FaultKind::Panic => return write!(out, "the engine panicked"),

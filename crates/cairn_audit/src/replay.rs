@@ -4,8 +4,8 @@ use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::parameters::{COUNT, GRAVITY, MASS_RATIO, MAX_COPIES, MAX_CROWD, RATE, SIZE};
-use crate::{Budget, Family, Load, Parameters};
+use crate::parameters::{COUNT, GRAVITY, MAX_CROWD, RATE, SIZE, SPEED};
+use crate::{Budget, Family, Load, Parameters, Twin};
 
 const LOADS: [(&str, Load); 3] =
     [("steady", Load::Steady), ("added", Load::Added), ("removed", Load::Removed)];
@@ -17,12 +17,23 @@ const BUDGETS: [(&str, Budget); 4] = [
     ("slow-spell", Budget::SlowSpell),
 ];
 
+const TWINS: [(&str, Twin); 7] = [
+    ("none", Twin::None),
+    ("turned", Twin::Turned),
+    ("scaled", Twin::Scaled),
+    ("moving", Twin::Moving),
+    ("bystander", Twin::Bystander),
+    ("sleep", Twin::Sleep),
+    ("finer", Twin::Finer),
+];
+
 impl Parameters {
-    fn fields(&self) -> [(&'static str, String); 12] {
+    fn fields(&self) -> [(&'static str, String); 14] {
         [
             ("size", self.size.to_string()),
             ("count", self.count.to_string()),
             ("ratio", self.mass_ratio.to_string()),
+            ("speed", self.speed.to_string()),
             ("rate", self.rate.to_string()),
             ("gravity", self.gravity.to_string()),
             ("tilt", self.tilt.to_string()),
@@ -31,6 +42,7 @@ impl Parameters {
             ("crowd", self.crowd.to_string()),
             ("load", name_of(self.load, &LOADS)),
             ("budget", name_of(self.budget, &BUDGETS)),
+            ("twin", name_of(self.twin, &TWINS)),
             ("seed", self.seed.to_string()),
         ]
     }
@@ -39,16 +51,18 @@ impl Parameters {
         match key {
             "size" => self.size = number(value, SIZE)?,
             "count" => self.count = number(value, self.family.counts())?,
-            "ratio" => self.mass_ratio = number(value, MASS_RATIO)?,
+            "ratio" => self.mass_ratio = number(value, self.family.mass_ratios())?,
+            "speed" => self.speed = number(value, SPEED)?,
             "rate" => self.rate = number(value, RATE)?,
             "gravity" => self.gravity = number(value, GRAVITY)?,
             "tilt" => self.tilt = number(value, 0..=180)?,
             "heading" => self.heading = number(value, 0..=360)?,
-            "copies" => self.copies = number(value, 1..=MAX_COPIES)?,
+            "copies" => self.copies = number(value, 1..=self.family.max_copies)?,
             "crowd" => self.crowd = number(value, 0..=MAX_CROWD)?,
             "load" if self.family.bears_any_load => self.load = named(value, &LOADS)?,
             "load" => self.load = named(value, &LOADS[..1])?,
             "budget" => self.budget = named(value, &BUDGETS)?,
+            "twin" => self.twin = named(value, &TWINS)?,
             "seed" => self.seed = number(value, 0..=u32::MAX)?,
             _ => return Err(format!("the keys are {}", self.fields().map(|f| f.0).join(", "))),
         }

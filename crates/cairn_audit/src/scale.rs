@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cairn_scenes::{Form, Mesh, Scene};
+use cairn_scenes::{Form, JointKind, Mesh, Pull, Scene};
 use glam::Vec3;
 
 /// The size of a unit of length, mass and time, in the units that a scene is converted to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Scale {
     pub length: f32,
     pub mass: f32,
@@ -14,16 +14,30 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    /// Converts the bodies and the frames of the joints.
+    /// Converts the bodies and the joints.
     pub fn apply(self, scene: &mut Scene) {
+        let Self { length, mass, time } = self;
+        let force = mass * length / (time * time);
         for body in &mut scene.bodies {
-            body.form = resized(&body.form, self.length);
-            body.pose.position *= self.length;
-            body.velocity *= self.length / self.time;
-            body.mass = body.mass.map(|mass| mass * self.mass);
+            body.form = resized(&body.form, length);
+            body.pose.position *= length;
+            body.velocity *= length / time;
+            body.spin /= time;
+            body.mass = body.mass.map(|own| own * mass);
+            if let Some(Pull { center, strength, exponent }) = &mut body.pull {
+                *center *= length;
+                *strength *= force / length.powi(*exponent);
+            }
         }
-        for frame in scene.joints.iter_mut().flat_map(|joint| &mut joint.frames) {
-            frame.position *= self.length;
+        for joint in &mut scene.joints {
+            joint.frames.iter_mut().for_each(|frame| frame.position *= length);
+            joint.break_force = joint.break_force.map(|rating| rating * force);
+            match &mut joint.kind {
+                JointKind::Motor(speed) => *speed /= time,
+                JointKind::Brake(torque) => *torque *= force * length,
+                JointKind::Rack(radius) => *radius *= length,
+                _ => {}
+            }
         }
     }
 }

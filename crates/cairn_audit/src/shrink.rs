@@ -32,17 +32,19 @@ pub fn shrink(
 }
 
 /// Each takes a step towards the simplest scene. Those that make a run cheaper come first.
-const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 13] = [
+const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 15] = [
     |it, simplest| (it.copies, it.crowd) = (simplest.copies, simplest.crowd),
     |it, simplest| it.count = (it.count / 2).max(simplest.count),
     |it, simplest| it.count = (it.count * 7 / 8).max(simplest.count),
     |it, _| (it.copies, it.crowd) = (it.copies.div_ceil(2), it.crowd / 2),
+    |it, simplest| it.twin = simplest.twin,
     |it, simplest| it.budget = simplest.budget,
     |it, simplest| it.load = simplest.load,
     |it, simplest| (it.tilt, it.heading) = (simplest.tilt, simplest.heading),
     |it, simplest| it.mass_ratio = simplest.mass_ratio,
     |it, simplest| it.mass_ratio = three_digits(it.mass_ratio / 4.0).max(simplest.mass_ratio),
     |it, simplest| it.size = simplest.size,
+    |it, simplest| it.speed = three_digits(it.speed / 2.0).max(simplest.speed).min(it.speed),
     |it, simplest| it.rate = simplest.rate,
     |it, simplest| it.gravity = simplest.gravity,
     |it, simplest| it.seed = simplest.seed,

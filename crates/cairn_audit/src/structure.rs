@@ -1,4 +1,4 @@
-//! What a family builds.
+//! What a family of structures builds.
 
 use cairn_scenes::{Body, Form, Pose, Scene};
 use glam::{Vec3, Vec3A, Vec3Swizzles};
@@ -54,9 +54,9 @@ impl Structure {
     }
 }
 
-/// A scene with nothing in it but its friction.
+/// A scene with nothing in it but its friction, and a gravity of one.
 pub(crate) fn empty_scene(friction: f32) -> Scene {
-    Scene::new(friction, 0.0, (Vec3::ZERO, 0.0))
+    Scene { gravity: Vec3::NEG_Y, ..Scene::new(friction, 0.0, (Vec3::ZERO, 0.0)) }
 }
 
 /// The least and the greatest corner of a box around all bodies.

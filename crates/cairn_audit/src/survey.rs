@@ -38,16 +38,19 @@ pub struct Tally {
 }
 
 impl Survey {
-    /// The endless scenes of a seed, from one family or from each in turn. A family's scenes are the same
-    /// either way, and stay the same when other families are added.
-    pub fn scenes(seed: u64, family: Option<&'static Family>) -> impl Iterator<Item = Parameters> {
-        let families = family.map_or(FAMILIES, std::slice::from_ref);
+    /// The endless scenes of a seed, from each of these families in turn. A family's scenes do not depend on
+    /// the others.
+    pub fn scenes(
+        seed: u64,
+        families: impl IntoIterator<Item = &'static Family>,
+    ) -> impl Iterator<Item = Parameters> {
+        let families: Vec<_> = families.into_iter().collect();
         let stream = |family: &Family| {
             let stir = |state, byte| Rng::with_seed(state ^ u64::from(byte)).u64(..);
             Rng::with_seed(family.name.bytes().fold(seed, stir))
         };
-        let mut streams: Vec<_> = families.iter().map(stream).collect();
-        (0..families.len()).cycle().map(move |i| Parameters::draw(&families[i], &mut streams[i]))
+        let mut streams: Vec<_> = families.iter().copied().map(stream).collect();
+        (0..families.len()).cycle().map(move |i| Parameters::draw(families[i], &mut streams[i]))
     }
 
     /// Has `run` judge every scene, on all cores.

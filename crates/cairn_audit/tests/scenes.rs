@@ -1,12 +1,13 @@
 //! The scenes that the audit draws, and how it names and shrinks them.
 
 use cairn_audit::{
-    Bare, Budget, FAMILIES, Fault, FaultKind, Load, Parameters, Survey, Trial, shrink,
+    Bare, Budget, FAMILIES, Fault, FaultKind, Load, Parameters, Survey, Topic, Trial, shrink,
 };
-use cairn_scenes::{JointKind, Run, Scene};
+use cairn_scenes::{Body, JointKind, Run, Scene};
+use glam::Vec3;
 
 fn drawn(count: usize) -> impl Iterator<Item = Parameters> {
-    Survey::scenes(7, None).take(count)
+    Survey::scenes(7, FAMILIES).take(count)
 }
 
 #[test]
@@ -29,7 +30,7 @@ fn the_draws_span_the_ranges() {
 #[test]
 fn a_family_has_the_same_scenes_alone_as_among_the_others() {
     let among = drawn(5 * FAMILIES.len()).skip(3).step_by(FAMILIES.len());
-    assert!(among.eq(Survey::scenes(7, Some(&FAMILIES[3])).take(5)));
+    assert!(among.eq(Survey::scenes(7, [&FAMILIES[3]]).take(5)));
 }
 
 #[test]
@@ -56,17 +57,23 @@ fn a_bad_line_is_refused_with_the_reason() {
 
 #[test]
 fn scenes_start_with_closed_joints_and_no_overlap() {
-    for parameters in drawn(20 * FAMILIES.len()) {
+    let is_sound =
+        |it: &Parameters| !["misfit", "contradiction", "wedge"].contains(&it.family.name);
+    for parameters in drawn(20 * FAMILIES.len()).filter(is_sound) {
         let scene = Trial::new(&Parameters { crowd: 0, ..parameters }).scene;
         // A tenth of what the judge allows.
         let rounding = 5e-4 * parameters.size;
         let poses = scene.poses();
-        let mut pins =
-            scene.joints.iter().filter(|it| ![JointKind::Rod, JointKind::Rope].contains(&it.kind));
+        let mut pins = scene
+            .joints
+            .iter()
+            .filter(|it| !matches!(it.kind, JointKind::Rod | JointKind::Rope | JointKind::Gear(_)));
         assert!(pins.all(|it| Scene::joint_gap(it, &poses) < rounding), "{parameters}");
 
         // Nothing moves in so short a step, which only finds the contacts.
-        let mut run = Run::new(&Scene { rate: 1e5, gravity: Default::default(), ..scene });
+        let still = |body: &Body| body.clone().moving(Vec3::ZERO).spinning(Vec3::ZERO);
+        let bodies = scene.bodies.iter().map(still).collect();
+        let mut run = Run::new(&Scene { rate: 1e5, bodies, gravity: Default::default(), ..scene });
         run.configure(|settings| {
             (settings.measure_accuracy, settings.max_push_speed) = (true, 0.0)
         });
@@ -93,7 +100,7 @@ fn the_frames_fill_the_run_and_bring_the_troubles_that_were_asked_for() {
 fn the_engine_gets_a_small_scene_of_every_family_right() {
     let small =
         |family| Parameters { count: 5, gravity: 1.0, rate: 144, ..Parameters::simplest(family) };
-    for parameters in FAMILIES.iter().map(small) {
+    for parameters in Topic::Statics.families().map(small) {
         assert_eq!(Trial::new(&parameters).run(Bare::new), None, "{parameters}");
     }
 }

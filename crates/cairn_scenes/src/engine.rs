@@ -9,7 +9,8 @@ use glam::Mat3;
 use crate::{Form, Joint, JointKind, Scene};
 
 impl Form {
-    fn shape(&self) -> Result<Shape, Error> {
+    /// The engine's shape for it.
+    pub fn shape(&self) -> Result<Shape, Error> {
         match self {
             Self::Ball(radius) => Shape::sphere(*radius),
             Self::Box(lengths) => Shape::cuboid(*lengths),
@@ -53,7 +54,7 @@ impl Scene {
             let id = world.add_body(
                 desc,
                 body.pose,
-                Velocity { linear: body.velocity, ..Velocity::ZERO },
+                Velocity { linear: body.velocity, angular: body.spin },
             )?;
             let mut collider = ColliderDesc::new(shape?);
             collider.material = Material::new(self.friction, self.restitution);
@@ -65,6 +66,7 @@ impl Scene {
         for joint in &self.joints {
             let mut desc = self.describe(joint);
             desc.collision_disabled = joint.kind.joins_limbs();
+            desc.break_force = joint.break_force;
             joints.push(world.add_joint(joint.bodies.map(|body| ids[body]), desc)?);
         }
         Ok((world, ids, joints))

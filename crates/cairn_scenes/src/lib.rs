@@ -16,10 +16,10 @@ pub mod showcase;
 pub mod speed;
 pub mod tabletop;
 
-pub use cairn_physics::{BodyKind, Pose, glam};
+pub use cairn_physics::{BodyKind, Pose, Velocity, glam};
 use papers::{disks, shaker, silo, sliding};
 pub use run::Run;
-pub use scene::{Body, Form, Freedom, Joint, JointKind, Mesh, Scene};
+pub use scene::{Body, Form, Freedom, Joint, JointKind, Mesh, Pull, Scene};
 
 /// A scene by name.
 #[derive(Clone, Copy)]

@@ -1,10 +1,10 @@
 //! A scene under way in the bare engine.
 
 use cairn_physics::ccp::ProblemFile;
-use cairn_physics::{BodyId, BodyRef, JointId, Settings, World};
+use cairn_physics::{BodyId, BodyRef, JointId, Settings, Waking, World};
 use glam::Vec3;
 
-use crate::Scene;
+use crate::{Pull, Scene};
 
 /// A scene under way in the bare engine. It panics on input that the engine refuses.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Run {
     pub bodies: Vec<BodyId>,
     /// In the order of the scene's joints.
     pub joints: Vec<JointId>,
+    pulls: Vec<(BodyId, Pull)>,
     dt: f32,
     steps: usize,
 }
@@ -23,7 +24,16 @@ impl Run {
     /// Builds the scene.
     pub fn new(scene: &Scene) -> Self {
         let (world, bodies, joints) = scene.build().expect("a valid scene");
-        Self { world, bodies, joints, dt: scene.rate.recip() as f32, steps: 0 }
+        let pulls =
+            bodies.iter().zip(&scene.bodies).filter_map(|(&id, body)| Some((id, body.pull?)));
+        Self {
+            pulls: pulls.collect(),
+            world,
+            bodies,
+            joints,
+            dt: scene.rate.recip() as f32,
+            steps: 0,
+        }
     }
 
     /// Changes the settings.
@@ -35,6 +45,11 @@ impl Run {
 
     /// Takes a step.
     pub fn step(&mut self) {
+        for &(body, pull) in &self.pulls {
+            let Some(pose) = self.world.body(body).map(|body| body.pose()) else { continue };
+            let force = pull.at(pose.position.into());
+            self.world.apply_force(body, force, Vec3::ZERO, Waking::Wake).expect("a finite force");
+        }
         self.world.step(self.dt).expect("a valid timestep");
         self.steps += 1;
     }

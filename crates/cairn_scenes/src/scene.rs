@@ -73,6 +73,25 @@ impl Freedom {
     }
 }
 
+/// A central force, of `strength` times the distance to the power of `exponent`.
+#[derive(Clone, Copy, Debug)]
+pub struct Pull {
+    /// The point towards which it acts.
+    pub center: Vec3,
+    /// In newtons, at one metre.
+    pub strength: f32,
+    /// 1 for a spring, and −2 for gravitation.
+    pub exponent: i32,
+}
+
+impl Pull {
+    /// The force on a body at this position.
+    pub fn at(&self, position: Vec3) -> Vec3 {
+        let way = self.center - position;
+        way * (self.strength * way.length().powi(self.exponent - 1))
+    }
+}
+
 /// A body with one collider.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -84,6 +103,10 @@ pub struct Body {
     pub pose: Pose,
     /// Its linear velocity at the start.
     pub velocity: Vec3,
+    /// Its angular velocity at the start.
+    pub spin: Vec3,
+    /// A force that the game applies to it in every step.
+    pub pull: Option<Pull>,
     /// In place of a density of one.
     pub mass: Option<f32>,
     /// Its moment of inertia about every axis, in place of that of its shape.
@@ -107,6 +130,8 @@ impl Body {
             form,
             pose,
             velocity: Vec3::ZERO,
+            spin: Vec3::ZERO,
+            pull: None,
             mass: None,
             inertia: None,
             freedom: Freedom::All,
@@ -129,6 +154,11 @@ impl Body {
     /// The same, with this velocity.
     pub fn moving(self, velocity: Vec3) -> Self {
         Self { velocity, ..self }
+    }
+
+    /// The same, with this angular velocity.
+    pub fn spinning(self, spin: Vec3) -> Self {
+        Self { spin, ..self }
     }
 
     /// The same, with this mass.
@@ -192,6 +222,17 @@ pub struct Joint {
     pub bodies: [usize; 2],
     /// Its frame in each body.
     pub frames: [Pose; 2],
+    /// The share by which a rod or a rope is longer than the distance that it spans at the start.
+    pub slack: f32,
+    /// The force at which it breaks.
+    pub break_force: Option<f32>,
+}
+
+impl Joint {
+    /// A joint with no slack, which does not break.
+    pub fn new(kind: JointKind, bodies: [usize; 2], frames: [Pose; 2]) -> Self {
+        Self { kind, bodies, frames, slack: 0.0, break_force: None }
+    }
 }
 
 /// Bodies and joints, and how to run them.
@@ -279,7 +320,7 @@ impl Scene {
             }
             _ => {}
         }
-        self.joints.push(Joint { kind, bodies, frames });
+        self.joints.push(Joint::new(kind, bodies, frames));
     }
 
     /// How far apart a joint's two frames lie, if the bodies have these poses.
@@ -289,10 +330,10 @@ impl Scene {
         a.distance(b)
     }
 
-    /// How far apart a joint's two frames lie at the start: the length of a rod or a rope.
+    /// The length of a rod or a rope.
     pub fn joint_length(&self, joint: &Joint) -> f32 {
         let [a, b] = [0, 1].map(|side| self.bodies[joint.bodies[side]].pose * joint.frames[side]);
-        a.position.distance(b.position)
+        a.position.distance(b.position) * (1.0 + joint.slack)
     }
 
     /// The poses at the start.
@@ -304,6 +345,10 @@ impl Scene {
     pub fn placed(mut self, place: Pose) -> Self {
         for body in &mut self.bodies {
             (body.pose, body.velocity) = (place * body.pose, place.rotation * body.velocity);
+            body.spin = place.rotation * body.spin;
+            if let Some(Pull { center, .. }) = &mut body.pull {
+                *center = place.transform_point((*center).into()).into();
+            }
         }
         self.view.0 = place.transform_point(self.view.0.into()).into();
         self

@@ -80,7 +80,7 @@ pub(super) fn free_of_self_stress(
 ) -> Option<Finding> {
     // All copies weigh the same.
     let weight = masses(trial, scene).next()? as f32 * scene.gravity.length();
-    let most = trial.max_joint_force? * weight;
+    let most = trial.plan.statics?.max_joint_force? * weight;
     let joints = forces.iter().filter(|force| force.source == Source::Joint);
     let shares = joints.map(|force| (force.vector.length() / most, force.bodies[1]));
     let (amount, body) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -101,5 +101,5 @@ fn masses(trial: &Trial, scene: &Scene) -> impl Iterator<Item = f64> {
 }
 
 fn structure_of(trial: &Trial, body: usize) -> Option<usize> {
-    trial.structures.iter().position(|bodies| bodies.contains(&body))
+    trial.copies().position(|bodies| bodies.contains(&body))
 }

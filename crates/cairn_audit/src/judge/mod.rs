@@ -1,116 +1,98 @@
-//! Plays a trial on an engine, and judges what it sees by statics.
+//! Plays a trial on an engine, and has every judge watch.
 
 mod balance;
-mod motion;
+mod conservation;
+mod joints;
+mod sameness;
+mod standing;
+mod statics;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cairn_scenes::{BodyKind, Scene};
-use motion::FreeFall;
+use cairn_scenes::{Pose, Velocity};
+use conservation::Ledger;
+use sameness::Comparison;
+use statics::Inspection;
+use verdict::Verdict;
 
 use crate::fault::Finding;
-use crate::trial::swap;
-use crate::{Budget, Edit, Engine, Fault, FaultKind, Frame, Severity, Trial};
-
-/// Forces are read this many seconds apart, which is about as fast as a player reads a gauge. Reading them
-/// costs as much as a step.
-const READING_INTERVAL: f32 = 0.25;
+use crate::mechanism::State;
+use crate::{Engine, Fault, FaultKind, Frame, Trial};
 
 impl Trial {
-    /// Plays the trial on the engine that `start` builds, and returns the worst fault, if there is any.
-    pub fn run<E: Engine>(&self, start: impl FnOnce(&Self) -> E) -> Option<Fault> {
-        let play = || Judge::new(self, start(self)).play();
+    /// Plays the trial on the engine that `start` builds, and returns the worst fault, if there is any. `start`
+    /// is called again for a [`Twin`](crate::Twin).
+    pub fn run<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
         let panic = Fault { kind: FaultKind::Panic, amount: 0.0, body: None, time: 0.0 };
-        catch_unwind(AssertUnwindSafe(play)).unwrap_or(Some(panic))
+        catch_unwind(AssertUnwindSafe(|| self.judge(start))).unwrap_or(Some(panic))
+    }
+
+    fn judge<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
+        let (mut engine, mut verdict) = (start(self), Verdict::new(self.scene.rate));
+        let mut twin = self.twin().map(|twin| (start(&twin), twin, Comparison::new(self)));
+        let mut inspection = self.plan.statics.map(|statics| Inspection::new(self, statics));
+        let mut ledgers = Ledger::for_each_copy(&self.plan, self.staging.time_at(1));
+        for (index, frame) in self.frames.iter().enumerate() {
+            play(&mut engine, frame);
+            verdict.step += frame.steps;
+            let time = self.staging.time_at(verdict.step);
+            let states = self.states(&engine, time);
+            if let Some(inspection) = &mut inspection {
+                inspection.after(frame, &mut engine, &mut verdict);
+            }
+            if engine.velocity(0).is_some() {
+                for (ledger, bodies) in ledgers.iter_mut().zip(self.copies()) {
+                    let edits = &self.plan.frames[index].edits;
+                    verdict.note_all(ledger.enter(edits, &states[bodies], time));
+                }
+            }
+            self.copies().for_each(|bodies| {
+                self.check_laws(&states[bodies.clone()], bodies.start, time, &mut verdict)
+            });
+            let mut last_resorts = engine.last_resorts();
+            if let Some((engine, twin, comparison)) = &mut twin {
+                play(engine, &twin.frames[index]);
+                verdict.note(comparison.compare(&states, &twin.states(engine, time), time));
+                last_resorts += engine.last_resorts();
+            }
+            let (kind, amount) = (FaultKind::LastResort, last_resorts as f32);
+            verdict.note((last_resorts > 0).then_some(Finding { kind, amount, body: None }));
+            if verdict.is_final() {
+                return verdict.worst;
+            }
+        }
+        inspection.inspect(|inspection| inspection.finish(&mut engine, &mut verdict));
+        verdict.worst
+    }
+
+    /// The bodies of all copies, each in the frame and the units in which its family built it.
+    fn states(&self, engine: &impl Engine, time: f32) -> Vec<State> {
+        let state = |body, place: Pose| {
+            let velocity = engine.velocity(body).unwrap_or(Velocity::ZERO);
+            let state = self.staging.state(engine.pose(body), velocity, time);
+            State { pose: place.inverse() * state.pose, ..state }
+        };
+        let copies = self.plan.instances.iter();
+        copies.flat_map(|copy| copy.bodies.clone().map(|body| state(body, copy.place))).collect()
+    }
+
+    /// For the copy whose first body has this index.
+    fn check_laws(&self, states: &[State], first: usize, time: f32, verdict: &mut Verdict) {
+        let (subject, laws) = (&self.plan.subject, &self.plan.laws);
+        for form in laws.closed_forms.iter().filter(|form| time >= form.from) {
+            verdict.note(Finding::of(form.quantity, (form.error)(states, time), None));
+        }
+        for joint in subject.joints.iter().filter(|_| time >= laws.joints_hold_from) {
+            let found = |(what, error)| Finding::of(what, error, Some(first + joint.bodies[1]));
+            verdict.note_all(joints::errors(subject, joint, states).map(found));
+        }
     }
 }
 
-struct Judge<'a, E> {
-    trial: &'a Trial,
-    engine: E,
-    /// The scene with the edits so far, in which every body is where it should stand.
-    expected: Scene,
-    step: u32,
-    worst: Option<Fault>,
-}
-
-impl<'a, E: Engine> Judge<'a, E> {
-    fn new(trial: &'a Trial, engine: E) -> Self {
-        Self { trial, engine, expected: trial.scene.clone(), step: 0, worst: None }
-    }
-
-    fn play(mut self) -> Option<Fault> {
-        let (mut settled, mut next_reading) = (self.reaction_time(), 0.0);
-        for frame in &self.trial.frames {
-            for &edit in &frame.edits {
-                self.engine.edit(edit);
-                swap(&mut self.expected, edit);
-                settled = self.time() + self.reaction_time();
-            }
-            self.advance(frame);
-            if self.trial.topples_from.is_some_and(|from| self.step > from) {
-                continue;
-            }
-            self.note(motion::stands(self.trial, &self.expected, &self.engine));
-            // A stall or a catch-up frame is read at once, or it would mostly fall between readings.
-            let rushed = frame.is_rushed() && self.trial.budget != Budget::SlowSpell;
-            if self.time() >= settled && (self.time() >= next_reading || rushed) {
-                self.read_forces();
-                next_reading = self.time() + READING_INTERVAL;
-            }
-            if self.worst.is_some_and(|fault| fault.severity() == Severity::Catastrophe) {
-                return self.worst;
-            }
-        }
-        match self.trial.topples_from {
-            Some(_) => self.note(motion::has_toppled(self.trial, &self.expected, &self.engine)),
-            None => self.let_go(),
-        }
-        self.worst
-    }
-
-    fn read_forces(&mut self) {
-        let Some(forces) = self.engine.forces() else { return };
-        self.note(balance::in_equilibrium(self.trial, &self.expected, &forces));
-        self.note(balance::free_of_self_stress(self.trial, &self.expected, &forces));
-    }
-
-    /// Removes the supports. An engine that holds a structure still by freezing it shows now.
-    fn let_go(&mut self) {
-        let (mut fall, start) = (FreeFall::begin(self.trial, &self.engine), self.time());
-        for body in self.trial.structures.iter().cloned().flatten() {
-            if self.expected.bodies[body].kind != BodyKind::Dynamic {
-                self.engine.edit(Edit::Remove(body));
-            }
-        }
-        while self.time() - start < self.reaction_time() {
-            self.advance(&Frame::QUIET);
-            fall.observe(&self.engine);
-        }
-        self.note(fall.none_frozen(self.trial, self.time() - start));
-    }
-
-    /// The seconds within which a change shows. A weight that is set down on a structure that has sagged by
-    /// the tolerance has long landed by then.
-    fn reaction_time(&self) -> f32 {
-        motion::visible_fall_time(self.trial).max(READING_INTERVAL)
-    }
-
-    fn advance(&mut self, frame: &Frame) {
-        self.engine.advance(frame);
-        self.step += frame.steps;
-    }
-
-    fn time(&self) -> f32 {
-        self.step as f32 / self.trial.scene.rate as f32
-    }
-
-    fn note(&mut self, finding: Option<Finding>) {
-        let Some(Finding { kind, amount, body }) = finding else { return };
-        if self.worst.is_none_or(|worst| (kind, amount) > (worst.kind, worst.amount)) {
-            self.worst = Some(Fault { kind, amount, body, time: self.time() });
-        }
-    }
+fn play(engine: &mut impl Engine, frame: &Frame) {
+    frame.edits.iter().for_each(|&edit| engine.edit(edit));
+    engine.advance(frame);
 }

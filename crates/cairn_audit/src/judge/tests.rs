@@ -3,7 +3,7 @@
 use cairn_scenes::{BodyKind, Pose, Scene};
 use glam::Vec3;
 
-use crate::trial::swap;
+use crate::plan::swap;
 use crate::{Edit, Engine, Fault, FaultKind, Force, Frame, Severity, Source, Trial};
 
 /// Plays a single column by hand: it stands until its support goes, and then falls freely.

@@ -1,9 +1,9 @@
 //! The audit, as far as every engine can be asked it fairly.
 //!
 //! Only Cairn has a budget, and each engine reports forces in its own way, so every scene gets all the time
-//! it wants and is judged by its poses. Rapier has no rod, so scenes with rods are left out.
+//! it wants and is judged by its poses, in one run of a structure. Rapier has no rod, so scenes with rods are left out.
 
-use cairn_audit::{Budget, Edit, Frame, Parameters, Survey, Trial};
+use cairn_audit::{Budget, Edit, Frame, Parameters, Survey, Topic, Trial, Twin};
 use cairn_scenes::{JointKind, Pose, Scene};
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +31,8 @@ impl Request {
         let has_no_rod = |parameters: &Parameters| {
             Trial::new(parameters).scene.joints.iter().all(|joint| joint.kind != JointKind::Rod)
         };
-        let unhurried = |parameters| Parameters { budget: Budget::Deterministic, ..parameters };
-        let scenes = Survey::scenes(self.seed, None).map(unhurried).filter(has_no_rod);
+        let unhurried = |parameters| Parameters { budget: Budget::Deterministic, twin: Twin::None, ..parameters };
+        let scenes = Survey::scenes(self.seed, Topic::Statics.families()).map(unhurried).filter(has_no_rod);
         let survey = Survey::run(&scenes.take(self.scenes).collect::<Vec<_>>(), |parameters| {
             Trial::new(parameters).run(|trial| Audited(build(&trial.scene)))
         });

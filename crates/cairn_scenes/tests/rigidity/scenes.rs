@@ -133,7 +133,7 @@ impl Chain {
         for (form, half, mass) in std::iter::repeat_n(link, self.links.into()).chain([ball]) {
             let body = scene.add(Body::new(form, end + half).weighing(mass).ghostly());
             let frames = [anchor, -half].map(Pose::at);
-            scene.joints.push(Joint { kind: JointKind::Ball, bodies: [above, body], frames });
+            scene.joints.push(Joint::new(JointKind::Ball, [above, body], frames));
             (above, anchor, end) = (body, half, end + 2.0 * half);
         }
         first..scene.joints.len()

@@ -21,14 +21,14 @@ const WEIGHT: f32 = 0.1;
 const REACH: f32 = 0.35;
 
 /// The centre of mass is over the table, both with the weight and without.
-pub(super) fn standing(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn standing(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let pile = Pile::new(parameters, rng);
     let edge = center_of_mass(&pile.planks).max(center_of_mass(&pile.with_weight())) + pile.margin;
     pile.on_table(edge)
 }
 
 /// The centre of mass is beyond the edge, or gets there when the load changes.
-pub(super) fn toppling(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn toppling(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let pile = Pile::new(parameters, rng);
     let bodies =
         if parameters.load == Load::Removed { pile.planks.clone() } else { pile.with_weight() };

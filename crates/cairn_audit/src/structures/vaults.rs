@@ -15,7 +15,7 @@ use crate::{Load, Parameters};
 const FRICTION_MARGIN: f32 = 1.3;
 
 /// A half circle of stones, one size deep, with the weight on its keystone.
-pub(super) fn arch(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn arch(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let courses = parameters.count / 2;
     let crown = FRAC_PI_2 / (2 * courses + 1) as f32;
     let section = Section { courses, crown, thickness: 0.1, tapered: false };
@@ -23,7 +23,7 @@ pub(super) fn arch(parameters: &Parameters, rng: &mut Rng) -> Structure {
 }
 
 /// A hemisphere of lunes with flat sides, with the weight on the cap that they lean on.
-pub(super) fn dome(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn dome(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let courses = ((parameters.count as f32 / 4.0).sqrt() as u32).max(1);
     let lunes = ((parameters.count - 1) / courses).max(4);
     let section = Section { courses, crown: 0.35, thickness: 0.1, tapered: true };

@@ -12,7 +12,7 @@ use crate::structure::{Structure, empty_scene};
 
 /// A column, wall or building of cubes, each welded to its neighbours and the lowest to the ground. The last
 /// corner is the weight.
-pub(super) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let proportions = Vec3::new(1.0, rng.log_uniform(0.5..=30.0), rng.log_uniform(0.03..=1.0));
     let grid = Grid::of(parameters.count, proportions, UVec3::ONE);
     let mut scene = empty_scene(0.0);
@@ -39,7 +39,7 @@ pub(super) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
 
 /// A tower of rods between knots, of which the last is the weight. Each knot is tied to three of the storey
 /// below, by rods that lie in no plane. So the truss is rigid, and statically determinate.
-pub(super) fn truss(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn truss(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let proportions = Vec3::new(1.0, rng.log_uniform(0.5..=8.0), rng.log_uniform(0.5..=1.0));
     let storeys = Grid::of(parameters.count, proportions, UVec3::new(2, 1, 2));
     let grid = Grid(storeys.0 + UVec3::Y);

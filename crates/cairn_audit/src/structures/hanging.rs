@@ -11,7 +11,7 @@ use crate::random::Spread;
 use crate::structure::{Structure, empty_scene};
 
 /// Links on ball joints, or on hinges with crossed axes, straight down to the weight.
-pub(super) fn chain(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = empty_scene(0.0);
     let hook = scene.add(knot(Vec3::ZERO).fixed());
     let kind = if rng.chance(0.25) { JointKind::Hinge } else { JointKind::Ball };
@@ -20,7 +20,7 @@ pub(super) fn chain(parameters: &Parameters, rng: &mut Rng) -> Structure {
 }
 
 /// Knots on taut ropes, straight down to the weight.
-pub(super) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
+pub(crate) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
     let mut scene = empty_scene(0.0);
     let mut last = scene.add(knot(Vec3::ZERO).fixed());
     for i in 1..=parameters.count {
@@ -33,7 +33,7 @@ pub(super) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
 
 /// A welded jib, hinged at its foot and stayed from a mast above that, with the weight on a chain from its
 /// tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
-pub(super) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = empty_scene(0.0);
     let segments = ((parameters.count as f32 * rng.uniform(0.1..=0.5)) as u32).clamp(1, 30);
     let slope = Quat::from_rotation_z(rng.uniform(0.0..=1.0));
@@ -54,7 +54,7 @@ pub(super) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
 /// A square net of ropes or rods, held around its rim, with the weight as a knot near its middle. It is cut
 /// to the shape that the force density method gives: if every link's tension is q times its length, the
 /// knots keep their places in plan, and their depths solve Poisson's equation q·∇²d = −m·g.
-pub(super) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let kind = if rng.bool() { JointKind::Rope } else { JointKind::Rod };
     let side = parameters.count.isqrt() + 2;
     let grid = Grid(UVec3::new(side, 1, side));
@@ -92,12 +92,12 @@ fn solve_poisson(side: usize, free: &[usize], load: impl Fn(usize) -> f32) -> Ve
 }
 
 /// A small ball, for links of one size between centres.
-pub(super) fn knot(center: Vec3) -> Body {
+pub(crate) fn knot(center: Vec3) -> Body {
     Body::new(Form::Ball(0.25), center).weighing(1.0)
 }
 
 /// Joins the centres of two bodies by a rope or a rod.
-pub(super) fn tie(scene: &mut Scene, kind: JointKind, bodies: [usize; 2]) {
+pub(crate) fn tie(scene: &mut Scene, kind: JointKind, bodies: [usize; 2]) {
     scene.join(kind, bodies, scene.bodies[bodies[0]].pose.position.into(), Vec3::X);
 }
 

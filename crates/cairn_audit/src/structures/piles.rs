@@ -21,7 +21,7 @@ fn block(lengths: Vec3, center: Vec3, mass: f32) -> Body {
 
 /// Cubes, slabs or discs, each up to 2% off the axis, with the weight on top. Every centre of mass is
 /// near the axis, and every face covers a circle of nearly half a size around it.
-pub(super) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let (height, twisted) =
         (if rng.bool() { 1.0 } else { rng.log_uniform(0.15..=1.0) }, rng.bool());
@@ -41,12 +41,12 @@ pub(super) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
 }
 
 /// A flat pyramid of cubes, whose apex is the weight.
-pub(super) fn pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
     stepped(parameters, rng, |side| UVec3::new(side, 1, 1))
 }
 
 /// A square pyramid of cubes, whose apex is the weight.
-pub(super) fn square_pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn square_pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
     stepped(parameters, rng, |side| UVec3::new(side, 1, side))
 }
 
@@ -70,7 +70,7 @@ fn stepped(parameters: &Parameters, rng: &mut Rng, layer: fn(u32) -> UVec3) -> S
 
 /// A plumb, dry wall in running bond, with a heavy brick on top. The loads pass straight down through the
 /// middle of each half brick.
-pub(super) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
     const BRICK: Vec3 = Vec3::new(1.0, 1.0 / 3.0, 0.5);
     const JOINT: f32 = 0.01;
     const MAX_COURSES: u32 = 60;
@@ -91,7 +91,7 @@ pub(super) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
 }
 
 /// Columns of touching cubes under a heavy lid, which covers them all.
-pub(super) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let proportions = Vec3::new(1.0, rng.log_uniform(0.3..=3.0), rng.log_uniform(0.5..=1.0));
     let grid = Grid::of(parameters.count - 1, proportions, UVec3::ONE);
@@ -103,7 +103,7 @@ pub(super) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
 
 /// Close-packed logs in a rack, under a heavy board. Every log lies in the groove of two others, or of one
 /// and the rack, so none can move without lifting what is above it.
-pub(super) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
+pub(crate) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
     const LENGTH: f32 = 3.0;
     let mut scene = with_any_friction(rng);
     let form = if rng.bool() { Form::Cylinder(0.5, LENGTH) } else { Form::Capsule(0.5, LENGTH) };

@@ -45,7 +45,7 @@ pub(super) fn has_toppled(
 
 /// The seconds in which a free body falls by ten times the tolerance.
 pub(super) fn visible_fall_time(trial: &Trial) -> f32 {
-    (2.0 * 10.0 * TOLERANCE * trial.size / trial.scene.gravity.length()).sqrt()
+    (2.0 * 10.0 * TOLERANCE * trial.size() / trial.scene.gravity.length()).sqrt()
 }
 
 /// How far each body of the structures has got from where it lost its supports.
@@ -83,7 +83,7 @@ fn has_moved(amount: f32, least: f32, body: Option<usize>) -> Option<Finding> {
 
 /// How far a body is from its place, in sizes.
 fn shift(trial: &Trial, expected: &Scene, engine: &impl Engine, body: usize) -> f32 {
-    distance(expected.bodies[body].pose, engine.pose(body)) / trial.size
+    distance(expected.bodies[body].pose, engine.pose(body)) / trial.size()
 }
 
 /// In metres, and infinite if `pose` is not finite.

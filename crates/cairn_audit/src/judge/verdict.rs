@@ -1,0 +1,38 @@
+//! The worst that the judges have found.
+
+use crate::fault::Finding;
+use crate::{Fault, Severity};
+
+pub(super) struct Verdict {
+    pub worst: Option<Fault>,
+    /// The steps that have been taken.
+    pub step: u32,
+    rate: f32,
+}
+
+impl Verdict {
+    pub fn new(rate: f64) -> Self {
+        Self { worst: None, step: 0, rate: rate as f32 }
+    }
+
+    /// In seconds.
+    pub fn time(&self) -> f32 {
+        self.step as f32 / self.rate
+    }
+
+    pub fn note(&mut self, finding: Option<Finding>) {
+        let Some(Finding { kind, amount, body }) = finding else { return };
+        if self.worst.is_none_or(|worst| (kind, amount) > (worst.kind, worst.amount)) {
+            self.worst = Some(Fault { kind, amount, body, time: self.time() });
+        }
+    }
+
+    pub fn note_all(&mut self, findings: impl IntoIterator<Item = Option<Finding>>) {
+        findings.into_iter().for_each(|finding| self.note(finding));
+    }
+
+    /// A run ends at its first catastrophe.
+    pub fn is_final(&self) -> bool {
+        self.worst.is_some_and(|fault| fault.severity() == Severity::Catastrophe)
+    }
+}

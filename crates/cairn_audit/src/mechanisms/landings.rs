@@ -1,0 +1,151 @@
+//! Things that land hard. Nothing bounces, so they only lose energy, and they stay on what they land on.
+
+use std::f32::consts::FRAC_PI_3;
+
+use cairn_scenes::{Body, Form, JointKind, Pose, Scene};
+use fastrand::Rng;
+use glam::{Quat, Vec3, Vec3Swizzles};
+
+use super::spinners::any_form;
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, post, worst};
+use crate::random::Spread;
+use crate::structure::{bounds, empty_scene};
+
+/// The time for which a landing is watched.
+const WATCH: f32 = 20.0;
+
+/// A landing is at most this many sizes a second: 25 m/s for a limb of half a metre.
+const MAX_SPEED: f32 = 50.0;
+
+fn landing_speed(parameters: &Parameters) -> f32 {
+    parameters.pace() * (MAX_SPEED / parameters.speed).min(1.0)
+}
+
+/// A ball falls on a level net of ropes, which is held around its rim, and is taut or has some slack.
+pub(crate) fn trampoline(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (side, slack) =
+        (parameters.count.isqrt().max(3) as usize + 2, rng.pick([0.0, 0.02, 0.05, 0.2]));
+    let (mut scene, half) = (empty_scene(0.5), 0.5 * (side - 1) as f32);
+    for (i, j) in (0..side).flat_map(|i| (0..side).map(move |j| (i, j))) {
+        let center = Vec3::new(i as f32 - half, 0.0, j as f32 - half);
+        let is_rim = |i: usize| i.is_multiple_of(side - 1);
+        let knot = Body::new(Form::Ball(0.25), center);
+        let index =
+            scene.add(if is_rim(i) || is_rim(j) { knot.fixed() } else { knot.weighing(1.0) });
+        for (back, applies) in [(side, i > 0 && !is_rim(j)), (1, j > 0 && !is_rim(i))] {
+            if applies {
+                scene.join(
+                    JointKind::Rope,
+                    [index - back, index],
+                    scene.bodies[index - back].pose.position.into(),
+                    Vec3::X,
+                );
+            }
+        }
+    }
+    scene.joints.iter_mut().for_each(|rope| rope.slack = slack);
+    let ball = Body::new(Form::Ball(1.5), (0.3 * rng.direction()).with_y(2.0));
+    caught(scene, ball, [half, half], half * (1.0 + slack), parameters)
+}
+
+/// A crate falls on a bridge of hinged planks, which is straight or hangs in an arc.
+pub(crate) fn bridge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (count, slope) = (parameters.count + 2, rng.pick([0.0, 0.1, 0.3, 0.6]));
+    let turn = |i: u32| Quat::from_rotation_z(slope * (2.0 * i as f32 / (count - 1) as f32 - 1.0));
+    let span: f32 = (0..count).map(|i| (turn(i) * Vec3::X).x).sum();
+    let (mut scene, mut end) = (empty_scene(0.5), Vec3::X * -0.5 * span);
+    let mut last = scene.add(post(end));
+    for i in 0..count {
+        let plank = Body::new(Form::Box(Vec3::new(0.85, 0.15, 4.0)), end + turn(i) * Vec3::X * 0.5);
+        let next = scene.add(plank.turned(turn(i)).weighing(1.0));
+        scene.join(JointKind::Hinge, [last, next], end, Vec3::Z);
+        (last, end) = (next, end + turn(i) * Vec3::X);
+    }
+    let bank = scene.add(post(end));
+    scene.join(JointKind::Hinge, [last, bank], end, Vec3::Z);
+    let load = Body::new(Form::cube(2.0), Vec3::new(rng.uniform(-0.3..=0.3), 1.3, 0.0));
+    caught(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters)
+}
+
+/// Drops a weight on what is held at y = 0, `half` a width either side of the origin. Links that are `length`
+/// long from there to the middle can hang no deeper than Pythagoras allows, though the weight may go over the side.
+fn caught(
+    mut scene: Scene,
+    weight: Body,
+    half: [f32; 2],
+    length: f32,
+    parameters: &Parameters,
+) -> Mechanism {
+    let weight =
+        weight.moving(Vec3::NEG_Y * landing_speed(parameters)).weighing(parameters.mass_ratio);
+    let (weight, sag) = (scene.add(weight), ((1.05 * length).powi(2) - half[0].powi(2)).sqrt());
+    Mechanism::new(scene, Energy::Dissipated, WATCH).chaotic().knowing(
+        "depth",
+        0.0,
+        move |states, _| {
+            let position = states[weight].position();
+            if position.xz().abs().cmplt(half.into()).all() { -position.y - sag } else { 0.0 }
+        },
+    )
+}
+
+/// A torso with up to four limbs, on sockets and knees, is thrown at the ground in any pose.
+pub(crate) fn ragdoll(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let mut doll = empty_scene(0.0);
+    let torso = doll.add(
+        Body::new(Form::Box(Vec3::new(1.0, 1.6, 0.6)), Vec3::ZERO).weighing(parameters.mass_ratio),
+    );
+    let mut limbs = [
+        (0.3, -0.8, Vec3::NEG_Y),
+        (-0.3, -0.8, Vec3::NEG_Y),
+        (0.5, 0.6, Vec3::X),
+        (-0.5, 0.6, Vec3::NEG_X),
+    ]
+    .map(|(x, y, along)| (torso, Vec3::new(x, y, 0.0), along));
+    for i in 0..parameters.count as usize {
+        let (parent, root, along) = limbs[i % 4];
+        let limb = Body::new(Form::Capsule(0.15, 0.7), root + 0.5 * along).weighing(1.0);
+        let limb = doll.add(limb.turned(Quat::from_rotation_arc(Vec3::Y, along)));
+        let socket = (JointKind::Socket { swing: FRAC_PI_3, twist: 0.3 }, along);
+        let (kind, axis) = if parent == torso {
+            socket
+        } else {
+            rng.pick([socket, (JointKind::Knee(2.0), Vec3::Z)])
+        };
+        doll.join(kind, [parent, limb], root, axis);
+        limbs[i % 4] = (limb, root + along, along);
+    }
+    let velocity =
+        Vec3::new(rng.uniform(0.0..=1.0), -1.0, 0.0).normalize() * landing_speed(parameters);
+    doll.bodies.iter_mut().for_each(|body| body.velocity = velocity);
+    let turn = rng.rotation();
+    doll.bodies.iter_mut().for_each(|body| body.pose = Pose::new(Vec3::ZERO, turn) * body.pose);
+    dropped(doll, parameters, rng)
+}
+
+/// A stick, plate or disc drops on the ground. It spins about its own axis, and tips slowly.
+pub(crate) fn stick(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (mut scene, turn) = (empty_scene(0.0), Quat::from_rotation_z(rng.log_uniform(0.01..=1.5)));
+    let spin = turn * Vec3::new(rng.log_uniform(0.01..=0.3), 1.0, 0.0) * parameters.pace();
+    scene.add(Body::new(any_form(rng), Vec3::ZERO).turned(turn).spinning(spin).weighing(1.0));
+    dropped(scene, parameters, rng)
+}
+
+/// Puts the ground just under a scene.
+fn dropped(mut scene: Scene, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (count, ground) = (scene.bodies.len(), bounds(&scene)[0].y - rng.uniform(0.1..=0.5));
+    let side = 20.0 + 6.0 * parameters.speed;
+    scene.friction = rng.uniform(0.2..=1.0);
+    scene.add(Body::new(Form::Box(Vec3::new(side, 2.0, side)), Vec3::Y * (ground - 1.0)).fixed());
+    Mechanism::new(scene, Energy::Dissipated, WATCH).chaotic().knowing(
+        "depth",
+        0.0,
+        move |states, _| {
+            let over = states[..count]
+                .iter()
+                .filter(|it| it.position().xz().abs().max_element() < 0.5 * side);
+            worst(over.map(|state| ground - state.position().y))
+        },
+    )
+}

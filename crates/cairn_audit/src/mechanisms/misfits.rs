@@ -1,0 +1,100 @@
+//! Bad spawns. Mending an error of position leaves no velocity behind, so nothing is thrown.
+
+use std::f32::consts::PI;
+
+use cairn_scenes::{Body, Form, JointKind, Scene};
+use fastrand::Rng;
+use glam::{Quat, Vec3};
+
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, post, worst};
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// The seconds within which joints close, and for which a bad spawn is watched.
+const MENDING: f32 = 2.0;
+const WATCH: f32 = 2.5;
+
+/// A row of bodies, free or held at one end, each spawned up to a size and half a turn from where its joints
+/// would have it.
+pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let mut scene = row(parameters, rng);
+    if rng.bool() {
+        scene.bodies[0] = Body::new(Form::cube(1.0), Vec3::X * -0.5).weighing(1.0).ghostly();
+        scene.joints[0].frames[0].position.x = 0.5;
+    }
+    for body in &mut scene.bodies[1..] {
+        let angle = if rng.chance(0.25) { PI } else { rng.log_uniform(0.1..=PI) };
+        body.pose.rotation = Quat::from_axis_angle(rng.direction(), angle);
+        body.pose.position += glam::Vec3A::from(rng.direction() * rng.log_uniform(0.03..=1.0));
+    }
+    stays(scene, parameters).weightless().with_joints_from(MENDING / parameters.units().time)
+}
+
+/// A row of bodies whose far end is joined to a post that it cannot reach.
+pub(crate) fn contradiction(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (mut scene, end) = (row(parameters, rng), Vec3::X * (parameters.count - 1) as f32);
+    let bodies = [scene.bodies.len() - 1, scene.add(post(end))];
+    scene.join(
+        rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball]),
+        bodies,
+        end,
+        Vec3::Z,
+    );
+    let away = (Vec3::X + 0.9 * rng.direction()).normalize() * rng.log_uniform(0.01..=1.0);
+    scene.bodies[bodies[1]].pose.position += glam::Vec3A::from(away);
+    let mechanism = stays(scene, parameters).with_joints_from(f32::INFINITY);
+    if rng.bool() { mechanism.weightless() } else { mechanism }
+}
+
+/// A row of cubes or balls on a floor, between walls that are up to 30% too close.
+pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (count, pitch) = (parameters.count - 1, 1.0 - rng.log_uniform(0.01..=0.3));
+    let (mut scene, span) = (empty_scene(rng.uniform(0.0..=1.0)), count as f32 * pitch);
+    let forms =
+        [Form::cube(1.0), rng.pick([Form::cube(1.0), Form::Ball(0.5), Form::Cylinder(0.5, 1.0)])];
+    for i in 0..count {
+        let center =
+            Vec3::new((i as f32 + 0.5) * pitch - 0.5 * span, 0.5, rng.uniform(-0.05..=0.05));
+        let mass = if i == count / 2 { parameters.mass_ratio } else { 1.0 };
+        scene.add(Body::new(rng.pick(forms.clone()), center).weighing(mass));
+    }
+    for side in [-1.0, 1.0] {
+        let center = Vec3::new(side * (0.5 * span + 1.0), 1.5, 0.0);
+        scene.add(Body::new(Form::Box(Vec3::new(2.0, 3.0, 8.0)), center).fixed());
+    }
+    stays(scene.with_floor(span + 20.0), parameters)
+}
+
+/// Links along X from a post at the origin, of which the middle one is the weight.
+fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
+    let (mut scene, count) = (empty_scene(0.0), parameters.count as usize - 1);
+    scene.add(post(Vec3::ZERO));
+    for i in 0..count {
+        let link = Body::new(Form::Box(Vec3::new(1.0, 0.4, 0.2)), Vec3::X * (i as f32 + 0.5));
+        scene
+            .add(link.weighing(if i == count / 2 { parameters.mass_ratio } else { 1.0 }).ghostly());
+        let socket = JointKind::Socket { swing: 0.5, twist: 0.3 };
+        let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball, socket]);
+        let axis = if kind == socket { Vec3::X } else { Vec3::Z };
+        scene.join(kind, [i, i + 1], Vec3::X * i as f32, axis);
+    }
+    scene
+}
+
+/// No body gets further from where it was spawned than the whole is long, and a little more.
+fn stays(scene: Scene, parameters: &Parameters) -> Mechanism {
+    let (starts, reach) = (scene.poses(), 2.0 * parameters.count as f32 + 2.0);
+    Mechanism::new(scene, Energy::Mended, WATCH / parameters.units().time).chaotic().knowing(
+        "place",
+        0.0,
+        move |states, _| {
+            worst(
+                states
+                    .iter()
+                    .zip(&starts)
+                    .map(|(now, start)| now.pose.position.distance(start.position) / reach - 1.0),
+            )
+        },
+    )
+}

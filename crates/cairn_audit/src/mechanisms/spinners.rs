@@ -1,0 +1,162 @@
+//! Things that spin.
+
+use std::f32::consts::{FRAC_PI_2, PI, TAU};
+
+use cairn_scenes::{Body, Form, JointKind};
+use fastrand::Rng;
+use glam::{Quat, Vec3, Vec3Swizzles};
+
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, State, circling, matter, post, worst};
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// The turns for which something that spins is watched.
+const TURNS: f32 = 20.0;
+
+/// A plate, rod, disc or block that is one size long.
+pub(super) fn any_form(rng: &mut Rng) -> Form {
+    let [a, b] = [(); 2].map(|()| rng.log_uniform(0.03..=1.0));
+    let forms = [
+        Form::Box(Vec3::new(a, 1.0, b)),
+        Form::Capsule(0.25 * a, 1.0 - 0.5 * a),
+        Form::Cylinder(0.5 * a, 1.0),
+        Form::Cylinder(0.5, a),
+    ];
+    rng.pick(forms)
+}
+
+/// Free bodies in flight. With no torque, each keeps its angular momentum.
+pub(crate) fn tumbler(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (mut scene, pace) = (empty_scene(0.0), parameters.pace());
+    for i in 0..parameters.count {
+        let body = Body::new(any_form(rng), Vec3::X * 2.0 * i as f32).turned(rng.rotation());
+        let (velocity, spin) = (0.1 * pace * rng.direction(), pace * rng.direction());
+        scene.add(body.moving(velocity).spinning(spin).weighing(1.0).ghostly());
+    }
+    let start = |body| (matter(body), State::initial(body).own_angular_momentum(&matter(body)));
+    let starts: Vec<_> = scene.bodies.iter().map(start).collect();
+    let change = move |states: &[State], _| {
+        let bodies = states.iter().zip(&starts);
+        worst(bodies.map(|(state, (matter, start))| {
+            state.own_angular_momentum(matter).distance(*start) / start.length()
+        }))
+    };
+    let flight = Mechanism::new(scene, Energy::Kept, TURNS * TAU / pace).isolated().chaotic();
+    if rng.bool() { flight.weightless() } else { flight }.knowing("angular momentum", 0.0, change)
+}
+
+/// A tree of bodies on welds, hinges and ball joints, which is set turning as one in space.
+pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (mut scene, spin) = (empty_scene(0.0), parameters.pace() * rng.direction());
+    let all_welded = rng.chance(0.3);
+    let part = |position, rng: &mut Rng| {
+        let lengths = Vec3::new(1.0, rng.uniform(0.1..=1.0), rng.uniform(0.1..=1.0));
+        circling(Body::new(Form::Box(lengths), position).turned(rng.rotation()).ghostly(), spin)
+    };
+    scene.add(part(Vec3::ZERO, rng).weighing(parameters.mass_ratio));
+    for _ in 1..parameters.count {
+        let parent = rng.usize(..scene.bodies.len());
+        let (root, way) = (Vec3::from(scene.bodies[parent].pose.position), rng.direction());
+        let child = scene.add(part(root + way, rng).weighing(1.0));
+        let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball]);
+        let kind = if all_welded { JointKind::Fixed } else { kind };
+        scene.join(kind, [parent, child], root + 0.5 * way, rng.direction());
+    }
+    let duration = TURNS * TAU / parameters.pace();
+    Mechanism::new(scene, Energy::Kept, duration).weightless().isolated().chaotic()
+}
+
+/// A disc on a ball joint, or on a hinge at the end of a stem, in steady precession. With the moment of inertia
+/// I across the axis and the angular momentum L along it, the rate Ω solves I·Ω²·cos θ − L·Ω + m·g·l = 0.
+pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (arm, has_stem) = (rng.uniform(0.2..=1.0), rng.bool());
+    let disc = Body::new(Form::Cylinder(0.5, 0.1), Vec3::Y * arm).weighing(parameters.mass_ratio);
+    let stem = Body::new(Form::Cylinder(0.05, arm), Vec3::Y * 0.5 * arm).weighing(1.0);
+    let parts: Vec<_> =
+        has_stem.then_some((stem, 0.0)).into_iter().chain([(disc, parameters.pace())]).collect();
+    let [mut across, mut along, mut torque] = [0.0; 3];
+    for (body, spin) in &parts {
+        let (matter, height) = (matter(body), body.pose.position.y);
+        across += matter.inertia.x_axis.x + matter.mass * height * height;
+        along += matter.inertia.y_axis.y * spin;
+        torque += matter.mass * height;
+    }
+    // One that spins too slowly to stand hangs.
+    let lean = rng.uniform(0.15..=FRAC_PI_2);
+    let lean = if along * along > 8.0 * across * torque * lean.cos() { lean } else { PI - lean };
+    let rate = 2.0 * torque / (along + (along * along - 4.0 * across * torque * lean.cos()).sqrt());
+
+    let (mut scene, tilt) = (empty_scene(0.0), Quat::from_rotation_z(lean));
+    let (mut last, axis) = (scene.add(post(Vec3::ZERO)), tilt * Vec3::Y);
+    for (mut body, spin) in parts {
+        body.pose.position = tilt * body.pose.position;
+        let body =
+            circling(body.turned(tilt).ghostly(), (rate * Vec3::Y).reject_from(axis) + spin * axis);
+        let next = scene.add(body);
+        let (kind, height) =
+            if last == 0 { (JointKind::Ball, 0.0) } else { (JointKind::Hinge, arm) };
+        scene.join(kind, [last, next], axis * height, axis);
+        last = next;
+    }
+    let axis_of = move |states: &[State]| states[last].pose.rotation * Vec3::Y;
+    Mechanism::new(scene, Energy::Kept, 2.0 * TAU / rate)
+        .knowing("lean", 0.0, move |states, _| {
+            (axis_of(states).angle_between(Vec3::Y) - lean).abs()
+        })
+        .knowing("precession", 0.0, move |states, time| {
+            axis_of(states).distance(Quat::from_rotation_y(rate * time) * axis)
+                / (1.0 + rate * time)
+        })
+}
+
+/// Weights around a hub, on welds or on upright hinges. The centrifugal force holds them straight out.
+pub(crate) fn rotor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (kind, radius) = (rng.pick([JointKind::Fixed, JointKind::Hinge]), rng.uniform(1.0..=3.0));
+    carousel(parameters, kind, Vec3::X * radius, rng)
+}
+
+/// Balls that hang from the rim of a hub, on rods or ropes of length l. They fly out until
+/// g·tan θ = ω²·(r + l·sin θ).
+pub(crate) fn governor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (kind, length) = (rng.pick([JointKind::Rod, JointKind::Rope]), rng.uniform(1.0..=3.0));
+    let steeper = |angle: f32, _| (parameters.pace().powi(2) * (0.5 + length * angle.sin())).atan();
+    let (sin, cos) = (0..200).fold(FRAC_PI_2, steeper).sin_cos();
+    carousel(parameters, kind, Vec3::new(0.5 + length * sin, -length * cos, 0.0), rng)
+}
+
+/// A hub, free or on a motor, with weights that are in equilibrium at this place as it turns.
+fn carousel(parameters: &Parameters, kind: JointKind, place: Vec3, rng: &mut Rng) -> Mechanism {
+    let (mut scene, pace) = (empty_scene(0.0), parameters.pace());
+    let (bearing, energy) =
+        rng.pick([(JointKind::Hinge, Energy::Kept), (JointKind::Motor(pace), Energy::Supplied)]);
+    let part = |body: Body| circling(body.ghostly(), Vec3::Y * pace);
+    let stand = scene.add(post(Vec3::ZERO));
+    let hub = scene.add(part(Body::new(Form::Cylinder(0.5, 0.2), Vec3::ZERO).weighing(1.0)));
+    scene.join(bearing, [stand, hub], Vec3::ZERO, Vec3::Y);
+    for i in 0..parameters.count {
+        let turn = Quat::from_rotation_y(TAU * i as f32 / parameters.count as f32);
+        let weight = Body::new(Form::Box(Vec3::new(0.6, 0.3, 0.4)), turn * place).turned(turn);
+        let weight = scene.add(part(weight.weighing(parameters.mass_ratio)));
+        scene.join(kind, [hub, weight], turn * Vec3::X * 0.5, Vec3::Y);
+    }
+    let of_weights = move |error: fn(&State, Vec3, f32) -> f32| {
+        move |states: &[State], _| {
+            worst(states[hub + 1..].iter().map(|it| error(it, place, pace).abs()))
+        }
+    };
+    Mechanism::new(scene, energy, TURNS * TAU / pace)
+        .knowing(
+            "speed",
+            0.0,
+            of_weights(|it, place, pace| it.velocity.length() / (pace * place.x) - 1.0),
+        )
+        .knowing(
+            "circle",
+            0.0,
+            of_weights(|it, place, _| {
+                Vec3::new(it.position().xz().length(), it.position().y, 0.0).distance(place)
+                    / place.length()
+            }),
+        )
+}
