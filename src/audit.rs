@@ -31,9 +31,9 @@ struct ScriptedClock {
     delay: Duration,
 }
 
-/// How often the engine has capped an island's speed.
+/// How often the engine has put a body back on its way.
 #[derive(Resource, Default)]
-struct Bursts(usize);
+struct HeldBack(usize);
 
 /// A plugin that applies the forces of a scene, and runs the scripted clock. Physics reads that only after [`set_budget`].
 pub fn plugin(app: &mut App) {
@@ -89,8 +89,8 @@ impl Headless {
     pub fn new(trial: &Trial) -> Self {
         let mut app = headless_app(trial.scene.rate, 1);
         plugin(&mut app);
-        let count = |mut all: ResMut<Bursts>, stats: Res<SolverStats>| all.0 += stats.bursts;
-        app.init_resource::<Bursts>().add_systems(FixedLast, count);
+        let count = |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.held_back;
+        app.init_resource::<HeldBack>().add_systems(FixedLast, count);
         let world = app.world_mut();
         world.resource_mut::<SolverConfig>().max_threads = Some(1);
         for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
@@ -129,7 +129,7 @@ impl Engine for Headless {
     }
 
     fn last_resorts(&self) -> usize {
-        self.app.world().resource::<Bursts>().0
+        self.app.world().resource::<HeldBack>().0
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

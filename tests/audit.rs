@@ -3,10 +3,20 @@
 use cairn_audit::{Survey, Topic, Trial};
 use cairn_examples::audit::Headless;
 
-#[test]
-fn random_structures_stand_or_fall_as_statics_says() {
-    let scenes: Vec<_> = Survey::scenes(1, Topic::Statics.families()).take(160).collect();
+fn assert_passes(topic: Topic) {
+    let scenes: Vec<_> =
+        Survey::scenes(1, topic.families()).take(10 * topic.families().count()).collect();
     let survey = Survey::run(&scenes, |parameters| Trial::new(parameters).run(Headless::new));
     let failures = survey.failures().map(|(parameters, fault)| format!("{parameters}: {fault}\n"));
     assert!(survey.total().passes(), "\n{}\n{survey}", failures.collect::<String>());
+}
+
+#[test]
+fn random_structures_stand_or_fall_as_statics_says() {
+    assert_passes(Topic::Statics);
+}
+
+#[test]
+fn random_mechanisms_move_as_dynamics_says() {
+    assert_passes(Topic::Motion);
 }

@@ -14,7 +14,7 @@ pub struct Bare {
     /// The bodies of each joint.
     joined: Vec<[usize; 2]>,
     rate: f32,
-    bursts: usize,
+    held_back: usize,
 }
 
 impl Bare {
@@ -22,7 +22,7 @@ impl Bare {
     pub fn new(trial: &Trial) -> Self {
         let scene = &trial.scene;
         let joined = scene.joints.iter().map(|joint| joint.bodies).collect();
-        Self { run: Run::new(scene), joined, rate: scene.rate as f32, bursts: 0 }
+        Self { run: Run::new(scene), joined, rate: scene.rate as f32, held_back: 0 }
     }
 
     fn contact_forces(&self) -> Vec<Force> {
@@ -50,7 +50,7 @@ impl Engine for Bare {
         for _ in 0..frame.steps {
             self.run.world.limit_work(work);
             self.run.step();
-            self.bursts += self.run.world.stats().bursts;
+            self.held_back += self.run.world.stats().held_back;
         }
     }
 
@@ -63,7 +63,7 @@ impl Engine for Bare {
     }
 
     fn last_resorts(&self) -> usize {
-        self.bursts
+        self.held_back
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

@@ -22,7 +22,7 @@ pub trait Engine {
         None
     }
 
-    /// How often it has so far given up on the physics, and capped a speed.
+    /// How often it has so far given up on the physics, as by capping a speed or holding a body back.
     fn last_resorts(&self) -> usize {
         0
     }

@@ -53,7 +53,7 @@ pub enum FaultKind {
     Wrong(&'static str),
     /// With nothing to power it, the scene has gained this share of its energy.
     EnergyGain,
-    /// The engine has capped a speed this many times.
+    /// The engine has given up on the physics this many times.
     LastResort,
     /// What should fall has moved by only this share of the least that it must.
     Freeze,
@@ -103,7 +103,7 @@ impl Display for Fault {
                 write!(out, "the {quantity} of {what} is off by {percent:.1}%")
             }
             FaultKind::EnergyGain => write!(out, "{what} has gained {percent:.1}% of its energy"),
-            FaultKind::LastResort => write!(out, "the engine has capped a speed"),
+            FaultKind::LastResort => write!(out, "the engine has used its last resort"),
             FaultKind::Freeze => write!(out, "{what} has made only {percent:.0}% of its fall"),
             FaultKind::Burst => write!(out, "the pose of {what} is not finite"),
             FaultKind::Panic => return write!(out, "the engine panicked"),

@@ -43,9 +43,11 @@ pub(crate) struct ClosedForm {
     pub quantity: &'static str,
     /// The time from which it is.
     pub from: f32,
-    /// The share by which it is off, for the states of the bodies and the time.
-    pub error: Box<dyn Fn(&[State], f32) -> f32 + Send + Sync>,
+    pub error: Box<Error>,
 }
+
+/// The share by which a quantity is off, for the states of the bodies and the time.
+type Error = dyn Fn(&[State], f32) -> f32 + Send + Sync;
 
 /// Where a body is, and how it moves.
 #[derive(Clone, Copy, Debug)]

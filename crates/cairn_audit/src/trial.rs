@@ -31,6 +31,8 @@ impl Trial {
         let twin = match parameters.twin {
             // A bystander takes some of a budget.
             Twin::Bystander if parameters.budget != Budget::Deterministic => Twin::None,
+            // What topples may have slept before, and then falls another way.
+            Twin::Sleep if plan.laws.chaotic && plan.statics.is_some() => Twin::None,
             Twin::Bystander | Twin::Sleep => parameters.twin,
             // A force pulls towards a point that stays, and acts once a step.
             Twin::Moving | Twin::Finer if plan.scene.bodies.iter().any(|it| it.pull.is_some()) => {

@@ -29,9 +29,10 @@ pub struct StepStats {
     /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
     /// tolerance.
     pub sweeps: u32,
-    /// The islands that gained energy from nothing, and had their speeds capped as a last resort. That
-    /// points to impossible input, such as joints that contradict each other.
-    pub bursts: usize,
+    /// The parts of the step that islands took on their own, after a blow had made their contacts wrong.
+    pub parts: usize,
+    /// The bodies that were put back on their way as a last resort, so as not to pass through something.
+    pub held_back: usize,
     /// The substeps that a budget took away.
     pub cut_substeps: u32,
     /// The optional refinement that a budget refused and the settings would have allowed, as counted work.
@@ -49,6 +50,19 @@ pub struct StepStats {
     pub simd_level: SimdLevel,
     /// Present if [`Settings::measure_accuracy`](crate::Settings::measure_accuracy) is set.
     pub accuracy: Option<Accuracy>,
+}
+
+impl StepStats {
+    /// Counts in the figures of a part that this many islands have taken.
+    pub(crate) fn add_part(&mut self, part: &Self, islands: usize) {
+        self.parts += islands;
+        self.refined.extend_from_slice(&part.refined);
+        self.cut_refinement = self.cut_refinement.saturating_add(part.cut_refinement);
+        let error = |island: Option<IslandError>| island.map_or(0.0, |island| island.error);
+        if error(part.worst_island) > error(self.worst_island) {
+            self.worst_island = part.worst_island;
+        }
+    }
 }
 
 /// The deepest overlap or widest joint gap that a step left in an island.

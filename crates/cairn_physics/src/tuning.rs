@@ -110,3 +110,6 @@ pub(crate) const EXPLICIT_STIFFNESS: f32 = 0.1;
 
 /// The most solves of one substep, while the tension in its joints keeps rising.
 pub(crate) const TENSION_ROUNDS: u32 = 3;
+
+/// The most by which gears multiply the inertia that a row is made stiff enough for, which `f64` must resolve.
+pub(crate) const MAX_GEARING: f32 = 1e8;

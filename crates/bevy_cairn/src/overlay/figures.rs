@@ -26,7 +26,8 @@ pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
         ("Contacts active", format!("{} of {}", stats.active_contacts, stats.potential_contacts)),
         ("Joints", stats.joints.to_string()),
         ("Iterations", format!("{} in {} substeps", stats.sweeps, stats.substeps)),
-        ("Islands capped", stats.bursts.to_string()),
+        ("Parts of the step", stats.parts.to_string()),
+        ("Bodies held back", stats.held_back.to_string()),
         ("Threads, SIMD", format!("{}, {}", stats.threads, stats.simd_level)),
     ];
     table(ui, "counts", &rows);

@@ -28,7 +28,8 @@ pub(super) struct Ledger<'a> {
     timestep: f64,
     height: f64,
     matter: Vec<MassProperties>,
-    /// The states of the last entry.
+    /// The time and the states of the last entry.
+    time: f32,
     states: Vec<State>,
     /// What it began with, and has been given since.
     opening: Totals,
@@ -67,6 +68,7 @@ impl<'a> Ledger<'a> {
                 timestep,
                 height,
                 matter,
+                time: 0.0,
                 states,
                 opening,
                 kinetic: 0.0,
@@ -83,16 +85,19 @@ impl<'a> Ledger<'a> {
         edits.iter().for_each(|&edit| self.allow_for(edit));
         let laws = &self.plan.laws;
         if laws.energy == Energy::Mended {
-            let rises = states
-                .iter()
-                .zip(&self.states)
-                .map(|(now, before)| before.position() - now.position());
-            let work = rises
-                .zip(&self.matter)
-                .map(|(way, it)| it.mass * way.dot(self.plan.scene.gravity).max(0.0));
-            self.opening.potential += f64::from(work.sum::<f32>());
+            // Gravity may have worked on a velocity that mending has undone the travel of.
+            let (gravity, lapse) = (self.plan.scene.gravity, time - self.time);
+            let lift = |((now, before), matter): ((&State, &State), &MassProperties)| {
+                let fall = (now.position() - before.position()).dot(gravity);
+                let by_velocity =
+                    now.velocity.dot(gravity).max(before.velocity.dot(gravity)) * lapse;
+                matter.mass * (by_velocity.max(0.0) - fall).max(0.0)
+            };
+            let lifts = states.iter().zip(&self.states).zip(&self.matter).map(lift);
+            self.opening.potential += f64::from(lifts.sum::<f32>());
         }
         self.states.copy_from_slice(states);
+        self.time = time;
         let (now, opening) = (self.totals(), self.opening);
         self.kinetic = self.kinetic.max(now.kinetic);
         self.gross = [0, 1].map(|i| self.gross[i].max(now.gross[i]));
@@ -100,7 +105,8 @@ impl<'a> Ledger<'a> {
         let change = now.kinetic + now.potential - opening.kinetic - opening.potential;
         let earlier = change + self.gravity().dot(now.momentum) * VELOCITY_LAG * self.timestep;
         let gain = change.min(earlier) / (opening.kinetic + self.fall(now.mass)).max(self.kinetic);
-        let loss = -change.max(earlier) / self.kinetic.max(SETTLING * now.mass * self.gravity().length());
+        let loss =
+            -change.max(earlier) / self.kinetic.max(SETTLING * now.mass * self.gravity().length());
         let impulse = self.gravity() * (now.mass * f64::from(time));
         let pushed = (now.momentum - opening.momentum - impulse).length() / self.gross[0];
         let turned = now.angular_momentum.distance(opening.angular_momentum) / self.gross[1];

@@ -1,7 +1,9 @@
 //! A second run has the same outcome.
 
+use cairn_physics::MassProperties;
+
 use crate::fault::Finding;
-use crate::mechanism::State;
+use crate::mechanism::{State, matter};
 use crate::{FaultKind, Trial, Twin};
 
 /// Two structures that each stand within their tolerance are within a fifth of that of a mechanism.
@@ -12,11 +14,18 @@ pub(super) struct Comparison<'a> {
     /// How far each body has gone, in sizes and radians, and the time by which it has.
     paths: Vec<f32>,
     time: f32,
+    /// For each body of a copy.
+    matter: Vec<MassProperties>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(trial: &'a Trial) -> Self {
-        Self { trial, paths: vec![0.0; trial.copies().flatten().count()], time: 0.0 }
+        Self {
+            trial,
+            paths: vec![0.0; trial.copies().flatten().count()],
+            time: 0.0,
+            matter: trial.plan.subject.bodies.iter().map(matter).collect(),
+        }
     }
 
     /// A bystander may change no bit, and sleep no more than the tolerance. Under the other changes, errors of
@@ -31,7 +40,10 @@ impl<'a> Comparison<'a> {
             let [a, b] = [states[body].pose, twins[body].pose];
             let (shift, turn) =
                 (a.position.distance(b.position), a.rotation.conjugate() * b.rotation);
-            let apart = shift + 2.0 * turn.xyz().length();
+            // A turn counts by how far it moves the body's matter.
+            let (axis, matter) = (2.0 * turn.xyz(), &self.matter[body % self.matter.len()]);
+            let apart = shift
+                + (axis.dot(matter.inertia * axis) / matter.mass.max(f32::MIN_POSITIVE)).sqrt();
             match twin {
                 Twin::Bystander => {
                     if a == b {

@@ -76,8 +76,8 @@ pub(crate) fn bat(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// A ball strikes a free rod or plate off its centre. Later blows may take back some of the impulse
-/// (1 + e)·v/(1/M + 1/m + a²/I) of the first, but not half of it.
+/// A ball strikes a free rod or plate off its centre. The impulse is (1 + e)·v/(1/M + 1/m + a²/I). Later blows
+/// may take some back, but leave the rod the energy of half of it.
 pub(crate) fn off_centre(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (speed, blow) = (parameters.pace(), time_of_blow(parameters, rng));
     let lengths =
@@ -98,6 +98,7 @@ pub(crate) fn off_centre(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         .isolated()
         .chaotic()
         .knowing("recoil", after, move |states, _| {
-            1.0 - 2.0 * states[rod].velocity.length() / impulse
+            let State { velocity, spin, .. } = states[rod];
+            1.0 - 2.0 * (velocity.length_squared() + inertia * spin.y * spin.y).sqrt() / impulse
         })
 }

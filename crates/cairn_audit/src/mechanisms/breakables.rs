@@ -19,7 +19,7 @@ pub(crate) fn fence(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let panel = bolt(&mut scene, panel, bolts, JointKind::Fixed, strength);
     let car = Body::new(Form::cube(1.0), Vec3::Z * (0.6 + speed * time_of_blow(parameters, rng)));
     let car = scene.add(car.moving(Vec3::NEG_Z * speed).weighing(mass));
-    Mechanism::new(scene, Energy::Dissipated, 5.0 / speed).weightless().knowing(
+    Mechanism::new(scene, Energy::Dissipated, 5.0 / speed).weightless().chaotic().knowing(
         "momentum",
         0.0,
         move |states, _| {

@@ -72,10 +72,12 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
                 / PI
         }))
     };
+    // The tolerance on this is a hundredth of a turn a second.
+    let slow = 0.2 * TAU * parameters.units().time;
     let change = move |states: &[State], _| {
         let wheels = states[frame + 1..].iter().zip(&speeds);
         worst(wheels.map(|(wheel, speed)| {
-            (wheel.spin.y - carried - speed).abs() / (speed.abs() + carried.abs())
+            (wheel.spin.y - carried - speed).abs() / (speed.abs() + carried.abs()).max(slow)
         }))
     };
     Mechanism::new(scene, energy, 20.0 * TAU / pace)
@@ -103,8 +105,9 @@ pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         scene.join(bearing, [chassis, wheel], center, Vec3::Z);
     }
     Mechanism::new(scene, energy, duration)
-        .knowing("speed", 0.0, move |states, _| {
-            states[chassis].velocity.distance(velocity) / velocity.x
+        .knowing("way", 0.0, move |states, time| {
+            states[chassis].position().with_y(0.0).distance(velocity * time)
+                / (1.0 + velocity.x * time)
         })
         .knowing("height", 0.0, move |states, _| (states[chassis].position().y - 0.8).abs())
 }

@@ -65,7 +65,12 @@ pub(crate) fn bridge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let bank = scene.add(post(end));
     scene.join(JointKind::Hinge, [last, bank], end, Vec3::Z);
     let load = Body::new(Form::cube(2.0), Vec3::new(rng.uniform(-0.3..=0.3), 1.3, 0.0));
-    caught(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters)
+    let mut bridge = caught(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters);
+    // No finite tension holds a straight one, so its joints must open, and are mended.
+    if slope == 0.0 {
+        bridge.laws.energy = Energy::Mended;
+    }
+    bridge
 }
 
 /// Drops a weight on what is held at y = 0, `half` a width either side of the origin. Links that are `length`

@@ -63,7 +63,7 @@ pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let center = Vec3::new(side * (0.5 * span + 1.0), 1.5, 0.0);
         scene.add(Body::new(Form::Box(Vec3::new(2.0, 3.0, 8.0)), center).fixed());
     }
-    stays(scene.with_floor(span + 20.0), parameters)
+    stays(scene.with_floor(span + 20.0).with_walls(span + 8.0, 6.0), parameters)
 }
 
 /// Links along X from a post at the origin, of which the middle one is the weight.

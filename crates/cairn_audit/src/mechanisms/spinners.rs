@@ -46,10 +46,12 @@ pub(crate) fn tumbler(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     if rng.bool() { flight.weightless() } else { flight }.knowing("angular momentum", 0.0, change)
 }
 
-/// A tree of bodies on welds, hinges and ball joints, which is set turning as one in space.
+/// A tree of bodies on welds, hinges, sliders and ball joints, which is set turning as one in space.
 pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (mut scene, spin) = (empty_scene(0.0), parameters.pace() * rng.direction());
     let all_welded = rng.chance(0.3);
+    // What slides flies off, and must stay near enough for `f32`.
+    let sliding = if parameters.speed < 20.0 { JointKind::Slider } else { JointKind::Ball };
     let part = |position, rng: &mut Rng| {
         let lengths = Vec3::new(1.0, rng.uniform(0.1..=1.0), rng.uniform(0.1..=1.0));
         circling(Body::new(Form::Box(lengths), position).turned(rng.rotation()).ghostly(), spin)
@@ -59,7 +61,7 @@ pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let parent = rng.usize(..scene.bodies.len());
         let (root, way) = (Vec3::from(scene.bodies[parent].pose.position), rng.direction());
         let child = scene.add(part(root + way, rng).weighing(1.0));
-        let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball]);
+        let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball, sliding]);
         let kind = if all_welded { JointKind::Fixed } else { kind };
         scene.join(kind, [parent, child], root + 0.5 * way, rng.direction());
     }

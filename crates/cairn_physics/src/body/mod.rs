@@ -3,6 +3,7 @@
 mod desc;
 mod inertia;
 mod rest;
+mod state;
 mod trend;
 
 pub use desc::{BodyDesc, BodyKind, Velocity};
@@ -10,12 +11,14 @@ use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
 pub(crate) use rest::{CREEP, Rest, Roundness};
 use smallvec::SmallVec;
+pub(crate) use state::State;
 pub(crate) use trend::Trend;
 
 use crate::collider::Collider;
+use crate::collision::Piece;
 use crate::joint::Joint;
 use crate::math::{Pose, Twist};
-use crate::pool::{Handle, Slot};
+use crate::pool::{Handle, Pool, Slot};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,6 +30,8 @@ pub(crate) struct Body {
     pub pose: Pose,
     /// The centre of mass, in the world. The solver moves this, and `pose` follows.
     pub center: Vec3A,
+    /// Its state before the last step, or part of one.
+    pub previous: State,
     pub velocity: Twist,
     /// The force and torque for the next step only.
     pub load: Twist,
@@ -72,16 +77,41 @@ impl Body {
         if self.desc.kind == BodyKind::Static { Twist::ZERO } else { self.velocity }
     }
 
-    /// The kinetic energy that it would have at this velocity.
-    pub fn energy(&self, Twist { linear, angular }: Twist) -> f64 {
-        let spin = (self.pose.rotation.conjugate() * angular).as_dvec3();
-        let turning = spin.dot(self.inertia.tensor.as_dmat3() * spin);
-        0.5 * (f64::from(self.inertia.mass) * linear.as_dvec3().length_squared() + turning)
+    /// Its velocity, if it is kinematic and goes straight on at a steady speed.
+    pub fn steady_velocity(&self) -> Option<Vec3A> {
+        let is_steady = || self.trend.as_ref().is_none_or(|trend| trend.value == self.velocity);
+        let glides = self.desc.kind == BodyKind::Kinematic && self.velocity.angular == Vec3A::ZERO;
+        (glides && self.velocity.linear != Vec3A::ZERO && is_steady())
+            .then_some(self.velocity.linear)
+    }
+
+    /// Those of all its colliders.
+    pub fn pieces<'a>(
+        &'a self,
+        colliders: &'a Pool<Collider>,
+    ) -> impl Iterator<Item = Slot<Piece>> + Clone {
+        self.colliders.iter().flat_map(|&collider| &colliders[collider].pieces).copied()
     }
 
     pub fn place(&mut self, pose: Pose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);
+        self.previous = self.state();
+    }
+
+    /// About how far a small turn moves its ends. That is √3 radii of gyration for a rod.
+    pub fn sweep_of(&self, turn: Vec3A) -> f32 {
+        let turn = self.pose.rotation.conjugate() * turn;
+        if self.inertia.isotropic {
+            0.0
+        } else {
+            (3.0 * turn.dot(self.inertia.tensor * turn) / self.inertia.mass).sqrt()
+        }
+    }
+
+    /// Whether its spin changes as it turns freely.
+    pub fn is_gyroscopic(&self) -> bool {
+        !self.inertia.isotropic && !self.desc.locked_rotation.any()
     }
 
     /// What the game gives it in each step: the applied load, or the velocity unless it is dynamic.
@@ -94,6 +124,11 @@ impl Body {
     #[inline]
     pub fn trends(&self) -> Option<[Trend; 2]> {
         self.trend.as_deref().map(|trend| [*trend, trend.after(self.input())])
+    }
+
+    /// The load that the last step used up, which goes on through its parts.
+    pub fn last_load(&self) -> Twist {
+        self.trend.as_ref().map_or(Twist::ZERO, |trend| trend.value)
     }
 
     /// After a step: notes the input, and uses up the applied load.

@@ -2,7 +2,7 @@
 
 use super::{Body, BodyDesc};
 use crate::Method;
-use crate::math::{Pose, Twist};
+use crate::math::{Pose, Twist, trace};
 use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
@@ -66,22 +66,29 @@ impl Body {
     }
 
     /// How fast it has really gone since it came to rest, in sizes a second, up to a metre. Slow motion adds up,
-    /// where jitter does not. A link is judged beside a metre, since it is slight beside its chain. A body with thresholds of its own is judged by those alone, and gives zero.
-    pub fn creep(&self, linked: bool) -> f32 {
+    /// where jitter does not. A link is judged beside a chain of as many bodies as its island has.
+    ///
+    /// A body with thresholds of its own is judged by those alone, and gives zero.
+    pub fn creep(&self, linked: bool, bodies: usize) -> f32 {
         let BodyDesc { linear_sleep_threshold, angular_sleep_threshold, .. } = self.desc;
         if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
             return 0.0;
         }
         let (now, then) = (self.pose, self.rest.pose);
-        let radius = if self.spins_in_place(linked) { 0.0 } else { 0.5 * self.size };
+        // A lever is far longer than it is wide.
+        let reach = match self.joints.is_empty() {
+            true => 0.5 * self.size,
+            false => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
+        };
+        let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
         // Between near unit quaternions, the distance is half the angle.
         let way = now.position.distance(then.position)
             + 2.0 * (now.rotation - then.rotation).length() * radius;
         // A slow swing comes back to where it was, but not to rest.
         let speed = PRESENT_SHARE
             * (self.velocity.linear.length() + self.velocity.angular.length() * radius);
-        (way / self.rest.time).max(speed)
-            / if self.joints.is_empty() { self.size.min(1.0) } else { 1.0 }
+        let size = if self.joints.is_empty() { self.size } else { 2.0 * reach * bodies as f32 };
+        (way / self.rest.time).max(speed) / size.min(1.0)
     }
 
     fn spins_in_place(&self, linked: bool) -> bool {

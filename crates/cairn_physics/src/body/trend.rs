@@ -5,8 +5,8 @@ use glam::Vec3A;
 use crate::math::Twist;
 
 /// A value is smooth while its second difference is under its last change, plus this share of itself. That covers
-/// any oscillation of up to half a radian a step.
-const MAX_BEND: f32 = 0.25;
+/// any oscillation that is stable at one force a step.
+const MAX_BEND: f32 = 4.0;
 
 /// The last value of a body's applied load, or of a kinematic body's velocity.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +26,9 @@ impl Trend {
             let (value, last) = (part(self.value), part(self.change));
             let is_smooth =
                 part(change).distance(last) <= last.length() + MAX_BEND * value.length();
-            if is_smooth && part(next) != Vec3A::ZERO {
+            // A single change between steady values was a jump after all.
+            let was_jump = part(change) == Vec3A::ZERO && part(self.lead) == last;
+            if is_smooth && !was_jump && part(next) != Vec3A::ZERO {
                 part(self.lead) + part(change)
             } else {
                 Vec3A::ZERO

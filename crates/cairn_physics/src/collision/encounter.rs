@@ -6,7 +6,7 @@
 
 use glam::Vec3A;
 
-use super::geometry::{ContactPoint, Query, Separation, Sweep};
+use super::geometry::{ContactPoint, ContactPoints, Query, Separation, Sweep};
 use super::{Horizon, Piece};
 use crate::math::{Placement, max, min};
 
@@ -44,6 +44,28 @@ pub(super) struct Meeting<'a> {
     /// How far the second has come by then, and how far it has yet to go.
     pub shift: Vec3A,
     rest: Vec3A,
+    /// If spin matters, the share of the step by which they have met.
+    pub turning: Option<f32>,
+}
+
+/// Contact points with one normal, in the frame of the first piece.
+#[derive(Clone, Debug)]
+pub(super) struct Patch {
+    pub normal: Vec3A,
+    pub points: ContactPoints,
+}
+
+impl Patch {
+    fn least_gap(&self) -> f32 {
+        self.points.iter().fold(f32::MAX, |least, point| min(point.gap, least))
+    }
+}
+
+/// How a pair that turns fares in a step.
+enum Approach {
+    Misses,
+    MeetsAt(f32),
+    Unknown,
 }
 
 impl<'a> Encounter<'a> {
@@ -88,7 +110,8 @@ impl<'a> Encounter<'a> {
         path: Vec3A,
         frames: [&Placement; 2],
     ) -> Option<Meeting<'q>> {
-        let here = Meeting { query, separation: now, shift: Vec3A::ZERO, rest: path };
+        let here =
+            Meeting { query, separation: now, shift: Vec3A::ZERO, rest: path, turning: None };
         let (room, closing) = (now.gap - self.skin, -now.normal.dot(path));
         let (tolerance, fast) = (ARRIVAL * self.size, FAST * self.size);
         let threatened = room < closing || (room < closing + self.swing && self.swing > fast);
@@ -97,23 +120,25 @@ impl<'a> Encounter<'a> {
         }
         let impact = query.sweep(now, Sweep { path, duration: 1.0, target: self.skin, tolerance });
         let spin_matters = self.swing > if impact.is_some() { fast } else { tolerance };
-        if spin_matters && self.misses_while_turning(query, now, frames) {
-            return None;
-        }
+        let turning = match spin_matters.then(|| self.approach_while_turning(query, now, frames)) {
+            Some(Approach::Misses) => return None,
+            Some(Approach::MeetsAt(time)) => Some(time),
+            _ => None,
+        };
         let at_impact = impact.map(|(time, separation)| {
             let shift = path * time;
-            Meeting { query: query.moved(shift), separation, shift, rest: path - shift }
+            Meeting { query: query.moved(shift), separation, shift, rest: path - shift, turning }
         });
-        at_impact.or(spin_matters.then_some(here))
+        at_impact.or(spin_matters.then_some(Meeting { turning, ..here }))
     }
 
     /// Conservative advancement: no gap closes faster than the path and the swing together.
-    fn misses_while_turning(
+    fn approach_while_turning(
         &self,
         query: Query,
         mut separation: Separation,
         frames: [&Placement; 2],
-    ) -> bool {
+    ) -> Approach {
         let [a, b] = self.pieces;
         let path = (b.velocity.linear - a.velocity.linear) * self.horizon.dt;
         let swing = (a.spin + b.spin) * self.horizon.dt;
@@ -128,14 +153,42 @@ impl<'a> Encounter<'a> {
             let closing =
                 swing - (first.rotation * (frames[0].rotation * separation.normal)).dot(path);
             if room <= ARRIVAL * self.size {
-                return false;
+                return Approach::MeetsAt(time);
             }
             if closing * (1.0 - time) < room {
-                return true;
+                return Approach::Misses;
             }
             time += room / closing;
         }
-        false
+        Approach::Unknown
+    }
+
+    /// The meeting of two whole pieces as they lie after turning for this share of the step.
+    pub fn meet_after<'q>(&self, time: f32, meeting: &Meeting<'q>) -> Meeting<'q> {
+        let [first, second] = self.pieces.map(|piece| piece.pose_after(time * self.horizon.dt));
+        let query = Query { placement: Placement::between(&first, &second), ..meeting.query };
+        let back = first.rotation.conjugate() * self.pieces[0].pose.rotation;
+        let (separation, rest) =
+            (query.separation(meeting.separation.normal), back * self.path * (1.0 - time));
+        Meeting { query, separation, shift: Vec3A::ZERO, rest, turning: Some(time) }
+    }
+
+    /// Takes the patch of such a meeting to the start of the step. It keeps the normal and the arms that it will
+    /// have, and its gaps close by then. Returns how far the second piece comes until then, for the arms of the first.
+    pub fn rewind_turning(&self, time: f32, patch: &mut Patch) -> Vec3A {
+        let ([a, b], seconds) = (self.pieces, time * self.horizon.dt);
+        let (later, back) = (a.pose_after(seconds), a.pose.rotation.conjugate());
+        let centers = [a, b].map(|piece| piece.center + piece.velocity.linear * seconds);
+        let (normal, before) = (later.rotation * patch.normal, patch.least_gap());
+        for point in &mut patch.points {
+            let arms =
+                centers.map(|center| later.position - center + later.rotation * point.position);
+            let closing = (a.velocity.at(arms[0]) - b.velocity.at(arms[1])).dot(normal);
+            point.position = back * (b.center - a.pose.position + arms[1]);
+            point.gap += max(0.0, closing) * seconds - self.skin;
+        }
+        patch.normal = back * normal;
+        self.path * time + patch.normal * (patch.least_gap() + self.skin - before)
     }
 
     /// The largest gap at a meeting that may still close.

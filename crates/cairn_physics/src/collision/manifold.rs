@@ -77,8 +77,18 @@ impl Manifold {
         self.state.gaps.cmplt(Vec4::splat(0.5 * UNUSED)).bitmask().count_ones() as usize
     }
 
+    /// Whether its surfaces move by themselves.
+    pub fn is_belt(&self) -> bool {
+        self.finish.belt != Vec3A::ZERO
+    }
+
     pub fn clear(&mut self) {
         self.state = ContactState::default();
+    }
+
+    /// The same points, with no forces.
+    pub fn unloaded(self) -> Self {
+        Self { state: ContactState { gaps: self.state.gaps, ..ContactState::default() }, ..self }
     }
 
     /// Whether the pieces touch, given whether they did before.

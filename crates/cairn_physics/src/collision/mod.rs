@@ -23,7 +23,7 @@ pub(crate) use geometry::{ContactPoint, MAX_POINTS};
 pub(crate) use manifold::{ContactState, Manifold};
 pub(crate) use narrow_phase::{Change, NarrowPhase, Sources};
 pub(crate) use pairs::{Nature, Pair, Pairs};
-pub(crate) use piece::{Followed, Horizon, Piece, Stray};
+pub(crate) use piece::{Followed, Horizon, Piece};
 pub use probe::{Hit, Probe};
 #[cfg(feature = "serialize")]
 pub(crate) use {events::TouchesV1, pairs::stored::PairV1};

@@ -4,9 +4,9 @@ use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
-use super::encounter::Encounter;
+use super::encounter::{Encounter, Patch};
 use super::geometry::{ContactPoints, Query};
-use super::patches::{Patch, PatchFinder};
+use super::patches::PatchFinder;
 use super::seam::{Surroundings, faces_of_solid};
 use super::{BroadPhase, Horizon, Manifold, Nature, Pair, Pairs, Piece};
 use crate::collider::Collider;
@@ -191,9 +191,13 @@ impl Sources<'_> {
         pair.hint = now.normal.into();
         pair.note_examined(both);
 
-        let (mut points, mut normal, mut shift) = (ContactPoints::new(), now.normal, Vec3A::ZERO);
+        let (mut patch, mut shift) =
+            (Patch { normal: now.normal, points: ContactPoints::new() }, Vec3A::ZERO);
         if let Some(mut meeting) = encounter.meet(query, now, path, [&Placement::IDENTITY; 2]) {
-            points = meeting.query.points(&meeting.separation, encounter.reach(&meeting));
+            if let Some(time) = meeting.turning {
+                meeting = encounter.meet_after(time, &meeting);
+            }
+            let mut points = meeting.query.points(&meeting.separation, encounter.reach(&meeting));
             if both[0].seamed
                 && let Some((deepest, _)) = best_by(&points, |point| -point.gap)
             {
@@ -210,10 +214,19 @@ impl Sources<'_> {
                     points = meeting.query.points(&smooth, encounter.reach(&meeting));
                 }
             }
-            points.iter_mut().for_each(|point| *point = encounter.rewind(&meeting, *point));
-            (normal, shift) = (meeting.separation.normal, meeting.shift);
+            patch = Patch { normal: meeting.separation.normal, points };
+            shift = match meeting.turning {
+                Some(time) => encounter.rewind_turning(time, &mut patch),
+                None => {
+                    patch
+                        .points
+                        .iter_mut()
+                        .for_each(|point| *point = encounter.rewind(&meeting, *point));
+                    meeting.shift.reject_from_normalized(patch.normal)
+                }
+            };
         }
-        if points.is_empty() {
+        if patch.points.is_empty() {
             pair.slack = now.gap - encounter.skin - self.horizon.margin(size);
             if pair.kernel.take().is_some() {
                 manifold.clear();
@@ -221,10 +234,11 @@ impl Sources<'_> {
             return;
         }
         pair.slack = reuse(pair, &encounter);
-        self.fill(pair, manifold, both, Patch { normal, points }, shift, stale);
+        self.fill(pair, manifold, both, patch, shift, stale);
     }
 
-    /// Gives a manifold new points. By the time that they meet, the second piece has moved by `shift`.
+    /// Gives a manifold new points. By the time that they meet, the second piece has moved by `shift`, besides
+    /// closing the gap.
     #[inline]
     fn fill(
         &self,
@@ -237,7 +251,7 @@ impl Sources<'_> {
     ) {
         let Patch { normal, mut points } = patch;
         let (turn, arm_of_first) = (a.pose.rotation, a.pose.position - b.center);
-        let centers = b.center - a.center + turn * shift.reject_from_normalized(normal);
+        let centers = b.center - a.center + turn * shift;
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);

@@ -3,8 +3,8 @@
 use glam::Vec3A;
 use smallvec::SmallVec;
 
-use super::encounter::{Encounter, Meeting};
-use super::geometry::{Candidates, ContactPoint, ContactPoints, Query, Separation, reduce};
+use super::encounter::{Encounter, Meeting, Patch};
+use super::geometry::{Candidates, ContactPoint, Query, Separation, reduce};
 use super::seam::{Surroundings, faces_of_mesh};
 use crate::math::{Aabb, Beam, Placement, best_by};
 use crate::shape::{Convex, Facet, Flat, Geometry, Mesh, Polyhedron};
@@ -20,13 +20,6 @@ const BEARING: f32 = 0.003;
 
 /// A solid that does not cross a triangle is never further behind it than this share of the size.
 const BEHIND: f32 = 0.02;
-
-/// Contact points with one normal, in the frame of the first piece.
-#[derive(Clone, Debug)]
-pub(super) struct Patch {
-    pub normal: Vec3A,
-    pub points: ContactPoints,
-}
 
 /// A point with its normal.
 type Found = (Vec3A, ContactPoint);

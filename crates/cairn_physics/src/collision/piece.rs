@@ -3,11 +3,11 @@ use glam::{Mat3A, Quat, Vec3A};
 use super::probe::Solid;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose, Twist, rotation_by};
+use crate::math::{Aabb, Pose, Twist, turn_by};
 use crate::pool::Slot;
 use crate::shape::Geometry;
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
-use crate::{BodyKind, Layers, Role};
+use crate::{BodyKind, Layers, Role, Settings};
 
 /// How far ahead collision looks: one step.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +20,11 @@ pub(crate) struct Horizon {
 }
 
 impl Horizon {
+    pub fn new(settings: &Settings, dt: f32) -> Self {
+        let envelope = settings.gravity.length() * dt * dt + settings.envelope();
+        Self { dt, envelope, swept: settings.paper.is_none() }
+    }
+
     /// The gap within which shapes of this size get contact points even at rest.
     #[inline]
     pub fn margin(self, size: f32) -> f32 {
@@ -68,24 +73,8 @@ pub(crate) struct Piece {
 /// What a piece found on catching up with a step.
 pub(crate) struct Followed {
     pub new_bounds: bool,
-    pub stray: Option<Stray>,
-}
-
-/// A body that left the path along which its contacts were looked for, and how it began the step.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stray {
-    pub body: Slot<Body>,
-    center: Vec3A,
-    rotation: Quat,
-}
-
-impl Stray {
-    /// Where it was at a share of the step, had it moved evenly to where it is.
-    pub fn pose_at(&self, body: &Body, time: f32) -> Pose {
-        let rotation = self.rotation.lerp(body.pose.rotation, time);
-        let center = self.center + (body.center - self.center) * time;
-        Pose::new(center - rotation * body.inertia.local_center, rotation)
-    }
+    /// Whether its body left the path along which its contacts were looked for.
+    pub strayed: bool,
 }
 
 impl Piece {
@@ -116,14 +105,19 @@ impl Piece {
         }
     }
 
-    /// Catches up with the body's pose and velocity. Returns whether that needed new `bounds`.
+    /// Catches up with the body's pose and velocity.
     #[inline]
-    pub fn follow(&mut self, body: &Body, horizon: Horizon) -> bool {
+    pub fn place(&mut self, body: &Body) {
         self.pose = body.pose * self.local;
         self.center = if self.kind == BodyKind::Static { self.pose.position } else { body.center };
         self.velocity = body.motion();
         self.spin = self.velocity.angular.length() * self.reach;
+    }
 
+    /// The same, and keeps its `bounds` around it. Returns whether that needed new ones.
+    #[inline]
+    pub fn follow(&mut self, body: &Body, horizon: Horizon) -> bool {
+        self.place(body);
         let tight = self.geometry.bounds(&self.pose).grown(self.skin);
         if self.kind == BodyKind::Static || self.is_unbounded() {
             self.bounds = tight;
@@ -147,17 +141,12 @@ impl Piece {
     pub fn follow_step(&mut self, body: &Body, horizon: Horizon) -> Followed {
         self.travel = body.center - self.center;
         let detour = self.travel.distance_squared(self.velocity.linear * horizon.dt);
-        let (center, rotation, spin) = (self.center, self.pose.rotation, self.spin);
+        let spin = self.spin;
         let (new_bounds, limit) = (self.follow(body, horizon), STRAY * self.size);
         // Contacts take spin to move a surface in straight lines.
         let wild = crate::math::max(spin, self.spin) * horizon.dt > limit;
         let strayed = self.kind == BodyKind::Dynamic && (detour > limit * limit || wild);
-        let stray = strayed.then(|| Stray {
-            body: self.body,
-            center,
-            rotation: rotation * self.local.rotation.conjugate(),
-        });
-        Followed { new_bounds, stray }
+        Followed { new_bounds, strayed }
     }
 
     pub fn stop(&mut self) {
@@ -172,16 +161,16 @@ impl Piece {
         Pose::new(position, turn * self.pose.rotation)
     }
 
-    /// How far a point that began the last step here went, had it been fixed to the piece.
+    /// How far a point that began the last step here went, had it been fixed to the piece. A turn of over a
+    /// radian is left out, since its chord would cut through where the point never was.
     pub fn travel_at(&self, point: Vec3A, dt: f32) -> Vec3A {
         let arm = point - (self.center - self.travel);
-        self.travel + (self.turn_in(dt) * arm - arm)
+        let follows_arc = self.velocity.angular.length() * dt < 1.0;
+        self.travel + if follows_arc { self.turn_in(dt) * arm - arm } else { Vec3A::ZERO }
     }
 
     fn turn_in(&self, time: f32) -> Quat {
-        // In quarters, within the range of the series.
-        let quarter = rotation_by(self.velocity.angular * (0.25 * time)).normalize();
-        (quarter * quarter) * (quarter * quarter)
+        turn_by(self.velocity.angular * time)
     }
 
     /// The most that spin moves the surface in a step.

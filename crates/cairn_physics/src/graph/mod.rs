@@ -88,11 +88,23 @@ pub(crate) struct History {
     pub credit: f32,
     /// Whether shock propagation has failed on it since it last moved or had its loads found.
     pub leans: bool,
+    /// The work that its links have done on it of late, in joules.
+    pub surplus: f32,
+    /// The length of its last substep, if it has taken any.
+    pub substep: f32,
 }
 
 impl Default for History {
     fn default() -> Self {
-        Self { method: Method::Sweep, strain: 0.0, drift: 0.0, credit: MAX_CREDIT, leans: false }
+        Self {
+            method: Method::Sweep,
+            strain: 0.0,
+            drift: 0.0,
+            credit: MAX_CREDIT,
+            leans: false,
+            surplus: 0.0,
+            substep: 0.0,
+        }
     }
 }
 
@@ -269,7 +281,7 @@ impl Graph {
         bodies.into_iter().filter(|&body| self.node(body).kind == BodyKind::Dynamic).collect()
     }
 
-    fn island_of(&self, body: Slot<Body>) -> Slot<Island> {
+    pub fn island_of(&self, body: Slot<Body>) -> Slot<Island> {
         self.node(body).island.expect("a dynamic body has an island")
     }
 

@@ -1,6 +1,6 @@
 //! Islands merge at once, but split lazily: finding a split means visiting every link.
 
-use super::{Graph, Island};
+use super::{Graph, History, Island};
 use crate::BodyKind;
 use crate::pool::Slot;
 use crate::tuning::SPLIT_INTERVAL;
@@ -68,7 +68,8 @@ impl Graph {
             (0..count as u32).max_by_key(|&local_index| parts[local_index as usize].0).unwrap_or(0);
 
         // From the back, so that what takes a vacated local index is something that stays.
-        let history = island.history;
+        // A small part must not answer for the energy of the whole.
+        let history = History { surplus: 0.0, ..island.history };
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {
             let home =
                 *parts[parents[local_index] as usize].1.get_or_insert_with(|| self.new_island());

@@ -6,6 +6,7 @@ use super::{Address, Constraint, Graph, History, Kernel, Link, Node};
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
+use crate::limits::MAX_TIMESTEP;
 use crate::pool::{Pool, Slot, StoredPool, grow_to};
 use crate::tuning::MAX_CREDIT;
 use crate::{BodyKind, Method};
@@ -23,6 +24,10 @@ pub(crate) struct IslandV1 {
     schedule: Option<[f32; 2]>,
     #[serde(default)]
     leans: bool,
+    #[serde(default)]
+    surplus: f32,
+    #[serde(default)]
+    substep: f32,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
@@ -60,6 +65,8 @@ impl Graph {
             strain: island.history.strain,
             schedule: Some([island.history.drift, island.history.credit]),
             leans: island.history.leans,
+            surplus: island.history.surplus,
+            substep: island.history.substep,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -109,6 +116,10 @@ impl Graph {
             graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
             graph.islands[slot].history = History {
                 leans: record.leans,
+                substep: (0.0..=MAX_TIMESTEP)
+                    .contains(&record.substep)
+                    .then_some(record.substep)?,
+                surplus: record.surplus.is_finite().then_some(record.surplus)?,
                 method,
                 strain: strain.max(0.0),
                 drift: drift.max(0.0),

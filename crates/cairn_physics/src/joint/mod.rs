@@ -102,6 +102,15 @@ impl Joint {
         }
     }
 
+    /// Takes back the turns that one of its bodies has made in these seconds, at its present spin.
+    pub fn turn_back(&mut self, slot: Slot<Body>, body: &Body, seconds: f32) {
+        let side = usize::from(self.bodies[1] == slot);
+        let axis = body.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
+        let turned = body.velocity.angular.dot(axis) * seconds * [-1.0, 1.0][side];
+        self.turns -= turned;
+        self.rows.iter_mut().filter(|row| row.gauge == TWIST).for_each(|row| row.value -= turned);
+    }
+
     /// What an error in `row` is measured against.
     pub fn scale_of(&self, row: &Row) -> f32 {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
@@ -109,6 +118,35 @@ impl Joint {
 
     pub fn has_running_motor(&self) -> bool {
         self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if drive.speed != 0.0))
+    }
+
+    /// Whether it has a running motor or a spring. A brake or a damper only takes energy.
+    pub fn can_do_work(&self) -> bool {
+        let works = |drive: Drive| drive.speed != 0.0 || drive.stiffness > 0.0;
+        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if works(drive)))
+    }
+
+    pub fn is_hinge(&self) -> bool {
+        let tilts = [Axis::Y, Axis::Z].map(RowCoordinate::Tilt);
+        self.pivot.is_some()
+            && self.locks == 2
+            && self.rows[..2].iter().all(|row| tilts.contains(&row.gauge))
+    }
+
+    /// Whether it does nothing but couple two turns.
+    pub fn is_gear(&self) -> bool {
+        let is_gear = |row: &Row| matches!(row.gauge, RowCoordinate::Of(Coordinate::Gear { .. }));
+        self.pivot.is_none() && !self.rows.is_empty() && self.rows.iter().all(is_gear)
+    }
+
+    /// How many times its own inertia a body may feel through it: the square of a gear's ratio, or else one.
+    pub fn leverage(&self) -> f32 {
+        match self.rows.first().map(|row| row.gauge) {
+            Some(RowCoordinate::Of(Coordinate::Gear { ratio })) if ratio != 0.0 => {
+                ratio.abs().max(ratio.abs().recip()).powi(2)
+            }
+            _ => 1.0,
+        }
     }
 
     pub fn is_breakable(&self) -> bool {

@@ -12,7 +12,9 @@ use glam::{Mat3A, Vec3A};
 pub(crate) use placement::Placement;
 pub use pose::Pose;
 pub(crate) use seeker::{Beam, Boxes, Near, Seeker};
-pub(crate) use twist::{MAX_HALF_TURN_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio};
+pub(crate) use twist::{
+    MAX_HALF_TURN_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio, turn_by,
+};
 
 /// `a bᵀ`.
 pub(crate) fn outer(a: Vec3A, b: Vec3A) -> Mat3A {

@@ -97,3 +97,10 @@ pub(crate) fn tangent_ratio(square: f32) -> f32 {
     let (x2, [a, b, c]) = (super::min(square, MAX_HALF_TURN_SQUARED), TANGENT_SERIES);
     1.0 + x2 * (a + x2 * (b + x2 * c))
 }
+
+/// The rotation by a scaled axis that may be several radians long. It is taken in quarters, within the range of
+/// the series.
+pub(crate) fn turn_by(angle: Vec3A) -> Quat {
+    let quarter = rotation_by(angle * 0.25).normalize();
+    (quarter * quarter) * (quarter * quarter)
+}

@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::model::{Scene, Substep, System};
 use super::pgs::{Bundles, Greatest, Pass};
 use crate::Method;
-use crate::graph::Island;
+use crate::graph::{Island, Kernel};
 use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::tuning::{BATCH_SIZE, IMPACT_SWEEPS};
@@ -26,12 +26,11 @@ pub(super) struct Batch {
     bouncy: bool,
     /// Whether anything bounced.
     pub bounced: bool,
-    /// The indices of the islands that burst in its base step.
-    pub bursts: Vec<usize>,
     /// What solved it.
     pub method: Method,
-    /// The worst error in each island.
+    /// The worst error in each island, and that of its joints.
     pub errors: Vec<Greatest>,
+    pub joint_errors: Vec<f32>,
     /// The PGS iterations that were run.
     pub sweeps: u32,
     /// For each iteration, if they are measured.
@@ -63,9 +62,9 @@ impl Batch {
             direct: DirectSolver::default(),
             bouncy: false,
             bounced: false,
-            bursts: Vec::new(),
             method: Method::Sweep,
             errors: Vec::new(),
+            joint_errors: Vec::new(),
             sweeps: 0,
             residuals: Vec::new(),
         }
@@ -82,17 +81,28 @@ impl Batch {
         self.stands.resize(self.islands.len(), true);
         self.layout.build(team, scene.graph, &self.islands);
         self.bodies.load(team, &self.layout, scene, &substep);
+        let mut borrowed = self.layout.bodies()[self.layout.owned().end..].iter();
+        let has_platforms = borrowed.any(|&body| scene.bodies[body].steady_velocity().is_some());
         for (index, &island) in self.islands.iter().enumerate() {
             let island = &scene.graph.islands[island];
-            if scene.settings.paper.is_none() && island.has_joints() && island.history.is_standing()
-            {
-                self.bodies.scale_masses(self.layout.rows_of(index), scene);
+            let mut ends =
+                island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
+            if let Some(frame) = ends.find_map(|body| scene.bodies[body].steady_velocity()) {
+                self.bodies.set_frame(self.layout.rows_of(index), frame, &substep);
+            }
+            if scene.settings.paper.is_some() || !island.has_joints() {
+                continue;
+            }
+            let (rows, before) = (self.layout.rows_of(index), island.history.substep);
+            if island.history.is_standing() {
+                self.bodies.scale_masses(rows, scene);
+            } else if island.contact_count() == 0 && before > 0.0 && before != substep.h {
+                self.bodies.restagger(rows, before / substep.h);
             }
         }
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
         self.direct.assemble(scene, &self.layout, &mut *self.bundles);
         self.bounced = false;
-        self.bursts.clear();
     }
 
     /// The problem as it stands, as plain rows.
@@ -117,13 +127,27 @@ impl Batch {
             return self.bodies.integrate_velocities(team, Kick::Whole);
         }
         self.bodies.integrate_velocities(team, Kick::FirstHalf);
-        for _ in 0..IMPACT_SWEEPS {
-            if self.iterate(team, scene, Pass::Impact) == 0.0 {
-                break;
-            }
-            self.bounced = true;
+        let sweeps = (0..IMPACT_SWEEPS)
+            .take_while(|_| self.iterate(team, scene, Pass::Impact) != 0.0)
+            .count();
+        self.bounced |= sweeps > 0;
+        if sweeps > 0 && scene.settings.paper.is_none() && self.direct.has_trees() {
+            self.strengthen_bounces(team, scene);
         }
         self.bodies.integrate_velocities(team, Kick::SecondHalf);
+    }
+
+    /// Makes up for what joints will take from the bounces of this substep.
+    fn strengthen_bounces(&mut self, team: Team, scene: &Scene) {
+        let resisted = self.direct.resistance(&mut *self.bundles, &self.bodies, self.substep.h);
+        for rows in (0..self.islands.len()).map(|index| self.layout.rows_of(index)) {
+            let resisted: f32 = resisted[rows.clone()].iter().sum();
+            if resisted > 0.0 {
+                self.bodies.strengthen_bounces(rows, resisted);
+            }
+        }
+        self.iterate(team, scene, Pass::ScaleBounces);
+        self.bodies.forget_rescaling();
     }
 
     /// Drops as much of the warm start of each island with joints as would add energy. Contacts alone do not need
@@ -131,12 +155,13 @@ impl Batch {
     pub fn trim_warm_start(&mut self, team: Team, scene: &Scene) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
-            trimmed |= scene.graph.islands[island].has_joints()
-                && self.bodies.trim_warm_start(self.layout.rows_of(index));
+            let is_wary = self.substep.is_wary;
+            trimmed |= (is_wary || scene.graph.islands[island].has_joints())
+                && self.bodies.trim_warm_start(self.layout.rows_of(index), is_wary);
         }
         if trimmed {
             self.iterate(team, scene, Pass::TrimWarmStart);
-            self.bodies.forget_trimming();
+            self.bodies.forget_rescaling();
         }
     }
 
@@ -165,6 +190,12 @@ impl Batch {
         self.method = method;
         self.errors.clear();
         self.errors.resize_with(self.islands.len(), Greatest::default);
-        self.bundles.measure_error(team, context!(self, scene), &self.errors);
+        for kernel in Kernel::ALL {
+            self.bundles.measure_error(team, context!(self, scene), kernel, &self.errors);
+            if kernel == Kernel::Joint {
+                self.joint_errors.clear();
+                self.joint_errors.extend(self.errors.iter().map(Greatest::get));
+            }
+        }
     }
 }

@@ -11,9 +11,9 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`reference`] | The papers' methods as printed, and the export of a problem |
-//! | [`store`], [`overload`] | Results back to the world |
-//! | [`refine`], [`schedule`], [`need`] | Which islands are solved again, and doing that |
-//! | [`burst`], [`stepper`], [`batch`] | The substeps, which are the same for every method |
+//! | [`store`], [`overload`], [`division`] | Results back to the world |
+//! | [`refine`], [`schedule`], [`need`], [`resolution`], [`passivity`] | Which islands are solved again, and doing that |
+//! | [`stepper`], [`batch`] | The substeps, which are the same for every method |
 //! | [`global`], [`direct`], [`pgs`] | The methods |
 //! | [`constraints`] | Contacts and joints as rows |
 //! | [`bodies`] | The solver's bodies |
@@ -22,24 +22,27 @@
 
 mod batch;
 mod bodies;
-mod burst;
 mod constraints;
 mod dense;
 mod direct;
+mod division;
 mod global;
 mod layout;
 mod model;
 mod need;
 mod overload;
+mod passivity;
 mod pgs;
 mod reference;
 mod refine;
+mod resolution;
 mod schedule;
 mod stepper;
 mod store;
 mod work;
 
 use batch::Batch;
+pub(crate) use division::may_halve;
 pub(crate) use model::Scene;
 use model::Substep;
 use need::Need;
@@ -51,8 +54,10 @@ use store::Store;
 pub(crate) use store::Target;
 
 use crate::graph::{Graph, History, Island};
+use crate::joint::Joint;
 use crate::math::best_by;
 use crate::parallel::Team;
+use crate::pool::{Pool, Slot};
 use crate::tuning::BATCH_SIZE;
 use crate::{Accuracy, BodyId, IslandError, Settings, SimdLevel, StepStats};
 
@@ -127,14 +132,17 @@ impl Solver {
     pub fn solve(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
         let (start, batches) = (scene.executor.now(), &mut self.batches[..self.used]);
         team.divide(batches, Batch::is_large, |batch, team| match scene.settings.paper {
-            None => batch.take_base_step(team, scene),
+            None => _ = stepper::step(batch, team, scene, &mut stepper::Base),
             Some(mut paper) => _ = stepper::step(batch, team, scene, &mut paper),
         });
         self.needs.resize_with(self.needs.len().max(batches.len()), Vec::new);
-        team.for_each(batches.iter().zip(&mut self.needs), |(batch, needs)| {
+        team.for_each(batches.iter_mut().zip(&mut self.needs), |(batch, needs)| {
             needs.clear();
             needs
                 .extend((0..batch.islands.len()).map(|island| Need::measure(scene, batch, island)));
+            if scene.has_breakable_joints {
+                batch.find_overloads(scene.joints, |_, island| needs[island].note_overload());
+            }
         });
         let base_time = scene.executor.since(start);
         stats.times.solve += base_time;
@@ -152,15 +160,41 @@ impl Solver {
         stats.times.refine += scene.executor.since(start).saturating_sub(base_time);
 
         stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
-        let refined = self.refiner.jobs().iter().filter_map(|job| job.kept());
-        let standing =
-            |batch: &Batch| batch.bursts.iter().filter(|&&index| batch.stands[index]).count();
-        stats.bursts = batches.iter().chain(refined).map(standing).sum();
         self.recorder.run(scene, batches, self.refiner.jobs());
-        stats.worst_island = self.worst_island(scene);
         if let Some(accuracy) = &mut stats.accuracy {
             self.report_convergence(accuracy, stats.sweeps);
         }
+    }
+
+    /// Before committing: withholds the results of the islands that must take the step in parts, and returns
+    /// those.
+    pub fn divide(&mut self, scene: &Scene, stats: &mut StepStats) -> Vec<Slot<Island>> {
+        let mut divided = Vec::new();
+        let mut judge = |batch: &mut Batch, index: usize, need: &Need| {
+            let may_divide = need.travel > division::MIN_TRAVEL && scene.settings.paper.is_none();
+            if may_divide && batch.stands[index] && batch.must_divide(scene, index) {
+                batch.stands[index] = false;
+                divided.push(batch.islands[index]);
+            }
+        };
+        for (batch, needs) in self.batches[..self.used].iter_mut().zip(&self.needs) {
+            needs.iter().enumerate().for_each(|(index, need)| judge(batch, index, need));
+        }
+        for job in self.refiner.jobs().iter_mut().filter(|job| job.report.kept) {
+            judge(&mut job.batch, 0, &job.order.need);
+        }
+        stats.worst_island = self.worst_island(scene);
+        divided
+    }
+
+    /// Between solving and committing.
+    pub fn overloads(&mut self, joints: &Pool<Joint>) -> Vec<Overload> {
+        let refined = self.refiner.jobs().iter_mut().filter(|job| job.report.kept);
+        let mut found = Vec::new();
+        for batch in self.batches[..self.used].iter_mut().chain(refined.map(|job| &mut job.batch)) {
+            batch.find_overloads(joints, |overload, _| found.push(overload));
+        }
+        found
     }
 
     /// Gives the residuals of the first refined island that has any, or else the worst of the base step's.
@@ -205,14 +239,23 @@ impl Solver {
         for (batch, needs) in batches.iter().zip(&self.needs) {
             for (&island, need) in batch.islands.iter().zip(needs) {
                 let island = &mut graph.islands[island];
-                island.history = History { method: batch.method, ..need.after_step(island) };
+                island.history = History {
+                    method: batch.method,
+                    substep: batch.substep.h,
+                    ..need.after_step(island)
+                };
             }
         }
         for job in jobs {
             let island = &mut graph.islands[job.order.island];
-            let method = job.kept().map_or(island.history.method, |batch| batch.method);
-            island.history =
-                History { method, ..job.outcome.after_refinement(island, job.report.work) };
+            let History { method, substep, .. } = island.history;
+            let (method, substep) =
+                job.kept().map_or((method, substep), |batch| (batch.method, batch.substep.h));
+            island.history = History {
+                method,
+                substep,
+                ..job.outcome.after_refinement(island, job.report.work)
+            };
         }
     }
 

@@ -2,13 +2,16 @@
 //!
 //! Lengths are shares of a body's size. The rate of exchange is one base step for each [`TOLERANCE`] of harm.
 
+use glam::Vec3A;
+
 use super::batch::Batch;
 use super::bodies::SolverBody;
 use super::model::Scene;
+use super::resolution::Resolution;
 use super::work;
 use crate::Method;
 use crate::graph::{History, Island};
-use crate::math::{max, min};
+use crate::math::{Twist, max, min};
 use crate::tuning::{LARGE_ERROR, MAX_CREDIT, TOLERANCE};
 
 /// The steps for which an island's motion is taken to go on.
@@ -52,13 +55,19 @@ const STRAIN_DECAY: f32 = 0.9;
 /// slightest vibration would add up.
 const DRIFT_DECAY: f32 = 0.98;
 
+/// The share of the cap on a step's work that it is worth to solve a [delicate](Need::is_delicate) island outright.
+const DELICATE: f32 = 0.25;
+
+/// From this error on, a blow may go on through what should stop it.
+const GIVING_WAY: f32 = 0.2;
+
 /// What a step showed of an island.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Need {
     /// The deepest overlap or widest joint gap.
     pub error: f32,
     /// How far its fastest body went, and the mean of that over its bodies.
-    travel: f32,
+    pub travel: f32,
     mean_travel: f32,
     /// The shares of its bodies that began the step at rest, and that tumble.
     stillness: f32,
@@ -79,6 +88,12 @@ pub(super) struct Need {
     pub has_stale_loads: bool,
     /// Whether some bodies move, but too slightly to change the loads. The figures above leave those out.
     pub has_passengers: bool,
+    /// Whether a few iterations will not do, however small its error. They pass nothing through a gear of high
+    /// ratio, and may overload one joint of several.
+    is_delicate: bool,
+    pub resolution: Resolution,
+    /// As [`History::surplus`].
+    surplus: f32,
 }
 
 /// What refinement is worth to an island, as counted work.
@@ -120,7 +135,8 @@ impl Need {
                 continue;
             }
             count += 1;
-            let (body, motion) = (&state.rows[row], state.motions[row]);
+            let body = &state.rows[row];
+            let motion = state.motions[row] - Twist::new(body.frame * scene.dt, Vec3A::ZERO);
             let (travel, inverse_mass) =
                 (body.travel(motion), state.inverse_masses[row].linear.max_element());
             sums.travel = max(travel, sums.travel);
@@ -131,15 +147,20 @@ impl Need {
             if inverse_mass > 0.0 {
                 masses.add(inverse_mass.recip());
                 sums.imbalance +=
-                    batch.bodies.velocities[row].linear.distance(body.start) / inverse_mass;
+                    batch.bodies.velocities[row].linear.distance(body.start.linear) / inverse_mass;
                 weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
             }
         }
         let (error, direct) = (batch.errors[index].get(), batch.direct.joints_of(index));
         let soft_links = island.links.len() - direct;
         let on_joints = 2 * (island.joint_count() - direct) > soft_links;
+        let account = batch.account(scene, index);
+        let moves = sums.stillness < count as f32;
         Self {
             error,
+            resolution: Resolution::measure(scene, batch, index, account, moves, on_joints),
+            surplus: account.surplus,
+            is_delicate: batch.direct.has_soft_gears(index) && sums.travel > 0.0,
             joint_sag: on_joints
                 .then(|| weight / (scene.dt * masses.least) * batch.substep.lock.sag / sums.size),
             has_stale_loads: on_joints
@@ -156,6 +177,10 @@ impl Need {
         }
     }
 
+    pub fn note_overload(&mut self) {
+        self.is_delicate |= self.depth > 0.0;
+    }
+
     fn leaves_out(&self, body: &SolverBody) -> bool {
         self.has_passengers && body.was_moving
     }
@@ -163,6 +188,11 @@ impl Need {
     /// Whether all its bodies began the step at rest, but for passengers.
     pub fn is_still(&self) -> bool {
         self.stillness == 1.0
+    }
+
+    /// Whether it is a mechanism in motion through which the base step would let something pass.
+    pub fn gives_way(&self, island: &Island) -> bool {
+        island.has_joints() && !self.is_still() && self.error > GIVING_WAY
     }
 
     /// Whether the island is, or may soon be, other than rigid links would have it.
@@ -176,7 +206,7 @@ impl Need {
             && self.error < TOLERANCE.min(FALLING * self.travel);
         let overlaps = self.depth > 0.0 && self.error > TOLERANCE;
         let threatens = rings || overlaps || self.offset(island, LOOKAHEAD) > TOLERANCE;
-        (self.sags(island) || (threatens && !self.has_passengers)) && !falls
+        self.is_delicate || (self.sags(island) || (threatens && !self.has_passengers)) && !falls
     }
 
     /// Whether a body may be visibly out of place already.
@@ -217,13 +247,18 @@ impl Need {
         // A pile keeps its finer substeps until base steps would do, since one that flickers never rests.
         let hidden = if method == Method::Substeps { HIDDEN_ERROR } else { 1.0 };
         let overlaps = !island.has_joints() && hidden * self.error > LARGE_ERROR;
+        let least = match self.is_delicate {
+            false if self.gives_way(island) && self.error > 2.5 * GIVING_WAY => 1.0,
+            true => DELICATE,
+            false => 0.0,
+        };
         // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
         Worth {
             standing: (base * lasting).min(MAX_OVERRUN * cap),
             coming: (base * coming).min(cap),
             error: (error * series).min(cap),
             lasting_error: (error * (self.mass_ratio / LASTING_RATIO).powi(2).min(LOOKAHEAD))
-                .min(cap),
+                .clamp(least * cap, cap),
             overlap: if overlaps { (hidden * error).min(cap) } else { 0.0 },
             joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
         }
@@ -245,10 +280,11 @@ impl Need {
         let (mut sums, mut count, mut gained) = (Ending::default(), 0.0, 0.0);
         for row in layout.owned().filter(|&row| !self.leaves_out(&bodies.state.rows[row])) {
             let (body, velocity) = (&bodies.state.rows[row], bodies.velocities[row]);
-            let travel = body.travel(velocity * substep.dt());
+            let travel =
+                body.travel((velocity - Twist::new(body.frame, Vec3A::ZERO)) * substep.dt());
             sums.fastest = max(travel, sums.fastest);
             sums.mean += travel;
-            sums.imbalance += velocity.linear.distance(body.start);
+            sums.imbalance += velocity.linear.distance(body.start.linear);
             (count, gained) = (count + 1.0, gained + body.gained(substep.count).linear.length());
         }
         Ending { mean: sums.mean / count, imbalance: sums.imbalance / gained, ..sums }
@@ -256,9 +292,11 @@ impl Need {
 
     /// The island's history after its base step. Motion spends its credit.
     pub fn after_step(&self, island: &Island) -> History {
-        let History { method, strain, drift, credit, leans } = island.history;
+        let History { method, strain, drift, credit, leans, substep, .. } = island.history;
         History {
             method,
+            substep,
+            surplus: self.surplus,
             leans: leans && self.is_still(),
             strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
@@ -320,6 +358,8 @@ impl Masses {
 pub(super) struct Outcome {
     /// If its loads were found, how far its softest row would give under them.
     pub strain: Option<f32>,
+    /// If its result stands, as [`History::surplus`].
+    pub surplus: Option<f32>,
     /// Whether shock propagation was tried.
     pub propagated: bool,
     pub cost: Cost,
@@ -340,7 +380,7 @@ pub(super) enum Cost {
 impl Outcome {
     /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History { method, strain, drift, credit, leans } = island.history;
+        let History { method, strain, drift, credit, leans, surplus, substep } = island.history;
         let price = work as f32 / work::of_base_step(island) as f32;
         let left = match self.cost {
             Cost::Free => credit,
@@ -349,6 +389,8 @@ impl Outcome {
         };
         History {
             method,
+            substep,
+            surplus: self.surplus.unwrap_or(surplus),
             strain: self.strain.unwrap_or(strain),
             drift: if self.strain.is_some() { 0.0 } else { drift },
             credit: left.max(0.0),

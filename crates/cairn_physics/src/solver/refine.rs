@@ -7,7 +7,7 @@ use super::global::{Newton, Pattern, Propagation};
 use super::model::{Scene, Substep, System};
 use super::need::{Cost, Outcome};
 use super::schedule::{NewtonOrder, Order, Remedy, Schedule};
-use super::stepper::{ByNewton, ByPropagation, step};
+use super::stepper::{Base, ByNewton, ByPropagation, step};
 use super::{pgs, work};
 use crate::graph::Island;
 use crate::parallel::Team;
@@ -16,6 +16,9 @@ use crate::{BodyId, Method, Refinement};
 
 /// Impulses are those of a blow if the applied loads account for under this share of them.
 const MIN_LASTING: f32 = 0.5;
+
+/// How many times the substeps a mechanism gets that gives way, where Newton's method has failed.
+const RESCUE: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Refiner {
@@ -32,7 +35,7 @@ struct Workspace {
     newton: Newton,
     propagation: Propagation,
     systems: [System; 2],
-    /// For an island as it would be at rest.
+    /// For an island as it would be at rest, or without its errors of position.
     spare: Option<Batch>,
 }
 
@@ -152,6 +155,7 @@ impl Job {
                 _ => self.step_on_estimated_loads(task, workspace),
             }
         }
+        self.follow_motion(task, workspace);
         (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
         let held = self.outcome.strain.is_some() && order.need.is_held(&self.batch);
         self.outcome.propagated = order.propagation;
@@ -164,6 +168,47 @@ impl Job {
             false => Cost::Forfeit,
         };
         self.report.time = task.scene.executor.since(start);
+    }
+
+    /// Sees to it that the result has followed the island's motion, and has not added to its energy.
+    fn follow_motion(&mut self, task: Task, workspace: &mut Workspace) {
+        let (Task { scene, base, .. }, Order { need, essential, .. }) = (task, self.order);
+        let gives_way = essential && need.gives_way(self.island(scene));
+        let factor = need.resolution.factor.max(if gives_way { RESCUE } else { 1 });
+        if !self.report.kept && (gives_way || !need.resolution.suffices()) {
+            self.take_finer_step(task, factor, &mut workspace.systems[0]);
+        }
+        if !self.report.kept {
+            return;
+        }
+        let mut account = self.batch.account(scene, 0);
+        if account.has_burst() && self.island(scene).has_joints() {
+            let count = self.batch.substep.count.max(factor.max(RESCUE / 2) * base.count);
+            self.charge(
+                Method::Substeps,
+                count / base.count * work::of_base_step(self.island(scene)),
+            );
+            self.batch.assemble(
+                Team::SOLO,
+                scene,
+                Substep::new(scene.settings, scene.dt, count).dissipative(),
+            );
+            step(&mut self.batch, Team::SOLO, scene, &mut Base);
+            self.keep_if_under(f32::INFINITY);
+            (self.outcome.strain, account) = (None, self.batch.account(scene, 0));
+        }
+        if account.has_gained {
+            let passive = self.take_passive_step(task, &mut workspace.spare);
+            match account.has_burst() && passive.errors[0].get() < 0.5 * self.report.error_after {
+                true => std::mem::swap(&mut self.batch, passive),
+                false => {
+                    self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies)
+                }
+            }
+            self.keep_if_under(f32::INFINITY);
+            account = self.batch.account(scene, 0);
+        }
+        self.outcome.surplus = Some(account.surplus);
     }
 
     /// Returns whether that solved the island.
@@ -207,7 +252,7 @@ impl Job {
                 order.iterations.saturating_sub(newton.factorisations) * order.iteration_work;
         }
         self.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
-        if !solved || self.batch.has_burst(Team::SOLO, scene) {
+        if !solved {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
@@ -258,19 +303,47 @@ impl Job {
         system: &mut System,
     ) {
         self.charge(Method::Substeps, factor * work::of_base_step(self.island(scene)));
-        self.batch.assemble(
-            Team::SOLO,
-            scene,
-            Substep::new(scene.settings, scene.dt, factor * base.count),
-        );
+        let substep = Substep::new(scene.settings, scene.dt, factor * base.count);
+        let is_wary = self.order.need.resolution.has_gained && factor == 1;
+        self.batch.assemble(Team::SOLO, scene, Substep { is_wary, ..substep });
         if self.order.need.has_stale_loads {
             self.batch.export_rows(scene, system);
             system.scale_impulses(0.0);
             self.batch.import_impulses(scene, system);
             self.batch.remember_loads(scene);
         }
-        self.batch.take_base_step(Team::SOLO, scene);
+        step(&mut self.batch, Team::SOLO, scene, &mut Base);
         self.keep_if_under(f32::INFINITY);
+    }
+
+    /// Where errors of position contradict each other, as in a wedge, a few iterations cannot take their push back out
+    /// of the velocities. So those come from a second step that pushes nothing, as split impulses have it.
+    fn take_passive_step<'a>(
+        &mut self,
+        Task { scene, base, .. }: Task,
+        spare: &'a mut Option<Batch>,
+    ) -> &'a mut Batch {
+        let count = self.batch.substep.count.max(base.count);
+        let (substep, passive) = (
+            Substep::new(scene.settings, scene.dt, count).passive(),
+            spare.get_or_insert_with(|| new_batch(scene)),
+        );
+        passive.islands.clone_from(&self.batch.islands);
+        for substep in [substep, substep.dissipative()]
+            .into_iter()
+            .skip(usize::from(self.batch.substep.chord == 0.0))
+        {
+            self.charge(
+                self.report.method,
+                count / base.count * work::of_base_step(self.island(scene)),
+            );
+            passive.assemble(Team::SOLO, scene, substep);
+            step(passive, Team::SOLO, scene, &mut Base);
+            if !passive.account(scene, 0).has_gained {
+                break;
+            }
+        }
+        passive
     }
 
     /// The last resort, for a pile that propagation does not solve and that is too dense to factor.
@@ -290,7 +363,7 @@ impl Job {
         self.batch.assemble(Team::SOLO, scene, base);
         self.batch.import_impulses(scene, system);
         self.batch.remember_loads(scene);
-        self.batch.take_base_step(Team::SOLO, scene);
+        step(&mut self.batch, Team::SOLO, scene, &mut Base);
         // An estimate leaves out the thrust of a vault, so it must be clearly the better.
         self.keep_if_under(0.5 * self.report.error_before);
     }

@@ -26,6 +26,9 @@ const EXCESS: [u32; 2] = [3, 20];
 /// The least and the most by which refinement multiplies the substeps.
 const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
 
+/// The caps on a step's work that Newton's method may spend on a mechanism that gives way.
+const RESCUE: u32 = 8;
+
 /// The refinement of one island.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Order {
@@ -86,10 +89,11 @@ impl Schedule {
         let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
         for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate().filter(|_| refines) {
             for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                if need.is_felt(&scene.graph.islands[island]) {
-                    let order = self.order(scene, (island, [outer, inner]), need, batch.bounced);
-                    self.orders.extend(order);
-                }
+                let (place, is_felt) = ([outer, inner], need.is_felt(&scene.graph.islands[island]));
+                let order = is_felt
+                    .then(|| self.order(scene, (island, place), need, batch.bounced))
+                    .flatten();
+                self.orders.extend(Self::for_motion(scene, (island, place), need, order));
             }
         }
         self.patterns.forget_unwanted();
@@ -168,6 +172,50 @@ impl Schedule {
         })
     }
 
+    /// Makes an order essential, and fine enough, if the base step could not follow an island's motion or gave
+    /// it energy. No later step would mend that.
+    fn for_motion(
+        scene: &Scene,
+        (slot, place): (Slot<Island>, [usize; 2]),
+        need: Need,
+        order: Option<Order>,
+    ) -> Option<Order> {
+        if need.resolution.suffices() {
+            return order;
+        }
+        let base = work::of_base_step(&scene.graph.islands[slot]);
+        let finer = |factor: u32| (Remedy::Substeps(factor), factor * base);
+        let (remedy, price) = match order.map(|order| (order.remedy, order.essential)) {
+            Some((Remedy::Newton(newton), _)) => {
+                let substeps = newton.substeps * need.resolution.factor_for_spin;
+                let newton = NewtonOrder {
+                    substeps,
+                    iterations: newton.iterations + substeps - newton.substeps,
+                    ..newton
+                };
+                (Remedy::Newton(newton), newton.price())
+            }
+            Some((Remedy::Substeps(factor), true)) => finer(factor.max(need.resolution.factor)),
+            _ => finer(need.resolution.factor),
+        };
+        let (priority, merit, due) =
+            order.map_or((0, 1.0, price), |it| (it.priority, it.merit, it.due.max(price)));
+        let propagation = need.resolution.factor == 1
+            && order.is_some_and(|order| order.propagation && order.essential);
+        Some(Order {
+            island: slot,
+            place,
+            need,
+            propagation,
+            remedy,
+            essential: true,
+            priority,
+            price,
+            due,
+            merit,
+        })
+    }
+
     /// Newton's method for an island, if its price is within `limit`.
     fn newton(
         &mut self,
@@ -233,8 +281,10 @@ impl Schedule {
         for order in &mut self.orders {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
-            let has_stood = scene.graph.islands[order.island].history.strain > 0.0;
+            let island = &scene.graph.islands[order.island];
+            let has_stood = island.history.strain > 0.0;
             let work = match order.essential {
+                true if order.need.gives_way(island) => cap.saturating_mul(RESCUE),
                 true if order.need.is_still() && has_stood => u32::MAX,
                 true if order.need.is_still() => order.due.saturating_mul(EXCESS[0]),
                 true => order.due.saturating_add(cap.saturating_mul(2)),

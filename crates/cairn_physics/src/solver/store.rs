@@ -18,6 +18,8 @@ pub(crate) struct Target<'a> {
     pub joints: &'a mut [Joint],
     /// Gets the bodies whose result was not finite or out of range. They stay where they were.
     pub runaways: &'a mut Vec<Slot<Body>>,
+    /// Whether it is only a part of a step, which has used up the bodies' input before.
+    pub is_part: bool,
 }
 
 /// A [`Target`] that threads write at once.
@@ -27,6 +29,7 @@ pub(super) struct Store<'a> {
     manifolds: SharedTable<'a, Manifold>,
     joints: SharedTable<'a, Joint>,
     runaways: Mutex<&'a mut Vec<Slot<Body>>>,
+    is_part: bool,
 }
 
 impl<'a> Store<'a> {
@@ -37,6 +40,7 @@ impl<'a> Store<'a> {
             manifolds: SharedTable::new(target.manifolds),
             joints: SharedTable::new(target.joints),
             runaways: Mutex::new(target.runaways),
+            is_part: target.is_part,
         }
     }
 
@@ -65,6 +69,9 @@ impl<'a> Store<'a> {
                 let own = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
                 body.geometric_stiffness.linear += own.linear;
                 body.geometric_stiffness.angular += own.angular;
+            }
+            if !self.is_part {
+                body.consume_input();
             }
             if !batch.bodies.store(row, body)
                 && let Ok(mut runaways) = self.runaways.lock()

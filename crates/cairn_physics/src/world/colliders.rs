@@ -179,6 +179,15 @@ impl World {
             || pair.pieces.iter().any(has_events)
     }
 
+    /// Takes away all its contact points.
+    pub(super) fn empty_pair(&mut self, pair: Slot<Pair>) {
+        for slot in self.pairs.family(pair).collect::<smallvec::SmallVec<[_; 4]>>() {
+            self.graph.unlink(Constraint::Contact(slot));
+            self.pairs.manifolds[slot.index()].clear();
+            (self.pairs.pool[slot].kernel, self.pairs.pool[slot].slack) = (None, Pair::STALE);
+        }
+    }
+
     pub(super) fn drop_pair(&mut self, pair: Slot<Pair>) {
         self.pairs.family(pair).for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
         if self.reporting.contains(pair) {

@@ -1,18 +1,25 @@
-//! The last guard against tunnelling.
+//! The guard against tunnelling.
 //!
 //! Contacts are found along the path that a body is on when a step begins, and take its surface to move
-//! in straight lines. A blow, a ricochet, a large force or a wild spin can put it on another path. Such
-//! a body is put back to a moment before any of its [hearts](Heart) met something, and before it sank
-//! into anything static. It keeps its velocity, for the contacts of the next step.
+//! in straight lines. A blow, a ricochet, a large force or a wild spin can put it on another path. If one of its
+//! [hearts](Heart) has then met something, or it has sunk into anything static, its island takes the step again in
+//! parts.
+//!
+//! The last resort is for an island that is too large for that, or whose parts are as short as they get. The body is
+//! put back to a moment before it happened, and keeps its velocity.
 
 use glam::Vec3A;
 
 use super::World;
 use super::joints::exclusion_key;
-use crate::body::Body;
-use crate::collision::{Among, Piece, Stray, probe};
+use crate::BodyKind;
+use crate::body::{Body, State};
+use crate::collision::{Among, Piece, probe};
+use crate::graph::Island;
 use crate::math::{Beam, Pose, max};
+use crate::pool::Slot;
 use crate::shape::{Convex, Geometry, Heart};
+use crate::solver::may_halve;
 
 /// How often a shorter way is tried before the body is left where it began.
 const MAX_TRIES: usize = 6;
@@ -27,37 +34,73 @@ const SUNK: f32 = 0.15;
 const GIVE: f32 = 0.02;
 
 impl World {
-    pub(super) fn hold_back_strays(&mut self) {
+    /// After a step that has been halved this many times. Returns the islands that it has put back to its start.
+    pub(super) fn guard_strays(&mut self, halvings: u32) -> Vec<Slot<Island>> {
         let mut strays = std::mem::take(&mut self.scratch.strays);
-        if self.horizon.swept {
-            strays.sort_by_key(|stray| stray.body.index());
-            strays.dedup_by_key(|stray| stray.body);
-            strays.iter().for_each(|stray| self.hold_back(stray));
-        }
-        strays.clear();
+        strays.sort_by_key(|body| body.index());
+        strays.dedup();
+        strays.retain(|&body| self.horizon.swept && !self.parts.divided.contains(body));
+        let times = strays.drain(..).map(|slot| (slot, self.last_clear_time(&self.bodies[slot])));
+        let island = |slot| self.graph.island_of(slot);
+        let (recalled, blocked): (Vec<_>, Vec<_>) =
+            times.filter(|&(_, time)| time < 1.0).partition(|&(slot, _)| {
+                may_halve(&self.graph.islands[island(slot)], halvings, &self.settings)
+            });
+        let mut islands: Vec<_> = recalled.into_iter().map(|(slot, _)| island(slot)).collect();
+        islands.sort_by_key(|island| island.index());
+        islands.dedup();
         self.scratch.strays = strays;
+        self.hold_back_together(blocked);
+        islands.iter().for_each(|&island| self.recall(island));
+        islands
+    }
+
+    /// Puts an island back where it began the step.
+    fn recall(&mut self, island: Slot<Island>) {
+        for index in 0..self.graph.islands[island].bodies.len() {
+            let slot = self.graph.islands[island].bodies[index];
+            let body = &mut self.bodies[slot];
+            body.set_state(body.previous);
+            self.undo_links(slot, self.horizon.dt);
+        }
+    }
+
+    /// For a body that has been put back by these seconds.
+    pub(super) fn undo_links(&mut self, slot: Slot<Body>, seconds: f32) {
+        let body = &self.bodies[slot];
+        body.pieces(&self.colliders).for_each(|piece| self.pairs.invalidate_all_of(piece));
+        body.joints.iter().for_each(|&joint| self.joints[joint].turn_back(slot, body, seconds));
+    }
+
+    /// Bodies that are joined go back together, to the earliest of their times.
+    fn hold_back_together(&mut self, mut blocked: Vec<(Slot<Body>, f32)>) {
+        self.stats.held_back += blocked.len();
+        blocked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        while let Some((slot, time)) = blocked.pop() {
+            if self.bodies[slot].is_dynamic() && !self.edited.contains(slot) {
+                self.hold_back(slot, time);
+                let joined =
+                    self.bodies[slot].joints.iter().flat_map(|&joint| self.joints[joint].bodies);
+                blocked.extend(joined.map(|other| (other, time)));
+            }
+        }
         self.apply_edits();
     }
 
-    fn hold_back(&mut self, stray: &Stray) {
-        let body = &self.bodies[stray.body];
-        let time = self.last_clear_time(body, stray);
-        if time == 1.0 {
-            return;
-        }
-        let pose = stray.pose_at(body, time);
-        let body = &mut self.bodies[stray.body];
+    fn hold_back(&mut self, slot: Slot<Body>, time: f32) {
+        let body = &mut self.bodies[slot];
+        let pose = pose_at(body, time, self.horizon.dt);
         // The spin of a slender body about its length must not become a tumble.
-        if !body.inertia.isotropic && !body.desc.locked_rotation.any() {
+        if body.is_gyroscopic() {
             let rotations = [body.pose.rotation, pose.rotation];
             body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);
         }
-        body.place(pose);
-        if time == 0.0 {
-            // Or else every step would be this one again. With less spin, contacts see its path better.
-            body.velocity.angular *= 0.5;
-        }
-        self.edited.insert(stray.body);
+        body.set_state(State {
+            center: pose.transform_point(body.inertia.local_center),
+            rotation: pose.rotation,
+            velocity: body.velocity,
+        });
+        self.edited.insert(slot);
         for &slot in body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces) {
             let piece = &mut self.pieces[slot];
             (piece.pose, piece.travel) = (pose * piece.local, piece.travel * time);
@@ -65,12 +108,12 @@ impl World {
     }
 
     /// A share of the step by which no heart of the body has met anything, and no piece has sunk.
-    fn last_clear_time(&self, body: &Body, stray: &Stray) -> f32 {
+    fn last_clear_time(&self, body: &Body) -> f32 {
         let slots = body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
         let pieces = slots.map(|&slot| &self.pieces[slot]).filter(|piece| self.blocks(piece));
-        let (start, mut time) = (stray.pose_at(body, 0.0), 1.0);
+        let (start, mut time) = (pose_at(body, 0.0, self.horizon.dt), 1.0);
         for _ in 0..MAX_TRIES {
-            let (end, mut way) = (stray.pose_at(body, time), 1.0);
+            let (end, mut way) = (pose_at(body, time, self.horizon.dt), 1.0);
             let ends = |piece: &Piece| [start, end].map(|pose| pose * piece.local);
             for piece in pieces.clone() {
                 for heart in piece.geometry.hearts() {
@@ -80,7 +123,11 @@ impl World {
             time *= match way {
                 0.0 => break,
                 ..1.0 => way * SHORT_OF_HIT,
-                _ if pieces.clone().any(|piece| self.sinks(piece, ends(piece))) => 0.5,
+                _ if body.joints.is_empty()
+                    && pieces.clone().any(|piece| self.sinks(piece, ends(piece))) =>
+                {
+                    0.5
+                }
                 _ => return time,
             };
         }
@@ -93,7 +140,10 @@ impl World {
     }
 
     fn is_in_the_way(&self, other: &Piece, of: &Piece) -> bool {
+        // What is joined takes all the rest back with it, which a loose body would then pass through.
+        let yields = other.kind == BodyKind::Dynamic && !self.bodies[of.body].joints.is_empty();
         of.may_collide(other)
+            && !yields
             && self.blocks(other)
             && !self.exclusions.contains_key(&exclusion_key([of.body, other.body]))
     }
@@ -140,4 +190,9 @@ impl World {
         });
         sinks
     }
+}
+
+/// Where a body was at a share of the last step, had it moved evenly.
+fn pose_at(body: &Body, time: f32, dt: f32) -> Pose {
+    body.previous.towards(&body.state(), time, dt).pose(body)
 }

@@ -9,6 +9,7 @@ mod guard;
 mod impacts;
 mod joints;
 mod loads;
+mod parts;
 mod problem;
 mod query;
 mod reports;
@@ -26,11 +27,12 @@ pub use colliders::ColliderRef;
 pub use contacts::{Contact, ContactManifold, ContactPoint};
 pub use impacts::Impact;
 pub use loads::Waking;
+use parts::Parts;
 use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Stray, Touches};
+use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
 use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::parallel::WorkerPool;
@@ -77,6 +79,7 @@ pub struct World {
     broad_phase: BroadPhase,
     narrow_phase: NarrowPhase,
     solver: Solver,
+    parts: Parts,
     horizon: Horizon,
     /// The work of this step, if it was given less than the settings ask for.
     limited: Option<Work>,
@@ -111,13 +114,16 @@ struct Scratch {
     bodies: Vec<Slot<Body>>,
     edited: Vec<Slot<Body>>,
     pieces: Vec<Slot<Piece>>,
-    /// For each block of pieces, those with new bounds and the bodies that strayed.
-    blocks: Vec<(Vec<Slot<Piece>>, Vec<Stray>)>,
-    strays: Vec<Stray>,
+    /// For each block of pieces.
+    blocks: Vec<Findings>,
+    strays: Vec<Slot<Body>>,
     /// The joints that have given way in this step, until it is finished.
     yielding: Vec<JointId>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
+
+/// The pieces that have new bounds, and the bodies that have strayed.
+type Findings = (Vec<Slot<Piece>>, Vec<Slot<Body>>);
 
 impl Default for World {
     fn default() -> Self {
@@ -145,6 +151,7 @@ impl Default for World {
             broad_phase: BroadPhase::default(),
             narrow_phase: NarrowPhase::default(),
             solver: Solver::default(),
+            parts: Parts::default(),
             horizon: Horizon::default(),
             limited: None,
             assembly: Assembly::Stale,

@@ -1,7 +1,5 @@
 //! Islands fall asleep and wake as wholes.
 
-use glam::Vec3A;
-
 use super::{Assembly, World};
 use crate::BodyKind;
 use crate::body::{Body, CREEP, Rest};
@@ -10,6 +8,9 @@ use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
 use crate::pool::Slot;
 use crate::tuning::REST_SPEED;
+
+/// How many times faster than an island may creep as a whole, one of its bodies may.
+const MAX_OUTLIER: f32 = 3.0;
 
 impl World {
     pub(super) fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
@@ -113,15 +114,21 @@ impl World {
     fn would_move_on(&self, island: &Island) -> bool {
         let drives = |link: &Link| match link.constraint {
             Constraint::Joint(joint) => self.joints[joint].has_running_motor(),
-            Constraint::Contact(pair) => {
-                self.pairs.manifolds[pair.index()].finish.belt != Vec3A::ZERO
-            }
+            Constraint::Contact(pair) => self.pairs.manifolds[pair.index()].is_belt(),
         };
         let linked = !island.links.is_empty();
-        let allowed = if !linked || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
-        let creep: f32 =
-            island.bodies.iter().map(|&body| self.bodies[body].creep(linked).powi(2)).sum();
-        creep > allowed * allowed * island.bodies.len() as f32
+        let is_fixed = |&body: &Slot<Body>| !self.bodies[body].is_dynamic();
+        let is_held = island.links.iter().any(|link| link.bodies.iter().any(is_fixed));
+        let allowed = if !is_held || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
+        let count = island.bodies.len();
+        let squares = island
+            .bodies
+            .iter()
+            .map(|&body| (self.bodies[body].creep(linked, count) / allowed).powi(2));
+        let (sum, most) =
+            squares.fold((0.0, 0.0f32), |(sum, most), square| (sum + square, most.max(square)));
+        // A large island must not hide one body that rolls on.
+        sum > count as f32 || most > MAX_OUTLIER * MAX_OUTLIER
     }
 
     pub(super) fn put_to_sleep(&mut self, island: Slot<Island>) {

@@ -3,12 +3,12 @@
 use super::breaking::RETAKES;
 use super::joints::exclusion_key;
 use super::{Assembly, World};
-use crate::collision::{Change, Followed, Horizon, Pair, Sources};
+use crate::collision::{Change, Followed, Horizon, NarrowPhase, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use crate::pool::Slot;
-use crate::solver::{Scene, Target};
+use crate::solver::{Solver, Target};
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{Accuracy, BodyId, Error, StepStats, Work};
 
@@ -20,18 +20,24 @@ const WAKING_OVERLAP: f32 = 0.01;
 /// What the solver reads. A macro, so that it borrows only those fields.
 macro_rules! scene {
     ($world:ident) => {
-        Scene {
+        scene!($world, 0)
+    };
+    ($world:ident, $halvings:expr) => {
+        $crate::solver::Scene {
+            halvings: $halvings,
             bodies: &$world.bodies,
             manifolds: &$world.pairs.manifolds,
             joints: &$world.joints,
             graph: &$world.graph,
             settings: &$world.settings,
-            work: $world.limited.unwrap_or(Work::of(&$world.settings)),
+            work: $world.limited.unwrap_or($crate::Work::of(&$world.settings)),
             executor: &*$world.executor,
+            has_breakable_joints: !$world.breakable.is_empty(),
             dt: $world.horizon.dt,
         }
     };
 }
+pub(super) use scene;
 
 impl World {
     /// Advances the world by `dt` seconds.
@@ -64,9 +70,8 @@ impl World {
             ..StepStats::default()
         };
 
-        let envelope = self.settings.gravity.length() * dt * dt + self.settings.envelope();
-        let horizon = Horizon { dt, envelope, swept: self.settings.paper.is_none() };
-        let longer = dt > self.horizon.dt || envelope > self.horizon.envelope;
+        let horizon = Horizon::new(&self.settings, dt);
+        let longer = dt > self.horizon.dt || horizon.envelope > self.horizon.envelope;
         self.horizon = horizon;
         self.apply_edits();
         if longer {
@@ -114,6 +119,11 @@ impl World {
     pub fn find_pairs(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
+        self.add_near_pairs();
+        self.stats.times.broad_phase += self.executor.since(start);
+    }
+
+    pub(super) fn add_near_pairs(&mut self) {
         let team =
             self.workers.team(&*self.executor, self.broad_phase.backlog() / (ITEMS_PER_THREAD / 4));
         self.broad_phase.search(team, &self.pieces, &self.pairs, |bodies| {
@@ -125,23 +135,13 @@ impl World {
                 self.reporting.insert(pair);
             }
         }
-        self.stats.times.broad_phase += self.executor.since(start);
     }
 
     /// The narrow phase: finds contact points, and joins, wakes and splits islands by them.
     pub fn find_contacts(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
-        let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
-        let sources = Sources {
-            pieces: &self.pieces,
-            awake: &self.awake_pieces,
-            colliders: &self.colliders,
-            broad_phase: &self.broad_phase,
-            horizon: self.horizon,
-        };
-        let team = self.workers.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
-        narrow_phase.run(team, &mut self.pairs, sources);
+        let narrow_phase = self.run_narrow_phase();
         self.stats.times.narrow_phase = self.executor.since(start);
 
         // First, so that an island that wakes below gets all its pairs back.
@@ -164,6 +164,21 @@ impl World {
             self.executor.since(start).saturating_sub(self.stats.times.narrow_phase);
     }
 
+    /// The caller is to see to its changes, and give it back.
+    pub(super) fn run_narrow_phase(&mut self) -> NarrowPhase {
+        let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
+        let sources = Sources {
+            pieces: &self.pieces,
+            awake: &self.awake_pieces,
+            colliders: &self.colliders,
+            broad_phase: &self.broad_phase,
+            horizon: self.horizon,
+        };
+        let team = self.workers.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
+        narrow_phase.run(team, &mut self.pairs, sources);
+        narrow_phase
+    }
+
     /// Makes the graph agree with one manifold.
     pub(super) fn relink(&mut self, slot: Slot<Pair>) {
         let (contact, bodies) = (Constraint::Contact(slot), self.bodies_of(slot));
@@ -182,6 +197,11 @@ impl World {
         self.graph.awake_islands().map(|(_, island)| island.size()).sum()
     }
 
+    /// How many threads the awake islands are worth.
+    pub(super) fn solver_shares(&self) -> usize {
+        self.problem_size() / ITEMS_PER_THREAD
+    }
+
     /// Before [`assemble`](Self::assemble): has this step do no more than `work`.
     pub fn limit_work(&mut self, work: Work) {
         let limited = work.within(&self.settings);
@@ -195,8 +215,7 @@ impl World {
         self.apply_edits();
         self.close_review();
         if self.horizon.dt > 0.0 {
-            let shares = self.problem_size() / ITEMS_PER_THREAD;
-            let team = self.workers.team(&*self.executor, shares);
+            let team = self.workers.team(&*self.executor, self.solver_shares());
             self.solver.assemble(team, &scene!(self), &mut self.stats);
             self.assembly = Assembly::Current;
         }
@@ -211,7 +230,7 @@ impl World {
         if std::mem::take(&mut self.assembly) == Assembly::Stale {
             return;
         }
-        let shares = self.problem_size() / ITEMS_PER_THREAD;
+        let shares = self.solver_shares();
         for retake in 1.. {
             let team = self.workers.team(&*self.executor, shares);
             self.solver.solve(team, &scene!(self), &mut self.stats);
@@ -222,22 +241,36 @@ impl World {
         }
         self.assembly = Assembly::Stale;
 
-        let team = self.workers.team(&*self.executor, shares);
         let start = self.executor.now();
+        let divided = self.solver.divide(&scene!(self), &mut self.stats);
+        self.runaways.clear();
+        self.commit(None);
+        self.moved.clear();
+        let awake = self.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
+        awake.for_each(|&body| self.moved.insert(body));
+        self.stats.times.finish = self.executor.since(start);
+
+        let start = self.executor.now();
+        for &body in divided.iter().flat_map(|&island| &self.graph.islands[island].bodies) {
+            self.bodies[body].consume_input();
+        }
+        self.take_step_in_parts(&divided, false);
+        self.stats.times.refine += self.executor.since(start);
+    }
+
+    /// Writes the result of the step to the world, or that of a part by its own solver.
+    pub(super) fn commit(&mut self, of_part: Option<&mut Solver>) {
+        let team = self.workers.team(&*self.executor, self.solver_shares());
         let target = Target {
             bodies: self.bodies.slots_mut(),
             manifolds: &mut self.pairs.manifolds,
             joints: self.joints.slots_mut(),
             runaways: &mut self.scratch.bodies,
+            is_part: of_part.is_some(),
         };
-        self.solver.commit(team, &mut self.graph, target);
+        of_part.unwrap_or(&mut self.solver).commit(team, &mut self.graph, target);
         let id = |slot| BodyId(self.bodies.handle(slot));
-        self.runaways.clear();
         self.runaways.extend(self.scratch.bodies.drain(..).map(id));
-        self.moved.clear();
-        let awake = self.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
-        awake.for_each(|&body| self.moved.insert(body));
-        self.stats.times.finish = self.executor.since(start);
     }
 
     /// Ends a step: updates bounds, breaks joints, reports contacts and puts still islands to sleep.
@@ -245,8 +278,10 @@ impl World {
         let start = self.executor.now();
         self.apply_edits();
         self.follow_awake_bodies();
+        let recalled = self.guard_strays(0);
+        self.take_step_in_parts(&recalled, true);
         self.stats.helper_time = self.workers.dismiss();
-        self.hold_back_strays();
+        self.parts.divided.clear();
         self.measure_accuracy();
         self.report_contacts();
         self.report_impacts();
@@ -261,12 +296,12 @@ impl World {
     }
 
     #[cfg(test)]
-    pub(crate) fn scene(&self) -> Scene<'_> {
+    pub(crate) fn scene(&self) -> crate::solver::Scene<'_> {
         scene!(self)
     }
 
     /// Moves the awake pieces with their bodies.
-    fn follow_awake_bodies(&mut self) {
+    pub(super) fn follow_awake_bodies(&mut self) {
         let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
         let team = self.workers.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
@@ -274,10 +309,10 @@ impl World {
         team.for_each(chunks, |(block, (pieces, (moved, strays)))| {
             for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
                 let piece = &mut pieces[i];
-                let Followed { new_bounds, stray } =
+                let Followed { new_bounds, strayed } =
                     piece.follow_step(&self.bodies[piece.body], self.horizon);
                 moved.extend(new_bounds.then_some(slot));
-                strays.extend(stray);
+                strays.extend(strayed.then_some(piece.body));
             }
         });
         for (moved, strays) in blocks {

@@ -43,7 +43,7 @@ fn a_rope_net_catches_a_ball() {
 
 #[test]
 fn a_taut_bridge_takes_a_falling_crate() {
-    for (planks, mass) in [(40u8, 200.0), (12, 1000.0)] {
+    for (planks, mass) in [(40u8, 200.0), (12, 1000.0), (80, 200.0)] {
         let mut rig = Rig::on_earth();
         let hinge_at = |i: u8| Vec3::X * (0.5 * f32::from(i) - 0.25 * f32::from(planks));
         let (mut last, mut hinges) = (rig.ground, Vec::new());

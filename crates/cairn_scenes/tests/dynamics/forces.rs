@@ -38,7 +38,7 @@ fn an_orbit_keeps_its_radius() {
 
 #[test]
 fn a_spring_keeps_its_amplitude() {
-    for frequency in [0.3, 1.0, 4.0] {
+    for frequency in [0.3, 1.0, 4.0, 9.0] {
         let mut rig = Rig::weightless();
         let bob = rig.add(Part::ball(0.5, 1.0).at(Vec3::X));
         let spring = |at: Vec3| -(TAU * frequency).powi(2) * at;

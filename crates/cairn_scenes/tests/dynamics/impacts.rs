@@ -139,3 +139,57 @@ fn a_distant_platform_changes_nothing() {
     assert_at_most("apart", alone.distance(in_company), 0.0);
     assert!(alone.z < -0.5, "the bat has missed");
 }
+
+#[test]
+fn an_off_centre_blow_keeps_angular_momentum() {
+    for speed in [10.0, 40.0, 50.0, 80.0] {
+        let mut rig = Rig::weightless();
+        let rod = rig.add(Part::cuboid(0.05, 2.0, 0.05, 1.0));
+        rig.add(Part::ball(0.5, 5.0).at(Vec3::new(-1.2, -0.3, 0.0)).moving(Vec3::X * speed));
+        let start = rig.angular_momentum().z;
+        let fastest = rig.peak(0.3, |rig| rig.spin(rod).z);
+        // A sixth of it is the pair's own, about its centre of mass.
+        assert_near(
+            "change, as a share",
+            6.0 * (rig.angular_momentum().z / start - 1.0),
+            0.0,
+            0.05,
+        );
+        assert!(fastest > 0.1 * speed, "the rod turned at only {fastest} rad/s");
+    }
+}
+
+/// The hinge does no work, so an elastic ball and a door of any mass keep their energy.
+#[test]
+fn a_ball_bounces_off_a_hinged_door_with_all_its_energy() {
+    for (mass, arm) in [(0.3, 0.9), (3.0, 0.5), (1.0, 0.2), (100.0, 0.7)] {
+        let mut rig = Rig::weightless();
+        let door = Part::cuboid(1.0, 2.0, 0.04, mass).at(Vec3::X * 0.5);
+        let ball = Part::ball(0.05, 0.5).at(Vec3::new(arm, 0.0, 0.1)).moving(Vec3::NEG_Z * 0.5);
+        let [door, _] = [door, ball].map(|part| rig.add(part.made_of(Material::new(0.0, 1.0))));
+        rig.join([rig.ground, door], Vec3::ZERO, Vec3::Y, JointDesc::revolute);
+        let start = rig.energy();
+        rig.run(0.2);
+        assert_near("energy, as a share", rig.energy() / start, 1.0, 0.02);
+        assert!(rig.spin(door).y > 0.0, "the ball has missed");
+    }
+}
+
+/// Each of a row of bolts is rated for a little more than its share of a shelf's weight, or a little less.
+#[test]
+fn bolts_share_a_load_that_comes_at_once() {
+    for (count, safety) in [(2, 1.2), (8, 1.2), (30, 1.2), (8, 0.8)] {
+        let mut rig = Rig::on_earth();
+        let shelf = rig.add(Part::cuboid(2.0, 0.05, 0.4, 50.0));
+        for bolt in 0..count {
+            let place = Vec3::X * ((2 * bolt + 1) as f32 / count as f32 - 1.0);
+            rig.join([rig.ground, shelf], place, Vec3::X, |frames| {
+                let mut weld = JointDesc::fixed(frames);
+                weld.break_force = Some(safety * 50.0 * G / count as f32);
+                weld
+            });
+        }
+        rig.run(1.0);
+        assert_eq!(rig.world.stats().joints, if safety > 1.0 { count } else { 0 });
+    }
+}

@@ -8,6 +8,7 @@ mod figures;
 mod forces;
 mod impacts;
 mod machines;
+mod parts;
 mod rig;
 mod rotation;
 mod sleep;

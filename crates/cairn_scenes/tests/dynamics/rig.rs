@@ -143,7 +143,7 @@ impl Rig {
 
     pub fn step(&mut self) {
         self.world.step(self.dt).unwrap();
-        assert_eq!(self.world.stats().bursts, 0, "the last resort has acted");
+        assert_eq!(self.world.stats().held_back, 0, "the last resort has acted");
     }
 
     pub fn run(&mut self, seconds: f32) {

@@ -25,7 +25,7 @@ fn a_tumbling_rod_keeps_its_angular_momentum() {
 /// A disc of radius r on a ball joint l below it precesses at 2gl/(r²ω), and hardly nods.
 #[test]
 fn a_fast_top_precesses_without_sinking() {
-    for spin in [100.0, 60.0] {
+    for spin in [100.0, 60.0, 200.0] {
         let mut rig = Rig::on_earth();
         let lean = Quat::from_rotation_z(20f32.to_radians());
         let (mut axis, mut turned) = (lean * Vec3::Y, 0.0);

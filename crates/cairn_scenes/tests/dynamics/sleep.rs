@@ -75,6 +75,33 @@ fn a_slow_ball_keeps_rolling_and_a_puck_keeps_sliding() {
 }
 
 #[test]
+fn a_slow_ball_rolls_on_over_many_crates_at_rest() {
+    assert_same_without_sleep(G, 5.0, |rig| {
+        rig.add(Part::floor());
+        for i in 0..100u8 {
+            rig.add(Part::cube(1.0, 10.0).at(Vec3::new(f32::from(i % 10), 0.5, f32::from(i / 10))));
+        }
+        let ball = Part::ball(0.5, 1.0).at(Vec3::Y * 1.5);
+        rig.add(ball.moving(Vec3::X * 0.02).spinning(Vec3::Z * -0.04))
+    });
+}
+
+#[test]
+fn a_welded_pair_keeps_drifting_and_a_small_lever_keeps_turning() {
+    assert_same_without_sleep(0.0, 30.0, |rig| {
+        let pair = [0.0, 1.0]
+            .map(|x| rig.add(Part::cube(1.0, 1.0).at(Vec3::X * x).moving(Vec3::Z * 0.003)));
+        rig.join(pair, Vec3::X * 0.5, Vec3::X, JointDesc::fixed);
+        pair[0]
+    });
+    assert_same_without_sleep(G, 5.0, |rig| {
+        let lever = rig.add(Part::cuboid(0.4, 0.03, 0.01, 1.0).spinning(Vec3::Y * 0.04));
+        rig.join([rig.ground, lever], Vec3::ZERO, Vec3::Y, JointDesc::revolute);
+        lever
+    });
+}
+
+#[test]
 fn a_ball_in_low_gravity_comes_down_again() {
     for (gravity, speed) in [(0.5, 1.0), (0.02, 0.04)] {
         assert_same_without_sleep(gravity, 8.0, |rig| {

@@ -1,11 +1,14 @@
 //! The bodies of a batch, and what happens to them between iterations.
 
+mod bounce;
+mod energy;
 mod rotation;
 mod warm_start;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub(crate) use energy::Balance;
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
@@ -64,10 +67,12 @@ pub(crate) struct SolverBody {
     /// Half the body's size, and how fast its surface would move after the step with nothing in the way.
     pub radius: f32,
     pub free_speed: f32,
+    /// The velocity of the steady platform that carries its island, if any. Its speeds are judged against that.
+    pub frame: Vec3A,
     /// Whether it began the step fast enough to move by the [`TOLERANCE`] in it.
     pub was_moving: bool,
-    /// The linear velocity at the start of the step.
-    pub start: Vec3A,
+    /// The velocity at the start of the step.
+    pub start: Twist,
     /// Whether its inertia differs between its axes. If so: its rotation at the start of the substep, that for
     /// which its inverse mass holds, and how fast its spin would change without a torque.
     gyroscopic: bool,
@@ -77,8 +82,8 @@ pub(crate) struct SolverBody {
     /// Whether it has tumbled in this substep, and whether the last one turned its inverse mass.
     has_tumbled: bool,
     pub inertia_turned: bool,
-    /// The share of the warm start that its island has just dropped.
-    pub lost_warm_start: f32,
+    /// The share by which its island's warm start or bounces have just been changed, for the links to follow.
+    pub rescaling: f32,
     capped: bool,
 }
 
@@ -98,12 +103,12 @@ impl SolverBody {
         body: &Body,
         inverse_mass: Option<&InverseMass>,
         borrowed: bool,
+        is_part: bool,
         substep: &Substep,
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
         let mut state = Self {
             initial: velocity,
-            start: velocity.linear,
             center: body.center,
             local_center: body.inertia.local_center,
             body: slot,
@@ -114,27 +119,29 @@ impl SolverBody {
             ..Self::default()
         };
         let count = substep.count as f32;
+        let (load, trends) =
+            if is_part { (body.last_load(), None) } else { (body.load, body.trends()) };
         if let Some(inverse_mass) = inverse_mass {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
-            state.half_kick = (inverse_mass.respond(body.load) + Twist::new(gravity, Vec3A::ZERO))
-                * (0.5 * substep.h);
+            state.half_kick =
+                (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
             // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a spring or
             // an orbit. With this the steps are Störmer's, as in velocity Verlet. It is given back when the force ends.
-            if let Some([before, after]) = body.trends() {
+            if let Some([before, after]) = trends {
                 state.initial += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
             }
             state.decay = [desc.linear_damping, desc.angular_damping]
                 .map(|rate| 1.0 / (1.0 + substep.h * rate));
-            state.gyroscopic = !body.inertia.isotropic && !desc.locked_rotation.any();
+            state.gyroscopic = body.is_gyroscopic();
             if state.gyroscopic {
                 state.note_attitude(body, body.pose.rotation, velocity.angular);
             }
             state.capped = state.max_speeds != [f32::INFINITY; 2];
         } else if borrowed
             && !body.is_dynamic()
-            && let Some([_, trend]) = body.trends()
+            && let Some([_, trend]) = trends
         {
             // A platform gains speed evenly, about its given velocity, since its riders could not follow a jump.
             // Nor can they follow much more than gravity, at an arm of a metre, and more would overshoot.
@@ -149,12 +156,18 @@ impl SolverBody {
             state.half_kick = change * (0.5 / count);
             state.initial = velocity - state.half_kick * (count + 1.0);
         }
-        state.free = state.initial;
-        state.was_moving = state.travel(velocity * substep.dt()) > TOLERANCE;
-        let gained = state.gained(substep.count);
-        state.free_speed =
-            state.square_speed(velocity).max(state.square_speed(velocity + gained)).sqrt();
+        (state.free, state.start) = (state.initial, state.initial);
+        state.note_speed(velocity, substep);
         state
+    }
+
+    /// Notes how fast it moves in its `frame`, at this velocity.
+    #[inline]
+    fn note_speed(&mut self, velocity: Twist, substep: &Substep) {
+        let velocity = velocity - Twist::new(self.frame, Vec3A::ZERO);
+        self.was_moving = self.travel(velocity * substep.dt()) > TOLERANCE;
+        let falling = velocity + self.gained(substep.count);
+        self.free_speed = self.square_speed(velocity).max(self.square_speed(falling)).sqrt();
     }
 
     /// What gravity and applied forces add to the velocity in this many substeps.
@@ -253,6 +266,7 @@ impl SolverBodies {
                         body,
                         free.then_some(&inverse_masses[i]),
                         !owned,
+                        scene.halvings > 0,
                         substep,
                     );
                     (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
@@ -294,6 +308,25 @@ impl SolverBodies {
         }
     }
 
+    /// For rows whose last substep was `ratio` times as long as these. A velocity is that of the middle of a substep,
+    /// so the first kick must last for half of each. Otherwise every change of length would pump a swing.
+    pub fn restagger(&mut self, rows: Range<usize>, ratio: f32) {
+        for (row, velocity) in
+            self.state.rows[rows.clone()].iter_mut().zip(&mut self.velocities[rows])
+        {
+            *velocity += row.half_kick * (ratio - 1.0);
+            (row.initial, row.free, row.start) = (*velocity, *velocity, *velocity);
+        }
+    }
+
+    /// Has these rows ride on a platform of this velocity.
+    pub fn set_frame(&mut self, rows: Range<usize>, frame: Vec3A, substep: &Substep) {
+        for row in &mut self.state.rows[rows] {
+            row.frame = frame;
+            row.note_speed(row.start, substep);
+        }
+    }
+
     /// Has every body begin the step at rest.
     pub fn stop(&mut self) {
         self.velocities.fill(Twist::ZERO);
@@ -301,27 +334,6 @@ impl SolverBodies {
             .rows
             .iter_mut()
             .for_each(|row| (row.initial, row.free) = (Twist::ZERO, Twist::ZERO));
-    }
-
-    /// Whether a row's surface now moves faster than `limit`, or at a speed that is not a number.
-    #[inline]
-    pub fn is_faster_than(&self, row: usize, limit: f32) -> bool {
-        let square = self.state.rows[row].square_speed(self.velocities[row]);
-        square > limit * limit || square.is_nan()
-    }
-
-    /// Whether any row does, for a `limit` that depends on its free speed.
-    pub fn any_faster_than(&self, team: Team, limit: impl Fn(f32) -> f32 + Sync) -> bool {
-        let found = AtomicBool::new(false);
-        team.for_each(self.state.rows.chunks(4 * BLOCK).enumerate(), |(block, rows)| {
-            if (4 * BLOCK * block..)
-                .zip(rows)
-                .any(|(row, state)| self.is_faster_than(row, limit(state.free_speed)))
-            {
-                found.store(true, Relaxed);
-            }
-        });
-        found.into_inner()
     }
 
     /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k, as if it had had that when
@@ -356,14 +368,6 @@ impl SolverBodies {
         self.state.rotations[row] = rotation_by(motion.angular) * self.state.rotations[row];
     }
 
-    /// Keeps a row's surface under about this speed.
-    pub fn restrain(&mut self, row: usize, speed: f32) {
-        let SolverBody { max_speeds: [linear, angular], radius, capped, .. } =
-            &mut self.state.rows[row];
-        (*linear, *angular, *capped) = (linear.min(speed), angular.min(speed / *radius), true);
-        *self.capped.get_mut() = true;
-    }
-
     /// Gives a body the result in its row. Returns whether that could be used.
     #[inline]
     pub fn store(&self, row: usize, body: &mut Body) -> bool {
@@ -371,7 +375,7 @@ impl SolverBodies {
         let center = state.center + self.state.motions[row].linear;
         let position = center - rotation * state.local_center;
         let velocity = state.cap(self.velocities[row]);
-        body.consume_input();
+        body.previous = body.state();
         if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
             return false;

@@ -18,7 +18,8 @@ use crate::simd::*;
 /// Below this turn in a substep, in radians, the gyroscopic term is lost in rounding.
 const MIN_TUMBLE: f32 = 1e-4;
 
-/// An inverse inertia is turned with its body once it is off by this share of its least principal value.
+/// An inverse inertia is turned with its body once it is off by this share of its least principal value. That of a
+/// jointed body is turned in every substep, since a lasting torque on a stale one does work.
 const STALE: f32 = 0.25;
 
 impl SolverBody {
@@ -121,6 +122,9 @@ impl SolverBody {
         rotation: Quat,
     ) -> Option<InverseMass> {
         let turn = rotation * self.inertia_attitude.conjugate();
+        if !body.joints.is_empty() {
+            return Some(present.turned(turn));
+        }
         // No principal moment is over half the trace.
         let allowed = STALE * 2.0 / trace(body.inertia.tensor);
         if 2.0 * turn.xyz().length() * present.diagonal.element_sum() < allowed {

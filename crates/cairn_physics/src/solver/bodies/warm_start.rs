@@ -20,7 +20,7 @@ const VIOLENT_LOAD: f32 = 4.0;
 
 impl SolverBodies {
     /// For the island of these rows. Returns whether it has dropped any of its warm start.
-    pub fn trim_warm_start(&mut self, rows: Range<usize>) -> bool {
+    pub fn trim_warm_start(&mut self, rows: Range<usize>, is_wary: bool) -> bool {
         let (bodies, velocities) =
             (&mut self.state.rows[rows.clone()], &mut self.velocities[rows.clone()]);
         let is_violent = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
@@ -28,7 +28,7 @@ impl SolverBodies {
             square > VIOLENT_SPEED.powi(2)
                 && square > body.square_speed(body.gained(1) * VIOLENT_LOAD)
         });
-        if !is_violent {
+        if !(is_violent || is_wary) {
             return false;
         }
         let (mut cross, mut change, mut total_mass) = (0.0, 0.0, 0.0);
@@ -43,19 +43,20 @@ impl SolverBodies {
             change += momentum(reaction).dot(reaction);
         }
         // A local blow must not take the loads from a whole structure.
-        if 2.0 * cross + change <= total_mass * VIOLENT_SPEED * VIOLENT_SPEED {
+        let allowed = if is_wary { 0.0 } else { total_mass * VIOLENT_SPEED * VIOLENT_SPEED };
+        if 2.0 * cross + change <= allowed {
             return false;
         }
         let share = (-cross / change).max(0.0);
         for (body, velocity) in bodies.iter_mut().zip(velocities) {
             *velocity = body.free + (*velocity - body.free) * share;
-            body.lost_warm_start = 1.0 - share;
+            body.rescaling = share - 1.0;
         }
         true
     }
 
-    /// Once the links have dropped the same shares.
-    pub fn forget_trimming(&mut self) {
-        self.state.rows.iter_mut().for_each(|body| body.lost_warm_start = 0.0);
+    /// Once the links have followed.
+    pub fn forget_rescaling(&mut self) {
+        self.state.rows.iter_mut().for_each(|body| body.rescaling = 0.0);
     }
 }

@@ -79,10 +79,11 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
 }
 
 impl Context<'_> {
-    /// The share of its warm start that each lane's island has kept.
+    /// The factor by which each lane's island has just scaled its warm start, or its bounces.
     #[inline(always)]
-    pub fn kept_warm_start<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
-        let lost = |side, lane| self.bodies.rows[lanes.row(side, lane)].lost_warm_start;
-        each_lane!(lane => 1.0 - lost(0, lane).max(lost(1, lane))).simd_into(simd)
+    pub fn rescaling<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
+        let of = |side, lane| self.bodies.rows[lanes.row(side, lane)].rescaling;
+        let either = |lane| if of(0, lane) == 0.0 { of(1, lane) } else { of(0, lane) };
+        each_lane!(lane => 1.0 + either(lane)).simd_into(simd)
     }
 }

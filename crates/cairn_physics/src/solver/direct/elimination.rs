@@ -20,6 +20,7 @@ use super::forest::{Edge, Node, Tree};
 use super::pivot::Pivot;
 use super::regularisation::Regularisation;
 use super::row::{Body, Row};
+use crate::body::InverseMass;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::constraints::joint::{Attachment, PivotRows};
 use crate::solver::dense::{self, ZERO};
@@ -35,6 +36,8 @@ pub(super) struct Joint {
     /// From each centre of mass to the joint, and from the child's end of a rope or rod to the parent's.
     pub arms: [Vec3A; 2],
     pub span: Vec3A,
+    /// The velocity of its second end against its first, were it to swing on as it began the step.
+    pub swing: Vec3A,
     /// Its linear impulse on the child.
     pub pull: Vec3A,
     /// Its rows, and the last of those, which damp a rope or rod against its tension.
@@ -56,7 +59,9 @@ pub(super) struct Elimination {
     pub joints: Vec<Joint>,
     pub given: Vec<JointRow>,
     pub rows: Vec<Row>,
-    regularisation: Regularisation,
+    /// For each body, that with which gaps are closed.
+    pub inverse_masses: Vec<InverseMass>,
+    pub regularisation: Regularisation,
 }
 
 impl Elimination {
@@ -91,13 +96,13 @@ impl Elimination {
     ) {
         let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
         let (start, child) = (self.given.len(), usize::from(edge.child));
-        let Attachment { arms, span, pivot } =
+        let Attachment { arms, span, swing, pivot } =
             joints.export_lane(edge.lane.into(), &mut self.given);
         if let Some(rows) = pivot.filter(|_| !is_first) {
             self.given.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
         }
         let own = self.given.len();
-        if span != Vec3A::ZERO {
+        if edge.is_tie && span != Vec3A::ZERO {
             let (u, v) = span.normalize_or(Vec3A::X).any_orthonormal_pair();
             self.given.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
         }
@@ -118,6 +123,7 @@ impl Elimination {
             table_rows,
             arms,
             span: span * -sign,
+            swing: swing.cross(span),
             pull,
             rows: start..self.given.len(),
             dampers: own..self.given.len(),
@@ -130,14 +136,13 @@ impl Elimination {
 
     /// Solves for the rows that are not held.
     #[inline(always)]
-    pub fn solve(&mut self, tree: &[Node], bodies: &SolverBodies, h: f32) {
-        self.load_bodies(tree, bodies);
+    pub fn solve(&mut self, h: f32) {
         self.eliminate();
         self.substitute(h);
     }
 
     #[inline(always)]
-    fn load_bodies(&mut self, tree: &[Node], bodies: &SolverBodies) {
+    pub fn load_bodies(&mut self, tree: &[Node], bodies: &SolverBodies) {
         self.bodies.clear();
         for node in tree {
             let row = node.row as usize;

@@ -9,6 +9,7 @@ use crate::joint::Joint;
 use crate::solver::layout::Layout;
 use crate::solver::model::Scene;
 use crate::solver::pgs::Bundles;
+use crate::tuning::MAX_GEARING;
 
 const NONE: u32 = u32::MAX;
 
@@ -32,6 +33,10 @@ pub(super) struct Edge {
     /// Which of the joint's two bodies is the child.
     pub child: u8,
     breakable: bool,
+    /// Whether it is a rope or a rod.
+    pub is_tie: bool,
+    /// If it is a gear, its [`leverage`](Joint::leverage).
+    pub gearing: Option<f32>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +46,12 @@ pub(super) struct Tree<'a> {
 }
 
 impl Tree<'_> {
+    /// How many times its own inertia a body may feel through all the gears.
+    pub fn leverage(&self) -> f32 {
+        let edges = self.nodes.iter().flat_map(|node| self.joints_of(node));
+        edges.filter_map(|edge| edge.gearing).product::<f32>().min(MAX_GEARING)
+    }
+
     /// The joints from a node to its parent.
     #[inline]
     pub fn joints_of(&self, node: &Node) -> &[Edge] {
@@ -65,6 +76,8 @@ pub(super) struct Forest {
     joints: Vec<Edge>,
     /// The count of its joints in each island.
     counts: Vec<usize>,
+    /// The count of each island's gears that it has left out.
+    soft_gears: Vec<u32>,
     /// For each row of the body table, the first of its `edges`, in which it is the child. Each of those has the
     /// row at its far end, and the next edge.
     heads: Vec<u32>,
@@ -81,6 +94,7 @@ impl Forest {
     pub fn build(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
         self.extents.clear();
         self.counts.clear();
+        self.soft_gears.clear();
         let lanes = layout.lanes(Kernel::Joint);
         if lanes.is_empty() {
             return;
@@ -110,8 +124,10 @@ impl Forest {
             self.nodes[(start + self.places[node.row as usize]) as usize] = node;
         }
         self.counts.resize(layout.island_count(), 0);
-        for &Edge { bundle, lane, .. } in &self.joints {
-            self.counts[lanes[bundle as usize].islands[lane as usize] as usize] += 1;
+        for &Edge { bundle, lane, gearing, .. } in &self.joints {
+            let island = lanes[bundle as usize].islands[lane as usize] as usize;
+            self.counts[island] += 1;
+            self.soft_gears[island] -= u32::from(gearing.is_some());
             if let Some(joints) = bundles.joints(bundle as usize) {
                 joints.set_direct(lane.into());
             }
@@ -129,21 +145,28 @@ impl Forest {
         self.counts.get(island).copied().unwrap_or(0)
     }
 
+    pub fn has_soft_gears(&self, island: usize) -> bool {
+        self.soft_gears.get(island).is_some_and(|&count| count > 0)
+    }
+
     /// Statics does not say how a loop shares its load, and the tree would take all of it. So beside a loop,
     /// joints that can break, ropes and rods are left to the springs of PGS, which share it fairly. Returns
     /// whether any such joint was taken.
     fn find_edges(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) -> bool {
         let mut any_shares = false;
         self.edges.clear();
+        self.soft_gears.clear();
+        self.soft_gears.resize(layout.island_count(), 0);
         self.heads.clear();
         self.heads.resize(layout.bodies().len(), NONE);
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(joints) = bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &scene.joints[lanes.slot(lane)];
+                self.soft_gears[lanes.islands[lane] as usize] += u32::from(joint.is_gear());
                 let frame = joints.holds_a_frame(lane);
                 let shares = !frame || joint.is_breakable();
-                if !(frame || joint.bounds_distance())
+                if !(frame || joint.bounds_distance() || joint.is_gear())
                     || (shares && self.in_loop[lanes.row(0, lane)])
                 {
                     continue;
@@ -154,6 +177,8 @@ impl Forest {
                         bundle: bundle as u32,
                         lane: lane as u8,
                         child: child as u8,
+                        is_tie: !frame && joint.bounds_distance(),
+                        gearing: joint.is_gear().then(|| joint.leverage()),
                         breakable: joint.is_breakable(),
                     };
                     let head = &mut self.heads[lanes.row(child, lane)];

@@ -5,6 +5,8 @@
 //! Contacts, and the joints that close a loop, are left to PGS.
 
 mod active_set;
+mod bounce;
+mod correction;
 mod elimination;
 mod forest;
 mod pivot;
@@ -37,6 +39,7 @@ pub(super) struct DirectSolver {
     elimination: Elimination,
     /// For each tree: its regularisation for this step, and the substeps since it was last solved.
     states: Vec<(Option<Regularisation>, u32)>,
+    resisted: Vec<f32>,
 }
 
 impl DirectSolver {
@@ -45,6 +48,15 @@ impl DirectSolver {
         self.forest.build(scene, layout, bundles);
         self.states.clear();
         self.states.extend(self.forest.trees().map(|_| (None, 0)));
+    }
+
+    pub fn has_trees(&self) -> bool {
+        !self.states.is_empty()
+    }
+
+    /// Whether it has left a gear of the island with this index to PGS.
+    pub fn has_soft_gears(&self, island: usize) -> bool {
+        self.forest.has_soft_gears(island)
     }
 
     /// How many joints it has taken from the island with this index.
@@ -63,6 +75,8 @@ impl DirectSolver {
         is_last: bool,
     ) {
         let elimination = &mut self.elimination;
+        let pace = (h * scene.settings.substeps as f32 / (scene.dt * (1 << scene.halvings) as f32))
+            .min(1.0);
         for (tree, (regularisation, wait)) in self.forest.trees().zip(&mut self.states) {
             *wait += 1;
             let is_at_rest =
@@ -78,9 +92,12 @@ impl DirectSolver {
                 #[inline(always)]
                 || {
                     elimination.load_rows(tree, bundles, regularisation);
+                    elimination.hold_redundant_rows();
+                    elimination.damp_bending(bodies, h, pace);
                     solve_tree(elimination, tree.nodes, bodies, h);
-                    elimination.move_bodies(tree.nodes, bodies, h, lasting);
+                    elimination.move_bodies(tree.nodes, bodies, lasting);
                     elimination.store_impulses(bundles, lasting);
+                    elimination.close_gaps(tree.nodes, bodies, h, pace);
                 },
             );
         }
@@ -89,11 +106,10 @@ impl DirectSolver {
 
 #[inline(always)]
 fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
-    elimination.hold_redundant_rows();
-    elimination.damp_bending(bodies, h);
     elimination.damp_ropes(bodies, h);
     for round in 1..=ROUNDS {
-        elimination.solve(tree, bodies, h);
+        elimination.load_bodies(tree, bodies);
+        elimination.solve(h);
         let exchange = if round <= EXCHANGES { Exchange::BothWays } else { Exchange::Monotone };
         let changed = round < ROUNDS
             && (elimination.update_active_set(bodies, exchange)

@@ -27,6 +27,8 @@ pub(super) struct Regularisation {
     linear: f32,
     angular: f32,
     leak: f32,
+    /// Whether more than one body of the tree cannot move freely.
+    pub is_restrained_twice: bool,
 }
 
 impl Regularisation {
@@ -60,7 +62,8 @@ impl Regularisation {
         let compliance = |mass: f32| (stiffness * mass).recip().min(f32::MAX);
         Self {
             linear: compliance(mass),
-            angular: compliance(inertia),
+            angular: compliance(inertia * tree.leverage()),
+            is_restrained_twice: restrained > 1,
             leak: if restrained > 1 { (REDUNDANT_LEAK * excess).min(1.0) } else { LEAK },
         }
     }

@@ -9,27 +9,18 @@ use crate::solver::bodies::SolverBodies;
 use crate::solver::dense::{self, Vector};
 use crate::solver::pgs::Bundles;
 
-/// The furthest that closing gaps turns a body in a substep, in radians. Its rows are only linear.
-const MAX_TURN: f32 = 0.2;
-
 impl Elimination {
-    /// Changes the velocities, and closes the gaps for a time `h`. Only the `lasting` share of the change is
+    /// Changes the velocities. Only the `lasting` share of the change is
     /// repeated by the next substep's warm start.
     #[inline(always)]
-    pub fn move_bodies(&self, tree: &[Node], bodies: &mut SolverBodies, h: f32, lasting: f32) {
+    pub fn move_bodies(&self, tree: &[Node], bodies: &mut SolverBodies, lasting: f32) {
         let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
             bodies.state.inverse_masses[node.row as usize].respond(dense::narrow(impulse))
         };
-        let mut fastest = 0.0f32;
-        for (node, body) in tree.iter().zip(&self.bodies) {
-            fastest = fastest.max(response(bodies, node, body.impulse[1]).angular.length_squared());
-        }
-        let time = h.min(MAX_TURN / fastest.sqrt());
         for (node, body) in tree.iter().zip(&self.bodies) {
             let (row, change) = (node.row as usize, response(bodies, node, body.impulse[0]));
             bodies.velocities[row] += change;
             bodies.omit_from_warm_start(row, change * (1.0 - lasting));
-            bodies.displace(row, response(bodies, node, body.impulse[1]) * time);
         }
         // No joint keeps a damper's impulse.
         for joint in &self.joints {

@@ -19,8 +19,11 @@ const MAX_DAMPING: f32 = 0.5;
 impl Elimination {
     /// As tension rises and falls it pumps energy into a zigzag of the links. So each joint loses the share
     /// (hω)⁴ of its bending speed, which is nothing where the substep follows it, and spares a straight swing.
+    ///
+    /// Substeps that are finer, by `pace`, are there to follow the links, so they spare all that they can.
     #[inline(always)]
-    pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32) {
+    pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, pace: f32) {
+        let spared = 2.0 * EXPLICIT_STIFFNESS * (1.0 - pace);
         for joint in &self.joints {
             let stiffness = h * joint.pull.dot(joint.arms[0]).min(-joint.pull.dot(joint.arms[1]));
             let [child, parent] = joint.table_rows;
@@ -34,7 +37,7 @@ impl Elimination {
             .dot(bending)
                 / bending.dot(bending);
             if stiffness > 0.0 && response > 0.0 {
-                let share = (stiffness * response).powi(2).min(MAX_DAMPING);
+                let share = (stiffness * response - spared).max(0.0).powi(2).min(MAX_DAMPING);
                 bodies.apply_once(child, bending * (-share / response));
                 bodies.apply_once(parent, bending * (share / response));
             }
@@ -42,6 +45,8 @@ impl Elimination {
     }
 
     /// Damps each rope and rod for its present tension. Returns whether any needed far more than it had.
+    ///
+    /// Only a change of its swing is damped, so that a sling keeps its speed.
     #[inline(always)]
     pub fn damp_ropes(&mut self, bodies: &SolverBodies, h: f32) -> bool {
         let mut leapt = false;
@@ -56,6 +61,7 @@ impl Elimination {
                 if needed > present && needed.recip().is_finite() {
                     leapt |= (needed - present) * response > 1.0;
                     (row.held, given.compliance) = (None, needed.recip());
+                    given.bias = -given.jacobian[1].linear.dot(joint.swing);
                 }
             }
         }

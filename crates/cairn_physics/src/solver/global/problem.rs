@@ -141,9 +141,10 @@ impl Problem {
         }
 
         self.mass = mass.max(1e-30);
-        // Rows in series give by their sum, and more where they bend. So more bodies need stiffer rows.
+        // Rows in series give by their sum, and more where they bend. So more bodies need stiffer rows,
+        // and so do gears.
         let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
-        let count = order.len() as f64;
+        let count = order.len() as f64 * f64::from(system.leverage);
         let penalty = (PENALTY * count).min(MAX_CONDITION * lightest / self.mass).max(PENALTY);
         // A slack net turns a small speed in its rows into a large one, so weak gravity needs a fine tolerance.
         let pull = self

@@ -8,8 +8,9 @@ pub(super) use system::{Block, Goal, Impulses, JointRow, Row, System};
 
 use crate::body::Body;
 use crate::collision::Manifold;
-use crate::graph::Graph;
+use crate::graph::{Constraint, Graph, Island, Link};
 use crate::joint::Joint;
+use crate::math::Twist;
 use crate::parallel::Executor;
 use crate::pool::Pool;
 use crate::{Settings, Work};
@@ -23,5 +24,25 @@ pub(crate) struct Scene<'a> {
     pub settings: &'a Settings,
     pub work: Work,
     pub executor: &'a dyn Executor,
+    pub has_breakable_joints: bool,
     pub dt: f32,
+    /// How many times a step has been halved, if this is a part of one.
+    pub halvings: u32,
+}
+
+impl Scene<'_> {
+    /// Whether a motor, a spring, a belt or a body that it cannot move may do work on an island.
+    pub fn is_powered(&self, island: &Island) -> bool {
+        let home = self.graph.node(island.bodies[0]).island;
+        let pushes = |&body: &_| {
+            self.graph.node(body).island != home && self.bodies[body].motion() != Twist::ZERO
+        };
+        island.links.iter().any(|Link { constraint, bodies, .. }| {
+            bodies.iter().any(pushes)
+                || match *constraint {
+                    Constraint::Joint(joint) => self.joints[joint].can_do_work(),
+                    Constraint::Contact(pair) => self.manifolds[pair.index()].is_belt(),
+                }
+        })
+    }
 }

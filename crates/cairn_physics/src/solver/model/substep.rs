@@ -88,6 +88,8 @@ pub(crate) struct Substep {
     pub compliant: bool,
     /// Whether contacts go back to the loads that they remembered, since the solve has found no lasting ones.
     pub restores_loads: bool,
+    /// Whether a warm start is trimmed if it adds any energy at all.
+    pub is_wary: bool,
     /// Whether iterations report their residual.
     pub measure: bool,
 }
@@ -120,6 +122,7 @@ impl Substep {
             relaxation: Relaxation::default(),
             compliant: true,
             restores_loads: false,
+            is_wary: false,
             measure: settings.measure_accuracy,
         }
     }
@@ -140,6 +143,29 @@ impl Substep {
             tension: Tension::Damped,
             restores_loads: true,
             compliant: false,
+            ..self
+        }
+    }
+
+    /// This step with joints that move along their tangents, as under implicit Euler. That loses energy, where
+    /// following a chord through a singular pose, such as that of a taut bridge, can make any amount.
+    pub fn dissipative(self) -> Self {
+        Self { chord: 0.0, ..self }
+    }
+
+    /// This step with rigid rows that mend no error of position, and so can only take energy away.
+    pub fn passive(self) -> Self {
+        let rigid = Softness::rigid(0.0, self.h);
+        Self {
+            max_push_speed: 0.0,
+            point: rigid,
+            face: rigid,
+            grounded_face: rigid,
+            lock: rigid,
+            limit_rate: 0.0,
+            max_closing_speed: 0.0,
+            compliant: false,
+            is_wary: true,
             ..self
         }
     }

@@ -57,6 +57,8 @@ pub(crate) struct System {
     /// Rows that belong to no link, and so come last, each with its bodies.
     pub dampers: Vec<(Row, [usize; 2])>,
     damper_count: usize,
+    /// The greatest [`leverage`](crate::joint::Joint::leverage) of its joints.
+    pub leverage: f32,
 }
 
 impl System {
@@ -65,6 +67,7 @@ impl System {
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.rows.clear();
+        self.leverage = 1.0;
     }
 
     /// Appends the dampers, once all links are in.

@@ -162,12 +162,16 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 return self.solve(Goal::Relax, cx, bodies, extras);
             }
             Pass::TrimWarmStart => {
-                let share = cx.kept_warm_start(simd, lanes);
+                let share = cx.rescaling(simd, lanes);
                 self.points.iter_mut().for_each(|point| point.impulse *= share);
                 self.friction = self.friction * share;
                 let mut remembered = self.preload.impulse;
                 remembered.iter_mut().for_each(|impulse| *impulse *= share);
                 self.set_preload(remembered, cx.substep);
+            }
+            Pass::ScaleBounces => {
+                self.total += self.bounced * (cx.rescaling(simd, lanes) - 1.0);
+                self.bounced = self.total.filled(0.0);
             }
             Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
             Pass::UpdateGaps | Pass::Relinearise | Pass::Scale => {}

@@ -47,11 +47,15 @@ impl<S: Simd> Visit<S> for ExtendedBundle<S> {
             Pass::WarmStart => self.turn(&mut bodies, self.resistance),
             Pass::Solve { .. } => self.resist(&mut bodies),
             Pass::TrimWarmStart => {
-                self.resistance = self.resistance * cx.kept_warm_start(simd, velocities.lanes());
+                self.resistance = self.resistance * cx.rescaling(simd, velocities.lanes());
                 self.set_preload(self.face.preload.impulse, cx.substep);
             }
             Pass::UpdateInertia => self.find_effective_masses(),
-            Pass::Impact | Pass::UpdateGaps | Pass::Relinearise | Pass::Scale => {}
+            Pass::Impact
+            | Pass::ScaleBounces
+            | Pass::UpdateGaps
+            | Pass::Relinearise
+            | Pass::Scale => {}
         }
         velocities.store(bodies);
         speed

@@ -62,6 +62,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let friction = self.solve_friction(WideVec::zero(zero.simd), slip, push, push.z);
         self.apply(bodies, push, friction);
         self.total += push.z;
+        self.bounced += push.z;
         fastest
     }
 }

@@ -120,11 +120,13 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
                 residual = self.solve(simd, goal, cx, &mut bodies);
                 self.current &= goal == Goal::Push;
             }
-            Pass::TrimWarmStart => {
-                self.scale_impulses(cx.kept_warm_start(simd, velocities.lanes()))
-            }
+            Pass::TrimWarmStart => self.scale_impulses(cx.rescaling(simd, velocities.lanes())),
             Pass::UpdateGaps => self.current = false,
-            Pass::Impact | Pass::UpdateInertia | Pass::Relinearise | Pass::Scale => {}
+            Pass::Impact
+            | Pass::ScaleBounces
+            | Pass::UpdateInertia
+            | Pass::Relinearise
+            | Pass::Scale => {}
         }
         velocities.store(bodies);
         residual

@@ -43,8 +43,8 @@ pub(crate) trait Bundles: Send + Sync {
     /// Visits every link in order of colour. Returns the greatest speed that a visit removed.
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
 
-    /// Notes the worst error in each island.
-    fn measure_error(&mut self, team: Team, cx: &Context, errors: &[Greatest]);
+    /// Notes the worst error of one kernel's links in each island.
+    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]);
 
     fn store(
         &self,
@@ -122,10 +122,8 @@ where
         greatest.get()
     }
 
-    fn measure_error(&mut self, team: Team, cx: &Context, errors: &[Greatest]) {
-        for kernel in Kernel::ALL {
-            with_table!(self, kernel, table => table.measure_error(team, cx, errors));
-        }
+    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]) {
+        with_table!(self, kernel, table => table.measure_error(team, cx, errors));
     }
 
     fn store(

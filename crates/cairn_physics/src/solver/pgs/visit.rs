@@ -23,6 +23,8 @@ pub(crate) enum Pass {
     UpdateInertia,
     /// Keeps of each impulse the share that its bodies have kept of the warm start.
     TrimWarmStart,
+    /// Counts each bounce as strong as its bodies have been given it.
+    ScaleBounces,
     /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
     Scale,
 }

@@ -273,7 +273,11 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
                 self.gather_friction(simd);
                 self.rest.contact.update_gaps(simd, velocities.lanes(), cx, &bodies);
             }
-            Pass::Impact | Pass::UpdateInertia | Pass::TrimWarmStart | Pass::Relinearise => {}
+            Pass::Impact
+            | Pass::ScaleBounces
+            | Pass::UpdateInertia
+            | Pass::TrimWarmStart
+            | Pass::Relinearise => {}
         }
         velocities.store(bodies);
         speed

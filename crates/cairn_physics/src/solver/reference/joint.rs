@@ -159,6 +159,7 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
             }
             Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.impulse())),
             Pass::Impact
+            | Pass::ScaleBounces
             | Pass::UpdateGaps
             | Pass::UpdateInertia
             | Pass::TrimWarmStart

@@ -95,6 +95,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             bounce_speed: restitution
                 .simd_gt(0.0)
                 .select(fall + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
+            bounced: zero,
             size,
             preloaded: false,
             shift_capped: false,

@@ -128,7 +128,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             system.rows.push(row);
         }
 
-        let belt = extras.map_or(glam::Vec3A::ZERO, |extras| extras.belt.lane(lane));
+        let belt = extras.map_or(glam::Vec3A::ZERO, |extras| extras.belt.lane(lane))
+            + glam::Vec3A::new(self.face.carry[0][lane], self.face.carry[1][lane], 0.0);
         let (zero, friction) = (glam::Vec3A::ZERO, self.friction.lane(lane));
         let shears =
             [jacobian(t1, zero), jacobian(t2, zero), jacobian(zero, n * self.face.radius[lane])];

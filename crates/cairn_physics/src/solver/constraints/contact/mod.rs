@@ -71,6 +71,8 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub restitution: Wide<S>,
     /// The least speed of approach that bounces, or infinity.
     pub bounce_speed: Wide<S>,
+    /// The normal impulse of the bounces that [`total`](Self::total) has yet to be scaled for.
+    pub bounced: Wide<S>,
     pub size: Wide<S>,
     pub preload: Preload<S, N>,
 }

@@ -46,6 +46,7 @@ impl<S: Simd> JointBundle<S> {
             pivot: Pivot::new(force * h, remembered * h, present.simd_gt(0.0)),
             direct: 0,
             span: WideVec::zero(simd),
+            swing: WideVec::zero(simd),
             size: each_lane!(lane => joints[lane].size).simd_into(simd),
             ending: Ending::new(simd),
             rows,

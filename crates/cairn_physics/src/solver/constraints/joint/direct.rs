@@ -13,8 +13,10 @@ use crate::solver::model::{Goal, JointRow};
 pub(crate) struct Attachment {
     /// From each centre of mass to its frame.
     pub arms: [Vec3A; 2],
-    /// From the first end of a rope or rod to the second. It is zero for any other joint.
+    /// From the first frame to the second.
     pub span: Vec3A,
+    /// The angular velocity of that when the step began.
+    pub swing: Vec3A,
     pub pivot: Option<PivotRows>,
 }
 
@@ -138,8 +140,13 @@ impl<S: Simd> JointLanes for JointBundle<S> {
             push: bias[Goal::Push as usize].lane(lane) - relaxed,
             impulse: impulse.lane(lane),
         });
-        let span = if self.holds_a_frame(lane) { Vec3A::ZERO } else { self.span.lane(lane) };
-        Attachment { arms: [first.lane(lane), second.lane(lane)], span, pivot }
+        let span = self.span.lane(lane);
+        Attachment {
+            arms: [first.lane(lane), second.lane(lane)],
+            span,
+            swing: self.swing.lane(lane),
+            pivot,
+        }
     }
 
     fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]) {

@@ -129,6 +129,7 @@ impl<S: Simd> JointBundle<S> {
     pub(crate) fn write_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let joint: &Joint = &cx.scene.joints[lanes.slot(lane)];
         let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        system.leverage = system.leverage.max(joint.leverage());
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
         let shallow = |size: f32| SHALLOW * size * cx.substep.limit_rate;
@@ -218,27 +219,37 @@ impl<S: Simd> JointBundle<S> {
         }
         // A taut joint pulls its arms back into line, far faster than a substep can follow when the
         // load is heavy and the links light. Taken implicitly, that stiffness is a damper of h·p·r.
-        // Only the part that the substep cannot follow is taken so, since damping costs energy.
+        // Only the part that the substep cannot follow is taken so, since damping costs energy. And
+        // only a change of motion is damped.
         let dampers = &mut system.dampers;
-        let mut damp = |strength: f32, line: Vec3A, jacobian: &dyn Fn(Vec3A) -> [Twist; 2]| {
-            let (u, v) = line.normalize_or(Vec3A::X).any_orthonormal_pair();
-            for across in [u, v] {
-                let jacobian = jacobian(across);
-                let excess = cx.substep.h * strength
-                    - EXPLICIT_STIFFNESS / cx.bodies.response(bodies, jacobian);
-                if excess > 0.0 && excess.is_finite() {
-                    dampers.push((
-                        Row { jacobian, compliance: excess.recip(), ..Row::default() },
-                        bodies,
-                    ));
+        let mut damp =
+            |strength: f32, line: Vec3A, steady: Vec3A, jacobian: &dyn Fn(Vec3A) -> [Twist; 2]| {
+                let (u, v) = line.normalize_or(Vec3A::X).any_orthonormal_pair();
+                for across in [u, v] {
+                    let jacobian = jacobian(across);
+                    let excess = cx.substep.h * strength
+                        - EXPLICIT_STIFFNESS / cx.bodies.response(bodies, jacobian);
+                    if excess > 0.0 && excess.is_finite() {
+                        dampers.push((
+                            Row {
+                                jacobian,
+                                bias: [-steady.dot(across); 2],
+                                compliance: excess.recip(),
+                                ..Row::default()
+                            },
+                            bodies,
+                        ));
+                    }
                 }
-            }
-        };
-        let span = self.span.lane(lane);
-        damp(pulls[0].dot(first), pulls[0], &|axis| [Twist::about(axis), Twist::ZERO]);
-        damp(pulls[1].dot(second), pulls[1], &|axis| [Twist::ZERO, Twist::about(axis)]);
+            };
+        let (span, spins) =
+            (self.span.lane(lane), bodies.map(|row| cx.bodies.rows[row].start.angular));
+        damp(pulls[0].dot(first), pulls[0], spins[0], &|axis| [Twist::about(axis), Twist::ZERO]);
+        damp(pulls[1].dot(second), pulls[1], spins[1], &|axis| [Twist::ZERO, Twist::about(axis)]);
         let rope = if tension > 0.0 { tension / span.length() } else { 0.0 };
-        damp(rope, span, &|across| [-Twist::along(across, first), Twist::along(across, second)]);
+        damp(rope, span, self.swing.lane(lane).cross(span), &|across| {
+            [-Twist::along(across, first), Twist::along(across, second)]
+        });
     }
 
     pub(crate) fn read_rows(

@@ -4,6 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
+use super::carrier::{Carriers, axles};
 use super::{Pair, dot};
 use crate::joint::{Joint, RowCoordinate};
 use crate::limits::MIN_LENGTH;
@@ -23,6 +24,8 @@ pub(crate) struct Mounts<S: Simd> {
     axes: [WideQuat<S>; 2],
     /// The first centre of mass, when the step began.
     pub center: WideVec<S>,
+    /// If any lane is a gear on a carrier. Its arms then lead to the axles.
+    carriers: Option<Carriers<S>>,
 }
 
 /// Where a joint's two origins lie in the world, at some moment of a step. A pivot needs no more.
@@ -36,19 +39,23 @@ pub(crate) struct Origins<S: Simd> {
     pub whirl: WideVec<S>,
     rotations: [WideQuat<S>; 2],
     spins: [WideVec<S>; 2],
+    /// How each spin would change without a torque.
+    accelerations: [WideVec<S>; 2],
 }
 
 /// How the two frames lie then.
 #[derive(Clone, Copy)]
 pub(crate) struct Geometry<S: Simd> {
-    arms: [WideVec<S>; 2],
-    span: WideVec<S>,
+    pub arms: [WideVec<S>; 2],
+    pub span: WideVec<S>,
     whirl: WideVec<S>,
     axes: [WideQuat<S>; 2],
     center: WideVec<S>,
     /// The sum of h·velocity since the step began.
-    motions: Pair<S>,
+    pub motions: Pair<S>,
     velocities: Pair<S>,
+    carriers: Option<Carriers<S>>,
+    accelerations: [WideVec<S>; 2],
 }
 
 /// A coordinate's value, and how it changes with each body's velocity.
@@ -66,22 +73,54 @@ impl<S: Simd> Mounts<S> {
     pub fn new(simd: S, joints: [&Joint; LANES], lanes: &Lanes, cx: &Context) -> Self {
         let (zero, unturned) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
         let (mut centers, mut arms, mut axes) = ([zero; 2], [zero; 2], [unturned; 2]);
+        let mut carried = [None; LANES];
+        for lane in (0..lanes.count).filter(|&lane| joints[lane].is_gear()) {
+            carried[lane] = axles(cx.scene, joints[lane]);
+        }
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
             let bodies = each_lane!(lane => &cx.bodies.rows[lanes.row(side, lane)]);
-            let local = each_lane!(lane => frames[lane].position - bodies[lane].local_center);
+            let local = each_lane!(lane => {
+                carried[lane].map_or(frames[lane].position, |axles| axles[side]) - bodies[lane].local_center
+            });
             centers[side] = WideVec::gather(simd, each_lane!(lane => bodies[lane].center));
             arms[side] = WideVec::gather(simd, local);
             axes[side] = WideQuat::gather(simd, each_lane!(lane => frames[lane].rotation));
         }
-        Self { offset: centers[1] - centers[0], arms, axes, center: centers[0] }
+        let mut mounts = Self {
+            offset: centers[1] - centers[0],
+            arms,
+            axes,
+            center: centers[0],
+            carriers: None,
+        };
+        if carried.iter().any(Option::is_some) {
+            let marks = Wide::simd_from(simd, carried.map(|axles| f32::from(axles.is_some())));
+            let size = joints.map(|joint| joint.size).simd_into(simd);
+            mounts.add_carriers(
+                simd,
+                Carriers { lanes: marks.simd_gt(0.0), size, start: [size; 2] },
+                lanes,
+                cx,
+            );
+        }
+        mounts
+    }
+
+    #[inline(never)]
+    fn add_carriers(&mut self, simd: S, carriers: Carriers<S>, lanes: &Lanes, cx: &Context) {
+        let start = simd.vectorize(
+            #[inline(always)]
+            || carriers.angles(&self.geometry(simd, &self.origins(simd, lanes, cx), lanes, cx)),
+        );
+        self.carriers = Some(Carriers { start, ..carriers });
     }
 
     /// At the bodies' present poses.
     #[inline(always)]
     pub fn origins(&self, simd: S, lanes: &Lanes, cx: &Context) -> Origins<S> {
         let (mut arms, mut rotations) = (self.arms, self.axes);
-        let (mut spins, mut whirls, mut shifts) = (arms, arms, arms);
+        let (mut spins, mut accelerations, mut whirls, mut shifts) = (arms, arms, arms, arms);
         for side in 0..2 {
             let rows = each_lane!(lane => lanes.row(side, lane));
             rotations[side] =
@@ -100,15 +139,16 @@ impl<S: Simd> Mounts<S> {
                 simd,
                 each_lane!(lane => cx.bodies.rows[rows[lane]].angular_acceleration),
             );
+            accelerations[side] = acceleration.or_else(resolved, WideVec::zero(simd));
             // The arm's chord, to the fourth order in hω.
             let (inward, h) = (spins[side].cross(spins[side].cross(arms[side])), cx.substep.h);
             whirls[side] = inward * (spin.dot(spin) * (-h * h / 12.0) + 1.0)
                 + spins[side].cross(inward) * Wide::splat(simd, h / 3.0)
-                + acceleration.or_else(resolved, WideVec::zero(simd)).cross(arms[side]);
+                + accelerations[side].cross(arms[side]);
         }
         // Like is taken from like first, so that a joint far from the origin keeps its digits.
         let span = self.offset + (arms[1] - arms[0]) + (shifts[1] - shifts[0]);
-        Origins { arms, span, whirl: whirls[1] - whirls[0], rotations, spins }
+        Origins { arms, span, whirl: whirls[1] - whirls[0], rotations, spins, accelerations }
     }
 
     #[inline(always)]
@@ -119,7 +159,7 @@ impl<S: Simd> Mounts<S> {
         lanes: &Lanes,
         cx: &Context,
     ) -> Geometry<S> {
-        let Origins { arms, span, whirl, rotations, spins } = *origins;
+        let Origins { arms, span, whirl, rotations, spins, accelerations } = *origins;
         let motions = lanes.gather(simd, &cx.bodies.motions);
         let mut velocities = motions;
         for side in 0..2 {
@@ -128,7 +168,17 @@ impl<S: Simd> Mounts<S> {
                 WideTwist { linear: WideVec::gather(simd, linear), angular: spins[side] };
         }
         let axes = [rotations[0] * self.axes[0], rotations[1] * self.axes[1]];
-        Geometry { arms, span, whirl, axes, center: self.center, motions, velocities }
+        Geometry {
+            arms,
+            span,
+            whirl,
+            axes,
+            center: self.center,
+            motions,
+            velocities,
+            accelerations,
+            carriers: self.carriers,
+        }
     }
 }
 
@@ -144,7 +194,10 @@ impl<S: Simd> Geometry<S> {
                 // keeps the row from asking for an endless speed there.
                 let half = q.v.dot(e);
                 let bent = q.v * (half * half * half * half.filled(1.0).copysign(q.w));
-                turning(half * 2.0, self.axes[0] * (e * q.w + q.v.cross(e) + bent))
+                let axis = self.axes[0] * (e * q.w + q.v.cross(e) + bent);
+                let ([a, b], [first, second]) = (self.velocities, self.accelerations);
+                let curvature = axis.dot(second - first + b.angular.cross(a.angular));
+                Reading { curvature, ..turning(half * 2.0, axis) }
             }
             RowCoordinate::Of(ref coordinate) => self.read_apart(coordinate, previous),
         }
@@ -165,7 +218,13 @@ impl<S: Simd> Geometry<S> {
         match *coordinate {
             // The axis turns with the first body, which therefore acts at the second frame.
             Coordinate::Linear(axis) => {
-                self.along(self.axes[0] * self.unit(axis), self.arms[0] + self.span)
+                let (direction, [a, b]) = (self.axes[0] * self.unit(axis), self.velocities);
+                let (turning, parting) =
+                    (a.angular.cross(direction), b.at(self.arms[1]) - a.at(self.arms[0]));
+                let bending = a.angular.cross(turning) + self.accelerations[0].cross(direction);
+                let curvature =
+                    self.whirl.dot(direction) + parting.dot(turning) * 2.0 + self.span.dot(bending);
+                Reading { curvature, ..self.along(direction, self.arms[0] + self.span) }
             }
             Coordinate::Distance => {
                 let (length, [a, b]) = (self.span.length(), self.velocities);
@@ -200,7 +259,13 @@ impl<S: Simd> Geometry<S> {
             Coordinate::Gear { ratio } => {
                 let [a, b] = self.in_world(Axis::X);
                 let first = WideTwist::about(a * zero.filled(ratio));
-                self.integrated([first, WideTwist::about(b)], previous)
+                let fixed = self.integrated([first, WideTwist::about(b)], previous);
+                match self.carriers {
+                    Some(carriers) => {
+                        carriers.read(self, ratio, previous).or_else(carriers.lanes, fixed)
+                    }
+                    None => fixed,
+                }
             }
             Coordinate::RackAndPinion { radius } => {
                 // Seen from the rack: how the pinion's centre moves, and how the pinion turns.
@@ -237,7 +302,7 @@ impl<S: Simd> Geometry<S> {
 
     /// An axis of each frame.
     #[inline(always)]
-    fn in_world(&self, axis: Axis) -> [WideVec<S>; 2] {
+    pub fn in_world(&self, axis: Axis) -> [WideVec<S>; 2] {
         [self.axes[0] * self.unit(axis), self.axes[1] * self.unit(axis)]
     }
 

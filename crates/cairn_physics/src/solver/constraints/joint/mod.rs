@@ -1,6 +1,7 @@
 //! A joint: a [`pivot`], other locks, limits and drives, with an LDLᵀ factor of their W.
 
 mod assembly;
+mod carrier;
 mod direct;
 mod export;
 mod geometry;
@@ -86,6 +87,8 @@ pub(crate) struct JointBundle<S: Simd> {
     pub direct: u8,
     /// From the first frame to the second.
     span: WideVec<S>,
+    /// The angular velocity of that when the step began.
+    swing: WideVec<S>,
     mounts: Mounts<S>,
     size: Wide<S>,
     ending: Ending<S>,
@@ -167,10 +170,15 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         simd: S,
         lanes: &Lanes,
         cx: &Context,
-        _: &[Twist],
+        velocities: &[Twist],
         recycled: &mut Option<Self>,
     ) -> Self {
-        Self::new(simd, lanes, cx, recycled.as_mut())
+        let mut bundle = Self::new(simd, lanes, cx, recycled.as_mut());
+        if !bundle.pivot.present.all_true() && cx.substep.chord > 0.0 {
+            let (parting, span) = (bundle.pivot.speed(lanes.gather(simd, velocities)), bundle.span);
+            bundle.swing = span.cross(parting) * span.dot(span).recip_or_zero();
+        }
+        bundle
     }
 
     #[inline(always)]

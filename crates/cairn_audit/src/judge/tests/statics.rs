@@ -1,4 +1,4 @@
-//! Each check is shown a run that is right, and one that is broken in the way that it guards against.
+//! The checks of structures, on runs that are played by hand.
 
 use cairn_scenes::{BodyKind, Pose, Scene};
 use glam::Vec3;

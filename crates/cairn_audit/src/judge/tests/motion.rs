@@ -1,0 +1,141 @@
+//! The checks of motion, on runs of the engine that are spoilt afterwards.
+
+use cairn_scenes::{Pose, Velocity};
+use glam::Quat;
+
+use crate::FaultKind::{self, EnergyGain, Inexact, LastResort, Wrong};
+use crate::{Bare, Edit, Engine, Frame, Trial};
+
+struct Spoilt {
+    engine: Bare,
+    flaw: Flaw,
+}
+
+#[derive(Clone, Copy)]
+struct Flaw {
+    /// What is done to each body's pose and velocity.
+    pose: fn(&mut Pose, usize),
+    velocity: fn(&mut Velocity),
+    /// How many times too fast time runs.
+    pace: u32,
+    last_resorts: usize,
+}
+
+const NONE: Flaw = Flaw { pose: |_, _| {}, velocity: |_| {}, pace: 1, last_resorts: 0 };
+
+impl Engine for Spoilt {
+    fn edit(&mut self, edit: Edit) {
+        self.engine.edit(edit);
+    }
+
+    fn advance(&mut self, frame: &Frame) {
+        (0..self.flaw.pace).for_each(|_| self.engine.advance(frame));
+    }
+
+    fn pose(&self, body: usize) -> Pose {
+        let mut pose = self.engine.pose(body);
+        (self.flaw.pose)(&mut pose, body);
+        pose
+    }
+
+    fn velocity(&self, body: usize) -> Option<Velocity> {
+        let mut velocity = self.engine.velocity(body)?;
+        (self.flaw.velocity)(&mut velocity);
+        Some(velocity)
+    }
+
+    fn last_resorts(&self) -> usize {
+        self.flaw.last_resorts
+    }
+}
+
+/// `flaws` are those of the first run and of its twin. The same scene without them must have no fault.
+#[track_caller]
+fn kind_of(line: &str, flaws: [Flaw; 2]) -> Option<FaultKind> {
+    let first = Trial::new(&line.parse().unwrap());
+    assert_eq!(first.run(Bare::new), None);
+    let flaw = |trial: &Trial| flaws[usize::from(!std::ptr::eq(trial, &first))];
+    first
+        .run(|trial| Spoilt { engine: Bare::new(trial), flaw: flaw(trial) })
+        .map(|fault| fault.kind)
+}
+
+#[track_caller]
+fn kind(line: &str, flaw: Flaw) -> Option<FaultKind> {
+    kind_of(line, [flaw; 2])
+}
+
+#[test]
+fn two_percent_more_energy_is_a_catastrophe_and_half_a_percent_is_nothing() {
+    let faster = |velocity| kind("blow,speed=0.5,seed=1", Flaw { velocity, ..NONE });
+    assert_eq!(faster(|it| it.linear *= 1.002), None);
+    assert_eq!(faster(|it| it.linear *= 1.01), Some(EnergyGain));
+}
+
+#[test]
+fn a_structure_that_jitters_has_gained_energy() {
+    assert_eq!(kind("stack", Flaw { velocity: |it| it.linear.x += 1.5, ..NONE }), Some(EnergyGain));
+}
+
+#[test]
+fn a_bad_spawn_may_be_lifted_but_not_thrown() {
+    assert_eq!(kind("wedge,count=5", Flaw { pose: |it, _| it.position.y += 0.5, ..NONE }), None);
+    let thrown = Flaw { velocity: |it| it.linear.z += 3.0, ..NONE };
+    assert_eq!(kind("wedge,count=5", thrown), Some(EnergyGain));
+}
+
+#[test]
+fn a_swing_that_is_braked_loses_energy() {
+    let slower = |velocity| kind("swing,count=3", Flaw { velocity, ..NONE });
+    assert_eq!(slower(|it| it.linear *= 0.9), Some(Inexact("energy")));
+    assert_eq!(slower(|it| it.linear *= 0.5), Some(Wrong("energy")));
+}
+
+#[test]
+fn what_is_left_alone_must_keep_its_momenta() {
+    let spoilt = |velocity| kind("blow,ratio=3,speed=2", Flaw { velocity, ..NONE });
+    assert_eq!(spoilt(|it| it.linear *= 0.85), Some(Inexact("momentum")));
+    assert_eq!(spoilt(|it| it.angular *= 0.7), Some(Inexact("angular momentum")));
+}
+
+#[test]
+fn time_that_runs_fast_is_found_by_the_closed_forms() {
+    for (family, quantity) in [("pendulum", "swing"), ("top", "precession"), ("car", "way")] {
+        assert_eq!(kind(family, Flaw { pace: 2, ..NONE }), Some(Wrong(quantity)), "{family}");
+    }
+}
+
+#[test]
+fn a_wheel_must_stay_on_its_axle_and_a_limb_in_its_cone() {
+    let spoilt = |line, pose| kind(line, Flaw { pose, ..NONE });
+    let loose = spoilt("car", |it, body| it.position.z += if body == 3 { 0.1 } else { 0.0 });
+    assert_eq!(loose, Some(Inexact("anchor")));
+    let askew = spoilt("car", |it, body| {
+        it.rotation *= Quat::from_rotation_x(if body == 3 { 0.1 } else { 0.0 })
+    });
+    assert_eq!(askew, Some(Inexact("axis")));
+    let wrung = spoilt("ragdoll,speed=1", |it, body| {
+        it.rotation *= Quat::from_rotation_y(f32::from(body == 1))
+    });
+    assert_eq!(wrung, Some(Inexact("limit")));
+}
+
+#[test]
+fn every_twin_is_compared_and_a_bystander_may_change_no_bit() {
+    let shifted = Flaw { pose: |it, _| it.position += 0.6, ..NONE };
+    for twin in ["turned", "scaled", "moving", "sleep", "finer"] {
+        assert_eq!(
+            kind_of(&format!("pendulum,twin={twin}"), [NONE, shifted]),
+            Some(Wrong("twin")),
+            "{twin}"
+        );
+    }
+    let nudged = Flaw { pose: |it, _| it.position.y = it.position.y.next_up(), ..NONE };
+    assert_eq!(kind_of("pendulum,twin=turned", [NONE, nudged]), None);
+    assert_eq!(kind_of("pendulum,twin=bystander", [NONE, nudged]), Some(Inexact("twin")));
+}
+
+#[test]
+fn a_last_resort_is_a_catastrophe() {
+    assert_eq!(kind("top", Flaw { last_resorts: 1, ..NONE }), Some(LastResort));
+}

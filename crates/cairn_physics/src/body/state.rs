@@ -1,0 +1,44 @@
+//! Where a body is and how it moves, at one instant.
+
+use glam::{Quat, Vec3A};
+
+use super::Body;
+use crate::math::{Pose, Twist, turn_by};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct State {
+    /// The centre of mass.
+    pub center: Vec3A,
+    pub rotation: Quat,
+    pub velocity: Twist,
+}
+
+impl State {
+    /// The state after this share of the way to `end`, which takes `dt`.
+    pub fn towards(&self, end: &Self, share: f32, dt: f32) -> Self {
+        // Two rotations do not tell of more than half a turn between them.
+        let spin = self.velocity.angular * dt;
+        let rotation =
+            match spin.length_squared() > 1.0 && self.velocity.angular == end.velocity.angular {
+                true => (turn_by(spin * share) * self.rotation).normalize(),
+                false => self.rotation.lerp(end.rotation, share),
+            };
+        let velocity = self.velocity + (end.velocity - self.velocity) * share;
+        Self { center: self.center.lerp(end.center, share), rotation, velocity }
+    }
+
+    pub fn pose(&self, body: &Body) -> Pose {
+        Pose::new(self.center - self.rotation * body.inertia.local_center, self.rotation)
+    }
+}
+
+impl Body {
+    #[inline]
+    pub fn state(&self) -> State {
+        State { center: self.center, rotation: self.pose.rotation, velocity: self.velocity }
+    }
+
+    pub fn set_state(&mut self, state: State) {
+        (self.pose, self.center, self.velocity) = (state.pose(self), state.center, state.velocity);
+    }
+}

@@ -1,0 +1,55 @@
+//! Which islands must take a step in two halves, each with contacts of its own.
+//!
+//! Contacts are found along the paths that bodies are on when a step begins, and are planes for all of it. A blow
+//! that sends a body far off its path, or deep into another, makes them wrong.
+
+use glam::Vec3A;
+
+use super::batch::Batch;
+use super::model::Scene;
+use super::work;
+use crate::Settings;
+use crate::graph::Island;
+
+/// An island is divided if a body ends this many sizes off its path, or an error is this many sizes large.
+const MAX_DETOUR: f32 = 1.0;
+const MAX_ERROR: f32 = 0.5;
+
+/// Neither is the fault of the step unless a body has gone this many sizes in it.
+pub(super) const MIN_TRAVEL: f32 = 0.25;
+
+/// The most times that a step is halved, and the most that its parts may cost, in caps on a step's work.
+const MAX_HALVINGS: u32 = 5;
+const MAX_WORK: f32 = 0.5;
+
+/// Whether an island's step may be halved once more.
+pub(crate) fn may_halve(island: &Island, halvings: u32, settings: &Settings) -> bool {
+    let price = (2 << halvings) as f32 * work::of_base_step(island) as f32;
+    halvings < MAX_HALVINGS && price <= MAX_WORK * settings.refinement_work as f32
+}
+
+impl Batch {
+    /// For the island with this index, once its step has been taken.
+    pub fn must_divide(&self, scene: &Scene, index: usize) -> bool {
+        let island = &scene.graph.islands[self.islands[index]];
+        if island.contact_count() == 0 || !may_halve(island, scene.halvings, scene.settings) {
+            return false;
+        }
+        let state = &self.bodies.state;
+        let detour = |row: usize| {
+            let (body, motion) = (&state.rows[row], state.motions[row]);
+            let fall = body.gained(self.substep.count).linear.length() * scene.dt;
+            let shift = off_path(motion.linear, body.start.linear * scene.dt).length() - fall;
+            let turn = off_path(motion.angular, body.start.angular * scene.dt);
+            (shift + scene.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
+        };
+        self.errors[index].get() > MAX_ERROR
+            || self.layout.rows_of(index).any(|row| detour(row) > MAX_DETOUR)
+    }
+}
+
+/// To `end` from the nearest point of a path from the origin. To stop short is no detour.
+fn off_path(end: Vec3A, path: Vec3A) -> Vec3A {
+    let along = end.dot(path) / path.length_squared();
+    end - path * if along > 0.0 { along.min(1.0) } else { 0.0 }
+}

@@ -1,0 +1,211 @@
+//! The parts of a step, for islands whose contacts do not hold for the whole of it.
+//!
+//! Such an island takes each half as a step of its own, with collision, and may be divided again. All else has by
+//! then taken the whole step, so its [`neighbours`] are put back along their way for the time being.
+
+mod neighbours;
+mod tally;
+mod track;
+
+use std::mem::{swap, take};
+
+use rustc_hash::FxHashMap;
+use tally::Tally;
+use track::Track;
+
+use super::World;
+use super::step::scene;
+use crate::StepStats;
+use crate::body::Body;
+use crate::collision::{Change, Horizon, Pair, Piece};
+use crate::graph::Island;
+use crate::pool::{Slot, SlotSet};
+use crate::solver::Solver;
+
+/// Working memory.
+#[derive(Clone, Default)]
+pub(super) struct Parts {
+    solver: Solver,
+    stats: StepStats,
+    /// The length of the whole step.
+    dt: f32,
+    /// The bodies that take part, and those that have been put back near them.
+    tracks: FxHashMap<Slot<Body>, Track>,
+    tally: Tally,
+    /// What is awake in the whole step, while the world's own sets hold what takes a part.
+    islands: SlotSet<Island>,
+    pieces: SlotSet<Piece>,
+    pairs: SlotSet<Pair>,
+    /// The bodies that have taken this step in parts.
+    pub divided: SlotSet<Body>,
+}
+
+/// A part of a step, in shares of it.
+#[derive(Clone, Copy)]
+struct Part {
+    start: f32,
+    halvings: u32,
+}
+
+impl Part {
+    const WHOLE: Self = Self { start: 0.0, halvings: 0 };
+
+    fn length(self) -> f32 {
+        1.0 / (1 << self.halvings) as f32
+    }
+
+    fn end(self) -> f32 {
+        self.start + self.length()
+    }
+
+    fn halves(self) -> [Self; 2] {
+        let first = Self { halvings: self.halvings + 1, ..self };
+        [first, Self { start: first.end(), ..first }]
+    }
+}
+
+impl World {
+    /// Takes the step for islands that stand where they began it. If the awake pieces `have_followed` the step,
+    /// theirs follow too.
+    pub(super) fn take_step_in_parts(&mut self, islands: &[Slot<Island>], have_followed: bool) {
+        if islands.is_empty() {
+            return;
+        }
+        let (mut parts, whole) = (take(&mut self.parts), self.horizon);
+        parts.dt = whole.dt;
+        for &slot in islands.iter().flat_map(|&island| &self.graph.islands[island].bodies) {
+            parts.tracks.insert(slot, Track::waiting(&self.bodies[slot]));
+        }
+        self.swap_awake_sets(&mut parts);
+        Part::WHOLE.halves().into_iter().for_each(|half| self.take_part(&mut parts, half));
+        self.horizon = whole;
+        self.end_tracks(&parts);
+        if have_followed {
+            self.follow_awake_bodies();
+            self.scratch.strays.clear();
+        }
+        self.swap_awake_sets(&mut parts);
+
+        // Islands have merged meanwhile, and sleepers have woken.
+        let gone: Vec<_> =
+            self.graph.awake.iter().filter(|&it| !self.graph.islands.contains(it)).collect();
+        gone.into_iter().for_each(|island| self.graph.awake.remove(island));
+        for (slot, _) in parts.tracks.drain().filter(|(_, track)| track.has_taken_parts) {
+            parts.divided.insert(slot);
+            self.include(slot);
+        }
+        parts.tally.publish(self);
+        self.parts = parts;
+    }
+
+    fn take_part(&mut self, parts: &mut Parts, part: Part) {
+        self.horizon = Horizon::new(&self.settings, parts.dt * part.length());
+        loop {
+            self.begin_part(parts, part.start);
+            self.add_near_pairs();
+            self.put_neighbours_back(parts, part.start);
+            self.find_contacts_of_part();
+            if !self.admit_newcomers(parts, part.start) {
+                break;
+            }
+        }
+
+        let (team, scene) =
+            (self.workers.team(&*self.executor, self.solver_shares()), scene!(self, part.halvings));
+        parts.solver.assemble(team, &scene, &mut parts.stats);
+        parts.solver.solve(team, &scene, &mut parts.stats);
+        let mut divided = parts.solver.divide(&scene, &mut parts.stats);
+        self.stats.add_part(&parts.stats, self.graph.awake.len());
+        self.commit(Some(&mut parts.solver));
+        divided.iter().for_each(|&island| self.leave_out(island));
+
+        self.follow_awake_bodies();
+        if !self.scratch.strays.is_empty() {
+            self.put_neighbours_ahead(parts, part.end());
+            let recalled = self.guard_strays(part.halvings);
+            recalled.iter().for_each(|&island| self.leave_out(island));
+            divided.extend(recalled);
+        }
+        for (_, island) in self.graph.awake_islands() {
+            parts.tally.add(self, &island.links, part.length());
+            for &slot in &island.bodies {
+                let extend =
+                    |track: &mut Track| track.extend(&self.bodies[slot], [part.start, part.end()]);
+                parts.tracks.entry(slot).and_modify(extend);
+            }
+        }
+        if !divided.is_empty() {
+            part.halves().into_iter().for_each(|half| self.take_part(parts, half));
+        }
+    }
+
+    /// Has just those bodies be awake that have come as far as `time`, and no further.
+    fn begin_part(&mut self, parts: &Parts, time: f32) {
+        self.graph.awake.clear();
+        self.awake_pieces.clear();
+        self.pairs.awake.clear();
+        for (&slot, track) in parts.tracks.iter().filter(|(_, track)| track.ends_at(time)) {
+            track.arrive(&mut self.bodies[slot]);
+            self.include(slot);
+            self.edited.insert(slot);
+        }
+        self.apply_edits();
+    }
+
+    /// Whatever is under review stands as the user has left it. No pair is dropped, since it may have an impulse
+    /// to report.
+    fn find_contacts_of_part(&mut self) {
+        let reviewed: Vec<_> =
+            self.pairs.awake.iter().filter(|&it| self.pairs.pool[it].reviewed).collect();
+        reviewed.into_iter().for_each(|pair| self.pairs.awake.remove(pair));
+        let narrow_phase = self.run_narrow_phase();
+        for (pair, change) in narrow_phase.changes() {
+            match change {
+                Change::Reshaped => self.relink(pair),
+                Change::Parted => self.empty_pair(pair),
+                Change::Dormant | Change::Reviewed => {}
+            }
+        }
+        self.narrow_phase = narrow_phase;
+    }
+
+    /// Leaves every body at the end of the step and its pieces at the start, as a whole step does. Just those
+    /// pieces are awake.
+    fn end_tracks(&mut self, parts: &Parts) {
+        self.awake_pieces.clear();
+        for (&slot, track) in &parts.tracks {
+            self.bodies[slot].set_state(track.origin);
+            self.place_pieces(slot);
+            track.arrive(&mut self.bodies[slot]);
+            self.bodies[slot].previous = track.origin;
+            self.bodies[slot]
+                .pieces(&self.colliders)
+                .for_each(|piece| self.awake_pieces.insert(piece));
+        }
+    }
+
+    fn swap_awake_sets(&mut self, parts: &mut Parts) {
+        swap(&mut self.graph.awake, &mut parts.islands);
+        swap(&mut self.awake_pieces, &mut parts.pieces);
+        swap(&mut self.pairs.awake, &mut parts.pairs);
+    }
+
+    /// Puts a body, its island and its pairs among what is awake.
+    fn include(&mut self, body: Slot<Body>) {
+        self.graph.awake.insert(self.graph.island_of(body));
+        for piece in self.bodies[body].pieces(&self.colliders) {
+            self.awake_pieces.insert(piece);
+            self.pairs.wake_all_of(piece);
+        }
+    }
+
+    /// Takes an island out of the part in hand.
+    fn leave_out(&mut self, island: Slot<Island>) {
+        self.graph.awake.remove(island);
+        for &body in &self.graph.islands[island].bodies {
+            self.bodies[body]
+                .pieces(&self.colliders)
+                .for_each(|piece| self.awake_pieces.remove(piece));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The loads of the parts of a step, summed so that they are reported as those of the whole.
+
+use rustc_hash::FxHashMap;
+
+use crate::World;
+use crate::body::Body;
+use crate::collision::{Manifold, Pair};
+use crate::graph::{Constraint, Link};
+use crate::joint::Joint;
+use crate::math::Twist;
+use crate::pool::Slot;
+
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    /// Each contact's normal impulse, and its manifold in the part in which it took the most.
+    contacts: FxHashMap<Slot<Pair>, (f32, Manifold)>,
+    /// Each joint's mean load.
+    joints: FxHashMap<Slot<Joint>, Twist>,
+}
+
+impl Tally {
+    /// Counts what these links bore in a part of this length.
+    pub fn add(&mut self, world: &World, links: &[Link], length: f32) {
+        for link in links {
+            match link.constraint {
+                Constraint::Contact(pair) => self.add_contact(world, pair, 1.0),
+                Constraint::Joint(joint) => {
+                    *self.joints.entry(joint).or_default() += world.joints[joint].load * length
+                }
+            }
+        }
+    }
+
+    /// For a body that joins in at `time`: counts that share of the whole step that it had taken.
+    pub fn admit(&mut self, world: &World, body: Slot<Body>, time: f32) {
+        for &joint in &world.bodies[body].joints {
+            self.joints.entry(joint).or_insert(world.joints[joint].load * time);
+        }
+        for pair in world.pairs_of(body).flat_map(|pair| world.pairs.family(pair)) {
+            if !self.contacts.contains_key(&pair) {
+                self.add_contact(world, pair, time);
+            }
+        }
+    }
+
+    fn add_contact(&mut self, world: &World, pair: Slot<Pair>, share: f32) {
+        let manifold = &world.pairs.manifolds[pair.index()];
+        let impulse = manifold.state.impulse();
+        if impulse > 0.0 {
+            let (sum, hardest) = self.contacts.entry(pair).or_default();
+            *sum += share * impulse;
+            if impulse > hardest.state.impulse() {
+                hardest.clone_from(manifold);
+            }
+        }
+    }
+
+    /// Gives every link its sum. A contact that has opened since gets its points back, to report it by.
+    pub fn publish(&mut self, world: &mut World) {
+        self.joints.drain().for_each(|(joint, load)| world.joints[joint].load = load);
+        let mut contacts: Vec<_> = self.contacts.drain().collect();
+        contacts.sort_unstable_by_key(|(pair, _)| pair.index());
+        for (slot, (impulse, hardest)) in contacts {
+            let (pair, manifold) =
+                (&mut world.pairs.pool[slot], &mut world.pairs.manifolds[slot.index()]);
+            let has_opened = pair.kernel.is_none();
+            if has_opened {
+                *manifold = hardest.unloaded();
+                pair.choose_kernel(manifold.point_count());
+                pair.slack = Pair::STALE;
+            } else {
+                manifold.speeds =
+                    manifold.speeds.min(glam::Vec4::splat(hardest.speeds.min_element()));
+            }
+            manifold.state.resistance.w = impulse;
+            if has_opened {
+                world.relink(slot);
+            }
+        }
+    }
+}

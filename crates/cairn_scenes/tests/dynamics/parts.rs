@@ -1,0 +1,107 @@
+//! A step that is taken in parts is one step to the game.
+
+use cairn_physics::glam::Vec3;
+use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Waking};
+
+use crate::figures::{assert_at_most, assert_near};
+use crate::rig::{G, Part, Rig};
+
+/// An elastic ball of 100 g, in a corridor along X that it crosses `crossings` times in a step.
+fn ricochet(rig: &mut Rig, crossings: f32) -> BodyId {
+    let lively = Material::new(0.0, 1.0);
+    for side in [-1.0, 1.0] {
+        let wall = Part::cuboid(200.0, 40.0, 1.0, 1.0).at(Vec3::Z * side * 0.8);
+        rig.add(wall.of_kind(BodyKind::Static).made_of(lively.clone()));
+    }
+    let velocity = Vec3::new(30.0, 0.0, crossings * 0.5 / rig.dt);
+    rig.add(Part::ball(0.05, 0.1).moving(velocity).made_of(lively))
+}
+
+/// The walls push only across, so all else is as in free flight under gravity and a steady force.
+#[test]
+fn a_ricochet_loses_no_travel_and_no_force() {
+    for crossings in [0.7, 1.7, 4.3] {
+        let mut rig = Rig::on_earth();
+        let (ball, mut parts) = (ricochet(&mut rig, crossings), 0);
+        for _ in 0..60 {
+            rig.world.apply_force(ball, Vec3::X * 0.4, Vec3::ZERO, Waking::Wake).unwrap();
+            rig.step();
+            parts += rig.world.stats().parts;
+            assert_at_most("off the middle", rig.position(ball).z.abs(), 0.251);
+        }
+        assert!(parts > 0);
+        assert_near("way along", rig.position(ball).x, 32.0, 0.02);
+        assert_near("speed along", rig.velocity(ball).x, 34.0, 0.01);
+        assert_near("fall", -rig.position(ball).y, 0.5 * G, 0.03);
+    }
+}
+
+#[test]
+fn the_contacts_report_the_impulses_of_all_parts() {
+    let mut rig = Rig::weightless();
+    let ball = ricochet(&mut rig, 1.7);
+    for _ in 0..60 {
+        let before = rig.velocity(ball).z;
+        rig.step();
+        let manifolds = rig.world.contacts().into_iter().flat_map(|contact| contact.manifolds);
+        let impulses: Vec<_> =
+            manifolds.map(|it| it.total_normal_impulse() / (0.2 * before.abs())).collect();
+        // Each bounce takes twice the momentum, and reverses it.
+        let bounces: f32 = impulses.iter().sum();
+        assert_near("bounces", bounces, bounces.round().clamp(1.0, 2.0), 1e-3);
+        assert_eq!(bounces.round() == 1.0, rig.velocity(ball).z * before < 0.0);
+    }
+}
+
+/// A ball is turned by a wall onto a puck that it was never heading for, whether that sleeps or slides by.
+#[test]
+fn what_is_struck_in_a_part_takes_its_share_of_the_momentum() {
+    for drift in [0.0, 3.0] {
+        let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
+        rig.add(
+            Part::cuboid(20.0, 4.0, 1.0, 1.0)
+                .at(Vec3::Z * 0.6)
+                .of_kind(BodyKind::Static)
+                .made_of(lively.clone()),
+        );
+        let place = Vec3::new(1.0, -drift, -1.0);
+        let puck =
+            rig.add(Part::ball(0.3, 1.0).at(place).moving(Vec3::Y * drift).made_of(lively.clone()));
+        rig.run(1.0);
+        let velocity = Vec3::new(150.0, 0.0, 150.0);
+        let ball = rig.add(
+            Part::ball(0.1, 1.0).at(Vec3::new(-0.5, 0.0, -0.5)).moving(velocity).made_of(lively),
+        );
+        let start = rig.energy();
+        rig.step();
+        assert_near(
+            "speed of the puck, as a share",
+            rig.velocity(puck).length() / velocity.length(),
+            1.0,
+            0.03,
+        );
+        assert_near("energy, as a share", rig.energy() / start, 1.0, 1e-3);
+        assert_near(
+            "momentum along the wall",
+            rig.velocity(puck).x + rig.velocity(ball).x,
+            150.0,
+            0.01,
+        );
+        assert_near("momentum upward", rig.velocity(puck).y + rig.velocity(ball).y, drift, 0.01);
+    }
+}
+
+/// A bat on a hinge strikes a ball. The hinge reports the impulse that the two have got from it.
+#[test]
+fn a_joint_reports_its_mean_load_over_all_parts() {
+    let mut rig = Rig::weightless();
+    let bat = rig.add(Part::cuboid(1.0, 0.05, 0.05, 1.0).at(Vec3::X * 0.5));
+    let hinge = rig.join([rig.ground, bat], Vec3::ZERO, Vec3::Y, JointDesc::revolute);
+    let ball =
+        rig.add(Part::ball(0.1, 1.0).at(Vec3::new(0.3, 0.0, 0.3)).moving(Vec3::NEG_Z * 40.0));
+    rig.step();
+    assert!(rig.world.stats().parts > 0);
+    let gained = rig.velocity(bat) + rig.velocity(ball) + Vec3::Z * 40.0;
+    let impulse = rig.world.joint_state(hinge).unwrap().force * rig.dt;
+    assert_at_most("error, as a share", impulse.distance(gained) / gained.length(), 0.05);
+}
