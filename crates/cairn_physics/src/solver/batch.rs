@@ -151,7 +151,7 @@ impl Batch {
     }
 
     /// Drops as much of the warm start of each island with joints as would add energy. Contacts alone do not need
-    /// that, since none can pull against another.
+    /// that, since none can pull against another, unless the step [is wary](Substep::is_wary).
     pub fn trim_warm_start(&mut self, team: Team, scene: &Scene) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
