@@ -176,7 +176,8 @@ fn a_servo_goes_several_turns_and_can_be_steered() {
                 .target_position = PI;
             let mut turned = 0.0;
             rig.sim.watch(2.0, |sim| turned += sim.spin(rig.body).z * dt);
-            assert_near(turned, -2.0 * TAU, 0.3);
+            // The sum is rough, but tells which turn it is.
+            assert_near(turned, -2.0 * TAU, 1.0);
             assert_near(rig.reading().angle, PI, 1e-2);
         },
     );

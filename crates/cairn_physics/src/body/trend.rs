@@ -4,16 +4,26 @@ use glam::Vec3A;
 
 use crate::math::Twist;
 
-/// A value is smooth while its second difference is under its last change, plus this share of itself. That covers
-/// any oscillation that is stable at one force a step.
-const MAX_BEND: f32 = 4.0;
+/// The changes d of an oscillation obey `d⁺ − 2d + d⁻ = −(ω·dt)²·d`, whatever its middle. A value is smooth while
+/// the left side is within these shares of d and of d⁻, which covers up to a radian a step.
+const MAX_BEND: [f32; 2] = [1.2, 0.5];
+
+/// The most that a value changes just after a jump, and the share of the jump within which that undoes it.
+const MAX_FIRST_CHANGE: f32 = 1.5;
+const RETURN: f32 = 0.2;
+
+/// An oscillation that starts from rest has changes in the ratio 1 : 3.
+const MAX_SECOND_CHANGE: f32 = 2.5;
+
+/// The share of a value by which any of that may be off.
+const NOISE: f32 = 0.01;
 
 /// The last value of a body's applied load, or of a kinematic body's velocity.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Trend {
     pub value: Twist,
-    /// From the value before that.
-    pub change: Twist,
+    /// From the value before that, and the change before this one.
+    pub changes: [Twist; 2],
     /// The sum of the smooth changes since the last jump.
     pub lead: Twist,
 }
@@ -23,21 +33,32 @@ impl Trend {
     pub fn after(&self, next: Twist) -> Self {
         let change = next - self.value;
         let lead = |part: fn(Twist) -> Vec3A| {
-            let (value, last) = (part(self.value), part(self.change));
-            let is_smooth =
-                part(change).distance(last) <= last.length() + MAX_BEND * value.length();
-            // A single change between steady values was a jump after all.
-            let was_jump = part(change) == Vec3A::ZERO && part(self.lead) == last;
-            if is_smooth && !was_jump && part(next) != Vec3A::ZERO {
-                part(self.lead) + part(change)
-            } else {
-                Vec3A::ZERO
+            let (value, lead, changes) =
+                (part(self.value), part(self.lead), self.changes.map(part));
+            match is_smooth(value, lead, changes, part(change)) && part(next) != Vec3A::ZERO {
+                true => lead + part(change),
+                false => Vec3A::ZERO,
             }
         };
         Self {
             value: next,
-            change,
+            changes: [change, self.changes[0]],
             lead: Twist::new(lead(|twist| twist.linear), lead(|twist| twist.angular)),
         }
     }
+}
+
+/// Whether a `change` could be that of an oscillation. Only the changes in the `lead` are known to be part of one.
+fn is_smooth(value: Vec3A, lead: Vec3A, [last, earlier]: [Vec3A; 2], change: Vec3A) -> bool {
+    let noise = NOISE * value.length();
+    if lead == last {
+        return change.distance(last) <= MAX_SECOND_CHANGE * last.length() + noise;
+    }
+    let bend = (change - 2.0 * last + earlier).length();
+    // Just after a jump there is only the value to go by. To go back to the one before is a jump too.
+    let sets_off = lead == Vec3A::ZERO
+        && change.length() <= MAX_FIRST_CHANGE * value.length()
+        && (change + last).length() > RETURN * last.length()
+        && last != Vec3A::ZERO;
+    sets_off || bend <= MAX_BEND[0] * last.length() + MAX_BEND[1] * earlier.length() + noise
 }

@@ -106,7 +106,6 @@ impl BroadPhase {
             self.list.chunks(BLOCK).zip(&mut blocks),
             |(slots, Block { found, near, crowded })| {
                 for &slot in slots {
-                    let piece = &pieces[slot];
                     if !self.gather_near(slot, pieces, near) {
                         crowded.push(slot);
                     }
@@ -120,8 +119,12 @@ impl BroadPhase {
                         }
                     }
                     for (other, _) in near.drain(..).filter(|&(_, known)| !known) {
-                        let pair =
-                            if piece.leads(&pieces[other]) { [slot, other] } else { [other, slot] };
+                        // The same, whichever of the two has moved.
+                        let mut pair = [other, slot];
+                        pair.sort_unstable_by_key(|slot| slot.index());
+                        if pieces[pair[1]].leads(&pieces[pair[0]]) {
+                            pair.reverse();
+                        }
                         let [a, b] = pair.map(|slot| &pieces[slot]);
                         if a.may_collide(b) && a.is_near(b) && !is_excluded([a.body, b.body]) {
                             found.push(pair);

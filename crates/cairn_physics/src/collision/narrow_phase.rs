@@ -52,6 +52,8 @@ pub(crate) struct NarrowPhase {
     /// One for each block of pairs, so that no order depends on threads.
     blocks: Vec<Block>,
     earlier: Vec<Manifold>,
+    /// Each after the key that it is sorted by.
+    changes: Vec<([u32; 3], Slot<Pair>, Change)>,
 }
 
 impl Clone for NarrowPhase {
@@ -102,10 +104,20 @@ impl NarrowPhase {
             }
             patches.clear();
         }
+
+        let changes = self.blocks.iter().flat_map(|block| &block.changes).zip(0..);
+        self.changes.clear();
+        self.changes.extend(changes.map(|(&(slot, change), index)| {
+            let [a, b] = pairs.pool[slot].pieces.map(|piece| piece.index() as u32);
+            ([a, b, index], slot, change)
+        }));
+        self.changes.sort_unstable_by_key(|&(key, ..)| key);
     }
 
+    /// In the order of their pieces. That decides the order of an island's links, and so its result, whereas the
+    /// slots of its pairs depend on all other islands.
     pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, Change)> {
-        self.blocks.iter().flat_map(|block| &block.changes).copied()
+        self.changes.iter().map(|&(_, slot, change)| (slot, change))
     }
 }
 

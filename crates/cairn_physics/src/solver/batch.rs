@@ -8,6 +8,7 @@ use super::model::{Scene, Substep, System};
 use super::pgs::{Bundles, Greatest, Pass};
 use crate::Method;
 use crate::graph::{Island, Kernel};
+use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::tuning::{BATCH_SIZE, IMPACT_SWEEPS};
@@ -24,8 +25,8 @@ pub(super) struct Batch {
     pub bundles: Box<dyn Bundles>,
     pub direct: DirectSolver,
     bouncy: bool,
-    /// Whether anything bounced.
-    pub bounced: bool,
+    /// For each island, whether anything bounced.
+    pub bounced: Vec<bool>,
     /// What solved it.
     pub method: Method,
     /// The worst error in each island, and that of its joints.
@@ -61,7 +62,7 @@ impl Batch {
             stands: Vec::new(),
             direct: DirectSolver::default(),
             bouncy: false,
-            bounced: false,
+            bounced: Vec::new(),
             method: Method::Sweep,
             errors: Vec::new(),
             joint_errors: Vec::new(),
@@ -102,7 +103,8 @@ impl Batch {
         }
         self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
         self.direct.assemble(scene, &self.layout, &mut *self.bundles);
-        self.bounced = false;
+        self.bounced.clear();
+        self.bounced.resize(self.islands.len(), false);
     }
 
     /// The problem as it stands, as plain rows.
@@ -130,7 +132,10 @@ impl Batch {
         let sweeps = (0..IMPACT_SWEEPS)
             .take_while(|_| self.iterate(team, scene, Pass::Impact) != 0.0)
             .count();
-        self.bounced |= sweeps > 0;
+        for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| sweeps > 0) {
+            *bounced |=
+                self.layout.rows_of(index).any(|row| self.bodies.bounce(row) != Twist::ZERO);
+        }
         if sweeps > 0 && scene.settings.paper.is_none() && self.direct.has_trees() {
             self.strengthen_bounces(team, scene);
         }

@@ -20,6 +20,9 @@ const MIN_LASTING: f32 = 0.5;
 /// How many times the substeps a mechanism gets that gives way, where Newton's method has failed.
 const RESCUE: u32 = 8;
 
+/// The base step has made a wedge worse if its error was under this share of what it is now.
+const WORSE: f32 = 0.95;
+
 #[derive(Default)]
 pub(super) struct Refiner {
     /// The first `used` are this step's. The rest keep their memory.
@@ -182,7 +185,9 @@ impl Job {
             return;
         }
         let mut account = self.batch.account(scene, 0);
-        if account.has_burst() && self.island(scene).has_joints() {
+        // Newton's method opens a wedge at any speed that it takes, and joints can burst under either method.
+        let is_newton = self.report.method == Method::Newton;
+        if account.has_burst() && (is_newton || self.island(scene).has_joints()) {
             let count = self.batch.substep.count.max(factor.max(RESCUE / 2) * base.count);
             self.charge(
                 Method::Substeps,
@@ -241,22 +246,37 @@ impl Job {
         workspace: &mut Workspace,
     ) {
         let (scene, Workspace { newton, systems, spare, .. }) = (task.scene, workspace);
-        self.batch.assemble(Team::SOLO, scene, task.base.for_global(order.substeps));
-        newton.begin(scene, order.iterations, order.substeps);
-        newton.deadline = order.deadline;
-        let solved =
-            step(&mut self.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
-        self.report.factorisations = newton.factorisations;
-        if newton.was_cut {
-            self.cut =
-                order.iterations.saturating_sub(newton.factorisations) * order.iteration_work;
+        let mut attempt = |job: &mut Self, substep: Substep| {
+            job.batch.assemble(Team::SOLO, scene, substep);
+            newton.begin(scene, order.iterations, order.substeps);
+            newton.deadline = order.deadline;
+            let solved =
+                step(&mut job.batch, Team::SOLO, scene, &mut ByNewton { newton, pattern, systems });
+            job.report.factorisations += newton.factorisations;
+            if newton.was_cut {
+                job.cut =
+                    order.iterations.saturating_sub(newton.factorisations) * order.iteration_work;
+            }
+            job.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
+            (solved, solved && newton.converged && !newton.is_jammed)
+        };
+        let substep = task.base.for_global(order.substeps);
+        let (mut solved, is_sound) = attempt(self, substep);
+        // No velocities open a wedge, or only huge ones do. So it is solved with no push.
+        let may_be_wedged = self.order.need.error > LARGE_ERROR && !self.island(scene).has_joints();
+        let is_wedged = may_be_wedged
+            && self.order.essential
+            && (!is_sound || self.batch.account(scene, 0).has_burst());
+        if is_wedged {
+            (solved, _) = attempt(self, Substep { shallow: f32::INFINITY, ..substep });
         }
-        self.charge(Method::Newton, newton.factorisations.saturating_mul(order.iteration_work));
         if !solved {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
         self.keep_if_under(match (newton.converged, self.order.essential) {
+            // That holds it as it is, where the base step may be parting it.
+            _ if is_wedged => WORSE * self.report.error_before,
             (true, _) => self.report.error_before.max(LARGE_ERROR),
             (false, true) => self.report.error_before.max(TOLERANCE),
             (false, false) => 0.5 * self.report.error_before,

@@ -91,7 +91,7 @@ impl Schedule {
             for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
                 let (place, is_felt) = ([outer, inner], need.is_felt(&scene.graph.islands[island]));
                 let order = is_felt
-                    .then(|| self.order(scene, (island, place), need, batch.bounced))
+                    .then(|| self.order(scene, (island, place), need, batch.bounced[inner]))
                     .flatten();
                 self.orders.extend(Self::for_motion(scene, (island, place), need, order));
             }

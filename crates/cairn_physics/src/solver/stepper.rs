@@ -162,7 +162,7 @@ impl SubstepSolver for ByPropagation<'_> {
         let solved = self.propagation.solve(source(batch, self.system), count, level);
         self.propagation.write_velocities(&mut batch.bodies.velocities);
         // A bounce needs the finer path of the substeps.
-        solved && !batch.bounced
+        solved && !batch.bounced[0]
     }
 
     fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {

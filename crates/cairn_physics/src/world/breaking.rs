@@ -16,12 +16,13 @@ const CAUTIOUS_RETAKES: u32 = 2;
 const TOGETHER: f32 = 0.5;
 
 impl World {
-    /// Has the joints that the solver's result overloads give way. Returns whether there were any.
-    pub(super) fn yield_joints(&mut self, retake: u32) -> bool {
-        if self.breakable.is_empty() {
-            return false;
-        }
-        let mut overloads = self.solver.overloads(&self.joints);
+    /// The joints that the solver's result overloads.
+    pub(super) fn overloads(&mut self) -> Vec<Overload> {
+        if self.breakable.is_empty() { Vec::new() } else { self.solver.overloads(&self.joints) }
+    }
+
+    /// Has overloaded joints give way. Returns whether there were any.
+    pub(super) fn yield_joints(&mut self, mut overloads: Vec<Overload>, retake: u32) -> bool {
         overloads.sort_by_key(|overload| (overload.island.index(), overload.joint.index()));
         for island in overloads.chunk_by(|a, b| a.island == b.island) {
             let worst = island.iter().map(|overload| overload.times).fold(0.0, f32::max);

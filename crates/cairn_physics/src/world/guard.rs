@@ -70,6 +70,10 @@ impl World {
         let body = &self.bodies[slot];
         body.pieces(&self.colliders).for_each(|piece| self.pairs.invalidate_all_of(piece));
         body.joints.iter().for_each(|&joint| self.joints[joint].turn_back(slot, body, seconds));
+        let reviewed = self.pairs_of(slot).filter(|&pair| self.pairs.pool[pair].reviewed);
+        for pair in reviewed.flat_map(|pair| self.pairs.family(pair)).collect::<Vec<_>>() {
+            self.reviewed_gaps.undo(pair, &mut self.pairs.manifolds[pair.index()], seconds);
+        }
     }
 
     /// Bodies that are joined go back together, to the earliest of their times.
@@ -101,7 +105,7 @@ impl World {
             velocity: body.velocity,
         });
         self.edited.insert(slot);
-        for &slot in body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces) {
+        for slot in body.pieces(&self.colliders) {
             let piece = &mut self.pieces[slot];
             (piece.pose, piece.travel) = (pose * piece.local, piece.travel * time);
         }
@@ -109,8 +113,10 @@ impl World {
 
     /// A share of the step by which no heart of the body has met anything, and no piece has sunk.
     fn last_clear_time(&self, body: &Body) -> f32 {
-        let slots = body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
-        let pieces = slots.map(|&slot| &self.pieces[slot]).filter(|piece| self.blocks(piece));
+        let pieces = body
+            .pieces(&self.colliders)
+            .map(|slot| &self.pieces[slot])
+            .filter(|piece| self.blocks(piece));
         let (start, mut time) = (pose_at(body, 0.0, self.horizon.dt), 1.0);
         for _ in 0..MAX_TRIES {
             let (end, mut way) = (pose_at(body, time, self.horizon.dt), 1.0);

@@ -66,6 +66,7 @@ pub struct World {
     reporting: SlotSet<Pair>,
     /// The pairs that the solver gets once the user has had a say.
     under_review: Vec<Slot<Pair>>,
+    reviewed_gaps: review::ReviewedGaps,
     /// For two bodies, how many joints keep them from colliding.
     exclusions: FxHashMap<[Slot<Body>; 2], u32>,
     /// The joints that can break.
@@ -141,6 +142,7 @@ impl Default for World {
             touches: Touches::default(),
             reporting: SlotSet::default(),
             under_review: Vec::new(),
+            reviewed_gaps: Default::default(),
             edited_pieces: SlotSet::default(),
             impacts: Vec::new(),
             arriving: Vec::new(),

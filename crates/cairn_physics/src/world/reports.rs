@@ -10,7 +10,9 @@ impl World {
         let mut touches = std::mem::take(&mut self.touches);
         for slot in self.reporting.intersection(&self.pairs.awake) {
             let pair = &mut self.pairs.pool[slot];
-            sense(pair, pair.pieces.map(|piece| &self.pieces[piece]));
+            let both = pair.pieces.map(|piece| &self.pieces[piece]);
+            let is_divided = both.iter().any(|piece| self.parts.divided.contains(piece.body));
+            sense(pair, both, is_divided.then(|| self.parts.crossed.contains(slot)));
         }
         for slot in self.reporting.intersection(&self.pairs.awake) {
             let pair = &self.pairs.pool[slot];
@@ -30,6 +32,16 @@ impl World {
         self.touches = touches;
     }
 
+    /// After a part of a step: the pairs in which what took it has met a sensor.
+    pub(super) fn crossed_sensors(&self) -> impl Iterator<Item = Slot<Pair>> {
+        self.reporting.intersection(&self.pairs.awake).filter(|&slot| {
+            let Pair { pieces, nature, .. } = self.pairs.pool[slot];
+            matches!(nature, Nature::Sensor { inside: false, .. })
+                && pieces.iter().any(|&piece| self.awake_pieces.contains(piece))
+                && meeting(pieces.map(|piece| &self.pieces[piece])).is_some_and(|share| share > 0.0)
+        })
+    }
+
     /// Whether a pair touches, given whether it did before.
     pub(super) fn touches_now(&self, pair: Slot<Pair>, before: bool) -> bool {
         match self.pairs.pool[pair].nature {
@@ -43,23 +55,31 @@ impl World {
 }
 
 /// Finds whether a sensor overlaps the other piece, or was passed through in this step. That is done
-/// after the solve, so that it does not notice what a wall in front of it has stopped.
-fn sense(pair: &mut Pair, both @ [a, b]: [&Piece; 2]) {
+/// after the solve, so that it does not notice what a wall in front of it has stopped. A step that was taken
+/// in parts was not straight, and knows if it `has_crossed`.
+fn sense(pair: &mut Pair, both @ [a, b]: [&Piece; 2], has_crossed: Option<bool>) {
     let Nature::Sensor { inside: before, muted } = pair.nature else { return };
-    if pair.is_fresh(both, 0.0) {
+    if has_crossed != Some(true) && pair.is_fresh(both, 0.0) {
         return;
     }
     let (size, travel) = (a.size.min(b.size), b.travel - a.travel);
     let gap = probe::overlap([a.solid(), b.solid()], size).map_or(size, |hit| hit.gap);
     let passed = || {
-        let start = Pose { position: b.pose.position - travel, ..b.pose };
-        let hit = probe::sweep([a.solid(), (&b.geometry, &start)], travel, 1.0, 0.0, |_, _| false);
-        hit.is_some_and(|hit| (1.0 - hit.distance) * travel.length() > gap)
+        travel.length() > gap.max(0.1 * size)
+            && meeting(both).is_some_and(|share| (1.0 - share) * travel.length() > gap)
     };
     // What lies flush against a sensor neither enters nor leaves it.
     let edge = if before { 1e-4 } else { -1e-4 } * size;
-    let passed = gap >= edge && !before && travel.length() > gap.max(0.1 * size) && passed();
+    let passed = gap >= edge && !before && has_crossed.unwrap_or_else(passed);
     pair.nature = Nature::Sensor { inside: !muted && (gap < edge || passed), muted };
     pair.slack = if passed { 0.0 } else { gap.abs() };
     pair.note_examined(both);
+}
+
+/// The share of their last travel at which two pieces met.
+fn meeting([a, b]: [&Piece; 2]) -> Option<f32> {
+    let travel = b.travel - a.travel;
+    let start = Pose { position: b.pose.position - travel, ..b.pose };
+    probe::sweep([a.solid(), (&b.geometry, &start)], travel, 1.0, 0.0, |_, _| false)
+        .map(|hit| hit.distance)
 }

@@ -3,11 +3,12 @@
 //! Contacts are handed out and taken back as data. So no user code runs inside a stage or on a helper
 //! thread, and whoever reviews a contact can query the world meanwhile.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::World;
-use crate::collision::{self, MAX_POINTS, Nature, Pair};
+use crate::collision::{self, MAX_POINTS, Manifold, Nature, Pair};
 use crate::error::{check_range, check_vector};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::pool::Slot;
@@ -52,7 +53,10 @@ impl World {
         while let Some(pair) = self.under_review.pop() {
             if self.is_under_review(pair) {
                 let family: SmallVec<[_; 4]> = self.pairs.family(pair).collect();
-                family.into_iter().for_each(|slot| self.relink(slot));
+                for slot in family {
+                    self.relink(slot);
+                    self.reviewed_gaps.0.insert(slot, Default::default());
+                }
             }
         }
     }
@@ -95,6 +99,39 @@ impl World {
         manifold.finish.belt = Vec3A::from(edit.tangent_velocity) * sign;
         pair.finished |= manifold.finish.belt != Vec3A::ZERO;
         pair.choose_kernel(points.len());
+    }
+}
+
+/// The gaps of reviewed manifolds, and how fast the last solve changed them. The narrow phase cannot find those
+/// again when a body is put back, since the user has had a say.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ReviewedGaps(FxHashMap<Slot<Pair>, (Vec4, Vec4)>);
+
+impl ReviewedGaps {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn note_start(&mut self, manifolds: &[Manifold]) {
+        self.0
+            .iter_mut()
+            .for_each(|(pair, (start, _))| *start = manifolds[pair.index()].state.gaps);
+    }
+
+    pub fn note_end(&mut self, manifolds: &[Manifold], dt: f32) {
+        for (pair, (start, rates)) in &mut self.0 {
+            let change = manifolds[pair.index()].state.gaps - *start;
+            if change != Vec4::ZERO {
+                *rates = change / dt;
+            }
+        }
+    }
+
+    /// Takes a manifold back by these seconds, once for both its bodies.
+    pub fn undo(&mut self, pair: Slot<Pair>, manifold: &mut Manifold, seconds: f32) {
+        if let Some((_, rates)) = self.0.get_mut(&pair) {
+            manifold.state.gaps -= std::mem::take(rates) * seconds;
+        }
     }
 }
 

@@ -117,8 +117,8 @@ impl World {
             Constraint::Contact(pair) => self.pairs.manifolds[pair.index()].is_belt(),
         };
         let linked = !island.links.is_empty();
-        let is_fixed = |&body: &Slot<Body>| !self.bodies[body].is_dynamic();
-        let is_held = island.links.iter().any(|link| link.bodies.iter().any(is_fixed));
+        let is_anchor = |&body: &Slot<Body>| !self.bodies[body].is_dynamic();
+        let is_held = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
         let allowed = if !is_held || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
         let count = island.bodies.len();
         let squares = island
@@ -137,9 +137,7 @@ impl World {
             let body = &mut self.bodies[body];
             (body.velocity, body.load) = (Twist::ZERO, Twist::ZERO);
             body.trend = None;
-            for &piece in
-                body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces)
-            {
+            for piece in body.pieces(&self.colliders) {
                 self.awake_pieces.remove(piece);
                 self.pieces[piece].stop();
             }

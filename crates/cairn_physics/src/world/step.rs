@@ -8,7 +8,7 @@ use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use crate::pool::Slot;
-use crate::solver::{Solver, Target};
+use crate::solver::Target;
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{Accuracy, BodyId, Error, StepStats, Work};
 
@@ -95,9 +95,7 @@ impl World {
         for slot in edited.drain(..) {
             self.weigh(slot);
             let body = &self.bodies[slot];
-            for &piece in
-                body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces)
-            {
+            for piece in body.pieces(&self.colliders) {
                 if self.pieces[piece].follow(body, self.horizon) {
                     pieces.push(piece);
                 }
@@ -148,6 +146,7 @@ impl World {
         let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
         dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
         self.under_review.clear();
+        self.reviewed_gaps.clear();
         for (pair, change) in narrow_phase.changes() {
             match change {
                 Change::Dormant => {}
@@ -222,7 +221,7 @@ impl World {
         self.stats.times.assemble += self.executor.since(start);
     }
 
-    /// Solves the problem and moves the bodies. After an edit it assembles again first.
+    /// Solves the problem, and moves the bodies and their bounds. After an edit it assembles again first.
     pub fn solve(&mut self) {
         if self.assembly == Assembly::Stale {
             self.assemble();
@@ -234,7 +233,8 @@ impl World {
         for retake in 1.. {
             let team = self.workers.team(&*self.executor, shares);
             self.solver.solve(team, &scene!(self), &mut self.stats);
-            if retake > RETAKES || !self.yield_joints(retake) {
+            let overloads = self.overloads();
+            if retake > RETAKES || !self.yield_joints(overloads, retake) {
                 break;
             }
             self.assemble();
@@ -244,44 +244,45 @@ impl World {
         let start = self.executor.now();
         let divided = self.solver.divide(&scene!(self), &mut self.stats);
         self.runaways.clear();
-        self.commit(None);
+        self.commit(false);
         self.moved.clear();
         let awake = self.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
         awake.for_each(|&body| self.moved.insert(body));
-        self.stats.times.finish = self.executor.since(start);
 
-        let start = self.executor.now();
         for &body in divided.iter().flat_map(|&island| &self.graph.islands[island].bodies) {
             self.bodies[body].consume_input();
         }
-        self.take_step_in_parts(&divided, false);
-        self.stats.times.refine += self.executor.since(start);
+        self.parts.begin_step();
+        let mut in_parts = self.take_step_in_parts(&divided, false);
+        self.follow_awake_bodies();
+        let recalled = self.guard_strays(0);
+        in_parts += self.take_step_in_parts(&recalled, true);
+        self.stats.times.refine += in_parts;
+        self.stats.times.finish = self.executor.since(start).saturating_sub(in_parts);
     }
 
-    /// Writes the result of the step to the world, or that of a part by its own solver.
-    pub(super) fn commit(&mut self, of_part: Option<&mut Solver>) {
+    /// Writes the result of the step, or of a part, to the world.
+    pub(super) fn commit(&mut self, is_part: bool) {
         let team = self.workers.team(&*self.executor, self.solver_shares());
+        self.reviewed_gaps.note_start(&self.pairs.manifolds);
         let target = Target {
             bodies: self.bodies.slots_mut(),
             manifolds: &mut self.pairs.manifolds,
             joints: self.joints.slots_mut(),
             runaways: &mut self.scratch.bodies,
-            is_part: of_part.is_some(),
+            is_part,
         };
-        of_part.unwrap_or(&mut self.solver).commit(team, &mut self.graph, target);
+        self.solver.commit(team, &mut self.graph, target);
+        self.reviewed_gaps.note_end(&self.pairs.manifolds, self.horizon.dt);
         let id = |slot| BodyId(self.bodies.handle(slot));
         self.runaways.extend(self.scratch.bodies.drain(..).map(id));
     }
 
-    /// Ends a step: updates bounds, breaks joints, reports contacts and puts still islands to sleep.
+    /// Ends a step: breaks joints, reports contacts and puts still islands to sleep.
     pub fn finish_step(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
-        self.follow_awake_bodies();
-        let recalled = self.guard_strays(0);
-        self.take_step_in_parts(&recalled, true);
         self.stats.helper_time = self.workers.dismiss();
-        self.parts.divided.clear();
         self.measure_accuracy();
         self.report_contacts();
         self.report_impacts();

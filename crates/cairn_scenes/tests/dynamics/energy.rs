@@ -6,7 +6,7 @@ use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyKind, JointDesc, Pose};
 
 use crate::figures::{assert_at_most, assert_near, greatest};
-use crate::rig::{Part, Rig, degrees};
+use crate::rig::{G, Part, Rig, degrees};
 
 /// Knots of 0.1 kg, 0.3 m apart and pinned at the rim, on ropes of this length.
 fn rope_net(rig: &mut Rig, side: usize, rope: f32) {
@@ -116,5 +116,31 @@ fn a_joint_that_starts_out_of_line_swings_into_place() {
             assert_at_most("farthest", rig.peak(3.0, |rig| rig.position(bar).length()), 1.0);
             assert_at_most("degrees out of line", degrees(rig.axis(bar, Vec3::Z), Vec3::Z), 1.0);
         }
+    }
+}
+
+/// The walls are a fifth too close, and the cube in the middle is far heavier than the balls.
+#[test]
+fn a_wedged_row_is_not_thrown() {
+    for (size, ratio) in [(0.02, 8e4), (0.08, 2e4), (0.4, 7e4), (5.0, 100.0)] {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor().at(Vec3::NEG_Y * (1.0 + 0.5 * size)));
+        for side in [-1.0, 1.0] {
+            rig.add(
+                Part::cube(8.0 * size, 1.0)
+                    .at(Vec3::X * side * 6.8 * size)
+                    .of_kind(BodyKind::Static),
+            );
+        }
+        let row = [-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0f32].map(|i| {
+            let part = if i == 0.0 { Part::cube(size, ratio) } else { Part::ball(0.5 * size, 1.0) };
+            rig.add(part.at(Vec3::new(0.8 * i, 0.0, 0.03 * (2.0 * i).sin()) * size))
+        });
+        let speed = rig.peak(1.0, |rig| greatest(row.map(|body| rig.velocity(body).length())));
+        assert_at_most(
+            "speed over that of a fall by two sizes",
+            speed / (4.0 * G * size).sqrt(),
+            1.0,
+        );
     }
 }

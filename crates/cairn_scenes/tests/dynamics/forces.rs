@@ -86,3 +86,20 @@ fn a_force_gives_its_whole_impulse_in_its_own_step() {
         assert_near("momentum", 2.0 * rig.velocity(body).x, impulse, 1e-4);
     }
 }
+
+/// The drag is never zero, nor steady.
+#[test]
+fn a_thrust_under_drag_gives_its_whole_impulse() {
+    for steps in 1..8 {
+        let mut rig = Rig::weightless();
+        let (body, mut impulse) = (rig.add(Part::ball(0.5, 1.0).moving(Vec3::Y)), 0.0);
+        for step in 0..20 {
+            let thrust = if (5..5 + steps).contains(&step) { 600.0 } else { 0.0 };
+            let force = Vec3::X * thrust - 0.01 * rig.velocity(body);
+            rig.world.apply_force(body, force, Vec3::ZERO, Waking::Wake).unwrap();
+            rig.step();
+            impulse += force.x * rig.dt;
+            assert_near("momentum", rig.velocity(body).x, impulse, 0.01);
+        }
+    }
+}

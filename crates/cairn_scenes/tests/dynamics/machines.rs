@@ -186,3 +186,17 @@ fn a_gearbox_that_is_carried_round_keeps_its_mesh() {
         );
     }
 }
+
+#[test]
+fn a_crank_pin_is_not_taken_for_an_axle() {
+    let mut rig = Rig::weightless();
+    let places = [Vec3::ZERO, Vec3::X * 1.5, Vec3::X * 1.8];
+    let [driver, wheel, rod] = places.map(|place| rig.add(Part::disc(0.4, 0.1, 1.0).at(place)));
+    rig.join([wheel, rod], places[2], Vec3::Y, JointDesc::revolute);
+    rig.join([rig.ground, driver], places[0], Vec3::Y, motor(2.0, 100.0));
+    rig.join([rig.ground, wheel], places[1], Vec3::Y, JointDesc::revolute);
+    let gear = |frames| JointDesc::free(frames).with(Coordinate::Gear { ratio: 1.0 }, Rule::Lock);
+    rig.join([driver, wheel], Vec3::ZERO, Vec3::Y, gear);
+    rig.run(0.5);
+    assert_at_most("error of the spin", rig.peak(4.0, |rig| (rig.spin(wheel).y + 2.0).abs()), 0.01);
+}

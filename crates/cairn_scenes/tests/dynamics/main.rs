@@ -7,6 +7,7 @@ mod energy;
 mod figures;
 mod forces;
 mod impacts;
+mod independence;
 mod machines;
 mod parts;
 mod rig;

@@ -1,7 +1,7 @@
 //! A step that is taken in parts is one step to the game.
 
 use cairn_physics::glam::Vec3;
-use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Waking};
+use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Role, Waking};
 
 use crate::figures::{assert_at_most, assert_near};
 use crate::rig::{G, Part, Rig};
@@ -104,4 +104,74 @@ fn a_joint_reports_its_mean_load_over_all_parts() {
     let gained = rig.velocity(bat) + rig.velocity(ball) + Vec3::Z * 40.0;
     let impulse = rig.world.joint_state(hinge).unwrap().force * rig.dt;
     assert_at_most("error, as a share", impulse.distance(gained) / gained.length(), 0.05);
+}
+
+/// A ball of 1 kg that a force will drive through a thin wall in the next step, unless that is taken in parts.
+fn slam(rig: &mut Rig, velocity: Vec3) -> BodyId {
+    rig.add(Part::cuboid(0.02, 4.0, 4.0, 1.0).at(Vec3::X * 0.15).of_kind(BodyKind::Static));
+    let ball = rig.add(Part::ball(0.05, 1.0).moving(velocity).made_of(Material::new(0.0, 0.0)));
+    rig.world.apply_force(ball, Vec3::X * 1500.0, Vec3::ZERO, Waking::Wake).unwrap();
+    ball
+}
+
+#[test]
+fn a_reviewed_floor_is_where_it_was_for_a_body_that_takes_its_step_again() {
+    let mut rig = Rig::weightless();
+    let mut floor = Part::floor().at(Vec3::NEG_Y * 1.2);
+    floor.collider.reviewed = true;
+    rig.add(floor);
+    let ball = slam(&mut rig, Vec3::NEG_Y * 10.0);
+    rig.step();
+    assert!(rig.world.stats().parts > 0);
+    assert_near("height", rig.position(ball).y, -0.15, 0.01);
+}
+
+#[test]
+fn an_edit_after_the_solve_is_not_undone() {
+    let mut rig = Rig::weightless();
+    let ball = slam(&mut rig, Vec3::ZERO);
+    let world = &mut rig.world;
+    world.begin_step(rig.dt).unwrap();
+    world.find_pairs();
+    world.find_contacts();
+    world.solve();
+    world.apply_impulse(ball, Vec3::Y, Vec3::ZERO, Waking::Wake).unwrap();
+    world.finish_step();
+    assert!(world.stats().parts > 0);
+    assert_near("speed upward", rig.velocity(ball).y, 1.0, 1e-3);
+    assert_at_most("way towards the wall", rig.position(ball).x, 0.1);
+}
+
+/// The ball goes down to the floor and up again within one step.
+#[test]
+fn a_sensor_sees_the_path_of_all_parts() {
+    for (place, events) in [(Vec3::new(0.6, 0.4, 0.0), 1), (Vec3::new(1.0, 1.0, 0.0), 0)] {
+        let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
+        rig.add(Part::floor().made_of(lively.clone()));
+        let mut sensor = Part::cube(0.1, 1.0).at(place).of_kind(BodyKind::Static);
+        (sensor.collider.role, sensor.collider.events) = (Role::Sensor, true);
+        rig.add(sensor);
+        let velocity = Vec3::new(120.0, -120.0, 0.0);
+        rig.add(Part::ball(0.05, 1.0).at(Vec3::Y).moving(velocity).made_of(lively));
+        rig.step();
+        assert_eq!(rig.world.contact_events().len(), events);
+    }
+}
+
+/// A ball comes back from a wall at a pane of its own mass, which it was not heading for.
+#[test]
+fn a_joint_that_is_first_overloaded_in_a_part_passes_on_only_its_rating() {
+    let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
+    let wall = Part::cuboid(1.0, 4.0, 4.0, 1.0).at(Vec3::X * 0.7);
+    rig.add(wall.of_kind(BodyKind::Static).made_of(lively.clone()));
+    let pane = rig.add(Part::cuboid(0.1, 0.5, 0.5, 1.0).at(Vec3::X * -0.6).made_of(lively.clone()));
+    rig.join([rig.ground, pane], Vec3::X * -0.6, Vec3::X, |frames| {
+        let mut bolt = JointDesc::fixed(frames);
+        bolt.break_force = Some(10.0);
+        bolt
+    });
+    let ball = rig.add(Part::ball(0.05, 1.0).moving(Vec3::X * 90.0).made_of(lively));
+    rig.step();
+    assert_eq!(rig.world.broken_joints().len(), 1);
+    assert_near("momentum", rig.velocity(ball).x + rig.velocity(pane).x, -90.0, 10.0 * rig.dt);
 }

@@ -14,7 +14,7 @@ pub const G: f32 = 9.81;
 #[derive(Clone)]
 pub struct Part {
     pub desc: BodyDesc,
-    collider: ColliderDesc,
+    pub collider: ColliderDesc,
     pose: Pose,
     velocity: Velocity,
 }

@@ -150,8 +150,8 @@ impl SolverBody {
                 if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(most) }
             };
             let change = Twist::new(
-                even(trend.change.linear, trend.lead.linear),
-                even(trend.change.angular, trend.lead.angular),
+                even(trend.changes[0].linear, trend.lead.linear),
+                even(trend.changes[0].angular, trend.lead.angular),
             );
             state.half_kick = change * (0.5 / count);
             state.initial = velocity - state.half_kick * (count + 1.0);

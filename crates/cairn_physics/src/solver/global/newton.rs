@@ -68,6 +68,8 @@ pub(crate) struct Newton {
     /// Whether the last solve reached its tolerance, and whether every one of the step did.
     pub settled: bool,
     pub converged: bool,
+    /// Whether a push has been cut short.
+    pub is_jammed: bool,
     /// The residual after each iteration of the step, if accuracy is measured.
     pub residuals: Option<Vec<f32>>,
 }
@@ -75,6 +77,7 @@ pub(crate) struct Newton {
 impl Newton {
     /// Starts a step that may take this many factorisations.
     pub fn begin(&mut self, scene: &Scene, allowed: u32, substeps: u32) {
+        self.is_jammed = false;
         self.level = scene.settings.max_simd_level;
         self.residuals = scene.settings.measure_accuracy.then(Vec::new);
         (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, u32::MAX);
@@ -126,6 +129,12 @@ impl Newton {
         self.find_step_for_bias(system, pattern, |row| row.correction);
         let share = self.problem.trusted_share(system, &self.guess, &self.step);
         self.write_after_step(share, velocities);
+        if system.has_push() {
+            self.find_step_for_bias(system, pattern, |row| -row.push());
+            let excess = 1.0 - self.problem.trusted_push(system, &self.step);
+            self.is_jammed |= excess > 0.0;
+            self.problem.add_velocities(&self.step, excess, velocities);
+        }
     }
 
     /// The share of the impulses that is a load to remember.
@@ -140,7 +149,7 @@ impl Newton {
         pattern: &Pattern,
         velocities: &mut [Twist],
     ) {
-        match system.rows.iter().any(|row| row.push() != 0.0) {
+        match system.has_push() {
             true => {
                 self.find_step_for_bias(system, pattern, |row| -row.push());
                 self.write_after_step(1.0, velocities);

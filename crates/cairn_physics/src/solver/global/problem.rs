@@ -29,6 +29,9 @@ const MAX_LIFT: f64 = 1e-4;
 /// A correction moves two linked bodies against each other by at most this many times the worst error.
 const MAX_LEVERAGE: f64 = 10.0;
 
+/// A push moves two bodies that touch against each other by at most this many sizes, or radians.
+const MAX_PUSH: f64 = 0.25;
+
 /// The share of a link's load by which its impulses may be off.
 const FORCE_ACCURACY: f64 = 0.002;
 
@@ -281,6 +284,22 @@ impl Problem {
         share
     }
 
+    /// The share of a push that leaves the contacts near enough to where they were found. Between normals that
+    /// nearly oppose each other, as in a wedge, it would move a body by many times its overlap.
+    pub fn trusted_push(&self, system: &System, step: &Guess) -> f64 {
+        let contacts =
+            self.blocks.iter().zip(system.link_blocks()).filter(|(_, it)| is_contact(it.cone));
+        let shifts = contacts.map(|(block, link)| {
+            let (first, second) =
+                (&step.x[block.places.0], block.places.1.map_or(&ZERO, |place| &step.x[place]));
+            let apart = |at: usize| {
+                DVec3::from_slice(&first[at..]).distance(DVec3::from_slice(&second[at..]))
+            };
+            apart(0).max(apart(3) * f64::from(link.size)) / block.pace
+        });
+        MAX_PUSH / shifts.fold(MAX_PUSH, f64::max)
+    }
+
     /// The greatest speed that a PGS visit would remove from any row, in m/s.
     pub fn residual(&self, guess: &Guess) -> f32 {
         let speed = |block: &Block| self.error(guess, block, block.own_mass) / block.own_mass;
@@ -296,6 +315,12 @@ impl Problem {
             resisted += dense::dot(x, &dense::apply(&body.mass, x));
         }
         (applied / resisted).sqrt().min(1.0) as f32
+    }
+
+    pub fn add_velocities(&self, step: &Guess, share: f64, velocities: &mut [Twist]) {
+        for (body, x) in self.bodies.iter().zip(&step.x) {
+            velocities[body.row] += dense::narrow(dense::scale(x, share));
+        }
     }
 
     pub fn write_velocities(&self, guess: &Guess, velocities: &mut [Twist]) {

@@ -6,7 +6,7 @@ use glam::Vec3A;
 
 use crate::tuning::{
     CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
-    TOLERANCE,
+    SHALLOW, TOLERANCE,
 };
 use crate::{Paper, Settings, Spring};
 
@@ -77,6 +77,8 @@ pub(crate) struct Substep {
     pub limit_rate: f32,
     /// A limit within this share of a size is taken to be reached.
     pub closed_gap: f32,
+    /// The global solver mends overlaps of up to this share of a size after its solve, and pushes out only the rest.
+    pub shallow: f32,
     /// The highest speed at which a joint is closed.
     pub max_closing_speed: f32,
     /// Times a joint row's curvature, what is added to its speed so that it follows the chord.
@@ -116,6 +118,7 @@ impl Substep {
             lock: softness(settings.joint_spring, 1.0),
             limit_rate: LIMIT_RECOVERY / h,
             closed_gap: CLOSED_GAP,
+            shallow: SHALLOW,
             max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
             tension: Tension::Inertial,

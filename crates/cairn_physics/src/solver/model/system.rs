@@ -70,6 +70,11 @@ impl System {
         self.leverage = 1.0;
     }
 
+    /// Whether any row pushes an error out in the solve.
+    pub fn has_push(&self) -> bool {
+        self.rows.iter().any(|row| row.push() != 0.0)
+    }
+
     /// Appends the dampers, once all links are in.
     pub fn finish(&mut self) {
         self.damper_count = self.dampers.len();

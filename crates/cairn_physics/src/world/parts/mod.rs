@@ -8,36 +8,47 @@ mod tally;
 mod track;
 
 use std::mem::{swap, take};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use tally::Tally;
 use track::Track;
 
 use super::World;
+use super::breaking::RETAKES;
 use super::step::scene;
 use crate::StepStats;
 use crate::body::Body;
 use crate::collision::{Change, Horizon, Pair, Piece};
 use crate::graph::Island;
 use crate::pool::{Slot, SlotSet};
-use crate::solver::Solver;
+use crate::solver::{Overload, Solver};
 
 /// Working memory.
 #[derive(Clone, Default)]
 pub(super) struct Parts {
-    solver: Solver,
     stats: StepStats,
     /// The length of the whole step.
     dt: f32,
     /// The bodies that take part, and those that have been put back near them.
     tracks: FxHashMap<Slot<Body>, Track>,
     tally: Tally,
-    /// What is awake in the whole step, while the world's own sets hold what takes a part.
+    /// The solver and what is awake in the whole step, while the world's own are those of a part.
+    solver: Solver,
     islands: SlotSet<Island>,
     pieces: SlotSet<Piece>,
     pairs: SlotSet<Pair>,
     /// The bodies that have taken this step in parts.
     pub divided: SlotSet<Body>,
+    /// The pairs of those with a sensor that they have crossed.
+    pub crossed: SlotSet<Pair>,
+}
+
+impl Parts {
+    pub fn begin_step(&mut self) {
+        self.divided.clear();
+        self.crossed.clear();
+    }
 }
 
 /// A part of a step, in shares of it.
@@ -66,17 +77,22 @@ impl Part {
 
 impl World {
     /// Takes the step for islands that stand where they began it. If the awake pieces `have_followed` the step,
-    /// theirs follow too.
-    pub(super) fn take_step_in_parts(&mut self, islands: &[Slot<Island>], have_followed: bool) {
+    /// theirs follow too. Returns the time that this took.
+    pub(super) fn take_step_in_parts(
+        &mut self,
+        islands: &[Slot<Island>],
+        have_followed: bool,
+    ) -> Duration {
         if islands.is_empty() {
-            return;
+            return Duration::ZERO;
         }
+        let start = self.executor.now();
         let (mut parts, whole) = (take(&mut self.parts), self.horizon);
         parts.dt = whole.dt;
         for &slot in islands.iter().flat_map(|&island| &self.graph.islands[island].bodies) {
             parts.tracks.insert(slot, Track::waiting(&self.bodies[slot]));
         }
-        self.swap_awake_sets(&mut parts);
+        self.swap_context(&mut parts);
         Part::WHOLE.halves().into_iter().for_each(|half| self.take_part(&mut parts, half));
         self.horizon = whole;
         self.end_tracks(&parts);
@@ -84,7 +100,7 @@ impl World {
             self.follow_awake_bodies();
             self.scratch.strays.clear();
         }
-        self.swap_awake_sets(&mut parts);
+        self.swap_context(&mut parts);
 
         // Islands have merged meanwhile, and sleepers have woken.
         let gone: Vec<_> =
@@ -96,13 +112,14 @@ impl World {
         }
         parts.tally.publish(self);
         self.parts = parts;
+        self.executor.since(start)
     }
 
     fn take_part(&mut self, parts: &mut Parts, part: Part) {
         self.horizon = Horizon::new(&self.settings, parts.dt * part.length());
         loop {
             self.begin_part(parts, part.start);
-            self.add_near_pairs();
+            self.add_pairs_of_part(parts);
             self.put_neighbours_back(parts, part.start);
             self.find_contacts_of_part();
             if !self.admit_newcomers(parts, part.start) {
@@ -110,22 +127,18 @@ impl World {
             }
         }
 
-        let (team, scene) =
-            (self.workers.team(&*self.executor, self.solver_shares()), scene!(self, part.halvings));
-        parts.solver.assemble(team, &scene, &mut parts.stats);
-        parts.solver.solve(team, &scene, &mut parts.stats);
-        let mut divided = parts.solver.divide(&scene, &mut parts.stats);
+        self.solve_part(parts, part);
+        let mut divided = self.solver.divide(&scene!(self, part.halvings), &mut parts.stats);
         self.stats.add_part(&parts.stats, self.graph.awake.len());
-        self.commit(Some(&mut parts.solver));
+        self.commit(true);
         divided.iter().for_each(|&island| self.leave_out(island));
 
         self.follow_awake_bodies();
-        if !self.scratch.strays.is_empty() {
-            self.put_neighbours_ahead(parts, part.end());
-            let recalled = self.guard_strays(part.halvings);
-            recalled.iter().for_each(|&island| self.leave_out(island));
-            divided.extend(recalled);
-        }
+        self.put_neighbours_ahead(parts, part.end());
+        let recalled = self.guard_strays(part.halvings);
+        recalled.iter().for_each(|&island| self.leave_out(island));
+        divided.extend(recalled);
+        self.crossed_sensors().for_each(|pair| parts.crossed.insert(pair));
         for (_, island) in self.graph.awake_islands() {
             parts.tally.add(self, &island.links, part.length());
             for &slot in &island.bodies {
@@ -136,6 +149,25 @@ impl World {
         }
         if !divided.is_empty() {
             part.halves().into_iter().for_each(|half| self.take_part(parts, half));
+        }
+    }
+
+    /// A joint's rating is for its mean load over the whole step.
+    fn solve_part(&mut self, parts: &mut Parts, part: Part) {
+        for retake in 1.. {
+            let team = self.workers.team(&*self.executor, self.solver_shares());
+            let scene = scene!(self, part.halvings);
+            self.solver.assemble(team, &scene, &mut parts.stats);
+            self.solver.solve(team, &scene, &mut parts.stats);
+            let mut overloads = self.overloads();
+            overloads.retain(|&Overload { joint, load, .. }| {
+                self.joints[joint].overload(parts.tally.load_of(joint) + load * part.length()) > 1.0
+            });
+            if retake > RETAKES || !self.yield_joints(overloads, retake) {
+                break;
+            }
+            // That has woken any kinematic body that they hold on to.
+            self.admit_newcomers(parts, part.start);
         }
     }
 
@@ -152,7 +184,22 @@ impl World {
         self.apply_edits();
     }
 
-    /// Whatever is under review stands as the user has left it. No pair is dropped, since it may have an impulse
+    /// The search also finds pairs of what has moved in the whole step. Those are for the next one.
+    fn add_pairs_of_part(&mut self, parts: &mut Parts) {
+        self.add_near_pairs();
+        let takes_part = |&piece: &Slot<Piece>| self.awake_pieces.contains(piece);
+        let others = self
+            .pairs
+            .awake
+            .iter()
+            .filter(|&it| !self.pairs.pool[it].pieces.iter().any(takes_part));
+        for pair in others.collect::<Vec<_>>() {
+            self.pairs.awake.remove(pair);
+            parts.pairs.insert(pair);
+        }
+    }
+
+    /// Whatever is under review keeps the points that the user has left it. No pair is dropped, since it may have an impulse
     /// to report.
     fn find_contacts_of_part(&mut self) {
         let reviewed: Vec<_> =
@@ -184,7 +231,8 @@ impl World {
         }
     }
 
-    fn swap_awake_sets(&mut self, parts: &mut Parts) {
+    fn swap_context(&mut self, parts: &mut Parts) {
+        swap(&mut self.solver, &mut parts.solver);
         swap(&mut self.graph.awake, &mut parts.islands);
         swap(&mut self.awake_pieces, &mut parts.pieces);
         swap(&mut self.pairs.awake, &mut parts.pairs);

@@ -22,7 +22,7 @@ impl World {
         for slot in near {
             let track =
                 parts.tracks.entry(slot).or_insert_with(|| Track::moved(&self.bodies[slot]));
-            track.put_back(&mut self.bodies[slot], time, parts.dt);
+            track.put_at(&mut self.bodies[slot], time, parts.dt);
             self.place_pieces(slot);
         }
     }
@@ -30,7 +30,7 @@ impl World {
     /// Moves them on to the end of a part, where the guard expects them.
     pub(super) fn put_neighbours_ahead(&mut self, parts: &Parts, time: f32) {
         for (&slot, track) in parts.tracks.iter().filter(|(_, track)| track.reaches(time)) {
-            track.put_back(&mut self.bodies[slot], time, parts.dt);
+            track.put_at(&mut self.bodies[slot], time, parts.dt);
             self.place_pieces(slot);
         }
     }

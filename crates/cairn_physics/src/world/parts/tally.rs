@@ -19,7 +19,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// Counts what these links bore in a part of this length.
+    /// Counts what these links bore in a part of this length. A joint has a force, and a contact an impulse.
     pub fn add(&mut self, world: &World, links: &[Link], length: f32) {
         for link in links {
             match link.constraint {
@@ -29,6 +29,11 @@ impl Tally {
                 }
             }
         }
+    }
+
+    /// What a joint has borne so far, as a mean over the whole step.
+    pub fn load_of(&self, joint: Slot<Joint>) -> Twist {
+        self.joints.get(&joint).copied().unwrap_or_default()
     }
 
     /// For a body that joins in at `time`: counts that share of the whole step that it had taken.

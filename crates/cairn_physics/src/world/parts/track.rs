@@ -59,7 +59,7 @@ impl Track {
     }
 
     /// Puts it where it was at `time`, in a step of `dt`.
-    pub fn put_back(&self, body: &mut Body, time: f32, dt: f32) {
+    pub fn put_at(&self, body: &mut Body, time: f32, dt: f32) {
         let ([start, end], length) = (self.states, self.times[1] - self.times[0]);
         match time < self.times[1] {
             true => {
@@ -71,7 +71,7 @@ impl Track {
 
     /// Puts it there, and has the track end. Returns the seconds that this has undone.
     pub fn cut_short(&mut self, body: &mut Body, time: f32, dt: f32) -> f32 {
-        self.put_back(body, time, dt);
+        self.put_at(body, time, dt);
         let undone = (self.times[1] - time).max(0.0) * dt;
         (self.times, self.states, self.pose) = ([time; 2], [body.state(); 2], body.pose);
         undone

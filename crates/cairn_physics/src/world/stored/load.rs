@@ -90,9 +90,9 @@ impl World {
                 .ok()?;
             let [time, start, angular] = history;
             let trend = match record.trend {
-                Some([value, change, lead]) => Some(Box::new(Trend {
+                Some([value, last, earlier, lead]) => Some(Box::new(Trend {
                     value: twist(value)?,
-                    change: twist(change)?,
+                    changes: [twist(last)?, twist(earlier)?],
                     lead: twist(lead)?,
                 })),
                 None => None,

@@ -86,9 +86,9 @@ struct BodyV1 {
     /// Where its time at rest began.
     #[serde(default)]
     rest_pose: Option<Pose>,
-    /// The last value of its input, the change before that, and its lead.
+    /// The last value of its input, its last two changes, and its lead.
     #[serde(default)]
-    trend: Option<[[Vec3A; 2]; 3]>,
+    trend: Option<[[Vec3A; 2]; 4]>,
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
 }
@@ -159,10 +159,9 @@ impl WorldV1 {
                 history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
                 linear_stiffness: body.geometric_stiffness.linear,
                 rest_pose: Some(body.rest.pose),
-                trend: body
-                    .trend
-                    .as_ref()
-                    .map(|trend| [trend.value, trend.change, trend.lead].map(halves)),
+                trend: body.trend.as_ref().map(|trend| {
+                    [trend.value, trend.changes[0], trend.changes[1], trend.lead].map(halves)
+                }),
                 colliders: body.colliders.to_vec(),
                 joints: body.joints.to_vec(),
             }),

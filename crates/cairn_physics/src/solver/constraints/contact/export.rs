@@ -11,7 +11,7 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Row, Substep, System};
-use crate::tuning::{GLOBAL_RECOVERY, SHALLOW, TOLERANCE};
+use crate::tuning::{GLOBAL_RECOVERY, TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// The deepest overlap, as a share of the pair's size.
@@ -120,7 +120,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             } else {
                 let rate = GLOBAL_RECOVERY * substep.inverse_h;
                 row.bias = [(gap * rate).max(-substep.max_push_speed), 0.0];
-                row.correction = row.push().max(-SHALLOW * size * rate);
+                row.correction = row.push().max(-substep.shallow * size * rate);
             }
             if mass_scale == 1.0 {
                 row.sag = spring.sag / (mass * size);

@@ -9,7 +9,9 @@ use glam::{Vec3, Vec3A};
 
 use super::geometry::{Geometry, Reading};
 use super::{Pair, dot};
+use crate::body::Body;
 use crate::joint::Joint;
+use crate::pool::Slot;
 use crate::simd::*;
 use crate::solver::model::Scene;
 use crate::{Axis, BodyKind};
@@ -17,24 +19,37 @@ use crate::{Axis, BodyKind};
 /// Axes are in line while the sine of their angle, and their distance in sizes, are under this.
 const IN_LINE: f32 = 0.05;
 
+/// A hinge about a wheel's axis: a point on it in the wheel's frame, and the body at its other end.
+type Bearing = (Vec3A, Slot<Body>);
+
+fn bearings(scene: &Scene, gear: &Joint, side: usize) -> impl Iterator<Item = Bearing> {
+    let (wheel, axis) = (gear.bodies[side], gear.desc.frames[side].rotation * Vec3::X);
+    scene.bodies[wheel].joints.iter().filter_map(move |&joint| {
+        let joint = &scene.joints[joint];
+        let own = usize::from(joint.bodies[1] == wheel);
+        let frame = joint.desc.frames[own];
+        let is_parallel = (frame.rotation * Vec3::X).cross(axis).length() < IN_LINE;
+        (joint.is_hinge() && is_parallel).then_some((frame.position, joint.bodies[1 - own]))
+    })
+}
+
 /// For a gear that has a carrier: a point on each axle, in the frame of its wheel.
 ///
-/// Wheels on one axis cannot mesh, and show nothing of a carrier.
+/// A wheel may also have crank pins. Its axle is the hinge that is on the same body as the other wheel's, or else the
+/// nearest to its centre of mass. Wheels on one axis cannot mesh, and show nothing of a carrier.
 pub(super) fn axles(scene: &Scene, gear: &Joint) -> Option<[Vec3A; 2]> {
-    let (mut points, mut is_carried) = ([Vec3A::ZERO; 2], false);
-    for side in 0..2 {
-        let (wheel, axis) = (gear.bodies[side], gear.desc.frames[side].rotation * Vec3::X);
-        let (frame, partner) = scene.bodies[wheel].joints.iter().find_map(|&joint| {
-            let joint = &scene.joints[joint];
-            let own = usize::from(joint.bodies[1] == wheel);
-            let frame = joint.desc.frames[own];
-            let is_bearing =
-                joint.is_hinge() && (frame.rotation * Vec3::X).cross(axis).length() < IN_LINE;
-            is_bearing.then_some((frame, joint.bodies[1 - own]))
-        })?;
-        points[side] = frame.position;
-        is_carried |= scene.bodies[partner].desc.kind != BodyKind::Static;
-    }
+    let eccentricity = |side: usize, (point, _): Bearing| {
+        let arm = point - scene.bodies[gear.bodies[side]].inertia.local_center;
+        arm.cross(gear.desc.frames[side].rotation * Vec3A::X).length()
+    };
+    let rank =
+        |&[a, b]: &[Bearing; 2]| (a.1 != b.1, (eccentricity(0, a) + eccentricity(1, b)).to_bits());
+    let pairs =
+        bearings(scene, gear, 0).flat_map(|a| bearings(scene, gear, 1).map(move |b| [a, b]));
+    let axles = pairs.min_by_key(rank)?;
+    let is_carried =
+        axles.iter().any(|&(_, body)| scene.bodies[body].desc.kind != BodyKind::Static);
+    let points = axles.map(|(point, _)| point);
     let poses = gear.bodies.map(|body| scene.bodies[body].pose);
     let [a, b] =
         [0, 1].map(|side| poses[side].rotation * (gear.desc.frames[side].rotation * Vec3A::X));
