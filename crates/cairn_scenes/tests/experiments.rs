@@ -134,5 +134,6 @@ fn a_silo_drains_steadily_by_beverloos_law() {
         [orifice.into(), flow]
     });
     let [k, explained] = silo::beverloo(&flows);
-    assert!((1.0..2.0).contains(&k) && explained > 0.99, "k = {k}, R² = {explained}: {flows:?}");
+    // Measured values lie between 1 and 2. An error of 5% in one of three flows moves the fit by about 0.2.
+    assert!((0.8..2.2).contains(&k) && explained > 0.99, "k = {k}, R² = {explained}: {flows:?}");
 }

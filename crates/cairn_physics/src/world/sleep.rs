@@ -12,6 +12,9 @@ use crate::tuning::REST_SPEED;
 /// How many times faster than an island may creep as a whole, one of its bodies may.
 const MAX_OUTLIER: f32 = 3.0;
 
+/// The least cosine between the normals of contacts on one side of a body.
+const SAME_SIDE: f32 = 0.9;
+
 impl World {
     pub(super) fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
         let pieces = self.bodies[body]
@@ -121,14 +124,23 @@ impl World {
         let is_held = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
         let allowed = if !is_held || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
         let count = island.bodies.len();
-        let squares = island
-            .bodies
-            .iter()
-            .map(|&body| (self.bodies[body].creep(linked, count) / allowed).powi(2));
-        let (sum, most) =
-            squares.fold((0.0, 0.0f32), |(sum, most), square| (sum + square, most.max(square)));
+        let pace = |body| self.bodies[body].creep(linked, count) / allowed;
+        let squares: f32 = island.bodies.iter().map(|&body| pace(body).powi(2)).sum();
         // A large island must not hide one body that rolls on.
-        sum > count as f32 || most > MAX_OUTLIER * MAX_OUTLIER
+        squares > count as f32
+            || island
+                .bodies
+                .iter()
+                .any(|&body| pace(body) > MAX_OUTLIER && !self.is_hemmed_in(body))
+    }
+
+    /// Whether a loose body has contacts on more than one side, as one that rattles in a gap of a pile has.
+    fn is_hemmed_in(&self, body: Slot<Body>) -> bool {
+        let slots = self.pairs_of(body).flat_map(|pair| self.pairs.family(pair));
+        let touching = slots.filter(|&slot| self.pairs.pool[slot].kernel.is_some());
+        let mut normals = touching.map(|slot| self.pairs.manifolds[slot.index()].normal);
+        self.bodies[body].joints.is_empty()
+            && normals.next().is_some_and(|first| normals.any(|it| it.dot(first).abs() < SAME_SIDE))
     }
 
     pub(super) fn put_to_sleep(&mut self, island: Slot<Island>) {
