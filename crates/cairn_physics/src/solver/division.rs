@@ -19,7 +19,7 @@ const MAX_ERROR: f32 = 0.5;
 pub(super) const MIN_TRAVEL: f32 = 0.25;
 
 /// The most times that a step is halved, and the most that its parts may cost, in caps on a step's work.
-const MAX_HALVINGS: u32 = 5;
+const MAX_HALVINGS: u32 = 7;
 const MAX_WORK: f32 = 0.5;
 
 /// Whether an island's step may be halved once more.

@@ -115,7 +115,7 @@ impl Solver {
         self.fill_batches(scene.graph, kernels);
         let count = if scene.settings.paper.is_some() { 1 } else { scene.work.substeps };
         let substep = match &scene.settings.paper {
-            None => Substep::new(scene.settings, scene.dt, count),
+            None => Substep::of(scene, count),
             Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
         };
         self.substep = substep;

@@ -54,7 +54,8 @@ impl Batch {
         let surplus = DECAY * island.history.surplus.max(-MAX_REFUND * slight) + work;
         let has_gained =
             work.is_nan() || (surplus > MAX_SURPLUS * slight && work > MIN_GAIN * slight);
-        match has_gained && scene.is_powered(island) {
+        let frame = self.bodies.state.rows[self.layout.rows_of(index).start].frame;
+        match has_gained && scene.is_powered(island, frame) {
             true => Account { balance, surplus: 0.0, has_gained: false },
             // A gain that stands is not held against the steps after it.
             false => Account {

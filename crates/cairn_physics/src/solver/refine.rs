@@ -23,6 +23,12 @@ const RESCUE: u32 = 8;
 /// The base step has made a wedge worse if its error was under this share of what it is now.
 const WORSE: f32 = 0.95;
 
+/// The overlap, in sizes, from which a pile has given way.
+const CRUSHED: f32 = 0.05;
+
+/// A lift lasts as a speed, so it may be only this share of the overlap that it prevents.
+const MAX_DILATION: f32 = 0.05;
+
 #[derive(Default)]
 pub(super) struct Refiner {
     /// The first `used` are this step's. The rest keep their memory.
@@ -193,22 +199,22 @@ impl Job {
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(scene)),
             );
-            self.batch.assemble(
-                Team::SOLO,
-                scene,
-                Substep::new(scene.settings, scene.dt, count).dissipative(),
-            );
+            self.batch.assemble(Team::SOLO, scene, Substep::of(scene, count).dissipative());
             step(&mut self.batch, Team::SOLO, scene, &mut Base);
             self.keep_if_under(f32::INFINITY);
             (self.outcome.strain, account) = (None, self.batch.account(scene, 0));
         }
         if account.has_gained {
             let passive = self.take_passive_step(task, &mut workspace.spare);
-            match account.has_burst() && passive.errors[0].get() < 0.5 * self.report.error_after {
-                true => std::mem::swap(&mut self.batch, passive),
-                false => {
-                    self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies)
-                }
+            let error = passive.errors[0].get();
+            // Where a pile gives way under a few iterations, their velocities are those of another motion.
+            let gives_way =
+                error > self.report.error_after + CRUSHED && !self.island(scene).has_joints();
+            let is_worse = passive.account(scene, 0).balance.work > account.balance.work;
+            if account.has_burst() && error < 0.5 * self.report.error_after {
+                std::mem::swap(&mut self.batch, passive);
+            } else if !gives_way && !is_worse {
+                self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies);
             }
             self.keep_if_under(f32::INFINITY);
             account = self.batch.account(scene, 0);
@@ -270,7 +276,8 @@ impl Job {
         if is_wedged {
             (solved, _) = attempt(self, Substep { shallow: f32::INFINITY, ..substep });
         }
-        if !solved {
+        // Where only the convex problem was solved, what slides would hop.
+        if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(CRUSHED) {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
@@ -323,7 +330,7 @@ impl Job {
         system: &mut System,
     ) {
         self.charge(Method::Substeps, factor * work::of_base_step(self.island(scene)));
-        let substep = Substep::new(scene.settings, scene.dt, factor * base.count);
+        let substep = Substep::of(scene, factor * base.count);
         let is_wary = self.order.need.resolution.has_gained && factor == 1;
         self.batch.assemble(Team::SOLO, scene, Substep { is_wary, ..substep });
         if self.order.need.has_stale_loads {
@@ -344,10 +351,8 @@ impl Job {
         spare: &'a mut Option<Batch>,
     ) -> &'a mut Batch {
         let count = self.batch.substep.count.max(base.count);
-        let (substep, passive) = (
-            Substep::new(scene.settings, scene.dt, count).passive(),
-            spare.get_or_insert_with(|| new_batch(scene)),
-        );
+        let (substep, passive) =
+            (Substep::of(scene, count).passive(), spare.get_or_insert_with(|| new_batch(scene)));
         passive.islands.clone_from(&self.batch.islands);
         for substep in [substep, substep.dissipative()]
             .into_iter()

@@ -200,3 +200,21 @@ fn a_crank_pin_is_not_taken_for_an_axle() {
     rig.run(0.5);
     assert_at_most("error of the spin", rig.peak(4.0, |rig| (rig.spin(wheel).y + 2.0).abs()), 0.01);
 }
+
+/// Friction is under one, so no cube can tip.
+#[test]
+fn a_plough_pushes_a_row_of_crates_along_the_floor() {
+    for (count, speed, friction) in [(5, 2.0, 0.5), (8, 2.0, 0.5), (12, 5.0, 0.3), (12, 1.0, 0.9)] {
+        let (mut rig, material) = (Rig::on_earth(), Material::new(friction, 0.0));
+        rig.add(Part::floor().made_of(material.clone()));
+        let plough =
+            Part::cuboid(0.3, 2.0, 4.0, 1.0).at(Vec3::new(-0.4, 1.0, 0.0)).moving(Vec3::X * speed);
+        rig.add(plough.of_kind(BodyKind::Kinematic).made_of(material.clone()));
+        let place = |i| Vec3::new(0.5 * i as f32, 0.25, 0.0);
+        let crates: Vec<_> = (0..count)
+            .map(|i| rig.add(Part::cube(0.5, 1.0).at(place(i)).made_of(material.clone())))
+            .collect();
+        let height = rig.peak(2.0, |rig| greatest(crates.iter().map(|&body| rig.position(body).y)));
+        assert_at_most("hop", height - 0.25, 0.01);
+    }
+}

@@ -34,7 +34,7 @@ pub(crate) struct Balance {
 }
 
 impl SolverBodies {
-    /// For the island of these rows, once its step is over.
+    /// For the island of these rows, once its step is over. Speeds are those in the frame of its platform.
     pub fn balance(&self, rows: Range<usize>, bodies: &Pool<Body>, substep: &Substep) -> Balance {
         let (state, count) = (&self.state, substep.count as f32);
         let sag = TOLERANCE * libm::cbrtf(rows.len() as f32);
@@ -42,8 +42,9 @@ impl SolverBodies {
         // The work of the applied loads: over the way that was gone, and by the velocities at both ends.
         let mut applied = [0.0; 2];
         for i in rows {
-            let (row, inverse, end) =
-                (&state.rows[i], &state.inverse_masses[i], self.velocities[i]);
+            let (row, inverse) = (&state.rows[i], &state.inverse_masses[i]);
+            let frame = Twist::new(row.frame, Vec3A::ZERO);
+            let (start, end) = (row.start - frame, self.velocities[i] - frame);
             let mass = quotient(Vec3A::ONE, inverse.linear);
             let momentum = |twist: Twist, rotation: Option<Quat>| {
                 Twist::new(
@@ -51,16 +52,17 @@ impl SolverBodies {
                     row.angular_momentum(twist.angular, rotation, inverse, bodies),
                 )
             };
-            let before = 0.5 * momentum(row.start, None).dot(row.start);
+            let before = 0.5 * momentum(start, None).dot(start);
             gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
 
-            let (kick, change) = (row.gained(1), end - row.start);
+            let (kick, change) = (row.gained(1), end - start);
             let impulse = match kick.angular == Vec3A::ZERO {
                 true => Twist::new(mass * kick.linear, Vec3A::ZERO),
                 false => momentum(kick, None),
             };
-            applied[0] += impulse.dot(state.motions[i] * substep.inverse_h - change * 0.5);
-            applied[1] += impulse.dot(row.start + end) * (0.5 * count);
+            applied[0] +=
+                impulse.dot(state.motions[i] * substep.inverse_h - frame * count - change * 0.5);
+            applied[1] += impulse.dot(start + end) * (0.5 * count);
 
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * row.radius);
             sums.slight += weight * sag * size

@@ -68,6 +68,8 @@ pub(crate) struct Newton {
     /// Whether the last solve reached its tolerance, and whether every one of the step did.
     pub settled: bool,
     pub converged: bool,
+    /// The most that a solution of the convex problem has lifted its contacts, in sizes.
+    pub dilation: f32,
     /// Whether a push has been cut short.
     pub is_jammed: bool,
     /// The residual after each iteration of the step, if accuracy is measured.
@@ -77,7 +79,7 @@ pub(crate) struct Newton {
 impl Newton {
     /// Starts a step that may take this many factorisations.
     pub fn begin(&mut self, scene: &Scene, allowed: u32, substeps: u32) {
-        self.is_jammed = false;
+        (self.is_jammed, self.dilation) = (false, 0.0);
         self.level = scene.settings.max_simd_level;
         self.residuals = scene.settings.measure_accuracy.then(Vec::new);
         (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, u32::MAX);
@@ -112,6 +114,7 @@ impl Newton {
 
         self.settled = self.iterate(pattern)?;
         self.converged &= self.settled;
+        self.dilation = self.dilation.max(self.problem.dilation(&self.guess));
         if !self.settled && self.adds_energy() {
             return Err(Failure::Unsettled);
         }

@@ -223,6 +223,16 @@ impl Problem {
         block.friction.map_or(0.0, |friction| friction * slips.sum::<f64>().sqrt())
     }
 
+    /// The furthest that sliding opens a loaded contact in a substep, in sizes. Under Coulomb's law none does.
+    pub fn dilation(&self, guess: &Guess) -> f32 {
+        let of_block = |block: &Block| {
+            let opening = |row| self.speed(guess, row).min(guess.impulses[row] / block.own_mass);
+            block.normal_rows().map(opening).fold(0.0, f64::max).min(self.lift(guess, block))
+                / block.pace
+        };
+        self.blocks.iter().map(of_block).fold(0.0, f64::max) as f32
+    }
+
     /// Whether a contact is closed, or held open only by its cone, and slides fast enough for that to show.
     pub fn slides(&self, guess: &Guess, block: &Block) -> bool {
         let lift = self.lift(guess, block);

@@ -6,6 +6,8 @@ mod system;
 pub(super) use substep::{Relaxation, Softness, Substep, Tension};
 pub(super) use system::{Block, Goal, Impulses, JointRow, Row, System};
 
+use glam::Vec3A;
+
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::{Constraint, Graph, Island, Link};
@@ -32,10 +34,12 @@ pub(crate) struct Scene<'a> {
 
 impl Scene<'_> {
     /// Whether a motor, a spring, a belt or a body that it cannot move may do work on an island.
-    pub fn is_powered(&self, island: &Island) -> bool {
+    /// What moves with its `frame` does none.
+    pub fn is_powered(&self, island: &Island, frame: Vec3A) -> bool {
         let home = self.graph.node(island.bodies[0]).island;
         let pushes = |&body: &_| {
-            self.graph.node(body).island != home && self.bodies[body].motion() != Twist::ZERO
+            self.graph.node(body).island != home
+                && self.bodies[body].motion() != Twist::new(frame, Vec3A::ZERO)
         };
         island.links.iter().any(|Link { constraint, bodies, .. }| {
             bodies.iter().any(pushes)

@@ -4,6 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
+use super::Scene;
 use crate::tuning::{
     CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
     SHALLOW, TOLERANCE,
@@ -128,6 +129,16 @@ impl Substep {
             is_wary: false,
             measure: settings.measure_accuracy,
         }
+    }
+
+    /// The same for a step, or for a part of one. A part pushes overlaps out the more gently the shorter it is, or
+    /// the push alone would take bodies off their paths.
+    pub fn of(scene: &Scene, count: u32) -> Self {
+        let (mut substep, share) =
+            (Self::new(scene.settings, scene.dt, count), 1.0 / (1 << scene.halvings) as f32);
+        substep.point.bias_rate *= share;
+        substep.max_push_speed *= share;
+        substep
     }
 
     /// This step in `count` parts for the global solver.
