@@ -7,7 +7,7 @@ use glam::Vec3A;
 use super::batch::Batch;
 use super::bodies::SolverBody;
 use super::model::Scene;
-use super::resolution::Resolution;
+use super::resolution::{Resolution, is_heap};
 use super::work;
 use crate::Method;
 use crate::graph::{History, Island};
@@ -190,9 +190,10 @@ impl Need {
         self.stillness == 1.0
     }
 
-    /// Whether it is a mechanism in motion through which the base step would let something pass.
+    /// Whether it is a mechanism in motion through which the base step would let something pass. In a large
+    /// heap something is always crushed, and its neighbours stop it.
     pub fn gives_way(&self, island: &Island) -> bool {
-        island.has_joints() && !self.is_still() && self.error > GIVING_WAY
+        island.has_joints() && !is_heap(island) && !self.is_still() && self.error > GIVING_WAY
     }
 
     /// Whether the island is, or may soon be, other than rigid links would have it.

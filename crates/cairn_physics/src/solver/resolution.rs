@@ -7,6 +7,7 @@ use super::batch::Batch;
 use super::model::Scene;
 use super::passivity::Account;
 use super::work;
+use crate::graph::Island;
 use crate::tuning::{LARGE_ERROR, TOLERANCE};
 
 /// The turn in a substep, in radians, that is followed closely enough.
@@ -16,8 +17,18 @@ const MAX_TURN: f32 = 0.035;
 const MAX_LEAK: f32 = 0.01;
 
 /// The most by which the substeps are multiplied, and the most that this may cost, in caps on a step's work.
+/// A heap gets the inverse of that.
 const MAX_FACTOR: u32 = 32;
 const MAX_WORK: u32 = 2;
+
+/// A heap has this many contacts, and one for every so many joints.
+const HEAP_CONTACTS: usize = 64;
+const JOINTS_TO_A_CONTACT: usize = 4;
+
+/// Whether it is a heap of jointed things, such as ragdolls, rather than a mechanism.
+pub(super) fn is_heap(island: &Island) -> bool {
+    island.contact_count() > HEAP_CONTACTS.max(island.joint_count() / JOINTS_TO_A_CONTACT)
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Resolution {
@@ -63,8 +74,9 @@ impl Resolution {
             // The light tip of a whip has too little energy to count above.
             (true, false) => (0.5 * error / LARGE_ERROR).sqrt(),
         };
-        let affordable =
-            scene.settings.refinement_work.saturating_mul(MAX_WORK) / work::of_base_step(island);
+        let cap = scene.settings.refinement_work;
+        let most = if is_heap(island) { cap / MAX_WORK } else { cap.saturating_mul(MAX_WORK) };
+        let affordable = most / work::of_base_step(island);
         let whole = |factor: f32| (factor.round() as u32).min(MAX_FACTOR).min(affordable).max(1);
         Self {
             has_gained,
