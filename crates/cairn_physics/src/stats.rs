@@ -57,7 +57,6 @@ impl StepStats {
     pub(crate) fn add_part(&mut self, part: &Self, islands: usize) {
         self.parts += islands;
         self.refined.extend_from_slice(&part.refined);
-        self.cut_refinement = self.cut_refinement.saturating_add(part.cut_refinement);
         let error = |island: Option<IslandError>| island.map_or(0.0, |island| island.error);
         if error(part.worst_island) > error(self.worst_island) {
             self.worst_island = part.worst_island;

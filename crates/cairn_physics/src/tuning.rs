@@ -90,6 +90,9 @@ pub(crate) const TOLERANCE: f32 = 0.001;
 /// Beyond this error, joints are too far apart for their rows to be linear.
 pub(crate) const LARGE_ERROR: f32 = 0.012;
 
+/// From this error on, a blow may go on through what should stop it.
+pub(crate) const GIVING_WAY: f32 = 0.2;
+
 /// The most refinement that a still island saves up, and that a new one has, in base steps.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 

@@ -17,7 +17,7 @@ use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
-use crate::tuning::{MAX_CREDIT, TOLERANCE};
+use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
 use crate::{BodyDesc, BodyKind, Method};
 
 /// Which of the solver's kernels takes a link.
@@ -92,6 +92,8 @@ pub(crate) struct History {
     pub surplus: f32,
     /// The length of its last substep, if it has taken any.
     pub substep: f32,
+    /// The deepest overlap or widest joint gap that its last step left, as a share of a size.
+    pub error: f32,
 }
 
 impl Default for History {
@@ -104,11 +106,18 @@ impl Default for History {
             leans: false,
             surplus: 0.0,
             substep: 0.0,
+            error: 0.0,
         }
     }
 }
 
 impl History {
+    /// How much of an `error` a step is to blame for. A large one that the last step could not close is most likely
+    /// impossible to close.
+    pub fn fresh(&self, error: f32) -> f32 {
+        if self.error > GIVING_WAY { (error - self.error).max(0.0) } else { error }
+    }
+
     /// Whether the island has been still for some steps, and has stayed where its loads were found.
     pub fn is_standing(&self) -> bool {
         self.credit >= 1.0 && self.drift < TOLERANCE
@@ -298,6 +307,7 @@ impl Graph {
         let Island { needs_split, history, .. } = &mut self.islands[kept];
         *needs_split = gone.needs_split.max(*needs_split);
         history.strain = history.strain.max(gone.history.strain);
+        history.error = history.error.max(gone.history.error);
         history.drift = history.drift.max(gone.history.drift);
         if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
             gone.bodies.clear();

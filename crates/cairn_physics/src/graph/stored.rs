@@ -28,6 +28,8 @@ pub(crate) struct IslandV1 {
     surplus: f32,
     #[serde(default)]
     substep: f32,
+    #[serde(default)]
+    error: f32,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
@@ -67,6 +69,7 @@ impl Graph {
             leans: island.history.leans,
             surplus: island.history.surplus,
             substep: island.history.substep,
+            error: island.history.error,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -120,6 +123,7 @@ impl Graph {
                     .contains(&record.substep)
                     .then_some(record.substep)?,
                 surplus: record.surplus.is_finite().then_some(record.surplus)?,
+                error: record.error.max(0.0),
                 method,
                 strain: strain.max(0.0),
                 drift: drift.max(0.0),

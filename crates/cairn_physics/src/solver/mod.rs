@@ -248,12 +248,13 @@ impl Solver {
         }
         for job in jobs {
             let island = &mut graph.islands[job.order.island];
-            let History { method, substep, .. } = island.history;
-            let (method, substep) =
-                job.kept().map_or((method, substep), |batch| (batch.method, batch.substep.h));
+            let History { method, substep, error, .. } = island.history;
+            let of = |batch: &Batch| (batch.method, batch.substep.h, batch.errors[0].get());
+            let (method, substep, error) = job.kept().map_or((method, substep, error), of);
             island.history = History {
                 method,
                 substep,
+                error,
                 ..job.outcome.after_refinement(island, job.report.work)
             };
         }

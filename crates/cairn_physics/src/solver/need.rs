@@ -12,7 +12,7 @@ use super::work;
 use crate::Method;
 use crate::graph::{History, Island};
 use crate::math::{Twist, max, min};
-use crate::tuning::{LARGE_ERROR, MAX_CREDIT, TOLERANCE};
+use crate::tuning::{GIVING_WAY, LARGE_ERROR, MAX_CREDIT, TOLERANCE};
 
 /// The steps for which an island's motion is taken to go on.
 const LOOKAHEAD: f32 = 8.0;
@@ -57,9 +57,6 @@ const DRIFT_DECAY: f32 = 0.98;
 
 /// The share of the cap on a step's work that it is worth to solve a [delicate](Need::is_delicate) island outright.
 const DELICATE: f32 = 0.25;
-
-/// From this error on, a blow may go on through what should stop it.
-const GIVING_WAY: f32 = 0.2;
 
 /// What a step showed of an island.
 #[derive(Clone, Copy, Debug, Default)]
@@ -193,7 +190,10 @@ impl Need {
     /// Whether it is a mechanism in motion through which the base step would let something pass. In a large
     /// heap something is always crushed, and its neighbours stop it.
     pub fn gives_way(&self, island: &Island) -> bool {
-        island.has_joints() && !is_heap(island) && !self.is_still() && self.error > GIVING_WAY
+        island.has_joints()
+            && !is_heap(island)
+            && !self.is_still()
+            && island.history.fresh(self.error) > GIVING_WAY
     }
 
     /// Whether the island is, or may soon be, other than rigid links would have it.
@@ -225,8 +225,7 @@ impl Need {
 
     pub fn worth(&self, scene: &Scene, island: &Island) -> Worth {
         let History { method, strain, credit, .. } = island.history;
-        let (base, cap) =
-            (work::of_base_step(island) as f32, scene.settings.refinement_work as f32);
+        let (base, cap) = (work::of_base_step(island) as f32, scene.cap() as f32);
         let (metres, extent) =
             (self.size.min(1.0), self.mean_travel / self.travel.max(f32::MIN_POSITIVE));
         // Remembered loads go stale as the island moves, and it then gives by up to its strain. What moves
@@ -298,6 +297,7 @@ impl Need {
             method,
             substep,
             surplus: self.surplus,
+            error: self.error,
             leans: leans && self.is_still(),
             strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
@@ -381,7 +381,8 @@ pub(super) enum Cost {
 impl Outcome {
     /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History { method, strain, drift, credit, leans, surplus, substep } = island.history;
+        let History { method, strain, drift, credit, leans, surplus, substep, error } =
+            island.history;
         let price = work as f32 / work::of_base_step(island) as f32;
         let left = match self.cost {
             Cost::Free => credit,
@@ -391,6 +392,7 @@ impl Outcome {
         History {
             method,
             substep,
+            error,
             surplus: self.surplus.unwrap_or(surplus),
             strain: self.strain.unwrap_or(strain),
             drift: if self.strain.is_some() { 0.0 } else { drift },

@@ -56,7 +56,8 @@ impl Resolution {
         if !island.has_joints() {
             return Self { has_gained, factor: 1, factor_for_spin: 1 };
         }
-        let (error, touches) = (batch.joint_errors[index], island.contact_count() > 0);
+        let (error, touches) =
+            (island.history.fresh(batch.joint_errors[index]), island.contact_count() > 0);
         // Where nothing touches, any change of energy may be an error. A blow bends paths by itself.
         let leak = if touches {
             0.0
@@ -74,7 +75,7 @@ impl Resolution {
             // The light tip of a whip has too little energy to count above.
             (true, false) => (0.5 * error / LARGE_ERROR).sqrt(),
         };
-        let cap = scene.settings.refinement_work;
+        let cap = scene.cap();
         let most = if is_heap(island) { cap / MAX_WORK } else { cap.saturating_mul(MAX_WORK) };
         let affordable = most / work::of_base_step(island);
         let whole = |factor: f32| (factor.round() as u32).min(MAX_FACTOR).min(affordable).max(1);

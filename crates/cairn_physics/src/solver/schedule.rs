@@ -114,7 +114,7 @@ impl Schedule {
         need: Need,
         bounced: bool,
     ) -> Option<Order> {
-        let (island, cap) = (&scene.graph.islands[slot], scene.settings.refinement_work);
+        let (island, cap) = (&scene.graph.islands[slot], scene.cap());
         let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
         let Worth { standing, coming, error, lasting_error, overlap, joint_sag } =
             need.worth(scene, island);
@@ -249,10 +249,9 @@ impl Schedule {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.orders.retain(|order| {
             let total = spent.saturating_add(order.price);
-            let allowed =
-                total.saturating_add(refused) <= order.share_of(scene.settings.refinement_work);
+            let allowed = total.saturating_add(refused) <= order.share_of(scene.cap());
             let least = booked.saturating_add(order.least_work());
-            let admitted = order.essential || (allowed && least <= scene.work.refinement);
+            let admitted = order.essential || (allowed && least <= scene.budget());
             if admitted {
                 (spent, booked) = (total, least);
             } else if allowed {
@@ -268,7 +267,7 @@ impl Schedule {
     /// besides its due if it moves. The neediest of the rest share what is spare. A budget only cuts a solve short,
     /// or it would change those that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
-        let cap = scene.settings.refinement_work;
+        let cap = scene.cap();
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
         let booked =
             self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.least_work()));
@@ -277,7 +276,7 @@ impl Schedule {
             Remedy::Newton(newton) if !order.essential => sum.saturating_add(newton.iteration_work),
             _ => sum,
         });
-        let spare_iterations = scene.work.refinement.saturating_sub(booked) / round;
+        let spare_iterations = scene.budget().saturating_sub(booked) / round;
         for order in &mut self.orders {
             let share = order.share_of(cap);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
@@ -294,7 +293,7 @@ impl Schedule {
             let granted = (work / newton.iteration_work).clamp(least, most);
             if !order.essential {
                 spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
-                if scene.work.refinement < cap {
+                if scene.budget() < cap {
                     newton.deadline = newton.substeps + spare_iterations;
                 }
             }

@@ -15,7 +15,7 @@ use super::joints::exclusion_key;
 use crate::BodyKind;
 use crate::body::{Body, State};
 use crate::collision::{Among, Piece, probe};
-use crate::graph::Island;
+use crate::graph::{Constraint, Island};
 use crate::math::{Beam, Pose, max};
 use crate::pool::Slot;
 use crate::shape::{Convex, Geometry, Heart};
@@ -30,13 +30,18 @@ const SHORT_OF_HIT: f32 = 0.98;
 /// The overlap, as a share of a piece's size, from which contacts may push it out on the far side.
 const SUNK: f32 = 0.15;
 
-/// What starts too deep may still go deeper by this share of its size.
+/// The overlap at which a ball has its centre on the surface.
+const BURIED: f32 = 0.5;
+
+/// What starts too deep may still go deeper by this share of its size, and a heart in something static by that.
 const GIVE: f32 = 0.02;
+const STATIC_GIVE: f32 = 1e-4;
 
 impl World {
     /// After a step that has been halved this many times. Returns the islands that it has put back to its start.
     pub(super) fn guard_strays(&mut self, halvings: u32) -> Vec<Slot<Island>> {
         let mut strays = std::mem::take(&mut self.scratch.strays);
+        strays.extend(self.buried_bodies());
         strays.sort_by_key(|body| body.index());
         strays.dedup();
         strays.retain(|&body| self.horizon.swept && !self.parts.divided.contains(body));
@@ -45,6 +50,7 @@ impl World {
         let (recalled, blocked): (Vec<_>, Vec<_>) =
             times.filter(|&(_, time)| time < 1.0).partition(|&(slot, _)| {
                 may_halve(&self.graph.islands[island(slot)], halvings, &self.settings)
+                    && !self.starts_buried(&self.bodies[slot])
             });
         let mut islands: Vec<_> = recalled.into_iter().map(|(slot, _)| island(slot)).collect();
         islands.sort_by_key(|island| island.index());
@@ -53,6 +59,20 @@ impl World {
         self.hold_back_together(blocked);
         islands.iter().for_each(|&island| self.recall(island));
         islands
+    }
+
+    /// Those that lie deep in something static. Joints or a wedge could drag them through it, however slowly.
+    fn buried_bodies(&self) -> impl Iterator<Item = Slot<Body>> {
+        let islands =
+            self.graph.awake_islands().filter(|(_, island)| island.history.error > BURIED);
+        islands.flat_map(|(_, island)| &island.links).filter_map(|link| {
+            let Constraint::Contact(pair) = link.constraint else { return None };
+            let manifold = &self.pairs.manifolds[pair.index()];
+            let side =
+                link.bodies.iter().position(|&it| self.bodies[it].desc.kind == BodyKind::Static)?;
+            (manifold.state.least_gap() < -BURIED * manifold.coefficients.size)
+                .then_some(link.bodies[1 - side])
+        })
     }
 
     /// Puts an island back where it began the step.
@@ -140,6 +160,32 @@ impl World {
         0.0
     }
 
+    /// Whether a heart began the step deep in something static. Shorter parts would only let it creep on through.
+    fn starts_buried(&self, body: &Body) -> bool {
+        let (start, mut is_buried) = (pose_at(body, 0.0, self.horizon.dt), false);
+        for piece in body.pieces(&self.colliders).map(|slot| &self.pieces[slot]) {
+            for heart in piece.geometry.hearts() {
+                let ball = Geometry::Convex(Convex::Sphere { radius: heart.radius });
+                let place = Pose::at((start * piece.local).transform_point(heart.center));
+                self.broad_phase.seek(
+                    Among::Static,
+                    &Beam::still(ball.bounds(&place)),
+                    &mut 0.0,
+                    |slot, _| {
+                        let other = &self.pieces[slot];
+                        is_buried |= self.is_in_the_way(other, piece)
+                            && probe::overlap(
+                                [other.solid(), (&ball, &place)],
+                                -BURIED * heart.radius,
+                            )
+                            .is_some();
+                    },
+                );
+            }
+        }
+        is_buried
+    }
+
     /// Whatever is under review may have been let through.
     fn blocks(&self, piece: &Piece) -> bool {
         piece.is_solid() && !self.colliders[piece.collider].desc.reviewed
@@ -160,8 +206,8 @@ impl World {
         let ball = Geometry::Convex(Convex::Sphere { radius: heart.radius });
         let [from, to] = ends.map(|pose| pose.transform_point(heart.center));
         // Contacts leave a deep overlap only slowly. Until then the heart must not get to the far side.
-        let plunges = |start: &probe::Separation, path: Vec3A| {
-            -start.normal.dot(path) > max(0.5 * (start.gap + heart.radius), GIVE * piece.size)
+        let plunges = |start: &probe::Separation, path: Vec3A, give: f32| {
+            -start.normal.dot(path) > max(0.5 * (start.gap + heart.radius), give * piece.size)
         };
         let beam = Beam::new(ball.bounds(&Pose::at(from)), to - from);
         self.broad_phase.seek(Among::All, &beam, way, |slot, way| {
@@ -170,8 +216,10 @@ impl World {
             let carried = other.travel_at(from, self.horizon.dt);
             let (start, path) = (Pose::at(from + carried), to - from - carried * time);
             let solids = [other.solid(), (&ball, &start)];
+            let give = if other.kind == BodyKind::Static { STATIC_GIVE } else { GIVE };
             if self.is_in_the_way(other, piece)
-                && let Some(hit) = probe::sweep(solids, path, *way, 0.0, plunges)
+                && let Some(hit) =
+                    probe::sweep(solids, path, *way, 0.0, |start, path| plunges(start, path, give))
             {
                 *way = hit.distance;
             }

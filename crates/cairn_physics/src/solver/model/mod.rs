@@ -33,6 +33,16 @@ pub(crate) struct Scene<'a> {
 }
 
 impl Scene<'_> {
+    /// The cap on refinement. A part of a step gets its share of that.
+    pub fn cap(&self) -> u32 {
+        self.settings.refinement_work >> self.halvings
+    }
+
+    /// What is left of it for optional work. A part gets none.
+    pub fn budget(&self) -> u32 {
+        if self.halvings > 0 { 0 } else { self.work.refinement }
+    }
+
     /// Whether a motor, a spring, a belt or a body that it cannot move may do work on an island.
     /// What moves with its `frame` does none.
     pub fn is_powered(&self, island: &Island, frame: Vec3A) -> bool {

@@ -131,13 +131,14 @@ impl Substep {
         }
     }
 
-    /// The same for a step, or for a part of one. A part pushes overlaps out the more gently the shorter it is, or
-    /// the push alone would take bodies off their paths.
+    /// The same for a step, or for a part of one. A part mends errors the more gently the shorter it is, or
+    /// that alone would take bodies off their paths.
     pub fn of(scene: &Scene, count: u32) -> Self {
         let (mut substep, share) =
             (Self::new(scene.settings, scene.dt, count), 1.0 / (1 << scene.halvings) as f32);
         substep.point.bias_rate *= share;
         substep.max_push_speed *= share;
+        substep.max_closing_speed *= share;
         substep
     }
 
