@@ -112,12 +112,6 @@ impl Default for History {
 }
 
 impl History {
-    /// How much of an `error` a step is to blame for. A large one that the last step could not close is most likely
-    /// impossible to close.
-    pub fn fresh(&self, error: f32) -> f32 {
-        if self.error > GIVING_WAY { (error - self.error).max(0.0) } else { error }
-    }
-
     /// Whether the island has been still for some steps, and has stayed where its loads were found.
     pub fn is_standing(&self) -> bool {
         self.credit >= 1.0 && self.drift < TOLERANCE
@@ -140,6 +134,13 @@ impl Island {
 
     pub fn has_joints(&self) -> bool {
         self.joint_count() > 0
+    }
+
+    /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most likely do if the
+    /// last step could not close a large one.
+    pub fn new_error(&self, error: f32) -> f32 {
+        let old = self.history.error;
+        if self.has_joints() && old > GIVING_WAY { (error - old).max(0.0) } else { error }
     }
 }
 

@@ -43,7 +43,7 @@ impl Batch {
             let turn = off_path(motion.angular, body.start.angular * scene.dt);
             (shift + scene.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
         };
-        island.history.fresh(self.errors[index].get()) > MAX_ERROR
+        island.new_error(self.errors[index].get()) > MAX_ERROR
             || self.layout.rows_of(index).any(|row| detour(row) > MAX_DETOUR)
     }
 }

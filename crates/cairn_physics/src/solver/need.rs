@@ -193,7 +193,7 @@ impl Need {
         island.has_joints()
             && !is_heap(island)
             && !self.is_still()
-            && island.history.fresh(self.error) > GIVING_WAY
+            && island.new_error(self.error) > GIVING_WAY
     }
 
     /// Whether the island is, or may soon be, other than rigid links would have it.

@@ -57,7 +57,7 @@ impl Resolution {
             return Self { has_gained, factor: 1, factor_for_spin: 1 };
         }
         let (error, touches) =
-            (island.history.fresh(batch.joint_errors[index]), island.contact_count() > 0);
+            (island.new_error(batch.joint_errors[index]), island.contact_count() > 0);
         // Where nothing touches, any change of energy may be an error. A blow bends paths by itself.
         let leak = if touches {
             0.0

@@ -12,10 +12,18 @@ use crate::pool::Slot;
 
 #[derive(Clone, Default)]
 pub(super) struct Tally {
-    /// Each contact's normal impulse, and its manifold in the part in which it took the most.
-    contacts: FxHashMap<Slot<Pair>, (f32, Manifold)>,
+    contacts: FxHashMap<Slot<Pair>, Contact>,
     /// Each joint's mean load.
     joints: FxHashMap<Slot<Joint>, Twist>,
+}
+
+#[derive(Clone, Default)]
+struct Contact {
+    /// How many came before it.
+    rank: usize,
+    impulse: f32,
+    /// Its manifold in the part in which it took the most.
+    hardest: Manifold,
 }
 
 impl Tally {
@@ -52,10 +60,11 @@ impl Tally {
         let manifold = &world.pairs.manifolds[pair.index()];
         let impulse = manifold.state.impulse();
         if impulse > 0.0 {
-            let (sum, hardest) = self.contacts.entry(pair).or_default();
-            *sum += share * impulse;
-            if impulse > hardest.state.impulse() {
-                hardest.clone_from(manifold);
+            let rank = self.contacts.len();
+            let sum = self.contacts.entry(pair).or_insert(Contact { rank, ..Contact::default() });
+            sum.impulse += share * impulse;
+            if impulse > sum.hardest.state.impulse() {
+                sum.hardest.clone_from(manifold);
             }
         }
     }
@@ -64,8 +73,11 @@ impl Tally {
     pub fn publish(&mut self, world: &mut World) {
         self.joints.drain().for_each(|(joint, load)| world.joints[joint].load = load);
         let mut contacts: Vec<_> = self.contacts.drain().collect();
-        contacts.sort_unstable_by_key(|(pair, _)| pair.index());
-        for (slot, (impulse, hardest)) in contacts {
+        // Not by slot, which depends on all other islands.
+        contacts.sort_unstable_by_key(|(pair, contact)| {
+            (world.pairs.pool[*pair].pieces.map(Slot::index), contact.rank)
+        });
+        for (slot, Contact { impulse, hardest, .. }) in contacts {
             let (pair, manifold) =
                 (&mut world.pairs.pool[slot], &mut world.pairs.manifolds[slot.index()]);
             let has_opened = pair.kernel.is_none();
