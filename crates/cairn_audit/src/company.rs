@@ -33,7 +33,7 @@ pub(crate) fn add_copies(scene: &mut Scene, structure: &Scene, copies: u32) -> V
 }
 
 /// Adds a pit below all else, into which loose bodies of mixed shapes and masses fall for about `time`,
-/// under a gravity of one. They lack the energy to rise to the rest of the scene.
+/// under a gravity of one. They lack the energy to rise to the rest of the scene, and that the time to fall to them.
 pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng) {
     const HEIGHT: f32 = 40.0;
     let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.8), Form::icosahedron(0.7)];
@@ -49,7 +49,7 @@ pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng)
     // At this size the crowd has landed by about half of `time`, and goes on tumbling.
     let length = (time * time / 100.0).max(0.5);
     Scale { length, mass: length.powi(3), time: length.sqrt() }.apply(&mut crowd);
-    let floor = bounds(scene)[0].y - HEIGHT * length;
+    let floor = bounds(scene)[0].y - 0.5 * time * time - HEIGHT * length;
     append(scene, crowd.placed(Pose::at(Vec3::Y * floor)));
 }
 

@@ -1,7 +1,8 @@
 //! The scenes that the audit draws, and how it names and shrinks them.
 
 use cairn_audit::{
-    Bare, Budget, FAMILIES, Fault, FaultKind, Load, Parameters, Survey, Topic, Trial, shrink,
+    Bare, Budget, FAMILIES, Fault, FaultKind, Load, Parameters, Severity, Survey, Topic, Trial,
+    shrink,
 };
 use cairn_scenes::{Body, JointKind, Run, Scene};
 use glam::Vec3;
@@ -129,5 +130,18 @@ fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
         "logs,size=7.11,count=67,ratio=22600,rate=114,gravity=7.63,copies=25,seed=593543",
     ] {
         assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None, "{line}");
+    }
+}
+
+/// They fall by much of a knot's size in a step, and are too large to solve outright.
+#[test]
+fn small_nets_gain_no_energy_as_their_springs_stiffen() {
+    for line in [
+        "trampoline,size=0.0133,count=58,speed=4.58,rate=66,gravity=23.4,seed=757597",
+        "trampoline,size=0.0124,count=197,ratio=9.22,speed=0.376,rate=44,gravity=1.46,seed=582531",
+        "trampoline,size=0.0331,count=225,ratio=24.4,speed=0.462,rate=81,gravity=7.95,seed=346259",
+    ] {
+        let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);
+        assert!(fault.is_none_or(|fault| fault.severity() == Severity::Miss), "{line}: {fault:?}");
     }
 }

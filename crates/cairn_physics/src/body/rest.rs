@@ -33,6 +33,21 @@ pub(crate) struct Rest {
     pub pose: Pose,
 }
 
+/// How fast a body moves that may be at rest, in sizes a second, up to a metre.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Creep {
+    /// By the way that it has gone since it came to rest. Slow motion adds up, where jitter does not.
+    pub mean: f32,
+    pub present: f32,
+}
+
+impl Creep {
+    /// A slow swing comes back to where it was, but not to rest.
+    pub fn speed(self) -> f32 {
+        self.mean.max(PRESENT_SHARE * self.present)
+    }
+}
+
 impl Body {
     /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
     #[inline]
@@ -65,14 +80,13 @@ impl Body {
         }
     }
 
-    /// How fast it has really gone since it came to rest, in sizes a second, up to a metre. Slow motion adds up,
-    /// where jitter does not. A link is judged beside a chain of as many bodies as its island has.
+    /// A link is judged beside a chain of as many bodies as its island has.
     ///
     /// A body with thresholds of its own is judged by those alone, and gives zero.
-    pub fn creep(&self, linked: bool, bodies: usize) -> f32 {
+    pub fn creep(&self, linked: bool, bodies: usize) -> Creep {
         let BodyDesc { linear_sleep_threshold, angular_sleep_threshold, .. } = self.desc;
         if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
-            return 0.0;
+            return Creep::default();
         }
         let (now, then) = (self.pose, self.rest.pose);
         // A lever is far longer than it is wide.
@@ -81,14 +95,13 @@ impl Body {
             false => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
         };
         let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
+        let center = |pose: Pose| pose.transform_point(self.inertia.local_center);
         // Between near unit quaternions, the distance is half the angle.
-        let way = now.position.distance(then.position)
+        let way = center(now).distance(center(then))
             + 2.0 * (now.rotation - then.rotation).length() * radius;
-        // A slow swing comes back to where it was, but not to rest.
-        let speed = PRESENT_SHARE
-            * (self.velocity.linear.length() + self.velocity.angular.length() * radius);
+        let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
         let size = if self.joints.is_empty() { self.size } else { 2.0 * reach * bodies as f32 };
-        (way / self.rest.time).max(speed) / size.min(1.0)
+        Creep { mean: way / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }
     }
 
     fn spins_in_place(&self, linked: bool) -> bool {

@@ -94,6 +94,8 @@ pub(crate) struct History {
     pub substep: f32,
     /// The deepest overlap or widest joint gap that its last step left, as a share of a size.
     pub error: f32,
+    /// Whether its joints ask for what no step can do: the last resort has held them back, and they are still open.
+    pub is_torn: bool,
 }
 
 impl Default for History {
@@ -107,6 +109,7 @@ impl Default for History {
             surplus: 0.0,
             substep: 0.0,
             error: 0.0,
+            is_torn: false,
         }
     }
 }
@@ -139,8 +142,11 @@ impl Island {
     /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most likely do if the
     /// last step could not close a large one.
     pub fn new_error(&self, error: f32) -> f32 {
-        let old = self.history.error;
-        if self.has_joints() && old > GIVING_WAY { (error - old).max(0.0) } else { error }
+        match self.history.error {
+            _ if self.history.is_torn => 0.0,
+            old if self.has_joints() && old > GIVING_WAY => (error - old).max(0.0),
+            _ => error,
+        }
     }
 }
 
@@ -309,6 +315,7 @@ impl Graph {
         *needs_split = gone.needs_split.max(*needs_split);
         history.strain = history.strain.max(gone.history.strain);
         history.error = history.error.max(gone.history.error);
+        history.is_torn |= gone.history.is_torn;
         history.drift = history.drift.max(gone.history.drift);
         if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
             gone.bodies.clear();

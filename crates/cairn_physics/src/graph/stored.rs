@@ -30,6 +30,8 @@ pub(crate) struct IslandV1 {
     substep: f32,
     #[serde(default)]
     error: f32,
+    #[serde(default)]
+    is_torn: bool,
     bodies: Vec<Slot<Body>>,
     /// Each with its colour.
     links: Vec<(ConstraintV1, u8)>,
@@ -70,6 +72,7 @@ impl Graph {
             surplus: island.history.surplus,
             substep: island.history.substep,
             error: island.history.error,
+            is_torn: island.history.is_torn,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -124,6 +127,7 @@ impl Graph {
                     .then_some(record.substep)?,
                 surplus: record.surplus.is_finite().then_some(record.surplus)?,
                 error: record.error.max(0.0),
+                is_torn: record.is_torn,
                 method,
                 strain: strain.max(0.0),
                 drift: drift.max(0.0),

@@ -174,6 +174,11 @@ impl Need {
         }
     }
 
+    /// Whether most of its links are joints that PGS solves, as springs.
+    pub fn is_soft(&self) -> bool {
+        self.joint_sag.is_some()
+    }
+
     pub fn note_overload(&mut self) {
         self.is_delicate |= self.depth > 0.0;
     }
@@ -292,16 +297,16 @@ impl Need {
 
     /// The island's history after its base step. Motion spends its credit.
     pub fn after_step(&self, island: &Island) -> History {
-        let History { method, strain, drift, credit, leans, substep, .. } = island.history;
+        let History { strain, drift, credit, leans, is_torn, .. } = island.history;
         History {
-            method,
-            substep,
+            is_torn: is_torn && self.error > GIVING_WAY && island.has_joints(),
             surplus: self.surplus,
             error: self.error,
             leans: leans && self.is_still(),
             strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
             credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
+            ..island.history
         }
     }
 }
@@ -381,8 +386,7 @@ pub(super) enum Cost {
 impl Outcome {
     /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History { method, strain, drift, credit, leans, surplus, substep, error } =
-            island.history;
+        let History { strain, drift, credit, leans, surplus, .. } = island.history;
         let price = work as f32 / work::of_base_step(island) as f32;
         let left = match self.cost {
             Cost::Free => credit,
@@ -390,14 +394,12 @@ impl Outcome {
             Cost::Forfeit => 0.5 * credit - price,
         };
         History {
-            method,
-            substep,
-            error,
             surplus: self.surplus.unwrap_or(surplus),
             strain: self.strain.unwrap_or(strain),
             drift: if self.strain.is_some() { 0.0 } else { drift },
             credit: left.max(0.0),
             leans: self.strain.is_none() && (leans || self.propagated),
+            ..island.history
         }
     }
 }

@@ -6,7 +6,7 @@
 use super::batch::Batch;
 use super::bodies::Balance;
 use super::model::Scene;
-use crate::tuning::LARGE_ERROR;
+use crate::tuning::{GIVING_WAY, LARGE_ERROR};
 
 /// In amounts that are slight: the most that the sum may be, the most that may be given back, and the least
 /// work in a step that counts as a gain.
@@ -33,7 +33,12 @@ impl Account {
     /// Whether it has gained so much that its bodies are in the wrong places too.
     pub fn has_burst(&self) -> bool {
         let Balance { work, kinetic, slight, .. } = self.balance;
-        self.has_gained && (work > (BURST * kinetic).max(MAX_REFUND * slight) || work.is_nan())
+        self.has_diverged() || self.has_gained && work > (BURST * kinetic).max(MAX_REFUND * slight)
+    }
+
+    /// Whether its result is no number at all.
+    pub fn has_diverged(&self) -> bool {
+        !self.balance.work.is_finite()
     }
 }
 
@@ -53,9 +58,11 @@ impl Batch {
         let Balance { work, slight, .. } = balance;
         let surplus = DECAY * island.history.surplus.max(-MAX_REFUND * slight) + work;
         let has_gained =
-            work.is_nan() || (surplus > MAX_SURPLUS * slight && work > MIN_GAIN * slight);
+            !work.is_finite() || (surplus > MAX_SURPLUS * slight && work > MIN_GAIN * slight);
         let frame = self.bodies.state.rows[self.layout.rows_of(index).start].frame;
-        match has_gained && scene.is_powered(island, frame) {
+        // What has come apart is not let off because it has a motor.
+        let is_sound = work.is_finite() && self.errors[index].get() < GIVING_WAY;
+        match has_gained && is_sound && scene.is_powered(island, frame) {
             true => Account { balance, surplus: 0.0, has_gained: false },
             // A gain that stands is not held against the steps after it.
             false => Account {

@@ -89,7 +89,9 @@ impl Schedule {
         let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
         for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate().filter(|_| refines) {
             for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                let (place, is_felt) = ([outer, inner], need.is_felt(&scene.graph.islands[island]));
+                let (place, state) = ([outer, inner], &scene.graph.islands[island]);
+                // The whole step has tried to mend what is torn.
+                let is_felt = need.is_felt(state) && !(scene.halvings > 0 && state.history.is_torn);
                 let order = is_felt
                     .then(|| self.order(scene, (island, place), need, batch.bounced[inner]))
                     .flatten();

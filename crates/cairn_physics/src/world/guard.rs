@@ -103,6 +103,8 @@ impl World {
         while let Some((slot, time)) = blocked.pop() {
             if self.bodies[slot].is_dynamic() && !self.edited.contains(slot) {
                 self.hold_back(slot, time);
+                let island = self.graph.island_of(slot);
+                self.graph.islands[island].history.is_torn |= !self.bodies[slot].joints.is_empty();
                 let joined =
                     self.bodies[slot].joints.iter().flat_map(|&joint| self.joints[joint].bodies);
                 blocked.extend(joined.map(|other| (other, time)));

@@ -12,6 +12,9 @@ use crate::tuning::REST_SPEED;
 /// How many times faster than an island may creep as a whole, one of its bodies may.
 const MAX_OUTLIER: f32 = 3.0;
 
+/// The share by which a steady speed may differ from its mean, which misses one step of the wait for sleep.
+const STEADY: f32 = 0.1;
+
 /// The least cosine between the normals of contacts on one side of a body.
 const SAME_SIDE: f32 = 0.9;
 
@@ -112,7 +115,7 @@ impl World {
         self.scratch.islands = islands;
     }
 
-    /// Whether an island of slow bodies is not at rest. Where something drives it, or nothing could stop it, any
+    /// Whether an island of slow bodies is not at rest. Where something drives it, or nothing stops it, any
     /// speed counts.
     fn would_move_on(&self, island: &Island) -> bool {
         let drives = |link: &Link| match link.constraint {
@@ -122,9 +125,9 @@ impl World {
         let linked = !island.links.is_empty();
         let is_anchor = |&body: &Slot<Body>| !self.bodies[body].is_dynamic();
         let is_held = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
-        let allowed = if !is_held || island.links.iter().any(drives) { CREEP } else { REST_SPEED };
-        let count = island.bodies.len();
-        let pace = |body| self.bodies[body].creep(linked, count) / allowed;
+        let goes_on = !is_held || island.links.iter().any(drives) || self.coasts(island);
+        let (allowed, count) = (if goes_on { CREEP } else { REST_SPEED }, island.bodies.len());
+        let pace = |body| self.bodies[body].creep(linked, count).speed() / allowed;
         let squares: f32 = island.bodies.iter().map(|&body| pace(body).powi(2)).sum();
         // A large island must not hide one body that rolls on.
         squares > count as f32
@@ -132,6 +135,14 @@ impl World {
                 .bodies
                 .iter()
                 .any(|&body| pace(body) > MAX_OUTLIER && !self.is_hemmed_in(body))
+    }
+
+    /// Whether it is a mechanism that has kept its speed, as a wheel on a smooth axle does.
+    fn coasts(&self, island: &Island) -> bool {
+        let creep = |&body: &Slot<Body>| self.bodies[body].creep(true, island.bodies.len());
+        let creeps = island.bodies.iter().map(creep);
+        let change: f32 = creeps.clone().map(|it| (it.present - it.mean).abs()).sum();
+        island.has_joints() && change < STEADY * creeps.map(|it| it.present).sum::<f32>()
     }
 
     /// Whether a loose body has contacts on more than one side, as one that rattles in a gap of a pile has.

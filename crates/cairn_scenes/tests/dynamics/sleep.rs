@@ -40,6 +40,17 @@ fn a_slow_motor_keeps_turning() {
 }
 
 #[test]
+fn a_slow_wheel_keeps_coasting() {
+    for speed in [0.1, 0.005, 0.002] {
+        assert_same_without_sleep(G, 30.0, |rig| {
+            let wheel = rig.add(Part::disc(0.3, 0.1, 20.0).spinning(Vec3::Y * speed));
+            rig.join([rig.ground, wheel], Vec3::ZERO, Vec3::Y, JointDesc::revolute);
+            wheel
+        });
+    }
+}
+
+#[test]
 fn a_slow_belt_keeps_carrying() {
     for speed in [0.1, 0.01] {
         assert_same_without_sleep(G, 10.0, |rig| {

@@ -21,6 +21,8 @@ const SLIGHT: f32 = 0.002;
 pub(crate) struct Balance {
     /// What it began with, or as much as is `slight` if that is more.
     pub kinetic: f32,
+    /// The change of its kinetic energy.
+    pub gained: f32,
     /// The work of its links.
     pub work: f32,
     /// The same with what they lifted it by, as they mended errors of position.
@@ -74,6 +76,7 @@ impl SolverBodies {
         let kinetic = sums.kinetic.max(sums.slight);
         Balance {
             kinetic,
+            gained,
             // A push-out spoils the first measure, and a bounce the second.
             work: gained - applied[0].max(applied[1]),
             work_with_lift: gained - applied[0],

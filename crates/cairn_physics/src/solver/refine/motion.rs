@@ -4,13 +4,17 @@ use super::{CRUSHED, Job, Task, Workspace, new_batch};
 use crate::Method;
 use crate::parallel::Team;
 use crate::solver::batch::Batch;
-use crate::solver::model::{Substep, System};
+use crate::solver::bodies::Balance;
+use crate::solver::model::{Scene, Substep, System};
 use crate::solver::schedule::Order;
 use crate::solver::stepper::{Base, step};
 use crate::solver::work;
 
 /// How many times the substeps a mechanism gets that gives way, where Newton's method has failed.
 const RESCUE: u32 = 8;
+
+/// How many times its kinetic energy an island's springs may give off in a step, as they stiffen.
+const MAX_RELEASE: f32 = 3.0;
 
 impl Job {
     /// Sees to it that the result has followed the island's motion, and has not added to its energy.
@@ -28,7 +32,11 @@ impl Job {
         // Newton's method opens a wedge at any speed that it takes, and joints can burst under either method.
         let is_newton = self.report.method == Method::Newton;
         if account.has_burst() && (is_newton || self.island(scene).has_joints()) {
-            let count = self.batch.substep.count.max(factor.max(RESCUE / 2) * base.count);
+            let mut count = self.batch.substep.count.max(factor * base.count);
+            if !is_newton && need.is_soft() {
+                count = count.min(self.count_for_stretched_springs(scene, account.balance));
+            }
+            let count = count.max(RESCUE / 2 * base.count);
             self.charge(
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(scene)),
@@ -44,8 +52,11 @@ impl Job {
             // Where a pile gives way under a few iterations, their velocities are those of another motion.
             let gives_way =
                 error > self.report.error_after + CRUSHED && !self.island(scene).has_joints();
-            let is_worse = passive.account(scene, 0).balance.work > account.balance.work;
-            if account.has_burst() && error < 0.5 * self.report.error_after {
+            // The poses stay, so the kinetic energy alone counts. A fall that only the second step made pays for none.
+            let is_worse = passive.account(scene, 0).balance.gained > account.balance.gained;
+            if account.has_diverged()
+                || account.has_burst() && error < 0.5 * self.report.error_after
+            {
                 std::mem::swap(&mut self.batch, passive);
             } else if !gives_way && !is_worse {
                 self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies);
@@ -54,6 +65,14 @@ impl Job {
             account = self.batch.account(scene, 0);
         }
         self.outcome.surplus = Some(account.surplus);
+    }
+
+    /// Finer substeps stiffen the springs, which then hold more energy than it took to stretch them: more with the
+    /// square of their count. So after a `burst` they go back towards those of the last step.
+    fn count_for_stretched_springs(&self, scene: &Scene, burst: Balance) -> u32 {
+        let share = (MAX_RELEASE * burst.kinetic / burst.work).sqrt();
+        let last = scene.dt / self.island(scene).history.substep;
+        last.max(share * self.batch.substep.count as f32) as u32
     }
 
     /// The error of PGS falls with the square of the substep.
