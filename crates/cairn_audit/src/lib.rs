@@ -1,4 +1,4 @@
-//! Random scenes for any rigid-body engine, judged by physics and with no stored answer.
+//! Random structures and mechanisms for any rigid-body engine, judged by physics and with no stored answer.
 //!
 //! [`Parameters`] are drawn from a seed. A [`Family`] makes a [`Trial`] of them: a scene, what happens to
 //! it, and what must come of it. [`Trial::run`] plays that on an [`Engine`], and returns the worst

@@ -90,9 +90,9 @@ pub struct StageTimes {
     pub assemble: Duration,
     /// The base step, which every island gets.
     pub solve: Duration,
-    /// Solving islands again to find their loads.
+    /// Solving islands again, to find their loads or to follow their motion, and the parts of the step.
     pub refine: Duration,
-    /// Sleep, bounds and events.
+    /// Storing the result, bounds, the guard against tunnelling, events and sleep.
     pub finish: Duration,
 }
 

@@ -5,20 +5,20 @@
 //! the same time. Static and kinematic bodies connect nothing.
 
 mod colour;
+mod island;
 mod split;
 #[cfg(feature = "serialize")]
 pub(crate) mod stored;
 
 pub(crate) use colour::Colour;
 use colour::Palette;
-use smallvec::SmallVec;
+pub(crate) use island::{History, Island};
 
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
-use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
-use crate::{BodyDesc, BodyKind, Method};
+use crate::{BodyDesc, BodyKind};
 
 /// Which of the solver's kernels takes a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,93 +61,6 @@ pub(crate) struct Node {
     /// The body's index in its island.
     pub local_index: u32,
     palette: Palette,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Island {
-    pub bodies: SmallVec<[Slot<Body>; 2]>,
-    pub links: Vec<Link>,
-    /// How many of those each [`Kernel`] takes.
-    pub constraint_counts: [u32; Kernel::ALL.len()],
-    pub history: History,
-    /// The steps since a link was lost, if the island may have come apart.
-    needs_split: Option<u32>,
-}
-
-/// What the solver's schedule remembers of an island. Its parts inherit this.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct History {
-    /// What solved it in its last step.
-    pub method: Method,
-    /// How far its softest row would give under the loads that refinement last found, were they not
-    /// remembered. As a share of a body's size.
-    pub strain: f32,
-    /// How far its bodies have moved since those loads were found, as a share of their size.
-    pub drift: f32,
-    /// The refinement that it has saved up by standing still, in base steps.
-    pub credit: f32,
-    /// Whether shock propagation has failed on it since it last moved or had its loads found.
-    pub leans: bool,
-    /// The work that its links have done on it of late, in joules.
-    pub surplus: f32,
-    /// The length of its last substep, if it has taken any.
-    pub substep: f32,
-    /// The deepest overlap or widest joint gap that its last step left, as a share of a size.
-    pub error: f32,
-    /// Whether its joints ask for what no step can do: the last resort has held them back, and they are still open.
-    pub is_torn: bool,
-}
-
-impl Default for History {
-    fn default() -> Self {
-        Self {
-            method: Method::Sweep,
-            strain: 0.0,
-            drift: 0.0,
-            credit: MAX_CREDIT,
-            leans: false,
-            surplus: 0.0,
-            substep: 0.0,
-            error: 0.0,
-            is_torn: false,
-        }
-    }
-}
-
-impl History {
-    /// Whether the island has been still for some steps, and has stayed where its loads were found.
-    pub fn is_standing(&self) -> bool {
-        self.credit >= 1.0 && self.drift < TOLERANCE
-    }
-}
-
-impl Island {
-    /// Its bodies and links, to which the time of a substep is about proportional.
-    pub fn size(&self) -> usize {
-        self.bodies.len() + self.links.len()
-    }
-
-    pub fn joint_count(&self) -> usize {
-        self.constraint_counts[Kernel::Joint as usize] as usize
-    }
-
-    pub fn contact_count(&self) -> usize {
-        self.links.len() - self.joint_count()
-    }
-
-    pub fn has_joints(&self) -> bool {
-        self.joint_count() > 0
-    }
-
-    /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most likely do if the
-    /// last step could not close a large one.
-    pub fn new_error(&self, error: f32) -> f32 {
-        match self.history.error {
-            _ if self.history.is_torn => 0.0,
-            old if self.has_joints() && old > GIVING_WAY => (error - old).max(0.0),
-            _ => error,
-        }
-    }
 }
 
 /// Where a link is kept.
