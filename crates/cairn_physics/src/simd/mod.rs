@@ -13,7 +13,7 @@ mod vector;
 pub(crate) use fearless_simd::prelude::*;
 pub use level::SimdLevel;
 pub(crate) use level::SimdUser;
-pub(crate) use prefetch::prefetch;
+pub(crate) use prefetch::{AHEAD, prefetch};
 pub(crate) use rotation::{WideQuat, atan2};
 pub(crate) use transpose::{from_lanes, quad, to_lanes};
 pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};

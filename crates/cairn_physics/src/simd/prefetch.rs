@@ -2,11 +2,14 @@
 
 const CACHE_LINE: usize = 64;
 
+/// How many items ahead a loop over bodies asks for memory.
+pub(crate) const AHEAD: usize = 4;
+
 /// Starts to bring `item` into the cache. It changes no result, and does nothing off x86-64.
 #[inline(always)]
-pub(crate) fn prefetch<T>(item: &T) {
+pub(crate) fn prefetch<T>(item: *const T) {
     for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
-        fetch_line(std::ptr::from_ref(item).cast::<i8>().wrapping_add(offset));
+        fetch_line(item.cast::<i8>().wrapping_add(offset));
     }
 }
 

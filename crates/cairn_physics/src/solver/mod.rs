@@ -131,12 +131,17 @@ impl Solver {
 
     pub fn solve(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
         let (start, batches) = (scene.executor.now(), &mut self.batches[..self.used]);
-        team.divide(batches, Batch::is_large, |batch, team| match scene.settings.paper {
+        self.needs.resize_with(self.needs.len().max(batches.len()), Vec::new);
+        let step = |batch: &mut Batch, team: Team| match scene.settings.paper {
             None => _ = stepper::step(batch, team, scene, &mut stepper::Base),
             Some(mut paper) => _ = stepper::step(batch, team, scene, &mut paper),
-        });
-        self.needs.resize_with(self.needs.len().max(batches.len()), Vec::new);
+        };
+        batches.iter_mut().filter(|batch| batch.is_large()).for_each(|batch| step(batch, team));
         team.for_each(batches.iter_mut().zip(&mut self.needs), |(batch, needs)| {
+            // A small batch is measured while it is still in its thread's cache.
+            if !batch.is_large() {
+                step(batch, Team::SOLO);
+            }
             needs.clear();
             needs
                 .extend((0..batch.islands.len()).map(|island| Need::measure(scene, batch, island)));

@@ -10,6 +10,7 @@ use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::parallel::Team;
 use crate::pool::Slot;
+use crate::simd::{AHEAD, prefetch};
 
 /// What a step changes.
 pub(crate) struct Target<'a> {
@@ -64,6 +65,7 @@ impl<'a> Store<'a> {
 
         let mut bodies = Writer { table: &self.bodies, layout, stands };
         bodies.write_bodies(team, &self.joints, |island, row, slot, body, joints| {
+            batch.bodies.state.rows.get(row + AHEAD).inspect(|&next| prefetch(next));
             body.geometric_stiffness = Default::default();
             for joint in joints {
                 let own = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];

@@ -8,6 +8,7 @@ use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use crate::pool::Slot;
+use crate::simd::{AHEAD, prefetch};
 use crate::solver::Target;
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{Accuracy, BodyId, Error, StepStats, Work};
@@ -309,6 +310,8 @@ impl World {
         let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
         team.for_each(chunks, |(block, (pieces, (moved, strays)))| {
             for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
+                pieces.get(i + AHEAD).inspect(|next| prefetch(&self.bodies[next.body]));
+                pieces.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
                 let piece = &mut pieces[i];
                 let Followed { new_bounds, strayed } =
                     piece.follow_step(&self.bodies[piece.body], self.horizon);

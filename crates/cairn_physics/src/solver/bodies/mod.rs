@@ -19,13 +19,10 @@ use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{Pose, Twist, rotation_by};
 use crate::parallel::Team;
-use crate::simd::prefetch;
+use crate::simd::{AHEAD, prefetch};
 use crate::tuning::TOLERANCE;
 
 const BLOCK: usize = 256;
-
-/// How many bodies ahead memory is asked for.
-const AHEAD: usize = 4;
 
 /// The body table. What kernels gather stands in tables of its own, a row to half a cache line.
 #[derive(Debug, Default)]

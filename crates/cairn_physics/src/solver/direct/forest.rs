@@ -163,12 +163,13 @@ impl Forest {
             let Some(joints) = bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &scene.joints[lanes.slot(lane)];
-                self.soft_gears[lanes.islands[lane] as usize] += u32::from(joint.is_gear());
                 let frame = joints.holds_a_frame(lane);
-                let shares = !frame || joint.is_breakable();
-                if !(frame || joint.bounds_distance() || joint.is_gear())
-                    || (shares && self.in_loop[lanes.row(0, lane)])
-                {
+                let is_gear = !frame && joint.is_gear();
+                let is_tie = !frame && joint.bounds_distance();
+                let breakable = scene.has_breakable_joints && joint.is_breakable();
+                self.soft_gears[lanes.islands[lane] as usize] += u32::from(is_gear);
+                let shares = !frame || breakable;
+                if !(frame || is_tie || is_gear) || (shares && self.in_loop[lanes.row(0, lane)]) {
                     continue;
                 }
                 any_shares |= shares;
@@ -177,9 +178,9 @@ impl Forest {
                         bundle: bundle as u32,
                         lane: lane as u8,
                         child: child as u8,
-                        is_tie: !frame && joint.bounds_distance(),
-                        gearing: joint.is_gear().then(|| joint.leverage()),
-                        breakable: joint.is_breakable(),
+                        is_tie,
+                        gearing: is_gear.then(|| joint.leverage()),
+                        breakable,
                     };
                     let head = &mut self.heads[lanes.row(child, lane)];
                     let next = std::mem::replace(head, self.edges.len() as u32);

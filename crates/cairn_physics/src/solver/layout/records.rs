@@ -15,6 +15,7 @@ use crate::graph::Kernel;
 use crate::joint::Joint;
 use crate::parallel::Team;
 use crate::pool::Slot;
+use crate::simd::{AHEAD, prefetch};
 
 /// The bodies that a thread claims at a time.
 const BODIES: usize = 256;
@@ -83,6 +84,8 @@ impl Writer<'_, Body> {
             team.for_each(blocks, |(block, slots)| {
                 let mut own = SmallVec::<[_; 8]>::new();
                 for (row, &slot) in (rows.start + block * BODIES..).zip(slots) {
+                    let next = self.layout.bodies.get(row + AHEAD);
+                    next.inspect(|next| prefetch(self.table.entry(next.index())));
                     // SAFETY: the body is listed once, in one island, which no other batch writes.
                     let body = unsafe { &mut *self.table.entry(slot.index()) };
                     own.clear();
