@@ -31,8 +31,13 @@ impl Request {
         let has_no_rod = |parameters: &Parameters| {
             Trial::new(parameters).scene.joints.iter().all(|joint| joint.kind != JointKind::Rod)
         };
-        let unhurried = |parameters| Parameters { budget: Budget::Deterministic, twin: Twin::None, ..parameters };
-        let scenes = Survey::scenes(self.seed, Topic::Statics.families()).map(unhurried).filter(has_no_rod);
+        let unhurried = |parameters| Parameters {
+            budget: Budget::Deterministic,
+            twin: Twin::None,
+            ..parameters
+        };
+        let scenes =
+            Survey::scenes(self.seed, Topic::Statics.families()).map(unhurried).filter(has_no_rod);
         let survey = Survey::run(&scenes.take(self.scenes).collect::<Vec<_>>(), |parameters| {
             Trial::new(parameters).run(|trial| Audited(build(&trial.scene)))
         });
