@@ -25,7 +25,7 @@ struct Options {
     /// Draw scenes from this family alone [default: from each in turn]
     #[arg(long, value_parser = Family::find)]
     family: Option<&'static Family>,
-    /// Draw scenes from the families of this topic alone: statics or motion.
+    /// Draw scenes from the families of this topic alone: statics, motion or containment.
     #[arg(long, value_parser = Topic::find, conflicts_with = "family")]
     topic: Option<Topic>,
     /// The same seed gives the same scenes.

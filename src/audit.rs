@@ -1,5 +1,6 @@
 //! The audit's trials through the plugin, on a scripted clock.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -13,7 +14,6 @@ use bevy_cairn::prelude::*;
 use cairn_audit::{Budget, Edit, Engine, Force, Frame, Source, Trial};
 use cairn_scenes::{Pose, Velocity};
 
-use crate::scene::pull;
 use crate::{Spawned, edit_body, headless_app, spawn_scene};
 
 /// The nanoseconds that collision takes for each body and contact, about as on one desktop core.
@@ -35,9 +35,13 @@ struct ScriptedClock {
 #[derive(Resource, Default)]
 struct HeldBack(usize);
 
-/// A plugin that applies the forces of a scene, and runs the scripted clock. Physics reads that only after [`set_budget`].
+/// Each sensor with what it has reported.
+#[derive(Resource, Default)]
+struct Sensed(HashSet<[Entity; 2]>);
+
+/// A plugin that runs the scripted clock. Physics reads that only after [`set_budget`].
 pub fn plugin(app: &mut App) {
-    app.init_resource::<ScriptedClock>().add_systems(FixedUpdate, pull).add_systems(
+    app.init_resource::<ScriptedClock>().add_systems(
         PhysicsSchedule,
         (
             charge_collision.in_set(PhysicsStepSystems::NarrowPhase),
@@ -91,6 +95,11 @@ impl Headless {
         plugin(&mut app);
         let count = |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.held_back;
         app.init_resource::<HeldBack>().add_systems(FixedLast, count);
+        app.init_resource::<Sensed>().add_observer(
+            |start: On<CollisionStart>, mut all: ResMut<Sensed>| {
+                all.0.insert([start.collider1, start.collider2]);
+            },
+        );
         let world = app.world_mut();
         world.resource_mut::<SolverConfig>().max_threads = Some(1);
         for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
@@ -130,6 +139,11 @@ impl Engine for Headless {
 
     fn last_resorts(&self) -> usize {
         self.app.world().resource::<HeldBack>().0
+    }
+
+    fn has_sensed(&self, sensor: usize, body: usize) -> Option<bool> {
+        let colliders = [sensor, body].map(|index| self.spawned.bodies[index]);
+        Some(self.app.world().resource::<Sensed>().0.contains(&colliders))
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

@@ -4,7 +4,7 @@ pub mod audit;
 mod scene;
 
 use bevy::prelude::*;
-pub use scene::{Spawned, collider, edit_body, headless_app, spawn_scene};
+pub use scene::{Spawned, collider, drive_scenes, edit_body, headless_app, spawn_scene};
 
 /// A plugin for the types that a glTF scene holds. Bevy's feature `reflect_auto_register` does this in
 /// most games.

@@ -5,7 +5,7 @@ use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Pull, Scene};
+use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Pull, Scene, Shake};
 
 const PLANAR: LockedAxes =
     LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
@@ -26,7 +26,7 @@ pub fn headless_app(rate: f64, threads: usize) -> App {
         MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }),
         TransformPlugin,
     ))
-    .add_plugins(PhysicsPlugins::default())
+    .add_plugins((PhysicsPlugins::default(), drive_scenes))
     .insert_resource(PhysicsBudget::deterministic())
     .insert_resource(Time::<Fixed>::from_hz(rate))
     .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
@@ -35,6 +35,11 @@ pub fn headless_app(rate: f64, threads: usize) -> App {
     // The first update advances no time.
     app.update();
     app
+}
+
+/// A plugin that gives a scene's bodies their forces and velocities.
+pub fn drive_scenes(app: &mut App) {
+    app.add_systems(FixedUpdate, (pull, shake));
 }
 
 /// The entities of a scene, in its order.
@@ -51,11 +56,26 @@ struct SceneScheme(Option<Paper>);
 
 /// A force that [`pull`] applies to a body.
 #[derive(Component)]
-pub(crate) struct Pulled(Pull);
+struct Pulled(Pull);
 
-pub(crate) fn pull(mut bodies: Query<(Forces, &Pulled)>) {
+fn pull(mut bodies: Query<(Forces, &Pulled)>) {
     for (mut body, Pulled(pull)) in &mut bodies {
         body.apply_force(pull.at(body.position().0));
+    }
+}
+
+/// A velocity that [`shake`] gives a body, and the steps for which it has.
+#[derive(Component)]
+struct Shaken(Shake, u32);
+
+fn shake(
+    mut bodies: Query<(&mut LinearVelocity, &mut AngularVelocity, &mut Shaken)>,
+    time: Res<Time<Fixed>>,
+) {
+    let dt = time.timestep().as_secs_f32();
+    for (mut linear, mut angular, mut shaken) in &mut bodies {
+        let velocity = shaken.0.at(shaken.1 as f32 * dt, dt);
+        (linear.0, angular.0, shaken.1) = (velocity.linear, velocity.angular, shaken.1 + 1);
     }
 }
 
@@ -93,6 +113,12 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
         }
         if let Some(pull) = body.pull {
             entity.insert(Pulled(pull));
+        }
+        if let Some(shake) = body.shake {
+            entity.insert(Shaken(shake, 0));
+        }
+        if body.sensor {
+            entity.insert((Sensor, CollisionEventsEnabled));
         }
         if let Some(mass) = body.mass {
             entity.insert(Mass(mass));

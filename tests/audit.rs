@@ -20,3 +20,8 @@ fn random_structures_stand_or_fall_as_statics_says() {
 fn random_mechanisms_move_as_dynamics_says() {
     assert_passes(Topic::Motion);
 }
+
+#[test]
+fn nothing_random_passes_through_anything() {
+    assert_passes(Topic::Containment);
+}

@@ -1,10 +1,11 @@
 //! Meshes and colours for a scene's bodies.
 
+use bevy::light::NotShadowCaster;
 use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy_cairn::Method;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{BodyKind, Form, Scene};
+use cairn_scenes::{BodyKind, Form, Look, Scene};
 
 /// Each method's name and colour, and last those of sleepers.
 pub const LEGEND: [(&str, [u8; 3]); 5] = [
@@ -35,16 +36,26 @@ pub struct Palette {
     paints: [Paint; PAINTS.len()],
     legend: [Paint; LEGEND.len()],
     ground: Paint,
+    glass: Paint,
     pub iron: Paint,
 }
 
 impl FromWorld for Palette {
     fn from_world(world: &mut World) -> Self {
         let mut materials = world.resource_mut::<Assets<StandardMaterial>>();
+        let glass = materials.add(StandardMaterial {
+            base_color: Color::srgba(0.6, 0.8, 0.9, 0.25),
+            alpha_mode: AlphaMode::Blend,
+            double_sided: true,
+            cull_mode: None,
+            ..default()
+        });
         let mut paint = |[r, g, b]: [u8; 3], perceptual_roughness| {
             materials.add(StandardMaterial {
                 base_color: Color::srgb_u8(r, g, b),
                 perceptual_roughness,
+                double_sided: true,
+                cull_mode: None,
                 ..default()
             })
         };
@@ -52,6 +63,7 @@ impl FromWorld for Palette {
             paints: PAINTS.map(|colour| paint(colour, 0.55)),
             legend: LEGEND.map(|(_, colour)| paint(colour, 0.55)),
             ground: paint([186, 186, 180], 0.95),
+            glass,
             iron: paint([60, 62, 70], 0.3),
         }
     }
@@ -71,18 +83,25 @@ pub fn plugin(app: &mut App) {
 pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
     let meshes = scene.shared(|form| world.add_asset(mesh(form)));
     let mut rng = fastrand::Rng::with_seed(1);
-    for ((body, &entity), mesh) in
-        scene.bodies.iter().zip(bodies).zip(meshes).filter(|((body, _), _)| body.visible)
+    for ((body, &entity), mesh) in scene
+        .bodies
+        .iter()
+        .zip(bodies)
+        .zip(meshes)
+        .filter(|((body, _), _)| body.look != Look::Hidden)
     {
         let palette = world.resource::<Palette>();
         let paint = match body.kind {
+            _ if body.look == Look::Glass => palette.glass.clone(),
             BodyKind::Static => palette.ground.clone(),
             _ if body.mass.is_some_and(|mass| mass >= 1000.0) => palette.iron.clone(),
             _ => palette.paints[rng.usize(..PAINTS.len())].clone(),
         };
         let mut entity = world.entity_mut(entity);
         entity.insert((Mesh3d(mesh), MeshMaterial3d(paint.clone())));
-        if body.kind == BodyKind::Dynamic {
+        if body.look == Look::Glass {
+            entity.insert(NotShadowCaster);
+        } else if body.kind == BodyKind::Dynamic {
             entity.insert(OwnPaint(paint));
         }
     }

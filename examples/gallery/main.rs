@@ -80,6 +80,7 @@ fn main() -> AppExit {
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
         .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
         .add_plugins((
+            cairn_examples::drive_scenes,
             dress::plugin,
             kit::plugin,
             replay::plugin,

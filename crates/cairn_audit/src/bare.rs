@@ -1,6 +1,6 @@
 //! Cairn's engine without Bevy.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cairn_physics::{BodyId, Contact, ContactManifold, Work, World};
 use cairn_scenes::{Pose, Run, Velocity};
@@ -15,6 +15,8 @@ pub struct Bare {
     joined: Vec<[usize; 2]>,
     rate: f32,
     held_back: usize,
+    /// The bodies of each contact that has started, both ways round.
+    sensed: HashSet<[BodyId; 2]>,
 }
 
 impl Bare {
@@ -22,7 +24,13 @@ impl Bare {
     pub fn new(trial: &Trial) -> Self {
         let scene = &trial.scene;
         let joined = scene.joints.iter().map(|joint| joint.bodies).collect();
-        Self { run: Run::new(scene), joined, rate: scene.rate as f32, held_back: 0 }
+        Self {
+            run: Run::new(scene),
+            joined,
+            rate: scene.rate as f32,
+            held_back: 0,
+            sensed: HashSet::new(),
+        }
     }
 
     fn contact_forces(&self) -> Vec<Force> {
@@ -51,6 +59,12 @@ impl Engine for Bare {
             self.run.world.limit_work(work);
             self.run.step();
             self.held_back += self.run.world.stats().held_back;
+            let world = &self.run.world;
+            for event in world.contact_events() {
+                let [a, b] =
+                    event.sides.map(|side| world.collider(side.collider).map(|it| it.body().id()));
+                self.sensed.extend(a.zip(b).into_iter().flat_map(|(a, b)| [[a, b], [b, a]]));
+            }
         }
     }
 
@@ -64,6 +78,10 @@ impl Engine for Bare {
 
     fn last_resorts(&self) -> usize {
         self.held_back
+    }
+
+    fn has_sensed(&self, sensor: usize, body: usize) -> Option<bool> {
+        Some(self.sensed.contains(&[sensor, body].map(|index| self.run.bodies[index])))
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {

@@ -27,6 +27,11 @@ pub trait Engine {
         0
     }
 
+    /// Whether a sensor has so far reported a body. An engine that does not tell is not asked to.
+    fn has_sensed(&self, _sensor: usize, _body: usize) -> Option<bool> {
+        None
+    }
+
     /// The forces of the last step. An engine that tells none is not asked to balance them.
     fn forces(&mut self) -> Option<Vec<Force>> {
         None

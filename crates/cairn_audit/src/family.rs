@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 
 use crate::Parameters;
+use crate::enclosures::{containers, gates, layers, projectiles, tracks};
 use crate::mechanism::Mechanism;
 use crate::mechanisms::{
     blows, breakables, drives, landings, misfits, orbits, pendulums, spinners,
 };
-use crate::parameters::{COUNT, MASS_RATIO, MAX_COPIES};
+use crate::parameters::{COUNT, MASS_RATIO, MAX_COPIES, SPEED};
 use crate::structure::Structure;
 use crate::structures::{frames, hanging, overhang, piles, vaults};
 
@@ -22,6 +23,9 @@ pub struct Family {
     /// of its coordinates stays far under the tolerance.
     max_count: u32,
     max_mass_ratio: f32,
+    /// In sizes a second.
+    max_speed: f32,
+    topic: Topic,
     /// One, if it throws things that could hit a copy.
     pub(crate) max_copies: u32,
     /// Whether it keeps its shape with its weight and without.
@@ -42,6 +46,8 @@ pub enum Topic {
     Statics,
     /// Mechanisms, which move.
     Motion,
+    /// Thin walls and sensors, and fast things among them.
+    Containment,
 }
 
 const fn structure(
@@ -49,7 +55,11 @@ const fn structure(
     max_count: u32,
     build: fn(&Parameters, &mut Rng) -> Structure,
 ) -> Family {
-    Family { bears_any_load: true, ..Family::new(name, max_count, Build::Structure(build)) }
+    Family {
+        bears_any_load: true,
+        topic: Topic::Statics,
+        ..Family::new(name, max_count, Build::Structure(build))
+    }
 }
 
 const fn mechanism(
@@ -58,6 +68,20 @@ const fn mechanism(
     build: fn(&Parameters, &mut Rng) -> Mechanism,
 ) -> Family {
     Family::new(name, max_count, Build::Mechanism(build))
+}
+
+/// The heaviest thing in one has up to a hundred times the mass of another.
+const fn enclosure(
+    name: &'static str,
+    max_count: u32,
+    max_speed: f32,
+    build: fn(&Parameters, &mut Rng) -> Mechanism,
+) -> Family {
+    Family {
+        topic: Topic::Containment,
+        max_speed,
+        ..mechanism(name, max_count, build).alone().up_to_ratio(100.0)
+    }
 }
 
 /// All families.
@@ -100,12 +124,36 @@ pub static FAMILIES: &[Family] = &[
     mechanism("misfit", 10, misfits::out_of_line),
     mechanism("contradiction", 20, misfits::contradiction),
     mechanism("wedge", 20, misfits::wedge),
+    enclosure("drawer", 60, 500.0, containers::drawer),
+    enclosure("drum", 60, 300.0, containers::drum),
+    enclosure("paddle", 8, 500.0, containers::paddle),
+    enclosure("bend", 2, 1000.0, tracks::bend),
+    enclosure("chute", 12, 500.0, tracks::chute),
+    enclosure("seams", 2, 200.0, tracks::seams),
+    enclosure("plates", 20, 50.0, layers::plates),
+    enclosure("crossed", 2, 200.0, layers::crossed),
+    enclosure("target", 2, 10_000.0, projectiles::target),
+    enclosure("volley", 200, 10_000.0, projectiles::volley),
+    enclosure("corridor", 2, 2000.0, projectiles::corridor),
+    enclosure("ricochet", 12, 10_000.0, projectiles::ricochet),
+    enclosure("meshes", 8, 2000.0, projectiles::meshes),
+    enclosure("gate", 12, 10_000.0, gates::gate),
 ];
 
 impl Family {
     const fn new(name: &'static str, max_count: u32, build: Build) -> Self {
         let (max_mass_ratio, max_copies) = (*MASS_RATIO.end(), MAX_COPIES);
-        Self { name, max_count, max_mass_ratio, max_copies, bears_any_load: false, build }
+        let (max_speed, topic) = (*SPEED.end(), Topic::Motion);
+        Self {
+            name,
+            max_count,
+            max_mass_ratio,
+            max_speed,
+            topic,
+            max_copies,
+            bears_any_load: false,
+            build,
+        }
     }
 
     const fn alone(self) -> Self {
@@ -126,14 +174,16 @@ impl Family {
 
     /// What it puts to the test.
     pub fn topic(&self) -> Topic {
-        match self.build {
-            Build::Structure(_) => Topic::Statics,
-            Build::Mechanism(_) => Topic::Motion,
-        }
+        self.topic
     }
 
     pub(crate) fn counts(&self) -> RangeInclusive<u32> {
         *COUNT.start()..=self.max_count
+    }
+
+    /// Nothing is in danger of passing through anything at a crawl.
+    pub(crate) fn speeds(&self) -> RangeInclusive<f32> {
+        SPEED.start() * if self.topic == Topic::Containment { 10.0 } else { 1.0 }..=self.max_speed
     }
 
     pub(crate) fn mass_ratios(&self) -> RangeInclusive<f32> {
@@ -147,7 +197,8 @@ impl Topic {
         match name {
             "statics" => Ok(Self::Statics),
             "motion" => Ok(Self::Motion),
-            _ => Err("the topics are statics and motion".into()),
+            "containment" => Ok(Self::Containment),
+            _ => Err("the topics are statics, motion and containment".into()),
         }
     }
 

@@ -51,10 +51,14 @@ pub enum FaultKind {
     Collapse,
     /// This quantity is off by so great a share that the outcome is another.
     Wrong(&'static str),
+    /// A body has gone through a sensor unnoticed, or was noticed by one that it cannot reach.
+    Sensor,
     /// With nothing to power it, the scene has gained this share of its energy.
     EnergyGain,
     /// The engine has given up on the physics this many times.
     LastResort,
+    /// A body has passed through something.
+    Escape,
     /// What should fall has moved by only this share of the least that it must.
     Freeze,
     /// A pose is not finite.
@@ -104,6 +108,8 @@ impl Display for Fault {
             }
             FaultKind::EnergyGain => write!(out, "{what} has gained {percent:.1}% of its energy"),
             FaultKind::LastResort => write!(out, "the engine has used its last resort"),
+            FaultKind::Sensor => write!(out, "a sensor is wrong about {what}"),
+            FaultKind::Escape => write!(out, "{what} has passed through something"),
             FaultKind::Freeze => write!(out, "{what} has made only {percent:.0}% of its fall"),
             FaultKind::Burst => write!(out, "the pose of {what} is not finite"),
             FaultKind::Panic => return write!(out, "the engine panicked"),

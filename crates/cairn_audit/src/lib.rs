@@ -14,6 +14,7 @@
 
 mod bare;
 mod company;
+mod enclosures;
 mod engine;
 mod family;
 mod fault;

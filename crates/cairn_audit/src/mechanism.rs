@@ -24,6 +24,26 @@ pub(crate) struct Laws {
     /// The time from which its joints are closed, and within their limits.
     pub joints_hold_from: f32,
     pub closed_forms: Vec<ClosedForm>,
+    pub confinement: Option<Confinement>,
+    pub triggers: Vec<Trigger>,
+}
+
+/// Bodies that walls keep somewhere.
+pub(crate) struct Confinement {
+    pub bodies: Vec<usize>,
+    pub is_in_place: Box<IsInPlace>,
+}
+
+/// For the states of all bodies, and the index of one.
+type IsInPlace = dyn Fn(&[State], usize) -> bool + Send + Sync;
+
+/// A body and a sensor.
+#[derive(Clone, Copy)]
+pub(crate) struct Trigger {
+    pub sensor: usize,
+    pub body: usize,
+    /// The time by which it has entered that, unless it never does.
+    pub due: Option<f32>,
 }
 
 /// What becomes of a scene's energy.
@@ -82,6 +102,17 @@ impl Mechanism {
         self
     }
 
+    /// Sets the [`Confinement`].
+    pub fn confining(
+        mut self,
+        bodies: impl IntoIterator<Item = usize>,
+        is_in_place: impl Fn(&[State], usize) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let (bodies, is_in_place) = (bodies.into_iter().collect(), Box::new(is_in_place));
+        self.laws.confinement = Some(Confinement { bodies, is_in_place });
+        self
+    }
+
     /// Adds a [`ClosedForm`].
     pub fn knowing(
         mut self,
@@ -96,8 +127,15 @@ impl Mechanism {
 
 impl Laws {
     pub fn new(energy: Energy) -> Self {
-        let closed_forms = Vec::new();
-        Self { energy, isolated: false, chaotic: false, joints_hold_from: 0.0, closed_forms }
+        Self {
+            energy,
+            isolated: false,
+            chaotic: false,
+            joints_hold_from: 0.0,
+            closed_forms: Vec::new(),
+            confinement: None,
+            triggers: Vec::new(),
+        }
     }
 }
 
@@ -108,6 +146,11 @@ impl State {
 
     pub fn position(&self) -> Vec3 {
         self.pose.position.into()
+    }
+
+    /// Where another body is in its frame.
+    pub fn local(&self, other: &Self) -> Vec3 {
+        self.pose.inverse_transform_point(other.pose.position).into()
     }
 
     /// About the centre of mass.

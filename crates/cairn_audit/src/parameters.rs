@@ -156,8 +156,9 @@ impl Parameters {
             drawn.budget =
                 [Budget::Stalls, Budget::CatchUp, Budget::SlowSpell][rng.u32(..3) as usize];
         }
-        if family.topic() == Topic::Motion {
-            drawn.speed = rng.log_uniform(*SPEED.start()..=SPEED.end().min(MAX_SPEED / drawn.size));
+        if family.topic() != Topic::Statics {
+            let (least, most) = family.speeds().into_inner();
+            drawn.speed = rng.log_uniform(least..=most.min(MAX_SPEED / drawn.size));
         }
         if rng.chance(0.4) {
             use Twin::*;

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::parameters::{COUNT, GRAVITY, MAX_CROWD, RATE, SIZE, SPEED};
+use crate::parameters::{COUNT, GRAVITY, MAX_CROWD, RATE, SIZE};
 use crate::{Budget, Family, Load, Parameters, Twin};
 
 const LOADS: [(&str, Load); 3] =
@@ -52,7 +52,7 @@ impl Parameters {
             "size" => self.size = number(value, SIZE)?,
             "count" => self.count = number(value, self.family.counts())?,
             "ratio" => self.mass_ratio = number(value, self.family.mass_ratios())?,
-            "speed" => self.speed = number(value, SPEED)?,
+            "speed" => self.speed = number(value, self.family.speeds())?,
             "rate" => self.rate = number(value, RATE)?,
             "gravity" => self.gravity = number(value, GRAVITY)?,
             "tilt" => self.tilt = number(value, 0..=180)?,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cairn_scenes::{Form, JointKind, Mesh, Pull, Scene};
+use cairn_scenes::{Form, JointKind, Mesh, Pull, Scene, Shake};
 use glam::Vec3;
 
 /// The size of a unit of length, mass and time, in the units that a scene is converted to.
@@ -24,6 +24,10 @@ impl Scale {
             body.velocity *= length / time;
             body.spin /= time;
             body.mass = body.mass.map(|own| own * mass);
+            if let Some(Shake { velocity, spin, rate }) = &mut body.shake {
+                (*velocity, *spin, *rate) =
+                    (*velocity * (length / time), *spin / time, *rate / time);
+            }
             if let Some(Pull { center, strength, exponent }) = &mut body.pull {
                 *center *= length;
                 *strength *= force / length.powi(*exponent);

@@ -7,7 +7,7 @@ use cairn_scenes::{BodyKind, Scene};
 
 use crate::plan::Plan;
 use crate::staging::Staging;
-use crate::{Budget, Frame, Parameters, Twin};
+use crate::{Budget, Frame, Parameters, Topic, Twin};
 
 /// A scene, what happens to it, and what must come of it.
 #[derive(Clone)]
@@ -31,8 +31,10 @@ impl Trial {
         let twin = match parameters.twin {
             // A bystander takes some of a budget.
             Twin::Bystander if parameters.budget != Budget::Deterministic => Twin::None,
-            // What topples may have slept before, and then falls another way.
-            Twin::Sleep if plan.laws.chaotic && plan.statics.is_some() => Twin::None,
+            // What topples or rattles may have slept before, and then goes another way.
+            Twin::Sleep if plan.laws.chaotic && parameters.family.topic() != Topic::Motion => {
+                Twin::None
+            }
             Twin::Bystander | Twin::Sleep => parameters.twin,
             // A force pulls towards a point that stays, and acts once a step.
             Twin::Moving | Twin::Finer if plan.scene.bodies.iter().any(|it| it.pull.is_some()) => {

@@ -58,8 +58,9 @@ fn a_bad_line_is_refused_with_the_reason() {
 
 #[test]
 fn scenes_start_with_closed_joints_and_no_overlap() {
-    let is_sound =
-        |it: &Parameters| !["misfit", "contradiction", "wedge"].contains(&it.family.name);
+    let is_sound = |it: &Parameters| {
+        !["misfit", "contradiction", "wedge", "crossed", "volley"].contains(&it.family.name)
+    };
     for parameters in drawn(20 * FAMILIES.len()).filter(is_sound) {
         let scene = Trial::new(&Parameters { crowd: 0, ..parameters }).scene;
         // A tenth of what the judge allows.

@@ -20,8 +20,8 @@ pub enum Error {
         /// What would have been accepted.
         expected: String,
     },
-    /// The points of a hull do not enclose a volume.
-    #[error("the points of a convex hull must enclose a volume, and not lie in one plane")]
+    /// The points of a hull lie in one line, or a mesh that is to be decomposed in one plane.
+    #[error("a convex hull must not lie in one line, nor a mesh that is decomposed in one plane")]
     FlatHull,
     /// No triangle of a mesh has any area.
     #[error("a mesh must have at least one triangle with an area")]

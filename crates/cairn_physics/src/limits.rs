@@ -39,9 +39,8 @@ pub const MAX_VOXELS: usize = 1 << 24;
 /// The deepest that descriptions of compounds, and hierarchies of colliders, may nest.
 pub const MAX_NESTING: usize = 1024;
 
-/// The most moving shapes that one may lie deep inside of and still collide with. A shape with more, as
-/// when thousands are spawned at one point, meets only static ones until the crowd has thinned.
-/// Sixteen times as many may be sensors.
+/// The most shapes in one place that push each other apart at once. Any more, as when thousands are spawned at one
+/// point, wait their turn, and meanwhile collide with everything else. Sixteen times as many sensors notice each other.
 pub const MAX_OVERLAPS: usize = 16;
 
 /// The shortest step, in seconds.

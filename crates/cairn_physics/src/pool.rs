@@ -258,6 +258,14 @@ impl<T> SlotSet<T> {
     }
 }
 
+impl<T> FromIterator<Slot<T>> for SlotSet<T> {
+    fn from_iter<I: IntoIterator<Item = Slot<T>>>(slots: I) -> Self {
+        let mut set = Self::default();
+        slots.into_iter().for_each(|slot| set.insert(slot));
+        set
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -40,11 +40,15 @@ pub(crate) const MAX_SPRING_RATE: f32 = 0.25;
 /// Gauss-Seidel passes over the points of one face at each visit. They need no memory traffic.
 pub(crate) const FACE_PASSES: usize = 2;
 
-/// The same for an impact, which has no warm start and no later iteration to finish its work.
+/// The same for an impact, which has no warm start.
 pub(crate) const IMPACT_PASSES: usize = 12;
 
-/// The most iterations that pass an impact on from body to body within one substep.
-pub(crate) const IMPACT_SWEEPS: usize = 16;
+/// The most rounds that pass an impact on from body to body within one substep.
+pub(crate) const IMPACT_ROUNDS: usize = 16;
+
+/// The most iterations among the blows of one round, and the share of a blow's speed within which they stop.
+pub(crate) const IMPACT_ITERATIONS: usize = 8;
+pub(crate) const IMPACT_TOLERANCE: f32 = 1e-3;
 
 /// Slower approaches than this many sizes a second, plus gravity's gain in a step, do not bounce.
 pub(crate) const BOUNCE_SPEED: f32 = 0.02;

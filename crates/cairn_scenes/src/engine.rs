@@ -2,7 +2,7 @@
 
 use cairn_physics::{
     Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, JointId, Material,
-    Rule, Settings, Shape, Velocity, World,
+    Role, Rule, Settings, Shape, Velocity, World,
 };
 use glam::Mat3;
 
@@ -59,6 +59,9 @@ impl Scene {
             let mut collider = ColliderDesc::new(shape?);
             collider.material = Material::new(self.friction, self.restitution);
             collider.layers.filters = if body.collides { u32::MAX } else { 0 };
+            if body.sensor {
+                (collider.role, collider.events) = (Role::Sensor, true);
+            }
             world.add_collider(id, collider)?;
             ids.push(id);
         }

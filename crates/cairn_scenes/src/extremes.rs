@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use crate::{Body, Form, Pose, Scene, hard, speed};
+use crate::{Body, Form, Look, Pose, Scene, hard, speed};
 
 /// Cubes and balls of 1 m, all spawned at one point over a floor.
 pub fn one_point(count: usize) -> Scene {
@@ -51,7 +51,7 @@ pub fn ricochet() -> Scene {
     let room = Scene::new(0.5, 5.0, (Vec3::Y * 5.0, 25.0)).with_floor(12.0).with_walls(10.0, 10.0);
     let mut scene = Scene { restitution: 0.9, ..room };
     let ceiling = Body::new(Form::Box(Vec3::new(12.0, 1.0, 12.0)), Vec3::Y * 10.5).fixed();
-    scene.add(Body { visible: false, ..ceiling });
+    scene.add(Body { look: Look::Hidden, ..ceiling });
     scene.add(Body::new(Form::cube(0.1), Vec3::Y * 3.0).moving(Vec3::new(-0.6, 0.48, 0.64) * 1e6));
     scene.add(Body::new(Form::Ball(0.05), Vec3::Y * 5.0).moving(Vec3::new(0.8, 0.36, 0.48) * 1e6));
     scene

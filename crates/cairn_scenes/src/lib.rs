@@ -6,6 +6,8 @@
 mod engine;
 pub mod everyday;
 pub mod extremes;
+mod form;
+pub mod games;
 pub mod hard;
 pub mod machines;
 pub mod papers;
@@ -17,9 +19,10 @@ pub mod speed;
 pub mod tabletop;
 
 pub use cairn_physics::{BodyKind, Pose, Velocity, glam};
+pub use form::{Form, Mesh};
 use papers::{disks, shaker, silo, sliding};
 pub use run::Run;
-pub use scene::{Body, Form, Freedom, Joint, JointKind, Mesh, Pull, Scene};
+pub use scene::{Body, Freedom, Joint, JointKind, Look, Pull, Scene, Shake};
 
 /// A scene by name.
 #[derive(Clone, Copy)]
@@ -45,6 +48,9 @@ pub const CATALOGUE: &[Entry] = &[
         "a ball on a chain brings down an arch and a tower",
         showcase::wrecking_ball,
     ),
+    entry("marble_run", "fast marbles loop the loop, and wind down a funnel", games::marble_run),
+    entry("dice_cup", "a dozen dice in a thin cup that is shaken hard", games::dice_cup),
+    entry("pinball", "three balls among bumpers and flippers", games::pinball),
     entry("slide", "a cube slides to a stop from 10 m/s", || everyday::slide(22.5)),
     entry("incline", "a cube holds on a slope one degree short of slipping", || {
         everyday::incline(-1.0)
@@ -76,6 +82,7 @@ pub const CATALOGUE: &[Entry] = &[
     }),
     entry("net", "50 × 50 balls on ball joints", || speed::net(50)),
     entry("level", "2,000 props rain on 200,000 triangles of hills", speed::level),
+    entry("projectiles", "1,000 bullets at 200 m/s among 1,000 crates", speed::projectiles),
     entry("heap", "a hundred jointed figures in a heap", ragdolls::heap),
     entry("tabletop", "200 small props at 90 Hz, with a drawer and a lever", tabletop::tabletop),
     entry("one_point", "5,000 bodies spawned at one point", || extremes::one_point(5000)),

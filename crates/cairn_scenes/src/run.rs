@@ -4,7 +4,7 @@ use cairn_physics::ccp::ProblemFile;
 use cairn_physics::{BodyId, BodyRef, JointId, Settings, Waking, World};
 use glam::Vec3;
 
-use crate::{Pull, Scene};
+use crate::{Pull, Scene, Shake};
 
 /// A scene under way in the bare engine. It panics on input that the engine refuses.
 #[derive(Clone)]
@@ -16,6 +16,7 @@ pub struct Run {
     /// In the order of the scene's joints.
     pub joints: Vec<JointId>,
     pulls: Vec<(BodyId, Pull)>,
+    shakes: Vec<(BodyId, Shake)>,
     dt: f32,
     steps: usize,
 }
@@ -26,8 +27,11 @@ impl Run {
         let (world, bodies, joints) = scene.build().expect("a valid scene");
         let pulls =
             bodies.iter().zip(&scene.bodies).filter_map(|(&id, body)| Some((id, body.pull?)));
+        let shakes =
+            bodies.iter().zip(&scene.bodies).filter_map(|(&id, body)| Some((id, body.shake?)));
         Self {
             pulls: pulls.collect(),
+            shakes: shakes.collect(),
             world,
             bodies,
             joints,
@@ -49,6 +53,10 @@ impl Run {
             let Some(pose) = self.world.body(body).map(|body| body.pose()) else { continue };
             let force = pull.at(pose.position.into());
             self.world.apply_force(body, force, Vec3::ZERO, Waking::Wake).expect("a finite force");
+        }
+        for &(body, shake) in &self.shakes {
+            // It may have been removed.
+            _ = self.world.set_velocity(body, shake.at(self.time() as f32, self.dt));
         }
         self.world.step(self.dt).expect("a valid timestep");
         self.steps += 1;

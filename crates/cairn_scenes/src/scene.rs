@@ -1,55 +1,7 @@
-use std::sync::Arc;
-
-use cairn_physics::{BodyKind, Paper, Pose};
+use cairn_physics::{BodyKind, Paper, Pose, Velocity};
 use glam::{BVec3, Quat, Vec3};
 
-/// A shape. Those with an axis stand along Y.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Form {
-    /// By its radius.
-    Ball(f32),
-    /// By its side lengths.
-    Box(Vec3),
-    /// By its radius and the length of its straight part.
-    Capsule(f32, f32),
-    /// By its radius and height.
-    Cylinder(f32, f32),
-    /// By its radius and height.
-    Cone(f32, f32),
-    /// By its vertices.
-    Hull(Vec<Vec3>),
-    /// By its triangles.
-    Mesh(Arc<Mesh>),
-    /// By its parts.
-    Compound(Vec<(Pose, Form)>),
-}
-
-/// A surface of triangles.
-#[derive(Debug, PartialEq)]
-pub struct Mesh {
-    /// Its corners.
-    pub vertices: Vec<Vec3>,
-    /// Indices of those.
-    pub triangles: Vec<[u32; 3]>,
-}
-
-impl Form {
-    /// A cube.
-    pub fn cube(side: f32) -> Self {
-        Self::Box(Vec3::splat(side))
-    }
-
-    /// An icosahedron whose vertices lie at `radius`.
-    pub fn icosahedron(radius: f32) -> Self {
-        let phi = 0.5 + 1.25f32.sqrt();
-        let rectangle = [(1.0, phi), (1.0, -phi), (-1.0, phi), (-1.0, -phi)];
-        let corners = rectangle
-            .map(|(a, b)| [Vec3::new(0.0, a, b), Vec3::new(a, b, 0.0), Vec3::new(b, 0.0, a)]);
-        Self::Hull(
-            corners.as_flattened().iter().map(|corner| corner.normalize() * radius).collect(),
-        )
-    }
-}
+use crate::Form;
 
 /// The ways in which a body may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +25,17 @@ impl Freedom {
     }
 }
 
+/// How a body is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Look {
+    /// In a colour.
+    Solid,
+    /// So that what is in it shows.
+    Glass,
+    /// Not at all.
+    Hidden,
+}
+
 /// A central force, of `strength` times the distance to the power of `exponent`.
 #[derive(Clone, Copy, Debug)]
 pub struct Pull {
@@ -92,6 +55,25 @@ impl Pull {
     }
 }
 
+/// A velocity and a spin that go as sin(rate·t).
+#[derive(Clone, Copy, Debug)]
+pub struct Shake {
+    /// The greatest.
+    pub velocity: Vec3,
+    /// The greatest.
+    pub spin: Vec3,
+    /// In radians a second.
+    pub rate: f32,
+}
+
+impl Shake {
+    /// The velocity for the step of `dt` that begins at `time`.
+    pub fn at(&self, time: f32, dt: f32) -> Velocity {
+        let share = (self.rate * (time + 0.5 * dt)).sin();
+        Velocity { linear: self.velocity * share, angular: self.spin * share }
+    }
+}
+
 /// A body with one collider.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -107,6 +89,8 @@ pub struct Body {
     pub spin: Vec3,
     /// A force that the game applies to it in every step.
     pub pull: Option<Pull>,
+    /// A velocity that the game gives it in every step.
+    pub shake: Option<Shake>,
     /// In place of a density of one.
     pub mass: Option<f32>,
     /// Its moment of inertia about every axis, in place of that of its shape.
@@ -117,8 +101,10 @@ pub struct Body {
     pub restless: bool,
     /// Whether it has contacts.
     pub collides: bool,
-    /// Whether the gallery draws it. The walls of a pit would hide what is in it.
-    pub visible: bool,
+    /// Whether those only give events.
+    pub sensor: bool,
+    /// How the gallery draws it.
+    pub look: Look,
 }
 
 impl Body {
@@ -132,12 +118,14 @@ impl Body {
             velocity: Vec3::ZERO,
             spin: Vec3::ZERO,
             pull: None,
+            shake: None,
+            sensor: false,
             mass: None,
             inertia: None,
             freedom: Freedom::All,
             restless: false,
             collides: true,
-            visible: true,
+            look: Look::Solid,
         }
     }
 
@@ -164,6 +152,21 @@ impl Body {
     /// The same, with this mass.
     pub fn weighing(self, mass: f32) -> Self {
         Self { mass: Some(mass), ..self }
+    }
+
+    /// The same, kinematic and shaken.
+    pub fn shaken(self, shake: Shake) -> Self {
+        Self { kind: BodyKind::Kinematic, shake: Some(shake), ..self }
+    }
+
+    /// The same, with this look.
+    pub fn drawn(self, look: Look) -> Self {
+        Self { look, ..self }
+    }
+
+    /// The same, as a sensor.
+    pub fn sensing(self) -> Self {
+        Self { sensor: true, ..self }
     }
 
     /// The same, without contacts.
@@ -302,7 +305,7 @@ impl Scene {
             let lengths = Vec3::splat(side + 2.0 * thickness) - outward.abs() * (side + thickness);
             let position = (outward * 0.5 * (side + thickness)).with_y(0.5 * height);
             self.add(Body {
-                visible: false,
+                look: Look::Hidden,
                 ..Body::new(Form::Box(lengths.with_y(height)), position).fixed()
             });
         }
@@ -346,6 +349,9 @@ impl Scene {
         for body in &mut self.bodies {
             (body.pose, body.velocity) = (place * body.pose, place.rotation * body.velocity);
             body.spin = place.rotation * body.spin;
+            if let Some(Shake { velocity, spin, .. }) = &mut body.shake {
+                (*velocity, *spin) = (place.rotation * *velocity, place.rotation * *spin);
+            }
             if let Some(Pull { center, .. }) = &mut body.pull {
                 *center = place.transform_point((*center).into()).into();
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
-use crate::{Body, BodyKind, Form, JointKind, Mesh, Scene};
+use crate::{Body, BodyKind, Form, JointKind, Look, Mesh, Scene};
 
 /// A square of `side` × `side` flat pyramids of touching 1 m cubes, with μ = 0.6.
 pub fn pyramids(side: usize, base: usize) -> Scene {
@@ -161,6 +161,32 @@ pub fn idle(fixed: usize, sleepers: usize) -> Scene {
         let position =
             Vec3::new(2.0 * (i % 5) as f32, 0.5 + (i / 20) as f32, 2.0 * (i / 5 % 4) as f32);
         scene.add(Body { restless: true, ..Body::new(Form::cube(1.0), position) });
+    }
+    scene
+}
+
+/// 1,000 bullets of 2 cm and 10 g fly at 200 m/s in a closed hall, in which 1,000 crates stand in stacks of four. They set off
+/// from up to 60 m away, and so arrive over a third of a second.
+pub fn projectiles() -> Scene {
+    let mut scene = Scene { restitution: 0.3, ..Scene::new(0.5, 2.0, (Vec3::Y, 45.0)) };
+    let hall = Form::closed_box(Vec3::new(160.0, 10.0, 60.0), 0.2);
+    scene.add(Body::new(hall, Vec3::Y * 5.0).fixed().drawn(Look::Hidden));
+    let mut rng = fastrand::Rng::with_seed(8);
+    for i in 0..1000 {
+        let place = Vec3::new(
+            (i / 4 % 10) as f32 * 2.0,
+            0.25 + (i % 4) as f32 * 0.5,
+            (i / 40) as f32 * 1.5 - 18.0,
+        );
+        scene.add(
+            Body::new(Form::cube(0.5), place + Vec3::Z * 0.15 * (i / 4 % 10) as f32).weighing(10.0),
+        );
+    }
+    for _ in 0..1000 {
+        let from =
+            Vec3::new(-5.0 - 60.0 * rng.f32(), 0.3 + 1.7 * rng.f32(), 36.0 * rng.f32() - 18.0);
+        let heading = Vec3::new(1.0, 0.0, 0.1 * (rng.f32() - 0.5)).normalize();
+        scene.add(Body::new(Form::Ball(0.01), from).moving(heading * 200.0).weighing(0.01));
     }
     scene
 }

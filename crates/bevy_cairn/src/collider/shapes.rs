@@ -41,8 +41,8 @@ impl Collider {
         Self(Shape::half_space(outward_normal))
     }
 
-    /// The smallest convex shape that holds `points`, unless they enclose no volume, are not finite, or
-    /// are more than [`MAX_HULL_POINTS`](crate::limits::MAX_HULL_POINTS).
+    /// The smallest convex shape that holds `points`, unless they lie in one line, are not finite, or
+    /// are more than [`MAX_HULL_POINTS`](crate::limits::MAX_HULL_POINTS). Points in one plane give a thin plate.
     pub fn convex_hull(points: Vec<Vec3>) -> Option<Self> {
         Shape::convex_hull(&points).ok().map(|shape| Self(Ok(shape)))
     }
@@ -115,6 +115,21 @@ impl Collider {
     /// `heights[i][j]`, times `scale.y`, is the height at step i along X and j along Z.
     pub fn heightfield(heights: Vec<Vec<f32>>, scale: Vec3) -> Self {
         Self(Shape::heightfield(&heights, scale))
+    }
+
+    /// Edits a [`heightfield`](Self::heightfield), so that `patch[i][j]` is the height at `first` plus (i, j). That
+    /// costs as much as the patch, and wakes only what is near it. If it is refused, nothing changes.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_cairn::prelude::*;
+    /// let mut ground = Collider::heightfield(vec![vec![0.0; 101]; 101], Vec3::new(100.0, 1.0, 100.0));
+    /// ground.set_heights([49, 49], &vec![vec![-2.0; 3]; 3])?;
+    /// # Ok::<(), bevy_cairn::InputError>(())
+    /// ```
+    pub fn set_heights(&mut self, first: [usize; 2], patch: &[Vec<f32>]) -> Result<(), Error> {
+        self.0 = Ok(self.0.as_ref().map_err(Error::clone)?.with_heights(first, patch)?);
+        Ok(())
     }
 
     /// Solid cells of a grid, merged into boxes. Cell (0, 0, 0) reaches from the origin to `voxel_size`.

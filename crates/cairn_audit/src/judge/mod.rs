@@ -2,6 +2,7 @@
 
 mod balance;
 mod conservation;
+mod containment;
 mod joints;
 mod sameness;
 mod standing;
@@ -50,7 +51,9 @@ impl Trial {
                 }
             }
             self.copies().for_each(|bodies| {
-                self.check_laws(&states[bodies.clone()], bodies.start, time, &mut verdict)
+                let (first, states) = (bodies.start, &states[bodies]);
+                self.check_laws(states, first, time, &mut verdict);
+                verdict.note_all(containment::check(&self.plan.laws, &engine, states, first, time));
             });
             let mut last_resorts = engine.last_resorts();
             if let Some((engine, twin, comparison)) = &mut twin {

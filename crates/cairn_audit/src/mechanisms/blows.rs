@@ -10,7 +10,7 @@ use crate::random::Spread;
 use crate::structure::empty_scene;
 
 /// The time of a blow: anywhere in an early step.
-pub(super) fn time_of_blow(parameters: &Parameters, rng: &mut Rng) -> f32 {
+pub(crate) fn time_of_blow(parameters: &Parameters, rng: &mut Rng) -> f32 {
     parameters.timestep() * rng.uniform(1.0..=3.0)
 }
 

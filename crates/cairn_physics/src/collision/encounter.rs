@@ -7,6 +7,7 @@
 use glam::Vec3A;
 
 use super::geometry::{ContactPoint, ContactPoints, Query, Separation, Sweep};
+use super::piece::STRAY;
 use super::{Horizon, Piece};
 use crate::math::{Placement, max, min};
 
@@ -43,7 +44,7 @@ pub(super) struct Meeting<'a> {
     pub separation: Separation,
     /// How far the second has come by then, and how far it has yet to go.
     pub shift: Vec3A,
-    rest: Vec3A,
+    pub rest: Vec3A,
     /// If spin matters, the share of the step by which they have met.
     pub turning: Option<f32>,
 }
@@ -56,7 +57,7 @@ pub(super) struct Patch {
 }
 
 impl Patch {
-    fn least_gap(&self) -> f32 {
+    pub fn least_gap(&self) -> f32 {
         self.points.iter().fold(f32::MAX, |least, point| min(point.gap, least))
     }
 }
@@ -87,6 +88,37 @@ impl<'a> Encounter<'a> {
         }
     }
 
+    /// The same for a pair with a mesh, whose cost grows with the range. What rides in a turning drum hardly moves
+    /// against it, so the motion is taken in the turning frame of the first piece if that leaves less to swing.
+    pub fn with_mesh(pieces @ [a, b]: [&'a Piece; 2], horizon: Horizon) -> Self {
+        let mut encounter = Self::new(pieces, horizon);
+        let carried = a.velocity.at(b.center - a.center);
+        let (path, turn) =
+            ((b.velocity.linear - carried) * horizon.dt, a.velocity.angular.length() * horizon.dt);
+        let bend = 0.5 * turn * (encounter.path.length() + path.length());
+        let mut swing =
+            b.velocity.angular.distance(a.velocity.angular) * horizon.dt * b.reach + bend;
+        if swing < encounter.swing {
+            encounter.path = a.pose.rotation.conjugate() * path;
+        }
+        swing = min(swing, encounter.swing);
+        // Each triangle of one would be near each of the other. The guard has such a step taken in parts.
+        if b.is_mesh() {
+            swing = min(swing, STRAY * b.size);
+        }
+        Self {
+            swing,
+            standing_range: encounter.standing_range + swing - encounter.swing,
+            ..encounter
+        }
+    }
+
+    /// The same with the second piece moved away by `retreat`, and a range that allows for that.
+    pub fn drawn_back(&self, retreat: Vec3A) -> Self {
+        let standing_range = self.standing_range + retreat.length();
+        Self { placement: self.placement.shifted(retreat), standing_range, ..*self }
+    }
+
     /// The gap beyond which nothing can touch in this step.
     #[inline]
     pub fn range(&self) -> f32 {
@@ -114,13 +146,18 @@ impl<'a> Encounter<'a> {
             Meeting { query, separation: now, shift: Vec3A::ZERO, rest: path, turning: None };
         let (room, closing) = (now.gap - self.skin, -now.normal.dot(path));
         let (tolerance, fast) = (ARRIVAL * self.size, FAST * self.size);
-        let threatened = room < closing || (room < closing + self.swing && self.swing > fast);
+        // Whatever would get a plane only because of its path is swept until it has reached that.
+        let ahead = if room > self.standing_range { self.standing_range } else { 0.0 };
+        let threatened =
+            room < closing + ahead || (room < closing + self.swing && self.swing > fast);
         if !self.horizon.swept || room <= tolerance || !threatened || self.motion() <= fast {
             return Some(here);
         }
-        let impact = query.sweep(now, Sweep { path, duration: 1.0, target: self.skin, tolerance });
+        let duration = 1.0 + ahead / max(closing, self.standing_range);
+        let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
         let spin_matters = self.swing > if impact.is_some() { fast } else { tolerance };
-        let turning = match spin_matters.then(|| self.approach_while_turning(query, now, frames)) {
+        let follows_spin = spin_matters && !self.pieces[1].is_mesh();
+        let turning = match follows_spin.then(|| self.approach_while_turning(query, now, frames)) {
             Some(Approach::Misses) => return None,
             Some(Approach::MeetsAt(time)) => Some(time),
             _ => None,

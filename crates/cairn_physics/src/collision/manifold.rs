@@ -3,11 +3,14 @@ use glam::{Vec3A, Vec4};
 use super::geometry::ContactPoint;
 use super::{MAX_POINTS, Piece};
 use crate::material::{Coefficients, Finish};
-use crate::math::best_by;
+use crate::math::{best_by, rotation_by};
 use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
 /// The gap of a point that is not there. The solver needs no mask to leave it alone.
 const UNUSED: f32 = 1e9;
+
+/// In radians. A step that turns further is taken in parts.
+const MAX_MIDSTEP_TURN: f32 = 0.5;
 
 /// Where two pieces touch, in world axes, laid out for the solver to read in vectors.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +27,8 @@ pub(crate) struct Manifold {
     /// How fast each point was parting before the solve.
     pub speeds: Vec4,
     pub finish: Finish,
+    /// The seconds in which the first point would have closed at those speeds.
+    pub arrival: f32,
 }
 
 /// The part of a manifold that the solver updates. Forces act on the second body.
@@ -112,6 +117,23 @@ impl Manifold {
         let parting = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
         let tilt = self.normal.cross(b.velocity.angular - a.velocity.angular);
         self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + parting;
+        let times = self.state.gaps.max(Vec4::ZERO) / -self.speeds;
+        self.arrival = Vec4::select(self.speeds.cmplt(Vec4::ZERO), times, Vec4::MAX)
+            .min_element()
+            .min(f32::MAX);
+    }
+
+    /// Gives it the normal and the arms that it will have in the middle of a step, as the first piece turns. The second
+    /// then follows the chord of its circle, where it would sink in along the tangent.
+    pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Piece; 2], dt: f32) {
+        let (spin, tilting) =
+            (a.velocity.angular, a.velocity.angular.reject_from_normalized(self.normal));
+        let turn =
+            rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_TURN)).normalize();
+        // Friction allows for a spin about the normal by itself.
+        let share = tilting.length_squared() / spin.length_squared();
+        self.offset += (b.velocity.linear - a.velocity.linear) * (0.5 * dt * share);
+        (self.normal, self.arms) = (turn * self.normal, self.arms.map(|arm| turn * arm));
     }
 
     /// Replaces the points with at least one new one, given as arms of the second body.

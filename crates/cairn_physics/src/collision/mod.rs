@@ -4,10 +4,12 @@
 //! has exactly one [`Manifold`]; where a mesh needs more, the pair has followers.
 
 mod broad_phase;
+mod crowd;
 mod encounter;
 mod events;
 mod geometry;
 mod manifold;
+mod motion;
 mod narrow_phase;
 mod pairs;
 mod patches;
@@ -21,9 +23,10 @@ pub(crate) use events::Touches;
 pub use events::{ContactChange, ContactEvent, ContactSide};
 pub(crate) use geometry::{ContactPoint, MAX_POINTS};
 pub(crate) use manifold::{ContactState, Manifold};
+pub(crate) use motion::{Motion, Passage};
 pub(crate) use narrow_phase::{Change, NarrowPhase, Sources};
 pub(crate) use pairs::{Nature, Pair, Pairs};
-pub(crate) use piece::{Followed, Horizon, Piece};
+pub(crate) use piece::{Horizon, Piece};
 pub use probe::{Hit, Probe};
 #[cfg(feature = "serialize")]
 pub(crate) use {events::TouchesV1, pairs::stored::PairV1};

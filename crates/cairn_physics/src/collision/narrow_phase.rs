@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::encounter::{Encounter, Patch};
 use super::geometry::{ContactPoints, Query};
-use super::patches::PatchFinder;
+use super::patches::{Overlap, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid};
 use super::{BroadPhase, Horizon, Manifold, Nature, Pair, Pairs, Piece};
 use crate::collider::Collider;
@@ -163,9 +163,23 @@ impl Block {
             }
             _ => {
                 let (encounter, before) =
-                    (Encounter::new(both, sources.horizon), self.patches.len());
-                self.finder
-                    .find(&encounter, sources.surroundings(), |patch| self.patches.push(patch));
+                    (Encounter::with_mesh(both, sources.horizon), self.patches.len());
+                let last = match pair.slack {
+                    // It may have been put back to where it was last examined.
+                    Pair::STALE => Overlap::from_hint(pair.hint),
+                    _ => pair.kernel.map(|_| Overlap {
+                        normal: both[0].pose.rotation.conjugate() * manifold.normal,
+                        depth: -manifold.state.least_gap(),
+                    }),
+                };
+                self.finder.find(&encounter, sources.surroundings(), last, |patch| {
+                    self.patches.push(patch)
+                });
+                let deepest = self
+                    .patches
+                    .get(before)
+                    .map(|it| Overlap { normal: it.normal, depth: -it.least_gap() });
+                pair.hint = Overlap::to_hint(deepest, encounter.size);
                 self.meshes.push((slot, self.patches.len() - before));
                 pair.note_examined(both);
                 pair.slack = reuse(pair, &encounter);
@@ -267,6 +281,13 @@ impl Sources<'_> {
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);
+        if self.horizon.swept
+            && a.spin > 0.0
+            && a.carries(b)
+            && manifold.state.least_gap() < self.horizon.margin(b.size)
+        {
+            manifold.advance_to_midstep(both, self.horizon.dt);
+        }
 
         let desc = |piece: &Piece| &self.colliders[piece.collider].desc;
         if pair.kernel.is_none() || stale {

@@ -1,11 +1,12 @@
 use glam::{Mat3A, Quat, Vec3A};
 
+use super::motion::{Motion, scaled_axis};
 use super::probe::Solid;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose, Twist, turn_by};
+use crate::math::{Aabb, Pose, Twist, max, min, turn_by};
 use crate::pool::Slot;
-use crate::shape::Geometry;
+use crate::shape::{Geometry, Hearts};
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
@@ -33,7 +34,7 @@ impl Horizon {
 }
 
 /// A body has strayed if it ends a step this share of a piece's size from where it was heading.
-const STRAY: f32 = 0.25;
+pub(super) const STRAY: f32 = 0.25;
 
 /// One part of a collider, with a copy of all that collision needs from its body. What every pair
 /// reads in every step comes first, in two cache lines.
@@ -64,17 +65,13 @@ pub(crate) struct Piece {
     /// Its index among the collider's parts.
     pub child: u32,
     pub skin: f32,
-    /// How far `center` moved in the last step.
+    /// Whether its body left the path along which its contacts were looked for, in the last step.
+    pub has_strayed: bool,
+    /// How far `center` moved in the last step, and how the piece turned.
     pub travel: Vec3A,
+    pub turn: Quat,
     /// Where the piece lies in its body.
     pub local: Pose,
-}
-
-/// What a piece found on catching up with a step.
-pub(crate) struct Followed {
-    pub new_bounds: bool,
-    /// Whether its body left the path along which its contacts were looked for.
-    pub strayed: bool,
 }
 
 impl Piece {
@@ -115,13 +112,22 @@ impl Piece {
     }
 
     /// The same, and keeps its `bounds` around it. Returns whether that needed new ones.
-    #[inline]
     pub fn follow(&mut self, body: &Body, horizon: Horizon) -> bool {
         self.place(body);
-        let tight = self.geometry.bounds(&self.pose).grown(self.skin);
+        self.fit_bounds(horizon)
+    }
+
+    /// Returns whether it needed new ones.
+    pub fn fit_bounds(&mut self, horizon: Horizon) -> bool {
+        self.new_bounds(horizon).map(|bounds| self.bounds = bounds).is_some()
+    }
+
+    /// Its bounds for the coming step, unless the present ones will do.
+    #[inline]
+    pub fn new_bounds(&self, horizon: Horizon) -> Option<Aabb> {
+        let tight = self.tight_bounds();
         if self.kind == BodyKind::Static || self.is_unbounded() {
-            self.bounds = tight;
-            return true;
+            return Some(tight);
         }
         let path = self.velocity.linear * horizon.dt;
         let needed = tight.swept(path).grown(self.swing(horizon) + horizon.margin(self.size));
@@ -129,28 +135,83 @@ impl Piece {
         // A very fast shape gets no lookahead: its box would pair it with half the world.
         let ahead = (path * BOX_LOOKAHEAD).clamp_length_max(self.size);
         let too_loose = !needed.grown(4.0 * slack + ahead.length()).contains(&self.bounds);
-        let outgrown = !self.bounds.contains(&needed);
-        if outgrown || too_loose {
-            self.bounds = needed.grown(slack).swept(ahead);
-        }
-        outgrown || too_loose
+        (too_loose || !self.bounds.contains(&needed)).then(|| needed.grown(slack).swept(ahead))
     }
 
-    /// The same, where a step is what moved the body.
     #[inline]
-    pub fn follow_step(&mut self, body: &Body, horizon: Horizon) -> Followed {
-        self.travel = body.center - self.center;
-        let detour = self.travel.distance_squared(self.velocity.linear * horizon.dt);
-        let spin = self.spin;
-        let (new_bounds, limit) = (self.follow(body, horizon), STRAY * self.size);
+    fn tight_bounds(&self) -> Aabb {
+        self.geometry.bounds(&self.pose).grown(self.skin)
+    }
+
+    /// Catches up with a body that has moved there by itself.
+    #[inline]
+    pub fn step_to(&mut self, body: &Body) {
+        let (center, rotation) = (self.center, self.pose.rotation);
+        self.place(body);
+        (self.travel, self.turn) =
+            (self.center - center, self.pose.rotation * rotation.conjugate());
+        self.has_strayed = false;
+    }
+
+    /// The same after a step for which its contacts were predicted.
+    #[inline]
+    pub fn follow_step(&mut self, body: &Body, horizon: Horizon) {
+        let (heading, spin, limit) =
+            (self.velocity.linear * horizon.dt, self.spin, STRAY * self.size);
+        self.step_to(body);
         // Contacts take spin to move a surface in straight lines.
-        let wild = crate::math::max(spin, self.spin) * horizon.dt > limit;
-        let strayed = self.kind == BodyKind::Dynamic && (detour > limit * limit || wild);
-        Followed { new_bounds, strayed }
+        let wild = max(spin, self.spin) * horizon.dt > limit;
+        // A blow late in the step shows only in the velocity.
+        let detours = [self.travel, self.velocity.linear * horizon.dt]
+            .map(|way| way.distance_squared(heading));
+        self.has_strayed =
+            self.kind == BodyKind::Dynamic && (max(detours[0], detours[1]) > limit * limit || wild);
+    }
+
+    /// Whether it is dynamic, and could have strayed in the way that it went in the last step.
+    pub fn has_gone_far(&self) -> bool {
+        self.kind == BodyKind::Dynamic && self.travel.length() > STRAY * self.size
+    }
+
+    /// For a body whose last step has been made to end elsewhere.
+    pub fn amend_last_step(&mut self, body: &Body) {
+        let Self { travel, turn, .. } = *self;
+        self.step_to(body);
+        (self.travel, self.turn) = (travel + self.travel, self.turn * turn);
+    }
+
+    /// Has its bounds hold it at the end of the last step, as they did at the start. Returns whether they had to grow.
+    pub fn enclose_last_step(&mut self, horizon: Horizon) -> bool {
+        // An arc of the angle θ leaves its chord by at most θ²/8 radii.
+        let angle = self.velocity.angular.length() * horizon.dt;
+        let end = self.tight_bounds().grown(self.reach * min(angle * angle / 8.0, 2.0));
+        let grows = !self.is_unbounded() && !self.bounds.contains(&end);
+        if grows {
+            self.bounds = self.bounds.union(end);
+        }
+        grows
+    }
+
+    /// The last step, of `dt`, as if it had been steady.
+    pub fn last_motion(&self, dt: f32) -> Motion {
+        let (center, back) = (self.center - self.travel, self.turn.conjugate());
+        let start = Pose::new(
+            center + back * (self.pose.position - self.center),
+            back * self.pose.rotation,
+        );
+        let turn = scaled_axis(self.turn, self.velocity.angular * dt);
+        Motion { start, center, shift: Twist::new(self.travel, turn), reach: self.reach }
     }
 
     pub fn stop(&mut self) {
-        (self.velocity, self.spin, self.travel) = (Twist::ZERO, 0.0, Vec3A::ZERO);
+        (self.velocity, self.spin, self.has_strayed) = (Twist::ZERO, 0.0, false);
+        (self.travel, self.turn) = (Vec3A::ZERO, Quat::IDENTITY);
+    }
+
+    /// In its own frame.
+    pub fn hearts(&self, body: &Body) -> Hearts {
+        let center = self.local.inverse_transform_point(body.inertia.local_center);
+        if self.is_solid() { self.geometry.hearts(center) } else { Hearts::new() }
     }
 
     /// Where it would be after `time` at its present velocity.
@@ -176,7 +237,7 @@ impl Piece {
     /// The most that spin moves the surface in a step.
     #[inline]
     pub fn swing(&self, horizon: Horizon) -> f32 {
-        crate::math::min(self.spin * horizon.dt, 2.0 * self.reach)
+        min(self.spin * horizon.dt, 2.0 * self.reach)
     }
 
     /// Whether the two are near enough to be a pair. Only `self` may be unbounded.
@@ -191,13 +252,23 @@ impl Piece {
         self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
     }
 
-    /// Whether two that may collide have their middles well inside each other.
+    /// Its length along a unit vector. For a mesh it is that of its box.
+    pub fn extent_along(&self, direction: Vec3A) -> f32 {
+        let local = self.pose.rotation.conjugate() * direction;
+        match &self.geometry {
+            Geometry::Convex(solid) => {
+                (solid.core_support(local) - solid.core_support(-local)).dot(local)
+                    + 2.0 * solid.rounding()
+            }
+            Geometry::Mesh(mesh) => mesh.bounds.extents().dot(local.abs()),
+        }
+    }
+
+    /// Whether it is a platform or a container to the other, which its turning then takes along.
     #[inline]
-    pub fn is_deep_in(&self, other: &Self) -> bool {
-        let depth = 0.75 * self.size.min(other.size);
-        self.pose.position.distance_squared(other.pose.position) < depth * depth
-            && !(self.is_mesh() || other.is_mesh() || self.unbounded)
-            && self.may_collide(other)
+    pub fn carries(&self, other: &Self) -> bool {
+        self.kind == BodyKind::Kinematic
+            || (self.seamed || self.is_mesh()) && self.reach > 2.0 * other.reach.max(other.size)
     }
 
     pub fn may_collide(&self, other: &Self) -> bool {
@@ -213,6 +284,13 @@ impl Piece {
             let form = (piece.is_unbounded(), piece.is_mesh(), !piece.geometry.is_round());
             (form, piece.kind != BodyKind::Dynamic, piece.seamed, piece.reach)
         };
-        rank(self) > rank(other)
+        // A loose mesh lands on a larger solid with its corners, as a hull would.
+        let bears = |solid: &Self, mesh: &Self| {
+            matches!(&solid.geometry, Geometry::Convex(convex) if convex.rounding() == 0.0)
+                && mesh.is_mesh()
+                && mesh.kind == BodyKind::Dynamic
+                && solid.geometry.core_radius() > mesh.geometry.core_radius()
+        };
+        bears(self, other) || !bears(other, self) && rank(self) > rank(other)
     }
 }

@@ -11,6 +11,9 @@ use crate::shape::{Convex, Facet, Flat, Geometry};
 /// A sweep arrives within this share of the thinner shape's width, up to a metre.
 const ARRIVAL: f32 = 2e-5;
 
+/// A sweep that goes no deeper than this share of that width only grazes.
+const GRAZE: f32 = 0.005;
+
 /// Something to look for colliders with. One that is not finite finds nothing.
 ///
 /// ```
@@ -115,7 +118,7 @@ impl<'a> Probe<'a> {
         Self { clearance, ..self }
     }
 
-    /// Whether a sweep passes what it starts in touch with and does not move further into.
+    /// Whether a sweep passes what it starts in touch with and does not move further into, and what it only grazes.
     pub fn skipping_what_it_leaves(self, skips_leaving: bool) -> Self {
         Self { skips_leaving, ..self }
     }
@@ -163,9 +166,7 @@ impl<'a> Probe<'a> {
             let mover = (&part.geometry, &(self.pose * part.pose));
             let hit = match self.kind {
                 Kind::Sweep(_) => {
-                    let counts = |start: &Separation, path: Vec3A| {
-                        !self.skips_leaving || approaches(start, path)
-                    };
+                    let counts = |arrival: &Arrival| !self.skips_leaving || arrival.leads_in();
                     sweep([solid, mover], self.direction, limit, self.clearance, counts)
                 }
                 _ => overlap([solid, mover], limit),
@@ -219,16 +220,16 @@ fn ray((geometry, pose): Solid, probe: &Probe, limit: f32) -> Option<Hit> {
 }
 
 /// One convex solid of a part: the part itself, or a triangle.
-struct Element<'a> {
-    solid: &'a Convex,
+pub(super) struct Element<'a> {
+    pub solid: &'a Convex,
     /// Where it lies in the part.
-    frame: Placement,
+    pub frame: Placement,
     facet: Option<Facet<'a>>,
 }
 
 /// Visits the elements whose boxes cost at most `limit`. Triangles face `eye`.
 #[inline]
-fn elements(
+pub(super) fn elements(
     geometry: &Geometry,
     (seeker, eye): (&impl Seeker, Vec3A),
     limit: &mut f32,
@@ -303,18 +304,37 @@ fn hit(
     }
 }
 
-/// Whether a path leads further in.
-fn approaches(start: &Separation, path: Vec3A) -> bool {
-    start.normal.dot(path) < -1e-5 * path.length()
+/// How a sweep has come to one element, in the frame of that.
+pub(crate) struct Arrival<'a> {
+    query: Query<'a>,
+    pub start: Separation,
+    pub path: Vec3A,
+    /// Zero if it touches from the start.
+    pub time: f32,
+    target: f32,
 }
 
-/// The second part moves. An element that it touches from the start is a hit only if that `counts`.
+impl Arrival<'_> {
+    /// Whether the path leads further in, and does not only graze the element, as it does the next tile of a floor.
+    fn leads_in(&self) -> bool {
+        let &Self { query, start, path, time, target } = self;
+        if time == 0.0 {
+            return start.normal.dot(path) < -1e-5 * path.length();
+        }
+        let depth = GRAZE * query.size.min(query.second.core_radius() + query.second.rounding());
+        let deeper =
+            Sweep { path, duration: f32::MAX, target: target - depth, tolerance: 0.1 * depth };
+        query.sweep(start, deeper).is_some()
+    }
+}
+
+/// The second part moves. An element that it comes to is a hit only if that `counts`.
 pub(crate) fn sweep(
     solids: [Solid; 2],
     direction: Vec3A,
     mut limit: f32,
     target: f32,
-    counts: impl Fn(&Separation, Vec3A) -> bool,
+    counts: impl Fn(&Arrival) -> bool,
 ) -> Option<Hit> {
     let mut first: Option<Hit> = None;
     element_pairs(solids, (direction, target), &mut limit, |query, element, path, limit| {
@@ -324,8 +344,8 @@ pub(crate) fn sweep(
             if target > 0.0 { query.distance(Vec3A::ZERO) } else { query.separation(Vec3A::ZERO) };
         if let Some((time, end)) =
             query.sweep(start, Sweep { path, duration: *limit, target, tolerance })
-            && (time > 0.0 || counts(&start, path))
             && first.is_none_or(|first| (time, end.gap) < (first.distance, first.gap))
+            && counts(&Arrival { query, start, path, time, target })
         {
             let there = query.moved(path * time);
             first = Some(hit(solids[0].1, element, &there, &there.refined(end), time));
@@ -367,6 +387,6 @@ fn project((geometry, pose): Solid, point: Vec3A, solid: bool, mut limit: f32) -
 }
 
 /// Whether a point lies in a part, or within `distance` of it.
-pub(super) fn distance_within(solid: Solid, point: Vec3A, distance: f32) -> bool {
+pub(super) fn is_within(solid: Solid, point: Vec3A, distance: f32) -> bool {
     project(solid, point, true, distance).is_some()
 }

@@ -9,19 +9,21 @@ use glam::Vec3A;
 
 use super::encounter::Meeting;
 use super::geometry::{ContactPoint, Separation};
-use super::probe::distance_within;
-use super::{Among, BroadPhase, Piece};
+use super::{Among, BroadPhase, Piece, probe};
 use crate::BodyKind;
-use crate::math::{Aabb, Beam, Placement, best_by};
+use crate::math::{Aabb, Beam, Placement, Pose, best_by};
 use crate::pool::Pool;
-use crate::shape::{Convex, Mesh, Plane, Polyhedron};
+use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
 
-/// A contact within this share of the pair's size of a face is on it, and a body may have sunk that far.
+/// A contact within this share of the body's size or radius of a face is on it, and a body may have sunk that far.
 const NEAR: f32 = 0.05;
 
 /// A face is buried if a ball of the second radius, held at the first height over it, meets a solid.
-/// So solids count as flush within 0.5% of the size, across a crack of up to 3.5%.
+/// So solids count as flush within 0.5% of the size.
 const FEELER: (f32, f32) = (0.02, 0.015);
+
+/// That ball also reaches across a crack of up to this share of the body's length that way.
+const CRACK: f32 = 0.1;
 
 /// Normals with a cosine above this are the same.
 const ALIKE: f32 = 1.0 - 1e-6;
@@ -36,8 +38,10 @@ pub(super) struct Faces {
 impl Faces {
     fn add(&mut self, face: Plane, is_facing: bool) {
         let faces = if is_facing { &mut self.facing } else { &mut self.averted };
-        if faces.iter().all(|known| known.normal.dot(face.normal) < ALIKE) {
-            faces.try_push(face).ok();
+        match faces.iter_mut().find(|known| known.normal.dot(face.normal) >= ALIKE) {
+            // The far side of a thin slab of triangles seems to face the same way.
+            Some(known) => known.offset = known.offset.max(face.offset),
+            None => _ = faces.try_push(face),
         }
     }
 }
@@ -50,22 +54,23 @@ pub(super) struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
-    /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of a point.
-    fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, radius: f32) -> bool {
-        let (beam, mut filled) = (Beam::still(Aabb::at(point).grown(radius)), false);
+    /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of the `way` from a point.
+    fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, way: Vec3A, radius: f32) -> bool {
+        let (beam, mut filled) = (Beam::new(Aabb::at(point).grown(radius), way), false);
+        let feeler = (&Geometry::Convex(Convex::Sphere { radius }), &Pose::at(point));
         let scenery = ground.kind != BodyKind::Dynamic;
         let among = match ground.kind {
             BodyKind::Static => Among::Static,
             BodyKind::Kinematic => Among::All,
             BodyKind::Dynamic => Among::Moving,
         };
-        self.broad_phase.seek(among, &beam, &mut 0.0, |slot, limit| {
+        self.broad_phase.seek(among, &beam, &mut 1.0, |slot, limit| {
             let other = &self.pieces[slot];
             let beside = other.body == ground.body || (scenery && other.kind != BodyKind::Dynamic);
             if beside
                 && other.is_solid()
                 && other.may_collide(body)
-                && distance_within(other.solid(), point, radius)
+                && probe::sweep([other.solid(), feeler], way, 1.0, 0.0, |_| true).is_some()
             {
                 (filled, *limit) = (true, -1.0);
             }
@@ -87,14 +92,23 @@ impl Surroundings<'_> {
     ) -> Option<Separation> {
         let Meeting { query, separation: Separation { normal, gap, .. }, .. } = *meeting;
         let mut spot = point.position - normal * point.gap;
-        let Faces { facing: faces, averted } = faces(spot, NEAR * query.size);
+        let size = pieces[1].size;
+        let near = NEAR * size.max(pieces[1].geometry.core_radius());
+        let Faces { facing: faces, averted } = faces(spot, near);
         if faces.iter().all(|face| face.normal.dot(normal) > ALIKE) {
             return None;
         }
         faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
         let is_buried = |outward: Vec3A| {
-            let feeler = frame.apply(spot + outward * (FEELER.0 * query.size));
-            self.fill(pieces, pieces[0].pose.transform_point(feeler), FEELER.1 * query.size)
+            let feeler = frame.apply(spot + outward * (FEELER.0 * size));
+            let way = pieces[0].pose.rotation * (frame.rotation * outward);
+            let crack = CRACK * pieces[1].extent_along(way) - (FEELER.0 + FEELER.1) * size;
+            self.fill(
+                pieces,
+                pieces[0].pose.transform_point(feeler),
+                way * crack.max(0.0),
+                FEELER.1 * size,
+            )
         };
         let open: ArrayVec<_, 6> =
             faces.iter().map(|face| face.normal).filter(|&face| !is_buried(face)).collect();
@@ -117,7 +131,7 @@ impl Surroundings<'_> {
         let on_edge = edge.and_then(|edge| normal.reject_from_normalized(edge).try_normalize());
         let choices = open.iter().copied().chain(on_edge).map(|normal| query.along(normal));
         let (best, _) = best_by(choices, |choice| choice.gap)?;
-        (best.gap >= gap.min(0.0) - NEAR * query.size).then_some(best)
+        (best.gap >= gap.min(0.0) - near).then_some(best)
     }
 }
 

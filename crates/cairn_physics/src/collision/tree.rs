@@ -18,6 +18,9 @@ pub(super) struct Tree {
 /// The tree is tidied, which visits every node, once one leaf in this many has changed.
 const TIDY_RATIO: usize = 8;
 
+/// It is built anew if one leaf in this many is new, or has left its old box altogether.
+const REBUILD_RATIO: usize = 4;
+
 impl Tree {
     /// Inserts these pieces, or moves them to their present bounds.
     pub fn update(&mut self, slots: &[Slot<Piece>], pieces: &Pool<Piece>) {
@@ -25,14 +28,23 @@ impl Tree {
             return;
         }
         let before = self.bvh.leaf_count() as usize;
-        if slots.len() > before {
+        let has_leapt = |bvh: &Bvh, slot: Slot<Piece>| {
+            let leaf = bvh.leaf_node(slot.index() as u32);
+            leaf.is_none_or(|leaf| !parry::from_aabb(&leaf.aabb()).intersects(&pieces[slot].bounds))
+        };
+        let leaps = slots.iter().filter(|&&slot| has_leapt(&self.bvh, slot)).count();
+        if leaps * REBUILD_RATIO > before {
             return self.rebuild(slots, pieces);
         }
         self.wear += slots.len();
         let tidy = self.wear * TIDY_RATIO > before;
         for &slot in slots {
             let (bounds, leaf) = (parry::aabb(&pieces[slot].bounds), slot.index() as u32);
-            if tidy {
+            // Left on its branch, it would stretch that across the world.
+            if leaps > 0 && has_leapt(&self.bvh, slot) {
+                self.bvh.remove(leaf);
+                self.bvh.insert(bounds, leaf);
+            } else if tidy {
                 self.bvh.insert_or_update_partially(bounds, leaf, 0.0);
             } else {
                 self.bvh.insert(bounds, leaf);

@@ -1,5 +1,7 @@
 use glam::Vec3A;
 
+use super::Placement;
+
 /// An axis-aligned box.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Aabb {
@@ -34,6 +36,15 @@ impl Aabb {
 
     pub fn around(center: Vec3A, half_extents: Vec3A) -> Self {
         Self { min: center - half_extents, max: center + half_extents }
+    }
+
+    /// The box around this one at `placement`.
+    #[inline]
+    pub fn placed(&self, placement: &Placement) -> Self {
+        Self::around(
+            placement.apply(self.center()),
+            placement.rotation.abs() * self.extents() * 0.5,
+        )
     }
 
     pub fn grown(self, margin: f32) -> Self {

@@ -11,6 +11,21 @@ pub(crate) struct Boxes {
     pub max: [Vec4; 3],
 }
 
+impl Boxes {
+    pub const NOWHERE: Self = Self { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
+
+    pub fn get(&self, index: usize) -> Aabb {
+        let corner = |axes: [Vec4; 3]| Vec3A::from(axes.map(|axis| axis[index]));
+        Aabb { min: corner(self.min), max: corner(self.max) }
+    }
+
+    pub fn set(&mut self, index: usize, bounds: Aabb) {
+        for axis in 0..3 {
+            (self.min[axis][index], self.max[axis][index]) = (bounds.min[axis], bounds.max[axis]);
+        }
+    }
+}
+
 /// Gives a box a cost that nothing in it can beat, or infinity if nothing in it counts.
 pub(crate) trait Seeker {
     fn cost(&self, bounds: &Aabb) -> f32;

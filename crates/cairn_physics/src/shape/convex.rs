@@ -99,8 +99,10 @@ impl Convex {
     pub fn width(&self) -> f32 {
         2.0 * match *self {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
-            Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
-                radius.min(half_height)
+            Self::Cylinder { radius, half_height } => radius.min(half_height),
+            // From the origin to the flank, which is nearer than the base.
+            Self::Cone { radius, half_height } => {
+                radius * half_height / Vec2::new(radius, 2.0 * half_height).length()
             }
             Self::Cuboid(ref cuboid) => cuboid.inner_radius(),
             Self::Hull(ref hull) => hull.inner_radius(),

@@ -108,7 +108,7 @@ impl Shape {
     ) -> Result<Self, Error> {
         let (parameters, mesh) = (parameters.for_parry()?, Mesh::new(vertices, triangles)?);
         // Refuses a flat mesh, which has no solid to cut.
-        hull_builder::build_from_any_number(mesh.vertices())?;
+        hull_builder::build_solid(&mesh.vertices())?;
         // parry's tolerances are absolute, so it is given the mesh at a length of one.
         let (origin, length) = (mesh.bounds.center(), mesh.bounds.extents().max_element());
         let (points, triangles) = for_parry(&mesh, |vertex| (vertex - origin) / length);
@@ -116,7 +116,7 @@ impl Shape {
 
         let hull = |cloud: Vec<Vec3A>| {
             let cloud: Vec<_> = cloud.into_iter().map(|point| point * length + origin).collect();
-            hull_builder::build_from_any_number(&cloud).ok()
+            hull_builder::build_solid(&cloud).ok()
         };
         let parts = cuts.voxel_parts().iter().filter_map(|part| {
             let surface = part.compute_primitive_intersections(&points, &triangles);
@@ -152,7 +152,7 @@ impl Shape {
 }
 
 fn for_parry(mesh: &Mesh, map: impl Fn(Vec3A) -> Vec3A) -> (Vec<Vector>, Vec<[u32; 3]>) {
-    let points = mesh.vertices().iter().map(|&vertex| parry::vector(map(vertex)));
+    let points = mesh.vertices().into_iter().map(|vertex| parry::vector(map(vertex)));
     (points.collect(), mesh.triangles().map(|(_, triangle)| triangle).collect())
 }
 

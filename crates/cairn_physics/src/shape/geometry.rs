@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 
 use super::{Convex, MassProperties, Mesh};
-use crate::math::{Aabb, Placement, Pose};
+use crate::math::{Aabb, Beam, Boxes, Placement, Pose, Seeker};
 
 /// What one part of a shape is.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,11 +58,24 @@ impl Geometry {
     pub fn bounds_at(&self, placement: &Placement) -> Aabb {
         match self {
             Self::Convex(convex) => convex.bounds(placement),
-            Self::Mesh(mesh) => {
-                let half: Vec3A = placement.rotation.abs() * mesh.bounds.extents() * 0.5;
-                Aabb::around(placement.apply(mesh.bounds.center()), half)
-            }
+            Self::Mesh(mesh) => mesh.bounds.placed(placement),
         }
+    }
+
+    /// In its own frame.
+    pub fn local_bounds(&self) -> Aabb {
+        match self {
+            Self::Convex(Convex::HalfSpace) => {
+                Aabb { max: Vec3A::MAX.with_y(0.0), ..Aabb::EVERYWHERE }
+            }
+            _ => self.bounds_at(&Placement::IDENTITY),
+        }
+    }
+
+    /// A seeker for the boxes of another part that come within `margin` of this one. The other lies at `placement`,
+    /// and moves along `path`.
+    pub fn seen_from(&self, placement: &Placement, path: Vec3A, margin: f32) -> impl Seeker {
+        Proximity { geometry: self, placement: *placement, path, margin }
     }
 
     pub fn mass_properties(&self, density: f32) -> MassProperties {
@@ -70,5 +83,31 @@ impl Geometry {
             Self::Convex(convex) => convex.mass_properties(density),
             Self::Mesh(mesh) => mesh.mass.scaled(density),
         }
+    }
+}
+
+struct Proximity<'a> {
+    geometry: &'a Geometry,
+    placement: Placement,
+    path: Vec3A,
+    margin: f32,
+}
+
+impl Seeker for Proximity<'_> {
+    fn cost(&self, bounds: &Aabb) -> f32 {
+        let beam = Beam::new(bounds.placed(&self.placement).grown(self.margin), self.path);
+        let mut is_near = beam.cost(&self.geometry.local_bounds()) <= 1.0;
+        if let (true, Geometry::Mesh(mesh)) = (is_near, self.geometry) {
+            is_near = false;
+            mesh.search(&beam, &mut 1.0, |_, limit| (is_near, *limit) = (true, -1.0));
+        }
+        if is_near { 0.0 } else { f32::INFINITY }
+    }
+
+    fn costs(&self, boxes: &Boxes) -> Vec4 {
+        let cost = |bounds: Aabb| {
+            if bounds.min.x <= bounds.max.x { self.cost(&bounds) } else { f32::INFINITY }
+        };
+        Vec4::from([0, 1, 2, 3].map(|index| cost(boxes.get(index))))
     }
 }

@@ -11,6 +11,7 @@ const MAX_HEARTS: usize = 8;
 /// As shares of the width: small enough to clear what the part slides on.
 const CONVEX_RADIUS: f32 = 0.2;
 const MESH_RADIUS: f32 = 0.05;
+const SHEET_RADIUS: f32 = 0.001;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Heart {
@@ -19,17 +20,20 @@ pub(crate) struct Heart {
     pub radius: f32,
 }
 
+pub(crate) type Hearts = ArrayVec<Heart, MAX_HEARTS>;
+
 impl Geometry {
-    /// They lie at the points by which contacts tell the two sides of a surface apart.
-    pub fn hearts(&self) -> ArrayVec<Heart, MAX_HEARTS> {
+    /// An open mesh has no inside, so its hearts lie between its surface and the `center` of its body.
+    pub fn hearts(&self, center: Vec3A) -> Hearts {
         let heart = |center, share: f32| Heart { center, radius: share * self.width() };
         match self {
-            _ if self.is_unbounded() => ArrayVec::new(),
+            _ if self.is_unbounded() => Hearts::new(),
             Self::Mesh(mesh) if mesh.is_closed() => {
                 mesh.sample(MAX_HEARTS).map(|facet| heart(facet.behind(), MESH_RADIUS)).collect()
             }
             Self::Mesh(mesh) => {
-                [heart(mesh.mass.center.into(), CONVEX_RADIUS)].into_iter().collect()
+                let places = mesh.sample(MAX_HEARTS).map(|facet| facet.center().midpoint(center));
+                places.map(|place| heart(place, SHEET_RADIUS)).collect()
             }
             Self::Convex(_) => [heart(Vec3A::ZERO, CONVEX_RADIUS)].into_iter().collect(),
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 use glam::{Mat3A, Quat, Vec3A, Vec4};
 use rustc_hash::FxHashMap;
 
@@ -17,15 +18,33 @@ const FLATNESS: f32 = 1e-4;
 /// Triangles within this share of the hull's radius of one plane make one face.
 pub(super) const COPLANARITY: f32 = 2e-5;
 
+/// The hull of a flat cloud is as thick as this share of its length, up to that many metres.
+const PLATE: f32 = 0.01;
+const MAX_PLATE: f32 = 0.01;
+
 type Triangle = [u32; 3];
 
 pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
-    check_range("hull point count", points.len(), 4..=MAX_HULL_POINTS)?;
+    check_range("hull point count", points.len(), 3..=MAX_HULL_POINTS)?;
     build_from_any_number(points)
 }
 
-/// For clouds whose size something else has bounded.
+/// For clouds whose size something else has bounded. A flat one gives a plate.
 pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
+    points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
+    let [along, across] = match spans(points).1[..] {
+        [along, across] => [along, across],
+        _ => return build_solid(points),
+    };
+    let length = along.length();
+    let least = 4.0 * (FLATNESS * length).max(MIN_LENGTH);
+    let thickness = (PLATE * length).min(MAX_PLATE).min(across.length()).max(least);
+    let half = along.cross(across).normalize() * (0.5 * thickness);
+    build_solid(&points.iter().flat_map(|&point| [point - half, point + half]).collect::<Vec<_>>())
+}
+
+/// The same, but a flat cloud is refused.
+pub(super) fn build_solid(points: &[Vec3A]) -> Result<Part, Error> {
     let (mut center, mut hull) = from_corners(points)?;
     if hull.vertices.len() < points.len() {
         // Once more from its corners alone, so that it need not keep the whole cloud.
@@ -83,21 +102,27 @@ fn triangulate(points: &[Vec3A], angle: Quat) -> Option<(Vec<Vec3A>, Vec<Triangl
     Some((corners.iter().map(original).collect(), triangles))
 }
 
-/// A point of the cloud and three right-handed, perpendicular spans of it, unless it is flat.
-fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
-    let (&origin, _) = best_by(points, |point| point.distance_squared(points[0]))?;
-    let mut spans = [Vec3A::ZERO; 3];
-    for axis in 0..3 {
-        let rest =
-            |point: &Vec3A| spans[..axis].iter().fold(*point - origin, |v, &s| v.reject_from(s));
-        let (span, length) = best_by(points.iter().map(rest), |span| span.length())?;
-        if length < (FLATNESS * spans[0].length()).max(MIN_LENGTH) {
-            return None;
+/// A point of the cloud, and a perpendicular span of it for each of its dimensions.
+fn spans(points: &[Vec3A]) -> (Vec3A, ArrayVec<Vec3A, 3>) {
+    let farthest = best_by(points, |point| point.distance_squared(points[0]));
+    let (origin, mut spans) =
+        (farthest.map_or(Vec3A::ZERO, |(&point, _)| point), ArrayVec::<Vec3A, 3>::new());
+    while !spans.is_full() {
+        let rest = |point: &Vec3A| spans.iter().fold(*point - origin, |v, &s| v.reject_from(s));
+        let least = spans.first().map_or(0.0, |first| FLATNESS * first.length()).max(MIN_LENGTH);
+        match best_by(points.iter().map(rest), |span| span.length()) {
+            Some((span, length)) if length >= least => spans.push(span),
+            _ => break,
         }
-        spans[axis] = span;
     }
-    let handedness = spans[0].cross(spans[1]).dot(spans[2]).signum();
-    Some((origin, Mat3A::from_cols(spans[0], spans[1], spans[2] * handedness)))
+    (origin, spans)
+}
+
+/// The same as a right-handed frame, unless the cloud is flat.
+fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
+    let (origin, spans) = spans(points);
+    let [x, y, z] = spans.into_inner().ok()?;
+    Some((origin, Mat3A::from_cols(x, y, z * x.cross(y).dot(z).signum())))
 }
 
 fn sides([a, b, c]: Triangle) -> [[u32; 2]; 3] {

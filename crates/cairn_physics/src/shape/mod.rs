@@ -25,10 +25,10 @@ pub(crate) use convex::Convex;
 pub use decomposition::{FillMode, VhacdParameters};
 pub(crate) use feature::{Feature, Polygon};
 pub(crate) use geometry::Geometry;
-use glam::{Mat3, Quat, Vec3, Vec3A};
-pub(crate) use heart::Heart;
+use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
+pub(crate) use heart::{Heart, Hearts};
 pub use mass::MassProperties;
-pub(crate) use mesh::{Facet, Flat, Mesh};
+pub(crate) use mesh::{Facet, Flat, Heightfield, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
 pub(crate) use triangle::Triangle;
 
@@ -115,7 +115,8 @@ impl Shape {
         Self::single(Pose::new(Vec3::ZERO, turn_y_to(normal)), Convex::HalfSpace)
     }
 
-    /// The smallest convex shape that holds `points`.
+    /// The smallest convex shape that holds `points`. If they lie in one plane it is a plate, as thick as a hundredth of
+    /// its length or a centimetre, whichever is less.
     pub fn convex_hull(points: &[Vec3]) -> Result<Self, Error> {
         let points: Vec<_> = points.iter().map(|&point| Vec3A::from(point)).collect();
         Ok(Self(Arc::new([hull_builder::build(&points)?])))
@@ -152,7 +153,26 @@ impl Shape {
     /// A mesh over a grid that is centred on the origin, `scale.x` by `scale.z` in all.
     /// `heights[i][j]`, times `scale.y`, is the height at step i along X and j along Z.
     pub fn heightfield(heights: &[Vec<f32>], scale: Vec3) -> Result<Self, Error> {
-        Mesh::heightfield(heights, scale).map(Self::of_mesh)
+        Self::of_heightfield(Heightfield::new(heights, Mat3A::from_diagonal(scale))?)
+    }
+
+    /// A copy of a [`heightfield`](Self::heightfield) in which `patch[i][j]` is the height at `first` plus (i, j). The
+    /// two share the rest. A collider that is given the copy wakes only what is near the patch.
+    ///
+    /// ```
+    /// use cairn_physics::{Pose, Probe, Shape, glam::Vec3};
+    ///
+    /// let plain = Shape::heightfield(&vec![vec![0.0; 101]; 101], Vec3::new(100.0, 1.0, 100.0))?;
+    /// let dug = plain.with_heights([49, 49], &vec![vec![-2.0; 3]; 3])?;
+    /// let down = Probe::ray(Vec3::Y, Vec3::NEG_Y);
+    /// assert_eq!(dug.probe(Pose::IDENTITY, &down).unwrap().distance, 3.0);
+    /// # Ok::<(), cairn_physics::Error>(())
+    /// ```
+    pub fn with_heights(&self, first: [usize; 2], patch: &[Vec<f32>]) -> Result<Self, Error> {
+        let refusal = || Error::invalid("the shape to be patched", "another kind", "a heightfield");
+        let (pose, mesh) = self.as_mesh().ok_or_else(refusal)?;
+        let field = mesh.as_heightfield().ok_or_else(refusal)?.with_patch(first, patch)?;
+        Self::compound([(pose, Self::of_heightfield(field)?)])
     }
 
     /// Several shapes as one. Compounds among them are flattened.
@@ -219,6 +239,18 @@ impl Shape {
 
     pub(crate) fn parts(&self) -> &[Part] {
         &self.0
+    }
+
+    /// Its one part, if that is a mesh.
+    pub(crate) fn as_mesh(&self) -> Option<(Pose, &Mesh)> {
+        match &self.0[..] {
+            [Part { pose, geometry: Geometry::Mesh(mesh) }] => Some((*pose, mesh)),
+            _ => None,
+        }
+    }
+
+    fn of_heightfield(field: Heightfield) -> Result<Self, Error> {
+        Mesh::of_heightfield(field).map(Self::of_mesh)
     }
 
     fn single(pose: Pose, convex: Convex) -> Result<Self, Error> {

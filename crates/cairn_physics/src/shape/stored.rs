@@ -1,11 +1,11 @@
 //! Shapes as they are stored. Reading one builds it again, so damaged data cannot make a bad shape.
 //!
-//! Released versions of these types never change: a new layout is a new variant of [`Stored`].
+//! Released forms never change. A new one is a variant at the end of [`Form`], with a new variant of [`Stored`].
 
-use glam::{Quat, Vec3};
+use glam::{Mat3, Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Convex, Geometry, Mesh, Part, Shape, hull_builder};
+use super::{Convex, Geometry, Heightfield, Mesh, Part, Shape, hull_builder};
 use crate::error::Error;
 use crate::math::Pose;
 
@@ -13,18 +13,20 @@ const MAGIC: &[u8] = b"CAIRNSHP";
 
 #[derive(Serialize, Deserialize)]
 enum Stored {
-    V1(Vec<PartV1>),
+    V1(Vec<StoredPart>),
+    /// It may have heightfields.
+    V2(Vec<StoredPart>),
 }
 
 #[derive(Serialize, Deserialize)]
-struct PartV1 {
+struct StoredPart {
     position: Vec3,
     rotation: Quat,
-    form: FormV1,
+    form: Form,
 }
 
 #[derive(Serialize, Deserialize)]
-enum FormV1 {
+enum Form {
     Sphere {
         radius: f32,
     },
@@ -53,38 +55,49 @@ enum FormV1 {
         vertices: Vec<Vec3>,
         triangles: Vec<[u32; 3]>,
     },
+    /// The columns of `map` are what its rows, its heights and its columns span.
+    Heightfield {
+        heights: Vec<Vec<f32>>,
+        map: Mat3,
+    },
 }
 
-impl From<&Part> for PartV1 {
+impl From<&Part> for StoredPart {
     fn from(part: &Part) -> Self {
         let narrow = |points: &[glam::Vec3A]| points.iter().map(|&point| point.into()).collect();
         let form = match &part.geometry {
             Geometry::Convex(convex) => match *convex {
-                Convex::Sphere { radius } => FormV1::Sphere { radius },
+                Convex::Sphere { radius } => Form::Sphere { radius },
                 Convex::Capsule { radius, half_length } => {
-                    FormV1::Capsule { radius, length: 2.0 * half_length }
+                    Form::Capsule { radius, length: 2.0 * half_length }
                 }
                 Convex::Cylinder { radius, half_height } => {
-                    FormV1::Cylinder { radius, height: 2.0 * half_height }
+                    Form::Cylinder { radius, height: 2.0 * half_height }
                 }
                 Convex::Cone { radius, half_height } => {
-                    FormV1::Cone { radius, height: 2.0 * half_height }
+                    Form::Cone { radius, height: 2.0 * half_height }
                 }
-                Convex::Cuboid(cuboid) => FormV1::Cuboid { lengths: (2.0 * cuboid.half).into() },
-                Convex::HalfSpace => FormV1::HalfSpace,
-                Convex::Hull(ref hull) => FormV1::Hull { points: narrow(&hull.corners) },
-                Convex::Triangle(triangle) => FormV1::Mesh {
-                    vertices: narrow(&triangle.corners()),
-                    triangles: vec![[0, 1, 2]],
-                },
+                Convex::Cuboid(cuboid) => Form::Cuboid { lengths: (2.0 * cuboid.half).into() },
+                Convex::HalfSpace => Form::HalfSpace,
+                Convex::Hull(ref hull) => Form::Hull { points: narrow(&hull.corners) },
+                Convex::Triangle(triangle) => {
+                    Form::Mesh { vertices: narrow(&triangle.corners()), triangles: vec![[0, 1, 2]] }
+                }
             },
+            Geometry::Mesh(mesh) if let Some(field) = mesh.as_heightfield() => {
+                let row = |i| (0..field.samples[1]).map(|j| field.height([i, j])).collect();
+                Form::Heightfield {
+                    heights: (0..field.samples[0]).map(row).collect(),
+                    map: field.map.into(),
+                }
+            }
             Geometry::Mesh(mesh) => {
                 let mut triangles = Vec::new();
                 for (name, triangle) in mesh.triangles() {
                     triangles.resize(name as usize, [0; 3]);
                     triangles.push(triangle);
                 }
-                FormV1::Mesh { vertices: narrow(mesh.vertices()), triangles }
+                Form::Mesh { vertices: narrow(&mesh.vertices()), triangles }
             }
         };
         Self { position: part.pose.position.into(), rotation: part.pose.rotation, form }
@@ -93,27 +106,30 @@ impl From<&Part> for PartV1 {
 
 impl Stored {
     fn of(shape: &Shape) -> Self {
-        Self::V1(shape.parts().iter().map(PartV1::from).collect())
+        Self::V2(shape.parts().iter().map(StoredPart::from).collect())
     }
 
     fn build(self) -> Result<Shape, Error> {
-        let Self::V1(parts) = self;
-        let built = parts.into_iter().map(|PartV1 { position, rotation, form }| {
+        let (Self::V1(parts) | Self::V2(parts)) = self;
+        let built = parts.into_iter().map(|StoredPart { position, rotation, form }| {
             let shape = match form {
-                FormV1::Sphere { radius } => Shape::sphere(radius),
-                FormV1::Capsule { radius, length } => Shape::capsule(radius, length),
-                FormV1::Cylinder { radius, height } => Shape::cylinder(radius, height),
-                FormV1::Cone { radius, height } => Shape::cone(radius, height),
-                FormV1::Cuboid { lengths } => Shape::cuboid(lengths),
-                FormV1::HalfSpace => Shape::half_space(Vec3::Y),
-                FormV1::Hull { points } => {
+                Form::Sphere { radius } => Shape::sphere(radius),
+                Form::Capsule { radius, length } => Shape::capsule(radius, length),
+                Form::Cylinder { radius, height } => Shape::cylinder(radius, height),
+                Form::Cone { radius, height } => Shape::cone(radius, height),
+                Form::Cuboid { lengths } => Shape::cuboid(lengths),
+                Form::HalfSpace => Shape::half_space(Vec3::Y),
+                Form::Hull { points } => {
                     let (_, hull) = hull_builder::from_corners(
                         &points.into_iter().map(Into::into).collect::<Vec<_>>(),
                     )?;
                     Shape::single(Pose::IDENTITY, Convex::Hull(hull.into()))
                 }
-                FormV1::Mesh { vertices, triangles } => {
+                Form::Mesh { vertices, triangles } => {
                     Mesh::restored(&vertices, &triangles).map(Shape::of_mesh)
+                }
+                Form::Heightfield { heights, map } => {
+                    Heightfield::new(&heights, map.into()).and_then(Shape::of_heightfield)
                 }
             };
             Ok((Pose::new(position, rotation), shape?))
@@ -145,7 +161,7 @@ impl Shape {
         let refuse = |why: &str| Error::Unreadable("baked shape", why.into());
         let body = bytes.strip_prefix(MAGIC).ok_or_else(|| refuse("it is not one"))?;
         // postcard writes the index of the variant first.
-        if body.first().is_some_and(|&version| version > 0) {
+        if body.first().is_some_and(|&version| version > 1) {
             return Err(refuse("it is from a later release"));
         }
         match postcard::take_from_bytes::<Stored>(body) {

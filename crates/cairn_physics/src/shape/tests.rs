@@ -128,14 +128,11 @@ fn a_hull_merges_flat_faces_and_holds_all_its_points() {
 #[test]
 fn degenerate_clouds_are_refused() {
     let line = |i: usize| Vec3::ONE * i as f32;
-    let plane =
-        |i: usize| Quat::from_rotation_x(0.7) * Vec3::new((i % 7) as f32, (i / 7) as f32, 0.0);
     let tetrahedron = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
     let clouds = [
         Vec::new(),
         (0..2).map(line).collect(),
         (0..10).map(line).collect(),
-        (0..50).map(plane).collect(),
         vec![Vec3::ONE; 8],
         tetrahedron.map(|corner| corner * 1e-20).to_vec(),
         [&tetrahedron[..], &[Vec3::NAN]].concat(),

@@ -33,6 +33,24 @@ impl Triangle {
             beyond <= 0.0 || beyond * beyond <= tolerance * tolerance * outward.length_squared()
         })
     }
+
+    /// Whether a point does, anywhere along a path.
+    #[inline]
+    pub fn lies_under_path(&self, point: Vec3A, path: Vec3A, tolerance: f32) -> bool {
+        let (mut enter, mut leave) = (0f32, 1f32);
+        for [start, end] in self.sides() {
+            let outward = (end - start).cross(Vec3A::Y);
+            let (beyond, rate) =
+                ((point - start).dot(outward) - tolerance * outward.length(), path.dot(outward));
+            match rate {
+                0.0 if beyond > 0.0 => return false,
+                0.0 => {}
+                ..0.0 => enter = enter.max(-beyond / rate),
+                _ => leave = leave.min(-beyond / rate),
+            }
+        }
+        enter <= leave
+    }
 }
 
 impl Polyhedron for Triangle {

@@ -5,13 +5,13 @@ use super::constraints::Context;
 use super::direct::DirectSolver;
 use super::layout::Layout;
 use super::model::{Scene, Substep, System};
-use super::pgs::{Bundles, Greatest, Pass};
+use super::pgs::{Bundles, Greatest, ImpactPhase, Pass};
 use crate::Method;
 use crate::graph::{Island, Kernel};
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::tuning::{BATCH_SIZE, IMPACT_SWEEPS};
+use crate::tuning::{BATCH_SIZE, IMPACT_ITERATIONS, IMPACT_ROUNDS};
 
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
@@ -129,17 +129,25 @@ impl Batch {
             return self.bodies.integrate_velocities(team, Kick::Whole);
         }
         self.bodies.integrate_velocities(team, Kick::FirstHalf);
-        let sweeps = (0..IMPACT_SWEEPS)
-            .take_while(|_| self.iterate(team, scene, Pass::Impact) != 0.0)
-            .count();
-        for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| sweeps > 0) {
+        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.reflect(team, scene)).count();
+        for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| rounds > 0) {
             *bounced |=
                 self.layout.rows_of(index).any(|row| self.bodies.bounce(row) != Twist::ZERO);
         }
-        if sweeps > 0 && scene.settings.paper.is_none() && self.direct.has_trees() {
+        if rounds > 0 && scene.settings.paper.is_none() && self.direct.has_trees() {
             self.strengthen_bounces(team, scene);
         }
         self.bodies.integrate_velocities(team, Kick::SecondHalf);
+    }
+
+    /// One round of impacts. Returns whether there were any.
+    fn reflect(&mut self, team: Team, scene: &Scene) -> bool {
+        let mut changes = |phase| self.iterate(team, scene, Pass::Impact(phase)) != 0.0;
+        let any = changes(ImpactPhase::Select);
+        for phase in [ImpactPhase::Reflect, ImpactPhase::Friction].into_iter().filter(|_| any) {
+            (0..IMPACT_ITERATIONS).take_while(|_| changes(phase)).for_each(drop);
+        }
+        any
     }
 
     /// Makes up for what joints will take from the bounces of this substep.

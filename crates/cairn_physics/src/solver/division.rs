@@ -11,9 +11,10 @@ use super::work;
 use crate::Settings;
 use crate::graph::Island;
 
-/// An island is divided if a body ends this many sizes off its path, or an error is this many sizes large.
+/// An island is divided if a body ends this many sizes off its path, or an error grows to this many sizes.
 const MAX_DETOUR: f32 = 1.0;
-const MAX_ERROR: f32 = 0.5;
+const MAX_ERROR: f32 = 0.25;
+const MAX_JOINTED_ERROR: f32 = 0.5;
 
 /// Neither is the fault of the step unless a body has gone this many sizes in it.
 pub(super) const MIN_TRAVEL: f32 = 0.25;
@@ -22,10 +23,25 @@ pub(super) const MIN_TRAVEL: f32 = 0.25;
 const MAX_HALVINGS: u32 = 7;
 const MAX_WORK: f32 = 0.5;
 
+/// The same where a body would cross something. Only the parts around that moment are so short.
+const MAX_FURTHER_HALVINGS: u32 = 14;
+const MAX_FURTHER_WORK: f32 = 2.0;
+
 /// Whether an island's step may be halved once more.
 pub(crate) fn may_halve(island: &Island, halvings: u32, settings: &Settings) -> bool {
     let price = (2 << halvings) as f32 * work::of_base_step(island) as f32;
     halvings < MAX_HALVINGS && price <= MAX_WORK * settings.refinement_work as f32
+}
+
+/// Whether it may be halved all the same, because a body would cross something. It has tried this many `parts`.
+pub(crate) fn may_halve_further(
+    island: &Island,
+    halvings: u32,
+    parts: u32,
+    settings: &Settings,
+) -> bool {
+    let price = (parts + 2) as f32 * (work::of_base_step(island) + work::OF_PART) as f32;
+    halvings < MAX_FURTHER_HALVINGS && price <= MAX_FURTHER_WORK * settings.refinement_work as f32
 }
 
 impl Batch {
@@ -43,8 +59,11 @@ impl Batch {
             let turn = off_path(motion.angular, body.start.angular * scene.dt);
             (shift + scene.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
         };
-        island.new_error(self.errors[index].get()) > MAX_ERROR
-            || self.layout.rows_of(index).any(|row| detour(row) > MAX_DETOUR)
+        scene.has_crushed(
+            island,
+            self.errors[index].get(),
+            if island.has_joints() { MAX_JOINTED_ERROR } else { MAX_ERROR },
+        ) || self.layout.rows_of(index).any(|row| detour(row) > MAX_DETOUR)
     }
 }
 

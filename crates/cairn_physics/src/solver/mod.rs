@@ -42,7 +42,7 @@ mod store;
 mod work;
 
 use batch::Batch;
-pub(crate) use division::may_halve;
+pub(crate) use division::{may_halve, may_halve_further};
 pub(crate) use model::Scene;
 use model::Substep;
 use need::Need;

@@ -29,6 +29,9 @@ const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
 /// The caps on a step's work that Newton's method may spend on a mechanism that gives way.
 const RESCUE: u32 = 8;
 
+/// A part in which an island is crushed is worth one in this many of the whole step's cap.
+const CRUSH_SHARE: u32 = 4;
+
 /// The refinement of one island.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Order {
@@ -124,7 +127,11 @@ impl Schedule {
         let (loads, moving) = (standing + coming, (coming + lasting_error).min(cap as f32));
         let (worth, due) = (
             weighted(loads + error.max(lasting_error).max(overlap)) as f32,
-            weighted(standing + moving),
+            weighted(standing + moving).max(if need.is_crushed {
+                scene.settings.refinement_work / CRUSH_SHARE
+            } else {
+                0
+            }),
         );
 
         // No optional price above this could be within its merit's share of the cap.

@@ -4,6 +4,9 @@
 
 use crate::graph::{Island, Kernel};
 
+/// What a part of a step costs besides that, however small its island.
+pub(super) const OF_PART: u32 = 500;
+
 /// An island's base step, with its assembly, at the default count of substeps.
 pub(super) fn of_base_step(island: &Island) -> u32 {
     5 * (island.bodies.len() as u32 / 2 + weigh(island, [5, 1, 2, 3]))

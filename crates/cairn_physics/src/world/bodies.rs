@@ -299,7 +299,7 @@ impl World {
     }
 
     /// Notes that a body's pose changed, so that its contacts no longer hold.
-    fn mark_moved(&mut self, slot: Slot<Body>) {
+    pub(super) fn mark_moved(&mut self, slot: Slot<Body>) {
         self.edited.insert(slot);
         self.disturb_around(slot);
         for &collider in &self.bodies[slot].colliders {

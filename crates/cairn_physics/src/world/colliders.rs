@@ -71,6 +71,10 @@ impl World {
         if desc == *old {
             return Ok(());
         }
+        if let Some(changes) = self.changed_heights(slot, &desc) {
+            self.set_heights(slot, desc, changes);
+            return Ok(());
+        }
         if !desc.pairs_like(old) {
             self.drop_pieces(slot);
             self.colliders[slot].desc = desc;
@@ -160,13 +164,14 @@ impl World {
     pub(super) fn new_pair(&self, pieces: [Slot<Piece>; 2]) -> Pair {
         let [a, b] = pieces.map(|piece| &self.pieces[piece]);
         let [first, second] = [a, b].map(|piece| &self.colliders[piece.collider].desc);
+        let (reviewed, timed) =
+            (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
         let nature = match a.is_solid() && b.is_solid() {
-            false => Nature::Sensor { inside: false, muted: false },
+            // A pair that is found late in a step waits for its review.
+            false => Nature::Sensor { inside: false, muted: reviewed },
             true if a.is_mesh() || b.is_mesh() => Nature::Mesh,
             true => Nature::Convex,
         };
-        let (reviewed, timed) =
-            (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
         Pair { pieces, nature, reviewed, timed, ..Pair::default() }
     }
 
@@ -194,6 +199,7 @@ impl World {
             self.reporting.remove(pair);
             self.touches.release(pair);
         }
+        self.offered.remove(pair);
         self.pairs.remove(pair);
     }
 }

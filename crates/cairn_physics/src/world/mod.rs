@@ -14,11 +14,13 @@ mod problem;
 mod query;
 mod reports;
 mod review;
+mod sensors;
 mod sleep;
 mod snapshot;
 mod step;
 #[cfg(feature = "serialize")]
 mod stored;
+mod terrain;
 
 use std::sync::Arc;
 
@@ -66,6 +68,8 @@ pub struct World {
     reporting: SlotSet<Pair>,
     /// The pairs that the solver gets once the user has had a say.
     under_review: Vec<Slot<Pair>>,
+    /// Those of this step in which the user has had a say.
+    offered: SlotSet<Pair>,
     reviewed_gaps: review::ReviewedGaps,
     /// For two bodies, how many joints keep them from colliding.
     exclusions: FxHashMap<[Slot<Body>; 2], u32>,
@@ -117,14 +121,16 @@ struct Scratch {
     pieces: Vec<Slot<Piece>>,
     /// For each block of pieces.
     blocks: Vec<Findings>,
-    strays: Vec<Slot<Body>>,
+    /// The pieces that have strayed, and those whose bounds will not do for the next step.
+    strays: Vec<Slot<Piece>>,
+    unfitted: Vec<Slot<Piece>>,
     /// The joints that have given way in this step, until it is finished.
     yielding: Vec<JointId>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
 
-/// The pieces that have new bounds, and the bodies that have strayed.
-type Findings = (Vec<Slot<Piece>>, Vec<Slot<Body>>);
+/// The pieces that need new bounds, and those that have strayed.
+type Findings = [Vec<Slot<Piece>>; 2];
 
 impl Default for World {
     fn default() -> Self {
@@ -142,6 +148,7 @@ impl Default for World {
             touches: Touches::default(),
             reporting: SlotSet::default(),
             under_review: Vec::new(),
+            offered: SlotSet::default(),
             reviewed_gaps: Default::default(),
             edited_pieces: SlotSet::default(),
             impacts: Vec::new(),

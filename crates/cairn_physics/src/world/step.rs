@@ -1,9 +1,10 @@
 //! The stages of a step, in order.
 
 use super::breaking::RETAKES;
+use super::guard::Attempt;
 use super::joints::exclusion_key;
 use super::{Assembly, World};
-use crate::collision::{Change, Followed, Horizon, NarrowPhase, Pair, Sources};
+use crate::collision::{Change, Horizon, NarrowPhase, Pair, Sources};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
@@ -118,6 +119,7 @@ impl World {
     pub fn find_pairs(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
+        self.broad_phase.revisit_crowds();
         self.add_near_pairs();
         self.stats.times.broad_phase += self.executor.since(start);
     }
@@ -147,13 +149,19 @@ impl World {
         let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
         dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
         self.under_review.clear();
+        self.offered.clear();
         self.reviewed_gaps.clear();
         for (pair, change) in narrow_phase.changes() {
             match change {
                 Change::Dormant => {}
                 Change::Parted => self.drop_pair(pair),
                 Change::Reshaped => self.relink(pair),
-                Change::Reviewed => self.under_review.push(pair),
+                Change::Reviewed => {
+                    self.under_review.push(pair);
+                    if self.pairs.has_points(pair) {
+                        self.offered.insert(pair);
+                    }
+                }
             }
         }
         self.narrow_phase = narrow_phase;
@@ -243,7 +251,7 @@ impl World {
         self.assembly = Assembly::Stale;
 
         let start = self.executor.now();
-        let divided = self.solver.divide(&scene!(self), &mut self.stats);
+        let mut divided = self.solver.divide(&scene!(self), &mut self.stats);
         self.runaways.clear();
         self.commit(false);
         self.moved.clear();
@@ -254,10 +262,14 @@ impl World {
             self.bodies[body].consume_input();
         }
         self.parts.begin_step();
-        let mut in_parts = self.take_step_in_parts(&divided, false);
-        self.follow_awake_bodies();
-        let recalled = self.guard_strays(0);
-        in_parts += self.take_step_in_parts(&recalled, true);
+        self.follow_awake_bodies(false);
+        if self.enclose_strays() {
+            self.add_near_pairs();
+        }
+        let withheld = divided.iter().copied().collect();
+        divided.extend(self.guard_strays(&Attempt { halvings: 0, withheld, parts_of: &|_| 0 }));
+        let in_parts = self.take_step_in_parts(&divided);
+        self.fit_bounds();
         self.stats.times.refine += in_parts;
         self.stats.times.finish = self.executor.since(start).saturating_sub(in_parts);
     }
@@ -285,6 +297,7 @@ impl World {
         self.apply_edits();
         self.stats.helper_time = self.workers.dismiss();
         self.measure_accuracy();
+        self.sense();
         self.report_contacts();
         self.report_impacts();
         let stats = &mut self.stats;
@@ -302,28 +315,35 @@ impl World {
         scene!(self)
     }
 
-    /// Moves the awake pieces with their bodies.
-    pub(super) fn follow_awake_bodies(&mut self) {
+    /// Moves the awake pieces with their bodies. Their bounds stay those of the step that they have taken.
+    pub(super) fn follow_awake_bodies(&mut self, is_part: bool) {
         let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
         let team = self.workers.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
         let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
-        team.for_each(chunks, |(block, (pieces, (moved, strays)))| {
+        team.for_each(chunks, |(block, (pieces, [unfitted, strays]))| {
             for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
                 pieces.get(i + AHEAD).inspect(|next| prefetch(&self.bodies[next.body]));
                 pieces.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
                 let piece = &mut pieces[i];
-                let Followed { new_bounds, strayed } =
-                    piece.follow_step(&self.bodies[piece.body], self.horizon);
-                moved.extend(new_bounds.then_some(slot));
-                strays.extend(strayed.then_some(piece.body));
+                piece.follow_step(&self.bodies[piece.body], self.horizon);
+                unfitted.extend(piece.new_bounds(self.horizon).map(|_| slot));
+                // What needs parts may have sunk in already, and then have missed a contact on its path.
+                strays
+                    .extend((piece.has_strayed || is_part && piece.has_gone_far()).then_some(slot));
             }
         });
-        for (moved, strays) in blocks {
-            self.scratch.pieces.append(moved);
+        for [unfitted, strays] in blocks {
+            self.scratch.unfitted.append(unfitted);
             self.scratch.strays.append(strays);
         }
-        self.broad_phase.update(&self.scratch.pieces, &self.pieces);
-        self.scratch.pieces.clear();
+    }
+
+    /// Gives the pieces their bounds for the next step.
+    fn fit_bounds(&mut self) {
+        let pieces = &mut self.scratch.unfitted;
+        pieces.retain(|&piece| self.pieces[piece].fit_bounds(self.horizon));
+        self.broad_phase.update(pieces, &self.pieces);
+        pieces.clear();
     }
 }

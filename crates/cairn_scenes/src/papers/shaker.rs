@@ -10,7 +10,7 @@ use cairn_physics::Paper;
 use glam::Vec3;
 
 use super::{add_crank_drive, balls, loose_packing};
-use crate::{Body, Form, Pose, Run, Scene};
+use crate::{Body, Form, Look, Pose, Run, Scene};
 
 /// The diameter of a small ball, d.
 pub const DIAMETER: f32 = 0.026;
@@ -62,7 +62,7 @@ pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
     });
     let parts = walls.into_iter().chain([floor]).map(|(at, size)| (Pose::at(at), Form::Box(size)));
     let tray = Body::new(Form::Compound(parts.collect()), Vec3::ZERO).weighing(50.0);
-    scene.add(Body { visible: false, ..tray });
+    scene.add(Body { look: Look::Hidden, ..tray });
     add_crank_drive(&mut scene, BOX, Vec3::NEG_Y * 2.0 * DIAMETER, shake.amplitude, shake.speed);
 
     let (small, large) = (0.5 * DIAMETER, 0.5 * INTRUDER * DIAMETER);

@@ -9,7 +9,7 @@ use cairn_physics::Paper;
 use glam::{Quat, Vec3};
 
 use super::{balls, fit_line, loose_packing, overlap_among};
-use crate::{Body, Form, Run, Scene};
+use crate::{Body, Form, Look, Run, Scene};
 
 /// The diameter of a ball, d.
 pub const DIAMETER: f32 = 0.06;
@@ -69,7 +69,7 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
         let turn = Quat::from_rotation_y(TAU * sector as f32 / SECTORS as f32);
         let place = |form: &Form| Body::new(form.clone(), Vec3::Y * OUTLET).turned(turn).fixed();
         scene.add(place(&funnel));
-        scene.add(Body { visible: false, ..place(&wall) });
+        scene.add(Body { look: Look::Hidden, ..place(&wall) });
     }
     for place in places {
         // Graphite, which changes nothing but the units of the impulses.

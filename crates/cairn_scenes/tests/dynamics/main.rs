@@ -10,6 +10,7 @@ mod impacts;
 mod independence;
 mod machines;
 mod parts;
+#[path = "../rig/mod.rs"]
 mod rig;
 mod rotation;
 mod sleep;

@@ -83,7 +83,13 @@ impl Query<'_> {
             }
             (Triangle(triangle), Sphere { .. } | Capsule { .. }) => round::triangle(self, triangle),
             (Triangle(first), Cuboid(second)) => self.sat(first, second, hint),
-            (Triangle(first), Triangle(second)) => self.sat(first, second, hint),
+            (Cuboid(first), Triangle(second)) => self.sat(first, second, hint),
+            (Hull(first), Triangle(second)) if small(&first.vertices) => {
+                self.sat(&**first, second, hint)
+            }
+            (Triangle(first), Triangle(second)) => {
+                sat::with_rims(self, [first, second], self.sat(first, second, hint))
+            }
             (Triangle(first), Hull(second)) if small(&second.vertices) => {
                 self.sat(first, &**second, hint)
             }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::round::nearest_points;
 use super::{Query, Separation};
 use crate::math::{Placement, max};
-use crate::shape::{Cuboid, Edge, Plane, Polyhedron};
+use crate::shape::{Cuboid, Edge, Plane, Polyhedron, Triangle};
 
 /// Edges whose squared sine is below this are parallel, and the faces beside them decide.
 const PARALLEL: f32 = 1e-5;
@@ -109,6 +109,26 @@ pub(super) fn polyhedra(
         }
     }
     best
+}
+
+/// The better of `best` and the directions in which the sides of two triangles face. Where the triangles are square to
+/// each other those lie at the ends of the arcs of their edges, and may be missed.
+pub(super) fn with_rims(
+    query: &Query,
+    [first, second]: [&Triangle; 2],
+    best: Separation,
+) -> Separation {
+    if best.gap > 0.0 {
+        return best;
+    }
+    let outward = |[start, end]: [Vec3A; 2]| (end - start).cross(Vec3A::Y).normalize_or(Vec3A::Y);
+    let inward = second.sides().map(|side| query.placement.rotation * -outward(side));
+    let rims =
+        first.sides().map(outward).into_iter().chain(inward).map(|normal| query.along(normal));
+    rims.fold(
+        best,
+        |best, rim| if rim.gap > best.gap + query.face_preference() { rim } else { best },
+    )
 }
 
 struct FaceGap {

@@ -29,7 +29,7 @@ pub(crate) struct Pair {
     /// From the first centre of mass to the second, when last examined.
     pub offset: Vec3A,
     pub rotations: [Quat; 2],
-    /// The last separating direction, in the first piece's frame.
+    /// The last separating direction, in the first piece's frame. With a mesh, its length is the overlap.
     pub hint: Vec3,
 }
 

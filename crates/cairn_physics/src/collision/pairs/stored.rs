@@ -39,6 +39,8 @@ struct ManifoldV1 {
     state: [Vec4; 5],
     #[serde(default)]
     remembered: Vec4,
+    #[serde(default)]
+    arrival: f32,
     normal: Vec3A,
     offset: Vec3A,
     arms: [Vec3A; MAX_POINTS],
@@ -53,12 +55,14 @@ struct ManifoldV1 {
 
 impl ManifoldV1 {
     fn of(pair: &Pair, manifold: &Manifold) -> Self {
-        let Manifold { state, coefficients, normal, offset, arms, speeds, finish } = *manifold;
+        let Manifold { state, coefficients, normal, offset, arms, speeds, finish, arrival } =
+            *manifold;
         let ContactState { gaps, forces, remembered, friction, resistance } = state;
         let Finish { belt, rolling, spinning, softness: [frequency, ratio] } = finish;
         Self {
             state: [gaps, forces, friction, resistance, speeds],
             remembered,
+            arrival,
             normal,
             offset,
             arms,
@@ -89,6 +93,7 @@ impl ManifoldV1 {
             offset,
             arms,
             speeds,
+            arrival: self.arrival,
             finish: Finish { belt, rolling, spinning, softness: [frequency, ratio] },
         };
         (pair.belted, pair.finished) = (self.belted, self.finished);

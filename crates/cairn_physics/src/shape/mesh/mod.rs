@@ -1,6 +1,10 @@
 //! Surfaces of triangles. They have two sides and no inside.
 
 mod facet;
+mod heightfield;
+mod indexed;
+mod surface;
+mod tile;
 mod topology;
 mod tree;
 
@@ -8,12 +12,14 @@ use std::sync::Arc;
 
 pub(crate) use facet::{Facet, Flat};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
+pub(crate) use heightfield::Heightfield;
+use indexed::Indexed;
+use surface::Surface;
 pub(super) use topology::Topology;
-use tree::Tree;
 
 use super::MassProperties;
 use crate::error::{Error, check_range, check_vector};
-use crate::limits::{MAX_LENGTH, MAX_TRIANGLES, MIN_LENGTH};
+use crate::limits::{MAX_LENGTH, MIN_LENGTH};
 use crate::math::{Aabb, Beam, Seeker};
 
 /// An open mesh weighs as a sheet of this share of its length.
@@ -21,14 +27,7 @@ const SHEET: f32 = 0.01;
 
 #[derive(Debug)]
 pub(crate) struct Mesh {
-    vertices: Vec<Vec3A>,
-    /// Shared by all scales of the mesh.
-    topology: Arc<Topology>,
-    tree: Tree,
-    /// For the front and the back of each triangle, whether nothing can touch it but face on.
-    plain: Vec<[bool; 2]>,
-    /// The vertices on the rim or on a crease.
-    sharp: fixedbitset::FixedBitSet,
+    storage: Storage,
     /// If the mesh encloses a volume: 1 where its triangles face out, and −1 where they face in.
     winding: Option<f32>,
     pub bounds: Aabb,
@@ -37,112 +36,130 @@ pub(crate) struct Mesh {
     pub mass: MassProperties,
 }
 
+#[derive(Debug, PartialEq)]
+enum Storage {
+    Indexed(Indexed),
+    Grid(Heightfield),
+}
+
+/// Evaluates an expression with a mesh's [`Surface`], whatever its type.
+macro_rules! with_surface {
+    ($mesh:expr, $surface:ident => $body:expr) => {
+        match &$mesh.storage {
+            $crate::shape::mesh::Storage::Indexed($surface) => $body,
+            $crate::shape::mesh::Storage::Grid($surface) => $body,
+        }
+    };
+}
+use with_surface;
+
 impl PartialEq for Mesh {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-            || (self.vertices == other.vertices && self.topology == other.topology)
+        std::ptr::eq(self, other) || self.storage == other.storage
     }
 }
 
 impl Mesh {
     pub(super) fn new(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let (vertices, topology) = Topology::clean(vertices, triangles)?;
-        Self::measured(vertices, Arc::new(topology))
+        Self::indexed(vertices, Arc::new(topology))
     }
 
     /// A mesh as it was stored. To clean it again would lose the triangles that a scale has made thin.
     #[cfg(feature = "serialize")]
     pub(super) fn restored(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let topology = Topology::verbatim(vertices.len(), triangles)?;
-        Self::measured(vertices.iter().map(|&vertex| vertex.into()).collect(), Arc::new(topology))
+        Self::indexed(vertices.iter().map(|&vertex| vertex.into()).collect(), Arc::new(topology))
     }
 
-    /// Two triangles for each cell of a grid. `heights[i][j]` lies at step i along X and j along Z.
-    pub(super) fn heightfield(heights: &[Vec<f32>], scale: Vec3) -> Result<Self, Error> {
-        let (rows, columns) = (heights.len(), heights.first().map_or(0, Vec::len));
-        check_range("heightfield row count", rows, 2..=MAX_TRIANGLES)?;
-        check_range("heightfield row length", columns, 2..=MAX_TRIANGLES)?;
-        let count = (2 * (rows - 1)).saturating_mul(columns - 1);
-        check_range("triangle count", count, 0..=MAX_TRIANGLES)?;
-        if let Some(row) = heights.iter().find(|row| row.len() != columns) {
-            let expected = format_args!("{columns}, like that of the first row");
-            return Err(Error::invalid("heightfield row length", row.len(), expected));
-        }
-        let along = |step: usize, count: usize| step as f32 / (count - 1) as f32 - 0.5;
-        let points = (0..rows).flat_map(|i| {
-            (0..columns)
-                .map(move |j| Vec3::new(along(i, rows), heights[i][j], along(j, columns)) * scale)
-        });
-        let cells = (0..rows - 1).flat_map(|i| (0..columns - 1).map(move |j| i * columns + j));
-        let triangles = cells.flat_map(|first| {
-            let [a, b, c, d] = [0, 1, columns, columns + 1].map(|step| (first + step) as u32);
-            [[a, b, c], [b, d, c]]
-        });
-        Self::new(&points.collect::<Vec<_>>(), &triangles.collect::<Vec<_>>())
+    pub(super) fn of_heightfield(field: Heightfield) -> Result<Self, Error> {
+        let (bounds, sheet) = (field.bounds(), field.sheet());
+        [bounds.min, bounds.max]
+            .into_iter()
+            .try_for_each(|it| check_vector("mesh vertex", it, MAX_LENGTH))?;
+        Self::open(Storage::Grid(field), bounds, sheet)
     }
 
     pub(super) fn stretched(&self, map: Mat3A) -> Result<Self, Error> {
-        let vertices = self.vertices.iter().map(|&vertex| map * vertex).collect();
-        Self::measured(vertices, self.topology.clone())
+        match &self.storage {
+            Storage::Indexed(Indexed { vertices, topology, .. }) => Self::indexed(
+                vertices.iter().map(|&vertex| map * vertex).collect(),
+                topology.clone(),
+            ),
+            Storage::Grid(field) => Self::of_heightfield(field.stretched(map)?),
+        }
     }
 
-    fn measured(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
+    fn indexed(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
         vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
         let bounds = Aabb::of(vertices.iter().copied());
-        let length = bounds.extents().max_element();
-        check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
-        let (winding, width, mass) = match enclosure(&vertices, &topology.triangles) {
-            Some((volume, area)) => {
-                let solid = MassProperties::of_mesh(&vertices, &topology.triangles);
-                // Exact for a ball or a cube, and within three times for a plate.
-                let width = (6.0 * volume.abs() / area).min(bounds.extents().min_element());
-                (Some(volume.signum()), width, solid.scaled(volume.signum()))
-            }
-            None => {
-                let sheet = MassProperties::of_sheet(&vertices, &topology.triangles);
-                if !sheet.mass.is_normal() {
-                    return Err(Error::EmptyMesh);
-                }
-                (None, 0.25 * length, sheet.scaled(SHEET * length))
-            }
+        let Some((volume, area)) = enclosure(&vertices, &topology.triangles) else {
+            let sheet = MassProperties::of_sheet(&vertices, &topology.triangles);
+            return Self::open(Storage::Indexed(Indexed::new(vertices, topology)), bounds, sheet);
         };
-        let boxes = |triangle| Aabb::of(corners(&vertices, &topology.triangles[triangle]));
-        let tree = Tree::new(topology.triangles.len(), boxes);
-        let (sharp, plain) = facet::survey(&vertices, &topology);
-        Ok(Self { vertices, topology, tree, plain, sharp, winding, bounds, width, mass })
+        let mass = MassProperties::of_mesh(&vertices, &topology.triangles).scaled(volume.signum());
+        // Exact for a ball or a cube, and within three times for a plate.
+        let width = (6.0 * volume.abs() / area).min(bounds.extents().min_element());
+        let storage = Storage::Indexed(Indexed::new(vertices, topology));
+        Ok(Self { storage, winding: Some(volume.signum()), bounds, width, mass })
     }
 
-    pub fn vertices(&self) -> &[Vec3A] {
-        &self.vertices
+    fn open(storage: Storage, bounds: Aabb, sheet: MassProperties) -> Result<Self, Error> {
+        let length = bounds.extents().max_element();
+        check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
+        if !sheet.mass.is_normal() {
+            return Err(Error::EmptyMesh);
+        }
+        Ok(Self {
+            storage,
+            winding: None,
+            bounds,
+            width: 0.25 * length,
+            mass: sheet.scaled(SHEET * length),
+        })
+    }
+
+    pub fn as_heightfield(&self) -> Option<&Heightfield> {
+        if let Storage::Grid(field) = &self.storage { Some(field) } else { None }
+    }
+
+    pub fn vertices(&self) -> Vec<Vec3A> {
+        with_surface!(self, surface => (0..surface.vertex_count() as u32).map(|i| surface.vertex(i)).collect())
     }
 
     /// The triangles that were kept, each with its index among those that were given.
     pub fn triangles(&self) -> impl Iterator<Item = (u32, [u32; 3])> {
-        self.topology.names.iter().copied().zip(self.topology.triangles.iter().copied())
+        self.sample(usize::MAX).map(|facet| (facet.name(), facet.indices()))
     }
 
     pub fn is_closed(&self) -> bool {
         self.winding.is_some()
     }
 
+    /// Whether it is closed, with a point inside.
+    pub fn encloses(&self, point: Vec3A) -> bool {
+        // Along no line of a grid.
+        const WAY: Vec3A = Vec3A::new(2.0 / 7.0, 6.0 / 7.0, 3.0 / 7.0);
+        let outward = self.cast_ray(point, WAY, f32::MAX).and_then(|(facet, _)| facet.outward());
+        outward.is_some_and(|outward| outward.dot(WAY) > 0.0)
+    }
+
     /// At most `count` triangles, from all over the mesh.
     pub fn sample(&self, count: usize) -> impl Iterator<Item = Facet<'_>> {
-        let all = self.topology.triangles.len();
-        let count = count.min(all);
-        (0..count).map(move |i| Facet { mesh: self, index: i * all / count })
+        let all = with_surface!(self, surface => surface.triangle_count()) as u64;
+        let count = all.min(count as u64);
+        (0..count).map(move |i| Facet { mesh: self, index: (i * all / count) as usize })
     }
 
     /// Each edge once.
     pub(super) fn edges(&self) -> impl Iterator<Item = [Vec3A; 2]> {
-        self.topology
-            .triangles
-            .iter()
-            .flat_map(move |triangle @ &[a, b, c]| {
-                let owned =
-                    move |&edge: &[u32; 2]| self.topology.wings(edge).next() == Some(triangle);
-                [[a, b], [b, c], [c, a]].into_iter().filter(owned)
+        self.triangles().flat_map(move |(_, triangle @ [a, b, c])| {
+            [[a, b], [b, c], [c, a]].into_iter().filter_map(move |edge| {
+                with_surface!(self, surface => {
+                    (surface.wings(edge).next() == Some(triangle)).then(|| edge.map(|end| surface.vertex(end)))
+                })
             })
-            .map(|edge| edge.map(|vertex| self.vertices[vertex as usize]))
+        })
     }
 
     /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower it.
@@ -153,7 +170,11 @@ impl Mesh {
         limit: &mut f32,
         mut visit: impl FnMut(Facet<'a>, &mut f32),
     ) {
-        self.tree.search(seeker, limit, |index, limit| visit(Facet { mesh: self, index }, limit));
+        let mut visit = |index, limit: &mut f32| visit(Facet { mesh: self, index }, limit);
+        match &self.storage {
+            Storage::Indexed(indexed) => indexed.tree.search(seeker, limit, visit),
+            Storage::Grid(field) => field.search(seeker, limit, &mut visit),
+        }
     }
 
     /// The first triangle within `limit` along a unit `direction`, and the distance to it.
@@ -182,11 +203,6 @@ impl Mesh {
     }
 }
 
-#[inline]
-fn corners(vertices: &[Vec3A], triangle: &[u32; 3]) -> [Vec3A; 3] {
-    triangle.map(|vertex| vertices[vertex as usize])
-}
-
 /// The signed volume and the area, if the mesh is closed.
 ///
 /// By the divergence theorem a closed surface has ∮ n dA = 0 and ∮ x nᵀ dA = V·I. Unlike a count of
@@ -195,7 +211,7 @@ fn enclosure(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Option<(f32, f32)> {
     let origin = vertices[0].as_dvec3();
     let (mut area, mut flux, mut moment) = (0.0, DVec3::ZERO, DMat3::ZERO);
     for triangle in triangles {
-        let [a, b, c] = corners(vertices, triangle).map(|corner| corner.as_dvec3() - origin);
+        let [a, b, c] = triangle.map(|vertex| vertices[vertex as usize].as_dvec3() - origin);
         let (normal, center) = (0.5 * (b - a).cross(c - a), (a + b + c) / 3.0);
         (area, flux) = (area + normal.length(), flux + normal);
         moment += DMat3::from_cols(center * normal.x, center * normal.y, center * normal.z);

@@ -92,18 +92,6 @@ impl Topology {
         let [start, end] = [0, 1].map(|i| self.starts[vertex as usize + i] as usize);
         self.fans[start..end].iter().map(|&triangle| &self.triangles[triangle as usize])
     }
-
-    /// The triangles that have this edge.
-    #[inline]
-    pub fn wings(&self, [a, b]: [u32; 2]) -> impl Iterator<Item = &[u32; 3]> {
-        let (few, other) = if self.fan(a).len() <= self.fan(b).len() { (a, b) } else { (b, a) };
-        self.fan(few).filter(move |triangle| triangle.contains(&other))
-    }
-
-    /// Whether an edge belongs to one triangle only.
-    pub fn is_rim(&self, edge: [u32; 2]) -> bool {
-        self.wings(edge).nth(1).is_none()
-    }
 }
 
 fn check_indices(vertices: usize, triangles: &[[u32; 3]]) -> Result<(), Error> {

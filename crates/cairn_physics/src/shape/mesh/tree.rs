@@ -15,7 +15,7 @@ const BINS: usize = 12;
 /// Below this depth lists are halved, so that no input can make the tree a chain.
 const MAX_FREE_DEPTH: u32 = 24;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Tree {
     /// The root comes first.
     nodes: Vec<Node>,
@@ -52,8 +52,7 @@ impl Tree {
 
     fn grow(&mut self, items: &mut [Item], depth: u32) -> Child {
         let index = self.nodes.len();
-        let boxes = Boxes { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
-        self.nodes.push(Node { boxes, children: [Child::NONE; 4] });
+        self.nodes.push(Node { boxes: Boxes::NOWHERE, children: [Child::NONE; 4] });
         let quarters = split(items, depth).map(|half| split(half, depth));
         for (place, quarter) in quarters.into_iter().flatten().enumerate() {
             let bounds = quarter.iter().map(|item| item.0).fold(Aabb::NOWHERE, Aabb::union);
@@ -64,10 +63,7 @@ impl Tree {
             };
             let Node { boxes, children } = &mut self.nodes[index];
             children[place] = child;
-            for axis in 0..3 {
-                (boxes.min[axis][place], boxes.max[axis][place]) =
-                    (bounds.min[axis], bounds.max[axis]);
-            }
+            boxes.set(place, bounds);
         }
         Child(index as u32)
     }

@@ -17,6 +17,9 @@ use crate::parallel::Executor;
 use crate::pool::Pool;
 use crate::{Settings, Work};
 
+/// An overlap that grows by under this share of a size in a step is holding.
+const MIN_CRUSH: f32 = 0.01;
+
 /// What the solver reads.
 pub(crate) struct Scene<'a> {
     pub bodies: &'a Pool<Body>,
@@ -41,6 +44,18 @@ impl Scene<'_> {
     /// What is left of it for optional work. A part gets none.
     pub fn budget(&self) -> u32 {
         if self.halvings > 0 { 0 } else { self.work.refinement }
+    }
+
+    /// Whether a step has left an island an `error` of over this many sizes, and deeper than any overlap before it.
+    pub fn has_crushed(&self, island: &Island, error: f32, least: f32) -> bool {
+        let is_as_deep = |link: &Link| match link.constraint {
+            Constraint::Contact(pair) => {
+                let manifold = &self.manifolds[pair.index()];
+                -manifold.state.least_gap() / manifold.coefficients.size > error - MIN_CRUSH
+            }
+            Constraint::Joint(_) => false,
+        };
+        island.new_error(error) > least && !island.links.iter().any(is_as_deep)
     }
 
     /// Whether a motor, a spring, a belt or a body that it cannot move may do work on an island.

@@ -30,6 +30,9 @@ const FALLING: f32 = 0.03;
 /// A body tumbles if it turns by this much in a step, in radians.
 const TUMBLING: f32 = 0.005;
 
+/// The overlap from which a growing one is stopped outright.
+const CRUSHED: f32 = 0.1;
+
 /// What a step showed of an island.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Need {
@@ -60,6 +63,9 @@ pub(super) struct Need {
     /// Whether a few iterations will not do, however small its error. They pass nothing through a gear of high
     /// ratio, and may overload one joint of several.
     is_delicate: bool,
+    /// Whether a part of a step is pressing its bodies into each other. Gauss-Seidel passes a blow through a stack only
+    /// slowly, however short the parts.
+    pub is_crushed: bool,
     pub resolution: Resolution,
     /// As [`History::surplus`].
     surplus: f32,
@@ -104,6 +110,9 @@ impl Need {
             error,
             resolution: Resolution::measure(scene, batch, index, account, moves, on_joints),
             surplus: account.surplus,
+            is_crushed: scene.halvings > 0
+                && !island.has_joints()
+                && scene.has_crushed(island, error, CRUSHED),
             is_delicate: batch.direct.has_soft_gears(index) && sums.travel > 0.0,
             joint_sag: on_joints
                 .then(|| weight / (scene.dt * masses.least) * batch.substep.lock.sag / sums.size),
@@ -159,7 +168,9 @@ impl Need {
             && self.error < TOLERANCE.min(FALLING * self.travel);
         let overlaps = self.depth > 0.0 && self.error > TOLERANCE;
         let threatens = rings || overlaps || self.offset(island, LOOKAHEAD) > TOLERANCE;
-        self.is_delicate || (self.sags(island) || (threatens && !self.has_passengers)) && !falls
+        self.is_delicate
+            || self.is_crushed
+            || (self.sags(island) || (threatens && !self.has_passengers)) && !falls
     }
 
     /// Whether a body may be visibly out of place already.

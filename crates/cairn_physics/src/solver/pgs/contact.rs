@@ -154,7 +154,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         match pass {
             Pass::WarmStart => self.apply(bodies, self.resultant(&self.impulses()), self.friction),
-            Pass::Impact => return self.bounce(cx, bodies, extras),
+            Pass::Impact(phase) => return self.bounce(phase, cx, bodies, extras),
             Pass::Solve { goal: Goal::Push, .. } => {
                 return self.solve(Goal::Push, cx, bodies, extras);
             }
@@ -194,7 +194,7 @@ impl<S: Simd, const N: usize> Visit<S> for ContactBundle<S, N> {
 
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
-        if pass == Pass::Impact && !self.bouncy {
+        if matches!(pass, Pass::Impact(phase) if !self.takes_part_in(phase)) {
             return Wide::splat(simd, 0.0);
         }
         let mut bodies = velocities.load(simd);

@@ -51,7 +51,7 @@ impl<S: Simd> Visit<S> for ExtendedBundle<S> {
                 self.set_preload(self.face.preload.impulse, cx.substep);
             }
             Pass::UpdateInertia => self.find_effective_masses(),
-            Pass::Impact
+            Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateGaps
             | Pass::Relinearise

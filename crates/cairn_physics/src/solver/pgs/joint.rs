@@ -122,7 +122,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             }
             Pass::TrimWarmStart => self.scale_impulses(cx.rescaling(simd, velocities.lanes())),
             Pass::UpdateGaps => self.current = false,
-            Pass::Impact
+            Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateInertia
             | Pass::Relinearise

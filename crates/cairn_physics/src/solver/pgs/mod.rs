@@ -12,7 +12,7 @@ mod visit;
 
 pub(super) use contact::within;
 pub(super) use tables::{Bundles, Greatest, Tables};
-pub(super) use visit::{Pass, Visit};
+pub(super) use visit::{ImpactPhase, Pass, Visit};
 
 use super::constraints::contact::{ContactBundle, ExtendedBundle};
 use super::constraints::joint::JointBundle;

@@ -11,7 +11,7 @@ pub(crate) enum Pass {
     /// Applies the last step's impulses.
     WarmStart,
     /// Bounces what is about to hit.
-    Impact,
+    Impact(ImpactPhase),
     /// Moves one step towards the goal. The `first` iteration of each kind in a substep also does the
     /// work of `Relinearise` or `UpdateGaps`.
     Solve { goal: Goal, first: bool },
@@ -27,6 +27,17 @@ pub(crate) enum Pass {
     ScaleBounces,
     /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
     Scale,
+}
+
+/// The phases of one round of impacts, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ImpactPhase {
+    /// Notes which points approach, and how fast.
+    Select,
+    /// Reverses those approaches.
+    Reflect,
+    /// Applies the friction that goes with that.
+    Friction,
 }
 
 /// A bundle that PGS can solve.

@@ -266,14 +266,14 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
                     self.apply(i, self.cones[i].impulse, &mut bodies);
                 }
             }
-            Pass::Impact if self.rest.contact.bouncy => {
-                speed = self.rest.contact.bounce(cx, &mut bodies, None)
+            Pass::Impact(phase) if self.rest.contact.takes_part_in(phase) => {
+                speed = self.rest.contact.bounce(phase, cx, &mut bodies, None)
             }
             Pass::UpdateGaps => {
                 self.gather_friction(simd);
                 self.rest.contact.update_gaps(simd, velocities.lanes(), cx, &bodies);
             }
-            Pass::Impact
+            Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateInertia
             | Pass::TrimWarmStart

@@ -158,7 +158,7 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
                 }
             }
             Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.impulse())),
-            Pass::Impact
+            Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateGaps
             | Pass::UpdateInertia

@@ -16,6 +16,7 @@ use track::Track;
 
 use super::World;
 use super::breaking::RETAKES;
+use super::guard::Attempt;
 use super::step::scene;
 use crate::StepStats;
 use crate::body::Body;
@@ -32,6 +33,8 @@ pub(super) struct Parts {
     dt: f32,
     /// The bodies that take part, and those that have been put back near them.
     tracks: FxHashMap<Slot<Body>, Track>,
+    /// Those that have been put back for the part in hand.
+    neighbours: Vec<Slot<Body>>,
     tally: Tally,
     /// The solver and what is awake in the whole step, while the world's own are those of a part.
     solver: Solver,
@@ -76,13 +79,8 @@ impl Part {
 }
 
 impl World {
-    /// Takes the step for islands that stand where they began it. If the awake pieces `have_followed` the step,
-    /// theirs follow too. Returns the time that this took.
-    pub(super) fn take_step_in_parts(
-        &mut self,
-        islands: &[Slot<Island>],
-        have_followed: bool,
-    ) -> Duration {
+    /// Takes the step for islands that stand where they began it. Returns the time that this took.
+    pub(super) fn take_step_in_parts(&mut self, islands: &[Slot<Island>]) -> Duration {
         if islands.is_empty() {
             return Duration::ZERO;
         }
@@ -96,10 +94,8 @@ impl World {
         Part::WHOLE.halves().into_iter().for_each(|half| self.take_part(&mut parts, half));
         self.horizon = whole;
         self.end_tracks(&parts);
-        if have_followed {
-            self.follow_awake_bodies();
-            self.scratch.strays.clear();
-        }
+        self.follow_awake_bodies(false);
+        self.scratch.strays.clear();
         self.swap_context(&mut parts);
 
         // Islands have merged meanwhile, and sleepers have woken.
@@ -131,14 +127,26 @@ impl World {
         let mut divided = self.solver.divide(&scene!(self, part.halvings), &mut parts.stats);
         self.stats.add_part(&parts.stats, self.graph.awake.len());
         self.commit(true);
+        for slot in self.graph.awake_islands().flat_map(|(_, island)| &island.bodies) {
+            parts.tracks.entry(*slot).and_modify(|track| track.attempts += 1);
+        }
         divided.iter().for_each(|&island| self.leave_out(island));
 
-        self.follow_awake_bodies();
+        self.follow_awake_bodies(true);
+        if self.enclose_strays() {
+            self.add_pairs_of_part(parts);
+            self.put_neighbours_back(parts, part.start);
+        }
         self.put_neighbours_ahead(parts, part.end());
-        let recalled = self.guard_strays(part.halvings);
+        let recalled = self.guard_strays(&Attempt {
+            halvings: part.halvings,
+            withheld: divided.iter().copied().collect(),
+            parts_of: &|body| parts.tracks.get(&body).map_or(0, |track| track.attempts),
+        });
         recalled.iter().for_each(|&island| self.leave_out(island));
         divided.extend(recalled);
-        self.crossed_sensors().for_each(|pair| parts.crossed.insert(pair));
+        self.crossed_sensors(&divided.iter().copied().collect())
+            .for_each(|pair| parts.crossed.insert(pair));
         for (_, island) in self.graph.awake_islands() {
             parts.tally.add(self, &island.links, part.length());
             for &slot in &island.bodies {

@@ -19,18 +19,19 @@ impl World {
         near.retain(|&body| self.moved.contains(body) && !parts.has_reached(body, time));
         near.sort_unstable_by_key(|body| body.index());
         near.dedup();
-        for slot in near {
+        for &slot in &near {
             let track =
                 parts.tracks.entry(slot).or_insert_with(|| Track::moved(&self.bodies[slot]));
             track.put_at(&mut self.bodies[slot], time, parts.dt);
             self.place_pieces(slot);
         }
+        parts.neighbours = near;
     }
 
     /// Moves them on to the end of a part, where the guard expects them.
     pub(super) fn put_neighbours_ahead(&mut self, parts: &Parts, time: f32) {
-        for (&slot, track) in parts.tracks.iter().filter(|(_, track)| track.reaches(time)) {
-            track.put_at(&mut self.bodies[slot], time, parts.dt);
+        for &slot in &parts.neighbours {
+            parts.tracks[&slot].put_at(&mut self.bodies[slot], time, parts.dt);
             self.place_pieces(slot);
         }
     }
@@ -60,9 +61,7 @@ impl World {
     pub(super) fn place_pieces(&mut self, slot: Slot<Body>) {
         let body = &self.bodies[slot];
         for piece in body.pieces(&self.colliders) {
-            let piece = &mut self.pieces[piece];
-            piece.travel = body.center - piece.center;
-            piece.place(body);
+            self.pieces[piece].step_to(body);
         }
     }
 }

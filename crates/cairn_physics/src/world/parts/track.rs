@@ -13,6 +13,8 @@ pub(super) struct Track {
     states: [State; 2],
     pose: Pose,
     pub has_taken_parts: bool,
+    /// The parts that it has tried, whether they stood or not.
+    pub attempts: u32,
 }
 
 impl Track {
@@ -24,6 +26,7 @@ impl Track {
             states: [body.state(); 2],
             pose: body.pose,
             has_taken_parts: false,
+            attempts: 0,
         }
     }
 
@@ -35,15 +38,12 @@ impl Track {
             states: [body.previous, body.state()],
             pose: body.pose,
             has_taken_parts: false,
+            attempts: 0,
         }
     }
 
     pub fn ends_at(&self, time: f32) -> bool {
         self.times[1] == time
-    }
-
-    pub fn reaches(&self, time: f32) -> bool {
-        self.times[1] >= time
     }
 
     /// Notes that the body has just gone from one time to the other.

@@ -106,6 +106,9 @@ struct PieceV1 {
     travel: Vec3A,
     /// Whether the broad phase has yet to look it up.
     moved: bool,
+    /// Whether it is a member of a crowd, and whether it waits there.
+    #[serde(default)]
+    crowd: [bool; 2],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,6 +135,7 @@ impl WorldV1 {
         let mut world = world.clone();
         world.apply_edits();
         let moved = world.broad_phase.moved().clone();
+        let crowds = &world.broad_phase.crowds;
         let (mut shapes, mut known) = (Vec::new(), FxHashMap::default());
         let colliders = StoredPool::of(&world.colliders, |_, Collider { desc, body, pieces }| {
             let shape = *known.entry(desc.shape.parts().as_ptr()).or_insert_with(|| {
@@ -170,6 +174,7 @@ impl WorldV1 {
                 bounds: [piece.bounds.min, piece.bounds.max],
                 travel: piece.travel,
                 moved: moved.contains(slot),
+                crowd: [&crowds.members, &crowds.waiting].map(|set| set.contains(slot)),
             }),
             joints: StoredPool::of(&world.joints, |_, joint| JointV1 {
                 desc: JointDescV1::of(&joint.desc),

@@ -100,6 +100,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             preloaded: false,
             shift_capped: false,
             preload: Preload { impulse: [zero; N], shift: [zero; N] },
+            round: None,
         };
         bundle.find_responses();
         let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));

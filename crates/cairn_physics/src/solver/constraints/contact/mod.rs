@@ -75,6 +75,19 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub bounced: Wide<S>,
     pub size: Wide<S>,
     pub preload: Preload<S, N>,
+    /// The present round of impacts, if any lane takes part in it.
+    pub round: Option<Round<S, N>>,
+}
+
+/// A contact's part in one round of impacts.
+#[derive(Clone, Copy)]
+pub(crate) struct Round<S: Simd, const N: usize> {
+    /// How fast each point approached when it began, or zero if that one takes no part.
+    pub approaches: [Wide<S>; N],
+    pub impulses: [Wide<S>; N],
+    pub friction: WideVec<S>,
+    /// A smaller change of speed is not made.
+    pub tolerance: Wide<S>,
 }
 
 /// What only a contact with several points needs.

@@ -2,6 +2,7 @@
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyDesc, BodyId, ColliderDesc, Pose, Shape, Velocity, World};
+use cairn_scenes::Form;
 use fastrand::Rng;
 
 const DT: f32 = 1.0 / 60.0;
@@ -13,29 +14,12 @@ fn vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
 }
 
-/// A box of triangles, with `cells` squares along each edge.
 fn box_mesh(half: Vec3, cells: u32) -> Shape {
-    let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
-    for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
-        let [out, u, v] = [0, 1, 2].map(|i| Vec3::AXES[(axis + i) % 3]);
-        let along = |i: u32| 2.0 * i as f32 / cells as f32 - 1.0;
-        for (i, j) in (0..cells).flat_map(|i| (0..cells).map(move |j| (i, j))) {
-            let first = vertices.len() as u32;
-            let corners = [(i, j), (i + 1, j), (i + 1, j + 1), (i, j + 1)];
-            vertices
-                .extend(corners.map(|(i, j)| ((out + u * along(i)) * sign + v * along(j)) * half));
-            triangles.extend([[0, 1, 2], [0, 2, 3]].map(|corners| corners.map(|i| first + i)));
-        }
-    }
-    Shape::trimesh(&vertices, &triangles).unwrap()
+    Form::box_mesh(2.0 * half, cells).shape().unwrap()
 }
 
 fn walls(thickness: f32) -> Shape {
-    let wall = |out: Vec3| {
-        let lengths = 2.0 * (REACH + thickness) - out.abs() * (2.0 * REACH + thickness);
-        (Pose::at(out * (REACH + 0.5 * thickness)), Shape::cuboid(lengths).unwrap())
-    };
-    Shape::compound(Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]).map(wall)).unwrap()
+    Form::closed_box(Vec3::splat(2.0 * REACH), thickness).shape().unwrap()
 }
 
 type Named = (&'static str, Shape);
@@ -109,17 +93,20 @@ fn thick_walls_hold_every_shape() {
 }
 
 #[test]
-fn thin_walls_hold_solids() {
+fn thin_walls_hold_every_shape() {
     assert_kept_in(&walls(0.02), solids, 20);
+    assert_kept_in(&walls(0.02), meshes, 20);
 }
 
 #[test]
-fn large_triangles_hold_solids() {
+fn large_triangles_hold_every_shape() {
+    assert_kept_in(&box_mesh(Vec3::splat(REACH), 1), meshes, 20);
     assert_kept_in(&box_mesh(Vec3::splat(REACH), 1), solids, 20);
 }
 
 #[test]
-fn small_triangles_hold_solids() {
+fn small_triangles_hold_every_shape() {
+    assert_kept_in(&box_mesh(Vec3::splat(REACH), 12), meshes, 3);
     assert_kept_in(&box_mesh(Vec3::splat(REACH), 12), solids, 3);
 }
 

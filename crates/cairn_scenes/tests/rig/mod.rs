@@ -1,10 +1,13 @@
 //! A world to build a mechanism in, and what is measured of it.
 
+#![allow(dead_code, reason = "no suite uses all of it")]
+
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{
-    BodyDesc, BodyId, BodyKind, BodyRef, ColliderDesc, JointDesc, JointId, Material, Pose,
+    BodyDesc, BodyId, BodyKind, BodyRef, ColliderDesc, JointDesc, JointId, Material, Pose, Role,
     Settings, Shape, Velocity, World,
 };
+use cairn_scenes::Form;
 
 use crate::figures::greatest;
 
@@ -25,6 +28,14 @@ impl Part {
         desc.mass = Some(mass);
         let (collider, pose) = (ColliderDesc::new(shape), Pose::IDENTITY);
         Self { desc, collider, pose, velocity: Velocity::ZERO }
+    }
+
+    pub fn of(form: &Form, mass: f32) -> Self {
+        Self::new(form.shape().unwrap(), mass)
+    }
+
+    pub fn fixed(form: &Form) -> Self {
+        Self::of(form, 1.0).of_kind(BodyKind::Static)
     }
 
     pub fn ball(radius: f32, mass: f32) -> Self {
@@ -79,6 +90,12 @@ impl Part {
 
     pub fn made_of(mut self, material: Material) -> Self {
         self.collider.material = material;
+        self
+    }
+
+    /// The same as a sensor, with events.
+    pub fn sensing(mut self) -> Self {
+        (self.collider.role, self.collider.events) = (Role::Sensor, true);
         self
     }
 }
@@ -141,6 +158,11 @@ impl Rig {
         self.world.add_joint(bodies, joint).unwrap()
     }
 
+    /// Gives a body this velocity, and no spin.
+    pub fn throw(&mut self, body: BodyId, linear: Vec3) {
+        self.world.set_velocity(body, Velocity { linear, angular: Vec3::ZERO }).unwrap();
+    }
+
     pub fn step(&mut self) {
         self.world.step(self.dt).unwrap();
         assert_eq!(self.world.stats().held_back, 0, "the last resort has acted");
@@ -169,6 +191,11 @@ impl Rig {
     /// Where a point of a body's frame is.
     pub fn point(&self, body: BodyId, local: Vec3) -> Vec3 {
         self.body(body).pose().transform_point(local.into()).into()
+    }
+
+    /// Where a body is in the frame of another.
+    pub fn position_in(&self, frame: BodyId, body: BodyId) -> Vec3 {
+        self.body(frame).pose().inverse_transform_point(self.body(body).pose().position).into()
     }
 
     /// Where an axis of a body's frame points.

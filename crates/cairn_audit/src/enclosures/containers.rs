@@ -1,0 +1,118 @@
+//! Closed containers that move. Having no opening, they keep all that is in them.
+
+use std::f32::consts::{FRAC_PI_2, TAU};
+
+use cairn_scenes::{Body, BodyKind, Form, JointKind, Shake};
+use fastrand::Rng;
+use glam::{Quat, Vec3, Vec3Swizzles};
+
+use super::items::{self, CELL};
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, post};
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// A box is shaken and rocked, or held by a hand that shakes, or thrown about a room.
+pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (places, block) = items::cells(parameters.count);
+    let inside = block * Vec3::from([(); 3].map(|()| rng.uniform(1.0..=2.0)));
+    let mut scene = empty_scene(rng.pick([0.0, 0.3, 0.8]));
+    scene.restitution = rng.pick([0.0, 0.0, 0.5]);
+    let weight = (parameters.count as f32 + parameters.mass_ratio) * rng.log_uniform(1.0..=10.0);
+    let container = scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).weighing(weight));
+    scene.bodies.extend(items::scatter(places, items::form, parameters, rng));
+    let contents = container + 1..scene.bodies.len();
+
+    let velocity = rng.direction() * parameters.pace();
+    let rate = TAU * rng.uniform(1.0..=4.0) * parameters.units().time;
+    let shake = Shake {
+        velocity,
+        spin: items::spin(parameters.pace() / inside.length(), parameters, rng),
+        rate,
+    };
+    match rng.u32(..3) {
+        0 => scene.bodies[container] = scene.bodies[container].clone().shaken(shake),
+        1 => {
+            let hand = scene.add(post(Vec3::ZERO).shaken(shake));
+            scene.join(JointKind::Fixed, [hand, container], Vec3::ZERO, Vec3::X);
+        }
+        _ => {
+            scene.bodies[container].velocity = velocity;
+            scene.add(
+                Body::new(
+                    Form::closed_box(Vec3::splat(2.0 * inside.length() + 4.0), 2.0),
+                    Vec3::ZERO,
+                )
+                .fixed(),
+            );
+        }
+    }
+    Mechanism::new(scene, Energy::Supplied, 0.0)
+        .chaotic()
+        .with_joints_from(f32::INFINITY)
+        .confining(contents, move |states, item| {
+            states[container].local(&states[item]).abs().cmplt(0.5 * inside).all()
+        })
+}
+
+/// A drum turns about its level axis, with its wall at `speed`.
+pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (places, block) = items::cells(parameters.count);
+    let (radius, sides) =
+        (0.5 * block.xz().length() * rng.uniform(1.0..=2.0), rng.log_uniform_count(4..=32));
+    let (level, spin) = (
+        Quat::from_rotation_x(FRAC_PI_2),
+        (parameters.pace() / radius).min(items::max_spin(parameters)),
+    );
+    let mut scene = empty_scene(rng.pick([0.3, 0.8]));
+    let shell = Body::new(items::tube(radius, block.y, sides, true, rng), Vec3::ZERO);
+    let drum = scene
+        .add(Body { kind: BodyKind::Kinematic, ..shell.turned(level).spinning(Vec3::Z * spin) });
+    scene.bodies.extend(items::scatter(
+        places.map(|place| level * place),
+        items::form,
+        parameters,
+        rng,
+    ));
+    let (contents, outer) =
+        (drum + 1..scene.bodies.len(), radius / (0.5 * TAU / sides as f32).cos());
+    Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
+        contents,
+        move |states, item| {
+            let place = states[drum].local(&states[item]);
+            place.xz().length() < outer && place.y.abs() < 0.5 * block.y
+        },
+    )
+}
+
+/// A thin paddle spans a round pen, and turns with its tips at `speed`. Each item stays on its side of it.
+pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let radius = CELL * (0.5 * parameters.count as f32 + 1.5) * rng.uniform(1.0..=2.0);
+    let mut scene = empty_scene(0.0);
+    scene.restitution = rng.pick([0.0, 0.5]);
+    let lengths = Vec3::new(2.5 * radius, 3.0 * CELL, rng.log_uniform(0.05..=1.0));
+    let blade = if rng.bool() { Form::Box(lengths) } else { Form::box_mesh(lengths, 2) };
+    let spin = Vec3::Y * (parameters.pace() / radius).min(items::max_spin(parameters));
+    let paddle = scene
+        .add(Body { kind: BodyKind::Kinematic, ..Body::new(blade, Vec3::ZERO).spinning(spin) });
+    scene.add(Body::new(items::tube(radius, 2.0 * CELL, 32, true, rng), Vec3::ZERO).fixed());
+    let side = |index: usize| if index.is_multiple_of(2) { 1.0 } else { -1.0 };
+    let place =
+        |index: usize| Vec3::new((index / 2) as f32 * CELL, 0.0, side(index) * (0.5 * CELL + 0.5));
+    scene.bodies.extend(items::scatter(
+        (0..parameters.count as usize).map(place),
+        items::form,
+        parameters,
+        rng,
+    ));
+    let contents = 2..scene.bodies.len();
+    Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
+        contents,
+        move |states, item| {
+            let place = states[paddle].local(&states[item]);
+            place.z * side(item) > 0.0
+                && place.xz().length() < 1.01 * radius
+                && place.y.abs() < CELL
+        },
+    )
+}

@@ -1,0 +1,47 @@
+//! Sensors that are crossed at speed.
+
+use cairn_scenes::{Body, Form};
+use fastrand::Rng;
+use glam::Vec3;
+
+use super::items::{self, REACH};
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, Trigger};
+use crate::mechanisms::blows::time_of_blow;
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// Tumbling items fly through a thin sensor, and bounce off a thin, smooth wall that a second one lines. They trip both, and not
+/// a third that is behind the wall.
+pub(crate) fn gate(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (speed, wall) = (parameters.pace(), rng.log_uniform(0.2..=2.0));
+    let range = 3.0 * REACH + (speed * time_of_blow(parameters, rng)).min(200.0);
+    let (side, mut scene) = (16.0 * parameters.count as f32 + 20.0, empty_scene(0.0));
+    scene.restitution = rng.pick([0.0, 0.5, 0.8]);
+    let slab = |thickness: f32, x: f32| {
+        Body::new(Form::Box(Vec3::splat(side).with_x(thickness)), Vec3::X * x).fixed()
+    };
+    scene.add(slab(wall, 0.5 * wall));
+    let thickness = rng.log_uniform(0.02..=1.0);
+    let sheet =
+        Form::grid(2, 2, |i, j| 0.5 * side * Vec3::new(0.0, i as f32 - 1.0, j as f32 - 1.0));
+    let mut curtain = slab(thickness, -0.5 * range);
+    curtain.form = rng.pick([curtain.form.clone(), sheet]);
+    let [gate, lining, hidden] =
+        [curtain, slab(thickness, -0.5 * thickness), slab(1.0, wall + 1.0)]
+            .map(|body| scene.add(body.sensing()));
+
+    let lanes = (0..parameters.count).map(|lane| Vec3::new(-range - 1.0, 0.0, 8.0 * lane as f32));
+    let mut triggers = Vec::new();
+    for item in items::scatter(lanes, items::form, parameters, rng) {
+        let body =
+            scene.add(item.moving(Vec3::X * speed).spinning(items::spin(speed, parameters, rng)));
+        let from = 1.05 * (range + 1.0) / speed + parameters.timestep();
+        triggers.extend([gate, lining].map(|sensor| Trigger { sensor, body, due: Some(from) }));
+        triggers.push(Trigger { sensor: hidden, body, due: None });
+    }
+    let items = hidden + 1..scene.bodies.len();
+    let mut mechanism = Mechanism::new(scene, Energy::Dissipated, 0.0).weightless().chaotic();
+    mechanism.laws.triggers = triggers;
+    mechanism.confining(items, move |states, item| states[item].position().x < 0.0)
+}

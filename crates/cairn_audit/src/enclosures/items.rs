@@ -1,0 +1,119 @@
+//! Loose things of every kind of shape, and walls to keep them in.
+
+use std::f32::consts::{PI, TAU};
+
+use cairn_scenes::{Body, Form, Pose};
+use fastrand::Rng;
+use glam::{Quat, Vec2, Vec3};
+
+use crate::Parameters;
+use crate::random::Spread;
+
+/// No item reaches further from its centre of mass.
+pub(super) const REACH: f32 = 0.9;
+
+/// The side of the cell that an item starts in.
+pub(super) const CELL: f32 = 2.0 * REACH + 0.1;
+
+/// The highest spin, in radians a second.
+const MAX_SPIN: f32 = 200.0;
+
+/// Any kind of shape, about one size long.
+pub(super) fn form(rng: &mut Rng) -> Form {
+    let thin = rng.log_uniform(0.15..=1.0);
+    let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Ball(0.25));
+    match rng.u32(..9) {
+        0 => Form::Ball(0.5),
+        1 => Form::Box(Vec3::new(1.0, thin, rng.uniform(thin..=1.0))),
+        2 => Form::Capsule(0.35 * thin, 1.0),
+        3 => Form::Cylinder(0.5, thin),
+        4 => centred(Form::Cone(0.5 * thin.sqrt(), 1.0)),
+        5 => Form::icosahedron(0.5),
+        6 => {
+            Form::Compound(vec![knob(-0.5), knob(0.5), (Pose::IDENTITY, Form::Cylinder(0.1, 1.0))])
+        }
+        _ => mesh(rng),
+    }
+}
+
+/// A closed or an open mesh.
+pub(super) fn mesh(rng: &mut Rng) -> Form {
+    match rng.u32(..4) {
+        0 => Form::box_mesh(Vec3::new(1.0, rng.log_uniform(0.2..=1.0), 0.8), rng.u32(1..=2)),
+        1 => Form::ring(0.4, 0.15, 10),
+        2 => centred(Form::lathe(8, 3, |t| Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5)),
+        _ => centred(Form::grid(4, 1, |i, j| {
+            Quat::from_rotation_z(0.25 * PI * i as f32) * Vec3::new(-0.4, 0.0, j as f32 - 0.5)
+        })),
+    }
+}
+
+fn centred(form: Form) -> Form {
+    let center = form.shape().expect("a valid form").mass_properties(1.0).center;
+    Form::Compound(vec![(Pose::at(-center), form)])
+}
+
+/// Items at these places, in one to three shapes and any attitude. The first is the heavy one.
+pub(super) fn scatter(
+    places: impl IntoIterator<Item = Vec3>,
+    form: fn(&mut Rng) -> Form,
+    parameters: &Parameters,
+    rng: &mut Rng,
+) -> Vec<Body> {
+    let forms: Vec<_> = (0..rng.u32(1..=3)).map(|_| form(rng)).collect();
+    let item = |(index, place): (usize, Vec3)| {
+        let mass = if index == 0 { parameters.mass_ratio } else { 1.0 };
+        Body::new(forms[index % forms.len()].clone(), place).turned(rng.rotation()).weighing(mass)
+    };
+    places.into_iter().enumerate().map(item).collect()
+}
+
+/// The middles of `count` cells in a block about the origin, and the side lengths of that.
+pub(super) fn cells(count: u32) -> (impl Iterator<Item = Vec3>, Vec3) {
+    let side = (count as f32).cbrt().ceil() as u32;
+    let counts = Vec3::splat(side as f32).with_y(count.div_ceil(side * side) as f32);
+    let cell = move |i: u32| {
+        Vec3::new((i % side) as f32, (i / (side * side)) as f32, (i / side % side) as f32)
+    };
+    ((0..count).map(move |i| (cell(i) - 0.5 * (counts - 1.0)) * CELL), counts * CELL)
+}
+
+/// No spin, or any that moves an item's surface at up to `speed`.
+pub(super) fn spin(speed: f32, parameters: &Parameters, rng: &mut Rng) -> Vec3 {
+    rng.direction() * speed.min(max_spin(parameters)) * rng.uniform(-0.5..=1.0).max(0.0)
+}
+
+pub(super) fn max_spin(parameters: &Parameters) -> f32 {
+    MAX_SPIN * parameters.units().time
+}
+
+/// Walls of boards or of triangles, around a space with these side lengths.
+pub(super) fn room(inside: Vec3, rng: &mut Rng) -> Form {
+    match rng.bool() {
+        true => Form::closed_box(inside, rng.log_uniform(0.05..=1.0)),
+        false => Form::box_mesh(inside, rng.log_uniform_count(1..=8)),
+    }
+}
+
+/// A wall of boards or of triangles about the Y axis, whose flat sides are at `radius`. It may have `lids`.
+pub(super) fn tube(radius: f32, height: f32, sides: u32, lids: bool, rng: &mut Rng) -> Form {
+    let (corner, wall) = (TAU / sides as f32, rng.log_uniform(0.05..=1.0));
+    let outer = radius / (0.5 * corner).cos();
+    if rng.bool() {
+        let profile = [(0.0, -0.5), (outer, -0.5), (outer, 0.5), (0.0, 0.5)];
+        let profile = if lids { &profile[..] } else { &profile[1..3] };
+        return Form::grid(sides, profile.len() as u32 - 1, |i, j| {
+            let (x, y) = profile[j as usize];
+            Quat::from_rotation_y(corner * ((i % sides) as f32 + 0.5))
+                * Vec3::new(x, y * height, 0.0)
+        });
+    }
+    let board =
+        Form::Box(Vec3::new(wall, height + 2.0 * wall, 2.1 * radius * (0.5 * corner).tan()));
+    let side =
+        |turn: Quat| (Pose::new(turn * Vec3::X * (radius + 0.5 * wall), turn), board.clone());
+    let lid =
+        |up: f32| (Pose::at(Vec3::Y * up * (height + wall)), Form::Cylinder(outer + wall, wall));
+    let sides = (0..sides).map(|i| side(Quat::from_rotation_y(corner * i as f32)));
+    Form::Compound(sides.chain([-0.5, 0.5].map(lid).into_iter().filter(|_| lids)).collect())
+}

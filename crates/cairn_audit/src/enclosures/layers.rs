@@ -1,0 +1,73 @@
+//! Thin things that lie on each other, and closed meshes that cross.
+
+use std::f32::consts::TAU;
+
+use cairn_scenes::{Body, Form};
+use fastrand::Rng;
+use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
+
+use super::items;
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism, State};
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// A stack of plates, with gaps between them, lands flat on a floor. None gets under the one before it.
+pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let thickness = rng.log_uniform(0.02..=0.2);
+    let (lengths, pitch) = (Vec3::ONE.with_y(thickness), thickness * rng.uniform(1.05..=3.0));
+    let corners = (0..12).map(|i| {
+        Quat::from_rotation_y(TAU * (i / 2) as f32 / 6.0)
+            * Vec3::new(0.5, thickness * ((i % 2) as f32 - 0.5), 0.0)
+    });
+    let form = rng.pick([
+        Form::Box(lengths),
+        Form::Cylinder(0.5, thickness),
+        Form::Hull(corners.collect()),
+        Form::box_mesh(lengths, 1),
+    ]);
+    let (inside, mut scene) =
+        (Vec3::splat(20.0 + pitch * parameters.count as f32), empty_scene(0.5));
+    scene.add(Body::new(items::room(inside, rng), Vec3::Y * 0.5 * inside.y).fixed());
+    let height = rng.uniform(0.1..=5.0);
+    for index in 1..=parameters.count {
+        let mass = if index == parameters.count { parameters.mass_ratio } else { 1.0 };
+        let plate = Body::new(form.clone(), Vec3::Y * (height + pitch * index as f32));
+        scene.add(plate.moving(Vec3::NEG_Y * parameters.pace()).weighing(mass));
+    }
+    let plates = 1..scene.bodies.len();
+    Mechanism::new(scene, Energy::Dissipated, 4.0).chaotic().confining(
+        plates,
+        move |states, plate| {
+            let (own, before) = (&states[plate], &states[plate - 1]);
+            let is_flat = [own, before].iter().all(|it| (it.pose.rotation * Vec3::Y).y > 0.99);
+            let offset = before.local(own);
+            own.position().y > 0.0
+                && !(plate > 1 && is_flat && offset.xz().length() < 0.25 && offset.y < 0.0)
+        },
+    )
+}
+
+/// Two closed meshes of about one size are spawned across each other. They come apart.
+pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let mut solid = || match rng.bool() {
+        true => Form::box_mesh(Vec3::ONE, rng.log_uniform_count(1..=6)),
+        false => {
+            Form::lathe(rng.u32(10..=20), 8, |t| Vec2::from_angle(0.5 * TAU * (t - 0.5)) * 0.55)
+        }
+    };
+    let (forms, mut scene) = ([solid(), solid()], empty_scene(0.5));
+    let is_aligned = rng.chance(0.3);
+    let offset = if is_aligned { Vec3::X } else { rng.direction() } * rng.uniform(0.2..=0.9);
+    for (form, place) in forms.into_iter().zip([Vec3::ZERO, offset]) {
+        let attitude = if is_aligned { Quat::IDENTITY } else { rng.rotation() };
+        scene.add(Body::new(form, place).turned(attitude).weighing(1.0));
+    }
+    // Each holds a ball of diameter one, less what its facets cut off.
+    let overlap = |states: &[State], _| 0.95 - states[0].position().distance(states[1].position());
+    let time = 2.9 / parameters.units().time;
+    Mechanism::new(scene, Energy::Supplied, f32::MAX)
+        .weightless()
+        .chaotic()
+        .knowing("overlap", time, overlap)
+}

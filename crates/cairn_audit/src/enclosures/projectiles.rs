@@ -1,0 +1,117 @@
+//! Fast things, and what stops them or turns them aside.
+
+use cairn_scenes::{Body, Form};
+use fastrand::Rng;
+use glam::{Vec2, Vec3, Vec3Swizzles};
+
+use super::items::{self, REACH};
+use crate::Parameters;
+use crate::mechanism::{Energy, Mechanism};
+use crate::mechanisms::blows::time_of_blow;
+use crate::random::Spread;
+use crate::structure::empty_scene;
+
+/// Items of any shape fly about a closed room.
+pub(crate) fn ricochet(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    in_a_room(items::form, parameters, rng)
+}
+
+/// The same with meshes alone.
+pub(crate) fn meshes(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    in_a_room(items::mesh, parameters, rng)
+}
+
+fn in_a_room(form: fn(&mut Rng) -> Form, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (places, block) = items::cells(parameters.count);
+    let (inside, mut scene) =
+        (block * rng.log_uniform(1.5..=10.0), empty_scene(rng.pick([0.0, 0.5])));
+    scene.restitution = rng.pick([0.0, 0.5, 0.8]);
+    scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
+    for item in items::scatter(places, form, parameters, rng) {
+        let speed = parameters.pace() * rng.uniform(0.0..=1.0);
+        scene.add(
+            item.moving(rng.direction() * speed).spinning(items::spin(speed, parameters, rng)),
+        );
+    }
+    let contents = 1..scene.bodies.len();
+    Mechanism::new(scene, Energy::Dissipated, 0.0)
+        .chaotic()
+        .confining(contents, move |states, item| {
+            states[item].position().abs().cmplt(0.5 * inside).all()
+        })
+}
+
+/// A smooth, elastic ball goes down a corridor. The walls push only across, so it keeps its pace.
+pub(crate) fn corridor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (width, seconds) = (rng.log_uniform(2.0..=20.0), 1.0 / parameters.units().time);
+    // It stays where `f32` is fine.
+    let along = (parameters.pace() * rng.uniform(0.1..=0.6)).min(400.0 / seconds);
+    let inside = Vec3::new(2.2 * along * seconds + 4.0, 4.0, width);
+    let mut scene = empty_scene(0.0);
+    scene.restitution = 1.0;
+    scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
+    let velocity = Vec3::new(along, 0.0, 0.8 * parameters.pace());
+    let ball = scene.add(Body::new(Form::Ball(0.5), Vec3::ZERO).moving(velocity).weighing(1.0));
+    Mechanism::new(scene, Energy::Kept, 0.0)
+        .weightless()
+        .chaotic()
+        .confining([ball], move |states, _| states[ball].position().abs().cmplt(0.5 * inside).all())
+        .knowing("pace", 0.0, move |states, time| {
+            (states[ball].position().x - along * time).abs() / (along * time + 1.0)
+        })
+}
+
+/// An item hits the middle of a loose board or crate, of up to `ratio` times its mass, that stands before a thin wall.
+/// It gets behind neither.
+pub(crate) fn target(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let lengths = Vec3::splat(rng.uniform(8.0..=20.0)).with_x(rng.log_uniform(0.2..=20.0));
+    let (speed, wall) = (parameters.pace(), 0.5 * lengths.x + rng.log_uniform(0.01..=5.0));
+    let range = 0.5 * lengths.x + REACH + (speed * time_of_blow(parameters, rng)).min(200.0);
+    let (inside, mut scene) =
+        (Vec3::new(range + wall + 2.0, 60.0, 60.0), empty_scene(rng.pick([0.0, 0.5])));
+    let middle = Vec3::X * (wall - 0.5 * inside.x);
+    scene.restitution = rng.pick([0.0, 0.0, 0.5]);
+    scene.add(Body::new(items::room(inside, rng), middle).fixed());
+    let target =
+        scene.add(Body::new(Form::Box(lengths), Vec3::ZERO).weighing(parameters.mass_ratio));
+    let bullet = Body::new(items::form(rng), Vec3::NEG_X * range).turned(rng.rotation());
+    let bullet = scene.add(bullet.moving(Vec3::X * speed).weighing(1.0));
+    Mechanism::new(scene, Energy::Dissipated, 0.0).weightless().chaotic().confining(
+        [target, bullet],
+        move |states, body| {
+            let place = states[target].local(&states[bullet]);
+            // There is no room behind the target until it has rebounded or turned.
+            let has_moved_off = states[target].position().x < -1.0
+                || (states[target].pose.rotation * Vec3::X).x < 0.99;
+            let is_past =
+                place.x > -0.5 * lengths.x && (place.x < 0.5 * lengths.x || !has_moved_off);
+            (states[body].position() - middle).abs().cmplt(0.5 * inside).all()
+                && !(is_past && place.yz().abs().max_element() < 0.25 * lengths.y)
+        },
+    )
+}
+
+/// Pellets leave one point in a narrow cone, which a loose target covers. It stops them all.
+pub(crate) fn volley(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    let (count, speed) = (parameters.count, parameters.pace());
+    let range = (speed * time_of_blow(parameters, rng)).clamp(20.0, 200.0);
+    let (lengths, mut scene) =
+        (Vec3::splat(400.0).with_x(rng.log_uniform(1.0..=50.0)), empty_scene(0.5));
+    let slab = Body::new(Form::Box(lengths), Vec3::X * (range + 0.5 * lengths.x));
+    let target = scene.add(slab.weighing(count as f32 * rng.log_uniform(10.0..=1000.0)));
+    let form = rng.pick([Form::Ball(0.5), Form::cube(1.0), Form::Capsule(0.3, 0.6)]);
+    for index in 0..count {
+        let spread =
+            Vec2::from_angle(2.4 * index as f32) * 0.1 * (index as f32 / count as f32).sqrt();
+        let velocity = speed * Vec3::new(1.0, spread.x, spread.y);
+        scene.add(Body::new(form.clone(), Vec3::ZERO).moving(velocity).weighing(1.0));
+    }
+    let pellets = target + 1..scene.bodies.len();
+    Mechanism::new(scene, Energy::Supplied, 0.0).weightless().chaotic().confining(
+        pellets,
+        move |states, pellet| {
+            let place = states[target].local(&states[pellet]);
+            place.x < -0.5 * lengths.x || place.yz().abs().max_element() > 0.25 * lengths.y
+        },
+    )
+}

@@ -1,0 +1,66 @@
+//! Crowds: many pieces in one place, as when thousands of bodies are spawned at one point.
+//!
+//! To pair them all would cost the square of their number. So they come apart a few at a time, while the rest *wait*.
+//! A piece that waits is paired with everything but the other members of a crowd.
+
+use super::Piece;
+use crate::limits::MAX_OVERLAPS;
+use crate::pool::{Pool, Slot, SlotSet};
+
+/// An overlap of sensors is meant to be, and needs no solving, so a crowd of them is this many times as thick.
+const SENSORS_TO_A_SOLID: usize = 16;
+
+/// A piece lies deep in another if their middles are within this share of the size.
+const DEEP: f32 = 0.75;
+
+#[derive(Clone, Default)]
+pub(crate) struct Crowds {
+    pub waiting: SlotSet<Piece>,
+    /// Those that wait, and those that have yet to get clear of them.
+    pub members: SlotSet<Piece>,
+}
+
+impl Crowds {
+    /// How many older pieces this one may lie deep in, and not wait.
+    pub(super) fn capacity(piece: &Piece) -> usize {
+        MAX_OVERLAPS * if piece.is_solid() { 1 } else { SENSORS_TO_A_SOLID }
+    }
+
+    /// For a piece that does not wait: takes its fellow members out of those `near` it. Returns whether there were any.
+    pub(super) fn leave_out_fellows(
+        &self,
+        slot: Slot<Piece>,
+        pieces: &Pool<Piece>,
+        near: &mut Vec<(Slot<Piece>, bool)>,
+    ) -> bool {
+        let (piece, was_member) = (&pieces[slot], self.members.contains(slot));
+        let is_fellow = |other| self.waiting.contains(other) && are_alike(piece, &pieces[other]);
+        let is_member = near.iter().any(|&(other, _)| {
+            is_fellow(other) && (was_member || is_deep_in(piece, &pieces[other]))
+        });
+        if is_member {
+            near.retain(|&(other, _)| !is_fellow(other));
+        }
+        is_member
+    }
+
+    pub(super) fn remove(&mut self, slot: Slot<Piece>) {
+        self.waiting.remove(slot);
+        self.members.remove(slot);
+    }
+}
+
+/// Whether two pieces could be of one crowd.
+fn are_alike(a: &Piece, b: &Piece) -> bool {
+    (a.kind, a.role) == (b.kind, b.role)
+}
+
+/// Whether two that are alike, and may collide, have their middles well inside each other.
+#[inline]
+pub(super) fn is_deep_in(a: &Piece, b: &Piece) -> bool {
+    let depth = DEEP * a.size.min(b.size);
+    a.pose.position.distance_squared(b.pose.position) < depth * depth
+        && are_alike(a, b)
+        && !a.is_unbounded()
+        && a.may_collide(b)
+}

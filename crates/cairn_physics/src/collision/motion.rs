@@ -1,0 +1,171 @@
+//! Solids that travel and turn at a steady rate, and when two of them meet.
+
+use glam::{Quat, Vec3A};
+
+use super::geometry::Query;
+use super::probe::{Element, elements};
+use crate::math::{Beam, Placement, Pose, Twist, max, min};
+use crate::shape::Geometry;
+
+/// The surfaces move by at least this share of the size between two looks at them.
+const MIN_ADVANCE: f32 = 0.25;
+
+/// Two solids that have been looked at this often are taken to have met.
+const MAX_LOOKS: usize = 256;
+
+/// A steady motion, over the times from 0 to 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Motion {
+    pub start: Pose,
+    /// The point that goes straight, at the start.
+    pub center: Vec3A,
+    /// How far that goes, and the turn about it as a scaled axis.
+    pub shift: Twist,
+    /// Turning by θ moves the surface by at most θ times this.
+    pub reach: f32,
+}
+
+impl Motion {
+    pub fn pose_at(&self, time: f32) -> Pose {
+        let angle = self.shift.angular.length();
+        let (sin, cos) = libm::sincosf(0.5 * angle * time);
+        let turn = Quat::from_vec4((self.shift.angular.normalize_or_zero() * sin).extend(cos));
+        let position = self.center_at(time) + turn * (self.start.position - self.center);
+        Pose::new(position, turn * self.start.rotation)
+    }
+
+    pub fn center_at(&self, time: f32) -> Vec3A {
+        self.center + self.shift.linear * time
+    }
+
+    /// The stretch between two of its times.
+    pub fn between(&self, from: f32, to: f32) -> Self {
+        let (start, center) = (self.pose_at(from), self.center_at(from));
+        Self { start, center, shift: self.shift * (to - from), ..*self }
+    }
+
+    /// The motion from the end of this one to the end of `other`, by the shorter way round.
+    pub fn on_to(&self, other: &Self) -> Self {
+        let (start, center) = (self.pose_at(1.0), self.center_at(1.0));
+        let turn =
+            scaled_axis(other.pose_at(1.0).rotation * start.rotation.conjugate(), Vec3A::ZERO);
+        Self { start, center, shift: Twist::new(other.center_at(1.0) - center, turn), ..*self }
+    }
+}
+
+/// Of all the scaled axes that give a rotation, the one that is nearest to `guess`.
+pub(super) fn scaled_axis(rotation: Quat, guess: Vec3A) -> Vec3A {
+    use std::f32::consts::TAU;
+    let sine = Vec3A::from(rotation.xyz());
+    let (axis, angle) = (sine.normalize_or_zero(), 2.0 * libm::atan2f(sine.length(), rotation.w));
+    axis * (angle + TAU * ((guess.dot(axis) - angle) / TAU).round())
+}
+
+/// Two solids in motion, as the first sees the second.
+pub(crate) struct Passage<'a> {
+    pub geometries: [&'a Geometry; 2],
+    pub motions: [Motion; 2],
+    /// The length by which errors are measured.
+    pub size: f32,
+}
+
+impl Passage<'_> {
+    fn placement_at(&self, time: f32) -> Placement {
+        let [first, second] = self.motions.map(|motion| motion.pose_at(time));
+        Placement::between(&first, &second)
+    }
+
+    /// How the second moves against the first at a time, in world axes.
+    fn velocity_at(&self, time: f32) -> Twist {
+        let [a, b] = &self.motions;
+        let carried = a.shift.at(b.center_at(time) - a.center_at(time));
+        Twist::new(b.shift.linear - carried, b.shift.angular - a.shift.angular)
+    }
+
+    /// The most that the centre of the second accelerates, in the turning frame of the first.
+    fn acceleration(&self) -> f32 {
+        let [a, b] = self.motions.map(|motion| motion.shift);
+        let fastest =
+            max(self.velocity_at(0.0).linear.length(), self.velocity_at(1.0).linear.length());
+        a.angular.length() * (a.linear.distance(b.linear) + fastest)
+    }
+
+    /// The most that the surface of the second moves against the first.
+    pub fn travel(&self) -> f32 {
+        let Twist { linear, angular } = self.velocity_at(0.5);
+        linear.length() + angular.length() * self.motions[1].reach + 0.5 * self.acceleration()
+    }
+
+    /// Whether their gap ever falls to a target. `target` gives that for the gap at the start, which on a mesh is that
+    /// of each triangle.
+    pub fn reaches(&self, target: impl Fn(f32) -> f32) -> bool {
+        let mut reached = false;
+        self.near_elements(|elements| {
+            reached = self.elements_reach(elements, &target);
+            reached
+        });
+        reached
+    }
+
+    /// Whether an element of one comes within the bounds of an element of the other.
+    pub fn comes_near(&self) -> bool {
+        let mut is_near = false;
+        self.near_elements(|_| {
+            is_near = true;
+            is_near
+        });
+        is_near
+    }
+
+    /// Visits the pairs of elements that may touch, until `is_done`.
+    fn near_elements(&self, mut is_done: impl FnMut([&Element; 2]) -> bool) {
+        let ([first, second], reach) = (self.geometries, self.motions[1].reach);
+        let [start, end] = [0.0, 1.0].map(|time| self.placement_at(time));
+        let path = end.position - start.position;
+        let swing = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
+        let margin = swing + self.acceleration() / 8.0;
+        let seeker = first.seen_from(&start, path, margin);
+        elements(second, (&seeker, Vec3A::ZERO), &mut 0.0, |inner, outer_limit| {
+            let bounds = inner.solid.bounds(&(start * inner.frame)).grown(margin);
+            if !first.local_bounds().intersects(&bounds.swept(path)) {
+                return;
+            }
+            elements(
+                first,
+                (&Beam::new(bounds, path), start.position),
+                &mut 1.0,
+                |outer, limit| {
+                    if is_done([outer, inner]) {
+                        (*limit, *outer_limit) = (-1.0, -1.0);
+                    }
+                },
+            );
+        });
+    }
+
+    /// Conservative advancement: the gap along a normal that is fixed in the first solid closes no faster than the
+    /// surface of the second moves along it.
+    fn elements_reach(&self, [outer, inner]: [&Element; 2], target: impl Fn(f32) -> f32) -> bool {
+        let (acceleration, reach) = (self.acceleration(), self.motions[1].reach);
+        let least_advance = MIN_ADVANCE * self.size / self.travel();
+        let (mut time, mut hint, mut goal) = (0.0, Vec3A::ZERO, None);
+        for _ in 0..MAX_LOOKS {
+            let [first, second] = self.motions.map(|motion| motion.pose_at(time));
+            let placement = outer.frame.sees(&(Placement::between(&first, &second) * inner.frame));
+            let (size, range) = (self.size, f32::INFINITY);
+            let separation =
+                Query { first: outer.solid, second: inner.solid, placement, size, range }
+                    .separation(hint);
+            let room = separation.gap - *goal.get_or_insert_with(|| target(separation.gap));
+            let normal = first.rotation * (outer.frame.rotation * separation.normal);
+            let Twist { linear, angular } = self.velocity_at(time);
+            let closing = angular.cross(normal).length() * reach - linear.dot(normal)
+                + 0.5 * acceleration * (1.0 - time);
+            if room <= 0.0 || max(closing, 0.0) * (1.0 - time) < room {
+                return room <= 0.0;
+            }
+            (time, hint) = (min(time + max(room / closing, least_advance), 1.0), separation.normal);
+        }
+        true
+    }
+}

@@ -1,0 +1,112 @@
+//! Closed meshes whose surfaces cross.
+//!
+//! Where they overlap deeply, their triangles push every way. So they get one contact, which parts them as solids.
+
+use glam::Vec3A;
+
+use super::PatchFinder;
+use crate::collision::encounter::Encounter;
+use crate::collision::geometry::ContactPoint;
+use crate::collision::probe;
+use crate::math::Pose;
+use crate::shape::{Facet, Mesh};
+
+/// The depths at which an overlap is looked for, as shares of the size. The second is for one that no triangle has
+/// found, as between two boxes whose sides lie in one plane.
+const DEPTHS: [f32; 2] = [0.15, 0.015];
+
+/// The most crossings at which that is done.
+const MAX_SAMPLES: usize = 16;
+
+/// Triangles within this share of the size cross.
+const NEAR: f32 = 1e-4;
+
+/// Where two triangles cross, in the frame of the first piece.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Crossing {
+    pub point: Vec3A,
+    /// If both meshes are closed.
+    outward: Option<[Vec3A; 2]>,
+}
+
+impl Crossing {
+    pub fn of(encounter: &Encounter, first: Facet, second: Facet) -> Option<Self> {
+        let placement = &encounter.placement;
+        let [a, b] = [first.corners(), second.corners().map(|corner| placement.apply(corner))];
+        let (near, mut sum, mut count) = (NEAR * encounter.size, Vec3A::ZERO, 0.0);
+        for point in piercings(a, b, near).chain(piercings(b, a, near)) {
+            (sum, count) = (sum + point, count + 1.0);
+        }
+        let outward = || Some([first.outward()?, placement.rotation * second.outward()?]);
+        (count > 0.0).then(|| Self { point: sum / count, outward: outward() })
+    }
+}
+
+/// The points at which the sides of one triangle go through another, or come within `near` of that.
+fn piercings([a, b, c]: [Vec3A; 3], sides: [Vec3A; 3], near: f32) -> impl Iterator<Item = Vec3A> {
+    let normal = (b - a).cross(c - a).normalize_or_zero();
+    let heights = sides.map(|corner| (corner - a).dot(normal));
+    let is_inside = move |point: &Vec3A| {
+        [[a, b], [b, c], [c, a]].iter().all(|&[from, to]| {
+            (to - from).cross(*point - from).dot(normal) >= -near * from.distance(to)
+        })
+    };
+    let through_plane = [[0, 1], [1, 2], [2, 0]].into_iter().filter_map(move |[i, j]| {
+        let (from, to) = (heights[i], heights[j]);
+        let goes_through =
+            from.min(to) <= near && from.max(to) >= -near && (from - to).abs() > 2.0 * near;
+        goes_through.then(|| sides[i].lerp(sides[j], (from / (from - to)).clamp(0.0, 1.0)))
+    });
+    through_plane.filter(is_inside)
+}
+
+impl PatchFinder {
+    /// Replaces all that has been found, if the meshes overlap deeply.
+    pub(super) fn part_solids(
+        &mut self,
+        encounter: &Encounter,
+        meshes: [&Mesh; 2],
+        retreat: Vec3A,
+    ) {
+        let closed = || self.crossings.iter().filter_map(|it| Some((it.point, it.outward?)));
+        if closed().next().is_none() {
+            return;
+        }
+        let to_second = encounter.placement.inverse();
+        let holds_ball = |point: Vec3A, radius: f32| {
+            [point, to_second.apply(point)].into_iter().enumerate().all(|(side, point)| {
+                meshes[side].encloses(point)
+                    && !probe::is_within(
+                        (&encounter.pieces[side].geometry, &Pose::IDENTITY),
+                        point,
+                        radius,
+                    )
+            })
+        };
+        let overlaps_by = |&depth: &f32| {
+            // Where the surfaces lie against each other there is no telling how deep.
+            let mut samples = closed()
+                .filter(|(_, [a, b])| a.dot(*b) > -0.5)
+                .step_by(self.crossings.len().div_ceil(MAX_SAMPLES));
+            samples.any(|(point, [a, b])| {
+                holds_ball(point - (a + b) * (depth / (1.0 + a.dot(b))), 0.5 * depth)
+            })
+        };
+        let [deep, slight] = DEPTHS.map(|depth| depth * encounter.size);
+        let is_unnoticed = self.found.iter().all(|(_, point)| point.gap > -slight);
+        let Some(depth) =
+            [deep].into_iter().chain(is_unnoticed.then_some(slight)).find(overlaps_by)
+        else {
+            return;
+        };
+
+        let mean = closed().map(|(_, [a, b])| a - b).sum::<Vec3A>() / self.crossings.len() as f32;
+        let apart = encounter.placement.apply(meshes[1].mass.center.into())
+            - Vec3A::from(meshes[0].mass.center);
+        let normal = (mean + 0.1 * apart.normalize_or(Vec3A::Y)).normalize_or(Vec3A::Y);
+        // The depth is only a guess, and so gains nothing from the `retreat`.
+        let gap = retreat.dot(normal) - 2.0 * depth;
+        self.found.clear();
+        self.found.extend(closed().map(|(position, _)| (normal, ContactPoint { position, gap })));
+    }
+}

@@ -1,0 +1,164 @@
+//! The last resort: a body is put back to a moment before one of its [hearts](Heart) met something. It keeps its
+//! velocity.
+
+use glam::Vec3A;
+
+use super::{Attempt, BURIED};
+use crate::body::{Body, State};
+use crate::collision::{Pair, Piece, probe};
+use crate::math::{Pose, max};
+use crate::pool::Slot;
+use crate::shape::{Convex, Geometry, Heart};
+use crate::{BodyKind, World};
+
+/// How often a shorter way is tried before the body is left where it began.
+const MAX_TRIES: usize = 6;
+
+/// The share of the way to a hit that is tried next. Hearts move on arcs and are swept along chords.
+const SHORT_OF_HIT: f32 = 0.98;
+
+/// A heart that starts in something may still go deeper by this share of its piece's size, or by that if the thing
+/// is static.
+const GIVE: f32 = 0.02;
+const STATIC_GIVE: f32 = 1e-4;
+
+/// Where a body must stop.
+#[derive(Clone, Copy)]
+pub(super) struct Clamp {
+    pub body: Slot<Body>,
+    /// The pair in which it would cross something.
+    pub pair: Slot<Pair>,
+    /// The share of the step that it takes.
+    time: f32,
+    /// How far what stops it goes in the rest of the step, if nothing can stop that.
+    carried: Vec3A,
+}
+
+impl World {
+    /// Where a body must stop for none of its hearts to meet anything, unless that is the end of the step.
+    pub(super) fn clamp(&self, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
+        let (body, dt) = (&self.bodies[slot], self.horizon.dt);
+        let (start, mut time, mut blocker) = (pose_at(body, 0.0, dt), 1.0, None);
+        for tries in 1..=MAX_TRIES {
+            let (end, mut way) = (pose_at(body, time, dt), 1.0);
+            for piece in body.pieces(&self.colliders) {
+                let own = &self.pieces[piece];
+                for heart in own.hearts(body) {
+                    let ends =
+                        [start, end].map(|pose| (pose * own.local).transform_point(heart.center));
+                    for (pair, other) in
+                        self.obstacles(piece, attempt).filter(|(_, other)| stops(other, own, body))
+                    {
+                        // The other is where the step left it, so the heart starts as far on.
+                        let carried = other.travel_at(ends[0], dt);
+                        let path = [ends[0] + carried, ends[1] + carried * (1.0 - time)];
+                        if let Some(hit) = sweep_heart(own, heart, other, path, way) {
+                            (way, blocker) = (hit, Some((pair, carried, other.kind)));
+                        }
+                    }
+                }
+            }
+            if way == 1.0 {
+                break;
+            }
+            time *= if tries < MAX_TRIES { way * SHORT_OF_HIT } else { 0.0 };
+            if time == 0.0 {
+                break;
+            }
+        }
+        let (pair, carried, kind) = blocker.filter(|_| time < 1.0)?;
+        let carried =
+            if kind == BodyKind::Kinematic { carried * (1.0 - time) } else { Vec3A::ZERO };
+        Some(Clamp { body: slot, pair, time, carried })
+    }
+
+    /// Whether a heart began the step deep in something static. Shorter parts would only let it creep on through.
+    pub(super) fn starts_buried(&self, body: &Body) -> bool {
+        let start = pose_at(body, 0.0, self.horizon.dt);
+        body.pieces(&self.colliders).any(|piece| {
+            let own = &self.pieces[piece];
+            let others = self
+                .pairs
+                .of(piece)
+                .iter()
+                .filter(|it| !self.offered.contains(it.pair))
+                .map(|it| &self.pieces[it.piece]);
+            let is_wall = |other: &&Piece| other.kind == BodyKind::Static && other.is_solid();
+            others.filter(is_wall).any(|wall| {
+                own.hearts(body).into_iter().any(|Heart { center, radius }| {
+                    let ball = Geometry::Convex(Convex::Sphere { radius });
+                    let place = Pose::at((start * own.local).transform_point(center));
+                    probe::overlap([wall.solid(), (&ball, &place)], -BURIED * radius).is_some()
+                })
+            })
+        })
+    }
+
+    /// Bodies that are joined go back together, to the earliest of their times.
+    pub(super) fn hold_back_together(&mut self, mut clamps: Vec<Clamp>) {
+        self.stats.held_back += clamps.len();
+        clamps.sort_by(|a, b| b.time.total_cmp(&a.time));
+        while let Some(clamp @ Clamp { body: slot, .. }) = clamps.pop() {
+            if self.bodies[slot].is_dynamic() && !self.edited.contains(slot) {
+                self.hold_back(clamp);
+                let island = self.graph.island_of(slot);
+                self.graph.islands[island].history.is_torn |= !self.bodies[slot].joints.is_empty();
+                let joined =
+                    self.bodies[slot].joints.iter().flat_map(|&joint| self.joints[joint].bodies);
+                clamps.extend(joined.map(|body| Clamp { body, ..clamp }));
+            }
+        }
+        self.apply_edits();
+    }
+
+    fn hold_back(&mut self, Clamp { body: slot, time, carried, .. }: Clamp) {
+        let body = &mut self.bodies[slot];
+        let pose = pose_at(body, time, self.horizon.dt);
+        // The spin of a slender body about its length must not become a tumble.
+        if body.is_gyroscopic() {
+            let rotations = [body.pose.rotation, pose.rotation];
+            body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);
+        }
+        body.set_state(State {
+            center: pose.transform_point(body.inertia.local_center) + carried,
+            rotation: pose.rotation,
+            velocity: body.velocity,
+        });
+        self.edited.insert(slot);
+        body.pieces(&self.colliders).for_each(|piece| self.pieces[piece].amend_last_step(body));
+    }
+}
+
+/// Whether `other` is a reason to hold back a body with this piece.
+fn stops(other: &Piece, own: &Piece, body: &Body) -> bool {
+    // What is joined takes all the rest back with it, which a loose body would then pass through. The hearts of a
+    // mesh may lie in its hollow, among smaller things.
+    other.kind != BodyKind::Dynamic
+        || (body.joints.is_empty() && !(own.is_mesh() && other.reach < own.reach))
+}
+
+/// The share of a path at which a heart of `own` meets `other`, up to `limit`.
+fn sweep_heart(
+    own: &Piece,
+    heart: Heart,
+    other: &Piece,
+    [from, to]: [Vec3A; 2],
+    limit: f32,
+) -> Option<f32> {
+    let ball = Geometry::Convex(Convex::Sphere { radius: heart.radius });
+    let give = own.size * if other.kind == BodyKind::Static { STATIC_GIVE } else { GIVE };
+    // Contacts leave a deep overlap only slowly. Until then the heart must not get to the far side of a wall. Loose
+    // things of one size that lie in each other, as when they are spawned so, have no sides to keep to.
+    let is_wall = other.kind != BodyKind::Dynamic || other.reach > 2.0 * own.reach.max(own.size);
+    let plunges = |start: &probe::Separation, path: Vec3A| {
+        is_wall && -start.normal.dot(path) > max(0.5 * (start.gap + heart.radius), give)
+    };
+    let solids = [other.solid(), (&ball, &Pose::at(from))];
+    probe::sweep(solids, to - from, limit, 0.0, |it| it.time > 0.0 || plunges(&it.start, it.path))
+        .map(|hit| hit.distance)
+}
+
+/// Where a body was at a share of the last step, had it moved evenly.
+fn pose_at(body: &Body, time: f32, dt: f32) -> Pose {
+    body.previous.towards(&body.state(), time, dt).pose(body)
+}

@@ -1,0 +1,80 @@
+//! Whether the contacts that were predicted for a body were those of the way that it took.
+
+use smallvec::SmallVec;
+
+use super::{Attempt, BURIED};
+use crate::body::Body;
+use crate::collision::{Manifold, Pair, Passage, Piece};
+use crate::pool::Slot;
+use crate::{BodyKind, World};
+
+/// A contact is missing or wrong once an overlap is this share of the size deep, and has grown by that.
+const SUNK: f32 = 0.15;
+const GIVE: f32 = 0.02;
+
+/// A predicted path is unreal from where it lies this share of a size deep in something.
+const UNREAL: f32 = 0.02;
+
+/// A contact acts from a substep before it closes, so one that is due within this many steps may.
+const LOOKAHEAD: f32 = 2.0;
+
+/// Normals with a cosine above this are those of one plane.
+const PARALLEL: f32 = 0.9999;
+
+impl World {
+    pub(super) fn contacts_held(&self, body: Slot<Body>, attempt: &Attempt) -> bool {
+        let sinks = |piece: Slot<Piece>| {
+            let own = &self.pieces[piece];
+            self.obstacles(piece, attempt).any(|(pair, other)| self.sinks_into(pair, own, other))
+        };
+        !self.has_hit_a_ghost(body) && !self.bodies[body].pieces(&self.colliders).any(sinks)
+    }
+
+    /// Whether a piece has gone into another, at any time of the step.
+    fn sinks_into(&self, pair: Slot<Pair>, own: &Piece, other: &Piece) -> bool {
+        // A thin wall stops a solid as well as a thick one does.
+        let is_mutual = other.kind == BodyKind::Dynamic || own.is_mesh();
+        let size = if is_mutual { own.size.min(other.size) } else { own.size };
+        let pieces = self.pairs.pool[pair].pieces.map(|piece| &self.pieces[piece]);
+        let passage = Passage {
+            geometries: pieces.map(|piece| &piece.geometry),
+            motions: pieces.map(|piece| piece.last_motion(self.horizon.dt)),
+            size,
+        };
+        if passage.travel() < GIVE * size {
+            return false;
+        }
+        // Small triangles cross with no depth to tell it by.
+        if pieces[1].is_mesh() {
+            return pieces[1].has_strayed && passage.comes_near();
+        }
+        passage.reaches(|gap| match gap < -BURIED * size {
+            true => f32::MIN,
+            false => (gap - GIVE * size).min(-SUNK * size),
+        })
+    }
+
+    /// Whether a body has been pushed by a contact that its predicted path reached only by going through another.
+    fn has_hit_a_ghost(&self, body: Slot<Body>) -> bool {
+        let due: SmallVec<[_; 16]> = self.arriving_manifolds(body).collect();
+        let depth = UNREAL * self.bodies[body].size;
+        let hides = |first: &Manifold, later: &Manifold| {
+            -first.speeds.min_element() * (later.arrival - first.arrival) > depth
+                && first.normal.dot(later.normal).abs() < PARALLEL
+        };
+        let mut pushing = due.iter().filter(|manifold| manifold.state.impulse() > 0.0);
+        pushing.any(|later| due.iter().any(|first| hides(first, later)))
+    }
+
+    /// The manifolds of a body that were predicted to close in time to act.
+    pub(in crate::world) fn arriving_manifolds(
+        &self,
+        body: Slot<Body>,
+    ) -> impl Iterator<Item = &Manifold> {
+        let slots = self.pairs_of(body).flat_map(|pair| self.pairs.family(pair));
+        let solved = slots.filter(|&slot| self.pairs.pool[slot].kernel.is_some());
+        solved
+            .map(|slot| &self.pairs.manifolds[slot.index()])
+            .filter(|it| it.arrival < LOOKAHEAD * self.horizon.dt)
+    }
+}

@@ -1,0 +1,105 @@
+//! Sensors are looked at after the solve, so that they see the way that a body really took.
+
+use super::World;
+use crate::BodyKind;
+use crate::collision::{Motion, Nature, Pair, Passage, Piece, probe};
+use crate::graph::Island;
+use crate::math::Twist;
+use crate::pool::{Slot, SlotSet};
+
+/// What lies flush against a sensor, within this share of the size, neither enters nor leaves it.
+const FLUSH: f32 = 1e-4;
+
+/// What moves by under this share of the size in a step is only looked at where it ends.
+const SLOW: f32 = 0.1;
+
+/// A contact that closes by this share of the size in a step may turn a body round short of the surface.
+const BLOW: f32 = 0.01;
+
+impl World {
+    /// Finds which sensors overlap their other piece, or were passed through in this step.
+    pub(super) fn sense(&mut self) {
+        for slot in self.reporting.intersection(&self.pairs.awake) {
+            let pair = &self.pairs.pool[slot];
+            let Nature::Sensor { inside: before, muted } = pair.nature else { continue };
+            let both @ [a, b] = pair.pieces.map(|piece| &self.pieces[piece]);
+            let crossed = self.parts.crossed.contains(slot);
+            if !crossed && !a.has_strayed && !b.has_strayed && pair.is_fresh(both, self.horizon.dt)
+            {
+                continue;
+            }
+            let size = a.size.min(b.size);
+            let gap = probe::overlap([a.solid(), b.solid()], size).map_or(size, |hit| hit.gap);
+            let overlaps = gap < if before { FLUSH } else { -FLUSH } * size;
+            let is_divided = both.iter().any(|piece| self.parts.divided.contains(piece.body));
+            let passed =
+                !overlaps && !before && if is_divided { crossed } else { self.have_met(both, gap) };
+
+            let pair = &mut self.pairs.pool[slot];
+            pair.nature = Nature::Sensor { inside: !muted && (overlaps || passed), muted };
+            pair.slack = if passed { 0.0 } else { gap.abs() };
+            pair.note_examined(both);
+        }
+    }
+
+    /// After a part of a step: the pairs in which what took it has met a sensor.
+    pub(super) fn crossed_sensors(
+        &self,
+        withheld: &SlotSet<Island>,
+    ) -> impl Iterator<Item = Slot<Pair>> {
+        self.reporting.intersection(&self.pairs.awake).filter(|&slot| {
+            let Pair { pieces, nature, .. } = self.pairs.pool[slot];
+            // That one will look for itself, in its shorter parts.
+            let is_waiting = |&piece: &Slot<Piece>| {
+                self.graph
+                    .node(self.pieces[piece].body)
+                    .island
+                    .is_some_and(|it| withheld.contains(it))
+            };
+            matches!(nature, Nature::Sensor { inside: false, .. })
+                && pieces.iter().any(|&piece| self.awake_pieces.contains(piece))
+                && !pieces.iter().any(is_waiting)
+                && self.have_met(pieces.map(|piece| &self.pieces[piece]), 0.0)
+        })
+    }
+
+    /// Whether two pieces that end the step at least `gap` apart have overlapped in it.
+    fn have_met(&self, pieces @ [a, b]: [&Piece; 2], gap: f32) -> bool {
+        let (geometries, size) = (pieces.map(|piece| &piece.geometry), a.size.min(b.size));
+        let motions = pieces.map(|piece| piece.last_motion(self.horizon.dt));
+        let meet = |motions, gap: f32| {
+            let passage = Passage { geometries, motions, size };
+            passage.travel() > gap && passage.reaches(|_| -FLUSH * size)
+        };
+        let Some((side, (time, first_leg))) = [1, 0]
+            .into_iter()
+            .find_map(|side| Some((side, self.first_leg(pieces[side], &motions[side])?)))
+        else {
+            return meet(motions, if gap > 0.0 { gap.max(SLOW * size) } else { 0.0 });
+        };
+        let mut legs =
+            [motions.map(|it| it.between(0.0, time)), motions.map(|it| it.between(time, 1.0))];
+        (legs[0][side], legs[1][side]) = (first_leg, first_leg.on_to(&motions[side]));
+        meet(legs[0], 0.0) || meet(legs[1], gap)
+    }
+
+    /// For a piece that has been turned aside: the share of the step at which that happened, and its motion until then.
+    fn first_leg(&self, piece: &Piece, whole: &Motion) -> Option<(f32, Motion)> {
+        let (body, dt) = (&self.bodies[piece.body], self.horizon.dt);
+        let heading = body.previous.velocity * dt;
+        let detour = whole.shift.linear - heading.linear;
+        (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
+        let hits = self.arriving_manifolds(piece.body).filter(|it| it.state.impulse() > 0.0);
+        let blows =
+            hits.filter(|it| -it.speeds.min_element() * dt > BLOW * piece.size && it.arrival > 0.0);
+        let (time, shift) = match blows.map(|it| (it.arrival / dt).min(1.0)).reduce(f32::min) {
+            Some(time) => (time, heading * time),
+            None if detour.length() < SLOW * piece.size => return None,
+            // Under a steady force, the middle of the way is off the heading by a quarter of the detour.
+            None => {
+                (0.5, Twist::new(0.5 * heading.linear + 0.25 * detour, 0.5 * whole.shift.angular))
+            }
+        };
+        Some((time, Motion { shift, ..*whole }))
+    }
+}

@@ -1,0 +1,79 @@
+//! Thin walls that move, and thin things in layers.
+
+use std::f32::consts::TAU;
+
+use cairn_physics::glam::{Quat, Vec3};
+use cairn_physics::{Axis, BodyId, BodyKind, Coordinate, JointDesc, Pose, Rule};
+use cairn_scenes::Form;
+
+use crate::figures::{assert_at_most, assert_near, greatest};
+use crate::rig::{Part, Rig};
+
+/// The inside of a drawer, and the thickness of its walls.
+const DRAWER: Vec3 = Vec3::new(0.4, 0.1, 0.3);
+const WALL: f32 = 0.005;
+
+/// A closed drawer, with eight each of cubes, balls and rods on its bottom.
+fn drawer(rig: &mut Rig, kind: BodyKind) -> (BodyId, Vec<BodyId>) {
+    let drawer = rig.add(Part::of(&Form::closed_box(DRAWER, WALL), 2.0).of_kind(kind));
+    let forms = [Form::cube(0.016), Form::Ball(0.008), Form::Capsule(0.005, 0.04)];
+    let item = |i: usize| {
+        let at = Vec3::new(0.06 * (i % 6) as f32 - 0.15, -0.041, 0.07 * (i / 6) as f32 - 0.1);
+        let lying = Quat::from_rotation_arc(Vec3::Y, Vec3::Z);
+        rig.add(Part::of(&forms[(i + i / 6) % 3], 0.01).at(at).turned(lying))
+    };
+    (drawer, (0..24).map(item).collect())
+}
+
+/// How far the centre of any item is past the inner face of a wall.
+fn furthest_out(rig: &Rig, drawer: BodyId, items: &[BodyId]) -> f32 {
+    greatest(
+        items.iter().map(|&it| (rig.position_in(drawer, it).abs() - 0.5 * DRAWER).max_element()),
+    )
+}
+
+#[test]
+fn small_items_stay_in_a_shaken_drawer() {
+    let mut rig = Rig::on_earth();
+    let (drawer, items) = drawer(&mut rig, BodyKind::Kinematic);
+    let mut time = 0.0;
+    let out = rig.peak(3.0, |rig| {
+        time += rig.dt;
+        rig.throw(drawer, Vec3::X * 3.0 * (TAU * 2.0 * time).sin());
+        furthest_out(rig, drawer, &items)
+    });
+    assert_at_most("way into a wall", out, 0.0);
+}
+
+#[test]
+fn small_items_stay_in_a_drawer_that_is_slammed_against_its_stops() {
+    let mut rig = Rig::on_earth();
+    let (drawer, items) = drawer(&mut rig, BodyKind::Dynamic);
+    let stops = Rule::Limit { min: 0.0, max: 0.45 };
+    let slider = JointDesc::prismatic([Pose::IDENTITY; 2]).with(Coordinate::Linear(Axis::X), stops);
+    rig.link([rig.ground, drawer], slider);
+    for way in [1.0, -1.0].repeat(3) {
+        rig.throw(drawer, Vec3::X * way * 3.0);
+        let out = rig.peak(0.5, |rig| furthest_out(rig, drawer, &items));
+        assert_at_most("way into a wall", out, 0.0);
+    }
+}
+
+#[test]
+fn falling_stacks_of_plates_keep_their_order() {
+    const THICKNESS: f32 = 0.01;
+    for drop in [0.8, 1.2, 1.6, 2.0, 2.4, 2.8] {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor());
+        let layers = (0..10).map(|layer| layer as f32 + 0.5);
+        let plate = |layer| {
+            let at = Vec3::Y * (drop + (THICKNESS + 0.005) * layer);
+            (layer, rig.add(Part::cuboid(0.3, THICKNESS, 0.3, 0.5).at(at)))
+        };
+        let plates: Vec<_> = layers.map(plate).collect();
+        rig.run(3.0);
+        for (layer, plate) in plates {
+            assert_near("layer", rig.position(plate).y / THICKNESS, layer, 0.4);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Meshes that move are as solid as hulls.
+
+use std::f32::consts::{PI, TAU};
+use std::sync::Arc;
+
+use cairn_physics::glam::{Quat, Vec2, Vec3, Vec3Swizzles};
+use cairn_physics::{Pose, Shape};
+use cairn_scenes::{Form, Mesh};
+use fastrand::Rng;
+
+use crate::figures::{assert_at_most, assert_near};
+use crate::rig::{Part, Rig};
+
+/// At y = 0, with cells of 1 m.
+pub fn mesh_floor() -> Part {
+    Part::fixed(&Form::grid(20, 20, |i, j| Vec3::new(i as f32 - 10.0, 0.0, j as f32 - 10.0)))
+}
+
+#[test]
+fn struck_and_spinning_meshes_stay_in_their_rooms() {
+    let corners = [[1.0, 1.0, 1.0], [-1.0, 1.0, -1.0], [-1.0, -1.0, 1.0], [1.0, -1.0, -1.0]];
+    let tetrahedron = Form::Mesh(Arc::new(Mesh {
+        vertices: corners.map(|corner| 0.5 * Vec3::from(corner)).to_vec(),
+        triangles: vec![[0, 1, 2], [0, 3, 1], [0, 2, 3], [1, 3, 2]],
+    }));
+    let trough = Form::grid(6, 1, |i, j| {
+        Quat::from_rotation_z(PI * i as f32 / 6.0) * Vec3::new(-0.3, 0.0, j as f32 - 0.5)
+    });
+    let mut rng = Rng::with_seed(1);
+    let mut any_way = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize();
+    for room in [Form::box_mesh(Vec3::splat(6.0), 1), Form::closed_box(Vec3::splat(6.0), 0.02)] {
+        for prop in [&tetrahedron, &trough].repeat(40) {
+            let mut rig = Rig::weightless();
+            rig.add(Part::fixed(&room));
+            let body =
+                rig.add(Part::of(prop, 5.0).moving(any_way() * 100.0).spinning(any_way() * 50.0));
+            let center = rig.body(body).mass_properties().center;
+            let reach = rig.peak(0.5, |rig| rig.point(body, center).abs().max_element());
+            assert_near("reach", reach, 2.5, 0.5);
+        }
+    }
+}
+
+/// An urn of 6,000 triangles in three parts, rough by a millimetre as a scan is.
+#[test]
+fn a_detailed_mesh_comes_to_rest() {
+    let rough = |form| {
+        let Form::Mesh(mesh) = form else { unreachable!() };
+        let jitter = |&at: &Vec3| at + 0.001 * (at.yzx() * 310.0 + at.zxy() * 470.0).map(f32::sin);
+        let vertices: Vec<_> = mesh.vertices.iter().map(jitter).collect();
+        (Pose::IDENTITY, Shape::trimesh(&vertices, &mesh.triangles).unwrap())
+    };
+    let parts = [
+        Form::lathe(64, 16, |t| Vec2::new(0.2 * t, 0.0)),
+        Form::lathe(64, 24, |t| Vec2::new(0.2 - 0.1 * t + 0.02 * (9.0 * t).sin(), 0.3 * t)),
+        Form::lathe(32, 16, |t| Vec2::from_angle(PI * (t - 0.5)) * 0.12 + Vec2::Y * 0.38),
+    ];
+    let urn = Part::new(Shape::compound(parts.map(rough)).unwrap(), 4.0);
+    for (height, tilt) in [(0.005, 0.0), (0.05, 0.05), (0.1, 0.1), (0.15, 0.2), (0.2, 0.1)] {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::fixed(&Form::Box(Vec3::new(10.0, 0.1, 10.0))).at(Vec3::Y * -0.05));
+        let urn = rig
+            .add(urn.clone().at(Vec3::new(1.3, height, 0.4)).turned(Quat::from_rotation_x(tilt)));
+        rig.run(3.0);
+        let speed = rig.peak(1.0, |rig| rig.velocity(urn).length() + 0.2 * rig.spin(urn).length());
+        assert_at_most("speed", speed, 0.005);
+        assert_near("height", rig.position(urn).y, 0.0, 0.003);
+    }
+}
+
+#[test]
+fn small_mesh_rings_land_on_a_mesh_floor() {
+    let (mut rig, ring) = (Rig::on_earth(), Part::of(&Form::ring(0.04, 0.016, 32), 0.1));
+    rig.add(mesh_floor());
+    let rings = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(|i: f32| {
+        let at = Vec3::new(0.5 * i, 0.02 + 0.05 * i, 0.0);
+        rig.add(ring.clone().at(at).turned(Quat::from_rotation_x(0.1)))
+    });
+    rig.run(2.0);
+    rings.into_iter().for_each(|ring| assert_near("height", rig.position(ring).y, 0.016, 0.002));
+}
+
+#[test]
+fn the_hull_of_flat_points_is_a_thin_plate() {
+    let corners =
+        [0, 1, 2, 3, 4, 5].map(|i| Quat::from_rotation_y(TAU * i as f32 / 6.0) * Vec3::X * 0.5);
+    let (mut rig, plate) = (Rig::on_earth(), Form::Hull(corners.to_vec()));
+    rig.add(Part::floor());
+    rig.add(Part::fixed(&plate).at(Vec3::Y));
+    let ball = rig.add(Part::ball(0.1, 1.0).at(Vec3::new(0.2, 1.5, 0.0)));
+    let loose = rig
+        .add(Part::of(&plate, 1.0).at(Vec3::new(3.0, 0.5, 0.0)).turned(Quat::from_rotation_x(0.3)));
+    rig.run(2.0);
+    assert_near("height of the ball", rig.position(ball).y, 1.1, 0.01);
+    assert_near("height of the loose plate", rig.position(loose).y, 0.0, 0.01);
+}

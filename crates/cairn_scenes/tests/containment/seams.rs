@@ -1,0 +1,43 @@
+//! What slides along a floor does not catch on it.
+
+use cairn_physics::glam::Vec3;
+use cairn_physics::{Material, Pose, Probe};
+use cairn_scenes::Form;
+
+use crate::figures::{assert_at_most, assert_near};
+use crate::meshes::mesh_floor;
+use crate::rig::{G, Part, Rig};
+
+/// It cannot dip into so narrow a crack, so it goes v²/2μg without turning.
+#[test]
+fn a_box_slides_over_cracks_between_thin_slabs() {
+    let (speed, friction) = (4.0, 0.2);
+    let material = Material::new(friction, 0.0);
+    for start in (0..6).map(|lane| 0.011 * lane as f32) {
+        let (mut rig, slab) = (Rig::on_earth(), Form::Box(Vec3::new(1.0, 0.02, 1.0)));
+        for x in (0..7).map(|index| 1.005 * index as f32) {
+            rig.add(Part::fixed(&slab).made_of(material.clone()).at(Vec3::new(x, -0.01, 0.0)));
+        }
+        let body = rig
+            .add(Part::cube(0.5, 20.0).made_of(material.clone()).at(Vec3::new(start, 0.25, 0.0)));
+        rig.run(0.2);
+        rig.throw(body, Vec3::X * speed);
+        assert_at_most("spin", rig.peak(2.5, |rig| rig.spin(body).length()), 0.2);
+        let right = speed * speed / (2.0 * friction * G);
+        assert_near("slide", rig.position(body).x - start, right, 0.03 * right);
+    }
+}
+
+#[test]
+fn a_cast_along_a_mesh_floor_passes_over_it() {
+    let mut rig = Rig::on_earth();
+    rig.add(mesh_floor());
+    rig.add(Part::fixed(&Form::Box(Vec3::new(1.0, 4.0, 20.0))).at(Vec3::new(6.5, 2.0, 0.0)));
+    rig.step();
+    let (from, way) = (Pose::at(Vec3::new(-2.5, 0.5, -3.3)), Vec3::new(0.8, 0.0, 0.6));
+    for form in [Form::Ball(0.5), Form::cube(1.0), Form::Cylinder(0.5, 1.0)] {
+        let shape = form.shape().unwrap();
+        let cast = Probe::sweep(&shape, from, way).skipping_what_it_leaves(true);
+        assert_near("way", rig.world.probe(&cast, |_| true).unwrap().1.distance, 10.0, 0.001);
+    }
+}
