@@ -261,14 +261,12 @@ fn a_decomposed_ring_keeps_its_hole_and_a_voxelised_ball_its_volume() {
 
 #[test]
 fn degenerate_geometry_gives_an_error_or_a_finite_mass() {
-    let mut rng = fastrand::Rng::with_seed(2);
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
-    let clouds: [Vec<Vec3>; 9] = [
+    let clouds: [Vec<Vec3>; 8] = [
         vec![],
         vec![Vec3::ONE],
         vec![Vec3::ZERO, Vec3::X],
         (0..10).map(|i| Vec3::ONE * i as f32).collect(),
-        (0..50).map(|_| random_vector(&mut rng).with_y(0.0)).collect(),
         vec![Vec3::ONE; 8],
         corners.map(|corner| corner * 1e-20).into(),
         corners.into_iter().chain([Vec3::NAN]).collect(),

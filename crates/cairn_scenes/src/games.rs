@@ -10,11 +10,11 @@ use crate::{Body, BodyKind, Form, Look, Pose, Scene, Shake};
 /// drains into a bowl.
 pub fn marble_run() -> Scene {
     const BORE: f32 = 0.014;
-    const LOOP: f32 = 0.12;
+    const LOOP: f32 = 0.085;
     let mut scene = Scene {
         sleeping: true,
         restitution: 0.2,
-        ..Scene::new(0.3, 12.0, (Vec3::new(-0.3, 0.55, 0.0), 2.6))
+        ..Scene::new(0.3, 12.0, (Vec3::new(-0.35, 0.62, 0.0), 2.4))
     }
     .with_floor(20.0);
     let ramp =
@@ -26,9 +26,13 @@ pub fn marble_run() -> Scene {
             0.02 * (1.0 - (PI * t).cos()),
         )
     });
-    let outlet = (0..12).map(|i| Vec3::new(0.03 * i as f32, 0.0, 0.04));
-    let path: Vec<_> =
-        ramp.chain(circle).chain(outlet).map(|point| point + Vec3::new(-0.33, 0.4, 0.18)).collect();
+    let outlet = (0..12)
+        .map(|i| Vec3::new(0.03 * i as f32, -0.003 * (i as f32 - 7.0).max(0.0).powi(2), 0.04));
+    let path: Vec<_> = ramp
+        .chain(circle)
+        .chain(outlet)
+        .map(|point| point + Vec3::new(-0.33, 0.56, 0.18))
+        .collect();
     let tube = Form::grid(path.len() as u32 - 1, 12, |i, j| {
         let [before, after] =
             [i.saturating_sub(1), i + 1].map(|k| path[(k as usize).min(path.len() - 1)]);
@@ -38,14 +42,18 @@ pub fn marble_run() -> Scene {
             + Quat::from_axis_angle(along, TAU * (j % 12) as f32 / 12.0) * across * BORE
     });
     let funnel = Form::lathe(64, 16, |t| {
-        Vec2::new(0.025 + 0.235 * (0.5 * PI * t).sin(), 0.2 + 0.3 * t.powi(3) + 0.04 * t)
+        Vec2::new(0.025 + 0.235 * (0.5 * PI * t).sin(), 0.2 + 0.14 * t.powi(3) + 0.2 * t)
     });
     let bowl = Form::lathe(32, 6, |t| Vec2::new(0.12 * (FRAC_PI_2 * t).sin(), 0.001 + 0.1 * t * t));
     for form in [tube, funnel, bowl] {
         scene.add(Body::new(form, Vec3::ZERO).fixed().drawn(Look::Glass));
     }
-    for &place in &path[1..13] {
-        scene.add(Body::new(Form::Ball(0.008), place).weighing(0.005));
+    for ends in path[1..14].windows(2) {
+        // As if each had slid from the top.
+        let speed = (2.0 * 9.81 * (path[0].y - ends[0].y)).sqrt();
+        let marble =
+            Body::new(Form::Ball(0.008), ends[0]).moving((ends[1] - ends[0]).normalize() * speed);
+        scene.add(marble.weighing(0.005));
     }
     scene
 }

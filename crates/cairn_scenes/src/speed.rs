@@ -169,8 +169,13 @@ pub fn idle(fixed: usize, sleepers: usize) -> Scene {
 /// from up to 60 m away, and so arrive over a third of a second.
 pub fn projectiles() -> Scene {
     let mut scene = Scene { restitution: 0.3, ..Scene::new(0.5, 2.0, (Vec3::Y, 45.0)) };
-    let hall = Form::closed_box(Vec3::new(160.0, 10.0, 60.0), 0.2);
-    scene.add(Body::new(hall, Vec3::Y * 5.0).fixed().drawn(Look::Hidden));
+    // The floor comes first.
+    for out in [Vec3::NEG_Y, Vec3::Y, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z] {
+        let (hall, look) =
+            (Vec3::new(160.0, 10.0, 60.0), if out.y < 0.0 { Look::Solid } else { Look::Hidden });
+        let wall = Form::Box((hall + 0.4) * (1.0 - out.abs()) + 0.2 * out.abs());
+        scene.add(Body::new(wall, 0.5 * out * (hall + 0.2) + Vec3::Y * 5.0).fixed().drawn(look));
+    }
     let mut rng = fastrand::Rng::with_seed(8);
     for i in 0..1000 {
         let place = Vec3::new(

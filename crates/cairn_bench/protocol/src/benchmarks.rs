@@ -26,7 +26,7 @@ pub enum Measure {
     Overlap,
     /// The widest gap of a joint.
     JointGap,
-    /// The bodies that are under the first, a mesh.
+    /// The loose bodies that are not over the first, which is the ground.
     Lost,
     /// The casts that differ from parry's against every collider in turn.
     Hits,
@@ -74,6 +74,7 @@ pub const ALL: &[Benchmark] = {
             ..benchmark("idle_awake_only", Extra, || speed::idle(0, 0), Overlap)
         },
         benchmark("heap", Extra, ragdolls::heap, JointGap),
+        benchmark("projectiles", Extra, speed::projectiles, Lost),
         benchmark("twenty", Extra, || speed::mixed_pile(3, 20), Overlap),
         benchmark(
             "balls_10k",

@@ -3,6 +3,8 @@
 //! To pair them all would cost the square of their number. So they come apart a few at a time, while the rest *wait*.
 //! A piece that waits is paired with everything but the other members of a crowd.
 
+use glam::Vec3A;
+
 use super::Piece;
 use crate::limits::MAX_OVERLAPS;
 use crate::pool::{Pool, Slot, SlotSet};
@@ -63,4 +65,13 @@ pub(super) fn is_deep_in(a: &Piece, b: &Piece) -> bool {
         && are_alike(a, b)
         && !a.is_unbounded()
         && a.may_collide(b)
+}
+
+/// For two pieces at exactly one point: a slight offset, in sizes, that gives each pair a way of its own to part. Were
+/// that the same for all, they would stack up in a line.
+pub(super) fn nudge([a, b]: [Slot<Piece>; 2]) -> Vec3A {
+    // The multiples of these spread evenly over a cube.
+    const STRIDES: Vec3A = Vec3A::new(0.819_172_5, 0.671_043_6, 0.549_700_5);
+    let apart = (a.index().abs_diff(b.index()) % 1024) as f32;
+    ((STRIDES * apart).fract() - 0.5).normalize_or(Vec3A::Y) * 1e-3
 }

@@ -156,7 +156,10 @@ impl<'a> Encounter<'a> {
         let duration = 1.0 + ahead / max(closing, self.standing_range);
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
         let spin_matters = self.swing > if impact.is_some() { fast } else { tolerance };
-        let follows_spin = spin_matters && !self.pieces[1].is_mesh();
+        // That would take long over the triangles of a mesh that turns, so those keep the planes that they have now.
+        let [a, b] = self.pieces;
+        let follows_spin =
+            spin_matters && !b.is_mesh() && !(a.is_mesh() && a.spin > b.spin && a.is_wall_to(b));
         let turning = match follows_spin.then(|| self.approach_while_turning(query, now, frames)) {
             Some(Approach::Misses) => return None,
             Some(Approach::MeetsAt(time)) => Some(time),

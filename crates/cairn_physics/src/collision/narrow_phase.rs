@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
+use super::crowd;
 use super::encounter::{Encounter, Patch};
 use super::geometry::{ContactPoints, Query};
 use super::patches::{Overlap, PatchFinder};
@@ -210,7 +211,10 @@ impl Sources<'_> {
         [first, second]: [&Convex; 2],
     ) {
         let encounter = Encounter::new(both, self.horizon);
-        let Encounter { placement, size, path, .. } = encounter;
+        let Encounter { mut placement, size, path, .. } = encounter;
+        if placement.position == Vec3A::ZERO {
+            placement.position = crowd::nudge(pair.pieces) * size;
+        }
         let query = Query { first, second, placement, size, range: encounter.range() };
         let now = query.separation(pair.hint.into());
         let stale = pair.slack == Pair::STALE;

@@ -6,7 +6,7 @@ use crate::body::Body;
 use crate::collider::Collider;
 use crate::math::{Aabb, Pose, Twist, max, min, turn_by};
 use crate::pool::Slot;
-use crate::shape::{Geometry, Hearts};
+use crate::shape::Geometry;
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
@@ -208,12 +208,6 @@ impl Piece {
         (self.travel, self.turn) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 
-    /// In its own frame.
-    pub fn hearts(&self, body: &Body) -> Hearts {
-        let center = self.local.inverse_transform_point(body.inertia.local_center);
-        if self.is_solid() { self.geometry.hearts(center) } else { Hearts::new() }
-    }
-
     /// Where it would be after `time` at its present velocity.
     pub fn pose_after(&self, time: f32) -> Pose {
         let turn = self.turn_in(time);
@@ -264,11 +258,16 @@ impl Piece {
         }
     }
 
+    /// Whether it does not give way, or is much longer than the other.
+    #[inline]
+    pub fn is_wall_to(&self, other: &Self) -> bool {
+        self.kind != BodyKind::Dynamic || self.reach > 2.0 * max(other.reach, other.size)
+    }
+
     /// Whether it is a platform or a container to the other, which its turning then takes along.
     #[inline]
     pub fn carries(&self, other: &Self) -> bool {
-        self.kind == BodyKind::Kinematic
-            || (self.seamed || self.is_mesh()) && self.reach > 2.0 * other.reach.max(other.size)
+        (self.seamed || self.is_mesh()) && self.is_wall_to(other)
     }
 
     pub fn may_collide(&self, other: &Self) -> bool {

@@ -26,7 +26,7 @@ pub use decomposition::{FillMode, VhacdParameters};
 pub(crate) use feature::{Feature, Polygon};
 pub(crate) use geometry::Geometry;
 use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
-pub(crate) use heart::{Heart, Hearts};
+pub(crate) use heart::Heart;
 pub use mass::MassProperties;
 pub(crate) use mesh::{Facet, Flat, Heightfield, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};

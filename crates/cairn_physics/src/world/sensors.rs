@@ -89,7 +89,10 @@ impl World {
         let heading = body.previous.velocity * dt;
         let detour = whole.shift.linear - heading.linear;
         (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
-        let hits = self.arriving_manifolds(piece.body).filter(|it| it.state.impulse() > 0.0);
+        let hits = self
+            .pairs_of(piece.body)
+            .flat_map(|pair| self.arriving_manifolds(pair))
+            .filter(|it| it.state.impulse() > 0.0);
         let blows =
             hits.filter(|it| -it.speeds.min_element() * dt > BLOW * piece.size && it.arrival > 0.0);
         let (time, shift) = match blows.map(|it| (it.arrival / dt).min(1.0)).reduce(f32::min) {

@@ -1,7 +1,10 @@
 //! Many things in one place.
 
+use std::collections::HashSet;
+
 use cairn_physics::glam::{Vec2, Vec3};
-use cairn_physics::{BodyKind, Layers};
+use cairn_physics::limits::MAX_OVERLAPS;
+use cairn_physics::{BodyKind, Contact, Layers};
 
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{Part, Rig};
@@ -52,4 +55,43 @@ fn a_body_among_many_sensors_keeps_its_events_and_contacts() {
     rig.step();
     assert_eq!(rig.world.contact_events().len(), count);
     assert_at_most("sinking", rig.peak(1.0, |rig| 0.5 - rig.position(player).y), 0.01);
+}
+
+#[test]
+fn a_crowd_that_waits_to_part_lands_on_a_loose_tray_and_trips_a_sensor() {
+    let (mut rig, count) = (Rig::on_earth(), 100);
+    rig.add(Part::floor());
+    rig.add(Part::cuboid(30.0, 0.5, 30.0, 1e4).at(Vec3::Y * 0.25));
+    rig.add(
+        Part::cuboid(30.0, 0.02, 30.0, 1.0)
+            .of_kind(BodyKind::Kinematic)
+            .sensing()
+            .at(Vec3::Y * 2.0),
+    );
+    let crowd: Vec<_> =
+        (0..count).map(|_| rig.add(Part::ball(0.25, 1.0).at(Vec3::Y * 3.0))).collect();
+    let mut sensed = HashSet::new();
+    let depth = rig.peak(3.0, |rig| {
+        sensed.extend(rig.world.contact_events().iter().map(|event| event.sides[1].collider));
+        assert!(rig.world.stats().potential_contacts < 20 * count);
+        greatest(crowd.iter().map(|&ball| 0.5 - rig.position(ball).y))
+    });
+    assert_at_most("depth of a centre in the tray", depth, 0.0);
+    assert_eq!(sensed.len(), count);
+}
+
+#[test]
+fn a_ball_that_comes_to_a_waiting_crowd_meets_all_of_it() {
+    let mut rig = Rig::weightless();
+    (0..100).for_each(|_| _ = rig.add(Part::ball(0.5, 1.0)));
+    let ball = rig.add(Part::ball(0.5, 1.0).at(Vec3::X * -1.01).moving(Vec3::X * 3.0));
+    rig.step();
+    let has_ball = |contact: &&Contact| {
+        contact
+            .sides
+            .iter()
+            .any(|side| rig.world.collider(side.collider).unwrap().body().id() == ball)
+    };
+    assert!(rig.world.contacts().iter().filter(has_ball).count() > 100 - MAX_OVERLAPS);
+    assert_at_most("speed", rig.velocity(ball).x, 1.0);
 }

@@ -6,6 +6,7 @@ mod containers;
 mod crowds;
 #[path = "../figures/mod.rs"]
 mod figures;
+mod games;
 mod meshes;
 mod projectiles;
 #[path = "../rig/mod.rs"]
@@ -13,3 +14,4 @@ mod rig;
 mod rooms;
 mod seams;
 mod sensors;
+mod terrain;

@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 
 use cairn_physics::glam::{Quat, Vec2, Vec3, Vec3Swizzles};
-use cairn_physics::{Pose, Shape};
+use cairn_physics::{BodyKind, Pose, Shape};
 use cairn_scenes::{Form, Mesh};
 use fastrand::Rng;
 
@@ -93,4 +93,69 @@ fn the_hull_of_flat_points_is_a_thin_plate() {
     rig.run(2.0);
     assert_near("height of the ball", rig.position(ball).y, 1.1, 0.01);
     assert_near("height of the loose plate", rig.position(loose).y, 0.0, 0.01);
+}
+
+#[test]
+fn a_sheet_of_two_triangles_lands_flat_on_a_mesh_floor() {
+    let card = Form::grid(1, 1, |i, j| 0.3 * Vec3::new(i as f32 - 0.5, 0.0, j as f32 - 0.5));
+    for (height, tilt) in [(0.001, 0.0), (0.05, 0.0), (3.0, 0.0), (0.5, 0.02), (0.5, 0.4)] {
+        let mut rig = Rig::on_earth();
+        rig.add(mesh_floor());
+        let card = rig.add(
+            Part::of(&card, 0.01)
+                .at(Vec3::new(0.1, height, 0.4))
+                .turned(Quat::from_rotation_x(tilt)),
+        );
+        rig.run(2.5);
+        assert_near("height", rig.position(card).y, 0.0, 0.001);
+    }
+}
+
+#[test]
+fn closed_meshes_that_cross_come_apart() {
+    for cells in [1, 5] {
+        for offset in [Vec3::ZERO, Vec3::X * 0.1, Vec3::X * 0.9, Vec3::new(0.3, 0.5, -0.2)] {
+            let (mut rig, cube) =
+                (Rig::weightless(), Part::of(&Form::box_mesh(Vec3::ONE, cells), 1.0));
+            let [a, b] = [Vec3::ZERO, offset].map(|place| rig.add(cube.clone().at(place)));
+            rig.run(3.0);
+            let reach = rig.position_in(a, b).abs().max(rig.position_in(b, a).abs()).max_element();
+            assert_at_most("overlap", 1.0 - reach, 0.02);
+            assert_at_most("speed", rig.velocity(a).distance(rig.velocity(b)), 0.1);
+        }
+    }
+}
+
+#[test]
+fn a_mesh_that_is_wholly_inside_another_stays_there() {
+    for (side, kind) in
+        [(0.2, BodyKind::Dynamic), (0.8, BodyKind::Dynamic), (0.8, BodyKind::Static)]
+    {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor().at(Vec3::NEG_Y * 2.0));
+        let room = rig.add(Part::of(&Form::box_mesh(Vec3::ONE, 2), 5.0).of_kind(kind));
+        let guest = rig.add(
+            Part::of(&Form::box_mesh(Vec3::splat(side), 1), 1.0).moving(Vec3::new(8.0, 3.0, 5.0)),
+        );
+        let furthest = rig.peak(3.0, |rig| rig.position_in(room, guest).abs().max_element());
+        assert_at_most("way from the middle", furthest, 0.5 - 0.35 * side);
+        assert_near(
+            "way at rest",
+            rig.position_in(room, guest).abs().max_element(),
+            0.5 - 0.5 * side,
+            0.005,
+        );
+    }
+}
+
+#[test]
+fn an_open_cup_hangs_on_a_post_of_triangles() {
+    let cup = Form::lathe(16, 2, |t| {
+        [Vec2::new(0.0, 0.1), Vec2::new(0.05, 0.1), Vec2::new(0.06, 0.0)][(2.0 * t) as usize]
+    });
+    let mut rig = Rig::on_earth();
+    rig.add(Part::fixed(&Form::box_mesh(Vec3::new(0.04, 1.0, 0.04), 1)).at(Vec3::NEG_Y * 0.5));
+    let cup = rig.add(Part::of(&cup, 0.1).at(Vec3::new(0.005, 0.2, 0.0)));
+    rig.run(2.0);
+    assert_near("height of its bottom", rig.point(cup, Vec3::Y * 0.1).y, 0.0, 0.002);
 }

@@ -2,8 +2,8 @@
 
 use std::f32::consts::{PI, TAU};
 
-use cairn_physics::Material;
 use cairn_physics::glam::{Quat, Vec2, Vec3};
+use cairn_physics::{BodyKind, Material, Shape};
 use cairn_scenes::Form;
 
 use crate::figures::{assert_at_most, assert_near, greatest};
@@ -127,14 +127,57 @@ fn a_swung_bat_hits_the_ball() {
     let right = Vec3::Y * 1.5 * spin * reach;
     for swing in 0..10 {
         let mut rig = Rig::weightless();
-        let shape = cairn_physics::Shape::capsule_between(0.03, Vec3::ZERO, Vec3::X * 0.9).unwrap();
-        let mut bat =
-            smooth(Part::new(shape, 1.0), 0.5).of_kind(cairn_physics::BodyKind::Kinematic);
+        let shape = Shape::capsule_between(0.03, Vec3::ZERO, Vec3::X * 0.9).unwrap();
+        let mut bat = smooth(Part::new(shape, 1.0), 0.5).of_kind(BodyKind::Kinematic);
         bat.desc.center_of_mass = Some(Vec3::ZERO);
         let back = Quat::from_rotation_z(-1.5 - 0.1 * swing as f32 * spin * rig.dt);
         rig.add(bat.turned(back).spinning(Vec3::Z * spin));
         let ball = rig.add(smooth(Part::ball(0.037, 0.145), 0.5).at(Vec3::new(reach, 0.067, 0.0)));
         rig.run(4.0 / spin);
         assert_at_most("error", rig.velocity(ball).distance(right) / right.y, 0.15);
+    }
+}
+
+/// A contact that the user has a say in cannot be made within a step, so the ball waits at that wall for the next.
+#[test]
+fn a_ricochet_does_not_cross_a_wall_that_is_under_review() {
+    for shot in 0..10 {
+        let (mut rig, board) = (Rig::weightless(), Form::Box(Vec3::new(0.02, 4.0, 4.0)));
+        rig.add(smooth(Part::fixed(&board), 1.0).at(Vec3::X * 0.5));
+        let mut reviewed = smooth(Part::fixed(&board), 1.0).at(Vec3::X * -0.5);
+        reviewed.collider.reviewed = true;
+        rig.add(reviewed);
+        let ball = rig
+            .add(smooth(Part::ball(0.05, 0.1), 1.0).moving(Vec3::X * (100.0 + 7.0 * shot as f32)));
+        for _ in 0..30 {
+            rig.world.step(rig.dt).unwrap();
+            assert_at_most("way off the middle", rig.position(ball).x.abs(), 0.49);
+        }
+    }
+}
+
+/// The two take equal shares, whichever was added first.
+#[test]
+fn a_ball_that_hits_two_at_once_parts_them_evenly() {
+    for (restitution, friction) in [(1.0, 0.0), (0.5, 0.0), (0.9, 0.3)] {
+        let mut rig = Rig::weightless();
+        let ball = Part::ball(0.5, 1.0).made_of(Material::new(friction, restitution));
+        let [left, right] = [-0.5, 0.5].map(|z| rig.add(ball.clone().at(Vec3::Z * z)));
+        let cue = rig.add(ball.at(Vec3::X * -2.0).moving(Vec3::X * 5.0));
+        rig.run(0.5);
+        assert_at_most(
+            "difference",
+            rig.velocity(left).distance(rig.velocity(right) * Vec3::new(1.0, 1.0, -1.0)),
+            0.02,
+        );
+        if friction == 0.0 {
+            // Each impulse is (1 + e)·v·cos 30°/(1 + 2cos² 30°).
+            assert_near(
+                "speed of the cue ball",
+                rig.velocity(cue).x,
+                5.0 * (1.0 - 0.6 * (1.0 + restitution)),
+                0.03,
+            );
+        }
     }
 }

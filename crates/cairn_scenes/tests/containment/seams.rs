@@ -41,3 +41,16 @@ fn a_cast_along_a_mesh_floor_passes_over_it() {
         assert_near("way", rig.world.probe(&cast, |_| true).unwrap().1.distance, 10.0, 0.001);
     }
 }
+
+#[test]
+fn a_cast_along_tiles_passes_over_them_but_not_over_a_low_step() {
+    let mut rig = Rig::on_earth();
+    for (index, top) in [0.0, 0.0, 0.0, 0.0, 0.02].into_iter().enumerate() {
+        rig.add(Part::fixed(&Form::cube(1.0)).at(Vec3::new(index as f32, top - 0.5, 0.0)));
+    }
+    rig.step();
+    // It has sunk by as much as a body at rest may.
+    let (cube, from) = (Form::cube(0.5).shape().unwrap(), Pose::at(Vec3::Y * 0.2499));
+    let cast = Probe::sweep(&cube, from, Vec3::X).skipping_what_it_leaves(true);
+    assert_near("way", rig.world.probe(&cast, |_| true).unwrap().1.distance, 3.25, 0.001);
+}

@@ -3,7 +3,7 @@
 use cairn_scenes::{Pose, Velocity};
 use glam::Quat;
 
-use crate::FaultKind::{self, EnergyGain, Inexact, LastResort, Wrong};
+use crate::FaultKind::{self, EnergyGain, Escape, Inexact, LastResort, Sensor, Wrong};
 use crate::{Bare, Edit, Engine, Frame, Trial};
 
 struct Spoilt {
@@ -19,9 +19,12 @@ struct Flaw {
     /// How many times too fast time runs.
     pace: u32,
     last_resorts: usize,
+    /// What its sensors report of everything.
+    sensed: Option<bool>,
 }
 
-const NONE: Flaw = Flaw { pose: |_, _| {}, velocity: |_| {}, pace: 1, last_resorts: 0 };
+const NONE: Flaw =
+    Flaw { pose: |_, _| {}, velocity: |_| {}, pace: 1, last_resorts: 0, sensed: None };
 
 impl Engine for Spoilt {
     fn edit(&mut self, edit: Edit) {
@@ -46,6 +49,10 @@ impl Engine for Spoilt {
 
     fn last_resorts(&self) -> usize {
         self.flaw.last_resorts
+    }
+
+    fn has_sensed(&self, sensor: usize, body: usize) -> Option<bool> {
+        self.flaw.sensed.or(self.engine.has_sensed(sensor, body))
     }
 }
 
@@ -139,4 +146,28 @@ fn every_twin_is_compared_and_a_bystander_may_change_no_bit() {
 #[test]
 fn a_last_resort_is_a_catastrophe() {
     assert_eq!(kind("top", Flaw { last_resorts: 1, ..NONE }), Some(LastResort));
+}
+
+#[test]
+fn a_body_that_is_past_its_wall_has_escaped() {
+    let down =
+        Flaw { pose: |it, body| it.position.y -= if body == 0 { 0.0 } else { 100.0 }, ..NONE };
+    let aside =
+        Flaw { pose: |it, body| it.position.x += if body == 0 { 0.0 } else { 100.0 }, ..NONE };
+    for family in [
+        "drawer", "drum", "paddle", "chute", "seams", "plates", "target", "corridor", "ricochet",
+        "meshes",
+    ] {
+        assert_eq!(kind(family, down), Some(Escape), "{family}");
+    }
+    for family in ["bend", "volley", "gate"] {
+        assert_eq!(kind(family, aside), Some(Escape), "{family}");
+    }
+}
+
+#[test]
+fn a_sensor_must_report_what_crosses_it_and_nothing_else() {
+    for sensed in [false, true] {
+        assert_eq!(kind("gate", Flaw { sensed: Some(sensed), ..NONE }), Some(Sensor));
+    }
 }

@@ -9,6 +9,9 @@ use cairn_scenes::{BodyKind, JointKind, Scene};
 use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::*;
 
+/// In m/s. A body that starts faster has continuous collision turned on, as a game would have it.
+const BULLET_SPEED: f32 = 100.0;
+
 fn main() {
     bench_protocol::serve(|scene, threads, _| {
         let rapier = Rapier::new(scene);
@@ -39,6 +42,7 @@ impl Rapier {
             let builder = builder
                 .pose(pose(body.pose))
                 .linvel(vector(body.velocity))
+                .ccd_enabled(body.velocity.length() > BULLET_SPEED)
                 .can_sleep(scene.sleeping && !body.restless);
             let mut collider =
                 ColliderBuilder::new(shape).friction(scene.friction).restitution(scene.restitution);

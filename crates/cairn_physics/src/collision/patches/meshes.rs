@@ -10,7 +10,7 @@ use glam::Vec3A;
 use super::{Approach, BEHIND, Crossing, PatchFinder, Visitor};
 use crate::BodyKind;
 use crate::collision::encounter::Encounter;
-use crate::collision::geometry::{ContactPoint, Query};
+use crate::collision::geometry::{ContactPoint, Query, Separation};
 use crate::collision::seam::Surroundings;
 use crate::math::best_by;
 use crate::shape::{Facet, Flat, Mesh};
@@ -34,13 +34,21 @@ impl PatchFinder {
         encounter.visit_facets(guest, |own| {
             encounter.with_visitor(own, approach, |visitor| {
                 visitor.search(encounter, host, |facet| {
-                    let up = match (own.outward(), facet.outward()) {
-                        (_, Some(outward)) if !*is_in_room => outward,
-                        (Some(_), _) => visitor.side_of(host, facet),
-                        (None, _) => side_of_sheet(encounter, facet, own, approach),
+                    let [up, front] = match (own.outward(), facet.outward()) {
+                        (_, Some(outward)) if !*is_in_room => [outward; 2],
+                        (Some(_), _) => {
+                            [visitor.side_of(host, facet), facet.normal_towards(visitor.center)]
+                        }
+                        (None, _) => [side_of_sheet(encounter, facet, visitor, approach); 2],
                     };
                     if visitor.reaches(encounter, facet, up) {
-                        self.on_facet(encounter, around, (host, facet, up), (own, visitor));
+                        self.on_facet(
+                            encounter,
+                            around,
+                            (host, facet),
+                            [up, front],
+                            (own, visitor),
+                        );
                     }
                 });
             });
@@ -50,14 +58,15 @@ impl PatchFinder {
         }
     }
 
+    /// `up` is the side of the facet that the visiting triangle is on, and `front` that to which its body must go.
     fn on_facet(
         &mut self,
         encounter: &Encounter,
         around: Surroundings,
-        (host, facet, up): (&Mesh, Facet, Vec3A),
+        (host, facet): (&Mesh, Facet),
+        [up, front]: [Vec3A; 2],
         (own, visitor): (Facet, &Visitor),
     ) {
-        let front = facet.normal_towards(visitor.center);
         let before = self.found.len();
         self.on_triangle(encounter, around, (host, facet, facet.laid_flat(up)), visitor);
 
@@ -102,16 +111,25 @@ impl PatchFinder {
     }
 }
 
-/// The side of a `facet` that a triangle of an open mesh is on. That is the side of its body, unless it has come from
-/// behind, as the wall of a cup comes to a peg inside it.
-fn side_of_sheet(encounter: &Encounter, facet: Facet, own: Facet, approach: Approach) -> Vec3A {
+/// The side of a `facet` that a triangle of an open mesh is on. That need not be the side of its body, as where a cup
+/// hangs on a peg.
+fn side_of_sheet(
+    encounter: &Encounter,
+    facet: Facet,
+    visitor: &Visitor,
+    approach: Approach,
+) -> Vec3A {
     let front = facet.normal_towards(approach.center);
-    let height = |corner| (encounter.placement.apply(corner) - facet.corners()[0]).dot(front);
-    let heights = Vec3A::from(own.corners().map(height));
-    let is_behind = match approach.normal.map(|normal| normal.dot(front)) {
-        Some(..-0.5) => heights.element_sum() < 0.0,
-        Some(0.5..) => false,
-        _ => heights.max_element() < 0.0,
+    let Flat { frame, solid, .. } = facet.laid_flat(front);
+    let (placement, size) = (frame.sees(&visitor.placement), encounter.size);
+    let query =
+        Query { first: &solid, second: visitor.solid, placement, size, range: f32::INFINITY };
+    if query.along(Vec3A::Y).gap >= 0.0 {
+        return front;
+    }
+    let is_behind = match query.separation(Vec3A::ZERO) {
+        Separation { normal, gap: 0.0.., .. } => normal.y < -0.1,
+        _ => approach.normal.is_some_and(|normal| normal.dot(front) < -0.5),
     };
     if is_behind { -front } else { front }
 }
@@ -120,10 +138,15 @@ fn side_of_sheet(encounter: &Encounter, facet: Facet, own: Facet, approach: Appr
 fn is_in_room(encounter: &Encounter, [host, guest]: [&Mesh; 2]) -> bool {
     let [first, second] = encounter.pieces;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
-    if first.kind != BodyKind::Dynamic && length(guest) < 0.5 * length(host) {
+    let height = |mesh: &Mesh| mesh.bounds.extents().min_element();
+    // A level may be wound any way, so what is inside it cannot be told.
+    if first.kind != BodyKind::Dynamic
+        && length(guest) < 0.5 * length(host)
+        && height(guest) < height(host)
+    {
         return true;
     }
-    let hearts = second.geometry.hearts(guest.mass.center.into());
+    let hearts = second.geometry.hearts();
     let inside =
         hearts.iter().filter(|heart| host.encloses(encounter.placement.apply(heart.center)));
     let fits = length(guest) < length(host) && guest.mass.mass < 0.9 * host.mass.mass;

@@ -143,7 +143,7 @@ impl PatchFinder {
         for (normal, ContactPoint { position, gap }) in &mut self.found {
             (*position, *gap) = (*position - retreat, *gap - retreat.dot(*normal));
         }
-        self.merge(size, b.is_mesh(), keep);
+        self.merge(if b.is_mesh() { b.size } else { size }, b.is_mesh(), keep);
     }
 }
 

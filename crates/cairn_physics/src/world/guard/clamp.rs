@@ -5,7 +5,8 @@ use glam::Vec3A;
 
 use super::{Attempt, BURIED};
 use crate::body::{Body, State};
-use crate::collision::{Pair, Piece, probe};
+use crate::collision::probe::{self, Arrival};
+use crate::collision::{Pair, Piece};
 use crate::math::{Pose, max};
 use crate::pool::Slot;
 use crate::shape::{Convex, Geometry, Heart};
@@ -38,16 +39,23 @@ impl World {
     /// Where a body must stop for none of its hearts to meet anything, unless that is the end of the step.
     pub(super) fn clamp(&self, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
         let (body, dt) = (&self.bodies[slot], self.horizon.dt);
+        // In a tangle, as when bodies are spawned in each other, only walls have sides to keep to.
+        let is_tangled = self.graph.islands[self.graph.island_of(slot)].history.error > BURIED;
+        // What is joined takes all the rest back with it, which a loose body would then pass through.
+        let stops = |other: &Piece, own| {
+            other.kind != BodyKind::Dynamic
+                || body.joints.is_empty() && (!is_tangled || other.is_wall_to(own))
+        };
         let (start, mut time, mut blocker) = (pose_at(body, 0.0, dt), 1.0, None);
         for tries in 1..=MAX_TRIES {
             let (end, mut way) = (pose_at(body, time, dt), 1.0);
             for piece in body.pieces(&self.colliders) {
                 let own = &self.pieces[piece];
-                for heart in own.hearts(body) {
+                for heart in own.geometry.hearts() {
                     let ends =
                         [start, end].map(|pose| (pose * own.local).transform_point(heart.center));
                     for (pair, other) in
-                        self.obstacles(piece, attempt).filter(|(_, other)| stops(other, own, body))
+                        self.obstacles(piece, attempt).filter(|(_, other)| stops(other, own))
                     {
                         // The other is where the step left it, so the heart starts as far on.
                         let carried = other.travel_at(ends[0], dt);
@@ -84,8 +92,8 @@ impl World {
                 .filter(|it| !self.offered.contains(it.pair))
                 .map(|it| &self.pieces[it.piece]);
             let is_wall = |other: &&Piece| other.kind == BodyKind::Static && other.is_solid();
-            others.filter(is_wall).any(|wall| {
-                own.hearts(body).into_iter().any(|Heart { center, radius }| {
+            others.filter(|other| own.is_solid() && is_wall(other)).any(|wall| {
+                own.geometry.hearts().into_iter().any(|Heart { center, radius, .. }| {
                     let ball = Geometry::Convex(Convex::Sphere { radius });
                     let place = Pose::at((start * own.local).transform_point(center));
                     probe::overlap([wall.solid(), (&ball, &place)], -BURIED * radius).is_some()
@@ -129,14 +137,6 @@ impl World {
     }
 }
 
-/// Whether `other` is a reason to hold back a body with this piece.
-fn stops(other: &Piece, own: &Piece, body: &Body) -> bool {
-    // What is joined takes all the rest back with it, which a loose body would then pass through. The hearts of a
-    // mesh may lie in its hollow, among smaller things.
-    other.kind != BodyKind::Dynamic
-        || (body.joints.is_empty() && !(own.is_mesh() && other.reach < own.reach))
-}
-
 /// The share of a path at which a heart of `own` meets `other`, up to `limit`.
 fn sweep_heart(
     own: &Piece,
@@ -149,13 +149,15 @@ fn sweep_heart(
     let give = own.size * if other.kind == BodyKind::Static { STATIC_GIVE } else { GIVE };
     // Contacts leave a deep overlap only slowly. Until then the heart must not get to the far side of a wall. Loose
     // things of one size that lie in each other, as when they are spawned so, have no sides to keep to.
-    let is_wall = other.kind != BodyKind::Dynamic || other.reach > 2.0 * own.reach.max(own.size);
-    let plunges = |start: &probe::Separation, path: Vec3A| {
-        is_wall && -start.normal.dot(path) > max(0.5 * (start.gap + heart.radius), give)
+    let crosses = |&Arrival { start, path, time, .. }: &Arrival| {
+        let closing = -start.normal.dot(path) - heart.allowance;
+        match time > 0.0 {
+            true => closing > start.gap,
+            false => other.is_wall_to(own) && closing > max(0.5 * (start.gap + heart.radius), give),
+        }
     };
     let solids = [other.solid(), (&ball, &Pose::at(from))];
-    probe::sweep(solids, to - from, limit, 0.0, |it| it.time > 0.0 || plunges(&it.start, it.path))
-        .map(|hit| hit.distance)
+    probe::sweep(solids, to - from, limit, 0.0, crosses).map(|hit| hit.distance)
 }
 
 /// Where a body was at a share of the last step, had it moved evenly.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Attempt, BURIED};
-use crate::body::Body;
+use crate::body::{Body, Roundness};
 use crate::collision::{Manifold, Pair, Passage, Piece};
 use crate::pool::Slot;
 use crate::{BodyKind, World};
@@ -12,7 +12,8 @@ use crate::{BodyKind, World};
 const SUNK: f32 = 0.15;
 const GIVE: f32 = 0.02;
 
-/// A predicted path is unreal from where it lies this share of a size deep in something.
+/// A predicted path is unreal from there on too. That of a ball is from this depth, since the normal at which it would meet
+/// a buried edge tilts by the square root of that.
 const UNREAL: f32 = 0.02;
 
 /// A contact acts from a substep before it closes, so one that is due within this many steps may.
@@ -54,10 +55,18 @@ impl World {
         })
     }
 
-    /// Whether a body has been pushed by a contact that its predicted path reached only by going through another.
-    fn has_hit_a_ghost(&self, body: Slot<Body>) -> bool {
-        let due: SmallVec<[_; 16]> = self.arriving_manifolds(body).collect();
-        let depth = UNREAL * self.bodies[body].size;
+    /// Whether a body has been pushed by a contact that its predicted path reached only by going through a wall.
+    fn has_hit_a_ghost(&self, slot: Slot<Body>) -> bool {
+        let (body, mut due) = (&self.bodies[slot], SmallVec::<[_; 16]>::new());
+        for piece in body.pieces(&self.colliders) {
+            let walls = self
+                .pairs
+                .of(piece)
+                .iter()
+                .filter(|it| self.pieces[it.piece].is_wall_to(&self.pieces[piece]));
+            due.extend(walls.flat_map(|it| self.arriving_manifolds(it.pair)));
+        }
+        let depth = body.size * if body.roundness == Roundness::Spins { UNREAL } else { SUNK };
         let hides = |first: &Manifold, later: &Manifold| {
             -first.speeds.min_element() * (later.arrival - first.arrival) > depth
                 && first.normal.dot(later.normal).abs() < PARALLEL
@@ -66,13 +75,12 @@ impl World {
         pushing.any(|later| due.iter().any(|first| hides(first, later)))
     }
 
-    /// The manifolds of a body that were predicted to close in time to act.
+    /// The manifolds of a pair that were predicted to close in time to act.
     pub(in crate::world) fn arriving_manifolds(
         &self,
-        body: Slot<Body>,
+        pair: Slot<Pair>,
     ) -> impl Iterator<Item = &Manifold> {
-        let slots = self.pairs_of(body).flat_map(|pair| self.pairs.family(pair));
-        let solved = slots.filter(|&slot| self.pairs.pool[slot].kernel.is_some());
+        let solved = self.pairs.family(pair).filter(|&slot| self.pairs.pool[slot].kernel.is_some());
         solved
             .map(|slot| &self.pairs.manifolds[slot.index()])
             .filter(|it| it.arrival < LOOKAHEAD * self.horizon.dt)

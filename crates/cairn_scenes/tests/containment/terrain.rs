@@ -1,0 +1,116 @@
+//! A heightfield is the mesh that it stands for, and can be edited.
+
+use cairn_physics::glam::{Mat3, Quat, Vec3};
+use cairn_physics::{BodyId, BodyKind, ColliderId, Pose, Probe, Shape};
+use cairn_scenes::Form;
+use fastrand::Rng;
+
+use crate::figures::assert_near;
+use crate::rig::{Part, Rig};
+
+fn heights(rows: usize, columns: usize, mut height: impl FnMut() -> f32) -> Vec<Vec<f32>> {
+    (0..rows).map(|_| (0..columns).map(|_| height()).collect()).collect()
+}
+
+fn as_triangles(heights: &[Vec<f32>], scale: Vec3) -> Shape {
+    let [rows, columns] = [heights.len(), heights[0].len()].map(|count| count as u32 - 1);
+    let vertex = |i: u32, j: u32| {
+        Vec3::new(
+            i as f32 / rows as f32 - 0.5,
+            heights[i as usize][j as usize],
+            j as f32 / columns as f32 - 0.5,
+        ) * scale
+    };
+    Form::grid(rows, columns, vertex).shape().unwrap()
+}
+
+#[test]
+fn probes_find_what_they_find_on_the_same_triangles_after_any_patch_and_stretch() {
+    let (mut rng, ball) = (Rng::with_seed(1), Shape::sphere(0.4).unwrap());
+    for [rows, columns] in [[2, 2], [3, 70], [65, 65], [66, 131], [140, 9]] {
+        let (scale, mut all) =
+            (Vec3::new(rows as f32, 0.7, columns as f32), heights(rows, columns, || rng.f32()));
+        let mut field = Shape::heightfield(&all, scale).unwrap();
+        for _ in 0..5 {
+            let first = [rng.usize(..rows), rng.usize(..columns)];
+            let size = [rng.usize(1..=rows - first[0]), rng.usize(1..=columns - first[1])];
+            let patch = heights(size[0], size[1], || 3.0 * rng.f32());
+            field = field.with_heights(first, &patch).unwrap();
+            all[first[0]..]
+                .iter_mut()
+                .zip(&patch)
+                .for_each(|(row, new)| row[first[1]..][..size[1]].copy_from_slice(new));
+        }
+        assert_eq!(field, Shape::heightfield(&all, scale).unwrap());
+
+        let map = Mat3::from_quat(Quat::from_rotation_z(0.3))
+            * Mat3::from_diagonal(Vec3::new(-1.2, 2.0, 0.8));
+        let shapes = [field, as_triangles(&all, scale)].map(|shape| shape.stretched(map).unwrap());
+        let mut hits = 0;
+        for _ in 0..300 {
+            let mut vector = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
+            let (from, way) =
+                (map * (vector() * scale).with_y(4.0), map * (0.3 * vector() - Vec3::Y));
+            for probe in [
+                Probe::ray(from, way),
+                Probe::sweep(&ball, Pose::at(from), way),
+                Probe::point(from),
+            ] {
+                let [found, expected] = shapes
+                    .each_ref()
+                    .map(|it| it.probe(Pose::IDENTITY, &probe).map_or(-1.0, |hit| hit.distance));
+                assert!(
+                    (found - expected).abs() < 1e-3,
+                    "{rows} by {columns}: {found} for {expected}"
+                );
+                hits += usize::from(expected > 0.0);
+            }
+        }
+        assert!(hits > 600);
+    }
+}
+
+#[test]
+fn a_patch_that_does_not_fit_is_refused_with_the_reason() {
+    let field = Shape::heightfield(&heights(4, 6, || 0.0), Vec3::ONE).unwrap();
+    for (shape, first, patch, reason) in [
+        (&field, [3, 0], vec![vec![1.0]; 2], "rows"),
+        (&field, [0, usize::MAX], vec![vec![1.0]], "columns"),
+        (&field, [0, 0], vec![vec![1.0], vec![]], "row length"),
+        (&field, [0, 0], vec![vec![f32::NAN]], "finite"),
+        (&Shape::sphere(1.0).unwrap(), [0, 0], vec![vec![1.0]], "heightfield"),
+    ] {
+        let message = shape.with_heights(first, &patch).unwrap_err().to_string();
+        assert!(message.contains(reason), "{message}");
+    }
+}
+
+/// Level ground with cells of 1 m. Stacks of two cubes sleep at its middle, and 10 m from there.
+fn ground_with_sleepers() -> (Rig, ColliderId, [[BodyId; 2]; 2]) {
+    let mut rig = Rig::on_earth();
+    let field =
+        Shape::heightfield(&heights(101, 101, || 0.0), Vec3::new(100.0, 1.0, 100.0)).unwrap();
+    let ground = rig.add(Part::new(field, 1.0).of_kind(BodyKind::Static));
+    let stacks = [0.3, 10.3]
+        .map(|x| [0.25, 0.75].map(|y| rig.add(Part::cube(0.5, 1.0).at(Vec3::new(x, y, 0.2)))));
+    rig.run(2.0);
+    assert!(stacks.as_flattened().iter().all(|&cube| rig.body(cube).is_asleep()));
+    let collider = rig.body(ground).colliders().next().unwrap().id();
+    (rig, collider, stacks)
+}
+
+#[test]
+fn what_stands_on_a_patch_follows_it_down_or_up_and_nothing_else_wakes() {
+    for height in [-2.0, 0.05, 0.4, 5.0] {
+        let (mut rig, ground, [near, far]) = ground_with_sleepers();
+        let mut desc = rig.world.collider(ground).unwrap().desc().clone();
+        desc.shape = desc.shape.with_heights([47, 47], &heights(7, 7, || height)).unwrap();
+        rig.world.set_collider(ground, desc).unwrap();
+        rig.step();
+        assert!(far.iter().all(|&cube| rig.body(cube).is_asleep()));
+        rig.run(2.0);
+        for (cube, y) in near.into_iter().zip([0.25, 0.75]) {
+            assert_near("height", rig.position(cube).y, height + y, 0.005);
+        }
+    }
+}
