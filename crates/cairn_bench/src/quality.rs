@@ -63,9 +63,13 @@ impl<'a> Judge<'a> {
             Measure::Overlap => self.deepest_overlap(&poses),
             Measure::Lost => {
                 let down = |from: &Pose| Ray::new(vector(from.position), -parry3d::math::Vector::Y);
-                let loose = poses.iter().zip(&self.scene.bodies).filter(|(_, body)| body.kind == BodyKind::Dynamic);
-                let lost = loose
-                    .filter(|(at, _)| !self.shapes[0].intersects_ray(&pose(poses[0]), &down(at), REACH));
+                let loose = poses
+                    .iter()
+                    .zip(&self.scene.bodies)
+                    .filter(|(_, body)| body.kind == BodyKind::Dynamic);
+                let lost = loose.filter(|(at, _)| {
+                    !self.shapes[0].intersects_ray(&pose(poses[0]), &down(at), REACH)
+                });
                 return lost.count() as f64;
             }
             Measure::Hits => {
