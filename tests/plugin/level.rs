@@ -260,6 +260,24 @@ fn a_decomposed_ring_keeps_its_hole_and_a_voxelised_ball_its_volume() {
 }
 
 #[test]
+fn a_crater_wakes_and_lowers_only_what_stood_on_it() {
+    let mut sim = Sim::new();
+    let field = Collider::heightfield(vec![vec![0.0; 41]; 41], Vec3::new(40.0, 1.0, 40.0));
+    let ground = sim.spawn((RigidBody::Static, field));
+    let [near, far] = [0.0, 10.0].map(|x| sim.cube(0.5, at(x, 0.25, 0.0)));
+    sim.run(2.0);
+    assert!(sim.is_asleep(near) && sim.is_asleep(far));
+
+    let crater = vec![vec![-2.0; 5]; 5];
+    sim.edit(ground).get_mut::<Collider>().unwrap().set_heights([18, 18], &crater).unwrap();
+    sim.watch(2.0, |sim| assert!(sim.is_asleep(far)));
+    assert_near(sim.position(near).y, -1.75, 0.005);
+
+    let edited = sim.get::<Collider>(ground);
+    assert_eq!(&Collider::from_bytes(&edited.to_bytes().unwrap()).unwrap(), edited);
+}
+
+#[test]
 fn degenerate_geometry_gives_an_error_or_a_finite_mass() {
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
     let clouds: [Vec<Vec3>; 8] = [

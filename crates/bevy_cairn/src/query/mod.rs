@@ -56,7 +56,8 @@ pub struct ShapeCastConfig {
     pub target_distance: f32,
     /// Avian's switch for the points and normals of a shape that starts in overlap. They are always found.
     pub compute_contact_on_penetration: bool,
-    /// Whether it passes what it starts in touch with and does not move further into. By default not.
+    /// Whether it passes what it starts in touch with and does not move further into, and what it only grazes. By
+    /// default not.
     pub ignore_origin_penetration: bool,
 }
 

@@ -3,7 +3,7 @@
 //! To pair them all would cost the square of their number. So they come apart a few at a time, while the rest *wait*.
 //! A piece that waits is paired with everything but the other members of a crowd.
 
-use glam::Vec3A;
+use glam::{DVec3, Vec3A};
 
 use super::Piece;
 use crate::limits::MAX_OVERLAPS;
@@ -68,10 +68,11 @@ pub(super) fn is_deep_in(a: &Piece, b: &Piece) -> bool {
 }
 
 /// For two pieces at exactly one point: a slight offset, in sizes, that gives each pair a way of its own to part. Were
-/// that the same for all, they would stack up in a line.
-pub(super) fn nudge([a, b]: [Slot<Piece>; 2]) -> Vec3A {
+/// that the same for all, they would stack up in a line. It is the difference of a place for each piece, so that one
+/// expansion opens every pair.
+pub(super) fn nudge(pieces: [Slot<Piece>; 2]) -> Vec3A {
     // The multiples of these spread evenly over a cube.
-    const STRIDES: Vec3A = Vec3A::new(0.819_172_5, 0.671_043_6, 0.549_700_5);
-    let apart = (a.index().abs_diff(b.index()) % 1024) as f32;
-    ((STRIDES * apart).fract() - 0.5).normalize_or(Vec3A::Y) * 1e-3
+    const STRIDES: DVec3 = DVec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478);
+    let [a, b] = pieces.map(|piece| (STRIDES * piece.index() as f64).fract().as_vec3a());
+    (b - a).normalize_or(Vec3A::Y) * 1e-3
 }

@@ -26,7 +26,7 @@ pub(crate) use manifold::{ContactState, Manifold};
 pub(crate) use motion::{Motion, Passage};
 pub(crate) use narrow_phase::{Change, NarrowPhase, Sources};
 pub(crate) use pairs::{Nature, Pair, Pairs};
-pub(crate) use piece::{Horizon, Piece};
+pub(crate) use piece::{Horizon, Piece, STRAY};
 pub use probe::{Hit, Probe};
 #[cfg(feature = "serialize")]
 pub(crate) use {events::TouchesV1, pairs::stored::PairV1};

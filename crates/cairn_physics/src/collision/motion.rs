@@ -92,8 +92,12 @@ impl Passage<'_> {
 
     /// The most that the surface of the second moves against the first.
     pub fn travel(&self) -> f32 {
-        let Twist { linear, angular } = self.velocity_at(0.5);
-        linear.length() + angular.length() * self.motions[1].reach + 0.5 * self.acceleration()
+        self.velocity_at(0.5).linear.length() + self.bend()
+    }
+
+    /// The most that it leaves a straight line.
+    pub fn bend(&self) -> f32 {
+        self.velocity_at(0.5).angular.length() * self.motions[1].reach + 0.5 * self.acceleration()
     }
 
     /// Whether their gap ever falls to a target. `target` gives that for the gap at the start, which on a mesh is that

@@ -213,7 +213,8 @@ impl Sources<'_> {
         let encounter = Encounter::new(both, self.horizon);
         let Encounter { mut placement, size, path, .. } = encounter;
         if placement.position == Vec3A::ZERO {
-            placement.position = crowd::nudge(pair.pieces) * size;
+            placement.position =
+                both[0].pose.rotation.conjugate() * crowd::nudge(pair.pieces) * size;
         }
         let query = Query { first, second, placement, size, range: encounter.range() };
         let now = query.separation(pair.hint.into());

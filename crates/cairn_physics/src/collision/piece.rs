@@ -34,7 +34,7 @@ impl Horizon {
 }
 
 /// A body has strayed if it ends a step this share of a piece's size from where it was heading.
-pub(super) const STRAY: f32 = 0.25;
+pub(crate) const STRAY: f32 = 0.25;
 
 /// One part of a collider, with a copy of all that collision needs from its body. What every pair
 /// reads in every step comes first, in two cache lines.
@@ -171,6 +171,15 @@ impl Piece {
     /// Whether it is dynamic, and could have strayed in the way that it went in the last step.
     pub fn has_gone_far(&self) -> bool {
         self.kind == BodyKind::Dynamic && self.travel.length() > STRAY * self.size
+    }
+
+    /// Whether it is a loose mesh, and `other` is kinematic and turns fast. The contacts of a mesh are predicted along a
+    /// straight line, which such a body leaves.
+    pub fn is_mesh_at_rotor(&self, other: &Self, horizon: Horizon) -> bool {
+        (self.kind, other.kind) == (BodyKind::Dynamic, BodyKind::Kinematic)
+            && self.is_mesh()
+            && other.is_solid()
+            && other.swing(horizon) > STRAY * self.size
     }
 
     /// For a body whose last step has been made to end elsewhere.

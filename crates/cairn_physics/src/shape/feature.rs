@@ -18,6 +18,8 @@ pub(crate) struct Feature {
     pub points: Polygon,
     /// The outward normal of a face, and zero otherwise.
     pub normal: Vec3A,
+    /// Where a face is only nearly flat: its farthest point, which is in the plane of `normal`.
+    pub tip: Option<Vec3A>,
 }
 
 /// A circle is taken as a polygon with this many corners.
@@ -31,7 +33,7 @@ impl Convex {
     /// a small tilt. It holds the farthest point along `direction`.
     #[inline]
     pub fn feature(&self, direction: Vec3A, feature: &mut Feature) {
-        let Feature { points, normal } = feature;
+        let Feature { points, normal, tip } = feature;
         match *self {
             Self::HalfSpace => *normal = Vec3A::Y,
             Self::Sphere { radius } => points.push(direction * radius),
@@ -87,7 +89,8 @@ impl Convex {
                 };
                 if let Some((face, _)) = best_by(0..hull.planes.len(), alignment) {
                     *normal = hull.planes[face].normal;
-                    points.extend_from_slice(hull.outline(face));
+                    *tip = hull.side(face).map(|_| vertex);
+                    points.extend_from_slice(hull.side(face).unwrap_or(hull.outline(face)));
                 }
             }
         }

@@ -16,6 +16,8 @@ pub(crate) struct Hull {
     /// For each plane, the stretch of `outlines` that goes anticlockwise around its face.
     pub(super) faces: Vec<Range<usize>>,
     pub(super) outlines: Vec<Vec3A>,
+    /// For each plane that is one facet of a nearly flat side, the stretch that goes around all of that side.
+    pub(super) sides: Vec<Option<Range<usize>>>,
     pub(super) edges: Vec<Edge>,
     pub(super) inner_radius: f32,
     pub outer_radius: f32,
@@ -25,6 +27,11 @@ pub(crate) struct Hull {
 }
 
 impl Hull {
+    /// The outline of the nearly flat side that a face is part of, if it is not all of it.
+    pub(super) fn side(&self, face: usize) -> Option<&[Vec3A]> {
+        self.sides[face].clone().map(|side| &self.outlines[side])
+    }
+
     pub(super) fn outline(&self, face: usize) -> &[Vec3A] {
         &self.outlines[self.faces[face].clone()]
     }

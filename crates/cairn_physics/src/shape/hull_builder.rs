@@ -18,6 +18,9 @@ const FLATNESS: f32 = 1e-4;
 /// Triangles within this share of the hull's radius of one plane make one face.
 pub(super) const COPLANARITY: f32 = 2e-5;
 
+/// Faces within this angle of a larger one make one side with it.
+const CREASE: f32 = 0.03;
+
 /// The hull of a flat cloud is as thick as this share of its length, up to that many metres.
 const PLATE: f32 = 0.01;
 const MAX_PLATE: f32 = 0.01;
@@ -34,6 +37,8 @@ pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     let [along, across] = match spans(points).1[..] {
         [along, across] => [along, across],
+        // Rounding decides whether a cloud at the bound of flatness has a hull.
+        [along, across, up] if up.length() < 2.0 * FLATNESS * along.length() => [along, across],
         _ => return build_solid(points),
     };
     let length = along.length();
@@ -184,15 +189,24 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     let edge = |(triangle, side): (usize, [u32; 2])| {
         let pair = [face_of[triangle]?, face_of[across(side)?]?];
         let normals = pair.map(|face| planes[face].normal);
-        (pair[0] < pair[1]).then(|| Edge { ends: side.map(at), normals })
+        (pair[0] < pair[1]).then(|| (pair, Edge { ends: side.map(at), normals }))
     };
     let all_sides = (0..triangles.len()).flat_map(|t| sides(triangles[t]).map(|side| (t, side)));
     let pack = |four: &[Vec3A]| {
         let four: [Vec3A; 4] = std::array::from_fn(|i| *four.get(i).unwrap_or(&vertices[0]));
         [0, 1, 2].map(|axis| Vec4::from_array(four.map(|vertex| vertex[axis])))
     };
+    let edges: Vec<_> = all_sides.filter_map(edge).collect();
+    let mut sides = vec![None; planes.len()];
+    for side in nearly_flat_sides(&planes, edges.iter().map(|&(pair, _)| pair)) {
+        let corners = side.iter().flat_map(|&face| &outlines[faces[face].clone()]).copied();
+        let (start, normal) = (outlines.len(), planes[side[0]].normal);
+        outlines.extend(outline(corners.collect(), normal, COPLANARITY * outer_radius));
+        side.into_iter().for_each(|face| sides[face] = Some(start..outlines.len()));
+    }
     Hull {
-        edges: all_sides.filter_map(edge).collect(),
+        edges: edges.into_iter().map(|(_, edge)| edge).collect(),
+        sides,
         packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
         half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.max(vertex.abs())),
@@ -204,6 +218,32 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         outlines,
         mass,
     }
+}
+
+/// The groups of adjoining faces that are nearly parallel to their first, which is their largest. The rounding in a file
+/// breaks a flat side into such facets, none of which could bear the hull alone.
+fn nearly_flat_sides(
+    planes: &[Plane],
+    adjoining: impl Iterator<Item = [usize; 2]>,
+) -> Vec<Vec<usize>> {
+    let mut neighbours = vec![Vec::new(); planes.len()];
+    for [a, b] in adjoining {
+        neighbours[a].push(b);
+        neighbours[b].push(a);
+    }
+    let (mut is_free, mut sides) = (vec![true; planes.len()], Vec::new());
+    for seed in 0..planes.len() {
+        let (mut side, mut frontier) = (Vec::new(), vec![seed]);
+        while let Some(face) = frontier.pop() {
+            if is_free[face] && planes[face].normal.distance(planes[seed].normal) < CREASE {
+                is_free[face] = false;
+                side.push(face);
+                frontier.extend(&neighbours[face]);
+            }
+        }
+        sides.extend((side.len() > 1).then_some(side));
+    }
+    sides
 }
 
 /// The corners of a face in order about `normal`, without repeats or points along its sides

@@ -199,7 +199,8 @@ impl World {
             self.reporting.remove(pair);
             self.touches.release(pair);
         }
-        self.offered.remove(pair);
+        self.overruled.remove(pair);
+        self.accepted.remove(pair);
         self.pairs.remove(pair);
     }
 }

@@ -68,8 +68,9 @@ pub struct World {
     reporting: SlotSet<Pair>,
     /// The pairs that the solver gets once the user has had a say.
     under_review: Vec<Slot<Pair>>,
-    /// Those of this step in which the user has had a say.
-    offered: SlotSet<Pair>,
+    /// Those of this step that the user has changed, and those that stand as they were.
+    overruled: SlotSet<Pair>,
+    accepted: SlotSet<Pair>,
     reviewed_gaps: review::ReviewedGaps,
     /// For two bodies, how many joints keep them from colliding.
     exclusions: FxHashMap<[Slot<Body>; 2], u32>,
@@ -148,7 +149,8 @@ impl Default for World {
             touches: Touches::default(),
             reporting: SlotSet::default(),
             under_review: Vec::new(),
-            offered: SlotSet::default(),
+            overruled: SlotSet::default(),
+            accepted: SlotSet::default(),
             reviewed_gaps: Default::default(),
             edited_pieces: SlotSet::default(),
             impacts: Vec::new(),

@@ -4,7 +4,7 @@
 //! thread, and whoever reviews a contact can query the world meanwhile.
 
 use glam::{Vec3A, Vec4};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::World;
@@ -35,12 +35,17 @@ impl World {
             }
             self.amend(slot, None);
         }
+        self.overrule(contact);
     }
 
     /// Takes back a contact for this step. Manifolds and points may have been removed, and normals,
     /// penetrations, coefficients and tangent velocities changed.
     pub fn amend_contact(&mut self, contact: &Contact) -> Result<(), Error> {
         contact.manifolds.iter().try_for_each(ContactManifold::check)?;
+        let offer = self.gather(self.open_pairs(contact));
+        if offer.first().is_none_or(|offer| offer.manifolds != contact.manifolds) {
+            self.overrule(contact);
+        }
         for slot in self.slots_of(contact) {
             let edit =
                 contact.manifolds.iter().find(|edit| edit.slot == slot && !edit.points.is_empty());
@@ -49,9 +54,22 @@ impl World {
         Ok(())
     }
 
+    /// Two colliders whose contact stands as it was are like any others for the rest of the step.
     pub(super) fn close_review(&mut self) {
+        let colliders = |world: &Self, pair| world.sides(pair).0.map(|side| side.collider);
+        let stands = |&&pair: &&Slot<Pair>| {
+            self.is_under_review(pair)
+                && self.pairs.has_points(pair)
+                && !self.overruled.contains(pair)
+        };
+        let standing: FxHashSet<_> =
+            self.under_review.iter().filter(stands).map(|&pair| colliders(self, pair)).collect();
         while let Some(pair) = self.under_review.pop() {
             if self.is_under_review(pair) {
+                if standing.contains(&colliders(self, pair)) {
+                    self.pairs.pool[pair].reviewed = false;
+                    self.accepted.insert(pair);
+                }
                 let family: SmallVec<[_; 4]> = self.pairs.family(pair).collect();
                 for slot in family {
                     self.relink(slot);
@@ -61,18 +79,35 @@ impl World {
         }
     }
 
+    pub(super) fn reopen_review(&mut self) {
+        self.accepted.iter().for_each(|pair| self.pairs.pool[pair].reviewed = true);
+        self.accepted.clear();
+        self.overruled.clear();
+    }
+
     /// An edit between the stages may have removed it.
     fn is_under_review(&self, pair: Slot<Pair>) -> bool {
         self.pairs.pool.contains(pair) && self.pairs.pool[pair].reviewed
     }
 
+    /// The guard then leaves the two colliders to the user.
+    fn overrule(&mut self, contact: &Contact) {
+        for pair in self.open_pairs(contact).collect::<SmallVec<[_; 4]>>() {
+            self.overruled.insert(pair);
+        }
+    }
+
     fn slots_of(&self, contact: &Contact) -> SmallVec<[Slot<Pair>; 4]> {
-        let is_open = |&&pair: &&Slot<Pair>| {
+        self.open_pairs(contact).flat_map(|pair| self.pairs.family(pair)).collect()
+    }
+
+    fn open_pairs(&self, contact: &Contact) -> impl Iterator<Item = Slot<Pair>> {
+        let is_open = |&pair: &Slot<Pair>| {
             !self.under_review.is_empty()
                 && self.is_under_review(pair)
                 && self.sides(pair).0 == contact.sides
         };
-        contact.pairs.iter().filter(is_open).flat_map(|&pair| self.pairs.family(pair)).collect()
+        contact.pairs.iter().copied().filter(is_open)
     }
 
     fn amend(&mut self, slot: Slot<Pair>, edit: Option<&ContactManifold>) {

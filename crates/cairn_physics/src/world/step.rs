@@ -142,6 +142,7 @@ impl World {
     pub fn find_contacts(&mut self) {
         let start = self.executor.now();
         self.apply_edits();
+        self.reopen_review();
         let narrow_phase = self.run_narrow_phase();
         self.stats.times.narrow_phase = self.executor.since(start);
 
@@ -149,19 +150,13 @@ impl World {
         let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
         dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
         self.under_review.clear();
-        self.offered.clear();
         self.reviewed_gaps.clear();
         for (pair, change) in narrow_phase.changes() {
             match change {
                 Change::Dormant => {}
                 Change::Parted => self.drop_pair(pair),
                 Change::Reshaped => self.relink(pair),
-                Change::Reviewed => {
-                    self.under_review.push(pair);
-                    if self.pairs.has_points(pair) {
-                        self.offered.insert(pair);
-                    }
-                }
+                Change::Reviewed => self.under_review.push(pair),
             }
         }
         self.narrow_phase = narrow_phase;

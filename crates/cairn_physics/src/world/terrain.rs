@@ -5,14 +5,18 @@ use glam::Vec3A;
 use super::{Assembly, World};
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::Among;
+use crate::collision::probe::{self, Solid};
+use crate::collision::{Among, Piece};
 use crate::math::{Aabb, Beam, Placement, Pose};
 use crate::pool::{Slot, SlotSet};
 use crate::shape::Mesh;
 use crate::{BodyKind, ColliderDesc};
 
-/// Contacts push a body out of ground that has risen into it by up to this share of its size.
-const MAX_INTRUSION: f32 = 0.25;
+/// What has sunk further into the ground than this share of its size is not on it.
+const MAX_INTRUSION: f32 = 0.5;
+
+/// One body lies on another if the cosine of the slope between them is above this.
+const MIN_SUPPORT: f32 = 0.2;
 
 impl World {
     /// If `desc` differs from a collider's only in the heights of a static heightfield, a box in the frame of that
@@ -31,7 +35,8 @@ impl World {
         new_mesh.as_heightfield()?.changes_from(old_mesh.as_heightfield()?)
     }
 
-    /// Gives a collider such a description, and keeps its pairs.
+    /// Gives a collider such a description, and keeps its pairs. What the ground rises into rises with it, since it
+    /// would fall through from below.
     pub(super) fn set_heights(&mut self, slot: Slot<Collider>, desc: ColliderDesc, changes: Aabb) {
         self.apply_edits();
         self.assembly = Assembly::Stale;
@@ -54,65 +59,59 @@ impl World {
             self.pairs.invalidate_all_of(piece);
             self.disturb(self.pieces[piece].body);
         }
-        if let (true, Some((_, before)), Some((_, after))) =
-            (is_solid, old.as_mesh(), shape.as_mesh())
-        {
-            let bodies =
-                near.iter().map(|&piece| &self.pieces[piece]).filter(|piece| piece.is_solid());
-            let edit = Edit { pose, meshes: [before, after] };
-            let engulfed = bodies.filter(|piece| {
-                let [old, new] = edit.heights_of(piece.pose.position).unwrap_or([-1.0; 2]);
-                let clearance = new - 0.5 * piece.extent_along(edit.up());
-                piece.kind == BodyKind::Dynamic
-                    && old > 0.0
-                    && new < old
-                    && clearance < -MAX_INTRUSION * piece.size
-            });
-            self.lift(engulfed.map(|piece| piece.body).collect(), &edit);
-        }
-    }
-
-    /// Has these bodies, and what lies on them, rise with the ground. They would fall through it from below.
-    fn lift(&mut self, bodies: Vec<Slot<Body>>, edit: &Edit) {
-        let islands: SlotSet<_> =
-            bodies.into_iter().map(|body| self.graph.island_of(body)).collect();
-        let bodies = islands.iter().flat_map(|island| &self.graph.islands[island].bodies);
-        for slot in bodies.copied().collect::<Vec<_>>() {
-            let body = &mut self.bodies[slot];
-            if let Some([old, new]) =
-                edit.heights_of(body.center).filter(|&[old, new]| old > new.max(0.0))
-            {
-                body.place(Pose::new(
-                    body.pose.position + edit.up() * (old - new),
-                    body.pose.rotation,
-                ));
-                self.mark_moved(slot);
-            }
-        }
-    }
-}
-
-/// A heightfield in the world, before an edit and after it.
-struct Edit<'a> {
-    pose: Pose,
-    meshes: [&'a Mesh; 2],
-}
-
-impl Edit<'_> {
-    fn up(&self) -> Vec3A {
-        let map = self.meshes[0].as_heightfield().map(|field| field.map.y_axis);
-        self.pose.rotation * map.unwrap_or_default().normalize_or(Vec3A::Y)
-    }
-
-    /// How high a point is over either, if it is over or under them.
-    fn heights_of(&self, point: Vec3A) -> Option<[f32; 2]> {
-        let (point, up) =
-            (self.pose.inverse_transform_point(point), self.pose.rotation.conjugate() * self.up());
-        let [before, after] = self.meshes.map(|mesh| {
-            [1.0, -1.0]
-                .into_iter()
-                .find_map(|side| Some(side * mesh.cast_ray(point, -side * up, f32::MAX)?.1))
+        let axis = pose.rotation * shape.as_mesh().map_or(Vec3A::Y, |(_, mesh)| height_axis(mesh));
+        let up = if axis.dot(self.settings.gravity.into()) > 0.0 { -axis } else { axis };
+        let grounds = [&old, &shape].map(|shape| (&shape.parts()[0].geometry, &pose));
+        let loose = near.iter().map(|&piece| &self.pieces[piece]);
+        let loose = loose.filter(|it| is_solid && it.is_solid() && it.kind == BodyKind::Dynamic);
+        let rises = loose.filter_map(|piece| {
+            let [before, after] = grounds.map(|ground| depth_in(ground, piece, up));
+            let was_above = before < MAX_INTRUSION * piece.size;
+            (was_above && after > before).then_some((piece.body, after - before))
         });
-        Some([before?, after?])
+        self.lift(rises.collect(), up);
     }
+
+    /// Has each body rise by so much, with what lies on it or is joined to it.
+    fn lift(&mut self, mut rises: Vec<(Slot<Body>, f32)>, up: Vec3A) {
+        rises.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut lifted = SlotSet::default();
+        while let Some((slot, rise)) = rises.pop() {
+            if lifted.contains(slot) || !self.bodies[slot].is_dynamic() {
+                continue;
+            }
+            lifted.insert(slot);
+            let joined = self.bodies[slot].joints.iter().flat_map(|&it| self.joints[it].bodies);
+            rises.extend(joined.chain(self.bodies_on(slot, up)).map(|body| (body, rise)));
+            let body = &mut self.bodies[slot];
+            body.place(Pose::new(body.pose.position + up * rise, body.pose.rotation));
+        }
+        lifted.iter().for_each(|slot| self.mark_moved(slot));
+    }
+
+    fn bodies_on(&self, slot: Slot<Body>, up: Vec3A) -> impl Iterator<Item = Slot<Body>> {
+        self.pairs_of(slot).flat_map(|pair| self.pairs.family(pair)).filter_map(move |pair| {
+            let ([first, second], manifold) =
+                (self.bodies_of(pair), &self.pairs.manifolds[pair.index()]);
+            let (other, normal) =
+                if first == slot { (second, manifold.normal) } else { (first, -manifold.normal) };
+            (self.pairs.pool[pair].kernel.is_some() && normal.dot(up) > MIN_SUPPORT)
+                .then_some(other)
+        })
+    }
+}
+
+fn height_axis(mesh: &Mesh) -> Vec3A {
+    mesh.as_heightfield().map_or(Vec3A::Y, |field| field.map.y_axis.normalize_or(Vec3A::Y))
+}
+
+/// How far a piece must go `up` to be clear of the ground.
+fn depth_in(ground: Solid, piece: &Piece, up: Vec3A) -> f32 {
+    let [field, own] = [ground.0.bounds(ground.1), piece.geometry.bounds(&piece.pose)];
+    let height = (field.center() - own.center()).dot(up)
+        + 0.5 * (field.extents() + own.extents()).dot(up.abs())
+        + piece.size;
+    let above = Pose::new(piece.pose.position + up * height, piece.pose.rotation);
+    let landing = probe::sweep([ground, (&piece.geometry, &above)], -up, height, 0.0, |_| true);
+    landing.map_or(0.0, |hit| height - hit.distance)
 }

@@ -77,3 +77,21 @@ fn falling_stacks_of_plates_keep_their_order() {
         }
     }
 }
+
+#[test]
+fn an_item_whose_contacts_are_reviewed_and_accepted_stays_in_a_shaken_drawer() {
+    let mut rig = Rig::on_earth();
+    let (drawer, items) = drawer(&mut rig, BodyKind::Kinematic);
+    for &item in &items {
+        let collider = rig.body(item).colliders().next().unwrap().id();
+        let mut desc = rig.world.collider(collider).unwrap().desc().clone();
+        desc.reviewed = true;
+        rig.world.set_collider(collider, desc).unwrap();
+    }
+    for step in 0..120 {
+        rig.throw(drawer, Vec3::new(4.0, 3.0, 2.0) * if step % 8 < 4 { 1.0 } else { -1.0 });
+        // No hook can be asked within a step, so the last resort may act.
+        rig.world.step(rig.dt).unwrap();
+    }
+    assert_at_most("furthest out", furthest_out(&rig, drawer, &items), 0.0);
+}

@@ -84,7 +84,7 @@ fn a_crowd_that_waits_to_part_lands_on_a_loose_tray_and_trips_a_sensor() {
 fn a_ball_that_comes_to_a_waiting_crowd_meets_all_of_it() {
     let mut rig = Rig::weightless();
     (0..100).for_each(|_| _ = rig.add(Part::ball(0.5, 1.0)));
-    let ball = rig.add(Part::ball(0.5, 1.0).at(Vec3::X * -1.01).moving(Vec3::X * 3.0));
+    let ball = rig.add(Part::ball(0.5, 100.0).at(Vec3::X * -1.01).moving(Vec3::X * 3.0));
     rig.step();
     let has_ball = |contact: &&Contact| {
         contact
@@ -93,5 +93,24 @@ fn a_ball_that_comes_to_a_waiting_crowd_meets_all_of_it() {
             .any(|side| rig.world.collider(side.collider).unwrap().body().id() == ball)
     };
     assert!(rig.world.contacts().iter().filter(has_ball).count() > 100 - MAX_OVERLAPS);
-    assert_at_most("speed", rig.velocity(ball).x, 1.0);
+    // It has the mass of the crowd, and shares its momentum with that.
+    assert_at_most("speed", rig.velocity(ball).x, 2.0);
+}
+
+#[test]
+fn bodies_at_exactly_one_point_part_on_a_floor_and_in_space() {
+    for (count, has_floor) in [(5, true), (12, true), (25, true), (6, false), (20, false)] {
+        for part in [|| Part::ball(0.15, 1.0), || Part::cube(0.3, 1.0)] {
+            let mut rig = if has_floor { Rig::on_earth() } else { Rig::weightless() };
+            if has_floor {
+                rig.add(Part::floor());
+            }
+            let bodies: Vec<_> = (0..count).map(|_| rig.add(part().at(Vec3::Y * 0.15))).collect();
+            rig.run(3.0);
+            let places: Vec<_> = bodies.iter().map(|&body| rig.position(body)).collect();
+            let overlaps = (0..count).flat_map(|i| (0..i).map(move |j| [i, j]));
+            let overlaps = overlaps.map(|[i, j]| 0.3 - places[i].distance(places[j]));
+            assert_at_most("overlap", greatest(overlaps), 0.01);
+        }
+    }
 }

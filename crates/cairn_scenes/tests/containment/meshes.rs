@@ -159,3 +159,38 @@ fn an_open_cup_hangs_on_a_post_of_triangles() {
     rig.run(2.0);
     assert_near("height of its bottom", rig.point(cup, Vec3::Y * 0.1).y, 0.0, 0.002);
 }
+
+#[test]
+fn a_hull_whose_flat_sides_were_rounded_in_a_file_comes_to_rest() {
+    let mut rng = Rng::with_seed(1);
+    for thickness in [0.0, 0.008].repeat(10) {
+        let tilt = Quat::from_scaled_axis(3.0 * Vec3::new(rng.f32(), rng.f32(), rng.f32()));
+        let rim = (0..12).map(|i| 0.2 * Vec2::from_angle(TAU * i as f32 / 12.0));
+        let points = rim.flat_map(|it| [-0.5, 0.5].map(|y| it.extend(y * thickness).xzy()));
+        let points: Vec<_> = points.map(|point| (tilt * point * 1e5).round() / 1e5).collect();
+        let mut rig = Rig::on_earth();
+        rig.add(mesh_floor());
+        let plate = Part::new(Shape::convex_hull(&points).unwrap(), 1.0);
+        let plate = rig.add(plate.turned(tilt.inverse()).at(Vec3::Y * 0.5));
+        rig.run(2.0);
+        assert!(rig.body(plate).is_asleep());
+        assert_near("height", rig.position(plate).y, 0.5 * thickness.max(0.004), 2e-4);
+    }
+}
+
+#[test]
+fn a_fast_kinematic_blade_hits_a_sleeping_mesh() {
+    for (spin, angle) in
+        [40.0, 80.0, 150.0].into_iter().flat_map(|it| [0.5, 1.1, 2.0].map(|a| (it, a)))
+    {
+        let mut rig = Rig::weightless();
+        let place = Quat::from_rotation_y(angle) * Vec3::X * 0.7;
+        let mesh = rig.add(Part::of(&Form::box_mesh(Vec3::splat(0.07), 1), 0.1).at(place));
+        rig.run(1.0);
+        assert!(rig.body(mesh).is_asleep());
+        let blade = Part::cuboid(2.0, 0.5, 0.01, 1.0).of_kind(BodyKind::Kinematic);
+        rig.add(blade.spinning(Vec3::Y * spin));
+        rig.run(angle / spin + 2.0 * rig.dt);
+        assert!(rig.velocity(mesh).length() > 0.6 * spin, "at {spin} rad/s, after {angle} rad");
+    }
+}

@@ -114,3 +114,33 @@ fn what_stands_on_a_patch_follows_it_down_or_up_and_nothing_else_wakes() {
         }
     }
 }
+
+#[test]
+fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
+    let on_its_feet =
+        Form::Compound(vec![(Pose::at(Vec3::Y * 0.25), Form::box_mesh(Vec3::splat(0.5), 1))]);
+    let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32, 0.0, j as f32));
+    let plank = Form::Box(Vec3::new(12.0, 0.1, 0.5));
+    // Each with its place, and a point of it that is over the patch.
+    for (form, place, over) in [
+        (on_its_feet, Vec3::ZERO, Vec3::Y * 0.25),
+        (sheet, Vec3::Y * 0.01, Vec3::new(0.5, 0.0, 0.5)),
+        (plank, Vec3::new(-5.0, 0.05, 0.0), Vec3::X * 5.0),
+    ] {
+        for (height, mirror) in [(0.002, 1.0), (0.5, 1.0), (0.5, -1.0)] {
+            let mut rig = Rig::on_earth();
+            let scale = Vec3::new(40.0, mirror, 40.0);
+            let field = Shape::heightfield(&heights(41, 41, || 0.0), scale).unwrap();
+            let ground = rig.add(Part::new(field, 1.0).of_kind(BodyKind::Static));
+            let body = rig.add(Part::of(&form, 1.0).at(place));
+            rig.run(1.0);
+            let ground = rig.body(ground).colliders().next().unwrap().id();
+            let mut desc = rig.world.collider(ground).unwrap().desc().clone();
+            let patch = heights(5, 5, || height * mirror);
+            desc.shape = desc.shape.with_heights([18, 18], &patch).unwrap();
+            rig.world.set_collider(ground, desc).unwrap();
+            rig.run(2.0);
+            assert!(rig.point(body, over).y > height - 0.001, "{place} under {height} m");
+        }
+    }
+}

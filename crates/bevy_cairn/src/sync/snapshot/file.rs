@@ -123,6 +123,12 @@ impl PhysicsSnapshot {
         if !is_forest(&members) {
             return Err(refuse("its hierarchy does not fit together"));
         }
+        // Any other entity may be one of Bevy's own. A resource is listed under the placeholder.
+        let listed: EntityHashSet =
+            members.iter().map(|member| member.entity).chain([Entity::PLACEHOLDER]).collect();
+        if !names.iter().flat_map(|(_, entities)| entities).all(|entity| listed.contains(entity)) {
+            return Err(refuse("it has components of an entity that it does not hold"));
+        }
         let (kinds, types) =
             (world.resource::<Kinds>(), world.resource::<AppTypeRegistry>().read());
         let mut columns = Vec::new();

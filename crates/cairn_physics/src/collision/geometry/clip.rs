@@ -20,7 +20,7 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     query.first.feature(normal, &mut first);
     query.second.feature(query.placement.rotation.mul_transpose_vec3a(-normal), &mut second);
     second.normal = query.placement.rotation * second.normal;
-    second.points.iter_mut().for_each(|point| *point = query.placement.apply(*point));
+    second.points.iter_mut().chain(&mut second.tip).for_each(|it| *it = query.placement.apply(*it));
 
     let mut candidates = Candidates::new();
     let mut add = |position, gap| {
@@ -30,15 +30,16 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     };
     let (facing1, facing2) = (first.normal.dot(normal), -second.normal.dot(normal));
     if facing1 >= MIN_FACING && facing1 + 1e-4 >= facing2 {
-        let anchor = first.points.first().copied().unwrap_or_default();
-        clip_to_prism(&mut second.points, &first.points, normal);
+        let anchor = first.tip.or(first.points.first().copied()).unwrap_or_default();
+        clip_feature(&mut second, &first.points, normal);
         for &point in &second.points {
             add(point, (point - anchor).dot(first.normal) / facing1);
         }
     } else if facing2 >= MIN_FACING {
-        clip_to_prism(&mut first.points, &second.points, -normal);
+        let anchor = second.tip.or(second.points.first().copied()).unwrap_or_default();
+        clip_feature(&mut first, &second.points, -normal);
         for &point in &first.points {
-            let gap = (point - second.points[0]).dot(second.normal) / facing2;
+            let gap = (point - anchor).dot(second.normal) / facing2;
             add(point + normal * gap, gap);
         }
     } else if let [start, end] = first.points[..]
@@ -62,6 +63,17 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
         candidates.push(ContactPoint { position, gap });
     }
     candidates
+}
+
+/// Leaves a feature with those of its points, and its tip, that are over `outline`.
+#[inline]
+fn clip_feature(feature: &mut Feature, outline: &[Vec3A], axis: Vec3A) {
+    clip_to_prism(&mut feature.points, outline, axis);
+    if let Some(tip) = feature.tip {
+        let mut alone = Polygon::from_slice(&[tip]);
+        clip_to_prism(&mut alone, outline, axis);
+        feature.points.extend(alone);
+    }
 }
 
 /// Keeps the part of `subject` over `outline`, which runs anticlockwise about `axis`.

@@ -42,9 +42,11 @@ impl World {
         // In a tangle, as when bodies are spawned in each other, only walls have sides to keep to.
         let is_tangled = self.graph.islands[self.graph.island_of(slot)].history.error > BURIED;
         // What is joined takes all the rest back with it, which a loose body would then pass through.
-        let stops = |other: &Piece, own| {
+        // A reviewed pair gets no parts, and to stop at every loose neighbour would leave a body behind its container.
+        let stops = |pair: Slot<Pair>, other: &Piece, own| {
+            let only_walls = is_tangled || self.pairs.pool[pair].reviewed;
             other.kind != BodyKind::Dynamic
-                || body.joints.is_empty() && (!is_tangled || other.is_wall_to(own))
+                || body.joints.is_empty() && (!only_walls || other.is_wall_to(own))
         };
         let (start, mut time, mut blocker) = (pose_at(body, 0.0, dt), 1.0, None);
         for tries in 1..=MAX_TRIES {
@@ -54,8 +56,9 @@ impl World {
                 for heart in own.geometry.hearts() {
                     let ends =
                         [start, end].map(|pose| (pose * own.local).transform_point(heart.center));
-                    for (pair, other) in
-                        self.obstacles(piece, attempt).filter(|(_, other)| stops(other, own))
+                    for (pair, other) in self
+                        .obstacles(piece, attempt)
+                        .filter(|&(pair, other)| stops(pair, other, own))
                     {
                         // The other is where the step left it, so the heart starts as far on.
                         let carried = other.travel_at(ends[0], dt);
@@ -89,7 +92,7 @@ impl World {
                 .pairs
                 .of(piece)
                 .iter()
-                .filter(|it| !self.offered.contains(it.pair))
+                .filter(|it| !self.overruled.contains(it.pair))
                 .map(|it| &self.pieces[it.piece]);
             let is_wall = |other: &&Piece| other.kind == BodyKind::Static && other.is_solid();
             others.filter(|other| own.is_solid() && is_wall(other)).any(|wall| {

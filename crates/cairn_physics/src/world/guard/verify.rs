@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Attempt, BURIED};
 use crate::body::{Body, Roundness};
-use crate::collision::{Manifold, Pair, Passage, Piece};
+use crate::collision::{Manifold, Pair, Passage, Piece, STRAY};
 use crate::pool::Slot;
 use crate::{BodyKind, World};
 
@@ -26,7 +26,10 @@ impl World {
     pub(super) fn contacts_held(&self, body: Slot<Body>, attempt: &Attempt) -> bool {
         let sinks = |piece: Slot<Piece>| {
             let own = &self.pieces[piece];
-            self.obstacles(piece, attempt).any(|(pair, other)| self.sinks_into(pair, own, other))
+            // Parts would not find the contacts anew that the user has a say in.
+            self.obstacles(piece, attempt).any(|(pair, other)| {
+                !self.pairs.pool[pair].reviewed && self.sinks_into(pair, own, other)
+            })
         };
         !self.has_hit_a_ghost(body) && !self.bodies[body].pieces(&self.colliders).any(sinks)
     }
@@ -47,7 +50,8 @@ impl World {
         }
         // Small triangles cross with no depth to tell it by.
         if pieces[1].is_mesh() {
-            return pieces[1].has_strayed && passage.comes_near();
+            return (pieces[1].has_strayed || passage.bend() > STRAY * own.size)
+                && passage.comes_near();
         }
         passage.reaches(|gap| match gap < -BURIED * size {
             true => f32::MIN,
