@@ -168,16 +168,18 @@ impl Piece {
             self.kind == BodyKind::Dynamic && (max(detours[0], detours[1]) > limit * limit || wild);
     }
 
-    /// Whether it is dynamic, and could have strayed in the way that it went in the last step.
-    pub fn has_gone_far(&self) -> bool {
-        self.kind == BodyKind::Dynamic && self.travel.length() > STRAY * self.size
+    /// Whether it is dynamic, and went far enough to have crossed something in the last step, or strayed in a part of one.
+    #[inline]
+    pub fn has_gone_far(&self, is_part: bool) -> bool {
+        let far = if is_part { STRAY * self.size } else { self.size };
+        self.kind == BodyKind::Dynamic && self.travel.length_squared() > far * far
     }
 
-    /// Whether it is a loose mesh, and `other` is kinematic and turns fast. The contacts of a mesh are predicted along a
-    /// straight line, which such a body leaves.
-    pub fn is_mesh_at_rotor(&self, other: &Self, horizon: Horizon) -> bool {
+    /// Whether it is loose, `other` is kinematic and turns fast, and either is a mesh. The contacts of a mesh are predicted
+    /// along a straight line, which such a body leaves.
+    pub fn is_at_rotor(&self, other: &Self, horizon: Horizon) -> bool {
         (self.kind, other.kind) == (BodyKind::Dynamic, BodyKind::Kinematic)
-            && self.is_mesh()
+            && (self.is_mesh() || other.is_mesh())
             && other.is_solid()
             && other.swing(horizon) > STRAY * self.size
     }

@@ -93,10 +93,10 @@ impl World {
             .for_each(|island| self.disturb_around(self.graph.islands[island].bodies[0]));
         self.scratch.islands = islands;
         // Only the guard would find that these are hit, and it looks at what is awake.
-        let mut meshes = std::mem::take(&mut self.scratch.bodies);
-        meshes.extend(self.meshes_at_rotors());
-        meshes.drain(..).for_each(|body| self.disturb(body));
-        self.scratch.bodies = meshes;
+        let mut near = std::mem::take(&mut self.scratch.bodies);
+        near.extend(self.bodies_at_rotors());
+        near.drain(..).for_each(|body| self.disturb(body));
+        self.scratch.bodies = near;
     }
 
     pub(super) fn sleep_still_islands(&mut self) {

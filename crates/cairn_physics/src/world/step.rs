@@ -324,8 +324,7 @@ impl World {
                 piece.follow_step(&self.bodies[piece.body], self.horizon);
                 unfitted.extend(piece.new_bounds(self.horizon).map(|_| slot));
                 // What needs parts may have sunk in already, and then have missed a contact on its path.
-                strays
-                    .extend((piece.has_strayed || is_part && piece.has_gone_far()).then_some(slot));
+                strays.extend((piece.has_strayed || piece.has_gone_far(is_part)).then_some(slot));
             }
         });
         for [unfitted, strays] in blocks {

@@ -47,11 +47,17 @@ impl World {
     /// Checks the strays. Returns the islands that it has put back to the start.
     pub(super) fn guard_strays(&mut self, attempt: &Attempt) -> Vec<Slot<Island>> {
         let mut suspects = std::mem::take(&mut self.scratch.bodies);
-        suspects.extend(self.scratch.strays.drain(..).map(|piece| self.pieces[piece].body));
+        // What keeps to its path needs no check among solids. Triangles can miss it if it starts in one of them.
+        let is_suspect = |&piece: &Slot<Piece>| {
+            let mut near = self.pairs.of(piece).iter().map(|it| &self.pieces[it.piece]);
+            attempt.halvings > 0 || self.pieces[piece].has_strayed || near.any(Piece::is_mesh)
+        };
+        let strays = self.scratch.strays.drain(..).filter(is_suspect);
+        suspects.extend(strays.map(|piece| self.pieces[piece].body));
         suspects.extend(self.buried_bodies());
         match attempt.halvings {
-            0 => suspects.extend(self.meshes_at_rotors().filter(|&it| self.graph.is_awake(it))),
-            _ => suspects.extend(self.awake_meshes_at_rotors()),
+            0 => suspects.extend(self.bodies_at_rotors().filter(|&it| self.graph.is_awake(it))),
+            _ => suspects.extend(self.awake_bodies_at_rotors()),
         }
         suspects.sort_by_key(|body| body.index());
         suspects.dedup();
@@ -106,25 +112,24 @@ impl World {
         })
     }
 
-    /// The meshes that an awake kinematic body [may hit unforeseen](Piece::is_mesh_at_rotor).
-    pub(super) fn meshes_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
+    /// Those that an awake kinematic body [may hit unforeseen](Piece::is_at_rotor).
+    pub(super) fn bodies_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
         let bodies = self.graph.awake_islands().map(|(_, island)| island.bodies[0]);
         let rotors = bodies.filter(|&body| self.graph.node(body).kind == BodyKind::Kinematic);
         rotors.flat_map(|body| self.bodies[body].pieces(&self.colliders)).flat_map(move |rotor| {
             let near = self.pairs.of(rotor).iter().map(|it| &self.pieces[it.piece]);
-            near.filter(move |it| it.is_mesh_at_rotor(&self.pieces[rotor], self.horizon))
+            near.filter(move |it| it.is_at_rotor(&self.pieces[rotor], self.horizon))
                 .map(|it| it.body)
         })
     }
 
     /// The same in a part of a step, in which no kinematic body is awake.
-    fn awake_meshes_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
+    fn awake_bodies_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
         let is_at_rotor = |&piece: &Slot<Piece>| {
             let mut near = self.pairs.of(piece).iter().map(|it| &self.pieces[it.piece]);
-            near.any(|other| self.pieces[piece].is_mesh_at_rotor(other, self.horizon))
+            near.any(|other| self.pieces[piece].is_at_rotor(other, self.horizon))
         };
-        let meshes = self.awake_pieces.iter().filter(|&piece| self.pieces[piece].is_mesh());
-        meshes.filter(is_at_rotor).map(|piece| self.pieces[piece].body)
+        self.awake_pieces.iter().filter(is_at_rotor).map(|piece| self.pieces[piece].body)
     }
 
     /// The pairs of a piece in which something should have stopped it, each with the other piece.
