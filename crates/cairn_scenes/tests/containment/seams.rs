@@ -13,13 +13,14 @@ use crate::rig::{G, Part, Rig};
 fn a_box_slides_over_cracks_between_thin_slabs() {
     let (speed, friction) = (4.0, 0.2);
     let material = Material::new(friction, 0.0);
-    for start in (0..6).map(|lane| 0.011 * lane as f32) {
+    let forms = [Form::cube(0.5), Form::box_mesh(Vec3::splat(0.5), 1)];
+    for (start, form) in (0..24).map(|lane| (0.003 * lane as f32, &forms[lane % 2])) {
         let (mut rig, slab) = (Rig::on_earth(), Form::Box(Vec3::new(1.0, 0.02, 1.0)));
         for x in (0..7).map(|index| 1.005 * index as f32) {
             rig.add(Part::fixed(&slab).made_of(material.clone()).at(Vec3::new(x, -0.01, 0.0)));
         }
-        let body = rig
-            .add(Part::cube(0.5, 20.0).made_of(material.clone()).at(Vec3::new(start, 0.25, 0.0)));
+        let body =
+            rig.add(Part::of(form, 20.0).made_of(material.clone()).at(Vec3::new(start, 0.25, 0.0)));
         rig.run(0.2);
         rig.throw(body, Vec3::X * speed);
         assert_at_most("spin", rig.peak(2.5, |rig| rig.spin(body).length()), 0.2);

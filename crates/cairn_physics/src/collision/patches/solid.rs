@@ -23,9 +23,13 @@ impl PatchFinder {
                 .best_face(|face| face.height_of(approach.center))
                 .filter(|face| face.height_of(approach.center) > 0.0),
         };
+        // A face that only the rim of the mesh is over may be buried in a seam.
+        let open = front.filter(|face| {
+            !encounter.pieces[0].seamed || is_over(encounter, solid, face, approach.center)
+        });
         encounter.visit_facets(mesh, |facet| {
             let corners = facet.corners().map(|corner| encounter.placement.apply(corner));
-            match front.filter(|face| meets_face_on(encounter, solid, face, corners)) {
+            match open.filter(|face| meets_face_on(encounter, solid, face, corners)) {
                 Some(face) => self.on_face(encounter, face, corners),
                 None => encounter.with_visitor(facet, approach, |visitor| {
                     self.on_solid(encounter, around, (solid, front), visitor)
@@ -96,13 +100,15 @@ impl PatchFinder {
     }
 }
 
+/// Whether a point is over a face and clear of its edges, where it may only graze.
+fn is_over(encounter: &Encounter, solid: &Convex, face: &Plane, point: Vec3A) -> bool {
+    let inset = BEHIND * encounter.size;
+    solid.face_holds(point - face.normal * (face.height_of(point) + 2.0 * inset), -inset)
+}
+
 /// Whether a triangle can meet a solid only with its corners, on this face.
 fn meets_face_on(encounter: &Encounter, solid: &Convex, face: &Plane, corners: [Vec3A; 3]) -> bool {
-    // Clear of the edges, where it may only graze.
-    let inset = BEHIND * encounter.size;
-    let is_over = |point: Vec3A| {
-        solid.face_holds(point - face.normal * (face.height_of(point) + 2.0 * inset), -inset)
-    };
+    let is_over = |point| is_over(encounter, solid, face, point);
     let middle = corners.into_iter().sum::<Vec3A>() / 3.0;
     // Past the middle of a thin solid it is nearer to the far face, but has come from this one.
     let has_come_this_way = |nearest: Plane| {

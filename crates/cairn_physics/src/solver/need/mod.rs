@@ -166,11 +166,16 @@ impl Need {
         let falls = island.history.strain == 0.0
             && self.imbalance > 0.5
             && self.error < TOLERANCE.min(FALLING * self.travel);
+        // One body passes no load on, and leaves a slight overlap behind as it goes. The loads of this step's contacts would
+        // only turn it on the next ones.
+        let passes = island.bodies.len() == 1
+            && !island.has_joints()
+            && self.error < LARGE_ERROR.min(self.travel);
         let overlaps = self.depth > 0.0 && self.error > TOLERANCE;
         let threatens = rings || overlaps || self.offset(island, LOOKAHEAD) > TOLERANCE;
         self.is_delicate
             || self.is_crushed
-            || (self.sags(island) || (threatens && !self.has_passengers)) && !falls
+            || (self.sags(island) || (threatens && !self.has_passengers)) && !falls && !passes
     }
 
     /// Whether a body may be visibly out of place already.
