@@ -146,3 +146,16 @@ fn small_nets_gain_no_energy_as_their_springs_stiffen() {
         assert!(fault.is_none_or(|fault| fault.severity() == Severity::Miss), "{line}: {fault:?}");
     }
 }
+
+#[test]
+fn fast_paddles_miss_nothing_and_thin_tiles_snag_no_mesh() {
+    for line in [
+        "paddle,size=0.634,count=6,speed=130,rate=37,gravity=1.47,seed=581608",
+        "paddle,size=0.0277,count=3,ratio=3.21,speed=301,rate=99,gravity=3.78,tilt=161,heading=122,seed=433661",
+        "paddle,size=0.076,ratio=13.7,speed=429,rate=35,gravity=5.99,seed=736743",
+        "seams,size=0.0357,ratio=61.1,speed=30.5,rate=44,gravity=1.83,tilt=121,heading=320,seed=255148",
+    ] {
+        let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);
+        assert!(fault.is_none(), "{line}: {fault:?}");
+    }
+}

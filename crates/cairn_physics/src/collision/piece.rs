@@ -36,6 +36,9 @@ impl Horizon {
 /// A body has strayed if it ends a step this share of a piece's size from where it was heading.
 pub(crate) const STRAY: f32 = 0.25;
 
+/// The contacts of a solid are found for a turn of up to this many radians in a step.
+const FORESEEN_TURN: f32 = 0.5;
+
 /// One part of a collider, with a copy of all that collision needs from its body. What every pair
 /// reads in every step comes first, in two cache lines.
 #[derive(Clone, Debug, Default)]
@@ -175,11 +178,13 @@ impl Piece {
         self.kind == BodyKind::Dynamic && self.travel.length_squared() > far * far
     }
 
-    /// Whether it is loose, `other` is kinematic and turns fast, and either is a mesh. The contacts of a mesh are predicted
-    /// along a straight line, which such a body leaves.
+    /// Whether it is loose, and `other` is kinematic and turns too fast for their contact to be foreseen. That of a mesh
+    /// is predicted along a straight line.
     pub fn is_at_rotor(&self, other: &Self, horizon: Horizon) -> bool {
         (self.kind, other.kind) == (BodyKind::Dynamic, BodyKind::Kinematic)
-            && (self.is_mesh() || other.is_mesh())
+            && (self.is_mesh()
+                || other.is_mesh()
+                || other.spin * horizon.dt > FORESEEN_TURN * other.reach)
             && other.is_solid()
             && other.swing(horizon) > STRAY * self.size
     }

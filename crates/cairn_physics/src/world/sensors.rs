@@ -95,8 +95,9 @@ impl World {
             .filter(|it| it.state.impulse() > 0.0);
         let blows =
             hits.filter(|it| -it.speeds.min_element() * dt > BLOW * piece.size && it.arrival > 0.0);
-        let (time, shift) = match blows.map(|it| (it.arrival / dt).min(1.0)).reduce(f32::min) {
-            Some(time) => (time, heading * time),
+        let (time, shift) = match blows.map(|it| it.arrival / dt).reduce(f32::min) {
+            // A bounce in the last substep may be one that is due just after the step.
+            Some(time) => (time.min(1.0), heading * time),
             None if detour.length() < SLOW * piece.size => return None,
             // Under a steady force, the middle of the way is off the heading by a quarter of the detour.
             None => {

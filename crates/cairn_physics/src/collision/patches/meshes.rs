@@ -124,7 +124,8 @@ fn side_of_sheet(
     let (placement, size) = (frame.sees(&visitor.placement), encounter.size);
     let query =
         Query { first: &solid, second: visitor.solid, placement, size, range: f32::INFINITY };
-    if query.along(Vec3A::Y).gap >= 0.0 {
+    // One that reaches further in front of the plane than behind it has only sunk in.
+    if query.along(Vec3A::Y).gap >= query.along(Vec3A::NEG_Y).gap.min(0.0) {
         return front;
     }
     let is_behind = match query.separation(Vec3A::ZERO) {

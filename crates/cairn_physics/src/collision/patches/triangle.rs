@@ -84,12 +84,14 @@ impl PatchFinder {
             return;
         }
 
+        // In a closed mesh a normal that leans further is a neighbour's. From here it could lead out of a room.
+        let least_rise = if facet.outward().is_some() { 1e-3 } else { -0.999 };
         let admitted = |normal: Vec3A| {
             let outer = frame.rotation * normal;
             match normal == Vec3A::Y {
                 true => visitor.admits_face(outer, encounter),
                 false => {
-                    normal.y > -0.999 && facet.admits(outer) && visitor.admits(outer, encounter)
+                    normal.y > least_rise && facet.admits(outer) && visitor.admits(outer, encounter)
                 }
             }
         };
