@@ -148,11 +148,13 @@ fn small_nets_gain_no_energy_as_their_springs_stiffen() {
 }
 
 #[test]
-fn fast_paddles_miss_nothing_and_thin_tiles_snag_no_mesh() {
+fn paddles_and_sensors_miss_nothing_fast_and_thin_tiles_snag_no_mesh() {
     for line in [
         "paddle,size=0.634,count=6,speed=130,rate=37,gravity=1.47,seed=581608",
         "paddle,size=0.0277,count=3,ratio=3.21,speed=301,rate=99,gravity=3.78,tilt=161,heading=122,seed=433661",
         "paddle,size=0.076,ratio=13.7,speed=429,rate=35,gravity=5.99,seed=736743",
+        "gate,size=0.0686,count=4,ratio=22,speed=691,rate=90,gravity=18,seed=479945",
+        "gate,size=0.0309,count=7,ratio=4.04,speed=231,rate=33,gravity=25.8,tilt=132,heading=8,seed=864657",
         "seams,size=0.0357,ratio=61.1,speed=30.5,rate=44,gravity=1.83,tilt=121,heading=320,seed=255148",
     ] {
         let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);

@@ -1,10 +1,13 @@
 //! Sensors are looked at after the solve, so that they see the way that a body really took.
 
+use glam::Vec3A;
+
 use super::World;
 use crate::BodyKind;
-use crate::collision::{Motion, Nature, Pair, Passage, Piece, probe};
+use crate::body::Body;
+use crate::collision::{Manifold, Motion, Nature, Pair, Passage, Piece, probe};
 use crate::graph::Island;
-use crate::math::Twist;
+use crate::math::{Twist, best_by};
 use crate::pool::{Slot, SlotSet};
 
 /// What lies flush against a sensor, within this share of the size, neither enters nor leaves it.
@@ -89,15 +92,19 @@ impl World {
         let heading = body.previous.velocity * dt;
         let detour = whole.shift.linear - heading.linear;
         (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
-        let hits = self
-            .pairs_of(piece.body)
-            .flat_map(|pair| self.arriving_manifolds(pair))
-            .filter(|it| it.state.impulse() > 0.0);
-        let blows =
-            hits.filter(|it| -it.speeds.min_element() * dt > BLOW * piece.size && it.arrival > 0.0);
-        let (time, shift) = match blows.map(|it| it.arrival / dt).reduce(f32::min) {
-            // A bounce in the last substep may be one that is due just after the step.
-            Some(time) => (time.min(1.0), heading * time),
+        let is_blow = |it: &&Manifold| {
+            let closing = -it.speeds.min_element() * dt;
+            it.state.impulse() > 0.0 && closing > BLOW * piece.size && it.arrival > 0.0
+        };
+        let blows = self.pairs_of(piece.body).flat_map(|pair| {
+            self.arriving_manifolds(pair).filter(is_blow).map(move |it| (pair, it.arrival / dt))
+        });
+        let (time, shift) = match best_by(blows, |&(_, time)| -time) {
+            Some(((pair, time), _)) => {
+                let time = time.min(1.0);
+                let short = self.way_to_touch(pair, piece.body, heading * time, time);
+                (time, heading * time + Twist::new(short, Vec3A::ZERO))
+            }
             None if detour.length() < SLOW * piece.size => return None,
             // Under a steady force, the middle of the way is off the heading by a quarter of the detour.
             None => {
@@ -105,5 +112,17 @@ impl World {
             }
         };
         Some((time, Motion { shift, ..*whole }))
+    }
+
+    /// How far a body would still be from touching in a pair after it has gone by `shift`, at a share of the step. A blow
+    /// is foreseen for surfaces that move in straight lines, so one that spins may take it a little way off.
+    fn way_to_touch(&self, pair: Slot<Pair>, body: Slot<Body>, shift: Twist, time: f32) -> Vec3A {
+        let mut pieces = self.pairs.pool[pair].pieces.map(|piece| &self.pieces[piece]);
+        pieces.sort_by_key(|piece| piece.body == body);
+        let [other, own] = pieces.map(|piece| piece.last_motion(self.horizon.dt));
+        let poses = [other.pose_at(time), Motion { shift, ..own }.pose_at(1.0)];
+        let solids = [0, 1].map(|side| (&pieces[side].geometry, &poses[side]));
+        let nearest = probe::overlap(solids, own.reach + shift.linear.length());
+        nearest.map_or(Vec3A::ZERO, |hit| Vec3A::from(hit.normal) * -hit.gap.max(0.0))
     }
 }

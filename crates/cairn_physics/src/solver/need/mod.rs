@@ -170,6 +170,7 @@ impl Need {
         // only turn it on the next ones.
         let passes = island.bodies.len() == 1
             && !island.has_joints()
+            && !self.is_still()
             && self.error < LARGE_ERROR.min(self.travel);
         let overlaps = self.depth > 0.0 && self.error > TOLERANCE;
         let threatens = rings || overlaps || self.offset(island, LOOKAHEAD) > TOLERANCE;
