@@ -174,8 +174,8 @@ impl Joint {
     /// Turns the second body `ratio` times against each turn of the first, by default about Z. A negative
     /// ratio turns both the same way, like a belt.
     ///
-    /// Each gear needs a hinge of its own. Turns count against the body that carries those, unless both
-    /// gears are on one axis. Then they count in the world.
+    /// Each gear needs a hinge of its own. Turns count against the body that carries those, which takes
+    /// the reaction. The two may be on one axis, as the shafts of a gearbox are.
     pub fn gear(body1: Entity, body2: Entity, ratio: f32) -> Self {
         Self { kind: Kind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
     }

@@ -30,6 +30,8 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let fastest = worst(speeds.iter().map(|speed| speed.abs()));
     speeds.iter_mut().for_each(|speed| *speed *= pace / fastest);
 
+    // The wheels stand in a row, or on one axis.
+    let pitch = rng.pick([Vec3::X, Vec3::X, Vec3::Y * 0.5]);
     let mut scene = empty_scene(0.0);
     let mut frame = scene.add(post(Vec3::ZERO));
     if carried != 0.0 {
@@ -40,7 +42,7 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     }
     for (i, &speed) in speeds.iter().enumerate() {
         let (center, mass) =
-            (Vec3::X * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
+            (pitch * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
         let wheel = circling(
             Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).ghostly(),
             Vec3::Y * carried,

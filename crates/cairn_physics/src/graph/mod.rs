@@ -13,6 +13,7 @@ pub(crate) mod stored;
 pub(crate) use colour::Colour;
 use colour::Palette;
 pub(crate) use island::{History, Island};
+use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::collision::Pair;
@@ -111,6 +112,8 @@ pub(crate) struct Graph {
     pub awake: SlotSet<Island>,
     nodes: Vec<Node>,
     addresses: Addresses,
+    /// The third body of each gear whose carrier moves.
+    carriers: FxHashMap<Slot<Joint>, Slot<Body>>,
     /// Islands that are gone, for their memory.
     spares: Spares,
     scratch: split::Scratch,
@@ -177,6 +180,36 @@ impl Graph {
         let colour = self.take_colour(bodies);
         *self.addresses.of(constraint) = Some(Address { body, local_index: 0 });
         self.push_link(island, &Link { constraint, bodies, colour, kernel });
+    }
+
+    /// Replaces the carriers of all gears. No colour allows for a third body, so their links take the overflow.
+    pub fn set_carriers(&mut self, carriers: impl Iterator<Item = (Slot<Joint>, Slot<Body>)>) {
+        self.carriers.clear();
+        for (gear, carrier) in carriers {
+            let Some(Address { body, local_index }) = *self.addresses.of(Constraint::Joint(gear))
+            else {
+                continue;
+            };
+            let island = self.island_of(body);
+            let link = &mut self.islands[island].links[local_index as usize];
+            let old = std::mem::replace(link, Link { colour: Colour::OVERFLOW, ..*link });
+            self.release_colour(&old);
+            self.carriers.insert(gear, carrier);
+        }
+    }
+
+    pub fn carrier_of(&self, gear: Slot<Joint>) -> Option<Slot<Body>> {
+        self.carriers.get(&gear).copied()
+    }
+
+    /// Each two bodies that a link couples.
+    pub fn couplings(&self, link: &Link) -> impl Iterator<Item = [Slot<Body>; 2]> + Clone {
+        let carrier = match link.constraint {
+            Constraint::Joint(joint) if link.colour == Colour::OVERFLOW => self.carrier_of(joint),
+            _ => None,
+        };
+        let through_carrier = carrier.map(|carrier| link.bodies.map(|wheel| [wheel, carrier]));
+        std::iter::once(link.bodies).chain(through_carrier.into_iter().flatten())
     }
 
     /// Those of a link that is there.

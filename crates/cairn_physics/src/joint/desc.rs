@@ -37,8 +37,8 @@ pub enum Coordinate {
     /// One component of the shortest rotation from the given orientation of the second frame, in
     /// the first, to the present one. Unlike three angles, the three have no singular pose.
     Orientation(Axis, Quat),
-    /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis. Where the
-    /// bodies have hinges on two such axes, that is against whatever carries those, and else in the world.
+    /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis. That is
+    /// against the body that carries their hinges, and in the world if they have none.
     Gear {
         /// The first gear's teeth over the second's. Negative for the same sense, as with a belt.
         ratio: f32,

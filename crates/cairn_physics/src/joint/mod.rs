@@ -1,5 +1,6 @@
 //! Joints. Every kind is the same thing: a list of coordinates, each locked, limited or driven.
 
+mod carrier;
 mod desc;
 mod row;
 

@@ -18,8 +18,17 @@ pub(crate) struct Feature {
     pub points: Polygon,
     /// The outward normal of a face, and zero otherwise.
     pub normal: Vec3A,
-    /// Where a face is only nearly flat: its farthest point, which is in the plane of `normal`.
-    pub tip: Option<Vec3A>,
+    /// Where a face is only nearly flat: its farthest point, which is in the plane of `normal`, and then its corners
+    /// inside the outline.
+    pub relief: SmallVec<[Vec3A; 4]>,
+}
+
+impl Feature {
+    /// A point in the plane of a face.
+    #[inline]
+    pub fn anchor(&self) -> Vec3A {
+        self.relief.first().or(self.points.first()).copied().unwrap_or_default()
+    }
 }
 
 /// A circle is taken as a polygon with this many corners.
@@ -33,7 +42,7 @@ impl Convex {
     /// a small tilt. It holds the farthest point along `direction`.
     #[inline]
     pub fn feature(&self, direction: Vec3A, feature: &mut Feature) {
-        let Feature { points, normal, tip } = feature;
+        let Feature { points, normal, relief } = feature;
         match *self {
             Self::HalfSpace => *normal = Vec3A::Y,
             Self::Sphere { radius } => points.push(direction * radius),
@@ -89,8 +98,12 @@ impl Convex {
                 };
                 if let Some((face, _)) = best_by(0..hull.planes.len(), alignment) {
                     *normal = hull.planes[face].normal;
-                    *tip = hull.side(face).map(|_| vertex);
-                    points.extend_from_slice(hull.side(face).unwrap_or(hull.outline(face)));
+                    let side = hull.side(face);
+                    points.extend_from_slice(side.map_or(hull.outline(face), |[rim, _]| rim));
+                    if let Some([_, inside]) = side {
+                        relief.push(vertex);
+                        relief.extend(inside.iter().copied().filter(|&it| it != vertex));
+                    }
                 }
             }
         }

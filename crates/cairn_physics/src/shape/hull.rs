@@ -16,8 +16,9 @@ pub(crate) struct Hull {
     /// For each plane, the stretch of `outlines` that goes anticlockwise around its face.
     pub(super) faces: Vec<Range<usize>>,
     pub(super) outlines: Vec<Vec3A>,
-    /// For each plane that is one facet of a nearly flat side, the stretch that goes around all of that side.
-    pub(super) sides: Vec<Option<Range<usize>>>,
+    /// For each plane that is one facet of a nearly flat side, the stretches that go around that side, and that
+    /// hold its other corners.
+    pub(super) sides: Vec<Option<[Range<usize>; 2]>>,
     pub(super) edges: Vec<Edge>,
     pub(super) inner_radius: f32,
     pub outer_radius: f32,
@@ -27,9 +28,9 @@ pub(crate) struct Hull {
 }
 
 impl Hull {
-    /// The outline of the nearly flat side that a face is part of, if it is not all of it.
-    pub(super) fn side(&self, face: usize) -> Option<&[Vec3A]> {
-        self.sides[face].clone().map(|side| &self.outlines[side])
+    /// The outline and the other corners of the nearly flat side that a face is part of, if it is not all of it.
+    pub(super) fn side(&self, face: usize) -> Option<[&[Vec3A]; 2]> {
+        self.sides[face].clone().map(|side| side.map(|stretch| &self.outlines[stretch]))
     }
 
     pub(super) fn outline(&self, face: usize) -> &[Vec3A] {

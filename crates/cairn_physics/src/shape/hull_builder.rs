@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use glam::{Mat3A, Quat, Vec3A, Vec4};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hull::Hull;
 use super::{Convex, Edge, MassProperties, Part, Plane, Polyhedron};
@@ -197,12 +197,19 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         [0, 1, 2].map(|axis| Vec4::from_array(four.map(|vertex| vertex[axis])))
     };
     let edges: Vec<_> = all_sides.filter_map(edge).collect();
-    let mut sides = vec![None; planes.len()];
+    let (mut sides, bits) =
+        (vec![None; planes.len()], |it: &Vec3A| it.to_array().map(f32::to_bits));
     for side in nearly_flat_sides(&planes, edges.iter().map(|&(pair, _)| pair)) {
-        let corners = side.iter().flat_map(|&face| &outlines[faces[face].clone()]).copied();
-        let (start, normal) = (outlines.len(), planes[side[0]].normal);
-        outlines.extend(outline(corners.collect(), normal, COPLANARITY * outer_radius));
-        side.into_iter().for_each(|face| sides[face] = Some(start..outlines.len()));
+        let mut corners: Vec<_> =
+            side.iter().flat_map(|&face| &outlines[faces[face].clone()]).copied().collect();
+        let rim = outline(corners.clone(), planes[side[0]].normal, COPLANARITY * outer_radius);
+        let mut seen: FxHashSet<_> = rim.iter().map(bits).collect();
+        corners.retain(|corner| seen.insert(bits(corner)));
+        let stretches = [rim, corners].map(|points| {
+            outlines.extend_from_slice(&points);
+            outlines.len() - points.len()..outlines.len()
+        });
+        side.into_iter().for_each(|face| sides[face] = Some(stretches.clone()));
     }
     Hull {
         edges: edges.into_iter().map(|(_, edge)| edge).collect(),

@@ -59,6 +59,10 @@ impl World {
             None => self.breakable.remove(slot),
         }
         self.joints[slot].describe(desc);
+        match self.joints[slot].is_gear() {
+            true => self.gears.insert(slot),
+            false => self.gears.remove(slot),
+        }
         bodies.into_iter().for_each(|body| self.disturb(body));
     }
 
@@ -67,6 +71,13 @@ impl World {
         bodies.into_iter().for_each(|body| self.disturb(body));
         self.graph.link(Constraint::Joint(slot), bodies, Kernel::Joint);
         self.measure_joint(slot);
+    }
+
+    /// Before assembly. A carrier changes with any hinge of its gears.
+    pub(super) fn find_carriers(&mut self) {
+        let Self { gears, joints, bodies, graph, .. } = self;
+        let carrier = |gear| Some((gear, joints[gear].carrier(joints, bodies)?));
+        graph.set_carriers(gears.iter().filter_map(carrier));
     }
 
     pub(super) fn measure_joint(&mut self, slot: Slot<Joint>) {

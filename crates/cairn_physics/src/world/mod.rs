@@ -76,6 +76,7 @@ pub struct World {
     exclusions: FxHashMap<[Slot<Body>; 2], u32>,
     /// The joints that can break.
     breakable: SlotSet<Joint>,
+    gears: SlotSet<Joint>,
     /// The bodies whose pieces have yet to catch up with an edit, and those whose mass has.
     edited: SlotSet<Body>,
     reweigh: SlotSet<Body>,
@@ -157,6 +158,7 @@ impl Default for World {
             arriving: Vec::new(),
             exclusions: FxHashMap::default(),
             breakable: SlotSet::default(),
+            gears: SlotSet::default(),
             edited: SlotSet::default(),
             reweigh: SlotSet::default(),
             broad_phase: BroadPhase::default(),

@@ -218,6 +218,7 @@ impl World {
         self.apply_edits();
         self.close_review();
         if self.horizon.dt > 0.0 {
+            self.find_carriers();
             let team = self.workers.team(&*self.executor, self.solver_shares());
             self.solver.assemble(team, &scene!(self), &mut self.stats);
             self.assembly = Assembly::Current;

@@ -178,6 +178,26 @@ fn a_hull_whose_flat_sides_were_rounded_in_a_file_comes_to_rest() {
     }
 }
 
+/// A disc with a shallow cone for its underside rests on one facet of that.
+#[test]
+fn a_hull_with_a_nearly_flat_side_rests_on_its_true_surface() {
+    for slope in [0.001f32, 0.003, 0.01, 0.02, 0.04] {
+        for floor in [Part::floor(), mesh_floor()] {
+            let rim = (0..12).map(|i| 0.2 * Vec2::from_angle(TAU * i as f32 / 12.0));
+            let points = rim.flat_map(|it| [0.0, 0.004].map(|y| it.extend(y).xzy()));
+            let apex = Vec3::NEG_Y * 0.2 * slope;
+            let points: Vec<_> = points.chain([apex]).collect();
+            let mut rig = Rig::on_earth();
+            rig.add(floor);
+            let disc = Part::new(Shape::convex_hull(&points).unwrap(), 1.0);
+            let disc = rig.add(disc.turned(Quat::from_rotation_x(0.05)).at(Vec3::Y * 0.1));
+            rig.run(10.0);
+            assert!(rig.body(disc).is_asleep(), "at a slope of {slope}");
+            assert_near("height of the apex", rig.point(disc, apex).y, 0.0, 5e-5);
+        }
+    }
+}
+
 #[test]
 fn a_fast_kinematic_blade_hits_a_sleeping_mesh() {
     for (spin, angle) in

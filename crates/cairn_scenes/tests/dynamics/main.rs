@@ -6,6 +6,7 @@ mod energy;
 #[path = "../figures/mod.rs"]
 mod figures;
 mod forces;
+mod gears;
 mod impacts;
 mod independence;
 mod machines;

@@ -3,7 +3,7 @@
 use glam::Vec3A;
 use smallvec::SmallVec;
 
-use super::{ContactPoint, Query, Separation};
+use super::{ContactPoint, MAX_POINTS, Query, Separation, next_to_touch};
 use crate::shape::{Feature, Polygon};
 
 pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
@@ -20,7 +20,11 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     query.first.feature(normal, &mut first);
     query.second.feature(query.placement.rotation.mul_transpose_vec3a(-normal), &mut second);
     second.normal = query.placement.rotation * second.normal;
-    second.points.iter_mut().chain(&mut second.tip).for_each(|it| *it = query.placement.apply(*it));
+    second
+        .points
+        .iter_mut()
+        .chain(&mut second.relief)
+        .for_each(|it| *it = query.placement.apply(*it));
 
     let mut candidates = Candidates::new();
     let mut add = |position, gap| {
@@ -30,13 +34,13 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     };
     let (facing1, facing2) = (first.normal.dot(normal), -second.normal.dot(normal));
     if facing1 >= MIN_FACING && facing1 + 1e-4 >= facing2 {
-        let anchor = first.tip.or(first.points.first().copied()).unwrap_or_default();
+        let anchor = first.anchor();
         clip_feature(&mut second, &first.points, normal);
         for &point in &second.points {
             add(point, (point - anchor).dot(first.normal) / facing1);
         }
     } else if facing2 >= MIN_FACING {
-        let anchor = second.tip.or(second.points.first().copied()).unwrap_or_default();
+        let anchor = second.anchor();
         clip_feature(&mut first, &second.points, -normal);
         for &point in &first.points {
             let gap = (point - anchor).dot(second.normal) / facing2;
@@ -56,6 +60,10 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
         }
     }
 
+    if candidates.len() > MAX_POINTS && !(first.relief.is_empty() && second.relief.is_empty()) {
+        candidates = next_to_touch(&candidates, normal, query.size).into_iter().collect();
+    }
+
     // Where the features miss the nearest point, as crossed edges may, it is added itself.
     if let Some(position) = witness
         && candidates.iter().all(|point| point.gap > gap + query.face_preference())
@@ -65,12 +73,12 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     candidates
 }
 
-/// Leaves a feature with those of its points, and its tip, that are over `outline`.
+/// Leaves a feature with those of its points, and of its relief, that are over `outline`.
 #[inline]
 fn clip_feature(feature: &mut Feature, outline: &[Vec3A], axis: Vec3A) {
     clip_to_prism(&mut feature.points, outline, axis);
-    if let Some(tip) = feature.tip {
-        let mut alone = Polygon::from_slice(&[tip]);
+    for &point in &feature.relief {
+        let mut alone = Polygon::from_slice(&[point]);
         clip_to_prism(&mut alone, outline, axis);
         feature.points.extend(alone);
     }

@@ -17,7 +17,7 @@ mod sweep;
 use arrayvec::ArrayVec;
 pub(super) use clip::Candidates;
 use glam::Vec3A;
-pub(super) use reduce::reduce;
+pub(super) use reduce::{next_to_touch, reduce};
 pub(super) use sweep::Sweep;
 
 use crate::math::Placement;

@@ -1,6 +1,7 @@
 //! The four points that best stand for a contact area.
 
 use glam::Vec3A;
+use smallvec::SmallVec;
 
 use super::{ContactPoint, ContactPoints, MAX_POINTS};
 use crate::math::best_by;
@@ -8,6 +9,9 @@ use crate::tuning::FACE_PREFERENCE;
 
 /// Points nearer to each other than this share of the pair's size are one point.
 const MERGE_DISTANCE: f32 = 0.01;
+
+/// A point that is higher than another by under this share of the size counts as nearly level with it.
+const LEVEL: f32 = 0.01;
 
 pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
     let mut points = ContactPoints::new();
@@ -50,4 +54,30 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
         *nearest = deepest;
     }
     points
+}
+
+/// The deepest of some points, and those that would touch first if they rocked about that. On a curved surface those are
+/// not the outermost, which are far up its side.
+pub(crate) fn next_to_touch(points: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
+    let Some((&pivot, _)) = best_by(points, |point| -point.gap) else {
+        return ContactPoints::new();
+    };
+    // A point touches after a tilt of its height over its distance.
+    let nearer = |point: &ContactPoint| {
+        let share = LEVEL * size / (point.gap - pivot.gap + LEVEL * size);
+        (point.position - pivot.position).reject_from_normalized(normal) * share
+    };
+    let images: SmallVec<[_; 32]> = points
+        .iter()
+        .map(|point| ContactPoint { position: nearer(point), gap: point.gap })
+        .collect();
+    let original = |image: ContactPoint| {
+        images
+            .iter()
+            .position(|it| (it.position, it.gap) == (image.position, image.gap))
+            .map(|index| points[index])
+    };
+    let chosen: ContactPoints =
+        reduce(&images, normal, 0.0).into_iter().filter_map(original).collect();
+    reduce(&chosen, normal, size)
 }

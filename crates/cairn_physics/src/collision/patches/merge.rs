@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Found, PatchFinder};
 use crate::collision::encounter::Patch;
-use crate::collision::geometry::{ContactPoint, ContactPoints, reduce};
+use crate::collision::geometry::{ContactPoint, next_to_touch, reduce};
 use crate::math::best_by;
 
 /// Normals within this of each other, in 1 − cosine, share a patch: about two degrees.
@@ -19,7 +19,7 @@ const BEARING: f32 = 0.003;
 
 impl PatchFinder {
     /// Deeper points found the patches, and the others join the one that is most alike.
-    pub(super) fn merge(&mut self, size: f32, is_mesh: bool, mut keep: impl FnMut(Patch)) {
+    pub(super) fn merge(&mut self, size: f32, is_uneven: bool, mut keep: impl FnMut(Patch)) {
         let mut normals = SmallVec::<[Vec3A; MAX_NORMALS]>::new();
         let mut spread = SPREAD;
         loop {
@@ -41,7 +41,7 @@ impl PatchFinder {
             };
             self.group.clear();
             self.group.extend(self.found.iter().filter(belongs).map(|&(_, point)| point));
-            let outer = match is_mesh {
+            let outer = match is_uneven {
                 true => next_to_touch(&self.group, normal, size),
                 false => reduce(&self.group, normal, size),
             };
@@ -66,30 +66,4 @@ impl PatchFinder {
             }
         }
     }
-}
-
-/// The deepest of some points, and those that would touch first if they rocked about that. On a round mesh those are
-/// not the outermost, which are far up its side.
-fn next_to_touch(points: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
-    let Some((&pivot, _)) = best_by(points, |point| -point.gap) else {
-        return ContactPoints::new();
-    };
-    // A point touches after a tilt of its height over its distance.
-    let nearer = |point: &ContactPoint| {
-        let share = BEARING * size / (point.gap - pivot.gap + BEARING * size);
-        (point.position - pivot.position).reject_from_normalized(normal) * share
-    };
-    let images: Vec<_> = points
-        .iter()
-        .map(|point| ContactPoint { position: nearer(point), gap: point.gap })
-        .collect();
-    let original = |image: ContactPoint| {
-        images
-            .iter()
-            .position(|it| (it.position, it.gap) == (image.position, image.gap))
-            .map(|index| points[index])
-    };
-    let chosen: ContactPoints =
-        reduce(&images, normal, 0.0).into_iter().filter_map(original).collect();
-    reduce(&chosen, normal, size)
 }

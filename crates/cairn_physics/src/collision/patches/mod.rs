@@ -143,7 +143,8 @@ impl PatchFinder {
         for (normal, ContactPoint { position, gap }) in &mut self.found {
             (*position, *gap) = (*position - retreat, *gap - retreat.dot(*normal));
         }
-        self.merge(if b.is_mesh() { b.size } else { size }, b.is_mesh(), keep);
+        let is_uneven = b.is_mesh() || matches!(b.geometry, Geometry::Convex(Convex::Hull(_)));
+        self.merge(if b.is_mesh() { b.size } else { size }, is_uneven, keep);
     }
 }
 

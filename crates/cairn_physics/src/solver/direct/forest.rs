@@ -169,7 +169,10 @@ impl Forest {
                 let breakable = scene.has_breakable_joints && joint.is_breakable();
                 self.soft_gears[lanes.islands[lane] as usize] += u32::from(is_gear);
                 let shares = !frame || breakable;
-                if !(frame || is_tie || is_gear) || (shares && self.in_loop[lanes.row(0, lane)]) {
+                // An edge of a tree has two ends.
+                let is_edge =
+                    is_gear && lanes.carrier().is_none_or(|row| !layout.owned().contains(&row));
+                if !(frame || is_tie || is_edge) || (shares && self.in_loop[lanes.row(0, lane)]) {
                     continue;
                 }
                 any_shares |= shares;

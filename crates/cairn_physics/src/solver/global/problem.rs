@@ -109,6 +109,14 @@ pub(super) struct Row {
     pub compliance: f64,
 }
 
+/// The part of a gear's row that acts on its carrier.
+pub(super) struct Carried {
+    /// The index of the block, which has that one row.
+    pub block: usize,
+    pub place: usize,
+    pub jacobian: Vector,
+}
+
 /// Blocks and rows are those of the [`System`], in its order.
 #[derive(Default)]
 pub(super) struct Problem {
@@ -116,6 +124,7 @@ pub(super) struct Problem {
     pub bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
+    pub carried: Vec<Carried>,
     /// Of all the bodies together.
     pub mass: f64,
 }
@@ -158,6 +167,7 @@ impl Problem {
         let clearance = CLEARANCE[usize::from(system.has_locks())];
         self.blocks.clear();
         self.rows.clear();
+        self.carried.clear();
         for block in &system.blocks {
             let place =
                 |row: usize| owned.contains(&row).then(|| places[row - owned.start] as usize);
@@ -185,6 +195,17 @@ impl Problem {
                     compliance: row.compliance.into(),
                 }
             }));
+
+            if let Some(carrier) = block.carrier {
+                let jacobian = dense::widen(rows[0].on_carrier());
+                self.rows[block.rows.start].bias +=
+                    dense::dot(&jacobian, &dense::widen(bodies.rows[carrier].free));
+                self.carried.extend(place(carrier).map(|place| Carried {
+                    block: self.blocks.len(),
+                    place,
+                    jacobian: dense::multiply(&jacobian, &self.bodies[place].freedom),
+                }));
+            }
 
             let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
             let held_mass = if is_linear && mass > 0.0 { mass } else { inertia };
@@ -359,6 +380,20 @@ impl Problem {
             for Row { jacobian: [a, b], .. } in &self.rows[block.rows.clone()] {
                 speeds.push(dense::dot(a, first) + dense::dot(b, second));
             }
+        }
+        for Carried { block, place, jacobian } in &self.carried {
+            speeds[self.blocks[*block].rows.start] += dense::dot(jacobian, &x[*place]);
+        }
+    }
+
+    /// Adds what gears with these impulses, by row, put on their carriers.
+    pub fn load_carriers(&self, impulse: impl Fn(usize) -> f64, loads: &mut [Vector]) {
+        for Carried { block, place, jacobian } in &self.carried {
+            dense::add_scaled(
+                &mut loads[*place],
+                jacobian,
+                impulse(self.blocks[*block].rows.start),
+            );
         }
     }
 }

@@ -165,6 +165,7 @@ impl Propagation {
         self.loads.clear();
         self.loads.resize(self.order.len(), ZERO);
         (0..self.problem.blocks.len()).for_each(|block| self.apply(block));
+        self.problem.load_carriers(|row| self.guess.impulses[row], &mut self.loads);
     }
 
     /// Adds a block's impulses to the loads of its bodies.

@@ -3,6 +3,7 @@
 use super::bound::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
+use super::problem::{Block, Carried};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
@@ -36,6 +37,18 @@ impl Newton {
                 add_products(&mut self.hessian.upper[pattern.block(first, second)], rows, [0, 1]);
             }
         }
+        for &Carried { block, place, ref jacobian } in &self.problem.carried {
+            let Block { rows, places, .. } = &self.problem.blocks[block];
+            let [stiffness, ..] = self.stiffnesses[block].apply(&[1.0]);
+            dense::add_outer(&mut self.hessian.diagonal[place], jacobian, jacobian, stiffness);
+            let wheels = std::iter::once(places.0).chain(places.1);
+            for (wheel, on_wheel) in wheels.zip(&self.problem.rows[rows.start].jacobian) {
+                let [a, b] =
+                    if wheel < place { [on_wheel, jacobian] } else { [jacobian, on_wheel] };
+                let coupling = pattern.block(wheel.min(place), wheel.max(place));
+                dense::add_outer(&mut self.hessian.upper[coupling], a, b, stiffness);
+            }
+        }
     }
 
     /// Puts the right-hand side in `step.x`.
@@ -60,6 +73,7 @@ impl Newton {
                 dense::add_scaled(&mut imbalance[second], &sums[1], 1.0);
             }
         }
+        problem.load_carriers(|row| self.guess.impulses[row] + self.offsets[row], imbalance);
     }
 
     /// Fills in `step` from `offsets`. At its end, bodies and impulses are in balance exactly.

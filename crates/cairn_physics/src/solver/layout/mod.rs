@@ -8,6 +8,7 @@
 mod records;
 mod velocities;
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -16,7 +17,7 @@ pub(super) use velocities::Velocities;
 
 use crate::BodyKind;
 use crate::body::Body;
-use crate::graph::{Colour, Constraint, Graph, Island, Kernel};
+use crate::graph::{Colour, Constraint, Graph, Island, Kernel, Node};
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
@@ -36,6 +37,8 @@ pub(crate) struct Lanes {
     /// The slot of each lane's pair or joint. While sorting, the local index of its link.
     slots: [u32; LANES],
     rows: [[u32; LANES]; 2],
+    /// The row of a gear's carrier. Such a gear is alone in its bundle, and in a serial stage.
+    carrier: Option<NonZeroU32>,
     /// The index of each lane's island among those of the batch.
     pub islands: [u32; LANES],
     pub count: usize,
@@ -52,10 +55,15 @@ impl Lanes {
         self.rows[side][lane] as usize
     }
 
+    #[inline(always)]
+    pub fn carrier(&self) -> Option<usize> {
+        self.carrier.map(|row| row.get() as usize)
+    }
+
     /// Turns the local indices of links into slots and rows. Returns whether any row is to be a [`COPY`].
     #[inline]
     fn find_rows(&mut self, graph: &Graph, islands: &[Slot<Island>], first_rows: &[u32]) -> bool {
-        self.rows = [[0; LANES]; 2];
+        (self.rows, self.carrier) = ([[0; LANES]; 2], None);
         for lane in 0..self.count {
             let island = self.islands[lane] as usize;
             let link = &graph.islands[islands[island]].links[self.slots[lane] as usize];
@@ -157,6 +165,7 @@ impl Layout {
         if needs_copies.into_inner() {
             self.make_copies(graph);
         }
+        self.find_carriers(graph);
         #[cfg(test)]
         self.assert_stages_share_no_row();
     }
@@ -205,6 +214,26 @@ impl Layout {
                     }
                 }
             }
+        }
+    }
+
+    fn find_carriers(&mut self, graph: &Graph) {
+        let serial =
+            self.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);
+        for bundle in serial.flat_map(|stage| stage.bundles.clone()) {
+            let lanes = &mut self.lanes[Kernel::Joint as usize][bundle];
+            let Some(carrier) = graph.carrier_of(lanes.slot(0)) else { continue };
+            let row = match graph.node(carrier) {
+                Node { kind: BodyKind::Dynamic, local_index, .. } => {
+                    self.first_rows[lanes.islands[0] as usize] + local_index
+                }
+                _ => {
+                    self.bodies.push(carrier);
+                    self.bodies.len() as u32 - 1
+                }
+            };
+            assert!((row as usize) < self.bodies.len(), "a carrier is in the island of its gears");
+            lanes.carrier = NonZeroU32::new(row);
         }
     }
 

@@ -4,6 +4,8 @@
 
 use std::marker::PhantomData;
 
+use glam::Vec3A;
+
 use super::{BLOCK, Lanes, Layout, Stage};
 use crate::math::Twist;
 use crate::parallel::Team;
@@ -81,6 +83,21 @@ impl<'a> Velocities<'a> {
     pub fn store<S: Simd>(&mut self, [first, second]: [WideTwist<S>; 2]) {
         self.store_side(0, first);
         self.store_side(1, second);
+    }
+
+    /// The spin of a gear's carrier, or zero.
+    #[inline(always)]
+    pub fn load_carrier(&self) -> Vec3A {
+        // SAFETY: `find_carriers` gives only rows of the table, and only in a serial stage, which has one thread.
+        self.lanes.carrier().map_or(Vec3A::ZERO, |row| unsafe { (*self.start.add(row)).angular })
+    }
+
+    #[inline(always)]
+    pub fn store_carrier(&mut self, spin: Vec3A) {
+        if let Some(row) = self.lanes.carrier() {
+            // SAFETY: as in `load_carrier`.
+            unsafe { (*self.start.add(row)).angular = spin };
+        }
     }
 
     #[inline(always)]

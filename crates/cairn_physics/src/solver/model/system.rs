@@ -34,6 +34,11 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    /// A carrier takes the opposite of the torques on its gears.
+    pub fn on_carrier(&self) -> Twist {
+        Twist::about(-(self.jacobian[0].angular + self.jacobian[1].angular))
+    }
+
     /// The part of the bias that corrects an error of position, less the `correction`.
     pub fn push(&self) -> f32 {
         self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize] - self.correction
@@ -46,6 +51,8 @@ pub(crate) struct Block {
     pub rows: Range<usize>,
     /// Rows of the body table.
     pub bodies: [usize; 2],
+    /// The row of a gear's carrier, whose part of each Jacobian is [`Row::on_carrier`].
+    pub carrier: Option<usize>,
     /// The length that errors in this block are measured against: one for angles.
     pub size: f32,
 }
@@ -86,7 +93,7 @@ impl System {
     /// Makes a block of the last rows that were added.
     pub fn close(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
         let rows = self.rows.len() - cone.dimension()..self.rows.len();
-        self.blocks.push(Block { cone, rows, bodies, size });
+        self.blocks.push(Block { cone, rows, bodies, carrier: None, size });
     }
 
     /// Whether any row is rigid both ways.

@@ -101,7 +101,12 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
         let mut residual = Wide::splat(simd, 0.0);
-        let mut bodies = velocities.load(simd);
+        if pass == Pass::TrimWarmStart {
+            self.scale_impulses(cx.rescaling(simd, velocities.lanes()));
+            return residual;
+        }
+        let mut relative = self.load_velocities(simd, &velocities, pass != Pass::WarmStart);
+        let bodies = &mut relative.bodies;
         if !self.current && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
         {
             // The kick repeated the last impulses along the old rows. Turn them to the new ones.
@@ -112,23 +117,23 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             }
             self.linearise(simd, velocities.lanes(), cx);
             let new = self.impulse();
-            bodies = add(bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
+            *bodies = add(*bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
         }
         match pass {
-            Pass::WarmStart => bodies = add(bodies, self.respond(self.impulse())),
+            Pass::WarmStart => *bodies = add(*bodies, self.respond(self.impulse())),
             Pass::Solve { goal, .. } => {
-                residual = self.solve(simd, goal, cx, &mut bodies);
+                residual = self.solve(simd, goal, cx, bodies);
                 self.current &= goal == Goal::Push;
             }
-            Pass::TrimWarmStart => self.scale_impulses(cx.rescaling(simd, velocities.lanes())),
             Pass::UpdateGaps => self.current = false,
             Pass::Impact(_)
             | Pass::ScaleBounces
+            | Pass::TrimWarmStart
             | Pass::UpdateInertia
             | Pass::Relinearise
             | Pass::Scale => {}
         }
-        velocities.store(bodies);
+        self.store_velocities(&mut velocities, relative);
         residual
     }
 }

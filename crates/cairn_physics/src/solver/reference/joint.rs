@@ -138,7 +138,8 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
-        let (mut bodies, mut speed) = (velocities.load(simd), zero);
+        let mut relative = self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
+        let (mut bodies, mut speed) = (relative.bodies, zero);
         match pass {
             Pass::Solve { .. } => {
                 for i in 0..self.lines.len() {
@@ -165,7 +166,8 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
             | Pass::TrimWarmStart
             | Pass::Relinearise => {}
         }
-        velocities.store(bodies);
+        relative.bodies = bodies;
+        self.joint.store_velocities(&mut velocities, relative);
         speed
     }
 }

@@ -23,9 +23,18 @@ pub(super) struct Statement {
 struct Line {
     jacobian: [Twist; 2],
     bodies: [usize; 2],
+    /// A gear's carrier, and its part of the Jacobian.
+    carrier: Option<(usize, Twist)>,
     bias: f32,
     compliance: f32,
     impulse: f32,
+}
+
+impl Line {
+    /// Each body that it acts on, with its part of the Jacobian.
+    fn parts(self) -> impl Iterator<Item = (usize, Twist)> {
+        self.bodies.into_iter().zip(self.jacobian).chain(self.carrier)
+    }
 }
 
 impl Statement {
@@ -41,10 +50,11 @@ impl Statement {
         self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
         for block in system.blocks.iter().filter(|block| wanted(block)) {
             let line = |i: usize| {
-                let Row { jacobian, bias, compliance, impulse, .. } =
+                let row @ Row { jacobian, bias, compliance, impulse, .. } =
                     system.rows[block.rows.start + i];
+                let carrier = block.carrier.map(|carrier| (first + carrier, row.on_carrier()));
                 let bodies = block.bodies.map(|row| first + row);
-                Line { jacobian, bodies, bias: bias[goal as usize], compliance, impulse }
+                Line { jacobian, bodies, carrier, bias: bias[goal as usize], compliance, impulse }
             };
             match block.cone {
                 Cone::Friction { .. } => self.contacts.push((block.cone, [0, 1, 2].map(line))),
@@ -62,7 +72,7 @@ impl Statement {
     }
 
     fn apply(&mut self, line: Line) {
-        for (body, jacobian) in line.bodies.into_iter().zip(line.jacobian) {
+        for (body, jacobian) in line.parts() {
             let (inverse_mass, free) = &mut self.bodies[body];
             *free += inverse_mass.respond(jacobian * line.impulse);
         }
@@ -85,7 +95,7 @@ impl Statement {
         let contacts = self.contacts.iter().flat_map(|(_, lines)| lines);
         for (row, line) in contacts.chain(self.intervals.iter().map(|(_, line)| line)).enumerate() {
             let mut speed = f64::from(line.bias);
-            for (body, part) in line.bodies.into_iter().zip(line.jacobian.map(numbers)) {
+            for (body, part) in line.parts().map(|(body, part)| (body, numbers(part))) {
                 let (inverse_mass, free) = self.bodies[body];
                 speed += part.iter().zip(numbers(free)).map(|(j, v)| j * v).sum::<f64>();
                 if inverse_mass.linear + inverse_mass.diagonal != Vec3A::ZERO {

@@ -163,6 +163,7 @@ impl World {
     /// A joint's rating is for its mean load over the whole step.
     fn solve_part(&mut self, parts: &mut Parts, part: Part) {
         for retake in 1.. {
+            self.find_carriers();
             let team = self.workers.team(&*self.executor, self.solver_shares());
             let scene = scene!(self, part.halvings);
             self.solver.assemble(team, &scene, &mut parts.stats);

@@ -206,6 +206,9 @@ impl World {
             let pivot = Some(Pivot { gap, force, remembered });
             *joint = Joint { bodies, pivot, load: twist(load)?, turns, ..Joint::default() };
             joint.describe(desc);
+            if joint.is_gear() {
+                self.gears.insert(slot);
+            }
             require(
                 rows.len() == joint.rows.len()
                     && rows.as_flattened().iter().chain([&turns]).all(|value| !value.is_nan()),

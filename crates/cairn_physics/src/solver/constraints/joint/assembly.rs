@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::carrier::Carrier;
 use super::export::Ending;
 use super::geometry::{Geometry, Mounts, Reading};
 use super::pivot::Pivot;
@@ -45,6 +46,10 @@ impl<S: Simd> JointBundle<S> {
             mounts: Mounts::new(simd, joints, lanes, cx),
             pivot: Pivot::new(force * h, remembered * h, present.simd_gt(0.0)),
             direct: 0,
+            carrier: lanes.carrier().map(|row| Carrier {
+                inverse_mass: cx.bodies.inverse_masses[row],
+                spin: cx.bodies.rows[row].initial.angular,
+            }),
             span: WideVec::zero(simd),
             swing: WideVec::zero(simd),
             size: each_lane!(lane => joints[lane].size).simd_into(simd),
@@ -158,6 +163,9 @@ impl<S: Simd> JointBundle<S> {
                 if cx.bodies.inertia_changed {
                     self.inverse_mass =
                         WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
+                    if let Some((carrier, row)) = self.carrier.as_mut().zip(lanes.carrier()) {
+                        carrier.inverse_mass = cx.bodies.inverse_masses[row];
+                    }
                 }
                 let origins = self.mounts.origins(simd, lanes, cx);
                 let chord = origins.whirl * Wide::splat(simd, cx.substep.chord);

@@ -1,114 +1,77 @@
-//! Gears whose axles a moving body carries.
+//! The third body of a gear: the moving carrier of its axles.
 //!
-//! Their turns count against that carrier. It is no third body of the row, since the two axles show how it lies:
-//! the gears act on each other through their teeth, and their bearings pass that on.
+//! The rows of such a gear are those of any other, in the wheels' spins relative to the carrier. The carrier takes
+//! the opposite of their torques, so a torque τ on either wheel adds I⁻¹τ to both relative spins.
 
-use std::f32::consts::TAU;
+use glam::Vec3A;
 
-use glam::{Vec3, Vec3A};
-
-use super::geometry::{Geometry, Reading};
-use super::{Pair, dot};
-use crate::body::Body;
-use crate::joint::Joint;
-use crate::pool::Slot;
+use super::{JointBundle, Pair};
+use crate::body::InverseMass;
+use crate::math::Twist;
 use crate::simd::*;
-use crate::solver::model::Scene;
-use crate::{Axis, BodyKind};
+use crate::solver::layout::Velocities;
 
-/// Axes are in line while the sine of their angle, and their distance in sizes, are under this.
-const IN_LINE: f32 = 0.05;
-
-/// A hinge about a wheel's axis: a point on it in the wheel's frame, and the body at its other end.
-type Bearing = (Vec3A, Slot<Body>);
-
-fn bearings(scene: &Scene, gear: &Joint, side: usize) -> impl Iterator<Item = Bearing> {
-    let (wheel, axis) = (gear.bodies[side], gear.desc.frames[side].rotation * Vec3::X);
-    scene.bodies[wheel].joints.iter().filter_map(move |&joint| {
-        let joint = &scene.joints[joint];
-        let own = usize::from(joint.bodies[1] == wheel);
-        let frame = joint.desc.frames[own];
-        let is_parallel = (frame.rotation * Vec3::X).cross(axis).length() < IN_LINE;
-        (joint.is_hinge() && is_parallel).then_some((frame.position, joint.bodies[1 - own]))
-    })
-}
-
-/// For a gear that has a carrier: a point on each axle, in the frame of its wheel.
-///
-/// A wheel may also have crank pins. Its axle is the hinge that is on the same body as the other wheel's, or else the
-/// nearest to its centre of mass. Wheels on one axis cannot mesh, and show nothing of a carrier.
-pub(super) fn axles(scene: &Scene, gear: &Joint) -> Option<[Vec3A; 2]> {
-    let eccentricity = |side: usize, (point, _): Bearing| {
-        let arm = point - scene.bodies[gear.bodies[side]].inertia.local_center;
-        arm.cross(gear.desc.frames[side].rotation * Vec3A::X).length()
-    };
-    let rank =
-        |&[a, b]: &[Bearing; 2]| (a.1 != b.1, (eccentricity(0, a) + eccentricity(1, b)).to_bits());
-    let pairs =
-        bearings(scene, gear, 0).flat_map(|a| bearings(scene, gear, 1).map(move |b| [a, b]));
-    let axles = pairs.min_by_key(rank)?;
-    let is_carried =
-        axles.iter().any(|&(_, body)| scene.bodies[body].desc.kind != BodyKind::Static);
-    let points = axles.map(|(point, _)| point);
-    let poses = gear.bodies.map(|body| scene.bodies[body].pose);
-    let [a, b] =
-        [0, 1].map(|side| poses[side].rotation * (gear.desc.frames[side].rotation * Vec3A::X));
-    let span = poses[1].transform_point(points[1]) - poses[0].transform_point(points[0]);
-    let apart = a.cross(b).length().max(a.cross(span).length() / gear.size);
-    (is_carried && apart > IN_LINE).then_some(points)
-}
-
-/// What a bundle keeps for the lanes of such gears.
+/// The carrier of a bundle's first lane, which is then its only one.
 #[derive(Clone, Copy)]
-pub(crate) struct Carriers<S: Simd> {
-    pub lanes: Mask<S>,
-    pub size: Wide<S>,
-    /// Each wheel's angle in its carrier, when the step began.
-    pub start: [Wide<S>; 2],
+pub(crate) struct Carrier {
+    pub inverse_mass: InverseMass,
+    /// Its angular velocity when the gear was last visited.
+    pub spin: Vec3A,
 }
 
-impl<S: Simd> Carriers<S> {
-    /// Each wheel's angle from a direction that the axles fix in the carrier, and that lies along neither.
+impl Carrier {
+    /// How much the carrier's spin falls when the wheels get these impulses.
     #[inline(always)]
-    pub fn angles(&self, geometry: &Geometry<S>) -> [Wide<S>; 2] {
-        let ([a, b], span) = (geometry.in_world(Axis::X), geometry.span);
-        let normal = a.cross(b);
-        // Bevel gears have their axles in one plane, and either sense must then be kept to.
-        let sense = self.size.copysign(span.dot(normal) + normal.dot(normal) * self.size * 0.5);
-        let mark = span + normal * sense;
-        let (y, z) = (geometry.in_world(Axis::Y), geometry.in_world(Axis::Z));
-        [-atan2(mark.dot(z[0]), mark.dot(y[0])), -atan2(mark.dot(z[1]), mark.dot(y[1]))]
+    pub fn recoil<S: Simd>(&self, [first, second]: Pair<S>) -> Vec3A {
+        self.inverse_mass.respond(Twist::about((first.angular + second.angular).lane(0))).angular
+    }
+}
+
+/// Adds a spin to both bodies of the first lane.
+#[inline(always)]
+pub(super) fn add_spin<S: Simd>(mut bodies: Pair<S>, spin: Vec3A) -> Pair<S> {
+    for axis in 0..3 {
+        bodies[0].angular.axis(axis)[0] += spin[axis];
+        bodies[1].angular.axis(axis)[0] += spin[axis];
+    }
+    bodies
+}
+
+/// The velocities on which a visit works.
+pub(crate) struct Relative<S: Simd> {
+    /// Relative to the carrier's spin, if there is one.
+    pub bodies: Pair<S>,
+    /// The carrier's recoil from the impulses that they already hold.
+    recoil: Vec3A,
+}
+
+impl<S: Simd> JointBundle<S> {
+    /// `is_applied` says whether the velocities hold the bundle's impulses yet.
+    #[inline(always)]
+    pub fn load_velocities(
+        &self,
+        simd: S,
+        velocities: &Velocities,
+        is_applied: bool,
+    ) -> Relative<S> {
+        let bodies = velocities.load(simd);
+        match &self.carrier {
+            None => Relative { bodies, recoil: Vec3A::ZERO },
+            Some(carrier) => Relative {
+                bodies: add_spin(bodies, -velocities.load_carrier()),
+                recoil: carrier.recoil(self.impulse()) * f32::from(is_applied),
+            },
+        }
     }
 
-    /// `β + ratio·α`, for the turns α and β of the wheels in the carrier.
-    ///
-    /// With the axes a and b, and the span d, the second wheel moves against the first by Δω = βb − αa and
-    /// Δv = −α·a × d. A least-squares fit gives the rates from that.
     #[inline(always)]
-    pub fn read(&self, geometry: &Geometry<S>, ratio: f32, previous: Wide<S>) -> Reading<S> {
-        let ([a, b], per_size) = (geometry.in_world(Axis::X), self.size.recip_or_zero());
-        let (across, lever) = (a - b * a.dot(b), a.cross(geometry.span) * per_size);
-        let scale = -(across.dot(across) + lever.dot(lever)).recip_or_zero();
-        let (force, torque) = (lever * (per_size * scale), across * scale);
-        let row = |force: WideVec<S>, torque: WideVec<S>| -> Pair<S> {
-            let arms = [geometry.arms[0] + geometry.span, geometry.arms[1]];
-            [
-                -(WideTwist::along(force, arms[0]) + WideTwist::about(torque)),
-                WideTwist::along(force, arms[1]) + WideTwist::about(torque),
-            ]
-        };
-        let rates = [row(force, torque), row(force * a.dot(b), torque * a.dot(b) + b)];
-        let (mut turns, share) = (self.angles(geometry), a.dot(b) + ratio);
-        for side in 0..2 {
-            let (turn, expected) =
-                (turns[side] - self.start[side], dot(rates[side], geometry.motions));
-            turns[side] = turn + ((expected - turn) * (1.0 / TAU)).round_ties_even() * TAU;
+    pub fn store_velocities(&mut self, velocities: &mut Velocities, relative: Relative<S>) {
+        let Relative { mut bodies, recoil } = relative;
+        if let Some(carrier) = self.carrier {
+            let spin = velocities.load_carrier() - (carrier.recoil(self.impulse()) - recoil);
+            velocities.store_carrier(spin);
+            (self.carrier, bodies) = (Some(Carrier { spin, ..carrier }), add_spin(bodies, spin));
         }
-        let value = previous + turns[1] + turns[0] * ratio;
-        Reading {
-            value,
-            jacobian: row(force * share, torque * share + b),
-            curvature: value.filled(0.0),
-        }
+        velocities.store(bodies);
     }
 }

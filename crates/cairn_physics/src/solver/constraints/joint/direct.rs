@@ -125,6 +125,7 @@ impl<S: Simd> JointLanes for JointBundle<S> {
     }
 
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment {
+        let start = rows.len();
         // A row without an effective mass is absent, or repeats those before it.
         let counts = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
         for index in (0..self.locks()).filter(counts) {
@@ -132,6 +133,12 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         }
         for index in (self.locks()..self.rows.len()).rev().filter(counts) {
             rows.push(self.bounded(index, lane));
+        }
+        // Only a gear whose carrier it cannot move is solved directly.
+        if let Some(carrier) = &self.carrier {
+            for row in &mut rows[start..] {
+                row.bias -= (row.jacobian[0].angular + row.jacobian[1].angular).dot(carrier.spin);
+            }
         }
         let Pivot { arms: [first, second], bias, impulse, present, .. } = &self.pivot;
         let relaxed = bias[Goal::Relax as usize].lane(lane);

@@ -129,6 +129,7 @@ impl<S: Simd> JointBundle<S> {
     pub(crate) fn write_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let joint: &Joint = &cx.scene.joints[lanes.slot(lane)];
         let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        let first_block = system.blocks.len();
         system.leverage = system.leverage.max(joint.leverage());
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
@@ -213,6 +214,8 @@ impl<S: Simd> JointBundle<S> {
                 }
             }
         }
+
+        system.blocks[first_block..].iter_mut().for_each(|block| block.carrier = lanes.carrier());
 
         if cx.substep.tension != Tension::Damped {
             return;

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
-use super::carrier::{Carriers, axles};
+use super::carrier::add_spin;
 use super::{Pair, dot};
 use crate::joint::{Joint, RowCoordinate};
 use crate::limits::MIN_LENGTH;
@@ -24,8 +24,6 @@ pub(crate) struct Mounts<S: Simd> {
     axes: [WideQuat<S>; 2],
     /// The first centre of mass, when the step began.
     pub center: WideVec<S>,
-    /// If any lane is a gear on a carrier. Its arms then lead to the axles.
-    carriers: Option<Carriers<S>>,
 }
 
 /// Where a joint's two origins lie in the world, at some moment of a step. A pivot needs no more.
@@ -51,10 +49,9 @@ pub(crate) struct Geometry<S: Simd> {
     whirl: WideVec<S>,
     axes: [WideQuat<S>; 2],
     center: WideVec<S>,
-    /// The sum of h·velocity since the step began.
-    pub motions: Pair<S>,
+    /// The sum of h·velocity since the step began, less the turn of a gear's carrier.
+    motions: Pair<S>,
     velocities: Pair<S>,
-    carriers: Option<Carriers<S>>,
     accelerations: [WideVec<S>; 2],
 }
 
@@ -73,47 +70,15 @@ impl<S: Simd> Mounts<S> {
     pub fn new(simd: S, joints: [&Joint; LANES], lanes: &Lanes, cx: &Context) -> Self {
         let (zero, unturned) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
         let (mut centers, mut arms, mut axes) = ([zero; 2], [zero; 2], [unturned; 2]);
-        let mut carried = [None; LANES];
-        for lane in (0..lanes.count).filter(|&lane| joints[lane].is_gear()) {
-            carried[lane] = axles(cx.scene, joints[lane]);
-        }
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
             let bodies = each_lane!(lane => &cx.bodies.rows[lanes.row(side, lane)]);
-            let local = each_lane!(lane => {
-                carried[lane].map_or(frames[lane].position, |axles| axles[side]) - bodies[lane].local_center
-            });
+            let local = each_lane!(lane => frames[lane].position - bodies[lane].local_center);
             centers[side] = WideVec::gather(simd, each_lane!(lane => bodies[lane].center));
             arms[side] = WideVec::gather(simd, local);
             axes[side] = WideQuat::gather(simd, each_lane!(lane => frames[lane].rotation));
         }
-        let mut mounts = Self {
-            offset: centers[1] - centers[0],
-            arms,
-            axes,
-            center: centers[0],
-            carriers: None,
-        };
-        if carried.iter().any(Option::is_some) {
-            let marks = Wide::simd_from(simd, carried.map(|axles| f32::from(axles.is_some())));
-            let size = joints.map(|joint| joint.size).simd_into(simd);
-            mounts.add_carriers(
-                simd,
-                Carriers { lanes: marks.simd_gt(0.0), size, start: [size; 2] },
-                lanes,
-                cx,
-            );
-        }
-        mounts
-    }
-
-    #[inline(never)]
-    fn add_carriers(&mut self, simd: S, carriers: Carriers<S>, lanes: &Lanes, cx: &Context) {
-        let start = simd.vectorize(
-            #[inline(always)]
-            || carriers.angles(&self.geometry(simd, &self.origins(simd, lanes, cx), lanes, cx)),
-        );
-        self.carriers = Some(Carriers { start, ..carriers });
+        Self { offset: centers[1] - centers[0], arms, axes, center: centers[0] }
     }
 
     /// At the bodies' present poses.
@@ -160,7 +125,10 @@ impl<S: Simd> Mounts<S> {
         cx: &Context,
     ) -> Geometry<S> {
         let Origins { arms, span, whirl, rotations, spins, accelerations } = *origins;
-        let motions = lanes.gather(simd, &cx.bodies.motions);
+        let mut motions = lanes.gather(simd, &cx.bodies.motions);
+        if let Some(carrier) = lanes.carrier() {
+            motions = add_spin(motions, -cx.bodies.motions[carrier].angular);
+        }
         let mut velocities = motions;
         for side in 0..2 {
             let linear = each_lane!(lane => cx.bodies.rows[lanes.row(side, lane)].initial.linear);
@@ -177,7 +145,6 @@ impl<S: Simd> Mounts<S> {
             motions,
             velocities,
             accelerations,
-            carriers: self.carriers,
         }
     }
 }
@@ -259,13 +226,7 @@ impl<S: Simd> Geometry<S> {
             Coordinate::Gear { ratio } => {
                 let [a, b] = self.in_world(Axis::X);
                 let first = WideTwist::about(a * zero.filled(ratio));
-                let fixed = self.integrated([first, WideTwist::about(b)], previous);
-                match self.carriers {
-                    Some(carriers) => {
-                        carriers.read(self, ratio, previous).or_else(carriers.lanes, fixed)
-                    }
-                    None => fixed,
-                }
+                self.integrated([first, WideTwist::about(b)], previous)
             }
             Coordinate::RackAndPinion { radius } => {
                 // Seen from the rack: how the pinion's centre moves, and how the pinion turns.
@@ -302,7 +263,7 @@ impl<S: Simd> Geometry<S> {
 
     /// An axis of each frame.
     #[inline(always)]
-    pub fn in_world(&self, axis: Axis) -> [WideVec<S>; 2] {
+    fn in_world(&self, axis: Axis) -> [WideVec<S>; 2] {
         [self.axes[0] * self.unit(axis), self.axes[1] * self.unit(axis)]
     }
 

@@ -10,6 +10,7 @@ mod pivot;
 use std::ops::Range;
 
 use assembly::Reader;
+use carrier::{Carrier, add_spin};
 pub(crate) use direct::{Attachment, JointLanes, PivotRows};
 use export::Ending;
 use geometry::Mounts;
@@ -85,6 +86,7 @@ pub(crate) struct JointBundle<S: Simd> {
     pub pivot: Pivot<S>,
     /// The lanes that are solved directly, a bit for each. They are rigid under PGS too.
     pub direct: u8,
+    carrier: Option<Carrier>,
     /// From the first frame to the second.
     span: WideVec<S>,
     /// The angular velocity of that when the step began.
@@ -106,9 +108,15 @@ impl<S: Simd> JointBundle<S> {
         if index < joint.locks { index } else { self.locks() + index - joint.locks }
     }
 
+    /// M⁻¹p, relative to the carrier if there is one.
     #[inline(always)]
     pub fn respond(&self, impulse: Pair<S>) -> Pair<S> {
-        [self.inverse_mass[0].respond(impulse[0]), self.inverse_mass[1].respond(impulse[1])]
+        let response =
+            [self.inverse_mass[0].respond(impulse[0]), self.inverse_mass[1].respond(impulse[1])];
+        match &self.carrier {
+            None => response,
+            Some(carrier) => add_spin(response, carrier.recoil(impulse)),
+        }
     }
 
     /// Jᵀγ.

@@ -84,7 +84,8 @@ impl Pattern {
         scratch: &mut Scratch,
     ) -> Option<u32> {
         self.wanted = true;
-        let nodes = island.links.iter().map(|link| link.bodies.map(|body| graph.node(body)));
+        let couplings = island.links.iter().flat_map(|link| graph.couplings(link));
+        let nodes = couplings.map(|bodies| bodies.map(|body| graph.node(body)));
         let inner = nodes.filter(|nodes| nodes.iter().all(|node| node.kind == BodyKind::Dynamic));
         let edges = inner.map(|nodes| nodes.map(|node| node.local_index));
         let holds = self.places.len() == island.bodies.len()
