@@ -155,21 +155,27 @@ impl<'a> Encounter<'a> {
         }
         let duration = 1.0 + ahead / max(closing, self.standing_range);
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
-        let spin_matters = self.swing > if impact.is_some() { fast } else { tolerance };
+        let spin_matters = self.swing > if impact.is_ok() { fast } else { tolerance };
         // That would take long over the triangles of a mesh that turns, so those keep the planes that they have now.
         let [a, b] = self.pieces;
         let follows_spin =
             spin_matters && !b.is_mesh() && !(a.is_mesh() && a.spin > b.spin && a.is_wall_to(b));
+        let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.horizon.envelope);
         let turning = match follows_spin.then(|| self.approach_while_turning(query, now, frames)) {
-            Some(Approach::Misses) => return None,
+            // The path leaves gravity out, so what it skims may yet have to bear the solid.
+            Some(Approach::Misses) if !skims => return None,
             Some(Approach::MeetsAt(time)) => Some(time),
             _ => None,
         };
-        let at_impact = impact.map(|(time, separation)| {
+        let after = |(time, separation): (f32, Separation)| {
             let shift = path * time;
             Meeting { query: query.moved(shift), separation, shift, rest: path - shift, turning }
-        });
-        at_impact.or(spin_matters.then_some(Meeting { turning, ..here }))
+        };
+        match impact {
+            Ok(impact) => Some(after(impact)),
+            Err(pass) if skims && turning.is_none() => Some(after(pass)),
+            Err(_) => spin_matters.then_some(Meeting { turning, ..here }),
+        }
     }
 
     /// Conservative advancement: no gap closes faster than the path and the swing together.

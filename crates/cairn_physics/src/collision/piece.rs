@@ -6,7 +6,7 @@ use crate::body::Body;
 use crate::collider::Collider;
 use crate::math::{Aabb, Pose, Twist, max, min, turn_by};
 use crate::pool::Slot;
-use crate::shape::Geometry;
+use crate::shape::{Geometry, Mesh};
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
@@ -89,6 +89,14 @@ impl Piece {
 
     pub fn is_mesh(&self) -> bool {
         matches!(self.geometry, Geometry::Mesh(_))
+    }
+
+    /// Its mesh, if that is a heightfield.
+    pub fn heightfield(&self) -> Option<&Mesh> {
+        match &self.geometry {
+            Geometry::Mesh(mesh) if mesh.as_heightfield().is_some() => Some(mesh),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -262,16 +270,14 @@ impl Piece {
         self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
     }
 
-    /// Its length along a unit vector. For a mesh it is that of its box.
-    pub fn extent_along(&self, direction: Vec3A) -> f32 {
+    /// The point that lies farthest along a unit vector, from its origin.
+    pub fn support(&self, direction: Vec3A) -> Vec3A {
         let local = self.pose.rotation.conjugate() * direction;
-        match &self.geometry {
-            Geometry::Convex(solid) => {
-                (solid.core_support(local) - solid.core_support(-local)).dot(local)
-                    + 2.0 * solid.rounding()
-            }
-            Geometry::Mesh(mesh) => mesh.bounds.extents().dot(local.abs()),
-        }
+        let point = match &self.geometry {
+            Geometry::Convex(solid) => solid.core_support(local) + local * solid.rounding(),
+            Geometry::Mesh(mesh) => mesh.support(local),
+        };
+        self.pose.rotation * point
     }
 
     /// Whether it does not give way, or is much longer than the other.

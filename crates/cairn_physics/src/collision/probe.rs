@@ -324,7 +324,7 @@ impl Arrival<'_> {
         let depth = GRAZE * query.size.min(query.second.core_radius() + query.second.rounding());
         let deeper =
             Sweep { path, duration: f32::MAX, target: target - depth, tolerance: 0.1 * depth };
-        query.sweep(start, deeper).is_some()
+        query.sweep(start, deeper).is_ok()
     }
 }
 
@@ -342,7 +342,7 @@ pub(crate) fn sweep(
             ARRIVAL * query.size + 4.0 * f32::EPSILON * query.placement.position.length();
         let start =
             if target > 0.0 { query.distance(Vec3A::ZERO) } else { query.separation(Vec3A::ZERO) };
-        if let Some((time, end)) =
+        if let Ok((time, end)) =
             query.sweep(start, Sweep { path, duration: *limit, target, tolerance })
             && first.is_none_or(|first| (time, end.gap) < (first.distance, first.gap))
             && counts(&Arrival { query, start, path, time, target })

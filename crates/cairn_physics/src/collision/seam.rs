@@ -22,8 +22,9 @@ const NEAR: f32 = 0.05;
 /// So solids count as flush within 0.5% of the size.
 const FEELER: (f32, f32) = (0.02, 0.015);
 
-/// That ball also reaches across a crack of up to this share of the body's length that way.
-const CRACK: f32 = 0.1;
+/// That ball also reaches across a crack of up to half the length of the body's underside, which is too narrow to tip
+/// into. The underside is what would touch at this tilt, so a ball bridges a tenth of its width.
+const TILT: f32 = 0.2;
 
 /// Normals with a cosine above this are the same.
 const ALIKE: f32 = 1.0 - 1e-6;
@@ -94,15 +95,21 @@ impl Surroundings<'_> {
         let mut spot = point.position - normal * point.gap;
         let size = pieces[1].size;
         let near = NEAR * size.max(pieces[1].geometry.core_radius());
+        // At a few lengths a step, even a slight tilt would be a ramp.
+        let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, 1e-4);
         let Faces { facing: faces, averted } = faces(spot, near);
-        if faces.iter().all(|face| face.normal.dot(normal) > ALIKE) {
+        if faces.iter().all(|face| is_normal(&face.normal)) {
             return None;
         }
         faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
         let is_buried = |outward: Vec3A| {
             let feeler = frame.apply(spot + outward * (FEELER.0 * size));
-            let way = pieces[0].pose.rotation * (frame.rotation * outward);
-            let crack = CRACK * pieces[1].extent_along(way) - (FEELER.0 + FEELER.1) * size;
+            let in_world = |normal| pieces[0].pose.rotation * (frame.rotation * normal);
+            let (way, top) =
+                (in_world(outward), faces.iter().find(|it| it.normal.dot(outward) < 0.5));
+            let crack = top
+                .map_or(0.0, |top| 0.5 * underside(pieces[1], in_world(top.normal), way))
+                - (FEELER.0 + FEELER.1) * size;
             self.fill(
                 pieces,
                 pieces[0].pose.transform_point(feeler),
@@ -112,9 +119,13 @@ impl Surroundings<'_> {
         };
         let open: ArrayVec<_, 6> =
             faces.iter().map(|face| face.normal).filter(|&face| !is_buried(face)).collect();
-        if open.iter().any(|face| face.dot(normal) > ALIKE)
-            || (open.len() == faces.len() && !is_buried(normal))
-        {
+        // A tilted body may lie on the edge behind it, whose other face it cannot see.
+        let leans_to = |face: &&Plane| face.normal.dot(normal - faces[0].normal) > 0.0;
+        let is_real = || {
+            !is_buried(normal)
+                && !averted.iter().filter(leans_to).any(|face| is_buried(face.normal))
+        };
+        if open.iter().any(is_normal) || (open.len() == faces.len() && is_real()) {
             return None;
         }
 
@@ -133,6 +144,12 @@ impl Surroundings<'_> {
         let (best, _) = best_by(choices, |choice| choice.gap)?;
         (best.gap >= gap.min(0.0) - near).then_some(best)
     }
+}
+
+/// How far the side of a piece that is away from `up` reaches along `way`.
+fn underside(piece: &Piece, up: Vec3A, way: Vec3A) -> f32 {
+    let [front, back] = [TILT, -TILT].map(|tilt| piece.support((way * tilt - up).normalize()));
+    (front - back).dot(way)
 }
 
 /// The faces of a solid within `near` of `spot`, as seen from `eye`.

@@ -11,7 +11,7 @@ pub(crate) use aabb::Aabb;
 use glam::{Mat3A, Vec3A};
 pub(crate) use placement::Placement;
 pub use pose::Pose;
-pub(crate) use seeker::{Beam, Boxes, Near, Seeker};
+pub(crate) use seeker::{Beam, Boxes, Farthest, Near, Seeker};
 pub(crate) use twist::{
     MAX_HALF_TURN_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio, turn_by,
 };

@@ -108,3 +108,16 @@ impl Seeker for Near {
         (x * x + y * y + z * z).map(f32::sqrt)
     }
 }
+
+/// A direction. The cost is less the further along it a box reaches.
+pub(crate) struct Farthest(pub Vec3A);
+
+impl Seeker for Farthest {
+    fn cost(&self, bounds: &Aabb) -> f32 {
+        -(bounds.min * self.0).max(bounds.max * self.0).element_sum()
+    }
+
+    fn costs(&self, boxes: &Boxes) -> Vec4 {
+        Vec4::from_array([0, 1, 2, 3].map(|index| self.cost(&boxes.get(index))))
+    }
+}

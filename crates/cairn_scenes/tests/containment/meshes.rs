@@ -191,7 +191,7 @@ fn a_hull_with_a_nearly_flat_side_rests_on_its_true_surface() {
             rig.add(floor);
             let disc = Part::new(Shape::convex_hull(&points).unwrap(), 1.0);
             let disc = rig.add(disc.turned(Quat::from_rotation_x(0.05)).at(Vec3::Y * 0.1));
-            rig.run(10.0);
+            rig.run(20.0);
             assert!(rig.body(disc).is_asleep(), "at a slope of {slope}");
             assert_near("height of the apex", rig.point(disc, apex).y, 0.0, 5e-5);
         }

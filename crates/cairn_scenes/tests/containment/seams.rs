@@ -8,15 +8,17 @@ use crate::figures::{assert_at_most, assert_near};
 use crate::meshes::mesh_floor;
 use crate::rig::{G, Part, Rig};
 
-/// It cannot dip into so narrow a crack, so it goes v²/2μg without turning.
+/// It cannot tip into a crack of under half its length, so it goes v²/2μg without turning.
 #[test]
 fn a_box_slides_over_cracks_between_thin_slabs() {
     let (speed, friction) = (4.0, 0.2);
     let material = Material::new(friction, 0.0);
     let forms = [Form::cube(0.5), Form::box_mesh(Vec3::splat(0.5), 1)];
-    for (start, form) in (0..24).map(|lane| (0.003 * lane as f32, &forms[lane % 2])) {
+    for lane in 0..24 {
+        let (start, form) = (0.003 * lane as f32, &forms[lane % 2]);
+        let crack = [0.005, 0.055, 0.12, 0.2][lane / 6];
         let (mut rig, slab) = (Rig::on_earth(), Form::Box(Vec3::new(1.0, 0.02, 1.0)));
-        for x in (0..7).map(|index| 1.005 * index as f32) {
+        for x in (0..7).map(|index| (1.0 + crack) * index as f32) {
             rig.add(Part::fixed(&slab).made_of(material.clone()).at(Vec3::new(x, -0.01, 0.0)));
         }
         let body =
@@ -26,6 +28,20 @@ fn a_box_slides_over_cracks_between_thin_slabs() {
         assert_at_most("spin", rig.peak(2.5, |rig| rig.spin(body).length()), 0.2);
         let right = speed * speed / (2.0 * friction * G);
         assert_near("slide", rig.position(body).x - start, right, 0.03 * right);
+    }
+}
+
+/// A ball of radius r lies √(r² − c²/4) over a groove of width c.
+#[test]
+fn a_ball_sinks_into_a_groove() {
+    for width in [0.08f32, 0.15, 0.25] {
+        let mut rig = Rig::on_earth();
+        for side in [-0.5, 0.5] {
+            rig.add(Part::fixed(&Form::cube(1.0)).at(Vec3::new(side * (1.0 + width), -0.5, 0.0)));
+        }
+        let ball = rig.add(Part::ball(0.25, 1.0).at(Vec3::new(0.01, 0.26, 0.0)));
+        rig.run(4.0);
+        assert_near("height", rig.position(ball).y, (0.0625 - 0.25 * width * width).sqrt(), 0.001);
     }
 }
 

@@ -5,7 +5,7 @@ use cairn_physics::{BodyId, BodyKind, ColliderId, Pose, Probe, Shape};
 use cairn_scenes::Form;
 use fastrand::Rng;
 
-use crate::figures::assert_near;
+use crate::figures::{assert_at_most, assert_near};
 use crate::rig::{Part, Rig};
 
 fn heights(rows: usize, columns: usize, mut height: impl FnMut() -> f32) -> Vec<Vec<f32>> {
@@ -142,5 +142,44 @@ fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
             rig.run(2.0);
             assert!(rig.point(body, over).y > height - 0.001, "{place} under {height} m");
         }
+    }
+}
+
+fn level_ground() -> Part {
+    let field = Shape::heightfield(&vec![vec![0.0; 9]; 9], Vec3::new(8.0, 1.0, 8.0)).unwrap();
+    Part::new(field, 1.0).of_kind(BodyKind::Static)
+}
+
+fn solids() -> [Form; 4] {
+    [
+        Form::cube(0.5),
+        Form::Ball(0.25),
+        Form::Cylinder(0.4, 0.5),
+        Form::box_mesh(Vec3::splat(0.5), 1),
+    ]
+}
+
+#[test]
+fn what_is_spawned_across_a_heightfield_comes_out_on_top() {
+    for (form, depth) in
+        solids().iter().flat_map(|it| [0.2, 0.25, 0.3, 0.45].map(|depth| (it, depth)))
+    {
+        let mut rig = Rig::on_earth();
+        rig.add(level_ground());
+        let body = rig.add(Part::of(form, 1.0).at(Vec3::new(0.3, 0.25 - depth, 0.1)));
+        assert_at_most("height", rig.peak(3.0, |rig| rig.position(body).y), 0.3);
+        assert_near("height at rest", rig.position(body).y, 0.25, 0.002);
+    }
+}
+
+#[test]
+fn what_comes_to_a_heightfield_from_beneath_stays_there() {
+    for (form, speed) in solids().iter().flat_map(|it| [0.5, 10.0, 300.0].map(|speed| (it, speed)))
+    {
+        let mut rig = Rig::weightless();
+        rig.add(level_ground());
+        let body =
+            rig.add(Part::of(form, 1.0).at(Vec3::new(0.3, -0.6, 0.1)).moving(Vec3::Y * speed));
+        assert_at_most("height", rig.peak(2.0, |rig| rig.position(body).y), -0.2);
     }
 }

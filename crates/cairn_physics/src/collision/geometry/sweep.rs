@@ -29,13 +29,14 @@ impl Query<'_> {
         Self { placement: self.placement.shifted(shift), ..*self }
     }
 
-    /// The time of arrival and the separation then, given the separation now.
+    /// The time of arrival and the separation then, given the separation now. If it does not arrive, the same for a
+    /// moment from which the plane between the two is not crossed.
     #[inline]
     pub(crate) fn sweep(
         &self,
         mut separation: Separation,
         sweep: Sweep,
-    ) -> Option<(f32, Separation)> {
+    ) -> Result<(f32, Separation), (f32, Separation)> {
         let mut time = 0.0;
         for _ in 0..MAX_STEPS {
             let room = separation.gap - sweep.target;
@@ -43,16 +44,17 @@ impl Query<'_> {
                 break;
             }
             let closing = -separation.normal.dot(sweep.path);
-            time += room / closing;
-            if !(closing > 0.0 && time <= sweep.duration) {
-                return None;
+            let next = time + room / closing;
+            if !(closing > 0.0 && next <= sweep.duration) {
+                return Err((time, separation));
             }
+            time = next;
             let there = Self { range: f32::INFINITY, ..self.moved(sweep.path * time) };
             separation = match sweep.target > 0.0 {
                 true => there.distance(separation.normal),
                 false => there.separation(separation.normal),
             };
         }
-        Some((time, separation))
+        Ok((time, separation))
     }
 }

@@ -119,7 +119,8 @@ impl PatchFinder {
             last.map_or(0.0, |overlap| (overlap.depth - encounter.skin).min(MAX_DEPTH * size));
         // A sheet must be clear of the surface, and a solid only nearly so.
         let clearance = 0.5 * BEHIND * if b.is_mesh() { size } else { -size };
-        let retreat = normal.unwrap_or_default() * (RETREAT * depth + clearance).max(0.0);
+        let retreat = (encounter.way_out_of_terrain(last))
+            .unwrap_or(normal.unwrap_or_default() * (RETREAT * depth + clearance).max(0.0));
         let approach = || Approach {
             center: a.pose.inverse_transform_point(b.center) + retreat,
             normal,
@@ -149,6 +150,23 @@ impl PatchFinder {
 }
 
 impl Encounter<'_> {
+    /// The way up out of a heightfield, for a piece that lies across that with its middle beneath it, and has not come
+    /// from there.
+    fn way_out_of_terrain(&self, last: Option<Overlap>) -> Option<Vec3A> {
+        let [a, b] = self.pieces;
+        let mesh = a.heightfield()?;
+        if last.is_some_and(|last| last.normal.y <= 0.0 || last.depth < MAX_DEPTH * self.size) {
+            return None;
+        }
+        let up = a.pose.rotation * Vec3A::Y;
+        let [bottom, top] = [-up, up].map(|way| b.support(way).dot(up));
+        let middle = a.pose.inverse_transform_point(b.geometry.bounds(&b.pose).center());
+        let middle = middle.with_y(self.placement.position.y + 0.5 * (bottom + top));
+        let half = 0.5 * (top - bottom);
+        let (_, depth) = mesh.cast_ray(middle, Vec3A::Y, half - BEHIND * self.size)?;
+        Some(Vec3A::Y * (depth + half))
+    }
+
     /// Visits the triangles of the second piece that may touch the first.
     fn visit_facets<'m>(&self, mesh: &'m Mesh, mut visit: impl FnMut(Facet<'m>)) {
         let seeker =

@@ -20,7 +20,7 @@ pub(super) use topology::Topology;
 use super::MassProperties;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, Beam, Seeker};
+use crate::math::{Aabb, Beam, Farthest, Seeker};
 
 /// An open mesh weighs as a sheet of this share of its length.
 const SHEET: f32 = 0.01;
@@ -175,6 +175,19 @@ impl Mesh {
             Storage::Indexed(indexed) => indexed.tree.search(seeker, limit, visit),
             Storage::Grid(field) => field.search(seeker, limit, &mut visit),
         }
+    }
+
+    /// The vertex that lies farthest along `direction`.
+    pub fn support(&self, direction: Vec3A) -> Vec3A {
+        let (mut farthest, mut cost) = (Vec3A::ZERO, f32::MAX);
+        self.search(&Farthest(direction), &mut cost, |facet, cost| {
+            for corner in facet.corners() {
+                if -corner.dot(direction) < *cost {
+                    (farthest, *cost) = (corner, -corner.dot(direction));
+                }
+            }
+        });
+        farthest
     }
 
     /// The first triangle within `limit` along a unit `direction`, and the distance to it.

@@ -63,7 +63,9 @@ impl World {
                         // The other is where the step left it, so the heart starts as far on.
                         let carried = other.travel_at(ends[0], dt);
                         let path = [ends[0] + carried, ends[1] + carried * (1.0 - time)];
-                        if let Some(hit) = sweep_heart(own, heart, other, path, way) {
+                        if !self.is_surfacing(pair, path[1] - path[0])
+                            && let Some(hit) = sweep_heart(own, heart, other, path, way)
+                        {
                             (way, blocker) = (hit, Some((pair, carried, other.kind)));
                         }
                     }
@@ -81,6 +83,17 @@ impl World {
         let carried =
             if kind == BodyKind::Kinematic { carried * (1.0 - time) } else { Vec3A::ZERO };
         Some(Clamp { body: slot, pair, time, carried })
+    }
+
+    /// Whether a piece that moves by `shift` is being lifted out of a heightfield. Its hearts must cross that.
+    fn is_surfacing(&self, pair: Slot<Pair>, shift: Vec3A) -> bool {
+        let (ground, manifold) =
+            (&self.pieces[self.pairs.pool[pair].pieces[0]], &self.pairs.manifolds[pair.index()]);
+        let up = ground.pose.rotation * Vec3A::Y;
+        ground.heightfield().is_some()
+            && manifold.state.least_gap() < 0.0
+            && manifold.normal.dot(up) > 0.0
+            && shift.normalize_or_zero().dot(manifold.normal) > 0.5
     }
 
     /// Whether a heart began the step deep in something static. Shorter parts would only let it creep on through.
