@@ -70,6 +70,8 @@ pub(crate) struct Piece {
     pub skin: f32,
     /// Whether its body left the path along which its contacts were looked for, in the last step.
     pub has_strayed: bool,
+    /// By how much its surface did so, in metres.
+    pub detour: f32,
     /// How far `center` moved in the last step, and how the piece turned.
     pub travel: Vec3A,
     pub turn: Quat,
@@ -161,22 +163,39 @@ impl Piece {
         self.place(body);
         (self.travel, self.turn) =
             (self.center - center, self.pose.rotation * rotation.conjugate());
-        self.has_strayed = false;
+        (self.has_strayed, self.detour) = (false, 0.0);
     }
 
     /// The same after a step for which its contacts were predicted.
     #[inline]
     pub fn follow_step(&mut self, body: &Body, horizon: Horizon) {
-        let (heading, spin, limit) =
-            (self.velocity.linear * horizon.dt, self.spin, STRAY * self.size);
+        let (foreseen, spin, limit) = (self.velocity * horizon.dt, self.spin, STRAY * self.size);
         self.step_to(body);
         // Contacts take spin to move a surface in straight lines.
         let wild = max(spin, self.spin) * horizon.dt > limit;
         // A blow late in the step shows only in the velocity.
-        let detours = [self.travel, self.velocity.linear * horizon.dt]
-            .map(|way| way.distance_squared(heading));
-        self.has_strayed =
-            self.kind == BodyKind::Dynamic && (max(detours[0], detours[1]) > limit * limit || wild);
+        let heading = self.velocity * horizon.dt;
+        let [so_far, to_come] =
+            [self.travel, heading.linear].map(|way| way.distance_squared(foreseen.linear));
+        if self.kind == BodyKind::Dynamic {
+            let shift = max(so_far, to_come).sqrt();
+            self.detour = shift + heading.angular.distance(foreseen.angular) * self.reach;
+            self.has_strayed = shift > limit || wild;
+        }
+    }
+
+    /// Whether its last step is worth a look for the sake of smaller things. Within its margin a solid cannot get past
+    /// one, but a mesh has no thickness.
+    #[inline]
+    pub fn may_overrun(&self, horizon: Horizon) -> bool {
+        self.detour > if self.is_mesh() { 0.0 } else { horizon.margin(self.size) }
+    }
+
+    /// Whether it has left its path by enough to have run over a smaller, loose piece.
+    pub fn may_have_overrun(&self, other: &Self) -> bool {
+        other.kind == BodyKind::Dynamic
+            && other.size < 0.5 * self.size
+            && self.detour > STRAY * other.size
     }
 
     /// Whether it is dynamic, and went far enough to have crossed something in the last step, or strayed in a part of one.
@@ -228,7 +247,7 @@ impl Piece {
     }
 
     pub fn stop(&mut self) {
-        (self.velocity, self.spin, self.has_strayed) = (Twist::ZERO, 0.0, false);
+        (self.velocity, self.spin, self.has_strayed, self.detour) = (Twist::ZERO, 0.0, false, 0.0);
         (self.travel, self.turn) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 

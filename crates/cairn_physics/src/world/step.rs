@@ -325,7 +325,8 @@ impl World {
                 piece.follow_step(&self.bodies[piece.body], self.horizon);
                 unfitted.extend(piece.new_bounds(self.horizon).map(|_| slot));
                 // What needs parts may have sunk in already, and then have missed a contact on its path.
-                strays.extend((piece.has_strayed || piece.has_gone_far(is_part)).then_some(slot));
+                let is_stray = piece.has_strayed || piece.has_gone_far(is_part);
+                strays.extend((is_stray || piece.may_overrun(self.horizon)).then_some(slot));
             }
         });
         for [unfitted, strays] in blocks {

@@ -59,6 +59,23 @@ fn small_items_stay_in_a_drawer_that_is_slammed_against_its_stops() {
     }
 }
 
+/// The case goes only a small share of its own size in a step, but several times that of a bead.
+#[test]
+fn beads_stay_in_a_large_case_that_is_knocked() {
+    let beads = [Form::Ball(0.003), Form::cube(0.006), Form::box_mesh(Vec3::splat(0.006), 1)];
+    for (bead, speed) in beads.iter().flat_map(|it| [0.5, 1.5, 4.0].map(|speed| (it, speed))) {
+        let mut rig = Rig::weightless();
+        let case = rig.add(Part::of(&Form::box_mesh(Vec3::splat(0.4), 1), 1.0));
+        let beads = [0.001, 0.004, 0.01]
+            .map(|gap| rig.add(Part::of(bead, 0.001).at(Vec3::new(gap - 0.197, 10.0 * gap, 0.0))));
+        rig.add(Part::ball(0.1, 100.0).at(Vec3::X * -0.301).moving(Vec3::X * speed));
+        let out = rig.peak(0.5, |rig| {
+            greatest(beads.map(|it| rig.position_in(case, it).abs().max_element() - 0.2))
+        });
+        assert_at_most("way into a wall", out, 0.0);
+    }
+}
+
 #[test]
 fn falling_stacks_of_plates_keep_their_order() {
     const THICKNESS: f32 = 0.01;

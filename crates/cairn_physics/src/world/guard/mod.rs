@@ -47,13 +47,20 @@ impl World {
     /// Checks the strays. Returns the islands that it has put back to the start.
     pub(super) fn guard_strays(&mut self, attempt: &Attempt) -> Vec<Slot<Island>> {
         let mut suspects = std::mem::take(&mut self.scratch.bodies);
-        // What keeps to its path needs no check among solids. Triangles can miss it if it starts in one of them.
-        let is_suspect = |&piece: &Slot<Piece>| {
-            let mut near = self.pairs.of(piece).iter().map(|it| &self.pieces[it.piece]);
-            attempt.halvings > 0 || self.pieces[piece].has_strayed || near.any(Piece::is_mesh)
-        };
-        let strays = self.scratch.strays.drain(..).filter(is_suspect);
-        suspects.extend(strays.map(|piece| self.pieces[piece].body));
+        for &piece in &self.scratch.strays {
+            let own = &self.pieces[piece];
+            let near = || self.obstacles(piece, attempt).map(|(_, other)| other);
+            // What keeps to its path needs no check among solids. Triangles can miss it if it starts in one of them.
+            let is_suspect = own.has_strayed
+                || own.has_gone_far(attempt.halvings > 0)
+                    && (attempt.halvings > 0 || near().any(Piece::is_mesh));
+            suspects.extend(is_suspect.then_some(own.body));
+            // A sleeper cannot be checked, so the piece stands in for it.
+            let awake =
+                |other: &Piece| if self.graph.is_awake(other.body) { other.body } else { own.body };
+            suspects.extend(near().filter(|other| own.may_have_overrun(other)).map(awake));
+        }
+        self.scratch.strays.clear();
         suspects.extend(self.buried_bodies());
         match attempt.halvings {
             0 => suspects.extend(self.bodies_at_rotors().filter(|&it| self.graph.is_awake(it))),

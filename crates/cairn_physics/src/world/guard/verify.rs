@@ -50,8 +50,8 @@ impl World {
         }
         // Small triangles cross with no depth to tell it by.
         if pieces[1].is_mesh() {
-            return (pieces[1].has_strayed || passage.bend() > STRAY * own.size)
-                && passage.comes_near();
+            let is_unforeseen = pieces[1].has_strayed || pieces[0].may_have_overrun(pieces[1]);
+            return (is_unforeseen || passage.bend() > STRAY * own.size) && passage.comes_near();
         }
         passage.reaches(|gap| match gap < -BURIED * size {
             true => f32::MIN,
