@@ -118,6 +118,8 @@ impl Seeker for Farthest {
     }
 
     fn costs(&self, boxes: &Boxes) -> Vec4 {
-        Vec4::from_array([0, 1, 2, 3].map(|index| self.cost(&boxes.get(index))))
+        let along =
+            |axis: usize| (boxes.min[axis] * self.0[axis]).max(boxes.max[axis] * self.0[axis]);
+        -(along(0) + along(1) + along(2))
     }
 }

@@ -30,7 +30,7 @@ const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
 const RESCUE: u32 = 8;
 
 /// A part in which an island is crushed is worth one in this many of the whole step's cap.
-const CRUSH_SHARE: u32 = 4;
+const CRUSH_SHARE: u32 = 16;
 
 /// The refinement of one island.
 #[derive(Clone, Copy, Debug)]

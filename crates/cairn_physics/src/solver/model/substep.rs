@@ -133,9 +133,16 @@ impl Substep {
 
     /// The same for a step, or for a part of one. A part mends errors the more gently the shorter it is, or
     /// that alone would take bodies off their paths.
+    ///
+    /// Its springs keep the mass scale and the bias rate of the whole step, and so stiffen. At their own stiffness a
+    /// load would press bodies into them as fast, however short the parts.
     pub fn of(scene: &Scene, count: u32) -> Self {
-        let (mut substep, share) =
-            (Self::new(scene.settings, scene.dt, count), 1.0 / (1 << scene.halvings) as f32);
+        let share = 1.0 / (1 << scene.halvings) as f32;
+        let mut substep = Self::new(scene.settings, scene.dt, count);
+        let Self { face, grounded_face, lock, .. } =
+            Self::new(scene.settings, scene.dt / share, count);
+        [substep.face, substep.grounded_face, substep.lock] =
+            [face, grounded_face, lock].map(|it| Softness { sag: it.sag * share, ..it });
         substep.point.bias_rate *= share;
         substep.max_push_speed *= share;
         substep.max_closing_speed *= share;
