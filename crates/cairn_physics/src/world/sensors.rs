@@ -5,7 +5,7 @@ use glam::Vec3A;
 use super::World;
 use crate::BodyKind;
 use crate::body::Body;
-use crate::collision::{Manifold, Motion, Nature, Pair, Passage, Piece, probe};
+use crate::collision::{Manifold, Motion, Nature, Pair, Passage, Piece, STRAY, probe};
 use crate::graph::Island;
 use crate::math::{Twist, best_by};
 use crate::pool::{Slot, SlotSet};
@@ -92,16 +92,17 @@ impl World {
         let heading = body.previous.velocity * dt;
         let detour = whole.shift.linear - heading.linear;
         (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
-        let is_blow = |it: &&Manifold| {
-            let closing = -it.speeds.min_element() * dt;
-            it.state.impulse() > 0.0 && closing > BLOW * piece.size && it.arrival > 0.0
+        let closing = |it: &Manifold| -it.speeds.min_element() * dt;
+        let blows = || {
+            let pairs = self.pairs_of(piece.body);
+            let all =
+                pairs.flat_map(|pair| self.arriving_manifolds(pair).map(move |it| (pair, it)));
+            all.filter(|(_, it)| it.state.impulse() > 0.0 && closing(it) > BLOW * piece.size)
         };
-        let blows = self.pairs_of(piece.body).flat_map(|pair| {
-            self.arriving_manifolds(pair).filter(is_blow).map(move |it| (pair, it.arrival / dt))
-        });
-        let (time, shift) = match best_by(blows, |&(_, time)| -time) {
-            Some(((pair, time), _)) => {
-                let time = time.min(1.0);
+        let ahead = blows().filter(|(_, it)| it.arrival > 0.0);
+        let (time, shift) = match best_by(ahead, |(_, it)| -it.arrival) {
+            Some(((pair, blow), _)) => {
+                let time = (blow.arrival / dt).min(1.0);
                 let short = self.way_to_touch(pair, piece.body, heading * time, time);
                 (time, heading * time + Twist::new(short, Vec3A::ZERO))
             }
@@ -111,7 +112,10 @@ impl World {
                 (0.5, Twist::new(0.5 * heading.linear + 0.25 * detour, 0.5 * whole.shift.angular))
             }
         };
-        Some((time, Motion { shift, ..*whole }))
+        // What it touches from the start has turned it off that way.
+        let is_barred =
+            blows().any(|(_, it)| it.arrival == 0.0 && closing(it) * time > STRAY * piece.size);
+        (!is_barred).then_some((time, Motion { shift, ..*whole }))
     }
 
     /// How far a body would still be from touching in a pair after it has gone by `shift`, at a share of the step. A blow
