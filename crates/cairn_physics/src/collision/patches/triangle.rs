@@ -142,7 +142,9 @@ impl PatchFinder {
         }
         if let Some((deepest, _)) = best_by(&points, |point| -point.gap).filter(|_| facet.borders())
         {
-            let eye = frame.unturn(visitor.center - frame.position) + meeting.shift;
+            // By the time that a trailing triangle arrives, the middle of its mesh would be beyond the surface.
+            let shift = if visitor.facet.is_some() { Vec3A::ZERO } else { meeting.shift };
+            let eye = frame.unturn(visitor.center - frame.position) + shift;
             let faces = |spot, near| faces_of_mesh(mesh, &frame, eye, spot, near);
             if let Some(smooth) =
                 around.smooth(encounter.pieces, &frame, (&meeting, deepest), faces)
