@@ -161,3 +161,18 @@ fn paddles_and_sensors_miss_nothing_fast_and_thin_tiles_snag_no_mesh() {
         assert!(fault.is_none(), "{line}: {fault:?}");
     }
 }
+
+#[test]
+fn fast_sliders_shaken_boxes_and_carried_gears_hold() {
+    for line in [
+        "seams,size=0.0203,ratio=6.59,speed=152,rate=44,gravity=1.02,tilt=125,heading=107,seed=663807",
+        "seams,size=0.0195,ratio=8.17,speed=98,rate=33,gravity=6.31,seed=452378",
+        "target,size=0.0589,speed=162,rate=53,gravity=1.82,tilt=172,heading=262,seed=728562",
+        "drawer,size=0.0221,count=6,speed=380,rate=32,gravity=15.7,tilt=51,heading=246,seed=516582",
+        "gate,size=0.0265,count=11,ratio=17.2,speed=1360,rate=106,gravity=9.18,seed=543722",
+        "gears,size=0.0309,count=10,ratio=22400,speed=56.9,rate=72,gravity=26.8,seed=422920",
+    ] {
+        let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);
+        assert!(fault.is_none(), "{line}: {fault:?}");
+    }
+}

@@ -55,12 +55,12 @@ pub(crate) fn chute(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// Something with a flat bottom slides over level tiles, with cracks of up to a twentieth of its length between them. It
+/// Something with a flat bottom slides over level tiles, with cracks of up to a quarter of its length between them. It
 /// loses speed at μg, and does not turn.
 pub(crate) fn seams(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (friction, seconds) = (rng.pick([0.0, 0.2]), 1.0 / parameters.units().time);
     let speed = parameters.pace().min(200.0 / seconds);
-    let (length, crack) = (rng.log_uniform(1.0..=5.0), rng.uniform(-0.02..=0.05).max(0.0));
+    let (length, crack) = (rng.log_uniform(1.0..=5.0), rng.uniform(-0.1..=0.25).max(0.0));
     let lengths = Vec3::new(length, rng.log_uniform(0.02..=1.0), 6.0);
     let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32 - 0.5, 0.5, j as f32 - 0.5) * lengths);
     let (tile, mut scene) =

@@ -174,9 +174,10 @@ impl World {
             .filter(|(_, state)| !state.moved)
             .for_each(|(slot, _)| self.broad_phase.moved().remove(*slot));
         let crowds = &mut self.broad_phase.crowds;
-        [crowds.members, crowds.waiting] = [0, 1].map(|i| {
-            claimed.iter().filter(|(_, state)| state.crowd[i]).map(|&(slot, _)| slot).collect()
-        });
+        crowds.members =
+            claimed.iter().filter(|(_, it)| it.in_crowd).map(|&(slot, _)| slot).collect();
+        crowds.waiting =
+            claimed.iter().filter(|(_, it)| it.waiting).map(|&(slot, _)| slot).collect();
         Some(())
     }
 

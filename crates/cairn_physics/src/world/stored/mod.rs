@@ -108,7 +108,9 @@ struct PieceV1 {
     moved: bool,
     /// Whether it is a member of a crowd, and whether it waits there.
     #[serde(default)]
-    crowd: [bool; 2],
+    in_crowd: bool,
+    #[serde(default)]
+    waiting: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -174,7 +176,8 @@ impl WorldV1 {
                 bounds: [piece.bounds.min, piece.bounds.max],
                 travel: piece.travel,
                 moved: moved.contains(slot),
-                crowd: [&crowds.members, &crowds.waiting].map(|set| set.contains(slot)),
+                in_crowd: crowds.members.contains(slot),
+                waiting: crowds.waiting.contains(slot),
             }),
             joints: StoredPool::of(&world.joints, |_, joint| JointV1 {
                 desc: JointDescV1::of(&joint.desc),
