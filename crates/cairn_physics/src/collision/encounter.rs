@@ -49,6 +49,15 @@ pub(super) struct Meeting<'a> {
     pub turning: Option<f32>,
 }
 
+impl Meeting<'_> {
+    /// Whether the rest of the path stays clear of the solids' own plane, but would run into this other one.
+    pub fn is_ghost(&self, other: &Separation) -> bool {
+        let closing = |it: &Separation| max(0.0, -self.rest.dot(it.normal));
+        self.separation.gap > closing(&self.separation)
+            && closing(other) > max(0.0, other.gap) + ARRIVAL * self.query.size
+    }
+}
+
 /// Contact points with one normal, in the frame of the first piece.
 #[derive(Clone, Debug)]
 pub(super) struct Patch {

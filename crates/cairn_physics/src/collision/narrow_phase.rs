@@ -6,10 +6,11 @@ use smallvec::SmallVec;
 
 use super::crowd;
 use super::encounter::{Encounter, Patch};
-use super::geometry::{ContactPoints, Query};
+use super::geometry::{ContactPoints, Query, reduce};
 use super::patches::{Overlap, PatchFinder};
-use super::seam::{Surroundings, faces_of_solid};
+use super::seam::{Surroundings, faces_of_solid, smoothed_points};
 use super::{BroadPhase, Horizon, Manifold, Nature, Pair, Pairs, Piece};
+use crate::body::Body;
 use crate::collider::Collider;
 use crate::material::{Coefficients, Finish};
 use crate::math::{Placement, best_by};
@@ -43,6 +44,7 @@ pub(crate) struct Sources<'a> {
     pub pieces: &'a Pool<Piece>,
     pub awake: &'a SlotSet<Piece>,
     pub colliders: &'a Pool<Collider>,
+    pub bodies: &'a Pool<Body>,
     pub broad_phase: &'a BroadPhase,
     pub horizon: Horizon,
 }
@@ -199,7 +201,8 @@ fn reuse(pair: &Pair, encounter: &Encounter) -> f32 {
 
 impl Sources<'_> {
     fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings { broad_phase: self.broad_phase, pieces: self.pieces }
+        let Self { broad_phase, pieces, colliders, bodies, .. } = *self;
+        Surroundings { broad_phase, pieces, colliders, bodies }
     }
 
     #[inline]
@@ -242,7 +245,8 @@ impl Sources<'_> {
                     faces,
                 ) {
                     meeting.separation = smooth;
-                    points = meeting.query.points(&smooth, encounter.reach(&meeting));
+                    let all = smoothed_points(&meeting, encounter.reach(&meeting), &points);
+                    points = reduce(&all, smooth.normal, size);
                 }
             }
             patch = Patch { normal: meeting.separation.normal, points };

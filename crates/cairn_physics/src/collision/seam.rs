@@ -8,9 +8,11 @@ use arrayvec::ArrayVec;
 use glam::Vec3A;
 
 use super::encounter::Meeting;
-use super::geometry::{ContactPoint, Separation};
+use super::geometry::{Candidates, ContactPoint, Separation};
 use super::{Among, BroadPhase, Piece, probe};
 use crate::BodyKind;
+use crate::body::Body;
+use crate::collider::Collider;
 use crate::math::{Aabb, Beam, Placement, Pose, best_by};
 use crate::pool::Pool;
 use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
@@ -22,8 +24,8 @@ const NEAR: f32 = 0.05;
 /// So solids count as flush within 0.5% of the size.
 const FEELER: (f32, f32) = (0.02, 0.015);
 
-/// That ball also reaches across a crack of up to half the length of the body's underside, which is too narrow to tip
-/// into. The underside is what would touch at this tilt, so a ball bridges a tenth of its width.
+/// A body's underside is what would touch a floor at up to this tilt. It bridges a crack of half the length of that,
+/// which is too narrow to tip into: half of a box, or a tenth of a ball.
 const TILT: f32 = 0.2;
 
 /// Normals with a cosine above this are the same.
@@ -47,14 +49,21 @@ impl Faces {
     }
 }
 
-/// The solids that a seam may lie between.
+/// What a pair may need to know of other pieces, such as those that a seam lies between.
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     pub broad_phase: &'a BroadPhase,
     pub pieces: &'a Pool<Piece>,
+    pub colliders: &'a Pool<Collider>,
+    pub bodies: &'a Pool<Body>,
 }
 
 impl Surroundings<'_> {
+    /// All pieces of the body that has this one.
+    pub fn siblings(&self, piece: &Piece) -> impl Iterator<Item = &Piece> {
+        self.bodies[piece.body].pieces(self.colliders).map(|slot| &self.pieces[slot])
+    }
+
     /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of the `way` from a point.
     fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, way: Vec3A, radius: f32) -> bool {
         let (beam, mut filled) = (Beam::new(Aabb::at(point).grown(radius), way), false);
@@ -142,8 +151,26 @@ impl Surroundings<'_> {
         let on_edge = edge.and_then(|edge| normal.reject_from_normalized(edge).try_normalize());
         let choices = open.iter().copied().chain(on_edge).map(|normal| query.along(normal));
         let (best, _) = best_by(choices, |choice| choice.gap)?;
-        (best.gap >= gap.min(0.0) - near).then_some(best)
+        (best.gap >= gap.min(0.0) - near && !meeting.is_ghost(&best)).then_some(best)
     }
+}
+
+/// The points of a meeting whose separation has been [smoothed](Surroundings::smooth). Where no part of a rounded body is
+/// over the open face, as in a crack, it keeps the points that it had `before`.
+pub(super) fn smoothed_points(
+    meeting: &Meeting,
+    range: f32,
+    before: &[ContactPoint],
+) -> Candidates {
+    let (Meeting { query, separation, .. }, normal) = (meeting, meeting.separation.normal);
+    let mut points = query.candidates(separation, range);
+    if points.is_empty() {
+        let face = query.first.core_support(normal);
+        let restated =
+            before.iter().map(|it| ContactPoint { gap: (it.position - face).dot(normal), ..*it });
+        points.extend(restated.filter(|point| point.gap <= range));
+    }
+    points
 }
 
 /// How far the side of a piece that is away from `up` reaches along `way`.

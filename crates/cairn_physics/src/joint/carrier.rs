@@ -2,7 +2,7 @@
 
 use glam::Vec3A;
 
-use super::Joint;
+use super::{Axis, Coordinate, Joint, RowCoordinate};
 use crate::BodyKind;
 use crate::body::Body;
 use crate::pool::{Pool, Slot};
@@ -10,7 +10,10 @@ use crate::pool::{Pool, Slot};
 /// Two axes are parallel while the sine of their angle is under this.
 const PARALLEL: f32 = 0.05;
 
-/// A hinge of a wheel, parallel to the axis on which that is geared.
+/// Hinges are on one axis while their eccentricities differ by under this share of the gear's size.
+const IN_LINE: f32 = 0.01;
+
+/// A joint on which a wheel can turn about the axis on which it is geared.
 #[derive(Clone, Copy)]
 struct Bearing {
     /// The body at its other end.
@@ -31,7 +34,7 @@ impl Bearing {
 impl Joint {
     /// The carrier of a [gear](Self::is_gear), unless that is static.
     ///
-    /// It is the body on which both wheels have a hinge. Failing that it is the housing that goes round the other
+    /// It is the body in which both wheels have a bearing. Failing that it is the housing that goes round the other
     /// wheel, as the arm of a planet goes round a sun.
     pub fn carrier(&self, joints: &Pool<Joint>, bodies: &Pool<Body>) -> Option<Slot<Body>> {
         let bearings = |side| self.bearings(side, joints, bodies);
@@ -39,15 +42,21 @@ impl Joint {
             let fellows = bearings(1).filter(move |b| b.housing == a.housing);
             fellows.map(move |b| Bearing { eccentricity: a.eccentricity + b.eccentricity, ..a })
         });
-        let moves = |bearing: &Bearing| bodies[bearing.housing].desc.kind != BodyKind::Static;
-        let axles = match axle(shared) {
+        let slack = IN_LINE * self.size;
+        let axles = match least(shared, |it| it.eccentricity, slack, bodies) {
             Some(shared) => [Some(shared), None],
-            None => [0, 1].map(|side| axle(bearings(side))),
+            None => [0, 1].map(|side| least(bearings(side), |it| it.eccentricity, slack, bodies)),
         };
-        match axles.map(|axle| axle.filter(moves)) {
-            [Some(a), Some(b)] => Some(planet_of([a, b], joints, bodies).housing),
-            [a, b] => a.or(b).map(|bearing| bearing.housing),
-        }
+        let moves = |bearing: &Bearing| bodies[bearing.housing].desc.kind != BodyKind::Static;
+        let axle = match axles.map(|axle| axle.filter(moves)) {
+            // The planet is the further from the joint between the housings. Unconnected ones carry nothing.
+            [Some(a), Some(b)] => {
+                let pivot = point_between([a.housing, b.housing], joints, bodies)?;
+                least([a, b].into_iter(), |it| -it.distance_to(pivot), slack, bodies)
+            }
+            [a, b] => a.or(b),
+        };
+        axle.map(|axle| axle.housing)
     }
 
     fn bearings(
@@ -55,7 +64,7 @@ impl Joint {
         side: usize,
         joints: &Pool<Joint>,
         bodies: &Pool<Body>,
-    ) -> impl Iterator<Item = Bearing> {
+    ) -> impl Iterator<Item = Bearing> + Clone {
         let (slot, wheel) = (self.bodies[side], &bodies[self.bodies[side]]);
         let axis = wheel.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
         // A wheel that stays in place by itself has only crank pins.
@@ -66,23 +75,53 @@ impl Joint {
             let (frame, housing) = (wheel.pose * joint.desc.frames[own], joint.bodies[1 - own]);
             let is_parallel = (frame.rotation * Vec3A::X).cross(axis).length() < PARALLEL;
             let eccentricity = (wheel.center - frame.position).cross(axis).length();
-            (joint.is_hinge() && is_parallel && !self.bodies.contains(&housing))
-                .then_some(Bearing { housing, origin: frame.position, axis, eccentricity })
+            (joint.is_bearing(is_parallel) && !self.bodies.contains(&housing)).then_some(Bearing {
+                housing,
+                origin: frame.position,
+                axis,
+                eccentricity,
+            })
         })
+    }
+
+    /// Whether it is a ball joint, or a hinge or a sleeve whose axis `is_parallel` to a wheel's.
+    fn is_bearing(&self, is_parallel: bool) -> bool {
+        let locks = |gauge| self.rows[..self.locks].iter().any(|row| row.gauge == gauge);
+        let is_sleeve =
+            [Axis::Y, Axis::Z].map(|axis| RowCoordinate::Of(Coordinate::Linear(axis))).map(locks)
+                == [true; 2];
+        let turns = (self.pivot.is_some() || is_sleeve) && !locks(RowCoordinate::Tilt(Axis::X));
+        (turns && is_parallel) || (self.pivot.is_some() && self.locks == 0)
     }
 }
 
-fn axle(bearings: impl Iterator<Item = Bearing>) -> Option<Bearing> {
-    bearings.min_by(|a, b| a.eccentricity.total_cmp(&b.eccentricity))
+/// The bearing that costs least. Of several within `slack` of that, it is the one in the lightest housing: a
+/// differential's shafts turn in its case, and in the chassis too.
+fn least(
+    bearings: impl Iterator<Item = Bearing> + Clone,
+    cost: impl Fn(&Bearing) -> f32,
+    slack: f32,
+    bodies: &Pool<Body>,
+) -> Option<Bearing> {
+    let most = bearings.clone().map(|it| cost(&it)).reduce(f32::min)? + slack;
+    let mass = |bearing: &Bearing| match bodies[bearing.housing].desc.kind {
+        BodyKind::Dynamic => bodies[bearing.housing].inertia.mass,
+        BodyKind::Kinematic => f32::MAX,
+        BodyKind::Static => f32::INFINITY,
+    };
+    bearings.filter(|it| cost(it) <= most).min_by(|a, b| mass(a).total_cmp(&mass(b)))
 }
 
-/// Of two axles in different housings, that which is further from the joint between those.
-fn planet_of([a, b]: [Bearing; 2], joints: &Pool<Joint>, bodies: &Pool<Body>) -> Bearing {
-    let [first, second] = [a, b].map(|bearing| &bodies[bearing.housing].joints);
-    let fewer = if first.len() < second.len() { first } else { second };
-    let between = fewer.iter().map(|&joint| &joints[joint]).find(|joint| {
-        joint.is_hinge() && joint.bodies.contains(&a.housing) && joint.bodies.contains(&b.housing)
-    });
-    let pivot = between.map(|joint| (bodies[joint.bodies[0]].pose * joint.desc.frames[0]).position);
-    if pivot.is_some_and(|pivot| a.distance_to(pivot) > b.distance_to(pivot)) { a } else { b }
+/// Where a joint between two bodies is, if they have one.
+fn point_between(
+    ends: [Slot<Body>; 2],
+    joints: &Pool<Joint>,
+    bodies: &Pool<Body>,
+) -> Option<Vec3A> {
+    let fewer =
+        ends.map(|end| &bodies[end].joints).into_iter().min_by_key(|joints| joints.len())?;
+    let mut all = fewer.iter().map(|&joint| &joints[joint]);
+    let joint =
+        all.find(|joint| !joint.is_gear() && ends.iter().all(|end| joint.bodies.contains(end)))?;
+    Some((bodies[joint.bodies[0]].pose * joint.desc.frames[0]).position)
 }

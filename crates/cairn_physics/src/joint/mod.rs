@@ -127,13 +127,6 @@ impl Joint {
         self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if works(drive)))
     }
 
-    pub fn is_hinge(&self) -> bool {
-        let tilts = [Axis::Y, Axis::Z].map(RowCoordinate::Tilt);
-        self.pivot.is_some()
-            && self.locks == 2
-            && self.rows[..2].iter().all(|row| tilts.contains(&row.gauge))
-    }
-
     /// Whether it does nothing but couple two turns.
     pub fn is_gear(&self) -> bool {
         let is_gear = |row: &Row| matches!(row.gauge, RowCoordinate::Of(Coordinate::Gear { .. }));

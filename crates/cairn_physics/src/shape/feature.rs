@@ -38,6 +38,12 @@ const RIM_POINTS: usize = 16;
 const LEVEL_CAP: f32 = 0.01;
 
 impl Convex {
+    /// Whether a feature of it may have a relief.
+    #[inline]
+    pub fn is_uneven(&self) -> bool {
+        matches!(self, Self::Hull(hull) if hull.is_uneven)
+    }
+
     /// Fills `feature` with what touches a plane that comes from the unit `direction`, or would at
     /// a small tilt. It holds the farthest point along `direction`.
     #[inline]

@@ -19,6 +19,8 @@ pub(crate) struct Hull {
     /// For each plane that is one facet of a nearly flat side, the stretches that go around that side, and that
     /// hold its other corners.
     pub(super) sides: Vec<Option<[Range<usize>; 2]>>,
+    /// Whether it has any such side.
+    pub(super) is_uneven: bool,
     pub(super) edges: Vec<Edge>,
     pub(super) inner_radius: f32,
     pub outer_radius: f32,

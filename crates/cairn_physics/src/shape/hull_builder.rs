@@ -199,9 +199,9 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     let edges: Vec<_> = all_sides.filter_map(edge).collect();
     let (mut sides, bits) =
         (vec![None; planes.len()], |it: &Vec3A| it.to_array().map(f32::to_bits));
-    for side in nearly_flat_sides(&planes, edges.iter().map(|&(pair, _)| pair)) {
+    for [side, whole] in nearly_flat_sides(&planes, edges.iter().map(|&(pair, _)| pair)) {
         let mut corners: Vec<_> =
-            side.iter().flat_map(|&face| &outlines[faces[face].clone()]).copied().collect();
+            whole.iter().flat_map(|&face| &outlines[faces[face].clone()]).copied().collect();
         let rim = outline(corners.clone(), planes[side[0]].normal, COPLANARITY * outer_radius);
         let mut seen: FxHashSet<_> = rim.iter().map(bits).collect();
         corners.retain(|corner| seen.insert(bits(corner)));
@@ -213,6 +213,7 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     }
     Hull {
         edges: edges.into_iter().map(|(_, edge)| edge).collect(),
+        is_uneven: sides.iter().any(Option::is_some),
         sides,
         packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
@@ -228,27 +229,35 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
 }
 
 /// The groups of adjoining faces that are nearly parallel to their first, which is their largest. The rounding in a file
-/// breaks a flat side into such facets, none of which could bear the hull alone.
+/// breaks a flat side into such facets, none of which could bear the hull alone. Each group comes a second time with the
+/// nearly parallel faces around it, onto which the hull may rock.
 fn nearly_flat_sides(
     planes: &[Plane],
     adjoining: impl Iterator<Item = [usize; 2]>,
-) -> Vec<Vec<usize>> {
+) -> Vec<[Vec<usize>; 2]> {
     let mut neighbours = vec![Vec::new(); planes.len()];
     for [a, b] in adjoining {
         neighbours[a].push(b);
         neighbours[b].push(a);
     }
+    let is_parallel = |a: usize, b: usize| planes[a].normal.distance(planes[b].normal) < CREASE;
     let (mut is_free, mut sides) = (vec![true; planes.len()], Vec::new());
     for seed in 0..planes.len() {
         let (mut side, mut frontier) = (Vec::new(), vec![seed]);
         while let Some(face) = frontier.pop() {
-            if is_free[face] && planes[face].normal.distance(planes[seed].normal) < CREASE {
+            if is_free[face] && is_parallel(face, seed) {
                 is_free[face] = false;
                 side.push(face);
                 frontier.extend(&neighbours[face]);
             }
         }
-        sides.extend((side.len() > 1).then_some(side));
+        let near =
+            |face: usize| neighbours[face].iter().filter(move |&&next| is_parallel(face, next));
+        let mut whole: Vec<_> =
+            side.iter().flat_map(|&face| near(face)).chain(&side).copied().collect();
+        whole.sort_unstable();
+        whole.dedup();
+        sides.extend((whole.len() > 1).then_some([side, whole]));
     }
     sides
 }

@@ -174,6 +174,7 @@ impl World {
             pieces: &self.pieces,
             awake: &self.awake_pieces,
             colliders: &self.colliders,
+            bodies: &self.bodies,
             broad_phase: &self.broad_phase,
             horizon: self.horizon,
         };

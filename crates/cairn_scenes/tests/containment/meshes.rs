@@ -199,6 +199,24 @@ fn a_hull_with_a_nearly_flat_side_rests_on_its_true_surface() {
 }
 
 #[test]
+fn a_slab_with_a_slight_bulge_stops_rocking() {
+    let grid = (0..25).map(|i| Vec2::new((i / 5 - 2) as f32, (i % 5 - 2) as f32) * 0.1);
+    let corners =
+        |it: Vec2| [-1.0, 1.0].map(|y| it.extend(y * (0.05 - 0.001 * it.length_squared())).xzy());
+    let slab = Shape::convex_hull(&grid.flat_map(corners).collect::<Vec<_>>()).unwrap();
+    for tilt in [0.02, 0.05] {
+        let mut rig = Rig::on_earth();
+        rig.add(Part::floor());
+        let slab = rig.add(
+            Part::new(slab.clone(), 1.0).turned(Quat::from_rotation_x(tilt)).at(Vec3::Y * 0.09),
+        );
+        rig.run(5.0);
+        assert!(rig.body(slab).is_asleep());
+        assert_near("height", rig.position(slab).y, 0.05, 3e-4);
+    }
+}
+
+#[test]
 fn a_fast_kinematic_blade_hits_a_sleeping_mesh() {
     for (spin, angle) in
         [40.0, 80.0, 150.0].into_iter().flat_map(|it| [0.5, 1.1, 2.0].map(|a| (it, a)))

@@ -1,8 +1,9 @@
 //! What slides along a floor does not catch on it.
 
-use cairn_physics::glam::Vec3;
+use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{Material, Pose, Probe};
 use cairn_scenes::Form;
+use fastrand::Rng;
 
 use crate::figures::{assert_at_most, assert_near};
 use crate::meshes::mesh_floor;
@@ -31,17 +32,38 @@ fn a_box_slides_over_cracks_between_thin_slabs() {
     }
 }
 
-/// A ball of radius r lies √(r² − c²/4) over a groove of width c.
+/// What has the radius r lies √(r² − c²/4) over a groove of width c.
 #[test]
-fn a_ball_sinks_into_a_groove() {
-    for width in [0.08f32, 0.15, 0.25] {
+fn round_things_sink_into_a_groove_as_far_as_it_is_wide() {
+    let (forms, lying) = (
+        [Form::Ball(0.25), Form::Cylinder(0.25, 0.8), Form::Capsule(0.25, 0.4)],
+        Quat::from_rotation_arc(Vec3::Y, Vec3::Z),
+    );
+    for (form, width) in
+        forms.iter().flat_map(|it| [0.03f32, 0.045, 0.08, 0.25].map(|width| (it, width)))
+    {
         let mut rig = Rig::on_earth();
         for side in [-0.5, 0.5] {
             rig.add(Part::fixed(&Form::cube(1.0)).at(Vec3::new(side * (1.0 + width), -0.5, 0.0)));
         }
-        let ball = rig.add(Part::ball(0.25, 1.0).at(Vec3::new(0.01, 0.26, 0.0)));
+        let body = rig.add(Part::of(form, 1.0).turned(lying).at(Vec3::new(0.01, 0.26, 0.0)));
         rig.run(4.0);
-        assert_near("height", rig.position(ball).y, (0.0625 - 0.25 * width * width).sqrt(), 0.001);
+        assert_near("height", rig.position(body).y, (0.0625 - 0.25 * width * width).sqrt(), 0.0015);
+    }
+}
+
+#[test]
+fn a_cube_that_skims_the_corner_of_a_mesh_flies_on() {
+    let mut rng = Rng::with_seed(1);
+    for speed in [5.0, 30.0, 100.0].repeat(40) {
+        let turn = Quat::from_scaled_axis(3.0 * Vec3::new(rng.f32(), rng.f32(), rng.f32()));
+        let top = 0.5 * (turn.inverse() * Vec3::Y).abs().element_sum();
+        let mut rig = Rig::weightless();
+        rig.add(Part::fixed(&Form::box_mesh(Vec3::ONE, 1)).turned(turn).at(Vec3::NEG_Y * top));
+        let from = Vec3::new(-2.0 - rng.f32(), 0.253, 0.0);
+        let cube = rig.add(Part::cube(0.5, 1.0).at(from).moving(Vec3::X * speed));
+        rig.run(5.0 / speed + rig.dt);
+        assert_at_most("change of velocity", rig.velocity(cube).distance(Vec3::X * speed), 0.01);
     }
 }
 

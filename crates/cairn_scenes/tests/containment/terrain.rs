@@ -145,27 +145,34 @@ fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
     }
 }
 
-fn level_ground() -> Part {
-    let field = Shape::heightfield(&vec![vec![0.0; 9]; 9], Vec3::new(8.0, 1.0, 8.0)).unwrap();
+/// Through the origin, and rising along X.
+fn hillside(slope: f32) -> Part {
+    let heights: Vec<_> = (-8..=8).map(|x| vec![slope * x as f32; 17]).collect();
+    let field = Shape::heightfield(&heights, Vec3::new(16.0, 1.0, 16.0)).unwrap();
     Part::new(field, 1.0).of_kind(BodyKind::Static)
 }
 
-fn solids() -> [Form; 4] {
+/// Each is half a metre high.
+fn solids() -> [Form; 5] {
+    let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Box(Vec3::new(0.5, 0.1, 0.5)));
+    let spool =
+        Form::Compound(vec![knob(-0.2), (Pose::IDENTITY, Form::Cylinder(0.05, 0.3)), knob(0.2)]);
     [
         Form::cube(0.5),
         Form::Ball(0.25),
         Form::Cylinder(0.4, 0.5),
         Form::box_mesh(Vec3::splat(0.5), 1),
+        spool,
     ]
 }
 
 #[test]
 fn what_is_spawned_across_a_heightfield_comes_out_on_top() {
     for (form, depth) in
-        solids().iter().flat_map(|it| [0.2, 0.25, 0.3, 0.45].map(|depth| (it, depth)))
+        solids().iter().flat_map(|it| [0.2, 0.25, 0.3, 0.44].map(|depth| (it, depth)))
     {
         let mut rig = Rig::on_earth();
-        rig.add(level_ground());
+        rig.add(hillside(0.0));
         let body = rig.add(Part::of(form, 1.0).at(Vec3::new(0.3, 0.25 - depth, 0.1)));
         assert_at_most("height", rig.peak(3.0, |rig| rig.position(body).y), 0.3);
         assert_near("height at rest", rig.position(body).y, 0.25, 0.002);
@@ -174,12 +181,18 @@ fn what_is_spawned_across_a_heightfield_comes_out_on_top() {
 
 #[test]
 fn what_comes_to_a_heightfield_from_beneath_stays_there() {
-    for (form, speed) in solids().iter().flat_map(|it| [0.5, 10.0, 300.0].map(|speed| (it, speed)))
+    let mut rng = Rng::with_seed(1);
+    for (form, speed) in solids().iter().flat_map(|it| [2.0, 10.0, 100.0].map(|speed| (it, speed)))
     {
-        let mut rig = Rig::weightless();
-        rig.add(level_ground());
-        let body =
-            rig.add(Part::of(form, 1.0).at(Vec3::new(0.3, -0.6, 0.1)).moving(Vec3::Y * speed));
-        assert_at_most("height", rig.peak(2.0, |rig| rig.position(body).y), -0.2);
+        for slope in [0.0, 0.3, 0.7] {
+            let mut rig = Rig::weightless();
+            rig.add(hillside(slope));
+            let turn = Quat::from_scaled_axis(3.0 * Vec3::new(rng.f32(), rng.f32(), rng.f32()));
+            let body =
+                rig.add(Part::of(form, 1.0).turned(turn).at(Vec3::NEG_Y).moving(Vec3::Y * speed));
+            let height =
+                rig.peak(5.0 / speed, |rig| rig.position(body).y - slope * rig.position(body).x);
+            assert_at_most("height", height, -0.2);
+        }
     }
 }

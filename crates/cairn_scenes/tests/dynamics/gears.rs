@@ -1,7 +1,9 @@
 //! Gears keep their ratios under load, and count their turns against their carrier.
 
 use cairn_physics::glam::{Mat2, Quat, Vec2, Vec3};
-use cairn_physics::{BodyKind, Coordinate, Drive, JointDesc, JointId, Paper, Pose, Rule, Waking};
+use cairn_physics::{
+    Axis, BodyKind, Coordinate, Drive, JointDesc, JointId, Paper, Pose, Rule, Waking,
+};
 
 use crate::figures::{assert_at_most, assert_near};
 use crate::machines::{TWIST, motor};
@@ -103,15 +105,33 @@ fn a_gearbox_that_is_carried_round_keeps_its_mesh() {
 
 #[test]
 fn a_crank_pin_is_not_taken_for_an_axle() {
-    let mut rig = Rig::weightless();
-    let places = [Vec3::ZERO, Vec3::X * 1.5, Vec3::X * 1.8];
-    let [driver, wheel, rod] = places.map(|place| rig.add(Part::disc(0.4, 0.1, 1.0).at(place)));
-    rig.join([wheel, rod], places[2], Vec3::Y, JointDesc::revolute);
-    rig.join([rig.ground, driver], places[0], Vec3::Y, motor(2.0, 100.0));
-    rig.join([rig.ground, wheel], places[1], Vec3::Y, JointDesc::revolute);
-    rig.join([driver, wheel], Vec3::ZERO, Vec3::Y, gear(1.0));
-    rig.run(0.5);
-    assert_at_most("error of the spin", rig.peak(4.0, |rig| (rig.spin(wheel).y + 2.0).abs()), 0.01);
+    let sleeve = |frames| {
+        let locks =
+            [Axis::Y, Axis::Z].map(|axis| [Coordinate::Linear(axis), Coordinate::Angular(axis)]);
+        locks
+            .into_iter()
+            .flatten()
+            .fold(JointDesc::free(frames), |joint, it| joint.with(it, Rule::Lock))
+    };
+    let axles: [(&[f32], fn([Pose; 2]) -> JointDesc); 3] =
+        [(&[0.0], JointDesc::revolute), (&[0.0], sleeve), (&[-0.2, 0.2], JointDesc::spherical)];
+    for (heights, bearing) in axles {
+        let mut rig = Rig::weightless();
+        let places = [Vec3::ZERO, Vec3::X * 1.5, Vec3::X * 1.8];
+        let [driver, wheel, rod] = places.map(|place| rig.add(Part::disc(0.4, 0.1, 1.0).at(place)));
+        rig.join([wheel, rod], places[2], Vec3::Y, JointDesc::revolute);
+        rig.join([rig.ground, driver], places[0], Vec3::Y, motor(2.0, 100.0));
+        for &y in heights {
+            rig.join([rig.ground, wheel], places[1].with_y(y), Vec3::Y, bearing);
+        }
+        rig.join([driver, wheel], Vec3::ZERO, Vec3::Y, gear(1.0));
+        rig.run(0.5);
+        assert_at_most(
+            "error of the spin",
+            rig.peak(4.0, |rig| (rig.spin(wheel).y + 2.0).abs()),
+            0.01,
+        );
+    }
 }
 
 /// A torque τ drives one of two shafts in a free case. With the turns φ of the case and α of that shaft in it,
@@ -159,7 +179,9 @@ fn a_differential_doubles_the_speed_of_one_shaft_if_the_other_is_held() {
         rig.join([rig.ground, case], Vec3::ZERO, Vec3::Y, motor(30.0, f32::INFINITY));
         let [held, free] = [-0.5, 0.5].map(|y| {
             let shaft = rig.add(Part::disc(0.4, 0.2, 20.0).at(Vec3::Y * y));
-            rig.join([case, shaft], Vec3::Y * y, Vec3::Y, JointDesc::revolute);
+            for housing in [rig.ground, case] {
+                rig.join([housing, shaft], Vec3::Y * y, Vec3::Y, JointDesc::revolute);
+            }
             shaft
         });
         rig.join([held, free], Vec3::ZERO, Vec3::Y, gear(1.0));

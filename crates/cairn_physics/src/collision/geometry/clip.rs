@@ -3,7 +3,7 @@
 use glam::Vec3A;
 use smallvec::SmallVec;
 
-use super::{ContactPoint, MAX_POINTS, Query, Separation, next_to_touch};
+use super::{ContactPoint, Query, Separation};
 use crate::shape::{Feature, Polygon};
 
 pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
@@ -58,10 +58,6 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
                 add(point, span.dot(normal));
             }
         }
-    }
-
-    if candidates.len() > MAX_POINTS && !(first.relief.is_empty() && second.relief.is_empty()) {
-        candidates = next_to_touch(&candidates, normal, query.size).into_iter().collect();
     }
 
     // Where the features miss the nearest point, as crossed edges may, it is added itself.

@@ -146,7 +146,11 @@ impl Query<'_> {
             (&Convex::Sphere { radius }, _) => {
                 points.push(ContactPoint { position: normal * (radius + gap), gap });
             }
-            _ => points = reduce(&clip::facing_points(self, separation, range), normal, self.size),
+            (first, second) => {
+                let all = clip::facing_points(self, separation, range);
+                let is_uneven = all.len() > MAX_POINTS && (first.is_uneven() || second.is_uneven());
+                points = if is_uneven { next_to_touch } else { reduce }(&all, normal, self.size);
+            }
         }
         points
     }

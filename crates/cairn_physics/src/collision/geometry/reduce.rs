@@ -67,17 +67,12 @@ pub(crate) fn next_to_touch(points: &[ContactPoint], normal: Vec3A, size: f32) -
         let share = LEVEL * size / (point.gap - pivot.gap + LEVEL * size);
         (point.position - pivot.position).reject_from_normalized(normal) * share
     };
-    let images: SmallVec<[_; 32]> = points
-        .iter()
-        .map(|point| ContactPoint { position: nearer(point), gap: point.gap })
-        .collect();
+    let images: SmallVec<[_; 32]> =
+        points.iter().map(|point| ContactPoint { position: nearer(point), gap: 0.0 }).collect();
     let original = |image: ContactPoint| {
-        images
-            .iter()
-            .position(|it| (it.position, it.gap) == (image.position, image.gap))
-            .map(|index| points[index])
+        images.iter().position(|it| it.position == image.position).map(|index| points[index])
     };
-    let chosen: ContactPoints =
-        reduce(&images, normal, 0.0).into_iter().filter_map(original).collect();
-    reduce(&chosen, normal, size)
+    // The pivot may take the place of the point that is really nearest to it, and not of one that only seems so.
+    let chosen = reduce(&images, normal, 0.0).into_iter().filter_map(original).chain([pivot]);
+    reduce(&chosen.collect::<SmallVec<[_; 8]>>(), normal, size)
 }

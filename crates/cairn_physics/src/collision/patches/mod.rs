@@ -7,6 +7,7 @@ mod crossing;
 mod merge;
 mod meshes;
 mod solid;
+mod terrain;
 mod triangle;
 
 use crossing::Crossing;
@@ -119,7 +120,7 @@ impl PatchFinder {
             last.map_or(0.0, |overlap| (overlap.depth - encounter.skin).min(MAX_DEPTH * size));
         // A sheet must be clear of the surface, and a solid only nearly so.
         let clearance = 0.5 * BEHIND * if b.is_mesh() { size } else { -size };
-        let retreat = (encounter.way_out_of_terrain(last))
+        let retreat = terrain::way_out(encounter, around, last)
             .unwrap_or(normal.unwrap_or_default() * (RETREAT * depth + clearance).max(0.0));
         let approach = || Approach {
             center: a.pose.inverse_transform_point(b.center) + retreat,
@@ -144,29 +145,13 @@ impl PatchFinder {
         for (normal, ContactPoint { position, gap }) in &mut self.found {
             (*position, *gap) = (*position - retreat, *gap - retreat.dot(*normal));
         }
-        let is_uneven = b.is_mesh() || matches!(b.geometry, Geometry::Convex(Convex::Hull(_)));
+        let is_uneven =
+            b.is_mesh() || matches!(&b.geometry, Geometry::Convex(solid) if solid.is_uneven());
         self.merge(if b.is_mesh() { b.size } else { size }, is_uneven, keep);
     }
 }
 
 impl Encounter<'_> {
-    /// The way up out of a heightfield, for a piece that lies across that with its middle beneath it, and has not come
-    /// from there.
-    fn way_out_of_terrain(&self, last: Option<Overlap>) -> Option<Vec3A> {
-        let [a, b] = self.pieces;
-        let mesh = a.heightfield()?;
-        if last.is_some_and(|last| last.normal.y <= 0.0 || last.depth < MAX_DEPTH * self.size) {
-            return None;
-        }
-        let up = a.pose.rotation * Vec3A::Y;
-        let [bottom, top] = [-up, up].map(|way| b.support(way).dot(up));
-        let middle = a.pose.inverse_transform_point(b.geometry.bounds(&b.pose).center());
-        let middle = middle.with_y(self.placement.position.y + 0.5 * (bottom + top));
-        let half = 0.5 * (top - bottom);
-        let (_, depth) = mesh.cast_ray(middle, Vec3A::Y, half - BEHIND * self.size)?;
-        Some(Vec3A::Y * (depth + half))
-    }
-
     /// Visits the triangles of the second piece that may touch the first.
     fn visit_facets<'m>(&self, mesh: &'m Mesh, mut visit: impl FnMut(Facet<'m>)) {
         let seeker =

@@ -5,7 +5,7 @@ use glam::Vec3A;
 use super::{Approach, BEHIND, PatchFinder, Visitor};
 use crate::collision::encounter::Encounter;
 use crate::collision::geometry::{ContactPoint, Query};
-use crate::collision::seam::{Surroundings, faces_of_solid};
+use crate::collision::seam::{Surroundings, faces_of_solid, smoothed_points};
 use crate::math::{Placement, best_by};
 use crate::shape::{Convex, Mesh, Plane};
 
@@ -91,7 +91,7 @@ impl PatchFinder {
                 around.smooth(encounter.pieces, frames[0], (&meeting, deepest), faces)
             {
                 meeting.separation = smooth;
-                points = query.candidates(&smooth, encounter.reach(&meeting));
+                points = smoothed_points(&meeting, encounter.reach(&meeting), &points);
             }
         }
         let normal = meeting.separation.normal;

@@ -5,7 +5,7 @@ use glam::Vec3A;
 use super::{BEHIND, PatchFinder, Visitor};
 use crate::collision::encounter::{Encounter, Meeting};
 use crate::collision::geometry::{Candidates, ContactPoint, Query, Separation};
-use crate::collision::seam::{Surroundings, faces_of_mesh};
+use crate::collision::seam::{Surroundings, faces_of_mesh, smoothed_points};
 use crate::math::{Aabb, Beam, Placement, best_by};
 use crate::shape::{Convex, Facet, Flat, Mesh};
 
@@ -96,6 +96,10 @@ impl PatchFinder {
             }
         };
         if !admitted(found.normal) {
+            // What passes a corner of the surface by may yet cross the plane of a face.
+            if meeting.is_ghost(&query.along(Vec3A::Y)) {
+                return;
+            }
             // The triangle of a visiting mesh has +Y towards its inside.
             let other_face = visitor.facet.map(|_| query.placement.rotation.y_axis);
             let Some(normal) =
@@ -150,7 +154,7 @@ impl PatchFinder {
                 around.smooth(encounter.pieces, &frame, (&meeting, deepest), faces)
             {
                 meeting.separation = smooth;
-                points = candidates(encounter, &meeting);
+                points = smoothed_points(&meeting, encounter.reach(&meeting), &points);
             }
         }
 
