@@ -10,8 +10,9 @@ use crate::tuning::FACE_PREFERENCE;
 /// Points nearer to each other than this share of the pair's size are one point.
 const MERGE_DISTANCE: f32 = 0.01;
 
-/// A point that is higher than another by under this share of the size counts as nearly level with it.
-const LEVEL: f32 = 0.01;
+/// A point that is higher than another counts as nearly level with it up to these shares of the size, and of the
+/// extent of all points.
+const LEVEL: [f32; 2] = [0.01, 0.001];
 
 pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
     let mut points = ContactPoints::new();
@@ -62,9 +63,11 @@ pub(crate) fn next_to_touch(points: &[ContactPoint], normal: Vec3A, size: f32) -
     let Some((&pivot, _)) = best_by(points, |point| -point.gap) else {
         return ContactPoints::new();
     };
+    let extent = points.iter().map(|it| it.position.distance(pivot.position)).fold(0.0, f32::max);
+    let level = (LEVEL[0] * size).min(LEVEL[1] * extent).max(f32::MIN_POSITIVE);
     // A point touches after a tilt of its height over its distance.
     let nearer = |point: &ContactPoint| {
-        let share = LEVEL * size / (point.gap - pivot.gap + LEVEL * size);
+        let share = level / (point.gap - pivot.gap + level);
         (point.position - pivot.position).reject_from_normalized(normal) * share
     };
     let images: SmallVec<[_; 32]> =
