@@ -134,6 +134,14 @@ fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
     }
 }
 
+/// Its planks are given far more inertia than they have, whose spin must not pass for energy.
+#[test]
+fn a_taut_bridge_gains_no_energy_from_a_blow() {
+    let line =
+        "bridge,size=8.85,count=67,speed=8.69,rate=37,gravity=5.68,tilt=72,heading=186,seed=274260";
+    assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None);
+}
+
 /// They fall by much of a knot's size in a step, and are too large to solve outright.
 #[test]
 fn small_nets_gain_no_energy_as_their_springs_stiffen() {

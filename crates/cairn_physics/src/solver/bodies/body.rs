@@ -37,6 +37,8 @@ pub(crate) struct SolverBody {
     pub(super) attitude: Quat,
     pub(super) inertia_attitude: Quat,
     pub angular_acceleration: Vec3A,
+    /// Whether it has been given more inertia than it has, to follow its taut joints.
+    pub(super) is_steadied: bool,
     /// Whether it has tumbled in this substep, and whether the last one turned its inverse mass.
     pub(super) has_tumbled: bool,
     pub inertia_turned: bool,

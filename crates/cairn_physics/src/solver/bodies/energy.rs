@@ -60,6 +60,9 @@ impl SolverBodies {
             let (kick, change) = (row.gained(1), end - start);
             let impulse = match kick.angular == Vec3A::ZERO {
                 true => Twist::new(mass * kick.linear, Vec3A::ZERO),
+                false if row.is_steadied => {
+                    Twist::new(mass * kick.linear, quotient(kick.angular, inverse.diagonal))
+                }
                 false => momentum(kick, None),
             };
             applied[0] +=
@@ -109,7 +112,8 @@ impl SolverBody {
         inverse: &InverseMass,
         bodies: &Pool<Body>,
     ) -> Vec3A {
-        if !self.gyroscopic {
+        // Added inertia holds energy that the body does not have, and may pass it on.
+        if !self.gyroscopic && !self.is_steadied {
             return quotient(spin, inverse.diagonal);
         }
         let body = &bodies[self.body];

@@ -103,7 +103,7 @@ impl SolverBodies {
                     );
                     (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
                     if is_steadied {
-                        rows[i].ignore_gyroscopics();
+                        rows[i].note_added_inertia();
                     }
                     if rows[i].gyroscopic {
                         self.any_gyroscopic.store(true, Relaxed);
@@ -175,7 +175,7 @@ impl SolverBodies {
         let (spin, free) = (&mut self.velocities[row].angular, self.state.rows[row].free.angular);
         *spin = free + factor * (*spin - free);
         self.state.inertia_changed = true;
-        self.state.rows[row].ignore_gyroscopics();
+        self.state.rows[row].note_added_inertia();
     }
 
     /// Keeps the next substep from repeating a change that is in a body's velocity, but in no link's impulse.

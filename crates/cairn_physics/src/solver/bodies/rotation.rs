@@ -29,7 +29,8 @@ impl SolverBody {
     }
 
     /// For a body that has been given more inertia, which is the same about every axis.
-    pub(super) fn ignore_gyroscopics(&mut self) {
+    pub(super) fn note_added_inertia(&mut self) {
+        self.is_steadied = true;
         (self.gyroscopic, self.angular_acceleration) = (false, Vec3A::ZERO);
     }
 
