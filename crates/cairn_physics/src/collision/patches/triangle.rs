@@ -126,10 +126,11 @@ impl PatchFinder {
                 _ => meeting.separation = query.along(normal),
             }
             // A mesh that dips into something larger is held by its corners. Its faces would lead far through, as
-            // would the far face of a thin one.
+            // would the far face of a thin one, and the back of a triangle that a long solid touches beyond a ridge.
             let [own, other] = encounter.pieces.map(|piece| piece.geometry.core_radius());
             if (own < other
                 || visitor.facet.is_some()
+                || found.normal.y < -0.5 && found.gap > -BEHIND * encounter.size
                 || frame.unturn(visitor.eye - frame.position).y < 0.0)
                 && meeting.separation.gap < found.gap.min(0.0) - BEHIND * encounter.size
             {
