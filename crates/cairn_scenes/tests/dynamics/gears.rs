@@ -1,6 +1,6 @@
 //! Gears keep their ratios under load, and count their turns against their carrier.
 
-use cairn_physics::glam::{Mat2, Quat, Vec2, Vec3};
+use cairn_physics::glam::{BVec3, Mat2, Quat, Vec2, Vec3};
 use cairn_physics::{
     Axis, BodyKind, Coordinate, Drive, JointDesc, JointId, Paper, Pose, Rule, Waking,
 };
@@ -218,4 +218,21 @@ fn the_arm_of_a_planet_is_its_carrier_in_any_frame() {
         assert_near("turn of the arm", angle(&rig, shaft), 9.0, 0.2);
         assert_at_most("angular momentum", rig.angular_momentum().length(), 0.03);
     }
+}
+
+/// The carrier tumbles, so its inertia turns between two visits to the gear.
+#[test]
+fn a_gear_gives_no_spin_to_a_wheel_whose_rotation_is_locked() {
+    let mut rig = Rig::weightless();
+    let mut held = Part::disc(0.3, 0.1, 1.0).at(Vec3::X * 5.0);
+    held.desc.locked_rotation = BVec3::TRUE;
+    let held = rig.add(held);
+    let arm = rig.add(Part::cuboid(1.0, 0.1, 0.3, 1.0).spinning(Vec3::new(9.0, 20.0, 5.0)));
+    let planet = rig.add(Part::disc(0.2, 0.1, 1.0).at(Vec3::X * 0.5));
+    rig.join([arm, planet], Vec3::X * 0.5, Vec3::Y, motor(10.0, 5.0));
+    rig.join([held, planet], Vec3::ZERO, Vec3::Y, gear(2.0));
+    let mut settings = rig.world.settings().clone();
+    settings.refinement_work = 0;
+    rig.world.set_settings(settings).unwrap();
+    assert_at_most("spin", rig.peak(1.0, |rig| rig.spin(held).length()), 0.0);
 }

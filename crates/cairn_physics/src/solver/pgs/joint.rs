@@ -105,8 +105,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             self.scale_impulses(cx.rescaling(simd, velocities.lanes()));
             return residual;
         }
-        let mut relative = self.load_velocities(simd, &velocities, pass != Pass::WarmStart);
-        let bodies = &mut relative.bodies;
+        let (mut bodies, held) = self.load_velocities(simd, &velocities, pass != Pass::WarmStart);
         if !self.current && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
         {
             // The kick repeated the last impulses along the old rows. Turn them to the new ones.
@@ -117,12 +116,12 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             }
             self.linearise(simd, velocities.lanes(), cx);
             let new = self.impulse();
-            *bodies = add(*bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
+            bodies = add(bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
         }
         match pass {
-            Pass::WarmStart => *bodies = add(*bodies, self.respond(self.impulse())),
+            Pass::WarmStart => bodies = add(bodies, self.respond(self.impulse())),
             Pass::Solve { goal, .. } => {
-                residual = self.solve(simd, goal, cx, bodies);
+                residual = self.solve(simd, goal, cx, &mut bodies);
                 self.current &= goal == Goal::Push;
             }
             Pass::UpdateGaps => self.current = false,
@@ -133,7 +132,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             | Pass::Relinearise
             | Pass::Scale => {}
         }
-        self.store_velocities(&mut velocities, relative);
+        self.store_velocities(simd, &mut velocities, bodies, held);
         residual
     }
 }

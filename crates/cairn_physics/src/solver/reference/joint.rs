@@ -138,8 +138,9 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
-        let mut relative = self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
-        let (mut bodies, mut speed) = (relative.bodies, zero);
+        let (mut bodies, held) =
+            self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
+        let mut speed = zero;
         match pass {
             Pass::Solve { .. } => {
                 for i in 0..self.lines.len() {
@@ -166,8 +167,7 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
             | Pass::TrimWarmStart
             | Pass::Relinearise => {}
         }
-        relative.bodies = bodies;
-        self.joint.store_velocities(&mut velocities, relative);
+        self.joint.store_velocities(simd, &mut velocities, bodies, held);
         speed
     }
 }

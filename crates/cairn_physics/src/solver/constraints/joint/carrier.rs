@@ -5,7 +5,7 @@
 
 use glam::Vec3A;
 
-use super::{JointBundle, Pair};
+use super::{JointBundle, Pair, add};
 use crate::body::InverseMass;
 use crate::math::Twist;
 use crate::simd::*;
@@ -37,41 +37,39 @@ pub(super) fn add_spin<S: Simd>(mut bodies: Pair<S>, spin: Vec3A) -> Pair<S> {
     bodies
 }
 
-/// The velocities on which a visit works.
-pub(crate) struct Relative<S: Simd> {
-    /// Relative to the carrier's spin, if there is one.
-    pub bodies: Pair<S>,
-    /// The carrier's recoil from the impulses that they already hold.
-    recoil: Vec3A,
-}
-
 impl<S: Simd> JointBundle<S> {
-    /// `is_applied` says whether the velocities hold the bundle's impulses yet.
+    /// The velocities on which a visit works, which are relative to any carrier's spin. With a carrier, also the
+    /// impulses that they hold: none, until they are `applied`.
     #[inline(always)]
     pub fn load_velocities(
         &self,
         simd: S,
         velocities: &Velocities,
-        is_applied: bool,
-    ) -> Relative<S> {
+        applied: bool,
+    ) -> (Pair<S>, Option<Pair<S>>) {
         let bodies = velocities.load(simd);
-        match &self.carrier {
-            None => Relative { bodies, recoil: Vec3A::ZERO },
-            Some(carrier) => Relative {
-                bodies: add_spin(bodies, -velocities.load_carrier()),
-                recoil: carrier.recoil(self.impulse()) * f32::from(is_applied),
-            },
+        if self.carrier.is_none() {
+            return (bodies, None);
         }
+        let held = if applied { self.impulse() } else { [WideTwist::zero(simd); 2] };
+        (add_spin(bodies, -velocities.load_carrier()), Some(held))
     }
 
+    /// With a carrier, each of the three bodies takes its part of what has been added to the impulses that were `held`.
     #[inline(always)]
-    pub fn store_velocities(&mut self, velocities: &mut Velocities, relative: Relative<S>) {
-        let Relative { mut bodies, recoil } = relative;
-        if let Some(carrier) = self.carrier {
-            let spin = velocities.load_carrier() - (carrier.recoil(self.impulse()) - recoil);
-            velocities.store_carrier(spin);
-            (self.carrier, bodies) = (Some(Carrier { spin, ..carrier }), add_spin(bodies, spin));
-        }
-        velocities.store(bodies);
+    pub fn store_velocities(
+        &mut self,
+        simd: S,
+        velocities: &mut Velocities,
+        bodies: Pair<S>,
+        held: Option<Pair<S>>,
+    ) {
+        let Some((carrier, held)) = self.carrier.zip(held) else { return velocities.store(bodies) };
+        let ([first, second], [a, b]) = (self.impulse(), &self.inverse_mass);
+        let change = [first - held[0], second - held[1]];
+        let spin = velocities.load_carrier() - carrier.recoil(change);
+        self.carrier = Some(Carrier { spin, ..carrier });
+        velocities.store_carrier(spin);
+        velocities.store(add(velocities.load(simd), [a.respond(change[0]), b.respond(change[1])]));
     }
 }
