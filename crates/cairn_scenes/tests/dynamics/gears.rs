@@ -113,7 +113,8 @@ fn a_crank_pin_is_not_taken_for_an_axle() {
             .flatten()
             .fold(JointDesc::free(frames), |joint, it| joint.with(it, Rule::Lock))
     };
-    let axles: [(&[f32], fn([Pose; 2]) -> JointDesc); 3] =
+    type Bearing = fn([Pose; 2]) -> JointDesc;
+    let axles: [(&[f32], Bearing); 3] =
         [(&[0.0], JointDesc::revolute), (&[0.0], sleeve), (&[-0.2, 0.2], JointDesc::spherical)];
     for (heights, bearing) in axles {
         let mut rig = Rig::weightless();

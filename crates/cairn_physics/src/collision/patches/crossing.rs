@@ -4,7 +4,7 @@
 
 use glam::Vec3A;
 
-use super::PatchFinder;
+use super::{Approach, PatchFinder};
 use crate::collision::encounter::Encounter;
 use crate::collision::geometry::ContactPoint;
 use crate::collision::probe;
@@ -66,7 +66,7 @@ impl PatchFinder {
         &mut self,
         encounter: &Encounter,
         meshes: [&Mesh; 2],
-        retreat: Vec3A,
+        Approach { retreat, normal: last, .. }: Approach,
     ) {
         let closed = || self.crossings.iter().filter_map(|it| Some((it.point, it.outward?)));
         if closed().next().is_none() {
@@ -103,7 +103,9 @@ impl PatchFinder {
         let mean = closed().map(|(_, [a, b])| a - b).sum::<Vec3A>() / self.crossings.len() as f32;
         let apart = encounter.placement.apply(meshes[1].mass.center.into())
             - Vec3A::from(meshes[0].mass.center);
-        let normal = (mean + 0.1 * apart.normalize_or(Vec3A::Y)).normalize_or(Vec3A::Y);
+        // The two faces of a thin mesh cancel in the mean, and then only the last contact tells the side.
+        let side = last.unwrap_or(0.1 * apart.normalize_or(Vec3A::Y));
+        let normal = (mean + side).normalize_or(Vec3A::Y);
         // The depth is only a guess, and so gains nothing from the `retreat`.
         let gap = retreat.dot(normal) - 2.0 * depth;
         self.found.clear();

@@ -54,7 +54,7 @@ impl PatchFinder {
             });
         });
         if !self.crossings.is_empty() && !*is_in_room {
-            self.part_solids(encounter, [host, guest], approach.retreat);
+            self.part_solids(encounter, [host, guest], approach);
         }
     }
 
