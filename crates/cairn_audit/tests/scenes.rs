@@ -11,6 +11,13 @@ fn drawn(count: usize) -> impl Iterator<Item = Parameters> {
     Survey::scenes(7, FAMILIES).take(count)
 }
 
+/// For scenes as the audit prints them.
+fn assert_no_fault(lines: &[&str]) {
+    for line in lines {
+        assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None, "{line}");
+    }
+}
+
 #[test]
 fn the_draws_span_the_ranges() {
     let all: Vec<_> = drawn(4000).collect();
@@ -126,12 +133,10 @@ fn shrinking_keeps_what_a_catastrophe_needs_and_nothing_else() {
 /// Both are nearly mechanisms, in which a slight error of position asks for a large correction.
 #[test]
 fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
-    for line in [
+    assert_no_fault(&[
         "net,size=2.96,count=263,ratio=81906,rate=68,gravity=1.4,tilt=43,heading=8,copies=3,seed=9",
         "logs,size=7.11,count=67,ratio=22600,rate=114,gravity=7.63,copies=25,seed=593543",
-    ] {
-        assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None, "{line}");
-    }
+    ]);
 }
 
 /// Its planks are given far more inertia than they have, whose spin must not pass for energy.
@@ -139,7 +144,7 @@ fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
 fn a_taut_bridge_gains_no_energy_from_a_blow() {
     let line =
         "bridge,size=8.85,count=67,speed=8.69,rate=37,gravity=5.68,tilt=72,heading=186,seed=274260";
-    assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None);
+    assert_no_fault(&[line]);
 }
 
 /// They fall by much of a knot's size in a step, and are too large to solve outright.
@@ -157,22 +162,19 @@ fn small_nets_gain_no_energy_as_their_springs_stiffen() {
 
 #[test]
 fn paddles_and_sensors_miss_nothing_fast_and_thin_tiles_snag_no_mesh() {
-    for line in [
+    assert_no_fault(&[
         "paddle,size=0.634,count=6,speed=130,rate=37,gravity=1.47,seed=581608",
         "paddle,size=0.0277,count=3,ratio=3.21,speed=301,rate=99,gravity=3.78,tilt=161,heading=122,seed=433661",
         "paddle,size=0.076,ratio=13.7,speed=429,rate=35,gravity=5.99,seed=736743",
         "gate,size=0.0686,count=4,ratio=22,speed=691,rate=90,gravity=18,seed=479945",
         "gate,size=0.0309,count=7,ratio=4.04,speed=231,rate=33,gravity=25.8,tilt=132,heading=8,seed=864657",
         "seams,size=0.0357,ratio=61.1,speed=30.5,rate=44,gravity=1.83,tilt=121,heading=320,seed=255148",
-    ] {
-        let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);
-        assert!(fault.is_none(), "{line}: {fault:?}");
-    }
+    ]);
 }
 
 #[test]
 fn fast_sliders_shaken_boxes_and_carried_gears_hold() {
-    for line in [
+    assert_no_fault(&[
         "seams,size=0.0203,ratio=6.59,speed=152,rate=44,gravity=1.02,tilt=125,heading=107,seed=663807",
         "seams,size=0.0195,ratio=8.17,speed=98,rate=33,gravity=6.31,seed=452378",
         "target,size=0.0589,speed=162,rate=53,gravity=1.82,tilt=172,heading=262,seed=728562",
@@ -181,8 +183,5 @@ fn fast_sliders_shaken_boxes_and_carried_gears_hold() {
         "paddle,size=0.0615,count=8,ratio=13.2,speed=166,rate=108,gravity=2.04,tilt=80,heading=184,seed=147615",
         "gate,size=0.0265,count=11,ratio=17.2,speed=1360,rate=106,gravity=9.18,seed=543722",
         "gears,size=0.0309,count=10,ratio=22400,speed=56.9,rate=72,gravity=26.8,seed=422920",
-    ] {
-        let fault = Trial::new(&line.parse().unwrap()).run(Bare::new);
-        assert!(fault.is_none(), "{line}: {fault:?}");
-    }
+    ]);
 }
