@@ -185,3 +185,19 @@ fn fast_sliders_shaken_boxes_and_carried_gears_hold() {
         "gears,size=0.0309,count=10,ratio=22400,speed=56.9,rate=72,gravity=26.8,seed=422920",
     ]);
 }
+
+#[test]
+fn a_capsule_on_a_ridge_and_a_sheet_at_a_wall_need_no_last_resort() {
+    assert_no_fault(&[
+        "chute,size=0.0265,count=8,ratio=26.1,speed=101,rate=139,gravity=18.3,seed=553852",
+        "meshes,size=0.0112,count=7,ratio=1.77,speed=132,rate=44,gravity=15.4,tilt=56,heading=314,budget=stalls,seed=197414",
+    ]);
+}
+
+/// The island's refinement is only just worth its price.
+#[test]
+fn a_bystander_takes_no_optional_work_from_another_island() {
+    assert_no_fault(&[
+        "chute,size=0.013,ratio=49,speed=147,rate=31,gravity=28.9,tilt=38,heading=165,twin=bystander,seed=615298",
+    ]);
+}

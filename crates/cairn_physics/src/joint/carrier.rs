@@ -1,14 +1,13 @@
 //! The carrier of a pair of gears: the body in which both axles stand still, and against which their turns count.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use glam::Vec3A;
 
 use super::{Axis, Coordinate, Joint, RowCoordinate};
 use crate::BodyKind;
 use crate::body::Body;
 use crate::pool::{Pool, Slot};
-
-/// Two axes are parallel while the sine of their angle is under this.
-const PARALLEL: f32 = 0.05;
 
 /// Hinges are on one axis while their eccentricities differ by under this share of the gear's size.
 const IN_LINE: f32 = 0.01;
@@ -21,7 +20,7 @@ struct Bearing {
     /// A point on its axis and the direction of that, in the world.
     origin: Vec3A,
     axis: Vec3A,
-    /// The distance from that axis to the wheel's centre of mass. A crank pin has more than an axle.
+    /// How far the wheel runs out of true on it. A crank pin has more than an axle, and so has a skew hinge.
     eccentricity: f32,
 }
 
@@ -73,9 +72,10 @@ impl Joint {
             let joint = &joints[joint];
             let own = usize::from(joint.bodies[1] == slot);
             let (frame, housing) = (wheel.pose * joint.desc.frames[own], joint.bodies[1 - own]);
-            let is_parallel = (frame.rotation * Vec3A::X).cross(axis).length() < PARALLEL;
-            let eccentricity = (wheel.center - frame.position).cross(axis).length();
-            (joint.is_bearing(is_parallel) && !self.bodies.contains(&housing)).then_some(Bearing {
+            let skew = joint.skew_as_bearing((frame.rotation * Vec3A::X).cross(axis).length())?;
+            let offset = (wheel.center - frame.position).cross(axis).length();
+            let eccentricity = offset + skew * self.size;
+            (!self.bodies.contains(&housing)).then_some(Bearing {
                 housing,
                 origin: frame.position,
                 axis,
@@ -84,14 +84,18 @@ impl Joint {
         })
     }
 
-    /// Whether it is a ball joint, or a hinge or a sleeve whose axis `is_parallel` to a wheel's.
-    fn is_bearing(&self, is_parallel: bool) -> bool {
+    /// The sine of the angle by which a wheel would wobble on it, given that of its X axis to the wheel's. A ball
+    /// joint has none. A hinge or a sleeve is no bearing if it lies more across the wheel's axis than along it.
+    fn skew_as_bearing(&self, sine: f32) -> Option<f32> {
+        if self.pivot.is_some() && self.locks == 0 {
+            return Some(0.0);
+        }
         let locks = |gauge| self.rows[..self.locks].iter().any(|row| row.gauge == gauge);
         let is_sleeve =
             [Axis::Y, Axis::Z].map(|axis| RowCoordinate::Of(Coordinate::Linear(axis))).map(locks)
                 == [true; 2];
         let turns = (self.pivot.is_some() || is_sleeve) && !locks(RowCoordinate::Tilt(Axis::X));
-        (turns && is_parallel) || (self.pivot.is_some() && self.locks == 0)
+        (turns && sine < FRAC_1_SQRT_2).then_some(sine)
     }
 }
 

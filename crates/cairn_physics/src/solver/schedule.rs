@@ -32,6 +32,9 @@ const RESCUE: u32 = 8;
 /// A part in which an island is crushed is worth one in this many of the whole step's cap.
 const CRUSH_SHARE: u32 = 16;
 
+/// Until one in this many of the cap is spent, islands do not compete, and each gets the work that it would alone.
+const UNCONTESTED: u32 = 8;
+
 /// The refinement of one island.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Order {
@@ -257,12 +260,12 @@ impl Schedule {
     fn admit(&mut self, scene: &Scene) -> u32 {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.orders.retain(|order| {
-            let total = spent.saturating_add(order.price);
-            let allowed = total.saturating_add(refused) <= order.share_of(scene.cap());
+            let others = spent.saturating_add(refused);
+            let allowed = order.price <= order.room(scene.cap(), others);
             let least = booked.saturating_add(order.least_work());
             let admitted = order.essential || (allowed && least <= scene.budget());
             if admitted {
-                (spent, booked) = (total, least);
+                (spent, booked) = (spent.saturating_add(order.price), least);
             } else if allowed {
                 refused += order.price;
             }
@@ -287,7 +290,7 @@ impl Schedule {
         });
         let spare_iterations = scene.budget().saturating_sub(booked) / round;
         for order in &mut self.orders {
-            let share = order.share_of(cap);
+            let spare = order.room(cap, spent - order.price).saturating_sub(order.price);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
             let island = &scene.graph.islands[order.island];
             let has_stood = island.history.strain > 0.0;
@@ -296,7 +299,7 @@ impl Schedule {
                 true if order.need.is_still() && has_stood => u32::MAX,
                 true if order.need.is_still() => order.due.saturating_mul(EXCESS[0]),
                 true => order.due.saturating_add(cap.saturating_mul(2)),
-                false => newton.price() + share.saturating_sub(spent),
+                false => newton.price() + spare,
             };
             let [least, most] = EXCESS.map(|factor| factor * newton.iterations);
             let granted = (work / newton.iteration_work).clamp(least, most);
@@ -322,8 +325,9 @@ impl Order {
         }
     }
 
-    /// How much of a cap may be spent, by all islands, when this one's optional work is done.
-    fn share_of(&self, cap: u32) -> u32 {
-        (cap as f32 * self.merit) as u32
+    /// How much optional work this island may have, beside the work of `others`.
+    fn room(&self, cap: u32, others: u32) -> u32 {
+        let share = (cap as f32 * self.merit) as u32;
+        share.min(share.saturating_add(cap / UNCONTESTED).min(cap).saturating_sub(others))
     }
 }

@@ -11,6 +11,7 @@ use crate::joint::Joint;
 use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::simd::{AHEAD, prefetch};
+use crate::tuning::GIVING_WAY;
 
 /// What a step changes.
 pub(crate) struct Target<'a> {
@@ -67,7 +68,9 @@ impl<'a> Store<'a> {
         bodies.write_bodies(team, &self.joints, |island, row, slot, body, joints| {
             batch.bodies.state.rows.get(row + AHEAD).inspect(|&next| prefetch(next));
             body.geometric_stiffness = Default::default();
-            for joint in joints {
+            // Joints that cannot all hold strain against whatever inertia is added for that strain, without bound.
+            let holds = batch.errors[island].get() < GIVING_WAY;
+            for joint in joints.iter().filter(|_| holds) {
                 let own = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
                 body.geometric_stiffness.linear += own.linear;
                 body.geometric_stiffness.angular += own.angular;

@@ -2,8 +2,9 @@
 
 use std::f32::consts::PI;
 
-use cairn_physics::glam::{Quat, Vec3};
+use cairn_physics::glam::{BVec3, Quat, Vec3};
 use cairn_physics::{BodyKind, JointDesc, Pose};
+use fastrand::Rng;
 
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{G, Part, Rig, degrees};
@@ -142,5 +143,24 @@ fn a_wedged_row_is_not_thrown() {
             speed / (4.0 * G * size).sqrt(),
             1.0,
         );
+    }
+}
+
+/// Nothing can slow the hub, so joints that contradict each other on it can never come to rest. They pull both ways
+/// alike, and so leave the momentum as it was.
+#[test]
+fn contradictory_joints_on_a_body_that_cannot_be_slowed_do_not_wind_up() {
+    for seed in 0..24 {
+        let (mut rig, mut rng) = (Rig::weightless(), Rng::with_seed(seed));
+        let mut vector = || Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5;
+        let mut hub = Part::cube(0.5, 1.0).spinning(40.0 * vector());
+        hub.desc.locked_rotation = BVec3::TRUE;
+        let bodies = [hub, Part::cuboid(0.2, 0.5, 0.8, 1.0).at(Vec3::X)].map(|it| rig.add(it));
+        for joint in [JointDesc::fixed, JointDesc::spherical, JointDesc::spherical] {
+            rig.link(bodies, joint([vector(), vector()].map(Pose::at)));
+        }
+        let drift =
+            rig.peak(1.0, |rig| rig.velocity(bodies[0]).midpoint(rig.velocity(bodies[1])).length());
+        assert_at_most("speed of the whole", drift, 1.0);
     }
 }

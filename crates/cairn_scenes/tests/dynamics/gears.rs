@@ -237,3 +237,21 @@ fn a_gear_gives_no_spin_to_a_wheel_whose_rotation_is_locked() {
     rig.world.set_settings(settings).unwrap();
     assert_at_most("spin", rig.peak(1.0, |rig| rig.spin(held).length()), 0.0);
 }
+
+/// Two wheels lie side by side in a case that turns, and the gear's axis is skew to their hinges.
+#[test]
+fn a_gear_with_a_skew_axis_keeps_its_carrier() {
+    for skew in [1.0f32, 3.0, 10.0, 30.0] {
+        let mut rig = Rig::weightless();
+        let case = rig.add(Part::disc(2.0, 0.1, 5.0).at(Vec3::NEG_Y));
+        rig.join([rig.ground, case], Vec3::ZERO, Vec3::Y, motor(3.0, f32::INFINITY));
+        let [(a, first), (b, second)] = [-0.5, 0.5].map(|x| {
+            let wheel = rig.add(Part::disc(0.5, 0.1, 1.0).at(Vec3::X * x));
+            (wheel, rig.join([case, wheel], Vec3::X * x, Vec3::Y, JointDesc::revolute))
+        });
+        let (sin, cos) = skew.to_radians().sin_cos();
+        rig.join([a, b], Vec3::ZERO, Vec3::new(sin, cos, 0.0), gear(1.0));
+        let slip = rig.peak(2.0, |rig| (angle(rig, first) + angle(rig, second)).abs());
+        assert_at_most("slip", slip, 0.05);
+    }
+}

@@ -130,7 +130,7 @@ impl PatchFinder {
             let [own, other] = encounter.pieces.map(|piece| piece.geometry.core_radius());
             if (own < other
                 || visitor.facet.is_some()
-                || found.normal.y < -0.5 && found.gap > -BEHIND * encounter.size
+                || found.normal.y < -0.5 && 2.0 * found.gap > meeting.separation.gap
                 || frame.unturn(visitor.eye - frame.position).y < 0.0)
                 && meeting.separation.gap < found.gap.min(0.0) - BEHIND * encounter.size
             {

@@ -109,10 +109,11 @@ impl World {
                 .map(|it| &self.pieces[it.piece]);
             let is_wall = |other: &&Piece| other.kind == BodyKind::Static && other.is_solid();
             others.filter(|other| own.is_solid() && is_wall(other)).any(|wall| {
-                own.geometry.hearts().into_iter().any(|Heart { center, radius, .. }| {
+                own.geometry.hearts().into_iter().any(|Heart { center, radius, allowance }| {
                     let ball = Geometry::Convex(Convex::Sphere { radius });
                     let place = Pose::at((start * own.local).transform_point(center));
-                    probe::overlap([wall.solid(), (&ball, &place)], -BURIED * radius).is_some()
+                    probe::overlap([wall.solid(), (&ball, &place)], -BURIED * radius - allowance)
+                        .is_some()
                 })
             })
         })
