@@ -64,7 +64,7 @@ impl World {
         suspects.extend(self.buried_bodies());
         match attempt.halvings {
             0 => suspects.extend(self.bodies_at_rotors().filter(|&it| self.graph.is_awake(it))),
-            _ => suspects.extend(self.awake_bodies_at_rotors()),
+            _ => suspects.extend(self.exposed_in_part()),
         }
         suspects.sort_by_key(|body| body.index());
         suspects.dedup();
@@ -130,13 +130,16 @@ impl World {
         })
     }
 
-    /// The same in a part of a step, in which no kinematic body is awake.
-    fn awake_bodies_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
-        let is_at_rotor = |&piece: &Slot<Piece>| {
-            let mut near = self.pairs.of(piece).iter().map(|it| &self.pieces[it.piece]);
-            near.any(|other| self.pieces[piece].is_at_rotor(other, self.horizon))
+    /// Those that a part of a step may let through something, however slowly they move. They are at a rotor, which is
+    /// not awake in a part, or near something that their hook has not been asked about.
+    fn exposed_in_part(&self) -> impl Iterator<Item = Slot<Body>> {
+        let is_exposed = |&piece: &Slot<Piece>| {
+            self.pairs.of(piece).iter().any(|it| {
+                self.pairs.pool[it.pair].reviewed
+                    || self.pieces[piece].is_at_rotor(&self.pieces[it.piece], self.horizon)
+            })
         };
-        self.awake_pieces.iter().filter(is_at_rotor).map(|piece| self.pieces[piece].body)
+        self.awake_pieces.iter().filter(is_exposed).map(|piece| self.pieces[piece].body)
     }
 
     /// The pairs of a piece in which something should have stopped it, each with the other piece.
