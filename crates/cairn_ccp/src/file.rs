@@ -93,7 +93,7 @@ impl ProblemFile {
         }
     }
 
-    /// Reads JSON. An error names the field at fault.
+    /// Reads JSON in UTF-8, with or without a byte-order mark. An error names the field at fault.
     pub fn read(reader: impl Read) -> Result<Self, Error> {
         let mut reader = BufReader::new(reader.take(Self::MAX_BYTES + 1));
         let stored = parse(&mut reader);
@@ -175,12 +175,31 @@ impl Stored {
     }
 }
 
-fn parse(reader: impl Read) -> Result<Stored, Error> {
-    let mut json = serde_json::Deserializer::from_reader(reader);
+fn parse(mut reader: impl Read) -> Result<Stored, Error> {
+    let mut head = Vec::new();
+    reader.by_ref().take(4).read_to_end(&mut head).map_err(|error| Error::new("file", error))?;
+    // The opening brace tells the encoding even without a mark.
+    let wrong = |encoding| Err(Error::unexpected("file", encoding, "in UTF-8"));
+    let head = match &head[..] {
+        [0xEF, 0xBB, 0xBF, rest @ ..] => rest,
+        [0xFF, 0xFE, 0, 0] | [0, 0, 0xFE, 0xFF] | [b'{', 0, 0, 0] | [0, 0, 0, b'{'] => {
+            return wrong("in UTF-32");
+        }
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
+            return wrong("in UTF-16");
+        }
+        head => head,
+    };
+    let mut json = serde_json::Deserializer::from_reader(head.chain(reader));
     let stored = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         let path = error.path().to_string();
         let field = path.trim_end_matches(['.', '?']);
-        Error::new(if field.is_empty() { "file" } else { field }, error.inner())
+        match error.inner().to_string() {
+            fault if fault.starts_with("invalid unicode") => {
+                Error::new("file", format_args!("must be in UTF-8, but has an {fault}"))
+            }
+            fault => Error::new(if field.is_empty() { "file" } else { field }, fault),
+        }
     })?;
     json.end().map_err(|error| Error::new("file", error))?;
     Ok(stored)

@@ -81,3 +81,29 @@ fn an_oversized_file_is_refused_unread() {
     std::fs::remove_file(path).unwrap();
     assert!(error.fault.starts_with("is larger than"));
 }
+
+#[test]
+fn a_file_from_a_windows_editor_reads_like_a_clean_one_or_names_its_encoding() {
+    let text = format!("{GOOD}\n").replace('\n', "\r\n");
+    for text in [format!("\u{feff}{text}"), text] {
+        assert_eq!(ProblemFile::read(text.as_bytes()).unwrap().problem.dimension(), 4);
+        let encoded: [(Vec<u8>, _); 4] = [
+            (text.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16"),
+            (text.encode_utf16().flat_map(u16::to_be_bytes).collect(), "UTF-16"),
+            (text.chars().map(u32::from).flat_map(u32::to_le_bytes).collect(), "UTF-32"),
+            (text.chars().map(u32::from).flat_map(u32::to_be_bytes).collect(), "UTF-32"),
+        ];
+        for (bytes, encoding) in encoded {
+            let message = ProblemFile::read(&bytes[..]).unwrap_err().to_string();
+            assert_eq!(message, format!("file: is in {encoding}, but must be in UTF-8"));
+        }
+    }
+}
+
+/// In Latin-1, as some editors save it.
+#[test]
+fn a_key_that_is_not_in_utf_8_is_refused_for_that() {
+    let bytes = [&b"{\"gr\xF6\xDFe\": 1, "[..], &GOOD.as_bytes()[1..]].concat();
+    let message = ProblemFile::read(&bytes[..]).unwrap_err().to_string();
+    assert!(message.contains("must be in UTF-8"), "{message}");
+}
