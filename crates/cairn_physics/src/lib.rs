@@ -23,6 +23,9 @@
 //!
 //! Units are SI. Input outside the [`limits`] is refused with an [`Error`], and changes nothing.
 
+// Tests may take their inputs from the platform.
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
 mod body;
 mod collider;
 mod collision;
@@ -50,7 +53,7 @@ pub use error::Error;
 pub use glam;
 pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
 pub use material::{Combine, Material};
-pub use math::Pose;
+pub use math::{Norm, Pose};
 pub use parallel::{Executor, Threads};
 pub use settings::*;
 pub use shape::{FillMode, MassProperties, Shape, VhacdParameters};

@@ -1,5 +1,5 @@
-//! A scene with every shape and joint, for `compare.sh`. It is made without the platform's sines, which
-//! may differ.
+//! A scene with every shape and joint, calm and violent, for `compare.sh`. It is made without the platform's sines,
+//! which may differ.
 
 use cairn_physics::glam::{IVec3, Quat, Vec3};
 use cairn_physics::*;
@@ -41,7 +41,8 @@ fn joints() -> Vec<JointDesc> {
     ]
 }
 
-fn run(steps: u32) -> Result<u64, Error> {
+/// The bodies start at about this speed, in m/s.
+fn run(steps: u32, speed: f32) -> Result<u64, Error> {
     let (mut world, shapes) = (World::new(), shapes()?);
     let heights: Vec<Vec<f32>> =
         (-8..=8).map(|i| (-8..=8).map(|j| (i * i + j * j) as f32 * 0.02 - 0.1).collect()).collect();
@@ -57,8 +58,8 @@ fn run(steps: u32) -> Result<u64, Error> {
             1.0 + (i / 12) as f32 * 1.2,
             (i / 4 % 3) as f32 * 1.1 - 1.0,
         );
-        let velocity =
-            Velocity { linear: Vec3::ZERO, angular: Vec3::new(1.0, (i % 3) as f32, -2.0) };
+        let angular = Vec3::new(1.0, (i % 3) as f32, -2.0) * (1.0 + speed);
+        let velocity = Velocity { linear: position * (-0.5 * speed), angular };
         bodies.push(world.add_body(BodyDesc::default(), Pose::at(position), velocity)?);
         let mut collider = ColliderDesc::new(shape.clone());
         collider.density = if i % 7 == 0 { 300.0 } else { 1.0 };
@@ -78,5 +79,6 @@ fn run(steps: u32) -> Result<u64, Error> {
 // SAFETY: no other symbol in the module or the program has this name.
 #[unsafe(no_mangle)]
 pub extern "C" fn hash_after(steps: u32) -> u64 {
-    run(steps).expect("the scene is valid")
+    let hashes = [0.0, 3.0, 30.0].map(|speed| run(steps, speed).expect("the scene is valid"));
+    hashes.into_iter().fold(0, |all, hash| all.rotate_left(1) ^ hash)
 }

@@ -3,7 +3,7 @@ use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 use super::BodyDesc;
 use crate::MassProperties;
 use crate::limits::{MAX_MASS, MIN_MASS};
-use crate::math::{Twist, invert_inertia, tangent_ratio, trace};
+use crate::math::{MinMax, Twist, invert_inertia, tangent_ratio, trace};
 use crate::tuning::MIN_INERTIA_SHARE;
 
 /// A tumble is taken in pieces of up to this many radians, and at most this many.
@@ -171,7 +171,7 @@ impl InverseMass {
     /// (hω)² for a torsion spring of `stiffness` = h²k. A substep can follow the spring while this is under 4.
     #[inline]
     pub fn squared_phase(&self, stiffness: f32) -> f32 {
-        stiffness * self.diagonal.max_element()
+        stiffness * self.diagonal.greatest()
     }
 
     /// Adds the inertia that brings [`squared_phase`](Self::squared_phase) down to one, if it is more.
@@ -192,7 +192,7 @@ impl InverseMass {
     /// The mass along each axis, and the inertia. Both are zero for a locked axis.
     pub fn inverted(&self) -> (Vec3A, Mat3A) {
         let free = Vec3A::from(self.diagonal.cmpgt(Vec3A::ZERO));
-        let scale = self.diagonal.max_element().max(f32::MIN_POSITIVE);
+        let scale = self.diagonal.greatest().max(f32::MIN_POSITIVE);
         let inertia =
             invert_inertia(self.angular() + Mat3A::from_diagonal(((1.0 - free) * scale).into()));
         let mass = Vec3A::select(self.linear.cmpgt(Vec3A::ZERO), self.linear.recip(), Vec3A::ZERO);

@@ -2,7 +2,7 @@
 
 use super::{Body, BodyDesc};
 use crate::Method;
-use crate::math::{Pose, Twist, trace};
+use crate::math::{Norm, Pose, Twist, trace};
 use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
@@ -98,7 +98,7 @@ impl Body {
         let center = |pose: Pose| pose.transform_point(self.inertia.local_center);
         // Between near unit quaternions, the distance is half the angle.
         let way = center(now).distance(center(then))
-            + 2.0 * (now.rotation - then.rotation).length() * radius;
+            + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
         let size = if self.joints.is_empty() { self.size } else { 2.0 * reach * bodies as f32 };
         Creep { mean: way / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }

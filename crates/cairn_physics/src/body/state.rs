@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3A};
 
 use super::Body;
-use crate::math::{Pose, Twist, turn_by};
+use crate::math::{Norm, Pose, Twist, turn_by};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct State {
@@ -20,8 +20,11 @@ impl State {
         let spin = self.velocity.angular * dt;
         let rotation =
             match spin.length_squared() > 1.0 && self.velocity.angular == end.velocity.angular {
-                true => (turn_by(spin * share) * self.rotation).normalize(),
-                false => self.rotation.lerp(end.rotation, share),
+                true => (turn_by(spin * share) * self.rotation).unit(),
+                false => {
+                    let nearer = end.rotation * self.rotation.inner(end.rotation).signum();
+                    (self.rotation * (1.0 - share) + nearer * share).unit()
+                }
             };
         let velocity = self.velocity + (end.velocity - self.velocity) * share;
         Self { center: self.center.lerp(end.center, share), rotation, velocity }

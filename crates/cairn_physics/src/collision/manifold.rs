@@ -3,7 +3,7 @@ use glam::{Vec3A, Vec4};
 use super::geometry::ContactPoint;
 use super::{MAX_POINTS, Piece};
 use crate::material::{Coefficients, Finish};
-use crate::math::{best_by, rotation_by};
+use crate::math::{MinMax, Norm, best_by, rotation_by};
 use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
 /// The gap of a point that is not there. The solver needs no mask to leave it alone.
@@ -60,7 +60,7 @@ impl Default for ContactState {
 
 impl ContactState {
     pub fn least_gap(&self) -> f32 {
-        self.gaps.min_element()
+        self.gaps.least()
     }
 
     pub fn impulse(&self) -> f32 {
@@ -106,8 +106,7 @@ impl Manifold {
     /// the nearest.
     pub fn impulses(&self) -> Vec4 {
         let ContactState { gaps, forces, .. } = self.state;
-        let nearest =
-            gaps.cmple(Vec4::splat(gaps.min_element() + TOUCH_GAP * self.coefficients.size));
+        let nearest = gaps.cmple(Vec4::splat(gaps.least() + TOUCH_GAP * self.coefficients.size));
         let weights = if forces.element_sum() > 0.0 { forces } else { Vec4::from(nearest) };
         weights * (self.state.impulse() / weights.element_sum())
     }
@@ -117,10 +116,9 @@ impl Manifold {
         let parting = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
         let tilt = self.normal.cross(b.velocity.angular - a.velocity.angular);
         self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + parting;
-        let times = self.state.gaps.max(Vec4::ZERO) / -self.speeds;
-        self.arrival = Vec4::select(self.speeds.cmplt(Vec4::ZERO), times, Vec4::MAX)
-            .min_element()
-            .min(f32::MAX);
+        let times = self.state.gaps.at_least(Vec4::ZERO) / -self.speeds;
+        self.arrival =
+            Vec4::select(self.speeds.cmplt(Vec4::ZERO), times, Vec4::MAX).least().min(f32::MAX);
     }
 
     /// Gives it the normal and the arms that it will have in the middle of a step, as the first piece turns. The second
@@ -128,8 +126,7 @@ impl Manifold {
     pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Piece; 2], dt: f32) {
         let (spin, tilting) =
             (a.velocity.angular, a.velocity.angular.reject_from_normalized(self.normal));
-        let turn =
-            rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_TURN)).normalize();
+        let turn = rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_TURN)).unit();
         // Friction allows for a spin about the normal by itself.
         let share = tilting.length_squared() / spin.length_squared();
         self.offset += (b.velocity.linear - a.velocity.linear) * (0.5 * dt * share);

@@ -13,7 +13,7 @@ use super::{Among, BroadPhase, Piece, probe};
 use crate::BodyKind;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Beam, Placement, Pose, best_by};
+use crate::math::{Aabb, Beam, Norm, Placement, Pose, best_by};
 use crate::pool::Pool;
 use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
 
@@ -175,7 +175,7 @@ pub(super) fn smoothed_points(
 
 /// How far the side of a piece that is away from `up` reaches along `way`.
 fn underside(piece: &Piece, up: Vec3A, way: Vec3A) -> f32 {
-    let [front, back] = [TILT, -TILT].map(|tilt| piece.support((way * tilt - up).normalize()));
+    let [front, back] = [TILT, -TILT].map(|tilt| piece.support((way * tilt - up).unit()));
     (front - back).dot(way)
 }
 

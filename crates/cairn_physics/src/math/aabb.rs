@@ -1,6 +1,7 @@
 use glam::Vec3A;
 
 use super::Placement;
+use crate::math::MinMax;
 
 /// An axis-aligned box.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +24,7 @@ impl Aabb {
     }
 
     pub fn union(self, other: Self) -> Self {
-        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+        Self { min: self.min.at_most(other.min), max: self.max.at_least(other.max) }
     }
 
     pub fn center(&self) -> Vec3A {
@@ -53,7 +54,10 @@ impl Aabb {
 
     /// The box that covers this one all along `path`.
     pub fn swept(self, path: Vec3A) -> Self {
-        Self { min: self.min + path.min(Vec3A::ZERO), max: self.max + path.max(Vec3A::ZERO) }
+        Self {
+            min: self.min + path.at_most(Vec3A::ZERO),
+            max: self.max + path.at_least(Vec3A::ZERO),
+        }
     }
 
     pub fn contains(&self, other: &Self) -> bool {

@@ -3,6 +3,7 @@
 mod aabb;
 pub(crate) mod parry;
 mod placement;
+mod portable;
 mod pose;
 mod seeker;
 mod twist;
@@ -10,6 +11,8 @@ mod twist;
 pub(crate) use aabb::Aabb;
 use glam::{Mat3A, Vec3A};
 pub(crate) use placement::Placement;
+pub(crate) use portable::MinMax;
+pub use portable::Norm;
 pub use pose::Pose;
 pub(crate) use seeker::{Beam, Boxes, Farthest, Near, Seeker};
 pub(crate) use twist::{

@@ -4,6 +4,7 @@ use glam::{Quat, Vec3A};
 
 use crate::error::{Error, check_vector};
 use crate::limits::MAX_COORDINATE;
+use crate::math::Norm;
 
 /// A position and a rotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,10 +59,10 @@ impl Pose {
 }
 
 fn checked_rotation(rotation: Quat) -> Result<Quat, Error> {
-    match rotation.length_squared() {
+    match rotation.norm_squared() {
         // Normalising again would change the last bits of a rotation that was read back.
         length if (length - 1.0).abs() < 1e-6 => Ok(rotation),
-        length if length > 1e-12 && length.is_finite() => Ok(rotation.normalize()),
+        length if length > 1e-12 && length.is_finite() => Ok(rotation.unit()),
         _ => Err(Error::invalid("rotation", rotation, "a finite quaternion that is not zero")),
     }
 }

@@ -3,6 +3,7 @@
 use glam::{Vec3A, Vec4};
 
 use super::{Aabb, max};
+use crate::math::MinMax;
 
 /// Four boxes, by axis.
 #[derive(Clone, Copy, Debug)]
@@ -51,9 +52,10 @@ const GRAZE: f32 = 5e-7;
 impl Beam {
     #[inline]
     pub fn new(bounds: Aabb, path: Vec3A) -> Self {
-        let pad = bounds.min.abs().max(bounds.max.abs()).min(Vec3A::splat(1e30)) * GRAZE + 1e-9;
+        let pad =
+            bounds.min.abs().at_least(bounds.max.abs()).at_most(Vec3A::splat(1e30)) * GRAZE + 1e-9;
         let (low, high) = (bounds.min - pad, bounds.max + pad);
-        let pace = path.recip().clamp(Vec3A::splat(-1e30), Vec3A::splat(1e30));
+        let pace = path.recip().at_least(Vec3A::splat(-1e30)).at_most(Vec3A::splat(1e30));
         let forward = pace.cmpgt(Vec3A::ZERO);
         let (front, back) = (Vec3A::select(forward, high, low), Vec3A::select(forward, low, high));
         Self { front, back, pace }
@@ -71,8 +73,8 @@ impl Seeker for Beam {
         let forward = self.pace.cmpgt(Vec3A::ZERO);
         let enter = (Vec3A::select(forward, bounds.min, bounds.max) - self.front) * self.pace;
         let leave = (Vec3A::select(forward, bounds.max, bounds.min) - self.back) * self.pace;
-        let enter = max(enter.max_element(), 0.0) * (1.0 - GRAZE);
-        if enter <= leave.min_element() { enter } else { f32::INFINITY }
+        let enter = max(enter.greatest(), 0.0) * (1.0 - GRAZE);
+        if enter <= leave.least() { enter } else { f32::INFINITY }
     }
 
     #[inline]
@@ -81,8 +83,8 @@ impl Seeker for Beam {
         for axis in 0..3 {
             let (pace, low, high) = (self.pace[axis], boxes.min[axis], boxes.max[axis]);
             let (near, far) = if pace > 0.0 { (low, high) } else { (high, low) };
-            enter = enter.max((near - self.front[axis]) * pace);
-            leave = leave.min((far - self.back[axis]) * pace);
+            enter = enter.at_least((near - self.front[axis]) * pace);
+            leave = leave.at_most((far - self.back[axis]) * pace);
         }
         let enter = enter * (1.0 - GRAZE);
         Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
@@ -96,13 +98,15 @@ pub(crate) struct Near(pub Vec3A);
 impl Seeker for Near {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
-        (bounds.min - self.0).max(self.0 - bounds.max).max(Vec3A::ZERO).length()
+        (bounds.min - self.0).at_least(self.0 - bounds.max).at_least(Vec3A::ZERO).length()
     }
 
     #[inline]
     fn costs(&self, boxes: &Boxes) -> Vec4 {
         let outside = |axis: usize| {
-            (boxes.min[axis] - self.0[axis]).max(self.0[axis] - boxes.max[axis]).max(Vec4::ZERO)
+            (boxes.min[axis] - self.0[axis])
+                .at_least(self.0[axis] - boxes.max[axis])
+                .at_least(Vec4::ZERO)
         };
         let [x, y, z] = [0, 1, 2].map(outside);
         (x * x + y * y + z * z).map(f32::sqrt)
@@ -114,12 +118,12 @@ pub(crate) struct Farthest(pub Vec3A);
 
 impl Seeker for Farthest {
     fn cost(&self, bounds: &Aabb) -> f32 {
-        -(bounds.min * self.0).max(bounds.max * self.0).element_sum()
+        -(bounds.min * self.0).at_least(bounds.max * self.0).element_sum()
     }
 
     fn costs(&self, boxes: &Boxes) -> Vec4 {
         let along =
-            |axis: usize| (boxes.min[axis] * self.0[axis]).max(boxes.max[axis] * self.0[axis]);
+            |axis: usize| (boxes.min[axis] * self.0[axis]).at_least(boxes.max[axis] * self.0[axis]);
         -(along(0) + along(1) + along(2))
     }
 }

@@ -1,5 +1,6 @@
 use std::ops::{Add, AddAssign, Mul, Neg, Sub};
 
+use crate::math::Norm;
 use glam::{Quat, Vec3A};
 
 /// A linear and an angular part: a velocity, a small motion, a load, or a row of a Jacobian.
@@ -101,6 +102,6 @@ pub(crate) fn tangent_ratio(square: f32) -> f32 {
 /// The rotation by a scaled axis that may be several radians long. It is taken in quarters, within the range of
 /// the series.
 pub(crate) fn turn_by(angle: Vec3A) -> Quat {
-    let quarter = rotation_by(angle * 0.25).normalize();
+    let quarter = rotation_by(angle * 0.25).unit();
     (quarter * quarter) * (quarter * quarter)
 }

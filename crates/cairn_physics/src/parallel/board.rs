@@ -17,6 +17,9 @@ use crossbeam_utils::{Backoff, CachePadded};
 /// thread if the game does something long between two stages.
 const PATIENCE: Duration = Duration::from_micros(500);
 
+/// A helper offers its thread to other tasks after this long, once it has done its share of a loop.
+const SLICE: Duration = Duration::from_micros(100);
+
 /// A loop to join, given the number of the worker.
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -37,6 +40,8 @@ impl JobSlot {
 pub(super) struct Helper {
     board: Arc<Board>,
     worker: usize,
+    /// The last job that it joined, and when it left that.
+    last: Option<(usize, Instant)>,
 }
 
 #[derive(Default)]
@@ -61,7 +66,11 @@ impl Lead<'_> {
         let board = self.0;
         (board.helpers.load(Relaxed) < wanted).then(|| {
             board.dismissed.store(false, Relaxed);
-            Helper { board: board.clone(), worker: 1 + board.helpers.fetch_add(1, Relaxed) }
+            Helper {
+                board: board.clone(),
+                worker: 1 + board.helpers.fetch_add(1, Relaxed),
+                last: None,
+            }
         })
     }
 
@@ -116,23 +125,36 @@ impl Board {
 }
 
 impl Helper {
-    pub fn run(self) {
-        let (board, backoff) = (&*self.board, Backoff::new());
-        let (mut seen, mut idle_since) = (None, Instant::now());
+    /// Works and spins for a [`SLICE`]. Returns whether it is still wanted.
+    pub fn run_slice(&mut self) -> bool {
+        let (board, backoff, began) = (&*self.board, Backoff::new(), Instant::now());
         while !board.dismissed.load(Relaxed) {
             let posted = board.posted.load(Acquire);
-            if seen.replace(posted) != Some(posted) {
-                let start = Instant::now();
-                board.visit(self.worker);
-                idle_since = Instant::now();
-                board.busy.fetch_add((idle_since - start).as_nanos() as u64, Relaxed);
-                backoff.reset();
-            } else if backoff.is_completed() && idle_since.elapsed() > PATIENCE {
-                return;
-            } else {
-                backoff.snooze();
+            let now = match self.last.filter(|&(seen, _)| seen == posted) {
+                None => {
+                    let start = Instant::now();
+                    board.visit(self.worker);
+                    let end = Instant::now();
+                    board.busy.fetch_add((end - start).as_nanos() as u64, Relaxed);
+                    self.last = Some((posted, end));
+                    backoff.reset();
+                    end
+                }
+                Some(_) if !backoff.is_completed() => {
+                    backoff.snooze();
+                    continue;
+                }
+                Some((_, idle_since)) if idle_since.elapsed() > PATIENCE => return false,
+                Some(_) => {
+                    backoff.snooze();
+                    Instant::now()
+                }
+            };
+            if now - began > SLICE {
+                return true;
             }
         }
+        false
     }
 }
 

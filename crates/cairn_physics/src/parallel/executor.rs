@@ -12,6 +12,12 @@ pub trait Executor: Send + Sync {
     /// after it last found work.
     fn spawn(&self, task: Box<dyn FnOnce() + Send>);
 
+    /// The same for a task that comes in slices, and returns whether it has more. A pool that others use too should
+    /// let them go first between two slices.
+    fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
+        self.spawn(Box::new(move || while task() {}));
+    }
+
     /// The time since any fixed moment. It only goes into [`StepStats`](crate::StepStats). By default it
     /// is the system's, or zero where the standard library has none.
     fn now(&self) -> Duration {

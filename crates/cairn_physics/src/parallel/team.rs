@@ -73,8 +73,8 @@ impl Team<'_> {
             return blocks.for_each(work);
         };
         let blocks = Mutex::new(blocks);
-        for helper in (0..self.helpers).map_while(|_| lead.recruit(self.helpers)) {
-            executor.spawn(Box::new(|| helper.run()));
+        for mut helper in (0..self.helpers).map_while(|_| lead.recruit(self.helpers)) {
+            executor.spawn_in_slices(Box::new(move || helper.run_slice()));
         }
         lead.share(&|worker| {
             while let Some(block) = claim(&blocks, worker) {
@@ -100,7 +100,8 @@ fn claim<I: DoubleEndedIterator>(blocks: &Mutex<I>, worker: usize) -> Option<I::
 #[cfg(test)]
 mod tests {
     use std::panic::{AssertUnwindSafe, catch_unwind};
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
     use super::*;
     use crate::Threads;
@@ -136,6 +137,38 @@ mod tests {
         let late = busy.0.into_inner().unwrap();
         assert_eq!(late.len(), 7);
         late.into_iter().for_each(|task| task());
+    }
+
+    /// Each of its blocks is longer than a slice.
+    #[test]
+    fn a_busy_helper_offers_its_thread_between_loops() {
+        struct Shared(Arc<AtomicUsize>);
+        impl Executor for Shared {
+            fn threads(&self) -> usize {
+                2
+            }
+            fn spawn(&self, _: Box<dyn FnOnce() + Send>) {}
+            fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
+                let offers = self.0.clone();
+                std::thread::spawn(move || {
+                    while task() {
+                        offers.fetch_add(1, SeqCst);
+                    }
+                });
+            }
+        }
+        let (executor, mut workers) = (Shared(Arc::default()), WorkerPool::default());
+        let (team, leader) = (workers.team(&executor, 2), std::thread::current().id());
+        let mut helped_loops = 0;
+        while helped_loops < 10 {
+            let helped = AtomicBool::new(false);
+            team.for_each(0..4, |_| {
+                helped.fetch_or(std::thread::current().id() != leader, SeqCst);
+                std::thread::sleep(Duration::from_millis(1));
+            });
+            helped_loops += usize::from(helped.into_inner());
+        }
+        assert!(executor.0.load(SeqCst) >= helped_loops - 1);
     }
 
     #[test]

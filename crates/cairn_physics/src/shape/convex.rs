@@ -5,7 +5,7 @@ use glam::{Vec2, Vec3A};
 use super::hull::Hull;
 use super::{Cuboid, Plane, Polyhedron, Triangle};
 use crate::limits::MAX_LENGTH;
-use crate::math::{Aabb, Placement, best_by};
+use crate::math::{Aabb, MinMax, Placement, best_by};
 
 /// A convex solid in its own frame, around the origin.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -139,10 +139,12 @@ impl Convex {
             }
             Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
                 turned(Vec3A::new(radius, half_height, radius))
-                    .min(Vec3A::splat(self.core_radius()))
+                    .at_most(Vec3A::splat(self.core_radius()))
             }
             Self::Cuboid(Cuboid { half }) => turned(half),
-            Self::Hull(ref hull) => turned(hull.half_extents).min(Vec3A::splat(hull.outer_radius)),
+            Self::Hull(ref hull) => {
+                turned(hull.half_extents).at_most(Vec3A::splat(hull.outer_radius))
+            }
             Self::Triangle(ref triangle) => {
                 return Aabb::of(triangle.corners().map(|corner| placement.apply(corner)));
             }

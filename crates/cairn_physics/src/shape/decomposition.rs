@@ -10,7 +10,7 @@ use parry3d::transformation::voxelization::{self, VoxelSet};
 use super::{Mesh, Shape, hull_builder};
 use crate::error::{Error, check_range};
 use crate::limits::{MAX_LENGTH, MAX_VOXELS, MIN_LENGTH};
-use crate::math::{Pose, parry};
+use crate::math::{MinMax, Pose, parry};
 
 /// Which voxels of a mesh are solid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,7 +110,7 @@ impl Shape {
         // Refuses a flat mesh, which has no solid to cut.
         hull_builder::build_solid(&mesh.vertices())?;
         // parry's tolerances are absolute, so it is given the mesh at a length of one.
-        let (origin, length) = (mesh.bounds.center(), mesh.bounds.extents().max_element());
+        let (origin, length) = (mesh.bounds.center(), mesh.bounds.extents().greatest());
         let (points, triangles) = for_parry(&mesh, |vertex| (vertex - origin) / length);
         let cuts = VHACD::decompose(&parameters, &points, &triangles, true);
 

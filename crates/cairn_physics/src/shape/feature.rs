@@ -7,7 +7,7 @@ use super::convex::radial;
 use super::hull_builder::COPLANARITY;
 use super::polyhedron::CORNERS;
 use super::{Convex, Cuboid, Polyhedron};
-use crate::math::best_by;
+use crate::math::{Norm, best_by};
 
 pub(crate) type Polygon = SmallVec<[Vec3A; 20]>;
 
@@ -67,7 +67,7 @@ impl Convex {
             }
             Self::Cone { radius, half_height } => {
                 let outward = radial(direction);
-                let flank = (outward * (2.0 * half_height)).with_y(radius).normalize();
+                let flank = (outward * (2.0 * half_height)).with_y(radius).unit();
                 if -direction.y > flank.dot(direction) {
                     *normal = Vec3A::NEG_Y;
                     points.extend(cap(radius, half_height, direction));

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use glam::{Vec3A, Vec4};
 
 use super::{Convex, MassProperties, Mesh};
-use crate::math::{Aabb, Beam, Boxes, Placement, Pose, Seeker};
+use crate::math::{Aabb, Beam, Boxes, MinMax, Placement, Pose, Seeker};
 
 /// What one part of a shape is.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ impl Geometry {
     pub fn core_radius(&self) -> f32 {
         match self {
             Self::Convex(convex) => convex.core_radius(),
-            Self::Mesh(mesh) => mesh.bounds.min.abs().max(mesh.bounds.max.abs()).length(),
+            Self::Mesh(mesh) => mesh.bounds.min.abs().at_least(mesh.bounds.max.abs()).length(),
         }
     }
 

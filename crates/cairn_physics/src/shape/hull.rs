@@ -3,6 +3,7 @@ use std::ops::Range;
 use glam::{Vec3A, Vec4};
 
 use super::{Edge, MassProperties, Plane, Polyhedron};
+use crate::math::MinMax;
 
 /// A convex polyhedron around its centroid, with coplanar triangles merged into faces.
 #[derive(Debug, PartialEq)]
@@ -63,8 +64,8 @@ impl Polyhedron for Hull {
             next += 4.0;
         }
         // The last pack is filled with vertex 0, which wins that tie by its lower index.
-        let highest = heights.cmpeq(Vec4::splat(heights.max_element()));
-        self.vertices[Vec4::select(highest, indices, Vec4::MAX).min_element() as usize]
+        let highest = heights.cmpeq(Vec4::splat(heights.greatest()));
+        self.vertices[Vec4::select(highest, indices, Vec4::MAX).least() as usize]
     }
 
     #[inline]

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use glam::{Mat3A, Quat, Vec3A, Vec4};
+use glam::{Mat3A, Vec3A, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hull::Hull;
-use super::{Convex, Edge, MassProperties, Part, Plane, Polyhedron};
+use super::quickhull::{self, Triangle, sides};
+use super::{Convex, Edge, MassProperties, Part, Plane};
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_HULL_POINTS, MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Pose, best_by, parry};
+use crate::math::{MinMax, Norm, Pose, best_by};
 
 /// A cloud thinner than this share of its length counts as flat.
 const FLATNESS: f32 = 1e-4;
@@ -24,8 +25,6 @@ const CREASE: f32 = 0.03;
 /// The hull of a flat cloud is as thick as this share of its length, up to that many metres.
 const PLATE: f32 = 0.01;
 const MAX_PLATE: f32 = 0.01;
-
-type Triangle = [u32; 3];
 
 pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
     check_range("hull point count", points.len(), 3..=MAX_HULL_POINTS)?;
@@ -44,7 +43,7 @@ pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     let length = along.length();
     let least = 4.0 * (FLATNESS * length).max(MIN_LENGTH);
     let thickness = (PLATE * length).min(MAX_PLATE).min(across.length()).max(least);
-    let half = along.cross(across).normalize() * (0.5 * thickness);
+    let half = along.cross(across).unit() * (0.5 * thickness);
     build_solid(&points.iter().flat_map(|&point| [point - half, point + half]).collect::<Vec<_>>())
 }
 
@@ -62,49 +61,30 @@ pub(super) fn build_solid(points: &[Vec3A]) -> Result<Part, Error> {
 /// The centroid of the hull, and the hull around it.
 pub(super) fn from_corners(points: &[Vec3A]) -> Result<(Vec3A, Hull), Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
-    // On rare clouds with many coplanar points parry's hull is not convex. Seen from another angle, it is.
-    let angles = (0..8)
-        .map(|i| Quat::from_xyzw(0.3 * i as f32, 0.2 * i as f32, 0.1 * i as f32, 1.0).normalize());
-    let (center, hull) =
-        angles.filter_map(|angle| attempt(points, angle)).next().ok_or(Error::FlatHull)?;
-    Ok((center, Hull { corners: points.to_vec(), ..hull }))
-}
-
-/// The same from one angle, if it came out convex.
-fn attempt(points: &[Vec3A], angle: Quat) -> Option<(Vec3A, Hull)> {
-    let (mut vertices, triangles) = triangulate(points, angle)?;
+    let (mut vertices, triangles) = triangulate(points).ok_or(Error::FlatHull)?;
     let mass = MassProperties::of_mesh(&vertices, &triangles);
     let center = Vec3A::from(mass.center);
     vertices.iter_mut().for_each(|vertex| *vertex -= center);
     let hull =
         merge_faces(vertices, &triangles, MassProperties { center: glam::Vec3::ZERO, ..mass });
-    // A sample of a large hull's faces, which keeps the cost linear.
-    let mut faces = hull.planes.iter().step_by(1 + hull.planes.len() / 1000);
-    let convex = center.is_finite()
-        && faces
-            .all(|plane| plane.height_of(hull.support(plane.normal)) < 1e-2 * hull.outer_radius);
-    convex.then_some((center, hull))
+    Ok((center, Hull { corners: points.to_vec(), ..hull }))
 }
 
-/// The hull as outward triangles.
+/// The corners of the hull, in the order of the cloud, and its outward triangles.
 ///
-/// parry panics on degenerate clouds and struggles with thin ones, so it is given the cloud under
-/// the linear map that makes it about as wide in every direction. That keeps the topology.
-fn triangulate(points: &[Vec3A], angle: Quat) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
+/// They are found under the linear map that makes the cloud about as wide in every direction, which keeps the
+/// topology.
+fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     let (origin, span) = spanning_frame(points)?;
-    let span = span * Mat3A::from_quat(angle);
     let inverse = span.as_dmat3().inverse();
-    let rounded = |point: Vec3A| parry::vector((inverse * (point - origin).as_dvec3()).as_vec3a());
-    let cloud: Vec<_> = points.iter().map(|&point| rounded(point)).collect();
-    let (corners, triangles) = parry3d::transformation::try_convex_hull(&cloud).ok()?;
-
-    let key = |point: &parry3d::math::Vector| point.to_array().map(f32::to_bits);
-    let originals: FxHashMap<_, _> = cloud.iter().map(key).zip(points).collect();
-    let original = |corner| match originals.get(&key(corner)) {
-        Some(&&point) => point,
-        None => origin + span * parry::from_vector(*corner),
-    };
-    Some((corners.iter().map(original).collect(), triangles))
+    let rounded = points.iter().map(|point| inverse * (point.as_dvec3() - origin.as_dvec3()));
+    let triangles = quickhull::triangles(rounded)?;
+    let mut used = triangles.as_flattened().to_vec();
+    used.sort_unstable();
+    used.dedup();
+    let rank = |point| used.partition_point(|&other| other < point) as u32;
+    let corners = used.iter().map(|&point| points[point as usize]).collect();
+    Some((corners, triangles.iter().map(|triangle| triangle.map(rank)).collect()))
 }
 
 /// A point of the cloud, and a perpendicular span of it for each of its dimensions.
@@ -128,10 +108,6 @@ fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
     let (origin, spans) = spans(points);
     let [x, y, z] = spans.into_inner().ok()?;
     Some((origin, Mat3A::from_cols(x, y, z * x.cross(y).dot(z).signum())))
-}
-
-fn sides([a, b, c]: Triangle) -> [[u32; 2]; 3] {
-    [[a, b], [b, c], [c, a]]
 }
 
 /// Grows each face from its largest triangle, whose normal is the one to trust.
@@ -217,7 +193,7 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         sides,
         packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
-        half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.max(vertex.abs())),
+        half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.at_least(vertex.abs())),
         corners: Vec::new(),
         outer_radius,
         vertices,

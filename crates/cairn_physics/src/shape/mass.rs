@@ -1,6 +1,6 @@
 use std::f32::consts::PI;
 
-use glam::{DMat3, DVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
+use glam::{DMat3, DQuat, DVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 use super::{Convex, Cuboid};
 use crate::math::{Pose, outer};
@@ -37,14 +37,20 @@ impl MassProperties {
 
     /// The moments about the principal axes, and how those axes are turned.
     pub fn principal_inertia(self) -> (Vec3, Quat) {
-        let tensor = parry3d::math::Matrix::from_cols_array(&self.inertia.to_cols_array());
-        let diagonal = parry3d::mass_properties::MassProperties::with_inertia_matrix(
-            Default::default(),
-            1.0,
-            tensor,
-        );
-        let axes = Quat::from_array(diagonal.principal_inertia_local_frame.to_array());
-        (diagonal.principal_inertia().to_array().into(), axes)
+        // Jacobi's method: each turn about one axis clears the product of inertia of the other two.
+        const SWEEPS: usize = 8;
+        let (mut tensor, mut axes) = (self.inertia.as_dmat3(), DMat3::IDENTITY);
+        for (p, q) in [(0, 1), (1, 2), (2, 0)].into_iter().cycle().take(3 * SWEEPS) {
+            let (product, excess) = (tensor.col(p)[q], tensor.col(p)[p] - tensor.col(q)[q]);
+            if product != 0.0 {
+                let (sin, cos) = libm::sincos(0.5 * libm::atan(2.0 * product / excess));
+                let (mut turn, [u, v]) = (DMat3::IDENTITY, [p, q].map(|axis| DVec3::AXES[axis]));
+                (*turn.col_mut(p), *turn.col_mut(q)) = (u * cos + v * sin, v * cos - u * sin);
+                (tensor, axes) = (turn.transpose() * tensor * turn, axes * turn);
+            }
+        }
+        let moments = DVec3::new(tensor.x_axis.x, tensor.y_axis.y, tensor.z_axis.z);
+        (moments.as_vec3().max(Vec3::ZERO), DQuat::from_mat3(&axes).as_quat())
     }
 
     /// Adds by the parallel-axis theorem, I + m(|d|² − ddᵀ).

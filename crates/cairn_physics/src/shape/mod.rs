@@ -12,6 +12,7 @@ mod mass;
 mod mesh;
 mod outline;
 mod polyhedron;
+mod quickhull;
 mod ray;
 #[cfg(feature = "serialize")]
 mod stored;
@@ -34,7 +35,7 @@ pub(crate) use triangle::Triangle;
 
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_COMPOUND_PARTS, MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, Pose};
+use crate::math::{Aabb, MinMax, Pose};
 
 /// The geometry of a collider. Cheap to clone, and valid once built.
 ///
@@ -133,7 +134,7 @@ impl Shape {
         check_range("cuboid border radius", radius, 0.0..=MAX_LENGTH)?;
         check_lengths(&Convex::Cuboid(Cuboid { half: (lengths * 0.5).into() }))?;
         let ball = stretch::surface_points(&Convex::Sphere { radius });
-        let octant = ball.iter().filter(|point| point.min_element() >= 0.0);
+        let octant = ball.iter().filter(|point| point.least() >= 0.0);
         let signs =
             (0..8).map(|i| Vec3::from([1, 2, 4].map(|bit| if i & bit == 0 { 1.0 } else { -1.0 })));
         let points = signs.flat_map(|signs| {
@@ -205,10 +206,31 @@ impl Shape {
         Ok(Self(parts.collect::<Result<_, _>>()?))
     }
 
-    /// Mass, centre and inertia at a uniform density. Where parts overlap, both count.
+    /// Mass, centre and inertia at a uniform density. Where parts overlap, both count. Open meshes that together
+    /// enclose a volume weigh as that solid.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
-        let placed = |part: &Part| part.geometry.mass_properties(density).placed(part.pose);
-        MassProperties::combined(self.0.iter().map(placed))
+        let mut shares =
+            mesh::shares_of_solids(self.0.iter().map(|part| (Some(&part.geometry), part.pose)))
+                .into_iter();
+        MassProperties::combined(self.0.iter().map(|part| {
+            let share = shares.next().flatten().map(|share| share.scaled(density));
+            share.unwrap_or_else(|| part.geometry.mass_properties(density)).placed(part.pose)
+        }))
+    }
+
+    /// The same for each of several shapes in one frame, at its own density and in its own frame.
+    pub(crate) fn mass_properties_of_each<'a>(
+        shapes: impl Iterator<Item = (&'a Self, Pose, f32)> + Clone,
+    ) -> impl Iterator<Item = MassProperties> {
+        let meshes = shapes.clone().map(|(shape, pose, _)| match &shape.0[..] {
+            [part] if part.pose == Pose::IDENTITY => (Some(&part.geometry), pose),
+            _ => (None, pose),
+        });
+        let mut shares = mesh::shares_of_solids(meshes).into_iter();
+        shapes.map(move |(shape, _, density)| {
+            let share = shares.next().flatten().map(|share| share.scaled(density));
+            share.unwrap_or_else(|| shape.mass_properties(density))
+        })
     }
 
     /// The lowest and highest corners of a box that holds the shape at `pose`.

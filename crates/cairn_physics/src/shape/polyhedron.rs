@@ -1,3 +1,4 @@
+use crate::math::MinMax;
 use glam::Vec3A;
 
 /// The points p with `normal · p = offset`. The normal points out of the solid.
@@ -71,7 +72,7 @@ impl Polyhedron for Cuboid {
 
     #[inline]
     fn inner_radius(&self) -> f32 {
-        self.half.min_element()
+        self.half.least()
     }
 
     #[inline]

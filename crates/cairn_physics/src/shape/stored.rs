@@ -4,12 +4,18 @@
 
 use glam::{Mat3, Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Convex, Geometry, Heightfield, Mesh, Part, Shape, hull_builder};
 use crate::error::Error;
 use crate::math::Pose;
 
 const MAGIC: &[u8] = b"CAIRNSHP";
+
+/// The byte after the mark. In the first format it is the variant of [`Stored`], and the rest has no checksum. The
+/// present one differs from that in two bits, so that no flipped bit can switch the check off.
+const UNCHECKED: u8 = 0;
+const CHECKED: u8 = 3;
 
 #[derive(Serialize, Deserialize)]
 enum Stored {
@@ -84,21 +90,23 @@ impl From<&Part> for StoredPart {
                     Form::Mesh { vertices: narrow(&triangle.corners()), triangles: vec![[0, 1, 2]] }
                 }
             },
-            Geometry::Mesh(mesh) if let Some(field) = mesh.as_heightfield() => {
-                let row = |i| (0..field.samples[1]).map(|j| field.height([i, j])).collect();
-                Form::Heightfield {
-                    heights: (0..field.samples[0]).map(row).collect(),
-                    map: field.map.into(),
+            Geometry::Mesh(mesh) => match mesh.as_heightfield() {
+                Some(field) => {
+                    let row = |i| (0..field.samples[1]).map(|j| field.height([i, j])).collect();
+                    Form::Heightfield {
+                        heights: (0..field.samples[0]).map(row).collect(),
+                        map: field.map.into(),
+                    }
                 }
-            }
-            Geometry::Mesh(mesh) => {
-                let mut triangles = Vec::new();
-                for (name, triangle) in mesh.triangles() {
-                    triangles.resize(name as usize, [0; 3]);
-                    triangles.push(triangle);
+                None => {
+                    let mut triangles = Vec::new();
+                    for (name, triangle) in mesh.triangles() {
+                        triangles.resize(name as usize, [0; 3]);
+                        triangles.push(triangle);
+                    }
+                    Form::Mesh { vertices: narrow(&mesh.vertices()), triangles }
                 }
-                Form::Mesh { vertices: narrow(&mesh.vertices()), triangles }
-            }
+            },
         };
         Self { position: part.pose.position.into(), rotation: part.pose.rotation, form }
     }
@@ -153,17 +161,27 @@ impl<'de> Deserialize<'de> for Shape {
 impl Shape {
     /// The shape as the contents of a file, which every later release can read.
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_extend(self, MAGIC.to_vec()).expect("a shape is plain data")
+        let body = postcard::to_allocvec(self).expect("a shape is plain data");
+        [MAGIC, &[CHECKED], &xxh3_64(&body).to_le_bytes(), &body].concat()
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote. Bytes that are cut short, damaged or from a later release
+    /// are refused.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let refuse = |why: &str| Error::Unreadable("baked shape", why.into());
-        let body = bytes.strip_prefix(MAGIC).ok_or_else(|| refuse("it is not one"))?;
-        // postcard writes the index of the variant first.
-        if body.first().is_some_and(|&version| version > 1) {
-            return Err(refuse("it is from a later release"));
-        }
+        let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| refuse("it is not one"))?;
+        let body = match rest {
+            [UNCHECKED, ..] => rest,
+            [CHECKED, rest @ ..] => {
+                let intact =
+                    |&(&sum, body): &(&[u8; 8], &[u8])| u64::from_le_bytes(sum) == xxh3_64(body);
+                rest.split_first_chunk().filter(intact).map_or(&[][..], |(_, body)| body)
+            }
+            [version, ..] if *version > CHECKED => {
+                return Err(refuse("it is from a later release"));
+            }
+            _ => &[],
+        };
         match postcard::take_from_bytes::<Stored>(body) {
             Ok((stored, [])) => stored.build(),
             _ => Err(refuse("it is cut short or damaged")),

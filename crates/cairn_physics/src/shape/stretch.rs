@@ -7,7 +7,7 @@ use glam::{Mat3A, Quat, Vec3A};
 use super::feature::circle;
 use super::{Convex, Cuboid, Geometry, Part, Polyhedron, hull_builder, turn_y_to};
 use crate::error::Error;
-use crate::math::Pose;
+use crate::math::{Norm, Pose};
 
 /// Scales that differ by less than this share count as equal, and axes as square.
 const TOLERANCE: f32 = 1e-4;
@@ -42,7 +42,7 @@ fn as_scale(map: Mat3A) -> Option<(Quat, Vec3A)> {
     let scale = Vec3A::new(map.x_axis.length(), map.y_axis.length(), map.z_axis.length());
     let (x, y, z) = (map.x_axis / scale.x, map.y_axis / scale.y, map.z_axis / scale.z);
     let square = [x.dot(y), y.dot(z), z.dot(x)].iter().all(|cosine| cosine.abs() < TOLERANCE);
-    square.then(|| (Quat::from_mat3a(&Mat3A::from_cols(y.cross(z), y, z)).normalize(), scale))
+    square.then(|| (Quat::from_mat3a(&Mat3A::from_cols(y.cross(z), y, z)).unit(), scale))
 }
 
 fn scale_exactly(convex: &Convex, scale: Vec3A) -> Option<Convex> {

@@ -169,3 +169,82 @@ fn a_mesh_that_is_stretched_into_slivers_is_baked_whole() {
         assert!(Shape::from_bytes(&long.to_bytes()).unwrap() == long);
     }
 }
+
+/// A closed surface without holes has V − E + F = 2.
+#[test]
+fn the_hull_of_a_cloud_with_many_coplanar_and_repeated_points_is_closed_and_holds_them() {
+    let mut rng = Rng::with_seed(5);
+    for case in 0..300 {
+        let (turn, cells) = (random_rotation(&mut rng), rng.u32(1..6) as f32);
+        let turn = if case % 2 == 0 { turn } else { Quat::IDENTITY };
+        let on_lattice = |point: Vec3| (point * cells).round() / cells;
+        let on_drum = |point: Vec3| point.with_y(0.0).normalize().with_y(on_lattice(point).y);
+        let point = |point| turn * if case % 3 == 0 { on_drum(point) } else { on_lattice(point) };
+        let cloud: Vec<_> =
+            (0..rng.usize(30..400)).map(|_| point(random_vector(&mut rng))).collect();
+        let triangles = quickhull::triangles(cloud.iter().map(|it| it.as_dvec3())).unwrap();
+        let corners: std::collections::BTreeSet<_> = triangles.as_flattened().iter().collect();
+        assert_eq!(2 * corners.len(), 4 + triangles.len());
+        let shape = Shape::convex_hull(&cloud).unwrap();
+        let (Convex::Hull(hull), pose) = (solid(&shape), shape.parts()[0].pose) else { panic!() };
+        assert!(
+            cloud.iter().all(|&it| hull.contains(pose.inverse_transform_point(it.into()), 1e-3))
+        );
+    }
+}
+
+#[test]
+fn principal_axes_make_the_inertia_diagonal() {
+    let mut rng = Rng::with_seed(6);
+    for case in 0..200 {
+        let mut moments = random_vector(&mut rng).map(|it| 10f32.powf(2.0 * it)).to_array();
+        moments[1] = moments[case % 2];
+        let inertia = Mat3::from_diagonal(moments.into());
+        let body = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia }
+            .placed(Pose::new(Vec3::ZERO, random_rotation(&mut rng)));
+        let (found, axes) = body.principal_inertia();
+        let again = MassProperties { inertia: Mat3::from_diagonal(found), ..body }
+            .placed(Pose::new(Vec3::ZERO, axes));
+        assert!(again.inertia.abs_diff_eq(body.inertia, 1e-5 * found.max_element()));
+    }
+}
+
+/// The sheet beside them has a hundredth of its length for a thickness.
+#[test]
+fn open_meshes_that_close_together_weigh_as_the_solid() {
+    let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
+    let faces = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]];
+    let mut rng = Rng::with_seed(7);
+    let mut patch = |faces: &[[u32; 3]]| {
+        let pose = Pose::new(random_vector(&mut rng), random_rotation(&mut rng));
+        let local = corners.map(|corner| pose.inverse_transform_point(corner.into()).into());
+        (pose, Shape::trimesh(&local, faces).unwrap())
+    };
+    let patches = [&faces[..1], &faces[1..3], &faces[3..]].map(&mut patch);
+    let solid = Shape::compound(patches.clone()).unwrap().mass_properties(6.0);
+    assert!((solid.mass - 1.0).abs() < 1e-4 && solid.center.abs_diff_eq(Vec3::splat(0.25), 1e-4));
+    assert!((solid.inertia.x_axis.x - 0.075).abs() < 1e-4);
+
+    let sheet = (Pose::at(Vec3::X * 5.0), Shape::trimesh(&corners, &faces[..1]).unwrap());
+    let both = Shape::compound(patches.into_iter().chain([sheet])).unwrap().mass_properties(6.0);
+    assert!((both.mass - 1.03).abs() < 1e-4);
+}
+
+#[test]
+#[cfg(feature = "serialize")]
+fn a_baked_shape_with_any_bit_flipped_or_cut_short_is_refused() {
+    let mut rng = Rng::with_seed(8);
+    let heights = Shape::heightfield(&[vec![0.0, 1.0], vec![0.5, 0.2]], Vec3::ONE).unwrap();
+    for shape in (0..10).map(|_| random_shape(&mut rng)).chain([heights]) {
+        let bytes = shape.to_bytes();
+        assert!(Shape::from_bytes(&bytes).unwrap() == shape);
+        for bit in 0..8 * bytes.len() {
+            let mut damaged = bytes.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(
+                Shape::from_bytes(&damaged).is_err()
+                    && Shape::from_bytes(&bytes[..bit / 8]).is_err()
+            );
+        }
+    }
+}

@@ -69,12 +69,19 @@ impl SimdLevel {
         }
         // What the build already assumes. Each further level would be another copy of the kernels.
         let baseline = Level::baseline();
-        let (simd, level) = cfg_select! {
-            target_feature = "sse2" => (baseline.as_sse2(), Self::Bits128),
-            all(target_arch = "aarch64", target_feature = "neon") => (baseline.as_neon(), Self::Bits128),
-            all(target_arch = "wasm32", target_feature = "simd128") => (baseline.as_wasm_simd128(), Self::Bits128),
-            _ => (baseline.is_fallback().then(fearless_simd::Fallback::new), Self::Scalar),
-        };
+        #[cfg(target_feature = "sse2")]
+        let (simd, level) = (baseline.as_sse2(), Self::Bits128);
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+        let (simd, level) = (baseline.as_neon(), Self::Bits128);
+        #[cfg(target_feature = "simd128")]
+        let (simd, level) = (baseline.as_wasm_simd128(), Self::Bits128);
+        #[cfg(not(any(
+            target_feature = "sse2",
+            all(target_arch = "aarch64", target_feature = "neon"),
+            target_feature = "simd128"
+        )))]
+        let (simd, level) =
+            (baseline.is_fallback().then(fearless_simd::Fallback::new), Self::Scalar);
         user.with(simd.expect("the baseline is the level that the build assumes"), level)
     }
 }

@@ -3,6 +3,7 @@
 use glam::{Vec3, Vec3A};
 
 use super::{Assembly, ColliderRef, World};
+use crate::Shape;
 use crate::body::{Body, Inertia, Roundness};
 use crate::graph::Constraint;
 use crate::math::Twist;
@@ -71,9 +72,18 @@ impl<'a> BodyRef<'a> {
 
     /// Its colliders.
     #[inline]
-    pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + use<'a> {
+    pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + Clone + use<'a> {
         let world = self.world;
         self.body().colliders.iter().map(move |&slot| ColliderRef { world, slot })
+    }
+
+    /// Its colliders, each with its mass properties at a density of one, in its own frame. Open meshes that together
+    /// enclose a volume share that solid by their areas.
+    pub fn collider_masses(
+        &self,
+    ) -> impl Iterator<Item = (ColliderRef<'a>, MassProperties)> + use<'a> {
+        let shapes = self.colliders().map(|it| (&it.desc().shape, it.desc().pose, 1.0));
+        self.colliders().zip(Shape::mass_properties_of_each(shapes))
     }
 
     /// Its mass, from its colliders and its description.
@@ -236,11 +246,10 @@ impl World {
         let descs = || body.colliders.iter().map(|&collider| &self.colliders[collider].desc);
         // Colliders that all lack density still tell how a given mass is spread.
         let weightless = body.desc.mass.is_some() && descs().all(|desc| desc.density == 0.0);
-        let matter = descs().map(|desc| {
-            desc.shape
-                .mass_properties(if weightless { 1.0 } else { desc.density })
-                .placed(desc.pose)
-        });
+        let shapes = descs()
+            .map(|desc| (&desc.shape, desc.pose, if weightless { 1.0 } else { desc.density }));
+        let own = Shape::mass_properties_of_each(shapes);
+        let matter = own.zip(descs()).map(|(own, desc)| own.placed(desc.pose));
         Inertia::new(&body.desc, MassProperties::combined(matter))
     }
 

@@ -11,6 +11,7 @@ use super::World;
 use crate::collision::{self, MAX_POINTS, Manifold, Nature, Pair};
 use crate::error::{check_range, check_vector};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
+use crate::math::Norm;
 use crate::pool::Slot;
 use crate::{Contact, ContactManifold, Error};
 
@@ -124,7 +125,7 @@ impl World {
             .map(|point| collision::ContactPoint { position: point.arm, gap: -point.penetration })
             .collect();
         let centers = manifold.offset + manifold.normal * manifold.state.least_gap();
-        manifold.set_points(Vec3A::from(edit.normal).normalize() * sign, centers, &points);
+        manifold.set_points(Vec3A::from(edit.normal).unit() * sign, centers, &points);
         let coefficients = &mut manifold.coefficients;
         if edit.friction != coefficients.dynamic_friction {
             (coefficients.static_friction, coefficients.dynamic_friction) =

@@ -7,7 +7,7 @@ use crate::BodyKind;
 use crate::body::Body;
 use crate::collision::{Manifold, Motion, Nature, Pair, Passage, Piece, STRAY, probe};
 use crate::graph::Island;
-use crate::math::{Twist, best_by};
+use crate::math::{MinMax, Twist, best_by};
 use crate::pool::{Slot, SlotSet};
 
 /// What lies flush against a sensor, within this share of the size, neither enters nor leaves it.
@@ -92,7 +92,7 @@ impl World {
         let heading = body.previous.velocity * dt;
         let detour = whole.shift.linear - heading.linear;
         (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
-        let closing = |it: &Manifold| -it.speeds.min_element() * dt;
+        let closing = |it: &Manifold| -it.speeds.least() * dt;
         let blows = || {
             let pairs = self.pairs_of(piece.body);
             let all =

@@ -3,7 +3,7 @@
 use glam::Vec3A;
 
 use super::{Query, Separation};
-use crate::math::best_by;
+use crate::math::{MinMax, Norm, best_by};
 use crate::shape::{Cuboid, Triangle};
 
 /// Two spheres or capsules, by the nearest points of their cores.
@@ -15,7 +15,7 @@ pub(super) fn cores(query: &Query) -> Separation {
     let [near1, near2] = nearest_points([-half1, half1], [center - half2, center + half2]);
     let span = near2 - near1;
     let normal = if span.length() > 1e-4 * query.size {
-        span.normalize()
+        span.unit()
     } else {
         // The cores cross, so leave square to both.
         half1.cross(half2).try_normalize().unwrap_or_else(|| {
@@ -33,10 +33,10 @@ pub(super) fn cores(query: &Query) -> Separation {
 pub(super) fn cuboid_sphere(query: &Query, cuboid: &Cuboid, radius: f32) -> Separation {
     let center = query.placement.position;
     let heights = center.abs() - cuboid.half;
-    let outside = heights.max(Vec3A::ZERO);
+    let outside = heights.at_least(Vec3A::ZERO);
     let (direction, distance) = match outside.try_normalize() {
         Some(direction) => (direction, outside.length()),
-        None => (Vec3A::AXES[heights.max_position()], heights.max_element()),
+        None => (Vec3A::AXES[heights.max_position()], heights.greatest()),
     };
     Separation { normal: direction.copysign(center), gap: distance - radius, witness: None }
 }
@@ -57,7 +57,7 @@ pub(super) fn triangle(query: &Query, triangle: &Triangle) -> Separation {
     let pairs = triangle.sides().map(|side| nearest_points(side, core));
     match best_by(pairs, |[near1, near2]| -near1.distance_squared(*near2)) {
         Some(([near1, near2], _)) if near1.distance(near2) > 1e-4 * query.size => {
-            let normal = (near2 - near1).normalize();
+            let normal = (near2 - near1).unit();
             let witness = Some(near2 - normal * radius);
             Separation { normal, gap: near1.distance(near2) - radius, witness }
         }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::round::nearest_points;
 use super::{Query, Separation};
-use crate::math::{Placement, max};
+use crate::math::{MinMax, Norm, Placement, max};
 use crate::shape::{Cuboid, Edge, Plane, Polyhedron, Triangle};
 
 /// Edges whose squared sine is below this are parallel, and the faces beside them decide.
@@ -26,10 +26,10 @@ pub(super) fn cuboids(query: &Query, first: &Cuboid, second: &Cuboid) -> Separat
     let gaps2 = rotation.mul_transpose_vec3a(position).abs()
         - second.half
         - spread.mul_transpose_vec3a(first.half);
-    let (axis, gap) = if gaps2.max_element() > gaps1.max_element() + query.face_preference() {
-        (rotation.col(gaps2.max_position()), gaps2.max_element())
+    let (axis, gap) = if gaps2.greatest() > gaps1.greatest() + query.face_preference() {
+        (rotation.col(gaps2.max_position()), gaps2.greatest())
     } else {
-        (Vec3A::AXES[gaps1.max_position()], gaps1.max_element())
+        (Vec3A::AXES[gaps1.max_position()], gaps1.greatest())
     };
     let outward = |axis: Vec3A| axis * 1f32.copysign(axis.dot(position));
     let face = Separation { normal: outward(axis), gap, witness: None };
@@ -47,12 +47,12 @@ pub(super) fn cuboids(query: &Query, first: &Cuboid, second: &Cuboid) -> Separat
         let reach = axes.abs() * first.half + (axes * rotation).abs() * second.half;
         let gaps = ((axes * position).abs() - reach) / squares.map(f32::sqrt);
         let gaps = Vec3A::select(squares.cmpgt(Vec3A::splat(PARALLEL)), gaps, Vec3A::MIN);
-        if gaps.max_element() > best.0 {
-            best = (gaps.max_element(), Some((i, gaps.max_position())));
+        if gaps.greatest() > best.0 {
+            best = (gaps.greatest(), Some((i, gaps.max_position())));
         }
     }
     let (gap, Some((i, j))) = best else { return face };
-    let normal = outward(Vec3A::AXES[i].cross(rotation.col(j)).normalize());
+    let normal = outward(Vec3A::AXES[i].cross(rotation.col(j)).unit());
     let edge = |corner: Vec3A, axis: usize| [corner, corner - 2.0 * corner * Vec3A::AXES[axis]];
     let edge1 = edge(first.support(normal), i);
     let edge2 = edge(second.support(rotation.mul_transpose_vec3a(-normal)), j);
@@ -193,5 +193,5 @@ fn shared_normal(first: &Edge, second: &Edge) -> Option<Vec3A> {
     let side = |[a, b]: [Vec3A; 2]| (a + b).dot(normal);
     let crossing = side(first.normals) * side(second.normals) > 0.0
         && normal.length_squared() > PARALLEL * d1.length_squared() * d2.length_squared();
-    crossing.then(|| normal.normalize() * side(first.normals).signum())
+    crossing.then(|| normal.unit() * side(first.normals).signum())
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Manifold, Piece};
 use crate::graph::Kernel;
+use crate::math::Norm;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 
 /// Two pieces that are near each other.
@@ -52,9 +53,8 @@ impl Pair {
     #[inline]
     pub fn is_fresh(&self, [a, b]: [&Piece; 2], dt: f32) -> bool {
         // Two unit quaternions that differ by a small angle θ are θ/2 apart.
-        let turned = |piece: &Piece, then| {
-            Vec4::from(piece.pose.rotation - then).length() * 2.0 * piece.reach
-        };
+        let turned =
+            |piece: &Piece, then| Vec4::from(piece.pose.rotation - then).norm() * 2.0 * piece.reach;
         let moved = (b.center - a.center).distance(self.offset)
             + turned(a, self.rotations[0])
             + turned(b, self.rotations[1]);

@@ -12,7 +12,7 @@ use crate::BodyKind;
 use crate::collision::encounter::Encounter;
 use crate::collision::geometry::{ContactPoint, Query, Separation};
 use crate::collision::seam::Surroundings;
-use crate::math::best_by;
+use crate::math::{MinMax, best_by};
 use crate::shape::{Facet, Flat, Mesh};
 
 /// Triangles that cross by under this share of the size only touch.
@@ -139,7 +139,7 @@ fn side_of_sheet(
 fn is_in_room(encounter: &Encounter, [host, guest]: [&Mesh; 2]) -> bool {
     let [first, second] = encounter.pieces;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
-    let height = |mesh: &Mesh| mesh.bounds.extents().min_element();
+    let height = |mesh: &Mesh| mesh.bounds.extents().least();
     // A level may be wound any way, so what is inside it cannot be told.
     if first.kind != BodyKind::Dynamic
         && length(guest) < 0.5 * length(host)

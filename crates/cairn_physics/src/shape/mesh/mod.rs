@@ -3,6 +3,7 @@
 mod facet;
 mod heightfield;
 mod indexed;
+mod patchwork;
 mod surface;
 mod tile;
 mod topology;
@@ -14,13 +15,14 @@ pub(crate) use facet::{Facet, Flat};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
 pub(crate) use heightfield::Heightfield;
 use indexed::Indexed;
+pub(super) use patchwork::shares_of_solids;
 use surface::Surface;
 pub(super) use topology::Topology;
 
 use super::MassProperties;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, Beam, Farthest, Seeker};
+use crate::math::{Aabb, Beam, Farthest, MinMax, Seeker};
 
 /// An open mesh weighs as a sheet of this share of its length.
 const SHEET: f32 = 0.01;
@@ -99,13 +101,13 @@ impl Mesh {
         };
         let mass = MassProperties::of_mesh(&vertices, &topology.triangles).scaled(volume.signum());
         // Exact for a ball or a cube, and within three times for a plate.
-        let width = (6.0 * volume.abs() / area).min(bounds.extents().min_element());
+        let width = (6.0 * volume.abs() / area).min(bounds.extents().least());
         let storage = Storage::Indexed(Indexed::new(vertices, topology));
         Ok(Self { storage, winding: Some(volume.signum()), bounds, width, mass })
     }
 
     fn open(storage: Storage, bounds: Aabb, sheet: MassProperties) -> Result<Self, Error> {
-        let length = bounds.extents().max_element();
+        let length = bounds.extents().greatest();
         check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
         if !sheet.mass.is_normal() {
             return Err(Error::EmptyMesh);
@@ -117,6 +119,11 @@ impl Mesh {
             width: 0.25 * length,
             mass: sheet.scaled(SHEET * length),
         })
+    }
+
+    /// For an open mesh.
+    fn sheet_area(&self) -> f32 {
+        self.mass.mass / (SHEET * self.bounds.extents().greatest())
     }
 
     pub fn as_heightfield(&self) -> Option<&Heightfield> {

@@ -39,7 +39,7 @@ impl Topology {
         let (mut kept, mut names, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
         for (name, triangle) in triangles.iter().enumerate() {
             let corners = triangle.map(|index| Vec3A::from(vertices[index as usize]));
-            let keys = corners.map(|corner| (corner / cell).round().as_ivec3());
+            let keys = corners.map(|corner| (corner.to_vec3() / cell).round().as_ivec3());
             if !has_area(corners) || (0..3).any(|i| keys[i] == keys[(i + 1) % 3]) {
                 continue;
             }

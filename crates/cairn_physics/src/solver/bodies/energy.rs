@@ -8,7 +8,7 @@ use glam::{Quat, Vec3A};
 
 use super::{SolverBodies, SolverBody};
 use crate::body::{Body, InverseMass};
-use crate::math::Twist;
+use crate::math::{MinMax, Twist};
 use crate::pool::Pool;
 use crate::solver::model::Substep;
 use crate::tuning::{REST_SPEED, TOLERANCE};
@@ -70,8 +70,8 @@ impl SolverBodies {
             applied[1] += impulse.dot(start + end) * (0.5 * count);
 
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * row.radius);
-            sums.slight += weight * sag * size
-                + 0.5 * mass.max_element() * (REST_SPEED * size.min(1.0)).powi(2);
+            sums.slight +=
+                weight * sag * size + 0.5 * mass.greatest() * (REST_SPEED * size.min(1.0)).powi(2);
             sums.kinetic += before;
             sums.turn += before * row.start.angular.length_squared();
             sums.swerve += 0.5 * (mass * (change - kick * count).linear).dot(change.linear).abs();

@@ -17,7 +17,7 @@ use super::layout::Layout;
 use super::model::{Scene, Substep, Tension};
 use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
-use crate::math::{Pose, Twist, rotation_by};
+use crate::math::{MinMax, Pose, Twist, rotation_by};
 use crate::parallel::Team;
 use crate::simd::{AHEAD, prefetch};
 use crate::tuning::TOLERANCE;
@@ -212,7 +212,9 @@ impl SolverBodies {
             body.velocity = Twist::ZERO;
             return false;
         }
-        let limit = |speed: Vec3A| speed.clamp(Vec3A::splat(-MAX_SPEED), Vec3A::splat(MAX_SPEED));
+        let limit = |speed: Vec3A| {
+            speed.at_least(Vec3A::splat(-MAX_SPEED)).at_most(Vec3A::splat(MAX_SPEED))
+        };
         body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
         (body.center, body.pose) = (center, Pose::new(position, rotation));
         true

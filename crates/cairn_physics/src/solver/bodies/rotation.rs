@@ -10,7 +10,7 @@ use glam::{Quat, Vec3A};
 use super::{BLOCK, SolverBodies, SolverBody};
 use crate::SimdLevel;
 use crate::body::{Body, InverseMass};
-use crate::math::{Twist, invert_inertia, trace};
+use crate::math::{MinMax, Norm, Twist, invert_inertia, trace};
 use crate::parallel::Team;
 use crate::pool::Pool;
 use crate::simd::*;
@@ -70,7 +70,7 @@ impl SolverBodies {
                 if row.tumbles(*spin, h) {
                     let (turn, _) =
                         bodies[row.body].inertia.tumble(row.attitude.conjugate() * *spin, h);
-                    (rotations[i], row.has_tumbled) = ((before[i] * turn).normalize(), true);
+                    (rotations[i], row.has_tumbled) = ((before[i] * turn).unit(), true);
                     self.tumbled.store(true, Relaxed);
                 }
             }
@@ -134,8 +134,8 @@ impl SolverBody {
         let turned = present.turned(turn);
         let change = (turned.diagonal - present.diagonal)
             .abs()
-            .max((turned.off_diagonal - present.off_diagonal).abs());
-        (change.max_element() > allowed).then_some(turned)
+            .at_least((turned.off_diagonal - present.off_diagonal).abs());
+        (change.greatest() > allowed).then_some(turned)
     }
 }
 

@@ -11,7 +11,7 @@
 use std::ops::Range;
 
 use super::SolverBodies;
-use crate::math::Twist;
+use crate::math::{MinMax, Twist};
 
 /// A warm start is looked at once it changes a speed by this much, in m/s, and by this many times what the
 /// body's own load does. Below that, what it adds is the energy that the springs had stored.
@@ -38,7 +38,7 @@ impl SolverBodies {
             let (mass, inertia) = inverse_mass.inverted();
             let momentum = |twist: Twist| Twist::new(mass * twist.linear, inertia * twist.angular);
             let reaction = velocity - body.free;
-            total_mass += mass.max_element();
+            total_mass += mass.greatest();
             cross += momentum(body.free).dot(reaction);
             change += momentum(reaction).dot(reaction);
         }

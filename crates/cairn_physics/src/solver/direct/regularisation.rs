@@ -6,6 +6,7 @@
 use glam::Vec3A;
 
 use super::forest::Tree;
+use crate::math::MinMax;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::model::JointRow;
 use crate::tuning::TOLERANCE;
@@ -39,7 +40,7 @@ impl Regularisation {
         h: f32,
     ) -> Self {
         let largest = |inverse: Vec3A| {
-            Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).max_element()
+            Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).greatest()
         };
         let origin = bodies.rows[tree.nodes[1].row as usize].center;
         let (mut mass, mut inertia, mut restrained) = (0.0, 0.0, 0);
@@ -49,7 +50,7 @@ impl Regularisation {
             let own = largest(inverse.diagonal);
             // A body that can only turn resists a force at its rim.
             let weight = largest(inverse.linear).max(own / (4.0 * body.radius * body.radius));
-            restrained += u32::from(inverse.linear.min(inverse.diagonal).min_element() == 0.0);
+            restrained += u32::from(inverse.linear.at_most(inverse.diagonal).least() == 0.0);
             reaction += weight * velocities[row].linear.distance(body.free.linear);
             usual += weight * body.gained(1).linear.length().max(0.2 * TOLERANCE * body.radius / h);
             mass += weight;

@@ -14,7 +14,7 @@ use super::bound::dot;
 use super::problem::{Block, Guess, PENALTY, Problem, Row, Source, is_contact};
 use super::single_body::SingleBody;
 use crate::SimdLevel;
-use crate::math::Twist;
+use crate::math::{MinMax, Twist};
 use crate::solver::dense::{self, Vector, ZERO};
 use crate::solver::model::{Goal, System};
 
@@ -101,7 +101,7 @@ impl Propagation {
     fn find_supports(&mut self, Source { system, bodies, first_row, .. }: Source, count: usize) {
         let owned = first_row..first_row + count;
         let weight = |row: usize| {
-            let inverse_mass = bodies.inverse_masses[row].linear.max_element();
+            let inverse_mass = bodies.inverse_masses[row].linear.greatest();
             if inverse_mass > 0.0 {
                 bodies.rows[row].gained(1).linear / inverse_mass
             } else {

@@ -15,7 +15,7 @@ use super::model::Scene;
 use super::resolution::{Resolution, is_heap};
 use crate::Method;
 use crate::graph::{History, Island};
-use crate::math::{Twist, max, min};
+use crate::math::{MinMax, Twist, max, min};
 use crate::tuning::{GIVING_WAY, LARGE_ERROR, TOLERANCE};
 
 /// The steps for which an island's motion is taken to go on.
@@ -88,7 +88,7 @@ impl Need {
             let body = &state.rows[row];
             let motion = state.motions[row] - Twist::new(body.frame * scene.dt, Vec3A::ZERO);
             let (travel, inverse_mass) =
-                (body.travel(motion), state.inverse_masses[row].linear.max_element());
+                (body.travel(motion), state.inverse_masses[row].linear.greatest());
             sums.travel = max(travel, sums.travel);
             sums.mean_travel += travel;
             sums.stillness += f32::from(!body.was_moving);
@@ -199,7 +199,7 @@ fn has_passengers(batch: &Batch, index: usize) -> bool {
     let (state, rows) = (&batch.bodies.state, batch.layout.rows_of(index));
     let (mut momentum, mut weight) = (0.0, 0.0);
     for (body, inverse_mass) in state.rows[rows.clone()].iter().zip(&state.inverse_masses[rows]) {
-        match inverse_mass.linear.max_element() {
+        match inverse_mass.linear.greatest() {
             0.0 => {}
             inverse if body.was_moving => momentum += body.free_speed / inverse,
             inverse => weight += body.gained(batch.substep.count).linear.length() / inverse,

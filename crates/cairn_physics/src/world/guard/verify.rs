@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{Attempt, BURIED};
 use crate::body::{Body, Roundness};
 use crate::collision::{Manifold, Pair, Passage, Piece, STRAY};
+use crate::math::MinMax;
 use crate::pool::Slot;
 use crate::{BodyKind, World};
 
@@ -72,7 +73,7 @@ impl World {
         }
         let depth = body.size * if body.roundness == Roundness::Spins { UNREAL } else { SUNK };
         let hides = |first: &Manifold, later: &Manifold| {
-            -first.speeds.min_element() * (later.arrival - first.arrival) > depth
+            -first.speeds.least() * (later.arrival - first.arrival) > depth
                 && first.normal.dot(later.normal).abs() < PARALLEL
         };
         let mut pushing = due.iter().filter(|manifold| manifold.state.impulse() > 0.0);

@@ -7,7 +7,7 @@ use crate::body::Body;
 use crate::collision::{Manifold, Pair};
 use crate::graph::{Constraint, Link};
 use crate::joint::Joint;
-use crate::math::Twist;
+use crate::math::{MinMax, Twist};
 use crate::pool::Slot;
 
 #[derive(Clone, Default)]
@@ -87,7 +87,7 @@ impl Tally {
                 pair.slack = Pair::STALE;
             } else {
                 manifold.speeds =
-                    manifold.speeds.min(glam::Vec4::splat(hardest.speeds.min_element()));
+                    manifold.speeds.at_most(glam::Vec4::splat(hardest.speeds.least()));
             }
             manifold.state.resistance.w = impulse;
             if has_opened {

@@ -11,7 +11,7 @@ use crate::error::check_vector;
 use crate::graph::{Constraint, Graph, Kernel};
 use crate::joint::{Joint, Pivot};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
-use crate::math::{Aabb, Twist};
+use crate::math::{Aabb, MinMax, Twist};
 use crate::pool::StoredPool;
 use crate::world::joints::exclusion_key;
 use crate::{BodyKind, Settings, Shape, World};
@@ -163,7 +163,7 @@ impl World {
             let piece = &mut self.pieces[slot];
             piece.follow(&self.bodies[piece.body], self.horizon);
             let within = piece.is_unbounded()
-                || min.abs().max(max.abs()).max_element() < 4.0 * MAX_COORDINATE;
+                || min.abs().at_least(max.abs()).greatest() < 4.0 * MAX_COORDINATE;
             require(within && min.cmple(max).all() && travel.is_finite())?;
             (piece.bounds, piece.travel) = (Aabb { min, max }, travel);
         }

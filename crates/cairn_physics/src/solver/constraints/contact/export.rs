@@ -6,7 +6,7 @@ use glam::Vec4;
 use super::assembly::{point_count, pressure};
 use super::{ContactBundle, Extras};
 use crate::collision::{ContactState, MAX_POINTS, Manifold};
-use crate::math::Twist;
+use crate::math::{MinMax, Twist};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
@@ -99,7 +99,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let spring = if bodies.contains(&0) { substep.grounded_face } else { substep.face };
         // Gaps come from positions, which `f32` holds no more finely than this.
         let [first, second] = bodies.map(|row| cx.bodies.rows[row].center.abs());
-        let resolution = f32::EPSILON * first.max(second).dot(n.abs());
+        let resolution = f32::EPSILON * first.at_least(second).dot(n.abs());
 
         for point in points {
             let (gap, mass) = (point.gap[lane], point.effective_mass[lane].max(f32::MIN_POSITIVE));

@@ -1,0 +1,82 @@
+//! Open meshes that together enclose a volume, as those of a model do that is split by material.
+
+use glam::Vec3A;
+use rustc_hash::FxHashMap;
+
+use super::{Mesh, enclosure};
+use crate::math::Pose;
+use crate::shape::{Geometry, MassProperties};
+
+/// Meshes adjoin if they have vertices that round alike to this share of the largest one's width.
+const WELD: f32 = 1e-4;
+
+/// The mass of each part, in its own frame and at a density of one, if it is a patch of a closed surface. It has the
+/// share of the solid that its area has of the surface. The list is empty unless two of the parts are open meshes.
+pub(crate) fn shares_of_solids<'a>(
+    parts: impl Iterator<Item = (Option<&'a Geometry>, Pose)> + Clone,
+) -> Vec<Option<MassProperties>> {
+    let patches =
+        parts.clone().enumerate().filter_map(|(index, (geometry, pose))| match geometry? {
+            Geometry::Mesh(mesh) if !mesh.is_closed() && mesh.as_heightfield().is_none() => {
+                Some(Patch { index, mesh, pose })
+            }
+            _ => None,
+        });
+    if patches.clone().nth(1).is_none() {
+        return Vec::new();
+    }
+    let mut shares = vec![None; parts.count()];
+    for group in adjoining(patches.collect()) {
+        let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
+        for patch in &group {
+            let first = vertices.len() as u32;
+            triangles.extend(patch.mesh.triangles().map(|(_, it)| it.map(|vertex| first + vertex)));
+            vertices.extend(patch.vertices());
+        }
+        let Some((volume, area)) = enclosure(&vertices, &triangles) else { continue };
+        let solid = MassProperties::of_mesh(&vertices, &triangles).scaled(volume.signum());
+        for Patch { index, mesh, pose } in group {
+            shares[index] = Some(solid.scaled(mesh.sheet_area() / area).placed(pose.inverse()));
+        }
+    }
+    shares
+}
+
+#[derive(Clone, Copy)]
+struct Patch<'a> {
+    index: usize,
+    mesh: &'a Mesh,
+    pose: Pose,
+}
+
+impl Patch<'_> {
+    fn vertices(self) -> impl Iterator<Item = Vec3A> {
+        self.mesh.vertices().into_iter().map(move |vertex| self.pose.transform_point(vertex))
+    }
+}
+
+/// The connected groups, by union-find.
+fn adjoining(patches: Vec<Patch>) -> Vec<Vec<Patch>> {
+    let root = |parents: &mut [usize], mut patch: usize| {
+        while parents[patch] != patch {
+            parents[patch] = parents[parents[patch]];
+            patch = parents[patch];
+        }
+        patch
+    };
+    let cell = WELD * patches.iter().map(|patch| patch.mesh.width).fold(0.0, f32::max);
+    let (mut parents, mut owners): (Vec<_>, _) =
+        ((0..patches.len()).collect(), FxHashMap::default());
+    for (index, patch) in patches.iter().enumerate() {
+        for vertex in patch.vertices() {
+            let owner =
+                *owners.entry((vertex.to_vec3() / cell).round().as_ivec3()).or_insert(index);
+            let (own, other) = (root(&mut parents, index), root(&mut parents, owner));
+            parents[own] = other;
+        }
+    }
+    let mut groups = vec![Vec::new(); patches.len()];
+    (0..patches.len()).for_each(|index| groups[root(&mut parents, index)].push(patches[index]));
+    groups.retain(|group| group.len() > 1);
+    groups
+}
