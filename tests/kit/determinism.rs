@@ -70,3 +70,22 @@ fn a_snapshot_takes_back_what_the_kit_did_since() {
     };
     assert_eq!(outcome(0, Some(detour)), outcome(0, None));
 }
+
+#[test]
+fn steps_by_hand_step_the_kit_too() {
+    let [by_hand, by_frames] = [true, false].map(|by_hand| {
+        let mut sim = Sim::with_kit();
+        sim.floor();
+        sim.spawn((car(), at(0.0, 1.0, 5.0)));
+        sim.spawn((dummy(), at(0.0, 0.3, 1.0)));
+        sim.spawn((CharacterController::default(), at(3.0, 0.3, 3.0)));
+        let cube = sim.cube(0.8, at(3.3, 2.0, 1.0));
+        sim.spawn((Grab::new(cube), at(3.3, 1.0, 1.0)));
+        let step = sim.world().resource::<Time<Fixed>>().timestep();
+        (0..40)
+            .for_each(|_| if by_hand { sim.world_mut().step_physics(step) } else { sim.update() });
+        assert_near(sim.position(cube).y, 2.0, 0.01);
+        sim.world().physics_hash()
+    });
+    assert_eq!(by_hand, by_frames);
+}

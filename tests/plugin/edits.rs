@@ -50,7 +50,7 @@ pub fn edit(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
     let scale = [Vec3::ONE, Vec3::splat(0.8), Vec3::new(-1.0, 1.0, 1.0), Vec3::new(1.2, 0.8, 1.0)]
         [rng.usize(..4)];
     let mut entity = sim.edit(target);
-    match rng.usize(..26) {
+    match rng.usize(..29) {
         0..=2 => _ = entity.insert(kind),
         3 => _ = entity.remove::<RigidBody>(),
         4 | 5 => _ = entity.insert(random_collider(rng)),
@@ -75,6 +75,13 @@ pub fn edit(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
         23 => toggle(&mut entity, CollidingEntities::default()),
         24 => toggle(&mut entity, Deadly),
         25 => entity.despawn(),
+        26 => {
+            let clone = entity.clone_and_spawn();
+            sim.edit(clone).insert(place);
+            entities.push(clone);
+        }
+        27 => _ = entity.remove::<(LinearVelocity, Rotation)>(),
+        28 if entity.contains::<RigidBody>() => _ = entity.insert(Position::PLACEHOLDER),
         _ => {}
     }
 }
@@ -183,6 +190,47 @@ fn assert_agrees(sim: &mut Sim, entities: &[Entity], rng: &mut Rng) {
         })
     };
     assert_eq!(count(sim), count(&mut fresh));
+}
+
+/// Each round has one operation. The engine is compared as a game in a pause would see it.
+#[test]
+fn the_engine_is_as_if_built_afresh_through_pauses_snapshots_and_restores() {
+    for seed in 0..8 {
+        let (mut sim, mut entities, mut rng) =
+            (Sim::new().weightless(), Vec::new(), Rng::with_seed(seed));
+        sim.frames_at(64.0);
+        let mut saved = Vec::<(PhysicsSnapshot, Vec<Entity>)>::new();
+        for round in 0..250 {
+            println!("seed {seed}, round {round}");
+            match rng.usize(..16) {
+                0 => saved.push((sim.world_mut().snapshot_physics(), entities.clone())),
+                1 => saved.push((
+                    PhysicsSnapshot::from_bytes(&sim.save(), sim.world()).unwrap(),
+                    entities.clone(),
+                )),
+                2 | 3 if !saved.is_empty() => {
+                    let (snapshot, then) = &saved[rng.usize(..saved.len())];
+                    let renamed = sim.world_mut().try_restore_physics(snapshot).unwrap();
+                    entities.extend(then.iter().map(|it| *renamed.get(it).unwrap_or(it)));
+                    entities.sort();
+                    entities.dedup();
+                }
+                4 => sim.world_mut().step_physics(std::time::Duration::from_millis(20)),
+                _ => edit(&mut sim, &mut entities, &mut rng),
+            }
+            if rng.bool() {
+                sim.world_mut().resource_mut::<Time<Virtual>>().unpause();
+                sim.update();
+            }
+            if rng.usize(..4) > 0 {
+                sim.world_mut().resource_mut::<Time<Virtual>>().pause();
+                sim.steps(3);
+                entities.retain(|&entity| sim.exists(entity));
+                assert_agrees(&mut sim, &entities, &mut rng);
+            }
+        }
+        assert_eq!(sim.errors(), []);
+    }
 }
 
 #[test]

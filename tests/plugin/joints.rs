@@ -341,3 +341,25 @@ fn jointed_bodies_collide_unless_told_not_to() {
     sim.run(2.0);
     assert_near(sim.position(cube).y, 0.5, 2e-3);
 }
+
+#[test]
+fn a_joint_holds_on_to_a_collider_without_a_body_and_names_one_that_is_part_of_a_body() {
+    let mut sim = Sim::new();
+    let hook = sim.spawn((Collider::sphere(0.1), at(0.0, 5.0, 0.0)));
+    let lamp = sim.cube(0.2, (LinearDamping(3.0), at(2.0, 5.0, 0.0)));
+    let rod = sim.spawn(Joint::distance(hook, lamp).with_limits(2.0, 2.0));
+    let hangs_from = |sim: &mut Sim, x: f32| {
+        sim.run(8.0);
+        assert_under(sim.position(lamp).distance(Vec3::new(x, 3.0, 0.0)), 0.03);
+    };
+    hangs_from(&mut sim, 0.0);
+    sim.edit(hook).insert(at(0.5, 5.0, 0.0));
+    hangs_from(&mut sim, 0.5);
+
+    let beam = sim.anchor();
+    sim.edit(hook).insert(ChildOf(beam));
+    sim.steps(3);
+    assert!(matches!(sim.errors(), [error] if error.entity == Some(rod)));
+    sim.edit(hook).insert(RigidBody::Static);
+    hangs_from(&mut sim, 0.5);
+}

@@ -150,12 +150,24 @@ fn a_collider_baked_in_the_first_format_opens() {
 }
 
 #[test]
-fn a_damaged_or_newer_baked_collider_is_refused_or_still_valid() {
-    let (bytes, mut rng) = (every_shape().to_bytes().unwrap(), fastrand::Rng::with_seed(2));
+fn a_damaged_or_newer_baked_collider_is_refused() {
+    let bytes = every_shape().to_bytes().unwrap();
     assert!((0..bytes.len()).all(|length| Collider::from_bytes(&bytes[..length]).is_err()));
     let mut newer = bytes.clone();
     newer[8] += 1;
     assert!(Collider::from_bytes(&newer).unwrap_err().to_string().contains("later release"));
+    for bit in 0..8 * bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        assert!(Collider::from_bytes(&damaged).is_err());
+    }
+}
+
+/// That format has no checksum.
+#[test]
+fn a_damaged_collider_of_the_first_format_is_refused_or_still_valid() {
+    let (bytes, mut rng) =
+        (include_bytes!("../fixtures/collider_v1.bin").to_vec(), fastrand::Rng::with_seed(2));
     for _ in 0..2000 {
         let mut damaged = bytes.clone();
         damaged[rng.usize(..bytes.len())] = rng.u8(..);

@@ -1,9 +1,11 @@
 //! An app to step and question.
 
+use bevy::ecs::entity::EntityHashMap;
 use bevy::ecs::message::Message;
 use bevy::ecs::system::SystemState;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
+use bevy_cairn::InputError;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, register_scene_types, spawn_scene};
 use cairn_scenes::{Pose, Scene};
@@ -51,9 +53,10 @@ impl Sim {
         Self::around(app)
     }
 
-    /// With meshes, scenes and glTF.
+    /// With meshes, scenes, glTF and the kit.
     pub fn with_assets() -> Self {
         Self::with((
+            kit_plugins,
             AssetPlugin::default(),
             bevy::mesh::MeshPlugin,
             bevy::world_serialization::WorldSerializationPlugin,
@@ -226,6 +229,12 @@ impl Sim {
         self.ask(|spatial| spatial.cast_ray(origin, Dir3::NEG_Y, 100.0, true, &filter))
     }
 
+    /// The height at which a ray from above first meets something, at this x and z = 0.
+    pub fn top(&mut self, x: f32) -> Option<f32> {
+        let hit = self.cast_down(Vec3::new(x, 50.0, 0.0), default())?;
+        Some((1e2 * (50.0 - hit.distance)).round() / 1e2)
+    }
+
     pub fn ask<T>(&mut self, question: impl FnOnce(SpatialQuery) -> T) -> T {
         let world = self.world_mut();
         question(SystemState::<SpatialQuery>::new(world).get(world).unwrap())
@@ -260,9 +269,53 @@ impl Sim {
         panic!("it never came");
     }
 
+    pub fn exists(&self, entity: Entity) -> bool {
+        self.world().get_entity(entity).is_ok()
+    }
+
+    pub fn mesh(&mut self, mesh: impl Into<Mesh>) -> Mesh3d {
+        Mesh3d(self.world_mut().resource_mut::<Assets<Mesh>>().add(mesh))
+    }
+
+    /// A saved game.
+    pub fn save(&mut self) -> Vec<u8> {
+        self.world_mut().snapshot_physics().to_bytes(self.world()).unwrap()
+    }
+
+    pub fn load(&mut self, bytes: &[u8]) -> Result<EntityHashMap<Entity>, InputError> {
+        let snapshot = PhysicsSnapshot::from_bytes(bytes, self.world())?;
+        self.world_mut().try_restore_physics(&snapshot)
+    }
+
     pub fn has<C: Component>(&self, entity: Entity) -> bool {
         self.world().get::<C>(entity).is_some()
     }
+}
+
+pub fn kit_plugins(app: &mut App) {
+    app.add_plugins((
+        CharacterPlugin,
+        VehiclePlugin,
+        GrabPlugin::default(),
+        RagdollPlugin::default(),
+    ));
+}
+
+/// A tilted leg that goes limp, with its hip 1.5 m up.
+pub fn leg() -> impl Bundle {
+    let bone = |name, y| (Name::new(name), at(0.0, y, 0.0));
+    let ragdoll = Ragdoll::new([
+        RagdollBone::new("Thigh", 0.08),
+        RagdollBone::new("Shin", 0.06).with_hinge(Vec3::X, -2.3, 0.0),
+        RagdollBone::new("Foot", 0.04).with_tip(Vec3::NEG_Z * 0.2),
+    ]);
+    let bones =
+        (bone("Thigh", 1.5), children![(bone("Shin", -0.45), children![bone("Foot", -0.45)])]);
+    (
+        ragdoll.with_strength(0.3),
+        Transform::from_rotation(Quat::from_rotation_x(0.2)),
+        children![bones],
+    )
 }
 
 /// A level mesh at y = 0 around the origin, of square cells.

@@ -86,7 +86,8 @@ fn a_snapshot_taken_in_dense_contact_has_the_same_future_also_as_bytes_in_anothe
 #[test]
 fn remembered_loads_are_in_a_snapshots_bytes() {
     for scene in [hard::anvil(1e4, 0.0), hard::arch(0.11), machines::slider_crank()] {
-        let [mut sim, mut other] = [(); 2].map(|()| Sim::of(&scene));
+        let [mut sim, mut other] = [Sim::of(&scene), Sim::new()];
+        other.insert_resource(*sim.world().resource::<Time<Fixed>>());
         sim.steps(20);
         let bytes = sim.world_mut().snapshot_physics().to_bytes(sim.world()).unwrap();
         let read = PhysicsSnapshot::from_bytes(&bytes, other.world()).unwrap();
@@ -97,7 +98,7 @@ fn remembered_loads_are_in_a_snapshots_bytes() {
 
 #[test]
 fn any_edits_are_undone_and_those_that_were_pending_are_kept() {
-    for seed in 0..12 {
+    for seed in 0..40 {
         let (mut sim, mut entities, mut rng) = (Sim::new(), Vec::new(), Rng::with_seed(seed));
         sim.spawn((Collider::half_space(Vec3::Y), at(0.0, -2.0, 0.0)));
         let mut meddle = |sim: &mut Sim, entities: &mut Vec<_>, rounds| {

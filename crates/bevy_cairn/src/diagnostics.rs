@@ -60,17 +60,18 @@ impl Plugin for PhysicsDiagnosticsPlugin {
             paths.push(path);
         }
 
-        let measure =
-            move |stats: Res<SolverStats>, mut diagnostics: Diagnostics, mut seen: Local<u64>| {
-                if std::mem::replace(&mut *seen, stats.step) == stats.step {
-                    return;
-                }
-                let stages = stats.stages().map(|(_, time)| Some(milliseconds(time)));
-                let values = stages.chain(FIGURES.iter().map(|(_, _, value)| value(&stats)));
-                for (path, value) in paths.iter().zip(values) {
-                    value.into_iter().for_each(|value| diagnostics.add_measurement(path, || value));
-                }
-            };
+        let measure = move |stats: If<Res<SolverStats>>,
+                            mut diagnostics: Diagnostics,
+                            mut seen: Local<u64>| {
+            if std::mem::replace(&mut *seen, stats.step) == stats.step {
+                return;
+            }
+            let stages = stats.stages().map(|(_, time)| Some(milliseconds(time)));
+            let values = stages.chain(FIGURES.iter().map(|(_, _, value)| value(&stats)));
+            for (path, value) in paths.iter().zip(values) {
+                value.into_iter().for_each(|value| diagnostics.add_measurement(path, || value));
+            }
+        };
         app.add_systems(Last, measure);
     }
 }

@@ -53,4 +53,14 @@ impl Executor for Pool {
     fn spawn(&self, task: Box<dyn FnOnce() + Send>) {
         ComputeTaskPool::get().spawn(async { task() }).detach();
     }
+
+    /// Pipelined rendering runs on the same pool, at the same time.
+    fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
+        let slices = async move {
+            while task() {
+                bevy::tasks::futures_lite::future::yield_now().await;
+            }
+        };
+        ComputeTaskPool::get().spawn(slices).detach();
+    }
 }

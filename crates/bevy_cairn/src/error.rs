@@ -126,6 +126,11 @@ impl Faults {
         }
     }
 
+    /// For a call that is refused, each time that it is.
+    pub fn refuse(&mut self, call: &'static str, cause: Error) {
+        self.fresh.push(PhysicsError { entity: None, subject: call.into(), cause });
+    }
+
     pub fn clear(&mut self, entity: Entity, aspect: Aspect) {
         self.entities[aspect as usize].remove(&entity);
     }
@@ -155,13 +160,22 @@ impl Faults {
                     .settings
                     .insert(name, cause.clone())
                     .is_some_and(|old| is_same(&old, cause)) => {}
-            Err(cause) => self.fresh.push(PhysicsError {
-                entity: None,
-                subject: name.into(),
-                cause: cause.clone(),
-            }),
+            Err(cause) => self.refuse(name, cause.clone()),
         }
         result.ok()
+    }
+}
+
+/// For [`Plugin::finish`]: says so if the plugin `P` is in an app without physics, where it does nothing.
+pub(crate) fn expect_physics<P: Plugin>(app: &mut App) {
+    if !app.world().contains_resource::<Faults>() {
+        let error = PhysicsError {
+            entity: None,
+            subject: ShortName::of::<P>().to_string(),
+            cause: Error::invalid("PhysicsPlugins", "missing", "added to the app too"),
+        };
+        error!("physics refused {error}");
+        app.add_message::<PhysicsError>().world_mut().write_message(error);
     }
 }
 
@@ -169,7 +183,7 @@ pub(crate) fn publish(
     mut faults: ResMut<Faults>,
     names: Query<&Name, Allow<bevy::ecs::entity_disabling::Disabled>>,
     entities: &Entities,
-    mut messages: MessageWriter<PhysicsError>,
+    mut messages: If<MessageWriter<PhysicsError>>,
 ) {
     faults.components.retain(|&(entity, _), _| entities.contains(entity));
     for mut error in faults.fresh.drain(..) {

@@ -11,6 +11,7 @@ use bevy_transform_interpolation::{
     reset_easing_states_on_transform_change,
 };
 
+use crate::schedule::{FixedLoop, is_hosted_by_fixed_loop};
 use crate::sync::{BodyLink, Registry};
 use crate::{
     AngularVelocity, LinearVelocity, PhysicsSchedule, PhysicsStepSystems, RigidBody, SnapshotApp,
@@ -19,7 +20,8 @@ use crate::{
 /// Shows bodies that have [`TransformInterpolation`] between their last two poses, and those that have
 /// [`TransformExtrapolation`] ahead of their last. It is part of [`PhysicsPlugins`](crate::PhysicsPlugins).
 ///
-/// Only the `Transform` is eased. [`Position`](crate::Position) stays that of the last step.
+/// Only the `Transform` is eased. [`Position`](crate::Position) stays that of the last step. Physics that runs outside
+/// the fixed loop is shown as it is.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -103,10 +105,15 @@ impl Plugin for PhysicsInterpolationPlugin {
 
         let before_loop = take_back_shown
             .in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop)
-            .before(reset_easing_states_on_transform_change);
+            .before(reset_easing_states_on_transform_change)
+            .run_if(is_hosted_by_fixed_loop);
+        let no_easing = stop_easing
+            .in_set(RunFixedMainLoopSystems::AfterFixedMainLoop)
+            .before(TransformEasingSystems::Ease)
+            .run_if(not(is_hosted_by_fixed_loop));
         app.add_systems(
             RunFixedMainLoop,
-            (before_loop, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
+            (before_loop, no_easing, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
         )
         .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First));
     }
@@ -120,10 +127,12 @@ fn require<C: Component, R: Component + Default>(app: &mut App) {
 
 /// The eased `Transform`, as the game last saw it.
 #[derive(Component, Clone, Default, Reflect)]
-struct Shown(Option<Transform>);
+#[reflect(Component)]
+pub(crate) struct Shown(Option<Transform>);
 
 /// The velocities before the last step.
 #[derive(Component, Default)]
+#[component(clone_behavior = Ignore)]
 struct Earlier(Vec3, Vec3);
 
 macro_rules! velocity_source {
@@ -194,6 +203,40 @@ fn take_back_shown(
                 *easing = default();
             }
         }
+    }
+}
+
+/// For physics outside the fixed loop, whose ticks say nothing of its steps.
+fn stop_easing(
+    mut bodies: Query<
+        AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>,
+        With<RigidBody>,
+    >,
+) {
+    for (translation, rotation) in &mut bodies {
+        translation.into_iter().for_each(|mut easing| *easing = default());
+        rotation.into_iter().for_each(|mut easing| *easing = default());
+    }
+}
+
+/// Before physics runs between two ticks of the fixed loop: puts back what only easing has changed.
+pub(crate) fn take_back_easing(
+    mut bodies: Query<(&mut Transform, &mut Shown, &BodyLink)>,
+    fixed: Res<FixedLoop>,
+) {
+    if fixed.is_running || !fixed.hosts_physics {
+        return;
+    }
+    for (mut transform, mut shown, link) in &mut bodies {
+        let Some((shown, seen)) = shown.0.take().zip(link.transform) else { continue };
+        let mut true_pose = *transform;
+        if transform.translation == shown.translation {
+            true_pose.translation = seen.translation;
+        }
+        if transform.rotation == shown.rotation {
+            true_pose.rotation = seen.rotation;
+        }
+        transform.set_if_neq(true_pose);
     }
 }
 

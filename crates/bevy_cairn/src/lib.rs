@@ -102,11 +102,13 @@ mod error;
 mod interpolation;
 mod joint;
 mod kit;
+mod math;
 #[cfg(feature = "overlay")]
 mod overlay;
 mod plugin;
 mod query;
 mod reflection;
+mod resources;
 mod schedule;
 mod stats;
 mod sync;
@@ -144,7 +146,9 @@ pub mod prelude {
     pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
     pub use crate::plugin::PhysicsPlugins;
     pub use crate::query::*;
-    pub use crate::schedule::{PhysicsSchedule, PhysicsStepSystems, PhysicsSystems};
+    pub use crate::schedule::{
+        PhysicsSchedule, PhysicsStepSystems, PhysicsSystems, PrePhysicsSchedule,
+    };
     pub use crate::stats::{SolverMethod, SolverStats};
     pub use crate::sync::snapshot::{
         InSnapshots, PhysicsId, PhysicsSnapshot, PhysicsWorld, SnapshotApp,

@@ -1,8 +1,8 @@
 /// A component that wraps one value, with its default.
 macro_rules! value_component {
     ($(#[$doc:meta])* $name:ident($type:ty = $default:expr)) => {
-        $(#[$doc])*
         #[derive(Component, Clone, Copy, Debug, PartialEq, Deref, DerefMut, Reflect)]
+        $(#[$doc])*
         #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
         #[reflect(Component, Default)]
         pub struct $name(pub $type);

@@ -6,8 +6,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, engine, error, interpolation, query, reflection, schedule, stats,
-    sync,
+    budget, collider, config, engine, error, interpolation, query, reflection, resources, schedule,
+    stats, sync,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -66,25 +66,16 @@ struct SimulationPlugin(PhysicsPlugins);
 
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<Gravity>()
-            .init_resource::<SubstepCount>()
-            .init_resource::<TimeToSleep>()
-            .init_resource::<SolverConfig>()
-            .init_resource::<DefaultFriction>()
-            .init_resource::<DefaultRestitution>()
-            .init_resource::<PhysicsBudget>()
-            .init_resource::<SolverStats>()
-            .init_resource::<Time<Physics>>()
-            .init_resource::<config::AccuracyWanted>()
+        app.init_resource::<config::AccuracyWanted>()
             .init_resource::<engine::Engine>()
             .init_resource::<error::Faults>()
             .init_resource::<budget::Frame>()
-            .init_resource::<PhysicsClock>()
             .init_resource::<stats::Marks>()
             .add_message::<PhysicsOverload>()
             .init_resource::<sync::Registry>()
             .init_resource::<sync::Written>()
             .init_resource::<sync::snapshot::Seen>()
+            .init_resource::<sync::snapshot::Provenance>()
             .init_resource::<collider::Builds>()
             .init_resource::<events::Announced>()
             .add_message::<CollisionImpact>()
@@ -94,12 +85,25 @@ impl Plugin for SimulationPlugin {
             .add_message::<JointBroken>()
             .add_systems(First, budget::begin_frame)
             .add_systems(PreUpdate, collider::construct())
+            .add_observer(collider::restart)
             .add_systems(
                 RunFixedMainLoop,
-                sync::sample_glides.in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop),
+                sync::sample_glides
+                    .in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop)
+                    .run_if(schedule::is_hosted_by_fixed_loop),
+            )
+            .add_systems(
+                FixedLast,
+                sync::resample_glides
+                    .run_if(schedule::is_hosted_by_fixed_loop)
+                    .ambiguous_with_all(),
             );
+        #[cfg(feature = "bevy_scene")]
+        app.add_observer(sync::place_instance);
+        resources::init(app.world_mut());
         reflection::register(app);
         sync::watch_removals(app);
+        _ = app.world_mut().run_system_cached(sync::watch_disabling);
         let PhysicsPlugins { schedule, add_hooks } = self.0;
         schedule::configure(app, schedule);
         add_hooks(app);
@@ -110,6 +114,9 @@ impl Plugin for SimulationPlugin {
             stats::begin_sync,
             config::apply,
             collider::construct(),
+            |world: &mut World| _ = world.run_system_cached(sync::watch_disabling),
+            sync::complete_bodies,
+            interpolation::take_back_easing,
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,

@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 
 use crate::body::Loads;
+use crate::collider::HandedDown;
 use crate::prelude::*;
 use crate::sync::BodyLink;
 
@@ -10,7 +11,7 @@ pub(crate) fn register(app: &mut App) {
     macro_rules! each {
         ($method:ident: $($type:ty),*) => { $(app.$method::<$type>();)* };
     }
-    each!(register_type: PhysicsBudget, ColliderConstructorHierarchy);
+    each!(register_type: PhysicsBudget);
     each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution);
     // A component comes after those that bring it along, so that what they fill in is overwritten.
     each!(snapshot_component:
@@ -26,6 +27,6 @@ pub(crate) fn register(app: &mut App) {
         RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness,
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
-        ShapeCaster, Dominance, PhysicsId, InSnapshots, Transform, Loads, BodyLink
+        ShapeCaster, Dominance, ColliderConstructorHierarchy, HandedDown, SolverMethod, PhysicsId, InSnapshots, Transform, Loads, BodyLink
     );
 }

@@ -8,7 +8,8 @@ use bevy::transform::TransformSystems;
 
 use crate::budget::{self, Frame};
 use crate::error::Faults;
-use crate::time::{self, Physics};
+use crate::time::{self, Physics, PhysicsTime};
+use crate::{InputError, resources, sync};
 
 /// The parts of physics in the schedule that [`PhysicsPlugins`](crate::PhysicsPlugins) was given, in
 /// order. They also run while physics is paused.
@@ -26,6 +27,11 @@ pub enum PhysicsSystems {
     /// Empty, for your systems.
     Last,
 }
+
+/// Runs at the start of [`PhysicsSystems::Prepare`], and before a [step by hand](crate::PhysicsWorld::step_physics). It
+/// is for plugins that spawn or edit bodies and joints for each step, as those of the kit do.
+#[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PrePhysicsSchedule;
 
 /// One step. In it, `Time` is [`Time<Physics>`](Physics).
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,23 +68,64 @@ pub(crate) enum Around {
     Writeback,
 }
 
+fn own_schedules() -> [InternedScheduleLabel; 4] {
+    [
+        PrePhysicsSchedule.intern(),
+        Around::Prepare.intern(),
+        PhysicsSchedule.intern(),
+        Around::Writeback.intern(),
+    ]
+}
+
+/// Below this speed of `Time<Virtual>` steps are so far apart that edits reach the engine in every frame.
+const CRAWL: f32 = 0.25;
+
+/// How physics stands to Bevy's fixed loop. Easing, and what is measured by frames, mean nothing outside that.
+#[derive(Resource)]
+pub(crate) struct FixedLoop {
+    pub is_running: bool,
+    pub hosts_physics: bool,
+}
+
+pub(crate) fn is_hosted_by_fixed_loop(fixed: Res<FixedLoop>) -> bool {
+    fixed.hosts_physics
+}
+
 pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
-    use PhysicsSystems::*;
+    use PhysicsSystems::{First, Last, Prepare, StepSimulation, Writeback};
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
     app.configure_sets(schedule, sets.chain().before(TransformSystems::Propagate));
 
-    let run = |part: Around| move |world: &mut World| world.run_schedule(part);
-    app.add_systems(
-        schedule,
-        (
-            run(Around::Prepare).in_set(Prepare),
-            step.in_set(StepSimulation),
-            run(Around::Writeback).in_set(Writeback),
-        ),
-    );
+    // The game may run a schedule of its own from within the loop, which only shows once it does.
+    let order = app.world().get_resource::<bevy::app::FixedMainScheduleOrder>();
+    let hosts_physics = order.is_some_and(|order| order.labels.contains(&schedule));
+    let note_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;
+    let write_back = |world: &mut World| world.run_schedule(Around::Writeback);
+    app.insert_resource(FixedLoop { is_running: false, hosts_physics })
+        .add_systems(
+            FixedFirst,
+            (|mut it: ResMut<FixedLoop>| it.is_running = true).ambiguous_with_all(),
+        )
+        .add_systems(
+            FixedLast,
+            (|mut it: ResMut<FixedLoop>| it.is_running = false).after(Last).ambiguous_with_all(),
+        )
+        .add_systems(
+            schedule,
+            (
+                (note_host, prepare).chain().in_set(Prepare),
+                step.in_set(StepSimulation),
+                write_back.in_set(Writeback),
+            ),
+        );
+    let between_steps = sync_between_steps
+        .after(RunFixedMainLoopSystems::FixedMainLoop)
+        .before(RunFixedMainLoopSystems::AfterFixedMainLoop)
+        .run_if(is_hosted_by_fixed_loop);
+    app.add_systems(RunFixedMainLoop, between_steps);
 
     // The systems take turns anyway, and the stages share out their own work.
-    for label in [Around::Prepare.intern(), PhysicsSchedule.intern(), Around::Writeback.intern()] {
+    for label in own_schedules() {
         app.init_schedule(label).edit_schedule(label, |schedule| {
             _ = schedule.set_executor(SingleThreadedExecutor::new())
         });
@@ -92,39 +139,74 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     });
 }
 
+fn prepare(world: &mut World) {
+    resources::init(world);
+    world.run_schedule(PrePhysicsSchedule);
+    world.run_schedule(Around::Prepare);
+}
+
+fn clock(world: &mut World) -> Mut<'_, Time<Physics>> {
+    world.get_resource_or_init()
+}
+
 /// Takes a step, unless physics is paused or the frame has no time left for it.
 fn step(world: &mut World) {
     let tick = world.resource::<Time>().delta();
-    let due = time::due(world.resource::<Time<Physics>>(), tick);
+    let due = time::due(&clock(world), tick);
     let due = world.resource_mut::<Faults>().check_setting("Time<Physics>", due).flatten();
     let delta = due.filter(|_| budget::admit(world, tick));
-    let clock = time::begin(&mut world.resource_mut(), delta);
+    let time = time::begin(&mut clock(world), delta);
     match delta {
-        Some(_) => run_step(world, clock),
-        None => _ = world.run_system_cached(crate::sync::drop_forces),
+        Some(_) => with_time(world, time, |world| world.run_schedule(PhysicsSchedule)),
+        None => _ = world.run_system_cached(sync::drop_forces),
     }
-    time::end(&mut world.resource_mut());
+    time::end(&mut clock(world));
+}
+
+/// Keeps queries true to the ECS while the fixed loop stands still, or nearly so.
+fn sync_between_steps(world: &mut World) {
+    let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
+    if speed >= CRAWL {
+        return;
+    }
+    resources::init(world);
+    let context = *clock(world).context();
+    if speed == 0.0 {
+        clock(world).pause();
+        _ = world.run_system_cached(sync::drop_forces);
+    }
+    world.run_schedule(Around::Prepare);
+    *clock(world).context_mut() = context;
+    world.run_schedule(Around::Writeback);
 }
 
 pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
-    let length = time::check_step(delta.as_secs_f64());
+    // A schedule is taken out of the world while it runs.
+    let is_idle =
+        own_schedules().iter().all(|&label| world.resource::<Schedules>().contains(label));
+    let length = match is_idle {
+        true => time::check_step(delta.as_secs_f64()),
+        false => Err(InputError::invalid("the call", "from within physics", "made between steps")),
+    };
     if world.resource_mut::<Faults>().check_setting("step_physics", length).flatten().is_none() {
         return;
     }
     // The clock may be paused, and this is no part of the frame's account, so both are set aside.
-    let context = std::mem::take(world.resource_mut::<Time<Physics>>().context_mut());
+    let context = std::mem::take(clock(world).context_mut());
     let frame = std::mem::take(&mut *world.resource_mut::<Frame>());
-    world.run_schedule(Around::Prepare);
-    let clock = time::begin(&mut world.resource_mut(), Some(delta));
-    run_step(world, clock);
-    world.run_schedule(Around::Writeback);
+    let time = time::begin(&mut clock(world), Some(delta));
+    with_time(world, time, |world| {
+        prepare(world);
+        world.run_schedule(PhysicsSchedule);
+        world.run_schedule(Around::Writeback);
+    });
     *world.resource_mut() = frame;
-    *world.resource_mut::<Time<Physics>>().context_mut() = context;
-    time::end(&mut world.resource_mut());
+    *clock(world).context_mut() = context;
+    time::end(&mut clock(world));
 }
 
-fn run_step(world: &mut World, clock: Time) {
-    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), clock);
-    world.run_schedule(PhysicsSchedule);
+fn with_time(world: &mut World, time: Time, run: impl FnOnce(&mut World)) {
+    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
+    run(world);
     *world.resource_mut::<Time>() = outer;
 }

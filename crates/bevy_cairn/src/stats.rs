@@ -55,12 +55,13 @@ impl SolverStats {
 }
 
 /// Add this to a body to learn what solved its island in the last step in which it was awake.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref)]
-pub struct SolverMethod(Method);
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, Reflect)]
+#[reflect(Component, Default)]
+pub struct SolverMethod(#[reflect(ignore, clone)] Method);
 
 pub(crate) fn record(
     engine: Res<Engine>,
-    mut stats: ResMut<SolverStats>,
+    mut stats: If<ResMut<SolverStats>>,
     mut methods: Query<(&BodyLink, &mut SolverMethod)>,
 ) {
     stats.step += 1;
@@ -111,7 +112,7 @@ pub(crate) fn begin_sync(mut marks: ResMut<Marks>) {
     *marks = Marks(Some(Instant::now()), None);
 }
 
-pub(crate) fn end_sync(marks: Res<Marks>, mut stats: ResMut<SolverStats>) {
+pub(crate) fn end_sync(marks: Res<Marks>, mut stats: If<ResMut<SolverStats>>) {
     stats.sync_time = marks.0.map_or(Duration::ZERO, |start| start.elapsed());
 }
 
@@ -119,6 +120,6 @@ pub(crate) fn begin_writeback(mut marks: ResMut<Marks>) {
     marks.1 = Some(Instant::now());
 }
 
-pub(crate) fn end_writeback(marks: Res<Marks>, mut stats: ResMut<SolverStats>) {
+pub(crate) fn end_writeback(marks: Res<Marks>, mut stats: If<ResMut<SolverStats>>) {
     marks.1.into_iter().for_each(|start| stats.writeback_time = start.elapsed());
 }

@@ -34,6 +34,7 @@ pub struct Forces {
 
 /// What was applied since the last step.
 #[derive(Component, Clone, Default, Reflect)]
+#[component(clone_behavior = Ignore)]
 #[reflect(opaque, Clone)]
 #[cfg_attr(
     feature = "serialize",

@@ -4,6 +4,7 @@
 //! other colliders still add theirs. The `NoAuto…` markers make the body's own value the whole.
 
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 value_component! {
     /// A mass in kilograms, in place of that of the collider on this entity, whose inertia is scaled to
@@ -50,7 +51,7 @@ impl AngularInertia {
 
     /// As a matrix in the body's axes.
     pub fn tensor(self) -> Mat3 {
-        let axes = Mat3::from_quat(self.local_frame / self.local_frame.length());
+        let axes = Mat3::from_quat(self.local_frame / self.local_frame.norm());
         axes * Mat3::from_diagonal(self.principal) * axes.transpose()
     }
 }

@@ -28,6 +28,8 @@ use crate::sync::BodyLink;
 /// It starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given those.
 /// Changing any of the three teleports it, but for the `Transform` of a [kinematic](Self::Kinematic) body.
 ///
+/// In a spawned scene those two count from the scene's root.
+///
 /// A parent that the game moves takes it along. A parent that physics moves takes along only static and
 /// kinematic bodies.
 ///

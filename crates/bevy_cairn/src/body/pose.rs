@@ -2,8 +2,11 @@ use std::ops::Mul;
 
 use bevy::prelude::*;
 
+use crate::sync::BodyLink;
+
 value_component! {
     /// Where a body's origin lies in the world, whatever its parents.
+    #[component(clone_behavior = Custom(BodyLink::clone_position))]
     Position(Vec3 = Vec3::ZERO)
 }
 

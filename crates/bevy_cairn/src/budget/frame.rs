@@ -94,7 +94,7 @@ pub(crate) fn begin_frame(mut frame: ResMut<Frame>) {
     frame.spent = BudgetUse { overloaded: frame.spent.overloaded, ..default() };
 }
 
-pub(crate) fn start_clock(mut frame: ResMut<Frame>, clock: Res<PhysicsClock>) {
+pub(crate) fn start_clock(mut frame: ResMut<Frame>, clock: If<Res<PhysicsClock>>) {
     frame.started = clock.now();
 }
 
@@ -103,7 +103,7 @@ pub(crate) fn admit(world: &mut World, tick: Duration) -> bool {
     let fixed = world.get_resource::<Time<Fixed>>();
     let waiting =
         fixed.map_or(0, |fixed| fixed.overstep().div_duration_f32(fixed.timestep()) as u32);
-    let budget = *world.resource::<PhysicsBudget>();
+    let budget = *world.get_resource_or_init::<PhysicsBudget>();
     let replayed = world.get_resource::<WorkLog>().and_then(WorkLog::upcoming);
 
     let (mut frame, strict) = (world.resource_mut::<Frame>(), budget.is_strict());
@@ -123,7 +123,7 @@ pub(crate) fn admit(world: &mut World, tick: Duration) -> bool {
 pub(crate) fn plan(
     mut frame: ResMut<Frame>,
     mut engine: ResMut<Engine>,
-    clock: Res<PhysicsClock>,
+    clock: If<Res<PhysicsClock>>,
     log: Option<ResMut<WorkLog>>,
 ) {
     let Some(step @ Step { strict, waiting, .. }) = frame.step.take() else { return };
@@ -144,9 +144,9 @@ pub(crate) fn plan(
 
 pub(crate) fn stop_clock(
     mut frame: ResMut<Frame>,
-    mut stats: ResMut<SolverStats>,
-    clock: Res<PhysicsClock>,
-    mut messages: MessageWriter<PhysicsOverload>,
+    mut stats: If<ResMut<SolverStats>>,
+    clock: If<Res<PhysicsClock>>,
+    mut messages: If<MessageWriter<PhysicsOverload>>,
 ) {
     let elapsed = clock.now().saturating_sub(frame.started);
     frame.spent.used += elapsed;

@@ -31,6 +31,7 @@ marker_component! {
 
 /// The body that a collider belongs to: the nearest on its entity or above it. Physics writes it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(clone_behavior = Ignore)]
 #[relationship(relationship_target = RigidBodyColliders, allow_self_referential)]
 pub struct ColliderOf {
     /// The body.

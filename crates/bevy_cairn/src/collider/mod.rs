@@ -16,7 +16,7 @@ pub use bevy_cairn_derive::PhysicsLayer;
 use cairn_physics::{Error, Shape};
 pub use cairn_physics::{FillMode, VhacdParameters};
 pub use companions::*;
-pub(crate) use constructor::{Builds, construct};
+pub(crate) use constructor::{Builds, HandedDown, construct, restart};
 pub use constructor::{
     ColliderConstructor, ColliderConstructorHierarchy, ColliderConstructorHierarchyConfig,
     ColliderConstructorHierarchyReady, ColliderConstructorReady,

@@ -3,6 +3,7 @@
 use bevy::prelude::*;
 use cairn_physics::{Error, FillMode, Pose, Shape, VhacdParameters, limits};
 
+use crate::math::rotation_arc;
 use crate::{Collider, Position, Rotation};
 
 impl Collider {
@@ -247,7 +248,7 @@ primitives! {
     Triangle3d: |triangle| Collider(Shape::trimesh(&triangle.vertices, &[[0, 1, 2]]));
     Tetrahedron: |tetrahedron| Collider(Shape::convex_hull(&tetrahedron.vertices));
     Plane3d: |plane| {
-        let (turn, Vec2 { x, y }) = (Quat::from_rotation_arc(Vec3::Y, *plane.normal), plane.half_size);
+        let (turn, Vec2 { x, y }) = (rotation_arc(Vec3::Y, *plane.normal), plane.half_size);
         let corners = [(x, y), (x, -y), (-x, -y), (-x, y)].map(|(x, z)| turn * Vec3::new(x, 0.0, z));
         Collider(Shape::trimesh(&corners, &[[0, 1, 2], [0, 2, 3]]))
     };

@@ -150,8 +150,8 @@ pub(crate) struct AccuracyWanted(pub bool);
 pub(crate) fn apply(
     mut engine: ResMut<Engine>,
     mut faults: ResMut<Faults>,
-    (gravity, substeps, sleep): (Res<Gravity>, Res<SubstepCount>, Res<TimeToSleep>),
-    (config, wanted): (Res<SolverConfig>, Res<AccuracyWanted>),
+    (gravity, substeps, sleep): (If<Res<Gravity>>, If<Res<SubstepCount>>, If<Res<TimeToSleep>>),
+    (config, wanted): (If<Res<SolverConfig>>, Res<AccuracyWanted>),
 ) {
     let mut set = |name, changed: bool, edit: &dyn Fn(&mut Settings)| {
         if changed {
@@ -160,9 +160,9 @@ pub(crate) fn apply(
             faults.check_setting(name, engine.set_settings(settings));
         }
     };
-    set("Gravity", gravity.is_changed(), &|settings| settings.gravity = gravity.0);
-    set("SubstepCount", substeps.is_changed(), &|settings| settings.substeps = substeps.0);
-    set("TimeToSleep", sleep.is_changed(), &|settings| settings.time_to_sleep = sleep.0);
+    set("Gravity", gravity.is_changed(), &|settings| settings.gravity = gravity.0.0);
+    set("SubstepCount", substeps.is_changed(), &|settings| settings.substeps = substeps.0.0);
+    set("TimeToSleep", sleep.is_changed(), &|settings| settings.time_to_sleep = sleep.0.0);
     set("SolverConfig", config.is_changed() || wanted.is_changed(), &|settings| {
         settings.iterations = config.iterations;
         settings.contact_spring = config.contact_spring;

@@ -140,7 +140,7 @@ pub(crate) fn report_touches(
     mut announced: ResMut<Announced>,
     listeners: Query<(), With<CollisionEventsEnabled>>,
     mut sets: Query<&mut CollidingEntities, Allow<Disabled>>,
-    (mut starts, mut ends): (MessageWriter<CollisionStart>, MessageWriter<CollisionEnd>),
+    (mut starts, mut ends): (If<MessageWriter<CollisionStart>>, If<MessageWriter<CollisionEnd>>),
     mut commands: Commands,
 ) {
     for event in engine.contact_events() {
@@ -195,7 +195,7 @@ pub(crate) fn fill_new_sets(
 pub(crate) fn report_impacts(
     engine: Res<Engine>,
     thresholds: Query<&ImpactThreshold>,
-    mut messages: MessageWriter<CollisionImpact>,
+    mut messages: If<MessageWriter<CollisionImpact>>,
     mut commands: Commands,
 ) {
     for impact @ &Impact { sides: [a, b], point, normal, speed, impulse, .. } in engine.impacts() {

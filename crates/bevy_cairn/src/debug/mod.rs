@@ -24,9 +24,14 @@ impl Plugin for PhysicsDebugPlugin {
     fn build(&self, app: &mut App) {
         let enabled = |store: Res<GizmoConfigStore>| store.config::<PhysicsGizmos>().0.enabled;
         let draw = (colliders, axes, islands, contacts, joints::draw, casters);
-        app.init_gizmo_group::<PhysicsGizmos>()
-            .register_type::<DebugRender>()
-            .add_systems(PostUpdate, draw.after(PhysicsSystems::Last).run_if(enabled));
+        app.init_gizmo_group::<PhysicsGizmos>().register_type::<DebugRender>().add_systems(
+            PostUpdate,
+            draw.after(PhysicsSystems::Last).run_if(resource_exists::<Engine>.and_then(enabled)),
+        );
+    }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
     }
 }
 

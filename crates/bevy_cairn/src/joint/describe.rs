@@ -4,6 +4,7 @@ use bevy::prelude::*;
 use cairn_physics::{Axis, Coordinate, Drive, Error, JointDesc, Pose, Rule, Spring};
 
 use super::{Given, Joint, JointDamping, JointMotion, Kind};
+use crate::math::rotation_arc;
 
 impl Joint {
     /// Whether anything still depends on where the bodies stand.
@@ -29,6 +30,22 @@ impl Joint {
                 _ => self.lengths,
             },
             ..self.clone()
+        }
+    }
+
+    /// Moves what is given in the world.
+    #[cfg(feature = "bevy_scene")]
+    pub(crate) fn move_world(&mut self, place: impl Fn(Vec3) -> Vec3, turn: Quat) {
+        for (anchor, basis) in self.anchors.iter_mut().zip(&mut self.bases) {
+            if let Given::World(anchor) = anchor {
+                *anchor = place(*anchor);
+            }
+            if let Given::World(basis) = basis {
+                *basis = turn * *basis;
+            }
+        }
+        if let Kind::Pulley { wheels, .. } = &mut self.kind {
+            *wheels = wheels.map(place);
         }
     }
 
@@ -162,5 +179,5 @@ fn main_axis(axis: Vec3) -> Result<Quat, Error> {
     let unit = axis
         .try_normalize()
         .ok_or_else(|| Error::invalid("joint axis", axis, "finite and not zero"))?;
-    Ok(Quat::from_rotation_arc(Vec3::X, unit))
+    Ok(rotation_arc(Vec3::X, unit))
 }

@@ -2,6 +2,7 @@
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use crate::limits::MAX_NESTING;
 
@@ -17,8 +18,12 @@ impl Frames<'_, '_> {
         self.parents.iter_ancestors(entity).take(MAX_NESTING)
     }
 
+    pub fn try_local(&self, entity: Entity) -> Option<Transform> {
+        self.transforms.get(entity).ok().copied()
+    }
+
     pub fn local(&self, entity: Entity) -> Transform {
-        self.transforms.get(entity).copied().unwrap_or_default()
+        self.try_local(entity).unwrap_or_default()
     }
 
     pub fn in_world(&self, entity: Entity) -> Transform {
@@ -43,7 +48,7 @@ impl Frames<'_, '_> {
         let back = outer.rotation.conjugate();
         let translation = back * (position - outer.translation) / outer.scale;
         if let Ok(mut transform) = self.transforms.get_mut(entity) {
-            let (rotation, scale) = ((back * rotation).normalize(), transform.scale);
+            let (rotation, scale) = ((back * rotation).unit(), transform.scale);
             transform.set_if_neq(Transform { translation, rotation, scale });
         }
     }

@@ -2,8 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use super::bodies::{Body, Mobility};
 use super::check::{CAP, Checked, bounded, within};
@@ -14,31 +15,28 @@ use crate::prelude::*;
 /// Below these errors, in metres and radians, a cap is shared evenly between the axes.
 const EVEN_BELOW: [f32; 2] = [1e-3, 5e-3];
 
-/// Makes [`Grab`] work. By default in `FixedPostUpdate`.
-pub struct GrabPlugin {
-    schedule: InternedScheduleLabel,
-}
+/// Makes [`Grab`] work, in whichever schedule physics runs.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct GrabPlugin;
 
 impl GrabPlugin {
-    /// For physics that runs in this schedule.
-    pub fn new(schedule: impl ScheduleLabel) -> Self {
-        Self { schedule: schedule.intern() }
-    }
-}
-
-impl Default for GrabPlugin {
-    fn default() -> Self {
-        Self::new(FixedPostUpdate)
+    /// For physics that runs in this schedule. The default does the same.
+    pub fn new(_: impl ScheduleLabel) -> Self {
+        Self
     }
 }
 
 impl Plugin for GrabPlugin {
     fn build(&self, app: &mut App) {
-        let hold = hold.after(PhysicsSystems::First).before(PhysicsSystems::Prepare);
         app.snapshot_component::<Grab>()
             .snapshot_component::<GrabLag>()
-            .add_systems(self.schedule, hold)
+            .add_systems(PrePhysicsSchedule, hold.after(super::ragdoll::RagdollSystems))
             .add_observer(let_go);
+    }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
     }
 }
 
@@ -110,7 +108,7 @@ impl Grab {
         }
         let grip = self.grip.unwrap_or_default();
         bounded("grip", grip.translation.into())?;
-        within("length of the grip's quaternion", grip.rotation.length(), 0.999..=1.001)?;
+        within("length of the grip's quaternion", grip.rotation.norm(), 0.999..=1.001)?;
         within("grab frequency", self.frequency, 1e-3..=1e6)?;
         within("grab max_force", self.max_force, CAP)?;
         within("grab max_torque", self.max_torque, CAP)
@@ -173,7 +171,7 @@ impl GrabLag {
 fn hold(
     mut hands: Query<(Entity, &mut Grab, Option<(&mut Joint, &mut GrabLag)>)>,
     (bodies, frames): (Query<Body>, Frames),
-    (time, clock): (Res<Time>, Res<Time<Physics>>),
+    (time, clock): (Res<Time>, If<Res<Time<Physics>>>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {

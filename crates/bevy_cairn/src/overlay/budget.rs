@@ -12,7 +12,7 @@ use crate::{BudgetUse, SolverStats};
 #[derive(Resource, Default)]
 pub(super) struct Shortfall(Option<(BudgetUse, usize)>);
 
-pub(super) fn record(stats: Res<SolverStats>, mut shortfall: ResMut<Shortfall>) {
+pub(super) fn record(stats: If<Res<SolverStats>>, mut shortfall: ResMut<Shortfall>) {
     let frame = stats.budget;
     shortfall.0 = if was_cut(&frame) || frame.essential_overrun > 0 {
         Some((frame, 0))

@@ -46,13 +46,16 @@ impl Plugin for PhysicsOverlayPlugin {
             .add_systems(Last, (plots::record, budget::record).run_if(has_stepped))
             .add_systems(
                 EguiPrimaryContextPass,
-                draw.run_if(|overlay: Res<PhysicsOverlay>| overlay.visible),
+                draw.run_if(|overlay: Option<Res<PhysicsOverlay>>| {
+                    overlay.is_some_and(|it| it.visible)
+                }),
             );
     }
 
     /// Only now is it known whether the game adds egui itself. Bevy does not finish a plugin that is
     /// added this late, so that is done here too.
     fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
         if !app.is_plugin_added::<EguiPlugin>() {
             app.add_plugins(EguiPlugin::default());
             EguiPlugin::default().finish(app);
@@ -62,8 +65,8 @@ impl Plugin for PhysicsOverlayPlugin {
 
 fn toggle(
     keys: Option<Res<ButtonInput<KeyCode>>>,
-    mut overlay: ResMut<PhysicsOverlay>,
-    mut wanted: ResMut<AccuracyWanted>,
+    mut overlay: If<ResMut<PhysicsOverlay>>,
+    mut wanted: If<ResMut<AccuracyWanted>>,
 ) {
     if keys.zip(overlay.toggle_key).is_some_and(|(keys, key)| keys.just_pressed(key)) {
         overlay.visible = !overlay.visible;
@@ -72,16 +75,16 @@ fn toggle(
 }
 
 /// Whether physics has taken a step since this was last asked.
-fn has_stepped(stats: Res<SolverStats>, mut seen: Local<u64>) -> bool {
-    std::mem::replace(&mut *seen, stats.step) != stats.step
+fn has_stepped(stats: Option<Res<SolverStats>>, mut seen: Local<u64>) -> bool {
+    stats.is_some_and(|stats| std::mem::replace(&mut *seen, stats.step) != stats.step)
 }
 
 fn draw(
     mut contexts: EguiContexts,
-    overlay: Res<PhysicsOverlay>,
-    stats: Res<SolverStats>,
+    overlay: If<Res<PhysicsOverlay>>,
+    stats: If<Res<SolverStats>>,
     (history, shortfall): (Res<plots::History>, Res<budget::Shortfall>),
-    mut controls: controls::Controls,
+    mut controls: If<controls::Controls>,
     mut switches: gizmos::Switches,
     names: Query<&Name>,
 ) {

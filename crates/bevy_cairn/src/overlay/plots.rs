@@ -31,7 +31,7 @@ pub(super) struct History {
     frames: VecDeque<[f64; COLOURS.len()]>,
 }
 
-pub(super) fn record(stats: Res<SolverStats>, mut history: ResMut<History>) {
+pub(super) fn record(stats: If<Res<SolverStats>>, mut history: ResMut<History>) {
     let mut times = stats.stages().map(|(_, time)| milliseconds(time));
     if history.frames.len() == FRAMES {
         history.frames.pop_front();

@@ -45,6 +45,7 @@ pub struct RayCaster {
     /// Whether it passes through its entity's collider, and all of them if that is a body. By default so.
     pub ignore_self: bool,
     /// What it sees.
+    #[entities]
     pub query_filter: SpatialQueryFilter,
     frame: Isometry3d,
 }
@@ -80,6 +81,7 @@ pub struct ShapeCaster {
     /// As in [`RayCaster`].
     pub ignore_self: bool,
     /// What it sees.
+    #[entities]
     pub query_filter: SpatialQueryFilter,
     frame: Isometry3d,
 }
@@ -98,6 +100,7 @@ macro_rules! caster {
     ($caster:ident, $hits:ident, $hit:ident) => {
         #[doc = concat!("What a [`", stringify!($caster), "`] found, the nearest first.")]
         #[derive(Component, Clone, Debug, Default, PartialEq, Deref, DerefMut)]
+        #[component(clone_behavior = Ignore)]
         pub struct $hits(pub Vec<$hit>);
 
         impl $hits {

@@ -1,4 +1,4 @@
-use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity::{EntityHashSet, MapEntities};
 use bevy::prelude::*;
 use cairn_physics::{ColliderRef, Role};
 
@@ -6,15 +6,17 @@ use crate::engine::entity;
 use crate::{CollisionLayers, LayerMask};
 
 /// Which colliders a query sees. By default, all that are in any layer.
-#[derive(Clone, Debug, PartialEq, Reflect)]
+#[derive(Clone, Debug, PartialEq, Reflect, MapEntities)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SpatialQueryFilter {
     /// The layers to see.
     pub mask: LayerMask,
     /// Colliders to pass through.
+    #[entities]
     pub excluded_entities: EntityHashSet,
     /// Bodies to pass through, with all their colliders.
+    #[entities]
     pub excluded_bodies: EntityHashSet,
     /// Whether to pass through [`Sensor`](crate::Sensor)s.
     pub excludes_sensors: bool,

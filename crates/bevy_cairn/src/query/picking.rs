@@ -1,14 +1,20 @@
+use bevy::camera::visibility::{RenderLayers, VisibilityClass};
+use bevy::ecs::system::SystemParam;
 use bevy::picking::PickingSystems;
 use bevy::picking::backend::ray::RayMap;
 use bevy::picking::backend::{HitData, PointerHits};
 use bevy::prelude::*;
 
+use crate::engine::Engine;
+use crate::limits::MAX_NESTING;
 use crate::prelude::*;
 
 /// Lets Bevy's picking find colliders, so that they get `Pointer` events. Needs the feature
 /// `bevy_picking`.
 ///
-/// A ray goes on through colliders whose `Pickable` does not block what lies behind them.
+/// A ray goes on through colliders whose `Pickable` does not block what lies behind them. As with meshes, it
+/// also passes what is hidden, and what shares none of the camera's `RenderLayers`. A collider that is not drawn itself
+/// is on the layers of its body.
 #[derive(Clone, Default)]
 pub struct PhysicsPickingPlugin;
 
@@ -30,7 +36,7 @@ marker_component! {
 #[derive(Component, Clone, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
-pub struct PhysicsPickingFilter(pub SpatialQueryFilter);
+pub struct PhysicsPickingFilter(#[entities] pub SpatialQueryFilter);
 
 impl PhysicsPickingFilter {
     /// Picks only in these layers.
@@ -48,16 +54,43 @@ impl Plugin for PhysicsPickingPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<PhysicsPickingSettings>()
             .register_type::<(PhysicsPickingSettings, PhysicsPickable, PhysicsPickingFilter)>()
-            .add_systems(PreUpdate, pick.in_set(PickingSystems::Backend));
+            .add_systems(
+                PreUpdate,
+                pick.in_set(PickingSystems::Backend).run_if(resource_exists::<Engine>),
+            );
+    }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
+    }
+}
+
+#[derive(SystemParam)]
+struct Sight<'w, 's> {
+    layers: Query<'w, 's, &'static RenderLayers>,
+    undrawn: Query<'w, 's, &'static ColliderOf, (Without<VisibilityClass>, Without<RenderLayers>)>,
+    visibilities: Query<'w, 's, &'static Visibility>,
+    parents: Query<'w, 's, &'static ChildOf>,
+}
+
+impl Sight<'_, '_> {
+    fn shows(&self, camera: Entity, collider: Entity) -> bool {
+        let layers = |entity| self.layers.get(entity).unwrap_or_default();
+        let drawn = self.undrawn.get(collider).map_or(collider, |of| of.body);
+        // A collider need not have a `Visibility`, so Bevy may not have worked out what it inherits.
+        let lineage = std::iter::once(collider)
+            .chain(self.parents.iter_ancestors(collider).take(MAX_NESTING));
+        let said = self.visibilities.iter_many(lineage).find(|it| **it != Visibility::Inherited);
+        said != Some(&Visibility::Hidden) && layers(camera).intersects(layers(drawn))
     }
 }
 
 fn pick(
     rays: If<Res<RayMap>>,
-    settings: Res<PhysicsPickingSettings>,
+    settings: If<Res<PhysicsPickingSettings>>,
     cameras: Query<(&Camera, Option<&PhysicsPickingFilter>)>,
     (marked, pickables): (Query<(), With<PhysicsPickable>>, Query<&Pickable>),
-    spatial: SpatialQuery,
+    (spatial, sight): (SpatialQuery, Sight),
     mut output: MessageWriter<PointerHits>,
 ) {
     let takes_part = |entity| !settings.require_markers || marked.contains(entity);
@@ -72,7 +105,10 @@ fn pick(
             filter.map_or(&all, |filter| filter),
             |hit| {
                 let pickable = pickables.get(hit.entity).copied().unwrap_or_default();
-                if !takes_part(hit.entity) || pickable == Pickable::IGNORE {
+                if !takes_part(hit.entity)
+                    || pickable == Pickable::IGNORE
+                    || !sight.shows(id.camera, hit.entity)
+                {
                     return true;
                 }
                 let point = ray.get_point(hit.distance);

@@ -97,6 +97,7 @@ impl Bodies<'_, '_> {
             let desc = description.for_engine(body.desc().clone());
             if desc.kind != body.desc().kind {
                 // Inside an uneven scale, its colliders kept their shape while physics turned it.
+                link.stretch = hierarchy.in_world(entity).stretch;
                 bridge.registry.dirty_trees.insert(entity);
             }
             bridge.engine.set_body(id, desc)?;
@@ -116,7 +117,8 @@ impl Bodies<'_, '_> {
                 link.pose(),
                 link.own_velocity(),
             )?;
-            (link.id, link.gliding, link.asleep) = (Some(id), false, false);
+            (link.id, link.gliding, link.stretch) =
+                (Some(id), false, hierarchy.in_world(entity).stretch);
             bridge.registry.bodies.insert(entity, id);
             bridge.registry.dirty_trees.insert(entity);
         }
@@ -137,6 +139,10 @@ impl Bodies<'_, '_> {
             registry.lost_body = true;
         }
         Ok(())
+    }
+
+    pub(super) fn stretch_of(&self, body: Entity) -> Mat3 {
+        self.links.get(body).map_or(Mat3::IDENTITY, |(link, _)| link.stretch)
     }
 
     pub(super) fn set_aside(&mut self, bridge: &mut Bridge, entity: Entity, cause: Error) {

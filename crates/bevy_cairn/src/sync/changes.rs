@@ -1,6 +1,6 @@
 //! Finds the entities that [`reconcile`](super::reconcile) must look at.
 
-use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};
 use bevy::prelude::*;
 
 use super::Registry;
@@ -46,11 +46,6 @@ pub(crate) fn watch_removals(app: &mut App) {
     fn tree<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
         registry.dirty_trees.insert(event.event_target());
     }
-    fn disabled<E: EntityEvent>(event: On<E, Disabled>, mut registry: ResMut<Registry>) {
-        registry.orphans.push(event.event_target());
-        registry.dirty_trees.insert(event.event_target());
-        registry.dirty_joints.insert(event.event_target());
-    }
     fn orphaned(event: On<Remove, ChildOf>, mut registry: ResMut<Registry>) {
         registry.orphans.push(event.entity);
     }
@@ -61,9 +56,23 @@ pub(crate) fn watch_removals(app: &mut App) {
         .add_observer(joint::<Remove, JointParts>)
         .add_observer(tree::<Remove, (MaterialParts, RigidBody)>)
         .add_observer(tree::<Add, RigidBody>)
-        .add_observer(disabled::<Add>)
-        .add_observer(disabled::<Remove>)
         .add_observer(orphaned);
+}
+
+/// The same for every component that disables an entity. A plugin may register one at any time.
+pub(crate) fn watch_disabling(world: &mut World, mut watched: Local<usize>) {
+    fn toggled<E: EntityEvent>(event: On<E>, mut registry: ResMut<Registry>) {
+        registry.orphans.push(event.event_target());
+        registry.doubt(event.event_target());
+    }
+    let filters = world.get_resource::<DefaultQueryFilters>();
+    let new: Vec<_> =
+        filters.into_iter().flat_map(|it| it.disabling_ids()).skip(*watched).collect();
+    *watched += new.len();
+    for component in new {
+        world.spawn(Observer::new(toggled::<Add>).with_component(component));
+        world.spawn(Observer::new(toggled::<Remove>).with_component(component));
+    }
 }
 
 pub(crate) fn find_changes(
@@ -113,6 +122,10 @@ pub(crate) fn find_changes(
                     link.forget_transform();
                 } else {
                     registry.moved.push(entity);
+                    let stretch = hierarchy.in_world(entity).stretch;
+                    if std::mem::replace(&mut link.stretch, stretch) != stretch {
+                        registry.dirty_trees.insert(entity);
+                    }
                 }
                 if is_rehomed {
                     registry.dirty.insert(entity);

@@ -7,7 +7,7 @@ use cairn_physics::{
 };
 
 use super::Bridge;
-use super::bodies::or_default;
+use super::bodies::{Bodies, or_default};
 use super::hierarchy::Hierarchy;
 use super::writeback::write_aabb;
 use crate::limits;
@@ -74,7 +74,7 @@ pub(crate) struct Colliders<'w, 's> {
     owners: Query<'w, 's, &'static ColliderOf>,
     commands: Commands<'w, 's>,
     surfaces: Query<'w, 's, Surface>,
-    wanted: (Res<'w, DefaultFriction>, Res<'w, DefaultRestitution>),
+    wanted: (If<Res<'w, DefaultFriction>>, If<Res<'w, DefaultRestitution>>),
     /// The last of those that were valid.
     defaults: Local<'s, (Friction, Restitution)>,
 }
@@ -96,7 +96,7 @@ impl Colliders<'_, '_> {
         if !self.wanted.0.is_changed() && !self.wanted.1.is_changed() {
             return;
         }
-        let (friction, restitution, before) = (self.wanted.0.0, self.wanted.1.0, *self.defaults);
+        let (friction, restitution, before) = (***self.wanted.0, ***self.wanted.1, *self.defaults);
         if bridge
             .faults
             .check_setting("DefaultFriction", material(friction, default()).check())
@@ -123,7 +123,7 @@ impl Colliders<'_, '_> {
     pub(super) fn reconcile(
         &mut self,
         bridge: &mut Bridge,
-        hierarchy: &Hierarchy,
+        (hierarchy, bodies): (&Hierarchy, &Bodies),
         entity: Entity,
         reweighed: &mut EntityIndexSet,
     ) -> Result<(), Error> {
@@ -137,9 +137,12 @@ impl Colliders<'_, '_> {
             (Some(_), None) => _ = self.commands.entity(entity).try_remove::<ColliderOf>(),
             _ => {}
         }
-        let new = self.place(bridge, hierarchy, (entity, owner), &mut old);
+        let new = self.place(bridge, (hierarchy, bodies), (entity, owner), &mut old);
         match old {
-            Some(Entry { owner: None, body, .. }) => bridge.engine.remove_body(body),
+            Some(Entry { owner: None, body, .. }) => {
+                bridge.engine.remove_body(body);
+                bridge.registry.lost_body = true;
+            }
             Some(Entry { id, .. }) => bridge.engine.remove_collider(id),
             None => {}
         }
@@ -159,7 +162,7 @@ impl Colliders<'_, '_> {
     fn place(
         &self,
         bridge: &mut Bridge,
-        hierarchy: &Hierarchy,
+        (hierarchy, bodies): (&Hierarchy, &Bodies),
         (entity, owner): (Entity, Option<Entity>),
         old: &mut Option<Entry>,
     ) -> Result<Option<Entry>, Error> {
@@ -177,7 +180,9 @@ impl Colliders<'_, '_> {
         let held = owner.is_some_and(|owner| bridge.registry.held.contains(&owner));
         let (body, placement) = match owner.map(|owner| (owner, bridge.registry.bodies.get(&owner)))
         {
-            Some((owner, Some(&body))) => (Some(body), hierarchy.in_body(entity, owner)),
+            Some((owner, Some(&body))) => {
+                (Some(body), hierarchy.in_body(entity, owner, bodies.stretch_of(owner)))
+            }
             // It waits for its body to be mended.
             Some((_, None)) => return Ok(None),
             None => (None, hierarchy.in_world(entity)),

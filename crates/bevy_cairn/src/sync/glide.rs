@@ -58,6 +58,11 @@ pub(crate) fn sample_glides(
     }
 }
 
+/// At the end of a tick: what has moved by then was not moved by a frame.
+pub(crate) fn resample_glides(mut registry: ResMut<Registry>, hierarchy: Hierarchy) {
+    registry.glides.iter_mut().for_each(|(&entity, glide)| glide.seen = hierarchy.pose_of(entity));
+}
+
 pub(crate) fn steer_glides(
     mut bridge: Bridge,
     mut bodies: Query<(&mut BodyLink, &mut Position, &mut Rotation)>,

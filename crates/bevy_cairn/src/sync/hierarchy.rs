@@ -5,7 +5,7 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::limits::MAX_NESTING;
-use cairn_physics::{Error, Pose};
+use cairn_physics::{Error, Norm, Pose};
 use smallvec::SmallVec;
 
 use crate::RigidBody;
@@ -25,7 +25,7 @@ pub(super) struct Placement {
 }
 
 impl Placement {
-    const IDENTITY: Self = Self { pose: Pose::IDENTITY, stretch: Mat3::IDENTITY };
+    pub const IDENTITY: Self = Self { pose: Pose::IDENTITY, stretch: Mat3::IDENTITY };
 
     /// Of the first of `transforms`, each of which lies in the next, and the last in `self`.
     fn nest(self, transforms: impl Iterator<Item = Transform>) -> Self {
@@ -34,7 +34,7 @@ impl Placement {
             let stretch = if outer.stretch == Mat3::IDENTITY * outer.stretch.x_axis.x {
                 outer.stretch
             } else {
-                let turn = Mat3::from_quat(inner.rotation / inner.rotation.length());
+                let turn = Mat3::from_quat(inner.rotation / inner.rotation.norm());
                 turn.transpose() * outer.stretch * turn
             };
             let local = Pose::new(outer.stretch * inner.translation, inner.rotation);
@@ -104,11 +104,10 @@ impl Hierarchy<'_, '_> {
         lineage(entity, &self.parents).find(|&entity| self.bodies.contains(entity))
     }
 
-    /// In the unscaled frame of `body`, which is the entity or above it.
-    pub(super) fn in_body(&self, entity: Entity, body: Entity) -> Placement {
+    /// In the unscaled frame of `body`, which is the entity or above it, and has this `stretch`.
+    pub(super) fn in_body(&self, entity: Entity, body: Entity, stretch: Mat3) -> Placement {
         let below = lineage(entity, &self.parents).take_while(|&entity| entity != body);
-        Placement { pose: Pose::IDENTITY, ..self.in_world(body) }
-            .nest(below.map(|entity| self.transform(entity)))
+        Placement { pose: Pose::IDENTITY, stretch }.nest(below.map(|entity| self.transform(entity)))
     }
 
     pub(super) fn children(&self, entity: Entity) -> impl Iterator<Item = Entity> {

@@ -26,11 +26,12 @@ impl Joints<'_, '_> {
         let registry = &mut *bridge.registry;
         if std::mem::take(&mut registry.lost_body) {
             let is_cut = |bodies: &[BodyId; 2]| {
-                let entity =
-                    |body| crate::engine::entity(bridge.engine.body(body)?.desc().user_data);
+                let is_held = |data| {
+                    crate::engine::entity(data).is_some_and(|it| registry.held.contains(&it))
+                };
                 bodies
                     .iter()
-                    .any(|&body| entity(body).is_none_or(|entity| registry.held.contains(&entity)))
+                    .any(|&id| bridge.engine.body(id).is_none_or(|it| is_held(it.desc().user_data)))
             };
             let cut = registry.joints.iter().filter(|(_, (_, bodies))| is_cut(bodies));
             registry.dirty_joints.extend(cut.map(|(&entity, _)| entity));
@@ -41,7 +42,17 @@ impl Joints<'_, '_> {
         dirty.retain(|&entity| {
             let old = bridge.registry.joints.get(&entity).copied();
             let result = self.place(bridge, entity, old);
-            let waits = result == Ok(None) && self.joints.contains(entity);
+            let waits = match &result {
+                Ok(placed) => placed.is_none() && self.joints.contains(entity),
+                // A collider may yet become a body.
+                Err(_) => self.joints.get(entity).is_ok_and(|(joint, ..)| {
+                    let is_part = |end| {
+                        bridge.registry.colliders.contains_key(&end)
+                            && bridge.registry.body(end).is_none()
+                    };
+                    is_part(joint.body1) || is_part(joint.body2)
+                }),
+            };
             let new = bridge.faults.check(entity, Aspect::Joint, result).flatten();
             if let Some((id, _)) = old.filter(|_| old != new) {
                 bridge.engine.remove_joint(id);
@@ -74,10 +85,17 @@ impl Joints<'_, '_> {
             if !self.entities.contains(body) {
                 return Err(Error::invalid(field, body, "an entity that has not been despawned"));
             }
+            let owner = bridge.registry.colliders.get(&body).and_then(|collider| collider.owner);
+            if let Some(owner) = owner.filter(|&owner| owner != body) {
+                let found = format_args!("{body}, a collider of the body {owner}");
+                return Err(Error::invalid(field, found, "that body itself"));
+            }
         }
         let body = |entity| {
-            let id =
-                bridge.registry.body(entity).filter(|_| !bridge.registry.held.contains(&entity))?;
+            let bare = bridge.registry.colliders.get(&entity).filter(|it| it.owner.is_none());
+            let own =
+                bridge.registry.body(entity).filter(|_| !bridge.registry.held.contains(&entity));
+            let id = own.or(bare.map(|collider| collider.body))?;
             Some((id, bridge.engine.body(id)?.pose()))
         };
         let (Some(first), Some(second)) = (body(joint.body1), body(joint.body2)) else {

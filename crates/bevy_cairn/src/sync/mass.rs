@@ -55,32 +55,27 @@ impl Masses<'_, '_> {
         desc.center_of_mass = given.center.map(|center| center.0);
 
         let is_own = |collider: &ColliderRef| collider.desc().user_data == owner.to_bits();
-        let children = || {
-            let others = body.colliders().filter(|collider| !is_own(collider));
-            let given = others.filter_map(|collider| {
-                Some((collider, self.given.get(entity(collider.desc().user_data)?).ok()?))
-            });
-            given.filter(|(_, given)| !given.sensor)
+        let of_child = |collider: ColliderRef| {
+            let given = self.given.get(entity(collider.desc().user_data)?).ok()?;
+            (!is_own(&collider) && !given.sensor).then_some(given)
         };
         // The engine adds up plain colliders by itself, and refuses a mass that makes no sense.
-        let sums = children().any(|(_, child)| {
+        let sums = body.colliders().filter_map(of_child).any(|child| {
             !child.says_nothing() || !given.says_nothing() || given.whole_mass || given.whole_center
         });
         if sums && desc.mass.is_none_or(|mass| mass >= 0.0) {
-            let form = |collider: &ColliderRef| collider.desc().shape.mass_properties(1.0);
-            let rest = MassProperties::combined(children().map(|(collider, given)| {
-                let form = form(&collider);
-                given.apply(form, form.mass * collider.desc().density).placed(collider.desc().pose)
-            }));
-            let own = match body
-                .colliders()
-                .find(|collider| is_own(collider) && collider.desc().role != Role::Sensor)
-            {
-                Some(collider) => {
-                    given.apply(form(&collider), form(&collider).mass * collider.desc().density)
+            let (mut own, mut others) = (None, Vec::new());
+            for (collider, form) in body.collider_masses() {
+                let (desc, mass) = (collider.desc(), form.mass * collider.desc().density);
+                if is_own(&collider) && desc.role != Role::Sensor {
+                    own = Some(given.apply(form, mass));
                 }
-                None => given.apply(rest, 0.0),
-            };
+                others.extend(
+                    of_child(collider).map(|child| child.apply(form, mass).placed(desc.pose)),
+                );
+            }
+            let rest = MassProperties::combined(others.into_iter());
+            let own = own.unwrap_or_else(|| given.apply(rest, 0.0));
             if rest.mass > 0.0 {
                 add_up(&mut desc, &given, own, rest);
             }

@@ -4,6 +4,7 @@
 //! *now* and makes the engine agree, so the order in which components came and went does not matter.
 //! Poses and velocities, which change all the time, take the short path of [`track_motion`].
 
+mod arrivals;
 mod bodies;
 mod changes;
 mod colliders;
@@ -19,13 +20,16 @@ pub(crate) mod snapshot;
 mod transforms;
 mod writeback;
 
+pub(crate) use arrivals::complete_bodies;
+#[cfg(feature = "bevy_scene")]
+pub(crate) use arrivals::place_instance;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, ColliderId, Error, JointId};
-pub(crate) use changes::{find_changes, watch_removals};
+pub(crate) use changes::{find_changes, watch_disabling, watch_removals};
 pub(crate) use edits::{Written, with_own_tick};
-pub(crate) use glide::{sample_glides, steer_glides};
+pub(crate) use glide::{resample_glides, sample_glides, steer_glides};
 pub(crate) use hierarchy::{Hierarchy, too_deep};
 pub(crate) use loads::{apply_loads, drop_forces};
 pub(crate) use motion::{BodyLink, track_motion};
@@ -85,6 +89,12 @@ impl Registry {
             );
             (known == (None, None, None), known, ids.get(entity).ok().copied())
         });
+    }
+
+    /// Has everything on and below an entity looked at again.
+    fn doubt(&mut self, entity: Entity) {
+        self.dirty_trees.insert(entity);
+        self.dirty_joints.insert(entity);
     }
 
     pub fn collider(&self, entity: Entity) -> Option<ColliderId> {
@@ -170,7 +180,8 @@ pub(crate) fn reconcile(
     let mut reweighed = dirty.clone();
     for &entity in &dirty {
         // Without its own collider, a body would fall through the floor, so it is set aside too.
-        let result = colliders.reconcile(&mut bridge, &hierarchy, entity, &mut reweighed);
+        let result =
+            colliders.reconcile(&mut bridge, (&hierarchy, &bodies), entity, &mut reweighed);
         settle(&mut bridge, &mut bodies, entity, result);
     }
     for &entity in &reweighed {

@@ -1,7 +1,5 @@
 //! Poses and velocities that the game changed.
 
-use bevy::ecs::lifecycle::HookContext;
-use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Pose, Velocity};
 
@@ -28,11 +26,12 @@ pub(crate) struct BodyLink {
     pub(super) rotation: Rotation,
     linear: Vec3,
     angular: Vec3,
-    pub(super) transform: Option<Transform>,
+    pub transform: Option<Transform>,
     /// Digests of where its parent lay when `transform` was noted, and of its constant loads.
     pub(super) outer: u64,
     pub(super) constants: u64,
-    stretch: Mat3,
+    /// The scale that it had when the game last placed it. Inside an uneven scale the ECS would shear it as it turns.
+    pub(super) stretch: Mat3,
     pub(super) asleep: bool,
     /// Whether its `Transform` has yet to follow its pose.
     pub(super) ahead: bool,
@@ -63,25 +62,6 @@ impl Default for BodyLink {
 }
 
 impl BodyLink {
-    /// Gives a new body a pose to be read before physics first runs.
-    pub fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        let mut entity = world.entity_mut(entity);
-        let Ok((transform, mut position, mut rotation, mut link)) =
-            entity.get_components_mut::<(&Transform, &mut Position, &mut Rotation, &mut Self)>()
-        else {
-            return;
-        };
-        if *position == Position::PLACEHOLDER {
-            position.0 = transform.translation;
-            link.position = *position;
-        }
-        if *rotation == Rotation::PLACEHOLDER {
-            rotation.0 = transform.rotation;
-            link.rotation = *rotation;
-        }
-        link.transform = None;
-    }
-
     #[inline]
     pub(super) fn has_seen(&self, transform: &Transform) -> bool {
         self.transform.as_ref() == Some(transform)
@@ -141,7 +121,7 @@ pub(crate) fn track_motion(
     )>,
     (mut edits, mut edited): (Edits, Local<Vec<Entity>>),
     hierarchy: Hierarchy,
-    time: Res<Time<Physics>>,
+    time: If<Res<Time<Physics>>>,
 ) {
     for_each_edited!(edits, queries.p0(), By::TheGame, |entity| edited.push(entity));
     for_each_edited!(edits, queries.p1(), By::Anyone, |entity| edited.push(entity));
@@ -150,15 +130,19 @@ pub(crate) fn track_motion(
     while let Some(row) = rows.fetch_next() {
         let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;
         let link = link.bypass_change_detection();
-        let (placed, turned) =
-            (!same(position.0, link.position.0), !same(rotation.0, link.rotation.0));
+        let unset = [*position == Position::PLACEHOLDER, *rotation == Rotation::PLACEHOLDER];
+        if unset != [false; 2] {
+            link.forget_transform();
+        }
+        let placed = !unset[0] && !same(position.0, link.position.0);
+        let turned = !unset[1] && !same(rotation.0, link.rotation.0);
         if placed || turned {
             bridge.registry.moved.push(entity);
         }
         let velocity = Velocity { linear: linear.0, angular: angular.0 };
         let pushed = !same(linear.0, link.linear) || !same(angular.0, link.angular);
         let may_glide = || {
-            !(placed || turned || time.is_paused())
+            !(placed || turned || unset != [false; 2] || time.is_paused())
                 && (velocity == Velocity::ZERO || link.custom_integration)
         };
         let (may_glide, interrupted) = (may_glide(), link.gliding && !may_glide());
@@ -194,7 +178,8 @@ pub(crate) fn track_motion(
         }
         (link.position, link.rotation) = (*position, *rotation);
         link.note_velocity(velocity);
-        let Some(id) = link.id else {
+        // The link of an entity that was hidden from queries may be out of date.
+        let Some(id) = link.id.filter(|&id| bridge.registry.body(entity) == Some(id)) else {
             bridge.registry.dirty.insert(entity);
             continue;
         };

@@ -128,7 +128,7 @@ pub(crate) fn write_joints(
     engine: Res<Engine>,
     registry: Res<Registry>,
     mut joints: Query<(Entity, AnyOf<(&mut JointForces, &mut JointPosition)>)>,
-    mut breaks: MessageWriter<JointBroken>,
+    mut breaks: If<MessageWriter<JointBroken>>,
     mut commands: Commands,
 ) {
     for entity in engine.broken_joints().iter().filter_map(|&(_, data)| entity(data)) {

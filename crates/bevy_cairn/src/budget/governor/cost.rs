@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use bevy::math::{Mat4, Vec4};
+use cairn_physics::Norm;
 
 /// How many steps are remembered.
 const WINDOW: usize = 128;
@@ -60,7 +61,7 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn solve(&self, effort: Effort) -> f32 {
-        self.rates.dot(effort.terms())
+        self.rates.inner(effort.terms())
     }
 
     /// The refinement that can be done in this time. The cast saturates, so what is free is unlimited.
@@ -99,7 +100,7 @@ impl CostModel {
     }
 
     fn pace(&self, sample: &Sample) -> f32 {
-        sample.solve / self.weights.dot(sample.effort.terms())
+        sample.solve / self.weights.inner(sample.effort.terms())
     }
 
     /// An extended Kalman filter on the logarithms of the weights. Two steps in a row should show the
@@ -116,7 +117,7 @@ impl CostModel {
         let jacobian = costs[1] / totals[1] - costs[0] / totals[0];
         let spread = self.covariance * jacobian;
         // The innovation counts as noise too, as under Student's t, so that a stall has little say.
-        let gain = spread / (jacobian.dot(spread) + NOISE * NOISE + innovation * innovation);
+        let gain = spread / (jacobian.inner(spread) + NOISE * NOISE + innovation * innovation);
         self.weights *= (gain * innovation).exp();
 
         let [x, y, z, w] = spread.to_array().map(|part| gain * part);

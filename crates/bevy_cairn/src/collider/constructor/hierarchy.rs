@@ -118,8 +118,9 @@ impl ColliderConstructorHierarchy {
 }
 
 /// The descendants that were given constructors.
-#[derive(Component)]
-pub(super) struct HandedDown(Vec<Entity>);
+#[derive(Component, Clone, Reflect)]
+#[component(clone_behavior = Ignore)]
+pub(crate) struct HandedDown(#[entities] Vec<Entity>);
 
 #[cfg(feature = "collider-from-mesh")]
 type Meshed = With<Mesh3d>;
@@ -133,12 +134,13 @@ pub(super) struct Scenes<'w, 's> {
         'w,
         's,
         (
-            AnyOf<(&'static WorldAssetRoot, &'static DynamicWorldRoot)>,
-            Option<&'static bevy::world_serialization::WorldInstance>,
+            AnyOf<(Ref<'static, WorldAssetRoot>, Ref<'static, DynamicWorldRoot>)>,
+            Option<Ref<'static, bevy::world_serialization::WorldInstance>>,
         ),
     >,
     spawner: Option<Res<'w, WorldInstanceSpawner>>,
     server: Option<Res<'w, AssetServer>>,
+    ticks: bevy::ecs::system::SystemChangeTick,
 }
 
 #[cfg(feature = "bevy_scene")]
@@ -147,7 +149,13 @@ impl Scenes<'_, '_> {
         let Ok(((plain, dynamic), instance)) = self.roots.get(entity) else {
             return Poll::Ready(Ok(()));
         };
+        // Until the spawner has seen a new root, the instance is that of the old one.
+        let asked =
+            plain.as_ref().map(Ref::last_changed).or(dynamic.as_ref().map(Ref::last_changed));
+        let is_stale =
+            |made| asked.is_some_and(|asked| asked.is_newer_than(made, self.ticks.this_run()));
         if instance
+            .filter(|instance| !is_stale(instance.last_changed()))
             .zip(self.spawner.as_ref())
             .is_some_and(|(instance, spawner)| spawner.instance_is_ready(**instance))
         {
@@ -226,6 +234,11 @@ pub(super) fn hand_down(
         }
         commands.entity(root).try_insert(HandedDown(given));
     }
+}
+
+/// A new hierarchy starts again, though the last one's colliders may still be being built.
+pub(crate) fn restart(insert: On<Insert, ColliderConstructorHierarchy>, mut commands: Commands) {
+    commands.entity(insert.entity).try_remove::<HandedDown>();
 }
 
 pub(super) fn announce(

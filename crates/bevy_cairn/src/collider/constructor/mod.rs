@@ -11,6 +11,7 @@ pub use hierarchy::{
     ColliderConstructorHierarchy, ColliderConstructorHierarchyConfig,
     ColliderConstructorHierarchyReady,
 };
+pub(crate) use hierarchy::{HandedDown, restart};
 use mirrors::{FillModeMirror, VhacdMirror};
 
 use crate::{Collider, Position, Rotation, TrimeshFlags};

@@ -33,6 +33,10 @@ impl Plugin for CharacterPlugin {
             .snapshot_component::<CharacterState>()
             .add_systems(PhysicsSchedule, (set_off, arrive));
     }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
+    }
 }
 
 /// Makes an entity a character: an upright capsule with its origin at its feet, steered by

@@ -2,12 +2,14 @@
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use super::stride::Stride;
 use super::walker::{Surroundings, Walker};
 use crate::kit::bodies::Push;
 use crate::kit::check::bounded;
 use crate::kit::frames::Frames;
+use crate::math::rotation_arc;
 use crate::prelude::*;
 
 #[derive(QueryData)]
@@ -29,7 +31,7 @@ type Characters<'w, 's> = Query<'w, 's, Character, Without<RigidBodyDisabled>>;
 pub(super) fn set_off(
     mut characters: Characters,
     world: Surroundings,
-    gravity: Res<Gravity>,
+    If(gravity): If<Res<Gravity>>,
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) -> Vec<Push> {
@@ -112,8 +114,7 @@ impl CharacterItem<'_, '_> {
         }
         let spine = (self.rotation.0 * Vec3::Y).normalize_or(walker.up);
         if spine.distance(walker.up) > 1e-3 {
-            self.rotation.0 =
-                (Quat::from_rotation_arc(spine, walker.up) * self.rotation.0).normalize();
+            self.rotation.0 = (rotation_arc(spine, walker.up) * self.rotation.0).unit();
         }
         let feet = walker.free(self.position.0);
         // To cover so long a way within a step would kick whatever lies on it.

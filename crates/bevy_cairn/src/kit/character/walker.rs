@@ -6,6 +6,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
 use crate::kit::bodies::{Body, Mobility};
+use crate::math::rotation_arc;
 use crate::prelude::*;
 
 /// How many half radii from a trapped character free room is looked for.
@@ -81,7 +82,7 @@ impl<'a> Walker<'a> {
                 immovable.excluded_entities.insert(collider);
             }
         }
-        let (shape, upright) = (controller.capsule(height), Quat::from_rotation_arc(Vec3::Y, *up));
+        let (shape, upright) = (controller.capsule(height), rotation_arc(Vec3::Y, *up));
         Self {
             world,
             controller,

@@ -3,6 +3,7 @@
 use std::f32::consts::PI;
 
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use crate::InputError;
 use crate::kit::check::{Checked, SIZE, bounded, within};
@@ -94,7 +95,7 @@ impl RagdollBone {
         bounded("bone tip", self.tip.unwrap_or_default())?;
         within("bone mass", self.mass.unwrap_or(1.0), 1e-9..=1e9)?;
         let rest = self.rest.unwrap_or_default();
-        within("length of the bone's rest quaternion", rest.length(), 0.999..=1.001)?;
+        within("length of the bone's rest quaternion", rest.norm(), 0.999..=1.001)?;
         let [min, max] = match self.joint {
             BoneJoint::Ball { swing, twist } => {
                 within("bone swing", swing, 0.0..=PI).map(|()| twist)

@@ -2,6 +2,7 @@
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use crate::InputError;
 use crate::kit::check::{Checked, SIZE, bounded, within};
@@ -40,9 +41,26 @@ struct Plan {
     above: Option<usize>,
 }
 
+/// Gives limbs that have lost their whole skeleton the bones that are there now. A snapshot of the first format holds none.
+pub(super) fn find_lost_bones(
+    ragdolls: Query<(Entity, &RagdollLimbs)>,
+    mut limbs: Query<&mut Limb>,
+    skeletons: Skeletons,
+) {
+    for (root, built) in &ragdolls {
+        let is_lost = |limb: &Limb| limb.ragdoll == root && !skeletons.names.contains(limb.bone);
+        if limbs.iter_many(built.iter()).all(is_lost) {
+            let bones = skeletons.find(root, &built.built_from).unwrap_or_default();
+            for (&limb, (bone, _)) in built.iter().zip(bones) {
+                limbs.get_mut(limb).into_iter().for_each(|mut limb| limb.bone = bone);
+            }
+        }
+    }
+}
+
 pub(super) fn build(
     ragdolls: Query<(Entity, &Ragdoll, Option<&RagdollLimbs>)>,
-    heritage: Query<(Option<&LinearVelocity>, Option<&CollisionLayers>)>,
+    heritage: Query<(Option<&LinearVelocity>, Option<&CollisionLayers>, Option<&PhysicsId>)>,
     (skeletons, limbs): (Skeletons, Query<&Limb>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
@@ -51,7 +69,11 @@ pub(super) fn build(
     for (root, ragdoll, built) in &ragdolls {
         if let Some(built) = built {
             let has_bone = |limb: &Limb| skeletons.names.contains(limb.bone);
-            if built.built_from == ragdoll.bones && limbs.iter_many(built.iter()).all(has_bone) {
+            let all = || limbs.iter_many(built.iter());
+            // A clone of a ragdoll lists the limbs of the original.
+            let fits = all().all(|limb| limb.ragdoll == root)
+                && (all().all(has_bone) || !all().any(has_bone));
+            if built.built_from == ragdoll.bones && fits {
                 continue;
             }
             commands.entity(root).try_remove::<RagdollLimbs>();
@@ -64,11 +86,20 @@ pub(super) fn build(
     let place = |plan: &Plan| plan.pose.translation.to_array().map(f32::to_bits);
     planned.sort_by_key(|(.., plans)| plans.first().map(place));
     for (root, ragdoll, plans) in planned {
-        let (velocity, layers) = heritage.get(root).unwrap_or_default();
+        let (velocity, layers, id) = heritage.get(root).unwrap_or_default();
         let shared = (velocity.copied().unwrap_or_default(), layers.copied().unwrap_or_default());
         let limbs = spawn(&plans, shared, &mut commands);
+        for ((plan, &limb), index) in plans.iter().zip(&limbs).zip(1..) {
+            commands.entity(plan.limb.bone).try_insert(InSnapshots);
+            id.into_iter().for_each(|id| _ = commands.entity(limb).insert(id_of_limb(*id, index)));
+        }
         commands.entity(root).try_insert(RagdollLimbs { limbs, built_from: ragdoll.bones.clone() });
     }
+}
+
+/// Multiples of 2⁶⁴/φ spread evenly, and so keep far from the ids that a game counts or hashes.
+fn id_of_limb(PhysicsId(root): PhysicsId, index: u64) -> PhysicsId {
+    PhysicsId(root.wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
 
 pub(super) fn clear_away(
@@ -89,8 +120,12 @@ pub(super) fn clear_away(
 }
 
 impl Skeletons<'_, '_> {
-    /// Each limb comes after the one that it hangs from.
-    fn plan(&self, root: Entity, bones: &[RagdollBone]) -> Checked<Vec<Plan>> {
+    /// The entity of each bone. Each comes after those above it.
+    fn find<'a>(
+        &self,
+        root: Entity,
+        bones: &'a [RagdollBone],
+    ) -> Checked<Vec<(Entity, &'a RagdollBone)>> {
         let skeleton = || std::iter::once(root).chain(self.children.iter_descendants(root));
         let mut found: Vec<(Entity, &RagdollBone)> = Vec::new();
         for bone in bones {
@@ -107,9 +142,12 @@ impl Skeletons<'_, '_> {
             found.push((entity, bone));
         }
         found.sort_by_key(|&(entity, _)| self.frames.ancestors(entity).count());
+        Ok(found)
+    }
 
+    fn plan(&self, root: Entity, bones: &[RagdollBone]) -> Checked<Vec<Plan>> {
         let mut plans = Vec::new();
-        for (entity, bone) in found {
+        for (entity, bone) in self.find(root, bones)? {
             plans.push(self.plan_limb(root, (entity, bone), &plans)?);
         }
         share_mass(&mut plans);
@@ -125,8 +163,8 @@ impl Skeletons<'_, '_> {
     ) -> Checked<Plan> {
         let (world, local) = (self.frames.in_world(entity), self.frames.local(entity).rotation);
         bounded("a bone's position", world.translation)?;
-        within("length of a bone's quaternion", world.rotation.length(), 0.99..=1.01)?;
-        let pose = Isometry3d::new(world.translation, world.rotation.normalize());
+        within("length of a bone's quaternion", world.rotation.norm(), 0.99..=1.01)?;
+        let pose = Isometry3d::new(world.translation, world.rotation.unit());
         let tip = bone.tip.unwrap_or_else(|| self.amid_children(entity)) * world.scale;
         within("a bone's length", tip.length(), 0.0..=*SIZE.end())?;
 
@@ -152,7 +190,7 @@ impl Skeletons<'_, '_> {
             ends,
             radius,
             joint: bone.joint,
-            rest: (outer.conjugate() * pose.rotation * to_rest).normalize(),
+            rest: (outer.conjugate() * pose.rotation * to_rest).unit(),
             inertia: 0.0,
             animated: local,
         };

@@ -5,36 +5,33 @@ mod build;
 mod pose;
 
 use bevy::app::AnimationSystems;
-use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
 pub use bone::{BoneJoint, RagdollBone};
 
 use crate::prelude::*;
 
-/// Makes [`Ragdoll`] work. By default in `FixedPostUpdate`.
-pub struct RagdollPlugin {
-    schedule: InternedScheduleLabel,
-}
+/// Makes [`Ragdoll`] work, in whichever schedule physics runs.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct RagdollPlugin;
 
 impl RagdollPlugin {
-    /// For physics that runs in this schedule.
-    pub fn new(schedule: impl ScheduleLabel) -> Self {
-        Self { schedule: schedule.intern() }
+    /// For physics that runs in this schedule. The default does the same.
+    pub fn new(_: impl ScheduleLabel) -> Self {
+        Self
     }
 }
 
-impl Default for RagdollPlugin {
-    fn default() -> Self {
-        Self::new(FixedPostUpdate)
-    }
-}
+/// They build the limbs, which a hand may hold.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct RagdollSystems;
 
 impl Plugin for RagdollPlugin {
     fn build(&self, app: &mut App) {
-        let before_step = (build::build, build::clear_away, pose::drive)
+        let before_step = (build::find_lost_bones, build::build, build::clear_away, pose::drive)
             .chain()
-            .after(PhysicsSystems::First)
-            .before(PhysicsSystems::Prepare);
+            .in_set(RagdollSystems);
         let show = pose::write_bones
             .after(AnimationSystems)
             .after(PhysicsSystems::Last)
@@ -42,8 +39,13 @@ impl Plugin for RagdollPlugin {
         app.snapshot_component::<Ragdoll>()
             .snapshot_component::<RagdollLimbs>()
             .snapshot_component::<Limb>()
-            .add_systems(self.schedule, before_step)
+            .snapshot_component::<pose::ShownBone>()
+            .add_systems(PrePhysicsSchedule, before_step)
             .add_systems(PostUpdate, show);
+    }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
     }
 }
 
@@ -105,7 +107,8 @@ pub struct RagdollLimbs {
 }
 
 /// The dynamic body that moves one bone of a [`Ragdoll`]. It has the bone's pose and `Name`, and the
-/// [`Joint`] by which it hangs, but no parent. It is despawned with the ragdoll.
+/// [`Joint`] by which it hangs, but no parent. It is despawned with the ragdoll. If that has a [`PhysicsId`], the limb
+/// gets one too.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component)]

@@ -1,6 +1,7 @@
 //! The animated pose goes to the joints, and the simulated one to the bones.
 
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use crate::kit::check::within;
 use crate::kit::frames::Frames;
@@ -13,15 +14,17 @@ const FULL_RATE: f32 = 50.0;
 /// what gravity does to a level arm, and brings a heap to rest.
 const LIMP_FRICTION: f32 = 2.5;
 
-/// A bone's rotation as the ragdoll last left it. Like the bone's `Transform`, it is in no snapshot.
-#[derive(Component)]
-pub(super) struct Shown(Quat);
+/// A bone's rotation as the ragdoll last left it.
+#[derive(Component, Clone, Reflect)]
+#[component(clone_behavior = Ignore)]
+#[require(InSnapshots)]
+pub(super) struct ShownBone(Quat);
 
 pub(super) fn drive(
     ragdolls: Query<(Entity, &Ragdoll, &RagdollLimbs)>,
     mut limbs: Query<&mut Limb>,
     mut joints: Query<&mut Joint>,
-    (frames, shown): (Frames, Query<&Shown>),
+    (frames, shown): (Frames, Query<&ShownBone>),
     mut faults: PhysicsFaults,
 ) {
     for (root, ragdoll, entities) in &ragdolls {
@@ -39,7 +42,7 @@ pub(super) fn drive(
                         frames.ancestors(limb.bone).take_while(|&bone| bone != above.bone);
                     let turn = between
                         .fold(limb.animated, |turn, bone| frames.local(bone).rotation * turn);
-                    (limb.rest.conjugate() * turn).normalize()
+                    (limb.rest.conjugate() * turn).unit()
                 }
                 false => Quat::IDENTITY,
             };
@@ -53,7 +56,7 @@ pub(super) fn write_bones(
     ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
     mut limbs: Query<&mut Limb>,
     mut frames: Frames,
-    mut shown: Query<&mut Shown>,
+    mut shown: Query<&mut ShownBone>,
     mut commands: Commands,
 ) {
     for &entity in ragdolls.iter().flat_map(|limbs| limbs.iter()) {
@@ -62,7 +65,7 @@ pub(super) fn write_bones(
         note_animation(&mut limb, &frames, left.as_deref());
         let Transform { translation, rotation, .. } = frames.local(entity);
         frames.place(limb.bone, translation, rotation);
-        let now = Shown(frames.local(limb.bone).rotation);
+        let now = ShownBone(frames.local(limb.bone).rotation);
         match left {
             Some(mut left) => *left = now,
             None => _ = commands.entity(limb.bone).try_insert(now),
@@ -71,8 +74,8 @@ pub(super) fn write_bones(
 }
 
 /// A bone that is not as the ragdoll left it was turned by the game.
-fn note_animation(limb: &mut Mut<Limb>, frames: &Frames, left: Option<&Shown>) {
-    let rotation = frames.local(limb.bone).rotation;
+fn note_animation(limb: &mut Mut<Limb>, frames: &Frames, left: Option<&ShownBone>) {
+    let Some(Transform { rotation, .. }) = frames.try_local(limb.bone) else { return };
     if left.is_none_or(|left| left.0 != rotation) && rotation.is_finite() {
         limb.animated = rotation;
     }

@@ -23,6 +23,10 @@ impl Plugin for VehiclePlugin {
             .snapshot_component::<WheelState>()
             .add_systems(PhysicsSchedule, roll);
     }
+
+    fn finish(&self, app: &mut App) {
+        crate::error::expect_physics::<Self>(app);
+    }
 }
 
 /// The controls of a dynamic body that rolls on the [`Wheel`]s among its children. Its front is −Z, and

@@ -38,8 +38,8 @@ pub(super) struct Terrain<'w, 's> {
     owners: Query<'w, 's, &'static ColliderOf>,
     layers: Query<'w, 's, &'static CollisionLayers>,
     frictions: Query<'w, 's, &'static Friction>,
-    default_friction: Res<'w, DefaultFriction>,
-    gravity: Res<'w, Gravity>,
+    default_friction: If<Res<'w, DefaultFriction>>,
+    gravity: If<Res<'w, Gravity>>,
     time: Res<'w, Time>,
 }
 
@@ -102,7 +102,7 @@ impl Terrain<'_, '_> {
 
     fn friction(&self, tyre: Friction, hit: &RayHitData, skidding: bool) -> f32 {
         let own = self.frictions.iter_many(std::iter::once(hit.entity).chain(hit.body)).next();
-        let ground = own.copied().unwrap_or(self.default_friction.0);
+        let ground = own.copied().unwrap_or(self.default_friction.0.0);
         let coefficient = |friction: Friction| match skidding {
             true => friction.dynamic_coefficient,
             false => friction.dynamic_coefficient.max(friction.static_coefficient),
@@ -132,7 +132,7 @@ impl<'a> Rig<'a> {
     fn new(chassis: &ChassisItem, controls: Vehicle, terrain: &'a Terrain) -> Option<Self> {
         let (linear, angular) = (chassis.velocity.0.0, chassis.velocity.1.0);
         let start = Motion { mobility: chassis.body.mobility()?, linear, angular };
-        let gravity = terrain.gravity.0 * chassis.gravity_scale.map_or(1.0, |scale| scale.0);
+        let gravity = terrain.gravity.0.0 * chassis.gravity_scale.map_or(1.0, |scale| scale.0);
         let end = Motion { linear: linear + gravity * terrain.time.delta_secs(), ..start };
         let (entity, pose) = (chassis.entity, chassis.body.pose());
         // Physics itself reports a body that is not finite.

@@ -9,7 +9,8 @@ use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
 use bevy::reflect::{GetTypeRegistration, PartialReflect};
 
-use super::{Seen, Tracked};
+use super::identity::{Matching, Renaming};
+use super::{Contents, Seen, Tracked};
 
 /// Adds to what a [`PhysicsSnapshot`](crate::PhysicsSnapshot) holds.
 ///
@@ -60,7 +61,7 @@ impl SnapshotApp for App {
 }
 
 /// What a snapshot needs of its types.
-trait Held: Component + Clone + FromReflect + TypePath {}
+pub(super) trait Held: Component + Clone + FromReflect + TypePath {}
 impl<T: Component + Clone + FromReflect + TypePath> Held for T {}
 
 /// The values of one type in one snapshot.
@@ -90,9 +91,6 @@ impl<T: Held> Column for Rows<T> {
     }
 }
 
-/// The entities that are now others, and whether the snapshot's ticks are those of this world.
-type Naming<'a> = (&'a mut EntityHashMap<Entity>, bool);
-
 /// One type that snapshots hold.
 pub(super) trait Kind: Send + Sync {
     fn held(&self) -> (TypeId, &'static str);
@@ -100,7 +98,10 @@ pub(super) trait Kind: Send + Sync {
     /// Nothing, if there is none of it.
     fn capture(&mut self, world: &World) -> Option<Box<dyn Column>>;
 
-    fn restore(&mut self, world: &mut World, column: Option<&dyn Column>, naming: Naming);
+    fn restore(&mut self, world: &mut World, column: Option<&dyn Column>, matching: &Matching);
+
+    /// Removes it from an entity that has gained it after this tick.
+    fn remove_if_newer(&self, _: &mut EntityWorldMut, _: Tick) {}
 
     /// Nothing, if a value is not of this type.
     #[cfg_attr(not(feature = "serialize"), expect(dead_code))]
@@ -121,12 +122,20 @@ fn rows_of<T: Held>(column: Option<&dyn Column>) -> &[Row<T>] {
 }
 
 impl<T: Held> Row<T> {
-    fn renamed(&self, renamed: &mut EntityHashMap<Entity>) -> T {
+    fn renamed(&self, mut renaming: &Renaming) -> T {
         let mut value = self.value.clone();
-        if !renamed.is_empty() {
-            T::map_entities(&mut value, renamed);
+        if !renaming.is_identity() {
+            T::map_entities(&mut value, &mut renaming);
         }
         value
+    }
+}
+
+impl Contents {
+    /// The values of one component.
+    pub(super) fn values<C: Held>(&self) -> EntityHashMap<&C> {
+        let rows = self.columns.iter().flat_map(|column| rows_of::<C>(Some(&**column)));
+        rows.map(|row| (row.entity, &row.value)).collect()
     }
 }
 
@@ -165,15 +174,12 @@ impl<C: Held + Component<Mutability = Mutable>> Kind for Components<C> {
         &mut self,
         world: &mut World,
         column: Option<&dyn Column>,
-        (renamed, at_home): Naming,
+        Matching { renaming, outsiders, .. }: &Matching,
     ) {
         let rows = rows_of::<C>(column);
-        let now = |row: &Row<C>, renamed: &EntityHashMap<Entity>| {
-            renamed.get(&row.entity).copied().unwrap_or(row.entity)
-        };
         // Usually the same entities have it in the same order, and most are as they were.
         let mut present = self.0.iter(world);
-        let (mut stale, mut aligned) = (Vec::new(), renamed.is_empty() && at_home);
+        let (mut stale, mut aligned) = (Vec::new(), renaming.is_identity());
         for row in rows {
             let current = present.next().filter(|(entity, _)| *entity == row.entity);
             aligned &= current.is_some();
@@ -182,7 +188,11 @@ impl<C: Held + Component<Mutability = Mutable>> Kind for Components<C> {
             }
         }
         if !aligned || present.next().is_some() {
-            let wanted: EntityHashSet = rows.iter().map(|row| now(row, renamed)).collect();
+            let wanted: EntityHashSet = rows
+                .iter()
+                .map(|row| renaming.get(row.entity))
+                .chain(outsiders.iter().copied())
+                .collect();
             let extra: Vec<_> = self
                 .0
                 .iter(world)
@@ -194,7 +204,7 @@ impl<C: Held + Component<Mutability = Mutable>> Kind for Components<C> {
             });
         }
         for row in stale {
-            let (entity, value) = (now(row, renamed), row.renamed(renamed));
+            let (entity, value) = (renaming.get(row.entity), row.renamed(renaming));
             match world.get_mut::<C>(entity) {
                 Some(mut current) => *current = value,
                 None => _ = world.get_entity_mut(entity).map(|mut entity| _ = entity.insert(value)),
@@ -204,6 +214,15 @@ impl<C: Held + Component<Mutability = Mutable>> Kind for Components<C> {
 
     fn column_of(&self, rows: Vec<(Entity, Box<dyn PartialReflect>)>) -> Option<Box<dyn Column>> {
         column_of::<C>(rows)
+    }
+
+    fn remove_if_newer(&self, entity: &mut EntityWorldMut, tick: Tick) {
+        let now = entity.world().read_change_tick();
+        let is_newer =
+            entity.get_change_ticks::<C>().is_some_and(|it| it.added.is_newer_than(tick, now));
+        if is_newer && TypeId::of::<C>() != TypeId::of::<Transform>() {
+            entity.remove::<C>();
+        }
     }
 }
 
@@ -219,8 +238,10 @@ impl<R: Held + Resource> Kind for OneResource<R> {
         Some(Box::new(Rows(vec![Row { entity: Entity::PLACEHOLDER, value, written: None }])))
     }
 
-    fn restore(&mut self, world: &mut World, column: Option<&dyn Column>, (renamed, _): Naming) {
-        rows_of::<R>(column).iter().for_each(|row| world.insert_resource(row.renamed(renamed)));
+    fn restore(&mut self, world: &mut World, column: Option<&dyn Column>, matching: &Matching) {
+        rows_of::<R>(column)
+            .iter()
+            .for_each(|row| world.insert_resource(row.renamed(&matching.renaming)));
     }
 
     fn column_of(&self, rows: Vec<(Entity, Box<dyn PartialReflect>)>) -> Option<Box<dyn Column>> {
@@ -249,16 +270,21 @@ impl Kinds {
         self.0.iter_mut().filter_map(|kind| kind.capture(world)).collect()
     }
 
+    /// Takes from an entity what it has gained after this tick, but for its `Transform`.
+    pub(super) fn remove_newer(&self, entity: &mut EntityWorldMut, tick: Tick) {
+        self.0.iter().for_each(|kind| kind.remove_if_newer(entity, tick));
+    }
+
     pub(super) fn restore(
         &mut self,
         world: &mut World,
         columns: &[Box<dyn Column>],
-        (renamed, at_home): Naming,
+        matching: &Matching,
     ) {
         let named: Vec<_> = columns.iter().map(|column| (column.name(), &**column)).collect();
         for kind in &mut self.0 {
             let column = named.iter().find(|(name, _)| *name == kind.held().1);
-            kind.restore(world, column.map(|&(_, column)| column), (renamed, at_home));
+            kind.restore(world, column.map(|&(_, column)| column), matching);
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
 use bevy::reflect::serde::{TypedReflectDeserializer, TypedReflectSerializer};
@@ -12,13 +13,15 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::columns::Kinds;
+use super::identity::Origin;
 use super::ledger::Ledger;
 use super::{Contents, Member, PhysicsSnapshot};
 use crate::contact::events::Announced;
 
 const MAGIC: &[u8] = b"CAIRNSNP";
 
-/// Version 2 adds the loads that contacts and joints remember. Fields have names, and new ones have
+/// Version 2 adds the loads that contacts and joints remember, the origin, and the names and ranks of members.
+/// Fields have names, and new ones have
 /// defaults, so one reader serves every version.
 const VERSION: u32 = 2;
 
@@ -28,6 +31,9 @@ const MAX_DEPTH: usize = 128;
 /// The values of the columns follow it, one after another.
 #[derive(Serialize, Deserialize)]
 struct File<World> {
+    /// The app that took it, and its change tick then.
+    #[serde(default)]
+    origin: Option<(u64, u32)>,
     engine: World,
     ledger: Ledger,
     announced: Vec<([ColliderId; 2], [bool; 2])>,
@@ -67,9 +73,10 @@ impl PhysicsSnapshot {
     /// The snapshot as the contents of a file, which every later release can read. It fails if a type
     /// that the game [added](crate::SnapshotApp) cannot be serialised by reflection.
     pub fn to_bytes(&self, world: &World) -> Result<Vec<u8>, Error> {
-        let Contents { engine, registry, announced, elapsed, members, columns, .. } = &*self.0;
+        let Contents { origin, engine, registry, announced, elapsed, members, columns } = &*self.0;
         let rows: Vec<_> = columns.iter().map(|column| (column.name(), column.rows())).collect();
         let file = File {
+            origin: origin.tick.map(|tick| (origin.app, tick.get())),
             engine,
             ledger: Ledger::of(registry),
             announced: announced.0.iter().map(|(&key, &heard)| (key, heard)).collect(),
@@ -111,14 +118,14 @@ impl PhysicsSnapshot {
         let intact = |&(&sum, body): &(&[u8; 8], &[u8])| {
             version > 0 && u64::from_le_bytes(sum) == xxh3_64(body)
         };
-        let (_, body) = rest
+        let (&sum, body) = rest
             .split_first_chunk()
             .filter(intact)
             .ok_or_else(|| refuse("it is cut short or damaged"))?;
 
         let reader = &mut rmp_serde::Deserializer::from_read_ref(body);
         reader.set_max_depth(MAX_DEPTH);
-        let File { engine, ledger, announced, elapsed, members, columns: names } =
+        let File { origin, engine, ledger, announced, elapsed, members, columns: names } =
             File::deserialize(&mut *reader).map_err(refuse)?;
         if !is_forest(&members) {
             return Err(refuse("its hierarchy does not fit together"));
@@ -154,7 +161,10 @@ impl PhysicsSnapshot {
         let (registry, announced) =
             (ledger.open(|entity| entity, None), Announced(announced.into_iter().collect()));
         Ok(Self(Arc::new(Contents {
-            home: None,
+            origin: match origin {
+                Some((app, tick)) => Origin { app, tick: Some(Tick::new(tick)) },
+                None => Origin { app: u64::from_le_bytes(sum), tick: None },
+            },
             engine,
             registry,
             announced,

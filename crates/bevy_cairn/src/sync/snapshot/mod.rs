@@ -3,7 +3,9 @@
 mod columns;
 #[cfg(feature = "serialize")]
 mod file;
+mod identity;
 mod ledger;
+mod likeness;
 mod restore;
 
 use std::sync::Arc;
@@ -13,17 +15,20 @@ use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
-use bevy::ecs::world::WorldId;
 use bevy::prelude::*;
 pub use columns::SnapshotApp;
 use columns::{Column, Kinds};
+use identity::Origin;
+pub(crate) use identity::Provenance;
 
 use super::Registry;
+use crate::InputError;
 use crate::contact::events::Announced;
 use crate::engine::Engine;
+use crate::error::Faults;
 use crate::prelude::*;
 
-/// Names a body, collider or joint in a way that outlasts its `Entity`. No two may have the same.
+/// Names a body, collider, joint or parent in a way that outlasts its `Entity`. No two may have the same.
 ///
 /// A snapshot finds an entity by it after that was respawned, or in another app. What is spawned for one
 /// step enters the engine in its order, so that results do not depend on the order of spawning.
@@ -35,16 +40,25 @@ pub struct PhysicsId(pub u64);
 
 /// Makes an entity part of snapshots, as every body, collider and joint is.
 ///
-/// A restore despawns such an entity if it was not part of the snapshot. So give this beforehand to one
-/// that is to become a body or a ragdoll later, and it only loses those components.
+/// A restore puts such an entity back in its place, respawns it if it has gone, and despawns it if it was spawned
+/// since. So give this beforehand to a prop that is to become a body later.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct InSnapshots;
 
 /// The entities that a snapshot holds, besides their ancestors' places.
-type Tracked =
-    (Or<(With<RigidBody>, With<Collider>, With<Joint>, With<InSnapshots>)>, Allow<Disabled>);
+type Tracked = (
+    Or<(
+        With<RigidBody>,
+        With<Collider>,
+        With<Joint>,
+        With<InSnapshots>,
+        With<ColliderConstructor>,
+        With<ColliderConstructorHierarchy>,
+    )>,
+    Allow<Disabled>,
+);
 
 /// When physics last looked for changes. A snapshot must keep later ones as changes.
 #[derive(Resource, Default)]
@@ -73,8 +87,7 @@ pub(crate) struct Seen(pub Tick);
 pub struct PhysicsSnapshot(Arc<Contents>);
 
 struct Contents {
-    /// The world that it was taken from, unless it was read from bytes.
-    home: Option<WorldId>,
+    origin: Origin,
     engine: cairn_physics::World,
     registry: Registry,
     announced: Announced,
@@ -85,12 +98,17 @@ struct Contents {
     columns: Vec<Box<dyn Column>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 struct Member {
     entity: Entity,
     id: Option<PhysicsId>,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    name: Option<Name>,
     parent: Option<Entity>,
+    /// Its index among its parent's children.
+    #[cfg_attr(feature = "serialize", serde(default))]
+    rank: u32,
     disabled: bool,
     /// For an entity that only lies above tracked ones: its place, which is all that is kept of it.
     frame: Option<Transform>,
@@ -103,15 +121,15 @@ impl PhysicsSnapshot {
         let members = world.run_system_cached(members).unwrap_or_default();
         let columns = world.resource_scope(|world, mut kinds: Mut<Kinds>| kinds.capture(world));
         // So that a later write cannot have the tick of one that was captured.
-        world.increment_change_tick();
+        let tick = world.increment_change_tick();
         Self(Arc::new(Contents {
-            home: Some(world.id()),
+            origin: world.resource::<Provenance>().origin_at(tick),
             engine: (**world.resource::<Engine>()).clone(),
             registry: world.resource::<Registry>().clone(),
             announced: world.resource::<Announced>().clone(),
             elapsed: (
-                world.resource::<Time<Physics>>().elapsed(),
-                world.resource::<SolverStats>().step,
+                world.get_resource_or_init::<Time<Physics>>().elapsed(),
+                world.get_resource_or_init::<SolverStats>().step,
             ),
             members,
             columns,
@@ -124,43 +142,47 @@ impl PhysicsSnapshot {
     }
 }
 
+type Place = (Option<&'static Name>, Option<Ref<'static, ChildOf>>, Has<Disabled>);
+
 fn members(
-    tracked: Query<(Entity, Option<&PhysicsId>, Option<Ref<ChildOf>>, Has<Disabled>), Tracked>,
-    frames: Query<(Option<Ref<Transform>>, Option<Ref<ChildOf>>, Has<Disabled>), Allow<Disabled>>,
+    tracked: Query<(Entity, Option<&PhysicsId>, Place), Tracked>,
+    frames: Query<(Option<Ref<Transform>>, Place), Allow<Disabled>>,
+    children: Query<&Children, Allow<Disabled>>,
     (seen, now): (Res<Seen>, SystemChangeTick),
 ) -> Vec<Member> {
     let is_new =
         |tick: Option<Tick>| tick.is_some_and(|tick| tick.is_newer_than(seen.0, now.this_run()));
-    let member = |entity, parent: Option<Ref<ChildOf>>, disabled| {
-        let unseen = is_new(parent.as_ref().map(Ref::last_changed));
-        Member {
+    let member =
+        |entity, (name, parent, disabled): (Option<&Name>, Option<Ref<ChildOf>>, bool)| Member {
             entity,
             id: None,
+            name: name.cloned(),
+            unseen: is_new(parent.as_ref().map(Ref::last_changed)),
             parent: parent.map(|parent| parent.parent()),
+            rank: 0,
             disabled,
             frame: None,
-            unseen,
-        }
-    };
-    let own = tracked.iter().map(|(entity, id, parent, disabled)| Member {
-        id: id.copied(),
-        ..member(entity, parent, disabled)
-    });
-    let (mut members, mut above): (Vec<_>, _) = (own.collect(), EntityHashSet::new());
+        };
+    let own = tracked
+        .iter()
+        .map(|(entity, id, place)| Member { id: id.copied(), ..member(entity, place) });
+    let mut members: Vec<_> = own.collect();
+    let (mut parents, mut ranks) = (EntityHashSet::new(), EntityHashMap::new());
     let mut next = 0;
-    while let Some(&Member { parent, .. }) = members.get(next) {
-        next += 1;
-        if let Some(entity) =
-            parent.filter(|&parent| !tracked.contains(parent) && above.insert(parent))
-            && let Ok((transform, parent, disabled)) = frames.get(entity)
-        {
-            let mut member = member(entity, parent, disabled);
-            member.unseen |= is_new(transform.as_ref().map(Ref::last_changed));
-            members.push(Member {
-                frame: Some(transform.as_deref().copied().unwrap_or_default()),
-                ..member
-            });
+    while let Some(&Member { entity, parent, .. }) = members.get(next) {
+        if let Some(parent) = parent.filter(|&parent| parents.insert(parent)) {
+            ranks.extend(children.get(parent).into_iter().flatten().copied().zip(0..));
+            if let Some((transform, place)) =
+                frames.get(parent).ok().filter(|_| !tracked.contains(parent))
+            {
+                let mut member = member(parent, place);
+                member.unseen |= is_new(transform.as_ref().map(Ref::last_changed));
+                member.frame = Some(transform.as_deref().copied().unwrap_or_default());
+                members.push(member);
+            }
         }
+        members[next].rank = parent.and_then(|_| ranks.get(&entity).copied()).unwrap_or(0);
+        next += 1;
     }
     members
 }
@@ -172,16 +194,27 @@ pub trait PhysicsWorld: sealed::Sealed {
 
     /// Goes back to a snapshot, in the engine and in the ECS. It sends no contact events.
     ///
-    /// Bodies, colliders and joints that came since are despawned. Those that went are spawned again, with
-    /// only the components that [snapshots hold](SnapshotApp). The result maps each entity of the snapshot
-    /// that is now another to that one.
+    /// Bodies, colliders and joints that were spawned since are despawned, and older entities lose the physics
+    /// components that they have gained. Those that went are spawned again, with only their `Name` and the
+    /// components that [snapshots hold](SnapshotApp). The result maps each entity of the snapshot that is now another
+    /// to that one.
+    ///
+    /// In another app or run, entities are found by their [`PhysicsId`]s, or else by their names and places. Where that
+    /// is ambiguous nothing is touched, and a [`PhysicsError`] says why.
     fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity>;
+
+    /// The same, but a refusal is returned.
+    fn try_restore_physics(
+        &mut self,
+        snapshot: &PhysicsSnapshot,
+    ) -> Result<EntityHashMap<Entity>, InputError>;
 
     /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's forces, as of
     /// the last run of physics. It does not depend on entities, but a later release may give another.
     fn physics_hash(&self) -> u64;
 
-    /// Takes one step of this length now, even while paused, with nothing cut to meet a budget.
+    /// Takes one step of this length now, even while paused, with nothing cut to meet a budget. From within a step
+    /// it is refused.
     fn step_physics(&mut self, delta: Duration);
 }
 
@@ -197,6 +230,17 @@ impl PhysicsWorld for World {
     }
 
     fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity> {
+        self.try_restore_physics(snapshot).unwrap_or_else(|cause| {
+            self.resource_mut::<Faults>().refuse("restore_physics", cause);
+            _ = self.run_system_cached(crate::error::publish);
+            default()
+        })
+    }
+
+    fn try_restore_physics(
+        &mut self,
+        snapshot: &PhysicsSnapshot,
+    ) -> Result<EntityHashMap<Entity>, InputError> {
         restore::restore(self, &snapshot.0)
     }
 

@@ -1,110 +1,66 @@
 //! Makes the ECS and the engine what they were.
 
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::entity_disabling::Disabled;
-use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 
 use super::columns::Kinds;
+use super::identity::{Matching, Provenance, Renaming};
 use super::ledger::Ledger;
-use super::{Contents, Member, Tracked};
+use super::{Contents, Member};
+use crate::InputError;
 use crate::engine::{Engine, entity};
+use crate::limits::MAX_NESTING;
 use crate::prelude::*;
 
-pub(super) fn restore(world: &mut World, contents: &Contents) -> EntityHashMap<Entity> {
-    let at_home = contents.home == Some(world.id());
-    let (mut renamed, unwanted) = match_up(world, &contents.members, at_home);
-    let now =
-        |entity, renamed: &EntityHashMap<Entity>| renamed.get(&entity).copied().unwrap_or(entity);
+pub(super) fn restore(
+    world: &mut World,
+    contents: &Contents,
+) -> Result<EntityHashMap<Entity>, InputError> {
+    let matching = Matching::new(world, contents)?;
+    let renaming = &matching.renaming;
 
     // The hierarchy comes first, so that no despawn takes along what is to stay.
-    for member in &contents.members {
-        if let Ok(entity) = world.get_entity_mut(now(member.entity, &renamed)) {
-            put_in_place(entity, member.parent.map(|parent| now(parent, &renamed)), member);
-        }
+    let mut members: Vec<_> = contents.members.iter().collect();
+    if !renaming.is_identity() {
+        members.sort_by_key(|member| member.rank);
     }
-    unwanted.into_iter().for_each(|entity| _ = world.try_despawn(entity));
+    members.into_iter().for_each(|member| put_in_place(world, member, renaming));
     world.resource_scope(|world, mut kinds: Mut<Kinds>| {
-        kinds.restore(world, &contents.columns, (&mut renamed, at_home))
+        dismiss_outsiders(world, contents, &matching, &kinds);
+        kinds.restore(world, &contents.columns, &matching);
     });
     world.flush();
 
     // This also forgets what observers have just noted of all that.
-    let mut registry = match renamed.is_empty() {
+    let mut registry = match renaming.is_identity() {
         true => contents.registry.clone(),
-        false => Ledger::of(&contents.registry)
-            .open(|entity| now(entity, &renamed), Some(&contents.registry)),
+        false => {
+            Ledger::of(&contents.registry).open(|it| renaming.get(it), Some(&contents.registry))
+        }
     };
     let unseen = contents.members.iter().filter(|member| member.unseen);
-    registry.orphans.extend(unseen.map(|member| now(member.entity, &renamed)));
+    registry.orphans.extend(unseen.map(|member| renaming.get(member.entity)));
+    matching.toggled(world).into_iter().for_each(|entity| registry.doubt(entity));
     *world.resource_mut() = registry;
     *world.resource_mut() = contents.announced.clone();
     let mut engine = world.resource_mut::<Engine>();
     engine.restore(&contents.engine);
-    if !renamed.is_empty() {
-        engine.map_user_data(|data| {
-            entity(data).map_or(data, |entity| now(entity, &renamed).to_bits())
-        });
+    if !renaming.is_identity() {
+        engine.map_user_data(|data| entity(data).map_or(data, |it| renaming.get(it).to_bits()));
     }
-    crate::time::rewind(&mut world.resource_mut(), contents.elapsed.0);
-    world.resource_mut::<SolverStats>().step = contents.elapsed.1;
-    renamed
+    crate::time::rewind(&mut world.get_resource_or_init(), contents.elapsed.0);
+    world.get_resource_or_init::<SolverStats>().step = contents.elapsed.1;
+
+    let now = world.increment_change_tick();
+    world.resource_mut::<Provenance>().note(contents.origin, renaming, now);
+    Ok(matching.renaming.members.into_iter().filter(|(old, new)| old != new).collect())
 }
 
-fn census(
-    tracked: Query<(Entity, Option<&PhysicsId>), Tracked>,
-) -> Vec<(Entity, Option<PhysicsId>)> {
-    tracked.iter().map(|(entity, id)| (entity, id.copied())).collect()
-}
-
-/// Finds or spawns an entity for each member. Returns those that differ, and the tracked ones left over.
-fn match_up(
-    world: &mut World,
-    members: &[Member],
-    at_home: bool,
-) -> (EntityHashMap<Entity>, Vec<Entity>) {
-    let present = world.run_system_cached(census).unwrap_or_default();
-    let tracked = members.iter().filter(|member| member.frame.is_none());
-    let same =
-        at_home && tracked.map(|member| (member.entity, member.id)).eq(present.iter().copied());
-    if same && members[present.len()..].iter().all(|member| world.get_entity(member.entity).is_ok())
-    {
-        return default();
-    }
-
-    let by_id: HashMap<_, _> =
-        present.iter().filter_map(|&(entity, id)| Some((id?, entity))).collect();
-    let nameless: EntityHashSet =
-        present.iter().filter(|(_, id)| id.is_none()).map(|&(entity, _)| entity).collect();
-    let (mut taken, mut renamed) = (EntityHashSet::new(), EntityHashMap::new());
-    let found: Vec<_> = members
-        .iter()
-        .map(|member| by_id.get(&member.id?).copied().filter(|&entity| taken.insert(entity)))
-        .collect();
-    for (member, found) in members.iter().zip(found) {
-        // In another app the same number may be anything, so there it must at least play the same part.
-        let stands = match member.frame {
-            _ if at_home => world.get_entity(member.entity).is_ok(),
-            Some(_) => world.get::<Children>(member.entity).is_some(),
-            None => nameless.contains(&member.entity),
-        };
-        let own = || Some(member.entity).filter(|&entity| stands && taken.insert(entity));
-        let entity = found.or_else(own).unwrap_or_else(|| world.spawn_empty().id());
-        if entity != member.entity {
-            renamed.insert(member.entity, entity);
-        }
-    }
-    (
-        renamed,
-        present
-            .iter()
-            .map(|&(entity, _)| entity)
-            .filter(|entity| !taken.contains(entity))
-            .collect(),
-    )
-}
-
-fn put_in_place(mut entity: EntityWorldMut, parent: Option<Entity>, member: &Member) {
+fn put_in_place(world: &mut World, member: &Member, renaming: &Renaming) {
+    let Ok(mut entity) = world.get_entity_mut(renaming.get(member.entity)) else { return };
+    let parent = member.parent.map(|parent| renaming.get(parent));
     if entity.get::<ChildOf>().map(ChildOf::parent) != parent {
         match parent {
             Some(parent) => entity.insert(ChildOf(parent)),
@@ -121,4 +77,65 @@ fn put_in_place(mut entity: EntityWorldMut, parent: Option<Entity>, member: &Mem
     if let Some(frame) = member.frame.filter(|frame| Some(frame) != entity.get()) {
         entity.insert(frame);
     }
+}
+
+/// Despawns what has come since the snapshot, and takes from older entities what they have gained.
+///
+/// Another run has no such moment. There, what has an id or was spawned as part of physics is despawned, and the rest
+/// go back to what they were spawned as.
+fn dismiss_outsiders(world: &mut World, contents: &Contents, matching: &Matching, kinds: &Kinds) {
+    if matching.outsiders.is_empty() {
+        return;
+    }
+    let rename = |entity: &Entity| matching.renaming.get(*entity);
+    let frames = contents.members.iter().filter(|member| member.frame.is_some());
+    let frames: EntityHashSet = frames.map(|member| rename(&member.entity)).collect();
+    // The meshes of a scene that was still loading are no less part of it for having got their colliders.
+    let loading: EntityHashSet =
+        contents.values::<ColliderConstructorHierarchy>().keys().map(rename).collect();
+    for &outsider in &matching.outsiders {
+        let Ok(entity) = world.get_entity(outsider) else { continue };
+        let (spawned, now) = (entity.spawn_tick(), world.read_change_tick());
+        let is_new = match matching.tick {
+            Some(tick) => spawned.is_newer_than(tick, now),
+            None => entity.contains::<PhysicsId>() || was_spawned_for_physics(entity),
+        };
+        let above =
+            std::iter::successors(Some(outsider), |&it| Some(world.get::<ChildOf>(it)?.parent()));
+        let is_scenery = !entity.contains::<RigidBody>()
+            && above.take(MAX_NESTING).any(|it| loading.contains(&it));
+        if is_new && !is_scenery && !frames.contains(&outsider) {
+            let older = matching.tick.unwrap_or(Tick::new(spawned.get().wrapping_sub(1)));
+            despawn_but_for_older(world, outsider, older);
+        } else {
+            let mut entity = world.entity_mut(outsider);
+            kinds.remove_newer(entity.remove::<ColliderOf>(), matching.tick.unwrap_or(spawned));
+        }
+    }
+}
+
+fn was_spawned_for_physics(entity: EntityRef) -> bool {
+    let ticks = [
+        entity.get_change_ticks::<RigidBody>(),
+        entity.get_change_ticks::<Collider>(),
+        entity.get_change_ticks::<Joint>(),
+        entity.get_change_ticks::<InSnapshots>(),
+        entity.get_change_ticks::<ColliderConstructor>(),
+    ];
+    ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
+}
+
+/// Descendants that were there by this tick, such as a camera that has got into a car, only lose their parent.
+fn despawn_but_for_older(world: &mut World, root: Entity, tick: Tick) {
+    let (mut pending, now) = (vec![root], world.read_change_tick());
+    while let Some(entity) = pending.pop() {
+        for child in world.get::<Children>(entity).map_or(Vec::new(), |children| children.to_vec())
+        {
+            match world.entity(child).spawn_tick().is_newer_than(tick, now) {
+                true => pending.push(child),
+                false => _ = world.entity_mut(child).remove::<ChildOf>(),
+            }
+        }
+    }
+    world.despawn(root);
 }
