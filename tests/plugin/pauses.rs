@@ -123,3 +123,58 @@ fn a_platform_that_is_moved_after_physics_in_the_fixed_loop_is_the_same_at_any_f
     });
     assert_eq!(hashes, [hashes[0]; 3]);
 }
+
+#[test]
+fn nothing_that_leaves_an_eased_transform_as_it_is_holds_a_body_back() {
+    let touches: [fn(&mut Sim, Entity); 3] = [
+        |sim, body| sim.edit(body).get_mut::<Transform>().unwrap().scale = Vec3::ONE,
+        |sim, _| {
+            let snapshot = sim.world_mut().snapshot_physics();
+            sim.world_mut().restore_physics(&snapshot);
+        },
+        |sim, body| {
+            _ = sim
+                .edit(body)
+                .remove_with_requires::<TransformInterpolation>()
+                .insert(TransformInterpolation)
+        },
+    ];
+    for touch in touches {
+        let mut sim = Sim::new().weightless();
+        sim.frames_at(100.0);
+        let body = sim.cube(1.0, (LinearVelocity(Vec3::X * 10.0), TransformInterpolation));
+        for _ in 0..50 {
+            sim.update();
+            touch(&mut sim, body);
+        }
+        assert_near(sim.get::<Position>(body).x, 10.0 * sim.stats().step as f32 / 64.0, 1e-3);
+    }
+}
+
+#[test]
+fn an_eased_body_that_is_given_a_position_in_a_pause_stays_there() {
+    let mut sim = Sim::new().weightless();
+    sim.frames_at(100.0);
+    let body = sim.cube(1.0, (LinearVelocity(Vec3::X), TransformInterpolation));
+    sim.steps(10);
+    clock(&mut sim).pause();
+    sim.edit(body).insert(Position::from_xyz(50.0, 0.0, 0.0));
+    sim.steps(3);
+    assert_near(sim.position(body).x, 50.0, 0.02);
+    clock(&mut sim).unpause();
+    sim.steps(10);
+    assert_near(sim.get::<Position>(body).x, 50.1, 0.02);
+}
+
+#[test]
+fn a_ragdoll_that_is_despawned_in_a_pause_takes_its_limbs_along() {
+    let mut sim = Sim::with_assets();
+    sim.frames_at(64.0);
+    let root = sim.spawn(leg());
+    sim.steps(3);
+    let limb = sim.get::<RagdollLimbs>(root)[0];
+    clock(&mut sim).pause();
+    sim.edit(root).despawn();
+    sim.update();
+    assert!(!sim.exists(limb));
+}

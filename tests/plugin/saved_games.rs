@@ -278,3 +278,59 @@ fn an_observer_of_a_contact_can_restore_a_checkpoint() {
     sim.run(0.6);
     assert!(sim.peak(1.0, |sim| sim.position(body).y) > 1.99 && sim.errors().is_empty());
 }
+
+#[test]
+fn a_checkpoint_finds_a_level_that_has_been_spawned_again_and_respawns_it_only_once() {
+    let level = |sim: &mut Sim| {
+        let ground = (Collider::cuboid(9.0, 1.0, 9.0), at(0.0, -0.5, 0.0));
+        let player =
+            (PhysicsId(1), RigidBody::Dynamic, at(0.0, 0.5, 0.0), children![Collider::sphere(0.5)]);
+        let root = sim.spawn((Transform::default(), children![ground, player]));
+        sim.steps(3);
+        root
+    };
+    let mut sim = launch(0);
+    let root = level(&mut sim);
+    let saved = sim.save();
+    sim.edit(root).despawn();
+    let root = level(&mut sim);
+    let entities = |sim: &mut Sim| layout(sim).into_iter().map(|it| it.0).collect::<Vec<_>>();
+    let before = entities(&mut sim);
+    sim.load(&saved).unwrap();
+    assert_eq!(entities(&mut sim), before);
+
+    sim.edit(root).despawn();
+    let [first, second] = [(); 2].map(|()| (sim.load(&saved).unwrap(), entities(&mut sim)).1);
+    assert!(first.len() == 4 && first == second);
+}
+
+#[test]
+fn a_name_of_its_own_finds_an_entity_whatever_it_has_become() {
+    let start = |others| {
+        let mut sim = launch(others);
+        let camera = sim.spawn((Name::new("camera"), at(0.0, 1.0, 0.0)));
+        let vase = sim.spawn((Name::new("vase"), InSnapshots, at(1.0, 1.0, 0.0)));
+        let door = sim.spawn((
+            Name::new("door"),
+            RigidBody::Static,
+            Collider::sphere(1.0),
+            at(5.0, 0.0, 0.0),
+        ));
+        let rubble = sim.spawn((ColliderConstructor::Sphere { radius: 1.0 }, at(9.0, 0.0, 0.0)));
+        sim.steps(3);
+        (sim, [camera, vase, door, rubble])
+    };
+    let (mut first, [camera, vase, door, rubble]) = start(0);
+    for body in [vase, door] {
+        first.edit(body).insert((RigidBody::Dynamic, Collider::sphere(0.2)));
+    }
+    first.edit(camera).insert(Grab::new(vase));
+    first.edit(rubble).despawn();
+    first.steps(3);
+
+    let (mut sim, [camera, vase, door, rubble]) = start(2);
+    let count = layout(&mut sim).len();
+    sim.load(&first.save()).unwrap();
+    assert!(sim.get::<Grab>(camera).body == vase && sim.get::<RigidBody>(door).is_dynamic());
+    assert!(!sim.exists(rubble) && layout(&mut sim).len() == count - 1);
+}

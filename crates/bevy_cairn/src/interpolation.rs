@@ -115,7 +115,10 @@ impl Plugin for PhysicsInterpolationPlugin {
             RunFixedMainLoop,
             (before_loop, no_easing, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
         )
-        .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First));
+        .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First))
+        .add_observer(|gone: On<Remove, Shown>, mut bodies: Query<Eased>| {
+            bodies.get_mut(gone.entity).into_iter().for_each(show_true_pose)
+        });
     }
 }
 
@@ -183,7 +186,7 @@ fn take_back_shown(
     time: Res<Time<Fixed>>,
 ) {
     for (mut transform, shown, translation, rotation, (velocity, ahead, nested)) in &mut bodies {
-        let Some(shown) = shown.0.filter(|shown| shown != &*transform) else { continue };
+        let Some(shown) = shown.0 else { continue };
         if let Some(mut easing) = translation {
             let (here, travel) =
                 (transform.translation, velocity.0 * time.timestep().as_secs_f32());
@@ -219,24 +222,44 @@ fn stop_easing(
     }
 }
 
-/// Before physics runs between two ticks of the fixed loop: puts back what only easing has changed.
-pub(crate) fn take_back_easing(
-    mut bodies: Query<(&mut Transform, &mut Shown, &BodyLink)>,
-    fixed: Res<FixedLoop>,
-) {
-    if fixed.is_running || !fixed.hosts_physics {
-        return;
+type Eased = (&'static mut Transform, &'static mut Shown, &'static BodyLink);
+
+/// Puts back what only easing has changed.
+fn show_true_pose((mut transform, mut shown, link): (Mut<Transform>, Mut<Shown>, &BodyLink)) {
+    let Some((shown, seen)) = shown.0.take().zip(link.transform) else { return };
+    let mut true_pose = *transform;
+    if transform.translation == shown.translation {
+        true_pose.translation = seen.translation;
     }
-    for (mut transform, mut shown, link) in &mut bodies {
-        let Some((shown, seen)) = shown.0.take().zip(link.transform) else { continue };
-        let mut true_pose = *transform;
-        if transform.translation == shown.translation {
-            true_pose.translation = seen.translation;
+    if transform.rotation == shown.rotation {
+        true_pose.rotation = seen.rotation;
+    }
+    transform.set_if_neq(true_pose);
+}
+
+pub(crate) fn is_between_ticks(fixed: Res<FixedLoop>) -> bool {
+    fixed.hosts_physics && !fixed.is_running
+}
+
+/// Before physics runs between two ticks of the fixed loop.
+pub(crate) fn take_back_easing(mut bodies: Query<Eased>) {
+    bodies.iter_mut().for_each(show_true_pose);
+}
+
+/// After it has: an easing that neither starts nor ends where a body now is would take that back.
+pub(crate) fn drop_stale_easing(
+    mut translations: Query<(&Transform, &mut TranslationEasingState), With<BodyLink>>,
+    mut rotations: Query<(&Transform, &mut RotationEasingState), With<BodyLink>>,
+) {
+    for (transform, mut easing) in &mut translations {
+        if ![easing.start, easing.end].contains(&Some(transform.translation)) {
+            *easing = default();
         }
-        if transform.rotation == shown.rotation {
-            true_pose.rotation = seen.rotation;
+    }
+    for (transform, mut easing) in &mut rotations {
+        if ![easing.start, easing.end].contains(&Some(transform.rotation)) {
+            *easing = default();
         }
-        transform.set_if_neq(true_pose);
     }
 }
 

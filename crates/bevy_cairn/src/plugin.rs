@@ -116,13 +116,14 @@ impl Plugin for SimulationPlugin {
             collider::construct(),
             |world: &mut World| _ = world.run_system_cached(sync::watch_disabling),
             sync::complete_bodies,
-            interpolation::take_back_easing,
+            interpolation::take_back_easing.run_if(interpolation::is_between_ticks),
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,
         );
         let write_back = (
             sync::with_own_tick(sync::write_transforms),
+            interpolation::drop_stale_easing.run_if(interpolation::is_between_ticks),
             interpolation::skip_teleports,
             sync::write_teleported_bounds,
             query::casters::cast,

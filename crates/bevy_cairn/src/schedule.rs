@@ -201,7 +201,11 @@ pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
         world.run_schedule(Around::Writeback);
     });
     *world.resource_mut() = frame;
+    let has_been_paused = clock(world).is_paused();
     *clock(world).context_mut() = context;
+    if has_been_paused {
+        clock(world).pause();
+    }
     time::end(&mut clock(world));
 }
 

@@ -42,7 +42,7 @@ impl BodyLink {
             if let Some(&Self { position, rotation, asleep, .. }) = world.get(original) {
                 let mut link = Self::default();
                 (link.position, link.rotation, link.asleep) = (position, rotation, asleep);
-                world.entity_mut(clone).insert_if_new(link);
+                world.entity_mut(clone).insert(link);
             }
         });
     }

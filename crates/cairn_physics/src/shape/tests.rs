@@ -209,7 +209,7 @@ fn principal_axes_make_the_inertia_diagonal() {
     }
 }
 
-/// The sheet beside them has a hundredth of its length for a thickness.
+/// The sheet beside them, or at their corner, has a hundredth of its length for a thickness.
 #[test]
 fn open_meshes_that_close_together_weigh_as_the_solid() {
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];
@@ -225,9 +225,11 @@ fn open_meshes_that_close_together_weigh_as_the_solid() {
     assert!((solid.mass - 1.0).abs() < 1e-4 && solid.center.abs_diff_eq(Vec3::splat(0.25), 1e-4));
     assert!((solid.inertia.x_axis.x - 0.075).abs() < 1e-4);
 
-    let sheet = (Pose::at(Vec3::X * 5.0), Shape::trimesh(&corners, &faces[..1]).unwrap());
-    let both = Shape::compound(patches.into_iter().chain([sheet])).unwrap().mass_properties(6.0);
-    assert!((both.mass - 1.03).abs() < 1e-4);
+    for x in [5.0, 1.0] {
+        let sheet = (Pose::at(Vec3::X * x), Shape::trimesh(&corners, &faces[..1]).unwrap());
+        let both = Shape::compound(patches.clone().into_iter().chain([sheet])).unwrap();
+        assert!((both.mass_properties(6.0).mass - 1.03).abs() < 1e-4);
+    }
 }
 
 #[test]

@@ -34,7 +34,7 @@ use crate::{Collider, Position, Rotation, TrimeshFlags};
 #[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default, no_field_bounds)]
-#[require(Transform)]
+#[require(Transform, crate::InSnapshots)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ColliderConstructor {

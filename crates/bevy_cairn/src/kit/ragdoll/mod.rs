@@ -32,6 +32,8 @@ impl Plugin for RagdollPlugin {
         let before_step = (build::find_lost_bones, build::build, build::clear_away, pose::drive)
             .chain()
             .in_set(RagdollSystems);
+        let stands_still =
+            |time: Option<Res<Time<Virtual>>>| time.is_some_and(|it| it.effective_speed() == 0.0);
         let show = pose::write_bones
             .after(AnimationSystems)
             .after(PhysicsSystems::Last)
@@ -41,6 +43,7 @@ impl Plugin for RagdollPlugin {
             .snapshot_component::<Limb>()
             .snapshot_component::<pose::ShownBone>()
             .add_systems(PrePhysicsSchedule, before_step)
+            .add_systems(PreUpdate, build::clear_away.run_if(stands_still))
             .add_systems(PostUpdate, show);
     }
 

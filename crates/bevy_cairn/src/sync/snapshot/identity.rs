@@ -1,6 +1,6 @@
 //! Which entity of the world stands for which of a snapshot.
 //!
-//! An `Entity` means something only in the run that made it. Elsewhere a [`PhysicsId`] decides, and failing that
+//! An `Entity` means something only in the run that made it, and while it lives. Otherwise a [`PhysicsId`] decides, and failing that
 //! [`likeness`](super::likeness).
 
 use std::hash::{BuildHasher, RandomState};
@@ -12,7 +12,8 @@ use bevy::platform::time::Instant;
 use bevy::prelude::*;
 
 use super::{Contents, Member, Tracked, likeness};
-use crate::{InputError, PhysicsId};
+use crate::InputError;
+use crate::prelude::*;
 
 /// Where and when a snapshot was taken.
 #[derive(Clone, Copy)]
@@ -28,6 +29,8 @@ pub(crate) struct Provenance {
     app: u64,
     /// Where the entities are that another run's snapshot has brought, so that it can be restored again.
     guests: Option<Guests>,
+    /// The same for this run's entities that have been respawned.
+    respawned: EntityHashMap<Entity>,
 }
 
 struct Guests {
@@ -40,7 +43,11 @@ struct Guests {
 impl Default for Provenance {
     /// On the web the hasher has no seed, so the time goes in too.
     fn default() -> Self {
-        Self { app: RandomState::new().hash_one(Instant::now()), guests: None }
+        Self {
+            app: RandomState::new().hash_one(Instant::now()),
+            guests: None,
+            respawned: default(),
+        }
     }
 }
 
@@ -49,14 +56,39 @@ impl Provenance {
         Origin { app: self.app, tick: Some(tick) }
     }
 
-    /// Notes a restore that has ended at this tick.
-    pub(super) fn note(&mut self, origin: Origin, renaming: &Renaming, tick: Tick) {
-        if renaming.is_foreign {
-            self.guests.take_if(|guests| guests.app != origin.app);
-            let new = Guests { app: origin.app, entities: default(), tick };
-            self.guests.get_or_insert(new).entities.extend(&renaming.members);
+    /// Notes a restore that has just ended.
+    pub(super) fn note(world: &mut World, origin: Origin, renaming: &Renaming) {
+        if renaming.is_identity() {
+            return;
         }
+        let tick = world.increment_change_tick();
+        world.resource_scope(|world, this: Mut<Self>| {
+            let Self { guests, respawned, .. } = this.into_inner();
+            let entities = if renaming.is_foreign {
+                guests.take_if(|guests| guests.app != origin.app);
+                &mut guests
+                    .get_or_insert(Guests { app: origin.app, entities: default(), tick })
+                    .entities
+            } else {
+                respawned
+            };
+            entities.retain(|_, &mut entity| world.get_entity(entity).is_ok());
+            entities.extend(&renaming.members);
+        });
     }
+}
+
+/// Whether an entity has an id, has had a collider built for it, or was spawned as part of physics.
+pub(super) fn belongs_to_physics(entity: EntityRef) -> bool {
+    let ticks = [
+        entity.get_change_ticks::<RigidBody>(),
+        entity.get_change_ticks::<Collider>(),
+        entity.get_change_ticks::<Joint>(),
+        entity.get_change_ticks::<InSnapshots>(),
+    ];
+    entity.contains::<PhysicsId>()
+        || entity.contains::<Collider>() && entity.contains::<InSnapshots>()
+        || ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
 }
 
 /// From the entities of a snapshot to those of the world.
@@ -130,7 +162,7 @@ impl Matching {
     pub fn new(world: &mut World, contents: &Contents) -> Result<Self, InputError> {
         let Contents { origin, members, .. } = contents;
         let present = world.run_system_cached(census).unwrap_or_default();
-        let Provenance { app, guests } = world.resource();
+        let Provenance { app, guests, respawned } = world.resource();
         let (is_foreign, exists) = (origin.app != *app, |entity| world.get_entity(entity).is_ok());
         let tracked = || members.iter().filter(|member| member.frame.is_none());
         if !is_foreign
@@ -142,10 +174,13 @@ impl Matching {
 
         let guests = guests.as_ref().filter(|guests| guests.app == origin.app);
         let tick = if is_foreign { guests.map(|guests| guests.tick) } else { origin.tick };
-        let known = |member: &Member| {
-            let entity =
-                if is_foreign { *guests?.entities.get(&member.entity)? } else { member.entity };
-            exists(entity).then_some((member.entity, entity))
+        let known = |&Member { entity, .. }: &Member| {
+            let now = match is_foreign {
+                true => *guests?.entities.get(&entity)?,
+                false if exists(entity) => entity,
+                false => *respawned.get(&entity)?,
+            };
+            exists(now).then_some((entity, now))
         };
         let mut pairs = Pairs::default();
         let keeps_id = |member: &&Member| {
@@ -157,12 +192,15 @@ impl Matching {
             .filter(keeps_id)
             .filter_map(known)
             .for_each(|(old, new)| _ = pairs.join(old, new));
-        pair_by_id(&mut pairs, members, &present)?;
+        pair_by_id(&mut pairs, members, world)?;
         members.iter().filter_map(known).for_each(|(old, new)| _ = pairs.join(old, new));
-        // After a change of level the game may have spawned those entities again.
-        let are_all_guests = guests.is_some() && pairs.found.len() == members.len();
-        if is_foreign && !are_all_guests {
-            likeness::pair(world, contents, &mut pairs, tick)?;
+        // Even in its own run the game may have spawned the level again.
+        let is_lost =
+            |member: &Member| member.id.is_none() && !pairs.found.contains_key(&member.entity);
+        if members.iter().any(is_lost) {
+            // What is left of an earlier restore tells that the level is still the one that it made.
+            let is_sure = !is_foreign || members.iter().any(|it| it.id.is_none() && !is_lost(it));
+            likeness::pair(world, contents, &mut pairs, is_sure)?;
         }
 
         let mut found = pairs.found;
@@ -192,10 +230,17 @@ impl Matching {
     }
 }
 
-fn pair_by_id(pairs: &mut Pairs, members: &[Member], present: &Census) -> Result<(), InputError> {
-    let mut bearers = HashMap::<_, Vec<_>>::new();
-    for &(entity, id) in present.iter().filter(|(entity, _)| !pairs.taken.contains(entity)) {
-        id.into_iter().for_each(|id| bearers.entry(id).or_default().push(entity));
+fn pair_by_id(pairs: &mut Pairs, members: &[Member], world: &World) -> Result<(), InputError> {
+    // A query would miss those that the game has disabled in its own way.
+    let (mut bearers, component) = (HashMap::<_, Vec<_>>::new(), world.component_id::<PhysicsId>());
+    let tables = world.archetypes().iter().filter(|it| component.is_some_and(|id| it.contains(id)));
+    for entity in
+        tables.flat_map(|it| it.entities()).map(|it| it.id()).filter(|it| !pairs.taken.contains(it))
+    {
+        world
+            .get::<PhysicsId>(entity)
+            .into_iter()
+            .for_each(|&id| bearers.entry(id).or_default().push(entity));
     }
     for member in members {
         let Some(id) = member.id.filter(|_| !pairs.found.contains_key(&member.entity)) else {

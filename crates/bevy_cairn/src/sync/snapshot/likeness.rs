@@ -1,14 +1,13 @@
-//! Finds, in another run, the entities of a snapshot that have no [`PhysicsId`].
+//! Finds, in another run or a level that has been spawned again, the entities of a snapshot that have no [`PhysicsId`].
 //!
 //! An entity is known by its place below one that is known, by a name that only it has, or by standing still in the same
 //! place with the same shape. A nameless body that moves could be any, and is never guessed at.
 
-use bevy::ecs::change_detection::Tick;
-use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexSet};
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 
-use super::identity::Pairs;
+use super::identity::{Pairs, belongs_to_physics};
 use super::{Contents, Member, members};
 use crate::InputError;
 use crate::prelude::*;
@@ -56,14 +55,14 @@ impl<'a> Looks<'a> {
         Self { name: name.map(Name::as_str), role, bounds, place, is_tracked }
     }
 
-    /// What must be alike, from the most to the least. Below a known parent a name is enough.
+    /// What must be alike, from the most to the least. A name that is unique is enough.
     fn key(self, test: Test, has_parent: bool) -> Option<Self> {
         let (is_named, anywhere) = (self.name.is_some(), Self { place: [0; 16], ..self });
         match test {
             _ if self.role == Role::Joint || self.role == Role::Moving && !is_named => None,
             Test::Place => (self.role != Role::Moving).then_some(self),
             Test::Shape => (is_named || has_parent && self.is_tracked).then_some(anywhere),
-            Test::Name => (is_named && has_parent).then_some(Self {
+            Test::Name => is_named.then_some(Self {
                 role: Role::Plain,
                 bounds: None,
                 is_tracked: false,
@@ -86,17 +85,23 @@ struct Sides<'a> {
     stored: EntityHashMap<(&'a Member, Looks<'a>)>,
     /// The entities of the world that a snapshot would hold.
     present: EntityHashMap<&'a Member>,
+    /// Its entities without a parent: those, and any other that has a name and a place.
+    roots: Vec<Entity>,
     has_names: bool,
 }
 
-/// Adds to `pairs`. `since` is when another restore of the same run's snapshots first came, if one has.
+/// Adds to `pairs`. Unless it `is_sure` that the rest are different entities, it refuses if they may not be.
 pub(super) fn pair(
     world: &mut World,
     contents: &Contents,
     pairs: &mut Pairs,
-    since: Option<Tick>,
+    is_sure: bool,
 ) -> Result<(), InputError> {
     let present = world.run_system_cached(members).unwrap_or_default();
+    let mut named =
+        world.query_filtered::<Entity, (With<Name>, With<Transform>, Without<ChildOf>)>();
+    let roots = present.iter().filter(|it| it.parent.is_none()).map(|it| it.entity);
+    let roots: EntityIndexSet = roots.chain(named.iter(world)).collect();
     let (bodies, colliders, transforms) = (contents.values(), contents.values(), contents.values());
     let joints = contents.values::<Joint>();
     let stored = contents.members.iter().map(|member| {
@@ -116,18 +121,13 @@ pub(super) fn pair(
         world,
         stored: stored.collect(),
         present: present.iter().map(|member| (member.entity, member)).collect(),
+        roots: roots.into_iter().collect(),
         has_names: contents.origin.tick.is_some(),
     };
-    // What is left of that other restore tells that the level is still the one that it made.
-    let is_at_home = since.is_some()
-        && contents
-            .members
-            .iter()
-            .any(|it| it.id.is_none() && pairs.found.contains_key(&it.entity));
     sides.pair_upwards(&contents.members, pairs);
-    sides.pair_downwards(&contents.members, &present, pairs);
+    sides.pair_downwards(&contents.members, pairs);
     sides.pair_joints(&contents.members, &joints, &present, pairs);
-    if is_at_home { Ok(()) } else { sides.check_rest(&contents.members, &present, pairs) }
+    if is_sure { Ok(()) } else { sides.check_rest(&contents.members, &present, pairs) }
 }
 
 impl<'a> Sides<'a> {
@@ -170,7 +170,7 @@ impl<'a> Sides<'a> {
     }
 
     /// So are children of a pair that look alike, and entities without a parent.
-    fn pair_downwards(&self, members: &[Member], present: &[Member], pairs: &mut Pairs) {
+    fn pair_downwards(&self, members: &[Member], pairs: &mut Pairs) {
         let mut families = HashMap::<_, Vec<_>>::new();
         for member in members.iter().filter(|member| member.id.is_none()) {
             families.entry(member.parent).or_default().push(member);
@@ -184,9 +184,7 @@ impl<'a> Sides<'a> {
         while let Some(parent) = pending.pop() {
             let Some(family) = families.get(&parent) else { continue };
             let children: Vec<_> = match parent {
-                None => {
-                    present.iter().filter(|it| it.parent.is_none()).map(|it| it.entity).collect()
-                }
+                None => self.roots.clone(),
                 Some(parent) => self
                     .world
                     .get::<Children>(pairs.found[&parent])
@@ -214,7 +212,8 @@ impl<'a> Sides<'a> {
         let parent_of = |entity: &Entity| self.stored.get(entity)?.0.parent;
         let is_bare =
             |it: &Entity| self.stored[it].1.name.is_none() && !self.stored[it].1.is_tracked;
-        let firm = pairs.found.keys().filter(|it| !is_bare(it));
+        let fresh: EntityHashSet = added.iter().copied().collect();
+        let firm = pairs.found.keys().filter(|it| !is_bare(it) || !fresh.contains(*it));
         let mut borne_out: EntityHashSet = firm.filter_map(parent_of).collect();
         for member in added.iter().rev().filter(|it| is_bare(it)) {
             match borne_out.contains(member) {
@@ -264,7 +263,7 @@ impl<'a> Sides<'a> {
             .collect()
     }
 
-    /// A joint is known by its bodies.
+    /// A joint is known by its bodies and its name.
     fn pair_joints(
         &self,
         members: &[Member],
@@ -278,17 +277,23 @@ impl<'a> Sides<'a> {
             if let Some(joint) =
                 self.world.get::<Joint>(entity).filter(|_| self.looks(entity).role == Role::Joint)
             {
-                between.entry([joint.body1, joint.body2].map(Some)).or_default().push(entity);
+                between
+                    .entry(([joint.body1, joint.body2].map(Some), self.looks(entity).name))
+                    .or_default()
+                    .push(entity);
             }
         }
         for member in members
             .iter()
             .filter(|it| it.id.is_none() && self.stored[&it.entity].1.role == Role::Joint)
         {
+            if pairs.found.contains_key(&member.entity) {
+                continue;
+            }
             let joint = joints[&member.entity];
             let ends = [joint.body1, joint.body2].map(|body| pairs.found.get(&body).copied());
             between
-                .get_mut(&ends)
+                .get_mut(&(ends, self.stored[&member.entity].1.name))
                 .and_then(Vec::pop)
                 .into_iter()
                 .for_each(|it| _ = pairs.join(member.entity, it));
@@ -316,14 +321,12 @@ impl<'a> Sides<'a> {
         let [solid, plain] = [is_lost(Role::Moving) || is_lost(Role::Fixed), is_lost(Role::Plain)];
         let may_be_one = |it: &&Member| {
             let entity = self.world.entity(it.entity);
-            let is_unbuilt = entity.contains::<ColliderConstructor>()
-                || entity.contains::<ColliderConstructorHierarchy>();
             let is_free =
                 it.frame.is_none() && self.is_open(it.entity, pairs) && !goes_anyway(it.entity);
             match self.looks(it.entity).role {
                 _ if solid && entity.contains::<ColliderConstructorHierarchy>() => true,
                 Role::Moving | Role::Fixed => is_free && solid,
-                Role::Plain => is_free && (plain || solid && is_unbuilt),
+                Role::Plain => is_free && (plain || solid && belongs_to_physics(entity)),
                 Role::Joint => false,
             }
         };

@@ -54,7 +54,6 @@ type Tracked = (
         With<Collider>,
         With<Joint>,
         With<InSnapshots>,
-        With<ColliderConstructor>,
         With<ColliderConstructorHierarchy>,
     )>,
     Allow<Disabled>,

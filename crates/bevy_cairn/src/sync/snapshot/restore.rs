@@ -6,7 +6,7 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 
 use super::columns::Kinds;
-use super::identity::{Matching, Provenance, Renaming};
+use super::identity::{Matching, Provenance, Renaming, belongs_to_physics};
 use super::ledger::Ledger;
 use super::{Contents, Member};
 use crate::InputError;
@@ -53,8 +53,7 @@ pub(super) fn restore(
     crate::time::rewind(&mut world.get_resource_or_init(), contents.elapsed.0);
     world.get_resource_or_init::<SolverStats>().step = contents.elapsed.1;
 
-    let now = world.increment_change_tick();
-    world.resource_mut::<Provenance>().note(contents.origin, renaming, now);
+    Provenance::note(world, contents.origin, renaming);
     Ok(matching.renaming.members.into_iter().filter(|(old, new)| old != new).collect())
 }
 
@@ -81,7 +80,7 @@ fn put_in_place(world: &mut World, member: &Member, renaming: &Renaming) {
 
 /// Despawns what has come since the snapshot, and takes from older entities what they have gained.
 ///
-/// Another run has no such moment. There, what has an id or was spawned as part of physics is despawned, and the rest
+/// Another run has no such moment. There, what belongs to physics is despawned, and the rest
 /// go back to what they were spawned as.
 fn dismiss_outsiders(world: &mut World, contents: &Contents, matching: &Matching, kinds: &Kinds) {
     if matching.outsiders.is_empty() {
@@ -98,7 +97,7 @@ fn dismiss_outsiders(world: &mut World, contents: &Contents, matching: &Matching
         let (spawned, now) = (entity.spawn_tick(), world.read_change_tick());
         let is_new = match matching.tick {
             Some(tick) => spawned.is_newer_than(tick, now),
-            None => entity.contains::<PhysicsId>() || was_spawned_for_physics(entity),
+            None => belongs_to_physics(entity),
         };
         let above =
             std::iter::successors(Some(outsider), |&it| Some(world.get::<ChildOf>(it)?.parent()));
@@ -112,17 +111,6 @@ fn dismiss_outsiders(world: &mut World, contents: &Contents, matching: &Matching
             kinds.remove_newer(entity.remove::<ColliderOf>(), matching.tick.unwrap_or(spawned));
         }
     }
-}
-
-fn was_spawned_for_physics(entity: EntityRef) -> bool {
-    let ticks = [
-        entity.get_change_ticks::<RigidBody>(),
-        entity.get_change_ticks::<Collider>(),
-        entity.get_change_ticks::<Joint>(),
-        entity.get_change_ticks::<InSnapshots>(),
-        entity.get_change_ticks::<ColliderConstructor>(),
-    ];
-    ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
 }
 
 /// Descendants that were there by this tick, such as a camera that has got into a car, only lose their parent.

@@ -1,10 +1,11 @@
 //! Open meshes that together enclose a volume, as those of a model do that is split by material.
 
-use glam::Vec3A;
-use rustc_hash::FxHashMap;
+use glam::{IVec3, Vec3A};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Mesh, enclosure};
 use crate::math::Pose;
+use crate::shape::quickhull::sides;
 use crate::shape::{Geometry, MassProperties};
 
 /// Meshes adjoin if they have vertices that round alike to this share of the largest one's width.
@@ -25,21 +26,35 @@ pub(crate) fn shares_of_solids<'a>(
     if patches.clone().nth(1).is_none() {
         return Vec::new();
     }
+    let cell = WELD * patches.clone().map(|patch| patch.mesh.width).fold(0.0, f32::max);
     let mut shares = vec![None; parts.count()];
-    for group in adjoining(patches.collect()) {
-        let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
-        for patch in &group {
-            let first = vertices.len() as u32;
-            triangles.extend(patch.mesh.triangles().map(|(_, it)| it.map(|vertex| first + vertex)));
-            vertices.extend(patch.vertices());
-        }
-        let Some((volume, area)) = enclosure(&vertices, &triangles) else { continue };
-        let solid = MassProperties::of_mesh(&vertices, &triangles).scaled(volume.signum());
-        for Patch { index, mesh, pose } in group {
-            shares[index] = Some(solid.scaled(mesh.sheet_area() / area).placed(pose.inverse()));
-        }
+    for group in adjoining(patches.collect(), cell) {
+        let closed = weigh(group.clone()).or_else(|| weigh(without_flaps(group, cell)));
+        closed.into_iter().flatten().for_each(|(index, share)| shares[index] = Some(share));
     }
     shares
+}
+
+/// The index and the share of each patch, if they are closed.
+fn weigh(patches: Vec<Patch>) -> Option<impl Iterator<Item = (usize, MassProperties)>> {
+    let (mut vertices, mut triangles) = (Vec::new(), Vec::new());
+    for patch in &patches {
+        let first = vertices.len() as u32;
+        triangles.extend(patch.mesh.triangles().map(|(_, it)| it.map(|vertex| first + vertex)));
+        vertices.extend(patch.vertices());
+    }
+    let (volume, area) = (patches.len() > 1).then(|| enclosure(&vertices, &triangles))??;
+    let solid = MassProperties::of_mesh(&vertices, &triangles).scaled(volume.signum());
+    Some(patches.into_iter().map(move |Patch { index, mesh, pose }| {
+        (index, solid.scaled(mesh.sheet_area() / area).placed(pose.inverse()))
+    }))
+}
+
+/// Leaves out the patches that have a free edge, as a flag or a fin does.
+fn without_flaps(mut patches: Vec<Patch>, cell: f32) -> Vec<Patch> {
+    let all: FxHashSet<_> = patches.iter().flat_map(|patch| patch.edges(cell)).collect();
+    patches.retain(|patch| patch.edges(cell).all(|[a, b]| all.contains(&[b, a])));
+    patches
 }
 
 #[derive(Clone, Copy)]
@@ -53,10 +68,21 @@ impl Patch<'_> {
     fn vertices(self) -> impl Iterator<Item = Vec3A> {
         self.mesh.vertices().into_iter().map(move |vertex| self.pose.transform_point(vertex))
     }
+
+    /// Its vertices on a grid.
+    fn cells(self, cell: f32) -> Vec<IVec3> {
+        self.vertices().map(|vertex| (vertex.to_vec3() / cell).round().as_ivec3()).collect()
+    }
+
+    /// The same for the directed sides of its triangles.
+    fn edges(self, cell: f32) -> impl Iterator<Item = [IVec3; 2]> {
+        let (cells, triangles) = (self.cells(cell), self.mesh.triangles());
+        triangles.flat_map(|(_, it)| sides(it)).map(move |side| side.map(|end| cells[end as usize]))
+    }
 }
 
 /// The connected groups, by union-find.
-fn adjoining(patches: Vec<Patch>) -> Vec<Vec<Patch>> {
+fn adjoining(patches: Vec<Patch>, cell: f32) -> Vec<Vec<Patch>> {
     let root = |parents: &mut [usize], mut patch: usize| {
         while parents[patch] != patch {
             parents[patch] = parents[parents[patch]];
@@ -64,13 +90,11 @@ fn adjoining(patches: Vec<Patch>) -> Vec<Vec<Patch>> {
         }
         patch
     };
-    let cell = WELD * patches.iter().map(|patch| patch.mesh.width).fold(0.0, f32::max);
     let (mut parents, mut owners): (Vec<_>, _) =
         ((0..patches.len()).collect(), FxHashMap::default());
     for (index, patch) in patches.iter().enumerate() {
-        for vertex in patch.vertices() {
-            let owner =
-                *owners.entry((vertex.to_vec3() / cell).round().as_ivec3()).or_insert(index);
+        for vertex in patch.cells(cell) {
+            let owner = *owners.entry(vertex).or_insert(index);
             let (own, other) = (root(&mut parents, index), root(&mut parents, owner));
             parents[own] = other;
         }
