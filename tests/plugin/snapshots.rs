@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{hard, machines};
+use cairn_scenes::{BodyKind, hard, machines};
 use fastrand::Rng;
 
 use crate::sim::*;
@@ -259,4 +259,27 @@ fn a_forged_snapshot_is_refused_or_runs() {
         }
     }
     assert!((100..2900).contains(&opened), "{opened}");
+}
+
+#[test]
+fn a_saved_game_of_any_family_of_the_audit_opens_and_has_the_same_future() {
+    use cairn_audit::{Survey, Topic, Trial};
+    let families =
+        ["statics", "motion", "containment"].map(|it| Topic::find(it).unwrap().families());
+    let scenes = Survey::scenes(1, families.into_iter().flatten().collect::<Vec<_>>()).take(200);
+    for parameters in scenes {
+        let scene = Trial::new(&parameters).scene;
+        // The game's own systems drive those that are pulled or moved, and are not saved.
+        if scene.bodies.len() > 20
+            || scene.bodies.iter().any(|it| it.pull.is_some() || it.kind == BodyKind::Kinematic)
+        {
+            continue;
+        }
+        let [mut sim, mut other] = [Sim::of(&scene), Sim::new()];
+        other.insert_resource(*sim.world().resource::<Time<Fixed>>());
+        sim.steps(4);
+        other.load(&sim.save()).unwrap_or_else(|cause| panic!("{parameters}: {cause}"));
+        let [ours, theirs] = [sim, other].map(|mut it| (it.steps(4), it.world().physics_hash()).1);
+        assert_eq!(ours, theirs, "{parameters}");
+    }
 }

@@ -46,8 +46,7 @@ impl WorldV1 {
             let [a, b] =
                 pieces.map(|piece| world.pieces.contains(piece).then(|| &world.pieces[piece]));
             let (a, b) = a.zip(b)?;
-            let in_order = !b.is_unbounded() && (a.is_mesh() || a.is_unbounded() || !b.is_mesh());
-            (in_order && a.may_collide(b)).then(|| world.new_pair(pieces))
+            (!b.is_unbounded() && a.may_collide(b)).then(|| world.new_pair(pieces))
         })?;
         world.graph = Graph::load(self.islands, &world.bodies, |constraint| match constraint {
             Constraint::Joint(joint) => {
