@@ -276,19 +276,11 @@ impl Schedule {
 
     /// Newton's method may need more iterations than it was priced at. An essential solve gets all if the
     /// island stands and has done so before, a few times its due if it has only just come to rest, and twice the cap
-    /// besides its due if it moves. The neediest of the rest share what is spare. A budget only cuts a solve short,
-    /// or it would change those that it has the time for.
+    /// besides its due if it moves. The neediest of the rest share what is spare. A budget has no say here, or it
+    /// would change the solves that it has the time for.
     fn grant_iterations(&mut self, scene: &Scene) {
         let cap = scene.cap();
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
-        let booked =
-            self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.least_work()));
-        // The optional solves run side by side, so each gets the same count of iterations from the time left.
-        let round = self.orders.iter().fold(1u32, |sum, order| match order.remedy {
-            Remedy::Newton(newton) if !order.essential => sum.saturating_add(newton.iteration_work),
-            _ => sum,
-        });
-        let spare_iterations = scene.budget().saturating_sub(booked) / round;
         for order in &mut self.orders {
             let spare = order.room(cap, spent - order.price).saturating_sub(order.price);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
@@ -305,9 +297,6 @@ impl Schedule {
             let granted = (work / newton.iteration_work).clamp(least, most);
             if !order.essential {
                 spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
-                if scene.budget() < cap {
-                    newton.deadline = newton.substeps + spare_iterations;
-                }
             }
             newton.iterations = granted;
         }
@@ -316,12 +305,20 @@ impl Schedule {
 
 impl Order {
     /// The work that a budget must have the time for. Optional solves can be cut short.
-    fn least_work(&self) -> u32 {
+    pub fn least_work(&self) -> u32 {
         match self.remedy {
             Remedy::Newton(newton) if !self.essential && !self.propagation => {
                 newton.substeps * newton.iteration_work
             }
             _ => self.price,
+        }
+    }
+
+    /// Its solve by Newton's method, if a budget may cut that short.
+    pub fn optional_solve(&mut self) -> Option<&mut NewtonOrder> {
+        match &mut self.remedy {
+            Remedy::Newton(newton) if !self.essential => Some(newton),
+            _ => None,
         }
     }
 

@@ -71,14 +71,25 @@ impl Refiner {
         self.assign(task.scene, orders);
         let work: usize = orders.iter().map(|order| order.price as usize).sum();
         let team = team.sized_for(orders.len().min(work / (8 * ITEMS_PER_THREAD)));
-        team.for_each(self.jobs[..self.used].iter_mut(), |job| {
-            let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
-            let mut workspace = spare.unwrap_or_default();
-            job.run(task, patterns.get(job.order.island), &mut workspace);
-            if let Ok(mut spares) = self.workspaces.lock() {
-                spares.push(workspace);
-            }
-        });
+        let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.scene.budget());
+        while !waiting.is_empty() {
+            let count = if task.scene.budget() < task.scene.cap() {
+                ration(waiting, left)
+            } else {
+                waiting.len()
+            };
+            let (wave, rest) = waiting.split_at_mut(count);
+            team.for_each(wave.iter_mut(), |job| {
+                let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
+                let mut workspace = spare.unwrap_or_default();
+                job.run(task, patterns.get(job.order.island), &mut workspace);
+                if let Ok(mut spares) = self.workspaces.lock() {
+                    spares.push(workspace);
+                }
+            });
+            left = left.saturating_sub(total(wave.iter().map(|job| job.report.work)));
+            waiting = rest;
+        }
     }
 
     /// This step's jobs, in order of need.
@@ -108,6 +119,28 @@ impl Refiner {
             (job.cut, job.problem) = (0, None);
         }
     }
+}
+
+fn total(work: impl Iterator<Item = u32>) -> u32 {
+    work.fold(0, u32::saturating_add)
+}
+
+/// How many of these jobs run next, side by side, with this much of the budget `left`: as many as would fit if they used
+/// all their iterations. Most use far fewer, so a solve is only cut short if there is really no time for it.
+fn ration(jobs: &mut [Job], left: u32) -> usize {
+    let mut spare = left.saturating_sub(total(jobs.iter().map(|job| job.order.least_work())));
+    let mut is_first = true;
+    for (index, job) in jobs.iter_mut().enumerate() {
+        let Some(solve) = job.order.optional_solve() else { continue };
+        let (wanted, affordable) =
+            (solve.iterations - solve.substeps, spare / solve.iteration_work);
+        if wanted > affordable && !is_first {
+            return index;
+        }
+        solve.deadline = solve.substeps + affordable;
+        (spare, is_first) = (spare - wanted.min(affordable) * solve.iteration_work, false);
+    }
+    jobs.len()
 }
 
 fn new_batch(scene: &Scene) -> Batch {
