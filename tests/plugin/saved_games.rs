@@ -334,3 +334,13 @@ fn a_name_of_its_own_finds_an_entity_whatever_it_has_become() {
     assert!(sim.get::<Grab>(camera).body == vase && sim.get::<RigidBody>(door).is_dynamic());
     assert!(!sim.exists(rubble) && layout(&mut sim).len() == count - 1);
 }
+
+#[test]
+fn an_older_entity_of_the_same_name_is_not_taken_for_one_that_has_gone() {
+    let mut sim = launch(0);
+    let label = sim.spawn((Name::new("crate"), Transform::default()));
+    let body = sim.cube(1.0, Name::new("crate"));
+    let saved = sim.save();
+    sim.edit(body).despawn();
+    assert!(sim.load(&saved).unwrap()[&body] != label && !sim.has::<RigidBody>(label));
+}

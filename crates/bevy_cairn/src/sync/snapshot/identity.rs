@@ -56,6 +56,10 @@ impl Provenance {
         Origin { app: self.app, tick: Some(tick) }
     }
 
+    pub(super) fn is_own(&self, origin: Origin) -> bool {
+        origin.app == self.app
+    }
+
     /// Notes a restore that has just ended.
     pub(super) fn note(world: &mut World, origin: Origin, renaming: &Renaming) {
         if renaming.is_identity() {
@@ -162,8 +166,9 @@ impl Matching {
     pub fn new(world: &mut World, contents: &Contents) -> Result<Self, InputError> {
         let Contents { origin, members, .. } = contents;
         let present = world.run_system_cached(census).unwrap_or_default();
-        let Provenance { app, guests, respawned } = world.resource();
-        let (is_foreign, exists) = (origin.app != *app, |entity| world.get_entity(entity).is_ok());
+        let provenance @ Provenance { guests, respawned, .. } = world.resource();
+        let (is_foreign, exists) =
+            (!provenance.is_own(*origin), |entity| world.get_entity(entity).is_ok());
         let tracked = || members.iter().filter(|member| member.frame.is_none());
         if !is_foreign
             && tracked().map(|member| (member.entity, member.id)).eq(present.iter().copied())

@@ -3,11 +3,12 @@
 //! An entity is known by its place below one that is known, by a name that only it has, or by standing still in the same
 //! place with the same shape. A nameless body that moves could be any, and is never guessed at.
 
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexSet};
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 
-use super::identity::{Pairs, belongs_to_physics};
+use super::identity::{Pairs, Provenance, belongs_to_physics};
 use super::{Contents, Member, members};
 use crate::InputError;
 use crate::prelude::*;
@@ -88,6 +89,8 @@ struct Sides<'a> {
     /// Its entities without a parent: those, and any other that has a name and a place.
     roots: Vec<Entity>,
     has_names: bool,
+    /// When the snapshot was taken, if that was in this run. An older entity is none of those that have gone since.
+    since: Option<Tick>,
 }
 
 /// Adds to `pairs`. Unless it `is_sure` that the rest are different entities, it refuses if they may not be.
@@ -123,6 +126,10 @@ pub(super) fn pair(
         present: present.iter().map(|member| (member.entity, member)).collect(),
         roots: roots.into_iter().collect(),
         has_names: contents.origin.tick.is_some(),
+        since: contents
+            .origin
+            .tick
+            .filter(|_| world.resource::<Provenance>().is_own(contents.origin)),
     };
     sides.pair_upwards(&contents.members, pairs);
     sides.pair_downwards(&contents.members, pairs);
@@ -143,7 +150,9 @@ impl<'a> Sides<'a> {
     }
 
     fn is_open(&self, entity: Entity, pairs: &Pairs) -> bool {
-        !pairs.taken.contains(&entity) && self.world.get::<PhysicsId>(entity).is_none()
+        let (it, now) = (self.world.entity(entity), self.world.read_change_tick());
+        let is_new = self.since.is_none_or(|tick| it.spawn_tick().is_newer_than(tick, now));
+        is_new && !pairs.taken.contains(&entity) && !it.contains::<PhysicsId>()
     }
 
     /// The parents of a pair are a pair if they look alike.
@@ -157,9 +166,9 @@ impl<'a> Sides<'a> {
                 .zip(self.world.get::<ChildOf>(entity));
             let Some((&(above, looks), &ChildOf(parent))) = parents else { continue };
             let other = self.looks(parent);
-            let may_have_moved = looks.name.is_some() || looks.role == Role::Moving;
-            let place = if may_have_moved { looks.place } else { other.place };
+            let place = if looks.name.is_some() { looks.place } else { other.place };
             if above.id.is_none()
+                && (looks.name.is_some() || looks.role != Role::Moving)
                 && self.is_open(parent, pairs)
                 && looks == (Looks { place, ..other })
                 && pairs.join(above.entity, parent)
@@ -307,7 +316,7 @@ impl<'a> Sides<'a> {
         present: &[Member],
         pairs: &Pairs,
     ) -> Result<(), InputError> {
-        let is_unnamed = |member: &&Member| member.id.is_none() && member.frame.is_none();
+        let has_no_id = |member: &&Member| member.id.is_none() && member.frame.is_none();
         let parent = |it: &Entity| self.present.get(it)?.parent;
         let goes_anyway = |entity| {
             let mut above =
@@ -315,7 +324,7 @@ impl<'a> Sides<'a> {
             above.any(|it| !pairs.taken.contains(&it) && self.world.get::<PhysicsId>(it).is_some())
         };
         let lost =
-            members.iter().filter(is_unnamed).filter(|it| !pairs.found.contains_key(&it.entity));
+            members.iter().filter(has_no_id).filter(|it| !pairs.found.contains_key(&it.entity));
         let lost: Vec<_> = lost.map(|it| self.stored[&it.entity].1.role).collect();
         let is_lost = |role| lost.contains(&role);
         let [solid, plain] = [is_lost(Role::Moving) || is_lost(Role::Fixed), is_lost(Role::Plain)];
