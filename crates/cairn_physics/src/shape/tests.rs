@@ -225,6 +225,10 @@ fn open_meshes_that_close_together_weigh_as_the_solid() {
     assert!((solid.mass - 1.0).abs() < 1e-4 && solid.center.abs_diff_eq(Vec3::splat(0.25), 1e-4));
     assert!((solid.inertia.x_axis.x - 0.075).abs() < 1e-4);
 
+    let mut loose = patches.clone();
+    loose[0].0.position += 3e-5;
+    assert!((Shape::compound(loose).unwrap().mass_properties(6.0).mass - 1.0).abs() < 1e-3);
+
     for x in [5.0, 1.0] {
         let sheet = (Pose::at(Vec3::X * x), Shape::trimesh(&corners, &faces[..1]).unwrap());
         let both = Shape::compound(patches.clone().into_iter().chain([sheet])).unwrap();

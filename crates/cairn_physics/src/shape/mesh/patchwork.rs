@@ -28,10 +28,13 @@ pub(crate) fn shares_of_solids<'a>(
     }
     let cell = WELD * patches.clone().map(|patch| patch.mesh.width).fold(0.0, f32::max);
     let mut shares = vec![None; parts.count()];
-    for group in adjoining(patches.collect(), cell) {
+    for group in adjoining(patches.clone().collect(), cell) {
         let closed = weigh(group.clone()).or_else(|| weigh(without_flaps(group, cell)));
         closed.into_iter().flatten().for_each(|(index, share)| shares[index] = Some(share));
     }
+    // An exporter that rounds each mesh by itself leaves seams with no vertex in common.
+    let rest = patches.filter(|patch| shares[patch.index].is_none()).collect();
+    weigh(rest).into_iter().flatten().for_each(|(index, share)| shares[index] = Some(share));
     shares
 }
 
