@@ -1,5 +1,9 @@
 //! Queries, casters and picking.
 
+use bevy::camera::visibility::RenderLayers;
+use bevy::picking::backend::PointerHits;
+use bevy::picking::backend::ray::{RayId, RayMap};
+use bevy::picking::pointer::PointerId;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
@@ -386,43 +390,43 @@ fn casters_follow_their_entity_and_pass_through_its_body() {
     assert!(sim.get::<RayHits>(body).is_empty());
 }
 
-#[test]
-fn picking_reports_colliders_up_to_the_first_that_blocks() {
-    use bevy::picking::backend::PointerHits;
-    use bevy::picking::backend::ray::{RayId, RayMap};
+fn with_picking() -> Sim {
     let mut sim = Sim::with((PhysicsPlugins::default(), PhysicsPickingPlugin));
     sim.add_message::<PointerHits>().init_resource::<RayMap>();
+    sim
+}
+
+/// What a camera with these components picks, looking down the Y axis.
+fn pick_from_above(sim: &mut Sim, camera: impl Bundle) -> PointerHits {
+    let id = RayId::new(sim.spawn((Camera::default(), camera)), PointerId::Mouse);
+    sim.world_mut().resource_mut::<RayMap>().map =
+        [(id, Ray3d::new(Vec3::Y * 9.0, Dir3::NEG_Y))].into();
+    sim.steps(2);
+    sim.world_mut().resource_mut::<Messages<PointerHits>>().drain().last().unwrap()
+}
+
+#[test]
+fn picking_reports_colliders_up_to_the_first_that_blocks() {
+    let mut sim = with_picking();
     let ball = |y: f32| (Collider::sphere(0.4), at(0.0, y, 0.0));
     sim.spawn((ball(4.0), Pickable::IGNORE));
     let glass = sim.spawn((ball(3.0), Pickable { should_block_lower: false, is_hoverable: true }));
     let [target, _] = [2.0, 1.0].map(|y| sim.spawn(ball(y)));
-    let id = RayId::new(sim.spawn(Camera::default()), bevy::picking::pointer::PointerId::Mouse);
-    sim.world_mut().resource_mut::<RayMap>().map.insert(id, Ray3d::new(Vec3::Y * 9.0, Dir3::NEG_Y));
-    sim.steps(2);
-    let hits = sim.world_mut().resource_mut::<Messages<PointerHits>>().drain().last().unwrap();
+    let hits = pick_from_above(&mut sim, ());
     assert!(hits.picks.iter().map(|pick| pick.0).eq([glass, target]));
     assert_near(hits.picks[1].1.position.unwrap().y, 2.4, 1e-4);
 }
 
 #[test]
 fn picking_passes_what_the_camera_does_not_show() {
-    use bevy::camera::visibility::RenderLayers;
-    use bevy::picking::backend::PointerHits;
-    use bevy::picking::backend::ray::{RayId, RayMap};
-    let mut sim = Sim::with((PhysicsPlugins::default(), PhysicsPickingPlugin));
-    sim.add_message::<PointerHits>().init_resource::<RayMap>();
+    let mut sim = with_picking();
     let ball = |y: f32| (Collider::sphere(0.4), at(0.0, y, 0.0));
     sim.spawn((ball(6.0), Visibility::Hidden));
     sim.spawn((Visibility::Hidden, Transform::default(), children![ball(5.0)]));
     let ghost = sim.spawn((RigidBody::Static, RenderLayers::layer(1), children![ball(4.0)]));
     let (ghost, plain) = (sim.get::<Children>(ghost)[0], sim.spawn(ball(3.0)));
     for (layer, expected) in [(0, plain), (1, ghost)] {
-        let camera = sim.spawn((Camera::default(), RenderLayers::layer(layer)));
-        let id = RayId::new(camera, bevy::picking::pointer::PointerId::Mouse);
-        sim.world_mut().resource_mut::<RayMap>().map =
-            [(id, Ray3d::new(Vec3::Y * 9.0, Dir3::NEG_Y))].into();
-        sim.steps(2);
-        let hits = sim.world_mut().resource_mut::<Messages<PointerHits>>().drain().last().unwrap();
+        let hits = pick_from_above(&mut sim, RenderLayers::layer(layer));
         assert!(hits.picks.iter().map(|pick| pick.0).eq([expected]));
     }
 }
