@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::body::Body;
-use crate::collision::Piece;
+use crate::collision::Proxy;
 use crate::error::{Error, check_cap, check_range, check_vector};
 use crate::limits::MAX_LENGTH;
 use crate::pool::{Handle, Slot};
@@ -104,7 +104,7 @@ impl ColliderDesc {
         }
     }
 
-    /// Whether the pieces and pairs that were made for `other` will do for this.
+    /// Whether the proxies and pairs that were made for `other` will do for this.
     pub(crate) fn pairs_like(&self, other: &Self) -> bool {
         let traits = |desc: &Self| {
             (desc.layers, desc.role, desc.reviewed, desc.impacts.is_some(), desc.events)
@@ -129,11 +129,11 @@ pub(crate) struct Collider {
     pub desc: ColliderDesc,
     pub body: Slot<Body>,
     /// One for each part of the shape.
-    pub pieces: SmallVec<[Slot<Piece>; 2]>,
+    pub proxies: SmallVec<[Slot<Proxy>; 2]>,
 }
 
 impl Collider {
-    pub fn piece_count(&self) -> usize {
+    pub fn proxy_count(&self) -> usize {
         if self.desc.role == Role::Inert { 0 } else { self.desc.shape.parts().len() }
     }
 }
@@ -143,7 +143,7 @@ impl Default for Collider {
         Self {
             desc: ColliderDesc::new(Shape::empty()),
             body: Slot::default(),
-            pieces: SmallVec::new(),
+            proxies: SmallVec::new(),
         }
     }
 }

@@ -124,22 +124,22 @@ impl Coefficients {
 
 /// The properties that few contacts have, and that the common kernels therefore leave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Finish {
+pub(crate) struct ExtendedMaterial {
     /// The second surface's velocity less the first's, in the world.
-    pub belt: Vec3A,
+    pub surface_velocity: Vec3A,
     pub rolling: f32,
     pub spinning: f32,
     /// A frequency of zero stands for rigid.
     pub softness: [f32; 2],
 }
 
-impl Finish {
+impl ExtendedMaterial {
     /// Without `belt`, which depends on the poses.
     pub fn between(a: &Material, b: &Material) -> Self {
         let softer = |a: Spring, b: Spring| if b.frequency < a.frequency { b } else { a };
         let spring = a.softness.into_iter().chain(b.softness).reduce(softer);
         Self {
-            belt: Vec3A::ZERO,
+            surface_velocity: Vec3A::ZERO,
             rolling: a.rolling_resistance.max(b.rolling_resistance),
             spinning: a.spinning_resistance.max(b.spinning_resistance),
             softness: spring.map_or([0.0; 2], |spring| [spring.frequency, spring.damping_ratio]),

@@ -15,7 +15,7 @@ pub(crate) use state::State;
 pub(crate) use trend::Trend;
 
 use crate::collider::Collider;
-use crate::collision::Piece;
+use crate::collision::Proxy;
 use crate::joint::Joint;
 use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Pool, Slot};
@@ -86,11 +86,11 @@ impl Body {
     }
 
     /// Those of all its colliders.
-    pub fn pieces<'a>(
+    pub fn proxies<'a>(
         &'a self,
         colliders: &'a Pool<Collider>,
-    ) -> impl Iterator<Item = Slot<Piece>> + Clone {
-        self.colliders.iter().flat_map(|&collider| &colliders[collider].pieces).copied()
+    ) -> impl Iterator<Item = Slot<Proxy>> + Clone {
+        self.colliders.iter().flat_map(|&collider| &colliders[collider].proxies).copied()
     }
 
     pub fn place(&mut self, pose: Pose) {

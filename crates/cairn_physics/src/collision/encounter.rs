@@ -7,8 +7,8 @@
 use glam::Vec3A;
 
 use super::geometry::{ContactPoint, ContactPoints, Query, Separation, Sweep};
-use super::piece::STRAY;
-use super::{Horizon, Piece};
+use super::proxy::MAX_DEVIATION;
+use super::{Prediction, Proxy};
 use crate::math::{Placement, max, min};
 
 /// A pair that moves by more than this share of its size in a step is fast. A slower ball that passes
@@ -21,12 +21,12 @@ const ARRIVAL: f32 = 0.002;
 /// The most steps that are spent on showing that a turning pair misses.
 const MAX_TURNING_STEPS: usize = 48;
 
-/// How two pieces move against each other in the coming step.
+/// How two proxies move against each other in the coming step.
 pub(super) struct Encounter<'a> {
-    pub pieces: [&'a Piece; 2],
-    horizon: Horizon,
+    pub proxies: [&'a Proxy; 2],
+    prediction: Prediction,
     pub size: f32,
-    /// Where the second piece lies, and how far it goes, in the frame of the first.
+    /// Where the second proxy lies, and how far it goes, in the frame of the first.
     pub placement: Placement,
     pub path: Vec3A,
     /// The most that spin brings the surfaces nearer.
@@ -58,7 +58,7 @@ impl Meeting<'_> {
     }
 }
 
-/// Contact points with one normal, in the frame of the first piece.
+/// Contact points with one normal, in the frame of the first proxy.
 #[derive(Clone, Debug)]
 pub(super) struct Patch {
     pub normal: Vec3A,
@@ -80,40 +80,42 @@ enum Approach {
 
 impl<'a> Encounter<'a> {
     #[inline]
-    pub fn new(pieces @ [a, b]: [&'a Piece; 2], horizon: Horizon) -> Self {
+    pub fn new(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
         let (size, skin) = (min(a.size, b.size), a.skin + b.skin);
-        let swing = a.swing(horizon) + b.swing(horizon);
+        let swing = a.swing(prediction) + b.swing(prediction);
         Self {
-            pieces,
-            horizon,
+            proxies,
+            prediction,
             size,
             placement: Placement::between(&a.pose, &b.pose),
             path: a.pose.rotation.conjugate()
                 * (b.velocity.linear - a.velocity.linear)
-                * horizon.dt,
+                * prediction.dt,
             swing,
             skin,
-            standing_range: horizon.margin(size) + swing + skin,
+            standing_range: prediction.margin(size) + swing + skin,
         }
     }
 
     /// The same for a pair with a mesh, whose cost grows with the range. What rides in a turning drum hardly moves
-    /// against it, so the motion is taken in the turning frame of the first piece if that leaves less to swing.
-    pub fn with_mesh(pieces @ [a, b]: [&'a Piece; 2], horizon: Horizon) -> Self {
-        let mut encounter = Self::new(pieces, horizon);
+    /// against it, so the motion is taken in the turning frame of the first proxy if that leaves less to swing.
+    pub fn with_mesh(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
+        let mut encounter = Self::new(proxies, prediction);
         let carried = a.velocity.at(b.center - a.center);
-        let (path, turn) =
-            ((b.velocity.linear - carried) * horizon.dt, a.velocity.angular.length() * horizon.dt);
+        let (path, turn) = (
+            (b.velocity.linear - carried) * prediction.dt,
+            a.velocity.angular.length() * prediction.dt,
+        );
         let bend = 0.5 * turn * (encounter.path.length() + path.length());
         let mut swing =
-            b.velocity.angular.distance(a.velocity.angular) * horizon.dt * b.reach + bend;
+            b.velocity.angular.distance(a.velocity.angular) * prediction.dt * b.reach + bend;
         if swing < encounter.swing {
             encounter.path = a.pose.rotation.conjugate() * path;
         }
         swing = min(swing, encounter.swing);
         // Each triangle of one would be near each of the other. The guard has such a step taken in parts.
         if b.is_mesh() {
-            swing = min(swing, STRAY * b.size);
+            swing = min(swing, MAX_DEVIATION * b.size);
         }
         Self {
             swing,
@@ -122,7 +124,7 @@ impl<'a> Encounter<'a> {
         }
     }
 
-    /// The same with the second piece moved away by `retreat`, and a range that allows for that.
+    /// The same with the second proxy moved away by `retreat`, and a range that allows for that.
     pub fn drawn_back(&self, retreat: Vec3A) -> Self {
         let standing_range = self.standing_range + retreat.length();
         Self { placement: self.placement.shifted(retreat), standing_range, ..*self }
@@ -142,7 +144,7 @@ impl<'a> Encounter<'a> {
 
     /// Where to examine two solids that are `now` apart, or nothing if they pass each other by.
     ///
-    /// The solids lie at `frames` in their pieces, and `path` is in the frame of the first solid.
+    /// The solids lie at `frames` in their proxies, and `path` is in the frame of the first solid.
     #[inline]
     pub fn meet<'q>(
         &self,
@@ -159,17 +161,17 @@ impl<'a> Encounter<'a> {
         let ahead = if room > self.standing_range { self.standing_range } else { 0.0 };
         let threatened =
             room < closing + ahead || (room < closing + self.swing && self.swing > fast);
-        if !self.horizon.swept || room <= tolerance || !threatened || self.motion() <= fast {
+        if !self.prediction.swept || room <= tolerance || !threatened || self.motion() <= fast {
             return Some(here);
         }
         let duration = 1.0 + ahead / max(closing, self.standing_range);
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
         let spin_matters = self.swing > if impact.is_ok() { fast } else { tolerance };
         // That would take long over the triangles of a mesh that turns, so those keep the planes that they have now.
-        let [a, b] = self.pieces;
+        let [a, b] = self.proxies;
         let follows_spin =
-            spin_matters && !b.is_mesh() && !(a.is_mesh() && a.spin > b.spin && a.is_wall_to(b));
-        let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.horizon.envelope);
+            spin_matters && !b.is_mesh() && !(a.is_mesh() && a.spin > b.spin && a.is_barrier_to(b));
+        let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.prediction.envelope);
         let turning = match follows_spin.then(|| self.approach_while_turning(query, now, frames)) {
             // The path leaves gravity out, so what it skims may yet have to bear the solid.
             Some(Approach::Misses) if !skims => return None,
@@ -194,12 +196,12 @@ impl<'a> Encounter<'a> {
         mut separation: Separation,
         frames: [&Placement; 2],
     ) -> Approach {
-        let [a, b] = self.pieces;
-        let path = (b.velocity.linear - a.velocity.linear) * self.horizon.dt;
-        let swing = (a.spin + b.spin) * self.horizon.dt;
+        let [a, b] = self.proxies;
+        let path = (b.velocity.linear - a.velocity.linear) * self.prediction.dt;
+        let swing = (a.spin + b.spin) * self.prediction.dt;
         let mut time = 0.0;
         for step in 0..MAX_TURNING_STEPS {
-            let [first, second] = [a, b].map(|piece| piece.pose_after(time * self.horizon.dt));
+            let [first, second] = [a, b].map(|proxy| proxy.pose_after(time * self.prediction.dt));
             if step > 0 {
                 let placement = frames[0].sees(&(Placement::between(&first, &second) * *frames[1]));
                 separation = Query { placement, ..query }.separation(separation.normal);
@@ -218,22 +220,22 @@ impl<'a> Encounter<'a> {
         Approach::Unknown
     }
 
-    /// The meeting of two whole pieces as they lie after turning for this share of the step.
+    /// The meeting of two whole proxies as they lie after turning for this share of the step.
     pub fn meet_after<'q>(&self, time: f32, meeting: &Meeting<'q>) -> Meeting<'q> {
-        let [first, second] = self.pieces.map(|piece| piece.pose_after(time * self.horizon.dt));
+        let [first, second] = self.proxies.map(|proxy| proxy.pose_after(time * self.prediction.dt));
         let query = Query { placement: Placement::between(&first, &second), ..meeting.query };
-        let back = first.rotation.conjugate() * self.pieces[0].pose.rotation;
+        let back = first.rotation.conjugate() * self.proxies[0].pose.rotation;
         let (separation, rest) =
             (query.separation(meeting.separation.normal), back * self.path * (1.0 - time));
         Meeting { query, separation, shift: Vec3A::ZERO, rest, turning: Some(time) }
     }
 
     /// Takes the patch of such a meeting to the start of the step. It keeps the normal and the arms that it will
-    /// have, and its gaps close by then. Returns how far the second piece comes until then, for the arms of the first.
+    /// have, and its gaps close by then. Returns how far the second proxy comes until then, for the arms of the first.
     pub fn rewind_turning(&self, time: f32, patch: &mut Patch) -> Vec3A {
-        let ([a, b], seconds) = (self.pieces, time * self.horizon.dt);
+        let ([a, b], seconds) = (self.proxies, time * self.prediction.dt);
         let (later, back) = (a.pose_after(seconds), a.pose.rotation.conjugate());
-        let centers = [a, b].map(|piece| piece.center + piece.velocity.linear * seconds);
+        let centers = [a, b].map(|proxy| proxy.center + proxy.velocity.linear * seconds);
         let (normal, before) = (later.rotation * patch.normal, patch.least_gap());
         for point in &mut patch.points {
             let arms =

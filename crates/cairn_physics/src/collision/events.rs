@@ -42,22 +42,22 @@ type Key = [ColliderId; 2];
 #[derive(Clone, Debug)]
 struct Touch {
     sides: [ContactSide; 2],
-    /// How many pairs of the two colliders' pieces touch.
+    /// How many pairs of the two colliders' proxies touch.
     pairs: u32,
     announced: bool,
 }
 
-/// Counts touching pieces by collider, and reports only what differs at the end of a step. A compound
+/// Counts touching proxies by collider, and reports only what differs at the end of a step. A compound
 /// that rolls from one part to the next therefore stays in one contact.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Touches {
+pub(crate) struct TouchTracker {
     touching: FxHashMap<Slot<Pair>, Key>,
     by_colliders: FxHashMap<Key, Touch>,
     changed: Vec<Key>,
     pub events: Vec<ContactEvent>,
 }
 
-impl Touches {
+impl TouchTracker {
     pub fn is_touching(&self, pair: Slot<Pair>) -> bool {
         self.touching.contains_key(&pair)
     }
@@ -125,7 +125,7 @@ pub(crate) struct TouchesV1 {
 }
 
 #[cfg(feature = "serialize")]
-impl Touches {
+impl TouchTracker {
     pub fn store(&self) -> TouchesV1 {
         let data = |touch: &Touch| touch.sides.map(|side| [side.collider_data, side.body_data]);
         let mut stored = TouchesV1 {

@@ -1,8 +1,8 @@
 use glam::{Vec3A, Vec4};
 
 use super::geometry::ContactPoint;
-use super::{MAX_POINTS, Piece};
-use crate::material::{Coefficients, Finish};
+use super::{MAX_POINTS, Proxy};
+use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{MinMax, Norm, best_by, rotation_by};
 use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
@@ -12,13 +12,13 @@ const UNUSED: f32 = 1e9;
 /// In radians. A step that turns further is taken in parts.
 const MAX_MIDSTEP_TURN: f32 = 0.5;
 
-/// Where two pieces touch, in world axes, laid out for the solver to read in vectors.
+/// Where two proxies touch, in world axes, laid out for the solver to read in vectors.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Manifold {
     pub state: ContactState,
     pub coefficients: Coefficients,
-    /// From the first piece to the second.
+    /// From the first proxy to the second.
     pub normal: Vec3A,
     /// Added to an arm of the second body, gives the arm of the first.
     pub offset: Vec3A,
@@ -26,9 +26,9 @@ pub(crate) struct Manifold {
     pub arms: [Vec3A; MAX_POINTS],
     /// How fast each point was parting before the solve.
     pub speeds: Vec4,
-    pub finish: Finish,
+    pub extended: ExtendedMaterial,
     /// The seconds in which the first point would have closed at those speeds.
-    pub arrival: f32,
+    pub time_of_impact: f32,
 }
 
 /// The part of a manifold that the solver updates. Forces act on the second body.
@@ -83,8 +83,8 @@ impl Manifold {
     }
 
     /// Whether its surfaces move by themselves.
-    pub fn is_belt(&self) -> bool {
-        self.finish.belt != Vec3A::ZERO
+    pub fn has_surface_velocity(&self) -> bool {
+        self.extended.surface_velocity != Vec3A::ZERO
     }
 
     pub fn clear(&mut self) {
@@ -96,7 +96,7 @@ impl Manifold {
         Self { state: ContactState { gaps: self.state.gaps, ..ContactState::default() }, ..self }
     }
 
-    /// Whether the pieces touch, given whether they did before.
+    /// Whether the proxies touch, given whether they did before.
     pub fn touches(&self, before: bool) -> bool {
         let within = self.coefficients.size * if before { RELEASE_GAP } else { TOUCH_GAP };
         self.state.impulse() > 0.0 || self.state.least_gap() <= within
@@ -112,18 +112,18 @@ impl Manifold {
     }
 
     #[inline]
-    pub(super) fn measure_speeds(&mut self, [a, b]: [&Piece; 2]) {
+    pub(super) fn measure_speeds(&mut self, [a, b]: [&Proxy; 2]) {
         let parting = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
         let tilt = self.normal.cross(b.velocity.angular - a.velocity.angular);
         self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + parting;
         let times = self.state.gaps.at_least(Vec4::ZERO) / -self.speeds;
-        self.arrival =
+        self.time_of_impact =
             Vec4::select(self.speeds.cmplt(Vec4::ZERO), times, Vec4::MAX).least().min(f32::MAX);
     }
 
-    /// Gives it the normal and the arms that it will have in the middle of a step, as the first piece turns. The second
+    /// Gives it the normal and the arms that it will have in the middle of a step, as the first proxy turns. The second
     /// then follows the chord of its circle, where it would sink in along the tangent.
-    pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Piece; 2], dt: f32) {
+    pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Proxy; 2], dt: f32) {
         let (spin, tilting) =
             (a.velocity.angular, a.velocity.angular.reject_from_normalized(self.normal));
         let turn = rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_TURN)).unit();

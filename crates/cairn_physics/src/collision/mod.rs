@@ -1,6 +1,6 @@
 //! Finding contacts: from boxes that overlap, to pairs, to manifolds.
 //!
-//! Collision knows only [`Piece`]s, and a compound is as many pieces as it has parts. Every [`Pair`]
+//! Collision knows only [`Proxy`]s, and a compound is as many proxies as it has parts. Every [`Pair`]
 //! has exactly one [`Manifold`]; where a mesh needs more, the pair has followers.
 
 mod broad_phase;
@@ -13,20 +13,20 @@ mod motion;
 mod narrow_phase;
 mod pairs;
 mod patches;
-mod piece;
 pub(crate) mod probe;
+mod proxy;
 mod seam;
 mod tree;
 
-pub(crate) use broad_phase::{Among, BroadPhase};
-pub(crate) use events::Touches;
+pub(crate) use broad_phase::{BroadPhase, TreeFilter};
+pub(crate) use events::TouchTracker;
 pub use events::{ContactChange, ContactEvent, ContactSide};
 pub(crate) use geometry::{ContactPoint, MAX_POINTS};
 pub(crate) use manifold::{ContactState, Manifold};
-pub(crate) use motion::{Motion, Passage};
-pub(crate) use narrow_phase::{Change, NarrowPhase, Sources};
-pub(crate) use pairs::{Nature, Pair, Pairs};
-pub(crate) use piece::{Horizon, Piece, STRAY};
+pub(crate) use motion::{Motion, SweptPair};
+pub(crate) use narrow_phase::{NarrowPhase, NarrowPhaseInput, PairChange};
+pub(crate) use pairs::{Pair, PairKind, Pairs};
 pub use probe::{Hit, Probe};
+pub(crate) use proxy::{MAX_DEVIATION, Prediction, Proxy};
 #[cfg(feature = "serialize")]
 pub(crate) use {events::TouchesV1, pairs::stored::PairV1};

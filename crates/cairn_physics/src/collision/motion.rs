@@ -4,7 +4,7 @@ use glam::{Quat, Vec3A};
 
 use super::geometry::Query;
 use super::probe::{Element, elements};
-use crate::math::{Beam, Placement, Pose, Twist, max, min};
+use crate::math::{Placement, Pose, SweptAabb, Twist, max, min};
 use crate::shape::Geometry;
 
 /// The surfaces move by at least this share of the size between two looks at them.
@@ -62,14 +62,14 @@ pub(super) fn scaled_axis(rotation: Quat, guess: Vec3A) -> Vec3A {
 }
 
 /// Two solids in motion, as the first sees the second.
-pub(crate) struct Passage<'a> {
+pub(crate) struct SweptPair<'a> {
     pub geometries: [&'a Geometry; 2],
     pub motions: [Motion; 2],
     /// The length by which errors are measured.
     pub size: f32,
 }
 
-impl Passage<'_> {
+impl SweptPair<'_> {
     fn placement_at(&self, time: f32) -> Placement {
         let [first, second] = self.motions.map(|motion| motion.pose_at(time));
         Placement::between(&first, &second)
@@ -128,15 +128,15 @@ impl Passage<'_> {
         let path = end.position - start.position;
         let swing = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
         let margin = swing + self.acceleration() / 8.0;
-        let seeker = first.seen_from(&start, path, margin);
-        elements(second, (&seeker, Vec3A::ZERO), &mut 0.0, |inner, outer_limit| {
+        let tree_query = first.seen_from(&start, path, margin);
+        elements(second, (&tree_query, Vec3A::ZERO), &mut 0.0, |inner, outer_limit| {
             let bounds = inner.solid.bounds(&(start * inner.frame)).grown(margin);
             if !first.local_bounds().intersects(&bounds.swept(path)) {
                 return;
             }
             elements(
                 first,
-                (&Beam::new(bounds, path), start.position),
+                (&SweptAabb::new(bounds, path), start.position),
                 &mut 1.0,
                 |outer, limit| {
                     if is_done([outer, inner]) {

@@ -9,10 +9,10 @@ use super::encounter::{Encounter, Patch};
 use super::geometry::{ContactPoints, Query, reduce};
 use super::patches::{Overlap, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid, smoothed_points};
-use super::{BroadPhase, Horizon, Manifold, Nature, Pair, Pairs, Piece};
+use super::{BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::material::{Coefficients, Finish};
+use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{Placement, best_by};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
@@ -27,26 +27,26 @@ const TIMED_REUSE: f32 = 0.1;
 
 /// What must be done about a pair afterwards, by one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Change {
-    /// The pieces are no longer near.
-    Parted,
-    /// Neither piece is awake.
-    Dormant,
+pub(crate) enum PairChange {
+    /// The proxies are no longer near.
+    Separated,
+    /// Neither proxy is awake.
+    Asleep,
     /// The manifold gained its first point or lost its last, or needs another kernel.
-    Reshaped,
+    KernelChanged,
     /// The user has a say before the solver sees it.
-    Reviewed,
+    NeedsHook,
 }
 
 /// What the narrow phase reads.
 #[derive(Clone, Copy)]
-pub(crate) struct Sources<'a> {
-    pub pieces: &'a Pool<Piece>,
-    pub awake: &'a SlotSet<Piece>,
+pub(crate) struct NarrowPhaseInput<'a> {
+    pub proxies: &'a Pool<Proxy>,
+    pub awake: &'a SlotSet<Proxy>,
     pub colliders: &'a Pool<Collider>,
     pub bodies: &'a Pool<Body>,
     pub broad_phase: &'a BroadPhase,
-    pub horizon: Horizon,
+    pub prediction: Prediction,
 }
 
 /// Working memory.
@@ -56,7 +56,7 @@ pub(crate) struct NarrowPhase {
     blocks: Vec<Block>,
     earlier: Vec<Manifold>,
     /// Each after the key that it is sorted by.
-    changes: Vec<([u32; 3], Slot<Pair>, Change)>,
+    changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
 }
 
 impl Clone for NarrowPhase {
@@ -67,7 +67,7 @@ impl Clone for NarrowPhase {
 
 #[derive(Debug, Default)]
 struct Block {
-    changes: Vec<(Slot<Pair>, Change)>,
+    changes: Vec<(Slot<Pair>, PairChange)>,
     /// The mesh pairs that were examined, each with the number of its `patches`. They may need more
     /// slots, so one thread fills in their manifolds.
     meshes: Vec<(Slot<Pair>, usize)>,
@@ -76,7 +76,7 @@ struct Block {
 }
 
 impl NarrowPhase {
-    pub fn run(&mut self, team: Team, pairs: &mut Pairs, sources: Sources) {
+    pub fn run(&mut self, team: Team, pairs: &mut Pairs, sources: NarrowPhaseInput) {
         self.blocks.resize_with(pairs.manifolds.len().div_ceil(BLOCK), Block::default);
         let tables =
             pairs.pool.slots_mut().chunks_mut(BLOCK).zip(pairs.manifolds.chunks_mut(BLOCK));
@@ -111,15 +111,15 @@ impl NarrowPhase {
         let changes = self.blocks.iter().flat_map(|block| &block.changes).zip(0..);
         self.changes.clear();
         self.changes.extend(changes.map(|(&(slot, change), index)| {
-            let [a, b] = pairs.pool[slot].pieces.map(|piece| piece.index() as u32);
+            let [a, b] = pairs.pool[slot].proxies.map(|proxy| proxy.index() as u32);
             ([a, b, index], slot, change)
         }));
         self.changes.sort_unstable_by_key(|&(key, ..)| key);
     }
 
-    /// In the order of their pieces. That decides the order of an island's links, and so its result, whereas the
+    /// In the order of their proxies. That decides the order of an island's links, and so its result, whereas the
     /// slots of its pairs depend on all other islands.
-    pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, Change)> {
+    pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, PairChange)> {
         self.changes.iter().map(|&(_, slot, change)| (slot, change))
     }
 }
@@ -127,21 +127,22 @@ impl NarrowPhase {
 impl Block {
     /// Whether a pair must be examined again.
     #[inline]
-    fn is_due(&mut self, slot: Slot<Pair>, pair: &mut Pair, sources: &Sources) -> bool {
-        let [a, b] = pair.pieces;
-        let both = [&sources.pieces[a], &sources.pieces[b]];
+    fn is_due(&mut self, slot: Slot<Pair>, pair: &mut Pair, sources: &NarrowPhaseInput) -> bool {
+        let [a, b] = pair.proxies;
+        let both = [&sources.proxies[a], &sources.proxies[b]];
         let rests =
             !sources.awake.contains(b) && !sources.awake.contains(a) && pair.slack != Pair::STALE;
         let parted = !both[0].is_near(both[1]);
         if parted || rests {
-            self.changes.push((slot, if parted { Change::Parted } else { Change::Dormant }));
+            self.changes
+                .push((slot, if parted { PairChange::Separated } else { PairChange::Asleep }));
             return false;
         }
-        if pair.reviewed {
-            self.changes.push((slot, Change::Reviewed));
+        if pair.has_hook {
+            self.changes.push((slot, PairChange::NeedsHook));
             pair.slack = Pair::STALE;
         }
-        !pair.is_fresh(both, sources.horizon.dt)
+        !pair.is_cache_valid(both, sources.prediction.dt)
     }
 
     #[inline]
@@ -150,23 +151,23 @@ impl Block {
         slot: Slot<Pair>,
         pair: &mut Pair,
         manifold: &mut Manifold,
-        sources: &Sources,
+        sources: &NarrowPhaseInput,
     ) {
-        let both = pair.pieces.map(|piece| &sources.pieces[piece]);
-        match (pair.nature, &both[0].geometry, &both[1].geometry) {
-            (Nature::Sensor { inside, .. }, ..) => {
-                pair.nature = Nature::Sensor { inside, muted: false }
+        let both = pair.proxies.map(|proxy| &sources.proxies[proxy]);
+        match (pair.kind, &both[0].geometry, &both[1].geometry) {
+            (PairKind::Sensor { inside, .. }, ..) => {
+                pair.kind = PairKind::Sensor { inside, muted: false }
             }
             (_, Geometry::Convex(first), Geometry::Convex(second)) => {
                 let kernel = pair.kernel;
                 sources.examine(pair, manifold, both, [first, second]);
-                if pair.kernel != kernel && !pair.reviewed {
-                    self.changes.push((slot, Change::Reshaped));
+                if pair.kernel != kernel && !pair.has_hook {
+                    self.changes.push((slot, PairChange::KernelChanged));
                 }
             }
             _ => {
                 let (encounter, before) =
-                    (Encounter::with_mesh(both, sources.horizon), self.patches.len());
+                    (Encounter::with_mesh(both, sources.prediction), self.patches.len());
                 let last = match pair.slack {
                     // It may have been put back to where it was last examined.
                     Pair::STALE => Overlap::from_hint(pair.hint),
@@ -184,7 +185,7 @@ impl Block {
                     .map(|it| Overlap { normal: it.normal, depth: -it.least_gap() });
                 pair.hint = Overlap::to_hint(deepest, encounter.size);
                 self.meshes.push((slot, self.patches.len() - before));
-                pair.note_examined(both);
+                pair.cache_poses(both);
                 pair.slack = reuse(pair, &encounter);
             }
         }
@@ -194,15 +195,16 @@ impl Block {
 /// How far a pair may move before its manifold is made again.
 #[inline]
 fn reuse(pair: &Pair, encounter: &Encounter) -> f32 {
-    let distance = MANIFOLD_REUSE * encounter.size * if pair.timed { TIMED_REUSE } else { 1.0 };
+    let distance =
+        MANIFOLD_REUSE * encounter.size * if pair.reports_impacts { TIMED_REUSE } else { 1.0 };
     // What was found for one motion does not hold once that has stopped.
     if encounter.motion() < distance { distance } else { 0.0 }
 }
 
-impl Sources<'_> {
+impl NarrowPhaseInput<'_> {
     fn surroundings(&self) -> Surroundings<'_> {
-        let Self { broad_phase, pieces, colliders, bodies, .. } = *self;
-        Surroundings { broad_phase, pieces, colliders, bodies }
+        let Self { broad_phase, proxies, colliders, bodies, .. } = *self;
+        Surroundings { broad_phase, proxies, colliders, bodies }
     }
 
     #[inline]
@@ -210,20 +212,20 @@ impl Sources<'_> {
         &self,
         pair: &mut Pair,
         manifold: &mut Manifold,
-        both: [&Piece; 2],
+        both: [&Proxy; 2],
         [first, second]: [&Convex; 2],
     ) {
-        let encounter = Encounter::new(both, self.horizon);
+        let encounter = Encounter::new(both, self.prediction);
         let Encounter { mut placement, size, path, .. } = encounter;
         if placement.position == Vec3A::ZERO {
             placement.position =
-                both[0].pose.rotation.conjugate() * crowd::nudge(pair.pieces) * size;
+                both[0].pose.rotation.conjugate() * crowd::nudge(pair.proxies) * size;
         }
         let query = Query { first, second, placement, size, range: encounter.range() };
         let now = query.separation(pair.hint.into());
         let stale = pair.slack == Pair::STALE;
         pair.hint = now.normal.into();
-        pair.note_examined(both);
+        pair.cache_poses(both);
 
         let (mut patch, mut shift) =
             (Patch { normal: now.normal, points: ContactPoints::new() }, Vec3A::ZERO);
@@ -232,7 +234,7 @@ impl Sources<'_> {
                 meeting = encounter.meet_after(time, &meeting);
             }
             let mut points = meeting.query.points(&meeting.separation, encounter.reach(&meeting));
-            if both[0].seamed
+            if both[0].has_seams
                 && let Some((deepest, _)) = best_by(&points, |point| -point.gap)
             {
                 let faces = |spot, near| {
@@ -262,7 +264,7 @@ impl Sources<'_> {
             };
         }
         if patch.points.is_empty() {
-            pair.slack = now.gap - encounter.skin - self.horizon.margin(size);
+            pair.slack = now.gap - encounter.skin - self.prediction.margin(size);
             if pair.kernel.take().is_some() {
                 manifold.clear();
             }
@@ -272,14 +274,14 @@ impl Sources<'_> {
         self.fill(pair, manifold, both, patch, shift, stale);
     }
 
-    /// Gives a manifold new points. By the time that they meet, the second piece has moved by `shift`, besides
+    /// Gives a manifold new points. By the time that they meet, the second proxy has moved by `shift`, besides
     /// closing the gap.
     #[inline]
     fn fill(
         &self,
         pair: &mut Pair,
         manifold: &mut Manifold,
-        both @ [a, b]: [&Piece; 2],
+        both @ [a, b]: [&Proxy; 2],
         patch: Patch,
         shift: Vec3A,
         stale: bool,
@@ -290,30 +292,31 @@ impl Sources<'_> {
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);
-        if self.horizon.swept
+        if self.prediction.swept
             && a.spin > 0.0
             && a.carries(b)
-            && manifold.state.least_gap() < self.horizon.margin(b.size)
+            && manifold.state.least_gap() < self.prediction.margin(b.size)
         {
-            manifold.advance_to_midstep(both, self.horizon.dt);
+            manifold.advance_to_midstep(both, self.prediction.dt);
         }
 
-        let desc = |piece: &Piece| &self.colliders[piece.collider].desc;
+        let desc = |proxy: &Proxy| &self.colliders[proxy.collider].desc;
         if pair.kernel.is_none() || stale {
-            let [first, second] = both.map(|piece| &desc(piece).material);
+            let [first, second] = both.map(|proxy| &desc(proxy).material);
             manifold.coefficients = Coefficients::between(first, second, a.size.min(b.size));
-            manifold.finish = Finish::between(first, second);
-            pair.belted =
+            manifold.extended = ExtendedMaterial::between(first, second);
+            pair.has_surface_velocity =
                 [first, second].iter().any(|material| material.surface_velocity != Vec3::ZERO);
-            pair.finished = pair.belted || manifold.finish != Finish::default();
+            pair.is_extended =
+                pair.has_surface_velocity || manifold.extended != ExtendedMaterial::default();
         }
-        if pair.belted {
-            let belt = |piece: &Piece| {
-                let body = piece.pose.rotation * piece.local.rotation.conjugate();
-                body * desc(piece).pose.rotation
-                    * Vec3A::from(desc(piece).material.surface_velocity)
+        if pair.has_surface_velocity {
+            let belt = |proxy: &Proxy| {
+                let body = proxy.pose.rotation * proxy.local.rotation.conjugate();
+                body * desc(proxy).pose.rotation
+                    * Vec3A::from(desc(proxy).material.surface_velocity)
             };
-            manifold.finish.belt = belt(b) - belt(a);
+            manifold.extended.surface_velocity = belt(b) - belt(a);
         }
         pair.choose_kernel(points.len());
     }
@@ -325,12 +328,12 @@ impl Sources<'_> {
         head: Slot<Pair>,
         patches: &[Patch],
         earlier: &mut Vec<Manifold>,
-        changes: &mut Vec<(Slot<Pair>, Change)>,
+        changes: &mut Vec<(Slot<Pair>, PairChange)>,
     ) {
-        pairs.grow_family(head, patches.len());
-        let family: SmallVec<[_; 16]> = pairs.family(head).collect();
+        pairs.reserve_manifolds(head, patches.len());
+        let family: SmallVec<[_; 16]> = pairs.manifold_slots(head).collect();
         let (both, reviewed) =
-            (pairs.pool[head].pieces.map(|piece| &self.pieces[piece]), pairs.pool[head].reviewed);
+            (pairs.pool[head].proxies.map(|proxy| &self.proxies[proxy]), pairs.pool[head].has_hook);
         let loaded = family.iter().map(|slot| &pairs.manifolds[slot.index()]);
         earlier.clear();
         earlier
@@ -350,7 +353,7 @@ impl Sources<'_> {
                 self.fill(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);
             }
             if pair.kernel != kernel && !reviewed {
-                changes.push((slot, Change::Reshaped));
+                changes.push((slot, PairChange::KernelChanged));
             }
         }
     }

@@ -5,7 +5,7 @@ use glam::{Vec3, Vec3A};
 pub(crate) use super::geometry::Separation;
 use super::geometry::{Query, Sweep};
 use crate::Shape;
-use crate::math::{Aabb, Beam, Near, Placement, Pose, Seeker};
+use crate::math::{Aabb, Placement, PointQuery, Pose, SweptAabb, TreeQuery};
 use crate::shape::{Convex, Facet, Flat, Geometry};
 
 /// A sweep arrives within this share of the thinner shape's width, up to a metre.
@@ -135,18 +135,18 @@ impl<'a> Probe<'a> {
         !matches!(self.kind, Kind::Overlap(_))
     }
 
-    /// Calls `search` with the seeker for this probe.
+    /// Calls `search` with the tree_query for this probe.
     #[inline]
     pub(crate) fn seek(&self, search: impl Search) {
         let around = |shape: &Shape| shape.bounds_at(&self.pose);
         match self.kind {
-            Kind::Ray => search.with(&Beam::new(Aabb::at(self.pose.position), self.direction)),
-            Kind::Point => search.with(&Near(self.pose.position)),
+            Kind::Ray => search.with(&SweptAabb::new(Aabb::at(self.pose.position), self.direction)),
+            Kind::Point => search.with(&PointQuery(self.pose.position)),
             Kind::Sweep(shape) => {
-                search.with(&Beam::new(around(shape).grown(self.clearance), self.direction))
+                search.with(&SweptAabb::new(around(shape).grown(self.clearance), self.direction))
             }
-            Kind::Overlap(shape) => search.with(&Beam::still(around(shape).grown(self.limit))),
-            Kind::Bounds(bounds) => search.with(&Beam::still(bounds)),
+            Kind::Overlap(shape) => search.with(&SweptAabb::still(around(shape).grown(self.limit))),
+            Kind::Bounds(bounds) => search.with(&SweptAabb::still(bounds)),
         }
     }
 
@@ -177,9 +177,9 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// A closure over any seeker.
+/// A closure over any tree_query.
 pub(crate) trait Search {
-    fn with(self, seeker: &impl Seeker);
+    fn with(self, tree_query: &impl TreeQuery);
 }
 
 impl Shape {
@@ -231,7 +231,7 @@ pub(super) struct Element<'a> {
 #[inline]
 pub(super) fn elements(
     geometry: &Geometry,
-    (seeker, eye): (&impl Seeker, Vec3A),
+    (tree_query, eye): (&impl TreeQuery, Vec3A),
     limit: &mut f32,
     mut visit: impl FnMut(&Element, &mut f32),
 ) {
@@ -239,7 +239,7 @@ pub(super) fn elements(
         Geometry::Convex(solid) => {
             visit(&Element { solid, frame: Placement::IDENTITY, facet: None }, limit)
         }
-        Geometry::Mesh(mesh) => mesh.search(seeker, limit, |facet, limit| {
+        Geometry::Mesh(mesh) => mesh.search(tree_query, limit, |facet, limit| {
             let Flat { frame, solid, .. } = facet.laid_flat(facet.normal_towards(eye));
             visit(&Element { solid: &solid, frame, facet: Some(facet) }, limit);
         }),
@@ -260,7 +260,7 @@ fn element_pairs(
     let size = first.0.width().min(second.0.width()).min(1.0);
     let mut against_first = |inner: &Element, limit: &mut f32| {
         let placement = placement * inner.frame;
-        let beam = Beam::new(inner.solid.bounds(&placement).grown(margin), path);
+        let beam = SweptAabb::new(inner.solid.bounds(&placement).grown(margin), path);
         elements(first.0, (&beam, placement.position), limit, |outer, limit| {
             let placement = outer.frame.sees(&placement);
             let query = Query {
@@ -278,7 +278,7 @@ fn element_pairs(
             against_first(&Element { solid, frame: Placement::IDENTITY, facet: None }, limit)
         }
         Geometry::Mesh(_) => {
-            let back = Beam::new(
+            let back = SweptAabb::new(
                 first.0.bounds_at(&placement.inverse()).grown(margin),
                 placement.unturn(-path),
             );
@@ -371,7 +371,7 @@ pub(crate) fn overlap(solids: [Solid; 2], mut limit: f32) -> Option<Hit> {
 fn project((geometry, pose): Solid, point: Vec3A, solid: bool, mut limit: f32) -> Option<Hit> {
     let (local, mut nearest) = (pose.inverse_transform_point(point), None);
     let (second, size) = (&Convex::Sphere { radius: 0.0 }, geometry.width().min(1.0) * 0.01);
-    elements(geometry, (&Near(local), local), &mut limit, |element, limit| {
+    elements(geometry, (&PointQuery(local), local), &mut limit, |element, limit| {
         let placement = element.frame.sees(&Placement::IDENTITY.shifted(local));
         let query = Query { first: element.solid, second, placement, size, range: f32::INFINITY };
         let separation = query.distance(Vec3A::ZERO);

@@ -9,11 +9,11 @@ use glam::Vec3A;
 
 use super::encounter::Meeting;
 use super::geometry::{Candidates, ContactPoint, Separation};
-use super::{Among, BroadPhase, Piece, probe};
+use super::{BroadPhase, Proxy, TreeFilter, probe};
 use crate::BodyKind;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Beam, Norm, Placement, Pose, best_by};
+use crate::math::{Aabb, Norm, Placement, Pose, SweptAabb, best_by};
 use crate::pool::Pool;
 use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
 
@@ -49,33 +49,33 @@ impl Faces {
     }
 }
 
-/// What a pair may need to know of other pieces, such as those that a seam lies between.
+/// What a pair may need to know of other proxies, such as those that a seam lies between.
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     pub broad_phase: &'a BroadPhase,
-    pub pieces: &'a Pool<Piece>,
+    pub proxies: &'a Pool<Proxy>,
     pub colliders: &'a Pool<Collider>,
     pub bodies: &'a Pool<Body>,
 }
 
 impl Surroundings<'_> {
-    /// All pieces of the body that has this one.
-    pub fn siblings(&self, piece: &Piece) -> impl Iterator<Item = &Piece> {
-        self.bodies[piece.body].pieces(self.colliders).map(|slot| &self.pieces[slot])
+    /// All proxies of the body that has this one.
+    pub fn siblings(&self, proxy: &Proxy) -> impl Iterator<Item = &Proxy> {
+        self.bodies[proxy.body].proxies(self.colliders).map(|slot| &self.proxies[slot])
     }
 
     /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of the `way` from a point.
-    fn fill(&self, [ground, body]: [&Piece; 2], point: Vec3A, way: Vec3A, radius: f32) -> bool {
-        let (beam, mut filled) = (Beam::new(Aabb::at(point).grown(radius), way), false);
+    fn fill(&self, [ground, body]: [&Proxy; 2], point: Vec3A, way: Vec3A, radius: f32) -> bool {
+        let (beam, mut filled) = (SweptAabb::new(Aabb::at(point).grown(radius), way), false);
         let feeler = (&Geometry::Convex(Convex::Sphere { radius }), &Pose::at(point));
         let scenery = ground.kind != BodyKind::Dynamic;
         let among = match ground.kind {
-            BodyKind::Static => Among::Static,
-            BodyKind::Kinematic => Among::All,
-            BodyKind::Dynamic => Among::Moving,
+            BodyKind::Static => TreeFilter::Static,
+            BodyKind::Kinematic => TreeFilter::All,
+            BodyKind::Dynamic => TreeFilter::Moving,
         };
-        self.broad_phase.seek(among, &beam, &mut 1.0, |slot, limit| {
-            let other = &self.pieces[slot];
+        self.broad_phase.query(among, &beam, &mut 1.0, |slot, limit| {
+            let other = &self.proxies[slot];
             let beside = other.body == ground.body || (scenery && other.kind != BodyKind::Dynamic);
             if beside
                 && other.is_solid()
@@ -90,20 +90,20 @@ impl Surroundings<'_> {
 
     /// A better separation for a meeting whose deepest `point` lies on a seam.
     ///
-    /// The first solid lies at `frame` in its piece. `faces` finds its faces, in its own frame, near a
+    /// The first solid lies at `frame` in its proxy. `faces` finds its faces, in its own frame, near a
     /// point and within a distance.
     #[inline]
     pub fn smooth(
         &self,
-        pieces: [&Piece; 2],
+        proxies: [&Proxy; 2],
         frame: &Placement,
         (meeting, point): (&Meeting, &ContactPoint),
         faces: impl FnOnce(Vec3A, f32) -> Faces,
     ) -> Option<Separation> {
         let Meeting { query, separation: Separation { normal, gap, .. }, .. } = *meeting;
         let mut spot = point.position - normal * point.gap;
-        let size = pieces[1].size;
-        let near = NEAR * size.max(pieces[1].geometry.core_radius());
+        let size = proxies[1].size;
+        let near = NEAR * size.max(proxies[1].geometry.core_radius());
         // At a few lengths a step, even a slight tilt would be a ramp.
         let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, 1e-4);
         let Faces { facing: faces, averted } = faces(spot, near);
@@ -113,15 +113,15 @@ impl Surroundings<'_> {
         faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
         let is_buried = |outward: Vec3A| {
             let feeler = frame.apply(spot + outward * (FEELER.0 * size));
-            let in_world = |normal| pieces[0].pose.rotation * (frame.rotation * normal);
+            let in_world = |normal| proxies[0].pose.rotation * (frame.rotation * normal);
             let (way, top) =
                 (in_world(outward), faces.iter().find(|it| it.normal.dot(outward) < 0.5));
             let crack = top
-                .map_or(0.0, |top| 0.5 * underside(pieces[1], in_world(top.normal), way))
+                .map_or(0.0, |top| 0.5 * underside(proxies[1], in_world(top.normal), way))
                 - (FEELER.0 + FEELER.1) * size;
             self.fill(
-                pieces,
-                pieces[0].pose.transform_point(feeler),
+                proxies,
+                proxies[0].pose.transform_point(feeler),
                 way * crack.max(0.0),
                 FEELER.1 * size,
             )
@@ -173,9 +173,9 @@ pub(super) fn smoothed_points(
     points
 }
 
-/// How far the side of a piece that is away from `up` reaches along `way`.
-fn underside(piece: &Piece, up: Vec3A, way: Vec3A) -> f32 {
-    let [front, back] = [TILT, -TILT].map(|tilt| piece.support((way * tilt - up).unit()));
+/// How far the side of a proxy that is away from `up` reaches along `way`.
+fn underside(proxy: &Proxy, up: Vec3A, way: Vec3A) -> f32 {
+    let [front, back] = [TILT, -TILT].map(|tilt| proxy.support((way * tilt - up).unit()));
     (front - back).dot(way)
 }
 
@@ -212,7 +212,7 @@ pub(super) fn faces_of_mesh(
     near: f32,
 ) -> Faces {
     let (mut faces, eye, spot) = (Faces::default(), frame.apply(eye), frame.apply(spot));
-    mesh.search(&Beam::still(Aabb::at(spot).grown(near)), &mut 0.0, |facet, _| {
+    mesh.search(&SweptAabb::still(Aabb::at(spot).grown(near)), &mut 0.0, |facet, _| {
         let own = (facet.corners()[0], facet.normal_towards(eye));
         for (origin, normal) in std::iter::once(own).chain(facet.rims()) {
             if normal.dot(spot - origin).abs() < near {

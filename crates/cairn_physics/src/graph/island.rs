@@ -26,35 +26,35 @@ pub(crate) struct History {
     pub method: Method,
     /// How far its softest row would give under the loads that refinement last found, were they not
     /// remembered. As a share of a body's size.
-    pub strain: f32,
+    pub predicted_error: f32,
     /// How far its bodies have moved since those loads were found, as a share of their size.
     pub drift: f32,
     /// The refinement that it has saved up by standing still, in base steps.
     pub credit: f32,
     /// Whether shock propagation has failed on it since it last moved or had its loads found.
-    pub leans: bool,
+    pub propagation_failed: bool,
     /// The work that its links have done on it of late, in joules.
-    pub surplus: f32,
+    pub constraint_work: f32,
     /// The length of its last substep, if it has taken any.
     pub substep: f32,
     /// The deepest overlap or widest joint gap that its last step left, as a share of a size.
     pub error: f32,
     /// Whether its joints ask for what no step can do: the last resort has held them back, and they are still open.
-    pub is_torn: bool,
+    pub has_infeasible_joints: bool,
 }
 
 impl Default for History {
     fn default() -> Self {
         Self {
             method: Method::Sweep,
-            strain: 0.0,
+            predicted_error: 0.0,
             drift: 0.0,
             credit: MAX_CREDIT,
-            leans: false,
-            surplus: 0.0,
+            propagation_failed: false,
+            constraint_work: 0.0,
             substep: 0.0,
             error: 0.0,
-            is_torn: false,
+            has_infeasible_joints: false,
         }
     }
 }
@@ -88,7 +88,7 @@ impl Island {
     /// last step could not close a large one.
     pub fn new_error(&self, error: f32) -> f32 {
         match self.history.error {
-            _ if self.history.is_torn => 0.0,
+            _ if self.history.has_infeasible_joints => 0.0,
             old if self.has_joints() && old > GIVING_WAY => (error - old).max(0.0),
             _ => error,
         }

@@ -259,9 +259,9 @@ impl Graph {
         gone.links.iter().for_each(|link| self.push_link(kept, link));
         let Island { needs_split, history, .. } = &mut self.islands[kept];
         *needs_split = gone.needs_split.max(*needs_split);
-        history.strain = history.strain.max(gone.history.strain);
+        history.predicted_error = history.predicted_error.max(gone.history.predicted_error);
         history.error = history.error.max(gone.history.error);
-        history.is_torn |= gone.history.is_torn;
+        history.has_infeasible_joints |= gone.history.has_infeasible_joints;
         history.drift = history.drift.max(gone.history.drift);
         if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
             gone.bodies.clear();

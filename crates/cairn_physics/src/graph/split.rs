@@ -69,7 +69,7 @@ impl Graph {
 
         // From the back, so that what takes a vacated local index is something that stays.
         // A small part must not answer for the energy of the whole.
-        let history = History { surplus: 0.0, ..island.history };
+        let history = History { constraint_work: 0.0, ..island.history };
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {
             let home =
                 *parts[parents[local_index] as usize].1.get_or_insert_with(|| self.new_island());

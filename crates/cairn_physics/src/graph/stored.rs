@@ -66,13 +66,13 @@ impl Graph {
             awake: self.awake.contains(slot),
             needs_split: island.needs_split,
             method: island.history.method,
-            strain: island.history.strain,
+            strain: island.history.predicted_error,
             schedule: Some([island.history.drift, island.history.credit]),
-            leans: island.history.leans,
-            surplus: island.history.surplus,
+            leans: island.history.propagation_failed,
+            surplus: island.history.constraint_work,
             substep: island.history.substep,
             error: island.history.error,
-            is_torn: island.history.is_torn,
+            is_torn: island.history.has_infeasible_joints,
             bodies: island.bodies.to_vec(),
             links: island.links.iter().map(link).collect(),
         })
@@ -121,15 +121,15 @@ impl Graph {
             let [drift, credit] = record.schedule.unwrap_or([0.0, MAX_CREDIT]);
             graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
             graph.islands[slot].history = History {
-                leans: record.leans,
+                propagation_failed: record.leans,
                 substep: (0.0..=MAX_TIMESTEP)
                     .contains(&record.substep)
                     .then_some(record.substep)?,
-                surplus: record.surplus.is_finite().then_some(record.surplus)?,
+                constraint_work: record.surplus.is_finite().then_some(record.surplus)?,
                 error: record.error.max(0.0),
-                is_torn: record.is_torn,
+                has_infeasible_joints: record.is_torn,
                 method,
-                strain: strain.max(0.0),
+                predicted_error: strain.max(0.0),
                 drift: drift.max(0.0),
                 credit: credit.min(MAX_CREDIT),
             };

@@ -90,7 +90,7 @@ impl Joint {
         if self.pivot.is_some() && self.locks == 0 {
             return Some(0.0);
         }
-        let locks = |gauge| self.rows[..self.locks].iter().any(|row| row.gauge == gauge);
+        let locks = |gauge| self.rows[..self.locks].iter().any(|row| row.coordinate == gauge);
         let is_sleeve =
             [Axis::Y, Axis::Z].map(|axis| RowCoordinate::Of(Coordinate::Linear(axis))).map(locks)
                 == [true; 2];

@@ -78,11 +78,11 @@ impl Joint {
             if let Some(index) = old_rows.iter().position(|old| old.continues(row)) {
                 let old = old_rows.remove(index);
                 (row.value, row.force, row.remembered) = (old.value, old.force, old.remembered);
-            } else if row.gauge == TWIST {
+            } else if row.coordinate == TWIST {
                 row.value = self.turns;
             }
         }
-        self.locks = rows.iter().take_while(|row| matches!(row.law, RowMode::Lock(_))).count();
+        self.locks = rows.iter().take_while(|row| matches!(row.mode, RowMode::Lock(_))).count();
         (self.desc, self.rows) = (desc, rows);
     }
 
@@ -109,7 +109,10 @@ impl Joint {
         let axis = body.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
         let turned = body.velocity.angular.dot(axis) * seconds * [-1.0, 1.0][side];
         self.turns -= turned;
-        self.rows.iter_mut().filter(|row| row.gauge == TWIST).for_each(|row| row.value -= turned);
+        self.rows
+            .iter_mut()
+            .filter(|row| row.coordinate == TWIST)
+            .for_each(|row| row.value -= turned);
     }
 
     /// What an error in `row` is measured against.
@@ -118,24 +121,25 @@ impl Joint {
     }
 
     pub fn has_running_motor(&self) -> bool {
-        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if drive.speed != 0.0))
+        self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(drive) if drive.speed != 0.0))
     }
 
     /// Whether it has a running motor or a spring. A brake or a damper only takes energy.
     pub fn can_do_work(&self) -> bool {
         let works = |drive: Drive| drive.speed != 0.0 || drive.stiffness > 0.0;
-        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(drive) if works(drive)))
+        self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(drive) if works(drive)))
     }
 
     /// Whether it does nothing but couple two turns.
     pub fn is_gear(&self) -> bool {
-        let is_gear = |row: &Row| matches!(row.gauge, RowCoordinate::Of(Coordinate::Gear { .. }));
+        let is_gear =
+            |row: &Row| matches!(row.coordinate, RowCoordinate::Of(Coordinate::Gear { .. }));
         self.pivot.is_none() && !self.rows.is_empty() && self.rows.iter().all(is_gear)
     }
 
     /// How many times its own inertia a body may feel through it: the square of a gear's ratio, or else one.
     pub fn leverage(&self) -> f32 {
-        match self.rows.first().map(|row| row.gauge) {
+        match self.rows.first().map(|row| row.coordinate) {
             Some(RowCoordinate::Of(Coordinate::Gear { ratio })) if ratio != 0.0 => {
                 ratio.abs().max(ratio.abs().recip()).powi(2)
             }
@@ -149,13 +153,15 @@ impl Joint {
 
     /// Whether it has a motor, spring, damper or brake.
     pub fn has_drive(&self) -> bool {
-        self.rows.iter().any(|row| matches!(row.law, RowMode::Drive(_)))
+        self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(_)))
     }
 
     /// Whether it locks or limits the distance of its frames, as a rod or a rope does.
     pub fn bounds_distance(&self) -> bool {
         let distance = RowCoordinate::Of(Coordinate::Distance);
-        self.rows.iter().any(|row| row.gauge == distance && !matches!(row.law, RowMode::Drive(_)))
+        self.rows
+            .iter()
+            .any(|row| row.coordinate == distance && !matches!(row.mode, RowMode::Drive(_)))
     }
 
     /// How many times its rating a load is. It breaks above one.

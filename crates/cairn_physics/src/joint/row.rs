@@ -9,8 +9,8 @@ pub(crate) const MAX_LOCKS: usize = 6;
 /// One row of a joint, with what it remembers between steps.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Row {
-    pub gauge: RowCoordinate,
-    pub law: RowMode,
+    pub coordinate: RowCoordinate,
+    pub mode: RowMode,
     /// The gauge's value after the last step, if it counts turns or is limited.
     pub value: f32,
     /// The force in the last substep, to start the next step from.
@@ -68,13 +68,13 @@ impl Drive {
 /// Whether a joint holds its origins together, and its other rows: locks, then drives, then limits,
 /// which so have the last word in a PGS iteration.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
-    let mut laws: Vec<(RowCoordinate, RowMode)> = Vec::new();
-    let mut add = |gauge, law| {
-        if matches!(law, RowMode::Drive(_)) || !laws.contains(&(gauge, law)) {
-            laws.push((gauge, law));
+    let mut modes: Vec<(RowCoordinate, RowMode)> = Vec::new();
+    let mut add = |coordinate, mode| {
+        if matches!(mode, RowMode::Drive(_)) || !modes.contains(&(coordinate, mode)) {
+            modes.push((coordinate, mode));
         }
     };
-    let law_of = |coordinate: Coordinate, rule| match rule {
+    let mode_of = |coordinate: Coordinate, rule| match rule {
         Rule::Lock => RowMode::Lock(0.0),
         Rule::Drive(drive) => RowMode::Drive(drive),
         Rule::Limit { min, max } if coordinate.is_magnitude() && min <= 0.0 => {
@@ -90,43 +90,45 @@ pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
         }
     };
     let locked = |wanted| {
-        desc.rules.iter().any(|&(c, rule)| c == wanted && law_of(c, rule) == RowMode::Lock(0.0))
+        desc.rules.iter().any(|&(c, rule)| c == wanted && mode_of(c, rule) == RowMode::Lock(0.0))
     };
     let pivoted =
         Axis::ALL.map(Coordinate::Linear).into_iter().all(locked) || locked(Coordinate::Distance);
     for &(coordinate, rule) in &desc.rules {
-        match (coordinate, law_of(coordinate, rule)) {
+        match (coordinate, mode_of(coordinate, rule)) {
             (Coordinate::Linear(_) | Coordinate::Distance, RowMode::Lock(0.0)) if pivoted => {}
-            (Coordinate::Angular(axis), law @ RowMode::Lock(0.0)) => {
-                add(RowCoordinate::Tilt(axis), law)
+            (Coordinate::Angular(axis), mode @ RowMode::Lock(0.0)) => {
+                add(RowCoordinate::Tilt(axis), mode)
             }
             // A magnitude has no direction at zero, so its components are locked.
-            (Coordinate::Swing, law @ RowMode::Lock(0.0)) => {
-                [Axis::Y, Axis::Z].into_iter().for_each(|axis| add(RowCoordinate::Tilt(axis), law));
+            (Coordinate::Swing, mode @ RowMode::Lock(0.0)) => {
+                [Axis::Y, Axis::Z]
+                    .into_iter()
+                    .for_each(|axis| add(RowCoordinate::Tilt(axis), mode));
             }
-            (_, law) => add(RowCoordinate::Of(coordinate), law),
+            (_, mode) => add(RowCoordinate::Of(coordinate), mode),
         }
     }
 
-    laws.sort_by_key(|(_, law)| match law {
+    modes.sort_by_key(|(_, mode)| match mode {
         RowMode::Lock(_) => 0,
         RowMode::Drive(_) => 1,
         RowMode::Limit(..) => 2,
     });
-    let row = |(index, (gauge, law))| {
-        let law = match law {
+    let row = |(index, (coordinate, mode))| {
+        let mode = match mode {
             RowMode::Lock(value) if index >= MAX_LOCKS => RowMode::Limit(value, value),
-            law => law,
+            mode => mode,
         };
-        Row { gauge, law, value: 0.0, force: 0.0, remembered: 0.0 }
+        Row { coordinate, mode, value: 0.0, force: 0.0, remembered: 0.0 }
     };
-    (pivoted, laws.into_iter().enumerate().map(row).collect())
+    (pivoted, modes.into_iter().enumerate().map(row).collect())
 }
 
 impl Row {
     /// How far `value` is from what the row allows.
     pub fn violation(&self, value: f32) -> f32 {
-        match self.law {
+        match self.mode {
             RowMode::Lock(target) => (value - target).abs(),
             RowMode::Limit(min, max) => (min - value).max(value - max).max(0.0),
             RowMode::Drive(_) => 0.0,
@@ -136,7 +138,7 @@ impl Row {
     pub fn is_angular(&self) -> bool {
         use Coordinate::{Angular, Gear, Orientation, Swing};
         matches!(
-            self.gauge,
+            self.coordinate,
             RowCoordinate::Tilt(_)
                 | RowCoordinate::Of(Angular(_) | Swing | Orientation(..) | Gear { .. })
         )
@@ -145,13 +147,13 @@ impl Row {
     /// Whether `other` is this row with other numbers, so that its state carries over.
     pub(super) fn continues(&self, other: &Self) -> bool {
         use std::mem::discriminant;
-        let same_gauge = match (self.gauge, other.gauge) {
+        let same_coordinate = match (self.coordinate, other.coordinate) {
             (
                 RowCoordinate::Of(Coordinate::Orientation(a, _)),
                 RowCoordinate::Of(Coordinate::Orientation(b, _)),
             ) => a == b,
             (a, b) => a == b,
         };
-        same_gauge && discriminant(&self.law) == discriminant(&other.law)
+        same_coordinate && discriminant(&self.mode) == discriminant(&other.mode)
     }
 }

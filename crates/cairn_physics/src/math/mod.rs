@@ -5,7 +5,7 @@ pub(crate) mod parry;
 mod placement;
 mod portable;
 mod pose;
-mod seeker;
+mod tree_query;
 mod twist;
 
 pub(crate) use aabb::Aabb;
@@ -14,7 +14,7 @@ pub(crate) use placement::Placement;
 pub(crate) use portable::MinMax;
 pub use portable::Norm;
 pub use pose::Pose;
-pub(crate) use seeker::{Beam, Boxes, Farthest, Near, Seeker};
+pub(crate) use tree_query::{Aabb4, PointQuery, SupportQuery, SweptAabb, TreeQuery};
 pub(crate) use twist::{
     MAX_HALF_TURN_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio, turn_by,
 };

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use glam::{Vec3A, Vec4};
 
 use super::{Convex, MassProperties, Mesh};
-use crate::math::{Aabb, Beam, Boxes, MinMax, Placement, Pose, Seeker};
+use crate::math::{Aabb, Aabb4, MinMax, Placement, Pose, SweptAabb, TreeQuery};
 
 /// What one part of a shape is.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,9 +72,9 @@ impl Geometry {
         }
     }
 
-    /// A seeker for the boxes of another part that come within `margin` of this one. The other lies at `placement`,
+    /// A tree_query for the boxes of another part that come within `margin` of this one. The other lies at `placement`,
     /// and moves along `path`.
-    pub fn seen_from(&self, placement: &Placement, path: Vec3A, margin: f32) -> impl Seeker {
+    pub fn seen_from(&self, placement: &Placement, path: Vec3A, margin: f32) -> impl TreeQuery {
         Proximity { geometry: self, placement: *placement, path, margin }
     }
 
@@ -93,9 +93,9 @@ struct Proximity<'a> {
     margin: f32,
 }
 
-impl Seeker for Proximity<'_> {
+impl TreeQuery for Proximity<'_> {
     fn cost(&self, bounds: &Aabb) -> f32 {
-        let beam = Beam::new(bounds.placed(&self.placement).grown(self.margin), self.path);
+        let beam = SweptAabb::new(bounds.placed(&self.placement).grown(self.margin), self.path);
         let mut is_near = beam.cost(&self.geometry.local_bounds()) <= 1.0;
         if let (true, Geometry::Mesh(mesh)) = (is_near, self.geometry) {
             is_near = false;
@@ -104,7 +104,7 @@ impl Seeker for Proximity<'_> {
         if is_near { 0.0 } else { f32::INFINITY }
     }
 
-    fn costs(&self, boxes: &Boxes) -> Vec4 {
+    fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let cost = |bounds: Aabb| {
             if bounds.min.x <= bounds.max.x { self.cost(&bounds) } else { f32::INFINITY }
         };

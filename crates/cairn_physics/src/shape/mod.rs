@@ -2,10 +2,10 @@
 //! sees only those.
 
 mod convex;
+mod core_sphere;
 mod decomposition;
 mod feature;
 mod geometry;
-mod heart;
 mod hull;
 mod hull_builder;
 mod mass;
@@ -23,11 +23,11 @@ mod voxels;
 use std::sync::Arc;
 
 pub(crate) use convex::Convex;
+pub(crate) use core_sphere::CoreSphere;
 pub use decomposition::{FillMode, VhacdParameters};
 pub(crate) use feature::{Feature, Polygon};
 pub(crate) use geometry::Geometry;
 use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
-pub(crate) use heart::Heart;
 pub use mass::MassProperties;
 pub(crate) use mesh::{Facet, Flat, Heightfield, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};

@@ -4,7 +4,7 @@ use super::bodies::{Kick, SolverBodies};
 use super::constraints::Context;
 use super::direct::DirectSolver;
 use super::layout::Layout;
-use super::model::{Scene, Substep, System};
+use super::model::{SolverInput, Substep, System};
 use super::pgs::{Bundles, Greatest, ImpactPhase, Pass};
 use crate::Method;
 use crate::graph::{Island, Kernel};
@@ -40,9 +40,9 @@ pub(super) struct Batch {
 
 /// A macro, so that the context borrows only the fields that it holds.
 macro_rules! context {
-    ($batch:ident, $scene:ident) => {
+    ($batch:ident, $input:ident) => {
         &Context {
-            scene: $scene,
+            input: $input,
             substep: &$batch.substep,
             layout: &$batch.layout,
             bodies: &$batch.bodies.state,
@@ -76,73 +76,73 @@ impl Batch {
         self.size >= 2 * BATCH_SIZE
     }
 
-    pub fn assemble(&mut self, team: Team, scene: &Scene, substep: Substep) {
+    pub fn assemble(&mut self, team: Team, input: &SolverInput, substep: Substep) {
         self.substep = substep;
         self.stands.clear();
         self.stands.resize(self.islands.len(), true);
-        self.layout.build(team, scene.graph, &self.islands);
-        self.bodies.load(team, &self.layout, scene, &substep);
+        self.layout.build(team, input.graph, &self.islands);
+        self.bodies.load(team, &self.layout, input, &substep);
         let mut borrowed = self.layout.bodies()[self.layout.owned().end..].iter();
-        let has_platforms = borrowed.any(|&body| scene.bodies[body].steady_velocity().is_some());
+        let has_platforms = borrowed.any(|&body| input.bodies[body].steady_velocity().is_some());
         for (index, &island) in self.islands.iter().enumerate() {
-            let island = &scene.graph.islands[island];
+            let island = &input.graph.islands[island];
             let mut ends =
                 island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
-            if let Some(frame) = ends.find_map(|body| scene.bodies[body].steady_velocity()) {
+            if let Some(frame) = ends.find_map(|body| input.bodies[body].steady_velocity()) {
                 self.bodies.set_frame(self.layout.rows_of(index), frame, &substep);
             }
-            if scene.settings.paper.is_some() || !island.has_joints() {
+            if input.settings.paper.is_some() || !island.has_joints() {
                 continue;
             }
             let (rows, before) = (self.layout.rows_of(index), island.history.substep);
             if island.history.is_standing() {
-                self.bodies.scale_masses(rows, scene);
+                self.bodies.scale_masses(rows, input);
             } else if island.contact_count() == 0 && before > 0.0 && before != substep.h {
                 self.bodies.restagger(rows, before / substep.h);
             }
         }
-        self.bouncy = self.bundles.assemble(team, context!(self, scene), &self.bodies.velocities);
-        self.direct.assemble(scene, &self.layout, &mut *self.bundles);
+        self.bouncy = self.bundles.assemble(team, context!(self, input), &self.bodies.velocities);
+        self.direct.assemble(input, &self.layout, &mut *self.bundles);
         self.bounced.clear();
         self.bounced.resize(self.islands.len(), false);
     }
 
     /// The problem as it stands, as plain rows.
-    pub fn export_rows(&mut self, scene: &Scene, system: &mut System) {
-        self.bundles.export_rows(context!(self, scene), system);
+    pub fn export_rows(&mut self, input: &SolverInput, system: &mut System) {
+        self.bundles.export_rows(context!(self, input), system);
     }
 
     /// Takes back the impulses of those rows.
-    pub fn import_impulses(&mut self, scene: &Scene, system: &System) {
-        self.bundles.import_impulses(context!(self, scene), system);
+    pub fn import_impulses(&mut self, input: &SolverInput, system: &System) {
+        self.bundles.import_impulses(context!(self, input), system);
     }
 
     /// Takes the present impulses as the loads to remember.
-    pub fn remember_loads(&mut self, scene: &Scene) {
+    pub fn remember_loads(&mut self, input: &SolverInput) {
         self.substep.restores_loads = false;
-        self.bundles.remember(context!(self, scene));
+        self.bundles.remember(context!(self, input));
     }
 
     /// Applies gravity, forces and restitution, and the last substep's impulses.
-    pub fn integrate_velocities(&mut self, team: Team, scene: &Scene) {
+    pub fn integrate_velocities(&mut self, team: Team, input: &SolverInput) {
         if !self.bouncy {
             return self.bodies.integrate_velocities(team, Kick::Whole);
         }
         self.bodies.integrate_velocities(team, Kick::FirstHalf);
-        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.reflect(team, scene)).count();
+        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.reflect(team, input)).count();
         for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| rounds > 0) {
             *bounced |=
                 self.layout.rows_of(index).any(|row| self.bodies.bounce(row) != Twist::ZERO);
         }
-        if rounds > 0 && scene.settings.paper.is_none() && self.direct.has_trees() {
-            self.strengthen_bounces(team, scene);
+        if rounds > 0 && input.settings.paper.is_none() && self.direct.has_trees() {
+            self.strengthen_bounces(team, input);
         }
         self.bodies.integrate_velocities(team, Kick::SecondHalf);
     }
 
     /// One round of impacts. Returns whether there were any.
-    fn reflect(&mut self, team: Team, scene: &Scene) -> bool {
-        let mut changes = |phase| self.iterate(team, scene, Pass::Impact(phase)) != 0.0;
+    fn reflect(&mut self, team: Team, input: &SolverInput) -> bool {
+        let mut changes = |phase| self.iterate(team, input, Pass::Impact(phase)) != 0.0;
         let any = changes(ImpactPhase::Select);
         for phase in [ImpactPhase::Reflect, ImpactPhase::Friction].into_iter().filter(|_| any) {
             (0..IMPACT_ITERATIONS).take_while(|_| changes(phase)).for_each(drop);
@@ -151,7 +151,7 @@ impl Batch {
     }
 
     /// Makes up for what joints will take from the bounces of this substep.
-    fn strengthen_bounces(&mut self, team: Team, scene: &Scene) {
+    fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
         let resisted = self.direct.resistance(&mut *self.bundles, &self.bodies, self.substep.h);
         for rows in (0..self.islands.len()).map(|index| self.layout.rows_of(index)) {
             let resisted: f32 = resisted[rows.clone()].iter().sum();
@@ -159,52 +159,52 @@ impl Batch {
                 self.bodies.strengthen_bounces(rows, resisted);
             }
         }
-        self.iterate(team, scene, Pass::ScaleBounces);
+        self.iterate(team, input, Pass::ScaleBounces);
         self.bodies.forget_rescaling();
     }
 
     /// Drops as much of the warm start of each island with joints as would add energy. Contacts alone do not need
     /// that, since none can pull against another, unless the step [is wary](Substep::is_wary).
-    pub fn trim_warm_start(&mut self, team: Team, scene: &Scene) {
+    pub fn trim_warm_start(&mut self, team: Team, input: &SolverInput) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
             let is_wary = self.substep.is_wary;
-            trimmed |= (is_wary || scene.graph.islands[island].has_joints())
+            trimmed |= (is_wary || input.graph.islands[island].has_joints())
                 && self.bodies.trim_warm_start(self.layout.rows_of(index), is_wary);
         }
         if trimmed {
-            self.iterate(team, scene, Pass::TrimWarmStart);
+            self.iterate(team, input, Pass::TrimWarmStart);
             self.bodies.forget_rescaling();
         }
     }
 
-    pub fn integrate_positions(&mut self, team: Team, scene: &Scene) {
+    pub fn integrate_positions(&mut self, team: Team, input: &SolverInput) {
         self.bodies.integrate_positions(
             team,
-            scene.settings.max_simd_level,
-            scene.bodies,
+            input.settings.max_simd_level,
+            input.bodies,
             self.substep.h,
         );
     }
 
     /// At the end of a substep: has spins and inertias follow the bodies that have tumbled.
-    pub fn finish_tumbling(&mut self, team: Team, scene: &Scene, is_last: bool) {
-        if self.bodies.finish_tumbling(team, scene.bodies, self.substep.h) && !is_last {
-            self.iterate(team, scene, Pass::UpdateInertia);
+    pub fn finish_tumbling(&mut self, team: Team, input: &SolverInput, is_last: bool) {
+        if self.bodies.finish_tumbling(team, input.bodies, self.substep.h) && !is_last {
+            self.iterate(team, input, Pass::UpdateInertia);
         }
     }
 
-    pub fn iterate(&mut self, team: Team, scene: &Scene, pass: Pass) -> f32 {
-        self.bundles.iterate(team, pass, context!(self, scene), &mut self.bodies.velocities)
+    pub fn iterate(&mut self, team: Team, input: &SolverInput, pass: Pass) -> f32 {
+        self.bundles.iterate(team, pass, context!(self, input), &mut self.bodies.velocities)
     }
 
     /// After the last substep: finds each island's error.
-    pub fn measure_error(&mut self, team: Team, scene: &Scene, method: Method) {
+    pub fn measure_error(&mut self, team: Team, input: &SolverInput, method: Method) {
         self.method = method;
         self.errors.clear();
         self.errors.resize_with(self.islands.len(), Greatest::default);
         for kernel in Kernel::ALL {
-            self.bundles.measure_error(team, context!(self, scene), kernel, &self.errors);
+            self.bundles.measure_error(team, context!(self, input), kernel, &self.errors);
             if kernel == Kernel::Joint {
                 self.joint_errors.clear();
                 self.joint_errors.extend(self.errors.iter().map(Greatest::get));

@@ -6,7 +6,7 @@
 use glam::Vec3A;
 
 use super::batch::Batch;
-use super::model::Scene;
+use super::model::SolverInput;
 use super::work;
 use crate::Settings;
 use crate::graph::Island;
@@ -46,20 +46,20 @@ pub(crate) fn may_halve_further(
 
 impl Batch {
     /// For the island with this index, once its step has been taken.
-    pub fn must_divide(&self, scene: &Scene, index: usize) -> bool {
-        let island = &scene.graph.islands[self.islands[index]];
-        if island.contact_count() == 0 || !may_halve(island, scene.halvings, scene.settings) {
+    pub fn must_divide(&self, input: &SolverInput, index: usize) -> bool {
+        let island = &input.graph.islands[self.islands[index]];
+        if island.contact_count() == 0 || !may_halve(island, input.halvings, input.settings) {
             return false;
         }
         let state = &self.bodies.state;
         let detour = |row: usize| {
             let (body, motion) = (&state.rows[row], state.motions[row]);
-            let fall = body.gained(self.substep.count).linear.length() * scene.dt;
-            let shift = off_path(motion.linear, body.start.linear * scene.dt).length() - fall;
-            let turn = off_path(motion.angular, body.start.angular * scene.dt);
-            (shift + scene.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
+            let fall = body.gained(self.substep.count).linear.length() * input.dt;
+            let shift = off_path(motion.linear, body.start.linear * input.dt).length() - fall;
+            let turn = off_path(motion.angular, body.start.angular * input.dt);
+            (shift + input.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
         };
-        scene.has_crushed(
+        input.has_crushed(
             island,
             self.errors[index].get(),
             if island.has_joints() { MAX_JOINTED_ERROR } else { MAX_ERROR },

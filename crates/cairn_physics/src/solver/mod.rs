@@ -43,15 +43,15 @@ mod work;
 
 use batch::Batch;
 pub(crate) use division::{may_halve, may_halve_further};
-pub(crate) use model::Scene;
+pub(crate) use model::SolverInput;
 use model::Substep;
 use need::Need;
 pub(crate) use overload::Overload;
 use reference::Recorder;
 use refine::{Refiner, Task};
 use schedule::Schedule;
+pub(crate) use store::SolverOutput;
 use store::Store;
-pub(crate) use store::Target;
 
 use crate::graph::{Graph, History, Island};
 use crate::joint::Joint;
@@ -107,34 +107,34 @@ impl Clone for Solver {
 }
 
 impl Solver {
-    pub fn assemble(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
-        let kernels = Kernels::of(scene.settings);
+    pub fn assemble(&mut self, team: Team, input: &SolverInput, stats: &mut StepStats) {
+        let kernels = Kernels::of(input.settings);
         if self.kernels.replace(kernels) != Some(kernels) {
             (self.batches, self.refiner) = Default::default();
         }
-        self.fill_batches(scene.graph, kernels);
-        let count = if scene.settings.paper.is_some() { 1 } else { scene.work.substeps };
-        let substep = match &scene.settings.paper {
-            None => Substep::of(scene, count),
-            Some(paper) => Substep::for_paper(scene.settings, scene.dt, paper),
+        self.fill_batches(input.graph, kernels);
+        let count = if input.settings.paper.is_some() { 1 } else { input.work.substeps };
+        let substep = match &input.settings.paper {
+            None => Substep::of(input, count),
+            Some(paper) => Substep::for_paper(input.settings, input.dt, paper),
         };
         self.substep = substep;
         let batches = &mut self.batches[..self.used];
-        team.divide(batches, Batch::is_large, |batch, team| batch.assemble(team, scene, substep));
+        team.divide(batches, Batch::is_large, |batch, team| batch.assemble(team, input, substep));
 
-        let islands = scene.graph.awake_islands();
+        let islands = input.graph.awake_islands();
         stats.active_contacts = islands.map(|(_, island)| island.contact_count()).sum();
         stats.substeps = count;
-        stats.sweeps = if scene.settings.paper.is_some() { 0 } else { substep.sweeps() };
-        stats.simd_level = scene.settings.max_simd_level.available();
+        stats.sweeps = if input.settings.paper.is_some() { 0 } else { substep.sweeps() };
+        stats.simd_level = input.settings.max_simd_level.available();
     }
 
-    pub fn solve(&mut self, team: Team, scene: &Scene, stats: &mut StepStats) {
-        let (start, batches) = (scene.executor.now(), &mut self.batches[..self.used]);
+    pub fn solve(&mut self, team: Team, input: &SolverInput, stats: &mut StepStats) {
+        let (start, batches) = (input.executor.now(), &mut self.batches[..self.used]);
         self.needs.resize_with(self.needs.len().max(batches.len()), Vec::new);
-        let step = |batch: &mut Batch, team: Team| match scene.settings.paper {
-            None => _ = stepper::step(batch, team, scene, &mut stepper::Base),
-            Some(mut paper) => _ = stepper::step(batch, team, scene, &mut paper),
+        let step = |batch: &mut Batch, team: Team| match input.settings.paper {
+            None => _ = stepper::step(batch, team, input, &mut stepper::Base),
+            Some(mut paper) => _ = stepper::step(batch, team, input, &mut paper),
         };
         batches.iter_mut().filter(|batch| batch.is_large()).for_each(|batch| step(batch, team));
         team.for_each(batches.iter_mut().zip(&mut self.needs), |(batch, needs)| {
@@ -144,17 +144,17 @@ impl Solver {
             }
             needs.clear();
             needs
-                .extend((0..batch.islands.len()).map(|island| Need::measure(scene, batch, island)));
-            if scene.has_breakable_joints {
-                batch.find_overloads(scene.joints, |_, island| needs[island].note_overload());
+                .extend((0..batch.islands.len()).map(|island| Need::measure(input, batch, island)));
+            if input.has_breakable_joints {
+                batch.find_overloads(input.joints, |_, island| needs[island].note_overload());
             }
         });
-        let base_time = scene.executor.since(start);
+        let base_time = input.executor.since(start);
         stats.times.solve += base_time;
         stats.refined.clear();
 
-        stats.cut_refinement = self.schedule.plan(scene, batches, &self.needs);
-        let task = Task { scene, base: self.substep, keeps_problem: self.recorder.is_waiting() };
+        stats.cut_refinement = self.schedule.plan(input, batches, &self.needs);
+        let task = Task { input, base: self.substep, keeps_problem: self.recorder.is_waiting() };
         self.refiner.run(team, task, &self.schedule);
         for job in self.refiner.jobs() {
             let [batch, island] = job.order.place;
@@ -162,10 +162,10 @@ impl Solver {
             stats.refined.push(job.report);
             stats.cut_refinement = stats.cut_refinement.saturating_add(job.cut);
         }
-        stats.times.refine += scene.executor.since(start).saturating_sub(base_time);
+        stats.times.refine += input.executor.since(start).saturating_sub(base_time);
 
         stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
-        self.recorder.run(scene, batches, self.refiner.jobs());
+        self.recorder.run(input, batches, self.refiner.jobs());
         if let Some(accuracy) = &mut stats.accuracy {
             self.report_convergence(accuracy, stats.sweeps);
         }
@@ -173,11 +173,11 @@ impl Solver {
 
     /// Before committing: withholds the results of the islands that must take the step in parts, and returns
     /// those.
-    pub fn divide(&mut self, scene: &Scene, stats: &mut StepStats) -> Vec<Slot<Island>> {
+    pub fn divide(&mut self, input: &SolverInput, stats: &mut StepStats) -> Vec<Slot<Island>> {
         let mut divided = Vec::new();
         let mut judge = |batch: &mut Batch, index: usize, need: &Need| {
-            let may_divide = need.travel > division::MIN_TRAVEL && scene.settings.paper.is_none();
-            if may_divide && batch.stands[index] && batch.must_divide(scene, index) {
+            let may_divide = need.travel > division::MIN_TRAVEL && input.settings.paper.is_none();
+            if may_divide && batch.stands[index] && batch.must_divide(input, index) {
                 batch.stands[index] = false;
                 divided.push(batch.islands[index]);
             }
@@ -188,7 +188,7 @@ impl Solver {
         for job in self.refiner.jobs().iter_mut().filter(|job| job.report.kept) {
             judge(&mut job.batch, 0, &job.order.need);
         }
-        stats.worst_island = self.worst_island(scene);
+        stats.worst_island = self.worst_island(input);
         divided
     }
 
@@ -219,20 +219,20 @@ impl Solver {
         accuracy.residuals = (0..measured.unwrap_or(sweeps as usize)).map(worst).collect();
     }
 
-    fn worst_island(&mut self, scene: &Scene) -> Option<IslandError> {
+    fn worst_island(&mut self, input: &SolverInput) -> Option<IslandError> {
         let refined = self.refiner.jobs().iter().filter_map(|job| job.kept());
         let islands = self.batches[..self.used].iter().chain(refined).flat_map(|batch| {
             let standing = (0..batch.islands.len()).filter(|&index| batch.stands[index]);
             standing.map(|index| (batch.islands[index], batch.errors[index].get()))
         });
         let ((island, _), error) = best_by(islands, |&(_, error)| error)?;
-        let bodies = &scene.graph.islands[island].bodies;
-        let body = BodyId(scene.bodies.handle(bodies[0]));
+        let bodies = &input.graph.islands[island].bodies;
+        let body = BodyId(input.bodies.handle(bodies[0]));
         (error > 0.0).then_some(IslandError { body, bodies: bodies.len(), error })
     }
 
     /// Writes the result to the world, and notes in each island how it was solved.
-    pub fn commit(&mut self, team: Team, graph: &mut Graph, target: Target) {
+    pub fn commit(&mut self, team: Team, graph: &mut Graph, target: SolverOutput) {
         let (batches, jobs) = (&mut self.batches[..self.used], self.refiner.jobs());
         let store = Store::new(graph, target);
         team.divide(batches, Batch::is_large, |batch, team| store.write(team, batch));

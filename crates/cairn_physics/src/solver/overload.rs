@@ -11,7 +11,7 @@ pub(crate) struct Overload {
     pub island: Slot<Island>,
     /// Its mean load, and how many times its rating that is.
     pub load: Twist,
-    pub times: f32,
+    pub ratio: f32,
 }
 
 impl Batch {
@@ -24,7 +24,10 @@ impl Batch {
                     (lanes.slot(lane), lanes.islands[lane] as usize, solved.load(lane));
                 let times = joints[joint].overload(load);
                 if times > 1.0 && load.is_finite() && self.stands[index] {
-                    found(Overload { joint, island: self.islands[index], load, times }, index);
+                    found(
+                        Overload { joint, island: self.islands[index], load, ratio: times },
+                        index,
+                    );
                 }
             }
         }

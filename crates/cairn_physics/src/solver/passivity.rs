@@ -5,7 +5,7 @@
 
 use super::batch::Batch;
 use super::bodies::Balance;
-use super::model::Scene;
+use super::model::SolverInput;
 use crate::tuning::{GIVING_WAY, LARGE_ERROR};
 
 /// In amounts that are slight: the most that the sum may be, the most that may be given back, and the least
@@ -44,30 +44,31 @@ impl Account {
 
 impl Batch {
     /// For the island with this index, once its step has been taken.
-    pub fn account(&self, scene: &Scene, index: usize) -> Account {
-        let island = &scene.graph.islands[self.islands[index]];
-        if island.links.is_empty() || scene.settings.paper.is_some() {
+    pub fn account(&self, input: &SolverInput, index: usize) -> Account {
+        let island = &input.graph.islands[self.islands[index]];
+        if island.links.is_empty() || input.settings.paper.is_some() {
             return Account::default();
         }
         let mut balance =
-            self.bodies.balance(self.layout.rows_of(index), scene.bodies, &self.substep);
+            self.bodies.balance(self.layout.rows_of(index), input.bodies, &self.substep);
         // What lifts a sound mechanism is the error of its own steps, and no bad spawn.
         if island.contact_count() == 0 && self.errors[index].get() < LARGE_ERROR {
             balance.work = balance.work_with_lift;
         }
         let Balance { work, slight, .. } = balance;
-        let surplus = DECAY * island.history.surplus.max(-MAX_REFUND * slight) + work;
+        let surplus = DECAY * island.history.constraint_work.max(-MAX_REFUND * slight) + work;
         let has_gained =
             !work.is_finite() || (surplus > MAX_SURPLUS * slight && work > MIN_GAIN * slight);
         let frame = self.bodies.state.rows[self.layout.rows_of(index).start].frame;
         // What has come apart is not let off because it has a motor.
         let is_sound = work.is_finite() && self.errors[index].get() < GIVING_WAY;
-        match has_gained && is_sound && scene.is_powered(island, frame) {
+        match has_gained && is_sound && input.is_powered(island, frame) {
             true => Account { balance, surplus: 0.0, has_gained: false },
             // A gain that stands is not held against the steps after it.
             false => Account {
                 balance,
-                surplus: surplus.min(island.history.surplus.max(2.0 * MAX_SURPLUS * slight)),
+                surplus: surplus
+                    .min(island.history.constraint_work.max(2.0 * MAX_SURPLUS * slight)),
                 has_gained,
             },
         }

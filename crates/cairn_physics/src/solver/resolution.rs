@@ -4,7 +4,7 @@
 //! in one. More substeps are taken where that angle and the error are both large.
 
 use super::batch::Batch;
-use super::model::Scene;
+use super::model::SolverInput;
 use super::passivity::Account;
 use super::work;
 use crate::graph::Island;
@@ -44,7 +44,7 @@ impl Resolution {
     /// For the island with this index in a batch that has taken its step. It `is_soft` if most of its links are
     /// joints that PGS solves.
     pub fn measure(
-        scene: &Scene,
+        input: &SolverInput,
         batch: &Batch,
         index: usize,
         account: Account,
@@ -52,7 +52,7 @@ impl Resolution {
         is_soft: bool,
     ) -> Self {
         let (island, Account { balance, has_gained, .. }) =
-            (&scene.graph.islands[batch.islands[index]], account);
+            (&input.graph.islands[batch.islands[index]], account);
         if !island.has_joints() {
             return Self { has_gained, factor: 1, factor_for_spin: 1 };
         }
@@ -62,7 +62,7 @@ impl Resolution {
         let leak = if touches {
             0.0
         } else {
-            balance.work.abs() / (MAX_LEAK * scene.dt * balance.kinetic)
+            balance.work.abs() / (MAX_LEAK * input.dt * balance.kinetic)
         };
         let excess = |tolerance: f32| (error / tolerance).max(leak).sqrt();
         let spin = (balance.turn / MAX_TURN).min(excess(TOLERANCE));
@@ -75,7 +75,7 @@ impl Resolution {
             // The light tip of a whip has too little energy to count above.
             (true, false) => (0.5 * error / LARGE_ERROR).sqrt(),
         };
-        let cap = scene.cap();
+        let cap = input.cap();
         let most = if is_heap(island) { cap / MAX_WORK } else { cap.saturating_mul(MAX_WORK) };
         let affordable = most / work::of_base_step(island);
         let whole = |factor: f32| (factor.round() as u32).min(MAX_FACTOR).min(affordable).max(1);

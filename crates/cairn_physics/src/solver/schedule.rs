@@ -7,7 +7,7 @@
 
 use super::batch::Batch;
 use super::global::Patterns;
-use super::model::Scene;
+use super::model::SolverInput;
 use super::need::{Need, Worth};
 use super::work;
 use crate::graph::Island;
@@ -90,18 +90,19 @@ pub(super) struct Schedule {
 
 impl Schedule {
     /// Returns the work that the step's budget refused.
-    pub fn plan(&mut self, scene: &Scene, batches: &[Batch], needs: &[Vec<Need>]) -> u32 {
+    pub fn plan(&mut self, input: &SolverInput, batches: &[Batch], needs: &[Vec<Need>]) -> u32 {
         self.orders.clear();
-        let refines = scene.settings.refinement_work > 0 && scene.settings.paper.is_none();
+        let refines = input.settings.refinement_work > 0 && input.settings.paper.is_none();
         for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate().filter(|_| refines) {
             for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                let (place, state) = ([outer, inner], &scene.graph.islands[island]);
+                let (place, state) = ([outer, inner], &input.graph.islands[island]);
                 // The whole step has tried to mend what is torn.
-                let is_felt = need.is_felt(state) && !(scene.halvings > 0 && state.history.is_torn);
+                let is_felt = need.is_felt(state)
+                    && !(input.halvings > 0 && state.history.has_infeasible_joints);
                 let order = is_felt
-                    .then(|| self.order(scene, (island, place), need, batch.bounced[inner]))
+                    .then(|| self.order(input, (island, place), need, batch.bounced[inner]))
                     .flatten();
-                self.orders.extend(Self::for_motion(scene, (island, place), need, order));
+                self.orders.extend(Self::for_motion(input, (island, place), need, order));
             }
         }
         self.patterns.forget_unwanted();
@@ -109,29 +110,29 @@ impl Schedule {
             let rank = |order: &Order| (order.essential, order.priority);
             rank(b).cmp(&rank(a)).then(b.merit.total_cmp(&a.merit)).then(a.place.cmp(&b.place))
         });
-        let refused = self.admit(scene);
-        self.grant_iterations(scene);
+        let refused = self.admit(input);
+        self.grant_iterations(input);
         refused
     }
 
     /// The refinement that an island should get, unless none is worth enough for the cap to allow it.
     fn order(
         &mut self,
-        scene: &Scene,
+        input: &SolverInput,
         (slot, place): (Slot<Island>, [usize; 2]),
         need: Need,
         bounced: bool,
     ) -> Option<Order> {
-        let (island, cap) = (&scene.graph.islands[slot], scene.cap());
-        let priority = island.bodies.iter().map(|&body| scene.graph.node(body).priority).max()?;
+        let (island, cap) = (&input.graph.islands[slot], input.cap());
+        let priority = island.bodies.iter().map(|&body| input.graph.node(body).priority).max()?;
         let Worth { standing, coming, error, lasting_error, overlap, joint_sag } =
-            need.worth(scene, island);
+            need.worth(input, island);
         let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
         let (loads, moving) = (standing + coming, (coming + lasting_error).min(cap as f32));
         let (worth, due) = (
             weighted(loads + error.max(lasting_error).max(overlap)) as f32,
             weighted(standing + moving).max(if need.is_crushed {
-                scene.settings.refinement_work / CRUSH_SHARE
+                input.settings.refinement_work / CRUSH_SHARE
             } else {
                 0
             }),
@@ -146,11 +147,12 @@ impl Schedule {
             let finer = (least * base).saturating_add(weighted(sag) / (least * least));
             limit = limit.min(finer.max(cap / 2).max(weighted(standing)));
         }
-        let newton = self.newton(scene, slot, &need, bounced, limit);
+        let newton = self.newton(input, slot, &need, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
         let is_pile = island.joint_count() < island.contact_count();
         // Where it has failed, trying again would eat the credit that Newton's method waits for.
-        let may_do = is_pile && (!island.history.leans || island.history.credit == MAX_CREDIT);
+        let may_do =
+            is_pile && (!island.history.propagation_failed || island.history.credit == MAX_CREDIT);
         let propagation = Some(work::of_propagation(island)).filter(|&price| {
             may_do && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
         });
@@ -187,7 +189,7 @@ impl Schedule {
     /// Makes an order essential, and fine enough, if the base step could not follow an island's motion or gave
     /// it energy. No later step would mend that.
     fn for_motion(
-        scene: &Scene,
+        input: &SolverInput,
         (slot, place): (Slot<Island>, [usize; 2]),
         need: Need,
         order: Option<Order>,
@@ -195,7 +197,7 @@ impl Schedule {
         if need.resolution.suffices() {
             return order;
         }
-        let base = work::of_base_step(&scene.graph.islands[slot]);
+        let base = work::of_base_step(&input.graph.islands[slot]);
         let finer = |factor: u32| (Remedy::Substeps(factor), factor * base);
         let (remedy, price) = match order.map(|order| (order.remedy, order.essential)) {
             Some((Remedy::Newton(newton), _)) => {
@@ -231,23 +233,23 @@ impl Schedule {
     /// Newton's method for an island, if its price is within `limit`.
     fn newton(
         &mut self,
-        scene: &Scene,
+        input: &SolverInput,
         slot: Slot<Island>,
         need: &Need,
         bounced: bool,
         limit: u32,
     ) -> Option<NewtonOrder> {
-        let island = &scene.graph.islands[slot];
+        let island = &input.graph.islands[slot];
         // Contacts move in straight lines between bounces, so one solve does for the whole step. A
         // lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
-        let substeps = if curved { scene.work.substeps } else { 1 };
+        let substeps = if curved { input.work.substeps } else { 1 };
         let moves = !need.is_still() || need.has_passengers;
         let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let rows = work::of_newton_rows(island);
         let factor =
-            self.patterns.fit(scene.graph, slot, (limit / iterations).checked_sub(rows)?)?;
+            self.patterns.fit(input.graph, slot, (limit / iterations).checked_sub(rows)?)?;
         Some(NewtonOrder {
             substeps,
             iteration_work: rows + factor,
@@ -257,13 +259,13 @@ impl Schedule {
     }
 
     /// Drops the optional orders that do not fit. Returns the price of those that only the budget kept out.
-    fn admit(&mut self, scene: &Scene) -> u32 {
+    fn admit(&mut self, input: &SolverInput) -> u32 {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.orders.retain(|order| {
             let others = spent.saturating_add(refused);
-            let allowed = order.price <= order.room(scene.cap(), others);
+            let allowed = order.price <= order.room(input.cap(), others);
             let least = booked.saturating_add(order.least_work());
-            let admitted = order.essential || (allowed && least <= scene.budget());
+            let admitted = order.essential || (allowed && least <= input.budget());
             if admitted {
                 (spent, booked) = (spent.saturating_add(order.price), least);
             } else if allowed {
@@ -278,14 +280,14 @@ impl Schedule {
     /// island stands and has done so before, a few times its due if it has only just come to rest, and twice the cap
     /// besides its due if it moves. The neediest of the rest share what is spare. A budget has no say here, or it
     /// would change the solves that it has the time for.
-    fn grant_iterations(&mut self, scene: &Scene) {
-        let cap = scene.cap();
+    fn grant_iterations(&mut self, input: &SolverInput) {
+        let cap = input.cap();
         let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
         for order in &mut self.orders {
             let spare = order.room(cap, spent - order.price).saturating_sub(order.price);
             let Remedy::Newton(newton) = &mut order.remedy else { continue };
-            let island = &scene.graph.islands[order.island];
-            let has_stood = island.history.strain > 0.0;
+            let island = &input.graph.islands[order.island];
+            let has_stood = island.history.predicted_error > 0.0;
             let work = match order.essential {
                 true if order.need.gives_way(island) => cap.saturating_mul(RESCUE),
                 true if order.need.is_still() && has_stood => u32::MAX,

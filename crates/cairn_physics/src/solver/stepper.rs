@@ -2,7 +2,7 @@
 
 use super::batch::Batch;
 use super::global::{Failure, Newton, Pattern, Propagation, Source};
-use super::model::{Goal, Scene, System};
+use super::model::{Goal, SolverInput, System};
 use super::pgs::Pass;
 use crate::Method;
 use crate::graph::{Constraint, Kernel, Link};
@@ -15,31 +15,31 @@ pub(super) trait SubstepSolver {
 
     /// Finds the velocities by which the bodies move, with errors of position pushed out. Returns whether
     /// it could.
-    fn solve(&mut self, batch: &mut Batch, team: Team, scene: &Scene, substep: u32) -> bool;
+    fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, substep: u32) -> bool;
 
     /// Once they have moved: takes the push out of the velocities, so that it adds no energy, and brings
     /// the gaps up to date.
-    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene);
+    fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput);
 }
 
 /// Takes an assembled batch through its step. Returns whether every substep was solved.
 pub(super) fn step<S: SubstepSolver>(
     batch: &mut Batch,
     team: Team,
-    scene: &Scene,
+    input: &SolverInput,
     solver: &mut S,
 ) -> bool {
     batch.residuals.clear();
     for substep in 0..batch.substep.count {
-        batch.integrate_velocities(team, scene);
-        if !solver.solve(batch, team, scene, substep) {
+        batch.integrate_velocities(team, input);
+        if !solver.solve(batch, team, input, substep) {
             return false;
         }
-        batch.integrate_positions(team, scene);
-        solver.relax(batch, team, scene);
-        batch.finish_tumbling(team, scene, substep + 1 == batch.substep.count);
+        batch.integrate_positions(team, input);
+        solver.relax(batch, team, input);
+        batch.finish_tumbling(team, input, substep + 1 == batch.substep.count);
     }
-    batch.measure_error(team, scene, S::METHOD);
+    batch.measure_error(team, input, S::METHOD);
     true
 }
 
@@ -47,9 +47,9 @@ pub(super) fn step<S: SubstepSolver>(
 pub(super) struct Base;
 
 impl Base {
-    fn iterate(batch: &mut Batch, team: Team, scene: &Scene, goal: Goal) {
+    fn iterate(batch: &mut Batch, team: Team, input: &SolverInput, goal: Goal) {
         for iteration in 0..batch.substep.iterations {
-            let residual = batch.iterate(team, scene, Pass::Solve { goal, first: iteration == 0 });
+            let residual = batch.iterate(team, input, Pass::Solve { goal, first: iteration == 0 });
             if batch.substep.measure {
                 batch.residuals.push(residual);
             }
@@ -60,20 +60,20 @@ impl Base {
 impl SubstepSolver for Base {
     const METHOD: Method = Method::Sweep;
 
-    fn solve(&mut self, batch: &mut Batch, team: Team, scene: &Scene, substep: u32) -> bool {
+    fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, substep: u32) -> bool {
         if substep == 0 {
             batch.sweeps = batch.substep.sweeps();
-            batch.iterate(team, scene, Pass::WarmStart);
+            batch.iterate(team, input, Pass::WarmStart);
         }
-        batch.trim_warm_start(team, scene);
-        Self::iterate(batch, team, scene, Goal::Push);
+        batch.trim_warm_start(team, input);
+        Self::iterate(batch, team, input, Goal::Push);
         let is_last = substep + 1 == batch.substep.count;
-        batch.direct.solve(scene, &mut *batch.bundles, &mut batch.bodies, batch.substep.h, is_last);
+        batch.direct.solve(input, &mut *batch.bundles, &mut batch.bodies, batch.substep.h, is_last);
         true
     }
 
-    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
-        Self::iterate(batch, team, scene, Goal::Relax);
+    fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
+        Self::iterate(batch, team, input, Goal::Relax);
     }
 }
 
@@ -88,7 +88,7 @@ pub(super) struct ByNewton<'a> {
 impl ByNewton<'_> {
     /// A joint's geometric stiffness comes from its tension in the last substep. Where that has leapt,
     /// as when a chain snaps taut, the substep is solved again with the tension that was found.
-    fn solve_rounds(&mut self, batch: &mut Batch, scene: &Scene) -> Result<(), Failure> {
+    fn solve_rounds(&mut self, batch: &mut Batch, input: &SolverInput) -> Result<(), Failure> {
         let Self { newton, pattern, systems: [system, stiffer] } = self;
         for round in 1..=TENSION_ROUNDS {
             let before = newton.factorisations;
@@ -103,8 +103,8 @@ impl ByNewton<'_> {
             if newton.settled {
                 newton.write_impulses(system);
             }
-            batch.import_impulses(scene, system);
-            batch.export_rows(scene, stiffer);
+            batch.import_impulses(input, system);
+            batch.export_rows(input, stiffer);
             if stiffer.damping() <= 1.5 * system.damping() {
                 break;
             }
@@ -117,11 +117,11 @@ impl ByNewton<'_> {
 impl SubstepSolver for ByNewton<'_> {
     const METHOD: Method = Method::Newton;
 
-    fn solve(&mut self, batch: &mut Batch, team: Team, scene: &Scene, _: u32) -> bool {
-        batch.iterate(team, scene, Pass::Relinearise);
-        batch.export_rows(scene, &mut self.systems[0]);
+    fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, _: u32) -> bool {
+        batch.iterate(team, input, Pass::Relinearise);
+        batch.export_rows(input, &mut self.systems[0]);
         self.newton.next_substep();
-        let solved = self.solve_rounds(batch, scene).is_ok();
+        let solved = self.solve_rounds(batch, input).is_ok();
         if solved {
             self.newton.write_corrected_velocities(
                 &self.systems[0],
@@ -132,18 +132,18 @@ impl SubstepSolver for ByNewton<'_> {
         solved
     }
 
-    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
+    fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         let system = &mut self.systems[0];
         self.newton.write_relaxed_velocities(system, self.pattern, &mut batch.bodies.velocities);
         // Where a motor is jammed, the impulses of an unfinished solve grow with every iteration, and would wreck
         // the next warm start. But a joint that can break must know what it bore.
-        let can_break = |link: &Link| matches!(link.constraint, Constraint::Joint(joint) if scene.joints[joint].is_breakable());
-        if self.newton.settled || scene.graph.islands[batch.islands[0]].links.iter().any(can_break)
+        let can_break = |link: &Link| matches!(link.constraint, Constraint::Joint(joint) if input.joints[joint].is_breakable());
+        if self.newton.settled || input.graph.islands[batch.islands[0]].links.iter().any(can_break)
         {
             self.newton.write_impulses(system);
         }
-        batch.import_impulses(scene, system);
-        batch.iterate(team, scene, Pass::UpdateGaps);
+        batch.import_impulses(input, system);
+        batch.iterate(team, input, Pass::UpdateGaps);
     }
 }
 
@@ -156,19 +156,19 @@ pub(super) struct ByPropagation<'a> {
 impl SubstepSolver for ByPropagation<'_> {
     const METHOD: Method = Method::Propagation;
 
-    fn solve(&mut self, batch: &mut Batch, _: Team, scene: &Scene, _: u32) -> bool {
-        batch.export_rows(scene, self.system);
-        let (count, level) = (batch.layout.owned().len(), scene.settings.max_simd_level);
+    fn solve(&mut self, batch: &mut Batch, _: Team, input: &SolverInput, _: u32) -> bool {
+        batch.export_rows(input, self.system);
+        let (count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
         let solved = self.propagation.solve(source(batch, self.system), count, level);
         self.propagation.write_velocities(&mut batch.bodies.velocities);
         // A bounce needs the finer path of the substeps.
         solved && !batch.bounced[0]
     }
 
-    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
+    fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         self.propagation.write_impulses(self.system);
-        batch.import_impulses(scene, self.system);
-        batch.iterate(team, scene, Pass::UpdateGaps);
+        batch.import_impulses(input, self.system);
+        batch.iterate(team, input, Pass::UpdateGaps);
     }
 }
 

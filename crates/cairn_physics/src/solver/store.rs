@@ -14,7 +14,7 @@ use crate::simd::{AHEAD, prefetch};
 use crate::tuning::GIVING_WAY;
 
 /// What a step changes.
-pub(crate) struct Target<'a> {
+pub(crate) struct SolverOutput<'a> {
     pub bodies: &'a mut [Body],
     pub manifolds: &'a mut [Manifold],
     pub joints: &'a mut [Joint],
@@ -35,7 +35,7 @@ pub(super) struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(graph: &'a Graph, target: Target<'a>) -> Self {
+    pub fn new(graph: &'a Graph, target: SolverOutput<'a>) -> Self {
         Self {
             graph,
             bodies: SharedTable::new(target.bodies),

@@ -68,7 +68,7 @@ fn random_island(seed: u64) -> World {
     world
 }
 
-fn assembled(scene: &Scene, substep: Substep) -> Batch {
+fn assembled(scene: &SolverInput, substep: Substep) -> Batch {
     let mut batch = Kernels::of(scene.settings).new_batch();
     batch.islands.extend(scene.graph.awake.iter());
     assert_eq!(batch.islands.len(), 1);
@@ -125,7 +125,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
 
 /// Checks `solve`, which returns its own velocities and the reference's, on every random island. Coulomb's law
 /// can have several solutions, so a few islands may differ by more.
-fn assert_agrees(tolerance: f32, solve: impl Fn(&Scene) -> (Vec<Twist>, Option<Vec<Twist>>)) {
+fn assert_agrees(tolerance: f32, solve: impl Fn(&SolverInput) -> (Vec<Twist>, Option<Vec<Twist>>)) {
     let error = |seed| {
         let (found, expected) = solve(&random_island(seed).scene());
         Some(
@@ -171,7 +171,10 @@ fn the_base_step_converges_to_the_reference() {
     });
 }
 
-fn newton_against_reference(scene: &Scene, law: FrictionLaw) -> (Vec<Twist>, Option<Vec<Twist>>) {
+fn newton_against_reference(
+    scene: &SolverInput,
+    law: FrictionLaw,
+) -> (Vec<Twist>, Option<Vec<Twist>>) {
     let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_global(1));
     let (mut system, mut patterns, mut newton) =
         (System::default(), Patterns::default(), Newton::default());

@@ -231,13 +231,13 @@ impl World {
         let (colliders, joints) =
             (self.bodies[slot].colliders.clone(), self.bodies[slot].joints.clone());
         self.disturb_around(slot);
-        colliders.iter().for_each(|&collider| self.drop_pieces(collider));
+        colliders.iter().for_each(|&collider| self.drop_proxies(collider));
         joints.iter().for_each(|&joint| self.graph.unlink(Constraint::Joint(joint)));
         self.graph.remove_body(slot);
         self.graph.add_body(slot, desc.kind);
         self.bodies[slot].desc = desc;
         (self.bodies[slot].load, self.bodies[slot].trend) = (Twist::ZERO, None);
-        colliders.iter().for_each(|&collider| self.add_pieces(collider));
+        colliders.iter().for_each(|&collider| self.add_proxies(collider));
         joints.iter().for_each(|&joint| self.link_joint(joint));
     }
 
@@ -276,15 +276,15 @@ impl World {
         self.bodies[slot].inertia = if fixed { Inertia::default() } else { self.inertia_of(slot) };
         let body = &mut self.bodies[slot];
         let (mut size, mut roundness) = (None, Roundness::None);
-        let pieces =
-            || body.colliders.iter().flat_map(|&collider| &self.colliders[collider].pieces);
-        let seamed = !body.is_dynamic() || pieces().nth(1).is_some();
-        for &piece in pieces() {
-            let piece = &mut self.pieces[piece];
-            piece.measure(body);
-            piece.seamed = seamed;
-            if piece.is_solid() {
-                roundness = match piece.geometry {
+        let proxies =
+            || body.colliders.iter().flat_map(|&collider| &self.colliders[collider].proxies);
+        let seamed = !body.is_dynamic() || proxies().nth(1).is_some();
+        for &proxy in proxies() {
+            let proxy = &mut self.proxies[proxy];
+            proxy.update_extents(body);
+            proxy.has_seams = seamed;
+            if proxy.is_solid() {
+                roundness = match proxy.geometry {
                     _ if size.is_some() => Roundness::None,
                     Geometry::Convex(Convex::Sphere { .. } | Convex::Capsule { .. }) => {
                         Roundness::Spins
@@ -294,7 +294,7 @@ impl World {
                     }
                     _ => Roundness::None,
                 };
-                size = Some(piece.size.max(size.unwrap_or(0.0)));
+                size = Some(proxy.size.max(size.unwrap_or(0.0)));
             }
         }
         body.size = size.unwrap_or(1.0);
@@ -313,9 +313,9 @@ impl World {
         self.disturb_around(slot);
         for &collider in &self.bodies[slot].colliders {
             self.colliders[collider]
-                .pieces
+                .proxies
                 .iter()
-                .for_each(|&piece| self.pairs.invalidate_all_of(piece));
+                .for_each(|&proxy| self.pairs.invalidate_all_of(proxy));
         }
     }
 

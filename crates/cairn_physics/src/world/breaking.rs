@@ -25,8 +25,8 @@ impl World {
     pub(super) fn yield_joints(&mut self, mut overloads: Vec<Overload>, retake: u32) -> bool {
         overloads.sort_by_key(|overload| (overload.island.index(), overload.joint.index()));
         for island in overloads.chunk_by(|a, b| a.island == b.island) {
-            let worst = island.iter().map(|overload| overload.times).fold(0.0, f32::max);
-            for &Overload { joint, load, times, .. } in island {
+            let worst = island.iter().map(|overload| overload.ratio).fold(0.0, f32::max);
+            for &Overload { joint, load, ratio: times, .. } in island {
                 if retake > CAUTIOUS_RETAKES || times >= TOGETHER * worst {
                     self.describe_joint(joint, self.joints[joint].yielding(load, &self.bodies));
                     self.scratch.yielding.push(JointId(self.joints.handle(joint)));

@@ -1,8 +1,8 @@
-//! Adding, changing and removing colliders, and the pieces and pairs that they bring.
+//! Adding, changing and removing colliders, and the proxies and pairs that they bring.
 
 use super::{Assembly, World};
 use crate::collider::Collider;
-use crate::collision::{Nature, Pair, Piece};
+use crate::collision::{Pair, PairKind, Proxy};
 use crate::graph::Constraint;
 use crate::pool::Slot;
 use crate::{BodyId, BodyKind, BodyRef, ColliderDesc, ColliderId, Error, Pose};
@@ -43,9 +43,9 @@ impl World {
     /// Fixes a collider to a body.
     pub fn add_collider(&mut self, body: BodyId, desc: ColliderDesc) -> Result<ColliderId, Error> {
         let (body, desc) = (self.slot_of(body)?, desc.checked()?);
-        let slot = self.colliders.insert(Collider { desc, body, pieces: Default::default() });
+        let slot = self.colliders.insert(Collider { desc, body, proxies: Default::default() });
         self.bodies[body].colliders.push(slot);
-        self.add_pieces(slot);
+        self.add_proxies(slot);
         Ok(ColliderId(self.colliders.handle(slot)))
     }
 
@@ -76,14 +76,14 @@ impl World {
             return Ok(());
         }
         if !desc.pairs_like(old) {
-            self.drop_pieces(slot);
+            self.drop_proxies(slot);
             self.colliders[slot].desc = desc;
-            self.add_pieces(slot);
+            self.add_proxies(slot);
             return Ok(());
         }
         // The pairs stay, and with them the forces that hold up whatever rests here.
-        for (&piece, part) in self.colliders[slot].pieces.iter().zip(desc.shape.parts()) {
-            (self.pieces[piece].local, self.pieces[piece].skin) =
+        for (&proxy, part) in self.colliders[slot].proxies.iter().zip(desc.shape.parts()) {
+            (self.proxies[proxy].local, self.proxies[proxy].skin) =
                 (desc.pose * part.pose, desc.margin);
         }
         self.colliders[slot].desc = desc;
@@ -98,18 +98,18 @@ impl World {
             return self.mark_reweigh(body);
         }
         self.assembly = Assembly::Stale;
-        for index in 0..self.colliders[slot].pieces.len() {
-            let piece = self.colliders[slot].pieces[index];
-            self.pieces[piece].measure(&self.bodies[body]);
-            self.edited_pieces.insert(piece);
-            self.pairs.invalidate_all_of(piece);
-            (0..self.pairs.of(piece).len())
-                .for_each(|i| self.disturb_pair(self.pairs.of(piece)[i].pair));
+        for index in 0..self.colliders[slot].proxies.len() {
+            let proxy = self.colliders[slot].proxies[index];
+            self.proxies[proxy].update_extents(&self.bodies[body]);
+            self.edited_proxies.insert(proxy);
+            self.pairs.invalidate_all_of(proxy);
+            (0..self.pairs.of(proxy).len())
+                .for_each(|i| self.disturb_pair(self.pairs.of(proxy)[i].pair));
         }
     }
 
     pub(super) fn drop_collider(&mut self, slot: Slot<Collider>) {
-        self.drop_pieces(slot);
+        self.drop_proxies(slot);
         let body = self.colliders.remove(slot).body;
         let colliders = &mut self.bodies[body].colliders;
         if let Some(index) = colliders.iter().rposition(|&other| other == slot) {
@@ -117,76 +117,82 @@ impl World {
         }
     }
 
-    pub(super) fn add_pieces(&mut self, slot: Slot<Collider>) {
+    pub(super) fn add_proxies(&mut self, slot: Slot<Collider>) {
         let awake = self.graph.is_awake(self.colliders[slot].body);
-        for child in 0..self.colliders[slot].piece_count() {
-            let piece = self.pieces.insert(self.new_piece(slot, child));
-            self.colliders[slot].pieces.push(piece);
+        for child in 0..self.colliders[slot].proxy_count() {
+            let proxy = self.proxies.insert(self.new_proxy(slot, child));
+            self.colliders[slot].proxies.push(proxy);
             if awake {
-                self.awake_pieces.insert(piece);
+                self.awake_proxies.insert(proxy);
             }
         }
         self.mark_collider(slot);
     }
 
-    pub(super) fn new_piece(&self, collider: Slot<Collider>, child: usize) -> Piece {
+    pub(super) fn new_proxy(&self, collider: Slot<Collider>, child: usize) -> Proxy {
         let Collider { desc, body, .. } = &self.colliders[collider];
         let part = &desc.shape.parts()[child];
-        Piece {
+        Proxy {
             geometry: part.geometry.clone(),
             unbounded: part.geometry.is_unbounded(),
             child: child as u32,
             skin: desc.margin,
             role: desc.role,
-            seamed: true,
+            has_seams: true,
             local: desc.pose * part.pose,
             layers: desc.layers,
             kind: self.bodies[*body].desc.kind,
             collider,
             body: *body,
-            ..Piece::default()
+            ..Proxy::default()
         }
     }
 
-    pub(super) fn drop_pieces(&mut self, slot: Slot<Collider>) {
-        for piece in std::mem::take(&mut self.colliders[slot].pieces) {
-            while let Some(pair) = self.pairs.of(piece).last().map(|neighbour| neighbour.pair) {
+    pub(super) fn drop_proxies(&mut self, slot: Slot<Collider>) {
+        for proxy in std::mem::take(&mut self.colliders[slot].proxies) {
+            while let Some(pair) = self.pairs.of(proxy).last().map(|neighbour| neighbour.pair) {
                 self.disturb_pair(pair);
                 self.drop_pair(pair);
             }
-            self.awake_pieces.remove(piece);
-            self.edited_pieces.remove(piece);
-            self.broad_phase.remove(piece, &self.pieces.remove(piece));
+            self.awake_proxies.remove(proxy);
+            self.edited_proxies.remove(proxy);
+            self.broad_phase.remove(proxy, &self.proxies.remove(proxy));
         }
         self.mark_collider(slot);
     }
 
-    pub(super) fn new_pair(&self, pieces: [Slot<Piece>; 2]) -> Pair {
-        let [a, b] = pieces.map(|piece| &self.pieces[piece]);
-        let [first, second] = [a, b].map(|piece| &self.colliders[piece.collider].desc);
+    pub(super) fn new_pair(&self, proxies: [Slot<Proxy>; 2]) -> Pair {
+        let [a, b] = proxies.map(|proxy| &self.proxies[proxy]);
+        let [first, second] = [a, b].map(|proxy| &self.colliders[proxy.collider].desc);
         let (reviewed, timed) =
             (first.reviewed || second.reviewed, first.impacts.or(second.impacts).is_some());
         let nature = match a.is_solid() && b.is_solid() {
             // A pair that is found late in a step waits for its review.
-            false => Nature::Sensor { inside: false, muted: reviewed },
-            true if a.is_mesh() || b.is_mesh() => Nature::Mesh,
-            true => Nature::Convex,
+            false => PairKind::Sensor { inside: false, muted: reviewed },
+            true if a.is_mesh() || b.is_mesh() => PairKind::Mesh,
+            true => PairKind::Convex,
         };
-        Pair { pieces, nature, reviewed, timed, ..Pair::default() }
+        Pair {
+            proxies,
+            kind: nature,
+            has_hook: reviewed,
+            reports_impacts: timed,
+            ..Pair::default()
+        }
     }
 
     /// Whether a pair is looked at after each solve.
     pub(super) fn reports(&self, pair: &Pair) -> bool {
         let has_events =
-            |&piece: &Slot<Piece>| self.colliders[self.pieces[piece].collider].desc.events;
-        matches!(pair.nature, Nature::Sensor { .. })
-            || pair.timed
-            || pair.pieces.iter().any(has_events)
+            |&proxy: &Slot<Proxy>| self.colliders[self.proxies[proxy].collider].desc.events;
+        matches!(pair.kind, PairKind::Sensor { .. })
+            || pair.reports_impacts
+            || pair.proxies.iter().any(has_events)
     }
 
     /// Takes away all its contact points.
     pub(super) fn empty_pair(&mut self, pair: Slot<Pair>) {
-        for slot in self.pairs.family(pair).collect::<smallvec::SmallVec<[_; 4]>>() {
+        for slot in self.pairs.manifold_slots(pair).collect::<smallvec::SmallVec<[_; 4]>>() {
             self.graph.unlink(Constraint::Contact(slot));
             self.pairs.manifolds[slot.index()].clear();
             (self.pairs.pool[slot].kernel, self.pairs.pool[slot].slack) = (None, Pair::STALE);
@@ -194,7 +200,9 @@ impl World {
     }
 
     pub(super) fn drop_pair(&mut self, pair: Slot<Pair>) {
-        self.pairs.family(pair).for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
+        self.pairs
+            .manifold_slots(pair)
+            .for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
         if self.reporting.contains(pair) {
             self.reporting.remove(pair);
             self.touches.release(pair);

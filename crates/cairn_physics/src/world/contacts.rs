@@ -4,7 +4,7 @@ use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
 use super::World;
-use crate::collision::{Nature, Pair};
+use crate::collision::{Pair, PairKind};
 use crate::pool::Slot;
 use crate::{ColliderId, ContactSide};
 
@@ -76,18 +76,18 @@ impl ContactManifold {
     }
 }
 
-/// A pair's colliders in the order of their ids, and −1 if that is not the order of its pieces.
+/// A pair's colliders in the order of their ids, and −1 if that is not the order of its proxies.
 type Sides = ([ContactSide; 2], f32);
 
 impl World {
     /// Every two colliders that touch, asleep or awake.
     pub fn contacts(&self) -> Vec<Contact> {
-        let heads = self.pieces.iter().flat_map(|(piece, _)| {
+        let heads = self.proxies.iter().flat_map(|(proxy, _)| {
             self.pairs
-                .of(piece)
+                .of(proxy)
                 .iter()
                 .map(|neighbour| neighbour.pair)
-                .filter(move |&pair| self.pairs.pool[pair].pieces[0] == piece)
+                .filter(move |&pair| self.pairs.pool[pair].proxies[0] == proxy)
         });
         self.gather(heads.filter(|&pair| self.is_touching(pair)))
     }
@@ -105,21 +105,21 @@ impl World {
         let few = usize::from(self.bodies[self.colliders[slots[1]].body].is_dynamic());
         let pairs = self.touching_pairs_of(colliders[few]).filter(|&pair| {
             self.pairs.pool[pair]
-                .pieces
+                .proxies
                 .iter()
-                .any(|&piece| self.pieces[piece].collider == slots[1 - few])
+                .any(|&proxy| self.proxies[proxy].collider == slots[1 - few])
         });
         self.gather(pairs).pop().filter(|_| slots[0] != slots[1])
     }
 
     fn touching_pairs_of(&self, collider: ColliderId) -> impl Iterator<Item = Slot<Pair>> {
-        let pieces = self
+        let proxies = self
             .colliders
             .resolve(collider.0)
             .into_iter()
-            .flat_map(|slot| &self.colliders[slot].pieces);
-        pieces
-            .flat_map(|&piece| self.pairs.of(piece))
+            .flat_map(|slot| &self.colliders[slot].proxies);
+        proxies
+            .flat_map(|&proxy| self.pairs.of(proxy))
             .map(|neighbour| neighbour.pair)
             .filter(|&pair| self.is_touching(pair))
     }
@@ -134,8 +134,10 @@ impl World {
         pairs.sort_by_key(|((sides, _), _)| sides.map(|side| side.collider));
         let contact = |group: &[(Sides, Slot<Pair>)]| {
             let manifolds = group.iter().flat_map(|&((_, sign), pair)| {
-                let solved =
-                    self.pairs.family(pair).filter(|&slot| self.pairs.pool[slot].kernel.is_some());
+                let solved = self
+                    .pairs
+                    .manifold_slots(pair)
+                    .filter(|&slot| self.pairs.pool[slot].kernel.is_some());
                 solved.map(move |slot| self.manifold(slot, sign))
             });
             let ((sides, _), first) = group[0];
@@ -143,7 +145,7 @@ impl World {
                 sides,
                 manifolds: manifolds.collect(),
                 touching: group.iter().any(|&(_, pair)| self.is_touching(pair)),
-                sensor: matches!(self.pairs.pool[first].nature, Nature::Sensor { .. }),
+                sensor: matches!(self.pairs.pool[first].kind, PairKind::Sensor { .. }),
                 pairs: group.iter().map(|&(_, pair)| pair).collect(),
             }
         };
@@ -151,8 +153,8 @@ impl World {
     }
 
     pub(super) fn sides(&self, pair: Slot<Pair>) -> Sides {
-        let [a, b] = self.pairs.pool[pair].pieces.map(|piece| {
-            let slot = self.pieces[piece].collider;
+        let [a, b] = self.pairs.pool[pair].proxies.map(|proxy| {
+            let slot = self.proxies[proxy].collider;
             let collider = &self.colliders[slot];
             ContactSide {
                 collider: ColliderId(self.colliders.handle(slot)),
@@ -170,20 +172,20 @@ impl World {
             normal: (manifold.normal * sign).into(),
             friction: manifold.coefficients.dynamic_friction,
             restitution: manifold.coefficients.restitution,
-            tangent_velocity: (manifold.finish.belt * sign).into(),
+            tangent_velocity: (manifold.extended.surface_velocity * sign).into(),
             slot,
         }
     }
 
     pub(super) fn points(&self, slot: Slot<Pair>, sign: f32) -> impl Iterator<Item = ContactPoint> {
         let (manifold, [a, b]) =
-            (&self.pairs.manifolds[slot.index()], self.pairs.pool[slot].pieces);
+            (&self.pairs.manifolds[slot.index()], self.pairs.pool[slot].proxies);
         let sides = if sign > 0.0 { [a, b] } else { [b, a] };
-        let centers = sides.map(|piece| self.bodies[self.pieces[piece].body].center);
+        let centers = sides.map(|proxy| self.bodies[self.proxies[proxy].body].center);
         let impulses = manifold.impulses();
         (0..manifold.point_count()).map(move |i| {
             let (arm, gap) = (manifold.arms[i], manifold.state.gaps[i]);
-            let point = self.pieces[b].center + arm - manifold.normal * gap;
+            let point = self.proxies[b].center + arm - manifold.normal * gap;
             ContactPoint {
                 point: point.into(),
                 anchor1: (point - centers[0]).into(),

@@ -41,9 +41,11 @@ impl World {
         let timed = self
             .reporting
             .intersection(&self.pairs.awake)
-            .filter(|&slot| self.pairs.pool[slot].timed);
+            .filter(|&slot| self.pairs.pool[slot].reports_impacts);
         impacts.extend(
-            timed.flat_map(|slot| self.pairs.family(slot)).filter_map(|slot| self.impact(slot)),
+            timed
+                .flat_map(|slot| self.pairs.manifold_slots(slot))
+                .filter_map(|slot| self.impact(slot)),
         );
 
         let key = |impact: &Impact| impact.sides.map(|side| side.collider);

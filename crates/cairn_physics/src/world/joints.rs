@@ -122,9 +122,9 @@ impl World {
             self.exclusions.remove(&key);
             for &collider in &self.bodies[self.lesser_of(bodies)].colliders {
                 self.colliders[collider]
-                    .pieces
+                    .proxies
                     .iter()
-                    .for_each(|&piece| self.broad_phase.revisit(piece));
+                    .for_each(|&proxy| self.broad_phase.revisit(proxy));
             }
         }
     }

@@ -34,7 +34,7 @@ use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::{BroadPhase, Horizon, NarrowPhase, Pair, Pairs, Piece, Touches};
+use crate::collision::{BroadPhase, NarrowPhase, Pair, Pairs, Prediction, Proxy, TouchTracker};
 use crate::graph::Graph;
 use crate::joint::Joint;
 use crate::parallel::WorkerPool;
@@ -57,11 +57,11 @@ pub struct World {
     bodies: Pool<Body>,
     colliders: Pool<Collider>,
     joints: Pool<Joint>,
-    pieces: Pool<Piece>,
-    awake_pieces: SlotSet<Piece>,
+    proxies: Pool<Proxy>,
+    awake_proxies: SlotSet<Proxy>,
     pairs: Pairs,
     graph: Graph,
-    touches: Touches,
+    touches: TouchTracker,
     /// The impacts that the last step began, and the next will finish.
     arriving: Vec<Impact>,
     /// The pairs that have a sensor, or a collider with events or impacts.
@@ -77,17 +77,17 @@ pub struct World {
     /// The joints that can break.
     breakable: SlotSet<Joint>,
     gears: SlotSet<Joint>,
-    /// The bodies whose pieces have yet to catch up with an edit, and those whose mass has.
+    /// The bodies whose proxies have yet to catch up with an edit, and those whose mass has.
     edited: SlotSet<Body>,
     reweigh: SlotSet<Body>,
-    /// The pieces of static bodies that were edited by themselves.
-    edited_pieces: SlotSet<Piece>,
+    /// The proxies of static bodies that were edited by themselves.
+    edited_proxies: SlotSet<Proxy>,
 
     broad_phase: BroadPhase,
     narrow_phase: NarrowPhase,
     solver: Solver,
     parts: Parts,
-    horizon: Horizon,
+    prediction: Prediction,
     /// The work of this step, if it was given less than the settings ask for.
     limited: Option<Work>,
     assembly: Assembly,
@@ -120,19 +120,19 @@ impl Clone for Assembly {
 struct Scratch {
     bodies: Vec<Slot<Body>>,
     edited: Vec<Slot<Body>>,
-    pieces: Vec<Slot<Piece>>,
-    /// For each block of pieces.
+    proxies: Vec<Slot<Proxy>>,
+    /// For each block of proxies.
     blocks: Vec<Findings>,
-    /// The pieces that have strayed, and those whose bounds will not do for the next step.
-    strays: Vec<Slot<Piece>>,
-    unfitted: Vec<Slot<Piece>>,
+    /// The proxies that have strayed, and those whose bounds will not do for the next step.
+    strays: Vec<Slot<Proxy>>,
+    unfitted: Vec<Slot<Proxy>>,
     /// The joints that have given way in this step, until it is finished.
     yielding: Vec<JointId>,
     islands: Vec<Slot<crate::graph::Island>>,
 }
 
-/// The pieces that need new bounds, and those that have strayed.
-type Findings = [Vec<Slot<Piece>>; 2];
+/// The proxies that need new bounds, and those that have strayed.
+type Findings = [Vec<Slot<Proxy>>; 2];
 
 impl Default for World {
     fn default() -> Self {
@@ -143,17 +143,17 @@ impl Default for World {
             bodies: Pool::default(),
             colliders: Pool::default(),
             joints: Pool::default(),
-            pieces: Pool::default(),
-            awake_pieces: SlotSet::default(),
+            proxies: Pool::default(),
+            awake_proxies: SlotSet::default(),
             pairs: Pairs::default(),
             graph: Graph::default(),
-            touches: Touches::default(),
+            touches: TouchTracker::default(),
             reporting: SlotSet::default(),
             under_review: Vec::new(),
             overruled: SlotSet::default(),
             accepted: SlotSet::default(),
             reviewed_gaps: Default::default(),
-            edited_pieces: SlotSet::default(),
+            edited_proxies: SlotSet::default(),
             impacts: Vec::new(),
             arriving: Vec::new(),
             exclusions: FxHashMap::default(),
@@ -165,7 +165,7 @@ impl Default for World {
             narrow_phase: NarrowPhase::default(),
             solver: Solver::default(),
             parts: Parts::default(),
-            horizon: Horizon::default(),
+            prediction: Prediction::default(),
             limited: None,
             assembly: Assembly::Stale,
             scratch: Scratch::default(),

@@ -1,9 +1,9 @@
 //! Probes against all colliders, as of the last step or [`World::apply_edits`].
 
 use super::{ColliderRef, World};
-use crate::collision::Among;
+use crate::collision::TreeFilter;
 use crate::collision::probe::Search;
-use crate::math::Seeker;
+use crate::math::TreeQuery;
 use crate::{Hit, Probe};
 
 /// Hands each hit to `found`, which returns the distance within which more are wanted.
@@ -20,17 +20,17 @@ where
     F: FnMut(ColliderRef<'w>, Hit) -> f32,
 {
     #[inline]
-    fn with(mut self, seeker: &impl Seeker) {
+    fn with(mut self, tree_query: &impl TreeQuery) {
         let (world, probe) = (self.world, self.probe);
         let mut wanted = probe.limit;
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
-        world.broad_phase.seek(Among::All, seeker, &mut cost, |slot, cost| {
-            let piece = &world.pieces[slot];
-            let collider = ColliderRef { world, slot: piece.collider };
-            if let Some(hit) = probe.test(piece.solid(), wanted)
+        world.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
+            let proxy = &world.proxies[slot];
+            let collider = ColliderRef { world, slot: proxy.collider };
+            if let Some(hit) = probe.test(proxy.solid(), wanted)
                 && (self.accept)(collider)
             {
-                wanted = (self.found)(collider, Hit { child: piece.child, ..hit });
+                wanted = (self.found)(collider, Hit { child: proxy.child, ..hit });
                 *cost = if probe.is_ordered() { wanted } else { 0.0 };
             }
         });

@@ -1,7 +1,7 @@
 //! What a step tells of its contacts: starts and ends.
 
 use super::World;
-use crate::collision::{Nature, Pair};
+use crate::collision::{Pair, PairKind};
 use crate::pool::Slot;
 
 impl World {
@@ -10,9 +10,9 @@ impl World {
         for slot in self.reporting.intersection(&self.pairs.awake) {
             let pair = &self.pairs.pool[slot];
             if pair
-                .pieces
+                .proxies
                 .iter()
-                .any(|&piece| self.colliders[self.pieces[piece].collider].desc.events)
+                .any(|&proxy| self.colliders[self.proxies[proxy].collider].desc.events)
             {
                 touches.observe(
                     slot,
@@ -27,11 +27,11 @@ impl World {
 
     /// Whether a pair touches, given whether it did before.
     pub(super) fn touches_now(&self, pair: Slot<Pair>, before: bool) -> bool {
-        match self.pairs.pool[pair].nature {
-            Nature::Sensor { inside, .. } => inside,
+        match self.pairs.pool[pair].kind {
+            PairKind::Sensor { inside, .. } => inside,
             _ => self
                 .pairs
-                .family(pair)
+                .manifold_slots(pair)
                 .any(|slot| self.pairs.manifolds[slot.index()].touches(before)),
         }
     }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::World;
-use crate::collision::{self, MAX_POINTS, Manifold, Nature, Pair};
+use crate::collision::{self, MAX_POINTS, Manifold, Pair, PairKind};
 use crate::error::{check_range, check_vector};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::Norm;
@@ -31,7 +31,7 @@ impl World {
     /// Has the two colliders pass through each other, unnoticed, in this step.
     pub fn reject_contact(&mut self, contact: &Contact) {
         for slot in self.slots_of(contact) {
-            if let Nature::Sensor { muted, .. } = &mut self.pairs.pool[slot].nature {
+            if let PairKind::Sensor { muted, .. } = &mut self.pairs.pool[slot].kind {
                 *muted = true;
             }
             self.amend(slot, None);
@@ -68,10 +68,10 @@ impl World {
         while let Some(pair) = self.under_review.pop() {
             if self.is_under_review(pair) {
                 if standing.contains(&colliders(self, pair)) {
-                    self.pairs.pool[pair].reviewed = false;
+                    self.pairs.pool[pair].has_hook = false;
                     self.accepted.insert(pair);
                 }
-                let family: SmallVec<[_; 4]> = self.pairs.family(pair).collect();
+                let family: SmallVec<[_; 4]> = self.pairs.manifold_slots(pair).collect();
                 for slot in family {
                     self.relink(slot);
                     self.reviewed_gaps.0.insert(slot, Default::default());
@@ -81,14 +81,14 @@ impl World {
     }
 
     pub(super) fn reopen_review(&mut self) {
-        self.accepted.iter().for_each(|pair| self.pairs.pool[pair].reviewed = true);
+        self.accepted.iter().for_each(|pair| self.pairs.pool[pair].has_hook = true);
         self.accepted.clear();
         self.overruled.clear();
     }
 
     /// An edit between the stages may have removed it.
     fn is_under_review(&self, pair: Slot<Pair>) -> bool {
-        self.pairs.pool.contains(pair) && self.pairs.pool[pair].reviewed
+        self.pairs.pool.contains(pair) && self.pairs.pool[pair].has_hook
     }
 
     /// The guard then leaves the two colliders to the user.
@@ -99,7 +99,7 @@ impl World {
     }
 
     fn slots_of(&self, contact: &Contact) -> SmallVec<[Slot<Pair>; 4]> {
-        self.open_pairs(contact).flat_map(|pair| self.pairs.family(pair)).collect()
+        self.open_pairs(contact).flat_map(|pair| self.pairs.manifold_slots(pair)).collect()
     }
 
     fn open_pairs(&self, contact: &Contact) -> impl Iterator<Item = Slot<Pair>> {
@@ -132,8 +132,8 @@ impl World {
                 (edit.friction, edit.friction);
         }
         coefficients.restitution = edit.restitution;
-        manifold.finish.belt = Vec3A::from(edit.tangent_velocity) * sign;
-        pair.finished |= manifold.finish.belt != Vec3A::ZERO;
+        manifold.extended.surface_velocity = Vec3A::from(edit.tangent_velocity) * sign;
+        pair.is_extended |= manifold.extended.surface_velocity != Vec3A::ZERO;
         pair.choose_kernel(points.len());
     }
 }

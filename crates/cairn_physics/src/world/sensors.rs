@@ -5,7 +5,7 @@ use glam::Vec3A;
 use super::World;
 use crate::BodyKind;
 use crate::body::Body;
-use crate::collision::{Manifold, Motion, Nature, Pair, Passage, Piece, STRAY, probe};
+use crate::collision::{MAX_DEVIATION, Manifold, Motion, Pair, PairKind, Proxy, SweptPair, probe};
 use crate::graph::Island;
 use crate::math::{MinMax, Twist, best_by};
 use crate::pool::{Slot, SlotSet};
@@ -20,28 +20,31 @@ const SLOW: f32 = 0.1;
 const BLOW: f32 = 0.01;
 
 impl World {
-    /// Finds which sensors overlap their other piece, or were passed through in this step.
+    /// Finds which sensors overlap their other proxy, or were passed through in this step.
     pub(super) fn sense(&mut self) {
         for slot in self.reporting.intersection(&self.pairs.awake) {
             let pair = &self.pairs.pool[slot];
-            let Nature::Sensor { inside: before, muted } = pair.nature else { continue };
-            let both @ [a, b] = pair.pieces.map(|piece| &self.pieces[piece]);
+            let PairKind::Sensor { inside: before, muted } = pair.kind else { continue };
+            let both @ [a, b] = pair.proxies.map(|proxy| &self.proxies[proxy]);
             let crossed = self.parts.crossed.contains(slot);
-            if !crossed && !a.has_strayed && !b.has_strayed && pair.is_fresh(both, self.horizon.dt)
+            if !crossed
+                && !a.is_deflected
+                && !b.is_deflected
+                && pair.is_cache_valid(both, self.prediction.dt)
             {
                 continue;
             }
             let size = a.size.min(b.size);
             let gap = probe::overlap([a.solid(), b.solid()], size).map_or(size, |hit| hit.gap);
             let overlaps = gap < if before { FLUSH } else { -FLUSH } * size;
-            let is_divided = both.iter().any(|piece| self.parts.divided.contains(piece.body));
+            let is_divided = both.iter().any(|proxy| self.parts.divided.contains(proxy.body));
             let passed =
                 !overlaps && !before && if is_divided { crossed } else { self.have_met(both, gap) };
 
             let pair = &mut self.pairs.pool[slot];
-            pair.nature = Nature::Sensor { inside: !muted && (overlaps || passed), muted };
+            pair.kind = PairKind::Sensor { inside: !muted && (overlaps || passed), muted };
             pair.slack = if passed { 0.0 } else { gap.abs() };
-            pair.note_examined(both);
+            pair.cache_poses(both);
         }
     }
 
@@ -51,32 +54,32 @@ impl World {
         withheld: &SlotSet<Island>,
     ) -> impl Iterator<Item = Slot<Pair>> {
         self.reporting.intersection(&self.pairs.awake).filter(|&slot| {
-            let Pair { pieces, nature, .. } = self.pairs.pool[slot];
+            let Pair { proxies, kind: nature, .. } = self.pairs.pool[slot];
             // That one will look for itself, in its shorter parts.
-            let is_waiting = |&piece: &Slot<Piece>| {
+            let is_waiting = |&proxy: &Slot<Proxy>| {
                 self.graph
-                    .node(self.pieces[piece].body)
+                    .node(self.proxies[proxy].body)
                     .island
                     .is_some_and(|it| withheld.contains(it))
             };
-            matches!(nature, Nature::Sensor { inside: false, .. })
-                && pieces.iter().any(|&piece| self.awake_pieces.contains(piece))
-                && !pieces.iter().any(is_waiting)
-                && self.have_met(pieces.map(|piece| &self.pieces[piece]), 0.0)
+            matches!(nature, PairKind::Sensor { inside: false, .. })
+                && proxies.iter().any(|&proxy| self.awake_proxies.contains(proxy))
+                && !proxies.iter().any(is_waiting)
+                && self.have_met(proxies.map(|proxy| &self.proxies[proxy]), 0.0)
         })
     }
 
-    /// Whether two pieces that end the step at least `gap` apart have overlapped in it.
-    fn have_met(&self, pieces @ [a, b]: [&Piece; 2], gap: f32) -> bool {
-        let (geometries, size) = (pieces.map(|piece| &piece.geometry), a.size.min(b.size));
-        let motions = pieces.map(|piece| piece.last_motion(self.horizon.dt));
+    /// Whether two proxies that end the step at least `gap` apart have overlapped in it.
+    fn have_met(&self, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
+        let (geometries, size) = (proxies.map(|proxy| &proxy.geometry), a.size.min(b.size));
+        let motions = proxies.map(|proxy| proxy.last_motion(self.prediction.dt));
         let meet = |motions, gap: f32| {
-            let passage = Passage { geometries, motions, size };
+            let passage = SweptPair { geometries, motions, size };
             passage.travel() > gap && passage.reaches(|_| -FLUSH * size)
         };
         let Some((side, (time, first_leg))) = [1, 0]
             .into_iter()
-            .find_map(|side| Some((side, self.first_leg(pieces[side], &motions[side])?)))
+            .find_map(|side| Some((side, self.first_leg(proxies[side], &motions[side])?)))
         else {
             return meet(motions, if gap > 0.0 { gap.max(SLOW * size) } else { 0.0 });
         };
@@ -86,46 +89,47 @@ impl World {
         meet(legs[0], 0.0) || meet(legs[1], gap)
     }
 
-    /// For a piece that has been turned aside: the share of the step at which that happened, and its motion until then.
-    fn first_leg(&self, piece: &Piece, whole: &Motion) -> Option<(f32, Motion)> {
-        let (body, dt) = (&self.bodies[piece.body], self.horizon.dt);
+    /// For a proxy that has been turned aside: the share of the step at which that happened, and its motion until then.
+    fn first_leg(&self, proxy: &Proxy, whole: &Motion) -> Option<(f32, Motion)> {
+        let (body, dt) = (&self.bodies[proxy.body], self.prediction.dt);
         let heading = body.previous.velocity * dt;
         let detour = whole.shift.linear - heading.linear;
-        (piece.kind == BodyKind::Dynamic && self.moved.contains(piece.body)).then_some(())?;
+        (proxy.kind == BodyKind::Dynamic && self.moved.contains(proxy.body)).then_some(())?;
         let closing = |it: &Manifold| -it.speeds.least() * dt;
         let blows = || {
-            let pairs = self.pairs_of(piece.body);
+            let pairs = self.pairs_of(proxy.body);
             let all =
                 pairs.flat_map(|pair| self.arriving_manifolds(pair).map(move |it| (pair, it)));
-            all.filter(|(_, it)| it.state.impulse() > 0.0 && closing(it) > BLOW * piece.size)
+            all.filter(|(_, it)| it.state.impulse() > 0.0 && closing(it) > BLOW * proxy.size)
         };
-        let ahead = blows().filter(|(_, it)| it.arrival > 0.0);
-        let (time, shift) = match best_by(ahead, |(_, it)| -it.arrival) {
+        let ahead = blows().filter(|(_, it)| it.time_of_impact > 0.0);
+        let (time, shift) = match best_by(ahead, |(_, it)| -it.time_of_impact) {
             Some(((pair, blow), _)) => {
-                let time = (blow.arrival / dt).min(1.0);
-                let short = self.way_to_touch(pair, piece.body, heading * time, time);
+                let time = (blow.time_of_impact / dt).min(1.0);
+                let short = self.way_to_touch(pair, proxy.body, heading * time, time);
                 (time, heading * time + Twist::new(short, Vec3A::ZERO))
             }
-            None if detour.length() < SLOW * piece.size => return None,
+            None if detour.length() < SLOW * proxy.size => return None,
             // Under a steady force, the middle of the way is off the heading by a quarter of the detour.
             None => {
                 (0.5, Twist::new(0.5 * heading.linear + 0.25 * detour, 0.5 * whole.shift.angular))
             }
         };
         // What it touches from the start has turned it off that way.
-        let is_barred =
-            blows().any(|(_, it)| it.arrival == 0.0 && closing(it) * time > STRAY * piece.size);
+        let is_barred = blows().any(|(_, it)| {
+            it.time_of_impact == 0.0 && closing(it) * time > MAX_DEVIATION * proxy.size
+        });
         (!is_barred).then_some((time, Motion { shift, ..*whole }))
     }
 
     /// How far a body would still be from touching in a pair after it has gone by `shift`, at a share of the step. A blow
     /// is foreseen for surfaces that move in straight lines, so one that spins may take it a little way off.
     fn way_to_touch(&self, pair: Slot<Pair>, body: Slot<Body>, shift: Twist, time: f32) -> Vec3A {
-        let mut pieces = self.pairs.pool[pair].pieces.map(|piece| &self.pieces[piece]);
-        pieces.sort_by_key(|piece| piece.body == body);
-        let [other, own] = pieces.map(|piece| piece.last_motion(self.horizon.dt));
+        let mut proxies = self.pairs.pool[pair].proxies.map(|proxy| &self.proxies[proxy]);
+        proxies.sort_by_key(|proxy| proxy.body == body);
+        let [other, own] = proxies.map(|proxy| proxy.last_motion(self.prediction.dt));
         let poses = [other.pose_at(time), Motion { shift, ..own }.pose_at(1.0)];
-        let solids = [0, 1].map(|side| (&pieces[side].geometry, &poses[side]));
+        let solids = [0, 1].map(|side| (&proxies[side].geometry, &poses[side]));
         let nearest = probe::overlap(solids, own.reach + shift.linear.length());
         nearest.map_or(Vec3A::ZERO, |hit| Vec3A::from(hit.normal) * -hit.gap.max(0.0))
     }

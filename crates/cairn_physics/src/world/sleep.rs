@@ -20,15 +20,15 @@ const SAME_SIDE: f32 = 0.9;
 
 impl World {
     pub(super) fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
-        let pieces = self.bodies[body]
+        let proxies = self.bodies[body]
             .colliders
             .iter()
-            .flat_map(|&collider| &self.colliders[collider].pieces);
-        pieces.flat_map(|&piece| self.pairs.of(piece)).map(|neighbour| neighbour.pair)
+            .flat_map(|&collider| &self.colliders[collider].proxies);
+        proxies.flat_map(|&proxy| self.pairs.of(proxy)).map(|neighbour| neighbour.pair)
     }
 
     pub(super) fn bodies_of(&self, pair: Slot<Pair>) -> [Slot<Body>; 2] {
-        self.pairs.pool[pair].pieces.map(|piece| self.pieces[piece].body)
+        self.pairs.pool[pair].proxies.map(|proxy| self.proxies[proxy].body)
     }
 
     /// Wakes a body's island, and starts the body's wait for sleep anew.
@@ -68,13 +68,13 @@ impl World {
         self.graph.awake.insert(island);
         for &body in &self.graph.islands[island].bodies {
             self.bodies[body].rest = Rest::default();
-            for &piece in self.bodies[body]
+            for &proxy in self.bodies[body]
                 .colliders
                 .iter()
-                .flat_map(|&collider| &self.colliders[collider].pieces)
+                .flat_map(|&collider| &self.colliders[collider].proxies)
             {
-                self.awake_pieces.insert(piece);
-                self.pairs.wake_all_of(piece);
+                self.awake_proxies.insert(proxy);
+                self.pairs.wake_all_of(proxy);
             }
         }
     }
@@ -125,7 +125,7 @@ impl World {
     fn would_move_on(&self, island: &Island) -> bool {
         let drives = |link: &Link| match link.constraint {
             Constraint::Joint(joint) => self.joints[joint].has_running_motor(),
-            Constraint::Contact(pair) => self.pairs.manifolds[pair.index()].is_belt(),
+            Constraint::Contact(pair) => self.pairs.manifolds[pair.index()].has_surface_velocity(),
         };
         let linked = !island.links.is_empty();
         let is_anchor = |&body: &Slot<Body>| !self.bodies[body].is_dynamic();
@@ -152,7 +152,7 @@ impl World {
 
     /// Whether a loose body has contacts on more than one side, as one that rattles in a gap of a pile has.
     fn is_hemmed_in(&self, body: Slot<Body>) -> bool {
-        let slots = self.pairs_of(body).flat_map(|pair| self.pairs.family(pair));
+        let slots = self.pairs_of(body).flat_map(|pair| self.pairs.manifold_slots(pair));
         let touching = slots.filter(|&slot| self.pairs.pool[slot].kernel.is_some());
         let mut normals = touching.map(|slot| self.pairs.manifolds[slot.index()].normal);
         self.bodies[body].joints.is_empty()
@@ -165,9 +165,9 @@ impl World {
             let body = &mut self.bodies[body];
             (body.velocity, body.load) = (Twist::ZERO, Twist::ZERO);
             body.trend = None;
-            for piece in body.pieces(&self.colliders) {
-                self.awake_pieces.remove(piece);
-                self.pieces[piece].stop();
+            for proxy in body.proxies(&self.colliders) {
+                self.awake_proxies.remove(proxy);
+                self.proxies[proxy].stop();
             }
         }
     }

@@ -4,13 +4,13 @@ use super::breaking::RETAKES;
 use super::guard::Attempt;
 use super::joints::exclusion_key;
 use super::{Assembly, World};
-use crate::collision::{Change, Horizon, NarrowPhase, Pair, Sources};
+use crate::collision::{NarrowPhase, NarrowPhaseInput, Pair, PairChange, Prediction};
 use crate::error::check_range;
 use crate::graph::Constraint;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use crate::pool::Slot;
 use crate::simd::{AHEAD, prefetch};
-use crate::solver::Target;
+use crate::solver::SolverOutput;
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{Accuracy, BodyId, Error, StepStats, Work};
 
@@ -25,7 +25,7 @@ macro_rules! scene {
         scene!($world, 0)
     };
     ($world:ident, $halvings:expr) => {
-        $crate::solver::Scene {
+        $crate::solver::SolverInput {
             halvings: $halvings,
             bodies: &$world.bodies,
             manifolds: &$world.pairs.manifolds,
@@ -35,7 +35,7 @@ macro_rules! scene {
             work: $world.limited.unwrap_or($crate::Work::of(&$world.settings)),
             executor: &*$world.executor,
             has_breakable_joints: !$world.breakable.is_empty(),
-            dt: $world.horizon.dt,
+            dt: $world.prediction.dt,
         }
     };
 }
@@ -72,9 +72,9 @@ impl World {
             ..StepStats::default()
         };
 
-        let horizon = Horizon::new(&self.settings, dt);
-        let longer = dt > self.horizon.dt || horizon.envelope > self.horizon.envelope;
-        self.horizon = horizon;
+        let prediction = Prediction::new(&self.settings, dt);
+        let longer = dt > self.prediction.dt || prediction.envelope > self.prediction.envelope;
+        self.prediction = prediction;
         self.apply_edits();
         if longer {
             self.graph
@@ -88,31 +88,31 @@ impl World {
 
     /// Takes in the edits since the last step, so that queries see them. A step does this by itself.
     pub fn apply_edits(&mut self) {
-        if self.edited.is_empty() && self.edited_pieces.is_empty() {
+        if self.edited.is_empty() && self.edited_proxies.is_empty() {
             return;
         }
-        let mut pieces = std::mem::take(&mut self.scratch.pieces);
+        let mut proxies = std::mem::take(&mut self.scratch.proxies);
         let mut edited = std::mem::take(&mut self.scratch.edited);
         edited.extend(self.edited.iter());
         for slot in edited.drain(..) {
             self.weigh(slot);
             let body = &self.bodies[slot];
-            for piece in body.pieces(&self.colliders) {
-                if self.pieces[piece].follow(body, self.horizon) {
-                    pieces.push(piece);
+            for proxy in body.proxies(&self.colliders) {
+                if self.proxies[proxy].follow(body, self.prediction) {
+                    proxies.push(proxy);
                 }
             }
         }
         self.edited.clear();
-        for slot in self.edited_pieces.iter() {
-            let piece = &mut self.pieces[slot];
-            piece.follow(&self.bodies[piece.body], self.horizon);
-            pieces.push(slot);
+        for slot in self.edited_proxies.iter() {
+            let proxy = &mut self.proxies[slot];
+            proxy.follow(&self.bodies[proxy.body], self.prediction);
+            proxies.push(slot);
         }
-        self.edited_pieces.clear();
-        self.broad_phase.update(&pieces, &self.pieces);
-        pieces.clear();
-        (self.scratch.pieces, self.scratch.edited) = (pieces, edited);
+        self.edited_proxies.clear();
+        self.broad_phase.update(&proxies, &self.proxies);
+        proxies.clear();
+        (self.scratch.proxies, self.scratch.edited) = (proxies, edited);
     }
 
     /// The broad phase: finds the shapes that have come near each other.
@@ -127,11 +127,11 @@ impl World {
     pub(super) fn add_near_pairs(&mut self) {
         let team =
             self.workers.team(&*self.executor, self.broad_phase.backlog() / (ITEMS_PER_THREAD / 4));
-        self.broad_phase.search(team, &self.pieces, &self.pairs, |bodies| {
+        self.broad_phase.search(team, &self.proxies, &self.pairs, |bodies| {
             self.exclusions.contains_key(&exclusion_key(bodies))
         });
-        for pieces in self.broad_phase.found() {
-            let pair = self.pairs.insert(self.new_pair(pieces));
+        for proxies in self.broad_phase.found() {
+            let pair = self.pairs.insert(self.new_pair(proxies));
             if self.reports(&self.pairs.pool[pair]) {
                 self.reporting.insert(pair);
             }
@@ -147,16 +147,16 @@ impl World {
         self.stats.times.narrow_phase = self.executor.since(start);
 
         // First, so that an island that wakes below gets all its pairs back.
-        let dormant = narrow_phase.changes().filter(|&(_, change)| change == Change::Dormant);
+        let dormant = narrow_phase.changes().filter(|&(_, change)| change == PairChange::Asleep);
         dormant.for_each(|(pair, _)| self.pairs.awake.remove(pair));
         self.under_review.clear();
         self.reviewed_gaps.clear();
         for (pair, change) in narrow_phase.changes() {
             match change {
-                Change::Dormant => {}
-                Change::Parted => self.drop_pair(pair),
-                Change::Reshaped => self.relink(pair),
-                Change::Reviewed => self.under_review.push(pair),
+                PairChange::Asleep => {}
+                PairChange::Separated => self.drop_pair(pair),
+                PairChange::KernelChanged => self.relink(pair),
+                PairChange::NeedsHook => self.under_review.push(pair),
             }
         }
         self.narrow_phase = narrow_phase;
@@ -170,13 +170,13 @@ impl World {
     /// The caller is to see to its changes, and give it back.
     pub(super) fn run_narrow_phase(&mut self) -> NarrowPhase {
         let mut narrow_phase = std::mem::take(&mut self.narrow_phase);
-        let sources = Sources {
-            pieces: &self.pieces,
-            awake: &self.awake_pieces,
+        let sources = NarrowPhaseInput {
+            proxies: &self.proxies,
+            awake: &self.awake_proxies,
             colliders: &self.colliders,
             bodies: &self.bodies,
             broad_phase: &self.broad_phase,
-            horizon: self.horizon,
+            prediction: self.prediction,
         };
         let team = self.workers.team(&*self.executor, self.pairs.awake.len() / ITEMS_PER_THREAD);
         narrow_phase.run(team, &mut self.pairs, sources);
@@ -218,7 +218,7 @@ impl World {
         let start = self.executor.now();
         self.apply_edits();
         self.close_review();
-        if self.horizon.dt > 0.0 {
+        if self.prediction.dt > 0.0 {
             self.find_carriers();
             let team = self.workers.team(&*self.executor, self.solver_shares());
             self.solver.assemble(team, &scene!(self), &mut self.stats);
@@ -275,7 +275,7 @@ impl World {
     pub(super) fn commit(&mut self, is_part: bool) {
         let team = self.workers.team(&*self.executor, self.solver_shares());
         self.reviewed_gaps.note_start(&self.pairs.manifolds);
-        let target = Target {
+        let target = SolverOutput {
             bodies: self.bodies.slots_mut(),
             manifolds: &mut self.pairs.manifolds,
             joints: self.joints.slots_mut(),
@@ -283,7 +283,7 @@ impl World {
             is_part,
         };
         self.solver.commit(team, &mut self.graph, target);
-        self.reviewed_gaps.note_end(&self.pairs.manifolds, self.horizon.dt);
+        self.reviewed_gaps.note_end(&self.pairs.manifolds, self.prediction.dt);
         let id = |slot| BodyId(self.bodies.handle(slot));
         self.runaways.extend(self.scratch.bodies.drain(..).map(id));
     }
@@ -308,26 +308,27 @@ impl World {
     }
 
     #[cfg(test)]
-    pub(crate) fn scene(&self) -> crate::solver::Scene<'_> {
+    pub(crate) fn scene(&self) -> crate::solver::SolverInput<'_> {
         scene!(self)
     }
 
-    /// Moves the awake pieces with their bodies. Their bounds stay those of the step that they have taken.
+    /// Moves the awake proxies with their bodies. Their bounds stay those of the step that they have taken.
     pub(super) fn follow_awake_bodies(&mut self, is_part: bool) {
-        let (all, blocks) = (self.pieces.slots_mut(), &mut self.scratch.blocks);
+        let (all, blocks) = (self.proxies.slots_mut(), &mut self.scratch.blocks);
         blocks.resize_with(all.len().div_ceil(BLOCK), Default::default);
-        let team = self.workers.team(&*self.executor, self.awake_pieces.len() / ITEMS_PER_THREAD);
+        let team = self.workers.team(&*self.executor, self.awake_proxies.len() / ITEMS_PER_THREAD);
         let chunks = all.chunks_mut(BLOCK).zip(blocks.iter_mut()).enumerate();
-        team.for_each(chunks, |(block, (pieces, [unfitted, strays]))| {
-            for (i, slot) in self.awake_pieces.iter_chunk(block * BLOCK, BLOCK) {
-                pieces.get(i + AHEAD).inspect(|next| prefetch(&self.bodies[next.body]));
-                pieces.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
-                let piece = &mut pieces[i];
-                piece.follow_step(&self.bodies[piece.body], self.horizon);
-                unfitted.extend(piece.new_bounds(self.horizon).map(|_| slot));
+        team.for_each(chunks, |(block, (proxies, [unfitted, strays]))| {
+            for (i, slot) in self.awake_proxies.iter_chunk(block * BLOCK, BLOCK) {
+                proxies.get(i + AHEAD).inspect(|next| prefetch(&self.bodies[next.body]));
+                proxies.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
+                let proxy = &mut proxies[i];
+                proxy.follow_step(&self.bodies[proxy.body], self.prediction);
+                unfitted.extend(proxy.new_bounds(self.prediction).map(|_| slot));
                 // What needs parts may have sunk in already, and then have missed a contact on its path.
-                let is_stray = piece.has_strayed || piece.has_gone_far(is_part);
-                strays.extend((is_stray || piece.may_overrun(self.horizon)).then_some(slot));
+                let is_stray = proxy.is_deflected || proxy.is_fast(is_part);
+                strays
+                    .extend((is_stray || proxy.may_sweep_smaller(self.prediction)).then_some(slot));
             }
         });
         for [unfitted, strays] in blocks {
@@ -336,11 +337,11 @@ impl World {
         }
     }
 
-    /// Gives the pieces their bounds for the next step.
+    /// Gives the proxies their bounds for the next step.
     fn fit_bounds(&mut self) {
-        let pieces = &mut self.scratch.unfitted;
-        pieces.retain(|&piece| self.pieces[piece].fit_bounds(self.horizon));
-        self.broad_phase.update(pieces, &self.pieces);
-        pieces.clear();
+        let proxies = &mut self.scratch.unfitted;
+        proxies.retain(|&proxy| self.proxies[proxy].fit_bounds(self.prediction));
+        self.broad_phase.update(proxies, &self.proxies);
+        proxies.clear();
     }
 }

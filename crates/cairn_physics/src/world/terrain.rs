@@ -6,8 +6,8 @@ use super::{Assembly, World};
 use crate::body::Body;
 use crate::collider::Collider;
 use crate::collision::probe::{self, Solid};
-use crate::collision::{Among, Piece};
-use crate::math::{Aabb, Beam, Placement, Pose};
+use crate::collision::{Proxy, TreeFilter};
+use crate::math::{Aabb, Placement, Pose, SweptAabb};
 use crate::pool::{Slot, SlotSet};
 use crate::shape::Mesh;
 use crate::{BodyKind, ColliderDesc};
@@ -26,11 +26,11 @@ impl World {
         slot: Slot<Collider>,
         desc: &ColliderDesc,
     ) -> Option<Aabb> {
-        let Collider { desc: old, body, pieces } = &self.colliders[slot];
+        let Collider { desc: old, body, proxies } = &self.colliders[slot];
         let [(before, old_mesh), (after, new_mesh)] = [old.shape.as_mesh()?, desc.shape.as_mesh()?];
         let is_alike =
             before == after && *old == ColliderDesc { shape: old.shape.clone(), ..desc.clone() };
-        (is_alike && !pieces.is_empty() && self.bodies[*body].desc.kind == BodyKind::Static)
+        (is_alike && !proxies.is_empty() && self.bodies[*body].desc.kind == BodyKind::Static)
             .then_some(())?;
         new_mesh.as_heightfield()?.changes_from(old_mesh.as_heightfield()?)
     }
@@ -40,34 +40,35 @@ impl World {
     pub(super) fn set_heights(&mut self, slot: Slot<Collider>, desc: ColliderDesc, changes: Aabb) {
         self.apply_edits();
         self.assembly = Assembly::Stale;
-        let (id, shape) = (self.colliders[slot].pieces[0], desc.shape.clone());
+        let (id, shape) = (self.colliders[slot].proxies[0], desc.shape.clone());
         let old = std::mem::replace(&mut self.colliders[slot].desc, desc).shape;
-        let piece = &mut self.pieces[id];
-        piece.geometry = shape.parts()[0].geometry.clone();
-        piece.measure(&self.bodies[piece.body]);
-        if piece.new_bounds(self.horizon) != Some(piece.bounds) {
-            self.edited_pieces.insert(id);
+        let proxy = &mut self.proxies[id];
+        proxy.geometry = shape.parts()[0].geometry.clone();
+        proxy.update_extents(&self.bodies[proxy.body]);
+        if proxy.new_bounds(self.prediction) != Some(proxy.bounds) {
+            self.edited_proxies.insert(id);
         }
 
-        let (ground, mut near) = (&self.pieces[id], Vec::new());
-        let around = Beam::still(changes.placed(&Placement::of(&ground.pose)).grown(ground.skin));
-        self.broad_phase.seek(Among::Moving, &around, &mut 0.0, |piece, _| near.push(piece));
-        near.retain(|&piece| self.pieces[piece].may_collide(ground));
-        near.sort_unstable_by_key(|piece| piece.index());
+        let (ground, mut near) = (&self.proxies[id], Vec::new());
+        let around =
+            SweptAabb::still(changes.placed(&Placement::of(&ground.pose)).grown(ground.skin));
+        self.broad_phase.query(TreeFilter::Moving, &around, &mut 0.0, |proxy, _| near.push(proxy));
+        near.retain(|&proxy| self.proxies[proxy].may_collide(ground));
+        near.sort_unstable_by_key(|proxy| proxy.index());
         let (pose, is_solid) = (ground.pose, ground.is_solid());
-        for &piece in &near {
-            self.pairs.invalidate_all_of(piece);
-            self.disturb(self.pieces[piece].body);
+        for &proxy in &near {
+            self.pairs.invalidate_all_of(proxy);
+            self.disturb(self.proxies[proxy].body);
         }
         let axis = pose.rotation * shape.as_mesh().map_or(Vec3A::Y, |(_, mesh)| height_axis(mesh));
         let up = if axis.dot(self.settings.gravity.into()) > 0.0 { -axis } else { axis };
         let grounds = [&old, &shape].map(|shape| (&shape.parts()[0].geometry, &pose));
-        let loose = near.iter().map(|&piece| &self.pieces[piece]);
+        let loose = near.iter().map(|&proxy| &self.proxies[proxy]);
         let loose = loose.filter(|it| is_solid && it.is_solid() && it.kind == BodyKind::Dynamic);
-        let rises = loose.filter_map(|piece| {
-            let [before, after] = grounds.map(|ground| depth_in(ground, piece, up));
-            let was_above = before < MAX_INTRUSION * piece.size;
-            (was_above && after > before).then_some((piece.body, after - before))
+        let rises = loose.filter_map(|proxy| {
+            let [before, after] = grounds.map(|ground| depth_in(ground, proxy, up));
+            let was_above = before < MAX_INTRUSION * proxy.size;
+            (was_above && after > before).then_some((proxy.body, after - before))
         });
         self.lift(rises.collect(), up);
     }
@@ -90,14 +91,19 @@ impl World {
     }
 
     fn bodies_on(&self, slot: Slot<Body>, up: Vec3A) -> impl Iterator<Item = Slot<Body>> {
-        self.pairs_of(slot).flat_map(|pair| self.pairs.family(pair)).filter_map(move |pair| {
-            let ([first, second], manifold) =
-                (self.bodies_of(pair), &self.pairs.manifolds[pair.index()]);
-            let (other, normal) =
-                if first == slot { (second, manifold.normal) } else { (first, -manifold.normal) };
-            (self.pairs.pool[pair].kernel.is_some() && normal.dot(up) > MIN_SUPPORT)
-                .then_some(other)
-        })
+        self.pairs_of(slot).flat_map(|pair| self.pairs.manifold_slots(pair)).filter_map(
+            move |pair| {
+                let ([first, second], manifold) =
+                    (self.bodies_of(pair), &self.pairs.manifolds[pair.index()]);
+                let (other, normal) = if first == slot {
+                    (second, manifold.normal)
+                } else {
+                    (first, -manifold.normal)
+                };
+                (self.pairs.pool[pair].kernel.is_some() && normal.dot(up) > MIN_SUPPORT)
+                    .then_some(other)
+            },
+        )
     }
 }
 
@@ -105,13 +111,13 @@ fn height_axis(mesh: &Mesh) -> Vec3A {
     mesh.as_heightfield().map_or(Vec3A::Y, |field| field.map.y_axis.normalize_or(Vec3A::Y))
 }
 
-/// How far a piece must go `up` to be clear of the ground.
-fn depth_in(ground: Solid, piece: &Piece, up: Vec3A) -> f32 {
-    let [field, own] = [ground.0.bounds(ground.1), piece.geometry.bounds(&piece.pose)];
+/// How far a proxy must go `up` to be clear of the ground.
+fn depth_in(ground: Solid, proxy: &Proxy, up: Vec3A) -> f32 {
+    let [field, own] = [ground.0.bounds(ground.1), proxy.geometry.bounds(&proxy.pose)];
     let height = (field.center() - own.center()).dot(up)
         + 0.5 * (field.extents() + own.extents()).dot(up.abs())
-        + piece.size;
-    let above = Pose::new(piece.pose.position + up * height, piece.pose.rotation);
-    let landing = probe::sweep([ground, (&piece.geometry, &above)], -up, height, 0.0, |_| true);
+        + proxy.size;
+    let above = Pose::new(proxy.pose.position + up * height, proxy.pose.rotation);
+    let landing = probe::sweep([ground, (&proxy.geometry, &above)], -up, height, 0.0, |_| true);
     landing.map_or(0.0, |hit| height - hit.distance)
 }

@@ -4,14 +4,15 @@ use glam::{Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Nature, Neighbour, Pair, Pairs};
-use crate::collision::{ContactState, MAX_POINTS, Manifold, Piece};
-use crate::material::{Coefficients, Finish};
+use super::{Neighbour, Pair, PairKind, Pairs};
+use crate::collision::{ContactState, MAX_POINTS, Manifold, Proxy};
+use crate::material::{Coefficients, ExtendedMaterial};
 use crate::pool::{Slot, StoredPool};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PairV1 {
-    pieces: [Slot<Piece>; 2],
+    #[serde(rename = "pieces")]
+    proxies: [Slot<Proxy>; 2],
     place: Place,
     slack: f32,
     offset: Vec3A,
@@ -24,7 +25,7 @@ pub(crate) struct PairV1 {
 
 #[derive(Serialize, Deserialize)]
 enum Place {
-    /// With its index in the lists of its two pieces.
+    /// With its index in the lists of its two proxies.
     Head {
         seats: [u32; 2],
         awake: bool,
@@ -55,10 +56,23 @@ struct ManifoldV1 {
 
 impl ManifoldV1 {
     fn of(pair: &Pair, manifold: &Manifold) -> Self {
-        let Manifold { state, coefficients, normal, offset, arms, speeds, finish, arrival } =
-            *manifold;
+        let Manifold {
+            state,
+            coefficients,
+            normal,
+            offset,
+            arms,
+            speeds,
+            extended: finish,
+            time_of_impact: arrival,
+        } = *manifold;
         let ContactState { gaps, forces, remembered, friction, resistance } = state;
-        let Finish { belt, rolling, spinning, softness: [frequency, ratio] } = finish;
+        let ExtendedMaterial {
+            surface_velocity: belt,
+            rolling,
+            spinning,
+            softness: [frequency, ratio],
+        } = finish;
         Self {
             state: [gaps, forces, friction, resistance, speeds],
             remembered,
@@ -69,8 +83,8 @@ impl ManifoldV1 {
             belt,
             coefficients: bytemuck::cast(coefficients),
             finish: [rolling, spinning, frequency, ratio],
-            belted: pair.belted,
-            finished: pair.finished,
+            belted: pair.has_surface_velocity,
+            finished: pair.is_extended,
         }
     }
 
@@ -93,10 +107,15 @@ impl ManifoldV1 {
             offset,
             arms,
             speeds,
-            arrival: self.arrival,
-            finish: Finish { belt, rolling, spinning, softness: [frequency, ratio] },
+            time_of_impact: self.arrival,
+            extended: ExtendedMaterial {
+                surface_velocity: belt,
+                rolling,
+                spinning,
+                softness: [frequency, ratio],
+            },
         };
-        (pair.belted, pair.finished) = (self.belted, self.finished);
+        (pair.has_surface_velocity, pair.is_extended) = (self.belted, self.finished);
         pair.choose_kernel(manifold.point_count());
         let sound = self.state.iter().chain([&remembered]).all(|values| values.is_finite())
             && arms.iter().chain([&offset, &belt]).all(|vector| vector.is_finite())
@@ -114,25 +133,25 @@ impl ManifoldV1 {
 impl Pairs {
     pub fn store(&self) -> StoredPool<PairV1> {
         StoredPool::of(&self.pool, |slot, pair| {
-            let seats = self.seats.get(slot.index()).copied();
+            let seats = self.list_indices.get(slot.index()).copied();
             let seats = seats.filter(|seats| {
-                self.of(pair.pieces[0])
+                self.of(pair.proxies[0])
                     .get(seats[0] as usize)
                     .is_some_and(|listed| listed.pair == slot)
             });
             let head = |seats| Place::Head {
                 seats,
                 awake: self.awake.contains(slot),
-                followers: self.family(slot).skip(1).collect(),
+                followers: self.manifold_slots(slot).skip(1).collect(),
             };
             PairV1 {
-                pieces: pair.pieces,
+                proxies: pair.proxies,
                 place: seats.map_or(Place::Follower, head),
                 slack: pair.slack,
                 offset: pair.offset,
                 rotations: pair.rotations,
                 hint: pair.hint,
-                sensed: if let Nature::Sensor { inside, muted } = pair.nature {
+                sensed: if let PairKind::Sensor { inside, muted } = pair.kind {
                     (inside, muted)
                 } else {
                     (false, false)
@@ -142,10 +161,10 @@ impl Pairs {
         })
     }
 
-    /// `new_pair` gives the pair that two pieces would make, if they may.
+    /// `new_pair` gives the pair that two proxies would make, if they may.
     pub fn load(
         stored: StoredPool<PairV1>,
-        new_pair: impl Fn([Slot<Piece>; 2]) -> Option<Pair>,
+        new_pair: impl Fn([Slot<Proxy>; 2]) -> Option<Pair>,
     ) -> Option<Self> {
         let (pool, records) = stored.open()?;
         let mut pairs = Self { pool, ..Self::default() };
@@ -153,31 +172,31 @@ impl Pairs {
         let (mut seated, mut unclaimed) = (Vec::new(), FxHashSet::default());
         let mut known = FxHashSet::default();
         for (slot, record) in records {
-            let PairV1 { pieces, slack, offset, rotations, hint, sensed: (inside, muted), .. } =
+            let PairV1 { proxies, slack, offset, rotations, hint, sensed: (inside, muted), .. } =
                 record;
             let mut pair = Pair {
                 slack,
                 offset,
                 rotations,
                 hint,
-                ..new_pair(pieces).filter(|_| hint.is_finite())?
+                ..new_pair(proxies).filter(|_| hint.is_finite())?
             };
-            if let Nature::Sensor { .. } = pair.nature {
-                pair.nature = Nature::Sensor { inside, muted };
+            if let PairKind::Sensor { .. } = pair.kind {
+                pair.kind = PairKind::Sensor { inside, muted };
             } else if let Some(manifold) = record.manifold {
                 pairs.manifolds[slot.index()] = manifold.open(&mut pair)?;
             }
-            let meshed = pair.nature == Nature::Mesh;
+            let meshed = pair.kind == PairKind::Mesh;
             pairs.pool[slot] = pair;
             let Place::Head { seats, awake, followers } = record.place else {
                 unclaimed.insert(slot);
                 continue;
             };
-            let is_new = known.insert(pieces) && known.insert([pieces[1], pieces[0]]);
+            let is_new = known.insert(proxies) && known.insert([proxies[1], proxies[0]]);
             (is_new && (meshed || followers.is_empty())).then_some(())?;
-            pairs.enlist(slot);
+            pairs.add_to_lists(slot);
             seated.push((slot, seats));
-            pairs.followers.extend((!followers.is_empty()).then(|| (slot, followers.into())));
+            pairs.extra_slots.extend((!followers.is_empty()).then(|| (slot, followers.into())));
             if awake {
                 pairs.awake.insert(slot);
             }
@@ -186,19 +205,19 @@ impl Pairs {
         // Each list has its length by now, and gets its order. No seat may be taken twice.
         let mut taken = FxHashSet::default();
         for (slot, seats) in seated {
-            let pieces = pairs.pool[slot].pieces;
+            let proxies = pairs.pool[slot].proxies;
             for (side, seat) in seats.into_iter().enumerate() {
-                let piece = pieces[side];
-                *pairs.lists[piece.index()]
+                let proxy = proxies[side];
+                *pairs.lists[proxy.index()]
                     .get_mut(seat as usize)
-                    .filter(|_| taken.insert((piece, seat)))? =
-                    Neighbour { pair: slot, piece: pieces[1 - side] };
+                    .filter(|_| taken.insert((proxy, seat)))? =
+                    Neighbour { pair: slot, proxy: proxies[1 - side] };
             }
-            pairs.seats[slot.index()] = seats;
-            let mut followers = pairs.family(slot).skip(1);
+            pairs.list_indices[slot.index()] = seats;
+            let mut followers = pairs.manifold_slots(slot).skip(1);
             followers
                 .all(|follower| {
-                    unclaimed.remove(&follower) && pairs.pool[follower].pieces == pieces
+                    unclaimed.remove(&follower) && pairs.pool[follower].proxies == proxies
                 })
                 .then_some(())?;
         }

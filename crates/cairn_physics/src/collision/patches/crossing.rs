@@ -21,7 +21,7 @@ const MAX_SAMPLES: usize = 16;
 /// Triangles within this share of the size cross.
 const NEAR: f32 = 1e-4;
 
-/// Where two triangles cross, in the frame of the first piece.
+/// Where two triangles cross, in the frame of the first proxy.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crossing {
     pub point: Vec3A,
@@ -77,7 +77,7 @@ impl PatchFinder {
             [point, to_second.apply(point)].into_iter().enumerate().all(|(side, point)| {
                 meshes[side].encloses(point)
                     && !probe::is_within(
-                        (&encounter.pieces[side].geometry, &Pose::IDENTITY),
+                        (&encounter.proxies[side].geometry, &Pose::IDENTITY),
                         point,
                         radius,
                     )

@@ -137,7 +137,7 @@ fn side_of_sheet(
 
 /// Whether the second mesh is to stay inside the first, or to keep to the side that its centre is on.
 fn is_in_room(encounter: &Encounter, [host, guest]: [&Mesh; 2]) -> bool {
-    let [first, second] = encounter.pieces;
+    let [first, second] = encounter.proxies;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
     let height = |mesh: &Mesh| mesh.bounds.extents().least();
     // A level may be wound any way, so what is inside it cannot be told.
@@ -147,9 +147,10 @@ fn is_in_room(encounter: &Encounter, [host, guest]: [&Mesh; 2]) -> bool {
     {
         return true;
     }
-    let hearts = second.geometry.hearts();
-    let inside =
-        hearts.iter().filter(|heart| host.encloses(encounter.placement.apply(heart.center)));
+    let core_spheres = second.geometry.core_spheres();
+    let inside = core_spheres
+        .iter()
+        .filter(|core_sphere| host.encloses(encounter.placement.apply(core_sphere.center)));
     let fits = length(guest) < length(host) && guest.mass.mass < 0.9 * host.mass.mass;
-    fits && 4 * inside.count() >= 3 * hearts.len()
+    fits && 4 * inside.count() >= 3 * core_spheres.len()
 }

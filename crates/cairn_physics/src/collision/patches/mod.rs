@@ -22,7 +22,7 @@ use crate::shape::{Convex, Facet, Flat, Geometry, Mesh};
 /// A solid that does not cross a triangle is never further behind it than this share of the size.
 const BEHIND: f32 = 0.02;
 
-/// A piece is drawn back by this many times the depth of its last contact, which counts up to that share of the size.
+/// A proxy is drawn back by this many times the depth of its last contact, which counts up to that share of the size.
 const RETREAT: f32 = 1.25;
 const MAX_DEPTH: f32 = 0.4;
 
@@ -37,7 +37,7 @@ pub(super) struct PatchFinder {
     crossings: Vec<Crossing>,
 }
 
-/// The deepest contact of a pair, in the frame of its first piece.
+/// The deepest contact of a pair, in the frame of its first proxy.
 #[derive(Clone, Copy)]
 pub(super) struct Overlap {
     pub normal: Vec3A,
@@ -56,21 +56,21 @@ impl Overlap {
     }
 }
 
-/// The second solid: a convex piece, or one triangle of a mesh.
+/// The second solid: a convex proxy, or one triangle of a mesh.
 struct Visitor<'a> {
     solid: &'a Convex,
     facet: Option<Facet<'a>>,
-    /// Where it lies in its own piece, and in the first.
+    /// Where it lies in its own proxy, and in the first.
     frame: Placement,
     placement: Placement,
-    /// A point inside it, in the first piece, which tells on which side of a triangle it is.
+    /// A point inside it, in the first proxy, which tells on which side of a triangle it is.
     eye: Vec3A,
-    /// The middle of the whole piece.
+    /// The middle of the whole proxy.
     center: Vec3A,
 }
 
 impl Visitor<'_> {
-    /// Whether its surface can be touched along `normal`, which is in the first piece's frame.
+    /// Whether its surface can be touched along `normal`, which is in the first proxy's frame.
     fn admits(&self, normal: Vec3A, encounter: &Encounter) -> bool {
         self.faces(normal, encounter)
             && self.facet.is_none_or(|facet| facet.admits(encounter.placement.unturn(-normal)))
@@ -91,7 +91,7 @@ impl Visitor<'_> {
     }
 }
 
-/// From which side a mesh has come to the first piece, in the frame of that.
+/// From which side a mesh has come to the first proxy, in the frame of that.
 #[derive(Clone, Copy)]
 struct Approach {
     /// Its body's centre of mass.
@@ -106,7 +106,7 @@ impl PatchFinder {
     /// Calls `keep` with each patch of a pair that has a mesh in it.
     ///
     /// Triangles cannot tell from which side something has sunk in, nor how deep it will lie under the next. So the second
-    /// piece is examined where it would be if it were drawn back out of its `last` contact.
+    /// proxy is examined where it would be if it were drawn back out of its `last` contact.
     pub fn find(
         &mut self,
         encounter: &Encounter,
@@ -114,7 +114,7 @@ impl PatchFinder {
         last: Option<Overlap>,
         keep: impl FnMut(Patch),
     ) {
-        let ([a, b], size) = (encounter.pieces, encounter.size);
+        let ([a, b], size) = (encounter.proxies, encounter.size);
         let normal = last.map(|overlap| overlap.normal);
         let depth =
             last.map_or(0.0, |overlap| (overlap.depth - encounter.skin).min(MAX_DEPTH * size));
@@ -152,11 +152,11 @@ impl PatchFinder {
 }
 
 impl Encounter<'_> {
-    /// Visits the triangles of the second piece that may touch the first.
+    /// Visits the triangles of the second proxy that may touch the first.
     fn visit_facets<'m>(&self, mesh: &'m Mesh, mut visit: impl FnMut(Facet<'m>)) {
-        let seeker =
-            self.pieces[0].geometry.seen_from(&self.placement, self.path, self.standing_range);
-        mesh.search(&seeker, &mut 0.0, |facet, _| visit(facet));
+        let tree_query =
+            self.proxies[0].geometry.seen_from(&self.placement, self.path, self.standing_range);
+        mesh.search(&tree_query, &mut 0.0, |facet, _| visit(facet));
     }
 
     /// Calls `visit` with one of those as a visitor, whose +Y is towards its inside.

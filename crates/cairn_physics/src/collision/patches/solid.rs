@@ -25,7 +25,7 @@ impl PatchFinder {
         };
         // A face that only the rim of the mesh is over may be buried in a seam.
         let open = front.filter(|face| {
-            !encounter.pieces[0].seamed || is_over(encounter, solid, face, approach.center)
+            !encounter.proxies[0].has_seams || is_over(encounter, solid, face, approach.center)
         });
         encounter.visit_facets(mesh, |facet| {
             let corners = facet.corners().map(|corner| encounter.placement.apply(corner));
@@ -83,12 +83,12 @@ impl PatchFinder {
         }
         let mut points = query.candidates(&meeting.separation, encounter.reach(&meeting));
         if let Some((deepest, _)) =
-            best_by(&points, |point| -point.gap).filter(|_| encounter.pieces[0].seamed)
+            best_by(&points, |point| -point.gap).filter(|_| encounter.proxies[0].has_seams)
         {
             let faces =
                 |spot, near| faces_of_solid(solid, visitor.center + meeting.shift, spot, near);
             if let Some(smooth) =
-                around.smooth(encounter.pieces, frames[0], (&meeting, deepest), faces)
+                around.smooth(encounter.proxies, frames[0], (&meeting, deepest), faces)
             {
                 meeting.separation = smooth;
                 points = smoothed_points(&meeting, encounter.reach(&meeting), &points);

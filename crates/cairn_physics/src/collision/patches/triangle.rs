@@ -6,11 +6,11 @@ use super::{BEHIND, PatchFinder, Visitor};
 use crate::collision::encounter::{Encounter, Meeting};
 use crate::collision::geometry::{Candidates, ContactPoint, Query, Separation};
 use crate::collision::seam::{Surroundings, faces_of_mesh, smoothed_points};
-use crate::math::{Aabb, Beam, Placement, best_by};
+use crate::math::{Aabb, Placement, SweptAabb, best_by};
 use crate::shape::{Convex, Facet, Flat, Mesh};
 
 impl Visitor<'_> {
-    /// Visits the triangles of the first piece that its box may reach.
+    /// Visits the triangles of the first proxy that its box may reach.
     #[inline]
     pub(super) fn search<'m>(
         &self,
@@ -19,7 +19,7 @@ impl Visitor<'_> {
         mut visit: impl FnMut(Facet<'m>),
     ) {
         let bounds = self.solid.bounds(&self.placement).grown(encounter.standing_range);
-        mesh.search(&Beam::new(bounds, encounter.path), &mut 1.0, |facet, _| visit(facet));
+        mesh.search(&SweptAabb::new(bounds, encounter.path), &mut 1.0, |facet, _| visit(facet));
     }
 
     /// The normal of a triangle on the side of its eye.
@@ -127,7 +127,7 @@ impl PatchFinder {
             }
             // A mesh that dips into something larger is held by its corners. Its faces would lead far through, as
             // would the far face of a thin one, and the back of a triangle that a long solid touches beyond a ridge.
-            let [own, other] = encounter.pieces.map(|piece| piece.geometry.core_radius());
+            let [own, other] = encounter.proxies.map(|proxy| proxy.geometry.core_radius());
             if (own < other
                 || visitor.facet.is_some()
                 || found.normal.y < -0.5 && 2.0 * found.gap > meeting.separation.gap
@@ -152,7 +152,7 @@ impl PatchFinder {
             let eye = frame.unturn(visitor.center - frame.position) + shift;
             let faces = |spot, near| faces_of_mesh(mesh, &frame, eye, spot, near);
             if let Some(smooth) =
-                around.smooth(encounter.pieces, &frame, (&meeting, deepest), faces)
+                around.smooth(encounter.proxies, &frame, (&meeting, deepest), faces)
             {
                 meeting.separation = smooth;
                 points = smoothed_points(&meeting, encounter.reach(&meeting), &points);

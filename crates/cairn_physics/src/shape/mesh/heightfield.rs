@@ -14,7 +14,7 @@ use super::tree::Tree;
 use crate::MassProperties;
 use crate::error::{Error, check_range};
 use crate::limits::{MAX_TRIANGLES, MIN_LENGTH};
-use crate::math::{Aabb, Boxes, Seeker};
+use crate::math::{Aabb, Aabb4, TreeQuery};
 
 /// Its mass is found from at most this many cells each way.
 const MASS_CELLS: usize = 32;
@@ -149,11 +149,11 @@ impl Heightfield {
     /// Visits the triangles whose cells cost at most `limit`. Each visit may lower it.
     pub(super) fn search(
         &self,
-        seeker: &impl Seeker,
+        tree_query: &impl TreeQuery,
         limit: &mut f32,
         visit: &mut dyn FnMut(usize, &mut f32),
     ) {
-        self.tree.search(seeker, limit, |index, limit| {
+        self.tree.search(tree_query, limit, |index, limit| {
             let (tile, origin) = (&self.tiles[index], first_cell(self.samples, index));
             let mut pending = ArrayVec::<_, { 4 * LEVELS }>::new();
             pending.push((f32::NEG_INFINITY, LEVELS, [0, 0]));
@@ -169,12 +169,12 @@ impl Heightfield {
                 } else if cost <= *limit {
                     let (level, quarters, start) = (level - 1, quarters(square), pending.len());
                     let (mut boxes, ranges) =
-                        (Boxes::NOWHERE, quarters.map(|it| tile.range(level, it)));
+                        (Aabb4::NOWHERE, quarters.map(|it| tile.range(level, it)));
                     for (k, range) in (0..4).filter_map(|k| Some((k, ranges[k]?))) {
                         let first = [0, 1].map(|axis| origin[axis] + (quarters[k][axis] << level));
                         boxes.set(k, self.square_bounds(first, level, range));
                     }
-                    let costs = seeker.costs(&boxes);
+                    let costs = tree_query.costs(&boxes);
                     let near = (0..4).filter(|&k| ranges[k].is_some() && costs[k] <= *limit);
                     pending.extend(near.map(|k| (costs[k], level, quarters[k])));
                     pending[start..].sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -22,7 +22,7 @@ pub(super) use topology::Topology;
 use super::MassProperties;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, Beam, Farthest, MinMax, Seeker};
+use crate::math::{Aabb, MinMax, SupportQuery, SweptAabb, TreeQuery};
 
 /// An open mesh weighs as a sheet of this share of its length.
 const SHEET: f32 = 0.01;
@@ -173,21 +173,21 @@ impl Mesh {
     #[inline]
     pub fn search<'a>(
         &'a self,
-        seeker: &impl Seeker,
+        tree_query: &impl TreeQuery,
         limit: &mut f32,
         mut visit: impl FnMut(Facet<'a>, &mut f32),
     ) {
         let mut visit = |index, limit: &mut f32| visit(Facet { mesh: self, index }, limit);
         match &self.storage {
-            Storage::Indexed(indexed) => indexed.tree.search(seeker, limit, visit),
-            Storage::Grid(field) => field.search(seeker, limit, &mut visit),
+            Storage::Indexed(indexed) => indexed.tree.search(tree_query, limit, visit),
+            Storage::Grid(field) => field.search(tree_query, limit, &mut visit),
         }
     }
 
     /// The vertex that lies farthest along `direction`.
     pub fn support(&self, direction: Vec3A) -> Vec3A {
         let (mut farthest, mut cost) = (Vec3A::ZERO, f32::MAX);
-        self.search(&Farthest(direction), &mut cost, |facet, cost| {
+        self.search(&SupportQuery(direction), &mut cost, |facet, cost| {
             for corner in facet.corners() {
                 if -corner.dot(direction) < *cost {
                     (farthest, *cost) = (corner, -corner.dot(direction));
@@ -205,7 +205,7 @@ impl Mesh {
         mut limit: f32,
     ) -> Option<(Facet<'_>, f32)> {
         let mut first = None;
-        self.search(&Beam::new(Aabb::at(origin), direction), &mut limit, |facet, limit| {
+        self.search(&SweptAabb::new(Aabb::at(origin), direction), &mut limit, |facet, limit| {
             // Two triangles compute their common edge's volume alike but for the sign, so no ray
             // passes between them.
             let [a, b, c] = facet.corners().map(|corner| corner.as_dvec3() - origin.as_dvec3());

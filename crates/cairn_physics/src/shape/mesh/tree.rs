@@ -6,7 +6,7 @@
 use glam::{Vec3A, Vec4};
 use smallvec::SmallVec;
 
-use crate::math::{Aabb, Boxes, Seeker};
+use crate::math::{Aabb, Aabb4, TreeQuery};
 use crate::simd::prefetch;
 
 /// The places along an axis at which a split is considered.
@@ -24,7 +24,7 @@ pub(super) struct Tree {
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 struct Node {
-    boxes: Boxes,
+    boxes: Aabb4,
     children: [Child; 4],
 }
 
@@ -52,7 +52,7 @@ impl Tree {
 
     fn grow(&mut self, items: &mut [Item], depth: u32) -> Child {
         let index = self.nodes.len();
-        self.nodes.push(Node { boxes: Boxes::NOWHERE, children: [Child::NONE; 4] });
+        self.nodes.push(Node { boxes: Aabb4::NOWHERE, children: [Child::NONE; 4] });
         let quarters = split(items, depth).map(|half| split(half, depth));
         for (place, quarter) in quarters.into_iter().flatten().enumerate() {
             let bounds = quarter.iter().map(|item| item.0).fold(Aabb::NOWHERE, Aabb::union);
@@ -73,7 +73,7 @@ impl Tree {
     #[inline]
     pub fn search(
         &self,
-        seeker: &impl Seeker,
+        tree_query: &impl TreeQuery,
         limit: &mut f32,
         mut visit: impl FnMut(usize, &mut f32),
     ) {
@@ -89,7 +89,7 @@ impl Tree {
                 continue;
             }
             let node = &self.nodes[child.0 as usize];
-            let (costs, start) = (seeker.costs(&node.boxes), pending.len());
+            let (costs, start) = (tree_query.costs(&node.boxes), pending.len());
             let (mut within, costs) =
                 (costs.cmple(Vec4::splat(*limit)).bitmask(), costs.to_array());
             while within != 0 {

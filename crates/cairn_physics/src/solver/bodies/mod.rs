@@ -14,7 +14,7 @@ pub(crate) use energy::Balance;
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
-use super::model::{Scene, Substep, Tension};
+use super::model::{SolverInput, Substep, Tension};
 use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{MinMax, Pose, Twist, rotation_by};
@@ -58,8 +58,8 @@ impl BodyStates {
 }
 
 impl SolverBodies {
-    pub fn load(&mut self, team: Team, layout: &Layout, scene: &Scene, substep: &Substep) {
-        let bodies = scene.bodies;
+    pub fn load(&mut self, team: Team, layout: &Layout, input: &SolverInput, substep: &Substep) {
+        let bodies = input.bodies;
         let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_changed }) =
             (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
@@ -98,7 +98,7 @@ impl SolverBodies {
                         body,
                         free.then_some(&inverse_masses[i]),
                         !owned,
-                        scene.halvings > 0,
+                        input.halvings > 0,
                         substep,
                     );
                     (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
@@ -120,19 +120,19 @@ impl SolverBodies {
     /// ropes and rods would bear their whole loads within the [`TOLERANCE`]. Its weight stays as it is.
     ///
     /// That would change how bodies move, but not where they stand. So it is only done if all are at rest.
-    pub fn scale_masses(&mut self, rows: Range<usize>, scene: &Scene) {
+    pub fn scale_masses(&mut self, rows: Range<usize>, input: &SolverInput) {
         let inverse_masses = &mut self.state.inverse_masses[rows.clone()];
         let rows = &mut self.state.rows[rows];
         if rows.iter().any(|row| row.was_moving) {
             return;
         }
         // The same for any count of substeps, so that more of them stiffen the springs.
-        let sag = Substep::new(scene.settings, scene.dt, scene.settings.substeps).lock.sag;
+        let sag = Substep::new(input.settings, input.dt, input.settings.substeps).lock.sag;
         for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
-            let body = &scene.bodies[row.body];
+            let body = &input.bodies[row.body];
             let needed = body.geometric_stiffness.linear * sag / TOLERANCE;
             // The force of a drive may go by the mass that it moves.
-            let is_driven = || body.joints.iter().any(|&joint| scene.joints[joint].has_drive());
+            let is_driven = || body.joints.iter().any(|&joint| input.joints[joint].has_drive());
             if needed > body.inertia.mass && !is_driven() {
                 inverse_mass.linear *= body.inertia.mass / needed;
                 row.half_kick.linear *= body.inertia.mass / needed;

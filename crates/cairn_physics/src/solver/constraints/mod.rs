@@ -11,7 +11,7 @@ pub(super) use inverse_mass::WideInverseMass;
 
 use super::bodies::BodyStates;
 use super::layout::{Lanes, Layout, Records};
-use super::model::{Impulses, Scene, Substep, System};
+use super::model::{Impulses, SolverInput, Substep, System};
 use crate::collision::Manifold;
 use crate::graph::Kernel;
 use crate::math::Twist;
@@ -20,7 +20,7 @@ use crate::simd::*;
 /// What kernels read.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub scene: &'a Scene<'a>,
+    pub input: &'a SolverInput<'a>,
     pub substep: &'a Substep,
     pub layout: &'a Layout,
     pub bodies: &'a BodyStates,
@@ -31,8 +31,8 @@ impl Context<'_> {
     pub fn fetch_records(&self, kernel: Kernel, lanes: &Lanes) {
         for lane in 0..LANES {
             match kernel {
-                Kernel::Joint => prefetch(&self.scene.joints[lanes.slot(lane)]),
-                _ => prefetch(&self.scene.manifolds[lanes.slot::<Manifold>(lane).index()]),
+                Kernel::Joint => prefetch(&self.input.joints[lanes.slot(lane)]),
+                _ => prefetch(&self.input.manifolds[lanes.slot::<Manifold>(lane).index()]),
             }
         }
     }

@@ -7,7 +7,7 @@
 use crate::graph::Kernel;
 use crate::joint::Joint;
 use crate::solver::layout::Layout;
-use crate::solver::model::Scene;
+use crate::solver::model::SolverInput;
 use crate::solver::pgs::Bundles;
 use crate::tuning::MAX_GEARING;
 
@@ -91,7 +91,7 @@ pub(super) struct Forest {
 }
 
 impl Forest {
-    pub fn build(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
+    pub fn build(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
         self.extents.clear();
         self.counts.clear();
         self.soft_gears.clear();
@@ -101,14 +101,14 @@ impl Forest {
         }
         self.in_loop.clear();
         self.in_loop.resize(layout.bodies().len(), false);
-        let any_shares = self.find_edges(scene, layout, bundles);
+        let any_shares = self.find_edges(input, layout, bundles);
         self.search(layout);
         if self.extents.iter().any(|tree| tree.in_loop) {
             for node in &self.queue {
                 self.in_loop[node.row as usize] = self.extents[node.tree as usize].in_loop;
             }
             if any_shares {
-                self.find_edges(scene, layout, bundles);
+                self.find_edges(input, layout, bundles);
             }
             self.search(layout);
         }
@@ -152,7 +152,12 @@ impl Forest {
     /// Statics does not say how a loop shares its load, and the tree would take all of it. So beside a loop,
     /// joints that can break, ropes and rods are left to the springs of PGS, which share it fairly. Returns
     /// whether any such joint was taken.
-    fn find_edges(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) -> bool {
+    fn find_edges(
+        &mut self,
+        input: &SolverInput,
+        layout: &Layout,
+        bundles: &mut dyn Bundles,
+    ) -> bool {
         let mut any_shares = false;
         self.edges.clear();
         self.soft_gears.clear();
@@ -162,11 +167,11 @@ impl Forest {
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(joints) = bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
-                let joint: &Joint = &scene.joints[lanes.slot(lane)];
+                let joint: &Joint = &input.joints[lanes.slot(lane)];
                 let frame = joints.holds_a_frame(lane);
                 let is_gear = !frame && joint.is_gear();
                 let is_tie = !frame && joint.bounds_distance();
-                let breakable = scene.has_breakable_joints && joint.is_breakable();
+                let breakable = input.has_breakable_joints && joint.is_breakable();
                 self.soft_gears[lanes.islands[lane] as usize] += u32::from(is_gear);
                 let shares = !frame || breakable;
                 // An edge of a tree has two ends.

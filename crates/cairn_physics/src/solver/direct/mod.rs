@@ -23,7 +23,7 @@ use regularisation::Regularisation;
 
 use super::bodies::SolverBodies;
 use super::layout::Layout;
-use super::model::Scene;
+use super::model::SolverInput;
 use super::pgs::Bundles;
 
 /// The most eliminations of a tree in a substep, and those after which its active set may change both ways.
@@ -44,8 +44,8 @@ pub(super) struct DirectSolver {
 
 impl DirectSolver {
     /// Chooses the joints of a batch to solve.
-    pub fn assemble(&mut self, scene: &Scene, layout: &Layout, bundles: &mut dyn Bundles) {
-        self.forest.build(scene, layout, bundles);
+    pub fn assemble(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
+        self.forest.build(input, layout, bundles);
         self.states.clear();
         self.states.extend(self.forest.trees().map(|_| (None, 0)));
     }
@@ -68,14 +68,14 @@ impl DirectSolver {
     /// waits for the step's last substep.
     pub fn solve(
         &mut self,
-        scene: &Scene,
+        input: &SolverInput,
         bundles: &mut dyn Bundles,
         bodies: &mut SolverBodies,
         h: f32,
         is_last: bool,
     ) {
         let elimination = &mut self.elimination;
-        let pace = (h * scene.settings.substeps as f32 / (scene.dt * (1 << scene.halvings) as f32))
+        let pace = (h * input.settings.substeps as f32 / (input.dt * (1 << input.halvings) as f32))
             .min(1.0);
         for (tree, (regularisation, wait)) in self.forest.trees().zip(&mut self.states) {
             *wait += 1;
@@ -88,7 +88,7 @@ impl DirectSolver {
             let lasting = (std::mem::take(wait) as f32).recip();
             let regularisation =
                 *regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
-            scene.settings.max_simd_level.vectorize(
+            input.settings.max_simd_level.vectorize(
                 #[inline(always)]
                 || {
                     elimination.load_rows(tree, bundles, regularisation);

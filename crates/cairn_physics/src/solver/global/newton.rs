@@ -19,7 +19,7 @@ use super::stiffness::Stiffness;
 use crate::SimdLevel;
 use crate::math::Twist;
 use crate::solver::dense::{self, Vector};
-use crate::solver::model::{Goal, Row, Scene, System};
+use crate::solver::model::{Goal, Row, SolverInput, System};
 
 /// The most factorisations in one substep.
 const MAX_ITERATIONS: u32 = 80;
@@ -78,10 +78,10 @@ pub(crate) struct Newton {
 
 impl Newton {
     /// Starts a step that may take this many factorisations.
-    pub fn begin(&mut self, scene: &Scene, allowed: u32, substeps: u32) {
+    pub fn begin(&mut self, input: &SolverInput, allowed: u32, substeps: u32) {
         (self.is_jammed, self.dilation) = (false, 0.0);
-        self.level = scene.settings.max_simd_level;
-        self.residuals = scene.settings.measure_accuracy.then(Vec::new);
+        self.level = input.settings.max_simd_level;
+        self.residuals = input.settings.measure_accuracy.then(Vec::new);
         (self.allowed, self.substeps_left, self.deadline) = (allowed, substeps, u32::MAX);
         (self.factorisations, self.converged, self.was_cut) = (0, true, false);
     }

@@ -21,7 +21,7 @@ use crate::{Settings, Work};
 const MIN_CRUSH: f32 = 0.01;
 
 /// What the solver reads.
-pub(crate) struct Scene<'a> {
+pub(crate) struct SolverInput<'a> {
     pub bodies: &'a Pool<Body>,
     pub manifolds: &'a [Manifold],
     pub joints: &'a Pool<Joint>,
@@ -35,7 +35,7 @@ pub(crate) struct Scene<'a> {
     pub halvings: u32,
 }
 
-impl Scene<'_> {
+impl SolverInput<'_> {
     /// The cap on refinement. A part of a step gets its share of that.
     pub fn cap(&self) -> u32 {
         self.settings.refinement_work >> self.halvings
@@ -70,7 +70,9 @@ impl Scene<'_> {
             bodies.iter().any(pushes)
                 || match *constraint {
                     Constraint::Joint(joint) => self.joints[joint].can_do_work(),
-                    Constraint::Contact(pair) => self.manifolds[pair.index()].is_belt(),
+                    Constraint::Contact(pair) => {
+                        self.manifolds[pair.index()].has_surface_velocity()
+                    }
                 }
         })
     }

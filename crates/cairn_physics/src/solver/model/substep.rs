@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
-use super::Scene;
+use super::SolverInput;
 use crate::tuning::{
     CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
     SHALLOW, TOLERANCE,
@@ -136,11 +136,11 @@ impl Substep {
     ///
     /// Its springs keep the mass scale and the bias rate of the whole step, and so stiffen. At their own stiffness a
     /// load would press bodies into them as fast, however short the parts.
-    pub fn of(scene: &Scene, count: u32) -> Self {
-        let share = 1.0 / (1 << scene.halvings) as f32;
-        let mut substep = Self::new(scene.settings, scene.dt, count);
+    pub fn of(input: &SolverInput, count: u32) -> Self {
+        let share = 1.0 / (1 << input.halvings) as f32;
+        let mut substep = Self::new(input.settings, input.dt, count);
         let Self { face, grounded_face, lock, .. } =
-            Self::new(scene.settings, scene.dt / share, count);
+            Self::new(input.settings, input.dt / share, count);
         [substep.face, substep.grounded_face, substep.lock] =
             [face, grounded_face, lock].map(|it| Softness { sag: it.sag * share, ..it });
         substep.point.bias_rate *= share;

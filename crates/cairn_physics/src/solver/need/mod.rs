@@ -11,7 +11,7 @@ pub(super) use worth::Worth;
 
 use super::batch::Batch;
 use super::bodies::SolverBody;
-use super::model::Scene;
+use super::model::SolverInput;
 use super::resolution::{Resolution, is_heap};
 use crate::Method;
 use crate::graph::{History, Island};
@@ -73,8 +73,8 @@ pub(super) struct Need {
 
 impl Need {
     /// For the island with this index in a batch that has taken its step.
-    pub fn measure(scene: &Scene, batch: &Batch, index: usize) -> Self {
-        let (island, state) = (&scene.graph.islands[batch.islands[index]], &batch.bodies.state);
+    pub fn measure(input: &SolverInput, batch: &Batch, index: usize) -> Self {
+        let (island, state) = (&input.graph.islands[batch.islands[index]], &batch.bodies.state);
         let has_passengers = has_passengers(batch, index);
         let mut sums = Self { size: f32::INFINITY, has_passengers, ..Self::default() };
         let mut masses = Masses::default();
@@ -86,7 +86,7 @@ impl Need {
             }
             count += 1;
             let body = &state.rows[row];
-            let motion = state.motions[row] - Twist::new(body.frame * scene.dt, Vec3A::ZERO);
+            let motion = state.motions[row] - Twist::new(body.frame * input.dt, Vec3A::ZERO);
             let (travel, inverse_mass) =
                 (body.travel(motion), state.inverse_masses[row].linear.greatest());
             sums.travel = max(travel, sums.travel);
@@ -104,18 +104,18 @@ impl Need {
         let (error, direct) = (batch.errors[index].get(), batch.direct.joints_of(index));
         let soft_links = island.links.len() - direct;
         let on_joints = 2 * (island.joint_count() - direct) > soft_links;
-        let account = batch.account(scene, index);
+        let account = batch.account(input, index);
         let moves = sums.stillness < count as f32;
         Self {
             error,
-            resolution: Resolution::measure(scene, batch, index, account, moves, on_joints),
+            resolution: Resolution::measure(input, batch, index, account, moves, on_joints),
             surplus: account.surplus,
-            is_crushed: scene.halvings > 0
+            is_crushed: input.halvings > 0
                 && !island.has_joints()
-                && scene.has_crushed(island, error, CRUSHED),
+                && input.has_crushed(island, error, CRUSHED),
             is_delicate: batch.direct.has_soft_gears(index) && sums.travel > 0.0,
             joint_sag: on_joints
-                .then(|| weight / (scene.dt * masses.least) * batch.substep.lock.sag / sums.size),
+                .then(|| weight / (input.dt * masses.least) * batch.substep.lock.sag / sums.size),
             has_stale_loads: on_joints
                 && island.history.method == Method::Newton
                 && error > LARGE_ERROR,
@@ -163,7 +163,7 @@ impl Need {
         let stands = self.is_still() && self.depth > 0.0 && island.bodies.len() > 1;
         let rings = stands && self.imbalance > MAX_IMBALANCE;
         // What has never borne a load, and falls without straining its links, has only been let go.
-        let falls = island.history.strain == 0.0
+        let falls = island.history.predicted_error == 0.0
             && self.imbalance > 0.5
             && self.error < TOLERANCE.min(FALLING * self.travel);
         // One body passes no load on, and leaves a slight overlap behind as it goes. The loads of this step's contacts would
@@ -187,7 +187,7 @@ impl Need {
     /// How far a body may be out of place after this many such steps. That is no further than it has moved
     /// since its loads were found, nor than its links give.
     fn offset(&self, island: &Island, steps: f32) -> f32 {
-        let History { strain, drift, .. } = island.history;
+        let History { predicted_error: strain, drift, .. } = island.history;
         let (moved, give) = (drift + steps * self.travel, self.depth * self.error.max(strain));
         give.min(moved)
     }

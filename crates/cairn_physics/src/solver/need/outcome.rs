@@ -61,13 +61,20 @@ impl Need {
 
     /// The island's history after its base step. Motion spends its credit.
     pub fn after_step(&self, island: &Island) -> History {
-        let History { strain, drift, credit, leans, is_torn, .. } = island.history;
+        let History {
+            predicted_error: strain,
+            drift,
+            credit,
+            propagation_failed: leans,
+            has_infeasible_joints: is_torn,
+            ..
+        } = island.history;
         History {
-            is_torn: is_torn && self.error > GIVING_WAY && island.has_joints(),
-            surplus: self.surplus,
+            has_infeasible_joints: is_torn && self.error > GIVING_WAY && island.has_joints(),
+            constraint_work: self.surplus,
             error: self.error,
-            leans: leans && self.is_still(),
-            strain: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
+            propagation_failed: leans && self.is_still(),
+            predicted_error: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
             credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
             ..island.history
@@ -102,7 +109,14 @@ pub(crate) enum Cost {
 impl Outcome {
     /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History { strain, drift, credit, leans, surplus, .. } = island.history;
+        let History {
+            predicted_error: strain,
+            drift,
+            credit,
+            propagation_failed: leans,
+            constraint_work: surplus,
+            ..
+        } = island.history;
         let price = work as f32 / work::of_base_step(island) as f32;
         let left = match self.cost {
             Cost::Free => credit,
@@ -110,11 +124,11 @@ impl Outcome {
             Cost::Forfeit => 0.5 * credit - price,
         };
         History {
-            surplus: self.surplus.unwrap_or(surplus),
-            strain: self.strain.unwrap_or(strain),
+            constraint_work: self.surplus.unwrap_or(surplus),
+            predicted_error: self.strain.unwrap_or(strain),
             drift: if self.strain.is_some() { 0.0 } else { drift },
             credit: left.max(0.0),
-            leans: self.strain.is_none() && (leans || self.propagated),
+            propagation_failed: self.strain.is_none() && (leans || self.propagated),
             ..island.history
         }
     }

@@ -3,7 +3,7 @@
 use super::{LOOKAHEAD, Need};
 use crate::Method;
 use crate::graph::{History, Island};
-use crate::solver::model::Scene;
+use crate::solver::model::SolverInput;
 use crate::solver::work;
 use crate::tuning::{GIVING_WAY, LARGE_ERROR, MAX_CREDIT, TOLERANCE};
 
@@ -42,9 +42,9 @@ pub(crate) struct Worth {
 }
 
 impl Need {
-    pub fn worth(&self, scene: &Scene, island: &Island) -> Worth {
-        let History { method, strain, credit, .. } = island.history;
-        let (base, cap) = (work::of_base_step(island) as f32, scene.cap() as f32);
+    pub fn worth(&self, input: &SolverInput, island: &Island) -> Worth {
+        let History { method, predicted_error: strain, credit, .. } = island.history;
+        let (base, cap) = (work::of_base_step(island) as f32, input.cap() as f32);
         let (metres, extent) =
             (self.size.min(1.0), self.mean_travel / self.travel.max(f32::MIN_POSITIVE));
         // Remembered loads go stale as the island moves, and it then gives by up to its strain. What moves

@@ -161,7 +161,9 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
         let manifolds = manifolds(lanes, cx);
         let belt = match N {
             1 => origin,
-            _ => WideVec::gather(simd, each_lane!(lane => manifolds[lane].finish.belt)),
+            _ => {
+                WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity))
+            }
         };
         let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(belt));
         let ContactBundle { frame, arms, inverse_mass, coefficient, .. } = contact;

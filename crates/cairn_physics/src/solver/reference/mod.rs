@@ -15,7 +15,7 @@ pub(crate) use record::Recorder;
 use statement::Statement;
 
 use super::batch::Batch;
-use super::model::{Block, Goal, Scene, System};
+use super::model::{Block, Goal, SolverInput, System};
 use super::pgs::{Bundles, Pass, Tables};
 use super::stepper::SubstepSolver;
 use crate::collision::MAX_POINTS;
@@ -41,29 +41,29 @@ pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
 impl SubstepSolver for Paper {
     const METHOD: Method = Method::Paper;
 
-    fn solve(&mut self, batch: &mut Batch, team: Team, scene: &Scene, _: u32) -> bool {
+    fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, _: u32) -> bool {
         batch.sweeps = match self.arithmetic {
-            Arithmetic::Fast => batch.run_algorithm_1(team, scene, &self.iteration),
-            Arithmetic::Reference => batch.run_reference(team, scene, &self.iteration),
+            Arithmetic::Fast => batch.run_algorithm_1(team, input, &self.iteration),
+            Arithmetic::Reference => batch.run_reference(team, input, &self.iteration),
         } as u32;
         true
     }
 
     /// The papers leave the push in the velocities.
-    fn relax(&mut self, batch: &mut Batch, team: Team, scene: &Scene) {
-        batch.iterate(team, scene, Pass::UpdateGaps);
+    fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
+        batch.iterate(team, input, Pass::UpdateGaps);
     }
 }
 
 impl Batch {
     /// Steps 4 to 7; assembly has done the first three. Returns the sweeps.
-    fn run_algorithm_1(&mut self, team: Team, scene: &Scene, iteration: &Iteration) -> usize {
+    fn run_algorithm_1(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
         let enough = (iteration.tolerance > 0.0)
-            .then(|| iteration.tolerance as f32 * self.iterate(team, scene, Pass::Scale));
-        self.iterate(team, scene, Pass::WarmStart);
+            .then(|| iteration.tolerance as f32 * self.iterate(team, input, Pass::Scale));
+        self.iterate(team, input, Pass::WarmStart);
         for sweep in 1..=iteration.max_sweeps {
             let residual =
-                self.iterate(team, scene, Pass::Solve { goal: Goal::Push, first: false });
+                self.iterate(team, input, Pass::Solve { goal: Goal::Push, first: false });
             if self.substep.measure {
                 self.residuals.push(residual);
             }
@@ -76,9 +76,9 @@ impl Batch {
 
     /// Returns the sweeps. A problem that is not finite keeps its warm start, and the commit stops
     /// whatever bodies that throws out of range.
-    fn run_reference(&mut self, team: Team, scene: &Scene, iteration: &Iteration) -> usize {
+    fn run_reference(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
         let (mut system, mut statement) = (System::default(), Statement::default());
-        self.export_rows(scene, &mut system);
+        self.export_rows(input, &mut system);
         statement.add((&system, &self.bodies.state), Goal::Push, |_| true);
         let solve = |(problem, guess)| iteration.solve_from(&problem, guess, &mut |_| {}).ok();
         let solution = statement.finish().and_then(solve);
@@ -89,9 +89,9 @@ impl Batch {
             for (row, &impulse) in blocks.flat_map(|b| b.rows.clone()).zip(&solution.impulses) {
                 system.rows[row].impulse = impulse as f32;
             }
-            self.import_impulses(scene, &system);
+            self.import_impulses(input, &system);
         }
-        self.iterate(team, scene, Pass::WarmStart);
+        self.iterate(team, input, Pass::WarmStart);
         solution.map_or(0, |solution| solution.sweeps)
     }
 }

@@ -4,7 +4,7 @@ use cairn_ccp::ProblemFile;
 
 use super::statement::Statement;
 use crate::solver::batch::Batch;
-use crate::solver::model::{Block, Goal, Scene, System};
+use crate::solver::model::{Block, Goal, SolverInput, System};
 use crate::solver::refine::Job;
 
 #[derive(Clone, Default)]
@@ -37,14 +37,14 @@ impl Recorder {
     /// Reads the solved step, taking each island from the solver whose result stands.
     pub(in crate::solver) fn run(
         &mut self,
-        scene: &Scene,
+        input: &SolverInput,
         batches: &mut [Batch],
         jobs: &mut [Job],
     ) {
         if !self.is_waiting() {
             return;
         }
-        let goal = if scene.settings.paper.is_some() { Goal::Push } else { Goal::Relax };
+        let goal = if input.settings.paper.is_some() { Goal::Push } else { Goal::Relax };
         let (mut statement, mut system) = (Statement::default(), System::default());
         for batch in batches {
             let mut replaced = vec![false; batch.layout.owned().start];
@@ -53,12 +53,12 @@ impl Recorder {
             }
             let stands =
                 |block: &Block| block.bodies.iter().all(|&i| replaced.get(i) != Some(&true));
-            batch.export_rows(scene, &mut system);
+            batch.export_rows(input, &mut system);
             statement.add((&system, &batch.bodies.state), goal, stands);
         }
         for job in jobs.iter_mut().filter(|job| job.report.kept) {
             if job.problem.is_none() {
-                job.batch.export_rows(scene, &mut system);
+                job.batch.export_rows(input, &mut system);
             }
             let system = job.problem.as_ref().unwrap_or(&system);
             statement.add((system, &job.batch.bodies.state), goal, |_| true);

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use super::batch::Batch;
 use super::global::{Newton, Pattern, Propagation};
-use super::model::{Scene, Substep, System};
+use super::model::{SolverInput, Substep, System};
 use super::need::{Cost, Outcome};
 use super::pgs;
 use super::schedule::{Order, Remedy, Schedule};
@@ -55,7 +55,7 @@ pub(super) struct Job {
 /// What every job reads.
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
-    pub scene: &'a Scene<'a>,
+    pub input: &'a SolverInput<'a>,
     /// The base step's substep.
     pub base: Substep,
     /// Whether the step's problem is to be exported.
@@ -68,12 +68,12 @@ impl Refiner {
         if orders.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
             *self = Self::default();
         }
-        self.assign(task.scene, orders);
+        self.assign(task.input, orders);
         let work: usize = orders.iter().map(|order| order.price as usize).sum();
         let team = team.sized_for(orders.len().min(work / (8 * ITEMS_PER_THREAD)));
-        let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.scene.budget());
+        let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.budget());
         while !waiting.is_empty() {
-            let count = if task.scene.budget() < task.scene.cap() {
+            let count = if task.input.budget() < task.input.cap() {
                 ration(waiting, left)
             } else {
                 waiting.len()
@@ -97,15 +97,15 @@ impl Refiner {
         &mut self.jobs[..self.used]
     }
 
-    fn assign(&mut self, scene: &Scene, orders: &[Order]) {
+    fn assign(&mut self, input: &SolverInput, orders: &[Order]) {
         self.used = orders.len();
         for &order in orders.iter().skip(self.jobs.len()) {
-            let batch = new_batch(scene);
-            let (report, outcome) = (blank_report(scene, &order), Outcome::default());
+            let batch = new_batch(input);
+            let (report, outcome) = (blank_report(input, &order), Outcome::default());
             self.jobs.push(Job { order, batch, report, outcome, cut: 0, problem: None, room: 0 });
         }
         // The largest island gets the job that has grown the most, or each in turn would grow as much.
-        let size = |order: &Order| scene.graph.islands[order.island].size();
+        let size = |order: &Order| input.graph.islands[order.island].size();
         if let Some(largest) = (0..orders.len()).max_by_key(|&i| size(&orders[i])) {
             let roomiest = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room);
             self.jobs.swap(largest, roomiest.unwrap_or(largest));
@@ -115,7 +115,7 @@ impl Refiner {
             job.batch.islands.push(order.island);
             (job.order, job.batch.size, job.room) =
                 (*order, size(order), job.room.max(size(order)));
-            (job.report, job.outcome) = (blank_report(scene, order), Outcome::default());
+            (job.report, job.outcome) = (blank_report(input, order), Outcome::default());
             (job.cut, job.problem) = (0, None);
         }
     }
@@ -143,14 +143,14 @@ fn ration(jobs: &mut [Job], left: u32) -> usize {
     jobs.len()
 }
 
-fn new_batch(scene: &Scene) -> Batch {
-    Batch::new(pgs::bundles(scene.settings.max_simd_level))
+fn new_batch(input: &SolverInput) -> Batch {
+    Batch::new(pgs::bundles(input.settings.max_simd_level))
 }
 
-fn blank_report(scene: &Scene, order: &Order) -> Refinement {
-    let bodies = &scene.graph.islands[order.island].bodies;
+fn blank_report(input: &SolverInput, order: &Order) -> Refinement {
+    let bodies = &input.graph.islands[order.island].bodies;
     Refinement {
-        body: BodyId(scene.bodies.handle(bodies[0])),
+        body: BodyId(input.bodies.handle(bodies[0])),
         bodies: bodies.len(),
         method: Method::Sweep,
         essential: order.essential,
@@ -170,12 +170,12 @@ impl Job {
         self.report.kept.then_some(&self.batch)
     }
 
-    fn island<'a>(&self, scene: &Scene<'a>) -> &'a Island {
-        &scene.graph.islands[self.order.island]
+    fn island<'a>(&self, input: &SolverInput<'a>) -> &'a Island {
+        &input.graph.islands[self.order.island]
     }
 
     fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
-        let (start, order) = (task.scene.executor.now(), self.order);
+        let (start, order) = (task.input.executor.now(), self.order);
         if !(order.propagation && self.propagate(task, workspace)) {
             match (order.remedy, pattern) {
                 (Remedy::Newton(order), Some(pattern)) => {
@@ -192,14 +192,14 @@ impl Job {
         let held = self.outcome.strain.is_some() && order.need.is_held(&self.batch);
         self.outcome.propagated = order.propagation;
         self.outcome.cost = match held {
-            true if order.need.sags(self.island(task.scene)) => Cost::Free,
+            true if order.need.sags(self.island(task.input)) => Cost::Free,
             true => Cost::Price,
             false if matches!(order.remedy, Remedy::Substeps(_)) && !order.propagation => {
                 Cost::Free
             }
             false => Cost::Forfeit,
         };
-        self.report.time = task.scene.executor.since(start);
+        self.report.time = task.input.executor.since(start);
     }
 
     fn charge(&mut self, method: Method, work: u32) {

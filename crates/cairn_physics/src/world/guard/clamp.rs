@@ -1,4 +1,4 @@
-//! The last resort: a body is put back to a moment before one of its [hearts](Heart) met something. It keeps its
+//! The last resort: a body is put back to a moment before one of its [core spheres](CoreSphere) met something. It keeps its
 //! velocity.
 
 use glam::Vec3A;
@@ -6,19 +6,19 @@ use glam::Vec3A;
 use super::{Attempt, BURIED};
 use crate::body::{Body, State};
 use crate::collision::probe::{self, Arrival};
-use crate::collision::{Pair, Piece};
+use crate::collision::{Pair, Proxy};
 use crate::math::{Pose, max};
 use crate::pool::Slot;
-use crate::shape::{Convex, Geometry, Heart};
+use crate::shape::{Convex, CoreSphere, Geometry};
 use crate::{BodyKind, World};
 
 /// How often a shorter way is tried before the body is left where it began.
 const MAX_TRIES: usize = 6;
 
-/// The share of the way to a hit that is tried next. Hearts move on arcs and are swept along chords.
+/// The share of the way to a hit that is tried next. Core spheres move on arcs and are swept along chords.
 const SHORT_OF_HIT: f32 = 0.98;
 
-/// A heart that starts in something may still go deeper by this share of its piece's size, or by that if the thing
+/// A core sphere that starts in something may still go deeper by this share of its proxy's size, or by that if the thing
 /// is static.
 const GIVE: f32 = 0.02;
 const STATIC_GIVE: f32 = 1e-4;
@@ -36,35 +36,35 @@ pub(super) struct Clamp {
 }
 
 impl World {
-    /// Where a body must stop for none of its hearts to meet anything, unless that is the end of the step.
+    /// Where a body must stop for none of its core spheres to meet anything, unless that is the end of the step.
     pub(super) fn clamp(&self, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
-        let (body, dt) = (&self.bodies[slot], self.horizon.dt);
+        let (body, dt) = (&self.bodies[slot], self.prediction.dt);
         // In a tangle, as when bodies are spawned in each other, only walls have sides to keep to.
         let is_tangled = self.graph.islands[self.graph.island_of(slot)].history.error > BURIED;
         // What is joined takes all the rest back with it, which a loose body would then pass through.
         // A reviewed pair gets no parts, and to stop at every loose neighbour would leave a body behind its container.
-        let stops = |pair: Slot<Pair>, other: &Piece, own| {
-            let only_walls = is_tangled || self.pairs.pool[pair].reviewed;
+        let stops = |pair: Slot<Pair>, other: &Proxy, own| {
+            let only_walls = is_tangled || self.pairs.pool[pair].has_hook;
             other.kind != BodyKind::Dynamic
-                || body.joints.is_empty() && (!only_walls || other.is_wall_to(own))
+                || body.joints.is_empty() && (!only_walls || other.is_barrier_to(own))
         };
         let (start, mut time, mut blocker) = (pose_at(body, 0.0, dt), 1.0, None);
         for tries in 1..=MAX_TRIES {
             let (end, mut way) = (pose_at(body, time, dt), 1.0);
-            for piece in body.pieces(&self.colliders) {
-                let own = &self.pieces[piece];
-                for heart in own.geometry.hearts() {
-                    let ends =
-                        [start, end].map(|pose| (pose * own.local).transform_point(heart.center));
+            for proxy in body.proxies(&self.colliders) {
+                let own = &self.proxies[proxy];
+                for core_sphere in own.geometry.core_spheres() {
+                    let ends = [start, end]
+                        .map(|pose| (pose * own.local).transform_point(core_sphere.center));
                     for (pair, other) in self
-                        .obstacles(piece, attempt)
+                        .obstacles(proxy, attempt)
                         .filter(|&(pair, other)| stops(pair, other, own))
                     {
-                        // The other is where the step left it, so the heart starts as far on.
+                        // The other is where the step left it, so the core sphere starts as far on.
                         let carried = other.travel_at(ends[0], dt);
                         let path = [ends[0] + carried, ends[1] + carried * (1.0 - time)];
                         if !self.is_surfacing(pair, path[1] - path[0])
-                            && let Some(hit) = sweep_heart(own, heart, other, path, way)
+                            && let Some(hit) = sweep_core_sphere(own, core_sphere, other, path, way)
                         {
                             (way, blocker) = (hit, Some((pair, carried, other.kind)));
                         }
@@ -85,10 +85,10 @@ impl World {
         Some(Clamp { body: slot, pair, time, carried })
     }
 
-    /// Whether a piece that moves by `shift` is being lifted out of a heightfield. Its hearts must cross that.
+    /// Whether a proxy that moves by `shift` is being lifted out of a heightfield. Its core spheres must cross that.
     fn is_surfacing(&self, pair: Slot<Pair>, shift: Vec3A) -> bool {
         let (ground, manifold) =
-            (&self.pieces[self.pairs.pool[pair].pieces[0]], &self.pairs.manifolds[pair.index()]);
+            (&self.proxies[self.pairs.pool[pair].proxies[0]], &self.pairs.manifolds[pair.index()]);
         let up = ground.pose.rotation * Vec3A::Y;
         ground.heightfield().is_some()
             && manifold.state.least_gap() < 0.0
@@ -96,25 +96,30 @@ impl World {
             && shift.normalize_or_zero().dot(manifold.normal) > 0.5
     }
 
-    /// Whether a heart began the step deep in something static. Shorter parts would only let it creep on through.
+    /// Whether a core sphere began the step deep in something static. Shorter parts would only let it creep on through.
     pub(super) fn starts_buried(&self, body: &Body) -> bool {
-        let start = pose_at(body, 0.0, self.horizon.dt);
-        body.pieces(&self.colliders).any(|piece| {
-            let own = &self.pieces[piece];
+        let start = pose_at(body, 0.0, self.prediction.dt);
+        body.proxies(&self.colliders).any(|proxy| {
+            let own = &self.proxies[proxy];
             let others = self
                 .pairs
-                .of(piece)
+                .of(proxy)
                 .iter()
                 .filter(|it| !self.overruled.contains(it.pair))
-                .map(|it| &self.pieces[it.piece]);
-            let is_wall = |other: &&Piece| other.kind == BodyKind::Static && other.is_solid();
+                .map(|it| &self.proxies[it.proxy]);
+            let is_wall = |other: &&Proxy| other.kind == BodyKind::Static && other.is_solid();
             others.filter(|other| own.is_solid() && is_wall(other)).any(|wall| {
-                own.geometry.hearts().into_iter().any(|Heart { center, radius, allowance }| {
-                    let ball = Geometry::Convex(Convex::Sphere { radius });
-                    let place = Pose::at((start * own.local).transform_point(center));
-                    probe::overlap([wall.solid(), (&ball, &place)], -BURIED * radius - allowance)
+                own.geometry.core_spheres().into_iter().any(
+                    |CoreSphere { center, radius, allowance }| {
+                        let ball = Geometry::Convex(Convex::Sphere { radius });
+                        let place = Pose::at((start * own.local).transform_point(center));
+                        probe::overlap(
+                            [wall.solid(), (&ball, &place)],
+                            -BURIED * radius - allowance,
+                        )
                         .is_some()
-                })
+                    },
+                )
             })
         })
     }
@@ -127,7 +132,8 @@ impl World {
             if self.bodies[slot].is_dynamic() && !self.edited.contains(slot) {
                 self.hold_back(clamp);
                 let island = self.graph.island_of(slot);
-                self.graph.islands[island].history.is_torn |= !self.bodies[slot].joints.is_empty();
+                self.graph.islands[island].history.has_infeasible_joints |=
+                    !self.bodies[slot].joints.is_empty();
                 let joined =
                     self.bodies[slot].joints.iter().flat_map(|&joint| self.joints[joint].bodies);
                 clamps.extend(joined.map(|body| Clamp { body, ..clamp }));
@@ -138,7 +144,7 @@ impl World {
 
     fn hold_back(&mut self, Clamp { body: slot, time, carried, .. }: Clamp) {
         let body = &mut self.bodies[slot];
-        let pose = pose_at(body, time, self.horizon.dt);
+        let pose = pose_at(body, time, self.prediction.dt);
         // The spin of a slender body about its length must not become a tumble.
         if body.is_gyroscopic() {
             let rotations = [body.pose.rotation, pose.rotation];
@@ -150,27 +156,30 @@ impl World {
             velocity: body.velocity,
         });
         self.edited.insert(slot);
-        body.pieces(&self.colliders).for_each(|piece| self.pieces[piece].amend_last_step(body));
+        body.proxies(&self.colliders).for_each(|proxy| self.proxies[proxy].amend_last_step(body));
     }
 }
 
-/// The share of a path at which a heart of `own` meets `other`, up to `limit`.
-fn sweep_heart(
-    own: &Piece,
-    heart: Heart,
-    other: &Piece,
+/// The share of a path at which a core sphere of `own` meets `other`, up to `limit`.
+fn sweep_core_sphere(
+    own: &Proxy,
+    core_sphere: CoreSphere,
+    other: &Proxy,
     [from, to]: [Vec3A; 2],
     limit: f32,
 ) -> Option<f32> {
-    let ball = Geometry::Convex(Convex::Sphere { radius: heart.radius });
+    let ball = Geometry::Convex(Convex::Sphere { radius: core_sphere.radius });
     let give = own.size * if other.kind == BodyKind::Static { STATIC_GIVE } else { GIVE };
-    // Contacts leave a deep overlap only slowly. Until then the heart must not get to the far side of a wall. Loose
+    // Contacts leave a deep overlap only slowly. Until then the core sphere must not get to the far side of a wall. Loose
     // things of one size that lie in each other, as when they are spawned so, have no sides to keep to.
     let crosses = |&Arrival { start, path, time, .. }: &Arrival| {
-        let closing = -start.normal.dot(path) - heart.allowance;
+        let closing = -start.normal.dot(path) - core_sphere.allowance;
         match time > 0.0 {
             true => closing > start.gap,
-            false => other.is_wall_to(own) && closing > max(0.5 * (start.gap + heart.radius), give),
+            false => {
+                other.is_barrier_to(own)
+                    && closing > max(0.5 * (start.gap + core_sphere.radius), give)
+            }
         }
     };
     let solids = [other.solid(), (&ball, &Pose::at(from))];

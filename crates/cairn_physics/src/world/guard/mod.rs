@@ -13,7 +13,7 @@ mod verify;
 use super::World;
 use crate::BodyKind;
 use crate::body::Body;
-use crate::collision::{Nature, Pair, Piece};
+use crate::collision::{Pair, PairKind, Proxy};
 use crate::graph::{Constraint, Island};
 use crate::pool::{Slot, SlotSet};
 use crate::solver::{may_halve, may_halve_further};
@@ -34,31 +34,33 @@ pub(super) struct Attempt<'a> {
 impl World {
     /// Has the bounds of the strays hold the way that they took. Returns whether any had to grow.
     pub(super) fn enclose_strays(&mut self) -> bool {
-        let mut grown = std::mem::take(&mut self.scratch.pieces);
-        let strays = self.scratch.strays.iter().filter(|_| self.horizon.swept);
-        grown.extend(strays.filter(|&&piece| self.pieces[piece].enclose_last_step(self.horizon)));
-        self.broad_phase.update(&grown, &self.pieces);
+        let mut grown = std::mem::take(&mut self.scratch.proxies);
+        let strays = self.scratch.strays.iter().filter(|_| self.prediction.swept);
+        grown.extend(
+            strays.filter(|&&proxy| self.proxies[proxy].enclose_last_step(self.prediction)),
+        );
+        self.broad_phase.update(&grown, &self.proxies);
         let any = !grown.is_empty();
         self.scratch.unfitted.append(&mut grown);
-        self.scratch.pieces = grown;
+        self.scratch.proxies = grown;
         any
     }
 
     /// Checks the strays. Returns the islands that it has put back to the start.
     pub(super) fn guard_strays(&mut self, attempt: &Attempt) -> Vec<Slot<Island>> {
         let mut suspects = std::mem::take(&mut self.scratch.bodies);
-        for &piece in &self.scratch.strays {
-            let own = &self.pieces[piece];
-            let near = || self.obstacles(piece, attempt).map(|(_, other)| other);
+        for &proxy in &self.scratch.strays {
+            let own = &self.proxies[proxy];
+            let near = || self.obstacles(proxy, attempt).map(|(_, other)| other);
             // What keeps to its path needs no check among solids. Triangles can miss it if it starts in one of them.
-            let is_suspect = own.has_strayed
-                || own.has_gone_far(attempt.halvings > 0)
-                    && (attempt.halvings > 0 || near().any(Piece::is_mesh));
+            let is_suspect = own.is_deflected
+                || own.is_fast(attempt.halvings > 0)
+                    && (attempt.halvings > 0 || near().any(Proxy::is_mesh));
             suspects.extend(is_suspect.then_some(own.body));
-            // A sleeper cannot be checked, so the piece stands in for it.
+            // A sleeper cannot be checked, so the proxy stands in for it.
             let awake =
-                |other: &Piece| if self.graph.is_awake(other.body) { other.body } else { own.body };
-            suspects.extend(near().filter(|other| own.may_have_overrun(other)).map(awake));
+                |other: &Proxy| if self.graph.is_awake(other.body) { other.body } else { own.body };
+            suspects.extend(near().filter(|other| own.may_have_swept(other)).map(awake));
         }
         self.scratch.strays.clear();
         suspects.extend(self.buried_bodies());
@@ -70,7 +72,7 @@ impl World {
         suspects.dedup();
 
         let (mut recalled, mut clamps) = (SlotSet::default(), Vec::new());
-        for slot in suspects.drain(..).filter(|_| self.horizon.swept) {
+        for slot in suspects.drain(..).filter(|_| self.prediction.swept) {
             let (body, id) = (&self.bodies[slot], self.graph.island_of(slot));
             if attempt.withheld.contains(id) || recalled.contains(id) {
                 continue;
@@ -80,7 +82,7 @@ impl World {
             let divides = match clamp {
                 None => is_cheap && !self.contacts_held(slot, attempt),
                 // A contact that the user has a say in cannot be made within a step.
-                Some(clamp) if self.pairs.pool[clamp.pair].reviewed => false,
+                Some(clamp) if self.pairs.pool[clamp.pair].has_hook => false,
                 Some(_) => {
                     let parts = || island.bodies.iter().map(|&it| (attempt.parts_of)(it)).max();
                     is_cheap
@@ -119,13 +121,13 @@ impl World {
         })
     }
 
-    /// Those that an awake kinematic body [may hit unforeseen](Piece::is_at_rotor).
+    /// Those that an awake kinematic body [may hit unforeseen](Proxy::is_at_rotor).
     pub(super) fn bodies_at_rotors(&self) -> impl Iterator<Item = Slot<Body>> {
         let bodies = self.graph.awake_islands().map(|(_, island)| island.bodies[0]);
         let rotors = bodies.filter(|&body| self.graph.node(body).kind == BodyKind::Kinematic);
-        rotors.flat_map(|body| self.bodies[body].pieces(&self.colliders)).flat_map(move |rotor| {
-            let near = self.pairs.of(rotor).iter().map(|it| &self.pieces[it.piece]);
-            near.filter(move |it| it.is_at_rotor(&self.pieces[rotor], self.horizon))
+        rotors.flat_map(|body| self.bodies[body].proxies(&self.colliders)).flat_map(move |rotor| {
+            let near = self.pairs.of(rotor).iter().map(|it| &self.proxies[it.proxy]);
+            near.filter(move |it| it.is_near_fast_spinner(&self.proxies[rotor], self.prediction))
                 .map(|it| it.body)
         })
     }
@@ -133,29 +135,30 @@ impl World {
     /// Those that a part of a step may let through something, however slowly they move. They are at a rotor, which is
     /// not awake in a part, or near something that their hook has not been asked about.
     fn exposed_in_part(&self) -> impl Iterator<Item = Slot<Body>> {
-        let is_exposed = |&piece: &Slot<Piece>| {
-            self.pairs.of(piece).iter().any(|it| {
-                self.pairs.pool[it.pair].reviewed
-                    || self.pieces[piece].is_at_rotor(&self.pieces[it.piece], self.horizon)
+        let is_exposed = |&proxy: &Slot<Proxy>| {
+            self.pairs.of(proxy).iter().any(|it| {
+                self.pairs.pool[it.pair].has_hook
+                    || self.proxies[proxy]
+                        .is_near_fast_spinner(&self.proxies[it.proxy], self.prediction)
             })
         };
-        self.awake_pieces.iter().filter(is_exposed).map(|piece| self.pieces[piece].body)
+        self.awake_proxies.iter().filter(is_exposed).map(|proxy| self.proxies[proxy].body)
     }
 
-    /// The pairs of a piece in which something should have stopped it, each with the other piece.
+    /// The pairs of a proxy in which something should have stopped it, each with the other proxy.
     fn obstacles(
         &self,
-        piece: Slot<Piece>,
+        proxy: Slot<Proxy>,
         attempt: &Attempt,
-    ) -> impl Iterator<Item = (Slot<Pair>, &Piece)> {
-        let all = self.pairs.of(piece).iter().map(|it| (it.pair, &self.pieces[it.piece]));
+    ) -> impl Iterator<Item = (Slot<Pair>, &Proxy)> {
+        let all = self.pairs.of(proxy).iter().map(|it| (it.pair, &self.proxies[it.proxy]));
         all.filter(|&(pair, other)| {
             let is_withheld = other.kind == BodyKind::Dynamic
                 && attempt.withheld.contains(self.graph.island_of(other.body));
             // The user may have let it through.
             !is_withheld
                 && !self.overruled.contains(pair)
-                && !matches!(self.pairs.pool[pair].nature, Nature::Sensor { .. })
+                && !matches!(self.pairs.pool[pair].kind, PairKind::Sensor { .. })
         })
     }
 
@@ -165,17 +168,17 @@ impl World {
             let slot = self.graph.islands[island].bodies[index];
             let body = &mut self.bodies[slot];
             body.set_state(body.previous);
-            self.undo_links(slot, self.horizon.dt);
+            self.undo_links(slot, self.prediction.dt);
         }
     }
 
     /// For a body that has been put back by these seconds.
     pub(super) fn undo_links(&mut self, slot: Slot<Body>, seconds: f32) {
         let body = &self.bodies[slot];
-        body.pieces(&self.colliders).for_each(|piece| self.pairs.invalidate_all_of(piece));
+        body.proxies(&self.colliders).for_each(|proxy| self.pairs.invalidate_all_of(proxy));
         body.joints.iter().for_each(|&joint| self.joints[joint].turn_back(slot, body, seconds));
-        let reviewed = self.pairs_of(slot).filter(|&pair| self.pairs.pool[pair].reviewed);
-        for pair in reviewed.flat_map(|pair| self.pairs.family(pair)).collect::<Vec<_>>() {
+        let reviewed = self.pairs_of(slot).filter(|&pair| self.pairs.pool[pair].has_hook);
+        for pair in reviewed.flat_map(|pair| self.pairs.manifold_slots(pair)).collect::<Vec<_>>() {
             self.reviewed_gaps.undo(pair, &mut self.pairs.manifolds[pair.index()], seconds);
         }
     }

@@ -20,7 +20,7 @@ use super::guard::Attempt;
 use super::step::scene;
 use crate::StepStats;
 use crate::body::Body;
-use crate::collision::{Change, Horizon, Pair, Piece};
+use crate::collision::{Pair, PairChange, Prediction, Proxy};
 use crate::graph::Island;
 use crate::pool::{Slot, SlotSet};
 use crate::solver::{Overload, Solver};
@@ -39,7 +39,7 @@ pub(super) struct Parts {
     /// The solver and what is awake in the whole step, while the world's own are those of a part.
     solver: Solver,
     islands: SlotSet<Island>,
-    pieces: SlotSet<Piece>,
+    proxies: SlotSet<Proxy>,
     pairs: SlotSet<Pair>,
     /// The bodies that have taken this step in parts.
     pub divided: SlotSet<Body>,
@@ -85,14 +85,14 @@ impl World {
             return Duration::ZERO;
         }
         let start = self.executor.now();
-        let (mut parts, whole) = (take(&mut self.parts), self.horizon);
+        let (mut parts, whole) = (take(&mut self.parts), self.prediction);
         parts.dt = whole.dt;
         for &slot in islands.iter().flat_map(|&island| &self.graph.islands[island].bodies) {
             parts.tracks.insert(slot, Track::waiting(&self.bodies[slot]));
         }
         self.swap_context(&mut parts);
         Part::WHOLE.halves().into_iter().for_each(|half| self.take_part(&mut parts, half));
-        self.horizon = whole;
+        self.prediction = whole;
         self.end_tracks(&parts);
         self.follow_awake_bodies(false);
         self.scratch.strays.clear();
@@ -112,7 +112,7 @@ impl World {
     }
 
     fn take_part(&mut self, parts: &mut Parts, part: Part) {
-        self.horizon = Horizon::new(&self.settings, parts.dt * part.length());
+        self.prediction = Prediction::new(&self.settings, parts.dt * part.length());
         loop {
             self.begin_part(parts, part.start);
             self.add_pairs_of_part(parts);
@@ -183,7 +183,7 @@ impl World {
     /// Has just those bodies be awake that have come as far as `time`, and no further.
     fn begin_part(&mut self, parts: &Parts, time: f32) {
         self.graph.awake.clear();
-        self.awake_pieces.clear();
+        self.awake_proxies.clear();
         self.pairs.awake.clear();
         for (&slot, track) in parts.tracks.iter().filter(|(_, track)| track.ends_at(time)) {
             track.arrive(&mut self.bodies[slot]);
@@ -196,12 +196,12 @@ impl World {
     /// The search also finds pairs of what has moved in the whole step. Those are for the next one.
     fn add_pairs_of_part(&mut self, parts: &mut Parts) {
         self.add_near_pairs();
-        let takes_part = |&piece: &Slot<Piece>| self.awake_pieces.contains(piece);
+        let takes_part = |&proxy: &Slot<Proxy>| self.awake_proxies.contains(proxy);
         let others = self
             .pairs
             .awake
             .iter()
-            .filter(|&it| !self.pairs.pool[it].pieces.iter().any(takes_part));
+            .filter(|&it| !self.pairs.pool[it].proxies.iter().any(takes_part));
         for pair in others.collect::<Vec<_>>() {
             self.pairs.awake.remove(pair);
             parts.pairs.insert(pair);
@@ -212,47 +212,47 @@ impl World {
     /// to report.
     fn find_contacts_of_part(&mut self) {
         let reviewed: Vec<_> =
-            self.pairs.awake.iter().filter(|&it| self.pairs.pool[it].reviewed).collect();
+            self.pairs.awake.iter().filter(|&it| self.pairs.pool[it].has_hook).collect();
         reviewed.into_iter().for_each(|pair| self.pairs.awake.remove(pair));
         let narrow_phase = self.run_narrow_phase();
         for (pair, change) in narrow_phase.changes() {
             match change {
-                Change::Reshaped => self.relink(pair),
-                Change::Parted => self.empty_pair(pair),
-                Change::Dormant | Change::Reviewed => {}
+                PairChange::KernelChanged => self.relink(pair),
+                PairChange::Separated => self.empty_pair(pair),
+                PairChange::Asleep | PairChange::NeedsHook => {}
             }
         }
         self.narrow_phase = narrow_phase;
     }
 
-    /// Leaves every body at the end of the step and its pieces at the start, as a whole step does. Just those
-    /// pieces are awake.
+    /// Leaves every body at the end of the step and its proxies at the start, as a whole step does. Just those
+    /// proxies are awake.
     fn end_tracks(&mut self, parts: &Parts) {
-        self.awake_pieces.clear();
+        self.awake_proxies.clear();
         for (&slot, track) in &parts.tracks {
             self.bodies[slot].set_state(track.origin);
-            self.place_pieces(slot);
+            self.place_proxies(slot);
             track.arrive(&mut self.bodies[slot]);
             self.bodies[slot].previous = track.origin;
             self.bodies[slot]
-                .pieces(&self.colliders)
-                .for_each(|piece| self.awake_pieces.insert(piece));
+                .proxies(&self.colliders)
+                .for_each(|proxy| self.awake_proxies.insert(proxy));
         }
     }
 
     fn swap_context(&mut self, parts: &mut Parts) {
         swap(&mut self.solver, &mut parts.solver);
         swap(&mut self.graph.awake, &mut parts.islands);
-        swap(&mut self.awake_pieces, &mut parts.pieces);
+        swap(&mut self.awake_proxies, &mut parts.proxies);
         swap(&mut self.pairs.awake, &mut parts.pairs);
     }
 
     /// Puts a body, its island and its pairs among what is awake.
     fn include(&mut self, body: Slot<Body>) {
         self.graph.awake.insert(self.graph.island_of(body));
-        for piece in self.bodies[body].pieces(&self.colliders) {
-            self.awake_pieces.insert(piece);
-            self.pairs.wake_all_of(piece);
+        for proxy in self.bodies[body].proxies(&self.colliders) {
+            self.awake_proxies.insert(proxy);
+            self.pairs.wake_all_of(proxy);
         }
     }
 
@@ -261,8 +261,8 @@ impl World {
         self.graph.awake.remove(island);
         for &body in &self.graph.islands[island].bodies {
             self.bodies[body]
-                .pieces(&self.colliders)
-                .for_each(|piece| self.awake_pieces.remove(piece));
+                .proxies(&self.colliders)
+                .for_each(|proxy| self.awake_proxies.remove(proxy));
         }
     }
 }

@@ -23,7 +23,7 @@ impl World {
             let track =
                 parts.tracks.entry(slot).or_insert_with(|| Track::moved(&self.bodies[slot]));
             track.put_at(&mut self.bodies[slot], time, parts.dt);
-            self.place_pieces(slot);
+            self.place_proxies(slot);
         }
         parts.neighbours = near;
     }
@@ -32,7 +32,7 @@ impl World {
     pub(super) fn put_neighbours_ahead(&mut self, parts: &Parts, time: f32) {
         for &slot in &parts.neighbours {
             parts.tracks[&slot].put_at(&mut self.bodies[slot], time, parts.dt);
-            self.place_pieces(slot);
+            self.place_proxies(slot);
         }
     }
 
@@ -57,11 +57,11 @@ impl World {
         !dynamic.is_empty()
     }
 
-    /// Moves a body's pieces to it, and leaves their bounds.
-    pub(super) fn place_pieces(&mut self, slot: Slot<Body>) {
+    /// Moves a body's proxies to it, and leaves their bounds.
+    pub(super) fn place_proxies(&mut self, slot: Slot<Body>) {
         let body = &self.bodies[slot];
-        for piece in body.pieces(&self.colliders) {
-            self.pieces[piece].step_to(body);
+        for proxy in body.proxies(&self.colliders) {
+            self.proxies[proxy].step_to(body);
         }
     }
 }

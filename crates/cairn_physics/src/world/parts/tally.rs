@@ -49,7 +49,7 @@ impl Tally {
         for &joint in &world.bodies[body].joints {
             self.joints.entry(joint).or_insert(world.joints[joint].load * time);
         }
-        for pair in world.pairs_of(body).flat_map(|pair| world.pairs.family(pair)) {
+        for pair in world.pairs_of(body).flat_map(|pair| world.pairs.manifold_slots(pair)) {
             if !self.contacts.contains_key(&pair) {
                 self.add_contact(world, pair, time);
             }
@@ -75,7 +75,7 @@ impl Tally {
         let mut contacts: Vec<_> = self.contacts.drain().collect();
         // Not by slot, which depends on all other islands.
         contacts.sort_unstable_by_key(|(pair, contact)| {
-            (world.pairs.pool[*pair].pieces.map(Slot::index), contact.rank)
+            (world.pairs.pool[*pair].proxies.map(Slot::index), contact.rank)
         });
         for (slot, Contact { impulse, hardest, .. }) in contacts {
             let (pair, manifold) =

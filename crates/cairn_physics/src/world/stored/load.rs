@@ -3,10 +3,10 @@
 use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BodyV1, ColliderV1, JointV1, PieceV1, WorldV1};
+use super::{BodyV1, ColliderV1, JointV1, ProxyV1, WorldV1};
 use crate::body::{Body, GeometricStiffness, Rest, Trend};
 use crate::collider::Collider;
-use crate::collision::{Horizon, Pairs, Touches};
+use crate::collision::{Pairs, Prediction, TouchTracker};
 use crate::error::check_vector;
 use crate::graph::{Constraint, Graph, Kernel};
 use crate::joint::{Joint, Pivot};
@@ -26,7 +26,7 @@ fn twist([linear, angular]: [Vec3A; 2]) -> Option<Twist> {
 
 impl WorldV1 {
     pub(super) fn open(self) -> Option<World> {
-        let (mut world, Self { gravity, substeps, time_to_sleep, horizon: [dt, envelope], .. }) =
+        let (mut world, Self { gravity, substeps, time_to_sleep, prediction: [dt, envelope], .. }) =
             (World::new(), &self);
         world
             .set_settings(Settings {
@@ -36,17 +36,17 @@ impl WorldV1 {
                 ..Settings::default()
             })
             .ok()?;
-        world.horizon = Horizon { dt: *dt, envelope: *envelope, swept: true };
+        world.prediction = Prediction { dt: *dt, envelope: *envelope, swept: true };
         require((0.0..=MAX_TIMESTEP).contains(dt) && (0.0..=1e10).contains(envelope))?;
         world.load_bodies(self.bodies)?;
-        world.load_colliders(self.colliders, self.pieces, &self.shapes)?;
+        world.load_colliders(self.colliders, self.proxies, &self.shapes)?;
         world.load_joints(self.joints)?;
 
-        world.pairs = Pairs::load(self.pairs, |pieces| {
+        world.pairs = Pairs::load(self.pairs, |proxies| {
             let [a, b] =
-                pieces.map(|piece| world.pieces.contains(piece).then(|| &world.pieces[piece]));
+                proxies.map(|proxy| world.proxies.contains(proxy).then(|| &world.proxies[proxy]));
             let (a, b) = a.zip(b)?;
-            (!b.is_unbounded() && a.may_collide(b)).then(|| world.new_pair(pieces))
+            (!b.is_unbounded() && a.may_collide(b)).then(|| world.new_pair(proxies))
         })?;
         world.graph = Graph::load(self.islands, &world.bodies, |constraint| match constraint {
             Constraint::Joint(joint) => {
@@ -58,11 +58,11 @@ impl WorldV1 {
                 Some((world.bodies_of(pair), kernel))
             }
         })?;
-        world.touches = Touches::load(self.touches)?;
+        world.touches = TouchTracker::load(self.touches)?;
         world.arriving = self.arriving.iter().map(super::ImpactV1::open).collect();
-        for (slot, piece) in world.pieces.iter() {
-            if world.graph.is_awake(piece.body) {
-                world.awake_pieces.insert(slot);
+        for (slot, proxy) in world.proxies.iter() {
+            if world.graph.is_awake(proxy.body) {
+                world.awake_proxies.insert(slot);
             }
             for pair in world.pairs.of(slot).iter().map(|neighbour| neighbour.pair) {
                 if world.reports(&world.pairs.pool[pair]) {
@@ -122,28 +122,28 @@ impl World {
     fn load_colliders(
         &mut self,
         colliders: StoredPool<ColliderV1>,
-        pieces: StoredPool<PieceV1>,
+        proxies: StoredPool<ProxyV1>,
         shapes: &[Shape],
     ) -> Option<()> {
         let (records, states);
         (self.colliders, records) = colliders.open()?;
-        (self.pieces, states) = pieces.open()?;
+        (self.proxies, states) = proxies.open()?;
         let mut unclaimed = FxHashMap::from_iter(states);
         let (mut owners, mut claimed) = (FxHashMap::default(), Vec::new());
-        for (slot, ColliderV1 { desc, body, pieces }) in records {
+        for (slot, ColliderV1 { desc, body, proxies }) in records {
             let shape = shapes.get(desc.shape)?.clone();
             self.colliders[slot] = Collider {
                 desc: desc.open(shape).checked().ok()?,
                 body,
-                pieces: pieces.as_slice().into(),
+                proxies: proxies.as_slice().into(),
             };
             require(
-                self.bodies.contains(body) && pieces.len() == self.colliders[slot].piece_count(),
+                self.bodies.contains(body) && proxies.len() == self.colliders[slot].proxy_count(),
             )?;
             owners.insert(slot, body);
-            for (child, piece) in pieces.into_iter().enumerate() {
-                claimed.push((piece, unclaimed.remove(&piece)?));
-                self.pieces[piece] = self.new_piece(slot, child);
+            for (child, proxy) in proxies.into_iter().enumerate() {
+                claimed.push((proxy, unclaimed.remove(&proxy)?));
+                self.proxies[proxy] = self.new_proxy(slot, child);
             }
         }
         let bodies: Vec<_> = self.bodies.iter().map(|(slot, _)| slot).collect();
@@ -158,16 +158,16 @@ impl World {
         }
         require(unclaimed.is_empty() && owners.is_empty())?;
 
-        for &(slot, PieceV1 { bounds: [min, max], travel, .. }) in &claimed {
-            let piece = &mut self.pieces[slot];
-            piece.follow(&self.bodies[piece.body], self.horizon);
-            let within = piece.is_unbounded()
+        for &(slot, ProxyV1 { bounds: [min, max], travel, .. }) in &claimed {
+            let proxy = &mut self.proxies[slot];
+            proxy.follow(&self.bodies[proxy.body], self.prediction);
+            let within = proxy.is_unbounded()
                 || min.abs().at_least(max.abs()).greatest() < 4.0 * MAX_COORDINATE;
             require(within && min.cmple(max).all() && travel.is_finite())?;
-            (piece.bounds, piece.travel) = (Aabb { min, max }, travel);
+            (proxy.bounds, proxy.travel) = (Aabb { min, max }, travel);
         }
         self.broad_phase
-            .update(&claimed.iter().map(|(slot, _)| *slot).collect::<Vec<_>>(), &self.pieces);
+            .update(&claimed.iter().map(|(slot, _)| *slot).collect::<Vec<_>>(), &self.proxies);
         claimed
             .iter()
             .filter(|(_, state)| !state.moved)

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::World;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::collision::{PairV1, Piece, TouchesV1};
+use crate::collision::{PairV1, Proxy, TouchesV1};
 use crate::graph::stored::IslandV1;
 use crate::joint::Joint;
 use crate::math::Twist;
@@ -32,11 +32,13 @@ struct WorldV1 {
     substeps: u32,
     time_to_sleep: f32,
     /// The last step's length and contact envelope.
-    horizon: [f32; 2],
+    #[serde(rename = "horizon")]
+    prediction: [f32; 2],
     shapes: Vec<Shape>,
     bodies: StoredPool<BodyV1>,
     colliders: StoredPool<ColliderV1>,
-    pieces: StoredPool<PieceV1>,
+    #[serde(rename = "pieces")]
+    proxies: StoredPool<ProxyV1>,
     joints: StoredPool<JointV1>,
     pairs: StoredPool<PairV1>,
     islands: StoredPool<IslandV1>,
@@ -97,11 +99,12 @@ struct BodyV1 {
 struct ColliderV1 {
     desc: ColliderDescV1,
     body: Slot<Body>,
-    pieces: Vec<Slot<Piece>>,
+    #[serde(rename = "pieces")]
+    proxies: Vec<Slot<Proxy>>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct PieceV1 {
+struct ProxyV1 {
     bounds: [Vec3A; 2],
     travel: Vec3A,
     /// Whether the broad phase has yet to look it up.
@@ -139,7 +142,7 @@ impl WorldV1 {
         let moved = world.broad_phase.moved().clone();
         let crowds = &world.broad_phase.crowds;
         let (mut shapes, mut known) = (Vec::new(), FxHashMap::default());
-        let colliders = StoredPool::of(&world.colliders, |_, Collider { desc, body, pieces }| {
+        let colliders = StoredPool::of(&world.colliders, |_, Collider { desc, body, proxies }| {
             let shape = *known.entry(desc.shape.parts().as_ptr()).or_insert_with(|| {
                 shapes.push(desc.shape.clone());
                 shapes.len() - 1
@@ -147,14 +150,14 @@ impl WorldV1 {
             ColliderV1 {
                 desc: ColliderDescV1::of(desc, shape),
                 body: *body,
-                pieces: pieces.to_vec(),
+                proxies: proxies.to_vec(),
             }
         });
         Self {
             gravity: world.settings.gravity,
             substeps: world.settings.substeps,
             time_to_sleep: world.settings.time_to_sleep,
-            horizon: [world.horizon.dt, world.horizon.envelope],
+            prediction: [world.prediction.dt, world.prediction.envelope],
             shapes,
             bodies: StoredPool::of(&world.bodies, |_, body| BodyV1 {
                 desc: body.desc.clone(),
@@ -172,9 +175,9 @@ impl WorldV1 {
                 joints: body.joints.to_vec(),
             }),
             colliders,
-            pieces: StoredPool::of(&world.pieces, |slot, piece| PieceV1 {
-                bounds: [piece.bounds.min, piece.bounds.max],
-                travel: piece.travel,
+            proxies: StoredPool::of(&world.proxies, |slot, proxy| ProxyV1 {
+                bounds: [proxy.bounds.min, proxy.bounds.max],
+                travel: proxy.travel,
                 moved: moved.contains(slot),
                 in_crowd: crowds.members.contains(slot),
                 waiting: crowds.waiting.contains(slot),

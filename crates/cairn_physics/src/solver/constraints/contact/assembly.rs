@@ -11,7 +11,7 @@ use crate::tuning::{BOUNCE_SPEED, STICK_SPEED};
 
 #[inline(always)]
 pub(crate) fn manifolds<'a>(lanes: &Lanes, cx: &Context<'a>) -> [&'a Manifold; LANES] {
-    each_lane!(lane => &cx.scene.manifolds[lanes.slot::<Pair>(lane).index()])
+    each_lane!(lane => &cx.input.manifolds[lanes.slot::<Pair>(lane).index()])
 }
 
 /// At least one, even where a body has flown so far that its gaps read as unused.

@@ -71,7 +71,8 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         _: &mut Option<Self>,
     ) -> Self {
         let (manifolds, zero) = (manifolds(lanes, cx), Wide::splat(simd, 0.0));
-        let belt = WideVec::gather(simd, each_lane!(lane => manifolds[lane].finish.belt));
+        let belt =
+            WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity));
         let mut bundle = Self {
             face: ContactBundle::new(simd, lanes, cx, velocities, Some(belt)),
             extras: Extras { belt, relaxed: [zero, zero.filled(1.0)] },
@@ -81,8 +82,8 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         };
         for (lane, manifold) in manifolds.iter().enumerate() {
             (bundle.reach[0][lane], bundle.reach[1][lane]) =
-                (manifold.finish.rolling, manifold.finish.spinning);
-            if let Some(spring) = manifold.finish.spring() {
+                (manifold.extended.rolling, manifold.extended.spinning);
+            if let Some(spring) = manifold.extended.spring() {
                 let Softness { bias_rate, mass_scale, .. } = Softness::of(spring, cx.substep.h);
                 (bundle.extras.relaxed[0][lane], bundle.extras.relaxed[1][lane]) =
                     (bias_rate, mass_scale);

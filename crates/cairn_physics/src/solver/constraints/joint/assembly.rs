@@ -32,7 +32,7 @@ impl<S: Simd> JointBundle<S> {
         let (rows, bounds, readers) = recycled
             .map(|old| (take(&mut old.rows), take(&mut old.bounds), take(&mut old.readers)))
             .unwrap_or_default();
-        let joints = each_lane!(lane => &cx.scene.joints[lanes.slot::<Joint>(lane)]);
+        let joints = each_lane!(lane => &cx.input.joints[lanes.slot::<Joint>(lane)]);
         let zero = Wide::splat(simd, 0.0);
         let pivots = each_lane!(lane => joints[lane].pivot);
         let force =
@@ -81,11 +81,12 @@ impl<S: Simd> JointBundle<S> {
                 let (own_locks, others) = joint.rows.split_at(joint.locks);
                 let row = if i < locks { own_locks.get(i) } else { others.get(i - locks) };
                 let Some(row) = row else { continue };
-                match self.readers[first..].iter_mut().find(|reader| reader.gauge == row.gauge) {
+                match self.readers[first..].iter_mut().find(|reader| reader.gauge == row.coordinate)
+                {
                     Some(reader) => reader.lanes |= 1 << lane,
-                    None => self.readers.push(Reader { gauge: row.gauge, lanes: 1 << lane }),
+                    None => self.readers.push(Reader { gauge: row.coordinate, lanes: 1 << lane }),
                 }
-                let target = match row.law {
+                let target = match row.mode {
                     RowMode::Lock(target) => target,
                     RowMode::Limit(min, max) => {
                         (laws[0][lane], laws[1][lane]) =

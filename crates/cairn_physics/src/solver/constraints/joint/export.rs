@@ -114,7 +114,7 @@ impl<S: Simd> JointBundle<S> {
                 let (solved, row) = (&self.rows[self.place(joint, index)], &mut joint.rows[index]);
                 (row.value, row.force) = (solved.value[lane], solved.impulse[lane] * inverse_h);
                 let most = MAX_REMEMBERED * row.force;
-                row.remembered = match (self.is_direct(lane), row.law) {
+                row.remembered = match (self.is_direct(lane), row.mode) {
                     (true, RowMode::Lock(_)) => row.force,
                     (true, _) => 0.0,
                     (false, _) => min(
@@ -127,7 +127,7 @@ impl<S: Simd> JointBundle<S> {
     }
 
     pub(crate) fn write_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
-        let joint: &Joint = &cx.scene.joints[lanes.slot(lane)];
+        let joint: &Joint = &cx.input.joints[lanes.slot(lane)];
         let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
         let first_block = system.blocks.len();
         system.leverage = system.leverage.max(joint.leverage());
@@ -175,11 +175,11 @@ impl<S: Simd> JointBundle<S> {
                 sag: sag(mass, size),
             };
             pulls = [0, 1].map(|side| pulls[side] + row.jacobian[side].linear * row.impulse);
-            if spec.gauge == RowCoordinate::Of(Coordinate::Distance) {
+            if spec.coordinate == RowCoordinate::Of(Coordinate::Distance) {
                 tension -= row.impulse;
             }
             let bounds = || &self.bounds[place - self.locks()];
-            match spec.law {
+            match spec.mode {
                 RowMode::Lock(_) => {
                     system.add(with_correction(row, shallow(size)), System::FREE, bodies, size)
                 }
@@ -262,14 +262,14 @@ impl<S: Simd> JointBundle<S> {
         cx: &Context,
         impulses: &mut Impulses,
     ) {
-        let joint: &Joint = &cx.scene.joints[lanes.slot(lane)];
+        let joint: &Joint = &cx.input.joints[lanes.slot(lane)];
         for axis in 0..if joint.pivot.is_some() { 3 } else { 0 } {
             self.pivot.impulse.axis(axis)[lane] = impulses.take();
         }
         for (index, spec) in joint.rows.iter().enumerate() {
             let (place, parts) = (
                 self.place(joint, index),
-                if matches!(spec.law, RowMode::Limit(..)) { 2 } else { 1 },
+                if matches!(spec.mode, RowMode::Limit(..)) { 2 } else { 1 },
             );
             self.rows[place].impulse[lane] = (0..parts).map(|_| impulses.take()).sum();
         }

@@ -12,7 +12,7 @@ use crate::{BodyKind, Layers, Role, Settings};
 
 /// How far ahead collision looks: one step.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Horizon {
+pub(crate) struct Prediction {
     pub dt: f32,
     /// More than a body at rest falls in a step, and any envelope that the settings ask for.
     pub envelope: f32,
@@ -20,7 +20,7 @@ pub(crate) struct Horizon {
     pub swept: bool,
 }
 
-impl Horizon {
+impl Prediction {
     pub fn new(settings: &Settings, dt: f32) -> Self {
         let envelope = settings.gravity.length() * dt * dt + settings.envelope();
         Self { dt, envelope, swept: settings.paper.is_none() }
@@ -33,8 +33,8 @@ impl Horizon {
     }
 }
 
-/// A body has strayed if it ends a step this share of a piece's size from where it was heading.
-pub(crate) const STRAY: f32 = 0.25;
+/// A body has strayed if it ends a step this share of a proxy's size from where it was heading.
+pub(crate) const MAX_DEVIATION: f32 = 0.25;
 
 /// The contacts of a solid are found for a turn of up to this many radians in a step.
 const FORESEEN_TURN: f32 = 0.5;
@@ -43,11 +43,11 @@ const FORESEEN_TURN: f32 = 0.5;
 /// reads in every step comes first, in two cache lines.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
-pub(crate) struct Piece {
-    /// Holds the piece throughout the coming step, and usually for several.
+pub(crate) struct Proxy {
+    /// Holds the proxy throughout the coming step, and usually for several.
     pub bounds: Aabb,
     pub velocity: Twist,
-    /// The body's centre of mass. A static piece has its own, and so is free of its siblings.
+    /// The body's centre of mass. A static proxy has its own, and so is free of its siblings.
     pub center: Vec3A,
     /// Turning the body by θ moves the surface by at most θ times this.
     pub reach: f32,
@@ -59,7 +59,7 @@ pub(crate) struct Piece {
     pub kind: BodyKind,
     pub role: Role,
     /// Whether other solids may be fixed flush against it.
-    pub seamed: bool,
+    pub has_seams: bool,
     pub pose: Pose,
     pub geometry: Geometry,
     pub body: Slot<Body>,
@@ -69,17 +69,17 @@ pub(crate) struct Piece {
     pub child: u32,
     pub skin: f32,
     /// Whether its body left the path along which its contacts were looked for, in the last step.
-    pub has_strayed: bool,
+    pub is_deflected: bool,
     /// By how much its surface did so, in metres.
-    pub detour: f32,
-    /// How far `center` moved in the last step, and how the piece turned.
+    pub deviation: f32,
+    /// How far `center` moved in the last step, and how the proxy turned.
     pub travel: Vec3A,
     pub turn: Quat,
-    /// Where the piece lies in its body.
+    /// Where the proxy lies in its body.
     pub local: Pose,
 }
 
-impl Piece {
+impl Proxy {
     #[inline]
     pub fn is_unbounded(&self) -> bool {
         self.unbounded
@@ -107,7 +107,7 @@ impl Piece {
     }
 
     /// Catches up with the body's mass, after an edit.
-    pub fn measure(&mut self, body: &Body) {
+    pub fn update_extents(&mut self, body: &Body) {
         self.size = self.geometry.width();
         self.reach = self.geometry.core_radius();
         if self.kind != BodyKind::Static {
@@ -125,25 +125,25 @@ impl Piece {
     }
 
     /// The same, and keeps its `bounds` around it. Returns whether that needed new ones.
-    pub fn follow(&mut self, body: &Body, horizon: Horizon) -> bool {
+    pub fn follow(&mut self, body: &Body, prediction: Prediction) -> bool {
         self.place(body);
-        self.fit_bounds(horizon)
+        self.fit_bounds(prediction)
     }
 
     /// Returns whether it needed new ones.
-    pub fn fit_bounds(&mut self, horizon: Horizon) -> bool {
-        self.new_bounds(horizon).map(|bounds| self.bounds = bounds).is_some()
+    pub fn fit_bounds(&mut self, prediction: Prediction) -> bool {
+        self.new_bounds(prediction).map(|bounds| self.bounds = bounds).is_some()
     }
 
     /// Its bounds for the coming step, unless the present ones will do.
     #[inline]
-    pub fn new_bounds(&self, horizon: Horizon) -> Option<Aabb> {
+    pub fn new_bounds(&self, prediction: Prediction) -> Option<Aabb> {
         let tight = self.tight_bounds();
         if self.kind == BodyKind::Static || self.is_unbounded() {
             return Some(tight);
         }
-        let path = self.velocity.linear * horizon.dt;
-        let needed = tight.swept(path).grown(self.swing(horizon) + horizon.margin(self.size));
+        let path = self.velocity.linear * prediction.dt;
+        let needed = tight.swept(path).grown(self.swing(prediction) + prediction.margin(self.size));
         let slack = BOX_SLACK * self.size;
         // A very fast shape gets no lookahead: its box would pair it with half the world.
         let ahead = (path * BOX_LOOKAHEAD).clamp_length_max(self.size);
@@ -163,57 +163,58 @@ impl Piece {
         self.place(body);
         (self.travel, self.turn) =
             (self.center - center, self.pose.rotation * rotation.conjugate());
-        (self.has_strayed, self.detour) = (false, 0.0);
+        (self.is_deflected, self.deviation) = (false, 0.0);
     }
 
     /// The same after a step for which its contacts were predicted.
     #[inline]
-    pub fn follow_step(&mut self, body: &Body, horizon: Horizon) {
-        let (foreseen, spin, limit) = (self.velocity * horizon.dt, self.spin, STRAY * self.size);
+    pub fn follow_step(&mut self, body: &Body, prediction: Prediction) {
+        let (foreseen, spin, limit) =
+            (self.velocity * prediction.dt, self.spin, MAX_DEVIATION * self.size);
         self.step_to(body);
         // Contacts take spin to move a surface in straight lines.
-        let wild = max(spin, self.spin) * horizon.dt > limit;
+        let wild = max(spin, self.spin) * prediction.dt > limit;
         // A blow late in the step shows only in the velocity.
-        let heading = self.velocity * horizon.dt;
+        let heading = self.velocity * prediction.dt;
         let [so_far, to_come] =
             [self.travel, heading.linear].map(|way| way.distance_squared(foreseen.linear));
         if self.kind == BodyKind::Dynamic {
             let shift = max(so_far, to_come).sqrt();
-            self.detour = shift + heading.angular.distance(foreseen.angular) * self.reach;
-            self.has_strayed = shift > limit || wild;
+            self.deviation = shift + heading.angular.distance(foreseen.angular) * self.reach;
+            self.is_deflected = shift > limit || wild;
         }
     }
 
     /// Whether its last step is worth a look for the sake of smaller things. Within its margin a solid cannot get past
     /// one, but a mesh has no thickness.
     #[inline]
-    pub fn may_overrun(&self, horizon: Horizon) -> bool {
-        self.detour > if self.is_mesh() { 0.0 } else { horizon.margin(self.size) }
+    pub fn may_sweep_smaller(&self, prediction: Prediction) -> bool {
+        self.deviation > if self.is_mesh() { 0.0 } else { prediction.margin(self.size) }
     }
 
-    /// Whether it has left its path by enough to have run over a smaller, loose piece.
-    pub fn may_have_overrun(&self, other: &Self) -> bool {
+    /// Whether it has left its path by enough to have run over a smaller, loose proxy.
+    pub fn may_have_swept(&self, other: &Self) -> bool {
         other.kind == BodyKind::Dynamic
             && other.size < 0.5 * self.size
-            && self.detour > STRAY * other.size
+            && self.deviation > MAX_DEVIATION * other.size
     }
 
     /// Whether it is dynamic, and went far enough to have crossed something in the last step, or strayed in a part of one.
     #[inline]
-    pub fn has_gone_far(&self, is_part: bool) -> bool {
-        let far = if is_part { STRAY * self.size } else { self.size };
+    pub fn is_fast(&self, is_part: bool) -> bool {
+        let far = if is_part { MAX_DEVIATION * self.size } else { self.size };
         self.kind == BodyKind::Dynamic && self.travel.length_squared() > far * far
     }
 
     /// Whether it is loose, and `other` is kinematic and turns too fast for their contact to be foreseen. That of a mesh
     /// is predicted along a straight line.
-    pub fn is_at_rotor(&self, other: &Self, horizon: Horizon) -> bool {
+    pub fn is_near_fast_spinner(&self, other: &Self, prediction: Prediction) -> bool {
         (self.kind, other.kind) == (BodyKind::Dynamic, BodyKind::Kinematic)
             && (self.is_mesh()
                 || other.is_mesh()
-                || other.spin * horizon.dt > FORESEEN_TURN * other.reach)
+                || other.spin * prediction.dt > FORESEEN_TURN * other.reach)
             && other.is_solid()
-            && other.swing(horizon) > STRAY * self.size
+            && other.swing(prediction) > MAX_DEVIATION * self.size
     }
 
     /// For a body whose last step has been made to end elsewhere.
@@ -224,9 +225,9 @@ impl Piece {
     }
 
     /// Has its bounds hold it at the end of the last step, as they did at the start. Returns whether they had to grow.
-    pub fn enclose_last_step(&mut self, horizon: Horizon) -> bool {
+    pub fn enclose_last_step(&mut self, prediction: Prediction) -> bool {
         // An arc of the angle θ leaves its chord by at most θ²/8 radii.
-        let angle = self.velocity.angular.length() * horizon.dt;
+        let angle = self.velocity.angular.length() * prediction.dt;
         let end = self.tight_bounds().grown(self.reach * min(angle * angle / 8.0, 2.0));
         let grows = !self.is_unbounded() && !self.bounds.contains(&end);
         if grows {
@@ -247,7 +248,8 @@ impl Piece {
     }
 
     pub fn stop(&mut self) {
-        (self.velocity, self.spin, self.has_strayed, self.detour) = (Twist::ZERO, 0.0, false, 0.0);
+        (self.velocity, self.spin, self.is_deflected, self.deviation) =
+            (Twist::ZERO, 0.0, false, 0.0);
         (self.travel, self.turn) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 
@@ -259,7 +261,7 @@ impl Piece {
         Pose::new(position, turn * self.pose.rotation)
     }
 
-    /// How far a point that began the last step here went, had it been fixed to the piece. A turn of over a
+    /// How far a point that began the last step here went, had it been fixed to the proxy. A turn of over a
     /// radian is left out, since its chord would cut through where the point never was.
     pub fn travel_at(&self, point: Vec3A, dt: f32) -> Vec3A {
         let arm = point - (self.center - self.travel);
@@ -273,8 +275,8 @@ impl Piece {
 
     /// The most that spin moves the surface in a step.
     #[inline]
-    pub fn swing(&self, horizon: Horizon) -> f32 {
-        min(self.spin * horizon.dt, 2.0 * self.reach)
+    pub fn swing(&self, prediction: Prediction) -> f32 {
+        min(self.spin * prediction.dt, 2.0 * self.reach)
     }
 
     /// Whether the two are near enough to be a pair. Only `self` may be unbounded.
@@ -301,14 +303,14 @@ impl Piece {
 
     /// Whether it does not give way, or is much longer than the other.
     #[inline]
-    pub fn is_wall_to(&self, other: &Self) -> bool {
+    pub fn is_barrier_to(&self, other: &Self) -> bool {
         self.kind != BodyKind::Dynamic || self.reach > 2.0 * max(other.reach, other.size)
     }
 
     /// Whether it is a platform or a container to the other, which its turning then takes along.
     #[inline]
     pub fn carries(&self, other: &Self) -> bool {
-        (self.seamed || self.is_mesh()) && self.is_wall_to(other)
+        (self.has_seams || self.is_mesh()) && self.is_barrier_to(other)
     }
 
     pub fn may_collide(&self, other: &Self) -> bool {
@@ -318,11 +320,11 @@ impl Piece {
             && !(self.is_unbounded() && other.is_unbounded())
     }
 
-    /// Whether this piece should be the first of a pair, in whose frame the geometry is done.
+    /// Whether this proxy should be the first of a pair, in whose frame the geometry is done.
     pub fn leads(&self, other: &Self) -> bool {
-        let rank = |piece: &Self| {
-            let form = (piece.is_unbounded(), piece.is_mesh(), !piece.geometry.is_round());
-            (form, piece.kind != BodyKind::Dynamic, piece.seamed, piece.reach)
+        let rank = |proxy: &Self| {
+            let form = (proxy.is_unbounded(), proxy.is_mesh(), !proxy.geometry.is_round());
+            (form, proxy.kind != BodyKind::Dynamic, proxy.has_seams, proxy.reach)
         };
         // A loose mesh lands on a larger solid with its corners, as a hull would.
         let bears = |solid: &Self, mesh: &Self| {

@@ -7,12 +7,12 @@ use crate::math::MinMax;
 
 /// Four boxes, by axis.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Boxes {
+pub(crate) struct Aabb4 {
     pub min: [Vec4; 3],
     pub max: [Vec4; 3],
 }
 
-impl Boxes {
+impl Aabb4 {
     pub const NOWHERE: Self = Self { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
 
     pub fn get(&self, index: usize) -> Aabb {
@@ -28,17 +28,17 @@ impl Boxes {
 }
 
 /// Gives a box a cost that nothing in it can beat, or infinity if nothing in it counts.
-pub(crate) trait Seeker {
+pub(crate) trait TreeQuery {
     fn cost(&self, bounds: &Aabb) -> f32;
 
-    fn costs(&self, boxes: &Boxes) -> Vec4;
+    fn costs(&self, boxes: &Aabb4) -> Vec4;
 }
 
 /// A box that moves along a path. The cost is the share of the path at which it arrives.
 ///
 /// A ray is a beam without size, and a plain box one without a path.
 #[derive(Clone, Copy)]
-pub(crate) struct Beam {
+pub(crate) struct SweptAabb {
     /// The corners that lead and trail along the path.
     front: Vec3A,
     back: Vec3A,
@@ -49,7 +49,7 @@ pub(crate) struct Beam {
 /// Rounding must not hide a box that a ray only grazes, as it does along the lines of a grid.
 const GRAZE: f32 = 5e-7;
 
-impl Beam {
+impl SweptAabb {
     #[inline]
     pub fn new(bounds: Aabb, path: Vec3A) -> Self {
         let pad =
@@ -67,7 +67,7 @@ impl Beam {
     }
 }
 
-impl Seeker for Beam {
+impl TreeQuery for SweptAabb {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
         let forward = self.pace.cmpgt(Vec3A::ZERO);
@@ -78,7 +78,7 @@ impl Seeker for Beam {
     }
 
     #[inline]
-    fn costs(&self, boxes: &Boxes) -> Vec4 {
+    fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let (mut enter, mut leave) = (Vec4::ZERO, Vec4::INFINITY);
         for axis in 0..3 {
             let (pace, low, high) = (self.pace[axis], boxes.min[axis], boxes.max[axis]);
@@ -93,16 +93,16 @@ impl Seeker for Beam {
 
 /// A point. The cost is the distance from it.
 #[derive(Clone, Copy)]
-pub(crate) struct Near(pub Vec3A);
+pub(crate) struct PointQuery(pub Vec3A);
 
-impl Seeker for Near {
+impl TreeQuery for PointQuery {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
         (bounds.min - self.0).at_least(self.0 - bounds.max).at_least(Vec3A::ZERO).length()
     }
 
     #[inline]
-    fn costs(&self, boxes: &Boxes) -> Vec4 {
+    fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let outside = |axis: usize| {
             (boxes.min[axis] - self.0[axis])
                 .at_least(self.0[axis] - boxes.max[axis])
@@ -114,14 +114,14 @@ impl Seeker for Near {
 }
 
 /// A direction. The cost is less the further along it a box reaches.
-pub(crate) struct Farthest(pub Vec3A);
+pub(crate) struct SupportQuery(pub Vec3A);
 
-impl Seeker for Farthest {
+impl TreeQuery for SupportQuery {
     fn cost(&self, bounds: &Aabb) -> f32 {
         -(bounds.min * self.0).at_least(bounds.max * self.0).element_sum()
     }
 
-    fn costs(&self, boxes: &Boxes) -> Vec4 {
+    fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let along =
             |axis: usize| (boxes.min[axis] * self.0[axis]).at_least(boxes.max[axis] * self.0[axis]);
         -(along(0) + along(1) + along(2))
