@@ -64,3 +64,48 @@ impl Executor for Pool {
         ComputeTaskPool::get().spawn(slices).detach();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::Ordering::SeqCst;
+    use std::sync::atomic::{AtomicBool, AtomicUsize};
+    use std::sync::{Arc, mpsc};
+    use std::time::Duration;
+
+    use bevy::tasks::TaskPoolBuilder;
+
+    use super::*;
+
+    /// A helper spins on every thread of the pool, and does not stop before the other thread's tasks have run.
+    #[test]
+    fn spinning_helpers_let_the_render_thread_use_the_pool() {
+        let pool = ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(2).build());
+        if !bevy::tasks::cfg::multi_threaded!() {
+            // Bevy has no threads in this build, so physics must ask for none.
+            return assert_eq!(Pool::new(Some(8)).threads(), 1);
+        }
+        let (started, stop) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+        for _ in 0..pool.thread_num() {
+            let (mut first, stop) = (Some(started.clone()), stop.clone());
+            Pool::new(None).spawn_in_slices(Box::new(move || {
+                first.take().inspect(|started| _ = started.fetch_add(1, SeqCst));
+                !stop.load(SeqCst)
+            }));
+        }
+        while started.load(SeqCst) < pool.thread_num() {
+            std::thread::yield_now();
+        }
+
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || {
+            // Like Bevy's executor of systems, this thread leaves its tasks to those of the pool.
+            sender.send(pool.scope_with_executor(false, None, |scope| {
+                (0..8).for_each(|task| scope.spawn(async move { task }));
+            }))
+        });
+        // The limit only turns a hang into a failure.
+        let results = receiver.recv_timeout(Duration::from_secs(60));
+        stop.store(true, SeqCst);
+        assert_eq!(results.map(|results| results.len()), Ok(8));
+    }
+}
