@@ -113,6 +113,73 @@ fn a_clone_takes_a_position_that_the_game_gave_the_original() {
 }
 
 #[test]
+fn a_clone_has_no_id_so_a_saved_game_finds_the_original() {
+    let level = || {
+        let mut sim = Sim::new().weightless();
+        let body = sim.cube(1.0, PhysicsId(7));
+        (sim, body)
+    };
+    let (mut first, body) = level();
+    first.edit(body).insert(at(5.0, 0.0, 0.0));
+    first.update();
+    let (mut second, body) = level();
+    let clone = second.edit(body).clone_and_spawn();
+    assert!(!second.has::<PhysicsId>(clone));
+    second.load(&first.save()).unwrap();
+    assert!(second.position(body).x == 5.0 && !second.exists(clone));
+}
+
+#[test]
+fn an_id_goes_with_components_that_are_moved() {
+    let mut sim = Sim::new();
+    let (old, new) = (sim.cube(1.0, PhysicsId(7)), sim.spawn(()));
+    sim.edit(old).move_components::<(RigidBody, Collider, PhysicsId)>(new);
+    assert!(*sim.get::<PhysicsId>(new) == PhysicsId(7) && !sim.has::<PhysicsId>(old));
+}
+
+#[test]
+fn a_body_that_another_is_cloned_onto_becomes_a_second_one_and_keeps_its_id() {
+    for (settling_time, moved) in [(0.0, true), (0.1, true), (2.0, true), (2.0, false)] {
+        let mut sim = Sim::new();
+        sim.floor();
+        let original = sim.cube(1.0, (Mass(3.0), PhysicsId(1), at(0.0, 0.5, 0.0)));
+        let target = sim.ball(0.2, (PhysicsId(2), at(10.0, 0.2, 0.0)));
+        sim.run(settling_time);
+        sim.edit(original).clone_with_opt_out(target, |_| {});
+        if moved {
+            sim.edit(target).insert(at(5.0, 2.0, 0.0));
+        } else {
+            sim.edit(original).insert(at(5.0, 2.0, 0.0));
+        }
+        sim.run(2.0);
+        assert_eq!([0.0, 5.0, 10.0].map(|x| sim.top(x)), [Some(1.0), Some(1.0), Some(0.0)]);
+        let hit = sim.cast_down(Vec3::new(5.0, 9.0, 0.0), default()).unwrap();
+        assert_eq!(hit.entity, if moved { target } else { original });
+        assert_eq!(sim.get::<ColliderOf>(target).body, target);
+        assert_eq!(sim.get::<ComputedMass>(target).value(), 3.0);
+        assert_eq!(*sim.get::<PhysicsId>(target), PhysicsId(2));
+        assert_eq!((sim.stats().bodies, sim.errors()), (3, &[][..]));
+    }
+}
+
+#[test]
+fn a_body_that_another_is_cloned_onto_keeps_its_joint() {
+    let mut sim = Sim::new();
+    let original = sim.cube(1.0, (Mass(3.0), at(5.0, -2.0, 0.0)));
+    let (post, target) = (sim.anchor(), sim.ball(0.2, at(0.0, -2.0, 0.0)));
+    for body in [original, target] {
+        let anchor = sim.position(body).with_y(0.0);
+        sim.spawn(Joint::spherical(post, body).with_anchor(anchor));
+    }
+    sim.steps(5);
+    sim.edit(original).clone_with_opt_out(target, |_| {});
+    sim.edit(target).insert(at(0.0, -2.0, 0.0));
+    sim.run(1.0);
+    assert_eq!([0.0, 5.0].map(|x| sim.top(x)), [Some(-1.5); 2]);
+    assert_eq!((sim.stats().bodies, sim.stats().joints, sim.errors()), (3, 2, &[][..]));
+}
+
+#[test]
 fn a_cloned_ragdoll_gets_limbs_of_its_own() {
     let mut sim = Sim::with_assets();
     let original = sim.spawn(leg());

@@ -143,7 +143,7 @@ fn every_component_survives_a_scene_as_text_with_its_entities_mapped() {
 }
 
 #[test]
-fn every_component_survives_cloning_with_its_entities_mapped() {
+fn every_component_but_the_id_survives_cloning_with_its_entities_mapped() {
     let mut sim = everything();
     let all = entities(&mut sim);
     let mut map: EntityHashMap<_> = all.iter().map(|&it| (it, sim.spawn(()))).collect();
@@ -151,7 +151,9 @@ fn every_component_survives_cloning_with_its_entities_mapped() {
     for &entity in &all {
         cloner.clone_entity_mapped(sim.world_mut(), entity, &mut map);
     }
-    assert_copied(sim.world(), sim.world(), &map, &components(&sim));
+    let mut cloned = components(&sim);
+    cloned.retain(|it| it.type_id() != TypeId::of::<PhysicsId>());
+    assert_copied(sim.world(), sim.world(), &map, &cloned);
 }
 
 /// What to remove, and at which of the points of the frame.

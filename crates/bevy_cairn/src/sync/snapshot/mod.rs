@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bevy::ecs::change_detection::Tick;
-use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy::ecs::entity::{ComponentCloneCtx, EntityHashMap, EntityHashSet, SourceComponent};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
@@ -32,11 +32,21 @@ use crate::prelude::*;
 ///
 /// A snapshot finds an entity by it after that was respawned, or in another app. What is spawned for one
 /// step enters the engine in its order, so that results do not depend on the order of spawning.
+///
+/// A clone of an entity does not get its id. Scenes, snapshots and components that are moved to another entity keep it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
+#[component(clone_behavior = Custom(move_but_never_clone))]
 #[require(InSnapshots)]
 #[reflect(Component, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct PhysicsId(pub u64);
+
+/// The clone behaviour of [`PhysicsId`]. `Ignore` would also drop the id from scenes, and from components that are moved.
+fn move_but_never_clone(source: &SourceComponent, context: &mut ComponentCloneCtx) {
+    if let Some(&id) = source.read::<PhysicsId>().filter(|_| context.moving()) {
+        context.write_target_component(id);
+    }
+}
 
 /// Makes an entity part of snapshots, as every body, collider and joint is.
 ///
