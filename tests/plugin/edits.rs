@@ -130,7 +130,26 @@ fn is_sheared(sim: &Sim, entity: Entity) -> bool {
         .any(|scale| scale != Vec3::splat(scale.x))
 }
 
-fn assert_agrees(sim: &mut Sim, entities: &[Entity], rng: &mut Rng) {
+/// A kinematic body that was moved before a pause waits for the next step. This takes that step if there is such a body,
+/// so briefly that nothing else moves.
+fn finish_kinematic_moves(sim: &mut Sim, entities: &[Entity]) {
+    let (fresh, map) = rebuild(sim, entities);
+    let is_on_its_way = |&body: &Entity| {
+        sim.world().get(body) == Some(&RigidBody::Kinematic)
+            && !sim.has::<Disabled>(body)
+            && !(sim.get::<Position>(body).abs_diff_eq(fresh.get::<Position>(map[&body]).0, 1e-5)
+                && sim.get::<Rotation>(body).abs_diff_eq(fresh.get::<Rotation>(map[&body]).0, 1e-5))
+    };
+    if entities.iter().any(is_on_its_way) {
+        sim.world_mut().step_physics(std::time::Duration::from_micros(2));
+        sim.steps(3);
+    }
+}
+
+fn assert_agrees(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
+    entities.retain(|&entity| sim.exists(entity));
+    finish_kinematic_moves(sim, entities);
+    entities.retain(|&entity| sim.exists(entity));
     let (mut fresh, map) = rebuild(sim, entities);
     let entities: Vec<_> =
         entities.iter().copied().filter(|&entity| !is_sheared(sim, entity)).collect();
@@ -225,8 +244,7 @@ fn the_engine_is_as_if_built_afresh_through_pauses_snapshots_and_restores() {
             if rng.usize(..4) > 0 {
                 sim.world_mut().resource_mut::<Time<Virtual>>().pause();
                 sim.steps(3);
-                entities.retain(|&entity| sim.exists(entity));
-                assert_agrees(&mut sim, &entities, &mut rng);
+                assert_agrees(&mut sim, &mut entities, &mut rng);
             }
         }
         assert_eq!(sim.errors(), []);
@@ -253,8 +271,7 @@ fn after_any_edits_the_engine_is_as_if_built_afresh_and_every_start_has_one_end(
             // An observer's despawn, and a body that follows its parent, reach the engine in the next run.
             sim.world_mut().resource_mut::<Time<Physics>>().pause();
             sim.steps(3);
-            entities.retain(|&entity| sim.world().get_entity(entity).is_ok());
-            assert_agrees(&mut sim, &entities, &mut rng);
+            assert_agrees(&mut sim, &mut entities, &mut rng);
             sim.world_mut().resource_mut::<Time<Physics>>().unpause();
 
             let mut open = std::collections::HashMap::<_, i32>::new();

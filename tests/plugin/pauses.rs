@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
@@ -42,10 +43,87 @@ fn a_kinematic_body_that_is_dragged_in_a_pause_is_there_at_once() {
     let lift = sim.spawn((RigidBody::Kinematic, Collider::cuboid(1.0, 1.0, 1.0)));
     sim.steps(3);
     clock(&mut sim).pause();
+    sim.update();
     sim.edit(lift).insert(at(0.0, 0.2, 0.0));
     sim.update();
     assert_eq!(sim.top(0.0), Some(0.7));
     assert!(!sim.world().resource::<Time<Physics>>().is_paused());
+}
+
+/// The hash, and how far the rider has come, after a second on an animated platform. `pause` is called after each
+/// frame, and then again to end the pause.
+fn ride(
+    schedule: impl ScheduleLabel,
+    rate: f64,
+    easing: impl Bundle + Copy,
+    pause: Option<fn(&mut Sim, bool)>,
+) -> (u64, f32) {
+    let mut sim = Sim::new();
+    sim.frames_at(rate);
+    // It writes the `Transform` in a pause too, with the same value.
+    let animate = |time: Res<Time>,
+                   physics: Res<Time<Physics>>,
+                   mut deck: Single<&mut Transform, Without<Mass>>| {
+        let distance = if physics.is_paused() { 0.0 } else { time.delta_secs() };
+        deck.translation.x += distance;
+        deck.rotate_y(0.1 * distance);
+    };
+    sim.add_systems(schedule, animate);
+    sim.spawn((RigidBody::Kinematic, Collider::cuboid(5.0, 1.0, 5.0)));
+    let rider = sim.cube(1.0, (Mass(1.0), at(0.0, 1.0, 0.0), easing));
+    for _ in 0..rate as usize {
+        sim.update();
+        if let Some(pause) = pause {
+            pause(&mut sim, true);
+            sim.steps(3);
+            pause(&mut sim, false);
+        }
+    }
+    assert_eq!(sim.errors(), []);
+    (sim.world().physics_hash(), sim.get::<Position>(rider).x)
+}
+
+fn pause_virtual_time(sim: &mut Sim, paused: bool) {
+    if paused { clock(sim).pause() } else { clock(sim).unpause() }
+}
+
+#[test]
+fn a_pause_changes_nothing_about_a_move_that_was_made_before_it() {
+    let pause_physics: fn(&mut Sim, bool) = |sim, paused| {
+        let mut time = sim.world_mut().resource_mut::<Time<Physics>>();
+        if paused { time.pause() } else { time.unpause() }
+    };
+    for schedule in [Update.intern(), FixedUpdate.intern()] {
+        for rate in [32.0, 64.0] {
+            let unbroken = ride(schedule, rate, (), None);
+            assert!(unbroken.1 > 0.8, "the rider was left at {}", unbroken.1);
+            assert_eq!(ride(schedule, rate, (), Some(pause_virtual_time)), unbroken);
+            assert_eq!(ride(schedule, rate, (), Some(pause_physics)), unbroken);
+        }
+    }
+}
+
+#[test]
+fn a_pause_changes_nothing_for_an_eased_body() {
+    let (unbroken, pause) = (ride(Update, 100.0, (), None), Some(pause_virtual_time as _));
+    assert_eq!(ride(Update, 100.0, TransformInterpolation, pause), unbroken);
+    assert_eq!(ride(Update, 100.0, TransformExtrapolation, pause), unbroken);
+}
+
+/// At this frame rate most frames have no step, so the pause begins before physics has seen the move.
+#[test]
+fn a_pause_does_not_undo_the_move_of_an_eased_body() {
+    let mut sim = Sim::new().weightless();
+    sim.frames_at(1000.0);
+    let body = sim.cube(1.0, TransformInterpolation);
+    sim.steps(40);
+    let target = at(5.0, 0.0, 0.0).with_rotation(Quat::from_rotation_x(1.0));
+    sim.edit(body).insert(target);
+    sim.update();
+    clock(&mut sim).pause();
+    sim.steps(2);
+    assert_eq!(sim.get::<Position>(body).0, target.translation);
+    assert!(sim.get::<Rotation>(body).abs_diff_eq(target.rotation, 1e-5));
 }
 
 #[test]

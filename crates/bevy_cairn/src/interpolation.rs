@@ -116,9 +116,11 @@ impl Plugin for PhysicsInterpolationPlugin {
             (before_loop, no_easing, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
         )
         .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First))
-        .add_observer(|gone: On<Remove, Shown>, mut bodies: Query<Eased>| {
-            bodies.get_mut(gone.entity).into_iter().for_each(show_true_pose)
-        });
+        .add_observer(
+            |gone: On<Remove, Shown>, mut bodies: Query<Eased, With<BodyLink>>| {
+                bodies.get_mut(gone.entity).into_iter().for_each(|mut body| body.undo_easing())
+            },
+        );
     }
 }
 
@@ -171,41 +173,63 @@ fn note_shown(mut bodies: Query<(&mut Shown, &Transform), With<RigidBody>>) {
     bodies.iter_mut().for_each(|(mut shown, transform)| shown.0 = Some(*transform));
 }
 
-/// Puts back what only easing changed, and carries the easing over to what the game did.
+/// An eased body's `Transform`, and the state that it is eased by.
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(crate) struct Eased {
+    transform: &'static mut Transform,
+    shown: &'static mut Shown,
+    translation: Option<&'static mut TranslationEasingState>,
+    rotation: Option<&'static mut RotationEasingState>,
+    extrapolates_translation: Has<TranslationExtrapolation>,
+    extrapolates_rotation: Has<RotationExtrapolation>,
+}
+
+impl EasedItem<'_, '_> {
+    /// Puts back those parts of the `Transform` that only easing has changed. An interpolation ends at the true pose,
+    /// and an extrapolation starts there.
+    fn undo_easing(&mut self) {
+        let Some(shown) = self.shown.0 else { return };
+        let mut transform = *self.transform;
+        if let Some(easing) = &self.translation
+            && transform.translation == shown.translation
+        {
+            let true_value = if self.extrapolates_translation { easing.start } else { easing.end };
+            transform.translation = true_value.unwrap_or(shown.translation);
+        }
+        if let Some(easing) = &self.rotation
+            && transform.rotation == shown.rotation
+        {
+            let true_value = if self.extrapolates_rotation { easing.start } else { easing.end };
+            transform.rotation = true_value.unwrap_or(shown.rotation);
+        }
+        self.transform.set_if_neq(transform);
+    }
+}
+
+/// Before the fixed loop: carries the easing over to where the game has put a body, and undoes it elsewhere.
 fn take_back_shown(
-    mut bodies: Query<
-        (
-            &mut Transform,
-            &Shown,
-            Option<&mut TranslationEasingState>,
-            Option<&mut RotationEasingState>,
-            (&LinearVelocity, Has<TranslationExtrapolation>, Has<ChildOf>),
-        ),
-        (Changed<Transform>, With<BodyLink>),
-    >,
+    mut bodies: Query<(Eased, &LinearVelocity, Has<ChildOf>), (Changed<Transform>, With<BodyLink>)>,
     time: Res<Time<Fixed>>,
 ) {
-    for (mut transform, shown, translation, rotation, (velocity, ahead, nested)) in &mut bodies {
-        let Some(shown) = shown.0 else { continue };
-        if let Some(mut easing) = translation {
-            let (here, travel) =
-                (transform.translation, velocity.0 * time.timestep().as_secs_f32());
-            if here == shown.translation {
-                transform.translation = easing.end.unwrap_or(here);
-            } else {
-                let travel = if nested { Vec3::ZERO } else { travel };
-                let [start, end] =
-                    if ahead { [here, here + travel] } else { [here - travel, here] };
-                *easing = TranslationEasingState { start: Some(start), end: Some(end) };
-            }
+    for (mut body, velocity, has_parent) in &mut bodies {
+        let Some(shown) = body.shown.0 else { continue };
+        let here = body.transform.translation;
+        if let Some(easing) = body.translation.as_mut().filter(|_| here != shown.translation) {
+            let travel =
+                if has_parent { Vec3::ZERO } else { velocity.0 * time.timestep().as_secs_f32() };
+            let [start, end] = match body.extrapolates_translation {
+                true => [here, here + travel],
+                false => [here - travel, here],
+            };
+            **easing = TranslationEasingState { start: Some(start), end: Some(end) };
         }
-        if let Some(mut easing) = rotation {
-            if transform.rotation == shown.rotation {
-                transform.rotation = easing.end.unwrap_or(shown.rotation);
-            } else {
-                *easing = default();
-            }
+        if let Some(easing) = body.rotation.as_mut()
+            && body.transform.rotation != shown.rotation
+        {
+            **easing = default();
         }
+        body.undo_easing();
     }
 }
 
@@ -222,28 +246,16 @@ fn stop_easing(
     }
 }
 
-type Eased = (&'static mut Transform, &'static mut Shown, &'static BodyLink);
-
-/// Puts back what only easing has changed.
-fn show_true_pose((mut transform, mut shown, link): (Mut<Transform>, Mut<Shown>, &BodyLink)) {
-    let Some((shown, seen)) = shown.0.take().zip(link.transform) else { return };
-    let mut true_pose = *transform;
-    if transform.translation == shown.translation {
-        true_pose.translation = seen.translation;
-    }
-    if transform.rotation == shown.rotation {
-        true_pose.rotation = seen.rotation;
-    }
-    transform.set_if_neq(true_pose);
-}
-
 pub(crate) fn is_between_ticks(fixed: Res<FixedLoop>) -> bool {
     fixed.hosts_physics && !fixed.is_running
 }
 
 /// Before physics runs between two ticks of the fixed loop.
-pub(crate) fn take_back_easing(mut bodies: Query<Eased>) {
-    bodies.iter_mut().for_each(show_true_pose);
+pub(crate) fn take_back_easing(mut bodies: Query<Eased, With<BodyLink>>) {
+    for mut body in &mut bodies {
+        body.undo_easing();
+        body.shown.0 = None;
+    }
 }
 
 /// After it has: an easing that neither starts nor ends where a body now is would take that back.

@@ -166,6 +166,10 @@ fn step(world: &mut World) {
 /// Keeps queries true to the ECS while the fixed loop stands still, or nearly so.
 fn sync_between_steps(world: &mut World) {
     let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
+    if speed > 0.0 && !clock(world).is_paused() {
+        // The frame may have had no step, and so no other way to tell that a pause is over.
+        world.resource_mut::<sync::Registry>().was_paused = false;
+    }
     if speed >= CRAWL {
         return;
     }

@@ -70,6 +70,8 @@ pub(crate) struct Registry {
     held: EntityHashSet,
     /// Bodies with another body above them.
     nested: EntityIndexSet,
+    /// Whether physics has looked for edits since the present pause began.
+    pub was_paused: bool,
     /// Every kinematic body.
     glides: EntityIndexMap<glide::Glide>,
 }

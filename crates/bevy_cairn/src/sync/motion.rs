@@ -125,6 +125,10 @@ pub(crate) fn track_motion(
 ) {
     for_each_edited!(edits, queries.p0(), By::TheGame, |entity| edited.push(entity));
     for_each_edited!(edits, queries.p1(), By::Anyone, |entity| edited.push(entity));
+    // The first run in a pause finds the moves that were made before it. Those wait for the next step, as they would
+    // have without the pause. Later ones are teleports, so that queries see them.
+    let was_paused = std::mem::replace(&mut bridge.registry.was_paused, time.is_paused());
+    let edited_in_pause = was_paused && time.is_paused();
     let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(edited.drain(..));
     while let Some(row) = rows.fetch_next() {
@@ -141,11 +145,10 @@ pub(crate) fn track_motion(
         }
         let velocity = Velocity { linear: linear.0, angular: angular.0 };
         let pushed = !same(linear.0, link.linear) || !same(angular.0, link.angular);
-        let may_glide = || {
-            !(placed || turned || unset != [false; 2] || time.is_paused())
-                && (velocity == Velocity::ZERO || link.custom_integration)
-        };
-        let (may_glide, interrupted) = (may_glide(), link.gliding && !may_glide());
+        let dragged = edited_in_pause && !link.has_seen(transform);
+        let may_glide = !(placed || turned || unset != [false; 2] || dragged)
+            && (velocity == Velocity::ZERO || link.custom_integration);
+        let interrupted = link.gliding && !may_glide;
         if interrupted {
             link.gliding = false;
             link.forget_transform();
