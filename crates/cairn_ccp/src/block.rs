@@ -1,20 +1,23 @@
-//! One cone of a problem, with its step lengths.
+//! Divides a problem into blocks, one for each cone, and finds each block's step lengths η by the
+//! chosen [`StepRule`].
 
 use std::ops::Range;
 
 use crate::{Cone, FrictionLaw, Iteration, Problem, StepRule};
 
+/// One cone of a problem, with its rows and step lengths.
 pub(crate) struct Block {
     pub cone: Cone,
     pub rows: Range<usize>,
-    /// η, by the chosen rule.
+    /// The step lengths η, by the chosen rule.
     pub steps: Steps,
-    /// η by the trace rule, with which every method's residual is measured.
-    pub gauge: f64,
-    /// λ, as last noted.
+    /// The step length η by the trace rule, with which every method's residual is measured.
+    pub trace_step: f64,
+    /// The sliding speed λ, as last recorded. It stays zero except in LCP1 and LCP2.
     pub slip: f64,
 }
 
+/// The step lengths η of a block's normal rows and of its friction rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Steps {
     pub normal: f64,
@@ -27,57 +30,64 @@ impl Steps {
     }
 }
 
-/// The blocks of a problem that is swept in groups of `group` cones, which do not see each other.
-pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group: usize) -> Vec<Block> {
+/// The blocks of a problem that is swept in groups of `group_size` cones, where no group sees the
+/// changes of another.
+pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group_size: usize) -> Vec<Block> {
     let new = |(cone, rows): (Cone, Range<usize>)| {
         let trace: f64 = rows.clone().map(|row| problem.response(row, row)).sum();
-        let gauge = step_for(trace / rows.len() as f64);
-        Block { cone, rows, steps: Steps::both(gauge), gauge, slip: 0.0 }
+        let trace_step = step_length(trace / rows.len() as f64);
+        Block { cone, rows, steps: Steps::both(trace_step), trace_step, slip: 0.0 }
     };
     let mut blocks: Vec<_> = problem.blocks().map(new).collect();
     if iteration.step == StepRule::Safe {
-        make_safe(problem, iteration.law, &mut blocks, group);
+        set_safe_steps(problem, iteration.law, &mut blocks, group_size);
     }
     blocks
 }
 
-/// Each step is one over Gershgorin's bound on its rows' part of W, counting their coupling to other
-/// groups too. That keeps η·λmax at or under 2 for the whole block, however unequal its two parts are.
+/// Sets each step to one over Gershgorin's bound on its rows' part of W, counting their coupling to
+/// other groups too. That keeps η times W's largest eigenvalue at or under 2 for the whole block,
+/// however unequal its normal and friction parts are.
 ///
-/// Under Coulomb's law a push also changes uₙ through the slip that it causes, so that counts too.
-fn make_safe(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], group: usize) {
+/// Under Coulomb's law a normal impulse also changes uₙ through the slip that it causes, so the
+/// normal step counts that coupling too.
+fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], group_size: usize) {
     // For each entry of the state, how strongly the other groups write to it.
-    let mut unseen = vec![0.0; problem.writes.width];
-    let count = |unseen: &mut [f64], blocks: &[Block], sign: f64| {
+    let mut outside_writes = vec![0.0; problem.writes.width];
+    let tally = |outside_writes: &mut [f64], blocks: &[Block], sign: f64| {
         let rows = blocks.iter().flat_map(|block| block.rows.clone());
         let writes = rows.flat_map(|row| problem.writes.row(row));
-        writes.for_each(|(k, value)| unseen[k] += sign * value.abs());
+        writes.for_each(|(k, value)| outside_writes[k] += sign * value.abs());
     };
-    count(&mut unseen, blocks, 1.0);
-    for group in blocks.chunks_mut(group) {
-        count(&mut unseen, group, -1.0);
+    tally(&mut outside_writes, blocks, 1.0);
+    for group in blocks.chunks_mut(group_size) {
+        tally(&mut outside_writes, group, -1.0);
         for block in group.iter_mut() {
             let split = block.rows.start + block.cone.normal_rows();
             let (normals, tangents) = (block.rows.start..split, split..block.rows.end);
             let bound = |rows: &Range<usize>, to: &Range<usize>| {
                 let of_row = |row| {
                     let own = to.clone().map(|to| problem.response(row, to).abs());
-                    let others = problem.reads.row(row).map(|(k, value)| value.abs() * unseen[k]);
+                    let others =
+                        problem.reads.row(row).map(|(k, value)| value.abs() * outside_writes[k]);
                     own.chain(others).sum()
                 };
                 rows.clone().map(of_row).fold(0.0, f64::max)
             };
-            let lift = if law == FrictionLaw::Coulomb { block.cone.friction() } else { 0.0 };
+            let slip_coupling =
+                if law == FrictionLaw::Coulomb { block.cone.friction() } else { 0.0 };
             block.steps = Steps {
-                normal: step_for(bound(&normals, &normals) + lift * bound(&tangents, &normals)),
-                friction: step_for(bound(&tangents, &tangents)),
+                normal: step_length(
+                    bound(&normals, &normals) + slip_coupling * bound(&tangents, &normals),
+                ),
+                friction: step_length(bound(&tangents, &tangents)),
             };
         }
-        count(&mut unseen, group, 1.0);
+        tally(&mut outside_writes, group, 1.0);
     }
 }
 
-/// Any step suits rows that move nothing.
-fn step_for(response: f64) -> f64 {
+/// The step length η = 1/`response`. Rows that move nothing get one, since any step suits them.
+fn step_length(response: f64) -> f64 {
     if response > 1e-100 { response.recip() } else { 1.0 }
 }

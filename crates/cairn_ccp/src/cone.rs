@@ -1,3 +1,5 @@
+//! The convex sets that bound a block of impulses, and the projection Π on each.
+
 use crate::section::Section;
 
 /// The set in which one block of impulses must lie.
@@ -19,7 +21,7 @@ pub enum Cone {
     },
     /// Two rows with a fixed bound on their length, such as resistance to rolling.
     Disc {
-        /// The bound.
+        /// The bound on the length of the two impulses.
         radius: f64,
     },
     /// One joint row. Infinite bounds make it a half-line or a line.
@@ -42,8 +44,8 @@ impl Cone {
         }
     }
 
-    /// Replaces `block` with the nearest point of the set, in the metric that stretches the friction
-    /// rows by `scale`. A contact point's cone has this `section`.
+    /// Replaces `block` with the nearest point of the set, in the metric that stretches the
+    /// friction rows by `scale`. A contact point's cone has this `section`.
     #[inline]
     pub(crate) fn project(self, block: &mut [f64], section: Section, scale: f64) {
         if let Self::Interval { min, max } = self {
@@ -52,7 +54,7 @@ impl Cone {
         }
         let (normals, tangents) = block.split_at_mut(self.normal_rows());
         let slope = self.friction() * scale;
-        if let Section::Polygon(polygon) = section.of(self) {
+        if let Section::Polygon(polygon) = section.for_cone(self) {
             let point = [normals[0], tangents[0] * scale, tangents[1] * scale];
             let [normal, first, second] = polygon.project_on_cone(point, slope);
             return block.copy_from_slice(&[normal, first / scale, second / scale]);
@@ -88,10 +90,12 @@ impl Cone {
         }
     }
 
+    /// Whether the block is a contact point or face.
     pub(crate) fn is_contact(self) -> bool {
         matches!(self, Self::Friction { .. } | Self::Patch { .. })
     }
 
+    /// Whether the set is not empty, and its coefficient is finite and not negative.
     pub(crate) fn is_valid(self) -> bool {
         match self {
             Self::Interval { min, max } => {
@@ -125,6 +129,7 @@ fn shear_excess(normals: &[f64], shear: f64, slope: f64) -> f64 {
     excess
 }
 
+/// The Euclidean norm.
 #[inline]
 pub(crate) fn norm(values: &[f64]) -> f64 {
     values.iter().map(|x| x * x).sum::<f64>().sqrt()

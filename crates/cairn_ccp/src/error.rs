@@ -1,3 +1,5 @@
+//! The crate's error type, and the checks of lengths and numbers that name the field at fault.
+
 use std::fmt::Display;
 
 /// The largest magnitude of any number in a problem, so that sums of squares stay finite.
@@ -19,26 +21,33 @@ impl Error {
         Self { field: field.to_string(), fault: fault.to_string() }
     }
 
-    pub(crate) fn unexpected(field: impl Display, found: impl Display, due: impl Display) -> Self {
-        Self::new(field, format_args!("is {found}, but must be {due}"))
+    /// An error that reads "is `found`, but must be `expected`".
+    pub(crate) fn unexpected(
+        field: impl Display,
+        found: impl Display,
+        expected: impl Display,
+    ) -> Self {
+        Self::new(field, format_args!("is {found}, but must be {expected}"))
     }
 }
 
-pub(crate) fn check_length(field: &str, found: usize, due: usize) -> Result<(), Error> {
-    if found == due {
+pub(crate) fn check_length(field: &str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected {
         return Ok(());
     }
-    Err(Error::new(field, format_args!("has {found} values, but must have {due}")))
+    Err(Error::new(field, format_args!("has {found} values, but must have {expected}")))
 }
 
+/// Refuses a number that is not finite, or is over [`MAX_MAGNITUDE`].
 pub(crate) fn check_number(field: impl Display, value: f64) -> Result<(), Error> {
     if value.abs() <= MAX_MAGNITUDE {
         return Ok(());
     }
-    let due = format_args!("finite and within ±{MAX_MAGNITUDE:e}");
-    Err(Error::unexpected(field, format_args!("{value:e}"), due))
+    let expected = format_args!("finite and within ±{MAX_MAGNITUDE:e}");
+    Err(Error::unexpected(field, format_args!("{value:e}"), expected))
 }
 
+/// Refuses an array that does not have `length` values, or has one that [`check_number`] refuses.
 pub(crate) fn check_numbers(field: &str, values: &[f64], length: usize) -> Result<(), Error> {
     check_length(field, values.len(), length)?;
     (0..).zip(values).try_for_each(|(i, &value)| check_number(format_args!("{field}[{i}]"), value))

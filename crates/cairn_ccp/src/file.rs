@@ -1,4 +1,4 @@
-//! Problems as JSON.
+//! Reads and writes problems as JSON. [`ProblemFile`] gives the format.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{check_length, check_numbers};
 use crate::{Cone, Error, Problem};
 
+/// The version of the format that is written, and the only one that is read.
 const VERSION: u64 = 1;
 
 /// A problem as it is stored, and what is known of its solution.
@@ -40,12 +41,13 @@ const VERSION: u64 = 1;
 pub struct ProblemFile {
     /// The problem.
     pub problem: Problem,
-    /// The solution of whatever wrote the file.
+    /// The impulses γ that the file's writer found.
     pub impulses: Option<Vec<f64>>,
     /// The least objective of the convex problem.
     pub ccp_objective: Option<f64>,
 }
 
+/// The JSON object of a file. Its field names are the format's keys.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "an object with contacts, mu, w and q")]
 struct Stored {
@@ -64,6 +66,7 @@ struct Stored {
     ccp_objective: Option<f64>,
 }
 
+/// A sparse matrix in coordinate form: entry i is `values[i]` at `rows[i]` and `cols[i]`.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "an object with rows, cols and values")]
 struct Triplets {
@@ -88,7 +91,7 @@ impl ProblemFile {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let file = File::open(path).map_err(|error| Error::new("file", error))?;
         match file.metadata() {
-            Ok(metadata) if metadata.len() > Self::MAX_BYTES => Err(oversized()),
+            Ok(metadata) if metadata.len() > Self::MAX_BYTES => Err(oversized_error()),
             _ => Self::read(file),
         }
     }
@@ -98,21 +101,23 @@ impl ProblemFile {
         let mut reader = BufReader::new(reader.take(Self::MAX_BYTES + 1));
         let stored = parse(&mut reader);
         if reader.get_ref().limit() == 0 {
-            return Err(oversized());
+            return Err(oversized_error());
         }
-        stored?.check()
+        stored?.validate()
     }
 
     /// Writes JSON. The cones must be contact points, and then intervals.
     pub fn write(&self, writer: impl Write) -> io::Result<()> {
-        let stored = self.store().map_err(|e| io::Error::new(io::ErrorKind::InvalidInput, e))?;
+        let stored =
+            self.to_stored().map_err(|e| io::Error::new(io::ErrorKind::InvalidInput, e))?;
         let mut writer = BufWriter::new(writer);
         serde_json::to_writer(&mut writer, &stored)?;
         writeln!(writer)?;
         writer.flush()
     }
 
-    fn store(&self) -> Result<Stored, Error> {
+    /// Converts the problem to its JSON object, and forms W to do so.
+    fn to_stored(&self) -> Result<Stored, Error> {
         let (mut mu, mut bounds) = (Vec::new(), Vec::new());
         for (index, &cone) in self.problem.cones().iter().enumerate() {
             match cone {
@@ -150,7 +155,8 @@ impl ProblemFile {
 }
 
 impl Stored {
-    fn check(self) -> Result<ProblemFile, Error> {
+    /// Checks every field, and builds the problem.
+    fn validate(self) -> Result<ProblemFile, Error> {
         let Self { contacts, mu, bounds, q, w, impulses, ccp_objective, .. } = self;
         check_numbers("mu", &mu, contacts)?;
         if let Some(i) = mu.iter().position(|&mu| mu < 0.0) {
@@ -175,6 +181,8 @@ impl Stored {
     }
 }
 
+/// Parses the JSON object. A file in another encoding than UTF-8 is refused by that encoding's
+/// name.
 fn parse(mut reader: impl Read) -> Result<Stored, Error> {
     let mut head = Vec::new();
     reader.by_ref().take(4).read_to_end(&mut head).map_err(|error| Error::new("file", error))?;
@@ -205,11 +213,11 @@ fn parse(mut reader: impl Read) -> Result<Stored, Error> {
     Ok(stored)
 }
 
-fn oversized() -> Error {
+fn oversized_error() -> Error {
     Error::new("file", format_args!("is larger than the limit of {} bytes", ProblemFile::MAX_BYTES))
 }
 
-// These two are refused as soon as they are met, before the long arrays.
+/// Deserializes `version`, and refuses an unknown one at once, before the long arrays are read.
 fn known_version<'de, D: serde::Deserializer<'de>>(json: D) -> Result<u64, D::Error> {
     match u64::deserialize(json)? {
         VERSION => Ok(VERSION),
@@ -217,6 +225,7 @@ fn known_version<'de, D: serde::Deserializer<'de>>(json: D) -> Result<u64, D::Er
     }
 }
 
+/// Deserializes `contacts`, and refuses too many at once, before the long arrays are read.
 fn contact_count<'de, D: serde::Deserializer<'de>>(json: D) -> Result<usize, D::Error> {
     match (usize::deserialize(json)?, ProblemFile::MAX_CONTACTS) {
         (count, limit) if count > limit => {

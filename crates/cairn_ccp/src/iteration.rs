@@ -1,28 +1,28 @@
-//! The choices that make one method of the papers, and the loops around the sweep.
+//! The settings that select one of the papers' methods, and the outer loop of LCP1 and LCP2.
 
 use std::num::NonZero;
 
 use crate::error::check_numbers;
-use crate::sweep::{Slip, Sweeper};
+use crate::sweep::{SlipMode, Sweeper};
 use crate::{Error, Problem};
 
 /// How sliding couples to the normal direction. λ is a contact's speed of sliding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FrictionLaw {
-    /// Exact Coulomb friction: μλ is added to uₙ at every visit, so that a sliding contact stays closed.
-    /// That problem is not convex, and no iteration is sure to converge on it.
+    /// Exact Coulomb friction: μλ is added to uₙ at every visit, so that a sliding contact stays
+    /// closed. That problem is not convex, and no iteration is sure to converge on it.
     #[default]
     Coulomb,
     /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μλ. This is also
     /// Anitescu and Hart's LCP3.
     Convex,
-    /// Coulomb friction by Anitescu and Hart's LCP1. Each round solves the convex problem with the μλ
-    /// of the round before added to uₙ.
+    /// Coulomb friction by Anitescu and Hart's LCP1. Each round solves the convex problem with the
+    /// μλ of the round before added to uₙ.
     Lcp1,
-    /// Coulomb friction by their LCP2. Each round of LCP1 is followed by a problem without cones, in
-    /// which no contact may close further or slide faster than λ. So no round leaves a contact lifted,
-    /// but its friction may exceed μγₙ.
+    /// Coulomb friction by Anitescu and Hart's LCP2. Each round of LCP1 is followed by a problem
+    /// without cones, in which no contact may close further or slide faster than λ. So no round
+    /// leaves a contact lifted, but its friction may exceed μγₙ.
     Lcp2,
 }
 
@@ -30,12 +30,12 @@ pub enum FrictionLaw {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
-    /// Gauss-Seidel: each visit sees all those before it.
+    /// Gauss-Seidel: each visit sees the changes of all visits before it.
     #[default]
     Forward,
     /// Gauss-Seidel forward and then backward, which counts as one sweep.
     Symmetric,
-    /// Each visit sees only the sweep before.
+    /// Jacobi: each visit sees only the result of the sweep before.
     Jacobi,
     /// Gauss-Seidel within each group of this many cones, and Jacobi between the groups.
     BlockJacobi(NonZero<usize>),
@@ -45,8 +45,8 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StepRule {
-    /// One length for the normal rows and one for the friction rows, from bounds on the eigenvalues of
-    /// W. With ω·λ up to one, the convex problem converges in every [`Order`].
+    /// One length for the normal rows and one for the friction rows, from bounds on the eigenvalues
+    /// of W. With ω·λ up to one, the convex problem converges in every [`Order`].
     #[default]
     Safe,
     /// Anitescu and Tasora's `η = 3/trace(Wᵢᵢ)`. It diverges where one row of a block outweighs the
@@ -76,9 +76,10 @@ pub struct Iteration {
     /// Replaces the circular cone of each contact point with an inscribed one of this many facets,
     /// from 2. One edge leans along the first tangent.
     pub facets: Option<u32>,
-    /// ω, which scales every step. Above zero.
+    /// The over-relaxation factor ω, which scales every step. It must be above zero.
     pub omega: f64,
-    /// λ, the share of each change that is kept. Above zero, and at most one.
+    /// The blending factor λ, the share of each change that is kept. It must be above zero, and at
+    /// most one.
     pub lambda: f64,
     /// Whether a sweep that raises the objective is undone, and ω halved. It does nothing under
     /// [`FrictionLaw::Coulomb`], which has no objective, nor in the second problem of LCP2.
@@ -107,21 +108,21 @@ impl Default for Iteration {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Solution {
-    /// γ, which need not be unique. An iteration that stops early still leaves it inside the cones,
-    /// except for the friction of [`FrictionLaw::Lcp2`].
+    /// The impulses γ, which need not be unique. An iteration that stops early still leaves them
+    /// inside the cones, except for the friction of [`FrictionLaw::Lcp2`].
     pub impulses: Vec<f64>,
-    /// `u = Wγ + q`.
+    /// The velocities `u = Wγ + q`.
     pub velocities: Vec<f64>,
     /// `½γᵀWγ + qᵀγ`, which a solution of the convex problem minimises.
     pub objective: f64,
-    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖` with `η = 3/trace(Wᵢᵢ)`, and with μλ added to uₙ unless the law is
-    /// convex. It is zero exactly at a solution, and not finite if the iteration overflowed.
+    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖` with `η = 3/trace(Wᵢᵢ)`, and with μλ added to uₙ unless the law
+    /// is convex. It is zero exactly at a solution, and not finite if the iteration overflowed.
     pub residual: f64,
     /// The sweeps that were run, those that were undone included.
     pub sweeps: usize,
     /// The rounds of LCP1 or LCP2.
     pub rounds: usize,
-    /// ω, after any halving.
+    /// The factor ω, after any halving.
     pub omega: f64,
 }
 
@@ -133,7 +134,7 @@ pub struct Progress<'a> {
     pub sweeps: usize,
     /// ‖Δγ‖ over this sweep.
     pub change: f64,
-    /// γ after it.
+    /// The impulses γ after this sweep.
     pub impulses: &'a [f64],
 }
 
@@ -160,16 +161,16 @@ impl Iteration {
 
     /// Refuses a number outside its range.
     pub fn check(&self) -> Result<(), Error> {
-        let require = |holds: bool, field, value: f64, due: &str| {
-            if holds { Ok(()) } else { Err(Error::unexpected(field, value, due)) }
+        let require = |holds: bool, field, value: f64, expected: &str| {
+            if holds { Ok(()) } else { Err(Error::unexpected(field, value, expected)) }
         };
         let Self { omega, lambda, tolerance, .. } = *self;
         require(omega > 0.0 && omega.is_finite(), "omega", omega, "finite and above zero")?;
         require(lambda > 0.0 && lambda <= 1.0, "lambda", lambda, "above zero and at most one")?;
         let finite = (0.0..f64::INFINITY).contains(&tolerance);
         require(finite, "tolerance", tolerance, "finite, and zero or more")?;
-        let (facets, due) = (self.facets.unwrap_or(2), "between 2 and a million");
-        require((2..=Self::MAX_FACETS).contains(&facets), "facets", facets.into(), due)
+        let (facets, expected) = (self.facets.unwrap_or(2), "between 2 and a million");
+        require((2..=Self::MAX_FACETS).contains(&facets), "facets", facets.into(), expected)
     }
 
     /// Iterates from a cold start, until the tolerance or the count is reached.
@@ -188,42 +189,45 @@ impl Iteration {
         let rounds = match self.law {
             FrictionLaw::Lcp1 | FrictionLaw::Lcp2 => self.find_fixed_point(&mut sweeper, watch),
             _ => {
-                sweeper.settle(self.slip(), self.tolerance, watch);
+                sweeper.iterate(self.slip_mode(), self.tolerance, watch);
                 0
             }
         };
-        Ok(Solution { rounds, ..sweeper.finish(self.slip()) })
+        Ok(Solution { rounds, ..sweeper.finish(self.slip_mode()) })
     }
 
     /// Measures impulses from any solver as they are, under this iteration's law and facets.
     pub fn assess(&self, problem: &Problem, impulses: Vec<f64>) -> Result<Solution, Error> {
-        Ok(self.sweeper(problem, impulses)?.finish(self.slip()))
+        Ok(self.sweeper(problem, impulses)?.finish(self.slip_mode()))
     }
 
-    /// Section 5 of Anitescu and Hart. Returns the rounds that it took.
+    /// Runs the fixed-point iteration on λ of Anitescu and Hart's section 5, and returns the number
+    /// of rounds that it took.
     fn find_fixed_point(&self, sweeper: &mut Sweeper, watch: &mut dyn FnMut(Progress)) -> usize {
         // The convex problems leave most of the tolerance to the error in λ.
-        let inner = 0.25 * self.tolerance;
+        let inner_tolerance = 0.25 * self.tolerance;
         for round in 1..=self.max_rounds {
-            sweeper.settle(Slip::Lagged, inner, watch);
+            sweeper.iterate(SlipMode::Lagged, inner_tolerance, watch);
             if self.law == FrictionLaw::Lcp2 {
-                sweeper.note_slips();
-                sweeper.settle(Slip::Bounded, inner, watch);
+                sweeper.record_slips();
+                sweeper.iterate(SlipMode::Bounded, inner_tolerance, watch);
             }
-            let residual = sweeper.residual(Slip::Current);
+            let residual = sweeper.residual(SlipMode::Current);
             if residual <= self.tolerance || !residual.is_finite() {
                 return round;
             }
-            sweeper.note_slips();
+            sweeper.record_slips();
         }
         self.max_rounds
     }
 
-    /// How the law itself, as opposed to a problem on the way to it, takes the slip.
-    fn slip(&self) -> Slip {
-        if self.law == FrictionLaw::Convex { Slip::Ignored } else { Slip::Current }
+    /// The slip mode of the friction law itself, as opposed to that of the inner problems of LCP1
+    /// and LCP2.
+    fn slip_mode(&self) -> SlipMode {
+        if self.law == FrictionLaw::Convex { SlipMode::Ignored } else { SlipMode::Current }
     }
 
+    /// Checks the settings and the impulses, and prepares a sweeper that starts from the impulses.
     fn sweeper<'a>(&self, problem: &'a Problem, impulses: Vec<f64>) -> Result<Sweeper<'a>, Error> {
         self.check()?;
         check_numbers("impulses", &impulses, problem.dimension())?;

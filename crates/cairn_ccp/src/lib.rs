@@ -2,8 +2,9 @@
 //!
 //! Find impulses γ, each block inside its [`Cone`], such that the velocities `u = Wγ + q` are
 //! complementary to them: `γ = Π(γ − u)`, where Π projects on the cones. This crate states that
-//! [`Problem`], stores it as a [`ProblemFile`], and solves it plainly, in `f64`, by the papers' methods.
-//! Each of those is a setting of one [`Iteration`]. Cairn's fast solvers are checked against it.
+//! [`Problem`], stores it as a [`ProblemFile`], and solves it plainly, in `f64`, by the papers'
+//! methods. Each of those is a setting of one [`Iteration`]. Cairn's fast solvers are checked
+//! against it.
 //!
 //! ```
 //! use cairn_ccp::{Cone, Iteration, Problem};

@@ -1,3 +1,6 @@
+//! The [`Problem`] and the checks of its input. It stores W as a product of two sparse matrices, so
+//! that one code path serves both an explicit W and a matrix-free one.
+
 use std::ops::Range;
 
 use crate::error::{check_number, check_numbers};
@@ -5,7 +8,7 @@ use crate::sparse::{Entry, Sparse};
 use crate::{Cone, Error};
 
 /// How far mirrored entries may differ, as a share of the diagonal entries of their row and column.
-const ASYMMETRY: f64 = 1e-6;
+const MAX_ASYMMETRY: f64 = 1e-6;
 
 /// One problem: cones, and the map `u = Wγ + q` from impulses to velocities.
 ///
@@ -13,9 +16,12 @@ const ASYMMETRY: f64 = 1e-6;
 #[derive(Clone, Debug)]
 pub struct Problem {
     cones: Vec<Cone>,
-    /// `W = reads·writesᵀ`. A sweep keeps the *state* `writesᵀγ`: the change in the bodies' velocities,
-    /// or γ itself where only W is known.
+    /// The left factor of `W = reads·writesᵀ`, which takes the *state* to the rows' velocities. It
+    /// is J, or W itself where only W is known.
     pub(crate) reads: Sparse,
+    /// The right factor of W, which takes impulses to the state `writesᵀγ` that a sweep keeps. It
+    /// is JM⁻¹, so that the state is the change in the bodies' velocities, or the identity where
+    /// only W is known.
     pub(crate) writes: Sparse,
     free_velocity: Vec<f64>,
 }
@@ -30,12 +36,13 @@ impl Problem {
         free_velocity: Vec<f64>,
     ) -> Result<Self, Error> {
         let size = check_rows(&cones, &free_velocity)?;
-        let reads = symmetric("w", size, w)?;
+        let reads = checked_symmetric("w", size, w)?;
         let writes = Sparse::new([size; 2], (0..size).map(|i| (i, i, 1.0)).collect());
         Ok(Self { cones, reads, writes, free_velocity })
     }
 
-    /// Builds a problem with `W = JM⁻¹Jᵀ`, from the entries of J and M⁻¹ over so many `freedoms`.
+    /// Builds a problem with `W = JM⁻¹Jᵀ`, from the entries of J and M⁻¹. `freedoms` is the number
+    /// of degrees of freedom, which are the columns of J.
     ///
     /// W is never formed, so a sweep costs the same for each contact however many share a body.
     pub fn matrix_free(
@@ -46,8 +53,8 @@ impl Problem {
         free_velocity: Vec<f64>,
     ) -> Result<Self, Error> {
         let size = check_rows(&cones, &free_velocity)?;
-        let reads = matrix("jacobian", [size, freedoms as usize], jacobian)?;
-        let writes = reads.times(&symmetric("inverse_mass", reads.width, inverse_mass)?);
+        let reads = checked_matrix("jacobian", [size, freedoms as usize], jacobian)?;
+        let writes = reads.times(&checked_symmetric("inverse_mass", reads.width, inverse_mass)?);
         Ok(Self { cones, reads, writes, free_velocity })
     }
 
@@ -56,7 +63,7 @@ impl Problem {
         &self.cones
     }
 
-    /// q: the velocity of each row without any impulse.
+    /// The free velocity q: the velocity of each row without any impulse.
     pub fn free_velocity(&self) -> &[f64] {
         &self.free_velocity
     }
@@ -66,23 +73,25 @@ impl Problem {
         self.free_velocity.len()
     }
 
+    /// The state `writesᵀγ` of these impulses.
     pub(crate) fn state(&self, impulses: &[f64]) -> Vec<f64> {
         let mut state = vec![0.0; self.writes.width];
         (0..impulses.len()).for_each(|row| self.writes.add_row(row, impulses[row], &mut state));
         state
     }
 
+    /// One row of `u = Wγ + q`, given the state of γ.
     #[inline]
     pub(crate) fn velocity(&self, row: usize, state: &[f64]) -> f64 {
         self.reads.dot(row, state) + self.free_velocity[row]
     }
 
-    /// One entry of W.
+    /// The entry of W at (`row`, `to`): the velocity of `row` for a unit impulse on the row `to`.
     pub(crate) fn response(&self, row: usize, to: usize) -> f64 {
         self.writes.row(to).map(|(k, value)| self.reads.get(row, k) * value).sum()
     }
 
-    /// All of W.
+    /// Forms all of W.
     pub(crate) fn matrix(&self) -> Sparse {
         self.reads.times(&self.writes.transposed())
     }
@@ -97,7 +106,7 @@ impl Problem {
     }
 }
 
-/// Returns their number.
+/// Checks the cones and q, and returns the number of rows.
 fn check_rows(cones: &[Cone], free_velocity: &[f64]) -> Result<usize, Error> {
     if let Some(index) = cones.iter().position(|cone| !cone.is_valid()) {
         let fault = "has a negative or non-finite coefficient, or empty bounds";
@@ -108,7 +117,9 @@ fn check_rows(cones: &[Cone], free_velocity: &[f64]) -> Result<usize, Error> {
     Ok(size)
 }
 
-fn matrix(
+/// Builds a matrix, and refuses an entry that is outside it or not a usable number. Errors name the
+/// field `name`.
+fn checked_matrix(
     name: &str,
     [height, width]: [usize; 2],
     entries: impl IntoIterator<Item = Entry>,
@@ -126,12 +137,13 @@ fn matrix(
     Ok(Sparse::new([height, width], entries))
 }
 
-fn symmetric(
+/// Builds a square matrix, and refuses one that is not symmetric or has a negative diagonal entry.
+fn checked_symmetric(
     name: &str,
     size: usize,
     entries: impl IntoIterator<Item = Entry>,
 ) -> Result<Sparse, Error> {
-    let matrix = matrix(name, [size; 2], entries)?;
+    let matrix = checked_matrix(name, [size; 2], entries)?;
     let diagonal: Vec<_> = (0..size).map(|i| matrix.get(i, i)).collect();
     if let Some(i) = diagonal.iter().position(|&value| value < 0.0) {
         let fault = format_args!("is not positive semi-definite: entry ({i}, {i}) is negative");
@@ -139,7 +151,7 @@ fn symmetric(
     }
     for (i, j, value) in matrix.entries() {
         let mirrored = matrix.get(j, i);
-        if (value - mirrored).abs() > ASYMMETRY * (diagonal[i] * diagonal[j]).sqrt() {
+        if (value - mirrored).abs() > MAX_ASYMMETRY * (diagonal[i] * diagonal[j]).sqrt() {
             let fault = format_args!(
                 "is not symmetric: entry ({i}, {j}) is {value:?}, but ({j}, {i}) is {mirrored:?}"
             );

@@ -5,27 +5,29 @@ use std::f64::consts::PI;
 use crate::Cone;
 use crate::cone::norm;
 
+/// The cross-section of a friction cone, at a unit radius.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Section {
     Circle,
     Polygon(Polygon),
 }
 
-/// Its corners are the unit vectors dₖ at the angles 2πk/m.
+/// A regular polygon with m corners, which are the unit vectors dₖ at the angles 2πk/m.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Polygon {
-    /// π/m.
+    /// Half the angle between neighbouring corners, π/m.
     half_angle: f64,
 }
 
 impl Section {
+    /// The polygon with this many facets, or the circle for `None`.
     pub fn new(facets: Option<u32>) -> Self {
         facets.map_or(Self::Circle, |m| Self::Polygon(Polygon { half_angle: PI / f64::from(m) }))
     }
 
-    /// Only the cone of a contact point can have facets.
+    /// The section that `cone` has: only the cone of a contact point can have facets.
     #[inline]
-    pub fn of(self, cone: Cone) -> Self {
+    pub fn for_cone(self, cone: Cone) -> Self {
         if matches!(cone, Cone::Friction { .. }) { self } else { Self::Circle }
     }
 
@@ -38,8 +40,8 @@ impl Section {
         }
     }
 
-    /// Takes from `z` its projection on the set `dₖ·w ≤ bound`. By Moreau's decomposition, this is
-    /// the step of an impulse that holds the slip within a bound.
+    /// Subtracts from `z` its projection on the set `dₖ·w ≤ bound`. By Moreau's decomposition, this
+    /// is the step of an impulse that holds the slip within a bound.
     pub fn shrink(self, z: &mut [f64], bound: f64) {
         match self {
             Self::Circle => {
@@ -51,7 +53,7 @@ impl Section {
                 let (corner, [along, across]) = polygon.corner_facing([z[0], z[1]]);
                 let reach = bound * polygon.half_angle.tan();
                 let beyond = [(along - bound).max(0.0), across - across.max(-reach).min(reach)];
-                z.copy_from_slice(&corner.turn(beyond));
+                z.copy_from_slice(&corner.rotate(beyond));
             }
         }
     }
@@ -63,15 +65,16 @@ impl Polygon {
         self.nearest_direction(v, 0.0)
     }
 
-    /// The same among the directions that lie `phase` past each corner.
+    /// The direction nearest to `v` among those that lie the angle `phase` past each corner, and
+    /// `v` along and across it.
     fn nearest_direction(self, v: [f64; 2], phase: f64) -> (Direction, [f64; 2]) {
         let pitch = 2.0 * self.half_angle;
         let (sin, cos) = (phase + pitch * ((v[1].atan2(v[0]) - phase) / pitch).round()).sin_cos();
-        (Direction { sin, cos }, Direction { sin: -sin, cos }.turn(v))
+        (Direction { sin, cos }, Direction { sin: -sin, cos }.rotate(v))
     }
 
-    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry it lies on the facet
-    /// that faces the point, or on one of that facet's edges.
+    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry it lies on the
+    /// facet that faces the point, or on one of that facet's edges.
     pub fn project_on_cone(self, point @ [normal, x, y]: [f64; 3], slope: f64) -> [f64; 3] {
         let (facet, [along, across]) = self.nearest_direction([x, y], self.half_angle);
         // The facet's distance from the axis, and half its width, at a unit height.
@@ -86,11 +89,12 @@ impl Polygon {
             let on_edge = (normal + apothem * along + width * across.abs()) / (1.0 + slope * slope);
             (on_edge.max(0.0), (width * on_edge.max(0.0)).copysign(across))
         };
-        let [x, y] = facet.turn([apothem * height, across]);
+        let [x, y] = facet.rotate([apothem * height, across]);
         [height, x, y]
     }
 }
 
+/// A direction in the tangent plane, by the sine and cosine of its angle.
 #[derive(Clone, Copy)]
 struct Direction {
     sin: f64,
@@ -98,7 +102,8 @@ struct Direction {
 }
 
 impl Direction {
-    fn turn(self, [x, y]: [f64; 2]) -> [f64; 2] {
+    /// Rotates a vector by the direction's angle.
+    fn rotate(self, [x, y]: [f64; 2]) -> [f64; 2] {
         [self.cos * x - self.sin * y, self.sin * x + self.cos * y]
     }
 }

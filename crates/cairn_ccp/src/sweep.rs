@@ -1,4 +1,5 @@
-//! The one iteration of which every method is a variation: equation (21) of Anitescu and Tasora.
+//! The projected Gauss-Seidel or Jacobi sweep of which every method is a variation: equation (21)
+//! of Anitescu and Tasora.
 
 use crate::block::{Block, Steps, blocks};
 use crate::cone::norm;
@@ -6,59 +7,65 @@ use crate::section::Section;
 use crate::{Iteration, Order, Problem, Progress, Solution};
 
 /// The share of the objective's terms that a rise must exceed to be more than rounding.
-const ROUNDING: f64 = 1e-13;
+const MIN_RELATIVE_RISE: f64 = 1e-13;
 
-/// What a visit makes of a contact's speed of sliding, λ.
+/// How a visit treats a contact's speed of sliding, λ.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Slip {
-    /// Nothing: the convex relaxation.
+pub(crate) enum SlipMode {
+    /// It ignores λ: the convex relaxation.
     Ignored,
     /// It adds μλ to uₙ: Coulomb's law.
     Current,
-    /// The same with λ as last noted: Anitescu and Hart's P₁.
+    /// It adds μλ to uₙ, with λ as last recorded: Anitescu and Hart's problem P₁.
     Lagged,
-    /// It keeps the slip within λ as last noted, by whatever friction that takes: their P₂.
+    /// It keeps the slip within λ as last recorded, by whatever friction that takes: Anitescu and
+    /// Hart's problem P₂.
     Bounded,
 }
 
+/// An iteration in progress on one problem.
 pub(crate) struct Sweeper<'a> {
+    /// The settings. Halving lowers their ω.
     iteration: Iteration,
     problem: &'a Problem,
     section: Section,
     blocks: Vec<Block>,
-    /// The cones that see each other's changes within a sweep.
-    group: usize,
+    /// The number of consecutive cones that see each other's changes within a sweep.
+    group_size: usize,
     impulses: Vec<f64>,
-    /// See [`Problem::reads`].
+    /// The state `writesᵀγ` of the impulses. See [`Problem::writes`].
     state: Vec<f64>,
+    /// The number of sweeps so far.
     sweeps: usize,
 }
 
 impl<'a> Sweeper<'a> {
     pub fn new(iteration: Iteration, problem: &'a Problem, impulses: Vec<f64>) -> Self {
-        let group = match iteration.order {
+        let group_size = match iteration.order {
             Order::Forward | Order::Symmetric => usize::MAX,
             Order::Jacobi => 1,
             Order::BlockJacobi(cones) => cones.get(),
         };
         let (section, state) = (Section::new(iteration.facets), problem.state(&impulses));
-        let blocks = blocks(problem, &iteration, group);
-        Self { iteration, problem, section, blocks, group, impulses, state, sweeps: 0 }
+        let blocks = blocks(problem, &iteration, group_size);
+        Self { iteration, problem, section, blocks, group_size, impulses, state, sweeps: 0 }
     }
 
-    /// Sweeps from the nearest point of the cones, until the `tolerance` or the count is reached.
-    pub fn settle(&mut self, slip: Slip, tolerance: f64, watch: &mut dyn FnMut(Progress)) {
-        self.confine();
+    /// Projects the impulses on the cones, and sweeps until the residual is within `tolerance` or
+    /// the most sweeps have run.
+    pub fn iterate(&mut self, slip: SlipMode, tolerance: f64, watch: &mut dyn FnMut(Progress)) {
+        self.project_impulses();
         let mut before = self.impulses.clone();
         for _ in 0..self.iteration.max_sweeps {
             if tolerance > 0.0 && self.residual(slip) <= tolerance {
                 break;
             }
             before.copy_from_slice(&self.impulses);
-            self.guarded(slip, |this| this.sweep_forward(slip, &before));
-            // Each half is guarded, since a wild one could be undone by the other for ever.
+            self.with_halving(slip, |this| this.sweep_forward(slip, &before));
+            // Each half has its own check, since a diverging half could be undone by the other for
+            // ever.
             if self.iteration.order == Order::Symmetric {
-                self.guarded(slip, |this| this.sweep_backward(slip));
+                self.with_halving(slip, |this| this.sweep_backward(slip));
             }
             self.sweeps += 1;
             let squares = self.impulses.iter().zip(&before).map(|(new, old)| (new - old).powi(2));
@@ -70,23 +77,26 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// Runs `sweep`. With halving, it is undone if the objective rose.
-    fn guarded(&mut self, slip: Slip, sweep: impl FnOnce(&mut Self)) {
-        let halving = self.iteration.halving && matches!(slip, Slip::Ignored | Slip::Lagged);
+    /// Runs `sweep`. If halving is on and the objective rose, undoes the sweep and halves ω.
+    fn with_halving(&mut self, slip: SlipMode, sweep: impl FnOnce(&mut Self)) {
+        let halving =
+            self.iteration.halving && matches!(slip, SlipMode::Ignored | SlipMode::Lagged);
         let before = halving.then(|| self.impulses.clone());
         sweep(self);
-        if let Some(before) = before.filter(|before| self.has_risen_since(before)) {
+        if let Some(before) = before.filter(|before| self.objective_has_risen_since(before)) {
             self.iteration.omega *= 0.5;
             (self.state, self.impulses) = (self.problem.state(&before), before);
         }
     }
 
-    fn sweep_forward(&mut self, slip: Slip, before: &[f64]) {
+    /// Visits the blocks in order, group by group. `before` has the impulses at the start of the
+    /// sweep.
+    fn sweep_forward(&mut self, slip: SlipMode, before: &[f64]) {
         let (count, scratch) = (self.blocks.len(), &mut Vec::new());
-        for first in (0..count).step_by(self.group) {
-            let group = first..count.min(first.saturating_add(self.group));
+        for first in (0..count).step_by(self.group_size) {
+            let group = first..count.min(first.saturating_add(self.group_size));
             group.clone().for_each(|index| self.visit(index, slip, scratch));
-            if self.group < count {
+            if self.group_size < count {
                 // The other groups must not see this one's changes.
                 for row in self.blocks[group].iter().flat_map(|block| block.rows.clone()) {
                     let change = self.impulses[row] - before[row];
@@ -94,22 +104,29 @@ impl<'a> Sweeper<'a> {
                 }
             }
         }
-        if self.group < count {
+        if self.group_size < count {
             self.state = self.problem.state(&self.impulses);
         }
     }
 
-    fn sweep_backward(&mut self, slip: Slip) {
+    /// Visits the blocks in reverse order.
+    fn sweep_backward(&mut self, slip: SlipMode) {
         let scratch = &mut Vec::new();
         (0..self.blocks.len()).rev().for_each(|index| self.visit(index, slip, scratch));
     }
 
-    /// Step 5 of Algorithm 1.
+    /// Updates one block's impulses and the state: step 5 of Anitescu and Tasora's Algorithm 1.
+    /// `target` is scratch space.
     #[inline]
-    fn visit(&mut self, index: usize, slip: Slip, target: &mut Vec<f64>) {
+    fn visit(&mut self, index: usize, slip: SlipMode, target: &mut Vec<f64>) {
         let (block, Iteration { omega, lambda, .. }) = (&self.blocks[index], self.iteration);
         let Steps { normal, friction } = block.steps;
-        self.aim(block, Steps { normal: omega * normal, friction: omega * friction }, slip, target);
+        self.projected_step(
+            block,
+            Steps { normal: omega * normal, friction: omega * friction },
+            slip,
+            target,
+        );
         for (row, &target) in block.rows.clone().zip(&*target) {
             let impulse = lambda * target + (1.0 - lambda) * self.impulses[row];
             let change = impulse - std::mem::replace(&mut self.impulses[row], impulse);
@@ -121,21 +138,28 @@ impl<'a> Sweeper<'a> {
 
     /// Writes `Π(γ − ηu)` for one block to `out`.
     #[inline]
-    fn aim(&self, block: &Block, steps: Steps, slip: Slip, out: &mut Vec<f64>) {
-        let (cone, section) = (block.cone, self.section.of(block.cone));
+    fn projected_step(&self, block: &Block, steps: Steps, slip: SlipMode, out: &mut Vec<f64>) {
+        let (cone, section) = (block.cone, self.section.for_cone(block.cone));
         self.velocities_of(block, out);
         let (normals, tangents) = out.split_at_mut(cone.normal_rows());
-        let lift = match slip {
-            Slip::Ignored | Slip::Bounded => 0.0,
-            Slip::Current => cone.friction() * section.slip(tangents),
-            Slip::Lagged => cone.friction() * block.slip,
+        let slip_term = match slip {
+            SlipMode::Ignored | SlipMode::Bounded => 0.0,
+            SlipMode::Current => cone.friction() * section.slip(tangents),
+            SlipMode::Lagged => cone.friction() * block.slip,
         };
-        let (pushes, shears) = self.impulses[block.rows.clone()].split_at(normals.len());
-        normals.iter_mut().zip(pushes).for_each(|(u, push)| *u = push - steps.normal * (*u + lift));
-        tangents.iter_mut().zip(shears).for_each(|(u, shear)| *u = shear - steps.friction * *u);
+        let (normal_impulses, friction_impulses) =
+            self.impulses[block.rows.clone()].split_at(normals.len());
+        normals
+            .iter_mut()
+            .zip(normal_impulses)
+            .for_each(|(u, normal)| *u = normal - steps.normal * (*u + slip_term));
+        tangents
+            .iter_mut()
+            .zip(friction_impulses)
+            .for_each(|(u, friction)| *u = friction - steps.friction * *u);
 
-        if slip == Slip::Bounded && cone.is_contact() {
-            normals.iter_mut().for_each(|push| *push = push.max(0.0));
+        if slip == SlipMode::Bounded && cone.is_contact() {
+            normals.iter_mut().for_each(|normal| *normal = normal.max(0.0));
             section.shrink(tangents, steps.friction * block.slip);
         } else if steps.normal == steps.friction {
             cone.project(out, section, 1.0);
@@ -144,60 +168,67 @@ impl<'a> Sweeper<'a> {
         }
     }
 
+    /// Writes the velocities u of a block's rows to `out`.
     #[inline]
     fn velocities_of(&self, block: &Block, out: &mut Vec<f64>) {
         out.clear();
         out.extend(block.rows.clone().map(|row| self.problem.velocity(row, &self.state)));
     }
 
-    /// The change in a quadratic is the step times the mean of the gradients at its ends. Unlike the
-    /// difference of two objectives, that keeps its digits as the steps shrink.
-    fn has_risen_since(&self, before: &[f64]) -> bool {
+    /// Whether the objective is higher than at the impulses `before`, by more than rounding.
+    ///
+    /// The change in a quadratic is the step times the mean of the gradients at its ends. Unlike
+    /// the difference of two objectives, that keeps its digits as the steps shrink.
+    fn objective_has_risen_since(&self, before: &[f64]) -> bool {
         let (problem, state_before) = (self.problem, self.problem.state(before));
         let (mut rise, mut scale) = (0.0, 0.0);
         for block in &self.blocks {
             for (i, row) in block.rows.clone().enumerate() {
                 let is_normal = i < block.cone.normal_rows();
-                let lift = if is_normal { block.cone.friction() * block.slip } else { 0.0 };
+                let slip_term = if is_normal { block.cone.friction() * block.slip } else { 0.0 };
                 let ends = [&self.state, &state_before].map(|state| problem.velocity(row, state));
-                rise += (self.impulses[row] - before[row]) * (ends[0].midpoint(ends[1]) + lift);
+                rise +=
+                    (self.impulses[row] - before[row]) * (ends[0].midpoint(ends[1]) + slip_term);
                 scale += before[row].abs() * (ends[1].abs() + problem.free_velocity()[row].abs());
             }
         }
-        rise > ROUNDING * scale || rise.is_nan()
+        rise > MIN_RELATIVE_RISE * scale || rise.is_nan()
     }
 
     /// Moves the impulses to the nearest point of the cones.
-    fn confine(&mut self) {
+    fn project_impulses(&mut self) {
         for block in &self.blocks {
             block.cone.project(&mut self.impulses[block.rows.clone()], self.section, 1.0);
         }
         self.state = self.problem.state(&self.impulses);
     }
 
-    /// Notes λ = Λ(v) for every contact.
-    pub fn note_slips(&mut self) {
+    /// Records the present sliding speed λ of every contact.
+    pub fn record_slips(&mut self) {
         let mut velocities = Vec::new();
         for index in 0..self.blocks.len() {
             self.velocities_of(&self.blocks[index], &mut velocities);
             let block = &mut self.blocks[index];
-            block.slip = self.section.of(block.cone).slip(&velocities[block.cone.normal_rows()..]);
+            block.slip =
+                self.section.for_cone(block.cone).slip(&velocities[block.cone.normal_rows()..]);
         }
     }
 
-    pub fn residual(&self, slip: Slip) -> f64 {
+    /// The residual that [`Solution::residual`] defines.
+    pub fn residual(&self, slip: SlipMode) -> f64 {
         let (mut sum, mut target) = (0.0, Vec::new());
         for block in &self.blocks {
-            self.aim(block, Steps::both(block.gauge), slip, &mut target);
+            self.projected_step(block, Steps::both(block.trace_step), slip, &mut target);
             for (impulse, target) in self.impulses[block.rows.clone()].iter().zip(&target) {
-                sum += ((impulse - target) / block.gauge).powi(2);
+                sum += ((impulse - target) / block.trace_step).powi(2);
             }
         }
         let scale = norm(self.problem.free_velocity());
         sum.sqrt() / if scale > 0.0 { scale } else { 1.0 }
     }
 
-    pub fn finish(self, slip: Slip) -> Solution {
+    /// Measures the present impulses as a solution.
+    pub fn finish(self, slip: SlipMode) -> Solution {
         let (free, residual) = (self.problem.free_velocity(), self.residual(slip));
         let velocities: Vec<_> =
             (0..free.len()).map(|row| self.problem.velocity(row, &self.state)).collect();

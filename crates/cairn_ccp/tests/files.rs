@@ -100,7 +100,7 @@ fn a_file_from_a_windows_editor_reads_like_a_clean_one_or_names_its_encoding() {
     }
 }
 
-/// In Latin-1, as some editors save it.
+/// The key is in Latin-1, as some editors save it.
 #[test]
 fn a_key_that_is_not_in_utf_8_is_refused_for_that() {
     let bytes = [&b"{\"gr\xF6\xDFe\": 1, "[..], &GOOD.as_bytes()[1..]].concat();

@@ -13,14 +13,15 @@ const FREEDOMS: usize = ROWS + 6;
 const ORDERS: [Order; 4] =
     [Order::Forward, Order::Symmetric, Order::Jacobi, Order::BlockJacobi(NonZero::new(2).unwrap())];
 
-/// Contacts, a joint and a motor, with rows that differ in scale. Once with W, and once without.
+/// A random problem of contacts, a joint and a motor, with rows that differ in scale. It comes once
+/// with an explicit W, and once matrix-free.
 fn both_forms(seed: u64, friction: f64) -> [Problem; 2] {
     let mut rng = Rng::with_seed(seed);
     let j: [[f64; FREEDOMS]; ROWS] = std::array::from_fn(|_| {
         let scale = 0.5 + rng.f64() * 2.0;
         std::array::from_fn(|_| (rng.f64() - 0.5) * scale)
     });
-    let mobility: [f64; FREEDOMS] = std::array::from_fn(|_| 0.5 + rng.f64());
+    let inverse_masses: [f64; FREEDOMS] = std::array::from_fn(|_| 0.5 + rng.f64());
     let mut cones: Vec<_> =
         (0..CONTACTS).map(|_| Cone::Friction { coefficient: friction * rng.f64() }).collect();
     cones.extend([f64::INFINITY, 0.1].map(|max| Cone::Interval { min: -max, max }));
@@ -28,10 +29,10 @@ fn both_forms(seed: u64, friction: f64) -> [Problem; 2] {
 
     let grid = |width: usize| (0..ROWS * width).map(move |n| (n / width, n % width));
     let response =
-        |a: usize, b: usize| (0..FREEDOMS).map(|k| j[a][k] * mobility[k] * j[b][k]).sum();
+        |a: usize, b: usize| (0..FREEDOMS).map(|k| j[a][k] * inverse_masses[k] * j[b][k]).sum();
     let w = grid(ROWS).map(|(a, b)| (a, b, response(a, b)));
     let jacobian = grid(FREEDOMS).map(|(row, k)| (row, k, j[row][k]));
-    let inverse_mass = (0..FREEDOMS).map(|k| (k, k, mobility[k]));
+    let inverse_mass = (0..FREEDOMS).map(|k| (k, k, inverse_masses[k]));
     [
         Problem::new(cones.clone(), w, q.clone()).unwrap(),
         Problem::matrix_free(cones, FREEDOMS as u32, jacobian, inverse_mass, q).unwrap(),
@@ -49,6 +50,7 @@ fn method(law: FrictionLaw, edit: impl FnOnce(&mut Iteration)) -> Iteration {
     iteration
 }
 
+/// Solves a problem, and asserts that the iteration reached its tolerance.
 fn solved(problem: &Problem, iteration: Iteration) -> Solution {
     let solution = iteration.solve(problem).unwrap();
     assert!(solution.residual <= iteration.tolerance, "{iteration:?}: {}", solution.residual);
@@ -69,6 +71,7 @@ fn convex_variants() -> impl Iterator<Item = Iteration> {
     ORDERS.into_iter().flat_map(variants)
 }
 
+/// The greatest difference between the velocities of two solutions.
 fn distance(a: &Solution, b: &Solution) -> f64 {
     a.velocities.iter().zip(&b.velocities).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max)
 }
@@ -128,7 +131,7 @@ fn all_convex_variants_reach_the_same_complementary_velocity() {
     }
 }
 
-/// One sweep by hand on two rows with W = [[2, 1], [1, 2]] and q = (−2, −4).
+/// One sweep in closed form, on two rows with W = [[2, 1], [1, 2]] and q = (−2, −4).
 #[test]
 fn each_order_sees_the_changes_that_it_should() {
     let cones = vec![Cone::Interval { min: 0.0, max: f64::INFINITY }; 2];
@@ -184,7 +187,12 @@ fn one_round_of_lcp1_is_the_relaxation_and_one_of_lcp2_lifts_nothing() {
     let one_round = |law| method(law, |it| it.max_rounds = 1).solve(&problem).unwrap().velocities;
     // The relaxation leaves v/(1 + μ²) of the slip, and lifts by μ times that.
     for (law, expected) in [(FrictionLaw::Lcp1, [1.6, 3.2]), (FrictionLaw::Lcp2, [0.0, 3.2])] {
-        assert!(one_round(law).iter().zip(expected).all(|(u, due)| (u - due).abs() < 1e-9));
+        assert!(
+            one_round(law)
+                .iter()
+                .zip(expected)
+                .all(|(u, expected_u)| (u - expected_u).abs() < 1e-9)
+        );
     }
 }
 

@@ -1,7 +1,7 @@
 //! Problems from other simulators, against the optimum that an interior-point solver found.
 //!
-//! They are not part of the project. `CAIRN_CCP_PROBLEMS` names a folder of them, and the test is run
-//! with `--ignored`.
+//! They are not part of the project. `CAIRN_CCP_PROBLEMS` names a folder of them, and the test is
+//! run with `--ignored`.
 
 use std::path::PathBuf;
 
