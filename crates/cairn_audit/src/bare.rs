@@ -1,4 +1,4 @@
-//! Cairn's engine without Bevy.
+//! The audit's [`Engine`] for `cairn_physics` alone, without Bevy.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,15 +7,17 @@ use cairn_scenes::{Pose, Run, Velocity};
 
 use crate::{Edit, Engine, Force, Frame, Source, Trial};
 
-/// Cairn's engine without Bevy. It has no clock, so it imitates a starved budget: a frame that is held
-/// up, or that has to catch up, gets no [`Work::refinement`].
+/// Cairn's engine without Bevy. It has no clock, so it imitates a starved budget: a frame that is
+/// held up, or that has to catch up, gets no [`Work::refinement`].
 pub struct Bare {
     run: Run,
-    /// The bodies of each joint.
-    joined: Vec<[usize; 2]>,
+    /// The two bodies of each joint, as indices in the scene.
+    joint_bodies: Vec<[usize; 2]>,
+    /// Steps a second.
     rate: f32,
+    /// The sum of `StepStats::held_back` over the steps so far.
     held_back: usize,
-    /// The bodies of each contact that has started, both ways round.
+    /// The body pairs that have had a contact event, each in both orders.
     sensed: HashSet<[BodyId; 2]>,
 }
 
@@ -23,16 +25,17 @@ impl Bare {
     /// Builds a trial's scene.
     pub fn new(trial: &Trial) -> Self {
         let scene = &trial.scene;
-        let joined = scene.joints.iter().map(|joint| joint.bodies).collect();
+        let joint_bodies = scene.joints.iter().map(|joint| joint.bodies).collect();
         Self {
             run: Run::new(scene),
-            joined,
+            joint_bodies,
             rate: scene.rate as f32,
             held_back: 0,
             sensed: HashSet::new(),
         }
     }
 
+    /// The normal force of every contact manifold in the last step.
     fn contact_forces(&self) -> Vec<Force> {
         let world = &self.run.world;
         let indices: HashMap<_, _> = self.run.bodies.iter().zip(0..).collect();
@@ -85,16 +88,17 @@ impl Engine for Bare {
     }
 
     fn forces(&mut self) -> Option<Vec<Force>> {
-        let joints = self.run.joints.iter().zip(&self.joined).filter_map(|(&joint, &bodies)| {
-            let vector = self.run.world.joint_state(joint)?.force;
-            Some(Force { source: Source::Joint, bodies, vector })
-        });
+        let joints =
+            self.run.joints.iter().zip(&self.joint_bodies).filter_map(|(&joint, &bodies)| {
+                let vector = self.run.world.joint_state(joint)?.force;
+                Some(Force { source: Source::Joint, bodies, vector })
+            });
         Some(joints.chain(self.contact_forces()).collect())
     }
 }
 
 impl Edit {
-    /// Makes the edit in Cairn's engine, where `bodies` are those of the scene.
+    /// Applies the edit to a Cairn world. `bodies` maps the scene's indices to body ids.
     pub fn apply(self, world: &mut World, bodies: &[BodyId]) {
         match self {
             Edit::Teleport(body, pose) => world.set_pose(bodies[body], pose).expect("a valid pose"),
@@ -109,7 +113,7 @@ impl Edit {
 }
 
 impl Force {
-    /// That of one of Cairn's contact manifolds, in a scene of `rate` steps a second.
+    /// The normal force of one of Cairn's contact manifolds, in a scene of `rate` steps a second.
     pub fn contact(bodies: [usize; 2], manifold: &ContactManifold, rate: f32) -> Self {
         let vector = manifold.normal * manifold.total_normal_impulse() * rate;
         Self { source: Source::Contact, bodies, vector }

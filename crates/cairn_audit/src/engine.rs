@@ -1,11 +1,13 @@
-//! What the audit asks of an engine.
+//! The interface between the audit and an engine: the edits and frames that go in, and the poses
+//! and forces that come out.
 
 use std::time::Duration;
 
 use cairn_scenes::{Pose, Velocity};
 use glam::Vec3;
 
-/// A [`Trial`](crate::Trial)'s scene under way. Bodies are named by their indices in the scene.
+/// An engine that is running a [`Trial`](crate::Trial)'s scene. Bodies are named by their indices
+/// in the scene.
 pub trait Engine {
     /// Changes a body before the next frame.
     fn edit(&mut self, edit: Edit);
@@ -13,26 +15,28 @@ pub trait Engine {
     /// Takes all the steps of a frame.
     fn advance(&mut self, frame: &Frame);
 
-    /// Where a body is. It is never one that was removed.
+    /// The pose of a body. The audit never asks for a body that it has removed.
     fn pose(&self, body: usize) -> Pose;
 
-    /// How a body moves. An engine that does not tell is not asked to conserve anything, and can only be given
-    /// structures.
+    /// The velocity of a body. An engine that returns `None` is not checked for conservation, and
+    /// can only be given structures.
     fn velocity(&self, _body: usize) -> Option<Velocity> {
         None
     }
 
-    /// How often it has so far given up on the physics, as by capping a speed or holding a body back.
+    /// How often the engine has so far overridden the physics, for example by capping a speed or by
+    /// clamping a body to its time of impact.
     fn last_resorts(&self) -> usize {
         0
     }
 
-    /// Whether a sensor has so far reported a body. An engine that does not tell is not asked to.
+    /// Whether a sensor has so far reported a body. An engine that returns `None` skips the sensor
+    /// checks.
     fn has_sensed(&self, _sensor: usize, _body: usize) -> Option<bool> {
         None
     }
 
-    /// The forces of the last step. An engine that tells none is not asked to balance them.
+    /// The forces of the last step. An engine that returns `None` skips the equilibrium checks.
     fn forces(&mut self) -> Option<Vec<Force>> {
         None
     }
@@ -41,11 +45,11 @@ pub trait Engine {
 /// A change to a body.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edit {
-    /// Moves it to this pose at once.
+    /// Moves the body to this pose at once.
     Teleport(usize, Pose),
-    /// Gives it this mass, in kilograms.
+    /// Gives the body this mass, in kilograms.
     SetMass(usize, f32),
-    /// Removes it, and its joints.
+    /// Removes the body and its joints.
     Remove(usize),
 }
 
@@ -61,10 +65,11 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// One step on a quiet machine.
-    pub(crate) const QUIET: Self = Self { edits: Vec::new(), steps: 1, delay: Duration::ZERO };
+    /// A single step, with no edits and no delay.
+    pub(crate) const SINGLE_STEP: Self =
+        Self { edits: Vec::new(), steps: 1, delay: Duration::ZERO };
 
-    /// Whether its steps have less time than usual.
+    /// Whether the frame's steps have less time than usual: it is delayed, or has to catch up.
     pub(crate) fn is_rushed(&self) -> bool {
         self.steps > 1 || !self.delay.is_zero()
     }
@@ -73,9 +78,9 @@ impl Frame {
 /// A force between two bodies, as an engine reports it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Force {
-    /// What exerts it.
+    /// Whether a contact or a joint exerts the force.
     pub source: Source,
-    /// The bodies.
+    /// The two bodies, as indices in the scene.
     pub bodies: [usize; 2],
     /// The mean force on the second body over the step, in newtons.
     pub vector: Vec3,

@@ -1,4 +1,5 @@
-//! The list of families.
+//! The table of families: each one's name, its ranges of parameters, and the function that builds
+//! its scenes.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -9,7 +10,7 @@ use crate::Parameters;
 use crate::enclosures::{containers, gates, layers, projectiles, tracks};
 use crate::mechanism::Mechanism;
 use crate::mechanisms::{
-    blows, breakables, drives, landings, misfits, orbits, pendulums, spinners,
+    bad_spawns, breakables, drives, impacts, landings, orbits, pendulums, spinners,
 };
 use crate::parameters::{COUNT, MASS_RATIO, MAX_COPIES, SPEED};
 use crate::structure::Structure;
@@ -17,22 +18,26 @@ use crate::structures::{frames, hanging, overhang, piles, vaults};
 
 /// A kind of structure or mechanism, of any size and count.
 pub struct Family {
-    /// What commands call it.
+    /// The family's name on command lines and in reports.
     pub name: &'static str,
-    /// The most bodies in one of them. A slender one has fewer than a bulky one, so that the rounding
-    /// of its coordinates stays far under the tolerance.
+    /// The most bodies in one copy. A slender structure has fewer than a bulky one, so that the
+    /// rounding of its coordinates stays far under the tolerance.
     max_count: u32,
+    /// The upper bound of [`Parameters::mass_ratio`].
     max_mass_ratio: f32,
-    /// In sizes a second.
+    /// The upper bound of [`Parameters::speed`], in sizes a second.
     max_speed: f32,
     topic: Topic,
-    /// One, if it throws things that could hit a copy.
+    /// The most copies in a scene. It is one for a family that throws things, which could hit a
+    /// copy.
     pub(crate) max_copies: u32,
-    /// Whether it keeps its shape with its weight and without.
-    pub(crate) bears_any_load: bool,
+    /// Whether the structure keeps its shape both with its weight and without, so that the
+    /// [`Load`](crate::Load) may change during a run.
+    pub(crate) allows_load_change: bool,
     pub(crate) build: Build,
 }
 
+/// The function that builds one of a family's structures or mechanisms.
 #[derive(Clone, Copy)]
 pub(crate) enum Build {
     Structure(fn(&Parameters, &mut Rng) -> Structure),
@@ -50,18 +55,20 @@ pub enum Topic {
     Containment,
 }
 
+/// A family of [`Topic::Statics`], whose load may change.
 const fn structure(
     name: &'static str,
     max_count: u32,
     build: fn(&Parameters, &mut Rng) -> Structure,
 ) -> Family {
     Family {
-        bears_any_load: true,
+        allows_load_change: true,
         topic: Topic::Statics,
         ..Family::new(name, max_count, Build::Structure(build))
     }
 }
 
+/// A family of [`Topic::Motion`].
 const fn mechanism(
     name: &'static str,
     max_count: u32,
@@ -70,7 +77,7 @@ const fn mechanism(
     Family::new(name, max_count, Build::Mechanism(build))
 }
 
-/// The heaviest thing in one has up to a hundred times the mass of another.
+/// A family of [`Topic::Containment`]. Its scenes have no copies, and mass ratios of up to 100.
 const fn enclosure(
     name: &'static str,
     max_count: u32,
@@ -80,7 +87,7 @@ const fn enclosure(
     Family {
         topic: Topic::Containment,
         max_speed,
-        ..mechanism(name, max_count, build).alone().up_to_ratio(100.0)
+        ..mechanism(name, max_count, build).without_copies().with_max_mass_ratio(100.0)
     }
 }
 
@@ -99,7 +106,7 @@ pub static FAMILIES: &[Family] = &[
     structure("chain", 1000, hanging::chain),
     structure("rope", 1000, hanging::rope),
     structure("crane", 200, hanging::crane),
-    Family { bears_any_load: false, ..structure("net", 2000, hanging::net) },
+    Family { allows_load_change: false, ..structure("net", 2000, hanging::net) },
     structure("welded", 2000, frames::welded),
     structure("truss", 1000, frames::truss),
     mechanism("tumbler", 16, spinners::tumbler),
@@ -110,20 +117,20 @@ pub static FAMILIES: &[Family] = &[
     mechanism("orbit", 2, orbits::orbit),
     mechanism("pendulum", 8, pendulums::rigid),
     mechanism("swing", 100, pendulums::chain),
-    mechanism("catapult", 2, blows::catapult).alone(),
-    mechanism("bat", 2, blows::bat).alone(),
-    mechanism("blow", 2, blows::off_centre).alone(),
+    mechanism("catapult", 2, impacts::catapult).without_copies(),
+    mechanism("bat", 2, impacts::bat).without_copies(),
+    mechanism("blow", 2, impacts::off_centre).without_copies(),
     mechanism("gears", 12, drives::gears),
-    mechanism("car", 8, drives::car).up_to_ratio(1000.0),
-    mechanism("trampoline", 400, landings::trampoline).up_to_ratio(1000.0).alone(),
-    mechanism("bridge", 100, landings::bridge).up_to_ratio(1000.0).alone(),
-    mechanism("ragdoll", 12, landings::ragdoll).up_to_ratio(100.0).alone(),
-    mechanism("stick", 2, landings::stick).alone(),
-    mechanism("fence", 8, breakables::fence).alone(),
+    mechanism("car", 8, drives::car).with_max_mass_ratio(1000.0),
+    mechanism("trampoline", 400, landings::trampoline).with_max_mass_ratio(1000.0).without_copies(),
+    mechanism("bridge", 100, landings::bridge).with_max_mass_ratio(1000.0).without_copies(),
+    mechanism("ragdoll", 12, landings::ragdoll).with_max_mass_ratio(100.0).without_copies(),
+    mechanism("stick", 2, landings::stick).without_copies(),
+    mechanism("fence", 8, breakables::fence).without_copies(),
     mechanism("shelf", 16, breakables::shelf),
-    mechanism("misfit", 10, misfits::out_of_line),
-    mechanism("contradiction", 20, misfits::contradiction),
-    mechanism("wedge", 20, misfits::wedge),
+    mechanism("misfit", 10, bad_spawns::out_of_line),
+    mechanism("contradiction", 20, bad_spawns::contradiction),
+    mechanism("wedge", 20, bad_spawns::wedge),
     enclosure("drawer", 60, 500.0, containers::drawer),
     enclosure("drum", 60, 300.0, containers::drum),
     enclosure("paddle", 8, 500.0, containers::paddle),
@@ -141,6 +148,7 @@ pub static FAMILIES: &[Family] = &[
 ];
 
 impl Family {
+    /// A family of [`Topic::Motion`] with the widest ranges of parameters.
     const fn new(name: &'static str, max_count: u32, build: Build) -> Self {
         let (max_mass_ratio, max_copies) = (*MASS_RATIO.end(), MAX_COPIES);
         let (max_speed, topic) = (*SPEED.end(), Topic::Motion);
@@ -151,16 +159,16 @@ impl Family {
             max_speed,
             topic,
             max_copies,
-            bears_any_load: false,
+            allows_load_change: false,
             build,
         }
     }
 
-    const fn alone(self) -> Self {
+    const fn without_copies(self) -> Self {
         Self { max_copies: 1, ..self }
     }
 
-    const fn up_to_ratio(self, max_mass_ratio: f32) -> Self {
+    const fn with_max_mass_ratio(self, max_mass_ratio: f32) -> Self {
         Self { max_mass_ratio, ..self }
     }
 
@@ -172,20 +180,23 @@ impl Family {
         })
     }
 
-    /// What it puts to the test.
+    /// What the family puts to the test.
     pub fn topic(&self) -> Topic {
         self.topic
     }
 
+    /// The range of [`Parameters::count`].
     pub(crate) fn counts(&self) -> RangeInclusive<u32> {
         *COUNT.start()..=self.max_count
     }
 
-    /// Nothing is in danger of passing through anything at a crawl.
+    /// The range of [`Parameters::speed`]. For containment it starts ten times higher, since a slow
+    /// body is in no danger of tunnelling.
     pub(crate) fn speeds(&self) -> RangeInclusive<f32> {
         SPEED.start() * if self.topic == Topic::Containment { 10.0 } else { 1.0 }..=self.max_speed
     }
 
+    /// The range of [`Parameters::mass_ratio`].
     pub(crate) fn mass_ratios(&self) -> RangeInclusive<f32> {
         *MASS_RATIO.start()..=self.max_mass_ratio
     }
@@ -202,7 +213,7 @@ impl Topic {
         }
     }
 
-    /// Its families.
+    /// The families of this topic.
     pub fn families(self) -> impl Iterator<Item = &'static Family> {
         FAMILIES.iter().filter(move |family| family.topic() == self)
     }

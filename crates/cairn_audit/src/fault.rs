@@ -1,4 +1,4 @@
-//! What an engine can get wrong.
+//! The faults that the judge can find in an engine, their severity, and their wording in reports.
 
 use std::fmt::{self, Display};
 
@@ -7,11 +7,12 @@ use std::fmt::{self, Display};
 pub struct Fault {
     /// What went wrong.
     pub kind: FaultKind,
-    /// By how much, in the unit that its kind gives.
+    /// The size of the error, in the unit that its [`FaultKind`] gives.
     pub amount: f32,
-    /// The index of the body in the scene, unless the fault is that of a whole structure or mechanism.
+    /// The index of the body in the scene, unless the fault is that of a whole structure or
+    /// mechanism.
     pub body: Option<usize>,
-    /// The simulated seconds at which it was worst.
+    /// The simulated time at which the error was worst, in seconds.
     pub time: f32,
 }
 
@@ -23,9 +24,9 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    /// For a quantity of something that moves, which is off by this share. Five percent is about the least
-    /// difference of speed that an eye can tell.
-    pub fn of(quantity: &'static str, amount: f32, body: Option<usize>) -> Option<Self> {
+    /// Grades the relative error `amount` of a quantity of motion. Up to 5% passes, which is about
+    /// the least difference of speed that an eye can tell. Up to 50% is a miss.
+    pub fn from_error(quantity: &'static str, amount: f32, body: Option<usize>) -> Option<Self> {
         let kind = match amount {
             ..=0.05 => return None,
             ..=0.5 => FaultKind::Inexact(quantity),
@@ -36,30 +37,35 @@ impl Finding {
     }
 }
 
-/// The kinds of [`Fault`], from the least grave.
+/// The kinds of [`Fault`], ordered from the least severe. Each says what [`Fault::amount`]
+/// measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FaultKind {
     /// The reported forces do not balance, by this share of the load.
     Imbalance,
     /// A joint reports this many times the force that the loads explain.
     SelfStress,
-    /// This quantity is off by this share.
+    /// The named quantity is off by this share.
     Inexact(&'static str),
     /// A body that should stand has moved by this many sizes.
     Shift,
-    /// The same, so far that the structure is another.
+    /// A body that should stand has moved by this many sizes, which is so far that the structure
+    /// has lost its shape.
     Collapse,
-    /// This quantity is off by so great a share that the outcome is another.
+    /// The named quantity is off by this share, which is so great that the outcome is a different
+    /// one.
     Wrong(&'static str),
     /// A body has gone through a sensor unnoticed, or was noticed by one that it cannot reach.
     Sensor,
     /// With nothing to power it, the scene has gained this share of its energy.
     EnergyGain,
-    /// The engine has given up on the physics this many times.
+    /// The engine has overridden the physics this many times. See
+    /// [`Engine::last_resorts`](crate::Engine::last_resorts).
     LastResort,
     /// A body has passed through something.
     Escape,
-    /// What should fall has moved by only this share of the least that it must.
+    /// A body that should fall has moved by only this share of the distance that it is measured
+    /// against.
     Freeze,
     /// A pose is not finite.
     Burst,
@@ -67,17 +73,17 @@ pub enum FaultKind {
     Panic,
 }
 
-/// How grave a [`Fault`] is.
+/// How severe a [`Fault`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     /// The right thing happened, but not accurately enough.
     Miss,
-    /// Something else happened.
+    /// The outcome was a different one from the right one.
     Catastrophe,
 }
 
 impl Fault {
-    /// How grave it is.
+    /// Whether the fault is a miss or a catastrophe.
     pub fn severity(&self) -> Severity {
         if self.kind < FaultKind::Collapse { Severity::Miss } else { Severity::Catastrophe }
     }

@@ -1,8 +1,9 @@
-//! Random structures and mechanisms for any rigid-body engine, judged by physics and with no stored answer.
+//! Random structures and mechanisms for any rigid-body engine, judged by physics and with no stored
+//! answer.
 //!
-//! [`Parameters`] are drawn from a seed. A [`Family`] makes a [`Trial`] of them: a scene, what happens to
-//! it, and what must come of it. [`Trial::run`] plays that on an [`Engine`], and returns the worst
-//! [`Fault`] that it saw.
+//! [`Parameters`] are drawn from a seed. A [`Family`] makes a [`Trial`] of them: a scene, what
+//! happens to it, and what must come of it. [`Trial::run`] plays that on an [`Engine`], and returns
+//! the worst [`Fault`] that it saw.
 //!
 //! ```
 //! use cairn_audit::{Bare, Parameters, Trial};
@@ -13,7 +14,6 @@
 //! ```
 
 mod bare;
-mod company;
 mod enclosures;
 mod engine;
 mod family;
@@ -23,6 +23,7 @@ mod mechanism;
 mod mechanisms;
 mod parameters;
 mod plan;
+mod populate;
 mod random;
 mod replay;
 mod scale;

@@ -1,79 +1,84 @@
-//! What a family of mechanisms builds.
+//! What a family of mechanisms builds: a scene in motion, and the laws that the judge holds it to.
 
 use cairn_physics::MassProperties;
 use cairn_scenes::{Body, Form, Pose, Scene};
 use glam::Vec3;
 
-/// One mechanism, upright and set going. Its units are those of a [`Structure`](crate::structure::Structure),
-/// though it may be weightless.
+/// One mechanism, upright and set in motion. Its units are those of a
+/// [`Structure`](crate::structure::Structure), though it may be weightless.
 pub(crate) struct Mechanism {
-    /// Every dynamic body has a mass, centred on its origin.
+    /// The bodies and joints. Every dynamic body has a mass, centred on its origin.
     pub scene: Scene,
-    /// The time in which it shows what it does.
+    /// The time that the mechanism needs to show its behaviour. The plan clamps it to 1 to 3
+    /// seconds.
     pub duration: f32,
     pub laws: Laws,
 }
 
-/// What must hold of a motion.
+/// What the judge checks of a motion.
 pub(crate) struct Laws {
     pub energy: Energy,
-    /// Whether nothing but gravity acts on it from outside, so that it keeps its momentum.
+    /// Whether gravity is the only external force, so that momentum and angular momentum are
+    /// checked.
     pub isolated: bool,
     /// Whether a slight change can give another outcome.
     pub chaotic: bool,
-    /// The time from which its joints are closed, and within their limits.
+    /// The time from which the joints must be closed and within their limits.
     pub joints_hold_from: f32,
     pub closed_forms: Vec<ClosedForm>,
     pub confinement: Option<Confinement>,
     pub triggers: Vec<Trigger>,
 }
 
-/// Bodies that walls keep somewhere.
+/// Bodies that walls must keep in a region.
 pub(crate) struct Confinement {
     pub bodies: Vec<usize>,
     pub is_in_place: Box<IsInPlace>,
 }
 
-/// For the states of all bodies, and the index of one.
+/// Whether a body is in its region, given the states of all bodies and that body's index.
 type IsInPlace = dyn Fn(&[State], usize) -> bool + Send + Sync;
 
-/// A body and a sensor.
+/// What a sensor must report about a body.
 #[derive(Clone, Copy)]
 pub(crate) struct Trigger {
     pub sensor: usize,
     pub body: usize,
-    /// The time by which it has entered that, unless it never does.
+    /// The time by which the sensor must have reported the body, or `None` if it never may.
     pub due: Option<f32>,
 }
 
 /// What becomes of a scene's energy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Energy {
-    Kept,
+    /// It is conserved.
+    Conserved,
     /// Friction or impacts take some.
     Dissipated,
-    /// The same, and bodies may be lifted as a bad spawn is mended.
-    Mended,
-    /// A motor or a force gives some.
+    /// Friction or impacts take some, and bodies may be lifted as the engine corrects a bad spawn.
+    Corrected,
+    /// A motor or a force adds some, so it is not checked.
     Supplied,
 }
 
-/// A quantity whose value is known.
+/// A quantity whose value is known in closed form.
 pub(crate) struct ClosedForm {
+    /// The quantity's name in reports.
     pub quantity: &'static str,
-    /// The time from which it is.
+    /// The time from which the closed form holds.
     pub from: f32,
-    pub error: Box<Error>,
+    pub error: Box<RelativeError>,
 }
 
-/// The share by which a quantity is off, for the states of the bodies and the time.
-type Error = dyn Fn(&[State], f32) -> f32 + Send + Sync;
+/// The relative error of a quantity, given the states of the bodies and the time.
+type RelativeError = dyn Fn(&[State], f32) -> f32 + Send + Sync;
 
-/// Where a body is, and how it moves.
+/// The pose and velocity of a body.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct State {
     pub pose: Pose,
     pub velocity: Vec3,
+    /// The angular velocity.
     pub spin: Vec3,
 }
 
@@ -82,21 +87,25 @@ impl Mechanism {
         Self { scene, duration, laws: Laws::new(energy) }
     }
 
+    /// Switches gravity off.
     pub fn weightless(mut self) -> Self {
         self.scene.gravity = Vec3::ZERO;
         self
     }
 
+    /// Sets [`Laws::isolated`].
     pub fn isolated(mut self) -> Self {
         self.laws.isolated = true;
         self
     }
 
+    /// Sets [`Laws::chaotic`].
     pub fn chaotic(mut self) -> Self {
         self.laws.chaotic = true;
         self
     }
 
+    /// Sets [`Laws::joints_hold_from`].
     pub fn with_joints_from(mut self, time: f32) -> Self {
         self.laws.joints_hold_from = time;
         self
@@ -114,7 +123,7 @@ impl Mechanism {
     }
 
     /// Adds a [`ClosedForm`].
-    pub fn knowing(
+    pub fn with_closed_form(
         mut self,
         quantity: &'static str,
         from: f32,
@@ -126,6 +135,7 @@ impl Mechanism {
 }
 
 impl Laws {
+    /// Laws that ask only for this energy balance, and for joints that hold from the start.
     pub fn new(energy: Energy) -> Self {
         Self {
             energy,
@@ -140,6 +150,7 @@ impl Laws {
 }
 
 impl State {
+    /// The state in which a body starts.
     pub fn initial(body: &Body) -> Self {
         Self { pose: body.pose, velocity: body.velocity, spin: body.spin }
     }
@@ -148,24 +159,25 @@ impl State {
         self.pose.position.into()
     }
 
-    /// Where another body is in its frame.
-    pub fn local(&self, other: &Self) -> Vec3 {
+    /// The position of another body in this body's frame.
+    pub fn local_position_of(&self, other: &Self) -> Vec3 {
         self.pose.inverse_transform_point(other.pose.position).into()
     }
 
-    /// About the centre of mass.
-    pub fn own_angular_momentum(&self, matter: &MassProperties) -> Vec3 {
-        self.pose.rotation * (matter.inertia * (self.pose.rotation.conjugate() * self.spin))
+    /// The angular momentum about the body's centre of mass.
+    pub fn spin_momentum(&self, properties: &MassProperties) -> Vec3 {
+        self.pose.rotation * (properties.inertia * (self.pose.rotation.conjugate() * self.spin))
     }
 
-    /// About the origin, for a body whose mass is centred on its own.
-    pub fn angular_momentum(&self, matter: &MassProperties) -> Vec3 {
-        self.own_angular_momentum(matter) + matter.mass * self.position().cross(self.velocity)
+    /// The angular momentum about the world's origin, for a body whose mass is centred on its own
+    /// origin.
+    pub fn angular_momentum(&self, properties: &MassProperties) -> Vec3 {
+        self.spin_momentum(properties) + properties.mass * self.position().cross(self.velocity)
     }
 }
 
-/// The mass properties of a body in its own frame. It has none unless it was given a mass.
-pub(crate) fn matter(body: &Body) -> MassProperties {
+/// The mass properties of a body in its own frame. They are zero unless the body was given a mass.
+pub(crate) fn mass_properties(body: &Body) -> MassProperties {
     let of_shape = body.form.shape().expect("a valid form").mass_properties(1.0);
     of_shape.scaled(body.mass.unwrap_or(0.0) / of_shape.mass)
 }
@@ -175,13 +187,13 @@ pub(crate) fn post(position: Vec3) -> Body {
     Body::new(Form::Ball(0.1), position).fixed().ghostly()
 }
 
-/// Sets a body turning about the origin.
-pub(crate) fn circling(body: Body, spin: Vec3) -> Body {
+/// Gives a body the velocity and spin of a rigid rotation about the world's origin.
+pub(crate) fn rotating_about_origin(body: Body, spin: Vec3) -> Body {
     let velocity = spin.cross(body.pose.position.into());
     body.moving(velocity).spinning(spin)
 }
 
-/// The greatest of some errors, and not a number if any is.
+/// The greatest of some errors and zero, or NaN if any error is NaN.
 pub(crate) fn worst(errors: impl IntoIterator<Item = f32>) -> f32 {
     errors.into_iter().fold(0.0, |a, b| if b > a || b.is_nan() { b } else { a })
 }

@@ -1,59 +1,68 @@
-//! The numbers from which a trial is built, and how they are drawn.
+//! The parameters from which a trial is built, their ranges, and how they are drawn at random.
 
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 use glam::{EulerRot, Quat};
 
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::scale::Scale;
 use crate::{Family, Topic};
 
+/// The range of a body's length, in metres.
 pub(crate) const SIZE: RangeInclusive<f32> = 0.01..=10.0;
+/// The range of the number of bodies. Its end also bounds all copies together.
 pub(crate) const COUNT: RangeInclusive<u32> = 2..=2000;
+/// The range of the weight's mass over that of a body.
 pub(crate) const MASS_RATIO: RangeInclusive<f32> = 1.0..=1e5;
+/// The range of steps a second.
 pub(crate) const RATE: RangeInclusive<u32> = 30..=144;
-/// Under less gravity, a run of a few seconds would show nothing of a large structure's statics.
+/// The range of gravity, in m/s². Under less, a run of a few seconds would show nothing of a large
+/// structure's statics.
 pub(crate) const GRAVITY: RangeInclusive<f32> = 1.0..=30.0;
-/// In sizes a second, or radians a second.
+/// The range of a mechanism's speed, in sizes a second or radians a second.
 pub(crate) const SPEED: RangeInclusive<f32> = 0.3..=200.0;
-/// In m/s.
+/// The highest speed that is drawn, in m/s.
 const MAX_SPEED: f32 = 100.0;
-/// That of water, in kg/m³.
+/// The density that sets the unit of mass, in kg/m³: that of water.
 const DENSITY: f32 = 1000.0;
 /// The most bodies in a scene that is run again at a finer rate.
-const MAX_FINER: u32 = 100;
+const MAX_FINER_TWIN_BODIES: u32 = 100;
+/// The most copies of a structure in a scene.
 pub(crate) const MAX_COPIES: u32 = 32;
+/// The most loose bodies in a crowd.
 pub(crate) const MAX_CROWD: u32 = 200;
 
-/// All that decides a [`Trial`](crate::Trial). It prints as one word, and parses from that.
+/// Everything that decides a [`Trial`](crate::Trial). It prints as one word, such as
+/// `arch,count=21`, and parses from that word.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Parameters {
     /// The kind of structure or mechanism.
     pub family: &'static Family,
-    /// The length of one of its bodies, in metres.
+    /// The length of one body, in metres.
     pub size: f32,
-    /// About how many bodies it has.
+    /// About how many bodies one copy has.
     pub count: u32,
-    /// The mass of the weight that it bears, over that of one of its bodies.
+    /// The mass of the weight, over the mass of one body.
     pub mass_ratio: f32,
     /// How fast a mechanism moves: in sizes a second, or radians a second.
     pub speed: f32,
     /// Steps a second.
     pub rate: u32,
-    /// In m/s².
+    /// The acceleration of gravity, in m/s².
     pub gravity: f32,
     /// How far the scene and its gravity are tilted from upright, in degrees.
     pub tilt: u32,
-    /// How far they are turned about the Y axis, both before and after that, in degrees.
+    /// How far the scene and its gravity are turned about the Y axis, both before and after the
+    /// tilt, in degrees.
     pub heading: u32,
-    /// How many of the structure there are.
+    /// How many copies of the structure there are.
     pub copies: u32,
-    /// How many loose bodies tumble out of its reach.
+    /// How many loose bodies tumble into a pit, out of the structure's reach.
     pub crowd: u32,
     /// What happens to the weight.
     pub load: Load,
-    /// What time the engine gets.
+    /// How much time the engine gets.
     pub budget: Budget,
     /// The second run, which must have the same outcome.
     pub twin: Twin,
@@ -64,18 +73,19 @@ pub struct Parameters {
 /// What happens to a structure's weight during a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Load {
-    /// It is there throughout.
+    /// The weight is there throughout.
     Steady,
-    /// It is set down on the structure or, if it hangs from a joint, filled.
+    /// The weight is set down on the structure or, if it hangs from a joint, filled.
     Added,
-    /// It is taken off or emptied.
+    /// The weight is taken off or emptied.
     Removed,
 }
 
-/// What time an engine gets. All but the first are its default budget, on a scripted clock.
+/// How much time an engine gets. All variants but the first use its default budget, on a scripted
+/// clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Budget {
-    /// All that it wants.
+    /// The engine gets all the time that it wants.
     Deterministic,
     /// Single steps are held up.
     Stalls,
@@ -90,17 +100,17 @@ pub enum Budget {
 pub enum Twin {
     /// There is no second run.
     None,
-    /// It is turned, with its gravity.
+    /// The scene is rotated, with its gravity.
     Turned,
-    /// Its lengths and its gravity are three times as great, or as small.
+    /// Lengths and gravity are three times as great, or a third as great.
     Scaled,
-    /// All of it moves at a steady speed.
+    /// The whole scene moves at a constant velocity.
     Moving,
     /// Far away, a platform carries a crate.
     Bystander,
-    /// Its bodies may sleep if those of the first may not, and the other way round.
+    /// Bodies may sleep if those of the first run may not, and the other way round.
     Sleep,
-    /// It has 16 times the rate.
+    /// The step rate is 16 times as high.
     Finer,
 }
 
@@ -136,7 +146,8 @@ impl Parameters {
             seed: rng.u32(..1_000_000),
             ..Self::simplest(family)
         };
-        // Equal masses and upright gravity are the commonest in games, and chance would never draw them.
+        // Equal masses and upright gravity are the commonest in games, and chance would never draw
+        // them.
         if rng.chance(0.75) {
             drawn.mass_ratio = rng.log_uniform(family.mass_ratios());
         }
@@ -149,7 +160,7 @@ impl Parameters {
             1 => drawn.crowd = rng.log_uniform_count(20..=MAX_CROWD),
             _ => {}
         }
-        if family.bears_any_load && rng.chance(0.4) {
+        if family.allows_load_change && rng.chance(0.4) {
             drawn.load = if rng.bool() { Load::Added } else { Load::Removed };
         }
         if rng.chance(0.6) {
@@ -163,25 +174,26 @@ impl Parameters {
         if rng.chance(0.4) {
             use Twin::*;
             drawn.twin = match rng.pick([Turned, Scaled, Moving, Bystander, Sleep, Finer]) {
-                Finer if drawn.count * drawn.copies + drawn.crowd > MAX_FINER => None,
+                Finer if drawn.count * drawn.copies + drawn.crowd > MAX_FINER_TWIN_BODIES => None,
                 twin => twin,
             };
         }
         drawn
     }
 
-    /// The units in which a scene is built: the size and the mass of one body, and a gravity of one.
+    /// The units in which a scene is built: the size and the mass of one body, and a gravity of
+    /// one.
     pub(crate) fn units(&self) -> Scale {
         let Self { size, gravity, .. } = *self;
         Scale { length: size, mass: DENSITY * size.powi(3), time: (size / gravity).sqrt() }
     }
 
-    /// The speed, in those units.
-    pub(crate) fn pace(&self) -> f32 {
+    /// [`Self::speed`] in the scene's [units](Self::units).
+    pub(crate) fn scaled_speed(&self) -> f32 {
         self.speed * self.units().time
     }
 
-    /// The timestep, in those units.
+    /// The timestep in the scene's [units](Self::units).
     pub(crate) fn timestep(&self) -> f32 {
         (self.rate as f32 * self.units().time).recip()
     }
@@ -191,7 +203,7 @@ impl Parameters {
         (COUNT.end() / self.count).min(self.family.max_copies)
     }
 
-    /// From the frame in which the structure is upright, to the world.
+    /// The rotation from the frame in which the structure is upright to the world.
     pub(crate) fn rotation(&self) -> Quat {
         let [tilt, heading] = [self.tilt, self.heading].map(|angle| (angle as f32).to_radians());
         Quat::from_euler(EulerRot::YXY, heading, tilt, heading)

@@ -1,76 +1,94 @@
-//! A whole run, upright and in the units of its family.
+//! Plans a run from its parameters: the scene, the frames and the laws, all upright and in the
+//! family's units. [`Staging`](crate::staging::Staging) takes a plan to the world.
 
 use cairn_scenes::Scene;
 use fastrand::Rng;
 
-use crate::company::{Instance, add_copies, add_crowd};
 use crate::family::Build;
 use crate::mechanism::{Energy, Laws, Mechanism};
-use crate::random::Spread;
+use crate::populate::{Instance, add_copies, add_crowd};
+use crate::random::Distributions;
 use crate::structure::{Structure, Weight, bounds};
 use crate::{Edit, Frame, Load, Parameters, script};
 
 /// The least and the most seconds for which a scene is watched.
-const WATCH: [f32; 2] = [1.0, 3.0];
+const RUN_SECONDS: [f32; 2] = [1.0, 3.0];
 
+/// A whole run, upright and in the units of its family.
 pub(crate) struct Plan {
     /// One structure or mechanism by itself, as its family built it.
     pub subject: Scene,
-    /// Its copies, and the crowd.
+    /// The copies of the subject, and the crowd.
     pub scene: Scene,
+    /// Where each copy is in `scene`.
     pub instances: Vec<Instance>,
     /// The distance across the copies.
     pub extent: f32,
     pub frames: Vec<Frame>,
     pub laws: Laws,
-    /// What is asked of it besides, if it is a structure.
+    /// The further checks of a structure. It is `None` for a mechanism.
     pub statics: Option<Statics>,
 }
 
+/// What the judge needs to know of a structure.
 #[derive(Clone, Copy)]
 pub(crate) struct Statics {
     /// The step from which the structures topple, unless they stand throughout.
     pub topples_from: Option<u32>,
-    /// As [`Structure::max_joint_force`].
+    /// See [`Structure::max_joint_force`].
     pub max_joint_force: Option<f32>,
+}
+
+/// The times of a run, in seconds.
+#[derive(Clone, Copy)]
+struct Timeline {
+    /// When the load becomes final.
+    load_change: f32,
+    /// When the run ends.
+    end: f32,
 }
 
 impl Plan {
     pub fn new(parameters: &Parameters) -> Self {
-        // A stream for each use, so that a change to one parameter leaves the other details alone.
+        // Each use has a random stream of its own, so that a change to one parameter leaves the
+        // other details alone.
         let mut seeds = Rng::with_seed(parameters.seed.into());
-        let [mut details, mut timing, mut loose] = [(); 3].map(|()| seeds.fork());
+        let [mut details_rng, mut timing_rng, mut crowd_rng] = [(); 3].map(|()| seeds.fork());
         let mut plan = match parameters.family.build {
             Build::Structure(build) => {
-                Self::of_structure(build(parameters, &mut details), parameters, &mut timing)
+                Self::of_structure(build(parameters, &mut details_rng), parameters, &mut timing_rng)
             }
             Build::Mechanism(build) => {
-                let Mechanism { mut scene, duration, laws } = build(parameters, &mut details);
+                let Mechanism { mut scene, duration, laws } = build(parameters, &mut details_rng);
                 scene.sleeping = true;
-                let seconds = (duration * parameters.units().time).clamp(WATCH[0], WATCH[1]);
-                Self::of(scene, laws, parameters, [0.0, seconds], &mut timing)
+                let seconds =
+                    (duration * parameters.units().time).clamp(RUN_SECONDS[0], RUN_SECONDS[1]);
+                let timeline = Timeline { load_change: 0.0, end: seconds };
+                Self::of_subject(scene, laws, parameters, timeline, &mut timing_rng)
             }
         };
         if parameters.crowd > 0 {
             let time = plan.steps() as f32 * parameters.timestep();
-            add_crowd(&mut plan.scene, parameters.crowd, time, &mut loose);
+            add_crowd(&mut plan.scene, parameters.crowd, time, &mut crowd_rng);
         }
         plan
     }
 
+    /// The number of steps in the run.
     pub fn steps(&self) -> u32 {
         self.frames.iter().map(|frame| frame.steps).sum()
     }
 
-    /// `times` are the seconds at which the load becomes final, and at which the run ends.
-    fn of(
+    /// Plans the copies and the frames for a structure or a mechanism, with no edits yet.
+    fn of_subject(
         subject: Scene,
         laws: Laws,
         parameters: &Parameters,
-        times: [f32; 2],
+        timeline: Timeline,
         rng: &mut Rng,
     ) -> Self {
-        let [change, steps] = times.map(|time| step_at(time, parameters));
+        let [change, steps] =
+            [timeline.load_change, timeline.end].map(|time| step_at(time, parameters));
         let frames = script::frames(parameters.budget, steps, change, parameters.rate, rng);
         let mut scene = Scene { bodies: Vec::new(), joints: Vec::new(), ..subject };
         let instances = add_copies(&mut scene, &subject, parameters.copies);
@@ -78,15 +96,16 @@ impl Plan {
         Self { subject, scene, instances, extent: min.distance(max), frames, laws, statics: None }
     }
 
+    /// Plans the run of a structure, with the edits that add or remove its weight.
     fn of_structure(structure: Structure, parameters: &Parameters, rng: &mut Rng) -> Self {
-        let times = timeline(&structure, parameters, rng);
+        let timeline = draw_timeline(&structure, parameters, rng);
         let Structure { scene, weight, topples_within, max_joint_force } = structure;
         let laws = Laws {
             chaotic: topples_within.is_some(),
             joints_hold_from: f32::INFINITY,
             ..Laws::new(Energy::Dissipated)
         };
-        let mut plan = Self::of(scene, laws, parameters, times, rng);
+        let mut plan = Self::of_subject(scene, laws, parameters, timeline, rng);
 
         let mut edits = Vec::new();
         for Instance { bodies, place } in &plan.instances {
@@ -100,32 +119,33 @@ impl Plan {
                 None => break,
             };
             let is_added = parameters.load == Load::Added;
-            edits.push(if is_added { swap(&mut plan.scene, unloaded) } else { unloaded });
+            edits.push(if is_added { apply_to_scene(&mut plan.scene, unloaded) } else { unloaded });
         }
-        let change = step_at(times[0], parameters);
+        let change = step_at(timeline.load_change, parameters);
         frame_at(&mut plan.frames, change).edits = edits;
         let topples_from = topples_within.map(|_| change);
         Self { statics: Some(Statics { topples_from, max_joint_force }), ..plan }
     }
 }
 
-/// The seconds at which a structure's load becomes final, and at which the run ends.
-fn timeline(structure: &Structure, parameters: &Parameters, rng: &mut Rng) -> [f32; 2] {
+/// Draws the time at which a structure's load changes, and finds how long the run must last.
+fn draw_timeline(structure: &Structure, parameters: &Parameters, rng: &mut Rng) -> Timeline {
     // A structure of height h sways or buckles on the time scale √(h/g).
     let ([min, max], unit) = (bounds(&structure.scene), parameters.units().time);
-    let watch = (5.0 * (max.y - min.y).sqrt() * unit).clamp(WATCH[0], WATCH[1]);
+    let watch = (5.0 * (max.y - min.y).sqrt() * unit).clamp(RUN_SECONDS[0], RUN_SECONDS[1]);
     let share = rng.uniform(0.35..=0.5);
     let change = if parameters.load == Load::Steady { 0.0 } else { share * watch };
-    let fall = structure.topples_within.map(|time| (change + time * unit).max(WATCH[0]));
-    [change, fall.unwrap_or(watch)]
+    let fall = structure.topples_within.map(|time| (change + time * unit).max(RUN_SECONDS[0]));
+    Timeline { load_change: change, end: fall.unwrap_or(watch) }
 }
 
+/// The first step that begins at this time or later.
 fn step_at(seconds: f32, parameters: &Parameters) -> u32 {
     (seconds * parameters.rate as f32).ceil() as u32
 }
 
-/// Makes an edit to the start of a scene, and returns the edit that undoes it.
-pub(crate) fn swap(scene: &mut Scene, edit: Edit) -> Edit {
+/// Applies an edit to a scene's initial state, and returns the edit that undoes it.
+pub(crate) fn apply_to_scene(scene: &mut Scene, edit: Edit) -> Edit {
     match edit {
         Edit::Teleport(body, pose) => {
             Edit::Teleport(body, std::mem::replace(&mut scene.bodies[body].pose, pose))

@@ -1,4 +1,5 @@
-//! [`Parameters`] as one word of a command line, such as `arch,count=21,budget=stalls`.
+//! Prints and parses [`Parameters`] as one word of a command line, such as
+//! `arch,count=21,budget=stalls`.
 
 use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
@@ -28,6 +29,7 @@ const TWINS: [(&str, Twin); 7] = [
 ];
 
 impl Parameters {
+    /// Every key with its printed value, in the order of a replay line.
     fn fields(&self) -> [(&'static str, String); 14] {
         [
             ("size", self.size.to_string()),
@@ -47,30 +49,32 @@ impl Parameters {
         ]
     }
 
+    /// Parses the value of one key, and checks it against the family's range.
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         match key {
-            "size" => self.size = number(value, SIZE)?,
-            "count" => self.count = number(value, self.family.counts())?,
-            "ratio" => self.mass_ratio = number(value, self.family.mass_ratios())?,
-            "speed" => self.speed = number(value, self.family.speeds())?,
-            "rate" => self.rate = number(value, RATE)?,
-            "gravity" => self.gravity = number(value, GRAVITY)?,
-            "tilt" => self.tilt = number(value, 0..=180)?,
-            "heading" => self.heading = number(value, 0..=360)?,
-            "copies" => self.copies = number(value, 1..=self.family.max_copies)?,
-            "crowd" => self.crowd = number(value, 0..=MAX_CROWD)?,
-            "load" if self.family.bears_any_load => self.load = named(value, &LOADS)?,
-            "load" => self.load = named(value, &LOADS[..1])?,
-            "budget" => self.budget = named(value, &BUDGETS)?,
-            "twin" => self.twin = named(value, &TWINS)?,
-            "seed" => self.seed = number(value, 0..=u32::MAX)?,
+            "size" => self.size = parse_number(value, SIZE)?,
+            "count" => self.count = parse_number(value, self.family.counts())?,
+            "ratio" => self.mass_ratio = parse_number(value, self.family.mass_ratios())?,
+            "speed" => self.speed = parse_number(value, self.family.speeds())?,
+            "rate" => self.rate = parse_number(value, RATE)?,
+            "gravity" => self.gravity = parse_number(value, GRAVITY)?,
+            "tilt" => self.tilt = parse_number(value, 0..=180)?,
+            "heading" => self.heading = parse_number(value, 0..=360)?,
+            "copies" => self.copies = parse_number(value, 1..=self.family.max_copies)?,
+            "crowd" => self.crowd = parse_number(value, 0..=MAX_CROWD)?,
+            "load" if self.family.allows_load_change => self.load = parse_name(value, &LOADS)?,
+            "load" => self.load = parse_name(value, &LOADS[..1])?,
+            "budget" => self.budget = parse_name(value, &BUDGETS)?,
+            "twin" => self.twin = parse_name(value, &TWINS)?,
+            "seed" => self.seed = parse_number(value, 0..=u32::MAX)?,
             _ => return Err(format!("the keys are {}", self.fields().map(|f| f.0).join(", "))),
         }
         Ok(())
     }
 }
 
-/// Leaves out what is as in the family's [simplest](Parameters::simplest) scene.
+/// Leaves out the keys whose values are those of the family's [simplest](Parameters::simplest)
+/// scene.
 impl Display for Parameters {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let simplest = Self::simplest(self.family).fields();
@@ -97,7 +101,8 @@ impl FromStr for Parameters {
     }
 }
 
-fn number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
+/// The number in `text`, or a message that gives the range.
+fn parse_number<T>(text: &str, range: RangeInclusive<T>) -> Result<T, String>
 where
     T: FromStr + PartialOrd + Display,
 {
@@ -105,7 +110,8 @@ where
     value.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
 }
 
-fn named<T: Copy>(text: &str, names: &[(&str, T)]) -> Result<T, String> {
+/// The value that `text` names, or a message that lists the names.
+fn parse_name<T: Copy>(text: &str, names: &[(&str, T)]) -> Result<T, String> {
     names.iter().find(|(name, _)| *name == text).map(|&(_, value)| value).ok_or_else(|| {
         let names: Vec<_> = names.iter().map(|&(name, _)| name).collect();
         format!("expected {}", names.join(" or "))

@@ -1,4 +1,4 @@
-//! A scene in other units.
+//! Converts a scene to other units of length, mass and time.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    /// Converts the bodies and the joints.
+    /// Converts the bodies and the joints of a scene, but not its gravity or its rate.
     pub fn apply(self, scene: &mut Scene) {
         let Self { length, mass, time } = self;
         let force = mass * length / (time * time);
@@ -46,14 +46,15 @@ impl Scale {
     }
 }
 
-fn resized(form: &Form, by: f32) -> Form {
-    let points = |points: &[Vec3]| points.iter().map(|&point| point * by).collect();
+/// A form with all its lengths multiplied by `factor`.
+fn resized(form: &Form, factor: f32) -> Form {
+    let points = |points: &[Vec3]| points.iter().map(|&point| point * factor).collect();
     match form {
-        Form::Ball(radius) => Form::Ball(radius * by),
-        Form::Box(lengths) => Form::Box(lengths * by),
-        Form::Capsule(radius, length) => Form::Capsule(radius * by, length * by),
-        Form::Cylinder(radius, height) => Form::Cylinder(radius * by, height * by),
-        Form::Cone(radius, height) => Form::Cone(radius * by, height * by),
+        Form::Ball(radius) => Form::Ball(radius * factor),
+        Form::Box(lengths) => Form::Box(lengths * factor),
+        Form::Capsule(radius, length) => Form::Capsule(radius * factor, length * factor),
+        Form::Cylinder(radius, height) => Form::Cylinder(radius * factor, height * factor),
+        Form::Cone(radius, height) => Form::Cone(radius * factor, height * factor),
         Form::Hull(vertices) => Form::Hull(points(vertices)),
         Form::Mesh(mesh) => Form::Mesh(Arc::new(Mesh {
             vertices: points(&mesh.vertices),
@@ -62,7 +63,7 @@ fn resized(form: &Form, by: f32) -> Form {
         Form::Compound(parts) => {
             let mut parts = parts.clone();
             for (pose, form) in &mut parts {
-                (pose.position, *form) = (pose.position * by, resized(form, by));
+                (pose.position, *form) = (pose.position * factor, resized(form, factor));
             }
             Form::Compound(parts)
         }

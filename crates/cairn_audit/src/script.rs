@@ -1,19 +1,20 @@
-//! The frames of a run, with the troubles of a busy machine.
+//! Scripts the frames of a run, with the stalls, hitches and slow spells of a busy machine.
 
 use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::{Budget, Frame};
 
 /// The longest hitch in seconds. Bevy lets time slip after 0.25, and no longer catches up.
 const MAX_HITCH: f32 = 0.24;
 
 /// A slow spell holds up each step for this share of a timestep, which is over the default budget.
-const SLOW: f32 = 0.75;
+const SLOW_SPELL_DELAY: f32 = 0.75;
 
-/// Frames that take `steps` in all. One of them begins at the step `boundary`.
+/// Frames that take `steps` in all, at `rate` steps a second. One of them begins at the step
+/// `boundary`, where the load changes.
 pub(crate) fn frames(
     budget: Budget,
     steps: u32,
@@ -22,22 +23,24 @@ pub(crate) fn frames(
     rng: &mut Rng,
 ) -> Vec<Frame> {
     let timesteps = |count: f32| Duration::from_secs_f32(count / rate as f32);
-    // The first falls in the first half of the run, so that its harm has time to show.
-    let troubles = [rng.u32(..steps / 2), rng.u32(..steps), rng.u32(..steps)];
-    let spell = troubles[0]..troubles[0] + rng.u32(steps / 8..steps);
+    // The first hitch falls in the first half of the run, so that its harm has time to show.
+    let hitch_steps = [rng.u32(..steps / 2), rng.u32(..steps), rng.u32(..steps)];
+    let slow_steps = hitch_steps[0]..hitch_steps[0] + rng.u32(steps / 8..steps);
 
     let (mut frames, mut step) = (Vec::new(), 0);
     while step < steps {
-        let mut frame = Frame::QUIET;
+        let mut frame = Frame::SINGLE_STEP;
         match budget {
-            Budget::Stalls if troubles.contains(&step) => {
+            Budget::Stalls if hitch_steps.contains(&step) => {
                 frame.delay = timesteps(rng.log_uniform(0.5..=3.0));
             }
-            Budget::CatchUp if troubles.contains(&step) => {
+            Budget::CatchUp if hitch_steps.contains(&step) => {
                 let end = if step < boundary { boundary } else { steps };
                 frame.steps = rng.u32(2..=(MAX_HITCH * rate as f32) as u32).min(end - step);
             }
-            Budget::SlowSpell if spell.contains(&step) => frame.delay = timesteps(SLOW),
+            Budget::SlowSpell if slow_steps.contains(&step) => {
+                frame.delay = timesteps(SLOW_SPELL_DELAY)
+            }
             _ => {}
         }
         step += frame.steps;

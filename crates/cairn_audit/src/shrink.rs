@@ -1,6 +1,6 @@
-//! Makes a failing scene smaller and plainer.
+//! Shrinks a failing scene to a smaller and plainer one, greedily, as property testers do.
 
-use crate::random::three_digits;
+use crate::random::round_to_three_digits;
 use crate::{Fault, Parameters};
 
 /// The simplest scene that could be reached from a failing one, with a fault at least as severe.
@@ -31,7 +31,8 @@ pub fn shrink(
     }
 }
 
-/// Each takes a step towards the simplest scene. Those that make a run cheaper come first.
+/// Each function moves the first parameters a step towards the second, which are the family's
+/// simplest. Those that make a run cheaper come first.
 const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 15] = [
     |it, simplest| (it.copies, it.crowd) = (simplest.copies, simplest.crowd),
     |it, simplest| it.count = (it.count / 2).max(simplest.count),
@@ -42,9 +43,13 @@ const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 15] = [
     |it, simplest| it.load = simplest.load,
     |it, simplest| (it.tilt, it.heading) = (simplest.tilt, simplest.heading),
     |it, simplest| it.mass_ratio = simplest.mass_ratio,
-    |it, simplest| it.mass_ratio = three_digits(it.mass_ratio / 4.0).max(simplest.mass_ratio),
+    |it, simplest| {
+        it.mass_ratio = round_to_three_digits(it.mass_ratio / 4.0).max(simplest.mass_ratio)
+    },
     |it, simplest| it.size = simplest.size,
-    |it, simplest| it.speed = three_digits(it.speed / 2.0).max(simplest.speed).min(it.speed),
+    |it, simplest| {
+        it.speed = round_to_three_digits(it.speed / 2.0).max(simplest.speed).min(it.speed)
+    },
     |it, simplest| it.rate = simplest.rate,
     |it, simplest| it.gravity = simplest.gravity,
     |it, simplest| it.seed = simplest.seed,

@@ -1,28 +1,29 @@
-//! What a family of structures builds.
+//! What a family of structures builds: a scene at rest, its weight, and whether it should stand.
 
 use cairn_scenes::{Body, Form, Pose, Scene};
 use glam::{Vec3, Vec3A, Vec3Swizzles};
 
-/// One structure, upright and at rest. Its units are the size and the mass of one of its bodies, and a
-/// gravity of one.
+/// One structure, upright and at rest. Its units are the size and the mass of one of its bodies,
+/// and a gravity of one.
 pub(crate) struct Structure {
-    /// Its bodies, joints and friction. Every dynamic body has a mass, centred on its origin or near it.
+    /// The bodies, joints and friction. Every dynamic body has a mass, centred on its origin or
+    /// near it.
     pub scene: Scene,
     /// The body whose load may come and go.
     pub weight: Option<Weight>,
-    /// The time within which it topples once its load is final, unless it stands.
+    /// The time within which the structure topples once its load is final, or `None` if it stands.
     pub topples_within: Option<f32>,
-    /// The most force that the loads explain in any joint, in weights of the whole. It is for redundant
-    /// joints, whose forces could balance at any size.
+    /// The most force that the loads explain in any joint, as a multiple of the structure's weight.
+    /// It bounds redundant joints, whose forces could balance at any size.
     pub max_joint_force: Option<f32>,
 }
 
 /// The body that loads a structure, by its index, and how the load is taken off.
 #[derive(Clone, Copy)]
 pub(crate) enum Weight {
-    /// It rests on the structure, or else at this pose on the floor.
+    /// The weight rests on the structure. Taken off, it lies at this pose on the floor.
     Resting(usize, Pose),
-    /// It is joined to the structure, and can be emptied.
+    /// The weight is joined to the structure. Taken off, it loses most of its mass.
     Joined(usize),
 }
 

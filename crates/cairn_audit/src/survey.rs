@@ -1,4 +1,4 @@
-//! Many trials from one seed, and their tally.
+//! Runs many trials from one seed on all cores, and tallies their faults.
 
 use std::fmt::{self, Display};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,46 +14,47 @@ use crate::{FAMILIES, Family, Fault, Parameters, Severity};
 pub struct Outcome {
     /// The scene.
     pub parameters: Parameters,
-    /// Its worst fault, if it had any.
+    /// The scene's worst fault, if it had any.
     pub fault: Option<Fault>,
-    /// How long it took to build, run and judge.
+    /// How long the scene took to build, run and judge.
     pub time: Duration,
 }
 
-/// The outcomes of many scenes, in the order in which they were given. It prints as a table by family.
+/// The outcomes of many scenes, in the order in which they were given. It prints as a table by
+/// family.
 #[derive(Clone, Debug)]
 pub struct Survey(pub Vec<Outcome>);
 
-/// Counts of scenes. None is both a miss and a catastrophe.
+/// Counts of scenes by their worst fault. No scene is both a miss and a catastrophe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
-    /// All of them.
+    /// The number of scenes.
     pub scenes: usize,
-    /// Those whose worst fault is a [`Severity::Miss`].
+    /// The scenes whose worst fault is a [`Severity::Miss`].
     pub misses: usize,
-    /// Those with a [`Severity::Catastrophe`].
+    /// The scenes with a [`Severity::Catastrophe`].
     pub catastrophes: usize,
-    /// How long they took, in all.
+    /// How long the scenes took, in all.
     pub time: Duration,
 }
 
 impl Survey {
-    /// The endless scenes of a seed, from each of these families in turn. A family's scenes do not depend on
-    /// the others.
+    /// The endless scenes of a seed, from each of these families in turn. A family's scenes do not
+    /// depend on the others.
     pub fn scenes(
         seed: u64,
         families: impl IntoIterator<Item = &'static Family>,
     ) -> impl Iterator<Item = Parameters> {
         let families: Vec<_> = families.into_iter().collect();
         let stream = |family: &Family| {
-            let stir = |state, byte| Rng::with_seed(state ^ u64::from(byte)).u64(..);
-            Rng::with_seed(family.name.bytes().fold(seed, stir))
+            let hash_byte = |state, byte| Rng::with_seed(state ^ u64::from(byte)).u64(..);
+            Rng::with_seed(family.name.bytes().fold(seed, hash_byte))
         };
         let mut streams: Vec<_> = families.iter().copied().map(stream).collect();
         (0..families.len()).cycle().map(move |i| Parameters::draw(families[i], &mut streams[i]))
     }
 
-    /// Has `run` judge every scene, on all cores.
+    /// Judges every scene with `run`, on all cores.
     pub fn run(scenes: &[Parameters], run: impl Fn(&Parameters) -> Option<Fault> + Sync) -> Self {
         let next = AtomicUsize::new(0);
         let take_next = || {
@@ -87,7 +88,7 @@ impl Survey {
         FAMILIES.iter().map(move |family| (family, tally(family))).filter(|row| row.1.scenes > 0)
     }
 
-    /// The rows of its table: each family by name, and then "all".
+    /// The rows of the printed table: each family by name, and then "all".
     pub fn rows(&self) -> impl Iterator<Item = (&'static str, Tally)> {
         self.by_family().map(|(family, tally)| (family.name, tally)).chain([("all", self.total())])
     }

@@ -1,4 +1,5 @@
-//! A scene, what happens to it, and what must come of it.
+//! Builds a [`Trial`] from parameters, and decides whether its twin is a fair test. The `judge`
+//! module runs it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,29 +15,31 @@ use crate::{Budget, Frame, Parameters, Topic, Twin};
 pub struct Trial {
     /// The bodies and joints at the start.
     pub scene: Scene,
-    /// What time the engine gets.
+    /// How much time the engine gets.
     pub budget: Budget,
     /// The run, frame by frame.
     pub frames: Vec<Frame>,
+    /// The run in the family's own frame and units, which the twin shares.
     pub(crate) plan: Arc<Plan>,
+    /// How the plan is set in the world.
     pub(crate) staging: Staging,
-    /// The second run that it is compared with.
+    /// How the second run differs from this one.
     pub(crate) twin: Twin,
 }
 
 impl Trial {
-    /// Builds the trial that these parameters stand for.
+    /// Builds the trial that these parameters describe.
     pub fn new(parameters: &Parameters) -> Self {
         let (plan, staging) = (Plan::new(parameters), Staging::new(parameters));
         let twin = match parameters.twin {
-            // A bystander takes some of a budget.
+            // A bystander uses some of a time budget, so the result may rightly differ.
             Twin::Bystander if parameters.budget != Budget::Deterministic => Twin::None,
-            // What topples or rattles may have slept before, and then goes another way.
+            // A body that topples or rattles may have slept before, and then takes another path.
             Twin::Sleep if plan.laws.chaotic && parameters.family.topic() != Topic::Motion => {
                 Twin::None
             }
             Twin::Bystander | Twin::Sleep => parameters.twin,
-            // A force pulls towards a point that stays, and acts once a step.
+            // A pull is towards a fixed point, and is applied once a step.
             Twin::Moving | Twin::Finer if plan.scene.bodies.iter().any(|it| it.pull.is_some()) => {
                 Twin::None
             }
@@ -57,7 +60,7 @@ impl Trial {
         }
     }
 
-    /// The second run, if it has one.
+    /// The second run, if the trial has one.
     pub(crate) fn twin(&self) -> Option<Self> {
         let budget = if self.twin == Twin::Finer { Budget::Deterministic } else { self.budget };
         let staging = self.staging.twin(self.twin);
@@ -76,7 +79,7 @@ impl Trial {
     }
 
     /// The dynamic bodies of each copy.
-    pub(crate) fn members(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+    pub(crate) fn dynamic_bodies(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
         let is_dynamic = |&body: &usize| self.scene.bodies[body].kind == BodyKind::Dynamic;
         self.copies().map(move |bodies| bodies.filter(is_dynamic))
     }

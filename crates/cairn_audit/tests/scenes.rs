@@ -7,11 +7,11 @@ use cairn_audit::{
 use cairn_scenes::{Body, JointKind, Run, Scene};
 use glam::Vec3;
 
-fn drawn(count: usize) -> impl Iterator<Item = Parameters> {
+fn drawn_scenes(count: usize) -> impl Iterator<Item = Parameters> {
     Survey::scenes(7, FAMILIES).take(count)
 }
 
-/// For scenes as the audit prints them.
+/// Asserts that the engine has no fault in these scenes, given as the audit prints them.
 fn assert_no_fault(lines: &[&str]) {
     for line in lines {
         assert_eq!(Trial::new(&line.parse().unwrap()).run(Bare::new), None, "{line}");
@@ -20,7 +20,7 @@ fn assert_no_fault(lines: &[&str]) {
 
 #[test]
 fn the_draws_span_the_ranges() {
-    let all: Vec<_> = drawn(4000).collect();
+    let all: Vec<_> = drawn_scenes(4000).collect();
     let spans = |of: fn(&Parameters) -> f32, low: f32, high: f32| {
         all.iter().all(|it| (low..=high).contains(&of(it)))
             && all.iter().any(|it| of(it) < 1.2 * low)
@@ -37,13 +37,13 @@ fn the_draws_span_the_ranges() {
 
 #[test]
 fn a_family_has_the_same_scenes_alone_as_among_the_others() {
-    let among = drawn(5 * FAMILIES.len()).skip(3).step_by(FAMILIES.len());
+    let among = drawn_scenes(5 * FAMILIES.len()).skip(3).step_by(FAMILIES.len());
     assert!(among.eq(Survey::scenes(7, [&FAMILIES[3]]).take(5)));
 }
 
 #[test]
 fn a_printed_line_parses_to_the_same_scene() {
-    for parameters in drawn(500) {
+    for parameters in drawn_scenes(500) {
         assert_eq!(parameters.to_string().parse(), Ok(parameters));
     }
 }
@@ -68,7 +68,7 @@ fn scenes_start_with_closed_joints_and_no_overlap() {
     let is_sound = |it: &Parameters| {
         !["misfit", "contradiction", "wedge", "crossed", "volley"].contains(&it.family.name)
     };
-    for parameters in drawn(20 * FAMILIES.len()).filter(is_sound) {
+    for parameters in drawn_scenes(20 * FAMILIES.len()).filter(is_sound) {
         let scene = Trial::new(&Parameters { crowd: 0, ..parameters }).scene;
         // A tenth of what the judge allows.
         let rounding = 5e-4 * parameters.size;
@@ -94,7 +94,7 @@ fn scenes_start_with_closed_joints_and_no_overlap() {
 
 #[test]
 fn the_frames_fill_the_run_and_bring_the_troubles_that_were_asked_for() {
-    for parameters in drawn(20 * FAMILIES.len()) {
+    for parameters in drawn_scenes(20 * FAMILIES.len()) {
         let Trial { scene, frames, .. } = Trial::new(&parameters);
         assert_eq!(frames.iter().map(|frame| frame.steps as usize).sum::<usize>(), scene.steps());
         let edits: usize = frames.iter().map(|frame| frame.edits.len()).sum();
@@ -117,8 +117,8 @@ fn the_engine_gets_a_small_scene_of_every_family_right() {
 #[test]
 fn shrinking_keeps_what_a_catastrophe_needs_and_nothing_else() {
     let run = |it: &Parameters| {
-        let grave = it.count >= 10 && it.budget == Budget::Stalls;
-        let kind = if grave { FaultKind::Collapse } else { FaultKind::Shift };
+        let is_catastrophe = it.count >= 10 && it.budget == Budget::Stalls;
+        let kind = if is_catastrophe { FaultKind::Collapse } else { FaultKind::Shift };
         Some(Fault { kind, amount: 1.0, body: None, time: 0.0 })
     };
     let line =
@@ -130,7 +130,8 @@ fn shrinking_keeps_what_a_catastrophe_needs_and_nothing_else() {
     assert_eq!(rest.to_string(), "wall,budget=stalls");
 }
 
-/// Both are nearly mechanisms, in which a slight error of position asks for a large correction.
+/// Both structures are nearly mechanisms, in which a slight error of position asks for a large
+/// correction.
 #[test]
 fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
     assert_no_fault(&[
@@ -139,7 +140,8 @@ fn a_net_and_a_rack_of_logs_bear_enormous_loads() {
     ]);
 }
 
-/// Its planks are given far more inertia than they have, whose spin must not pass for energy.
+/// The engine gives the planks far more inertia than they have, and the spin of that inertia must
+/// not turn into energy.
 #[test]
 fn a_taut_bridge_gains_no_energy_from_a_blow() {
     let line =
@@ -147,7 +149,7 @@ fn a_taut_bridge_gains_no_energy_from_a_blow() {
     assert_no_fault(&[line]);
 }
 
-/// They fall by much of a knot's size in a step, and are too large to solve outright.
+/// These nets fall by much of a knot's size in a step, and are too large to solve outright.
 #[test]
 fn small_nets_gain_no_energy_as_their_springs_stiffen() {
     for line in [

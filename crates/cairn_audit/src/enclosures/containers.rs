@@ -1,4 +1,4 @@
-//! Closed containers that move. Having no opening, they keep all that is in them.
+//! Closed containers that move. They have no opening, so every item must stay inside.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -6,10 +6,10 @@ use cairn_scenes::{Body, BodyKind, Form, JointKind, Shake};
 use fastrand::Rng;
 use glam::{Quat, Vec3, Vec3Swizzles};
 
-use super::items::{self, CELL};
+use super::items::{self, CELL_SIDE, Ends};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post};
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
 /// A box is shaken and rocked, or held by a hand that shakes, or thrown about a room.
@@ -18,16 +18,18 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let inside = block * Vec3::from([(); 3].map(|()| rng.uniform(1.0..=2.0)));
     let mut scene = empty_scene(rng.pick([0.0, 0.3, 0.8]));
     scene.restitution = rng.pick([0.0, 0.0, 0.5]);
-    let weight = (parameters.count as f32 + parameters.mass_ratio) * rng.log_uniform(1.0..=10.0);
-    let container = scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).weighing(weight));
+    let container_mass =
+        (parameters.count as f32 + parameters.mass_ratio) * rng.log_uniform(1.0..=10.0);
+    let container =
+        scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).weighing(container_mass));
     scene.bodies.extend(items::scatter(places, items::form, parameters, rng));
     let contents = container + 1..scene.bodies.len();
 
-    let velocity = rng.direction() * parameters.pace();
+    let velocity = rng.direction() * parameters.scaled_speed();
     let rate = TAU * rng.uniform(1.0..=4.0) * parameters.units().time;
     let shake = Shake {
         velocity,
-        spin: items::spin(parameters.pace() / inside.length(), parameters, rng),
+        spin: items::spin(parameters.scaled_speed() / inside.length(), parameters, rng),
         rate,
     };
     match rng.u32(..3) {
@@ -51,25 +53,27 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         .chaotic()
         .with_joints_from(f32::INFINITY)
         .confining(contents, move |states, item| {
-            states[container].local(&states[item]).abs().cmplt(0.5 * inside).all()
+            states[container].local_position_of(&states[item]).abs().cmplt(0.5 * inside).all()
         })
 }
 
-/// A drum turns about its level axis, with its wall at `speed`.
+/// A drum turns about its horizontal axis, with its wall moving at `speed`.
 pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (places, block) = items::cells(parameters.count);
     let (radius, sides) =
         (0.5 * block.xz().length() * rng.uniform(1.0..=2.0), rng.log_uniform_count(4..=32));
-    let (level, spin) = (
+    let (horizontal, spin) = (
         Quat::from_rotation_x(FRAC_PI_2),
-        (parameters.pace() / radius).min(items::max_spin(parameters)),
+        (parameters.scaled_speed() / radius).min(items::max_spin(parameters)),
     );
     let mut scene = empty_scene(rng.pick([0.3, 0.8]));
-    let shell = Body::new(items::tube(radius, block.y, sides, true, rng), Vec3::ZERO);
-    let drum = scene
-        .add(Body { kind: BodyKind::Kinematic, ..shell.turned(level).spinning(Vec3::Z * spin) });
+    let shell = Body::new(items::tube(radius, block.y, sides, Ends::Closed, rng), Vec3::ZERO);
+    let drum = scene.add(Body {
+        kind: BodyKind::Kinematic,
+        ..shell.turned(horizontal).spinning(Vec3::Z * spin)
+    });
     scene.bodies.extend(items::scatter(
-        places.map(|place| level * place),
+        places.map(|place| horizontal * place),
         items::form,
         parameters,
         rng,
@@ -79,26 +83,30 @@ pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
         contents,
         move |states, item| {
-            let place = states[drum].local(&states[item]);
+            let place = states[drum].local_position_of(&states[item]);
             place.xz().length() < outer && place.y.abs() < 0.5 * block.y
         },
     )
 }
 
-/// A thin paddle spans a round pen, and turns with its tips at `speed`. Each item stays on its side of it.
+/// A thin paddle spans a round pen, and turns with its tips at `speed`. Each item stays on its side
+/// of it.
 pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let radius = CELL * (0.5 * parameters.count as f32 + 1.5) * rng.uniform(1.0..=2.0);
+    let radius = CELL_SIDE * (0.5 * parameters.count as f32 + 1.5) * rng.uniform(1.0..=2.0);
     let mut scene = empty_scene(0.0);
     scene.restitution = rng.pick([0.0, 0.5]);
-    let lengths = Vec3::new(2.5 * radius, 3.0 * CELL, rng.log_uniform(0.05..=1.0));
+    let lengths = Vec3::new(2.5 * radius, 3.0 * CELL_SIDE, rng.log_uniform(0.05..=1.0));
     let blade = if rng.bool() { Form::Box(lengths) } else { Form::box_mesh(lengths, 2) };
-    let spin = Vec3::Y * (parameters.pace() / radius).min(items::max_spin(parameters));
+    let spin = Vec3::Y * (parameters.scaled_speed() / radius).min(items::max_spin(parameters));
     let paddle = scene
         .add(Body { kind: BodyKind::Kinematic, ..Body::new(blade, Vec3::ZERO).spinning(spin) });
-    scene.add(Body::new(items::tube(radius, 2.0 * CELL, 32, true, rng), Vec3::ZERO).fixed());
+    scene.add(
+        Body::new(items::tube(radius, 2.0 * CELL_SIDE, 32, Ends::Closed, rng), Vec3::ZERO).fixed(),
+    );
     let side = |index: usize| if index.is_multiple_of(2) { 1.0 } else { -1.0 };
-    let place =
-        |index: usize| Vec3::new((index / 2) as f32 * CELL, 0.0, side(index) * (0.5 * CELL + 0.5));
+    let place = |index: usize| {
+        Vec3::new((index / 2) as f32 * CELL_SIDE, 0.0, side(index) * (0.5 * CELL_SIDE + 0.5))
+    };
     scene.bodies.extend(items::scatter(
         (0..parameters.count as usize).map(place),
         items::form,
@@ -109,10 +117,10 @@ pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
         contents,
         move |states, item| {
-            let place = states[paddle].local(&states[item]);
+            let place = states[paddle].local_position_of(&states[item]);
             place.z * side(item) > 0.0
                 && place.xz().length() < 1.01 * radius
-                && place.y.abs() < CELL
+                && place.y.abs() < CELL_SIDE
         },
     )
 }

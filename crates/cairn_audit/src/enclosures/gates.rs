@@ -4,18 +4,18 @@ use cairn_scenes::{Body, Form};
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::items::{self, REACH};
+use super::items::{self, MAX_RADIUS};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, Trigger};
-use crate::mechanisms::blows::time_of_blow;
-use crate::random::Spread;
+use crate::mechanisms::impacts::draw_impact_time;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// Tumbling items fly through a thin sensor, and bounce off a thin, smooth wall that a second one lines. They trip both, and not
-/// a third that is behind the wall.
+/// Tumbling items fly through a thin sensor, and bounce off a thin, frictionless wall that a second
+/// sensor lines. They must trip both sensors, and not a third that is behind the wall.
 pub(crate) fn gate(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (speed, wall) = (parameters.pace(), rng.log_uniform(0.2..=2.0));
-    let range = 3.0 * REACH + (speed * time_of_blow(parameters, rng)).min(200.0);
+    let (speed, wall) = (parameters.scaled_speed(), rng.log_uniform(0.2..=2.0));
+    let range = 3.0 * MAX_RADIUS + (speed * draw_impact_time(parameters, rng)).min(200.0);
     let (side, mut scene) = (16.0 * parameters.count as f32 + 20.0, empty_scene(0.0));
     scene.restitution = rng.pick([0.0, 0.5, 0.8]);
     let slab = |thickness: f32, x: f32| {

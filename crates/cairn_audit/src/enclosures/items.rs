@@ -1,4 +1,4 @@
-//! Loose things of every kind of shape, and walls to keep them in.
+//! Loose items of every kind of shape, and the walls that enclose them.
 
 use std::f32::consts::{PI, TAU};
 
@@ -7,18 +7,18 @@ use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3};
 
 use crate::Parameters;
-use crate::random::Spread;
+use crate::random::Distributions;
 
-/// No item reaches further from its centre of mass.
-pub(super) const REACH: f32 = 0.9;
+/// The furthest that any item reaches from its centre of mass, in sizes.
+pub(super) const MAX_RADIUS: f32 = 0.9;
 
-/// The side of the cell that an item starts in.
-pub(super) const CELL: f32 = 2.0 * REACH + 0.1;
+/// The side of the cubic cell that an item starts in, in sizes.
+pub(super) const CELL_SIDE: f32 = 2.0 * MAX_RADIUS + 0.1;
 
-/// The highest spin, in radians a second.
+/// The highest spin of an item or a container, in radians a second.
 const MAX_SPIN: f32 = 200.0;
 
-/// Any kind of shape, about one size long.
+/// A random shape of any kind, about one size long.
 pub(super) fn form(rng: &mut Rng) -> Form {
     let thin = rng.log_uniform(0.15..=1.0);
     let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Ball(0.25));
@@ -27,7 +27,7 @@ pub(super) fn form(rng: &mut Rng) -> Form {
         1 => Form::Box(Vec3::new(1.0, thin, rng.uniform(thin..=1.0))),
         2 => Form::Capsule(0.35 * thin, 1.0),
         3 => Form::Cylinder(0.5, thin),
-        4 => centred(Form::Cone(0.5 * thin.sqrt(), 1.0)),
+        4 => centered_on_mass(Form::Cone(0.5 * thin.sqrt(), 1.0)),
         5 => Form::icosahedron(0.5),
         6 => {
             Form::Compound(vec![knob(-0.5), knob(0.5), (Pose::IDENTITY, Form::Cylinder(0.1, 1.0))])
@@ -36,24 +36,26 @@ pub(super) fn form(rng: &mut Rng) -> Form {
     }
 }
 
-/// A closed or an open mesh.
+/// A random closed or open triangle mesh.
 pub(super) fn mesh(rng: &mut Rng) -> Form {
     match rng.u32(..4) {
         0 => Form::box_mesh(Vec3::new(1.0, rng.log_uniform(0.2..=1.0), 0.8), rng.u32(1..=2)),
         1 => Form::ring(0.4, 0.15, 10),
-        2 => centred(Form::lathe(8, 3, |t| Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5)),
-        _ => centred(Form::grid(4, 1, |i, j| {
+        2 => centered_on_mass(Form::lathe(8, 3, |t| Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5)),
+        _ => centered_on_mass(Form::grid(4, 1, |i, j| {
             Quat::from_rotation_z(0.25 * PI * i as f32) * Vec3::new(-0.4, 0.0, j as f32 - 0.5)
         })),
     }
 }
 
-fn centred(form: Form) -> Form {
+/// Shifts a form so that its centre of mass is at the origin.
+fn centered_on_mass(form: Form) -> Form {
     let center = form.shape().expect("a valid form").mass_properties(1.0).center;
     Form::Compound(vec![(Pose::at(-center), form)])
 }
 
-/// Items at these places, in one to three shapes and any attitude. The first is the heavy one.
+/// Items at these places, in one to three shapes from `form` and in random orientations. The first
+/// has the mass ratio.
 pub(super) fn scatter(
     places: impl IntoIterator<Item = Vec3>,
     form: fn(&mut Rng) -> Form,
@@ -68,21 +70,23 @@ pub(super) fn scatter(
     places.into_iter().enumerate().map(item).collect()
 }
 
-/// The middles of `count` cells in a block about the origin, and the side lengths of that.
+/// The centres of `count` cells in a block about the origin, and the side lengths of the block.
 pub(super) fn cells(count: u32) -> (impl Iterator<Item = Vec3>, Vec3) {
     let side = (count as f32).cbrt().ceil() as u32;
     let counts = Vec3::splat(side as f32).with_y(count.div_ceil(side * side) as f32);
     let cell = move |i: u32| {
         Vec3::new((i % side) as f32, (i / (side * side)) as f32, (i / side % side) as f32)
     };
-    ((0..count).map(move |i| (cell(i) - 0.5 * (counts - 1.0)) * CELL), counts * CELL)
+    ((0..count).map(move |i| (cell(i) - 0.5 * (counts - 1.0)) * CELL_SIDE), counts * CELL_SIDE)
 }
 
-/// No spin, or any that moves an item's surface at up to `speed`.
+/// A random angular velocity that moves an item's surface at up to `speed`. It is zero a third of
+/// the time.
 pub(super) fn spin(speed: f32, parameters: &Parameters, rng: &mut Rng) -> Vec3 {
     rng.direction() * speed.min(max_spin(parameters)) * rng.uniform(-0.5..=1.0).max(0.0)
 }
 
+/// [`MAX_SPIN`] in the scene's units.
 pub(super) fn max_spin(parameters: &Parameters) -> f32 {
     MAX_SPIN * parameters.units().time
 }
@@ -95,8 +99,16 @@ pub(super) fn room(inside: Vec3, rng: &mut Rng) -> Form {
     }
 }
 
-/// A wall of boards or of triangles about the Y axis, whose flat sides are at `radius`. It may have `lids`.
-pub(super) fn tube(radius: f32, height: f32, sides: u32, lids: bool, rng: &mut Rng) -> Form {
+/// Whether a [`tube`] has lids.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ends {
+    Open,
+    Closed,
+}
+
+/// A tube of boards or of triangles about the Y axis, whose flat sides are at `radius`.
+pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut Rng) -> Form {
+    let lids = ends == Ends::Closed;
     let (corner, wall) = (TAU / sides as f32, rng.log_uniform(0.05..=1.0));
     let outer = radius / (0.5 * corner).cos();
     if rng.bool() {

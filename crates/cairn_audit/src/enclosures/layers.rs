@@ -9,10 +9,11 @@ use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 use super::items;
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, State};
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// A stack of plates, with gaps between them, lands flat on a floor. None gets under the one before it.
+/// A stack of plates, with gaps between them, lands flat on a floor. No plate may get under the one
+/// below it.
 pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let thickness = rng.log_uniform(0.02..=0.2);
     let (lengths, pitch) = (Vec3::ONE.with_y(thickness), thickness * rng.uniform(1.05..=3.0));
@@ -33,7 +34,7 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     for index in 1..=parameters.count {
         let mass = if index == parameters.count { parameters.mass_ratio } else { 1.0 };
         let plate = Body::new(form.clone(), Vec3::Y * (height + pitch * index as f32));
-        scene.add(plate.moving(Vec3::NEG_Y * parameters.pace()).weighing(mass));
+        scene.add(plate.moving(Vec3::NEG_Y * parameters.scaled_speed()).weighing(mass));
     }
     let plates = 1..scene.bodies.len();
     Mechanism::new(scene, Energy::Dissipated, 4.0).chaotic().confining(
@@ -41,7 +42,7 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         move |states, plate| {
             let (own, before) = (&states[plate], &states[plate - 1]);
             let is_flat = [own, before].iter().all(|it| (it.pose.rotation * Vec3::Y).y > 0.99);
-            let offset = before.local(own);
+            let offset = before.local_position_of(own);
             own.position().y > 0.0
                 && !(plate > 1 && is_flat && offset.xz().length() < 0.25 && offset.y < 0.0)
         },
@@ -60,14 +61,14 @@ pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let is_aligned = rng.chance(0.3);
     let offset = if is_aligned { Vec3::X } else { rng.direction() } * rng.uniform(0.2..=0.9);
     for (form, place) in forms.into_iter().zip([Vec3::ZERO, offset]) {
-        let attitude = if is_aligned { Quat::IDENTITY } else { rng.rotation() };
-        scene.add(Body::new(form, place).turned(attitude).weighing(1.0));
+        let orientation = if is_aligned { Quat::IDENTITY } else { rng.rotation() };
+        scene.add(Body::new(form, place).turned(orientation).weighing(1.0));
     }
-    // Each holds a ball of diameter one, less what its facets cut off.
+    // Each solid contains a ball of diameter one, less what its facets cut off.
     let overlap = |states: &[State], _| 0.95 - states[0].position().distance(states[1].position());
     let time = 2.9 / parameters.units().time;
     Mechanism::new(scene, Energy::Supplied, f32::MAX)
         .weightless()
         .chaotic()
-        .knowing("overlap", time, overlap)
+        .with_closed_form("overlap", time, overlap)
 }

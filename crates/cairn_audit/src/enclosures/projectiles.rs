@@ -1,14 +1,14 @@
-//! Fast things, and what stops them or turns them aside.
+//! Projectiles, and the walls and targets that stop or deflect them.
 
 use cairn_scenes::{Body, Form};
 use fastrand::Rng;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
-use super::items::{self, REACH};
+use super::items::{self, MAX_RADIUS};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism};
-use crate::mechanisms::blows::time_of_blow;
-use crate::random::Spread;
+use crate::mechanisms::impacts::draw_impact_time;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
 /// Items of any shape fly about a closed room.
@@ -16,11 +16,12 @@ pub(crate) fn ricochet(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     in_a_room(items::form, parameters, rng)
 }
 
-/// The same with meshes alone.
+/// Triangle meshes fly about a closed room.
 pub(crate) fn meshes(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     in_a_room(items::mesh, parameters, rng)
 }
 
+/// Items with shapes from `form` fly about a closed room, and must stay inside.
 fn in_a_room(form: fn(&mut Rng) -> Form, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (places, block) = items::cells(parameters.count);
     let (inside, mut scene) =
@@ -28,7 +29,7 @@ fn in_a_room(form: fn(&mut Rng) -> Form, parameters: &Parameters, rng: &mut Rng)
     scene.restitution = rng.pick([0.0, 0.5, 0.8]);
     scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
     for item in items::scatter(places, form, parameters, rng) {
-        let speed = parameters.pace() * rng.uniform(0.0..=1.0);
+        let speed = parameters.scaled_speed() * rng.uniform(0.0..=1.0);
         scene.add(
             item.moving(rng.direction() * speed).spinning(items::spin(speed, parameters, rng)),
         );
@@ -41,32 +42,34 @@ fn in_a_room(form: fn(&mut Rng) -> Form, parameters: &Parameters, rng: &mut Rng)
         })
 }
 
-/// A smooth, elastic ball goes down a corridor. The walls push only across, so it keeps its pace.
+/// A frictionless, elastic ball bounces down a corridor. The walls push only across the corridor,
+/// so the ball keeps its speed along it.
 pub(crate) fn corridor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (width, seconds) = (rng.log_uniform(2.0..=20.0), 1.0 / parameters.units().time);
-    // It stays where `f32` is fine.
-    let along = (parameters.pace() * rng.uniform(0.1..=0.6)).min(400.0 / seconds);
-    let inside = Vec3::new(2.2 * along * seconds + 4.0, 4.0, width);
+    let (width, one_second) = (rng.log_uniform(2.0..=20.0), 1.0 / parameters.units().time);
+    // The speed is capped to keep the ball where `f32` is precise enough.
+    let along = (parameters.scaled_speed() * rng.uniform(0.1..=0.6)).min(400.0 / one_second);
+    let inside = Vec3::new(2.2 * along * one_second + 4.0, 4.0, width);
     let mut scene = empty_scene(0.0);
     scene.restitution = 1.0;
     scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
-    let velocity = Vec3::new(along, 0.0, 0.8 * parameters.pace());
+    let velocity = Vec3::new(along, 0.0, 0.8 * parameters.scaled_speed());
     let ball = scene.add(Body::new(Form::Ball(0.5), Vec3::ZERO).moving(velocity).weighing(1.0));
-    Mechanism::new(scene, Energy::Kept, 0.0)
+    Mechanism::new(scene, Energy::Conserved, 0.0)
         .weightless()
         .chaotic()
         .confining([ball], move |states, _| states[ball].position().abs().cmplt(0.5 * inside).all())
-        .knowing("pace", 0.0, move |states, time| {
+        .with_closed_form("pace", 0.0, move |states, time| {
             (states[ball].position().x - along * time).abs() / (along * time + 1.0)
         })
 }
 
-/// An item hits the middle of a loose board or crate, of up to `ratio` times its mass, that stands before a thin wall.
-/// It gets behind neither.
+/// An item hits the middle of a loose board or crate, of `ratio` times its mass, that stands before
+/// a thin wall. The item must get behind neither.
 pub(crate) fn target(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let lengths = Vec3::splat(rng.uniform(8.0..=20.0)).with_x(rng.log_uniform(0.2..=20.0));
-    let (speed, wall) = (parameters.pace(), 0.5 * lengths.x + rng.log_uniform(0.01..=5.0));
-    let range = 0.5 * lengths.x + REACH + (speed * time_of_blow(parameters, rng)).min(200.0);
+    let (speed, wall) = (parameters.scaled_speed(), 0.5 * lengths.x + rng.log_uniform(0.01..=5.0));
+    let range =
+        0.5 * lengths.x + MAX_RADIUS + (speed * draw_impact_time(parameters, rng)).min(200.0);
     let (inside, mut scene) =
         (Vec3::new(range + wall + 2.0, 60.0, 60.0), empty_scene(rng.pick([0.0, 0.5])));
     let middle = Vec3::X * (wall - 0.5 * inside.x);
@@ -79,7 +82,7 @@ pub(crate) fn target(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene, Energy::Dissipated, 0.0).weightless().chaotic().confining(
         [target, bullet],
         move |states, body| {
-            let place = states[target].local(&states[bullet]);
+            let place = states[target].local_position_of(&states[bullet]);
             // There is no room behind the target until it has rebounded or turned.
             let has_moved_off = states[target].position().x < -1.0
                 || (states[target].pose.rotation * Vec3::X).x < 0.99;
@@ -91,10 +94,11 @@ pub(crate) fn target(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// Pellets leave one point in a narrow cone, which a loose target covers. It stops them all.
+/// Pellets leave one point in a narrow cone, which a loose target covers. The target must stop them
+/// all.
 pub(crate) fn volley(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (count, speed) = (parameters.count, parameters.pace());
-    let range = (speed * time_of_blow(parameters, rng)).clamp(20.0, 200.0);
+    let (count, speed) = (parameters.count, parameters.scaled_speed());
+    let range = (speed * draw_impact_time(parameters, rng)).clamp(20.0, 200.0);
     let (lengths, mut scene) =
         (Vec3::splat(400.0).with_x(rng.log_uniform(1.0..=50.0)), empty_scene(0.5));
     let slab = Body::new(Form::Box(lengths), Vec3::X * (range + 0.5 * lengths.x));
@@ -110,7 +114,7 @@ pub(crate) fn volley(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene, Energy::Supplied, 0.0).weightless().chaotic().confining(
         pellets,
         move |states, pellet| {
-            let place = states[target].local(&states[pellet]);
+            let place = states[target].local_position_of(&states[pellet]);
             place.x < -0.5 * lengths.x || place.yz().abs().max_element() > 0.25 * lengths.y
         },
     )

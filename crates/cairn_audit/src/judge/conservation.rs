@@ -1,119 +1,144 @@
-//! Energy is never made, nor lost where nothing takes it, and what is left alone keeps its momentum.
+//! Checks conservation: energy is never made, nor lost where nothing takes it, and an isolated
+//! system keeps its momentum and angular momentum.
 
 use cairn_physics::MassProperties;
 use glam::{DVec3, Vec3};
 
-use crate::company::Instance;
 use crate::fault::Finding;
-use crate::mechanism::{Energy, State, matter};
+use crate::mechanism::{Energy, State, mass_properties};
 use crate::plan::Plan;
+use crate::populate::Instance;
 use crate::structure::bounds;
 use crate::{Edit, FaultKind};
 
-/// The share of its first kinetic energy, plus its weight times its height, by which a scene's energy may rise.
-const MAX_GAIN: f64 = 0.01;
+/// The most that a scene's energy may rise, as a share of its first kinetic energy plus its weight
+/// times its height.
+const MAX_ENERGY_GAIN: f64 = 0.01;
 
-/// An engine's velocity is that of an instant up to this share of a step before its pose: the middle of the
-/// last of four substeps. The potential energy is taken anywhere in between.
+/// An engine's velocity is that of an instant up to this share of a step before its pose: the
+/// middle of the last of four substeps. The potential energy is taken anywhere in between.
 const VELOCITY_LAG: f64 = 0.125;
 
-/// A loss is measured against at least the energy of a fall by this many sizes. The tolerance then lets a slow
-/// mechanism settle by a hundredth of a size.
-const SETTLING: f64 = 0.2;
+/// A loss is measured against at least the energy of a fall by this many sizes. The tolerance then
+/// lets a slow mechanism settle by a hundredth of a size.
+const MIN_LOSS_SCALE_HEIGHT: f64 = 0.2;
 
-/// The conserved quantities of one copy.
-pub(super) struct Ledger<'a> {
+/// Tracks the conserved quantities of one copy, in the plan's frame and units.
+pub(super) struct ConservationCheck<'a> {
     plan: &'a Plan,
     instance: &'a Instance,
     timestep: f64,
+    /// The height of the copy at the start.
     height: f64,
-    matter: Vec<MassProperties>,
-    /// The time and the states of the last entry.
+    /// The mass properties of each body.
+    properties: Vec<MassProperties>,
+    /// The time of the last frame.
     time: f32,
+    /// The state of each body after the last frame.
     states: Vec<State>,
-    /// What it began with, and has been given since.
-    opening: Totals,
-    /// What errors are measured against: the most kinetic energy, and the most of [`Totals::gross`].
+    /// The totals at the start, plus the energy that edits and corrections have added since.
+    baseline: Totals,
+    /// The greatest kinetic energy so far, which errors of energy are measured against.
     kinetic: f64,
-    gross: [f64; 2],
+    /// The greatest [`Totals::momentum_scales`] so far, which errors of momentum are measured
+    /// against.
+    momentum_scales: [f64; 2],
 }
 
+/// Sums over the bodies of a copy.
 #[derive(Clone, Copy, Default)]
 struct Totals {
     mass: f64,
     kinetic: f64,
     potential: f64,
     momentum: DVec3,
-    /// About the centre of mass.
+    /// The angular momentum about the common centre of mass.
     angular_momentum: DVec3,
     /// The sums of the magnitudes of the bodies' momenta and angular momenta.
-    gross: [f64; 2],
+    momentum_scales: [f64; 2],
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> ConservationCheck<'a> {
+    /// A check for each copy in a plan. `timestep` is in the plan's units.
     pub fn for_each_copy(plan: &'a Plan, timestep: f32) -> Vec<Self> {
         let [min, max] = bounds(&plan.subject);
         let height = f64::from(max.y - min.y);
-        let open = |instance: &'a Instance| {
+        let begin = |instance: &'a Instance| {
             let bodies = &plan.scene.bodies[instance.bodies.clone()];
             let own = |body| {
                 let state = State::initial(body);
                 State { pose: instance.place.inverse() * state.pose, ..state }
             };
-            let (matter, states) = bodies.iter().map(|body| (matter(body), own(body))).unzip();
-            let (opening, timestep) = (Totals::default(), timestep.into());
+            let (properties, states) =
+                bodies.iter().map(|body| (mass_properties(body), own(body))).unzip();
+            let (baseline, timestep) = (Totals::default(), timestep.into());
             let empty = Self {
                 plan,
                 instance,
                 timestep,
                 height,
-                matter,
+                properties,
                 time: 0.0,
                 states,
-                opening,
+                baseline,
                 kinetic: 0.0,
-                gross: [0.0; 2],
+                momentum_scales: [0.0; 2],
             };
-            let opening = empty.totals();
-            Self { opening, kinetic: opening.kinetic, gross: opening.gross, ..empty }
+            let baseline = empty.totals();
+            Self {
+                baseline,
+                kinetic: baseline.kinetic,
+                momentum_scales: baseline.momentum_scales,
+                ..empty
+            }
         };
-        plan.instances.iter().map(open).collect()
+        plan.instances.iter().map(begin).collect()
     }
 
-    /// Takes in a frame, which began with these edits and ended in these states.
-    pub fn enter(&mut self, edits: &[Edit], states: &[State], time: f32) -> [Option<Finding>; 4] {
-        edits.iter().for_each(|&edit| self.allow_for(edit));
+    /// Checks a frame that began with these edits and ended in these states. The findings are for a
+    /// gain of energy, a loss of energy, momentum and angular momentum.
+    pub fn check_frame(
+        &mut self,
+        edits: &[Edit],
+        states: &[State],
+        time: f32,
+    ) -> [Option<Finding>; 4] {
+        edits.iter().for_each(|&edit| self.credit_edit(edit));
         let laws = &self.plan.laws;
-        if laws.energy == Energy::Mended {
-            // Gravity may have worked on a velocity that mending has undone the travel of.
-            let (gravity, lapse) = (self.plan.scene.gravity, time - self.time);
-            let lift = |((now, before), matter): ((&State, &State), &MassProperties)| {
+        if laws.energy == Energy::Corrected {
+            // Gravity does work on a body's velocity even where position correction undoes its
+            // fall, so that work is credited.
+            let (gravity, elapsed) = (self.plan.scene.gravity, time - self.time);
+            let lift = |((now, before), properties): ((&State, &State), &MassProperties)| {
                 let fall = (now.position() - before.position()).dot(gravity);
                 let by_velocity =
-                    now.velocity.dot(gravity).max(before.velocity.dot(gravity)) * lapse;
-                matter.mass * (by_velocity.max(0.0) - fall).max(0.0)
+                    now.velocity.dot(gravity).max(before.velocity.dot(gravity)) * elapsed;
+                properties.mass * (by_velocity.max(0.0) - fall).max(0.0)
             };
-            let lifts = states.iter().zip(&self.states).zip(&self.matter).map(lift);
-            self.opening.potential += f64::from(lifts.sum::<f32>());
+            let lifts = states.iter().zip(&self.states).zip(&self.properties).map(lift);
+            self.baseline.potential += f64::from(lifts.sum::<f32>());
         }
         self.states.copy_from_slice(states);
         self.time = time;
-        let (now, opening) = (self.totals(), self.opening);
+        let (now, baseline) = (self.totals(), self.baseline);
         self.kinetic = self.kinetic.max(now.kinetic);
-        self.gross = [0, 1].map(|i| self.gross[i].max(now.gross[i]));
+        self.momentum_scales = [0, 1].map(|i| self.momentum_scales[i].max(now.momentum_scales[i]));
 
-        let change = now.kinetic + now.potential - opening.kinetic - opening.potential;
+        let change = now.kinetic + now.potential - baseline.kinetic - baseline.potential;
         let earlier = change + self.gravity().dot(now.momentum) * VELOCITY_LAG * self.timestep;
-        let gain = change.min(earlier) / (opening.kinetic + self.fall(now.mass)).max(self.kinetic);
-        let loss =
-            -change.max(earlier) / self.kinetic.max(SETTLING * now.mass * self.gravity().length());
+        let gain =
+            change.min(earlier) / (baseline.kinetic + self.fall_energy(now.mass)).max(self.kinetic);
+        let loss = -change.max(earlier)
+            / self.kinetic.max(MIN_LOSS_SCALE_HEIGHT * now.mass * self.gravity().length());
         let impulse = self.gravity() * (now.mass * f64::from(time));
-        let pushed = (now.momentum - opening.momentum - impulse).length() / self.gross[0];
-        let turned = now.angular_momentum.distance(opening.angular_momentum) / self.gross[1];
+        let momentum_error =
+            (now.momentum - baseline.momentum - impulse).length() / self.momentum_scales[0];
+        let angular_error =
+            now.angular_momentum.distance(baseline.angular_momentum) / self.momentum_scales[1];
 
-        let gained = laws.energy != Energy::Supplied && gain > MAX_GAIN;
-        let kept = |applies: bool, what, error: f64| {
-            Finding::of(what, error as f32, None).filter(|_| applies)
+        let gained = laws.energy != Energy::Supplied && gain > MAX_ENERGY_GAIN;
+        let conserved = |applies: bool, what, error: f64| {
+            Finding::from_error(what, error as f32, None).filter(|_| applies)
         };
         [
             gained.then_some(Finding {
@@ -121,14 +146,14 @@ impl<'a> Ledger<'a> {
                 amount: gain as f32,
                 body: None,
             }),
-            kept(laws.energy == Energy::Kept, "energy", loss),
-            kept(laws.isolated, "momentum", pushed),
-            kept(laws.isolated, "angular momentum", turned),
+            conserved(laws.energy == Energy::Conserved, "energy", loss),
+            conserved(laws.isolated, "momentum", momentum_error),
+            conserved(laws.isolated, "angular momentum", angular_error),
         ]
     }
 
     /// Credits the energy that an edit gives to this copy.
-    fn allow_for(&mut self, edit: Edit) {
+    fn credit_edit(&mut self, edit: Edit) {
         let (Edit::Teleport(body, _) | Edit::SetMass(body, _) | Edit::Remove(body)) = edit;
         if !self.instance.bodies.contains(&body) {
             return;
@@ -137,12 +162,12 @@ impl<'a> Ledger<'a> {
         match edit {
             Edit::Teleport(_, pose) => self.states[own].pose = self.instance.place.inverse() * pose,
             Edit::SetMass(_, mass) => {
-                self.matter[own] = self.matter[own].scaled(mass / self.matter[own].mass)
+                self.properties[own] = self.properties[own].scaled(mass / self.properties[own].mass)
             }
-            Edit::Remove(_) => self.matter[own] = MassProperties::ZERO,
+            Edit::Remove(_) => self.properties[own] = MassProperties::ZERO,
         }
         let after = self.totals();
-        self.opening.potential +=
+        self.baseline.potential +=
             after.potential + after.kinetic - before.potential - before.kinetic;
     }
 
@@ -150,33 +175,34 @@ impl<'a> Ledger<'a> {
         self.plan.scene.gravity.as_dvec3()
     }
 
-    /// The energy of a fall from its height. A bad spawn is measured by that even where it is weightless.
-    fn fall(&self, mass: f64) -> f64 {
+    /// The energy of a fall by the copy's height. It is zero in a weightless scene, unless that is
+    /// a bad spawn.
+    fn fall_energy(&self, mass: f64) -> f64 {
         let weighs =
-            self.plan.scene.gravity != Vec3::ZERO || self.plan.laws.energy == Energy::Mended;
-        if weighs { mass.max(self.opening.mass) * self.height } else { 0.0 }
+            self.plan.scene.gravity != Vec3::ZERO || self.plan.laws.energy == Energy::Corrected;
+        if weighs { mass.max(self.baseline.mass) * self.height } else { 0.0 }
     }
 
     fn totals(&self) -> Totals {
-        let bodies = self.states.iter().zip(&self.matter).map(|(state, matter)| {
-            let center = state.pose.transform_point(matter.center.into()).as_dvec3();
-            (f64::from(matter.mass), center, state, state.own_angular_momentum(matter).as_dvec3())
+        let bodies = self.states.iter().zip(&self.properties).map(|(state, properties)| {
+            let center = state.pose.transform_point(properties.center.into()).as_dvec3();
+            (f64::from(properties.mass), center, state, state.spin_momentum(properties).as_dvec3())
         });
         let (mut sums, mut moment) = (Totals::default(), DVec3::ZERO);
-        for (mass, center, state, own) in bodies.clone() {
+        for (mass, center, state, spin_part) in bodies.clone() {
             let velocity = state.velocity.as_dvec3();
             sums.mass += mass;
             sums.kinetic +=
-                0.5 * (mass * velocity.length_squared() + own.dot(state.spin.as_dvec3()));
+                0.5 * (mass * velocity.length_squared() + spin_part.dot(state.spin.as_dvec3()));
             sums.momentum += mass * velocity;
-            sums.gross[0] += mass * (velocity.length() + state.spin.as_dvec3().length());
+            sums.momentum_scales[0] += mass * (velocity.length() + state.spin.as_dvec3().length());
             moment += mass * center;
         }
-        for (mass, center, state, own) in bodies {
+        for (mass, center, state, spin_part) in bodies {
             let relative = state.velocity.as_dvec3() - sums.momentum / sums.mass;
             let orbital = mass * (center - moment / sums.mass).cross(relative);
-            sums.angular_momentum += own + orbital;
-            sums.gross[1] += own.length() + orbital.length();
+            sums.angular_momentum += spin_part + orbital;
+            sums.momentum_scales[1] += spin_part.length() + orbital.length();
         }
         Totals { potential: -self.gravity().dot(moment), ..sums }
     }

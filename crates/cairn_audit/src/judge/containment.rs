@@ -1,10 +1,11 @@
-//! What is inside stays inside, and sensors notice what crosses them.
+//! Checks that confined bodies stay inside, and that sensors report what crosses them.
 
 use crate::fault::Finding;
 use crate::mechanism::{Laws, State, Trigger};
 use crate::{Engine, FaultKind};
 
-/// For the copy whose first body has this index.
+/// Checks the confinement and the sensors of one copy. `first` is the index of its first body in
+/// the scene.
 pub(super) fn check(
     laws: &Laws,
     engine: &impl Engine,

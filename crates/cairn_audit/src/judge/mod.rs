@@ -1,22 +1,23 @@
-//! Plays a trial on an engine, and has every judge watch.
+//! The judge: plays a trial on an engine, runs the checks after every frame, and keeps the worst
+//! fault.
 
 mod balance;
 mod conservation;
 mod containment;
+mod displacement;
 mod joints;
-mod sameness;
-mod standing;
 mod statics;
 #[cfg(test)]
 mod tests;
+mod twin;
 mod verdict;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cairn_scenes::{Pose, Velocity};
-use conservation::Ledger;
-use sameness::Comparison;
-use statics::Inspection;
+use conservation::ConservationCheck;
+use statics::StaticsCheck;
+use twin::TwinCheck;
 use verdict::Verdict;
 
 use crate::fault::Finding;
@@ -24,41 +25,43 @@ use crate::mechanism::State;
 use crate::{Engine, Fault, FaultKind, Frame, Trial};
 
 impl Trial {
-    /// Plays the trial on the engine that `start` builds, and returns the worst fault, if there is any. `start`
-    /// is called again for a [`Twin`](crate::Twin).
+    /// Plays the trial on the engine that `start` builds, and returns the worst fault, if there is
+    /// any. `start` is called again for a [`Twin`](crate::Twin).
     pub fn run<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
         let panic = Fault { kind: FaultKind::Panic, amount: 0.0, body: None, time: 0.0 };
         catch_unwind(AssertUnwindSafe(|| self.judge(start))).unwrap_or(Some(panic))
     }
 
+    /// Plays the frames until the first catastrophe, with the twin in lockstep.
     fn judge<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
         let (mut engine, mut verdict) = (start(self), Verdict::new(self.scene.rate));
-        let mut twin = self.twin().map(|twin| (start(&twin), twin, Comparison::new(self)));
-        let mut inspection = self.plan.statics.map(|statics| Inspection::new(self, statics));
-        let mut ledgers = Ledger::for_each_copy(&self.plan, self.staging.time_at(1));
+        let mut twin = self.twin().map(|twin| (start(&twin), twin, TwinCheck::new(self)));
+        let mut statics_check = self.plan.statics.map(|statics| StaticsCheck::new(self, statics));
+        let mut conservation_checks =
+            ConservationCheck::for_each_copy(&self.plan, self.staging.time_at(1));
         for (index, frame) in self.frames.iter().enumerate() {
             play(&mut engine, frame);
             verdict.step += frame.steps;
             let time = self.staging.time_at(verdict.step);
             let states = self.states(&engine, time);
-            if let Some(inspection) = &mut inspection {
-                inspection.after(frame, &mut engine, &mut verdict);
+            if let Some(statics_check) = &mut statics_check {
+                statics_check.check_frame(frame, &mut engine, &mut verdict);
             }
             if engine.velocity(0).is_some() {
-                for (ledger, bodies) in ledgers.iter_mut().zip(self.copies()) {
+                for (conservation, bodies) in conservation_checks.iter_mut().zip(self.copies()) {
                     let edits = &self.plan.frames[index].edits;
-                    verdict.note_all(ledger.enter(edits, &states[bodies], time));
+                    verdict.note_all(conservation.check_frame(edits, &states[bodies], time));
                 }
             }
             self.copies().for_each(|bodies| {
                 let (first, states) = (bodies.start, &states[bodies]);
-                self.check_laws(states, first, time, &mut verdict);
+                self.check_closed_forms_and_joints(states, first, time, &mut verdict);
                 verdict.note_all(containment::check(&self.plan.laws, &engine, states, first, time));
             });
             let mut last_resorts = engine.last_resorts();
-            if let Some((engine, twin, comparison)) = &mut twin {
+            if let Some((engine, twin, twin_check)) = &mut twin {
                 play(engine, &twin.frames[index]);
-                verdict.note(comparison.compare(&states, &twin.states(engine, time), time));
+                verdict.note(twin_check.compare(&states, &twin.states(engine, time), time));
                 last_resorts += engine.last_resorts();
             }
             let (kind, amount) = (FaultKind::LastResort, last_resorts as f32);
@@ -67,7 +70,7 @@ impl Trial {
                 return verdict.worst;
             }
         }
-        inspection.inspect(|inspection| inspection.finish(&mut engine, &mut verdict));
+        statics_check.inspect(|statics_check| statics_check.finish(&mut engine, &mut verdict));
         verdict.worst
     }
 
@@ -82,19 +85,28 @@ impl Trial {
         copies.flat_map(|copy| copy.bodies.clone().map(|body| state(body, copy.place))).collect()
     }
 
-    /// For the copy whose first body has this index.
-    fn check_laws(&self, states: &[State], first: usize, time: f32, verdict: &mut Verdict) {
+    /// Checks one copy's closed forms and joints. `first` is the index of its first body in the
+    /// scene.
+    fn check_closed_forms_and_joints(
+        &self,
+        states: &[State],
+        first: usize,
+        time: f32,
+        verdict: &mut Verdict,
+    ) {
         let (subject, laws) = (&self.plan.subject, &self.plan.laws);
         for form in laws.closed_forms.iter().filter(|form| time >= form.from) {
-            verdict.note(Finding::of(form.quantity, (form.error)(states, time), None));
+            verdict.note(Finding::from_error(form.quantity, (form.error)(states, time), None));
         }
         for joint in subject.joints.iter().filter(|_| time >= laws.joints_hold_from) {
-            let found = |(what, error)| Finding::of(what, error, Some(first + joint.bodies[1]));
+            let found =
+                |(what, error)| Finding::from_error(what, error, Some(first + joint.bodies[1]));
             verdict.note_all(joints::errors(subject, joint, states).map(found));
         }
     }
 }
 
+/// Applies a frame's edits, and takes its steps.
 fn play(engine: &mut impl Engine, frame: &Frame) {
     frame.edits.iter().for_each(|&edit| engine.edit(edit));
     engine.advance(frame);

@@ -1,50 +1,61 @@
-//! When the checks of a structure are made.
+//! Schedules the checks of a structure: displacements after every frame, forces at intervals, and
+//! toppling or free fall at the end.
 
 use cairn_scenes::{BodyKind, Scene};
 
-use super::standing::{self, FreeFall};
+use super::displacement::{self, FreeFall};
 use super::{Verdict, balance};
-use crate::plan::{Statics, swap};
+use crate::plan::{Statics, apply_to_scene};
 use crate::{Budget, Edit, Engine, Frame, Trial};
 
-/// Forces are read this many seconds apart, which is about as fast as a player reads a gauge. Reading them
-/// costs as much as a step.
+/// Forces are read this many seconds apart, which is about as fast as a player reads a gauge.
+/// Reading them costs as much as a step.
 const READING_INTERVAL: f32 = 0.25;
 
-pub(super) struct Inspection<'a> {
+/// The state of the checks of a structure during a run.
+pub(super) struct StaticsCheck<'a> {
     trial: &'a Trial,
     statics: Statics,
     /// The scene with the edits so far, in which every body is where it should stand.
     expected: Scene,
-    /// The seconds within which a change shows. A weight that is set down on a structure that has sagged by
-    /// the tolerance has long landed by then.
+    /// The seconds within which a change shows. A weight that is set down on a structure that has
+    /// sagged by the tolerance has long landed by then.
     reaction_time: f32,
-    /// The seconds from which forces may be read, and at which they are next due.
-    settled: f32,
+    /// The time from which forces may be read, in seconds.
+    settled_at: f32,
+    /// The time at which forces are next read, in seconds.
     next_reading: f32,
 }
 
-impl<'a> Inspection<'a> {
+impl<'a> StaticsCheck<'a> {
     pub fn new(trial: &'a Trial, statics: Statics) -> Self {
-        let reaction_time = standing::visible_fall_time(trial).max(READING_INTERVAL);
+        let reaction_time = displacement::visible_fall_time(trial).max(READING_INTERVAL);
         let expected = trial.scene.clone();
-        Self { trial, statics, expected, reaction_time, settled: reaction_time, next_reading: 0.0 }
+        Self {
+            trial,
+            statics,
+            expected,
+            reaction_time,
+            settled_at: reaction_time,
+            next_reading: 0.0,
+        }
     }
 
-    /// After each frame.
-    pub fn after(&mut self, frame: &Frame, engine: &mut impl Engine, verdict: &mut Verdict) {
+    /// Checks the displacements after a frame, and the forces if a reading is due.
+    pub fn check_frame(&mut self, frame: &Frame, engine: &mut impl Engine, verdict: &mut Verdict) {
         let (trial, time) = (self.trial, verdict.time());
         for &edit in &frame.edits {
-            swap(&mut self.expected, edit);
-            self.settled = time - frame.steps as f32 / trial.scene.rate as f32 + self.reaction_time;
+            apply_to_scene(&mut self.expected, edit);
+            self.settled_at =
+                time - frame.steps as f32 / trial.scene.rate as f32 + self.reaction_time;
         }
         if self.statics.topples_from.is_some_and(|from| verdict.step > from) {
             return;
         }
-        verdict.note(standing::stands(trial, &self.expected, engine));
+        verdict.note(displacement::check_standing(trial, &self.expected, engine));
         // A stall or a catch-up frame is read at once, or it would mostly fall between readings.
         let rushed = frame.is_rushed() && trial.budget != Budget::SlowSpell;
-        if time >= self.settled && (time >= self.next_reading || rushed) {
+        if time >= self.settled_at && (time >= self.next_reading || rushed) {
             self.next_reading = time + READING_INTERVAL;
             let Some(forces) = engine.forces() else { return };
             verdict.note(balance::in_equilibrium(trial, &self.expected, &forces));
@@ -52,16 +63,20 @@ impl<'a> Inspection<'a> {
         }
     }
 
-    /// After the last frame.
+    /// After the last frame, checks that the structure has toppled if it should, or else that it
+    /// can fall.
     pub fn finish(&self, engine: &mut impl Engine, verdict: &mut Verdict) {
         match self.statics.topples_from {
-            Some(_) => verdict.note(standing::has_toppled(self.trial, &self.expected, engine)),
-            None => self.let_go(engine, verdict),
+            Some(_) => {
+                verdict.note(displacement::check_toppled(self.trial, &self.expected, engine))
+            }
+            None => self.check_free_fall(engine, verdict),
         }
     }
 
-    /// Removes the supports. An engine that holds a structure still by freezing it shows now.
-    fn let_go(&self, engine: &mut impl Engine, verdict: &mut Verdict) {
+    /// Removes the supports, and checks that every body falls. This exposes an engine that holds a
+    /// structure still by freezing it.
+    fn check_free_fall(&self, engine: &mut impl Engine, verdict: &mut Verdict) {
         let (mut fall, start) = (FreeFall::begin(self.trial, engine), verdict.time());
         for body in self.trial.copies().flatten() {
             if self.expected.bodies[body].kind != BodyKind::Dynamic {
@@ -69,10 +84,10 @@ impl<'a> Inspection<'a> {
             }
         }
         while verdict.time() - start < self.reaction_time {
-            engine.advance(&Frame::QUIET);
+            engine.advance(&Frame::SINGLE_STEP);
             verdict.step += 1;
             fall.observe(engine);
         }
-        verdict.note(fall.none_frozen(self.trial, verdict.time() - start));
+        verdict.note(fall.check_not_frozen(self.trial, verdict.time() - start));
     }
 }

@@ -4,22 +4,24 @@ use cairn_scenes::{Body, Form, JointKind, Scene};
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::blows::time_of_blow;
+use super::impacts::draw_impact_time;
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post};
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// A car meets a panel, whose bolts can together take at most a hundredth of its momentum in a step.
+/// A car meets a panel, whose bolts can together take at most a hundredth of its momentum in a
+/// step.
 pub(crate) fn fence(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (speed, mass) = (parameters.pace(), parameters.mass_ratio);
+    let (speed, mass) = (parameters.scaled_speed(), parameters.mass_ratio);
     let strength = rng.log_uniform(1e-4..=1e-2) * mass * speed / parameters.timestep();
     let panel = Body::new(Form::Box(Vec3::new(2.0, 1.0, 0.2)), Vec3::ZERO).weighing(1.0);
     let (mut scene, bolts) = (empty_scene(0.5), parameters.count - 1);
     let panel = bolt(&mut scene, panel, bolts, JointKind::Fixed, strength);
-    let car = Body::new(Form::cube(1.0), Vec3::Z * (0.6 + speed * time_of_blow(parameters, rng)));
+    let car =
+        Body::new(Form::cube(1.0), Vec3::Z * (0.6 + speed * draw_impact_time(parameters, rng)));
     let car = scene.add(car.moving(Vec3::NEG_Z * speed).weighing(mass));
-    Mechanism::new(scene, Energy::Dissipated, 5.0 / speed).weightless().chaotic().knowing(
+    Mechanism::new(scene, Energy::Dissipated, 5.0 / speed).weightless().chaotic().with_closed_form(
         "momentum",
         0.0,
         move |states, _| {
@@ -28,8 +30,8 @@ pub(crate) fn fence(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// A shelf with a weight on its middle hangs from a row of bolts. They bear it if their ratings add up to more
-/// than the load, and else it falls.
+/// A shelf with a weight on its middle hangs from a row of bolts. It holds if their ratings add up
+/// to more than the load, and else it falls.
 pub(crate) fn shelf(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let holds = rng.chance(0.75);
     let safety = if holds { rng.log_uniform(1.3..=5.0) } else { rng.uniform(0.2..=0.8) };
@@ -41,14 +43,17 @@ pub(crate) fn shelf(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (shelf, after) =
         (Mechanism::new(scene, Energy::Dissipated, 2.0), 40.0 * parameters.timestep());
     match holds {
-        true => shelf.knowing("place", 0.0, move |states, _| states[board].position().length()),
-        false => {
-            shelf.knowing("fall", after, move |states, time| 1.0 + states[board].velocity.y / time)
+        true => {
+            shelf.with_closed_form("place", 0.0, move |states, _| states[board].position().length())
         }
+        false => shelf.with_closed_form("fall", after, move |states, time| {
+            1.0 + states[board].velocity.y / time
+        }),
     }
 }
 
-/// Adds a body that is two sizes wide, and bolts it to the ground along its width. The bolts share `strength`.
+/// Adds a body that is two sizes wide, and bolts it to the ground along its width. The bolts share
+/// `strength`.
 fn bolt(scene: &mut Scene, body: Body, count: u32, kind: JointKind, strength: f32) -> usize {
     let bodies = [scene.add(post(Vec3::ZERO)), scene.add(body)];
     for i in 0..count {

@@ -1,4 +1,4 @@
-//! Wheels, which coast or are driven at a steady speed.
+//! Gear trains and cars, which coast or are driven at a steady speed.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -7,47 +7,47 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 use crate::Parameters;
-use crate::mechanism::{Energy, Mechanism, State, circling, post, worst};
-use crate::random::Spread;
+use crate::mechanism::{Energy, Mechanism, State, post, rotating_about_origin, worst};
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// A train of gears and belts with whole ratios, of which the last is the flywheel. It coasts, or a motor drives
-/// it against a brake. Its frame is fixed, or is a carrier that a motor turns. Teeth do not slip, so each wheel
-/// keeps its speed in the frame, and each pair its phase.
+/// A train of gears and belts with whole ratios, of which the last is the flywheel. It coasts, or a
+/// motor drives it against a brake. Its frame is fixed, or is a carrier that a motor turns. Teeth
+/// do not slip, so each wheel keeps its speed in the frame, and each pair its phase.
 pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (pace, count) = (parameters.pace(), parameters.count as usize);
-    let (is_driven, carried) =
-        (rng.bool(), if rng.bool() { 0.0 } else { pace * rng.uniform(-0.2..=0.2) });
+    let (top_speed, count) = (parameters.scaled_speed(), parameters.count as usize);
+    let (is_driven, carrier_spin) =
+        (rng.bool(), if rng.bool() { 0.0 } else { top_speed * rng.uniform(-0.2..=0.2) });
     let mut speeds = vec![1.0f32];
     let mut ratios = Vec::new();
     for i in 1..count {
         let teeth = rng.log_uniform_count(1..=100) as f32 * rng.pick([1.0, 1.0, -1.0]);
-        // Up from a slow wheel, and down from a fast one.
+        // Step up from a slow wheel, and down from a fast one.
         let steps_up = if i == 1 { rng.bool() } else { speeds[i - 1].abs() < 1.0 };
         ratios.push(if steps_up { teeth } else { teeth.recip() });
         speeds.push(-ratios[i - 1] * speeds[i - 1]);
     }
     let fastest = worst(speeds.iter().map(|speed| speed.abs()));
-    speeds.iter_mut().for_each(|speed| *speed *= pace / fastest);
+    speeds.iter_mut().for_each(|speed| *speed *= top_speed / fastest);
 
     // The wheels stand in a row, or on one axis.
     let pitch = rng.pick([Vec3::X, Vec3::X, Vec3::Y * 0.5]);
     let mut scene = empty_scene(0.0);
     let mut frame = scene.add(post(Vec3::ZERO));
-    if carried != 0.0 {
+    if carrier_spin != 0.0 {
         let carrier =
             Body::new(Form::Cylinder(count as f32, 0.2), Vec3::ZERO).weighing(10.0).ghostly();
-        frame = scene.add(carrier.spinning(Vec3::Y * carried));
-        scene.join(JointKind::Motor(carried), [0, frame], Vec3::ZERO, Vec3::Y);
+        frame = scene.add(carrier.spinning(Vec3::Y * carrier_spin));
+        scene.join(JointKind::Motor(carrier_spin), [0, frame], Vec3::ZERO, Vec3::Y);
     }
     for (i, &speed) in speeds.iter().enumerate() {
         let (center, mass) =
             (pitch * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
-        let wheel = circling(
+        let wheel = rotating_about_origin(
             Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).ghostly(),
-            Vec3::Y * carried,
+            Vec3::Y * carrier_spin,
         );
-        let wheel = scene.add(wheel.spinning(Vec3::Y * (carried + speed)));
+        let wheel = scene.add(wheel.spinning(Vec3::Y * (carrier_spin + speed)));
         let bearing = match i {
             0 if is_driven => JointKind::Motor(speed),
             _ if is_driven && i + 1 == count => JointKind::Brake(0.5 * mass),
@@ -59,7 +59,8 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         }
     }
 
-    let energy = if is_driven || carried != 0.0 { Energy::Supplied } else { Energy::Kept };
+    let energy =
+        if is_driven || carrier_spin != 0.0 { Energy::Supplied } else { Energy::Conserved };
     let angle = move |states: &[State], wheel: usize| {
         let turn =
             states[frame].pose.rotation.conjugate() * states[frame + 1 + wheel].pose.rotation;
@@ -69,35 +70,36 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         worst(ratios.iter().enumerate().map(|(i, &ratio)| {
             let [slow, fast] = if ratio.abs() < 1.0 { [i + 1, i] } else { [i, i + 1] };
             let teeth = if ratio.abs() < 1.0 { ratio.recip().round() } else { ratio };
-            // In half turns of the faster wheel.
+            // The phase error, in half turns of the faster wheel.
             ((angle(states, fast) + teeth * angle(states, slow) + PI).rem_euclid(TAU) - PI).abs()
                 / PI
         }))
     };
-    // The tolerance on this is a hundredth of a turn a second.
-    let slow = 0.2 * TAU * parameters.units().time;
-    let change = move |states: &[State], _| {
+    // The least speed that an error is relative to. It allows a hundredth of a turn a second.
+    let min_scale = 0.2 * TAU * parameters.units().time;
+    let speed_error = move |states: &[State], _| {
         let wheels = states[frame + 1..].iter().zip(&speeds);
         worst(wheels.map(|(wheel, speed)| {
-            (wheel.spin.y - carried - speed).abs() / (speed.abs() + carried.abs()).max(slow)
+            (wheel.spin.y - carrier_spin - speed).abs()
+                / (speed.abs() + carrier_spin.abs()).max(min_scale)
         }))
     };
-    Mechanism::new(scene, energy, 20.0 * TAU / pace)
-        .knowing("mesh", 0.0, slip)
-        .knowing("speed", 0.0, change)
+    Mechanism::new(scene, energy, 20.0 * TAU / top_speed)
+        .with_closed_form("mesh", 0.0, slip)
+        .with_closed_form("speed", 0.0, speed_error)
 }
 
 /// A chassis on hinged wheels, which roll along a level road without slipping. Nothing brakes it.
 pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (spin, axles) = (parameters.pace(), parameters.count.div_ceil(2).max(2));
+    let (spin, axles) = (parameters.scaled_speed(), parameters.count.div_ceil(2).max(2));
     let (velocity, duration) = (Vec3::X * 0.5 * spin, 3.0 / parameters.units().time);
-    let (bearing, energy) =
-        rng.pick([(JointKind::Hinge, Energy::Kept), (JointKind::Motor(-spin), Energy::Supplied)]);
+    let (bearing, energy) = rng
+        .pick([(JointKind::Hinge, Energy::Conserved), (JointKind::Motor(-spin), Energy::Supplied)]);
     let form = rng.pick([Form::Cylinder(0.5, 0.3), Form::Ball(0.5)]);
     let (mut scene, length) = (empty_scene(rng.uniform(0.5..=1.0)), 3.0 * (axles - 1) as f32);
-    let way = velocity * duration;
-    let road = Form::Box(Vec3::new(way.x + length + 10.0, 1.0, 10.0));
-    scene.add(Body::new(road, (0.5 * way).with_y(-0.5)).fixed());
+    let travel = velocity * duration;
+    let road = Form::Box(Vec3::new(travel.x + length + 10.0, 1.0, 10.0));
+    scene.add(Body::new(road, (0.5 * travel).with_y(-0.5)).fixed());
     let chassis = Body::new(Form::Box(Vec3::new(length + 1.0, 0.6, 1.8)), Vec3::Y * 0.8);
     let chassis = scene.add(chassis.moving(velocity).weighing(parameters.mass_ratio));
     for (axle, side) in (0..axles).flat_map(|axle| [(axle, -1.5), (axle, 1.5)]) {
@@ -107,9 +109,11 @@ pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         scene.join(bearing, [chassis, wheel], center, Vec3::Z);
     }
     Mechanism::new(scene, energy, duration)
-        .knowing("way", 0.0, move |states, time| {
+        .with_closed_form("way", 0.0, move |states, time| {
             states[chassis].position().with_y(0.0).distance(velocity * time)
                 / (1.0 + velocity.x * time)
         })
-        .knowing("height", 0.0, move |states, _| (states[chassis].position().y - 0.8).abs())
+        .with_closed_form("height", 0.0, move |states, _| {
+            (states[chassis].position().y - 0.8).abs()
+        })
 }

@@ -1,4 +1,5 @@
-//! Things that land hard. Nothing bounces, so they only lose energy, and they stay on what they land on.
+//! Bodies that land hard. Nothing bounces, so they only lose energy, and they stay above what they
+//! land on.
 
 use std::f32::consts::FRAC_PI_3;
 
@@ -9,20 +10,22 @@ use glam::{Quat, Vec3, Vec3Swizzles};
 use super::spinners::any_form;
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post, worst};
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{bounds, empty_scene};
 
-/// The time for which a landing is watched.
-const WATCH: f32 = 20.0;
+/// The time for which a landing is watched, in the scene's units.
+const DURATION: f32 = 20.0;
 
 /// A landing is at most this many sizes a second: 25 m/s for a limb of half a metre.
-const MAX_SPEED: f32 = 50.0;
+const MAX_LANDING_SPEED: f32 = 50.0;
 
+/// The speed of a landing, in the scene's units.
 fn landing_speed(parameters: &Parameters) -> f32 {
-    parameters.pace() * (MAX_SPEED / parameters.speed).min(1.0)
+    parameters.scaled_speed() * (MAX_LANDING_SPEED / parameters.speed).min(1.0)
 }
 
-/// A ball falls on a level net of ropes, which is held around its rim, and is taut or has some slack.
+/// A ball falls on a level net of ropes, which is held around its rim, and is taut or has some
+/// slack.
 pub(crate) fn trampoline(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (side, slack) =
         (parameters.count.isqrt().max(3) as usize + 2, rng.pick([0.0, 0.02, 0.05, 0.2]));
@@ -46,7 +49,7 @@ pub(crate) fn trampoline(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     }
     scene.joints.iter_mut().for_each(|rope| rope.slack = slack);
     let ball = Body::new(Form::Ball(1.5), (0.3 * rng.direction()).with_y(2.0));
-    caught(scene, ball, [half, half], half * (1.0 + slack), parameters)
+    drop_weight_on(scene, ball, [half, half], half * (1.0 + slack), parameters)
 }
 
 /// A crate falls on a bridge of hinged planks, which is straight or hangs in an arc.
@@ -65,17 +68,19 @@ pub(crate) fn bridge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let bank = scene.add(post(end));
     scene.join(JointKind::Hinge, [last, bank], end, Vec3::Z);
     let load = Body::new(Form::cube(2.0), Vec3::new(rng.uniform(-0.3..=0.3), 1.3, 0.0));
-    let mut bridge = caught(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters);
-    // No finite tension holds a straight one, so its joints must open, and are mended.
+    let mut bridge = drop_weight_on(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters);
+    // No finite tension holds a straight bridge, so its joints must open, and the engine corrects
+    // them as it does a bad spawn.
     if slope == 0.0 {
-        bridge.laws.energy = Energy::Mended;
+        bridge.laws.energy = Energy::Corrected;
     }
     bridge
 }
 
-/// Drops a weight on what is held at y = 0, `half` a width either side of the origin. Links that are `length`
-/// long from there to the middle can hang no deeper than Pythagoras allows, though the weight may go over the side.
-fn caught(
+/// Drops a weight on a net or bridge that is held at y = 0, and spans `half` either side of the
+/// origin in X and Z. Links that are `length` long from the rim to the middle can hang no deeper
+/// than Pythagoras allows, though the weight may go over the side.
+fn drop_weight_on(
     mut scene: Scene,
     weight: Body,
     half: [f32; 2],
@@ -85,7 +90,7 @@ fn caught(
     let weight =
         weight.moving(Vec3::NEG_Y * landing_speed(parameters)).weighing(parameters.mass_ratio);
     let (weight, sag) = (scene.add(weight), ((1.05 * length).powi(2) - half[0].powi(2)).sqrt());
-    Mechanism::new(scene, Energy::Dissipated, WATCH).chaotic().knowing(
+    Mechanism::new(scene, Energy::Dissipated, DURATION).chaotic().with_closed_form(
         "depth",
         0.0,
         move |states, _| {
@@ -126,24 +131,24 @@ pub(crate) fn ragdoll(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     doll.bodies.iter_mut().for_each(|body| body.velocity = velocity);
     let turn = rng.rotation();
     doll.bodies.iter_mut().for_each(|body| body.pose = Pose::new(Vec3::ZERO, turn) * body.pose);
-    dropped(doll, parameters, rng)
+    with_ground_below(doll, parameters, rng)
 }
 
 /// A stick, plate or disc drops on the ground. It spins about its own axis, and tips slowly.
 pub(crate) fn stick(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (mut scene, turn) = (empty_scene(0.0), Quat::from_rotation_z(rng.log_uniform(0.01..=1.5)));
-    let spin = turn * Vec3::new(rng.log_uniform(0.01..=0.3), 1.0, 0.0) * parameters.pace();
+    let spin = turn * Vec3::new(rng.log_uniform(0.01..=0.3), 1.0, 0.0) * parameters.scaled_speed();
     scene.add(Body::new(any_form(rng), Vec3::ZERO).turned(turn).spinning(spin).weighing(1.0));
-    dropped(scene, parameters, rng)
+    with_ground_below(scene, parameters, rng)
 }
 
-/// Puts the ground just under a scene.
-fn dropped(mut scene: Scene, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+/// Puts the ground just under a scene, and checks that no body's centre sinks into it.
+fn with_ground_below(mut scene: Scene, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (count, ground) = (scene.bodies.len(), bounds(&scene)[0].y - rng.uniform(0.1..=0.5));
     let side = 20.0 + 6.0 * parameters.speed;
     scene.friction = rng.uniform(0.2..=1.0);
     scene.add(Body::new(Form::Box(Vec3::new(side, 2.0, side)), Vec3::Y * (ground - 1.0)).fixed());
-    Mechanism::new(scene, Energy::Dissipated, WATCH).chaotic().knowing(
+    Mechanism::new(scene, Energy::Dissipated, DURATION).chaotic().with_closed_form(
         "depth",
         0.0,
         move |states, _| {

@@ -1,4 +1,4 @@
-//! Things that swing, with nothing to brake them.
+//! Pendulums, with nothing to brake them.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -7,12 +7,12 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 use crate::Parameters;
-use crate::mechanism::{Energy, Mechanism, matter, post};
-use crate::random::Spread;
+use crate::mechanism::{Energy, Mechanism, mass_properties, post};
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// A bob on a rod or a rope, or on welded links from a hinge or a ball joint. Its angle obeys θ̈ = −ω²·sin θ,
-/// with ω² = m·g·l/I.
+/// A bob on a rod or a rope, or on welded links from a hinge or a ball joint. Its angle obeys θ̈ =
+/// −ω²·sin θ, with ω² = m·g·l/I.
 pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let kind = rng.pick([JointKind::Rod, JointKind::Rope, JointKind::Hinge, JointKind::Ball]);
     let is_point = matches!(kind, JointKind::Rod | JointKind::Rope);
@@ -22,16 +22,16 @@ pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     };
     let [mut inertia, mut torque] = [0.0; 2];
     for body in &scene.bodies {
-        let (matter, depth) = (matter(body), -body.pose.position.y);
-        inertia +=
-            matter.mass * depth * depth + if is_point { 0.0 } else { matter.inertia.z_axis.z };
-        torque += matter.mass * depth;
+        let (properties, depth) = (mass_properties(body), -body.pose.position.y);
+        inertia += properties.mass * depth * depth
+            + if is_point { 0.0 } else { properties.inertia.z_axis.z };
+        torque += properties.mass * depth;
     }
-    // A rope would go slack above the level.
+    // A rope would go slack above the horizontal.
     let start = rng.log_uniform(0.03..=if kind == JointKind::Rope { 1.5 } else { 2.5 });
     let (rate, bob) = ((torque / inertia).sqrt(), scene.bodies.len() - 1);
     scene = scene.placed(Pose::new(Vec3::ZERO, Quat::from_rotation_z(start)));
-    Mechanism::new(scene, Energy::Kept, 3.0 * TAU / rate).knowing(
+    Mechanism::new(scene, Energy::Conserved, 3.0 * TAU / rate).with_closed_form(
         "swing",
         0.0,
         move |states, time| {
@@ -41,7 +41,8 @@ pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// The angle of a pendulum that was let go at `start`, once ωt is `phase`, by the leapfrog method in fine steps.
+/// The angle of a pendulum that was let go at `start`, once ωt is `phase`, by the leapfrog method
+/// in fine steps.
 fn angle_at(start: f32, phase: f32) -> f32 {
     let steps = (100.0 * phase).ceil();
     let (h, mut angle, mut speed) = (f64::from(phase / steps), f64::from(start), 0.0);
@@ -53,16 +54,18 @@ fn angle_at(start: f32, phase: f32) -> f32 {
     angle as f32
 }
 
-/// A chain of links or of rods with a weight, which is let go straight from up to the level.
+/// A chain of links or of rods with a weight, which is released straight, from any angle up to the
+/// horizontal.
 pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let kind = rng.pick([JointKind::Rod, JointKind::Hinge, JointKind::Ball]);
     let turn = Quat::from_rotation_z(rng.log_uniform(0.1..=FRAC_PI_2));
     let scene = links(parameters.count, 1.0, parameters.mass_ratio, [kind; 2]);
     let period = TAU * (parameters.count as f32).sqrt();
-    Mechanism::new(scene.placed(Pose::new(Vec3::ZERO, turn)), Energy::Kept, period).chaotic()
+    Mechanism::new(scene.placed(Pose::new(Vec3::ZERO, turn)), Energy::Conserved, period).chaotic()
 }
 
-/// Bodies straight down from the origin, of which the last is the weight. The first has a joint of its own kind.
+/// Bodies straight down from the origin, of which the last is the weight. The top joint is of the
+/// kind `first`, and the others of the kind `rest`.
 fn links(count: u32, length: f32, weight: f32, [first, rest]: [JointKind; 2]) -> Scene {
     let mut scene = empty_scene(0.0);
     let mut last = scene.add(post(Vec3::ZERO));

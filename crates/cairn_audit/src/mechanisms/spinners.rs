@@ -1,4 +1,4 @@
-//! Things that spin.
+//! Spinning bodies: free tumblers, jointed satellites, tops, rotors and governors.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -7,8 +7,10 @@ use fastrand::Rng;
 use glam::{Quat, Vec3, Vec3Swizzles};
 
 use crate::Parameters;
-use crate::mechanism::{Energy, Mechanism, State, circling, matter, post, worst};
-use crate::random::Spread;
+use crate::mechanism::{
+    Energy, Mechanism, State, mass_properties, post, rotating_about_origin, worst,
+};
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
 /// The turns for which something that spins is watched.
@@ -28,63 +30,78 @@ pub(super) fn any_form(rng: &mut Rng) -> Form {
 
 /// Free bodies in flight. With no torque, each keeps its angular momentum.
 pub(crate) fn tumbler(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (mut scene, pace) = (empty_scene(0.0), parameters.pace());
+    let (mut scene, scaled_speed) = (empty_scene(0.0), parameters.scaled_speed());
     for i in 0..parameters.count {
         let body = Body::new(any_form(rng), Vec3::X * 2.0 * i as f32).turned(rng.rotation());
-        let (velocity, spin) = (0.1 * pace * rng.direction(), pace * rng.direction());
+        let (velocity, spin) =
+            (0.1 * scaled_speed * rng.direction(), scaled_speed * rng.direction());
         scene.add(body.moving(velocity).spinning(spin).weighing(1.0).ghostly());
     }
-    let start = |body| (matter(body), State::initial(body).own_angular_momentum(&matter(body)));
+    let start =
+        |body| (mass_properties(body), State::initial(body).spin_momentum(&mass_properties(body)));
     let starts: Vec<_> = scene.bodies.iter().map(start).collect();
     let change = move |states: &[State], _| {
         let bodies = states.iter().zip(&starts);
-        worst(bodies.map(|(state, (matter, start))| {
-            state.own_angular_momentum(matter).distance(*start) / start.length()
+        worst(bodies.map(|(state, (properties, start))| {
+            state.spin_momentum(properties).distance(*start) / start.length()
         }))
     };
-    let flight = Mechanism::new(scene, Energy::Kept, TURNS * TAU / pace).isolated().chaotic();
-    if rng.bool() { flight.weightless() } else { flight }.knowing("angular momentum", 0.0, change)
+    let flight =
+        Mechanism::new(scene, Energy::Conserved, TURNS * TAU / scaled_speed).isolated().chaotic();
+    if rng.bool() { flight.weightless() } else { flight }.with_closed_form(
+        "angular momentum",
+        0.0,
+        change,
+    )
 }
 
-/// A tree of bodies on welds, hinges, sliders and ball joints, which is set turning as one in space.
+/// A tree of bodies on welds, hinges, sliders and ball joints, which is set turning as one in
+/// space.
 pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (mut scene, spin) = (empty_scene(0.0), parameters.pace() * rng.direction());
+    let (mut scene, spin) = (empty_scene(0.0), parameters.scaled_speed() * rng.direction());
     let all_welded = rng.chance(0.3);
-    // What slides flies off, and must stay near enough for `f32`.
+    // A part on a slider flies off, and must stay near enough for `f32`.
     let sliding = if parameters.speed < 20.0 { JointKind::Slider } else { JointKind::Ball };
     let part = |position, rng: &mut Rng| {
         let lengths = Vec3::new(1.0, rng.uniform(0.1..=1.0), rng.uniform(0.1..=1.0));
-        circling(Body::new(Form::Box(lengths), position).turned(rng.rotation()).ghostly(), spin)
+        rotating_about_origin(
+            Body::new(Form::Box(lengths), position).turned(rng.rotation()).ghostly(),
+            spin,
+        )
     };
     scene.add(part(Vec3::ZERO, rng).weighing(parameters.mass_ratio));
     for _ in 1..parameters.count {
         let parent = rng.usize(..scene.bodies.len());
-        let (root, way) = (Vec3::from(scene.bodies[parent].pose.position), rng.direction());
-        let child = scene.add(part(root + way, rng).weighing(1.0));
+        let (root, direction) = (Vec3::from(scene.bodies[parent].pose.position), rng.direction());
+        let child = scene.add(part(root + direction, rng).weighing(1.0));
         let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball, sliding]);
         let kind = if all_welded { JointKind::Fixed } else { kind };
-        scene.join(kind, [parent, child], root + 0.5 * way, rng.direction());
+        scene.join(kind, [parent, child], root + 0.5 * direction, rng.direction());
     }
-    let duration = TURNS * TAU / parameters.pace();
-    Mechanism::new(scene, Energy::Kept, duration).weightless().isolated().chaotic()
+    let duration = TURNS * TAU / parameters.scaled_speed();
+    Mechanism::new(scene, Energy::Conserved, duration).weightless().isolated().chaotic()
 }
 
-/// A disc on a ball joint, or on a hinge at the end of a stem, in steady precession. With the moment of inertia
-/// I across the axis and the angular momentum L along it, the rate Ω solves I·Ω²·cos θ − L·Ω + m·g·l = 0.
+/// A disc on a ball joint, or on a hinge at the end of a stem, in steady precession. With the
+/// moment of inertia I across the axis and the angular momentum L along it, the rate Ω solves
+/// I·Ω²·cos θ − L·Ω + m·g·l = 0.
 pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (arm, has_stem) = (rng.uniform(0.2..=1.0), rng.bool());
     let disc = Body::new(Form::Cylinder(0.5, 0.1), Vec3::Y * arm).weighing(parameters.mass_ratio);
     let stem = Body::new(Form::Cylinder(0.05, arm), Vec3::Y * 0.5 * arm).weighing(1.0);
-    let parts: Vec<_> =
-        has_stem.then_some((stem, 0.0)).into_iter().chain([(disc, parameters.pace())]).collect();
+    let parts: Vec<_> = has_stem
+        .then_some((stem, 0.0))
+        .into_iter()
+        .chain([(disc, parameters.scaled_speed())])
+        .collect();
     let [mut across, mut along, mut torque] = [0.0; 3];
     for (body, spin) in &parts {
-        let (matter, height) = (matter(body), body.pose.position.y);
-        across += matter.inertia.x_axis.x + matter.mass * height * height;
-        along += matter.inertia.y_axis.y * spin;
-        torque += matter.mass * height;
+        let (properties, height) = (mass_properties(body), body.pose.position.y);
+        across += properties.inertia.x_axis.x + properties.mass * height * height;
+        along += properties.inertia.y_axis.y * spin;
+        torque += properties.mass * height;
     }
-    // One that spins too slowly to stand hangs.
+    // A top that spins too slowly to stand hangs below its pivot.
     let lean = rng.uniform(0.15..=FRAC_PI_2);
     let lean = if along * along > 8.0 * across * torque * lean.cos() { lean } else { PI - lean };
     let rate = 2.0 * torque / (along + (along * along - 4.0 * across * torque * lean.cos()).sqrt());
@@ -93,8 +110,10 @@ pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (mut last, axis) = (scene.add(post(Vec3::ZERO)), tilt * Vec3::Y);
     for (mut body, spin) in parts {
         body.pose.position = tilt * body.pose.position;
-        let body =
-            circling(body.turned(tilt).ghostly(), (rate * Vec3::Y).reject_from(axis) + spin * axis);
+        let body = rotating_about_origin(
+            body.turned(tilt).ghostly(),
+            (rate * Vec3::Y).reject_from(axis) + spin * axis,
+        );
         let next = scene.add(body);
         let (kind, height) =
             if last == 0 { (JointKind::Ball, 0.0) } else { (JointKind::Hinge, arm) };
@@ -102,17 +121,18 @@ pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         last = next;
     }
     let axis_of = move |states: &[State]| states[last].pose.rotation * Vec3::Y;
-    Mechanism::new(scene, Energy::Kept, 2.0 * TAU / rate)
-        .knowing("lean", 0.0, move |states, _| {
+    Mechanism::new(scene, Energy::Conserved, 2.0 * TAU / rate)
+        .with_closed_form("lean", 0.0, move |states, _| {
             (axis_of(states).angle_between(Vec3::Y) - lean).abs()
         })
-        .knowing("precession", 0.0, move |states, time| {
+        .with_closed_form("precession", 0.0, move |states, time| {
             axis_of(states).distance(Quat::from_rotation_y(rate * time) * axis)
                 / (1.0 + rate * time)
         })
 }
 
-/// Weights around a hub, on welds or on upright hinges. The centrifugal force holds them straight out.
+/// Weights around a hub, on welds or on upright hinges. The centrifugal force holds them straight
+/// out.
 pub(crate) fn rotor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (kind, radius) = (rng.pick([JointKind::Fixed, JointKind::Hinge]), rng.uniform(1.0..=3.0));
     carousel(parameters, kind, Vec3::X * radius, rng)
@@ -122,17 +142,21 @@ pub(crate) fn rotor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
 /// g·tan θ = ω²·(r + l·sin θ).
 pub(crate) fn governor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (kind, length) = (rng.pick([JointKind::Rod, JointKind::Rope]), rng.uniform(1.0..=3.0));
-    let steeper = |angle: f32, _| (parameters.pace().powi(2) * (0.5 + length * angle.sin())).atan();
+    let steeper =
+        |angle: f32, _| (parameters.scaled_speed().powi(2) * (0.5 + length * angle.sin())).atan();
     let (sin, cos) = (0..200).fold(FRAC_PI_2, steeper).sin_cos();
     carousel(parameters, kind, Vec3::new(0.5 + length * sin, -length * cos, 0.0), rng)
 }
 
-/// A hub, free or on a motor, with weights that are in equilibrium at this place as it turns.
+/// A hub, free or on a motor, with weights around it. Each is in equilibrium at `place` in the
+/// frame that turns with the hub.
 fn carousel(parameters: &Parameters, kind: JointKind, place: Vec3, rng: &mut Rng) -> Mechanism {
-    let (mut scene, pace) = (empty_scene(0.0), parameters.pace());
-    let (bearing, energy) =
-        rng.pick([(JointKind::Hinge, Energy::Kept), (JointKind::Motor(pace), Energy::Supplied)]);
-    let part = |body: Body| circling(body.ghostly(), Vec3::Y * pace);
+    let (mut scene, scaled_speed) = (empty_scene(0.0), parameters.scaled_speed());
+    let (bearing, energy) = rng.pick([
+        (JointKind::Hinge, Energy::Conserved),
+        (JointKind::Motor(scaled_speed), Energy::Supplied),
+    ]);
+    let part = |body: Body| rotating_about_origin(body.ghostly(), Vec3::Y * scaled_speed);
     let stand = scene.add(post(Vec3::ZERO));
     let hub = scene.add(part(Body::new(Form::Cylinder(0.5, 0.2), Vec3::ZERO).weighing(1.0)));
     scene.join(bearing, [stand, hub], Vec3::ZERO, Vec3::Y);
@@ -144,16 +168,18 @@ fn carousel(parameters: &Parameters, kind: JointKind, place: Vec3, rng: &mut Rng
     }
     let of_weights = move |error: fn(&State, Vec3, f32) -> f32| {
         move |states: &[State], _| {
-            worst(states[hub + 1..].iter().map(|it| error(it, place, pace).abs()))
+            worst(states[hub + 1..].iter().map(|it| error(it, place, scaled_speed).abs()))
         }
     };
-    Mechanism::new(scene, energy, TURNS * TAU / pace)
-        .knowing(
+    Mechanism::new(scene, energy, TURNS * TAU / scaled_speed)
+        .with_closed_form(
             "speed",
             0.0,
-            of_weights(|it, place, pace| it.velocity.length() / (pace * place.x) - 1.0),
+            of_weights(|it, place, scaled_speed| {
+                it.velocity.length() / (scaled_speed * place.x) - 1.0
+            }),
         )
-        .knowing(
+        .with_closed_form(
             "circle",
             0.0,
             of_weights(|it, place, _| {

@@ -7,11 +7,11 @@ use glam::{Quat, UVec3, Vec3};
 use super::grid::Grid;
 use super::hanging::{knot, tie};
 use crate::Parameters;
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{Structure, empty_scene};
 
-/// A column, wall or building of cubes, each welded to its neighbours and the lowest to the ground. The last
-/// corner is the weight.
+/// A column, wall or building of cubes, each welded to its neighbours and the lowest to the ground.
+/// The last corner is the weight.
 pub(crate) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let proportions = Vec3::new(1.0, rng.log_uniform(0.5..=30.0), rng.log_uniform(0.03..=1.0));
     let grid = Grid::of(parameters.count, proportions, UVec3::ONE);
@@ -30,15 +30,16 @@ pub(crate) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
         scene.join(JointKind::Fixed, [other, grid.index(cell)], anchor, Vec3::X);
     }
 
-    // A storey bears at most the whole weight, on an arm of at most the lean's reach. Two welds one size
-    // apart could bear that moment alone, and twice their force is allowed.
+    // A storey bears at most the whole weight, on an arm of at most the lean's reach. Two welds one
+    // size apart could bear that moment alone, and twice their force is allowed.
     let (scene, lean) = leaning(scene, rng);
     let max_joint_force = Some(2.0 * (1.0 + grid.0.y as f32 * lean.sin()));
     Structure { max_joint_force, ..Structure::jointed(scene, ground - 1, parameters.mass_ratio) }
 }
 
-/// A tower of rods between knots, of which the last is the weight. Each knot is tied to three of the storey
-/// below, by rods that lie in no plane. So the truss is rigid, and statically determinate.
+/// A tower of rods between knots, of which the last is the weight. Each knot is tied to three of
+/// the storey below, by rods that lie in no plane. So the truss is rigid, and statically
+/// determinate.
 pub(crate) fn truss(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let proportions = Vec3::new(1.0, rng.log_uniform(0.5..=8.0), rng.log_uniform(0.5..=1.0));
     let storeys = Grid::of(parameters.count, proportions, UVec3::new(2, 1, 2));
@@ -59,7 +60,8 @@ pub(crate) fn truss(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Structure::jointed(leaning(scene, rng).0, weight, parameters.mass_ratio)
 }
 
-/// A frame that is upright, or leans by anything up to level, and its lean in radians.
+/// Leaves a frame upright, or leans it by anything up to the horizontal. Returns it with its lean
+/// in radians.
 fn leaning(scene: Scene, rng: &mut Rng) -> (Scene, f32) {
     let lean = if rng.chance(0.25) { 0.0 } else { rng.log_uniform(1.0..=90.0).to_radians() };
     let axis = if rng.bool() { Vec3::X } else { Vec3::Z };

@@ -1,5 +1,5 @@
-//! Things that hang. Every link is in tension, and no motion that the joints allow lowers the centre of
-//! mass, so each is in stable equilibrium.
+//! Structures that hang. Every link is in tension, and no motion that the joints allow lowers the
+//! centre of mass, so each is in stable equilibrium.
 
 use cairn_scenes::{Body, Form, JointKind, Scene};
 use fastrand::Rng;
@@ -7,7 +7,7 @@ use glam::{Quat, UVec3, Vec3};
 
 use super::grid::Grid;
 use crate::Parameters;
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{Structure, empty_scene};
 
 /// Links on ball joints, or on hinges with crossed axes, straight down to the weight.
@@ -31,8 +31,8 @@ pub(crate) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
     Structure::jointed(scene, last, parameters.mass_ratio)
 }
 
-/// A welded jib, hinged at its foot and stayed from a mast above that, with the weight on a chain from its
-/// tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
+/// A welded jib, hinged at its foot and stayed from a mast above that, with the weight on a chain
+/// from its tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
 pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = empty_scene(0.0);
     let segments = ((parameters.count as f32 * rng.uniform(0.1..=0.5)) as u32).clamp(1, 30);
@@ -51,9 +51,10 @@ pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Structure::jointed(scene, weight, parameters.mass_ratio)
 }
 
-/// A square net of ropes or rods, held around its rim, with the weight as a knot near its middle. It is cut
-/// to the shape that the force density method gives: if every link's tension is q times its length, the
-/// knots keep their places in plan, and their depths solve Poisson's equation q·∇²d = −m·g.
+/// A square net of ropes or rods, held around its rim, with the weight as a knot near its middle.
+/// It is cut to the shape that the force density method gives: if every link's tension is q times
+/// its length, the knots keep their places in plan, and their depths solve Poisson's equation q·∇²d
+/// = −m·g.
 pub(crate) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let kind = if rng.bool() { JointKind::Rope } else { JointKind::Rod };
     let side = parameters.count.isqrt() + 2;

@@ -1,43 +1,45 @@
 //! Planks that step out over the edge of a table.
 //!
-//! Every centre of mass lies over every plank, so the planks could only tip as one, about the edge. They
-//! do so if and only if their common centre of mass is beyond it.
+//! Every centre of mass lies over every plank, so the planks could only tip as one, about the edge.
+//! They do so if and only if their common centre of mass is beyond it.
 
 use cairn_scenes::{Body, Form};
 use fastrand::Rng;
 use glam::Vec3;
 
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{Structure, empty_scene};
 use crate::{Load, Parameters};
 
-const PLANK: Vec3 = Vec3::new(1.0, 0.1, 0.4);
-const TABLE: Vec3 = Vec3::splat(1.5);
+/// The side lengths of a plank.
+const PLANK_SIZE: Vec3 = Vec3::new(1.0, 0.1, 0.4);
+/// The side lengths of the table.
+const TABLE_SIZE: Vec3 = Vec3::splat(1.5);
 
 /// The side of the weight, a cube on the top plank.
-const WEIGHT: f32 = 0.1;
+const WEIGHT_SIDE: f32 = 0.1;
 
 /// How much further out the top plank lies than the lowest.
-const REACH: f32 = 0.35;
+const TOP_PLANK_OFFSET: f32 = 0.35;
 
-/// The centre of mass is over the table, both with the weight and without.
+/// An overhang whose centre of mass is over the table, both with the weight and without.
 pub(crate) fn standing(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let pile = Pile::new(parameters, rng);
     let edge = center_of_mass(&pile.planks).max(center_of_mass(&pile.with_weight())) + pile.margin;
     pile.on_table(edge)
 }
 
-/// The centre of mass is beyond the edge, or gets there when the load changes.
+/// An overhang whose centre of mass is beyond the edge, or gets there when the load changes.
 pub(crate) fn toppling(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let pile = Pile::new(parameters, rng);
     let bodies =
         if parameters.load == Load::Removed { pile.planks.clone() } else { pile.with_weight() };
     let edge = center_of_mass(&bodies) - pile.margin;
 
-    // Tipping as one, the pile gains speed at g·margin/k² or more, where k is its radius of gyration about
-    // the edge. No body is longer than one, so its own share of k² is under 0.1. By Gauss's principle,
-    // slipping only hastens the fall. The time is that for a radian, of which half moves the top plank
-    // by more than a judge asks.
+    // Tipping as one, the pile gains speed at g·margin/k² or more, where k is its radius of
+    // gyration about the edge. No body is longer than one, so its own share of k² is under 0.1. By
+    // Gauss's principle, slipping only hastens the fall. The time is that for a radian, of which
+    // half moves the top plank by more than a judge asks.
     let pivot = Vec3::X * edge;
     let k2 = mean(&bodies, |center| center.distance_squared(pivot) + 0.1);
     Structure { topples_within: Some((2.0 * k2 / pile.margin).sqrt()), ..pile.on_table(edge) }
@@ -47,24 +49,33 @@ pub(crate) fn toppling(parameters: &Parameters, rng: &mut Rng) -> Structure {
 struct Pile {
     planks: Vec<Body>,
     weight: Body,
-    /// How far the centre of mass is to be from the edge: at least four times what a player could see.
+    /// How far the centre of mass is to be from the edge: at least four times what a player could
+    /// see.
     margin: f32,
     friction: f32,
 }
 
 impl Pile {
-    /// A weight that will be removed is a counterweight, on the inner end of the top plank. Any other is
-    /// on its middle. It weighs as much as the planks or more, so either change of load moves the centre
-    /// of mass outward by at least a quarter of [`REACH`], which is over twice the margin.
+    /// A weight that will be removed is a counterweight, on the inner end of the top plank. Any
+    /// other is on its middle. It weighs as much as the planks or more, so either change of load
+    /// moves the centre of mass outward by at least a quarter of [`TOP_PLANK_OFFSET`], which is
+    /// over twice the margin.
     fn new(parameters: &Parameters, rng: &mut Rng) -> Self {
         let count = parameters.count as f32;
         let plank = |i: f32| {
-            let center = Vec3::new(REACH * i / (count - 1.0), (i + 0.5) * PLANK.y, 0.0);
-            Body::new(Form::Box(PLANK), center).weighing(1.0)
+            let center =
+                Vec3::new(TOP_PLANK_OFFSET * i / (count - 1.0), (i + 0.5) * PLANK_SIZE.y, 0.0);
+            Body::new(Form::Box(PLANK_SIZE), center).weighing(1.0)
         };
-        let x = if parameters.load == Load::Removed { REACH - 0.4 } else { REACH };
-        let weight =
-            Body::new(Form::cube(WEIGHT), Vec3::new(x, count * PLANK.y + 0.5 * WEIGHT, 0.0));
+        let x = if parameters.load == Load::Removed {
+            TOP_PLANK_OFFSET - 0.4
+        } else {
+            TOP_PLANK_OFFSET
+        };
+        let weight = Body::new(
+            Form::cube(WEIGHT_SIDE),
+            Vec3::new(x, count * PLANK_SIZE.y + 0.5 * WEIGHT_SIDE, 0.0),
+        );
         Self {
             planks: (0..parameters.count).map(|i| plank(i as f32)).collect(),
             weight: weight.weighing(parameters.mass_ratio.max(count)),
@@ -77,20 +88,21 @@ impl Pile {
         self.planks.iter().chain([&self.weight]).cloned().collect()
     }
 
+    /// Sets the pile on a table whose edge is at x = `edge`.
     fn on_table(self, edge: f32) -> Structure {
         let lifted = |mut body: Body| {
-            body.pose.position.y += TABLE.y;
+            body.pose.position.y += TABLE_SIZE.y;
             body
         };
         let mut scene = empty_scene(self.friction);
         scene.bodies.extend(self.planks.into_iter().map(lifted));
-        let center = Vec3::new(edge - 0.5 * TABLE.x, 0.5 * TABLE.y, 0.0);
-        scene.add(Body::new(Form::Box(TABLE), center).fixed());
+        let center = Vec3::new(edge - 0.5 * TABLE_SIZE.x, 0.5 * TABLE_SIZE.y, 0.0);
+        scene.add(Body::new(Form::Box(TABLE_SIZE), center).fixed());
         Structure::on_floor(scene, Some(lifted(self.weight)))
     }
 }
 
-/// Along the X axis.
+/// The X coordinate of the bodies' common centre of mass.
 fn center_of_mass(bodies: &[Body]) -> f32 {
     mean(bodies, |center| center.x)
 }

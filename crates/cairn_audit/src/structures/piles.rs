@@ -1,4 +1,4 @@
-//! Loose bodies on each other. All stand without friction, so any friction will do.
+//! Piles of loose bodies. All would stand without friction, so any friction will do.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -8,9 +8,10 @@ use glam::{Quat, UVec3, Vec3};
 
 use super::grid::Grid;
 use crate::Parameters;
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{Structure, empty_scene};
 
+/// An empty scene with a random coefficient of friction.
 fn with_any_friction(rng: &mut Rng) -> Scene {
     empty_scene(rng.log_uniform(0.3..=1.0))
 }
@@ -19,8 +20,8 @@ fn block(lengths: Vec3, center: Vec3, mass: f32) -> Body {
     Body::new(Form::Box(lengths), center).weighing(mass)
 }
 
-/// Cubes, slabs or discs, each up to 2% off the axis, with the weight on top. Every centre of mass is
-/// near the axis, and every face covers a circle of nearly half a size around it.
+/// Cubes, slabs or discs, each up to 2% off the axis, with the weight on top. Every centre of mass
+/// is near the axis, and every face covers a circle of nearly half a size around it.
 pub(crate) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let (height, twisted) =
@@ -50,7 +51,8 @@ pub(crate) fn square_pyramid(parameters: &Parameters, rng: &mut Rng) -> Structur
     stepped(parameters, rng, |side| UVec3::new(side, 1, side))
 }
 
-/// Each cube rests evenly on the two or four below. The patches of all layers lie over each other, so
+/// A stepped pyramid, whose layer of a given side has the cells that `layer` returns. Each cube
+/// rests evenly on the two or four below. The contact patches of all layers lie over each other, so
 /// the loads pass straight down through them.
 fn stepped(parameters: &Parameters, rng: &mut Rng, layer: fn(u32) -> UVec3) -> Structure {
     let mut scene = with_any_friction(rng);
@@ -68,11 +70,11 @@ fn stepped(parameters: &Parameters, rng: &mut Rng, layer: fn(u32) -> UVec3) -> S
     Structure::on_floor(scene, Some(apex))
 }
 
-/// A plumb, dry wall in running bond, with a heavy brick on top. The loads pass straight down through the
-/// middle of each half brick.
+/// A plumb, dry wall in running bond, with a heavy brick on top. The loads pass straight down
+/// through the middle of each half brick.
 pub(crate) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
     const BRICK: Vec3 = Vec3::new(1.0, 1.0 / 3.0, 0.5);
-    const JOINT: f32 = 0.01;
+    const BRICK_GAP: f32 = 0.01;
     const MAX_COURSES: u32 = 60;
     let mut scene = with_any_friction(rng);
     let courses = (parameters.count as f32 * rng.log_uniform(0.25..=8.0)).sqrt() as u32;
@@ -83,7 +85,7 @@ pub(crate) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
         for i in (0..length + course % 2).map(|i| i as f32) {
             let (from, to) = ((i - shift).max(0.0), (i + 1.0 - shift).min(length as f32));
             let center = Vec3::new(0.5 * (from + to - length as f32), course as f32 + 0.5, 0.0);
-            scene.add(block(BRICK.with_x(to - from - JOINT), center * BRICK, to - from));
+            scene.add(block(BRICK.with_x(to - from - BRICK_GAP), center * BRICK, to - from));
         }
     }
     let top = Vec3::Y * (courses as f32 + 0.5) * BRICK;
@@ -101,8 +103,8 @@ pub(crate) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Structure::on_floor(scene, Some(lid))
 }
 
-/// Close-packed logs in a rack, under a heavy board. Every log lies in the groove of two others, or of one
-/// and the rack, so none can move without lifting what is above it.
+/// Close-packed logs in a rack, under a heavy board. Every log lies in the groove of two others, or
+/// of one and the rack, so none can move without lifting what is above it.
 pub(crate) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
     const LENGTH: f32 = 3.0;
     let mut scene = with_any_friction(rng);

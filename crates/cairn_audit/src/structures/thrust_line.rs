@@ -1,15 +1,16 @@
 //! Limit analysis of a round arch or dome.
 //!
-//! By Heyman's safe theorem, dry masonry stands if some line of thrust in equilibrium with the loads lies
-//! inside it, and crosses each joint within the angle of friction. A dome stands if each of its lunes does,
-//! as half an arch that leans on the crown.
+//! By Heyman's safe theorem, dry masonry stands if some line of thrust in equilibrium with the
+//! loads lies inside it, and crosses each joint within the angle of friction. A dome stands if each
+//! of its lunes does, as half an arch that leans on the crown.
 
 use std::f32::consts::FRAC_PI_2;
 
 use glam::Vec2;
 
-/// The places tried for the line in the top joint, and in the bottom one.
-const TRIES: u32 = 16;
+/// The search tries the line at the ends of this many equal intervals, across the top joint and
+/// across the bottom one.
+const SEARCH_INTERVALS: u32 = 16;
 
 /// The section of half an arch, or of a lune, with a mean radius of one. X points outward and Y up.
 #[derive(Clone, Copy)]
@@ -18,6 +19,7 @@ pub(super) struct Section {
     pub courses: u32,
     /// The angle from the vertical to the joint under the keystone.
     pub crown: f32,
+    /// The radial thickness of the stones, over the mean radius.
     pub thickness: f32,
     /// Whether the stones widen with their distance from the axis, as those of a lune do.
     pub tapered: bool,
@@ -34,8 +36,8 @@ impl Section {
         Vec2::from_angle(course as f32 * self.pitch())
     }
 
-    /// The corners of a stone, anticlockwise from the inner end of its lower joint. Those of the keystone
-    /// end on the axis.
+    /// The corners of a stone, anticlockwise from the inner end of its lower joint. Those of the
+    /// keystone end on the axis.
     pub fn corners(&self, course: u32) -> [Vec2; 4] {
         let [inner, outer] = [-0.5, 0.5].map(|side| 1.0 + side * self.thickness);
         let lower = self.joint(course);
@@ -56,10 +58,12 @@ impl Section {
         integral(a, b, c) + integral(a, c, d)
     }
 
-    /// The least friction of the lines of thrust that stay within the middle `share` of every joint, unless
-    /// none was found. `load` lies on the crown, and is given as a volume of stone.
+    /// The least coefficient of friction that any line of thrust needs, among those that stay
+    /// within the middle `share` of every joint. It is `None` if no such line was found. `load`
+    /// lies on the crown, and is given as a volume of stone.
     pub fn friction_needed(&self, load: f32, share: f32) -> Option<f32> {
-        // For each joint from the top down: its direction, and the weight and moment of all above it.
+        // For each joint from the top down: its direction, and the weight and moment of all above
+        // it.
         let mut above = Vec2::X * load;
         let joints: Vec<_> = (0..=self.courses)
             .rev()
@@ -70,7 +74,7 @@ impl Section {
             .collect();
 
         let half = 0.5 * share * self.thickness;
-        let radius = |i: u32| 1.0 + half * 0.999 * (2.0 * i as f32 / TRIES as f32 - 1.0);
+        let radius = |i: u32| 1.0 + half * 0.999 * (2.0 * i as f32 / SEARCH_INTERVALS as f32 - 1.0);
         let friction_of_line = |(top, bottom): (f32, f32)| {
             // A thrust H at height h, and weights W of moment M, cross a joint where
             // W·x + H·y = M + H·h. Two such points give H and H·h.
@@ -84,7 +88,8 @@ impl Section {
                 (thrust > 0.0 && inside).then(|| friction.max(shear / normal))
             })
         };
-        let lines = (0..=TRIES).flat_map(|i| (0..=TRIES).map(move |j| (radius(i), radius(j))));
+        let lines = (0..=SEARCH_INTERVALS)
+            .flat_map(|i| (0..=SEARCH_INTERVALS).map(move |j| (radius(i), radius(j))));
         lines.filter_map(friction_of_line).reduce(f32::min)
     }
 }
@@ -104,14 +109,15 @@ mod tests {
         assert!(stands(0.109, 0.0, false) && !stands(0.106, 0.0, false));
     }
 
-    /// The line runs straight from the crown to the foot, so the inner radius is the outer over √2, and the
-    /// thickness is 2·(√2 − 1)/(√2 + 1) = 0.343.
+    /// The line runs straight from the crown to the foot, so the inner radius is the outer over √2,
+    /// and the thickness is 2·(√2 − 1)/(√2 + 1) = 0.343.
     #[test]
     fn under_a_great_load_a_straight_line_must_fit() {
         assert!(stands(0.35, 1e6, false) && !stands(0.335, 1e6, false));
     }
 
-    /// A sector of a ring has the area θ·r·t, and the lune of a shell the volume r²·t for each radian.
+    /// A sector of a ring has the area θ·r·t, and the lune of a shell the volume r²·t for each
+    /// radian.
     #[test]
     fn the_stones_add_up_to_the_ring_and_the_shell() {
         for (tapered, expected) in [(false, FRAC_PI_2 * 0.1), (true, 0.1)] {

@@ -7,11 +7,11 @@ use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3};
 
 use super::thrust_line::Section;
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::{Structure, empty_scene};
 use crate::{Load, Parameters};
 
-/// The friction that a vault gets, over what its line of thrust needs.
+/// The friction that a vault gets, over the friction that its line of thrust needs.
 const FRICTION_MARGIN: f32 = 1.3;
 
 /// A half circle of stones, one size deep, with the weight on its keystone.
@@ -35,6 +35,7 @@ pub(crate) fn dome(parameters: &Parameters, rng: &mut Rng) -> Structure {
 /// Equal sections around a vertical axis, which share a keystone.
 struct Vault {
     section: Section,
+    /// The number of sections: two for an arch, or the lunes of a dome.
     sections: u32,
     /// The mass of the weight, if there is one.
     weight: Option<f32>,
@@ -62,9 +63,10 @@ impl Vault {
         }
     }
 
-    /// `sweep` takes a point of the section to the two sides of a stone. The size is the longer side of a
-    /// stone's section, and the unit of mass is that of the lowest stone.
-    fn build(&self, sweep: impl Fn(Vec2) -> [Vec3; 2]) -> Structure {
+    /// Builds the stones. `extrude` takes a point of the section to the two sides of a stone. The
+    /// size is the longer side of a stone's section, and the unit of mass is that of the lowest
+    /// stone.
+    fn build(&self, extrude: impl Fn(Vec2) -> [Vec3; 2]) -> Structure {
         let Self { section, sections, .. } = *self;
         let radius = section.thickness.max(section.pitch()).recip();
         let corners = |course| section.corners(course).map(|corner| corner * radius);
@@ -73,7 +75,7 @@ impl Vault {
 
         let mut scene = empty_scene(self.friction);
         for course in 0..section.courses {
-            let (form, center) = centered(corners(course).into_iter().flat_map(&sweep).collect());
+            let (form, center) = centered(corners(course).into_iter().flat_map(&extrude).collect());
             let stone = |turn: Quat| Body::new(form.clone(), turn * center).turned(turn);
             scene.bodies.extend(turns.clone().map(|turn| stone(turn).weighing(mass(course))));
         }
@@ -81,7 +83,8 @@ impl Vault {
         let [inner, outer, top, _] = corners(section.courses);
         // Neighbouring lunes share their corners, so each gives those of one side.
         let sides = if section.tapered { 1 } else { 2 };
-        let rim = [inner, outer].into_iter().flat_map(|point| sweep(point).into_iter().take(sides));
+        let rim =
+            [inner, outer].into_iter().flat_map(|point| extrude(point).into_iter().take(sides));
         let rim = rim.flat_map(|point| turns.clone().map(move |turn| turn * point));
         let (form, center) = centered(rim.collect());
         scene.add(Body::new(form, center).weighing(mass(section.courses) * sections as f32));

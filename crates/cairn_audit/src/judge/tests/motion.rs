@@ -1,4 +1,4 @@
-//! The checks of motion, on runs of the engine that are spoilt afterwards.
+//! Tests the checks of motion, on runs of the engine whose results are then corrupted.
 
 use cairn_scenes::{Pose, Velocity};
 use glam::Quat;
@@ -6,33 +6,36 @@ use glam::Quat;
 use crate::FaultKind::{self, EnergyGain, Escape, Inexact, LastResort, Sensor, Wrong};
 use crate::{Bare, Edit, Engine, Frame, Trial};
 
-struct Spoilt {
+/// Cairn's engine with a flaw in what it reports.
+struct FlawedEngine {
     engine: Bare,
     flaw: Flaw,
 }
 
+/// How a run is corrupted.
 #[derive(Clone, Copy)]
 struct Flaw {
-    /// What is done to each body's pose and velocity.
+    /// Changes each reported pose, given the body's index.
     pose: fn(&mut Pose, usize),
+    /// Changes each reported velocity.
     velocity: fn(&mut Velocity),
     /// How many times too fast time runs.
-    pace: u32,
+    time_factor: u32,
     last_resorts: usize,
-    /// What its sensors report of everything.
+    /// What every sensor reports of every body, in place of the truth.
     sensed: Option<bool>,
 }
 
 const NONE: Flaw =
-    Flaw { pose: |_, _| {}, velocity: |_| {}, pace: 1, last_resorts: 0, sensed: None };
+    Flaw { pose: |_, _| {}, velocity: |_| {}, time_factor: 1, last_resorts: 0, sensed: None };
 
-impl Engine for Spoilt {
+impl Engine for FlawedEngine {
     fn edit(&mut self, edit: Edit) {
         self.engine.edit(edit);
     }
 
     fn advance(&mut self, frame: &Frame) {
-        (0..self.flaw.pace).for_each(|_| self.engine.advance(frame));
+        (0..self.flaw.time_factor).for_each(|_| self.engine.advance(frame));
     }
 
     fn pose(&self, body: usize) -> Pose {
@@ -56,20 +59,21 @@ impl Engine for Spoilt {
     }
 }
 
-/// `flaws` are those of the first run and of its twin. The same scene without them must have no fault.
+/// The kind of the worst fault, with `flaws` in the first run and in its twin. The same scene
+/// without them must have no fault.
 #[track_caller]
-fn kind_of(line: &str, flaws: [Flaw; 2]) -> Option<FaultKind> {
+fn twin_fault_kind(line: &str, flaws: [Flaw; 2]) -> Option<FaultKind> {
     let first = Trial::new(&line.parse().unwrap());
     assert_eq!(first.run(Bare::new), None);
     let flaw = |trial: &Trial| flaws[usize::from(!std::ptr::eq(trial, &first))];
     first
-        .run(|trial| Spoilt { engine: Bare::new(trial), flaw: flaw(trial) })
+        .run(|trial| FlawedEngine { engine: Bare::new(trial), flaw: flaw(trial) })
         .map(|fault| fault.kind)
 }
 
 #[track_caller]
 fn kind(line: &str, flaw: Flaw) -> Option<FaultKind> {
-    kind_of(line, [flaw; 2])
+    twin_fault_kind(line, [flaw; 2])
 }
 
 #[test]
@@ -100,29 +104,29 @@ fn a_swing_that_is_braked_loses_energy() {
 
 #[test]
 fn what_is_left_alone_must_keep_its_momenta() {
-    let spoilt = |velocity| kind("blow,ratio=3,speed=2", Flaw { velocity, ..NONE });
-    assert_eq!(spoilt(|it| it.linear *= 0.85), Some(Inexact("momentum")));
-    assert_eq!(spoilt(|it| it.angular *= 0.7), Some(Inexact("angular momentum")));
+    let flawed = |velocity| kind("blow,ratio=3,speed=2", Flaw { velocity, ..NONE });
+    assert_eq!(flawed(|it| it.linear *= 0.85), Some(Inexact("momentum")));
+    assert_eq!(flawed(|it| it.angular *= 0.7), Some(Inexact("angular momentum")));
 }
 
 #[test]
 fn time_that_runs_fast_is_found_by_the_closed_forms() {
     for (family, quantity) in [("pendulum", "swing"), ("top", "precession"), ("car", "way")] {
-        let found = kind(family, Flaw { pace: 2, ..NONE });
+        let found = kind(family, Flaw { time_factor: 2, ..NONE });
         assert!(matches!(found, Some(Inexact(it) | Wrong(it)) if it == quantity), "{family}");
     }
 }
 
 #[test]
 fn a_wheel_must_stay_on_its_axle_and_a_limb_in_its_cone() {
-    let spoilt = |line, pose| kind(line, Flaw { pose, ..NONE });
-    let loose = spoilt("car", |it, body| it.position.z += if body == 3 { 0.1 } else { 0.0 });
+    let flawed = |line, pose| kind(line, Flaw { pose, ..NONE });
+    let loose = flawed("car", |it, body| it.position.z += if body == 3 { 0.1 } else { 0.0 });
     assert_eq!(loose, Some(Inexact("anchor")));
-    let askew = spoilt("car", |it, body| {
+    let askew = flawed("car", |it, body| {
         it.rotation *= Quat::from_rotation_x(if body == 3 { 0.1 } else { 0.0 })
     });
     assert_eq!(askew, Some(Inexact("axis")));
-    let wrung = spoilt("ragdoll,speed=1", |it, body| {
+    let wrung = flawed("ragdoll,speed=1", |it, body| {
         it.rotation *= Quat::from_rotation_y(f32::from(body == 1))
     });
     assert_eq!(wrung, Some(Inexact("limit")));
@@ -133,14 +137,14 @@ fn every_twin_is_compared_and_a_bystander_may_change_no_bit() {
     let shifted = Flaw { pose: |it, _| it.position += 0.6, ..NONE };
     for twin in ["turned", "scaled", "moving", "sleep", "finer"] {
         assert_eq!(
-            kind_of(&format!("pendulum,twin={twin}"), [NONE, shifted]),
+            twin_fault_kind(&format!("pendulum,twin={twin}"), [NONE, shifted]),
             Some(Wrong("twin")),
             "{twin}"
         );
     }
     let nudged = Flaw { pose: |it, _| it.position.y = it.position.y.next_up(), ..NONE };
-    assert_eq!(kind_of("pendulum,twin=turned", [NONE, nudged]), None);
-    assert_eq!(kind_of("pendulum,twin=bystander", [NONE, nudged]), Some(Inexact("twin")));
+    assert_eq!(twin_fault_kind("pendulum,twin=turned", [NONE, nudged]), None);
+    assert_eq!(twin_fault_kind("pendulum,twin=bystander", [NONE, nudged]), Some(Inexact("twin")));
 }
 
 #[test]

@@ -1,38 +1,40 @@
-//! The checks of structures, on runs that are played by hand.
+//! Tests the checks of structures, on runs that are computed in closed form.
 
 use cairn_scenes::{BodyKind, Pose, Scene};
 use glam::Vec3;
 
-use crate::plan::swap;
+use crate::plan::apply_to_scene;
 use crate::{Edit, Engine, Fault, FaultKind, Force, Frame, Severity, Source, Trial};
 
-/// Plays a single column by hand: it stands until its support goes, and then falls freely.
+/// An engine for a single column, in closed form: the column stands until its support goes, and
+/// then falls freely.
 struct Ideal {
     scene: Scene,
     time: f32,
+    /// The time at which the support was removed.
     released: Option<f32>,
     flaw: Flaw,
 }
 
-/// What is done to an ideal run.
+/// How an ideal run is corrupted.
 #[derive(Clone, Copy)]
 struct Flaw {
-    /// To each pose, given the body, its pose at rest and the time.
+    /// Changes each pose, given the body, its pose at rest and the time.
     pose: fn(&mut Pose, usize, Pose, f32),
-    /// To the reported forces.
+    /// Changes the reported forces.
     forces: fn(&mut Vec<Force>),
     /// Whether changes of mass and pose are ignored.
-    deaf: bool,
+    ignores_edits: bool,
 }
 
-const NONE: Flaw = Flaw { pose: |_, _, _, _| {}, forces: |_| {}, deaf: false };
+const NONE: Flaw = Flaw { pose: |_, _, _, _| {}, forces: |_| {}, ignores_edits: false };
 
 impl Engine for Ideal {
     fn edit(&mut self, edit: Edit) {
         match edit {
             Edit::Remove(_) => self.released = Some(self.time),
-            _ if self.flaw.deaf => {}
-            _ => _ = swap(&mut self.scene, edit),
+            _ if self.flaw.ignores_edits => {}
+            _ => _ = apply_to_scene(&mut self.scene, edit),
         }
     }
 
@@ -158,7 +160,7 @@ fn errors_too_small_for_any_one_body_add_up_in_the_whole() {
 fn a_load_that_is_remembered_after_it_has_gone_is_an_imbalance() {
     let line = "chain,ratio=10,load=removed";
     assert_eq!(kind(line, NONE), None);
-    assert_eq!(kind(line, Flaw { deaf: true, ..NONE }), Some(FaultKind::Imbalance));
+    assert_eq!(kind(line, Flaw { ignores_edits: true, ..NONE }), Some(FaultKind::Imbalance));
 }
 
 #[test]

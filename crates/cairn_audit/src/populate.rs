@@ -1,4 +1,5 @@
-//! What shares a scene with a structure: its copies, a crowd and a bystander. None touches another.
+//! Fills a scene with the copies of a structure or mechanism, a crowd and a bystander. They are
+//! placed so that none touches another.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
@@ -7,19 +8,21 @@ use cairn_scenes::{Body, BodyKind, Form, Joint, Pose, Scene};
 use fastrand::Rng;
 use glam::{EulerRot, Quat, Vec3};
 
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::scale::Scale;
 use crate::structure::{bounds, empty_scene};
 
 /// One copy of a structure or a mechanism in a scene.
 #[derive(Clone, Debug)]
 pub(crate) struct Instance {
+    /// The indices of the copy's bodies in the scene.
     pub bodies: Range<usize>,
-    /// From the structure's own frame to the scene's.
+    /// The transform from the structure's own frame to the scene's.
     pub place: Pose,
 }
 
-/// Adds copies of a structure on a square grid. The grid is centred on the origin, where `f32` is finest.
+/// Adds copies of a structure on a square grid. The grid is centred on the origin, where `f32` is
+/// finest.
 pub(crate) fn add_copies(scene: &mut Scene, structure: &Scene, copies: u32) -> Vec<Instance> {
     let [min, max] = bounds(structure);
     let columns = (copies as f32).sqrt().ceil() as u32;
@@ -32,9 +35,11 @@ pub(crate) fn add_copies(scene: &mut Scene, structure: &Scene, copies: u32) -> V
     (0..copies).map(add).collect()
 }
 
-/// Adds a pit below all else, into which loose bodies of mixed shapes and masses fall for about `time`,
-/// under a gravity of one. They lack the energy to rise to the rest of the scene, and that the time to fall to them.
+/// Adds a pit below everything else, into which `count` loose bodies of mixed shapes and masses
+/// fall for about `time`, under a gravity of one. The crowd lacks the energy to rise to the rest of
+/// the scene, and the rest lacks the time to fall to the crowd.
 pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng) {
+    // The height that the pit and its crowd stay within, in sizes of the crowd's bodies.
     const HEIGHT: f32 = 40.0;
     let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.8), Form::icosahedron(0.7)];
     let mut crowd = empty_scene(scene.friction).with_floor(10.0).with_walls(8.0, 0.5 * HEIGHT);

@@ -1,4 +1,4 @@
-//! Bad spawns. Mending an error of position leaves no velocity behind, so nothing is thrown.
+//! Bad spawns. Correcting an error of position must leave no velocity behind, so nothing is thrown.
 
 use std::f32::consts::PI;
 
@@ -8,15 +8,16 @@ use glam::{Quat, Vec3};
 
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post, worst};
-use crate::random::Spread;
+use crate::random::Distributions;
 use crate::structure::empty_scene;
 
-/// The seconds within which joints close, and for which a bad spawn is watched.
-const MENDING: f32 = 2.0;
-const WATCH: f32 = 2.5;
+/// The seconds within which the joints must close.
+const JOINT_CLOSING_SECONDS: f32 = 2.0;
+/// The seconds for which a bad spawn is watched.
+const RUN_SECONDS: f32 = 2.5;
 
-/// A row of bodies, free or held at one end, each spawned up to a size and half a turn from where its joints
-/// would have it.
+/// A row of bodies, free or held at one end, each spawned up to a size and half a turn from where
+/// its joints would have it.
 pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = row(parameters, rng);
     if rng.bool() {
@@ -28,7 +29,9 @@ pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         body.pose.rotation = Quat::from_axis_angle(rng.direction(), angle);
         body.pose.position += glam::Vec3A::from(rng.direction() * rng.log_uniform(0.03..=1.0));
     }
-    stays(scene, parameters).weightless().with_joints_from(MENDING / parameters.units().time)
+    staying_nearby(scene, parameters)
+        .weightless()
+        .with_joints_from(JOINT_CLOSING_SECONDS / parameters.units().time)
 }
 
 /// A row of bodies whose far end is joined to a post that it cannot reach.
@@ -43,7 +46,7 @@ pub(crate) fn contradiction(parameters: &Parameters, rng: &mut Rng) -> Mechanism
     );
     let away = (Vec3::X + 0.9 * rng.direction()).normalize() * rng.log_uniform(0.01..=1.0);
     scene.bodies[bodies[1]].pose.position += glam::Vec3A::from(away);
-    let mechanism = stays(scene, parameters).with_joints_from(f32::INFINITY);
+    let mechanism = staying_nearby(scene, parameters).with_joints_from(f32::INFINITY);
     if rng.bool() { mechanism.weightless() } else { mechanism }
 }
 
@@ -63,7 +66,7 @@ pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let center = Vec3::new(side * (0.5 * span + 1.0), 1.5, 0.0);
         scene.add(Body::new(Form::Box(Vec3::new(2.0, 3.0, 8.0)), center).fixed());
     }
-    stays(scene.with_floor(span + 20.0).with_walls(span + 8.0, 6.0), parameters)
+    staying_nearby(scene.with_floor(span + 20.0).with_walls(span + 8.0, 6.0), parameters)
 }
 
 /// Links along X from a post at the origin, of which the middle one is the weight.
@@ -82,19 +85,18 @@ fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
     scene
 }
 
-/// No body gets further from where it was spawned than the whole is long, and a little more.
-fn stays(scene: Scene, parameters: &Parameters) -> Mechanism {
+/// A mechanism in which no body may get further from its spawn than twice the row's length, and a
+/// little more.
+fn staying_nearby(scene: Scene, parameters: &Parameters) -> Mechanism {
     let (starts, reach) = (scene.poses(), 2.0 * parameters.count as f32 + 2.0);
-    Mechanism::new(scene, Energy::Mended, WATCH / parameters.units().time).chaotic().knowing(
-        "place",
-        0.0,
-        move |states, _| {
+    Mechanism::new(scene, Energy::Corrected, RUN_SECONDS / parameters.units().time)
+        .chaotic()
+        .with_closed_form("place", 0.0, move |states, _| {
             worst(
                 states
                     .iter()
                     .zip(&starts)
                     .map(|(now, start)| now.pose.position.distance(start.position) / reach - 1.0),
             )
-        },
-    )
+        })
 }
