@@ -1,4 +1,4 @@
-//! Scenes in the bare engine.
+//! Builds a scene's shapes, bodies and joints in a `cairn_physics` world, without Bevy.
 
 use cairn_physics::{
     Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, JointId, Material,
@@ -9,7 +9,7 @@ use glam::Mat3;
 use crate::{Form, Joint, JointKind, Scene};
 
 impl Form {
-    /// The engine's shape for it.
+    /// The engine's shape for this form.
     pub fn shape(&self) -> Result<Shape, Error> {
         match self {
             Self::Ball(radius) => Shape::sphere(*radius),
@@ -28,11 +28,12 @@ impl Form {
 }
 
 impl Scene {
-    /// Builds the scene, and returns the id of each of its bodies too.
+    /// Builds the scene in a new world, and returns it with the id of each body.
     pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
         self.build().map(|(world, bodies, _)| (world, bodies))
     }
 
+    /// Builds the scene in a new world, and returns it with the ids of the bodies and the joints.
     pub(crate) fn build(&self) -> Result<(World, Vec<BodyId>, Vec<JointId>), Error> {
         let (mut world, mut settings) = (World::new(), Settings::default());
         (settings.gravity, settings.paper) = (self.gravity, self.paper);
@@ -67,7 +68,7 @@ impl Scene {
         }
         let mut joints = Vec::new();
         for joint in &self.joints {
-            let mut desc = self.describe(joint);
+            let mut desc = self.joint_desc(joint);
             desc.collision_disabled = joint.kind.joins_limbs();
             desc.break_force = joint.break_force;
             joints.push(world.add_joint(joint.bodies.map(|body| ids[body]), desc)?);
@@ -75,7 +76,8 @@ impl Scene {
         Ok((world, ids, joints))
     }
 
-    /// Something made from each body's form, where equal forms share one, as they would in a game.
+    /// Maps each body's form through `make`, which is called once for each distinct form. Bodies
+    /// with equal forms share the result, as they would in a game.
     pub fn shared<T: Clone>(&self, mut make: impl FnMut(&Form) -> T) -> Vec<T> {
         let mut made: Vec<(&Form, T)> = Vec::new();
         let mut all = Vec::with_capacity(self.bodies.len());
@@ -90,7 +92,8 @@ impl Scene {
         all
     }
 
-    fn describe(&self, joint: &Joint) -> JointDesc {
+    /// The engine's description of a joint's coordinates and rules.
+    fn joint_desc(&self, joint: &Joint) -> JointDesc {
         let frames = joint.frames;
         let driven = |drive| {
             JointDesc::revolute(frames).with(Coordinate::Angular(Axis::X), Rule::Drive(drive))

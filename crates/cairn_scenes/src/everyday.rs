@@ -34,7 +34,7 @@ pub fn bounce(radius: f32, clearance: f32, restitution: f32) -> Scene {
     scene
 }
 
-/// The side of the pendulum's square section.
+/// The side of the [`pendulum`]'s square section, in metres.
 pub const ROD_WIDTH: f32 = 0.05;
 
 /// A 1 m rod hinged at its end, at the origin, let go this many degrees from hanging.

@@ -6,33 +6,33 @@ use std::sync::Arc;
 use cairn_physics::Pose;
 use glam::{Quat, Vec2, Vec3};
 
-/// A shape. Those with an axis stand along Y.
+/// A shape. A shape with an axis stands along Y.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
-    /// By its radius.
+    /// A ball, by its radius.
     Ball(f32),
-    /// By its side lengths.
+    /// A box, by its side lengths.
     Box(Vec3),
-    /// By its radius and the length of its straight part.
+    /// A capsule, by its radius and the length of its straight part.
     Capsule(f32, f32),
-    /// By its radius and height.
+    /// A cylinder, by its radius and height.
     Cylinder(f32, f32),
-    /// By its radius and height.
+    /// A cone, by its radius and height.
     Cone(f32, f32),
-    /// By its vertices.
+    /// A convex hull, by its vertices.
     Hull(Vec<Vec3>),
-    /// By its triangles.
+    /// A triangle mesh.
     Mesh(Arc<Mesh>),
-    /// By its parts.
+    /// A compound, by the pose and form of each part.
     Compound(Vec<(Pose, Form)>),
 }
 
 /// A surface of triangles.
 #[derive(Debug, PartialEq)]
 pub struct Mesh {
-    /// Its corners.
+    /// The positions of the vertices.
     pub vertices: Vec<Vec3>,
-    /// Indices of those.
+    /// Each triangle, as indices into `vertices`.
     pub triangles: Vec<[u32; 3]>,
 }
 
@@ -53,7 +53,8 @@ impl Form {
         )
     }
 
-    /// Six boards of this thickness around a space with these side lengths. They overlap at the edges.
+    /// Six boards of this thickness around a space with these side lengths. They overlap at the
+    /// edges.
     pub fn closed_box(inside: Vec3, wall: f32) -> Self {
         let board = |out: Vec3| {
             let lengths = (inside + 2.0 * wall) * (1.0 - out.abs()) + wall * out.abs();
@@ -62,12 +63,13 @@ impl Form {
         Self::Compound(Vec3::AXES.iter().flat_map(|&axis| [axis, -axis]).map(board).collect())
     }
 
-    /// A mesh of so many cells each way, given the vertex at each corner of a cell.
+    /// A mesh of `rows` × `columns` cells. `vertex(i, j)` gives the corner in row i and column j.
     pub fn grid(rows: u32, columns: u32, vertex: impl Fn(u32, u32) -> Vec3) -> Self {
         Self::Mesh(Arc::new(Mesh::grid(rows, columns, vertex)))
     }
 
-    /// A mesh that turns a profile about the Y axis. `profile` gives the radius and the height, from 0 to 1.
+    /// A surface of revolution about the Y axis, with `rounds` segments around it and `rings` along
+    /// it. `profile` maps 0 to 1 to the radius and the height.
     pub fn lathe(rounds: u32, rings: u32, profile: impl Fn(f32) -> Vec2) -> Self {
         Self::grid(rounds, rings, |i, j| {
             let turn = Quat::from_rotation_y(TAU * (i % rounds) as f32 / rounds as f32);
@@ -75,7 +77,8 @@ impl Form {
         })
     }
 
-    /// A torus of triangles about the Y axis.
+    /// A torus of triangles about the Y axis, with the major radius `radius`, the minor radius
+    /// `tube`, and `rounds` segments around the axis.
     pub fn ring(radius: f32, tube: f32, rounds: u32) -> Self {
         Self::lathe(rounds, rounds / 2, |t| {
             Vec2::from_angle(TAU * t.fract()) * tube + Vec2::X * radius

@@ -1,4 +1,4 @@
-//! Toys at their true size, with small, fast things and thin walls.
+//! Toys at their true size, with small, fast bodies and thin walls, which test CCD.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -6,11 +6,11 @@ use glam::{Quat, Vec2, Vec3};
 
 use crate::{Body, BodyKind, Form, Look, Pose, Scene, Shake};
 
-/// Marbles of 16 mm run down a ramp and round a loop, in a tube of triangles. That ends along the wall of a funnel, which
-/// drains into a bowl.
+/// Marbles of 16 mm run down a ramp and round a loop, in a tube of triangles. The tube ends along
+/// the wall of a funnel, which drains into a bowl.
 pub fn marble_run() -> Scene {
-    const BORE: f32 = 0.014;
-    const LOOP: f32 = 0.085;
+    const TUBE_RADIUS: f32 = 0.014;
+    const LOOP_RADIUS: f32 = 0.085;
     let mut scene = Scene {
         sleeping: true,
         restitution: 0.2,
@@ -21,8 +21,8 @@ pub fn marble_run() -> Scene {
         (0..40).map(|i| 1.0 - i as f32 / 40.0).map(|t| Vec3::new(-0.9 * t, 0.75 * t * t, 0.0));
     let circle = (0..48).map(|i| i as f32 / 48.0).map(|t| {
         Vec3::new(
-            LOOP * (TAU * t).sin(),
-            LOOP * (1.0 - (TAU * t).cos()),
+            LOOP_RADIUS * (TAU * t).sin(),
+            LOOP_RADIUS * (1.0 - (TAU * t).cos()),
             0.02 * (1.0 - (PI * t).cos()),
         )
     });
@@ -39,7 +39,7 @@ pub fn marble_run() -> Scene {
         let along = (after - before).normalize();
         let across = Vec3::Z.reject_from_normalized(along).normalize();
         path[i as usize]
-            + Quat::from_axis_angle(along, TAU * (j % 12) as f32 / 12.0) * across * BORE
+            + Quat::from_axis_angle(along, TAU * (j % 12) as f32 / 12.0) * across * TUBE_RADIUS
     });
     let funnel = Form::lathe(64, 16, |t| {
         Vec2::new(0.025 + 0.235 * (0.5 * PI * t).sin(), 0.2 + 0.14 * t.powi(3) + 0.2 * t)
@@ -49,7 +49,7 @@ pub fn marble_run() -> Scene {
         scene.add(Body::new(form, Vec3::ZERO).fixed().drawn(Look::Glass));
     }
     for ends in path[1..14].windows(2) {
-        // As if each had slid from the top.
+        // Each marble has the speed that it would have after sliding from the top.
         let speed = (2.0 * 9.81 * (path[0].y - ends[0].y)).sqrt();
         let marble =
             Body::new(Form::Ball(0.008), ends[0]).moving((ends[1] - ends[0]).normalize() * speed);
@@ -58,7 +58,8 @@ pub fn marble_run() -> Scene {
     scene
 }
 
-/// Twelve dice of 16 mm in a closed cup of triangles, which is shaken four times a second at up to 2.5 m/s.
+/// Twelve dice of 16 mm in a closed cup of triangles, which is shaken four times a second at up to
+/// 2.5 m/s.
 pub fn dice_cup() -> Scene {
     let mut scene =
         Scene { restitution: 0.3, ..Scene::new(0.4, 5.0, (Vec3::new(0.03, 0.22, 0.0), 0.7)) }
@@ -75,23 +76,26 @@ pub fn dice_cup() -> Scene {
     scene
 }
 
-/// Three balls of 27 mm are shot up a lane at 6 m/s, round an arch of boards and into the bumpers, on a table that slopes
-/// by 6.5°. The flippers beat by themselves, and leave no way out.
+/// Three balls of 27 mm are shot up a lane at 6 m/s, round an arch of boards and into the bumpers,
+/// on a table that slopes by 6.5°. The flippers beat by themselves, and leave no way out.
 pub fn pinball() -> Scene {
-    const HALF: Vec2 = Vec2::new(0.26, 0.55);
-    const HEIGHT: f32 = 0.035;
+    const HALF_SIZE: Vec2 = Vec2::new(0.26, 0.55);
+    const WALL_HEIGHT: f32 = 0.035;
     let mut table = Scene { restitution: 0.6, ..Scene::new(0.1, 20.0, (Vec3::ZERO, 1.7)) };
-    let at = |point: Vec2| Vec3::new(point.x, 0.5 * HEIGHT, point.y);
+    let at = |point: Vec2| Vec3::new(point.x, 0.5 * WALL_HEIGHT, point.y);
     let slab = |y: f32| {
-        Body::new(Form::Box(Vec3::new(2.1 * HALF.x, 0.004, 2.05 * HALF.y)), Vec3::Y * y).fixed()
+        Body::new(Form::Box(Vec3::new(2.1 * HALF_SIZE.x, 0.004, 2.05 * HALF_SIZE.y)), Vec3::Y * y)
+            .fixed()
     };
     table.add(slab(-0.002));
-    table.add(slab(HEIGHT + 0.002).drawn(Look::Hidden));
+    table.add(slab(WALL_HEIGHT + 0.002).drawn(Look::Hidden));
 
-    let arch = (0..=32)
-        .map(|i| Vec2::from_angle(-PI * i as f32 / 32.0) * HALF.x + Vec2::Y * (HALF.x - HALF.y));
+    let arch = (0..=32).map(|i| {
+        Vec2::from_angle(-PI * i as f32 / 32.0) * HALF_SIZE.x
+            + Vec2::Y * (HALF_SIZE.x - HALF_SIZE.y)
+    });
     let apron = [
-        (-HALF.x, 0.3),
+        (-HALF_SIZE.x, 0.3),
         (-0.12, 0.42),
         (-0.12, 0.5),
         (0.08, 0.5),
@@ -99,7 +103,7 @@ pub fn pinball() -> Scene {
         (0.22, 0.3),
         (0.22, -0.2),
     ];
-    let lane = [(0.22, HALF.y), (HALF.x, HALF.y)];
+    let lane = [(0.22, HALF_SIZE.y), (HALF_SIZE.x, HALF_SIZE.y)];
     let rail: Vec<_> = [(0.22, 0.3)]
         .into_iter()
         .chain(lane)
@@ -110,7 +114,7 @@ pub fn pinball() -> Scene {
     for ends in rail.windows(2) {
         let (span, middle) = (ends[1] - ends[0], ends[0].midpoint(ends[1]));
         let board =
-            Body::new(Form::Box(Vec3::new(span.length() + 0.0002, HEIGHT, 0.003)), at(middle));
+            Body::new(Form::Box(Vec3::new(span.length() + 0.0002, WALL_HEIGHT, 0.003)), at(middle));
         table.add(Body {
             kind: BodyKind::Kinematic,
             ..board.turned(Quat::from_rotation_y(-span.to_angle()))
@@ -119,11 +123,12 @@ pub fn pinball() -> Scene {
     for place in [(-0.1, -0.28), (0.06, -0.3), (-0.02, -0.16), (-0.15, 0.02), (0.11, 0.04)] {
         table.add(Body {
             kind: BodyKind::Kinematic,
-            ..Body::new(Form::Cylinder(0.03, HEIGHT), at(place.into()))
+            ..Body::new(Form::Cylinder(0.03, WALL_HEIGHT), at(place.into()))
         });
     }
     for side in [-1.0, 1.0] {
-        // It turns about its centre of mass, so it has a tail, which lies under the table.
+        // A flipper turns about its centre of mass, so it has a counterweight, which lies under the
+        // table.
         let blade = |place: Vec3| {
             (Pose::new(place, Quat::from_rotation_z(FRAC_PI_2)), Form::Capsule(0.01, 0.075))
         };

@@ -1,4 +1,5 @@
-//! Scenes that a few sweeps cannot hold.
+//! Scenes that a few PGS iterations cannot hold: high mass ratios, tall stacks, thin arches and
+//! deep piles.
 
 use std::f32::consts::PI;
 
@@ -6,7 +7,7 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, Form, JointKind, Scene};
 
-/// A 1 m cube of this mass, this far above one of 1 kg.
+/// A 1 m cube of this mass, let go `drop` metres above a cube of 1 kg.
 pub fn anvil(mass: f32, drop: f32) -> Scene {
     let mut scene = Scene::new(0.5, 5.0, (Vec3::Y, 7.0)).with_floor(10.0);
     scene.add(Body::new(Form::cube(1.0), Vec3::Y * 0.5).weighing(1.0));
@@ -26,7 +27,8 @@ pub fn tower(count: usize, side: f32, spacing: f32) -> Scene {
     scene
 }
 
-/// Twenty links of 0.5 m and 1 kg from the origin, and a ball of 1,000 kg, let go level.
+/// A chain of twenty links of 0.5 m and 1 kg from the origin, with a ball of 1,000 kg, released
+/// horizontally.
 pub fn chain() -> Scene {
     let mut scene = Scene::new(0.5, 10.0, (Vec3::NEG_Y * 5.0, 26.0));
     let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().ghostly());
@@ -82,7 +84,7 @@ pub fn arch(thickness_over_radius: f32) -> Scene {
     scene
 }
 
-/// The diameter of a bead.
+/// The diameter of one of the [`beads`], in metres.
 pub const BEAD: f32 = 0.026;
 
 /// 1,000 beads of 10 g, with μ = 0.3, poured into a box of 0.2 × 0.2.

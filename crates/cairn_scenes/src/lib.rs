@@ -1,7 +1,7 @@
 //! Every scene once, as plain data, for the tests, the gallery and the benchmarks.
 //!
-//! Sizes are full lengths in metres. Scenes run at 60 Hz with sleeping off unless they say otherwise,
-//! and only the [`papers`]' experiments touch a solver setting.
+//! Sizes are full lengths in metres. Scenes run at 60 Hz with sleeping off unless they say
+//! otherwise, and only the [`papers`]' experiments touch a solver setting.
 
 mod engine;
 pub mod everyday;
@@ -27,11 +27,11 @@ pub use scene::{Body, Freedom, Joint, JointKind, Look, Pull, Scene, Shake};
 /// A scene by name.
 #[derive(Clone, Copy)]
 pub struct Entry {
-    /// What commands call it.
+    /// The scene's name on command lines.
     pub name: &'static str,
-    /// One line on what it shows.
+    /// One line on what the scene shows.
     pub about: &'static str,
-    /// Builds it.
+    /// Builds the scene.
     pub build: fn() -> Scene,
 }
 

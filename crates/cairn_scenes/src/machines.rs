@@ -6,9 +6,11 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, Form, JointKind, Pose, Scene};
 
+/// The index of the static frame among the bodies.
 const FRAME: usize = 0;
 
-fn bench(seconds: f64, view: (Vec3, f32)) -> Scene {
+/// A scene that holds only the frame, a static plate behind the mechanism.
+fn with_frame(seconds: f64, view: (Vec3, f32)) -> Scene {
     let mut scene = Scene::new(0.1, seconds, view);
     let plate = Form::Box(Vec3::new(0.8 * view.1, 0.6 * view.1, 0.1));
     scene.add(Body::new(plate, view.0 + Vec3::NEG_Z * 0.3).fixed().ghostly());
@@ -22,9 +24,10 @@ fn add_bar(scene: &mut Scene, from: Vec3, to: Vec3) -> usize {
     scene.add(Body::new(form, from.midpoint(to)).turned(rotation).weighing(1.0).ghostly())
 }
 
-/// A crank of 1 at the origin, a coupler of 4 and a rocker of 3 at (4, 0). The motor turns at 2 rad/s.
+/// A crank of 1 at the origin, a coupler of 4 and a rocker of 3 at (4, 0). The motor turns at 2
+/// rad/s.
 pub fn four_bar() -> Scene {
-    let mut scene = bench(10.0, (Vec3::new(2.0, 1.0, 0.0), 10.0));
+    let mut scene = with_frame(10.0, (Vec3::new(2.0, 1.0, 0.0), 10.0));
     // Where circles of 4 about (1, 0) and of 3 about (4, 0) meet.
     let elbow = Vec3::new(1.0 + 8.0 / 3.0, (16.0f32 - 64.0 / 9.0).sqrt(), 0.0);
     let pins = [Vec3::ZERO, Vec3::X, elbow, Vec3::X * 4.0];
@@ -38,7 +41,7 @@ pub fn four_bar() -> Scene {
 
 /// A crank of 0.5 at the origin, at 3 rad/s, lifts a piston of 500 kg through a rod of 2.
 pub fn slider_crank() -> Scene {
-    let mut scene = bench(10.0, (Vec3::Y * 1.2, 8.0));
+    let mut scene = with_frame(10.0, (Vec3::Y * 1.2, 8.0));
     let pins = [Vec3::ZERO, Vec3::Y * 0.5, Vec3::Y * 2.5];
     let [crank, rod] = [0, 1].map(|i| add_bar(&mut scene, pins[i], pins[i + 1]));
     let piston = scene.add(Body::new(Form::Cylinder(0.25, 0.6), pins[2]).weighing(500.0).ghostly());
@@ -54,7 +57,7 @@ pub const GEAR_RADII: [f32; 3] = [0.25, 0.6, 1.0];
 
 /// A motor at 1 rad/s turns three gears, and the last lifts a rack of 100 kg.
 pub fn gear_train() -> Scene {
-    let mut scene = bench(10.0, (Vec3::X * 1.6, 9.0));
+    let mut scene = with_frame(10.0, (Vec3::X * 1.6, 9.0));
     let mut center = Vec3::ZERO;
     for (i, radius) in GEAR_RADII.into_iter().enumerate() {
         let disc = (
@@ -104,21 +107,22 @@ pub const GENEVA_SPEED: f32 = 4.0;
 /// A crank's pin turns a wheel with four slots by a quarter at each of its own turns. Between
 /// visits only a little friction in its bearing holds the wheel.
 pub fn geneva() -> Scene {
-    const PIN: f32 = 0.08;
-    const WALL: f32 = 0.05;
-    let mut scene = bench(20.0, (Vec3::X * 0.7, 6.0));
+    const PIN_RADIUS: f32 = 0.08;
+    const WALL_RADIUS: f32 = 0.05;
+    let mut scene = with_frame(20.0, (Vec3::X * 0.7, 6.0));
     let along_z = Quat::from_rotation_x(FRAC_PI_2);
     let crank = Form::Compound(vec![
         (Pose::at(Vec3::new(-0.5, 0.0, -0.15)), Form::Box(Vec3::new(1.2, 0.2, 0.1))),
-        (Pose::new(Vec3::NEG_X, along_z), Form::Cylinder(PIN, 0.3)),
+        (Pose::new(Vec3::NEG_X, along_z), Form::Cylinder(PIN_RADIUS, 0.3)),
     ]);
     let crank = scene.add(Body::new(crank, Vec3::ZERO).weighing(2.0));
 
-    // A slot meets the pin along its path if crank and slot are equally long and √2 times that apart.
+    // A slot meets the pin along its path if crank and slot are equally long and √2 times that
+    // apart.
     let wall = |i: usize| {
         let slot = Quat::from_rotation_z(FRAC_PI_4 + FRAC_PI_2 * (i / 2) as f32);
-        let side = [-1.0, 1.0][i % 2] * (PIN + WALL + 0.002);
-        (Pose::new(slot * Vec3::new(side, 0.6, 0.0), slot), Form::Capsule(WALL, 0.8))
+        let side = [-1.0, 1.0][i % 2] * (PIN_RADIUS + WALL_RADIUS + 0.002);
+        (Pose::new(slot * Vec3::new(side, 0.6, 0.0), slot), Form::Capsule(WALL_RADIUS, 0.8))
     };
     let hub = (Pose::new(Vec3::ZERO, along_z), Form::Cylinder(0.28, 0.1));
     let wheel = Form::Compound((0..8).map(wall).chain([hub]).collect());

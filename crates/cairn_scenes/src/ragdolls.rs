@@ -4,14 +4,15 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, Form, JointKind, Pose, Scene};
 
-/// A figure that stands on the origin, with its arms out.
-struct Figure<'a> {
+/// Builds one ragdoll, which stands on its own origin with its arms out.
+struct RagdollBuilder<'a> {
     scene: &'a mut Scene,
+    /// The transform from the ragdoll's own frame to the scene's.
     place: Pose,
 }
 
-impl Figure<'_> {
-    /// A capsule between two points, as dense as water.
+impl RagdollBuilder<'_> {
+    /// Adds a capsule between two points, as dense as water, and returns its index.
     fn limb(&mut self, [from, to]: [Vec3; 2], radius: f32) -> usize {
         let length = from.distance(to) - radius;
         let mass = 1000.0 * std::f32::consts::PI * radius * radius * (length + 4.0 / 3.0 * radius);
@@ -21,17 +22,18 @@ impl Figure<'_> {
         self.scene.add(Body { pose: self.place * pose, ..body })
     }
 
-    /// A limb that hangs from `above` by its first point.
-    fn hang(
+    /// Adds a limb that is joined to `parent` at its first end, by a joint of this kind and axis,
+    /// and returns its index.
+    fn joined_limb(
         &mut self,
-        above: usize,
+        parent: usize,
         ends: [Vec3; 2],
         radius: f32,
-        joint: (JointKind, Vec3),
+        (kind, axis): (JointKind, Vec3),
     ) -> usize {
         let limb = self.limb(ends, radius);
         let anchor = self.place.transform_point(ends[0].into()).into();
-        self.scene.join(joint.0, [above, limb], anchor, self.place.rotation * joint.1);
+        self.scene.join(kind, [parent, limb], anchor, self.place.rotation * axis);
         limb
     }
 
@@ -40,15 +42,16 @@ impl Figure<'_> {
         let socket = |swing, twist, axis| (JointKind::Socket { swing, twist }, axis);
         let hips = self.limb([at(0.0, 0.95), at(0.0, 1.17)], 0.13);
         let chest =
-            self.hang(hips, [at(0.0, 1.17), at(0.0, 1.45)], 0.14, socket(0.5, 0.5, Vec3::Y));
-        self.hang(chest, [at(0.0, 1.5), at(0.0, 1.72)], 0.1, socket(0.7, 0.9, Vec3::Y));
+            self.joined_limb(hips, [at(0.0, 1.17), at(0.0, 1.45)], 0.14, socket(0.5, 0.5, Vec3::Y));
+        self.joined_limb(chest, [at(0.0, 1.5), at(0.0, 1.72)], 0.1, socket(0.7, 0.9, Vec3::Y));
         for side in [-1.0, 1.0] {
             let [shoulder, elbow, hand] = [0.2, 0.5, 0.85].map(|x| at(side * x, 1.41));
-            let arm = self.hang(chest, [shoulder, elbow], 0.05, socket(1.5, 0.8, Vec3::X * side));
-            self.hang(arm, [elbow, hand], 0.045, (JointKind::Knee(2.4), Vec3::Y * side));
+            let arm =
+                self.joined_limb(chest, [shoulder, elbow], 0.05, socket(1.5, 0.8, Vec3::X * side));
+            self.joined_limb(arm, [elbow, hand], 0.045, (JointKind::Knee(2.4), Vec3::Y * side));
             let [hip, knee, foot] = [0.9, 0.47, 0.03].map(|y| at(side * 0.1, y));
-            let thigh = self.hang(hips, [hip, knee], 0.075, socket(1.2, 0.4, Vec3::NEG_Y));
-            self.hang(thigh, [knee, foot], 0.06, (JointKind::Knee(2.3), Vec3::NEG_X));
+            let thigh = self.joined_limb(hips, [hip, knee], 0.075, socket(1.2, 0.4, Vec3::NEG_Y));
+            self.joined_limb(thigh, [knee, foot], 0.06, (JointKind::Knee(2.3), Vec3::NEG_X));
         }
     }
 }
@@ -61,7 +64,7 @@ pub fn heap() -> Scene {
         let lying = Quat::from_rotation_x(-std::f32::consts::FRAC_PI_2);
         let place = Pose::new(Vec3::Y * (0.5 + 0.45 * layer), Quat::from_rotation_y(0.3 * layer))
             * Pose::new(Vec3::new(row * 1.8 - 3.6, 0.0, column * 2.0 - 0.1), lying);
-        Figure { scene: &mut scene, place }.build();
+        RagdollBuilder { scene: &mut scene, place }.build();
     }
     scene
 }

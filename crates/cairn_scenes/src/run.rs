@@ -1,4 +1,4 @@
-//! A scene under way in the bare engine.
+//! Steps a scene in a `cairn_physics` world, and applies its pulls and shakes as a game would.
 
 use cairn_physics::ccp::ProblemFile;
 use cairn_physics::{BodyId, BodyRef, JointId, Settings, Waking, World};
@@ -6,18 +6,20 @@ use glam::Vec3;
 
 use crate::{Pull, Scene, Shake};
 
-/// A scene under way in the bare engine. It panics on input that the engine refuses.
+/// A scene that is running in the engine, without Bevy. It panics on input that the engine refuses.
 #[derive(Clone)]
 pub struct Run {
     /// The engine.
     pub world: World,
-    /// In the order of the scene's bodies.
+    /// The id of each of the scene's bodies.
     pub bodies: Vec<BodyId>,
-    /// In the order of the scene's joints.
+    /// The id of each of the scene's joints.
     pub joints: Vec<JointId>,
     pulls: Vec<(BodyId, Pull)>,
     shakes: Vec<(BodyId, Shake)>,
+    /// The timestep, in seconds.
     dt: f32,
+    /// The number of steps taken so far.
     steps: usize,
 }
 
@@ -55,7 +57,7 @@ impl Run {
             self.world.apply_force(body, force, Vec3::ZERO, Waking::Wake).expect("a finite force");
         }
         for &(body, shake) in &self.shakes {
-            // It may have been removed.
+            // The body may have been removed.
             _ = self.world.set_velocity(body, shake.at(self.time() as f32, self.dt));
         }
         self.world.step(self.dt).expect("a valid timestep");
@@ -79,7 +81,7 @@ impl Run {
         self.world.body(self.bodies[index]).expect("the body was not removed")
     }
 
-    /// The body that the scene is about.
+    /// The scene's last body, which is the one that the scene is about.
     pub fn last(&self) -> BodyRef<'_> {
         self.body(self.bodies.len() - 1)
     }

@@ -1,3 +1,5 @@
+//! A [`Scene`] as plain data: bodies, joints and settings that any engine can be given.
+
 use cairn_physics::{BodyKind, Paper, Pose, Velocity};
 use glam::{BVec3, Quat, Vec3};
 
@@ -6,7 +8,7 @@ use crate::Form;
 /// The ways in which a body may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freedom {
-    /// All six.
+    /// In all six degrees of freedom.
     All,
     /// In the XY plane.
     Planar,
@@ -15,7 +17,7 @@ pub enum Freedom {
 }
 
 impl Freedom {
-    /// The axes along which it may not move, and those about which it may not turn.
+    /// The axes along which the body may not move, and the axes about which it may not turn.
     pub fn locks(self) -> [BVec3; 2] {
         match self {
             Self::All => [BVec3::FALSE; 2],
@@ -28,9 +30,9 @@ impl Freedom {
 /// How a body is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Look {
-    /// In a colour.
+    /// Opaque, in a colour.
     Solid,
-    /// So that what is in it shows.
+    /// Transparent, so that its contents show.
     Glass,
     /// Not at all.
     Hidden,
@@ -39,30 +41,30 @@ pub enum Look {
 /// A central force, of `strength` times the distance to the power of `exponent`.
 #[derive(Clone, Copy, Debug)]
 pub struct Pull {
-    /// The point towards which it acts.
+    /// The point towards which the force acts.
     pub center: Vec3,
-    /// In newtons, at one metre.
+    /// The force at a distance of one metre, in newtons.
     pub strength: f32,
-    /// 1 for a spring, and −2 for gravitation.
+    /// The power of the distance: 1 for a spring, and −2 for gravitation.
     pub exponent: i32,
 }
 
 impl Pull {
     /// The force on a body at this position.
     pub fn at(&self, position: Vec3) -> Vec3 {
-        let way = self.center - position;
-        way * (self.strength * way.length().powi(self.exponent - 1))
+        let offset = self.center - position;
+        offset * (self.strength * offset.length().powi(self.exponent - 1))
     }
 }
 
 /// A velocity and a spin that go as sin(rate·t).
 #[derive(Clone, Copy, Debug)]
 pub struct Shake {
-    /// The greatest.
+    /// The amplitude of the linear velocity, in m/s.
     pub velocity: Vec3,
-    /// The greatest.
+    /// The amplitude of the angular velocity, in rad/s.
     pub spin: Vec3,
-    /// In radians a second.
+    /// The angular frequency, in rad/s.
     pub rate: f32,
 }
 
@@ -77,33 +79,33 @@ impl Shake {
 /// A body with one collider.
 #[derive(Clone, Debug)]
 pub struct Body {
-    /// What moves it.
+    /// Whether the body is dynamic, kinematic or static.
     pub kind: BodyKind,
-    /// Its shape.
+    /// The collider's shape.
     pub form: Form,
-    /// Where it starts.
+    /// The pose at the start.
     pub pose: Pose,
-    /// Its linear velocity at the start.
+    /// The linear velocity at the start, in m/s.
     pub velocity: Vec3,
-    /// Its angular velocity at the start.
+    /// The angular velocity at the start, in rad/s.
     pub spin: Vec3,
-    /// A force that the game applies to it in every step.
+    /// A force that the game applies to the body in every step.
     pub pull: Option<Pull>,
-    /// A velocity that the game gives it in every step.
+    /// A velocity that the game gives the body in every step.
     pub shake: Option<Shake>,
-    /// In place of a density of one.
+    /// The mass in kilograms. With `None`, the shape has a density of one.
     pub mass: Option<f32>,
-    /// Its moment of inertia about every axis, in place of that of its shape.
+    /// The moment of inertia about every axis, in place of that of the shape.
     pub inertia: Option<f32>,
-    /// How it may move.
+    /// How the body may move.
     pub freedom: Freedom,
-    /// Whether it never sleeps, even where the others may.
+    /// Whether the body never sleeps, even where the others may.
     pub restless: bool,
-    /// Whether it has contacts.
+    /// Whether the collider has contacts.
     pub collides: bool,
-    /// Whether those only give events.
+    /// Whether the collider is a sensor, whose contacts only give events.
     pub sensor: bool,
-    /// How the gallery draws it.
+    /// How the gallery draws the body.
     pub look: Look,
 }
 
@@ -129,47 +131,47 @@ impl Body {
         }
     }
 
-    /// The same, static.
+    /// Makes the body static.
     pub fn fixed(self) -> Self {
         Self { kind: BodyKind::Static, ..self }
     }
 
-    /// The same, with this rotation.
+    /// Sets the body's rotation.
     pub fn turned(self, rotation: Quat) -> Self {
         Self { pose: Pose { rotation, ..self.pose }, ..self }
     }
 
-    /// The same, with this velocity.
+    /// Sets the body's linear velocity.
     pub fn moving(self, velocity: Vec3) -> Self {
         Self { velocity, ..self }
     }
 
-    /// The same, with this angular velocity.
+    /// Sets the body's angular velocity.
     pub fn spinning(self, spin: Vec3) -> Self {
         Self { spin, ..self }
     }
 
-    /// The same, with this mass.
+    /// Sets the body's mass.
     pub fn weighing(self, mass: f32) -> Self {
         Self { mass: Some(mass), ..self }
     }
 
-    /// The same, kinematic and shaken.
+    /// Makes the body kinematic, and moves it by a [`Shake`].
     pub fn shaken(self, shake: Shake) -> Self {
         Self { kind: BodyKind::Kinematic, shake: Some(shake), ..self }
     }
 
-    /// The same, with this look.
+    /// Sets how the body is drawn.
     pub fn drawn(self, look: Look) -> Self {
         Self { look, ..self }
     }
 
-    /// The same, as a sensor.
+    /// Makes the collider a sensor.
     pub fn sensing(self) -> Self {
         Self { sensor: true, ..self }
     }
 
-    /// The same, without contacts.
+    /// Switches the body's contacts off.
     pub fn ghostly(self) -> Self {
         Self { collides: false, ..self }
     }
@@ -178,28 +180,29 @@ impl Body {
 /// What a [`Joint`] allows. Its axis is the X axis of its frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JointKind {
-    /// Nothing.
+    /// A weld, which allows no motion.
     Fixed,
-    /// Any turn.
+    /// A spherical joint, which allows any rotation.
     Ball,
-    /// A turn about the axis.
+    /// A revolute joint, which allows rotation about the axis.
     Hinge,
     /// A ball joint whose axis leans by at most `swing`, and turns either way by at most `twist`.
     Socket {
-        /// In radians.
+        /// The half angle of the swing cone, in radians.
         swing: f32,
-        /// In radians.
+        /// The most twist either way, in radians.
         twist: f32,
     },
-    /// A hinge that bends from straight up to this angle.
+    /// A hinge that bends from straight up to this angle, in radians.
     Knee(f32),
-    /// A hinge that a motor turns at this speed.
+    /// A hinge that a motor turns at this speed, in rad/s.
     Motor(f32),
-    /// A hinge with this torque of dry friction.
+    /// A hinge with this torque of dry friction, in N·m.
     Brake(f32),
-    /// A slide along the axis.
+    /// A prismatic joint, which allows sliding along the axis.
     Slider,
-    /// Anything that keeps the frame on the first body as far from the second body's centre as it is.
+    /// A distance joint, which keeps the frame on the first body at a fixed distance from the
+    /// second body's centre.
     Rod,
     /// A rod that may go slack.
     Rope,
@@ -210,7 +213,8 @@ pub enum JointKind {
 }
 
 impl JointKind {
-    /// Whether it joins limbs, which overlap there and so pass through each other.
+    /// Whether the joint connects limbs, which overlap at the joint and so must not collide with
+    /// each other.
     pub fn joins_limbs(self) -> bool {
         matches!(self, Self::Socket { .. } | Self::Knee(_))
     }
@@ -219,15 +223,15 @@ impl JointKind {
 /// A joint between two bodies of a scene.
 #[derive(Clone, Copy, Debug)]
 pub struct Joint {
-    /// What it allows.
+    /// What the joint allows.
     pub kind: JointKind,
     /// Indices into [`Scene::bodies`].
     pub bodies: [usize; 2],
-    /// Its frame in each body.
+    /// The joint's frame in each body.
     pub frames: [Pose; 2],
     /// The share by which a rod or a rope is longer than the distance that it spans at the start.
     pub slack: f32,
-    /// The force at which it breaks.
+    /// The force at which the joint breaks, in newtons.
     pub break_force: Option<f32>,
 }
 
@@ -249,7 +253,7 @@ pub struct Scene {
     pub friction: f32,
     /// The restitution of every pair.
     pub restitution: f32,
-    /// In m/s².
+    /// The acceleration of gravity, in m/s².
     pub gravity: Vec3,
     /// Steps a second.
     pub rate: f64,
@@ -259,7 +263,7 @@ pub struct Scene {
     pub sleeping: bool,
     /// The papers' scheme, for a scene that is one of their experiments.
     pub paper: Option<Paper>,
-    /// The point to look at, and from how far.
+    /// The point that a camera looks at, and the camera's distance from it.
     pub view: (Vec3, f32),
 }
 
@@ -292,13 +296,13 @@ impl Scene {
         self.bodies.len() - 1
     }
 
-    /// The same scene with a square static floor, whose top lies at y = 0.
+    /// Adds a square static floor, whose top lies at y = 0.
     pub fn with_floor(mut self, side: f32) -> Self {
         self.add(Body::new(Form::Box(Vec3::new(side, 1.0, side)), Vec3::NEG_Y * 0.5).fixed());
         self
     }
 
-    /// The same scene with four walls around a square.
+    /// Adds four hidden walls around a square.
     pub fn with_walls(mut self, side: f32, height: f32) -> Self {
         let thickness = (0.25 * side).min(1.0);
         for outward in [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z] {
@@ -312,7 +316,8 @@ impl Scene {
         self
     }
 
-    /// Joins two bodies where they stand, at a point and along an axis of the world.
+    /// Joins two bodies in their present poses, at a point and along an axis of the world. A rod or
+    /// a rope runs from that point to the second body's centre.
     pub fn join(&mut self, kind: JointKind, bodies: [usize; 2], anchor: Vec3, axis: Vec3) {
         let frame = Pose::new(anchor, Quat::from_rotation_arc(Vec3::X, axis));
         let mut frames = bodies.map(|body| self.bodies[body].pose.inverse() * frame);
@@ -344,7 +349,7 @@ impl Scene {
         self.bodies.iter().map(|body| body.pose).collect()
     }
 
-    /// The whole scene moved to `place`.
+    /// Transforms the bodies and the view by `place`. Gravity stays as it is.
     pub fn placed(mut self, place: Pose) -> Self {
         for body in &mut self.bodies {
             (body.pose, body.velocity) = (place * body.pose, place.rotation * body.velocity);

@@ -20,6 +20,8 @@ pub fn pyramids(side: usize, base: usize) -> Scene {
     scene
 }
 
+/// Adds a flat pyramid of cubes of this side, with `base` of them in its lowest row, centred on
+/// `foot`.
 pub(crate) fn add_pyramid(scene: &mut Scene, foot: Vec3, base: usize, side: f32) {
     for row in 0..base {
         for i in 0..base - row {
@@ -50,6 +52,7 @@ pub(crate) fn grid(
     })
 }
 
+/// An empty square pit: a floor and four walls.
 fn pit(width: f32, height: f32) -> Scene {
     Scene::new(0.5, 5.0, (Vec3::Y * 0.3 * width, 2.2 * width))
         .with_floor(3.0 * width)
@@ -67,6 +70,7 @@ pub fn ball_pit(side: usize, layers: usize) -> Scene {
     scene
 }
 
+/// A cube, a ball, a capsule and an icosahedron, each about 1 m across.
 fn props() -> [Form; 4] {
     [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.6), Form::icosahedron(0.6)]
 }
@@ -100,13 +104,14 @@ pub fn net(side: usize) -> Scene {
     scene
 }
 
-/// Hills with slopes of up to 25°, in a bowl that keeps what rolls.
+/// The height of hills with slopes of up to 25°, in a bowl that keeps what rolls.
 fn ground_height(x: f32, z: f32) -> f32 {
     let hills = 1.5 * (0.21 * x).sin() * (0.17 * z).cos() + 0.25 * (0.6 * x + 0.4 * z).sin();
     hills + 0.004 * (x.abs().max(z.abs()) - 90.0).max(0.0).powi(2)
 }
 
-/// 2,000 props, each at the height that `rise` gives over 200,000 triangles of hills, 250 m by 256.
+/// 2,000 props over 200,000 triangles of hills, 250 m by 256. `rise` maps a random number from 0 to
+/// 1 to a prop's height over the ground.
 fn props_over_hills(kind: BodyKind, seconds: f64, rise: impl Fn(f32) -> f32) -> Scene {
     let (rows, columns, cell) = (313, 320, 0.8);
     let vertex = |i: u32| {
@@ -141,12 +146,14 @@ pub fn level() -> Scene {
     props_over_hills(BodyKind::Dynamic, 10.0, |chance| 2.0 + 28.0 * chance)
 }
 
-/// The [`level`] with its props held just over the ground, so that every engine's casts meet the same.
+/// The [`level`] with its props held just over the ground, so that every engine's casts meet the
+/// same shapes.
 pub fn still_level() -> Scene {
     props_over_hills(BodyKind::Kinematic, 100.0 / 60.0, |_| 1.2)
 }
 
-/// Static blocks, cubes that fall asleep on some of them, and twenty stacks of five cubes that never do.
+/// `fixed` static blocks, `sleepers` cubes that fall asleep on some of them, and twenty stacks of
+/// five cubes that never sleep.
 pub fn idle(fixed: usize, sleepers: usize) -> Scene {
     let mut scene =
         Scene { sleeping: true, ..Scene::new(0.5, 10.0, (Vec3::Y * 4.0, 40.0)) }.with_floor(30.0);
@@ -165,8 +172,8 @@ pub fn idle(fixed: usize, sleepers: usize) -> Scene {
     scene
 }
 
-/// 1,000 bullets of 2 cm and 10 g fly at 200 m/s in a closed hall, in which 1,000 crates stand in stacks of four. They set off
-/// from up to 60 m away, and so arrive over a third of a second.
+/// 1,000 bullets of 2 cm and 10 g fly at 200 m/s in a closed hall, in which 1,000 crates stand in
+/// stacks of four. They set off from up to 60 m away, and so arrive over a third of a second.
 pub fn projectiles() -> Scene {
     let mut scene = Scene { restitution: 0.3, ..Scene::new(0.5, 2.0, (Vec3::Y, 45.0)) };
     // The floor comes first.

@@ -1,22 +1,26 @@
-//! A table of small things at 90 Hz, as in VR. Its top lies at y = 0.
+//! A table of small props at 90 Hz, as in VR. The table's top lies at y = 0.
 
 use glam::{Quat, Vec3};
 
 use crate::speed::grid;
 use crate::{Body, Form, JointKind, Pose, Scene};
 
-const DIE: f32 = 0.02;
-const COIN: [f32; 2] = [0.012, 0.002];
+/// The side of a die, in metres.
+const DIE_SIDE: f32 = 0.02;
+/// The radius of a coin, in metres.
+const COIN_RADIUS: f32 = 0.012;
+/// The thickness of a coin, in metres.
+const COIN_THICKNESS: f32 = 0.002;
 
 /// The indices of the top die of a stack of ten, and of the top coin of another.
 pub const STACK_TOPS: [usize; 2] = [14, 24];
 
 fn die(position: Vec3) -> Body {
-    Body::new(Form::cube(DIE), position).weighing(0.01)
+    Body::new(Form::cube(DIE_SIDE), position).weighing(0.01)
 }
 
 fn coin(position: Vec3) -> Body {
-    Body::new(Form::Cylinder(COIN[0], COIN[1]), position).weighing(0.007)
+    Body::new(Form::Cylinder(COIN_RADIUS, COIN_THICKNESS), position).weighing(0.007)
 }
 
 /// 200 props: stacked and loose dice and coins, books, a drawer and a lever. None sleeps.
@@ -24,12 +28,14 @@ pub fn tabletop() -> Scene {
     let mut scene = Scene { rate: 90.0, ..Scene::new(0.5, 60.0, (Vec3::ZERO, 1.3)) }
         .with_floor(1.5)
         .with_walls(1.3, 0.3);
-    // Each a little off centre, as a hand would leave it.
+    // Each piece of a stack is a little off centre, as a hand would leave it.
     let askew =
         |i: usize| Vec3::new(0.02 * (i % 3) as f32 - 0.02, i as f32 + 0.5, 0.02 * (i % 2) as f32);
-    (0..10).for_each(|i| _ = scene.add(die(Vec3::new(-0.5, 0.0, 0.5) + askew(i) * DIE)));
+    (0..10).for_each(|i| _ = scene.add(die(Vec3::new(-0.5, 0.0, 0.5) + askew(i) * DIE_SIDE)));
     (0..10).for_each(|i| {
-        _ = scene.add(coin(Vec3::new(-0.4, 0.0, 0.5) + askew(i) * Vec3::new(DIE, COIN[1], DIE)))
+        _ = scene.add(coin(
+            Vec3::new(-0.4, 0.0, 0.5) + askew(i) * Vec3::new(DIE_SIDE, COIN_THICKNESS, DIE_SIDE),
+        ))
     });
     for i in 0..12 {
         let position = Vec3::new(-0.4 + 0.3 * (i % 3) as f32, 0.015 + 0.03 * (i / 3) as f32, -0.5);
@@ -54,9 +60,9 @@ pub fn tabletop() -> Scene {
     for (i, place) in grid(13, 0.045, 0.006, &mut fastrand::Rng::with_seed(8)).take(166).enumerate()
     {
         scene.add(if i % 2 == 0 {
-            die(place.with_y(0.5 * DIE))
+            die(place.with_y(0.5 * DIE_SIDE))
         } else {
-            coin(place.with_y(0.5 * COIN[1]))
+            coin(place.with_y(0.5 * COIN_THICKNESS))
         });
     }
     scene

@@ -4,6 +4,7 @@ use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, ColliderDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, World};
 use cairn_scenes::{Body, Form, Scene, machines, showcase, speed};
 
+/// The bits of every body's pose and velocity.
 fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
     let numbers = |&id| {
         let body = world.body(id).unwrap();
@@ -15,7 +16,8 @@ fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
     bodies.iter().flat_map(numbers).map(f32::to_bits).collect()
 }
 
-/// Returns the methods of refinement that the run used.
+/// Asserts that a world ends in the same bits on several thread counts and SIMD levels. Returns the
+/// methods of refinement that the run used.
 fn assert_same_everywhere(start: (World, Vec<BodyId>), steps: usize) -> Vec<Method> {
     let run = |threads, level| {
         let (mut world, mut methods) = (start.0.clone(), Vec::new());

@@ -5,6 +5,7 @@ use cairn_scenes::papers::shaker::{self, Shake};
 use cairn_scenes::papers::{SURFACED, disks, share_below, silo, sliding};
 use cairn_scenes::{Run, Scene};
 
+/// The scene under the default solver, in place of the papers' scheme.
 fn by_default(scene: Scene) -> Scene {
     Scene { paper: None, ..scene }
 }
@@ -134,6 +135,7 @@ fn a_silo_drains_steadily_by_beverloos_law() {
         [orifice.into(), flow]
     });
     let [k, explained] = silo::beverloo(&flows);
-    // Measured values lie between 1 and 2. An error of 5% in one of three flows moves the fit by about 0.2.
+    // Measured values lie between 1 and 2. An error of 5% in one of three flows moves the fit by
+    // about 0.2.
     assert!((0.8..2.2).contains(&k) && explained > 0.99, "k = {k}, R² = {explained}: {flows:?}");
 }

@@ -4,6 +4,7 @@ use cairn_physics::glam::Vec3;
 use cairn_physics::limits::MAX_OVERLAPS;
 use cairn_scenes::{Run, Scene, extremes};
 
+/// Takes the steps, asserts that no body runs away, and calls `look` after each.
 fn run(scene: &Scene, steps: usize, mut look: impl FnMut(&Run)) -> Run {
     let mut run = Run::new(scene);
     for _ in 0..steps {

@@ -5,13 +5,14 @@ use cairn_physics::glam::Vec3;
 use cairn_physics::{Arithmetic, Method, Paper, SimdLevel, Threads};
 use cairn_scenes::{Body, Form, Run, Scene, everyday, hard, machines, showcase, speed};
 
-/// Some way into a scene, by the default solver.
+/// A run after this many steps of a scene, by the default solver.
 fn after(scene: &Scene, steps: usize) -> Run {
     let mut run = Run::new(scene);
     (0..steps).for_each(|_| run.step());
     run
 }
 
+/// A copy of a run that goes on under the papers' scheme.
 fn under(run: &Run, paper: Paper) -> Run {
     let mut run = run.clone();
     run.configure(|settings| settings.paper = Some(paper));
@@ -40,20 +41,21 @@ fn distance(a: &[Vec3], b: &[Vec3]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a.distance(*b)).fold(0.0, f32::max)
 }
 
+/// Measures the impulses in a problem file under a friction law.
 fn judged(file: ProblemFile, law: FrictionLaw) -> Solution {
     let mut iteration = Iteration::default();
     iteration.law = law;
     iteration.assess(&file.problem, file.impulses.unwrap()).unwrap()
 }
 
-/// Where all links are of one kind, both visit them in the same order, so they agree long before they
-/// converge. That pins η, ω, λ and the warm start.
+/// Where all constraints are of one kind, the fast path and the reference visit them in the same
+/// order, so they agree long before they converge. That pins η, ω, λ and the warm start.
 #[test]
 fn the_fast_path_is_algorithm_1_sweep_for_sweep() {
     let mut rng = fastrand::Rng::with_seed(1);
     let scenes = [speed::ball_pit(4, 4), speed::pyramids(1, 5), machines::four_bar()];
     for (scene, steps) in scenes.iter().zip([50, 1, 20]) {
-        // An exact warm start would leave the sweeps nothing to do.
+        // An exact warm start would leave the PGS iterations nothing to do.
         let mut start = Run::new(scene);
         start.configure(|settings| settings.refinement_work = 0);
         (0..steps).for_each(|_| start.step());
@@ -241,7 +243,8 @@ fn exported_impulses_give_the_velocities_that_the_engine_found() {
 
 #[test]
 fn recording_changes_nothing_and_any_scene_can_be_written_and_read() {
-    // At moments with no hard impact, where the impulses would also hold the push that parts the bodies.
+    // At moments with no hard impact, where the impulses would also hold the push that parts the
+    // bodies.
     for (scene, steps) in [
         (showcase::joints(), 20),
         (showcase::wrecking_ball(), 90),

@@ -59,7 +59,7 @@ fn center(body: BodyRef) -> Vec3 {
     body.pose().transform_point(body.mass_properties().center.into()).into()
 }
 
-/// The last eight.
+/// The cluster's bodies, which are the last eight of the scene.
 fn cluster_of(run: &Run) -> impl Iterator<Item = BodyRef<'_>> {
     (run.bodies.len() - 8..run.bodies.len()).map(|index| run.body(index))
 }
@@ -76,7 +76,8 @@ fn free_bodies_keep_their_momentum_through_collisions() {
                 [linear + p, angular + l + (center(body) - Vec3::Y * 3.0).cross(p)]
             })
         };
-        // What the bodies have between them, at arms of about a metre.
+        // The scale of both errors is the sum of the bodies' momenta, since their lever arms are
+        // about a metre.
         let scale: f32 = cluster_of(&run).map(|body| momenta(body)[0].length()).sum();
         let (before, mut touched) = (totals(&run), false);
         for _ in 0..scene.steps() {
@@ -155,7 +156,8 @@ fn a_converged_step_does_not_change_with_a_turn_of_the_whole_scene() {
         });
         worst.push(errors.fold(0.0, f32::max));
     }
-    // Of speeds of about 1.5 m/s. Coulomb's law can have several solutions, so a few clusters may differ by more.
+    // The speeds are about 1.5 m/s. Coulomb's law can have several solutions, so a few clusters may
+    // differ by more.
     worst.sort_by(|a, b| b.total_cmp(a));
     assert!(worst[2] < 5e-3 && worst[0] < 5e-2, "{worst:?}");
 }

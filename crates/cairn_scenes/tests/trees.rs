@@ -10,8 +10,8 @@ fn direction(rng: &mut Rng) -> Vec3 {
     (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize()
 }
 
-/// Up to 30 boxes, whose masses differ by up to `ratio`. Joint i is half way from body i + 1 to its parent,
-/// which is a metre away. The first body is fixed.
+/// Up to 30 boxes, whose masses differ by up to `ratio`. Joint i is half way from body i + 1 to its
+/// parent, which is a metre away. The first body is fixed.
 fn tree(kinds: &[JointKind], ratio: f32, rng: &mut Rng) -> Scene {
     let mut scene =
         Scene { gravity: direction(rng) * 9.81, ..Scene::new(0.0, 3.0, Default::default()) };
@@ -45,11 +45,12 @@ fn unrefined(scene: &Scene) -> Run {
 fn energy(scene: &Scene, run: &Run, depth: f32) -> [f32; 2] {
     (1..scene.bodies.len()).fold([0.0; 2], |[energy, available], index| {
         let body = run.body(index);
-        let (matter, velocity) = (body.mass_properties(), body.velocity());
+        let (properties, velocity) = (body.mass_properties(), body.velocity());
         let spin = body.pose().rotation.conjugate() * velocity.angular;
         let kinetic = 0.5
-            * (matter.mass * velocity.linear.length_squared() + spin.dot(matter.inertia * spin));
-        let weight = matter.mass * scene.gravity;
+            * (properties.mass * velocity.linear.length_squared()
+                + spin.dot(properties.inertia * spin));
+        let weight = properties.mass * scene.gravity;
         [energy + kinetic - weight.dot(run.position(index)), available + weight.length() * depth]
     })
 }
@@ -59,7 +60,8 @@ fn widest_gap(scene: &Scene, run: &Run) -> f32 {
     scene.joints.iter().map(|joint| Scene::joint_gap(joint, &poses)).fold(0.0, f32::max)
 }
 
-/// The greatest gain of energy over a scene's run, as a share of a fall by `depth`, and the widest gap.
+/// The greatest gain of energy over a scene's run, as a share of a fall by `depth`, and the widest
+/// gap.
 fn swing(scene: &Scene, depth: f32) -> [f32; 2] {
     let mut run = unrefined(scene);
     let [start, scale] = energy(scene, &run, depth);

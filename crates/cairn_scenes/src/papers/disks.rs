@@ -1,7 +1,8 @@
-//! Anitescu and Hart, section 5.3, and Anitescu 2006, section 10.2: stacks and shaken beds of disks.
+//! Anitescu and Hart, section 5.3, and Anitescu 2006, section 10.2: stacks and shaken beds of
+//! disks.
 //!
-//! A disk is a ball that is held in the XY plane and given a disk's inertia. In that plane the circular
-//! cone is the papers' cone of two facets, so Algorithm 1 solves their LCP3.
+//! A disk is a ball that is held in the XY plane and given a disk's inertia. In that plane the
+//! circular cone is the papers' cone of two facets, so Algorithm 1 solves their LCP3.
 
 use std::f32::consts::{PI, TAU};
 
@@ -15,17 +16,19 @@ use crate::{Body, Form, Freedom, Run, Scene};
 pub const METHODS: [(&str, FrictionLaw); 3] =
     [("LCP1", FrictionLaw::Lcp1), ("LCP2", FrictionLaw::Lcp2), ("LCP3", FrictionLaw::Convex)];
 
-/// Their Table 1: μ, and the error of LCP3 in the first step of 210 disks.
+/// Table 1 of Anitescu and Hart: μ, and the error of LCP3 in the first step of 210 disks.
 pub const TABLE_1: [[f64; 2]; 5] =
     [[0.1, 0.06], [0.2, 0.12], [0.4, 0.07], [0.6, 1e-8], [0.8, 8e-11]];
 
+/// A disk of unit density by area, at (x, y).
 fn disk(radius: f32, x: f32, y: f32) -> Body {
     let (ball, mass) = (Body::new(Form::Ball(radius), Vec3::new(x, y, 0.0)), PI * radius * radius);
     let inertia = Some(0.5 * mass * radius * radius);
     Body { inertia, freedom: Freedom::Planar, ..ball.weighing(mass) }
 }
 
-/// A triangle of touching disks of radius 3 on a plank, with `base` of them in its lowest row. h = 0.05.
+/// A triangle of touching disks of radius 3 on a plank, with `base` of them in its lowest row. h =
+/// 0.05.
 pub fn cannonballs(base: usize, friction: f32) -> Scene {
     let width = 6.0 * base as f32;
     let mut scene = Scene::new(friction, 10.0, (Vec3::Y * 0.35 * width, 2.0 * width));
@@ -40,7 +43,7 @@ pub fn cannonballs(base: usize, friction: f32) -> Scene {
     scene
 }
 
-/// One of the [`METHODS`], to this residual.
+/// The iteration for one of the [`METHODS`], which stops at the residual `tolerance`.
 pub fn method(law: FrictionLaw, tolerance: f64) -> Iteration {
     let mut iteration = Iteration::default();
     (iteration.law, iteration.tolerance) = (law, tolerance);
@@ -58,8 +61,8 @@ pub fn lift(problem: &Problem, solution: &Solution) -> f64 {
 /// The seconds in one shake.
 const PERIOD: f32 = 2.5;
 
-/// A disk of radius 5 under `count` of radius 1.5, between fixed walls, on a bar that a crank shakes.
-/// μ = 0.5 and h = 0.1. The width, the stroke of 6 and its period were chosen here.
+/// A disk of radius 5 under `count` of radius 1.5, between fixed walls, on a bar that a crank
+/// shakes. μ = 0.5 and h = 0.1. The width, the stroke of 6 and its period were chosen here.
 pub fn brazil_nut(count: usize, restitution: f32) -> Scene {
     let width = 45.0;
     let mut scene = Scene::new(0.5, 100.0 * f64::from(PERIOD), (Vec3::Y * 20.0, 130.0));

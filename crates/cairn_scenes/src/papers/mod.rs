@@ -14,17 +14,19 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, Form, JointKind, Run, Scene};
 
-/// Algorithm 1 for a scene in a plane. A contact there has two rows, so the mean of its diagonal gives
-/// η = 2/trace, which is ω = 2/3. At ω = 1 both disks and bars diverge.
+/// Algorithm 1 for a scene in a plane. A contact there has two rows, so the mean of its diagonal
+/// gives η = 2/trace, which is ω = 2/3. At ω = 1 both disks and bars diverge.
 fn planar(iterations: u32) -> Paper {
     let mut paper = Paper::new(iterations);
     paper.iteration.omega = 2.0 / 3.0;
     paper
 }
 
-/// Shakes the body `driven` up and down with a motor, a crank and a rod, from the bottom of its stroke.
+/// Shakes the body `driven` up and down with a motor, a crank and a rod, from the bottom of its
+/// stroke.
 ///
-/// The parts weigh as much as it does, since a few sweeps cannot pass a load through much lighter ones.
+/// The parts weigh as much as that body does, since a few PGS iterations cannot pass a load through
+/// much lighter ones.
 fn add_crank_drive(scene: &mut Scene, driven: usize, pin: Vec3, amplitude: f32, speed: f32) {
     let mass = scene.bodies[driven].mass.expect("the driven body has a mass");
     let (foot, part) =
@@ -67,7 +69,7 @@ pub fn deepest_overlap(scene: &Scene, run: &Run) -> f32 {
     overlap_among(balls(scene).map(|(index, radius)| (run.position(index), radius)).collect())
 }
 
-/// Takes centres and radii.
+/// The deepest overlap among balls that are given by centre and radius, by sweep and prune along X.
 fn overlap_among(mut balls: Vec<(Vec3, f32)>) -> f32 {
     balls.sort_by(|a, b| (a.0.x - a.1).total_cmp(&(b.0.x - b.1)));
     let overlaps = balls.iter().enumerate().flat_map(|(i, &(center, radius))| {
@@ -88,7 +90,8 @@ pub fn share_below(scene: &Scene, run: &Run, index: usize) -> f64 {
     below as f64 / balls(scene).count() as f64
 }
 
-/// The intercept and slope of the line that fits best, and the share of the variance that it explains.
+/// The intercept and slope of the least-squares line, and the share of the variance that it
+/// explains (R²).
 pub fn fit_line(points: &[[f64; 2]]) -> [f64; 3] {
     let mean =
         |f: &dyn Fn(&[f64; 2]) -> f64| points.iter().map(f).sum::<f64>() / points.len() as f64;

@@ -1,7 +1,7 @@
 //! Anitescu and Tasora, section 5.1: size segregation in a shaker.
 //!
-//! The paper gives the balls, the friction, the step and the greatest amplitude. The box, the crank's
-//! speed and the size of the intruders were chosen here.
+//! The paper gives the balls, the friction, the step and the greatest amplitude. The box, the
+//! crank's speed and the size of the intruders were chosen here.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
@@ -12,17 +12,19 @@ use glam::Vec3;
 use super::{add_crank_drive, balls, loose_packing};
 use crate::{Body, Form, Look, Pose, Run, Scene};
 
-/// The diameter of a small ball, d.
+/// The diameter d of a small ball, in metres.
 pub const DIAMETER: f32 = 0.026;
 
 /// The index of the box among the bodies.
 pub const BOX: usize = 0;
 
-const MASS: f32 = 0.01;
-const WIDTH: f32 = 0.42;
+/// The mass of a small ball, in kilograms.
+const SMALL_BALL_MASS: f32 = 0.01;
+/// The inner width of the box, in metres.
+const BOX_WIDTH: f32 = 0.42;
 
 /// The diameter of an intruder, in d. It is as dense as the other balls.
-const INTRUDER: f32 = 3.0;
+const INTRUDER_DIAMETERS: f32 = 3.0;
 
 /// How the box is shaken.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +42,7 @@ impl Shake {
     /// 10 mm at 9.5 Hz, which is 3.7 g. The bed is thrown, and turns over.
     pub const STRONG: Self = Self { amplitude: 0.01, speed: 60.0 };
 
-    /// h = 2π/50Ω.
+    /// The timestep h = 2π/50Ω, in seconds: 50 steps for each turn of the crank.
     fn step(self) -> f32 {
         TAU / (50.0 * self.speed)
     }
@@ -54,26 +56,30 @@ pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
     paper.envelope = 0.04 * DIAMETER + 2.0 * shake.amplitude * shake.speed * shake.step();
     (scene.rate, scene.paper) = (shake.step().recip().into(), Some(paper));
 
-    let (side, height) = (WIDTH + 4.0 * DIAMETER, 0.6);
+    let (side, height) = (BOX_WIDTH + 4.0 * DIAMETER, 0.6);
     let floor = (Vec3::NEG_Y * DIAMETER, Vec3::new(side, 2.0 * DIAMETER, side));
     let walls = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z].map(|outward| {
         let lengths = Vec3::splat(side) - outward.abs() * (side - 2.0 * DIAMETER);
-        ((outward * (0.5 * WIDTH + DIAMETER)).with_y(0.5 * height), lengths.with_y(height))
+        ((outward * (0.5 * BOX_WIDTH + DIAMETER)).with_y(0.5 * height), lengths.with_y(height))
     });
     let parts = walls.into_iter().chain([floor]).map(|(at, size)| (Pose::at(at), Form::Box(size)));
     let tray = Body::new(Form::Compound(parts.collect()), Vec3::ZERO).weighing(50.0);
     scene.add(Body { look: Look::Hidden, ..tray });
     add_crank_drive(&mut scene, BOX, Vec3::NEG_Y * 2.0 * DIAMETER, shake.amplitude, shake.speed);
 
-    let (small, large) = (0.5 * DIAMETER, 0.5 * INTRUDER * DIAMETER);
+    let (small, large) = (0.5 * DIAMETER, 0.5 * INTRUDER_DIAMETERS * DIAMETER);
     let intruders = [(-0.2, -0.12), (0.2, -0.12), (0.0, 0.2)]
-        .map(|(x, z)| Vec3::new(x * WIDTH, large, z * WIDTH));
+        .map(|(x, z)| Vec3::new(x * BOX_WIDTH, large, z * BOX_WIDTH));
     let is_free = |place: &Vec3| intruders.iter().all(|at| at.distance(*place) > large + small);
-    for place in loose_packing(DIAMETER, 0.5 * WIDTH - 1.1 * small).filter(is_free).take(count) {
-        scene.add(Body::new(Form::Ball(small), place).weighing(MASS));
+    for place in loose_packing(DIAMETER, 0.5 * BOX_WIDTH - 1.1 * small).filter(is_free).take(count)
+    {
+        scene.add(Body::new(Form::Ball(small), place).weighing(SMALL_BALL_MASS));
     }
     for place in intruders {
-        scene.add(Body::new(Form::Ball(large), place).weighing(MASS * INTRUDER.powi(3)));
+        scene.add(
+            Body::new(Form::Ball(large), place)
+                .weighing(SMALL_BALL_MASS * INTRUDER_DIAMETERS.powi(3)),
+        );
     }
     scene
 }
@@ -88,7 +94,7 @@ pub fn overlap(scene: &Scene, run: &Run) -> f32 {
     let tray = run.body(BOX).pose();
     let with_box = |(index, radius): (usize, f32)| {
         let place = tray.inverse_transform_point(run.position(index).into());
-        radius - place.y.min(0.5 * WIDTH - place.x.abs().max(place.z.abs()))
+        radius - place.y.min(0.5 * BOX_WIDTH - place.x.abs().max(place.z.abs()))
     };
     balls(scene).map(with_box).fold(super::deepest_overlap(scene, run), f32::max) / DIAMETER
 }

@@ -1,7 +1,7 @@
 //! Anitescu and Tasora, section 5.2: granular flow from a silo.
 //!
-//! The paper gives the balls, the friction, the step, the iterations and the vessel's width. The slope of
-//! the funnel and its orifice were chosen here.
+//! The paper gives the balls, the friction, the step, the iterations and the vessel's width. The
+//! slope of the funnel and its orifice were chosen here.
 
 use std::f32::consts::TAU;
 
@@ -11,16 +11,16 @@ use glam::{Quat, Vec3};
 use super::{balls, fit_line, loose_packing, overlap_among};
 use crate::{Body, Form, Look, Run, Scene};
 
-/// The diameter of a ball, d.
+/// The diameter d of a ball, in metres.
 pub const DIAMETER: f32 = 0.06;
 
-/// The sweeps in a step.
+/// The PGS iterations in a step.
 pub const ITERATIONS: u32 = 140;
 
-/// How high the orifice lies above the floor.
-const OUTLET: f32 = 20.0 * DIAMETER;
+/// How high the orifice lies above the floor, in metres.
+const ORIFICE_HEIGHT: f32 = 20.0 * DIAMETER;
 
-/// The flat plates that make a round vessel.
+/// The number of flat plates that make the round vessel.
 const SECTORS: usize = 24;
 
 /// This many balls in a vessel 3.5 m wide, whose floor slopes at 30° to an orifice of 10 diameters.
@@ -28,11 +28,13 @@ pub fn silo(count: usize) -> Scene {
     vessel(count, 1.75, 5.0 * DIAMETER, 30f32.to_radians().tan())
 }
 
-/// The same with a flat floor. Its width and its orifice are in diameters.
+/// This many balls in a vessel with a flat floor. `width` and `orifice` are in diameters of a ball.
 pub fn flat_silo(count: usize, width: f32, orifice: f32) -> Scene {
     vessel(count, 0.5 * width * DIAMETER, 0.5 * orifice * DIAMETER, 0.0)
 }
 
+/// A vessel of `count` balls. `radius` and `orifice` are radii in metres, and `slope` is the
+/// floor's rise over its run.
 fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
     let floor_at = |distance: f32| (distance - orifice).max(0.0) * slope;
     let fits = |place: &Vec3| {
@@ -42,8 +44,9 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
     let places: Vec<_> = loose_packing(DIAMETER, radius).filter(fits).take(count).collect();
     let top = places.last().map_or(0.0, |place| place.y).max(floor_at(radius)) + 4.0 * DIAMETER;
 
-    let view = (Vec3::Y * 0.5 * (OUTLET + top), 2.2 * (OUTLET + top).max(2.0 * radius));
-    let mut scene = Scene::new(0.6, 5.0, view).with_floor(12.0).with_walls(6.0, OUTLET);
+    let view =
+        (Vec3::Y * 0.5 * (ORIFICE_HEIGHT + top), 2.2 * (ORIFICE_HEIGHT + top).max(2.0 * radius));
+    let mut scene = Scene::new(0.6, 5.0, view).with_floor(12.0).with_walls(6.0, ORIFICE_HEIGHT);
     let mut paper = Paper::new(ITERATIONS);
     // The travel in a step of a ball that leaves the orifice.
     paper.envelope = 0.25 * DIAMETER;
@@ -67,13 +70,16 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
         plate([(radius, rim - thickness), (radius, top), (outer, top), (outer, rim - thickness)]);
     for sector in 0..SECTORS {
         let turn = Quat::from_rotation_y(TAU * sector as f32 / SECTORS as f32);
-        let place = |form: &Form| Body::new(form.clone(), Vec3::Y * OUTLET).turned(turn).fixed();
+        let place =
+            |form: &Form| Body::new(form.clone(), Vec3::Y * ORIFICE_HEIGHT).turned(turn).fixed();
         scene.add(place(&funnel));
         scene.add(Body { look: Look::Hidden, ..place(&wall) });
     }
     for place in places {
-        // Graphite, which changes nothing but the units of the impulses.
-        scene.add(Body::new(Form::Ball(0.5 * DIAMETER), place + Vec3::Y * OUTLET).weighing(0.21));
+        // The mass is that of graphite, which changes nothing but the units of the impulses.
+        scene.add(
+            Body::new(Form::Ball(0.5 * DIAMETER), place + Vec3::Y * ORIFICE_HEIGHT).weighing(0.21),
+        );
     }
     scene
 }
@@ -82,7 +88,7 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
 pub fn drained(scene: &Scene, run: &Run) -> usize {
     let is_out = |&(index, _): &(usize, f32)| {
         let ball = run.world.body(run.bodies[index]);
-        ball.is_none_or(|ball| ball.pose().position.y < OUTLET - DIAMETER)
+        ball.is_none_or(|ball| ball.pose().position.y < ORIFICE_HEIGHT - DIAMETER)
     };
     balls(scene).filter(is_out).count()
 }
@@ -90,18 +96,19 @@ pub fn drained(scene: &Scene, run: &Run) -> usize {
 /// The deepest overlap of two balls that are still in the vessel, in diameters.
 pub fn overlap_inside(scene: &Scene, run: &Run) -> f32 {
     let balls = balls(scene).map(|(index, radius)| (run.position(index), radius));
-    overlap_among(balls.filter(|(center, _)| center.y > OUTLET).collect()) / DIAMETER
+    overlap_among(balls.filter(|(center, _)| center.y > ORIFICE_HEIGHT).collect()) / DIAMETER
 }
 
-/// The time and the [`drained`] count after each step, until half the balls have left or the scene's
-/// time is up. Balls are removed before they reach the floor.
+/// The time and the [`drained`] count after each step, until half the balls have left or the
+/// scene's time is up. Balls are removed before they reach the floor.
 pub fn drain(scene: &Scene) -> impl Iterator<Item = [f64; 2]> {
     let mut run = Run::new(scene);
     let step = move |_| {
         run.step();
         for (index, _) in balls(scene) {
             let id = run.bodies[index];
-            if run.world.body(id).is_some_and(|ball| ball.pose().position.y < 0.5 * OUTLET) {
+            if run.world.body(id).is_some_and(|ball| ball.pose().position.y < 0.5 * ORIFICE_HEIGHT)
+            {
                 run.world.remove_body(id);
             }
         }
@@ -111,15 +118,15 @@ pub fn drain(scene: &Scene) -> impl Iterator<Item = [f64; 2]> {
     (0..scene.steps()).map(step).take_while(move |&[_, count]| count < half)
 }
 
-/// From a [`drain`], once the bed has settled: the balls a second, and how steadily they left, as the
-/// share of the count's variance that a constant rate explains.
+/// From a [`drain`], once the bed has settled: the balls a second, and how steadily they left, as
+/// the share of the count's variance that a constant rate explains.
 pub fn flow(counts: &[[f64; 2]]) -> [f64; 2] {
     let [_, rate, steadiness] = fit_line(&counts[counts.len() / 4..]);
     [rate, steadiness]
 }
 
-/// Fits Beverloo's law, `flow ∝ (D − kd)^2.5`, to pairs of D/d and flow. Returns k, and the share of
-/// the variance that the law explains.
+/// Fits Beverloo's law, `flow ∝ (D − kd)^2.5`, to pairs of D/d and flow. Returns k, and the share
+/// of the variance that the law explains.
 pub fn beverloo(flows: &[[f64; 2]]) -> [f64; 2] {
     let points: Vec<_> = flows.iter().map(|&[orifice, flow]| [orifice, flow.powf(0.4)]).collect();
     let [intercept, slope, explained] = fit_line(&points);

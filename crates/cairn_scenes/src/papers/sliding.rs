@@ -1,4 +1,5 @@
-//! Anitescu 2006, section 10.1: what the convex relaxation does to a sliding particle and a sliding bar.
+//! Anitescu 2006, section 10.1: what the convex relaxation does to a sliding particle and a sliding
+//! bar.
 
 use cairn_physics::Paper;
 use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Problem};
@@ -22,17 +23,19 @@ pub const TABLE_10_1: [f64; 8] = [
 /// The friction coefficient of the sliding [`particle`].
 pub const FRICTION: f32 = 0.3;
 
-/// Its speed at the start.
+/// The speed at which the [`particle`] and the [`bar`] start, in m/s.
 pub const SPEED: f32 = 3.0;
 
-/// The particle is a ball that cannot turn, and the bar a capsule.
+/// The radius of the particle, which is a ball that cannot turn, and of the bar, which is a
+/// capsule.
 const RADIUS: f32 = 0.05;
 
-/// Keeps the contact present at any height that the relaxation reaches.
+/// The collision envelope in metres, which keeps the contact present at any height that the
+/// relaxation reaches.
 const ENVELOPE: f32 = 1.0;
 
-/// The path of a unit mass that is thrown from (0, 3) at (3, 0), for 4 s with μ = 0.2 and g = 9.8. Its
-/// contact with the ground is in the problem of every step.
+/// The path of a unit mass that is thrown from (0, 3) at (3, 0), for 4 s with μ = 0.2 and g = 9.8.
+/// Its contact with the ground is in the problem of every step.
 pub fn thrown_path(law: FrictionLaw, h: f64) -> Vec<DVec2> {
     let mut iteration = Iteration::default();
     (iteration.law, iteration.tolerance) = (law, 1e-14);
@@ -50,8 +53,8 @@ pub fn thrown_path(law: FrictionLaw, h: f64) -> Vec<DVec2> {
     (0..(4.0 / h).round() as usize).map(step).collect()
 }
 
-/// Row k of Table 10.1: at h = 0.1/2ᵏ, the spectral norm of the N × 2 matrix of differences between the
-/// relaxed and the exact path, over 2ᵏ.
+/// Row k of Table 10.1: at h = 0.1/2ᵏ, the spectral norm of the N × 2 matrix of differences between
+/// the relaxed and the exact path, over 2ᵏ.
 pub fn table_row(k: i32) -> f64 {
     let scale = 2f64.powi(k);
     let [relaxed, exact] =
@@ -62,12 +65,14 @@ pub fn table_row(k: i32) -> f64 {
     (mean + (gram.x_axis.x - mean).hypot(gram.x_axis.y)).sqrt() / scale
 }
 
+/// An empty floor under the papers' scheme, with steps of `h` seconds.
 fn plane(mut paper: Paper, friction: f32, seconds: f64, h: f64, view: (Vec3, f32)) -> Scene {
     paper.envelope = ENVELOPE;
     Scene { rate: h.recip(), paper: Some(paper), ..Scene::new(friction, seconds, view) }
         .with_floor(30.0)
 }
 
+/// A particle of unit mass at this height, which moves along X at [`SPEED`].
 fn point_mass(height: f32) -> Body {
     let ball = Body::new(Form::Ball(RADIUS), Vec3::Y * (RADIUS + height));
     Body { freedom: Freedom::Translation, ..ball.weighing(1.0).moving(Vec3::X * SPEED) }
@@ -93,7 +98,8 @@ pub fn hop_height(gravity: f32) -> f32 {
     (FRICTION * SPEED / (1.0 + FRICTION * FRICTION)).powi(2) / (2.0 * gravity)
 }
 
-/// After each step of a [`particle`]: the time, its height, and the height hμ|v| at which it would glide.
+/// After each step of a [`particle`]: the time, its height, and the height hμ|v| at which it would
+/// glide.
 pub fn heights(scene: &Scene) -> Vec<[f64; 3]> {
     let mut run = Run::new(scene);
     let step = |_| {
@@ -105,8 +111,9 @@ pub fn heights(scene: &Scene) -> Vec<[f64; 3]> {
     (0..scene.steps()).map(step).collect()
 }
 
-/// Painlevé's bar: 2 m long, at 72° with μ = 0.75 and a moment of inertia of 1/16. It is dropped 0.2 m
-/// while it moves at 3 m/s, foot first. No finite force could keep that foot sliding on the floor.
+/// Painlevé's bar: 2 m long, at 72° with μ = 0.75 and a moment of inertia of 1/16. It is dropped
+/// 0.2 m while it moves at 3 m/s, foot first. No finite force could keep that foot sliding on the
+/// floor.
 pub fn bar(h: f64) -> Scene {
     let mut scene = plane(planar(100), 0.75, 1.0, h, (Vec3::new(1.0, 0.8, 0.0), 6.0));
     let lean = Quat::from_rotation_z(18f32.to_radians());
@@ -126,7 +133,7 @@ pub fn foot_path(scene: &Scene) -> Vec<Vec3> {
     (0..scene.steps() / steps).map(sample).collect()
 }
 
-/// The same bar under Coulomb's own law, by LCP1.
+/// The [`bar`] under exact Coulomb friction, by LCP1.
 pub fn exact_bar(h: f64) -> Scene {
     let mut paper = Paper::reference(super::disks::method(FrictionLaw::Lcp1, 1e-8));
     paper.envelope = ENVELOPE;

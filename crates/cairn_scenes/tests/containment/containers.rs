@@ -1,4 +1,4 @@
-//! Thin walls that move, and thin things in layers.
+//! Items stay inside thin walls that move, and thin plates stay in their order.
 
 use std::f32::consts::TAU;
 
@@ -9,8 +9,9 @@ use cairn_scenes::Form;
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{Part, Rig};
 
-/// The inside of a drawer, and the thickness of its walls.
+/// The inner side lengths of a drawer, in metres.
 const DRAWER: Vec3 = Vec3::new(0.4, 0.1, 0.3);
+/// The thickness of a drawer's walls, in metres.
 const WALL: f32 = 0.005;
 
 /// A closed drawer, with eight each of cubes, balls and rods on its bottom.
@@ -52,8 +53,8 @@ fn small_items_stay_in_a_drawer_that_is_slammed_against_its_stops() {
     let stops = Rule::Limit { min: 0.0, max: 0.45 };
     let slider = JointDesc::prismatic([Pose::IDENTITY; 2]).with(Coordinate::Linear(Axis::X), stops);
     rig.link([rig.ground, drawer], slider);
-    for way in [1.0, -1.0].repeat(3) {
-        rig.throw(drawer, Vec3::X * way * 3.0);
+    for direction in [1.0, -1.0].repeat(3) {
+        rig.throw(drawer, Vec3::X * direction * 3.0);
         let out = rig.peak(0.5, |rig| furthest_out(rig, drawer, &items));
         assert_at_most("way into a wall", out, 0.0);
     }
@@ -96,7 +97,7 @@ fn falling_stacks_of_plates_keep_their_order() {
 }
 
 #[test]
-fn an_item_whose_contacts_are_reviewed_and_accepted_stays_in_a_shaken_drawer() {
+fn an_item_whose_contacts_pass_a_pre_solve_hook_stays_in_a_shaken_drawer() {
     let mut rig = Rig::on_earth();
     let (drawer, items) = drawer(&mut rig, BodyKind::Kinematic);
     for &item in &items {
@@ -107,7 +108,8 @@ fn an_item_whose_contacts_are_reviewed_and_accepted_stays_in_a_shaken_drawer() {
     }
     for step in 0..120 {
         rig.throw(drawer, Vec3::new(4.0, 3.0, 2.0) * if step % 8 < 4 { 1.0 } else { -1.0 });
-        // No hook can be asked within a step, so the last resort may act.
+        // A pre-solve hook cannot run within a step, so CCD may clamp an item to its time of
+        // impact.
         rig.world.step(rig.dt).unwrap();
     }
     assert_at_most("furthest out", furthest_out(&rig, drawer, &items), 0.0);

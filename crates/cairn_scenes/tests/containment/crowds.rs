@@ -1,4 +1,4 @@
-//! Many things in one place.
+//! Many bodies at one point keep their contacts and events, and come apart.
 
 use std::collections::HashSet;
 
@@ -93,7 +93,7 @@ fn a_ball_that_comes_to_a_waiting_crowd_meets_all_of_it() {
             .any(|side| rig.world.collider(side.collider).unwrap().body().id() == ball)
     };
     assert!(rig.world.contacts().iter().filter(has_ball).count() > 100 - MAX_OVERLAPS);
-    // It has the mass of the crowd, and shares its momentum with that.
+    // The ball has the mass of the crowd, and shares its momentum with the crowd.
     assert_at_most("speed", rig.velocity(ball).x, 2.0);
 }
 

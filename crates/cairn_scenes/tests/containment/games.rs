@@ -4,8 +4,8 @@ use cairn_physics::BodyKind;
 use cairn_physics::glam::{Vec3, Vec3Swizzles};
 use cairn_scenes::{Look, Run, Scene, games};
 
-/// Runs a scene, and has `check` see each loose body after each step, in the frame of the first that is not drawn solid.
-/// It is also told whether that was the last step.
+/// Runs a scene, and calls `check` after each step with each dynamic body's index, its position in
+/// the frame of the first body that is not drawn solid, and whether the step was the last.
 fn watch(scene: &Scene, mut check: impl FnMut(usize, Vec3, bool)) {
     let mut run = Run::new(scene);
     let frame = scene.bodies.iter().position(|body| body.look != Look::Solid).unwrap();

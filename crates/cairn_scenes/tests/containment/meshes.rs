@@ -11,7 +11,7 @@ use fastrand::Rng;
 use crate::figures::{assert_at_most, assert_near};
 use crate::rig::{Part, Rig};
 
-/// At y = 0, with cells of 1 m.
+/// A floor of triangles at y = 0, with cells of 1 m.
 pub fn mesh_floor() -> Part {
     Part::fixed(&Form::grid(20, 20, |i, j| Vec3::new(i as f32 - 10.0, 0.0, j as f32 - 10.0)))
 }
@@ -27,13 +27,16 @@ fn struck_and_spinning_meshes_stay_in_their_rooms() {
         Quat::from_rotation_z(PI * i as f32 / 6.0) * Vec3::new(-0.3, 0.0, j as f32 - 0.5)
     });
     let mut rng = Rng::with_seed(1);
-    let mut any_way = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize();
+    let mut random_direction = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize();
     for room in [Form::box_mesh(Vec3::splat(6.0), 1), Form::closed_box(Vec3::splat(6.0), 0.02)] {
         for prop in [&tetrahedron, &trough].repeat(40) {
             let mut rig = Rig::weightless();
             rig.add(Part::fixed(&room));
-            let body =
-                rig.add(Part::of(prop, 5.0).moving(any_way() * 100.0).spinning(any_way() * 50.0));
+            let body = rig.add(
+                Part::of(prop, 5.0)
+                    .moving(random_direction() * 100.0)
+                    .spinning(random_direction() * 50.0),
+            );
             let center = rig.body(body).mass_properties().center;
             let reach = rig.peak(0.5, |rig| rig.point(body, center).abs().max_element());
             assert_near("reach", reach, 2.5, 0.5);
@@ -178,7 +181,7 @@ fn a_hull_whose_flat_sides_were_rounded_in_a_file_comes_to_rest() {
     }
 }
 
-/// A disc with a shallow cone for its underside rests on one facet of that.
+/// A disc with a shallow cone for its underside rests on one facet of the cone.
 #[test]
 fn a_hull_with_a_nearly_flat_side_rests_on_its_true_surface() {
     for slope in [0.001f32, 0.003, 0.01, 0.02, 0.04] {

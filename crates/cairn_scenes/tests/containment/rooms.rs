@@ -7,8 +7,8 @@ use fastrand::Rng;
 
 const DT: f32 = 1.0 / 60.0;
 
-/// From the middle of a room to its walls.
-const REACH: f32 = 4.0;
+/// The distance from the middle of a room to its walls, in metres.
+const ROOM_HALF_WIDTH: f32 = 4.0;
 
 fn vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
@@ -19,7 +19,7 @@ fn box_mesh(half: Vec3, cells: u32) -> Shape {
 }
 
 fn walls(thickness: f32) -> Shape {
-    Form::closed_box(Vec3::splat(2.0 * REACH), thickness).shape().unwrap()
+    Form::closed_box(Vec3::splat(2.0 * ROOM_HALF_WIDTH), thickness).shape().unwrap()
 }
 
 type Named = (&'static str, Shape);
@@ -60,7 +60,8 @@ fn body_in(surroundings: &Shape, shape: Shape, pose: Pose) -> (World, BodyId) {
     (world, body)
 }
 
-/// Strikes a body now and then, to as much as 350 m/s and 170 rad/s. Returns the step in which it left.
+/// Strikes a body now and then, to as much as 350 m/s and 170 rad/s. Returns the step in which it
+/// left the room, if it did.
 fn escape(room: &Shape, shape: Shape, rng: &mut Rng) -> Option<usize> {
     let pose = Pose::new(vector(rng), Quat::from_scaled_axis(vector(rng) * 3.0));
     let (mut world, id) = body_in(room, shape, pose);
@@ -73,7 +74,7 @@ fn escape(room: &Shape, shape: Shape, rng: &mut Rng) -> Option<usize> {
         world.step(DT).unwrap();
         let body = world.body(id).unwrap();
         let center = body.pose().transform_point(body.mass_properties().center.into());
-        center.abs().max_element() > REACH + 1.0
+        center.abs().max_element() > ROOM_HALF_WIDTH + 1.0
     })
 }
 
@@ -100,17 +101,17 @@ fn thin_walls_hold_every_shape() {
 
 #[test]
 fn large_triangles_hold_every_shape() {
-    assert_kept_in(&box_mesh(Vec3::splat(REACH), 1), meshes, 20);
-    assert_kept_in(&box_mesh(Vec3::splat(REACH), 1), solids, 20);
+    assert_kept_in(&box_mesh(Vec3::splat(ROOM_HALF_WIDTH), 1), meshes, 20);
+    assert_kept_in(&box_mesh(Vec3::splat(ROOM_HALF_WIDTH), 1), solids, 20);
 }
 
 #[test]
 fn small_triangles_hold_every_shape() {
-    assert_kept_in(&box_mesh(Vec3::splat(REACH), 12), meshes, 3);
-    assert_kept_in(&box_mesh(Vec3::splat(REACH), 12), solids, 3);
+    assert_kept_in(&box_mesh(Vec3::splat(ROOM_HALF_WIDTH), 12), meshes, 3);
+    assert_kept_in(&box_mesh(Vec3::splat(ROOM_HALF_WIDTH), 12), solids, 3);
 }
 
-/// Nothing of the ring is at its centre, so nothing there may hold it back.
+/// The ring has no material at its centre, so CCD must not stop it at the peg.
 #[test]
 fn a_ring_that_is_struck_along_a_peg_flies_freely() {
     let side = |out: Vec3| {

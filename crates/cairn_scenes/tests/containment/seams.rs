@@ -1,4 +1,4 @@
-//! What slides along a floor does not catch on it.
+//! Bodies that slide along a floor do not catch on its seams and internal edges.
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{Material, Pose, Probe};
@@ -9,7 +9,7 @@ use crate::figures::{assert_at_most, assert_near};
 use crate::meshes::mesh_floor;
 use crate::rig::{G, Part, Rig};
 
-/// It cannot tip into a crack of under half its length, so it goes v²/2μg without turning.
+/// The box cannot tip into a crack of under half its length, so it goes v²/2μg without turning.
 #[test]
 fn a_box_slides_over_cracks_between_thin_slabs() {
     let (speed, friction) = (4.0, 0.2);
@@ -27,12 +27,12 @@ fn a_box_slides_over_cracks_between_thin_slabs() {
         rig.run(0.2);
         rig.throw(body, Vec3::X * speed);
         assert_at_most("spin", rig.peak(2.5, |rig| rig.spin(body).length()), 0.2);
-        let right = speed * speed / (2.0 * friction * G);
-        assert_near("slide", rig.position(body).x - start, right, 0.03 * right);
+        let expected = speed * speed / (2.0 * friction * G);
+        assert_near("slide", rig.position(body).x - start, expected, 0.03 * expected);
     }
 }
 
-/// What has the radius r lies √(r² − c²/4) over a groove of width c.
+/// The centre of a body of radius r lies √(r² − c²/4) over a groove of width c.
 #[test]
 fn round_things_sink_into_a_groove_as_far_as_it_is_wide() {
     let (forms, lying) = (
@@ -73,10 +73,10 @@ fn a_cast_along_a_mesh_floor_passes_over_it() {
     rig.add(mesh_floor());
     rig.add(Part::fixed(&Form::Box(Vec3::new(1.0, 4.0, 20.0))).at(Vec3::new(6.5, 2.0, 0.0)));
     rig.step();
-    let (from, way) = (Pose::at(Vec3::new(-2.5, 0.5, -3.3)), Vec3::new(0.8, 0.0, 0.6));
+    let (from, direction) = (Pose::at(Vec3::new(-2.5, 0.5, -3.3)), Vec3::new(0.8, 0.0, 0.6));
     for form in [Form::Ball(0.5), Form::cube(1.0), Form::Cylinder(0.5, 1.0)] {
         let shape = form.shape().unwrap();
-        let cast = Probe::sweep(&shape, from, way).skipping_what_it_leaves(true);
+        let cast = Probe::sweep(&shape, from, direction).skipping_what_it_leaves(true);
         assert_near("way", rig.world.probe(&cast, |_| true).unwrap().1.distance, 10.0, 0.001);
     }
 }
@@ -88,7 +88,7 @@ fn a_cast_along_tiles_passes_over_them_but_not_over_a_low_step() {
         rig.add(Part::fixed(&Form::cube(1.0)).at(Vec3::new(index as f32, top - 0.5, 0.0)));
     }
     rig.step();
-    // It has sunk by as much as a body at rest may.
+    // The cube has sunk by as much as a body at rest may.
     let (cube, from) = (Form::cube(0.5).shape().unwrap(), Pose::at(Vec3::Y * 0.2499));
     let cast = Probe::sweep(&cube, from, Vec3::X).skipping_what_it_leaves(true);
     assert_near("way", rig.world.probe(&cast, |_| true).unwrap().1.distance, 3.25, 0.001);

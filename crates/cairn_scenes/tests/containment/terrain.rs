@@ -1,4 +1,4 @@
-//! A heightfield is the mesh that it stands for, and can be edited.
+//! A heightfield behaves as the mesh of its triangles does, and can be edited.
 
 use cairn_physics::glam::{Mat3, Quat, Vec3};
 use cairn_physics::{BodyId, BodyKind, ColliderId, Pose, Probe, Shape};
@@ -121,7 +121,7 @@ fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
         Form::Compound(vec![(Pose::at(Vec3::Y * 0.25), Form::box_mesh(Vec3::splat(0.5), 1))]);
     let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32, 0.0, j as f32));
     let plank = Form::Box(Vec3::new(12.0, 0.1, 0.5));
-    // Each with its place, and a point of it that is over the patch.
+    // Each form comes with its position, and one of its points that is over the patch.
     for (form, place, over) in [
         (on_its_feet, Vec3::ZERO, Vec3::Y * 0.25),
         (sheet, Vec3::Y * 0.01, Vec3::new(0.5, 0.0, 0.5)),
@@ -145,14 +145,14 @@ fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
     }
 }
 
-/// Through the origin, and rising along X.
+/// A static heightfield that passes through the origin, and rises along X.
 fn hillside(slope: f32) -> Part {
     let heights: Vec<_> = (-8..=8).map(|x| vec![slope * x as f32; 17]).collect();
     let field = Shape::heightfield(&heights, Vec3::new(16.0, 1.0, 16.0)).unwrap();
     Part::new(field, 1.0).of_kind(BodyKind::Static)
 }
 
-/// Each is half a metre high.
+/// Five solids of different kinds, each half a metre high.
 fn solids() -> [Form; 5] {
     let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Box(Vec3::new(0.5, 0.1, 0.5)));
     let spool =

@@ -68,7 +68,7 @@ fn a_taut_bridge_takes_a_falling_crate() {
     }
 }
 
-/// It is 2 m by 4 cm, spins about its length, and tips as it drops onto its end.
+/// The stick is 2 m by 4 cm, spins about its length, and tips as it drops onto its end.
 #[test]
 fn a_spinning_stick_lands_and_lies_down() {
     for spin in [80.0, 100.0, 120.0, 200.0] {
@@ -146,8 +146,8 @@ fn a_wedged_row_is_not_thrown() {
     }
 }
 
-/// Nothing can slow the hub, so joints that contradict each other on it can never come to rest. They pull both ways
-/// alike, and so leave the momentum as it was.
+/// Nothing can slow the hub, so joints that contradict each other on it can never come to rest.
+/// They pull both ways alike, and so leave the momentum as it was.
 #[test]
 fn contradictory_joints_on_a_body_that_cannot_be_slowed_do_not_wind_up() {
     for seed in 0..24 {

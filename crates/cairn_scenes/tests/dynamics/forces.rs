@@ -1,4 +1,4 @@
-//! Forces that a game works out from positions, once a step, keep their energy.
+//! Forces that a game computes from positions, once a step, conserve energy.
 
 use std::f32::consts::TAU;
 
@@ -8,7 +8,8 @@ use cairn_physics::{BodyId, Waking};
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{G, Part, Rig};
 
-/// Runs with a force field on a body, and returns the greatest value that `figure` took of its position.
+/// Runs with a force field on a body, and returns the greatest value that `figure` took of its
+/// position.
 fn peak_in_field(
     rig: &mut Rig,
     body: BodyId,

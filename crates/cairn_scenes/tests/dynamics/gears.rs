@@ -44,8 +44,9 @@ fn a_gear_train_does_not_slip() {
     }
 }
 
-/// A motor turns a carrier, on which a planet rolls round a sun that stands still. By Willis's equation the planet
-/// turns on its pin as many times as the sun has more teeth. It is so whether the two are spur or bevel gears.
+/// A motor turns a carrier, on which a planet rolls round a sun that stands still. By Willis's
+/// equation, the planet turns on its pin by the carrier's turn times the ratio of teeth. That holds
+/// for spur gears and for bevel gears.
 #[test]
 fn a_planet_counts_its_turns_against_its_carrier() {
     for (ratio, axle, speed) in
@@ -57,7 +58,7 @@ fn a_planet_counts_its_turns_against_its_carrier() {
         let carrier = rig.add(Part::cuboid(2.0, 0.05, 0.1, 1.0).at(Vec3::Y));
         let shaft =
             rig.join([rig.ground, carrier], Vec3::ZERO, Vec3::Y, motor(speed, f32::INFINITY));
-        // Its mass is off its pin, as that of a geared lever is.
+        // The planet's mass is off its pin, as that of a geared lever is.
         let planet = rig.add(Part::cube(0.2, 1.0).at(Vec3::new(1.0, 0.0, 0.1)));
         let pin = rig.join([carrier, planet], Vec3::X, axle, JointDesc::revolute);
         let frames = [Vec3::Y, axle]
@@ -135,8 +136,8 @@ fn a_crank_pin_is_not_taken_for_an_axle() {
     }
 }
 
-/// A torque τ drives one of two shafts in a free case. With the turns φ of the case and α of that shaft in it,
-/// 2T = I₀φ̇² + I₁(φ̇ + α̇)² + I₂(φ̇ − rα̇)², and τ is the generalised force of both.
+/// A torque τ drives one of two shafts in a free case. With the turns φ of the case and α of that
+/// shaft in it, 2T = I₀φ̇² + I₁(φ̇ + α̇)² + I₂(φ̇ − rα̇)², and τ is the generalised force of both.
 #[test]
 fn shafts_on_one_axis_follow_lagrange() {
     let cases = [(1.0, 1.0), (3.0, 0.01), (-0.25, 20.0), (40.0, 1.0), (-1.0, 0.1)];
@@ -197,7 +198,8 @@ fn a_differential_doubles_the_speed_of_one_shaft_if_the_other_is_held() {
     }
 }
 
-/// A sun that is part of a moving frame needs no hinge. One that has a hinge there is held by a brake.
+/// A sun that is part of a moving frame needs no hinge. One that has a hinge there is held by a
+/// brake.
 #[test]
 fn the_arm_of_a_planet_is_its_carrier_in_any_frame() {
     for (is_hinged, swapped) in [(false, false), (false, true), (true, false), (true, true)] {

@@ -1,4 +1,4 @@
-//! Blows pass on the motion that momentum and energy allow.
+//! Impacts pass on the motion that momentum and energy allow.
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Pose};
@@ -36,8 +36,8 @@ fn a_bat_sends_a_ball_off_at_twice_its_own_speed() {
     }
 }
 
-/// A tonne lands at 4 m/s, 0.3 m from the hinge. The angular momentum about that gives the ball at the tip of
-/// the 3 m arm 33 m/s, and the weight pushes on.
+/// A tonne lands at 4 m/s, 0.3 m from the hinge. The angular momentum about the hinge gives the
+/// ball at the tip of the 3 m arm 33 m/s, and the weight pushes on.
 #[test]
 fn a_see_saw_launches_a_ball() {
     for fall in [0.0, 0.1, 0.11, 0.17, 0.25] {
@@ -56,8 +56,8 @@ fn a_see_saw_launches_a_ball() {
     }
 }
 
-/// A tonne at 15 m/s takes a panel of 10 kg along, at 14.85 m/s. A weld that breaks takes no more than its rating
-/// for a step besides.
+/// A tonne at 15 m/s takes a panel of 10 kg along, at 14.85 m/s. A weld that breaks takes no more
+/// than its rating for a step besides.
 #[test]
 fn a_fence_stops_a_car_only_if_it_is_strong_enough() {
     for strength in [1e3, 1e4, 1e5, 1e9] {
@@ -148,7 +148,7 @@ fn an_off_centre_blow_keeps_angular_momentum() {
         rig.add(Part::ball(0.5, 5.0).at(Vec3::new(-1.2, -0.3, 0.0)).moving(Vec3::X * speed));
         let start = rig.angular_momentum().z;
         let fastest = rig.peak(0.3, |rig| rig.spin(rod).z);
-        // A sixth of it is the pair's own, about its centre of mass.
+        // A sixth of the angular momentum is about the pair's own centre of mass.
         assert_near(
             "change, as a share",
             6.0 * (rig.angular_momentum().z / start - 1.0),
@@ -175,7 +175,8 @@ fn a_ball_bounces_off_a_hinged_door_with_all_its_energy() {
     }
 }
 
-/// Each of a row of bolts is rated for a little more than its share of a shelf's weight, or a little less.
+/// Each of a row of bolts is rated for a little more than its share of a shelf's weight, or a
+/// little less.
 #[test]
 fn bolts_share_a_load_that_comes_at_once() {
     for (count, safety) in [(2, 1.2), (8, 1.2), (30, 1.2), (8, 0.8)] {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use crate::rig::{Part, Rig};
 
 /// Loose and hinged bodies that fly about in a room.
-fn brawl(seed: u64) -> (Rig, Vec<BodyId>) {
+fn flying_bodies(seed: u64) -> (Rig, Vec<BodyId>) {
     let (mut rig, mut rng) = (Rig::on_earth(), Rng::with_seed(seed));
     for side in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
         let size = 5.0 - 4.0 * side.abs();
@@ -33,17 +33,17 @@ fn brawl(seed: u64) -> (Rig, Vec<BodyId>) {
     (rig, bodies)
 }
 
-/// One far ball bounces in every step. Another is slammed into a wall, so the guard has it take parts.
+/// One far ball bounces in every step. Another is slammed into a wall, so CCD subdivides its step.
 #[test]
-fn far_balls_that_bounce_and_take_parts_change_no_bit() {
-    let (far, lively) = (Vec3::X * 300.0, Material::new(0.0, 1.0));
+fn far_balls_that_bounce_and_subdivide_their_steps_change_no_bit() {
+    let (far, elastic) = (Vec3::X * 300.0, Material::new(0.0, 1.0));
     for seed in 0..60 {
-        let [(mut alone, bodies), (mut rig, _)] = [brawl(seed), brawl(seed)];
+        let [(mut alone, bodies), (mut rig, _)] = [flying_bodies(seed), flying_bodies(seed)];
         for side in [-0.3, 0.3] {
             let wall = Part::cuboid(0.02, 40.0, 4.0, 1.0).at(far + Vec3::X * side);
-            rig.add(wall.of_kind(BodyKind::Static).made_of(lively.clone()));
+            rig.add(wall.of_kind(BodyKind::Static).made_of(elastic.clone()));
         }
-        rig.add(Part::ball(0.05, 1.0).at(far).moving(Vec3::X * 80.0).made_of(lively.clone()));
+        rig.add(Part::ball(0.05, 1.0).at(far).moving(Vec3::X * 80.0).made_of(elastic.clone()));
         let slammed = rig.add(Part::ball(0.05, 1.0).at(far + Vec3::Z));
         for step in 0..20 {
             let force = Vec3::X * [5000.0, -5000.0][step % 2];

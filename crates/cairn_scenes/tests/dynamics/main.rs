@@ -10,8 +10,8 @@ mod gears;
 mod impacts;
 mod independence;
 mod machines;
-mod parts;
 #[path = "../rig/mod.rs"]
 mod rig;
 mod rotation;
 mod sleep;
+mod subdivision;

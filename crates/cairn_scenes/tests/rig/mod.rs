@@ -1,4 +1,4 @@
-//! A world to build a mechanism in, and what is measured of it.
+//! A test rig: a world to build a mechanism in, and what is measured in it.
 
 #![allow(dead_code, reason = "no suite uses all of it")]
 
@@ -93,13 +93,14 @@ impl Part {
         self
     }
 
-    /// The same as a sensor, with events.
+    /// Makes the collider a sensor, with events.
     pub fn sensing(mut self) -> Self {
         (self.collider.role, self.collider.events) = (Role::Sensor, true);
         self
     }
 }
 
+/// A world that is stepped at a fixed rate.
 pub struct Rig {
     pub world: World,
     /// A static body at the origin with no shape, to join things to.
@@ -141,7 +142,7 @@ impl Rig {
         bodies.map(|body| self.body(body).pose().inverse() * frame)
     }
 
-    /// Joins two bodies where they stand. They then pass through each other.
+    /// Joins two bodies in their present poses, and switches off the contacts between them.
     pub fn join(
         &mut self,
         bodies: [BodyId; 2],
@@ -152,7 +153,7 @@ impl Rig {
         self.link(bodies, joint(self.frames(bodies, anchor, axis)))
     }
 
-    /// The same, for a joint that has its frames.
+    /// Adds a joint that already has its frames, and switches off the contacts between its bodies.
     pub fn link(&mut self, bodies: [BodyId; 2], mut joint: JointDesc) -> JointId {
         joint.collision_disabled = true;
         self.world.add_joint(bodies, joint).unwrap()
@@ -163,6 +164,7 @@ impl Rig {
         self.world.set_velocity(body, Velocity { linear, angular: Vec3::ZERO }).unwrap();
     }
 
+    /// Takes a step, and asserts that CCD clamped no body to its time of impact.
     pub fn step(&mut self) {
         self.world.step(self.dt).unwrap();
         assert_eq!(self.world.stats().held_back, 0, "the last resort has acted");
@@ -172,7 +174,8 @@ impl Rig {
         self.peak(seconds, |_| 0.0);
     }
 
-    /// Runs, and returns the greatest value that `figure` took after a step. It may edit the world.
+    /// Runs, and returns the greatest value that `figure` took after a step. `figure` may edit the
+    /// world.
     pub fn peak(&mut self, seconds: f32, mut figure: impl FnMut(&mut Self) -> f32) -> f32 {
         greatest((0..(seconds / self.dt).round() as usize).map(|_| {
             self.step();
@@ -211,14 +214,14 @@ impl Rig {
         self.body(body).velocity().angular
     }
 
-    /// About the body's own centre of mass.
+    /// A body's angular momentum about its own centre of mass.
     pub fn own_angular_momentum(&self, body: BodyId) -> Vec3 {
-        let (rotation, matter) =
+        let (rotation, properties) =
             (self.body(body).pose().rotation, self.body(body).mass_properties());
-        rotation * (matter.inertia * (rotation.conjugate() * self.spin(body)))
+        rotation * (properties.inertia * (rotation.conjugate() * self.spin(body)))
     }
 
-    /// That of all dynamic bodies, about the origin.
+    /// The angular momentum of all dynamic bodies, about the origin.
     pub fn angular_momentum(&self) -> Vec3 {
         let of = |&body: &BodyId| {
             let momentum = self.body(body).mass_properties().mass * self.velocity(body);

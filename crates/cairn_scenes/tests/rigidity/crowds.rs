@@ -1,4 +1,4 @@
-//! An island holds in company as it does alone.
+//! An island holds among many others as it does alone.
 
 use cairn_physics::glam::Vec3;
 
@@ -30,7 +30,7 @@ fn an_arch_stands_while_twenty_ropes_swing_elsewhere() {
         greatest(trial.dynamic_bodies().take(stones).map(|(_, moved)| moved.length()))
     });
     assert_at_most("displacement of the arch in mm", displacement / MM, 2.0);
-    // That is 0.5% of a rope's length.
+    // The bound is 0.5% of a rope's length.
     assert_at_most("opening of a rope in mm", opening / MM, 50.0);
     trial.assert_falls_without_supports();
 }

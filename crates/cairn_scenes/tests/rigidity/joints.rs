@@ -43,7 +43,7 @@ fn a_welded_pillar_does_not_sway() {
     leaning_wall_stands(4, 30, 1.0);
 }
 
-/// Thirty cubes of 300 kg. The lowest weld bears the most, which is this, in newtons.
+/// The weight of thirty cubes of 300 kg, in newtons, which the lowest weld carries.
 const COLUMN_WEIGHT: f32 = 30.0 * 300.0 * G;
 
 fn column() -> Scene {
@@ -66,8 +66,8 @@ fn welds_that_can_bear_twice_a_columns_weight_do_not_break() {
     trial.assert_unbroken();
 }
 
-/// Two tonnes hang from a jib of 15 m, on 10 m of rope that weighs 8 kg. The jib then slews at 0.5 rad/s
-/// for 3 s. Returns the rope's widest opening, and where the load ends.
+/// Two tonnes hang from a jib of 15 m, on 10 m of rope that weighs 8 kg. The jib then slews at 0.5
+/// rad/s for 3 s. Returns the rope's widest opening, and where the load ends.
 fn slew(links: u16) -> (f32, Vec3) {
     let mut scene = scenes::empty();
     let mast = Body::new(Form::Ball(0.1), Vec3::Y * 30.0).ghostly();
@@ -92,7 +92,7 @@ fn a_cranes_rope_holds_while_it_slews() {
     assert!(angle > 1.0, "the load went round by only {angle} rad");
 }
 
-/// Its end stays within 0.02% of its length.
+/// The chain's end stays within 0.02% of the chain's length.
 #[test]
 fn a_chain_of_a_thousand_links_keeps_its_length() {
     let chain = Chain { links: 1000, link: Vec3::NEG_Y * 0.1, link_mass: 0.1, load: 0.1 };
@@ -103,7 +103,8 @@ fn a_chain_of_a_thousand_links_keeps_its_length() {
     trial.assert_falls_without_supports();
 }
 
-/// A flat net is singular, so that a rigid one has loads without bound. It must not be solved outright for ever.
+/// A flat net is singular, so a rigid one has loads without bound. Refinement must not keep running
+/// Newton's method on it.
 #[test]
 fn a_flapping_net_stays_joined_for_little_work() {
     for (side, pinned) in [(12, 2), (12, 4), (25, 2)] {
@@ -127,7 +128,8 @@ fn a_flapping_net_stays_joined_for_little_work() {
     }
 }
 
-/// Blocks that touch at their edges must not strain against the welds. Each lowest weld bears ten blocks.
+/// Blocks that touch at their edges must not strain against the welds. Each lowest weld bears ten
+/// blocks.
 #[test]
 fn a_wall_whose_blocks_touch_does_not_break_its_welds() {
     let mut scene = welded(UVec3::new(12, 10, 1), Vec3::new(1.0, 0.5, 0.4), 20.0);

@@ -1,7 +1,7 @@
 //! Rigid things stay rigid: in great numbers, in large islands, and when a budget cuts the work.
 //!
-//! Nothing sleeps, and what stands must fall once its supports are gone. Run with `--nocapture` to see
-//! the figures of the tests that pass.
+//! Nothing sleeps, and what stands must fall once its supports are gone. Run with `--nocapture` to
+//! see the figures of the tests that pass.
 
 mod crowds;
 #[path = "../figures/mod.rs"]

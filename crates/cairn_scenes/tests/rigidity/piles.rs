@@ -35,7 +35,7 @@ fn a_pallet_of_125_light_cubes_bears_ten_tonnes() {
     Trial::new(pallet(UVec3::splat(5), 1e4)).assert_stands(3.0, 2.0 * MM);
 }
 
-/// It is plumb, 3 m tall and 0.11 m thick, so it would have to lean by 2° to tip.
+/// The wall is plumb, 3 m tall and 0.11 m thick, so it would have to lean by 2° to tip.
 #[test]
 fn a_brick_wall_of_forty_courses_stands() {
     Trial::new(brick_wall(12, 40)).assert_stands(7.0, 2.0 * MM);
@@ -67,7 +67,7 @@ fn a_pellet_does_not_shift_a_wall() {
     for height in [0.4, 1.3, 2.1] {
         let mut scene = brick_wall(12, 30);
         let (bricks, pellet) = (scene.bodies.len() - 1, Form::Ball(0.01));
-        // It falls by 0.3 m on its way.
+        // The pellet falls by 0.3 m on its way.
         let start = Vec3::new(1.2, height + 0.3, -15.0);
         scene.add(Body::new(pellet, start).weighing(0.01).moving(Vec3::Z * 60.0));
         let mut trial = Trial::new(scene);

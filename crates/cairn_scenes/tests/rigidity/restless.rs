@@ -1,4 +1,4 @@
-//! A structure holds although something slight on it never comes to rest.
+//! A structure holds although a light body on it never comes to rest.
 
 use cairn_physics::glam::{UVec3, Vec3};
 use cairn_physics::{Velocity, Work};
@@ -9,7 +9,8 @@ use crate::piles::brick_wall;
 use crate::scenes::{anvil, arches, pallet, pyramid, tower};
 use crate::trial::{MM, Trial, with_each_work};
 
-/// A marble of 4 cm and 10 g spins in place at `seat`, from the first step on.
+/// A marble of 4 cm and 10 g spins in place at `seat`, from the first step on. No other body may
+/// shift by over `most` metres.
 #[track_caller]
 fn assert_bears_a_marble(mut scene: Scene, seat: Vec3, work: Work, most: f32) {
     let marble = scene.add(Body::new(Form::Ball(0.02), seat + Vec3::Y * 0.02).weighing(0.01));
@@ -50,8 +51,9 @@ fn a_pyramid(work: Work) {
     assert_bears_a_marble(pyramid(50), Vec3::Y * 50.0, work, 2.0 * MM);
 }
 
-/// A barrel rolls off the top of a flat pyramid, which is only one cube thick, and bounces down its side. It
-/// may shift the cubes that it hits. But the pyramid neither sinks nor sways, and is not refined for ever.
+/// A barrel rolls off the top of a flat pyramid, which is only one cube thick, and bounces down its
+/// side. It may shift the cubes that it hits. But the pyramid neither sinks nor sways, and is not
+/// refined for ever.
 fn pyramids_under_a_barrel(work: Work) {
     for (base, speed, mass) in
         [(20, 1.0, 100.0), (20, 1.9, 150.0), (30, 1.5, 300.0), (50, 1.0, 100.0)]

@@ -18,8 +18,8 @@ pub fn floor() -> Scene {
     scene
 }
 
-/// Half circles of 21 stones, 4 m from one to the next. Each is 5 m in radius and 0.6 m thick, where
-/// 0.54 m is the least that can stand.
+/// Half circles of 21 stones, 4 m from one to the next. Each is 5 m in radius and 0.6 m thick,
+/// where 0.54 m is the least that can stand.
 pub fn arches(count: u8) -> Scene {
     let mut scene = floor();
     let spoke = |stones: f32| Vec2::from_angle(stones * PI / 21.0);
@@ -82,8 +82,8 @@ pub fn pallet(counts: UVec3, lid: f32) -> Scene {
 /// The index of the weight that holds the [`overhang`].
 pub const COUNTERWEIGHT: usize = 2;
 
-/// Five planks that step out over a table, the top one last. Their centre of mass lies 4 cm beyond its
-/// edge, so they need the weight on the inner end of the lowest.
+/// Five planks that step out over a table, the top one last. Their centre of mass lies 4 cm beyond
+/// its edge, so they need the weight on the inner end of the lowest.
 pub fn overhang() -> Scene {
     let mut scene = floor();
     scene.add(Body::new(Form::cube(2.0), Vec3::new(-1.0, 1.0, 0.0)).fixed());
@@ -99,9 +99,10 @@ pub fn overhang() -> Scene {
 #[derive(Clone, Copy)]
 pub struct Chain {
     pub links: u16,
-    /// From one end of a link to the other.
+    /// The vector from one end of a link to the other.
     pub link: Vec3,
     pub link_mass: f32,
+    /// The mass of the ball.
     pub load: f32,
 }
 

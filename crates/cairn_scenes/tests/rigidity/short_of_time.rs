@@ -23,7 +23,8 @@ with_each_work!(
     ]
 );
 
-/// The scene has all the work for a second, then `work` for `seconds`, and then all of it again.
+/// Runs the scene with all the work for a second, then with `work` for `seconds`, and then with all
+/// of it again. No body may move by over `most` metres.
 fn stands_through(scene: Scene, work: Work, seconds: f32, most: f32) {
     let mut trial = Trial::new(scene);
     trial.run(1.0);

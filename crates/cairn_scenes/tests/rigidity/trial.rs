@@ -17,14 +17,14 @@ pub fn all_work() -> Work {
     Work::of(&Settings::default())
 }
 
-/// The least that the default budget leaves.
+/// The least work that the default budget leaves: no refinement.
 pub fn essential_work() -> Work {
     let mut work = all_work();
     work.refinement = 0;
     work
 }
 
-/// The least that a strict budget leaves.
+/// The least work that a strict budget leaves.
 pub fn two_substeps() -> Work {
     let mut work = essential_work();
     work.substeps = 2;
@@ -47,10 +47,11 @@ macro_rules! with_each_work {
 }
 pub(crate) use with_each_work;
 
+/// A scene that is running with a limit on its work.
 pub struct Trial {
     pub scene: Scene,
     pub world: World,
-    /// In the order of the scene's.
+    /// The id of each of the scene's bodies.
     pub bodies: Vec<BodyId>,
     joints: Vec<JointId>,
     /// What each step is limited to.
@@ -62,7 +63,7 @@ impl Trial {
         Self::breakable(scene, None)
     }
 
-    /// With joints that break at this force, in newtons.
+    /// A trial whose joints break at this force, in newtons.
     pub fn breakable(scene: Scene, break_force: Option<f32>) -> Self {
         let (mut world, bodies) = Scene { joints: Vec::new(), ..scene.clone() }.world().unwrap();
         let joints = scene.joints.iter().map(|joint| {
@@ -123,7 +124,8 @@ impl Trial {
         self.position(self.bodies.len() - 1)
     }
 
-    /// The dynamic bodies that are left, in order, each with how far it has moved since it was built.
+    /// The dynamic bodies that are left, in order, each with how far it has moved since it was
+    /// built.
     pub fn dynamic_bodies(&self) -> impl Iterator<Item = (BodyRef<'_>, Vec3)> {
         self.scene.bodies.iter().zip(&self.bodies).filter_map(|(built, &id)| {
             let body = self.world.body(id).filter(|_| built.kind == BodyKind::Dynamic)?;
@@ -141,7 +143,7 @@ impl Trial {
         joints.map(|i| self.world.joint_state(self.joints[i]).unwrap().offset.length()).sum()
     }
 
-    /// The force in a joint, in newtons. One that has broken bears none.
+    /// The force in a joint, in newtons. It is zero once the joint has broken.
     pub fn load(&self, joint: usize) -> f32 {
         self.world.joint_state(self.joints[joint]).map_or(0.0, |state| state.force.length())
     }
@@ -152,7 +154,8 @@ impl Trial {
         assert!(broken == 0, "{broken} of {} joints broke", self.joints.len());
     }
 
-    /// Runs. No body is ever more than `most` metres from where it was built, yet none is frozen.
+    /// Runs, and asserts that no body is ever more than `most` metres from where it was built, and
+    /// that none is frozen.
     #[track_caller]
     pub fn assert_stands(&mut self, seconds: f32, most: f32) {
         let displacement = self.peak(seconds, Self::displacement);

@@ -81,7 +81,8 @@ fn an_overhang_topples_when_its_counterweight_goes(work: Work) {
     assert!(moved.y < -1.5, "the top plank fell by only {} m", -moved.y);
 }
 
-/// The lift gains speed at 5 m/s² for 2 s, loses it at that rate for 1 s, and stops dead from 5 m/s.
+/// The lift gains speed at 5 m/s² for 2 s, loses it at that rate for 1 s, and stops dead from 5
+/// m/s.
 #[test]
 fn a_pile_rides_a_lift_and_flies_on_when_it_stops() {
     const LIFT: usize = 0;

@@ -1,4 +1,4 @@
-//! A step that is taken in parts is one step to the game.
+//! Step subdivision: a step that is taken in several intervals is still one step to the game.
 
 use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, BodyKind, JointDesc, Material, Role, Waking};
@@ -8,13 +8,13 @@ use crate::rig::{G, Part, Rig};
 
 /// An elastic ball of 100 g, in a corridor along X that it crosses `crossings` times in a step.
 fn ricochet(rig: &mut Rig, crossings: f32) -> BodyId {
-    let lively = Material::new(0.0, 1.0);
+    let elastic = Material::new(0.0, 1.0);
     for side in [-1.0, 1.0] {
         let wall = Part::cuboid(200.0, 40.0, 1.0, 1.0).at(Vec3::Z * side * 0.8);
-        rig.add(wall.of_kind(BodyKind::Static).made_of(lively.clone()));
+        rig.add(wall.of_kind(BodyKind::Static).made_of(elastic.clone()));
     }
     let velocity = Vec3::new(30.0, 0.0, crossings * 0.5 / rig.dt);
-    rig.add(Part::ball(0.05, 0.1).moving(velocity).made_of(lively))
+    rig.add(Part::ball(0.05, 0.1).moving(velocity).made_of(elastic))
 }
 
 /// The walls push only across, so all else is as in free flight under gravity and a steady force.
@@ -37,7 +37,7 @@ fn a_ricochet_loses_no_travel_and_no_force() {
 }
 
 #[test]
-fn the_contacts_report_the_impulses_of_all_parts() {
+fn the_contacts_report_the_impulses_of_all_intervals() {
     let mut rig = Rig::weightless();
     let ball = ricochet(&mut rig, 1.7);
     for _ in 0..60 {
@@ -53,24 +53,25 @@ fn the_contacts_report_the_impulses_of_all_parts() {
     }
 }
 
-/// A ball is turned by a wall onto a puck that it was never heading for, whether that sleeps or slides by.
+/// A wall deflects a ball onto a puck that it was never heading for, whether the puck sleeps or
+/// slides by.
 #[test]
-fn what_is_struck_in_a_part_takes_its_share_of_the_momentum() {
+fn what_is_struck_in_an_interval_takes_its_share_of_the_momentum() {
     for drift in [0.0, 3.0] {
-        let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
+        let (mut rig, elastic) = (Rig::weightless(), Material::new(0.0, 1.0));
         rig.add(
             Part::cuboid(20.0, 4.0, 1.0, 1.0)
                 .at(Vec3::Z * 0.6)
                 .of_kind(BodyKind::Static)
-                .made_of(lively.clone()),
+                .made_of(elastic.clone()),
         );
         let place = Vec3::new(1.0, -drift, -1.0);
-        let puck =
-            rig.add(Part::ball(0.3, 1.0).at(place).moving(Vec3::Y * drift).made_of(lively.clone()));
+        let puck = rig
+            .add(Part::ball(0.3, 1.0).at(place).moving(Vec3::Y * drift).made_of(elastic.clone()));
         rig.run(1.0);
         let velocity = Vec3::new(150.0, 0.0, 150.0);
         let ball = rig.add(
-            Part::ball(0.1, 1.0).at(Vec3::new(-0.5, 0.0, -0.5)).moving(velocity).made_of(lively),
+            Part::ball(0.1, 1.0).at(Vec3::new(-0.5, 0.0, -0.5)).moving(velocity).made_of(elastic),
         );
         let start = rig.energy();
         rig.step();
@@ -93,7 +94,7 @@ fn what_is_struck_in_a_part_takes_its_share_of_the_momentum() {
 
 /// A bat on a hinge strikes a ball. The hinge reports the impulse that the two have got from it.
 #[test]
-fn a_joint_reports_its_mean_load_over_all_parts() {
+fn a_joint_reports_its_mean_load_over_all_intervals() {
     let mut rig = Rig::weightless();
     let bat = rig.add(Part::cuboid(1.0, 0.05, 0.05, 1.0).at(Vec3::X * 0.5));
     let hinge = rig.join([rig.ground, bat], Vec3::ZERO, Vec3::Y, JointDesc::revolute);
@@ -106,7 +107,8 @@ fn a_joint_reports_its_mean_load_over_all_parts() {
     assert_at_most("error, as a share", impulse.distance(gained) / gained.length(), 0.05);
 }
 
-/// A ball of 1 kg that a force will drive through a thin wall in the next step, unless that is taken in parts.
+/// A ball of 1 kg that a force will drive through a thin wall in the next step, unless that step is
+/// subdivided.
 fn slam(rig: &mut Rig, velocity: Vec3) -> BodyId {
     rig.add(Part::cuboid(0.02, 4.0, 4.0, 1.0).at(Vec3::X * 0.15).of_kind(BodyKind::Static));
     let ball = rig.add(Part::ball(0.05, 1.0).moving(velocity).made_of(Material::new(0.0, 0.0)));
@@ -115,7 +117,7 @@ fn slam(rig: &mut Rig, velocity: Vec3) -> BodyId {
 }
 
 #[test]
-fn a_reviewed_floor_is_where_it_was_for_a_body_that_takes_its_step_again() {
+fn a_floor_with_a_pre_solve_hook_is_where_it_was_for_a_body_that_takes_its_step_again() {
     let mut rig = Rig::weightless();
     let mut floor = Part::floor().at(Vec3::NEG_Y * 1.2);
     floor.collider.reviewed = true;
@@ -144,15 +146,15 @@ fn an_edit_after_the_solve_is_not_undone() {
 
 /// The ball goes down to the floor and up again within one step.
 #[test]
-fn a_sensor_sees_the_path_of_all_parts() {
+fn a_sensor_sees_the_path_of_all_intervals() {
     for (place, events) in [(Vec3::new(0.6, 0.4, 0.0), 1), (Vec3::new(1.0, 1.0, 0.0), 0)] {
-        let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
-        rig.add(Part::floor().made_of(lively.clone()));
+        let (mut rig, elastic) = (Rig::weightless(), Material::new(0.0, 1.0));
+        rig.add(Part::floor().made_of(elastic.clone()));
         let mut sensor = Part::cube(0.1, 1.0).at(place).of_kind(BodyKind::Static);
         (sensor.collider.role, sensor.collider.events) = (Role::Sensor, true);
         rig.add(sensor);
         let velocity = Vec3::new(120.0, -120.0, 0.0);
-        rig.add(Part::ball(0.05, 1.0).at(Vec3::Y).moving(velocity).made_of(lively));
+        rig.add(Part::ball(0.05, 1.0).at(Vec3::Y).moving(velocity).made_of(elastic));
         rig.step();
         assert_eq!(rig.world.contact_events().len(), events);
     }
@@ -160,17 +162,18 @@ fn a_sensor_sees_the_path_of_all_parts() {
 
 /// A ball comes back from a wall at a pane of its own mass, which it was not heading for.
 #[test]
-fn a_joint_that_is_first_overloaded_in_a_part_passes_on_only_its_rating() {
-    let (mut rig, lively) = (Rig::weightless(), Material::new(0.0, 1.0));
+fn a_joint_that_is_first_overloaded_in_an_interval_passes_on_only_its_rating() {
+    let (mut rig, elastic) = (Rig::weightless(), Material::new(0.0, 1.0));
     let wall = Part::cuboid(1.0, 4.0, 4.0, 1.0).at(Vec3::X * 0.7);
-    rig.add(wall.of_kind(BodyKind::Static).made_of(lively.clone()));
-    let pane = rig.add(Part::cuboid(0.1, 0.5, 0.5, 1.0).at(Vec3::X * -0.6).made_of(lively.clone()));
+    rig.add(wall.of_kind(BodyKind::Static).made_of(elastic.clone()));
+    let pane =
+        rig.add(Part::cuboid(0.1, 0.5, 0.5, 1.0).at(Vec3::X * -0.6).made_of(elastic.clone()));
     rig.join([rig.ground, pane], Vec3::X * -0.6, Vec3::X, |frames| {
         let mut bolt = JointDesc::fixed(frames);
         bolt.break_force = Some(10.0);
         bolt
     });
-    let ball = rig.add(Part::ball(0.05, 1.0).moving(Vec3::X * 90.0).made_of(lively));
+    let ball = rig.add(Part::ball(0.05, 1.0).moving(Vec3::X * 90.0).made_of(elastic));
     rig.step();
     assert_eq!(rig.world.broken_joints().len(), 1);
     assert_near("momentum", rig.velocity(ball).x + rig.velocity(pane).x, -90.0, 10.0 * rig.dt);
