@@ -1,4 +1,10 @@
-//! Runs random scenes through the plugin, with no window, and judges each by physics.
+//! The audit: runs random scenes through the plugin, with no window, and judges each by physics.
+//! See `docs/audit.md`.
+//!
+//! ```sh
+//! cargo run --example audit
+//! cargo run --example audit -- --family arch
+//! ```
 
 #[path = "common/report.rs"]
 mod report;
@@ -34,7 +40,8 @@ struct Options {
     /// How many scenes to draw.
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     scenes: u32,
-    /// How many failures to shrink to smaller scenes, the gravest first, and at most one of each family.
+    /// How many failures to shrink to smaller scenes: the most severe first, and at most one of
+    /// each family.
     #[arg(long, default_value_t = 3, value_name = "COUNT")]
     shrink: usize,
     /// Print JSON.
@@ -42,6 +49,7 @@ struct Options {
     json: bool,
 }
 
+/// A scene and its worst fault.
 type Failure = (Parameters, Fault);
 
 fn judge(parameters: &Parameters) -> Option<Fault> {
@@ -76,6 +84,7 @@ fn main() -> ExitCode {
     }
 }
 
+/// Judges the scenes on all cores, and shows the progress.
 fn run(scenes: &[Parameters]) -> Survey {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} scenes, {eta} left");
     let count = scenes.len() as u64;
@@ -83,7 +92,7 @@ fn run(scenes: &[Parameters]) -> Survey {
     let survey = Survey::run(scenes, |parameters| {
         let fault = judge(parameters);
         progress.inc(1);
-        // A log gets no bar, so it gets a line at each tenth.
+        // The bar is hidden when the output is not a terminal, so print a line at each tenth.
         let done = progress.position();
         if progress.is_hidden() && done * 10 / count > (done - 1) * 10 / count {
             eprintln!("{done}/{count} scenes");
@@ -94,6 +103,7 @@ fn run(scenes: &[Parameters]) -> Survey {
     survey
 }
 
+/// Shrinks the most severe failures: at most `count`, and at most one of each family.
 fn shrink_gravest(survey: &Survey, count: usize) -> Vec<Failure> {
     // Among equals, the smallest scene is the quickest to shrink.
     let rank = |(parameters, fault): &Failure| (Reverse(fault.severity()), parameters.count);

@@ -1,4 +1,9 @@
-//! A character walks up a step, pushes a crate, and jumps. No window is needed.
+//! Shows the `CharacterController`: a character walks up a step, pushes a crate, and jumps. The
+//! game writes `CharacterInput` and reads `CharacterState`. No window is needed.
+//!
+//! ```sh
+//! cargo run --example character
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -20,6 +25,7 @@ fn setup(mut commands: Commands) {
     commands.spawn(CharacterController::new(0.3, 1.8));
 }
 
+/// Walks along X, jumps once, and prints each change of the ground under the character.
 fn steer(
     character: Single<(&mut CharacterInput, &CharacterState, &Position)>,
     names: Query<&Name>,

@@ -1,4 +1,9 @@
-//! Times edits of the world through the plugin, beside what they should be in proportion to.
+//! Times two kinds of edit through the plugin: teleporting many bodies, and changing a heightfield.
+//! Each runs at several sizes, to show how its cost grows. No window is needed.
+//!
+//! ```sh
+//! cargo run --example edits
+//! ```
 
 use std::time::Instant;
 
@@ -19,7 +24,7 @@ fn main() {
     }
 }
 
-/// The least of three times, in milliseconds.
+/// The least time of three rounds of `work`, in milliseconds. `work` gets the round's number.
 fn timed(mut work: impl FnMut(f32)) -> f32 {
     let time = |round: f32| {
         let start = Instant::now();
@@ -29,7 +34,8 @@ fn timed(mut work: impl FnMut(f32)) -> f32 {
     [1.0, 2.0, 3.0].map(time).into_iter().fold(f32::MAX, f32::min)
 }
 
-/// All the cubes of a grid swap places at random. This includes the two steps after that.
+/// The milliseconds that it takes for all the cubes of a grid to swap places at random, with the
+/// two steps after that.
 fn teleports(count: i32) -> f32 {
     let (mut app, mut rng) = (headless_app(60.0, 1), fastrand::Rng::with_seed(1));
     app.insert_resource(Gravity(Vec3::ZERO));
@@ -48,7 +54,8 @@ fn teleports(count: i32) -> f32 {
     })
 }
 
-/// Making a render mesh with its normals, making a collider, and editing that. The last two include a step.
+/// The milliseconds that it takes to make a terrain's render mesh with normals, to make its
+/// collider, and to edit a patch of the collider. The last two include a step.
 fn terrain(side: usize) -> [f32; 3] {
     let (mut app, length) = (headless_app(60.0, 1), side as f32 - 1.0);
     let ground = app.world_mut().spawn(RigidBody::Static).id();

@@ -1,4 +1,9 @@
-//! A hand swings a ball forward and up, and lets go. No window is needed.
+//! Shows `Grab`: a hand swings a ball forward and up, and lets go, which throws the ball. No window
+//! is needed.
+//!
+//! ```sh
+//! cargo run --example grab
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -24,7 +29,8 @@ fn setup(mut commands: Commands) {
     commands.spawn((Grab::new(ball), start));
 }
 
-/// A tracked controller's pose would go into the `Transform` in the same way.
+/// Moves the hand for half a second, and then releases the ball. In VR, a tracked controller's pose
+/// would go into the `Transform` in the same way.
 fn swing(
     hand: Single<(Entity, &Grab, &mut Transform)>,
     velocities: Query<&LinearVelocity>,

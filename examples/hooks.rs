@@ -1,4 +1,9 @@
-//! A one-way platform: a ball is thrown up through it, and lands on it. No window is needed.
+//! Shows `CollisionHooks` with a one-way platform: a ball is thrown up through the platform, and
+//! lands on it. No window is needed.
+//!
+//! ```sh
+//! cargo run --example hooks
+//! ```
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -13,11 +18,12 @@ fn main() -> AppExit {
         .run()
 }
 
-/// Holds only what comes from above.
+/// Marks a platform that stops only what comes from above.
 #[derive(Component)]
 #[require(ActiveCollisionHooks::MODIFY_CONTACTS)]
 struct OneWay;
 
+/// The hooks, which are a system parameter and so can query the world.
 #[derive(SystemParam)]
 struct OneWayHooks<'w, 's> {
     platforms: Query<'w, 's, &'static GlobalTransform, With<OneWay>>,

@@ -1,5 +1,10 @@
-//! A glTF level gets its colliders, and props are dropped on it once they are ready. The overlay's
-//! switches choose what is drawn of them.
+//! Shows `ColliderConstructorHierarchy`: a glTF level gets its colliders from its meshes, and props
+//! are dropped on it once they are ready. The overlay's switches choose what is drawn. It opens a
+//! window.
+//!
+//! ```sh
+//! cargo run --example level --features gallery
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -32,7 +37,8 @@ fn setup(mut commands: Commands, assets: Res<AssetServer>) {
     ));
 }
 
-/// They have no meshes, and are seen by their gizmos.
+/// Drops props on the level, and hinges a gate to it. They have no meshes, so only their debug
+/// gizmos show them.
 fn drop_props(ready: On<ColliderConstructorHierarchyReady>, mut commands: Commands) {
     let shapes = [
         Collider::sphere(0.4),

@@ -1,4 +1,9 @@
-//! Writes `assets/level.glb`, with meshes in the various forms in which tools export them.
+//! Writes `assets/level.glb`, the level of the `level` example, with meshes in the various forms in
+//! which tools export them.
+//!
+//! ```sh
+//! cargo run --example make_level
+//! ```
 
 #[path = "common/glb.rs"]
 mod glb;
@@ -8,7 +13,7 @@ use bevy::prelude::*;
 use glb::Glb;
 use serde_json::json;
 
-/// Level within 6 m of the middle, and rising to 3 m at the corners of a 24 m square.
+/// The ground: level within 6 m of the middle, and rising to 3 m at the corners of a 24 m square.
 fn bowl() -> Mesh {
     let flat = Plane3d::default().mesh().size(24.0, 24.0).subdivisions(23).build();
     let rise = |along: f32| (along.abs() - 6.0).max(0.0).powi(2) / 24.0;

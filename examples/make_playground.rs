@@ -1,4 +1,8 @@
 //! Writes `assets/playground.glb`, the level of the `playground` example.
+//!
+//! ```sh
+//! cargo run --example make_playground
+//! ```
 
 #[path = "common/glb.rs"]
 mod glb;

@@ -1,4 +1,9 @@
-//! A cube falls on the ground, and a ball swings on a rod. No window is needed.
+//! The smallest program with bodies, colliders, a joint and a collision event: a cube falls on the
+//! ground, and a ball swings on a rod. No window is needed.
+//!
+//! ```sh
+//! cargo run --example minimal
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -21,6 +26,7 @@ fn setup(mut commands: Commands) {
 
     let ball = (RigidBody::Dynamic, Collider::sphere(0.25), Mass(100.0));
     let ball = commands.spawn((ball, Transform::from_xyz(7.0, 3.0, 0.0))).id();
+    // A distance joint with equal limits is a rod.
     commands.spawn(
         Joint::distance(ground, ball)
             .with_local_anchor1(Vec3::new(5.0, 3.0, 0.0))

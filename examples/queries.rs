@@ -1,4 +1,9 @@
-//! Rays, shapes and points over a small terrain. No window is needed.
+//! Shows `SpatialQuery` and `RayCaster` over a small terrain: a ray cast, a shape cast, a point
+//! projection and an overlap test. No window is needed.
+//!
+//! ```sh
+//! cargo run --example queries
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -7,7 +12,7 @@ fn main() -> AppExit {
     App::new()
         .add_plugins((MinimalPlugins, TransformPlugin, PhysicsPlugins::default()))
         .add_systems(Startup, setup)
-        // Queries see colliders once physics has taken them in.
+        // Queries see a collider only after the first physics step since its spawn.
         .add_systems(FixedLast, look)
         .run()
 }

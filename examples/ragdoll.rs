@@ -1,4 +1,9 @@
-//! A leg of three bones falls over, and its bones follow. No window is needed.
+//! Shows `Ragdoll`: a leg of three bones gets its bodies and joints and falls over, and the bones'
+//! transforms follow. No window is needed.
+//!
+//! ```sh
+//! cargo run --example ragdoll
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -19,7 +24,7 @@ fn main() -> AppExit {
 fn setup(mut commands: Commands) {
     commands.spawn(Collider::half_space(Vec3::Y));
 
-    // A glTF skin brings such a hierarchy of named bones with it.
+    // In a game, a glTF skin brings a hierarchy of named bones like this one.
     let bone = |name, y| (Name::new(name), Transform::from_xyz(0.0, y, 0.0));
     commands.spawn((
         Ragdoll::new([

@@ -1,4 +1,9 @@
 //! Runs a built-in scene through the plugin, with no window, and prints the solver's figures.
+//!
+//! ```sh
+//! cargo run --example simulate -- --list
+//! cargo run --example simulate -- --scene arch --json
+//! ```
 
 #[path = "common/method.rs"]
 mod method;
@@ -25,8 +30,8 @@ use serde_json::{Value, json};
 
 /// Runs a built-in scene through the plugin, with no window, and prints the solver's figures.
 ///
-/// With --method the world steps as the papers do, by default with 40 sweeps and no tolerance. The method
-/// "paper" runs on the fast path, and the others in f64.
+/// With --method the world steps as the papers do, by default with 40 sweeps and no tolerance. The
+/// method "paper" runs on the fast path, and the others in f64.
 #[derive(Parser)]
 #[command(name = "simulate")]
 #[command(mut_group("MethodOptions", |group| group.requires("method")))]
@@ -40,7 +45,8 @@ struct Options {
     /// How many threads to use [default: all cores]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
-    /// A strict budget for each step, in milliseconds. Without one, every run gives the same result.
+    /// A strict budget for each step, in milliseconds. Without one, every run gives the same
+    /// result.
     #[arg(long, value_parser = parse_budget, allow_negative_numbers = true)]
     budget_ms: Option<Duration>,
     /// List the scenes, and exit.
@@ -60,7 +66,8 @@ struct Options {
 }
 
 impl Options {
-    /// The scheme that was asked for, with the rest of the scene's own.
+    /// The papers' scheme that the options ask for, with its other settings from the scene's own
+    /// scheme, `of_scene`.
     fn paper(&self, of_scene: Option<Paper>) -> Option<Paper> {
         let Some(method) = self.method.method else { return of_scene };
         let mut paper = of_scene.unwrap_or(Paper::new(40));
@@ -98,6 +105,7 @@ fn list(as_json: bool) -> io::Result<()> {
     io::stdout().write_all(lines.collect::<String>().as_bytes())
 }
 
+/// Runs the scene, and returns its figures.
 fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
     let mut scene = (options.scene.build)();
     scene.paper = options.paper(scene.paper);
@@ -129,7 +137,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
         app.update();
         totals.add(app.world().resource());
         progress.inc(1);
-        // A log gets no bar, so it gets a line at each quarter.
+        // The bar is hidden when the output is not a terminal, so print a line at each quarter.
         if progress.is_hidden() && step * 4 / steps > (step - 1) * 4 / steps {
             eprintln!("{}: {step}/{steps} steps", options.scene.name);
         }
@@ -184,17 +192,21 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
     }))
 }
 
+/// Runs a system once with the `ProblemRecorder`.
 fn with_recorder<T: 'static>(app: &mut App, system: fn(ProblemRecorder) -> T) -> T {
     app.world_mut().run_system_once(system).expect("the plugin is there")
 }
 
-/// Sums over all steps.
+/// The solver's figures, summed over all steps.
 #[derive(Default)]
 struct Totals {
     stages: Vec<(&'static str, Duration)>,
+    /// The time of the slowest step.
     slowest: Duration,
+    /// How many times an island was refined.
     refined: usize,
     factorisations: u64,
+    /// The steps in which the budget cut refinement.
     cut_refinement: usize,
     cut_substeps: u64,
 }
@@ -214,6 +226,7 @@ impl Totals {
     }
 }
 
+/// Rounds to four decimals.
 fn round(value: impl Into<f64>) -> f64 {
     (value.into() * 1e4).round() / 1e4
 }

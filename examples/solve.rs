@@ -1,4 +1,9 @@
-//! Solves a problem file with one of the papers' methods.
+//! Solves a problem file with one of the papers' methods. `simulate` can export such a file.
+//!
+//! ```sh
+//! cargo run --example simulate -- --scene arch --export step.json
+//! cargo run --example solve -- step.json --method symmetric
+//! ```
 
 #[path = "common/method.rs"]
 mod method;
@@ -17,8 +22,9 @@ use serde_json::{Value, json};
 
 /// Solves a frictional contact problem, and reports objective, residual and convergence.
 ///
-/// By default it solves the convex problem by Gauss-Seidel with the safe step, to a residual of 1e-6 or
-/// for 100,000 sweeps. The exit code is 1 if the tolerance was not reached, and 2 for bad input.
+/// By default it solves the convex problem by Gauss-Seidel with the safe step, to a residual of
+/// 1e-6 or for 100,000 sweeps. The exit code is 1 if the tolerance was not reached, and 2 for bad
+/// input.
 #[derive(Parser)]
 #[command(name = "solve")]
 struct Options {
@@ -90,7 +96,7 @@ fn run(options: &Options) -> Result<ExitCode, String> {
     Ok(ExitCode::FAILURE)
 }
 
-/// Also returns the residual after 1, 2, 4, 8… sweeps.
+/// Solves the problem from a cold start, and also returns the residual after 1, 2, 4, 8… sweeps.
 fn solve(
     iteration: &Iteration,
     ProblemFile { problem, .. }: &ProblemFile,

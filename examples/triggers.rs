@@ -1,4 +1,10 @@
-//! A ball falls through a trigger, which collects a coin, and knocks on the ground. No window is needed.
+//! Shows sensors, collision events and contact forces: a ball falls through a coin, which is a
+//! `Sensor`, reports its impacts with the ground, and is weighed once it rests. No window is
+//! needed.
+//!
+//! ```sh
+//! cargo run --example triggers
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -29,6 +35,7 @@ fn setup(mut commands: Commands) {
     );
 }
 
+/// Prints the force on the resting ball, which is its normal impulse over the timestep.
 fn weigh_when_asleep(
     ball: Single<Entity, Added<Sleeping>>,
     collisions: Collisions,

@@ -1,4 +1,9 @@
-//! A car speeds up to 50 km/h, and brakes. No window is needed.
+//! Shows `Vehicle` and `Wheel`: a car with rear-wheel drive speeds up to 50 km/h, and brakes. No
+//! window is needed.
+//!
+//! ```sh
+//! cargo run --example vehicle
+//! ```
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -27,6 +32,7 @@ fn setup(mut commands: Commands) {
     ));
 }
 
+/// Gives full throttle up to 50 km/h, and then brakes to a stop. The car faces −Z.
 fn drive(
     car: Single<(&mut Vehicle, &Position, &LinearVelocity)>,
     mut exit: MessageWriter<AppExit>,

@@ -1,4 +1,4 @@
-//! The audit's trials through the plugin, on a scripted clock.
+//! Runs the audit's trials through the plugin, on a scripted clock.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -19,11 +19,11 @@ use crate::{Spawned, edit_body, headless_app, spawn_scene};
 /// The nanoseconds that collision takes for each body and contact, about as on one desktop core.
 const COLLISION_COST: u64 = 150;
 
-/// The nanoseconds that a unit of the solver's counted work takes: a body, contact point or joint through
-/// a substep.
+/// The nanoseconds that a unit of the solver's counted work takes: a body, contact point or joint
+/// through a substep.
 const WORK_COST: u64 = 50;
 
-/// The time on a machine that takes as long as the work that was counted, and is held up as a trial says.
+/// A clock that advances by the work that was counted, plus the delays that a trial asks for.
 #[derive(Resource, Default)]
 struct ScriptedClock {
     nanoseconds: Arc<AtomicU64>,
@@ -31,15 +31,15 @@ struct ScriptedClock {
     delay: Duration,
 }
 
-/// How often the engine has put a body back on its way.
+/// How often CCD has clamped a body to its time of impact: the sum of `SolverStats::held_back`.
 #[derive(Resource, Default)]
 struct HeldBack(usize);
 
-/// Each sensor with what it has reported.
+/// The pairs of colliders that have had a `CollisionStart`, with the observed collider first.
 #[derive(Resource, Default)]
 struct Sensed(HashSet<[Entity; 2]>);
 
-/// A plugin that runs the scripted clock. Physics reads that only after [`set_budget`].
+/// A plugin that runs the scripted clock. Physics reads the clock only after [`set_budget`].
 pub fn plugin(app: &mut App) {
     app.init_resource::<ScriptedClock>().add_systems(
         PhysicsSchedule,
@@ -51,11 +51,13 @@ pub fn plugin(app: &mut App) {
     );
 }
 
+/// Advances the clock by the frame's delay and the cost of collision.
 fn charge_collision(clock: Res<ScriptedClock>, last_step: Res<SolverStats>) {
     let items = (last_step.awake_bodies + last_step.active_contacts) as u64;
     clock.nanoseconds.fetch_add(clock.delay.as_nanos() as u64 + COLLISION_COST * items, Relaxed);
 }
 
+/// Advances the clock by the cost of the solver's work.
 fn charge_solver(clock: Res<ScriptedClock>, stats: Res<SolverStats>) {
     let items = (stats.awake_bodies + stats.active_contacts + stats.joints) as u64;
     let refinement: u64 = stats.refined.iter().map(|island| u64::from(island.work)).sum();
@@ -73,13 +75,14 @@ pub fn set_budget(world: &mut World, budget: Budget) {
     });
 }
 
-/// Has the next update take the steps of a frame, with its delay.
+/// Makes the next update take the steps of a frame, with its delay.
 pub fn prepare_frame(world: &mut World, frame: &Frame) {
     world.resource_mut::<ScriptedClock>().delay = frame.delay;
     world.insert_resource(TimeUpdateStrategy::FixedTimesteps(frame.steps));
 }
 
-/// A trial under way in an app with no window. It keeps to one thread, so that many can run at once.
+/// A trial that is running in an app with no window. It keeps to one thread, so that many can run
+/// at once.
 pub struct Headless {
     app: App,
     spawned: Spawned,

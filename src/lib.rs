@@ -6,8 +6,8 @@ mod scene;
 use bevy::prelude::*;
 pub use scene::{Spawned, collider, drive_scenes, edit_body, headless_app, spawn_scene};
 
-/// A plugin for the types that a glTF scene holds. Bevy's feature `reflect_auto_register` does this in
-/// most games.
+/// A plugin for the types that a glTF scene holds. Bevy's feature `reflect_auto_register` does this
+/// in most games.
 pub fn register_scene_types(app: &mut App) {
     use bevy::camera::{primitives::Aabb, visibility::VisibilityClass};
     use bevy::gltf::{GltfMaterialName, GltfMeshName, GltfSceneName};

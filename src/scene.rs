@@ -1,4 +1,5 @@
-//! Apps without a window, and the built-in scenes in them.
+//! Builds apps without a window, and spawns the built-in scenes in them through the plugin's
+//! components.
 
 use bevy::app::{TaskPoolOptions, TaskPoolPlugin, TaskPoolThreadAssignmentPolicy};
 use bevy::prelude::*;
@@ -7,6 +8,7 @@ use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
 use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Pull, Scene, Shake};
 
+/// The locks that keep a body in the XY plane.
 const PLANAR: LockedAxes =
     LockedAxes::new().lock_translation_z().lock_rotation_x().lock_rotation_y();
 
@@ -37,7 +39,7 @@ pub fn headless_app(rate: f64, threads: usize) -> App {
     app
 }
 
-/// A plugin that gives a scene's bodies their forces and velocities.
+/// A plugin that applies the [`Pull`] and the [`Shake`] of a scene's bodies in every step.
 pub fn drive_scenes(app: &mut App) {
     app.add_systems(FixedUpdate, (pull, shake));
 }
@@ -50,7 +52,7 @@ pub struct Spawned {
     pub joints: Vec<Entity>,
 }
 
-/// The scheme that the last scene asked for.
+/// The papers' scheme that the last scene asked for, if any.
 #[derive(Resource, Default)]
 struct SceneScheme(Option<Paper>);
 
@@ -64,7 +66,7 @@ fn pull(mut bodies: Query<(Forces, &Pulled)>) {
     }
 }
 
-/// A velocity that [`shake`] gives a body, and the steps for which it has.
+/// A velocity that [`shake`] gives a body, and the number of steps that it has done so.
 #[derive(Component)]
 struct Shaken(Shake, u32);
 
@@ -79,8 +81,9 @@ fn shake(
     }
 }
 
-/// Spawns a scene, and sets gravity, sleeping and the timestep as it says. It sets the solver's scheme
-/// if it asks for another than the scene before, so that a reset keeps what the viewer chose.
+/// Spawns a scene, and sets gravity, sleeping and the timestep as the scene says. The solver's
+/// scheme is set only if it differs from that of the scene before, so that a reset keeps what the
+/// viewer chose.
 pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     let before = &mut world.get_resource_or_init::<SceneScheme>().into_inner().0;
     if std::mem::replace(before, scene.paper) != scene.paper {
@@ -179,6 +182,7 @@ pub fn collider(form: &Form) -> Collider {
     }
 }
 
+/// The plugin's joint for one of a scene's joints.
 fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint {
     let [a, b] = spec.bodies.map(|body| bodies[body]);
     let joint = match spec.kind {

@@ -1,4 +1,4 @@
-//! Writing binary glTF.
+//! Writes binary glTF (`.glb`) files, for the examples that make the levels.
 
 use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 /// A binary glTF file in the making.
 #[derive(Default)]
 pub struct Glb {
+    /// The binary chunk, which holds the data of all meshes.
     bytes: Vec<u8>,
     views: Vec<Value>,
     accessors: Vec<Value>,
@@ -15,6 +16,8 @@ pub struct Glb {
 }
 
 impl Glb {
+    /// Appends `bytes` with a buffer view and this accessor for them, and returns the accessor's
+    /// index.
     fn accessor(&mut self, bytes: impl Iterator<Item = u8>, mut accessor: Value) -> usize {
         let start = self.bytes.len();
         self.bytes.extend(bytes);
@@ -27,6 +30,7 @@ impl Glb {
         self.accessors.len() - 1
     }
 
+    /// Adds a mesh with a material of this colour, and returns the mesh's index.
     pub fn mesh(&mut self, name: &str, mesh: &Mesh, [r, g, b]: [f32; 3]) -> usize {
         let mut attributes = json!({});
         for (key, attribute) in
@@ -71,6 +75,7 @@ impl Glb {
         self.meshes.len() - 1
     }
 
+    /// The bytes of the file, with one scene that holds these nodes.
     pub fn finish(self, nodes: Vec<Value>) -> Vec<u8> {
         let document = json!({
             "asset": {"version": "2.0", "generator": env!("CARGO_CRATE_NAME")},

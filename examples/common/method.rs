@@ -1,4 +1,4 @@
-//! The options that choose one of the papers' methods.
+//! The command-line options that choose one of the papers' methods, for `simulate` and `solve`.
 
 use std::num::NonZero;
 
@@ -19,7 +19,7 @@ pub enum Method {
     Paper,
     /// Coulomb friction as a fixed point of convex problems
     Lcp1,
-    /// The same, with a second problem that closes the contacts
+    /// LCP1, with a second problem in each round that closes the contacts
     Lcp2,
     /// One round of LCP1, which is the convex relaxation
     Lcp3,
@@ -72,7 +72,8 @@ pub struct MethodOptions {
 }
 
 impl MethodOptions {
-    /// The iteration that was asked for, with these defaults for where it stops.
+    /// The iteration that the options ask for. `max_sweeps` and `tolerance` are the defaults for
+    /// where it stops.
     pub fn iteration(&self, max_sweeps: usize, tolerance: f64) -> Iteration {
         let mut iteration = Iteration::paper(self.max_sweeps.unwrap_or(max_sweeps));
         iteration.law = match self.method {

@@ -1,10 +1,10 @@
-//! Figures for people, or as JSON.
+//! Prints an example's figures as an indented table, or as JSON.
 
 use std::io::{self, Write};
 
 use serde_json::Value;
 
-/// Prints an object of figures. A reader that has left, such as `head`, is no error.
+/// Prints an object of figures. A closed pipe, as when `head` reads the output, is not an error.
 pub fn print(figures: &Value, as_json: bool) -> io::Result<()> {
     let out = &mut io::stdout().lock();
     match if as_json { writeln!(out, "{figures:#}") } else { write_table(out, figures, 0) } {

@@ -10,6 +10,7 @@ use crate::hands::Held;
 
 const SKY: Color = Color::srgb(0.72, 0.80, 0.88);
 
+/// The camera's place: it looks at `target` from `distance` metres, with angles in radians.
 #[derive(Resource, Default)]
 pub struct Orbit {
     target: Vec3,
@@ -49,6 +50,7 @@ fn spawn(mut commands: Commands) {
     ));
 }
 
+/// Orbits, pans and zooms by the mouse, unless the pointer is over a window.
 fn steer(
     mut orbit: ResMut<Orbit>,
     buttons: Res<ButtonInput<MouseButton>>,
@@ -79,7 +81,8 @@ fn steer(
     }
 }
 
-/// Scenes range from dice to pyramids, so every distance here is in proportion to the camera's.
+/// Places the camera, and fits the fog and the shadows to it. Scenes range from dice to pyramids,
+/// so every distance here is in proportion to the camera's.
 fn follow(
     orbit: Res<Orbit>,
     camera: Single<(&mut Transform, &mut Projection, &mut DistanceFog)>,

@@ -1,4 +1,4 @@
-//! Dragging bodies with the mouse, and throwing balls.
+//! Drags bodies with the mouse, through `Grab`, and throws balls.
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -8,7 +8,7 @@ use crate::camera::Orbit;
 use crate::looks::Palette;
 use crate::stage::Prop;
 
-/// The hand with which the mouse holds a body, and how far along the cursor's ray that is.
+/// The hand with which the mouse holds a body, and the hand's distance along the cursor's ray.
 #[derive(Resource, Default)]
 pub struct Held(Option<(Entity, f32)>);
 
@@ -23,6 +23,8 @@ pub fn plugin(app: &mut App) {
         .add_systems(Update, (cursor_ray.pipe(drag), cursor_ray.pipe(throw), draw_tethers));
 }
 
+/// The ray from the camera through the cursor, or through the middle of the window if the cursor is
+/// outside.
 fn cursor_ray(
     windows: Query<&Window>,
     cameras: Query<(&Camera, &GlobalTransform)>,
@@ -33,6 +35,7 @@ fn cursor_ray(
         .ok()
 }
 
+/// Grabs the dynamic body under the cursor, moves it while the left button is down, and lets go.
 fn drag(
     In(ray): In<Option<Ray3d>>,
     buttons: Res<ButtonInput<MouseButton>>,
@@ -70,7 +73,8 @@ fn drag(
         if let Some(hit) = hit
             && let Some(mass) = mass(hit.entity)
         {
-            // Softly, by one point, and about as strongly for a die as for an anvil.
+            // The grab is soft and holds one point. Its force scales with the mass, so that a die
+            // and an anvil feel alike.
             let grab = Grab::new(hit.entity)
                 .with_frequency(5.0)
                 .with_max_force(500.0 * mass)
@@ -86,13 +90,14 @@ fn drag(
     }
 }
 
+/// Draws a line from each hand to the point that it holds.
 fn draw_tethers(hands: Query<(&GrabLag, &Transform)>, mut gizmos: Gizmos) {
     for (lag, hand) in &hands {
         gizmos.line(hand.translation, hand.transform_point(lag.offset), Color::BLACK);
     }
 }
 
-/// The ball's size, mass and speed suit the scene.
+/// Throws a ball along the cursor's ray on Space. The ball's size, mass and speed suit the scene.
 fn throw(
     In(ray): In<Option<Ray3d>>,
     keys: Res<ButtonInput<KeyCode>>,
@@ -118,6 +123,7 @@ fn throw(
     ));
 }
 
+/// Marks a thrown ball, whose mass does not count towards that of the next.
 #[derive(Component)]
 #[require(Prop)]
 struct Thrown;

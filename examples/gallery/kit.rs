@@ -1,4 +1,5 @@
-//! The scenes of the gameplay kit: a plain scene, and actors that play by themselves.
+//! The gallery's scenes of the gameplay kit. Each is a plain scene, and actors that play by
+//! themselves.
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -19,6 +20,7 @@ const fn show(
     (Entry { name, about, build }, cast)
 }
 
+/// The kit's scenes, each with the function that adds its actors.
 static SHOWS: [(Entry, Cast); 4] = [
     show("character", "characters walk over stairs, a seesaw and crates", yard, walkers),
     show("grab", "two hands sweep a bar through loose blocks", table, hands),
@@ -41,6 +43,7 @@ pub fn entries() -> impl Iterator<Item = &'static Entry> {
     CATALOGUE.iter().chain(SHOWS.iter().map(|(entry, _)| entry))
 }
 
+/// The gallery's scene with this name, or a message that lists the names.
 pub fn find(name: &str) -> Result<&'static Entry, String> {
     entries().find(|entry| entry.name == name).ok_or_else(|| {
         let names: Vec<_> = entries().map(|entry| entry.name).collect();
@@ -48,12 +51,14 @@ pub fn find(name: &str) -> Result<&'static Entry, String> {
     })
 }
 
+/// Adds the actors to a scene that was just spawned, if it is one of the kit's.
 pub fn furnish(world: &mut World, entry: &Entry, bodies: &[Entity]) {
     if let Some((_, cast)) = SHOWS.iter().find(|(show, _)| show.name == entry.name) {
         cast(world, bodies);
     }
 }
 
+/// An empty floor with sleeping on, seen from `distance`.
 fn stage(view: Vec3, distance: f32) -> Scene {
     Scene { sleeping: true, ..Scene::new(0.6, 10.0, (view, distance)) }.with_floor(200.0)
 }
@@ -88,7 +93,7 @@ fn walkers(world: &mut World, _: &[Entity]) {
     }
 }
 
-/// Walks to and fro along X.
+/// Marks a character that walks to and fro along X.
 #[derive(Component)]
 struct Patrol;
 
@@ -119,7 +124,7 @@ fn hands(world: &mut World, bodies: &[Entity]) {
     }
 }
 
-/// Goes round an upright ellipse.
+/// Moves a hand round an upright ellipse that starts at `home`.
 #[derive(Component)]
 struct Stir {
     home: Vec3,
@@ -179,7 +184,7 @@ fn track() -> Scene {
 fn driver(world: &mut World, _: &[Entity]) {
     let mut controls = Vehicle::default();
     (controls.throttle, controls.steering) = (0.5, 0.63);
-    // The damping stands for the air, and sets its top speed.
+    // The damping models air drag, and sets the car's top speed.
     world
         .spawn((Prop, car(), LinearDamping(0.3), Transform::from_xyz(8.0, 0.6, -1.3)))
         .insert(controls);

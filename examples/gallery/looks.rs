@@ -7,7 +7,7 @@ use bevy_cairn::Method;
 use bevy_cairn::prelude::*;
 use cairn_scenes::{BodyKind, Form, Look, Scene};
 
-/// Each method's name and colour, and last those of sleepers.
+/// The name and colour of each solver method, and last the name and colour of sleeping bodies.
 pub const LEGEND: [(&str, [u8; 3]); 5] = [
     ("Gauss-Seidel", [70, 170, 130]),
     ("more substeps", [90, 140, 235]),
@@ -28,9 +28,11 @@ const PAINTS: [[u8; 3]; 7] = [
 
 type Paint = Handle<StandardMaterial>;
 
+/// Whether bodies are coloured by the method that solved them.
 #[derive(Resource)]
 pub struct ColourByMethod(pub bool);
 
+/// The materials that all bodies share.
 #[derive(Resource)]
 pub struct Palette {
     paints: [Paint; PAINTS.len()],
@@ -80,6 +82,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(Update, (colour, draw_rods));
 }
 
+/// Gives each visible body of a scene a mesh and a material.
 pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
     let meshes = scene.shared(|form| world.add_asset(mesh(form)));
     let mut rng = fastrand::Rng::with_seed(1);
@@ -107,6 +110,7 @@ pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
     }
 }
 
+/// Switches each body's material between its own and that of its solver method.
 fn colour(
     by_method: Res<ColourByMethod>,
     palette: Res<Palette>,
@@ -132,7 +136,8 @@ fn colour(
     }
 }
 
-/// A line between the anchors of each joint, which shows rods, and joints that have come apart.
+/// Draws a line between the anchors of each joint, which shows rods, and joints that have come
+/// apart.
 fn draw_rods(joints: Query<&Joint>, bodies: Query<&Transform>, mut gizmos: Gizmos) {
     for joint in &joints {
         let end =
@@ -173,7 +178,8 @@ fn merged(meshes: impl Iterator<Item = Mesh>) -> Mesh {
     meshes.reduce(merge).expect("a form has parts")
 }
 
-/// Every triangle with all the points behind it. Slow, but the scenes' hulls have a dozen points.
+/// The faces of a convex hull: every triangle with all the points behind it. This is slow, but the
+/// scenes' hulls have about a dozen points.
 fn hull_triangles(points: &[Vec3]) -> impl Iterator<Item = Triangle3d> {
     let count = points.len();
     let triples = (0..count).flat_map(move |a| {

@@ -1,4 +1,10 @@
-//! Every built-in scene in a window, with the overlay.
+//! Shows every built-in scene in a window, with the overlay, a budget slider and a rewind bar. It
+//! also replays the audit's scenes.
+//!
+//! ```sh
+//! cargo run --example gallery --features gallery
+//! cargo run --example gallery --features gallery -- --scene ragdoll
+//! ```
 
 // Bevy's systems take many arguments, and its queries have long types.
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]

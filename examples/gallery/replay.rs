@@ -1,5 +1,5 @@
-//! Plays the frames of an audit's trial, one for each frame that is drawn. Then the scene runs on as any
-//! other does.
+//! Replays a trial of the audit, one of its frames for each frame that is drawn. After the last,
+//! the scene runs on as any other does.
 
 use bevy::prelude::*;
 use bevy::time::{TimeSystems, TimeUpdateStrategy};
@@ -7,11 +7,12 @@ use bevy_cairn::prelude::*;
 use cairn_audit::{Frame, Trial};
 use cairn_examples::{audit, edit_body};
 
+/// A replay in progress.
 #[derive(Resource)]
 struct Replay {
     frames: std::vec::IntoIter<Frame>,
     bodies: Vec<Entity>,
-    /// What the gallery ran on before.
+    /// The gallery's own budget, clock and time strategy, which return when the replay ends.
     suspended: (PhysicsBudget, PhysicsClock, TimeUpdateStrategy),
 }
 
@@ -40,6 +41,7 @@ pub fn stop(world: &mut World) {
     }
 }
 
+/// Applies the next frame's edits and sets up its steps, or ends the replay.
 fn play(world: &mut World) {
     let next = world.try_resource_scope(|world, mut replay: Mut<Replay>| {
         let frame = replay.frames.next()?;

@@ -1,4 +1,4 @@
-//! Runs for some steps, saves a picture, and exits.
+//! The option `--screenshot`: runs for some steps, saves a picture, and exits.
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +10,7 @@ use bevy_cairn::prelude::*;
 /// The frames in which windows are laid out and faded in, before the picture.
 const SETTLING_FRAMES: u32 = 12;
 
+/// Accepts the path of a PNG file in a folder that exists.
 pub fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
     if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
@@ -20,6 +21,7 @@ pub fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
     if has_folder { Ok(path) } else { Err("its folder does not exist") }
 }
 
+/// Where to save the picture, and after how many steps.
 #[derive(Resource)]
 struct Order {
     path: PathBuf,
@@ -32,7 +34,8 @@ pub fn schedule(app: &mut App, path: PathBuf, steps: u64) {
         .add_systems(Update, wait);
 }
 
-/// Nothing is drawn on the way, since a software renderer would take minutes over it.
+/// Waits for the steps, and then requests the picture. Nothing is drawn before that, since a
+/// software renderer would take minutes over it.
 fn wait(
     order: Res<Order>,
     stats: Res<SolverStats>,

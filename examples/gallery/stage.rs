@@ -31,7 +31,7 @@ impl Chosen {
     }
 }
 
-/// Belongs to the scene on show.
+/// Marks an entity of the scene on show, which is despawned when a scene is loaded.
 #[derive(Component, Clone, Default, Reflect)]
 pub struct Prop;
 
@@ -47,6 +47,7 @@ pub fn add(world: &mut World, scene: &Scene) -> Vec<Entity> {
     spawned.bodies
 }
 
+/// Replaces the scene on show with the chosen one. `shown` is the name of the last one.
 fn load(world: &mut World, mut shown: Local<&str>) {
     let props: Vec<_> = world.query_filtered::<Entity, With<Prop>>().iter(world).collect();
     for prop in props {

@@ -10,16 +10,18 @@ use cairn_scenes::tabletop;
 
 use crate::stage::{self, Chosen};
 
-/// The steps that can be gone back.
+/// The number of snapshots that are kept, one for each step.
 const LENGTH: usize = 600;
 
-/// A larger scene would need too much memory for that many snapshots.
+/// The most bodies in a scene that can be rewound. A larger scene would need too much memory for
+/// its snapshots.
 const MAX_BODIES: usize = 1000;
 
+/// The snapshots of the last steps, oldest first.
 #[derive(Resource, Default)]
 struct History {
     snapshots: VecDeque<PhysicsSnapshot>,
-    /// The one on show, while the viewer is looking back.
+    /// The index of the snapshot on show, while the viewer is looking back.
     shown: Option<usize>,
 }
 
@@ -36,6 +38,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(EguiPrimaryContextPass, draw);
 }
 
+/// Takes a snapshot after each step.
 fn record(world: &mut World, bodies: &mut QueryState<(), With<RigidBody>>) {
     if world.resource::<Time<Physics>>().is_paused() {
         return;

@@ -1,4 +1,4 @@
-//! Named lines, as a table and as a picture.
+//! A chart of named lines, which is written as CSV and as SVG.
 
 use std::error::Error;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use plotters::coord::Shift;
 use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
 use plotters::prelude::*;
 
-/// Told apart with any colour vision.
+/// The colours of the lines, which can be told apart with any colour vision.
 const COLOURS: [RGBColor; 7] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -18,9 +18,10 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(60, 60, 60),
 ];
 
-/// A line of no more points than this marks each of them.
+/// The most points in a line that still gets a marker at each.
 const MARKED: usize = 12;
 
+/// A line chart, whose lines are named lists of [x, y].
 pub struct Chart {
     title: String,
     axes: [&'static str; 2],
@@ -28,6 +29,7 @@ pub struct Chart {
     lines: Vec<(String, Vec<[f64; 2]>)>,
 }
 
+/// The greatest power of ten that is not over `value`.
 fn decade_below(value: f64) -> f64 {
     10f64.powf(value.log10().floor())
 }
@@ -37,7 +39,8 @@ impl Chart {
         Self { title: title.into(), axes: [x, y], logarithmic: false, lines: Vec::new() }
     }
 
-    /// With a logarithmic y axis. The picture then leaves out what is not above zero.
+    /// Makes the y axis logarithmic. The picture then leaves out the points that are not above
+    /// zero.
     pub fn logarithmic(self) -> Self {
         Self { logarithmic: true, ..self }
     }
@@ -54,6 +57,7 @@ impl Chart {
         points.into_iter().for_each(|point| self.add(name, point));
     }
 
+    /// The points of the line with this name, or none.
     pub fn line(&self, name: &str) -> &[[f64; 2]] {
         self.lines.iter().find(|line| line.0 == name).map_or(&[], |line| &line.1)
     }
@@ -80,6 +84,7 @@ impl Chart {
         Ok(text)
     }
 
+    /// The points that can be drawn on this chart's y axis.
     fn shown<'a>(&'a self, points: &'a [[f64; 2]]) -> impl Iterator<Item = [f64; 2]> + 'a {
         points.iter().copied().filter(|&[_, y]| y.is_finite() && (y > 0.0 || !self.logarithmic))
     }

@@ -1,4 +1,5 @@
-//! Anitescu and Hart, section 5.3, and Anitescu 2006, section 10.2.
+//! The experiments on stacks and shaken beds of disks: Anitescu and Hart, section 5.3, and Anitescu
+//! 2006, section 10.2.
 
 use cairn_ccp::FrictionLaw;
 use cairn_physics::Paper;
@@ -9,6 +10,7 @@ use cairn_scenes::{Run, Scene};
 use crate::chart::Chart;
 use crate::lab::{Lab, Outcome, median, peak, progress};
 
+/// The residual to which each step is solved.
 const TOLERANCE: f64 = 1e-5;
 
 pub fn cannonballs(lab: &Lab) -> Outcome {
@@ -18,7 +20,8 @@ pub fn cannonballs(lab: &Lab) -> Outcome {
     table_1(lab)
 }
 
-/// Their figures 2 and 3: the first four seconds, by each of these methods.
+/// Anitescu and Hart's figures 2 and 3: the first four seconds of a stack, by each of these
+/// methods.
 fn follow_stack(
     lab: &Lab,
     (base, friction): (usize, f32),
@@ -37,7 +40,7 @@ fn follow_stack(
         for _ in progress(format!("{count} disks by {name}"), 80) {
             let file = run.recorded_step();
             let solution = iteration.assess(&file.problem, file.impulses.unwrap_or_default())?;
-            // The engine keeps its impulses in `f32`, which adds a little.
+            // The engine keeps its impulses in `f32`, which adds a little to the residual.
             missed += usize::from(solution.residual > 2.0 * TOLERANCE);
             let active = solution.impulses.iter().step_by(3).filter(|&&push| push > 0.0).count();
             contacts.add(name, [run.time(), active as f64]);
@@ -55,6 +58,8 @@ fn follow_stack(
     lab.save(&format!("cannonballs_{count}_time"), &times)
 }
 
+/// Compares LCP1, LCP2 and LCP3 on the first step of three stacks, by their residual under
+/// Coulomb's law.
 fn compare_on_first_step(lab: &Lab) -> Outcome {
     let title = "The first step, judged by Coulomb's law";
     let mut chart = Chart::new(title, "disks", "residual").logarithmic();
@@ -80,6 +85,7 @@ fn compare_on_first_step(lab: &Lab) -> Outcome {
     lab.save("cannonballs_first_step", &chart)
 }
 
+/// Anitescu and Hart's Table 1: the error of LCP3 against the friction coefficient.
 fn table_1(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Table 1: LCP3 on 210 disks", "μ", "error, m/s").logarithmic();
     let mut iteration = method(FrictionLaw::Convex, 1e-9);

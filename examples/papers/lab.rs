@@ -9,6 +9,7 @@ use crate::chart::Chart;
 
 pub type Outcome = Result<(), Box<dyn Error>>;
 
+/// The folder that the experiments write their charts to.
 pub struct Lab {
     folder: PathBuf,
 }
@@ -38,7 +39,7 @@ pub fn progress(task: impl Into<String>, count: usize) -> impl Iterator<Item = u
     bar.set_message(task.into());
     (0..count).inspect(move |&done| {
         bar.set_position(done as u64);
-        // A log gets no bar, so it gets a line at each quarter.
+        // The bar is hidden when the output is not a terminal, so print a line at each quarter.
         if bar.is_hidden() && done % count.div_ceil(4) == 0 {
             eprintln!("  {}: {done}/{count}", bar.message());
         }

@@ -1,4 +1,9 @@
-//! Runs the papers' experiments, and writes their figures as CSV and SVG.
+//! Runs the papers' experiments, and writes their figures as CSV and SVG. No window is needed.
+//!
+//! ```sh
+//! cargo run --release --example papers
+//! cargo run --release --example papers -- table brazil-nut
+//! ```
 
 mod chart;
 mod disks;
@@ -40,7 +45,7 @@ enum Experiment {
     BrazilNut,
     /// Convergence, accuracy and cost with 1,000 shaken balls
     Shaker,
-    /// Their overlap against the amplitude
+    /// The overlap of shaken balls against the amplitude
     Amplitude,
     /// Time against contacts, for 250 to 1,500 balls
     Scaling,
@@ -48,7 +53,7 @@ enum Experiment {
     Segregation,
     /// Time and memory with 36,000 balls
     Silo,
-    /// The same with 500,000 contacts
+    /// Time and memory with 500,000 contacts
     LargeSilo,
     /// The flow from a small silo against its orifice
     Beverloo,

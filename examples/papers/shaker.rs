@@ -1,4 +1,4 @@
-//! Anitescu and Tasora, section 5.1.
+//! The experiments on balls in a shaken box: Anitescu and Tasora, section 5.1.
 
 use cairn_ccp::{Iteration, ProblemFile, Progress};
 use cairn_scenes::papers::shaker::{DIAMETER, Shake, intruders, overlap, shaker};
@@ -8,7 +8,7 @@ use cairn_scenes::{Run, Scene};
 use crate::chart::Chart;
 use crate::lab::{Lab, Outcome, median, peak, progress};
 
-/// The steps that the paper follows.
+/// The number of steps that the paper measures.
 const WINDOW: usize = 300;
 
 /// A shaker whose balls have landed, and have been shaken for a while.
@@ -19,6 +19,7 @@ fn settled(count: usize, shake: Shake) -> (Scene, Run) {
     (scene, run)
 }
 
+/// A copy of a run that takes this many PGS iterations in each step.
 fn with_iterations(run: &Run, iterations: usize) -> Run {
     let mut run = run.clone();
     run.configure(|settings| {
@@ -39,6 +40,7 @@ pub fn benchmark(lab: &Lab) -> Outcome {
     Ok(())
 }
 
+/// Takes the steps, and returns the deepest overlap after any of them, in diameters.
 fn deepest_in(steps: impl Iterator<Item = usize>, scene: &Scene, run: &mut Run) -> f32 {
     let step = |_| {
         run.step();
@@ -47,8 +49,9 @@ fn deepest_in(steps: impl Iterator<Item = usize>, scene: &Scene, run: &mut Run) 
     steps.map(step).fold(0.0, f32::max)
 }
 
-/// Their figure 3, from a cold start, on the step of two shakes in which most contacts are active. The
-/// machine's impulses are left out of the norm, since they would hide those of the balls.
+/// The paper's figure 3: convergence from a cold start, on the step of two shakes in which most
+/// contacts are active. The machine's impulses are left out of the norm, since they would hide
+/// those of the balls.
 fn convergence(lab: &Lab, mut run: Run) -> Outcome {
     let step = |_| (run.recorded_step(), 3 * run.world.stats().active_contacts);
     let active = |(file, rows): &(ProblemFile, usize)| {
@@ -75,7 +78,7 @@ fn convergence(lab: &Lab, mut run: Run) -> Outcome {
     lab.save("shaker_convergence", &chart)
 }
 
-/// Their figure 4.
+/// The paper's figure 4: the time of each stage.
 fn stages(lab: &Lab, mut run: Run) -> Outcome {
     let mut chart = Chart::new("Time by stage, 1,000 balls", "step", "ms");
     let mut shares = Vec::new();
@@ -94,7 +97,7 @@ fn stages(lab: &Lab, mut run: Run) -> Outcome {
     lab.save("shaker_stages", &chart)
 }
 
-/// Their figures 5 to 7.
+/// The paper's figures 5 to 7: speed violation, overlap and contacts, by the number of iterations.
 fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
     let mut violations = Chart::new("Speed violation", "step", "d/s").logarithmic();
     let mut overlaps = Chart::new("Deepest overlap", "step", "d").logarithmic();
@@ -126,7 +129,8 @@ fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
     lab.save("shaker_contacts", &contacts)
 }
 
-/// The paper does not say at which amplitude it measured the overlap, and that decides it.
+/// Measures the overlap at several amplitudes. The paper does not say at which amplitude it
+/// measured, and the amplitude decides the result.
 pub fn amplitudes(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Deepest overlap by amplitude", "amplitude, mm", "d").logarithmic();
     let between = [(0.001, 250.0), (0.002, 150.0), (0.005, 80.0)]
@@ -145,7 +149,8 @@ pub fn amplitudes(lab: &Lab) -> Outcome {
     lab.save("shaker_amplitude", &chart)
 }
 
-/// Their figure 8. The six shakers take turns, so that they meet the same machine.
+/// The paper's figure 8: time against contacts. The six shakers take turns, so that other load on
+/// the machine falls on all alike.
 pub fn scaling(lab: &Lab) -> Outcome {
     let mut runs: Vec<_> = (1..=6).map(|i| (settled(250 * i, Shake::FINE).1, Vec::new())).collect();
     for _ in progress("timing", WINDOW) {
@@ -167,7 +172,7 @@ pub fn scaling(lab: &Lab) -> Outcome {
     lab.save("shaker_scaling", &chart)
 }
 
-/// Their figure 2.
+/// The paper's figure 2: three large balls rise through the small ones.
 pub fn segregation(lab: &Lab) -> Outcome {
     let scene = shaker(1500, Shake::STRONG, 40);
     let mut run = Run::new(&scene);

@@ -1,4 +1,4 @@
-//! Anitescu and Tasora, section 5.2.
+//! The experiments on granular flow from a silo: Anitescu and Tasora, section 5.2.
 
 use std::time::Instant;
 
@@ -19,6 +19,7 @@ pub fn half_a_million(lab: &Lab) -> Outcome {
     measure(lab, "large_silo", &silo::silo(90_000), 50)
 }
 
+/// Drains a silo for `steps`, and reports time, contacts, overlap and memory.
 fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
     let mut run = Run::new(scene);
     let chart = |y| Chart::new(format!("A silo of {} bodies", scene.bodies.len()), "time, s", y);
@@ -57,9 +58,9 @@ fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
     lab.save(&format!("{name}_overlap"), &overlaps.logarithmic())
 }
 
-/// The fast path against `cairn_ccp`, in turns, on the same problems. The fast path's time includes
-/// moving the bodies, and the reference's is that of its sweeps alone. Each side's best turn counts,
-/// since other work on the machine can only add time.
+/// Times the fast path against `cairn_ccp`, in turns, on the same problems. The fast path's time
+/// includes moving the bodies, and the reference's is that of its iterations alone. Each side's
+/// best turn counts, since other work on the machine can only add time.
 fn race(run: &mut Run) -> Outcome {
     let mut paces = Vec::new();
     for _ in progress("racing the reference", 5) {
@@ -79,13 +80,15 @@ fn race(run: &mut Run) -> Outcome {
     Ok(())
 }
 
-/// That of the whole process, which may include what earlier experiments freed.
+/// The resident memory of the whole process, which may include what earlier experiments freed. It
+/// is known on Linux only.
 fn resident_bytes() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
     Some(1024.0 * line.trim_end_matches("kB").trim().parse::<f64>().ok()?)
 }
 
+/// Measures the flow through orifices of several sizes, and fits Beverloo's law to it.
 pub fn beverloo(lab: &Lab) -> Outcome {
     let mut drains = Chart::new("8,000 balls in a silo 18 d wide", "time, s", "balls drained");
     let mut flows = Vec::new();

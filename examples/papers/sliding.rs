@@ -1,4 +1,4 @@
-//! Anitescu 2006, section 10.1.
+//! The experiments on a sliding particle and a sliding bar: Anitescu 2006, section 10.1.
 
 use cairn_scenes::Scene;
 use cairn_scenes::papers::sliding::*;
@@ -6,6 +6,7 @@ use cairn_scenes::papers::sliding::*;
 use crate::chart::Chart;
 use crate::lab::{Lab, Outcome, peak};
 
+/// Recomputes the paper's Table 10.1, beside the printed values.
 pub fn table(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Table 10.1", "k, for h = 0.1/2^k", "difference").logarithmic();
     for (k, printed) in (0..).zip(TABLE_10_1) {
@@ -17,6 +18,7 @@ pub fn table(lab: &Lab) -> Outcome {
     lab.save("table_10_1", &chart)
 }
 
+/// Shows how the convex relaxation lifts a sliding particle, beside the default solver.
 pub fn lift_off(lab: &Lab) -> Outcome {
     let millimetres = |scene: &Scene, column: usize| -> Vec<_> {
         heights(scene).iter().map(|row| [row[0], 1e3 * row[column]]).collect()
@@ -49,6 +51,7 @@ pub fn lift_off(lab: &Lab) -> Outcome {
     lab.save("lift_off_glide", &glide)
 }
 
+/// Shows that the path of Painlevé's bar converges as the step shrinks.
 pub fn painleve(lab: &Lab) -> Outcome {
     let title = "Painlevé's bar: distance from the exact scheme at k = 9";
     let mut chart = Chart::new(title, "k, for h = 0.1/2^k", "path of the foot, m").logarithmic();

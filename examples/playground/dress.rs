@@ -1,4 +1,4 @@
-//! Meshes for characters, limbs and cars, as they appear.
+//! Gives meshes to characters, limbs and cars as they are spawned.
 
 use std::f32::consts::FRAC_PI_2;
 
@@ -12,6 +12,7 @@ pub fn plugin(app: &mut App) {
     app.add_systems(Update, (characters, crouch, limbs, cars, wheels));
 }
 
+/// What a system needs to attach meshes to entities.
 #[derive(SystemParam)]
 struct Tailor<'w, 's> {
     meshes: ResMut<'w, Assets<Mesh>>,
@@ -20,6 +21,7 @@ struct Tailor<'w, 's> {
 }
 
 impl Tailor<'_, '_> {
+    /// Spawns a mesh of this colour as a child of `parent`, with the components `rest`.
     fn attach(
         &mut self,
         parent: Entity,
@@ -55,6 +57,7 @@ fn characters(
     }
 }
 
+/// Scales each character's mesh to its present height.
 fn crouch(mut figures: Query<(&Figure, &ChildOf, &mut Transform)>, states: Query<&CharacterState>) {
     for (figure, parent, mut transform) in &mut figures {
         if let Some(state) = states.get(parent.parent()).ok().filter(|state| state.height() > 0.0) {

@@ -1,4 +1,4 @@
-//! Picking up and throwing.
+//! Picks up, carries and throws bodies, with a kinematic hand and `Grab`.
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -8,14 +8,14 @@ use crate::player::Player;
 /// Where things are carried, in the player's frame.
 const CARRY: Vec3 = Vec3::new(0.45, 1.25, -0.75);
 
-/// The hand's velocity in a throw, and for how long.
+/// The hand's velocity during a throw in the player's frame, and the seconds that a throw lasts.
 const THROW: (Vec3, f32) = (Vec3::new(-0.9, 1.5, -9.0), 0.15);
 
 #[derive(Component, Default)]
 pub struct Hand {
-    /// In the player's frame.
+    /// The hand's position, in the player's frame.
     reach: Vec3,
-    /// The time left of a throw.
+    /// The seconds that are left of a throw.
     throw: Option<f32>,
 }
 
@@ -25,6 +25,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(FixedUpdate, follow);
 }
 
+/// Grabs a nearby dynamic body or lets go on E, and starts a throw on F.
 fn take_or_release(
     hand: Single<(Entity, &mut Hand, Has<Grab>)>,
     player: Single<(&Player, &Position)>,
@@ -53,6 +54,8 @@ fn take_or_release(
     }
 }
 
+/// Moves the hand with the player. It lets go if the body is stuck, the player drives, or a throw
+/// has ended.
 fn follow(
     hand: Single<(Entity, &mut Hand, &mut Transform, Option<&GrabLag>), With<Grab>>,
     player: Single<(&Player, &Position)>,

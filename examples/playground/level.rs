@@ -1,4 +1,4 @@
-//! Loads the level, and brings its nodes to life by their names.
+//! Loads the glTF level, and makes bodies, joints and actors of its nodes by their names.
 
 use bevy::camera::primitives::Aabb;
 use bevy::camera::visibility::VisibilityClass;
@@ -27,6 +27,7 @@ fn load(assets: Res<AssetServer>, mut commands: Commands) {
     commands.spawn((level, RigidBody::Static, colliders)).observe(populate);
 }
 
+/// Gives each named node its role, once the level's colliders are ready.
 fn populate(
     ready: On<ColliderConstructorHierarchyReady>,
     children: Query<&Children>,
@@ -64,11 +65,11 @@ fn populate(
     }
 }
 
-/// Its height at the bottom.
+/// A lift, with its height at the bottom.
 #[derive(Component)]
 struct Lift(f32);
 
-/// Up to the terrace and down in twelve seconds, with a wait at each end.
+/// Moves the lifts up to the terrace and down in twelve seconds, with a wait at each end.
 fn run_lifts(mut lifts: Query<(&Lift, &mut Transform)>, time: Res<Time>) {
     let wave = -(time.elapsed_secs_wrapped() * std::f32::consts::TAU / 12.0).cos();
     let share = EaseFunction::SmoothStep.sample_clamped(0.5 + 0.7 * wave);
@@ -81,6 +82,7 @@ fn run_lifts(mut lifts: Query<(&Lift, &mut Transform)>, time: Res<Time>) {
 #[derive(Component)]
 struct Stand(Entity);
 
+/// Makes a dummy hold its pose, and holds it up by its hips, once its limbs are built.
 fn prop_up(
     built: On<Add, RagdollLimbs>,
     mut dummies: Query<(&mut Ragdoll, &RagdollLimbs)>,

@@ -1,5 +1,9 @@
-//! The gameplay kit in one glTF level: walk, open a door, throw things, take a lift, knock over a
-//! dummy, and drive.
+//! Shows the gameplay kit in one glTF level: walk, open a door, throw things, take a lift, knock
+//! over a dummy, and drive. It opens a window, which lists the keys.
+//!
+//! ```sh
+//! cargo run --example playground --features gallery
+//! ```
 
 // Bevy's systems take many arguments, and its queries have long types.
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]

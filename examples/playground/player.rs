@@ -6,8 +6,9 @@ use bevy_cairn::prelude::*;
 
 #[derive(Component, Default)]
 pub struct Player {
-    /// Where the player looks, about Y.
+    /// The angle about Y in which the player looks, in radians.
     pub yaw: f32,
+    /// The car that the player is driving, if any.
     pub car: Option<Entity>,
 }
 
@@ -22,6 +23,7 @@ pub fn plugin(app: &mut App) {
     app.add_systems(RunFixedMainLoop, (get_in_or_out, walk, drive).chain().in_set(before_steps));
 }
 
+/// −1, 0 or 1, by which of two keys is down.
 fn axis(keys: &ButtonInput<KeyCode>, less: KeyCode, more: KeyCode) -> f32 {
     f32::from(keys.pressed(more)) - f32::from(keys.pressed(less))
 }
@@ -72,6 +74,7 @@ fn drive(
     }
 }
 
+/// Gets into a nearby car or out of it on Q. The character's body is disabled during the drive.
 fn get_in_or_out(
     player: Single<(Entity, &mut Player, &mut Position), Without<Vehicle>>,
     cars: Query<(Entity, &Position), With<Vehicle>>,

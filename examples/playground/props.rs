@@ -3,7 +3,8 @@
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
-/// A limp skeleton of eleven bones and 1.75 m, with its arms out. It stands on its origin, facing −Z.
+/// A limp skeleton of eleven bones and 1.75 m, with its arms out. It stands on its origin, facing
+/// −Z.
 pub fn dummy() -> impl Bundle {
     let bone = |name: String, x, y| (Name::new(name), Transform::from_xyz(x, y, 0.0));
     let arm = |side: &str, sign: f32| {
@@ -44,7 +45,7 @@ pub fn dummy() -> impl Bundle {
 pub const CAR_SIZE: Vec3 = Vec3::new(1.5, 0.5, 3.8);
 pub const CAR_MASS: f32 = 1200.0;
 
-/// It drives with all four wheels, and steers with the front two.
+/// A car that drives with all four wheels, and steers with the front two.
 pub fn car() -> impl Bundle {
     let wheel = |x, z| Wheel::new(Vec3::new(x, 0.0, z), 0.35).with_drive(450.0);
     let front = |x| wheel(x, -1.3).with_steering(0.5);

@@ -41,7 +41,7 @@ fn follow(
     let (subject, distance) = player.car.map_or((walker, 5.0), |car| (car, 8.0));
     let eye = places.get(subject)?.translation + Vec3::Y * 1.6;
     let rotation = player.facing() * Quat::from_euler(EulerRot::YXZ, 0.2, -0.35, 0.0);
-    // It comes closer when a wall is in the way.
+    // A ray cast brings the camera closer when a wall is in the way.
     let (back, others) =
         (rotation * Dir3::Z, SpatialQueryFilter::default().with_excluded_bodies([subject]));
     let room = spatial

@@ -1,5 +1,5 @@
-//! A small game under bevy_ggrs. Its sync test rolls back and replays eight frames in every frame, and
-//! compares the checksums.
+//! A small game under bevy_ggrs, with physics saved and restored as one snapshot. The sync test
+//! rolls back and replays eight frames in every frame, and compares the checksums.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use bevy_ggrs::{
 /// The input is whether to throw a ball.
 type Config = GgrsConfig<bool>;
 
-/// Physics as ggrs sees it: one resource.
+/// The physics state as ggrs sees it: one resource.
 #[derive(Resource, Clone)]
 struct Saved(PhysicsSnapshot);
 
@@ -22,10 +22,11 @@ struct Saved(PhysicsSnapshot);
 #[derive(Resource, Default)]
 pub struct Desyncs(pub Vec<i32>);
 
-/// The frame in which a ball goes.
+/// The frame in which a ball is despawned.
 #[derive(Component, Clone, Reflect)]
 struct Expiry(i32);
 
+/// Builds the game, in a sync test session. Each `update` advances the time by one frame.
 pub fn app() -> Result<App> {
     let session = SessionBuilder::<Config>::new()
         .with_num_players(1)?
@@ -55,17 +56,19 @@ pub fn app() -> Result<App> {
     Ok(app)
 }
 
+/// Takes a snapshot of physics, before ggrs computes its checksum and saves it.
 fn save(world: &mut World) {
     let snapshot = world.snapshot_physics();
     world.insert_resource(Saved(snapshot));
 }
 
+/// Restores physics from the snapshot that ggrs has just rolled back.
 fn load(world: &mut World) {
     let Saved(snapshot) = world.resource::<Saved>().clone();
     world.restore_physics(&snapshot);
 }
 
-/// A chain to throw balls at, and boxes that sleep until a ball rolls into them.
+/// Spawns a chain to throw balls at, and boxes that sleep until a ball rolls into them.
 fn setup(mut commands: Commands) {
     let mut last =
         commands.spawn((PhysicsId(0), RigidBody::Static, Collider::half_space(Vec3::Y))).id();
@@ -91,10 +94,12 @@ fn setup(mut commands: Commands) {
     }
 }
 
+/// Presses the throw button in every 25th frame.
 fn read_input(frame: Res<RollbackFrameCount>, mut commands: Commands) {
     commands.insert_resource(LocalInputs::<Config>([(0, frame.0 % 25 == 24)].into()));
 }
 
+/// Despawns the balls that have expired, and throws a new one if the input says so.
 fn play(
     inputs: Res<PlayerInputs<Config>>,
     frame: Res<RollbackFrameCount>,

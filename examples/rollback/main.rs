@@ -1,4 +1,9 @@
-//! Rollback with bevy_ggrs, in its sync test. No window is needed.
+//! Shows rollback with bevy_ggrs, in its sync test, and counts the desyncs. `game.rs` has the part
+//! that a game would copy. No window is needed.
+//!
+//! ```sh
+//! cargo run --example rollback
+//! ```
 
 mod game;
 

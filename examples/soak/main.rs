@@ -1,4 +1,9 @@
-//! Random spawns, edits, blows and despawns in a closed room, for a long time. No window is needed.
+//! A soak test: random spawns, edits, impulses and despawns in a closed room, for a million steps
+//! by default. No window is needed.
+//!
+//! ```sh
+//! cargo run --example soak -- --steps 10000
+//! ```
 
 mod room;
 
@@ -15,11 +20,12 @@ static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 /// The run is reported in this many parts.
 const PARTS: u64 = 10;
 
-/// Lists grow to the most that they have had to hold, so the heap may gain this much after half-time.
+/// The factor by which the heap may grow in the second half of the run. Some growth is sound, since
+/// lists keep the largest capacity that they have needed.
 const ALLOWED_GROWTH: f64 = 1.25;
 
-/// Random spawns, edits, blows and despawns in a closed room. It fails if physics reports an error, if a
-/// body escapes or is no longer finite, or if memory keeps growing.
+/// Random spawns, edits, blows and despawns in a closed room. It fails if physics reports an error,
+/// if a body escapes or is no longer finite, or if memory keeps growing.
 #[derive(Parser)]
 struct Options {
     /// How many steps to take
@@ -30,6 +36,7 @@ struct Options {
     seed: u64,
 }
 
+/// Runs the test, and returns its first fault.
 fn soak(Options { steps, seed }: Options) -> Result<(), String> {
     let (mut room, mut heap) = (room::Room::new(seed), Vec::new());
     for part in 0..PARTS {

@@ -1,4 +1,5 @@
-//! A closed room in which anything may happen to the bodies, and what must hold all the same.
+//! A closed room whose bodies are changed at random. Physics must report no error, and every body
+//! must stay finite and inside.
 
 use bevy::ecs::message::Messages;
 use bevy::prelude::*;
@@ -6,16 +7,19 @@ use bevy_cairn::prelude::*;
 use cairn_examples::headless_app;
 use fastrand::Rng;
 
-/// From the middle of the room to each wall, and the walls' thickness.
+/// The distance from the middle of the room to each wall, in metres.
 const REACH: f32 = 4.0;
+/// The thickness of the walls, in metres.
 const WALL: f32 = 1.0;
 
 const MAX_BODIES: usize = 24;
 const MAX_JOINTS: usize = 8;
 
-/// In m/s and rad/s.
+/// The most linear and angular velocity that a random impulse adds along each axis, in m/s and
+/// rad/s.
 const BLOW: (f32, f32) = (200.0, 100.0);
 
+/// The app, and the bodies and joints that are in the room.
 pub struct Room {
     app: App,
     rng: Rng,
@@ -39,7 +43,7 @@ impl Room {
         Self { app, rng, bodies: Vec::new(), joints: Vec::new() }
     }
 
-    /// Perhaps meddles, takes a step, and says what is wrong, if anything.
+    /// Perhaps makes a random change, then takes a step, and returns what is wrong, if anything.
     pub fn step(&mut self) -> Result<(), String> {
         // Quiet spells let things settle and sleep.
         let is_quiet = self.app.world().resource::<SolverStats>().step % 1000 >= 700;
@@ -75,6 +79,7 @@ impl Room {
         Ok(())
     }
 
+    /// Makes one random change: a spawn, a despawn, a joint, an impulse or an edit.
     fn meddle(&mut self) {
         if self.bodies.len() < 2 {
             return self.spawn();
@@ -97,7 +102,7 @@ impl Room {
             .push(world.spawn((RigidBody::Dynamic, shape(rng), place(rng), surface, reports)).id());
     }
 
-    /// With its joints, which would otherwise be reported.
+    /// Despawns a body with its joints, which would otherwise be reported as errors.
     fn despawn(&mut self, index: usize) {
         let (body, world) = (self.bodies.swap_remove(index), self.app.world_mut());
         self.joints.retain(|&entity| {
@@ -107,6 +112,7 @@ impl Room {
         world.despawn(body);
     }
 
+    /// Joins a body to another by a random joint, and removes an old joint if there are too many.
     fn join(&mut self, index: usize) {
         let (rng, world, count) = (&mut self.rng, self.app.world_mut(), self.bodies.len());
         if self.joints.len() == MAX_JOINTS {
@@ -137,6 +143,7 @@ impl Room {
         self.joints.push(entity.id());
     }
 
+    /// Applies a random impulse to a body.
     fn strike(&mut self, body: Entity) {
         let (rng, world) = (&mut self.rng, self.app.world_mut());
         let (mass, inertia) =
@@ -149,13 +156,14 @@ impl Room {
         }
     }
 
+    /// Changes a random component of a body.
     fn edit(&mut self, body: Entity) {
         let (rng, mut body) = (&mut self.rng, self.app.world_mut().entity_mut(body));
         match rng.usize(..12) {
             0 => _ = body.insert(shape(rng)),
             1 => _ = body.insert(place(rng).with_scale(Vec3::ONE + vector(rng) * 0.3)),
             2 => _ = body.insert(ColliderDensity(10f32.powf(3.0 * rng.f32()))),
-            // At rest, since nothing would stop it.
+            // A kinematic body is put at rest, since nothing would stop it.
             3 => {
                 _ = body.insert((RigidBody::Kinematic, LinearVelocity::ZERO, AngularVelocity::ZERO))
             }
@@ -168,15 +176,18 @@ impl Room {
     }
 }
 
+/// A random vector with components from −1 to 1.
 fn vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
 }
 
+/// A random pose inside the room.
 fn place(rng: &mut Rng) -> Transform {
     Transform::from_translation(vector(rng) * (REACH - 1.5))
         .with_rotation(Quat::from_scaled_axis(vector(rng) * 3.0))
 }
 
+/// A random collider, with the name of its kind.
 fn shape(rng: &mut Rng) -> (Name, Collider) {
     let [a, b, c] = (vector(rng) * 0.4 + 0.5).to_array();
     let corners = vec![Vec3::ZERO, Vec3::X * a, Vec3::Y * b, Vec3::Z * c];

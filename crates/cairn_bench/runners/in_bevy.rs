@@ -1,9 +1,11 @@
-//! The clock that both plugins are timed by: from their first system set to their last.
+//! What the runners of both Bevy plugins share. Each plugin is timed from its first system set to
+//! its last.
 
 use std::time::{Duration, Instant};
 
 use bevy::prelude::*;
 
+/// When the last step began, and how long it took.
 #[derive(Resource)]
 struct Stopwatch(Instant, Duration);
 
@@ -14,6 +16,7 @@ pub fn add_stopwatch(app: &mut App, first: impl SystemSet, last: impl SystemSet)
         .add_systems(FixedPostUpdate, (start.before(first), stop.after(last)));
 }
 
+/// Takes a step, and returns the time that physics took.
 pub fn step(app: &mut App) -> Duration {
     app.update();
     app.world().resource::<Stopwatch>().1
@@ -24,14 +27,15 @@ pub fn pose(app: &App, body: Entity) -> cairn_scenes::Pose {
     cairn_scenes::Pose::new(transform.translation, transform.rotation)
 }
 
-/// The time of despawning these and of the step after.
+/// Despawns the bodies, and returns the time of that and of the next step.
 pub fn clear(app: &mut App, bodies: &[Entity]) -> Option<Duration> {
     let despawn =
         bench_protocol::timed(|| bodies.iter().for_each(|&body| _ = app.world_mut().despawn(body)));
     Some(despawn + step(app))
 }
 
-/// The two plugins' queries have the same names, and no trait in common.
+/// Makes the casts in either plugin. It is a macro because their queries have the same names, but
+/// no trait in common.
 macro_rules! cast {
     ($app:expr, $casts:expr, $hits:expr) => {
         if !$casts.is_empty() {

@@ -1,15 +1,18 @@
+//! Draws the chart of the engines' speeds, as SVG.
+
 use bench_protocol::benchmarks::Group;
 
 use crate::contender::Contender;
 use crate::score::Scores;
 
+/// The engines that get a bar, and their colours.
 const BARS: [(Contender, &str); 3] = [
     (Contender::Cairn, "#d9730d"),
     (Contender::CairnBare, "#f0b884"),
     (Contender::Avian, "#4a7fb5"),
 ];
 
-/// Bars from Rapier's speed on one thread, on a scale of doublings, as SVG.
+/// A bar chart of each engine's speed over Rapier's on one thread, on a scale of doublings, as SVG.
 pub fn speed(scores: &Scores) -> String {
     let names = scores.names(Group::Speed);
     let (x, top, pitch) = (|speed: f64| 470.0 + 52.0 * speed.log2().clamp(-6.0, 4.5), 64, 48);

@@ -1,4 +1,4 @@
-//! The engines, each built by itself and run as a process of its own.
+//! Builds each engine's runner by itself, and drives it as a child process.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -47,12 +47,14 @@ impl Contender {
         }
     }
 
-    /// Where its runner is kept. Builds of one package would overwrite each other.
+    /// Where the runner is kept. Each build is copied there, since builds of one package with
+    /// different features would overwrite each other.
     fn executable(self, threads: usize, target: &Path) -> PathBuf {
         let (package, features) = self.recipe(threads);
         target.join("runners").join(format!("{package}-{features}{}", std::env::consts::EXE_SUFFIX))
     }
 
+    /// Builds the runner in release mode, and copies it to where it is kept.
     pub fn build(self, threads: usize, target: &Path) -> Result<()> {
         let (package, features) = self.recipe(threads);
         let mut cargo = Command::new(env!("CARGO"));
@@ -98,6 +100,7 @@ impl Contender {
         }
     }
 
+    /// Starts the runner on a benchmark, and waits until it has built the scene and warmed up.
     pub fn start(self, benchmark: &str, threads: usize, target: &Path) -> Result<Runner> {
         let mut child = self.command(benchmark, threads, target).stdin(Stdio::piped()).spawn()?;
         let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
@@ -107,6 +110,7 @@ impl Contender {
     }
 }
 
+/// A runner process that is in the middle of a benchmark.
 pub struct Runner {
     contender: Contender,
     child: Child,
@@ -114,11 +118,13 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Takes `count` steps, and waits for them.
     pub fn step(&mut self, count: usize) -> Result<()> {
         writeln!(self.child.stdin.as_mut().ok_or("no pipe")?, "{count}")?;
         self.reply().map(drop)
     }
 
+    /// Ends the benchmark, and returns the runner's report.
     pub fn finish(mut self) -> Result<Report> {
         drop(self.child.stdin.take());
         let report = serde_json::from_str(&self.reply()?)?;

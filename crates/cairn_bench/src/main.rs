@@ -1,4 +1,8 @@
 //! Runs the benchmarks on Cairn, Rapier and Avian, and reports time, memory and quality.
+//!
+//! ```sh
+//! cargo run --release --manifest-path crates/cairn_bench/Cargo.toml
+//! ```
 
 mod chart;
 mod contender;
@@ -46,6 +50,7 @@ struct Options {
     no_build: bool,
 }
 
+/// Runs one benchmark on each engine and thread count in `field`, in turns, and scores them.
 fn race(benchmark: &Benchmark, field: &[(Contender, usize)], target: &Path) -> Result<Vec<Score>> {
     eprintln!("Running {}", benchmark.name);
     let scene = (benchmark.scene)();

@@ -1,4 +1,5 @@
-//! Errors, recomputed from the final poses, so that no engine marks its own work.
+//! Measures each engine's error from its final poses, with parry, so that no engine marks its own
+//! work.
 
 use bench_protocol::benchmarks::{Benchmark, Measure};
 use bench_protocol::parry::{pose, shape, vector};
@@ -12,6 +13,7 @@ use parry3d::shape::{Ball, SharedShape};
 /// Two casts agree within this many metres.
 const SAME_HIT: f32 = 0.005;
 
+/// The unit and name of a measure, as the tables print it.
 pub fn label(measure: Measure) -> &'static str {
     match measure {
         Measure::Sag => "mm sag",
@@ -23,10 +25,12 @@ pub fn label(measure: Measure) -> &'static str {
     }
 }
 
+/// Measures the errors of one benchmark.
 pub struct Judge<'a> {
     measure: Measure,
     scene: &'a Scene,
     shapes: Vec<SharedShape>,
+    /// The right distance of each cast's hit.
     hits: Vec<Option<f32>>,
 }
 
@@ -42,7 +46,7 @@ impl<'a> Judge<'a> {
         judge
     }
 
-    /// In the unit of its [`label`].
+    /// The error of an engine's report, in the unit of the measure's [`label`].
     pub fn error(&self, report: &Report) -> f64 {
         let poses: Vec<_> = report
             .poses
@@ -82,6 +86,7 @@ impl<'a> Judge<'a> {
         f64::from(metres) * 1e3
     }
 
+    /// The distance of a cast's first hit, by testing every body in turn.
     fn first_hit(&self, cast: &Cast) -> Option<f32> {
         let (ray, options) = (
             Ray::new(vector(cast.origin), vector(cast.direction)),

@@ -1,3 +1,5 @@
+//! Reduces the runners' reports to the scores that the tables, the chart and `results.json` hold.
+
 use bench_protocol::Report;
 use bench_protocol::benchmarks::{self, Benchmark, Group};
 use serde::Serialize;
@@ -10,10 +12,13 @@ pub struct Score {
     pub benchmark: &'static str,
     pub engine: Contender,
     pub threads: usize,
+    /// The mean time of a step.
     pub mean: f64,
+    /// The 99th-percentile time of a step.
     pub p99: f64,
-    /// Spawning the scene, and despawning it, each with the step after.
+    /// The time of spawning the scene, with the step after.
     pub first: f64,
+    /// The time of despawning the scene, with the step after.
     pub clear: Option<f64>,
     pub stages: Vec<(String, f64)>,
     pub contacts: f64,
@@ -21,6 +26,7 @@ pub struct Score {
     pub helper: f64,
     pub bodies: usize,
     pub peak_bytes: Option<f64>,
+    /// The unit and name of `error`.
     pub measure: &'static str,
     pub error: f64,
 }
@@ -54,6 +60,7 @@ impl Score {
         }
     }
 
+    /// The mean time of a stage, or zero if the engine reports none of that name.
     pub fn stage(&self, name: &str) -> f64 {
         self.stages.iter().find(|stage| stage.0 == name).map_or(0.0, |stage| stage.1)
     }

@@ -1,4 +1,4 @@
-//! The results as Markdown.
+//! Prints the results as Markdown tables.
 
 use bench_protocol::audit::Verdict;
 use bench_protocol::benchmarks::Group;
@@ -7,14 +7,14 @@ use clap::ValueEnum;
 use crate::contender::Contender;
 use crate::score::{Score, Scores};
 
-/// To three significant digits.
+/// Formats a number to three significant digits.
 fn figure(value: f64) -> String {
     let decimals =
         if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) };
     format!("{value:.*}", decimals as usize)
 }
 
-/// Leaves out what was not run.
+/// Prints a table, without the columns in which no cell has a value.
 fn table(
     title: &str,
     rows: &[&str],
@@ -38,7 +38,7 @@ fn table(
     rows.iter().for_each(|row| line(row, &|column| cell(row, column).unwrap_or_default()));
 }
 
-/// `verdicts` are those of each engine, all on the same scenes.
+/// Prints the audit's results. `verdicts` has a list for each engine, all on the same scenes.
 pub fn print_audit(engines: &[Contender], verdicts: &[Vec<Verdict>]) {
     let rows: Vec<_> = verdicts[0].iter().map(|verdict| verdict.family.as_str()).collect();
     let labels = engines.iter().map(|engine| engine.label().into());
@@ -75,7 +75,8 @@ pub fn print(scores: &Scores) {
             Some(format!("{} / {}", figure(score.mean), figure(score.p99)))
         });
         let mean = |engine| {
-            // Idle is about what rests in an engine. A plugin also has to watch the entities, and Rapier has none.
+            // The idle benchmark is about the cost of resting bodies in an engine. A plugin also
+            // has to watch their entities and Rapier has none, so Cairn's bare engine counts.
             let judged = |name| {
                 if (engine, name) == (Contender::Cairn, "idle") {
                     Contender::CairnBare
@@ -141,7 +142,7 @@ fn print_stages(scores: &Scores, rows: &[&str]) {
     });
 }
 
-/// The sweeps of a step, at the default settings.
+/// The PGS iterations in a step, at the default settings.
 const SWEEPS: f64 = 8.0;
 
 fn print_ratios(scores: &Scores, rows: &[&str]) {
@@ -155,7 +156,7 @@ fn print_ratios(scores: &Scores, rows: &[&str]) {
             of(Contender::CairnBare, 1)
                 .map(|bare| 1e6 * bare.stage("solve") / (SWEEPS * bare.contacts))
         }),
-        // Within one run, so that the machine's moods cancel.
+        // Both times are from one run, so that changes in the machine's speed cancel.
         ("plugin's own time, % of the engine's", |of| {
             let plugin = of(Contender::Cairn, 1)?;
             let own = plugin.stage("sync") + plugin.stage("writeback");
@@ -167,7 +168,7 @@ fn print_ratios(scores: &Scores, rows: &[&str]) {
         ("the same, bare", |of| {
             Some(of(Contender::CairnBare, 1)?.mean / of(Contender::CairnBare, 2)?.mean)
         }),
-        // The time in which the helper had no work, of the work of both threads.
+        // The time in which the helper had no work, as a share of the work of both threads.
         ("serial, %", |of| {
             let Score { helper, stages, .. } = of(Contender::CairnBare, 2)?;
             let step: f64 = stages.iter().map(|stage| stage.1).sum();

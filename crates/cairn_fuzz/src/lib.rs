@@ -1,10 +1,10 @@
-//! What the targets share. None of them may panic, hang or run out of memory, whatever its input.
+//! What the fuzz targets share. No target may panic, hang or run out of memory, whatever its input.
 
 use arbitrary::Arbitrary;
 use cairn_physics::glam::Vec3;
 use cairn_physics::{Probe, World};
 
-/// A change to a sound file. Random bytes would hardly ever get past its first field.
+/// A change to a valid file. Random bytes would hardly ever get past its first field.
 #[derive(Arbitrary, Debug)]
 pub struct Splice {
     at: u16,
@@ -24,7 +24,7 @@ pub fn spliced(file: &[u8], splices: &[Splice]) -> Vec<u8> {
     file
 }
 
-/// Steps a world, asks about it and empties it. Its bodies must stay finite.
+/// Steps a world, queries it and empties it. Its bodies must stay finite.
 pub fn exercise(mut world: World) {
     for _ in 0..3 {
         world.step(1.0 / 60.0).expect("a valid timestep");

@@ -1,7 +1,8 @@
-//! The audit, as far as every engine can be asked it fairly.
+//! Runs the part of the audit that is fair to every engine.
 //!
-//! Only Cairn has a budget, and each engine reports forces in its own way, so every scene gets all the time
-//! it wants and is judged by its poses, in one run of a structure. Rapier has no rod, so scenes with rods are left out.
+//! Only Cairn has a budget, and each engine reports forces in its own way, so every scene is a
+//! structure that runs once, gets all the time it wants, and is judged by its poses. Rapier has no
+//! rod, so scenes with rods are left out.
 
 use cairn_audit::{Budget, Edit, Frame, Parameters, Survey, Topic, Trial, Twin};
 use cairn_scenes::{JointKind, Pose, Scene};
@@ -16,7 +17,7 @@ pub struct Request {
     pub scenes: usize,
 }
 
-/// How an engine did on a family, or on all.
+/// How an engine did on one family, or on all families together.
 #[derive(Serialize, Deserialize)]
 pub struct Verdict {
     pub family: String,
@@ -26,7 +27,8 @@ pub struct Verdict {
 }
 
 impl Request {
-    /// One verdict for each family, and last the one on all.
+    /// Audits the engines that `build` makes. Returns one verdict for each family, and last the
+    /// verdict on all.
     pub(crate) fn judge(self, build: impl Fn(&Scene) -> Box<dyn Engine> + Sync) -> Vec<Verdict> {
         let has_no_rod = |parameters: &Parameters| {
             Trial::new(parameters).scene.joints.iter().all(|joint| joint.kind != JointKind::Rod)
@@ -51,6 +53,7 @@ impl Request {
     }
 }
 
+/// Adapts a benchmark's engine to the audit's trait.
 struct Audited(Box<dyn Engine>);
 
 impl cairn_audit::Engine for Audited {

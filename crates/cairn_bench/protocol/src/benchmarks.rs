@@ -8,14 +8,15 @@ use crate::Cast;
 /// What a benchmark is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
-    /// The scenes that go into the mean.
+    /// The scenes that go into the geometric mean of speed.
     Speed,
     /// Very small and very large scenes, and others that one figure needs.
     Extra,
+    /// Scenes that are run for their error.
     Accuracy,
 }
 
-/// An error, recomputed from the final poses, so that no engine marks its own work.
+/// An error that is recomputed from the final poses, so that no engine marks its own work.
 #[derive(Clone, Copy)]
 pub enum Measure {
     /// How far the last body has sunk.
@@ -26,19 +27,20 @@ pub enum Measure {
     Overlap,
     /// The widest gap of a joint.
     JointGap,
-    /// The loose bodies that are not over the first, which is the ground.
+    /// The number of dynamic bodies that are not over the first body, which is the ground.
     Lost,
-    /// The casts that differ from parry's against every collider in turn.
+    /// The number of casts that differ from a brute-force search with parry.
     Hits,
 }
 
+/// A scene to time, and the error to measure at its end.
 #[derive(Clone, Copy)]
 pub struct Benchmark {
     pub name: &'static str,
     pub group: Group,
     pub scene: fn() -> Scene,
     pub measure: Measure,
-    /// Steps that are not timed.
+    /// The number of steps that are taken before timing starts.
     pub warm_up: usize,
 }
 
@@ -51,9 +53,10 @@ const fn benchmark(
     Benchmark { name, group, scene, measure, warm_up: 0 }
 }
 
-/// Long enough for every engine to put what rests to sleep.
+/// A warm-up in steps that is long enough for every engine to put resting bodies to sleep.
 const SETTLING: usize = 240;
 
+/// Every benchmark, in the order in which they run.
 pub const ALL: &[Benchmark] = {
     use {Group::*, Measure::*};
     &[
@@ -88,7 +91,7 @@ pub const ALL: &[Benchmark] = {
             || Scene { seconds: 2.5, ..speed::ball_pit(100, 10) },
             Overlap,
         ),
-        // v²/2μg.
+        // The cube stops after v²/2μg.
         benchmark("slide", Accuracy, || everyday::slide(22.5), Travel(100.0 / 9.81)),
         benchmark("incline", Accuracy, || everyday::incline(-1.0), Travel(0.0)),
         // The last ball leaves at 2 m/s after one of three seconds.
@@ -112,7 +115,8 @@ pub fn find(name: &str) -> Result<&'static Benchmark, String> {
 }
 
 impl Benchmark {
-    /// What is cast after each step: from above the level, at up to 60° from straight down.
+    /// The rays and balls that are cast after each step: from above the level, at up to 60° from
+    /// straight down. Only a benchmark that measures hits has any.
     pub fn casts(&self) -> Vec<Cast> {
         let mut rng = fastrand::Rng::with_seed(5);
         let mut spread = |reach: f32, y: f32| {

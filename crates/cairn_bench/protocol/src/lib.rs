@@ -1,8 +1,8 @@
-//! What the driver and the runners share: the benchmarks, and how they talk.
+//! What the driver and the runners share: the benchmarks, and the protocol between the processes.
 //!
-//! A runner is one engine in one process. It is started with a benchmark and a count of threads, takes
-//! as many steps as each line of its input says, and at the end of its input sends a [`Report`].
-//! Or it is started with a part of the [`audit`], and sends the verdicts on that.
+//! A runner is one engine in one process. It is started with a benchmark and a count of threads,
+//! takes as many steps as each line of its input says, and at the end of its input sends a
+//! [`Report`]. Or it is started with a part of the [`audit`], and sends its verdicts.
 
 pub mod audit;
 pub mod benchmarks;
@@ -16,7 +16,7 @@ use cairn_scenes::{Pose, Scene};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-/// How far a cast reaches.
+/// How far a cast reaches, in metres.
 pub const REACH: f32 = 100.0;
 
 /// A ray, or a ball if it has a radius.
@@ -29,19 +29,19 @@ pub struct Cast {
 
 /// What the benchmark asks of an engine.
 pub trait Engine {
-    /// Returns the time that physics took.
+    /// Takes a step, and returns the time that physics took.
     fn step(&mut self) -> Duration;
 
-    /// Adds the distance of each hit.
+    /// Makes the casts, and appends the distance of each one's hit to `hits`.
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>);
 
-    /// Of the body at this index of the scene.
+    /// The pose of the body at this index of the scene.
     fn pose(&self, body: usize) -> Pose;
 
     /// Changes a body before the next step.
     fn edit(&mut self, edit: Edit);
 
-    /// Of the last step, if the engine tells.
+    /// The figures of the last step, if the engine reports any.
     fn breakdown(&self) -> Breakdown {
         Breakdown::default()
     }
@@ -51,37 +51,44 @@ pub trait Engine {
         Duration::ZERO
     }
 
-    /// Removes every body. Returns the time of that and of the next step, if it is measured.
+    /// Removes every body. Returns the time of the removal and the next step, if it is measured.
     fn clear(&mut self) -> Option<Duration> {
         None
     }
 }
 
+/// What an engine reports about one step.
 #[derive(Default)]
 pub struct Breakdown {
     pub stages: Vec<(&'static str, Duration)>,
-    /// Those that were solved.
+    /// The number of contacts that were solved.
     pub contacts: usize,
     /// How long helper threads worked.
     pub helper: Duration,
 }
 
-/// Times are in milliseconds.
+/// What a runner sends at the end of a benchmark. Times are in milliseconds.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
-    /// Spawning the scene, and the step that took it in.
+    /// The time of spawning the scene, and of the first step after that.
     pub first: f64,
-    /// The first is left out of every mean, since a plugin takes in its entities then.
+    /// The time of each step. The first is left out of every mean, since a plugin takes in its
+    /// entities then.
     pub steps: Vec<f64>,
+    /// The time of removing every body, and of the step after that.
     pub clear: Option<f64>,
-    /// The mean of each.
+    /// The mean time of each stage.
     pub stages: Vec<(String, f64)>,
+    /// The mean number of contacts that were solved.
     pub contacts: f64,
+    /// The mean time that helper threads worked.
     pub helper: f64,
     /// The most memory that the process had beyond the scene's description, in bytes. Linux only.
     pub memory: Option<f64>,
+    /// The final position and rotation of each body.
     pub poses: Vec<([f32; 3], [f32; 4])>,
+    /// The distance of each cast's hit after the last step.
     pub hits: Vec<Option<f32>>,
 }
 
@@ -96,6 +103,7 @@ fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
+/// A field of `/proc/self/status`, in bytes.
 fn memory(field: &str) -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix(field))?;

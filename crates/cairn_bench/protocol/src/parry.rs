@@ -1,4 +1,5 @@
-//! Scenes in parry's terms, for Rapier and for judging results.
+//! Converts a scene's vectors, poses and shapes to parry's types, for Rapier and for judging
+//! results.
 
 use cairn_scenes::Form;
 use parry3d::math::{Pose, Rotation, Vector};

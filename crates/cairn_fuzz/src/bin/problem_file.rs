@@ -1,10 +1,15 @@
-//! A problem file is refused, or can be solved and written back.
+//! Fuzzes problem files: each is refused, or can be solved and written back.
+//!
+//! ```sh
+//! cargo fuzz run --fuzz-dir crates/cairn_fuzz -O -s none problem_file
+//! ```
 
 #![no_main]
 
 use cairn_ccp::{Iteration, ProblemFile};
 use cairn_fuzz::{Splice, spliced};
 
+/// The valid file that the fuzzer changes.
 const FILE: &str = r#"{"version":1,"contacts":2,"mu":[0.5,0],"bounds":[[null,2],[0,null]],
 "q":[-1,2,0,-3,0,1e3,0.5,-2],"impulses":[1,0,0,3,0,0,0,2],"ccp_objective":-7,
 "w":{"rows":[0,1,2,3,4,5,6,7,0,3],"cols":[0,1,2,3,4,5,6,7,3,0],"values":[2,1,1,2,1,1,1,1,-1,-1]}}"#;

@@ -1,4 +1,9 @@
-//! A shape is refused, or has a finite mass, can be baked, and collides.
+//! Fuzzes shape constructors: each shape is refused, or has a finite mass, can be baked, and
+//! collides.
+//!
+//! ```sh
+//! cargo fuzz run --fuzz-dir crates/cairn_fuzz -O -s none shape
+//! ```
 
 #![no_main]
 
@@ -7,7 +12,8 @@ use cairn_fuzz::{Splice, exercise, spliced};
 use cairn_physics::glam::{IVec3, Mat3, Quat, Vec3};
 use cairn_physics::*;
 
-/// Mostly on a coarse lattice, where points coincide, line up and share planes.
+/// A coordinate or a length. Most lie on a coarse lattice, where points coincide, line up and share
+/// planes.
 #[derive(Arbitrary, Clone, Copy, Debug)]
 enum Number {
     Whole(i8),
@@ -37,7 +43,7 @@ fn vector(point: &Point) -> Vec3 {
 struct Mesh(Vec<Point>, Vec<[u8; 3]>);
 
 impl Mesh {
-    /// An index may be one past the end.
+    /// The vertices and the triangles. An index may be one past the last vertex.
     fn parts(&self) -> (Vec<Vec3>, Vec<[u32; 3]>) {
         let index =
             |index: u8| u32::from(index) % (self.0.len() as u32 + u32::from(index == 255)).max(1);
@@ -48,6 +54,7 @@ impl Mesh {
     }
 }
 
+/// How to build a shape: a constructor and its arguments.
 #[derive(Arbitrary, Debug)]
 enum Recipe {
     Sphere(Number),
@@ -125,6 +132,7 @@ impl Recipe {
     }
 }
 
+/// Stacks three shapes, of which the first is static, and exercises that world.
 fn collide(shapes: [Shape; 3]) -> Result<(), Error> {
     let mut world = World::new();
     for (i, shape) in shapes.into_iter().enumerate() {

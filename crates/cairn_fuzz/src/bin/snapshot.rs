@@ -1,4 +1,9 @@
-//! A stored world is refused, or can be stepped. The changes are made past a snapshot's checksum.
+//! Fuzzes stored worlds: each is refused, or can be stepped. The changes are made to the serialised
+//! world itself, so that a snapshot's checksum does not stop them.
+//!
+//! ```sh
+//! cargo fuzz run --fuzz-dir crates/cairn_fuzz -O -s none snapshot
+//! ```
 
 #![no_main]
 
@@ -35,7 +40,7 @@ fn sample() -> Result<World, Error> {
     Ok(world)
 }
 
-/// Without the names of fields, so that more changes fall on values.
+/// The serialised sample. It has no field names, so that more changes fall on values.
 static FILE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let file = rmp_serde::to_vec(&sample().expect("a valid world")).expect("plain data");
     rmp_serde::from_slice::<World>(&file).expect("the sample can be read");

@@ -1,4 +1,4 @@
-//! Scenes in Avian, at its default settings.
+//! The runner for Avian, at its default settings.
 
 #[path = "../../in_bevy.rs"]
 mod in_bevy;
@@ -21,8 +21,9 @@ fn main() {
 struct Avian {
     app: App,
     bodies: Vec<Entity>,
-    /// Each with the indices of its bodies.
+    /// Each joint, with the indices of its bodies.
     joints: Vec<(Entity, [usize; 2])>,
+    /// The time that spawning the bodies took.
     spawning: Duration,
 }
 

@@ -1,6 +1,8 @@
-//! Scenes in Cairn, bare and through the plugin, at the settings of the accuracy tests.
+//! The runner for Cairn, as the engine alone or through the plugin, at the settings of the accuracy
+//! tests.
 
-/// Included, since its package turns on parts of Bevy that take long to build.
+/// The examples' scene setup. It is included as a file, since its package turns on parts of Bevy
+/// that take long to build.
 #[path = "../../../../../src/scene.rs"]
 #[allow(dead_code)]
 mod examples;
@@ -37,6 +39,7 @@ fn main() {
     });
 }
 
+/// Cairn's engine without Bevy.
 struct Bare {
     world: cairn_physics::World,
     bodies: Vec<BodyId>,
@@ -74,6 +77,7 @@ impl Engine for Bare {
     }
 }
 
+/// Cairn through the Bevy plugin.
 struct Plugged {
     app: App,
     bodies: Vec<Entity>,

@@ -1,4 +1,4 @@
-//! Scenes in Rapier, at its default settings.
+//! The runner for Rapier, at its default settings.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use cairn_scenes::{BodyKind, JointKind, Scene};
 use rapier3d::parry::query::ShapeCastOptions;
 use rapier3d::prelude::*;
 
-/// In m/s. A body that starts faster has continuous collision turned on, as a game would have it.
+/// The starting speed in m/s above which a body has CCD turned on, as a game would have it.
 const BULLET_SPEED: f32 = 100.0;
 
 fn main() {

@@ -1,6 +1,11 @@
-//! The strict budget on the tabletop at 90 Hz, against a scripted clock and the real one, and the cost
-//! of a snapshot there. It prints a table, and writes a plot of error against budget on the real clock
-//! to the file that it is given.
+//! Measures the strict budget on the tabletop at 90 Hz, against a scripted clock and the real one,
+//! and the cost of a snapshot there. It prints a table, and writes a plot of error against budget
+//! on the real clock to the file that it is given.
+//!
+//! ```sh
+//! cargo run --release --manifest-path crates/cairn_bench/Cargo.toml \
+//!     -p run_cairn --bin budget -- plot.svg
+//! ```
 
 #[path = "../../../../../../tests/plugin/clock.rs"]
 mod clock;
@@ -16,24 +21,27 @@ use bevy_cairn::prelude::*;
 use cairn_scenes::tabletop::{burst, tabletop};
 use clock::{Prices, script_clock};
 
+/// The number of frames in a run.
 const FRAMES: usize = 4_000;
+/// The frame in which 500 more props are dropped.
 const BURST_FRAME: usize = 2_000;
 
 /// The runs take turns of this many frames, so that a slow spell of the machine falls on all.
 const TURN: usize = 250;
 
+/// The tabletop under one budget, and what has been measured in it.
 struct Run {
     app: App,
-    /// In milliseconds.
+    /// The time that physics used in each frame, in milliseconds.
     frames: Vec<f64>,
-    /// In millimetres, once in a turn.
+    /// The deepest overlap at the end of each turn, in millimetres.
     overlaps: Vec<f32>,
     /// How many frames lost some work.
     cuts: usize,
 }
 
 impl Run {
-    /// On the real clock, unless there are prices for a scripted one.
+    /// Starts a run on the real clock, or on a scripted one if there are `prices`.
     fn new(budget: PhysicsBudget, prices: Option<Prices>) -> Self {
         let mut app = examples::headless_app(90.0, 1);
         app.insert_resource(budget).world_mut().resource_mut::<SolverConfig>().max_threads =
@@ -62,17 +70,20 @@ impl Run {
         self.overlaps.push(self.app.world_mut().run_system_cached(deepest).expect("physics") * 1e3);
     }
 
+    /// The frame time that this share of the frames stays under, in milliseconds.
     fn quantile(&self, share: f64) -> f64 {
         let mut frames = self.frames.clone();
         frames.sort_by(f64::total_cmp);
         frames[(frames.len() as f64 * share) as usize]
     }
 
+    /// The mean of the deepest overlaps, in millimetres.
     fn error(&self) -> f64 {
         f64::from(self.overlaps.iter().sum::<f32>()) / self.overlaps.len() as f64
     }
 }
 
+/// Runs the tabletop under each budget, in turns.
 fn race(budgets: &[PhysicsBudget], prices: Option<Prices>) -> Vec<Run> {
     let mut runs: Vec<_> = budgets.iter().map(|&budget| Run::new(budget, prices)).collect();
     (0..FRAMES / TURN).for_each(|_| runs.iter_mut().for_each(Run::take_turn));
@@ -82,7 +93,7 @@ fn race(budgets: &[PhysicsBudget], prices: Option<Prices>) -> Vec<Run> {
 /// The runs on one clock: with the least work, under each budget, and with all the work.
 struct Series {
     runs: Vec<Run>,
-    /// In milliseconds, for all runs but the first and the last.
+    /// The budgets of all runs but the first and the last, in milliseconds.
     budgets: [f64; 5],
 }
 
@@ -118,6 +129,7 @@ impl Series {
     }
 }
 
+/// Prints the time of a snapshot and of a restore, beside that of a step.
 fn snapshots() {
     let (mut run, mut times) =
         (Run::new(PhysicsBudget::deterministic(), None), [Duration::ZERO; 3]);
@@ -137,7 +149,7 @@ fn snapshots() {
     );
 }
 
-/// Error against budget, as SVG.
+/// Plots error against budget, as SVG.
 fn plot(points: &[(f64, f64)]) -> String {
     let most = points
         .iter()
