@@ -1,31 +1,36 @@
-//! Vectors and matrices with the six rows of one body, in `f64`.
+//! Dense `f64` algebra on 6-vectors and 6 × 6 blocks: the three linear and then the three angular
+//! degrees of freedom of one body.
 //!
-//! All of it is inlined, so that it gets the instructions of `SimdLevel::vectorize`.
+//! Every function is inlined, so that it is compiled with the instructions of the caller's
+//! `SimdLevel::vectorize`.
 
 #![allow(clippy::needless_range_loop)]
 
 use crate::body::InverseMass;
 use crate::math::Twist;
 
+/// A velocity, an impulse or a Jacobian of one body.
 pub(super) type Vector = [f64; 6];
 
-/// By rows.
+/// A 6 × 6 matrix, stored by rows.
 pub(super) type Matrix = [Vector; 6];
 
 pub(super) const ZERO: Vector = [0.0; 6];
 
+/// Converts a twist to `f64`.
 #[inline(always)]
 pub(super) fn widen(Twist { linear: l, angular: a }: Twist) -> Vector {
     [l.x.into(), l.y.into(), l.z.into(), a.x.into(), a.y.into(), a.z.into()]
 }
 
+/// Rounds a vector to a twist in `f32`.
 #[inline(always)]
 pub(super) fn narrow(v: Vector) -> Twist {
     let half = |i: usize| glam::DVec3::new(v[i], v[i + 1], v[i + 2]).as_vec3a();
     Twist::new(half(0), half(3))
 }
 
-/// M⁻¹ as one matrix.
+/// A body's M⁻¹ as one block-diagonal matrix.
 #[inline(always)]
 pub(super) fn inverse_mass(
     &InverseMass { linear, diagonal, off_diagonal }: &InverseMass,
@@ -46,7 +51,7 @@ pub(super) fn dot(a: &Vector, b: &Vector) -> f64 {
     sum(&multiply(a, b))
 }
 
-/// Entry by entry.
+/// The product of two vectors, entry by entry.
 #[inline(always)]
 pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
     let mut product = *a;
@@ -56,7 +61,7 @@ pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
     product
 }
 
-/// Of the entries, in an order that suits vectors of two.
+/// The sum of the entries, added in an order that suits SIMD registers of two lanes.
 #[inline(always)]
 pub(super) fn sum(v: &Vector) -> f64 {
     (v[0] + v[2] + v[4]) + (v[1] + v[3] + v[5])
@@ -111,8 +116,8 @@ pub(super) fn subtract_product(sum: &mut Matrix, a: &Matrix, b: &Matrix) {
     *sum = result;
 }
 
-/// Replaces `m` with the upper triangle U of UᵀU = m, with its diagonal inverted. Returns whether `m`
-/// was positive definite.
+/// Cholesky factorisation in place: replaces `m` with the upper triangle U of `UᵀU = m`, with its
+/// diagonal inverted. Returns whether `m` was positive definite.
 #[inline(always)]
 pub(super) fn factor(m: &mut Matrix) -> bool {
     for i in 0..6 {
@@ -128,7 +133,7 @@ pub(super) fn factor(m: &mut Matrix) -> bool {
     true
 }
 
-/// Solves UᵀX = B in place.
+/// Solves `UᵀX = B` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
 pub(super) fn divide(u: &Matrix, b: &mut Matrix) {
     for i in 0..6 {
@@ -138,7 +143,7 @@ pub(super) fn divide(u: &Matrix, b: &mut Matrix) {
     }
 }
 
-/// Solves Uᵀx = b in place.
+/// Solves `Uᵀx = b` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
 pub(super) fn forward(u: &Matrix, b: &mut Vector) {
     for i in 0..6 {
@@ -146,7 +151,7 @@ pub(super) fn forward(u: &Matrix, b: &mut Vector) {
     }
 }
 
-/// Solves Ux = b in place.
+/// Solves `Ux = b` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
 pub(super) fn backward(u: &Matrix, b: &mut Vector) {
     for i in (0..6).rev() {

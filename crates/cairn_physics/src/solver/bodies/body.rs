@@ -1,4 +1,5 @@
-//! One row of the body table, and what applied loads do to it in a substep.
+//! The solver body: one entry of the body table, and the integration of its velocity under gravity,
+//! applied forces and damping.
 
 use glam::{Quat, Vec3A};
 
@@ -8,62 +9,81 @@ use crate::pool::Slot;
 use crate::solver::model::Substep;
 use crate::tuning::TOLERANCE;
 
+/// A body's data for one step, apart from the velocity, displacement, rotation and inverse mass,
+/// which have arrays of their own.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SolverBody {
     /// What gravity and applied forces add to the velocity in half a substep.
     pub(super) half_kick: Twist,
     /// The velocity at the start of the substep.
     pub initial: Twist,
-    /// The velocity that the body would have without contacts and joints.
+    /// The velocity that the body would have in this substep without contacts and joints.
     pub free: Twist,
+    /// The centre of mass in the world at the start of the step.
     pub center: Vec3A,
+    /// The centre of mass in the body's frame.
     pub local_center: Vec3A,
     pub(super) body: Slot<Body>,
-    /// What is left of the linear and angular velocity after a substep.
-    pub(super) decay: [f32; 2],
+    /// The shares of the linear and the angular velocity that damping leaves after a substep.
+    pub(super) damping_factors: [f32; 2],
+    /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s.
     pub(super) max_speeds: [f32; 2],
-    /// Half the body's size, and how fast its surface would move after the step with nothing in the way.
+    /// Half the body's size, in metres.
     pub radius: f32,
+    /// The speed of the body's surface at the start of the step or, if greater, at its end with
+    /// nothing in the way, in m/s.
     pub free_speed: f32,
-    /// The velocity of the steady platform that carries its island, if any. Its speeds are judged against that.
+    /// The velocity of the steady platform that carries the body's island, or zero. The body's
+    /// speeds are measured relative to it.
     pub frame: Vec3A,
-    /// Whether it began the step fast enough to move by the [`TOLERANCE`] in it.
+    /// Whether the body began the step fast enough to move by the [`TOLERANCE`] within it.
     pub was_moving: bool,
     /// The velocity at the start of the step.
     pub start: Twist,
-    /// Whether its inertia differs between its axes. If so: its rotation at the start of the substep, that for
-    /// which its inverse mass holds, and how fast its spin would change without a torque.
+    /// Whether the body's inertia differs between its axes.
     pub(super) gyroscopic: bool,
+    /// A gyroscopic body's rotation at the start of the substep.
     pub(super) attitude: Quat,
+    /// The rotation for which a gyroscopic body's inverse inertia was computed.
     pub(super) inertia_attitude: Quat,
+    /// How fast a gyroscopic body's angular velocity would change without a torque, in rad/s².
     pub angular_acceleration: Vec3A,
-    /// Whether it has been given more inertia than it has, to follow its taut joints.
+    /// Whether the body has been given extra inertia against the geometric stiffness of its joints.
     pub(super) is_steadied: bool,
-    /// Whether it has tumbled in this substep, and whether the last one turned its inverse mass.
+    /// Whether the body has turned by the gyroscopic integrator in this substep.
     pub(super) has_tumbled: bool,
+    /// Whether the last substep rotated the body's inverse inertia.
     pub inertia_turned: bool,
-    /// The share by which its island's warm start or bounces have just been changed, for the links to follow.
+    /// The factor, less one, by which the warm start or the bounces of the body's island have just
+    /// been scaled. Constraints read it to scale their impulses to match.
     pub rescaling: f32,
+    /// Whether either of `max_speeds` is finite.
     pub(super) capped: bool,
 }
 
-/// A kick comes in halves, because an impact must see the velocity at one instant: the one that
-/// goes with the position, half a substep's acceleration past the one that last moved the body.
+/// Which part of a substep's velocity integration to do. Restitution runs between the halves,
+/// because an impact must see the velocity at the instant of the position: half a substep's
+/// acceleration past the velocity that last moved the body.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kick {
+    /// Half of the applied loads.
     FirstHalf,
+    /// The other half, damping and the warm start.
     SecondHalf,
+    /// Both halves at once.
     Whole,
 }
 
 impl SolverBody {
-    /// A body that can move has an `inverse_mass`. One that is `borrowed` belongs to another island.
+    /// Prepares a body for a step, or for an interval of a subdivided step if `is_interval`. A body
+    /// that the solver may move has an `inverse_mass`. One that is `borrowed` belongs to another
+    /// island.
     pub(super) fn new(
         slot: Slot<Body>,
         body: &Body,
         inverse_mass: Option<&InverseMass>,
         borrowed: bool,
-        is_part: bool,
+        is_interval: bool,
         substep: &Substep,
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
@@ -73,26 +93,27 @@ impl SolverBody {
             local_center: body.inertia.local_center,
             body: slot,
             radius: 0.5 * body.size,
-            decay: [1.0; 2],
+            damping_factors: [1.0; 2],
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
             inertia_attitude: body.pose.rotation,
             ..Self::default()
         };
         let count = substep.count as f32;
         let (load, trends) =
-            if is_part { (body.last_load(), None) } else { (body.load, body.trends()) };
+            if is_interval { (body.last_load(), None) } else { (body.load, body.trends()) };
         if let Some(inverse_mass) = inverse_mass {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
             state.half_kick =
                 (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
-            // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a spring or
-            // an orbit. With this the steps are Störmer's, as in velocity Verlet. It is given back when the force ends.
+            // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a
+            // spring or an orbit. This lead impulse makes the steps Störmer's, as in velocity
+            // Verlet. It is taken back when the force ends.
             if let Some([before, after]) = trends {
                 state.initial += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
             }
-            state.decay = [desc.linear_damping, desc.angular_damping]
+            state.damping_factors = [desc.linear_damping, desc.angular_damping]
                 .map(|rate| 1.0 / (1.0 + substep.h * rate));
             state.gyroscopic = body.is_gyroscopic();
             if state.gyroscopic {
@@ -103,15 +124,16 @@ impl SolverBody {
             && !body.is_dynamic()
             && let Some([_, trend]) = trends
         {
-            // A platform gains speed evenly, about its given velocity, since its riders could not follow a jump.
-            // Nor can they follow much more than gravity, at an arm of a metre, and more would overshoot.
-            let most = substep.gravity.length() * substep.dt();
-            let even = |change: Vec3A, lead: Vec3A| {
-                if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(most) }
+            // A kinematic platform's velocity ramps evenly about the given one, since its riders
+            // could not follow a jump. Nor can they follow much more acceleration than gravity's,
+            // at an arm of a metre, and more would overshoot.
+            let max_change = substep.gravity.length() * substep.dt();
+            let ramp = |change: Vec3A, lead: Vec3A| {
+                if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(max_change) }
             };
             let change = Twist::new(
-                even(trend.changes[0].linear, trend.lead.linear),
-                even(trend.changes[0].angular, trend.lead.angular),
+                ramp(trend.changes[0].linear, trend.lead.linear),
+                ramp(trend.changes[0].angular, trend.lead.angular),
             );
             state.half_kick = change * (0.5 / count);
             state.initial = velocity - state.half_kick * (count + 1.0);
@@ -121,13 +143,17 @@ impl SolverBody {
         state
     }
 
-    /// Notes how fast it moves in its `frame`, at this velocity.
+    /// Sets `was_moving` and `free_speed` from this velocity, taken relative to the body's
+    /// platform.
     #[inline]
     pub(super) fn note_speed(&mut self, velocity: Twist, substep: &Substep) {
         let velocity = velocity - Twist::new(self.frame, Vec3A::ZERO);
         self.was_moving = self.travel(velocity * substep.dt()) > TOLERANCE;
-        let falling = velocity + self.gained(substep.count);
-        self.free_speed = self.square_speed(velocity).max(self.square_speed(falling)).sqrt();
+        let unobstructed = velocity + self.gained(substep.count);
+        self.free_speed = self
+            .surface_speed_squared(velocity)
+            .max(self.surface_speed_squared(unobstructed))
+            .sqrt();
     }
 
     /// What gravity and applied forces add to the velocity in this many substeps.
@@ -136,19 +162,27 @@ impl SolverBody {
         self.half_kick * (2 * substeps) as f32
     }
 
-    /// About how far a small motion moves its surface, as a share of its size.
+    /// About how far a small displacement moves the body's surface, as a share of its size.
     #[inline]
     pub fn travel(&self, motion: Twist) -> f32 {
-        self.square_speed(motion).sqrt() / (2.0 * self.radius)
+        self.surface_speed_squared(motion).sqrt() / (2.0 * self.radius)
     }
 
+    /// `‖v‖² + r²‖ω‖²`: about the squared speed of the body's surface at this velocity.
     #[inline]
-    pub(super) fn square_speed(&self, Twist { linear, angular }: Twist) -> f32 {
+    pub(super) fn surface_speed_squared(&self, Twist { linear, angular }: Twist) -> f32 {
         (linear * linear + angular * angular * (self.radius * self.radius)).element_sum()
     }
 
-    /// While the Jacobians stand still, applying the last substep's impulses again changes the
-    /// velocity as it did then. So the warm start is one addition here, not a pass over the links.
+    /// Applies the external loads, damping and the warm start:
+    ///
+    /// ```text
+    /// v_free ← (v + h·a)/(1 + h·damping),    v ← v_free + Δv
+    /// ```
+    ///
+    /// Here Δv is what the constraints added to the velocity in the last substep. While the
+    /// Jacobians are frozen, the same impulses make the same Δv again. So the warm start is one
+    /// addition here, and no pass over the constraints.
     #[inline]
     pub(super) fn integrate_velocities(&mut self, velocity: &mut Twist, part: Kick) {
         if part != Kick::SecondHalf {
@@ -156,13 +190,15 @@ impl SolverBody {
             *velocity += self.half_kick;
         }
         if part != Kick::FirstHalf {
-            let reaction = self.initial - self.free;
+            let warm_start = self.initial - self.free;
             let Twist { linear, angular } = *velocity + self.half_kick;
-            self.free = Twist::new(linear * self.decay[0], angular * self.decay[1]);
-            *velocity = self.free + reaction;
+            self.free =
+                Twist::new(linear * self.damping_factors[0], angular * self.damping_factors[1]);
+            *velocity = self.free + warm_start;
         }
     }
 
+    /// Clamps a velocity to the body's speed limits.
     #[inline]
     pub fn cap(&self, velocity: Twist) -> Twist {
         let [linear, angular] = self.max_speeds;

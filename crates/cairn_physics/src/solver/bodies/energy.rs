@@ -1,6 +1,7 @@
-//! The work that an island's links have done in a step.
+//! The energy balance of an island over a step, which shows how much work its constraints did.
 //!
-//! Under a steady force f, a substep adds `f·h·(v + v′)/2` to the kinetic energy. Any more is from the links.
+//! Under a steady force f, a substep from the velocity v to v′ adds `f·h·(v + v′)/2` to the kinetic
+//! energy. Any other change is the work of the constraints.
 
 use std::ops::Range;
 
@@ -13,41 +14,47 @@ use crate::pool::Pool;
 use crate::solver::model::Substep;
 use crate::tuning::{REST_SPEED, TOLERANCE};
 
-/// The share of an island's kinetic energy that is slight.
-const SLIGHT: f32 = 0.002;
+/// An amount of energy under this share of an island's kinetic energy is negligible.
+const NEGLIGIBLE_ENERGY_SHARE: f32 = 0.002;
 
 /// The energy of an island over a step, in joules.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Balance {
-    /// What it began with, or as much as is `slight` if that is more.
+    /// The kinetic energy at the start, or the negligible energy of the island at rest if that is
+    /// more.
     pub kinetic: f32,
-    /// The change of its kinetic energy.
+    /// The change of the kinetic energy.
     pub gained: f32,
-    /// The work of its links.
+    /// The work of the constraints.
     pub work: f32,
-    /// The same with what they lifted it by, as they mended errors of position.
+    /// The work of the constraints, with the potential energy that their position correction added.
     pub work_with_lift: f32,
-    /// An amount that no one could see: a share of the kinetic energy, and a sag by the tolerance for each layer.
+    /// An amount too small to see: a share of the kinetic energy, plus the energy of a sag by the
+    /// [`TOLERANCE`] for each layer of bodies and of a creep at the [`REST_SPEED`].
     pub slight: f32,
-    /// The angles by which its bodies, and their paths, turn in a substep. These are root mean squares, weighted by
-    /// kinetic energy.
+    /// The angle by which the bodies rotate in a substep, in radians: a root mean square, weighted
+    /// by kinetic energy.
     pub turn: f32,
+    /// The angle by which the bodies' paths bend in a substep, in radians: a root mean square,
+    /// weighted by kinetic energy.
     pub swerve: f32,
 }
 
 impl SolverBodies {
-    /// For the island of these rows, once its step is over. Speeds are those in the frame of its platform.
+    /// The energy balance of the island whose bodies are `rows`, once its step is over. Velocities
+    /// are taken relative to the island's platform.
     pub fn balance(&self, rows: Range<usize>, bodies: &Pool<Body>, substep: &Substep) -> Balance {
         let (state, count) = (&self.state, substep.count as f32);
         let sag = TOLERANCE * libm::cbrtf(rows.len() as f32);
         let (mut sums, mut gained) = (Balance::default(), 0.0);
-        // The work of the applied loads: over the way that was gone, and by the velocities at both ends.
-        let mut applied = [0.0; 2];
+        // The work of the applied loads is measured twice: along the displacement, and from the
+        // mean of the velocities at both ends of the step.
+        let (mut by_displacement, mut by_velocity) = (0.0f32, 0.0f32);
         for i in rows {
             let (row, inverse) = (&state.rows[i], &state.inverse_masses[i]);
             let frame = Twist::new(row.frame, Vec3A::ZERO);
             let (start, end) = (row.start - frame, self.velocities[i] - frame);
-            let mass = quotient(Vec3A::ONE, inverse.linear);
+            let mass = divide_or_zero(Vec3A::ONE, inverse.linear);
             let momentum = |twist: Twist, rotation: Option<Quat>| {
                 Twist::new(
                     mass * twist.linear,
@@ -57,43 +64,46 @@ impl SolverBodies {
             let before = 0.5 * momentum(start, None).dot(start);
             gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
 
-            let (kick, change) = (row.gained(1), end - start);
-            let impulse = match kick.angular == Vec3A::ZERO {
-                true => Twist::new(mass * kick.linear, Vec3A::ZERO),
-                false if row.is_steadied => {
-                    Twist::new(mass * kick.linear, quotient(kick.angular, inverse.diagonal))
-                }
-                false => momentum(kick, None),
+            let (applied_change, change) = (row.gained(1), end - start);
+            let impulse = match applied_change.angular == Vec3A::ZERO {
+                true => Twist::new(mass * applied_change.linear, Vec3A::ZERO),
+                false if row.is_steadied => Twist::new(
+                    mass * applied_change.linear,
+                    divide_or_zero(applied_change.angular, inverse.diagonal),
+                ),
+                false => momentum(applied_change, None),
             };
-            applied[0] +=
+            by_displacement +=
                 impulse.dot(state.motions[i] * substep.inverse_h - frame * count - change * 0.5);
-            applied[1] += impulse.dot(start + end) * (0.5 * count);
+            by_velocity += impulse.dot(start + end) * (0.5 * count);
 
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * row.radius);
             sums.slight +=
                 weight * sag * size + 0.5 * mass.greatest() * (REST_SPEED * size.min(1.0)).powi(2);
             sums.kinetic += before;
             sums.turn += before * row.start.angular.length_squared();
-            sums.swerve += 0.5 * (mass * (change - kick * count).linear).dot(change.linear).abs();
+            sums.swerve +=
+                0.5 * (mass * (change - applied_change * count).linear).dot(change.linear).abs();
         }
         let kinetic = sums.kinetic.max(sums.slight);
         Balance {
             kinetic,
             gained,
-            // A push-out spoils the first measure, and a bounce the second.
-            work: gained - applied[0].max(applied[1]),
-            work_with_lift: gained - applied[0],
-            slight: sums.slight + SLIGHT * sums.kinetic,
+            // A push-out spoils the measure by displacement, and a bounce that by velocity.
+            work: gained - by_displacement.max(by_velocity),
+            work_with_lift: gained - by_displacement,
+            slight: sums.slight + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
             turn: (sums.turn / kinetic).sqrt() * substep.h,
             swerve: (sums.swerve / kinetic).sqrt() / count,
         }
     }
 
-    /// Gives these rows the velocities of the same rows of `other`, which have ended a little apart from them.
+    /// Copies the velocities of the bodies `rows` from `other`, another solve of the same step that
+    /// has ended at slightly different poses.
     pub fn take_velocities(&mut self, rows: Range<usize>, other: &Self) {
         for i in rows {
             self.velocities[i] = other.velocities[i];
-            // The energy of a slender body depends on how its spin lies in it.
+            // A slender body's energy depends on the direction of its spin in its own frame.
             if self.state.rows[i].gyroscopic {
                 let turn = self.state.rotations[i] * other.state.rotations[i].conjugate();
                 self.velocities[i].angular = turn * other.velocities[i].angular;
@@ -103,7 +113,8 @@ impl SolverBodies {
 }
 
 impl SolverBody {
-    /// At this rotation, or else at the one with which it began the step.
+    /// The angular momentum for the angular velocity `spin`, at `rotation` or else at the rotation
+    /// with which the body began the step.
     #[inline]
     fn angular_momentum(
         &self,
@@ -112,9 +123,10 @@ impl SolverBody {
         inverse: &InverseMass,
         bodies: &Pool<Body>,
     ) -> Vec3A {
-        // Added inertia holds energy that the body does not have, and may pass it on.
+        // Added inertia is left out: it holds energy that the body does not have, and may pass that
+        // on.
         if !self.gyroscopic && !self.is_steadied {
-            return quotient(spin, inverse.diagonal);
+            return divide_or_zero(spin, inverse.diagonal);
         }
         let body = &bodies[self.body];
         let rotation = rotation.unwrap_or(body.pose.rotation);
@@ -122,8 +134,8 @@ impl SolverBody {
     }
 }
 
-/// It is zero along a locked axis.
+/// Divides by an inverse mass, axis by axis. The result is zero along a locked axis.
 #[inline]
-fn quotient(x: Vec3A, inverse_mass: Vec3A) -> Vec3A {
+fn divide_or_zero(x: Vec3A, inverse_mass: Vec3A) -> Vec3A {
     Vec3A::select(inverse_mass.cmpgt(Vec3A::ZERO), x / inverse_mass, Vec3A::ZERO)
 }

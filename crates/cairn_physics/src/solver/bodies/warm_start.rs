@@ -1,53 +1,70 @@
-//! A warm start that adds no energy.
+//! Scales down a warm start that would add energy.
 //!
-//! The last substep's impulses are a good guess while the loads last. After a blow, or once forces that
-//! cancelled no longer do, they fling bodies apart, and a few iterations cannot take that back. Iterations only
-//! lower the kinetic energy, but for the push-out and the work of motors. So it is enough to start low.
+//! The last substep's impulses are a good guess while the loads last. After an impact, or once
+//! forces that cancelled no longer do, they fling bodies apart, and a few iterations cannot undo
+//! that. Iterations only lower the kinetic energy, but for the push-out and the work of motors. So
+//! it is enough to start from a low energy.
 //!
-//! With the free velocities v and the change Δv that the impulses make, a share α of them adds the energy
-//! α·vᵀMΔv + ½α²·ΔvᵀMΔv. An island to which all of them would add much keeps the share at which that is least.
-//! This changes only the first guess, and puts no bound on the solution.
+//! With the free velocities v and the change Δv that the impulses make, a share α of the impulses
+//! adds the energy
+//!
+//! ```text
+//! E(α) = α·vᵀMΔv + ½α²·ΔvᵀMΔv,    which is least at α = −vᵀMΔv/ΔvᵀMΔv.
+//! ```
+//!
+//! An island for which E(1) is large keeps only that share. This changes the first guess, and puts
+//! no bound on the solution.
 
 use std::ops::Range;
 
 use super::SolverBodies;
 use crate::math::{MinMax, Twist};
 
-/// A warm start is looked at once it changes a speed by this much, in m/s, and by this many times what the
-/// body's own load does. Below that, what it adds is the energy that the springs had stored.
-const VIOLENT_SPEED: f32 = 0.5;
-const VIOLENT_LOAD: f32 = 4.0;
+/// A warm start is checked only if it changes some body's speed by more than this, in m/s. It may
+/// add the kinetic energy that its island would have at this speed.
+const MAX_SAFE_SPEED_CHANGE: f32 = 0.5;
+/// A warm start is checked only if it also changes that body's speed by this many times what the
+/// body's own load does. Below these thresholds, it adds only the energy that the springs had
+/// stored.
+const MAX_SAFE_LOAD_RATIO: f32 = 4.0;
 
 impl SolverBodies {
-    /// For the island of these rows. Returns whether it has dropped any of its warm start.
-    pub fn trim_warm_start(&mut self, rows: Range<usize>, is_wary: bool) -> bool {
+    /// Scales down the warm start of the island whose bodies are `rows`, if it adds much energy or,
+    /// if `is_strict`, any. Returns whether it did, in which case the constraints must scale their
+    /// impulses to match.
+    pub fn trim_warm_start(&mut self, rows: Range<usize>, is_strict: bool) -> bool {
         let (bodies, velocities) =
             (&mut self.state.rows[rows.clone()], &mut self.velocities[rows.clone()]);
-        let is_violent = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
-            let square = body.square_speed(velocity - body.free);
-            square > VIOLENT_SPEED.powi(2)
-                && square > body.square_speed(body.gained(1) * VIOLENT_LOAD)
+        let is_large = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
+            let speed_squared = body.surface_speed_squared(velocity - body.free);
+            speed_squared > MAX_SAFE_SPEED_CHANGE.powi(2)
+                && speed_squared > body.surface_speed_squared(body.gained(1) * MAX_SAFE_LOAD_RATIO)
         });
-        if !(is_violent || is_wary) {
+        if !(is_large || is_strict) {
             return false;
         }
-        let (mut cross, mut change, mut total_mass) = (0.0, 0.0, 0.0);
+        let (mut linear_term, mut quadratic_term, mut total_mass) = (0.0, 0.0, 0.0);
         for ((body, &velocity), inverse_mass) in
             bodies.iter().zip(&*velocities).zip(&self.state.inverse_masses[rows])
         {
             let (mass, inertia) = inverse_mass.inverted();
             let momentum = |twist: Twist| Twist::new(mass * twist.linear, inertia * twist.angular);
-            let reaction = velocity - body.free;
+            let warm_start = velocity - body.free;
             total_mass += mass.greatest();
-            cross += momentum(body.free).dot(reaction);
-            change += momentum(reaction).dot(reaction);
+            linear_term += momentum(body.free).dot(warm_start);
+            quadratic_term += momentum(warm_start).dot(warm_start);
         }
-        // A local blow must not take the loads from a whole structure.
-        let allowed = if is_wary { 0.0 } else { total_mass * VIOLENT_SPEED * VIOLENT_SPEED };
-        if 2.0 * cross + change <= allowed {
+        // The allowance grows with the mass, so that a local impact does not unload a whole
+        // structure.
+        let allowed = if is_strict {
+            0.0
+        } else {
+            total_mass * MAX_SAFE_SPEED_CHANGE * MAX_SAFE_SPEED_CHANGE
+        };
+        if 2.0 * linear_term + quadratic_term <= allowed {
             return false;
         }
-        let share = (-cross / change).max(0.0);
+        let share = (-linear_term / quadratic_term).max(0.0);
         for (body, velocity) in bodies.iter_mut().zip(velocities) {
             *velocity = body.free + (*velocity - body.free) * share;
             body.rescaling = share - 1.0;
@@ -55,7 +72,7 @@ impl SolverBodies {
         true
     }
 
-    /// Once the links have followed.
+    /// Clears each body's note of a scaling, once the constraints have scaled their impulses.
     pub fn forget_rescaling(&mut self) {
         self.state.rows.iter_mut().for_each(|body| body.rescaling = 0.0);
     }

@@ -1,16 +1,20 @@
+//! The inverse masses of a bundle's bodies, gathered from the body table into SIMD lanes.
+
 use crate::body::InverseMass;
 use crate::simd::*;
 use crate::solver::layout::Lanes;
 
-/// A [`InverseMass`] for each lane.
+/// An [`InverseMass`] for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct WideInverseMass<S: Simd> {
+    /// The inverse mass along each world axis. It is zero along a locked one.
     pub linear: WideVec<S>,
+    /// The inverse inertia tensor, in world axes.
     pub angular: WideSymmetric<S>,
 }
 
 impl<S: Simd> WideInverseMass<S> {
-    /// For both bodies of every lane.
+    /// Gathers the inverse masses of the first and the second body of every lane.
     #[inline(always)]
     pub fn gather(simd: S, lanes: &Lanes, table: &[InverseMass]) -> [Self; 2] {
         [Self::gather_side(simd, lanes, 0, table), Self::gather_side(simd, lanes, 1, table)]
@@ -28,14 +32,15 @@ impl<S: Simd> WideInverseMass<S> {
         }
     }
 
-    /// An upper bound on `pᵀM⁻¹p` for impulses as large as this one, in any direction.
+    /// An upper bound on `pᵀM⁻¹p` for impulses p as large as the given one, in any direction.
     #[inline(always)]
-    pub fn trace(&self, WideTwist { linear, angular }: WideTwist<S>) -> Wide<S> {
+    pub fn trace_bound(&self, WideTwist { linear, angular }: WideTwist<S>) -> Wide<S> {
         let (masses, inertias) = (self.linear, self.angular.diagonal);
         (masses.x + masses.y + masses.z) * linear.dot(linear)
             + (inertias.x + inertias.y + inertias.z) * angular.dot(angular)
     }
 
+    /// `M⁻¹p`: the change of velocity that an impulse makes.
     #[inline(always)]
     pub fn respond(&self, impulse: WideTwist<S>) -> WideTwist<S> {
         WideTwist {

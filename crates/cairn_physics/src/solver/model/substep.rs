@@ -1,4 +1,5 @@
-//! The numbers that are the same for every link in a substep.
+//! The parameters that all constraints share in a substep: its length, the softness of each kind of
+//! row, and the limits on position correction.
 
 use std::f32::consts::TAU;
 
@@ -11,20 +12,32 @@ use crate::tuning::{
 };
 use crate::{Paper, Settings, Spring};
 
-/// How a row gives. Its update is `γ ← Π(γ̄ + s·(γ − γ̄ − m(u + bias_rate·error)))`, with the mass scale s,
-/// the effective mass m and the remembered impulse γ̄. With s under one that is implicit Euler on a damped
-/// spring that bears γ̄ at no error. At one the row is rigid.
+/// The coefficients of a soft constraint, as in Box2D. A row's update is
+///
+/// ```text
+/// γ ← Π(γ̄ + s·(γ − γ̄ − m(u + β·error)))
+/// ```
+///
+/// with the mass scale s, the bias rate β, the effective mass m and the remembered impulse γ̄. With
+/// s < 1 this is implicit Euler on a damped spring that carries γ̄ at zero error. With s = 1 the
+/// row is rigid.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Softness {
-    /// In 1/s.
+    /// β, in 1/s.
     pub bias_rate: f32,
+    /// s, from zero to one.
     pub mass_scale: f32,
-    /// 1/ω²: the error at rest, in metres, for each m/s² of load beyond the remembered one.
+    /// 1/ω², in s²: the error at rest, in metres, for each m/s² of load beyond the remembered one.
     pub sag: f32,
 }
 
 impl Softness {
-    pub fn of(spring: Spring, h: f32) -> Self {
+    /// The softness of a spring of frequency ω and damping ratio ζ, in a substep of `h` seconds:
+    ///
+    /// ```text
+    /// β = ω/(2ζ + hω),    s = a/(1 + a),    a = hω(2ζ + hω)
+    /// ```
+    pub fn from_spring(spring: Spring, h: f32) -> Self {
         let omega = TAU * spring.frequency;
         let damping = 2.0 * spring.damping_ratio + h * omega;
         let stiffness = h * omega * damping;
@@ -35,76 +48,95 @@ impl Softness {
         }
     }
 
-    /// Rigid, shedding this share of its error in a substep.
+    /// A rigid row that removes the share `recovery` of its error in a substep of `h` seconds
+    /// (Baumgarte stabilisation).
     pub fn rigid(recovery: f32, h: f32) -> Self {
         Self { bias_rate: recovery / h, mass_scale: 1.0, sag: 0.0 }
     }
 }
 
-/// What is done about the stiffness that tension gives a joint, which a substep may not follow.
+/// How a solver treats the geometric stiffness of joints under tension, which may be too high for a
+/// substep to integrate explicitly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Tension {
-    /// A body that taut joints would set ringing is given more inertia.
+    /// A body that its taut joints would set oscillating is given more rotational inertia.
     #[default]
     Inertial,
-    /// The problem gains a damper for each taut arm.
-    Damped,
-    Ignored,
+    /// The problem gains damper rows for each taut arm, which take the stiffness implicitly.
+    AddDampers,
+    /// Nothing is done, as in the papers.
+    Ignore,
 }
 
-/// The parameters of the papers' Algorithm 1.
+/// The parameters of Algorithm 1 of Anitescu and Tasora, `γ ← λΠ(γ − ωηu) + (1 − λ)γ`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Relaxation {
+    /// ω, the over-relaxation factor.
     pub omega: f32,
+    /// λ, the share of each projected change that is applied.
     pub lambda: f32,
+    /// Whether the iteration starts from the last step's impulses instead of zero.
     pub warm_start: bool,
 }
 
+/// The parameters of every substep of one step.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Substep {
-    /// How many make a step.
+    /// The number of substeps in the step.
     pub count: u32,
+    /// The PGS iterations in a substep that push errors out. As many again relax.
     pub iterations: u32,
-    /// The length of one.
+    /// The length of a substep, in seconds.
     pub h: f32,
     pub inverse_h: f32,
     pub gravity: Vec3A,
+    /// The highest speed at which an overlap is pushed out, in m/s.
     pub max_push_speed: f32,
-    pub point: Softness,
-    pub face: Softness,
-    /// For a face on a body that cannot give way.
-    pub grounded_face: Softness,
+    /// The softness of a contact of one or two points that remembers no load.
+    pub point_softness: Softness,
+    /// The softness of the other contacts between two bodies that can move.
+    pub face_softness: Softness,
+    /// The stiffer softness of such contacts where one body cannot move.
+    pub static_face_softness: Softness,
+    /// The softness of a joint's locks.
     pub lock: Softness,
-    pub limit_rate: f32,
-    /// A limit within this share of a size is taken to be reached.
+    /// The bias rate of a joint limit that is exceeded, in 1/s.
+    pub limit_bias_rate: f32,
+    /// A joint limit within this share of a size counts as reached.
     pub closed_gap: f32,
-    /// The global solver mends overlaps of up to this share of a size after its solve, and pushes out only the rest.
+    /// The global solver corrects overlaps of up to this share of a size by least squares after its
+    /// solve, and pushes out only the rest.
     pub shallow: f32,
-    /// The highest speed at which a joint is closed.
-    pub max_closing_speed: f32,
-    /// Times a joint row's curvature, what is added to its speed so that it follows the chord.
+    /// The highest speed at which a joint's error is corrected, in m/s or rad/s.
+    pub max_joint_push_speed: f32,
+    /// A joint row's curvature times this, in seconds, is added to its bias. With h/2 a swinging
+    /// body follows the chord of its arc, and with zero the tangent.
     pub chord: f32,
     pub tension: Tension,
+    /// Only the papers' methods read these parameters.
     pub relaxation: Relaxation,
-    /// Whether rows give like springs about their remembered loads. The global solver and the papers'
-    /// methods take them as rigid.
+    /// Whether rows are springs about their remembered loads. The global solver and the papers'
+    /// methods take rows as rigid.
     pub compliant: bool,
-    /// Whether contacts go back to the loads that they remembered, since the solve has found no lasting ones.
+    /// Whether contacts are stored with the loads that they remembered before the step, because the
+    /// solve has found no lasting ones.
     pub restores_loads: bool,
-    /// Whether a warm start is trimmed if it adds any energy at all.
+    /// Whether a warm start is trimmed when it adds any energy at all, and not only when it adds
+    /// much.
     pub is_wary: bool,
     /// Whether iterations report their residual.
     pub measure: bool,
 }
 
 impl Substep {
-    /// One of `count` parts of `dt`. With more parts than the settings ask for, springs stiffen to match.
+    /// Divides `dt` seconds into `count` substeps. With more substeps than the settings ask for,
+    /// the springs stiffen in proportion.
     pub fn new(settings: &Settings, dt: f32, count: u32) -> Self {
         let h = dt / count as f32;
         let boost = (count as f32 / settings.substeps as f32).max(1.0);
         let softness = |spring: Spring, factor: f32| {
             let frequency = (spring.frequency * factor * boost).min(MAX_SPRING_RATE / h);
-            Softness::of(Spring { frequency, ..spring }, h)
+            Softness::from_spring(Spring { frequency, ..spring }, h)
         };
         Self {
             count,
@@ -113,14 +145,14 @@ impl Substep {
             inverse_h: h.recip(),
             gravity: settings.gravity.into(),
             max_push_speed: settings.max_push_speed,
-            point: Softness::rigid(POINT_RECOVERY / boost, h),
-            face: softness(settings.contact_spring, 1.0),
-            grounded_face: softness(settings.contact_spring, 2.0),
+            point_softness: Softness::rigid(POINT_RECOVERY / boost, h),
+            face_softness: softness(settings.contact_spring, 1.0),
+            static_face_softness: softness(settings.contact_spring, 2.0),
             lock: softness(settings.joint_spring, 1.0),
-            limit_rate: LIMIT_RECOVERY / h,
+            limit_bias_rate: LIMIT_RECOVERY / h,
             closed_gap: CLOSED_GAP,
             shallow: SHALLOW,
-            max_closing_speed: JOINT_CLOSING * settings.max_push_speed,
+            max_joint_push_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
             tension: Tension::Inertial,
             relaxation: Relaxation::default(),
@@ -131,25 +163,27 @@ impl Substep {
         }
     }
 
-    /// The same for a step, or for a part of one. A part mends errors the more gently the shorter it is, or
-    /// that alone would take bodies off their paths.
+    /// The `count` substeps of a step, or of one interval of a subdivided step. The shorter an
+    /// interval is, the more slowly it corrects errors, or the correction alone would take bodies
+    /// off their paths.
     ///
-    /// Its springs keep the mass scale and the bias rate of the whole step, and so stiffen. At their own stiffness a
-    /// load would press bodies into them as fast, however short the parts.
+    /// An interval's springs keep the mass scale and the bias rate of the whole step, and so
+    /// stiffen. At their own stiffness, a load would press bodies into them just as fast however
+    /// short the intervals were.
     pub fn of(input: &SolverInput, count: u32) -> Self {
         let share = 1.0 / (1 << input.halvings) as f32;
         let mut substep = Self::new(input.settings, input.dt, count);
-        let Self { face, grounded_face, lock, .. } =
-            Self::new(input.settings, input.dt / share, count);
-        [substep.face, substep.grounded_face, substep.lock] =
-            [face, grounded_face, lock].map(|it| Softness { sag: it.sag * share, ..it });
-        substep.point.bias_rate *= share;
+        let whole = Self::new(input.settings, input.dt / share, count);
+        [substep.face_softness, substep.static_face_softness, substep.lock] =
+            [whole.face_softness, whole.static_face_softness, whole.lock]
+                .map(|it| Softness { sag: it.sag * share, ..it });
+        substep.point_softness.bias_rate *= share;
         substep.max_push_speed *= share;
-        substep.max_closing_speed *= share;
+        substep.max_joint_push_speed *= share;
         substep
     }
 
-    /// This step in `count` parts for the global solver.
+    /// This step in `count` substeps with rigid rows, for the global solver.
     pub fn for_global(self, count: u32) -> Self {
         let h = self.dt() / count as f32;
         let lock = Softness { sag: self.lock.sag, ..Softness::rigid(GLOBAL_RECOVERY, h) };
@@ -158,52 +192,53 @@ impl Substep {
             h,
             inverse_h: h.recip(),
             lock,
-            limit_rate: lock.bias_rate,
-            max_closing_speed: self.max_push_speed / JOINT_CLOSING,
+            limit_bias_rate: lock.bias_rate,
+            max_joint_push_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
             closed_gap: TOLERANCE,
-            tension: Tension::Damped,
+            tension: Tension::AddDampers,
             restores_loads: true,
             compliant: false,
             ..self
         }
     }
 
-    /// This step with joints that move along their tangents, as under implicit Euler. That loses energy, where
-    /// following a chord through a singular pose, such as that of a taut bridge, can make any amount.
+    /// This step with joints that move along their tangents, as under implicit Euler. Tangents lose
+    /// energy, whereas a chord through a singular pose, such as that of a taut bridge, can add any
+    /// amount.
     pub fn dissipative(self) -> Self {
         Self { chord: 0.0, ..self }
     }
 
-    /// This step with rigid rows that mend no error of position, and so can only take energy away.
+    /// This step with rigid rows that correct no position error, and so can only take energy away.
     pub fn passive(self) -> Self {
         let rigid = Softness::rigid(0.0, self.h);
         Self {
             max_push_speed: 0.0,
-            point: rigid,
-            face: rigid,
-            grounded_face: rigid,
+            point_softness: rigid,
+            face_softness: rigid,
+            static_face_softness: rigid,
             lock: rigid,
-            limit_rate: 0.0,
-            max_closing_speed: 0.0,
+            limit_bias_rate: 0.0,
+            max_joint_push_speed: 0.0,
             compliant: false,
             is_wary: true,
             ..self
         }
     }
 
-    /// All of `dt` at once, with every error removed within it.
+    /// The step of the papers: one substep of `dt` seconds, which removes every position error.
     pub fn for_paper(settings: &Settings, dt: f32, paper: &Paper) -> Self {
         let (iteration, lock) = (paper.iteration, Softness::rigid(1.0, dt));
         let cap = paper.max_recovery_speed.unwrap_or(f32::INFINITY);
         Self {
             max_push_speed: cap,
             lock,
-            limit_rate: lock.bias_rate,
-            max_closing_speed: cap,
+            limit_bias_rate: lock.bias_rate,
+            max_joint_push_speed: cap,
             chord: 0.0,
             closed_gap: 0.0,
-            tension: Tension::Ignored,
+            tension: Tension::Ignore,
             compliant: false,
             relaxation: Relaxation {
                 omega: iteration.omega as f32,
@@ -215,11 +250,12 @@ impl Substep {
         }
     }
 
-    /// The PGS iterations of a whole step.
+    /// The number of PGS iterations in the whole step.
     pub fn sweeps(&self) -> u32 {
         2 * self.count * self.iterations
     }
 
+    /// The length of the whole step, in seconds.
     pub fn dt(&self) -> f32 {
         self.h * self.count as f32
     }

@@ -1,7 +1,8 @@
-//! One substep's problem as plain rows and cones, read out of the bundles.
+//! One substep's cone complementarity problem as scalar rows and cones, exported from the SIMD
+//! bundles.
 //!
-//! Newton's method works on this, and so does the reference iteration in the tests. Both therefore
-//! solve the very problem that PGS does.
+//! Newton's method works on this form, and so does the reference iteration in the tests. Both
+//! therefore solve the very problem that PGS does.
 
 use std::ops::Range;
 
@@ -10,65 +11,81 @@ use glam::Vec3A;
 
 use crate::math::Twist;
 
-/// Whether a solve corrects errors of position.
+/// Whether a solve corrects position errors. Arrays of biases are indexed by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Goal {
-    /// It does. The bodies move by the result.
+    /// The biases push errors out. The resulting velocities move the bodies.
     Push,
-    /// It does not. The bodies keep the result, so that a correction adds no energy.
+    /// The biases leave errors alone. The bodies keep the resulting velocities, so that a
+    /// correction adds no energy.
     Relax,
 }
 
-/// `u = Jv + bias + compliance·γ`.
+/// One scalar constraint, whose velocity is `u = Jv + bias + compliance·γ`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Row {
+    /// J, for each of the two bodies.
     pub jacobian: [Twist; 2],
-    /// For each [`Goal`].
+    /// The bias for each [`Goal`], in m/s or rad/s.
     pub bias: [f32; 2],
-    /// The part of the push that is for a shallow error, and that may be left to a later least-squares step.
+    /// The part of the pushing bias that is due to a shallow error, and that may be left to a
+    /// least-squares correction after the solve.
     pub correction: f32,
+    /// The velocity per unit of impulse. It is zero for a rigid row.
     pub compliance: f32,
+    /// γ: the warm start before a solve, and the result after it.
     pub impulse: f32,
-    /// How far the row gives under PGS for each newton that it does not remember, as a share of the size.
-    pub sag: f32,
+    /// How far the row's spring deflects under PGS for each newton that it does not remember, as a
+    /// share of the size.
+    pub relative_compliance: f32,
 }
 
 impl Row {
-    /// A carrier takes the opposite of the torques on its gears.
+    /// The Jacobian for a gear's carrier, which takes the opposite of the torques on the two
+    /// wheels.
     pub fn on_carrier(&self) -> Twist {
         Twist::about(-(self.jacobian[0].angular + self.jacobian[1].angular))
     }
 
-    /// The part of the bias that corrects an error of position, less the `correction`.
+    /// The part of the bias that corrects a position error in the solve, so without the
+    /// `correction`.
     pub fn push(&self) -> f32 {
         self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize] - self.correction
     }
 }
 
+/// Consecutive rows whose impulses lie together in one cone.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     pub cone: Cone,
+    /// Indices into [`System::rows`].
     pub rows: Range<usize>,
-    /// Rows of the body table.
+    /// The indices of the two bodies in the body table.
     pub bodies: [usize; 2],
-    /// The row of a gear's carrier, whose part of each Jacobian is [`Row::on_carrier`].
+    /// The index of a gear's carrier in the body table. Each row derives the carrier's Jacobian
+    /// from those of the wheels.
     pub carrier: Option<usize>,
-    /// The length that errors in this block are measured against: one for angles.
+    /// The length that errors in this block are measured against, in metres. It is one for angles.
     pub size: f32,
 }
 
+/// The problem of one substep: find impulses in the cones with `γ = Π(γ − u)`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct System {
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
-    /// Rows that belong to no link, and so come last, each with its bodies.
+    /// Damper rows for geometric stiffness, each with its bodies, that wait to be appended. They
+    /// belong to no constraint, and so come last.
     pub dampers: Vec<(Row, [usize; 2])>,
+    /// How many of the last rows and blocks are dampers.
     damper_count: usize,
-    /// The greatest [`leverage`](crate::joint::Joint::leverage) of its joints.
+    /// The most by which any gear multiplies the inertia that a body feels: the square of its
+    /// ratio, or else one.
     pub leverage: f32,
 }
 
 impl System {
+    /// The set of a bilateral row, whose impulse has no bound.
     pub const FREE: Cone = Cone::Interval { min: f64::NEG_INFINITY, max: f64::INFINITY };
 
     pub fn clear(&mut self) {
@@ -82,21 +99,21 @@ impl System {
         self.rows.iter().any(|row| row.push() != 0.0)
     }
 
-    /// Appends the dampers, once all links are in.
+    /// Appends the dampers, once the rows of all constraints have been added.
     pub fn finish(&mut self) {
         self.damper_count = self.dampers.len();
         while let Some((row, bodies)) = self.dampers.pop() {
-            self.add(row, Self::FREE, bodies, 1.0);
+            self.add_row(row, Self::FREE, bodies, 1.0);
         }
     }
 
-    /// Makes a block of the last rows that were added.
+    /// Makes a block of the last rows that were pushed, as many as `cone` has dimensions.
     pub fn close(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
         let rows = self.rows.len() - cone.dimension()..self.rows.len();
         self.blocks.push(Block { cone, rows, bodies, carrier: None, size });
     }
 
-    /// Whether any row is rigid both ways.
+    /// Whether any constraint has a bilateral row.
     pub fn has_locks(&self) -> bool {
         self.link_blocks().iter().any(|block| block.cone == Self::FREE)
     }
@@ -106,7 +123,7 @@ impl System {
         &self.blocks[..self.blocks.len() - self.damper_count]
     }
 
-    /// How much the joints are damped against their tension, in all.
+    /// The sum of the dampers' coefficients, 1/compliance.
     pub fn damping(&self) -> f32 {
         self.rows[self.rows.len() - self.damper_count..]
             .iter()
@@ -114,38 +131,46 @@ impl System {
             .sum()
     }
 
-    /// How far the softest row would give under its impulse, as a share of its size.
+    /// The largest deflection that any row's spring would have under its impulse in a substep of
+    /// `h` seconds, as a share of its size.
     pub fn strain(&self, h: f32) -> f32 {
-        self.rows.iter().map(|row| row.impulse.abs() * row.sag / h).fold(0.0, f32::max)
+        self.rows
+            .iter()
+            .map(|row| row.impulse.abs() * row.relative_compliance / h)
+            .fold(0.0, f32::max)
     }
 
     pub fn scale_impulses(&mut self, factor: f32) {
         self.rows.iter_mut().for_each(|row| row.impulse *= factor);
     }
 
-    pub fn add(&mut self, row: Row, cone: Cone, bodies: [usize; 2], size: f32) {
+    /// Adds a block of one row.
+    pub fn add_row(&mut self, row: Row, cone: Cone, bodies: [usize; 2], size: f32) {
         self.rows.push(row);
         self.close(cone, bodies, size);
     }
 }
 
-/// The impulses of a solved system, in the order in which their rows were added.
+/// Reads the impulses of a solved system, in the order in which their rows were added.
 pub(crate) struct Impulses<'a>(pub std::slice::Iter<'a, Row>);
 
 impl Impulses<'_> {
+    /// The impulse of the next row.
     pub fn take(&mut self) -> f32 {
         self.0.next().expect("bundles take back the rows that they gave").impulse
     }
 }
 
-/// A row of a joint that is solved directly.
+/// One scalar row of a joint for the direct solver. Its velocity is `u = Jv + bias + compliance·γ`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct JointRow {
+    /// J, for each of the two bodies.
     pub jacobian: [Twist; 2],
-    /// `u = Jv + bias + compliance·γ`.
+    /// The bias without position correction, in m/s or rad/s.
     pub bias: f32,
+    /// The velocity per unit of impulse. It is zero for a rigid row.
     pub compliance: f32,
-    /// The speed at which the row's error of position is to be closed.
+    /// The further bias that corrects the row's position error.
     pub push: f32,
     pub impulse: f32,
     /// The least and greatest impulse.
@@ -160,7 +185,7 @@ impl JointRow {
     /// The bounds of a lock.
     pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
-    /// A row along `axis` between the ends of two arms, which is held at no impulse.
+    /// A row along `axis` between the ends of two arms, which starts clamped at zero impulse.
     #[inline]
     pub fn between(arms: [Vec3A; 2], axis: Vec3A) -> Self {
         Self {
@@ -175,13 +200,13 @@ impl JointRow {
         }
     }
 
-    /// Whether it is a limit or a drive.
+    /// Whether the row is a limit or a drive.
     #[inline]
     pub fn is_bounded(&self) -> bool {
         self.bounds != Self::FREE
     }
 
-    /// Whether it is a limit, which pushes one way and as hard as it must.
+    /// Whether the row is a limit, whose impulse has one sign and no bound on its magnitude.
     #[inline]
     pub fn is_limit(&self) -> bool {
         self.bounds[0].is_finite() != self.bounds[1].is_finite()

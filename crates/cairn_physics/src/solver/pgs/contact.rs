@@ -1,24 +1,32 @@
-//! The visit to a contact.
+//! The PGS iteration of a contact, and its other passes.
 //!
-//! A visit reads the bodies once, solves the points against each other, then friction within the
-//! bound that they set, and writes the bodies once. Its fixed points obey Coulomb's law exactly: the
-//! normal rows never see the slip, so a sliding body does not lift.
+//! An iteration reads the bodies' velocities once, solves the points against each other, solves
+//! friction within the bound that they set, and writes the velocities once. Its fixed points obey
+//! Coulomb's law exactly: the normal rows never see the slip, so a sliding body does not lift.
 
 use super::visit::{Pass, Visit};
 use crate::simd::*;
 use crate::solver::constraints::Context;
-use crate::solver::constraints::contact::{ContactBundle, Extras, Point, Relative, pair_index};
+use crate::solver::constraints::contact::{
+    ContactBundle, ExtendedTerms, Point, RelativeMotion, pair_index,
+};
 use crate::solver::layout::{Lanes, Velocities};
 use crate::solver::model::Goal;
 use crate::tuning::FACE_PASSES;
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
-    /// Gauss-Seidel on the points: `γᵢ ← max(0, aloneᵢ − weightᵢ Σⱼ Wᵢⱼ Δγⱼ)`, where `alone` is what each
-    /// point would take by itself. Returns the changes Δγ.
+    /// Runs Gauss-Seidel `passes` over the points of one contact, and returns the changes Δγ of the
+    /// `impulses`:
+    ///
+    /// ```text
+    /// γᵢ ← max(0, uncoupledᵢ − weightᵢ Σⱼ Wᵢⱼ Δγⱼ),    j ≠ i
+    /// ```
+    ///
+    /// `uncoupled` is the impulse that each point would take by itself.
     #[inline(always)]
     pub fn solve_normals(
         &self,
-        alone: &[Wide<S>; N],
+        uncoupled: &[Wide<S>; N],
         weights: &[Wide<S>; N],
         impulses: &mut [Wide<S>; N],
         passes: usize,
@@ -27,7 +35,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let mut changes = [before[0].filled(0.0); N];
         for pass in 0..if N == 1 { 1 } else { passes } {
             for i in 0..N {
-                let mut impulse = alone[i];
+                let mut impulse = uncoupled[i];
                 // The latest change comes last, so that the others need not wait for it.
                 for k in 1..N {
                     let j = (i + k) % N;
@@ -42,18 +50,27 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         changes
     }
 
-    /// One projected step of friction from `friction`, once `push` has been added to the normal load.
+    /// One projected step of friction, which returns the new accumulated impulse:
+    ///
+    /// ```text
+    /// γₜ ← Π(γₜ − mₜ(slip + Wₜₙ Δγₙ)),    Π projects on ‖γₜ‖ ≤ μ·load
+    /// ```
+    ///
+    /// `normal_change` is the resultant Δγₙ of the normal impulses that `slip` does not include
+    /// yet, and `load` is the sum of the normal impulses.
     #[inline(always)]
     pub fn solve_friction(
         &self,
         friction: WideVec<S>,
         slip: WideVec<S>,
-        push: WideVec<S>,
+        normal_change: WideVec<S>,
         load: Wide<S>,
     ) -> WideVec<S> {
-        let mut slip = slip + self.slip_by_push * push.z;
+        let mut slip = slip + self.slip_per_normal_impulse * normal_change.z;
         if N > 1 {
-            slip = slip + self.face.slip_by_tilt[0] * push.x + self.face.slip_by_tilt[1] * push.y;
+            slip = slip
+                + self.face.slip_per_tilt_impulse[0] * normal_change.x
+                + self.face.slip_per_tilt_impulse[1] * normal_change.y;
         }
         let mut trial = friction - slip * self.friction_mass;
         if N == 1 {
@@ -62,30 +79,38 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         within(trial, self.coefficient * load)
     }
 
+    /// One iteration on the normal rows and then friction. Returns the residual, if that is
+    /// measured. With the mass scale s, the effective mass m and the bias rate β, each point takes
+    ///
+    /// ```text
+    /// γ ← max(0, s(γ − m(u + b))),    b = max(β·gap, −max_push_speed)
+    /// ```
+    ///
+    /// A point whose gap is open is speculative, with `s = 1` and `b = gap/h`.
     #[inline(always)]
     fn solve(
         &mut self,
         goal: Goal,
         cx: &Context,
         bodies: &mut [WideTwist<S>; 2],
-        extras: Option<&Extras<S>>,
+        terms: Option<&ExtendedTerms<S>>,
     ) -> Wide<S> {
-        let (substep, zero) = (cx.substep, self.total.filled(0.0));
+        let (substep, zero) = (cx.substep, self.total_normal_impulse.filled(0.0));
         let one = zero.filled(1.0);
-        let Relative { opening, mut slip } = self.relative(bodies);
-        let [bias_rate, mass_scale] = match (goal, extras) {
-            (Goal::Push, _) if N == 1 && !self.preloaded => {
-                [zero.filled(substep.point.bias_rate), one]
+        let RelativeMotion { separation, mut slip } = self.relative_motion(bodies);
+        let [bias_rate, mass_scale] = match (goal, terms) {
+            (Goal::Push, _) if N == 1 && !self.has_remembered_load => {
+                [zero.filled(substep.point_softness.bias_rate), one]
             }
             (Goal::Push, _) => [self.face.bias_rate, self.face.mass_scale],
             (Goal::Relax, None) => [zero, one],
-            (Goal::Relax, Some(extras)) => extras.relaxed,
+            (Goal::Relax, Some(terms)) => terms.relax_softness,
         };
 
-        let (mut alone, mut weights) = ([zero; N], [zero; N]);
+        let (mut uncoupled, mut weights) = ([zero; N], [zero; N]);
         for i in 0..N {
             let Point { effective_mass, gap, impulse, .. } = self.points[i];
-            let speed = self.at_point(i, opening);
+            let speed = self.separation_at(i, separation);
             // An open gap may close within the substep, and no sooner.
             let open = gap.simd_gt(0.0);
             let bias = open.select(
@@ -94,42 +119,44 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             );
             let mut mass_scale = open.select(one, mass_scale);
             if goal == Goal::Relax && self.bouncy {
-                // What is about to bounce must keep its speed for the next impact pass.
-                mass_scale = (impulse.simd_eq(0.0) & speed.simd_lt(-self.bounce_speed))
+                // A point that is about to bounce must keep its speed for the next impact pass.
+                mass_scale = (impulse.simd_eq(0.0) & speed.simd_lt(-self.restitution_threshold))
                     .select(zero, mass_scale);
             }
-            alone[i] = mass_scale * (impulse - effective_mass * (speed + bias));
-            if goal == Goal::Push && self.shift_capped {
-                alone[i] += open.select(zero, self.unshifted_load(i));
+            uncoupled[i] = mass_scale * (impulse - effective_mass * (speed + bias));
+            if goal == Goal::Push && self.has_capped_shift {
+                uncoupled[i] += open.select(zero, self.unshifted_load(i));
             }
             weights[i] = mass_scale * effective_mass;
         }
         let mut impulses = self.impulses();
-        let changes = self.solve_normals(&alone, &weights, &mut impulses, FACE_PASSES);
-        let (push, mut load) = (self.resultant(&changes), zero);
+        let changes = self.solve_normals(&uncoupled, &weights, &mut impulses, FACE_PASSES);
+        let (normal_change, mut load) = (self.resultant(&changes), zero);
         if goal == Goal::Relax {
-            // `update_gaps` has counted what the substep held until now.
-            self.total += push.z;
+            // `update_gaps` has already counted the substep's impulses up to this iteration.
+            self.total_normal_impulse += normal_change.z;
         }
         for i in 0..N {
             self.points[i].impulse = impulses[i];
             load = if i == 0 { impulses[0] } else { load + impulses[i] };
         }
 
-        if let Some(extras) = extras {
-            slip = slip + extras.belt;
+        if let Some(terms) = terms {
+            slip = slip + terms.surface_velocity;
         }
         if N > 1 {
-            (slip.x, slip.y) = (slip.x + self.face.carry[0], slip.y + self.face.carry[1]);
+            (slip.x, slip.y) =
+                (slip.x + self.face.rotation_slip[0], slip.y + self.face.rotation_slip[1]);
         }
-        let friction = self.solve_friction(self.friction, slip, push, load);
-        let shear = friction - self.friction;
+        let friction = self.solve_friction(self.friction, slip, normal_change, load);
+        let friction_change = friction - self.friction;
         self.friction = friction;
-        self.apply(bodies, push, shear);
+        self.apply_impulses(bodies, normal_change, friction_change);
 
         let mut residual = zero;
         if substep.measure {
-            residual = shear.dot(shear).sqrt() * self.friction_mass.recip_or_zero();
+            residual =
+                friction_change.dot(friction_change).sqrt() * self.friction_mass.recip_or_zero();
             for i in 0..N {
                 residual = (changes[i].abs() * self.points[i].effective_mass.recip_or_zero())
                     .at_least(residual);
@@ -138,40 +165,43 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         residual
     }
 
-    /// A visit, on velocities that the caller loads and stores.
+    /// Runs a pass on velocities that the caller loads and stores. Returns each lane's residual.
     #[inline(always)]
-    pub fn act(
+    pub fn run_pass_on(
         &mut self,
         pass: Pass,
         lanes: &Lanes,
         cx: &Context,
         bodies: &mut [WideTwist<S>; 2],
-        extras: Option<&Extras<S>>,
+        terms: Option<&ExtendedTerms<S>>,
     ) -> Wide<S> {
-        let simd = self.total.simd;
+        let simd = self.total_normal_impulse.simd;
         if matches!(pass, Pass::UpdateGaps | Pass::Solve { goal: Goal::Relax, first: true }) {
             self.update_gaps(simd, lanes, cx, bodies);
         }
         match pass {
-            Pass::WarmStart => self.apply(bodies, self.resultant(&self.impulses()), self.friction),
-            Pass::Impact(phase) => return self.bounce(phase, cx, bodies, extras),
+            Pass::WarmStart => {
+                self.apply_impulses(bodies, self.resultant(&self.impulses()), self.friction)
+            }
+            Pass::Impact(phase) => return self.bounce(phase, cx, bodies, terms),
             Pass::Solve { goal: Goal::Push, .. } => {
-                return self.solve(Goal::Push, cx, bodies, extras);
+                return self.solve(Goal::Push, cx, bodies, terms);
             }
             Pass::Solve { goal: Goal::Relax, .. } => {
-                return self.solve(Goal::Relax, cx, bodies, extras);
+                return self.solve(Goal::Relax, cx, bodies, terms);
             }
             Pass::TrimWarmStart => {
                 let share = cx.rescaling(simd, lanes);
                 self.points.iter_mut().for_each(|point| point.impulse *= share);
                 self.friction = self.friction * share;
-                let mut remembered = self.preload.impulse;
+                let mut remembered = self.remembered.impulse;
                 remembered.iter_mut().for_each(|impulse| *impulse *= share);
-                self.set_preload(remembered, cx.substep);
+                self.set_remembered_loads(remembered, cx.substep);
             }
             Pass::ScaleBounces => {
-                self.total += self.bounced * (cx.rescaling(simd, lanes) - 1.0);
-                self.bounced = self.total.filled(0.0);
+                self.total_normal_impulse +=
+                    self.bounce_impulse * (cx.rescaling(simd, lanes) - 1.0);
+                self.bounce_impulse = self.total_normal_impulse.filled(0.0);
             }
             Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
             Pass::UpdateGaps | Pass::Relinearise | Pass::Scale => {}
@@ -180,7 +210,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     }
 }
 
-/// The nearest vector that is no longer than `bound`.
+/// Projects a vector on the ball of radius `bound`.
 #[inline(always)]
 pub(crate) fn within<S: Simd>(vector: WideVec<S>, bound: Wide<S>) -> WideVec<S> {
     let length = vector.dot(vector).sqrt();
@@ -198,8 +228,8 @@ impl<S: Simd, const N: usize> Visit<S> for ContactBundle<S, N> {
             return Wide::splat(simd, 0.0);
         }
         let mut bodies = velocities.load(simd);
-        let speed = self.act(pass, velocities.lanes(), cx, &mut bodies, None);
+        let residual = self.run_pass_on(pass, velocities.lanes(), cx, &mut bodies, None);
         velocities.store(bodies);
-        speed
+        residual
     }
 }

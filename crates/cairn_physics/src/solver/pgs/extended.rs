@@ -1,4 +1,5 @@
-//! The visit to an extended contact: that to a face, and then resistance to rolling and spinning.
+//! The PGS iteration of an extended contact: that of a plain contact, and then resistance to
+//! rolling and spinning.
 
 use super::contact::within;
 use super::visit::{Pass, Visit};
@@ -8,49 +9,64 @@ use crate::solver::constraints::contact::ExtendedBundle;
 use crate::solver::layout::Velocities;
 
 impl<S: Simd> ExtendedBundle<S> {
+    /// The sum of the points' normal impulses.
     #[inline(always)]
-    fn load(&self) -> Wide<S> {
-        self.face.resultant(&self.face.impulses()).z
+    fn normal_impulse(&self) -> Wide<S> {
+        self.contact.resultant(&self.contact.impulses()).z
     }
 
+    /// Applies an angular impulse, given in the contact's frame, to the second body, and its
+    /// opposite to the first.
     #[inline(always)]
-    fn turn(&self, bodies: &mut [WideTwist<S>; 2], impulse: WideVec<S>) {
+    fn apply_resistance(&self, bodies: &mut [WideTwist<S>; 2], impulse: WideVec<S>) {
         let torque = self.to_world(impulse);
-        bodies[0].angular = bodies[0].angular - self.face.inverse_mass[0].angular * torque;
-        bodies[1].angular = bodies[1].angular + self.face.inverse_mass[1].angular * torque;
+        bodies[0].angular = bodies[0].angular - self.contact.inverse_mass[0].angular * torque;
+        bodies[1].angular = bodies[1].angular + self.contact.inverse_mass[1].angular * torque;
     }
 
+    /// One projected step on the relative angular velocity ω, for rolling and for spinning:
+    ///
+    /// ```text
+    /// γ ← Π(γ − mω),    Π projects on ‖γ‖ ≤ coefficient·Σγₙ
+    /// ```
     #[inline(always)]
-    fn resist(&mut self, bodies: &mut [WideTwist<S>; 2]) {
-        let (spin, load) = (self.to_frame(bodies[1].angular - bodies[0].angular), self.load());
-        let rolling =
-            WideVec { z: load.filled(0.0), ..self.resistance - spin * self.effective_masses[0] };
-        let bound = self.reach[1] * load;
-        let spinning =
-            (self.resistance.z - spin.z * self.effective_masses[1]).at_least(-bound).at_most(bound);
-        let resistance = WideVec { z: spinning, ..within(rolling, self.reach[0] * load) };
-        self.turn(bodies, resistance - self.resistance);
-        self.resistance = resistance;
+    fn solve_resistance(&mut self, bodies: &mut [WideTwist<S>; 2]) {
+        let (spin, load) =
+            (self.to_frame(bodies[1].angular - bodies[0].angular), self.normal_impulse());
+        let rolling = WideVec {
+            z: load.filled(0.0),
+            ..self.resistance_impulse - spin * self.effective_masses[0]
+        };
+        let bound = self.resistance_coefficients[1] * load;
+        let spinning = (self.resistance_impulse.z - spin.z * self.effective_masses[1])
+            .at_least(-bound)
+            .at_most(bound);
+        let resistance =
+            WideVec { z: spinning, ..within(rolling, self.resistance_coefficients[0] * load) };
+        self.apply_resistance(bodies, resistance - self.resistance_impulse);
+        self.resistance_impulse = resistance;
     }
 }
 
 impl<S: Simd> Visit<S> for ExtendedBundle<S> {
     fn can_bounce(&self) -> bool {
-        self.face.bouncy
+        self.contact.bouncy
     }
 
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
         let mut bodies = velocities.load(simd);
-        let speed = self.face.act(pass, velocities.lanes(), cx, &mut bodies, Some(&self.extras));
+        let residual =
+            self.contact.run_pass_on(pass, velocities.lanes(), cx, &mut bodies, Some(&self.terms));
         match pass {
-            Pass::WarmStart => self.turn(&mut bodies, self.resistance),
-            Pass::Solve { .. } => self.resist(&mut bodies),
+            Pass::WarmStart => self.apply_resistance(&mut bodies, self.resistance_impulse),
+            Pass::Solve { .. } => self.solve_resistance(&mut bodies),
             Pass::TrimWarmStart => {
-                self.resistance = self.resistance * cx.rescaling(simd, velocities.lanes());
-                self.set_preload(self.face.preload.impulse, cx.substep);
+                self.resistance_impulse =
+                    self.resistance_impulse * cx.rescaling(simd, velocities.lanes());
+                self.set_remembered_loads(self.contact.remembered.impulse, cx.substep);
             }
-            Pass::UpdateInertia => self.find_effective_masses(),
+            Pass::UpdateInertia => self.compute_effective_masses(),
             Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateGaps
@@ -58,6 +74,6 @@ impl<S: Simd> Visit<S> for ExtendedBundle<S> {
             | Pass::Scale => {}
         }
         velocities.store(bodies);
-        speed
+        residual
     }
 }

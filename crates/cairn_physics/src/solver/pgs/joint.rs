@@ -1,8 +1,9 @@
-//! The visit to a joint.
+//! The PGS iteration of a joint, and its other passes.
 //!
-//! The pivot and other locks of a joint are solved as one block, by an LDLᵀ factor of W. Each limit
-//! and drive then acts *through* the locks: its impulse comes with the lock impulses that keep those
-//! satisfied. A hinge's motor so feels the door's inertia about the hinge, in one visit.
+//! The pivot and the other locks of a joint are solved as one block, by an LDLᵀ factor of
+//! W = JM⁻¹Jᵀ. Each limit and drive then acts *through* the locks: its impulse comes with the lock
+//! impulses that keep the locks satisfied. So a hinge's motor feels the door's inertia about the
+//! hinge in one iteration.
 
 use super::visit::{Pass, Visit};
 use crate::joint::MAX_LOCKS;
@@ -13,26 +14,32 @@ use crate::solver::layout::Velocities;
 use crate::solver::model::Goal;
 
 impl<S: Simd> JointBundle<S> {
+    /// One iteration on all rows. Returns the residual, if that is measured.
     #[inline(always)]
     fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut Pair<S>) -> Wide<S> {
         let (locks, zero) = (self.locks(), Wide::splat(simd, 0.0));
         let mut residual = zero;
-        // The direct solver closes its own joints' gaps.
-        let direct = Mask::from_bitmask(simd, self.direct.into());
+        // The pivot and the locks, with the mass scale s and the remembered impulses γ̄:
+        //
+        //     Δγ = (1 − s)(γ̄ − γ) − s·W⁻¹(Jv + b)
+        //
+        // The direct solver corrects the errors of its own joints, so here those are rigid and are
+        // not pushed.
+        let direct = Mask::from_bitmask(simd, self.direct_lanes.into());
         let [pushed, relaxed] = [goal as usize, Goal::Relax as usize];
-        let parting = self.pivot.speed(*bodies)
+        let pivot_velocity = self.pivot.relative_velocity(*bodies)
             + self.pivot.bias[relaxed].or_else(direct, self.pivot.bias[pushed]);
-        let mut at_pivot = self.pivot.impulse_for(parting);
+        let mut pivot_excess = self.pivot.impulse_for(pivot_velocity);
         let soft = zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
         let mass_scale = direct.select(zero.filled(1.0), soft);
-        let give = zero.filled(1.0) - mass_scale;
-        let mut sum = None;
+        let impulse_scale = zero.filled(1.0) - mass_scale;
+        let mut lock_impulses = None;
         if locks > 0 {
             let mut excess = [zero; MAX_LOCKS];
             for (i, row) in self.rows[..locks].iter().enumerate() {
                 excess[i] = dot(row.jacobian, *bodies)
                     + direct.select(row.bias[relaxed], row.bias[pushed])
-                    - row.on_pivot.dot(parting);
+                    - row.pivot_coupling.dot(pivot_velocity);
                 for j in 0..i {
                     excess[i] -= row.factor[j] * excess[j];
                 }
@@ -41,32 +48,39 @@ impl<S: Simd> JointBundle<S> {
                 excess[i] *= self.rows[i].effective_mass;
             }
             self.back_substitute(&mut excess);
-            let sum = sum.insert([WideTwist::zero(simd); 2]);
+            let lock_impulses = lock_impulses.insert([WideTwist::zero(simd); 2]);
             for (row, excess) in self.rows[..locks].iter_mut().zip(excess) {
-                let change = (row.remembered - row.impulse) * give - excess * mass_scale;
+                let change = (row.remembered - row.impulse) * impulse_scale - excess * mass_scale;
                 row.impulse += change;
-                at_pivot = at_pivot - row.on_pivot * excess;
-                *sum = add_scaled(*sum, row.jacobian, change);
+                pivot_excess = pivot_excess - row.pivot_coupling * excess;
+                *lock_impulses = add_scaled(*lock_impulses, row.jacobian, change);
                 if cx.substep.measure {
                     residual =
                         (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
                 }
             }
         }
-        let change = (self.pivot.remembered - self.pivot.impulse) * give - at_pivot * mass_scale;
+        let change = (self.pivot.remembered - self.pivot.impulse) * impulse_scale
+            - pivot_excess * mass_scale;
         self.pivot.impulse = self.pivot.impulse + change;
         let response = self.respond(self.pivot.spread(change));
         *bodies = add(*bodies, response);
-        if let Some(sum) = sum {
-            *bodies = add(*bodies, self.respond(sum));
+        if let Some(lock_impulses) = lock_impulses {
+            *bodies = add(*bodies, self.respond(lock_impulses));
         }
         if cx.substep.measure {
-            let speed = self.pivot.speed(response).length();
+            let speed = self.pivot.relative_velocity(response).length();
             residual = speed.at_least(residual);
         }
 
-        let (locks, others) = self.rows.split_at_mut(locks);
-        for (row, bounds) in others.iter_mut().zip(&self.bounds) {
+        // Each limit and drive, with its effective mass m through the locks:
+        //
+        //     γ ← clamp(s·(max(0, γ − m(Jv + b_lower)) + min(0, γ − m(Jv + b_upper))))
+        //
+        // A drive's two biases are equal. A limit that acts as a spring first moves both terms
+        // towards γ̄.
+        let (locks, bounded) = self.rows.split_at_mut(locks);
+        for (row, bounds) in bounded.iter_mut().zip(&self.bounds) {
             let trial = row.impulse - row.effective_mass * dot(row.jacobian, *bodies);
             let mut lower = trial - row.effective_mass * row.bias[goal as usize];
             let mut upper = trial - row.effective_mass * bounds.upper_bias[goal as usize];
@@ -83,7 +97,7 @@ impl<S: Simd> JointBundle<S> {
             for (lock, share) in locks.iter_mut().zip(row.factor) {
                 lock.impulse -= share * change;
             }
-            self.pivot.impulse = self.pivot.impulse - row.on_pivot * change;
+            self.pivot.impulse = self.pivot.impulse - row.pivot_coupling * change;
             *bodies = add_scaled(*bodies, bounds.response, change);
             if cx.substep.measure {
                 residual = (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
@@ -105,14 +119,17 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             self.scale_impulses(cx.rescaling(simd, velocities.lanes()));
             return residual;
         }
-        let (mut bodies, held) = self.load_velocities(simd, &velocities, pass != Pass::WarmStart);
-        if !self.current && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
+        let (mut bodies, initial_impulses) =
+            self.load_velocities(simd, &velocities, pass != Pass::WarmStart);
+        if !self.is_linearised
+            && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
         {
-            // The kick repeated the last impulses along the old rows. Turn them to the new ones.
+            // The warm start repeated the last impulses along the old Jacobians. Move them to the
+            // new ones.
             let old = self.impulse();
-            self.pivot.total = self.pivot.total + self.pivot.impulse;
+            self.pivot.total_impulse = self.pivot.total_impulse + self.pivot.impulse;
             for row in &mut self.rows {
-                row.total += row.impulse;
+                row.total_impulse += row.impulse;
             }
             self.linearise(simd, velocities.lanes(), cx);
             let new = self.impulse();
@@ -122,9 +139,9 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             Pass::WarmStart => bodies = add(bodies, self.respond(self.impulse())),
             Pass::Solve { goal, .. } => {
                 residual = self.solve(simd, goal, cx, &mut bodies);
-                self.current &= goal == Goal::Push;
+                self.is_linearised &= goal == Goal::Push;
             }
-            Pass::UpdateGaps => self.current = false,
+            Pass::UpdateGaps => self.is_linearised = false,
             Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::TrimWarmStart
@@ -132,7 +149,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             | Pass::Relinearise
             | Pass::Scale => {}
         }
-        self.store_velocities(simd, &mut velocities, bodies, held);
+        self.store_velocities(simd, &mut velocities, bodies, initial_impulses);
         residual
     }
 }

@@ -1,4 +1,9 @@
-//! Projected Gauss-Seidel (PGS), on eight links at a time.
+//! Projected Gauss-Seidel (PGS), also known as sequential impulses, on eight constraints at a time.
+//!
+//! An iteration takes the bundles colour by colour. Each updates its accumulated impulses by
+//! `γ ← Π(γ − m(Jv + b))`, with the effective mass m and the bias b, and applies the change to its
+//! bodies' velocities. Nothing but the bundles and the velocities is written, until the results are
+//! stored.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]
@@ -20,7 +25,7 @@ use crate::SimdLevel;
 use crate::collision::MAX_POINTS;
 use crate::simd::{Simd, SimdUser};
 
-/// Empty tables of bundles, whose kernels run at this SIMD level.
+/// Creates empty tables of bundles, whose kernels run at this SIMD level.
 pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
     type All<S> = Tables<
         S,

@@ -1,31 +1,32 @@
-//! What an iteration asks of a bundle.
+//! The passes that the solver makes over its constraints, and the trait of a bundle that runs them.
 
 use crate::simd::{Simd, Wide};
 use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::Velocities;
 use crate::solver::model::Goal;
 
-/// What a visit to a link does.
+/// What one pass over the constraints does to each of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pass {
     /// Applies the last step's impulses.
     WarmStart,
-    /// Bounces what is about to hit.
+    /// Runs one phase of restitution.
     Impact(ImpactPhase),
-    /// Moves one step towards the goal. The `first` iteration of each kind in a substep also does the
-    /// work of `Relinearise` or `UpdateGaps`.
+    /// Runs one PGS iteration. In the `first` of a substep's pushing iterations joints also do the
+    /// work of `Relinearise`, and in the first that relaxes contacts do that of `UpdateGaps`.
     Solve { goal: Goal, first: bool },
-    /// Makes the rows of joints anew, after a kick.
+    /// Linearises the joints at the present poses, after the velocities have been integrated.
     Relinearise,
-    /// Brings the gaps of contacts up to date, after a drift.
+    /// Brings the gaps of contacts up to date, after the positions have been integrated.
     UpdateGaps,
-    /// Takes the inverse masses of the bodies whose inertia has turned.
+    /// Gathers the inverse masses again for bodies whose inertia has rotated.
     UpdateInertia,
-    /// Keeps of each impulse the share that its bodies have kept of the warm start.
+    /// Scales each impulse by the share of the warm start that its bodies have kept.
     TrimWarmStart,
-    /// Counts each bounce as strong as its bodies have been given it.
+    /// Scales the bounce impulses that contacts report by the factor that their bodies were given.
     ScaleBounces,
-    /// Changes nothing, and reports the residual of zero impulses. Only the papers' kernels do so.
+    /// Changes nothing, and reports the residual at zero impulses, which scales the tolerance. Only
+    /// the papers' kernels do so.
     Scale,
 }
 
@@ -34,16 +35,18 @@ pub(crate) enum Pass {
 pub(crate) enum ImpactPhase {
     /// Notes which points approach, and how fast.
     Select,
-    /// Reverses those approaches.
+    /// Reverses the approach velocities, times the coefficient of restitution.
     Reflect,
-    /// Applies the friction that goes with that.
+    /// Applies the friction that the round's normal impulses allow.
     Friction,
 }
 
 /// A bundle that PGS can solve.
 pub(crate) trait Visit<S: Simd>: Bundle<S> {
+    /// Whether any lane has restitution.
     fn can_bounce(&self) -> bool;
 
-    /// Returns the speed that the visit removed: always for an impact, otherwise if measuring.
+    /// Runs a pass on this bundle. Returns each lane's residual, as a speed: always for an impact,
+    /// and otherwise only if the substep measures residuals.
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
 }

@@ -1,32 +1,36 @@
-//! From eight manifolds to a contact bundle.
+//! Prepares a contact bundle from eight manifolds: its frame, arms, warm start and effective
+//! masses.
 
-use super::{ContactBundle, Face, Point, Preload, pair_index};
+use super::{ContactBundle, Face, Point, RememberedLoads, pair_index};
 use crate::collision::{Manifold, Pair};
 use crate::math::Twist;
 use crate::simd::*;
-use crate::solver::constraints::Context;
-use crate::solver::constraints::WideInverseMass;
+use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::tuning::{BOUNCE_SPEED, STICK_SPEED};
 
+/// The manifold of each lane.
 #[inline(always)]
 pub(crate) fn manifolds<'a>(lanes: &Lanes, cx: &Context<'a>) -> [&'a Manifold; LANES] {
     each_lane!(lane => &cx.input.manifolds[lanes.slot::<Pair>(lane).index()])
 }
 
-/// At least one, even where a body has flown so far that its gaps read as unused.
+/// The number of points in a lane's manifold. It is at least one, even where a body has flown so
+/// far that its gaps read as unused.
 pub(crate) fn point_count(lanes: &Lanes, lane: usize, cx: &Context) -> usize {
     manifolds(lanes, cx)[lane].point_count().max(1)
 }
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
+    /// Prepares the contacts of `lanes`. The bodies' `velocities` and the `surface_velocity`, in
+    /// world axes, decide between static and dynamic friction.
     #[inline(always)]
     pub fn new(
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        belt: Option<WideVec<S>>,
+        surface_velocity: Option<WideVec<S>>,
     ) -> Self {
         let (manifolds, substep) = (manifolds(lanes, cx), cx.substep);
         let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
@@ -34,7 +38,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let forces = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.forces)));
         let [fx, fy, fz, torque] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.friction)));
-        let [sticking, sliding, restitution, size] =
+        let [static_friction, dynamic_friction, restitution, size] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].coefficients)));
         let n = WideVec::gather(simd, each_lane!(lane => manifolds[lane].normal));
         let offset = WideVec::gather(simd, each_lane!(lane => manifolds[lane].offset));
@@ -44,7 +48,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
 
         let [t1, t2] = n.tangents();
-        let weights = pressure::<S, N>(&gaps, &forces, size);
+        let weights = load_shares::<S, N>(&gaps, &forces, size);
         let mut center = arms[0];
         for i in 1..N {
             center = center + (arms[i] - arms[0]) * weights[i];
@@ -63,14 +67,14 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
         let inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
         let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
-        // The load may have moved to one point since, which can hold no torque.
-        let grip = sticking * (forces[0] + forces[1] + forces[2] + forces[3]);
+        // The load may have moved to one point since the last step, and one point holds no torque.
+        let max_twist = static_friction * (forces[0] + forces[1] + forces[2] + forces[3]);
         let twist = if N > 1 {
-            (torque * radius.recip_or_zero()).at_least(-grip).at_most(grip)
+            (torque * radius.recip_or_zero()).at_least(-max_twist).at_most(max_twist)
         } else {
             zero
         };
-        let fall = (gravity.dot(n).abs() + substep.gravity.length()) * substep.dt();
+        let gravity_speed = (gravity.dot(n).abs() + substep.gravity.length()) * substep.dt();
         let mut bundle = Self {
             bouncy: restitution.simd_gt(0.0).any_true(),
             frame: [t1, t2, n],
@@ -78,53 +82,56 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             inverse_mass,
             points,
             friction: WideVec::new(force.dot(t1), force.dot(t2), twist) * zero.filled(substep.h),
-            coefficient: sliding,
+            coefficient: dynamic_friction,
             friction_mass: zero,
-            slip_by_push: origin,
-            total: zero,
-            closed: origin,
+            slip_per_normal_impulse: origin,
+            total_normal_impulse: zero,
+            normal_displacement: origin,
             face: Face {
                 coupling: [zero; 6],
-                slip_by_tilt: [origin; 2],
+                slip_per_tilt_impulse: [origin; 2],
                 radius,
                 bias_rate: zero,
                 mass_scale: zero,
-                carry: [zero; 2],
+                rotation_slip: [zero; 2],
             },
             restitution,
-            bounce_speed: restitution
+            restitution_threshold: restitution
                 .simd_gt(0.0)
-                .select(fall + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
-            bounced: zero,
+                .select(gravity_speed + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
+            bounce_impulse: zero,
             size,
-            preloaded: false,
-            shift_capped: false,
-            preload: Preload { impulse: [zero; N], shift: [zero; N] },
+            has_remembered_load: false,
+            has_capped_shift: false,
+            remembered: RememberedLoads { impulse: [zero; N], shift: [zero; N] },
             round: None,
         };
-        bundle.find_responses();
+        bundle.compute_effective_masses();
         let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));
         let mut remembered = [zero; N];
         for i in 0..if substep.compliant { N } else { 0 } {
             remembered[i] = loads[i] * substep.h;
         }
-        bundle.set_preload(remembered, substep);
+        bundle.set_remembered_loads(remembered, substep);
 
-        if sticking.simd_gt(sliding).any_true() {
-            let mut slip = bundle.relative(&lanes.gather(simd, velocities)).slip;
-            if let Some(belt) = belt {
-                slip = slip + WideVec::new(belt.dot(t1), belt.dot(t2), zero);
+        if static_friction.simd_gt(dynamic_friction).any_true() {
+            let mut slip = bundle.relative_motion(&lanes.gather(simd, velocities)).slip;
+            if let Some(surface_velocity) = surface_velocity {
+                slip =
+                    slip + WideVec::new(surface_velocity.dot(t1), surface_velocity.dot(t2), zero);
             }
             let threshold = size.at_most(1.0) * STICK_SPEED;
-            bundle.coefficient =
-                slip.dot(slip).simd_lt(threshold * threshold).select(sticking, sliding);
+            bundle.coefficient = slip
+                .dot(slip)
+                .simd_lt(threshold * threshold)
+                .select(static_friction, dynamic_friction);
         }
         bundle
     }
 
-    /// Fills in the entries of W = JM⁻¹Jᵀ that a visit uses.
+    /// Computes the effective masses, and the entries of W = JM⁻¹Jᵀ that couple the rows.
     #[inline(always)]
-    pub(super) fn find_responses(&mut self) {
+    pub(super) fn compute_effective_masses(&mut self) {
         let ([t1, t2, n], [a, b]) = (self.frame, self.inverse_mass);
         // For a unit impulse along each axis: the torque on each body, and the spin that it gives.
         let (mut torques, mut spins) = ([[n; 2]; 3], [[n; 2]; 3]);
@@ -142,12 +149,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     + torques[i][1].dot(spins[j][1]);
             }
         }
+        // λmax of the 2 × 2 block S of the two tangents.
         let (mean, skew) = ((w[0][0] + w[1][1]) * 0.5, (w[0][0] - w[1][1]) * 0.5);
         let sliding = mean + (skew * skew + w[0][1] * w[0][1]).sqrt();
         if N == 1 {
             self.points[0].effective_mass = w[2][2].recip_or_zero();
             self.friction_mass = sliding.recip_or_zero();
-            self.slip_by_push = WideVec::new(w[0][2], w[1][2], n.x.filled(0.0));
+            self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], n.x.filled(0.0));
             return;
         }
 
@@ -159,20 +167,23 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             off_diagonal: a.angular.off_diagonal + b.angular.off_diagonal,
         };
         let (by_torque, twist) = ([both * t1, both * t2, both * n], n * self.face.radius);
-        self.slip_by_push = WideVec::new(w[0][2], w[1][2], by_force[2].dot(twist));
+        self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], by_force[2].dot(twist));
         for i in 0..2 {
             let axis = self.frame[i];
-            self.face.slip_by_tilt[i] =
+            self.face.slip_per_tilt_impulse[i] =
                 WideVec::new(by_force[0].dot(axis), by_force[1].dot(axis), by_torque[i].dot(twist));
         }
-        // λmax of [[S, c], [cᵀ, t]] is at most that of the 2 × 2 matrix [[λmax(S), ‖c‖], [‖c‖, t]].
+        // With the twist row, friction's block is [[S, c], [cᵀ, t]]. Its λmax is at most that of
+        // the 2 × 2 matrix [[λmax(S), ‖c‖], [‖c‖, t]].
         let twisting = by_torque[2].dot(twist) * self.face.radius;
         let (c1, c2, skew) =
             (by_force[0].dot(twist), by_force[1].dot(twist), (sliding - twisting) * 0.5);
         self.friction_mass =
             ((sliding + twisting) * 0.5 + (skew * skew + c1 * c1 + c2 * c2).sqrt()).recip_or_zero();
 
-        let opening = WideSymmetric {
+        // The block of W for the two tilts and the normal, of which each point's row is a
+        // combination.
+        let normal_block = WideSymmetric {
             diagonal: WideVec::new(by_torque[0].dot(t1), by_torque[1].dot(t2), w[2][2]),
             off_diagonal: WideVec::new(
                 by_force[2].dot(t2),
@@ -182,18 +193,19 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         };
         for i in 0..N {
             let [x, y] = self.points[i].lever;
-            let response = opening * WideVec::new(x, y, x.filled(1.0));
-            self.points[i].effective_mass = self.at_point(i, response).recip_or_zero();
+            let response = normal_block * WideVec::new(x, y, x.filled(1.0));
+            self.points[i].effective_mass = self.separation_at(i, response).recip_or_zero();
             for j in 0..i {
-                self.face.coupling[pair_index(i, j)] = self.at_point(j, response);
+                self.face.coupling[pair_index(i, j)] = self.separation_at(j, response);
             }
         }
     }
 }
 
-/// Each point's share of the load: as in the last step or, without any, by how near it is.
+/// Each point's share of the load, which places the centre of pressure. The shares follow the last
+/// step's `forces` or, without any, how near each point's gap is to the least.
 #[inline(always)]
-pub(super) fn pressure<S: Simd, const N: usize>(
+pub(super) fn load_shares<S: Simd, const N: usize>(
     gaps: &[Wide<S>; 4],
     forces: &[Wide<S>; 4],
     size: Wide<S>,

@@ -1,8 +1,13 @@
-//! Contacts whose surfaces are soft, move like a belt, or resist rolling: a face, and a little more.
+//! Contacts with an extended material: a soft surface, a surface velocity, or resistance to rolling
+//! and spinning. Each is a contact of up to four points with three more angular rows:
+//!
+//! ```text
+//! ‖γ_rolling‖ ≤ μ_rolling Σγᵢ,    |γ_spinning| ≤ μ_spinning Σγᵢ
+//! ```
 
 use cairn_ccp::Cone;
 
-use super::{ContactBundle, Extras, manifolds};
+use super::{ContactBundle, ExtendedTerms, manifolds};
 use crate::collision::{MAX_POINTS, Manifold};
 use crate::math::Twist;
 use crate::simd::*;
@@ -10,21 +15,25 @@ use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Row, Softness, Substep, System};
 
+/// Eight contacts with extended materials, one in each lane.
 pub(crate) struct ExtendedBundle<S: Simd> {
-    pub face: ContactBundle<S, MAX_POINTS>,
-    pub extras: Extras<S>,
-    /// The angular impulse against rolling about each tangent, and against spinning.
-    pub resistance: WideVec<S>,
-    /// The bounds on it for a unit normal impulse, against rolling and against spinning.
-    pub reach: [Wide<S>; 2],
+    pub contact: ContactBundle<S, MAX_POINTS>,
+    pub terms: ExtendedTerms<S>,
+    /// The accumulated angular impulse against rolling about each tangent, and against spinning
+    /// about the normal.
+    pub resistance_impulse: WideVec<S>,
+    /// The bounds on the rolling and the spinning impulse for a unit normal impulse, in metres.
+    pub resistance_coefficients: [Wide<S>; 2],
+    /// The effective masses for rolling and for spinning.
     pub effective_masses: [Wide<S>; 2],
 }
 
 impl<S: Simd> ExtendedBundle<S> {
+    /// Computes the effective masses for rolling and spinning from the inverse inertias.
     #[inline(always)]
-    pub fn find_effective_masses(&mut self) {
-        let (mut response, [a, b]) = ([self.face.size; 3], self.face.inverse_mass);
-        for (response, axis) in response.iter_mut().zip(self.face.frame) {
+    pub fn compute_effective_masses(&mut self) {
+        let (mut response, [a, b]) = ([self.contact.size; 3], self.contact.inverse_mass);
+        for (response, axis) in response.iter_mut().zip(self.contact.frame) {
             *response = (a.angular * axis + b.angular * axis).dot(axis);
         }
         // The trace bounds the largest eigenvalue.
@@ -32,29 +41,32 @@ impl<S: Simd> ExtendedBundle<S> {
             [(response[0] + response[1]).recip_or_zero(), response[2].recip_or_zero()];
     }
 
-    /// A soft surface is meant to be pressed in, so it keeps its own spring and remembers no load.
+    /// Has the points remember these impulses. A soft surface is meant to be pressed in, so it
+    /// keeps its own spring and remembers no load.
     #[inline(always)]
-    pub fn set_preload(&mut self, mut impulses: [Wide<S>; MAX_POINTS], substep: &Substep) {
-        let [bias_rate, mass_scale] = self.extras.relaxed;
+    pub fn set_remembered_loads(&mut self, mut impulses: [Wide<S>; MAX_POINTS], substep: &Substep) {
+        let [bias_rate, mass_scale] = self.terms.relax_softness;
         let soft = mass_scale.simd_lt(1.0);
         for impulse in &mut impulses {
             *impulse = soft.select(impulse.filled(0.0), *impulse);
         }
-        self.face.set_preload(impulses, substep);
-        let face = &mut self.face.face;
+        self.contact.set_remembered_loads(impulses, substep);
+        let face = &mut self.contact.face;
         face.bias_rate = soft.select(bias_rate, face.bias_rate);
         face.mass_scale = soft.select(mass_scale, face.mass_scale);
     }
 
+    /// Converts a vector from world axes to (t₁, t₂, n).
     #[inline(always)]
     pub fn to_frame(&self, vector: WideVec<S>) -> WideVec<S> {
-        let [t1, t2, n] = self.face.frame;
+        let [t1, t2, n] = self.contact.frame;
         WideVec::new(vector.dot(t1), vector.dot(t2), vector.dot(n))
     }
 
+    /// Converts a vector from (t₁, t₂, n) to world axes.
     #[inline(always)]
     pub fn to_world(&self, local: WideVec<S>) -> WideVec<S> {
-        let [t1, t2, n] = self.face.frame;
+        let [t1, t2, n] = self.contact.frame;
         t1 * local.x + t2 * local.y + n * local.z
     }
 }
@@ -71,66 +83,71 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         _: &mut Option<Self>,
     ) -> Self {
         let (manifolds, zero) = (manifolds(lanes, cx), Wide::splat(simd, 0.0));
-        let belt =
+        let surface_velocity =
             WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity));
         let mut bundle = Self {
-            face: ContactBundle::new(simd, lanes, cx, velocities, Some(belt)),
-            extras: Extras { belt, relaxed: [zero, zero.filled(1.0)] },
-            resistance: belt,
-            reach: [zero; 2],
+            contact: ContactBundle::new(simd, lanes, cx, velocities, Some(surface_velocity)),
+            terms: ExtendedTerms { surface_velocity, relax_softness: [zero, zero.filled(1.0)] },
+            resistance_impulse: surface_velocity,
+            resistance_coefficients: [zero; 2],
             effective_masses: [zero; 2],
         };
         for (lane, manifold) in manifolds.iter().enumerate() {
-            (bundle.reach[0][lane], bundle.reach[1][lane]) =
+            (bundle.resistance_coefficients[0][lane], bundle.resistance_coefficients[1][lane]) =
                 (manifold.extended.rolling, manifold.extended.spinning);
             if let Some(spring) = manifold.extended.spring() {
-                let Softness { bias_rate, mass_scale, .. } = Softness::of(spring, cx.substep.h);
-                (bundle.extras.relaxed[0][lane], bundle.extras.relaxed[1][lane]) =
+                let Softness { bias_rate, mass_scale, .. } =
+                    Softness::from_spring(spring, cx.substep.h);
+                (bundle.terms.relax_softness[0][lane], bundle.terms.relax_softness[1][lane]) =
                     (bias_rate, mass_scale);
             }
         }
-        bundle.set_preload(bundle.face.preload.impulse, cx.substep);
+        bundle.set_remembered_loads(bundle.contact.remembered.impulse, cx.substep);
         let [x, y, z, _] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.resistance)));
-        bundle.resistance = bundle.to_frame(WideVec::new(x, y, z)) * zero.filled(cx.substep.h);
-        bundle.extras.belt = WideVec { z: zero, ..bundle.to_frame(belt) };
+        bundle.resistance_impulse =
+            bundle.to_frame(WideVec::new(x, y, z)) * zero.filled(cx.substep.h);
+        bundle.terms.surface_velocity = WideVec { z: zero, ..bundle.to_frame(surface_velocity) };
 
-        bundle.find_effective_masses();
+        bundle.compute_effective_masses();
         bundle
     }
 
     #[inline(always)]
     fn measure_error(&mut self, simd: S, _: &Lanes, _: &Context) -> Wide<S> {
         // A soft surface is meant to be pressed in.
-        self.extras.relaxed[1].simd_lt(1.0).select(Wide::splat(simd, 0.0), self.face.overlap())
+        self.terms.relax_softness[1]
+            .simd_lt(1.0)
+            .select(Wide::splat(simd, 0.0), self.contact.overlap())
     }
 
     #[inline(always)]
     fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
-        self.face.write_states(substep, self.to_world(self.resistance), manifolds);
+        self.contact.store_states(substep, self.to_world(self.resistance_impulse), manifolds);
     }
 
     fn remember(&mut self, substep: &Substep) {
-        self.set_preload(self.face.impulses(), substep);
+        self.set_remembered_loads(self.contact.impulses(), substep);
     }
 
-    /// The bounds on resistance come from the load of the substep before.
+    /// The bounds on rolling and spinning resistance are fixed, by the last substep's load.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
-        self.face.write_rows(lanes, lane, cx, Some(&self.extras), system);
+        self.contact.write_rows(lanes, lane, cx, Some(&self.terms), system);
         let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
-        let load: f32 = self.face.points.iter().map(|point| point.impulse[lane]).sum();
-        let [radius, max] = self.reach.map(|reach| f64::from(reach[lane] * load));
+        let load: f32 = self.contact.points.iter().map(|point| point.impulse[lane]).sum();
+        let [radius, max] =
+            self.resistance_coefficients.map(|coefficient| f64::from(coefficient[lane] * load));
         let row = |i: usize| {
-            let about = Twist::about(self.face.frame[i].lane(lane));
+            let about = Twist::about(self.contact.frame[i].lane(lane));
             Row {
                 jacobian: [-about, about],
-                impulse: self.resistance.lane(lane)[i],
+                impulse: self.resistance_impulse.lane(lane)[i],
                 ..Row::default()
             }
         };
         system.rows.extend([row(0), row(1)]);
         system.close(Cone::Disc { radius }, bodies, 1.0);
-        system.add(row(2), Cone::Interval { min: -max, max }, bodies, 1.0);
+        system.add_row(row(2), Cone::Interval { min: -max, max }, bodies, 1.0);
     }
 
     fn import_impulses(
@@ -140,8 +157,8 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         cx: &Context,
         impulses: &mut Impulses,
     ) {
-        self.face.read_rows(lanes, lane, cx, impulses);
-        let WideVec { x, y, z } = &mut self.resistance;
+        self.contact.read_rows(lanes, lane, cx, impulses);
+        let WideVec { x, y, z } = &mut self.resistance_impulse;
         [x, y, z].into_iter().for_each(|component| component[lane] = impulses.take());
     }
 }

@@ -1,22 +1,25 @@
-//! A contact of `N` points.
+//! The contact constraint, for eight manifolds of up to `N` points each.
 //!
-//! The points of a manifold share their normal, so their speeds are combinations of only three
-//! numbers: how fast the surfaces tilt about each tangent, and how fast they part. They also share
-//! one friction cone, at the centre of pressure:
+//! The points of a manifold share their normal, so their normal velocities are combinations of only
+//! three numbers: how fast the surfaces tilt about each tangent, and how fast they separate. The
+//! points also share one friction cone, at the centre of pressure:
 //!
 //! ```text
 //! γᵢ ≥ 0,    ‖(γ_t1, γ_t2, torque/radius)‖ ≤ μ Σγᵢ
 //! ```
+//!
+//! W = JM⁻¹Jᵀ is the Delassus matrix, which gives the rows' velocities for unit impulses.
 
 mod assembly;
 mod export;
 mod extended;
-mod preload;
+mod remembered_load;
+mod store;
 
 pub(crate) use assembly::{manifolds, point_count};
 pub(crate) use extended::ExtendedBundle;
 
-use preload::Preload;
+use remembered_load::RememberedLoads;
 
 use super::{Bundle, Context, WideInverseMass};
 use crate::collision::Manifold;
@@ -25,106 +28,126 @@ use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Substep, System};
 
-/// Where the six entries above the diagonal of a symmetric 4 × 4 matrix are kept.
+/// The index of entry (i, j) among the six above the diagonal of a symmetric 4 × 4 matrix.
 pub(crate) const fn pair_index(i: usize, j: usize) -> usize {
     let (low, high) = if i < j { (i, j) } else { (j, i) };
     high * (high - 1) / 2 + low
 }
 
+/// The normal row of one contact point.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<S: Simd> {
-    /// The point's speed for a unit tilt about each tangent.
+    /// The point's normal velocity for a unit rate of tilt about each tangent. That is (y, −x) for
+    /// a point at (x, y) along the tangents from the centre of pressure.
     pub lever: [Wide<S>; 2],
     /// 1/Wᵢᵢ.
     pub effective_mass: Wide<S>,
-    /// Less the [`shift`](Preload::shift) of its spring.
+    /// The separation in metres, less the [`shift`](RememberedLoads::shift) of the point's spring.
     pub gap: Wide<S>,
+    /// The accumulated normal impulse γᵢ of this substep.
     pub impulse: Wide<S>,
 }
 
-/// Vectors in the contact's own frame are (t₁, t₂, n).
+/// Eight contact constraints, one in each lane. Vectors in a contact's own frame are (t₁, t₂, n).
 #[repr(C)]
 pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// Whether any lane has restitution.
     pub bouncy: bool,
-    /// Whether any lane has a remembered load, and whether any has more than its shift stands for.
-    pub preloaded: bool,
-    pub shift_capped: bool,
+    /// Whether any lane has a remembered load.
+    pub has_remembered_load: bool,
+    /// Whether any lane remembers more load than the shift of its spring accounts for.
+    pub has_capped_shift: bool,
     /// The two tangents and the normal.
     pub frame: [WideVec<S>; 3],
     /// From each centre of mass to the centre of pressure.
     pub arms: [WideVec<S>; 2],
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub points: [Point<S>; N],
-    /// Along each tangent, and the torque about the normal over `radius`.
+    /// The accumulated friction impulse: along each tangent, and about the normal divided by the
+    /// face's radius.
     pub friction: WideVec<S>,
+    /// μ for this step: the static coefficient if the contact began the step sticking, else the
+    /// dynamic one.
     pub coefficient: Wide<S>,
-    /// 1/λmax of friction's block of W, which is the longest step that is safe in any direction.
+    /// The effective mass for friction: 1/λmax of its block of W, which is the longest step that is
+    /// safe in any direction.
     pub friction_mass: Wide<S>,
-    /// How the slip answers a normal impulse at the centre.
-    pub slip_by_push: WideVec<S>,
+    /// The change of slip for a unit normal impulse at the centre of pressure.
+    pub slip_per_normal_impulse: WideVec<S>,
     /// The sum of the normal impulses of the substeps so far.
-    pub total: Wide<S>,
-    /// The gap at the centre has changed by this much since assembly, and the tilts likewise.
-    pub closed: WideVec<S>,
+    pub total_normal_impulse: Wide<S>,
+    /// The tilt about each tangent and the change of the gap at the centre, from assembly to the
+    /// last update of the gaps.
+    pub normal_displacement: WideVec<S>,
     pub face: Face<S>,
+    /// The coefficient of restitution.
     pub restitution: Wide<S>,
-    /// The least speed of approach that bounces, or infinity.
-    pub bounce_speed: Wide<S>,
-    /// The normal impulse of the bounces that [`total`](Self::total) has yet to be scaled for.
-    pub bounced: Wide<S>,
+    /// The least speed of approach that bounces, in m/s. It is infinite without restitution.
+    pub restitution_threshold: Wide<S>,
+    /// The normal impulse of this substep's bounces. If those are scaled up, the total normal
+    /// impulse grows by the same share of this.
+    pub bounce_impulse: Wide<S>,
+    /// The width of the thinner shape, in metres.
     pub size: Wide<S>,
-    pub preload: Preload<S, N>,
+    pub remembered: RememberedLoads<S, N>,
     /// The present round of impacts, if any lane takes part in it.
-    pub round: Option<Round<S, N>>,
+    pub round: Option<ImpactRound<S, N>>,
 }
 
-/// A contact's part in one round of impacts.
+/// A contact's state in one round of impacts.
 #[derive(Clone, Copy)]
-pub(crate) struct Round<S: Simd, const N: usize> {
-    /// How fast each point approached when it began, or zero if that one takes no part.
-    pub approaches: [Wide<S>; N],
+pub(crate) struct ImpactRound<S: Simd, const N: usize> {
+    /// How fast each point approached when the round began, or zero for a point that takes no part.
+    pub approach_speeds: [Wide<S>; N],
+    /// The accumulated normal impulse of each point in this round.
     pub impulses: [Wide<S>; N],
-    pub friction: WideVec<S>,
-    /// A smaller change of speed is not made.
+    /// The accumulated friction impulse of this round.
+    pub friction_impulse: WideVec<S>,
+    /// The round has converged once an iteration would change no speed by more than this, in m/s.
     pub tolerance: Wide<S>,
 }
 
-/// What only a contact with several points needs.
+/// The terms of a contact with several points. A single point uses only the softness.
 #[derive(Clone, Copy)]
 pub(crate) struct Face<S: Simd> {
     /// The entries of W between points, by [`pair_index`].
     pub coupling: [Wide<S>; 6],
-    /// How the slip answers a torque about each tangent.
-    pub slip_by_tilt: [WideVec<S>; 2],
-    /// The mean distance of the load from its centre.
+    /// The change of slip for a unit angular impulse about each tangent.
+    pub slip_per_tilt_impulse: [WideVec<S>; 2],
+    /// The mean distance of the load from the centre of pressure, which is the arm of twist
+    /// friction.
     pub radius: Wide<S>,
+    /// The bias rate of the points' spring, in 1/s.
     pub bias_rate: Wide<S>,
+    /// The mass scale of the points' spring.
     pub mass_scale: Wide<S>,
-    /// The slip along each tangent that comes from the bodies turning together.
-    pub carry: [Wide<S>; 2],
+    /// The slip along each tangent that the frozen arms miss when both bodies rotate together.
+    pub rotation_slip: [Wide<S>; 2],
 }
 
 /// The motion of the second surface relative to the first, in the contact's frame.
 #[derive(Clone, Copy)]
-pub(crate) struct Relative<S: Simd> {
-    /// The tilt about each tangent, and the parting at the centre.
-    pub opening: WideVec<S>,
+pub(crate) struct RelativeMotion<S: Simd> {
+    /// The tilt about each tangent, and the separation along the normal at the centre of pressure.
+    pub separation: WideVec<S>,
     /// The slip along each tangent, and the twist times the radius.
     pub slip: WideVec<S>,
 }
 
-/// What a [`Finish`](crate::material::Finish) changes in a visit.
+/// The terms that an [`ExtendedBundle`] adds to the solve of a contact.
 #[derive(Clone, Copy)]
-pub(crate) struct Extras<S: Simd> {
-    pub belt: WideVec<S>,
-    /// The rate and keep for [`Goal::Relax`], in which a soft surface stays soft.
-    pub relaxed: [Wide<S>; 2],
+pub(crate) struct ExtendedTerms<S: Simd> {
+    /// The surface velocity in the contact's frame, which is added to the slip.
+    pub surface_velocity: WideVec<S>,
+    /// The bias rate and the mass scale of a relaxing iteration, in which a soft surface stays
+    /// soft. A hard surface has zero and one.
+    pub relax_softness: [Wide<S>; 2],
 }
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
+    /// `Jv`: the relative motion at the contact, for two bodies' velocities or small displacements.
     #[inline(always)]
-    pub fn relative(&self, [a, b]: &[WideTwist<S>; 2]) -> Relative<S> {
+    pub fn relative_motion(&self, [a, b]: &[WideTwist<S>; 2]) -> RelativeMotion<S> {
         let [t1, t2, n] = self.frame;
         let (linear, angular) = (b.at(self.arms[1]) - a.at(self.arms[0]), b.angular - a.angular);
         let zero = linear.x.filled(0.0);
@@ -132,20 +155,22 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             1 => [zero; 3],
             _ => [angular.dot(t1), angular.dot(t2), angular.dot(n) * self.face.radius],
         };
-        Relative {
-            opening: WideVec::new(tilt1, tilt2, linear.dot(n)),
+        RelativeMotion {
+            separation: WideVec::new(tilt1, tilt2, linear.dot(n)),
             slip: WideVec::new(linear.dot(t1), linear.dot(t2), twist),
         }
     }
 
-    /// How far point `i` opens for an opening of the whole contact.
+    /// The separation of point `i` along the normal, for a tilt and separation of the whole
+    /// contact.
     #[inline(always)]
-    pub fn at_point(&self, i: usize, opening: WideVec<S>) -> Wide<S> {
+    pub fn separation_at(&self, i: usize, separation: WideVec<S>) -> Wide<S> {
         let [x, y] = self.points[i].lever;
-        if N == 1 { opening.z } else { opening.z + (x * opening.x + y * opening.y) }
+        if N == 1 { separation.z } else { separation.z + (x * separation.x + y * separation.y) }
     }
 
-    /// Impulses at the points, as a torque about each tangent and a push at the centre.
+    /// Sums normal impulses at the points into an angular impulse about each tangent and a normal
+    /// impulse at the centre of pressure.
     #[inline(always)]
     pub fn resultant(&self, impulses: &[Wide<S>; N]) -> WideVec<S> {
         let [x, y] = self.points[0].lever;
@@ -157,22 +182,30 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         sum
     }
 
+    /// The accumulated normal impulse of each point.
     #[inline(always)]
     pub fn impulses(&self) -> [Wide<S>; N] {
-        let mut impulses = [self.total; N];
+        let mut impulses = [self.total_normal_impulse; N];
         for i in 0..N {
             impulses[i] = self.points[i].impulse;
         }
         impulses
     }
 
+    /// `v ← v + M⁻¹Jᵀγ`, for a [`resultant`](Self::resultant) of normal impulses and a friction
+    /// impulse.
     #[inline(always)]
-    pub fn apply(&self, bodies: &mut [WideTwist<S>; 2], push: WideVec<S>, friction: WideVec<S>) {
+    pub fn apply_impulses(
+        &self,
+        bodies: &mut [WideTwist<S>; 2],
+        normal: WideVec<S>,
+        friction: WideVec<S>,
+    ) {
         let [t1, t2, n] = self.frame;
-        let linear = n * push.z + t1 * friction.x + t2 * friction.y;
+        let linear = n * normal.z + t1 * friction.x + t2 * friction.y;
         let mut torques = [self.arms[0].cross(linear), self.arms[1].cross(linear)];
         if N > 1 {
-            let couple = t1 * push.x + t2 * push.y + n * (friction.z * self.face.radius);
+            let couple = t1 * normal.x + t2 * normal.y + n * (friction.z * self.face.radius);
             torques = [torques[0] + couple, torques[1] + couple];
         }
         bodies[0] =
@@ -181,27 +214,31 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             bodies[1] + self.inverse_mass[1].respond(WideTwist { linear, angular: torques[1] });
     }
 
-    /// The arms stand still for a step, so a face would slowly leave a turntable along its tangent. This finds the
-    /// slip that they miss in the middle of the next substep, once the centres have `shifted` against each other.
+    /// Finds the slip that the arms miss in the middle of the next substep, once the centres of
+    /// mass have `shifted` against each other. The arms are frozen for a step, so without this term
+    /// a face would slowly leave a turntable along its tangent.
     #[inline(always)]
-    fn follow_turning(&mut self, [a, b]: &[WideTwist<S>; 2], shifted: WideVec<S>, h: f32) {
+    fn update_rotation_slip(&mut self, [a, b]: &[WideTwist<S>; 2], shifted: WideVec<S>, h: f32) {
         if N > 1 {
             let missed =
                 (shifted + (b.linear - a.linear) * self.size.filled(0.5 * h)).cross(a.angular);
-            self.face.carry = [missed.dot(self.frame[0]), missed.dot(self.frame[1])];
+            self.face.rotation_slip = [missed.dot(self.frame[0]), missed.dot(self.frame[1])];
         }
     }
 
+    /// Gathers the inverse masses again and recomputes W, if the inertia of any lane's body has
+    /// rotated.
     #[inline(always)]
     pub fn update_inertia(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
         let has_turned = |side, lane| cx.bodies.rows[lanes.row(side, lane)].inertia_turned;
         if (0..lanes.count).any(|lane| has_turned(0, lane) || has_turned(1, lane)) {
             self.inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
-            self.find_responses();
+            self.compute_effective_masses();
         }
     }
 
-    /// Brings the gaps up to date with the bodies' motion.
+    /// Brings the gaps up to date with the bodies' displacements, and adds the substep's normal
+    /// impulses to the total.
     #[inline(always)]
     pub fn update_gaps(
         &mut self,
@@ -210,14 +247,18 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         cx: &Context,
         bodies: &[WideTwist<S>; 2],
     ) {
-        let motions = lanes.gather(simd, &cx.bodies.motions);
-        self.follow_turning(bodies, motions[1].linear - motions[0].linear, cx.substep.h);
-        let closed = self.relative(&motions).opening;
+        let displacements = lanes.gather(simd, &cx.bodies.motions);
+        self.update_rotation_slip(
+            bodies,
+            displacements[1].linear - displacements[0].linear,
+            cx.substep.h,
+        );
+        let displacement = self.relative_motion(&displacements).separation;
         for i in 0..N {
-            self.points[i].gap += self.at_point(i, closed - self.closed);
-            self.total += self.points[i].impulse;
+            self.points[i].gap += self.separation_at(i, displacement - self.normal_displacement);
+            self.total_normal_impulse += self.points[i].impulse;
         }
-        self.closed = closed;
+        self.normal_displacement = displacement;
     }
 }
 
@@ -242,11 +283,11 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
 
     #[inline(always)]
     fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
-        self.write_states(substep, WideVec::zero(self.total.simd), manifolds);
+        self.store_states(substep, WideVec::zero(self.total_normal_impulse.simd), manifolds);
     }
 
     fn remember(&mut self, substep: &Substep) {
-        self.set_preload(self.impulses(), substep);
+        self.set_remembered_loads(self.impulses(), substep);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

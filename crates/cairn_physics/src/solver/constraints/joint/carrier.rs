@@ -1,7 +1,8 @@
 //! The third body of a gear: the moving carrier of its axles.
 //!
-//! The rows of such a gear are those of any other, in the wheels' spins relative to the carrier. The carrier takes
-//! the opposite of their torques, so a torque τ on either wheel adds I⁻¹τ to both relative spins.
+//! A gear with a carrier has the rows of any other gear, in the wheels' angular velocities relative
+//! to the carrier. The carrier, of inertia I, takes the opposite of their torques. So an angular
+//! impulse τ on either wheel adds I⁻¹τ to both relative velocities.
 
 use glam::Vec3A;
 
@@ -11,23 +12,23 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::Velocities;
 
-/// The carrier of a bundle's first lane, which is then its only one.
+/// The carrier of the gear in a bundle's first lane. Such a bundle uses no other lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Carrier {
     pub inverse_mass: InverseMass,
-    /// Its angular velocity when the gear was last visited.
+    /// The carrier's angular velocity when the gear was last solved.
     pub spin: Vec3A,
 }
 
 impl Carrier {
-    /// How much the carrier's spin falls when the wheels get these impulses.
+    /// How much the carrier's angular velocity falls when the wheels get these impulses.
     #[inline(always)]
-    pub fn recoil<S: Simd>(&self, [first, second]: Pair<S>) -> Vec3A {
+    pub fn reaction_spin<S: Simd>(&self, [first, second]: Pair<S>) -> Vec3A {
         self.inverse_mass.respond(Twist::about((first.angular + second.angular).lane(0))).angular
     }
 }
 
-/// Adds a spin to both bodies of the first lane.
+/// Adds an angular velocity to both bodies of the first lane.
 #[inline(always)]
 pub(super) fn add_spin<S: Simd>(mut bodies: Pair<S>, spin: Vec3A) -> Pair<S> {
     for axis in 0..3 {
@@ -38,8 +39,9 @@ pub(super) fn add_spin<S: Simd>(mut bodies: Pair<S>, spin: Vec3A) -> Pair<S> {
 }
 
 impl<S: Simd> JointBundle<S> {
-    /// The velocities on which a visit works, which are relative to any carrier's spin. With a carrier, also the
-    /// impulses that they hold: none, until they are `applied`.
+    /// Loads the bodies' velocities, relative to any carrier's rotation. With a carrier, also
+    /// returns the joint's impulses that those velocities already include: none until the warm
+    /// start is `applied`.
     #[inline(always)]
     pub fn load_velocities(
         &self,
@@ -51,23 +53,27 @@ impl<S: Simd> JointBundle<S> {
         if self.carrier.is_none() {
             return (bodies, None);
         }
-        let held = if applied { self.impulse() } else { [WideTwist::zero(simd); 2] };
-        (add_spin(bodies, -velocities.load_carrier()), Some(held))
+        let initial_impulses = if applied { self.impulse() } else { [WideTwist::zero(simd); 2] };
+        (add_spin(bodies, -velocities.load_carrier()), Some(initial_impulses))
     }
 
-    /// With a carrier, each of the three bodies takes its part of what has been added to the impulses that were `held`.
+    /// Stores the velocities `bodies`. With a carrier, each of the three bodies instead takes its
+    /// part of what the joint's impulses have gained since `load_velocities` returned them as
+    /// `initial_impulses`.
     #[inline(always)]
     pub fn store_velocities(
         &mut self,
         simd: S,
         velocities: &mut Velocities,
         bodies: Pair<S>,
-        held: Option<Pair<S>>,
+        initial_impulses: Option<Pair<S>>,
     ) {
-        let Some((carrier, held)) = self.carrier.zip(held) else { return velocities.store(bodies) };
+        let Some((carrier, initial_impulses)) = self.carrier.zip(initial_impulses) else {
+            return velocities.store(bodies);
+        };
         let ([first, second], [a, b]) = (self.impulse(), &self.inverse_mass);
-        let change = [first - held[0], second - held[1]];
-        let spin = velocities.load_carrier() - carrier.recoil(change);
+        let change = [first - initial_impulses[0], second - initial_impulses[1]];
+        let spin = velocities.load_carrier() - carrier.reaction_spin(change);
         self.carrier = Some(Carrier { spin, ..carrier });
         velocities.store_carrier(spin);
         velocities.store(add(velocities.load(simd), [a.respond(change[0]), b.respond(change[1])]));

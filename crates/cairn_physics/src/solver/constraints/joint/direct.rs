@@ -1,4 +1,5 @@
-//! Single joints out of their bundles, for the direct solver.
+//! Exports single joints from their bundles as scalar rows for the direct solver, and imports the
+//! impulses that it finds.
 
 use glam::Vec3A;
 
@@ -8,19 +9,20 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::model::{Goal, JointRow};
 
-/// Where a joint acts.
+/// Where a joint acts on its bodies, in world axes.
 #[derive(Clone, Copy)]
 pub(crate) struct Attachment {
-    /// From each centre of mass to its frame.
+    /// From each centre of mass to the origin of its joint frame.
     pub arms: [Vec3A; 2],
-    /// From the first frame to the second.
+    /// From the first origin to the second.
     pub span: Vec3A,
-    /// The angular velocity of that when the step began.
+    /// The angular velocity of the line between the origins, at the start of the step.
     pub swing: Vec3A,
     pub pivot: Option<PivotRows>,
 }
 
-/// What a [`JointRow`] has, for the three rows of a pivot. They act on the second body.
+/// The three rows of a pivot, one along each world axis. The fields are those of a [`JointRow`],
+/// and the impulse acts on the second body.
 #[derive(Clone, Copy)]
 pub(crate) struct PivotRows {
     pub bias: Vec3A,
@@ -36,33 +38,34 @@ impl PivotRows {
     }
 }
 
-/// A bundle of joints, at whatever SIMD level, a lane at a time.
+/// Access to the joints of a bundle one lane at a time, whatever its SIMD level.
 pub(crate) trait JointLanes {
     /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
     fn holds_a_frame(&self, lane: usize) -> bool;
 
-    /// A joint's mean load over the step, once that is over.
+    /// A joint's mean force and torque on its second body, once the step is over.
     fn load(&self, lane: usize) -> Twist;
 
-    /// Notes that a joint is solved directly.
+    /// Marks a joint as solved directly.
     fn set_direct(&mut self, lane: usize);
 
-    /// Appends a joint's other locks, then its limits, and then its drives, so that of two rows that contradict
-    /// each other the earlier wins.
+    /// Appends a joint's locks other than the pivot, then its limits, and then its drives. Of two
+    /// rows that contradict each other, the earlier wins.
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment;
 
-    /// Takes back the impulses of the pivot and of those rows.
+    /// Reads back the impulses of the pivot and of the rows that [`export_lane`](Self::export_lane)
+    /// appended.
     fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]);
 }
 
 impl<S: Simd> JointBundle<S> {
     #[inline(always)]
     pub(super) fn is_direct(&self, lane: usize) -> bool {
-        self.direct >> lane & 1 != 0
+        self.direct_lanes >> lane & 1 != 0
     }
 
     /// Row `index` as a lock.
-    fn lock(&self, index: usize, lane: usize) -> JointRow {
+    fn lock_row(&self, index: usize, lane: usize) -> JointRow {
         let WideRow { jacobian: [first, second], bias, impulse, .. } = &self.rows[index];
         let relaxed = bias[Goal::Relax as usize][lane];
         JointRow {
@@ -77,14 +80,15 @@ impl<S: Simd> JointBundle<S> {
         }
     }
 
-    /// Row `index` as a drive, or as the end of a limit that bears a load or else is nearer.
-    fn bounded(&self, index: usize, lane: usize) -> JointRow {
+    /// Row `index` as a drive, or as one end of a limit: the end that carries a load, or else the
+    /// nearer.
+    fn bounded_row(&self, index: usize, lane: usize) -> JointRow {
         let (row, bounds) = (&self.rows[index], &self.bounds[index - self.locks()]);
         let [lower, upper] =
             [&row.bias, &bounds.upper_bias].map(|bias| bias.map(|bias| bias[lane]));
-        let (lock, cap) = (self.lock(index, lane), bounds.cap[lane]);
+        let (lock, cap) = (self.lock_row(index, lane), bounds.cap[lane]);
         let is_set = |mask: Mask<S>| mask.to_bitmask() >> lane & 1 != 0;
-        if is_set(bounds.driven) {
+        if is_set(bounds.is_drive) {
             let compliance = (bounds.mass_scale[lane].recip() - 1.0) / row.effective_mass[lane];
             return JointRow {
                 compliance,
@@ -104,7 +108,7 @@ impl<S: Simd> JointBundle<S> {
             bias: bias[Goal::Relax as usize],
             push: bias[Goal::Push as usize] - bias[Goal::Relax as usize],
             bounds: range,
-            held: lock.impulse == 0.0 && !is_set(bounds.reached),
+            held: lock.impulse == 0.0 && !is_set(bounds.is_at_limit),
             ..lock
         }
     }
@@ -117,24 +121,25 @@ impl<S: Simd> JointLanes for JointBundle<S> {
     }
 
     fn load(&self, lane: usize) -> Twist {
-        self.ending.load.lane(lane)
+        self.result.load.lane(lane)
     }
 
     fn set_direct(&mut self, lane: usize) {
-        self.direct |= 1 << lane;
+        self.direct_lanes |= 1 << lane;
     }
 
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment {
         let start = rows.len();
         // A row without an effective mass is absent, or repeats those before it.
-        let counts = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
-        for index in (0..self.locks()).filter(counts) {
-            rows.push(self.lock(index, lane));
+        let is_independent = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
+        for index in (0..self.locks()).filter(is_independent) {
+            rows.push(self.lock_row(index, lane));
         }
-        for index in (self.locks()..self.rows.len()).rev().filter(counts) {
-            rows.push(self.bounded(index, lane));
+        for index in (self.locks()..self.rows.len()).rev().filter(is_independent) {
+            rows.push(self.bounded_row(index, lane));
         }
-        // Only a gear whose carrier it cannot move is solved directly.
+        // A gear is solved directly only if it cannot move its carrier, so the carrier's spin is a
+        // bias.
         if let Some(carrier) = &self.carrier {
             for row in &mut rows[start..] {
                 row.bias -= (row.jacobian[0].angular + row.jacobian[1].angular).dot(carrier.spin);
@@ -147,11 +152,11 @@ impl<S: Simd> JointLanes for JointBundle<S> {
             push: bias[Goal::Push as usize].lane(lane) - relaxed,
             impulse: impulse.lane(lane),
         });
-        let span = self.span.lane(lane);
+        let span = self.separation.lane(lane);
         Attachment {
             arms: [first.lane(lane), second.lane(lane)],
             span,
-            swing: self.swing.lane(lane),
+            swing: self.swing_velocity.lane(lane),
             pivot,
         }
     }

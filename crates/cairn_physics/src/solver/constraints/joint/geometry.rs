@@ -1,4 +1,5 @@
-//! The value of each coordinate of a joint, and its Jacobian.
+//! Joint kinematics: the two frames of a joint in the world, and the value, Jacobian and curvature
+//! of each coordinate between them. It reads the poses and velocities of the body table.
 
 use std::f32::consts::TAU;
 
@@ -13,90 +14,109 @@ use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
 use crate::{Axis, Coordinate};
 
-/// Where a joint is fixed to its bodies. This holds for a whole step.
+/// Where a joint's frames are fixed to its bodies. This is constant for a step.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Mounts<S: Simd> {
-    /// From the first centre of mass to the second, when the step began.
+pub(crate) struct LocalFrames<S: Simd> {
+    /// From the first centre of mass to the second, at the start of the step.
     offset: WideVec<S>,
-    /// In each body's axes: from its centre of mass to its frame, and how that is turned.
+    /// From each centre of mass to the origin of its frame, in the body's axes.
     arms: [WideVec<S>; 2],
-    axes: [WideQuat<S>; 2],
-    /// The first centre of mass, when the step began.
+    /// The rotation of each frame in its body.
+    rotations: [WideQuat<S>; 2],
+    /// The first centre of mass, at the start of the step.
     pub center: WideVec<S>,
 }
 
-/// Where a joint's two origins lie in the world, at some moment of a step. A pivot needs no more.
+/// The origins of a joint's two frames in the world, at some moment of a step. A pivot needs no
+/// more.
 #[derive(Clone, Copy)]
 pub(crate) struct Origins<S: Simd> {
-    /// From each centre of mass to its frame.
+    /// From each centre of mass to the origin of its frame.
     pub arms: [WideVec<S>; 2],
-    /// From the first frame to the second.
-    pub span: WideVec<S>,
-    /// The acceleration of `span` that comes from the arms swinging round.
-    pub whirl: WideVec<S>,
+    /// From the first origin to the second.
+    pub separation: WideVec<S>,
+    /// The relative acceleration of the origins that comes from the rotation of the arms.
+    pub arm_acceleration: WideVec<S>,
+    /// The rotation of each body.
     rotations: [WideQuat<S>; 2],
+    /// The angular velocity of each body, or zero where it is too high for the curvature to hold.
     spins: [WideVec<S>; 2],
-    /// How each spin would change without a torque.
-    accelerations: [WideVec<S>; 2],
+    /// The angular acceleration of each body without a torque.
+    angular_accelerations: [WideVec<S>; 2],
 }
 
-/// How the two frames lie then.
+/// A joint's two frames in the world and their motion, from which any coordinate can be evaluated.
 #[derive(Clone, Copy)]
-pub(crate) struct Geometry<S: Simd> {
+pub(crate) struct WorldFrames<S: Simd> {
+    /// From each centre of mass to the origin of its frame.
     pub arms: [WideVec<S>; 2],
-    pub span: WideVec<S>,
-    whirl: WideVec<S>,
-    axes: [WideQuat<S>; 2],
+    /// From the first origin to the second.
+    pub separation: WideVec<S>,
+    /// The relative acceleration of the origins that comes from the rotation of the arms.
+    arm_acceleration: WideVec<S>,
+    /// The rotation of each frame.
+    rotations: [WideQuat<S>; 2],
+    /// The first centre of mass, at the start of the step.
     center: WideVec<S>,
-    /// The sum of h·velocity since the step began, less the turn of a gear's carrier.
-    motions: Pair<S>,
+    /// Each body's sum of h·velocity since the step began, less the rotation of a gear's carrier.
+    displacements: Pair<S>,
+    /// Each body's velocity at the start of the substep.
     velocities: Pair<S>,
-    accelerations: [WideVec<S>; 2],
+    /// The angular acceleration of each body without a torque.
+    angular_accelerations: [WideVec<S>; 2],
 }
 
-/// A coordinate's value, and how it changes with each body's velocity.
+/// A coordinate's value and its derivatives.
 #[derive(Clone, Copy)]
-pub(crate) struct Reading<S: Simd> {
+pub(crate) struct Evaluation<S: Simd> {
     pub value: Wide<S>,
+    /// J, such that the value changes at the rate Jv.
     pub jacobian: Pair<S>,
-    /// The value's second derivative at constant velocities, where that is known. Allowing for it
-    /// makes a swinging body follow the chord of its arc, and so keep its energy.
+    /// The value's second time derivative without any force, or zero where that is not known.
+    /// Allowing for it makes a swinging body follow the chord of its arc, and so keep its energy.
     pub curvature: Wide<S>,
 }
 
-impl<S: Simd> Mounts<S> {
+impl<S: Simd> LocalFrames<S> {
     #[inline(always)]
     pub fn new(simd: S, joints: [&Joint; LANES], lanes: &Lanes, cx: &Context) -> Self {
-        let (zero, unturned) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
-        let (mut centers, mut arms, mut axes) = ([zero; 2], [zero; 2], [unturned; 2]);
+        let (zero, identity) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
+        let (mut centers, mut arms, mut frame_rotations) = ([zero; 2], [zero; 2], [identity; 2]);
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
             let bodies = each_lane!(lane => &cx.bodies.rows[lanes.row(side, lane)]);
             let local = each_lane!(lane => frames[lane].position - bodies[lane].local_center);
             centers[side] = WideVec::gather(simd, each_lane!(lane => bodies[lane].center));
             arms[side] = WideVec::gather(simd, local);
-            axes[side] = WideQuat::gather(simd, each_lane!(lane => frames[lane].rotation));
+            frame_rotations[side] =
+                WideQuat::gather(simd, each_lane!(lane => frames[lane].rotation));
         }
-        Self { offset: centers[1] - centers[0], arms, axes, center: centers[0] }
+        Self {
+            offset: centers[1] - centers[0],
+            arms,
+            rotations: frame_rotations,
+            center: centers[0],
+        }
     }
 
-    /// At the bodies' present poses.
+    /// The origins at the bodies' present poses.
     #[inline(always)]
     pub fn origins(&self, simd: S, lanes: &Lanes, cx: &Context) -> Origins<S> {
-        let (mut arms, mut rotations) = (self.arms, self.axes);
-        let (mut spins, mut accelerations, mut whirls, mut shifts) = (arms, arms, arms, arms);
+        let (mut arms, mut rotations) = (self.arms, self.rotations);
+        let (mut spins, mut angular_accelerations, mut arm_accelerations, mut translations) =
+            (arms, arms, arms, arms);
         for side in 0..2 {
             let rows = each_lane!(lane => lanes.row(side, lane));
             rotations[side] =
                 WideQuat::gather(simd, each_lane!(lane => cx.bodies.rotations[rows[lane]]));
-            shifts[side] =
+            translations[side] =
                 WideVec::gather(simd, each_lane!(lane => cx.bodies.motions[rows[lane]].linear));
             let spin = WideVec::gather(
                 simd,
                 each_lane!(lane => cx.bodies.rows[rows[lane]].initial.angular),
             );
-            // The curvature is a series in hω, which only misleads once that nears one.
+            // The curvature is a series in hω, which misleads once hω nears one.
             let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
             spins[side] = spin.or_else(resolved, WideVec::zero(simd));
             arms[side] = rotations[side] * arms[side];
@@ -104,125 +124,150 @@ impl<S: Simd> Mounts<S> {
                 simd,
                 each_lane!(lane => cx.bodies.rows[rows[lane]].angular_acceleration),
             );
-            accelerations[side] = acceleration.or_else(resolved, WideVec::zero(simd));
+            angular_accelerations[side] = acceleration.or_else(resolved, WideVec::zero(simd));
             // The arm's chord, to the fourth order in hω.
-            let (inward, h) = (spins[side].cross(spins[side].cross(arms[side])), cx.substep.h);
-            whirls[side] = inward * (spin.dot(spin) * (-h * h / 12.0) + 1.0)
-                + spins[side].cross(inward) * Wide::splat(simd, h / 3.0)
-                + accelerations[side].cross(arms[side]);
+            let (centripetal, h) = (spins[side].cross(spins[side].cross(arms[side])), cx.substep.h);
+            arm_accelerations[side] = centripetal * (spin.dot(spin) * (-h * h / 12.0) + 1.0)
+                + spins[side].cross(centripetal) * Wide::splat(simd, h / 3.0)
+                + angular_accelerations[side].cross(arms[side]);
         }
-        // Like is taken from like first, so that a joint far from the origin keeps its digits.
-        let span = self.offset + (arms[1] - arms[0]) + (shifts[1] - shifts[0]);
-        Origins { arms, span, whirl: whirls[1] - whirls[0], rotations, spins, accelerations }
+        // The small terms are subtracted from each other first, so that a joint far from the
+        // world's origin keeps its precision.
+        let separation = self.offset + (arms[1] - arms[0]) + (translations[1] - translations[0]);
+        Origins {
+            arms,
+            separation,
+            arm_acceleration: arm_accelerations[1] - arm_accelerations[0],
+            rotations,
+            spins,
+            angular_accelerations,
+        }
     }
 
+    /// Completes `origins` with the frames' rotations and the bodies' motion.
     #[inline(always)]
-    pub fn geometry(
+    pub fn world_frames(
         &self,
         simd: S,
         origins: &Origins<S>,
         lanes: &Lanes,
         cx: &Context,
-    ) -> Geometry<S> {
-        let Origins { arms, span, whirl, rotations, spins, accelerations } = *origins;
-        let mut motions = lanes.gather(simd, &cx.bodies.motions);
+    ) -> WorldFrames<S> {
+        let Origins { arms, separation, arm_acceleration, rotations, spins, angular_accelerations } =
+            *origins;
+        let mut displacements = lanes.gather(simd, &cx.bodies.motions);
         if let Some(carrier) = lanes.carrier() {
-            motions = add_spin(motions, -cx.bodies.motions[carrier].angular);
+            displacements = add_spin(displacements, -cx.bodies.motions[carrier].angular);
         }
-        let mut velocities = motions;
+        let mut velocities = displacements;
         for side in 0..2 {
             let linear = each_lane!(lane => cx.bodies.rows[lanes.row(side, lane)].initial.linear);
             velocities[side] =
                 WideTwist { linear: WideVec::gather(simd, linear), angular: spins[side] };
         }
-        let axes = [rotations[0] * self.axes[0], rotations[1] * self.axes[1]];
-        Geometry {
+        let frame_rotations = [rotations[0] * self.rotations[0], rotations[1] * self.rotations[1]];
+        WorldFrames {
             arms,
-            span,
-            whirl,
-            axes,
+            separation,
+            arm_acceleration,
+            rotations: frame_rotations,
             center: self.center,
-            motions,
+            displacements,
             velocities,
-            accelerations,
+            angular_accelerations,
         }
     }
 }
 
-impl<S: Simd> Geometry<S> {
-    /// Reads a gauge. `previous` is its value when the step began, for those that count turns.
+impl<S: Simd> WorldFrames<S> {
+    /// Evaluates a row's coordinate. `previous` is the value at the start of the step, which
+    /// coordinates that count whole turns need.
     #[inline(always)]
-    pub fn read(&self, gauge: &RowCoordinate, previous: Wide<S>) -> Reading<S> {
-        match *gauge {
+    pub fn evaluate(&self, coordinate: &RowCoordinate, previous: Wide<S>) -> Evaluation<S> {
+        match *coordinate {
             RowCoordinate::Tilt(axis) => {
                 // d(2q)/dt = (w − v×)ω for q = (v, w), with ω in the first frame.
-                let (q, e) = (self.relative(), self.unit(axis));
-                // That vanishes along v at half a turn. The last term, which is of third order in the error,
-                // keeps the row from asking for an endless speed there.
+                let (q, e) = (self.relative_rotation(), self.unit(axis));
+                // That rate vanishes along v at half a turn. The `regulariser`, which is of third
+                // order in the error, keeps the row from asking for an infinite speed there.
                 let half = q.v.dot(e);
-                let bent = q.v * (half * half * half * half.filled(1.0).copysign(q.w));
-                let axis = self.axes[0] * (e * q.w + q.v.cross(e) + bent);
-                let ([a, b], [first, second]) = (self.velocities, self.accelerations);
+                let regulariser = q.v * (half * half * half * half.filled(1.0).copysign(q.w));
+                let axis = self.rotations[0] * (e * q.w + q.v.cross(e) + regulariser);
+                let ([a, b], [first, second]) = (self.velocities, self.angular_accelerations);
                 let curvature = axis.dot(second - first + b.angular.cross(a.angular));
-                Reading { curvature, ..turning(half * 2.0, axis) }
+                Evaluation { curvature, ..angle_about(half * 2.0, axis) }
             }
-            RowCoordinate::Of(ref coordinate) => self.read_apart(coordinate, previous),
+            RowCoordinate::Of(ref coordinate) => self.evaluate_out_of_line(coordinate, previous),
         }
     }
 
-    /// Out of line, so that every caller shares one copy of [`coordinate`](Self::coordinate).
+    /// Evaluates a coordinate in a function that is never inlined, so that all callers share one
+    /// copy of the code.
     #[inline(never)]
-    fn read_apart(&self, coordinate: &Coordinate, previous: Wide<S>) -> Reading<S> {
+    fn evaluate_out_of_line(&self, coordinate: &Coordinate, previous: Wide<S>) -> Evaluation<S> {
         previous.simd.vectorize(
             #[inline(always)]
-            || self.coordinate(coordinate, previous),
+            || self.evaluate_coordinate(coordinate, previous),
         )
     }
 
+    /// Evaluates a coordinate. Below, d is the vector between the origins, and q = (v, w) is the
+    /// rotation of the second frame in the first.
     #[inline(always)]
-    fn coordinate(&self, coordinate: &Coordinate, previous: Wide<S>) -> Reading<S> {
+    fn evaluate_coordinate(&self, coordinate: &Coordinate, previous: Wide<S>) -> Evaluation<S> {
         let (simd, zero) = (previous.simd, previous.filled(0.0));
         match *coordinate {
-            // The axis turns with the first body, which therefore acts at the second frame.
+            // C = d·e. The axis e turns with the first body, which therefore acts at the second
+            // origin.
             Coordinate::Linear(axis) => {
-                let (direction, [a, b]) = (self.axes[0] * self.unit(axis), self.velocities);
-                let (turning, parting) =
+                let (direction, [a, b]) = (self.rotations[0] * self.unit(axis), self.velocities);
+                let (axis_velocity, relative_velocity) =
                     (a.angular.cross(direction), b.at(self.arms[1]) - a.at(self.arms[0]));
-                let bending = a.angular.cross(turning) + self.accelerations[0].cross(direction);
-                let curvature =
-                    self.whirl.dot(direction) + parting.dot(turning) * 2.0 + self.span.dot(bending);
-                Reading { curvature, ..self.along(direction, self.arms[0] + self.span) }
+                let axis_acceleration =
+                    a.angular.cross(axis_velocity) + self.angular_accelerations[0].cross(direction);
+                let curvature = self.arm_acceleration.dot(direction)
+                    + relative_velocity.dot(axis_velocity) * 2.0
+                    + self.separation.dot(axis_acceleration);
+                Evaluation {
+                    curvature,
+                    ..self.distance_along(direction, self.arms[0] + self.separation)
+                }
             }
+            // C = ‖d‖.
             Coordinate::Distance => {
-                let (length, [a, b]) = (self.span.length(), self.velocities);
+                let (length, [a, b]) = (self.separation.length(), self.velocities);
                 let direction =
-                    self.span.direction().or_else(length.simd_gt(0.0), self.unit(Axis::Y));
+                    self.separation.direction().or_else(length.simd_gt(0.0), self.unit(Axis::Y));
                 let across = (b.at(self.arms[1]) - a.at(self.arms[0])).cross(direction);
-                let orbit = across.dot(across) / length.at_least(MIN_LENGTH);
-                let curvature = orbit + self.whirl.dot(direction);
-                Reading { curvature, ..self.along(direction, self.arms[0]) }
+                let centripetal = across.dot(across) / length.at_least(MIN_LENGTH);
+                let curvature = centripetal + self.arm_acceleration.dot(direction);
+                Evaluation { curvature, ..self.distance_along(direction, self.arms[0]) }
             }
+            // C = 2·atan2(v·e, w), the twist about the axis e, plus whole turns.
             Coordinate::Angular(axis) => {
-                let (q, [a, b]) = (self.relative(), self.in_world(axis));
+                let (q, [a, b]) = (self.relative_rotation(), self.in_world(axis));
                 let angle = atan2(q.v.dot(self.unit(axis)), q.w) * 2.0;
                 // Twist loses its meaning as the two axes become opposed.
                 let axis = (a + b) * (a.dot(b) + 1.0).at_least(0.1).recip_or_zero();
-                let reading = turning(angle, axis);
-                let expected = self.integrated(reading.jacobian, previous).value;
+                let evaluation = angle_about(angle, axis);
+                let expected = self.integrated(evaluation.jacobian, previous).value;
                 let turns = ((expected - angle) * (1.0 / TAU)).round_ties_even();
-                Reading { value: angle + turns * TAU, ..reading }
+                Evaluation { value: angle + turns * TAU, ..evaluation }
             }
+            // C is the angle between the two X axes.
             Coordinate::Swing => {
                 let [a, b] = self.in_world(Axis::X);
                 let hinge = a.cross(b);
-                turning(atan2(hinge.length(), a.dot(b)), hinge.direction())
+                angle_about(atan2(hinge.length(), a.dot(b)), hinge.direction())
             }
+            // C is one component of the rotation vector from the target to q.
             Coordinate::Orientation(axis, target) => {
-                let q = WideQuat::splat(simd, target.conjugate()) * self.relative();
+                let q = WideQuat::splat(simd, target.conjugate()) * self.relative_rotation();
                 let angle = (atan2(q.v.length(), q.w.abs()) * 2.0).copysign(q.w);
                 let e = self.unit(axis);
-                turning(q.v.direction().dot(e) * angle, self.axes[1] * e)
+                angle_about(q.v.direction().dot(e) * angle, self.rotations[1] * e)
             }
+            // dC/dt = ratio·ω₁·x₁ + ω₂·x₂, for the X axes x₁ and x₂.
             Coordinate::Gear { ratio } => {
                 let [a, b] = self.in_world(Axis::X);
                 let first = WideTwist::about(a * zero.filled(ratio));
@@ -233,70 +278,75 @@ impl<S: Simd> Geometry<S> {
                 let [spin, slide] = self.in_world(Axis::X);
                 let turn = WideTwist::about(spin * zero.filled(radius));
                 let pinion = -WideTwist::along(slide, self.arms[0]) - turn;
-                let rack = WideTwist::along(slide, self.arms[1] - self.span) + turn;
+                let rack = WideTwist::along(slide, self.arms[1] - self.separation) + turn;
                 self.integrated([pinion, rack], previous)
             }
+            // C = ‖p₁ − wheel₁‖ + ratio·‖p₂ − wheel₂‖, for the origins p₁ and p₂.
             Coordinate::Pulley { wheels, ratio } => {
-                let origin = self.center + self.motions[0].linear + self.arms[0];
+                let origin = self.center + self.displacements[0].linear + self.arms[0];
                 let first = origin - WideVec::splat(simd, wheels[0].into());
-                let second = origin + self.span - WideVec::splat(simd, wheels[1].into());
+                let second = origin + self.separation - WideVec::splat(simd, wheels[1].into());
                 let jacobian = [
                     WideTwist::along(first.direction(), self.arms[0]),
                     WideTwist::along(second.direction() * zero.filled(ratio), self.arms[1]),
                 ];
                 let value = first.length() + second.length() * ratio;
-                Reading { value, jacobian, curvature: zero }
+                Evaluation { value, jacobian, curvature: zero }
             }
         }
     }
 
-    /// How far the bodies have turned against each other about the X axis in this step.
+    /// How far the bodies have turned against each other about the first frame's X axis in this
+    /// step, in radians.
     #[inline(always)]
-    pub fn turned(&self) -> Wide<S> {
-        (self.motions[1].angular - self.motions[0].angular).dot(self.in_world(Axis::X)[0])
+    pub fn angle_turned(&self) -> Wide<S> {
+        (self.displacements[1].angular - self.displacements[0].angular)
+            .dot(self.in_world(Axis::X)[0])
     }
 
     #[inline(always)]
     fn unit(&self, axis: Axis) -> WideVec<S> {
-        WideVec::splat(self.span.x.simd, Vec3A::AXES[axis as usize])
+        WideVec::splat(self.separation.x.simd, Vec3A::AXES[axis as usize])
     }
 
-    /// An axis of each frame.
+    /// One axis of each frame, in world axes.
     #[inline(always)]
     fn in_world(&self, axis: Axis) -> [WideVec<S>; 2] {
-        [self.axes[0] * self.unit(axis), self.axes[1] * self.unit(axis)]
+        [self.rotations[0] * self.unit(axis), self.rotations[1] * self.unit(axis)]
     }
 
     /// The second frame's rotation in the first.
     #[inline(always)]
-    fn relative(&self) -> WideQuat<S> {
-        self.axes[0].conjugate() * self.axes[1]
+    fn relative_rotation(&self) -> WideQuat<S> {
+        self.rotations[0].conjugate() * self.rotations[1]
     }
 
+    /// The distance between the origins along `direction`. The first body acts at the end of
+    /// `first_arm`.
     #[inline(always)]
-    fn along(&self, direction: WideVec<S>, first_arm: WideVec<S>) -> Reading<S> {
-        let value = self.span.dot(direction);
+    fn distance_along(&self, direction: WideVec<S>, first_arm: WideVec<S>) -> Evaluation<S> {
+        let value = self.separation.dot(direction);
         let jacobian =
             [-WideTwist::along(direction, first_arm), WideTwist::along(direction, self.arms[1])];
-        Reading { value, jacobian, curvature: value.filled(0.0) }
+        Evaluation { value, jacobian, curvature: value.filled(0.0) }
     }
 
-    /// A coordinate that no pose determines, and that is summed from the motion.
+    /// A coordinate that no pose determines, and that is integrated from the bodies' displacements.
     #[inline(always)]
-    fn integrated(&self, jacobian: Pair<S>, previous: Wide<S>) -> Reading<S> {
-        let value = previous + dot(jacobian, self.motions);
-        Reading { value, jacobian, curvature: value.filled(0.0) }
+    fn integrated(&self, jacobian: Pair<S>, previous: Wide<S>) -> Evaluation<S> {
+        let value = previous + dot(jacobian, self.displacements);
+        Evaluation { value, jacobian, curvature: value.filled(0.0) }
     }
 }
 
-impl<S: Simd> Reading<S> {
-    /// That of a row which is not there.
+impl<S: Simd> Evaluation<S> {
+    /// The zero value and Jacobian of an absent row.
     #[inline(always)]
-    pub fn nothing(simd: S) -> Self {
-        turning(Wide::splat(simd, 0.0), WideVec::zero(simd))
+    pub fn zero(simd: S) -> Self {
+        angle_about(Wide::splat(simd, 0.0), WideVec::zero(simd))
     }
 
-    /// This in the lanes of `mask`, and `other` in the rest.
+    /// Selects `self` in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
     pub fn or_else(self, mask: Mask<S>, other: Self) -> Self {
         let ([a, b], [c, d]) = (self.jacobian, other.jacobian);
@@ -308,8 +358,9 @@ impl<S: Simd> Reading<S> {
     }
 }
 
+/// An angle whose rate is `axis·(ω₂ − ω₁)`.
 #[inline(always)]
-fn turning<S: Simd>(value: Wide<S>, axis: WideVec<S>) -> Reading<S> {
+fn angle_about<S: Simd>(value: Wide<S>, axis: WideVec<S>) -> Evaluation<S> {
     let jacobian = [WideTwist::about(-axis), WideTwist::about(axis)];
-    Reading { value, jacobian, curvature: value.filled(0.0) }
+    Evaluation { value, jacobian, curvature: value.filled(0.0) }
 }

@@ -1,20 +1,26 @@
-//! A joint: a [`pivot`], other locks, limits and drives, with an LDLᵀ factor of their W.
+//! The joint constraint, for eight joints at a time.
+//!
+//! A joint's rows are its [`pivot`], its other *locks* (equality rows), and its *bounded* rows
+//! (limits and drives). The bundle keeps an LDLᵀ factor of their Delassus matrix W = JM⁻¹Jᵀ, in
+//! that order.
 
 mod assembly;
 mod carrier;
 mod direct;
 mod export;
 mod geometry;
+mod linearise;
 mod pivot;
+mod store;
 
 use std::ops::Range;
 
-use assembly::Reader;
+use assembly::CoordinateGroup;
 use carrier::{Carrier, add_spin};
 pub(crate) use direct::{Attachment, JointLanes, PivotRows};
-use export::Ending;
-use geometry::Mounts;
+use geometry::LocalFrames;
 use pivot::Pivot;
+use store::StepResult;
 
 use super::{Bundle, Context, WideInverseMass};
 use crate::joint::{Joint, MAX_LOCKS};
@@ -23,103 +29,123 @@ use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{Impulses, Substep, System};
 
-/// A row of which elimination leaves under this share of its diagonal entry repeats the rows before it.
-const REDUNDANT: f32 = 1e-6;
+/// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
+/// its diagonal entry of W.
+const REDUNDANCY_TOLERANCE: f32 = 1e-6;
 
+/// A velocity, an impulse or a Jacobian, for each of a joint's two bodies.
 pub(crate) type Pair<S> = [WideTwist<S>; 2];
 
+/// One lock, limit or drive of each lane.
 #[repr(C)]
 pub(crate) struct WideRow<S: Simd> {
     pub jacobian: Pair<S>,
+    /// The accumulated impulse γ of this substep.
     pub impulse: Wide<S>,
-    /// The impulse γ̄ that a lock or limit bears with no error.
+    /// The impulse γ̄ that a lock or limit carries at zero error.
     pub remembered: Wide<S>,
-    /// One over its entry of D.
+    /// One over the row's entry of D, or zero where the row is absent or redundant.
     pub effective_mass: Wide<S>,
-    /// What is added to the speed, for each [`Goal`]. A limit has this for its lower end.
+    /// What is added to the row's velocity, for each [`Goal`](crate::solver::model::Goal). For a
+    /// limit, this is the bias of the lower end.
     pub bias: [Wide<S>; 2],
-    /// For a lock, its row of L. Otherwise, the lock impulses that undo a unit impulse of this row.
+    /// For a lock, its row of L. For a bounded row, the lock impulses that cancel its unit impulse.
     pub factor: [Wide<S>; MAX_LOCKS],
-    /// The impulse at the pivot that undoes a unit impulse of this row.
-    pub on_pivot: WideVec<S>,
+    /// The impulse at the pivot that cancels a unit impulse of this row.
+    pub pivot_coupling: WideVec<S>,
     /// The sum of the impulses of the substeps before this one.
-    pub total: Wide<S>,
-    /// What a lock holds, a drive's position, or a limit's lower end.
+    pub total_impulse: Wide<S>,
+    /// A lock's value, a drive's target position, or a limit's lower end.
     target: Wide<S>,
-    /// The gauge when the step began, and in the end when it is over.
+    /// The coordinate's value at the start of the step or, once the step is measured, at its end.
     value: Wide<S>,
-    angular: Mask<S>,
-    readers: Range<usize>,
+    /// The lanes in which the coordinate is an angle.
+    is_angular: Mask<S>,
+    /// The row's entries in [`JointBundle::coordinate_groups`].
+    coordinate_groups: Range<usize>,
 }
 
-/// What a limit or drive has besides its row.
+/// The terms that a limit or a drive has besides its [`WideRow`].
 pub(crate) struct Bounds<S: Simd> {
-    /// The bias for negative impulses, for each [`Goal`].
+    /// The bias for negative impulses, for each [`Goal`](crate::solver::model::Goal).
     pub upper_bias: [Wide<S>; 2],
+    /// The bound on the magnitude of the impulse.
     pub cap: Wide<S>,
+    /// The mass scale of a drive's spring and damper. It is one for a limit.
     pub mass_scale: Wide<S>,
-    /// One less the mass scale of a limit's spring, while it bears a remembered load. Otherwise it is rigid.
+    /// One less the mass scale of a limit that acts as a spring. It is zero for a rigid limit.
     pub softening: Wide<S>,
-    /// The velocity change for a unit impulse through the locks.
+    /// The bodies' change of velocity for a unit impulse, with the lock impulses that cancel it.
     pub response: Pair<S>,
     /// A limit's upper end.
-    max: Wide<S>,
+    upper_limit: Wide<S>,
     /// The lanes in which a limit has been reached.
-    reached: Mask<S>,
-    /// The lanes that are drives, and the rest of their [`DriveStep`](crate::joint::DriveStep).
-    driven: Mask<S>,
+    is_at_limit: Mask<S>,
+    /// The lanes that are drives. The remaining fields are theirs alone.
+    is_drive: Mask<S>,
+    /// A drive's speed for each unit of position error, in 1/s.
     bias_rate: Wide<S>,
+    /// A drive's target speed.
     speed: Wide<S>,
-    give: Wide<S>,
+    /// A drive's compliance times the effective mass, if its gains are per unit of mass.
+    softness: Wide<S>,
+    /// A drive's velocity per unit of impulse, if its gains are absolute.
     compliance: Wide<S>,
 }
 
+/// Eight joint constraints, one in each lane.
 #[repr(C)]
 pub(crate) struct JointBundle<S: Simd> {
-    /// First the other locks of every lane, then the rest. A lane's spare rows are zero.
+    /// The locks other than the pivot, and then the bounded rows. A lane's spare rows are zero.
     pub rows: Vec<WideRow<S>>,
+    /// One entry for each bounded row.
     pub bounds: Vec<Bounds<S>>,
-    readers: Vec<Reader>,
-    /// Whether the rows were made for the bodies' present poses.
-    pub current: bool,
+    /// Which coordinate each lane constrains, row by row.
+    coordinate_groups: Vec<CoordinateGroup>,
+    /// Whether the rows were linearised at the bodies' present poses.
+    pub is_linearised: bool,
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub pivot: Pivot<S>,
     /// The lanes that are solved directly, a bit for each. They are rigid under PGS too.
-    pub direct: u8,
+    pub direct_lanes: u8,
+    /// The third body, if the bundle is a gear with a moving carrier.
     carrier: Option<Carrier>,
-    /// From the first frame to the second.
-    span: WideVec<S>,
-    /// The angular velocity of that when the step began.
-    swing: WideVec<S>,
-    mounts: Mounts<S>,
+    /// From the first frame's origin to the second's.
+    separation: WideVec<S>,
+    /// The angular velocity of the line between the origins, at the start of the step.
+    swing_velocity: WideVec<S>,
+    local_frames: LocalFrames<S>,
+    /// The length that linear errors are measured against, in metres.
     size: Wide<S>,
-    ending: Ending<S>,
+    result: StepResult<S>,
 }
 
 impl<S: Simd> JointBundle<S> {
+    /// The number of lock rows, without the pivot.
     #[inline(always)]
     pub fn locks(&self) -> usize {
         self.rows.len() - self.bounds.len()
     }
 
-    /// Where the bundle keeps row `index` of `joint`.
+    /// The index in [`rows`](Self::rows) of row `index` of `joint`.
     #[inline(always)]
-    fn place(&self, joint: &Joint, index: usize) -> usize {
+    fn row_index(&self, joint: &Joint, index: usize) -> usize {
         if index < joint.locks { index } else { self.locks() + index - joint.locks }
     }
 
-    /// M⁻¹p, relative to the carrier if there is one.
+    /// `M⁻¹p`: the bodies' change of velocity for an impulse, relative to the carrier if there is
+    /// one.
     #[inline(always)]
     pub fn respond(&self, impulse: Pair<S>) -> Pair<S> {
         let response =
             [self.inverse_mass[0].respond(impulse[0]), self.inverse_mass[1].respond(impulse[1])];
         match &self.carrier {
             None => response,
-            Some(carrier) => add_spin(response, carrier.recoil(impulse)),
+            Some(carrier) => add_spin(response, carrier.reaction_spin(impulse)),
         }
     }
 
-    /// Jᵀγ.
+    /// `Jᵀγ`: the impulse of all rows on each body.
     #[inline(always)]
     pub fn impulse(&self) -> Pair<S> {
         let mut sum = self.pivot.spread(self.pivot.impulse);
@@ -132,19 +158,20 @@ impl<S: Simd> JointBundle<S> {
     /// Keeps only this share of the impulses and the remembered loads.
     #[inline(always)]
     pub fn scale_impulses(&mut self, share: Wide<S>) {
-        // The last substep's impulses are added to the totals only when the rows are made again.
-        let spent = (share.filled(1.0) - share) * f32::from(!self.current);
-        let Pivot { impulse, remembered, total, .. } = &mut self.pivot;
+        // The last substep's impulses are added to the totals only at the next linearisation, so
+        // the part that is dropped here is counted now.
+        let dropped = (share.filled(1.0) - share) * f32::from(!self.is_linearised);
+        let Pivot { impulse, remembered, total_impulse: total, .. } = &mut self.pivot;
         (*total, *impulse, *remembered) =
-            (*total + *impulse * spent, *impulse * share, *remembered * share);
+            (*total + *impulse * dropped, *impulse * share, *remembered * share);
         for row in &mut self.rows {
-            row.total += row.impulse * spent;
+            row.total_impulse += row.impulse * dropped;
             row.impulse *= share;
             row.remembered *= share;
         }
     }
 
-    /// Solves Lᵀx = values in place.
+    /// Solves `Lᵀx = values` in place, for the locks.
     #[inline(always)]
     pub fn back_substitute(&self, values: &mut [Wide<S>; MAX_LOCKS]) {
         for i in (0..self.locks()).rev() {
@@ -165,6 +192,7 @@ pub(crate) fn add<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
     [a[0] + b[0], a[1] + b[1]]
 }
 
+/// `a + factor·b`.
 #[inline(always)]
 pub(crate) fn add_scaled<S: Simd>(a: Pair<S>, b: Pair<S>, factor: Wide<S>) -> Pair<S> {
     [a[0] + b[0] * factor, a[1] + b[1] * factor]
@@ -183,20 +211,22 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
     ) -> Self {
         let mut bundle = Self::new(simd, lanes, cx, recycled.as_mut());
         if !bundle.pivot.present.all_true() && cx.substep.chord > 0.0 {
-            let (parting, span) = (bundle.pivot.speed(lanes.gather(simd, velocities)), bundle.span);
-            bundle.swing = span.cross(parting) * span.dot(span).recip_or_zero();
+            let (relative_velocity, separation) =
+                (bundle.pivot.relative_velocity(lanes.gather(simd, velocities)), bundle.separation);
+            bundle.swing_velocity =
+                separation.cross(relative_velocity) * separation.dot(separation).recip_or_zero();
         }
         bundle
     }
 
     #[inline(always)]
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S> {
-        self.measure(simd, lanes, cx)
+        self.measure_result(simd, lanes, cx)
     }
 
     #[inline(always)]
     fn store(&self, substep: &Substep, joints: Records<Joint>) {
-        self.write_joints(substep.inverse_h, joints);
+        self.store_joints(substep.inverse_h, joints);
     }
 
     fn joints(&mut self) -> Option<&mut dyn JointLanes> {

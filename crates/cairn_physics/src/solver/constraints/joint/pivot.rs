@@ -1,28 +1,35 @@
-//! The three rows that hold a joint's two origins together.
+//! The pivot: the point-to-point constraint, whose three rows hold a joint's two origins together.
 //!
-//! Most joints have them, and their Jacobian is no more than the two arms. So they are a block of
-//! their own, which is eliminated from the other rows.
+//! ```text
+//! C = (x₂ + r₂) − (x₁ + r₁),    Jv = (v₂ + ω₂ × r₂) − (v₁ + ω₁ × r₁)
+//! ```
+//!
+//! Most joints have a pivot, and the two arms r define its whole Jacobian. So it is a 3 × 3 block
+//! of its own, which is eliminated from the other rows.
 
-use super::{Pair, REDUNDANT};
+use super::{Pair, REDUNDANCY_TOLERANCE};
 use crate::simd::*;
 use crate::solver::constraints::WideInverseMass;
 
+/// The point-to-point constraint of each lane.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Pivot<S: Simd> {
-    /// From each centre of mass to its frame.
+    /// From each centre of mass to the origin of its joint frame, in world axes.
     pub arms: [WideVec<S>; 2],
-    /// On the second body, in world axes.
+    /// The accumulated impulse on the second body, in world axes.
     pub impulse: WideVec<S>,
-    /// The impulse γ̄ that the pivot bears with no gap.
+    /// The impulse γ̄ that the pivot carries at zero gap.
     pub remembered: WideVec<S>,
-    /// W = LDLᵀ: the entries yx, zx and zy of L, and one over D. A lane without a pivot has no steps.
+    /// The entries yx, zx and zy of L, in W = LDLᵀ.
     lower: [Wide<S>; 3],
+    /// One over each entry of D. It is zero for a redundant row, and in a lane without a pivot.
     pub effective_masses: WideVec<S>,
-    /// What is added to the speed, for each [`Goal`](crate::solver::model::Goal).
+    /// What is added to the relative velocity, for each [`Goal`](crate::solver::model::Goal).
     pub bias: [WideVec<S>; 2],
     /// The sum of the impulses of the substeps before this one.
-    pub total: WideVec<S>,
+    pub total_impulse: WideVec<S>,
+    /// The lanes that have a pivot.
     pub present: Mask<S>,
 }
 
@@ -37,24 +44,24 @@ impl<S: Simd> Pivot<S> {
             lower: [zero.x; 3],
             effective_masses: zero,
             bias: [zero; 2],
-            total: zero,
+            total_impulse: zero,
             present,
         }
     }
 
-    /// Jv: how fast the origins part.
+    /// `Jv`: the velocity of the second origin relative to the first.
     #[inline(always)]
-    pub fn speed(&self, [a, b]: Pair<S>) -> WideVec<S> {
+    pub fn relative_velocity(&self, [a, b]: Pair<S>) -> WideVec<S> {
         b.at(self.arms[1]) - a.at(self.arms[0])
     }
 
-    /// Jᵀγ.
+    /// `Jᵀγ`: the impulse on each body.
     #[inline(always)]
     pub fn spread(&self, impulse: WideVec<S>) -> Pair<S> {
         [WideTwist::along(-impulse, self.arms[0]), WideTwist::along(impulse, self.arms[1])]
     }
 
-    /// W⁻¹u: the impulse that makes this speed.
+    /// `W⁻¹u`: the impulse that changes the relative velocity by `speed`.
     #[inline(always)]
     pub fn impulse_for(&self, speed: WideVec<S>) -> WideVec<S> {
         let [yx, zx, zy] = self.lower;
@@ -64,7 +71,7 @@ impl<S: Simd> Pivot<S> {
         WideVec::new(speed.x * self.effective_masses.x - yx * y - zx * z, y, z)
     }
 
-    /// Takes new arms, and factors `W = Σ (1/m − [r]× I⁻¹ [r]×)`.
+    /// Takes new arms, and factors `W = Σ (1/m − [r]× I⁻¹ [r]×)` as LDLᵀ.
     #[inline(always)]
     pub fn factor(&mut self, arms: [WideVec<S>; 2], inverse_mass: &[WideInverseMass<S>; 2]) {
         let (a, b) =
@@ -79,9 +86,11 @@ impl<S: Simd> Pivot<S> {
             (arms, [xy * x, zx * x, rest * y], WideVec::new(x, y, z));
     }
 
+    /// One over the `remainder` that elimination leaves of a `diagonal` entry, or zero where the
+    /// row is absent or redundant.
     #[inline(always)]
     fn effective_mass(&self, remainder: Wide<S>, diagonal: Wide<S>) -> Wide<S> {
-        let counts = self.present & remainder.simd_gt(diagonal * REDUNDANT);
-        counts.select(remainder.recip_or_zero(), remainder.filled(0.0))
+        let is_independent = self.present & remainder.simd_gt(diagonal * REDUNDANCY_TOLERANCE);
+        is_independent.select(remainder.recip_or_zero(), remainder.filled(0.0))
     }
 }

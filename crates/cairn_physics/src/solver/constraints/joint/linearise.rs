@@ -1,0 +1,192 @@
+//! Linearises a joint bundle at its bodies' present poses, once a substep: computes each row's
+//! Jacobian and bias, and the LDLᵀ factor of W = JM⁻¹Jᵀ.
+
+use super::geometry::Evaluation;
+use super::{JointBundle, Pair, REDUNDANCY_TOLERANCE, add, add_scaled, dot};
+use crate::joint::{ANGLE_SCALE, MAX_LOCKS};
+use crate::simd::*;
+use crate::solver::constraints::{Context, WideInverseMass};
+use crate::solver::layout::Lanes;
+use crate::solver::model::Substep;
+use crate::tuning::MAX_SHIFT;
+
+/// A row is dropped if it moves its bodies by under this share of what it could if they had no
+/// locked axes.
+const LOCKED_AXIS_TOLERANCE: f32 = 1e-9;
+
+impl<S: Simd> JointBundle<S> {
+    /// Computes the Jacobians and biases at the bodies' present poses, and factors W.
+    #[inline(never)]
+    pub fn linearise(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                if cx.bodies.inertia_changed {
+                    self.inverse_mass =
+                        WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
+                    if let Some((carrier, row)) = self.carrier.as_mut().zip(lanes.carrier()) {
+                        carrier.inverse_mass = cx.bodies.inverse_masses[row];
+                    }
+                }
+                let origins = self.local_frames.origins(simd, lanes, cx);
+                let curvature_bias = origins.arm_acceleration * Wide::splat(simd, cx.substep.chord);
+                let push = origins.separation * Wide::splat(simd, cx.substep.lock.bias_rate);
+                self.pivot.factor(origins.arms, &self.inverse_mass);
+                self.pivot.bias =
+                    [push.capped(cx.substep.max_joint_push_speed) + curvature_bias, curvature_bias];
+                self.separation = origins.separation;
+                if self.rows.is_empty() {
+                    return;
+                }
+                let frames = self.local_frames.world_frames(simd, &origins, lanes, cx);
+                // Gaps come from positions, which `f32` holds no more finely than this.
+                let resolution = self.local_frames.center.length()
+                    * if cx.substep.closed_gap > 0.0 { f32::EPSILON } else { 0.0 };
+                for i in 0..self.rows.len() {
+                    let evaluation = self.evaluate_row(simd, i, &frames);
+                    self.rows[i].jacobian = evaluation.jacobian;
+                    let response = self.factor_row(i);
+                    self.set_biases(i, &evaluation, response, resolution, cx.substep);
+                }
+            },
+        );
+        self.is_linearised = true;
+    }
+
+    /// Sets the biases of row `i`, whose coordinate has the error C and the curvature C″:
+    ///
+    /// ```text
+    /// lock:     b = β·C + (h/2)·C″
+    /// limit:    b = gap/h + (h/2)·C″ at an open end, with β·gap for gap/h at a closed one
+    /// drive:    b = β·C − speed,    s = 1/(1 + softness + compliance·m)
+    /// ```
+    ///
+    /// The terms in the bias rate β of locks and limits are capped, and left out when relaxing.
+    /// `resolution` is the rounding error of a gap, in metres.
+    #[inline(always)]
+    fn set_biases(
+        &mut self,
+        i: usize,
+        evaluation: &Evaluation<S>,
+        response: Pair<S>,
+        resolution: Wide<S>,
+        substep: &Substep,
+    ) {
+        let (curvature_bias, max_push_speed) =
+            (evaluation.curvature * substep.chord, substep.max_joint_push_speed);
+        let (bounded, row) = (i.checked_sub(self.locks()), &mut self.rows[i]);
+        let error = evaluation.value - row.target;
+        let Some(bounded) = bounded else {
+            row.bias = [
+                (error * substep.lock.bias_rate).at_least(-max_push_speed).at_most(max_push_speed)
+                    + curvature_bias,
+                curvature_bias,
+            ];
+            return;
+        };
+        let bounds = &mut self.bounds[bounded];
+        let drive = bounds.bias_rate * error - bounds.speed;
+        let scale = row.is_angular.select(error.filled(ANGLE_SCALE), self.size);
+        let (closed_gap, gaps) = (
+            scale * substep.closed_gap + resolution,
+            [error, bounds.upper_limit - evaluation.value],
+        );
+        let (mut lower_bias, mut upper_bias) =
+            (limit_bias(gaps[0], closed_gap, substep), limit_bias(gaps[1], closed_gap, substep));
+
+        bounds.is_at_limit = gaps[0].at_most(gaps[1]).simd_le(closed_gap);
+
+        // A limit that remembers a load is a spring about that load, like a lock, while its gap is
+        // within the spring's deflection. So is a rope that is stretched: pushed back rigidly, the
+        // ropes of a net would wind each other up.
+        let load = row.remembered.abs();
+        let deflection =
+            load * row.effective_mass.recip_or_zero() * (substep.lock.sag * substep.inverse_h);
+        let loaded = load.simd_gt(0.0);
+        let lower = (loaded & row.remembered.simd_gt(0.0)) | (!loaded & gaps[0].simd_lt(gaps[1]));
+        let gap = lower.select(gaps[0], gaps[1]);
+        let soft = (loaded | !row.is_angular)
+            & gap.simd_lt(deflection.at_most(scale * MAX_SHIFT))
+            & !bounds.is_drive;
+        bounds.softening = error.filled(0.0);
+        if substep.compliant && soft.any_true() {
+            let spring =
+                [(gap * substep.lock.bias_rate).at_least(-max_push_speed), error.filled(0.0)];
+            for goal in 0..2 {
+                lower_bias[goal] = (soft & lower).select(spring[goal], lower_bias[goal]);
+                upper_bias[goal] = (soft & !lower).select(spring[goal], upper_bias[goal]);
+            }
+            bounds.softening =
+                soft.select(error.filled(1.0 - substep.lock.mass_scale), bounds.softening);
+        }
+        for goal in 0..2 {
+            row.bias[goal] = bounds.is_drive.select(drive, curvature_bias + lower_bias[goal]);
+            bounds.upper_bias[goal] =
+                bounds.is_drive.select(drive, curvature_bias - upper_bias[goal]);
+        }
+        bounds.mass_scale =
+            (bounds.softness + bounds.compliance * row.effective_mass + 1.0).recip_or_zero();
+        bounds.response = response;
+    }
+
+    /// Computes row `i` of W = LDLᵀ, by eliminating the pivot and the locks before it:
+    ///
+    /// ```text
+    /// Lᵢⱼ = (Wᵢⱼ − Σₖ LᵢₖDₖLⱼₖ)/Dⱼ,    Dᵢ = Wᵢᵢ − Σⱼ Lᵢⱼ²Dⱼ,    k < j < i
+    /// ```
+    ///
+    /// Here W is the Schur complement of the pivot's block. For a bounded row, returns the bodies'
+    /// change of velocity for a unit impulse while the pivot and the locks hold.
+    #[inline(always)]
+    fn factor_row(&mut self, i: usize) -> Pair<S> {
+        let (jacobian, count) = (self.rows[i].jacobian, i.min(self.locks()));
+        let free_response = self.respond(jacobian);
+        let diagonal = dot(jacobian, free_response);
+        let mut pivot_coupling =
+            self.pivot.impulse_for(self.pivot.relative_velocity(free_response));
+        let mut projected = add(jacobian, self.pivot.spread(-pivot_coupling));
+        let mut response = self.respond(projected);
+        // `scaled` is the row of LD.
+        let (mut scaled, mut factor) = ([diagonal; MAX_LOCKS], [diagonal; MAX_LOCKS]);
+        let mut remainder = dot(projected, response);
+        for j in 0..count {
+            scaled[j] = dot(self.rows[j].jacobian, response);
+            for k in 0..j {
+                scaled[j] -= scaled[k] * self.rows[j].factor[k];
+            }
+            factor[j] = scaled[j] * self.rows[j].effective_mass;
+            remainder -= scaled[j] * factor[j];
+        }
+        if i >= self.locks() && count > 0 {
+            self.back_substitute(&mut factor);
+            projected = jacobian;
+            for j in 0..count {
+                projected = add_scaled(projected, self.rows[j].jacobian, -factor[j]);
+                pivot_coupling = pivot_coupling - self.rows[j].pivot_coupling * factor[j];
+            }
+            projected = add(projected, self.pivot.spread(-pivot_coupling));
+            response = self.respond(projected);
+            remainder = dot(projected, response);
+        }
+        // Along a locked axis the diagonal entry is itself only rounding, so the remainder is also
+        // compared with the entry that the row would have on a free axis.
+        let unlocked = self.inverse_mass[0].trace_bound(jacobian[0])
+            + self.inverse_mass[1].trace_bound(jacobian[1]);
+        let min_remainder =
+            (diagonal * REDUNDANCY_TOLERANCE).at_least(unlocked * LOCKED_AXIS_TOLERANCE);
+        let (row, is_independent) = (&mut self.rows[i], remainder.simd_gt(min_remainder));
+        (row.factor, row.pivot_coupling) = (factor, pivot_coupling);
+        row.effective_mass =
+            is_independent.select(remainder.recip_or_zero(), remainder.filled(0.0));
+        response
+    }
+}
+
+/// The bias of one end of a limit, for each goal: the speed at which its gap may close. A gap up to
+/// `closed_gap` counts as an error to correct.
+#[inline(always)]
+fn limit_bias<S: Simd>(gap: Wide<S>, closed_gap: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
+    let (open, speed) = (gap.simd_gt(closed_gap), gap * substep.inverse_h);
+    let push = (gap * substep.limit_bias_rate).at_least(-substep.max_joint_push_speed);
+    [open.select(speed, push), open.select(speed, gap.filled(0.0))]
+}
