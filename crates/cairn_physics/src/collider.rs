@@ -1,9 +1,6 @@
 //! Colliders: a shape and a surface, fixed to a body.
 
-use smallvec::SmallVec;
-
 use crate::body::Body;
-use crate::collision::Proxy;
 use crate::error::{Error, check_cap, check_range, check_vector};
 use crate::limits::MAX_LENGTH;
 use crate::pool::{Handle, Slot};
@@ -105,7 +102,7 @@ impl ColliderDesc {
     }
 
     /// Whether the proxies and pairs that were made for `other` will do for this.
-    pub(crate) fn pairs_like(&self, other: &Self) -> bool {
+    pub(crate) fn can_keep_pairs_of(&self, other: &Self) -> bool {
         let traits = |desc: &Self| {
             (desc.layers, desc.role, desc.reviewed, desc.impacts.is_some(), desc.events)
         };
@@ -128,8 +125,6 @@ impl ColliderDesc {
 pub(crate) struct Collider {
     pub desc: ColliderDesc,
     pub body: Slot<Body>,
-    /// One for each part of the shape.
-    pub proxies: SmallVec<[Slot<Proxy>; 2]>,
 }
 
 impl Collider {
@@ -140,10 +135,6 @@ impl Collider {
 
 impl Default for Collider {
     fn default() -> Self {
-        Self {
-            desc: ColliderDesc::new(Shape::empty()),
-            body: Slot::default(),
-            proxies: SmallVec::new(),
-        }
+        Self { desc: ColliderDesc::new(Shape::empty()), body: Slot::default() }
     }
 }

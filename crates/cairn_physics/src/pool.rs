@@ -5,6 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use smallvec::SmallVec;
+
 /// The index of a live `T` in its [`Pool`], and in any table that runs beside that pool.
 #[cfg_attr(
     feature = "serialize",
@@ -182,6 +184,36 @@ pub(crate) fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
     &mut table[index]
 }
 
+/// For each slot of a pool of `K`, a list of slots of `V`, such as the colliders of each body.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Adjacency<K, V> {
+    lists: Vec<SmallVec<[Slot<V>; 4]>>,
+    key: PhantomData<fn() -> K>,
+}
+
+impl<K, V> Adjacency<K, V> {
+    #[inline]
+    pub fn of(&self, key: Slot<K>) -> &[Slot<V>] {
+        self.lists.get(key.index()).map_or(&[], SmallVec::as_slice)
+    }
+
+    pub fn push(&mut self, key: Slot<K>, value: Slot<V>) {
+        grow_to(&mut self.lists, key.index()).push(value);
+    }
+
+    /// Removes `value` from the list of `key`, whose last entry takes its place.
+    pub fn remove(&mut self, key: Slot<K>, value: Slot<V>) {
+        if let Some(index) = self.of(key).iter().rposition(|&other| other == value) {
+            self.lists[key.index()].swap_remove(index);
+        }
+    }
+
+    /// Empties the list of `key`, and returns what it held.
+    pub fn take(&mut self, key: Slot<K>) -> impl Iterator<Item = Slot<V>> + use<K, V> {
+        std::mem::take(grow_to(&mut self.lists, key.index())).into_iter()
+    }
+}
+
 /// A set of slots, visited in the order in which they lie in memory.
 #[derive(Clone, Debug)]
 pub(crate) struct SlotSet<T> {
@@ -214,6 +246,10 @@ impl<T> SlotSet<T> {
             self.bits.remove(slot.index());
             self.len -= 1;
         }
+    }
+
+    pub fn set(&mut self, slot: Slot<T>, is_member: bool) {
+        if is_member { self.insert(slot) } else { self.remove(slot) }
     }
 
     #[inline]

@@ -10,15 +10,11 @@ pub use desc::{BodyDesc, BodyKind, Velocity};
 use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
 pub(crate) use rest::{CREEP, Rest, Roundness};
-use smallvec::SmallVec;
 pub(crate) use state::State;
 pub(crate) use trend::Trend;
 
-use crate::collider::Collider;
-use crate::collision::Proxy;
-use crate::joint::Joint;
 use crate::math::{Pose, Twist};
-use crate::pool::{Handle, Pool, Slot};
+use crate::pool::Handle;
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -45,8 +41,8 @@ pub(crate) struct Body {
     pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
     pub inertia: Inertia,
-    pub colliders: SmallVec<[Slot<Collider>; 2]>,
-    pub joints: SmallVec<[Slot<Joint>; 4]>,
+    /// Whether any joint is attached to it.
+    pub is_jointed: bool,
 }
 
 /// How hard the loads on a body's joints pull it back into line. Under a heavy load that is faster than a
@@ -77,20 +73,17 @@ impl Body {
         if self.desc.kind == BodyKind::Static { Twist::ZERO } else { self.velocity }
     }
 
+    /// The velocity of the point of the body that lies at `point` in the world.
+    pub fn velocity_at(&self, point: Vec3A) -> Vec3A {
+        self.motion().at(point - self.center)
+    }
+
     /// Its velocity, if it is kinematic and goes straight on at a steady speed.
     pub fn steady_velocity(&self) -> Option<Vec3A> {
         let is_steady = || self.trend.as_ref().is_none_or(|trend| trend.value == self.velocity);
         let glides = self.desc.kind == BodyKind::Kinematic && self.velocity.angular == Vec3A::ZERO;
         (glides && self.velocity.linear != Vec3A::ZERO && is_steady())
             .then_some(self.velocity.linear)
-    }
-
-    /// Those of all its colliders.
-    pub fn proxies<'a>(
-        &'a self,
-        colliders: &'a Pool<Collider>,
-    ) -> impl Iterator<Item = Slot<Proxy>> + Clone {
-        self.colliders.iter().flat_map(|&collider| &colliders[collider].proxies).copied()
     }
 
     pub fn place(&mut self, pose: Pose) {

@@ -52,7 +52,7 @@ impl Body {
     /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
     #[inline]
     pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
-        let on_contacts = linked && self.joints.is_empty();
+        let on_contacts = linked && !self.is_jointed;
         if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
             let speed =
                 self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
@@ -90,7 +90,7 @@ impl Body {
         }
         let (now, then) = (self.pose, self.rest.pose);
         // A lever is far longer than it is wide.
-        let reach = match self.joints.is_empty() {
+        let reach = match !self.is_jointed {
             true => 0.5 * self.size,
             false => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
         };
@@ -100,11 +100,11 @@ impl Body {
         let way = center(now).distance(center(then))
             + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
-        let size = if self.joints.is_empty() { self.size } else { 2.0 * reach * bodies as f32 };
+        let size = if !self.is_jointed { self.size } else { 2.0 * reach * bodies as f32 };
         Creep { mean: way / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }
     }
 
     fn spins_in_place(&self, linked: bool) -> bool {
-        linked && self.joints.is_empty() && self.roundness == Roundness::Spins
+        linked && !self.is_jointed && self.roundness == Roundness::Spins
     }
 }

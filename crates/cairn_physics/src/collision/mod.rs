@@ -3,6 +3,7 @@
 //! Collision knows only [`Proxy`]s, and a compound is as many proxies as it has parts. Every [`Pair`]
 //! has exactly one [`Manifold`]; where a mesh needs more, the pair has followers.
 
+mod attachments;
 mod broad_phase;
 mod crowd;
 mod encounter;
@@ -18,6 +19,7 @@ mod proxy;
 mod seam;
 mod tree;
 
+pub(crate) use attachments::Attachments;
 pub(crate) use broad_phase::{BroadPhase, TreeFilter};
 pub(crate) use events::TouchTracker;
 pub use events::{ContactChange, ContactEvent, ContactSide};

@@ -9,8 +9,7 @@ use super::encounter::{Encounter, Patch};
 use super::geometry::{ContactPoints, Query, reduce};
 use super::patches::{Overlap, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid, smoothed_points};
-use super::{BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
-use crate::body::Body;
+use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
 use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{Placement, best_by};
@@ -44,7 +43,7 @@ pub(crate) struct NarrowPhaseInput<'a> {
     pub proxies: &'a Pool<Proxy>,
     pub awake: &'a SlotSet<Proxy>,
     pub colliders: &'a Pool<Collider>,
-    pub bodies: &'a Pool<Body>,
+    pub attachments: &'a Attachments,
     pub broad_phase: &'a BroadPhase,
     pub prediction: Prediction,
 }
@@ -203,8 +202,8 @@ fn reuse(pair: &Pair, encounter: &Encounter) -> f32 {
 
 impl NarrowPhaseInput<'_> {
     fn surroundings(&self) -> Surroundings<'_> {
-        let Self { broad_phase, proxies, colliders, bodies, .. } = *self;
-        Surroundings { broad_phase, proxies, colliders, bodies }
+        let Self { broad_phase, proxies, attachments, .. } = *self;
+        Surroundings { broad_phase, proxies, attachments }
     }
 
     #[inline]

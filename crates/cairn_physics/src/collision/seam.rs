@@ -9,10 +9,8 @@ use glam::Vec3A;
 
 use super::encounter::Meeting;
 use super::geometry::{Candidates, ContactPoint, Separation};
-use super::{BroadPhase, Proxy, TreeFilter, probe};
+use super::{Attachments, BroadPhase, Proxy, TreeFilter, probe};
 use crate::BodyKind;
-use crate::body::Body;
-use crate::collider::Collider;
 use crate::math::{Aabb, Norm, Placement, Pose, SweptAabb, best_by};
 use crate::pool::Pool;
 use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
@@ -54,14 +52,13 @@ impl Faces {
 pub(super) struct Surroundings<'a> {
     pub broad_phase: &'a BroadPhase,
     pub proxies: &'a Pool<Proxy>,
-    pub colliders: &'a Pool<Collider>,
-    pub bodies: &'a Pool<Body>,
+    pub attachments: &'a Attachments,
 }
 
 impl Surroundings<'_> {
     /// All proxies of the body that has this one.
     pub fn siblings(&self, proxy: &Proxy) -> impl Iterator<Item = &Proxy> {
-        self.bodies[proxy.body].proxies(self.colliders).map(|slot| &self.proxies[slot])
+        self.attachments.proxies_of(proxy.body).map(|slot| &self.proxies[slot])
     }
 
     /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of the `way` from a point.

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Kernel, Link};
+use super::Link;
 use crate::Method;
 use crate::body::Body;
+use crate::kernel::Kernel;
 use crate::pool::Slot;
 use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
 

@@ -18,24 +18,9 @@ use rustc_hash::FxHashMap;
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
+use crate::kernel::Kernel;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 use crate::{BodyDesc, BodyKind};
-
-/// Which of the solver's kernels takes a link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kernel {
-    Joint,
-    /// A contact at one point.
-    Point,
-    /// A contact at up to four points.
-    Face,
-    /// A face with a [`Finish`](crate::material::Finish).
-    Extended,
-}
-
-impl Kernel {
-    pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Extended];
-}
 
 /// What a link stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Constraint, Graph, History, Kernel, Link, Node};
+use super::{Address, Constraint, Graph, History, Link, Node};
 use crate::body::Body;
 use crate::collision::Pair;
 use crate::joint::Joint;
+use crate::kernel::Kernel;
 use crate::limits::MAX_TIMESTEP;
 use crate::pool::{Pool, Slot, StoredPool, grow_to};
 use crate::tuning::MAX_CREDIT;

@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 
 use glam::Vec3A;
 
-use super::{Axis, Coordinate, Joint, RowCoordinate};
+use super::{Axis, Coordinate, Joint, Joints, RowCoordinate};
 use crate::BodyKind;
 use crate::body::Body;
 use crate::pool::{Pool, Slot};
@@ -35,7 +35,7 @@ impl Joint {
     ///
     /// It is the body in which both wheels have a bearing. Failing that it is the housing that goes round the other
     /// wheel, as the arm of a planet goes round a sun.
-    pub fn carrier(&self, joints: &Pool<Joint>, bodies: &Pool<Body>) -> Option<Slot<Body>> {
+    pub fn carrier(&self, joints: &Joints, bodies: &Pool<Body>) -> Option<Slot<Body>> {
         let bearings = |side| self.bearings(side, joints, bodies);
         let shared = bearings(0).flat_map(|a| {
             let fellows = bearings(1).filter(move |b| b.housing == a.housing);
@@ -61,14 +61,14 @@ impl Joint {
     fn bearings(
         &self,
         side: usize,
-        joints: &Pool<Joint>,
+        joints: &Joints,
         bodies: &Pool<Body>,
     ) -> impl Iterator<Item = Bearing> + Clone {
         let (slot, wheel) = (self.bodies[side], &bodies[self.bodies[side]]);
         let axis = wheel.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
         // A wheel that stays in place by itself has only crank pins.
         let needs_axle = wheel.is_dynamic() && !wheel.desc.locked_translation.all();
-        wheel.joints.iter().take_while(move |_| needs_axle).filter_map(move |&joint| {
+        joints.of(slot).iter().take_while(move |_| needs_axle).filter_map(move |&joint| {
             let joint = &joints[joint];
             let own = usize::from(joint.bodies[1] == slot);
             let (frame, housing) = (wheel.pose * joint.desc.frames[own], joint.bodies[1 - own]);
@@ -117,13 +117,8 @@ fn least(
 }
 
 /// Where a joint between two bodies is, if they have one.
-fn point_between(
-    ends: [Slot<Body>; 2],
-    joints: &Pool<Joint>,
-    bodies: &Pool<Body>,
-) -> Option<Vec3A> {
-    let fewer =
-        ends.map(|end| &bodies[end].joints).into_iter().min_by_key(|joints| joints.len())?;
+fn point_between(ends: [Slot<Body>; 2], joints: &Joints, bodies: &Pool<Body>) -> Option<Vec3A> {
+    let fewer = ends.map(|end| joints.of(end)).into_iter().min_by_key(|joints| joints.len())?;
     let mut all = fewer.iter().map(|&joint| &joints[joint]);
     let joint =
         all.find(|joint| !joint.is_gear() && ends.iter().all(|end| joint.bodies.contains(end)))?;

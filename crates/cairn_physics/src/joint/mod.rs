@@ -3,12 +3,14 @@
 mod carrier;
 mod desc;
 mod row;
+mod set;
 
 use std::f32::consts::TAU;
 
 pub use desc::{Axis, Coordinate, Drive, JointDesc, Rule};
 use glam::{Quat, Vec3, Vec3A};
 pub(crate) use row::{MAX_LOCKS, Row, RowCoordinate, RowMode};
+pub(crate) use set::Joints;
 
 use crate::body::{Body, GeometricStiffness};
 use crate::math::{Pose, Twist};
@@ -70,7 +72,7 @@ const TWIST: RowCoordinate = RowCoordinate::Of(Coordinate::Angular(Axis::X));
 
 impl Joint {
     /// Takes a new description, keeping what it can of the state.
-    pub fn describe(&mut self, desc: JointDesc) {
+    fn describe(&mut self, desc: JointDesc) {
         let (pivoted, mut rows) = row::rows(&desc);
         self.pivot = pivoted.then(|| self.pivot.unwrap_or_default());
         let mut old_rows = std::mem::take(&mut self.rows);
@@ -84,6 +86,12 @@ impl Joint {
         }
         self.locks = rows.iter().take_while(|row| matches!(row.mode, RowMode::Lock(_))).count();
         (self.desc, self.rows) = (desc, rows);
+    }
+
+    /// Sets its `size` from those of its bodies.
+    pub fn update_size(&mut self, bodies: &Pool<Body>) {
+        let dynamic = self.bodies.iter().map(|&body| &bodies[body]).filter(|it| it.is_dynamic());
+        self.size = dynamic.map(|body| body.size).reduce(f32::min).unwrap_or(1.0);
     }
 
     pub fn state(&self, bodies: &Pool<Body>) -> JointState {
@@ -104,7 +112,7 @@ impl Joint {
     }
 
     /// Takes back the turns that one of its bodies has made in these seconds, at its present spin.
-    pub fn turn_back(&mut self, slot: Slot<Body>, body: &Body, seconds: f32) {
+    pub fn rewind_turns(&mut self, slot: Slot<Body>, body: &Body, seconds: f32) {
         let side = usize::from(self.bodies[1] == slot);
         let axis = body.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
         let turned = body.velocity.angular.dot(axis) * seconds * [-1.0, 1.0][side];

@@ -54,10 +54,10 @@ pub(crate) use store::SolverOutput;
 use store::Store;
 
 use crate::graph::{Graph, History, Island};
-use crate::joint::Joint;
+use crate::joint::Joints;
 use crate::math::best_by;
 use crate::parallel::Team;
-use crate::pool::{Pool, Slot};
+use crate::pool::Slot;
 use crate::tuning::BATCH_SIZE;
 use crate::{Accuracy, BodyId, IslandError, Settings, SimdLevel, StepStats};
 
@@ -145,7 +145,7 @@ impl Solver {
             needs.clear();
             needs
                 .extend((0..batch.islands.len()).map(|island| Need::measure(input, batch, island)));
-            if input.has_breakable_joints {
+            if !input.joints.breakable.is_empty() {
                 batch.find_overloads(input.joints, |_, island| needs[island].note_overload());
             }
         });
@@ -193,7 +193,10 @@ impl Solver {
     }
 
     /// Between solving and committing.
-    pub fn overloads(&mut self, joints: &Pool<Joint>) -> Vec<Overload> {
+    pub fn overloads(&mut self, joints: &Joints) -> Vec<Overload> {
+        if joints.breakable.is_empty() {
+            return Vec::new();
+        }
         let refined = self.refiner.jobs().iter_mut().filter(|job| job.report.kept);
         let mut found = Vec::new();
         for batch in self.batches[..self.used].iter_mut().chain(refined.map(|job| &mut job.batch)) {

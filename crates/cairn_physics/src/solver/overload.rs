@@ -1,10 +1,11 @@
 //! The joints that a solved step loads beyond their ratings.
 
 use super::batch::Batch;
-use crate::graph::{Island, Kernel};
-use crate::joint::Joint;
+use crate::graph::Island;
+use crate::joint::{Joint, Joints};
+use crate::kernel::Kernel;
 use crate::math::Twist;
-use crate::pool::{Pool, Slot};
+use crate::pool::Slot;
 
 pub(crate) struct Overload {
     pub joint: Slot<Joint>,
@@ -16,7 +17,7 @@ pub(crate) struct Overload {
 
 impl Batch {
     /// Calls `found` with each overload in an island whose result stands, and with that island's index.
-    pub fn find_overloads(&mut self, joints: &Pool<Joint>, mut found: impl FnMut(Overload, usize)) {
+    pub fn find_overloads(&mut self, joints: &Joints, mut found: impl FnMut(Overload, usize)) {
         for (bundle, lanes) in self.layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(solved) = self.bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {

@@ -5,7 +5,8 @@ use super::global::{Failure, Newton, Pattern, Propagation, Source};
 use super::model::{Goal, SolverInput, System};
 use super::pgs::Pass;
 use crate::Method;
-use crate::graph::{Constraint, Kernel, Link};
+use crate::graph::{Constraint, Link};
+use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::tuning::TENSION_ROUNDS;
 

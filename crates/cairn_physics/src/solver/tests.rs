@@ -127,7 +127,7 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
 /// can have several solutions, so a few islands may differ by more.
 fn assert_agrees(tolerance: f32, solve: impl Fn(&SolverInput) -> (Vec<Twist>, Option<Vec<Twist>>)) {
     let error = |seed| {
-        let (found, expected) = solve(&random_island(seed).scene());
+        let (found, expected) = solve(&random_island(seed).solver_input());
         Some(
             found
                 .iter()

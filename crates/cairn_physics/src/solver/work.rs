@@ -2,7 +2,8 @@
 //!
 //! One unit is one contact point through one substep of PGS. The weights are ratios of measured times.
 
-use crate::graph::{Island, Kernel};
+use crate::graph::Island;
+use crate::kernel::Kernel;
 
 /// What a part of a step costs besides that, however small its island.
 pub(super) const OF_PART: u32 = 500;

@@ -1,8 +1,8 @@
-//! Forces and impulses.
+//! The world's methods that apply forces and impulses.
 
 use glam::Vec3;
 
-use super::{Assembly, World};
+use super::World;
 use crate::body::Body;
 use crate::error::check_vector;
 use crate::limits::{MAX_LOAD, MAX_SPEED};
@@ -32,8 +32,8 @@ impl World {
         check_vector("force", force, MAX_LOAD)?;
         check_vector("torque", torque, MAX_LOAD)?;
         let load = Twist::new(force.into(), torque.into());
-        if let Some(slot) = self.pushable(id, load, waking)? {
-            self.bodies[slot].load += load;
+        if let Some(slot) = self.prepare_for_load(id, load, waking)? {
+            self.scene.bodies[slot].load += load;
         }
         Ok(())
     }
@@ -49,31 +49,30 @@ impl World {
         check_vector("impulse", linear, MAX_LOAD)?;
         check_vector("angular impulse", angular, MAX_LOAD)?;
         let impulse = Twist::new(linear.into(), angular.into());
-        if let Some(slot) = self.pushable(id, impulse, waking)? {
-            self.weigh(slot);
-            let body = &mut self.bodies[slot];
+        if let Some(slot) = self.prepare_for_load(id, impulse, waking)? {
+            self.scene.update_mass(slot);
+            let body = &mut self.scene.bodies[slot];
             let velocity = body.velocity + body.inverse_mass().respond(impulse);
             check_vector("velocity after the impulse", velocity.linear, MAX_SPEED)?;
             check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
             body.velocity = velocity;
-            self.edited.insert(slot);
+            self.scene.dirty.bodies.insert(slot);
         }
         Ok(())
     }
 
-    /// The body, if the load has any effect on it.
-    fn pushable(
+    /// Wakes a body as `waking` asks. Returns its slot, if the load has any effect on it.
+    fn prepare_for_load(
         &mut self,
         id: BodyId,
         load: Twist,
         waking: Waking,
     ) -> Result<Option<Slot<Body>>, Error> {
-        let slot = self.slot_of(id)?;
-        let moves = self.bodies[slot].is_dynamic() && load != Twist::ZERO;
+        let slot = self.body_slot(id)?;
+        let moves = self.scene.bodies[slot].is_dynamic() && load != Twist::ZERO;
         if moves && waking == Waking::Wake {
-            self.disturb(slot);
+            self.scene.wake(slot);
         }
-        self.assembly = Assembly::Stale;
-        Ok((moves && self.graph.is_awake(slot)).then_some(slot))
+        Ok((moves && self.edit().graph.is_awake(slot)).then_some(slot))
     }
 }

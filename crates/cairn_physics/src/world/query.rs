@@ -4,11 +4,12 @@ use super::{ColliderRef, World};
 use crate::collision::TreeFilter;
 use crate::collision::probe::Search;
 use crate::math::TreeQuery;
+use crate::scene::Scene;
 use crate::{Hit, Probe};
 
 /// Hands each hit to `found`, which returns the distance within which more are wanted.
 struct Hits<'w, 'p, A, F> {
-    world: &'w World,
+    scene: &'w Scene,
     probe: &'p Probe<'p>,
     accept: A,
     found: F,
@@ -21,12 +22,12 @@ where
 {
     #[inline]
     fn with(mut self, tree_query: &impl TreeQuery) {
-        let (world, probe) = (self.world, self.probe);
+        let (scene, probe) = (self.scene, self.probe);
         let mut wanted = probe.limit;
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
-        world.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
-            let proxy = &world.proxies[slot];
-            let collider = ColliderRef { world, slot: proxy.collider };
+        scene.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
+            let proxy = &scene.proxies[slot];
+            let collider = ColliderRef { scene, slot: proxy.collider };
             if let Some(hit) = probe.test(proxy.solid(), wanted)
                 && (self.accept)(collider)
             {
@@ -55,7 +56,7 @@ impl World {
             nearest.insert(best.unwrap_or((collider, hit))).1.distance
         };
         if probe.is_valid() {
-            probe.seek(Hits { world: self, probe, accept, found });
+            probe.seek(Hits { scene: &self.scene, probe, accept, found });
         }
         nearest
     }
@@ -72,7 +73,7 @@ impl World {
             probe.limit
         };
         if probe.is_valid() {
-            probe.seek(Hits { world: self, probe, accept, found });
+            probe.seek(Hits { scene: &self.scene, probe, accept, found });
         }
         let slot = |(collider, _): &(ColliderRef, Hit)| collider.slot.index();
         let nearer = |a: &(_, Hit), b: &(_, Hit)| a.1.distance.total_cmp(&b.1.distance);

@@ -5,8 +5,8 @@ use glam::{Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Manifold, Proxy};
-use crate::graph::Kernel;
+use super::{Manifold, Proxy, TouchTracker};
+use crate::kernel::Kernel;
 use crate::math::Norm;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 
@@ -23,8 +23,10 @@ pub(crate) struct Pair {
     /// Whether the materials need [`Kernel::Extended`].
     pub is_extended: bool,
     pub kind: PairKind,
-    /// Whether the user has a say in it, in every step.
+    /// Whether a pre-solve hook decides its contact points. Cleared for the rest of a step in which the hook accepts them.
     pub has_hook: bool,
+    /// Whether the hook has changed or rejected its contact in this step, so that CCD leaves it alone.
+    pub is_modified: bool,
     /// Whether it reports impacts, and so must keep its speeds current.
     pub reports_impacts: bool,
     /// From the first centre of mass to the second, when last examined.
@@ -87,6 +89,9 @@ pub(crate) struct Pairs {
     pub manifolds: Vec<Manifold>,
     /// Holds every pair with an awake proxy. The narrow phase drops the others as it meets them.
     pub awake: SlotSet<Pair>,
+    /// The pairs that are looked at after each solve: those with a sensor, or a collider with events or impacts.
+    pub reporting: SlotSet<Pair>,
+    pub touches: TouchTracker,
     /// Slots that only hold a pair's further manifolds. They are in no list or set.
     extra_slots: FxHashMap<Slot<Pair>, SmallVec<[Slot<Pair>; 3]>>,
     len: usize,
@@ -134,8 +139,31 @@ impl Pairs {
         std::iter::once(pair).chain(followers.flatten().into_iter().flatten().copied())
     }
 
+    /// The manifolds of a pair that have contact points, each with its slot.
+    #[inline]
+    pub fn active_manifolds(
+        &self,
+        pair: Slot<Pair>,
+    ) -> impl Iterator<Item = (Slot<Pair>, &Manifold)> {
+        let slots = self.manifold_slots(pair).filter(|&slot| self.pool[slot].kernel.is_some());
+        slots.map(|slot| (slot, &self.manifolds[slot.index()]))
+    }
+
     pub fn has_points(&self, pair: Slot<Pair>) -> bool {
         self.manifold_slots(pair).any(|slot| self.pool[slot].kernel.is_some())
+    }
+
+    /// Whether a pair touches, with the same hysteresis as its events, if it has any.
+    pub fn is_touching(&self, pair: Slot<Pair>) -> bool {
+        self.touches_after(pair, self.touches.is_touching(pair))
+    }
+
+    /// Whether a pair touches, given whether it did before the last solve.
+    pub fn touches_after(&self, pair: Slot<Pair>, before: bool) -> bool {
+        match self.pool[pair].kind {
+            PairKind::Sensor { inside, .. } => inside,
+            _ => self.manifold_slots(pair).any(|slot| self.manifolds[slot.index()].touches(before)),
+        }
     }
 
     /// Gives a pair at least this many slots.
@@ -195,5 +223,9 @@ impl Pairs {
         }
         self.len -= 1;
         self.awake.remove(slot);
+        if self.reporting.contains(slot) {
+            self.reporting.remove(slot);
+            self.touches.release(slot);
+        }
     }
 }

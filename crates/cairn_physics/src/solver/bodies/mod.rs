@@ -88,7 +88,7 @@ impl SolverBodies {
                     inverse_masses[i] =
                         if free { body.inverse_mass() } else { InverseMass::default() };
                     let mut is_steadied = false;
-                    if free && substep.tension == Tension::Inertial && !body.joints.is_empty() {
+                    if free && substep.tension == Tension::Inertial && body.is_jointed {
                         let stiffness = body.geometric_stiffness.angular * substep.h.powi(2);
                         is_steadied = inverse_masses[i].squared_phase(stiffness) > 1.0;
                         inverse_masses[i].add_inertia_for(stiffness);
@@ -132,7 +132,8 @@ impl SolverBodies {
             let body = &input.bodies[row.body];
             let needed = body.geometric_stiffness.linear * sag / TOLERANCE;
             // The force of a drive may go by the mass that it moves.
-            let is_driven = || body.joints.iter().any(|&joint| input.joints[joint].has_drive());
+            let is_driven =
+                || input.joints.of(row.body).iter().any(|&joint| input.joints[joint].has_drive());
             if needed > body.inertia.mass && !is_driven() {
                 inverse_mass.linear *= body.inertia.mass / needed;
                 row.half_kick.linear *= body.inertia.mass / needed;

@@ -123,7 +123,7 @@ impl SolverBody {
         rotation: Quat,
     ) -> Option<InverseMass> {
         let turn = rotation * self.inertia_attitude.conjugate();
-        if !body.joints.is_empty() {
+        if body.is_jointed {
             return Some(present.turned(turn));
         }
         // No principal moment is over half the trace.

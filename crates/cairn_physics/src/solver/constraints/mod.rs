@@ -13,7 +13,7 @@ use super::bodies::BodyStates;
 use super::layout::{Lanes, Layout, Records};
 use super::model::{Impulses, SolverInput, Substep, System};
 use crate::collision::Manifold;
-use crate::graph::Kernel;
+use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::simd::*;
 

@@ -4,8 +4,8 @@
 //! are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are loops, the forest is
 //! grown breadth first from all that cannot move, so that a load takes a short way to the ground.
 
-use crate::graph::Kernel;
 use crate::joint::Joint;
+use crate::kernel::Kernel;
 use crate::solver::layout::Layout;
 use crate::solver::model::SolverInput;
 use crate::solver::pgs::Bundles;
@@ -171,7 +171,7 @@ impl Forest {
                 let frame = joints.holds_a_frame(lane);
                 let is_gear = !frame && joint.is_gear();
                 let is_tie = !frame && joint.bounds_distance();
-                let breakable = input.has_breakable_joints && joint.is_breakable();
+                let breakable = !input.joints.breakable.is_empty() && joint.is_breakable();
                 self.soft_gears[lanes.islands[lane] as usize] += u32::from(is_gear);
                 let shares = !frame || breakable;
                 // An edge of a tree has two ends.

@@ -17,7 +17,8 @@ pub(super) use velocities::Velocities;
 
 use crate::BodyKind;
 use crate::body::Body;
-use crate::graph::{Colour, Constraint, Graph, Island, Kernel, Node};
+use crate::graph::{Colour, Constraint, Graph, Island, Node};
+use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;

@@ -11,10 +11,10 @@ use smallvec::SmallVec;
 
 use super::{BLOCK, Lanes, Layout};
 use crate::body::Body;
-use crate::graph::Kernel;
 use crate::joint::Joint;
+use crate::kernel::Kernel;
 use crate::parallel::Team;
-use crate::pool::Slot;
+use crate::pool::{Adjacency, Slot};
 use crate::simd::{AHEAD, prefetch};
 
 /// The bodies that a thread claims at a time.
@@ -76,6 +76,7 @@ impl Writer<'_, Body> {
         &mut self,
         team: Team,
         joints: &SharedTable<Joint>,
+        joints_by_body: &Adjacency<Body, Joint>,
         write: impl Fn(usize, usize, Slot<Body>, &mut Body, &[&Joint]) + Sync,
     ) {
         for island in (0..self.stands.len()).filter(|&island| self.stands[island]) {
@@ -89,7 +90,7 @@ impl Writer<'_, Body> {
                     // SAFETY: the body is listed once, in one island, which no other batch writes.
                     let body = unsafe { &mut *self.table.entry(slot.index()) };
                     own.clear();
-                    for joint in body.joints.iter().filter(|_| body.is_dynamic()) {
+                    for joint in joints_by_body.of(slot).iter().filter(|_| body.is_dynamic()) {
                         // SAFETY: a dynamic body's joints are in its island, whose links nothing writes now.
                         own.push(unsafe { &*joints.entry(joint.index()) });
                     }

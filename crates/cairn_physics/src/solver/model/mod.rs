@@ -11,7 +11,7 @@ use glam::Vec3A;
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::{Constraint, Graph, Island, Link};
-use crate::joint::Joint;
+use crate::joint::Joints;
 use crate::math::Twist;
 use crate::parallel::Executor;
 use crate::pool::Pool;
@@ -24,12 +24,11 @@ const MIN_CRUSH: f32 = 0.01;
 pub(crate) struct SolverInput<'a> {
     pub bodies: &'a Pool<Body>,
     pub manifolds: &'a [Manifold],
-    pub joints: &'a Pool<Joint>,
+    pub joints: &'a Joints,
     pub graph: &'a Graph,
     pub settings: &'a Settings,
     pub work: Work,
     pub executor: &'a dyn Executor,
-    pub has_breakable_joints: bool,
     pub dt: f32,
     /// How many times a step has been halved, if this is a part of one.
     pub halvings: u32,

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::visit::{Pass, Visit};
 use crate::collision::Manifold;
-use crate::graph::Kernel;
 use crate::joint::Joint;
+use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;

@@ -137,12 +137,12 @@ fn halves(twist: Twist) -> [Vec3A; 2] {
 
 impl WorldV1 {
     fn of(world: &World) -> Self {
-        let mut world = world.clone();
-        world.apply_edits();
-        let moved = world.broad_phase.moved().clone();
-        let crowds = &world.broad_phase.crowds;
+        let (mut scene, settings) = (world.scene.clone(), &world.config.settings);
+        scene.apply_edits();
+        let moved = scene.broad_phase.moved().clone();
+        let crowds = &scene.broad_phase.crowds;
         let (mut shapes, mut known) = (Vec::new(), FxHashMap::default());
-        let colliders = StoredPool::of(&world.colliders, |_, Collider { desc, body, proxies }| {
+        let colliders = StoredPool::of(&scene.colliders, |slot, Collider { desc, body }| {
             let shape = *known.entry(desc.shape.parts().as_ptr()).or_insert_with(|| {
                 shapes.push(desc.shape.clone());
                 shapes.len() - 1
@@ -150,16 +150,16 @@ impl WorldV1 {
             ColliderV1 {
                 desc: ColliderDescV1::of(desc, shape),
                 body: *body,
-                proxies: proxies.to_vec(),
+                proxies: scene.attachments.proxies.of(slot).to_vec(),
             }
         });
         Self {
-            gravity: world.settings.gravity,
-            substeps: world.settings.substeps,
-            time_to_sleep: world.settings.time_to_sleep,
-            prediction: [world.prediction.dt, world.prediction.envelope],
+            gravity: settings.gravity,
+            substeps: settings.substeps,
+            time_to_sleep: settings.time_to_sleep,
+            prediction: [scene.prediction.dt, scene.prediction.envelope],
             shapes,
-            bodies: StoredPool::of(&world.bodies, |_, body| BodyV1 {
+            bodies: StoredPool::of(&scene.bodies, |slot, body| BodyV1 {
                 desc: body.desc.clone(),
                 pose: body.pose,
                 center: body.center,
@@ -171,18 +171,18 @@ impl WorldV1 {
                 trend: body.trend.as_ref().map(|trend| {
                     [trend.value, trend.changes[0], trend.changes[1], trend.lead].map(halves)
                 }),
-                colliders: body.colliders.to_vec(),
-                joints: body.joints.to_vec(),
+                colliders: scene.attachments.colliders.of(slot).to_vec(),
+                joints: scene.joints.of(slot).to_vec(),
             }),
             colliders,
-            proxies: StoredPool::of(&world.proxies, |slot, proxy| ProxyV1 {
+            proxies: StoredPool::of(&scene.proxies, |slot, proxy| ProxyV1 {
                 bounds: [proxy.bounds.min, proxy.bounds.max],
                 travel: proxy.travel,
                 moved: moved.contains(slot),
                 in_crowd: crowds.members.contains(slot),
                 waiting: crowds.waiting.contains(slot),
             }),
-            joints: StoredPool::of(&world.joints, |_, joint| JointV1 {
+            joints: StoredPool::of(&scene.joints.pool, |_, joint| JointV1 {
                 desc: JointDescV1::of(&joint.desc),
                 bodies: joint.bodies,
                 pivot: joint.pivot.map_or([Vec3A::ZERO; 2], |pivot| [pivot.gap, pivot.force]),
@@ -194,10 +194,10 @@ impl WorldV1 {
                 load: halves(joint.load),
                 turns: joint.turns,
             }),
-            pairs: world.pairs.store(),
-            islands: world.graph.store(),
-            touches: world.touches.store(),
-            arriving: world.arriving.iter().map(ImpactV1::of).collect(),
+            pairs: scene.pairs.store(),
+            islands: scene.graph.store(),
+            touches: scene.pairs.touches.store(),
+            arriving: world.impacts.unfinished.iter().map(ImpactV1::of).collect(),
         }
     }
 }

@@ -1,0 +1,17 @@
+//! The kinds of constraint that the solver has SIMD kernels for.
+
+/// The solver kernel that takes a constraint. The narrow phase chooses a contact's, and the graph sorts by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kernel {
+    Joint,
+    /// A contact at one point.
+    Point,
+    /// A contact at up to four points.
+    Face,
+    /// A contact at up to four points, with an [`ExtendedMaterial`](crate::material::ExtendedMaterial).
+    Extended,
+}
+
+impl Kernel {
+    pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Extended];
+}

@@ -1,0 +1,103 @@
+//! Moves proxies with their bodies after a solve, and refits their boxes in the broad phase.
+//!
+//! A proxy keeps the box of the step that it has just taken until CCD has checked that step.
+
+use crate::body::Body;
+use crate::collision::{BroadPhase, Prediction, Proxy};
+use crate::parallel::Team;
+use crate::pool::{Pool, Slot, SlotSet};
+use crate::simd::{AHEAD, prefetch};
+use crate::tuning::ITEMS_PER_THREAD;
+
+/// The proxies that a thread claims at a time.
+const BLOCK: usize = 256;
+
+/// The state of the stage that keeps the proxies' boxes up to date.
+#[derive(Clone, Default)]
+pub(crate) struct Bounds {
+    found: Findings,
+    /// One for each block of proxies, so that no order depends on threads.
+    blocks: Vec<Findings>,
+    /// Empty between calls. It only keeps its memory.
+    grown: Vec<Slot<Proxy>>,
+}
+
+/// The proxies that need more work after a solve.
+#[derive(Clone, Default)]
+struct Findings {
+    /// Those whose boxes will not do for the next step.
+    unfitted: Vec<Slot<Proxy>>,
+    /// Those that went far or were deflected, which CCD must check.
+    fast: Vec<Slot<Proxy>>,
+}
+
+impl Bounds {
+    /// Moves the `awake` proxies to their bodies, and notes the fast ones. `is_interval` tells an
+    /// interval of a subdivided step from a whole one.
+    pub fn follow_bodies(
+        &mut self,
+        team: Team,
+        proxies: &mut Pool<Proxy>,
+        awake: &SlotSet<Proxy>,
+        bodies: &Pool<Body>,
+        prediction: Prediction,
+        is_interval: bool,
+    ) {
+        let proxies = proxies.slots_mut();
+        self.blocks.resize_with(proxies.len().div_ceil(BLOCK), Findings::default);
+        let blocks = proxies.chunks_mut(BLOCK).zip(&mut self.blocks).enumerate();
+        let team = team.sized_for(awake.len() / ITEMS_PER_THREAD);
+        team.for_each(blocks, |(block, (proxies, found))| {
+            for (i, slot) in awake.iter_chunk(block * BLOCK, BLOCK) {
+                proxies.get(i + AHEAD).inspect(|next| prefetch(&bodies[next.body]));
+                proxies.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
+                let proxy = &mut proxies[i];
+                proxy.follow_step(&bodies[proxy.body], prediction);
+                found.unfitted.extend(proxy.new_bounds(prediction).map(|_| slot));
+                let is_fast = proxy.is_deflected
+                    || proxy.is_fast(is_interval)
+                    || proxy.may_sweep_smaller(prediction);
+                found.fast.extend(is_fast.then_some(slot));
+            }
+        });
+        self.found.fast.clear();
+        for block in &mut self.blocks {
+            self.found.unfitted.append(&mut block.unfitted);
+            self.found.fast.append(&mut block.fast);
+        }
+    }
+
+    /// The proxies that were fast in the last call of [`follow_bodies`](Self::follow_bodies).
+    pub fn fast_proxies(&self) -> &[Slot<Proxy>] {
+        &self.found.fast
+    }
+
+    /// Grows the box of each fast proxy around the path that it really took. Returns whether any box
+    /// grew, so that there may be new pairs.
+    pub fn enclose_fast_paths(
+        &mut self,
+        proxies: &mut Pool<Proxy>,
+        broad_phase: &mut BroadPhase,
+        prediction: Prediction,
+    ) -> bool {
+        let fast = self.found.fast.iter().filter(|_| prediction.swept);
+        self.grown.extend(fast.filter(|&&proxy| proxies[proxy].enclose_last_step(prediction)));
+        broad_phase.update(&self.grown, proxies);
+        let any_grew = !self.grown.is_empty();
+        self.found.unfitted.append(&mut self.grown);
+        any_grew
+    }
+
+    /// Gives the proxies their boxes for the next step.
+    pub fn refit(
+        &mut self,
+        proxies: &mut Pool<Proxy>,
+        broad_phase: &mut BroadPhase,
+        prediction: Prediction,
+    ) {
+        let unfitted = &mut self.found.unfitted;
+        unfitted.retain(|&proxy| proxies[proxy].fit_bounds(prediction));
+        broad_phase.update(unfitted, proxies);
+        unfitted.clear();
+    }
+}

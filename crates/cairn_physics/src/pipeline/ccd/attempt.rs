@@ -1,0 +1,41 @@
+//! The step that CCD checks, and what could have stopped a proxy in it.
+
+use crate::body::{Body, BodyKind};
+use crate::collision::{Pair, PairKind, Proxy};
+use crate::graph::Island;
+use crate::pool::{Slot, SlotSet};
+use crate::scene::Scene;
+
+/// An overlap of this share of the size is deep. A ball then has its centre on the other's surface.
+pub(super) const DEEP_OVERLAP: f32 = 0.5;
+
+/// An overlap that grows by less than this share of the size is only contacts giving way.
+pub(super) const OVERLAP_TOLERANCE: f32 = 0.02;
+
+/// A step that has been solved and committed, or one interval of a subdivided step.
+pub(crate) struct Attempt<'a> {
+    /// How often the step has been halved.
+    pub halvings: u32,
+    /// The islands whose result the solver has withheld. They will take it again in halves.
+    pub withheld: SlotSet<Island>,
+    /// How many intervals a body has tried in this step.
+    pub intervals_of: &'a dyn Fn(Slot<Body>) -> u32,
+}
+
+impl Attempt<'_> {
+    /// The pairs in which something should have stopped a proxy, each with the other proxy. Sensors
+    /// stop nothing, and nor does a pair that the hook has modified.
+    pub(super) fn obstacles<'a>(
+        &self,
+        scene: &'a Scene,
+        proxy: Slot<Proxy>,
+    ) -> impl Iterator<Item = (Slot<Pair>, &'a Proxy)> {
+        let near = scene.pairs.of(proxy).iter().map(|it| (it.pair, &scene.proxies[it.proxy]));
+        near.filter(|&(pair, other)| {
+            let is_withheld = other.kind == BodyKind::Dynamic
+                && self.withheld.contains(scene.graph.island_of(other.body));
+            let Pair { is_modified, kind, .. } = scene.pairs.pool[pair];
+            !is_withheld && !is_modified && !matches!(kind, PairKind::Sensor { .. })
+        })
+    }
+}

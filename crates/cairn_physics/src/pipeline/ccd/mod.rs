@@ -1,0 +1,123 @@
+//! Continuous collision detection: checks a committed step for tunnelling.
+//!
+//! Speculative contacts are found along the path that a body is on when a step begins, and take its
+//! surface to move in straight lines. A blow, a ricochet, a large force or a fast spin can deflect the
+//! body from that path. It is then paired with all that lies along the path that it really took. If
+//! its contacts [have not held](verify) there, its island takes the step again in intervals.
+//!
+//! An island that is too large for that, or whose intervals are as short as they get, has its fast
+//! bodies [clamped](clamp) to their time of impact. That is the last resort.
+
+mod attempt;
+mod candidates;
+mod clamp;
+mod verify;
+
+pub(crate) use attempt::Attempt;
+pub(crate) use candidates::bodies_near_fast_spinners;
+use clamp::Clamp;
+pub(crate) use verify::imminent_manifolds;
+
+use super::pre_solve::GapRates;
+use crate::body::Body;
+use crate::collision::Proxy;
+use crate::graph::Island;
+use crate::pool::{Slot, SlotSet};
+use crate::scene::Scene;
+use crate::settings::Settings;
+use crate::solver::{may_halve, may_halve_further};
+
+/// The working memory of the stage.
+#[derive(Clone, Default)]
+pub(crate) struct Ccd {
+    /// Empty between calls.
+    candidates: Vec<Slot<Body>>,
+}
+
+/// What must be undone of an attempt.
+#[derive(Default)]
+pub(crate) struct Corrections {
+    /// The islands that go back to its start, and take it again in halves.
+    retried: SlotSet<Island>,
+    /// The bodies of other islands that stop at their time of impact.
+    clamps: Vec<Clamp>,
+}
+
+impl Ccd {
+    /// Checks the bodies that may have passed through something. `fast` are the attempt's fast proxies.
+    pub fn check(
+        &mut self,
+        scene: &Scene,
+        fast: &[Slot<Proxy>],
+        attempt: &Attempt,
+        settings: &Settings,
+    ) -> Corrections {
+        let Corrections { mut retried, mut clamps } = Corrections::default();
+        if scene.prediction.swept {
+            candidates::collect(scene, fast, attempt, &mut self.candidates);
+        }
+        for body in self.candidates.drain(..) {
+            let slot = scene.graph.island_of(body);
+            if attempt.withheld.contains(slot) || retried.contains(slot) {
+                continue;
+            }
+            let (island, clamp) = (&scene.graph.islands[slot], clamp::find(scene, body, attempt));
+            let is_affordable = may_halve(island, attempt.halvings, settings);
+            let subdivides = match clamp {
+                None => is_affordable && !verify::contacts_held(scene, body, attempt),
+                // A hook cannot run within a step, so intervals would not make this contact.
+                Some(clamp) if scene.pairs.pool[clamp.pair].has_hook => false,
+                Some(_) if is_affordable => true,
+                Some(_) => {
+                    let tried = island.bodies.iter().map(|&it| (attempt.intervals_of)(it)).max();
+                    may_halve_further(island, attempt.halvings, tried.unwrap_or(0), settings)
+                }
+            };
+            if subdivides && !clamp::starts_deep_in_static(scene, body) {
+                retried.insert(slot);
+            } else {
+                clamps.extend(clamp);
+            }
+        }
+        clamps.retain(|clamp| !retried.contains(scene.graph.island_of(clamp.body)));
+        Corrections { retried, clamps }
+    }
+}
+
+impl Corrections {
+    /// How many bodies are clamped to their own time of impact.
+    pub fn clamped_bodies(&self) -> usize {
+        self.clamps.len()
+    }
+
+    /// Moves the bodies back. Returns the islands that stand where they began the attempt.
+    pub fn apply(self, scene: &mut Scene, gap_rates: &mut GapRates) -> Vec<Slot<Island>> {
+        clamp::apply(scene, self.clamps);
+        for island in self.retried.iter() {
+            for index in 0..scene.graph.islands[island].bodies.len() {
+                let slot = scene.graph.islands[island].bodies[index];
+                let body = &mut scene.bodies[slot];
+                body.set_state(body.previous);
+                rewind_constraints(scene, gap_rates, slot, scene.prediction.dt);
+            }
+        }
+        self.retried.iter().collect()
+    }
+}
+
+/// Brings the manifolds and joints of a body into line, after it has been put back by these seconds.
+pub(crate) fn rewind_constraints(
+    scene: &mut Scene,
+    gap_rates: &mut GapRates,
+    body: Slot<Body>,
+    seconds: f32,
+) {
+    scene.attachments.proxies_of(body).for_each(|proxy| scene.pairs.invalidate_all_of(proxy));
+    for &joint in scene.joints.by_body.of(body) {
+        scene.joints.pool[joint].rewind_turns(body, &scene.bodies[body], seconds);
+    }
+    let hooked = scene.pairs_of(body).filter(|&pair| scene.pairs.pool[pair].has_hook);
+    for slot in hooked.flat_map(|pair| scene.pairs.manifold_slots(pair)).collect::<Vec<_>>() {
+        gap_rates.rewind(slot, &mut scene.pairs.manifolds[slot.index()], seconds);
+    }
+}

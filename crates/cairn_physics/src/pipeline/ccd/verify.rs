@@ -1,0 +1,92 @@
+//! Checks whether the contacts that were predicted for a body were right for the path that it took.
+//! It only reads the scene.
+
+use smallvec::SmallVec;
+
+use super::attempt::{Attempt, DEEP_OVERLAP, OVERLAP_TOLERANCE};
+use crate::body::{Body, BodyKind, Roundness};
+use crate::collision::{MAX_DEVIATION, Manifold, Pair, Pairs, Proxy, SweptPair};
+use crate::math::MinMax;
+use crate::pool::Slot;
+use crate::scene::Scene;
+
+/// A contact was missing or wrong if an overlap has grown to this share of the size.
+const MAX_OVERLAP: f32 = 0.15;
+
+/// A ball's predicted path is void from this share of its size inside a wall. The normal at which it
+/// would meet a hidden edge tilts by the square root of the depth, so this is less than for other shapes.
+const MAX_BALL_OVERLAP: f32 = 0.02;
+
+/// A contact acts from a substep before it closes, so one that closes within this many steps may act.
+const IMMINENT_STEPS: f32 = 2.0;
+
+/// Two normals belong to one plane if the cosine between them is above this.
+const COPLANAR_COSINE: f32 = 0.9999;
+
+/// Whether a body has neither sunk into anything nor been pushed by a ghost contact.
+pub(super) fn contacts_held(scene: &Scene, body: Slot<Body>, attempt: &Attempt) -> bool {
+    let has_sunk = |proxy: Slot<Proxy>| {
+        // Intervals would not make a hooked pair's contacts again, so they could not mend those.
+        attempt.obstacles(scene, proxy).any(|(pair, other)| {
+            !scene.pairs.pool[pair].has_hook
+                && sinks_into(scene, pair, &scene.proxies[proxy], other)
+        })
+    };
+    !has_ghost_contact(scene, body) && !scene.attachments.proxies_of(body).any(has_sunk)
+}
+
+/// Whether the proxy `own` of a pair has gone into `other` at any time of the step.
+fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bool {
+    // A thin wall stops a convex shape as well as a thick one does, so its size does not count.
+    let is_mutual = other.kind == BodyKind::Dynamic || own.is_mesh();
+    let size = if is_mutual { own.size.min(other.size) } else { own.size };
+    let both @ [first, second] = scene.proxies_of(pair);
+    let swept = SweptPair {
+        geometries: both.map(|proxy| &proxy.geometry),
+        motions: both.map(|proxy| proxy.last_motion(scene.prediction.dt)),
+        size,
+    };
+    if swept.travel() < OVERLAP_TOLERANCE * size {
+        return false;
+    }
+    // Small triangles cross with no depth to tell it by, so any near miss off the path counts.
+    if second.is_mesh() {
+        let is_unforeseen = second.is_deflected || first.may_have_swept(second);
+        return (is_unforeseen || swept.bend() > MAX_DEVIATION * own.size) && swept.comes_near();
+    }
+    swept.reaches(|start_gap| match start_gap < -DEEP_OVERLAP * size {
+        true => f32::MIN,
+        false => (start_gap - OVERLAP_TOLERANCE * size).min(-MAX_OVERLAP * size),
+    })
+}
+
+/// Whether a body has been pushed by a speculative contact that its predicted path reached only by
+/// going through a wall.
+fn has_ghost_contact(scene: &Scene, slot: Slot<Body>) -> bool {
+    let (body, mut imminent) = (&scene.bodies[slot], SmallVec::<[_; 16]>::new());
+    for proxy in scene.attachments.proxies_of(slot) {
+        let near = scene.pairs.of(proxy).iter();
+        let walls = near.filter(|it| scene.proxies[it.proxy].is_barrier_to(&scene.proxies[proxy]));
+        imminent.extend(
+            walls.flat_map(|wall| imminent_manifolds(&scene.pairs, wall.pair, scene.prediction.dt)),
+        );
+    }
+    let is_ball = body.roundness == Roundness::Spins;
+    let depth = body.size * if is_ball { MAX_BALL_OVERLAP } else { MAX_OVERLAP };
+    let hides = |first: &Manifold, later: &Manifold| {
+        -first.speeds.least() * (later.time_of_impact - first.time_of_impact) > depth
+            && first.normal.dot(later.normal).abs() < COPLANAR_COSINE
+    };
+    let mut pushing = imminent.iter().filter(|manifold| manifold.state.impulse() > 0.0);
+    pushing.any(|later| imminent.iter().any(|first| hides(first, later)))
+}
+
+/// The manifolds of a pair that were predicted to close in time to act in a step of `dt` seconds.
+pub(crate) fn imminent_manifolds(
+    pairs: &Pairs,
+    pair: Slot<Pair>,
+    dt: f32,
+) -> impl Iterator<Item = &Manifold> {
+    let manifolds = pairs.active_manifolds(pair).map(|(_, manifold)| manifold);
+    manifolds.filter(move |manifold| manifold.time_of_impact < IMMINENT_STEPS * dt)
+}

@@ -1,0 +1,71 @@
+//! Connects the solver to the scene: gives it its input, and stores its result.
+
+use super::context::StepContext;
+use super::pre_solve::GapRates;
+use crate::body::{Body, BodyId};
+use crate::graph::Graph;
+use crate::joint::Joints;
+use crate::parallel::Team;
+use crate::pool::Pool;
+use crate::scene::Scene;
+use crate::solver::{Solver, SolverInput, SolverOutput};
+use crate::tuning::ITEMS_PER_THREAD;
+
+/// What the solver reads for a step, or for an interval of one that has been halved this often.
+pub(crate) fn input<'a>(
+    scene: &'a Scene,
+    context: StepContext<'a>,
+    halvings: u32,
+) -> SolverInput<'a> {
+    SolverInput {
+        bodies: &scene.bodies,
+        manifolds: &scene.pairs.manifolds,
+        joints: &scene.joints,
+        graph: &scene.graph,
+        settings: context.settings,
+        work: context.work,
+        executor: context.executor,
+        dt: scene.prediction.dt,
+        halvings,
+    }
+}
+
+/// The awake bodies, contacts and joints, to which the time of a substep is about proportional.
+pub(crate) fn problem_size(graph: &Graph) -> usize {
+    graph.awake_islands().map(|(_, island)| island.size()).sum()
+}
+
+/// The threads that the awake islands are worth.
+pub(crate) fn team<'a>(graph: &Graph, context: StepContext<'a>) -> Team<'a> {
+    context.team.sized_for(problem_size(graph) / ITEMS_PER_THREAD)
+}
+
+/// Tells the graph the carrier of each gear. That changes with any hinge of the gear's wheels, so it
+/// is found before each assembly.
+pub(crate) fn update_carriers(graph: &mut Graph, joints: &Joints, bodies: &Pool<Body>) {
+    let carrier = |gear| Some((gear, joints[gear].carrier(joints, bodies)?));
+    graph.set_carriers(joints.gears.iter().filter_map(carrier));
+}
+
+/// Writes the solver's result to the bodies, manifolds, joints and island histories of the scene.
+/// Returns the bodies that would have left the limits, and were stopped.
+pub(crate) fn commit(
+    solver: &mut Solver,
+    scene: &mut Scene,
+    gap_rates: &mut GapRates,
+    context: StepContext,
+    halvings: u32,
+) -> Vec<BodyId> {
+    let (team, mut runaways) = (team(&scene.graph, context), Vec::new());
+    gap_rates.note_start(&scene.pairs.manifolds);
+    let output = SolverOutput {
+        bodies: scene.bodies.slots_mut(),
+        manifolds: &mut scene.pairs.manifolds,
+        joints: &mut scene.joints,
+        runaways: &mut runaways,
+        is_part: halvings > 0,
+    };
+    solver.commit(team, &mut scene.graph, output);
+    gap_rates.note_end(&scene.pairs.manifolds, scene.prediction.dt);
+    runaways.into_iter().map(|slot| BodyId(scene.bodies.handle(slot))).collect()
+}

@@ -1,0 +1,98 @@
+//! Decides which islands fall asleep, and keeps awake those that a kinematic body moves.
+
+use super::ccd;
+use crate::body::{Body, BodyKind, CREEP};
+use crate::graph::{Constraint, Island, Link};
+use crate::math::Twist;
+use crate::pool::Slot;
+use crate::scene::Scene;
+use crate::tuning::REST_SPEED;
+
+/// One body may creep this many times as fast as its island may, as a root mean square.
+const MAX_OUTLIER: f32 = 3.0;
+
+/// A speed is steady if it is within this share of its mean. The mean misses one step of the wait for
+/// sleep, so the two never agree exactly.
+const STEADY_TOLERANCE: f32 = 0.1;
+
+/// Two contacts are on the same side of a body if the cosine between their normals is above this.
+const SAME_SIDE_COSINE: f32 = 0.9;
+
+/// The working memory of the stage. Its lists are empty between calls.
+#[derive(Clone, Default)]
+pub(crate) struct Sleep {
+    bodies: Vec<Slot<Body>>,
+    islands: Vec<Slot<Island>>,
+}
+
+impl Sleep {
+    /// Wakes what the moving kinematic bodies touch. They share no island with what they carry, so
+    /// they must do that in every step.
+    pub fn wake_around_kinematic_bodies(&mut self, scene: &mut Scene) {
+        let is_moving = |&body: &Slot<Body>| {
+            scene.graph.node(body).kind == BodyKind::Kinematic
+                && scene.bodies[body].velocity != Twist::ZERO
+        };
+        let first_bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
+        self.bodies.extend(first_bodies.filter(is_moving));
+        self.bodies.drain(..).for_each(|body| scene.wake_with_neighbours(body));
+        // Only CCD would find that these bodies are hit, and it checks only awake ones.
+        self.bodies.extend(ccd::bodies_near_fast_spinners(scene));
+        self.bodies.drain(..).for_each(|body| scene.wake(body));
+    }
+
+    /// Puts to sleep each island whose bodies have all been slow for `time_to_sleep` seconds, unless
+    /// it is still creeping.
+    pub fn sleep_still_islands(&mut self, scene: &mut Scene, time_to_sleep: f32) {
+        let is_slow = |&body: &Slot<Body>| scene.bodies[body].rest.time > time_to_sleep;
+        let awake = scene.graph.awake_islands().filter(|_| time_to_sleep.is_finite());
+        let slow = awake.filter(|(_, island)| island.bodies.iter().all(is_slow));
+        self.islands.extend(slow.map(|(slot, _)| slot));
+        for island in self.islands.drain(..) {
+            if is_creeping(scene, &scene.graph.islands[island]) {
+                for &body in &scene.graph.islands[island].bodies {
+                    scene.bodies[body].rest.time = 0.0;
+                }
+            } else {
+                scene.put_to_sleep(island);
+            }
+        }
+    }
+}
+
+/// Whether an island of slow bodies would move on. If something drives it, or nothing stops it, any
+/// speed above rounding counts.
+fn is_creeping(scene: &Scene, island: &Island) -> bool {
+    let is_drive = |link: &Link| match link.constraint {
+        Constraint::Joint(joint) => scene.joints[joint].has_running_motor(),
+        Constraint::Contact(pair) => scene.pairs.manifolds[pair.index()].has_surface_velocity(),
+    };
+    let is_anchor = |&body: &Slot<Body>| !scene.bodies[body].is_dynamic();
+    let is_anchored = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
+    let keeps_speed =
+        !is_anchored || island.links.iter().any(is_drive) || is_coasting(scene, island);
+    let allowed = if keeps_speed { CREEP } else { REST_SPEED };
+    let (has_links, count) = (!island.links.is_empty(), island.bodies.len());
+    let speed = |body| scene.bodies[body].creep(has_links, count).speed() / allowed;
+    let squares: f32 = island.bodies.iter().map(|&body| speed(body).powi(2)).sum();
+    // The mean of a large island must not hide one body that rolls on.
+    let is_outlier = |&body: &Slot<Body>| speed(body) > MAX_OUTLIER && !is_enclosed(scene, body);
+    squares > count as f32 || island.bodies.iter().any(is_outlier)
+}
+
+/// Whether an island is a mechanism that has kept its speed, as a wheel on a smooth axle does.
+fn is_coasting(scene: &Scene, island: &Island) -> bool {
+    let creep = |&body: &Slot<Body>| scene.bodies[body].creep(true, island.bodies.len());
+    let creeps = island.bodies.iter().map(creep);
+    let change: f32 = creeps.clone().map(|it| (it.present - it.mean).abs()).sum();
+    island.has_joints() && change < STEADY_TOLERANCE * creeps.map(|it| it.present).sum::<f32>()
+}
+
+/// Whether a body without joints has contacts on more than one side, as one has that rattles in a gap
+/// of a pile.
+fn is_enclosed(scene: &Scene, body: Slot<Body>) -> bool {
+    let manifolds = scene.pairs_of(body).flat_map(|pair| scene.pairs.active_manifolds(pair));
+    let mut normals = manifolds.map(|(_, manifold)| manifold.normal);
+    let Some(first) = normals.next() else { return false };
+    !scene.bodies[body].is_jointed && normals.any(|it| it.dot(first).abs() < SAME_SIDE_COSINE)
+}

@@ -1,0 +1,103 @@
+//! Sums the loads of the intervals of a step, so that they are reported as those of the whole step.
+
+use glam::Vec4;
+use rustc_hash::FxHashMap;
+
+use crate::body::Body;
+use crate::collision::{Manifold, Pair};
+use crate::graph::{Constraint, Link};
+use crate::joint::Joint;
+use crate::math::{MinMax, Twist};
+use crate::pool::Slot;
+use crate::scene::Scene;
+
+/// What each constraint of the subdivided islands has borne so far in the step.
+#[derive(Clone, Default)]
+pub(super) struct LoadSums {
+    contacts: FxHashMap<Slot<Pair>, ContactSum>,
+    /// Each joint's force and torque, as a mean over the whole step.
+    joints: FxHashMap<Slot<Joint>, Twist>,
+}
+
+#[derive(Clone, Default)]
+struct ContactSum {
+    /// How many contacts took an impulse before this one first did.
+    order: usize,
+    /// The normal impulse, in N·s.
+    impulse: f32,
+    /// The manifold of the interval with the largest impulse.
+    hardest: Manifold,
+}
+
+impl LoadSums {
+    /// Adds what these constraints bore in an interval that lasted this share of the step.
+    pub fn add_interval(&mut self, scene: &Scene, links: &[Link], length: f32) {
+        for link in links {
+            match link.constraint {
+                Constraint::Contact(pair) => self.add_contact(scene, pair, 1.0),
+                Constraint::Joint(joint) => {
+                    *self.joints.entry(joint).or_default() += scene.joints[joint].load * length
+                }
+            }
+        }
+    }
+
+    /// What a joint has borne so far, as a mean over the whole step.
+    pub fn joint_load(&self, joint: Slot<Joint>) -> Twist {
+        self.joints.get(&joint).copied().unwrap_or_default()
+    }
+
+    /// For a body that took the whole step and joins the intervals at `time`: adds that share of what
+    /// its constraints bore.
+    pub fn add_step_until(&mut self, scene: &Scene, body: Slot<Body>, time: f32) {
+        for &joint in scene.joints.of(body) {
+            self.joints.entry(joint).or_insert(scene.joints[joint].load * time);
+        }
+        for slot in scene.pairs_of(body).flat_map(|pair| scene.pairs.manifold_slots(pair)) {
+            if !self.contacts.contains_key(&slot) {
+                self.add_contact(scene, slot, time);
+            }
+        }
+    }
+
+    fn add_contact(&mut self, scene: &Scene, slot: Slot<Pair>, share: f32) {
+        let manifold = &scene.pairs.manifolds[slot.index()];
+        let impulse = manifold.state.impulse();
+        if impulse > 0.0 {
+            let order = self.contacts.len();
+            let sum =
+                self.contacts.entry(slot).or_insert(ContactSum { order, ..Default::default() });
+            sum.impulse += share * impulse;
+            if impulse > sum.hardest.state.impulse() {
+                sum.hardest.clone_from(manifold);
+            }
+        }
+    }
+
+    /// Writes each sum to its constraint, and forgets it. A contact that has opened since gets its
+    /// points back, so that its impulse can be reported.
+    pub fn publish(&mut self, scene: &mut Scene) {
+        self.joints.drain().for_each(|(joint, load)| scene.joints[joint].load = load);
+        let mut contacts: Vec<_> = self.contacts.drain().collect();
+        // The order of slots would depend on all other islands.
+        contacts.sort_unstable_by_key(|(slot, sum)| {
+            (scene.pairs.pool[*slot].proxies.map(Slot::index), sum.order)
+        });
+        for (slot, ContactSum { impulse, hardest, .. }) in contacts {
+            let pair = &mut scene.pairs.pool[slot];
+            let manifold = &mut scene.pairs.manifolds[slot.index()];
+            let has_opened = pair.kernel.is_none();
+            if has_opened {
+                *manifold = hardest.unloaded();
+                pair.choose_kernel(manifold.point_count());
+                pair.slack = Pair::STALE;
+            } else {
+                manifold.speeds = manifold.speeds.at_most(Vec4::splat(hardest.speeds.least()));
+            }
+            manifold.state.resistance.w = impulse;
+            if has_opened {
+                scene.relink(slot);
+            }
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Step subdivision, for islands whose contacts do not hold for a whole step.
+//!
+//! Such an island takes each half of the step as a step of its own, with collision and CCD, and either
+//! half may be halved again. The ordinary stages do the work, with only the island [awake].
+
+mod awake;
+mod loads;
+mod timeline;
+mod trajectory;
+
+use awake::AwakeSets;
+use loads::LoadSums;
+use timeline::Timeline;
+
+use super::bounds::Bounds;
+use super::breaking::Breaking;
+use super::ccd::{Attempt, Ccd};
+use super::context::StepContext;
+use super::pre_solve::GapRates;
+use super::sensors::Crossings;
+use super::{collide, dynamics};
+use crate::body::BodyId;
+use crate::collision::{NarrowPhase, PairChange, Prediction};
+use crate::graph::Island;
+use crate::pool::Slot;
+use crate::scene::Scene;
+use crate::solver::{Overload, Solver};
+use crate::stats::StepStats;
+
+/// The state of the stage. Only `crossings` means anything between two calls.
+#[derive(Clone, Default)]
+pub(crate) struct Subdivision {
+    timeline: Timeline,
+    loads: LoadSums,
+    whole_step: AwakeSets,
+    /// A solver of its own, so that the world's keeps the memory of the whole step.
+    solver: Solver,
+    /// The figures of the present interval.
+    stats: StepStats,
+    pub crossings: Crossings,
+}
+
+/// The stages that each interval runs again, and the step's results that it adds to.
+pub(crate) struct Stages<'a> {
+    pub context: StepContext<'a>,
+    pub narrow_phase: &'a mut NarrowPhase,
+    pub gap_rates: &'a mut GapRates,
+    pub breaking: &'a mut Breaking,
+    pub bounds: &'a mut Bounds,
+    pub ccd: &'a mut Ccd,
+    pub runaways: &'a mut Vec<BodyId>,
+    pub stats: &'a mut StepStats,
+}
+
+/// An interval of a step. Its times are shares of the step.
+#[derive(Clone, Copy)]
+struct Interval {
+    start: f32,
+    halvings: u32,
+}
+
+impl Interval {
+    const WHOLE: Self = Self { start: 0.0, halvings: 0 };
+
+    fn length(self) -> f32 {
+        1.0 / (1 << self.halvings) as f32
+    }
+
+    fn end(self) -> f32 {
+        self.start + self.length()
+    }
+
+    fn halves(self) -> [Self; 2] {
+        let first = Self { halvings: self.halvings + 1, ..self };
+        [first, Self { start: first.end(), ..first }]
+    }
+}
+
+impl Subdivision {
+    /// Takes the step in intervals for these islands, which stand where they began it.
+    pub fn run(&mut self, scene: &mut Scene, stages: &mut Stages, islands: &[Slot<Island>]) {
+        let prediction = scene.prediction;
+        self.timeline.begin(scene, islands);
+        self.whole_step.swap_with(scene);
+        Interval::WHOLE.halves().into_iter().for_each(|half| self.take(scene, stages, half));
+        scene.prediction = prediction;
+        self.timeline.put_at_end(scene);
+        follow_bodies(scene, stages, Interval::WHOLE);
+        self.whole_step.swap_with(scene);
+
+        // Islands have merged meanwhile, and sleeping ones have woken.
+        let merged = scene.graph.awake.iter().filter(|&it| !scene.graph.islands.contains(it));
+        merged.collect::<Vec<_>>().into_iter().for_each(|island| scene.graph.awake.remove(island));
+        for body in self.timeline.drain_subdivided() {
+            self.crossings.subdivided.insert(body);
+            awake::include(scene, body);
+        }
+        self.loads.publish(scene);
+    }
+
+    /// Takes one interval, and then its halves for the islands that need them.
+    fn take(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
+        let (context, halvings) = (stages.context, interval.halvings);
+        scene.prediction =
+            Prediction::new(context.settings, self.timeline.dt() * interval.length());
+        self.collide(scene, stages, interval);
+        self.solve(scene, stages, interval);
+
+        let input = dynamics::input(scene, context, halvings);
+        let mut retried = self.solver.divide(&input, &mut self.stats);
+        stages.stats.add_part(&self.stats, scene.graph.awake.len());
+        let runaways =
+            dynamics::commit(&mut self.solver, scene, stages.gap_rates, context, halvings);
+        stages.runaways.extend(runaways);
+        self.timeline.count_attempt(scene);
+        retried.iter().for_each(|&island| awake::exclude(scene, island));
+        retried.extend(self.run_ccd(scene, stages, interval, &retried));
+
+        self.crossings.add_interval(scene, &retried.iter().copied().collect());
+        for (_, island) in scene.graph.awake_islands() {
+            self.loads.add_interval(scene, &island.links, interval.length());
+        }
+        self.timeline.extend(scene, [interval.start, interval.end()]);
+        if !retried.is_empty() {
+            interval.halves().into_iter().for_each(|half| self.take(scene, stages, half));
+        }
+    }
+
+    /// Finds the contacts at the start of an interval, again for as long as they bring in more bodies.
+    fn collide(
+        &mut self,
+        scene: &mut Scene,
+        stages: &mut Stages,
+        Interval { start, .. }: Interval,
+    ) {
+        loop {
+            self.timeline.resume_at(scene, start);
+            self.add_new_pairs(scene, stages.context, start);
+            update_contacts(scene, stages);
+            if !self.timeline.admit_woken(scene, &mut self.loads, stages.gap_rates, start) {
+                break;
+            }
+        }
+    }
+
+    /// Runs the broad phase, and puts the new neighbours back to `time`.
+    fn add_new_pairs(&mut self, scene: &mut Scene, context: StepContext, time: f32) {
+        scene.add_new_pairs(context.team);
+        self.whole_step.take_other_pairs(scene);
+        self.timeline.rewind_neighbours(scene, time);
+    }
+
+    /// Solves an interval, again for as long as joints yield in it.
+    fn solve(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
+        for attempt in 1.. {
+            dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
+            let team = dynamics::team(&scene.graph, stages.context);
+            let input = dynamics::input(scene, stages.context, interval.halvings);
+            self.solver.assemble(team, &input, &mut self.stats);
+            self.solver.solve(team, &input, &mut self.stats);
+            let mut overloads = self.solver.overloads(&scene.joints);
+            // A joint's rating is for its mean load over the whole step.
+            overloads.retain(|&Overload { joint, load, .. }| {
+                let mean = self.loads.joint_load(joint) + load * interval.length();
+                scene.joints[joint].overload(mean) > 1.0
+            });
+            if !stages.breaking.yield_joints(scene, overloads, attempt) {
+                break;
+            }
+            // A yielding joint has woken any kinematic body that it is attached to.
+            self.timeline.admit_woken(scene, &mut self.loads, stages.gap_rates, interval.start);
+        }
+    }
+
+    /// Checks a committed interval for tunnelling. Returns the islands that must take it again, besides
+    /// those that the solver has `withheld`.
+    fn run_ccd(
+        &mut self,
+        scene: &mut Scene,
+        stages: &mut Stages,
+        interval: Interval,
+        withheld: &[Slot<Island>],
+    ) -> Vec<Slot<Island>> {
+        follow_bodies(scene, stages, interval);
+        let Scene { proxies, broad_phase, prediction, .. } = scene;
+        if stages.bounds.enclose_fast_paths(proxies, broad_phase, *prediction) {
+            self.add_new_pairs(scene, stages.context, interval.start);
+        }
+        self.timeline.move_neighbours_to(scene, interval.end());
+        let attempt = Attempt {
+            halvings: interval.halvings,
+            withheld: withheld.iter().copied().collect(),
+            intervals_of: &|body| self.timeline.attempts(body),
+        };
+        let fast = stages.bounds.fast_proxies();
+        let corrections = stages.ccd.check(scene, fast, &attempt, stages.context.settings);
+        stages.stats.held_back += corrections.clamped_bodies();
+        let retried = corrections.apply(scene, stages.gap_rates);
+        retried.iter().for_each(|&island| awake::exclude(scene, island));
+        retried
+    }
+}
+
+/// The narrow phase of an interval. A hooked pair keeps the points that the user has left it. No pair
+/// is removed, since it may have an impulse to report.
+fn update_contacts(scene: &mut Scene, stages: &mut Stages) {
+    let hooked = scene.pairs.awake.iter().filter(|&pair| scene.pairs.pool[pair].has_hook);
+    hooked.collect::<Vec<_>>().into_iter().for_each(|pair| scene.pairs.awake.remove(pair));
+    collide::update_manifolds(stages.narrow_phase, scene, stages.context.team);
+    for (pair, change) in stages.narrow_phase.changes() {
+        match change {
+            PairChange::KernelChanged => scene.relink(pair),
+            PairChange::Separated => scene.clear_pair(pair),
+            PairChange::Asleep | PairChange::NeedsHook => {}
+        }
+    }
+}
+
+fn follow_bodies(scene: &mut Scene, stages: &mut Stages, interval: Interval) {
+    let Scene { proxies, awake_proxies, bodies, prediction, .. } = scene;
+    let (team, is_interval) = (stages.context.team, interval.halvings > 0);
+    stages.bounds.follow_bodies(team, proxies, awake_proxies, bodies, *prediction, is_interval);
+}

@@ -1,0 +1,88 @@
+//! The state that lasts from one step to the next, and the edits that keep it consistent.
+//!
+//! The stages of a step are in [`pipeline`](crate::pipeline). Each borrows from here what it needs.
+
+mod bodies;
+mod colliders;
+pub(crate) mod contacts;
+mod dirty;
+mod joints;
+mod pairs;
+mod terrain;
+mod wake;
+
+use dirty::Dirty;
+
+use crate::body::{Body, BodyDesc, BodyKind};
+use crate::collider::Collider;
+use crate::collision::{Attachments, BroadPhase, Pair, Pairs, Prediction, Proxy};
+use crate::graph::Graph;
+use crate::joint::Joints;
+use crate::pool::{Pool, Slot, SlotSet};
+
+/// The slot of the static body that stands for the world itself.
+pub(crate) const GROUND: Slot<Body> = Slot::new(0);
+
+/// Bodies, colliders and joints, with the contacts and islands among them.
+#[derive(Clone)]
+pub(crate) struct Scene {
+    pub bodies: Pool<Body>,
+    pub colliders: Pool<Collider>,
+    pub proxies: Pool<Proxy>,
+    pub attachments: Attachments,
+    pub joints: Joints,
+    pub broad_phase: BroadPhase,
+    pub pairs: Pairs,
+    pub graph: Graph,
+    /// The proxies of the bodies in awake islands.
+    pub awake_proxies: SlotSet<Proxy>,
+    /// The bodies that were awake in the last solve.
+    pub moved: SlotSet<Body>,
+    /// The look-ahead that the bounds of the proxies were fitted for.
+    pub prediction: Prediction,
+    pub dirty: Dirty,
+    /// Empty between calls. It only keeps its memory.
+    neighbours: Vec<Slot<Body>>,
+}
+
+impl Default for Scene {
+    /// A scene with only the [`GROUND`].
+    fn default() -> Self {
+        let (mut bodies, mut graph) = (Pool::default(), Graph::default());
+        let desc = BodyDesc::new(BodyKind::Static);
+        graph.add_body(bodies.insert(Body { desc, ..Body::default() }), BodyKind::Static);
+        Self {
+            bodies,
+            graph,
+            colliders: Pool::default(),
+            proxies: Pool::default(),
+            attachments: Attachments::default(),
+            joints: Joints::default(),
+            broad_phase: BroadPhase::default(),
+            pairs: Pairs::default(),
+            awake_proxies: SlotSet::default(),
+            moved: SlotSet::default(),
+            prediction: Prediction::default(),
+            dirty: Dirty::default(),
+            neighbours: Vec::new(),
+        }
+    }
+}
+
+impl Scene {
+    /// The pairs of all the proxies of a body.
+    pub fn pairs_of(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Pair>> {
+        let neighbours = self.attachments.proxies_of(body).flat_map(|proxy| self.pairs.of(proxy));
+        neighbours.map(|neighbour| neighbour.pair)
+    }
+
+    /// The two proxies of a pair, in its order.
+    pub fn proxies_of(&self, pair: Slot<Pair>) -> [&Proxy; 2] {
+        self.pairs.pool[pair].proxies.map(|proxy| &self.proxies[proxy])
+    }
+
+    /// The two bodies of a pair, in its order.
+    pub fn bodies_of(&self, pair: Slot<Pair>) -> [Slot<Body>; 2] {
+        self.proxies_of(pair).map(|proxy| proxy.body)
+    }
+}

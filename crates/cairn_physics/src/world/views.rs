@@ -1,0 +1,156 @@
+//! Read-only views of one body or collider.
+
+use glam::Vec3;
+
+use crate::body::Body;
+use crate::collider::Collider;
+use crate::math::Twist;
+use crate::pool::Slot;
+use crate::scene::Scene;
+use crate::{
+    BodyDesc, BodyId, BodyKind, ColliderDesc, ColliderId, MassProperties, Method, Pose, Shape,
+    Velocity,
+};
+
+/// A body as it is now.
+#[derive(Clone, Copy)]
+pub struct BodyRef<'a> {
+    pub(super) scene: &'a Scene,
+    pub(super) slot: Slot<Body>,
+}
+
+impl<'a> BodyRef<'a> {
+    #[inline]
+    fn body(&self) -> &'a Body {
+        &self.scene.bodies[self.slot]
+    }
+
+    /// Its id.
+    pub fn id(&self) -> BodyId {
+        BodyId(self.scene.bodies.handle(self.slot))
+    }
+
+    /// Its description.
+    #[inline]
+    pub fn desc(&self) -> &'a BodyDesc {
+        &self.body().desc
+    }
+
+    /// The pose of its origin.
+    #[inline]
+    pub fn pose(&self) -> Pose {
+        self.body().pose
+    }
+
+    /// Its velocity.
+    #[inline]
+    pub fn velocity(&self) -> Velocity {
+        let Twist { linear, angular } = self.body().velocity;
+        Velocity { linear: linear.into(), angular: angular.into() }
+    }
+
+    /// The velocity of the point of the body that lies at `point` in the world.
+    pub fn velocity_at(&self, point: Vec3) -> Vec3 {
+        self.body().velocity_at(point.into()).into()
+    }
+
+    /// The steady velocity that would take it to `pose` in `time`, by the shorter way round.
+    pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {
+        let center = pose.transform_point(self.mass_properties().center.into());
+        let here = self.pose().transform_point(self.mass_properties().center.into());
+        let turn = pose.rotation * self.pose().rotation.conjugate();
+        let angle = 2.0 * libm::atan2f(turn.xyz().length(), turn.w.abs()).copysign(turn.w);
+        Velocity {
+            linear: ((center - here) / time).into(),
+            angular: turn.xyz().normalize_or_zero() * angle / time,
+        }
+    }
+
+    /// A number that it shares with the bodies of its island, for as long as that lasts.
+    pub fn island(&self) -> Option<usize> {
+        self.scene.graph.node(self.slot).island.map(Slot::index)
+    }
+
+    /// Its colliders.
+    #[inline]
+    pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + Clone + use<'a> {
+        let scene = self.scene;
+        scene
+            .attachments
+            .colliders
+            .of(self.slot)
+            .iter()
+            .map(move |&slot| ColliderRef { scene, slot })
+    }
+
+    /// Its colliders, each with its mass properties at a density of one, in its own frame. Open meshes that together
+    /// enclose a volume share that solid by their areas.
+    pub fn collider_masses(
+        &self,
+    ) -> impl Iterator<Item = (ColliderRef<'a>, MassProperties)> + use<'a> {
+        let shapes = self.colliders().map(|it| (&it.desc().shape, it.desc().pose, 1.0));
+        self.colliders().zip(Shape::mass_properties_of_each(shapes))
+    }
+
+    /// Its mass, from its colliders and its description.
+    pub fn mass_properties(&self) -> MassProperties {
+        // Nothing needs the mass of a static body, so it is not kept up to date.
+        match self.scene.dirty.masses.contains(self.slot) || self.desc().kind == BodyKind::Static {
+            true => self.scene.compute_inertia(self.slot).properties(),
+            false => self.body().inertia.properties(),
+        }
+    }
+
+    /// Whether its island sleeps. A static body never does.
+    #[inline]
+    pub fn is_asleep(&self) -> bool {
+        self.scene.graph.node(self.slot).island.is_some() && !self.scene.graph.is_awake(self.slot)
+    }
+
+    /// Whether it is among the [`moved_bodies`](crate::World::moved_bodies).
+    #[inline]
+    pub fn has_moved(&self) -> bool {
+        self.scene.moved.contains(self.slot)
+    }
+
+    /// What solved its island in the last step in which it was awake.
+    pub fn method(&self) -> Method {
+        let graph = &self.scene.graph;
+        graph
+            .node(self.slot)
+            .island
+            .map_or(Method::Sweep, |island| graph.islands[island].history.method)
+    }
+}
+
+/// A collider as it is now.
+#[derive(Clone, Copy)]
+pub struct ColliderRef<'a> {
+    pub(super) scene: &'a Scene,
+    pub(super) slot: Slot<Collider>,
+}
+
+impl<'a> ColliderRef<'a> {
+    /// Its id.
+    pub fn id(&self) -> ColliderId {
+        ColliderId(self.scene.colliders.handle(self.slot))
+    }
+
+    /// Its description.
+    #[inline]
+    pub fn desc(&self) -> &'a ColliderDesc {
+        &self.scene.colliders[self.slot].desc
+    }
+
+    /// The body that it is on.
+    #[inline]
+    pub fn body(&self) -> BodyRef<'a> {
+        BodyRef { scene: self.scene, slot: self.scene.colliders[self.slot].body }
+    }
+
+    /// Where its shape lies in the world.
+    #[inline]
+    pub fn pose(&self) -> Pose {
+        self.body().pose() * self.desc().pose
+    }
+}
