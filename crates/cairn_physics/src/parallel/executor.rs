@@ -1,3 +1,5 @@
+//! Where helper threads and the time come from.
+
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -8,18 +10,19 @@ pub trait Executor: Send + Sync {
 
     /// Has another thread run `task`, and returns at once.
     ///
-    /// The task may start late or never, since nothing waits for it. It ends with the step, or soon
-    /// after it last found work.
+    /// The task may start late or never, since nothing waits for it. It ends with the step, or
+    /// soon after it last found work.
     fn spawn(&self, task: Box<dyn FnOnce() + Send>);
 
-    /// The same for a task that comes in slices, and returns whether it has more. A pool that others use too should
-    /// let them go first between two slices.
+    /// Like [`spawn`](Self::spawn), for a task that runs in slices. Each call of `task` runs one
+    /// slice, and returns whether there are more. A thread pool that has other tasks should let
+    /// them go first between two slices.
     fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
         self.spawn(Box::new(move || while task() {}));
     }
 
-    /// The time since any fixed moment. It only goes into [`StepStats`](crate::StepStats). By default it
-    /// is the system's, or zero where the standard library has none.
+    /// The time since any fixed moment, which only goes into [`StepStats`](crate::StepStats). By
+    /// default it is read from the system's clock, or is zero where the standard library has none.
     fn now(&self) -> Duration {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         if cfg!(all(target_family = "wasm", target_os = "unknown")) {
@@ -46,6 +49,7 @@ impl Executor for Threads {
 }
 
 impl dyn Executor + '_ {
+    /// The time that has passed since [`now`](Executor::now) returned `start`.
     pub(crate) fn since(&self, start: Duration) -> Duration {
         self.now().saturating_sub(start)
     }

@@ -1,21 +1,23 @@
-//! Asking for memory before it is needed. Large scenes wait on memory more than on arithmetic.
+//! Software prefetching. Large scenes wait on memory more than on arithmetic.
 
+/// The size of a cache line, in bytes.
 const CACHE_LINE: usize = 64;
 
-/// How many items ahead a loop over bodies asks for memory.
+/// How many items ahead a loop over bodies prefetches.
 pub(crate) const AHEAD: usize = 4;
 
-/// Starts to bring `item` into the cache. It changes no result, and does nothing off x86-64.
+/// Starts to bring `item` into the cache. This changes no result, and does nothing off x86-64.
+/// The pointer is never dereferenced, so it need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: *const T) {
     for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
-        fetch_line(item.cast::<i8>().wrapping_add(offset));
+        prefetch_line(item.cast::<i8>().wrapping_add(offset));
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn fetch_line(address: *const i8) {
+fn prefetch_line(address: *const i8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     fearless_simd::kernel!(
         #[inline(always)]
@@ -29,4 +31,4 @@ fn fetch_line(address: *const i8) {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fetch_line(_: *const i8) {}
+fn prefetch_line(_: *const i8) {}
