@@ -1,9 +1,10 @@
+//! Axis-aligned bounding boxes.
+
 use glam::Vec3A;
 
-use super::Placement;
-use crate::math::MinMax;
+use super::{MinMax, Placement};
 
-/// An axis-aligned box.
+/// An axis-aligned bounding box, given by its lowest and highest corners.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Aabb {
     pub min: Vec3A,
@@ -11,14 +12,18 @@ pub(crate) struct Aabb {
 }
 
 impl Aabb {
+    /// The box that contains every finite point.
     pub const EVERYWHERE: Self = Self { min: Vec3A::MIN, max: Vec3A::MAX };
 
+    /// The box that contains no point. A union with it leaves the other box unchanged.
     pub const NOWHERE: Self = Self { min: Vec3A::MAX, max: Vec3A::MIN };
 
+    /// The smallest box that contains `points`.
     pub fn of(points: impl IntoIterator<Item = Vec3A>) -> Self {
         points.into_iter().map(Self::at).fold(Self::NOWHERE, Self::union)
     }
 
+    /// The box that contains only `point`.
     pub fn at(point: Vec3A) -> Self {
         Self { min: point, max: point }
     }
@@ -31,6 +36,7 @@ impl Aabb {
         self.min.midpoint(self.max)
     }
 
+    /// The full side lengths.
     pub fn extents(&self) -> Vec3A {
         self.max - self.min
     }
@@ -39,7 +45,7 @@ impl Aabb {
         Self { min: center - half_extents, max: center + half_extents }
     }
 
-    /// The box around this one at `placement`.
+    /// The bounds of this box after a rigid transform.
     #[inline]
     pub fn placed(&self, placement: &Placement) -> Self {
         Self::around(
@@ -48,6 +54,7 @@ impl Aabb {
         )
     }
 
+    /// This box with every side moved out by `margin`.
     pub fn grown(self, margin: f32) -> Self {
         Self { min: self.min - margin, max: self.max + margin }
     }

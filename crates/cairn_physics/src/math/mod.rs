@@ -1,4 +1,4 @@
-//! Poses, twists and boxes on top of glam.
+//! Poses, twists, bounding boxes and tree queries, on top of glam.
 
 mod aabb;
 pub(crate) mod parry;
@@ -19,11 +19,12 @@ pub(crate) use twist::{
     MAX_HALF_TURN_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio, turn_by,
 };
 
-/// `a bᵀ`.
+/// The outer product `a bᵀ`.
 pub(crate) fn outer(a: Vec3A, b: Vec3A) -> Mat3A {
     Mat3A::from_cols(a * b.x, a * b.y, a * b.z)
 }
 
+/// The sum of a matrix's diagonal.
 pub(crate) fn trace(m: Mat3A) -> f32 {
     m.x_axis.x + m.y_axis.y + m.z_axis.z
 }
@@ -45,7 +46,7 @@ pub(crate) fn max(x: f32, y: f32) -> f32 {
     if x > y { x } else { y }
 }
 
-/// The first of the items with the highest score, and that score.
+/// The item with the highest score, and that score. The earliest item wins a tie.
 #[inline(always)]
 pub(crate) fn best_by<T>(
     items: impl IntoIterator<Item = T>,

@@ -1,10 +1,13 @@
+//! Rigid transforms with the rotation as a matrix.
+
 use std::ops::Mul;
 
 use glam::{Mat3A, Vec3A};
 
 use super::Pose;
 
-/// A rigid map, as a matrix because it is applied many times.
+/// A rigid transform from a local frame to an outer one. Unlike a [`Pose`] it holds a rotation
+/// matrix, which is cheaper when it is applied many times.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Placement {
     pub rotation: Mat3A,
@@ -19,25 +22,26 @@ impl Placement {
         Self { rotation: Mat3A::from_quat(pose.rotation), position: pose.position }
     }
 
-    /// Where `second` lies as seen from `first`.
+    /// The transform from the frame of `second` to the frame of `first`: `first⁻¹ · second`.
     #[inline]
     pub fn between(first: &Pose, second: &Pose) -> Self {
         let rotation = Mat3A::from_quat(first.rotation.conjugate() * second.rotation);
         Self { rotation, position: first.inverse_transform_point(second.position) }
     }
 
+    /// Takes a local point to the outer frame.
     #[inline]
     pub fn apply(&self, point: Vec3A) -> Vec3A {
         self.rotation * point + self.position
     }
 
-    /// Takes a direction of the outer frame to the inner one.
+    /// Takes a direction in the outer frame to the local frame.
     #[inline]
     pub fn unturn(&self, direction: Vec3A) -> Vec3A {
         self.rotation.mul_transpose_vec3a(direction)
     }
 
-    /// Where `other`, which lies in the same outer frame, is seen from this one.
+    /// `self⁻¹ · other`: the frame `other`, which has the same outer frame, relative to this frame.
     #[inline]
     pub fn sees(&self, other: &Self) -> Self {
         let turn = self.rotation.transpose();
@@ -50,6 +54,7 @@ impl Placement {
         Self { rotation, position: rotation * -self.position }
     }
 
+    /// This transform moved by `shift`, in the outer frame.
     #[inline]
     pub fn shifted(self, shift: Vec3A) -> Self {
         Self { position: self.position + shift, ..self }

@@ -1,6 +1,7 @@
-//! The operations of glam that give other bits on NEON or WebAssembly than on SSE2, as SSE2 does them.
+//! Replacements for the operations of glam that give other bits on NEON or WebAssembly than on
+//! SSE2. They give the bits of SSE2 everywhere.
 //!
-//! `clippy.toml` forbids glam's own.
+//! `clippy.toml` forbids glam's own versions.
 
 #![allow(clippy::disallowed_methods)]
 
@@ -8,6 +9,7 @@ use glam::{Quat, Vec3A, Vec4, Vec4Swizzles};
 
 use super::{max, min};
 
+/// Whether glam uses SSE2, so that its own operations already give the right bits.
 const IS_SSE2: bool = cfg!(target_feature = "sse2");
 
 /// Lengths that have the same bits on every platform, as glam's own do not.
@@ -19,19 +21,19 @@ const IS_SSE2: bool = cfg!(target_feature = "sse2");
 /// assert_eq!(Quat::from_xyzw(0.0, 3.0, 0.0, 4.0).unit(), Quat::from_xyzw(0.0, 0.6, 0.0, 0.8));
 /// ```
 pub trait Norm: Copy {
-    /// In place of `dot`.
+    /// The dot product, in place of glam's `dot`.
     fn inner(self, other: Self) -> f32;
 
-    /// In place of `normalize`.
+    /// The value scaled to a length of one, in place of glam's `normalize`.
     fn unit(self) -> Self;
 
-    /// In place of `length_squared`.
+    /// The squared length, in place of glam's `length_squared`.
     #[inline]
     fn norm_squared(self) -> f32 {
         self.inner(self)
     }
 
-    /// In place of `length`.
+    /// The length, in place of glam's `length`.
     #[inline]
     fn norm(self) -> f32 {
         self.norm_squared().sqrt()
@@ -76,16 +78,20 @@ impl Norm for Quat {
     }
 }
 
-/// Minima and maxima. Where two values are not ordered, as NaNs and the two zeros are not, the second is taken.
+/// Minima and maxima that have the same bits on every platform. Where two values are not ordered,
+/// as with a NaN or the two zeros, the second is taken.
 pub(crate) trait MinMax: Copy {
-    /// In place of `min` and `max`.
+    /// The minimum of each component, in place of glam's `min`.
     fn at_most(self, ceiling: Self) -> Self;
+    /// The maximum of each component, in place of glam's `max`.
     fn at_least(self, floor: Self) -> Self;
-    /// In place of `min_element` and `max_element`.
+    /// The smallest component, in place of glam's `min_element`.
     fn least(self) -> f32;
+    /// The largest component, in place of glam's `max_element`.
     fn greatest(self) -> f32;
 }
 
+/// Implements [`MinMax`] for a vector type whose last component is `$last`.
 macro_rules! min_max {
     ($vector:ty, $last:ident) => {
         impl MinMax for $vector {

@@ -1,3 +1,5 @@
+//! Positions with rotations, and their validation.
+
 use std::ops::Mul;
 
 use glam::{Quat, Vec3A};
@@ -10,14 +12,14 @@ use crate::math::Norm;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Pose {
-    /// Where the local origin lies.
+    /// The position of the local origin.
     pub position: Vec3A,
-    /// How the local axes are turned.
+    /// The rotation from the local axes to the outer ones.
     pub rotation: Quat,
 }
 
 impl Pose {
-    /// The origin, unturned.
+    /// The pose at the origin, with no rotation.
     pub const IDENTITY: Self = Self { position: Vec3A::ZERO, rotation: Quat::IDENTITY };
 
     /// A pose from its two parts.
@@ -26,7 +28,7 @@ impl Pose {
         Self { position: position.into(), rotation }
     }
 
-    /// An unturned pose.
+    /// A pose at `position`, with no rotation.
     #[inline]
     pub fn at(position: impl Into<Vec3A>) -> Self {
         Self::new(position, Quat::IDENTITY)
@@ -51,18 +53,20 @@ impl Pose {
         self.rotation.conjugate() * (point - self.position)
     }
 
-    /// This pose with a unit quaternion, or the reason why it is not a pose.
+    /// This pose with its quaternion normalised, or an error if the position is out of range or the
+    /// quaternion is zero or not finite.
     pub(crate) fn checked(self) -> Result<Self, Error> {
         check_vector("position", self.position, MAX_COORDINATE)?;
         Ok(Self { rotation: checked_rotation(self.rotation)?, ..self })
     }
 }
 
+/// The normalised quaternion, or an error if it is zero or not finite.
 fn checked_rotation(rotation: Quat) -> Result<Quat, Error> {
     match rotation.norm_squared() {
         // Normalising again would change the last bits of a rotation that was read back.
-        length if (length - 1.0).abs() < 1e-6 => Ok(rotation),
-        length if length > 1e-12 && length.is_finite() => Ok(rotation.unit()),
+        squared if (squared - 1.0).abs() < 1e-6 => Ok(rotation),
+        squared if squared > 1e-12 && squared.is_finite() => Ok(rotation.unit()),
         _ => Err(Error::invalid("rotation", rotation, "a finite quaternion that is not zero")),
     }
 }

@@ -1,11 +1,11 @@
-//! What a tree of boxes is searched with.
+//! Queries for the branch-and-bound search of a bounding-volume tree. A query gives each box a
+//! cost, and the search skips the boxes that cost more than its limit.
 
 use glam::{Vec3A, Vec4};
 
-use super::{Aabb, max};
-use crate::math::MinMax;
+use super::{Aabb, MinMax, max};
 
-/// Four boxes, by axis.
+/// Four bounding boxes, stored axis by axis so that one vector operation tests all four.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Aabb4 {
     pub min: [Vec4; 3],
@@ -13,6 +13,7 @@ pub(crate) struct Aabb4 {
 }
 
 impl Aabb4 {
+    /// Four empty boxes.
     pub const NOWHERE: Self = Self { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
 
     pub fn get(&self, index: usize) -> Aabb {
@@ -27,40 +28,47 @@ impl Aabb4 {
     }
 }
 
-/// Gives a box a cost that nothing in it can beat, or infinity if nothing in it counts.
+/// What a bounding-volume tree is searched for.
 pub(crate) trait TreeQuery {
+    /// A lower bound on the cost of anything inside `bounds`, or infinity if nothing there counts.
     fn cost(&self, bounds: &Aabb) -> f32;
 
+    /// The [`cost`](Self::cost) of four boxes at once.
     fn costs(&self, boxes: &Aabb4) -> Vec4;
 }
 
-/// A box that moves along a path. The cost is the share of the path at which it arrives.
+/// A box that moves along a straight path. The cost of another box is the fraction of the path at
+/// which the two meet, by the slab test.
 ///
-/// A ray is a beam without size, and a plain box one without a path.
+/// A ray is a swept box with no size, and an overlap test is one with no path.
 #[derive(Clone, Copy)]
 pub(crate) struct SweptAabb {
-    /// The corners that lead and trail along the path.
+    /// The corner that leads along the path.
     front: Vec3A,
+    /// The corner that trails along the path.
     back: Vec3A,
-    /// One over the path, kept finite so that no product is NaN.
-    pace: Vec3A,
+    /// One over each component of the path, kept finite so that no product is NaN.
+    inverse_path: Vec3A,
 }
 
-/// Rounding must not hide a box that a ray only grazes, as it does along the lines of a grid.
-const GRAZE: f32 = 5e-7;
+/// The relative margin of the slab test. Without it, rounding would hide a box that a ray only
+/// grazes, as rays do along the lines of a grid.
+const ROUNDING_MARGIN: f32 = 5e-7;
 
 impl SweptAabb {
     #[inline]
     pub fn new(bounds: Aabb, path: Vec3A) -> Self {
-        let pad =
-            bounds.min.abs().at_least(bounds.max.abs()).at_most(Vec3A::splat(1e30)) * GRAZE + 1e-9;
+        let pad = bounds.min.abs().at_least(bounds.max.abs()).at_most(Vec3A::splat(1e30))
+            * ROUNDING_MARGIN
+            + 1e-9;
         let (low, high) = (bounds.min - pad, bounds.max + pad);
-        let pace = path.recip().at_least(Vec3A::splat(-1e30)).at_most(Vec3A::splat(1e30));
-        let forward = pace.cmpgt(Vec3A::ZERO);
+        let inverse_path = path.recip().at_least(Vec3A::splat(-1e30)).at_most(Vec3A::splat(1e30));
+        let forward = inverse_path.cmpgt(Vec3A::ZERO);
         let (front, back) = (Vec3A::select(forward, high, low), Vec3A::select(forward, low, high));
-        Self { front, back, pace }
+        Self { front, back, inverse_path }
     }
 
+    /// A query for the boxes that overlap `bounds`. Each of them costs zero.
     #[inline]
     pub fn still(bounds: Aabb) -> Self {
         Self::new(bounds, Vec3A::ZERO)
@@ -70,10 +78,12 @@ impl SweptAabb {
 impl TreeQuery for SweptAabb {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
-        let forward = self.pace.cmpgt(Vec3A::ZERO);
-        let enter = (Vec3A::select(forward, bounds.min, bounds.max) - self.front) * self.pace;
-        let leave = (Vec3A::select(forward, bounds.max, bounds.min) - self.back) * self.pace;
-        let enter = max(enter.greatest(), 0.0) * (1.0 - GRAZE);
+        let forward = self.inverse_path.cmpgt(Vec3A::ZERO);
+        let enter =
+            (Vec3A::select(forward, bounds.min, bounds.max) - self.front) * self.inverse_path;
+        let leave =
+            (Vec3A::select(forward, bounds.max, bounds.min) - self.back) * self.inverse_path;
+        let enter = max(enter.greatest(), 0.0) * (1.0 - ROUNDING_MARGIN);
         if enter <= leave.least() { enter } else { f32::INFINITY }
     }
 
@@ -81,17 +91,18 @@ impl TreeQuery for SweptAabb {
     fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let (mut enter, mut leave) = (Vec4::ZERO, Vec4::INFINITY);
         for axis in 0..3 {
-            let (pace, low, high) = (self.pace[axis], boxes.min[axis], boxes.max[axis]);
-            let (near, far) = if pace > 0.0 { (low, high) } else { (high, low) };
-            enter = enter.at_least((near - self.front[axis]) * pace);
-            leave = leave.at_most((far - self.back[axis]) * pace);
+            let (inverse_path, low, high) =
+                (self.inverse_path[axis], boxes.min[axis], boxes.max[axis]);
+            let (near, far) = if inverse_path > 0.0 { (low, high) } else { (high, low) };
+            enter = enter.at_least((near - self.front[axis]) * inverse_path);
+            leave = leave.at_most((far - self.back[axis]) * inverse_path);
         }
-        let enter = enter * (1.0 - GRAZE);
+        let enter = enter * (1.0 - ROUNDING_MARGIN);
         Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
     }
 }
 
-/// A point. The cost is the distance from it.
+/// A search for the nearest thing to a point. The cost of a box is its distance from the point.
 #[derive(Clone, Copy)]
 pub(crate) struct PointQuery(pub Vec3A);
 
@@ -113,7 +124,8 @@ impl TreeQuery for PointQuery {
     }
 }
 
-/// A direction. The cost is less the further along it a box reaches.
+/// A search for the support point along a direction. The cost of a box is minus how far it reaches
+/// along the direction.
 pub(crate) struct SupportQuery(pub Vec3A);
 
 impl TreeQuery for SupportQuery {

@@ -1,7 +1,11 @@
+//! Six-dimensional vectors (twists and wrenches), and rotations from rotation vectors by a series
+//! that gives the same bits on every platform.
+
 use std::ops::{Add, AddAssign, Mul, Neg, Sub};
 
-use crate::math::Norm;
 use glam::{Quat, Vec3A};
+
+use super::Norm;
 
 /// A linear and an angular part: a velocity, a small motion, a load, or a row of a Jacobian.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -18,16 +22,18 @@ impl Twist {
         Self { linear, angular }
     }
 
-    /// The load of `force` acting at `arm`; also the row that measures speed along it there.
+    /// The wrench of `force` acting at `arm` from the centre of mass. For a unit `force`, it is
+    /// also the Jacobian row that measures the speed of that point along it.
     pub fn along(force: Vec3A, arm: Vec3A) -> Self {
         Self::new(force, arm.cross(force))
     }
 
+    /// A purely angular twist: a torque, or the Jacobian row that measures spin about `axis`.
     pub fn about(axis: Vec3A) -> Self {
         Self::new(Vec3A::ZERO, axis)
     }
 
-    /// The velocity of the point at `arm`.
+    /// The velocity v + ω × r of the point at `arm` from the centre of mass.
     pub fn at(self, arm: Vec3A) -> Vec3A {
         self.linear + self.angular.cross(arm)
     }
@@ -79,28 +85,30 @@ impl Mul<f32> for Twist {
     }
 }
 
-/// The terms of tan(x)/x after the first. They are good to 0.02% up to a turn of a radian, and are the
-/// same on every platform.
+/// The coefficients of x², x⁴ and x⁶ in the Taylor series of tan(x)/x. They are good to 0.02% up to
+/// a rotation of a radian, and give the same bits on every platform.
 pub(crate) const TANGENT_SERIES: [f32; 3] = [1.0 / 3.0, 2.0 / 15.0, 17.0 / 315.0];
 
-/// Past this x² the series means nothing, and would overflow in the end.
+/// The largest x² that is put into [`TANGENT_SERIES`], where x is half the angle. Beyond it the
+/// series means nothing, and would overflow in the end.
 pub(crate) const MAX_HALF_TURN_SQUARED: f32 = 2.5;
 
-/// The rotation by the vector `turn`, as the quaternion (axis·tan(θ/2), 1), not yet normalised.
+/// The rotation by the vector `turn` = axis·θ, as the quaternion (axis·tan(θ/2), 1), which is not
+/// yet normalised.
 #[inline]
 pub(crate) fn rotation_by(turn: Vec3A) -> Quat {
     Quat::from_vec4((turn * (0.5 * tangent_ratio(0.25 * turn.length_squared()))).extend(1.0))
 }
 
-/// tan(x)/x, from x².
+/// tan(x)/x, given `square` = x².
 #[inline]
 pub(crate) fn tangent_ratio(square: f32) -> f32 {
     let (x2, [a, b, c]) = (super::min(square, MAX_HALF_TURN_SQUARED), TANGENT_SERIES);
     1.0 + x2 * (a + x2 * (b + x2 * c))
 }
 
-/// The rotation by a scaled axis that may be several radians long. It is taken in quarters, within the range of
-/// the series.
+/// The rotation by a rotation vector that may be several radians long. It is composed of four
+/// quarters, each within the range of [`TANGENT_SERIES`].
 pub(crate) fn turn_by(angle: Vec3A) -> Quat {
     let quarter = rotation_by(angle * 0.25).unit();
     (quarter * quarter) * (quarter * quarter)

@@ -1,3 +1,5 @@
+//! Convex solids, and what collision asks of each: support points, flat faces, width and bounds.
+
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3A};
@@ -27,6 +29,7 @@ pub(crate) enum Convex {
     },
     Cuboid(Cuboid),
     Hull(Arc<Hull>),
+    /// One triangle of a mesh, for the length of one query. No shape has it as a part.
     Triangle(Triangle),
     /// Everything below y = 0.
     #[default]
@@ -34,7 +37,8 @@ pub(crate) enum Convex {
 }
 
 impl Convex {
-    /// Spheres and capsules are a point and a segment, their *core*, grown by this much.
+    /// The convex radius. A sphere is a point and a capsule is a segment, their *core*, grown by
+    /// this radius. Every other solid is its own core, with a radius of zero.
     #[inline]
     pub fn rounding(&self) -> f32 {
         match *self {
@@ -43,7 +47,8 @@ impl Convex {
         }
     }
 
-    /// The point of the core that lies farthest along `direction`. A half-space has none.
+    /// The support point of the core: the point that lies farthest along `direction`. A half-space
+    /// has none, and gives the origin.
     #[inline]
     pub fn core_support(&self, direction: Vec3A) -> Vec3A {
         match *self {
@@ -80,7 +85,7 @@ impl Convex {
         best.map(|(plane, _)| plane)
     }
 
-    /// Whether a point in the plane of a flat face lies on that face.
+    /// Whether a point in the plane of a flat face lies on that face, within `tolerance`.
     #[inline]
     pub fn face_holds(&self, point: Vec3A, tolerance: f32) -> bool {
         match *self {
@@ -95,7 +100,7 @@ impl Convex {
         }
     }
 
-    /// About the smallest distance across the solid. Tolerances are shares of it.
+    /// About the smallest distance across the solid. Tolerances are fractions of this width.
     pub fn width(&self) -> f32 {
         2.0 * match *self {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
@@ -111,8 +116,8 @@ impl Convex {
         }
     }
 
-    /// How far the core reaches from the origin: turning by θ moves the surface by at most θ times
-    /// this.
+    /// The distance from the origin to the farthest point of the core. A rotation by θ moves the
+    /// surface by at most θ times this radius.
     pub fn core_radius(&self) -> f32 {
         match *self {
             Self::Sphere { .. } => 0.0,
@@ -129,21 +134,22 @@ impl Convex {
         }
     }
 
+    /// A box that holds the solid at `placement`.
     #[inline]
     pub fn bounds(&self, placement: &Placement) -> Aabb {
-        let turned = |half: Vec3A| placement.rotation.abs() * half;
+        let rotated = |half: Vec3A| placement.rotation.abs() * half;
         let half_extents = match *self {
             Self::Sphere { radius } => Vec3A::splat(radius),
             Self::Capsule { radius, half_length } => {
                 placement.rotation.y_axis.abs() * half_length + radius
             }
             Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
-                turned(Vec3A::new(radius, half_height, radius))
+                rotated(Vec3A::new(radius, half_height, radius))
                     .at_most(Vec3A::splat(self.core_radius()))
             }
-            Self::Cuboid(Cuboid { half }) => turned(half),
+            Self::Cuboid(Cuboid { half }) => rotated(half),
             Self::Hull(ref hull) => {
-                turned(hull.half_extents).at_most(Vec3A::splat(hull.outer_radius))
+                rotated(hull.half_extents).at_most(Vec3A::splat(hull.outer_radius))
             }
             Self::Triangle(ref triangle) => {
                 return Aabb::of(triangle.corners().map(|corner| placement.apply(corner)));
@@ -154,7 +160,8 @@ impl Convex {
     }
 }
 
-/// The unit vector along the part of `direction` that is square to the Y axis.
+/// The unit vector along the part of `direction` that is perpendicular to the Y axis, or +X if
+/// there is no such part.
 #[inline]
 pub(super) fn radial(direction: Vec3A) -> Vec3A {
     direction.with_y(0.0).normalize_or(Vec3A::X)

@@ -1,4 +1,5 @@
-//! Small balls inside a part. While they are on the right side of a wall, so is the part.
+//! The core spheres of CCD: small spheres inside a part. While they stay on the right side of a
+//! wall, the part has not tunnelled through it.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -8,23 +9,33 @@ use super::Geometry;
 /// The most core spheres that a part has.
 const MAX_CORE_SPHERES: usize = 8;
 
-/// As shares of the width: small enough to clear what the part slides on.
-const CONVEX_RADIUS: f32 = 0.2;
-const MESH_RADIUS: f32 = 0.05;
-const SHEET_ALLOWANCE: f32 = 0.2;
+/// The radius of a convex solid's core sphere, as a fraction of the solid's width. It is small
+/// enough to clear whatever the solid slides on.
+const CONVEX_CORE_RADIUS: f32 = 0.2;
 
+/// The radius of a closed mesh's core spheres, as a fraction of the mesh's width. It is small
+/// enough to clear whatever the mesh slides on.
+const MESH_CORE_RADIUS: f32 = 0.05;
+
+/// How deep an open mesh's core spheres may penetrate, as a fraction of the mesh's width.
+const OPEN_MESH_ALLOWANCE: f32 = 0.2;
+
+/// A sphere inside a part, which CCD sweeps in place of the part.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CoreSphere {
-    /// In the frame of the part.
+    /// The centre, in the frame of the part.
     pub center: Vec3A,
     pub radius: f32,
-    /// How far it may go into something. That of an open mesh has no inside to lie in, and so touches what that does.
+    /// How deep the sphere may penetrate another shape, in metres. An open mesh has no inside, so
+    /// its spheres lie on its surface and touch whatever the mesh touches.
     pub allowance: f32,
 }
 
 type CoreSpheres = ArrayVec<CoreSphere, MAX_CORE_SPHERES>;
 
 impl Geometry {
+    /// The part's core spheres: one for a convex solid, several spread over a mesh, and none for a
+    /// half-space.
     pub fn core_spheres(&self) -> CoreSpheres {
         let core_sphere = |center, share: f32| CoreSphere {
             center,
@@ -35,19 +46,19 @@ impl Geometry {
             _ if self.is_unbounded() => CoreSpheres::new(),
             Self::Mesh(mesh) if mesh.is_closed() => mesh
                 .sample(MAX_CORE_SPHERES)
-                .map(|facet| core_sphere(facet.behind(), MESH_RADIUS))
+                .map(|facet| core_sphere(facet.behind(), MESH_CORE_RADIUS))
                 .collect(),
             Self::Mesh(mesh) => {
                 let core_spheres =
                     mesh.sample(MAX_CORE_SPHERES).map(|facet| core_sphere(facet.center(), 0.0));
                 core_spheres
                     .map(|core_sphere| CoreSphere {
-                        allowance: SHEET_ALLOWANCE * mesh.width,
+                        allowance: OPEN_MESH_ALLOWANCE * mesh.width,
                         ..core_sphere
                     })
                     .collect()
             }
-            Self::Convex(_) => [core_sphere(Vec3A::ZERO, CONVEX_RADIUS)].into_iter().collect(),
+            Self::Convex(_) => [core_sphere(Vec3A::ZERO, CONVEX_CORE_RADIUS)].into_iter().collect(),
         }
     }
 }

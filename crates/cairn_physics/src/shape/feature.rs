@@ -1,51 +1,55 @@
-//! The part of a solid's surface that faces a direction.
+//! Support features: the vertex, edge or face of a convex solid that faces a direction. Contact
+//! points come from clipping two of them against each other.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
 
 use super::convex::radial;
 use super::hull_builder::COPLANARITY;
-use super::polyhedron::CORNERS;
+use super::polyhedron::SQUARE_CORNERS;
 use super::{Convex, Cuboid, Polyhedron};
 use crate::math::{Norm, best_by};
 
+/// The vertices of a convex polygon, a segment or a point, in order.
 pub(crate) type Polygon = SmallVec<[Vec3A; 20]>;
 
 /// A point, a segment, or a flat face.
 #[derive(Default)]
 pub(crate) struct Feature {
-    /// For a face, anticlockwise about `normal`.
+    /// The vertices. Those of a face run anticlockwise about `normal`.
     pub points: Polygon,
     /// The outward normal of a face, and zero otherwise.
     pub normal: Vec3A,
-    /// Where a face is only nearly flat: its farthest point, which is in the plane of `normal`, and then its corners
-    /// inside the outline.
+    /// Empty unless the face is only nearly flat. Then it holds the support point, which fixes the
+    /// plane of the face, followed by the face's vertices inside the outline.
     pub relief: SmallVec<[Vec3A; 4]>,
 }
 
 impl Feature {
-    /// A point in the plane of a face.
+    /// A point in the plane of the face.
     #[inline]
     pub fn anchor(&self) -> Vec3A {
         self.relief.first().or(self.points.first()).copied().unwrap_or_default()
     }
 }
 
-/// A circle is taken as a polygon with this many corners.
-const RIM_POINTS: usize = 16;
+/// How many vertices the polygon has that stands in for a circle.
+const CIRCLE_POINTS: usize = 16;
 
-/// Below this tilt a cap's corners stay put on the solid, so that a resting contact keeps its points.
-const LEVEL_CAP: f32 = 0.01;
+/// The sine of the tilt below which a cap's vertices stay fixed on the solid, so that a resting
+/// contact keeps its points.
+const MAX_LEVEL_TILT: f32 = 0.01;
 
 impl Convex {
-    /// Whether a feature of it may have a relief.
+    /// Whether this is a hull with a side that is only nearly flat, whose feature has several
+    /// depths.
     #[inline]
     pub fn is_uneven(&self) -> bool {
         matches!(self, Self::Hull(hull) if hull.is_uneven)
     }
 
-    /// Fills `feature` with what touches a plane that comes from the unit `direction`, or would at
-    /// a small tilt. It holds the farthest point along `direction`.
+    /// Fills an empty `feature` with what would touch a plane that comes from the unit `direction`,
+    /// exactly or at a small tilt. The feature includes the support point.
     #[inline]
     pub fn feature(&self, direction: Vec3A, feature: &mut Feature) {
         let Feature { points, normal, relief } = feature;
@@ -81,7 +85,9 @@ impl Convex {
                 let sign = 1f32.copysign(direction[axis]);
                 let (u, v) = (Vec3A::AXES[(axis + 1) % 3] * sign, Vec3A::AXES[(axis + 2) % 3]);
                 *normal = Vec3A::AXES[axis] * sign;
-                points.extend_from_slice(&CORNERS.map(|[a, b]| (*normal + u * a + v * b) * half));
+                points.extend_from_slice(
+                    &SQUARE_CORNERS.map(|[a, b]| (*normal + u * a + v * b) * half),
+                );
             }
             Self::Triangle(ref triangle) => {
                 let [a, b, c] = triangle.corners();
@@ -105,7 +111,8 @@ impl Convex {
                 if let Some((face, _)) = best_by(0..hull.planes.len(), alignment) {
                     *normal = hull.planes[face].normal;
                     let side = hull.side(face);
-                    points.extend_from_slice(side.map_or(hull.outline(face), |[rim, _]| rim));
+                    points
+                        .extend_from_slice(side.map_or(hull.outline(face), |[outline, _]| outline));
                     if let Some([_, inside]) = side {
                         relief.push(vertex);
                         relief.extend(inside.iter().copied().filter(|&it| it != vertex));
@@ -116,20 +123,21 @@ impl Convex {
     }
 }
 
-/// The cap on the side of `direction`, starting at its leading point.
+/// The rim of a cylinder's or cone's cap on the side of `direction`. Unless the cap is level, it
+/// starts at the point that lies farthest along `direction`.
 fn cap(radius: f32, half_height: f32, direction: Vec3A) -> impl Iterator<Item = Vec3A> {
     let normal = Vec3A::Y * direction.y.signum();
-    let level = direction.with_y(0.0).length_squared() < LEVEL_CAP * LEVEL_CAP;
+    let level = direction.with_y(0.0).length_squared() < MAX_LEVEL_TILT * MAX_LEVEL_TILT;
     let first = if level { Vec3A::X } else { radial(direction) };
     circle(first * radius, normal).map(move |point| point + normal * half_height)
 }
 
-/// Points around `axis`, anticlockwise from `first`.
+/// The vertices of a regular polygon about the unit `axis`, anticlockwise from `first`.
 pub(super) fn circle(first: Vec3A, axis: Vec3A) -> impl Iterator<Item = Vec3A> {
     const COSINES: [f32; 5] =
         [1.0, 0.923_879_5, std::f32::consts::FRAC_1_SQRT_2, 0.382_683_43, 0.0];
     let second = axis.cross(first);
     let spokes = [first, second, -first, -second, first];
-    (0..RIM_POINTS)
+    (0..CIRCLE_POINTS)
         .map(move |i| spokes[i / 4] * COSINES[i % 4] + spokes[i / 4 + 1] * COSINES[4 - i % 4])
 }

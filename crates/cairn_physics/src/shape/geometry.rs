@@ -1,3 +1,5 @@
+//! The geometry of one part, convex solid or mesh, with the measures that both kinds have.
+
 use std::sync::Arc;
 
 use glam::{Vec3A, Vec4};
@@ -5,7 +7,7 @@ use glam::{Vec3A, Vec4};
 use super::{Convex, MassProperties, Mesh};
 use crate::math::{Aabb, Aabb4, MinMax, Placement, Pose, SweptAabb, TreeQuery};
 
-/// What one part of a shape is.
+/// The geometry of one part of a shape, in the part's own frame.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Geometry {
     Convex(Convex),
@@ -19,17 +21,18 @@ impl Default for Geometry {
 }
 
 impl Geometry {
+    /// Whether this is a half-space.
     #[inline]
     pub fn is_unbounded(&self) -> bool {
         matches!(self, Self::Convex(Convex::HalfSpace))
     }
 
-    /// Whether it is a ball or a capsule.
+    /// Whether this is a sphere or a capsule.
     pub fn is_round(&self) -> bool {
         matches!(self, Self::Convex(convex) if convex.rounding() > 0.0)
     }
 
-    /// As [`Convex::width`].
+    /// About the smallest distance across the part. Tolerances are fractions of this width.
     pub fn width(&self) -> f32 {
         match self {
             Self::Convex(convex) => convex.width(),
@@ -37,7 +40,7 @@ impl Geometry {
         }
     }
 
-    /// As [`Convex::core_radius`].
+    /// A rotation by θ about the part's origin moves its surface by at most θ times this radius.
     pub fn core_radius(&self) -> f32 {
         match self {
             Self::Convex(convex) => convex.core_radius(),
@@ -45,7 +48,7 @@ impl Geometry {
         }
     }
 
-    /// A box that holds it, quickly.
+    /// A box that holds the part at `pose`. It is quick to find, and need not be tight.
     #[inline]
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
@@ -54,6 +57,7 @@ impl Geometry {
         }
     }
 
+    /// A box that holds the part at `placement`.
     #[inline]
     pub fn bounds_at(&self, placement: &Placement) -> Aabb {
         match self {
@@ -62,7 +66,7 @@ impl Geometry {
         }
     }
 
-    /// In its own frame.
+    /// A box that holds the part in its own frame.
     pub fn local_bounds(&self) -> Aabb {
         match self {
             Self::Convex(Convex::HalfSpace) => {
@@ -72,10 +76,11 @@ impl Geometry {
         }
     }
 
-    /// A tree_query for the boxes of another part that come within `margin` of this one. The other lies at `placement`,
-    /// and moves along `path`.
+    /// A query for the tree of another part, in which a box costs zero if it comes within `margin`
+    /// of this part, and infinity otherwise. The other part lies at `placement` and moves along
+    /// `path`, both in this part's frame.
     pub fn seen_from(&self, placement: &Placement, path: Vec3A, margin: f32) -> impl TreeQuery {
-        Proximity { geometry: self, placement: *placement, path, margin }
+        ProximityQuery { geometry: self, placement: *placement, path, margin }
     }
 
     pub fn mass_properties(&self, density: f32) -> MassProperties {
@@ -86,20 +91,22 @@ impl Geometry {
     }
 }
 
-struct Proximity<'a> {
+/// Finds the boxes of a moving part that come within `margin` of `geometry`. The moving part lies
+/// at `placement` and moves along `path`, both in the frame of `geometry`.
+struct ProximityQuery<'a> {
     geometry: &'a Geometry,
     placement: Placement,
     path: Vec3A,
     margin: f32,
 }
 
-impl TreeQuery for Proximity<'_> {
+impl TreeQuery for ProximityQuery<'_> {
     fn cost(&self, bounds: &Aabb) -> f32 {
-        let beam = SweptAabb::new(bounds.placed(&self.placement).grown(self.margin), self.path);
-        let mut is_near = beam.cost(&self.geometry.local_bounds()) <= 1.0;
+        let swept = SweptAabb::new(bounds.placed(&self.placement).grown(self.margin), self.path);
+        let mut is_near = swept.cost(&self.geometry.local_bounds()) <= 1.0;
         if let (true, Geometry::Mesh(mesh)) = (is_near, self.geometry) {
             is_near = false;
-            mesh.search(&beam, &mut 1.0, |_, limit| (is_near, *limit) = (true, -1.0));
+            mesh.search(&swept, &mut 1.0, |_, limit| (is_near, *limit) = (true, -1.0));
         }
         if is_near { 0.0 } else { f32::INFINITY }
     }

@@ -1,3 +1,5 @@
+//! The data of a convex hull, and its support function.
+
 use std::ops::Range;
 
 use glam::{Vec3A, Vec4};
@@ -9,33 +11,40 @@ use crate::math::MinMax;
 #[derive(Debug, PartialEq)]
 pub(crate) struct Hull {
     pub vertices: Vec<Vec3A>,
-    /// What it was built from, from which it can be built again bit for bit.
+    /// The points that the hull was built from, which build it again bit for bit.
     pub(super) corners: Vec<Vec3A>,
-    /// The vertices again, four at a time as x, y and z, for the search of a support point.
+    /// The vertices again, four at a time as x, y and z, for the search for a support point.
     pub(super) packed: Vec<[Vec4; 3]>,
+    /// The plane of each face.
     pub(super) planes: Vec<Plane>,
-    /// For each plane, the stretch of `outlines` that goes anticlockwise around its face.
+    /// For each face, the range of `outlines` that goes anticlockwise around it.
     pub(super) faces: Vec<Range<usize>>,
+    /// The points to which the ranges of `faces` and `sides` refer.
     pub(super) outlines: Vec<Vec3A>,
-    /// For each plane that is one facet of a nearly flat side, the stretches that go around that side, and that
-    /// hold its other corners.
+    /// For each face that is one facet of a nearly flat side, two ranges of `outlines`: the outline
+    /// of the whole side, and the side's vertices inside that outline.
     pub(super) sides: Vec<Option<[Range<usize>; 2]>>,
-    /// Whether it has any such side.
+    /// Whether any face is one facet of a nearly flat side.
     pub(super) is_uneven: bool,
     pub(super) edges: Vec<Edge>,
+    /// The distance from the centroid to the nearest face.
     pub(super) inner_radius: f32,
+    /// The distance from the centroid to the farthest vertex.
     pub outer_radius: f32,
+    /// Half the sides of the smallest box about the centroid that holds the hull.
     pub half_extents: Vec3A,
-    /// At a density of one.
+    /// The mass properties at a density of one.
     pub(super) mass: MassProperties,
 }
 
 impl Hull {
-    /// The outline and the other corners of the nearly flat side that a face is part of, if it is not all of it.
+    /// The outline and the inner vertices of the nearly flat side that `face` belongs to, unless
+    /// the face is a whole side by itself.
     pub(super) fn side(&self, face: usize) -> Option<[&[Vec3A]; 2]> {
-        self.sides[face].clone().map(|side| side.map(|stretch| &self.outlines[stretch]))
+        self.sides[face].clone().map(|side| side.map(|range| &self.outlines[range]))
     }
 
+    /// The vertices of a face, anticlockwise about its normal.
     pub(super) fn outline(&self, face: usize) -> &[Vec3A] {
         &self.outlines[self.faces[face].clone()]
     }

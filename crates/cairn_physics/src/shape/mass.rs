@@ -1,3 +1,5 @@
+//! Mass, centre of mass and inertia: in closed form for primitives, and by integration for meshes.
+
 use std::f32::consts::PI;
 
 use glam::{DMat3, DQuat, DVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
@@ -17,10 +19,10 @@ pub struct MassProperties {
 }
 
 impl MassProperties {
-    /// No matter at all.
+    /// No mass at all.
     pub const ZERO: Self = Self { mass: 0.0, center: Vec3::ZERO, inertia: Mat3::ZERO };
 
-    /// The same matter, seen from the frame in which this one lies at `pose`.
+    /// The same mass, expressed in an outer frame in which the present frame lies at `pose`.
     pub fn placed(self, pose: Pose) -> Self {
         let rotation = Mat3::from_quat(pose.rotation);
         Self {
@@ -30,17 +32,18 @@ impl MassProperties {
         }
     }
 
-    /// The same spread with `factor` times the mass.
+    /// The same distribution with `factor` times the mass.
     pub fn scaled(self, factor: f32) -> Self {
         Self { mass: self.mass * factor, inertia: self.inertia * factor, ..self }
     }
 
-    /// The moments about the principal axes, and how those axes are turned.
+    /// The principal moments of inertia, and the rotation of the principal axes.
     pub fn principal_inertia(self) -> (Vec3, Quat) {
-        // Jacobi's method: each turn about one axis clears the product of inertia of the other two.
-        const SWEEPS: usize = 8;
+        // Jacobi's eigenvalue method: each rotation about one axis clears the product of inertia of
+        // the other two.
+        const CYCLES: usize = 8;
         let (mut tensor, mut axes) = (self.inertia.as_dmat3(), DMat3::IDENTITY);
-        for (p, q) in [(0, 1), (1, 2), (2, 0)].into_iter().cycle().take(3 * SWEEPS) {
+        for (p, q) in [(0, 1), (1, 2), (2, 0)].into_iter().cycle().take(3 * CYCLES) {
             let (product, excess) = (tensor.col(p)[q], tensor.col(p)[p] - tensor.col(q)[q]);
             if product != 0.0 {
                 let (sin, cos) = libm::sincos(0.5 * libm::atan(2.0 * product / excess));
@@ -53,7 +56,7 @@ impl MassProperties {
         (moments.as_vec3().max(Vec3::ZERO), DQuat::from_mat3(&axes).as_quat())
     }
 
-    /// Adds by the parallel-axis theorem, I + m(|d|² − ddᵀ).
+    /// The sum of `parts`, which share one frame, by the parallel-axis theorem: I + m(|d|² − ddᵀ).
     pub fn combined(parts: impl Iterator<Item = Self>) -> Self {
         let add = |a: Self, b: Self| {
             let mass = a.mass + b.mass;
@@ -65,7 +68,8 @@ impl MassProperties {
         parts.filter(|part| part.mass > 0.0).reduce(add).unwrap_or(Self::ZERO)
     }
 
-    /// Of a closed mesh at a density of one, as a sum of tetrahedra.
+    /// The mass properties of a closed mesh at a density of one, as a sum of signed tetrahedra. The
+    /// mass is negative if the triangles face inwards.
     pub(super) fn of_mesh(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Self {
         let square = |v: DVec3| DMat3::from_cols(v * v.x, v * v.y, v * v.z);
         let apex = vertices[0].as_dvec3();
@@ -84,8 +88,8 @@ impl MassProperties {
         Self { mass: volume as f32, center: (apex + center).as_vec3(), inertia }
     }
 
-    /// Of a surface with a mass of one for each unit of area. The midpoints of a triangle's sides
-    /// integrate a quadratic exactly.
+    /// The mass properties of a surface with a mass of one for each unit of area. A third of each
+    /// triangle's mass goes to the midpoint of each side, which integrates a quadratic exactly.
     pub(super) fn of_sheet(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Self {
         Self::combined(triangles.iter().flat_map(|triangle| {
             let [a, b, c] = triangle.map(|index| vertices[index as usize]);
@@ -94,21 +98,22 @@ impl MassProperties {
         }))
     }
 
-    /// A solid of revolution about Y, from its squared radii of gyration.
-    fn revolved(mass: f32, center_y: f32, axial: f32, transverse: f32) -> Self {
+    /// A solid of revolution about Y. `axial` and `transverse` are its squared radii of gyration.
+    fn of_revolution(mass: f32, center_y: f32, axial: f32, transverse: f32) -> Self {
         let inertia = Mat3::from_diagonal(Vec3::new(transverse, axial, transverse) * mass);
         Self { mass, center: Vec3::Y * center_y, inertia }
     }
 }
 
 impl Convex {
+    /// The solid's mass properties at a uniform density. A half-space or a triangle has no mass.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
         let ball = |r: f32| {
-            MassProperties::revolved(4.0 / 3.0 * PI * r * r * r, 0.0, 0.4 * r * r, 0.4 * r * r)
+            MassProperties::of_revolution(4.0 / 3.0 * PI * r * r * r, 0.0, 0.4 * r * r, 0.4 * r * r)
         };
         let cylinder = |r: f32, h: f32| {
             let transverse = r * r / 4.0 + h * h / 3.0;
-            MassProperties::revolved(2.0 * PI * r * r * h, 0.0, 0.5 * r * r, transverse)
+            MassProperties::of_revolution(2.0 * PI * r * r * h, 0.0, 0.5 * r * r, transverse)
         };
         let unit = match *self {
             Self::Sphere { radius } => ball(radius),
@@ -116,12 +121,13 @@ impl Convex {
             Self::Capsule { radius: r, half_length: h } => {
                 // The two half balls, whose centres lie 3r/8 beyond the ends of the cylinder.
                 let transverse = 0.4 * r * r + h * h + 0.75 * h * r;
-                let caps = MassProperties::revolved(ball(r).mass, 0.0, 0.4 * r * r, transverse);
+                let caps =
+                    MassProperties::of_revolution(ball(r).mass, 0.0, 0.4 * r * r, transverse);
                 MassProperties::combined([cylinder(r, h), caps].into_iter())
             }
             Self::Cone { radius: r, half_height: h } => {
                 let (volume, transverse) = (2.0 / 3.0 * PI * r * r * h, 0.15 * (r * r + h * h));
-                MassProperties::revolved(volume, -0.5 * h, 0.3 * r * r, transverse)
+                MassProperties::of_revolution(volume, -0.5 * h, 0.3 * r * r, transverse)
             }
             Self::Cuboid(Cuboid { half }) => {
                 let (mass, Vec3 { x, y, z }) = (8.0 * half.element_product(), (half * half).into());

@@ -1,5 +1,5 @@
-//! Shapes. Every shape is a list of parts, each a convex solid or a mesh, and the rest of the engine
-//! sees only those.
+//! Shapes and their checked constructors. Every shape is a list of parts, each a convex solid or a
+//! mesh, and the rest of the engine sees only parts.
 
 mod convex;
 mod core_sphere;
@@ -60,7 +60,7 @@ impl PartialEq for Shape {
     }
 }
 
-/// One part, placed in its shape.
+/// One convex solid or mesh, with its pose in the frame of its shape.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Part {
     pub pose: Pose,
@@ -68,6 +68,7 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    /// A convex part, or an error if one of its lengths is outside the limits.
     fn convex(pose: Pose, convex: Convex) -> Result<Self, Error> {
         check_lengths(&convex)?;
         Ok(Self { pose, geometry: Geometry::Convex(convex) })
@@ -94,7 +95,7 @@ impl Shape {
     pub fn capsule_between(radius: f32, a: Vec3, b: Vec3) -> Result<Self, Error> {
         check_vector("capsule end", a, MAX_LENGTH)?;
         check_vector("capsule end", b, MAX_LENGTH)?;
-        let pose = Pose::new(a.midpoint(b), turn_y_to((b - a).normalize_or(Vec3::Y)));
+        let pose = Pose::new(a.midpoint(b), rotation_from_y((b - a).normalize_or(Vec3::Y)));
         Self::single(pose, Convex::Capsule { radius, half_length: 0.5 * a.distance(b) })
     }
 
@@ -113,17 +114,18 @@ impl Shape {
         let normal = outward_normal.try_normalize().ok_or_else(|| {
             Error::invalid("half-space normal", outward_normal, "finite and not zero")
         })?;
-        Self::single(Pose::new(Vec3::ZERO, turn_y_to(normal)), Convex::HalfSpace)
+        Self::single(Pose::new(Vec3::ZERO, rotation_from_y(normal)), Convex::HalfSpace)
     }
 
-    /// The smallest convex shape that holds `points`. If they lie in one plane it is a plate, as thick as a hundredth of
-    /// its length or a centimetre, whichever is less.
+    /// The smallest convex shape that holds `points`. If they lie in one plane it is a plate, as
+    /// thick as a hundredth of its length or a centimetre, whichever is less.
     pub fn convex_hull(points: &[Vec3]) -> Result<Self, Error> {
         let points: Vec<_> = points.iter().map(|&point| Vec3A::from(point)).collect();
         Ok(Self(Arc::new([hull_builder::build(&points)?])))
     }
 
-    /// The same for the corners of those triangles that a [`trimesh`](Self::trimesh) would keep.
+    /// The [`convex_hull`](Self::convex_hull) of the triangles that a [`trimesh`](Self::trimesh)
+    /// would keep.
     pub fn convex_hull_of_mesh(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let (corners, _) = mesh::Topology::clean(vertices, triangles)?;
         Ok(Self(Arc::new([hull_builder::build_from_any_number(&corners)?])))
@@ -157,8 +159,9 @@ impl Shape {
         Self::of_heightfield(Heightfield::new(heights, Mat3A::from_diagonal(scale))?)
     }
 
-    /// A copy of a [`heightfield`](Self::heightfield) in which `patch[i][j]` is the height at `first` plus (i, j). The
-    /// two share the rest. A collider that is given the copy wakes only what is near the patch.
+    /// A copy of a [`heightfield`](Self::heightfield) in which `patch[i][j]` is the height at
+    /// `first` plus (i, j). The two share the rest. A collider that is given the copy wakes only
+    /// what is near the patch.
     ///
     /// ```
     /// use cairn_physics::{Pose, Probe, Shape, glam::Vec3};
@@ -206,11 +209,11 @@ impl Shape {
         Ok(Self(parts.collect::<Result<_, _>>()?))
     }
 
-    /// Mass, centre and inertia at a uniform density. Where parts overlap, both count. Open meshes that together
-    /// enclose a volume weigh as that solid.
+    /// Mass, centre and inertia at a uniform density. Where parts overlap, both count. Open meshes
+    /// that together enclose a volume weigh as that solid.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
         let mut shares =
-            mesh::shares_of_solids(self.0.iter().map(|part| (Some(&part.geometry), part.pose)))
+            mesh::split_solid_masses(self.0.iter().map(|part| (Some(&part.geometry), part.pose)))
                 .into_iter();
         MassProperties::combined(self.0.iter().map(|part| {
             let share = shares.next().flatten().map(|share| share.scaled(density));
@@ -218,7 +221,9 @@ impl Shape {
         }))
     }
 
-    /// The same for each of several shapes in one frame, at its own density and in its own frame.
+    /// The mass properties of several shapes, each given with its pose in a common frame and its
+    /// density. Each result is in its shape's own frame. Open meshes that together enclose a volume
+    /// share the mass of that solid.
     pub(crate) fn mass_properties_of_each<'a>(
         shapes: impl Iterator<Item = (&'a Self, Pose, f32)> + Clone,
     ) -> impl Iterator<Item = MassProperties> {
@@ -226,7 +231,7 @@ impl Shape {
             [part] if part.pose == Pose::IDENTITY => (Some(&part.geometry), pose),
             _ => (None, pose),
         });
-        let mut shares = mesh::shares_of_solids(meshes).into_iter();
+        let mut shares = mesh::split_solid_masses(meshes).into_iter();
         shapes.map(move |(shape, _, density)| {
             let share = shares.next().flatten().map(|share| share.scaled(density));
             share.unwrap_or_else(|| shape.mass_properties(density))
@@ -239,6 +244,7 @@ impl Shape {
         [bounds.min.into(), bounds.max.into()]
     }
 
+    /// A box that holds the shape at `pose`.
     pub(crate) fn bounds_at(&self, pose: &Pose) -> Aabb {
         let boxes = self.0.iter().map(|part| part.geometry.bounds(&(*pose * part.pose)));
         boxes.fold(Aabb::NOWHERE, Aabb::union)
@@ -249,12 +255,12 @@ impl Shape {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Whether it has no clone.
+    /// Whether this shape has no clone.
     pub fn is_unique(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }
 
-    /// What a vacant slot holds.
+    /// A shape with no parts, as a placeholder in a vacant slot.
     pub(crate) fn empty() -> Self {
         Self(Arc::default())
     }
@@ -263,7 +269,7 @@ impl Shape {
         &self.0
     }
 
-    /// Its one part, if that is a mesh.
+    /// The shape's mesh and the pose of that mesh, if the shape has no other part.
     pub(crate) fn as_mesh(&self) -> Option<(Pose, &Mesh)> {
         match &self.0[..] {
             [Part { pose, geometry: Geometry::Mesh(mesh) }] => Some((*pose, mesh)),
@@ -275,6 +281,7 @@ impl Shape {
         Mesh::of_heightfield(field).map(Self::of_mesh)
     }
 
+    /// A shape of one convex part.
     fn single(pose: Pose, convex: Convex) -> Result<Self, Error> {
         Ok(Self(Arc::new([Part::convex(pose, convex)?])))
     }
@@ -284,6 +291,7 @@ impl Shape {
     }
 }
 
+/// Refuses a solid that has a length outside the limits.
 fn check_lengths(convex: &Convex) -> Result<(), Error> {
     let length = |field, value| check_range(field, value, MIN_LENGTH..=MAX_LENGTH);
     match *convex {
@@ -305,7 +313,7 @@ fn check_lengths(convex: &Convex) -> Result<(), Error> {
 }
 
 /// The shortest rotation from +Y to a unit vector. Unlike glam's, it is exact for tiny angles.
-fn turn_y_to(direction: Vec3) -> Quat {
+fn rotation_from_y(direction: Vec3) -> Quat {
     let Vec3 { x, y, z } = direction;
     // For y near −1 this form of 1 + y keeps its digits.
     let w = if y < 0.0 { (x * x + z * z) / (1.0 - y) } else { 1.0 + y };

@@ -1,4 +1,4 @@
-//! Shapes as lines, to be drawn.
+//! Wireframes of shapes, for debug drawing.
 
 use glam::{Vec3, Vec3A};
 
@@ -23,18 +23,21 @@ impl Shape {
     }
 }
 
+/// Calls `line` with the ends of each line in the wireframe of a solid, in the solid's frame.
 fn outline(convex: &Convex, line: &mut impl FnMut([Vec3A; 2])) {
-    let mut close = |points: &[Vec3A]| {
+    let mut draw_loop = |points: &[Vec3A]| {
         (0..points.len()).for_each(|i| line([points[i], points[(i + 1) % points.len()]]));
     };
     let ring = |radius: f32, y: f32| -> Vec<_> {
         circle(Vec3A::X * radius, Vec3A::Y).map(|point| point.with_y(y)).collect()
     };
-    // A solid of revolution: its rings, and its profile in two planes.
+    // Draws a solid of revolution: a ring at each height, and its profile in two planes.
     let mut revolve = |radius: f32, rings: &[f32], profile: &[Vec3A]| {
-        rings.iter().for_each(|&y| close(&ring(radius, y)));
-        close(profile);
-        close(&profile.iter().map(|point| Vec3A::new(0.0, point.y, point.x)).collect::<Vec<_>>());
+        rings.iter().for_each(|&y| draw_loop(&ring(radius, y)));
+        draw_loop(profile);
+        draw_loop(
+            &profile.iter().map(|point| Vec3A::new(0.0, point.y, point.x)).collect::<Vec<_>>(),
+        );
     };
     let at = |x: f32, y: f32| Vec3A::new(x, y, 0.0);
     match *convex {
@@ -53,7 +56,7 @@ fn outline(convex: &Convex, line: &mut impl FnMut([Vec3A; 2])) {
         }
         Convex::Cuboid(ref cuboid) => cuboid.edges().for_each(|edge| line(edge.ends)),
         Convex::Hull(ref hull) => hull.edges().for_each(|edge| line(edge.ends)),
-        Convex::Triangle(ref triangle) => close(&triangle.corners()),
+        Convex::Triangle(ref triangle) => draw_loop(&triangle.corners()),
         Convex::HalfSpace => {
             for step in (-10..=10).map(|step| step as f32) {
                 line([-10.0, 10.0].map(|end| Vec3A::new(step, 0.0, end)));

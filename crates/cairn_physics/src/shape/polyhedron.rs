@@ -1,5 +1,8 @@
-use crate::math::MinMax;
+//! Solids with flat faces as the separating-axis test sees them, and the box as one of them.
+
 use glam::Vec3A;
+
+use crate::math::MinMax;
 
 /// The points p with `normal · p = offset`. The normal points out of the solid.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -9,6 +12,7 @@ pub(crate) struct Plane {
 }
 
 impl Plane {
+    /// The signed distance of `point` from the plane, which is positive outside the solid.
     #[inline]
     pub fn height_of(&self, point: Vec3A) -> f32 {
         self.normal.dot(point) - self.offset
@@ -24,6 +28,7 @@ pub(crate) struct Edge {
 
 /// What the separating-axis test needs of a solid with flat faces.
 pub(crate) trait Polyhedron {
+    /// The plane of each face.
     fn planes(&self) -> impl Iterator<Item = Plane>;
 
     fn edges(&self) -> impl Iterator<Item = Edge>;
@@ -34,19 +39,23 @@ pub(crate) trait Polyhedron {
     /// The radius of the largest ball around the origin that fits inside.
     fn inner_radius(&self) -> f32;
 
+    /// Whether `point` is at most `tolerance` above every face.
     #[inline]
     fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
         self.planes().all(|plane| plane.height_of(point) <= tolerance)
     }
 }
 
+/// A box that is centred on the origin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Cuboid {
+    /// Half the length of each side.
     pub half: Vec3A,
 }
 
 /// The signs of a square's corners, anticlockwise.
-pub(super) const CORNERS: [[f32; 2]; 4] = [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]];
+pub(super) const SQUARE_CORNERS: [[f32; 2]; 4] =
+    [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]];
 
 impl Polyhedron for Cuboid {
     #[inline]
@@ -58,7 +67,7 @@ impl Polyhedron for Cuboid {
     #[inline]
     fn edges(&self) -> impl Iterator<Item = Edge> {
         (0..12).map(|i| {
-            let (axis, [u, v]) = (i / 4, CORNERS[i % 4]);
+            let (axis, [u, v]) = (i / 4, SQUARE_CORNERS[i % 4]);
             let normals = [Vec3A::AXES[(axis + 1) % 3] * u, Vec3A::AXES[(axis + 2) % 3] * v];
             let (middle, along) = (normals[0] + normals[1], Vec3A::AXES[axis]);
             Edge { ends: [(middle - along) * self.half, (middle + along) * self.half], normals }

@@ -7,36 +7,47 @@ use glam::Vec3A;
 
 use super::{Convex, Plane, Polyhedron};
 
-/// Where a line crosses a surface, with the outward normal there, of any length.
+/// Where a line crosses a surface.
 #[derive(Clone, Copy)]
-struct Crossing(f32, Vec3A);
+struct Crossing {
+    /// The signed distance along the line from its origin.
+    distance: f32,
+    /// The outward normal of the surface, of any length.
+    normal: Vec3A,
+}
 
-/// The part of a line that lies inside a solid.
+/// The interval of a line that lies inside a solid.
 #[derive(Clone, Copy)]
-struct Span {
+struct Interval {
     enter: Crossing,
     leave: Crossing,
 }
 
-impl Span {
+impl Interval {
     const ALL: Self = Self {
-        enter: Crossing(f32::NEG_INFINITY, Vec3A::ZERO),
-        leave: Crossing(f32::INFINITY, Vec3A::ZERO),
+        enter: Crossing { distance: f32::NEG_INFINITY, normal: Vec3A::ZERO },
+        leave: Crossing { distance: f32::INFINITY, normal: Vec3A::ZERO },
     };
 
     fn intersection(self, other: Self) -> Option<Self> {
-        let enter = if other.enter.0 > self.enter.0 { other.enter } else { self.enter };
-        let leave = if other.leave.0 < self.leave.0 { other.leave } else { self.leave };
-        (enter.0 <= leave.0).then_some(Self { enter, leave })
+        let enter =
+            if other.enter.distance > self.enter.distance { other.enter } else { self.enter };
+        let leave =
+            if other.leave.distance < self.leave.distance { other.leave } else { self.leave };
+        (enter.distance <= leave.distance).then_some(Self { enter, leave })
     }
 
+    /// The smallest interval that holds both.
     fn union(self, other: Self) -> Self {
-        let enter = if other.enter.0 < self.enter.0 { other.enter } else { self.enter };
-        let leave = if other.leave.0 > self.leave.0 { other.leave } else { self.leave };
+        let enter =
+            if other.enter.distance < self.enter.distance { other.enter } else { self.enter };
+        let leave =
+            if other.leave.distance > self.leave.distance { other.leave } else { self.leave };
         Self { enter, leave }
     }
 }
 
+/// An infinite line, with a unit `direction`.
 #[derive(Clone, Copy)]
 struct Line {
     origin: Vec3A,
@@ -44,54 +55,59 @@ struct Line {
 }
 
 impl Line {
-    fn behind(self, mut planes: impl Iterator<Item = Plane>) -> Option<Span> {
-        planes.try_fold(Span::ALL, |span, plane| {
+    /// The interval that lies behind all of `planes`.
+    fn behind(self, mut planes: impl Iterator<Item = Plane>) -> Option<Interval> {
+        planes.try_fold(Interval::ALL, |span, plane| {
             let (height, rate) = (plane.height_of(self.origin), plane.normal.dot(self.direction));
-            let crossing = Crossing(-height / rate, plane.normal);
+            let crossing = Crossing { distance: -height / rate, normal: plane.normal };
             match rate {
                 0.0 => (height <= 0.0).then_some(span),
-                ..0.0 => span.intersection(Span { enter: crossing, ..Span::ALL }),
-                _ => span.intersection(Span { leave: crossing, ..Span::ALL }),
+                ..0.0 => span.intersection(Interval { enter: crossing, ..Interval::ALL }),
+                _ => span.intersection(Interval { leave: crossing, ..Interval::ALL }),
             }
         })
     }
 
-    /// Where `x² + k·(y − center)² + z² ≤ r²`: a ball for k = 1, a tube for 0, and for k < 0 the
-    /// lower half of a double cone, where `center` is its tip.
-    fn in_quadric(self, k: f32, center: f32, radius: f32) -> Option<Span> {
+    /// The interval where `x² + k·(y − center)² + z² ≤ radius²`. That is a sphere for k = 1 and an
+    /// infinite cylinder for k = 0. For k < 0 it is the lower half of a double cone whose tip is at
+    /// `center`.
+    fn in_quadric(self, k: f32, center: f32, radius: f32) -> Option<Interval> {
         let (weights, origin) = (Vec3A::new(1.0, k, 1.0), self.origin - Vec3A::Y * center);
         let (w, o, d) = (weights.as_dvec3(), origin.as_dvec3(), self.direction.as_dvec3());
         let (a, b, c) =
             ((w * d).dot(d), (w * d).dot(o), (w * o).dot(o) - f64::from(radius).powi(2));
         if a == 0.0 && b == 0.0 {
-            return (c <= 0.0).then_some(Span::ALL);
+            return (c <= 0.0).then_some(Interval::ALL);
         }
-        // Steeper than a cone's flank, a line cannot miss it, whatever rounding says.
+        // A line that is steeper than a cone's flank cannot miss the cone, whatever rounding says.
         let discriminant = if a < 0.0 { (b * b - a * c).max(0.0) } else { b * b - a * c };
         if discriminant < 0.0 {
             return None;
         }
         let q = -(b + discriminant.sqrt().copysign(b));
         let roots = if q == 0.0 { [0.0; 2] } else { [q / a, c / q] };
-        let crossing = |t: f64| Crossing(t as f32, (w * (o + d * t)).as_vec3a());
+        let crossing =
+            |t: f64| Crossing { distance: t as f32, normal: (w * (o + d * t)).as_vec3a() };
         let (first, last) = (crossing(roots[0].min(roots[1])), crossing(roots[0].max(roots[1])));
         Some(match (a >= 0.0, d.y < 0.0) {
-            (true, _) => Span { enter: first, leave: last },
-            (false, true) => Span { enter: last, ..Span::ALL },
-            (false, false) => Span { leave: first, ..Span::ALL },
+            (true, _) => Interval { enter: first, leave: last },
+            (false, true) => Interval { enter: last, ..Interval::ALL },
+            (false, false) => Interval { leave: first, ..Interval::ALL },
         })
     }
 
-    fn in_slab(self, half_height: f32) -> Option<Span> {
+    /// The interval where |y| ≤ `half_height`.
+    fn in_slab(self, half_height: f32) -> Option<Interval> {
         let caps = [Vec3A::Y, Vec3A::NEG_Y].map(|normal| Plane { normal, offset: half_height });
         self.behind(caps.into_iter())
     }
 
-    fn in_cylinder(self, radius: f32, half_height: f32) -> Option<Span> {
+    fn in_cylinder(self, radius: f32, half_height: f32) -> Option<Interval> {
         self.in_quadric(0.0, 0.0, radius)?.intersection(self.in_slab(half_height)?)
     }
 
-    fn inside(self, convex: &Convex) -> Option<Span> {
+    /// The interval that lies inside `convex`.
+    fn inside(self, convex: &Convex) -> Option<Interval> {
         match *convex {
             Convex::Sphere { radius } => self.in_quadric(1.0, 0.0, radius),
             Convex::Cylinder { radius, half_height } => self.in_cylinder(radius, half_height),
@@ -99,7 +115,7 @@ impl Line {
                 .into_iter()
                 .filter_map(|center| self.in_quadric(1.0, center, radius))
                 .chain(self.in_cylinder(radius, half_length))
-                .reduce(Span::union),
+                .reduce(Interval::union),
             Convex::Cone { radius, half_height } => {
                 let slope = radius / (2.0 * half_height);
                 let flank = self.in_quadric(-slope * slope, half_height, 0.0)?;
@@ -117,13 +133,13 @@ impl Line {
 impl Convex {
     /// The distance to the surface along a unit `direction`, and the normal that faces the ray.
     ///
-    /// From inside, a `solid` shape is hit at once, and a hollow one where the ray leaves it.
+    /// A ray that starts inside hits at once if `solid` is set, and otherwise where it leaves.
     pub fn cast_ray(&self, origin: Vec3A, direction: Vec3A, solid: bool) -> Option<(f32, Vec3A)> {
-        let Span { enter, leave } = Line { origin, direction }.inside(self)?;
-        let Crossing(distance, normal) = match (enter.0 >= 0.0, leave.0 >= 0.0) {
+        let Interval { enter, leave } = Line { origin, direction }.inside(self)?;
+        let Crossing { distance, normal } = match (enter.distance >= 0.0, leave.distance >= 0.0) {
             (true, _) => enter,
-            (false, true) if solid => Crossing(0.0, -direction),
-            (false, true) => Crossing(leave.0, -leave.1),
+            (false, true) if solid => Crossing { distance: 0.0, normal: -direction },
+            (false, true) => Crossing { normal: -leave.normal, ..leave },
             (false, false) => return None,
         };
         distance.is_finite().then(|| (distance, normal.normalize_or(-direction)))

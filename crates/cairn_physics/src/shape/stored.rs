@@ -1,6 +1,8 @@
-//! Shapes as they are stored. Reading one builds it again, so damaged data cannot make a bad shape.
+//! The stored form of shapes. Reading a shape builds it again through the checked constructors, so
+//! damaged data cannot make an invalid one.
 //!
-//! Released forms never change. A new one is a variant at the end of [`Form`], with a new variant of [`Stored`].
+//! Released forms never change. A new one is a variant at the end of [`Form`], with a new variant
+//! of [`Stored`].
 
 use glam::{Mat3, Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -10,20 +12,26 @@ use super::{Convex, Geometry, Heightfield, Mesh, Part, Shape, hull_builder};
 use crate::error::Error;
 use crate::math::Pose;
 
+/// The bytes with which a baked shape starts.
 const MAGIC: &[u8] = b"CAIRNSHP";
 
-/// The byte after the mark. In the first format it is the variant of [`Stored`], and the rest has no checksum. The
-/// present one differs from that in two bits, so that no flipped bit can switch the check off.
+/// The byte after [`MAGIC`] in the first format, which has no checksum. It is also the first byte
+/// of the body, where it selects [`Stored::V1`].
 const UNCHECKED: u8 = 0;
+
+/// The byte after [`MAGIC`] in the present format, in which a checksum follows. It differs from
+/// [`UNCHECKED`] in two bits, so that no single flipped bit can switch the check off.
 const CHECKED: u8 = 3;
 
+/// A shape's parts, tagged with the version of the format.
 #[derive(Serialize, Deserialize)]
 enum Stored {
     V1(Vec<StoredPart>),
-    /// It may have heightfields.
+    /// The version that adds heightfields.
     V2(Vec<StoredPart>),
 }
 
+/// One part, with its pose in the frame of its shape.
 #[derive(Serialize, Deserialize)]
 struct StoredPart {
     position: Vec3,
@@ -31,6 +39,7 @@ struct StoredPart {
     form: Form,
 }
 
+/// The geometry of a stored part, as the arguments that build it again.
 #[derive(Serialize, Deserialize)]
 enum Form {
     Sphere {
@@ -52,7 +61,7 @@ enum Form {
         lengths: Vec3,
     },
     HalfSpace,
-    /// It lies with its centroid at the part's position.
+    /// A convex hull, whose centroid lies at the part's position.
     Hull {
         points: Vec<Vec3>,
     },
@@ -61,7 +70,8 @@ enum Form {
         vertices: Vec<Vec3>,
         triangles: Vec<[u32; 3]>,
     },
-    /// The columns of `map` are what its rows, its heights and its columns span.
+    /// The columns of `map` are the vectors that the field's rows, a unit of height and the field's
+    /// columns span.
     Heightfield {
         heights: Vec<Vec<f32>>,
         map: Mat3,
@@ -70,7 +80,7 @@ enum Form {
 
 impl From<&Part> for StoredPart {
     fn from(part: &Part) -> Self {
-        let narrow = |points: &[glam::Vec3A]| points.iter().map(|&point| point.into()).collect();
+        let to_vec3s = |points: &[glam::Vec3A]| points.iter().map(|&point| point.into()).collect();
         let form = match &part.geometry {
             Geometry::Convex(convex) => match *convex {
                 Convex::Sphere { radius } => Form::Sphere { radius },
@@ -85,10 +95,11 @@ impl From<&Part> for StoredPart {
                 }
                 Convex::Cuboid(cuboid) => Form::Cuboid { lengths: (2.0 * cuboid.half).into() },
                 Convex::HalfSpace => Form::HalfSpace,
-                Convex::Hull(ref hull) => Form::Hull { points: narrow(&hull.corners) },
-                Convex::Triangle(triangle) => {
-                    Form::Mesh { vertices: narrow(&triangle.corners()), triangles: vec![[0, 1, 2]] }
-                }
+                Convex::Hull(ref hull) => Form::Hull { points: to_vec3s(&hull.corners) },
+                Convex::Triangle(triangle) => Form::Mesh {
+                    vertices: to_vec3s(&triangle.corners()),
+                    triangles: vec![[0, 1, 2]],
+                },
             },
             Geometry::Mesh(mesh) => match mesh.as_heightfield() {
                 Some(field) => {
@@ -100,11 +111,11 @@ impl From<&Part> for StoredPart {
                 }
                 None => {
                     let mut triangles = Vec::new();
-                    for (name, triangle) in mesh.triangles() {
-                        triangles.resize(name as usize, [0; 3]);
+                    for (source_index, triangle) in mesh.triangles() {
+                        triangles.resize(source_index as usize, [0; 3]);
                         triangles.push(triangle);
                     }
-                    Form::Mesh { vertices: narrow(&mesh.vertices()), triangles }
+                    Form::Mesh { vertices: to_vec3s(&mesh.vertices()), triangles }
                 }
             },
         };
@@ -117,6 +128,7 @@ impl Stored {
         Self::V2(shape.parts().iter().map(StoredPart::from).collect())
     }
 
+    /// Builds the shape, with every check that new input gets.
     fn build(self) -> Result<Shape, Error> {
         let (Self::V1(parts) | Self::V2(parts)) = self;
         let built = parts.into_iter().map(|StoredPart { position, rotation, form }| {
@@ -165,8 +177,8 @@ impl Shape {
         [MAGIC, &[CHECKED], &xxh3_64(&body).to_le_bytes(), &body].concat()
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote. Bytes that are cut short, damaged or from a later release
-    /// are refused.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote. Bytes that are cut short, damaged or from a
+    /// later release are refused.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let refuse = |why: &str| Error::Unreadable("baked shape", why.into());
         let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| refuse("it is not one"))?;

@@ -1,17 +1,20 @@
-//! Parts under a linear map.
+//! Scaling, mirroring and shearing of parts. A primitive stays one where it can, and otherwise
+//! becomes a convex hull.
 
 use std::sync::Arc;
 
 use glam::{Mat3A, Quat, Vec3A};
 
 use super::feature::circle;
-use super::{Convex, Cuboid, Geometry, Part, Polyhedron, hull_builder, turn_y_to};
+use super::{Convex, Cuboid, Geometry, Part, Polyhedron, hull_builder, rotation_from_y};
 use crate::error::Error;
 use crate::math::{Norm, Pose};
 
-/// Scales that differ by less than this share count as equal, and axes as square.
-const TOLERANCE: f32 = 1e-4;
+/// The relative difference below which two scales count as equal, and the cosine below which two
+/// axes count as perpendicular.
+const SCALE_TOLERANCE: f32 = 1e-4;
 
+/// The part under a linear `map`, which acts in the frame of the part's shape.
 pub(super) fn stretch(part: &Part, map: Mat3A) -> Result<Part, Error> {
     let position = map * part.pose.position;
     let map = map * Mat3A::from_quat(part.pose.rotation);
@@ -24,7 +27,10 @@ pub(super) fn stretch(part: &Part, map: Mat3A) -> Result<Part, Error> {
     };
     if *convex == Convex::HalfSpace {
         let normal = (map.inverse().transpose() * Vec3A::Y).normalize_or(Vec3A::Y);
-        return Ok(Part { pose: Pose::new(position, turn_y_to(normal.into())), ..part.clone() });
+        return Ok(Part {
+            pose: Pose::new(position, rotation_from_y(normal.into())),
+            ..part.clone()
+        });
     }
     if let Some((rotation, scale)) = as_scale(map)
         && let Some(convex) = scale_exactly(convex, scale)
@@ -36,17 +42,19 @@ pub(super) fn stretch(part: &Part, map: Mat3A) -> Result<Part, Error> {
     Ok(Part { pose: Pose::at(position) * hull.pose, ..hull })
 }
 
-/// The map as a scale and then a rotation, unless it shears. A mirror is dropped along X, in which
-/// every primitive is symmetric.
+/// The map as a scale followed by a rotation, unless it shears. A reflection is dropped along X,
+/// since every primitive is symmetric in X.
 fn as_scale(map: Mat3A) -> Option<(Quat, Vec3A)> {
     let scale = Vec3A::new(map.x_axis.length(), map.y_axis.length(), map.z_axis.length());
     let (x, y, z) = (map.x_axis / scale.x, map.y_axis / scale.y, map.z_axis / scale.z);
-    let square = [x.dot(y), y.dot(z), z.dot(x)].iter().all(|cosine| cosine.abs() < TOLERANCE);
-    square.then(|| (Quat::from_mat3a(&Mat3A::from_cols(y.cross(z), y, z)).unit(), scale))
+    let is_orthogonal =
+        [x.dot(y), y.dot(z), z.dot(x)].iter().all(|cosine| cosine.abs() < SCALE_TOLERANCE);
+    is_orthogonal.then(|| (Quat::from_mat3a(&Mat3A::from_cols(y.cross(z), y, z)).unit(), scale))
 }
 
+/// The scaled solid, if that is still a primitive of the same kind.
 fn scale_exactly(convex: &Convex, scale: Vec3A) -> Option<Convex> {
-    let like_x = |other: f32| (other - scale.x).abs() <= TOLERANCE * scale.x;
+    let like_x = |other: f32| (other - scale.x).abs() <= SCALE_TOLERANCE * scale.x;
     let (round, uniform) = (like_x(scale.z), like_x(scale.z) && like_x(scale.y));
     Some(match *convex {
         Convex::Cuboid(Cuboid { half }) => Convex::Cuboid(Cuboid { half: half * scale }),

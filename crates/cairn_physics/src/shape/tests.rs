@@ -1,3 +1,5 @@
+//! Property tests of shapes, and the random shapes that the collision tests draw from too.
+
 use fastrand::Rng;
 use glam::{Mat3, Quat, Vec3, Vec3A};
 use parry3d::query::PointQuery;
@@ -6,6 +8,7 @@ use parry3d::shape::SharedShape;
 use super::*;
 use crate::math::parry;
 
+/// A point in the cube from −1 to 1.
 pub fn random_vector(rng: &mut Rng) -> Vec3 {
     Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 2.0 - 1.0
 }
@@ -31,8 +34,7 @@ pub fn random_shape(rng: &mut Rng) -> Shape {
     .unwrap()
 }
 
-/// The same solid in parry, as an independent witness.
-/// The solid of a shape that is one.
+/// The convex solid of a shape that has no other part.
 pub(crate) fn solid(shape: &Shape) -> Convex {
     let [Part { geometry: Geometry::Convex(convex), .. }] = shape.parts() else {
         panic!("{shape:?}")
@@ -40,6 +42,7 @@ pub(crate) fn solid(shape: &Shape) -> Convex {
     convex.clone()
 }
 
+/// The same solid in parry, as an independent reference.
 fn in_parry(convex: &Convex) -> SharedShape {
     match *convex {
         Convex::Sphere { radius } => SharedShape::ball(radius),
@@ -78,9 +81,9 @@ fn a_ray_stops_where_marching_along_it_first_enters_the_solid() {
         let convex = solid(&random_shape(&mut rng));
         let origin = Vec3A::from(random_vector(&mut rng).normalize() * 2.0);
         let direction = (Vec3A::from(random_vector(&mut rng)) * 0.5 - origin).normalize();
-        let witness = in_parry(&convex);
+        let reference = in_parry(&convex);
         let inside =
-            |point: Vec3A| PointQuery::contains_local_point(&*witness, parry::vector(point));
+            |point: Vec3A| PointQuery::contains_local_point(&*reference, parry::vector(point));
         let marched = (0..400).map(|i| 0.01 * i as f32).find(|&t| inside(origin + direction * t));
         match (convex.cast_ray(origin, direction, true), marched) {
             (Some((distance, normal)), Some(marched)) => {
@@ -209,7 +212,8 @@ fn principal_axes_make_the_inertia_diagonal() {
     }
 }
 
-/// The sheet beside them, or at their corner, has a hundredth of its length for a thickness.
+/// A further sheet, beside the solid or at its corner, weighs as if its thickness were a hundredth
+/// of its length.
 #[test]
 fn open_meshes_that_close_together_weigh_as_the_solid() {
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];

@@ -1,3 +1,5 @@
+//! A single triangle as a convex solid with no thickness.
+
 use glam::{Vec2, Vec3A};
 
 use super::{Edge, Plane, Polyhedron};
@@ -5,7 +7,7 @@ use crate::math::best_by;
 
 /// A triangle in the plane y = 0, around the origin and anticlockwise about +Y.
 ///
-/// It is how one triangle of a mesh meets another solid, for as long as that takes.
+/// A triangle of a mesh takes this form while it is tested against another solid.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Triangle {
     /// The x and z of each corner.
@@ -24,7 +26,7 @@ impl Triangle {
         [[a, b], [b, c], [c, a]]
     }
 
-    /// Whether a point lies over the triangle, at any height.
+    /// Whether `point`, projected along Y, falls within `tolerance` of the triangle.
     #[inline]
     pub fn lies_under(&self, point: Vec3A, tolerance: f32) -> bool {
         self.sides().into_iter().all(|[start, end]| {
@@ -34,7 +36,8 @@ impl Triangle {
         })
     }
 
-    /// Whether a point does, anywhere along a path.
+    /// Whether `point`, projected along Y, comes within `tolerance` of the triangle anywhere along
+    /// `path`.
     #[inline]
     pub fn lies_under_path(&self, point: Vec3A, path: Vec3A, tolerance: f32) -> bool {
         let (mut enter, mut leave) = (0f32, 1f32);
@@ -59,7 +62,8 @@ impl Polyhedron for Triangle {
         [Vec3A::Y, Vec3A::NEG_Y].into_iter().map(|normal| Plane { normal, offset: 0.0 })
     }
 
-    /// Each side comes twice, because half a turn between normals would not tell which way it goes.
+    /// Each side comes twice, once for each face and paired with its outward direction. The two
+    /// faces' normals are opposite, and would not tell which way the arc between them goes.
     #[inline]
     fn edges(&self) -> impl Iterator<Item = Edge> {
         self.sides().into_iter().flat_map(|ends| {

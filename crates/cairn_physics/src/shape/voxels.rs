@@ -1,4 +1,5 @@
-//! Voxels, merged into as few boxes as a greedy search finds.
+//! Voxel shapes. The cells are merged into boxes by a greedy search, which grows each box along X,
+//! then Z, then Y.
 
 use glam::{IVec3, Vec3};
 use rustc_hash::FxHashSet;
@@ -8,27 +9,27 @@ use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_COMPOUND_PARTS, MAX_LENGTH, MAX_VOXELS, MIN_LENGTH};
 use crate::math::Pose;
 
-/// Past this, `f32` no longer tells one cell from the next.
-const MAX_CELL: f32 = (1 << 23) as f32;
+/// The largest coordinate of a cell. Beyond it, `f32` no longer tells one cell from the next.
+const MAX_CELL_COORDINATE: f32 = (1 << 23) as f32;
 
 impl Shape {
-    /// Solid cells of a grid. Cell (i, j, k) reaches from `size` times that to `size` times one more.
+    /// Solid cells of a grid. The cell at index `c` reaches from `size * c` to `size * (c + 1)`.
     pub fn voxels(size: Vec3, cells: &[IVec3]) -> Result<Self, Error> {
         check_range("voxel count", cells.len(), 1..=MAX_VOXELS)?;
         size.to_array()
             .into_iter()
             .try_for_each(|side| check_range("voxel size", side, MIN_LENGTH..=MAX_LENGTH))?;
         for cell in cells {
-            check_vector("voxel coordinate", cell.as_vec3(), MAX_CELL)?;
+            check_vector("voxel coordinate", cell.as_vec3(), MAX_CELL_COORDINATE)?;
             check_vector("voxel position", cell.as_vec3() * size, MAX_LENGTH)?;
         }
 
-        let mut left: FxHashSet<_> = cells.iter().copied().collect();
+        let mut unmerged: FxHashSet<_> = cells.iter().copied().collect();
         let mut seeds = cells.to_vec();
         seeds.sort_unstable_by_key(|cell| (cell.y, cell.z, cell.x));
         let mut parts = Vec::new();
         for seed in seeds {
-            if !left.remove(&seed) {
+            if !unmerged.remove(&seed) {
                 continue;
             }
             let mut counts = IVec3::ONE;
@@ -36,10 +37,10 @@ impl Shape {
                 loop {
                     let step = IVec3::AXES[axis];
                     let slice = || block(seed + step * counts, counts - step * (counts - 1));
-                    if !slice().all(|cell| left.contains(&cell)) {
+                    if !slice().all(|cell| unmerged.contains(&cell)) {
                         break;
                     }
-                    slice().for_each(|cell| _ = left.remove(&cell));
+                    slice().for_each(|cell| _ = unmerged.remove(&cell));
                     counts += step;
                 }
             }
@@ -52,6 +53,7 @@ impl Shape {
     }
 }
 
+/// The cells of the box that starts at `first` and has `counts` cells along each axis.
 fn block(first: IVec3, counts: IVec3) -> impl Iterator<Item = IVec3> {
     let rows = (0..counts.y).flat_map(move |y| (0..counts.z).map(move |z| (y, z)));
     rows.flat_map(move |(y, z)| (0..counts.x).map(move |x| first + IVec3::new(x, y, z)))

@@ -1,3 +1,5 @@
+//! The choice of an instruction set at run time, and dispatch to the code that is built for it.
+
 use std::fmt;
 
 use fearless_simd::{Level, Simd};
@@ -15,28 +17,30 @@ pub enum SimdLevel {
     Bits256,
 }
 
-/// Something to be built for whichever level is chosen at run time.
+/// A closure that is generic over the SIMD level, for [`SimdLevel::dispatch`] to call.
 pub(crate) trait SimdUser {
     type Output;
 
+    /// Runs with `simd`, the token that proves that the processor has `level`.
     fn with<S: Simd>(self, simd: S, level: SimdLevel) -> Self::Output;
 }
 
 impl SimdLevel {
-    /// The highest level that this processor has, up to this one, but no less than the build assumes.
+    /// The highest level that this processor has, up to this one, but no less than the build
+    /// assumes.
     pub fn available(self) -> Self {
-        struct Probe;
-        impl SimdUser for Probe {
+        struct ChosenLevel;
+        impl SimdUser for ChosenLevel {
             type Output = SimdLevel;
 
             fn with<S: Simd>(self, _: S, level: SimdLevel) -> SimdLevel {
                 level
             }
         }
-        self.dispatch(Probe)
+        self.dispatch(ChosenLevel)
     }
 
-    /// The width of its vectors.
+    /// The width of this level's vectors, in bits.
     pub fn bits(self) -> u32 {
         match self {
             Self::Scalar => 32,
@@ -45,8 +49,9 @@ impl SimdLevel {
         }
     }
 
-    /// Runs scalar code that the compiler may vectorise for the [`available`](Self::available) level. It
-    /// never reorders arithmetic, so the bits stay the same. Only what is inlined into `work` gains.
+    /// Runs scalar code that the compiler may vectorise for the [`available`](Self::available)
+    /// level. It never reorders arithmetic, so the bits stay the same. Only what is inlined into
+    /// `work` gains.
     #[inline(always)]
     pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         struct Inlined<F>(F);
@@ -61,13 +66,14 @@ impl SimdLevel {
         self.dispatch(Inlined(work))
     }
 
-    /// Hands `user` the token of the [`available`](Self::available) level.
+    /// Calls `user` with the token of the [`available`](Self::available) level.
     pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = Level::new().as_avx2().filter(|_| self >= Self::Bits256) {
             return user.with(avx2, Self::Bits256);
         }
-        // What the build already assumes. Each further level would be another copy of the kernels.
+        // Otherwise take the level that the build assumes. Each further level would be another copy
+        // of the kernels.
         let baseline = Level::baseline();
         #[cfg(target_feature = "sse2")]
         let (simd, level) = (baseline.as_sse2(), Self::Bits128);

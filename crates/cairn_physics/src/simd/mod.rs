@@ -1,4 +1,4 @@
-//! Eight lanes at every SIMD level, with the same bits from each.
+//! Arithmetic in eight lanes, with the same bits at every SIMD level.
 //!
 //! Only operations that IEEE 754 defines exactly are used: no fused multiply-add, no approximate
 //! reciprocal, and no native minimum or maximum. Everything here is `#[inline(always)]`, because
@@ -18,21 +18,24 @@ pub(crate) use rotation::{WideQuat, atan2};
 pub(crate) use transpose::{from_lanes, quad, to_lanes};
 pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
 
+/// How many values a wide type holds, at every SIMD level.
 pub(crate) const LANES: usize = 8;
 
 /// One `f32` for each lane.
 pub(crate) type Wide<S> = fearless_simd::f32x8<S>;
 
-/// Some of the lanes.
+/// One boolean for each lane.
 pub(crate) type Mask<S> = fearless_simd::mask32x8<S>;
 
-/// The operations that native instructions would not give alike on every back end.
+/// Operations for which native instructions would not give the same bits on every back end.
 pub(crate) trait WideExt<S: Simd> {
+    /// The maximum in each lane. Where either value is NaN, it is `floor`.
     fn at_least(self, floor: impl SimdInto<Wide<S>, S>) -> Wide<S>;
+    /// The minimum in each lane. Where either value is NaN, it is `ceiling`.
     fn at_most(self, ceiling: impl SimdInto<Wide<S>, S>) -> Wide<S>;
-    /// `1/x`, or zero where nothing can move: in unused lanes and along locked axes.
+    /// `1/x`, or zero where x is at most 1e-30, as in unused lanes and along locked axes.
     fn recip_or_zero(self) -> Wide<S>;
-    /// `x` in every lane.
+    /// `x` in every lane. `self` only supplies the SIMD token.
     fn filled(self, x: f32) -> Wide<S>;
 }
 

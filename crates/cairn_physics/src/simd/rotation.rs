@@ -8,9 +8,12 @@ use glam::Quat;
 use super::*;
 use crate::math::{MAX_HALF_TURN_SQUARED, TANGENT_SERIES};
 
+/// A quaternion for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct WideQuat<S: Simd> {
+    /// The vector part.
     pub v: WideVec<S>,
+    /// The scalar part.
     pub w: Wide<S>,
 }
 
@@ -32,7 +35,8 @@ impl<S: Simd> WideQuat<S> {
         each_lane!(lane => Quat::from_array(quads[lane]))
     }
 
-    /// After a further rotation by the vector `turn`, as in [`rotation_by`](crate::math::rotation_by).
+    /// This rotation followed by the rotation vector `turn`, normalised. The series is that of
+    /// [`rotation_by`](crate::math::rotation_by).
     #[inline(always)]
     pub fn turned_by(self, turn: WideVec<S>) -> Self {
         let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_TURN_SQUARED);
@@ -71,11 +75,12 @@ impl<S: Simd> Mul<WideVec<S>> for WideQuat<S> {
     }
 }
 
-/// The angle of the point (x, y), to 3e-7.
+/// The angle of the point (x, y), to within 3e-7 radians.
 #[inline(always)]
 pub(crate) fn atan2<S: Simd>(y: Wide<S>, x: Wide<S>) -> Wide<S> {
     const TAN_PI_8: f32 = std::f32::consts::SQRT_2 - 1.0;
-    // Folded into a sixteenth of the circle, where eight terms of the series are enough.
+    // The angle is reduced to a sixteenth of the circle, where eight terms of the arctangent's
+    // series are enough.
     let (low, high) = (x.abs().at_most(y.abs()), x.abs().at_least(y.abs()));
     let past = low.simd_gt(high * TAN_PI_8);
     let t = past.select(low - high, low) * past.select(low + high, high).recip_or_zero();
@@ -94,8 +99,8 @@ mod tests {
 
     #[test]
     fn atan2_agrees_with_the_standard_library_all_round() {
-        struct Worst;
-        impl SimdUser for Worst {
+        struct WorstError;
+        impl SimdUser for WorstError {
             type Output = f64;
 
             fn with<S: Simd>(self, simd: S, _: SimdLevel) -> f64 {
@@ -107,6 +112,6 @@ mod tests {
                 (-2000..=2000).map(error).fold(0.0, f64::max)
             }
         }
-        assert!(SimdLevel::default().dispatch(Worst) < 3e-7);
+        assert!(SimdLevel::default().dispatch(WorstError) < 3e-7);
     }
 }

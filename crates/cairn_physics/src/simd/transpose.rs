@@ -1,10 +1,11 @@
-//! Between records, as the world stores them, and lanes, as the solver works on them.
+//! Transposition between an array of structures, as the world stores data, and a structure of
+//! arrays, as the solver's lanes hold it.
 
 use fearless_simd::f32x4;
 
 use super::*;
 
-/// Four neighbouring numbers of one record.
+/// Four consecutive numbers of one structure.
 pub(crate) type Quad = [f32; 4];
 
 /// A `Vec3A` or a `Vec4` as it lies in memory.
@@ -13,7 +14,7 @@ pub(crate) fn quad(vector: impl bytemuck::Pod) -> Quad {
     bytemuck::cast(vector)
 }
 
-/// Turns a quad for each lane into four wide numbers.
+/// Transposes eight quads, so that lane i of result k is `quads[i][k]`.
 #[inline(always)]
 pub(crate) fn to_lanes<S: Simd>(simd: S, quads: [Quad; LANES]) -> [Wide<S>; 4] {
     let q = each_lane!(lane => f32x4::simd_from(simd, quads[lane]));

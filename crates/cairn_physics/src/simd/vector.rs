@@ -7,6 +7,7 @@ use glam::Vec3A;
 use super::*;
 use crate::math::Twist;
 
+/// A 3D vector for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct WideVec<S: Simd> {
     pub x: Wide<S>,
@@ -30,6 +31,7 @@ impl<S: Simd> WideVec<S> {
         Self::splat(simd, Vec3A::ZERO)
     }
 
+    /// Puts each vector in its lane.
     #[inline(always)]
     pub fn gather(simd: S, vectors: [Vec3A; LANES]) -> Self {
         // Where glam has no SIMD, a `Vec3A` ends in padding, which must not be read.
@@ -43,6 +45,7 @@ impl<S: Simd> WideVec<S> {
         Self { x, y, z }
     }
 
+    /// The vector of each lane.
     #[inline(always)]
     pub fn scatter(self) -> [Vec3A; LANES] {
         let quads = from_lanes([self.x, self.y, self.z, self.z]);
@@ -67,6 +70,7 @@ impl<S: Simd> WideVec<S> {
         )
     }
 
+    /// The x, y or z component, for an `axis` of 0, 1 or 2.
     #[inline(always)]
     pub fn axis(&mut self, axis: usize) -> &mut Wide<S> {
         match axis {
@@ -76,7 +80,7 @@ impl<S: Simd> WideVec<S> {
         }
     }
 
-    /// With each component between `-cap` and `cap`.
+    /// This vector with each component clamped between `-cap` and `cap`.
     #[inline(always)]
     pub fn capped(self, cap: f32) -> Self {
         let Self { x, y, z } = self;
@@ -98,7 +102,7 @@ impl<S: Simd> WideVec<S> {
         self * self.length().recip_or_zero()
     }
 
-    /// This in the lanes of `mask`, and `other` in the rest.
+    /// `self` in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
     pub fn or_else(self, mask: Mask<S>, other: Self) -> Self {
         Self::new(
@@ -108,13 +112,14 @@ impl<S: Simd> WideVec<S> {
         )
     }
 
+    /// The product, component by component.
     #[inline(always)]
     pub fn scaled_by(self, other: Self) -> Self {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
     }
 
-    /// Two unit vectors that make a right-handed frame with this one, without a branch (Duff and
-    /// others, 2017).
+    /// Two unit vectors that make a right-handed frame with this unit vector, found without a
+    /// branch (Duff and others, 2017).
     #[inline(always)]
     pub fn tangents(self) -> [Self; 2] {
         let Self { x, y, z } = self;
@@ -126,17 +131,18 @@ impl<S: Simd> WideVec<S> {
     }
 }
 
-/// A symmetric 3 × 3 matrix.
+/// A symmetric 3 × 3 matrix for each lane.
 #[derive(Clone, Copy)]
 pub(crate) struct WideSymmetric<S: Simd> {
-    /// xx, yy and zz.
+    /// The entries xx, yy and zz.
     pub diagonal: WideVec<S>,
-    /// yz, zx and xy.
+    /// The entries yz, zx and xy.
     pub off_diagonal: WideVec<S>,
 }
 
 impl<S: Simd> WideSymmetric<S> {
-    /// `−[r]× A [r]×`: for an inverse inertia, how the point at `arm` answers an impulse there.
+    /// `−[r]× A [r]×` for this matrix A and the arm r. If A is an inverse inertia, the result maps
+    /// an impulse at the arm to the change that rotation makes to the velocity there.
     #[inline(always)]
     pub fn at_arm(self, WideVec { x, y, z }: WideVec<S>) -> Self {
         let Self { diagonal: d, off_diagonal: o } = self;
@@ -204,18 +210,20 @@ impl<S: Simd> WideTwist<S> {
         Twist::new(self.linear.lane(lane), self.angular.lane(lane))
     }
 
-    /// As [`Twist::along`].
+    /// The wrench of `force` acting at `arm` from the centre of mass, or the Jacobian row that
+    /// measures the speed of that point along a unit `force`.
     #[inline(always)]
     pub fn along(force: WideVec<S>, arm: WideVec<S>) -> Self {
         Self { linear: force, angular: arm.cross(force) }
     }
 
+    /// A purely angular twist.
     #[inline(always)]
     pub fn about(axis: WideVec<S>) -> Self {
         Self { linear: WideVec::zero(axis.x.simd), angular: axis }
     }
 
-    /// This in the lanes of `mask`, and `other` in the rest.
+    /// `self` in the lanes of `mask`, and `other` in the rest.
     #[inline(always)]
     pub fn or_else(self, mask: Mask<S>, other: Self) -> Self {
         Self {
@@ -224,6 +232,7 @@ impl<S: Simd> WideTwist<S> {
         }
     }
 
+    /// The velocity v + ω × r of the point at `arm` from the centre of mass.
     #[inline(always)]
     pub fn at(self, arm: WideVec<S>) -> WideVec<S> {
         self.linear + self.angular.cross(arm)
@@ -235,7 +244,7 @@ impl<S: Simd> WideTwist<S> {
     }
 }
 
-/// Sums, differences and multiples, field by field.
+/// Implements sums, differences, negation and scalar multiples, field by field.
 macro_rules! vector_space {
     ($type:ident { $($field:ident),* }) => {
         impl<S: Simd> Add for $type<S> {

@@ -1,7 +1,7 @@
-//! One triangle among its neighbours.
+//! One triangle of a mesh, with access to its neighbours.
 //!
-//! A triangle by itself has edges and corners that the surface does not have. So a contact normal
-//! counts only if no neighbour rises above the plane that it stands for.
+//! A triangle by itself has edges and corners that the surface does not have, which would cause
+//! ghost collisions. So a contact normal counts only if no neighbour rises above its contact plane.
 
 use glam::{Mat3A, Vec2, Vec3A};
 
@@ -10,30 +10,33 @@ use super::{Mesh, with_surface};
 use crate::math::Placement;
 use crate::shape::{Convex, Triangle};
 
+/// A reference to one triangle of a mesh. Its points and normals are in the mesh's frame.
 #[derive(Clone, Copy)]
 pub(crate) struct Facet<'a> {
     pub(super) mesh: &'a Mesh,
     pub(super) index: usize,
 }
 
-/// A triangle in a frame of its own.
+/// A triangle of a mesh as a convex solid, in a frame whose +Y is one of its normals.
 pub(crate) struct Flat {
-    /// Where that frame lies in the mesh.
+    /// The transform from the triangle's frame to the mesh's.
     pub frame: Placement,
+    /// Always a [`Convex::Triangle`].
     pub solid: Convex,
-    /// Whether nothing on its upper side can touch it but face on.
+    /// Whether +Y is the only possible contact normal on the triangle's upper side.
     pub plain: bool,
 }
 
 impl Facet<'_> {
+    /// The indices of the triangle's vertices.
     #[inline]
     pub(super) fn indices(&self) -> [u32; 3] {
         with_surface!(self.mesh, surface => surface.triangle(self.index))
     }
 
-    /// Its index among the triangles that were given.
+    /// The triangle's index in the user's list.
     pub fn name(&self) -> u32 {
-        with_surface!(self.mesh, surface => surface.name(self.index))
+        with_surface!(self.mesh, surface => surface.source_index(self.index))
     }
 
     #[inline]
@@ -49,7 +52,7 @@ impl Facet<'_> {
         if normal.dot(point - corners[0]) < 0.0 { -normal } else { normal }
     }
 
-    /// The normal that points out of the mesh, if that is closed.
+    /// The unit normal that points out of the mesh, if the mesh is closed.
     pub fn outward(&self) -> Option<Vec3A> {
         self.mesh.winding.map(|winding| normal_of(self.corners()) * winding)
     }
@@ -59,13 +62,14 @@ impl Facet<'_> {
         self.corners().into_iter().sum::<Vec3A>() / 3.0
     }
 
-    /// A point just behind the triangle, or else the centre of mass of an open mesh.
+    /// A point on the inner side of the triangle: a quarter of the mesh's width behind it if the
+    /// mesh is closed, and otherwise the mesh's centre of mass.
     pub fn behind(&self) -> Vec3A {
         let inside = |outward| self.center() - outward * (0.25 * self.mesh.width);
         self.outward().map_or(self.mesh.mass.center.into(), inside)
     }
 
-    /// In a frame whose +Y is `up`, one of its two normals.
+    /// The triangle in a frame at its centroid whose +Y is `up`, one of its two unit normals.
     #[inline]
     pub fn laid_flat(&self, up: Vec3A) -> Flat {
         let [a, b, c] = self.corners();
@@ -78,15 +82,16 @@ impl Facet<'_> {
         Flat {
             frame: Placement { rotation: Mat3A::from_cols(along, up, across), position },
             solid: Convex::Triangle(Triangle { flat }),
-            plain: with_surface!(self.mesh, surface => surface.plain(self.index))
+            plain: with_surface!(self.mesh, surface => surface.face_only_sides(self.index))
                 [usize::from(!front)],
         }
     }
 
-    /// Whether the surface can be touched here along a unit `normal`.
+    /// Whether the unit `normal` is a true contact normal of the surface at this triangle, and not
+    /// one of an internal edge or vertex.
     #[inline]
     pub fn admits(&self, normal: Vec3A) -> bool {
-        with_surface!(self.mesh, surface => surface.admits(surface.triangle(self.index), normal))
+        with_surface!(self.mesh, surface => surface.admits_normal(surface.triangle(self.index), normal))
     }
 
     /// The edges that no other triangle has, each as a point on it and its outward direction.
@@ -94,16 +99,22 @@ impl Facet<'_> {
         let (indices, corners) = (self.indices(), self.corners());
         let normal = normal_of(corners);
         let edges = (0..3).map(|i| (i, (i + 1) % 3));
-        edges.filter(move |&(i, j)| with_surface!(self.mesh, surface => surface.is_rim([indices[i], indices[j]]))).map(
-            move |(i, j)| (corners[i], (corners[j] - corners[i]).cross(normal).normalize_or_zero()),
-        )
+        let is_boundary = move |&(i, j): &(usize, usize)| {
+            let edge = [indices[i], indices[j]];
+            with_surface!(self.mesh, surface => surface.is_boundary_edge(edge))
+        };
+        edges.filter(is_boundary).map(move |(i, j)| {
+            (corners[i], (corners[j] - corners[i]).cross(normal).normalize_or_zero())
+        })
     }
 
-    /// Whether it has a corner on the rim or on a crease, where another collider may carry on.
+    /// Whether the triangle has a vertex on the boundary or on a crease, where it may form a seam
+    /// with another collider.
     #[inline]
     pub fn borders(&self) -> bool {
         with_surface!(self.mesh, surface => {
-            surface.plain(self.index) != [true; 2] && self.indices().iter().any(|&vertex| surface.is_sharp(vertex))
+            surface.face_only_sides(self.index) != [true; 2]
+                && self.indices().iter().any(|&vertex| surface.is_sharp(vertex))
         })
     }
 }

@@ -1,35 +1,40 @@
-//! Two triangles for each cell of a grid of heights.
+//! Heightfields: two triangles for each cell of a grid of heights.
 //!
-//! Triangles and their neighbours follow from the indices. The heights lie in tiles, which an edited copy shares
-//! with its original.
+//! Triangles and their neighbours follow from the indices. The heights lie in tiles, which an
+//! edited copy shares with its original. A search goes through a tree over the tiles, and then
+//! through the quadtree of each tile.
 
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use glam::{Mat3A, Vec3A};
 
-use super::surface::{Surface, normal_of, plain_sides};
-use super::tile::{LEVELS, SIDE, Tile, quarters};
-use super::tree::Tree;
+use super::bvh::Bvh4;
+use super::surface::{Surface, normal_of, sides_without_drop};
+use super::tile::{LEVELS, TILE_CELLS, Tile, child_squares};
 use crate::MassProperties;
 use crate::error::{Error, check_range};
 use crate::limits::{MAX_TRIANGLES, MIN_LENGTH};
 use crate::math::{Aabb, Aabb4, TreeQuery};
 
-/// Its mass is found from at most this many cells each way.
-const MASS_CELLS: usize = 32;
+/// The most cells along each axis from which the mass properties are estimated.
+const MAX_MASS_CELLS: usize = 32;
 
 /// A row and a column.
 type Index = [usize; 2];
 
+/// A grid of heights, with rows along X and columns along Z.
 #[derive(Debug)]
 pub(crate) struct Heightfield {
-    /// The heights each way.
+    /// How many rows and columns of heights the grid has.
     pub samples: Index,
-    /// From a square of side one about the origin, with the heights along Y.
+    /// The linear map to the mesh's frame from a unit square about the origin, with heights along
+    /// Y.
     pub map: Mat3A,
+    /// The tiles, row by row.
     tiles: Vec<Arc<Tile>>,
-    tree: Tree,
+    /// A tree whose leaves are the tiles.
+    tree: Bvh4,
 }
 
 impl PartialEq for Heightfield {
@@ -39,6 +44,7 @@ impl PartialEq for Heightfield {
 }
 
 impl Heightfield {
+    /// Checks the heights, and cuts them into tiles.
     pub(in crate::shape) fn new(heights: &[Vec<f32>], map: Mat3A) -> Result<Self, Error> {
         let samples = [heights.len(), checked_row_length(heights)?];
         check_range("heightfield row count", samples[0], 2..=MAX_TRIANGLES)?;
@@ -48,12 +54,12 @@ impl Heightfield {
         check_heights(heights)?;
         let tile = |index| {
             let first @ [row, column] = first_cell(samples, index);
-            let cells = [0, 1].map(|axis| SIDE.min(samples[axis] - 1 - first[axis]));
+            let cells = [0, 1].map(|axis| TILE_CELLS.min(samples[axis] - 1 - first[axis]));
             let rows =
                 heights[row..=row + cells[0]].iter().map(|it| &it[column..=column + cells[1]]);
             Arc::new(Tile::new(cells, rows.collect::<Vec<_>>().concat()))
         };
-        let count = samples.iter().map(|count| (count - 1).div_ceil(SIDE)).product();
+        let count = samples.iter().map(|count| (count - 1).div_ceil(TILE_CELLS)).product();
         Self::of_tiles(samples, map, (0..count).map(tile).collect())
     }
 
@@ -89,6 +95,7 @@ impl Heightfield {
         Self::of_tiles(self.samples, map * self.map, self.tiles.clone())
     }
 
+    /// Checks that the cells have an area under `map`, and builds the tree over the tiles.
     fn of_tiles(samples: Index, map: Mat3A, tiles: Vec<Arc<Tile>>) -> Result<Self, Error> {
         let sides = [map.x_axis / (samples[0] - 1) as f32, map.z_axis / (samples[1] - 1) as f32];
         if !map.is_finite() || sides[0].cross(sides[1]).length() < MIN_LENGTH * MIN_LENGTH {
@@ -99,18 +106,20 @@ impl Heightfield {
                 "finite, with cells that have an area",
             ));
         }
-        let bare = Self { samples, map, tiles, tree: Tree::default() };
-        Ok(Self { tree: Tree::new(bare.tiles.len(), |index| bare.tile_bounds(index)), ..bare })
+        let bare = Self { samples, map, tiles, tree: Bvh4::default() };
+        Ok(Self { tree: Bvh4::new(bare.tiles.len(), |index| bare.tile_bounds(index)), ..bare })
     }
 
+    /// The height at a row and column, before `map` is applied.
     #[inline]
     pub fn height(&self, sample: Index) -> f32 {
-        let [i, j] = [0, 1].map(|axis| sample[axis].min(self.samples[axis] - 2) / SIDE);
-        let tile = &self.tiles[i * (self.samples[1] - 1).div_ceil(SIDE) + j];
-        tile.height([sample[0] - i * SIDE, sample[1] - j * SIDE])
+        let [i, j] = [0, 1].map(|axis| sample[axis].min(self.samples[axis] - 2) / TILE_CELLS);
+        let tile = &self.tiles[i * (self.samples[1] - 1).div_ceil(TILE_CELLS) + j];
+        tile.height([sample[0] - i * TILE_CELLS, sample[1] - j * TILE_CELLS])
     }
 
-    /// If the two have one grid: a box around all triangles that differ, as they are in either.
+    /// A box around all triangles that differ between the two fields, both as they were and as they
+    /// are. `None` if the fields have different grids.
     pub fn changes_from(&self, other: &Self) -> Option<Aabb> {
         if (self.samples, self.map) != (other.samples, other.map) {
             return None;
@@ -135,9 +144,9 @@ impl Heightfield {
         (0..self.tiles.len()).map(|index| self.tile_bounds(index)).fold(Aabb::NOWHERE, Aabb::union)
     }
 
-    /// With a mass of one for each unit of area.
-    pub(super) fn sheet(&self) -> MassProperties {
-        let cells = self.samples.map(|count| (count - 1).min(MASS_CELLS));
+    /// The approximate mass properties of the surface, with a mass of one for each unit of area.
+    pub(super) fn sheet_mass_properties(&self) -> MassProperties {
+        let cells = self.samples.map(|count| (count - 1).min(MAX_MASS_CELLS));
         let sample = |k: usize, axis: usize| k * (self.samples[axis] - 1) / cells[axis];
         let places = (0..=cells[0]).flat_map(|i| (0..=cells[1]).map(move |j| (i, j)));
         let vertices: Vec<_> =
@@ -146,7 +155,8 @@ impl Heightfield {
         MassProperties::of_sheet(&vertices, &triangles.collect::<Vec<_>>())
     }
 
-    /// Visits the triangles whose cells cost at most `limit`. Each visit may lower it.
+    /// Visits the indices of the triangles whose cells cost at most `limit`. Each visit may lower
+    /// the limit.
     pub(super) fn search(
         &self,
         tree_query: &impl TreeQuery,
@@ -167,7 +177,8 @@ impl Heightfield {
                         }
                     }
                 } else if cost <= *limit {
-                    let (level, quarters, start) = (level - 1, quarters(square), pending.len());
+                    let (level, quarters, start) =
+                        (level - 1, child_squares(square), pending.len());
                     let (mut boxes, ranges) =
                         (Aabb4::NOWHERE, quarters.map(|it| tile.range(level, it)));
                     for (k, range) in (0..4).filter_map(|k| Some((k, ranges[k]?))) {
@@ -188,12 +199,14 @@ impl Heightfield {
         self.square_bounds(first_cell(self.samples, index), LEVELS, range)
     }
 
-    /// For the square of 2^level cells from `first`, whose heights are in this range.
+    /// The bounds of the square of 2^`level` cells each way that starts at `first`, and whose
+    /// heights lie between `low` and `high`.
     #[inline]
     fn square_bounds(&self, first: Index, level: usize, [low, high]: [f32; 2]) -> Aabb {
         let last = [0, 1].map(|axis| (first[axis] + (1 << level)).min(self.samples[axis] - 1));
-        let [low, high] = [self.unmapped(first, low), self.unmapped(last, high)];
-        // Term by term as in a vertex, so that rounding leaves none outside.
+        let [low, high] = [self.unit_point(first, low), self.unit_point(last, high)];
+        // The terms are summed in the same order as for a vertex, so that rounding leaves no vertex
+        // outside.
         let terms =
             [0, 1, 2].map(|axis| Aabb::of([low, high].map(|end| self.map.col(axis) * end[axis])));
         Aabb {
@@ -202,26 +215,30 @@ impl Heightfield {
         }
     }
 
+    /// A sample's position over the unit square, before `map` is applied.
     #[inline]
-    fn unmapped(&self, sample: Index, height: f32) -> Vec3A {
+    fn unit_point(&self, sample: Index, height: f32) -> Vec3A {
         let [x, z] = [0, 1].map(|axis| sample[axis] as f32 / (self.samples[axis] - 1) as f32 - 0.5);
         Vec3A::new(x, height, z)
     }
 
+    /// A sample's position in the mesh's frame.
     #[inline]
     fn point(&self, sample: Index) -> Vec3A {
-        let (map, point) = (&self.map, self.unmapped(sample, self.height(sample)));
+        let (map, point) = (&self.map, self.unit_point(sample, self.height(sample)));
         map.x_axis * point.x + map.y_axis * point.y + map.z_axis * point.z
     }
 
+    /// The row and column of a vertex.
     #[inline]
     fn sample_of(&self, vertex: u32) -> Index {
         let columns = self.samples[1] as u32;
         [vertex / columns, vertex % columns].map(|index| index as usize)
     }
 
+    /// Whether a sample lies on the outer boundary of the grid.
     #[inline]
-    fn is_on_rim(&self, sample: Index) -> bool {
+    fn is_on_boundary(&self, sample: Index) -> bool {
         (0..2).any(|axis| sample[axis] == 0 || sample[axis] + 1 == self.samples[axis])
     }
 }
@@ -243,13 +260,14 @@ impl Surface for Heightfield {
         triangle(self.samples[1], index)
     }
 
-    fn name(&self, index: usize) -> u32 {
+    fn source_index(&self, index: usize) -> u32 {
         index as u32
     }
 
     fn fan(&self, vertex: u32) -> impl ExactSizeIterator<Item = [u32; 3]> {
         let ([i, j], [rows, columns]) = (self.sample_of(vertex), self.samples);
-        // How far back the cell of each lies, and which of its two triangles it is.
+        // For each triangle around the vertex: how many rows and columns back its cell lies, and
+        // which of the cell's two triangles it is.
         let around = [(0, 0, 0), (0, 1, 0), (0, 1, 1), (1, 0, 0), (1, 0, 1), (1, 1, 1)];
         let triangles = around.into_iter().filter_map(|(up, left, half)| {
             let (row, column) = (i.checked_sub(up)?, j.checked_sub(left)?);
@@ -259,9 +277,9 @@ impl Surface for Heightfield {
         triangles.collect::<ArrayVec<_, 6>>().into_iter()
     }
 
-    fn plain(&self, index: usize) -> [bool; 2] {
+    fn face_only_sides(&self, index: usize) -> [bool; 2] {
         let samples = self.triangle(index).map(|vertex| self.sample_of(vertex));
-        if samples.iter().any(|&sample| self.is_on_rim(sample)) {
+        if samples.iter().any(|&sample| self.is_on_boundary(sample)) {
             return [false; 2];
         }
         let corners = samples.map(|sample| self.point(sample));
@@ -269,15 +287,15 @@ impl Surface for Heightfield {
             [[i - 1, j], [i - 1, j + 1], [i, j - 1], [i, j + 1], [i + 1, j - 1], [i + 1, j]]
                 .map(|neighbour| self.point(neighbour) - corner)
         });
-        plain_sides(normal_of(corners), spans)
+        sides_without_drop(normal_of(corners), spans)
     }
 
     fn is_sharp(&self, vertex: u32) -> bool {
-        self.is_on_rim(self.sample_of(vertex)) || self.is_on_crease(vertex)
+        self.is_on_boundary(self.sample_of(vertex)) || self.is_on_crease(vertex)
     }
 }
 
-/// The vertices of a triangle, in a grid with this many in a row.
+/// The vertices of the triangle at `index`, in a grid with `columns` vertices in each row.
 #[inline]
 fn triangle(columns: usize, index: usize) -> [u32; 3] {
     let (columns, cell) = (columns as u32, index as u32 / 2);
@@ -285,12 +303,13 @@ fn triangle(columns: usize, index: usize) -> [u32; 3] {
     if index.is_multiple_of(2) { [a, b, c] } else { [b, d, c] }
 }
 
-/// That of the tile with this index.
+/// The row and column of the first cell of the tile at `index`.
 fn first_cell(samples: Index, index: usize) -> Index {
-    let across = (samples[1] - 1).div_ceil(SIDE);
-    [index / across * SIDE, index % across * SIDE]
+    let across = (samples[1] - 1).div_ceil(TILE_CELLS);
+    [index / across * TILE_CELLS, index % across * TILE_CELLS]
 }
 
+/// The length of the rows, or an error if they differ.
 fn checked_row_length(rows: &[Vec<f32>]) -> Result<usize, Error> {
     let length = rows.first().map_or(0, Vec::len);
     match rows.iter().find(|row| row.len() != length) {

@@ -1,4 +1,4 @@
-//! Any triangles, as lists of vertices and of indices.
+//! Indexed triangle meshes, with the adjacency flags that contacts need worked out in advance.
 
 use std::sync::Arc;
 
@@ -6,67 +6,79 @@ use fixedbitset::FixedBitSet;
 use glam::Vec3A;
 
 use super::Topology;
-use super::surface::{Surface, normal_of, plain_sides};
-use super::tree::Tree;
+use super::bvh::Bvh4;
+use super::surface::{Surface, normal_of, sides_without_drop};
 use crate::math::Aabb;
 
-/// No triangle is called plain around a vertex with more than this many, which keeps the cost linear.
-const MAX_PLAIN_FAN: usize = 32;
+/// A vertex with more triangles than this is treated as a boundary vertex without looking at them,
+/// which keeps the cost of building a mesh linear.
+const MAX_INSPECTED_FAN: usize = 32;
 
+/// A mesh that is stored as lists of vertices and of indices.
 #[derive(Debug)]
-pub(super) struct Indexed {
+pub(super) struct IndexedMesh {
     pub vertices: Vec<Vec3A>,
-    /// Shared by all scales of the mesh.
+    /// The triangles and their adjacency, which all scaled copies of the mesh share.
     pub topology: Arc<Topology>,
-    pub tree: Tree,
-    plain: Vec<[bool; 2]>,
+    /// A tree whose leaves are the triangles.
+    pub tree: Bvh4,
+    /// For each triangle, the answer of [`Surface::face_only_sides`].
+    face_only_sides: Vec<[bool; 2]>,
+    /// The vertices that lie on the boundary or on a crease.
     sharp: FixedBitSet,
 }
 
-impl PartialEq for Indexed {
+impl PartialEq for IndexedMesh {
     fn eq(&self, other: &Self) -> bool {
         self.vertices == other.vertices && self.topology == other.topology
     }
 }
 
-impl Indexed {
+impl IndexedMesh {
+    /// Builds the tree, and classifies the vertices and triangles.
     pub fn new(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Self {
         let boxes =
             |index: usize| Aabb::of(topology.triangles[index].map(|i| vertices[i as usize]));
-        let tree = Tree::new(topology.triangles.len(), boxes);
-        let bare = Self { vertices, topology, tree, plain: Vec::new(), sharp: FixedBitSet::new() };
+        let tree = Bvh4::new(topology.triangles.len(), boxes);
+        let bare = Self {
+            vertices,
+            topology,
+            tree,
+            face_only_sides: Vec::new(),
+            sharp: FixedBitSet::new(),
+        };
 
-        let is_on_rim = |&vertex: &u32| {
-            bare.fan(vertex).len() > MAX_PLAIN_FAN
+        let is_on_boundary = |&vertex: &u32| {
+            bare.fan(vertex).len() > MAX_INSPECTED_FAN
                 || bare
                     .fan(vertex)
                     .flatten()
-                    .any(|other| other != vertex && bare.is_rim([vertex, other]))
+                    .any(|other| other != vertex && bare.is_boundary_edge([vertex, other]))
         };
         let all = 0..bare.vertices.len() as u32;
-        let rim: FixedBitSet =
-            all.clone().filter(is_on_rim).map(|vertex| vertex as usize).collect();
+        let boundary: FixedBitSet =
+            all.clone().filter(is_on_boundary).map(|vertex| vertex as usize).collect();
         let sharp =
-            all.filter(|&vertex| rim.contains(vertex as usize) || bare.is_on_crease(vertex));
-        let plain = bare.topology.triangles.iter().map(|&triangle| {
-            let spans = triangle.into_iter().flat_map(|vertex| {
+            all.filter(|&vertex| boundary.contains(vertex as usize) || bare.is_on_crease(vertex));
+        let face_only_sides = bare.topology.triangles.iter().map(|&triangle| {
+            let to_neighbours = triangle.into_iter().flat_map(|vertex| {
                 let (bare, from) = (&bare, bare.vertex(vertex));
                 bare.fan(vertex).flatten().map(move |other| bare.vertex(other) - from)
             });
-            match triangle.iter().any(|&vertex| rim.contains(vertex as usize)) {
+            match triangle.iter().any(|&vertex| boundary.contains(vertex as usize)) {
                 true => [false; 2],
-                false => plain_sides(normal_of(bare.corners(triangle)), spans),
+                false => sides_without_drop(normal_of(bare.corners(triangle)), to_neighbours),
             }
         });
         Self {
-            plain: plain.collect(),
+            face_only_sides: face_only_sides.collect(),
             sharp: sharp.map(|vertex| vertex as usize).collect(),
             ..bare
         }
     }
 }
 
-impl Surface for Indexed {
+impl Surface for IndexedMesh {
     fn vertex_count(&self) -> usize {
         self.vertices.len()
     }
@@ -85,8 +97,8 @@ impl Surface for Indexed {
         self.topology.triangles[index]
     }
 
-    fn name(&self, index: usize) -> u32 {
-        self.topology.names[index]
+    fn source_index(&self, index: usize) -> u32 {
+        self.topology.source_indices[index]
     }
 
     #[inline]
@@ -95,8 +107,8 @@ impl Surface for Indexed {
     }
 
     #[inline]
-    fn plain(&self, index: usize) -> [bool; 2] {
-        self.plain[index]
+    fn face_only_sides(&self, index: usize) -> [bool; 2] {
+        self.face_only_sides[index]
     }
 
     #[inline]

@@ -1,21 +1,22 @@
-//! Surfaces of triangles. They have two sides and no inside.
+//! Triangle meshes and heightfields: surfaces with two sides and no inside. This file has their
+//! construction and their queries.
 
+mod bvh;
 mod facet;
 mod heightfield;
 mod indexed;
-mod patchwork;
+mod split_solid;
 mod surface;
 mod tile;
 mod topology;
-mod tree;
 
 use std::sync::Arc;
 
 pub(crate) use facet::{Facet, Flat};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
 pub(crate) use heightfield::Heightfield;
-use indexed::Indexed;
-pub(super) use patchwork::shares_of_solids;
+use indexed::IndexedMesh;
+pub(super) use split_solid::split_solid_masses;
 use surface::Surface;
 pub(super) use topology::Topology;
 
@@ -24,24 +25,29 @@ use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
 use crate::math::{Aabb, MinMax, SupportQuery, SweptAabb, TreeQuery};
 
-/// An open mesh weighs as a sheet of this share of its length.
-const SHEET: f32 = 0.01;
+/// The thickness that gives an open mesh its mass, as a fraction of the mesh's length.
+const SHEET_THICKNESS: f32 = 0.01;
 
+/// A triangle mesh or a heightfield, with its adjacency and its tree.
 #[derive(Debug)]
 pub(crate) struct Mesh {
     storage: Storage,
     /// If the mesh encloses a volume: 1 where its triangles face out, and −1 where they face in.
     winding: Option<f32>,
+    /// The bounds in the mesh's own frame.
     pub bounds: Aabb,
+    /// The length of which tolerances are fractions: about the thickness of a closed mesh, and a
+    /// quarter of the length of an open one.
     pub width: f32,
-    /// At a density of one.
+    /// The mass properties at a density of one.
     pub mass: MassProperties,
 }
 
+/// How a mesh holds its triangles.
 #[derive(Debug, PartialEq)]
 enum Storage {
-    Indexed(Indexed),
-    Grid(Heightfield),
+    Indexed(IndexedMesh),
+    Heightfield(Heightfield),
 }
 
 /// Evaluates an expression with a mesh's [`Surface`], whatever its type.
@@ -49,7 +55,7 @@ macro_rules! with_surface {
     ($mesh:expr, $surface:ident => $body:expr) => {
         match &$mesh.storage {
             $crate::shape::mesh::Storage::Indexed($surface) => $body,
-            $crate::shape::mesh::Storage::Grid($surface) => $body,
+            $crate::shape::mesh::Storage::Heightfield($surface) => $body,
         }
     };
 }
@@ -62,12 +68,14 @@ impl PartialEq for Mesh {
 }
 
 impl Mesh {
+    /// A mesh from a user's triangles, which are welded and cleaned first.
     pub(super) fn new(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let (vertices, topology) = Topology::clean(vertices, triangles)?;
         Self::indexed(vertices, Arc::new(topology))
     }
 
-    /// A mesh as it was stored. To clean it again would lose the triangles that a scale has made thin.
+    /// A mesh exactly as it was stored. Cleaning it again would drop the triangles that a scale has
+    /// made thin.
     #[cfg(feature = "serialize")]
     pub(super) fn restored(vertices: &[Vec3], triangles: &[[u32; 3]]) -> Result<Self, Error> {
         let topology = Topology::verbatim(vertices.len(), triangles)?;
@@ -75,37 +83,44 @@ impl Mesh {
     }
 
     pub(super) fn of_heightfield(field: Heightfield) -> Result<Self, Error> {
-        let (bounds, sheet) = (field.bounds(), field.sheet());
+        let (bounds, sheet) = (field.bounds(), field.sheet_mass_properties());
         [bounds.min, bounds.max]
             .into_iter()
             .try_for_each(|it| check_vector("mesh vertex", it, MAX_LENGTH))?;
-        Self::open(Storage::Grid(field), bounds, sheet)
+        Self::open(Storage::Heightfield(field), bounds, sheet)
     }
 
+    /// A copy of the mesh under a linear map.
     pub(super) fn stretched(&self, map: Mat3A) -> Result<Self, Error> {
         match &self.storage {
-            Storage::Indexed(Indexed { vertices, topology, .. }) => Self::indexed(
+            Storage::Indexed(IndexedMesh { vertices, topology, .. }) => Self::indexed(
                 vertices.iter().map(|&vertex| map * vertex).collect(),
                 topology.clone(),
             ),
-            Storage::Grid(field) => Self::of_heightfield(field.stretched(map)?),
+            Storage::Heightfield(field) => Self::of_heightfield(field.stretched(map)?),
         }
     }
 
+    /// A mesh from triangles that are already clean. Finds out whether it is closed.
     fn indexed(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
         vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
         let bounds = Aabb::of(vertices.iter().copied());
-        let Some((volume, area)) = enclosure(&vertices, &topology.triangles) else {
+        let Some((volume, area)) = volume_and_area_if_closed(&vertices, &topology.triangles) else {
             let sheet = MassProperties::of_sheet(&vertices, &topology.triangles);
-            return Self::open(Storage::Indexed(Indexed::new(vertices, topology)), bounds, sheet);
+            return Self::open(
+                Storage::Indexed(IndexedMesh::new(vertices, topology)),
+                bounds,
+                sheet,
+            );
         };
         let mass = MassProperties::of_mesh(&vertices, &topology.triangles).scaled(volume.signum());
         // Exact for a ball or a cube, and within three times for a plate.
         let width = (6.0 * volume.abs() / area).min(bounds.extents().least());
-        let storage = Storage::Indexed(Indexed::new(vertices, topology));
+        let storage = Storage::Indexed(IndexedMesh::new(vertices, topology));
         Ok(Self { storage, winding: Some(volume.signum()), bounds, width, mass })
     }
 
+    /// A mesh that encloses no volume. `sheet` has a mass of one for each unit of area.
     fn open(storage: Storage, bounds: Aabb, sheet: MassProperties) -> Result<Self, Error> {
         let length = bounds.extents().greatest();
         check_range("mesh length", length, MIN_LENGTH..=2.0 * MAX_LENGTH)?;
@@ -117,59 +132,65 @@ impl Mesh {
             winding: None,
             bounds,
             width: 0.25 * length,
-            mass: sheet.scaled(SHEET * length),
+            mass: sheet.scaled(SHEET_THICKNESS * length),
         })
     }
 
-    /// For an open mesh.
+    /// The area of an open mesh, recovered from its mass.
     fn sheet_area(&self) -> f32 {
-        self.mass.mass / (SHEET * self.bounds.extents().greatest())
+        self.mass.mass / (SHEET_THICKNESS * self.bounds.extents().greatest())
     }
 
     pub fn as_heightfield(&self) -> Option<&Heightfield> {
-        if let Storage::Grid(field) = &self.storage { Some(field) } else { None }
+        if let Storage::Heightfield(field) = &self.storage { Some(field) } else { None }
     }
 
     pub fn vertices(&self) -> Vec<Vec3A> {
-        with_surface!(self, surface => (0..surface.vertex_count() as u32).map(|i| surface.vertex(i)).collect())
+        with_surface!(self, surface => {
+            (0..surface.vertex_count() as u32).map(|i| surface.vertex(i)).collect()
+        })
     }
 
-    /// The triangles that were kept, each with its index among those that were given.
+    /// The triangles that cleaning kept, each after its index in the user's list.
     pub fn triangles(&self) -> impl Iterator<Item = (u32, [u32; 3])> {
         self.sample(usize::MAX).map(|facet| (facet.name(), facet.indices()))
     }
 
+    /// Whether the mesh encloses a volume.
     pub fn is_closed(&self) -> bool {
         self.winding.is_some()
     }
 
-    /// Whether it is closed, with a point inside.
+    /// Whether the mesh is closed and has `point` inside, so that a ray from there hits a back
+    /// face.
     pub fn encloses(&self, point: Vec3A) -> bool {
-        // Along no line of a grid.
-        const WAY: Vec3A = Vec3A::new(2.0 / 7.0, 6.0 / 7.0, 3.0 / 7.0);
-        let outward = self.cast_ray(point, WAY, f32::MAX).and_then(|(facet, _)| facet.outward());
-        outward.is_some_and(|outward| outward.dot(WAY) > 0.0)
+        // This unit direction runs along no line of a grid.
+        const DIRECTION: Vec3A = Vec3A::new(2.0 / 7.0, 6.0 / 7.0, 3.0 / 7.0);
+        let outward =
+            self.cast_ray(point, DIRECTION, f32::MAX).and_then(|(facet, _)| facet.outward());
+        outward.is_some_and(|outward| outward.dot(DIRECTION) > 0.0)
     }
 
-    /// At most `count` triangles, from all over the mesh.
+    /// At most `count` triangles, evenly spaced by index.
     pub fn sample(&self, count: usize) -> impl Iterator<Item = Facet<'_>> {
         let all = with_surface!(self, surface => surface.triangle_count()) as u64;
         let count = all.min(count as u64);
         (0..count).map(move |i| Facet { mesh: self, index: (i * all / count) as usize })
     }
 
-    /// Each edge once.
+    /// The ends of every edge, with each edge listed once.
     pub(super) fn edges(&self) -> impl Iterator<Item = [Vec3A; 2]> {
         self.triangles().flat_map(move |(_, triangle @ [a, b, c])| {
             [[a, b], [b, c], [c, a]].into_iter().filter_map(move |edge| {
                 with_surface!(self, surface => {
-                    (surface.wings(edge).next() == Some(triangle)).then(|| edge.map(|end| surface.vertex(end)))
+                    let is_first = surface.edge_triangles(edge).next() == Some(triangle);
+                    is_first.then(|| edge.map(|end| surface.vertex(end)))
                 })
             })
         })
     }
 
-    /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower it.
+    /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower the limit.
     #[inline]
     pub fn search<'a>(
         &'a self,
@@ -180,7 +201,7 @@ impl Mesh {
         let mut visit = |index, limit: &mut f32| visit(Facet { mesh: self, index }, limit);
         match &self.storage {
             Storage::Indexed(indexed) => indexed.tree.search(tree_query, limit, visit),
-            Storage::Grid(field) => field.search(tree_query, limit, &mut visit),
+            Storage::Heightfield(field) => field.search(tree_query, limit, &mut visit),
         }
     }
 
@@ -206,8 +227,8 @@ impl Mesh {
     ) -> Option<(Facet<'_>, f32)> {
         let mut first = None;
         self.search(&SweptAabb::new(Aabb::at(origin), direction), &mut limit, |facet, limit| {
-            // Two triangles compute their common edge's volume alike but for the sign, so no ray
-            // passes between them.
+            // The test is watertight: two triangles compute the same signed volume for their common
+            // edge, but for the sign, so no ray passes between them.
             let [a, b, c] = facet.corners().map(|corner| corner.as_dvec3() - origin.as_dvec3());
             let d = direction.as_dvec3();
             let volumes = DVec3::new(b.cross(c).dot(d), c.cross(a).dot(d), a.cross(b).dot(d));
@@ -227,7 +248,7 @@ impl Mesh {
 ///
 /// By the divergence theorem a closed surface has ∮ n dA = 0 and ∮ x nᵀ dA = V·I. Unlike a count of
 /// edges, that forgives T-junctions and parts that overlap.
-fn enclosure(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Option<(f32, f32)> {
+fn volume_and_area_if_closed(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Option<(f32, f32)> {
     let origin = vertices[0].as_dvec3();
     let (mut area, mut flux, mut moment) = (0.0, DVec3::ZERO, DMat3::ZERO);
     for triangle in triangles {

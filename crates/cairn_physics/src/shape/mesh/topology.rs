@@ -1,4 +1,5 @@
-//! From triangles as tools export them, to triangles that know their neighbours.
+//! Mesh cleaning and adjacency: welds vertices, drops degenerate triangles, and lists the triangles
+//! around each vertex.
 
 use glam::{Vec3, Vec3A};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,19 +7,23 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MAX_TRIANGLES, MIN_LENGTH};
 
-/// Vertices that round alike to about this share of the largest coordinate are one.
-const WELD: f32 = 1e-6;
+/// About the cell size of the grid on which vertices are welded, as a fraction of the largest
+/// coordinate.
+const WELD_DISTANCE: f32 = 1e-6;
 
-/// A triangle lower than this share of its length has no normal worth trusting.
-const SLIVER: f32 = 1e-6;
+/// The least ratio of a triangle's height to its longest side. A thinner triangle has no reliable
+/// normal.
+const MIN_ASPECT_RATIO: f32 = 1e-6;
 
+/// The triangles of a mesh and their adjacency, without positions.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Topology {
     pub triangles: Vec<[u32; 3]>,
-    /// Each triangle's index among those that were given.
-    pub names: Vec<u32>,
-    /// The triangles around each vertex, and where each vertex's stretch of them starts.
+    /// Each triangle's index in the user's list.
+    pub source_indices: Vec<u32>,
+    /// The indices of the triangles around each vertex, vertex by vertex.
     fans: Vec<u32>,
+    /// Where each vertex's triangles start in `fans`, followed by the length of `fans`.
     starts: Vec<u32>,
 }
 
@@ -33,11 +38,13 @@ impl Topology {
             largest = largest.max(vertex.abs().max_element());
         }
 
-        // A power of two, so that round coordinates lie in the middle of their cells.
-        let cell = f32::from_bits((largest * WELD).to_bits() & f32::INFINITY.to_bits());
+        // The cell size is a power of two, so that round coordinates lie in the middle of their
+        // cells.
+        let cell = f32::from_bits((largest * WELD_DISTANCE).to_bits() & f32::INFINITY.to_bits());
         let (mut welded, mut cells) = (Vec::new(), FxHashMap::default());
-        let (mut kept, mut names, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-        for (name, triangle) in triangles.iter().enumerate() {
+        let (mut kept, mut source_indices, mut seen) =
+            (Vec::new(), Vec::new(), FxHashSet::default());
+        for (source_index, triangle) in triangles.iter().enumerate() {
             let corners = triangle.map(|index| Vec3A::from(vertices[index as usize]));
             let keys = corners.map(|corner| (corner.to_vec3() / cell).round().as_ivec3());
             if !has_area(corners) || (0..3).any(|i| keys[i] == keys[(i + 1) % 3]) {
@@ -53,10 +60,10 @@ impl Topology {
             sorted.sort_unstable();
             if seen.insert(sorted) {
                 kept.push(triangle);
-                names.push(name as u32);
+                source_indices.push(source_index as u32);
             }
         }
-        let topology = Self::link(welded.len(), kept, names)?;
+        let topology = Self::with_fans(welded.len(), kept, source_indices)?;
         Ok((welded, topology))
     }
 
@@ -65,12 +72,17 @@ impl Topology {
     pub fn verbatim(vertices: usize, triangles: &[[u32; 3]]) -> Result<Self, Error> {
         check_indices(vertices, triangles)?;
         let named = triangles.iter().copied().zip(0..);
-        let (kept, names) = named.filter(|([a, b, c], _)| a != b && b != c && c != a).unzip();
-        Self::link(vertices, kept, names)
+        let (kept, source_indices) =
+            named.filter(|([a, b, c], _)| a != b && b != c && c != a).unzip();
+        Self::with_fans(vertices, kept, source_indices)
     }
 
-    /// Finds the fans, by a counting sort.
-    fn link(vertices: usize, triangles: Vec<[u32; 3]>, names: Vec<u32>) -> Result<Self, Error> {
+    /// Lists the triangles around each vertex, by a counting sort.
+    fn with_fans(
+        vertices: usize,
+        triangles: Vec<[u32; 3]>,
+        source_indices: Vec<u32>,
+    ) -> Result<Self, Error> {
         if triangles.is_empty() {
             return Err(Error::EmptyMesh);
         }
@@ -83,7 +95,7 @@ impl Topology {
             starts[vertex as usize] -= 1;
             fans[starts[vertex as usize] as usize] = corner as u32 / 3;
         }
-        Ok(Self { triangles, names, fans, starts })
+        Ok(Self { triangles, source_indices, fans, starts })
     }
 
     /// The triangles around a vertex.
@@ -94,6 +106,7 @@ impl Topology {
     }
 }
 
+/// Refuses a mesh that is too large, or has an index beyond its vertices.
 fn check_indices(vertices: usize, triangles: &[[u32; 3]]) -> Result<(), Error> {
     check_range("triangle count", triangles.len(), 0..=MAX_TRIANGLES)?;
     check_range("vertex count", vertices, 0..=3 * MAX_TRIANGLES)?;
@@ -105,7 +118,8 @@ fn check_indices(vertices: usize, triangles: &[[u32; 3]]) -> Result<(), Error> {
     }
 }
 
+/// Whether a triangle is large and wide enough to have a reliable normal.
 fn has_area([a, b, c]: [Vec3A; 3]) -> bool {
     let longest = a.distance(b).max(b.distance(c)).max(c.distance(a));
-    longest >= MIN_LENGTH && (b - a).cross(c - a).length() > SLIVER * longest * longest
+    longest >= MIN_LENGTH && (b - a).cross(c - a).length() > MIN_ASPECT_RATIO * longest * longest
 }

@@ -1,7 +1,8 @@
-//! A fixed tree of boxes over a mesh's triangles, with four children to a node.
+//! A static bounding-volume hierarchy with four children to a node, built with the binned
+//! surface-area heuristic (SAH). Its leaves are a mesh's triangles or a heightfield's tiles.
 //!
-//! parry's tree has two, and serves the broad phase because it can change. This one tests four
-//! boxes at once, and so halves the depth of every search.
+//! parry's tree has two children to a node, and serves the broad phase because it can change. This
+//! one tests four boxes at once, and so halves the depth of every search.
 
 use glam::{Vec3A, Vec4};
 use smallvec::SmallVec;
@@ -9,18 +10,20 @@ use smallvec::SmallVec;
 use crate::math::{Aabb, Aabb4, TreeQuery};
 use crate::simd::prefetch;
 
-/// The places along an axis at which a split is considered.
-const BINS: usize = 12;
+/// How many bins the SAH sorts the leaves into along an axis.
+const SAH_BINS: usize = 12;
 
-/// Below this depth lists are halved, so that no input can make the tree a chain.
-const MAX_FREE_DEPTH: u32 = 24;
+/// The depth from which lists are split at the median, so that no input can make the tree a chain.
+const MAX_SAH_DEPTH: u32 = 24;
 
+/// A four-way bounding-volume hierarchy that never changes once it is built.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tree {
-    /// The root comes first.
+pub(super) struct Bvh4 {
+    /// The inner nodes, with the root first.
     nodes: Vec<Node>,
 }
 
+/// An inner node, with the bounds of each child.
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 struct Node {
@@ -28,6 +31,7 @@ struct Node {
     children: [Child; 4],
 }
 
+/// The index of a node or, with the [`LEAF`](Self::LEAF) bit set, of a leaf.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Child(u32);
 
@@ -35,35 +39,39 @@ impl Child {
     const NONE: Self = Self(u32::MAX);
     const LEAF: u32 = 1 << 31;
 
+    /// The index of the leaf, if this child is one.
     fn leaf(self) -> Option<usize> {
         (self.0 & Self::LEAF != 0).then_some((self.0 & !Self::LEAF) as usize)
     }
 }
 
-type Item = (Aabb, u32);
+/// A leaf's bounds and its index.
+type Leaf = (Aabb, u32);
 
-impl Tree {
+impl Bvh4 {
+    /// Builds a tree over `count` leaves. `bounds` gives the box of each.
     pub fn new(count: usize, bounds: impl Fn(usize) -> Aabb) -> Self {
-        let mut items: Vec<Item> = (0..count).map(|leaf| (bounds(leaf), leaf as u32)).collect();
+        let mut items: Vec<Leaf> = (0..count).map(|leaf| (bounds(leaf), leaf as u32)).collect();
         let mut tree = Self { nodes: Vec::with_capacity(count / 2) };
-        tree.grow(&mut items, 0);
+        tree.add_subtree(&mut items, 0);
         tree
     }
 
-    fn grow(&mut self, items: &mut [Item], depth: u32) -> Child {
+    /// Adds the subtree over `items`, and returns its root.
+    fn add_subtree(&mut self, items: &mut [Leaf], depth: u32) -> Child {
         let index = self.nodes.len();
         self.nodes.push(Node { boxes: Aabb4::NOWHERE, children: [Child::NONE; 4] });
         let quarters = split(items, depth).map(|half| split(half, depth));
-        for (place, quarter) in quarters.into_iter().flatten().enumerate() {
+        for (lane, quarter) in quarters.into_iter().flatten().enumerate() {
             let bounds = quarter.iter().map(|item| item.0).fold(Aabb::NOWHERE, Aabb::union);
             let child = match quarter {
                 [] => Child::NONE,
                 [(_, leaf)] => Child(*leaf | Child::LEAF),
-                _ => self.grow(quarter, depth + 1),
+                _ => self.add_subtree(quarter, depth + 1),
             };
             let Node { boxes, children } = &mut self.nodes[index];
-            children[place] = child;
-            boxes.set(place, bounds);
+            children[lane] = child;
+            boxes.set(lane, bounds);
         }
         Child(index as u32)
     }
@@ -93,11 +101,11 @@ impl Tree {
             let (mut within, costs) =
                 (costs.cmple(Vec4::splat(*limit)).bitmask(), costs.to_array());
             while within != 0 {
-                let place = within.trailing_zeros() as usize % 4;
+                let lane = within.trailing_zeros() as usize % 4;
                 within &= within - 1;
-                if node.children[place] != Child::NONE {
-                    self.nodes.get(node.children[place].0 as usize).inspect(|&node| prefetch(node));
-                    pending.push((costs[place], node.children[place]));
+                if node.children[lane] != Child::NONE {
+                    self.nodes.get(node.children[lane].0 as usize).inspect(|&node| prefetch(node));
+                    pending.push((costs[lane], node.children[lane]));
                     let mut at = pending.len() - 1;
                     while at > start && pending[at - 1].0 < pending[at].0 {
                         pending.swap(at - 1, at);
@@ -109,33 +117,35 @@ impl Tree {
     }
 }
 
-/// Cuts a list in two along its longest axis, where the halves' boxes have the least area by count.
-fn split(items: &mut [Item], depth: u32) -> [&mut [Item]; 2] {
+/// Splits a list along the axis on which its centres spread most. A long list is split where the
+/// SAH cost, area times count, is least, and a short one at the median.
+fn split(items: &mut [Leaf], depth: u32) -> [&mut [Leaf]; 2] {
     let centers = Aabb::of(items.iter().map(|item| item.0.center()));
     let axis = centers.extents().max_position();
-    let place = |item: &Item| item.0.center()[axis];
+    let coordinate = |item: &Leaf| item.0.center()[axis];
     let mut middle = items.len() / 2;
-    if items.len() > 16 && depth < MAX_FREE_DEPTH && centers.extents()[axis] > 0.0 {
-        let scale = BINS as f32 / centers.extents()[axis];
-        let mut bins = [(Aabb::NOWHERE, 0); BINS];
+    if items.len() > 16 && depth < MAX_SAH_DEPTH && centers.extents()[axis] > 0.0 {
+        let scale = SAH_BINS as f32 / centers.extents()[axis];
+        let mut bins = [(Aabb::NOWHERE, 0); SAH_BINS];
         for item in &*items {
-            let bin =
-                &mut bins[(((place(item) - centers.min[axis]) * scale) as usize).min(BINS - 1)];
+            let bin = &mut bins
+                [(((coordinate(item) - centers.min[axis]) * scale) as usize).min(SAH_BINS - 1)];
             *bin = (bin.0.union(item.0), bin.1 + 1);
         }
-        let side = |bins: &[(Aabb, usize)]| {
+        let cost_and_count = |bins: &[(Aabb, usize)]| {
             let extents = bins.iter().map(|bin| bin.0).fold(Aabb::NOWHERE, Aabb::union).extents();
             let count = bins.iter().map(|bin| bin.1).sum::<usize>();
             (extents.dot(Vec3A::new(extents.y, extents.z, extents.x)) * count as f32, count)
         };
-        let cuts = (1..BINS).map(|cut| (side(&bins[..cut]), side(&bins[cut..])));
+        let cuts =
+            (1..SAH_BINS).map(|cut| (cost_and_count(&bins[..cut]), cost_and_count(&bins[cut..])));
         let cuts = cuts.filter(|(low, high)| low.1 > 0 && high.1 > 0);
         let best = crate::math::best_by(cuts, |(low, high)| -(low.0 + high.0));
         middle = best.map_or(middle, |((low, _), _)| low.1);
     }
     if middle > 0 {
         items.select_nth_unstable_by(middle, |a, b| {
-            place(a).total_cmp(&place(b)).then(a.1.cmp(&b.1))
+            coordinate(a).total_cmp(&coordinate(b)).then(a.1.cmp(&b.1))
         });
     }
     items.split_at_mut(middle).into()
