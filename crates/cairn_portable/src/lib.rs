@@ -4,7 +4,17 @@
 use cairn_physics::glam::{IVec3, Quat, Vec3};
 use cairn_physics::*;
 
+/// A closed mesh that is concave and lies along no axis: an octahedron whose top is pushed in.
+fn dish() -> ([Vec3; 6], Vec<[u32; 3]>) {
+    let corners = [Vec3::X, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Z, Vec3::Y * -0.6, Vec3::NEG_Y];
+    let skew = |it: Vec3| it * 0.4 + Vec3::new(it.y, it.z, it.x) * 0.07 + Vec3::Y * 0.2;
+    let triangles = (0..4).flat_map(|i| [[i, 4, (i + 1) % 4], [i, (i + 1) % 4, 5]]);
+    (corners.map(skew), triangles.collect())
+}
+
 fn shapes() -> Result<Vec<Shape>, Error> {
+    let (vertices, triangles) = dish();
+    let coarse = VhacdParameters { resolution: 20, max_convex_hulls: 4, ..Default::default() };
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z].map(|corner| corner * 0.8 - 0.2);
     let bar = |x| Ok::<_, Error>((Pose::at(Vec3::X * x), Shape::capsule(0.15, 0.5)?));
     Ok(vec![
@@ -18,6 +28,8 @@ fn shapes() -> Result<Vec<Shape>, Error> {
         Shape::compound([bar(-0.2)?, bar(0.2)?])?,
         Shape::voxels(Vec3::splat(0.3), &[IVec3::ZERO, IVec3::X, IVec3::Y])?,
         Shape::trimesh(&corners, &[[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])?,
+        Shape::convex_decomposition(&vertices, &triangles, &coarse)?,
+        Shape::voxelized(&vertices, &triangles, 0.2, coarse.fill_mode)?,
     ])
 }
 

@@ -1,0 +1,64 @@
+//! Convex hulls of voxels. Their corners are whole numbers, so their volumes are exact.
+
+use glam::{I64Vec3, IVec3};
+
+use super::MAX_RESOLUTION;
+use super::grid::{Grid, Voxel};
+use super::layer::Region;
+use crate::shape::quickhull::{self, Triangle};
+
+#[derive(Default)]
+pub(super) struct VoxelHull {
+    points: Vec<IVec3>,
+    triangles: Vec<Triangle>,
+}
+
+impl VoxelHull {
+    /// Takes in more corners of voxels.
+    pub fn grow(&mut self, corners: impl IntoIterator<Item = IVec3>) {
+        let mut used = self.triangles.as_flattened().to_vec();
+        used.sort_unstable();
+        used.dedup();
+        self.points = used.into_iter().map(|i| self.points[i as usize]).chain(corners).collect();
+        let scaled = self.points.iter().map(|it| it.as_dvec3() / f64::from(MAX_RESOLUTION) - 0.5);
+        self.triangles = quickhull::triangles(scaled).unwrap_or_default();
+    }
+
+    /// In voxels.
+    pub fn volume(&self) -> f64 {
+        self.planes().map(|(_, offset)| offset).sum::<i64>() as f64 / 6.0
+    }
+
+    /// The number of empty voxels of a region that lie wholly in the hull. Unlike the difference of the two volumes, it
+    /// leaves out the steps in which voxels follow a slope, so it is zero for a convex solid.
+    pub fn count_empty(&self, grid: &Grid, region: Region) -> usize {
+        // Each plane is moved in so far that a voxel is behind it if its lowest corner is.
+        let inset = |(normal, offset): (I64Vec3, i64)| {
+            (normal, offset - normal.max(I64Vec3::ZERO).element_sum())
+        };
+        let planes: Vec<_> = self.planes().map(inset).collect();
+        let in_column = |(x, y): (i32, i32)| {
+            let (mut low, mut high) = (i64::from(region.min.z), i64::from(region.max.z) - 1);
+            for &(normal, offset) in &planes {
+                let room = offset - normal.x * i64::from(x) - normal.y * i64::from(y);
+                match [low, high].map(|z| normal.z * z <= room) {
+                    [true, true] => {}
+                    [true, false] => high = room.div_euclid(normal.z),
+                    [false, true] => low = -room.div_euclid(-normal.z),
+                    [false, false] => return 0,
+                }
+            }
+            (low..=high).filter(|&z| grid.get(IVec3::new(x, y, z as i32)) == Voxel::Empty).count()
+        };
+        region.range(0).flat_map(|x| region.range(1).map(move |y| (x, y))).map(in_column).sum()
+    }
+
+    /// For each triangle, its outward normal at a length of twice its area, and that times any of its points.
+    fn planes(&self) -> impl Iterator<Item = (I64Vec3, i64)> {
+        self.triangles.iter().map(|triangle| {
+            let [a, b, c] = triangle.map(|i| self.points[i as usize].as_i64vec3());
+            let normal = (b - a).cross(c - a);
+            (normal, normal.dot(a))
+        })
+    }
+}
