@@ -73,7 +73,7 @@ pub struct ColliderDesc {
     pub role: Role,
     /// How far outside the shape its contacts begin. Probes and sensors see the bare shape.
     pub margin: f32,
-    /// Whether its contacts are [up for review](crate::World::contacts_for_review) in each step.
+    /// Whether its contacts go through the [pre-solve hook](crate::World::contacts_for_review).
     pub reviewed: bool,
     /// Which of its contacts give an [`Impact`](crate::Impact).
     pub impacts: Option<ImpactThreshold>,
@@ -103,12 +103,13 @@ impl ColliderDesc {
 
     /// Whether the proxies and pairs that were made for `other` will do for this.
     pub(crate) fn can_keep_pairs_of(&self, other: &Self) -> bool {
-        let traits = |desc: &Self| {
+        let pairing = |desc: &Self| {
             (desc.layers, desc.role, desc.reviewed, desc.impacts.is_some(), desc.events)
         };
-        traits(self) == traits(other) && self.shape == other.shape
+        pairing(self) == pairing(other) && self.shape == other.shape
     }
 
+    /// The description with its rotation normalised, unless a value is out of range.
     pub(crate) fn checked(self) -> Result<Self, Error> {
         check_range("density", self.density, 0.0..=1e12)?;
         check_vector("collider offset", self.pose.position, MAX_LENGTH)?;
@@ -121,6 +122,7 @@ impl ColliderDesc {
     }
 }
 
+/// A collider as the engine keeps it.
 #[derive(Clone, Debug)]
 pub(crate) struct Collider {
     pub desc: ColliderDesc,
@@ -128,6 +130,7 @@ pub(crate) struct Collider {
 }
 
 impl Collider {
+    /// How many proxies stand for it: one for each part of its shape, or none if it is inert.
     pub fn proxy_count(&self) -> usize {
         if self.desc.role == Role::Inert { 0 } else { self.desc.shape.parts().len() }
     }

@@ -1,4 +1,4 @@
-//! Why input is refused.
+//! The error for refused input, and the checks of ranges that give it.
 
 use std::fmt::{Debug, Display};
 use std::ops::RangeInclusive;

@@ -1,4 +1,4 @@
-//! What a surface is like, and what two surfaces make together.
+//! The material of a collider, and the mix of two materials that a contact gets.
 
 use glam::{Vec3, Vec3A};
 
@@ -52,7 +52,7 @@ pub struct Material {
     pub restitution_combine: Combine,
     /// The torque against rolling for each newton of normal force, in metres. The greater counts.
     pub rolling_resistance: f32,
-    /// The same against spinning about the normal.
+    /// The torque against spinning about the normal for each newton of normal force, in metres.
     pub spinning_resistance: f32,
     /// How the surface slides over its own body, like a conveyor belt, in the collider's frame.
     pub surface_velocity: Vec3,
@@ -107,6 +107,7 @@ pub(crate) struct Coefficients {
 }
 
 impl Coefficients {
+    /// The mix of two materials, for shapes of which the thinner is `size` wide.
     pub fn between(a: &Material, b: &Material, size: f32) -> Self {
         let friction = a.friction_combine.max(b.friction_combine);
         let dynamic_friction = friction.mix(a.dynamic_friction, b.dynamic_friction);
@@ -125,16 +126,18 @@ impl Coefficients {
 /// The properties that few contacts have, and that the common kernels therefore leave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct ExtendedMaterial {
-    /// The second surface's velocity less the first's, in the world.
+    /// The second collider's surface velocity less the first's, in world axes.
     pub surface_velocity: Vec3A,
+    /// The rolling resistance, in metres.
     pub rolling: f32,
+    /// The spinning resistance, in metres.
     pub spinning: f32,
-    /// A frequency of zero stands for rigid.
+    /// The contact spring's frequency and damping ratio. A frequency of zero stands for rigid.
     pub softness: [f32; 2],
 }
 
 impl ExtendedMaterial {
-    /// Without `belt`, which depends on the poses.
+    /// The mix of two materials. It lacks `surface_velocity`, which depends on the poses.
     pub fn between(a: &Material, b: &Material) -> Self {
         let softer = |a: Spring, b: Spring| if b.frequency < a.frequency { b } else { a };
         let spring = a.softness.into_iter().chain(b.softness).reduce(softer);
@@ -146,6 +149,7 @@ impl ExtendedMaterial {
         }
     }
 
+    /// The contact spring, unless the contact is rigid.
     pub fn spring(&self) -> Option<Spring> {
         (self.softness[0] > 0.0).then(|| Spring::new(self.softness[0], self.softness[1]))
     }

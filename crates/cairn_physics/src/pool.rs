@@ -1,4 +1,4 @@
-//! Dense storage with stable, typed indices.
+//! Dense storage with stable, typed indices: a generational arena, and sets and lists of its slots.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -101,10 +101,12 @@ impl<T: Default> Pool<T> {
         self.generations.get(slot.index()).is_some_and(|generation| generation % 2 == 1)
     }
 
+    /// The handle of the item that is in `slot` now.
     pub fn handle(&self, slot: Slot<T>) -> Handle {
         Handle { index: slot.0, generation: self.generations[slot.index()] }
     }
 
+    /// The slot of a handle, unless its item has been removed.
     pub fn resolve(&self, handle: Handle) -> Option<Slot<T>> {
         let index = handle.index as usize;
         (self.generations.get(index) == Some(&handle.generation)).then_some(Slot::new(index))

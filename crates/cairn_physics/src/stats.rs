@@ -1,8 +1,8 @@
-//! What a step did.
+//! The statistics of a step: its times, counts and errors.
 
 use std::time::Duration;
 
-use crate::{BodyId, SimdLevel};
+use crate::{BodyId, Method, SimdLevel};
 
 /// The figures of the last step.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,9 +29,10 @@ pub struct StepStats {
     /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
     /// tolerance.
     pub sweeps: u32,
-    /// The parts of the step that islands took on their own, after a blow had made their contacts wrong.
+    /// The intervals of the step that islands took on their own, with new contacts, because a blow had
+    /// made the old ones wrong.
     pub parts: usize,
-    /// The bodies that were put back on their way as a last resort, so as not to pass through something.
+    /// The bodies that were clamped to their time of impact, as the last resort against tunnelling.
     pub held_back: usize,
     /// The substeps that a budget took away.
     pub cut_substeps: u32,
@@ -43,8 +44,8 @@ pub struct StepStats {
     pub worst_island: Option<IslandError>,
     /// The most threads that a stage may use.
     pub threads: usize,
-    /// How long the helper threads worked, in all. Beside the step's own time, it shows how much of that
-    /// was shared.
+    /// How long the helper threads worked, in all. Beside the step's own time, it shows how much of the
+    /// work was shared.
     pub helper_time: Duration,
     /// The instructions that the solver ran on.
     pub simd_level: SimdLevel,
@@ -53,13 +54,13 @@ pub struct StepStats {
 }
 
 impl StepStats {
-    /// Counts in the figures of a part that this many islands have taken.
-    pub(crate) fn add_part(&mut self, part: &Self, islands: usize) {
+    /// Adds the figures of one interval of a subdivided step, which this many islands have taken.
+    pub(crate) fn add_interval(&mut self, interval: &Self, islands: usize) {
         self.parts += islands;
-        self.refined.extend_from_slice(&part.refined);
+        self.refined.extend_from_slice(&interval.refined);
         let error = |island: Option<IslandError>| island.map_or(0.0, |island| island.error);
-        if error(part.worst_island) > error(self.worst_island) {
-            self.worst_island = part.worst_island;
+        if error(interval.worst_island) > error(self.worst_island) {
+            self.worst_island = interval.worst_island;
         }
     }
 }
@@ -70,9 +71,9 @@ impl StepStats {
 pub struct IslandError {
     /// One of the island's bodies.
     pub body: BodyId,
-    /// How many it has.
+    /// How many bodies the island has.
     pub bodies: usize,
-    /// As a share of a body's size.
+    /// The overlap or gap, as a share of a body's size.
     pub error: f32,
 }
 
@@ -90,9 +91,9 @@ pub struct StageTimes {
     pub assemble: Duration,
     /// The base step, which every island gets.
     pub solve: Duration,
-    /// Solving islands again, to find their loads or to follow their motion, and the parts of the step.
+    /// Solving islands again, to find their loads or to follow their motion, and step subdivision.
     pub refine: Duration,
-    /// Storing the result, bounds, the guard against tunnelling, events and sleep.
+    /// Storing the result, bounds, continuous collision detection, events and sleep.
     pub finish: Duration,
 }
 
@@ -126,7 +127,7 @@ pub struct Accuracy {
     pub residuals: Vec<f32>,
     /// The solver that `residuals` are from.
     pub method: Method,
-    /// In metres.
+    /// The deepest overlap of a contact, in metres.
     pub deepest_overlap: f32,
     /// The fastest that a closed contact still approaches, in m/s.
     pub velocity_violation: f32,
@@ -136,32 +137,15 @@ pub struct Accuracy {
     pub joint_angle: f32,
 }
 
-/// How an island was solved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// By the base step: a fixed count of Gauss-Seidel iterations, with trees of joints solved directly.
-    #[default]
-    Sweep,
-    /// By the base step, with more substeps.
-    Substeps,
-    /// Outright, by Newton's method.
-    Newton,
-    /// By the papers' scheme, as [`Settings::paper`](crate::Settings::paper) asks.
-    Paper,
-    /// By shock propagation, which passes loads down from the top of a pile.
-    Propagation,
-}
-
 /// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Refinement {
     /// One of the island's bodies.
     pub body: BodyId,
-    /// How many it has.
+    /// How many bodies the island has.
     pub bodies: usize,
-    /// What was tried.
+    /// The method that was tried.
     pub method: Method,
     /// Whether the island would have sagged or collapsed without it, so that no budget could refuse it.
     pub essential: bool,

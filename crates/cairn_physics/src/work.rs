@@ -1,4 +1,4 @@
-//! How much a step solves.
+//! The amount of work that a step may do, which is how a real-time budget reaches the engine.
 
 use crate::Settings;
 
@@ -8,7 +8,7 @@ use crate::Settings;
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Work {
-    /// As [`Settings::substeps`].
+    /// The number of substeps, up to [`Settings::substeps`].
     pub substeps: u32,
     /// The cap on refinement, up to [`Settings::refinement_work`]. Essential refinement counts against it
     /// first, and is done even where it exceeds it.
@@ -21,7 +21,7 @@ impl Work {
         Self { substeps: settings.substeps, refinement: settings.refinement_work }
     }
 
-    /// The same, but no more than the settings ask for.
+    /// This work, clamped to what the settings ask for.
     pub(crate) fn within(self, settings: &Settings) -> Self {
         Self {
             substeps: self.substeps.clamp(1, settings.substeps),

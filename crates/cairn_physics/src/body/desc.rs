@@ -1,3 +1,5 @@
+//! What a user says about a body: its kind, mass, damping and locks.
+
 use glam::{BVec3, Mat3, Vec3};
 
 use crate::error::{Error, check_cap, check_range, check_vector};
@@ -6,21 +8,21 @@ use crate::limits::{MAX_LENGTH, MAX_MASS, MAX_SPEED, MIN_MASS};
 /// What moves a body.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BodyKind {
-    /// Forces, contacts and joints.
+    /// Forces, contacts and joints move it.
     #[default]
     Dynamic,
-    /// Its velocity alone. It pushes dynamic bodies and is not pushed back.
+    /// Its velocity alone moves it. It pushes dynamic bodies and is not pushed back.
     Kinematic,
-    /// Nothing.
+    /// Nothing moves it.
     Static,
 }
 
 /// How fast a body moves, in world axes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Velocity {
-    /// Of the centre of mass, in m/s.
+    /// The velocity of the centre of mass, in m/s.
     pub linear: Vec3,
-    /// In rad/s.
+    /// The angular velocity, in rad/s.
     pub angular: Vec3,
 }
 
@@ -40,11 +42,11 @@ impl Velocity {
 pub struct BodyDesc {
     /// What moves the body.
     pub kind: BodyKind,
-    /// In place of the colliders' mass. With neither, a body has 1 kg.
+    /// The mass in kilograms, in place of the colliders'. With neither, a body has 1 kg.
     pub mass: Option<f32>,
-    /// In place of the colliders' centre of mass, in the body's frame.
+    /// The centre of mass in the body's frame, in place of the colliders'.
     pub center_of_mass: Option<Vec3>,
-    /// In place of the colliders' inertia about the centre of mass, in the body's frame. With
+    /// The inertia about the centre of mass in the body's frame, in place of the colliders'. With
     /// neither, a body turns like a ball 1 m across.
     pub inertia: Option<Mat3>,
     /// The share of gravity that the body feels.
@@ -53,9 +55,9 @@ pub struct BodyDesc {
     pub linear_damping: f32,
     /// The rate at which angular velocity decays, in 1/s.
     pub angular_damping: f32,
-    /// In m/s. Infinite by default.
+    /// The highest linear speed, in m/s. Infinite by default.
     pub max_linear_speed: f32,
-    /// In rad/s. Infinite by default.
+    /// The highest angular speed, in rad/s. Infinite by default.
     pub max_angular_speed: f32,
     /// The world axes along which nothing accelerates the body.
     pub locked_translation: BVec3,
@@ -82,6 +84,7 @@ impl Default for BodyDesc {
 }
 
 impl BodyDesc {
+    /// The default of both sleep thresholds.
     pub(crate) const SLEEP_THRESHOLD: f32 = 0.15;
 
     /// A body of this kind, with everything else at its default.
@@ -121,7 +124,7 @@ impl BodyDesc {
     }
 }
 
-/// By Sylvester's criterion.
+/// Refuses a tensor that is not symmetric and positive definite, by Sylvester's criterion.
 fn check_inertia(inertia: Mat3) -> Result<(), Error> {
     let m = inertia.as_dmat3();
     let trace = m.x_axis.x + m.y_axis.y + m.z_axis.z;

@@ -1,3 +1,5 @@
+//! A body's mass and inertia, their inverses in world axes, and torque-free rotation.
+
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
 use super::BodyDesc;
@@ -6,15 +8,19 @@ use crate::limits::{MAX_MASS, MIN_MASS};
 use crate::math::{MinMax, Twist, invert_inertia, tangent_ratio, trace};
 use crate::tuning::MIN_INERTIA_SHARE;
 
-/// A tumble is taken in pieces of up to this many radians, and at most this many.
-const MAX_TUMBLE: f32 = 0.8;
-const MAX_PIECES: f32 = 16.0;
+/// Free rotation is integrated in increments of up to this many radians.
+const MAX_INCREMENT: f32 = 0.8;
+
+/// The most increments in one call. A faster spin loses the rest of its turn.
+const MAX_INCREMENTS: f32 = 16.0;
 
 /// A body's mass, with what the solver derives from it.
 #[derive(Clone, Debug)]
 pub(crate) struct Inertia {
     pub mass: f32,
+    /// The centre of mass, in the body's frame.
     pub local_center: Vec3A,
+    /// The inertia about the centre of mass, in the body's frame.
     pub tensor: Mat3A,
     pub inverse_tensor: Mat3A,
     /// Whether the body is equally hard to turn about every axis, like a ball or a cube.
@@ -28,19 +34,21 @@ impl Default for Inertia {
 }
 
 impl Inertia {
-    /// From the colliders' matter and the overrides in `desc`.
-    pub fn new(desc: &BodyDesc, matter: MassProperties) -> Self {
+    /// Combines the colliders' mass properties with the overrides in `desc`.
+    pub fn new(desc: &BodyDesc, colliders: MassProperties) -> Self {
         let ball = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
-        let usable = matter.mass.is_normal() && matter.inertia.is_finite();
-        let matter = if usable && trace(matter.inertia.into()).is_normal() { matter } else { ball };
-        let mass = desc.mass.unwrap_or(matter.mass).clamp(MIN_MASS, MAX_MASS);
-        let mut tensor = Mat3A::from(desc.inertia.unwrap_or(matter.inertia / matter.mass * mass));
+        let usable = colliders.mass.is_normal() && colliders.inertia.is_finite();
+        let colliders =
+            if usable && trace(colliders.inertia.into()).is_normal() { colliders } else { ball };
+        let mass = desc.mass.unwrap_or(colliders.mass).clamp(MIN_MASS, MAX_MASS);
+        let mut tensor =
+            Mat3A::from(desc.inertia.unwrap_or(colliders.inertia / colliders.mass * mass));
         tensor +=
             Mat3A::IDENTITY * (MIN_INERTIA_SHARE * trace(tensor) - least_moment(tensor)).max(0.0);
         let mean = trace(tensor) / 3.0;
         Self {
             mass,
-            local_center: desc.center_of_mass.unwrap_or(matter.center).into(),
+            local_center: desc.center_of_mass.unwrap_or(colliders.center).into(),
             tensor,
             inverse_tensor: invert_inertia(tensor),
             isotropic: tensor.abs_diff_eq(Mat3A::IDENTITY * mean, 1e-4 * mean),
@@ -61,11 +69,12 @@ impl Inertia {
         let free = |locked: BVec3| Vec3A::from(!locked);
         let angular = if desc.locked_rotation.any() {
             // The inverse of the free axes' block, which is not that block of the inverse.
-            let (keep, tensor) = (
+            let (projection, tensor) = (
                 Mat3A::from_diagonal(free(desc.locked_rotation).into()),
                 turned(self.tensor, rotation),
             );
-            keep * invert_inertia(keep * tensor * keep + (Mat3A::IDENTITY - keep)) * keep
+            let block = projection * tensor * projection + (Mat3A::IDENTITY - projection);
+            projection * invert_inertia(block) * projection
         } else if self.isotropic {
             self.inverse_tensor
         } else {
@@ -85,12 +94,12 @@ impl Inertia {
         if !angle.is_normal() {
             return (Quat::IDENTITY, spin);
         }
-        let pieces = (angle / MAX_TUMBLE).ceil().clamp(1.0, MAX_PIECES);
-        let angle = (angle / pieces).min(MAX_TUMBLE);
+        let increments = (angle / MAX_INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
+        let angle = (angle / increments).min(MAX_INCREMENT);
         let h = angle * tangent_ratio(0.25 * angle * angle) / spin.length();
         let mut turn = Quat::IDENTITY;
-        for _ in 0..pieces as u32 {
-            // Each round gains a factor of about hω/2.
+        for _ in 0..increments as u32 {
+            // Fixed-point iteration, which gains a factor of about hω/2 each time.
             let (mut middle, mut error) = (spin, 1.0);
             while error > 1e-5 {
                 middle = spin + self.angular_acceleration(middle) * (0.5 * h);
@@ -99,7 +108,7 @@ impl Inertia {
             turn *= Quat::from_vec4((middle * (0.5 * h)).extend(1.0));
             spin = 2.0 * middle - spin;
         }
-        // Rounding would otherwise add up.
+        // The energy is restored exactly, or rounding would add up.
         let correction = (before / energy(spin)).sqrt();
         (turn, spin * if correction.is_normal() { correction } else { 1.0 })
     }
@@ -127,6 +136,7 @@ impl Inertia {
     }
 }
 
+/// R·T·Rᵀ.
 fn turned(tensor: Mat3A, rotation: Quat) -> Mat3A {
     let rotation = Mat3A::from_quat(rotation);
     rotation * tensor * rotation.transpose()
@@ -140,6 +150,7 @@ fn least_moment(tensor: Mat3A) -> f32 {
 /// How a body's velocity answers an impulse: its inverse mass and inertia, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct InverseMass {
+    /// 1/m along each axis, or zero along a locked one.
     pub linear: Vec3A,
     /// xx, yy and zz of the inverse inertia.
     pub diagonal: Vec3A,
@@ -158,6 +169,7 @@ impl InverseMass {
         }
     }
 
+    /// The inverse inertia as a matrix.
     #[inline]
     pub fn angular(&self) -> Mat3A {
         let (d, o) = (self.diagonal, self.off_diagonal);
@@ -199,11 +211,12 @@ impl InverseMass {
         (mass, inertia * Mat3A::from_diagonal(free.into()))
     }
 
-    /// The same body after it has turned.
+    /// The inverse mass of the body after it has turned by `turn`.
     pub fn turned(&self, turn: Quat) -> Self {
         Self::new(self.linear, turned(self.angular(), turn))
     }
 
+    /// The change of velocity that an impulse makes: M⁻¹·impulse.
     #[inline]
     pub fn respond(&self, impulse: Twist) -> Twist {
         Twist::new(self.linear * impulse.linear, self.angular() * impulse.angular)

@@ -21,23 +21,25 @@ use crate::pool::Handle;
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct BodyId(pub(crate) Handle);
 
+/// A body as the engine keeps it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
+    /// The pose of its origin.
     pub pose: Pose,
     /// The centre of mass, in the world. The solver moves this, and `pose` follows.
     pub center: Vec3A,
-    /// Its state before the last step, or part of one.
+    /// Its state before the last step, or interval of one.
     pub previous: State,
     pub velocity: Twist,
     /// The force and torque for the next step only.
     pub load: Twist,
-    /// Few bodies ever have one.
+    /// How its applied load or kinematic velocity is changing. It is boxed, since few bodies have one.
     pub trend: Option<Box<Trend>>,
     pub rest: Rest,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
-    /// What its joints gave it in the last step.
+    /// The sum over its joints, from their loads in the last step.
     pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
     pub inertia: Inertia,
@@ -49,9 +51,9 @@ pub(crate) struct Body {
 /// substep can follow, so the base step gives the body more inertia.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GeometricStiffness {
-    /// Across its ropes and rods, in N/m.
+    /// The stiffness across its ropes and rods, in N/m.
     pub linear: f32,
-    /// In N·m a radian.
+    /// The stiffness against turning, in N·m/rad.
     pub angular: f32,
 }
 
@@ -60,6 +62,7 @@ impl Body {
         self.desc.kind == BodyKind::Dynamic
     }
 
+    /// Its inverse mass in world axes, which is zero unless it is dynamic.
     #[inline]
     pub fn inverse_mass(&self) -> InverseMass {
         match self.is_dynamic() {
@@ -81,18 +84,21 @@ impl Body {
     /// Its velocity, if it is kinematic and goes straight on at a steady speed.
     pub fn steady_velocity(&self) -> Option<Vec3A> {
         let is_steady = || self.trend.as_ref().is_none_or(|trend| trend.value == self.velocity);
-        let glides = self.desc.kind == BodyKind::Kinematic && self.velocity.angular == Vec3A::ZERO;
-        (glides && self.velocity.linear != Vec3A::ZERO && is_steady())
+        let translates =
+            self.desc.kind == BodyKind::Kinematic && self.velocity.angular == Vec3A::ZERO;
+        (translates && self.velocity.linear != Vec3A::ZERO && is_steady())
             .then_some(self.velocity.linear)
     }
 
+    /// Teleports it.
     pub fn place(&mut self, pose: Pose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);
         self.previous = self.state();
     }
 
-    /// About how far a small turn moves its ends. That is √3 radii of gyration for a rod.
+    /// About how far a small turn moves its ends, in metres. Those of a rod lie √3 radii of gyration
+    /// from its centre. An isotropic body counts as having none.
     pub fn sweep_of(&self, turn: Vec3A) -> f32 {
         let turn = self.pose.rotation.conjugate() * turn;
         if self.inertia.isotropic {
@@ -113,13 +119,13 @@ impl Body {
         if self.is_dynamic() { self.load } else { self.motion() }
     }
 
-    /// The trend of that input before this step and after it, if there has ever been any.
+    /// The trend of its [input](Self::input) before this step and after it, if there has ever been any.
     #[inline]
     pub fn trends(&self) -> Option<[Trend; 2]> {
         self.trend.as_deref().map(|trend| [*trend, trend.after(self.input())])
     }
 
-    /// The load that the last step used up, which goes on through its parts.
+    /// The load that the last step used up, which goes on through the intervals of that step.
     pub fn last_load(&self) -> Twist {
         self.trend.as_ref().map_or(Twist::ZERO, |trend| trend.value)
     }

@@ -1,12 +1,12 @@
-//! Whether a body is at rest, and so may sleep.
+//! One body's sleep timer, and the measure of its creep. `pipeline::sleep` judges whole islands.
 
 use super::{Body, BodyDesc};
-use crate::Method;
 use crate::math::{Norm, Pose, Twist, trace};
+use crate::method::Method;
 use crate::tuning::{BALL_SPIN, SETTING_OFF};
 
 /// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
-/// away in the end. So one that is slower than this many sizes a second, up to a metre, stops.
+/// away in the end. So a round body that is slower than this many sizes a second, up to a metre, stops.
 pub(crate) const CREEP: f32 = 5e-5;
 
 /// The share of a body's present speed that counts as creep.
@@ -26,30 +26,32 @@ pub(crate) enum Roundness {
 /// How long a body has been still enough to sleep.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Rest {
+    /// The time at rest, in seconds.
     pub time: f32,
     /// The body's speed when that time began, as a share of its threshold.
     pub start: f32,
-    /// Its pose then.
+    /// The body's pose when that time began.
     pub pose: Pose,
 }
 
 /// How fast a body moves that may be at rest, in sizes a second, up to a metre.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Creep {
-    /// By the way that it has gone since it came to rest. Slow motion adds up, where jitter does not.
+    /// Its displacement since it came to rest, over that time. Slow motion adds up, and jitter does not.
     pub mean: f32,
+    /// Its speed now.
     pub present: f32,
 }
 
 impl Creep {
-    /// A slow swing comes back to where it was, but not to rest.
+    /// The speed that counts for sleep. The mean alone would miss a slow swing that has come back.
     pub fn speed(self) -> f32 {
         self.mean.max(PRESENT_SHARE * self.present)
     }
 }
 
 impl Body {
-    /// Counts a step towards sleep, or starts over. `linked` is whether its island has any links.
+    /// Counts a step towards sleep, or starts over. `linked` is whether its island has constraints.
     #[inline]
     pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
         let on_contacts = linked && !self.is_jointed;
@@ -80,7 +82,8 @@ impl Body {
         }
     }
 
-    /// A link is judged beside a chain of as many bodies as its island has.
+    /// How fast the body creeps, in an island of this many `bodies`. A jointed body is measured against
+    /// the length of a chain of that many.
     ///
     /// A body with thresholds of its own is judged by those alone, and gives zero.
     pub fn creep(&self, linked: bool, bodies: usize) -> Creep {
@@ -90,20 +93,21 @@ impl Body {
         }
         let (now, then) = (self.pose, self.rest.pose);
         // A lever is far longer than it is wide.
-        let reach = match !self.is_jointed {
-            true => 0.5 * self.size,
-            false => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
+        let reach = match self.is_jointed {
+            false => 0.5 * self.size,
+            true => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
         };
         let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
         let center = |pose: Pose| pose.transform_point(self.inertia.local_center);
         // Between near unit quaternions, the distance is half the angle.
-        let way = center(now).distance(center(then))
+        let distance = center(now).distance(center(then))
             + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
-        let size = if !self.is_jointed { self.size } else { 2.0 * reach * bodies as f32 };
-        Creep { mean: way / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }
+        let size = if self.is_jointed { 2.0 * reach * bodies as f32 } else { self.size };
+        Creep { mean: distance / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }
     }
 
+    /// Whether it is a ball or capsule that rests on contacts, whose spin therefore moves nothing.
     fn spins_in_place(&self, linked: bool) -> bool {
         linked && !self.is_jointed && self.roundness == Roundness::Spins
     }

@@ -5,6 +5,7 @@ use glam::{Quat, Vec3A};
 use super::Body;
 use crate::math::{Norm, Pose, Twist, turn_by};
 
+/// The position, rotation and velocity of a body, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct State {
     /// The centre of mass.
@@ -14,9 +15,9 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// The state after this share of the way to `end`, which takes `dt`.
+    /// Interpolates this share of the way to `end`, which is `dt` seconds later.
     pub fn towards(&self, end: &Self, share: f32, dt: f32) -> Self {
-        // Two rotations do not tell of more than half a turn between them.
+        // Two quaternions cannot tell more than half a turn, so a fast, steady spin is integrated.
         let spin = self.velocity.angular * dt;
         let rotation =
             match spin.length_squared() > 1.0 && self.velocity.angular == end.velocity.angular {
@@ -30,6 +31,7 @@ impl State {
         Self { center: self.center.lerp(end.center, share), rotation, velocity }
     }
 
+    /// The pose that the origin of `body` has in this state.
     pub fn pose(&self, body: &Body) -> Pose {
         Pose::new(self.center - self.rotation * body.inertia.local_center, self.rotation)
     }

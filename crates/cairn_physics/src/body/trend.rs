@@ -1,4 +1,7 @@
-//! How something that a game sets once a step is changing.
+//! Follows an input that a game sets once a step: a body's applied load, or its kinematic velocity.
+//!
+//! Such an input is a staircase. Where it samples a smooth curve, the solver can allow for the half step
+//! by which it lags. So this tells smooth changes from jumps.
 
 use glam::Vec3A;
 
@@ -8,21 +11,25 @@ use crate::math::Twist;
 /// the left side is within these shares of d and of d⁻, which covers up to a radian a step.
 const MAX_BEND: [f32; 2] = [1.2, 0.5];
 
-/// The most that a value changes just after a jump, and the share of the jump within which that undoes it.
+/// The first change after a jump is smooth if it is at most this many times the value.
 const MAX_FIRST_CHANGE: f32 = 1.5;
-const RETURN: f32 = 0.2;
 
-/// An oscillation that starts from rest has changes in the ratio 1 : 3.
+/// A change undoes the last jump if it returns to within this share of the jump.
+const RETURN_TOLERANCE: f32 = 0.2;
+
+/// The second smooth change may differ from the first by this many times the first. An oscillation
+/// that starts from rest has changes in the ratio 1 : 3.
 const MAX_SECOND_CHANGE: f32 = 2.5;
 
-/// The share of a value by which any of that may be off.
+/// A change may miss each of these tests by this share of the value.
 const NOISE: f32 = 0.01;
 
-/// The last value of a body's applied load, or of a kinematic body's velocity.
+/// The recent history of a body's applied load, or of a kinematic body's velocity.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Trend {
+    /// The last value.
     pub value: Twist,
-    /// From the value before that, and the change before this one.
+    /// The last two changes of the value, the latest first.
     pub changes: [Twist; 2],
     /// The sum of the smooth changes since the last jump.
     pub lead: Twist,
@@ -56,9 +63,9 @@ fn is_smooth(value: Vec3A, lead: Vec3A, [last, earlier]: [Vec3A; 2], change: Vec
     }
     let bend = (change - 2.0 * last + earlier).length();
     // Just after a jump there is only the value to go by. To go back to the one before is a jump too.
-    let sets_off = lead == Vec3A::ZERO
+    let starts_curve = lead == Vec3A::ZERO
         && change.length() <= MAX_FIRST_CHANGE * value.length()
-        && (change + last).length() > RETURN * last.length()
+        && (change + last).length() > RETURN_TOLERANCE * last.length()
         && last != Vec3A::ZERO;
-    sets_off || bend <= MAX_BEND[0] * last.length() + MAX_BEND[1] * earlier.length() + noise
+    starts_curve || bend <= MAX_BEND[0] * last.length() + MAX_BEND[1] * earlier.length() + noise
 }

@@ -10,7 +10,7 @@ use crate::body::Body;
 use crate::pool::{Pool, Slot};
 
 /// Hinges are on one axis while their eccentricities differ by under this share of the gear's size.
-const IN_LINE: f32 = 0.01;
+const COAXIAL_TOLERANCE: f32 = 0.01;
 
 /// A joint on which a wheel can turn about the axis on which it is geared.
 #[derive(Clone, Copy)]
@@ -25,6 +25,7 @@ struct Bearing {
 }
 
 impl Bearing {
+    /// The distance from its axis to a point.
     fn distance_to(&self, point: Vec3A) -> f32 {
         (point - self.origin).cross(self.axis).length()
     }
@@ -38,26 +39,30 @@ impl Joint {
     pub fn carrier(&self, joints: &Joints, bodies: &Pool<Body>) -> Option<Slot<Body>> {
         let bearings = |side| self.bearings(side, joints, bodies);
         let shared = bearings(0).flat_map(|a| {
-            let fellows = bearings(1).filter(move |b| b.housing == a.housing);
-            fellows.map(move |b| Bearing { eccentricity: a.eccentricity + b.eccentricity, ..a })
+            let same_housing = bearings(1).filter(move |b| b.housing == a.housing);
+            same_housing
+                .map(move |b| Bearing { eccentricity: a.eccentricity + b.eccentricity, ..a })
         });
-        let slack = IN_LINE * self.size;
-        let axles = match least(shared, |it| it.eccentricity, slack, bodies) {
+        let slack = COAXIAL_TOLERANCE * self.size;
+        let axles = match cheapest(shared, |it| it.eccentricity, slack, bodies) {
             Some(shared) => [Some(shared), None],
-            None => [0, 1].map(|side| least(bearings(side), |it| it.eccentricity, slack, bodies)),
+            None => {
+                [0, 1].map(|side| cheapest(bearings(side), |it| it.eccentricity, slack, bodies))
+            }
         };
         let moves = |bearing: &Bearing| bodies[bearing.housing].desc.kind != BodyKind::Static;
         let axle = match axles.map(|axle| axle.filter(moves)) {
             // The planet is the further from the joint between the housings. Unconnected ones carry nothing.
             [Some(a), Some(b)] => {
                 let pivot = point_between([a.housing, b.housing], joints, bodies)?;
-                least([a, b].into_iter(), |it| -it.distance_to(pivot), slack, bodies)
+                cheapest([a, b].into_iter(), |it| -it.distance_to(pivot), slack, bodies)
             }
             [a, b] => a.or(b),
         };
         axle.map(|axle| axle.housing)
     }
 
+    /// The bearings of the wheel on one `side` of this gear.
     fn bearings(
         &self,
         side: usize,
@@ -84,8 +89,8 @@ impl Joint {
         })
     }
 
-    /// The sine of the angle by which a wheel would wobble on it, given that of its X axis to the wheel's. A ball
-    /// joint has none. A hinge or a sleeve is no bearing if it lies more across the wheel's axis than along it.
+    /// If this joint is a bearing: the sine of the angle by which a wheel wobbles on it, given the `sine`
+    /// between their axes. A ball joint gives no wobble. A hinge or a sleeve is no bearing if it lies more across the wheel's axis than along it.
     fn skew_as_bearing(&self, sine: f32) -> Option<f32> {
         if self.pivot.is_some() && self.locks == 0 {
             return Some(0.0);
@@ -101,7 +106,7 @@ impl Joint {
 
 /// The bearing that costs least. Of several within `slack` of that, it is the one in the lightest housing: a
 /// differential's shafts turn in its case, and in the chassis too.
-fn least(
+fn cheapest(
     bearings: impl Iterator<Item = Bearing> + Clone,
     cost: impl Fn(&Bearing) -> f32,
     slack: f32,

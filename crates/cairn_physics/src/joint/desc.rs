@@ -1,3 +1,5 @@
+//! What a user says about a joint: two frames, and a rule for each coordinate that is not free.
+
 use std::f32::consts::TAU;
 
 use glam::{Quat, Vec3};
@@ -177,10 +179,12 @@ impl JointDesc {
         self
     }
 
+    /// Adds a lock for the coordinate of each of `axes`.
     fn locking(self, coordinate: fn(Axis) -> Coordinate, axes: &[Axis]) -> Self {
         axes.iter().fold(self, |joint, &axis| joint.with(coordinate(axis), Rule::Lock))
     }
 
+    /// The description with its rotations normalised, unless a value is out of range.
     pub(crate) fn checked(mut self) -> Result<Self, Error> {
         self.frames = [self.frames[0].checked()?, self.frames[1].checked()?];
         check_range("joint rule count", self.rules.len(), 0..=MAX_RULES)?;

@@ -35,17 +35,20 @@ pub struct JointState {
     pub angle: f32,
 }
 
+/// A joint as the engine keeps it: its rules as rows, with their forces from the last step.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Joint {
     pub desc: JointDesc,
     pub bodies: [Slot<Body>; 2],
+    /// The point-to-point constraint, if the joint holds the origins of its frames together.
     pub pivot: Option<Pivot>,
+    /// All other rows: locks, then drives, then limits.
     pub rows: Vec<Row>,
     /// How many of the first rows are locks.
     pub locks: usize,
     /// The mean force on the second body, and the torque about its frame.
     pub load: Twist,
-    /// What it gives each body.
+    /// The geometric stiffness that its load gives each body.
     pub geometric_stiffness: [GeometricStiffness; 2],
     /// Roughly the angle about X: near enough to tell which turn it is.
     pub turns: f32,
@@ -53,21 +56,22 @@ pub(crate) struct Joint {
     pub size: f32,
 }
 
-/// What a joint that holds its origins together remembers of that, in world axes.
+/// The state of a point-to-point constraint, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pivot {
-    /// From the first origin to the second.
+    /// The vector from the first origin to the second.
     pub gap: Vec3A,
-    /// On the second body, in the last substep.
+    /// The force on the second body, in the last substep.
     pub force: Vec3A,
     /// The force λ̄ that the joint bears with no gap.
     pub remembered: Vec3A,
 }
 
-/// What an error in an angle is measured against, in radians. That is lenient, since the eye forgives a
+/// The size against which an error in an angle is measured, in radians. It is lenient, since the eye forgives a
 /// bend more readily than a gap.
 pub(crate) const ANGLE_SCALE: f32 = 2.0;
 
+/// The angle about the X axis, whose whole turns a joint counts.
 const TWIST: RowCoordinate = RowCoordinate::Of(Coordinate::Angular(Axis::X));
 
 impl Joint {
@@ -94,9 +98,10 @@ impl Joint {
         self.size = dynamic.map(|body| body.size).reduce(f32::min).unwrap_or(1.0);
     }
 
+    /// Its load and position, as users read them.
     pub fn state(&self, bodies: &Pool<Body>) -> JointState {
         let [first, second] = [0, 1].map(|side| bodies[self.bodies[side]].pose);
-        // By way of the first body, so that a joint far from the origin keeps its digits.
+        // Relative to the first body, so that a joint far from the origin keeps its digits.
         let second = Pose::new(
             first.inverse_transform_point(second.position),
             first.rotation.conjugate() * second.rotation,
@@ -123,7 +128,7 @@ impl Joint {
             .for_each(|row| row.value -= turned);
     }
 
-    /// What an error in `row` is measured against.
+    /// The size against which an error in `row` is measured, in metres or radians.
     pub fn scale_of(&self, row: &Row) -> f32 {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
     }
@@ -172,15 +177,16 @@ impl Joint {
             .any(|row| row.coordinate == distance && !matches!(row.mode, RowMode::Drive(_)))
     }
 
-    /// How many times its rating a load is. It breaks above one.
+    /// The ratio of a load to the joint's break force or break torque. Above one, it breaks.
     pub fn overload(&self, load: Twist) -> f32 {
-        let times = |load: Vec3A, rating: Option<f32>| {
+        let ratio = |load: Vec3A, rating: Option<f32>| {
             rating.map_or(0.0, |rating| load.length() / rating.max(f32::MIN_POSITIVE))
         };
-        times(load.linear, self.desc.break_force).max(times(load.angular, self.desc.break_torque))
+        ratio(load.linear, self.desc.break_force).max(ratio(load.angular, self.desc.break_torque))
     }
 
-    /// What it is in the step in which `load` breaks it: dry friction, with that load cut down to its rating.
+    /// The description that stands in for it in the step in which `load` breaks it: dry friction, as
+    /// strong as that load scaled down to the rating.
     pub fn yielding(&self, load: Twist, bodies: &Pool<Body>) -> JointDesc {
         let load = load * self.overload(load).recip();
         let cap = |side: usize, load: Vec3A, axis: Axis| {

@@ -11,7 +11,7 @@ pub(crate) const MAX_LOCKS: usize = 6;
 pub(crate) struct Row {
     pub coordinate: RowCoordinate,
     pub mode: RowMode,
-    /// The gauge's value after the last step, if it counts turns or is limited.
+    /// The coordinate's value after the last step, if it counts turns or is limited.
     pub value: f32,
     /// The force in the last substep, to start the next step from.
     pub force: f32,
@@ -23,22 +23,23 @@ pub(crate) struct Row {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowCoordinate {
     Of(Coordinate),
-    /// Twice one component of the quaternion between the frames.
+    /// A locked angle, as twice one component of the quaternion between the frames.
     Tilt(Axis),
 }
 
+/// What a row asks of its coordinate, and so the set in which its impulse lies.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowMode {
-    /// An equation: the impulse lies on a line.
+    /// An equation, with the value to hold: the impulse lies on a line.
     Lock(f32),
-    /// Two inequalities, of which at most one is active: the impulse lies on a half-line.
+    /// A least and a greatest value, of which at most one is active: the impulse lies on a half-line.
     Limit(f32, f32),
-    /// The impulse lies in an interval.
+    /// A motor or spring: the impulse lies in an interval.
     Drive(Drive),
 }
 
-/// A drive over one substep, by implicit Euler: `u + (give/m + compliance)·γ = speed − rate·error`
-/// and `|γ| ≤ cap`, where m is the mass that the row feels.
+/// A drive over one substep, by implicit Euler: `u + (softness/m + compliance)·γ = speed − rate·error`
+/// with the impulse `|γ|` capped, where u is the row's speed and m its effective mass.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DriveStep {
     pub speed: f32,
@@ -49,6 +50,7 @@ pub(crate) struct DriveStep {
 }
 
 impl Drive {
+    /// The drive over a substep of `h` seconds.
     pub(crate) fn over(&self, h: f32) -> DriveStep {
         let cap = self.max_force.min(MAX_LOAD) * h;
         let gain = self.damping + h * self.stiffness;
@@ -65,8 +67,8 @@ impl Drive {
     }
 }
 
-/// Whether a joint holds its origins together, and its other rows: locks, then drives, then limits,
-/// which so have the last word in a PGS iteration.
+/// Turns rules into rows. Returns whether the joint has a point-to-point constraint, and its other
+/// rows: locks, then drives, then limits, which so have the last word in a PGS iteration.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
     let mut modes: Vec<(RowCoordinate, RowMode)> = Vec::new();
     let mut add = |coordinate, mode| {
@@ -126,7 +128,7 @@ pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
 }
 
 impl Row {
-    /// How far `value` is from what the row allows.
+    /// How far `value` lies outside what the row allows.
     pub fn violation(&self, value: f32) -> f32 {
         match self.mode {
             RowMode::Lock(target) => (value - target).abs(),

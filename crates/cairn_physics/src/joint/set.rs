@@ -8,6 +8,7 @@ use super::{Joint, JointDesc};
 use crate::body::Body;
 use crate::pool::{Adjacency, Pool, Slot, SlotSet};
 
+/// The joints. Add, describe and remove them through the methods, which keep the indices right.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Joints {
     pub pool: Pool<Joint>,

@@ -1,3 +1,5 @@
+//! The settings that hold for a whole world.
+
 mod paper;
 
 pub use cairn_ccp as ccp;
@@ -11,9 +13,9 @@ use crate::limits::MAX_SPEED;
 /// A damped spring, given so that it behaves alike at any mass.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spring {
-    /// Oscillations a second, without damping.
+    /// The undamped frequency, in hertz.
     pub frequency: f32,
-    /// One for the quickest return without overshoot.
+    /// The damping ratio. At one, the spring returns as fast as it can without overshoot.
     pub damping_ratio: f32,
 }
 
@@ -23,26 +25,27 @@ impl Spring {
         Self { frequency, damping_ratio }
     }
 
+    /// Refuses a spring that is out of range. The error calls its two fields by the given names.
     pub(crate) fn check(self, [frequency, ratio]: [&'static str; 2]) -> Result<(), Error> {
         check_range(frequency, self.frequency, 1e-3..=1e6)?;
         check_range(ratio, self.damping_ratio, 0.0..=1e6)
     }
 }
 
-/// What a [`World`](crate::World) applies to all its bodies. The defaults suit any scene.
+/// What a [`World`](crate::World) applies to all its bodies.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// In m/s².
+    /// The acceleration of gravity, in m/s².
     pub gravity: Vec3,
-    /// The parts into which the solver divides a step, from 1 to 256.
+    /// The number of substeps into which the solver divides a step, from 1 to 256.
     pub substeps: u32,
     /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256.
     /// More substeps usually buy more.
     pub iterations: u32,
     /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
     pub contact_spring: Spring,
-    /// The same for a joint that closes a loop. The others are rigid.
+    /// How a joint that closes a loop gives under a load that it does not remember. Others are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,

@@ -1,4 +1,4 @@
-//! A step's problem, for other solvers.
+//! The world's methods that export the complementarity problem of a step, for other solvers.
 
 use cairn_ccp::ProblemFile;
 

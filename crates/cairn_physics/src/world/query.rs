@@ -1,4 +1,4 @@
-//! Probes against all colliders, as of the last step or [`World::apply_edits`].
+//! Spatial queries against all colliders, as of the last step or [`World::apply_edits`].
 
 use super::{ColliderRef, World};
 use crate::collision::TreeFilter;
@@ -7,7 +7,8 @@ use crate::math::TreeQuery;
 use crate::scene::Scene;
 use crate::{Hit, Probe};
 
-/// Hands each hit to `found`, which returns the distance within which more are wanted.
+/// A search of the broad phase for a probe. Each hit on a collider that `accept` lets through goes to
+/// `found`, which returns the distance within which more are wanted.
 struct Hits<'w, 'p, A, F> {
     scene: &'w Scene,
     probe: &'p Probe<'p>,

@@ -25,7 +25,7 @@ impl<'a> BodyRef<'a> {
         &self.scene.bodies[self.slot]
     }
 
-    /// Its id.
+    /// The id of the body.
     pub fn id(&self) -> BodyId {
         BodyId(self.scene.bodies.handle(self.slot))
     }

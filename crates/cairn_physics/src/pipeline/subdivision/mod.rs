@@ -108,7 +108,7 @@ impl Subdivision {
 
         let input = dynamics::input(scene, context, halvings);
         let mut retried = self.solver.divide(&input, &mut self.stats);
-        stages.stats.add_part(&self.stats, scene.graph.awake.len());
+        stages.stats.add_interval(&self.stats, scene.graph.awake.len());
         let runaways =
             dynamics::commit(&mut self.solver, scene, stages.gap_rates, context, halvings);
         stages.runaways.extend(runaways);

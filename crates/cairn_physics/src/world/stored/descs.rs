@@ -62,14 +62,14 @@ pub struct ColliderDescV1 {
     pub shape: usize,
     pose: Pose,
     density: f32,
-    /// Static and dynamic.
+    /// The static and the dynamic coefficient.
     friction: [f32; 2],
     #[serde(with = "CombineV1")]
     friction_combine: Combine,
     restitution: f32,
     #[serde(with = "CombineV1")]
     restitution_combine: Combine,
-    /// Against rolling and spinning.
+    /// The rolling and the spinning resistance.
     resistance: [f32; 2],
     surface_velocity: Vec3,
     softness: Option<[f32; 2]>,
@@ -194,12 +194,12 @@ enum RuleV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Ruled(#[serde(with = "CoordinateV1")] Coordinate, #[serde(with = "RuleV1")] Rule);
+struct CoordinateRuleV1(#[serde(with = "CoordinateV1")] Coordinate, #[serde(with = "RuleV1")] Rule);
 
 #[derive(Serialize, Deserialize)]
 pub struct JointDescV1 {
     frames: [Pose; 2],
-    rules: Vec<Ruled>,
+    rules: Vec<CoordinateRuleV1>,
     collision_disabled: bool,
     break_force: Option<f32>,
     break_torque: Option<f32>,
@@ -216,13 +216,17 @@ impl JointDescV1 {
             break_torque,
             user_data,
         } = *desc;
-        let rules = rules.iter().map(|&(coordinate, rule)| Ruled(coordinate, rule)).collect();
+        let rules =
+            rules.iter().map(|&(coordinate, rule)| CoordinateRuleV1(coordinate, rule)).collect();
         Self { frames, rules, collision_disabled, break_force, break_torque, user_data }
     }
 
     pub fn open(self) -> JointDesc {
         let Self { frames, rules, collision_disabled, break_force, break_torque, user_data } = self;
-        let rules = rules.into_iter().map(|Ruled(coordinate, rule)| (coordinate, rule)).collect();
+        let rules = rules
+            .into_iter()
+            .map(|CoordinateRuleV1(coordinate, rule)| (coordinate, rule))
+            .collect();
         JointDesc { frames, rules, collision_disabled, break_force, break_torque, user_data }
     }
 }

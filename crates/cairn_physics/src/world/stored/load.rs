@@ -1,4 +1,4 @@
-//! From a stored world to a live one. Each function gives `None` for data that does not fit together.
+//! Makes a live world from a stored one. Each function gives `None` for data that does not fit together.
 
 use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +21,7 @@ fn require(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
+/// A stored velocity or load, if it is finite.
 fn twist([linear, angular]: [Vec3A; 2]) -> Option<Twist> {
     Some(Twist::new(linear, angular)).filter(|twist| twist.is_finite())
 }
@@ -68,15 +69,16 @@ impl WorldV1 {
                 scene.awake_proxies.insert(slot);
             }
         }
-        let heads = scene.proxies.iter().flat_map(|(proxy, _)| scene.pairs.of(proxy));
+        let listed = scene.proxies.iter().flat_map(|(proxy, _)| scene.pairs.of(proxy));
         let reporting =
-            heads.map(|it| it.pair).filter(|&it| scene.is_reporting(&scene.pairs.pool[it]));
+            listed.map(|it| it.pair).filter(|&it| scene.is_reporting(&scene.pairs.pool[it]));
         scene.pairs.reporting = reporting.collect();
         world.impacts.unfinished = self.arriving.iter().map(super::ImpactV1::open).collect();
         Some(world)
     }
 }
 
+/// Loads the bodies, and their lists of colliders and joints, which the next two functions check.
 fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
     let records;
     (scene.bodies, records) = stored.open()?;
@@ -112,6 +114,7 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
     require(scene.bodies.contains(GROUND) && scene.bodies[GROUND].desc.kind == BodyKind::Static)
 }
 
+/// Loads colliders and proxies, each of which must have exactly one owner, and fills the broad phase.
 fn load_colliders(
     scene: &mut Scene,
     colliders: StoredPool<ColliderV1>,
@@ -171,6 +174,7 @@ fn load_colliders(
     Some(())
 }
 
+/// Loads the joints, each of which must be listed once by each of its bodies.
 fn load_joints(scene: &mut Scene, stored: StoredPool<JointV1>) -> Option<()> {
     let records;
     (scene.joints.pool, records) = stored.open()?;

@@ -21,6 +21,7 @@ use crate::math::Twist;
 use crate::pool::{Slot, StoredPool};
 use crate::{BodyDesc, ColliderId, ContactSide, Impact, Pose, Shape};
 
+/// The versions of the format.
 #[derive(Serialize, Deserialize)]
 enum Stored {
     V1(WorldV1),
@@ -43,6 +44,7 @@ struct WorldV1 {
     pairs: StoredPool<PairV1>,
     islands: StoredPool<IslandV1>,
     touches: TouchesV1,
+    /// The impacts that the last step began, and the next will finish.
     arriving: Vec<ImpactV1>,
 }
 
@@ -131,7 +133,7 @@ struct JointV1 {
     turns: f32,
 }
 
-fn halves(twist: Twist) -> [Vec3A; 2] {
+fn linear_and_angular(twist: Twist) -> [Vec3A; 2] {
     [twist.linear, twist.angular]
 }
 
@@ -163,13 +165,14 @@ impl WorldV1 {
                 desc: body.desc.clone(),
                 pose: body.pose,
                 center: body.center,
-                velocity: halves(body.velocity),
-                load: halves(body.load),
+                velocity: linear_and_angular(body.velocity),
+                load: linear_and_angular(body.load),
                 history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
                 linear_stiffness: body.geometric_stiffness.linear,
                 rest_pose: Some(body.rest.pose),
                 trend: body.trend.as_ref().map(|trend| {
-                    [trend.value, trend.changes[0], trend.changes[1], trend.lead].map(halves)
+                    [trend.value, trend.changes[0], trend.changes[1], trend.lead]
+                        .map(linear_and_angular)
                 }),
                 colliders: scene.attachments.colliders.of(slot).to_vec(),
                 joints: scene.joints.of(slot).to_vec(),
@@ -191,7 +194,7 @@ impl WorldV1 {
                     joint.pivot.unwrap_or_default().remembered,
                     joint.rows.iter().map(|row| row.remembered).collect(),
                 ),
-                load: halves(joint.load),
+                load: linear_and_angular(joint.load),
                 turns: joint.turns,
             }),
             pairs: scene.pairs.store(),
@@ -202,7 +205,7 @@ impl WorldV1 {
     }
 }
 
-/// Between steps. Of the settings it keeps those that [`World::restore`] takes.
+/// Store a world between steps. Of its settings this keeps those that [`World::restore`] takes.
 impl Serialize for World {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Stored::V1(WorldV1::of(self)).serialize(serializer)
