@@ -14,7 +14,7 @@ use crate::tuning::TOLERANCE;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SolverBody {
     /// What gravity and applied forces add to the velocity in half a substep.
-    pub(super) half_kick: Twist,
+    pub(super) half_velocity_change: Twist,
     /// The velocity at the start of the substep.
     pub initial: Twist,
     /// The velocity that the body would have in this substep without contacts and joints.
@@ -41,24 +41,24 @@ pub(crate) struct SolverBody {
     /// The velocity at the start of the step.
     pub start: Twist,
     /// Whether the body's inertia differs between its axes.
-    pub(super) gyroscopic: bool,
+    pub(super) is_gyroscopic: bool,
     /// A gyroscopic body's rotation at the start of the substep.
-    pub(super) attitude: Quat,
+    pub(super) substep_start_rotation: Quat,
     /// The rotation for which a gyroscopic body's inverse inertia was computed.
-    pub(super) inertia_attitude: Quat,
+    pub(super) inertia_rotation: Quat,
     /// How fast a gyroscopic body's angular velocity would change without a torque, in rad/s².
     pub angular_acceleration: Vec3A,
     /// Whether the body has been given extra inertia against the geometric stiffness of its joints.
-    pub(super) is_steadied: bool,
+    pub(super) has_added_inertia: bool,
     /// Whether the body has turned by the gyroscopic integrator in this substep.
     pub(super) has_tumbled: bool,
     /// Whether the last substep rotated the body's inverse inertia.
     pub inertia_turned: bool,
     /// The factor, less one, by which the warm start or the bounces of the body's island have just
     /// been scaled. Constraints read it to scale their impulses to match.
-    pub rescaling: f32,
+    pub impulse_scale_change: f32,
     /// Whether either of `max_speeds` is finite.
-    pub(super) capped: bool,
+    pub(super) has_speed_limit: bool,
 }
 
 /// Which part of a substep's velocity integration to do. Restitution runs between the halves,
@@ -76,13 +76,13 @@ pub(crate) enum Kick {
 
 impl SolverBody {
     /// Prepares a body for a step, or for an interval of a subdivided step if `is_interval`. A body
-    /// that the solver may move has an `inverse_mass`. One that is `borrowed` belongs to another
+    /// that the solver may move has an `inverse_mass`. One that `is_borrowed` belongs to another
     /// island.
     pub(super) fn new(
         slot: Slot<Body>,
         body: &Body,
         inverse_mass: Option<&InverseMass>,
-        borrowed: bool,
+        is_borrowed: bool,
         is_interval: bool,
         substep: &Substep,
     ) -> Self {
@@ -95,7 +95,7 @@ impl SolverBody {
             radius: 0.5 * body.size,
             damping_factors: [1.0; 2],
             max_speeds: [desc.max_linear_speed, desc.max_angular_speed],
-            inertia_attitude: body.pose.rotation,
+            inertia_rotation: body.pose.rotation,
             ..Self::default()
         };
         let count = substep.count as f32;
@@ -104,7 +104,7 @@ impl SolverBody {
         if let Some(inverse_mass) = inverse_mass {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
-            state.half_kick =
+            state.half_velocity_change =
                 (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
             // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a
             // spring or an orbit. This lead impulse makes the steps Störmer's, as in velocity
@@ -115,12 +115,12 @@ impl SolverBody {
             }
             state.damping_factors = [desc.linear_damping, desc.angular_damping]
                 .map(|rate| 1.0 / (1.0 + substep.h * rate));
-            state.gyroscopic = body.is_gyroscopic();
-            if state.gyroscopic {
-                state.note_attitude(body, body.pose.rotation, velocity.angular);
+            state.is_gyroscopic = body.is_gyroscopic();
+            if state.is_gyroscopic {
+                state.set_substep_start(body, body.pose.rotation, velocity.angular);
             }
-            state.capped = state.max_speeds != [f32::INFINITY; 2];
-        } else if borrowed
+            state.has_speed_limit = state.max_speeds != [f32::INFINITY; 2];
+        } else if is_borrowed
             && !body.is_dynamic()
             && let Some([_, trend]) = trends
         {
@@ -135,18 +135,18 @@ impl SolverBody {
                 ramp(trend.changes[0].linear, trend.lead.linear),
                 ramp(trend.changes[0].angular, trend.lead.angular),
             );
-            state.half_kick = change * (0.5 / count);
-            state.initial = velocity - state.half_kick * (count + 1.0);
+            state.half_velocity_change = change * (0.5 / count);
+            state.initial = velocity - state.half_velocity_change * (count + 1.0);
         }
         (state.free, state.start) = (state.initial, state.initial);
-        state.note_speed(velocity, substep);
+        state.measure_speed(velocity, substep);
         state
     }
 
     /// Sets `was_moving` and `free_speed` from this velocity, taken relative to the body's
     /// platform.
     #[inline]
-    pub(super) fn note_speed(&mut self, velocity: Twist, substep: &Substep) {
+    pub(super) fn measure_speed(&mut self, velocity: Twist, substep: &Substep) {
         let velocity = velocity - Twist::new(self.frame, Vec3A::ZERO);
         self.was_moving = self.travel(velocity * substep.dt()) > TOLERANCE;
         let unobstructed = velocity + self.gained(substep.count);
@@ -159,7 +159,7 @@ impl SolverBody {
     /// What gravity and applied forces add to the velocity in this many substeps.
     #[inline]
     pub fn gained(&self, substeps: u32) -> Twist {
-        self.half_kick * (2 * substeps) as f32
+        self.half_velocity_change * (2 * substeps) as f32
     }
 
     /// About how far a small displacement moves the body's surface, as a share of its size.
@@ -187,11 +187,11 @@ impl SolverBody {
     pub(super) fn integrate_velocities(&mut self, velocity: &mut Twist, part: Kick) {
         if part != Kick::SecondHalf {
             self.initial = *velocity;
-            *velocity += self.half_kick;
+            *velocity += self.half_velocity_change;
         }
         if part != Kick::FirstHalf {
             let warm_start = self.initial - self.free;
-            let Twist { linear, angular } = *velocity + self.half_kick;
+            let Twist { linear, angular } = *velocity + self.half_velocity_change;
             self.free =
                 Twist::new(linear * self.damping_factors[0], angular * self.damping_factors[1]);
             *velocity = self.free + warm_start;
@@ -200,9 +200,9 @@ impl SolverBody {
 
     /// Clamps a velocity to the body's speed limits.
     #[inline]
-    pub fn cap(&self, velocity: Twist) -> Twist {
+    pub fn clamp_speed(&self, velocity: Twist) -> Twist {
         let [linear, angular] = self.max_speeds;
-        match self.capped {
+        match self.has_speed_limit {
             true => Twist::new(
                 velocity.linear.clamp_length_max(linear),
                 velocity.angular.clamp_length_max(angular),

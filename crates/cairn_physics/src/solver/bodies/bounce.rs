@@ -13,7 +13,8 @@ impl SolverBodies {
     /// The change of a body's velocity by this substep's bounces.
     #[inline]
     pub fn bounce(&self, row: usize) -> Twist {
-        self.velocities[row] - (self.state.rows[row].initial + self.state.rows[row].half_kick)
+        self.velocities[row]
+            - (self.state.rows[row].initial + self.state.rows[row].half_velocity_change)
     }
 
     /// Scales up the bounces Δv of the island whose bodies are `rows`, to make up for the part that
@@ -33,7 +34,7 @@ impl SolverBodies {
         let extra = total / (total - resisted).max(total / MAX_BOUNCE_SCALE) - 1.0;
         for row in rows.filter(|_| extra.is_finite()) {
             self.velocities[row] = self.velocities[row] + self.bounce(row) * extra;
-            self.state.rows[row].rescaling = extra;
+            self.state.rows[row].impulse_scale_change = extra;
         }
     }
 }

@@ -67,7 +67,7 @@ impl SolverBodies {
             let (applied_change, change) = (row.gained(1), end - start);
             let impulse = match applied_change.angular == Vec3A::ZERO {
                 true => Twist::new(mass * applied_change.linear, Vec3A::ZERO),
-                false if row.is_steadied => Twist::new(
+                false if row.has_added_inertia => Twist::new(
                     mass * applied_change.linear,
                     divide_or_zero(applied_change.angular, inverse.diagonal),
                 ),
@@ -104,7 +104,7 @@ impl SolverBodies {
         for i in rows {
             self.velocities[i] = other.velocities[i];
             // A slender body's energy depends on the direction of its spin in its own frame.
-            if self.state.rows[i].gyroscopic {
+            if self.state.rows[i].is_gyroscopic {
                 let turn = self.state.rotations[i] * other.state.rotations[i].conjugate();
                 self.velocities[i].angular = turn * other.velocities[i].angular;
             }
@@ -125,7 +125,7 @@ impl SolverBody {
     ) -> Vec3A {
         // Added inertia is left out: it holds energy that the body does not have, and may pass that
         // on.
-        if !self.gyroscopic && !self.is_steadied {
+        if !self.is_gyroscopic && !self.has_added_inertia {
             return divide_or_zero(spin, inverse.diagonal);
         }
         let body = &bodies[self.body];

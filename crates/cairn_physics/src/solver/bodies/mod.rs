@@ -1,4 +1,8 @@
-//! The bodies of a batch, and what happens to them between iterations.
+//! The solver bodies of a batch: loads them from the world, integrates their velocities and poses
+//! between iterations, and stores the result.
+//!
+//! They form the *body table*, in which a body is named by its row. The [`Layout`] assigns the
+//! rows.
 
 mod body;
 mod bounce;
@@ -14,7 +18,7 @@ pub(crate) use energy::Balance;
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
-use super::model::{SolverInput, Substep, Tension};
+use super::model::{GeometricStiffnessMode, SolverInput, Substep};
 use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{MinMax, Pose, Twist, rotation_by};
@@ -22,34 +26,42 @@ use crate::parallel::Team;
 use crate::simd::{AHEAD, prefetch};
 use crate::tuning::TOLERANCE;
 
-const BLOCK: usize = 256;
+/// The bodies that a thread claims at a time.
+const BODIES_PER_BLOCK: usize = 256;
 
-/// The body table. What kernels gather stands in tables of its own, a row to half a cache line.
+/// The body table. Data that the SIMD kernels gather has arrays of its own, so that it is dense in
+/// the cache.
 #[derive(Debug, Default)]
 pub(crate) struct SolverBodies {
+    /// The only part of the table that a PGS iteration writes.
     pub velocities: Vec<Twist>,
     pub state: BodyStates,
-    /// Whether any body has a top speed.
-    capped: AtomicBool,
-    /// Whether any is gyroscopic, and whether any has tumbled in this substep.
+    /// Whether any body has a speed limit.
+    any_speed_limit: AtomicBool,
+    /// Whether any body is gyroscopic.
     any_gyroscopic: AtomicBool,
-    tumbled: AtomicBool,
+    /// Whether any body has tumbled in this substep. At the substep's end it is reused for whether
+    /// any inverse inertia has rotated.
+    any_tumbled: AtomicBool,
 }
 
-/// The part of the body table that PGS only read.
+/// The part of the body table that a PGS iteration only reads.
 #[derive(Debug, Default)]
 pub(crate) struct BodyStates {
-    /// The sum of h·velocity since the step began.
+    /// Each body's sum of h·velocity since the step began.
     pub motions: Vec<Twist>,
+    /// Each body's inverse mass, which is zero if the batch may not move the body.
     pub inverse_masses: Vec<InverseMass>,
+    /// Each body's present rotation.
     pub rotations: Vec<Quat>,
+    /// The rest of each body's data.
     pub rows: Vec<SolverBody>,
     /// Whether any inverse mass has changed since the step began.
     pub inertia_changed: bool,
 }
 
 impl BodyStates {
-    /// `JM⁻¹Jᵀ` for one row of a link between two rows of this table.
+    /// `JM⁻¹Jᵀ`: one over the effective mass of a constraint row between the two bodies `rows`.
     pub fn response(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
         (0..2)
             .map(|side| self.inverse_masses[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
@@ -58,8 +70,10 @@ impl BodyStates {
 }
 
 impl SolverBodies {
+    /// Fills the table from the world's bodies, in the order of `layout`. A body whose joints have
+    /// more geometric stiffness than a substep can follow may be given extra inertia.
     pub fn load(&mut self, team: Team, layout: &Layout, input: &SolverInput, substep: &Substep) {
-        let bodies = input.bodies;
+        let (bodies, is_interval) = (input.bodies, input.halvings > 0);
         let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_changed }) =
             (layout.bodies(), &mut self.state);
         motions.resize(slots.len(), Twist::ZERO);
@@ -67,15 +81,16 @@ impl SolverBodies {
         rotations.resize(slots.len(), Quat::IDENTITY);
         rows.resize(slots.len(), SolverBody::default());
         self.velocities.resize(slots.len(), Twist::ZERO);
-        (*self.capped.get_mut(), *self.any_gyroscopic.get_mut(), *inertia_changed) =
+        (*self.any_speed_limit.get_mut(), *self.any_gyroscopic.get_mut(), *inertia_changed) =
             (false, false, false);
-        let constants = rows.chunks_mut(BLOCK).zip(inverse_masses.chunks_mut(BLOCK));
+        let constants =
+            rows.chunks_mut(BODIES_PER_BLOCK).zip(inverse_masses.chunks_mut(BODIES_PER_BLOCK));
         let variables = self
             .velocities
-            .chunks_mut(BLOCK)
-            .zip(motions.chunks_mut(BLOCK))
-            .zip(rotations.chunks_mut(BLOCK));
-        let blocks = slots.chunks(BLOCK).enumerate().zip(constants).zip(variables);
+            .chunks_mut(BODIES_PER_BLOCK)
+            .zip(motions.chunks_mut(BODIES_PER_BLOCK))
+            .zip(rotations.chunks_mut(BODIES_PER_BLOCK));
+        let blocks = slots.chunks(BODIES_PER_BLOCK).enumerate().zip(constants).zip(variables);
         team.for_each(
             blocks,
             |(((block, slots), (rows, inverse_masses)), ((velocities, motions), rotations))| {
@@ -83,80 +98,89 @@ impl SolverBodies {
                 for (i, &slot) in slots.iter().enumerate() {
                     slots.get(i + AHEAD).inspect(|&&next| prefetch(&bodies[next]));
                     let body = &bodies[slot];
-                    let owned = layout.owned().contains(&(block * BLOCK + i));
-                    let free = owned && body.is_dynamic();
+                    let is_borrowed = !layout.owned().contains(&(block * BODIES_PER_BLOCK + i));
+                    let is_movable = !is_borrowed && body.is_dynamic();
                     inverse_masses[i] =
-                        if free { body.inverse_mass() } else { InverseMass::default() };
-                    let mut is_steadied = false;
-                    if free && substep.tension == Tension::Inertial && body.is_jointed {
+                        if is_movable { body.inverse_mass() } else { InverseMass::default() };
+                    let mut has_added_inertia = false;
+                    if is_movable
+                        && substep.geometric_stiffness == GeometricStiffnessMode::AddInertia
+                        && body.is_jointed
+                    {
                         let stiffness = body.geometric_stiffness.angular * substep.h.powi(2);
-                        is_steadied = inverse_masses[i].squared_phase(stiffness) > 1.0;
+                        has_added_inertia = inverse_masses[i].squared_phase(stiffness) > 1.0;
                         inverse_masses[i].add_inertia_for(stiffness);
                     }
                     rows[i] = SolverBody::new(
                         slot,
                         body,
-                        free.then_some(&inverse_masses[i]),
-                        !owned,
-                        input.halvings > 0,
+                        is_movable.then_some(&inverse_masses[i]),
+                        is_borrowed,
+                        is_interval,
                         substep,
                     );
                     (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
-                    if is_steadied {
-                        rows[i].note_added_inertia();
+                    if has_added_inertia {
+                        rows[i].mark_added_inertia();
                     }
-                    if rows[i].gyroscopic {
+                    if rows[i].is_gyroscopic {
                         self.any_gyroscopic.store(true, Relaxed);
                     }
-                    if rows[i].capped {
-                        self.capped.store(true, Relaxed);
+                    if rows[i].has_speed_limit {
+                        self.any_speed_limit.store(true, Relaxed);
                     }
                 }
             },
         );
     }
 
-    /// Mass scaling, as in dynamic relaxation: gives each of these rows the mass at which the springs of its
-    /// ropes and rods would bear their whole loads within the [`TOLERANCE`]. Its weight stays as it is.
+    /// Mass scaling, as in dynamic relaxation: gives each of the bodies `rows` the mass at which
+    /// the springs of its ropes and rods would carry their whole loads within the [`TOLERANCE`].
+    /// The body's weight stays as it is.
     ///
-    /// That would change how bodies move, but not where they stand. So it is only done if all are at rest.
+    /// Scaled masses change how bodies move, but not their equilibrium. So nothing is scaled unless
+    /// all the bodies are at rest.
     pub fn scale_masses(&mut self, rows: Range<usize>, input: &SolverInput) {
         let inverse_masses = &mut self.state.inverse_masses[rows.clone()];
         let rows = &mut self.state.rows[rows];
         if rows.iter().any(|row| row.was_moving) {
             return;
         }
-        // The same for any count of substeps, so that more of them stiffen the springs.
-        let sag = Substep::new(input.settings, input.dt, input.settings.substeps).lock.sag;
+        // The masses are the same for any count of substeps, so that more substeps stiffen the
+        // springs.
+        let unit_mass_compliance =
+            Substep::new(input.settings, input.dt, input.settings.substeps).lock.sag;
         for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
             let body = &input.bodies[row.body];
-            let needed = body.geometric_stiffness.linear * sag / TOLERANCE;
-            // The force of a drive may go by the mass that it moves.
+            let needed_mass = body.geometric_stiffness.linear * unit_mass_compliance / TOLERANCE;
+            // A drive's force may be proportional to the mass that it moves.
             let is_driven =
                 || input.joints.of(row.body).iter().any(|&joint| input.joints[joint].has_drive());
-            if needed > body.inertia.mass && !is_driven() {
-                inverse_mass.linear *= body.inertia.mass / needed;
-                row.half_kick.linear *= body.inertia.mass / needed;
+            if needed_mass > body.inertia.mass && !is_driven() {
+                inverse_mass.linear *= body.inertia.mass / needed_mass;
+                row.half_velocity_change.linear *= body.inertia.mass / needed_mass;
             }
         }
     }
 
-    /// For rows whose last substep was `ratio` times as long as these. A velocity is that of the middle of a substep,
-    /// so the first kick must last for half of each. Otherwise every change of length would pump a swing.
+    /// Corrects the velocities of the bodies `rows`, whose last substep was `ratio` times as long
+    /// as this step's. As in leapfrog integration, a velocity is that of the middle of a substep.
+    /// So the first acceleration must last for half of each length, or every change of length would
+    /// pump a swing.
     pub fn restagger(&mut self, rows: Range<usize>, ratio: f32) {
         for (row, velocity) in
             self.state.rows[rows.clone()].iter_mut().zip(&mut self.velocities[rows])
         {
-            *velocity += row.half_kick * (ratio - 1.0);
+            *velocity += row.half_velocity_change * (ratio - 1.0);
             (row.initial, row.free, row.start) = (*velocity, *velocity, *velocity);
         }
     }
 
-    /// Has these rows ride on a platform of this velocity.
-    pub fn set_frame(&mut self, rows: Range<usize>, frame: Vec3A, substep: &Substep) {
+    /// Measures the speeds of the bodies `rows` relative to a platform of this velocity.
+    pub fn set_frame(&mut self, rows: Range<usize>, velocity: Vec3A, substep: &Substep) {
         for row in &mut self.state.rows[rows] {
-            row.frame = frame;
-            row.note_speed(row.start, substep);
+            row.frame = velocity;
+            row.measure_speed(row.start, substep);
         }
     }
 
@@ -169,23 +193,24 @@ impl SolverBodies {
             .for_each(|row| (row.initial, row.free) = (Twist::ZERO, Twist::ZERO));
     }
 
-    /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k, as if it had had that when
-    /// this substep's impulses were applied.
+    /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k. Its angular
+    /// velocity becomes what this substep's impulses would have made with that inertia.
     pub fn add_inertia_for(&mut self, row: usize, stiffness: f32) {
         let factor = self.state.inverse_masses[row].add_inertia_for(stiffness);
         let (spin, free) = (&mut self.velocities[row].angular, self.state.rows[row].free.angular);
         *spin = free + factor * (*spin - free);
         self.state.inertia_changed = true;
-        self.state.rows[row].note_added_inertia();
+        self.state.rows[row].mark_added_inertia();
     }
 
-    /// Keeps the next substep from repeating a change that is in a body's velocity, but in no link's impulse.
+    /// Keeps the next substep's warm start from repeating a `change` that is in a body's velocity,
+    /// but in no constraint's impulse.
     #[inline]
     pub fn omit_from_warm_start(&mut self, row: usize, change: Twist) {
         self.state.rows[row].free += change;
     }
 
-    /// Applies an impulse in this substep alone.
+    /// Applies an impulse to a body in this substep alone, and not in the next warm start.
     #[inline]
     pub fn apply_once(&mut self, row: usize, impulse: Twist) {
         let change = self.state.inverse_masses[row].respond(impulse);
@@ -201,13 +226,14 @@ impl SolverBodies {
         self.state.rotations[row] = rotation_by(motion.angular) * self.state.rotations[row];
     }
 
-    /// Gives a body the result in its row. Returns whether that could be used.
+    /// Writes the pose and velocity in `row` to `body`. If the position is out of range or the
+    /// velocity is not finite, stops the body where it was and returns false.
     #[inline]
     pub fn store(&self, row: usize, body: &mut Body) -> bool {
         let (state, rotation) = (&self.state.rows[row], self.state.rotations[row]);
         let center = state.center + self.state.motions[row].linear;
         let position = center - rotation * state.local_center;
-        let velocity = state.cap(self.velocities[row]);
+        let velocity = state.clamp_speed(self.velocities[row]);
         body.previous = body.state();
         if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
@@ -223,7 +249,11 @@ impl SolverBodies {
 
     /// Applies gravity, forces and damping, and the last substep's impulses.
     pub fn integrate_velocities(&mut self, team: Team, part: Kick) {
-        let blocks = self.state.rows.chunks_mut(BLOCK).zip(self.velocities.chunks_mut(BLOCK));
+        let blocks = self
+            .state
+            .rows
+            .chunks_mut(BODIES_PER_BLOCK)
+            .zip(self.velocities.chunks_mut(BODIES_PER_BLOCK));
         team.for_each(blocks, |(rows, velocities)| {
             rows.iter_mut()
                 .zip(velocities)
@@ -231,14 +261,20 @@ impl SolverBodies {
         });
     }
 
-    fn apply_caps(&mut self) {
-        if *self.capped.get_mut() {
-            for (row, velocity) in
-                self.state.rows.iter_mut().zip(&mut self.velocities).filter(|(row, _)| row.capped)
+    /// Clamps velocities to the bodies' speed limits. The next warm start does not repeat the
+    /// change.
+    fn clamp_speeds(&mut self) {
+        if *self.any_speed_limit.get_mut() {
+            for (row, velocity) in self
+                .state
+                .rows
+                .iter_mut()
+                .zip(&mut self.velocities)
+                .filter(|(row, _)| row.has_speed_limit)
             {
-                let capped = row.cap(*velocity);
-                row.free += capped - *velocity;
-                *velocity = capped;
+                let clamped = row.clamp_speed(*velocity);
+                row.free += clamped - *velocity;
+                *velocity = clamped;
             }
         }
     }

@@ -1,13 +1,15 @@
-//! How bodies turn in a substep.
+//! Integrates the poses of solver bodies over a substep, with the gyroscopic term.
 //!
-//! Impulses act on a body's true spin, and between them it turns as a free body would. If its inertia differs
-//! between its axes, that changes both its spin and how it answers the next impulse.
+//! Impulses act on a body's true angular velocity, and between them the body rotates freely. A
+//! *gyroscopic* body, whose inertia differs between its axes, then *tumbles* by Euler's equations,
+//! `I·dω/dt = −ω × Iω`. That changes both its angular velocity and its inverse inertia in world
+//! axes.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use glam::{Quat, Vec3A};
 
-use super::{BLOCK, SolverBodies, SolverBody};
+use super::{BODIES_PER_BLOCK, SolverBodies, SolverBody};
 use crate::SimdLevel;
 use crate::body::{Body, InverseMass};
 use crate::math::{MinMax, Norm, Twist, invert_inertia, trace};
@@ -15,36 +17,42 @@ use crate::parallel::Team;
 use crate::pool::Pool;
 use crate::simd::*;
 
-/// Below this turn in a substep, in radians, the gyroscopic term is lost in rounding.
-const MIN_TUMBLE: f32 = 1e-4;
+/// Below this rotation in a substep, in radians, the gyroscopic term is lost in rounding.
+const MIN_TUMBLE_ANGLE: f32 = 1e-4;
 
-/// An inverse inertia is turned with its body once it is off by this share of its least principal value. That of a
-/// jointed body is turned in every substep, since a lasting torque on a stale one does work.
-const STALE: f32 = 0.25;
+/// An inverse inertia is rotated with its body once it is off by this share of its least principal
+/// value. A jointed body's is rotated in every substep, since a lasting torque on a stale inertia
+/// does work.
+const MAX_INERTIA_ERROR: f32 = 0.25;
 
 impl SolverBody {
+    /// Whether the gyroscopic term matters at the angular velocity `spin`, in a substep of `h`
+    /// seconds.
     #[inline]
     fn tumbles(&self, spin: Vec3A, h: f32) -> bool {
-        spin.length_squared() * h * h > MIN_TUMBLE * MIN_TUMBLE && self.gyroscopic
+        spin.length_squared() * h * h > MIN_TUMBLE_ANGLE * MIN_TUMBLE_ANGLE && self.is_gyroscopic
     }
 
-    /// For a body that has been given more inertia, which is the same about every axis.
-    pub(super) fn note_added_inertia(&mut self) {
-        self.is_steadied = true;
-        (self.gyroscopic, self.angular_acceleration) = (false, Vec3A::ZERO);
+    /// Marks a body that has been given extra inertia. That inertia is the same about every axis,
+    /// so the body is no longer treated as gyroscopic.
+    pub(super) fn mark_added_inertia(&mut self) {
+        self.has_added_inertia = true;
+        (self.is_gyroscopic, self.angular_acceleration) = (false, Vec3A::ZERO);
     }
 
-    /// Notes how it lies at the start of a substep, and how its spin would change by itself.
+    /// Records the body's rotation at the start of a substep, and its angular acceleration without
+    /// a torque.
     #[inline]
-    pub(super) fn note_attitude(&mut self, body: &Body, rotation: Quat, spin: Vec3A) {
-        self.attitude = rotation;
+    pub(super) fn set_substep_start(&mut self, body: &Body, rotation: Quat, spin: Vec3A) {
+        self.substep_start_rotation = rotation;
         self.angular_acceleration =
             rotation * body.inertia.angular_acceleration(rotation.conjugate() * spin);
     }
 }
 
 impl SolverBodies {
-    /// Moves the bodies by their velocities.
+    /// Clamps the velocities to their limits, and moves and rotates the bodies by them for `h`
+    /// seconds.
     pub fn integrate_positions(
         &mut self,
         team: Team,
@@ -52,40 +60,51 @@ impl SolverBodies {
         bodies: &Pool<Body>,
         h: f32,
     ) {
-        self.apply_caps();
-        *self.tumbled.get_mut() = false;
+        self.clamp_speeds();
+        *self.any_tumbled.get_mut() = false;
         let state = &mut self.state;
-        let blocks = state.motions.chunks_mut(BLOCK).zip(state.rotations.chunks_mut(BLOCK));
-        let inputs = self.velocities.chunks(BLOCK).zip(state.rows.chunks_mut(BLOCK));
+        let blocks = state
+            .motions
+            .chunks_mut(BODIES_PER_BLOCK)
+            .zip(state.rotations.chunks_mut(BODIES_PER_BLOCK));
+        let inputs =
+            self.velocities.chunks(BODIES_PER_BLOCK).zip(state.rows.chunks_mut(BODIES_PER_BLOCK));
         team.for_each(blocks.zip(inputs), |((motions, rotations), (velocities, rows))| {
             if !self.any_gyroscopic.load(Relaxed) {
-                return level.dispatch(Drift { velocities, motions, rotations, h });
+                return level.dispatch(IntegratePoses { velocities, motions, rotations, h });
             }
-            let mut before = [Quat::IDENTITY; BLOCK];
+            let mut before = [Quat::IDENTITY; BODIES_PER_BLOCK];
             before[..rotations.len()].copy_from_slice(rotations);
-            level.dispatch(Drift { velocities, motions, rotations, h });
+            level.dispatch(IntegratePoses { velocities, motions, rotations, h });
             for (i, (row, Twist { angular: spin, .. })) in
                 rows.iter_mut().zip(velocities).enumerate()
             {
                 if row.tumbles(*spin, h) {
-                    let (turn, _) =
-                        bodies[row.body].inertia.tumble(row.attitude.conjugate() * *spin, h);
+                    let (turn, _) = bodies[row.body]
+                        .inertia
+                        .tumble(row.substep_start_rotation.conjugate() * *spin, h);
                     (rotations[i], row.has_tumbled) = ((before[i] * turn).unit(), true);
-                    self.tumbled.store(true, Relaxed);
+                    self.any_tumbled.store(true, Relaxed);
                 }
             }
         });
     }
 
-    /// At the end of a substep: gives each body that has tumbled its new spin. Returns whether any inverse
-    /// inertia had to follow.
+    /// At the end of a substep, gives each body that has tumbled its new angular velocity. Returns
+    /// whether any inverse inertia was rotated too.
     pub fn finish_tumbling(&mut self, team: Team, bodies: &Pool<Body>, h: f32) -> bool {
-        if !std::mem::take(self.tumbled.get_mut()) {
+        if !std::mem::take(self.any_tumbled.get_mut()) {
             return false;
         }
         let state = &mut self.state;
-        let blocks = state.rows.chunks_mut(BLOCK).zip(state.inverse_masses.chunks_mut(BLOCK));
-        let others = self.velocities.chunks_mut(BLOCK).zip(state.rotations.chunks(BLOCK));
+        let blocks = state
+            .rows
+            .chunks_mut(BODIES_PER_BLOCK)
+            .zip(state.inverse_masses.chunks_mut(BODIES_PER_BLOCK));
+        let others = self
+            .velocities
+            .chunks_mut(BODIES_PER_BLOCK)
+            .zip(state.rotations.chunks(BODIES_PER_BLOCK));
         team.for_each(blocks.zip(others), |((rows, inverse_masses), (velocities, rotations))| {
             for (i, row) in rows.iter_mut().enumerate() {
                 row.inertia_turned = false;
@@ -93,41 +112,42 @@ impl SolverBodies {
                     continue;
                 }
                 let (body, spin) = (&bodies[row.body], &mut velocities[i].angular);
-                let mut reaction = *spin - row.free.angular;
-                *spin = body.inertia.spin_after([row.attitude, rotations[i]], *spin, h);
+                let mut warm_start = *spin - row.free.angular;
+                *spin =
+                    body.inertia.spin_after([row.substep_start_rotation, rotations[i]], *spin, h);
                 if let Some(turned) =
                     row.turned_inverse_mass(body, &inverse_masses[i], rotations[i])
                 {
-                    // The warm start must repeat the impulse, and not the change of spin.
-                    reaction =
-                        turned.angular() * (invert_inertia(inverse_masses[i].angular()) * reaction);
-                    (inverse_masses[i], row.inertia_attitude, row.inertia_turned) =
+                    // The warm start must repeat the impulse, and not the change of velocity.
+                    warm_start = turned.angular()
+                        * (invert_inertia(inverse_masses[i].angular()) * warm_start);
+                    (inverse_masses[i], row.inertia_rotation, row.inertia_turned) =
                         (turned, rotations[i], true);
-                    self.tumbled.store(true, Relaxed);
+                    self.any_tumbled.store(true, Relaxed);
                 }
-                row.free.angular = *spin - reaction;
-                row.note_attitude(body, rotations[i], *spin);
+                row.free.angular = *spin - warm_start;
+                row.set_substep_start(body, rotations[i], *spin);
             }
         });
-        state.inertia_changed |= *self.tumbled.get_mut();
-        *self.tumbled.get_mut()
+        state.inertia_changed |= *self.any_tumbled.get_mut();
+        *self.any_tumbled.get_mut()
     }
 }
 
 impl SolverBody {
-    /// Its inverse mass at this rotation, if the `present` one has gone stale.
+    /// The body's inverse mass at `rotation`, if the `present` one has gone stale.
     fn turned_inverse_mass(
         &self,
         body: &Body,
         present: &InverseMass,
         rotation: Quat,
     ) -> Option<InverseMass> {
-        let turn = rotation * self.inertia_attitude.conjugate();
+        let turn = rotation * self.inertia_rotation.conjugate();
         if body.is_jointed {
             return Some(present.turned(turn));
         }
         // No principal moment is over half the trace.
-        let allowed = STALE * 2.0 / trace(body.inertia.tensor);
+        let allowed = MAX_INERTIA_ERROR * 2.0 / trace(body.inertia.tensor);
         if 2.0 * turn.xyz().length() * present.diagonal.element_sum() < allowed {
             return None;
         }
@@ -139,14 +159,16 @@ impl SolverBody {
     }
 }
 
-struct Drift<'a> {
+/// The SIMD kernel that advances a block of bodies' displacements and rotations by `h`·velocity,
+/// without the gyroscopic term.
+struct IntegratePoses<'a> {
     velocities: &'a [Twist],
     motions: &'a mut [Twist],
     rotations: &'a mut [Quat],
     h: f32,
 }
 
-impl SimdUser for Drift<'_> {
+impl SimdUser for IntegratePoses<'_> {
     type Output = ();
 
     fn with<S: Simd>(self, simd: S, _: SimdLevel) {

@@ -67,13 +67,13 @@ impl SolverBodies {
         let share = (-linear_term / quadratic_term).max(0.0);
         for (body, velocity) in bodies.iter_mut().zip(velocities) {
             *velocity = body.free + (*velocity - body.free) * share;
-            body.rescaling = share - 1.0;
+            body.impulse_scale_change = share - 1.0;
         }
         true
     }
 
     /// Clears each body's note of a scaling, once the constraints have scaled their impulses.
     pub fn forget_rescaling(&mut self) {
-        self.state.rows.iter_mut().for_each(|body| body.rescaling = 0.0);
+        self.state.rows.iter_mut().for_each(|body| body.impulse_scale_change = 0.0);
     }
 }

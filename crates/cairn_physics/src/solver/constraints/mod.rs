@@ -1,4 +1,6 @@
-//! Contacts and joints as rows, in bundles of eight links. Nothing here knows how they are solved.
+//! Contacts and joints as constraint rows, in SIMD bundles of eight. A bundle is prepared from the
+//! world's manifolds or joints, and stores its result there. Nothing here knows how rows are
+//! solved.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]
@@ -17,7 +19,7 @@ use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::simd::*;
 
-/// What kernels read.
+/// Everything that a bundle may read while it is prepared or solved.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub input: &'a SolverInput<'a>,
@@ -27,8 +29,9 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// Prefetches the joints or manifolds of `lanes` into the cache.
     #[inline(always)]
-    pub fn fetch_records(&self, kernel: Kernel, lanes: &Lanes) {
+    pub fn prefetch_records(&self, kernel: Kernel, lanes: &Lanes) {
         for lane in 0..LANES {
             match kernel {
                 Kernel::Joint => prefetch(&self.input.joints[lanes.slot(lane)]),
@@ -36,14 +39,23 @@ impl Context<'_> {
             }
         }
     }
+
+    /// The factor by which each lane's island has just scaled its warm start or its bounces.
+    #[inline(always)]
+    pub fn impulse_scale<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
+        let change = |side, lane| self.bodies.rows[lanes.row(side, lane)].impulse_scale_change;
+        let nonzero_change =
+            |lane| if change(0, lane) == 0.0 { change(1, lane) } else { change(0, lane) };
+        each_lane!(lane => 1.0 + nonzero_change(lane)).simd_into(simd)
+    }
 }
 
-/// Eight links of one kind.
+/// Eight constraints of one kind, one in each SIMD lane.
 pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
-    /// What the world keeps of such a link.
+    /// The world's record of one such constraint: a manifold or a joint.
     type Record: Send;
 
-    /// `recycled` may lend its allocations.
+    /// Prepares the constraints of `lanes`. The new bundle may take the allocations of `recycled`.
     fn assemble(
         simd: S,
         lanes: &Lanes,
@@ -52,23 +64,24 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
         recycled: &mut Option<Self>,
     ) -> Self;
 
-    /// After the last substep. Returns each link's error, as a share of its size.
+    /// Each constraint's position error after the last substep, as a share of its size.
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S>;
 
+    /// Writes the result of the step to the world's records.
     fn store(&self, substep: &Substep, records: Records<Self::Record>);
 
-    /// Its joints one by one, if it is a bundle of joints that the direct solver can take.
+    /// Access to single joints, if this is a bundle of joints that the direct solver can take.
     fn joints(&mut self) -> Option<&mut dyn joint::JointLanes> {
         None
     }
 
     /// Takes the present impulses as the loads to remember.
-    fn remember(&mut self, _substep: &Substep) {}
+    fn remember_loads(&mut self, _substep: &Substep) {}
 
     /// Adds one lane's rows to `system`.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System);
 
-    /// Takes back the impulses of the rows that [`export_rows`](Self::export_rows) added.
+    /// Reads back the impulses of the rows that [`export_rows`](Self::export_rows) added.
     fn import_impulses(
         &mut self,
         lanes: &Lanes,
@@ -76,14 +89,4 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
         cx: &Context,
         impulses: &mut Impulses,
     );
-}
-
-impl Context<'_> {
-    /// The factor by which each lane's island has just scaled its warm start, or its bounces.
-    #[inline(always)]
-    pub fn rescaling<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
-        let of = |side, lane| self.bodies.rows[lanes.row(side, lane)].rescaling;
-        let either = |lane| if of(0, lane) == 0.0 { of(1, lane) } else { of(0, lane) };
-        each_lane!(lane => 1.0 + either(lane)).simd_into(simd)
-    }
 }

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 
 use glam::Vec3A;
 
-use super::SolverInput;
+use super::input::SolverInput;
 use crate::tuning::{
     CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
     SHALLOW, TOLERANCE,
@@ -58,10 +58,10 @@ impl Softness {
 /// How a solver treats the geometric stiffness of joints under tension, which may be too high for a
 /// substep to integrate explicitly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Tension {
+pub(crate) enum GeometricStiffnessMode {
     /// A body that its taut joints would set oscillating is given more rotational inertia.
     #[default]
-    Inertial,
+    AddInertia,
     /// The problem gains damper rows for each taut arm, which take the stiffness implicitly.
     AddDampers,
     /// Nothing is done, as in the papers.
@@ -112,7 +112,7 @@ pub(crate) struct Substep {
     /// A joint row's curvature times this, in seconds, is added to its bias. With h/2 a swinging
     /// body follows the chord of its arc, and with zero the tangent.
     pub chord: f32,
-    pub tension: Tension,
+    pub geometric_stiffness: GeometricStiffnessMode,
     /// Only the papers' methods read these parameters.
     pub relaxation: Relaxation,
     /// Whether rows are springs about their remembered loads. The global solver and the papers'
@@ -154,7 +154,7 @@ impl Substep {
             shallow: SHALLOW,
             max_joint_push_speed: JOINT_CLOSING * settings.max_push_speed,
             chord: 0.5 * h,
-            tension: Tension::Inertial,
+            geometric_stiffness: GeometricStiffnessMode::AddInertia,
             relaxation: Relaxation::default(),
             compliant: true,
             restores_loads: false,
@@ -196,7 +196,7 @@ impl Substep {
             max_joint_push_speed: self.max_push_speed / JOINT_CLOSING,
             chord: 0.5 * h,
             closed_gap: TOLERANCE,
-            tension: Tension::AddDampers,
+            geometric_stiffness: GeometricStiffnessMode::AddDampers,
             restores_loads: true,
             compliant: false,
             ..self
@@ -238,7 +238,7 @@ impl Substep {
             max_joint_push_speed: cap,
             chord: 0.0,
             closed_gap: 0.0,
-            tension: Tension::Ignore,
+            geometric_stiffness: GeometricStiffnessMode::Ignore,
             compliant: false,
             relaxation: Relaxation {
                 omega: iteration.omega as f32,

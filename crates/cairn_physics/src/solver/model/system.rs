@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use cairn_ccp::Cone;
-use glam::Vec3A;
 
 use crate::math::Twist;
 
@@ -100,7 +99,7 @@ impl System {
     }
 
     /// Appends the dampers, once the rows of all constraints have been added.
-    pub fn finish(&mut self) {
+    pub fn append_dampers(&mut self) {
         self.damper_count = self.dampers.len();
         while let Some((row, bodies)) = self.dampers.pop() {
             self.add_row(row, Self::FREE, bodies, 1.0);
@@ -158,57 +157,5 @@ impl Impulses<'_> {
     /// The impulse of the next row.
     pub fn take(&mut self) -> f32 {
         self.0.next().expect("bundles take back the rows that they gave").impulse
-    }
-}
-
-/// One scalar row of a joint for the direct solver. Its velocity is `u = Jv + bias + compliance·γ`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct JointRow {
-    /// J, for each of the two bodies.
-    pub jacobian: [Twist; 2],
-    /// The bias without position correction, in m/s or rad/s.
-    pub bias: f32,
-    /// The velocity per unit of impulse. It is zero for a rigid row.
-    pub compliance: f32,
-    /// The further bias that corrects the row's position error.
-    pub push: f32,
-    pub impulse: f32,
-    /// The least and greatest impulse.
-    pub bounds: [f32; 2],
-    /// Whether the impulse is expected to stay at a bound.
-    pub held: bool,
-    /// Which of its joint's rows this is.
-    pub index: usize,
-}
-
-impl JointRow {
-    /// The bounds of a lock.
-    pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
-
-    /// A row along `axis` between the ends of two arms, which starts clamped at zero impulse.
-    #[inline]
-    pub fn between(arms: [Vec3A; 2], axis: Vec3A) -> Self {
-        Self {
-            jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
-            bias: 0.0,
-            compliance: 0.0,
-            push: 0.0,
-            impulse: 0.0,
-            bounds: Self::FREE,
-            held: true,
-            index: 0,
-        }
-    }
-
-    /// Whether the row is a limit or a drive.
-    #[inline]
-    pub fn is_bounded(&self) -> bool {
-        self.bounds != Self::FREE
-    }
-
-    /// Whether the row is a limit, whose impulse has one sign and no bound on its magnitude.
-    #[inline]
-    pub fn is_limit(&self) -> bool {
-        self.bounds[0].is_finite() != self.bounds[1].is_finite()
     }
 }

@@ -4,7 +4,7 @@
 //! friction within the bound that they set, and writes the velocities once. Its fixed points obey
 //! Coulomb's law exactly: the normal rows never see the slip, so a sliding body does not lift.
 
-use super::visit::{Pass, Visit};
+use super::pass::{Pass, Visit};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::{
@@ -191,7 +191,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 return self.solve(Goal::Relax, cx, bodies, terms);
             }
             Pass::TrimWarmStart => {
-                let share = cx.rescaling(simd, lanes);
+                let share = cx.impulse_scale(simd, lanes);
                 self.points.iter_mut().for_each(|point| point.impulse *= share);
                 self.friction = self.friction * share;
                 let mut remembered = self.remembered.impulse;
@@ -200,7 +200,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             }
             Pass::ScaleBounces => {
                 self.total_normal_impulse +=
-                    self.bounce_impulse * (cx.rescaling(simd, lanes) - 1.0);
+                    self.bounce_impulse * (cx.impulse_scale(simd, lanes) - 1.0);
                 self.bounce_impulse = self.total_normal_impulse.filled(0.0);
             }
             Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),

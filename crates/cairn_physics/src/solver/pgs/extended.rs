@@ -2,7 +2,7 @@
 //! rolling and spinning.
 
 use super::contact::within;
-use super::visit::{Pass, Visit};
+use super::pass::{Pass, Visit};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::ExtendedBundle;
@@ -63,7 +63,7 @@ impl<S: Simd> Visit<S> for ExtendedBundle<S> {
             Pass::Solve { .. } => self.solve_resistance(&mut bodies),
             Pass::TrimWarmStart => {
                 self.resistance_impulse =
-                    self.resistance_impulse * cx.rescaling(simd, velocities.lanes());
+                    self.resistance_impulse * cx.impulse_scale(simd, velocities.lanes());
                 self.set_remembered_loads(self.contact.remembered.impulse, cx.substep);
             }
             Pass::UpdateInertia => self.compute_effective_masses(),

@@ -5,7 +5,7 @@
 //! and rounds repeat while that sets others approaching. Simultaneous impacts keep their symmetry,
 //! and a single one travels through a row of touching bodies as in Newton's cradle.
 
-use super::visit::ImpactPhase;
+use super::pass::ImpactPhase;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::{

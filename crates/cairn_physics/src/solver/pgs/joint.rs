@@ -5,7 +5,7 @@
 //! impulses that keep the locks satisfied. So a hinge's motor feels the door's inertia about the
 //! hinge in one iteration.
 
-use super::visit::{Pass, Visit};
+use super::pass::{Pass, Visit};
 use crate::joint::MAX_LOCKS;
 use crate::simd::*;
 use crate::solver::constraints::Context;
@@ -116,7 +116,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
         let mut residual = Wide::splat(simd, 0.0);
         if pass == Pass::TrimWarmStart {
-            self.scale_impulses(cx.rescaling(simd, velocities.lanes()));
+            self.scale_impulses(cx.impulse_scale(simd, velocities.lanes()));
             return residual;
         }
         let (mut bodies, initial_impulses) =

@@ -12,12 +12,12 @@ mod contact;
 mod extended;
 mod impact;
 mod joint;
+mod pass;
 mod tables;
-mod visit;
 
 pub(super) use contact::within;
+pub(super) use pass::{ImpactPhase, Pass, Visit};
 pub(super) use tables::{Bundles, Greatest, Tables};
-pub(super) use visit::{ImpactPhase, Pass, Visit};
 
 use super::constraints::contact::{ContactBundle, ExtendedBundle};
 use super::constraints::joint::JointBundle;

@@ -1,8 +1,9 @@
-//! The bundles of a batch, and the loops over them.
+//! Holds the bundles of a batch, in one table for each kind of constraint, and runs the parallel
+//! loops over them.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use super::visit::{Pass, Visit};
+use super::pass::{Pass, Visit};
 use crate::collision::Manifold;
 use crate::joint::Joint;
 use crate::kernel::Kernel;
@@ -14,16 +15,19 @@ use crate::solver::constraints::joint::JointLanes;
 use crate::solver::layout::{Lanes, Writer};
 use crate::solver::model::{Impulses, Substep, System};
 
-const BLOCK: usize = 16;
+/// The bundles that a thread claims at a time.
+const BUNDLES_PER_BLOCK: usize = 16;
 
-/// The greatest of some numbers that several threads find. It is never negative.
+/// The maximum of values that several threads report. It starts at zero.
 #[derive(Debug, Default)]
 pub(crate) struct Greatest(AtomicU32);
 
 impl Greatest {
+    /// Raises the maximum to `value`, if that is greater.
     #[inline(always)]
-    fn note(&self, value: f32) {
-        // Floats that are not negative order like their bits, and a maximum has no order of its own.
+    fn update(&self, value: f32) {
+        // Floats that are not negative order like their bits, and a maximum does not depend on the
+        // order of the threads.
         if value > self.get() {
             self.0.fetch_max(value.to_bits(), Relaxed);
         }
@@ -35,17 +39,20 @@ impl Greatest {
     }
 }
 
-/// All the bundles of a batch, at some SIMD level.
+/// All the bundles of a batch, behind an interface that hides their SIMD level.
 pub(crate) trait Bundles: Send + Sync {
-    /// Returns whether any contact can bounce.
+    /// Prepares a bundle for every eight constraints of the layout. Returns whether any contact has
+    /// restitution.
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool;
 
-    /// Visits every link in order of colour. Returns the greatest speed that a visit removed.
+    /// Runs a pass on every constraint, colour by colour. Returns the greatest residual, as a
+    /// speed.
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
 
-    /// Notes the worst error of one kernel's links in each island.
+    /// Raises each island's entry of `errors` to the worst error among its constraints of one kind.
     fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]);
 
+    /// Writes the results to the world's manifolds and joints.
     fn store(
         &self,
         team: Team,
@@ -60,14 +67,15 @@ pub(crate) trait Bundles: Send + Sync {
     /// The bundle of joints with this index, unless it is one that the direct solver cannot take.
     fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes>;
 
-    /// Writes the problem as it stands to `system`, as plain rows.
+    /// Replaces the contents of `system` with the present problem, as scalar rows.
     fn export_rows(&mut self, cx: &Context, system: &mut System);
 
-    /// Takes back the impulses of those rows.
+    /// Reads back the impulses of the rows that [`export_rows`](Self::export_rows) wrote.
     fn import_impulses(&mut self, cx: &Context, system: &System);
 }
 
-/// A table of bundles for each [`Kernel`].
+/// A table of bundles for each [`Kernel`]: of joints `J`, one-point contacts `P`, faces `F` and
+/// extended contacts `X`.
 pub(crate) struct Tables<S, J, P, F, X> {
     joints: Table<S, J>,
     points: Table<S, P>,
@@ -89,7 +97,10 @@ impl<S: Simd, J, P, F, X> Tables<S, J, P, F, X> {
 /// Evaluates an expression with the table of a kernel, whatever its type.
 macro_rules! with_table {
     ($tables:ident, $kernel:expr, $table:ident => $body:expr) => {
-        with_table!($tables, $kernel, $table => $body; Joint joints, Point points, Face faces, Extended extended)
+        with_table!(
+            $tables, $kernel, $table => $body;
+            Joint joints, Point points, Face faces, Extended extended
+        )
     };
     ($tables:ident, $kernel:expr, $table:ident => $body:expr; $($variant:ident $field:ident),*) => {
         match $kernel {
@@ -109,17 +120,19 @@ where
     X: Visit<S, Record = Manifold>,
 {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
-        let bouncy = Kernel::ALL
+        let has_restitution = Kernel::ALL
             .map(|kernel| with_table!(self, kernel, table => table.assemble(team, cx, velocities)));
-        bouncy.contains(&true)
+        has_restitution.contains(&true)
     }
 
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32 {
-        let greatest = Greatest::default();
+        let residual = Greatest::default();
         for (index, stage) in cx.layout.stages().iter().enumerate() {
-            with_table!(self, stage.kernel, table => table.iterate(team, index, pass, cx, velocities, &greatest));
+            with_table!(self, stage.kernel, table => {
+                table.iterate(team, index, pass, cx, velocities, &residual);
+            });
         }
-        greatest.get()
+        residual.get()
     }
 
     fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]) {
@@ -143,7 +156,9 @@ where
         for kernel in Kernel::ALL {
             let used = cx.layout.lanes(kernel).len();
             with_table!(self, kernel, table => {
-                table.bundles[..used].iter_mut().flatten().for_each(|bundle| bundle.remember(cx.substep));
+                for bundle in table.bundles[..used].iter_mut().flatten() {
+                    bundle.remember_loads(cx.substep);
+                }
             });
         }
     }
@@ -156,23 +171,28 @@ where
         system.clear();
         for kernel in Kernel::ALL {
             with_table!(self, kernel, table => {
-                table.each_lane(cx, |bundle, lanes, lane| bundle.export_rows(lanes, lane, cx, system));
+                table.for_each_lane(cx, |bundle, lanes, lane| {
+                    bundle.export_rows(lanes, lane, cx, system);
+                });
             });
         }
-        system.finish();
+        system.append_dampers();
     }
 
     fn import_impulses(&mut self, cx: &Context, system: &System) {
         let impulses = &mut Impulses(system.rows.iter());
         for kernel in Kernel::ALL {
             with_table!(self, kernel, table => {
-                table.each_lane(cx, |bundle, lanes, lane| bundle.import_impulses(lanes, lane, cx, impulses));
+                table.for_each_lane(cx, |bundle, lanes, lane| {
+                    bundle.import_impulses(lanes, lane, cx, impulses);
+                });
             });
         }
     }
 }
 
-/// The bundles of one kernel. Entries past those of the layout are left over from earlier steps.
+/// The bundles of one kernel. Entries past those of the layout are left over from earlier steps,
+/// and keep their allocations.
 struct Table<S, B> {
     simd: S,
     kernel: Kernel,
@@ -183,24 +203,32 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
-        let (bundles, bouncy) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
-        team.for_each(bundles.chunks_mut(BLOCK).zip(lanes.chunks(BLOCK)), |(bundles, lanes)| {
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    for (index, bundle) in bundles.iter_mut().enumerate() {
-                        lanes.get(index + 1).inspect(|next| cx.fetch_records(self.kernel, next));
-                        *bundle = Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
-                    }
-                },
-            );
-            if bundles.iter().flatten().any(B::can_bounce) {
-                bouncy.store(true, Relaxed);
-            }
-        });
-        bouncy.into_inner()
+        let (bundles, has_restitution) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
+        team.for_each(
+            bundles.chunks_mut(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK)),
+            |(bundles, lanes)| {
+                simd.vectorize(
+                    #[inline(always)]
+                    || {
+                        for (index, bundle) in bundles.iter_mut().enumerate() {
+                            lanes
+                                .get(index + 1)
+                                .inspect(|next| cx.prefetch_records(self.kernel, next));
+                            *bundle =
+                                Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
+                        }
+                    },
+                );
+                if bundles.iter().flatten().any(B::can_bounce) {
+                    has_restitution.store(true, Relaxed);
+                }
+            },
+        );
+        has_restitution.into_inner()
     }
 
+    /// Runs a pass on the bundles of one stage of the layout, and reports their residuals to
+    /// `residual`.
     fn iterate(
         &mut self,
         team: Team,
@@ -208,38 +236,39 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
         pass: Pass,
         cx: &Context,
         velocities: &mut [Twist],
-        greatest: &Greatest,
+        residual: &Greatest,
     ) {
         let simd = self.simd;
         cx.layout.for_each_block(team, stage, &mut self.bundles, velocities, |block| {
-            let speed = simd.vectorize(
+            let block_residual = simd.vectorize(
                 #[inline(always)]
                 || {
-                    let mut speeds = Wide::splat(simd, 0.0);
+                    let mut residuals = Wide::splat(simd, 0.0);
                     for (bundle, velocities) in block {
                         if let Some(bundle) = bundle {
-                            speeds = bundle.visit(simd, pass, cx, velocities).at_least(speeds);
+                            residuals =
+                                bundle.visit(simd, pass, cx, velocities).at_least(residuals);
                         }
                     }
-                    speeds.reduce_max()
+                    residuals.reduce_max()
                 },
             );
-            greatest.note(speed);
+            residual.update(block_residual);
         });
     }
 
     fn measure_error(&mut self, team: Team, cx: &Context, errors: &[Greatest]) {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         team.for_each(
-            self.bundles.chunks_mut(BLOCK).zip(lanes.chunks(BLOCK)),
+            self.bundles.chunks_mut(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK)),
             |(bundles, lanes)| {
                 simd.vectorize(
                     #[inline(always)]
                     || {
                         for (bundle, lanes) in bundles.iter_mut().flatten().zip(lanes) {
-                            let found = bundle.measure_error(simd, lanes, cx);
+                            let lane_errors = bundle.measure_error(simd, lanes, cx);
                             for lane in 0..lanes.count {
-                                errors[lanes.islands[lane] as usize].note(found[lane]);
+                                errors[lanes.islands[lane] as usize].update(lane_errors[lane]);
                             }
                         }
                     },
@@ -261,9 +290,10 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
         });
     }
 
-    fn each_lane(&mut self, cx: &Context, mut visit: impl FnMut(&mut B, &Lanes, usize)) {
+    /// Calls `action` for every constraint, in the order of the bundles and their lanes.
+    fn for_each_lane(&mut self, cx: &Context, mut action: impl FnMut(&mut B, &Lanes, usize)) {
         for (bundle, lanes) in self.bundles.iter_mut().flatten().zip(cx.layout.lanes(self.kernel)) {
-            (0..lanes.count).for_each(|lane| visit(bundle, lanes, lane));
+            (0..lanes.count).for_each(|lane| action(bundle, lanes, lane));
         }
     }
 }

@@ -126,7 +126,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         self.contact.store_states(substep, self.to_world(self.resistance_impulse), manifolds);
     }
 
-    fn remember(&mut self, substep: &Substep) {
+    fn remember_loads(&mut self, substep: &Substep) {
         self.set_remembered_loads(self.contact.impulses(), substep);
     }
 

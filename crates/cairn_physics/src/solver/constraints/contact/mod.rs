@@ -286,7 +286,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
         self.store_states(substep, WideVec::zero(self.total_normal_impulse.simd), manifolds);
     }
 
-    fn remember(&mut self, substep: &Substep) {
+    fn remember_loads(&mut self, substep: &Substep) {
         self.set_remembered_loads(self.impulses(), substep);
     }
 

@@ -11,7 +11,7 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
-use crate::solver::model::{Impulses, Row, System, Tension};
+use crate::solver::model::{GeometricStiffnessMode, Impulses, Row, System};
 use crate::tuning::{EXPLICIT_STIFFNESS, SHALLOW};
 
 /// The linear impulses of a joint in one substep, which give it geometric stiffness.
@@ -119,7 +119,7 @@ impl<S: Simd> JointBundle<S> {
 
         system.blocks[first_block..].iter_mut().for_each(|block| block.carrier = lanes.carrier());
 
-        if cx.substep.tension == Tension::AddDampers {
+        if cx.substep.geometric_stiffness == GeometricStiffnessMode::AddDampers {
             self.add_dampers(lane, bodies, cx, Pulls { on_bodies: pulls, tension }, system);
         }
     }

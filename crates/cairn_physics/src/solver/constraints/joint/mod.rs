@@ -233,7 +233,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         Some(self)
     }
 
-    fn remember(&mut self, _: &Substep) {
+    fn remember_loads(&mut self, _: &Substep) {
         self.pivot.remembered = self.pivot.impulse;
         self.rows.iter_mut().for_each(|row| row.remembered = row.impulse);
     }
