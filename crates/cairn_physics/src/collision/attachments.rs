@@ -5,11 +5,13 @@ use crate::body::Body;
 use crate::collider::Collider;
 use crate::pool::{Adjacency, Slot};
 
-/// The way down from a body to its proxies. Each collider and proxy itself holds the way up.
+/// The lists that lead from a body to its colliders, and from a collider to its proxies. Each
+/// collider and proxy holds the reference in the other direction itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Attachments {
+    /// The colliders of each body.
     pub colliders: Adjacency<Body, Collider>,
-    /// One for each part of the collider's shape, in the order of the parts.
+    /// The proxies of each collider: one for each part of its shape, in the order of the parts.
     pub proxies: Adjacency<Collider, Proxy>,
 }
 

@@ -1,7 +1,10 @@
-//! Which proxies are near each other. Only proxies whose bounds changed are looked up.
+//! The broad phase: finds the new pairs of proxies whose fat bounds overlap.
+//!
+//! Static and moving proxies have a tree each, and only the proxies whose bounds changed are looked
+//! up. The search reads the proxies and the existing pairs, and changes neither.
 
-use super::crowd::{Crowds, is_deep_in};
-use super::tree::Tree;
+use super::crowd::{Crowds, NearProxy, overlap_deeply};
+use super::tree::DynamicTree;
 use super::{Pairs, Proxy};
 use crate::BodyKind;
 use crate::body::Body;
@@ -9,45 +12,56 @@ use crate::math::{Aabb, TreeQuery};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 
-const BLOCK: usize = 64;
+/// How many proxies a thread looks up at a time.
+const BLOCK_SIZE: usize = 64;
 
+/// The trees of all proxies, and the state of the search for new pairs.
 #[derive(Clone, Default)]
 pub(crate) struct BroadPhase {
-    fixed: Tree,
-    moving: Tree,
+    /// The proxies of static bodies.
+    static_tree: DynamicTree,
+    /// The proxies of dynamic and kinematic bodies.
+    moving_tree: DynamicTree,
     /// Half-spaces, which no tree can hold.
     unbounded: Vec<Slot<Proxy>>,
     /// The proxies to look up in the next step.
     moved: SlotSet<Proxy>,
+    /// The proxies whose pairs with each other are put off.
     pub crowds: Crowds,
+    /// Scratch space for the proxies that are being updated or looked up.
     list: Vec<Slot<Proxy>>,
-    /// One for each block of `list`, so that no order depends on threads.
+    /// The results for each block of `list`, kept apart so that no order depends on threads.
     blocks: Vec<Block>,
 }
 
-/// Which proxies to look through.
+/// Which of the broad phase's trees a query searches.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TreeFilter {
+    /// The proxies of static bodies.
     Static,
-    /// Those of dynamic and kinematic bodies.
+    /// The proxies of dynamic and kinematic bodies.
     Moving,
     All,
 }
 
+/// The results and scratch space of one block of look-ups.
 #[derive(Clone, Default)]
 struct Block {
+    /// The new pairs.
     found: Vec<[Slot<Proxy>; 2]>,
-    /// The proxies near the one in hand, each with whether the two are a pair already.
-    near: Vec<(Slot<Proxy>, bool)>,
-    /// Those that must wait, and the members of crowds.
+    /// The proxies near the one that is being looked up.
+    near: Vec<NearProxy>,
+    /// The proxies that must wait in a crowd.
     crowded: Vec<Slot<Proxy>>,
+    /// The proxies that are members of a crowd.
     members: Vec<Slot<Proxy>>,
 }
 
 impl Block {
-    /// Notes the new pairs of a proxy with those that are `near`.
+    /// Empties `near`, and adds each new pair of the proxy at `slot` that passes the filters to
+    /// `found`.
     #[inline]
-    fn pair_up(
+    fn add_new_pairs(
         &mut self,
         slot: Slot<Proxy>,
         proxies: &Pool<Proxy>,
@@ -55,7 +69,8 @@ impl Block {
         is_excluded: impl Fn([Slot<Body>; 2]) -> bool,
     ) {
         let near = &mut self.near;
-        // So that no result depends on the shape of the trees, which a stored world leaves out.
+        // Sorting makes the result independent of the shape of the trees, which a stored world
+        // leaves out.
         near.sort_unstable_by_key(|(other, _)| other.index());
         for known in pairs.of(slot) {
             if let Ok(i) =
@@ -65,10 +80,10 @@ impl Block {
             }
         }
         for (other, _) in near.drain(..).filter(|&(_, known)| !known) {
-            // The same, whichever of the two has moved.
+            // The order within a pair must not depend on which of the two has moved.
             let mut pair = [other, slot];
             pair.sort_unstable_by_key(|slot| slot.index());
-            if proxies[pair[1]].leads(&proxies[pair[0]]) {
+            if proxies[pair[1]].goes_before(&proxies[pair[0]]) {
                 pair.reverse();
             }
             let [a, b] = pair.map(|slot| &proxies[slot]);
@@ -80,7 +95,8 @@ impl Block {
 }
 
 impl BroadPhase {
-    /// Takes in proxies that are new, or have new bounds.
+    /// Puts proxies that are new, or have new bounds, into the trees, and marks them to be looked
+    /// up.
     pub fn update(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
         for &slot in slots {
             self.moved.insert(slot);
@@ -88,7 +104,7 @@ impl BroadPhase {
                 self.unbounded.push(slot);
             }
         }
-        for (tree, fixed) in [(&mut self.fixed, true), (&mut self.moving, false)] {
+        for (tree, fixed) in [(&mut self.static_tree, true), (&mut self.moving_tree, false)] {
             let belongs =
                 |proxy: &Proxy| !proxy.is_unbounded() && (proxy.kind == BodyKind::Static) == fixed;
             self.list.clear();
@@ -102,12 +118,12 @@ impl BroadPhase {
         self.crowds.remove(slot);
         match proxy.kind {
             _ if proxy.is_unbounded() => self.unbounded.retain(|&other| other != slot),
-            BodyKind::Static => self.fixed.remove(slot),
-            _ => self.moving.remove(slot),
+            BodyKind::Static => self.static_tree.remove(slot),
+            _ => self.moving_tree.remove(slot),
         }
     }
 
-    /// Has a proxy looked up again, because a filter that kept it from a pair is gone.
+    /// Marks a proxy to be looked up again, because a filter that kept it from a pair is gone.
     pub fn revisit(&mut self, slot: Slot<Proxy>) {
         self.moved.insert(slot);
     }
@@ -118,17 +134,20 @@ impl BroadPhase {
         &mut self.moved
     }
 
-    /// How many proxies wait to be looked up.
+    /// How many proxies are marked to be looked up.
     pub fn backlog(&self) -> usize {
         self.moved.len()
     }
 
-    /// Has those that wait in a crowd see whether their turn has come.
+    /// Marks the proxies that wait in a crowd to be looked up, to see whether they can be released.
     pub fn revisit_crowds(&mut self) {
         self.crowds.waiting.iter().for_each(|slot| self.moved.insert(slot));
     }
 
-    /// Finds the near pairs that involve a moved proxy and are not among `pairs`, for [`Self::found`].
+    /// Finds the near pairs that involve a moved proxy and are not among `pairs`, for
+    /// [`Self::found`]. `is_excluded` tells whether two bodies must not collide.
+    ///
+    /// A second pass is made only if the first finds or releases a proxy that waits in a crowd.
     pub fn search(
         &mut self,
         team: Team,
@@ -137,18 +156,21 @@ impl BroadPhase {
         is_excluded: impl Fn([Slot<Body>; 2]) -> bool + Sync,
     ) {
         let mut blocks = std::mem::take(&mut self.blocks);
-        for is_first in [true, false] {
+        for is_first_pass in [true, false] {
             self.list.clear();
             self.list.extend(self.moved.iter());
             blocks.iter_mut().for_each(|block| block.found.clear());
-            blocks.resize_with(blocks.len().max(self.list.len().div_ceil(BLOCK)), Block::default);
-            team.for_each(self.list.chunks(BLOCK).zip(&mut blocks), |(slots, block)| {
+            blocks.resize_with(
+                blocks.len().max(self.list.len().div_ceil(BLOCK_SIZE)),
+                Block::default,
+            );
+            team.for_each(self.list.chunks(BLOCK_SIZE).zip(&mut blocks), |(slots, block)| {
                 for &slot in slots {
-                    self.gather_near(slot, proxies, block, is_first);
-                    block.pair_up(slot, proxies, pairs, &is_excluded);
+                    self.gather_near(slot, proxies, block, is_first_pass);
+                    block.add_new_pairs(slot, proxies, pairs, &is_excluded);
                 }
             });
-            if !(is_first && self.regroup(&mut blocks, proxies)) {
+            if !(is_first_pass && self.update_waiting(&mut blocks, proxies)) {
                 break;
             }
         }
@@ -159,57 +181,65 @@ impl BroadPhase {
         self.blocks = blocks;
     }
 
+    /// The new pairs of the last search.
     pub fn found(&self) -> impl Iterator<Item = [Slot<Proxy>; 2]> {
         self.blocks.iter().flat_map(|block| &block.found).copied()
     }
 
-    /// Notes which of the moved proxies wait. Returns whether any does or did, so that the search must be made again.
-    fn regroup(&mut self, blocks: &mut [Block], proxies: &Pool<Proxy>) -> bool {
+    /// Records which of the moved proxies wait in a crowd. Returns whether any does or did, in
+    /// which case the search must be made again.
+    fn update_waiting(&mut self, blocks: &mut [Block], proxies: &Pool<Proxy>) -> bool {
         let before = self.crowds.waiting.len();
         self.list.iter().for_each(|&slot| self.crowds.waiting.remove(slot));
         let mut has_changed = self.crowds.waiting.len() < before;
-        let mut around = Aabb::NOWHERE;
+        let mut crowd_bounds = Aabb::EMPTY;
         for slot in blocks.iter_mut().flat_map(|block| block.crowded.drain(..)) {
             self.crowds.waiting.insert(slot);
-            (has_changed, around) = (true, around.union(proxies[slot].bounds));
+            (has_changed, crowd_bounds) = (true, crowd_bounds.union(proxies[slot].bounds));
         }
         if has_changed {
             blocks.iter_mut().for_each(|block| block.members.clear());
-            // What waits cannot search without going through all its fellows. So whatever is near looks for it.
-            let outsiders = self.moving.overlapping(&around);
+            // A waiting proxy cannot search without going through its whole crowd, so the proxies
+            // near the crowd search for it.
+            let outsiders = self.moving_tree.overlapping(&crowd_bounds);
             outsiders
-                .filter(|&it| !self.crowds.waiting.contains(it))
-                .for_each(|it| self.moved.insert(it));
+                .filter(|&slot| !self.crowds.waiting.contains(slot))
+                .for_each(|slot| self.moved.insert(slot));
         }
         has_changed
     }
 
-    /// Lists the proxies whose pair with this one is its to report. The first search gives up on one that is crowded.
+    /// Fills the block's `near` with the proxies whose pair the proxy at `slot` must report. The
+    /// first pass gives up on a proxy that has too many deep overlaps, and lists it as crowded.
     #[inline]
     fn gather_near(
         &self,
         slot: Slot<Proxy>,
         proxies: &Pool<Proxy>,
         block: &mut Block,
-        is_first: bool,
+        is_first_pass: bool,
     ) {
         let (proxy, Block { near, crowded, members, .. }) = (&proxies[slot], block);
         if proxy.layers.filters == 0 || proxy.layers.memberships == 0 {
             return;
         }
-        // Of two moved proxies, the later one reports the pair, unless that waits.
-        let waits = !is_first && self.crowds.waiting.contains(slot);
-        let is_mine = |&other: &Slot<Proxy>| {
+        // Of two moved proxies, the one in the higher slot reports the pair, unless it waits in a
+        // crowd.
+        let waits = !is_first_pass && self.crowds.waiting.contains(slot);
+        let must_report = |&other: &Slot<Proxy>| {
             !self.moved.contains(other)
                 || !waits && (other.index() < slot.index() || self.crowds.waiting.contains(other))
         };
         let (capacity, mut overlaps, mut counted) = (Crowds::capacity(proxy), 0, 0);
-        for other in self.moving.overlapping(&proxy.bounds).take_while(|_| !waits).filter(is_mine) {
+        for other in
+            self.moving_tree.overlapping(&proxy.bounds).take_while(|_| !waits).filter(must_report)
+        {
             near.push((other, false));
-            if is_first && near.len() > capacity {
+            if is_first_pass && near.len() > capacity {
                 let older =
                     near[counted..].iter().filter(|(other, _)| other.index() < slot.index());
-                overlaps += older.filter(|&&(other, _)| is_deep_in(proxy, &proxies[other])).count();
+                overlaps +=
+                    older.filter(|&&(other, _)| overlap_deeply(proxy, &proxies[other])).count();
                 counted = near.len();
                 if overlaps > capacity {
                     crowded.push(slot);
@@ -218,20 +248,24 @@ impl BroadPhase {
             }
         }
         if waits
-            || !self.crowds.waiting.is_empty() && self.crowds.leave_out_fellows(slot, proxies, near)
+            || !self.crowds.waiting.is_empty()
+                && self.crowds.remove_waiting_members(slot, proxies, near)
         {
             members.push(slot);
         }
         if proxy.kind != BodyKind::Static {
             near.extend(
-                self.fixed.overlapping(&proxy.bounds).filter(is_mine).map(|other| (other, false)),
+                self.static_tree
+                    .overlapping(&proxy.bounds)
+                    .filter(must_report)
+                    .map(|other| (other, false)),
             );
         }
-        near.extend(self.unbounded.iter().copied().filter(is_mine).map(|other| (other, false)));
+        near.extend(self.unbounded.iter().copied().filter(must_report).map(|other| (other, false)));
     }
 
-    /// Visits the half-spaces, and the proxies whose boxes cost at most `limit`, which each visit may
-    /// lower.
+    /// Visits the half-spaces, and the proxies whose boxes cost at most `limit`, which each visit
+    /// may lower.
     #[inline]
     pub fn query(
         &self,
@@ -241,7 +275,8 @@ impl BroadPhase {
         mut visit: impl FnMut(Slot<Proxy>, &mut f32),
     ) {
         self.unbounded.iter().for_each(|&slot| visit(slot, limit));
-        for (tree, holds) in [(&self.fixed, TreeFilter::Static), (&self.moving, TreeFilter::Moving)]
+        for (tree, holds) in
+            [(&self.static_tree, TreeFilter::Static), (&self.moving_tree, TreeFilter::Moving)]
         {
             if among == holds || among == TreeFilter::All {
                 tree.search(tree_query, limit, &mut visit);

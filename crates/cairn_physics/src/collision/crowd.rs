@@ -1,7 +1,8 @@
 //! Crowds: many proxies in one place, as when thousands of bodies are spawned at one point.
 //!
-//! To pair them all would cost the square of their number. So they come apart a few at a time, while the rest *wait*.
-//! A proxy that waits is paired with everything but the other members of a crowd.
+//! Pairing them all would cost the square of their number. So they come apart a few at a time,
+//! while the rest *wait*. A waiting proxy is paired with everything but the other members of a
+//! crowd.
 
 use glam::{DVec3, Vec3A};
 
@@ -9,39 +10,47 @@ use super::Proxy;
 use crate::limits::MAX_OVERLAPS;
 use crate::pool::{Pool, Slot, SlotSet};
 
-/// An overlap of sensors is meant to be, and needs no solving, so a crowd of them is this many times as thick.
-const SENSORS_TO_A_SOLID: usize = 16;
+/// How many times as many deep overlaps a sensor may have as a solid. Overlaps of sensors are
+/// intended, and need no solving.
+const SENSOR_CAPACITY_FACTOR: usize = 16;
 
-/// A proxy lies deep in another if their middles are within this share of the size.
-const DEEP: f32 = 0.75;
+/// Two proxies overlap deeply if their origins are within this fraction of the pair's size.
+const DEEP_OVERLAP_DISTANCE: f32 = 0.75;
 
+/// A proxy near the one that is being looked up, and whether the two are a pair already.
+pub(super) type NearProxy = (Slot<Proxy>, bool);
+
+/// The proxies that belong to a crowd.
 #[derive(Clone, Default)]
 pub(crate) struct Crowds {
+    /// The proxies that have too many deep overlaps, and get no pairs with other members.
     pub waiting: SlotSet<Proxy>,
-    /// Those that wait, and those that have yet to get clear of them.
+    /// The waiting proxies, and the released ones that have yet to get clear of them.
     pub members: SlotSet<Proxy>,
 }
 
 impl Crowds {
-    /// How many older proxies this one may lie deep in, and not wait.
+    /// How many proxies in lower slots `proxy` may overlap deeply before it must wait.
     pub(super) fn capacity(proxy: &Proxy) -> usize {
-        MAX_OVERLAPS * if proxy.is_solid() { 1 } else { SENSORS_TO_A_SOLID }
+        MAX_OVERLAPS * if proxy.is_solid() { 1 } else { SENSOR_CAPACITY_FACTOR }
     }
 
-    /// For a proxy that does not wait: takes its fellow members out of those `near` it. Returns whether there were any.
-    pub(super) fn leave_out_fellows(
+    /// Removes the waiting members of a proxy's crowd from the list of proxies `near` it. Returns
+    /// whether the proxy, which must not be waiting itself, is a member of a crowd.
+    pub(super) fn remove_waiting_members(
         &self,
         slot: Slot<Proxy>,
         proxies: &Pool<Proxy>,
-        near: &mut Vec<(Slot<Proxy>, bool)>,
+        near: &mut Vec<NearProxy>,
     ) -> bool {
         let (proxy, was_member) = (&proxies[slot], self.members.contains(slot));
-        let is_fellow = |other| self.waiting.contains(other) && are_alike(proxy, &proxies[other]);
+        let is_waiting_alike =
+            |other| self.waiting.contains(other) && are_alike(proxy, &proxies[other]);
         let is_member = near.iter().any(|&(other, _)| {
-            is_fellow(other) && (was_member || is_deep_in(proxy, &proxies[other]))
+            is_waiting_alike(other) && (was_member || overlap_deeply(proxy, &proxies[other]))
         });
         if is_member {
-            near.retain(|&(other, _)| !is_fellow(other));
+            near.retain(|&(other, _)| !is_waiting_alike(other));
         }
         is_member
     }
@@ -52,26 +61,29 @@ impl Crowds {
     }
 }
 
-/// Whether two proxies could be of one crowd.
+/// Whether two proxies have the same kind of body and the same role, as the members of one crowd
+/// do.
 fn are_alike(a: &Proxy, b: &Proxy) -> bool {
     (a.kind, a.role) == (b.kind, b.role)
 }
 
-/// Whether two that are alike, and may collide, have their middles well inside each other.
+/// Whether two proxies that could be in one crowd, and may collide, overlap deeply.
 #[inline]
-pub(super) fn is_deep_in(a: &Proxy, b: &Proxy) -> bool {
-    let depth = DEEP * a.size.min(b.size);
+pub(super) fn overlap_deeply(a: &Proxy, b: &Proxy) -> bool {
+    let depth = DEEP_OVERLAP_DISTANCE * a.size.min(b.size);
     a.pose.position.distance_squared(b.pose.position) < depth * depth
         && are_alike(a, b)
         && !a.is_unbounded()
         && a.may_collide(b)
 }
 
-/// For two proxies at exactly one point: a slight offset, in sizes, that gives each pair a way of its own to part. Were
-/// that the same for all, they would stack up in a line. It is the difference of a place for each proxy, so that one
-/// expansion opens every pair.
-pub(super) fn nudge(proxies: [Slot<Proxy>; 2]) -> Vec3A {
-    // The multiples of these spread evenly over a cube.
+/// A slight offset, as a fraction of the size, for two proxies at exactly one point.
+///
+/// It gives each pair its own direction to separate in, since with one direction for all they would
+/// stack up in a line. It is the difference of a fixed point for each proxy, so that one expansion
+/// of the crowd opens every pair.
+pub(super) fn tie_break_offset(proxies: [Slot<Proxy>; 2]) -> Vec3A {
+    // The fractional parts of this vector's multiples spread evenly over the unit cube.
     const STRIDES: DVec3 = DVec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478);
     let [a, b] = proxies.map(|proxy| (STRIDES * proxy.index() as f64).fract().as_vec3a());
     (b - a).normalize_or(Vec3A::Y) * 1e-3

@@ -1,3 +1,6 @@
+//! Contact manifolds. The narrow phase writes their geometry, and the solver updates their gaps and
+//! forces.
+
 use glam::{Vec3A, Vec4};
 
 use super::geometry::ContactPoint;
@@ -6,28 +9,34 @@ use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{MinMax, Norm, best_by, rotation_by};
 use crate::tuning::{RELEASE_GAP, TOUCH_GAP};
 
-/// The gap of a point that is not there. The solver needs no mask to leave it alone.
-const UNUSED: f32 = 1e9;
+/// The gap of a point that is not there, in metres. It is so large that the solver needs no mask to
+/// leave the point alone.
+const UNUSED_GAP: f32 = 1e9;
 
-/// In radians. A step that turns further is taken in parts.
-const MAX_MIDSTEP_TURN: f32 = 0.5;
+/// The most that a manifold is rotated to the middle of a step, in radians. A step that turns
+/// further is subdivided.
+const MAX_MIDSTEP_ROTATION: f32 = 0.5;
 
-/// Where two proxies touch, in world axes, laid out for the solver to read in vectors.
+/// Up to four contact points between two proxies, with one normal. It is in world axes, and laid
+/// out for the solver to read in vectors.
 #[derive(Clone, Debug, Default)]
 #[repr(C)]
 pub(crate) struct Manifold {
     pub state: ContactState,
+    /// The combined friction and restitution, and the pair's size.
     pub coefficients: Coefficients,
-    /// From the first proxy to the second.
+    /// The unit normal, from the first proxy to the second.
     pub normal: Vec3A,
-    /// Added to an arm of the second body, gives the arm of the first.
+    /// The vector that, added to an arm of the second body, gives the arm of the first.
     pub offset: Vec3A,
-    /// From the second body's centre of mass to each point. Unused ones repeat the first.
+    /// The vectors from the second body's centre of mass to each point. Unused ones repeat the
+    /// first.
     pub arms: [Vec3A; MAX_POINTS],
-    /// How fast each point was parting before the solve.
+    /// The speed at which each point was separating along the normal before the solve, in m/s.
     pub speeds: Vec4,
+    /// The combined material properties that only the extended kernel reads.
     pub extended: ExtendedMaterial,
-    /// The seconds in which the first point would have closed at those speeds.
+    /// The seconds until the first gap closes at `speeds`, or `f32::MAX` if none is closing.
     pub time_of_impact: f32,
 }
 
@@ -35,21 +44,24 @@ pub(crate) struct Manifold {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub(crate) struct ContactState {
+    /// The separation at each point in metres, negative in overlap.
     pub gaps: Vec4,
     /// The normal force at each point in the last substep.
     pub forces: Vec4,
-    /// The load λ̄ that each point bears with no overlap, as refinement last found it.
+    /// The remembered load λ̄: the force that each point carries with no overlap, as refinement
+    /// last found it.
     pub remembered: Vec4,
-    /// The friction force, and in w its torque about the normal.
+    /// The friction force in x, y and z, and the friction torque about the normal in w.
     pub friction: Vec4,
-    /// The torque against rolling and spinning, and in w the whole step's normal impulse.
+    /// The torque against rolling and spinning in x, y and z, and the whole step's normal impulse
+    /// in w.
     pub resistance: Vec4,
 }
 
 impl Default for ContactState {
     fn default() -> Self {
         Self {
-            gaps: Vec4::splat(UNUSED),
+            gaps: Vec4::splat(UNUSED_GAP),
             forces: Vec4::ZERO,
             remembered: Vec4::ZERO,
             friction: Vec4::ZERO,
@@ -63,47 +75,51 @@ impl ContactState {
         self.gaps.least()
     }
 
+    /// The normal impulse of the whole step, summed over the points.
     pub fn impulse(&self) -> f32 {
         self.resistance.w
     }
 
-    /// Goes back to the loads that an earlier state remembered, if it had any.
+    /// Sets the forces back to the remembered loads of an `earlier` state, if it had any. Its
+    /// friction is scaled down to match.
     pub fn restore_loads(&mut self, earlier: &Self) {
-        let (load, borne) = (earlier.remembered.element_sum(), earlier.forces.element_sum());
+        let (load, force) = (earlier.remembered.element_sum(), earlier.forces.element_sum());
         if load > 0.0 {
             (self.forces, self.remembered) = (earlier.remembered, earlier.remembered);
-            self.friction = earlier.friction * (load / borne).min(1.0);
+            self.friction = earlier.friction * (load / force).min(1.0);
         }
     }
 }
 
 impl Manifold {
     pub fn point_count(&self) -> usize {
-        self.state.gaps.cmplt(Vec4::splat(0.5 * UNUSED)).bitmask().count_ones() as usize
+        self.state.gaps.cmplt(Vec4::splat(0.5 * UNUSED_GAP)).bitmask().count_ones() as usize
     }
 
-    /// Whether its surfaces move by themselves.
+    /// Whether the surfaces slide against each other by themselves, as on a conveyor.
     pub fn has_surface_velocity(&self) -> bool {
         self.extended.surface_velocity != Vec3A::ZERO
     }
 
+    /// Removes all points and their forces.
     pub fn clear(&mut self) {
         self.state = ContactState::default();
     }
 
-    /// The same points, with no forces.
+    /// A manifold with the same points and no forces.
     pub fn unloaded(self) -> Self {
         Self { state: ContactState { gaps: self.state.gaps, ..ContactState::default() }, ..self }
     }
 
-    /// Whether the proxies touch, given whether they did before.
+    /// Whether the proxies touch, given whether they did `before`. Proxies that touched are
+    /// released only at a wider gap.
     pub fn touches(&self, before: bool) -> bool {
         let within = self.coefficients.size * if before { RELEASE_GAP } else { TOUCH_GAP };
         self.state.impulse() > 0.0 || self.state.least_gap() <= within
     }
 
-    /// Each point's part of the step's normal impulse: by its last force or, after a bounce, by being
-    /// the nearest.
+    /// Each point's share of the step's normal impulse, in proportion to its last force. After a
+    /// bounce no force is left, and the nearest points share the impulse equally.
     pub fn impulses(&self) -> Vec4 {
         let ContactState { gaps, forces, .. } = self.state;
         let nearest = gaps.cmple(Vec4::splat(gaps.least() + TOUCH_GAP * self.coefficients.size));
@@ -111,32 +127,36 @@ impl Manifold {
         weights * (self.state.impulse() / weights.element_sum())
     }
 
+    /// Sets the points' separating speeds and the time of impact from the proxies' velocities.
     #[inline]
     pub(super) fn measure_speeds(&mut self, [a, b]: [&Proxy; 2]) {
-        let parting = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
+        let separating = (b.velocity.linear - a.velocity.at(self.offset)).dot(self.normal);
         let tilt = self.normal.cross(b.velocity.angular - a.velocity.angular);
-        self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + parting;
+        self.speeds = Vec4::from(self.arms.map(|arm| arm.dot(tilt))) + separating;
         let times = self.state.gaps.at_least(Vec4::ZERO) / -self.speeds;
         self.time_of_impact =
             Vec4::select(self.speeds.cmplt(Vec4::ZERO), times, Vec4::MAX).least().min(f32::MAX);
     }
 
-    /// Gives it the normal and the arms that it will have in the middle of a step, as the first proxy turns. The second
-    /// then follows the chord of its circle, where it would sink in along the tangent.
+    /// Rotates the normal and the arms to where they will be in the middle of the step, as the
+    /// first proxy turns. The second proxy then follows the chord of its circle. Along the tangent
+    /// it would sink in.
     pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Proxy; 2], dt: f32) {
         let (spin, tilting) =
             (a.velocity.angular, a.velocity.angular.reject_from_normalized(self.normal));
-        let turn = rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_TURN)).unit();
+        let turn =
+            rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_ROTATION)).unit();
         // Friction allows for a spin about the normal by itself.
         let share = tilting.length_squared() / spin.length_squared();
         self.offset += (b.velocity.linear - a.velocity.linear) * (0.5 * dt * share);
         (self.normal, self.arms) = (turn * self.normal, self.arms.map(|arm| turn * arm));
     }
 
-    /// Replaces the points with at least one new one, given as arms of the second body.
+    /// Replaces the points with at least one new one, whose positions are arms of the second body.
+    /// `centers` is the vector from the first centre of mass to the second.
     ///
-    /// Each old force goes to the nearest new point. That needs no names for features, and the
-    /// contact keeps its total load whatever happens to its points.
+    /// For warm starting, each old force goes to the nearest new point. This needs no feature ids,
+    /// and the contact keeps its total load whatever happens to its points.
     #[inline]
     pub fn set_points(&mut self, normal: Vec3A, centers: Vec3A, points: &[ContactPoint]) {
         let (mut forces, mut remembered) = ([0.0; MAX_POINTS], [0.0; MAX_POINTS]);
@@ -155,7 +175,7 @@ impl Manifold {
                 }
             }
         }
-        let mut gaps = [UNUSED; MAX_POINTS];
+        let mut gaps = [UNUSED_GAP; MAX_POINTS];
         self.arms = [points[0].position; MAX_POINTS];
         for (i, point) in points.iter().enumerate() {
             (self.arms[i], gaps[i]) = (point.position, point.gap);

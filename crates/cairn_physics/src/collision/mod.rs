@@ -1,12 +1,12 @@
-//! Finding contacts: from boxes that overlap, to pairs, to manifolds.
+//! Collision detection: the broad phase turns overlapping boxes into pairs, and the narrow phase
+//! turns pairs into contact manifolds.
 //!
-//! Collision knows only [`Proxy`]s, and a compound is as many proxies as it has parts. Every [`Pair`]
-//! has exactly one [`Manifold`]; where a mesh needs more, the pair has followers.
+//! Collision knows only [`Proxy`]s, and a compound collider has one for each part. Every [`Pair`]
+//! has exactly one [`Manifold`]. A pair with a mesh may need more, and keeps them in extra slots.
 
 mod attachments;
 mod broad_phase;
 mod crowd;
-mod encounter;
 mod events;
 mod geometry;
 mod manifold;
@@ -17,6 +17,7 @@ mod patches;
 pub(crate) mod probe;
 mod proxy;
 mod seam;
+mod speculative;
 mod tree;
 
 pub(crate) use attachments::Attachments;
@@ -31,4 +32,4 @@ pub(crate) use pairs::{Pair, PairKind, Pairs};
 pub use probe::{Hit, Probe};
 pub(crate) use proxy::{MAX_DEVIATION, Prediction, Proxy};
 #[cfg(feature = "serialize")]
-pub(crate) use {events::TouchesV1, pairs::stored::PairV1};
+pub(crate) use {events::stored::TouchesV1, pairs::stored::PairV1};

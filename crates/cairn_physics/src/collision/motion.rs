@@ -1,27 +1,30 @@
-//! Solids that travel and turn at a steady rate, and when two of them meet.
+//! The nonlinear sweep for CCD and sensors: whether two parts that translate and rotate at a
+//! constant rate meet, by conservative advancement.
 
 use glam::{Quat, Vec3A};
 
-use super::geometry::Query;
-use super::probe::{Element, elements};
+use super::geometry::ConvexQuery;
+use super::probe::{Element, visit_elements};
 use crate::math::{Placement, Pose, SweptAabb, Twist, max, min};
 use crate::shape::Geometry;
 
-/// The surfaces move by at least this share of the size between two looks at them.
+/// Each advancement step covers at least the time in which the surfaces can move by this fraction
+/// of the size.
 const MIN_ADVANCE: f32 = 0.25;
 
-/// Two solids that have been looked at this often are taken to have met.
-const MAX_LOOKS: usize = 256;
+/// The most advancement steps. Two solids that need more are taken to have met.
+const MAX_ADVANCEMENT_STEPS: usize = 256;
 
-/// A steady motion, over the times from 0 to 1.
+/// A rigid motion at constant linear and angular velocity, over the times from 0 to 1.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Motion {
+    /// The pose at time 0.
     pub start: Pose,
-    /// The point that goes straight, at the start.
+    /// The point that moves in a straight line, at time 0.
     pub center: Vec3A,
-    /// How far that goes, and the turn about it as a scaled axis.
+    /// The displacement of `center` over the whole motion, and the rotation vector about it.
     pub shift: Twist,
-    /// Turning by θ moves the surface by at most θ times this.
+    /// A rotation by θ about `center` moves the surface by at most θ times this length.
     pub reach: f32,
 }
 
@@ -38,7 +41,7 @@ impl Motion {
         self.center + self.shift.linear * time
     }
 
-    /// The stretch between two of its times.
+    /// The part of this motion between two of its times.
     pub fn between(&self, from: f32, to: f32) -> Self {
         let (start, center) = (self.pose_at(from), self.center_at(from));
         Self { start, center, shift: self.shift * (to - from), ..*self }
@@ -48,60 +51,64 @@ impl Motion {
     pub fn on_to(&self, other: &Self) -> Self {
         let (start, center) = (self.pose_at(1.0), self.center_at(1.0));
         let turn =
-            scaled_axis(other.pose_at(1.0).rotation * start.rotation.conjugate(), Vec3A::ZERO);
+            rotation_vector(other.pose_at(1.0).rotation * start.rotation.conjugate(), Vec3A::ZERO);
         Self { start, center, shift: Twist::new(other.center_at(1.0) - center, turn), ..*self }
     }
 }
 
-/// Of all the scaled axes that give a rotation, the one that is nearest to `guess`.
-pub(super) fn scaled_axis(rotation: Quat, guess: Vec3A) -> Vec3A {
+/// Of all the rotation vectors that give `rotation`, the one that is nearest to `guess`.
+pub(super) fn rotation_vector(rotation: Quat, guess: Vec3A) -> Vec3A {
     use std::f32::consts::TAU;
     let sine = Vec3A::from(rotation.xyz());
     let (axis, angle) = (sine.normalize_or_zero(), 2.0 * libm::atan2f(sine.length(), rotation.w));
     axis * (angle + TAU * ((guess.dot(axis) - angle) / TAU).round())
 }
 
-/// Two solids in motion, as the first sees the second.
+/// Two parts in motion. The second is followed in the rotating frame of the first.
 pub(crate) struct SweptPair<'a> {
     pub geometries: [&'a Geometry; 2],
     pub motions: [Motion; 2],
-    /// The length by which errors are measured.
+    /// The length of which tolerances are fractions.
     pub size: f32,
 }
 
 impl SweptPair<'_> {
+    /// The transform from the second part's frame to the first's.
     fn placement_at(&self, time: f32) -> Placement {
         let [first, second] = self.motions.map(|motion| motion.pose_at(time));
         Placement::between(&first, &second)
     }
 
-    /// How the second moves against the first at a time, in world axes.
+    /// The velocity of the second part relative to the first, in world axes.
     fn velocity_at(&self, time: f32) -> Twist {
         let [a, b] = &self.motions;
         let carried = a.shift.at(b.center_at(time) - a.center_at(time));
         Twist::new(b.shift.linear - carried, b.shift.angular - a.shift.angular)
     }
 
-    /// The most that the centre of the second accelerates, in the turning frame of the first.
-    fn acceleration(&self) -> f32 {
+    /// An upper bound on the acceleration of the second part's centre, in the rotating frame of the
+    /// first.
+    fn max_acceleration(&self) -> f32 {
         let [a, b] = self.motions.map(|motion| motion.shift);
         let fastest =
             max(self.velocity_at(0.0).linear.length(), self.velocity_at(1.0).linear.length());
         a.angular.length() * (a.linear.distance(b.linear) + fastest)
     }
 
-    /// The most that the surface of the second moves against the first.
+    /// An upper bound on how far the second part's surface moves relative to the first.
     pub fn travel(&self) -> f32 {
         self.velocity_at(0.5).linear.length() + self.bend()
     }
 
-    /// The most that it leaves a straight line.
+    /// An upper bound on how far the second part's surface departs from a straight path, relative
+    /// to the first.
     pub fn bend(&self) -> f32 {
-        self.velocity_at(0.5).angular.length() * self.motions[1].reach + 0.5 * self.acceleration()
+        self.velocity_at(0.5).angular.length() * self.motions[1].reach
+            + 0.5 * self.max_acceleration()
     }
 
-    /// Whether their gap ever falls to a target. `target` gives that for the gap at the start, which on a mesh is that
-    /// of each triangle.
+    /// Whether the gap between the parts ever falls to a target. `target` maps the gap at the start
+    /// to that target, and is asked for each triangle of a mesh.
     pub fn reaches(&self, target: impl Fn(f32) -> f32) -> bool {
         let mut reached = false;
         self.near_elements(|elements| {
@@ -111,7 +118,7 @@ impl SweptPair<'_> {
         reached
     }
 
-    /// Whether an element of one comes within the bounds of an element of the other.
+    /// Whether the swept bounds of an element of the second part meet an element of the first.
     pub fn comes_near(&self) -> bool {
         let mut is_near = false;
         self.near_elements(|_| {
@@ -121,22 +128,23 @@ impl SweptPair<'_> {
         is_near
     }
 
-    /// Visits the pairs of elements that may touch, until `is_done`.
+    /// Visits the pairs of elements that may touch, until `is_done` returns true.
     fn near_elements(&self, mut is_done: impl FnMut([&Element; 2]) -> bool) {
         let ([first, second], reach) = (self.geometries, self.motions[1].reach);
         let [start, end] = [0.0, 1.0].map(|time| self.placement_at(time));
         let path = end.position - start.position;
-        let swing = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
-        let margin = swing + self.acceleration() / 8.0;
-        let tree_query = first.seen_from(&start, path, margin);
-        elements(second, (&tree_query, Vec3A::ZERO), &mut 0.0, |inner, outer_limit| {
+        let angular_motion = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
+        let margin = angular_motion + self.max_acceleration() / 8.0;
+        let tree_query = first.proximity_query(&start, path, margin);
+        visit_elements(second, &tree_query, Vec3A::ZERO, &mut 0.0, |inner, outer_limit| {
             let bounds = inner.solid.bounds(&(start * inner.frame)).grown(margin);
             if !first.local_bounds().intersects(&bounds.swept(path)) {
                 return;
             }
-            elements(
+            visit_elements(
                 first,
-                (&SweptAabb::new(bounds, path), start.position),
+                &SweptAabb::new(bounds, path),
+                start.position,
                 &mut 1.0,
                 |outer, limit| {
                     if is_done([outer, inner]) {
@@ -147,28 +155,30 @@ impl SweptPair<'_> {
         });
     }
 
-    /// Conservative advancement: the gap along a normal that is fixed in the first solid closes no faster than the
-    /// surface of the second moves along it.
+    /// Whether the gap between two elements falls to its target. The gap along a normal that is
+    /// fixed in the first solid closes no faster than the surface of the second moves along it.
     fn elements_reach(&self, [outer, inner]: [&Element; 2], target: impl Fn(f32) -> f32) -> bool {
-        let (acceleration, reach) = (self.acceleration(), self.motions[1].reach);
+        let (acceleration, reach) = (self.max_acceleration(), self.motions[1].reach);
         let least_advance = MIN_ADVANCE * self.size / self.travel();
         let (mut time, mut hint, mut goal) = (0.0, Vec3A::ZERO, None);
-        for _ in 0..MAX_LOOKS {
+        for _ in 0..MAX_ADVANCEMENT_STEPS {
             let [first, second] = self.motions.map(|motion| motion.pose_at(time));
-            let placement = outer.frame.sees(&(Placement::between(&first, &second) * inner.frame));
+            let placement =
+                outer.frame.inverse_mul(&(Placement::between(&first, &second) * inner.frame));
             let (size, range) = (self.size, f32::INFINITY);
             let separation =
-                Query { first: outer.solid, second: inner.solid, placement, size, range }
+                ConvexQuery { first: outer.solid, second: inner.solid, placement, size, range }
                     .separation(hint);
-            let room = separation.gap - *goal.get_or_insert_with(|| target(separation.gap));
+            let clearance = separation.gap - *goal.get_or_insert_with(|| target(separation.gap));
             let normal = first.rotation * (outer.frame.rotation * separation.normal);
             let Twist { linear, angular } = self.velocity_at(time);
             let closing = angular.cross(normal).length() * reach - linear.dot(normal)
                 + 0.5 * acceleration * (1.0 - time);
-            if room <= 0.0 || max(closing, 0.0) * (1.0 - time) < room {
-                return room <= 0.0;
+            if clearance <= 0.0 || max(closing, 0.0) * (1.0 - time) < clearance {
+                return clearance <= 0.0;
             }
-            (time, hint) = (min(time + max(room / closing, least_advance), 1.0), separation.normal);
+            (time, hint) =
+                (min(time + max(clearance / closing, least_advance), 1.0), separation.normal);
         }
         true
     }

@@ -1,14 +1,17 @@
-//! Brings the manifold of every awake pair up to date.
+//! The narrow phase: brings the manifold of every awake pair up to date.
+//!
+//! It reads a [`NarrowPhaseInput`], and writes the pairs and their manifolds. Whatever else must
+//! change is listed as a [`PairChange`] for the caller.
 
 use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
 use super::crowd;
-use super::encounter::{Encounter, Patch};
-use super::geometry::{ContactPoints, Query, reduce};
-use super::patches::{Overlap, PatchFinder};
-use super::seam::{Surroundings, faces_of_solid, smoothed_points};
+use super::geometry::{ContactPoints, ConvexQuery, reduce};
+use super::patches::{DeepestContact, PatchFinder};
+use super::seam::{Surroundings, corrected_points, faces_of_solid};
+use super::speculative::{PairMotion, Patch};
 use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
 use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
@@ -19,12 +22,13 @@ use crate::shape::{Convex, Geometry};
 use crate::simd::prefetch;
 use crate::tuning::MANIFOLD_REUSE;
 
-const BLOCK: usize = 256;
+/// How many slots of pairs a thread takes at a time.
+const BLOCK_SIZE: usize = 256;
 
-/// A pair that reports impacts keeps its manifold for this share of the usual distance.
-const TIMED_REUSE: f32 = 0.1;
+/// A pair that reports impacts keeps its manifold for this fraction of the usual distance.
+const IMPACT_REUSE_FACTOR: f32 = 0.1;
 
-/// What must be done about a pair afterwards, by one thread.
+/// What the caller must do about a pair after the narrow phase, on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PairChange {
     /// The proxies are no longer near.
@@ -33,7 +37,7 @@ pub(crate) enum PairChange {
     Asleep,
     /// The manifold gained its first point or lost its last, or needs another kernel.
     KernelChanged,
-    /// The user has a say before the solver sees it.
+    /// The pre-solve hook must see the pair before the solver does.
     NeedsHook,
 }
 
@@ -48,13 +52,14 @@ pub(crate) struct NarrowPhaseInput<'a> {
     pub prediction: Prediction,
 }
 
-/// Working memory.
+/// The narrow phase's scratch space, and the changes that it last found.
 #[derive(Debug, Default)]
 pub(crate) struct NarrowPhase {
-    /// One for each block of pairs, so that no order depends on threads.
+    /// The results for each block of pairs, kept apart so that no order depends on threads.
     blocks: Vec<Block>,
+    /// The loaded manifolds of one mesh pair, while its new patches take over their forces.
     earlier: Vec<Manifold>,
-    /// Each after the key that it is sorted by.
+    /// Each change after its sort key, which is the pair's proxies and then the order of finding.
     changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
 }
 
@@ -64,36 +69,42 @@ impl Clone for NarrowPhase {
     }
 }
 
+/// The results and scratch space of one block of pairs.
 #[derive(Debug, Default)]
 struct Block {
     changes: Vec<(Slot<Pair>, PairChange)>,
     /// The mesh pairs that were examined, each with the number of its `patches`. They may need more
-    /// slots, so one thread fills in their manifolds.
+    /// slots, so their manifolds are filled afterwards on one thread.
     meshes: Vec<(Slot<Pair>, usize)>,
+    /// The patches of all of `meshes`, in order.
     patches: Vec<Patch>,
     finder: PatchFinder,
 }
 
 impl NarrowPhase {
-    pub fn run(&mut self, team: Team, pairs: &mut Pairs, sources: NarrowPhaseInput) {
-        self.blocks.resize_with(pairs.manifolds.len().div_ceil(BLOCK), Block::default);
-        let tables =
-            pairs.pool.slots_mut().chunks_mut(BLOCK).zip(pairs.manifolds.chunks_mut(BLOCK));
+    /// Examines every awake pair whose manifold is out of date.
+    pub fn run(&mut self, team: Team, pairs: &mut Pairs, input: NarrowPhaseInput) {
+        self.blocks.resize_with(pairs.manifolds.len().div_ceil(BLOCK_SIZE), Block::default);
+        let tables = pairs
+            .pool
+            .slots_mut()
+            .chunks_mut(BLOCK_SIZE)
+            .zip(pairs.manifolds.chunks_mut(BLOCK_SIZE));
         let members = &pairs.awake;
         team.for_each(
             tables.zip(&mut self.blocks).enumerate(),
             |(index, ((pairs, manifolds), block))| {
                 block.changes.clear();
-                // In two passes, so that the manifolds have arrived by the second.
-                let mut due = ArrayVec::<_, BLOCK>::new();
-                for (i, slot) in members.iter_chunk(index * BLOCK, BLOCK) {
-                    if block.is_due(slot, &mut pairs[i], &sources) {
+                // The first pass prefetches the manifolds that the second one needs.
+                let mut due = ArrayVec::<_, BLOCK_SIZE>::new();
+                for (i, slot) in members.iter_chunk(index * BLOCK_SIZE, BLOCK_SIZE) {
+                    if block.is_due(slot, &mut pairs[i], &input) {
                         pairs[i].kernel.inspect(|_| prefetch(&manifolds[i]));
                         due.push((i, slot));
                     }
                 }
                 for (i, slot) in due {
-                    block.examine(slot, &mut pairs[i], &mut manifolds[i], &sources);
+                    block.examine(slot, &mut pairs[i], &mut manifolds[i], &input);
                 }
             },
         );
@@ -102,7 +113,7 @@ impl NarrowPhase {
             let mut rest = &patches[..];
             for (pair, count) in meshes.drain(..) {
                 let own = rest.split_off(..count).unwrap_or_default();
-                sources.fill_family(pairs, pair, own, &mut self.earlier, changes);
+                input.fill_mesh_manifolds(pairs, pair, own, &mut self.earlier, changes);
             }
             patches.clear();
         }
@@ -116,88 +127,93 @@ impl NarrowPhase {
         self.changes.sort_unstable_by_key(|&(key, ..)| key);
     }
 
-    /// In the order of their proxies. That decides the order of an island's links, and so its result, whereas the
-    /// slots of its pairs depend on all other islands.
+    /// The changes of the last run, ordered by the pairs' proxies. This order decides that of an
+    /// island's constraints, and so its result. The pairs' slots would not do, since they depend on
+    /// all other islands.
     pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, PairChange)> {
         self.changes.iter().map(|&(_, slot, change)| (slot, change))
     }
 }
 
 impl Block {
-    /// Whether a pair must be examined again.
+    /// Whether a pair must be examined again. Also records a pair that has separated, has fallen
+    /// asleep or needs its hook.
     #[inline]
-    fn is_due(&mut self, slot: Slot<Pair>, pair: &mut Pair, sources: &NarrowPhaseInput) -> bool {
+    fn is_due(&mut self, slot: Slot<Pair>, pair: &mut Pair, input: &NarrowPhaseInput) -> bool {
         let [a, b] = pair.proxies;
-        let both = [&sources.proxies[a], &sources.proxies[b]];
-        let rests =
-            !sources.awake.contains(b) && !sources.awake.contains(a) && pair.slack != Pair::STALE;
-        let parted = !both[0].is_near(both[1]);
-        if parted || rests {
-            self.changes
-                .push((slot, if parted { PairChange::Separated } else { PairChange::Asleep }));
+        let both = [&input.proxies[a], &input.proxies[b]];
+        let is_asleep =
+            !input.awake.contains(b) && !input.awake.contains(a) && pair.slack != Pair::STALE;
+        let has_separated = !both[0].is_near(both[1]);
+        if has_separated || is_asleep {
+            self.changes.push((
+                slot,
+                if has_separated { PairChange::Separated } else { PairChange::Asleep },
+            ));
             return false;
         }
         if pair.has_hook {
             self.changes.push((slot, PairChange::NeedsHook));
             pair.slack = Pair::STALE;
         }
-        !pair.is_cache_valid(both, sources.prediction.dt)
+        !pair.is_cache_valid(both, input.prediction.dt)
     }
 
+    /// Updates the manifold of a convex pair, or finds the patches of a mesh pair.
     #[inline]
     fn examine(
         &mut self,
         slot: Slot<Pair>,
         pair: &mut Pair,
         manifold: &mut Manifold,
-        sources: &NarrowPhaseInput,
+        input: &NarrowPhaseInput,
     ) {
-        let both = pair.proxies.map(|proxy| &sources.proxies[proxy]);
+        let both = pair.proxies.map(|proxy| &input.proxies[proxy]);
         match (pair.kind, &both[0].geometry, &both[1].geometry) {
             (PairKind::Sensor { inside, .. }, ..) => {
                 pair.kind = PairKind::Sensor { inside, muted: false }
             }
             (_, Geometry::Convex(first), Geometry::Convex(second)) => {
                 let kernel = pair.kernel;
-                sources.examine(pair, manifold, both, [first, second]);
+                input.examine_convex(pair, manifold, both, [first, second]);
                 if pair.kernel != kernel && !pair.has_hook {
                     self.changes.push((slot, PairChange::KernelChanged));
                 }
             }
             _ => {
-                let (encounter, before) =
-                    (Encounter::with_mesh(both, sources.prediction), self.patches.len());
+                let (motion, before) =
+                    (PairMotion::with_mesh(both, input.prediction), self.patches.len());
                 let last = match pair.slack {
-                    // It may have been put back to where it was last examined.
-                    Pair::STALE => Overlap::from_hint(pair.hint),
-                    _ => pair.kernel.map(|_| Overlap {
+                    // A stale pair may have been put back to where it was last examined, which its
+                    // hint describes.
+                    Pair::STALE => DeepestContact::from_hint(pair.hint),
+                    _ => pair.kernel.map(|_| DeepestContact {
                         normal: both[0].pose.rotation.conjugate() * manifold.normal,
                         depth: -manifold.state.least_gap(),
                     }),
                 };
-                self.finder.find(&encounter, sources.surroundings(), last, |patch| {
-                    self.patches.push(patch)
+                self.finder
+                    .find(&motion, input.surroundings(), last, |patch| self.patches.push(patch));
+                let deepest = self.patches.get(before).map(|patch| DeepestContact {
+                    normal: patch.normal,
+                    depth: -patch.least_gap(),
                 });
-                let deepest = self
-                    .patches
-                    .get(before)
-                    .map(|it| Overlap { normal: it.normal, depth: -it.least_gap() });
-                pair.hint = Overlap::to_hint(deepest, encounter.size);
+                pair.hint = DeepestContact::to_hint(deepest, motion.size);
                 self.meshes.push((slot, self.patches.len() - before));
                 pair.cache_poses(both);
-                pair.slack = reuse(pair, &encounter);
+                pair.slack = reuse_distance(pair, &motion);
             }
         }
     }
 }
 
-/// How far a pair may move before its manifold is made again.
+/// How far a pair may move before its manifold is made again, in metres.
 #[inline]
-fn reuse(pair: &Pair, encounter: &Encounter) -> f32 {
+fn reuse_distance(pair: &Pair, motion: &PairMotion) -> f32 {
     let distance =
-        MANIFOLD_REUSE * encounter.size * if pair.reports_impacts { TIMED_REUSE } else { 1.0 };
-    // What was found for one motion does not hold once that has stopped.
-    if encounter.motion() < distance { distance } else { 0.0 }
+        MANIFOLD_REUSE * motion.size * if pair.reports_impacts { IMPACT_REUSE_FACTOR } else { 1.0 };
+    // Contacts that were predicted for a fast motion do not hold once it has stopped.
+    if motion.max_motion() < distance { distance } else { 0.0 }
 }
 
 impl NarrowPhaseInput<'_> {
@@ -206,21 +222,22 @@ impl NarrowPhaseInput<'_> {
         Surroundings { broad_phase, proxies, attachments }
     }
 
+    /// Updates the manifold of two convex proxies, and the pair's hint, slack and kernel.
     #[inline]
-    fn examine(
+    fn examine_convex(
         &self,
         pair: &mut Pair,
         manifold: &mut Manifold,
         both: [&Proxy; 2],
         [first, second]: [&Convex; 2],
     ) {
-        let encounter = Encounter::new(both, self.prediction);
-        let Encounter { mut placement, size, path, .. } = encounter;
+        let motion = PairMotion::new(both, self.prediction);
+        let PairMotion { mut placement, size, path, .. } = motion;
         if placement.position == Vec3A::ZERO {
             placement.position =
-                both[0].pose.rotation.conjugate() * crowd::nudge(pair.proxies) * size;
+                both[0].pose.rotation.conjugate() * crowd::tie_break_offset(pair.proxies) * size;
         }
-        let query = Query { first, second, placement, size, range: encounter.range() };
+        let query = ConvexQuery { first, second, placement, size, range: motion.range() };
         let now = query.separation(pair.hint.into());
         let stale = pair.slack == Pair::STALE;
         pair.hint = now.normal.into();
@@ -228,55 +245,59 @@ impl NarrowPhaseInput<'_> {
 
         let (mut patch, mut shift) =
             (Patch { normal: now.normal, points: ContactPoints::new() }, Vec3A::ZERO);
-        if let Some(mut meeting) = encounter.meet(query, now, path, [&Placement::IDENTITY; 2]) {
-            if let Some(time) = meeting.turning {
-                meeting = encounter.meet_after(time, &meeting);
+        if let Some(mut instant) = motion.find_instant(query, now, path, [&Placement::IDENTITY; 2])
+        {
+            if let Some(time) = instant.rotating_toi {
+                instant = motion.instant_at(time, &instant);
             }
-            let mut points = meeting.query.points(&meeting.separation, encounter.reach(&meeting));
+            let mut points =
+                instant.query.contact_points(&instant.separation, motion.max_gap(&instant));
             if both[0].has_seams
                 && let Some((deepest, _)) = best_by(&points, |point| -point.gap)
             {
                 let faces = |spot, near| {
-                    faces_of_solid(first, meeting.query.placement.position, spot, near)
+                    faces_of_solid(first, instant.query.placement.position, spot, near)
                 };
-                if let Some(smooth) = self.surroundings().smooth(
+                if let Some(corrected) = self.surroundings().correct_for_seam(
                     both,
                     &Placement::IDENTITY,
-                    (&meeting, deepest),
+                    &instant,
+                    deepest,
                     faces,
                 ) {
-                    meeting.separation = smooth;
-                    let all = smoothed_points(&meeting, encounter.reach(&meeting), &points);
-                    points = reduce(&all, smooth.normal, size);
+                    instant.separation = corrected;
+                    let all = corrected_points(&instant, motion.max_gap(&instant), &points);
+                    points = reduce(&all, corrected.normal, size);
                 }
             }
-            patch = Patch { normal: meeting.separation.normal, points };
-            shift = match meeting.turning {
-                Some(time) => encounter.rewind_turning(time, &mut patch),
+            patch = Patch { normal: instant.separation.normal, points };
+            shift = match instant.rotating_toi {
+                Some(time) => motion.rewind_rotating(time, &mut patch),
                 None => {
                     patch
                         .points
                         .iter_mut()
-                        .for_each(|point| *point = encounter.rewind(&meeting, *point));
-                    meeting.shift.reject_from_normalized(patch.normal)
+                        .for_each(|point| *point = motion.rewind(&instant, *point));
+                    instant.shift.reject_from_normalized(patch.normal)
                 }
             };
         }
         if patch.points.is_empty() {
-            pair.slack = now.gap - encounter.skin - self.prediction.margin(size);
+            pair.slack = now.gap - motion.skin - self.prediction.margin(size);
             if pair.kernel.take().is_some() {
                 manifold.clear();
             }
             return;
         }
-        pair.slack = reuse(pair, &encounter);
-        self.fill(pair, manifold, both, patch, shift, stale);
+        pair.slack = reuse_distance(pair, &motion);
+        self.fill_manifold(pair, manifold, both, patch, shift, stale);
     }
 
-    /// Gives a manifold new points. By the time that they meet, the second proxy has moved by `shift`, besides
-    /// closing the gap.
+    /// Gives a manifold the points of `patch`, and chooses its kernel. `shift` is how far the
+    /// second proxy moves before the two meet, besides closing the gap. The materials are combined
+    /// again if the pair is `stale` or had no points.
     #[inline]
-    fn fill(
+    fn fill_manifold(
         &self,
         pair: &mut Pair,
         manifold: &mut Manifold,
@@ -292,7 +313,7 @@ impl NarrowPhaseInput<'_> {
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);
         if self.prediction.swept
-            && a.spin > 0.0
+            && a.spin_speed > 0.0
             && a.carries(b)
             && manifold.state.least_gap() < self.prediction.margin(b.size)
         {
@@ -310,18 +331,19 @@ impl NarrowPhaseInput<'_> {
                 pair.has_surface_velocity || manifold.extended != ExtendedMaterial::default();
         }
         if pair.has_surface_velocity {
-            let belt = |proxy: &Proxy| {
+            let surface_velocity = |proxy: &Proxy| {
                 let body = proxy.pose.rotation * proxy.local.rotation.conjugate();
                 body * desc(proxy).pose.rotation
                     * Vec3A::from(desc(proxy).material.surface_velocity)
             };
-            manifold.extended.surface_velocity = belt(b) - belt(a);
+            manifold.extended.surface_velocity = surface_velocity(b) - surface_velocity(a);
         }
         pair.choose_kernel(points.len());
     }
 
-    /// Gives each patch of a mesh pair a slot, and the forces of the earlier manifold most like it.
-    fn fill_family(
+    /// Gives each patch of a mesh pair a slot, and the forces of the earlier manifold whose normal
+    /// is most like its own.
+    fn fill_mesh_manifolds(
         &self,
         pairs: &mut Pairs,
         head: Slot<Pair>,
@@ -330,15 +352,15 @@ impl NarrowPhaseInput<'_> {
         changes: &mut Vec<(Slot<Pair>, PairChange)>,
     ) {
         pairs.reserve_manifolds(head, patches.len());
-        let family: SmallVec<[_; 16]> = pairs.manifold_slots(head).collect();
-        let (both, reviewed) =
+        let slots: SmallVec<[_; 16]> = pairs.manifold_slots(head).collect();
+        let (both, has_hook) =
             (pairs.pool[head].proxies.map(|proxy| &self.proxies[proxy]), pairs.pool[head].has_hook);
-        let loaded = family.iter().map(|slot| &pairs.manifolds[slot.index()]);
+        let loaded = slots.iter().map(|slot| &pairs.manifolds[slot.index()]);
         earlier.clear();
         earlier
             .extend(loaded.filter(|manifold| manifold.state.forces.element_sum() > 0.0).cloned());
 
-        for (index, slot) in family.into_iter().enumerate() {
+        for (index, slot) in slots.into_iter().enumerate() {
             let (pair, manifold) = (&mut pairs.pool[slot], &mut pairs.manifolds[slot.index()]);
             let kernel = pair.kernel.take();
             manifold.clear();
@@ -349,9 +371,9 @@ impl NarrowPhaseInput<'_> {
                     *manifold = earlier.remove(i);
                     manifold.state.resistance.w = 0.0;
                 }
-                self.fill(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);
+                self.fill_manifold(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);
             }
-            if pair.kernel != kernel && !reviewed {
+            if pair.kernel != kernel && !has_hook {
                 changes.push((slot, PairChange::KernelChanged));
             }
         }

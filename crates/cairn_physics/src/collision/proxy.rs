@@ -1,6 +1,9 @@
+//! Proxies, as collision sees the parts of colliders: their fat bounds, their motion in the last
+//! step for CCD, and the rules for pairing them.
+
 use glam::{Mat3A, Quat, Vec3A};
 
-use super::motion::{Motion, scaled_axis};
+use super::motion::{Motion, rotation_vector};
 use super::probe::Solid;
 use crate::body::Body;
 use crate::collider::Collider;
@@ -10,13 +13,15 @@ use crate::shape::{Geometry, Mesh};
 use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
-/// How far ahead collision looks: one step.
+/// How far ahead speculative contacts look, which is one step.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prediction {
+    /// The length of the step, in seconds.
     pub dt: f32,
-    /// More than a body at rest falls in a step, and any envelope that the settings ask for.
+    /// A distance in metres that is added to every contact margin: more than a body at rest falls
+    /// in a step, plus any envelope that the settings ask for.
     pub envelope: f32,
-    /// Whether fast pairs are swept. The papers' scheme takes every contact as it stands.
+    /// Whether fast pairs are swept. The papers' scheme takes every contact at the present poses.
     pub swept: bool,
 }
 
@@ -33,49 +38,57 @@ impl Prediction {
     }
 }
 
-/// A body has strayed if it ends a step this share of a proxy's size from where it was heading.
+/// A body is deflected if it ends a step further from its predicted position than this fraction of
+/// a proxy's size.
 pub(crate) const MAX_DEVIATION: f32 = 0.25;
 
-/// The contacts of a solid are found for a turn of up to this many radians in a step.
-const FORESEEN_TURN: f32 = 0.5;
+/// The largest rotation in one step, in radians, for which the contacts of a convex solid are
+/// predicted.
+const MAX_PREDICTED_ROTATION: f32 = 0.5;
 
-/// One part of a collider, with a copy of all that collision needs from its body. What every pair
-/// reads in every step comes first, in two cache lines.
+/// One part of a collider, with a copy of all that collision needs from its body. The fields that
+/// every pair reads in every step come first, in two cache lines.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub(crate) struct Proxy {
-    /// Holds the proxy throughout the coming step, and usually for several.
+    /// The fat bounds, which hold the proxy throughout the coming step and usually for several.
     pub bounds: Aabb,
+    /// The body's linear and angular velocity.
     pub velocity: Twist,
-    /// The body's centre of mass. A static proxy has its own, and so is free of its siblings.
+    /// The body's centre of mass. A static proxy uses its own origin, so that it does not depend on
+    /// the body's other proxies.
     pub center: Vec3A,
-    /// Turning the body by θ moves the surface by at most θ times this.
-    pub reach: f32,
-    /// The most speed that the body's spin gives the surface.
-    pub spin: f32,
+    /// A rotation of the body by θ moves the surface by at most θ times this length.
+    pub max_extent: f32,
+    /// The highest speed that the body's rotation gives the surface, in m/s.
+    pub spin_speed: f32,
+    /// The width of the geometry, of which tolerances are fractions.
     pub size: f32,
-    /// Whether it is a half-space.
+    /// Whether the geometry is a half-space.
     pub unbounded: bool,
     pub kind: BodyKind,
     pub role: Role,
-    /// Whether other solids may be fixed flush against it.
+    /// Whether other solids may be fixed flush against this one.
     pub has_seams: bool,
+    /// The pose of the geometry in the world.
     pub pose: Pose,
     pub geometry: Geometry,
     pub body: Slot<Body>,
     pub layers: Layers,
     pub collider: Slot<Collider>,
-    /// Its index among the collider's parts.
+    /// The index among the collider's parts.
     pub child: u32,
+    /// The collider's margin: how far outside the geometry its surface counts as lying, in metres.
     pub skin: f32,
-    /// Whether its body left the path along which its contacts were looked for, in the last step.
+    /// Whether, in the last step, the body left the path for which its contacts were predicted.
     pub is_deflected: bool,
-    /// By how much its surface did so, in metres.
+    /// How far the surface left its predicted path in the last step, in metres.
     pub deviation: f32,
-    /// How far `center` moved in the last step, and how the proxy turned.
+    /// How far `center` moved in the last step.
     pub travel: Vec3A,
-    pub turn: Quat,
-    /// Where the proxy lies in its body.
+    /// How the proxy rotated in the last step.
+    pub last_rotation: Quat,
+    /// The pose of the geometry in the frame of the body.
     pub local: Pose,
 }
 
@@ -85,6 +98,7 @@ impl Proxy {
         self.unbounded
     }
 
+    /// Whether the proxy makes contacts, unlike a sensor.
     pub fn is_solid(&self) -> bool {
         self.role == Role::Solid
     }
@@ -93,7 +107,7 @@ impl Proxy {
         matches!(self.geometry, Geometry::Mesh(_))
     }
 
-    /// Its mesh, if that is a heightfield.
+    /// The proxy's mesh, if that is a heightfield.
     pub fn heightfield(&self) -> Option<&Mesh> {
         match &self.geometry {
             Geometry::Mesh(mesh) if mesh.as_heightfield().is_some() => Some(mesh),
@@ -101,41 +115,44 @@ impl Proxy {
         }
     }
 
+    /// The geometry with its pose in the world, for queries.
     #[inline]
     pub fn solid(&self) -> Solid<'_> {
         (&self.geometry, &self.pose)
     }
 
-    /// Catches up with the body's mass, after an edit.
+    /// Recomputes the size and the extent from the centre of mass, after an edit of the body.
     pub fn update_extents(&mut self, body: &Body) {
         self.size = self.geometry.width();
-        self.reach = self.geometry.core_radius();
+        self.max_extent = self.geometry.core_radius();
         if self.kind != BodyKind::Static {
-            self.reach += self.local.position.distance(body.inertia.local_center);
+            self.max_extent += self.local.position.distance(body.inertia.local_center);
         }
     }
 
-    /// Catches up with the body's pose and velocity.
+    /// Copies the body's pose and velocity.
     #[inline]
-    pub fn place(&mut self, body: &Body) {
+    pub fn copy_body_state(&mut self, body: &Body) {
         self.pose = body.pose * self.local;
         self.center = if self.kind == BodyKind::Static { self.pose.position } else { body.center };
         self.velocity = body.motion();
-        self.spin = self.velocity.angular.length() * self.reach;
+        self.spin_speed = self.velocity.angular.length() * self.max_extent;
     }
 
-    /// The same, and keeps its `bounds` around it. Returns whether that needed new ones.
+    /// Copies the body's pose and velocity, and refits the bounds. Returns whether they were
+    /// replaced.
     pub fn follow(&mut self, body: &Body, prediction: Prediction) -> bool {
-        self.place(body);
+        self.copy_body_state(body);
         self.fit_bounds(prediction)
     }
 
-    /// Returns whether it needed new ones.
+    /// Replaces the fat bounds if they no longer suit the coming step, and returns whether it did.
     pub fn fit_bounds(&mut self, prediction: Prediction) -> bool {
         self.new_bounds(prediction).map(|bounds| self.bounds = bounds).is_some()
     }
 
-    /// Its bounds for the coming step, unless the present ones will do.
+    /// New fat bounds for the coming step, unless the present ones hold the proxy's motion and are
+    /// not too loose.
     #[inline]
     pub fn new_bounds(&self, prediction: Prediction) -> Option<Aabb> {
         let tight = self.tight_bounds();
@@ -143,92 +160,100 @@ impl Proxy {
             return Some(tight);
         }
         let path = self.velocity.linear * prediction.dt;
-        let needed = tight.swept(path).grown(self.swing(prediction) + prediction.margin(self.size));
+        let needed =
+            tight.swept(path).grown(self.angular_motion(prediction) + prediction.margin(self.size));
         let slack = BOX_SLACK * self.size;
-        // A very fast shape gets no lookahead: its box would pair it with half the world.
+        // The lookahead is capped at the size, or a very fast shape's box would pair it with half
+        // the world.
         let ahead = (path * BOX_LOOKAHEAD).clamp_length_max(self.size);
         let too_loose = !needed.grown(4.0 * slack + ahead.length()).contains(&self.bounds);
         (too_loose || !self.bounds.contains(&needed)).then(|| needed.grown(slack).swept(ahead))
     }
 
+    /// The bounds at the present pose, with the skin.
     #[inline]
     fn tight_bounds(&self) -> Aabb {
         self.geometry.bounds(&self.pose).grown(self.skin)
     }
 
-    /// Catches up with a body that has moved there by itself.
+    /// Copies the pose and velocity of a body that has just taken a step, and records that motion.
     #[inline]
     pub fn step_to(&mut self, body: &Body) {
         let (center, rotation) = (self.center, self.pose.rotation);
-        self.place(body);
-        (self.travel, self.turn) =
+        self.copy_body_state(body);
+        (self.travel, self.last_rotation) =
             (self.center - center, self.pose.rotation * rotation.conjugate());
         (self.is_deflected, self.deviation) = (false, 0.0);
     }
 
-    /// The same after a step for which its contacts were predicted.
+    /// Copies the state of a body after a step for which its contacts were predicted, and measures
+    /// how far it deviated from the prediction.
     #[inline]
     pub fn follow_step(&mut self, body: &Body, prediction: Prediction) {
-        let (foreseen, spin, limit) =
-            (self.velocity * prediction.dt, self.spin, MAX_DEVIATION * self.size);
+        let (predicted, spin, limit) =
+            (self.velocity * prediction.dt, self.spin_speed, MAX_DEVIATION * self.size);
         self.step_to(body);
-        // Contacts take spin to move a surface in straight lines.
-        let wild = max(spin, self.spin) * prediction.dt > limit;
-        // A blow late in the step shows only in the velocity.
+        // Contacts assume that rotation moves a surface in straight lines, which a fast spin does
+        // not.
+        let spins_fast = max(spin, self.spin_speed) * prediction.dt > limit;
+        // An impact late in the step shows only in the velocity.
         let heading = self.velocity * prediction.dt;
         let [so_far, to_come] =
-            [self.travel, heading.linear].map(|way| way.distance_squared(foreseen.linear));
+            [self.travel, heading.linear].map(|path| path.distance_squared(predicted.linear));
         if self.kind == BodyKind::Dynamic {
             let shift = max(so_far, to_come).sqrt();
-            self.deviation = shift + heading.angular.distance(foreseen.angular) * self.reach;
-            self.is_deflected = shift > limit || wild;
+            self.deviation = shift + heading.angular.distance(predicted.angular) * self.max_extent;
+            self.is_deflected = shift > limit || spins_fast;
         }
     }
 
-    /// Whether its last step is worth a look for the sake of smaller things. Within its margin a solid cannot get past
-    /// one, but a mesh has no thickness.
+    /// Whether the last step deviated enough for CCD to check it against smaller proxies. A convex
+    /// solid that stays within its margin cannot get past one, but a mesh has no thickness.
     #[inline]
     pub fn may_sweep_smaller(&self, prediction: Prediction) -> bool {
         self.deviation > if self.is_mesh() { 0.0 } else { prediction.margin(self.size) }
     }
 
-    /// Whether it has left its path by enough to have run over a smaller, loose proxy.
+    /// Whether this proxy deviated enough to have run over `other`, a smaller dynamic proxy.
     pub fn may_have_swept(&self, other: &Self) -> bool {
         other.kind == BodyKind::Dynamic
             && other.size < 0.5 * self.size
             && self.deviation > MAX_DEVIATION * other.size
     }
 
-    /// Whether it is dynamic, and went far enough to have crossed something in the last step, or strayed in a part of one.
+    /// Whether the proxy is dynamic, and moved far enough in the last step to have tunnelled. The
+    /// threshold is lower if that step was one interval of a subdivided step.
     #[inline]
-    pub fn is_fast(&self, is_part: bool) -> bool {
-        let far = if is_part { MAX_DEVIATION * self.size } else { self.size };
+    pub fn is_fast(&self, is_interval: bool) -> bool {
+        let far = if is_interval { MAX_DEVIATION * self.size } else { self.size };
         self.kind == BodyKind::Dynamic && self.travel.length_squared() > far * far
     }
 
-    /// Whether it is loose, and `other` is kinematic and turns too fast for their contact to be foreseen. That of a mesh
-    /// is predicted along a straight line.
+    /// Whether this proxy is dynamic, and `other` is kinematic and rotates too fast for their
+    /// contact to be predicted. A contact with a mesh is predicted only along a straight line.
     pub fn is_near_fast_spinner(&self, other: &Self, prediction: Prediction) -> bool {
         (self.kind, other.kind) == (BodyKind::Dynamic, BodyKind::Kinematic)
             && (self.is_mesh()
                 || other.is_mesh()
-                || other.spin * prediction.dt > FORESEEN_TURN * other.reach)
+                || other.spin_speed * prediction.dt > MAX_PREDICTED_ROTATION * other.max_extent)
             && other.is_solid()
-            && other.swing(prediction) > MAX_DEVIATION * self.size
+            && other.angular_motion(prediction) > MAX_DEVIATION * self.size
     }
 
-    /// For a body whose last step has been made to end elsewhere.
+    /// Copies the state of a body whose last step was made to end elsewhere, and adds the
+    /// correction to the recorded motion.
     pub fn amend_last_step(&mut self, body: &Body) {
-        let Self { travel, turn, .. } = *self;
+        let Self { travel, last_rotation: turn, .. } = *self;
         self.step_to(body);
-        (self.travel, self.turn) = (travel + self.travel, self.turn * turn);
+        (self.travel, self.last_rotation) = (travel + self.travel, self.last_rotation * turn);
     }
 
-    /// Has its bounds hold it at the end of the last step, as they did at the start. Returns whether they had to grow.
+    /// Grows the bounds to hold the proxy at the end of the last step as well as at its start.
+    /// Returns whether they had to grow.
     pub fn enclose_last_step(&mut self, prediction: Prediction) -> bool {
         // An arc of the angle θ leaves its chord by at most θ²/8 radii.
         let angle = self.velocity.angular.length() * prediction.dt;
-        let end = self.tight_bounds().grown(self.reach * min(angle * angle / 8.0, 2.0));
+        let end = self.tight_bounds().grown(self.max_extent * min(angle * angle / 8.0, 2.0));
         let grows = !self.is_unbounded() && !self.bounds.contains(&end);
         if grows {
             self.bounds = self.bounds.union(end);
@@ -236,47 +261,50 @@ impl Proxy {
         grows
     }
 
-    /// The last step, of `dt`, as if it had been steady.
+    /// The last step, of `dt` seconds, as a motion at constant velocity.
     pub fn last_motion(&self, dt: f32) -> Motion {
-        let (center, back) = (self.center - self.travel, self.turn.conjugate());
+        let (center, back) = (self.center - self.travel, self.last_rotation.conjugate());
         let start = Pose::new(
             center + back * (self.pose.position - self.center),
             back * self.pose.rotation,
         );
-        let turn = scaled_axis(self.turn, self.velocity.angular * dt);
-        Motion { start, center, shift: Twist::new(self.travel, turn), reach: self.reach }
+        let turn = rotation_vector(self.last_rotation, self.velocity.angular * dt);
+        Motion { start, center, shift: Twist::new(self.travel, turn), reach: self.max_extent }
     }
 
+    /// Clears the velocity and the recorded motion.
     pub fn stop(&mut self) {
-        (self.velocity, self.spin, self.is_deflected, self.deviation) =
+        (self.velocity, self.spin_speed, self.is_deflected, self.deviation) =
             (Twist::ZERO, 0.0, false, 0.0);
-        (self.travel, self.turn) = (Vec3A::ZERO, Quat::IDENTITY);
+        (self.travel, self.last_rotation) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 
-    /// Where it would be after `time` at its present velocity.
+    /// The pose after `time` seconds at the present velocity.
     pub fn pose_after(&self, time: f32) -> Pose {
-        let turn = self.turn_in(time);
+        let turn = self.rotation_in(time);
         let position =
             self.center + self.velocity.linear * time + turn * (self.pose.position - self.center);
         Pose::new(position, turn * self.pose.rotation)
     }
 
-    /// How far a point that began the last step here went, had it been fixed to the proxy. A turn of over a
-    /// radian is left out, since its chord would cut through where the point never was.
+    /// How far `point` would have moved in the last step, had it been fixed to the proxy from the
+    /// start. A rotation of over a radian is left out, since its chord would cut through places
+    /// where the point never was.
     pub fn travel_at(&self, point: Vec3A, dt: f32) -> Vec3A {
         let arm = point - (self.center - self.travel);
         let follows_arc = self.velocity.angular.length() * dt < 1.0;
-        self.travel + if follows_arc { self.turn_in(dt) * arm - arm } else { Vec3A::ZERO }
+        self.travel + if follows_arc { self.rotation_in(dt) * arm - arm } else { Vec3A::ZERO }
     }
 
-    fn turn_in(&self, time: f32) -> Quat {
+    /// The rotation in `time` seconds at the present angular velocity.
+    fn rotation_in(&self, time: f32) -> Quat {
         turn_by(self.velocity.angular * time)
     }
 
-    /// The most that spin moves the surface in a step.
+    /// The farthest that rotation moves the surface in a step, in metres.
     #[inline]
-    pub fn swing(&self, prediction: Prediction) -> f32 {
-        min(self.spin * prediction.dt, 2.0 * self.reach)
+    pub fn angular_motion(&self, prediction: Prediction) -> f32 {
+        min(self.spin_speed * prediction.dt, 2.0 * self.max_extent)
     }
 
     /// Whether the two are near enough to be a pair. Only `self` may be unbounded.
@@ -291,28 +319,31 @@ impl Proxy {
         self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
     }
 
-    /// The point that lies farthest along a unit vector, from its origin.
+    /// The support point along a unit `direction`, in world axes and relative to the proxy's
+    /// origin.
     pub fn support(&self, direction: Vec3A) -> Vec3A {
         let local = self.pose.rotation.conjugate() * direction;
         let point = match &self.geometry {
-            Geometry::Convex(solid) => solid.core_support(local) + local * solid.rounding(),
+            Geometry::Convex(solid) => solid.core_support(local) + local * solid.convex_radius(),
             Geometry::Mesh(mesh) => mesh.support(local),
         };
         self.pose.rotation * point
     }
 
-    /// Whether it does not give way, or is much longer than the other.
+    /// Whether this proxy is not dynamic, or is much longer than `other`.
     #[inline]
     pub fn is_barrier_to(&self, other: &Self) -> bool {
-        self.kind != BodyKind::Dynamic || self.reach > 2.0 * max(other.reach, other.size)
+        self.kind != BodyKind::Dynamic || self.max_extent > 2.0 * max(other.max_extent, other.size)
     }
 
-    /// Whether it is a platform or a container to the other, which its turning then takes along.
+    /// Whether this proxy is a platform or a container for `other`, so that its rotation takes
+    /// `other` along.
     #[inline]
     pub fn carries(&self, other: &Self) -> bool {
         (self.has_seams || self.is_mesh()) && self.is_barrier_to(other)
     }
 
+    /// Whether the bodies, their kinds and the layers allow the two proxies to be a pair.
     pub fn may_collide(&self, other: &Self) -> bool {
         self.body != other.body
             && (self.kind != BodyKind::Static || other.kind != BodyKind::Static)
@@ -320,19 +351,20 @@ impl Proxy {
             && !(self.is_unbounded() && other.is_unbounded())
     }
 
-    /// Whether this proxy should be the first of a pair, in whose frame the geometry is done.
-    pub fn leads(&self, other: &Self) -> bool {
+    /// Whether this proxy should be the first of its pair with `other`. Contacts are found in the
+    /// frame of the first.
+    pub fn goes_before(&self, other: &Self) -> bool {
         let rank = |proxy: &Self| {
             let form = (proxy.is_unbounded(), proxy.is_mesh(), !proxy.geometry.is_round());
-            (form, proxy.kind != BodyKind::Dynamic, proxy.has_seams, proxy.reach)
+            (form, proxy.kind != BodyKind::Dynamic, proxy.has_seams, proxy.max_extent)
         };
-        // A loose mesh lands on a larger solid with its corners, as a hull would.
-        let bears = |solid: &Self, mesh: &Self| {
-            matches!(&solid.geometry, Geometry::Convex(convex) if convex.rounding() == 0.0)
+        // A dynamic mesh lands on a larger solid with its vertices, as a hull would.
+        let is_floor_for = |solid: &Self, mesh: &Self| {
+            matches!(&solid.geometry, Geometry::Convex(convex) if convex.convex_radius() == 0.0)
                 && mesh.is_mesh()
                 && mesh.kind == BodyKind::Dynamic
                 && solid.geometry.core_radius() > mesh.geometry.core_radius()
         };
-        bears(self, other) || !bears(other, self) && rank(self) > rank(other)
+        is_floor_for(self, other) || !is_floor_for(other, self) && rank(self) > rank(other)
     }
 }

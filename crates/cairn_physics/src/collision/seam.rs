@@ -1,45 +1,57 @@
-//! Seams between flush solids.
+//! Suppresses ghost collisions at the seams between flush colliders.
 //!
 //! A body that slides from one solid to the next meets the edge of the next, and a face that is
 //! really buried in the first. Where a contact lies on such an edge, it takes the normal of an open
-//! face instead. That is safe, since it is only done where that face's plane separates the pair too.
+//! face instead. That is safe, since it is only done where that face's plane separates the pair
+//! too.
+//!
+//! To tell which faces are buried, this module reads the broad phase and the proxies around the
+//! pair.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
 
-use super::encounter::Meeting;
 use super::geometry::{Candidates, ContactPoint, Separation};
+use super::speculative::ContactInstant;
 use super::{Attachments, BroadPhase, Proxy, TreeFilter, probe};
 use crate::BodyKind;
 use crate::math::{Aabb, Norm, Placement, Pose, SweptAabb, best_by};
 use crate::pool::Pool;
 use crate::shape::{Convex, Geometry, Mesh, Plane, Polyhedron};
 
-/// A contact within this share of the body's size or radius of a face is on it, and a body may have sunk that far.
-const NEAR: f32 = 0.05;
+/// A contact counts as lying on a face within this fraction of the body's size or radius, whichever
+/// is larger. A body may have sunk in that far.
+const FACE_TOLERANCE: f32 = 0.05;
 
-/// A face is buried if a ball of the second radius, held at the first height over it, meets a solid.
-/// So solids count as flush within 0.5% of the size.
-const FEELER: (f32, f32) = (0.02, 0.015);
+/// How high over a face the probing ball is held, as a fraction of the size. The face is buried if
+/// the ball meets a solid.
+const PROBE_HEIGHT: f32 = 0.02;
 
-/// A body's underside is what would touch a floor at up to this tilt. It bridges a crack of half the length of that,
-/// which is too narrow to tip into: half of a box, or a tenth of a ball.
-const TILT: f32 = 0.2;
+/// The radius of the ball that probes for a buried face, as a fraction of the size. It falls short
+/// of [`PROBE_HEIGHT`] by 0.5% of the size, within which solids count as flush.
+const PROBE_RADIUS: f32 = 0.015;
 
-/// Normals with a cosine above this are the same.
-const ALIKE: f32 = 1.0 - 1e-6;
+/// The tilt up to which a part of a body that would touch a floor counts as its underside. A body
+/// bridges a crack of half the underside's length, which is too narrow to tip into: half of a box,
+/// or a tenth of a ball.
+const UNDERSIDE_TILT: f32 = 0.2;
 
-/// The faces that meet near a point: those that are turned to the other solid, and the rest.
+/// Two normals count as the same if their cosine is above this.
+const SAME_NORMAL_COSINE: f32 = 1.0 - 1e-6;
+
+/// The distinct faces of the first proxy that meet near a contact point.
 #[derive(Default)]
-pub(super) struct Faces {
+pub(super) struct NearbyFaces {
+    /// The faces that are turned towards the second solid.
     facing: ArrayVec<Plane, 6>,
+    /// The faces that are turned away from the second solid.
     averted: ArrayVec<Plane, 6>,
 }
 
-impl Faces {
+impl NearbyFaces {
     fn add(&mut self, face: Plane, is_facing: bool) {
         let faces = if is_facing { &mut self.facing } else { &mut self.averted };
-        match faces.iter_mut().find(|known| known.normal.dot(face.normal) >= ALIKE) {
+        match faces.iter_mut().find(|known| known.normal.dot(face.normal) >= SAME_NORMAL_COSINE) {
             // The far side of a thin slab of triangles seems to face the same way.
             Some(known) => known.offset = known.offset.max(face.offset),
             None => _ = faces.try_push(face),
@@ -47,7 +59,7 @@ impl Faces {
     }
 }
 
-/// What a pair may need to know of other proxies, such as those that a seam lies between.
+/// Read-only access to the proxies around a pair, such as the ones that a seam lies between.
 #[derive(Clone, Copy)]
 pub(super) struct Surroundings<'a> {
     pub broad_phase: &'a BroadPhase,
@@ -56,28 +68,37 @@ pub(super) struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
-    /// All proxies of the body that has this one.
+    /// All proxies of the body that `proxy` belongs to, itself included.
     pub fn siblings(&self, proxy: &Proxy) -> impl Iterator<Item = &Proxy> {
         self.attachments.proxies_of(proxy.body).map(|slot| &self.proxies[slot])
     }
 
-    /// Whether something that is fixed to `ground`, and stops `body`, lies within `radius` of the `way` from a point.
-    fn fill(&self, [ground, body]: [&Proxy; 2], point: Vec3A, way: Vec3A, radius: f32) -> bool {
-        let (beam, mut filled) = (SweptAabb::new(Aabb::at(point).grown(radius), way), false);
-        let feeler = (&Geometry::Convex(Convex::Sphere { radius }), &Pose::at(point));
-        let scenery = ground.kind != BodyKind::Dynamic;
+    /// Whether a ball of this `radius`, swept from `point` along `path`, meets a solid that is
+    /// fixed to `ground` and collides with `body`.
+    fn is_filled(
+        &self,
+        [ground, body]: [&Proxy; 2],
+        point: Vec3A,
+        path: Vec3A,
+        radius: f32,
+    ) -> bool {
+        let (swept, mut filled) =
+            (SweptAabb::new(Aabb::from_point(point).grown(radius), path), false);
+        let ball = (&Geometry::Convex(Convex::Sphere { radius }), &Pose::at(point));
+        let is_scenery = ground.kind != BodyKind::Dynamic;
         let among = match ground.kind {
             BodyKind::Static => TreeFilter::Static,
             BodyKind::Kinematic => TreeFilter::All,
             BodyKind::Dynamic => TreeFilter::Moving,
         };
-        self.broad_phase.query(among, &beam, &mut 1.0, |slot, limit| {
+        self.broad_phase.query(among, &swept, &mut 1.0, |slot, limit| {
             let other = &self.proxies[slot];
-            let beside = other.body == ground.body || (scenery && other.kind != BodyKind::Dynamic);
-            if beside
+            let is_fixed_to_ground =
+                other.body == ground.body || (is_scenery && other.kind != BodyKind::Dynamic);
+            if is_fixed_to_ground
                 && other.is_solid()
                 && other.may_collide(body)
-                && probe::sweep([other.solid(), feeler], way, 1.0, 0.0, |_| true).is_some()
+                && probe::sweep([other.solid(), ball], path, 1.0, 0.0, |_| true).is_some()
             {
                 (filled, *limit) = (true, -1.0);
             }
@@ -85,42 +106,44 @@ impl Surroundings<'_> {
         filled
     }
 
-    /// A better separation for a meeting whose deepest `point` lies on a seam.
+    /// The separation along an open face or a real edge, for a contact whose deepest `point` lies
+    /// on a seam. `None` if the contact's own normal should stay.
     ///
-    /// The first solid lies at `frame` in its proxy. `faces` finds its faces, in its own frame, near a
-    /// point and within a distance.
+    /// The first solid lies at `frame` in its proxy. `faces` finds that solid's faces, in its own
+    /// frame, within a distance of a point.
     #[inline]
-    pub fn smooth(
+    pub fn correct_for_seam(
         &self,
         proxies: [&Proxy; 2],
         frame: &Placement,
-        (meeting, point): (&Meeting, &ContactPoint),
-        faces: impl FnOnce(Vec3A, f32) -> Faces,
+        instant: &ContactInstant,
+        point: &ContactPoint,
+        faces: impl FnOnce(Vec3A, f32) -> NearbyFaces,
     ) -> Option<Separation> {
-        let Meeting { query, separation: Separation { normal, gap, .. }, .. } = *meeting;
+        let ContactInstant { query, separation: Separation { normal, gap, .. }, .. } = *instant;
         let mut spot = point.position - normal * point.gap;
         let size = proxies[1].size;
-        let near = NEAR * size.max(proxies[1].geometry.core_radius());
-        // At a few lengths a step, even a slight tilt would be a ramp.
+        let near = FACE_TOLERANCE * size.max(proxies[1].geometry.core_radius());
+        // The tolerance is tight: at a few body lengths a step, even a slight tilt would be a ramp.
         let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, 1e-4);
-        let Faces { facing: faces, averted } = faces(spot, near);
+        let NearbyFaces { facing: faces, averted } = faces(spot, near);
         if faces.iter().all(|face| is_normal(&face.normal)) {
             return None;
         }
         faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
         let is_buried = |outward: Vec3A| {
-            let feeler = frame.apply(spot + outward * (FEELER.0 * size));
+            let ball = frame.transform_point(spot + outward * (PROBE_HEIGHT * size));
             let in_world = |normal| proxies[0].pose.rotation * (frame.rotation * normal);
-            let (way, top) =
-                (in_world(outward), faces.iter().find(|it| it.normal.dot(outward) < 0.5));
+            let (path, top) =
+                (in_world(outward), faces.iter().find(|face| face.normal.dot(outward) < 0.5));
             let crack = top
-                .map_or(0.0, |top| 0.5 * underside(proxies[1], in_world(top.normal), way))
-                - (FEELER.0 + FEELER.1) * size;
-            self.fill(
+                .map_or(0.0, |top| 0.5 * underside_length(proxies[1], in_world(top.normal), path))
+                - (PROBE_HEIGHT + PROBE_RADIUS) * size;
+            self.is_filled(
                 proxies,
-                proxies[0].pose.transform_point(feeler),
-                way * crack.max(0.0),
-                FEELER.1 * size,
+                proxies[0].pose.transform_point(ball),
+                path * crack.max(0.0),
+                PROBE_RADIUS * size,
             )
         };
         let open: ArrayVec<_, 6> =
@@ -137,7 +160,8 @@ impl Surroundings<'_> {
 
         // Two open faces meet in a real edge, which runs on across the seam. Under a sharp edge,
         // the second may be turned away.
-        let is_sharp = |cosine: f32| -ALIKE < cosine && cosine < ALIKE - 1.0;
+        let is_sharp =
+            |cosine: f32| -SAME_NORMAL_COSINE < cosine && cosine < SAME_NORMAL_COSINE - 1.0;
         let sides = match open[..] {
             [a, b] => Some((a, b)),
             [a] => (averted.iter().map(|face| (a, face.normal)))
@@ -146,43 +170,53 @@ impl Surroundings<'_> {
         };
         let edge = sides.and_then(|(a, b)| a.cross(b).try_normalize());
         let on_edge = edge.and_then(|edge| normal.reject_from_normalized(edge).try_normalize());
-        let choices = open.iter().copied().chain(on_edge).map(|normal| query.along(normal));
+        let choices =
+            open.iter().copied().chain(on_edge).map(|normal| query.separation_along(normal));
         let (best, _) = best_by(choices, |choice| choice.gap)?;
-        (best.gap >= gap.min(0.0) - near && !meeting.is_ghost(&best)).then_some(best)
+        (best.gap >= gap.min(0.0) - near && !instant.is_ghost_plane(&best)).then_some(best)
     }
 }
 
-/// The points of a meeting whose separation has been [smoothed](Surroundings::smooth). Where no part of a rounded body is
-/// over the open face, as in a crack, it keeps the points that it had `before`.
-pub(super) fn smoothed_points(
-    meeting: &Meeting,
+/// The contact points once the separation has been corrected for a seam. Where no part of a rounded
+/// body is over the open face, as in a crack, the points from `before` are kept, with their gaps
+/// measured along the new normal.
+pub(super) fn corrected_points(
+    instant: &ContactInstant,
     range: f32,
     before: &[ContactPoint],
 ) -> Candidates {
-    let (Meeting { query, separation, .. }, normal) = (meeting, meeting.separation.normal);
+    let (ContactInstant { query, separation, .. }, normal) = (instant, instant.separation.normal);
     let mut points = query.candidates(separation, range);
     if points.is_empty() {
         let face = query.first.core_support(normal);
-        let restated =
-            before.iter().map(|it| ContactPoint { gap: (it.position - face).dot(normal), ..*it });
+        let restated = before
+            .iter()
+            .map(|old| ContactPoint { gap: (old.position - face).dot(normal), ..*old });
         points.extend(restated.filter(|point| point.gap <= range));
     }
     points
 }
 
-/// How far the side of a proxy that is away from `up` reaches along `way`.
-fn underside(proxy: &Proxy, up: Vec3A, way: Vec3A) -> f32 {
-    let [front, back] = [TILT, -TILT].map(|tilt| proxy.support((way * tilt - up).unit()));
-    (front - back).dot(way)
+/// The length along `direction` of a proxy's underside, which is the side that faces away from
+/// `up`.
+fn underside_length(proxy: &Proxy, up: Vec3A, direction: Vec3A) -> f32 {
+    let [front, back] =
+        [UNDERSIDE_TILT, -UNDERSIDE_TILT].map(|tilt| proxy.support((direction * tilt - up).unit()));
+    (front - back).dot(direction)
 }
 
-/// The faces of a solid within `near` of `spot`, as seen from `eye`.
+/// The faces of a convex solid within `near` of `spot`, grouped by whether they face `viewpoint`.
 #[inline]
-pub(super) fn faces_of_solid(solid: &Convex, eye: Vec3A, spot: Vec3A, near: f32) -> Faces {
-    let mut faces = Faces::default();
+pub(super) fn faces_of_solid(
+    solid: &Convex,
+    viewpoint: Vec3A,
+    spot: Vec3A,
+    near: f32,
+) -> NearbyFaces {
+    let mut faces = NearbyFaces::default();
     let consider = |face: Plane| {
         if face.height_of(spot) > -near {
-            faces.add(face, face.height_of(eye) > 0.0);
+            faces.add(face, face.height_of(viewpoint) > 0.0);
         }
     };
     match *solid {
@@ -200,23 +234,25 @@ pub(super) fn faces_of_solid(solid: &Convex, eye: Vec3A, spot: Vec3A, near: f32)
     faces
 }
 
-/// The same for a mesh, in a `frame` that lies in it. A rim counts as a face.
+/// The faces of a mesh within `near` of `spot`, grouped by whether they face `viewpoint`. A boundary
+/// edge counts as a face. The points and the result are in `frame`, which lies in the mesh.
 pub(super) fn faces_of_mesh(
     mesh: &Mesh,
     frame: &Placement,
-    eye: Vec3A,
+    viewpoint: Vec3A,
     spot: Vec3A,
     near: f32,
-) -> Faces {
-    let (mut faces, eye, spot) = (Faces::default(), frame.apply(eye), frame.apply(spot));
-    mesh.search(&SweptAabb::still(Aabb::at(spot).grown(near)), &mut 0.0, |facet, _| {
-        let own = (facet.corners()[0], facet.normal_towards(eye));
-        for (origin, normal) in std::iter::once(own).chain(facet.rims()) {
+) -> NearbyFaces {
+    let (mut faces, viewpoint, spot) =
+        (NearbyFaces::default(), frame.transform_point(viewpoint), frame.transform_point(spot));
+    mesh.search(&SweptAabb::still(Aabb::from_point(spot).grown(near)), &mut 0.0, |facet, _| {
+        let own = (facet.corners()[0], facet.normal_towards(viewpoint));
+        for (origin, normal) in std::iter::once(own).chain(facet.boundary_edges()) {
             if normal.dot(spot - origin).abs() < near {
                 let offset = normal.dot(origin - frame.position);
                 faces.add(
-                    Plane { normal: frame.unturn(normal), offset },
-                    normal.dot(eye - origin) > 0.0,
+                    Plane { normal: frame.inverse_rotate(normal), offset },
+                    normal.dot(viewpoint - origin) > 0.0,
                 );
             }
         }

@@ -1,3 +1,5 @@
+//! The dynamic bounding-volume tree of the broad phase, a wrapper of parry's.
+
 use std::cell::RefCell;
 
 use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhNode, BvhWorkspace};
@@ -6,56 +8,58 @@ use super::Proxy;
 use crate::math::{Aabb, TreeQuery, parry};
 use crate::pool::{Pool, Slot};
 
-/// parry's bounding-volume tree, tidied at a cost in proportion to what changed.
+/// A tree of proxies' bounds, whose upkeep costs in proportion to what changed.
 #[derive(Clone, Default)]
-pub(super) struct Tree {
+pub(super) struct DynamicTree {
     bvh: Bvh,
     workspace: BvhWorkspace,
-    /// Leaves that were changed since the tree was last tidied.
-    wear: usize,
+    /// How many leaves were changed since the tree was last refitted.
+    changed_leaves: usize,
 }
 
-/// The tree is tidied, which visits every node, once one leaf in this many has changed.
-const TIDY_RATIO: usize = 8;
+/// The tree is refitted and optimised, which visits every node, once one leaf in this many has
+/// changed.
+const REFIT_RATIO: usize = 8;
 
-/// It is built anew if one leaf in this many is new, or has left its old box altogether.
+/// The tree is rebuilt if one leaf in this many is new, or has left its old box altogether.
 const REBUILD_RATIO: usize = 4;
 
-impl Tree {
+impl DynamicTree {
     /// Inserts these proxies, or moves them to their present bounds.
     pub fn update(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
         if slots.is_empty() {
             return;
         }
-        let before = self.bvh.leaf_count() as usize;
-        let has_leapt = |bvh: &Bvh, slot: Slot<Proxy>| {
+        let leaf_count = self.bvh.leaf_count() as usize;
+        let has_jumped = |bvh: &Bvh, slot: Slot<Proxy>| {
             let leaf = bvh.leaf_node(slot.index() as u32);
             leaf.is_none_or(|leaf| {
                 !parry::from_aabb(&leaf.aabb()).intersects(&proxies[slot].bounds)
             })
         };
-        let leaps = slots.iter().filter(|&&slot| has_leapt(&self.bvh, slot)).count();
-        if leaps * REBUILD_RATIO > before {
+        let jumps = slots.iter().filter(|&&slot| has_jumped(&self.bvh, slot)).count();
+        if jumps * REBUILD_RATIO > leaf_count {
             return self.rebuild(slots, proxies);
         }
-        self.wear += slots.len();
-        let tidy = self.wear * TIDY_RATIO > before;
+        self.changed_leaves += slots.len();
+        let should_refit = self.changed_leaves * REFIT_RATIO > leaf_count;
         for &slot in slots {
             let (bounds, leaf) = (parry::aabb(&proxies[slot].bounds), slot.index() as u32);
-            // Left on its branch, it would stretch that across the world.
-            if leaps > 0 && has_leapt(&self.bvh, slot) {
+            // A leaf that has jumped would stretch its branch across the world, so it is inserted
+            // afresh.
+            if jumps > 0 && has_jumped(&self.bvh, slot) {
                 self.bvh.remove(leaf);
                 self.bvh.insert(bounds, leaf);
-            } else if tidy {
+            } else if should_refit {
                 self.bvh.insert_or_update_partially(bounds, leaf, 0.0);
             } else {
                 self.bvh.insert(bounds, leaf);
             }
         }
-        if !tidy {
+        if !should_refit {
             return;
         }
-        self.wear = 0;
+        self.changed_leaves = 0;
         self.bvh.refit(&mut self.workspace);
         if self.bvh.leaf_count() > 2 {
             self.bvh.optimize_incremental(&mut self.workspace);
@@ -63,7 +67,7 @@ impl Tree {
         }
     }
 
-    /// Builds it anew, with these proxies too.
+    /// Rebuilds the tree from its present leaves and the proxies in `slots`.
     fn rebuild(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
         let mut leaves: Vec<_> = self.bvh.leaves(|_| true).map(|leaf| leaf as usize).collect();
         leaves.extend(slots.iter().map(|slot| slot.index()));
@@ -77,13 +81,14 @@ impl Tree {
         } else {
             leaves.for_each(|(leaf, bounds)| self.bvh.insert(bounds, leaf as u32));
         }
-        self.wear = 0;
+        self.changed_leaves = 0;
     }
 
     pub fn remove(&mut self, slot: Slot<Proxy>) {
         self.bvh.remove(slot.index() as u32);
     }
 
+    /// The proxies whose leaves overlap `bounds`.
     #[inline]
     pub fn overlapping<'a>(&'a self, bounds: &Aabb) -> impl Iterator<Item = Slot<Proxy>> + use<'a> {
         let bounds = parry::aabb(bounds);
@@ -94,8 +99,8 @@ impl Tree {
         self.bvh.leaves(meets).map(|leaf| Slot::new(leaf as usize))
     }
 
-    /// Visits the proxies whose boxes cost at most `limit`, cheaper branches first. Each visit may lower
-    /// the limit.
+    /// Visits the proxies whose boxes cost at most `limit`, cheaper branches first. Each visit may
+    /// lower the limit.
     #[inline]
     pub fn search(
         &self,
@@ -103,7 +108,7 @@ impl Tree {
         limit: &mut f32,
         visit: impl FnMut(Slot<Proxy>, &mut f32),
     ) {
-        // parry's bound is exclusive, and its closures may not change anything.
+        // parry's bound is exclusive, and its closures cannot mutate what they capture.
         let bound = |limit: f32| limit.next_up().min(f32::MAX);
         let (start, state) = (bound(*limit), RefCell::new((limit, visit)));
         self.bvh.find_best(

@@ -13,18 +13,18 @@ pub(crate) struct Aabb {
 
 impl Aabb {
     /// The box that contains every finite point.
-    pub const EVERYWHERE: Self = Self { min: Vec3A::MIN, max: Vec3A::MAX };
+    pub const UNBOUNDED: Self = Self { min: Vec3A::MIN, max: Vec3A::MAX };
 
     /// The box that contains no point. A union with it leaves the other box unchanged.
-    pub const NOWHERE: Self = Self { min: Vec3A::MAX, max: Vec3A::MIN };
+    pub const EMPTY: Self = Self { min: Vec3A::MAX, max: Vec3A::MIN };
 
     /// The smallest box that contains `points`.
-    pub fn of(points: impl IntoIterator<Item = Vec3A>) -> Self {
-        points.into_iter().map(Self::at).fold(Self::NOWHERE, Self::union)
+    pub fn from_points(points: impl IntoIterator<Item = Vec3A>) -> Self {
+        points.into_iter().map(Self::from_point).fold(Self::EMPTY, Self::union)
     }
 
     /// The box that contains only `point`.
-    pub fn at(point: Vec3A) -> Self {
+    pub fn from_point(point: Vec3A) -> Self {
         Self { min: point, max: point }
     }
 
@@ -41,15 +41,15 @@ impl Aabb {
         self.max - self.min
     }
 
-    pub fn around(center: Vec3A, half_extents: Vec3A) -> Self {
+    pub fn from_center(center: Vec3A, half_extents: Vec3A) -> Self {
         Self { min: center - half_extents, max: center + half_extents }
     }
 
     /// The bounds of this box after a rigid transform.
     #[inline]
     pub fn placed(&self, placement: &Placement) -> Self {
-        Self::around(
-            placement.apply(self.center()),
+        Self::from_center(
+            placement.transform_point(self.center()),
             placement.rotation.abs() * self.extents() * 0.5,
         )
     }

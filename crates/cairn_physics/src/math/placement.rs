@@ -31,19 +31,19 @@ impl Placement {
 
     /// Takes a local point to the outer frame.
     #[inline]
-    pub fn apply(&self, point: Vec3A) -> Vec3A {
+    pub fn transform_point(&self, point: Vec3A) -> Vec3A {
         self.rotation * point + self.position
     }
 
     /// Takes a direction in the outer frame to the local frame.
     #[inline]
-    pub fn unturn(&self, direction: Vec3A) -> Vec3A {
+    pub fn inverse_rotate(&self, direction: Vec3A) -> Vec3A {
         self.rotation.mul_transpose_vec3a(direction)
     }
 
     /// `self⁻¹ · other`: the frame `other`, which has the same outer frame, relative to this frame.
     #[inline]
-    pub fn sees(&self, other: &Self) -> Self {
+    pub fn inverse_mul(&self, other: &Self) -> Self {
         let turn = self.rotation.transpose();
         Self { rotation: turn * other.rotation, position: turn * (other.position - self.position) }
     }
@@ -56,7 +56,7 @@ impl Placement {
 
     /// This transform moved by `shift`, in the outer frame.
     #[inline]
-    pub fn shifted(self, shift: Vec3A) -> Self {
+    pub fn translated(self, shift: Vec3A) -> Self {
         Self { position: self.position + shift, ..self }
     }
 }
@@ -66,6 +66,9 @@ impl Mul for Placement {
 
     #[inline]
     fn mul(self, inner: Self) -> Self {
-        Self { rotation: self.rotation * inner.rotation, position: self.apply(inner.position) }
+        Self {
+            rotation: self.rotation * inner.rotation,
+            position: self.transform_point(inner.position),
+        }
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Aabb4 {
 
 impl Aabb4 {
     /// Four empty boxes.
-    pub const NOWHERE: Self = Self { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
+    pub const EMPTY: Self = Self { min: [Vec4::MAX; 3], max: [Vec4::MIN; 3] };
 
     pub fn get(&self, index: usize) -> Aabb {
         let corner = |axes: [Vec4; 3]| Vec3A::from(axes.map(|axis| axis[index]));

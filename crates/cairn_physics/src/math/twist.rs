@@ -91,7 +91,7 @@ pub(crate) const TANGENT_SERIES: [f32; 3] = [1.0 / 3.0, 2.0 / 15.0, 17.0 / 315.0
 
 /// The largest x² that is put into [`TANGENT_SERIES`], where x is half the angle. Beyond it the
 /// series means nothing, and would overflow in the end.
-pub(crate) const MAX_HALF_TURN_SQUARED: f32 = 2.5;
+pub(crate) const MAX_HALF_ANGLE_SQUARED: f32 = 2.5;
 
 /// The rotation by the vector `turn` = axis·θ, as the quaternion (axis·tan(θ/2), 1), which is not
 /// yet normalised.
@@ -103,7 +103,7 @@ pub(crate) fn rotation_by(turn: Vec3A) -> Quat {
 /// tan(x)/x, given `square` = x².
 #[inline]
 pub(crate) fn tangent_ratio(square: f32) -> f32 {
-    let (x2, [a, b, c]) = (super::min(square, MAX_HALF_TURN_SQUARED), TANGENT_SERIES);
+    let (x2, [a, b, c]) = (super::min(square, MAX_HALF_ANGLE_SQUARED), TANGENT_SERIES);
     1.0 + x2 * (a + x2 * (b + x2 * c))
 }
 

@@ -40,7 +40,7 @@ impl Convex {
     /// The convex radius. A sphere is a point and a capsule is a segment, their *core*, grown by
     /// this radius. Every other solid is its own core, with a radius of zero.
     #[inline]
-    pub fn rounding(&self) -> f32 {
+    pub fn convex_radius(&self) -> f32 {
         match *self {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
             _ => 0.0,
@@ -87,7 +87,7 @@ impl Convex {
 
     /// Whether a point in the plane of a flat face lies on that face, within `tolerance`.
     #[inline]
-    pub fn face_holds(&self, point: Vec3A, tolerance: f32) -> bool {
+    pub fn face_contains(&self, point: Vec3A, tolerance: f32) -> bool {
         match *self {
             Self::Sphere { .. } | Self::Capsule { .. } => false,
             Self::Cylinder { radius, .. } | Self::Cone { radius, .. } => {
@@ -127,7 +127,7 @@ impl Convex {
             }
             Self::Cuboid(Cuboid { half }) => half.length(),
             Self::Hull(ref hull) => hull.outer_radius,
-            Self::Triangle(Triangle { flat }) => {
+            Self::Triangle(Triangle { corners_xz: flat }) => {
                 flat.map(Vec2::length).into_iter().fold(0.0, f32::max)
             }
             Self::HalfSpace => MAX_LENGTH,
@@ -152,11 +152,13 @@ impl Convex {
                 rotated(hull.half_extents).at_most(Vec3A::splat(hull.outer_radius))
             }
             Self::Triangle(ref triangle) => {
-                return Aabb::of(triangle.corners().map(|corner| placement.apply(corner)));
+                return Aabb::from_points(
+                    triangle.corners().map(|corner| placement.transform_point(corner)),
+                );
             }
-            Self::HalfSpace => return Aabb::EVERYWHERE,
+            Self::HalfSpace => return Aabb::UNBOUNDED,
         };
-        Aabb::around(placement.position, half_extents)
+        Aabb::from_center(placement.position, half_extents)
     }
 }
 

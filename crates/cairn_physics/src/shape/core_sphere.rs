@@ -46,7 +46,7 @@ impl Geometry {
             _ if self.is_unbounded() => CoreSpheres::new(),
             Self::Mesh(mesh) if mesh.is_closed() => mesh
                 .sample(MAX_CORE_SPHERES)
-                .map(|facet| core_sphere(facet.behind(), MESH_CORE_RADIUS))
+                .map(|facet| core_sphere(facet.point_behind(), MESH_CORE_RADIUS))
                 .collect(),
             Self::Mesh(mesh) => {
                 let core_spheres =

@@ -22,14 +22,14 @@ pub(crate) struct Feature {
     pub normal: Vec3A,
     /// Empty unless the face is only nearly flat. Then it holds the support point, which fixes the
     /// plane of the face, followed by the face's vertices inside the outline.
-    pub relief: SmallVec<[Vec3A; 4]>,
+    pub uneven_points: SmallVec<[Vec3A; 4]>,
 }
 
 impl Feature {
     /// A point in the plane of the face.
     #[inline]
     pub fn anchor(&self) -> Vec3A {
-        self.relief.first().or(self.points.first()).copied().unwrap_or_default()
+        self.uneven_points.first().or(self.points.first()).copied().unwrap_or_default()
     }
 }
 
@@ -44,15 +44,15 @@ impl Convex {
     /// Whether this is a hull with a side that is only nearly flat, whose feature has several
     /// depths.
     #[inline]
-    pub fn is_uneven(&self) -> bool {
+    pub fn has_uneven_side(&self) -> bool {
         matches!(self, Self::Hull(hull) if hull.is_uneven)
     }
 
     /// Fills an empty `feature` with what would touch a plane that comes from the unit `direction`,
     /// exactly or at a small tilt. The feature includes the support point.
     #[inline]
-    pub fn feature(&self, direction: Vec3A, feature: &mut Feature) {
-        let Feature { points, normal, relief } = feature;
+    pub fn support_feature(&self, direction: Vec3A, feature: &mut Feature) {
+        let Feature { points, normal, uneven_points: relief } = feature;
         match *self {
             Self::HalfSpace => *normal = Vec3A::Y,
             Self::Sphere { radius } => points.push(direction * radius),

@@ -29,7 +29,7 @@ impl Geometry {
 
     /// Whether this is a sphere or a capsule.
     pub fn is_round(&self) -> bool {
-        matches!(self, Self::Convex(convex) if convex.rounding() > 0.0)
+        matches!(self, Self::Convex(convex) if convex.convex_radius() > 0.0)
     }
 
     /// About the smallest distance across the part. Tolerances are fractions of this width.
@@ -52,7 +52,9 @@ impl Geometry {
     #[inline]
     pub fn bounds(&self, pose: &Pose) -> Aabb {
         match self {
-            &Self::Convex(Convex::Sphere { radius }) => Aabb::at(pose.position).grown(radius),
+            &Self::Convex(Convex::Sphere { radius }) => {
+                Aabb::from_point(pose.position).grown(radius)
+            }
             _ => self.bounds_at(&Placement::of(pose)),
         }
     }
@@ -70,7 +72,7 @@ impl Geometry {
     pub fn local_bounds(&self) -> Aabb {
         match self {
             Self::Convex(Convex::HalfSpace) => {
-                Aabb { max: Vec3A::MAX.with_y(0.0), ..Aabb::EVERYWHERE }
+                Aabb { max: Vec3A::MAX.with_y(0.0), ..Aabb::UNBOUNDED }
             }
             _ => self.bounds_at(&Placement::IDENTITY),
         }
@@ -79,7 +81,12 @@ impl Geometry {
     /// A query for the tree of another part, in which a box costs zero if it comes within `margin`
     /// of this part, and infinity otherwise. The other part lies at `placement` and moves along
     /// `path`, both in this part's frame.
-    pub fn seen_from(&self, placement: &Placement, path: Vec3A, margin: f32) -> impl TreeQuery {
+    pub fn proximity_query(
+        &self,
+        placement: &Placement,
+        path: Vec3A,
+        margin: f32,
+    ) -> impl TreeQuery {
         ProximityQuery { geometry: self, placement: *placement, path, margin }
     }
 

@@ -29,7 +29,7 @@ pub(crate) use feature::{Feature, Polygon};
 pub(crate) use geometry::Geometry;
 use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
 pub use mass::MassProperties;
-pub(crate) use mesh::{Facet, Flat, Heightfield, Mesh};
+pub(crate) use mesh::{Facet, Heightfield, LocalTriangle, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
 pub(crate) use triangle::Triangle;
 
@@ -247,7 +247,7 @@ impl Shape {
     /// A box that holds the shape at `pose`.
     pub(crate) fn bounds_at(&self, pose: &Pose) -> Aabb {
         let boxes = self.0.iter().map(|part| part.geometry.bounds(&(*pose * part.pose)));
-        boxes.fold(Aabb::NOWHERE, Aabb::union)
+        boxes.fold(Aabb::EMPTY, Aabb::union)
     }
 
     /// Whether the two are clones of one shape, and so share its memory.

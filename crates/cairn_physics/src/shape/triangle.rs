@@ -11,13 +11,13 @@ use crate::math::best_by;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Triangle {
     /// The x and z of each corner.
-    pub flat: [Vec2; 3],
+    pub corners_xz: [Vec2; 3],
 }
 
 impl Triangle {
     #[inline]
     pub fn corners(&self) -> [Vec3A; 3] {
-        self.flat.map(|corner| Vec3A::new(corner.x, 0.0, corner.y))
+        self.corners_xz.map(|corner| Vec3A::new(corner.x, 0.0, corner.y))
     }
 
     #[inline]
@@ -28,7 +28,7 @@ impl Triangle {
 
     /// Whether `point`, projected along Y, falls within `tolerance` of the triangle.
     #[inline]
-    pub fn lies_under(&self, point: Vec3A, tolerance: f32) -> bool {
+    pub fn contains_projected(&self, point: Vec3A, tolerance: f32) -> bool {
         self.sides().into_iter().all(|[start, end]| {
             let outward = (end - start).cross(Vec3A::Y);
             let beyond = (point - start).dot(outward);
@@ -39,7 +39,7 @@ impl Triangle {
     /// Whether `point`, projected along Y, comes within `tolerance` of the triangle anywhere along
     /// `path`.
     #[inline]
-    pub fn lies_under_path(&self, point: Vec3A, path: Vec3A, tolerance: f32) -> bool {
+    pub fn meets_projected_path(&self, point: Vec3A, path: Vec3A, tolerance: f32) -> bool {
         let (mut enter, mut leave) = (0f32, 1f32);
         for [start, end] in self.sides() {
             let outward = (end - start).cross(Vec3A::Y);
@@ -84,6 +84,6 @@ impl Polyhedron for Triangle {
 
     #[inline]
     fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
-        self.lies_under(point, tolerance)
+        self.contains_projected(point, tolerance)
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Mul;
 use glam::Quat;
 
 use super::*;
-use crate::math::{MAX_HALF_TURN_SQUARED, TANGENT_SERIES};
+use crate::math::{MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES};
 
 /// A quaternion for each lane.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ impl<S: Simd> WideQuat<S> {
     /// [`rotation_by`](crate::math::rotation_by).
     #[inline(always)]
     pub fn turned_by(self, turn: WideVec<S>) -> Self {
-        let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_TURN_SQUARED);
+        let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_ANGLE_SQUARED);
         let [a, b, c] = TANGENT_SERIES;
         let tangent_ratio = x2 * (x2 * (x2 * c + b) + a) + 1.0;
         let Self { v, w } = Self { v: turn * (tangent_ratio * 0.5), w: x2.filled(1.0) } * self;

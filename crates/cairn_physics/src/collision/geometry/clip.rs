@@ -1,30 +1,41 @@
-//! The points at which two facing features overlap, seen along the normal.
+//! Contact points from two facing features: the incident feature is clipped against the sides of
+//! the reference face, as seen along the normal.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
 
-use super::{ContactPoint, Query, Separation};
+use super::{ContactPoint, ConvexQuery, Separation};
 use crate::shape::{Feature, Polygon};
 
+/// Contact points before they are reduced to four.
 pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
 
-/// A face that is turned further from the normal than this cosine is no guide to the gap.
-const MIN_FACING: f32 = 0.5;
+/// The least cosine between a reference face's normal and the contact normal. A face that is turned
+/// further is no guide to the gap.
+const MIN_REFERENCE_COSINE: f32 = 0.5;
 
-/// Two segments lie along each other where they are within this share of the pair's size, sideways.
-const ALONGSIDE: f32 = 0.05;
+/// Two segments count as lying along each other where their sideways distance is under this
+/// fraction of the pair's size.
+const MAX_SEGMENT_OFFSET: f32 = 0.05;
 
-pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) -> Candidates {
+/// The points at which the solids' support features overlap, with a gap of at most `range`.
+pub(super) fn facing_points(
+    query: &ConvexQuery,
+    separation: &Separation,
+    range: f32,
+) -> Candidates {
     let Separation { normal, gap, witness } = *separation;
     let (mut first, mut second) = (Feature::default(), Feature::default());
-    query.first.feature(normal, &mut first);
-    query.second.feature(query.placement.rotation.mul_transpose_vec3a(-normal), &mut second);
+    query.first.support_feature(normal, &mut first);
+    query
+        .second
+        .support_feature(query.placement.rotation.mul_transpose_vec3a(-normal), &mut second);
     second.normal = query.placement.rotation * second.normal;
     second
         .points
         .iter_mut()
-        .chain(&mut second.relief)
-        .for_each(|it| *it = query.placement.apply(*it));
+        .chain(&mut second.uneven_points)
+        .for_each(|point| *point = query.placement.transform_point(*point));
 
     let mut candidates = Candidates::new();
     let mut add = |position, gap| {
@@ -33,13 +44,13 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
         }
     };
     let (facing1, facing2) = (first.normal.dot(normal), -second.normal.dot(normal));
-    if facing1 >= MIN_FACING && facing1 + 1e-4 >= facing2 {
+    if facing1 >= MIN_REFERENCE_COSINE && facing1 + 1e-4 >= facing2 {
         let anchor = first.anchor();
         clip_feature(&mut second, &first.points, normal);
         for &point in &second.points {
             add(point, (point - anchor).dot(first.normal) / facing1);
         }
-    } else if facing2 >= MIN_FACING {
+    } else if facing2 >= MIN_REFERENCE_COSINE {
         let anchor = second.anchor();
         clip_feature(&mut first, &second.points, -normal);
         for &point in &first.points {
@@ -54,13 +65,13 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
         clip(&mut second.points, end, along);
         for &point in &second.points {
             let span = (point - start).reject_from(along);
-            if span.reject_from_normalized(normal).length() < ALONGSIDE * query.size {
+            if span.reject_from_normalized(normal).length() < MAX_SEGMENT_OFFSET * query.size {
                 add(point, span.dot(normal));
             }
         }
     }
 
-    // Where the features miss the nearest point, as crossed edges may, it is added itself.
+    // Clipping may miss the nearest point, as with crossed edges. The witness point is then added.
     if let Some(position) = witness
         && candidates.iter().all(|point| point.gap > gap + query.face_preference())
     {
@@ -69,11 +80,12 @@ pub(super) fn facing_points(query: &Query, separation: &Separation, range: f32) 
     candidates
 }
 
-/// Leaves a feature with those of its points, and of its relief, that are over `outline`.
+/// Replaces a feature's points with the part of it that lies over `outline`, together with the
+/// inner points of an uneven face that lie there.
 #[inline]
 fn clip_feature(feature: &mut Feature, outline: &[Vec3A], axis: Vec3A) {
     clip_to_prism(&mut feature.points, outline, axis);
-    for &point in &feature.relief {
+    for &point in &feature.uneven_points {
         let mut alone = Polygon::from_slice(&[point]);
         clip_to_prism(&mut alone, outline, axis);
         feature.points.extend(alone);
@@ -98,17 +110,17 @@ fn clip(subject: &mut Polygon, origin: Vec3A, outward: Vec3A) {
         return;
     }
     let count = subject.len();
-    let (mut previous, mut before) = (subject[count - 1], height(subject[count - 1]));
+    let (mut previous, mut previous_height) = (subject[count - 1], height(subject[count - 1]));
     for i in 0..count {
-        let (point, now) = (subject[i], height(subject[i]));
+        let (point, point_height) = (subject[i], height(subject[i]));
         // A segment has one side, not two.
-        if (before > 0.0) != (now > 0.0) && (count > 2 || i == 1) {
-            subject.push(previous.lerp(point, before / (before - now)));
+        if (previous_height > 0.0) != (point_height > 0.0) && (count > 2 || i == 1) {
+            subject.push(previous.lerp(point, previous_height / (previous_height - point_height)));
         }
-        if now <= 0.0 {
+        if point_height <= 0.0 {
             subject.push(point);
         }
-        (previous, before) = (point, now);
+        (previous, previous_height) = (point, point_height);
     }
     let kept = subject.len() - count;
     subject.copy_within(count.., 0);

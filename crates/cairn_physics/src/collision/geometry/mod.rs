@@ -1,10 +1,10 @@
-//! Where two convex solids touch.
+//! Contact points between two convex solids. This module reads nothing but the two solids.
 //!
-//! Every pair takes the same two steps. First the direction that separates the solids best is found,
-//! by whichever method suits them. Then the features that face each other along it are clipped
-//! against one another, and at most four points are kept.
+//! Every pair takes two steps. First the direction that separates the solids best is found, by
+//! whichever method suits them. Then the features that face each other along that direction are
+//! clipped against one another, and at most four points are kept.
 //!
-//! All of it happens in the frame of the first solid, where a large floor's plane is exact.
+//! All results are in the frame of the first solid, where a large floor's plane is exact.
 
 mod clip;
 mod gjk;
@@ -17,36 +17,39 @@ mod sweep;
 use arrayvec::ArrayVec;
 pub(super) use clip::Candidates;
 use glam::Vec3A;
-pub(super) use reduce::{next_to_touch, reduce};
+pub(super) use reduce::{reduce, reduce_around_deepest};
 pub(super) use sweep::Sweep;
 
 use crate::math::Placement;
 use crate::shape::{Convex, Polyhedron};
 
+/// The most points in a contact manifold.
 pub(crate) const MAX_POINTS: usize = 4;
 
 /// Above this many vertices a hull has too many pairs of edges for the separating-axis test.
 const MAX_SAT_VERTICES: usize = 48;
 
-/// Two solids, and where the second lies in the frame of the first.
+/// Two convex solids to be tested against each other.
 #[derive(Clone, Copy)]
-pub(crate) struct Query<'a> {
+pub(crate) struct ConvexQuery<'a> {
     pub first: &'a Convex,
     pub second: &'a Convex,
+    /// The transform from the second solid's frame to the first's.
     pub placement: Placement,
-    /// The width of the thinner solid.
+    /// The width of the thinner solid, of which tolerances are fractions.
     pub size: f32,
-    /// Solids farther apart than this need no exact answer.
+    /// The gap beyond which any lower bound will do for an answer.
     pub range: f32,
 }
 
-/// A direction from the first solid to the second, and how far apart they are along it.
+/// A separating axis, and how far apart two solids are along it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Separation {
+    /// The unit direction from the first solid to the second.
     pub normal: Vec3A,
-    /// Negative in overlap. Never more than the true distance.
+    /// The distance along `normal`, negative in overlap. It never exceeds the true distance.
     pub gap: f32,
-    /// Where the second solid comes nearest, unless clipping is sure to find that.
+    /// The nearest point of the second solid. It may be left out where clipping is sure to find it.
     pub witness: Option<Vec3A>,
 }
 
@@ -57,18 +60,19 @@ pub(crate) struct ContactPoint {
     pub gap: f32,
 }
 
+/// The points of one manifold.
 pub(crate) type ContactPoints = ArrayVec<ContactPoint, MAX_POINTS>;
 
-impl Query<'_> {
-    /// Finds the separating direction. `hint` is the last one found for this pair, or zero.
+impl ConvexQuery<'_> {
+    /// Finds the separating axis. `hint` is the last normal that was found for this pair, or zero.
     ///
-    /// The second solid is never a half-space.
+    /// The second solid must not be a half-space.
     #[inline]
     pub fn separation(&self, hint: Vec3A) -> Separation {
         use Convex::{Capsule, Cuboid, HalfSpace, Hull, Sphere, Triangle};
         let small = |vertices: &[Vec3A]| vertices.len() <= MAX_SAT_VERTICES;
         match (self.first, self.second) {
-            (HalfSpace, _) => self.along(Vec3A::Y),
+            (HalfSpace, _) => self.separation_along(Vec3A::Y),
             (Sphere { .. } | Capsule { .. }, Sphere { .. } | Capsule { .. }) => round::cores(self),
             (Cuboid(cuboid), Sphere { radius }) => round::cuboid_sphere(self, cuboid, *radius),
             (Cuboid(first), Cuboid(second)) => sat::cuboids(self, first, second),
@@ -88,7 +92,7 @@ impl Query<'_> {
                 self.sat(&**first, second, hint)
             }
             (Triangle(first), Triangle(second)) => {
-                sat::with_rims(self, [first, second], self.sat(first, second, hint))
+                sat::with_side_normals(self, [first, second], self.sat(first, second, hint))
             }
             (Triangle(first), Hull(second)) if small(&second.vertices) => {
                 self.sat(first, &**second, hint)
@@ -102,37 +106,40 @@ impl Query<'_> {
         self.refined(self.separation(hint))
     }
 
-    /// The true distance from a separation that may be only near it, or along a preferred face.
+    /// Improves a `rough` separation, which may be approximate or along a preferred face, to the
+    /// true distance by GJK. Solids whose cores touch, or that are out of range, keep the rough
+    /// one.
     pub fn refined(&self, rough: Separation) -> Separation {
-        let apart = rough.gap + self.rounding() > self.face_preference();
+        let apart = rough.gap + self.convex_radii() > self.face_preference();
         let worthwhile = apart && rough.gap <= self.range && *self.first != Convex::HalfSpace;
         let exact = worthwhile.then(|| gjk::nearest(self, rough.normal, 0.0)).flatten();
         exact.filter(|exact| exact.gap >= rough.gap).unwrap_or(rough)
     }
 
-    /// The middle of where the first solid is nearest to the second.
+    /// The middle of the region of the first solid that is nearest to the second.
     pub fn nearest_point(&self, separation: &Separation) -> Vec3A {
         let Separation { normal, gap, witness } = *separation;
-        let points = self.points(separation, gap + self.face_preference());
+        let points = self.contact_points(separation, gap + self.face_preference());
         let on_second = match points.len() {
-            0 => witness.unwrap_or(self.second_support(-normal) - normal * self.second.rounding()),
+            0 => witness
+                .unwrap_or(self.second_support(-normal) - normal * self.second.convex_radius()),
             count => points.iter().map(|point| point.position).sum::<Vec3A>() / count as f32,
         };
         on_second - normal * gap
     }
 
-    /// All points of the facing features with a gap of at most `range`.
+    /// All points of the facing features with a gap of at most `range`, before any reduction.
     #[inline]
     pub(super) fn candidates(&self, separation: &Separation, range: f32) -> Candidates {
         match self.second {
-            Convex::Sphere { .. } => self.points(separation, range).into_iter().collect(),
+            Convex::Sphere { .. } => self.contact_points(separation, range).into_iter().collect(),
             _ => clip::facing_points(self, separation, range),
         }
     }
 
-    /// The contact points with a gap of at most `range`.
+    /// Up to four contact points with a gap of at most `range`.
     #[inline]
-    pub fn points(&self, separation: &Separation, range: f32) -> ContactPoints {
+    pub fn contact_points(&self, separation: &Separation, range: f32) -> ContactPoints {
         let mut points = ContactPoints::new();
         let Separation { normal, gap, .. } = *separation;
         match (self.first, self.second) {
@@ -148,42 +155,48 @@ impl Query<'_> {
             }
             (first, second) => {
                 let all = clip::facing_points(self, separation, range);
-                let is_uneven = all.len() > MAX_POINTS && (first.is_uneven() || second.is_uneven());
-                points = if is_uneven { next_to_touch } else { reduce }(&all, normal, self.size);
+                let is_uneven =
+                    all.len() > MAX_POINTS && (first.has_uneven_side() || second.has_uneven_side());
+                points =
+                    if is_uneven { reduce_around_deepest } else { reduce }(&all, normal, self.size);
             }
         }
         points
     }
 
+    /// The separating-axis test, unless `hint` alone shows the solids to be out of range.
     fn sat(&self, first: &impl Polyhedron, second: &impl Polyhedron, hint: Vec3A) -> Separation {
         self.out_of_range(hint).unwrap_or_else(|| sat::polyhedra(self, first, second))
     }
 
     /// The separation along `hint`, if that alone shows the solids to be out of range.
     fn out_of_range(&self, hint: Vec3A) -> Option<Separation> {
-        (hint != Vec3A::ZERO).then(|| self.along(hint)).filter(|along| along.gap > self.range)
+        (hint != Vec3A::ZERO)
+            .then(|| self.separation_along(hint))
+            .filter(|along| along.gap > self.range)
     }
 
-    /// The point of the second core that lies farthest along `direction`.
+    /// The support point of the second solid's core along `direction`, in the first solid's frame.
     #[inline]
     pub fn second_support(&self, direction: Vec3A) -> Vec3A {
         let local = self.placement.rotation.mul_transpose_vec3a(direction);
-        self.placement.apply(self.second.core_support(local))
+        self.placement.transform_point(self.second.core_support(local))
     }
 
-    fn rounding(&self) -> f32 {
-        self.first.rounding() + self.second.rounding()
+    /// The sum of the two solids' convex radii.
+    fn convex_radii(&self) -> f32 {
+        self.first.convex_radius() + self.second.convex_radius()
     }
 
     /// The exact separation along one unit direction.
     #[inline]
-    pub fn along(&self, normal: Vec3A) -> Separation {
+    pub fn separation_along(&self, normal: Vec3A) -> Separation {
         let span = self.second_support(-normal) - self.first.core_support(normal);
-        Separation { normal, gap: span.dot(normal) - self.rounding(), witness: None }
+        Separation { normal, gap: span.dot(normal) - self.convex_radii(), witness: None }
     }
 
-    /// How much better another direction must be to displace a flat face. Without such a lead,
-    /// solids that lie flush would flicker between equally good answers.
+    /// How much larger another direction's gap must be to displace a flat face, in metres. Without
+    /// this lead, solids that lie flush would flicker between equally good normals.
     fn face_preference(&self) -> f32 {
         crate::tuning::FACE_PREFERENCE * self.size
     }

@@ -1,4 +1,4 @@
-//! The four points that best stand for a contact area.
+//! Manifold reduction: choosing the four points that best represent a contact area.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -7,16 +7,22 @@ use super::{ContactPoint, ContactPoints, MAX_POINTS};
 use crate::math::best_by;
 use crate::tuning::FACE_PREFERENCE;
 
-/// Points nearer to each other than this share of the pair's size are one point.
+/// Points nearer to each other than this fraction of the pair's size are merged.
 const MERGE_DISTANCE: f32 = 0.01;
 
-/// A point that is higher than another counts as nearly level with it up to these shares of the size, and of the
-/// extent of all points.
-const LEVEL: [f32; 2] = [0.01, 0.001];
+/// The most that a point may lie above the deepest and count as nearly level with it, as a fraction
+/// of the pair's size.
+const LEVEL_HEIGHT_PER_SIZE: f32 = 0.01;
 
+/// The most that a point may lie above the deepest and count as nearly level with it, as a fraction
+/// of the extent of all points.
+const LEVEL_HEIGHT_PER_EXTENT: f32 = 0.001;
+
+/// Up to four of `candidates` that span the contact area. The deepest candidate is among them
+/// unless a chosen one is nearly as deep.
 pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
     let mut points = ContactPoints::new();
-    let mut keep = |new: &ContactPoint| {
+    let mut add = |new: &ContactPoint| {
         let near = |old: &&mut ContactPoint| {
             old.position.distance_squared(new.position) < (MERGE_DISTANCE * size).powi(2)
         };
@@ -27,12 +33,12 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
         }
     };
     if candidates.len() <= MAX_POINTS {
-        candidates.iter().for_each(keep);
+        candidates.iter().for_each(add);
         return points;
     }
 
-    // The two ends of the area, and the widest point to either side of them. An earlier point wins
-    // a near tie, so that the choice holds still from step to step.
+    // Take the two ends of the area, and the farthest point to either side of the line between
+    // them. An earlier point wins a near tie, so that the choice is stable from step to step.
     let highest = |score: &dyn Fn(Vec3A) -> f32| {
         let scored = candidates.iter().map(|point| (point, score(point.position)));
         let best = scored
@@ -44,7 +50,7 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
     let sideways = (b.position - a.position).cross(normal);
     let sides =
         [sideways, -sideways].map(|side| highest(&move |point| (point - a.position).dot(side)));
-    [a, b, sides[0], sides[1]].into_iter().for_each(&mut keep);
+    [a, b, sides[0], sides[1]].into_iter().for_each(&mut add);
 
     if let Some((&deepest, _)) = best_by(candidates, |point| -point.gap)
         && points.iter().all(|point| point.gap > deepest.gap + FACE_PREFERENCE * size)
@@ -57,25 +63,32 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
     points
 }
 
-/// The deepest of some points, and those that would touch first if they rocked about that. On a curved surface those are
-/// not the outermost, which are far up its side.
-pub(crate) fn next_to_touch(points: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
+/// The deepest of `points`, and the points that would touch first if the surface rocked about it.
+/// On a curved surface these are not the outermost points, which lie far up its side.
+pub(crate) fn reduce_around_deepest(
+    points: &[ContactPoint],
+    normal: Vec3A,
+    size: f32,
+) -> ContactPoints {
     let Some((&pivot, _)) = best_by(points, |point| -point.gap) else {
         return ContactPoints::new();
     };
     let extent = points.iter().map(|it| it.position.distance(pivot.position)).fold(0.0, f32::max);
-    let level = (LEVEL[0] * size).min(LEVEL[1] * extent).max(f32::MIN_POSITIVE);
-    // A point touches after a tilt of its height over its distance.
-    let nearer = |point: &ContactPoint| {
+    let level =
+        (LEVEL_HEIGHT_PER_SIZE * size).min(LEVEL_HEIGHT_PER_EXTENT * extent).max(f32::MIN_POSITIVE);
+    // A point touches after a tilt of its height over its distance from the pivot. So each point
+    // gets an image that is drawn towards the pivot by its height, and the images are reduced.
+    let image_of = |point: &ContactPoint| {
         let share = level / (point.gap - pivot.gap + level);
         (point.position - pivot.position).reject_from_normalized(normal) * share
     };
     let images: SmallVec<[_; 32]> =
-        points.iter().map(|point| ContactPoint { position: nearer(point), gap: 0.0 }).collect();
+        points.iter().map(|point| ContactPoint { position: image_of(point), gap: 0.0 }).collect();
     let original = |image: ContactPoint| {
         images.iter().position(|it| it.position == image.position).map(|index| points[index])
     };
-    // The pivot may take the place of the point that is really nearest to it, and not of one that only seems so.
+    // The pivot joins among the original points, so that it replaces the point that is really
+    // nearest to it and not one whose image is.
     let chosen = reduce(&images, normal, 0.0).into_iter().filter_map(original).chain([pivot]);
     reduce(&chosen.collect::<SmallVec<[_; 8]>>(), normal, size)
 }

@@ -1,14 +1,14 @@
-//! Closed forms for spheres and capsules.
+//! Separations in closed form for pairs with a sphere or a capsule.
 
 use glam::Vec3A;
 
-use super::{Query, Separation};
+use super::{ConvexQuery, Separation};
 use crate::math::{MinMax, Norm, best_by};
 use crate::shape::{Cuboid, Triangle};
 
-/// Two spheres or capsules, by the nearest points of their cores.
+/// The separation of two spheres or capsules, from the nearest points of their cores.
 #[inline]
-pub(super) fn cores(query: &Query) -> Separation {
+pub(super) fn cores(query: &ConvexQuery) -> Separation {
     let center = query.placement.position;
     let half1 = Vec3A::Y * query.first.core_radius();
     let half2 = query.placement.rotation.y_axis * query.second.core_radius();
@@ -17,7 +17,7 @@ pub(super) fn cores(query: &Query) -> Separation {
     let normal = if span.length() > 1e-4 * query.size {
         span.unit()
     } else {
-        // The cores cross, so leave square to both.
+        // The cores cross, so take a normal that is perpendicular to both.
         half1.cross(half2).try_normalize().unwrap_or_else(|| {
             half1
                 .try_normalize()
@@ -25,12 +25,13 @@ pub(super) fn cores(query: &Query) -> Separation {
                 .map_or(Vec3A::Y, |axis| axis.any_orthonormal_vector())
         })
     };
-    let witness = Some(near2 - normal * query.second.rounding());
-    Separation { normal, gap: span.dot(normal) - query.rounding(), witness }
+    let witness = Some(near2 - normal * query.second.convex_radius());
+    Separation { normal, gap: span.dot(normal) - query.convex_radii(), witness }
 }
 
+/// The separation of a box and a sphere of this `radius`.
 #[inline]
-pub(super) fn cuboid_sphere(query: &Query, cuboid: &Cuboid, radius: f32) -> Separation {
+pub(super) fn cuboid_sphere(query: &ConvexQuery, cuboid: &Cuboid, radius: f32) -> Separation {
     let center = query.placement.position;
     let heights = center.abs() - cuboid.half;
     let outside = heights.at_least(Vec3A::ZERO);
@@ -41,17 +42,18 @@ pub(super) fn cuboid_sphere(query: &Query, cuboid: &Cuboid, radius: f32) -> Sepa
     Separation { normal: direction.copysign(center), gap: distance - radius, witness: None }
 }
 
-/// A sphere or capsule is nearest to a triangle at its lower end, over the face, or else at a side.
+/// The separation of a triangle and a sphere or capsule. The nearest point is the core's lower end
+/// if that lies over the face, and otherwise lies opposite one of the sides.
 #[inline]
-pub(super) fn triangle(query: &Query, triangle: &Triangle) -> Separation {
-    let (center, radius) = (query.placement.position, query.second.rounding());
+pub(super) fn triangle(query: &ConvexQuery, triangle: &Triangle) -> Separation {
+    let (center, radius) = (query.placement.position, query.second.convex_radius());
     let up = Vec3A::Y * 1f32.copysign(center.y);
     let lowest = query.second_support(-up);
     let core = [lowest, 2.0 * center - lowest];
     let [low, high] = core.map(|end| end.dot(up));
     let face = |witness| Separation { normal: up, gap: low - radius, witness };
     let meets_plane = if low < 0.0 { core[0].lerp(core[1], low / (low - high)) } else { lowest };
-    if triangle.lies_under(meets_plane, 0.0) {
+    if triangle.contains_projected(meets_plane, 0.0) {
         return face(Some(meets_plane - up * radius).filter(|_| low >= 0.0));
     }
     let pairs = triangle.sides().map(|side| nearest_points(side, core));
@@ -73,7 +75,7 @@ pub(super) fn nearest_points(first: [Vec3A; 2], second: [Vec3A; 2]) -> [Vec3A; 2
         |part: f32, whole: f32| if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 };
     let onto =
         |point: Vec3A, start: Vec3A, d: Vec3A| start + d * share((point - start).dot(d), d.dot(d));
-    // By cross products, which keep their digits when the segments are nearly parallel.
+    // Cross products keep their digits when the segments are nearly parallel.
     let normal = d1.cross(d2);
     let s = share((second[0] - first[0]).cross(d2).dot(normal), normal.dot(normal));
     let near2 = onto(first[0] + d1 * s, second[0], d2);

@@ -1,24 +1,30 @@
-//! The separating direction of any two convex solids, from their support points.
+//! The separating axis of any two convex solids, from their support points. It takes the place of
+//! EPA.
 //!
 //! GJK gives no usable normal at touch or in overlap. So the second solid is first drawn back along
-//! the best direction so far until the cores stand a skin apart, and GJK's answer there is kept only
-//! if it separates the real solids better. Flat faces are tried exactly, and win ties.
+//! the best direction so far until the cores are slightly apart, and GJK's answer there is kept
+//! only if it separates the real solids better. Flat faces are tried exactly, and win ties.
 
 use glam::Vec3A;
 
-use super::{Query, Separation, gjk};
+use super::{ConvexQuery, Separation, gjk};
 use crate::shape::Plane;
 
-/// How far apart GJK sees the cores, as a share of the pair's size.
-const SKIN: f32 = 0.02;
+/// How far apart the cores are put for GJK, as a fraction of the pair's size.
+const GJK_CLEARANCE: f32 = 0.02;
 
-/// Each round shrinks the error of the direction by about the skin over the radius of curvature.
+/// The most rounds of drawing back and running GJK. Each shrinks the error of the direction by
+/// about the cores' distance over the radius of curvature.
 const MAX_ROUNDS: usize = 6;
 
-pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
+/// The separation of any two solids. `hint` is the last normal found for them, or zero.
+pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
     let center = query.placement.position;
-    let mut best =
-        query.along(if hint == Vec3A::ZERO { center.normalize_or(Vec3A::Y) } else { hint });
+    let mut best = query.separation_along(if hint == Vec3A::ZERO {
+        center.normalize_or(Vec3A::Y)
+    } else {
+        hint
+    });
     if best.gap > query.range {
         return best;
     }
@@ -27,26 +33,29 @@ pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
     let mut face = better_face(query, nearest(center), nearest(backward.position));
     match face {
         Some(face) if face.gap > query.range => return face,
-        // Deep under a face, a solid may be clear of the other side, as above the tip of a cone.
-        Some(face) if face.gap > -SKIN * query.size && is_settled(query, &face) => {
+        // A solid that is deep under a face may be clear of the other side, as a ball above the tip
+        // of a cone is.
+        Some(face) if face.gap > -GJK_CLEARANCE * query.size && is_over_face(query, &face) => {
             let nearest =
-                query.second_support(-face.normal) - face.normal * query.second.rounding();
+                query.second_support(-face.normal) - face.normal * query.second.convex_radius();
             return Separation { witness: Some(nearest), ..face };
         }
         Some(face) if face.gap > best.gap => best = face,
         _ => {}
     }
 
-    // The rounds only climb, and from a stale hint they could settle on the far side of a solid.
-    if best.gap < -SKIN * query.size {
+    // The rounds find only a local maximum, which from a stale hint could lie on the far side of a
+    // solid.
+    if best.gap < -GJK_CLEARANCE * query.size {
         let outward = center.normalize_or(Vec3A::Y);
         let direct = gjk::nearest(query, outward, 0.0).map(|nearest| nearest.normal);
-        let fresh = [outward].into_iter().chain(direct).map(|normal| query.along(normal));
+        let fresh =
+            [outward].into_iter().chain(direct).map(|normal| query.separation_along(normal));
         best = fresh.fold(best, |best, next| if next.gap > best.gap { next } else { best });
     }
 
     for _ in 0..MAX_ROUNDS {
-        let retreat = (SKIN * query.size - best.gap - query.rounding()).max(0.0);
+        let retreat = (GJK_CLEARANCE * query.size - best.gap - query.convex_radii()).max(0.0);
         let Some(next) = gjk::nearest(query, best.normal, retreat) else { break };
         let gain = next.gap - best.gap;
         best = if gain > 0.0 { next } else { Separation { witness: next.witness, ..best } };
@@ -66,24 +75,26 @@ pub(super) fn separation(query: &Query, hint: Vec3A) -> Separation {
     }
 }
 
-/// The better of two flat faces: the one of each solid that scores highest.
+/// Takes the flat face of each solid that scores highest, and returns the separation along the
+/// better of the two.
 fn better_face(
-    query: &Query,
+    query: &ConvexQuery,
     score1: impl Fn(&Plane) -> f32,
     score2: impl Fn(&Plane) -> f32,
 ) -> Option<Separation> {
-    let first = query.first.best_face(score1).map(|plane| query.along(plane.normal));
+    let first = query.first.best_face(score1).map(|plane| query.separation_along(plane.normal));
     let second = query.second.best_face(score2);
-    let second = second.map(|plane| query.along(query.placement.rotation * -plane.normal));
+    let second =
+        second.map(|plane| query.separation_along(query.placement.rotation * -plane.normal));
     let lead = query.face_preference();
     first.into_iter().chain(second).reduce(|a, b| if b.gap > a.gap + lead { b } else { a })
 }
 
 /// Whether the second solid's nearest point lies over the first one's face, so that no other
 /// direction can do better.
-fn is_settled(query: &Query, face: &Separation) -> bool {
+fn is_over_face(query: &ConvexQuery, face: &Separation) -> bool {
     let owned = query.first.best_face(|plane| plane.normal.dot(face.normal));
-    let foot = query.second_support(-face.normal) - face.normal * (face.gap + query.rounding());
+    let foot = query.second_support(-face.normal) - face.normal * (face.gap + query.convex_radii());
     owned.is_some_and(|plane| plane.normal == face.normal)
-        && query.first.face_holds(foot, query.face_preference())
+        && query.first.face_contains(foot, query.face_preference())
 }

@@ -1,36 +1,41 @@
-//! When a solid that moves in a straight line first reaches another.
+//! The linear shape cast: when a solid that moves in a straight line first reaches another.
 //!
-//! The second solid cannot arrive before it reaches the plane that separates the two now, so it is
-//! moved to that plane, again and again. The distance is convex in time, and this is Newton's method
-//! on it: one step for a face, and a few for anything round.
+//! The method is conservative advancement. The second solid cannot arrive before it reaches the
+//! plane that separates the two now, so it is moved to that plane, again and again. The distance is
+//! convex in time, and this is Newton's method on it: one step for a face, and a few for anything
+//! round.
 
 use glam::Vec3A;
 
-use super::{Query, Separation};
+use super::{ConvexQuery, Separation};
 
-/// Only a grazing path needs this many steps, and it counts as a hit.
+/// The most advancement steps. Only a grazing path needs this many, and it then counts as a hit.
 const MAX_STEPS: usize = 32;
 
 /// A straight move of the second solid.
 #[derive(Clone, Copy)]
 pub(crate) struct Sweep {
-    /// How far it goes in a unit of time.
+    /// The displacement in one unit of time.
     pub path: Vec3A,
+    /// How many units of time the move lasts.
     pub duration: f32,
-    /// The gap at which it arrives.
+    /// The gap that counts as a hit.
     pub target: f32,
-    /// How much sooner it may be said to.
+    /// How far short of `target` the sweep may stop, in metres.
     pub tolerance: f32,
 }
 
-impl Query<'_> {
+impl ConvexQuery<'_> {
+    /// This query with the second solid moved by `shift`.
     #[inline]
     pub fn moved(&self, shift: Vec3A) -> Self {
-        Self { placement: self.placement.shifted(shift), ..*self }
+        Self { placement: self.placement.translated(shift), ..*self }
     }
 
-    /// The time of arrival and the separation then, given the separation now. If it does not arrive, the same for a
-    /// moment from which the plane between the two is not crossed.
+    /// Sweeps the second solid from its present `separation`.
+    ///
+    /// A hit gives `Ok` with the time of impact and the separation at that time. A miss gives `Err`
+    /// with a time and a separation whose plane the rest of the path does not cross.
     #[inline]
     pub(crate) fn sweep(
         &self,
@@ -39,20 +44,20 @@ impl Query<'_> {
     ) -> Result<(f32, Separation), (f32, Separation)> {
         let mut time = 0.0;
         for _ in 0..MAX_STEPS {
-            let room = separation.gap - sweep.target;
-            if room <= sweep.tolerance {
+            let clearance = separation.gap - sweep.target;
+            if clearance <= sweep.tolerance {
                 break;
             }
             let closing = -separation.normal.dot(sweep.path);
-            let next = time + room / closing;
+            let next = time + clearance / closing;
             if !(closing > 0.0 && next <= sweep.duration) {
                 return Err((time, separation));
             }
             time = next;
-            let there = Self { range: f32::INFINITY, ..self.moved(sweep.path * time) };
+            let advanced = Self { range: f32::INFINITY, ..self.moved(sweep.path * time) };
             separation = match sweep.target > 0.0 {
-                true => there.distance(separation.normal),
-                false => there.separation(separation.normal),
+                true => advanced.distance(separation.normal),
+                false => advanced.separation(separation.normal),
             };
         }
         Ok((time, separation))

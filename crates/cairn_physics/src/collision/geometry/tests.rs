@@ -1,3 +1,5 @@
+//! Property tests of the separations and contact points of convex solids.
+
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
@@ -6,14 +8,14 @@ use crate::shape::Cuboid;
 use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
 use crate::{Pose, Shape};
 
-fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> Query<'a> {
+fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> ConvexQuery<'a> {
     let (placement, size) =
         (Placement::between(&Pose::IDENTITY, pose), first.width().min(second.width()));
-    Query { first, second, placement, size, range: 10.0 }
+    ConvexQuery { first, second, placement, size, range: 10.0 }
 }
 
-/// The gap is certified from both sides. The support points along the normal show that the solids are
-/// at least that far apart, and no nearby direction, nor any contact point, shows them further.
+/// The gap is certified from both sides. The support points along the normal show that the solids
+/// are at least that far apart, and no nearby direction, nor any contact point, shows them further.
 #[test]
 fn every_pair_of_shapes_has_the_right_gap_near_touch() {
     let mut rng = Rng::with_seed(1);
@@ -29,14 +31,17 @@ fn every_pair_of_shapes_has_the_right_gap_near_touch() {
 
         let query = query(&first, &second, &pose);
         let separation @ Separation { normal, gap, .. } = query.separation(Vec3A::ZERO);
-        assert!((query.along(normal).gap - gap).abs() < 2e-3, "case {case}: {separation:?}");
+        assert!(
+            (query.separation_along(normal).gap - gap).abs() < 2e-3,
+            "case {case}: {separation:?}"
+        );
         assert!(query.separation(-normal).gap > gap - 0.05, "case {case}: trapped by a stale hint");
         for spread in [0.003, 0.03, 0.3, 3.0].repeat(10) {
             let other = (normal + Vec3A::from(random_vector(&mut rng)) * spread).normalize();
-            assert!(query.along(other).gap < gap + 2e-3, "case {case}: {separation:?}");
+            assert!(query.separation_along(other).gap < gap + 2e-3, "case {case}: {separation:?}");
         }
         let least = query
-            .points(&separation, 0.05)
+            .contact_points(&separation, 0.05)
             .iter()
             .map(|point| point.gap)
             .fold(f32::INFINITY, f32::min);
@@ -64,7 +69,7 @@ fn flush_solids_get_their_shared_face_with_its_corners() {
             Pose::new(Vec3::Y + shift, Quat::from_rotation_y([0.0, rng.f32()][case / 2 % 2]));
         let query = query(&solids[case % 3], &solids[case / 3 % 3], &pose);
         let separation = query.separation(Vec3A::ZERO);
-        let points = query.points(&separation, 0.02);
+        let points = query.contact_points(&separation, 0.02);
         assert!(separation.normal.abs_diff_eq(Vec3A::Y, 1e-5), "case {case}: {separation:?}");
         assert!(
             points.len() == 4 && points.iter().all(|point| point.gap.abs() < 1e-5),
@@ -98,7 +103,7 @@ fn no_direction_leads_out_of_a_deep_overlap_much_sooner_than_the_one_found() {
         for query in [query(&hull, &cuboid, &pose), query(&cuboid, &hull, &pose)] {
             let found = query.separation(Vec3A::ZERO);
             for _ in 0..100 {
-                let other = query.along(random_vector(&mut rng).normalize().into()).gap;
+                let other = query.separation_along(random_vector(&mut rng).normalize().into()).gap;
                 assert!(other.min(0.0) < found.gap + 0.06 * query.size, "case {case}: {found:?}");
             }
         }

@@ -1,3 +1,5 @@
+//! The table of contact pairs and their manifolds, with the list of pairs of each proxy.
+
 #[cfg(feature = "serialize")]
 pub(super) mod stored;
 
@@ -10,40 +12,48 @@ use crate::kernel::Kernel;
 use crate::math::Norm;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 
-/// Two proxies that are near each other.
+/// Two proxies whose fat bounds overlap, and what is cached between their examinations.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pair {
     pub proxies: [Slot<Proxy>; 2],
-    /// How far the proxies may move from `offset` and `rotations` before they are examined again.
+    /// How far the proxies may move from `offset` and `rotations` before they are examined again,
+    /// in metres.
     pub slack: f32,
     /// The kernel that solves the manifold, if it has points.
     pub kernel: Option<Kernel>,
-    /// Whether a surface moves, so that the manifold must follow the poses.
+    /// Whether a material has a surface velocity, which the manifold must rotate with the poses.
     pub has_surface_velocity: bool,
     /// Whether the materials need [`Kernel::Extended`].
     pub is_extended: bool,
     pub kind: PairKind,
-    /// Whether a pre-solve hook decides its contact points. Cleared for the rest of a step in which the hook accepts them.
+    /// Whether a pre-solve hook decides the contact points. It is cleared for the rest of a step in
+    /// which the hook accepts them.
     pub has_hook: bool,
-    /// Whether the hook has changed or rejected its contact in this step, so that CCD leaves it alone.
+    /// Whether the hook has changed or rejected the contact in this step, so that CCD leaves it
+    /// alone.
     pub is_modified: bool,
-    /// Whether it reports impacts, and so must keep its speeds current.
+    /// Whether the pair reports impacts, and so must keep its manifold's speeds current.
     pub reports_impacts: bool,
-    /// From the first centre of mass to the second, when last examined.
+    /// The vector from the first centre of mass to the second, when the pair was last examined.
     pub offset: Vec3A,
+    /// The proxies' rotations when the pair was last examined.
     pub rotations: [Quat; 2],
-    /// The last separating direction, in the first proxy's frame. With a mesh, its length is the overlap.
+    /// The last separating direction, in the first proxy's frame. With a mesh, its length is the
+    /// depth of the overlap.
     pub hint: Vec3,
 }
 
 /// How a pair is examined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum PairKind {
+    /// Both proxies are convex solids.
     #[default]
     Convex,
-    /// It has a mesh in it, and may have followers.
+    /// One proxy or both are meshes, so the pair may have extra manifolds.
     Mesh,
-    /// It has no manifold, and is examined after the solve.
+    /// One proxy or both are sensors. The pair has no manifold, and is examined after the solve.
+    /// `inside` tells whether they overlap, and `muted` that the pre-solve hook has rejected the
+    /// pair, or has yet to see it, in this step.
     Sensor { inside: bool, muted: bool },
 }
 
@@ -51,19 +61,24 @@ impl Pair {
     /// The slack of a pair that is new, or whose proxies were edited.
     pub const STALE: f32 = f32::NEG_INFINITY;
 
-    /// Whether the last examination holds for `dt` more. The solver keeps the gaps current.
+    /// Whether the last examination holds for `dt` more seconds. The solver keeps the gaps current
+    /// meanwhile.
     #[inline]
     pub fn is_cache_valid(&self, [a, b]: [&Proxy; 2], dt: f32) -> bool {
         // Two unit quaternions that differ by a small angle θ are θ/2 apart.
-        let turned =
-            |proxy: &Proxy, then| Vec4::from(proxy.pose.rotation - then).norm() * 2.0 * proxy.reach;
+        let turned = |proxy: &Proxy, then| {
+            Vec4::from(proxy.pose.rotation - then).norm() * 2.0 * proxy.max_extent
+        };
         let moved = (b.center - a.center).distance(self.offset)
             + turned(a, self.rotations[0])
             + turned(b, self.rotations[1]);
-        moved + b.velocity.linear.distance(a.velocity.linear) * dt + (a.spin + b.spin) * dt
+        moved
+            + b.velocity.linear.distance(a.velocity.linear) * dt
+            + (a.spin_speed + b.spin_speed) * dt
             < self.slack
     }
 
+    /// Records the poses at which the pair is being examined.
     #[inline]
     pub fn cache_poses(&mut self, [a, b]: [&Proxy; 2]) {
         self.offset = b.center - a.center;
@@ -82,18 +97,23 @@ impl Pair {
     }
 }
 
-/// All pairs, with their manifolds in a table of their own, which idle pairs never load.
+/// All pairs. Their manifolds are in a table of their own, which idle pairs never load.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pairs {
     pub pool: Pool<Pair>,
+    /// The manifold of each slot of `pool`.
     pub manifolds: Vec<Manifold>,
-    /// Holds every pair with an awake proxy. The narrow phase drops the others as it meets them.
+    /// Every pair with an awake proxy. Others may linger until the narrow phase meets them.
     pub awake: SlotSet<Pair>,
-    /// The pairs that are looked at after each solve: those with a sensor, or a collider with events or impacts.
+    /// The pairs that are looked at after each solve: those with a sensor, or a collider with
+    /// events or impacts.
     pub reporting: SlotSet<Pair>,
+    /// Which of the reporting pairs touch, and their events.
     pub touches: TouchTracker,
-    /// Slots that only hold a pair's further manifolds. They are in no list or set.
+    /// For each mesh pair, the slots that only hold its further manifolds. They are in no list or
+    /// set.
     extra_slots: FxHashMap<Slot<Pair>, SmallVec<[Slot<Pair>; 3]>>,
+    /// The number of pairs, without extra slots.
     len: usize,
     /// The pairs of each proxy.
     lists: Vec<SmallVec<[Neighbour; 3]>>,
@@ -110,11 +130,13 @@ pub(crate) struct Neighbour {
 }
 
 impl Pairs {
+    /// The pairs that a proxy is in.
     #[inline]
     pub fn of(&self, proxy: Slot<Proxy>) -> &[Neighbour] {
         self.lists.get(proxy.index()).map_or(&[], SmallVec::as_slice)
     }
 
+    /// Marks every pair of a proxy as awake.
     pub fn wake_all_of(&mut self, proxy: Slot<Proxy>) {
         self.lists
             .get(proxy.index())
@@ -123,7 +145,7 @@ impl Pairs {
             .for_each(|neighbour| self.awake.insert(neighbour.pair));
     }
 
-    /// Has every pair of a proxy examined anew, materials included.
+    /// Marks every pair of a proxy to be examined anew, materials included.
     pub fn invalidate_all_of(&mut self, proxy: Slot<Proxy>) {
         for &Neighbour { pair, .. } in self.lists.get(proxy.index()).into_iter().flatten() {
             self.pool[pair].slack = Pair::STALE;
@@ -131,12 +153,12 @@ impl Pairs {
         }
     }
 
-    /// A pair's own slot, and those of its followers.
+    /// A pair's own slot, followed by its extra slots.
     #[inline]
     pub fn manifold_slots(&self, pair: Slot<Pair>) -> impl Iterator<Item = Slot<Pair>> + Clone {
-        let followers =
+        let extra_slots =
             (self.pool[pair].kind == PairKind::Mesh).then(|| self.extra_slots.get(&pair));
-        std::iter::once(pair).chain(followers.flatten().into_iter().flatten().copied())
+        std::iter::once(pair).chain(extra_slots.flatten().into_iter().flatten().copied())
     }
 
     /// The manifolds of a pair that have contact points, each with its slot.
@@ -149,6 +171,7 @@ impl Pairs {
         slots.map(|slot| (slot, &self.manifolds[slot.index()]))
     }
 
+    /// Whether any manifold of the pair has a contact point.
     pub fn has_points(&self, pair: Slot<Pair>) -> bool {
         self.manifold_slots(pair).any(|slot| self.pool[slot].kernel.is_some())
     }
@@ -166,12 +189,12 @@ impl Pairs {
         }
     }
 
-    /// Gives a pair at least this many slots.
+    /// Gives a pair at least `count` slots for manifolds.
     pub fn reserve_manifolds(&mut self, pair: Slot<Pair>, count: usize) {
         for _ in self.manifold_slots(pair).count()..count {
-            let follower =
+            let extra =
                 self.take_slot(Pair { proxies: self.pool[pair].proxies, ..Pair::default() });
-            self.extra_slots.entry(pair).or_default().push(follower);
+            self.extra_slots.entry(pair).or_default().push(extra);
         }
     }
 
@@ -186,17 +209,19 @@ impl Pairs {
         self.len += 1;
     }
 
+    /// Puts a pair in a free slot, with an empty manifold.
     fn take_slot(&mut self, pair: Pair) -> Slot<Pair> {
         let slot = self.pool.insert(pair);
         grow_to(&mut self.manifolds, slot.index()).clear();
         slot
     }
 
-    /// The number of pairs, without followers.
+    /// The number of pairs, without extra slots.
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// Adds a pair, which is awake and due to be examined.
     pub fn insert(&mut self, pair: Pair) -> Slot<Pair> {
         let slot = self.take_slot(Pair { slack: Pair::STALE, ..pair });
         self.add_to_lists(slot);
@@ -204,21 +229,22 @@ impl Pairs {
         slot
     }
 
+    /// Removes a pair and its extra slots.
     pub fn remove(&mut self, slot: Slot<Pair>) {
-        let Pair { proxies, kind: nature, .. } = self.pool.remove(slot);
-        if nature == PairKind::Mesh {
+        let Pair { proxies, kind, .. } = self.pool.remove(slot);
+        if kind == PairKind::Mesh {
             self.extra_slots
                 .remove(&slot)
                 .into_iter()
                 .flatten()
-                .for_each(|follower| _ = self.pool.remove(follower));
+                .for_each(|extra| _ = self.pool.remove(extra));
         }
-        for (proxy, seat) in proxies.into_iter().zip(self.list_indices[slot.index()]) {
+        for (proxy, list_index) in proxies.into_iter().zip(self.list_indices[slot.index()]) {
             let list = &mut self.lists[proxy.index()];
-            list.swap_remove(seat as usize);
-            if let Some(&Neighbour { pair: moved, .. }) = list.get(seat as usize) {
+            list.swap_remove(list_index as usize);
+            if let Some(&Neighbour { pair: moved, .. }) = list.get(list_index as usize) {
                 let side = usize::from(self.pool[moved].proxies[1] == proxy);
-                self.list_indices[moved.index()][side] = seat;
+                self.list_indices[moved.index()][side] = list_index;
             }
         }
         self.len -= 1;

@@ -1,4 +1,5 @@
-//! Pairs and manifolds as they are stored.
+//! The stored form of pairs and manifolds. The serialised names and the order of the fields are a
+//! released format.
 
 use glam::{Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
@@ -9,6 +10,7 @@ use crate::collision::{ContactState, MAX_POINTS, Manifold, Proxy};
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::pool::{Slot, StoredPool};
 
+/// One slot of the table of pairs. Most fields are those of [`Pair`].
 #[derive(Serialize, Deserialize)]
 pub(crate) struct PairV1 {
     #[serde(rename = "pieces")]
@@ -18,28 +20,34 @@ pub(crate) struct PairV1 {
     offset: Vec3A,
     rotations: [Quat; 2],
     hint: Vec3,
-    /// Of a sensor: inside, and muted.
+    /// The `inside` and `muted` flags of a sensor pair.
     sensed: (bool, bool),
     manifold: Option<ManifoldV1>,
 }
 
+/// Whether a slot holds a pair, or only an extra manifold of one.
 #[derive(Serialize, Deserialize)]
 enum Place {
-    /// With its index in the lists of its two proxies.
+    /// A pair.
     Head {
+        /// The pair's index in the list of each of its proxies.
         seats: [u32; 2],
         awake: bool,
+        /// The slots of the pair's extra manifolds.
         followers: Vec<Slot<Pair>>,
     },
+    /// An extra manifold of a mesh pair.
     Follower,
 }
 
+/// A [`Manifold`], with the flags of its pair that choose the kernel.
 #[derive(Serialize, Deserialize)]
 struct ManifoldV1 {
     /// Gaps, forces, friction, resistance and speeds.
     state: [Vec4; 5],
     #[serde(default)]
     remembered: Vec4,
+    /// The time of impact, in seconds.
     #[serde(default)]
     arrival: f32,
     normal: Vec3A,
@@ -47,10 +55,13 @@ struct ManifoldV1 {
     arms: [Vec3A; MAX_POINTS],
     /// Static and dynamic friction, restitution and size.
     coefficients: [f32; 4],
+    /// The relative surface velocity.
     belt: Vec3A,
     /// Rolling and spinning resistance, and the spring's frequency and damping ratio.
     finish: [f32; 4],
+    /// Whether a material has a surface velocity.
     belted: bool,
+    /// Whether the materials need the extended kernel.
     finished: bool,
 }
 
@@ -63,7 +74,7 @@ impl ManifoldV1 {
             offset,
             arms,
             speeds,
-            extended: finish,
+            extended,
             time_of_impact: arrival,
         } = *manifold;
         let ContactState { gaps, forces, remembered, friction, resistance } = state;
@@ -72,7 +83,7 @@ impl ManifoldV1 {
             rolling,
             spinning,
             softness: [frequency, ratio],
-        } = finish;
+        } = extended;
         Self {
             state: [gaps, forces, friction, resistance, speeds],
             remembered,
@@ -88,6 +99,8 @@ impl ManifoldV1 {
         }
     }
 
+    /// The manifold, or `None` if its values are out of range. Also sets the flags and the kernel
+    /// of `pair`.
     fn open(self, pair: &mut Pair) -> Option<Manifold> {
         let Self {
             state: [gaps, forces, friction, resistance, speeds],
@@ -117,7 +130,7 @@ impl ManifoldV1 {
         };
         (pair.has_surface_velocity, pair.is_extended) = (self.belted, self.finished);
         pair.choose_kernel(manifold.point_count());
-        let sound = self.state.iter().chain([&remembered]).all(|values| values.is_finite())
+        let is_valid = self.state.iter().chain([&remembered]).all(|values| values.is_finite())
             && arms.iter().chain([&offset, &belt]).all(|vector| vector.is_finite())
             && self
                 .coefficients
@@ -126,11 +139,12 @@ impl ManifoldV1 {
                 .all(|value| (0.0..=1e7).contains(value))
             && (normal.length() - 1.0).abs() < 1e-2
             && coefficients.size > 0.0;
-        sound.then_some(manifold)
+        is_valid.then_some(manifold)
     }
 }
 
 impl Pairs {
+    /// The stored form of every slot.
     pub fn store(&self) -> StoredPool<PairV1> {
         StoredPool::of(&self.pool, |slot, pair| {
             let seats = self.list_indices.get(slot.index()).copied();
@@ -161,7 +175,8 @@ impl Pairs {
         })
     }
 
-    /// `new_pair` gives the pair that two proxies would make, if they may.
+    /// Rebuilds the table, or returns `None` if the records are not consistent. `new_pair` gives
+    /// the pair that two proxies would make, if they may make one.
     pub fn load(
         stored: StoredPool<PairV1>,
         new_pair: impl Fn([Slot<Proxy>; 2]) -> Option<Pair>,
@@ -169,7 +184,7 @@ impl Pairs {
         let (pool, records) = stored.open()?;
         let mut pairs = Self { pool, ..Self::default() };
         pairs.manifolds.resize(pairs.pool.slots_mut().len(), Manifold::default());
-        let (mut seated, mut unclaimed) = (Vec::new(), FxHashSet::default());
+        let (mut heads, mut unclaimed) = (Vec::new(), FxHashSet::default());
         let mut known = FxHashSet::default();
         for (slot, record) in records {
             let PairV1 { proxies, slack, offset, rotations, hint, sensed: (inside, muted), .. } =
@@ -186,31 +201,32 @@ impl Pairs {
             } else if let Some(manifold) = record.manifold {
                 pairs.manifolds[slot.index()] = manifold.open(&mut pair)?;
             }
-            let meshed = pair.kind == PairKind::Mesh;
+            let has_mesh = pair.kind == PairKind::Mesh;
             pairs.pool[slot] = pair;
             let Place::Head { seats, awake, followers } = record.place else {
                 unclaimed.insert(slot);
                 continue;
             };
             let is_new = known.insert(proxies) && known.insert([proxies[1], proxies[0]]);
-            (is_new && (meshed || followers.is_empty())).then_some(())?;
+            (is_new && (has_mesh || followers.is_empty())).then_some(())?;
             pairs.add_to_lists(slot);
-            seated.push((slot, seats));
+            heads.push((slot, seats));
             pairs.extra_slots.extend((!followers.is_empty()).then(|| (slot, followers.into())));
             if awake {
                 pairs.awake.insert(slot);
             }
         }
 
-        // Each list has its length by now, and gets its order. No seat may be taken twice.
+        // Each proxy's list has its length by now, and gets its stored order. No index may be taken
+        // twice.
         let mut taken = FxHashSet::default();
-        for (slot, seats) in seated {
+        for (slot, seats) in heads {
             let proxies = pairs.pool[slot].proxies;
-            for (side, seat) in seats.into_iter().enumerate() {
+            for (side, list_index) in seats.into_iter().enumerate() {
                 let proxy = proxies[side];
                 *pairs.lists[proxy.index()]
-                    .get_mut(seat as usize)
-                    .filter(|_| taken.insert((proxy, seat)))? =
+                    .get_mut(list_index as usize)
+                    .filter(|_| taken.insert((proxy, list_index)))? =
                     Neighbour { pair: slot, proxy: proxies[1 - side] };
             }
             pairs.list_indices[slot.index()] = seats;

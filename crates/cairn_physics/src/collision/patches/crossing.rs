@@ -1,48 +1,57 @@
-//! Closed meshes whose surfaces cross.
+//! Deep overlap of two closed meshes.
 //!
-//! Where they overlap deeply, their triangles push every way. So they get one contact, which parts them as solids.
+//! Where their surfaces cross deeply, their triangles would push in every direction. So the meshes
+//! get one normal for all points, which separates them as solids.
 
 use glam::Vec3A;
 
 use super::{Approach, PatchFinder};
-use crate::collision::encounter::Encounter;
 use crate::collision::geometry::ContactPoint;
 use crate::collision::probe;
+use crate::collision::speculative::PairMotion;
 use crate::math::Pose;
 use crate::shape::{Facet, Mesh};
 
-/// The depths at which an overlap is looked for, as shares of the size. The second is for one that no triangle has
-/// found, as between two boxes whose sides lie in one plane.
-const DEPTHS: [f32; 2] = [0.15, 0.015];
+/// The depth from which two meshes are separated as solids, as a fraction of the size.
+const DEEP_OVERLAP: f32 = 0.15;
 
-/// The most crossings at which that is done.
+/// The depth from which two meshes are separated as solids if no triangle has found the overlap, as
+/// a fraction of the size. That happens between two boxes whose sides lie in one plane.
+const SLIGHT_OVERLAP: f32 = 0.015;
+
+/// The most crossings at which the depth of the overlap is tested.
 const MAX_SAMPLES: usize = 16;
 
-/// Triangles within this share of the size cross.
-const NEAR: f32 = 1e-4;
+/// Triangles within this fraction of the size of each other count as crossing.
+const CROSSING_TOLERANCE: f32 = 1e-4;
 
 /// Where two triangles cross, in the frame of the first proxy.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crossing {
+    /// The mean of the points at which the sides of each triangle pierce the other.
     pub point: Vec3A,
-    /// If both meshes are closed.
+    /// The outward normal of each triangle, if both meshes are closed.
     outward: Option<[Vec3A; 2]>,
 }
 
 impl Crossing {
-    pub fn of(encounter: &Encounter, first: Facet, second: Facet) -> Option<Self> {
-        let placement = &encounter.placement;
-        let [a, b] = [first.corners(), second.corners().map(|corner| placement.apply(corner))];
-        let (near, mut sum, mut count) = (NEAR * encounter.size, Vec3A::ZERO, 0.0);
+    /// The crossing of a triangle of the first proxy with one of the second, if they cross.
+    pub fn of(motion: &PairMotion, first: Facet, second: Facet) -> Option<Self> {
+        let placement = &motion.placement;
+        let [a, b] =
+            [first.corners(), second.corners().map(|corner| placement.transform_point(corner))];
+        let (near, mut sum, mut count) = (CROSSING_TOLERANCE * motion.size, Vec3A::ZERO, 0.0);
         for point in piercings(a, b, near).chain(piercings(b, a, near)) {
             (sum, count) = (sum + point, count + 1.0);
         }
-        let outward = || Some([first.outward()?, placement.rotation * second.outward()?]);
+        let outward =
+            || Some([first.outward_normal()?, placement.rotation * second.outward_normal()?]);
         (count > 0.0).then(|| Self { point: sum / count, outward: outward() })
     }
 }
 
-/// The points at which the sides of one triangle go through another, or come within `near` of that.
+/// The points at which the sides of the triangle `sides` go through the triangle (a, b, c), or come
+/// within `near` of doing so.
 fn piercings([a, b, c]: [Vec3A; 3], sides: [Vec3A; 3], near: f32) -> impl Iterator<Item = Vec3A> {
     let normal = (b - a).cross(c - a).normalize_or_zero();
     let heights = sides.map(|corner| (corner - a).dot(normal));
@@ -61,38 +70,42 @@ fn piercings([a, b, c]: [Vec3A; 3], sides: [Vec3A; 3], near: f32) -> impl Iterat
 }
 
 impl PatchFinder {
-    /// Replaces all that has been found, if the meshes overlap deeply.
-    pub(super) fn part_solids(
+    /// Replaces all points that were found with one at each crossing, if the meshes overlap deeply.
+    pub(super) fn separate_as_solids(
         &mut self,
-        encounter: &Encounter,
+        motion: &PairMotion,
         meshes: [&Mesh; 2],
         Approach { retreat, normal: last, .. }: Approach,
     ) {
-        let closed = || self.crossings.iter().filter_map(|it| Some((it.point, it.outward?)));
+        let closed = || {
+            self.crossings.iter().filter_map(|crossing| Some((crossing.point, crossing.outward?)))
+        };
         if closed().next().is_none() {
             return;
         }
-        let to_second = encounter.placement.inverse();
-        let holds_ball = |point: Vec3A, radius: f32| {
-            [point, to_second.apply(point)].into_iter().enumerate().all(|(side, point)| {
-                meshes[side].encloses(point)
-                    && !probe::is_within(
-                        (&encounter.proxies[side].geometry, &Pose::IDENTITY),
-                        point,
-                        radius,
-                    )
-            })
+        let to_second = motion.placement.inverse();
+        let both_contain_ball = |point: Vec3A, radius: f32| {
+            [point, to_second.transform_point(point)].into_iter().enumerate().all(
+                |(side, point)| {
+                    meshes[side].encloses(point)
+                        && !probe::is_within(
+                            (&motion.proxies[side].geometry, &Pose::IDENTITY),
+                            point,
+                            radius,
+                        )
+                },
+            )
         };
         let overlaps_by = |&depth: &f32| {
-            // Where the surfaces lie against each other there is no telling how deep.
+            // Where the surfaces lie against each other, a crossing tells nothing of the depth.
             let mut samples = closed()
                 .filter(|(_, [a, b])| a.dot(*b) > -0.5)
                 .step_by(self.crossings.len().div_ceil(MAX_SAMPLES));
             samples.any(|(point, [a, b])| {
-                holds_ball(point - (a + b) * (depth / (1.0 + a.dot(b))), 0.5 * depth)
+                both_contain_ball(point - (a + b) * (depth / (1.0 + a.dot(b))), 0.5 * depth)
             })
         };
-        let [deep, slight] = DEPTHS.map(|depth| depth * encounter.size);
+        let [deep, slight] = [DEEP_OVERLAP, SLIGHT_OVERLAP].map(|depth| depth * motion.size);
         let is_unnoticed = self.found.iter().all(|(_, point)| point.gap > -slight);
         let Some(depth) =
             [deep].into_iter().chain(is_unnoticed.then_some(slight)).find(overlaps_by)
@@ -101,9 +114,10 @@ impl PatchFinder {
         };
 
         let mean = closed().map(|(_, [a, b])| a - b).sum::<Vec3A>() / self.crossings.len() as f32;
-        let apart = encounter.placement.apply(meshes[1].mass.center.into())
+        let apart = motion.placement.transform_point(meshes[1].mass.center.into())
             - Vec3A::from(meshes[0].mass.center);
-        // The two faces of a thin mesh cancel in the mean, and then only the last contact tells the side.
+        // The two faces of a thin mesh cancel in the mean, and then only the last contact tells the
+        // side.
         let side = last.unwrap_or(0.1 * apart.normalize_or(Vec3A::Y));
         let normal = (mean + side).normalize_or(Vec3A::Y);
         // The depth is only a guess, and so gains nothing from the `retreat`.

@@ -1,29 +1,34 @@
-//! From many points with normals of their own, to a few patches.
+//! Groups the contact points of many triangles by normal, and reduces each group to a patch.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
 
-use super::{Found, PatchFinder};
-use crate::collision::encounter::Patch;
-use crate::collision::geometry::{ContactPoint, next_to_touch, reduce};
+use super::{OrientedPoint, PatchFinder};
+use crate::collision::geometry::{ContactPoint, reduce, reduce_around_deepest};
+use crate::collision::speculative::Patch;
 use crate::math::best_by;
 
-/// Normals within this of each other, in 1 − cosine, share a patch: about two degrees.
-const SPREAD: f32 = 5e-4;
+/// Normals share a patch if one minus their cosine is below this, which is about two degrees.
+const NORMAL_SPREAD: f32 = 5e-4;
 
-/// With more normals than this, wider spreads are merged.
+/// The most normals that a pair has. If there are more, the grouping starts again with a wider
+/// spread.
 const MAX_NORMALS: usize = 8;
 
-/// Points within this share of the size of a patch's deepest carry its load.
-const BEARING: f32 = 0.003;
+/// Points whose gap is within this fraction of the size of a patch's deepest carry its load.
+const MAX_LOADED_HEIGHT: f32 = 0.003;
 
 impl PatchFinder {
-    /// Deeper points found the patches, and the others join the one that is most alike.
-    pub(super) fn merge(&mut self, size: f32, is_uneven: bool, mut keep: impl FnMut(Patch)) {
+    /// Calls `emit` with the patches of the points that were found. The deepest points give the
+    /// patches their normals, and every other point joins the patch whose normal is most like its
+    /// own.
+    ///
+    /// `is_uneven` tells that the second proxy's surface may be curved or only nearly flat.
+    pub(super) fn merge(&mut self, size: f32, is_uneven: bool, mut emit: impl FnMut(Patch)) {
         let mut normals = SmallVec::<[Vec3A; MAX_NORMALS]>::new();
-        let mut spread = SPREAD;
+        let mut spread = NORMAL_SPREAD;
         loop {
-            let is_new = |(normal, _): &&Found| {
+            let is_new = |(normal, _): &&OrientedPoint| {
                 normals.iter().all(|known| known.dot(*normal) < 1.0 - spread)
             };
             match best_by(self.found.iter().filter(is_new), |(_, point)| -point.gap) {
@@ -36,32 +41,33 @@ impl PatchFinder {
         }
 
         for &normal in &normals {
-            let belongs = |(own, _): &&Found| {
+            let belongs = |(own, _): &&OrientedPoint| {
                 best_by(&normals, |known| known.dot(*own)).is_some_and(|(best, _)| *best == normal)
             };
             self.group.clear();
             self.group.extend(self.found.iter().filter(belongs).map(|&(_, point)| point));
             let outer = match is_uneven {
-                true => next_to_touch(&self.group, normal, size),
+                true => reduce_around_deepest(&self.group, normal, size),
                 false => reduce(&self.group, normal, size),
             };
             let least = self.group.iter().map(|point| point.gap).fold(f32::INFINITY, f32::min);
-            // On a ridge the outermost points are not those that carry the load, and both are needed.
-            let bears = |point: &ContactPoint| point.gap <= least + BEARING * size;
-            self.group.retain(bears);
+            // On a ridge the outermost points are not the ones that carry the load, and both sets
+            // are needed.
+            let carries_load = |point: &ContactPoint| point.gap <= least + MAX_LOADED_HEIGHT * size;
+            self.group.retain(carries_load);
             let inner = reduce(&self.group, normal, size);
             let is_outer = |point: &ContactPoint| {
                 outer.iter().any(|other| {
-                    bears(other) && other.position.distance(point.position) < 0.25 * size
+                    carries_load(other) && other.position.distance(point.position) < 0.25 * size
                 })
             };
-            if outer.iter().all(bears) || inner.iter().all(is_outer) {
-                keep(Patch { normal, points: outer });
+            if outer.iter().all(carries_load) || inner.iter().all(is_outer) {
+                emit(Patch { normal, points: outer });
             } else {
-                keep(Patch { normal, points: inner });
-                keep(Patch {
+                emit(Patch { normal, points: inner });
+                emit(Patch {
                     normal,
-                    points: outer.into_iter().filter(|point| !bears(point)).collect(),
+                    points: outer.into_iter().filter(|point| !carries_load(point)).collect(),
                 });
             }
         }

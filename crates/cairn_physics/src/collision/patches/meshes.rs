@@ -1,131 +1,156 @@
-//! A mesh on a mesh.
+//! Contacts between two meshes.
 //!
-//! Two meshes touch at their corners and edges. Once one has sunk in, those may be far beyond the other's triangles, so
-//! triangles that cross push back too.
+//! Two meshes touch at their vertices and edges. Once one has sunk in, its vertices may lie far
+//! beyond the other's triangles, so triangles that cross get contacts too.
 
 use std::cell::LazyCell;
 
 use glam::Vec3A;
 
-use super::{Approach, BEHIND, Crossing, PatchFinder, Visitor};
+use super::{Approach, Crossing, IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
 use crate::BodyKind;
-use crate::collision::encounter::Encounter;
-use crate::collision::geometry::{ContactPoint, Query, Separation};
+use crate::collision::geometry::{ContactPoint, ConvexQuery, Separation};
 use crate::collision::seam::Surroundings;
+use crate::collision::speculative::PairMotion;
 use crate::math::{MinMax, best_by};
-use crate::shape::{Facet, Flat, Mesh};
+use crate::shape::{Facet, LocalTriangle, Mesh};
 
-/// Triangles that cross by under this share of the size only touch.
-const TOUCH: f32 = 1e-3;
+/// Triangles that cross by less than this fraction of the size count as only touching.
+const MIN_CROSSING_DEPTH: f32 = 1e-3;
 
-/// One that seems to lie deeper than this, on the side away from its body, is seen from the wrong side.
-const DEEP: f32 = 0.1;
+/// The greatest depth of a contact between crossing triangles, as a fraction of the size. A deeper
+/// one that pushes away from the second body's side has been found from the wrong side.
+const MAX_CROSSING_DEPTH: f32 = 0.1;
 
 impl PatchFinder {
-    pub(super) fn mesh_on_mesh(
+    /// Adds the contact points of each pair of nearby triangles of two meshes.
+    pub(super) fn collide_meshes(
         &mut self,
-        encounter: &Encounter,
-        around: Surroundings,
-        [host, guest]: [&Mesh; 2],
+        motion: &PairMotion,
+        surroundings: Surroundings,
+        [first_mesh, second_mesh]: [&Mesh; 2],
         approach: Approach,
     ) {
         self.crossings.clear();
-        let is_in_room = LazyCell::new(|| is_in_room(encounter, [host, guest]));
-        encounter.visit_facets(guest, |own| {
-            encounter.with_visitor(own, approach, |visitor| {
-                visitor.search(encounter, host, |facet| {
-                    let [up, front] = match (own.outward(), facet.outward()) {
+        let is_in_room = LazyCell::new(|| is_contained(motion, [first_mesh, second_mesh]));
+        motion.visit_facets(second_mesh, |own| {
+            motion.with_incident(own, approach, |incident| {
+                incident.visit_near_facets(motion, first_mesh, |facet| {
+                    let [up, front] = match (own.outward_normal(), facet.outward_normal()) {
                         (_, Some(outward)) if !*is_in_room => [outward; 2],
-                        (Some(_), _) => {
-                            [visitor.side_of(host, facet), facet.normal_towards(visitor.center)]
-                        }
-                        (None, _) => [side_of_sheet(encounter, facet, visitor, approach); 2],
+                        (Some(_), _) => [
+                            incident.side_of(first_mesh, facet),
+                            facet.normal_towards(incident.center),
+                        ],
+                        (None, _) => [side_of_open_mesh(motion, facet, incident, approach); 2],
                     };
-                    if visitor.reaches(encounter, facet, up) {
-                        self.on_facet(
-                            encounter,
-                            around,
-                            (host, facet),
+                    if incident.reaches_plane(motion, facet, up) {
+                        self.collide_triangles(
+                            motion,
+                            surroundings,
+                            (first_mesh, facet),
                             [up, front],
-                            (own, visitor),
+                            (own, incident),
                         );
                     }
                 });
             });
         });
         if !self.crossings.is_empty() && !*is_in_room {
-            self.part_solids(encounter, [host, guest], approach);
+            self.separate_as_solids(motion, [first_mesh, second_mesh], approach);
         }
     }
 
-    /// `up` is the side of the facet that the visiting triangle is on, and `front` that to which its body must go.
-    fn on_facet(
+    /// Adds the contact points of the triangle `own` of the second mesh with `facet` of the first,
+    /// and records where the two cross. `up` is the normal of `facet` on the side of that triangle,
+    /// and `front` the normal on the side to which the second body must go.
+    fn collide_triangles(
         &mut self,
-        encounter: &Encounter,
-        around: Surroundings,
-        (host, facet): (&Mesh, Facet),
+        motion: &PairMotion,
+        surroundings: Surroundings,
+        (first_mesh, facet): (&Mesh, Facet),
         [up, front]: [Vec3A; 2],
-        (own, visitor): (Facet, &Visitor),
+        (own, incident): (Facet, &IncidentSolid),
     ) {
         let before = self.found.len();
-        self.on_triangle(encounter, around, (host, facet, facet.laid_flat(up)), visitor);
+        self.collide_with_triangle(
+            motion,
+            surroundings,
+            first_mesh,
+            facet,
+            facet.in_local_frame(up),
+            incident,
+        );
 
-        let Some(crossing) = Crossing::of(encounter, facet, own) else { return };
+        let Some(crossing) = Crossing::of(motion, facet, own) else { return };
         self.crossings.push(crossing);
         let is_wrong = |(normal, point): &(Vec3A, ContactPoint)| {
-            normal.dot(front) < 0.0 && point.gap < -DEEP * encounter.size
+            normal.dot(front) < 0.0 && point.gap < -MAX_CROSSING_DEPTH * motion.size
         };
         if self.found[before..].iter().any(is_wrong) {
             self.found.truncate(before);
         }
         if self.found.len() == before {
-            self.push_back(encounter, facet.laid_flat(front), visitor, crossing.point);
+            self.add_crossing_contact(
+                motion,
+                facet.in_local_frame(front),
+                incident,
+                crossing.point,
+            );
         }
     }
 
-    /// Adds the contact of two triangles that cross at a point: the shorter way out, by the face of either.
-    fn push_back(
+    /// Adds the contact of two triangles that cross at `point`, along whichever of their face
+    /// normals is the shorter way out.
+    fn add_crossing_contact(
         &mut self,
-        encounter: &Encounter,
-        Flat { frame, solid, .. }: Flat,
-        visitor: &Visitor,
+        motion: &PairMotion,
+        LocalTriangle { frame, solid, .. }: LocalTriangle,
+        incident: &IncidentSolid,
         point: Vec3A,
     ) {
-        let (placement, size) = (frame.sees(&visitor.placement), encounter.size);
-        let query = Query { first: &solid, second: visitor.solid, placement, size, range: 0.0 };
-        let ways = [Vec3A::Y, placement.rotation.y_axis].map(|normal| query.along(normal));
-        let Some((way, gap)) = best_by(ways, |way| way.gap) else { return };
-        let normal = frame.rotation * way.normal;
+        let (placement, size) = (frame.inverse_mul(&incident.placement), motion.size);
+        let query =
+            ConvexQuery { first: &solid, second: incident.solid, placement, size, range: 0.0 };
+        let by_faces =
+            [Vec3A::Y, placement.rotation.y_axis].map(|normal| query.separation_along(normal));
+        let Some((best, gap)) = best_by(by_faces, |face| face.gap) else { return };
+        let normal = frame.rotation * best.normal;
         let least = query.separation(Vec3A::ZERO).gap;
-        if least < -TOUCH * size
-            && gap > least - BEHIND * size
-            && way.normal.y > 0.0
-            && visitor.faces(normal, encounter)
+        if least < -MIN_CROSSING_DEPTH * size
+            && gap > least - MAX_DEPTH_BEHIND * size
+            && best.normal.y > 0.0
+            && incident.is_pushed_from_outside(normal, motion)
         {
-            let gap = gap.max(-DEEP * size);
+            let gap = gap.max(-MAX_CROSSING_DEPTH * size);
             self.found.push((
                 normal,
-                ContactPoint { position: point + normal * gap, gap: gap - encounter.skin },
+                ContactPoint { position: point + normal * gap, gap: gap - motion.skin },
             ));
         }
     }
 }
 
-/// The side of a `facet` that a triangle of an open mesh is on. That need not be the side of its body, as where a cup
-/// hangs on a peg.
-fn side_of_sheet(
-    encounter: &Encounter,
+/// The normal of `facet` on the side where a triangle of an open mesh is. That need not be the side
+/// of the triangle's body, as where a cup hangs on a peg.
+fn side_of_open_mesh(
+    motion: &PairMotion,
     facet: Facet,
-    visitor: &Visitor,
+    incident: &IncidentSolid,
     approach: Approach,
 ) -> Vec3A {
     let front = facet.normal_towards(approach.center);
-    let Flat { frame, solid, .. } = facet.laid_flat(front);
-    let (placement, size) = (frame.sees(&visitor.placement), encounter.size);
-    let query =
-        Query { first: &solid, second: visitor.solid, placement, size, range: f32::INFINITY };
-    // One that reaches further in front of the plane than behind it has only sunk in.
-    if query.along(Vec3A::Y).gap >= query.along(Vec3A::NEG_Y).gap.min(0.0) {
+    let LocalTriangle { frame, solid, .. } = facet.in_local_frame(front);
+    let (placement, size) = (frame.inverse_mul(&incident.placement), motion.size);
+    let query = ConvexQuery {
+        first: &solid,
+        second: incident.solid,
+        placement,
+        size,
+        range: f32::INFINITY,
+    };
+    // A triangle that reaches further in front of the plane than behind it has only sunk in.
+    if query.separation_along(Vec3A::Y).gap >= query.separation_along(Vec3A::NEG_Y).gap.min(0.0) {
         return front;
     }
     let is_behind = match query.separation(Vec3A::ZERO) {
@@ -135,22 +160,24 @@ fn side_of_sheet(
     if is_behind { -front } else { front }
 }
 
-/// Whether the second mesh is to stay inside the first, or to keep to the side that its centre is on.
-fn is_in_room(encounter: &Encounter, [host, guest]: [&Mesh; 2]) -> bool {
-    let [first, second] = encounter.proxies;
+/// Whether the second mesh is to stay inside the first, as in a room, or to keep to the side that
+/// its centre is on.
+fn is_contained(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> bool {
+    let [first, second] = motion.proxies;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
     let height = |mesh: &Mesh| mesh.bounds.extents().least();
-    // A level may be wound any way, so what is inside it cannot be told.
+    // A game level may be wound either way, so its inside cannot be told from its normals.
     if first.kind != BodyKind::Dynamic
-        && length(guest) < 0.5 * length(host)
-        && height(guest) < height(host)
+        && length(second_mesh) < 0.5 * length(first_mesh)
+        && height(second_mesh) < height(first_mesh)
     {
         return true;
     }
     let core_spheres = second.geometry.core_spheres();
-    let inside = core_spheres
-        .iter()
-        .filter(|core_sphere| host.encloses(encounter.placement.apply(core_sphere.center)));
-    let fits = length(guest) < length(host) && guest.mass.mass < 0.9 * host.mass.mass;
+    let inside = core_spheres.iter().filter(|core_sphere| {
+        first_mesh.encloses(motion.placement.transform_point(core_sphere.center))
+    });
+    let fits = length(second_mesh) < length(first_mesh)
+        && second_mesh.mass.mass < 0.9 * first_mesh.mass.mass;
     fits && 4 * inside.count() >= 3 * core_spheres.len()
 }

@@ -1,7 +1,8 @@
-//! Contacts with a mesh: found triangle by triangle, and merged into a patch for each normal.
+//! Contacts with a mesh. They are found triangle by triangle, and merged into a patch for each
+//! normal. All results are in the frame of the pair's first proxy.
 //!
-//! A triangle by itself has edges and corners that its surface does not have. So a normal counts only where the
-//! surface admits it.
+//! A triangle by itself has edges and corners that its surface does not have. So a normal counts
+//! only where the surface admits it, which is where no neighbouring triangle rises above its plane.
 
 mod crossing;
 mod merge;
@@ -13,163 +14,182 @@ mod triangle;
 use crossing::Crossing;
 use glam::{Vec3, Vec3A};
 
-use super::encounter::{Encounter, Patch};
 use super::geometry::ContactPoint;
 use super::seam::Surroundings;
+use super::speculative::{PairMotion, Patch};
 use crate::math::Placement;
-use crate::shape::{Convex, Facet, Flat, Geometry, Mesh};
+use crate::shape::{Convex, Facet, Geometry, LocalTriangle, Mesh};
 
-/// A solid that does not cross a triangle is never further behind it than this share of the size.
-const BEHIND: f32 = 0.02;
+/// The furthest that a solid can lie behind a triangle that it does not cross, as a fraction of the
+/// pair's size.
+const MAX_DEPTH_BEHIND: f32 = 0.02;
 
-/// A proxy is drawn back by this many times the depth of its last contact, which counts up to that share of the size.
-const RETREAT: f32 = 1.25;
-const MAX_DEPTH: f32 = 0.4;
+/// The second proxy is drawn back by this many times the depth of its last contact.
+const RETREAT_FACTOR: f32 = 1.25;
 
-/// A point with its normal.
-type Found = (Vec3A, ContactPoint);
+/// The most of the last contact's depth that counts when a proxy is drawn back, as a fraction of
+/// the pair's size.
+const MAX_RETREAT_DEPTH: f32 = 0.4;
 
-/// Working memory.
+/// A normal, and the contact point that was found with it.
+type OrientedPoint = (Vec3A, ContactPoint);
+
+/// Scratch space for finding the patches of one pair at a time.
 #[derive(Clone, Debug, Default)]
 pub(super) struct PatchFinder {
-    found: Vec<Found>,
+    /// The contact points of all triangles so far.
+    found: Vec<OrientedPoint>,
+    /// The points of the patch that is being built.
     group: Vec<ContactPoint>,
+    /// The places where triangles of two meshes cross.
     crossings: Vec<Crossing>,
 }
 
 /// The deepest contact of a pair, in the frame of its first proxy.
 #[derive(Clone, Copy)]
-pub(super) struct Overlap {
+pub(super) struct DeepestContact {
     pub normal: Vec3A,
-    /// Negative across a gap.
+    /// The penetration in metres, which is negative across a gap.
     pub depth: f32,
 }
 
-impl Overlap {
-    /// As a pair's hint, which is zero for none.
-    pub fn to_hint(overlap: Option<Self>, size: f32) -> Vec3 {
-        overlap.map_or(Vec3::ZERO, |it| (it.normal * it.depth.max(1e-6 * size)).into())
+impl DeepestContact {
+    /// Packs a contact into a pair's hint, as the normal times the depth. Zero means no contact.
+    pub fn to_hint(contact: Option<Self>, size: f32) -> Vec3 {
+        contact.map_or(Vec3::ZERO, |last| (last.normal * last.depth.max(1e-6 * size)).into())
     }
 
+    /// The inverse of [`Self::to_hint`].
     pub fn from_hint(hint: Vec3) -> Option<Self> {
         Some(Self { normal: hint.try_normalize()?.into(), depth: hint.length() })
     }
 }
 
-/// The second solid: a convex proxy, or one triangle of a mesh.
-struct Visitor<'a> {
+/// The solid that is tested against the first proxy: the second proxy if that is convex, and
+/// otherwise one of its triangles.
+struct IncidentSolid<'a> {
     solid: &'a Convex,
+    /// The triangle, if the second proxy is a mesh.
     facet: Option<Facet<'a>>,
-    /// Where it lies in its own proxy, and in the first.
+    /// The transform from the solid's frame to the second proxy's.
     frame: Placement,
+    /// The transform from the solid's frame to the first proxy's.
     placement: Placement,
-    /// A point inside it, in the first proxy, which tells on which side of a triangle it is.
-    eye: Vec3A,
-    /// The middle of the whole proxy.
+    /// A point inside the second proxy, in the first's frame. It tells on which side of a triangle
+    /// the solid is.
+    inner_point: Vec3A,
+    /// The centre of the whole second proxy, in the first's frame.
     center: Vec3A,
 }
 
-impl Visitor<'_> {
-    /// Whether its surface can be touched along `normal`, which is in the first proxy's frame.
-    fn admits(&self, normal: Vec3A, encounter: &Encounter) -> bool {
-        self.faces(normal, encounter)
-            && self.facet.is_none_or(|facet| facet.admits(encounter.placement.unturn(-normal)))
+impl IncidentSolid<'_> {
+    /// Whether `normal`, in the first proxy's frame, is a true contact normal of the second proxy's
+    /// surface at this solid.
+    fn admits_normal(&self, normal: Vec3A, motion: &PairMotion) -> bool {
+        self.is_pushed_from_outside(normal, motion)
+            && self
+                .facet
+                .is_none_or(|facet| facet.admits_normal(motion.placement.inverse_rotate(-normal)))
     }
 
-    /// The same for the normal of a face. A mesh that rocks on that needs all the corners of its underside, and not only
-    /// the lowest.
-    fn admits_face(&self, normal: Vec3A, encounter: &Encounter) -> bool {
+    /// Whether the normal of a face of the first proxy is a contact normal at this solid. The test
+    /// is looser than for other normals, since a mesh that rocks on a face needs all the vertices
+    /// of its underside and not only the lowest.
+    fn admits_face_normal(&self, normal: Vec3A, motion: &PairMotion) -> bool {
         let is_underside = self.placement.rotation.y_axis.dot(normal).abs() > 0.5;
         self.facet.is_none()
-            || self.faces(normal, encounter) && (is_underside || self.admits(normal, encounter))
+            || self.is_pushed_from_outside(normal, motion)
+                && (is_underside || self.admits_normal(normal, motion))
     }
 
-    /// Whether a push along `normal` would not come from inside it.
-    fn faces(&self, normal: Vec3A, encounter: &Encounter) -> bool {
-        let outward = self.facet.and_then(|facet| facet.outward());
-        outward.is_none_or(|outward| outward.dot(encounter.placement.unturn(-normal)) > -0.1)
+    /// Whether a push along `normal` would come from outside the second proxy.
+    fn is_pushed_from_outside(&self, normal: Vec3A, motion: &PairMotion) -> bool {
+        let outward = self.facet.and_then(|facet| facet.outward_normal());
+        outward.is_none_or(|outward| outward.dot(motion.placement.inverse_rotate(-normal)) > -0.1)
     }
 }
 
-/// From which side a mesh has come to the first proxy, in the frame of that.
+/// The side from which the second proxy, a mesh, has come to the first, in the first's frame.
 #[derive(Clone, Copy)]
 struct Approach {
-    /// Its body's centre of mass.
+    /// The centre of mass of the mesh's body.
     center: Vec3A,
-    /// The normal of its deepest contact so far, if it has any.
+    /// The normal of the pair's last deepest contact, if it had one.
     normal: Option<Vec3A>,
-    /// How far it has been drawn back.
+    /// How far the mesh has been drawn back.
     retreat: Vec3A,
 }
 
 impl PatchFinder {
-    /// Calls `keep` with each patch of a pair that has a mesh in it.
+    /// Calls `emit` with each patch of a pair that has a mesh in it.
     ///
-    /// Triangles cannot tell from which side something has sunk in, nor how deep it will lie under the next. So the second
-    /// proxy is examined where it would be if it were drawn back out of its `last` contact.
+    /// Triangles cannot tell from which side something has sunk in, nor how deep it will lie under
+    /// the next triangle. So the second proxy is examined where it would be if it were drawn back
+    /// out of its `last` contact.
     pub fn find(
         &mut self,
-        encounter: &Encounter,
-        around: Surroundings,
-        last: Option<Overlap>,
-        keep: impl FnMut(Patch),
+        motion: &PairMotion,
+        surroundings: Surroundings,
+        last: Option<DeepestContact>,
+        emit: impl FnMut(Patch),
     ) {
-        let ([a, b], size) = (encounter.proxies, encounter.size);
-        let normal = last.map(|overlap| overlap.normal);
+        let ([a, b], size) = (motion.proxies, motion.size);
+        let normal = last.map(|contact| contact.normal);
         let depth =
-            last.map_or(0.0, |overlap| (overlap.depth - encounter.skin).min(MAX_DEPTH * size));
-        // A sheet must be clear of the surface, and a solid only nearly so.
-        let clearance = 0.5 * BEHIND * if b.is_mesh() { size } else { -size };
-        let retreat = terrain::way_out(encounter, around, last)
-            .unwrap_or(normal.unwrap_or_default() * (RETREAT * depth + clearance).max(0.0));
+            last.map_or(0.0, |contact| (contact.depth - motion.skin).min(MAX_RETREAT_DEPTH * size));
+        // A mesh must be drawn clear of the surface, and a convex solid only nearly so.
+        let clearance = 0.5 * MAX_DEPTH_BEHIND * if b.is_mesh() { size } else { -size };
+        let retreat = terrain::depenetration(motion, surroundings, last)
+            .unwrap_or(normal.unwrap_or_default() * (RETREAT_FACTOR * depth + clearance).max(0.0));
         let approach = || Approach {
             center: a.pose.inverse_transform_point(b.center) + retreat,
             normal,
             retreat,
         };
-        let encounter = &encounter.drawn_back(retreat);
+        let motion = &motion.retracted(retreat);
 
         self.found.clear();
         match (&a.geometry, &b.geometry) {
             (Geometry::Mesh(mesh), Geometry::Convex(solid)) => {
-                self.solid_on_mesh(encounter, around, (mesh, solid))
+                self.collide_mesh_convex(motion, surroundings, mesh, solid)
             }
             (Geometry::Convex(solid), Geometry::Mesh(mesh)) => {
-                self.mesh_on_solid(encounter, around, (solid, mesh), approach())
+                self.collide_convex_mesh(motion, surroundings, solid, mesh, approach())
             }
-            (Geometry::Mesh(host), Geometry::Mesh(guest)) => {
-                self.mesh_on_mesh(encounter, around, [host, guest], approach())
+            (Geometry::Mesh(first_mesh), Geometry::Mesh(second_mesh)) => {
+                self.collide_meshes(motion, surroundings, [first_mesh, second_mesh], approach())
             }
             (Geometry::Convex(_), Geometry::Convex(_)) => {}
         }
         for (normal, ContactPoint { position, gap }) in &mut self.found {
             (*position, *gap) = (*position - retreat, *gap - retreat.dot(*normal));
         }
-        let is_uneven =
-            b.is_mesh() || matches!(&b.geometry, Geometry::Convex(solid) if solid.is_uneven());
-        self.merge(if b.is_mesh() { b.size } else { size }, is_uneven, keep);
+        let is_uneven = b.is_mesh()
+            || matches!(&b.geometry, Geometry::Convex(solid) if solid.has_uneven_side());
+        self.merge(if b.is_mesh() { b.size } else { size }, is_uneven, emit);
     }
 }
 
-impl Encounter<'_> {
+impl PairMotion<'_> {
     /// Visits the triangles of the second proxy that may touch the first.
     fn visit_facets<'m>(&self, mesh: &'m Mesh, mut visit: impl FnMut(Facet<'m>)) {
         let tree_query =
-            self.proxies[0].geometry.seen_from(&self.placement, self.path, self.standing_range);
+            self.proxies[0].geometry.proximity_query(&self.placement, self.path, self.base_range);
         mesh.search(&tree_query, &mut 0.0, |facet, _| visit(facet));
     }
 
-    /// Calls `visit` with one of those as a visitor, whose +Y is towards its inside.
-    fn with_visitor(&self, facet: Facet, approach: Approach, visit: impl FnOnce(&Visitor)) {
-        let behind = facet.behind();
-        let Flat { frame, solid, .. } = facet.laid_flat(facet.normal_towards(behind));
-        let (eye, placement) = (self.placement.apply(behind), self.placement * frame);
-        visit(&Visitor {
+    /// Calls `visit` with a triangle of the second proxy as a solid, whose +Y points into its mesh.
+    fn with_incident(&self, facet: Facet, approach: Approach, visit: impl FnOnce(&IncidentSolid)) {
+        let behind = facet.point_behind();
+        let LocalTriangle { frame, solid, .. } = facet.in_local_frame(facet.normal_towards(behind));
+        let (inner_point, placement) =
+            (self.placement.transform_point(behind), self.placement * frame);
+        visit(&IncidentSolid {
             solid: &solid,
             facet: Some(facet),
             frame,
             placement,
-            eye,
+            inner_point,
             center: approach.center,
         });
     }

@@ -1,41 +1,46 @@
-//! A heightfield has an up, so what lies across one is lifted out of it.
+//! Recovery from deep penetration of a heightfield. Unlike other meshes it has an upper side, so a
+//! proxy that lies across it is lifted out.
 
 use glam::Vec3A;
 
-use super::{BEHIND, MAX_DEPTH, Overlap};
+use super::{DeepestContact, MAX_DEPTH_BEHIND, MAX_RETREAT_DEPTH};
 use crate::collision::Proxy;
-use crate::collision::encounter::Encounter;
 use crate::collision::seam::Surroundings;
+use crate::collision::speculative::PairMotion;
 use crate::shape::{Facet, Mesh};
 
-/// How far the second proxy must rise to be clear of the first, if that is a heightfield in which it lies deep.
+/// The displacement that lifts the second proxy clear of the first, if the first is a heightfield
+/// in which it lies deep.
 ///
-/// It does if it reaches above the surface and has not come from beneath, or if another proxy of its body is above.
-pub(super) fn way_out(
-    encounter: &Encounter,
-    around: Surroundings,
-    last: Option<Overlap>,
+/// A proxy is lifted only if it reaches above the surface and has not come from beneath, or if
+/// another proxy of its body is above the surface.
+pub(super) fn depenetration(
+    motion: &PairMotion,
+    surroundings: Surroundings,
+    last: Option<DeepestContact>,
 ) -> Option<Vec3A> {
-    let ([ground, proxy], size) = (encounter.proxies, encounter.size);
+    let ([ground, proxy], size) = (motion.proxies, motion.size);
     let mesh = ground.heightfield()?;
-    if last.is_some_and(|last| last.normal.y > 0.0 && last.depth < MAX_DEPTH * size) {
+    if last.is_some_and(|last| last.normal.y > 0.0 && last.depth < MAX_RETREAT_DEPTH * size) {
         return None;
     }
-    let middle = |proxy: &Proxy| {
+    let center = |proxy: &Proxy| {
         ground.pose.inverse_transform_point(proxy.geometry.bounds(&proxy.pose).center())
     };
-    let (facet, _) = surface_at(mesh, middle(proxy))?;
+    let (facet, _) = surface_at(mesh, center(proxy))?;
     let up = ground.pose.rotation * facet.normal_towards(facet.center() + Vec3A::Y * mesh.width);
     let height = |point| surface_at(mesh, point).map(|(_, height)| height);
-    let end =
-        |way| height(ground.pose.inverse_transform_point(proxy.pose.position + proxy.support(way)));
-    let depth = -end(-up).filter(|&height| height < -MAX_DEPTH * size)?;
+    let support_height = |direction| {
+        height(ground.pose.inverse_transform_point(proxy.pose.position + proxy.support(direction)))
+    };
+    let depth = -support_height(-up).filter(|&height| height < -MAX_RETREAT_DEPTH * size)?;
 
-    let crosses = last.is_none_or(|last| last.normal.y > 0.0) && end(up)? > BEHIND * size;
+    let crosses = last.is_none_or(|last| last.normal.y > 0.0)
+        && support_height(up)? > MAX_DEPTH_BEHIND * size;
     let is_above =
-        |other: &Proxy| other.is_solid() && height(middle(other)).is_some_and(|it| it > 0.0);
-    let mut others = around.siblings(proxy).filter(|&other| !std::ptr::eq(other, proxy));
-    (crosses || others.any(is_above)).then_some(Vec3A::Y * (depth + BEHIND * size))
+        |other: &Proxy| other.is_solid() && height(center(other)).is_some_and(|it| it > 0.0);
+    let mut others = surroundings.siblings(proxy).filter(|&other| !std::ptr::eq(other, proxy));
+    (crosses || others.any(is_above)).then_some(Vec3A::Y * (depth + MAX_DEPTH_BEHIND * size))
 }
 
 /// The triangle over or under a point, and the height of the point above it.

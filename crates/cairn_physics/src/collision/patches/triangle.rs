@@ -1,186 +1,225 @@
-//! A convex solid on the triangles of a mesh.
+//! Contacts of a convex solid, or one triangle of a second mesh, with the triangles of a mesh.
 
 use glam::Vec3A;
 
-use super::{BEHIND, PatchFinder, Visitor};
-use crate::collision::encounter::{Encounter, Meeting};
-use crate::collision::geometry::{Candidates, ContactPoint, Query, Separation};
-use crate::collision::seam::{Surroundings, faces_of_mesh, smoothed_points};
+use super::{IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
+use crate::collision::geometry::{Candidates, ContactPoint, ConvexQuery, Separation};
+use crate::collision::seam::{Surroundings, corrected_points, faces_of_mesh};
+use crate::collision::speculative::{ContactInstant, PairMotion};
 use crate::math::{Aabb, Placement, SweptAabb, best_by};
-use crate::shape::{Convex, Facet, Flat, Mesh};
+use crate::shape::{Convex, Facet, LocalTriangle, Mesh};
 
-impl Visitor<'_> {
-    /// Visits the triangles of the first proxy that its box may reach.
+impl IncidentSolid<'_> {
+    /// Visits the triangles of the first proxy that this solid's swept bounds reach.
     #[inline]
-    pub(super) fn search<'m>(
+    pub(super) fn visit_near_facets<'m>(
         &self,
-        encounter: &Encounter,
+        motion: &PairMotion,
         mesh: &'m Mesh,
         mut visit: impl FnMut(Facet<'m>),
     ) {
-        let bounds = self.solid.bounds(&self.placement).grown(encounter.standing_range);
-        mesh.search(&SweptAabb::new(bounds, encounter.path), &mut 1.0, |facet, _| visit(facet));
+        let bounds = self.solid.bounds(&self.placement).grown(motion.base_range);
+        mesh.search(&SweptAabb::new(bounds, motion.path), &mut 1.0, |facet, _| visit(facet));
     }
 
-    /// The normal of a triangle on the side of its eye.
+    /// The normal of a triangle of the first proxy, on the side where this solid is.
     #[inline]
     pub(super) fn side_of(&self, mesh: &Mesh, facet: Facet) -> Vec3A {
-        // The middle of a wall is on either side of the faces of a small mesh that touches it.
-        let outward =
-            (!mesh.bounds.contains(&Aabb::at(self.eye))).then(|| facet.outward()).flatten();
-        outward.unwrap_or_else(|| facet.normal_towards(self.eye))
+        // The centre of a large wall can lie on either side of the faces of a small mesh that
+        // touches it, so those faces use their outward normals.
+        let outward = (!mesh.bounds.contains(&Aabb::from_point(self.inner_point)))
+            .then(|| facet.outward_normal())
+            .flatten();
+        outward.unwrap_or_else(|| facet.normal_towards(self.inner_point))
     }
 
-    /// Whether it may come down to the plane of a triangle, from the side of `up`.
+    /// Whether this solid may come down to a triangle's plane within the step, from the side of
+    /// `up`.
     #[inline]
-    pub(super) fn reaches(&self, encounter: &Encounter, facet: Facet, up: Vec3A) -> bool {
-        let lowest = self.placement.apply(self.solid.core_support(self.placement.unturn(-up)));
-        let height = (lowest - facet.corners()[0]).dot(up) - self.solid.rounding();
-        height + encounter.path.dot(up).min(0.0) <= encounter.standing_range
+    pub(super) fn reaches_plane(&self, motion: &PairMotion, facet: Facet, up: Vec3A) -> bool {
+        let lowest = self
+            .placement
+            .transform_point(self.solid.core_support(self.placement.inverse_rotate(-up)));
+        let height = (lowest - facet.corners()[0]).dot(up) - self.solid.convex_radius();
+        height + motion.path.dot(up).min(0.0) <= motion.base_range
     }
 }
 
 impl PatchFinder {
+    /// Adds the contact points of a convex second proxy with each nearby triangle of the first.
     #[inline]
-    pub(super) fn solid_on_mesh(
+    pub(super) fn collide_mesh_convex(
         &mut self,
-        encounter: &Encounter,
-        around: Surroundings,
-        (mesh, solid): (&Mesh, &Convex),
+        motion: &PairMotion,
+        surroundings: Surroundings,
+        mesh: &Mesh,
+        solid: &Convex,
     ) {
-        let (placement, eye) = (encounter.placement, encounter.placement.position);
-        let visitor =
-            Visitor { solid, facet: None, frame: Placement::IDENTITY, placement, eye, center: eye };
-        visitor.search(encounter, mesh, |facet| {
-            let up = visitor.side_of(mesh, facet);
-            if visitor.reaches(encounter, facet, up) {
-                self.on_triangle(encounter, around, (mesh, facet, facet.laid_flat(up)), &visitor);
+        let (placement, center) = (motion.placement, motion.placement.position);
+        let incident = IncidentSolid {
+            solid,
+            facet: None,
+            frame: Placement::IDENTITY,
+            placement,
+            inner_point: center,
+            center,
+        };
+        incident.visit_near_facets(motion, mesh, |facet| {
+            let up = incident.side_of(mesh, facet);
+            if incident.reaches_plane(motion, facet, up) {
+                self.collide_with_triangle(
+                    motion,
+                    surroundings,
+                    mesh,
+                    facet,
+                    facet.in_local_frame(up),
+                    &incident,
+                );
             }
         });
     }
 
-    pub(super) fn on_triangle(
+    /// Adds the contact points of a solid with one triangle of the first proxy, whose +Y is on the
+    /// solid's side. A normal that the surface does not admit is replaced by that of a face, or
+    /// gives no points.
+    pub(super) fn collide_with_triangle(
         &mut self,
-        encounter: &Encounter,
-        around: Surroundings,
-        (mesh, facet, Flat { frame, solid, plain }): (&Mesh, Facet, Flat),
-        visitor: &Visitor,
+        motion: &PairMotion,
+        surroundings: Surroundings,
+        mesh: &Mesh,
+        facet: Facet,
+        LocalTriangle { frame, solid, is_face_only }: LocalTriangle,
+        incident: &IncidentSolid,
     ) {
-        // A plain triangle is only ever met face on, so its plane alone decides when.
-        let query = Query {
-            first: if plain { &Convex::HalfSpace } else { &solid },
-            second: visitor.solid,
-            placement: frame.sees(&visitor.placement),
-            size: encounter.size,
-            range: encounter.range(),
+        // A triangle that can only be met face on is swept as its plane alone.
+        let query = ConvexQuery {
+            first: if is_face_only { &Convex::HalfSpace } else { &solid },
+            second: incident.solid,
+            placement: frame.inverse_mul(&incident.placement),
+            size: motion.size,
+            range: motion.range(),
         };
-        let (now, path) = (query.separation(Vec3A::ZERO), frame.unturn(encounter.path));
-        let Some(mut meeting) = encounter.meet(query, now, path, [&frame, &visitor.frame]) else {
+        let (now, path) = (query.separation(Vec3A::ZERO), frame.inverse_rotate(motion.path));
+        let Some(mut instant) = motion.find_instant(query, now, path, [&frame, &incident.frame])
+        else {
             return;
         };
-        meeting.query.first = &solid;
-        let Meeting { query, separation: found, .. } = meeting;
-        if found.gap > encounter.reach(&meeting) {
+        instant.query.first = &solid;
+        let ContactInstant { query, separation: found, .. } = instant;
+        if found.gap > motion.max_gap(&instant) {
             return;
         }
 
-        // In a closed mesh a normal that leans further is a neighbour's. From here it could lead out of a room.
-        let least_rise = if facet.outward().is_some() { 1e-3 } else { -0.999 };
+        // In a closed mesh, a normal that leans past the triangle's plane belongs to a neighbour.
+        // From this triangle it could lead out of a room.
+        let least_rise = if facet.outward_normal().is_some() { 1e-3 } else { -0.999 };
         let admitted = |normal: Vec3A| {
             let outer = frame.rotation * normal;
             match normal == Vec3A::Y {
-                true => visitor.admits_face(outer, encounter),
+                true => incident.admits_face_normal(outer, motion),
                 false => {
-                    normal.y > least_rise && facet.admits(outer) && visitor.admits(outer, encounter)
+                    normal.y > least_rise
+                        && facet.admits_normal(outer)
+                        && incident.admits_normal(outer, motion)
                 }
             }
         };
         if !admitted(found.normal) {
-            // What passes a corner of the surface by may yet cross the plane of a face.
-            if meeting.is_ghost(&query.along(Vec3A::Y)) {
+            // A solid that passes a corner of the surface by may still cross the plane of a face.
+            if instant.is_ghost_plane(&query.separation_along(Vec3A::Y)) {
                 return;
             }
-            // The triangle of a visiting mesh has +Y towards its inside.
-            let other_face = visitor.facet.map(|_| query.placement.rotation.y_axis);
+            // A triangle of the second mesh has +Y towards the inside of that mesh.
+            let other_face = incident.facet.map(|_| query.placement.rotation.y_axis);
             let Some(normal) =
                 [Vec3A::Y].into_iter().chain(other_face).find(|&normal| admitted(normal))
             else {
                 return;
             };
-            // A path that comes to an edge which the surface does not have goes on to the plane of the face.
-            let plane = Query {
+            // A path that reaches an internal edge goes on to the plane of the face.
+            let plane = ConvexQuery {
                 first: &Convex::HalfSpace,
-                placement: frame.sees(&visitor.placement),
+                placement: frame.inverse_mul(&incident.placement),
                 ..query
             };
-            match (normal == Vec3A::Y && meeting.shift != Vec3A::ZERO).then(|| plane.along(normal))
+            match (normal == Vec3A::Y && instant.shift != Vec3A::ZERO)
+                .then(|| plane.separation_along(normal))
             {
-                Some(now) if now.gap > -BEHIND * encounter.size => {
-                    let Some(on_plane) = encounter.meet(plane, now, path, [&frame, &visitor.frame])
+                Some(now) if now.gap > -MAX_DEPTH_BEHIND * motion.size => {
+                    let Some(on_plane) =
+                        motion.find_instant(plane, now, path, [&frame, &incident.frame])
                     else {
                         return;
                     };
-                    meeting =
-                        Meeting { query: Query { first: &solid, ..on_plane.query }, ..on_plane };
+                    instant = ContactInstant {
+                        query: ConvexQuery { first: &solid, ..on_plane.query },
+                        ..on_plane
+                    };
                 }
-                _ => meeting.separation = query.along(normal),
+                _ => instant.separation = query.separation_along(normal),
             }
-            // A mesh that dips into something larger is held by its corners. Its faces would lead far through, as
-            // would the far face of a thin one, and the back of a triangle that a long solid touches beyond a ridge.
-            let [own, other] = encounter.proxies.map(|proxy| proxy.geometry.core_radius());
+            // Drop a face normal that is much deeper than the true one, where it would lead far
+            // through: on a mesh that dips into something larger, which its vertices hold; on the
+            // far face of a thin mesh; and on the back of a triangle that a long solid touches
+            // beyond a ridge.
+            let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
             if (own < other
-                || visitor.facet.is_some()
-                || found.normal.y < -0.5 && 2.0 * found.gap > meeting.separation.gap
-                || frame.unturn(visitor.eye - frame.position).y < 0.0)
-                && meeting.separation.gap < found.gap.min(0.0) - BEHIND * encounter.size
+                || incident.facet.is_some()
+                || found.normal.y < -0.5 && 2.0 * found.gap > instant.separation.gap
+                || frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0)
+                && instant.separation.gap < found.gap.min(0.0) - MAX_DEPTH_BEHIND * motion.size
             {
                 return;
             }
         }
 
-        let mut points = candidates(encounter, &meeting);
-        let deep = -BEHIND * encounter.size;
+        let mut points = candidates(motion, &instant);
+        let deep = -MAX_DEPTH_BEHIND * motion.size;
         if points.iter().any(|point| point.gap < deep) {
-            // It may only reach under the triangle from elsewhere, as round the edge of a table.
-            let gap = if plain { query.separation(Vec3A::ZERO).gap } else { found.gap };
+            // The solid may only reach under the triangle from elsewhere, as round the edge of a
+            // table.
+            let gap = if is_face_only { query.separation(Vec3A::ZERO).gap } else { found.gap };
             points.retain(|point| gap <= 0.0 || point.gap >= deep);
         }
-        if let Some((deepest, _)) = best_by(&points, |point| -point.gap).filter(|_| facet.borders())
+        if let Some((deepest, _)) =
+            best_by(&points, |point| -point.gap).filter(|_| facet.has_sharp_vertex())
         {
-            // By the time that a trailing triangle arrives, the middle of its mesh would be beyond the surface.
-            let shift = if visitor.facet.is_some() { Vec3A::ZERO } else { meeting.shift };
-            let eye = frame.unturn(visitor.center - frame.position) + shift;
-            let faces = |spot, near| faces_of_mesh(mesh, &frame, eye, spot, near);
-            if let Some(smooth) =
-                around.smooth(encounter.proxies, &frame, (&meeting, deepest), faces)
+            // By the time that a trailing triangle arrives, the centre of its mesh would be beyond
+            // the surface, so that centre is not advanced.
+            let shift = if incident.facet.is_some() { Vec3A::ZERO } else { instant.shift };
+            let viewpoint = frame.inverse_rotate(incident.center - frame.position) + shift;
+            let faces = |spot, near| faces_of_mesh(mesh, &frame, viewpoint, spot, near);
+            if let Some(corrected) =
+                surroundings.correct_for_seam(motion.proxies, &frame, &instant, deepest, faces)
             {
-                meeting.separation = smooth;
-                points = smoothed_points(&meeting, encounter.reach(&meeting), &points);
+                instant.separation = corrected;
+                points = corrected_points(&instant, motion.max_gap(&instant), &points);
             }
         }
 
-        let normal = frame.rotation * meeting.separation.normal;
+        let normal = frame.rotation * instant.separation.normal;
         self.found.extend(points.into_iter().map(|point| {
-            let ContactPoint { position, gap } = encounter.rewind(&meeting, point);
-            (normal, ContactPoint { position: frame.apply(position), gap })
+            let ContactPoint { position, gap } = motion.rewind(&instant, point);
+            (normal, ContactPoint { position: frame.transform_point(position), gap })
         }));
     }
 }
 
-fn candidates(encounter: &Encounter, meeting: &Meeting) -> Candidates {
-    let Meeting { query, separation: Separation { normal, .. }, .. } = meeting;
+/// The unreduced contact points of a solid with one triangle.
+fn candidates(motion: &PairMotion, instant: &ContactInstant) -> Candidates {
+    let ContactInstant { query, separation: Separation { normal, .. }, .. } = instant;
     match (query.first, query.second) {
-        // A ball that stays beside the face is for the neighbour to hold.
+        // A ball that stays beside the face is left to the neighbouring triangle.
         (Convex::Triangle(triangle), Convex::Sphere { .. })
             if *normal == Vec3A::Y
-                && !triangle.lies_under_path(
+                && !triangle.meets_projected_path(
                     query.placement.position,
-                    meeting.rest,
+                    instant.remaining_path,
                     1e-3 * query.size,
                 ) =>
         {
             Candidates::new()
         }
-        _ => query.candidates(&meeting.separation, encounter.reach(meeting)),
+        _ => query.candidates(&instant.separation, motion.max_gap(instant)),
     }
 }

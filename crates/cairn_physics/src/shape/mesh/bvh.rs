@@ -60,10 +60,10 @@ impl Bvh4 {
     /// Adds the subtree over `items`, and returns its root.
     fn add_subtree(&mut self, items: &mut [Leaf], depth: u32) -> Child {
         let index = self.nodes.len();
-        self.nodes.push(Node { boxes: Aabb4::NOWHERE, children: [Child::NONE; 4] });
+        self.nodes.push(Node { boxes: Aabb4::EMPTY, children: [Child::NONE; 4] });
         let quarters = split(items, depth).map(|half| split(half, depth));
         for (lane, quarter) in quarters.into_iter().flatten().enumerate() {
-            let bounds = quarter.iter().map(|item| item.0).fold(Aabb::NOWHERE, Aabb::union);
+            let bounds = quarter.iter().map(|item| item.0).fold(Aabb::EMPTY, Aabb::union);
             let child = match quarter {
                 [] => Child::NONE,
                 [(_, leaf)] => Child(*leaf | Child::LEAF),
@@ -120,20 +120,20 @@ impl Bvh4 {
 /// Splits a list along the axis on which its centres spread most. A long list is split where the
 /// SAH cost, area times count, is least, and a short one at the median.
 fn split(items: &mut [Leaf], depth: u32) -> [&mut [Leaf]; 2] {
-    let centers = Aabb::of(items.iter().map(|item| item.0.center()));
+    let centers = Aabb::from_points(items.iter().map(|item| item.0.center()));
     let axis = centers.extents().max_position();
     let coordinate = |item: &Leaf| item.0.center()[axis];
     let mut middle = items.len() / 2;
     if items.len() > 16 && depth < MAX_SAH_DEPTH && centers.extents()[axis] > 0.0 {
         let scale = SAH_BINS as f32 / centers.extents()[axis];
-        let mut bins = [(Aabb::NOWHERE, 0); SAH_BINS];
+        let mut bins = [(Aabb::EMPTY, 0); SAH_BINS];
         for item in &*items {
             let bin = &mut bins
                 [(((coordinate(item) - centers.min[axis]) * scale) as usize).min(SAH_BINS - 1)];
             *bin = (bin.0.union(item.0), bin.1 + 1);
         }
         let cost_and_count = |bins: &[(Aabb, usize)]| {
-            let extents = bins.iter().map(|bin| bin.0).fold(Aabb::NOWHERE, Aabb::union).extents();
+            let extents = bins.iter().map(|bin| bin.0).fold(Aabb::EMPTY, Aabb::union).extents();
             let count = bins.iter().map(|bin| bin.1).sum::<usize>();
             (extents.dot(Vec3A::new(extents.y, extents.z, extents.x)) * count as f32, count)
         };

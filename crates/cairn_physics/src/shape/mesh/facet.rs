@@ -18,13 +18,13 @@ pub(crate) struct Facet<'a> {
 }
 
 /// A triangle of a mesh as a convex solid, in a frame whose +Y is one of its normals.
-pub(crate) struct Flat {
+pub(crate) struct LocalTriangle {
     /// The transform from the triangle's frame to the mesh's.
     pub frame: Placement,
     /// Always a [`Convex::Triangle`].
     pub solid: Convex,
     /// Whether +Y is the only possible contact normal on the triangle's upper side.
-    pub plain: bool,
+    pub is_face_only: bool,
 }
 
 impl Facet<'_> {
@@ -35,7 +35,7 @@ impl Facet<'_> {
     }
 
     /// The triangle's index in the user's list.
-    pub fn name(&self) -> u32 {
+    pub fn source_index(&self) -> u32 {
         with_surface!(self.mesh, surface => surface.source_index(self.index))
     }
 
@@ -53,7 +53,7 @@ impl Facet<'_> {
     }
 
     /// The unit normal that points out of the mesh, if the mesh is closed.
-    pub fn outward(&self) -> Option<Vec3A> {
+    pub fn outward_normal(&self) -> Option<Vec3A> {
         self.mesh.winding.map(|winding| normal_of(self.corners()) * winding)
     }
 
@@ -64,14 +64,14 @@ impl Facet<'_> {
 
     /// A point on the inner side of the triangle: a quarter of the mesh's width behind it if the
     /// mesh is closed, and otherwise the mesh's centre of mass.
-    pub fn behind(&self) -> Vec3A {
+    pub fn point_behind(&self) -> Vec3A {
         let inside = |outward| self.center() - outward * (0.25 * self.mesh.width);
-        self.outward().map_or(self.mesh.mass.center.into(), inside)
+        self.outward_normal().map_or(self.mesh.mass.center.into(), inside)
     }
 
     /// The triangle in a frame at its centroid whose +Y is `up`, one of its two unit normals.
     #[inline]
-    pub fn laid_flat(&self, up: Vec3A) -> Flat {
+    pub fn in_local_frame(&self, up: Vec3A) -> LocalTriangle {
         let [a, b, c] = self.corners();
         let front = (b - a).cross(c - a).dot(up) >= 0.0;
         let along = (b - a).normalize_or(Vec3A::X);
@@ -79,10 +79,10 @@ impl Facet<'_> {
         let flat = if front { [a, b, c] } else { [a, c, b] }.map(|corner| {
             Vec2::new((corner - position).dot(along), (corner - position).dot(across))
         });
-        Flat {
+        LocalTriangle {
             frame: Placement { rotation: Mat3A::from_cols(along, up, across), position },
-            solid: Convex::Triangle(Triangle { flat }),
-            plain: with_surface!(self.mesh, surface => surface.face_only_sides(self.index))
+            solid: Convex::Triangle(Triangle { corners_xz: flat }),
+            is_face_only: with_surface!(self.mesh, surface => surface.face_only_sides(self.index))
                 [usize::from(!front)],
         }
     }
@@ -90,12 +90,14 @@ impl Facet<'_> {
     /// Whether the unit `normal` is a true contact normal of the surface at this triangle, and not
     /// one of an internal edge or vertex.
     #[inline]
-    pub fn admits(&self, normal: Vec3A) -> bool {
-        with_surface!(self.mesh, surface => surface.admits_normal(surface.triangle(self.index), normal))
+    pub fn admits_normal(&self, normal: Vec3A) -> bool {
+        with_surface!(self.mesh, surface => {
+            surface.admits_normal(surface.triangle(self.index), normal)
+        })
     }
 
     /// The edges that no other triangle has, each as a point on it and its outward direction.
-    pub fn rims(&self) -> impl Iterator<Item = (Vec3A, Vec3A)> {
+    pub fn boundary_edges(&self) -> impl Iterator<Item = (Vec3A, Vec3A)> {
         let (indices, corners) = (self.indices(), self.corners());
         let normal = normal_of(corners);
         let edges = (0..3).map(|i| (i, (i + 1) % 3));
@@ -111,7 +113,7 @@ impl Facet<'_> {
     /// Whether the triangle has a vertex on the boundary or on a crease, where it may form a seam
     /// with another collider.
     #[inline]
-    pub fn borders(&self) -> bool {
+    pub fn has_sharp_vertex(&self) -> bool {
         with_surface!(self.mesh, surface => {
             surface.face_only_sides(self.index) != [true; 2]
                 && self.indices().iter().any(|&vertex| surface.is_sharp(vertex))

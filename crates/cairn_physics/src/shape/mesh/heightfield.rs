@@ -39,7 +39,7 @@ pub(crate) struct Heightfield {
 
 impl PartialEq for Heightfield {
     fn eq(&self, other: &Self) -> bool {
-        self.changes_from(other) == Some(Aabb::NOWHERE)
+        self.changes_from(other) == Some(Aabb::EMPTY)
     }
 }
 
@@ -124,7 +124,7 @@ impl Heightfield {
         if (self.samples, self.map) != (other.samples, other.map) {
             return None;
         }
-        let (mut changes, pairs) = (Aabb::NOWHERE, self.tiles.iter().zip(&other.tiles).enumerate());
+        let (mut changes, pairs) = (Aabb::EMPTY, self.tiles.iter().zip(&other.tiles).enumerate());
         for (index, (new, old)) in pairs.filter(|(_, (new, old))| !Arc::ptr_eq(new, old)) {
             let [row, column] = first_cell(self.samples, index);
             for (i, j) in (0..new.cells[0]).flat_map(|i| (0..new.cells[1]).map(move |j| (i, j))) {
@@ -141,7 +141,7 @@ impl Heightfield {
     }
 
     pub(super) fn bounds(&self) -> Aabb {
-        (0..self.tiles.len()).map(|index| self.tile_bounds(index)).fold(Aabb::NOWHERE, Aabb::union)
+        (0..self.tiles.len()).map(|index| self.tile_bounds(index)).fold(Aabb::EMPTY, Aabb::union)
     }
 
     /// The approximate mass properties of the surface, with a mass of one for each unit of area.
@@ -180,7 +180,7 @@ impl Heightfield {
                     let (level, quarters, start) =
                         (level - 1, child_squares(square), pending.len());
                     let (mut boxes, ranges) =
-                        (Aabb4::NOWHERE, quarters.map(|it| tile.range(level, it)));
+                        (Aabb4::EMPTY, quarters.map(|it| tile.range(level, it)));
                     for (k, range) in (0..4).filter_map(|k| Some((k, ranges[k]?))) {
                         let first = [0, 1].map(|axis| origin[axis] + (quarters[k][axis] << level));
                         boxes.set(k, self.square_bounds(first, level, range));
@@ -207,8 +207,8 @@ impl Heightfield {
         let [low, high] = [self.unit_point(first, low), self.unit_point(last, high)];
         // The terms are summed in the same order as for a vertex, so that rounding leaves no vertex
         // outside.
-        let terms =
-            [0, 1, 2].map(|axis| Aabb::of([low, high].map(|end| self.map.col(axis) * end[axis])));
+        let terms = [0, 1, 2]
+            .map(|axis| Aabb::from_points([low, high].map(|end| self.map.col(axis) * end[axis])));
         Aabb {
             min: terms[0].min + terms[1].min + terms[2].min,
             max: terms[0].max + terms[1].max + terms[2].max,

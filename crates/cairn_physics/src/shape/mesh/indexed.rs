@@ -37,8 +37,9 @@ impl PartialEq for IndexedMesh {
 impl IndexedMesh {
     /// Builds the tree, and classifies the vertices and triangles.
     pub fn new(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Self {
-        let boxes =
-            |index: usize| Aabb::of(topology.triangles[index].map(|i| vertices[i as usize]));
+        let boxes = |index: usize| {
+            Aabb::from_points(topology.triangles[index].map(|i| vertices[i as usize]))
+        };
         let tree = Bvh4::new(topology.triangles.len(), boxes);
         let bare = Self {
             vertices,

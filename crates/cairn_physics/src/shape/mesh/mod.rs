@@ -12,7 +12,7 @@ mod topology;
 
 use std::sync::Arc;
 
-pub(crate) use facet::{Facet, Flat};
+pub(crate) use facet::{Facet, LocalTriangle};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
 pub(crate) use heightfield::Heightfield;
 use indexed::IndexedMesh;
@@ -104,7 +104,7 @@ impl Mesh {
     /// A mesh from triangles that are already clean. Finds out whether it is closed.
     fn indexed(vertices: Vec<Vec3A>, topology: Arc<Topology>) -> Result<Self, Error> {
         vertices.iter().try_for_each(|&vertex| check_vector("mesh vertex", vertex, MAX_LENGTH))?;
-        let bounds = Aabb::of(vertices.iter().copied());
+        let bounds = Aabb::from_points(vertices.iter().copied());
         let Some((volume, area)) = volume_and_area_if_closed(&vertices, &topology.triangles) else {
             let sheet = MassProperties::of_sheet(&vertices, &topology.triangles);
             return Self::open(
@@ -153,7 +153,7 @@ impl Mesh {
 
     /// The triangles that cleaning kept, each after its index in the user's list.
     pub fn triangles(&self) -> impl Iterator<Item = (u32, [u32; 3])> {
-        self.sample(usize::MAX).map(|facet| (facet.name(), facet.indices()))
+        self.sample(usize::MAX).map(|facet| (facet.source_index(), facet.indices()))
     }
 
     /// Whether the mesh encloses a volume.
@@ -167,7 +167,7 @@ impl Mesh {
         // This unit direction runs along no line of a grid.
         const DIRECTION: Vec3A = Vec3A::new(2.0 / 7.0, 6.0 / 7.0, 3.0 / 7.0);
         let outward =
-            self.cast_ray(point, DIRECTION, f32::MAX).and_then(|(facet, _)| facet.outward());
+            self.cast_ray(point, DIRECTION, f32::MAX).and_then(|(facet, _)| facet.outward_normal());
         outward.is_some_and(|outward| outward.dot(DIRECTION) > 0.0)
     }
 
@@ -226,20 +226,24 @@ impl Mesh {
         mut limit: f32,
     ) -> Option<(Facet<'_>, f32)> {
         let mut first = None;
-        self.search(&SweptAabb::new(Aabb::at(origin), direction), &mut limit, |facet, limit| {
-            // The test is watertight: two triangles compute the same signed volume for their common
-            // edge, but for the sign, so no ray passes between them.
-            let [a, b, c] = facet.corners().map(|corner| corner.as_dvec3() - origin.as_dvec3());
-            let d = direction.as_dvec3();
-            let volumes = DVec3::new(b.cross(c).dot(d), c.cross(a).dot(d), a.cross(b).dot(d));
-            if volumes.min_element() >= 0.0 || volumes.max_element() <= 0.0 {
-                let normal = (b - a).cross(c - a);
-                let distance = (a.dot(normal) / d.dot(normal)) as f32;
-                if (0.0..=*limit).contains(&distance) {
-                    (first, *limit) = (Some((facet, distance)), distance);
+        self.search(
+            &SweptAabb::new(Aabb::from_point(origin), direction),
+            &mut limit,
+            |facet, limit| {
+                // The test is watertight: two triangles compute the same signed volume for their
+                // common edge, but for the sign, so no ray passes between them.
+                let [a, b, c] = facet.corners().map(|corner| corner.as_dvec3() - origin.as_dvec3());
+                let d = direction.as_dvec3();
+                let volumes = DVec3::new(b.cross(c).dot(d), c.cross(a).dot(d), a.cross(b).dot(d));
+                if volumes.min_element() >= 0.0 || volumes.max_element() <= 0.0 {
+                    let normal = (b - a).cross(c - a);
+                    let distance = (a.dot(normal) / d.dot(normal)) as f32;
+                    if (0.0..=*limit).contains(&distance) {
+                        (first, *limit) = (Some((facet, distance)), distance);
+                    }
                 }
-            }
-        });
+            },
+        );
         first
     }
 }

@@ -1,4 +1,7 @@
-//! When colliders start and stop touching.
+//! Contact events: tracks which colliders touch, and reports when they start and stop.
+
+#[cfg(feature = "serialize")]
+pub(super) mod stored;
 
 use rustc_hash::FxHashMap;
 
@@ -10,9 +13,9 @@ use crate::pool::Slot;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ContactEvent {
-    /// Which of the two it was.
+    /// Whether the contact started or ended.
     pub change: ContactChange,
-    /// The colliders, the same in the end as in the start.
+    /// The two colliders. An end event has them in the same order as its start event.
     pub sides: [ContactSide; 2],
 }
 
@@ -37,23 +40,30 @@ pub struct ContactSide {
     pub body_data: u64,
 }
 
-type Key = [ColliderId; 2];
+/// Two colliders, with the lower id first.
+type ColliderPair = [ColliderId; 2];
 
+/// The contact between two colliders.
 #[derive(Clone, Debug)]
 struct Touch {
     sides: [ContactSide; 2],
     /// How many pairs of the two colliders' proxies touch.
     pairs: u32,
+    /// Whether the start event has been published.
     announced: bool,
 }
 
-/// Counts touching proxies by collider, and reports only what differs at the end of a step. A compound
-/// that rolls from one part to the next therefore stays in one contact.
+/// Counts the touching pairs of proxies for each pair of colliders, and reports only what differs
+/// at the end of a step. A compound that rolls from one part to the next therefore stays in one
+/// contact.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TouchTracker {
-    touching: FxHashMap<Slot<Pair>, Key>,
-    by_colliders: FxHashMap<Key, Touch>,
-    changed: Vec<Key>,
+    /// The colliders of each pair of proxies that touches.
+    touching: FxHashMap<Slot<Pair>, ColliderPair>,
+    by_colliders: FxHashMap<ColliderPair, Touch>,
+    /// The pairs of colliders whose count has changed since events were last published.
+    changed: Vec<ColliderPair>,
+    /// The events that were last published.
     pub events: Vec<ContactEvent>,
 }
 
@@ -62,7 +72,8 @@ impl TouchTracker {
         self.touching.contains_key(&pair)
     }
 
-    /// Looks at a pair after the solve. `touches` is told whether it did before.
+    /// Records whether a pair touches after the solve. `touches` is told whether it did before, and
+    /// `sides` is called only if the pair starts to touch.
     pub fn observe(
         &mut self,
         pair: Slot<Pair>,
@@ -85,6 +96,7 @@ impl TouchTracker {
         }
     }
 
+    /// Records that a pair no longer touches, if it did.
     pub fn release(&mut self, pair: Slot<Pair>) {
         if let Some(key) = self.touching.remove(&pair) {
             self.by_colliders.entry(key).and_modify(|touch| touch.pairs -= 1);
@@ -92,12 +104,13 @@ impl TouchTracker {
         }
     }
 
+    /// Every side that is kept, in current contacts and in published events.
     pub fn sides_mut(&mut self) -> impl Iterator<Item = &mut ContactSide> {
         let of_events = self.events.iter_mut().flat_map(|event| &mut event.sides);
         self.by_colliders.values_mut().flat_map(|touch| &mut touch.sides).chain(of_events)
     }
 
-    /// Replaces `events` with those since the last call.
+    /// Replaces `events` with the starts and ends since the last call.
     pub fn publish(&mut self) {
         self.events.clear();
         for key in self.changed.drain(..) {
@@ -111,52 +124,5 @@ impl TouchTracker {
                 self.by_colliders.remove(&key);
             }
         }
-    }
-}
-
-/// [`Touches`] as they are stored.
-#[cfg(feature = "serialize")]
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct TouchesV1 {
-    touching: Vec<(Slot<Pair>, Key)>,
-    /// With the user data of each collider and body, and whether the start was reported.
-    contacts: Vec<(Key, [[u64; 2]; 2], bool)>,
-    changed: Vec<Key>,
-}
-
-#[cfg(feature = "serialize")]
-impl TouchTracker {
-    pub fn store(&self) -> TouchesV1 {
-        let data = |touch: &Touch| touch.sides.map(|side| [side.collider_data, side.body_data]);
-        let mut stored = TouchesV1 {
-            touching: self.touching.iter().map(|(&pair, &key)| (pair, key)).collect(),
-            contacts: self
-                .by_colliders
-                .iter()
-                .map(|(&key, touch)| (key, data(touch), touch.announced))
-                .collect(),
-            changed: self.changed.clone(),
-        };
-        stored.touching.sort_by_key(|(pair, _)| pair.index());
-        stored.contacts.sort_unstable();
-        stored
-    }
-
-    pub fn load(TouchesV1 { touching, contacts, changed }: TouchesV1) -> Option<Self> {
-        let touch = |(key, data, announced): (Key, [[u64; 2]; 2], bool)| {
-            let sides = [0, 1].map(|i| ContactSide {
-                collider: key[i],
-                collider_data: data[i][0],
-                body_data: data[i][1],
-            });
-            (key, Touch { sides, pairs: 0, announced })
-        };
-        let (touching, by_colliders) =
-            (touching.into_iter().collect(), contacts.into_iter().map(touch).collect());
-        let mut touches = Self { touching, by_colliders, changed, events: Vec::new() };
-        for key in touches.touching.values() {
-            touches.by_colliders.get_mut(key)?.pairs += 1;
-        }
-        Some(touches)
     }
 }

@@ -1,0 +1,84 @@
+//! The midphase of queries: breaks a part into the convex solids that a query may touch.
+
+use glam::Vec3A;
+
+use crate::collision::geometry::ConvexQuery;
+use crate::math::{Placement, Pose, SweptAabb, TreeQuery};
+use crate::shape::{Convex, Facet, Geometry, LocalTriangle};
+
+/// The geometry of one part, with its pose in the world.
+pub(crate) type Solid<'a> = (&'a Geometry, &'a Pose);
+
+/// One convex solid of a part: the part itself, or a triangle of a mesh.
+pub(in crate::collision) struct Element<'a> {
+    pub solid: &'a Convex,
+    /// The transform from the element's frame to the part's.
+    pub frame: Placement,
+    /// The triangle, if the part is a mesh.
+    pub facet: Option<Facet<'a>>,
+}
+
+/// Visits the triangles of a mesh whose boxes cost at most `limit`, each with its +Y towards
+/// `viewpoint`. A convex part is visited whatever it costs.
+#[inline]
+pub(in crate::collision) fn visit_elements(
+    geometry: &Geometry,
+    tree_query: &impl TreeQuery,
+    viewpoint: Vec3A,
+    limit: &mut f32,
+    mut visit: impl FnMut(&Element, &mut f32),
+) {
+    match geometry {
+        Geometry::Convex(solid) => {
+            visit(&Element { solid, frame: Placement::IDENTITY, facet: None }, limit)
+        }
+        Geometry::Mesh(mesh) => mesh.search(tree_query, limit, |facet, limit| {
+            let LocalTriangle { frame, solid, .. } =
+                facet.in_local_frame(facet.normal_towards(viewpoint));
+            visit(&Element { solid: &solid, frame, facet: Some(facet) }, limit);
+        }),
+    }
+}
+
+/// Visits the pairs of elements that may come within `margin` while the second part moves along
+/// `direction` by up to `limit`. Each visit gets the pair's query, the element of the first part,
+/// the direction in that element's frame, and the limit, which it may lower.
+#[inline]
+pub(super) fn visit_element_pairs(
+    [first, second]: [Solid; 2],
+    direction: Vec3A,
+    margin: f32,
+    limit: &mut f32,
+    mut visit: impl FnMut(ConvexQuery, &Element, Vec3A, &mut f32),
+) {
+    let (placement, path) =
+        (Placement::between(first.1, second.1), first.1.rotation.conjugate() * direction);
+    let size = first.0.width().min(second.0.width()).min(1.0);
+    let mut against_first = |inner: &Element, limit: &mut f32| {
+        let placement = placement * inner.frame;
+        let swept = SweptAabb::new(inner.solid.bounds(&placement).grown(margin), path);
+        visit_elements(first.0, &swept, placement.position, limit, |outer, limit| {
+            let placement = outer.frame.inverse_mul(&placement);
+            let query = ConvexQuery {
+                first: outer.solid,
+                second: inner.solid,
+                placement,
+                size,
+                range: f32::INFINITY,
+            };
+            visit(query, outer, outer.frame.inverse_rotate(path), limit);
+        });
+    };
+    match second.0 {
+        Geometry::Convex(solid) => {
+            against_first(&Element { solid, frame: Placement::IDENTITY, facet: None }, limit)
+        }
+        Geometry::Mesh(_) => {
+            let back = SweptAabb::new(
+                first.0.bounds_at(&placement.inverse()).grown(margin),
+                placement.inverse_rotate(-path),
+            );
+            visit_elements(second.0, &back, Vec3A::ZERO, limit, against_first);
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! Speculative contacts: the instant within the coming step at which two convex solids are
+//! examined.
+//!
+//! A contact is a plane that the solver keeps the second solid from crossing. For a slow pair the
+//! plane that separates them now will do. A fast pair might cross that plane and still miss, or hit
+//! somewhere else, so it is swept, and gets the plane of its impact or none at all.
+
+use glam::Vec3A;
+
+use super::geometry::{ContactPoint, ContactPoints, ConvexQuery, Separation, Sweep};
+use super::proxy::MAX_DEVIATION;
+use super::{Prediction, Proxy};
+use crate::math::{Placement, max, min};
+
+/// A pair that moves by more than this fraction of its size in a step is swept. A slower ball that
+/// passes an edge crosses that edge's plane by at most the square of this fraction.
+const MAX_UNSWEPT_MOTION: f32 = 0.05;
+
+/// The tolerance of a sweep, as a fraction of the pair's size.
+const SWEEP_TOLERANCE: f32 = 0.002;
+
+/// The most steps of conservative advancement that are spent on showing that a rotating pair
+/// misses.
+const MAX_ADVANCEMENT_STEPS: usize = 48;
+
+/// The relative motion of two proxies over the coming step.
+pub(super) struct PairMotion<'a> {
+    pub proxies: [&'a Proxy; 2],
+    prediction: Prediction,
+    /// The width of the thinner proxy.
+    pub size: f32,
+    /// The transform from the second proxy's frame to the first's.
+    pub placement: Placement,
+    /// How far the second proxy moves relative to the first, in the first's frame.
+    pub path: Vec3A,
+    /// The most that rotation brings the surfaces nearer, in metres.
+    angular_motion: f32,
+    /// The sum of the proxies' skins, which is the gap at which they touch.
+    pub skin: f32,
+    /// The gap within which the proxies get contact points even without moving along `path`.
+    pub base_range: f32,
+}
+
+/// Two solids at the instant of the step at which their contact points are found.
+#[derive(Clone, Copy)]
+pub(super) struct ContactInstant<'a> {
+    /// The solids as they lie at that instant.
+    pub query: ConvexQuery<'a>,
+    /// The solids' separating axis at that instant.
+    pub separation: Separation,
+    /// How far the second solid has moved since the start of the step.
+    pub shift: Vec3A,
+    /// How far the second solid has yet to move in the step.
+    pub remaining_path: Vec3A,
+    /// If rotation matters, the fraction of the step at which the rotating solids meet.
+    pub rotating_toi: Option<f32>,
+}
+
+impl ContactInstant<'_> {
+    /// Whether the plane of `other` would cause a ghost collision: the rest of the path stays clear
+    /// of the solids' own separating plane, but would run into that one.
+    pub fn is_ghost_plane(&self, other: &Separation) -> bool {
+        let closing = |plane: &Separation| max(0.0, -self.remaining_path.dot(plane.normal));
+        self.separation.gap > closing(&self.separation)
+            && closing(other) > max(0.0, other.gap) + SWEEP_TOLERANCE * self.query.size
+    }
+}
+
+/// Contact points with one normal, in the frame of the first proxy.
+#[derive(Clone, Debug)]
+pub(super) struct Patch {
+    pub normal: Vec3A,
+    pub points: ContactPoints,
+}
+
+impl Patch {
+    pub fn least_gap(&self) -> f32 {
+        self.points.iter().fold(f32::MAX, |least, point| min(point.gap, least))
+    }
+}
+
+/// The result of conservative advancement on a rotating pair.
+enum Advancement {
+    Misses,
+    /// The solids touch at this fraction of the step.
+    MeetsAt(f32),
+    /// The advancement ran out of steps.
+    Unknown,
+}
+
+impl<'a> PairMotion<'a> {
+    /// The relative motion of two proxies at their present velocities, in a frame that does not
+    /// rotate with the first.
+    #[inline]
+    pub fn new(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
+        let (size, skin) = (min(a.size, b.size), a.skin + b.skin);
+        let angular_motion = a.angular_motion(prediction) + b.angular_motion(prediction);
+        Self {
+            proxies,
+            prediction,
+            size,
+            placement: Placement::between(&a.pose, &b.pose),
+            path: a.pose.rotation.conjugate()
+                * (b.velocity.linear - a.velocity.linear)
+                * prediction.dt,
+            angular_motion,
+            skin,
+            base_range: prediction.margin(size) + angular_motion + skin,
+        }
+    }
+
+    /// The motion of a pair with a mesh, whose cost grows with the range. A body that rides in a
+    /// rotating drum hardly moves relative to it, so the motion is taken in the rotating frame of
+    /// the first proxy if that leaves less angular motion.
+    pub fn with_mesh(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
+        let mut motion = Self::new(proxies, prediction);
+        let carried = a.velocity.at(b.center - a.center);
+        let (path, turn) = (
+            (b.velocity.linear - carried) * prediction.dt,
+            a.velocity.angular.length() * prediction.dt,
+        );
+        let bend = 0.5 * turn * (motion.path.length() + path.length());
+        let mut angular_motion =
+            b.velocity.angular.distance(a.velocity.angular) * prediction.dt * b.max_extent + bend;
+        if angular_motion < motion.angular_motion {
+            motion.path = a.pose.rotation.conjugate() * path;
+        }
+        angular_motion = min(angular_motion, motion.angular_motion);
+        // Without a cap, each triangle of one mesh would be near each of the other. CCD subdivides
+        // a step that exceeds it.
+        if b.is_mesh() {
+            angular_motion = min(angular_motion, MAX_DEVIATION * b.size);
+        }
+        Self {
+            angular_motion,
+            base_range: motion.base_range + angular_motion - motion.angular_motion,
+            ..motion
+        }
+    }
+
+    /// This motion with the second proxy moved away by `retreat`, and a range that allows for that.
+    pub fn retracted(&self, retreat: Vec3A) -> Self {
+        let base_range = self.base_range + retreat.length();
+        Self { placement: self.placement.translated(retreat), base_range, ..*self }
+    }
+
+    /// The gap beyond which nothing can touch in this step.
+    #[inline]
+    pub fn range(&self) -> f32 {
+        self.base_range + self.path.length()
+    }
+
+    /// The most that the surfaces move relative to each other in the step.
+    #[inline]
+    pub fn max_motion(&self) -> f32 {
+        self.path.length() + self.angular_motion
+    }
+
+    /// The instant at which to examine two solids whose separation is `now`, or `None` if they pass
+    /// each other by.
+    ///
+    /// The solids lie at `frames` in their proxies, and `path` is in the frame of the first solid.
+    #[inline]
+    pub fn find_instant<'q>(
+        &self,
+        query: ConvexQuery<'q>,
+        now: Separation,
+        path: Vec3A,
+        frames: [&Placement; 2],
+    ) -> Option<ContactInstant<'q>> {
+        let here = ContactInstant {
+            query,
+            separation: now,
+            shift: Vec3A::ZERO,
+            remaining_path: path,
+            rotating_toi: None,
+        };
+        let (clearance, closing) = (now.gap - self.skin, -now.normal.dot(path));
+        let (tolerance, fast) = (SWEEP_TOLERANCE * self.size, MAX_UNSWEPT_MOTION * self.size);
+        // A pair that would get a plane only because of its path is swept until it has reached that
+        // plane.
+        let ahead = if clearance > self.base_range { self.base_range } else { 0.0 };
+        let may_touch = clearance < closing + ahead
+            || (clearance < closing + self.angular_motion && self.angular_motion > fast);
+        if !self.prediction.swept
+            || clearance <= tolerance
+            || !may_touch
+            || self.max_motion() <= fast
+        {
+            return Some(here);
+        }
+        let duration = 1.0 + ahead / max(closing, self.base_range);
+        let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
+        let spin_matters = self.angular_motion > if impact.is_ok() { fast } else { tolerance };
+        // Following the rotation would be slow over the triangles of a rotating mesh, so those keep
+        // the planes that they have now.
+        let [a, b] = self.proxies;
+        let follows_spin = spin_matters
+            && !b.is_mesh()
+            && !(a.is_mesh() && a.spin_speed > b.spin_speed && a.is_barrier_to(b));
+        let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.prediction.envelope);
+        let rotating_toi = match follows_spin.then(|| self.advance_rotating(query, now, frames)) {
+            // The path leaves gravity out, so a surface that it skims may yet have to support the
+            // solid.
+            Some(Advancement::Misses) if !skims => return None,
+            Some(Advancement::MeetsAt(time)) => Some(time),
+            _ => None,
+        };
+        let after = |(time, separation): (f32, Separation)| {
+            let shift = path * time;
+            ContactInstant {
+                query: query.moved(shift),
+                separation,
+                shift,
+                remaining_path: path - shift,
+                rotating_toi,
+            }
+        };
+        match impact {
+            Ok(impact) => Some(after(impact)),
+            Err(pass) if skims && rotating_toi.is_none() => Some(after(pass)),
+            Err(_) => spin_matters.then_some(ContactInstant { rotating_toi, ..here }),
+        }
+    }
+
+    /// Finds when two rotating solids touch, by conservative advancement: no gap closes faster than
+    /// the linear and the angular motion together.
+    fn advance_rotating(
+        &self,
+        query: ConvexQuery,
+        mut separation: Separation,
+        frames: [&Placement; 2],
+    ) -> Advancement {
+        let [a, b] = self.proxies;
+        let path = (b.velocity.linear - a.velocity.linear) * self.prediction.dt;
+        let angular_motion = (a.spin_speed + b.spin_speed) * self.prediction.dt;
+        let mut time = 0.0;
+        for step in 0..MAX_ADVANCEMENT_STEPS {
+            let [first, second] = [a, b].map(|proxy| proxy.pose_after(time * self.prediction.dt));
+            if step > 0 {
+                let placement =
+                    frames[0].inverse_mul(&(Placement::between(&first, &second) * *frames[1]));
+                separation = ConvexQuery { placement, ..query }.separation(separation.normal);
+            }
+            let clearance = separation.gap - self.skin;
+            let closing = angular_motion
+                - (first.rotation * (frames[0].rotation * separation.normal)).dot(path);
+            if clearance <= SWEEP_TOLERANCE * self.size {
+                return Advancement::MeetsAt(time);
+            }
+            if closing * (1.0 - time) < clearance {
+                return Advancement::Misses;
+            }
+            time += clearance / closing;
+        }
+        Advancement::Unknown
+    }
+
+    /// The instant at which two convex proxies have moved and rotated for the fraction `time` of
+    /// the step.
+    pub fn instant_at<'q>(&self, time: f32, instant: &ContactInstant<'q>) -> ContactInstant<'q> {
+        let [first, second] = self.proxies.map(|proxy| proxy.pose_after(time * self.prediction.dt));
+        let query = ConvexQuery { placement: Placement::between(&first, &second), ..instant.query };
+        let back = first.rotation.conjugate() * self.proxies[0].pose.rotation;
+        let (separation, remaining_path) =
+            (query.separation(instant.separation.normal), back * self.path * (1.0 - time));
+        ContactInstant {
+            query,
+            separation,
+            shift: Vec3A::ZERO,
+            remaining_path,
+            rotating_toi: Some(time),
+        }
+    }
+
+    /// Takes a patch that was found at the fraction `time` of the step back to the step's start.
+    /// The patch keeps the normal and the arms that it will have at `time`, and gets gaps that
+    /// close by then.
+    ///
+    /// Returns how far the second proxy moves until then, which the arms of the first body need.
+    pub fn rewind_rotating(&self, time: f32, patch: &mut Patch) -> Vec3A {
+        let ([a, b], seconds) = (self.proxies, time * self.prediction.dt);
+        let (later, back) = (a.pose_after(seconds), a.pose.rotation.conjugate());
+        let centers = [a, b].map(|proxy| proxy.center + proxy.velocity.linear * seconds);
+        let (normal, before) = (later.rotation * patch.normal, patch.least_gap());
+        for point in &mut patch.points {
+            let arms =
+                centers.map(|center| later.position - center + later.rotation * point.position);
+            let closing = (a.velocity.at(arms[0]) - b.velocity.at(arms[1])).dot(normal);
+            point.position = back * (b.center - a.pose.position + arms[1]);
+            point.gap += max(0.0, closing) * seconds - self.skin;
+        }
+        patch.normal = back * normal;
+        self.path * time + patch.normal * (patch.least_gap() + self.skin - before)
+    }
+
+    /// The largest gap at this instant that may still close within the step.
+    #[inline]
+    pub fn max_gap(&self, instant: &ContactInstant) -> f32 {
+        self.base_range + max(0.0, -instant.remaining_path.dot(instant.separation.normal))
+    }
+
+    /// Takes a point that was found at this instant back to the start of the step, and subtracts
+    /// the skin from its gap.
+    #[inline]
+    pub fn rewind(&self, instant: &ContactInstant, point: ContactPoint) -> ContactPoint {
+        let closed = max(0.0, -instant.shift.dot(instant.separation.normal));
+        ContactPoint {
+            position: point.position - instant.shift,
+            gap: point.gap + closed - self.skin,
+        }
+    }
+}
