@@ -1,7 +1,9 @@
-//! Which islands must take a step in two halves, each with contacts of its own.
+//! Step subdivision: decides which islands must take a step in two halves, each with contacts of
+//! its own.
 //!
-//! Contacts are found along the paths that bodies are on when a step begins, and are planes for all of it. A blow
-//! that sends a body far off its path, or deep into another, makes them wrong.
+//! Contacts are found along the paths that bodies are on when a step begins, and are planes for the
+//! whole step. An impact that sends a body far off its path, or deep into another, makes them
+//! wrong.
 
 use glam::Vec3A;
 
@@ -11,64 +13,78 @@ use super::work;
 use crate::Settings;
 use crate::graph::Island;
 
-/// An island is divided if a body ends this many sizes off its path, or an error grows to this many sizes.
-const MAX_DETOUR: f32 = 1.0;
+/// A step is subdivided if a body ends this many sizes off its path.
+const MAX_DEVIATION: f32 = 1.0;
+
+/// The step of an island without joints is subdivided if an overlap grows to this many sizes.
 const MAX_ERROR: f32 = 0.25;
+
+/// The step of an island with joints is subdivided if an error grows to this many sizes.
 const MAX_JOINTED_ERROR: f32 = 0.5;
 
-/// Neither is the fault of the step unless a body has gone this many sizes in it.
+/// A step is not to blame for a deviation or an error unless a body has gone this many sizes in it.
 pub(super) const MIN_TRAVEL: f32 = 0.25;
 
-/// The most times that a step is halved, and the most that its parts may cost, in caps on a step's work.
+/// The most times that a step is halved.
 const MAX_HALVINGS: u32 = 7;
+
+/// The most work that a step's intervals may take, in multiples of the cap on refinement.
 const MAX_WORK: f32 = 0.5;
 
-/// The same where a body would cross something. Only the parts around that moment are so short.
-const MAX_FURTHER_HALVINGS: u32 = 14;
-const MAX_FURTHER_WORK: f32 = 2.0;
+/// The most times that a step is halved where a body would tunnel. Only the intervals around the
+/// time of impact are so short.
+const MAX_CCD_HALVINGS: u32 = 14;
 
-/// Whether an island's step may be halved once more.
+/// The most work that a step's intervals may take where a body would tunnel, in multiples of the
+/// cap on refinement.
+const MAX_CCD_WORK: f32 = 2.0;
+
+/// Whether an island's step, which has been halved this many times, may be halved once more.
 pub(crate) fn may_halve(island: &Island, halvings: u32, settings: &Settings) -> bool {
-    let price = (2 << halvings) as f32 * work::of_base_step(island) as f32;
-    halvings < MAX_HALVINGS && price <= MAX_WORK * settings.refinement_work as f32
+    let cost = (2 << halvings) as f32 * work::of_base_step(island) as f32;
+    halvings < MAX_HALVINGS && cost <= MAX_WORK * settings.refinement_work as f32
 }
 
-/// Whether it may be halved all the same, because a body would cross something. It has tried this many `parts`.
+/// Whether a step may be halved beyond [`may_halve`], because a body would tunnel. The island has
+/// tried this many `intervals` so far.
 pub(crate) fn may_halve_further(
     island: &Island,
     halvings: u32,
-    parts: u32,
+    intervals: u32,
     settings: &Settings,
 ) -> bool {
-    let price = (parts + 2) as f32 * (work::of_base_step(island) + work::OF_PART) as f32;
-    halvings < MAX_FURTHER_HALVINGS && price <= MAX_FURTHER_WORK * settings.refinement_work as f32
+    let cost = (intervals + 2) as f32 * (work::of_base_step(island) + work::OF_PART) as f32;
+    halvings < MAX_CCD_HALVINGS && cost <= MAX_CCD_WORK * settings.refinement_work as f32
 }
 
 impl Batch {
-    /// For the island with this index, once its step has been taken.
+    /// Whether the island with this index must take its step again in halves, once it has taken the
+    /// whole.
     pub fn must_divide(&self, input: &SolverInput, index: usize) -> bool {
         let island = &input.graph.islands[self.islands[index]];
         if island.contact_count() == 0 || !may_halve(island, input.halvings, input.settings) {
             return false;
         }
         let state = &self.bodies.state;
-        let detour = |row: usize| {
+        let deviation = |row: usize| {
             let (body, motion) = (&state.rows[row], state.motions[row]);
             let fall = body.gained(self.substep.count).linear.length() * input.dt;
-            let shift = off_path(motion.linear, body.start.linear * input.dt).length() - fall;
-            let turn = off_path(motion.angular, body.start.angular * input.dt);
+            let shift =
+                offset_from_path(motion.linear, body.start.linear * input.dt).length() - fall;
+            let turn = offset_from_path(motion.angular, body.start.angular * input.dt);
             (shift + input.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
         };
         input.has_crushed(
             island,
             self.errors[index].get(),
             if island.has_joints() { MAX_JOINTED_ERROR } else { MAX_ERROR },
-        ) || self.layout.rows_of(index).any(|row| detour(row) > MAX_DETOUR)
+        ) || self.layout.rows_of(index).any(|row| deviation(row) > MAX_DEVIATION)
     }
 }
 
-/// To `end` from the nearest point of a path from the origin. To stop short is no detour.
-fn off_path(end: Vec3A, path: Vec3A) -> Vec3A {
+/// The vector to `end` from the nearest point of the segment from the origin to `path`. A body that
+/// stops short has not left its path.
+fn offset_from_path(end: Vec3A, path: Vec3A) -> Vec3A {
     let along = end.dot(path) / path.length_squared();
     end - path * if along > 0.0 { along.min(1.0) } else { 0.0 }
 }

@@ -1,75 +1,84 @@
-//! Whether an island has gained energy that nothing gave it.
+//! Checks an island's passivity: whether it has gained energy that nothing gave it.
 //!
-//! Springs give back some of what they took, and the error of the substeps goes both ways. So each island keeps
-//! a running sum of its links' work, and has gained once that is past what is slight.
+//! Springs give back some of what they took, and the error of the substeps goes both ways. So each
+//! island keeps a running sum of its constraints' work, and has gained energy once that sum is past
+//! the negligible energy of its [`Balance`].
 
 use super::batch::Batch;
 use super::bodies::Balance;
 use super::model::SolverInput;
 use crate::tuning::{GIVING_WAY, LARGE_ERROR};
 
-/// In amounts that are slight: the most that the sum may be, the most that may be given back, and the least
-/// work in a step that counts as a gain.
-const MAX_SURPLUS: f32 = 1.0;
-const MAX_REFUND: f32 = 20.0;
+/// The most that the running sum may be, in multiples of the negligible energy.
+const MAX_WORK_SUM: f32 = 1.0;
+
+/// The most absorbed energy that constraints may give back, in multiples of the negligible energy.
+const MAX_RETURNED_WORK: f32 = 20.0;
+
+/// The least work in a step that counts as a gain, in multiples of the negligible energy.
 const MIN_GAIN: f32 = 0.02;
 
-/// The share of its kinetic energy that an island gains in a step in which it bursts.
-const BURST: f32 = 0.05;
+/// An island has blown up if it gains this share of its kinetic energy in a step.
+const BLOW_UP_SHARE: f32 = 0.05;
 
-/// What is left of the sum after a step.
-const DECAY: f32 = 0.999;
+/// The share of the running sum that is left after a step.
+const WORK_SUM_DECAY: f32 = 0.999;
 
 /// What a step has done to an island's energy.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Account {
+pub(super) struct EnergyCheck {
     pub balance: Balance,
-    /// The running sum with this step in it, in joules.
-    pub surplus: f32,
-    pub has_gained: bool,
+    /// The running sum of the constraints' work, with this step in it, in joules.
+    pub constraint_work: f32,
+    /// Whether the island has gained energy that nothing gave it.
+    pub has_gained_energy: bool,
 }
 
-impl Account {
-    /// Whether it has gained so much that its bodies are in the wrong places too.
-    pub fn has_burst(&self) -> bool {
+impl EnergyCheck {
+    /// Whether the island has gained so much energy that its bodies are in the wrong places too.
+    pub fn has_blown_up(&self) -> bool {
         let Balance { work, kinetic, slight, .. } = self.balance;
-        self.has_diverged() || self.has_gained && work > (BURST * kinetic).max(MAX_REFUND * slight)
+        self.has_diverged()
+            || self.has_gained_energy
+                && work > (BLOW_UP_SHARE * kinetic).max(MAX_RETURNED_WORK * slight)
     }
 
-    /// Whether its result is no number at all.
+    /// Whether the step's result is not finite.
     pub fn has_diverged(&self) -> bool {
         !self.balance.work.is_finite()
     }
 }
 
 impl Batch {
-    /// For the island with this index, once its step has been taken.
-    pub fn account(&self, input: &SolverInput, index: usize) -> Account {
+    /// Checks the island with this index, once its step has been taken.
+    pub fn check_energy(&self, input: &SolverInput, index: usize) -> EnergyCheck {
         let island = &input.graph.islands[self.islands[index]];
         if island.links.is_empty() || input.settings.paper.is_some() {
-            return Account::default();
+            return EnergyCheck::default();
         }
         let mut balance =
             self.bodies.balance(self.layout.rows_of(index), input.bodies, &self.substep);
-        // What lifts a sound mechanism is the error of its own steps, and no bad spawn.
+        // A mechanism with small errors is lifted by the error of its own steps, not by a bad
+        // spawn, so that lift counts as work.
         if island.contact_count() == 0 && self.errors[index].get() < LARGE_ERROR {
             balance.work = balance.work_with_lift;
         }
         let Balance { work, slight, .. } = balance;
-        let surplus = DECAY * island.history.constraint_work.max(-MAX_REFUND * slight) + work;
-        let has_gained =
-            !work.is_finite() || (surplus > MAX_SURPLUS * slight && work > MIN_GAIN * slight);
+        let constraint_work =
+            WORK_SUM_DECAY * island.history.constraint_work.max(-MAX_RETURNED_WORK * slight) + work;
+        let has_gained_energy = !work.is_finite()
+            || (constraint_work > MAX_WORK_SUM * slight && work > MIN_GAIN * slight);
         let frame = self.bodies.state.rows[self.layout.rows_of(index).start].frame;
-        // What has come apart is not let off because it has a motor.
-        let is_sound = work.is_finite() && self.errors[index].get() < GIVING_WAY;
-        match has_gained && is_sound && input.is_powered(island, frame) {
-            true => Account { balance, surplus: 0.0, has_gained: false },
-            // A gain that stands is not held against the steps after it.
-            false => Account {
+        // An island that has come apart is not excused because it has a motor.
+        let is_intact = work.is_finite() && self.errors[index].get() < GIVING_WAY;
+        match has_gained_energy && is_intact && input.is_powered(island, frame) {
+            true => EnergyCheck { balance, constraint_work: 0.0, has_gained_energy: false },
+            // A gain that is kept does not count against the steps after it.
+            false => EnergyCheck {
                 balance,
-                surplus: surplus
-                    .min(island.history.constraint_work.max(2.0 * MAX_SURPLUS * slight)),
-                has_gained,
+                constraint_work: constraint_work
+                    .min(island.history.constraint_work.max(2.0 * MAX_WORK_SUM * slight)),
+                has_gained_energy,
             },
         }
     }

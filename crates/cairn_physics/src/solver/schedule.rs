@@ -1,113 +1,140 @@
-//! Who gets which refinement. The plan is made from counted work alone.
+//! Decides which islands are refined, by which method, and with how much work. The plan is made
+//! from counted work alone, and reads no clock.
 //!
-//! There is one measure: what refinement is worth to an island, over its price. Where lasting harm makes that
-//! one or more the work is *essential*, and is done whatever the budget and whatever other islands need. The
-//! rest is *optional*. Islands take turns at it by that measure, and the less worth it has, the less of the
-//! step's cap may be spent when its turn ends.
+//! There is one measure: the benefit of refinement to an island, over its cost. Where lasting error
+//! makes that ratio one or more, the work is *essential*, and is done whatever the budget and
+//! whatever other islands need. The rest is *optional*. Islands take turns at optional work in
+//! order of that ratio. The lower an island's ratio, the less of the cap on refinement may be spent
+//! when its turn ends.
 
 use super::batch::Batch;
 use super::global::Patterns;
 use super::model::SolverInput;
-use super::need::{Need, Worth};
+use super::need::{Benefit, Need};
 use super::work;
 use crate::graph::Island;
 use crate::pool::Slot;
 use crate::tuning::MAX_CREDIT;
 
-/// The factorisations at which a step by Newton's method is priced, besides one for each substep.
+/// The factorisations expected of a step by Newton's method, besides one for each substep.
 const USUAL_ITERATIONS: u32 = 3;
 
-/// The same where contacts move, and so open and close.
+/// The factorisations expected besides one for each substep, where contacts move and so open and
+/// close.
 const MOVING_ITERATIONS: u32 = 12;
 
-/// The least and the most by which Newton's method may multiply the factorisations at which it was priced.
-const EXCESS: [u32; 2] = [3, 20];
+/// Newton's method is granted at least this many times the factorisations that are expected.
+const MIN_ITERATION_FACTOR: u32 = 3;
 
-/// The least and the most by which refinement multiplies the substeps.
-const SUBSTEP_FACTORS: [u32; 2] = [4, 8];
+/// Newton's method is granted at most this many times the factorisations that are expected.
+const MAX_ITERATION_FACTOR: u32 = 20;
 
-/// The caps on a step's work that Newton's method may spend on a mechanism that gives way.
-const RESCUE: u32 = 8;
+/// The least factor on the substeps of a pile that sinks, and the greatest for joints that sag.
+const SUBSTEP_FACTOR: u32 = 4;
 
-/// A part in which an island is crushed is worth one in this many of the whole step's cap.
-const CRUSH_SHARE: u32 = 16;
+/// The greatest factor on the substeps of a pile that sinks.
+const MAX_SUBSTEP_FACTOR: u32 = 8;
 
-/// Until one in this many of the cap is spent, islands do not compete, and each gets the work that it would alone.
-const UNCONTESTED: u32 = 8;
+/// The work that Newton's method may spend on a failing mechanism, in multiples of the cap.
+const RESCUE_CAP_FACTOR: u32 = 8;
 
-/// The refinement of one island.
+/// A crushed island, in an interval of a subdivided step, is guaranteed the whole step's cap
+/// divided by this.
+const CRUSHED_CAP_DIVISOR: u32 = 16;
+
+/// Until the cap divided by this is spent, islands do not compete, and each gets the work that it
+/// would get alone.
+const UNCONTESTED_CAP_DIVISOR: u32 = 8;
+
+/// The refinement that is planned for one island.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Order {
+pub(super) struct Request {
     pub island: Slot<Island>,
-    /// Its batch, and its index in that.
+    /// The index of the island's batch, and the island's index in that batch.
     pub place: [usize; 2],
+    /// What the base step showed of the island.
     pub need: Need,
-    /// Whether to try shock propagation first, and what to do unless that solves the island.
-    pub propagation: bool,
-    pub remedy: Remedy,
+    /// Whether to try shock propagation first.
+    pub tries_propagation: bool,
+    /// What to do unless propagation solves the island.
+    pub strategy: Strategy,
+    /// Whether the work is done whatever the budget.
     pub essential: bool,
+    /// The highest refinement priority among the island's bodies.
     priority: u8,
     /// The expected work.
-    pub price: u32,
-    /// The work that is done whatever other islands need.
-    due: u32,
-    /// worth/(worth + price).
+    pub cost: u32,
+    /// The work that the island may have whatever other islands need.
+    guaranteed_work: u32,
+    /// benefit/(benefit + cost).
     merit: f32,
 }
 
-/// From the best down.
+/// A way to refine an island. The best comes first.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Remedy {
-    Newton(NewtonOrder),
-    /// The base step with this many times the substeps, for a net that moves, or a dense pile that sinks
-    /// into itself.
+pub(super) enum Strategy {
+    /// Newton's method.
+    Newton(NewtonPlan),
+    /// The base step with this many times the substeps, for a net that moves, or a dense pile that
+    /// sinks into itself.
     Substeps(u32),
     /// The base step on the loads that propagation estimated.
-    Estimate,
+    EstimatedLoads,
 }
 
+/// The size of a step by Newton's method.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct NewtonOrder {
+pub(super) struct NewtonPlan {
+    /// The substeps, each of which is one solve.
     pub substeps: u32,
-    /// The work of one iteration, and the most iterations in the step.
+    /// The work of one iteration.
     pub iteration_work: u32,
+    /// The iterations in the step: first those expected, and then the most that are granted.
     pub iterations: u32,
-    /// The most that the budget has the time for.
-    pub deadline: u32,
+    /// The most iterations that the budget has the time for.
+    pub budget_limit: u32,
 }
 
-impl NewtonOrder {
-    fn price(&self) -> u32 {
+impl NewtonPlan {
+    fn cost(&self) -> u32 {
         self.iteration_work * self.iterations
     }
 }
 
+/// The plan for one step.
 #[derive(Default)]
 pub(super) struct Schedule {
-    pub orders: Vec<Order>,
+    /// The requests that were admitted: the essential ones first, then by priority, then by merit.
+    pub requests: Vec<Request>,
+    /// The sparsity patterns of the candidates for Newton's method.
     pub patterns: Patterns,
 }
 
 impl Schedule {
-    /// Returns the work that the step's budget refused.
+    /// Plans the refinement of these batches, given what the base step showed of each of their
+    /// islands. Returns the work that the step's budget refused.
     pub fn plan(&mut self, input: &SolverInput, batches: &[Batch], needs: &[Vec<Need>]) -> u32 {
-        self.orders.clear();
+        self.requests.clear();
         let refines = input.settings.refinement_work > 0 && input.settings.paper.is_none();
-        for (outer, (batch, needs)) in batches.iter().zip(needs).enumerate().filter(|_| refines) {
-            for (inner, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                let (place, state) = ([outer, inner], &input.graph.islands[island]);
-                // The whole step has tried to mend what is torn.
-                let is_felt = need.is_felt(state)
+        for (batch_index, (batch, needs)) in
+            batches.iter().zip(needs).enumerate().filter(|_| refines)
+        {
+            for (index, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
+                let (place, state) = ([batch_index, index], &input.graph.islands[island]);
+                // The whole step has already tried to close joints that are infeasible.
+                let needs_refinement = need.needs_refinement(state)
                     && !(input.halvings > 0 && state.history.has_infeasible_joints);
-                let order = is_felt
-                    .then(|| self.order(input, (island, place), need, batch.bounced[inner]))
+                let request = needs_refinement
+                    .then(|| {
+                        self.request_for_loads(input, (island, place), need, batch.bounced[index])
+                    })
                     .flatten();
-                self.orders.extend(Self::for_motion(input, (island, place), need, order));
+                self.requests.extend(Self::raise_for_motion(input, (island, place), need, request));
             }
         }
-        self.patterns.forget_unwanted();
-        self.orders.sort_unstable_by(|a, b| {
-            let rank = |order: &Order| (order.essential, order.priority);
+        self.patterns.evict_unused();
+        self.requests.sort_unstable_by(|a, b| {
+            let rank = |request: &Request| (request.essential, request.priority);
             rank(b).cmp(&rank(a)).then(b.merit.total_cmp(&a.merit)).then(a.place.cmp(&b.place))
         });
         let refused = self.admit(input);
@@ -115,189 +142,218 @@ impl Schedule {
         refused
     }
 
-    /// The refinement that an island should get, unless none is worth enough for the cap to allow it.
-    fn order(
+    /// The refinement that would find an island's loads or remove its error, unless no method has
+    /// enough benefit for the cap to allow it.
+    fn request_for_loads(
         &mut self,
         input: &SolverInput,
         (slot, place): (Slot<Island>, [usize; 2]),
         need: Need,
         bounced: bool,
-    ) -> Option<Order> {
+    ) -> Option<Request> {
         let (island, cap) = (&input.graph.islands[slot], input.cap());
         let priority = island.bodies.iter().map(|&body| input.graph.node(body).priority).max()?;
-        let Worth { standing, coming, error, lasting_error, overlap, joint_sag } =
-            need.worth(input, island);
-        let weighted = |worth: f32| (worth * (1.0 + f32::from(priority))) as u32;
-        let (loads, moving) = (standing + coming, (coming + lasting_error).min(cap as f32));
-        let (worth, due) = (
+        let Benefit { resting_loads, moving_loads, error, lasting_error, overlap, joint_sag } =
+            need.benefit(input, island);
+        let weighted = |benefit: f32| (benefit * (1.0 + f32::from(priority))) as u32;
+        let (loads, moving) =
+            (resting_loads + moving_loads, (moving_loads + lasting_error).min(cap as f32));
+        let (benefit, guaranteed_work) = (
             weighted(loads + error.max(lasting_error).max(overlap)) as f32,
-            weighted(standing + moving).max(if need.is_crushed {
-                input.settings.refinement_work / CRUSH_SHARE
+            weighted(resting_loads + moving).max(if need.is_crushed {
+                input.settings.refinement_work / CRUSHED_CAP_DIVISOR
             } else {
                 0
             }),
         );
 
-        // No optional price above this could be within its merit's share of the cap.
-        let optional = cap.min((worth * cap as f32).sqrt() as u32);
-        let mut limit = due.max(optional);
-        // Joints that move are not worth much more than finer substeps, and the sag that those would leave.
-        let (base, [least, most]) = (work::of_base_step(island), SUBSTEP_FACTORS);
+        // No optional cost above this could be within its merit's share of the cap.
+        let optional = cap.min((benefit * cap as f32).sqrt() as u32);
+        let mut limit = guaranteed_work.max(optional);
+        // Joints that move justify little more than finer substeps, and the sag that those would
+        // leave.
+        let base = work::of_base_step(island);
         if let Some(sag) = joint_sag {
-            let finer = (least * base).saturating_add(weighted(sag) / (least * least));
-            limit = limit.min(finer.max(cap / 2).max(weighted(standing)));
+            let finer = (SUBSTEP_FACTOR * base)
+                .saturating_add(weighted(sag) / (SUBSTEP_FACTOR * SUBSTEP_FACTOR));
+            limit = limit.min(finer.max(cap / 2).max(weighted(resting_loads)));
         }
-        let newton = self.newton(input, slot, &need, bounced, limit);
-        // Propagation may fail, so it is tried only on a pile that Newton's method would take long over.
+        let newton = self.plan_newton(input, slot, &need, bounced, limit);
+        // Propagation may fail, so it is tried only on a pile that Newton's method would take long
+        // over.
         let is_pile = island.joint_count() < island.contact_count();
-        // Where it has failed, trying again would eat the credit that Newton's method waits for.
-        let may_do =
+        // Where propagation has failed, trying again would use up the credit that Newton's method
+        // waits for.
+        let may_propagate =
             is_pile && (!island.history.propagation_failed || island.history.credit == MAX_CREDIT);
-        let propagation = Some(work::of_propagation(island)).filter(|&price| {
-            may_do && price <= weighted(loads) && newton.is_none_or(|newton| newton.price() > cap)
+        let propagation = Some(work::of_propagation(island)).filter(|&cost| {
+            may_propagate
+                && cost <= weighted(loads)
+                && newton.is_none_or(|newton| newton.cost() > cap)
         });
-        // A pile's springs may only be stiffened by far, or it would bob between the two. Joints gain from any.
+        // A pile's springs are stiffened by a large factor or not at all, or the pile would bob
+        // between the two stiffnesses. Joints gain from any factor.
         let factor = match joint_sag {
-            Some(_) => Some((weighted(coming + error).min(cap / 2) / base).min(least))
-                .filter(|&factor| factor > 1),
-            None => {
-                Some((weighted(lasting_error).max(weighted(overlap).min(cap / 2)) / base).min(most))
-                    .filter(|&factor| factor >= least)
+            Some(_) => {
+                Some((weighted(moving_loads + error).min(cap / 2) / base).min(SUBSTEP_FACTOR))
+                    .filter(|&factor| factor > 1)
             }
+            None => Some(
+                (weighted(lasting_error).max(weighted(overlap).min(cap / 2)) / base)
+                    .min(MAX_SUBSTEP_FACTOR),
+            )
+            .filter(|&factor| factor >= SUBSTEP_FACTOR),
         }
         .or(need.has_stale_loads.then_some(1));
-        let (remedy, price) = match (newton, factor) {
-            (Some(newton), _) => (Remedy::Newton(newton), newton.price()),
-            (None, Some(factor)) => (Remedy::Substeps(factor), factor * base),
-            (None, None) => (Remedy::Estimate, propagation?),
+        let (strategy, cost) = match (newton, factor) {
+            (Some(newton), _) => (Strategy::Newton(newton), newton.cost()),
+            (None, Some(factor)) => (Strategy::Substeps(factor), factor * base),
+            (None, None) => (Strategy::EstimatedLoads, propagation?),
         };
-        let price = propagation.unwrap_or(price);
-        Some(Order {
+        let cost = propagation.unwrap_or(cost);
+        Some(Request {
             island: slot,
             place,
             need,
-            propagation: propagation.is_some(),
-            remedy,
-            essential: price <= due || need.has_stale_loads,
+            tries_propagation: propagation.is_some(),
+            strategy,
+            essential: cost <= guaranteed_work || need.has_stale_loads,
             priority,
-            price,
-            due,
-            merit: worth / (worth + price as f32),
+            cost,
+            guaranteed_work,
+            merit: benefit / (benefit + cost as f32),
         })
     }
 
-    /// Makes an order essential, and fine enough, if the base step could not follow an island's motion or gave
-    /// it energy. No later step would mend that.
-    fn for_motion(
+    /// Makes a request essential, and fine enough, if the base step could not follow an island's
+    /// motion or gave it energy. No later step would mend that.
+    fn raise_for_motion(
         input: &SolverInput,
         (slot, place): (Slot<Island>, [usize; 2]),
         need: Need,
-        order: Option<Order>,
-    ) -> Option<Order> {
-        if need.resolution.suffices() {
-            return order;
+        request: Option<Request>,
+    ) -> Option<Request> {
+        if need.demand.is_met_by_base_step() {
+            return request;
         }
         let base = work::of_base_step(&input.graph.islands[slot]);
-        let finer = |factor: u32| (Remedy::Substeps(factor), factor * base);
-        let (remedy, price) = match order.map(|order| (order.remedy, order.essential)) {
-            Some((Remedy::Newton(newton), _)) => {
-                let substeps = newton.substeps * need.resolution.factor_for_spin;
-                let newton = NewtonOrder {
+        let finer = |factor: u32| (Strategy::Substeps(factor), factor * base);
+        let (strategy, cost) = match request.map(|request| (request.strategy, request.essential)) {
+            Some((Strategy::Newton(newton), _)) => {
+                let substeps = newton.substeps * need.demand.factor_for_spin;
+                let newton = NewtonPlan {
                     substeps,
                     iterations: newton.iterations + substeps - newton.substeps,
                     ..newton
                 };
-                (Remedy::Newton(newton), newton.price())
+                (Strategy::Newton(newton), newton.cost())
             }
-            Some((Remedy::Substeps(factor), true)) => finer(factor.max(need.resolution.factor)),
-            _ => finer(need.resolution.factor),
+            Some((Strategy::Substeps(factor), true)) => finer(factor.max(need.demand.factor)),
+            _ => finer(need.demand.factor),
         };
-        let (priority, merit, due) =
-            order.map_or((0, 1.0, price), |it| (it.priority, it.merit, it.due.max(price)));
-        let propagation = need.resolution.factor == 1
-            && order.is_some_and(|order| order.propagation && order.essential);
-        Some(Order {
+        let (priority, merit, guaranteed_work) = request
+            .map_or((0, 1.0, cost), |it| (it.priority, it.merit, it.guaranteed_work.max(cost)));
+        let propagation = need.demand.factor == 1
+            && request.is_some_and(|request| request.tries_propagation && request.essential);
+        Some(Request {
             island: slot,
             place,
             need,
-            propagation,
-            remedy,
+            tries_propagation: propagation,
+            strategy,
             essential: true,
             priority,
-            price,
-            due,
+            cost,
+            guaranteed_work,
             merit,
         })
     }
 
-    /// Newton's method for an island, if its price is within `limit`.
-    fn newton(
+    /// Plans Newton's method for an island, if its cost is within `limit`.
+    fn plan_newton(
         &mut self,
         input: &SolverInput,
         slot: Slot<Island>,
         need: &Need,
         bounced: bool,
         limit: u32,
-    ) -> Option<NewtonOrder> {
+    ) -> Option<NewtonPlan> {
         let island = &input.graph.islands[slot];
         // Contacts move in straight lines between bounces, so one solve does for the whole step. A
         // lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
         let substeps = if curved { input.work.substeps } else { 1 };
-        let moves = !need.is_still() || need.has_passengers;
+        let moves = !need.is_still() || need.has_negligible_motion;
         let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let rows = work::of_newton_rows(island);
         let factor =
             self.patterns.fit(input.graph, slot, (limit / iterations).checked_sub(rows)?)?;
-        Some(NewtonOrder {
+        Some(NewtonPlan {
             substeps,
             iteration_work: rows + factor,
             iterations,
-            deadline: u32::MAX,
+            budget_limit: u32::MAX,
         })
     }
 
-    /// Drops the optional orders that do not fit. Returns the price of those that only the budget kept out.
+    /// Drops the optional requests that do not fit. Returns the cost of those that only the budget
+    /// kept out.
     fn admit(&mut self, input: &SolverInput) -> u32 {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
-        self.orders.retain(|order| {
+        self.requests.retain(|request| {
             let others = spent.saturating_add(refused);
-            let allowed = order.price <= order.room(input.cap(), others);
-            let least = booked.saturating_add(order.least_work());
-            let admitted = order.essential || (allowed && least <= input.budget());
+            let allowed = request.cost <= request.optional_allowance(input.cap(), others);
+            let least = booked.saturating_add(request.min_work());
+            let admitted = request.essential || (allowed && least <= input.budget());
             if admitted {
-                (spent, booked) = (spent.saturating_add(order.price), least);
+                (spent, booked) = (spent.saturating_add(request.cost), least);
             } else if allowed {
-                refused += order.price;
+                refused += request.cost;
             }
             admitted
         });
         refused
     }
 
-    /// Newton's method may need more iterations than it was priced at. An essential solve gets all if the
-    /// island stands and has done so before, a few times its due if it has only just come to rest, and twice the cap
-    /// besides its due if it moves. The neediest of the rest share what is spare. A budget has no say here, or it
-    /// would change the solves that it has the time for.
+    /// Sets the most iterations of each solve by Newton's method, which may need more than were
+    /// expected. A solve gets the iterations that the work below pays for, between
+    /// [`MIN_ITERATION_FACTOR`] and [`MAX_ITERATION_FACTOR`] times those expected.
+    ///
+    /// | Solve | Work |
+    /// |---|---|
+    /// | Essential, of a failing mechanism | [`RESCUE_CAP_FACTOR`] times the cap |
+    /// | Essential, of a still island that has carried loads before | Any |
+    /// | Essential, of an island that has just come to rest | A few times its guaranteed work |
+    /// | Essential, of an island that moves | Its guaranteed work and twice the cap |
+    /// | Optional | Its cost and what is spare, in order of merit |
+    ///
+    /// The budget has no say here, or it would change the solves that it has the time for.
     fn grant_iterations(&mut self, input: &SolverInput) {
         let cap = input.cap();
-        let mut spent = self.orders.iter().fold(0u32, |sum, order| sum.saturating_add(order.price));
-        for order in &mut self.orders {
-            let spare = order.room(cap, spent - order.price).saturating_sub(order.price);
-            let Remedy::Newton(newton) = &mut order.remedy else { continue };
-            let island = &input.graph.islands[order.island];
-            let has_stood = island.history.predicted_error > 0.0;
-            let work = match order.essential {
-                true if order.need.gives_way(island) => cap.saturating_mul(RESCUE),
-                true if order.need.is_still() && has_stood => u32::MAX,
-                true if order.need.is_still() => order.due.saturating_mul(EXCESS[0]),
-                true => order.due.saturating_add(cap.saturating_mul(2)),
-                false => newton.price() + spare,
+        let mut spent =
+            self.requests.iter().fold(0u32, |sum, request| sum.saturating_add(request.cost));
+        for request in &mut self.requests {
+            let spare =
+                request.optional_allowance(cap, spent - request.cost).saturating_sub(request.cost);
+            let Strategy::Newton(newton) = &mut request.strategy else { continue };
+            let island = &input.graph.islands[request.island];
+            let has_carried_loads = island.history.predicted_error > 0.0;
+            let work = match request.essential {
+                true if request.need.is_failing_mechanism(island) => {
+                    cap.saturating_mul(RESCUE_CAP_FACTOR)
+                }
+                true if request.need.is_still() && has_carried_loads => u32::MAX,
+                true if request.need.is_still() => {
+                    request.guaranteed_work.saturating_mul(MIN_ITERATION_FACTOR)
+                }
+                true => request.guaranteed_work.saturating_add(cap.saturating_mul(2)),
+                false => newton.cost() + spare,
             };
-            let [least, most] = EXCESS.map(|factor| factor * newton.iterations);
+            let [least, most] = [MIN_ITERATION_FACTOR, MAX_ITERATION_FACTOR]
+                .map(|factor| factor * newton.iterations);
             let granted = (work / newton.iteration_work).clamp(least, most);
-            if !order.essential {
+            if !request.essential {
                 spent = spent.saturating_add((granted - newton.iterations) * newton.iteration_work);
             }
             newton.iterations = granted;
@@ -305,28 +361,30 @@ impl Schedule {
     }
 }
 
-impl Order {
+impl Request {
     /// The work that a budget must have the time for. Optional solves can be cut short.
-    pub fn least_work(&self) -> u32 {
-        match self.remedy {
-            Remedy::Newton(newton) if !self.essential && !self.propagation => {
+    pub fn min_work(&self) -> u32 {
+        match self.strategy {
+            Strategy::Newton(newton) if !self.essential && !self.tries_propagation => {
                 newton.substeps * newton.iteration_work
             }
-            _ => self.price,
+            _ => self.cost,
         }
     }
 
-    /// Its solve by Newton's method, if a budget may cut that short.
-    pub fn optional_solve(&mut self) -> Option<&mut NewtonOrder> {
-        match &mut self.remedy {
-            Remedy::Newton(newton) if !self.essential => Some(newton),
+    /// The plan for Newton's method, if a budget may cut that solve short.
+    pub fn optional_solve(&mut self) -> Option<&mut NewtonPlan> {
+        match &mut self.strategy {
+            Strategy::Newton(newton) if !self.essential => Some(newton),
             _ => None,
         }
     }
 
     /// How much optional work this island may have, beside the work of `others`.
-    fn room(&self, cap: u32, others: u32) -> u32 {
+    fn optional_allowance(&self, cap: u32, others: u32) -> u32 {
         let share = (cap as f32 * self.merit) as u32;
-        share.min(share.saturating_add(cap / UNCONTESTED).min(cap).saturating_sub(others))
+        share.min(
+            share.saturating_add(cap / UNCONTESTED_CAP_DIVISOR).min(cap).saturating_sub(others),
+        )
     }
 }

@@ -1,59 +1,71 @@
-//! The barriers that keep an interior-point guess inside its bounds: the end of an interval, and a cone.
+//! The barriers that keep an interior-point iterate inside its bounds: one for the end of an
+//! interval, and one for a second-order cone.
 //!
-//! Each has a primal s, which is the room that the impulses have left, and a dual z, which is the speed that
-//! it permits. The central path is `s ∘ z = τ`. Along a step, `z = target − curvature·Δs`.
+//! Each has a primal slack s, which is the distance of the impulses from the bound, and a dual z,
+//! which is the speed that the bound permits. The central path is `s ∘ z = τ`. Along a step,
+//!
+//! ```text
+//! z + Δz = target − W⁻²Δs
+//! ```
+//!
+//! where W is the Nesterov-Todd scaling. For an interval, W⁻² = z/s.
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
-use super::bound::Rows;
+use super::bounds::RowValues;
 use super::lorentz::{self, Scaling};
 use super::problem::Block;
 use super::stiffness::Stiffness;
 
-/// What the iteration asks of a barrier. Slices hold a number for each row of its block.
+/// What the iteration asks of a barrier. Slices hold a number for each row of the barrier's block.
 pub(super) trait Barrier {
+    /// The index of the block that the barrier bounds.
     fn block(&self) -> usize;
 
-    /// Adds its curvature to the block's D⁻¹, and aims straight for the solution.
+    /// Adds W⁻² to the block's D⁻¹, and sets the target of the predictor step, which is zero.
     fn linearise(&mut self, block: &Block, stiffness: &mut Stiffness);
 
-    /// Takes the speed that it aims to permit off the rows' `speeds`.
-    fn permit(&self, block: &Block, speeds: &mut Rows);
+    /// Subtracts the target for z from the `speeds` of the block's rows.
+    fn subtract_target(&self, block: &Block, speeds: &mut RowValues);
 
-    /// Notes the step for this change of the impulses. Returns one over the share of it that stays inside.
-    fn follow(&mut self, block: &Block, change: &[f64]) -> f64;
+    /// Finds Δs and Δz for this `change` of the impulses. Returns one over the longest step length
+    /// that keeps s and z feasible.
+    fn set_step(&mut self, block: &Block, change: &[f64]) -> f64;
 
-    /// s·z after this share of the step.
-    fn gap(&self, share: f64) -> f64;
+    /// s·z after a step of this length.
+    fn complementarity(&self, step_length: f64) -> f64;
 
-    /// Aims for τ = `level`, allowing for the curvature that this share of the last step showed.
-    fn correct(&mut self, level: f64, share: f64);
+    /// Sets the target of Mehrotra's corrector: the central path at `tau`, less the second-order
+    /// term of the predictor step, weighted by `step_length`.
+    fn set_corrector_target(&mut self, tau: f64, step_length: f64);
 
-    fn advance(&mut self, share: f64);
+    /// Moves s and z along their step.
+    fn advance(&mut self, step_length: f64);
 }
 
-/// One finite end of one row's interval.
+/// The barrier at one finite end of one row's interval.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct End {
+pub(super) struct IntervalBarrier {
     block: usize,
-    /// Counted within the block.
+    /// The row's index within the block.
     row: usize,
     /// +1 for a lower end, −1 for an upper.
     sign: f64,
     s: f64,
     z: f64,
     target: f64,
+    /// Δs and Δz.
     step: [f64; 2],
 }
 
-impl End {
-    /// On the central path at τ = `level`.
-    pub fn new([block, row]: [usize; 2], sign: f64, room: f64, level: f64) -> Self {
-        Self { block, row, sign, s: room, z: level / room, ..Self::default() }
+impl IntervalBarrier {
+    /// A barrier with this slack, on the central path at `tau`.
+    pub fn new([block, row]: [usize; 2], sign: f64, slack: f64, tau: f64) -> Self {
+        Self { block, row, sign, s: slack, z: tau / slack, ..Self::default() }
     }
 }
 
-impl Barrier for End {
+impl Barrier for IntervalBarrier {
     fn block(&self) -> usize {
         self.block
     }
@@ -63,68 +75,69 @@ impl Barrier for End {
         self.target = 0.0;
     }
 
-    fn permit(&self, _: &Block, speeds: &mut Rows) {
+    fn subtract_target(&self, _: &Block, speeds: &mut RowValues) {
         speeds[self.row] -= self.sign * self.target;
     }
 
-    fn follow(&mut self, _: &Block, change: &[f64]) -> f64 {
+    fn set_step(&mut self, _: &Block, change: &[f64]) -> f64 {
         let ds = self.sign * change[self.row];
         self.step = [ds, self.target - self.z * (1.0 + ds / self.s)];
         (-ds / self.s).max(-self.step[1] / self.z)
     }
 
-    fn gap(&self, share: f64) -> f64 {
-        (self.s + share * self.step[0]) * (self.z + share * self.step[1])
+    fn complementarity(&self, step_length: f64) -> f64 {
+        (self.s + step_length * self.step[0]) * (self.z + step_length * self.step[1])
     }
 
-    fn correct(&mut self, level: f64, share: f64) {
-        self.target = (level - share * self.step[0] * self.step[1]) / self.s;
+    fn set_corrector_target(&mut self, tau: f64, step_length: f64) {
+        self.target = (tau - step_length * self.step[0] * self.step[1]) / self.s;
     }
 
-    fn advance(&mut self, share: f64) {
-        self.s += share * self.step[0];
-        self.z += share * self.step[1];
+    fn advance(&mut self, step_length: f64) {
+        self.s += step_length * self.step[0];
+        self.z += step_length * self.step[1];
     }
 }
 
-/// `‖γₜ‖ ≤ radius`, with s = (radius, γₜ).
+/// The barrier for the friction bound `‖γₜ‖ ≤ radius`, with s = (radius, γₜ).
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Cone {
+pub(super) struct ConeBarrier {
     block: usize,
-    /// How the radius follows the normal impulses within a step: μ for a convex contact, and else zero.
+    /// How the radius follows Σγₙ within a step: μ for a convex contact, and otherwise zero.
     coupling: f64,
     s: DVec4,
     z: DVec4,
     scaling: Scaling,
     target: DVec4,
+    /// Δs and Δz.
     step: [DVec4; 2],
 }
 
-impl Cone {
-    /// On the central path at τ = `level`.
-    pub fn new(block: usize, coupling: f64, radius: f64, shear: DVec3, level: f64) -> Self {
-        let s = lorentz::join(radius, shear);
-        Self { block, coupling, s, z: level * lorentz::inverse(s), ..Self::default() }
+impl ConeBarrier {
+    /// A barrier with s = (radius, tangent), on the central path at `tau`.
+    pub fn new(block: usize, coupling: f64, radius: f64, tangent: DVec3, tau: f64) -> Self {
+        let s = lorentz::join(radius, tangent);
+        Self { block, coupling, s, z: tau * lorentz::inverse(s), ..Self::default() }
     }
 
-    /// γₜ.
-    pub fn shear(&self) -> DVec3 {
+    /// γₜ: the friction impulse.
+    pub fn tangent(&self) -> DVec3 {
         self.s.yzw()
     }
 
-    /// Takes a new radius, and shrinks γₜ with it if that is smaller.
+    /// Sets the radius. If the radius shrinks, γₜ shrinks in proportion.
     pub fn set_radius(&mut self, radius: f64) {
         self.s = lorentz::join(radius, self.s.yzw() * (radius / self.s.x).min(1.0));
     }
 
     /// The change of s for a unit change of one row's impulse.
     fn direction(&self, block: &Block, row: usize) -> DVec4 {
-        row.checked_sub(block.bound.scalars)
+        row.checked_sub(block.bounds.interval_rows)
             .map_or(DVec4::X * self.coupling, |i| DVec4::AXES[1 + i])
     }
 }
 
-impl Barrier for Cone {
+impl Barrier for ConeBarrier {
     fn block(&self) -> usize {
         self.block
     }
@@ -137,33 +150,33 @@ impl Barrier for Cone {
         }
     }
 
-    fn permit(&self, block: &Block, speeds: &mut Rows) {
+    fn subtract_target(&self, block: &Block, speeds: &mut RowValues) {
         (0..block.rows.len()).for_each(|i| speeds[i] -= self.target.dot(self.direction(block, i)));
     }
 
-    fn follow(&mut self, block: &Block, change: &[f64]) -> f64 {
-        let (normals, shears) = change.split_at(block.bound.scalars);
-        let ds = lorentz::join(self.coupling * normals.iter().sum::<f64>(), shear(shears));
+    fn set_step(&mut self, block: &Block, change: &[f64]) -> f64 {
+        let (normals, tangents) = change.split_at(block.bounds.interval_rows);
+        let ds = lorentz::join(self.coupling * normals.iter().sum::<f64>(), tangent(tangents));
         self.step = [ds, self.target - self.z - self.scaling.curvature(ds)];
-        lorentz::exit_rate(self.s, ds).max(lorentz::exit_rate(self.z, self.step[1]))
+        lorentz::inverse_max_step(self.s, ds).max(lorentz::inverse_max_step(self.z, self.step[1]))
     }
 
-    fn gap(&self, share: f64) -> f64 {
-        (self.s + share * self.step[0]).dot(self.z + share * self.step[1])
+    fn complementarity(&self, step_length: f64) -> f64 {
+        (self.s + step_length * self.step[0]).dot(self.z + step_length * self.step[1])
     }
 
-    fn correct(&mut self, level: f64, share: f64) {
-        self.target =
-            level * lorentz::inverse(self.s) - share * self.scaling.second_order(self.z, self.step);
+    fn set_corrector_target(&mut self, tau: f64, step_length: f64) {
+        self.target = tau * lorentz::inverse(self.s)
+            - step_length * self.scaling.second_order(self.z, self.step);
     }
 
-    fn advance(&mut self, share: f64) {
-        self.s += share * self.step[0];
-        self.z += share * self.step[1];
+    fn advance(&mut self, step_length: f64) {
+        self.s += step_length * self.step[0];
+        self.z += step_length * self.step[1];
     }
 }
 
-/// The two or three rows of a cone's ball, as one vector.
-pub(super) fn shear(rows: &[f64]) -> DVec3 {
+/// The two or three friction rows of a block, as one vector.
+pub(super) fn tangent(rows: &[f64]) -> DVec3 {
     DVec3::new(rows[0], rows[1], rows.get(2).copied().unwrap_or(0.0))
 }

@@ -1,118 +1,137 @@
-//! The iteration: a primal-dual interior-point method with Mehrotra's corrector and a warm start.
+//! A primal-dual interior-point method with Mehrotra's predictor-corrector rule and a warm start.
 //!
-//! Every bound on an impulse is relaxed from `room·speed = 0` to `room·speed = τ`, and τ is driven
-//! to zero. No contact is ever declared open or closed, so all of them find out together.
+//! The complementarity condition of every bound on an impulse is relaxed from `s ∘ z = 0` to
+//! `s ∘ z = τ`, for the slack s and the speed z, and τ is driven to zero. There is no active set:
+//! no contact is ever declared open or closed.
 //!
-//! A contact that sticks keeps to its second-order cone, which is convex. That would lift one that slides,
-//! so there the bound μΣγₙ on friction is taken from the iteration before. Either way the matrix is
-//! symmetric, and the limit is Coulomb's law.
+//! A contact that sticks keeps to its second-order cone, which is convex. That cone would lift a
+//! contact that slides, so there the friction bound μΣγₙ *lags*: it is taken from the previous
+//! iteration. Either way the matrix is symmetric, and the limit is Coulomb's law.
 
-use super::barrier::{Barrier, Cone, End, shear};
-use super::bound::{MAX_ROWS, dot};
+use super::barrier::{Barrier, ConeBarrier, IntervalBarrier, tangent};
+use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
-use super::problem::{Block, Body};
+use super::problem::{Block, Body, linear_norm};
 use super::stiffness::Stiffness;
 use crate::solver::dense::{self, Vector};
 
-/// τ starts at this share of the energy in the first guess's error.
+/// τ starts at this share of the energy in the warm start's error.
 const INITIAL_BARRIER: f64 = 0.1;
 
-/// The share of the first guess's imbalance that a solution may still have.
-const BALANCE: f64 = 0.02;
+/// The share of the warm start's momentum residual `Jᵀγ − Mx` that a solution may still have.
+const MAX_MOMENTUM_RESIDUAL: f64 = 0.02;
 
 /// How much of the way to the nearest bound a step may go.
 const FRACTION_TO_BOUNDARY: f64 = 0.99;
 
-/// Lagging bounds are given up after this many iterations that do not halve τ. Among redundant contacts they can go round in
-/// circles, and in a wedge more friction makes more load and that more friction, without end.
-const PATIENCE: u32 = 10;
+/// Lagging bounds are given up after this many iterations that do not halve τ. Among redundant
+/// contacts they can cycle. In a wedge, friction and load raise each other without end.
+const MAX_STALLED_ITERATIONS: u32 = 10;
 
-/// An unfinished guess under Coulomb's law stands if its error is under this share of the convex solution's lift.
-const NEARLY: f32 = 0.02;
+/// An unconverged iterate under Coulomb's law is kept if its residual is under this share of the
+/// last solution's, whose residual is its lift.
+const ACCEPTABLE_RESIDUAL_RATIO: f32 = 0.02;
 
-/// A bound beyond this many times the island's momentum cannot be reached.
-const OUT_OF_REACH: f64 = 1e6;
+/// A bound beyond this many times the island's momentum cannot be reached, and gets no barrier.
+const UNREACHABLE_BOUND_RATIO: f64 = 1e6;
 
 /// Evaluates an expression for every barrier, of either kind.
 macro_rules! each_barrier {
     ($newton:ident, $barrier:ident => $body:expr) => {
-        $newton.ends.iter_mut().for_each(|$barrier| $body);
-        $newton.cones.iter_mut().for_each(|$barrier| $body);
+        $newton.interval_barriers.iter_mut().for_each(|$barrier| $body);
+        $newton.cone_barriers.iter_mut().for_each(|$barrier| $body);
     };
 }
 
 impl Newton {
-    /// Returns whether the guess now solves the problem. If not, it is still inside its bounds.
+    /// Iterates from the warm start. Returns whether that solved the problem. If not, the iterate
+    /// is still inside its bounds.
     ///
-    /// Contacts start convex unless they were sliding. Each solution in which more of them slide is the warm
-    /// start for another, and stands if that is not found: it lifts them a little, and adds no energy.
-    pub(super) fn iterate(&mut self, pattern: &Pattern) -> Result<bool, Failure> {
-        self.problem.blocks.iter_mut().for_each(|block| block.convex = true);
-        let mut lagging = self.find_sliding();
+    /// Contacts start convex unless they were sliding. Each solution in which more of them slide is
+    /// the warm start for another, and is kept if no other is found: it lifts those contacts a
+    /// little, and adds no energy.
+    pub(super) fn solve_loaded_problem(&mut self, pattern: &Pattern) -> Result<bool, Failure> {
+        self.problem.blocks.iter_mut().for_each(|block| block.is_convex = true);
+        let mut lagging = self.lag_sliding_contacts();
         let mut solved = false;
-        while self.follow_path(pattern, if lagging { PATIENCE } else { u32::MAX })? {
-            if !(self.find_sliding() && self.can_afford(1)) {
+        while self
+            .follow_central_path(pattern, if lagging { MAX_STALLED_ITERATIONS } else { u32::MAX })?
+        {
+            if !(self.lag_sliding_contacts() && self.can_afford(1)) {
                 return Ok(true);
             }
-            self.fallback.copy_from(&self.guess);
+            self.last_solution.copy_from(&self.iterate);
             (solved, lagging) = (true, true);
         }
         if solved {
-            self.problem.blocks.iter_mut().for_each(|block| block.convex = false);
-            if self.problem.residual(&self.guess) > NEARLY * self.problem.residual(&self.fallback) {
-                self.guess.copy_from(&self.fallback);
+            self.problem.blocks.iter_mut().for_each(|block| block.is_convex = false);
+            if self.problem.residual(&self.iterate)
+                > ACCEPTABLE_RESIDUAL_RATIO * self.problem.residual(&self.last_solution)
+            {
+                self.iterate.copy_from(&self.last_solution);
             }
             return Ok(true);
         }
-        self.problem.blocks.iter_mut().for_each(|block| block.convex = true);
-        if lagging && self.can_afford(1) { self.follow_path(pattern, u32::MAX) } else { Ok(false) }
+        self.problem.blocks.iter_mut().for_each(|block| block.is_convex = true);
+        if lagging && self.can_afford(1) {
+            self.follow_central_path(pattern, u32::MAX)
+        } else {
+            Ok(false)
+        }
     }
 
-    /// Has every convex contact that slides lag instead. Returns whether there was any.
-    fn find_sliding(&mut self) -> bool {
+    /// Gives a lagging bound to every convex contact that slides. Returns whether there was any.
+    fn lag_sliding_contacts(&mut self) -> bool {
         let mut found = false;
         for index in 0..self.problem.blocks.len() {
             let block = &self.problem.blocks[index];
-            if block.convex && self.problem.slides(&self.guess, block) {
-                (self.problem.blocks[index].convex, found) = (false, true);
+            if block.is_convex && self.problem.is_sliding(&self.iterate, block) {
+                (self.problem.blocks[index].is_convex, found) = (false, true);
             }
         }
         found
     }
 
-    /// Follows the central path from the present guess. Returns whether that led to a solution.
-    fn follow_path(&mut self, pattern: &Pattern, patience: u32) -> Result<bool, Failure> {
-        self.enter();
-        let (mut unbalanced, mut goal, mut stalled) = (1.0, f64::INFINITY, 0);
-        while stalled < patience {
+    /// Follows the central path from the current iterate, until `max_stalled` iterations in a row
+    /// have not halved τ, or the factorisations run out. Returns whether that led to a solution.
+    fn follow_central_path(
+        &mut self,
+        pattern: &Pattern,
+        max_stalled: u32,
+    ) -> Result<bool, Failure> {
+        self.centre_warm_start();
+        let (mut residual, mut tau_to_beat, mut stalled) = (1.0, f64::INFINITY, 0);
+        while stalled < max_stalled {
             self.update_cones();
             self.linearise();
             self.factor(pattern)?;
 
-            // A step straight for the solution shows how far τ can fall, and how the path curves.
-            let mut reach = self.aim(pattern);
-            let level = self.level_after(0.0);
-            (goal, stalled) = if level < goal { (0.5 * level, 0) } else { (goal, stalled + 1) };
-            if level > 0.0 {
-                let share = reach.min(1.0);
-                let target = level * (self.level_after(share) / level).powi(3).clamp(0.01, 1.0);
-                each_barrier!(self, barrier => barrier.correct(target, share));
-                reach = self.aim(pattern);
+            // The predictor aims at τ = 0. It shows how far τ can fall, and how the path curves.
+            let mut max_step = self.find_search_direction(pattern);
+            let tau = self.tau_after(0.0);
+            (tau_to_beat, stalled) =
+                if tau < tau_to_beat { (0.5 * tau, 0) } else { (tau_to_beat, stalled + 1) };
+            if tau > 0.0 {
+                // The corrector aims at στ, with the centring parameter σ = (τ_predicted/τ)³.
+                let step_length = max_step.min(1.0);
+                let target = tau * (self.tau_after(step_length) / tau).powi(3).clamp(0.01, 1.0);
+                each_barrier!(self, barrier => barrier.set_corrector_target(target, step_length));
+                max_step = self.find_search_direction(pattern);
             }
-            let share = (FRACTION_TO_BOUNDARY * reach).min(1.0);
-            each_barrier!(self, barrier => barrier.advance(share));
-            self.advance(share);
+            let step_length = (FRACTION_TO_BOUNDARY * max_step).min(1.0);
+            each_barrier!(self, barrier => barrier.advance(step_length));
+            self.advance(step_length);
 
-            unbalanced *= 1.0 - share;
-            let solved = unbalanced < BALANCE
-                && self.problem.is_complementary(&self.guess, |block| block.tolerance);
+            residual *= 1.0 - step_length;
+            let solved = residual < MAX_MOMENTUM_RESIDUAL
+                && self.problem.is_complementary(&self.iterate, |block| block.tolerance);
             if let Some(residuals) = &mut self.residuals {
-                residuals.push(self.problem.residual(&self.guess));
+                residuals.push(self.problem.residual(&self.iterate));
             }
-            if solved && share > FRACTION_TO_BOUNDARY - BALANCE {
-                // The sliver of the step that was held back would be lost from every substep.
-                self.advance_bodies(1.0 - share);
+            if solved && step_length > FRACTION_TO_BOUNDARY - MAX_MOMENTUM_RESIDUAL {
+                // The remainder of the step would otherwise be lost from every substep.
+                self.advance_bodies(1.0 - step_length);
             }
             if solved || !self.can_afford(1) {
                 return Ok(solved);
@@ -121,105 +140,112 @@ impl Newton {
         Ok(false)
     }
 
-    /// Moves the guess onto the central path, at the τ that its distance from a solution calls for. A good
-    /// warm start is hardly moved, and a useless one is forgotten.
-    fn enter(&mut self) {
-        self.problem.confine(&mut self.guess.impulses);
-        let mut unbalanced = self.imbalance();
-        let momentum = |(body, x): (&Body, &Vector)| length(&dense::apply(&body.mass, x));
-        let unaided: f64 = self.problem.bodies.iter().zip(&self.guess.x).map(momentum).sum();
-        if unbalanced > 2.0 * unaided {
-            self.guess.impulses.fill(0.0);
-            unbalanced = unaided;
+    /// Moves the iterate onto the central path, at the τ that its distance from a solution calls
+    /// for. A good warm start is hardly moved, and a useless one is dropped.
+    fn centre_warm_start(&mut self) {
+        self.problem.project_impulses(&mut self.iterate.impulses);
+        let mut residual = self.momentum_residual_norm();
+        let momentum = |(body, x): (&Body, &Vector)| linear_norm(&dense::apply(&body.mass, x));
+        let cold_residual: f64 =
+            self.problem.bodies.iter().zip(&self.iterate.x).map(momentum).sum();
+        if residual > 2.0 * cold_residual {
+            self.iterate.impulses.fill(0.0);
+            residual = cold_residual;
         }
-        let mut level = unbalanced * unbalanced / self.problem.mass;
+        let mut tau = residual * residual / self.problem.mass;
         for block in &self.problem.blocks {
-            let error = self.problem.error(&self.guess, block, block.held_mass) / block.held_mass;
-            level = level.max(block.held_mass * error.max(block.tolerance).powi(2));
+            let error = self.problem.natural_residual(&self.iterate, block, block.island_mass)
+                / block.island_mass;
+            tau = tau.max(block.island_mass * error.max(block.tolerance).powi(2));
         }
-        level *= INITIAL_BARRIER;
+        tau *= INITIAL_BARRIER;
 
-        self.ends.clear();
-        self.cones.clear();
-        (0..self.problem.blocks.len()).for_each(|block| self.enter_block(block, level));
+        self.interval_barriers.clear();
+        self.cone_barriers.clear();
+        (0..self.problem.blocks.len()).for_each(|block| self.centre_block(block, tau));
     }
 
-    /// The sum over the bodies of the momentum that the guess's impulses do not account for.
-    fn imbalance(&mut self) -> f64 {
-        self.offsets.fill(0.0);
-        self.find_imbalance();
-        self.step.x.iter().map(length).sum()
+    /// The sum over the bodies of the linear part of `‖Jᵀγ − Mx‖`: the momentum that the impulses
+    /// do not account for. Overwrites `step` and the impulse offsets.
+    fn momentum_residual_norm(&mut self) -> f64 {
+        self.impulse_offsets.fill(0.0);
+        self.assemble_right_hand_side();
+        self.step.x.iter().map(linear_norm).sum()
     }
 
-    fn enter_block(&mut self, index: usize, level: f64) {
+    /// Moves one block's impulses strictly inside their bounds, by a smoothed projection of
+    /// `γ − mu` with the island's mass m, and makes the block's barriers at `tau`.
+    fn centre_block(&mut self, index: usize, tau: f64) {
         let block = &self.problem.blocks[index];
-        let (bound, momentum) = (block.bound, (level * block.held_mass).sqrt());
+        let (bounds, momentum) = (block.bounds, (tau * block.island_mass).sqrt());
         // max(0, x) with its corner rounded, in a form that keeps its digits for x < 0.
-        let ramp = |x: f64| {
+        let smooth_ramp = |x: f64| {
             let outer = 0.5 * (x.abs() + (x * x + 4.0 * momentum * momentum).sqrt());
             if x > 0.0 { outer } else { momentum * momentum / outer }
         };
-        // The rooms to both ends of an interval.
-        let between = |min: f64, x: f64, max: f64| {
-            let rooms = [ramp(x - min), ramp(max - x)];
-            rooms.map(|room| room * (max - min) / (rooms[0] + rooms[1]))
+        // The slacks at both ends of an interval.
+        let interval_slacks = |min: f64, x: f64, max: f64| {
+            let slacks = [smooth_ramp(x - min), smooth_ramp(max - x)];
+            slacks.map(|slack| slack * (max - min) / (slacks[0] + slacks[1]))
         };
         let mut trials = [0.0; MAX_ROWS];
         for (trial, row) in trials.iter_mut().zip(block.rows.clone()) {
-            *trial =
-                self.guess.impulses[row] - block.held_mass * self.problem.speed(&self.guess, row);
+            *trial = self.iterate.impulses[row]
+                - block.island_mass * self.problem.row_speed(&self.iterate, row);
         }
 
-        let impulses = &mut self.guess.impulses[block.rows.clone()];
+        let impulses = &mut self.iterate.impulses[block.rows.clone()];
         for (i, &trial) in
-            trials[..bound.scalars].iter().enumerate().filter(|_| bound.min < bound.max)
+            trials[..bounds.interval_rows].iter().enumerate().filter(|_| bounds.min < bounds.max)
         {
-            let reach = OUT_OF_REACH * (momentum + trial.abs());
-            let rooms = match [bound.min > -reach, bound.max < reach] {
+            let far = UNREACHABLE_BOUND_RATIO * (momentum + trial.abs());
+            let slacks = match [bounds.min > -far, bounds.max < far] {
                 [false, false] => continue,
-                [true, false] => [Some(ramp(trial - bound.min)), None],
-                [false, true] => [None, Some(ramp(bound.max - trial))],
-                [true, true] => between(bound.min, trial, bound.max).map(Some),
+                [true, false] => [Some(smooth_ramp(trial - bounds.min)), None],
+                [false, true] => [None, Some(smooth_ramp(bounds.max - trial))],
+                [true, true] => interval_slacks(bounds.min, trial, bounds.max).map(Some),
             };
             impulses[i] =
-                rooms[0].map_or(bound.max - rooms[1].unwrap_or(0.0), |room| bound.min + room);
-            for (sign, room) in [1.0, -1.0].into_iter().zip(rooms) {
-                self.ends.extend(room.map(|room| End::new([index, i], sign, room, level)));
+                slacks[0].map_or(bounds.max - slacks[1].unwrap_or(0.0), |slack| bounds.min + slack);
+            for (sign, slack) in [1.0, -1.0].into_iter().zip(slacks) {
+                self.interval_barriers
+                    .extend(slack.map(|slack| IntervalBarrier::new([index, i], sign, slack, tau)));
             }
         }
-        let radius = block.fitted_to(impulses).radius;
+        let radius = block.bounds_for(impulses).radius;
         if radius > 0.0 {
-            let trial = shear(&trials[bound.scalars..block.rows.len()]);
-            let room = between(-radius, trial.length(), radius)[1].max(1e-6 * radius);
-            self.cones.push(Cone::new(
+            let trial = tangent(&trials[bounds.interval_rows..block.rows.len()]);
+            let slack = interval_slacks(-radius, trial.length(), radius)[1].max(1e-6 * radius);
+            self.cone_barriers.push(ConeBarrier::new(
                 index,
-                block.friction.filter(|_| block.convex).unwrap_or(0.0),
+                block.friction.filter(|_| block.is_convex).unwrap_or(0.0),
                 radius,
-                trial.normalize_or_zero() * (radius - room),
-                level,
+                trial.normalize_or_zero() * (radius - slack),
+                tau,
             ));
         }
     }
 
     /// Gives each cone the radius that its normal impulses allow.
     fn update_cones(&mut self) {
-        for cone in &mut self.cones {
+        for cone in &mut self.cone_barriers {
             let block = &mut self.problem.blocks[cone.block()];
-            let impulses = &mut self.guess.impulses[block.rows.clone()];
-            block.bound = block.fitted_to(impulses);
-            cone.set_radius(block.bound.radius);
-            let shears = impulses[block.bound.scalars..].iter_mut();
-            shears.zip(cone.shear().to_array()).for_each(|(impulse, shear)| *impulse = shear);
+            let impulses = &mut self.iterate.impulses[block.rows.clone()];
+            block.bounds = block.bounds_for(impulses);
+            cone.set_radius(block.bounds.radius);
+            let tangents = impulses[block.bounds.interval_rows..].iter_mut();
+            tangents.zip(cone.tangent().to_array()).for_each(|(impulse, value)| *impulse = value);
         }
     }
 
-    /// Finds D. No row is stiffer than its penalty, which keeps redundant ones from making the matrix singular.
+    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors that. The
+    /// penalty ρ keeps redundant rows from making the matrix singular.
     fn linearise(&mut self) {
         let blocks = &self.problem.blocks;
         self.stiffnesses.clear();
         self.stiffnesses.extend(blocks.iter().map(|block: &Block| {
-            let mut stiffness = Stiffness { rows: block.rows.len(), ..Stiffness::default() };
-            for i in (0..stiffness.rows).filter(|&i| block.bound.allows(i)) {
+            let mut stiffness = Stiffness { dimension: block.rows.len(), ..Stiffness::default() };
+            for i in (0..stiffness.dimension).filter(|&i| block.bounds.has_room(i)) {
                 stiffness.lower[i][i] = block.penalty.recip();
             }
             stiffness
@@ -230,42 +256,42 @@ impl Newton {
         self.stiffnesses.iter_mut().for_each(Stiffness::factor);
     }
 
-    /// Finds the step to the barriers' targets. Returns the share of it at which one would be reached.
-    fn aim(&mut self, pattern: &Pattern) -> f64 {
+    /// Finds the step to the barriers' targets, with `δ = −D(u − target)`. Returns the step length
+    /// at which the first bound would be reached.
+    fn find_search_direction(&mut self, pattern: &Pattern) -> f64 {
         let (blocks, speeds) = (&self.problem.blocks, &mut self.block_speeds);
         speeds.clear();
         speeds.resize(blocks.len(), [0.0; MAX_ROWS]);
-        each_barrier!(self, barrier => barrier.permit(&blocks[barrier.block()], &mut speeds[barrier.block()]));
+        each_barrier!(self, barrier => {
+            barrier.subtract_target(&blocks[barrier.block()], &mut speeds[barrier.block()])
+        });
         for ((block, stiffness), speeds) in blocks.iter().zip(&self.stiffnesses).zip(speeds) {
             for (speed, row) in speeds.iter_mut().zip(block.rows.clone()) {
-                *speed += self.problem.speed(&self.guess, row);
+                *speed += self.problem.row_speed(&self.iterate, row);
             }
             for (row, change) in block.rows.clone().zip(stiffness.apply(speeds)) {
-                self.offsets[row] = -change;
+                self.impulse_offsets[row] = -change;
             }
         }
         self.find_step(pattern);
 
-        let mut rate = 1e-9f64;
+        let mut inverse_max_step = 1e-9f64;
         each_barrier!(self, barrier => {
             let block = &self.problem.blocks[barrier.block()];
-            rate = rate.max(barrier.follow(block, &self.step.impulses[block.rows.clone()]));
+            let change = &self.step.impulses[block.rows.clone()];
+            inverse_max_step = inverse_max_step.max(barrier.set_step(block, change));
         });
-        rate.recip()
+        inverse_max_step.recip()
     }
 
-    /// τ, as the mean of s·z after this share of the step.
-    fn level_after(&self, share: f64) -> f64 {
-        let gaps = self
-            .ends
+    /// τ, as the mean of s·z after a step of this length.
+    fn tau_after(&self, step_length: f64) -> f64 {
+        let products = self
+            .interval_barriers
             .iter()
-            .map(|end| end.gap(share))
-            .chain(self.cones.iter().map(|cone| cone.gap(share)));
-        gaps.sum::<f64>() / (self.ends.len() + self.cones.len()).max(1) as f64
+            .map(|barrier| barrier.complementarity(step_length))
+            .chain(self.cone_barriers.iter().map(|cone| cone.complementarity(step_length)));
+        products.sum::<f64>()
+            / (self.interval_barriers.len() + self.cone_barriers.len()).max(1) as f64
     }
-}
-
-/// That of the linear part.
-fn length(v: &Vector) -> f64 {
-    dot(&v[..3], &v[..3]).sqrt()
 }

@@ -1,14 +1,16 @@
-//! The algebra of the second-order cone `‖xₜ‖ ≤ x₀`, as interior-point methods use it.
+//! The Jordan algebra of the second-order (Lorentz) cone `‖xₜ‖ ≤ x₀`, as interior-point methods use
+//! it.
 //!
 //! A point is a `DVec4` whose x is x₀. J is diag(1, −1, −1, −1).
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
+/// The point (x₀, xₜ).
 pub(super) fn join(head: f64, tail: DVec3) -> DVec4 {
     DVec4::new(head, tail.x, tail.y, tail.z)
 }
 
-/// Jx.
+/// Jx: the point with xₜ negated.
 fn reflect(x: DVec4) -> DVec4 {
     join(x.x, -x.yzw())
 }
@@ -35,14 +37,15 @@ fn quotient(z: DVec4, x: DVec4) -> DVec4 {
     join(head, (z.yzw() - head * x.yzw()) / x.x)
 }
 
-/// One over the share of `step` at which `x` leaves the cone. It is not positive if `x` never does.
-pub(super) fn exit_rate(x: DVec4, step: DVec4) -> f64 {
+/// 1/α for the step length α at which `x + α·step` leaves the cone. The result is not positive if
+/// there is no such α.
+pub(super) fn inverse_max_step(x: DVec4, step: DVec4) -> f64 {
     let norm = determinant(x).sqrt();
-    let seen = rotate(reflect(x / norm), step) / norm;
-    seen.yzw().length() - seen.x
+    let scaled_step = rotate(reflect(x / norm), step) / norm;
+    scaled_step.yzw().length() - scaled_step.x
 }
 
-/// The hyperbolic rotation that takes (1, 0, 0, 0) to `w`, of determinant one, applied to `x`.
+/// Applies to `x` the hyperbolic rotation that takes (1, 0, 0, 0) to `w`, where `wᵀJw = 1`.
 fn rotate(w: DVec4, x: DVec4) -> DVec4 {
     let along = w.yzw().dot(x.yzw());
     join(w.x * x.x + along, x.yzw() + (x.x + along / (1.0 + w.x)) * w.yzw())
@@ -51,7 +54,9 @@ fn rotate(w: DVec4, x: DVec4) -> DVec4 {
 /// The Nesterov-Todd scaling of a primal s and a dual z: the symmetric W for which `Wz = W⁻¹s`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Scaling {
+    /// W is η times the hyperbolic rotation that takes (1, 0, 0, 0) to this point.
     w: DVec4,
+    /// η = (sᵀJs/zᵀJz)^¼.
     eta: f64,
 }
 
@@ -65,11 +70,13 @@ impl Scaling {
         }
     }
 
+    /// Wx.
     fn apply(&self, x: DVec4) -> DVec4 {
         rotate(self.w, x) * self.eta
     }
 
-    fn undo(&self, x: DVec4) -> DVec4 {
+    /// W⁻¹x.
+    fn apply_inverse(&self, x: DVec4) -> DVec4 {
         rotate(reflect(self.w), x) / self.eta
     }
 
@@ -79,9 +86,9 @@ impl Scaling {
         (2.0 * w.dot(x) * w - reflect(x)) / (self.eta * self.eta)
     }
 
-    /// Mehrotra's term: what a step of s and z takes off z in the second order.
+    /// Mehrotra's second-order term for the step (Δs, Δz): W⁻¹y, where `Wz ∘ y = W⁻¹Δs ∘ WΔz`.
     pub fn second_order(&self, z: DVec4, [ds, dz]: [DVec4; 2]) -> DVec4 {
-        self.undo(quotient(product(self.undo(ds), self.apply(dz)), self.apply(z)))
+        self.apply_inverse(quotient(product(self.apply_inverse(ds), self.apply(dz)), self.apply(z)))
     }
 }
 
@@ -97,13 +104,13 @@ mod tests {
             let [s, z] =
                 [random(), random()].map(|x| join(x.yzw().length() + x.x.abs() + 0.01, x.yzw()));
             let scaling = Scaling::new(s, z);
-            assert!(scaling.apply(z).abs_diff_eq(scaling.undo(s), 1e-10));
+            assert!(scaling.apply(z).abs_diff_eq(scaling.apply_inverse(s), 1e-10));
             assert!(scaling.curvature(s).abs_diff_eq(z, 1e-10));
             assert!(product(s, inverse(s)).abs_diff_eq(DVec4::X, 1e-10));
             assert!(product(s, quotient(z, s)).abs_diff_eq(z, 1e-10));
 
             let step = random() - DVec4::X;
-            let end = s + step / exit_rate(s, step);
+            let end = s + step / inverse_max_step(s, step);
             assert!((end.x - end.yzw().length()).abs() < 1e-9);
         }
     }

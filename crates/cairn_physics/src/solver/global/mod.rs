@@ -1,10 +1,23 @@
-//! The global solvers, which find an island's impulses outright, with its rows rigid.
+//! The global solvers, which find all of an island's impulses together, with its rows rigid.
 //!
-//! [`Newton`] takes any problem whose factor is affordable. [`Propagation`] takes time in proportion to
-//! the island, and solves those in which everything rests on what is below it.
+//! [`Newton`] solves any problem whose Cholesky factor is affordable. [`Propagation`] takes linear
+//! time, and solves the problems in which every body rests on what is below it. Both read a
+//! [`System`](super::model::System) and the states of the solver bodies, and write only the
+//! velocities and impulses that they are handed.
+//!
+//! Each module imports only from those after it:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`interior`], [`step`] | The interior-point iteration, and its linear solve |
+//! | [`newton`] | The state of Newton's method, and its entry points |
+//! | [`propagation`], [`single_body`] | Shock propagation, and its solve for one body |
+//! | [`barrier`], [`stiffness`], [`lorentz`] | The barriers of one block, and their linearisation |
+//! | [`problem`], [`bounds`] | A substep's problem in `f64` |
+//! | [`linear`] | Sparse Cholesky factorisation |
 
 mod barrier;
-mod bound;
+mod bounds;
 mod interior;
 mod linear;
 mod lorentz;

@@ -1,103 +1,112 @@
 //! Shock propagation (Guendelman, Bridson and Fedkiw, 2003), with the loads passed back down.
 //!
-//! Bodies are ordered so that each comes after those that it rests on. Going up, each body's velocity is
-//! found with its supports held at theirs. Going down, each body finds the impulses at its supports that
-//! bear it and all that it carries. If the result is complementary it is the solution, as it is for any
-//! stack, wall or pyramid that stands. An arch, or anything else that leans on its neighbours, needs
-//! Newton's method.
+//! Bodies are ordered so that each comes after those that it rests on. Going up, each body's
+//! velocity is found with the velocities of its supports held. Going down, each body finds the
+//! impulses at its supports that carry it and all that rests on it. If the result is complementary
+//! it is the solution, as it is for any stable stack, wall or pyramid. An arch, or anything else
+//! that leans on its neighbours, needs Newton's method.
 
 use std::ops::Range;
 
 use glam::Vec3A;
 
-use super::bound::dot;
-use super::problem::{Block, Guess, PENALTY, Problem, Row, Source, is_contact};
+use super::problem::{
+    Block, Iterate, PENALTY_FACTOR, Problem, Row, Source, is_contact, linear_norm,
+};
 use super::single_body::SingleBody;
 use crate::SimdLevel;
 use crate::math::{MinMax, Twist};
 use crate::solver::dense::{self, Vector, ZERO};
 use crate::solver::model::{Goal, System};
 
-/// A contact is a support if its normal rises by at least this much, as a sine.
-const MIN_RISE: f32 = 0.1;
+/// A contact is a support if the sine of its normal's elevation is at least this.
+const MIN_SUPPORT_ELEVATION: f32 = 0.1;
 
-/// Stands for a body that has no place yet.
-const UNPLACED: u32 = u32::MAX;
+/// The rank of a body that is not in the order yet.
+const UNRANKED: u32 = u32::MAX;
 
 /// A contact on which one body rests. Bodies are given by their index in the island.
 #[derive(Clone, Copy)]
 struct Support {
+    /// The index of the contact's block.
     block: usize,
     upper: u32,
-    /// Absent for what cannot move.
+    /// The supporting body, unless that cannot move.
     lower: Option<u32>,
 }
 
+/// The solver and its working memory.
 #[derive(Default)]
 pub(crate) struct Propagation {
-    level: SimdLevel,
+    simd_level: SimdLevel,
     problem: Problem,
-    guess: Guess,
-    /// The island's bodies from the bottom up, and each one's place in that order.
+    solution: Iterate,
+    /// The island's bodies from the bottom up. A body's index here is its *rank*.
     order: Vec<u32>,
-    places: Vec<u32>,
-    /// In the order of the places of their upper bodies.
+    /// The rank of each body.
+    ranks: Vec<u32>,
+    /// The supports, sorted by the rank of their upper bodies.
     supports: Vec<Support>,
-    /// For each body, how many of its supports have no place yet.
-    waiting: Vec<u32>,
-    /// By place, the impulse from what a body carries.
+    /// For each body, how many of the bodies that support it have no rank yet.
+    unranked_supports: Vec<u32>,
+    /// By rank, the impulse on a body from its joints and from what it carries.
     loads: Vec<Vector>,
-    local: SingleBody,
+    single_body: SingleBody,
 }
 
 impl Propagation {
-    /// Solves a problem without its push-out. Returns whether that succeeded.
-    pub fn solve(&mut self, source: Source, count: usize, level: SimdLevel) -> bool {
-        self.level = level;
+    /// Solves the problem of an island of `count` bodies, without push-out. Returns whether the
+    /// result is a solution.
+    pub fn solve(&mut self, source: Source, count: usize, simd_level: SimdLevel) -> bool {
+        self.simd_level = simd_level;
         self.find_supports(source, count);
         self.find_order(count);
-        self.problem.load(source, (&self.order, &self.places), Goal::Relax);
+        self.problem.load(source, &self.order, &self.ranks, Goal::Relax);
 
-        // Joints keep the impulses that they have. Contacts that are no support bear nothing.
+        // Joints keep the impulses that they have. Contacts that are not supports get none.
         let System { blocks, rows, .. } = source.system;
-        self.guess.impulses.clear();
+        self.solution.impulses.clear();
         for block in blocks {
-            let given = f64::from(!is_contact(block.cone));
+            let kept_share = f64::from(!is_contact(block.cone));
             let impulses =
-                rows[block.rows.clone()].iter().map(|row| given * f64::from(row.impulse));
-            self.guess.impulses.extend(impulses);
+                rows[block.rows.clone()].iter().map(|row| kept_share * f64::from(row.impulse));
+            self.solution.impulses.extend(impulses);
         }
-        self.guess.x.clear();
-        self.guess.x.resize(count, ZERO);
+        self.solution.x.clear();
+        self.solution.x.resize(count, ZERO);
 
-        self.apply_given_impulses();
+        self.reset_loads();
         let mut start = 0;
-        for place in 0..count {
-            let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
-            let end = start + self.supports[start..].iter().take_while(own).count();
-            self.guess.x[place] = self.rest(place, start..end);
+        for rank in 0..count {
+            let supports_this_body =
+                |support: &&Support| self.ranks[support.upper as usize] as usize == rank;
+            let end = start + self.supports[start..].iter().take_while(supports_this_body).count();
+            self.solution.x[rank] = self.solve_body(rank, start..end);
             start = end;
         }
         let holds = self.pass_down();
-        self.problem.speeds(&self.guess.x, &mut self.guess.speeds);
-        let finite = self.guess.impulses.iter().all(|impulse| impulse.is_finite());
-        holds && finite && self.problem.is_complementary(&self.guess, Block::allowed_lift)
+        self.problem.multiply_jacobian(&self.solution.x, &mut self.solution.speeds);
+        let finite = self.solution.impulses.iter().all(|impulse| impulse.is_finite());
+        holds && finite && self.problem.is_complementary(&self.solution, Block::max_lift_speed)
     }
 
-    /// The share of the impulses that is a load to remember.
-    pub fn lasting_share(&self) -> f32 {
-        self.problem.lasting_share(&self.guess)
+    /// The share of the impulses that the applied loads account for, and that may be remembered.
+    pub fn applied_load_share(&self) -> f32 {
+        self.problem.applied_load_share(&self.solution)
     }
 
+    /// Sets the island's rows of `velocities` to the result.
     pub fn write_velocities(&self, velocities: &mut [Twist]) {
-        self.problem.write_velocities(&self.guess, velocities);
+        self.problem.write_velocities(&self.solution, velocities);
     }
 
+    /// Copies the result's impulses to the system's rows.
     pub fn write_impulses(&mut self, system: &mut System) {
-        self.problem.write_impulses(&mut self.guess.impulses, system);
+        self.problem.write_impulses(&mut self.solution.impulses, system);
     }
 
-    /// Down is the way that gravity and applied forces pull the island as a whole.
+    /// Lists the contacts on which a body rests. Down is the way that gravity and applied forces
+    /// pull the island as a whole.
     fn find_supports(&mut self, Source { system, bodies, first_row, .. }: Source, count: usize) {
         let owned = first_row..first_row + count;
         let weight = |row: usize| {
@@ -111,126 +120,135 @@ impl Propagation {
         let up = -owned.clone().map(weight).sum::<Vec3A>().normalize_or_zero();
         self.supports.clear();
         for (index, block) in system.blocks.iter().enumerate() {
-            let rise = system.rows[block.rows.start].jacobian[1].linear.dot(up);
-            let side = usize::from(rise > 0.0);
+            let elevation = system.rows[block.rows.start].jacobian[1].linear.dot(up);
+            let side = usize::from(elevation > 0.0);
             let body = |side: usize| {
                 let row = block.bodies[side];
                 owned.contains(&row).then(|| (row - first_row) as u32)
             };
-            if let Some(upper) =
-                body(side).filter(|_| is_contact(block.cone) && rise.abs() >= MIN_RISE)
+            if let Some(upper) = body(side)
+                .filter(|_| is_contact(block.cone) && elevation.abs() >= MIN_SUPPORT_ELEVATION)
             {
                 self.supports.push(Support { block: index, upper, lower: body(1 - side) });
             }
         }
     }
 
-    /// A topological sort. Bodies that rest on each other in a ring lose a support.
+    /// Sorts the bodies topologically, by Kahn's algorithm. Bodies that rest on each other in a
+    /// cycle lose a support.
     fn find_order(&mut self, count: usize) {
-        let Self { order, places, supports, waiting, .. } = self;
-        waiting.clear();
-        waiting.resize(count, 0);
+        let Self { order, ranks, supports, unranked_supports, .. } = self;
+        unranked_supports.clear();
+        unranked_supports.resize(count, 0);
         supports.iter().for_each(|support| {
-            waiting[support.upper as usize] += u32::from(support.lower.is_some())
+            unranked_supports[support.upper as usize] += u32::from(support.lower.is_some())
         });
         supports.sort_unstable_by_key(|support| (support.lower, support.block));
         order.clear();
-        order.extend((0..count as u32).filter(|&body| waiting[body as usize] == 0));
-        places.clear();
-        places.resize(count, UNPLACED);
-        let mut unplaced = 0..count as u32;
-        for place in 0..count {
-            if place == order.len() {
-                let body = unplaced.find(|&body| places[body as usize] == UNPLACED);
-                order.extend(body.inspect(|&body| waiting[body as usize] = u32::MAX));
+        order.extend((0..count as u32).filter(|&body| unranked_supports[body as usize] == 0));
+        ranks.clear();
+        ranks.resize(count, UNRANKED);
+        let mut unranked = 0..count as u32;
+        for rank in 0..count {
+            if rank == order.len() {
+                let body = unranked.find(|&body| ranks[body as usize] == UNRANKED);
+                order.extend(body.inspect(|&body| unranked_supports[body as usize] = u32::MAX));
             }
-            let body = Some(order[place]);
-            places[order[place] as usize] = place as u32;
+            let body = Some(order[rank]);
+            ranks[order[rank] as usize] = rank as u32;
             let first = supports.partition_point(|support| support.lower < body);
             for support in supports[first..].iter().take_while(|support| support.lower == body) {
-                waiting[support.upper as usize] -= 1;
-                order.extend((waiting[support.upper as usize] == 0).then_some(support.upper));
+                unranked_supports[support.upper as usize] -= 1;
+                order.extend(
+                    (unranked_supports[support.upper as usize] == 0).then_some(support.upper),
+                );
             }
         }
-        let place = |body: u32| places[body as usize];
-        supports.retain(|support| support.lower.map(place) < Some(place(support.upper)));
-        supports.sort_unstable_by_key(|support| (place(support.upper), support.block));
+        let rank = |body: u32| ranks[body as usize];
+        supports.retain(|support| support.lower.map(rank) < Some(rank(support.upper)));
+        supports.sort_unstable_by_key(|support| (rank(support.upper), support.block));
     }
 
-    /// Starts `loads` from the impulses of the rows that are no support.
-    fn apply_given_impulses(&mut self) {
+    /// Zeroes the impulses of the supports, and starts `loads` from those of all other rows.
+    fn reset_loads(&mut self) {
         for support in &self.supports {
-            self.guess.impulses[self.problem.blocks[support.block].rows.clone()].fill(0.0);
+            self.solution.impulses[self.problem.blocks[support.block].rows.clone()].fill(0.0);
         }
         self.loads.clear();
         self.loads.resize(self.order.len(), ZERO);
-        (0..self.problem.blocks.len()).for_each(|block| self.apply(block));
-        self.problem.load_carriers(|row| self.guess.impulses[row], &mut self.loads);
+        (0..self.problem.blocks.len()).for_each(|block| self.add_block_impulses(block));
+        self.problem.add_carrier_impulses(|row| self.solution.impulses[row], &mut self.loads);
     }
 
-    /// Adds a block's impulses to the loads of its bodies.
-    fn apply(&mut self, block: usize) {
-        let Block { rows, places, .. } = &self.problem.blocks[block];
-        for row in rows.clone().filter(|&row| self.guess.impulses[row] != 0.0) {
-            let places = std::iter::once(places.0).chain(places.1);
-            for (place, jacobian) in places.zip(&self.problem.rows[row].jacobian) {
-                dense::add_scaled(&mut self.loads[place], jacobian, self.guess.impulses[row]);
+    /// Adds a block's Jᵀγ to the loads of its bodies.
+    fn add_block_impulses(&mut self, block: usize) {
+        let Block { rows, bodies: ranks, .. } = &self.problem.blocks[block];
+        for row in rows.clone().filter(|&row| self.solution.impulses[row] != 0.0) {
+            let bodies = std::iter::once(ranks.0).chain(ranks.1);
+            for (rank, jacobian) in bodies.zip(&self.problem.rows[row].jacobian) {
+                dense::add_scaled(&mut self.loads[rank], jacobian, self.solution.impulses[row]);
             }
         }
     }
 
-    /// From the top down. Returns whether every body keeps its velocity under what it carries.
+    /// Finds the impulses of the supports from the top down. Returns whether every body keeps its
+    /// velocity under what it carries.
     fn pass_down(&mut self) -> bool {
         let mut holds = true;
-        self.apply_given_impulses();
+        self.reset_loads();
         let mut end = self.supports.len();
-        for place in (0..self.order.len()).rev() {
-            let own = |support: &&Support| self.places[support.upper as usize] as usize == place;
-            let start = end - self.supports[..end].iter().rev().take_while(own).count();
-            let mut change = self.rest(place, start..end);
-            dense::add_scaled(&mut change, &self.guess.x[place], -1.0);
+        for rank in (0..self.order.len()).rev() {
+            let supports_this_body =
+                |support: &&Support| self.ranks[support.upper as usize] as usize == rank;
+            let start =
+                end - self.supports[..end].iter().rev().take_while(supports_this_body).count();
+            let mut change = self.solve_body(rank, start..end);
+            dense::add_scaled(&mut change, &self.solution.x[rank], -1.0);
             holds &= self.supports[start..end].iter().all(|support| {
                 let block = &self.problem.blocks[support.block];
                 let speed = |row: &Row| {
-                    dense::dot(&row.jacobian[usize::from(block.places.1.is_some())], &change)
+                    dense::dot(&row.jacobian[usize::from(block.bodies.1.is_some())], &change)
                 };
                 self.problem.rows[block.rows.clone()]
                     .iter()
-                    .all(|row| speed(row).abs() < block.allowed_lift())
+                    .all(|row| speed(row).abs() < block.max_lift_speed())
             });
-            (start..end).for_each(|support| self.apply(self.supports[support].block));
+            (start..end).for_each(|support| self.add_block_impulses(self.supports[support].block));
             end = start;
         }
         holds
     }
 
-    /// Finds the impulses at one body's supports, whose own velocities are held. Returns the body's x.
-    fn rest(&mut self, place: usize, supports: Range<usize>) -> Vector {
-        let load = self.loads[place];
-        let Self { problem, guess, local, .. } = self;
+    /// Finds the impulses at one body's supports, whose own velocities are held. Returns the body's
+    /// x.
+    fn solve_body(&mut self, rank: usize, supports: Range<usize>) -> Vector {
+        let load = self.loads[rank];
+        let Self { problem, solution, single_body, .. } = self;
         let blocks = self.supports[supports].iter().map(|support| &problem.blocks[support.block]);
-        local.clear();
+        single_body.clear();
         for block in blocks.clone() {
             let (side, lower) =
-                block.places.1.map_or((0, &ZERO), |_| (1, &guess.x[block.places.0]));
+                block.bodies.1.map_or((0, &ZERO), |_| (1, &solution.x[block.bodies.0]));
             let rows = problem.rows[block.rows.clone()].iter();
-            local.add(
+            single_body.add(
                 block,
                 rows.map(|row| {
                     (row.jacobian[side], row.bias + dense::dot(&row.jacobian[0], lower))
                 }),
             );
         }
-        let (body, start) = (&problem.bodies[place], guess.x[place]);
-        let length = |v: &Vector| dot(&v[..3], &v[..3]).sqrt();
-        let carried = length(&load) / length(&body.gained).max(length(&start)).max(1e-9);
-        let penalty = PENALTY * (body.mass[0][0] + carried).min(problem.mass);
-        let x = self.level.vectorize(
+        let (body, start) = (&problem.bodies[rank], solution.x[rank]);
+        let carried_mass = linear_norm(&load)
+            / linear_norm(&body.applied_change).max(linear_norm(&start)).max(1e-9);
+        let penalty = PENALTY_FACTOR * (body.mass[0][0] + carried_mass).min(problem.mass);
+        let x = self.simd_level.vectorize(
             #[inline(always)]
-            || local.solve(&body.mass, &load, start, penalty),
+            || single_body.solve(&body.mass, &load, start, penalty),
         );
-        for (row, impulse) in blocks.flat_map(|block| block.rows.clone()).zip(local.impulses()) {
-            guess.impulses[row] = impulse;
+        for (row, impulse) in
+            blocks.flat_map(|block| block.rows.clone()).zip(single_body.impulses())
+        {
+            solution.impulses[row] = impulse;
         }
         x
     }

@@ -1,37 +1,52 @@
-//! One body on contacts with things that do not give way: `Mx = load + Jᵀγ`, with γ complementary.
+//! The contact problem of one body on supports of fixed velocity: `Mx = load + Jᵀγ`, with γ
+//! complementary.
 //!
-//! This is the method of multipliers. Its inner problem is solved by semismooth Newton steps, each of which
-//! stops where another point comes to touch.
+//! This is the method of multipliers (augmented Lagrangian). Its inner problem is solved by
+//! semismooth Newton steps, each of which stops where another point comes to touch.
 
 use std::ops::Range;
 
 use super::problem::Block;
 use crate::solver::dense::{self, Matrix, Vector};
 
-/// A body that rests squarely takes three.
+/// The most Newton steps in a solve. A body that rests squarely takes three.
 const MAX_ITERATIONS: usize = 32;
 
+/// The rows of one contact, as ranges of [`SingleBody::rows`].
 struct Contact {
     normals: Range<usize>,
-    shears: Range<usize>,
+    tangents: Range<usize>,
     friction: f64,
-    /// The speed by which its rows may be off.
+    /// The speed by which the contact's rows may be off.
     tolerance: f64,
 }
 
-/// `u = Jx + bias`, and `γ = Π(multiplier − ρu)`.
+/// One scalar constraint, with `u = Jx + bias` and `γ = Π(multiplier − ρu)`.
 struct Row {
     jacobian: Vector,
     bias: f64,
     multiplier: f64,
-    /// `multiplier − ρu`, and γ.
+    /// `multiplier − ρu`: the impulse before projection.
     trial: f64,
+    /// γ.
     impulse: f64,
-    /// −∂γ/∂u, and the change of u in the present step.
+    /// The row's entry in D, which stands for −∂γ/∂u.
     stiffness: f64,
-    change: f64,
+    /// Δu in the current step.
+    speed_change: f64,
 }
 
+/// What [`SingleBody::check_step`] finds of a Newton step.
+struct StepCheck {
+    /// The step length, up to one, at which an open point has just closed.
+    step_length: f64,
+    /// Whether a closed point would pull.
+    pulls: bool,
+    /// Whether the step is too small to matter, and friction is within its bound.
+    is_converged: bool,
+}
+
+/// The solver and its working memory.
 #[derive(Default)]
 pub(super) struct SingleBody {
     contacts: Vec<Contact>,
@@ -46,7 +61,7 @@ impl SingleBody {
 
     /// Adds a contact, with the Jacobian and the bias of each of its rows.
     pub fn add(&mut self, block: &Block, rows: impl Iterator<Item = (Vector, f64)>) {
-        let (start, middle) = (self.rows.len(), self.rows.len() + block.bound.scalars);
+        let (start, middle) = (self.rows.len(), self.rows.len() + block.bounds.interval_rows);
         self.rows.extend(rows.map(|(jacobian, bias)| Row {
             jacobian,
             bias,
@@ -54,20 +69,25 @@ impl SingleBody {
             trial: 0.0,
             impulse: 0.0,
             stiffness: 0.0,
-            change: 0.0,
+            speed_change: 0.0,
         }));
-        // A contact without a coefficient has nothing that it could move.
+        // A contact without a friction coefficient can move nothing, and its rows stay at zero.
         if let Some(friction) = block.friction {
-            let (normals, shears) = (start..middle, middle..self.rows.len());
-            self.contacts.push(Contact { normals, shears, friction, tolerance: block.tolerance });
+            let (normals, tangents) = (start..middle, middle..self.rows.len());
+            self.contacts.push(Contact { normals, tangents, friction, tolerance: block.tolerance });
         }
     }
 
+    /// γ, in the order in which the rows were added.
     pub fn impulses(&self) -> impl Iterator<Item = f64> {
         self.rows.iter().map(|row| row.impulse)
     }
 
-    /// Returns x, starting from a guess at it. `penalty` is ρ.
+    /// Returns the solution x, starting from a guess at it. `penalty` is ρ. Each step solves
+    ///
+    /// ```text
+    /// (M + JᵀDJ) Δx = load + Jᵀγ − Mx
+    /// ```
     #[inline(always)]
     pub fn solve(&mut self, mass: &Matrix, load: &Vector, mut x: Vector, penalty: f64) -> Vector {
         let mut factor = *mass;
@@ -87,14 +107,14 @@ impl SingleBody {
             dense::forward(&factor, &mut step);
             dense::backward(&factor, &mut step);
             for row in &mut self.rows {
-                row.change = dense::dot(&row.jacobian, &step);
-                row.impulse -= row.stiffness * row.change;
+                row.speed_change = dense::dot(&row.jacobian, &step);
+                row.impulse -= row.stiffness * row.speed_change;
             }
 
-            let (share, pulls, still) = self.judge(penalty);
-            dense::add_scaled(&mut x, &step, share);
-            if share == 1.0 && !pulls {
-                if still && (iteration > 0 || self.rows.is_empty()) {
+            let StepCheck { step_length, pulls, is_converged } = self.check_step(penalty);
+            dense::add_scaled(&mut x, &step, step_length);
+            if step_length == 1.0 && !pulls {
+                if is_converged && (iteration > 0 || self.rows.is_empty()) {
                     break;
                 }
                 self.rows.iter_mut().for_each(|row| row.multiplier = row.impulse);
@@ -103,54 +123,56 @@ impl SingleBody {
         x
     }
 
-    /// Finds each row's impulse and stiffness at x. Returns whether the matrix must be factored again. At
-    /// `first` no impulse is known, so whatever is still is taken to hold.
+    /// Finds each row's impulse and stiffness at x. Returns whether the matrix must be factored
+    /// again. In the first iteration no impulse is known, so every row that has no speed is taken
+    /// to hold.
     #[inline(always)]
-    fn project(&mut self, x: &Vector, penalty: f64, first: bool) -> bool {
+    fn project(&mut self, x: &Vector, penalty: f64, is_first_iteration: bool) -> bool {
         for row in &mut self.rows {
             row.trial = row.multiplier - penalty * (row.bias + dense::dot(&row.jacobian, x));
         }
-        let mut changed = first;
+        let mut changed = is_first_iteration;
         let mut set = |row: &mut Row, scale: f64| {
             changed |= row.stiffness != scale * penalty;
             (row.impulse, row.stiffness) = (scale * row.trial, scale * penalty);
         };
         for contact in &self.contacts {
-            let allowance = if first { penalty * contact.tolerance } else { 0.0 };
+            let allowance = if is_first_iteration { penalty * contact.tolerance } else { 0.0 };
             let mut radius = 0.0;
             for row in &mut self.rows[contact.normals.clone()] {
                 set(row, f64::from(row.trial + allowance > 0.0));
                 radius += contact.friction * (row.trial + allowance).max(0.0);
             }
-            let shears = &mut self.rows[contact.shears.clone()];
-            let shear = shears.iter().map(|row| row.trial * row.trial).sum::<f64>().sqrt();
-            let scale = if shear > radius { radius / shear } else { f64::from(radius > 0.0) };
-            shears.iter_mut().for_each(|row| set(row, scale));
+            let tangents = &mut self.rows[contact.tangents.clone()];
+            let tangent_norm = tangents.iter().map(|row| row.trial * row.trial).sum::<f64>().sqrt();
+            let scale =
+                if tangent_norm > radius { radius / tangent_norm } else { f64::from(radius > 0.0) };
+            tangents.iter_mut().for_each(|row| set(row, scale));
         }
         changed
     }
 
-    /// The share of the step at which an open point has just closed, whether a closed one would pull, and
-    /// whether the step is too small to matter.
+    /// Examines the step that the rows hold.
     #[inline(always)]
-    fn judge(&self, penalty: f64) -> (f64, bool, bool) {
-        let (mut share, mut pulls, mut still) = (1.0f64, false, true);
+    fn check_step(&self, penalty: f64) -> StepCheck {
+        let (mut step_length, mut pulls, mut is_converged) = (1.0f64, false, true);
         for contact in &self.contacts {
-            let small = 1e-5 * contact.tolerance;
+            let margin = 1e-5 * contact.tolerance;
             for row in &self.rows[contact.normals.clone()] {
-                pulls |= row.impulse < -penalty * small;
-                if row.stiffness == 0.0 && row.change < 0.0 {
-                    share = share.min((row.trial / penalty - small) / row.change);
+                pulls |= row.impulse < -penalty * margin;
+                if row.stiffness == 0.0 && row.speed_change < 0.0 {
+                    step_length =
+                        step_length.min((row.trial / penalty - margin) / row.speed_change);
                 }
             }
             let load: f64 = self.rows[contact.normals.clone()].iter().map(|row| row.impulse).sum();
-            let shears =
-                self.rows[contact.shears.clone()].iter().map(|row| row.impulse * row.impulse);
-            still &=
-                shears.sum::<f64>().sqrt() <= 1.001 * contact.friction * load + penalty * small;
-            let rows = &self.rows[contact.normals.start..contact.shears.end];
-            still &= rows.iter().all(|row| row.change.abs() < contact.tolerance);
+            let tangents =
+                self.rows[contact.tangents.clone()].iter().map(|row| row.impulse * row.impulse);
+            is_converged &=
+                tangents.sum::<f64>().sqrt() <= 1.001 * contact.friction * load + penalty * margin;
+            let rows = &self.rows[contact.normals.start..contact.tangents.end];
+            is_converged &= rows.iter().all(|row| row.speed_change.abs() < contact.tolerance);
         }
-        (share, pulls, still)
+        StepCheck { step_length, pulls, is_converged }
     }
 }

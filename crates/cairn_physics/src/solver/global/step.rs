@@ -1,17 +1,21 @@
-//! One Newton step: `(M + JᵀDJ) Δx = Jᵀ(γ + δ) − Mx`, and `Δγ = δ − DJΔx`, where δ is `offsets`.
+//! The linear algebra of one Newton step, with the impulse offsets δ:
+//!
+//! ```text
+//! (M + JᵀDJ) Δx = Jᵀ(γ + δ) − Mx,    Δγ = δ − DJΔx
+//! ```
 
-use super::bound::MAX_ROWS;
+use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
-use super::problem::{Block, Carried};
+use super::problem::{Block, CarrierTerm};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
-    /// Builds the matrix from `stiffnesses`, and factors it.
+    /// Assembles `M + JᵀDJ` from `stiffnesses`, and factors it.
     pub(super) fn factor(&mut self, pattern: &Pattern) -> Result<(), Failure> {
         self.factorisations += 1;
         self.hessian.reset(pattern, self.problem.bodies.iter().map(|body| body.mass));
-        let definite = self.level.vectorize(
+        let definite = self.simd_level.vectorize(
             #[inline(always)]
             || {
                 self.add_stiffness(pattern);
@@ -29,65 +33,68 @@ impl Newton {
             for (scaled, row) in rows.iter_mut().zip(&self.problem.rows[block.rows.clone()]) {
                 *scaled = row.jacobian;
             }
-            stiffness.scale(&mut rows);
-            let (rows, (first, second)) = (&rows[..stiffness.rows], block.places);
+            stiffness.scale_jacobian(&mut rows);
+            let (rows, (first, second)) = (&rows[..stiffness.dimension], block.bodies);
             add_products(&mut self.hessian.diagonal[first], rows, [0, 0]);
             if let Some(second) = second {
                 add_products(&mut self.hessian.diagonal[second], rows, [1, 1]);
                 add_products(&mut self.hessian.upper[pattern.block(first, second)], rows, [0, 1]);
             }
         }
-        for &Carried { block, place, ref jacobian } in &self.problem.carried {
-            let Block { rows, places, .. } = &self.problem.blocks[block];
+        for &CarrierTerm { block, body: carrier, ref jacobian } in &self.problem.carrier_terms {
+            let Block { rows, bodies, .. } = &self.problem.blocks[block];
             let [stiffness, ..] = self.stiffnesses[block].apply(&[1.0]);
-            dense::add_outer(&mut self.hessian.diagonal[place], jacobian, jacobian, stiffness);
-            let wheels = std::iter::once(places.0).chain(places.1);
-            for (wheel, on_wheel) in wheels.zip(&self.problem.rows[rows.start].jacobian) {
-                let [a, b] =
-                    if wheel < place { [on_wheel, jacobian] } else { [jacobian, on_wheel] };
-                let coupling = pattern.block(wheel.min(place), wheel.max(place));
+            dense::add_outer(&mut self.hessian.diagonal[carrier], jacobian, jacobian, stiffness);
+            let gears = std::iter::once(bodies.0).chain(bodies.1);
+            for (gear, on_gear) in gears.zip(&self.problem.rows[rows.start].jacobian) {
+                let [a, b] = if gear < carrier { [on_gear, jacobian] } else { [jacobian, on_gear] };
+                let coupling = pattern.block(gear.min(carrier), gear.max(carrier));
                 dense::add_outer(&mut self.hessian.upper[coupling], a, b, stiffness);
             }
         }
     }
 
-    /// Puts the right-hand side in `step.x`.
+    /// Puts the right-hand side, `Jᵀ(γ + δ) − Mx`, in `step.x`.
     #[inline(always)]
-    pub(super) fn find_imbalance(&mut self) {
-        let (problem, imbalance) = (&self.problem, &mut self.step.x);
-        imbalance.clear();
-        imbalance.resize(problem.bodies.len(), ZERO);
-        for ((imbalance, body), x) in imbalance.iter_mut().zip(&problem.bodies).zip(&self.guess.x) {
-            dense::add_scaled(imbalance, &dense::apply(&body.mass, x), -1.0);
+    pub(super) fn assemble_right_hand_side(&mut self) {
+        let (problem, rhs) = (&self.problem, &mut self.step.x);
+        rhs.clear();
+        rhs.resize(problem.bodies.len(), ZERO);
+        for ((rhs, body), x) in rhs.iter_mut().zip(&problem.bodies).zip(&self.iterate.x) {
+            dense::add_scaled(rhs, &dense::apply(&body.mass, x), -1.0);
         }
         for block in &problem.blocks {
             let mut sums: [Vector; 2] = [ZERO; 2];
             let rows = problem.rows[block.rows.clone()].iter();
             for (row, i) in rows.zip(block.rows.clone()) {
-                let offset = self.guess.impulses[i] + self.offsets[i];
+                let offset = self.iterate.impulses[i] + self.impulse_offsets[i];
                 dense::add_scaled(&mut sums[0], &row.jacobian[0], offset);
                 dense::add_scaled(&mut sums[1], &row.jacobian[1], offset);
             }
-            dense::add_scaled(&mut imbalance[block.places.0], &sums[0], 1.0);
-            if let Some(second) = block.places.1 {
-                dense::add_scaled(&mut imbalance[second], &sums[1], 1.0);
+            dense::add_scaled(&mut rhs[block.bodies.0], &sums[0], 1.0);
+            if let Some(second) = block.bodies.1 {
+                dense::add_scaled(&mut rhs[second], &sums[1], 1.0);
             }
         }
-        problem.load_carriers(|row| self.guess.impulses[row] + self.offsets[row], imbalance);
+        problem.add_carrier_impulses(
+            |row| self.iterate.impulses[row] + self.impulse_offsets[row],
+            rhs,
+        );
     }
 
-    /// Fills in `step` from `offsets`. At its end, bodies and impulses are in balance exactly.
+    /// Solves for `step` with the current factor and δ. After a whole step, `Mx = Jᵀγ` holds
+    /// exactly.
     pub(super) fn find_step(&mut self, pattern: &Pattern) {
-        self.level.vectorize(
+        self.simd_level.vectorize(
             #[inline(always)]
             || {
-                self.find_imbalance();
+                self.assemble_right_hand_side();
                 self.hessian.solve(pattern, &mut self.step.x);
-                self.problem.speeds(&self.step.x, &mut self.step.speeds);
+                self.problem.multiply_jacobian(&self.step.x, &mut self.step.speeds);
             },
         );
         let step = &mut self.step;
-        step.impulses.clone_from(&self.offsets);
+        step.impulses.clone_from(&self.impulse_offsets);
         for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
             let changes = stiffness.apply(&step.speeds[block.rows.clone()]);
             for (impulse, change) in step.impulses[block.rows.clone()].iter_mut().zip(changes) {
@@ -96,21 +103,30 @@ impl Newton {
         }
     }
 
-    /// Takes this share of the step.
-    pub(super) fn advance(&mut self, share: f64) {
-        self.advance_bodies(share);
-        let changes = self.guess.impulses.iter_mut().zip(&self.step.impulses);
-        changes.for_each(|(impulse, change)| *impulse += share * change);
+    /// Adds `step_length` times the step to the iterate.
+    pub(super) fn advance(&mut self, step_length: f64) {
+        self.advance_bodies(step_length);
+        let changes = self.iterate.impulses.iter_mut().zip(&self.step.impulses);
+        changes.for_each(|(impulse, change)| *impulse += step_length * change);
     }
 
-    pub(super) fn advance_bodies(&mut self, share: f64) {
-        let (guess, step) = (&mut self.guess, &self.step);
-        guess.x.iter_mut().zip(&step.x).for_each(|(x, step)| dense::add_scaled(x, step, share));
-        guess.speeds.iter_mut().zip(&step.speeds).for_each(|(speed, step)| *speed += share * step);
+    /// Advances x and Jx along the step, and leaves γ as it is.
+    pub(super) fn advance_bodies(&mut self, step_length: f64) {
+        let (guess, step) = (&mut self.iterate, &self.step);
+        guess
+            .x
+            .iter_mut()
+            .zip(&step.x)
+            .for_each(|(x, step)| dense::add_scaled(x, step, step_length));
+        guess
+            .speeds
+            .iter_mut()
+            .zip(&step.speeds)
+            .for_each(|(speed, step)| *speed += step_length * step);
     }
 }
 
-/// Adds the outer product of these two sides of every row.
+/// Adds `JₐᵀJ_b` to `sum`, where a and b each pick one of the two bodies of every row.
 #[inline(always)]
 fn add_products(sum: &mut Matrix, rows: &[[Vector; 2]], [a, b]: [usize; 2]) {
     let mut result = *sum;

@@ -1,3 +1,5 @@
+//! Running statistics of an island's masses.
+
 use crate::math::{max, min};
 
 /// A summary of an island's masses.
@@ -5,7 +7,7 @@ pub(super) struct Masses {
     pub least: f32,
     pub greatest: f32,
     pub sum: f32,
-    /// The bits of a float are about linear in its logarithm.
+    /// The sum of the masses' bit patterns. The bits of a float are about linear in its logarithm.
     sum_of_bits: u64,
     count: u64,
 }
@@ -25,7 +27,7 @@ impl Masses {
         self.count += 1;
     }
 
-    /// About the geometric mean of all but the greatest.
+    /// About the geometric mean of all masses but the greatest.
     pub fn typical(&self) -> f32 {
         let rest = self.sum_of_bits - u64::from(self.greatest.to_bits());
         rest.checked_div(self.count.saturating_sub(1))

@@ -1,4 +1,4 @@
-//! What a step and its refinement leave in an island's [`History`].
+//! Computes an island's new [`History`], after its base step and after its refinement.
 
 use glam::Vec3A;
 
@@ -10,73 +10,86 @@ use crate::solver::work;
 use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
 
 /// Impulses count as those of an island at rest while they are off its weight by under this share.
-const STATIC_IMBALANCE: f32 = 1e-4;
+const MAX_STATIC_IMBALANCE: f32 = 1e-4;
 
-/// The credit that a still island gains in a step.
-const SAVING: f32 = 0.5;
+/// The credit that a still island gains in a step, in base steps.
+const CREDIT_PER_STEP: f32 = 0.5;
 
-/// What is left of an island's strain after a step in which its loads were in doubt, and were not found.
-const STRAIN_DECAY: f32 = 0.9;
+/// The share of an island's predicted error that is left after a step in which its loads were in
+/// doubt, and were not found.
+const PREDICTED_ERROR_DECAY: f32 = 0.9;
 
-/// What is left of a still island's drift after a step. Drift is the length of a path, so without this the
-/// slightest vibration would add up.
+/// The share of a still island's drift that is left after a step. Drift is the length of a path, so
+/// without decay the slightest vibration would add up.
 const DRIFT_DECAY: f32 = 0.98;
 
-/// How a refined step leaves an island.
+/// The motion with which a refined step leaves an island.
 #[derive(Default)]
-struct Ending {
-    /// How far its fastest body would go in another step, and the mean of that over its bodies.
-    fastest: f32,
-    mean: f32,
-    /// The change of its bodies' velocities, over that in free fall.
+struct FinalMotion {
+    /// How far the fastest body would go in another step.
+    max_travel: f32,
+    /// How far the bodies would go in another step, on average.
+    mean_travel: f32,
+    /// The change of the bodies' velocities, over that in free fall.
     imbalance: f32,
 }
 
 impl Need {
     /// Whether the `refined` island ends the step still, where its base step had moved it.
-    pub fn is_held(&self, refined: &Batch) -> bool {
-        let Ending { fastest, mean, .. } = self.ending(refined);
-        !self.has_stale_loads && fastest < TOLERANCE && mean < 0.5 * self.mean_travel
+    pub fn is_stopped_by(&self, refined: &Batch) -> bool {
+        let FinalMotion { max_travel, mean_travel, .. } = self.final_motion(refined);
+        !self.has_stale_loads && max_travel < TOLERANCE && mean_travel < 0.5 * self.mean_travel
     }
 
-    /// Whether the `refined` island ends the step still, and its impulses have done more than bear its weight.
-    pub fn is_braked(&self, refined: &Batch) -> bool {
-        let Ending { fastest, imbalance, .. } = self.ending(refined);
-        fastest < TOLERANCE && imbalance > STATIC_IMBALANCE
+    /// Whether the `refined` island ends the step still, and its impulses have done more than carry
+    /// its weight.
+    pub fn is_braked_by(&self, refined: &Batch) -> bool {
+        let FinalMotion { max_travel, imbalance, .. } = self.final_motion(refined);
+        max_travel < TOLERANCE && imbalance > MAX_STATIC_IMBALANCE
     }
 
-    fn ending(&self, Batch { bodies, layout, substep, .. }: &Batch) -> Ending {
-        let (mut sums, mut count, mut gained) = (Ending::default(), 0.0, 0.0);
-        for row in layout.owned().filter(|&row| !self.leaves_out(&bodies.state.rows[row])) {
+    /// Measures the motion of a batch of one island, after its refined step.
+    fn final_motion(&self, Batch { bodies, layout, substep, .. }: &Batch) -> FinalMotion {
+        let (mut sums, mut count, mut free_fall_change) = (FinalMotion::default(), 0.0, 0.0);
+        for row in layout.owned().filter(|&row| !self.ignores(&bodies.state.rows[row])) {
             let (body, velocity) = (&bodies.state.rows[row], bodies.velocities[row]);
             let travel =
                 body.travel((velocity - Twist::new(body.frame, Vec3A::ZERO)) * substep.dt());
-            sums.fastest = max(travel, sums.fastest);
-            sums.mean += travel;
+            sums.max_travel = max(travel, sums.max_travel);
+            sums.mean_travel += travel;
             sums.imbalance += velocity.linear.distance(body.start.linear);
-            (count, gained) = (count + 1.0, gained + body.gained(substep.count).linear.length());
+            (count, free_fall_change) =
+                (count + 1.0, free_fall_change + body.gained(substep.count).linear.length());
         }
-        Ending { mean: sums.mean / count, imbalance: sums.imbalance / gained, ..sums }
+        FinalMotion {
+            mean_travel: sums.mean_travel / count,
+            imbalance: sums.imbalance / free_fall_change,
+            ..sums
+        }
     }
 
-    /// The island's history after its base step. Motion spends its credit.
+    /// The island's history after its base step. The credit shrinks by the share of the bodies that
+    /// move.
     pub fn after_step(&self, island: &Island) -> History {
         let History {
-            predicted_error: strain,
+            predicted_error,
             drift,
             credit,
-            propagation_failed: leans,
-            has_infeasible_joints: is_torn,
+            propagation_failed,
+            has_infeasible_joints,
             ..
         } = island.history;
         History {
-            has_infeasible_joints: is_torn && self.error > GIVING_WAY && island.has_joints(),
-            constraint_work: self.surplus,
+            has_infeasible_joints: has_infeasible_joints
+                && self.error > GIVING_WAY
+                && island.has_joints(),
+            constraint_work: self.constraint_work,
             error: self.error,
-            propagation_failed: leans && self.is_still(),
-            predicted_error: strain * if self.is_felt(island) { STRAIN_DECAY } else { 1.0 },
+            propagation_failed: propagation_failed && self.is_still(),
+            predicted_error: predicted_error
+                * if self.needs_refinement(island) { PREDICTED_ERROR_DECAY } else { 1.0 },
             drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
-            credit: ((credit + SAVING) * self.stillness).min(MAX_CREDIT),
+            credit: ((credit + CREDIT_PER_STEP) * self.resting_share).min(MAX_CREDIT),
             ..island.history
         }
     }
@@ -85,50 +98,46 @@ impl Need {
 /// What came of an island's refinement.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Outcome {
-    /// If its loads were found, how far its softest row would give under them.
-    pub strain: Option<f32>,
-    /// If its result stands, as [`History::surplus`].
-    pub surplus: Option<f32>,
+    /// If the loads were found, how far the softest row would deflect under them, in sizes.
+    pub predicted_error: Option<f32>,
+    /// If the result is kept, the new value of [`History::constraint_work`].
+    pub constraint_work: Option<f32>,
     /// Whether shock propagation was tried.
-    pub propagated: bool,
-    pub cost: Cost,
+    pub tried_propagation: bool,
+    /// What is taken from the island's credit.
+    pub charge: CreditCharge,
 }
 
 /// What refinement takes from an island's credit.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) enum Cost {
-    /// Nothing, if it held up what [sagged](Need::sags), or did not look for the loads.
+pub(crate) enum CreditCharge {
+    /// Nothing, if refinement stopped a [sag](Need::sags), or did not look for the loads.
     #[default]
     Free,
-    /// Its price, if it was a precaution.
-    Price,
-    /// Half the credit besides, if it showed that the island really moves.
-    Forfeit,
+    /// The work of the refinement, if that was a precaution.
+    Work,
+    /// The work and half the credit, if refinement showed that the island really moves.
+    WorkAndHalf,
 }
 
 impl Outcome {
     /// The island's history after refinement that took this `work`.
     pub fn after_refinement(&self, island: &Island, work: u32) -> History {
-        let History {
-            predicted_error: strain,
-            drift,
-            credit,
-            propagation_failed: leans,
-            constraint_work: surplus,
-            ..
-        } = island.history;
-        let price = work as f32 / work::of_base_step(island) as f32;
-        let left = match self.cost {
-            Cost::Free => credit,
-            Cost::Price => credit - price,
-            Cost::Forfeit => 0.5 * credit - price,
+        let History { predicted_error, drift, credit, propagation_failed, constraint_work, .. } =
+            island.history;
+        let spent = work as f32 / work::of_base_step(island) as f32;
+        let left = match self.charge {
+            CreditCharge::Free => credit,
+            CreditCharge::Work => credit - spent,
+            CreditCharge::WorkAndHalf => 0.5 * credit - spent,
         };
         History {
-            constraint_work: self.surplus.unwrap_or(surplus),
-            predicted_error: self.strain.unwrap_or(strain),
-            drift: if self.strain.is_some() { 0.0 } else { drift },
+            constraint_work: self.constraint_work.unwrap_or(constraint_work),
+            predicted_error: self.predicted_error.unwrap_or(predicted_error),
+            drift: if self.predicted_error.is_some() { 0.0 } else { drift },
             credit: left.max(0.0),
-            propagation_failed: self.strain.is_none() && (leans || self.propagated),
+            propagation_failed: self.predicted_error.is_none()
+                && (propagation_failed || self.tried_propagation),
             ..island.history
         }
     }

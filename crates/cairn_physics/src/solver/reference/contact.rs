@@ -15,33 +15,37 @@ use crate::solver::layout::{Lanes, Records, Velocities};
 use crate::solver::model::{Impulses, Relaxation, Row, Substep, System};
 use crate::solver::pgs::{Pass, Visit, within};
 
-/// Vectors are in the contact's frame, (t₁, t₂, n).
+/// One contact point. Vectors are in the contact's frame, (t₁, t₂, n).
 #[derive(Clone, Copy)]
 struct PointCone<S: Simd> {
     impulse: WideVec<S>,
     /// The normal part of b.
     bias: Wide<S>,
-    /// ωη.
-    step: Wide<S>,
+    /// The step length ωη.
+    step_length: Wide<S>,
 }
 
-/// A large pile is swept at the speed of memory, so this holds little more than a visit reads.
+/// A contact of `N` points in each lane. Memory bounds the speed on a large pile, so this holds
+/// little more than an iteration reads.
 pub(crate) struct ConeBundle<S: Simd, const N: usize> {
+    /// (t₁, t₂, n), in world axes.
     frame: [WideVec<S>; 3],
     /// From each centre of mass to the centre of pressure.
     arms: [WideVec<S>; 2],
     inverse_mass: [WideInverseMass<S>; 2],
+    /// The friction coefficient μ.
     coefficient: Wide<S>,
     cones: [PointCone<S>; N],
-    rest: Box<Rest<S, N>>,
+    cold: Box<ColdData<S, N>>,
 }
 
-/// What the sweeps of a single point never read.
-struct Rest<S: Simd, const N: usize> {
+/// The data that the iterations never read for a contact of one point.
+struct ColdData<S: Simd, const N: usize> {
     /// The levers of the points, impacts, and the way back to the manifolds.
     contact: ContactBundle<S, N>,
-    /// The tangent part of b. Only the kernel for faces is given surfaces that move.
-    belt: WideVec<S>,
+    /// The tangent part of b: the surface velocity. Only the kernel for faces is given surfaces
+    /// that move.
+    surface_velocity: WideVec<S>,
 }
 
 impl<S: Simd, const N: usize> ConeBundle<S, N> {
@@ -49,14 +53,14 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     #[inline(always)]
     fn arms(&self, i: usize) -> [WideVec<S>; 2] {
         let ([t1, t2, _], [a, b]) = (self.frame, self.arms);
-        let [y, minus_x] = self.rest.contact.points[i].lever;
+        let [y, minus_x] = self.cold.contact.points[i].lever;
         let offset = t2 * y - t1 * minus_x;
         if N == 1 { [a, b] } else { [a + offset, b + offset] }
     }
 
-    /// Dᵀv.
+    /// Dᵀv, for point `i`.
     #[inline(always)]
-    fn speed(&self, i: usize, [a, b]: &[WideTwist<S>; 2]) -> WideVec<S> {
+    fn relative_velocity(&self, i: usize, [a, b]: &[WideTwist<S>; 2]) -> WideVec<S> {
         let ([t1, t2, n], arms) = (self.frame, self.arms(i));
         let relative = b.at(arms[1]) - a.at(arms[0]);
         WideVec::new(relative.dot(t1), relative.dot(t2), relative.dot(n))
@@ -64,7 +68,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
 
     /// v ← v + M⁻¹Dγ.
     #[inline(always)]
-    fn apply(&self, i: usize, impulse: WideVec<S>, bodies: &mut [WideTwist<S>; 2]) {
+    fn apply_impulse(&self, i: usize, impulse: WideVec<S>, bodies: &mut [WideTwist<S>; 2]) {
         let ([t1, t2, n], arms) = (self.frame, self.arms(i));
         let (linear, [a, b]) =
             (t1 * impulse.x + t2 * impulse.y + n * impulse.z, &self.inverse_mass);
@@ -72,31 +76,39 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
         bodies[1] = bodies[1] + b.respond(WideTwist { linear, angular: arms[1].cross(linear) });
     }
 
-    /// Π. Of the point itself, its foot on the cone's side and the apex, the highest is the nearest.
+    /// Π, the projection on the friction cone. Of the point itself, its foot on the cone's side and
+    /// the apex, the highest is the nearest.
     #[inline(always)]
     fn project(&self, point: WideVec<S>) -> WideVec<S> {
-        let (mu, shear) = (self.coefficient, WideVec { z: point.z.filled(0.0), ..point });
-        let on_side = (point.z + mu * shear.dot(shear).sqrt()) / (mu * mu + 1.0);
+        let (mu, tangent) = (self.coefficient, WideVec { z: point.z.filled(0.0), ..point });
+        let on_side = (point.z + mu * tangent.dot(tangent).sqrt()) / (mu * mu + 1.0);
         let z = point.z.at_least(on_side).at_least(0.0);
-        WideVec { z, ..within(shear, mu * z) }
+        WideVec { z, ..within(tangent, mu * z) }
     }
 
-    /// Π(γ − ωη(Dᵀv + b)).
+    /// `Π(γ − ωη(Dᵀv + b))`, for point `i`.
     #[inline(always)]
-    fn aim(&self, i: usize, impulse: WideVec<S>, bodies: &[WideTwist<S>; 2]) -> WideVec<S> {
-        let mut speed = self.speed(i, bodies);
+    fn projected_step(
+        &self,
+        i: usize,
+        impulse: WideVec<S>,
+        bodies: &[WideTwist<S>; 2],
+    ) -> WideVec<S> {
+        let mut speed = self.relative_velocity(i, bodies);
         speed.z += self.cones[i].bias;
         if N > 1 {
-            speed = speed + self.rest.belt;
+            speed = speed + self.cold.surface_velocity;
         }
-        self.project(impulse - speed * self.cones[i].step)
+        self.project(impulse - speed * self.cones[i].step_length)
     }
 
+    /// The speed that a `change` of the impulse of point `i` stands for: ‖Δγ‖/ωη.
     #[inline(always)]
     fn residual(&self, i: usize, change: WideVec<S>) -> Wide<S> {
-        change.dot(change).sqrt() * self.cones[i].step.recip_or_zero()
+        change.dot(change).sqrt() * self.cones[i].step_length.recip_or_zero()
     }
 
+    /// trace(DᵀM⁻¹D), for point `i`.
     #[inline(always)]
     fn trace(&self, simd: S, i: usize) -> Wide<S> {
         let (zero, one) = (Wide::splat(simd, 0.0), Wide::splat(simd, 1.0));
@@ -104,44 +116,48 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
         for unit in [[one, zero, zero], [zero, one, zero], [zero, zero, one]] {
             let unit = WideVec::new(unit[0], unit[1], unit[2]);
             let mut bodies = [WideTwist::zero(simd); 2];
-            self.apply(i, unit, &mut bodies);
-            trace += self.speed(i, &bodies).dot(unit);
+            self.apply_impulse(i, unit, &mut bodies);
+            trace += self.relative_velocity(i, &bodies).dot(unit);
         }
         trace
     }
 
-    /// A manifold remembers only the force and the torque of its friction. Its points share them by load.
+    /// The impulse with which point `i` starts. A manifold stores only the force and the torque of
+    /// its friction, which its points share by load.
     #[inline(always)]
     fn warm_start(&self, i: usize) -> WideVec<S> {
-        let ContactBundle { points, friction, face, .. } = &self.rest.contact;
+        let ContactBundle { points, friction, face, .. } = &self.cold.contact;
         if N == 1 {
             return WideVec { z: points[0].impulse, ..*friction };
         }
-        let (mut load, mut spread) = (friction.x.filled(0.0), friction.x.filled(0.0));
+        let (mut load, mut second_moment) = (friction.x.filled(0.0), friction.x.filled(0.0));
         for point in points {
             let [y, minus_x] = point.lever;
             load += point.impulse;
-            spread += point.impulse * (y * y + minus_x * minus_x);
+            second_moment += point.impulse * (y * y + minus_x * minus_x);
         }
-        let (share, swirl) =
-            (load.recip_or_zero(), friction.z * face.radius * spread.recip_or_zero());
+        let (share, twist_per_offset) =
+            (load.recip_or_zero(), friction.z * face.radius * second_moment.recip_or_zero());
         let [y, minus_x] = points[i].lever;
-        let (along, across) =
-            (friction.x * share - y * swirl, friction.y * share - minus_x * swirl);
+        let (along, across) = (
+            friction.x * share - y * twist_per_offset,
+            friction.y * share - minus_x * twist_per_offset,
+        );
         WideVec::new(along, across, load.filled(1.0)) * points[i].impulse
     }
 
-    /// The inverse of [`warm_start`](Self::warm_start).
+    /// Sums the points' friction into one force and one torque: the inverse of
+    /// [`warm_start`](Self::warm_start).
     #[inline(always)]
     fn gather_friction(&mut self, simd: S) {
         let mut friction = WideVec::zero(simd);
         for i in 0..N {
             let (impulse, [y, minus_x]) =
-                (self.cones[i].impulse, self.rest.contact.points[i].lever);
+                (self.cones[i].impulse, self.cold.contact.points[i].lever);
             friction = friction + WideVec { z: -(minus_x * impulse.y + y * impulse.x), ..impulse };
-            self.rest.contact.points[i].impulse = impulse.z;
+            self.cold.contact.points[i].impulse = impulse.z;
         }
-        (self.rest.contact.friction, self.rest.contact.face.radius) =
+        (self.cold.contact.friction, self.cold.contact.face.radius) =
             (friction, Wide::splat(simd, 1.0));
     }
 }
@@ -159,32 +175,34 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     ) -> Self {
         let (substep, zero, origin) = (cx.substep, Wide::splat(simd, 0.0), WideVec::zero(simd));
         let manifolds = manifolds(lanes, cx);
-        let belt = match N {
+        let velocity = match N {
             1 => origin,
             _ => {
                 WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity))
             }
         };
-        let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(belt));
+        let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(velocity));
         let ContactBundle { frame, arms, inverse_mass, coefficient, .. } = contact;
-        let rest =
-            Rest { contact, belt: WideVec::new(belt.dot(frame[0]), belt.dot(frame[1]), zero) };
-        let rest = match recycled.take() {
-            Some(Self { rest: mut old, .. }) => {
-                *old = rest;
+        let cold = ColdData {
+            contact,
+            surface_velocity: WideVec::new(velocity.dot(frame[0]), velocity.dot(frame[1]), zero),
+        };
+        let cold = match recycled.take() {
+            Some(Self { cold: mut old, .. }) => {
+                *old = cold;
                 old
             }
-            None => Box::new(rest),
+            None => Box::new(cold),
         };
-        let cones = [PointCone { impulse: origin, bias: zero, step: zero }; N];
-        let mut bundle = Self { frame, arms, inverse_mass, coefficient, cones, rest };
+        let cones = [PointCone { impulse: origin, bias: zero, step_length: zero }; N];
+        let mut bundle = Self { frame, arms, inverse_mass, coefficient, cones, cold };
         let Relaxation { omega, warm_start, .. } = substep.relaxation;
         for i in 0..N {
-            let gap = bundle.rest.contact.points[i].gap;
+            let gap = bundle.cold.contact.points[i].gap;
             bundle.cones[i] = PointCone {
                 impulse: if warm_start { bundle.project(bundle.warm_start(i)) } else { origin },
                 bias: (gap * substep.inverse_h).at_least(-substep.max_push_speed),
-                step: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
+                step_length: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
             };
         }
         bundle
@@ -192,19 +210,19 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
     #[inline(always)]
     fn measure_error(&mut self, _: S, _: &Lanes, _: &Context) -> Wide<S> {
-        self.rest.contact.overlap()
+        self.cold.contact.overlap()
     }
 
     #[inline(always)]
     fn store(&self, substep: &Substep, manifolds: Records<Manifold>) {
-        self.rest.contact.store(substep, manifolds);
+        self.cold.contact.store(substep, manifolds);
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let cone = Cone::Friction { coefficient: self.coefficient[lane].into() };
         for i in 0..point_count(lanes, lane, cx) {
             let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
-            let bias = self.rest.belt.lane(lane).with_z(point.bias[lane]);
+            let bias = self.cold.surface_velocity.lane(lane).with_z(point.bias[lane]);
             system.rows.extend([2, 0, 1].map(|axis| {
                 let direction = self.frame[axis].lane(lane);
                 Row {
@@ -217,7 +235,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
             system.close(
                 cone,
                 [lanes.row(0, lane), lanes.row(1, lane)],
-                self.rest.contact.size[lane],
+                self.cold.contact.size[lane],
             );
         }
     }
@@ -238,42 +256,42 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
 impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
     fn can_bounce(&self) -> bool {
-        self.rest.contact.bouncy
+        self.cold.contact.bouncy
     }
 
     #[inline(always)]
     fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
-        let (mut bodies, mut speed) = (velocities.load(simd), Wide::splat(simd, 0.0));
+        let (mut bodies, mut residual) = (velocities.load(simd), Wide::splat(simd, 0.0));
         match pass {
             Pass::Solve { .. } => {
                 let lambda = Wide::splat(simd, cx.substep.relaxation.lambda);
                 for i in 0..N {
                     let impulse = self.cones[i].impulse;
-                    let change = self.aim(i, impulse, &bodies) - impulse;
+                    let change = self.projected_step(i, impulse, &bodies) - impulse;
                     self.cones[i].impulse = impulse + change * lambda;
-                    self.apply(i, change * lambda, &mut bodies);
+                    self.apply_impulse(i, change * lambda, &mut bodies);
                     if cx.substep.measure {
-                        speed = self.residual(i, change).at_least(speed);
+                        residual = self.residual(i, change).at_least(residual);
                     }
                 }
             }
             Pass::Scale => {
                 for i in 0..N {
-                    let change = self.aim(i, WideVec::zero(simd), &bodies);
-                    speed = self.residual(i, change).at_least(speed);
+                    let change = self.projected_step(i, WideVec::zero(simd), &bodies);
+                    residual = self.residual(i, change).at_least(residual);
                 }
             }
             Pass::WarmStart => {
                 for i in 0..N {
-                    self.apply(i, self.cones[i].impulse, &mut bodies);
+                    self.apply_impulse(i, self.cones[i].impulse, &mut bodies);
                 }
             }
-            Pass::Impact(phase) if self.rest.contact.takes_part_in(phase) => {
-                speed = self.rest.contact.bounce(phase, cx, &mut bodies, None)
+            Pass::Impact(phase) if self.cold.contact.takes_part_in(phase) => {
+                residual = self.cold.contact.bounce(phase, cx, &mut bodies, None)
             }
             Pass::UpdateGaps => {
                 self.gather_friction(simd);
-                self.rest.contact.update_gaps(simd, velocities.lanes(), cx, &bodies);
+                self.cold.contact.update_gaps(simd, velocities.lanes(), cx, &bodies);
             }
             Pass::Impact(_)
             | Pass::ScaleBounces
@@ -282,6 +300,6 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
             | Pass::Relinearise => {}
         }
         velocities.store(bodies);
-        speed
+        residual
     }
 }

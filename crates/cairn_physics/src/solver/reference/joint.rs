@@ -1,6 +1,11 @@
-//! Algorithm 1 for a joint: its rows one after another, each with η = 1/Wᵢᵢ.
+//! Algorithm 1 of Anitescu and Tasora, for a joint: its rows one after another.
 //!
-//! A lock is a bilateral row with b = g/h. A motor is the same with b = ∂g/∂t, up to its greatest force.
+//! ```text
+//! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 1/Wᵢᵢ
+//! ```
+//!
+//! A lock is a bilateral row with b = g/h. A motor is a bilateral row with b = ∂g/∂t, up to its
+//! greatest force.
 
 use glam::Vec3A;
 
@@ -13,60 +18,69 @@ use crate::solver::layout::{Lanes, Records, Velocities};
 use crate::solver::model::{Goal, Impulses, Substep, System};
 use crate::solver::pgs::{Pass, Visit};
 
+/// A joint in each lane, as separate rows.
 pub(crate) struct RowBundle<S: Simd> {
+    /// The joints as the default solver assembles them, which hold the impulses and the bounds.
     joint: JointBundle<S>,
-    /// The three of the pivot, and then one for each of the joint's other rows.
-    lines: Vec<Line<S>>,
+    /// The three rows of the point constraint, and then one for each of the joint's other rows.
+    rows: Vec<ScalarRow<S>>,
 }
 
-const PIVOT_ROWS: usize = 3;
+/// The rows of the point constraint, which holds a joint's origins together.
+const POINT_ROWS: usize = 3;
 
-struct Line<S: Simd> {
+/// What Algorithm 1 needs of one row.
+struct ScalarRow<S: Simd> {
+    /// D.
     jacobian: Pair<S>,
+    /// b, which for a limit is that of its lower end.
     bias: Wide<S>,
     /// M⁻¹D.
     response: Pair<S>,
-    /// Not zero for a spring.
+    /// The speed for a unit impulse by which a spring yields. It is zero for a rigid row.
     compliance: Wide<S>,
-    /// ωη.
-    step: Wide<S>,
+    /// The step length ωη.
+    step_length: Wide<S>,
 }
 
 impl<S: Simd> RowBundle<S> {
+    /// Appends a row, and zeroes its impulse unless the iteration is warm-started.
     #[inline(always)]
-    fn add_line(&mut self, jacobian: Pair<S>, bias: Wide<S>, compliance: Wide<S>, cx: &Context) {
+    fn add_row(&mut self, jacobian: Pair<S>, bias: Wide<S>, compliance: Wide<S>, cx: &Context) {
         let response = self.joint.respond(jacobian);
-        let step =
+        let step_length =
             (dot(jacobian, response) + compliance).recip_or_zero() * cx.substep.relaxation.omega;
         if !cx.substep.relaxation.warm_start {
-            *self.impulse(self.lines.len()) = step.filled(0.0);
+            *self.impulse(self.rows.len()) = step_length.filled(0.0);
         }
-        self.lines.push(Line { jacobian, bias, response, compliance, step });
+        self.rows.push(ScalarRow { jacobian, bias, response, compliance, step_length });
     }
 
+    /// γ of row `i`.
     #[inline(always)]
     fn impulse(&mut self, i: usize) -> &mut Wide<S> {
-        match i.checked_sub(PIVOT_ROWS) {
+        match i.checked_sub(POINT_ROWS) {
             None => self.joint.pivot.impulse.axis(i),
             Some(row) => &mut self.joint.rows[row].impulse,
         }
     }
 
-    /// Π(γ − ωη(Dᵀv + b)).
+    /// `Π(γ − ωη(Dᵀv + b))`, for row `i`.
     #[inline(always)]
-    fn aim(&self, i: usize, impulse: Wide<S>, bodies: Pair<S>) -> Wide<S> {
-        let Line { jacobian, bias, compliance, step, .. } = self.lines[i];
-        let trial = impulse - step * (dot(jacobian, bodies) + compliance * impulse);
-        let lower = trial - step * bias;
-        let Some(bounded) = i.checked_sub(PIVOT_ROWS + self.joint.locks()) else { return lower };
+    fn projected_step(&self, i: usize, impulse: Wide<S>, bodies: Pair<S>) -> Wide<S> {
+        let ScalarRow { jacobian, bias, compliance, step_length, .. } = self.rows[i];
+        let trial = impulse - step_length * (dot(jacobian, bodies) + compliance * impulse);
+        let lower = trial - step_length * bias;
+        let Some(bounded) = i.checked_sub(POINT_ROWS + self.joint.locks()) else { return lower };
         let bounds = &self.joint.bounds[bounded];
-        let upper = trial - step * bounds.upper_bias[Goal::Push as usize];
+        let upper = trial - step_length * bounds.upper_bias[Goal::Push as usize];
         (lower.at_least(0.0) + upper.at_most(0.0)).at_least(-bounds.cap).at_most(bounds.cap)
     }
 
+    /// The speed that a `change` of the impulse of row `i` stands for: |Δγ|/ωη.
     #[inline(always)]
     fn residual(&self, i: usize, change: Wide<S>) -> Wide<S> {
-        change.abs() * self.lines[i].step.recip_or_zero()
+        change.abs() * self.rows[i].step_length.recip_or_zero()
     }
 }
 
@@ -81,15 +95,15 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         velocities: &[Twist],
         recycled: &mut Option<Self>,
     ) -> Self {
-        let (mut old, lines) = recycled.take().map(|old| (old.joint, old.lines)).unzip();
+        let (mut old, lines) = recycled.take().map(|old| (old.joint, old.rows)).unzip();
         let joint = JointBundle::assemble(simd, lanes, cx, velocities, &mut old);
         let (mut bundle, zero) =
-            (Self { joint, lines: lines.unwrap_or_default() }, WideVec::zero(simd));
-        bundle.lines.clear();
+            (Self { joint, rows: lines.unwrap_or_default() }, WideVec::zero(simd));
+        bundle.rows.clear();
         let mut pivot = bundle.joint.pivot;
         for (i, axis) in Vec3A::AXES.into_iter().enumerate() {
             let jacobian = pivot.spread(WideVec::splat(simd, axis).or_else(pivot.present, zero));
-            bundle.add_line(jacobian, *pivot.bias[Goal::Push as usize].axis(i), zero.x, cx);
+            bundle.add_row(jacobian, *pivot.bias[Goal::Push as usize].axis(i), zero.x, cx);
         }
         for i in 0..bundle.joint.rows.len() {
             let (joint, row) = (&bundle.joint, &bundle.joint.rows[i]);
@@ -100,7 +114,7 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
                 }
                 None => zero.x,
             };
-            bundle.add_line(row.jacobian, row.bias[Goal::Push as usize], compliance, cx);
+            bundle.add_row(row.jacobian, row.bias[Goal::Push as usize], compliance, cx);
         }
         bundle
     }
@@ -140,23 +154,24 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
         let zero = Wide::splat(simd, 0.0);
         let (mut bodies, held) =
             self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
-        let mut speed = zero;
+        let mut residual = zero;
         match pass {
             Pass::Solve { .. } => {
-                for i in 0..self.lines.len() {
+                for i in 0..self.rows.len() {
                     let impulse = *self.impulse(i);
-                    let change = self.aim(i, impulse, bodies) - impulse;
-                    let kept = change * cx.substep.relaxation.lambda;
-                    *self.impulse(i) += kept;
-                    bodies = add_scaled(bodies, self.lines[i].response, kept);
+                    let change = self.projected_step(i, impulse, bodies) - impulse;
+                    let relaxed_change = change * cx.substep.relaxation.lambda;
+                    *self.impulse(i) += relaxed_change;
+                    bodies = add_scaled(bodies, self.rows[i].response, relaxed_change);
                     if cx.substep.measure {
-                        speed = self.residual(i, change).at_least(speed);
+                        residual = self.residual(i, change).at_least(residual);
                     }
                 }
             }
             Pass::Scale => {
-                for i in 0..self.lines.len() {
-                    speed = self.residual(i, self.aim(i, zero, bodies)).at_least(speed);
+                for i in 0..self.rows.len() {
+                    residual =
+                        self.residual(i, self.projected_step(i, zero, bodies)).at_least(residual);
                 }
             }
             Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.impulse())),
@@ -168,6 +183,6 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
             | Pass::Relinearise => {}
         }
         self.joint.store_velocities(simd, &mut velocities, bodies, held);
-        speed
+        residual
     }
 }

@@ -1,18 +1,23 @@
-//! A step as Anitescu and Tasora take it: their Algorithm 2, around Algorithm 1 or any other method.
+//! A step as Anitescu and Tasora take it: their Algorithm 2, around Algorithm 1 or any other
+//! method.
+//!
+//! [`contact`] and [`joint`] are the SIMD kernels of Algorithm 1. [`builder`] turns exported rows
+//! into a problem of `cairn_ccp`, which the `f64` iteration solves and [`record`] keeps for the
+//! user.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]
 
+mod builder;
 mod contact;
 mod joint;
 mod record;
-mod statement;
 
+use builder::ProblemBuilder;
 use cairn_ccp::{Cone, Iteration};
 use contact::ConeBundle;
 use joint::RowBundle;
 pub(crate) use record::Recorder;
-use statement::Statement;
 
 use super::batch::Batch;
 use super::model::{Block, Goal, SolverInput, System};
@@ -49,39 +54,41 @@ impl SubstepSolver for Paper {
         true
     }
 
-    /// The papers leave the push in the velocities.
+    /// Only updates the gaps, since the papers leave the push-out in the velocities.
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         batch.iterate(team, input, Pass::UpdateGaps);
     }
 }
 
 impl Batch {
-    /// Steps 4 to 7; assembly has done the first three. Returns the sweeps.
+    /// Runs steps 4 to 7 of Algorithm 1 in the SIMD kernels; assembly has done the first three.
+    /// Returns the count of iterations.
     fn run_algorithm_1(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
-        let enough = (iteration.tolerance > 0.0)
+        let tolerance = (iteration.tolerance > 0.0)
             .then(|| iteration.tolerance as f32 * self.iterate(team, input, Pass::Scale));
         self.iterate(team, input, Pass::WarmStart);
-        for sweep in 1..=iteration.max_sweeps {
+        for count in 1..=iteration.max_sweeps {
             let residual =
                 self.iterate(team, input, Pass::Solve { goal: Goal::Push, first: false });
             if self.substep.measure {
                 self.residuals.push(residual);
             }
-            if enough.is_some_and(|enough| residual <= enough) {
-                return sweep;
+            if tolerance.is_some_and(|tolerance| residual <= tolerance) {
+                return count;
             }
         }
         iteration.max_sweeps
     }
 
-    /// Returns the sweeps. A problem that is not finite keeps its warm start, and the commit stops
-    /// whatever bodies that throws out of range.
+    /// Solves the exported problem with `cairn_ccp`, in `f64`. Returns the count of iterations. A
+    /// problem that is not finite keeps its warm start, and the commit stops any bodies that this
+    /// throws out of range.
     fn run_reference(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
-        let (mut system, mut statement) = (System::default(), Statement::default());
+        let (mut system, mut builder) = (System::default(), ProblemBuilder::default());
         self.export_rows(input, &mut system);
-        statement.add((&system, &self.bodies.state), Goal::Push, |_| true);
+        builder.add((&system, &self.bodies.state), Goal::Push, |_| true);
         let solve = |(problem, guess)| iteration.solve_from(&problem, guess, &mut |_| {}).ok();
-        let solution = statement.finish().and_then(solve);
+        let solution = builder.finish().and_then(solve);
         if let Some(solution) = &solution {
             let is_contact = |block: &&Block| matches!(block.cone, Cone::Friction { .. });
             let joints = system.blocks.iter().filter(|block| !is_contact(block));

@@ -1,21 +1,26 @@
-//! Keeps the problem of a step, when asked to.
+//! Records the problem of a step, with its impulses, when the user asks for it.
 
 use cairn_ccp::ProblemFile;
 
-use super::statement::Statement;
+use super::builder::ProblemBuilder;
 use crate::solver::batch::Batch;
 use crate::solver::model::{Block, Goal, SolverInput, System};
 use crate::solver::refine::Job;
 
+/// The state of a request for a step's problem.
 #[derive(Clone, Default)]
 pub(crate) enum Recorder {
+    /// No problem is asked for.
     #[default]
     Idle,
+    /// The next step's problem is asked for.
     Waiting,
+    /// The problem has been recorded, and not yet taken.
     Holding(Box<ProblemFile>),
 }
 
 impl Recorder {
+    /// Asks for the next step's problem, and drops any that is held.
     pub fn request(&mut self) {
         *self = Self::Waiting;
     }
@@ -24,6 +29,7 @@ impl Recorder {
         matches!(self, Self::Waiting)
     }
 
+    /// Hands over the recorded problem, if there is one.
     pub fn take(&mut self) -> Option<ProblemFile> {
         match std::mem::take(self) {
             Self::Holding(file) => Some(*file),
@@ -34,7 +40,8 @@ impl Recorder {
         }
     }
 
-    /// Reads the solved step, taking each island from the solver whose result stands.
+    /// Records the solved step, if that is asked for. Each island is read from the batch whose
+    /// result is kept.
     pub(in crate::solver) fn run(
         &mut self,
         input: &SolverInput,
@@ -45,26 +52,26 @@ impl Recorder {
             return;
         }
         let goal = if input.settings.paper.is_some() { Goal::Push } else { Goal::Relax };
-        let (mut statement, mut system) = (Statement::default(), System::default());
+        let (mut builder, mut system) = (ProblemBuilder::default(), System::default());
         for batch in batches {
             let mut replaced = vec![false; batch.layout.owned().start];
-            for (island, stands) in batch.stands.iter().enumerate() {
-                replaced.resize(batch.layout.rows_of(island).end, !stands);
+            for (island, is_kept) in batch.stands.iter().enumerate() {
+                replaced.resize(batch.layout.rows_of(island).end, !is_kept);
             }
-            let stands =
+            let is_kept =
                 |block: &Block| block.bodies.iter().all(|&i| replaced.get(i) != Some(&true));
             batch.export_rows(input, &mut system);
-            statement.add((&system, &batch.bodies.state), goal, stands);
+            builder.add((&system, &batch.bodies.state), goal, is_kept);
         }
         for job in jobs.iter_mut().filter(|job| job.report.kept) {
             if job.problem.is_none() {
                 job.batch.export_rows(input, &mut system);
             }
             let system = job.problem.as_ref().unwrap_or(&system);
-            statement.add((system, &job.batch.bodies.state), goal, |_| true);
+            builder.add((system, &job.batch.bodies.state), goal, |_| true);
         }
 
-        *self = statement.finish().map_or(Self::Idle, |(problem, impulses)| {
+        *self = builder.finish().map_or(Self::Idle, |(problem, impulses)| {
             let mut file = ProblemFile::new(problem);
             file.impulses = Some(impulses);
             Self::Holding(Box::new(file))

@@ -1,4 +1,8 @@
-//! Takes the step again for the islands that the schedule names.
+//! Refinement: takes the step again for each island that the schedule names.
+//!
+//! Each island gets a [`Job`] with a batch of its own, and jobs run in parallel. Nothing here
+//! writes to the world: a result that is kept replaces the base step's when the solver commits.
+//! [`loads`] runs the global solvers, and [`motion`] the finer and the passive steps.
 
 mod loads;
 mod motion;
@@ -8,23 +12,24 @@ use std::sync::Mutex;
 use super::batch::Batch;
 use super::global::{Newton, Pattern, Propagation};
 use super::model::{SolverInput, Substep, System};
-use super::need::{Cost, Outcome};
+use super::need::{CreditCharge, Outcome};
 use super::pgs;
-use super::schedule::{Order, Remedy, Schedule};
+use super::schedule::{Request, Schedule, Strategy};
 use crate::graph::Island;
 use crate::parallel::Team;
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{BodyId, Method, Refinement};
 
-/// The overlap, in sizes, from which a pile has given way.
-const CRUSHED: f32 = 0.05;
+/// The overlap, in sizes, from which a pile counts as crushed.
+const CRUSHED_OVERLAP: f32 = 0.05;
 
+/// Runs the jobs of a step, and keeps their memory between steps.
 #[derive(Default)]
 pub(super) struct Refiner {
-    /// The first `used` are this step's. The rest keep their memory.
+    /// The first `used` jobs are this step's. The rest keep their memory.
     jobs: Vec<Job>,
     used: usize,
-    /// One for each thread that has needed one.
+    /// A workspace for each thread that has needed one.
     workspaces: Mutex<Vec<Workspace>>,
 }
 
@@ -33,23 +38,29 @@ pub(super) struct Refiner {
 struct Workspace {
     newton: Newton,
     propagation: Propagation,
+    /// The exported rows, and room to export them again.
     systems: [System; 2],
-    /// For an island as it would be at rest, or without its errors of position.
+    /// A second batch, for the island as it would be at rest, or without its errors of position.
     spare: Option<Batch>,
 }
 
 /// The refinement of one island.
 pub(super) struct Job {
-    pub order: Order,
+    /// What the schedule asks for.
+    pub order: Request,
+    /// The island alone, with the result of its latest attempt.
     pub batch: Batch,
+    /// What the user's statistics show. Its `kept` says whether the result is used.
     pub report: Refinement,
+    /// What goes into the island's history.
     pub outcome: Outcome,
-    /// The work that it was granted and had use for, but that the budget had no time for.
+    /// The work that the job was granted and had use for, but that the budget had no time for.
     pub cut: u32,
-    /// The rows of the last substep with their impulses, if they are wanted and the batch no longer has them.
+    /// The rows of the last substep with their impulses, if they are wanted and the batch no longer
+    /// has them.
     pub problem: Option<System>,
     /// The size of the largest island that the job has held.
-    room: usize,
+    capacity: usize,
 }
 
 /// What every job reads.
@@ -63,18 +74,21 @@ pub(super) struct Task<'a> {
 }
 
 impl Refiner {
-    pub fn run(&mut self, team: Team, task: Task, Schedule { orders, patterns }: &Schedule) {
-        // A large island is seldom refined twice running, and its memory is several times the world's own.
-        if orders.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
+    /// Runs a job for each request. Under a tight budget the jobs run in waves, so that work which
+    /// one wave leaves unused goes to the next.
+    pub fn run(&mut self, team: Team, task: Task, Schedule { requests, patterns }: &Schedule) {
+        // A large island is seldom refined twice running, and its memory is several times the
+        // world's own.
+        if requests.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
             *self = Self::default();
         }
-        self.assign(task.input, orders);
-        let work: usize = orders.iter().map(|order| order.price as usize).sum();
-        let team = team.sized_for(orders.len().min(work / (8 * ITEMS_PER_THREAD)));
+        self.assign_jobs(task.input, requests);
+        let work: usize = requests.iter().map(|request| request.cost as usize).sum();
+        let team = team.sized_for(requests.len().min(work / (8 * ITEMS_PER_THREAD)));
         let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.budget());
         while !waiting.is_empty() {
             let count = if task.input.budget() < task.input.cap() {
-                ration(waiting, left)
+                plan_wave(waiting, left)
             } else {
                 waiting.len()
             };
@@ -87,48 +101,60 @@ impl Refiner {
                     spares.push(workspace);
                 }
             });
-            left = left.saturating_sub(total(wave.iter().map(|job| job.report.work)));
+            left = left.saturating_sub(saturating_sum(wave.iter().map(|job| job.report.work)));
             waiting = rest;
         }
     }
 
-    /// This step's jobs, in order of need.
+    /// This step's jobs, in the order of the schedule.
     pub fn jobs(&mut self) -> &mut [Job] {
         &mut self.jobs[..self.used]
     }
 
-    fn assign(&mut self, input: &SolverInput, orders: &[Order]) {
-        self.used = orders.len();
-        for &order in orders.iter().skip(self.jobs.len()) {
+    /// Sets up one job for each request.
+    fn assign_jobs(&mut self, input: &SolverInput, requests: &[Request]) {
+        self.used = requests.len();
+        for &request in requests.iter().skip(self.jobs.len()) {
             let batch = new_batch(input);
-            let (report, outcome) = (blank_report(input, &order), Outcome::default());
-            self.jobs.push(Job { order, batch, report, outcome, cut: 0, problem: None, room: 0 });
+            let (report, outcome) = (blank_report(input, &request), Outcome::default());
+            self.jobs.push(Job {
+                order: request,
+                batch,
+                report,
+                outcome,
+                cut: 0,
+                problem: None,
+                capacity: 0,
+            });
         }
-        // The largest island gets the job that has grown the most, or each in turn would grow as much.
-        let size = |order: &Order| input.graph.islands[order.island].size();
-        if let Some(largest) = (0..orders.len()).max_by_key(|&i| size(&orders[i])) {
-            let roomiest = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].room);
-            self.jobs.swap(largest, roomiest.unwrap_or(largest));
+        // The largest island gets the job that has grown the most, or each in turn would grow as
+        // much.
+        let size = |request: &Request| input.graph.islands[request.island].size();
+        if let Some(largest) = (0..requests.len()).max_by_key(|&i| size(&requests[i])) {
+            let largest_job = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].capacity);
+            self.jobs.swap(largest, largest_job.unwrap_or(largest));
         }
-        for (job, order) in self.jobs.iter_mut().zip(orders) {
+        for (job, request) in self.jobs.iter_mut().zip(requests) {
             job.batch.islands.clear();
-            job.batch.islands.push(order.island);
-            (job.order, job.batch.size, job.room) =
-                (*order, size(order), job.room.max(size(order)));
-            (job.report, job.outcome) = (blank_report(input, order), Outcome::default());
+            job.batch.islands.push(request.island);
+            (job.order, job.batch.size, job.capacity) =
+                (*request, size(request), job.capacity.max(size(request)));
+            (job.report, job.outcome) = (blank_report(input, request), Outcome::default());
             (job.cut, job.problem) = (0, None);
         }
     }
 }
 
-fn total(work: impl Iterator<Item = u32>) -> u32 {
+fn saturating_sum(work: impl Iterator<Item = u32>) -> u32 {
     work.fold(0, u32::saturating_add)
 }
 
-/// How many of these jobs run next, side by side, with this much of the budget `left`: as many as would fit if they used
-/// all their iterations. Most use far fewer, so a solve is only cut short if there is really no time for it.
-fn ration(jobs: &mut [Job], left: u32) -> usize {
-    let mut spare = left.saturating_sub(total(jobs.iter().map(|job| job.order.least_work())));
+/// Returns how many of these jobs run next, side by side, with this much of the budget `left`, and
+/// sets the budget limits of their optional solves. As many run as would fit if they used all their
+/// iterations. Most use far fewer, so a solve is cut short only if there is really no time for it.
+fn plan_wave(jobs: &mut [Job], left: u32) -> usize {
+    let mut spare =
+        left.saturating_sub(saturating_sum(jobs.iter().map(|job| job.order.min_work())));
     let mut is_first = true;
     for (index, job) in jobs.iter_mut().enumerate() {
         let Some(solve) = job.order.optional_solve() else { continue };
@@ -137,7 +163,7 @@ fn ration(jobs: &mut [Job], left: u32) -> usize {
         if wanted > affordable && !is_first {
             return index;
         }
-        solve.deadline = solve.substeps + affordable;
+        solve.budget_limit = solve.substeps + affordable;
         (spare, is_first) = (spare - wanted.min(affordable) * solve.iteration_work, false);
     }
     jobs.len()
@@ -147,25 +173,26 @@ fn new_batch(input: &SolverInput) -> Batch {
     Batch::new(pgs::bundles(input.settings.max_simd_level))
 }
 
-fn blank_report(input: &SolverInput, order: &Order) -> Refinement {
-    let bodies = &input.graph.islands[order.island].bodies;
+/// The report of a job that has done nothing yet.
+fn blank_report(input: &SolverInput, request: &Request) -> Refinement {
+    let bodies = &input.graph.islands[request.island].bodies;
     Refinement {
         body: BodyId(input.bodies.handle(bodies[0])),
         bodies: bodies.len(),
         method: Method::Sweep,
-        essential: order.essential,
+        essential: request.essential,
         kept: false,
         substeps: 0,
         factorisations: 0,
-        error_before: order.need.error,
-        error_after: order.need.error,
+        error_before: request.need.error,
+        error_after: request.need.error,
         work: 0,
         time: Default::default(),
     }
 }
 
 impl Job {
-    /// Its result, if that stands.
+    /// The refined batch, if its result replaces the base step's.
     pub fn kept(&self) -> Option<&Batch> {
         self.report.kept.then_some(&self.batch)
     }
@@ -174,40 +201,48 @@ impl Job {
         &input.graph.islands[self.order.island]
     }
 
+    /// Carries out the request, checks the result's motion and energy, and fills in the report and
+    /// the outcome.
     fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
-        let (start, order) = (task.input.executor.now(), self.order);
-        if !(order.propagation && self.propagate(task, workspace)) {
-            match (order.remedy, pattern) {
-                (Remedy::Newton(order), Some(pattern)) => {
-                    self.solve(task, order, pattern, workspace)
+        let (start, request) = (task.input.executor.now(), self.order);
+        if !(request.tries_propagation && self.step_by_propagation(task, workspace)) {
+            match (request.strategy, pattern) {
+                (Strategy::Newton(plan), Some(pattern)) => {
+                    self.step_by_newton(task, plan, pattern, workspace)
                 }
-                (Remedy::Substeps(factor), _) => {
+                (Strategy::Substeps(factor), _) => {
                     self.take_finer_step(task, factor, &mut workspace.systems[0])
                 }
                 _ => self.step_on_estimated_loads(task, workspace),
             }
         }
-        self.follow_motion(task, workspace);
+        self.check_motion_and_energy(task, workspace);
         (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
-        let held = self.outcome.strain.is_some() && order.need.is_held(&self.batch);
-        self.outcome.propagated = order.propagation;
-        self.outcome.cost = match held {
-            true if order.need.sags(self.island(task.input)) => Cost::Free,
-            true => Cost::Price,
-            false if matches!(order.remedy, Remedy::Substeps(_)) && !order.propagation => {
-                Cost::Free
+        let is_stopped =
+            self.outcome.predicted_error.is_some() && request.need.is_stopped_by(&self.batch);
+        self.outcome.tried_propagation = request.tries_propagation;
+        self.outcome.charge = match is_stopped {
+            true if request.need.sags(self.island(task.input)) => CreditCharge::Free,
+            true => CreditCharge::Work,
+            false
+                if matches!(request.strategy, Strategy::Substeps(_))
+                    && !request.tries_propagation =>
+            {
+                CreditCharge::Free
             }
-            false => Cost::Forfeit,
+            false => CreditCharge::WorkAndHalf,
         };
         self.report.time = task.input.executor.since(start);
     }
 
-    fn charge(&mut self, method: Method, work: u32) {
+    /// Adds to the reported work, and notes the method that did it.
+    fn add_work(&mut self, method: Method, work: u32) {
         (self.report.method, self.report.work) = (method, self.report.work.saturating_add(work));
     }
 
-    fn keep_if_under(&mut self, error: f32) {
+    /// Keeps the batch's result if its error is under `max_error`, and otherwise rejects it.
+    fn keep_if_error_under(&mut self, max_error: f32) {
         self.report.error_after = self.batch.errors[0].get();
-        self.report.kept = self.report.error_after < error;
+        self.report.kept = self.report.error_after < max_error;
     }
 }

@@ -1,90 +1,97 @@
 //! Takes a step again so that it follows an island's motion, and adds nothing to its energy.
 
-use super::{CRUSHED, Job, Task, Workspace, new_batch};
+use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
 use crate::parallel::Team;
 use crate::solver::batch::Batch;
 use crate::solver::bodies::Balance;
 use crate::solver::model::{SolverInput, Substep, System};
-use crate::solver::schedule::Order;
+use crate::solver::schedule::Request;
 use crate::solver::stepper::{Base, step};
 use crate::solver::work;
 
-/// How many times the substeps a mechanism gets that gives way, where Newton's method has failed.
-const RESCUE: u32 = 8;
+/// The factor on the substeps of a failing mechanism, where Newton's method has not helped.
+const RESCUE_SUBSTEP_FACTOR: u32 = 8;
 
-/// How many times its kinetic energy an island's springs may give off in a step, as they stiffen.
-const MAX_RELEASE: f32 = 3.0;
+/// How many times its kinetic energy an island's springs may release in a step, as they stiffen.
+const MAX_ENERGY_RELEASE: f32 = 3.0;
 
 impl Job {
-    /// Sees to it that the result has followed the island's motion, and has not added to its energy.
-    pub(super) fn follow_motion(&mut self, task: Task, workspace: &mut Workspace) {
-        let (Task { input, base, .. }, Order { need, essential, .. }) = (task, self.order);
-        let gives_way = essential && need.gives_way(self.island(input));
-        let factor = need.resolution.factor.max(if gives_way { RESCUE } else { 1 });
-        if !self.report.kept && (gives_way || !need.resolution.suffices()) {
+    /// Makes sure that the result has followed the island's motion, and has not added to its
+    /// energy. As needed, the step is taken again with finer substeps, with dissipative joints, and
+    /// without push-out.
+    pub(super) fn check_motion_and_energy(&mut self, task: Task, workspace: &mut Workspace) {
+        let (Task { input, base, .. }, Request { need, essential, .. }) = (task, self.order);
+        let is_failing = essential && need.is_failing_mechanism(self.island(input));
+        let factor = need.demand.factor.max(if is_failing { RESCUE_SUBSTEP_FACTOR } else { 1 });
+        if !self.report.kept && (is_failing || !need.demand.is_met_by_base_step()) {
             self.take_finer_step(task, factor, &mut workspace.systems[0]);
         }
         if !self.report.kept {
             return;
         }
-        let mut account = self.batch.account(input, 0);
-        // Newton's method opens a wedge at any speed that it takes, and joints can burst under either method.
+        let mut energy = self.batch.check_energy(input, 0);
+        // Newton's method opens a wedge at any speed that it takes, and joints can blow up under
+        // either method.
         let is_newton = self.report.method == Method::Newton;
-        if account.has_burst() && (is_newton || self.island(input).has_joints()) {
+        if energy.has_blown_up() && (is_newton || self.island(input).has_joints()) {
             let mut count = self.batch.substep.count.max(factor * base.count);
-            if !is_newton && need.is_soft() {
-                count = count.min(self.count_for_stretched_springs(input, account.balance));
+            if !is_newton && need.has_soft_joints() {
+                count = count.min(self.substeps_after_blow_up(input, energy.balance));
             }
-            let count = count.max(RESCUE / 2 * base.count);
-            self.charge(
+            let count = count.max(RESCUE_SUBSTEP_FACTOR / 2 * base.count);
+            self.add_work(
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(input)),
             );
             self.batch.assemble(Team::SOLO, input, Substep::of(input, count).dissipative());
             step(&mut self.batch, Team::SOLO, input, &mut Base);
-            self.keep_if_under(f32::INFINITY);
-            (self.outcome.strain, account) = (None, self.batch.account(input, 0));
+            self.keep_if_error_under(f32::INFINITY);
+            (self.outcome.predicted_error, energy) = (None, self.batch.check_energy(input, 0));
         }
-        if account.has_gained {
+        if energy.has_gained_energy {
             let passive = self.take_passive_step(task, &mut workspace.spare);
             let error = passive.errors[0].get();
-            // Where a pile gives way under a few iterations, their velocities are those of another motion.
-            let gives_way =
-                error > self.report.error_after + CRUSHED && !self.island(input).has_joints();
-            // The poses stay, so the kinetic energy alone counts. A fall that only the second step made pays for none.
-            let is_worse = passive.account(input, 0).balance.gained > account.balance.gained;
-            if account.has_diverged()
-                || account.has_burst() && error < 0.5 * self.report.error_after
+            // Where a pile collapses under a few iterations, their velocities are those of another
+            // motion.
+            let collapses = error > self.report.error_after + CRUSHED_OVERLAP
+                && !self.island(input).has_joints();
+            // The poses stay, so the kinetic energy alone counts. A fall that only the second step
+            // made pays for none of it.
+            let is_worse = passive.check_energy(input, 0).balance.gained > energy.balance.gained;
+            if energy.has_diverged()
+                || energy.has_blown_up() && error < 0.5 * self.report.error_after
             {
                 std::mem::swap(&mut self.batch, passive);
-            } else if !gives_way && !is_worse {
+            } else if !collapses && !is_worse {
                 self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies);
             }
-            self.keep_if_under(f32::INFINITY);
-            account = self.batch.account(input, 0);
+            self.keep_if_error_under(f32::INFINITY);
+            energy = self.batch.check_energy(input, 0);
         }
-        self.outcome.surplus = Some(account.surplus);
+        self.outcome.constraint_work = Some(energy.constraint_work);
     }
 
-    /// Finer substeps stiffen the springs, which then hold more energy than it took to stretch them: more with the
-    /// square of their count. So after a `burst` they go back towards those of the last step.
-    fn count_for_stretched_springs(&self, input: &SolverInput, burst: Balance) -> u32 {
-        let share = (MAX_RELEASE * burst.kinetic / burst.work).sqrt();
+    /// The count of substeps after a step that blew up with this `balance`, which goes back towards
+    /// the last step's count. Finer substeps stiffen the springs, which then hold more energy than
+    /// it took to stretch them, by the square of the count.
+    fn substeps_after_blow_up(&self, input: &SolverInput, balance: Balance) -> u32 {
+        let share = (MAX_ENERGY_RELEASE * balance.kinetic / balance.work).sqrt();
         let last = input.dt / self.island(input).history.substep;
         last.max(share * self.batch.substep.count as f32) as u32
     }
 
-    /// The error of PGS falls with the square of the substep.
+    /// Takes the base step with `factor` times the substeps, and drops stale loads first. The error
+    /// of PGS falls with the square of the substep.
     pub(super) fn take_finer_step(
         &mut self,
         Task { input, base, .. }: Task,
         factor: u32,
         system: &mut System,
     ) {
-        self.charge(Method::Substeps, factor * work::of_base_step(self.island(input)));
+        self.add_work(Method::Substeps, factor * work::of_base_step(self.island(input)));
         let substep = Substep::of(input, factor * base.count);
-        let is_wary = self.order.need.resolution.has_gained && factor == 1;
+        let is_wary = self.order.need.demand.has_gained_energy && factor == 1;
         self.batch.assemble(Team::SOLO, input, Substep { is_wary, ..substep });
         if self.order.need.has_stale_loads {
             self.batch.export_rows(input, system);
@@ -93,11 +100,12 @@ impl Job {
             self.batch.remember_loads(input);
         }
         step(&mut self.batch, Team::SOLO, input, &mut Base);
-        self.keep_if_under(f32::INFINITY);
+        self.keep_if_error_under(f32::INFINITY);
     }
 
-    /// Where errors of position contradict each other, as in a wedge, a few iterations cannot take their push back out
-    /// of the velocities. So those come from a second step that pushes nothing, as split impulses have it.
+    /// Takes the step in `spare` with no push-out, and returns that batch. Where errors of position
+    /// contradict each other, as in a wedge, a few iterations cannot take their push back out of
+    /// the velocities. So the velocities come from this second step, as with split impulses.
     fn take_passive_step<'a>(
         &mut self,
         Task { input, base, .. }: Task,
@@ -111,13 +119,13 @@ impl Job {
             .into_iter()
             .skip(usize::from(self.batch.substep.chord == 0.0))
         {
-            self.charge(
+            self.add_work(
                 self.report.method,
                 count / base.count * work::of_base_step(self.island(input)),
             );
             passive.assemble(Team::SOLO, input, substep);
             step(passive, Team::SOLO, input, &mut Base);
-            if !passive.account(input, 0).has_gained {
+            if !passive.check_energy(input, 0).has_gained_energy {
                 break;
             }
         }

@@ -1,4 +1,4 @@
-//! Sparse Cholesky factorisation, UᵀU = H, in 6 × 6 blocks.
+//! The numeric phase of sparse Cholesky factorisation, UᵀU = H, in 6 × 6 blocks.
 
 use super::pattern::Pattern;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
@@ -6,40 +6,48 @@ use crate::solver::dense::{self, Matrix, Vector, ZERO};
 /// The upper triangle of a symmetric matrix, and after [`factor`](Self::factor) its factor.
 #[derive(Debug, Default)]
 pub(crate) struct BlockMatrix {
+    /// The blocks on the diagonal, in elimination order.
     pub diagonal: Vec<Matrix>,
-    /// As the [`Pattern`] lists them.
+    /// The blocks above the diagonal, in the order of [`Pattern::columns`].
     pub upper: Vec<Matrix>,
     /// For each column, the index of its block in the row that is being factored.
-    targets: Vec<u32>,
+    scatter: Vec<u32>,
 }
 
 impl BlockMatrix {
+    /// Sets the matrix to this diagonal, with a zero block for each entry of the pattern.
     pub fn reset(&mut self, pattern: &Pattern, diagonal: impl Iterator<Item = Matrix>) {
         self.diagonal.clear();
         self.diagonal.extend(diagonal);
         self.upper.clear();
-        self.upper.resize(pattern.neighbours.len(), [ZERO; 6]);
+        self.upper.resize(pattern.columns.len(), [ZERO; 6]);
     }
 
-    /// Returns whether the matrix was positive definite, as far as `f64` can tell.
+    /// Factors the matrix in place. Returns whether it was positive definite, as far as `f64` can
+    /// tell.
     ///
-    /// It is left-looking: a row takes the updates of all earlier ones at once, while it is in the cache.
+    /// ```text
+    /// UₖₖᵀUₖⱼ = Hₖⱼ − Σ UᵢₖᵀUᵢⱼ,    summed over i < k, for each j ≥ k
+    /// ```
+    ///
+    /// The order is left-looking: a row takes the updates of all earlier rows at once, while it is
+    /// in the cache.
     #[inline(always)]
     pub fn factor(&mut self, pattern: &Pattern) -> bool {
-        self.targets.resize(self.diagonal.len(), 0);
-        for (place, diagonal) in self.diagonal.iter_mut().enumerate() {
-            let row = pattern.row(place);
+        self.scatter.resize(self.diagonal.len(), 0);
+        for (pivot, diagonal) in self.diagonal.iter_mut().enumerate() {
+            let row = pattern.row(pivot);
             let (done, rest) = self.upper.split_at_mut(row.start);
-            for (i, &column) in pattern.neighbours[row.clone()].iter().enumerate() {
-                self.targets[column as usize] = i as u32;
+            for (i, &column) in pattern.columns[row.clone()].iter().enumerate() {
+                self.scatter[column as usize] = i as u32;
             }
-            for tail in pattern.column(place) {
+            for tail in pattern.column(pivot) {
                 let tail = tail.start as usize..tail.end as usize;
-                let (blocks, columns) = (&done[tail.clone()], &pattern.neighbours[tail]);
+                let (blocks, columns) = (&done[tail.clone()], &pattern.columns[tail]);
                 dense::subtract_product(diagonal, &blocks[0], &blocks[0]);
                 // Elimination made the neighbours a clique, so each later one is in this row.
                 for (block, &column) in blocks.iter().zip(columns).skip(1) {
-                    let target = &mut rest[self.targets[column as usize] as usize];
+                    let target = &mut rest[self.scatter[column as usize] as usize];
                     dense::subtract_product(target, &blocks[0], block);
                 }
             }
@@ -53,27 +61,27 @@ impl BlockMatrix {
         true
     }
 
-    /// Solves Hx = b in place.
+    /// Solves Hx = b in place, by `Uᵀy = b` and then `Ux = y`.
     #[inline(always)]
     pub fn solve(&self, pattern: &Pattern, b: &mut [Vector]) {
-        for place in 0..b.len() {
-            dense::forward(&self.diagonal[place], &mut b[place]);
-            let known = b[place];
-            for i in pattern.row(place) {
+        for pivot in 0..b.len() {
+            dense::forward(&self.diagonal[pivot], &mut b[pivot]);
+            let known = b[pivot];
+            for i in pattern.row(pivot) {
                 let product = dense::apply(&self.upper[i], &known);
-                dense::add_scaled(&mut b[pattern.neighbours[i] as usize], &product, -1.0);
+                dense::add_scaled(&mut b[pattern.columns[i] as usize], &product, -1.0);
             }
         }
-        for place in (0..b.len()).rev() {
-            let mut rest = b[place];
-            for i in pattern.row(place) {
-                let known = &b[pattern.neighbours[i] as usize];
+        for pivot in (0..b.len()).rev() {
+            let mut rest = b[pivot];
+            for i in pattern.row(pivot) {
+                let known = &b[pattern.columns[i] as usize];
                 for (rest, row) in rest.iter_mut().zip(&self.upper[i]) {
                     *rest -= dense::dot(row, known);
                 }
             }
-            dense::backward(&self.diagonal[place], &mut rest);
-            b[place] = rest;
+            dense::backward(&self.diagonal[pivot], &mut rest);
+            b[pivot] = rest;
         }
     }
 }
@@ -100,13 +108,14 @@ mod tests {
             let (mut matrix, mut b) = (BlockMatrix::default(), expected.clone());
             matrix.reset(&pattern, (0..count).map(|_| identity));
             for edge in edges {
-                let mut ends = edge.map(|seat| (pattern.places[seat as usize] as usize, random()));
+                let mut ends =
+                    edge.map(|body| (pattern.inverse_order[body as usize] as usize, random()));
                 ends.sort_by_key(|end| end.0);
                 let speed: f64 =
-                    ends.iter().map(|(place, w)| dense::dot(w, &expected[*place])).sum();
-                for (place, w) in &ends {
-                    dense::add_outer(&mut matrix.diagonal[*place], w, w, 1.0);
-                    dense::add_scaled(&mut b[*place], w, speed);
+                    ends.iter().map(|(pivot, w)| dense::dot(w, &expected[*pivot])).sum();
+                for (pivot, w) in &ends {
+                    dense::add_outer(&mut matrix.diagonal[*pivot], w, w, 1.0);
+                    dense::add_scaled(&mut b[*pivot], w, speed);
                 }
                 dense::add_outer(
                     &mut matrix.upper[pattern.block(ends[0].0, ends[1].0)],
@@ -130,7 +139,7 @@ mod tests {
     #[test]
     fn a_tree_is_eliminated_without_fill() {
         let mut rng = fastrand::Rng::with_seed(4);
-        let edges = (1..200).map(|seat| [rng.u32(..seat), seat]).collect();
-        assert_eq!(Pattern::of_edges(200, edges).neighbours.len(), 199);
+        let edges = (1..200).map(|body| [rng.u32(..body), body]).collect();
+        assert_eq!(Pattern::of_edges(200, edges).columns.len(), 199);
     }
 }

@@ -1,7 +1,8 @@
-//! The order in which an island's bodies are eliminated, and the blocks that this fills in.
+//! The symbolic phase of sparse Cholesky factorisation: the order in which an island's bodies are
+//! eliminated, and the blocks that this fills in. A *pivot* is an index into that order.
 //!
-//! The order is by minimum degree. It is written here because it must price the factor as it goes,
-//! and give up on a pile long before it has ordered it.
+//! The order is by minimum degree. It is written here because it must count the work of the factor
+//! as it goes, and give up on a pile long before it has ordered it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -17,58 +18,64 @@ use crate::solver::work;
 /// The pattern of each island that is a candidate for Newton's method.
 #[derive(Default)]
 pub(crate) struct Patterns {
-    /// Each is checked against its island before use.
-    known: FxHashMap<Slot<Island>, Pattern>,
+    /// The pattern of each island. A pattern is checked against its island before use.
+    by_island: FxHashMap<Slot<Island>, Pattern>,
+    /// Evicted patterns, whose memory is reused.
     spare: Vec<Pattern>,
     scratch: Scratch,
 }
 
+/// Working memory of the ordering.
 #[derive(Default)]
 struct Scratch {
     /// The neighbours that each body has left, ascending.
     adjacent: Vec<Vec<u32>>,
     merged: Vec<u32>,
+    /// (degree, body), least first. An entry whose degree is out of date is skipped.
     queue: BinaryHeap<Reverse<(usize, usize)>>,
 }
 
 impl Patterns {
-    /// Makes the pattern of an island, unless that is known. Returns the work of one factorisation, if
-    /// that is within `limit`.
+    /// Finds the pattern of an island, unless that is cached. Returns the work of one
+    /// factorisation, if that is within `limit`.
     pub fn fit(&mut self, graph: &Graph, island: Slot<Island>, limit: u32) -> Option<u32> {
         let pattern =
-            self.known.entry(island).or_insert_with(|| self.spare.pop().unwrap_or_default());
-        pattern.fit(graph, &graph.islands[island], limit, &mut self.scratch)
+            self.by_island.entry(island).or_insert_with(|| self.spare.pop().unwrap_or_default());
+        pattern.analyse(graph, &graph.islands[island], limit, &mut self.scratch)
     }
 
+    /// The island's cached pattern, which is complete if [`fit`](Self::fit) returned its
+    /// work.
     pub fn get(&self, island: Slot<Island>) -> Option<&Pattern> {
-        self.known.get(&island)
+        self.by_island.get(&island)
     }
 
-    /// Forgets those that were not fitted since the last call.
-    pub fn forget_unwanted(&mut self) {
-        let unwanted = self.known.extract_if(|_, pattern| !std::mem::take(&mut pattern.wanted));
-        self.spare.extend(unwanted.map(|(_, pattern)| pattern));
+    /// Evicts the patterns that were not analysed since the last call.
+    pub fn evict_unused(&mut self) {
+        let unused = self.by_island.extract_if(|_, pattern| !std::mem::take(&mut pattern.is_used));
+        self.spare.extend(unused.map(|(_, pattern)| pattern));
     }
 }
 
+/// An elimination order, and the sparsity pattern of the factor U in compressed rows.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pattern {
-    /// Whether the planner asked for this pattern in the present step.
-    wanted: bool,
-    /// The links between bodies for which the pattern was made.
+    /// Whether the schedule asked for this pattern in the current step.
+    is_used: bool,
+    /// The coupled pairs of bodies for which the pattern was made.
     edges: Vec<[u32; 2]>,
     /// The work of a factorisation, once the pattern is complete.
     work: Option<u32>,
-    /// The limit on that work for which the pattern was last made.
+    /// The limit on `work` under which the pattern was last made.
     limit: u32,
-    /// Each body's place in the order.
-    pub places: Vec<u32>,
-    /// The body at each place.
+    /// The pivot of each body: the inverse of `order`.
+    pub inverse_order: Vec<u32>,
+    /// The body at each pivot.
     pub order: Vec<u32>,
-    /// Where each place's neighbours start in `neighbours`, and one more entry for the end.
-    starts: Vec<u32>,
-    /// For each place, the later places that it is coupled to when it is eliminated, ascending.
-    pub neighbours: Vec<u32>,
+    /// Where each row starts in `columns`, and one more entry for the end.
+    row_starts: Vec<u32>,
+    /// For each row in turn, the columns of its blocks right of the diagonal, ascending.
+    pub columns: Vec<u32>,
     /// For each column in turn, the rows that have a block in it, each from that block to its end.
     tails: Vec<Range<u32>>,
     /// Where each column starts in `tails`, and one more entry for the end.
@@ -76,37 +83,43 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    fn fit(
+    /// Orders the island again if its graph has changed, or if the last attempt gave up at a lower
+    /// limit. Returns the work of one factorisation, if that is within `limit`.
+    fn analyse(
         &mut self,
         graph: &Graph,
         island: &Island,
         limit: u32,
         scratch: &mut Scratch,
     ) -> Option<u32> {
-        self.wanted = true;
+        self.is_used = true;
         let couplings = island.links.iter().flat_map(|link| graph.couplings(link));
         let nodes = couplings.map(|bodies| bodies.map(|body| graph.node(body)));
         let inner = nodes.filter(|nodes| nodes.iter().all(|node| node.kind == BodyKind::Dynamic));
         let edges = inner.map(|nodes| nodes.map(|node| node.local_index));
-        let holds = self.places.len() == island.bodies.len()
+        let is_current = self.inverse_order.len() == island.bodies.len()
             && edges.clone().eq(self.edges.iter().copied());
-        if !holds || (self.work.is_none() && limit > self.limit) {
+        if !is_current || (self.work.is_none() && limit > self.limit) {
             self.limit = limit;
             self.edges.clear();
             self.edges.extend(edges);
-            self.work = self.eliminate(island.bodies.len(), limit, scratch);
+            self.work = self.order_by_minimum_degree(island.bodies.len(), limit, scratch);
         }
         self.work.filter(|&work| work <= limit)
     }
 
+    /// The pattern of `count` bodies that these edges couple.
     #[cfg(test)]
     pub fn of_edges(count: usize, edges: Vec<[u32; 2]>) -> Self {
         let mut pattern = Self { edges, ..Self::default() };
-        pattern.work = pattern.eliminate(count, u32::MAX, &mut Scratch::default());
+        pattern.work = pattern.order_by_minimum_degree(count, u32::MAX, &mut Scratch::default());
         pattern
     }
 
-    fn eliminate(
+    /// Eliminates the body of least degree until none is left, and joins its neighbours into a
+    /// clique each time. Returns the work of one factorisation, or gives up once that is over
+    /// `limit`.
+    fn order_by_minimum_degree(
         &mut self,
         count: usize,
         limit: u32,
@@ -125,25 +138,25 @@ impl Pattern {
         }
         queue.clear();
         queue.extend((0..count).map(|body| Reverse((adjacent[body].len(), body))));
-        self.places.clear();
-        self.places.resize(count, u32::MAX);
+        self.inverse_order.clear();
+        self.inverse_order.resize(count, u32::MAX);
         self.order.clear();
-        self.neighbours.clear();
-        self.starts.clear();
-        self.starts.push(0);
+        self.columns.clear();
+        self.row_starts.clear();
+        self.row_starts.push(0);
 
         let mut total = 0u32;
         while let Some(Reverse((degree, body))) = queue.pop() {
-            if self.places[body] != u32::MAX || degree != adjacent[body].len() {
+            if self.inverse_order[body] != u32::MAX || degree != adjacent[body].len() {
                 continue;
             }
             total =
                 total.checked_add(work::of_elimination(degree)).filter(|&total| total <= limit)?;
-            self.places[body] = self.order.len() as u32;
+            self.inverse_order[body] = self.order.len() as u32;
             self.order.push(body as u32);
-            let start = self.neighbours.len();
-            self.neighbours.append(&mut adjacent[body]);
-            let clique = &self.neighbours[start..];
+            let start = self.columns.len();
+            self.columns.append(&mut adjacent[body]);
+            let clique = &self.columns[start..];
             for &member in clique {
                 let list = &mut adjacent[member as usize];
                 union(list, clique, merged);
@@ -153,52 +166,53 @@ impl Pattern {
                 );
                 queue.push(Reverse((list.len(), member as usize)));
             }
-            self.starts.push(self.neighbours.len() as u32);
+            self.row_starts.push(self.columns.len() as u32);
         }
 
-        self.neighbours.iter_mut().for_each(|body| *body = self.places[*body as usize]);
-        for place in 0..count {
-            let range = self.row(place);
-            self.neighbours[range].sort_unstable();
+        self.columns.iter_mut().for_each(|body| *body = self.inverse_order[*body as usize]);
+        for pivot in 0..count {
+            let range = self.row(pivot);
+            self.columns[range].sort_unstable();
         }
         self.index_columns();
         Some(total)
     }
 
-    /// Sorts the blocks by column, by counting.
+    /// Fills in `tails` and `column_starts`, by a counting sort of the blocks by column.
     fn index_columns(&mut self) {
         self.column_starts.clear();
         self.column_starts.resize(self.order.len() + 1, 0);
-        self.neighbours.iter().for_each(|&column| self.column_starts[column as usize] += 1);
+        self.columns.iter().for_each(|&column| self.column_starts[column as usize] += 1);
         for column in 1..self.column_starts.len() {
             self.column_starts[column] += self.column_starts[column - 1];
         }
-        self.tails.resize(self.neighbours.len(), 0..0);
-        for place in (0..self.order.len()).rev() {
-            for block in self.row(place) {
-                let start = &mut self.column_starts[self.neighbours[block] as usize];
+        self.tails.resize(self.columns.len(), 0..0);
+        for pivot in (0..self.order.len()).rev() {
+            for block in self.row(pivot) {
+                let start = &mut self.column_starts[self.columns[block] as usize];
                 *start -= 1;
-                self.tails[*start as usize] = block as u32..self.starts[place + 1];
+                self.tails[*start as usize] = block as u32..self.row_starts[pivot + 1];
             }
         }
     }
 
-    /// For each earlier row with a block in this column, the indices from that block to the row's end.
+    /// For each earlier row with a block in this column, the indices from that block to the row's
+    /// end.
     #[inline]
-    pub fn column(&self, place: usize) -> &[Range<u32>] {
-        &self.tails[self.column_starts[place] as usize..self.column_starts[place + 1] as usize]
+    pub fn column(&self, pivot: usize) -> &[Range<u32>] {
+        &self.tails[self.column_starts[pivot] as usize..self.column_starts[pivot + 1] as usize]
     }
 
     /// The indices of the blocks to the right of the diagonal in one row of the factor.
     #[inline]
-    pub fn row(&self, place: usize) -> Range<usize> {
-        self.starts[place] as usize..self.starts[place + 1] as usize
+    pub fn row(&self, pivot: usize) -> Range<usize> {
+        self.row_starts[pivot] as usize..self.row_starts[pivot + 1] as usize
     }
 
-    /// The index of the block that couples `place` to the later place `other`.
-    pub fn block(&self, place: usize, other: usize) -> usize {
-        let row = self.row(place);
-        row.start + self.neighbours[row].partition_point(|&neighbour| (neighbour as usize) < other)
+    /// The index of the block in row `pivot` and the later column `other`.
+    pub fn block(&self, pivot: usize, other: usize) -> usize {
+        let row = self.row(pivot);
+        row.start + self.columns[row].partition_point(|&neighbour| (neighbour as usize) < other)
     }
 }
 

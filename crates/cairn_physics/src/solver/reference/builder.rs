@@ -1,4 +1,4 @@
-//! From plain rows to a problem of `cairn_ccp`, with one cone for each contact point.
+//! Builds a problem of `cairn_ccp` from exported rows, with one cone for each contact point.
 
 use cairn_ccp::{Cone, Problem};
 use glam::{Vec2, Vec3A};
@@ -9,18 +9,21 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::model::{Block, Goal, Row, System};
 
-/// Any number of systems, as one problem: first all their contact points, then their other rows.
+/// Collects any number of systems as one problem: first all their contact points, then their other
+/// rows.
 #[derive(Default)]
-pub(super) struct Statement {
+pub(super) struct ProblemBuilder {
     /// The inverse mass and the free velocity of each body.
     bodies: Vec<(InverseMass, Twist)>,
-    contacts: Vec<(Cone, [Line; 3])>,
-    intervals: Vec<(Cone, Line)>,
+    /// The cone of each contact point, with its normal row and its two tangent rows.
+    contacts: Vec<(Cone, [ProblemRow; 3])>,
+    /// The rows of joints, each with its interval.
+    intervals: Vec<(Cone, ProblemRow)>,
 }
 
-/// A [`Row`] for one goal, between two of the statement's bodies.
+/// A [`Row`] for one goal, between two of the builder's bodies.
 #[derive(Clone, Copy)]
-struct Line {
+struct ProblemRow {
     jacobian: [Twist; 2],
     bodies: [usize; 2],
     /// A gear's carrier, and its part of the Jacobian.
@@ -30,14 +33,14 @@ struct Line {
     impulse: f32,
 }
 
-impl Line {
-    /// Each body that it acts on, with its part of the Jacobian.
-    fn parts(self) -> impl Iterator<Item = (usize, Twist)> {
+impl ProblemRow {
+    /// Each body that the row acts on, with its part of the Jacobian.
+    fn jacobian_blocks(self) -> impl Iterator<Item = (usize, Twist)> {
         self.bodies.into_iter().zip(self.jacobian).chain(self.carrier)
     }
 }
 
-impl Statement {
+impl ProblemBuilder {
     /// Adds the blocks of `system` that are `wanted`.
     pub fn add(
         &mut self,
@@ -54,7 +57,14 @@ impl Statement {
                     system.rows[block.rows.start + i];
                 let carrier = block.carrier.map(|carrier| (first + carrier, row.on_carrier()));
                 let bodies = block.bodies.map(|row| first + row);
-                Line { jacobian, bodies, carrier, bias: bias[goal as usize], compliance, impulse }
+                ProblemRow {
+                    jacobian,
+                    bodies,
+                    carrier,
+                    bias: bias[goal as usize],
+                    compliance,
+                    impulse,
+                }
             };
             match block.cone {
                 Cone::Friction { .. } => self.contacts.push((block.cone, [0, 1, 2].map(line))),
@@ -65,14 +75,16 @@ impl Statement {
                     self.contacts.extend(split_face(&normals, shared).map(|point| (cone, point)));
                 }
                 Cone::Interval { min, max } => self.intervals.push(interval(min, max, line(0))),
-                // A file has no such cone, so the impulse that was found stands as a given load.
-                _ => (0..block.rows.len()).for_each(|i| self.apply(line(i))),
+                // A problem file has no such cone, so the impulse that was found becomes an applied
+                // load.
+                _ => (0..block.rows.len()).for_each(|i| self.apply_as_load(line(i))),
             }
         }
     }
 
-    fn apply(&mut self, line: Line) {
-        for (body, jacobian) in line.parts() {
+    /// Adds `M⁻¹Jᵀγ` of a row to the free velocities of its bodies.
+    fn apply_as_load(&mut self, line: ProblemRow) {
+        for (body, jacobian) in line.jacobian_blocks() {
             let (inverse_mass, free) = &mut self.bodies[body];
             *free += inverse_mass.respond(jacobian * line.impulse);
         }
@@ -90,23 +102,24 @@ impl Statement {
             }
         }
 
-        let mut freedoms = 6 * self.bodies.len();
+        let mut dof_count = 6 * self.bodies.len();
         let (mut jacobian, mut free_velocity, mut impulses) = (Vec::new(), Vec::new(), Vec::new());
         let contacts = self.contacts.iter().flat_map(|(_, lines)| lines);
         for (row, line) in contacts.chain(self.intervals.iter().map(|(_, line)| line)).enumerate() {
             let mut speed = f64::from(line.bias);
-            for (body, part) in line.parts().map(|(body, part)| (body, numbers(part))) {
+            for (body, part) in line.jacobian_blocks().map(|(body, part)| (body, components(part)))
+            {
                 let (inverse_mass, free) = self.bodies[body];
-                speed += part.iter().zip(numbers(free)).map(|(j, v)| j * v).sum::<f64>();
+                speed += part.iter().zip(components(free)).map(|(j, v)| j * v).sum::<f64>();
                 if inverse_mass.linear + inverse_mass.diagonal != Vec3A::ZERO {
                     jacobian.extend((0..6).map(|i| (row, 6 * body + i, part[i])));
                 }
             }
             // A compliance acts like a mass that this row alone moves.
             if line.compliance > 0.0 {
-                jacobian.push((row, freedoms, 1.0));
-                entries.push((freedoms, freedoms, line.compliance.into()));
-                freedoms += 1;
+                jacobian.push((row, dof_count, 1.0));
+                entries.push((dof_count, dof_count, line.compliance.into()));
+                dof_count += 1;
             }
             free_velocity.push(speed);
             impulses.push(f64::from(line.impulse));
@@ -114,59 +127,76 @@ impl Statement {
 
         let cones = self.contacts.iter().map(|c| c.0).chain(self.intervals.iter().map(|i| i.0));
         let problem =
-            Problem::matrix_free(cones.collect(), freedoms as _, jacobian, entries, free_velocity);
+            Problem::matrix_free(cones.collect(), dof_count as _, jacobian, entries, free_velocity);
         Some((problem.ok()?, impulses))
             .filter(|(_, impulses)| impulses.iter().all(|x| x.is_finite()))
     }
 }
 
-fn numbers(Twist { linear, angular }: Twist) -> [f64; 6] {
+/// The six components of a twist, with the linear ones first.
+fn components(Twist { linear, angular }: Twist) -> [f64; 6] {
     [linear.x, linear.y, linear.z, angular.x, angular.y, angular.z].map(f64::from)
 }
 
-/// The engine writes "no limit" as a huge number, which would swamp any measure of the problem.
-fn interval(min: f64, max: f64, line: Line) -> (Cone, Line) {
+/// The cone and the row for an interval, with huge bounds made infinite and an absent limit held at
+/// zero. The engine writes "no limit" as a huge number, which would swamp any measure of the
+/// problem.
+fn interval(min: f64, max: f64, line: ProblemRow) -> (Cone, ProblemRow) {
     if line.bias.abs() > MAX_SPEED && (min == 0.0 || max == 0.0) {
-        return (Cone::Interval { min: 0.0, max: 0.0 }, Line { bias: 0.0, ..line });
+        return (Cone::Interval { min: 0.0, max: 0.0 }, ProblemRow { bias: 0.0, ..line });
     }
     let huge = f64::from(MAX_LOAD * MIN_TIMESTEP);
     let [min, max] = [min, max].map(|end| if end.abs() < huge { end } else { end * f64::INFINITY });
     (Cone::Interval { min, max }, line)
 }
 
-/// Gives each point of a face friction rows of its own. They share the face's friction by their load,
-/// so that its force and its torque stay as they were.
+/// Gives each point of a face friction rows of its own. The points share the face's friction by
+/// their load, so that its force f and its torque τ stay as they were:
+///
+/// ```text
+/// γᵢ = wᵢ(f + τ·rᵢ⊥/Σwⱼ‖rⱼ‖²)
+/// ```
+///
+/// Here wᵢ is a point's share of the load, and rᵢ its offset from the centre of pressure.
 fn split_face(
-    normals: &[Line],
-    [first, second, twist]: [Line; 3],
-) -> impl Iterator<Item = [Line; 3]> {
+    normals: &[ProblemRow],
+    [first, second, twist]: [ProblemRow; 3],
+) -> impl Iterator<Item = [ProblemRow; 3]> {
     let [t1, t2, n] = [first, second, normals[0]].map(|line| line.jacobian[1].linear);
     // A row's angular part is arm × direction, which gives the arm back.
     let centre = Vec2::new(second.jacobian[1].angular.dot(n), -first.jacobian[1].angular.dot(n));
-    let offset = move |normal: &Line| {
+    let offset = move |normal: &ProblemRow| {
         let turn = normal.jacobian[1].angular;
         Vec2::new(-turn.dot(t2), turn.dot(t1)) - centre
     };
     let load: f32 = normals.iter().map(|normal| normal.impulse).sum();
-    let share = move |normal: &Line| if load > 0.0 { normal.impulse / load } else { 0.0 };
-    let pressure: Vec2 = normals.iter().map(|normal| offset(normal) * share(normal)).sum();
-    let spread = |normal| share(normal) * offset(normal).distance_squared(pressure);
-    let spread: f32 = normals.iter().map(spread).sum();
+    let share = move |normal: &ProblemRow| if load > 0.0 { normal.impulse / load } else { 0.0 };
+    let centre_of_pressure: Vec2 =
+        normals.iter().map(|normal| offset(normal) * share(normal)).sum();
+    let second_moment =
+        |normal| share(normal) * offset(normal).distance_squared(centre_of_pressure);
+    let second_moment: f32 = normals.iter().map(second_moment).sum();
 
     let force = Vec2::new(first.impulse, second.impulse);
-    let torque = twist.impulse * twist.jacobian[1].angular.dot(n) - pressure.perp_dot(force);
-    let swirl = if spread > 1e-6 * pressure.length_squared() { torque / spread } else { 0.0 };
+    let torque =
+        twist.impulse * twist.jacobian[1].angular.dot(n) - centre_of_pressure.perp_dot(force);
+    let twist_per_offset = if second_moment > 1e-6 * centre_of_pressure.length_squared() {
+        torque / second_moment
+    } else {
+        0.0
+    };
     normals.iter().map(move |normal| {
-        let impulse = (force + (offset(normal) - pressure).perp() * swirl) * share(normal);
-        let moved = |line: Line, lever: f32, impulse: f32| {
+        let impulse = (force + (offset(normal) - centre_of_pressure).perp() * twist_per_offset)
+            * share(normal);
+        let shifted_row = |line: ProblemRow, lever: f32, impulse: f32| {
             let couple = Twist::about(n * lever);
-            Line {
+            ProblemRow {
                 jacobian: [line.jacobian[0] - couple, line.jacobian[1] + couple],
                 impulse,
                 ..line
             }
         };
         let lever = offset(normal).perp();
-        [*normal, moved(first, lever.x, impulse.x), moved(second, lever.y, impulse.y)]
+        [*normal, shifted_row(first, lever.x, impulse.x), shifted_row(second, lever.y, impulse.y)]
     })
 }

@@ -1,0 +1,215 @@
+//! Builds a [`Problem`] from an island's exported rows and its solver bodies, and chooses each
+//! block's penalty and tolerance.
+
+use cairn_ccp::Cone;
+use glam::{DMat3, Vec3A};
+
+use super::{
+    Block, Body, CarrierTerm, PENALTY_FACTOR, Problem, RELATIVE_TOLERANCE, Row, is_contact,
+};
+use crate::math::Twist;
+use crate::solver::bodies::BodyStates;
+use crate::solver::dense::{self, ZERO};
+use crate::solver::global::bounds::ImpulseBounds;
+use crate::solver::model::{self, Goal, Substep, System};
+
+/// The tolerance of a row, in sizes a substep.
+const SIZE_TOLERANCE: f64 = 1e-7;
+
+/// Contacts get this share of their tolerance as clearance. Otherwise a row of bodies that just
+/// fits between two walls could carry any stress, and would buckle under it.
+const CLEARANCE: f64 = 0.3;
+
+/// The clearance of contacts in an island with locks, in tolerances. It is over one, so that the
+/// contacts between welded bodies carry no load.
+const CLEARANCE_BESIDE_LOCKS: f64 = 4.0;
+
+/// The largest ratio of a penalty to the lightest body's mass, which `f64` must resolve.
+const MAX_CONDITION: f64 = 1e11;
+
+/// What a problem is read from: the rows of one island, and its bodies.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub system: &'a System,
+    pub bodies: &'a BodyStates,
+    /// The row of the island's first body in the body table. Its other bodies follow.
+    pub first_row: usize,
+    pub substep: &'a Substep,
+}
+
+impl Problem {
+    /// Builds the problem. `order` lists the island's bodies in elimination order, and
+    /// `inverse_order` is the inverse permutation.
+    pub fn load(
+        &mut self,
+        Source { system, bodies, first_row, substep }: Source,
+        order: &[u32],
+        inverse_order: &[u32],
+        goal: Goal,
+    ) {
+        let owned = first_row..first_row + order.len();
+        self.bodies.clear();
+        self.bodies.extend(
+            order.iter().map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
+        );
+        let origin = bodies.rows[owned.start].center;
+        let (mut mass, mut inertia) = (0.0, 0.0);
+        for body in &self.bodies {
+            let movable = |i: usize| body.mass[i][i] * body.axis_mask[i];
+            let body_mass = (0..3).map(movable).fold(0.0, f64::max);
+            mass += body_mass;
+            inertia += (3..6).map(movable).sum::<f64>()
+                + body_mass
+                    * f64::from(bodies.rows[body.table_row].center.distance_squared(origin));
+        }
+
+        self.mass = mass.max(1e-30);
+        // The compliances of rows in series add up, and more so where they bend. So more bodies
+        // need stiffer rows, and so do gears.
+        let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
+        let count = order.len() as f64 * f64::from(system.leverage);
+        let penalty =
+            (PENALTY_FACTOR * count).min(MAX_CONDITION * lightest / self.mass).max(PENALTY_FACTOR);
+        // A slack net turns a small speed in its rows into a large one, so weak gravity needs a
+        // fine tolerance.
+        let max_applied_change = self
+            .bodies
+            .iter()
+            .flat_map(|body| &body.applied_change[..3])
+            .fold(0.0, |most: f64, x| most.max(x.abs()));
+        let clearance = if system.has_locks() { CLEARANCE_BESIDE_LOCKS } else { CLEARANCE };
+        self.blocks.clear();
+        self.rows.clear();
+        self.carrier_terms.clear();
+        for block in &system.blocks {
+            let index_of = |row: usize| {
+                owned.contains(&row).then(|| inverse_order[row - owned.start] as usize)
+            };
+            let (indices, sides) = match block.bodies.map(index_of) {
+                [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
+                [Some(a), second] => ((a, second), [0, 1]),
+                [None, second] => ((second.expect("a link has a dynamic body"), None), [1, 0]),
+            };
+            let rows = &system.rows[block.rows.clone()];
+            let axis_masks = [Some(indices.0), indices.1]
+                .map(|index| index.map_or(ZERO, |index| self.bodies[index].axis_mask));
+            let free = block.bodies.map(|row| dense::widen(bodies.rows[row].free));
+            self.rows.extend(rows.iter().map(|row| {
+                let jacobian = row.jacobian.map(dense::widen);
+                let free_speed =
+                    dense::dot(&jacobian[0], &free[0]) + dense::dot(&jacobian[1], &free[1]);
+                Row {
+                    jacobian: [0, 1]
+                        .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * axis_masks[k][i])),
+                    bias: free_speed
+                        + f64::from(
+                            row.bias[Goal::Relax as usize]
+                                + if goal == Goal::Push { row.push() } else { 0.0 },
+                        ),
+                    compliance: row.compliance.into(),
+                }
+            }));
+
+            if let Some(carrier) = block.carrier {
+                let jacobian = dense::widen(rows[0].on_carrier());
+                self.rows[block.rows.start].bias +=
+                    dense::dot(&jacobian, &dense::widen(bodies.rows[carrier].free));
+                self.carrier_terms.extend(index_of(carrier).map(|index| CarrierTerm {
+                    block: self.blocks.len(),
+                    body: index,
+                    jacobian: dense::multiply(&jacobian, &self.bodies[index].axis_mask),
+                }));
+            }
+
+            let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
+            let island_mass = if is_linear && mass > 0.0 { mass } else { inertia };
+            let size_speed = f64::from(block.size / substep.h);
+            let mut tolerance = SIZE_TOLERANCE * size_speed;
+            if max_applied_change > 0.0 {
+                tolerance =
+                    tolerance.min(RELATIVE_TOLERANCE * max_applied_change).max(1e-3 * tolerance);
+            }
+            if is_contact(block.cone) {
+                let normals = &mut self.rows[block.rows.start..][..block.cone.normal_rows()];
+                normals.iter_mut().for_each(|row| row.bias += clearance * tolerance);
+            }
+            let masses = [island_mass, penalty * island_mass];
+            self.blocks.push(Block::new(
+                block,
+                rows,
+                indices,
+                masses,
+                bodies,
+                [tolerance, size_speed],
+            ));
+        }
+    }
+}
+
+impl Block {
+    /// Converts a block of the system, whose `rows` act on the problem's bodies at `indices`. The
+    /// rows' compliance c softens the penalty: `1/ρ = 1/penalty + c`.
+    fn new(
+        block: &model::Block,
+        rows: &[model::Row],
+        indices: (usize, Option<usize>),
+        [island_mass, penalty]: [f64; 2],
+        bodies: &BodyStates,
+        [tolerance, size_speed]: [f64; 2],
+    ) -> Self {
+        let half_lines = ImpulseBounds {
+            interval_rows: block.cone.normal_rows(),
+            min: 0.0,
+            max: f64::INFINITY,
+            radius: 0.0,
+        };
+        let response = f64::from(bodies.response(block.bodies, rows[0].jacobian));
+        let (bounds, friction) = match block.cone {
+            // Locked axes leave the row nothing to move, and it could only wind up.
+            _ if response <= 0.0 => (ImpulseBounds { max: 0.0, ..half_lines }, None),
+            Cone::Interval { min, max } => (ImpulseBounds { min, max, ..half_lines }, None),
+            Cone::Disc { radius } => (ImpulseBounds { radius, ..half_lines }, None),
+            cone => (half_lines, Some(cone.friction())),
+        };
+        let (island_mass, compliance) =
+            (island_mass.max(1e-30), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
+        Self {
+            bounds,
+            friction,
+            is_convex: false,
+            rows: block.rows.clone(),
+            bodies: indices,
+            island_mass,
+            effective_mass: response.recip().min(island_mass),
+            penalty: 1.0 / (1.0 / penalty.max(1e-30) + f64::from(compliance)),
+            tolerance,
+            size_speed,
+        }
+    }
+}
+
+impl Body {
+    /// Reads a row of the body table. A locked axis gets a unit mass. No constraint acts on such an
+    /// axis, so it keeps its free velocity.
+    fn new(row: usize, bodies: &BodyStates) -> Self {
+        let inverse_mass = &bodies.inverse_masses[row];
+        let is_free = |inverse: Vec3A| Vec3A::from(inverse.cmpgt(Vec3A::ZERO));
+        let mask = Twist::new(is_free(inverse_mass.linear), is_free(inverse_mass.diagonal));
+        let masses = (inverse_mass.linear + (1.0 - mask.linear)).as_dvec3().recip();
+        let inertia = (inverse_mass.angular().as_dmat3()
+            + DMat3::from_diagonal((1.0 - mask.angular).as_dvec3()))
+        .inverse();
+        let mut mass = [ZERO; 6];
+        for i in 0..3 {
+            mass[i][i] = masses[i];
+            mass[3 + i][3..].copy_from_slice(&inertia.col(i).to_array());
+        }
+        Self {
+            mass,
+            axis_mask: dense::widen(mask),
+            free_velocity: dense::widen(bodies.rows[row].free),
+            applied_change: dense::widen(bodies.rows[row].gained(1)),
+            table_row: row,
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! One substep's cone complementarity problem in `f64`, for one island.
+//!
+//! The unknowns are the impulses γ and each body's velocity change x from its free velocity:
+//!
+//! ```text
+//! Mx = Jᵀγ,    u = Jx + bias + compliance·γ,    γ = Π(γ − u)
+//! ```
+//!
+//! [`load`] builds the problem, [`residual`] measures an iterate against it, and [`step_length`]
+//! limits corrections of position.
+
+mod load;
+mod residual;
+mod step_length;
+
+use std::ops::Range;
+
+use cairn_ccp::Cone;
+pub(crate) use load::Source;
+
+use super::bounds::{ImpulseBounds, dot};
+use crate::math::Twist;
+use crate::solver::dense::{self, Matrix, Vector, ZERO};
+use crate::solver::model::System;
+
+/// The tolerance of a row, as a share of the largest velocity change in the island.
+const RELATIVE_TOLERANCE: f64 = 1e-4;
+
+/// The base of the penalty ρ, which caps a row's stiffness, in multiples of the mass that the row
+/// holds.
+pub(super) const PENALTY_FACTOR: f64 = 1000.0;
+
+/// An approximate solution of a [`Problem`], or a step from one to the next.
+#[derive(Default)]
+pub(super) struct Iterate {
+    /// For each body, the change from its free velocity.
+    pub x: Vec<Vector>,
+    /// γ, for each row.
+    pub impulses: Vec<f64>,
+    /// Jx, for each row.
+    pub speeds: Vec<f64>,
+}
+
+impl Iterate {
+    pub fn copy_from(&mut self, other: &Self) {
+        self.x.clone_from(&other.x);
+        self.impulses.clone_from(&other.impulses);
+        self.speeds.clone_from(&other.speeds);
+    }
+}
+
+/// A body of the island.
+pub(super) struct Body {
+    /// M: the mass and the inertia tensor, in world axes.
+    pub mass: Matrix,
+    /// One for each axis on which the body can be accelerated, and zero for each locked axis.
+    axis_mask: Vector,
+    /// The velocity that the body would have without constraints.
+    pub free_velocity: Vector,
+    /// What gravity and applied forces add to the velocity in the substep.
+    pub applied_change: Vector,
+    /// The body's row in the body table.
+    pub table_row: usize,
+}
+
+/// Rows whose impulses share one feasible set: a contact, or one row of a joint.
+pub(super) struct Block {
+    pub bounds: ImpulseBounds,
+    /// μ, if the block is a contact, whose friction bound follows its normal impulses.
+    pub friction: Option<f64>,
+    /// Whether a contact keeps to its convex cone, which is Coulomb's law as long as it sticks.
+    /// Otherwise its friction bound lags by one iteration.
+    pub is_convex: bool,
+    pub rows: Range<usize>,
+    /// Indices into [`Problem::bodies`], ascending. The second is absent if only one body can move.
+    pub bodies: (usize, Option<usize>),
+    /// The mass or inertia of the whole island, all of which the block might have to hold.
+    pub island_mass: f64,
+    /// The effective mass of the block's first row, at most `island_mass`.
+    effective_mass: f64,
+    /// ρ: the cap on the stiffness of the block's rows, as a mass.
+    pub penalty: f64,
+    /// The speed by which the block's rows may be off.
+    pub tolerance: f64,
+    /// size/h: the speed that covers the block's size in one substep.
+    size_speed: f64,
+}
+
+/// One scalar constraint, with the speed `u = Jx + bias + compliance·γ`.
+pub(super) struct Row {
+    /// The part of J for each of [`Block::bodies`].
+    pub jacobian: [Vector; 2],
+    pub bias: f64,
+    pub compliance: f64,
+}
+
+/// The part of a gear's row that acts on its carrier.
+pub(super) struct CarrierTerm {
+    /// The index of the gear's block, which has one row.
+    pub block: usize,
+    /// The carrier's index in [`Problem::bodies`].
+    pub body: usize,
+    pub jacobian: Vector,
+}
+
+/// The problem of one island. Its blocks and rows are those of the [`System`], in the same order.
+#[derive(Default)]
+pub(super) struct Problem {
+    /// The bodies in elimination order.
+    pub bodies: Vec<Body>,
+    pub blocks: Vec<Block>,
+    pub rows: Vec<Row>,
+    pub carrier_terms: Vec<CarrierTerm>,
+    /// The sum of the bodies' masses.
+    pub mass: f64,
+}
+
+impl Problem {
+    /// Sets every friction bound from the normal impulses, and projects `impulses` on the bounds.
+    pub fn project_impulses(&mut self, impulses: &mut [f64]) {
+        for block in &mut self.blocks {
+            block.bounds = block.bounds_for(&impulses[block.rows.clone()]);
+            block.bounds.project(&mut impulses[block.rows.clone()]);
+        }
+    }
+
+    /// u of one row: `Jx + bias + compliance·γ`.
+    #[inline]
+    pub fn row_speed(&self, iterate: &Iterate, row: usize) -> f64 {
+        self.rows[row].bias
+            + iterate.speeds[row]
+            + self.rows[row].compliance * iterate.impulses[row]
+    }
+
+    /// The share of the impulses that the applied loads account for: `‖Δv‖/‖x‖` in the norm of M,
+    /// up to one, where Δv is the applied velocity change. The rest stopped an impact, and is no
+    /// load to remember.
+    pub fn applied_load_share(&self, iterate: &Iterate) -> f32 {
+        let (mut applied, mut resisted) = (0.0, 0.0);
+        for (body, x) in self.bodies.iter().zip(&iterate.x) {
+            applied +=
+                dense::dot(&body.applied_change, &dense::apply(&body.mass, &body.applied_change));
+            resisted += dense::dot(x, &dense::apply(&body.mass, x));
+        }
+        (applied / resisted).sqrt().min(1.0) as f32
+    }
+
+    /// Adds `step_length·Δx` to the island's rows of `velocities`.
+    pub fn add_velocities(&self, step: &Iterate, step_length: f64, velocities: &mut [Twist]) {
+        for (body, x) in self.bodies.iter().zip(&step.x) {
+            velocities[body.table_row] += dense::narrow(dense::scale(x, step_length));
+        }
+    }
+
+    /// Sets the island's rows of `velocities` to the free velocities plus x.
+    pub fn write_velocities(&self, iterate: &Iterate, velocities: &mut [Twist]) {
+        for (body, x) in self.bodies.iter().zip(&iterate.x) {
+            velocities[body.table_row] =
+                dense::narrow(std::array::from_fn(|i| body.free_velocity[i] + x[i]));
+        }
+    }
+
+    /// Projects `impulses` on their bounds, and copies them to the system's rows.
+    pub fn write_impulses(&mut self, impulses: &mut [f64], system: &mut System) {
+        self.project_impulses(impulses);
+        system
+            .rows
+            .iter_mut()
+            .zip(impulses)
+            .for_each(|(row, impulse)| row.impulse = *impulse as f32);
+    }
+
+    /// Sets `speeds` to Jx, for every row.
+    #[inline(always)]
+    pub fn multiply_jacobian(&self, x: &[Vector], speeds: &mut Vec<f64>) {
+        speeds.clear();
+        for block in &self.blocks {
+            let (first, second) = block.select(x);
+            for Row { jacobian: [a, b], .. } in &self.rows[block.rows.clone()] {
+                speeds.push(dense::dot(a, first) + dense::dot(b, second));
+            }
+        }
+        for CarrierTerm { block, body: carrier, jacobian } in &self.carrier_terms {
+            speeds[self.blocks[*block].rows.start] += dense::dot(jacobian, &x[*carrier]);
+        }
+    }
+
+    /// Adds the carriers' part of Jᵀγ to `loads`. `impulse` returns the γ of a row.
+    pub fn add_carrier_impulses(&self, impulse: impl Fn(usize) -> f64, loads: &mut [Vector]) {
+        for CarrierTerm { block, body: carrier, jacobian } in &self.carrier_terms {
+            dense::add_scaled(
+                &mut loads[*carrier],
+                jacobian,
+                impulse(self.blocks[*block].rows.start),
+            );
+        }
+    }
+}
+
+/// The length of the linear part of a velocity or a momentum.
+#[inline]
+pub(super) fn linear_norm(v: &Vector) -> f64 {
+    dot(&v[..3], &v[..3]).sqrt()
+}
+
+/// Whether a block with this cone is a contact.
+pub(super) fn is_contact(cone: Cone) -> bool {
+    matches!(cone, Cone::Friction { .. } | Cone::Patch { .. })
+}
+
+impl Block {
+    /// The entries of `x` for the block's two bodies. A body that cannot move has zero.
+    #[inline(always)]
+    fn select<'a>(&self, x: &'a [Vector]) -> (&'a Vector, &'a Vector) {
+        (&x[self.bodies.0], self.bodies.1.map_or(&ZERO, |index| &x[index]))
+    }
+
+    /// The rows along the normal of a contact's points. Other blocks have none.
+    fn normal_rows(&self) -> Range<usize> {
+        self.rows.start..self.rows.start + self.friction.map_or(0, |_| self.bounds.interval_rows)
+    }
+
+    /// The block's bounds for these `impulses` of its own. A contact's friction radius is μΣγₙ.
+    pub fn bounds_for(&self, impulses: &[f64]) -> ImpulseBounds {
+        let load: f64 =
+            impulses[..self.bounds.interval_rows].iter().map(|impulse| impulse.max(0.0)).sum();
+        ImpulseBounds {
+            radius: self.friction.map_or(self.bounds.radius, |friction| friction * load),
+            ..self.bounds
+        }
+    }
+}
+
+impl Body {
+    /// The x at which the body has this velocity.
+    pub fn velocity_change(&self, velocity: Twist) -> Vector {
+        let velocity = dense::widen(velocity);
+        std::array::from_fn(|i| (velocity[i] - self.free_velocity[i]) * self.axis_mask[i])
+    }
+}

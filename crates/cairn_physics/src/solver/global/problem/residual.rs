@@ -1,0 +1,100 @@
+//! Measures how far an iterate is from solving a [`Problem`], and which of its contacts slide.
+
+use super::{Block, Iterate, Problem, RELATIVE_TOLERANCE};
+use crate::solver::global::bounds::MAX_ROWS;
+
+/// A contact counts as sticking while its convex cone lifts it by under this many sizes in a
+/// substep.
+const MAX_STICKING_LIFT: f64 = 1e-4;
+
+/// The share of a block's load by which its impulses may be off.
+const IMPULSE_TOLERANCE: f64 = 0.002;
+
+impl Problem {
+    /// μ‖uₜ‖: the speed at which a contact opens if it slides on its convex cone.
+    pub fn lift_speed(&self, iterate: &Iterate, block: &Block) -> f64 {
+        let slips = block
+            .rows
+            .clone()
+            .skip(block.bounds.interval_rows)
+            .map(|row| self.row_speed(iterate, row).powi(2));
+        block.friction.map_or(0.0, |friction| friction * slips.sum::<f64>().sqrt())
+    }
+
+    /// The furthest that sliding opens a loaded contact in a substep, in sizes. Under Coulomb's law
+    /// that is zero.
+    pub fn dilation(&self, iterate: &Iterate) -> f32 {
+        let of_block = |block: &Block| {
+            let opening = |row| {
+                self.row_speed(iterate, row).min(iterate.impulses[row] / block.effective_mass)
+            };
+            block
+                .normal_rows()
+                .map(opening)
+                .fold(0.0, f64::max)
+                .min(self.lift_speed(iterate, block))
+                / block.size_speed
+        };
+        self.blocks.iter().map(of_block).fold(0.0, f64::max) as f32
+    }
+
+    /// Whether a contact is closed, or held open only by its cone, and slides fast enough for that
+    /// to show.
+    pub fn is_sliding(&self, iterate: &Iterate, block: &Block) -> bool {
+        let lift = self.lift_speed(iterate, block);
+        lift > block.max_lift_speed()
+            && block.normal_rows().any(|row| self.row_speed(iterate, row) < 2.0 * lift)
+    }
+
+    /// The largest entry of the natural map `γ − Π(γ − mass·u)` in a block, which is zero exactly
+    /// at a solution. The lift of a convex contact is not counted.
+    pub fn natural_residual(&self, iterate: &Iterate, block: &Block, mass: f64) -> f64 {
+        let (impulses, mut trial) = (&iterate.impulses[block.rows.clone()], [0.0; MAX_ROWS]);
+        let lift = if block.is_convex { self.lift_speed(iterate, block) } else { 0.0 };
+        for (i, row) in block.rows.clone().enumerate() {
+            let speed = self.row_speed(iterate, row);
+            let allowed_opening =
+                if i < block.bounds.interval_rows { speed.min(lift).max(0.0) } else { 0.0 };
+            trial[i] = impulses[i] - mass * (speed - allowed_opening);
+        }
+        block.bounds_for(impulses).project(&mut trial[..impulses.len()]);
+        let errors = impulses.iter().zip(trial).map(|(impulse, trial)| (impulse - trial).abs());
+        errors.fold(0.0, f64::max)
+    }
+
+    /// Whether every row either has no speed or is, near enough, at the bound that opposes its
+    /// speed. `tolerance` gives the speed that counts as none in a block.
+    pub fn is_complementary(&self, iterate: &Iterate, tolerance: fn(&Block) -> f64) -> bool {
+        // In violent motion, a speed that is small beside those of the bodies does not matter.
+        let fastest =
+            iterate.x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()));
+        self.blocks.iter().all(|block| {
+            let speed_tolerance = tolerance(block).max(RELATIVE_TOLERANCE * fastest);
+            let negligible =
+                block.impulse_tolerance(&iterate.impulses[block.rows.clone()], speed_tolerance);
+            self.natural_residual(iterate, block, negligible / speed_tolerance) <= negligible
+        })
+    }
+
+    /// The greatest speed that a PGS iteration would remove from any row, in m/s.
+    pub fn residual(&self, iterate: &Iterate) -> f32 {
+        let speed = |block: &Block| {
+            self.natural_residual(iterate, block, block.effective_mass) / block.effective_mass
+        };
+        self.blocks.iter().map(speed).fold(0.0, f64::max) as f32
+    }
+}
+
+impl Block {
+    /// The [`lift_speed`](Problem::lift_speed) up to which a contact counts as sticking.
+    pub fn max_lift_speed(&self) -> f64 {
+        MAX_STICKING_LIFT * self.size_speed
+    }
+
+    /// The error allowed in an impulse: what would move the block's bodies at `speed`, plus a small
+    /// share of its load.
+    pub fn impulse_tolerance(&self, impulses: &[f64], speed: f64) -> f64 {
+        let load: f64 = impulses.iter().map(|impulse| impulse.abs()).sum();
+        speed * self.effective_mass + IMPULSE_TOLERANCE * load
+    }
+}

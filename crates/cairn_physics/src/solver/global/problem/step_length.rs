@@ -1,0 +1,70 @@
+//! Limits the steps that correct positions to where the problem's linear rows can be trusted.
+
+use glam::DVec3;
+
+use super::{Iterate, Problem, is_contact};
+use crate::solver::model::{self, System};
+use crate::tuning::GLOBAL_RECOVERY;
+
+/// A correction moves two linked bodies against each other by at most this many times the worst
+/// error.
+const MAX_CORRECTION_RATIO: f64 = 10.0;
+
+/// A push moves two bodies that touch against each other by at most this many sizes, or radians.
+const MAX_PUSH: f64 = 0.25;
+
+impl Problem {
+    /// The share of a position correction `step`, up to one, that can be trusted. That share leaves
+    /// no overlap deeper than the worst error was. And where a structure is nearly a mechanism, as
+    /// a flat net is, it does not move bodies far for the sake of a slight error.
+    pub fn correction_step_length(
+        &self,
+        system: &System,
+        iterate: &Iterate,
+        step: &Iterate,
+    ) -> f64 {
+        let errors = self.blocks.iter().flat_map(|block| {
+            system.rows[block.rows.clone()]
+                .iter()
+                .map(|row| error_speed(row).abs() / block.size_speed)
+        });
+        let (worst, mut step_length) = (errors.fold(0.0, f64::max), 1.0);
+        let mut limit = |change: f64, room: f64| {
+            if change * step_length > room {
+                step_length = room / change;
+            }
+        };
+        for block in &self.blocks[..system.link_blocks().len()] {
+            let allowed = worst * block.size_speed;
+            let (first, second) = block.select(&step.x);
+            let shift = DVec3::from_slice(first).distance(DVec3::from_slice(second));
+            limit(shift, MAX_CORRECTION_RATIO * allowed);
+            for row in block.normal_rows() {
+                let gap = self.row_speed(iterate, row).max(0.0) + error_speed(&system.rows[row]);
+                limit(-step.speeds[row], (gap + allowed).max(0.0));
+            }
+        }
+        step_length
+    }
+
+    /// The share of a push-out `step`, up to one, that leaves the contacts near where they were
+    /// found. Between normals that nearly oppose each other, as in a wedge, the whole push would
+    /// move a body by many times its overlap.
+    pub fn push_step_length(&self, system: &System, step: &Iterate) -> f64 {
+        let contacts =
+            self.blocks.iter().zip(system.link_blocks()).filter(|(_, it)| is_contact(it.cone));
+        let shifts = contacts.map(|(block, link)| {
+            let (first, second) = block.select(&step.x);
+            let relative_change = |at: usize| {
+                DVec3::from_slice(&first[at..]).distance(DVec3::from_slice(&second[at..]))
+            };
+            relative_change(0).max(relative_change(3) * f64::from(link.size)) / block.size_speed
+        });
+        MAX_PUSH / shifts.fold(MAX_PUSH, f64::max)
+    }
+}
+
+/// The error that a row leaves to the position correction, divided by the length of the substep.
+fn error_speed(row: &model::Row) -> f64 {
+    f64::from(row.correction / GLOBAL_RECOVERY)
+}

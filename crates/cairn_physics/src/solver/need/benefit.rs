@@ -1,0 +1,97 @@
+//! The benefit of refinement to an island, as the counted work that it justifies.
+//!
+//! The rate of exchange is one base step for each [`TOLERANCE`] of error.
+
+use super::{LOOKAHEAD_STEPS, Need};
+use crate::Method;
+use crate::graph::{History, Island};
+use crate::solver::model::SolverInput;
+use crate::solver::work;
+use crate::tuning::{GIVING_WAY, LARGE_ERROR, MAX_CREDIT, TOLERANCE};
+
+/// The mass ratio from which the base steps that follow are not expected to remove an error. PGS
+/// needs about as many iterations to stop an impact as the ratio of the masses.
+const LASTING_ERROR_MASS_RATIO: f32 = 64.0;
+
+/// Base steps may leave a pile with this many times the error that it has after finer substeps.
+const HIDDEN_ERROR_FACTOR: f32 = 256.0;
+
+/// The most base steps that finding a moving island's loads justifies, step after step.
+const MAX_MOVING_BENEFIT: f32 = 32.0;
+
+/// The most work that finding a resting island's loads justifies in one step, in multiples of the
+/// cap on refinement.
+const MAX_RESTING_BENEFIT: f32 = 100.0;
+
+/// The credit that is kept for when an island sags, and is never spent as a precaution.
+const CREDIT_RESERVE: f32 = 0.5 * MAX_CREDIT;
+
+/// The share of the cap on refinement that is justified for an island that [needs a global
+/// solve](Need::needs_global_solve).
+const GLOBAL_SOLVE_BENEFIT: f32 = 0.25;
+
+/// The counted work that each effect of refinement justifies for one island.
+#[derive(Clone, Copy)]
+pub(crate) struct Benefit {
+    /// The benefit of finding the loads, for as long as the island rests on them.
+    pub resting_loads: f32,
+    /// The benefit of finding the loads, for one step of motion.
+    pub moving_loads: f32,
+    /// The benefit of removing the current error.
+    pub error: f32,
+    /// The benefit of removing the error that further base steps would leave.
+    pub lasting_error: f32,
+    /// The benefit of shrinking the overlaps, for a pile in which base steps leave large ones.
+    pub overlap: f32,
+    /// The benefit of removing the sag, for an island that hangs on soft joints.
+    pub joint_sag: Option<f32>,
+}
+
+impl Need {
+    /// Values the refinement of the island that was measured.
+    pub fn benefit(&self, input: &SolverInput, island: &Island) -> Benefit {
+        let History { method, predicted_error, credit, .. } = island.history;
+        let (base, cap) = (work::of_base_step(island) as f32, input.cap() as f32);
+        let (metres, moving_extent) =
+            (self.min_size.min(1.0), self.mean_travel / self.travel.max(f32::MIN_POSITIVE));
+        // Remembered loads go stale as the island moves, and it then deflects by up to its
+        // predicted error. What moves is judged against a metre, since a millimetre then passes
+        // unseen.
+        let coming_error =
+            (predicted_error * metres * moving_extent.sqrt() / TOLERANCE).min(MAX_MOVING_BENEFIT);
+        // An island that was still will rest for long once its loads are found. But a local impact
+        // passes by itself, unless it comes from something that outweighs the rest.
+        let impact_share = self.imbalance.min(1.0) * self.heaviest_to_rest.min(1.0).powi(2);
+        let disturbed_share = match (self.is_still(), self.has_negligible_motion) {
+            (true, false) => 1.0,
+            (true, true) => (moving_extent * moving_extent).max(impact_share),
+            (false, _) => moving_extent.max(impact_share),
+        };
+        let reserve = if self.sags(island) { 0.0 } else { CREDIT_RESERVE };
+        let usable_credit = (credit - reserve).max(0.0) * self.resting_share * disturbed_share;
+        // In a stack that is settling the overlaps add up.
+        let series =
+            if self.tumbling_share == 0.0 { self.series_length.max(1.0).sqrt() } else { 1.0 };
+        let error = base * self.error * libm::powf(metres, self.tumbling_share) / TOLERANCE;
+        // A pile keeps its finer substeps until base steps would do, since one that flickers never
+        // rests.
+        let hidden = if method == Method::Substeps { HIDDEN_ERROR_FACTOR } else { 1.0 };
+        let overlaps = !island.has_joints() && hidden * self.error > LARGE_ERROR;
+        let min_cap_share = match self.needs_global_solve {
+            false if self.is_failing_mechanism(island) && self.error > 2.5 * GIVING_WAY => 1.0,
+            true => GLOBAL_SOLVE_BENEFIT,
+            false => 0.0,
+        };
+        // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
+        Benefit {
+            resting_loads: (base * usable_credit).min(MAX_RESTING_BENEFIT * cap),
+            moving_loads: (base * coming_error).min(cap),
+            error: (error * series).min(cap),
+            lasting_error: (error
+                * (self.mass_ratio / LASTING_ERROR_MASS_RATIO).powi(2).min(LOOKAHEAD_STEPS))
+            .clamp(min_cap_share * cap, cap),
+            overlap: if overlaps { (hidden * error).min(cap) } else { 0.0 },
+            joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
+        }
+    }
+}
