@@ -8,7 +8,7 @@
 //! when its turn ends.
 
 use super::batch::Batch;
-use super::global::Patterns;
+use super::global::PatternCache;
 use super::model::SolverInput;
 use super::need::{Benefit, Need};
 use super::work;
@@ -107,7 +107,7 @@ pub(super) struct Schedule {
     /// The requests that were admitted: the essential ones first, then by priority, then by merit.
     pub requests: Vec<Request>,
     /// The sparsity patterns of the candidates for Newton's method.
-    pub patterns: Patterns,
+    pub patterns: PatternCache,
 }
 
 impl Schedule {
@@ -288,7 +288,7 @@ impl Schedule {
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let rows = work::of_newton_rows(island);
         let factor =
-            self.patterns.fit(input.graph, slot, (limit / iterations).checked_sub(rows)?)?;
+            self.patterns.analyse(input.graph, slot, (limit / iterations).checked_sub(rows)?)?;
         Some(NewtonPlan {
             substeps,
             iteration_work: rows + factor,

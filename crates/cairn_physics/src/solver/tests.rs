@@ -1,10 +1,10 @@
-//! Both solvers against the plain iteration of `cairn_ccp`, on random islands.
+//! Checks PGS and Newton's method against the plain iteration of `cairn_ccp`, on random islands.
 
 use cairn_ccp::{FrictionLaw, Iteration, Problem};
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::global::{Newton, Patterns};
+use super::global::{Newton, PatternCache};
 use super::model::{Goal, System};
 use super::stepper::{Base, SubstepSolver};
 use super::*;
@@ -14,6 +14,8 @@ use crate::tuning::GLOBAL_RECOVERY;
 use crate::*;
 
 const DT: f32 = 1.0 / 60.0;
+
+/// The random islands in each test.
 const CASES: u64 = 60;
 
 /// A few bodies that have fallen on each other, jointed in a row and just shaken, ready to solve.
@@ -47,7 +49,8 @@ fn random_island(seed: u64) -> World {
                 1 => JointDesc::revolute(frames).with(twist, Rule::Drive(Drive::motor(1.0, 2.0))),
                 _ => JointDesc::distance([Pose::IDENTITY; 2], 0.0, 1.5),
             };
-            // Shapes that a hinge holds inside each other would leave the problem without a solution.
+            // Shapes that a hinge holds inside each other would leave the problem without a
+            // solution.
             let joint = JointDesc { collision_disabled: joint.rules.len() > 1, ..joint };
             world.add_joint([below, body], joint).unwrap();
         }
@@ -68,16 +71,22 @@ fn random_island(seed: u64) -> World {
     world
 }
 
-fn assembled(scene: &SolverInput, substep: Substep) -> Batch {
-    let mut batch = Kernels::of(scene.settings).new_batch();
-    batch.islands.extend(scene.graph.awake.iter());
+/// A batch of the world's one awake island.
+fn assembled_batch(input: &SolverInput, substep: Substep) -> Batch {
+    let mut batch = Kernels::of(input.settings).new_batch();
+    batch.islands.extend(input.graph.awake.iter());
     assert_eq!(batch.islands.len(), 1);
-    batch.assemble(Team::SOLO, scene, substep);
+    batch.assemble(Team::SOLO, input, substep);
     batch
 }
 
 /// The bodies' velocities by the reference iteration, unless it does not converge.
-fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Option<Vec<Twist>> {
+fn reference_velocities(
+    batch: &Batch,
+    system: &System,
+    goal: Goal,
+    law: FrictionLaw,
+) -> Option<Vec<Twist>> {
     let bodies = &batch.bodies.state;
     let rows: Vec<_> = system
         .blocks
@@ -123,8 +132,9 @@ fn reference(batch: &Batch, system: &System, goal: Goal, law: FrictionLaw) -> Op
     (solution.residual <= iteration.tolerance).then_some(velocities)
 }
 
-/// Checks `solve`, which returns its own velocities and the reference's, on every random island. Coulomb's law
-/// can have several solutions, so a few islands may differ by more.
+/// Checks `solve`, which returns its own velocities and the reference's, on every random island.
+/// Coulomb's law can have several solutions, so two islands may differ by up to ten times the
+/// `tolerance`.
 fn assert_agrees(tolerance: f32, solve: impl Fn(&SolverInput) -> (Vec<Twist>, Option<Vec<Twist>>)) {
     let error = |seed| {
         let (found, expected) = solve(&random_island(seed).solver_input());
@@ -148,16 +158,18 @@ fn assert_agrees(tolerance: f32, solve: impl Fn(&SolverInput) -> (Vec<Twist>, Op
 
 #[test]
 fn the_base_step_converges_to_the_reference() {
-    assert_agrees(0.01, |scene| {
-        let mut batch =
-            assembled(scene, Substep { iterations: 3000, ..Substep::new(scene.settings, DT, 1) });
+    assert_agrees(0.01, |input| {
+        let mut batch = assembled_batch(
+            input,
+            Substep { iterations: 3000, ..Substep::new(input.settings, DT, 1) },
+        );
         let mut system = System::default();
         // The end of a substep would turn the inertias for which it was solved.
-        batch.integrate_velocities(Team::SOLO, scene);
-        Base.solve(&mut batch, Team::SOLO, scene, 0);
-        batch.integrate_positions(Team::SOLO, scene);
-        Base.relax(&mut batch, Team::SOLO, scene);
-        batch.export_rows(scene, &mut system);
+        batch.integrate_velocities(Team::SOLO, input);
+        Base.solve(&mut batch, Team::SOLO, input, 0);
+        batch.integrate_positions(Team::SOLO, input);
+        Base.relax(&mut batch, Team::SOLO, input);
+        batch.export_rows(input, &mut system);
         // Exported contacts take a slight gap as closed, where PGS lets it close.
         for block in system.blocks.iter().filter(|block| block.cone.friction() > 0.0) {
             for row in &mut system.rows[block.rows.clone()] {
@@ -166,30 +178,31 @@ fn the_base_step_converges_to_the_reference() {
         }
         (
             batch.bodies.velocities.clone(),
-            reference(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),
+            reference_velocities(&batch, &system, Goal::Relax, FrictionLaw::Coulomb),
         )
     });
 }
 
+/// The velocities after one substep under `law`: by Newton's method, and by the reference.
 fn newton_against_reference(
-    scene: &SolverInput,
+    input: &SolverInput,
     law: FrictionLaw,
 ) -> (Vec<Twist>, Option<Vec<Twist>>) {
-    let mut batch = assembled(scene, Substep::new(scene.settings, DT, 4).for_global(1));
+    let mut batch = assembled_batch(input, Substep::new(input.settings, DT, 4).for_global(1));
     let (mut system, mut patterns, mut newton) =
-        (System::default(), Patterns::default(), Newton::default());
+        (System::default(), PatternCache::default(), Newton::default());
     batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole);
-    batch.export_rows(scene, &mut system);
+    batch.export_rows(input, &mut system);
     // Least squares would mend shallow errors in another way than the reference does.
     system.rows.iter_mut().for_each(|row| row.correction = 0.0);
-    patterns.fit(scene.graph, batch.islands[0], u32::MAX);
+    patterns.analyse(input.graph, batch.islands[0], u32::MAX);
     let pattern = patterns.get(batch.islands[0]).unwrap();
-    let expected = reference(&batch, &system, Goal::Push, law);
+    let expected = reference_velocities(&batch, &system, Goal::Push, law);
 
     // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
     let (mut shifted, mut velocities) = (system.clone(), batch.bodies.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
-        newton.begin(scene, u32::MAX, 1);
+        newton.begin(input, u32::MAX, 1);
         newton.next_substep();
         newton.solve(stepper::source(&batch, &shifted), pattern).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
@@ -213,10 +226,10 @@ fn newton_against_reference(
 
 #[test]
 fn newton_agrees_with_the_reference_under_coulombs_law() {
-    assert_agrees(0.03, |scene| newton_against_reference(scene, FrictionLaw::Coulomb));
+    assert_agrees(0.03, |input| newton_against_reference(input, FrictionLaw::Coulomb));
 }
 
 #[test]
 fn newton_agrees_with_the_reference_on_the_convex_problem() {
-    assert_agrees(0.03, |scene| newton_against_reference(scene, FrictionLaw::Convex));
+    assert_agrees(0.03, |input| newton_against_reference(input, FrictionLaw::Convex));
 }

@@ -1,35 +1,37 @@
 //! Counted work, which stands in for time wherever a result must not depend on the clock.
 //!
-//! One unit is one contact point through one substep of PGS. The weights are ratios of measured times.
+//! One unit is one contact point through one substep of PGS. The weights are ratios of measured
+//! times.
 
 use crate::graph::Island;
 use crate::kernel::Kernel;
 
-/// What a part of a step costs besides that, however small its island.
+/// The fixed work of one interval of a subdivided step, besides the base step of its island.
 pub(super) const OF_PART: u32 = 500;
 
-/// An island's base step, with its assembly, at the default count of substeps.
+/// The work of an island's base step, with its assembly, at the default count of substeps.
 pub(super) fn of_base_step(island: &Island) -> u32 {
-    5 * (island.bodies.len() as u32 / 2 + weigh(island, [5, 1, 2, 3]))
+    5 * (island.bodies.len() as u32 / 2 + weighted_count(island, [5, 1, 2, 3]))
 }
 
-/// Shock propagation on an island.
+/// The work of shock propagation on an island.
 pub(super) fn of_propagation(island: &Island) -> u32 {
-    weigh(island, [20, 25, 50, 50])
+    weighted_count(island, [20, 25, 50, 50])
 }
 
-/// What one iteration of Newton's method spends on the rows of an island, besides the factorisation.
+/// The work that one iteration of Newton's method spends on the rows of an island, besides the
+/// factorisation.
 pub(super) fn of_newton_rows(island: &Island) -> u32 {
-    weigh(island, [40, 12, 25, 35])
+    weighted_count(island, [40, 12, 25, 35])
 }
 
-/// Eliminating a body with this many neighbours left, in 6 × 6 blocks.
+/// The work of eliminating a body with this many neighbours left, in 6 × 6 blocks.
 pub(super) fn of_elimination(neighbours: usize) -> u32 {
     let n = neighbours.min(10_000) as u32;
     8 + 3 * n + n * (n + 1) / 2
 }
 
-/// `weights` are in the order of [`Kernel`].
-fn weigh(island: &Island, weights: [u32; Kernel::ALL.len()]) -> u32 {
+/// The sum of `weights` over an island's constraints. The weights are in the order of [`Kernel`].
+fn weighted_count(island: &Island, weights: [u32; Kernel::ALL.len()]) -> u32 {
     island.constraint_counts.iter().zip(weights).map(|(&count, weight)| count * weight).sum()
 }

@@ -1,38 +1,43 @@
-//! Which limits and drives are solved for, and which are held at a bound: block principal pivoting.
+//! The active set of a tree: which limits and drives are solved for, and which are held at a bound.
+//! The method is block principal pivoting.
 
 use super::elimination::Elimination;
-use super::row::dot;
+use super::row::{POSITION, VELOCITY, dot};
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
 
-/// Which rows may change.
+/// Which rows may enter or leave the active set.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exchange {
-    /// Any. That is quick, but can cycle.
+    /// Any row. That converges quickly, but can cycle.
     BothWays,
-    /// Limits only close, and drives only saturate. That ends, with no limit passed and no drive too strong.
+    /// Limits only close, and drives only saturate. That terminates, with no limit passed and no
+    /// drive too strong.
     Monotone,
 }
 
 impl Elimination {
-    /// Holds each row that has passed a bound, and frees each held one that its speed would take back
-    /// inside. Returns whether any changed.
+    /// Holds each row whose impulse has passed a bound, and releases each held row whose speed
+    /// would take the impulse back inside. Returns whether any row changed.
     #[inline(always)]
     pub fn update_active_set(&mut self, bodies: &SolverBodies, exchange: Exchange) -> bool {
         let mut changed = false;
         for joint in &self.joints {
-            for i in joint.rows.clone().filter(|&i| self.given[i].is_bounded()) {
-                let (row, given) = (&mut self.rows[i], &self.given[i]);
-                let ([min, max], impulse) = (given.bounds, given.impulse + row.change[0] as f32);
-                let held = match row.held {
+            for i in joint.rows.clone().filter(|&i| self.joint_rows[i].is_bounded()) {
+                let (row, joint_row) = (&mut self.rows[i], &self.joint_rows[i]);
+                let ([min, max], impulse) =
+                    (joint_row.bounds, joint_row.impulse + row.impulse_change[VELOCITY] as f32);
+                let held = match row.held_at {
                     held if exchange == Exchange::Monotone
-                        && held.is_some() != given.is_limit() =>
+                        && held.is_some() != joint_row.is_limit() =>
                     {
                         held
                     }
-                    // A limit that has been passed stays closed for as long as pushing it back takes an impulse.
-                    None if given.is_limit()
-                        && (min..=max).contains(&(impulse + row.change[1] as f32)) =>
+                    // A limit that has been passed stays closed for as long as pushing it back
+                    // takes an impulse.
+                    None if joint_row.is_limit()
+                        && (min..=max)
+                            .contains(&(impulse + row.impulse_change[POSITION] as f32)) =>
                     {
                         None
                     }
@@ -43,19 +48,19 @@ impl Elimination {
                             let (row, body) =
                                 (joint.table_rows[side], &self.bodies[joint.bodies[side]]);
                             let change = bodies.state.inverse_masses[row]
-                                .respond(dense::narrow(body.impulse[0]));
+                                .respond(dense::narrow(body.impulse[VELOCITY]));
                             dense::widen(bodies.velocities[row] + change)
                         });
                         let speed = dot(&row.jacobian, [&child, &parent]) as f32
-                            + given.bias
-                            + given.compliance * held;
-                        let frees = |speed: f32| {
+                            + joint_row.bias
+                            + joint_row.compliance * held;
+                        let releases = |speed: f32| {
                             if speed < 0.0 { held < max } else { speed > 0.0 && held > min }
                         };
-                        (!(frees(speed) || frees(speed + given.push))).then_some(held)
+                        (!(releases(speed) || releases(speed + joint_row.push))).then_some(held)
                     }
                 };
-                changed |= std::mem::replace(&mut row.held, held) != held;
+                changed |= std::mem::replace(&mut row.held_at, held) != held;
             }
         }
         changed

@@ -1,29 +1,32 @@
-//! What joints take from a bounce.
+//! Measures how much of a bounce the joints absorb.
 //!
-//! A contact bounces as if its bodies were free, which changes their velocities by Δv. Joints then leave only the
-//! part u of that. The bounce has its restitution once it is ‖Δv‖²/‖u‖² times as strong, in the norm of the
-//! kinetic energy. That scales its change of energy by the same factor, so it adds none.
+//! A contact bounces as if its bodies were free, which changes their velocities by Δv. Joints then
+//! leave only the part u of Δv. The bounce has its restitution once it is ‖Δv‖²/‖u‖² times as
+//! strong, in the norm of the kinetic energy. That scales its change of energy by the same factor,
+//! so it adds no energy.
 
 use glam::Vec3A;
 
 use super::DirectSolver;
 use super::regularisation::Regularisation;
+use super::row::POSITION;
 use crate::math::Twist;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
 use crate::solver::pgs::Bundles;
 
 impl DirectSolver {
-    /// After the bounces of a substep: for each row of the body table, its part of ‖Δv − u‖².
+    /// Returns each body's part of ‖Δv − u‖², by row of the body table. It is called after the
+    /// bounces of a substep, and changes neither bodies nor joints.
     pub fn resistance(
         &mut self,
         bundles: &mut dyn Bundles,
         bodies: &SolverBodies,
         h: f32,
     ) -> &[f32] {
-        let Self { forest, elimination, resisted, .. } = self;
-        resisted.clear();
-        resisted.resize(bodies.velocities.len(), 0.0);
+        let Self { forest, elimination, resisted_energy, .. } = self;
+        resisted_energy.clear();
+        resisted_energy.resize(bodies.velocities.len(), 0.0);
         for tree in forest.trees() {
             let rows = tree.nodes.iter().map(|node| node.row as usize);
             if rows.clone().all(|row| bodies.bounce(row) == Twist::ZERO) {
@@ -32,19 +35,21 @@ impl DirectSolver {
             // Δv takes the place of the errors of position, as the second right-hand side.
             elimination.load_rows(tree, bundles, Regularisation::of(tree, bodies, h));
             elimination.hold_redundant_rows();
-            elimination.given.iter_mut().for_each(|row| row.push = 0.0);
-            let pivots = elimination.joints.iter_mut().filter_map(|joint| joint.given.as_mut());
-            pivots.for_each(|pivot| pivot.push = Vec3A::ZERO);
+            elimination.joint_rows.iter_mut().for_each(|row| row.push = 0.0);
+            let points =
+                elimination.joints.iter_mut().filter_map(|joint| joint.point_rows.as_mut());
+            points.for_each(|point| point.push = Vec3A::ZERO);
             elimination.load_bodies(tree.nodes, bodies);
             for (body, row) in elimination.bodies.iter_mut().zip(rows.clone()) {
-                body.velocity[1] = dense::widen(bodies.bounce(row));
+                body.velocity[POSITION] = dense::widen(bodies.bounce(row));
             }
             elimination.solve(h);
             for (body, row) in elimination.bodies.iter().zip(rows) {
-                let impulse = dense::narrow(body.impulse[1]);
-                resisted[row] = bodies.state.inverse_masses[row].respond(impulse).dot(impulse);
+                let impulse = dense::narrow(body.impulse[POSITION]);
+                resisted_energy[row] =
+                    bodies.state.inverse_masses[row].respond(impulse).dot(impulse);
             }
         }
-        resisted
+        resisted_energy
     }
 }

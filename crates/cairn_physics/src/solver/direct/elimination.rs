@@ -1,25 +1,27 @@
 //! Gaussian elimination on one tree of joints, in `f64`.
 //!
-//! Each body has the inverse mass Φ of itself and the subtrees that have been joined to it so far, as in
-//! the articulated-body algorithm. From the leaves up, each row finds the impulse that satisfies it:
+//! Each body has the inverse mass Φ of itself and the subtrees that have been joined to it so far,
+//! as in Featherstone's articulated-body algorithm. From the leaves up, each row finds the change
+//! of impulse that satisfies it:
 //!
 //! ```text
-//! g = ΦJᵀ,    d = Jg,    γ = −(Jv + b)/d,    v ← v + gγ,    Φ ← Φ − ggᵀ/d
+//! g = ΦJᵀ,    d = Jg,    Δγ = −(Jv + b)/d,    v ← v + gΔγ,    Φ ← Φ − ggᵀ/d
 //! ```
 //!
-//! From the root down, each then answers the impulse p of the rows after it, by `γ ← γ − gᵀp/d`.
+//! From the root down, each row then allows for the impulse p of the rows after it, by
+//! `Δγ ← Δγ − gᵀp/d`.
 //!
-//! Errors of position are a second right-hand side, which moves the bodies but gives them no speed (split
-//! impulses). So closing a gap adds no energy, and does not show in the joint's force.
+//! Errors of position are a second right-hand side, which moves the bodies but gives them no speed
+//! (split impulses). So closing a gap adds no energy, and does not show in the joint's force.
 
 use std::ops::Range;
 
 use glam::{DVec3, Vec3A};
 
 use super::forest::{Edge, Node, Tree};
-use super::pivot::Pivot;
-use super::regularisation::Regularisation;
-use super::row::{Body, Row};
+use super::point_constraint::{CHILD, PARENT, PointConstraint};
+use super::regularisation::{Compliance, Regularisation};
+use super::row::{Body, Row, VELOCITY};
 use crate::body::InverseMass;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::constraints::joint::{Attachment, PivotRows};
@@ -27,44 +29,55 @@ use crate::solver::dense::{self, ZERO};
 use crate::solver::model::JointRow;
 use crate::solver::pgs::Bundles;
 
-/// Pairs here are for the child, and then the parent.
+/// A joint during elimination. Pairs of bodies are the child, and then the parent.
 pub(super) struct Joint {
     pub edge: Edge,
-    /// Their indices in the tree, and their rows in the body table.
+    /// The bodies' indices in the tree.
     pub bodies: [usize; 2],
+    /// The bodies' rows in the body table.
     pub table_rows: [usize; 2],
-    /// From each centre of mass to the joint, and from the child's end of a rope or rod to the parent's.
+    /// From each centre of mass to the joint.
     pub arms: [Vec3A; 2],
+    /// From the child's end of a rope or rod to the parent's.
     pub span: Vec3A,
-    /// The velocity of its second end against its first, were it to swing on as it began the step.
-    pub swing: Vec3A,
-    /// Its linear impulse on the child.
-    pub pull: Vec3A,
-    /// Its rows, and the last of those, which damp a rope or rod against its tension.
+    /// The velocity of the joint's second end against its first, if it kept the angular velocity
+    /// with which it began the step.
+    pub swing_velocity: Vec3A,
+    /// The joint's linear impulse on the child.
+    pub linear_impulse: Vec3A,
+    /// The joint's range of [`Elimination::rows`].
     pub rows: Range<usize>,
+    /// The last of `rows`, which damp a rope or rod against its geometric stiffness.
     pub dampers: Range<usize>,
-    /// Whether its first three rows are its pivot's. Only the first joint between two bodies has that as a block.
-    pub has_pivot_rows: bool,
-    /// That block's rows as they act on the child, and the change of their impulse.
-    pub given: Option<PivotRows>,
-    pivot: Pivot,
-    pub change: [DVec3; 2],
+    /// Whether the first three of `rows` are the joint's point constraint. Only the first joint
+    /// between two bodies has that as a block.
+    pub has_point_in_rows: bool,
+    /// The rows of the point constraint as they act on the child, if they are a block.
+    pub point_rows: Option<PivotRows>,
+    /// The factor of `point_rows`.
+    point: PointConstraint,
+    /// The change of the impulse of `point_rows`, for each right-hand side.
+    pub point_change: [DVec3; 2],
 }
 
-/// Working memory.
+/// The working memory for one tree.
 #[derive(Default)]
 pub(super) struct Elimination {
+    /// The tree's bodies, from the root down.
     pub bodies: Vec<Body>,
-    /// From the leaves up.
+    /// The tree's joints, from the leaves up.
     pub joints: Vec<Joint>,
-    pub given: Vec<JointRow>,
+    /// The general rows, as the joints exported them.
+    pub joint_rows: Vec<JointRow>,
+    /// The state of each of `joint_rows` during elimination.
     pub rows: Vec<Row>,
-    /// For each body, that with which gaps are closed.
+    /// For each body, the inverse mass with which gaps are closed. It may have added inertia.
     pub inverse_masses: Vec<InverseMass>,
     pub regularisation: Regularisation,
 }
 
 impl Elimination {
+    /// Reads the joints of a tree out of their bundles.
     #[inline(always)]
     pub fn load_rows(
         &mut self,
@@ -74,7 +87,7 @@ impl Elimination {
     ) {
         self.regularisation = regularisation;
         self.joints.clear();
-        self.given.clear();
+        self.joint_rows.clear();
         self.rows.clear();
         for (index, node) in tree.nodes.iter().enumerate().rev() {
             let bodies = [index, node.parent as usize];
@@ -85,6 +98,7 @@ impl Elimination {
         }
     }
 
+    /// Appends a joint and its rows. `is_first` says whether it is the first between its bodies.
     #[inline(always)]
     fn load_joint(
         &mut self,
@@ -95,26 +109,26 @@ impl Elimination {
         is_first: bool,
     ) {
         let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
-        let (start, child) = (self.given.len(), usize::from(edge.child));
+        let (start, child) = (self.joint_rows.len(), usize::from(edge.child));
         let Attachment { arms, span, swing, pivot } =
-            joints.export_lane(edge.lane.into(), &mut self.given);
+            joints.export_lane(edge.lane.into(), &mut self.joint_rows);
         if let Some(rows) = pivot.filter(|_| !is_first) {
-            self.given.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
+            self.joint_rows.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
         }
-        let own = self.given.len();
-        if edge.is_tie && span != Vec3A::ZERO {
+        let first_damper = self.joint_rows.len();
+        if edge.is_rope_or_rod && span != Vec3A::ZERO {
             let (u, v) = span.normalize_or(Vec3A::X).any_orthonormal_pair();
-            self.given.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
+            self.joint_rows.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
         }
         let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
-        let given = pivot.filter(|_| is_first).map(|rows| PivotRows {
+        let point_rows = pivot.filter(|_| is_first).map(|rows| PivotRows {
             bias: rows.bias * sign,
             push: rows.push * sign,
             impulse: rows.impulse * sign,
         });
-        let mut pull = given.map_or(Vec3A::ZERO, |rows| rows.impulse);
-        for row in &self.given[start..] {
-            pull += row.jacobian[child].linear * row.impulse;
+        let mut linear_impulse = point_rows.map_or(Vec3A::ZERO, |rows| rows.impulse);
+        for row in &self.joint_rows[start..] {
+            linear_impulse += row.jacobian[child].linear * row.impulse;
             self.rows.push(Row::new(row, child, self.regularisation));
         }
         self.joints.push(Joint {
@@ -123,24 +137,25 @@ impl Elimination {
             table_rows,
             arms,
             span: span * -sign,
-            swing: swing.cross(span),
-            pull,
-            rows: start..self.given.len(),
-            dampers: own..self.given.len(),
-            has_pivot_rows: pivot.is_some() && !is_first,
-            given,
-            pivot: Pivot::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
-            change: [DVec3::ZERO; 2],
+            swing_velocity: swing.cross(span),
+            linear_impulse,
+            rows: start..self.joint_rows.len(),
+            dampers: first_damper..self.joint_rows.len(),
+            has_point_in_rows: pivot.is_some() && !is_first,
+            point_rows,
+            point: PointConstraint::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
+            point_change: [DVec3::ZERO; 2],
         });
     }
 
-    /// Solves for the rows that are not held.
+    /// Solves for the rows that are not held, after [`load_bodies`](Self::load_bodies).
     #[inline(always)]
     pub fn solve(&mut self, h: f32) {
         self.eliminate();
-        self.substitute(h);
+        self.back_substitute(h);
     }
 
+    /// Resets the tree's bodies to the inverse masses and velocities of the solver bodies.
     #[inline(always)]
     pub fn load_bodies(&mut self, tree: &[Node], bodies: &SolverBodies) {
         self.bodies.clear();
@@ -150,80 +165,89 @@ impl Elimination {
                 inverse_mass: dense::inverse_mass(&bodies.state.inverse_masses[row]),
                 velocity: [dense::widen(bodies.velocities[row]), ZERO],
                 impulse: [ZERO; 2],
-                stiffness: 0.0,
+                geometric_stiffness: 0.0,
             });
         }
     }
 
-    /// From the leaves up.
+    /// The forward pass, from the leaves up. The joints between two bodies are taken together.
     #[inline(always)]
     fn eliminate(&mut self) {
-        let [compliance, leak] = self.regularisation.of_pivot();
+        let Compliance { on_change, on_impulse } = self.regularisation.of_point_constraint();
         for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies) {
             let (range, joint) = (rows_of(group), &mut group[0]);
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            let (pivot, rows) = (&mut joint.pivot, &mut self.rows[range.clone()]);
-            if let Some(given) = joint.given {
-                pivot.factor([&child.inverse_mass, &parent.inverse_mass], compliance);
-                let bias = given.bias.as_dvec3() + given.impulse.as_dvec3() * leak;
-                for (k, target) in [bias, given.push.as_dvec3()].into_iter().enumerate() {
-                    let speed = pivot.speed([&child.velocity[k], &parent.velocity[k]]);
-                    joint.change[k] = pivot.impulse_against(speed + target);
-                    pivot.accelerate(0, &mut child.velocity[k], joint.change[k]);
-                    pivot.accelerate(1, &mut parent.velocity[k], joint.change[k]);
+            let (point, rows) = (&mut joint.point, &mut self.rows[range.clone()]);
+            if let Some(point_rows) = joint.point_rows {
+                point.factor([&child.inverse_mass, &parent.inverse_mass], on_change);
+                let bias = point_rows.bias.as_dvec3() + point_rows.impulse.as_dvec3() * on_impulse;
+                for (k, target) in [bias, point_rows.push.as_dvec3()].into_iter().enumerate() {
+                    let speed = point.speed([&child.velocity[k], &parent.velocity[k]]);
+                    joint.point_change[k] = point.impulse_against(speed + target);
+                    point.add_velocity(CHILD, &mut child.velocity[k], joint.point_change[k]);
+                    point.add_velocity(PARENT, &mut parent.velocity[k], joint.point_change[k]);
                 }
             }
-            for (i, given) in self.given[range].iter().enumerate() {
+            for (i, joint_row) in self.joint_rows[range].iter().enumerate() {
                 let (earlier, [row, ..]) = rows.split_at_mut(i) else { continue };
-                (row.effective_mass, row.change) = (0.0, [0.0; 2]);
-                if row.held != Some(given.impulse) {
-                    row.factor(given, joint.given.map(|_| &*pivot), earlier, [child, parent]);
-                    row.satisfy(given, [child, parent]);
+                (row.effective_mass, row.impulse_change) = (0.0, [0.0; 2]);
+                if row.held_at != Some(joint_row.impulse) {
+                    row.factor(
+                        joint_row,
+                        joint.point_rows.map(|_| &*point),
+                        earlier,
+                        [child, parent],
+                    );
+                    row.forward_substitute(joint_row, [child, parent]);
                 }
             }
-            if joint.given.is_some() {
-                pivot.join(&mut parent.inverse_mass);
+            if joint.point_rows.is_some() {
+                point.update_parent_inverse_mass(&mut parent.inverse_mass);
             }
             for Row { response: [_, g], effective_mass, .. } in
-                rows.iter().filter(|row| row.counts())
+                rows.iter().filter(|row| row.is_active())
             {
                 dense::add_outer(&mut parent.inverse_mass, g, g, -effective_mass);
             }
         }
     }
 
-    /// From the root down.
+    /// The backward pass, from the root down. It also updates each joint's linear impulse γ, and
+    /// adds `h²k = h·|γ·r|` to each body whose arm r is in tension.
     #[inline(always)]
-    fn substitute(&mut self, h: f32) {
+    fn back_substitute(&mut self, h: f32) {
         for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies).rev() {
             let (range, joint) = (rows_of(group), &mut group[0]);
             let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
             for i in range.clone().rev() {
-                if self.rows[i].held != Some(self.given[i].impulse) {
-                    self.rows[i].answer([child, parent]);
+                if self.rows[i].held_at != Some(self.joint_rows[i].impulse) {
+                    self.rows[i].back_substitute([child, parent]);
                 }
             }
-            for k in 0..if joint.given.is_some() { 2 } else { 0 } {
-                let mut speed = joint.pivot.speed_from(1, &parent.impulse[k]);
+            for k in 0..if joint.point_rows.is_some() { 2 } else { 0 } {
+                let mut speed = joint.point.speed_from(PARENT, &parent.impulse[k]);
                 if !range.is_empty() {
-                    speed += joint.pivot.speed_from(0, &child.impulse[k]);
+                    speed += joint.point.speed_from(CHILD, &child.impulse[k]);
                 }
-                joint.change[k] += joint.pivot.impulse_against(speed);
-                joint
-                    .pivot
-                    .spread([&mut child.impulse[k], &mut parent.impulse[k]], joint.change[k]);
+                joint.point_change[k] += joint.point.impulse_against(speed);
+                joint.point.add_impulses(
+                    [&mut child.impulse[k], &mut parent.impulse[k]],
+                    joint.point_change[k],
+                );
             }
             for joint in group {
-                joint.pull = joint
-                    .given
-                    .map_or(Vec3A::ZERO, |rows| rows.impulse + joint.change[0].as_vec3a());
+                joint.linear_impulse = joint.point_rows.map_or(Vec3A::ZERO, |rows| {
+                    rows.impulse + joint.point_change[VELOCITY].as_vec3a()
+                });
                 for i in joint.rows.clone() {
-                    let (row, given) = (&self.rows[i], &self.given[i]);
-                    joint.pull += dense::narrow(row.jacobian[0]).linear
-                        * (given.impulse + row.change[0] as f32);
+                    let (row, joint_row) = (&self.rows[i], &self.joint_rows[i]);
+                    joint.linear_impulse += dense::narrow(row.jacobian[CHILD]).linear
+                        * (joint_row.impulse + row.impulse_change[VELOCITY] as f32);
                 }
-                child.stiffness += h * joint.pull.dot(joint.arms[0]).max(0.0);
-                parent.stiffness -= h * joint.pull.dot(joint.arms[1]).min(0.0);
+                child.geometric_stiffness +=
+                    h * joint.linear_impulse.dot(joint.arms[CHILD]).max(0.0);
+                parent.geometric_stiffness -=
+                    h * joint.linear_impulse.dot(joint.arms[PARENT]).min(0.0);
             }
         }
     }

@@ -1,8 +1,9 @@
-//! A spanning forest of a batch's joints.
+//! A spanning forest of a batch's joints: those that the direct solver takes.
 //!
-//! Each joint to a body that cannot move has its own copy of that body, and joints between the same two bodies
-//! are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are loops, the forest is
-//! grown breadth first from all that cannot move, so that a load takes a short way to the ground.
+//! Each joint to a body that cannot move has its own copy of that body, and joints between the same
+//! two bodies are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are
+//! loops, the forest is grown breadth first from all bodies that cannot move, so that a load takes
+//! a short way to the ground.
 
 use crate::joint::Joint;
 use crate::kernel::Kernel;
@@ -11,45 +12,62 @@ use crate::solver::model::SolverInput;
 use crate::solver::pgs::Bundles;
 use crate::tuning::MAX_GEARING;
 
+/// Stands for no row, node or edge.
 const NONE: u32 = u32::MAX;
 
 /// A body of a tree. A parent comes before its children.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Node {
-    /// Its row in the body table.
+    /// The body's row in the body table.
     pub row: u32,
-    /// Its parent's index in the tree, unless it is the root.
+    /// The parent's index in the tree. It means nothing for the root.
     pub parent: u32,
-    /// Where its joints to its parent start and end.
+    /// Where the joints to the parent start and end in [`Forest::joints`].
     joints: [u32; 2],
+    /// The index of the node's tree in [`Forest::extents`].
     tree: u32,
 }
 
-/// A joint, as one of its bodies sees it.
+/// A joint, with one of its bodies taken as the child.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
+    /// The index of the joint's bundle, among the batch's joint bundles.
     pub bundle: u32,
     pub lane: u8,
     /// Which of the joint's two bodies is the child.
     pub child: u8,
-    breakable: bool,
-    /// Whether it is a rope or a rod.
-    pub is_tie: bool,
-    /// If it is a gear, its [`leverage`](Joint::leverage).
-    pub gearing: Option<f32>,
+    is_breakable: bool,
+    /// Whether the joint is a rope or a rod.
+    pub is_rope_or_rod: bool,
+    /// If the joint is a gear, the square of its ratio or of the inverse, whichever is larger.
+    pub inertia_ratio: Option<f32>,
 }
 
+/// An entry in the linked list of one body's joints.
+#[derive(Clone, Copy)]
+struct Adjacency {
+    /// The joint, with the list's body as the child.
+    edge: Edge,
+    /// The row of the joint's other body in the body table.
+    other_row: u32,
+    /// The index of the next entry, or [`NONE`].
+    next: u32,
+}
+
+/// One tree of a [`Forest`].
 #[derive(Clone, Copy)]
 pub(super) struct Tree<'a> {
+    /// The tree's bodies, from the root down.
     pub nodes: &'a [Node],
+    /// The joints of the whole forest.
     joints: &'a [Edge],
 }
 
 impl Tree<'_> {
-    /// How many times its own inertia a body may feel through all the gears.
-    pub fn leverage(&self) -> f32 {
+    /// How many times its own inertia a body may feel through all the tree's gears.
+    pub fn inertia_ratio(&self) -> f32 {
         let edges = self.nodes.iter().flat_map(|node| self.joints_of(node));
-        edges.filter_map(|edge| edge.gearing).product::<f32>().min(MAX_GEARING)
+        edges.filter_map(|edge| edge.inertia_ratio).product::<f32>().min(MAX_GEARING)
     }
 
     /// The joints from a node to its parent.
@@ -59,58 +77,64 @@ impl Tree<'_> {
     }
 }
 
+/// The range of one tree in [`Forest::nodes`].
 #[derive(Clone, Copy, Default)]
 struct Extent {
-    /// Where a tree's nodes start, and how many there are.
     start: u32,
     len: u32,
-    /// Whether a joint that is not in the forest ends at one of its bodies.
+    /// Whether the tree's bodies are part of a loop, whose joints must share a load.
     in_loop: bool,
 }
 
+/// The trees of a batch, and the working memory to find them.
 #[derive(Default)]
 pub(super) struct Forest {
-    /// Tree by tree.
+    /// The nodes of each tree in turn.
     nodes: Vec<Node>,
     extents: Vec<Extent>,
+    /// Each node's joints to its parent.
     joints: Vec<Edge>,
-    /// The count of its joints in each island.
-    counts: Vec<usize>,
-    /// The count of each island's gears that it has left out.
-    soft_gears: Vec<u32>,
-    /// For each row of the body table, the first of its `edges`, in which it is the child. Each of those has the
-    /// row at its far end, and the next edge.
+    /// For each island, how many of its joints are in the forest.
+    joint_counts: Vec<usize>,
+    /// For each island, how many of its gears are not in the forest.
+    soft_gear_counts: Vec<u32>,
+    /// For each row of the body table, the start of its linked list in `adjacency`.
     heads: Vec<u32>,
-    edges: Vec<(Edge, u32, u32)>,
-    /// For each row of the body table, whether it is known to be joined to a loop.
+    /// Every joint that may go into the forest, once for each of its bodies.
+    adjacency: Vec<Adjacency>,
+    /// For each row of the body table, whether the body is known to be joined to a loop.
     in_loop: Vec<bool>,
-    /// The nodes as they are found, and for each row its index in its tree and its parent's row.
+    /// The nodes in the order in which the breadth-first search finds them.
     queue: Vec<Node>,
-    places: Vec<u32>,
-    parents: Vec<u32>,
+    /// For each row of the body table, the body's index in its tree.
+    node_indices: Vec<u32>,
+    /// For each row of the body table, the row of the body's parent.
+    parent_rows: Vec<u32>,
 }
 
 impl Forest {
+    /// Finds the forest, and marks its joints in `bundles` as solved directly. If the first search
+    /// finds loops, a second starts from all of their bodies that cannot move.
     pub fn build(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
         self.extents.clear();
-        self.counts.clear();
-        self.soft_gears.clear();
+        self.joint_counts.clear();
+        self.soft_gear_counts.clear();
         let lanes = layout.lanes(Kernel::Joint);
         if lanes.is_empty() {
             return;
         }
         self.in_loop.clear();
         self.in_loop.resize(layout.bodies().len(), false);
-        let any_shares = self.find_edges(input, layout, bundles);
-        self.search(layout);
+        let any_must_share = self.build_adjacency(input, layout, bundles);
+        self.grow_trees(layout);
         if self.extents.iter().any(|tree| tree.in_loop) {
             for node in &self.queue {
                 self.in_loop[node.row as usize] = self.extents[node.tree as usize].in_loop;
             }
-            if any_shares {
-                self.find_edges(input, layout, bundles);
+            if any_must_share {
+                self.build_adjacency(input, layout, bundles);
             }
-            self.search(layout);
+            self.grow_trees(layout);
         }
 
         let mut start = 0;
@@ -121,19 +145,20 @@ impl Forest {
         self.nodes.resize(self.queue.len(), Node::default());
         for &node in &self.queue {
             let start = self.extents[node.tree as usize].start;
-            self.nodes[(start + self.places[node.row as usize]) as usize] = node;
+            self.nodes[(start + self.node_indices[node.row as usize]) as usize] = node;
         }
-        self.counts.resize(layout.island_count(), 0);
-        for &Edge { bundle, lane, gearing, .. } in &self.joints {
+        self.joint_counts.resize(layout.island_count(), 0);
+        for &Edge { bundle, lane, inertia_ratio, .. } in &self.joints {
             let island = lanes[bundle as usize].islands[lane as usize] as usize;
-            self.counts[island] += 1;
-            self.soft_gears[island] -= u32::from(gearing.is_some());
+            self.joint_counts[island] += 1;
+            self.soft_gear_counts[island] -= u32::from(inertia_ratio.is_some());
             if let Some(joints) = bundles.joints(bundle as usize) {
                 joints.set_direct(lane.into());
             }
         }
     }
 
+    /// The trees that have a joint.
     pub fn trees(&self) -> impl Iterator<Item = Tree<'_>> {
         self.extents.iter().filter(|tree| tree.len > 1).map(|tree| Tree {
             nodes: &self.nodes[tree.start as usize..][..tree.len as usize],
@@ -141,74 +166,83 @@ impl Forest {
         })
     }
 
-    pub fn joints_of(&self, island: usize) -> usize {
-        self.counts.get(island).copied().unwrap_or(0)
+    /// How many joints of the island with this index are in the forest.
+    pub fn joint_count(&self, island: usize) -> usize {
+        self.joint_counts.get(island).copied().unwrap_or(0)
     }
 
+    /// Whether a gear of the island with this index is not in the forest.
     pub fn has_soft_gears(&self, island: usize) -> bool {
-        self.soft_gears.get(island).is_some_and(|&count| count > 0)
+        self.soft_gear_counts.get(island).is_some_and(|&count| count > 0)
     }
 
-    /// Statics does not say how a loop shares its load, and the tree would take all of it. So beside a loop,
-    /// joints that can break, ropes and rods are left to the springs of PGS, which share it fairly. Returns
-    /// whether any such joint was taken.
-    fn find_edges(
+    /// Lists the joints that may go into the forest. Returns whether any of them is one that must
+    /// share the load of a loop.
+    ///
+    /// Statics does not say how a loop shares its load, and the tree would take all of it. So
+    /// beside a known loop, joints that can break, ropes and rods are left to the springs of PGS,
+    /// which share the load fairly.
+    fn build_adjacency(
         &mut self,
         input: &SolverInput,
         layout: &Layout,
         bundles: &mut dyn Bundles,
     ) -> bool {
-        let mut any_shares = false;
-        self.edges.clear();
-        self.soft_gears.clear();
-        self.soft_gears.resize(layout.island_count(), 0);
+        let mut any_must_share = false;
+        self.adjacency.clear();
+        self.soft_gear_counts.clear();
+        self.soft_gear_counts.resize(layout.island_count(), 0);
         self.heads.clear();
         self.heads.resize(layout.bodies().len(), NONE);
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(joints) = bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
-                let frame = joints.holds_a_frame(lane);
-                let is_gear = !frame && joint.is_gear();
-                let is_tie = !frame && joint.bounds_distance();
-                let breakable = !input.joints.breakable.is_empty() && joint.is_breakable();
-                self.soft_gears[lanes.islands[lane] as usize] += u32::from(is_gear);
-                let shares = !frame || breakable;
-                // An edge of a tree has two ends.
-                let is_edge =
+                let locks_frame = joints.holds_a_frame(lane);
+                let is_gear = !locks_frame && joint.is_gear();
+                let is_rope_or_rod = !locks_frame && joint.bounds_distance();
+                let is_breakable = !input.joints.breakable.is_empty() && joint.is_breakable();
+                self.soft_gear_counts[lanes.islands[lane] as usize] += u32::from(is_gear);
+                let must_share_load = !locks_frame || is_breakable;
+                // An edge has two ends, so a gear qualifies only if it cannot move its carrier.
+                let is_two_body_gear =
                     is_gear && lanes.carrier().is_none_or(|row| !layout.owned().contains(&row));
-                if !(frame || is_tie || is_edge) || (shares && self.in_loop[lanes.row(0, lane)]) {
+                if !(locks_frame || is_rope_or_rod || is_two_body_gear)
+                    || (must_share_load && self.in_loop[lanes.row(0, lane)])
+                {
                     continue;
                 }
-                any_shares |= shares;
+                any_must_share |= must_share_load;
                 for child in 0..2 {
                     let edge = Edge {
                         bundle: bundle as u32,
                         lane: lane as u8,
                         child: child as u8,
-                        is_tie,
-                        gearing: is_gear.then(|| joint.leverage()),
-                        breakable,
+                        is_rope_or_rod,
+                        inertia_ratio: is_gear.then(|| joint.leverage()),
+                        is_breakable,
                     };
                     let head = &mut self.heads[lanes.row(child, lane)];
-                    let next = std::mem::replace(head, self.edges.len() as u32);
-                    self.edges.push((edge, lanes.row(1 - child, lane) as u32, next));
+                    let next = std::mem::replace(head, self.adjacency.len() as u32);
+                    let other_row = lanes.row(1 - child, lane) as u32;
+                    self.adjacency.push(Adjacency { edge, other_row, next });
                 }
             }
         }
-        any_shares
+        any_must_share
     }
 
-    /// Rows past the islands' own are bodies that their joint cannot move.
-    fn search(&mut self, layout: &Layout) {
+    /// Grows the trees breadth first. Rows after the islands' own are bodies that their joints
+    /// cannot move, and those are tried first as roots.
+    fn grow_trees(&mut self, layout: &Layout) {
         self.extents.clear();
         self.joints.clear();
         self.queue.clear();
-        self.places.clear();
-        self.places.resize(self.heads.len(), NONE);
-        self.parents.resize(self.heads.len(), NONE);
-        let fixed_from = layout.owned().end;
-        let fixed = fixed_from..self.heads.len();
+        self.node_indices.clear();
+        self.node_indices.resize(self.heads.len(), NONE);
+        self.parent_rows.resize(self.heads.len(), NONE);
+        let first_fixed = layout.owned().end;
+        let fixed = first_fixed..self.heads.len();
         for row in fixed.clone() {
             if self.in_loop[row] {
                 self.add_root(row);
@@ -217,7 +251,7 @@ impl Forest {
         let (mut next, mut roots) = (0, fixed.chain(layout.owned()));
         loop {
             while next < self.queue.len() {
-                self.visit(next, fixed_from);
+                self.visit(next, first_fixed);
                 next += 1;
             }
             let Some(row) = roots.next() else { return };
@@ -225,45 +259,52 @@ impl Forest {
         }
     }
 
+    /// Starts a tree at a body, unless the body has no joints or is in a tree already.
     fn add_root(&mut self, row: usize) {
-        if self.heads[row] != NONE && self.places[row] == NONE {
+        if self.heads[row] != NONE && self.node_indices[row] == NONE {
             let tree = self.extents.len() as u32;
             self.extents.push(Extent::default());
-            self.add(Node { row: row as u32, tree, ..Node::default() }, NONE);
+            self.add_node(Node { row: row as u32, tree, ..Node::default() }, NONE);
         }
     }
 
-    /// Finds the children of a node in the queue, and its joints to its parent.
-    fn visit(&mut self, index: usize, fixed_from: usize) {
+    /// Finds the children of a node in the queue, and its joints to its parent. Bodies from row
+    /// `first_fixed` on cannot move.
+    fn visit(&mut self, index: usize, first_fixed: usize) {
         let (node, start) = (self.queue[index], self.joints.len() as u32);
-        let (parent, mut next) = (self.places[node.row as usize], self.heads[node.row as usize]);
-        let (mut anchors, mut weak_anchor) = (0, false);
-        while let Some(&(edge, row, after)) = self.edges.get(next as usize) {
-            if row as usize >= fixed_from {
-                (anchors, weak_anchor) = (anchors + 1, weak_anchor || edge.breakable);
+        let (parent, mut next) =
+            (self.node_indices[node.row as usize], self.heads[node.row as usize]);
+        let (mut anchors, mut has_breakable_anchor) = (0, false);
+        while let Some(&Adjacency { edge, other_row: row, next: after }) =
+            self.adjacency.get(next as usize)
+        {
+            if row as usize >= first_fixed {
+                (anchors, has_breakable_anchor) =
+                    (anchors + 1, has_breakable_anchor || edge.is_breakable);
             }
-            if row == self.parents[node.row as usize] {
+            if row == self.parent_rows[node.row as usize] {
                 self.joints.push(edge);
-            } else if self.places[row as usize] == NONE {
-                self.add(Node { row, parent, ..node }, node.row);
-            } else if self.parents[row as usize] != node.row {
+            } else if self.node_indices[row as usize] == NONE {
+                self.add_node(Node { row, parent, ..node }, node.row);
+            } else if self.parent_rows[row as usize] != node.row {
                 self.extents[node.tree as usize].in_loop = true;
             }
             next = after;
         }
-        // Of two joints between the same bodies, or from one to the ground, the first may take all the load. It
-        // must not break for that.
-        let own = &self.joints[start as usize..];
-        self.extents[node.tree as usize].in_loop |= (own.len() > 1
-            && own.iter().any(|edge| edge.breakable))
-            || (anchors > 1 && weak_anchor);
+        // Of two joints between the same bodies, or from one body to the ground, the first may take
+        // all the load. It must not break for that, so such joints count as a loop.
+        let to_parent = &self.joints[start as usize..];
+        self.extents[node.tree as usize].in_loop |= (to_parent.len() > 1
+            && to_parent.iter().any(|edge| edge.is_breakable))
+            || (anchors > 1 && has_breakable_anchor);
         self.queue[index].joints = [start, self.joints.len() as u32];
     }
 
-    fn add(&mut self, node: Node, parent_row: u32) {
+    /// Appends a node to its tree and to the queue.
+    fn add_node(&mut self, node: Node, parent_row: u32) {
         let tree = &mut self.extents[node.tree as usize];
-        self.places[node.row as usize] = tree.len;
-        self.parents[node.row as usize] = parent_row;
+        self.node_indices[node.row as usize] = tree.len;
+        self.parent_rows[node.row as usize] = parent_row;
         tree.len += 1;
         self.queue.push(node);
     }

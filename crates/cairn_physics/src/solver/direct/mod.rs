@@ -1,19 +1,22 @@
-//! Trees of joints, solved directly.
+//! The direct solver for trees of joints.
 //!
-//! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear time.
-//! Chains, ropes, bridges, linkages and ragdolls so hold whatever their masses, as part of the base work.
-//! Contacts, and the joints that close a loop, are left to PGS.
+//! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear
+//! time (Baraff, 1996). Chains, ropes, bridges, linkages and ragdolls therefore hold at any ratio
+//! of masses, within the base step. Contacts, and the joints that close a loop, are left to PGS.
+//!
+//! The solver reads joint rows from a batch's bundles, and writes their impulses back. It changes
+//! the velocities, the poses and the inertias of the solver bodies in its trees.
 
 mod active_set;
 mod bounce;
 mod correction;
 mod elimination;
 mod forest;
-mod pivot;
+mod point_constraint;
 mod redundancy;
 mod regularisation;
-mod result;
 mod row;
+mod store;
 mod tension;
 
 use active_set::Exchange;
@@ -26,46 +29,59 @@ use super::layout::Layout;
 use super::model::SolverInput;
 use super::pgs::Bundles;
 
-/// The most eliminations of a tree in a substep, and those after which its active set may change both ways.
-const ROUNDS: u32 = 12;
-const EXCHANGES: u32 = 6;
+/// The most eliminations of a tree in a substep.
+const MAX_ROUNDS: u32 = 12;
+
+/// The most eliminations after which the active set may change both ways.
+const MAX_EXCHANGE_ROUNDS: u32 = 6;
 
 /// A tree is at rest while no body moves by this share of its size in a substep.
-const AT_REST: f32 = 2e-5;
+const MAX_REST_TRAVEL: f32 = 2e-5;
 
+/// What a tree keeps from one substep of a step to the next.
+#[derive(Default)]
+struct TreeState {
+    /// The regularisation for this step, which the tree's first solve chooses.
+    regularisation: Option<Regularisation>,
+    /// The substeps since the tree was last solved.
+    pending_substeps: u32,
+}
+
+/// The joint trees of one batch, and the working memory to solve them.
 #[derive(Default)]
 pub(super) struct DirectSolver {
     forest: Forest,
     elimination: Elimination,
-    /// For each tree: its regularisation for this step, and the substeps since it was last solved.
-    states: Vec<(Option<Regularisation>, u32)>,
-    resisted: Vec<f32>,
+    /// The state of each tree.
+    states: Vec<TreeState>,
+    /// For each row of the body table, what the joints absorb of the substep's bounces.
+    resisted_energy: Vec<f32>,
 }
 
 impl DirectSolver {
-    /// Chooses the joints of a batch to solve.
+    /// Chooses the joints of a batch to solve, and marks them in `bundles`.
     pub fn assemble(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
         self.forest.build(input, layout, bundles);
         self.states.clear();
-        self.states.extend(self.forest.trees().map(|_| (None, 0)));
+        self.states.extend(self.forest.trees().map(|_| TreeState::default()));
     }
 
     pub fn has_trees(&self) -> bool {
         !self.states.is_empty()
     }
 
-    /// Whether it has left a gear of the island with this index to PGS.
+    /// Whether a gear of the island with this index in the batch is left to PGS.
     pub fn has_soft_gears(&self, island: usize) -> bool {
         self.forest.has_soft_gears(island)
     }
 
-    /// How many joints it has taken from the island with this index.
-    pub fn joints_of(&self, island: usize) -> usize {
-        self.forest.joints_of(island)
+    /// How many joints of the island with this index in the batch are solved directly.
+    pub fn joint_count(&self, island: usize) -> usize {
+        self.forest.joint_count(island)
     }
 
-    /// Makes the velocities satisfy every tree, and moves the bodies to close its gaps. A tree at rest
-    /// waits for the step's last substep.
+    /// Makes the velocities satisfy every tree, and moves the bodies to close the joints' gaps. A
+    /// tree at rest is solved only in the step's last substep.
     pub fn solve(
         &mut self,
         input: &SolverInput,
@@ -75,17 +91,21 @@ impl DirectSolver {
         is_last: bool,
     ) {
         let elimination = &mut self.elimination;
-        let pace = (h * input.settings.substeps as f32 / (input.dt * (1 << input.halvings) as f32))
+        let substep_ratio = (h * input.settings.substeps as f32
+            / (input.dt * (1 << input.halvings) as f32))
             .min(1.0);
-        for (tree, (regularisation, wait)) in self.forest.trees().zip(&mut self.states) {
-            *wait += 1;
-            let is_at_rest =
-                |row: usize| bodies.state.rows[row].travel(bodies.velocities[row] * h) < AT_REST;
+        for (tree, state) in self.forest.trees().zip(&mut self.states) {
+            let TreeState { regularisation, pending_substeps } = state;
+            *pending_substeps += 1;
+            let is_at_rest = |row: usize| {
+                bodies.state.rows[row].travel(bodies.velocities[row] * h) < MAX_REST_TRAVEL
+            };
             if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.row as usize)) {
                 continue;
             }
-            // An error of velocity has built up evenly over the wait.
-            let lasting = (std::mem::take(wait) as f32).recip();
+            // An error of velocity has built up evenly since the last solve, so only one substep's
+            // share of the change belongs in the warm start.
+            let warm_start_share = (std::mem::take(pending_substeps) as f32).recip();
             let regularisation =
                 *regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
             input.settings.max_simd_level.vectorize(
@@ -93,25 +113,27 @@ impl DirectSolver {
                 || {
                     elimination.load_rows(tree, bundles, regularisation);
                     elimination.hold_redundant_rows();
-                    elimination.damp_bending(bodies, h, pace);
+                    elimination.damp_bending(bodies, h, substep_ratio);
                     solve_tree(elimination, tree.nodes, bodies, h);
-                    elimination.move_bodies(tree.nodes, bodies, lasting);
-                    elimination.store_impulses(bundles, lasting);
-                    elimination.close_gaps(tree.nodes, bodies, h, pace);
+                    elimination.store_velocities(tree.nodes, bodies, warm_start_share);
+                    elimination.store_impulses(bundles, warm_start_share);
+                    elimination.close_gaps(tree.nodes, bodies, h, substep_ratio);
                 },
             );
         }
     }
 }
 
+/// Solves one tree, and again for as long as its active set, inertias or dampers change.
 #[inline(always)]
 fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
     elimination.damp_ropes(bodies, h);
-    for round in 1..=ROUNDS {
+    for round in 1..=MAX_ROUNDS {
         elimination.load_bodies(tree, bodies);
         elimination.solve(h);
-        let exchange = if round <= EXCHANGES { Exchange::BothWays } else { Exchange::Monotone };
-        let changed = round < ROUNDS
+        let exchange =
+            if round <= MAX_EXCHANGE_ROUNDS { Exchange::BothWays } else { Exchange::Monotone };
+        let changed = round < MAX_ROUNDS
             && (elimination.update_active_set(bodies, exchange)
                 | elimination.add_inertia(tree, bodies)
                 | elimination.damp_ropes(bodies, h));

@@ -1,62 +1,78 @@
-//! The elimination of one general row, between a child and its parent.
+//! The elimination of one general joint row, between a child and its parent.
+//!
+//! See [`elimination`](super::elimination) for the recurrence and its symbols.
 
-use super::pivot::Pivot;
-use super::regularisation::Regularisation;
+use super::point_constraint::{CHILD, PARENT, PointConstraint};
+use super::regularisation::{Compliance, Regularisation};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 use crate::solver::model::JointRow;
 
-/// Pairs of numbers here are for the two right-hand sides: velocity, and then position.
+/// The index of the right-hand side that corrects velocities.
+pub(super) const VELOCITY: usize = 0;
+
+/// The index of the right-hand side that corrects positions.
+pub(super) const POSITION: usize = 1;
+
+/// A body of the tree during elimination. Pairs are indexed by [`VELOCITY`] and [`POSITION`].
 pub(super) struct Body {
+    /// Φ: the inverse mass of the body with the subtrees that have been joined to it.
     pub inverse_mass: Matrix,
+    /// v, with the impulses of the rows that have been eliminated so far.
     pub velocity: [Vector; 2],
-    /// What the rows change in the impulse on it.
+    /// p: the change of the impulse that the rows put on the body.
     pub impulse: [Vector; 2],
-    /// h²k, for the stiffness k against turning that its taut joints give it.
-    pub stiffness: f32,
+    /// h²k, for the geometric stiffness k against turning that taut joints give the body.
+    pub geometric_stiffness: f32,
 }
 
 /// A [`JointRow`] during elimination. Pairs of vectors are for the child, and then the parent.
 pub(super) struct Row {
     pub jacobian: [Vector; 2],
-    /// g, and 1/d. That is zero for a row that is held.
+    /// g = ΦJᵀ: the velocities for a unit impulse.
     pub response: [Vector; 2],
+    /// 1/d, or zero for a row that is not solved for.
     pub effective_mass: f64,
-    /// The change of its impulse, for each right-hand side.
-    pub change: [f64; 2],
-    /// The impulse at which it is held, unless it is solved for.
-    pub held: Option<f32>,
-    regularisation: [f64; 2],
+    /// Δγ, indexed by [`VELOCITY`] and [`POSITION`].
+    pub impulse_change: [f64; 2],
+    /// The impulse at which the row is held, unless it is solved for.
+    pub held_at: Option<f32>,
+    regularisation: Compliance,
 }
 
 impl Row {
-    /// `child` says which of the row's two bodies that is.
+    /// `child` says which of the row's two bodies is the child.
     #[inline(always)]
-    pub fn new(given: &JointRow, child: usize, regularisation: Regularisation) -> Self {
+    pub fn new(joint_row: &JointRow, child: usize, regularisation: Regularisation) -> Self {
         Self {
             jacobian: [
-                dense::widen(given.jacobian[child]),
-                dense::widen(given.jacobian[1 - child]),
+                dense::widen(joint_row.jacobian[child]),
+                dense::widen(joint_row.jacobian[1 - child]),
             ],
             response: [ZERO; 2],
             effective_mass: 0.0,
-            change: [0.0; 2],
-            held: given.held.then_some(given.impulse),
-            regularisation: regularisation.of_row(given),
+            impulse_change: [0.0; 2],
+            held_at: joint_row.held.then_some(joint_row.impulse),
+            regularisation: regularisation.of_row(joint_row),
         }
     }
 
-    /// Whether it is solved for.
+    /// Whether the row is solved for: it is neither held nor redundant.
     #[inline(always)]
-    pub fn counts(&self) -> bool {
+    pub fn is_active(&self) -> bool {
         self.effective_mass > 0.0
     }
 
-    /// Finds g and 1/d, with the pivot and the earlier rows between its bodies eliminated.
+    /// Finds g and 1/d, with the point constraint and the earlier rows between the same bodies
+    /// eliminated. For each earlier row j:
+    ///
+    /// ```text
+    /// g ← g − gⱼ(Jgⱼ)/dⱼ,    d ← d − (Jgⱼ)²/dⱼ
+    /// ```
     #[inline(always)]
     pub fn factor(
         &mut self,
-        given: &JointRow,
-        pivot: Option<&Pivot>,
+        joint_row: &JointRow,
+        point: Option<&PointConstraint>,
         earlier: &[Row],
         [child, parent]: [&Body; 2],
     ) {
@@ -65,55 +81,58 @@ impl Row {
             dense::apply(&child.inverse_mass, on_child),
             dense::apply(&parent.inverse_mass, on_parent),
         ];
-        let compliance = f64::from(given.compliance) + self.regularisation[0];
-        let mut remainder = dot(&self.jacobian, [&response[0], &response[1]]) + compliance;
-        if let Some(pivot) = pivot {
-            let coupling = pivot.speed([&response[0], &response[1]]);
-            let impulse = pivot.impulse_against(coupling);
-            pivot.accelerate(0, &mut response[0], impulse);
-            pivot.accelerate(1, &mut response[1], impulse);
-            remainder += impulse.dot(coupling);
+        let compliance = f64::from(joint_row.compliance) + self.regularisation.on_change;
+        let mut diagonal = dot(&self.jacobian, [&response[0], &response[1]]) + compliance;
+        if let Some(point) = point {
+            let coupling = point.speed([&response[0], &response[1]]);
+            let impulse = point.impulse_against(coupling);
+            point.add_velocity(CHILD, &mut response[CHILD], impulse);
+            point.add_velocity(PARENT, &mut response[PARENT], impulse);
+            diagonal += impulse.dot(coupling);
         }
-        for other in earlier.iter().filter(|row| row.counts()) {
+        for other in earlier.iter().filter(|row| row.is_active()) {
             let coupling = dot(&self.jacobian, [&other.response[0], &other.response[1]]);
             let share = coupling * other.effective_mass;
             dense::add_scaled(&mut response[0], &other.response[0], -share);
             dense::add_scaled(&mut response[1], &other.response[1], -share);
-            remainder -= share * coupling;
+            diagonal -= share * coupling;
         }
-        let counts = self.held.is_none() && remainder > 0.5 * compliance;
+        let is_active = self.held_at.is_none() && diagonal > 0.5 * compliance;
         (self.response, self.effective_mass) =
-            (response, if counts { remainder.recip() } else { 0.0 });
+            (response, if is_active { diagonal.recip() } else { 0.0 });
     }
 
-    /// Finds the impulse that satisfies it, or that takes it to where it is held, and applies that.
+    /// The forward pass: `Δγ = −(Jv + b)/d` and `v ← v + gΔγ`. For a held row, Δγ instead takes the
+    /// impulse to where it is held.
     #[inline(always)]
-    pub fn satisfy(&mut self, given: &JointRow, [child, parent]: [&mut Body; 2]) {
-        let give =
-            (f64::from(given.compliance) + self.regularisation[1]) * f64::from(given.impulse);
-        let targets = [f64::from(given.bias) + give, given.push.into()];
-        let forced = [self.held.map_or(0.0, |held| held - given.impulse), 0.0];
+    pub fn forward_substitute(&mut self, joint_row: &JointRow, [child, parent]: [&mut Body; 2]) {
+        let compliant_speed = (f64::from(joint_row.compliance) + self.regularisation.on_impulse)
+            * f64::from(joint_row.impulse);
+        let targets = [f64::from(joint_row.bias) + compliant_speed, joint_row.push.into()];
+        let forced = [self.held_at.map_or(0.0, |held| held - joint_row.impulse), 0.0];
         for k in 0..2 {
             let speed = dot(&self.jacobian, [&child.velocity[k], &parent.velocity[k]]);
-            self.change[k] = f64::from(forced[k]) - self.effective_mass * (speed + targets[k]);
-            dense::add_scaled(&mut child.velocity[k], &self.response[0], self.change[k]);
-            dense::add_scaled(&mut parent.velocity[k], &self.response[1], self.change[k]);
+            self.impulse_change[k] =
+                f64::from(forced[k]) - self.effective_mass * (speed + targets[k]);
+            dense::add_scaled(&mut child.velocity[k], &self.response[0], self.impulse_change[k]);
+            dense::add_scaled(&mut parent.velocity[k], &self.response[1], self.impulse_change[k]);
         }
     }
 
-    /// Answers the impulses of the rows after it, and adds its own to them.
+    /// The backward pass: `Δγ ← Δγ − gᵀp/d` for the impulses p of the later rows, and then
+    /// `p ← p + JᵀΔγ`.
     #[inline(always)]
-    pub fn answer(&mut self, [child, parent]: [&mut Body; 2]) {
+    pub fn back_substitute(&mut self, [child, parent]: [&mut Body; 2]) {
         for k in 0..2 {
-            self.change[k] -=
+            self.impulse_change[k] -=
                 self.effective_mass * dot(&self.response, [&child.impulse[k], &parent.impulse[k]]);
-            dense::add_scaled(&mut child.impulse[k], &self.jacobian[0], self.change[k]);
-            dense::add_scaled(&mut parent.impulse[k], &self.jacobian[1], self.change[k]);
+            dense::add_scaled(&mut child.impulse[k], &self.jacobian[0], self.impulse_change[k]);
+            dense::add_scaled(&mut parent.impulse[k], &self.jacobian[1], self.impulse_change[k]);
         }
     }
 }
 
-/// The product of a row over both its bodies.
+/// The dot product of a row with a vector for each of its bodies.
 #[inline(always)]
 pub(super) fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
     let mut products = dense::multiply(&row[0], child);

@@ -1,82 +1,103 @@
-//! The geometric stiffness k of taut joints, which pulls light links into line faster than a substep follows.
+//! Stabilises the geometric stiffness k of taut joints, which pulls light links into line faster
+//! than a substep can follow.
 //!
-//! A spring of stiffness k on a mass m has the squared phase (hω)² = h²k/m, and a substep diverges once that
-//! is 4. Links get the inertia to stay under that, and ropes and rods get a damper across them.
+//! A spring of stiffness k on a mass m has (hω)² = h²k/m, and a substep diverges once that is 4.
+//! Links get the inertia to stay under 4, and ropes and rods get a damper across them.
 
 use super::elimination::Elimination;
 use super::forest::Node;
+use super::point_constraint::{CHILD, PARENT};
 use crate::math::Twist;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
 use crate::tuning::EXPLICIT_STIFFNESS;
 
-/// The squared phase from which a link gets more inertia within a substep.
+/// The (hω)² from which a link gets more inertia within a substep.
 const MAX_SQUARED_PHASE: f32 = 2.0;
 
-/// The largest share of a joint's bending that is damped in a substep. A link has two joints.
+/// The largest share of a joint's bending speed that is damped in a substep. It is a half because a
+/// link has two joints.
 const MAX_DAMPING: f32 = 0.5;
 
 impl Elimination {
-    /// As tension rises and falls it pumps energy into a zigzag of the links. So each joint loses the share
-    /// (hω)⁴ of its bending speed, which is nothing where the substep follows it, and spares a straight swing.
+    /// Takes the share (hω)⁴ off each joint's bending speed, since a tension that rises and falls
+    /// pumps energy into a zigzag of the links. That share is negligible where the substep follows
+    /// the stiffness, and a straight swing loses nothing.
     ///
-    /// Substeps that are finer, by `pace`, are there to follow the links, so they spare all that they can.
+    /// Substeps that are finer than the base step's, by `substep_ratio`, are there to follow the
+    /// links, so they damp as little as they can.
     #[inline(always)]
-    pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, pace: f32) {
-        let spared = 2.0 * EXPLICIT_STIFFNESS * (1.0 - pace);
+    pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, substep_ratio: f32) {
+        let undamped = 2.0 * EXPLICIT_STIFFNESS * (1.0 - substep_ratio);
         for joint in &self.joints {
-            let stiffness = h * joint.pull.dot(joint.arms[0]).min(-joint.pull.dot(joint.arms[1]));
+            let stiffness = h * joint
+                .linear_impulse
+                .dot(joint.arms[CHILD])
+                .min(-joint.linear_impulse.dot(joint.arms[PARENT]));
             let [child, parent] = joint.table_rows;
             let (states, inverse_masses) = (&bodies.state.rows, &bodies.state.inverse_masses);
             let bending = Twist::about(
                 (states[child].initial.angular - states[parent].initial.angular)
-                    .reject_from(joint.pull),
+                    .reject_from(joint.linear_impulse),
             );
-            let response = (inverse_masses[child].respond(bending)
+            let inverse_effective_mass = (inverse_masses[child].respond(bending)
                 + inverse_masses[parent].respond(bending))
             .dot(bending)
                 / bending.dot(bending);
-            if stiffness > 0.0 && response > 0.0 {
-                let share = (stiffness * response - spared).max(0.0).powi(2).min(MAX_DAMPING);
-                bodies.apply_once(child, bending * (-share / response));
-                bodies.apply_once(parent, bending * (share / response));
+            if stiffness > 0.0 && inverse_effective_mass > 0.0 {
+                let share = (stiffness * inverse_effective_mass - undamped)
+                    .max(0.0)
+                    .powi(2)
+                    .min(MAX_DAMPING);
+                bodies.apply_once(child, bending * (-share / inverse_effective_mass));
+                bodies.apply_once(parent, bending * (share / inverse_effective_mass));
             }
         }
     }
 
-    /// Damps each rope and rod for its present tension. Returns whether any needed far more than it had.
+    /// Gives each rope and rod the dampers for its current tension T and length L:
     ///
-    /// Only a change of its swing is damped, so that a sling keeps its speed.
+    /// ```text
+    /// 1/compliance = h²T/L − εm
+    /// ```
+    ///
+    /// where m is the effective mass across it, and εm the part that a substep follows explicitly.
+    /// Returns whether any damper rose by more than m. Only a change of swing is damped, so that a
+    /// sling keeps its speed.
     #[inline(always)]
     pub fn damp_ropes(&mut self, bodies: &SolverBodies, h: f32) -> bool {
-        let mut leapt = false;
+        let mut has_jumped = false;
         for joint in &self.joints {
             for i in joint.dampers.clone() {
-                let (row, given) = (&mut self.rows[i], &mut self.given[i]);
-                let response =
+                let (row, joint_row) = (&mut self.rows[i], &mut self.joint_rows[i]);
+                let inverse_effective_mass =
                     bodies.state.response(joint.table_rows, row.jacobian.map(dense::narrow));
-                let stiffness = h * joint.pull.dot(joint.span) / joint.span.length_squared();
-                let needed = stiffness - EXPLICIT_STIFFNESS / response;
-                let present = if row.held.is_some() { 0.0 } else { given.compliance.recip() };
+                let stiffness =
+                    h * joint.linear_impulse.dot(joint.span) / joint.span.length_squared();
+                let needed = stiffness - EXPLICIT_STIFFNESS / inverse_effective_mass;
+                let present =
+                    if row.held_at.is_some() { 0.0 } else { joint_row.compliance.recip() };
                 if needed > present && needed.recip().is_finite() {
-                    leapt |= (needed - present) * response > 1.0;
-                    (row.held, given.compliance) = (None, needed.recip());
-                    given.bias = -given.jacobian[1].linear.dot(joint.swing);
+                    has_jumped |= (needed - present) * inverse_effective_mass > 1.0;
+                    (row.held_at, joint_row.compliance) = (None, needed.recip());
+                    joint_row.bias = -joint_row.jacobian[1].linear.dot(joint.swing_velocity);
                 }
             }
         }
-        leapt
+        has_jumped
     }
 
-    /// A link has inertia for the tension of the last step. Where that has leapt, as when a chain snaps
-    /// taut, it gets more. Returns whether any did.
+    /// Adds inertia to the links whose tension has jumped, as when a chain snaps taut, since a link
+    /// starts with the inertia for the last step's tension. Returns whether any link got more.
     #[inline(always)]
     pub fn add_inertia(&self, tree: &[Node], bodies: &mut SolverBodies) -> bool {
         let mut added = false;
         for (node, body) in tree.iter().zip(&self.bodies) {
             let row = node.row as usize;
-            if bodies.state.inverse_masses[row].squared_phase(body.stiffness) > MAX_SQUARED_PHASE {
-                bodies.add_inertia_for(row, body.stiffness);
+            if bodies.state.inverse_masses[row].squared_phase(body.geometric_stiffness)
+                > MAX_SQUARED_PHASE
+            {
+                bodies.add_inertia_for(row, body.geometric_stiffness);
                 added = true;
             }
         }

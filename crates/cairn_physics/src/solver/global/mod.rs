@@ -28,7 +28,7 @@ mod single_body;
 mod step;
 mod stiffness;
 
-pub(super) use linear::{Pattern, Patterns};
+pub(super) use linear::{Pattern, PatternCache};
 pub(super) use newton::{Failure, Newton};
 pub(super) use problem::Source;
 pub(super) use propagation::Propagation;

@@ -112,13 +112,13 @@ impl Newton {
 
     /// Advances x and Jx along the step, and leaves γ as it is.
     pub(super) fn advance_bodies(&mut self, step_length: f64) {
-        let (guess, step) = (&mut self.iterate, &self.step);
-        guess
+        let (iterate, step) = (&mut self.iterate, &self.step);
+        iterate
             .x
             .iter_mut()
             .zip(&step.x)
             .for_each(|(x, step)| dense::add_scaled(x, step, step_length));
-        guess
+        iterate
             .speeds
             .iter_mut()
             .zip(&step.speeds)

@@ -1,6 +1,6 @@
 //! The benefit of refinement to an island, as the counted work that it justifies.
 //!
-//! The rate of exchange is one base step for each [`TOLERANCE`] of error.
+//! The rate of exchange is one base step for each position tolerance of error.
 
 use super::{LOOKAHEAD_STEPS, Need};
 use crate::Method;
@@ -26,8 +26,8 @@ const MAX_RESTING_BENEFIT: f32 = 100.0;
 /// The credit that is kept for when an island sags, and is never spent as a precaution.
 const CREDIT_RESERVE: f32 = 0.5 * MAX_CREDIT;
 
-/// The share of the cap on refinement that is justified for an island that [needs a global
-/// solve](Need::needs_global_solve).
+/// The share of the cap on refinement that is justified for an island that needs a global
+/// solve.
 const GLOBAL_SOLVE_BENEFIT: f32 = 0.25;
 
 /// The counted work that each effect of refinement justifies for one island.
@@ -82,7 +82,7 @@ impl Need {
             true => GLOBAL_SOLVE_BENEFIT,
             false => 0.0,
         };
-        // A large pile always has an overlap somewhere, so the cap bounds what that is worth.
+        // A large pile always has an overlap somewhere, so the cap bounds that benefit.
         Benefit {
             resting_loads: (base * usable_credit).min(MAX_RESTING_BENEFIT * cap),
             moving_loads: (base * coming_error).min(cap),

@@ -114,7 +114,7 @@ impl Need {
                 weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
             }
         }
-        let (error, direct) = (batch.errors[index].get(), batch.direct.joints_of(index));
+        let (error, direct) = (batch.errors[index].get(), batch.direct.joint_count(index));
         let soft_count = island.links.len() - direct;
         let is_mostly_joints = 2 * (island.joint_count() - direct) > soft_count;
         let energy = batch.check_energy(input, index);

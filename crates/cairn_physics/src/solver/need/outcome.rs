@@ -111,7 +111,7 @@ pub(crate) struct Outcome {
 /// What refinement takes from an island's credit.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum CreditCharge {
-    /// Nothing, if refinement stopped a [sag](Need::sags), or did not look for the loads.
+    /// Nothing, if refinement stopped a sag, or did not look for the loads.
     #[default]
     Free,
     /// The work of the refinement, if that was a precaution.

@@ -52,7 +52,7 @@ impl ProblemBuilder {
         let free = bodies.rows.iter().map(|state| state.free);
         self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
         for block in system.blocks.iter().filter(|block| wanted(block)) {
-            let line = |i: usize| {
+            let row_at = |i: usize| {
                 let row @ Row { jacobian, bias, compliance, impulse, .. } =
                     system.rows[block.rows.start + i];
                 let carrier = block.carrier.map(|carrier| (first + carrier, row.on_carrier()));
@@ -67,26 +67,26 @@ impl ProblemBuilder {
                 }
             };
             match block.cone {
-                Cone::Friction { .. } => self.contacts.push((block.cone, [0, 1, 2].map(line))),
+                Cone::Friction { .. } => self.contacts.push((block.cone, [0, 1, 2].map(row_at))),
                 Cone::Patch { points, coefficient } => {
-                    let normals: Vec<_> = (0..points).map(line).collect();
-                    let shared = [0, 1, 2].map(|i| line(points + i));
+                    let normals: Vec<_> = (0..points).map(row_at).collect();
+                    let shared = [0, 1, 2].map(|i| row_at(points + i));
                     let cone = Cone::Friction { coefficient };
                     self.contacts.extend(split_face(&normals, shared).map(|point| (cone, point)));
                 }
-                Cone::Interval { min, max } => self.intervals.push(interval(min, max, line(0))),
+                Cone::Interval { min, max } => self.intervals.push(interval(min, max, row_at(0))),
                 // A problem file has no such cone, so the impulse that was found becomes an applied
                 // load.
-                _ => (0..block.rows.len()).for_each(|i| self.apply_as_load(line(i))),
+                _ => (0..block.rows.len()).for_each(|i| self.apply_as_load(row_at(i))),
             }
         }
     }
 
     /// Adds `M⁻¹Jᵀγ` of a row to the free velocities of its bodies.
-    fn apply_as_load(&mut self, line: ProblemRow) {
-        for (body, jacobian) in line.jacobian_blocks() {
+    fn apply_as_load(&mut self, row: ProblemRow) {
+        for (body, jacobian) in row.jacobian_blocks() {
             let (inverse_mass, free) = &mut self.bodies[body];
-            *free += inverse_mass.respond(jacobian * line.impulse);
+            *free += inverse_mass.respond(jacobian * row.impulse);
         }
     }
 
@@ -104,25 +104,24 @@ impl ProblemBuilder {
 
         let mut dof_count = 6 * self.bodies.len();
         let (mut jacobian, mut free_velocity, mut impulses) = (Vec::new(), Vec::new(), Vec::new());
-        let contacts = self.contacts.iter().flat_map(|(_, lines)| lines);
-        for (row, line) in contacts.chain(self.intervals.iter().map(|(_, line)| line)).enumerate() {
-            let mut speed = f64::from(line.bias);
-            for (body, part) in line.jacobian_blocks().map(|(body, part)| (body, components(part)))
-            {
+        let contacts = self.contacts.iter().flat_map(|(_, rows)| rows);
+        for (index, row) in contacts.chain(self.intervals.iter().map(|(_, row)| row)).enumerate() {
+            let mut speed = f64::from(row.bias);
+            for (body, part) in row.jacobian_blocks().map(|(body, part)| (body, components(part))) {
                 let (inverse_mass, free) = self.bodies[body];
                 speed += part.iter().zip(components(free)).map(|(j, v)| j * v).sum::<f64>();
                 if inverse_mass.linear + inverse_mass.diagonal != Vec3A::ZERO {
-                    jacobian.extend((0..6).map(|i| (row, 6 * body + i, part[i])));
+                    jacobian.extend((0..6).map(|i| (index, 6 * body + i, part[i])));
                 }
             }
             // A compliance acts like a mass that this row alone moves.
-            if line.compliance > 0.0 {
-                jacobian.push((row, dof_count, 1.0));
-                entries.push((dof_count, dof_count, line.compliance.into()));
+            if row.compliance > 0.0 {
+                jacobian.push((index, dof_count, 1.0));
+                entries.push((dof_count, dof_count, row.compliance.into()));
                 dof_count += 1;
             }
             free_velocity.push(speed);
-            impulses.push(f64::from(line.impulse));
+            impulses.push(f64::from(row.impulse));
         }
 
         let cones = self.contacts.iter().map(|c| c.0).chain(self.intervals.iter().map(|i| i.0));
@@ -141,13 +140,13 @@ fn components(Twist { linear, angular }: Twist) -> [f64; 6] {
 /// The cone and the row for an interval, with huge bounds made infinite and an absent limit held at
 /// zero. The engine writes "no limit" as a huge number, which would swamp any measure of the
 /// problem.
-fn interval(min: f64, max: f64, line: ProblemRow) -> (Cone, ProblemRow) {
-    if line.bias.abs() > MAX_SPEED && (min == 0.0 || max == 0.0) {
-        return (Cone::Interval { min: 0.0, max: 0.0 }, ProblemRow { bias: 0.0, ..line });
+fn interval(min: f64, max: f64, row: ProblemRow) -> (Cone, ProblemRow) {
+    if row.bias.abs() > MAX_SPEED && (min == 0.0 || max == 0.0) {
+        return (Cone::Interval { min: 0.0, max: 0.0 }, ProblemRow { bias: 0.0, ..row });
     }
     let huge = f64::from(MAX_LOAD * MIN_TIMESTEP);
     let [min, max] = [min, max].map(|end| if end.abs() < huge { end } else { end * f64::INFINITY });
-    (Cone::Interval { min, max }, line)
+    (Cone::Interval { min, max }, row)
 }
 
 /// Gives each point of a face friction rows of its own. The points share the face's friction by
@@ -162,7 +161,7 @@ fn split_face(
     normals: &[ProblemRow],
     [first, second, twist]: [ProblemRow; 3],
 ) -> impl Iterator<Item = [ProblemRow; 3]> {
-    let [t1, t2, n] = [first, second, normals[0]].map(|line| line.jacobian[1].linear);
+    let [t1, t2, n] = [first, second, normals[0]].map(|row| row.jacobian[1].linear);
     // A row's angular part is arm × direction, which gives the arm back.
     let centre = Vec2::new(second.jacobian[1].angular.dot(n), -first.jacobian[1].angular.dot(n));
     let offset = move |normal: &ProblemRow| {
@@ -188,12 +187,12 @@ fn split_face(
     normals.iter().map(move |normal| {
         let impulse = (force + (offset(normal) - centre_of_pressure).perp() * twist_per_offset)
             * share(normal);
-        let shifted_row = |line: ProblemRow, lever: f32, impulse: f32| {
+        let shifted_row = |row: ProblemRow, lever: f32, impulse: f32| {
             let couple = Twist::about(n * lever);
             ProblemRow {
-                jacobian: [line.jacobian[0] - couple, line.jacobian[1] + couple],
+                jacobian: [row.jacobian[0] - couple, row.jacobian[1] + couple],
                 impulse,
-                ..line
+                ..row
             }
         };
         let lever = offset(normal).perp();

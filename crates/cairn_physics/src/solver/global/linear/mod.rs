@@ -4,4 +4,4 @@ mod cholesky;
 mod pattern;
 
 pub(crate) use cholesky::BlockMatrix;
-pub(crate) use pattern::{Pattern, Patterns};
+pub(crate) use pattern::{Pattern, PatternCache};

@@ -17,7 +17,7 @@ use crate::solver::work;
 
 /// The pattern of each island that is a candidate for Newton's method.
 #[derive(Default)]
-pub(crate) struct Patterns {
+pub(crate) struct PatternCache {
     /// The pattern of each island. A pattern is checked against its island before use.
     by_island: FxHashMap<Slot<Island>, Pattern>,
     /// Evicted patterns, whose memory is reused.
@@ -35,16 +35,16 @@ struct Scratch {
     queue: BinaryHeap<Reverse<(usize, usize)>>,
 }
 
-impl Patterns {
+impl PatternCache {
     /// Finds the pattern of an island, unless that is cached. Returns the work of one
     /// factorisation, if that is within `limit`.
-    pub fn fit(&mut self, graph: &Graph, island: Slot<Island>, limit: u32) -> Option<u32> {
+    pub fn analyse(&mut self, graph: &Graph, island: Slot<Island>, limit: u32) -> Option<u32> {
         let pattern =
             self.by_island.entry(island).or_insert_with(|| self.spare.pop().unwrap_or_default());
         pattern.analyse(graph, &graph.islands[island], limit, &mut self.scratch)
     }
 
-    /// The island's cached pattern, which is complete if [`fit`](Self::fit) returned its
+    /// The island's cached pattern, which is complete if [`analyse`](Self::analyse) returned its
     /// work.
     pub fn get(&self, island: Slot<Island>) -> Option<&Pattern> {
         self.by_island.get(&island)

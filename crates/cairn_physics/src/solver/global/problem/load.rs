@@ -88,7 +88,9 @@ impl Problem {
             let (indices, sides) = match block.bodies.map(index_of) {
                 [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
                 [Some(a), second] => ((a, second), [0, 1]),
-                [None, second] => ((second.expect("a link has a dynamic body"), None), [1, 0]),
+                [None, second] => {
+                    ((second.expect("a constraint has a dynamic body"), None), [1, 0])
+                }
             };
             let rows = &system.rows[block.rows.clone()];
             let axis_masks = [Some(indices.0), indices.1]

@@ -53,12 +53,12 @@ impl Problem {
     pub fn push_step_length(&self, system: &System, step: &Iterate) -> f64 {
         let contacts =
             self.blocks.iter().zip(system.link_blocks()).filter(|(_, it)| is_contact(it.cone));
-        let shifts = contacts.map(|(block, link)| {
+        let shifts = contacts.map(|(block, exported)| {
             let (first, second) = block.select(&step.x);
             let relative_change = |at: usize| {
                 DVec3::from_slice(&first[at..]).distance(DVec3::from_slice(&second[at..]))
             };
-            relative_change(0).max(relative_change(3) * f64::from(link.size)) / block.size_speed
+            relative_change(0).max(relative_change(3) * f64::from(exported.size)) / block.size_speed
         });
         MAX_PUSH / shifts.fold(MAX_PUSH, f64::max)
     }

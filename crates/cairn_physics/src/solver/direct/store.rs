@@ -1,0 +1,71 @@
+//! Writes a solved tree back to its solver bodies and joint bundles.
+
+use glam::Vec3A;
+
+use super::elimination::{Elimination, Joint};
+use super::forest::Node;
+use super::row::{Row, VELOCITY};
+use crate::solver::bodies::SolverBodies;
+use crate::solver::dense::{self, Vector};
+use crate::solver::pgs::Bundles;
+
+impl Elimination {
+    /// `v ← v + M⁻¹p`, for each body. The next substep's warm start repeats only `warm_start_share`
+    /// of that change.
+    #[inline(always)]
+    pub fn store_velocities(
+        &self,
+        tree: &[Node],
+        bodies: &mut SolverBodies,
+        warm_start_share: f32,
+    ) {
+        let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
+            bodies.state.inverse_masses[node.row as usize].respond(dense::narrow(impulse))
+        };
+        for (node, body) in tree.iter().zip(&self.bodies) {
+            let (row, change) = (node.row as usize, response(bodies, node, body.impulse[VELOCITY]));
+            bodies.velocities[row] += change;
+            bodies.omit_from_warm_start(row, change * (1.0 - warm_start_share));
+        }
+        // No joint stores a damper's impulse, so the warm start must not repeat it.
+        for joint in &self.joints {
+            for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
+                for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
+                    let impulse = dense::narrow(jacobian)
+                        * (warm_start_share * impulse_change[VELOCITY] as f32);
+                    bodies.omit_from_warm_start(
+                        row,
+                        bodies.state.inverse_masses[row].respond(impulse),
+                    );
+                }
+            }
+        }
+    }
+
+    /// `γ ← γ + warm_start_share·Δγ`, for each joint in its bundle.
+    #[inline(always)]
+    pub fn store_impulses(&mut self, bundles: &mut dyn Bundles, warm_start_share: f32) {
+        for (joint_row, row) in self.joint_rows.iter_mut().zip(&self.rows) {
+            let solved =
+                row.held_at.unwrap_or(joint_row.impulse + row.impulse_change[VELOCITY] as f32);
+            joint_row.impulse =
+                warm_start_share * solved + (1.0 - warm_start_share) * joint_row.impulse;
+        }
+        for joint @ Joint { edge, .. } in &self.joints {
+            let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
+            let rows = &self.joint_rows[joint.rows.start..joint.dampers.start];
+            let (point_impulse, rows) = match (joint.point_rows, rows) {
+                (Some(point_rows), _) => {
+                    let on_child = point_rows.impulse
+                        + warm_start_share * joint.point_change[VELOCITY].as_vec3a();
+                    (if edge.child == 1 { on_child } else { -on_child }, rows)
+                }
+                (None, [x, y, z, rest @ ..]) if joint.has_point_in_rows => {
+                    (Vec3A::new(x.impulse, y.impulse, z.impulse), rest)
+                }
+                (None, _) => (Vec3A::ZERO, rows),
+            };
+            joints.import_lane(edge.lane.into(), point_impulse, rows);
+        }
+    }
+}
