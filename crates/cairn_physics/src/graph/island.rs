@@ -9,38 +9,42 @@ use crate::kernel::Kernel;
 use crate::pool::Slot;
 use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
 
+/// Dynamic bodies that links connect, or one kinematic body. An island that has lost a link may
+/// hold several connected components until it is split.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Island {
     pub bodies: SmallVec<[Slot<Body>; 2]>,
     pub links: Vec<Link>,
-    /// How many of those each [`Kernel`] takes.
+    /// How many of the links each [`Kernel`] takes.
     pub constraint_counts: [u32; Kernel::ALL.len()],
     pub history: History,
     /// The steps since a link was lost, if the island may have come apart.
     pub(super) needs_split: Option<u32>,
 }
 
-/// What the solver's schedule remembers of an island. Its parts inherit this.
+/// What the solver's schedule remembers of an island. The islands that split off inherit it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct History {
-    /// What solved it in its last step.
+    /// The method that solved the island in its last step.
     pub method: Method,
-    /// How far its softest row would give under the loads that refinement last found, were they not
-    /// remembered. As a share of a body's size.
+    /// How far the island's softest row would deflect under the loads that refinement last found,
+    /// were they not remembered, as a share of a body's size.
     pub predicted_error: f32,
-    /// How far its bodies have moved since those loads were found, as a share of their size.
+    /// How far the bodies have moved since refinement last found the loads, as a share of their
+    /// size.
     pub drift: f32,
-    /// The refinement that it has saved up by standing still, in base steps.
+    /// The work of refinement that the island has saved up by being at rest, in base steps.
     pub credit: f32,
-    /// Whether shock propagation has failed on it since it last moved or had its loads found.
+    /// Whether shock propagation has failed since the island last moved or had its loads found.
     pub propagation_failed: bool,
-    /// The work that its links have done on it of late, in joules.
+    /// A decaying sum of the work that the constraints have done on the island, in joules.
     pub constraint_work: f32,
-    /// The length of its last substep, if it has taken any.
+    /// The length of the island's last substep in seconds, or zero if it has taken none.
     pub substep: f32,
-    /// The deepest overlap or widest joint gap that its last step left, as a share of a size.
+    /// The deepest overlap or widest joint gap that the last step left, as a share of a size.
     pub error: f32,
-    /// Whether its joints ask for what no step can do: the last resort has held them back, and they are still open.
+    /// Whether the joints ask for what no step can do: the island has been clamped as a last
+    /// resort, and its joints are still open.
     pub has_infeasible_joints: bool,
 }
 
@@ -61,14 +65,14 @@ impl Default for History {
 }
 
 impl History {
-    /// Whether the island has been still for some steps, and has stayed where its loads were found.
+    /// Whether the island has been at rest for some steps, and is still where its loads were found.
     pub fn is_standing(&self) -> bool {
         self.credit >= 1.0 && self.drift < TOLERANCE
     }
 }
 
 impl Island {
-    /// Its bodies and links, to which the time of a substep is about proportional.
+    /// The number of bodies and links, to which the time of a substep is about proportional.
     pub fn size(&self) -> usize {
         self.bodies.len() + self.links.len()
     }
@@ -85,8 +89,8 @@ impl Island {
         self.joint_count() > 0
     }
 
-    /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most likely do if the
-    /// last step could not close a large one.
+    /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most
+    /// likely do if the last step could not close a large gap.
     pub fn new_error(&self, error: f32) -> f32 {
         match self.history.error {
             _ if self.history.has_infeasible_joints => 0.0,

@@ -1,8 +1,8 @@
 //! The constraint graph, kept from step to step: bodies are nodes, contacts and joints are links.
 //!
-//! It keeps two partitions. *Islands* are the connected groups of dynamic bodies, which sleep and are
-//! refined as one. *Colours* are sets of links that share no dynamic body, and so can be solved at
-//! the same time. Static and kinematic bodies connect nothing.
+//! The graph keeps two partitions. *Islands* are the connected components of dynamic bodies, which
+//! sleep and are refined as one. *Colours* are sets of links that share no dynamic body, and so can
+//! be solved at the same time. Static and kinematic bodies connect nothing.
 
 mod colour;
 mod island;
@@ -11,7 +11,7 @@ mod split;
 pub(crate) mod stored;
 
 pub(crate) use colour::Colour;
-use colour::Palette;
+use colour::ColourMask;
 pub(crate) use island::{History, Island};
 use rustc_hash::FxHashMap;
 
@@ -22,13 +22,14 @@ use crate::kernel::Kernel;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 use crate::{BodyDesc, BodyKind};
 
-/// What a link stands for.
+/// The contact or joint of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Constraint {
     Contact(Slot<Pair>),
     Joint(Slot<Joint>),
 }
 
+/// An edge of the graph: a constraint between two bodies, at least one of them dynamic.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Link {
     pub constraint: Constraint,
@@ -37,16 +38,20 @@ pub(crate) struct Link {
     pub kernel: Kernel,
 }
 
+/// What the graph knows of a body.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Node {
     pub kind: BodyKind,
+    /// A copy of [`BodyDesc::dominance`].
     pub dominance: i8,
+    /// A copy of [`BodyDesc::priority`].
     pub priority: u8,
     /// A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
     /// The body's index in its island.
     pub local_index: u32,
-    palette: Palette,
+    /// The colours that the body's links have taken.
+    colours: ColourMask,
 }
 
 /// Where a link is kept.
@@ -54,9 +59,11 @@ pub(crate) struct Node {
 struct Address {
     /// A dynamic body of the link, through which its island is found.
     body: Slot<Body>,
+    /// The link's index in its island.
     local_index: u32,
 }
 
+/// The address of each linked constraint, by its slot.
 #[derive(Clone, Debug, Default)]
 struct Addresses {
     contacts: Vec<Option<Address>>,
@@ -64,7 +71,8 @@ struct Addresses {
 }
 
 impl Addresses {
-    fn of(&mut self, constraint: Constraint) -> &mut Option<Address> {
+    /// The entry of a constraint, for which the table grows if need be.
+    fn entry(&mut self, constraint: Constraint) -> &mut Option<Address> {
         match constraint {
             Constraint::Contact(pair) => grow_to(&mut self.contacts, pair.index()),
             Constraint::Joint(joint) => grow_to(&mut self.joints, joint.index()),
@@ -72,35 +80,38 @@ impl Addresses {
     }
 
     fn set_local_index(&mut self, link: &Link, local_index: usize) {
-        if let Some(address) = self.of(link.constraint) {
+        if let Some(address) = self.entry(link.constraint) {
             address.local_index = local_index as u32;
         }
     }
 }
 
-/// Larger lists than this are freed.
+/// An island that is merged away is kept for its memory if it has room for at most this many links.
 const MAX_SPARE_LINKS: usize = 64;
 
+/// Empty islands that are kept for their memory. A clone has none.
 #[derive(Debug, Default)]
-struct Spares(Vec<Island>);
+struct SpareIslands(Vec<Island>);
 
-impl Clone for Spares {
+impl Clone for SpareIslands {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
+/// The constraint graph, with its islands and colours.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
     pub islands: Pool<Island>,
-    /// The caller sees to it that a new link's bodies are both awake or both asleep.
+    /// The islands that are awake. Before linking two bodies, the caller sees to it that both are
+    /// awake or both asleep.
     pub awake: SlotSet<Island>,
+    /// The node of each body, by its slot.
     nodes: Vec<Node>,
     addresses: Addresses,
     /// The third body of each gear whose carrier moves.
     carriers: FxHashMap<Slot<Joint>, Slot<Body>>,
-    /// Islands that are gone, for their memory.
-    spares: Spares,
+    spare_islands: SpareIslands,
     scratch: split::Scratch,
 }
 
@@ -110,6 +121,7 @@ impl Graph {
         &self.nodes[body.index()]
     }
 
+    /// Copies a body's dominance and priority into its node.
     pub fn set_ranks(&mut self, body: Slot<Body>, desc: &BodyDesc) {
         let node = &mut self.nodes[body.index()];
         (node.dominance, node.priority) = (desc.dominance, desc.priority);
@@ -141,19 +153,18 @@ impl Graph {
         };
         self.take_body(slot, local_index);
         if self.islands[slot].bodies.is_empty() {
-            self.drop_island(slot);
+            self.remove_island(slot);
         }
     }
 
-    /// Adds a link, or changes its kernel if it is there. Without a dynamic body it is ignored.
+    /// Adds a link, or changes the kernel of one that exists. A link with no dynamic body is
+    /// ignored.
     pub fn link(&mut self, constraint: Constraint, bodies: [Slot<Body>; 2], kernel: Kernel) {
-        if let Some(address) = *self.addresses.of(constraint) {
+        if let Some(address) = *self.addresses.entry(constraint) {
             let island = self.island_of(address.body);
             let Island { links, constraint_counts, .. } = &mut self.islands[island];
-            constraint_counts[std::mem::replace(
-                &mut links[address.local_index as usize].kernel,
-                kernel,
-            ) as usize] -= 1;
+            let old = std::mem::replace(&mut links[address.local_index as usize].kernel, kernel);
+            constraint_counts[old as usize] -= 1;
             constraint_counts[kernel as usize] += 1;
             return;
         }
@@ -163,15 +174,17 @@ impl Graph {
             _ => return,
         };
         let colour = self.take_colour(bodies);
-        *self.addresses.of(constraint) = Some(Address { body, local_index: 0 });
+        *self.addresses.entry(constraint) = Some(Address { body, local_index: 0 });
         self.push_link(island, &Link { constraint, bodies, colour, kernel });
     }
 
-    /// Replaces the carriers of all gears. No colour allows for a third body, so their links take the overflow.
+    /// Replaces the carriers of all gears. No colour allows for a third body, so the link of each
+    /// such gear moves to the overflow colour.
     pub fn set_carriers(&mut self, carriers: impl Iterator<Item = (Slot<Joint>, Slot<Body>)>) {
         self.carriers.clear();
         for (gear, carrier) in carriers {
-            let Some(Address { body, local_index }) = *self.addresses.of(Constraint::Joint(gear))
+            let Some(Address { body, local_index }) =
+                *self.addresses.entry(Constraint::Joint(gear))
             else {
                 continue;
             };
@@ -183,11 +196,13 @@ impl Graph {
         }
     }
 
+    /// The carrier of a gear, if it has one that moves.
     pub fn carrier_of(&self, gear: Slot<Joint>) -> Option<Slot<Body>> {
         self.carriers.get(&gear).copied()
     }
 
-    /// Each two bodies that a link couples.
+    /// Each pair of bodies that a link couples: its own two, and each of those with a gear's
+    /// carrier.
     pub fn couplings(&self, link: &Link) -> impl Iterator<Item = [Slot<Body>; 2]> + Clone {
         let carrier = match link.constraint {
             Constraint::Joint(joint) if link.colour == Colour::OVERFLOW => self.carrier_of(joint),
@@ -197,7 +212,7 @@ impl Graph {
         std::iter::once(link.bodies).chain(through_carrier.into_iter().flatten())
     }
 
-    /// Those of a link that is there.
+    /// The bodies of a constraint. Panics if the constraint is not linked.
     pub fn bodies_of(&self, constraint: Constraint) -> [Slot<Body>; 2] {
         let address = match constraint {
             Constraint::Contact(pair) => self.addresses.contacts[pair.index()],
@@ -208,12 +223,12 @@ impl Graph {
     }
 
     pub fn is_linked(&mut self, constraint: Constraint) -> bool {
-        self.addresses.of(constraint).is_some()
+        self.addresses.entry(constraint).is_some()
     }
 
-    /// Removes a link if it is there.
+    /// Removes the link of a constraint, if it has one. The island is split later, if need be.
     pub fn unlink(&mut self, constraint: Constraint) {
-        let Some(Address { body, local_index }) = self.addresses.of(constraint).take() else {
+        let Some(Address { body, local_index }) = self.addresses.entry(constraint).take() else {
             return;
         };
         let slot = self.island_of(body);
@@ -224,49 +239,52 @@ impl Graph {
         }
     }
 
+    /// The dynamic ones among a link's bodies.
     fn dynamic_ends(&self, bodies: [Slot<Body>; 2]) -> arrayvec::ArrayVec<Slot<Body>, 2> {
         bodies.into_iter().filter(|&body| self.node(body).kind == BodyKind::Dynamic).collect()
     }
 
+    /// The island of a body. Panics if the body is static.
     pub fn island_of(&self, body: Slot<Body>) -> Slot<Island> {
         self.node(body).island.expect("a dynamic body has an island")
     }
 
-    /// Moves the smaller island into the larger, and returns that.
+    /// Moves the smaller island into the larger, and returns the larger.
     fn merge(&mut self, a: Slot<Island>, b: Slot<Island>) -> Slot<Island> {
         if a == b {
             return a;
         }
         let larger_first = self.islands[a].bodies.len() >= self.islands[b].bodies.len();
-        let (kept, gone) = if larger_first { (a, b) } else { (b, a) };
-        let mut gone = self.drop_island(gone);
-        gone.bodies.iter().for_each(|&body| self.push_body(kept, body));
-        gone.links.iter().for_each(|link| self.push_link(kept, link));
+        let (kept, absorbed) = if larger_first { (a, b) } else { (b, a) };
+        let mut absorbed = self.remove_island(absorbed);
+        absorbed.bodies.iter().for_each(|&body| self.push_body(kept, body));
+        absorbed.links.iter().for_each(|link| self.push_link(kept, link));
         let Island { needs_split, history, .. } = &mut self.islands[kept];
-        *needs_split = gone.needs_split.max(*needs_split);
-        history.predicted_error = history.predicted_error.max(gone.history.predicted_error);
-        history.error = history.error.max(gone.history.error);
-        history.has_infeasible_joints |= gone.history.has_infeasible_joints;
-        history.drift = history.drift.max(gone.history.drift);
-        if (1..=MAX_SPARE_LINKS).contains(&gone.links.capacity()) {
-            gone.bodies.clear();
-            gone.links.clear();
-            self.spares.0.push(Island {
-                bodies: gone.bodies,
-                links: gone.links,
+        *needs_split = absorbed.needs_split.max(*needs_split);
+        history.predicted_error = history.predicted_error.max(absorbed.history.predicted_error);
+        history.error = history.error.max(absorbed.history.error);
+        history.has_infeasible_joints |= absorbed.history.has_infeasible_joints;
+        history.drift = history.drift.max(absorbed.history.drift);
+        if (1..=MAX_SPARE_LINKS).contains(&absorbed.links.capacity()) {
+            absorbed.bodies.clear();
+            absorbed.links.clear();
+            self.spare_islands.0.push(Island {
+                bodies: absorbed.bodies,
+                links: absorbed.links,
                 ..Island::default()
             });
         }
         kept
     }
 
+    /// Adds an empty island, awake.
     fn new_island(&mut self) -> Slot<Island> {
-        let slot = self.islands.insert(self.spares.0.pop().unwrap_or_default());
+        let slot = self.islands.insert(self.spare_islands.0.pop().unwrap_or_default());
         self.awake.insert(slot);
         slot
     }
 
-    fn drop_island(&mut self, slot: Slot<Island>) -> Island {
+    fn remove_island(&mut self, slot: Slot<Island>) -> Island {
         self.awake.remove(slot);
         self.islands.remove(slot)
     }
@@ -277,6 +295,7 @@ impl Graph {
         bodies.push(body);
     }
 
+    /// Removes a body from its island, whose last body takes the vacated index.
     fn take_body(&mut self, island: Slot<Island>, local_index: u32) -> Slot<Body> {
         let bodies = &mut self.islands[island].bodies;
         let body = bodies.swap_remove(local_index as usize);
@@ -293,6 +312,7 @@ impl Graph {
         constraint_counts[link.kernel as usize] += 1;
     }
 
+    /// Removes a link from its island, whose last link takes the vacated index.
     fn take_link(&mut self, island: Slot<Island>, local_index: usize) -> Link {
         let Island { links, constraint_counts, .. } = &mut self.islands[island];
         let link = links.swap_remove(local_index);

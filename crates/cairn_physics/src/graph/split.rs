@@ -1,22 +1,36 @@
-//! Islands merge at once, but split lazily: finding a split means visiting every link.
+//! Splits islands into their connected components, by union-find.
+//!
+//! Islands merge at once, but split lazily, since finding a split means visiting every link.
 
 use super::{Graph, History, Island};
 use crate::BodyKind;
 use crate::pool::Slot;
 use crate::tuning::SPLIT_INTERVAL;
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Scratch {
-    due: Vec<Slot<Island>>,
-    /// A union-find forest over the local indices of one island. A parent always has the lower local index.
-    parents: Vec<u32>,
-    /// By the local index of each root: how many bodies its part has, and the island that it gets.
-    parts: Vec<(u32, Option<Slot<Island>>)>,
-    /// For each link, the local index of one of its bodies.
-    ends: Vec<u32>,
+/// A connected component of an island that is being split.
+#[derive(Clone, Copy, Debug, Default)]
+struct Component {
+    body_count: u32,
+    /// The island that the component moves to. The largest component has none.
+    new_island: Option<Slot<Island>>,
 }
 
-fn root(parents: &mut [u32], mut local_index: u32) -> u32 {
+/// Working memory for splitting.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scratch {
+    /// The islands that are to be split in this step.
+    due: Vec<Slot<Island>>,
+    /// A union-find forest over the local indices of one island's bodies. A parent always has a
+    /// lower index than its child.
+    parents: Vec<u32>,
+    /// The component of each root, by its local index.
+    components: Vec<Component>,
+    /// For each link, the local index of one of its dynamic bodies.
+    link_bodies: Vec<u32>,
+}
+
+/// The root of the tree that holds a local index, found with path halving.
+fn find_root(parents: &mut [u32], mut local_index: u32) -> u32 {
     while parents[local_index as usize] != local_index {
         parents[local_index as usize] = parents[parents[local_index as usize] as usize];
         local_index = parents[local_index as usize];
@@ -42,45 +56,53 @@ impl Graph {
         self.scratch = scratch;
     }
 
-    /// The largest part stays where it is, so a pile that sheds one body moves only that.
-    fn split(&mut self, slot: Slot<Island>, Scratch { parents, parts, ends, .. }: &mut Scratch) {
+    /// Moves each component but the largest to an island of its own. A pile that sheds one body
+    /// therefore moves only that body.
+    fn split(
+        &mut self,
+        slot: Slot<Island>,
+        Scratch { parents, components, link_bodies, .. }: &mut Scratch,
+    ) {
         self.islands[slot].needs_split = None;
         let island = &self.islands[slot];
         let count = island.bodies.len();
         parents.clear();
         parents.extend(0..count as u32);
-        ends.clear();
+        link_bodies.clear();
         for link in &island.links {
             let [a, b] = link.bodies.map(|body| self.node(body));
-            ends.push(if a.kind == BodyKind::Dynamic { a.local_index } else { b.local_index });
+            let dynamic = if a.kind == BodyKind::Dynamic { a } else { b };
+            link_bodies.push(dynamic.local_index);
             if a.kind == b.kind {
-                let (a, b) = (root(parents, a.local_index), root(parents, b.local_index));
+                let (a, b) = (find_root(parents, a.local_index), find_root(parents, b.local_index));
                 parents[a.max(b) as usize] = a.min(b);
             }
         }
-        parts.clear();
-        parts.resize(count, (0, None));
+        components.clear();
+        components.resize(count, Component::default());
         for local_index in 0..count {
             parents[local_index] = parents[parents[local_index] as usize];
-            parts[parents[local_index] as usize].0 += 1;
+            components[parents[local_index] as usize].body_count += 1;
         }
-        let largest =
-            (0..count as u32).max_by_key(|&local_index| parts[local_index as usize].0).unwrap_or(0);
+        let largest = (0..count as u32)
+            .max_by_key(|&local_index| components[local_index as usize].body_count)
+            .unwrap_or(0);
 
-        // From the back, so that what takes a vacated local index is something that stays.
-        // A small part must not answer for the energy of the whole.
+        // A small component must not answer for the energy of the whole.
         let history = History { constraint_work: 0.0, ..island.history };
+        // Both loops run backwards, so that a vacated index is taken by something that stays.
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {
-            let home =
-                *parts[parents[local_index] as usize].1.get_or_insert_with(|| self.new_island());
-            self.islands[home].history = history;
+            let target = *components[parents[local_index] as usize]
+                .new_island
+                .get_or_insert_with(|| self.new_island());
+            self.islands[target].history = history;
             let body = self.take_body(slot, local_index as u32);
-            self.push_body(home, body);
+            self.push_body(target, body);
         }
-        for (local_index, &end) in ends.iter().enumerate().rev() {
-            if let Some(home) = parts[parents[end as usize] as usize].1 {
+        for (local_index, &body) in link_bodies.iter().enumerate().rev() {
+            if let Some(target) = components[parents[body as usize] as usize].new_island {
                 let link = self.take_link(slot, local_index);
-                self.push_link(home, &link);
+                self.push_link(target, &link);
             }
         }
     }

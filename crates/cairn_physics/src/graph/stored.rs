@@ -1,4 +1,7 @@
-//! The graph as it is stored. Reading checks all that the solver's threads rely on.
+//! The graph as a snapshot stores it.
+//!
+//! Loading checks that each body and link is in one island and that the colouring is valid, since
+//! the solver panics on a graph that breaks these rules.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +15,7 @@ use crate::pool::{Pool, Slot, StoredPool, grow_to};
 use crate::tuning::MAX_CREDIT;
 use crate::{BodyKind, Method};
 
+/// An island as it is stored. The names and the order of its fields are part of the format.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandV1 {
     awake: bool,
@@ -19,25 +23,27 @@ pub(crate) struct IslandV1 {
     needs_split: Option<u32>,
     #[serde(with = "MethodV1")]
     method: Method,
-    strain: f32,
-    /// Its drift and its credit.
+    #[serde(rename = "strain")]
+    predicted_error: f32,
+    /// [`History::drift`] and [`History::credit`].
     #[serde(default)]
     schedule: Option<[f32; 2]>,
-    #[serde(default)]
-    leans: bool,
-    #[serde(default)]
-    surplus: f32,
+    #[serde(default, rename = "leans")]
+    propagation_failed: bool,
+    #[serde(default, rename = "surplus")]
+    constraint_work: f32,
     #[serde(default)]
     substep: f32,
     #[serde(default)]
     error: f32,
-    #[serde(default)]
-    is_torn: bool,
+    #[serde(default, rename = "is_torn")]
+    has_infeasible_joints: bool,
     bodies: Vec<Slot<Body>>,
-    /// Each with its colour.
+    /// Each link's constraint, and the index of its colour.
     links: Vec<(ConstraintV1, u8)>,
 }
 
+/// [`Method`] as it is stored.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Method")]
 enum MethodV1 {
@@ -48,6 +54,7 @@ enum MethodV1 {
     Propagation,
 }
 
+/// [`Constraint`] as it is stored.
 #[derive(Serialize, Deserialize)]
 enum ConstraintV1 {
     Contact(Slot<Pair>),
@@ -55,8 +62,9 @@ enum ConstraintV1 {
 }
 
 impl Graph {
+    /// The stored form of the islands, from which [`load`](Self::load) rebuilds the graph.
     pub fn store(&self) -> StoredPool<IslandV1> {
-        let link = |link: &Link| {
+        let stored_link = |link: &Link| {
             let constraint = match link.constraint {
                 Constraint::Contact(pair) => ConstraintV1::Contact(pair),
                 Constraint::Joint(joint) => ConstraintV1::Joint(joint),
@@ -67,19 +75,21 @@ impl Graph {
             awake: self.awake.contains(slot),
             needs_split: island.needs_split,
             method: island.history.method,
-            strain: island.history.predicted_error,
+            predicted_error: island.history.predicted_error,
             schedule: Some([island.history.drift, island.history.credit]),
-            leans: island.history.propagation_failed,
-            surplus: island.history.constraint_work,
+            propagation_failed: island.history.propagation_failed,
+            constraint_work: island.history.constraint_work,
             substep: island.history.substep,
             error: island.history.error,
-            is_torn: island.history.has_infeasible_joints,
+            has_infeasible_joints: island.history.has_infeasible_joints,
             bodies: island.bodies.to_vec(),
-            links: island.links.iter().map(link).collect(),
+            links: island.links.iter().map(stored_link).collect(),
         })
     }
 
-    /// `describe` gives the bodies and kernel of what may be linked.
+    /// Rebuilds a graph, or returns `None` if the stored islands are inconsistent.
+    ///
+    /// `describe` gives the bodies and kernel of a constraint, or `None` if it may not be linked.
     pub fn load(
         stored: StoredPool<IslandV1>,
         bodies: &Pool<Body>,
@@ -93,8 +103,15 @@ impl Graph {
             graph.set_ranks(slot, &body.desc);
         }
         for (slot, record) in records {
-            let IslandV1 { awake, needs_split, method, strain, bodies: members, links, .. } =
-                record;
+            let IslandV1 {
+                awake,
+                needs_split,
+                method,
+                predicted_error,
+                bodies: members,
+                links,
+                ..
+            } = record;
             for &body in &members {
                 let Node { kind, island, .. } = *bodies.contains(body).then(|| graph.node(body))?;
                 let fits = kind == BodyKind::Dynamic
@@ -114,7 +131,7 @@ impl Graph {
                     return None;
                 }
                 let colour = graph.claim_colour(bodies, colour)?;
-                *graph.addresses.of(constraint) =
+                *graph.addresses.entry(constraint) =
                     Some(Address { body: *ends.first()?, local_index: 0 });
                 graph.push_link(slot, &Link { constraint, bodies, colour, kernel });
             }
@@ -122,15 +139,18 @@ impl Graph {
             let [drift, credit] = record.schedule.unwrap_or([0.0, MAX_CREDIT]);
             graph.islands[slot].needs_split = needs_split.map(|steps| steps.min(u32::MAX / 2));
             graph.islands[slot].history = History {
-                propagation_failed: record.leans,
+                propagation_failed: record.propagation_failed,
                 substep: (0.0..=MAX_TIMESTEP)
                     .contains(&record.substep)
                     .then_some(record.substep)?,
-                constraint_work: record.surplus.is_finite().then_some(record.surplus)?,
+                constraint_work: record
+                    .constraint_work
+                    .is_finite()
+                    .then_some(record.constraint_work)?,
                 error: record.error.max(0.0),
-                has_infeasible_joints: record.is_torn,
+                has_infeasible_joints: record.has_infeasible_joints,
                 method,
-                predicted_error: strain.max(0.0),
+                predicted_error: predicted_error.max(0.0),
                 drift: drift.max(0.0),
                 credit: credit.min(MAX_CREDIT),
             };
@@ -138,7 +158,7 @@ impl Graph {
                 graph.awake.insert(slot);
             }
         }
-        let placed = |node: &Node| node.island.is_some() || node.kind == BodyKind::Static;
-        bodies.iter().all(|(slot, _)| placed(graph.node(slot))).then_some(graph)
+        let is_placed = |node: &Node| node.island.is_some() || node.kind == BodyKind::Static;
+        bodies.iter().all(|(slot, _)| is_placed(graph.node(slot))).then_some(graph)
     }
 }

@@ -1,14 +1,16 @@
+//! Islands and colours under random edits, against a brute-force search for components.
+
 use super::*;
 use crate::tuning::SPLIT_INTERVAL;
 
-const BODIES: usize = 40;
+const BODY_COUNT: usize = 40;
 
 /// Bodies 0 and 1 are static and kinematic. Body 2 gets more links than there are colours.
 #[test]
 fn islands_are_the_connected_groups_and_colours_share_no_body() {
     let (mut rng, mut graph) = (fastrand::Rng::with_seed(1), Graph::default());
     let kinds = [BodyKind::Static, BodyKind::Kinematic];
-    (0..BODIES).for_each(|body| {
+    (0..BODY_COUNT).for_each(|body| {
         graph.add_body(Slot::new(body), *kinds.get(body).unwrap_or(&BodyKind::Dynamic))
     });
     let mut links: Vec<Option<[usize; 2]>> = vec![None; 400];
@@ -16,7 +18,10 @@ fn islands_are_the_connected_groups_and_colours_share_no_body() {
         let density = [0.03, 0.9, 0.08][round % 3];
         for (index, link) in links.iter_mut().enumerate() {
             let constraint = Constraint::Contact(Slot::new(index));
-            let ends = [if index % 3 == 0 { 2 } else { rng.usize(..BODIES) }, rng.usize(3..BODIES)];
+            let ends = [
+                if index % 3 == 0 { 2 } else { rng.usize(..BODY_COUNT) },
+                rng.usize(3..BODY_COUNT),
+            ];
             if rng.f32() > density {
                 graph.unlink(constraint);
                 *link = None;
@@ -27,14 +32,14 @@ fn islands_are_the_connected_groups_and_colours_share_no_body() {
         }
         (0..SPLIT_INTERVAL).for_each(|_| graph.split_due());
 
-        let mut groups: Vec<_> = (0..BODIES).collect();
+        let mut groups: Vec<_> = (0..BODY_COUNT).collect();
         for &[a, b] in links.iter().flatten().filter(|ends| ends[0] >= 2) {
             let (from, to) = (groups[a], groups[b]);
             groups.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
         }
         let island = |body| graph.node(Slot::new(body)).island;
         assert!(
-            (1..BODIES)
+            (1..BODY_COUNT)
                 .all(|a| (1..a).all(|b| (island(a) == island(b)) == (groups[a] == groups[b])))
         );
 
