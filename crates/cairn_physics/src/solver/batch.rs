@@ -1,4 +1,6 @@
-//! Some islands that are solved together, with their bodies and bundles.
+//! A batch of islands that are solved together, and the operations of a substep on it.
+//!
+//! A batch reads the world through [`SolverInput`], and writes only to itself.
 
 use super::bodies::{Kick, SolverBodies};
 use super::constraints::Context;
@@ -14,32 +16,35 @@ use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::tuning::{BATCH_SIZE, IMPACT_ITERATIONS, IMPACT_ROUNDS};
 
+/// Some islands, with their solver bodies, their bundles of constraints and their results.
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
-    /// For each island, whether this batch's result is the one that stands.
+    /// For each island, whether this batch's result is accepted, and so will be stored.
     pub stands: Vec<bool>,
-    /// The bodies and links in those islands.
+    /// The number of bodies and links in the islands.
     pub size: usize,
     pub substep: Substep,
     pub layout: Layout,
     pub bodies: SolverBodies,
     pub bundles: Box<dyn Bundles>,
     pub direct: DirectSolver,
-    bouncy: bool,
+    /// Whether any contact can bounce.
+    can_bounce: bool,
     /// For each island, whether anything bounced.
     pub bounced: Vec<bool>,
-    /// What solved it.
+    /// The method that solved the batch.
     pub method: Method,
-    /// The worst error in each island, and that of its joints.
+    /// For each island, its deepest overlap or widest joint gap, as a share of a size.
     pub errors: Vec<Greatest>,
+    /// For each island, its widest joint gap, as a share of a size.
     pub joint_errors: Vec<f32>,
-    /// The PGS iterations that were run.
+    /// How many PGS iterations were run.
     pub sweeps: u32,
-    /// For each iteration, if they are measured.
+    /// The residual of each iteration, if residuals are measured.
     pub residuals: Vec<f32>,
 }
 
-/// A macro, so that the context borrows only the fields that it holds.
+/// The [`Context`] of a batch's kernels. As a macro, it borrows only the fields that it holds.
 macro_rules! context {
     ($batch:ident, $input:ident) => {
         &Context {
@@ -52,6 +57,7 @@ macro_rules! context {
 }
 
 impl Batch {
+    /// An empty batch, which runs the kernels of these bundles.
     pub fn new(bundles: Box<dyn Bundles>) -> Self {
         Self {
             islands: Vec::new(),
@@ -62,7 +68,7 @@ impl Batch {
             bundles,
             stands: Vec::new(),
             direct: DirectSolver::default(),
-            bouncy: false,
+            can_bounce: false,
             bounced: Vec::new(),
             method: Method::Sweep,
             errors: Vec::new(),
@@ -72,19 +78,33 @@ impl Batch {
         }
     }
 
-    /// Whether it is worth sharing among threads. Such a batch is one island.
+    /// Whether the batch is worth sharing among threads. A large batch is one island.
     pub fn is_large(&self) -> bool {
         self.size >= 2 * BATCH_SIZE
     }
 
+    /// Lays out the islands, and builds their solver bodies and rows. Every result starts accepted.
     pub fn assemble(&mut self, team: Team, input: &SolverInput, substep: Substep) {
         self.substep = substep;
         self.stands.clear();
         self.stands.resize(self.islands.len(), true);
         self.layout.build(team, input.graph, &self.islands);
         self.bodies.load(team, &self.layout, input, &substep);
-        let mut borrowed = self.layout.bodies()[self.layout.owned().end..].iter();
-        let has_platforms = borrowed.any(|&body| input.bodies[body].steady_velocity().is_some());
+        self.adjust_bodies(input);
+        self.can_bounce =
+            self.bundles.assemble(team, context!(self, input), &self.bodies.velocities);
+        self.direct.assemble(input, &self.layout, &mut *self.bundles);
+        self.bounced.clear();
+        self.bounced.resize(self.islands.len(), false);
+    }
+
+    /// Adjusts the solver bodies of each island. An island on a steadily moving platform takes that
+    /// as its frame. An island with joints has its masses scaled if it is at rest, or else, if it
+    /// has no contacts, its velocities corrected for a change in the length of the substep.
+    fn adjust_bodies(&mut self, input: &SolverInput) {
+        let substep = self.substep;
+        let mut copies = self.layout.bodies()[self.layout.owned().end..].iter();
+        let has_platforms = copies.any(|&body| input.bodies[body].steady_velocity().is_some());
         for (index, &island) in self.islands.iter().enumerate() {
             let island = &input.graph.islands[island];
             let mut ends =
@@ -95,25 +115,21 @@ impl Batch {
             if input.settings.paper.is_some() || !island.has_joints() {
                 continue;
             }
-            let (rows, before) = (self.layout.rows_of(index), island.history.substep);
+            let (rows, last_h) = (self.layout.rows_of(index), island.history.substep);
             if island.history.is_standing() {
                 self.bodies.scale_masses(rows, input);
-            } else if island.contact_count() == 0 && before > 0.0 && before != substep.h {
-                self.bodies.restagger(rows, before / substep.h);
+            } else if island.contact_count() == 0 && last_h > 0.0 && last_h != substep.h {
+                self.bodies.restagger(rows, last_h / substep.h);
             }
         }
-        self.bouncy = self.bundles.assemble(team, context!(self, input), &self.bodies.velocities);
-        self.direct.assemble(input, &self.layout, &mut *self.bundles);
-        self.bounced.clear();
-        self.bounced.resize(self.islands.len(), false);
     }
 
-    /// The problem as it stands, as plain rows.
+    /// Writes the batch's present problem to `system`, as plain rows.
     pub fn export_rows(&mut self, input: &SolverInput, system: &mut System) {
         self.bundles.export_rows(context!(self, input), system);
     }
 
-    /// Takes back the impulses of those rows.
+    /// Takes back the impulses of the rows that [`export_rows`](Self::export_rows) wrote.
     pub fn import_impulses(&mut self, input: &SolverInput, system: &System) {
         self.bundles.import_impulses(context!(self, input), system);
     }
@@ -126,11 +142,11 @@ impl Batch {
 
     /// Applies gravity, forces and restitution, and the last substep's impulses.
     pub fn integrate_velocities(&mut self, team: Team, input: &SolverInput) {
-        if !self.bouncy {
+        if !self.can_bounce {
             return self.bodies.integrate_velocities(team, Kick::Whole);
         }
         self.bodies.integrate_velocities(team, Kick::FirstHalf);
-        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.reflect(team, input)).count();
+        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.solve_impacts(team, input)).count();
         for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| rounds > 0) {
             *bounced |=
                 self.layout.rows_of(index).any(|row| self.bodies.bounce(row) != Twist::ZERO);
@@ -141,14 +157,16 @@ impl Batch {
         self.bodies.integrate_velocities(team, Kick::SecondHalf);
     }
 
-    /// One round of impacts. Returns whether there were any.
-    fn reflect(&mut self, team: Team, input: &SolverInput) -> bool {
-        let mut changes = |phase| self.iterate(team, input, Pass::Impact(phase)) != 0.0;
-        let any = changes(ImpactPhase::Select);
-        for phase in [ImpactPhase::Reflect, ImpactPhase::Friction].into_iter().filter(|_| any) {
-            (0..IMPACT_ITERATIONS).take_while(|_| changes(phase)).for_each(drop);
+    /// Runs one round of impacts. Returns whether there were any.
+    fn solve_impacts(&mut self, team: Team, input: &SolverInput) -> bool {
+        let mut has_effect = |phase| self.iterate(team, input, Pass::Impact(phase)) != 0.0;
+        let has_impacts = has_effect(ImpactPhase::Select);
+        for phase in
+            [ImpactPhase::Reflect, ImpactPhase::Friction].into_iter().filter(|_| has_impacts)
+        {
+            (0..IMPACT_ITERATIONS).take_while(|_| has_effect(phase)).for_each(drop);
         }
-        any
+        has_impacts
     }
 
     /// Makes up for what joints will take from the bounces of this substep.
@@ -164,8 +182,9 @@ impl Batch {
         self.bodies.forget_rescaling();
     }
 
-    /// Drops as much of the warm start of each island with joints as would add energy. Contacts alone do not need
-    /// that, since none can pull against another, unless the step [is wary](Substep::is_wary).
+    /// Drops as much of the warm start of each island with joints as would add energy. Contacts
+    /// cannot pull against each other, so an island without joints is left alone, unless the
+    /// substep asks for every island to be trimmed.
     pub fn trim_warm_start(&mut self, team: Team, input: &SolverInput) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
@@ -179,6 +198,7 @@ impl Batch {
         }
     }
 
+    /// Moves the solver bodies by their velocities, over one substep.
     pub fn integrate_positions(&mut self, team: Team, input: &SolverInput) {
         self.bodies.integrate_positions(
             team,
@@ -188,18 +208,19 @@ impl Batch {
         );
     }
 
-    /// At the end of a substep: has spins and inertias follow the bodies that have tumbled.
+    /// Ends a substep by updating the angular velocity and inertia of each body that has tumbled.
     pub fn finish_tumbling(&mut self, team: Team, input: &SolverInput, is_last: bool) {
         if self.bodies.finish_tumbling(team, input.bodies, self.substep.h) && !is_last {
             self.iterate(team, input, Pass::UpdateInertia);
         }
     }
 
+    /// Runs one pass over every constraint. Returns the greatest speed that a constraint removed.
     pub fn iterate(&mut self, team: Team, input: &SolverInput, pass: Pass) -> f32 {
         self.bundles.iterate(team, pass, context!(self, input), &mut self.bodies.velocities)
     }
 
-    /// After the last substep: finds each island's error.
+    /// Finds each island's error after the last substep, and notes the method that was used.
     pub fn measure_error(&mut self, team: Team, input: &SolverInput, method: Method) {
         self.method = method;
         self.errors.clear();

@@ -1,4 +1,7 @@
-//! The substeps of a step, which are the same for every method.
+//! The loop over a step's substeps, which is the same for every method, and each method's part in
+//! it.
+//!
+//! A substep integrates velocities, solves with bias, integrates positions, and relaxes.
 
 use super::batch::Batch;
 use super::global::{Failure, Newton, Pattern, Propagation, Source};
@@ -10,16 +13,20 @@ use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::tuning::TENSION_ROUNDS;
 
+/// A substep is solved again if its new tensions raise the damping of its rows by over this factor.
+const MAX_DAMPING_GROWTH: f32 = 1.5;
+
 /// A way to find the impulses of a substep.
 pub(super) trait SubstepSolver {
+    /// The name under which the method is reported.
     const METHOD: Method;
 
-    /// Finds the velocities by which the bodies move, with errors of position pushed out. Returns whether
-    /// it could.
+    /// Finds the velocities by which the bodies move, with errors of position pushed out. Returns
+    /// whether it succeeded.
     fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, substep: u32) -> bool;
 
-    /// Once they have moved: takes the push out of the velocities, so that it adds no energy, and brings
-    /// the gaps up to date.
+    /// Runs once the bodies have moved. Takes the bias out of their velocities, so that it adds no
+    /// energy, and brings the gaps up to date.
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput);
 }
 
@@ -44,10 +51,11 @@ pub(super) fn step<S: SubstepSolver>(
     true
 }
 
-/// What every island gets: a fixed count of PGS iterations, and its trees of joints solved directly.
+/// The base step: a fixed count of PGS iterations, with trees of joints solved directly.
 pub(super) struct Base;
 
 impl Base {
+    /// Runs a substep's PGS iterations towards one goal.
     fn iterate(batch: &mut Batch, team: Team, input: &SolverInput, goal: Goal) {
         for iteration in 0..batch.substep.iterations {
             let residual = batch.iterate(team, input, Pass::Solve { goal, first: iteration == 0 });
@@ -81,23 +89,26 @@ impl SubstepSolver for Base {
 /// Newton's method, on a batch of one island.
 pub(super) struct ByNewton<'a> {
     pub newton: &'a mut Newton,
+    /// The sparsity pattern of the island's matrix.
     pub pattern: &'a Pattern,
-    /// The rows of the last substep, and room for them to be made again.
+    /// The rows of the present substep, and working memory for exporting them again.
     pub systems: &'a mut [System; 2],
 }
 
 impl ByNewton<'_> {
-    /// A joint's geometric stiffness comes from its tension in the last substep. Where that has leapt,
-    /// as when a chain snaps taut, the substep is solved again with the tension that was found.
+    /// Solves a substep, in several rounds if need be.
+    ///
+    /// A joint's geometric stiffness comes from its tension in the last substep. Where the tension
+    /// has leapt, as when a chain snaps taut, the substep is solved again with the new tension.
     fn solve_rounds(&mut self, batch: &mut Batch, input: &SolverInput) -> Result<(), Failure> {
         let Self { newton, pattern, systems: [system, stiffer] } = self;
         for round in 1..=TENSION_ROUNDS {
-            let before = newton.factorisations;
+            let spent_before = newton.factorisations;
             newton.solve(source(batch, system), pattern)?;
             // A second solve that is cut short is far worse than none.
             if round == TENSION_ROUNDS
                 || batch.layout.lanes(Kernel::Joint).is_empty()
-                || !newton.can_afford(2 * (newton.factorisations - before))
+                || !newton.can_afford(2 * (newton.factorisations - spent_before))
             {
                 break;
             }
@@ -106,7 +117,7 @@ impl ByNewton<'_> {
             }
             batch.import_impulses(input, system);
             batch.export_rows(input, stiffer);
-            if stiffer.damping() <= 1.5 * system.damping() {
+            if stiffer.damping() <= MAX_DAMPING_GROWTH * system.damping() {
                 break;
             }
             std::mem::swap(system, stiffer);
@@ -136,9 +147,12 @@ impl SubstepSolver for ByNewton<'_> {
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         let system = &mut self.systems[0];
         self.newton.write_relaxed_velocities(system, self.pattern, &mut batch.bodies.velocities);
-        // Where a motor is jammed, the impulses of an unfinished solve grow with every iteration, and would wreck
-        // the next warm start. But a joint that can break must know what it bore.
-        let can_break = |link: &Link| matches!(link.constraint, Constraint::Joint(joint) if input.joints[joint].is_breakable());
+        // Where a motor is jammed, the impulses of an unfinished solve grow with every iteration,
+        // and would wreck the next warm start. But a joint that can break must know its load.
+        let can_break = |link: &Link| match link.constraint {
+            Constraint::Joint(joint) => input.joints[joint].is_breakable(),
+            Constraint::Contact(_) => false,
+        };
         if self.newton.settled || input.graph.islands[batch.islands[0]].links.iter().any(can_break)
         {
             self.newton.write_impulses(system);
@@ -148,9 +162,11 @@ impl SubstepSolver for ByNewton<'_> {
     }
 }
 
-/// Shock propagation, on a batch of one island. It pushes nothing out, and leaves that to the springs.
+/// Shock propagation, on a batch of one island. It corrects no error of position, and leaves that
+/// to the soft constraints.
 pub(super) struct ByPropagation<'a> {
     pub propagation: &'a mut Propagation,
+    /// The rows of the present substep.
     pub system: &'a mut System,
 }
 
@@ -159,8 +175,8 @@ impl SubstepSolver for ByPropagation<'_> {
 
     fn solve(&mut self, batch: &mut Batch, _: Team, input: &SolverInput, _: u32) -> bool {
         batch.export_rows(input, self.system);
-        let (count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
-        let solved = self.propagation.solve(source(batch, self.system), count, level);
+        let (body_count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
+        let solved = self.propagation.solve(source(batch, self.system), body_count, level);
         self.propagation.write_velocities(&mut batch.bodies.velocities);
         // A bounce needs the finer path of the substeps.
         solved && !batch.bounced[0]
@@ -173,6 +189,7 @@ impl SubstepSolver for ByPropagation<'_> {
     }
 }
 
+/// What a global solver reads of a batch, whose rows have been exported to `system`.
 pub(super) fn source<'a>(batch: &'a Batch, system: &'a System) -> Source<'a> {
     let Batch { bodies, layout, substep, .. } = batch;
     Source { system, bodies: &bodies.state, first_row: layout.owned().start, substep }

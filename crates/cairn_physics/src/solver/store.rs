@@ -1,97 +1,143 @@
-//! Writes solved batches to the world. Until then a step can be taken again from the same start.
+//! Writes solved batches to the world's bodies, manifolds and joints. Until then the world is as
+//! the step found it, so the step can be taken again from the same start.
 
 use std::sync::Mutex;
 
 use super::batch::Batch;
-use super::layout::{SharedTable, Writer};
+use super::layout::{BodyPlace, BodyWriter, ClaimStamps, SharedTable};
+use super::refine::Job;
 use crate::body::Body;
 use crate::collision::Manifold;
 use crate::graph::Graph;
-use crate::joint::{Joint, Joints};
+use crate::joint::Joints;
 use crate::parallel::Team;
-use crate::pool::{Adjacency, Slot};
+use crate::pool::Slot;
 use crate::simd::{AHEAD, prefetch};
 use crate::tuning::GIVING_WAY;
 
-/// What a step changes.
+/// What the solver writes.
 pub(crate) struct SolverOutput<'a> {
     pub bodies: &'a mut [Body],
     pub manifolds: &'a mut [Manifold],
     pub joints: &'a mut Joints,
     /// Gets the bodies whose result was not finite or out of range. They stay where they were.
     pub runaways: &'a mut Vec<Slot<Body>>,
-    /// Whether it is only a part of a step, which has used up the bodies' input before.
+    /// Whether the results are those of an interval of a subdivided step. The bodies' input has
+    /// then been consumed already.
     pub is_part: bool,
 }
 
-/// A [`Target`] that threads write at once.
-pub(super) struct Store<'a> {
+/// Working memory: which entries of each table a batch has claimed.
+#[derive(Default)]
+pub(super) struct Store {
+    claimed_bodies: ClaimStamps,
+    claimed_manifolds: ClaimStamps,
+    claimed_joints: ClaimStamps,
+}
+
+impl Store {
+    /// Writes the accepted islands of the base step's batches and of the refinement jobs. Panics if
+    /// an island has two accepted results.
+    pub fn write(
+        &mut self,
+        team: Team,
+        graph: &Graph,
+        batches: &[Batch],
+        jobs: &[Job],
+        output: SolverOutput,
+    ) {
+        let SolverOutput { bodies, manifolds, joints, runaways, is_part } = output;
+        let mut manifold_table = SharedTable::new(manifolds, &mut self.claimed_manifolds);
+        let mut joint_table = SharedTable::new(joints.pool.slots_mut(), &mut self.claimed_joints);
+        for_each_batch(
+            team,
+            batches,
+            jobs,
+            |Batch { layout, stands, .. }| {
+                let manifolds = layout.claim_manifolds(&mut manifold_table, stands);
+                (manifolds, layout.claim_joints(&mut joint_table, stands))
+            },
+            |team, batch, (manifolds, joints)| {
+                batch.bundles.store(team, &batch.substep, manifolds, joints)
+            },
+        );
+
+        // Bodies read their joints, so they are written once no thread writes joints any more.
+        let mut body_table = SharedTable::new(bodies, &mut self.claimed_bodies);
+        let context = BodyContext { graph, joints, runaways: Mutex::new(runaways), is_part };
+        for_each_batch(
+            team,
+            batches,
+            jobs,
+            |batch| batch.layout.claim_bodies(&mut body_table, &batch.stands),
+            |team, batch, writer| context.write_bodies(team, batch, writer),
+        );
+        // The order of the runaways must not depend on the threads.
+        runaways.sort_unstable_by_key(|slot| slot.index());
+    }
+}
+
+/// Calls `write` on each batch that has an accepted island, with the writer that `claim` gives it.
+///
+/// Each small batch goes to one thread, which makes its claim while the others write. The large
+/// batches follow one by one, and each gets the whole team.
+fn for_each_batch<'a, W>(
+    team: Team,
+    batches: &'a [Batch],
+    jobs: &'a [Job],
+    mut claim: impl FnMut(&'a Batch) -> W + Send,
+    write: impl Fn(Team, &Batch, W) + Sync,
+) {
+    let results = (0..batches.len() + jobs.len()).map(|index| {
+        let batch = batches.get(index).or_else(|| jobs[index - batches.len()].kept());
+        batch.filter(|batch| batch.stands.contains(&true))
+    });
+    let small = results.clone().map(|batch| batch.filter(|batch| !batch.is_large()));
+    team.for_each(small.map(|batch| batch.map(|batch| (batch, claim(batch)))), |claimed| {
+        if let Some((batch, writer)) = claimed {
+            write(Team::SOLO, batch, writer);
+        }
+    });
+    for batch in results.flatten().filter(|batch| batch.is_large()) {
+        write(team, batch, claim(batch));
+    }
+}
+
+/// What the threads that write bodies share.
+struct BodyContext<'a> {
     graph: &'a Graph,
-    bodies: SharedTable<'a, Body>,
-    manifolds: SharedTable<'a, Manifold>,
-    joints: SharedTable<'a, Joint>,
-    joints_by_body: &'a Adjacency<Body, Joint>,
+    joints: &'a Joints,
     runaways: Mutex<&'a mut Vec<Slot<Body>>>,
+    /// As [`SolverOutput::is_part`].
     is_part: bool,
 }
 
-impl<'a> Store<'a> {
-    pub fn new(graph: &'a Graph, target: SolverOutput<'a>) -> Self {
-        Self {
-            graph,
-            bodies: SharedTable::new(target.bodies),
-            manifolds: SharedTable::new(target.manifolds),
-            joints: SharedTable::new(target.joints.pool.slots_mut()),
-            joints_by_body: &target.joints.by_body,
-            runaways: Mutex::new(target.runaways),
-            is_part: target.is_part,
-        }
-    }
-
-    /// Puts the runaways in an order that does not depend on the threads.
-    pub fn finish(self) {
-        self.runaways
-            .into_inner()
-            .into_iter()
-            .for_each(|slots| slots.sort_unstable_by_key(|slot| slot.index()));
-    }
-
-    /// Writes the islands of a batch whose result stands.
-    pub fn write(&self, team: Team, batch: &Batch) {
-        let Batch { layout, stands, .. } = batch;
-        if !stands.contains(&true) {
-            return;
-        }
-        let contacts = Writer { table: &self.manifolds, layout, stands };
-        let joints = Writer { table: &self.joints, layout, stands };
-        batch.bundles.store(team, &batch.substep, contacts, joints);
-
-        let mut bodies = Writer { table: &self.bodies, layout, stands };
-        bodies.write_bodies(
-            team,
-            &self.joints,
-            self.joints_by_body,
-            |island, row, slot, body, joints| {
-                batch.bodies.state.rows.get(row + AHEAD).inspect(|&next| prefetch(next));
-                body.geometric_stiffness = Default::default();
-                // Joints that cannot all hold strain against whatever inertia is added for that strain, without bound.
-                let holds = batch.errors[island].get() < GIVING_WAY;
-                for joint in joints.iter().filter(|_| holds) {
-                    let own = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
-                    body.geometric_stiffness.linear += own.linear;
-                    body.geometric_stiffness.angular += own.angular;
+impl BodyContext<'_> {
+    /// Gives each body of a batch its new state, and the geometric stiffness of its joints.
+    fn write_bodies(&self, team: Team, batch: &Batch, mut writer: BodyWriter<Body>) {
+        writer.write_bodies(team, |BodyPlace { island, row, slot }, body| {
+            batch.bodies.state.rows.get(row + AHEAD).inspect(|&next| prefetch(next));
+            body.geometric_stiffness = Default::default();
+            // Joints that cannot all hold would pull against whatever inertia is added for their
+            // tension, and so raise it without bound.
+            if body.is_dynamic() && batch.errors[island].get() < GIVING_WAY {
+                for &joint in self.joints.of(slot) {
+                    let joint = &self.joints[joint];
+                    let stiffness = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
+                    body.geometric_stiffness.linear += stiffness.linear;
+                    body.geometric_stiffness.angular += stiffness.angular;
                 }
-                if !self.is_part {
-                    body.consume_input();
-                }
-                if !batch.bodies.store(row, body)
-                    && let Ok(mut runaways) = self.runaways.lock()
-                {
-                    runaways.push(slot);
-                }
-                let linked = !self.graph.islands[batch.islands[island]].links.is_empty();
-                body.note_rest(batch.substep.dt(), linked, batch.method);
-            },
-        );
+            }
+            if !self.is_part {
+                body.consume_input();
+            }
+            if !batch.bodies.store(row, body)
+                && let Ok(mut runaways) = self.runaways.lock()
+            {
+                runaways.push(slot);
+            }
+            let has_links = !self.graph.islands[batch.islands[island]].links.is_empty();
+            body.note_rest(batch.substep.dt(), has_links, batch.method);
+        });
     }
 }

@@ -1,10 +1,13 @@
-//! Which link goes to which lane, and the access to bodies and links that this makes safe.
+//! Which constraint goes to which SIMD lane, and which body to which row of a batch's body table.
 //!
-//! Links are sorted by colour and kernel into *stages*, and cut into bundles of eight. Within a stage
-//! no two lanes name the same row of the body table, row 0 apart, which is never written. That is
-//! what lets threads update velocities without locks, and it is why this module both hands out the
-//! rows and holds the `unsafe` that relies on them.
+//! The links of a batch's islands are sorted by colour and kernel into *stages*, and cut into
+//! *bundles* of eight. Links of one colour share no dynamic body, so threads can solve the bundles
+//! of a stage without locks.
+//!
+//! This file is safe code, and a mistake in it or in the graph can only cause a panic. The solver's
+//! `unsafe` is in [`velocities`] and [`records`], each of which verifies what it is given.
 
+mod lanes;
 mod records;
 mod velocities;
 
@@ -12,200 +15,161 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(super) use records::{Records, SharedTable, Writer};
+pub(super) use lanes::Lanes;
+use lanes::{BUNDLES_PER_BLOCK, GROUND_ROW, KERNEL_COUNT, Stage, StagePlan};
+pub(super) use records::{BodyPlace, BodyWriter, ClaimStamps, Records, SharedTable, Writer};
 pub(super) use velocities::Velocities;
+use velocities::{Block, DisjointStages};
 
 use crate::BodyKind;
 use crate::body::Body;
+use crate::collision::Manifold;
 use crate::graph::{Colour, Constraint, Graph, Island, Node};
+use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::simd::{LANES, Simd, WideTwist, each_lane};
+use crate::simd::LANES;
 
-/// The bundles that a thread claims at a time.
-const BLOCK: usize = 16;
+/// Marks a side of a lane that needs a private copy of its body, until the copy has a row.
+const PENDING_COPY: u32 = u32::MAX;
 
-/// Stands for the row of a body's copy, until that is made.
-const COPY: u32 = u32::MAX;
+/// A number for each colour and kernel.
+type PerStage = [[usize; KERNEL_COUNT]; Colour::COUNT];
 
-const KERNELS: usize = Kernel::ALL.len();
-
-/// The links of one bundle. Unused lanes repeat the first link, between two bodies that cannot move.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Lanes {
-    /// The slot of each lane's pair or joint. While sorting, the local index of its link.
-    slots: [u32; LANES],
-    rows: [[u32; LANES]; 2],
-    /// The row of a gear's carrier. Such a gear is alone in its bundle, and in a serial stage.
-    carrier: Option<NonZeroU32>,
-    /// The index of each lane's island among those of the batch.
-    pub islands: [u32; LANES],
-    pub count: usize,
-}
-
-impl Lanes {
-    #[inline(always)]
-    pub fn slot<T>(&self, lane: usize) -> Slot<T> {
-        Slot::new(self.slots[lane] as usize)
-    }
-
-    #[inline(always)]
-    pub fn row(&self, side: usize, lane: usize) -> usize {
-        self.rows[side][lane] as usize
-    }
-
-    #[inline(always)]
-    pub fn carrier(&self) -> Option<usize> {
-        self.carrier.map(|row| row.get() as usize)
-    }
-
-    /// Turns the local indices of links into slots and rows. Returns whether any row is to be a [`COPY`].
-    #[inline]
-    fn find_rows(&mut self, graph: &Graph, islands: &[Slot<Island>], first_rows: &[u32]) -> bool {
-        (self.rows, self.carrier) = ([[0; LANES]; 2], None);
-        for lane in 0..self.count {
-            let island = self.islands[lane] as usize;
-            let link = &graph.islands[islands[island]].links[self.slots[lane] as usize];
-            let needs_pose;
-            (self.slots[lane], needs_pose) = match link.constraint {
-                Constraint::Contact(pair) => (pair.index() as u32, false),
-                Constraint::Joint(joint) => (joint.index() as u32, true),
-            };
-            let nodes = [graph.node(link.bodies[0]), graph.node(link.bodies[1])];
-            for side in 0..2 {
-                let (node, other) = (nodes[side], nodes[1 - side]);
-                let dominates = node.dominance > other.dominance
-                    && other.kind == BodyKind::Dynamic
-                    && !needs_pose;
-                self.rows[side][lane] = match node.kind {
-                    BodyKind::Dynamic if !dominates => first_rows[island] + node.local_index,
-                    BodyKind::Static if !needs_pose => 0,
-                    _ => COPY,
-                };
-            }
-        }
-        let first = self.slots[0];
-        self.slots[self.count..].fill(first);
-        self.rows.as_flattened().contains(&COPY)
-    }
-
-    /// The entries of a table of twists for both bodies of every lane.
-    #[inline(always)]
-    pub fn gather<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 2] {
-        [
-            WideTwist::gather(simd, each_lane!(lane => table[self.row(0, lane)])),
-            WideTwist::gather(simd, each_lane!(lane => table[self.row(1, lane)])),
-        ]
-    }
-}
-
-/// Bundles of one kernel and one colour.
-#[derive(Clone, Debug)]
-pub(crate) struct Stage {
-    pub kernel: Kernel,
-    bundles: Range<usize>,
-    /// Whether the bundles may share bodies, and so must take turns.
-    serial: bool,
-}
-
+/// The rows of a batch's bodies, and the lanes of its constraints.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    /// The body in each row. Row 0 is the ground; the bodies of the islands follow; and then comes a
-    /// private copy for each link's end that moves, or has a joint, and that the link cannot move.
+    /// The body in each row. Row 0 is the ground, and the bodies of the islands follow. Last comes
+    /// a private copy for each end of a link that the link cannot move, if that end is not static
+    /// or the link is a joint.
     bodies: Vec<Slot<Body>>,
+    /// The rows of the islands' own bodies.
     owned: Range<usize>,
-    /// The row of each island's first body.
+    /// The first row of each island, and then the end of the last island.
     first_rows: Vec<u32>,
-    lanes: [Vec<Lanes>; KERNELS],
-    stages: Vec<Stage>,
+    stages: DisjointStages,
+    /// Working memory for verifying the stages.
+    last_stages: Vec<u16>,
 }
 
 impl Layout {
+    /// The body in each row.
     pub fn bodies(&self) -> &[Slot<Body>] {
         &self.bodies
     }
 
-    /// The rows of the islands' own bodies.
+    /// The rows of the islands' own bodies, which excludes the ground and the copies.
     pub fn owned(&self) -> Range<usize> {
         self.owned.clone()
     }
 
     pub fn island_count(&self) -> usize {
-        self.first_rows.len()
+        self.first_rows.len().saturating_sub(1)
     }
 
     /// The rows of the bodies of the island with this index.
     pub fn rows_of(&self, island: usize) -> Range<usize> {
-        let end = self.first_rows.get(island + 1).map_or(self.owned.end, |&row| row as usize);
-        self.first_rows[island] as usize..end
+        self.first_rows[island] as usize..self.first_rows[island + 1] as usize
     }
 
+    /// The lanes of each bundle of a kernel.
     pub fn lanes(&self, kernel: Kernel) -> &[Lanes] {
-        &self.lanes[kernel as usize]
+        &self.stages.plan().lanes[kernel as usize]
     }
 
+    /// The stages, in the order in which an iteration visits them.
     pub fn stages(&self) -> &[Stage] {
-        &self.stages
+        &self.stages.plan().stages
     }
 
-    /// Lays out these islands.
+    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies.
+    #[inline]
+    pub fn for_each_block<B: Send>(
+        &self,
+        team: Team,
+        stage: usize,
+        bundles: &mut [B],
+        velocities: &mut [Twist],
+        visit: impl Fn(Block<'_, B>) + Sync,
+    ) {
+        self.stages.for_each_block(team, stage, bundles, velocities, visit);
+    }
+
+    /// Claims the manifolds of the `accepted` islands. Panics if one is claimed already.
+    pub fn claim_manifolds<'a>(
+        &'a self,
+        table: &mut SharedTable<'a, Manifold>,
+        accepted: &'a [bool],
+    ) -> Writer<'a, Manifold> {
+        let lanes = Kernel::ALL.map(|kernel| (kernel != Kernel::Joint).then(|| self.lanes(kernel)));
+        table.claim_links(lanes, accepted).expect("a contact has one result")
+    }
+
+    /// Claims the joints of the `accepted` islands. Panics if one is claimed already.
+    pub fn claim_joints<'a>(
+        &'a self,
+        table: &mut SharedTable<'a, Joint>,
+        accepted: &'a [bool],
+    ) -> Writer<'a, Joint> {
+        let lanes = Kernel::ALL.map(|kernel| (kernel == Kernel::Joint).then(|| self.lanes(kernel)));
+        table.claim_links(lanes, accepted).expect("a joint has one result")
+    }
+
+    /// Claims the bodies of the `accepted` islands. Panics if one is claimed already.
+    pub fn claim_bodies<'a>(
+        &'a self,
+        table: &mut SharedTable<'a, Body>,
+        accepted: &'a [bool],
+    ) -> BodyWriter<'a, Body> {
+        table.claim_bodies(&self.bodies, &self.first_rows, accepted).expect("a body has one result")
+    }
+
+    /// Lays out these islands, in place of what the layout held.
     pub fn build(&mut self, team: Team, graph: &Graph, islands: &[Slot<Island>]) {
-        self.sort(graph, islands);
+        let mut plan = std::mem::take(&mut self.stages).into_plan();
+        self.assign_rows(graph, islands);
+        sort_links(&mut plan, graph, islands);
         let (first_rows, needs_copies) = (&self.first_rows, AtomicBool::new(false));
-        for table in &mut self.lanes {
-            team.for_each(table.chunks_mut(4 * BLOCK), |block| {
+        for table in &mut plan.lanes {
+            team.for_each(table.chunks_mut(4 * BUNDLES_PER_BLOCK), |block| {
                 for lanes in block {
-                    if lanes.find_rows(graph, islands, first_rows) {
+                    resolve_links(lanes, graph, islands, first_rows);
+                    if has_pending_copy(lanes) {
                         needs_copies.store(true, Relaxed);
                     }
                 }
             });
         }
         if needs_copies.into_inner() {
-            self.make_copies(graph);
+            self.add_copies(&mut plan, graph);
         }
-        self.find_carriers(graph);
-        #[cfg(test)]
-        self.assert_stages_share_no_row();
+        self.add_carriers(&mut plan, graph);
+        self.stages = DisjointStages::new(plan, self.bodies.len(), &mut self.last_stages)
+            .expect("the links of one colour share no dynamic body");
     }
 
-    /// Gives each link a lane, by a counting sort.
-    fn sort(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
-        let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
+    /// Gives a row to the ground, and to each body of the islands.
+    fn assign_rows(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
         self.bodies.clear();
         self.bodies.push(Slot::default());
         self.first_rows.clear();
-        let mut counts = [[0; KERNELS]; Colour::COUNT];
-        for island in islands() {
+        for &island in islands {
             self.first_rows.push(self.bodies.len() as u32);
-            self.bodies.extend_from_slice(&island.bodies);
-            for link in &island.links {
-                counts[link.colour.index()][link.kernel as usize] += 1;
-            }
+            self.bodies.extend_from_slice(&graph.islands[island].bodies);
         }
+        self.first_rows.push(self.bodies.len() as u32);
         self.owned = 1..self.bodies.len();
-        let mut cursors = self.cut_stages(&counts);
-        for (index, island) in islands().enumerate() {
-            for (local_index, link) in island.links.iter().enumerate() {
-                let cursor = &mut cursors[link.colour.index()][link.kernel as usize];
-                let (lanes, lane) =
-                    (&mut self.lanes[link.kernel as usize][*cursor / LANES], *cursor % LANES);
-                *cursor += if link.colour == Colour::OVERFLOW { LANES } else { 1 };
-                (lanes.slots[lane], lanes.islands[lane], lanes.count) =
-                    (local_index as u32, index as u32, lane + 1);
-            }
-        }
     }
 
-    fn make_copies(&mut self, graph: &Graph) {
-        for (kernel, table) in Kernel::ALL.into_iter().zip(&mut self.lanes) {
-            for lanes in table.iter_mut().filter(|lanes| lanes.rows.as_flattened().contains(&COPY))
-            {
-                for (side, lane) in (0..2).flat_map(|side| (0..LANES).map(move |lane| (side, lane)))
-                {
-                    if lanes.rows[side][lane] == COPY {
+    /// Gives a new row to each side of a lane that has a [`PENDING_COPY`].
+    fn add_copies(&mut self, plan: &mut StagePlan, graph: &Graph) {
+        for (kernel, table) in Kernel::ALL.into_iter().zip(&mut plan.lanes) {
+            for lanes in table.iter_mut().filter(|lanes| has_pending_copy(lanes)) {
+                let ends = (0..2).flat_map(|side| (0..LANES).map(move |lane| (side, lane)));
+                for (side, lane) in ends {
+                    if lanes.rows[side][lane] == PENDING_COPY {
                         let constraint = match kernel {
                             Kernel::Joint => Constraint::Joint(lanes.slot(lane)),
                             _ => Constraint::Contact(lanes.slot(lane)),
@@ -218,11 +182,13 @@ impl Layout {
         }
     }
 
-    fn find_carriers(&mut self, graph: &Graph) {
+    /// Finds the row of each gear's carrier. A dynamic carrier is in the island of its gear, and
+    /// any other gets a private copy.
+    fn add_carriers(&mut self, plan: &mut StagePlan, graph: &Graph) {
         let serial =
-            self.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);
+            plan.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);
         for bundle in serial.flat_map(|stage| stage.bundles.clone()) {
-            let lanes = &mut self.lanes[Kernel::Joint as usize][bundle];
+            let lanes = &mut plan.lanes[Kernel::Joint as usize][bundle];
             let Some(carrier) = graph.carrier_of(lanes.slot(0)) else { continue };
             let row = match graph.node(carrier) {
                 Node { kind: BodyKind::Dynamic, local_index, .. } => {
@@ -233,44 +199,89 @@ impl Layout {
                     self.bodies.len() as u32 - 1
                 }
             };
-            assert!((row as usize) < self.bodies.len(), "a carrier is in the island of its gears");
             lanes.carrier = NonZeroU32::new(row);
         }
     }
+}
 
-    /// Makes the stages, and returns the first lane of each.
-    fn cut_stages(
-        &mut self,
-        counts: &[[usize; KERNELS]; Colour::COUNT],
-    ) -> [[usize; KERNELS]; Colour::COUNT] {
-        self.stages.clear();
-        let mut cursors = [[0; KERNELS]; Colour::COUNT];
-        let mut ends = [0; KERNELS];
-        for (colour, counts) in
-            counts.iter().enumerate().filter(|(_, counts)| **counts != [0; KERNELS])
-        {
-            let serial = colour == Colour::OVERFLOW.index();
-            for (k, kernel) in Kernel::ALL.into_iter().enumerate().filter(|&(k, _)| counts[k] > 0) {
-                let start = ends[k];
-                ends[k] += if serial { counts[k] } else { counts[k].div_ceil(LANES) };
-                cursors[colour][k] = start * LANES;
-                self.stages.push(Stage { kernel, bundles: start..ends[k], serial });
-            }
+/// Gives each link a lane, by a counting sort on colour and kernel. A link of the overflow colour
+/// gets a bundle to itself.
+fn sort_links(plan: &mut StagePlan, graph: &Graph, islands: &[Slot<Island>]) {
+    let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
+    let mut counts = [[0; KERNEL_COUNT]; Colour::COUNT];
+    for island in islands() {
+        for link in &island.links {
+            counts[link.colour.index()][link.kernel as usize] += 1;
         }
-        for (lanes, end) in self.lanes.iter_mut().zip(ends) {
-            lanes.resize(end, Lanes::default());
-        }
-        cursors
     }
-
-    #[cfg(test)]
-    fn assert_stages_share_no_row(&self) {
-        for stage in self.stages.iter().filter(|stage| !stage.serial) {
-            let lanes = &self.lanes(stage.kernel)[stage.bundles.clone()];
-            let mut seen = vec![false; self.bodies.len()];
-            for &row in lanes.iter().flat_map(|lanes| lanes.rows.as_flattened()) {
-                assert!(row == 0 || !std::mem::replace(&mut seen[row as usize], true));
-            }
+    let mut cursors = make_stages(plan, &counts);
+    for (index, island) in islands().enumerate() {
+        for (local_index, link) in island.links.iter().enumerate() {
+            let cursor = &mut cursors[link.colour.index()][link.kernel as usize];
+            let (lanes, lane) =
+                (&mut plan.lanes[link.kernel as usize][*cursor / LANES], *cursor % LANES);
+            *cursor += if link.colour == Colour::OVERFLOW { LANES } else { 1 };
+            (lanes.slots[lane], lanes.islands[lane], lanes.count) =
+                (local_index as u32, index as u32, lane + 1);
         }
     }
 }
+
+/// Makes the stages and bundles for these counts of links. Returns the first lane of each stage,
+/// counted over all the bundles of its kernel.
+fn make_stages(plan: &mut StagePlan, counts: &PerStage) -> PerStage {
+    plan.stages.clear();
+    let mut first_lanes = [[0; KERNEL_COUNT]; Colour::COUNT];
+    let mut ends = [0; KERNEL_COUNT];
+    let colours = counts.iter().enumerate().filter(|(_, counts)| **counts != [0; KERNEL_COUNT]);
+    for (colour, counts) in colours {
+        let serial = colour == Colour::OVERFLOW.index();
+        for (k, kernel) in Kernel::ALL.into_iter().enumerate().filter(|&(k, _)| counts[k] > 0) {
+            let start = ends[k];
+            ends[k] += if serial { counts[k] } else { counts[k].div_ceil(LANES) };
+            first_lanes[colour][k] = start * LANES;
+            plan.stages.push(Stage { kernel, bundles: start..ends[k], serial });
+        }
+    }
+    for (lanes, end) in plan.lanes.iter_mut().zip(ends) {
+        lanes.resize(end, Lanes::default());
+    }
+    first_lanes
+}
+
+/// Replaces the link indices that sorting left in a bundle with slots, and finds its bodies' rows.
+#[inline]
+fn resolve_links(lanes: &mut Lanes, graph: &Graph, islands: &[Slot<Island>], first_rows: &[u32]) {
+    (lanes.rows, lanes.carrier) = ([[GROUND_ROW; LANES]; 2], None);
+    for lane in 0..lanes.count {
+        let island = lanes.islands[lane] as usize;
+        let link = &graph.islands[islands[island]].links[lanes.slots[lane] as usize];
+        let is_joint;
+        (lanes.slots[lane], is_joint) = match link.constraint {
+            Constraint::Contact(pair) => (pair.index() as u32, false),
+            Constraint::Joint(joint) => (joint.index() as u32, true),
+        };
+        let nodes = [graph.node(link.bodies[0]), graph.node(link.bodies[1])];
+        for side in 0..2 {
+            let (node, other) = (nodes[side], nodes[1 - side]);
+            let dominates =
+                node.dominance > other.dominance && other.kind == BodyKind::Dynamic && !is_joint;
+            lanes.rows[side][lane] = match node.kind {
+                BodyKind::Dynamic if !dominates => first_rows[island] + node.local_index,
+                // A joint needs the pose of a static body, which the ground's row does not have.
+                BodyKind::Static if !is_joint => GROUND_ROW,
+                _ => PENDING_COPY,
+            };
+        }
+    }
+    let first = lanes.slots[0];
+    lanes.slots[lanes.count..].fill(first);
+}
+
+#[inline]
+fn has_pending_copy(lanes: &Lanes) -> bool {
+    lanes.rows.as_flattened().contains(&PENDING_COPY)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,53 +1,146 @@
-//! The only way in which a batch writes to the world's tables.
+//! Lock-free access to the world's bodies, manifolds and joints, for batches that store results.
 //!
-//! A body or link is in one island, and the result of only one batch stands for that island. So
-//! threads can write without locks.
+//! A [`Writer`] or [`BodyWriter`] is the proof that its holder alone has some entries of a table.
+//! Only a [`SharedTable`] makes one, and it first marks each of those entries as claimed, so
+//! nothing here trusts the graph's islands or the solver's choice among results.
 
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use super::{BLOCK, Lanes, Layout};
-use crate::body::Body;
-use crate::joint::Joint;
+use super::lanes::{BUNDLES_PER_BLOCK, Conflict, KERNEL_COUNT, Lanes};
 use crate::kernel::Kernel;
 use crate::parallel::Team;
-use crate::pool::{Adjacency, Slot};
-use crate::simd::{AHEAD, prefetch};
+use crate::pool::Slot;
+use crate::simd::{AHEAD, LANES, prefetch};
 
-/// The bodies that a thread claims at a time.
-const BODIES: usize = 256;
+/// How many bodies a thread claims at a time.
+const BODIES_PER_BLOCK: usize = 256;
 
-/// A table that is borrowed exclusively, for threads that keep to entries of their own.
-pub(crate) struct SharedTable<'a, T> {
+/// The start of a table that is borrowed exclusively for `'a`.
+struct Entries<'a, T> {
     start: *mut T,
-    len: usize,
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: an entry is reached only through a `Writer`, by one thread at a time.
-unsafe impl<T: Send> Sync for SharedTable<'_, T> {}
+// SAFETY: the pointer only ever yields `&mut T` to claimed entries, each on one thread at a time,
+// which is what sending a `&mut T` does.
+unsafe impl<T: Send> Send for Entries<'_, T> {}
+// SAFETY: the pointer never yields a `&T` that two threads share, so `T: Send` suffices here too.
+unsafe impl<T: Send> Sync for Entries<'_, T> {}
+
+/// Working memory for a [`SharedTable`]: a stamp for each entry, so that nothing has to be cleared
+/// in most steps.
+#[derive(Default)]
+pub(crate) struct ClaimStamps {
+    /// For each entry, the epoch in which it was last claimed, or zero.
+    stamps: Vec<u8>,
+    /// Counts the tables that have used the stamps since they were cleared.
+    epoch: u8,
+}
+
+/// A table that hands out each of its entries at most once, to writers on any threads.
+pub(crate) struct SharedTable<'a, T> {
+    entries: Entries<'a, T>,
+    /// One stamp for each entry. A claim sets it to `epoch`, and nothing else changes it.
+    stamps: &'a mut [u8],
+    epoch: u8,
+}
 
 impl<'a, T> SharedTable<'a, T> {
-    pub fn new(entries: &'a mut [T]) -> Self {
-        Self { start: entries.as_mut_ptr(), len: entries.len(), borrow: PhantomData }
+    /// Borrows a table, with no entry claimed.
+    pub fn new(table: &'a mut [T], ClaimStamps { stamps, epoch }: &'a mut ClaimStamps) -> Self {
+        if *epoch == u8::MAX {
+            stamps.clear();
+            *epoch = 0;
+        }
+        *epoch += 1;
+        stamps.resize(table.len(), 0);
+        let entries = Entries { start: table.as_mut_ptr(), borrow: PhantomData };
+        Self { entries, stamps, epoch: *epoch }
     }
 
-    #[inline(always)]
-    fn entry(&self, index: usize) -> *mut T {
-        assert!(index < self.len);
-        self.start.wrapping_add(index)
+    /// Claims the record of every used lane whose island is `accepted`, in the bundles of each
+    /// kernel that has some.
+    pub(super) fn claim_links(
+        &mut self,
+        lanes: [Option<&'a [Lanes]>; KERNEL_COUNT],
+        accepted: &'a [bool],
+    ) -> Result<Writer<'a, T>, Conflict> {
+        for bundles in lanes.into_iter().flatten() {
+            claim_records(self.stamps, self.epoch, bundles, accepted)?;
+        }
+        Ok(Writer { entries: Entries { ..self.entries }, lanes, accepted })
+    }
+
+    /// Claims the body in every row of the islands that are `accepted`. Island `i` has the rows
+    /// from `first_rows[i]` up to `first_rows[i + 1]`.
+    pub(super) fn claim_bodies(
+        &mut self,
+        bodies: &'a [Slot<T>],
+        first_rows: &'a [u32],
+        accepted: &'a [bool],
+    ) -> Result<BodyWriter<'a, T>, Conflict> {
+        let (stamps, epoch) = (&mut *self.stamps, self.epoch);
+        for (_, rows) in accepted_rows(first_rows, accepted) {
+            bodies[rows].iter().try_for_each(|body| claim(stamps, epoch, body.index()))?;
+        }
+        Ok(BodyWriter { entries: Entries { ..self.entries }, bodies, first_rows, accepted })
     }
 }
 
-/// One batch's access to the entries of a table that belong to its islands.
+/// Stamps an entry as claimed, if it exists and is still free.
+#[inline(always)]
+fn claim(stamps: &mut [u8], epoch: u8, index: usize) -> Result<(), Conflict> {
+    let stamp = stamps.get_mut(index).ok_or(Conflict::OutOfRange(index))?;
+    if std::mem::replace(stamp, epoch) == epoch { Err(Conflict::Shared(index)) } else { Ok(()) }
+}
+
+/// Claims every [`accepted_record`] of these bundles.
+fn claim_records(
+    stamps: &mut [u8],
+    epoch: u8,
+    bundles: &[Lanes],
+    accepted: &[bool],
+) -> Result<(), Conflict> {
+    for lanes in bundles {
+        for lane in 0..lanes.count.min(LANES) {
+            if let Some(index) = accepted_record(lanes, lane, accepted) {
+                claim(stamps, epoch, index)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The index of a lane's record, if the lane is used and its island is accepted.
+#[inline(always)]
+fn accepted_record(lanes: &Lanes, lane: usize, accepted: &[bool]) -> Option<usize> {
+    let is_accepted = lane < lanes.count && accepted[lanes.islands[lane] as usize];
+    is_accepted.then(|| lanes.slots[lane] as usize)
+}
+
+/// The index and the rows of each accepted island.
+#[inline]
+fn accepted_rows(
+    first_rows: &[u32],
+    accepted: &[bool],
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let islands = (0..accepted.len()).filter(|&island| accepted[island]);
+    islands.map(|island| (island, first_rows[island] as usize..first_rows[island + 1] as usize))
+}
+
+/// Exclusive access to the manifolds or joints of one batch's accepted islands.
+///
+/// Every index that [`accepted_record`] gives for `lanes` and `accepted` is in the table, and was
+/// claimed for that one lane. Both are borrowed, so they cannot have changed since.
 pub(crate) struct Writer<'a, T> {
-    pub table: &'a SharedTable<'a, T>,
-    pub layout: &'a Layout,
-    /// For each island of the layout, whether this batch's result is the one that stands.
-    pub stands: &'a [bool],
+    entries: Entries<'a, T>,
+    /// The bundles of each kernel whose records are in this table.
+    lanes: [Option<&'a [Lanes]>; KERNEL_COUNT],
+    /// For each island of the batch, whether its result is to be stored.
+    accepted: &'a [bool],
 }
 
 impl<T: Send> Writer<'_, T> {
@@ -59,7 +152,8 @@ impl<T: Send> Writer<'_, T> {
         (kernel, bundles): (Kernel, &[B]),
         write: impl Fn(&B, Records<T>) + Sync,
     ) {
-        let blocks = bundles.chunks(BLOCK).zip(self.layout.lanes(kernel).chunks(BLOCK));
+        let lanes = self.lanes[kernel as usize].expect("the kernel's records are in this table");
+        let blocks = bundles.chunks(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK));
         team.for_each(blocks, |(bundles, lanes)| {
             for (bundle, lanes) in bundles.iter().zip(lanes) {
                 write(bundle, Records { writer: self, lanes });
@@ -68,52 +162,67 @@ impl<T: Send> Writer<'_, T> {
     }
 }
 
-impl Writer<'_, Body> {
-    /// Calls `write` on each body, with the index of its island, its row, its slot and, if it is
-    /// dynamic, its joints. Those must be written already.
-    #[inline]
-    pub fn write_bodies(
-        &mut self,
-        team: Team,
-        joints: &SharedTable<Joint>,
-        joints_by_body: &Adjacency<Body, Joint>,
-        write: impl Fn(usize, usize, Slot<Body>, &mut Body, &[&Joint]) + Sync,
-    ) {
-        for island in (0..self.stands.len()).filter(|&island| self.stands[island]) {
-            let rows = self.layout.rows_of(island);
-            let blocks = self.layout.bodies[rows.clone()].chunks(BODIES).enumerate();
-            team.for_each(blocks, |(block, slots)| {
-                let mut own = SmallVec::<[_; 8]>::new();
-                for (row, &slot) in (rows.start + block * BODIES..).zip(slots) {
-                    let next = self.layout.bodies.get(row + AHEAD);
-                    next.inspect(|next| prefetch(self.table.entry(next.index())));
-                    // SAFETY: the body is listed once, in one island, which no other batch writes.
-                    let body = unsafe { &mut *self.table.entry(slot.index()) };
-                    own.clear();
-                    for joint in joints_by_body.of(slot).iter().filter(|_| body.is_dynamic()) {
-                        // SAFETY: a dynamic body's joints are in its island, whose links nothing writes now.
-                        own.push(unsafe { &*joints.entry(joint.index()) });
-                    }
-                    write(island, row, slot, body, &own);
-                }
-            });
-        }
-    }
-}
-
-/// The manifolds or joints of one bundle.
+/// Exclusive access to the manifolds or joints of one bundle.
 pub(crate) struct Records<'a, T> {
     writer: &'a Writer<'a, T>,
     lanes: &'a Lanes,
 }
 
 impl<T> Records<'_, T> {
-    /// The record of a lane, if the lane is used and its result stands.
+    /// The record of a lane, if the lane is used and the result of its island is accepted.
     #[inline(always)]
     pub fn get(&mut self, lane: usize) -> Option<&mut T> {
-        let Writer { table, stands, .. } = self.writer;
-        let stands = lane < self.lanes.count && stands[self.lanes.islands[lane] as usize];
-        // SAFETY: a layout gives each link one lane, and no other batch writes the link's island.
-        stands.then(|| unsafe { &mut *table.entry(self.lanes.slot::<T>(lane).index()) })
+        let index = accepted_record(self.lanes, lane, self.writer.accepted)?;
+        // SAFETY: the entry is in the table, and was claimed for this lane alone. `write_links`
+        // holds the writer exclusively, and makes one `Records` for each bundle, which cannot
+        // outlive its call of `write`. The result borrows that `Records` exclusively.
+        Some(unsafe { &mut *self.writer.entries.start.add(index) })
+    }
+}
+
+/// Exclusive access to the bodies of one batch's accepted islands.
+///
+/// The body in every row that [`accepted_rows`] gives for `first_rows` and `accepted` is in the
+/// table, and was claimed for that one row. All three lists are borrowed, so they cannot have
+/// changed since.
+pub(crate) struct BodyWriter<'a, T> {
+    entries: Entries<'a, T>,
+    /// The body in each row.
+    bodies: &'a [Slot<T>],
+    /// The first row of each island, and then the end of the last island.
+    first_rows: &'a [u32],
+    /// For each island of the batch, whether its result is to be stored.
+    accepted: &'a [bool],
+}
+
+/// Where a body is, in its batch and in the world.
+pub(crate) struct BodyPlace<T> {
+    /// The index of the body's island among the islands of the batch.
+    pub island: usize,
+    /// The body's row in the batch's body table.
+    pub row: usize,
+    pub slot: Slot<T>,
+}
+
+impl<T: Send> BodyWriter<'_, T> {
+    /// Calls `write` on each body.
+    #[inline]
+    pub fn write_bodies(&mut self, team: Team, write: impl Fn(BodyPlace<T>, &mut T) + Sync) {
+        let (entries, bodies) = (&self.entries, self.bodies);
+        for (island, rows) in accepted_rows(self.first_rows, self.accepted) {
+            let blocks = bodies[rows.clone()].chunks(BODIES_PER_BLOCK).enumerate();
+            team.for_each(blocks, |(block, slots)| {
+                for (row, &slot) in (rows.start + block * BODIES_PER_BLOCK..).zip(slots) {
+                    if let Some(next) = bodies.get(row + AHEAD) {
+                        prefetch(entries.start.wrapping_add(next.index()));
+                    }
+                    // SAFETY: the entry is in the table, and was claimed for this row alone. This
+                    // call holds the writer exclusively and visits each row once, and the reference
+                    // cannot outlive its call of `write`.
+                    let body = unsafe { &mut *entries.start.add(slot.index()) };
+                    write(BodyPlace { island, row, slot }, body);
+                }
+            });
+        }
     }
 }

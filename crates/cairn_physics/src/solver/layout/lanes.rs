@@ -1,0 +1,90 @@
+//! Bundles and stages as plain data, which the unsafe modules verify before they rely on it.
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+
+use crate::kernel::Kernel;
+use crate::math::Twist;
+use crate::pool::Slot;
+use crate::simd::{LANES, Simd, WideTwist, each_lane};
+
+/// How many bundles a thread claims at a time.
+pub(super) const BUNDLES_PER_BLOCK: usize = 16;
+
+pub(super) const KERNEL_COUNT: usize = Kernel::ALL.len();
+
+/// The row of the body table that stands for the ground. It is read, but never written.
+pub(super) const GROUND_ROW: u32 = 0;
+
+/// The constraints of one bundle, one to a SIMD lane. An unused lane repeats the first constraint,
+/// with the ground on both sides.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Lanes {
+    /// The slot of each lane's pair or joint. During sorting, the index of its link in its island.
+    pub(super) slots: [u32; LANES],
+    /// For each of the two sides, the row of each lane's body in the batch's body table.
+    pub(super) rows: [[u32; LANES]; 2],
+    /// The row of a gear's carrier. A gear with a carrier is alone in its bundle, in a serial
+    /// stage.
+    pub(super) carrier: Option<NonZeroU32>,
+    /// The index of each lane's island among the islands of the batch.
+    pub islands: [u32; LANES],
+    /// How many lanes are used.
+    pub count: usize,
+}
+
+impl Lanes {
+    /// The slot of a lane's pair or joint.
+    #[inline(always)]
+    pub fn slot<T>(&self, lane: usize) -> Slot<T> {
+        Slot::new(self.slots[lane] as usize)
+    }
+
+    /// The row of a lane's first body (side 0) or second body (side 1).
+    #[inline(always)]
+    pub fn row(&self, side: usize, lane: usize) -> usize {
+        self.rows[side][lane] as usize
+    }
+
+    /// The row of the carrier, if the bundle is a gear that has one.
+    #[inline(always)]
+    pub fn carrier(&self) -> Option<usize> {
+        self.carrier.map(|row| row.get() as usize)
+    }
+
+    /// Reads a table of twists at the rows of both bodies of every lane.
+    #[inline(always)]
+    pub fn gather<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 2] {
+        [
+            WideTwist::gather(simd, each_lane!(lane => table[self.row(0, lane)])),
+            WideTwist::gather(simd, each_lane!(lane => table[self.row(1, lane)])),
+        ]
+    }
+}
+
+/// The bundles of one kernel and one colour.
+#[derive(Clone, Debug)]
+pub(crate) struct Stage {
+    pub kernel: Kernel,
+    /// A range of the kernel's bundles.
+    pub(super) bundles: Range<usize>,
+    /// Whether the bundles may share bodies, and so must be solved by one thread.
+    pub(super) serial: bool,
+}
+
+/// The bundles of a batch, and the order in which an iteration visits them.
+#[derive(Debug, Default)]
+pub(super) struct StagePlan {
+    /// The bundles of each kernel.
+    pub lanes: [Vec<Lanes>; KERNEL_COUNT],
+    pub stages: Vec<Stage>,
+}
+
+/// Why threads cannot be given access to a table. Each variant holds the index at fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Conflict {
+    /// The table has no such entry.
+    OutOfRange(usize),
+    /// Two threads could reach the entry at once.
+    Shared(usize),
+}

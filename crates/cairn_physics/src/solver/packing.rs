@@ -1,0 +1,88 @@
+//! Packs the awake islands into batches, in a way that does not depend on the threads.
+
+use std::ops::{Deref, DerefMut};
+
+use super::batch::Batch;
+use super::{pgs, reference};
+use crate::graph::{Graph, Island};
+use crate::tuning::BATCH_SIZE;
+use crate::{Settings, SimdLevel};
+
+/// Which kernels a batch runs, and on what instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kernels {
+    /// The engine's own kernels.
+    Default(SimdLevel),
+    /// The kernels of the papers' methods.
+    Paper(SimdLevel),
+}
+
+impl Kernels {
+    /// The kernels that these settings ask for.
+    pub fn of(settings: &Settings) -> Self {
+        match settings.paper {
+            None => Self::Default(settings.max_simd_level),
+            Some(_) => Self::Paper(settings.max_simd_level),
+        }
+    }
+
+    /// An empty batch that runs these kernels.
+    pub fn new_batch(self) -> Batch {
+        Batch::new(match self {
+            Self::Default(level) => pgs::bundles(level),
+            Self::Paper(level) => reference::bundles(level),
+        })
+    }
+}
+
+/// The batches of the base step. It dereferences to those in use.
+#[derive(Default)]
+pub(super) struct Batches {
+    /// The first `used` batches are this step's. The rest only keep their memory.
+    all: Vec<Batch>,
+    used: usize,
+}
+
+impl Batches {
+    /// Shares the awake islands out among batches of about [`BATCH_SIZE`] bodies and links. Any new
+    /// batch runs `kernels`.
+    pub fn pack(&mut self, graph: &Graph, kernels: Kernels) {
+        self.used = 0;
+        // Large islands come first, so that it is always the same batches whose memory grows large.
+        let is_large = |(_, island): &(_, &Island)| island.size() >= BATCH_SIZE;
+        let small = graph.awake_islands().filter(|island| !is_large(island));
+        for (slot, island) in graph.awake_islands().filter(is_large).chain(small) {
+            if self.last().is_none_or(|batch| batch.size >= BATCH_SIZE) {
+                self.push_empty(kernels);
+            }
+            let batch = &mut self.all[self.used - 1];
+            batch.islands.push(slot);
+            batch.size += island.size();
+        }
+    }
+
+    /// Puts one more batch to use, with no islands.
+    fn push_empty(&mut self, kernels: Kernels) {
+        if self.used == self.all.len() {
+            self.all.push(kernels.new_batch());
+        }
+        let batch = &mut self.all[self.used];
+        batch.islands.clear();
+        batch.size = 0;
+        self.used += 1;
+    }
+}
+
+impl Deref for Batches {
+    type Target = [Batch];
+
+    fn deref(&self) -> &[Batch] {
+        &self.all[..self.used]
+    }
+}
+
+impl DerefMut for Batches {
+    fn deref_mut(&mut self) -> &mut [Batch] {
+        &mut self.all[..self.used]
+    }
+}
