@@ -8,7 +8,7 @@ pub(crate) const CONTACT_MARGIN: f32 = 0.02;
 
 /// A manifold is reused until its pair has moved this many sizes. Its lever arms are frozen
 /// meanwhile, which hides the start of a topple, so this stays small.
-pub(crate) const MANIFOLD_REUSE: f32 = 0.01;
+pub(crate) const MAX_MANIFOLD_DRIFT: f32 = 0.01;
 
 /// The lead in separation, in sizes, that another direction needs over a flat face to become the
 /// contact normal.
@@ -22,23 +22,23 @@ pub(crate) const TOUCH_GAP: f32 = 1e-3;
 pub(crate) const RELEASE_GAP: f32 = 5e-3;
 
 /// The margin of a moving proxy's fat AABB, in sizes.
-pub(crate) const BOX_SLACK: f32 = 0.05;
+pub(crate) const AABB_MARGIN: f32 = 0.05;
 
 /// A fat AABB also covers this many further steps at its proxy's velocity, up to one size.
-pub(crate) const BOX_LOOKAHEAD: f32 = 3.0;
+pub(crate) const AABB_LOOKAHEAD_STEPS: f32 = 3.0;
 
 /// The Baumgarte factor of a contact of one or two points, which is rigid: the share of its overlap
 /// that is removed in a substep. At 0.2 the push feeds the slow modes of a deep pile, which then
 /// never rests.
-pub(crate) const POINT_RECOVERY: f32 = 0.06;
+pub(crate) const POINT_BAUMGARTE: f32 = 0.06;
 
 /// The Baumgarte factor of a joint limit: the share of its violation that is removed in a substep.
-pub(crate) const LIMIT_RECOVERY: f32 = 0.4;
+pub(crate) const LIMIT_BAUMGARTE: f32 = 0.4;
 
 /// The base step closes a joint at up to this many times the push-out speed of a contact. Without a
 /// cap, the light links of an overloaded chain would be flung about. Newton's method really moves
 /// the load at that speed for every joint of a chain, so it divides the push-out speed by this.
-pub(crate) const JOINT_CLOSING: f32 = 10.0;
+pub(crate) const JOINT_CLOSING_SPEED_FACTOR: f32 = 10.0;
 
 /// The frequency of the springs of PGS stays under this share of the substep rate, or they would
 /// ring.
@@ -52,20 +52,20 @@ pub(crate) const FACE_PASSES: usize = 2;
 pub(crate) const IMPACT_PASSES: usize = 12;
 
 /// The most rounds that pass an impact on from body to body within one substep.
-pub(crate) const IMPACT_ROUNDS: usize = 16;
+pub(crate) const MAX_IMPACT_ROUNDS: usize = 16;
 
 /// The most iterations among the impacts of one round.
-pub(crate) const IMPACT_ITERATIONS: usize = 8;
+pub(crate) const MAX_IMPACT_ITERATIONS: usize = 8;
 
 /// The iterations of a round of impacts stop within this share of a contact's approach speed.
 pub(crate) const IMPACT_TOLERANCE: f32 = 1e-3;
 
 /// The restitution threshold: slower approaches than this many sizes a second, plus gravity's gain
 /// in a step, do not bounce.
-pub(crate) const BOUNCE_SPEED: f32 = 0.02;
+pub(crate) const RESTITUTION_THRESHOLD: f32 = 0.02;
 
 /// Friction is static below a slip of this many sizes a second, counting at most a metre of size.
-pub(crate) const STICK_SPEED: f32 = 0.05;
+pub(crate) const MAX_STATIC_SLIP_SPEED: f32 = 0.05;
 
 /// No principal moment of inertia is less than this share of the sum of all three, or `f32` could
 /// not hold the tensor.
@@ -73,16 +73,16 @@ pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 
 /// A slow body whose speed has risen by this share of its sleep threshold is starting to move, not
 /// settling.
-pub(crate) const SETTING_OFF: f32 = 0.25;
+pub(crate) const MAX_SETTLING_SPEED_GAIN: f32 = 0.25;
 
 /// By default, an island sleeps only if its bodies creep by under this many sizes a second, as a
 /// root mean square.
-pub(crate) const REST_SPEED: f32 = 0.004;
+pub(crate) const MAX_REST_SPEED: f32 = 0.004;
 
 /// A ball or capsule that spins in place on a point sleeps as usual up to this many times the spin
 /// threshold, and beyond that after a wait that grows with the square of its spin. Nothing brakes
 /// such a spin, and one ball would keep a whole pile awake.
-pub(crate) const BALL_SPIN: f32 = 8.0;
+pub(crate) const BALL_SPIN_SLEEP_FACTOR: f32 = 8.0;
 
 /// An island that lost a constraint is searched for a split at most once in this many steps.
 pub(crate) const SPLIT_INTERVAL: u32 = 12;
@@ -97,47 +97,47 @@ pub(crate) const ITEMS_PER_THREAD: usize = 400;
 
 /// The largest shift of a contact's spring by its remembered load, in sizes. It must stay under
 /// [`CONTACT_MARGIN`], or a spring could push a contact out of reach.
-pub(crate) const MAX_SHIFT: f32 = 0.015;
+pub(crate) const MAX_SPRING_SHIFT: f32 = 0.015;
 
 /// A remembered load is at most this many times the current load, so it follows a load that is
 /// lifted. With a tighter bound each vibration would take some away, which lets a pile sink and
 /// feeds the vibration.
-pub(crate) const MAX_REMEMBERED: f32 = 2.0;
+pub(crate) const MAX_REMEMBERED_LOAD_RATIO: f32 = 2.0;
 
 /// An island asks for refinement if its bodies may be this many sizes from where rigid constraints
 /// would have them. The global solver takes a smaller gap to be closed, since springs leave such
 /// gaps under a load.
-pub(crate) const TOLERANCE: f32 = 0.001;
+pub(crate) const POSITION_TOLERANCE: f32 = 0.001;
 
 /// An overlap or joint gap is large beyond this many sizes. A joint's ends are then too far apart
 /// for its rows to be linear.
 pub(crate) const LARGE_ERROR: f32 = 0.012;
 
 /// From an overlap or joint gap of this many sizes, a body may pass through what should stop it.
-pub(crate) const GIVING_WAY: f32 = 0.2;
+pub(crate) const CRITICAL_ERROR: f32 = 0.2;
 
 /// The most refinement that a still island saves up, in base steps. A new island starts with this.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
 /// The base step takes a joint's limit to be reached within this many sizes. Otherwise rounding
 /// would decide which ropes are taut.
-pub(crate) const CLOSED_GAP: f32 = 2e-5;
+pub(crate) const LIMIT_SLOP: f32 = 2e-5;
 
 /// The global solver corrects an error of up to this many sizes after its solve, by least squares.
 /// Pushed out in the solve itself, the errors of a structure would contradict each other, and jam
 /// it.
-pub(crate) const SHALLOW: f32 = 0.005;
+pub(crate) const MAX_SHALLOW_ERROR: f32 = 0.005;
 
 /// The Baumgarte factor of the global solver: the share of an error that one solve removes.
-pub(crate) const GLOBAL_RECOVERY: f32 = 0.5;
+pub(crate) const GLOBAL_BAUMGARTE: f32 = 0.5;
 
 /// A substep follows a joint's geometric stiffness k explicitly while h²k is under this share of
 /// the mass that k acts on. The rest is taken implicitly, as a damper.
-pub(crate) const EXPLICIT_STIFFNESS: f32 = 0.1;
+pub(crate) const MAX_EXPLICIT_STIFFNESS: f32 = 0.1;
 
 /// The most solves of one substep by Newton's method, while the tension in its joints keeps rising.
-pub(crate) const TENSION_ROUNDS: u32 = 3;
+pub(crate) const MAX_TENSION_ROUNDS: u32 = 3;
 
 /// The most by which gears multiply the inertia that a row is made stiff enough for, which `f64`
 /// must resolve.
-pub(crate) const MAX_GEARING: f32 = 1e8;
+pub(crate) const MAX_GEAR_INERTIA_RATIO: f32 = 1e8;

@@ -88,7 +88,7 @@ impl Inertia {
     /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the mean spin as
     /// the turn. Together they keep the energy, and the angular momentum as a vector in the world. The step is
     /// stretched so that a steady spin turns the body by its exact angle.
-    pub fn tumble(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
+    pub fn rotate_freely(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
         let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
         let (angle, before) = (spin.length() * h, energy(spin));
         if !angle.is_normal() {
@@ -125,7 +125,7 @@ impl Inertia {
         to * if (ratio - 1.0).abs() < 1e-3 {
             after * ratio.sqrt()
         } else {
-            self.tumble(before, h).1
+            self.rotate_freely(before, h).1
         }
     }
 

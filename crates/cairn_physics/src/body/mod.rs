@@ -2,15 +2,15 @@
 
 mod desc;
 mod inertia;
-mod rest;
+mod sleep_timer;
 mod state;
 mod trend;
 
 pub use desc::{BodyDesc, BodyKind, Velocity};
 use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
-pub(crate) use rest::{CREEP, Rest, Roundness};
-pub(crate) use state::State;
+pub(crate) use sleep_timer::{CREEP, Roundness, SleepTimer};
+pub(crate) use state::BodyState;
 pub(crate) use trend::Trend;
 
 use crate::math::{Pose, Twist};
@@ -29,13 +29,13 @@ pub(crate) struct Body {
     /// The centre of mass, in the world. The solver moves this, and `pose` follows.
     pub center: Vec3A,
     /// Its state before the last step, or interval of one.
-    pub previous: State,
+    pub previous: BodyState,
     pub velocity: Twist,
     /// The force and torque for the next step only.
-    pub load: Twist,
+    pub applied_load: Twist,
     /// How its applied load or kinematic velocity is changing. It is boxed, since few bodies have one.
     pub trend: Option<Box<Trend>>,
-    pub rest: Rest,
+    pub sleep_timer: SleepTimer,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
@@ -99,7 +99,7 @@ impl Body {
 
     /// About how far a small turn moves its ends, in metres. Those of a rod lie √3 radii of gyration
     /// from its centre. An isotropic body counts as having none.
-    pub fn sweep_of(&self, turn: Vec3A) -> f32 {
+    pub fn travel_of_ends(&self, turn: Vec3A) -> f32 {
         let turn = self.pose.rotation.conjugate() * turn;
         if self.inertia.isotropic {
             0.0
@@ -116,7 +116,7 @@ impl Body {
     /// What the game gives it in each step: the applied load, or the velocity unless it is dynamic.
     #[inline]
     fn input(&self) -> Twist {
-        if self.is_dynamic() { self.load } else { self.motion() }
+        if self.is_dynamic() { self.applied_load } else { self.motion() }
     }
 
     /// The trend of its [input](Self::input) before this step and after it, if there has ever been any.
@@ -138,6 +138,6 @@ impl Body {
             let trend = self.trend.get_or_insert_default();
             **trend = trend.after(input);
         }
-        self.load = Twist::ZERO;
+        self.applied_load = Twist::ZERO;
     }
 }

@@ -3,25 +3,25 @@
 use glam::{Quat, Vec3A};
 
 use super::Body;
-use crate::math::{Norm, Pose, Twist, turn_by};
+use crate::math::{Norm, Pose, Twist, large_rotation_by};
 
 /// The position, rotation and velocity of a body, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct State {
+pub(crate) struct BodyState {
     /// The centre of mass.
     pub center: Vec3A,
     pub rotation: Quat,
     pub velocity: Twist,
 }
 
-impl State {
+impl BodyState {
     /// Interpolates this share of the way to `end`, which is `dt` seconds later.
-    pub fn towards(&self, end: &Self, share: f32, dt: f32) -> Self {
+    pub fn interpolate(&self, end: &Self, share: f32, dt: f32) -> Self {
         // Two quaternions cannot tell more than half a turn, so a fast, steady spin is integrated.
         let spin = self.velocity.angular * dt;
         let rotation =
             match spin.length_squared() > 1.0 && self.velocity.angular == end.velocity.angular {
-                true => (turn_by(spin * share) * self.rotation).unit(),
+                true => (large_rotation_by(spin * share) * self.rotation).unit(),
                 false => {
                     let nearer = end.rotation * self.rotation.inner(end.rotation).signum();
                     (self.rotation * (1.0 - share) + nearer * share).unit()
@@ -39,11 +39,11 @@ impl State {
 
 impl Body {
     #[inline]
-    pub fn state(&self) -> State {
-        State { center: self.center, rotation: self.pose.rotation, velocity: self.velocity }
+    pub fn state(&self) -> BodyState {
+        BodyState { center: self.center, rotation: self.pose.rotation, velocity: self.velocity }
     }
 
-    pub fn set_state(&mut self, state: State) {
+    pub fn set_state(&mut self, state: BodyState) {
         (self.pose, self.center, self.velocity) = (state.pose(self), state.center, state.velocity);
     }
 }

@@ -135,7 +135,7 @@ impl BroadPhase {
     }
 
     /// How many proxies are marked to be looked up.
-    pub fn backlog(&self) -> usize {
+    pub fn moved_count(&self) -> usize {
         self.moved.len()
     }
 

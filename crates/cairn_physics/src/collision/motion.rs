@@ -25,7 +25,7 @@ pub(crate) struct Motion {
     /// The displacement of `center` over the whole motion, and the rotation vector about it.
     pub shift: Twist,
     /// A rotation by θ about `center` moves the surface by at most θ times this length.
-    pub reach: f32,
+    pub max_extent: f32,
 }
 
 impl Motion {
@@ -48,7 +48,7 @@ impl Motion {
     }
 
     /// The motion from the end of this one to the end of `other`, by the shorter way round.
-    pub fn on_to(&self, other: &Self) -> Self {
+    pub fn to_end_of(&self, other: &Self) -> Self {
         let (start, center) = (self.pose_at(1.0), self.center_at(1.0));
         let turn =
             rotation_vector(other.pose_at(1.0).rotation * start.rotation.conjugate(), Vec3A::ZERO);
@@ -96,14 +96,14 @@ impl SweptPair<'_> {
     }
 
     /// An upper bound on how far the second part's surface moves relative to the first.
-    pub fn travel(&self) -> f32 {
-        self.velocity_at(0.5).linear.length() + self.bend()
+    pub fn max_travel(&self) -> f32 {
+        self.velocity_at(0.5).linear.length() + self.max_deviation()
     }
 
     /// An upper bound on how far the second part's surface departs from a straight path, relative
     /// to the first.
-    pub fn bend(&self) -> f32 {
-        self.velocity_at(0.5).angular.length() * self.motions[1].reach
+    pub fn max_deviation(&self) -> f32 {
+        self.velocity_at(0.5).angular.length() * self.motions[1].max_extent
             + 0.5 * self.max_acceleration()
     }
 
@@ -130,7 +130,7 @@ impl SweptPair<'_> {
 
     /// Visits the pairs of elements that may touch, until `is_done` returns true.
     fn near_elements(&self, mut is_done: impl FnMut([&Element; 2]) -> bool) {
-        let ([first, second], reach) = (self.geometries, self.motions[1].reach);
+        let ([first, second], reach) = (self.geometries, self.motions[1].max_extent);
         let [start, end] = [0.0, 1.0].map(|time| self.placement_at(time));
         let path = end.position - start.position;
         let angular_motion = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
@@ -158,8 +158,8 @@ impl SweptPair<'_> {
     /// Whether the gap between two elements falls to its target. The gap along a normal that is
     /// fixed in the first solid closes no faster than the surface of the second moves along it.
     fn elements_reach(&self, [outer, inner]: [&Element; 2], target: impl Fn(f32) -> f32) -> bool {
-        let (acceleration, reach) = (self.max_acceleration(), self.motions[1].reach);
-        let least_advance = MIN_ADVANCE * self.size / self.travel();
+        let (acceleration, reach) = (self.max_acceleration(), self.motions[1].max_extent);
+        let least_advance = MIN_ADVANCE * self.size / self.max_travel();
         let (mut time, mut hint, mut goal) = (0.0, Vec3A::ZERO, None);
         for _ in 0..MAX_ADVANCEMENT_STEPS {
             let [first, second] = self.motions.map(|motion| motion.pose_at(time));

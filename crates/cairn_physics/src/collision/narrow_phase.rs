@@ -20,7 +20,7 @@ use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::shape::{Convex, Geometry};
 use crate::simd::prefetch;
-use crate::tuning::MANIFOLD_REUSE;
+use crate::tuning::MAX_MANIFOLD_DRIFT;
 
 /// How many slots of pairs a thread takes at a time.
 const BLOCK_SIZE: usize = 256;
@@ -210,8 +210,9 @@ impl Block {
 /// How far a pair may move before its manifold is made again, in metres.
 #[inline]
 fn reuse_distance(pair: &Pair, motion: &PairMotion) -> f32 {
-    let distance =
-        MANIFOLD_REUSE * motion.size * if pair.reports_impacts { IMPACT_REUSE_FACTOR } else { 1.0 };
+    let distance = MAX_MANIFOLD_DRIFT
+        * motion.size
+        * if pair.reports_impacts { IMPACT_REUSE_FACTOR } else { 1.0 };
     // Contacts that were predicted for a fast motion do not hold once it has stopped.
     if motion.max_motion() < distance { distance } else { 0.0 }
 }
@@ -332,7 +333,7 @@ impl NarrowPhaseInput<'_> {
         }
         if pair.has_surface_velocity {
             let surface_velocity = |proxy: &Proxy| {
-                let body = proxy.pose.rotation * proxy.local.rotation.conjugate();
+                let body = proxy.pose.rotation * proxy.local_pose.rotation.conjugate();
                 body * desc(proxy).pose.rotation
                     * Vec3A::from(desc(proxy).material.surface_velocity)
             };

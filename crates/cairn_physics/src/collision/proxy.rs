@@ -4,13 +4,13 @@
 use glam::{Mat3A, Quat, Vec3A};
 
 use super::motion::{Motion, rotation_vector};
-use super::probe::Solid;
+use super::probe::PlacedPart;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose, Twist, max, min, turn_by};
+use crate::math::{Aabb, Pose, Twist, large_rotation_by, max, min};
 use crate::pool::Slot;
 use crate::shape::{Geometry, Mesh};
-use crate::tuning::{BOX_LOOKAHEAD, BOX_SLACK, CONTACT_MARGIN};
+use crate::tuning::{AABB_LOOKAHEAD_STEPS, AABB_MARGIN, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
 /// How far ahead speculative contacts look, which is one step.
@@ -77,7 +77,7 @@ pub(crate) struct Proxy {
     pub layers: Layers,
     pub collider: Slot<Collider>,
     /// The index among the collider's parts.
-    pub child: u32,
+    pub part_index: u32,
     /// The collider's margin: how far outside the geometry its surface counts as lying, in metres.
     pub skin: f32,
     /// Whether, in the last step, the body left the path for which its contacts were predicted.
@@ -85,11 +85,11 @@ pub(crate) struct Proxy {
     /// How far the surface left its predicted path in the last step, in metres.
     pub deviation: f32,
     /// How far `center` moved in the last step.
-    pub travel: Vec3A,
+    pub last_displacement: Vec3A,
     /// How the proxy rotated in the last step.
     pub last_rotation: Quat,
     /// The pose of the geometry in the frame of the body.
-    pub local: Pose,
+    pub local_pose: Pose,
 }
 
 impl Proxy {
@@ -117,7 +117,7 @@ impl Proxy {
 
     /// The geometry with its pose in the world, for queries.
     #[inline]
-    pub fn solid(&self) -> Solid<'_> {
+    pub fn solid(&self) -> PlacedPart<'_> {
         (&self.geometry, &self.pose)
     }
 
@@ -126,14 +126,14 @@ impl Proxy {
         self.size = self.geometry.width();
         self.max_extent = self.geometry.core_radius();
         if self.kind != BodyKind::Static {
-            self.max_extent += self.local.position.distance(body.inertia.local_center);
+            self.max_extent += self.local_pose.position.distance(body.inertia.local_center);
         }
     }
 
     /// Copies the body's pose and velocity.
     #[inline]
     pub fn copy_body_state(&mut self, body: &Body) {
-        self.pose = body.pose * self.local;
+        self.pose = body.pose * self.local_pose;
         self.center = if self.kind == BodyKind::Static { self.pose.position } else { body.center };
         self.velocity = body.motion();
         self.spin_speed = self.velocity.angular.length() * self.max_extent;
@@ -141,7 +141,7 @@ impl Proxy {
 
     /// Copies the body's pose and velocity, and refits the bounds. Returns whether they were
     /// replaced.
-    pub fn follow(&mut self, body: &Body, prediction: Prediction) -> bool {
+    pub fn sync_with_body(&mut self, body: &Body, prediction: Prediction) -> bool {
         self.copy_body_state(body);
         self.fit_bounds(prediction)
     }
@@ -162,10 +162,10 @@ impl Proxy {
         let path = self.velocity.linear * prediction.dt;
         let needed =
             tight.swept(path).grown(self.angular_motion(prediction) + prediction.margin(self.size));
-        let slack = BOX_SLACK * self.size;
+        let slack = AABB_MARGIN * self.size;
         // The lookahead is capped at the size, or a very fast shape's box would pair it with half
         // the world.
-        let ahead = (path * BOX_LOOKAHEAD).clamp_length_max(self.size);
+        let ahead = (path * AABB_LOOKAHEAD_STEPS).clamp_length_max(self.size);
         let too_loose = !needed.grown(4.0 * slack + ahead.length()).contains(&self.bounds);
         (too_loose || !self.bounds.contains(&needed)).then(|| needed.grown(slack).swept(ahead))
     }
@@ -178,10 +178,10 @@ impl Proxy {
 
     /// Copies the pose and velocity of a body that has just taken a step, and records that motion.
     #[inline]
-    pub fn step_to(&mut self, body: &Body) {
+    pub fn record_step(&mut self, body: &Body) {
         let (center, rotation) = (self.center, self.pose.rotation);
         self.copy_body_state(body);
-        (self.travel, self.last_rotation) =
+        (self.last_displacement, self.last_rotation) =
             (self.center - center, self.pose.rotation * rotation.conjugate());
         (self.is_deflected, self.deviation) = (false, 0.0);
     }
@@ -189,17 +189,17 @@ impl Proxy {
     /// Copies the state of a body after a step for which its contacts were predicted, and measures
     /// how far it deviated from the prediction.
     #[inline]
-    pub fn follow_step(&mut self, body: &Body, prediction: Prediction) {
+    pub fn record_predicted_step(&mut self, body: &Body, prediction: Prediction) {
         let (predicted, spin, limit) =
             (self.velocity * prediction.dt, self.spin_speed, MAX_DEVIATION * self.size);
-        self.step_to(body);
+        self.record_step(body);
         // Contacts assume that rotation moves a surface in straight lines, which a fast spin does
         // not.
         let spins_fast = max(spin, self.spin_speed) * prediction.dt > limit;
         // An impact late in the step shows only in the velocity.
         let heading = self.velocity * prediction.dt;
-        let [so_far, to_come] =
-            [self.travel, heading.linear].map(|path| path.distance_squared(predicted.linear));
+        let [so_far, to_come] = [self.last_displacement, heading.linear]
+            .map(|path| path.distance_squared(predicted.linear));
         if self.kind == BodyKind::Dynamic {
             let shift = max(so_far, to_come).sqrt();
             self.deviation = shift + heading.angular.distance(predicted.angular) * self.max_extent;
@@ -226,7 +226,7 @@ impl Proxy {
     #[inline]
     pub fn is_fast(&self, is_interval: bool) -> bool {
         let far = if is_interval { MAX_DEVIATION * self.size } else { self.size };
-        self.kind == BodyKind::Dynamic && self.travel.length_squared() > far * far
+        self.kind == BodyKind::Dynamic && self.last_displacement.length_squared() > far * far
     }
 
     /// Whether this proxy is dynamic, and `other` is kinematic and rotates too fast for their
@@ -243,9 +243,10 @@ impl Proxy {
     /// Copies the state of a body whose last step was made to end elsewhere, and adds the
     /// correction to the recorded motion.
     pub fn amend_last_step(&mut self, body: &Body) {
-        let Self { travel, last_rotation: turn, .. } = *self;
-        self.step_to(body);
-        (self.travel, self.last_rotation) = (travel + self.travel, self.last_rotation * turn);
+        let Self { last_displacement: travel, last_rotation: turn, .. } = *self;
+        self.record_step(body);
+        (self.last_displacement, self.last_rotation) =
+            (travel + self.last_displacement, self.last_rotation * turn);
     }
 
     /// Grows the bounds to hold the proxy at the end of the last step as well as at its start.
@@ -263,20 +264,25 @@ impl Proxy {
 
     /// The last step, of `dt` seconds, as a motion at constant velocity.
     pub fn last_motion(&self, dt: f32) -> Motion {
-        let (center, back) = (self.center - self.travel, self.last_rotation.conjugate());
+        let (center, back) = (self.center - self.last_displacement, self.last_rotation.conjugate());
         let start = Pose::new(
             center + back * (self.pose.position - self.center),
             back * self.pose.rotation,
         );
         let turn = rotation_vector(self.last_rotation, self.velocity.angular * dt);
-        Motion { start, center, shift: Twist::new(self.travel, turn), reach: self.max_extent }
+        Motion {
+            start,
+            center,
+            shift: Twist::new(self.last_displacement, turn),
+            max_extent: self.max_extent,
+        }
     }
 
     /// Clears the velocity and the recorded motion.
     pub fn stop(&mut self) {
         (self.velocity, self.spin_speed, self.is_deflected, self.deviation) =
             (Twist::ZERO, 0.0, false, 0.0);
-        (self.travel, self.last_rotation) = (Vec3A::ZERO, Quat::IDENTITY);
+        (self.last_displacement, self.last_rotation) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 
     /// The pose after `time` seconds at the present velocity.
@@ -290,15 +296,16 @@ impl Proxy {
     /// How far `point` would have moved in the last step, had it been fixed to the proxy from the
     /// start. A rotation of over a radian is left out, since its chord would cut through places
     /// where the point never was.
-    pub fn travel_at(&self, point: Vec3A, dt: f32) -> Vec3A {
-        let arm = point - (self.center - self.travel);
+    pub fn last_displacement_at(&self, point: Vec3A, dt: f32) -> Vec3A {
+        let arm = point - (self.center - self.last_displacement);
         let follows_arc = self.velocity.angular.length() * dt < 1.0;
-        self.travel + if follows_arc { self.rotation_in(dt) * arm - arm } else { Vec3A::ZERO }
+        self.last_displacement
+            + if follows_arc { self.rotation_in(dt) * arm - arm } else { Vec3A::ZERO }
     }
 
     /// The rotation in `time` seconds at the present angular velocity.
     fn rotation_in(&self, time: f32) -> Quat {
-        turn_by(self.velocity.angular * time)
+        large_rotation_by(self.velocity.angular * time)
     }
 
     /// The farthest that rotation moves the surface in a step, in metres.

@@ -245,17 +245,21 @@ pub(super) fn faces_of_mesh(
 ) -> NearbyFaces {
     let (mut faces, viewpoint, spot) =
         (NearbyFaces::default(), frame.transform_point(viewpoint), frame.transform_point(spot));
-    mesh.search(&SweptAabb::still(Aabb::from_point(spot).grown(near)), &mut 0.0, |facet, _| {
-        let own = (facet.corners()[0], facet.normal_towards(viewpoint));
-        for (origin, normal) in std::iter::once(own).chain(facet.boundary_edges()) {
-            if normal.dot(spot - origin).abs() < near {
-                let offset = normal.dot(origin - frame.position);
-                faces.add(
-                    Plane { normal: frame.inverse_rotate(normal), offset },
-                    normal.dot(viewpoint - origin) > 0.0,
-                );
+    mesh.search(
+        &SweptAabb::stationary(Aabb::from_point(spot).grown(near)),
+        &mut 0.0,
+        |facet, _| {
+            let own = (facet.corners()[0], facet.normal_towards(viewpoint));
+            for (origin, normal) in std::iter::once(own).chain(facet.boundary_edges()) {
+                if normal.dot(spot - origin).abs() < near {
+                    let offset = normal.dot(origin - frame.position);
+                    faces.add(
+                        Plane { normal: frame.inverse_rotate(normal), offset },
+                        normal.dot(viewpoint - origin) > 0.0,
+                    );
+                }
             }
-        }
-    });
+        },
+    );
     faces
 }

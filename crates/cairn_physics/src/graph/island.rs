@@ -7,7 +7,7 @@ use crate::Method;
 use crate::body::Body;
 use crate::kernel::Kernel;
 use crate::pool::Slot;
-use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
+use crate::tuning::{CRITICAL_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 
 /// Dynamic bodies that links connect, or one kinematic body. An island that has lost a link may
 /// hold several connected components until it is split.
@@ -66,8 +66,8 @@ impl Default for History {
 
 impl History {
     /// Whether the island has been at rest for some steps, and is still where its loads were found.
-    pub fn is_standing(&self) -> bool {
-        self.credit >= 1.0 && self.drift < TOLERANCE
+    pub fn is_settled(&self) -> bool {
+        self.credit >= 1.0 && self.drift < POSITION_TOLERANCE
     }
 }
 
@@ -94,7 +94,7 @@ impl Island {
     pub fn new_error(&self, error: f32) -> f32 {
         match self.history.error {
             _ if self.history.has_infeasible_joints => 0.0,
-            old if self.has_joints() && old > GIVING_WAY => (error - old).max(0.0),
+            old if self.has_joints() && old > CRITICAL_ERROR => (error - old).max(0.0),
             _ => error,
         }
     }

@@ -122,7 +122,7 @@ impl Graph {
     }
 
     /// Copies a body's dominance and priority into its node.
-    pub fn set_ranks(&mut self, body: Slot<Body>, desc: &BodyDesc) {
+    pub fn set_dominance_and_priority(&mut self, body: Slot<Body>, desc: &BodyDesc) {
         let node = &mut self.nodes[body.index()];
         (node.dominance, node.priority) = (desc.dominance, desc.priority);
     }

@@ -40,7 +40,7 @@ fn find_root(parents: &mut [u32], mut local_index: u32) -> u32 {
 
 impl Graph {
     /// Counts a step, and splits the awake islands that lost a link long enough ago.
-    pub fn split_due(&mut self) {
+    pub fn split_due_islands(&mut self) {
         let mut scratch = std::mem::take(&mut self.scratch);
         for slot in self.awake.iter() {
             if let Some(steps) = &mut self.islands[slot].needs_split {

@@ -100,7 +100,7 @@ impl Graph {
         for (slot, body) in bodies.iter() {
             *grow_to(&mut graph.nodes, slot.index()) =
                 Node { kind: body.desc.kind, ..Node::default() };
-            graph.set_ranks(slot, &body.desc);
+            graph.set_dominance_and_priority(slot, &body.desc);
         }
         for (slot, record) in records {
             let IslandV1 {

@@ -38,32 +38,33 @@ pub(crate) enum RowMode {
     Drive(Drive),
 }
 
-/// A drive over one substep, by implicit Euler: `u + (softness/m + compliance)·γ = speed − rate·error`
+/// A drive over one substep, by implicit Euler: `u + (softness/m + compliance)·γ = speed − bias_rate·error`
 /// with the impulse `|γ|` capped, where u is the row's speed and m its effective mass.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DriveStep {
     pub speed: f32,
-    pub rate: f32,
-    pub give: f32,
+    pub bias_rate: f32,
+    pub softness: f32,
     pub compliance: f32,
-    pub cap: f32,
+    pub max_impulse: f32,
 }
 
 impl Drive {
     /// The drive over a substep of `h` seconds.
     pub(crate) fn over(&self, h: f32) -> DriveStep {
-        let cap = self.max_force.min(MAX_LOAD) * h;
+        let max_impulse = self.max_force.min(MAX_LOAD) * h;
         let gain = self.damping + h * self.stiffness;
         if gain < 1e-20 {
             return DriveStep::default();
         }
         if gain > MAX_LOAD {
-            return DriveStep { speed: self.speed, cap, ..DriveStep::default() };
+            return DriveStep { speed: self.speed, max_impulse, ..DriveStep::default() };
         }
-        let (speed, rate) = (self.damping / gain * self.speed, self.stiffness / gain);
-        let softness = 1.0 / (h * gain);
-        let (give, compliance) = if self.per_unit_mass { (softness, 0.0) } else { (0.0, softness) };
-        DriveStep { speed, rate, give, compliance, cap }
+        let (speed, bias_rate) = (self.damping / gain * self.speed, self.stiffness / gain);
+        let inverse_gain = 1.0 / (h * gain);
+        let (softness, compliance) =
+            if self.per_unit_mass { (inverse_gain, 0.0) } else { (0.0, inverse_gain) };
+        DriveStep { speed, bias_rate, softness, compliance, max_impulse }
     }
 }
 

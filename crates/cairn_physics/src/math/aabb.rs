@@ -47,7 +47,7 @@ impl Aabb {
 
     /// The bounds of this box after a rigid transform.
     #[inline]
-    pub fn placed(&self, placement: &Placement) -> Self {
+    pub fn transformed(&self, placement: &Placement) -> Self {
         Self::from_center(
             placement.transform_point(self.center()),
             placement.rotation.abs() * self.extents() * 0.5,

@@ -16,7 +16,7 @@ pub use portable::Norm;
 pub use pose::Pose;
 pub(crate) use tree_query::{Aabb4, PointQuery, SupportQuery, SweptAabb, TreeQuery};
 pub(crate) use twist::{
-    MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, rotation_by, tangent_ratio, turn_by,
+    MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by, tangent_ratio,
 };
 
 /// The outer product `a bᵀ`.

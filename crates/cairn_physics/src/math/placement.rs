@@ -18,7 +18,7 @@ impl Placement {
     pub const IDENTITY: Self = Self { rotation: Mat3A::IDENTITY, position: Vec3A::ZERO };
 
     #[inline]
-    pub fn of(pose: &Pose) -> Self {
+    pub fn from_pose(pose: &Pose) -> Self {
         Self { rotation: Mat3A::from_quat(pose.rotation), position: pose.position }
     }
 

@@ -70,7 +70,7 @@ impl SweptAabb {
 
     /// A query for the boxes that overlap `bounds`. Each of them costs zero.
     #[inline]
-    pub fn still(bounds: Aabb) -> Self {
+    pub fn stationary(bounds: Aabb) -> Self {
         Self::new(bounds, Vec3A::ZERO)
     }
 }

@@ -109,7 +109,7 @@ pub(crate) fn tangent_ratio(square: f32) -> f32 {
 
 /// The rotation by a rotation vector that may be several radians long. It is composed of four
 /// quarters, each within the range of [`TANGENT_SERIES`].
-pub(crate) fn turn_by(angle: Vec3A) -> Quat {
+pub(crate) fn large_rotation_by(angle: Vec3A) -> Quat {
     let quarter = rotation_by(angle * 0.25).unit();
     (quarter * quarter) * (quarter * quarter)
 }

@@ -50,7 +50,7 @@ impl Team<'_> {
 
     /// Calls `work` on every task. Each small task goes to one thread, in whose cache it stays. The
     /// large tasks follow one by one, and each gets the whole team.
-    pub fn divide<T: Send>(
+    pub fn for_each_task<T: Send>(
         self,
         tasks: &mut [T],
         is_large: impl Fn(&T) -> bool + Sync,

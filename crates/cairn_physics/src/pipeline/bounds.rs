@@ -6,7 +6,7 @@ use crate::body::Body;
 use crate::collision::{BroadPhase, Prediction, Proxy};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
-use crate::simd::{AHEAD, prefetch};
+use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::ITEMS_PER_THREAD;
 
 /// The proxies that a thread claims at a time.
@@ -49,10 +49,10 @@ impl Bounds {
         let team = team.sized_for(awake.len() / ITEMS_PER_THREAD);
         team.for_each(blocks, |(block, (proxies, found))| {
             for (i, slot) in awake.iter_chunk(block * BLOCK, BLOCK) {
-                proxies.get(i + AHEAD).inspect(|next| prefetch(&bodies[next.body]));
-                proxies.get(i + 2 * AHEAD).inspect(|&next| prefetch(next));
+                proxies.get(i + PREFETCH_DISTANCE).inspect(|next| prefetch(&bodies[next.body]));
+                proxies.get(i + 2 * PREFETCH_DISTANCE).inspect(|&next| prefetch(next));
                 let proxy = &mut proxies[i];
-                proxy.follow_step(&bodies[proxy.body], prediction);
+                proxy.record_predicted_step(&bodies[proxy.body], prediction);
                 found.unfitted.extend(proxy.new_bounds(prediction).map(|_| slot));
                 let is_fast = proxy.is_deflected
                     || proxy.is_fast(is_interval)

@@ -63,7 +63,7 @@ pub(crate) fn commit(
         manifolds: &mut scene.pairs.manifolds,
         joints: &mut scene.joints,
         runaways: &mut runaways,
-        is_part: halvings > 0,
+        is_interval: halvings > 0,
     };
     solver.commit(team, &mut scene.graph, output);
     gap_rates.note_end(&scene.pairs.manifolds, scene.prediction.dt);

@@ -116,7 +116,7 @@ fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
     let motions = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt));
     let meet = |motions, min_travel: f32| {
         let swept = SweptPair { geometries, motions, size };
-        swept.travel() > min_travel && swept.reaches(|_| -HYSTERESIS * size)
+        swept.max_travel() > min_travel && swept.reaches(|_| -HYSTERESIS * size)
     };
     let bend = |side: usize| Some((side, first_leg(scene, proxies[side], &motions[side])?));
     let Some((side, (time, leg))) = bend(1).or_else(|| bend(0)) else {
@@ -124,7 +124,7 @@ fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
     };
     let mut legs =
         [motions.map(|it| it.between(0.0, time)), motions.map(|it| it.between(time, 1.0))];
-    (legs[0][side], legs[1][side]) = (leg, leg.on_to(&motions[side]));
+    (legs[0][side], legs[1][side]) = (leg, leg.to_end_of(&motions[side]));
     meet(legs[0], 0.0) || meet(legs[1], gap)
 }
 
@@ -180,6 +180,6 @@ fn offset_to_touch(
     let [other, own] = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt));
     let poses = [other.pose_at(time), Motion { shift, ..own }.pose_at(1.0)];
     let solids = [0, 1].map(|side| (&proxies[side].geometry, &poses[side]));
-    let nearest = probe::overlap(solids, own.reach + shift.linear.length());
+    let nearest = probe::overlap(solids, own.max_extent + shift.linear.length());
     nearest.map_or(Vec3A::ZERO, |hit| Vec3A::from(hit.normal) * -hit.gap.max(0.0))
 }

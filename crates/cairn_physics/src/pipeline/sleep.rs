@@ -6,7 +6,7 @@ use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
 use crate::pool::Slot;
 use crate::scene::Scene;
-use crate::tuning::REST_SPEED;
+use crate::tuning::MAX_REST_SPEED;
 
 /// One body may creep this many times as fast as its island may, as a root mean square.
 const MAX_OUTLIER: f32 = 3.0;
@@ -44,14 +44,14 @@ impl Sleep {
     /// Puts to sleep each island whose bodies have all been slow for `time_to_sleep` seconds, unless
     /// it is still creeping.
     pub fn sleep_still_islands(&mut self, scene: &mut Scene, time_to_sleep: f32) {
-        let is_slow = |&body: &Slot<Body>| scene.bodies[body].rest.time > time_to_sleep;
+        let is_slow = |&body: &Slot<Body>| scene.bodies[body].sleep_timer.time > time_to_sleep;
         let awake = scene.graph.awake_islands().filter(|_| time_to_sleep.is_finite());
         let slow = awake.filter(|(_, island)| island.bodies.iter().all(is_slow));
         self.islands.extend(slow.map(|(slot, _)| slot));
         for island in self.islands.drain(..) {
             if is_creeping(scene, &scene.graph.islands[island]) {
                 for &body in &scene.graph.islands[island].bodies {
-                    scene.bodies[body].rest.time = 0.0;
+                    scene.bodies[body].sleep_timer.time = 0.0;
                 }
             } else {
                 scene.put_to_sleep(island);
@@ -71,7 +71,7 @@ fn is_creeping(scene: &Scene, island: &Island) -> bool {
     let is_anchored = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
     let keeps_speed =
         !is_anchored || island.links.iter().any(is_drive) || is_coasting(scene, island);
-    let allowed = if keeps_speed { CREEP } else { REST_SPEED };
+    let allowed = if keeps_speed { CREEP } else { MAX_REST_SPEED };
     let (has_links, count) = (!island.links.is_empty(), island.bodies.len());
     let speed = |body| scene.bodies[body].creep(has_links, count).speed() / allowed;
     let squares: f32 = island.bodies.iter().map(|&body| speed(body).powi(2)).sum();

@@ -54,7 +54,7 @@ impl Scene {
         self.graph.remove_body(slot);
         self.graph.add_body(slot, desc.kind);
         let body = &mut self.bodies[slot];
-        (body.desc, body.load, body.trend) = (desc, Twist::ZERO, None);
+        (body.desc, body.applied_load, body.trend) = (desc, Twist::ZERO, None);
         colliders.iter().for_each(|&collider| self.add_proxies(collider));
         joints.iter().for_each(|&joint| self.link_joint(joint));
     }
@@ -80,7 +80,7 @@ impl Scene {
         }
         self.dirty.masses.remove(slot);
         self.derive_body_properties(slot);
-        self.graph.set_ranks(slot, &self.bodies[slot].desc);
+        self.graph.set_dominance_and_priority(slot, &self.bodies[slot].desc);
         let body = &mut self.bodies[slot];
         body.center = body.pose.transform_point(body.inertia.local_center);
         // Manifolds hold lever arms from the centre of mass.

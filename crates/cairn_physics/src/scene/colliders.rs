@@ -31,7 +31,7 @@ impl Scene {
             // The pairs stay, and with them the forces that hold up whatever rests here.
             for (&proxy, part) in self.attachments.proxies.of(slot).iter().zip(desc.shape.parts()) {
                 let proxy = &mut self.proxies[proxy];
-                (proxy.local, proxy.skin) = (desc.pose * part.pose, desc.margin);
+                (proxy.local_pose, proxy.skin) = (desc.pose * part.pose, desc.margin);
             }
             self.colliders[slot].desc = desc;
             self.mark_collider_changed(slot);
@@ -77,11 +77,11 @@ impl Scene {
         Proxy {
             geometry: part.geometry.clone(),
             unbounded: part.geometry.is_unbounded(),
-            child: child as u32,
+            part_index: child as u32,
             skin: desc.margin,
             role: desc.role,
             has_seams: true,
-            local: desc.pose * part.pose,
+            local_pose: desc.pose * part.pose,
             layers: desc.layers,
             kind: self.bodies[*body].desc.kind,
             collider,

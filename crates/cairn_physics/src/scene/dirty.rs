@@ -31,7 +31,7 @@ impl Scene {
         for body in bodies.drain(..) {
             self.update_mass(body);
             for proxy in self.attachments.proxies_of(body) {
-                if self.proxies[proxy].follow(&self.bodies[body], self.prediction) {
+                if self.proxies[proxy].sync_with_body(&self.bodies[body], self.prediction) {
                     refitted.push(proxy);
                 }
             }
@@ -39,7 +39,7 @@ impl Scene {
         self.dirty.bodies.clear();
         for slot in self.dirty.proxies.iter() {
             let proxy = &mut self.proxies[slot];
-            proxy.follow(&self.bodies[proxy.body], self.prediction);
+            proxy.sync_with_body(&self.bodies[proxy.body], self.prediction);
             refitted.push(slot);
         }
         self.dirty.proxies.clear();

@@ -17,7 +17,7 @@ const QUERY_COST: usize = 4;
 impl Scene {
     /// Runs the broad phase for the proxies that have new bounds, and adds the pairs that it finds.
     pub fn add_new_pairs(&mut self, team: Team) {
-        let team = team.sized_for(self.broad_phase.backlog() / (ITEMS_PER_THREAD / QUERY_COST));
+        let team = team.sized_for(self.broad_phase.moved_count() / (ITEMS_PER_THREAD / QUERY_COST));
         let is_excluded = |bodies| self.joints.excludes(bodies);
         self.broad_phase.search(team, &self.proxies, &self.pairs, is_excluded);
         for proxies in self.broad_phase.found() {

@@ -5,7 +5,7 @@ use glam::{Vec3, Vec3A};
 use super::Scene;
 use crate::body::{Body, BodyKind};
 use crate::collider::{Collider, ColliderDesc};
-use crate::collision::probe::{self, Solid};
+use crate::collision::probe::{self, PlacedPart};
 use crate::collision::{Proxy, TreeFilter};
 use crate::math::{Aabb, Placement, Pose, SweptAabb};
 use crate::pool::{Slot, SlotSet};
@@ -80,8 +80,8 @@ impl Scene {
 
     /// The moving proxies that may collide with `ground` within a box in its frame, in slot order.
     fn moving_proxies_in(&self, region: Aabb, ground: &Proxy) -> Vec<Slot<Proxy>> {
-        let bounds = region.placed(&Placement::of(&ground.pose)).grown(ground.skin);
-        let (query, mut found) = (SweptAabb::still(bounds), Vec::new());
+        let bounds = region.transformed(&Placement::from_pose(&ground.pose)).grown(ground.skin);
+        let (query, mut found) = (SweptAabb::stationary(bounds), Vec::new());
         self.broad_phase.query(TreeFilter::Moving, &query, &mut 0.0, |proxy, _| found.push(proxy));
         found.retain(|&proxy| self.proxies[proxy].may_collide(ground));
         found.sort_unstable_by_key(|proxy| proxy.index());
@@ -123,7 +123,7 @@ fn height_axis(mesh: &Mesh) -> Vec3A {
 }
 
 /// How far a proxy must go `up` to be clear of the ground, by a shape cast from above.
-fn depth_in(ground: Solid, proxy: &Proxy, up: Vec3A) -> f32 {
+fn depth_in(ground: PlacedPart, proxy: &Proxy, up: Vec3A) -> f32 {
     let [field, own] = [ground.0.bounds(ground.1), proxy.geometry.bounds(&proxy.pose)];
     let height = (field.center() - own.center()).dot(up)
         + 0.5 * (field.extents() + own.extents()).dot(up.abs())

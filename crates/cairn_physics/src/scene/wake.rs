@@ -1,7 +1,7 @@
 //! Wakes islands and puts them to sleep. An island does either as a whole, with its proxies and pairs.
 
 use super::Scene;
-use crate::body::{Body, Rest};
+use crate::body::{Body, SleepTimer};
 use crate::collision::Pair;
 use crate::graph::Island;
 use crate::math::Twist;
@@ -10,7 +10,7 @@ use crate::pool::Slot;
 impl Scene {
     /// Wakes a body's island, and restarts the body's sleep timer.
     pub fn wake(&mut self, body: Slot<Body>) {
-        self.bodies[body].rest = Rest::default();
+        self.bodies[body].sleep_timer = SleepTimer::default();
         self.wake_island_of(body);
     }
 
@@ -41,7 +41,7 @@ impl Scene {
         };
         self.graph.awake.insert(island);
         for &body in &self.graph.islands[island].bodies {
-            self.bodies[body].rest = Rest::default();
+            self.bodies[body].sleep_timer = SleepTimer::default();
             for proxy in self.attachments.proxies_of(body) {
                 self.awake_proxies.insert(proxy);
                 self.pairs.wake_all_of(proxy);
@@ -54,7 +54,7 @@ impl Scene {
         self.graph.awake.remove(island);
         for &slot in &self.graph.islands[island].bodies {
             let body = &mut self.bodies[slot];
-            (body.velocity, body.load, body.trend) = (Twist::ZERO, Twist::ZERO, None);
+            (body.velocity, body.applied_load, body.trend) = (Twist::ZERO, Twist::ZERO, None);
             for proxy in self.attachments.proxies_of(slot) {
                 self.awake_proxies.remove(proxy);
                 self.proxies[proxy].stop();

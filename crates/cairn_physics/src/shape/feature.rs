@@ -45,7 +45,7 @@ impl Convex {
     /// depths.
     #[inline]
     pub fn has_uneven_side(&self) -> bool {
-        matches!(self, Self::Hull(hull) if hull.is_uneven)
+        matches!(self, Self::Hull(hull) if hull.has_uneven_side)
     }
 
     /// Fills an empty `feature` with what would touch a plane that comes from the unit `direction`,

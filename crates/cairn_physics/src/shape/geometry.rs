@@ -55,7 +55,7 @@ impl Geometry {
             &Self::Convex(Convex::Sphere { radius }) => {
                 Aabb::from_point(pose.position).grown(radius)
             }
-            _ => self.bounds_at(&Placement::of(pose)),
+            _ => self.bounds_at(&Placement::from_pose(pose)),
         }
     }
 
@@ -64,7 +64,7 @@ impl Geometry {
     pub fn bounds_at(&self, placement: &Placement) -> Aabb {
         match self {
             Self::Convex(convex) => convex.bounds(placement),
-            Self::Mesh(mesh) => mesh.bounds.placed(placement),
+            Self::Mesh(mesh) => mesh.bounds.transformed(placement),
         }
     }
 
@@ -109,7 +109,8 @@ struct ProximityQuery<'a> {
 
 impl TreeQuery for ProximityQuery<'_> {
     fn cost(&self, bounds: &Aabb) -> f32 {
-        let swept = SweptAabb::new(bounds.placed(&self.placement).grown(self.margin), self.path);
+        let swept =
+            SweptAabb::new(bounds.transformed(&self.placement).grown(self.margin), self.path);
         let mut is_near = swept.cost(&self.geometry.local_bounds()) <= 1.0;
         if let (true, Geometry::Mesh(mesh)) = (is_near, self.geometry) {
             is_near = false;

@@ -25,7 +25,7 @@ pub(crate) struct Hull {
     /// of the whole side, and the side's vertices inside that outline.
     pub(super) sides: Vec<Option<[Range<usize>; 2]>>,
     /// Whether any face is one facet of a nearly flat side.
-    pub(super) is_uneven: bool,
+    pub(super) has_uneven_side: bool,
     pub(super) edges: Vec<Edge>,
     /// The distance from the centroid to the nearest face.
     pub(super) inner_radius: f32,

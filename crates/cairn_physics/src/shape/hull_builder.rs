@@ -189,7 +189,7 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     }
     Hull {
         edges: edges.into_iter().map(|(_, edge)| edge).collect(),
-        is_uneven: sides.iter().any(Option::is_some),
+        has_uneven_side: sides.iter().any(Option::is_some),
         sides,
         packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),

@@ -18,7 +18,7 @@ pub enum SimdLevel {
 }
 
 /// A closure that is generic over the SIMD level, for [`SimdLevel::dispatch`] to call.
-pub(crate) trait SimdUser {
+pub(crate) trait WithSimd {
     type Output;
 
     /// Runs with `simd`, the token that proves that the processor has `level`.
@@ -30,7 +30,7 @@ impl SimdLevel {
     /// assumes.
     pub fn available(self) -> Self {
         struct ChosenLevel;
-        impl SimdUser for ChosenLevel {
+        impl WithSimd for ChosenLevel {
             type Output = SimdLevel;
 
             fn with<S: Simd>(self, _: S, level: SimdLevel) -> SimdLevel {
@@ -55,7 +55,7 @@ impl SimdLevel {
     #[inline(always)]
     pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         struct Inlined<F>(F);
-        impl<T, F: FnOnce() -> T> SimdUser for Inlined<F> {
+        impl<T, F: FnOnce() -> T> WithSimd for Inlined<F> {
             type Output = T;
 
             #[inline(always)]
@@ -67,7 +67,7 @@ impl SimdLevel {
     }
 
     /// Calls `user` with the token of the [`available`](Self::available) level.
-    pub(crate) fn dispatch<U: SimdUser>(self, user: U) -> U::Output {
+    pub(crate) fn dispatch<U: WithSimd>(self, user: U) -> U::Output {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = Level::new().as_avx2().filter(|_| self >= Self::Bits256) {
             return user.with(avx2, Self::Bits256);

@@ -12,8 +12,8 @@ mod vector;
 
 pub(crate) use fearless_simd::prelude::*;
 pub use level::SimdLevel;
-pub(crate) use level::SimdUser;
-pub(crate) use prefetch::{AHEAD, prefetch};
+pub(crate) use level::WithSimd;
+pub(crate) use prefetch::{PREFETCH_DISTANCE, prefetch};
 pub(crate) use rotation::{WideQuat, atan2};
 pub(crate) use transpose::{from_lanes, quad, to_lanes};
 pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
@@ -36,7 +36,7 @@ pub(crate) trait WideExt<S: Simd> {
     /// `1/x`, or zero where x is at most 1e-30, as in unused lanes and along locked axes.
     fn recip_or_zero(self) -> Wide<S>;
     /// `x` in every lane. `self` only supplies the SIMD token.
-    fn filled(self, x: f32) -> Wide<S>;
+    fn splat_like(self, x: f32) -> Wide<S>;
 }
 
 impl<S: Simd> WideExt<S> for Wide<S> {
@@ -54,11 +54,11 @@ impl<S: Simd> WideExt<S> for Wide<S> {
 
     #[inline(always)]
     fn recip_or_zero(self) -> Self {
-        self.simd_gt(1e-30).select(self.filled(1.0) / self, self.filled(0.0))
+        self.simd_gt(1e-30).select(self.splat_like(1.0) / self, self.splat_like(0.0))
     }
 
     #[inline(always)]
-    fn filled(self, x: f32) -> Self {
+    fn splat_like(self, x: f32) -> Self {
         Self::splat(self.simd, x)
     }
 }

@@ -4,7 +4,7 @@
 const CACHE_LINE: usize = 64;
 
 /// How many items ahead a loop over bodies prefetches.
-pub(crate) const AHEAD: usize = 4;
+pub(crate) const PREFETCH_DISTANCE: usize = 4;
 
 /// Starts to bring `item` into the cache. This changes no result, and does nothing off x86-64.
 /// The pointer is never dereferenced, so it need not be valid.

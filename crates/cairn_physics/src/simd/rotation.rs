@@ -38,11 +38,11 @@ impl<S: Simd> WideQuat<S> {
     /// This rotation followed by the rotation vector `turn`, normalised. The series is that of
     /// [`rotation_by`](crate::math::rotation_by).
     #[inline(always)]
-    pub fn turned_by(self, turn: WideVec<S>) -> Self {
+    pub fn rotated_by(self, turn: WideVec<S>) -> Self {
         let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_ANGLE_SQUARED);
         let [a, b, c] = TANGENT_SERIES;
         let tangent_ratio = x2 * (x2 * (x2 * c + b) + a) + 1.0;
-        let Self { v, w } = Self { v: turn * (tangent_ratio * 0.5), w: x2.filled(1.0) } * self;
+        let Self { v, w } = Self { v: turn * (tangent_ratio * 0.5), w: x2.splat_like(1.0) } * self;
         let length = (v.dot(v) + w * w).sqrt();
         Self { v: WideVec::new(v.x / length, v.y / length, v.z / length), w: w / length }
     }
@@ -84,13 +84,13 @@ pub(crate) fn atan2<S: Simd>(y: Wide<S>, x: Wide<S>) -> Wide<S> {
     let (low, high) = (x.abs().at_most(y.abs()), x.abs().at_least(y.abs()));
     let past = low.simd_gt(high * TAN_PI_8);
     let t = past.select(low - high, low) * past.select(low + high, high).recip_or_zero();
-    let mut series = t.filled(0.0);
+    let mut series = t.splat_like(0.0);
     for odd in [15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
-        series = t.filled(1.0 / odd) - t * t * series;
+        series = t.splat_like(1.0 / odd) - t * t * series;
     }
-    let angle = t * series + past.select(t.filled(FRAC_PI_4), t.filled(0.0));
-    let angle = y.abs().simd_gt(x.abs()).select(t.filled(FRAC_PI_2) - angle, angle);
-    x.simd_lt(0.0).select(t.filled(PI) - angle, angle).copysign(y)
+    let angle = t * series + past.select(t.splat_like(FRAC_PI_4), t.splat_like(0.0));
+    let angle = y.abs().simd_gt(x.abs()).select(t.splat_like(FRAC_PI_2) - angle, angle);
+    x.simd_lt(0.0).select(t.splat_like(PI) - angle, angle).copysign(y)
 }
 
 #[cfg(test)]
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn atan2_agrees_with_the_standard_library_all_round() {
         struct WorstError;
-        impl SimdUser for WorstError {
+        impl WithSimd for WorstError {
             type Output = f64;
 
             fn with<S: Simd>(self, simd: S, _: SimdLevel) -> f64 {

@@ -72,7 +72,7 @@ impl<S: Simd> WideVec<S> {
 
     /// The x, y or z component, for an `axis` of 0, 1 or 2.
     #[inline(always)]
-    pub fn axis(&mut self, axis: usize) -> &mut Wide<S> {
+    pub fn axis_mut(&mut self, axis: usize) -> &mut Wide<S> {
         match axis {
             0 => &mut self.x,
             1 => &mut self.y,
@@ -82,7 +82,7 @@ impl<S: Simd> WideVec<S> {
 
     /// This vector with each component clamped between `-cap` and `cap`.
     #[inline(always)]
-    pub fn capped(self, cap: f32) -> Self {
+    pub fn clamp_components(self, cap: f32) -> Self {
         let Self { x, y, z } = self;
         Self::new(
             x.at_least(-cap).at_most(cap),
@@ -98,7 +98,7 @@ impl<S: Simd> WideVec<S> {
 
     /// The unit vector along this one, or zero.
     #[inline(always)]
-    pub fn direction(self) -> Self {
+    pub fn normalize_or_zero(self) -> Self {
         self * self.length().recip_or_zero()
     }
 
@@ -114,7 +114,7 @@ impl<S: Simd> WideVec<S> {
 
     /// The product, component by component.
     #[inline(always)]
-    pub fn scaled_by(self, other: Self) -> Self {
+    pub fn mul_components(self, other: Self) -> Self {
         Self::new(self.x * other.x, self.y * other.y, self.z * other.z)
     }
 
@@ -123,7 +123,7 @@ impl<S: Simd> WideVec<S> {
     #[inline(always)]
     pub fn tangents(self) -> [Self; 2] {
         let Self { x, y, z } = self;
-        let one = z.filled(1.0);
+        let one = z.splat_like(1.0);
         let sign = z.simd_lt(0.0).select(-one, one);
         let a = -one / (sign + z);
         let b = x * y * a;

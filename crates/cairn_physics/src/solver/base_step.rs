@@ -1,33 +1,35 @@
 //! Takes every batch through the base step, and measures each island's need for refinement.
 
+use super::assessment::Assessment;
 use super::batch::Batch;
 use super::model::SolverInput;
-use super::need::Need;
 use super::stepper;
 use crate::parallel::Team;
 
-/// Steps the assembled batches, and gives `needs` an entry for each island of each batch.
+/// Steps the assembled batches, and gives `assessments` an entry for each island of each batch.
 pub(super) fn run(
     team: Team,
     input: &SolverInput,
     batches: &mut [Batch],
-    needs: &mut Vec<Vec<Need>>,
+    assessments: &mut Vec<Vec<Assessment>>,
 ) {
-    needs.resize_with(needs.len().max(batches.len()), Vec::new);
+    assessments.resize_with(assessments.len().max(batches.len()), Vec::new);
     let step = |batch: &mut Batch, team: Team| match input.settings.paper {
-        None => _ = stepper::step(batch, team, input, &mut stepper::Base),
+        None => _ = stepper::step(batch, team, input, &mut stepper::PgsSolver),
         Some(mut paper) => _ = stepper::step(batch, team, input, &mut paper),
     };
     batches.iter_mut().filter(|batch| batch.is_large()).for_each(|batch| step(batch, team));
-    team.for_each(batches.iter_mut().zip(needs), |(batch, needs)| {
+    team.for_each(batches.iter_mut().zip(assessments), |(batch, assessments)| {
         // A small batch is measured while it is still in its thread's cache.
         if !batch.is_large() {
             step(batch, Team::SOLO);
         }
-        needs.clear();
-        needs.extend((0..batch.islands.len()).map(|island| Need::measure(input, batch, island)));
+        assessments.clear();
+        assessments.extend(
+            (0..batch.islands.len()).map(|island| Assessment::measure(input, batch, island)),
+        );
         if !input.joints.breakable.is_empty() {
-            batch.find_overloads(input.joints, |_, island| needs[island].note_overload());
+            batch.find_overloads(input.joints, |_, island| assessments[island].note_overload());
         }
     });
 }

@@ -2,25 +2,25 @@
 //!
 //! A batch reads the world through [`SolverInput`], and writes only to itself.
 
-use super::bodies::{Kick, SolverBodies};
+use super::bodies::{IntegrationPart, SolverBodies};
 use super::constraints::Context;
 use super::direct::DirectSolver;
 use super::layout::Layout;
 use super::model::{SolverInput, Substep, System};
-use super::pgs::{Bundles, Greatest, ImpactPhase, Pass};
+use super::pgs::{AtomicMax, Bundles, ImpactPhase, Pass};
 use crate::Method;
 use crate::graph::Island;
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::tuning::{BATCH_SIZE, IMPACT_ITERATIONS, IMPACT_ROUNDS};
+use crate::tuning::{BATCH_SIZE, MAX_IMPACT_ITERATIONS, MAX_IMPACT_ROUNDS};
 
 /// Some islands, with their solver bodies, their bundles of constraints and their results.
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
     /// For each island, whether this batch's result is accepted, and so will be stored.
-    pub stands: Vec<bool>,
+    pub accepted: Vec<bool>,
     /// The number of bodies and links in the islands.
     pub size: usize,
     pub substep: Substep,
@@ -35,11 +35,11 @@ pub(super) struct Batch {
     /// The method that solved the batch.
     pub method: Method,
     /// For each island, its deepest overlap or widest joint gap, as a share of a size.
-    pub errors: Vec<Greatest>,
+    pub errors: Vec<AtomicMax>,
     /// For each island, its widest joint gap, as a share of a size.
     pub joint_errors: Vec<f32>,
     /// How many PGS iterations were run.
-    pub sweeps: u32,
+    pub iterations: u32,
     /// The residual of each iteration, if residuals are measured.
     pub residuals: Vec<f32>,
 }
@@ -66,14 +66,14 @@ impl Batch {
             layout: Layout::default(),
             bodies: SolverBodies::default(),
             bundles,
-            stands: Vec::new(),
+            accepted: Vec::new(),
             direct: DirectSolver::default(),
             can_bounce: false,
             bounced: Vec::new(),
             method: Method::Sweep,
             errors: Vec::new(),
             joint_errors: Vec::new(),
-            sweeps: 0,
+            iterations: 0,
             residuals: Vec::new(),
         }
     }
@@ -86,8 +86,8 @@ impl Batch {
     /// Lays out the islands, and builds their solver bodies and rows. Every result starts accepted.
     pub fn assemble(&mut self, team: Team, input: &SolverInput, substep: Substep) {
         self.substep = substep;
-        self.stands.clear();
-        self.stands.resize(self.islands.len(), true);
+        self.accepted.clear();
+        self.accepted.resize(self.islands.len(), true);
         self.layout.build(team, input.graph, &self.islands);
         self.bodies.load(team, &self.layout, input, &substep);
         self.adjust_bodies(input);
@@ -110,16 +110,16 @@ impl Batch {
             let mut ends =
                 island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
             if let Some(frame) = ends.find_map(|body| input.bodies[body].steady_velocity()) {
-                self.bodies.set_frame(self.layout.rows_of(index), frame, &substep);
+                self.bodies.set_platform_velocity(self.layout.rows_of(index), frame, &substep);
             }
             if input.settings.paper.is_some() || !island.has_joints() {
                 continue;
             }
             let (rows, last_h) = (self.layout.rows_of(index), island.history.substep);
-            if island.history.is_standing() {
+            if island.history.is_settled() {
                 self.bodies.scale_masses(rows, input);
             } else if island.contact_count() == 0 && last_h > 0.0 && last_h != substep.h {
-                self.bodies.restagger(rows, last_h / substep.h);
+                self.bodies.adjust_for_substep_change(rows, last_h / substep.h);
             }
         }
     }
@@ -137,24 +137,26 @@ impl Batch {
     /// Takes the present impulses as the loads to remember.
     pub fn remember_loads(&mut self, input: &SolverInput) {
         self.substep.restores_loads = false;
-        self.bundles.remember(context!(self, input));
+        self.bundles.remember_loads(context!(self, input));
     }
 
     /// Applies gravity, forces and restitution, and the last substep's impulses.
     pub fn integrate_velocities(&mut self, team: Team, input: &SolverInput) {
         if !self.can_bounce {
-            return self.bodies.integrate_velocities(team, Kick::Whole);
+            return self.bodies.integrate_velocities(team, IntegrationPart::Whole);
         }
-        self.bodies.integrate_velocities(team, Kick::FirstHalf);
-        let rounds = (0..IMPACT_ROUNDS).take_while(|_| self.solve_impacts(team, input)).count();
+        self.bodies.integrate_velocities(team, IntegrationPart::FirstHalf);
+        let rounds = (0..MAX_IMPACT_ROUNDS).take_while(|_| self.solve_impacts(team, input)).count();
         for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| rounds > 0) {
-            *bounced |=
-                self.layout.rows_of(index).any(|row| self.bodies.bounce(row) != Twist::ZERO);
+            *bounced |= self
+                .layout
+                .rows_of(index)
+                .any(|row| self.bodies.bounce_velocity_change(row) != Twist::ZERO);
         }
         if rounds > 0 && input.settings.paper.is_none() && self.direct.has_trees() {
             self.strengthen_bounces(team, input);
         }
-        self.bodies.integrate_velocities(team, Kick::SecondHalf);
+        self.bodies.integrate_velocities(team, IntegrationPart::SecondHalf);
     }
 
     /// Runs one round of impacts. Returns whether there were any.
@@ -164,14 +166,15 @@ impl Batch {
         for phase in
             [ImpactPhase::Reflect, ImpactPhase::Friction].into_iter().filter(|_| has_impacts)
         {
-            (0..IMPACT_ITERATIONS).take_while(|_| has_effect(phase)).for_each(drop);
+            (0..MAX_IMPACT_ITERATIONS).take_while(|_| has_effect(phase)).for_each(drop);
         }
         has_impacts
     }
 
     /// Makes up for what joints will take from the bounces of this substep.
     fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
-        let resisted = self.direct.resistance(&mut *self.bundles, &self.bodies, self.substep.h);
+        let resisted =
+            self.direct.absorbed_bounce_energy(&mut *self.bundles, &self.bodies, self.substep.h);
         for rows in (0..self.islands.len()).map(|index| self.layout.rows_of(index)) {
             let resisted: f32 = resisted[rows.clone()].iter().sum();
             if resisted > 0.0 {
@@ -179,7 +182,7 @@ impl Batch {
             }
         }
         self.iterate(team, input, Pass::ScaleBounces);
-        self.bodies.forget_rescaling();
+        self.bodies.clear_impulse_scales();
     }
 
     /// Drops as much of the warm start of each island with joints as would add energy. Contacts
@@ -188,13 +191,13 @@ impl Batch {
     pub fn trim_warm_start(&mut self, team: Team, input: &SolverInput) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
-            let is_wary = self.substep.is_wary;
+            let is_wary = self.substep.strict_warm_start;
             trimmed |= (is_wary || input.graph.islands[island].has_joints())
                 && self.bodies.trim_warm_start(self.layout.rows_of(index), is_wary);
         }
         if trimmed {
             self.iterate(team, input, Pass::TrimWarmStart);
-            self.bodies.forget_rescaling();
+            self.bodies.clear_impulse_scales();
         }
     }
 
@@ -224,12 +227,12 @@ impl Batch {
     pub fn measure_error(&mut self, team: Team, input: &SolverInput, method: Method) {
         self.method = method;
         self.errors.clear();
-        self.errors.resize_with(self.islands.len(), Greatest::default);
+        self.errors.resize_with(self.islands.len(), AtomicMax::default);
         for kernel in Kernel::ALL {
             self.bundles.measure_error(team, context!(self, input), kernel, &self.errors);
             if kernel == Kernel::Joint {
                 self.joint_errors.clear();
-                self.joint_errors.extend(self.errors.iter().map(Greatest::get));
+                self.joint_errors.extend(self.errors.iter().map(AtomicMax::get));
             }
         }
     }

@@ -19,13 +19,13 @@ pub(super) const ZERO: Vector = [0.0; 6];
 
 /// Converts a twist to `f64`.
 #[inline(always)]
-pub(super) fn widen(Twist { linear: l, angular: a }: Twist) -> Vector {
+pub(super) fn from_twist(Twist { linear: l, angular: a }: Twist) -> Vector {
     [l.x.into(), l.y.into(), l.z.into(), a.x.into(), a.y.into(), a.z.into()]
 }
 
 /// Rounds a vector to a twist in `f32`.
 #[inline(always)]
-pub(super) fn narrow(v: Vector) -> Twist {
+pub(super) fn to_twist(v: Vector) -> Twist {
     let half = |i: usize| glam::DVec3::new(v[i], v[i + 1], v[i + 2]).as_vec3a();
     Twist::new(half(0), half(3))
 }
@@ -48,12 +48,12 @@ pub(super) fn inverse_mass(
 
 #[inline(always)]
 pub(super) fn dot(a: &Vector, b: &Vector) -> f64 {
-    sum(&multiply(a, b))
+    sum(&mul_entries(a, b))
 }
 
 /// The product of two vectors, entry by entry.
 #[inline(always)]
-pub(super) fn multiply(a: &Vector, b: &Vector) -> Vector {
+pub(super) fn mul_entries(a: &Vector, b: &Vector) -> Vector {
     let mut product = *a;
     for i in 0..6 {
         product[i] *= b[i];
@@ -69,7 +69,7 @@ pub(super) fn sum(v: &Vector) -> f64 {
 
 #[inline(always)]
 pub(super) fn scale(v: &Vector, factor: f64) -> Vector {
-    multiply(v, &[factor; 6])
+    mul_entries(v, &[factor; 6])
 }
 
 /// `sum += factor·v`.
@@ -92,7 +92,7 @@ pub(super) fn add_outer(sum: &mut Matrix, a: &Vector, b: &Vector, factor: f64) {
 
 /// `mᵀv`, which for a symmetric matrix is mv.
 #[inline(always)]
-pub(super) fn apply(m: &Matrix, v: &Vector) -> Vector {
+pub(super) fn transpose_mul(m: &Matrix, v: &Vector) -> Vector {
     let mut halves = [ZERO; 2];
     for i in 0..6 {
         add_scaled(&mut halves[i % 2], &m[i], v[i]);
@@ -104,7 +104,7 @@ pub(super) fn apply(m: &Matrix, v: &Vector) -> Vector {
 
 /// `sum −= aᵀb`.
 #[inline(always)]
-pub(super) fn subtract_product(sum: &mut Matrix, a: &Matrix, b: &Matrix) {
+pub(super) fn subtract_transpose_product(sum: &mut Matrix, a: &Matrix, b: &Matrix) {
     let mut result = *sum;
     for k in 0..6 {
         for i in 0..6 {
@@ -119,7 +119,7 @@ pub(super) fn subtract_product(sum: &mut Matrix, a: &Matrix, b: &Matrix) {
 /// Cholesky factorisation in place: replaces `m` with the upper triangle U of `UᵀU = m`, with its
 /// diagonal inverted. Returns whether `m` was positive definite.
 #[inline(always)]
-pub(super) fn factor(m: &mut Matrix) -> bool {
+pub(super) fn cholesky(m: &mut Matrix) -> bool {
     for i in 0..6 {
         if m[i][i].is_nan() || m[i][i] <= 0.0 {
             return false;
@@ -135,7 +135,7 @@ pub(super) fn factor(m: &mut Matrix) -> bool {
 
 /// Solves `UᵀX = B` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
-pub(super) fn divide(u: &Matrix, b: &mut Matrix) {
+pub(super) fn forward_substitute_matrix(u: &Matrix, b: &mut Matrix) {
     for i in 0..6 {
         let mut row = b[i];
         (0..i).for_each(|k| add_scaled(&mut row, &b[k], -u[k][i]));
@@ -145,7 +145,7 @@ pub(super) fn divide(u: &Matrix, b: &mut Matrix) {
 
 /// Solves `Uᵀx = b` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
-pub(super) fn forward(u: &Matrix, b: &mut Vector) {
+pub(super) fn forward_substitute(u: &Matrix, b: &mut Vector) {
     for i in 0..6 {
         b[i] = (0..i).fold(b[i], |rest, k| rest - u[k][i] * b[k]) * u[i][i];
     }
@@ -153,7 +153,7 @@ pub(super) fn forward(u: &Matrix, b: &mut Vector) {
 
 /// Solves `Ux = b` in place, for a Cholesky factor U whose diagonal is inverted.
 #[inline(always)]
-pub(super) fn backward(u: &Matrix, b: &mut Vector) {
+pub(super) fn back_substitute(u: &Matrix, b: &mut Vector) {
     for i in (0..6).rev() {
         b[i] = (i + 1..6).fold(b[i], |rest, k| rest - u[i][k] * b[k]) * u[i][i];
     }

@@ -1,25 +1,30 @@
 //! Notes in each island's [`History`] how it was solved, for the schedule of later steps.
 
+use super::assessment::Assessment;
 use super::batch::Batch;
-use super::need::Need;
 use super::refine::Job;
 use crate::graph::{Graph, History};
 
 /// Updates the history of each island of the batches, and then that of each refined island.
-/// `needs` has an entry for each island of each batch.
-pub(super) fn update(graph: &mut Graph, batches: &[Batch], needs: &[Vec<Need>], jobs: &[Job]) {
-    for (batch, needs) in batches.iter().zip(needs) {
-        for (&island, need) in batch.islands.iter().zip(needs) {
+/// `assessments` has an entry for each island of each batch.
+pub(super) fn update(
+    graph: &mut Graph,
+    batches: &[Batch],
+    assessments: &[Vec<Assessment>],
+    jobs: &[Job],
+) {
+    for (batch, assessments) in batches.iter().zip(assessments) {
+        for (&island, assessment) in batch.islands.iter().zip(assessments) {
             let island = &mut graph.islands[island];
             island.history = History {
                 method: batch.method,
                 substep: batch.substep.h,
-                ..need.after_step(island)
+                ..assessment.after_step(island)
             };
         }
     }
     for job in jobs {
-        let island = &mut graph.islands[job.order.island];
+        let island = &mut graph.islands[job.request.island];
         let History { method, substep, error, .. } = island.history;
         let (method, substep, error) = job.kept().map_or((method, substep, error), |batch| {
             (batch.method, batch.substep.h, batch.errors[0].get())

@@ -16,8 +16,8 @@
 //! | [`packing`], [`base_step`] | Islands into batches, and the base step of each batch |
 //! | [`reference`](mod@reference) | The papers' methods as printed, and the export of a problem |
 //! | [`store`], [`history`], [`report`] | Results to the world, to the islands and to the statistics |
-//! | [`overload`], [`division`] | Which joints break, and which islands need a subdivided step |
-//! | [`refine`], [`schedule`], [`need`], [`resolution`], [`passivity`] | Which islands are solved again, and doing that |
+//! | [`overload`], [`subdivision`] | Which joints break, and which islands need a subdivided step |
+//! | [`refine`], [`schedule`], [`assessment`], [`substep_demand`], [`passivity`] | Which islands are solved again, and doing that |
 //! | [`stepper`], [`batch`] | The substeps, which are the same for every method |
 //! | [`global`], [`direct`], [`pgs`] | The methods |
 //! | [`constraints`] | Contacts and joints as rows |
@@ -25,18 +25,17 @@
 //! | [`layout`] | Stages and lanes, and the solver's only `unsafe` |
 //! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and the count of work |
 
+mod assessment;
 mod base_step;
 mod batch;
 mod bodies;
 mod constraints;
 mod dense;
 mod direct;
-mod division;
 mod global;
 mod history;
 mod layout;
 mod model;
-mod need;
 mod overload;
 mod packing;
 mod passivity;
@@ -44,17 +43,17 @@ mod pgs;
 mod reference;
 mod refine;
 mod report;
-mod resolution;
 mod schedule;
 mod stepper;
 mod store;
+mod subdivision;
+mod substep_demand;
 mod work;
 
+use assessment::Assessment;
 use batch::Batch;
-pub(crate) use division::{may_halve, may_halve_further};
 pub(crate) use model::SolverInput;
 use model::Substep;
-use need::Need;
 pub(crate) use overload::Overload;
 use packing::{Batches, Kernels};
 use reference::Recorder;
@@ -62,6 +61,7 @@ use refine::{Refiner, Task};
 use schedule::Schedule;
 pub(crate) use store::SolverOutput;
 use store::Store;
+pub(crate) use subdivision::{may_halve, may_halve_for_ccd};
 
 use crate::StepStats;
 use crate::graph::{Graph, Island};
@@ -78,7 +78,7 @@ pub(crate) struct Solver {
     /// The substep of the base step.
     substep: Substep,
     /// What the base step showed of each island of each batch.
-    needs: Vec<Vec<Need>>,
+    assessments: Vec<Vec<Assessment>>,
     schedule: Schedule,
     refiner: Refiner,
     store: Store,
@@ -101,28 +101,28 @@ impl Solver {
         }
         self.batches.pack(input.graph, kernels);
         let substep = match &input.settings.paper {
-            None => Substep::of(input, input.work.substeps),
+            None => Substep::for_input(input, input.work.substeps),
             Some(paper) => Substep::for_paper(input.settings, input.dt, paper),
         };
         self.substep = substep;
         let assemble = |batch: &mut Batch, team: Team| batch.assemble(team, input, substep);
-        team.divide(&mut self.batches, Batch::is_large, assemble);
+        team.for_each_task(&mut self.batches, Batch::is_large, assemble);
         report::assembly(input, &substep, stats);
     }
 
     /// Takes the base step, and then refines the islands that the schedule names.
     pub fn solve(&mut self, team: Team, input: &SolverInput, stats: &mut StepStats) {
         let start = input.executor.now();
-        base_step::run(team, input, &mut self.batches, &mut self.needs);
+        base_step::run(team, input, &mut self.batches, &mut self.assessments);
         let base_time = input.executor.since(start);
         stats.times.solve += base_time;
 
-        stats.cut_refinement = self.schedule.plan(input, &self.batches, &self.needs);
+        stats.cut_refinement = self.schedule.plan(input, &self.batches, &self.assessments);
         let task = Task { input, base: self.substep, keeps_problem: self.recorder.is_waiting() };
         self.refiner.run(team, task, &self.schedule);
         for job in self.refiner.jobs() {
-            let [batch, island] = job.order.place;
-            self.batches[batch].stands[island] = !job.report.kept;
+            let [batch, island] = job.request.batch_and_index;
+            self.batches[batch].accepted[island] = !job.report.kept;
         }
         stats.times.refine += input.executor.since(start).saturating_sub(base_time);
 
@@ -144,20 +144,28 @@ impl Solver {
     }
 
     /// Rejects the results of the islands whose step must be subdivided, and returns those islands.
-    pub fn divide(&mut self, input: &SolverInput, stats: &mut StepStats) -> Vec<Slot<Island>> {
+    pub fn reject_for_subdivision(
+        &mut self,
+        input: &SolverInput,
+        stats: &mut StepStats,
+    ) -> Vec<Slot<Island>> {
         let mut divided = Vec::new();
-        let mut check_island = |batch: &mut Batch, index: usize, need: &Need| {
-            let may_divide = need.travel > division::MIN_TRAVEL && input.settings.paper.is_none();
-            if may_divide && batch.stands[index] && batch.must_divide(input, index) {
-                batch.stands[index] = false;
+        let mut check_island = |batch: &mut Batch, index: usize, assessment: &Assessment| {
+            let may_divide =
+                assessment.max_travel > subdivision::MIN_TRAVEL && input.settings.paper.is_none();
+            if may_divide && batch.accepted[index] && batch.must_subdivide(input, index) {
+                batch.accepted[index] = false;
                 divided.push(batch.islands[index]);
             }
         };
-        for (batch, needs) in self.batches.iter_mut().zip(&self.needs) {
-            needs.iter().enumerate().for_each(|(index, need)| check_island(batch, index, need));
+        for (batch, assessments) in self.batches.iter_mut().zip(&self.assessments) {
+            assessments
+                .iter()
+                .enumerate()
+                .for_each(|(index, assessment)| check_island(batch, index, assessment));
         }
         for job in self.refiner.jobs().iter_mut().filter(|job| job.report.kept) {
-            check_island(&mut job.batch, 0, &job.order.need);
+            check_island(&mut job.batch, 0, &job.request.assessment);
         }
         stats.worst_island = report::worst_island(input, &self.batches, self.refiner.jobs());
         divided
@@ -167,7 +175,7 @@ impl Solver {
     pub fn commit(&mut self, team: Team, graph: &mut Graph, output: SolverOutput) {
         let (batches, jobs) = (&*self.batches, &*self.refiner.jobs());
         self.store.write(team, graph, batches, jobs, output);
-        history::update(graph, batches, &self.needs, jobs);
+        history::update(graph, batches, &self.assessments, jobs);
     }
 }
 

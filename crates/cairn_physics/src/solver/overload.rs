@@ -25,9 +25,9 @@ impl Batch {
             let Some(solved) = self.bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
                 let (joint, index, load) =
-                    (lanes.slot(lane), lanes.islands[lane] as usize, solved.load(lane));
+                    (lanes.slot(lane), lanes.islands[lane] as usize, solved.mean_load(lane));
                 let ratio = joints[joint].overload(load);
-                if ratio > 1.0 && load.is_finite() && self.stands[index] {
+                if ratio > 1.0 && load.is_finite() && self.accepted[index] {
                     found(Overload { joint, island: self.islands[index], load, ratio }, index);
                 }
             }

@@ -2,12 +2,12 @@
 //!
 //! Springs give back some of what they took, and the error of the substeps goes both ways. So each
 //! island keeps a running sum of its constraints' work, and has gained energy once that sum is past
-//! the negligible energy of its [`Balance`].
+//! the negligible energy of its [`EnergyBalance`].
 
 use super::batch::Batch;
-use super::bodies::Balance;
+use super::bodies::EnergyBalance;
 use super::model::SolverInput;
-use crate::tuning::{GIVING_WAY, LARGE_ERROR};
+use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR};
 
 /// The most that the running sum may be, in multiples of the negligible energy.
 const MAX_WORK_SUM: f32 = 1.0;
@@ -27,7 +27,7 @@ const WORK_SUM_DECAY: f32 = 0.999;
 /// What a step has done to an island's energy.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct EnergyCheck {
-    pub balance: Balance,
+    pub balance: EnergyBalance,
     /// The running sum of the constraints' work, with this step in it, in joules.
     pub constraint_work: f32,
     /// Whether the island has gained energy that nothing gave it.
@@ -37,10 +37,10 @@ pub(super) struct EnergyCheck {
 impl EnergyCheck {
     /// Whether the island has gained so much energy that its bodies are in the wrong places too.
     pub fn has_blown_up(&self) -> bool {
-        let Balance { work, kinetic, slight, .. } = self.balance;
+        let EnergyBalance { work, kinetic, negligible, .. } = self.balance;
         self.has_diverged()
             || self.has_gained_energy
-                && work > (BLOW_UP_SHARE * kinetic).max(MAX_RETURNED_WORK * slight)
+                && work > (BLOW_UP_SHARE * kinetic).max(MAX_RETURNED_WORK * negligible)
     }
 
     /// Whether the step's result is not finite.
@@ -57,27 +57,28 @@ impl Batch {
             return EnergyCheck::default();
         }
         let mut balance =
-            self.bodies.balance(self.layout.rows_of(index), input.bodies, &self.substep);
+            self.bodies.energy_balance(self.layout.rows_of(index), input.bodies, &self.substep);
         // A mechanism with small errors is lifted by the error of its own steps, not by a bad
         // spawn, so that lift counts as work.
         if island.contact_count() == 0 && self.errors[index].get() < LARGE_ERROR {
             balance.work = balance.work_with_lift;
         }
-        let Balance { work, slight, .. } = balance;
-        let constraint_work =
-            WORK_SUM_DECAY * island.history.constraint_work.max(-MAX_RETURNED_WORK * slight) + work;
+        let EnergyBalance { work, negligible, .. } = balance;
+        let constraint_work = WORK_SUM_DECAY
+            * island.history.constraint_work.max(-MAX_RETURNED_WORK * negligible)
+            + work;
         let has_gained_energy = !work.is_finite()
-            || (constraint_work > MAX_WORK_SUM * slight && work > MIN_GAIN * slight);
-        let frame = self.bodies.state.rows[self.layout.rows_of(index).start].frame;
+            || (constraint_work > MAX_WORK_SUM * negligible && work > MIN_GAIN * negligible);
+        let frame = self.bodies.state.rows[self.layout.rows_of(index).start].platform_velocity;
         // An island that has come apart is not excused because it has a motor.
-        let is_intact = work.is_finite() && self.errors[index].get() < GIVING_WAY;
+        let is_intact = work.is_finite() && self.errors[index].get() < CRITICAL_ERROR;
         match has_gained_energy && is_intact && input.is_powered(island, frame) {
             true => EnergyCheck { balance, constraint_work: 0.0, has_gained_energy: false },
             // A gain that is kept does not count against the steps after it.
             false => EnergyCheck {
                 balance,
                 constraint_work: constraint_work
-                    .min(island.history.constraint_work.max(2.0 * MAX_WORK_SUM * slight)),
+                    .min(island.history.constraint_work.max(2.0 * MAX_WORK_SUM * negligible)),
                 has_gained_energy,
             },
         }

@@ -11,7 +11,7 @@ pub(super) fn assembly(input: &SolverInput, substep: &Substep, stats: &mut StepS
     let islands = input.graph.awake_islands();
     stats.active_contacts = islands.map(|(_, island)| island.contact_count()).sum();
     stats.substeps = substep.count;
-    stats.sweeps = if input.settings.paper.is_some() { 0 } else { substep.sweeps() };
+    stats.sweeps = if input.settings.paper.is_some() { 0 } else { substep.total_iterations() };
     stats.simd_level = input.settings.max_simd_level.available();
 }
 
@@ -20,9 +20,9 @@ pub(super) fn solution(batches: &[Batch], jobs: &[Job], stats: &mut StepStats) {
     stats.refined.clear();
     for job in jobs {
         stats.refined.push(job.report);
-        stats.cut_refinement = stats.cut_refinement.saturating_add(job.cut);
+        stats.cut_refinement = stats.cut_refinement.saturating_add(job.cut_work);
     }
-    stats.sweeps = batches.iter().map(|batch| batch.sweeps).max().unwrap_or(stats.sweeps);
+    stats.sweeps = batches.iter().map(|batch| batch.iterations).max().unwrap_or(stats.sweeps);
     if let Some(accuracy) = &mut stats.accuracy {
         convergence(batches, jobs, stats.sweeps, accuracy);
     }
@@ -52,7 +52,7 @@ pub(super) fn worst_island(
     jobs: &[Job],
 ) -> Option<IslandError> {
     let islands = batches.iter().chain(jobs.iter().filter_map(Job::kept)).flat_map(|batch| {
-        let accepted = (0..batch.islands.len()).filter(|&index| batch.stands[index]);
+        let accepted = (0..batch.islands.len()).filter(|&index| batch.accepted[index]);
         accepted.map(|index| (batch.islands[index], batch.errors[index].get()))
     });
     let ((island, _), error) = best_by(islands, |&(_, error)| error)?;

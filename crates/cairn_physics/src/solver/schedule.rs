@@ -7,10 +7,10 @@
 //! order of that ratio. The lower an island's ratio, the less of the cap on refinement may be spent
 //! when its turn ends.
 
+use super::assessment::{Assessment, Benefit};
 use super::batch::Batch;
 use super::global::PatternCache;
 use super::model::SolverInput;
-use super::need::{Benefit, Need};
 use super::work;
 use crate::graph::Island;
 use crate::pool::Slot;
@@ -51,9 +51,9 @@ const UNCONTESTED_CAP_DIVISOR: u32 = 8;
 pub(super) struct Request {
     pub island: Slot<Island>,
     /// The index of the island's batch, and the island's index in that batch.
-    pub place: [usize; 2],
+    pub batch_and_index: [usize; 2],
     /// What the base step showed of the island.
-    pub need: Need,
+    pub assessment: Assessment,
     /// Whether to try shock propagation first.
     pub tries_propagation: bool,
     /// What to do unless propagation solves the island.
@@ -113,29 +113,48 @@ pub(super) struct Schedule {
 impl Schedule {
     /// Plans the refinement of these batches, given what the base step showed of each of their
     /// islands. Returns the work that the step's budget refused.
-    pub fn plan(&mut self, input: &SolverInput, batches: &[Batch], needs: &[Vec<Need>]) -> u32 {
+    pub fn plan(
+        &mut self,
+        input: &SolverInput,
+        batches: &[Batch],
+        assessments: &[Vec<Assessment>],
+    ) -> u32 {
         self.requests.clear();
         let refines = input.settings.refinement_work > 0 && input.settings.paper.is_none();
-        for (batch_index, (batch, needs)) in
-            batches.iter().zip(needs).enumerate().filter(|_| refines)
+        for (batch_index, (batch, assessments)) in
+            batches.iter().zip(assessments).enumerate().filter(|_| refines)
         {
-            for (index, (&island, &need)) in batch.islands.iter().zip(needs).enumerate() {
-                let (place, state) = ([batch_index, index], &input.graph.islands[island]);
+            for (index, (&island, &assessment)) in batch.islands.iter().zip(assessments).enumerate()
+            {
+                let (batch_and_index, state) = ([batch_index, index], &input.graph.islands[island]);
                 // The whole step has already tried to close joints that are infeasible.
-                let needs_refinement = need.needs_refinement(state)
+                let needs_refinement = assessment.needs_refinement(state)
                     && !(input.halvings > 0 && state.history.has_infeasible_joints);
                 let request = needs_refinement
                     .then(|| {
-                        self.request_for_loads(input, (island, place), need, batch.bounced[index])
+                        self.request_for_loads(
+                            input,
+                            (island, batch_and_index),
+                            assessment,
+                            batch.bounced[index],
+                        )
                     })
                     .flatten();
-                self.requests.extend(Self::raise_for_motion(input, (island, place), need, request));
+                self.requests.extend(Self::raise_for_motion(
+                    input,
+                    (island, batch_and_index),
+                    assessment,
+                    request,
+                ));
             }
         }
         self.patterns.evict_unused();
         self.requests.sort_unstable_by(|a, b| {
             let rank = |request: &Request| (request.essential, request.priority);
-            rank(b).cmp(&rank(a)).then(b.merit.total_cmp(&a.merit)).then(a.place.cmp(&b.place))
+            rank(b)
+                .cmp(&rank(a))
+                .then(b.merit.total_cmp(&a.merit))
+                .then(a.batch_and_index.cmp(&b.batch_and_index))
         });
         let refused = self.admit(input);
         self.grant_iterations(input);
@@ -147,20 +166,20 @@ impl Schedule {
     fn request_for_loads(
         &mut self,
         input: &SolverInput,
-        (slot, place): (Slot<Island>, [usize; 2]),
-        need: Need,
+        (slot, batch_and_index): (Slot<Island>, [usize; 2]),
+        assessment: Assessment,
         bounced: bool,
     ) -> Option<Request> {
-        let (island, cap) = (&input.graph.islands[slot], input.cap());
+        let (island, cap) = (&input.graph.islands[slot], input.refinement_cap());
         let priority = island.bodies.iter().map(|&body| input.graph.node(body).priority).max()?;
         let Benefit { resting_loads, moving_loads, error, lasting_error, overlap, joint_sag } =
-            need.benefit(input, island);
+            assessment.benefit(input, island);
         let weighted = |benefit: f32| (benefit * (1.0 + f32::from(priority))) as u32;
         let (loads, moving) =
             (resting_loads + moving_loads, (moving_loads + lasting_error).min(cap as f32));
         let (benefit, guaranteed_work) = (
             weighted(loads + error.max(lasting_error).max(overlap)) as f32,
-            weighted(resting_loads + moving).max(if need.is_crushed {
+            weighted(resting_loads + moving).max(if assessment.is_crushed {
                 input.settings.refinement_work / CRUSHED_CAP_DIVISOR
             } else {
                 0
@@ -178,7 +197,7 @@ impl Schedule {
                 .saturating_add(weighted(sag) / (SUBSTEP_FACTOR * SUBSTEP_FACTOR));
             limit = limit.min(finer.max(cap / 2).max(weighted(resting_loads)));
         }
-        let newton = self.plan_newton(input, slot, &need, bounced, limit);
+        let newton = self.plan_newton(input, slot, &assessment, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long
         // over.
         let is_pile = island.joint_count() < island.contact_count();
@@ -204,7 +223,7 @@ impl Schedule {
             )
             .filter(|&factor| factor >= SUBSTEP_FACTOR),
         }
-        .or(need.has_stale_loads.then_some(1));
+        .or(assessment.has_stale_loads.then_some(1));
         let (strategy, cost) = match (newton, factor) {
             (Some(newton), _) => (Strategy::Newton(newton), newton.cost()),
             (None, Some(factor)) => (Strategy::Substeps(factor), factor * base),
@@ -213,11 +232,11 @@ impl Schedule {
         let cost = propagation.unwrap_or(cost);
         Some(Request {
             island: slot,
-            place,
-            need,
+            batch_and_index,
+            assessment,
             tries_propagation: propagation.is_some(),
             strategy,
-            essential: cost <= guaranteed_work || need.has_stale_loads,
+            essential: cost <= guaranteed_work || assessment.has_stale_loads,
             priority,
             cost,
             guaranteed_work,
@@ -229,18 +248,18 @@ impl Schedule {
     /// motion or gave it energy. No later step would mend that.
     fn raise_for_motion(
         input: &SolverInput,
-        (slot, place): (Slot<Island>, [usize; 2]),
-        need: Need,
+        (slot, batch_and_index): (Slot<Island>, [usize; 2]),
+        assessment: Assessment,
         request: Option<Request>,
     ) -> Option<Request> {
-        if need.demand.is_met_by_base_step() {
+        if assessment.demand.is_met_by_base_step() {
             return request;
         }
         let base = work::of_base_step(&input.graph.islands[slot]);
         let finer = |factor: u32| (Strategy::Substeps(factor), factor * base);
         let (strategy, cost) = match request.map(|request| (request.strategy, request.essential)) {
             Some((Strategy::Newton(newton), _)) => {
-                let substeps = newton.substeps * need.demand.factor_for_spin;
+                let substeps = newton.substeps * assessment.demand.factor_for_spin;
                 let newton = NewtonPlan {
                     substeps,
                     iterations: newton.iterations + substeps - newton.substeps,
@@ -248,17 +267,17 @@ impl Schedule {
                 };
                 (Strategy::Newton(newton), newton.cost())
             }
-            Some((Strategy::Substeps(factor), true)) => finer(factor.max(need.demand.factor)),
-            _ => finer(need.demand.factor),
+            Some((Strategy::Substeps(factor), true)) => finer(factor.max(assessment.demand.factor)),
+            _ => finer(assessment.demand.factor),
         };
         let (priority, merit, guaranteed_work) = request
             .map_or((0, 1.0, cost), |it| (it.priority, it.merit, it.guaranteed_work.max(cost)));
-        let propagation = need.demand.factor == 1
+        let propagation = assessment.demand.factor == 1
             && request.is_some_and(|request| request.tries_propagation && request.essential);
         Some(Request {
             island: slot,
-            place,
-            need,
+            batch_and_index,
+            assessment,
             tries_propagation: propagation,
             strategy,
             essential: true,
@@ -274,7 +293,7 @@ impl Schedule {
         &mut self,
         input: &SolverInput,
         slot: Slot<Island>,
-        need: &Need,
+        assessment: &Assessment,
         bounced: bool,
         limit: u32,
     ) -> Option<NewtonPlan> {
@@ -283,7 +302,7 @@ impl Schedule {
         // lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
         let substeps = if curved { input.work.substeps } else { 1 };
-        let moves = !need.is_still() || need.has_negligible_motion;
+        let moves = !assessment.is_still() || assessment.has_negligible_motion;
         let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let rows = work::of_newton_rows(island);
@@ -303,9 +322,10 @@ impl Schedule {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.requests.retain(|request| {
             let others = spent.saturating_add(refused);
-            let allowed = request.cost <= request.optional_allowance(input.cap(), others);
+            let allowed =
+                request.cost <= request.optional_allowance(input.refinement_cap(), others);
             let least = booked.saturating_add(request.min_work());
-            let admitted = request.essential || (allowed && least <= input.budget());
+            let admitted = request.essential || (allowed && least <= input.optional_budget());
             if admitted {
                 (spent, booked) = (spent.saturating_add(request.cost), least);
             } else if allowed {
@@ -330,7 +350,7 @@ impl Schedule {
     ///
     /// The budget has no say here, or it would change the solves that it has the time for.
     fn grant_iterations(&mut self, input: &SolverInput) {
-        let cap = input.cap();
+        let cap = input.refinement_cap();
         let mut spent =
             self.requests.iter().fold(0u32, |sum, request| sum.saturating_add(request.cost));
         for request in &mut self.requests {
@@ -340,11 +360,11 @@ impl Schedule {
             let island = &input.graph.islands[request.island];
             let has_carried_loads = island.history.predicted_error > 0.0;
             let work = match request.essential {
-                true if request.need.is_failing_mechanism(island) => {
+                true if request.assessment.is_failing_mechanism(island) => {
                     cap.saturating_mul(RESCUE_CAP_FACTOR)
                 }
-                true if request.need.is_still() && has_carried_loads => u32::MAX,
-                true if request.need.is_still() => {
+                true if request.assessment.is_still() && has_carried_loads => u32::MAX,
+                true if request.assessment.is_still() => {
                     request.guaranteed_work.saturating_mul(MIN_ITERATION_FACTOR)
                 }
                 true => request.guaranteed_work.saturating_add(cap.saturating_mul(2)),

@@ -4,14 +4,14 @@
 //! A substep integrates velocities, solves with bias, integrates positions, and relaxes.
 
 use super::batch::Batch;
-use super::global::{Failure, Newton, Pattern, Propagation, Source};
+use super::global::{Failure, Newton, Pattern, ProblemSource, Propagation};
 use super::model::{Goal, SolverInput, System};
 use super::pgs::Pass;
 use crate::Method;
 use crate::graph::{Constraint, Link};
 use crate::kernel::Kernel;
 use crate::parallel::Team;
-use crate::tuning::TENSION_ROUNDS;
+use crate::tuning::MAX_TENSION_ROUNDS;
 
 /// A substep is solved again if its new tensions raise the damping of its rows by over this factor.
 const MAX_DAMPING_GROWTH: f32 = 1.5;
@@ -52,26 +52,26 @@ pub(super) fn step<S: SubstepSolver>(
 }
 
 /// The base step: a fixed count of PGS iterations, with trees of joints solved directly.
-pub(super) struct Base;
+pub(super) struct PgsSolver;
 
-impl Base {
+impl PgsSolver {
     /// Runs a substep's PGS iterations towards one goal.
     fn iterate(batch: &mut Batch, team: Team, input: &SolverInput, goal: Goal) {
         for iteration in 0..batch.substep.iterations {
             let residual = batch.iterate(team, input, Pass::Solve { goal, first: iteration == 0 });
-            if batch.substep.measure {
+            if batch.substep.measures_residual {
                 batch.residuals.push(residual);
             }
         }
     }
 }
 
-impl SubstepSolver for Base {
+impl SubstepSolver for PgsSolver {
     const METHOD: Method = Method::Sweep;
 
     fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, substep: u32) -> bool {
         if substep == 0 {
-            batch.sweeps = batch.substep.sweeps();
+            batch.iterations = batch.substep.total_iterations();
             batch.iterate(team, input, Pass::WarmStart);
         }
         batch.trim_warm_start(team, input);
@@ -87,7 +87,7 @@ impl SubstepSolver for Base {
 }
 
 /// Newton's method, on a batch of one island.
-pub(super) struct ByNewton<'a> {
+pub(super) struct NewtonSolver<'a> {
     pub newton: &'a mut Newton,
     /// The sparsity pattern of the island's matrix.
     pub pattern: &'a Pattern,
@@ -95,29 +95,29 @@ pub(super) struct ByNewton<'a> {
     pub systems: &'a mut [System; 2],
 }
 
-impl ByNewton<'_> {
+impl NewtonSolver<'_> {
     /// Solves a substep, in several rounds if need be.
     ///
     /// A joint's geometric stiffness comes from its tension in the last substep. Where the tension
     /// has leapt, as when a chain snaps taut, the substep is solved again with the new tension.
     fn solve_rounds(&mut self, batch: &mut Batch, input: &SolverInput) -> Result<(), Failure> {
         let Self { newton, pattern, systems: [system, stiffer] } = self;
-        for round in 1..=TENSION_ROUNDS {
+        for round in 1..=MAX_TENSION_ROUNDS {
             let spent_before = newton.factorisations;
-            newton.solve(source(batch, system), pattern)?;
+            newton.solve(problem_source(batch, system), pattern)?;
             // A second solve that is cut short is far worse than none.
-            if round == TENSION_ROUNDS
+            if round == MAX_TENSION_ROUNDS
                 || batch.layout.lanes(Kernel::Joint).is_empty()
                 || !newton.can_afford(2 * (newton.factorisations - spent_before))
             {
                 break;
             }
-            if newton.settled {
+            if newton.last_solve_converged {
                 newton.write_impulses(system);
             }
             batch.import_impulses(input, system);
             batch.export_rows(input, stiffer);
-            if stiffer.damping() <= MAX_DAMPING_GROWTH * system.damping() {
+            if stiffer.total_damping() <= MAX_DAMPING_GROWTH * system.total_damping() {
                 break;
             }
             std::mem::swap(system, stiffer);
@@ -126,7 +126,7 @@ impl ByNewton<'_> {
     }
 }
 
-impl SubstepSolver for ByNewton<'_> {
+impl SubstepSolver for NewtonSolver<'_> {
     const METHOD: Method = Method::Newton;
 
     fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, _: u32) -> bool {
@@ -153,7 +153,8 @@ impl SubstepSolver for ByNewton<'_> {
             Constraint::Joint(joint) => input.joints[joint].is_breakable(),
             Constraint::Contact(_) => false,
         };
-        if self.newton.settled || input.graph.islands[batch.islands[0]].links.iter().any(can_break)
+        if self.newton.last_solve_converged
+            || input.graph.islands[batch.islands[0]].links.iter().any(can_break)
         {
             self.newton.write_impulses(system);
         }
@@ -164,19 +165,19 @@ impl SubstepSolver for ByNewton<'_> {
 
 /// Shock propagation, on a batch of one island. It corrects no error of position, and leaves that
 /// to the soft constraints.
-pub(super) struct ByPropagation<'a> {
+pub(super) struct PropagationSolver<'a> {
     pub propagation: &'a mut Propagation,
     /// The rows of the present substep.
     pub system: &'a mut System,
 }
 
-impl SubstepSolver for ByPropagation<'_> {
+impl SubstepSolver for PropagationSolver<'_> {
     const METHOD: Method = Method::Propagation;
 
     fn solve(&mut self, batch: &mut Batch, _: Team, input: &SolverInput, _: u32) -> bool {
         batch.export_rows(input, self.system);
         let (body_count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
-        let solved = self.propagation.solve(source(batch, self.system), body_count, level);
+        let solved = self.propagation.solve(problem_source(batch, self.system), body_count, level);
         self.propagation.write_velocities(&mut batch.bodies.velocities);
         // A bounce needs the finer path of the substeps.
         solved && !batch.bounced[0]
@@ -190,7 +191,7 @@ impl SubstepSolver for ByPropagation<'_> {
 }
 
 /// What a global solver reads of a batch, whose rows have been exported to `system`.
-pub(super) fn source<'a>(batch: &'a Batch, system: &'a System) -> Source<'a> {
+pub(super) fn problem_source<'a>(batch: &'a Batch, system: &'a System) -> ProblemSource<'a> {
     let Batch { bodies, layout, substep, .. } = batch;
-    Source { system, bodies: &bodies.state, first_row: layout.owned().start, substep }
+    ProblemSource { system, bodies: &bodies.state, first_row: layout.owned().start, substep }
 }

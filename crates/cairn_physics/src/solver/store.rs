@@ -12,8 +12,8 @@ use crate::graph::Graph;
 use crate::joint::Joints;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::simd::{AHEAD, prefetch};
-use crate::tuning::GIVING_WAY;
+use crate::simd::{PREFETCH_DISTANCE, prefetch};
+use crate::tuning::CRITICAL_ERROR;
 
 /// What the solver writes.
 pub(crate) struct SolverOutput<'a> {
@@ -24,7 +24,7 @@ pub(crate) struct SolverOutput<'a> {
     pub runaways: &'a mut Vec<Slot<Body>>,
     /// Whether the results are those of an interval of a subdivided step. The bodies' input has
     /// then been consumed already.
-    pub is_part: bool,
+    pub is_interval: bool,
 }
 
 /// Working memory: which entries of each table a batch has claimed.
@@ -46,16 +46,16 @@ impl Store {
         jobs: &[Job],
         output: SolverOutput,
     ) {
-        let SolverOutput { bodies, manifolds, joints, runaways, is_part } = output;
+        let SolverOutput { bodies, manifolds, joints, runaways, is_interval } = output;
         let mut manifold_table = SharedTable::new(manifolds, &mut self.claimed_manifolds);
         let mut joint_table = SharedTable::new(joints.pool.slots_mut(), &mut self.claimed_joints);
         for_each_batch(
             team,
             batches,
             jobs,
-            |Batch { layout, stands, .. }| {
-                let manifolds = layout.claim_manifolds(&mut manifold_table, stands);
-                (manifolds, layout.claim_joints(&mut joint_table, stands))
+            |Batch { layout, accepted, .. }| {
+                let manifolds = layout.claim_manifolds(&mut manifold_table, accepted);
+                (manifolds, layout.claim_joints(&mut joint_table, accepted))
             },
             |team, batch, (manifolds, joints)| {
                 batch.bundles.store(team, &batch.substep, manifolds, joints)
@@ -64,12 +64,12 @@ impl Store {
 
         // Bodies read their joints, so they are written once no thread writes joints any more.
         let mut body_table = SharedTable::new(bodies, &mut self.claimed_bodies);
-        let context = BodyContext { graph, joints, runaways: Mutex::new(runaways), is_part };
+        let context = BodyContext { graph, joints, runaways: Mutex::new(runaways), is_interval };
         for_each_batch(
             team,
             batches,
             jobs,
-            |batch| batch.layout.claim_bodies(&mut body_table, &batch.stands),
+            |batch| batch.layout.claim_bodies(&mut body_table, &batch.accepted),
             |team, batch, writer| context.write_bodies(team, batch, writer),
         );
         // The order of the runaways must not depend on the threads.
@@ -90,7 +90,7 @@ fn for_each_batch<'a, W>(
 ) {
     let results = (0..batches.len() + jobs.len()).map(|index| {
         let batch = batches.get(index).or_else(|| jobs[index - batches.len()].kept());
-        batch.filter(|batch| batch.stands.contains(&true))
+        batch.filter(|batch| batch.accepted.contains(&true))
     });
     let small = results.clone().map(|batch| batch.filter(|batch| !batch.is_large()));
     team.for_each(small.map(|batch| batch.map(|batch| (batch, claim(batch)))), |claimed| {
@@ -108,19 +108,19 @@ struct BodyContext<'a> {
     graph: &'a Graph,
     joints: &'a Joints,
     runaways: Mutex<&'a mut Vec<Slot<Body>>>,
-    /// As [`SolverOutput::is_part`].
-    is_part: bool,
+    /// As [`SolverOutput::is_interval`].
+    is_interval: bool,
 }
 
 impl BodyContext<'_> {
     /// Gives each body of a batch its new state, and the geometric stiffness of its joints.
     fn write_bodies(&self, team: Team, batch: &Batch, mut writer: BodyWriter<Body>) {
         writer.write_bodies(team, |BodyPlace { island, row, slot }, body| {
-            batch.bodies.state.rows.get(row + AHEAD).inspect(|&next| prefetch(next));
+            batch.bodies.state.rows.get(row + PREFETCH_DISTANCE).inspect(|&next| prefetch(next));
             body.geometric_stiffness = Default::default();
             // Joints that cannot all hold would pull against whatever inertia is added for their
             // tension, and so raise it without bound.
-            if body.is_dynamic() && batch.errors[island].get() < GIVING_WAY {
+            if body.is_dynamic() && batch.errors[island].get() < CRITICAL_ERROR {
                 for &joint in self.joints.of(slot) {
                     let joint = &self.joints[joint];
                     let stiffness = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];
@@ -128,7 +128,7 @@ impl BodyContext<'_> {
                     body.geometric_stiffness.angular += stiffness.angular;
                 }
             }
-            if !self.is_part {
+            if !self.is_interval {
                 body.consume_input();
             }
             if !batch.bodies.store(row, body)
@@ -137,7 +137,7 @@ impl BodyContext<'_> {
                 runaways.push(slot);
             }
             let has_links = !self.graph.islands[batch.islands[island]].links.is_empty();
-            body.note_rest(batch.substep.dt(), has_links, batch.method);
+            body.update_sleep_timer(batch.substep.dt(), has_links, batch.method);
         });
     }
 }

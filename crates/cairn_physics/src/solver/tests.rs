@@ -6,11 +6,11 @@ use glam::Vec3;
 
 use super::global::{Newton, PatternCache};
 use super::model::{Goal, System};
-use super::stepper::{Base, SubstepSolver};
+use super::stepper::{PgsSolver, SubstepSolver};
 use super::*;
 use crate::math::Twist;
 use crate::shape::tests::{random_rotation, random_shape, random_vector};
-use crate::tuning::GLOBAL_RECOVERY;
+use crate::tuning::GLOBAL_BAUMGARTE;
 use crate::*;
 
 const DT: f32 = 1.0 / 60.0;
@@ -113,7 +113,7 @@ fn reference_velocities(
         );
         entries.push((j, j, rows[j].0.compliance.into()));
     }
-    let mut velocities: Vec<_> = bodies.rows.iter().map(|state| state.free).collect();
+    let mut velocities: Vec<_> = bodies.rows.iter().map(|state| state.free_velocity).collect();
     // An open limit's bias would swamp the scale of the residual.
     let q = (0..rows.len()).map(|i| {
         f64::from(speed(&velocities, i) + rows[i].0.bias[goal as usize].clamp(-100.0, 100.0))
@@ -166,14 +166,14 @@ fn the_base_step_converges_to_the_reference() {
         let mut system = System::default();
         // The end of a substep would turn the inertias for which it was solved.
         batch.integrate_velocities(Team::SOLO, input);
-        Base.solve(&mut batch, Team::SOLO, input, 0);
+        PgsSolver.solve(&mut batch, Team::SOLO, input, 0);
         batch.integrate_positions(Team::SOLO, input);
-        Base.relax(&mut batch, Team::SOLO, input);
+        PgsSolver.relax(&mut batch, Team::SOLO, input);
         batch.export_rows(input, &mut system);
         // Exported contacts take a slight gap as closed, where PGS lets it close.
         for block in system.blocks.iter().filter(|block| block.cone.friction() > 0.0) {
             for row in &mut system.rows[block.rows.clone()] {
-                row.bias[Goal::Relax as usize] += row.correction.max(0.0) / GLOBAL_RECOVERY;
+                row.bias[Goal::Relax as usize] += row.correction.max(0.0) / GLOBAL_BAUMGARTE;
             }
         }
         (
@@ -191,7 +191,7 @@ fn newton_against_reference(
     let mut batch = assembled_batch(input, Substep::new(input.settings, DT, 4).for_global(1));
     let (mut system, mut patterns, mut newton) =
         (System::default(), PatternCache::default(), Newton::default());
-    batch.bodies.integrate_velocities(Team::SOLO, bodies::Kick::Whole);
+    batch.bodies.integrate_velocities(Team::SOLO, bodies::IntegrationPart::Whole);
     batch.export_rows(input, &mut system);
     // Least squares would mend shallow errors in another way than the reference does.
     system.rows.iter_mut().for_each(|row| row.correction = 0.0);
@@ -204,7 +204,7 @@ fn newton_against_reference(
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
         newton.begin(input, u32::MAX, 1);
         newton.next_substep();
-        newton.solve(stepper::source(&batch, &shifted), pattern).unwrap();
+        newton.solve(stepper::problem_source(&batch, &shifted), pattern).unwrap();
         assert!(newton.converged || law == FrictionLaw::Convex);
         newton.write_corrected_velocities(&shifted, pattern, &mut velocities);
         for block in &system.blocks {

@@ -7,7 +7,7 @@ use crate::graph::Island;
 use crate::kernel::Kernel;
 
 /// The fixed work of one interval of a subdivided step, besides the base step of its island.
-pub(super) const OF_PART: u32 = 500;
+pub(super) const OF_INTERVAL: u32 = 500;
 
 /// The work of an island's base step, with its assembly, at the default count of substeps.
 pub(super) fn of_base_step(island: &Island) -> u32 {

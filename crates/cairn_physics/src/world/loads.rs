@@ -33,7 +33,7 @@ impl World {
         check_vector("torque", torque, MAX_LOAD)?;
         let load = Twist::new(force.into(), torque.into());
         if let Some(slot) = self.prepare_for_load(id, load, waking)? {
-            self.scene.bodies[slot].load += load;
+            self.scene.bodies[slot].applied_load += load;
         }
         Ok(())
     }

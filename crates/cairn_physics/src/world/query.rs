@@ -2,7 +2,7 @@
 
 use super::{ColliderRef, World};
 use crate::collision::TreeFilter;
-use crate::collision::probe::Search;
+use crate::collision::probe::WithTreeQuery;
 use crate::math::TreeQuery;
 use crate::scene::Scene;
 use crate::{Hit, Probe};
@@ -16,7 +16,7 @@ struct Hits<'w, 'p, A, F> {
     found: F,
 }
 
-impl<'w, A, F> Search for Hits<'w, '_, A, F>
+impl<'w, A, F> WithTreeQuery for Hits<'w, '_, A, F>
 where
     A: FnMut(ColliderRef) -> bool,
     F: FnMut(ColliderRef<'w>, Hit) -> f32,
@@ -32,7 +32,7 @@ where
             if let Some(hit) = probe.test(proxy.solid(), wanted)
                 && (self.accept)(collider)
             {
-                wanted = (self.found)(collider, Hit { child: proxy.child, ..hit });
+                wanted = (self.found)(collider, Hit { child: proxy.part_index, ..hit });
                 *cost = if probe.is_ordered() { wanted } else { 0.0 };
             }
         });
@@ -57,7 +57,7 @@ impl World {
             nearest.insert(best.unwrap_or((collider, hit))).1.distance
         };
         if probe.is_valid() {
-            probe.seek(Hits { scene: &self.scene, probe, accept, found });
+            probe.with_tree_query(Hits { scene: &self.scene, probe, accept, found });
         }
         nearest
     }
@@ -74,7 +74,7 @@ impl World {
             probe.limit
         };
         if probe.is_valid() {
-            probe.seek(Hits { scene: &self.scene, probe, accept, found });
+            probe.with_tree_query(Hits { scene: &self.scene, probe, accept, found });
         }
         let slot = |(collider, _): &(ColliderRef, Hit)| collider.slot.index();
         let nearer = |a: &(_, Hit), b: &(_, Hit)| a.1.distance.total_cmp(&b.1.distance);

@@ -33,7 +33,7 @@ impl World {
                 .iter()
                 .for_each(|vector| add(vector.as_ref()));
             add(body.pose.rotation.as_ref());
-            add(&[body.rest.time, f32::from(self.scene.graph.is_awake(slot))]);
+            add(&[body.sleep_timer.time, f32::from(self.scene.graph.is_awake(slot))]);
         }
         for (slot, _) in self.scene.pairs.pool.iter().filter(|(_, pair)| pair.kernel.is_some()) {
             add(self.scene.pairs.manifolds[slot.index()].state.forces.as_ref());

@@ -71,7 +71,7 @@ impl World {
 
         collide::update_graph(&self.narrow_phase, scene, &mut self.pre_solve);
         self.sleep.wake_around_kinematic_bodies(scene);
-        scene.graph.split_due();
+        scene.graph.split_due_islands();
         self.assembly = Assembly::Stale;
         times.islands = context.executor.since(start).saturating_sub(times.narrow_phase);
     }
@@ -162,7 +162,9 @@ impl World {
     /// Stores the solver's result. Returns the islands whose result it withholds, to be subdivided.
     fn commit(&mut self) -> Vec<Slot<Island>> {
         let (scene, context) = (&mut self.scene, self.config.context());
-        let withheld = self.solver.divide(&dynamics::input(scene, context, 0), &mut self.stats);
+        let withheld = self
+            .solver
+            .reject_for_subdivision(&dynamics::input(scene, context, 0), &mut self.stats);
         let gap_rates = &mut self.pre_solve.gap_rates;
         self.runaways = dynamics::commit(&mut self.solver, scene, gap_rates, context, 0);
         scene.moved.clear();

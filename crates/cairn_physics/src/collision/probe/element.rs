@@ -7,7 +7,7 @@ use crate::math::{Placement, Pose, SweptAabb, TreeQuery};
 use crate::shape::{Convex, Facet, Geometry, LocalTriangle};
 
 /// The geometry of one part, with its pose in the world.
-pub(crate) type Solid<'a> = (&'a Geometry, &'a Pose);
+pub(crate) type PlacedPart<'a> = (&'a Geometry, &'a Pose);
 
 /// One convex solid of a part: the part itself, or a triangle of a mesh.
 pub(in crate::collision) struct Element<'a> {
@@ -45,7 +45,7 @@ pub(in crate::collision) fn visit_elements(
 /// the direction in that element's frame, and the limit, which it may lower.
 #[inline]
 pub(super) fn visit_element_pairs(
-    [first, second]: [Solid; 2],
+    [first, second]: [PlacedPart; 2],
     direction: Vec3A,
     margin: f32,
     limit: &mut f32,

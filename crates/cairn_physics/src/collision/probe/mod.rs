@@ -4,12 +4,12 @@
 mod element;
 mod part;
 
-pub(crate) use element::Solid;
+pub(crate) use element::PlacedPart;
 pub(super) use element::{Element, visit_elements};
 use glam::{Vec3, Vec3A};
 pub use part::Hit;
 pub(super) use part::is_within;
-pub(crate) use part::{Arrival, overlap, sweep};
+pub(crate) use part::{SweepCandidate, overlap, sweep};
 use part::{cast_ray, project_point};
 
 use crate::Shape;
@@ -128,7 +128,7 @@ impl<'a> Probe<'a> {
 
     /// Calls `search` with the tree query that finds the boxes which this probe may hit.
     #[inline]
-    pub(crate) fn seek(&self, search: impl Search) {
+    pub(crate) fn with_tree_query(&self, search: impl WithTreeQuery) {
         let around = |shape: &Shape| shape.bounds_at(&self.pose);
         match self.kind {
             Kind::Ray => {
@@ -138,14 +138,16 @@ impl<'a> Probe<'a> {
             Kind::Sweep(shape) => {
                 search.with(&SweptAabb::new(around(shape).grown(self.clearance), self.direction))
             }
-            Kind::Overlap(shape) => search.with(&SweptAabb::still(around(shape).grown(self.limit))),
-            Kind::Bounds(bounds) => search.with(&SweptAabb::still(bounds)),
+            Kind::Overlap(shape) => {
+                search.with(&SweptAabb::stationary(around(shape).grown(self.limit)))
+            }
+            Kind::Bounds(bounds) => search.with(&SweptAabb::stationary(bounds)),
         }
     }
 
     /// The nearest hit on a part, within `limit`.
     #[inline]
-    pub(crate) fn test(&self, solid: Solid, mut limit: f32) -> Option<Hit> {
+    pub(crate) fn test(&self, solid: PlacedPart, mut limit: f32) -> Option<Hit> {
         let shape = match self.kind {
             Kind::Ray => {
                 return cast_ray(solid, self.pose.position, self.direction, self.solid, limit);
@@ -161,7 +163,8 @@ impl<'a> Probe<'a> {
             let mover = (&part.geometry, &(self.pose * part.pose));
             let hit = match self.kind {
                 Kind::Sweep(_) => {
-                    let counts = |arrival: &Arrival| !self.skips_leaving || arrival.penetrates();
+                    let counts =
+                        |arrival: &SweepCandidate| !self.skips_leaving || arrival.penetrates();
                     sweep([solid, mover], self.direction, limit, self.clearance, counts)
                 }
                 _ => overlap([solid, mover], limit),
@@ -173,7 +176,7 @@ impl<'a> Probe<'a> {
 }
 
 /// A closure that is generic over the type of tree query.
-pub(crate) trait Search {
+pub(crate) trait WithTreeQuery {
     fn with(self, tree_query: &impl TreeQuery);
 }
 

@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::element::{Element, Solid, visit_element_pairs, visit_elements};
+use super::element::{Element, PlacedPart, visit_element_pairs, visit_elements};
 use crate::collision::geometry::{ConvexQuery, Separation, Sweep};
 use crate::math::{Placement, PointQuery, Pose};
 use crate::shape::{Convex, Geometry};
@@ -38,7 +38,7 @@ pub struct Hit {
 /// starts inside a convex part hits at once if `solid` is set.
 #[inline]
 pub(super) fn cast_ray(
-    (geometry, pose): Solid,
+    (geometry, pose): PlacedPart,
     start: Vec3A,
     heading: Vec3A,
     solid: bool,
@@ -91,7 +91,7 @@ fn hit(
 }
 
 /// A sweep's hit on one element, in that element's frame, for the caller to accept or reject.
-pub(crate) struct Arrival<'a> {
+pub(crate) struct SweepCandidate<'a> {
     query: ConvexQuery<'a>,
     /// The separation at the start of the sweep.
     pub start: Separation,
@@ -103,7 +103,7 @@ pub(crate) struct Arrival<'a> {
     target: f32,
 }
 
-impl Arrival<'_> {
+impl SweepCandidate<'_> {
     /// Whether the path leads further into the element. One that only grazes it, as on reaching the
     /// next tile of a floor, does not.
     pub(super) fn penetrates(&self) -> bool {
@@ -123,11 +123,11 @@ impl Arrival<'_> {
 /// until its gap to the first is `target`. An element that it reaches is a hit only if `counts`
 /// accepts it.
 pub(crate) fn sweep(
-    solids: [Solid; 2],
+    solids: [PlacedPart; 2],
     direction: Vec3A,
     mut limit: f32,
     target: f32,
-    counts: impl Fn(&Arrival) -> bool,
+    counts: impl Fn(&SweepCandidate) -> bool,
 ) -> Option<Hit> {
     let mut first: Option<Hit> = None;
     visit_element_pairs(solids, direction, target, &mut limit, |query, element, path, limit| {
@@ -138,7 +138,7 @@ pub(crate) fn sweep(
         if let Ok((time, end)) =
             query.sweep(start, Sweep { path, duration: *limit, target, tolerance })
             && first.is_none_or(|first| (time, end.gap) < (first.distance, first.gap))
-            && counts(&Arrival { query, start, path, time, target })
+            && counts(&SweepCandidate { query, start, path, time, target })
         {
             let there = query.moved(path * time);
             first = Some(hit(solids[0].1, element, &there, &there.refined(end), time));
@@ -149,7 +149,7 @@ pub(crate) fn sweep(
 }
 
 /// The deepest overlap of two parts, or else their least gap up to `limit`.
-pub(crate) fn overlap(solids: [Solid; 2], mut limit: f32) -> Option<Hit> {
+pub(crate) fn overlap(solids: [PlacedPart; 2], mut limit: f32) -> Option<Hit> {
     let mut deepest = None;
     visit_element_pairs(solids, Vec3A::ZERO, limit.max(0.0), &mut 0.0, |query, element, _, _| {
         let separation = ConvexQuery { range: limit.max(0.0), ..query }.distance(Vec3A::ZERO);
@@ -164,7 +164,7 @@ pub(crate) fn overlap(solids: [Solid; 2], mut limit: f32) -> Option<Hit> {
 /// The nearest point of a part to `point`, within `limit`. If `solid` is set, a point inside a
 /// convex part is its own nearest point.
 pub(super) fn project_point(
-    (geometry, pose): Solid,
+    (geometry, pose): PlacedPart,
     point: Vec3A,
     solid: bool,
     mut limit: f32,
@@ -188,6 +188,6 @@ pub(super) fn project_point(
 }
 
 /// Whether a point lies inside a convex part, or within `distance` of any part's surface.
-pub(in crate::collision) fn is_within(solid: Solid, point: Vec3A, distance: f32) -> bool {
+pub(in crate::collision) fn is_within(solid: PlacedPart, point: Vec3A, distance: f32) -> bool {
     project_point(solid, point, true, distance).is_some()
 }

@@ -4,8 +4,8 @@
 use glam::Vec3A;
 
 use super::attempt::{Attempt, DEEP_OVERLAP, OVERLAP_TOLERANCE};
-use crate::body::{Body, BodyKind, State};
-use crate::collision::probe::{self, Arrival};
+use crate::body::{Body, BodyKind, BodyState};
+use crate::collision::probe::{self, SweepCandidate};
 use crate::collision::{Pair, Proxy};
 use crate::math::{Pose, max};
 use crate::pool::Slot;
@@ -55,11 +55,11 @@ pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option
             let own = &scene.proxies[proxy];
             for sphere in own.geometry.core_spheres() {
                 let ends =
-                    [start, end].map(|pose| (pose * own.local).transform_point(sphere.center));
+                    [start, end].map(|pose| (pose * own.local_pose).transform_point(sphere.center));
                 let obstacles = attempt.obstacles(scene, proxy);
                 for (pair, other) in obstacles.filter(|&(pair, other)| can_stop(pair, other, own)) {
                     // The obstacle is where the step left it, so the path is taken relative to it.
-                    let travel = other.travel_at(ends[0], dt);
+                    let travel = other.last_displacement_at(ends[0], dt);
                     let path = [ends[0] + travel, ends[1] + travel * (1.0 - time)];
                     if !is_leaving_heightfield(scene, pair, path[1] - path[0])
                         && let Some(hit) = cast_core_sphere(own, sphere, other, path, first_hit)
@@ -103,7 +103,7 @@ pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
             own.geometry.core_spheres().into_iter().any(
                 |CoreSphere { center, radius, allowance }| {
                     let ball = Geometry::Convex(Convex::Sphere { radius });
-                    let pose = Pose::at((start * own.local).transform_point(center));
+                    let pose = Pose::at((start * own.local_pose).transform_point(center));
                     let max_gap = -DEEP_OVERLAP * radius - allowance;
                     probe::overlap([wall.solid(), (&ball, &pose)], max_gap).is_some()
                 },
@@ -141,7 +141,7 @@ fn move_back(scene: &mut Scene, Clamp { body: slot, time, push, .. }: Clamp) {
         let rotations = [body.pose.rotation, pose.rotation];
         body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);
     }
-    body.set_state(State {
+    body.set_state(BodyState {
         center: pose.transform_point(body.inertia.local_center) + push,
         rotation: pose.rotation,
         velocity: body.velocity,
@@ -163,7 +163,7 @@ fn cast_core_sphere(
     let tolerance = own.size * if is_static { STATIC_OVERLAP_TOLERANCE } else { OVERLAP_TOLERANCE };
     // Contacts resolve a deep overlap only slowly. Until then the sphere must not get to the far side
     // of a wall. Loose bodies of like size that start in each other have no sides to keep to.
-    let crosses = |&Arrival { start, path, time, .. }: &Arrival| {
+    let crosses = |&SweepCandidate { start, path, time, .. }: &SweepCandidate| {
         let closing = -start.normal.dot(path) - sphere.allowance;
         let allowed_in_overlap = max(0.5 * (start.gap + sphere.radius), tolerance);
         match time > 0.0 {
@@ -177,5 +177,5 @@ fn cast_core_sphere(
 
 /// Where a body was at the share `time` of the last step, had it moved evenly.
 fn pose_at(body: &Body, time: f32, dt: f32) -> Pose {
-    body.previous.towards(&body.state(), time, dt).pose(body)
+    body.previous.interpolate(&body.state(), time, dt).pose(body)
 }

@@ -25,7 +25,7 @@ use crate::graph::Island;
 use crate::pool::{Slot, SlotSet};
 use crate::scene::Scene;
 use crate::settings::Settings;
-use crate::solver::{may_halve, may_halve_further};
+use crate::solver::{may_halve, may_halve_for_ccd};
 
 /// The working memory of the stage.
 #[derive(Clone, Default)]
@@ -70,7 +70,7 @@ impl Ccd {
                 Some(_) if is_affordable => true,
                 Some(_) => {
                     let tried = island.bodies.iter().map(|&it| (attempt.intervals_of)(it)).max();
-                    may_halve_further(island, attempt.halvings, tried.unwrap_or(0), settings)
+                    may_halve_for_ccd(island, attempt.halvings, tried.unwrap_or(0), settings)
                 }
             };
             if subdivides && !clamp::starts_deep_in_static(scene, body) {

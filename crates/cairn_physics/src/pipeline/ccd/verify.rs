@@ -46,13 +46,14 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
         motions: both.map(|proxy| proxy.last_motion(scene.prediction.dt)),
         size,
     };
-    if swept.travel() < OVERLAP_TOLERANCE * size {
+    if swept.max_travel() < OVERLAP_TOLERANCE * size {
         return false;
     }
     // Small triangles cross with no depth to tell it by, so any near miss off the path counts.
     if second.is_mesh() {
         let is_unforeseen = second.is_deflected || first.may_have_swept(second);
-        return (is_unforeseen || swept.bend() > MAX_DEVIATION * own.size) && swept.comes_near();
+        return (is_unforeseen || swept.max_deviation() > MAX_DEVIATION * own.size)
+            && swept.comes_near();
     }
     swept.reaches(|start_gap| match start_gap < -DEEP_OVERLAP * size {
         true => f32::MIN,

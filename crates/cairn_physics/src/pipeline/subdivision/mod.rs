@@ -107,7 +107,7 @@ impl Subdivision {
         self.solve(scene, stages, interval);
 
         let input = dynamics::input(scene, context, halvings);
-        let mut retried = self.solver.divide(&input, &mut self.stats);
+        let mut retried = self.solver.reject_for_subdivision(&input, &mut self.stats);
         stages.stats.add_interval(&self.stats, scene.graph.awake.len());
         let runaways =
             dynamics::commit(&mut self.solver, scene, stages.gap_rates, context, halvings);

@@ -148,6 +148,6 @@ impl Timeline {
 /// Moves a body's proxies to it, and leaves their boxes as they are.
 fn move_proxies(scene: &mut Scene, body: Slot<Body>) {
     for proxy in scene.attachments.proxies_of(body) {
-        scene.proxies[proxy].step_to(&scene.bodies[body]);
+        scene.proxies[proxy].record_step(&scene.bodies[body]);
     }
 }

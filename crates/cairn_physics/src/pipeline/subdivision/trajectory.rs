@@ -1,17 +1,17 @@
 //! The path that one body has taken so far in a subdivided step.
 
-use crate::body::{Body, State};
+use crate::body::{Body, BodyState};
 use crate::math::Pose;
 
 /// A body's state at the start of the step, and its latest segment. Times are shares of the step.
 #[derive(Clone, Copy)]
 pub(super) struct Trajectory {
     /// The body's state when the step began.
-    pub origin: State,
+    pub origin: BodyState,
     /// When the latest segment starts and ends.
     times: [f32; 2],
     /// The body's states at those times.
-    states: [State; 2],
+    states: [BodyState; 2],
     /// The pose at the end, kept so that deriving it from the state adds no rounding.
     pose: Pose,
     /// Whether the body has completed an interval of its own.
@@ -63,7 +63,7 @@ impl Trajectory {
     pub fn put_at(&self, body: &mut Body, time: f32, dt: f32) {
         let ([start, end], length) = (self.states, self.times[1] - self.times[0]);
         if time < self.times[1] {
-            body.set_state(start.towards(&end, (time - self.times[0]) / length, length * dt));
+            body.set_state(start.interpolate(&end, (time - self.times[0]) / length, length * dt));
         } else {
             self.put_at_end(body);
         }

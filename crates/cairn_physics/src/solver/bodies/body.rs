@@ -7,7 +7,7 @@ use crate::body::{Body, InverseMass};
 use crate::math::Twist;
 use crate::pool::Slot;
 use crate::solver::model::Substep;
-use crate::tuning::TOLERANCE;
+use crate::tuning::POSITION_TOLERANCE;
 
 /// A body's data for one step, apart from the velocity, displacement, rotation and inverse mass,
 /// which have arrays of their own.
@@ -16,9 +16,9 @@ pub(crate) struct SolverBody {
     /// What gravity and applied forces add to the velocity in half a substep.
     pub(super) half_velocity_change: Twist,
     /// The velocity at the start of the substep.
-    pub initial: Twist,
+    pub substep_start_velocity: Twist,
     /// The velocity that the body would have in this substep without contacts and joints.
-    pub free: Twist,
+    pub free_velocity: Twist,
     /// The centre of mass in the world at the start of the step.
     pub center: Vec3A,
     /// The centre of mass in the body's frame.
@@ -35,11 +35,11 @@ pub(crate) struct SolverBody {
     pub free_speed: f32,
     /// The velocity of the steady platform that carries the body's island, or zero. The body's
     /// speeds are measured relative to it.
-    pub frame: Vec3A,
-    /// Whether the body began the step fast enough to move by the [`TOLERANCE`] within it.
+    pub platform_velocity: Vec3A,
+    /// Whether the body began the step fast enough to move by the [`POSITION_TOLERANCE`] within it.
     pub was_moving: bool,
     /// The velocity at the start of the step.
-    pub start: Twist,
+    pub step_start_velocity: Twist,
     /// Whether the body's inertia differs between its axes.
     pub(super) is_gyroscopic: bool,
     /// A gyroscopic body's rotation at the start of the substep.
@@ -65,7 +65,7 @@ pub(crate) struct SolverBody {
 /// because an impact must see the velocity at the instant of the position: half a substep's
 /// acceleration past the velocity that last moved the body.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kick {
+pub(crate) enum IntegrationPart {
     /// Half of the applied loads.
     FirstHalf,
     /// The other half, damping and the warm start.
@@ -88,7 +88,7 @@ impl SolverBody {
     ) -> Self {
         let (desc, velocity) = (&body.desc, body.motion());
         let mut state = Self {
-            initial: velocity,
+            substep_start_velocity: velocity,
             center: body.center,
             local_center: body.inertia.local_center,
             body: slot,
@@ -100,7 +100,7 @@ impl SolverBody {
         };
         let count = substep.count as f32;
         let (load, trends) =
-            if is_interval { (body.last_load(), None) } else { (body.load, body.trends()) };
+            if is_interval { (body.last_load(), None) } else { (body.applied_load, body.trends()) };
         if let Some(inverse_mass) = inverse_mass {
             let gravity =
                 substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
@@ -110,7 +110,7 @@ impl SolverBody {
             // spring or an orbit. This lead impulse makes the steps Störmer's, as in velocity
             // Verlet. It is taken back when the force ends.
             if let Some([before, after]) = trends {
-                state.initial += inverse_mass.respond(after.lead - before.lead)
+                state.substep_start_velocity += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
             }
             state.damping_factors = [desc.linear_damping, desc.angular_damping]
@@ -136,9 +136,10 @@ impl SolverBody {
                 ramp(trend.changes[0].angular, trend.lead.angular),
             );
             state.half_velocity_change = change * (0.5 / count);
-            state.initial = velocity - state.half_velocity_change * (count + 1.0);
+            state.substep_start_velocity = velocity - state.half_velocity_change * (count + 1.0);
         }
-        (state.free, state.start) = (state.initial, state.initial);
+        (state.free_velocity, state.step_start_velocity) =
+            (state.substep_start_velocity, state.substep_start_velocity);
         state.measure_speed(velocity, substep);
         state
     }
@@ -147,9 +148,9 @@ impl SolverBody {
     /// platform.
     #[inline]
     pub(super) fn measure_speed(&mut self, velocity: Twist, substep: &Substep) {
-        let velocity = velocity - Twist::new(self.frame, Vec3A::ZERO);
-        self.was_moving = self.travel(velocity * substep.dt()) > TOLERANCE;
-        let unobstructed = velocity + self.gained(substep.count);
+        let velocity = velocity - Twist::new(self.platform_velocity, Vec3A::ZERO);
+        self.was_moving = self.relative_travel(velocity * substep.dt()) > POSITION_TOLERANCE;
+        let unobstructed = velocity + self.applied_velocity_change(substep.count);
         self.free_speed = self
             .surface_speed_squared(velocity)
             .max(self.surface_speed_squared(unobstructed))
@@ -158,13 +159,13 @@ impl SolverBody {
 
     /// What gravity and applied forces add to the velocity in this many substeps.
     #[inline]
-    pub fn gained(&self, substeps: u32) -> Twist {
+    pub fn applied_velocity_change(&self, substeps: u32) -> Twist {
         self.half_velocity_change * (2 * substeps) as f32
     }
 
     /// About how far a small displacement moves the body's surface, as a share of its size.
     #[inline]
-    pub fn travel(&self, motion: Twist) -> f32 {
+    pub fn relative_travel(&self, motion: Twist) -> f32 {
         self.surface_speed_squared(motion).sqrt() / (2.0 * self.radius)
     }
 
@@ -184,17 +185,17 @@ impl SolverBody {
     /// Jacobians are frozen, the same impulses make the same Δv again. So the warm start is one
     /// addition here, and no pass over the constraints.
     #[inline]
-    pub(super) fn integrate_velocities(&mut self, velocity: &mut Twist, part: Kick) {
-        if part != Kick::SecondHalf {
-            self.initial = *velocity;
+    pub(super) fn integrate_velocities(&mut self, velocity: &mut Twist, part: IntegrationPart) {
+        if part != IntegrationPart::SecondHalf {
+            self.substep_start_velocity = *velocity;
             *velocity += self.half_velocity_change;
         }
-        if part != Kick::FirstHalf {
-            let warm_start = self.initial - self.free;
+        if part != IntegrationPart::FirstHalf {
+            let warm_start = self.substep_start_velocity - self.free_velocity;
             let Twist { linear, angular } = *velocity + self.half_velocity_change;
-            self.free =
+            self.free_velocity =
                 Twist::new(linear * self.damping_factors[0], angular * self.damping_factors[1]);
-            *velocity = self.free + warm_start;
+            *velocity = self.free_velocity + warm_start;
         }
     }
 

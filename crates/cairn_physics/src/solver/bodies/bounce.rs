@@ -12,9 +12,10 @@ const MAX_BOUNCE_SCALE: f32 = 16.0;
 impl SolverBodies {
     /// The change of a body's velocity by this substep's bounces.
     #[inline]
-    pub fn bounce(&self, row: usize) -> Twist {
+    pub fn bounce_velocity_change(&self, row: usize) -> Twist {
         self.velocities[row]
-            - (self.state.rows[row].initial + self.state.rows[row].half_velocity_change)
+            - (self.state.rows[row].substep_start_velocity
+                + self.state.rows[row].half_velocity_change)
     }
 
     /// Scales up the bounces Δv of the island whose bodies are `rows`, to make up for the part that
@@ -27,13 +28,13 @@ impl SolverBodies {
     pub fn strengthen_bounces(&mut self, rows: Range<usize>, resisted: f32) {
         let norm_squared = |row: usize| {
             let (mass, inertia) = self.state.inverse_masses[row].inverted();
-            let Twist { linear, angular } = self.bounce(row);
+            let Twist { linear, angular } = self.bounce_velocity_change(row);
             linear.dot(mass * linear) + angular.dot(inertia * angular)
         };
         let total: f32 = rows.clone().map(norm_squared).sum();
         let extra = total / (total - resisted).max(total / MAX_BOUNCE_SCALE) - 1.0;
         for row in rows.filter(|_| extra.is_finite()) {
-            self.velocities[row] = self.velocities[row] + self.bounce(row) * extra;
+            self.velocities[row] = self.velocities[row] + self.bounce_velocity_change(row) * extra;
             self.state.rows[row].impulse_scale_change = extra;
         }
     }

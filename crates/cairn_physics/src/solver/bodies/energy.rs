@@ -12,48 +12,53 @@ use crate::body::{Body, InverseMass};
 use crate::math::{MinMax, Twist};
 use crate::pool::Pool;
 use crate::solver::model::Substep;
-use crate::tuning::{REST_SPEED, TOLERANCE};
+use crate::tuning::{MAX_REST_SPEED, POSITION_TOLERANCE};
 
 /// An amount of energy under this share of an island's kinetic energy is negligible.
 const NEGLIGIBLE_ENERGY_SHARE: f32 = 0.002;
 
 /// The energy of an island over a step, in joules.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Balance {
+pub(crate) struct EnergyBalance {
     /// The kinetic energy at the start, or the negligible energy of the island at rest if that is
     /// more.
     pub kinetic: f32,
     /// The change of the kinetic energy.
-    pub gained: f32,
+    pub kinetic_change: f32,
     /// The work of the constraints.
     pub work: f32,
     /// The work of the constraints, with the potential energy that their position correction added.
     pub work_with_lift: f32,
     /// An amount too small to see: a share of the kinetic energy, plus the energy of a sag by the
-    /// [`TOLERANCE`] for each layer of bodies and of a creep at the [`REST_SPEED`].
-    pub slight: f32,
+    /// [`POSITION_TOLERANCE`] for each layer of bodies and of a creep at the [`MAX_REST_SPEED`].
+    pub negligible: f32,
     /// The angle by which the bodies rotate in a substep, in radians: a root mean square, weighted
     /// by kinetic energy.
-    pub turn: f32,
+    pub rotation_angle: f32,
     /// The angle by which the bodies' paths bend in a substep, in radians: a root mean square,
     /// weighted by kinetic energy.
-    pub swerve: f32,
+    pub path_bend_angle: f32,
 }
 
 impl SolverBodies {
     /// The energy balance of the island whose bodies are `rows`, once its step is over. Velocities
     /// are taken relative to the island's platform.
-    pub fn balance(&self, rows: Range<usize>, bodies: &Pool<Body>, substep: &Substep) -> Balance {
+    pub fn energy_balance(
+        &self,
+        rows: Range<usize>,
+        bodies: &Pool<Body>,
+        substep: &Substep,
+    ) -> EnergyBalance {
         let (state, count) = (&self.state, substep.count as f32);
-        let sag = TOLERANCE * libm::cbrtf(rows.len() as f32);
-        let (mut sums, mut gained) = (Balance::default(), 0.0);
+        let sag = POSITION_TOLERANCE * libm::cbrtf(rows.len() as f32);
+        let (mut sums, mut gained) = (EnergyBalance::default(), 0.0);
         // The work of the applied loads is measured twice: along the displacement, and from the
         // mean of the velocities at both ends of the step.
         let (mut by_displacement, mut by_velocity) = (0.0f32, 0.0f32);
         for i in rows {
             let (row, inverse) = (&state.rows[i], &state.inverse_masses[i]);
-            let frame = Twist::new(row.frame, Vec3A::ZERO);
-            let (start, end) = (row.start - frame, self.velocities[i] - frame);
+            let frame = Twist::new(row.platform_velocity, Vec3A::ZERO);
+            let (start, end) = (row.step_start_velocity - frame, self.velocities[i] - frame);
             let mass = divide_or_zero(Vec3A::ONE, inverse.linear);
             let momentum = |twist: Twist, rotation: Option<Quat>| {
                 Twist::new(
@@ -64,7 +69,7 @@ impl SolverBodies {
             let before = 0.5 * momentum(start, None).dot(start);
             gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
 
-            let (applied_change, change) = (row.gained(1), end - start);
+            let (applied_change, change) = (row.applied_velocity_change(1), end - start);
             let impulse = match applied_change.angular == Vec3A::ZERO {
                 true => Twist::new(mass * applied_change.linear, Vec3A::ZERO),
                 false if row.has_added_inertia => Twist::new(
@@ -73,34 +78,34 @@ impl SolverBodies {
                 ),
                 false => momentum(applied_change, None),
             };
-            by_displacement +=
-                impulse.dot(state.motions[i] * substep.inverse_h - frame * count - change * 0.5);
+            by_displacement += impulse
+                .dot(state.displacements[i] * substep.inverse_h - frame * count - change * 0.5);
             by_velocity += impulse.dot(start + end) * (0.5 * count);
 
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * row.radius);
-            sums.slight +=
-                weight * sag * size + 0.5 * mass.greatest() * (REST_SPEED * size.min(1.0)).powi(2);
+            sums.negligible += weight * sag * size
+                + 0.5 * mass.greatest() * (MAX_REST_SPEED * size.min(1.0)).powi(2);
             sums.kinetic += before;
-            sums.turn += before * row.start.angular.length_squared();
-            sums.swerve +=
+            sums.rotation_angle += before * row.step_start_velocity.angular.length_squared();
+            sums.path_bend_angle +=
                 0.5 * (mass * (change - applied_change * count).linear).dot(change.linear).abs();
         }
-        let kinetic = sums.kinetic.max(sums.slight);
-        Balance {
+        let kinetic = sums.kinetic.max(sums.negligible);
+        EnergyBalance {
             kinetic,
-            gained,
+            kinetic_change: gained,
             // A push-out spoils the measure by displacement, and a bounce that by velocity.
             work: gained - by_displacement.max(by_velocity),
             work_with_lift: gained - by_displacement,
-            slight: sums.slight + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
-            turn: (sums.turn / kinetic).sqrt() * substep.h,
-            swerve: (sums.swerve / kinetic).sqrt() / count,
+            negligible: sums.negligible + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
+            rotation_angle: (sums.rotation_angle / kinetic).sqrt() * substep.h,
+            path_bend_angle: (sums.path_bend_angle / kinetic).sqrt() / count,
         }
     }
 
     /// Copies the velocities of the bodies `rows` from `other`, another solve of the same step that
     /// has ended at slightly different poses.
-    pub fn take_velocities(&mut self, rows: Range<usize>, other: &Self) {
+    pub fn copy_velocities(&mut self, rows: Range<usize>, other: &Self) {
         for i in rows {
             self.velocities[i] = other.velocities[i];
             // A slender body's energy depends on the direction of its spin in its own frame.

@@ -13,8 +13,8 @@ mod warm_start;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(crate) use body::{Kick, SolverBody};
-pub(crate) use energy::Balance;
+pub(crate) use body::{IntegrationPart, SolverBody};
+pub(crate) use energy::EnergyBalance;
 use glam::{Quat, Vec3A};
 
 use super::layout::Layout;
@@ -23,8 +23,8 @@ use crate::body::{Body, InverseMass};
 use crate::limits::{MAX_COORDINATE, MAX_SPEED};
 use crate::math::{MinMax, Pose, Twist, rotation_by};
 use crate::parallel::Team;
-use crate::simd::{AHEAD, prefetch};
-use crate::tuning::TOLERANCE;
+use crate::simd::{PREFETCH_DISTANCE, prefetch};
+use crate::tuning::POSITION_TOLERANCE;
 
 /// The bodies that a thread claims at a time.
 const BODIES_PER_BLOCK: usize = 256;
@@ -49,7 +49,7 @@ pub(crate) struct SolverBodies {
 #[derive(Debug, Default)]
 pub(crate) struct BodyStates {
     /// Each body's sum of h·velocity since the step began.
-    pub motions: Vec<Twist>,
+    pub displacements: Vec<Twist>,
     /// Each body's inverse mass, which is zero if the batch may not move the body.
     pub inverse_masses: Vec<InverseMass>,
     /// Each body's present rotation.
@@ -62,7 +62,7 @@ pub(crate) struct BodyStates {
 
 impl BodyStates {
     /// `JM⁻¹Jᵀ`: one over the effective mass of a constraint row between the two bodies `rows`.
-    pub fn response(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
+    pub fn inverse_effective_mass(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
         (0..2)
             .map(|side| self.inverse_masses[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
             .sum()
@@ -74,9 +74,9 @@ impl SolverBodies {
     /// more geometric stiffness than a substep can follow may be given extra inertia.
     pub fn load(&mut self, team: Team, layout: &Layout, input: &SolverInput, substep: &Substep) {
         let (bodies, is_interval) = (input.bodies, input.halvings > 0);
-        let (slots, BodyStates { motions, inverse_masses, rotations, rows, inertia_changed }) =
+        let (slots, BodyStates { displacements, inverse_masses, rotations, rows, inertia_changed }) =
             (layout.bodies(), &mut self.state);
-        motions.resize(slots.len(), Twist::ZERO);
+        displacements.resize(slots.len(), Twist::ZERO);
         inverse_masses.resize(slots.len(), InverseMass::default());
         rotations.resize(slots.len(), Quat::IDENTITY);
         rows.resize(slots.len(), SolverBody::default());
@@ -88,15 +88,18 @@ impl SolverBodies {
         let variables = self
             .velocities
             .chunks_mut(BODIES_PER_BLOCK)
-            .zip(motions.chunks_mut(BODIES_PER_BLOCK))
+            .zip(displacements.chunks_mut(BODIES_PER_BLOCK))
             .zip(rotations.chunks_mut(BODIES_PER_BLOCK));
         let blocks = slots.chunks(BODIES_PER_BLOCK).enumerate().zip(constants).zip(variables);
         team.for_each(
             blocks,
-            |(((block, slots), (rows, inverse_masses)), ((velocities, motions), rotations))| {
-                motions.fill(Twist::ZERO);
+            |(
+                ((block, slots), (rows, inverse_masses)),
+                ((velocities, displacements), rotations),
+            )| {
+                displacements.fill(Twist::ZERO);
                 for (i, &slot) in slots.iter().enumerate() {
-                    slots.get(i + AHEAD).inspect(|&&next| prefetch(&bodies[next]));
+                    slots.get(i + PREFETCH_DISTANCE).inspect(|&&next| prefetch(&bodies[next]));
                     let body = &bodies[slot];
                     let is_borrowed = !layout.owned().contains(&(block * BODIES_PER_BLOCK + i));
                     let is_movable = !is_borrowed && body.is_dynamic();
@@ -119,7 +122,8 @@ impl SolverBodies {
                         is_interval,
                         substep,
                     );
-                    (velocities[i], rotations[i]) = (rows[i].initial, body.pose.rotation);
+                    (velocities[i], rotations[i]) =
+                        (rows[i].substep_start_velocity, body.pose.rotation);
                     if has_added_inertia {
                         rows[i].mark_added_inertia();
                     }
@@ -135,7 +139,7 @@ impl SolverBodies {
     }
 
     /// Mass scaling, as in dynamic relaxation: gives each of the bodies `rows` the mass at which
-    /// the springs of its ropes and rods would carry their whole loads within the [`TOLERANCE`].
+    /// the springs of its ropes and rods would carry their whole loads within the [`POSITION_TOLERANCE`].
     /// The body's weight stays as it is.
     ///
     /// Scaled masses change how bodies move, but not their equilibrium. So nothing is scaled unless
@@ -148,11 +152,13 @@ impl SolverBodies {
         }
         // The masses are the same for any count of substeps, so that more substeps stiffen the
         // springs.
-        let unit_mass_compliance =
-            Substep::new(input.settings, input.dt, input.settings.substeps).lock.sag;
+        let unit_mass_compliance = Substep::new(input.settings, input.dt, input.settings.substeps)
+            .joint_softness
+            .unit_mass_compliance;
         for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
             let body = &input.bodies[row.body];
-            let needed_mass = body.geometric_stiffness.linear * unit_mass_compliance / TOLERANCE;
+            let needed_mass =
+                body.geometric_stiffness.linear * unit_mass_compliance / POSITION_TOLERANCE;
             // A drive's force may be proportional to the mass that it moves.
             let is_driven =
                 || input.joints.of(row.body).iter().any(|&joint| input.joints[joint].has_drive());
@@ -167,37 +173,43 @@ impl SolverBodies {
     /// as this step's. As in leapfrog integration, a velocity is that of the middle of a substep.
     /// So the first acceleration must last for half of each length, or every change of length would
     /// pump a swing.
-    pub fn restagger(&mut self, rows: Range<usize>, ratio: f32) {
+    pub fn adjust_for_substep_change(&mut self, rows: Range<usize>, ratio: f32) {
         for (row, velocity) in
             self.state.rows[rows.clone()].iter_mut().zip(&mut self.velocities[rows])
         {
             *velocity += row.half_velocity_change * (ratio - 1.0);
-            (row.initial, row.free, row.start) = (*velocity, *velocity, *velocity);
+            (row.substep_start_velocity, row.free_velocity, row.step_start_velocity) =
+                (*velocity, *velocity, *velocity);
         }
     }
 
     /// Measures the speeds of the bodies `rows` relative to a platform of this velocity.
-    pub fn set_frame(&mut self, rows: Range<usize>, velocity: Vec3A, substep: &Substep) {
+    pub fn set_platform_velocity(
+        &mut self,
+        rows: Range<usize>,
+        velocity: Vec3A,
+        substep: &Substep,
+    ) {
         for row in &mut self.state.rows[rows] {
-            row.frame = velocity;
-            row.measure_speed(row.start, substep);
+            row.platform_velocity = velocity;
+            row.measure_speed(row.step_start_velocity, substep);
         }
     }
 
     /// Has every body begin the step at rest.
-    pub fn stop(&mut self) {
+    pub fn zero_velocities(&mut self) {
         self.velocities.fill(Twist::ZERO);
-        self.state
-            .rows
-            .iter_mut()
-            .for_each(|row| (row.initial, row.free) = (Twist::ZERO, Twist::ZERO));
+        self.state.rows.iter_mut().for_each(|row| {
+            (row.substep_start_velocity, row.free_velocity) = (Twist::ZERO, Twist::ZERO)
+        });
     }
 
     /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k. Its angular
     /// velocity becomes what this substep's impulses would have made with that inertia.
     pub fn add_inertia_for(&mut self, row: usize, stiffness: f32) {
         let factor = self.state.inverse_masses[row].add_inertia_for(stiffness);
-        let (spin, free) = (&mut self.velocities[row].angular, self.state.rows[row].free.angular);
+        let (spin, free) =
+            (&mut self.velocities[row].angular, self.state.rows[row].free_velocity.angular);
         *spin = free + factor * (*spin - free);
         self.state.inertia_changed = true;
         self.state.rows[row].mark_added_inertia();
@@ -207,7 +219,7 @@ impl SolverBodies {
     /// but in no constraint's impulse.
     #[inline]
     pub fn omit_from_warm_start(&mut self, row: usize, change: Twist) {
-        self.state.rows[row].free += change;
+        self.state.rows[row].free_velocity += change;
     }
 
     /// Applies an impulse to a body in this substep alone, and not in the next warm start.
@@ -221,7 +233,7 @@ impl SolverBodies {
     /// Moves a body by a small twist, and leaves its velocity alone.
     #[inline]
     pub fn displace(&mut self, row: usize, motion: Twist) {
-        self.state.motions[row] += motion;
+        self.state.displacements[row] += motion;
         // The next `integrate_positions` normalises the rotation.
         self.state.rotations[row] = rotation_by(motion.angular) * self.state.rotations[row];
     }
@@ -231,7 +243,7 @@ impl SolverBodies {
     #[inline]
     pub fn store(&self, row: usize, body: &mut Body) -> bool {
         let (state, rotation) = (&self.state.rows[row], self.state.rotations[row]);
-        let center = state.center + self.state.motions[row].linear;
+        let center = state.center + self.state.displacements[row].linear;
         let position = center - rotation * state.local_center;
         let velocity = state.clamp_speed(self.velocities[row]);
         body.previous = body.state();
@@ -248,7 +260,7 @@ impl SolverBodies {
     }
 
     /// Applies gravity, forces and damping, and the last substep's impulses.
-    pub fn integrate_velocities(&mut self, team: Team, part: Kick) {
+    pub fn integrate_velocities(&mut self, team: Team, part: IntegrationPart) {
         let blocks = self
             .state
             .rows
@@ -273,7 +285,7 @@ impl SolverBodies {
                 .filter(|(row, _)| row.has_speed_limit)
             {
                 let clamped = row.clamp_speed(*velocity);
-                row.free += clamped - *velocity;
+                row.free_velocity += clamped - *velocity;
                 *velocity = clamped;
             }
         }

@@ -64,7 +64,7 @@ impl SolverBodies {
         *self.any_tumbled.get_mut() = false;
         let state = &mut self.state;
         let blocks = state
-            .motions
+            .displacements
             .chunks_mut(BODIES_PER_BLOCK)
             .zip(state.rotations.chunks_mut(BODIES_PER_BLOCK));
         let inputs =
@@ -82,7 +82,7 @@ impl SolverBodies {
                 if row.tumbles(*spin, h) {
                     let (turn, _) = bodies[row.body]
                         .inertia
-                        .tumble(row.substep_start_rotation.conjugate() * *spin, h);
+                        .rotate_freely(row.substep_start_rotation.conjugate() * *spin, h);
                     (rotations[i], row.has_tumbled) = ((before[i] * turn).unit(), true);
                     self.any_tumbled.store(true, Relaxed);
                 }
@@ -112,7 +112,7 @@ impl SolverBodies {
                     continue;
                 }
                 let (body, spin) = (&bodies[row.body], &mut velocities[i].angular);
-                let mut warm_start = *spin - row.free.angular;
+                let mut warm_start = *spin - row.free_velocity.angular;
                 *spin =
                     body.inertia.spin_after([row.substep_start_rotation, rotations[i]], *spin, h);
                 if let Some(turned) =
@@ -125,7 +125,7 @@ impl SolverBodies {
                         (turned, rotations[i], true);
                     self.any_tumbled.store(true, Relaxed);
                 }
-                row.free.angular = *spin - warm_start;
+                row.free_velocity.angular = *spin - warm_start;
                 row.set_substep_start(body, rotations[i], *spin);
             }
         });
@@ -168,7 +168,7 @@ struct IntegratePoses<'a> {
     h: f32,
 }
 
-impl SimdUser for IntegratePoses<'_> {
+impl WithSimd for IntegratePoses<'_> {
     type Output = ();
 
     fn with<S: Simd>(self, simd: S, _: SimdLevel) {
@@ -184,7 +184,7 @@ impl SimdUser for IntegratePoses<'_> {
                     let spin =
                         WideVec::gather(simd, each_lane!(lane => velocities[row[lane]].angular));
                     let rotation = WideQuat::gather(simd, each_lane!(lane => rotations[row[lane]]));
-                    let turned = rotation.turned_by(spin * Wide::splat(simd, h)).scatter();
+                    let turned = rotation.rotated_by(spin * Wide::splat(simd, h)).scatter();
                     for lane in 0..LANES {
                         rotations[row[lane]] = turned[lane];
                     }

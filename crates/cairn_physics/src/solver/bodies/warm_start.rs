@@ -36,9 +36,12 @@ impl SolverBodies {
         let (bodies, velocities) =
             (&mut self.state.rows[rows.clone()], &mut self.velocities[rows.clone()]);
         let is_large = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
-            let speed_squared = body.surface_speed_squared(velocity - body.free);
+            let speed_squared = body.surface_speed_squared(velocity - body.free_velocity);
             speed_squared > MAX_SAFE_SPEED_CHANGE.powi(2)
-                && speed_squared > body.surface_speed_squared(body.gained(1) * MAX_SAFE_LOAD_RATIO)
+                && speed_squared
+                    > body.surface_speed_squared(
+                        body.applied_velocity_change(1) * MAX_SAFE_LOAD_RATIO,
+                    )
         });
         if !(is_large || is_strict) {
             return false;
@@ -49,9 +52,9 @@ impl SolverBodies {
         {
             let (mass, inertia) = inverse_mass.inverted();
             let momentum = |twist: Twist| Twist::new(mass * twist.linear, inertia * twist.angular);
-            let warm_start = velocity - body.free;
+            let warm_start = velocity - body.free_velocity;
             total_mass += mass.greatest();
-            linear_term += momentum(body.free).dot(warm_start);
+            linear_term += momentum(body.free_velocity).dot(warm_start);
             quadratic_term += momentum(warm_start).dot(warm_start);
         }
         // The allowance grows with the mass, so that a local impact does not unload a whole
@@ -66,14 +69,14 @@ impl SolverBodies {
         }
         let share = (-linear_term / quadratic_term).max(0.0);
         for (body, velocity) in bodies.iter_mut().zip(velocities) {
-            *velocity = body.free + (*velocity - body.free) * share;
+            *velocity = body.free_velocity + (*velocity - body.free_velocity) * share;
             body.impulse_scale_change = share - 1.0;
         }
         true
     }
 
     /// Clears each body's note of a scaling, once the constraints have scaled their impulses.
-    pub fn forget_rescaling(&mut self) {
+    pub fn clear_impulse_scales(&mut self) {
         self.state.rows.iter_mut().for_each(|body| body.impulse_scale_change = 0.0);
     }
 }

@@ -44,7 +44,7 @@ impl<S: Simd> WideInverseMass<S> {
     #[inline(always)]
     pub fn respond(&self, impulse: WideTwist<S>) -> WideTwist<S> {
         WideTwist {
-            linear: self.linear.scaled_by(impulse.linear),
+            linear: self.linear.mul_components(impulse.linear),
             angular: self.angular * impulse.angular,
         }
     }

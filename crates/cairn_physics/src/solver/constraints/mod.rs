@@ -13,7 +13,7 @@ pub(super) use inverse_mass::WideInverseMass;
 
 use super::bodies::BodyStates;
 use super::layout::{Lanes, Layout, Records};
-use super::model::{Impulses, SolverInput, Substep, System};
+use super::model::{ImpulseReader, SolverInput, Substep, System};
 use crate::collision::Manifold;
 use crate::kernel::Kernel;
 use crate::math::Twist;
@@ -87,6 +87,6 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     );
 }

@@ -48,8 +48,8 @@ impl Elimination {
                             let (row, body) =
                                 (joint.table_rows[side], &self.bodies[joint.bodies[side]]);
                             let change = bodies.state.inverse_masses[row]
-                                .respond(dense::narrow(body.impulse[VELOCITY]));
-                            dense::widen(bodies.velocities[row] + change)
+                                .respond(dense::to_twist(body.impulse[VELOCITY]));
+                            dense::from_twist(bodies.velocities[row] + change)
                         });
                         let speed = dot(&row.jacobian, [&child, &parent]) as f32
                             + joint_row.bias
@@ -57,7 +57,8 @@ impl Elimination {
                         let releases = |speed: f32| {
                             if speed < 0.0 { held < max } else { speed > 0.0 && held > min }
                         };
-                        (!(releases(speed) || releases(speed + joint_row.push))).then_some(held)
+                        (!(releases(speed) || releases(speed + joint_row.push_bias)))
+                            .then_some(held)
                     }
                 };
                 changed |= std::mem::replace(&mut row.held_at, held) != held;

@@ -18,38 +18,38 @@ use crate::solver::pgs::Bundles;
 impl DirectSolver {
     /// Returns each body's part of ‖Δv − u‖², by row of the body table. It is called after the
     /// bounces of a substep, and changes neither bodies nor joints.
-    pub fn resistance(
+    pub fn absorbed_bounce_energy(
         &mut self,
         bundles: &mut dyn Bundles,
         bodies: &SolverBodies,
         h: f32,
     ) -> &[f32] {
-        let Self { forest, elimination, resisted_energy, .. } = self;
-        resisted_energy.clear();
-        resisted_energy.resize(bodies.velocities.len(), 0.0);
+        let Self { forest, elimination, absorbed_energy, .. } = self;
+        absorbed_energy.clear();
+        absorbed_energy.resize(bodies.velocities.len(), 0.0);
         for tree in forest.trees() {
             let rows = tree.nodes.iter().map(|node| node.row as usize);
-            if rows.clone().all(|row| bodies.bounce(row) == Twist::ZERO) {
+            if rows.clone().all(|row| bodies.bounce_velocity_change(row) == Twist::ZERO) {
                 continue;
             }
             // Δv takes the place of the errors of position, as the second right-hand side.
             elimination.load_rows(tree, bundles, Regularisation::of(tree, bodies, h));
             elimination.hold_redundant_rows();
-            elimination.joint_rows.iter_mut().for_each(|row| row.push = 0.0);
+            elimination.joint_rows.iter_mut().for_each(|row| row.push_bias = 0.0);
             let points =
                 elimination.joints.iter_mut().filter_map(|joint| joint.point_rows.as_mut());
-            points.for_each(|point| point.push = Vec3A::ZERO);
+            points.for_each(|point| point.push_bias = Vec3A::ZERO);
             elimination.load_bodies(tree.nodes, bodies);
             for (body, row) in elimination.bodies.iter_mut().zip(rows.clone()) {
-                body.velocity[POSITION] = dense::widen(bodies.bounce(row));
+                body.velocity[POSITION] = dense::from_twist(bodies.bounce_velocity_change(row));
             }
             elimination.solve(h);
             for (body, row) in elimination.bodies.iter().zip(rows) {
-                let impulse = dense::narrow(body.impulse[POSITION]);
-                resisted_energy[row] =
+                let impulse = dense::to_twist(body.impulse[POSITION]);
+                absorbed_energy[row] =
                     bodies.state.inverse_masses[row].respond(impulse).dot(impulse);
             }
         }
-        resisted_energy
+        absorbed_energy
     }
 }

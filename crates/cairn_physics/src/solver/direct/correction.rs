@@ -75,9 +75,10 @@ impl Elimination {
     fn closing_speed(&self) -> f32 {
         let (mut linear, mut angular, mut total_length) = (0.0, 0.0, 0.0);
         for joint in &self.joints {
-            linear += joint.point_rows.map_or(0.0, |point| point.push.length());
-            total_length +=
-                joint.arms[CHILD].length() + joint.arms[PARENT].length() + joint.span.length();
+            linear += joint.point_rows.map_or(0.0, |point| point.push_bias.length());
+            total_length += joint.arms[CHILD].length()
+                + joint.arms[PARENT].length()
+                + joint.separation.length();
         }
         for (joint_row, _) in
             self.joint_rows.iter().zip(&self.rows).filter(|(_, row)| row.is_active())
@@ -86,7 +87,7 @@ impl Elimination {
                 &mut angular
             } else {
                 &mut linear
-            } += joint_row.push.abs();
+            } += joint_row.push_bias.abs();
         }
         linear + angular * total_length
     }
@@ -95,7 +96,7 @@ impl Elimination {
     #[inline(always)]
     fn corrections(&self) -> impl Iterator<Item = Twist> {
         let bodies = self.bodies.iter().zip(&self.inverse_masses);
-        bodies.map(|(body, inverse)| inverse.respond(dense::narrow(body.impulse[POSITION])))
+        bodies.map(|(body, inverse)| inverse.respond(dense::to_twist(body.impulse[POSITION])))
     }
 
     /// The greatest angular speed among the corrections.

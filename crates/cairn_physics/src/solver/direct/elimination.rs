@@ -39,7 +39,7 @@ pub(super) struct Joint {
     /// From each centre of mass to the joint.
     pub arms: [Vec3A; 2],
     /// From the child's end of a rope or rod to the parent's.
-    pub span: Vec3A,
+    pub separation: Vec3A,
     /// The velocity of the joint's second end against its first, if it kept the angular velocity
     /// with which it began the step.
     pub swing_velocity: Vec3A,
@@ -110,20 +110,20 @@ impl Elimination {
     ) {
         let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
         let (start, child) = (self.joint_rows.len(), usize::from(edge.child));
-        let Attachment { arms, span, swing, pivot } =
+        let Attachment { arms, separation, swing_velocity, pivot } =
             joints.export_lane(edge.lane.into(), &mut self.joint_rows);
         if let Some(rows) = pivot.filter(|_| !is_first) {
             self.joint_rows.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
         }
         let first_damper = self.joint_rows.len();
-        if edge.is_rope_or_rod && span != Vec3A::ZERO {
-            let (u, v) = span.normalize_or(Vec3A::X).any_orthonormal_pair();
+        if edge.is_rope_or_rod && separation != Vec3A::ZERO {
+            let (u, v) = separation.normalize_or(Vec3A::X).any_orthonormal_pair();
             self.joint_rows.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
         }
         let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
         let point_rows = pivot.filter(|_| is_first).map(|rows| PivotRows {
             bias: rows.bias * sign,
-            push: rows.push * sign,
+            push_bias: rows.push_bias * sign,
             impulse: rows.impulse * sign,
         });
         let mut linear_impulse = point_rows.map_or(Vec3A::ZERO, |rows| rows.impulse);
@@ -136,8 +136,8 @@ impl Elimination {
             bodies,
             table_rows,
             arms,
-            span: span * -sign,
-            swing_velocity: swing.cross(span),
+            separation: separation * -sign,
+            swing_velocity: swing_velocity.cross(separation),
             linear_impulse,
             rows: start..self.joint_rows.len(),
             dampers: first_damper..self.joint_rows.len(),
@@ -163,7 +163,7 @@ impl Elimination {
             let row = node.row as usize;
             self.bodies.push(Body {
                 inverse_mass: dense::inverse_mass(&bodies.state.inverse_masses[row]),
-                velocity: [dense::widen(bodies.velocities[row]), ZERO],
+                velocity: [dense::from_twist(bodies.velocities[row]), ZERO],
                 impulse: [ZERO; 2],
                 geometric_stiffness: 0.0,
             });
@@ -181,7 +181,7 @@ impl Elimination {
             if let Some(point_rows) = joint.point_rows {
                 point.factor([&child.inverse_mass, &parent.inverse_mass], on_change);
                 let bias = point_rows.bias.as_dvec3() + point_rows.impulse.as_dvec3() * on_impulse;
-                for (k, target) in [bias, point_rows.push.as_dvec3()].into_iter().enumerate() {
+                for (k, target) in [bias, point_rows.push_bias.as_dvec3()].into_iter().enumerate() {
                     let speed = point.speed([&child.velocity[k], &parent.velocity[k]]);
                     joint.point_change[k] = point.impulse_against(speed + target);
                     point.add_velocity(CHILD, &mut child.velocity[k], joint.point_change[k]);
@@ -241,7 +241,7 @@ impl Elimination {
                 });
                 for i in joint.rows.clone() {
                     let (row, joint_row) = (&self.rows[i], &self.joint_rows[i]);
-                    joint.linear_impulse += dense::narrow(row.jacobian[CHILD]).linear
+                    joint.linear_impulse += dense::to_twist(row.jacobian[CHILD]).linear
                         * (joint_row.impulse + row.impulse_change[VELOCITY] as f32);
                 }
                 child.geometric_stiffness +=

@@ -10,7 +10,7 @@ use crate::kernel::Kernel;
 use crate::solver::layout::Layout;
 use crate::solver::model::SolverInput;
 use crate::solver::pgs::Bundles;
-use crate::tuning::MAX_GEARING;
+use crate::tuning::MAX_GEAR_INERTIA_RATIO;
 
 /// Stands for no row, node or edge.
 const NONE: u32 = u32::MAX;
@@ -67,7 +67,7 @@ impl Tree<'_> {
     /// How many times its own inertia a body may feel through all the tree's gears.
     pub fn inertia_ratio(&self) -> f32 {
         let edges = self.nodes.iter().flat_map(|node| self.joints_of(node));
-        edges.filter_map(|edge| edge.inertia_ratio).product::<f32>().min(MAX_GEARING)
+        edges.filter_map(|edge| edge.inertia_ratio).product::<f32>().min(MAX_GEAR_INERTIA_RATIO)
     }
 
     /// The joints from a node to its parent.
@@ -198,7 +198,7 @@ impl Forest {
             let Some(joints) = bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
-                let locks_frame = joints.holds_a_frame(lane);
+                let locks_frame = joints.has_three_locks(lane);
                 let is_gear = !locks_frame && joint.is_gear();
                 let is_rope_or_rod = !locks_frame && joint.bounds_distance();
                 let is_breakable = !input.joints.breakable.is_empty() && joint.is_breakable();

@@ -55,7 +55,7 @@ pub(super) struct DirectSolver {
     /// The state of each tree.
     states: Vec<TreeState>,
     /// For each row of the body table, what the joints absorb of the substep's bounces.
-    resisted_energy: Vec<f32>,
+    absorbed_energy: Vec<f32>,
 }
 
 impl DirectSolver {
@@ -98,7 +98,7 @@ impl DirectSolver {
             let TreeState { regularisation, pending_substeps } = state;
             *pending_substeps += 1;
             let is_at_rest = |row: usize| {
-                bodies.state.rows[row].travel(bodies.velocities[row] * h) < MAX_REST_TRAVEL
+                bodies.state.rows[row].relative_travel(bodies.velocities[row] * h) < MAX_REST_TRAVEL
             };
             if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.row as usize)) {
                 continue;

@@ -14,7 +14,7 @@ use super::forest::Tree;
 use crate::math::MinMax;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::model::JointRow;
-use crate::tuning::TOLERANCE;
+use crate::tuning::POSITION_TOLERANCE;
 
 /// 1/c, in masses of the tree for each of its bodies, since the compliances of rows in series add
 /// up.
@@ -73,9 +73,13 @@ impl Regularisation {
             let own_mass =
                 largest_mass(inverse.linear).max(own_inertia / (4.0 * body.radius * body.radius));
             restrained += u32::from(inverse.linear.at_most(inverse.diagonal).least() == 0.0);
-            reaction += own_mass * velocities[row].linear.distance(body.free.linear);
-            usual_reaction +=
-                own_mass * body.gained(1).linear.length().max(0.2 * TOLERANCE * body.radius / h);
+            reaction += own_mass * velocities[row].linear.distance(body.free_velocity.linear);
+            usual_reaction += own_mass
+                * body
+                    .applied_velocity_change(1)
+                    .linear
+                    .length()
+                    .max(0.2 * POSITION_TOLERANCE * body.radius / h);
             mass += own_mass;
             inertia += own_inertia
                 + own_mass * body.center.distance_squared(origin).max(body.radius * body.radius);

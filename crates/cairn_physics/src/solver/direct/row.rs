@@ -45,13 +45,13 @@ impl Row {
     pub fn new(joint_row: &JointRow, child: usize, regularisation: Regularisation) -> Self {
         Self {
             jacobian: [
-                dense::widen(joint_row.jacobian[child]),
-                dense::widen(joint_row.jacobian[1 - child]),
+                dense::from_twist(joint_row.jacobian[child]),
+                dense::from_twist(joint_row.jacobian[1 - child]),
             ],
             response: [ZERO; 2],
             effective_mass: 0.0,
             impulse_change: [0.0; 2],
-            held_at: joint_row.held.then_some(joint_row.impulse),
+            held_at: joint_row.is_clamped.then_some(joint_row.impulse),
             regularisation: regularisation.of_row(joint_row),
         }
     }
@@ -78,8 +78,8 @@ impl Row {
     ) {
         let [on_child, on_parent] = &self.jacobian;
         let mut response = [
-            dense::apply(&child.inverse_mass, on_child),
-            dense::apply(&parent.inverse_mass, on_parent),
+            dense::transpose_mul(&child.inverse_mass, on_child),
+            dense::transpose_mul(&parent.inverse_mass, on_parent),
         ];
         let compliance = f64::from(joint_row.compliance) + self.regularisation.on_change;
         let mut diagonal = dot(&self.jacobian, [&response[0], &response[1]]) + compliance;
@@ -108,7 +108,7 @@ impl Row {
     pub fn forward_substitute(&mut self, joint_row: &JointRow, [child, parent]: [&mut Body; 2]) {
         let compliant_speed = (f64::from(joint_row.compliance) + self.regularisation.on_impulse)
             * f64::from(joint_row.impulse);
-        let targets = [f64::from(joint_row.bias) + compliant_speed, joint_row.push.into()];
+        let targets = [f64::from(joint_row.bias) + compliant_speed, joint_row.push_bias.into()];
         let forced = [self.held_at.map_or(0.0, |held| held - joint_row.impulse), 0.0];
         for k in 0..2 {
             let speed = dot(&self.jacobian, [&child.velocity[k], &parent.velocity[k]]);
@@ -135,7 +135,7 @@ impl Row {
 /// The dot product of a row with a vector for each of its bodies.
 #[inline(always)]
 pub(super) fn dot(row: &[Vector; 2], [child, parent]: [&Vector; 2]) -> f64 {
-    let mut products = dense::multiply(&row[0], child);
-    dense::add_scaled(&mut products, &dense::multiply(&row[1], parent), 1.0);
+    let mut products = dense::mul_entries(&row[0], child);
+    dense::add_scaled(&mut products, &dense::mul_entries(&row[1], parent), 1.0);
     dense::sum(&products)
 }

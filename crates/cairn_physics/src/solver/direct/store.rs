@@ -20,7 +20,7 @@ impl Elimination {
         warm_start_share: f32,
     ) {
         let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
-            bodies.state.inverse_masses[node.row as usize].respond(dense::narrow(impulse))
+            bodies.state.inverse_masses[node.row as usize].respond(dense::to_twist(impulse))
         };
         for (node, body) in tree.iter().zip(&self.bodies) {
             let (row, change) = (node.row as usize, response(bodies, node, body.impulse[VELOCITY]));
@@ -31,7 +31,7 @@ impl Elimination {
         for joint in &self.joints {
             for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
                 for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
-                    let impulse = dense::narrow(jacobian)
+                    let impulse = dense::to_twist(jacobian)
                         * (warm_start_share * impulse_change[VELOCITY] as f32);
                     bodies.omit_from_warm_start(
                         row,

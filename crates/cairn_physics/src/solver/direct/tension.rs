@@ -10,7 +10,7 @@ use super::point_constraint::{CHILD, PARENT};
 use crate::math::Twist;
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
-use crate::tuning::EXPLICIT_STIFFNESS;
+use crate::tuning::MAX_EXPLICIT_STIFFNESS;
 
 /// The (hω)² from which a link gets more inertia within a substep.
 const MAX_SQUARED_PHASE: f32 = 2.0;
@@ -28,7 +28,7 @@ impl Elimination {
     /// links, so they damp as little as they can.
     #[inline(always)]
     pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, substep_ratio: f32) {
-        let undamped = 2.0 * EXPLICIT_STIFFNESS * (1.0 - substep_ratio);
+        let undamped = 2.0 * MAX_EXPLICIT_STIFFNESS * (1.0 - substep_ratio);
         for joint in &self.joints {
             let stiffness = h * joint
                 .linear_impulse
@@ -37,7 +37,8 @@ impl Elimination {
             let [child, parent] = joint.table_rows;
             let (states, inverse_masses) = (&bodies.state.rows, &bodies.state.inverse_masses);
             let bending = Twist::about(
-                (states[child].initial.angular - states[parent].initial.angular)
+                (states[child].substep_start_velocity.angular
+                    - states[parent].substep_start_velocity.angular)
                     .reject_from(joint.linear_impulse),
             );
             let inverse_effective_mass = (inverse_masses[child].respond(bending)
@@ -70,11 +71,12 @@ impl Elimination {
         for joint in &self.joints {
             for i in joint.dampers.clone() {
                 let (row, joint_row) = (&mut self.rows[i], &mut self.joint_rows[i]);
-                let inverse_effective_mass =
-                    bodies.state.response(joint.table_rows, row.jacobian.map(dense::narrow));
-                let stiffness =
-                    h * joint.linear_impulse.dot(joint.span) / joint.span.length_squared();
-                let needed = stiffness - EXPLICIT_STIFFNESS / inverse_effective_mass;
+                let inverse_effective_mass = bodies
+                    .state
+                    .inverse_effective_mass(joint.table_rows, row.jacobian.map(dense::to_twist));
+                let stiffness = h * joint.linear_impulse.dot(joint.separation)
+                    / joint.separation.length_squared();
+                let needed = stiffness - MAX_EXPLICIT_STIFFNESS / inverse_effective_mass;
                 let present =
                     if row.held_at.is_some() { 0.0 } else { joint_row.compliance.recip() };
                 if needed > present && needed.recip().is_finite() {

@@ -145,7 +145,8 @@ impl Newton {
     fn centre_warm_start(&mut self) {
         self.problem.project_impulses(&mut self.iterate.impulses);
         let mut residual = self.momentum_residual_norm();
-        let momentum = |(body, x): (&Body, &Vector)| linear_norm(&dense::apply(&body.mass, x));
+        let momentum =
+            |(body, x): (&Body, &Vector)| linear_norm(&dense::transpose_mul(&body.mass, x));
         let cold_residual: f64 =
             self.problem.bodies.iter().zip(&self.iterate.x).map(momentum).sum();
         if residual > 2.0 * cold_residual {

@@ -30,5 +30,5 @@ mod stiffness;
 
 pub(super) use linear::{Pattern, PatternCache};
 pub(super) use newton::{Failure, Newton};
-pub(super) use problem::Source;
+pub(super) use problem::ProblemSource;
 pub(super) use propagation::Propagation;

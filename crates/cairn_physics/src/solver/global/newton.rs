@@ -16,7 +16,7 @@
 use super::barrier::{ConeBarrier, IntervalBarrier};
 use super::bounds::{MAX_ROWS, RowValues};
 use super::linear::{BlockMatrix, Pattern};
-use super::problem::{Iterate, Problem, Source};
+use super::problem::{Iterate, Problem, ProblemSource};
 use super::stiffness::Stiffness;
 use crate::SimdLevel;
 use crate::math::Twist;
@@ -75,7 +75,7 @@ pub(crate) struct Newton {
     /// The factorisations so far in this step.
     pub factorisations: u32,
     /// Whether the last solve reached its tolerance.
-    pub settled: bool,
+    pub last_solve_converged: bool,
     /// Whether every solve of the step reached its tolerance.
     pub converged: bool,
     /// The most that a solution of the convex problem has lifted its contacts, in sizes.
@@ -111,23 +111,23 @@ impl Newton {
     }
 
     /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.
-    pub fn solve(&mut self, source: Source, pattern: &Pattern) -> Result<(), Failure> {
+    pub fn solve(&mut self, source: ProblemSource, pattern: &Pattern) -> Result<(), Failure> {
         self.problem.load(source, &pattern.order, &pattern.inverse_order, Goal::Push);
         let Iterate { x, impulses, speeds } = &mut self.iterate;
         let bodies = self.problem.bodies.iter();
         x.clear();
-        x.extend(
-            bodies.map(|body| body.velocity_change(source.bodies.rows[body.table_row].initial)),
-        );
+        x.extend(bodies.map(|body| {
+            body.velocity_change(source.bodies.rows[body.table_row].substep_start_velocity)
+        }));
         impulses.clear();
         impulses.extend(source.system.rows.iter().map(|row| f64::from(row.impulse)));
         self.problem.multiply_jacobian(x, speeds);
         self.impulse_offsets.resize(impulses.len(), 0.0);
 
-        self.settled = self.solve_loaded_problem(pattern)?;
-        self.converged &= self.settled;
+        self.last_solve_converged = self.solve_loaded_problem(pattern)?;
+        self.converged &= self.last_solve_converged;
         self.dilation = self.dilation.max(self.problem.dilation(&self.iterate));
-        if !self.settled && self.adds_energy() {
+        if !self.last_solve_converged && self.adds_energy() {
             return Err(Failure::NotConverged);
         }
         let mut numbers = self.iterate.x.as_flattened().iter().chain(&self.iterate.impulses);
@@ -146,7 +146,7 @@ impl Newton {
         let step_length = self.problem.correction_step_length(system, &self.iterate, &self.step);
         self.write_after_step(step_length, velocities);
         if system.has_push() {
-            self.find_step_for_bias(system, pattern, |row| -row.push());
+            self.find_step_for_bias(system, pattern, |row| -row.push_bias());
             let excess = 1.0 - self.problem.push_step_length(system, &self.step);
             self.push_was_limited |= excess > 0.0;
             self.problem.add_velocities(&self.step, excess, velocities);
@@ -167,7 +167,7 @@ impl Newton {
     ) {
         match system.has_push() {
             true => {
-                self.find_step_for_bias(system, pattern, |row| -row.push());
+                self.find_step_for_bias(system, pattern, |row| -row.push_bias());
                 self.write_after_step(1.0, velocities);
             }
             false => self.problem.write_velocities(&self.iterate, velocities),
@@ -230,8 +230,9 @@ impl Newton {
     fn adds_energy(&self) -> bool {
         let (mut gained, mut initial) = (0.0, 0.0);
         for (body, x) in self.problem.bodies.iter().zip(&self.iterate.x) {
-            let momentum: Vector = dense::apply(&body.mass, &body.free_velocity);
-            gained += 2.0 * dense::dot(x, &momentum) + dense::dot(x, &dense::apply(&body.mass, x));
+            let momentum: Vector = dense::transpose_mul(&body.mass, &body.free_velocity);
+            gained += 2.0 * dense::dot(x, &momentum)
+                + dense::dot(x, &dense::transpose_mul(&body.mass, x));
             initial += dense::dot(&body.free_velocity, &momentum);
         }
         gained > MAX_ENERGY_GAIN * initial

@@ -11,7 +11,7 @@ use std::ops::Range;
 use glam::Vec3A;
 
 use super::problem::{
-    Block, Iterate, PENALTY_FACTOR, Problem, Row, Source, is_contact, linear_norm,
+    Block, Iterate, PENALTY_FACTOR, Problem, ProblemSource, Row, is_contact, linear_norm,
 };
 use super::single_body::SingleBody;
 use crate::SimdLevel;
@@ -57,7 +57,7 @@ pub(crate) struct Propagation {
 impl Propagation {
     /// Solves the problem of an island of `count` bodies, without push-out. Returns whether the
     /// result is a solution.
-    pub fn solve(&mut self, source: Source, count: usize, simd_level: SimdLevel) -> bool {
+    pub fn solve(&mut self, source: ProblemSource, count: usize, simd_level: SimdLevel) -> bool {
         self.simd_level = simd_level;
         self.find_supports(source, count);
         self.find_order(count);
@@ -107,12 +107,16 @@ impl Propagation {
 
     /// Lists the contacts on which a body rests. Down is the way that gravity and applied forces
     /// pull the island as a whole.
-    fn find_supports(&mut self, Source { system, bodies, first_row, .. }: Source, count: usize) {
+    fn find_supports(
+        &mut self,
+        ProblemSource { system, bodies, first_row, .. }: ProblemSource,
+        count: usize,
+    ) {
         let owned = first_row..first_row + count;
         let weight = |row: usize| {
             let inverse_mass = bodies.inverse_masses[row].linear.greatest();
             if inverse_mass > 0.0 {
-                bodies.rows[row].gained(1).linear / inverse_mass
+                bodies.rows[row].applied_velocity_change(1).linear / inverse_mass
             } else {
                 Vec3A::ZERO
             }

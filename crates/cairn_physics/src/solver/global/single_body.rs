@@ -97,15 +97,15 @@ impl SingleBody {
                 for row in self.rows.iter().filter(|row| row.stiffness > 0.0) {
                     dense::add_outer(&mut factor, &row.jacobian, &row.jacobian, row.stiffness);
                 }
-                dense::factor(&mut factor);
+                dense::cholesky(&mut factor);
             }
             let mut step = *load;
-            dense::add_scaled(&mut step, &dense::apply(mass, &x), -1.0);
+            dense::add_scaled(&mut step, &dense::transpose_mul(mass, &x), -1.0);
             for row in &self.rows {
                 dense::add_scaled(&mut step, &row.jacobian, row.impulse);
             }
-            dense::forward(&factor, &mut step);
-            dense::backward(&factor, &mut step);
+            dense::forward_substitute(&factor, &mut step);
+            dense::back_substitute(&factor, &mut step);
             for row in &mut self.rows {
                 row.speed_change = dense::dot(&row.jacobian, &step);
                 row.impulse -= row.stiffness * row.speed_change;

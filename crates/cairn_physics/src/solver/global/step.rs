@@ -61,7 +61,7 @@ impl Newton {
         rhs.clear();
         rhs.resize(problem.bodies.len(), ZERO);
         for ((rhs, body), x) in rhs.iter_mut().zip(&problem.bodies).zip(&self.iterate.x) {
-            dense::add_scaled(rhs, &dense::apply(&body.mass, x), -1.0);
+            dense::add_scaled(rhs, &dense::transpose_mul(&body.mass, x), -1.0);
         }
         for block in &problem.blocks {
             let mut sums: [Vector; 2] = [ZERO; 2];

@@ -46,7 +46,7 @@ pub(crate) struct Layout {
     /// or the link is a joint.
     bodies: Vec<Slot<Body>>,
     /// The rows of the islands' own bodies.
-    owned: Range<usize>,
+    owned_rows: Range<usize>,
     /// The first row of each island, and then the end of the last island.
     first_rows: Vec<u32>,
     stages: DisjointStages,
@@ -62,7 +62,7 @@ impl Layout {
 
     /// The rows of the islands' own bodies, which excludes the ground and the copies.
     pub fn owned(&self) -> Range<usize> {
-        self.owned.clone()
+        self.owned_rows.clone()
     }
 
     pub fn island_count(&self) -> usize {
@@ -160,7 +160,7 @@ impl Layout {
             self.bodies.extend_from_slice(&graph.islands[island].bodies);
         }
         self.first_rows.push(self.bodies.len() as u32);
-        self.owned = 1..self.bodies.len();
+        self.owned_rows = 1..self.bodies.len();
     }
 
     /// Gives a new row to each side of a lane that has a [`PENDING_COPY`].

@@ -13,7 +13,7 @@ use super::lanes::{BUNDLES_PER_BLOCK, Conflict, KERNEL_COUNT, Lanes};
 use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::simd::{AHEAD, LANES, prefetch};
+use crate::simd::{LANES, PREFETCH_DISTANCE, prefetch};
 
 /// How many bodies a thread claims at a time.
 const BODIES_PER_BLOCK: usize = 256;
@@ -213,7 +213,7 @@ impl<T: Send> BodyWriter<'_, T> {
             let blocks = bodies[rows.clone()].chunks(BODIES_PER_BLOCK).enumerate();
             team.for_each(blocks, |(block, slots)| {
                 for (row, &slot) in (rows.start + block * BODIES_PER_BLOCK..).zip(slots) {
-                    if let Some(next) = bodies.get(row + AHEAD) {
+                    if let Some(next) = bodies.get(row + PREFETCH_DISTANCE) {
                         prefetch(entries.start.wrapping_add(next.index()));
                     }
                     // SAFETY: the entry is in the table, and was claimed for this row alone. This

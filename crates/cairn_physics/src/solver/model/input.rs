@@ -32,19 +32,19 @@ pub(crate) struct SolverInput<'a> {
 
 impl SolverInput<'_> {
     /// The cap on refinement work. An interval of a subdivided step gets its share of the cap.
-    pub fn cap(&self) -> u32 {
+    pub fn refinement_cap(&self) -> u32 {
         self.settings.refinement_work >> self.halvings
     }
 
     /// The work that the budget allows for optional refinement. An interval of a subdivided step
     /// gets none.
-    pub fn budget(&self) -> u32 {
+    pub fn optional_budget(&self) -> u32 {
         if self.halvings > 0 { 0 } else { self.work.refinement }
     }
 
     /// Whether a step has left `island` a new `error` of over `min_error`, and deeper than any
     /// overlap that its contacts had before. Both errors are shares of a size.
-    pub fn has_crushed(&self, island: &Island, error: f32, min_error: f32) -> bool {
+    pub fn has_deepened_overlap(&self, island: &Island, error: f32, min_error: f32) -> bool {
         let is_as_deep = |link: &Link| match link.constraint {
             Constraint::Contact(pair) => {
                 let manifold = &self.manifolds[pair.index()];

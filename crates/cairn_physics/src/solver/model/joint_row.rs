@@ -14,12 +14,12 @@ pub(crate) struct JointRow {
     /// The velocity per unit of impulse. It is zero for a rigid row.
     pub compliance: f32,
     /// The further bias that corrects the row's position error.
-    pub push: f32,
+    pub push_bias: f32,
     pub impulse: f32,
     /// The least and greatest impulse.
     pub bounds: [f32; 2],
     /// Whether the impulse is expected to stay at a bound.
-    pub held: bool,
+    pub is_clamped: bool,
     /// Which of its joint's rows this is.
     pub index: usize,
 }
@@ -35,10 +35,10 @@ impl JointRow {
             jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
             bias: 0.0,
             compliance: 0.0,
-            push: 0.0,
+            push_bias: 0.0,
             impulse: 0.0,
             bounds: Self::FREE,
-            held: true,
+            is_clamped: true,
             index: 0,
         }
     }

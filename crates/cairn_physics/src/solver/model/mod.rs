@@ -8,4 +8,4 @@ mod system;
 pub(crate) use input::SolverInput;
 pub(super) use joint_row::JointRow;
 pub(super) use substep::{GeometricStiffnessMode, Relaxation, Softness, Substep};
-pub(super) use system::{Block, Goal, Impulses, Row, System};
+pub(super) use system::{Block, Goal, ImpulseReader, Row, System};

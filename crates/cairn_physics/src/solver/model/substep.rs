@@ -7,8 +7,8 @@ use glam::Vec3A;
 
 use super::input::SolverInput;
 use crate::tuning::{
-    CLOSED_GAP, GLOBAL_RECOVERY, JOINT_CLOSING, LIMIT_RECOVERY, MAX_SPRING_RATE, POINT_RECOVERY,
-    SHALLOW, TOLERANCE,
+    GLOBAL_BAUMGARTE, JOINT_CLOSING_SPEED_FACTOR, LIMIT_BAUMGARTE, LIMIT_SLOP, MAX_SHALLOW_ERROR,
+    MAX_SPRING_RATE, POINT_BAUMGARTE, POSITION_TOLERANCE,
 };
 use crate::{Paper, Settings, Spring};
 
@@ -28,7 +28,7 @@ pub(crate) struct Softness {
     /// s, from zero to one.
     pub mass_scale: f32,
     /// 1/ω², in s²: the error at rest, in metres, for each m/s² of load beyond the remembered one.
-    pub sag: f32,
+    pub unit_mass_compliance: f32,
 }
 
 impl Softness {
@@ -44,14 +44,14 @@ impl Softness {
         Self {
             bias_rate: omega / damping,
             mass_scale: stiffness / (1.0 + stiffness),
-            sag: (omega * omega).recip(),
+            unit_mass_compliance: (omega * omega).recip(),
         }
     }
 
     /// A rigid row that removes the share `recovery` of its error in a substep of `h` seconds
     /// (Baumgarte stabilisation).
     pub fn rigid(recovery: f32, h: f32) -> Self {
-        Self { bias_rate: recovery / h, mass_scale: 1.0, sag: 0.0 }
+        Self { bias_rate: recovery / h, mass_scale: 1.0, unit_mass_compliance: 0.0 }
     }
 }
 
@@ -99,19 +99,19 @@ pub(crate) struct Substep {
     /// The stiffer softness of such contacts where one body cannot move.
     pub static_face_softness: Softness,
     /// The softness of a joint's locks.
-    pub lock: Softness,
+    pub joint_softness: Softness,
     /// The bias rate of a joint limit that is exceeded, in 1/s.
     pub limit_bias_rate: f32,
     /// A joint limit within this share of a size counts as reached.
     pub closed_gap: f32,
     /// The global solver corrects overlaps of up to this share of a size by least squares after its
     /// solve, and pushes out only the rest.
-    pub shallow: f32,
+    pub max_shallow_error: f32,
     /// The highest speed at which a joint's error is corrected, in m/s or rad/s.
     pub max_joint_push_speed: f32,
     /// A joint row's curvature times this, in seconds, is added to its bias. With h/2 a swinging
     /// body follows the chord of its arc, and with zero the tangent.
-    pub chord: f32,
+    pub curvature_factor: f32,
     pub geometric_stiffness: GeometricStiffnessMode,
     /// Only the papers' methods read these parameters.
     pub relaxation: Relaxation,
@@ -123,9 +123,9 @@ pub(crate) struct Substep {
     pub restores_loads: bool,
     /// Whether a warm start is trimmed when it adds any energy at all, and not only when it adds
     /// much.
-    pub is_wary: bool,
+    pub strict_warm_start: bool,
     /// Whether iterations report their residual.
-    pub measure: bool,
+    pub measures_residual: bool,
 }
 
 impl Substep {
@@ -145,21 +145,21 @@ impl Substep {
             inverse_h: h.recip(),
             gravity: settings.gravity.into(),
             max_push_speed: settings.max_push_speed,
-            point_softness: Softness::rigid(POINT_RECOVERY / boost, h),
+            point_softness: Softness::rigid(POINT_BAUMGARTE / boost, h),
             face_softness: softness(settings.contact_spring, 1.0),
             static_face_softness: softness(settings.contact_spring, 2.0),
-            lock: softness(settings.joint_spring, 1.0),
-            limit_bias_rate: LIMIT_RECOVERY / h,
-            closed_gap: CLOSED_GAP,
-            shallow: SHALLOW,
-            max_joint_push_speed: JOINT_CLOSING * settings.max_push_speed,
-            chord: 0.5 * h,
+            joint_softness: softness(settings.joint_spring, 1.0),
+            limit_bias_rate: LIMIT_BAUMGARTE / h,
+            closed_gap: LIMIT_SLOP,
+            max_shallow_error: MAX_SHALLOW_ERROR,
+            max_joint_push_speed: JOINT_CLOSING_SPEED_FACTOR * settings.max_push_speed,
+            curvature_factor: 0.5 * h,
             geometric_stiffness: GeometricStiffnessMode::AddInertia,
             relaxation: Relaxation::default(),
             compliant: true,
             restores_loads: false,
-            is_wary: false,
-            measure: settings.measure_accuracy,
+            strict_warm_start: false,
+            measures_residual: settings.measure_accuracy,
         }
     }
 
@@ -170,13 +170,13 @@ impl Substep {
     /// An interval's springs keep the mass scale and the bias rate of the whole step, and so
     /// stiffen. At their own stiffness, a load would press bodies into them just as fast however
     /// short the intervals were.
-    pub fn of(input: &SolverInput, count: u32) -> Self {
+    pub fn for_input(input: &SolverInput, count: u32) -> Self {
         let share = 1.0 / (1 << input.halvings) as f32;
         let mut substep = Self::new(input.settings, input.dt, count);
         let whole = Self::new(input.settings, input.dt / share, count);
-        [substep.face_softness, substep.static_face_softness, substep.lock] =
-            [whole.face_softness, whole.static_face_softness, whole.lock]
-                .map(|it| Softness { sag: it.sag * share, ..it });
+        [substep.face_softness, substep.static_face_softness, substep.joint_softness] =
+            [whole.face_softness, whole.static_face_softness, whole.joint_softness]
+                .map(|it| Softness { unit_mass_compliance: it.unit_mass_compliance * share, ..it });
         substep.point_softness.bias_rate *= share;
         substep.max_push_speed *= share;
         substep.max_joint_push_speed *= share;
@@ -186,16 +186,19 @@ impl Substep {
     /// This step in `count` substeps with rigid rows, for the global solver.
     pub fn for_global(self, count: u32) -> Self {
         let h = self.dt() / count as f32;
-        let lock = Softness { sag: self.lock.sag, ..Softness::rigid(GLOBAL_RECOVERY, h) };
+        let lock = Softness {
+            unit_mass_compliance: self.joint_softness.unit_mass_compliance,
+            ..Softness::rigid(GLOBAL_BAUMGARTE, h)
+        };
         Self {
             count,
             h,
             inverse_h: h.recip(),
-            lock,
+            joint_softness: lock,
             limit_bias_rate: lock.bias_rate,
-            max_joint_push_speed: self.max_push_speed / JOINT_CLOSING,
-            chord: 0.5 * h,
-            closed_gap: TOLERANCE,
+            max_joint_push_speed: self.max_push_speed / JOINT_CLOSING_SPEED_FACTOR,
+            curvature_factor: 0.5 * h,
+            closed_gap: POSITION_TOLERANCE,
             geometric_stiffness: GeometricStiffnessMode::AddDampers,
             restores_loads: true,
             compliant: false,
@@ -207,7 +210,7 @@ impl Substep {
     /// energy, whereas a chord through a singular pose, such as that of a taut bridge, can add any
     /// amount.
     pub fn dissipative(self) -> Self {
-        Self { chord: 0.0, ..self }
+        Self { curvature_factor: 0.0, ..self }
     }
 
     /// This step with rigid rows that correct no position error, and so can only take energy away.
@@ -218,11 +221,11 @@ impl Substep {
             point_softness: rigid,
             face_softness: rigid,
             static_face_softness: rigid,
-            lock: rigid,
+            joint_softness: rigid,
             limit_bias_rate: 0.0,
             max_joint_push_speed: 0.0,
             compliant: false,
-            is_wary: true,
+            strict_warm_start: true,
             ..self
         }
     }
@@ -233,10 +236,10 @@ impl Substep {
         let cap = paper.max_recovery_speed.unwrap_or(f32::INFINITY);
         Self {
             max_push_speed: cap,
-            lock,
+            joint_softness: lock,
             limit_bias_rate: lock.bias_rate,
             max_joint_push_speed: cap,
-            chord: 0.0,
+            curvature_factor: 0.0,
             closed_gap: 0.0,
             geometric_stiffness: GeometricStiffnessMode::Ignore,
             compliant: false,
@@ -245,13 +248,13 @@ impl Substep {
                 lambda: iteration.lambda as f32,
                 warm_start: paper.warm_start,
             },
-            measure: settings.measure_accuracy || iteration.tolerance > 0.0,
+            measures_residual: settings.measure_accuracy || iteration.tolerance > 0.0,
             ..Self::new(settings, dt, 1)
         }
     }
 
     /// The number of PGS iterations in the whole step.
-    pub fn sweeps(&self) -> u32 {
+    pub fn total_iterations(&self) -> u32 {
         2 * self.count * self.iterations
     }
 

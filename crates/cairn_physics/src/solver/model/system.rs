@@ -42,13 +42,13 @@ pub(crate) struct Row {
 impl Row {
     /// The Jacobian for a gear's carrier, which takes the opposite of the torques on the two
     /// wheels.
-    pub fn on_carrier(&self) -> Twist {
+    pub fn carrier_jacobian(&self) -> Twist {
         Twist::about(-(self.jacobian[0].angular + self.jacobian[1].angular))
     }
 
     /// The part of the bias that corrects a position error in the solve, so without the
     /// `correction`.
-    pub fn push(&self) -> f32 {
+    pub fn push_bias(&self) -> f32 {
         self.bias[Goal::Push as usize] - self.bias[Goal::Relax as usize] - self.correction
     }
 }
@@ -95,7 +95,7 @@ impl System {
 
     /// Whether any row pushes an error out in the solve.
     pub fn has_push(&self) -> bool {
-        self.rows.iter().any(|row| row.push() != 0.0)
+        self.rows.iter().any(|row| row.push_bias() != 0.0)
     }
 
     /// Appends the dampers, once the rows of all constraints have been added.
@@ -107,23 +107,23 @@ impl System {
     }
 
     /// Makes a block of the last rows that were pushed, as many as `cone` has dimensions.
-    pub fn close(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
+    pub fn end_block(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
         let rows = self.rows.len() - cone.dimension()..self.rows.len();
         self.blocks.push(Block { cone, rows, bodies, carrier: None, size });
     }
 
     /// Whether any constraint has a bilateral row.
     pub fn has_locks(&self) -> bool {
-        self.link_blocks().iter().any(|block| block.cone == Self::FREE)
+        self.constraint_blocks().iter().any(|block| block.cone == Self::FREE)
     }
 
     /// All blocks but the dampers.
-    pub fn link_blocks(&self) -> &[Block] {
+    pub fn constraint_blocks(&self) -> &[Block] {
         &self.blocks[..self.blocks.len() - self.damper_count]
     }
 
     /// The sum of the dampers' coefficients, 1/compliance.
-    pub fn damping(&self) -> f32 {
+    pub fn total_damping(&self) -> f32 {
         self.rows[self.rows.len() - self.damper_count..]
             .iter()
             .map(|row| row.compliance.recip())
@@ -132,7 +132,7 @@ impl System {
 
     /// The largest deflection that any row's spring would have under its impulse in a substep of
     /// `h` seconds, as a share of its size.
-    pub fn strain(&self, h: f32) -> f32 {
+    pub fn predicted_error(&self, h: f32) -> f32 {
         self.rows
             .iter()
             .map(|row| row.impulse.abs() * row.relative_compliance / h)
@@ -146,14 +146,14 @@ impl System {
     /// Adds a block of one row.
     pub fn add_row(&mut self, row: Row, cone: Cone, bodies: [usize; 2], size: f32) {
         self.rows.push(row);
-        self.close(cone, bodies, size);
+        self.end_block(cone, bodies, size);
     }
 }
 
 /// Reads the impulses of a solved system, in the order in which their rows were added.
-pub(crate) struct Impulses<'a>(pub std::slice::Iter<'a, Row>);
+pub(crate) struct ImpulseReader<'a>(pub std::slice::Iter<'a, Row>);
 
-impl Impulses<'_> {
+impl ImpulseReader<'_> {
     /// The impulse of the next row.
     pub fn take(&mut self) -> f32 {
         self.0.next().expect("bundles take back the rows that they gave").impulse

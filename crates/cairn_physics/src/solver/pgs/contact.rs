@@ -4,7 +4,7 @@
 //! friction within the bound that they set, and writes the velocities once. Its fixed points obey
 //! Coulomb's law exactly: the normal rows never see the slip, so a sliding body does not lift.
 
-use super::pass::{Pass, Visit};
+use super::pass::{Pass, PgsBundle};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::{
@@ -32,7 +32,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         passes: usize,
     ) -> [Wide<S>; N] {
         let before = *impulses;
-        let mut changes = [before[0].filled(0.0); N];
+        let mut changes = [before[0].splat_like(0.0); N];
         for pass in 0..if N == 1 { 1 } else { passes } {
             for i in 0..N {
                 let mut impulse = uncoupled[i];
@@ -74,9 +74,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         let mut trial = friction - slip * self.friction_mass;
         if N == 1 {
-            trial.z = load.filled(0.0);
+            trial.z = load.splat_like(0.0);
         }
-        within(trial, self.coefficient * load)
+        clamp_length(trial, self.friction_coefficient * load)
     }
 
     /// One iteration on the normal rows and then friction. Returns the residual, if that is
@@ -95,12 +95,12 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         bodies: &mut [WideTwist<S>; 2],
         terms: Option<&ExtendedTerms<S>>,
     ) -> Wide<S> {
-        let (substep, zero) = (cx.substep, self.total_normal_impulse.filled(0.0));
-        let one = zero.filled(1.0);
+        let (substep, zero) = (cx.substep, self.total_normal_impulse.splat_like(0.0));
+        let one = zero.splat_like(1.0);
         let RelativeMotion { separation, mut slip } = self.relative_motion(bodies);
         let [bias_rate, mass_scale] = match (goal, terms) {
             (Goal::Push, _) if N == 1 && !self.has_remembered_load => {
-                [zero.filled(substep.point_softness.bias_rate), one]
+                [zero.splat_like(substep.point_softness.bias_rate), one]
             }
             (Goal::Push, _) => [self.face.bias_rate, self.face.mass_scale],
             (Goal::Relax, None) => [zero, one],
@@ -118,7 +118,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 (gap * bias_rate).at_least(-substep.max_push_speed),
             );
             let mut mass_scale = open.select(one, mass_scale);
-            if goal == Goal::Relax && self.bouncy {
+            if goal == Goal::Relax && self.has_restitution {
                 // A point that is about to bounce must keep its speed for the next impact pass.
                 mass_scale = (impulse.simd_eq(0.0) & speed.simd_lt(-self.restitution_threshold))
                     .select(zero, mass_scale);
@@ -148,13 +148,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             (slip.x, slip.y) =
                 (slip.x + self.face.rotation_slip[0], slip.y + self.face.rotation_slip[1]);
         }
-        let friction = self.solve_friction(self.friction, slip, normal_change, load);
-        let friction_change = friction - self.friction;
-        self.friction = friction;
+        let friction = self.solve_friction(self.friction_impulse, slip, normal_change, load);
+        let friction_change = friction - self.friction_impulse;
+        self.friction_impulse = friction;
         self.apply_impulses(bodies, normal_change, friction_change);
 
         let mut residual = zero;
-        if substep.measure {
+        if substep.measures_residual {
             residual =
                 friction_change.dot(friction_change).sqrt() * self.friction_mass.recip_or_zero();
             for i in 0..N {
@@ -181,9 +181,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         match pass {
             Pass::WarmStart => {
-                self.apply_impulses(bodies, self.resultant(&self.impulses()), self.friction)
+                self.apply_impulses(bodies, self.resultant(&self.impulses()), self.friction_impulse)
             }
-            Pass::Impact(phase) => return self.bounce(phase, cx, bodies, terms),
+            Pass::Impact(phase) => return self.solve_impact(phase, cx, bodies, terms),
             Pass::Solve { goal: Goal::Push, .. } => {
                 return self.solve(Goal::Push, cx, bodies, terms);
             }
@@ -193,7 +193,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             Pass::TrimWarmStart => {
                 let share = cx.impulse_scale(simd, lanes);
                 self.points.iter_mut().for_each(|point| point.impulse *= share);
-                self.friction = self.friction * share;
+                self.friction_impulse = self.friction_impulse * share;
                 let mut remembered = self.remembered.impulse;
                 remembered.iter_mut().for_each(|impulse| *impulse *= share);
                 self.set_remembered_loads(remembered, cx.substep);
@@ -201,10 +201,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             Pass::ScaleBounces => {
                 self.total_normal_impulse +=
                     self.bounce_impulse * (cx.impulse_scale(simd, lanes) - 1.0);
-                self.bounce_impulse = self.total_normal_impulse.filled(0.0);
+                self.bounce_impulse = self.total_normal_impulse.splat_like(0.0);
             }
             Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
-            Pass::UpdateGaps | Pass::Relinearise | Pass::Scale => {}
+            Pass::UpdateGaps | Pass::Relinearise | Pass::ResidualScale => {}
         }
         Wide::splat(simd, 0.0)
     }
@@ -212,18 +212,24 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
 /// Projects a vector on the ball of radius `bound`.
 #[inline(always)]
-pub(crate) fn within<S: Simd>(vector: WideVec<S>, bound: Wide<S>) -> WideVec<S> {
+pub(crate) fn clamp_length<S: Simd>(vector: WideVec<S>, bound: Wide<S>) -> WideVec<S> {
     let length = vector.dot(vector).sqrt();
-    vector * length.simd_gt(bound).select(bound / length, bound.filled(1.0))
+    vector * length.simd_gt(bound).select(bound / length, bound.splat_like(1.0))
 }
 
-impl<S: Simd, const N: usize> Visit<S> for ContactBundle<S, N> {
+impl<S: Simd, const N: usize> PgsBundle<S> for ContactBundle<S, N> {
     fn can_bounce(&self) -> bool {
-        self.bouncy
+        self.has_restitution
     }
 
     #[inline(always)]
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+    fn run_pass(
+        &mut self,
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        mut velocities: Velocities,
+    ) -> Wide<S> {
         if matches!(pass, Pass::Impact(phase) if !self.takes_part_in(phase)) {
             return Wide::splat(simd, 0.0);
         }

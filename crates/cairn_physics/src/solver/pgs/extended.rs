@@ -1,8 +1,8 @@
 //! The PGS iteration of an extended contact: that of a plain contact, and then resistance to
 //! rolling and spinning.
 
-use super::contact::within;
-use super::pass::{Pass, Visit};
+use super::contact::clamp_length;
+use super::pass::{Pass, PgsBundle};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::ExtendedBundle;
@@ -34,27 +34,35 @@ impl<S: Simd> ExtendedBundle<S> {
         let (spin, load) =
             (self.to_frame(bodies[1].angular - bodies[0].angular), self.normal_impulse());
         let rolling = WideVec {
-            z: load.filled(0.0),
+            z: load.splat_like(0.0),
             ..self.resistance_impulse - spin * self.effective_masses[0]
         };
         let bound = self.resistance_coefficients[1] * load;
         let spinning = (self.resistance_impulse.z - spin.z * self.effective_masses[1])
             .at_least(-bound)
             .at_most(bound);
-        let resistance =
-            WideVec { z: spinning, ..within(rolling, self.resistance_coefficients[0] * load) };
+        let resistance = WideVec {
+            z: spinning,
+            ..clamp_length(rolling, self.resistance_coefficients[0] * load)
+        };
         self.apply_resistance(bodies, resistance - self.resistance_impulse);
         self.resistance_impulse = resistance;
     }
 }
 
-impl<S: Simd> Visit<S> for ExtendedBundle<S> {
+impl<S: Simd> PgsBundle<S> for ExtendedBundle<S> {
     fn can_bounce(&self) -> bool {
-        self.contact.bouncy
+        self.contact.has_restitution
     }
 
     #[inline(always)]
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+    fn run_pass(
+        &mut self,
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        mut velocities: Velocities,
+    ) -> Wide<S> {
         let mut bodies = velocities.load(simd);
         let residual =
             self.contact.run_pass_on(pass, velocities.lanes(), cx, &mut bodies, Some(&self.terms));
@@ -71,7 +79,7 @@ impl<S: Simd> Visit<S> for ExtendedBundle<S> {
             | Pass::ScaleBounces
             | Pass::UpdateGaps
             | Pass::Relinearise
-            | Pass::Scale => {}
+            | Pass::ResidualScale => {}
         }
         velocities.store(bodies);
         residual

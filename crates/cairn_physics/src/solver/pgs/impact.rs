@@ -17,13 +17,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Whether any lane has work to do in this phase.
     #[inline(always)]
     pub fn takes_part_in(&self, phase: ImpactPhase) -> bool {
-        if phase == ImpactPhase::Select { self.bouncy } else { self.round.is_some() }
+        if phase == ImpactPhase::Select { self.has_restitution } else { self.round.is_some() }
     }
 
     /// Runs one iteration of a phase. Returns the fastest approach when selecting, and otherwise
     /// the change of speed. Zero means that the phase has nothing more to do.
     #[inline(always)]
-    pub fn bounce(
+    pub fn solve_impact(
         &mut self,
         phase: ImpactPhase,
         cx: &Context,
@@ -36,7 +36,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         let (round, change) = match (phase, self.round) {
             (ImpactPhase::Select, _) => return self.begin_round(cx, separation),
-            (_, None) => return self.total_normal_impulse.filled(0.0),
+            (_, None) => return self.total_normal_impulse.splat_like(0.0),
             (ImpactPhase::Reflect, Some(round)) => {
                 self.solve_restitution(round, separation, bodies)
             }
@@ -49,7 +49,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Begins a round with the points that are about to hit. Returns their fastest approach.
     #[inline(always)]
     fn begin_round(&mut self, cx: &Context, separation: WideVec<S>) -> Wide<S> {
-        let zero = self.total_normal_impulse.filled(0.0);
+        let zero = self.total_normal_impulse.splat_like(0.0);
         let (mut approach_speeds, mut fastest) = ([zero; N], zero);
         for i in 0..N {
             let (point, approach) = (&self.points[i], -self.separation_at(i, separation));
@@ -86,7 +86,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         separation: WideVec<S>,
         bodies: &mut [WideTwist<S>; 2],
     ) -> (ImpactRound<S, N>, Wide<S>) {
-        let zero = self.total_normal_impulse.filled(0.0);
+        let zero = self.total_normal_impulse.splat_like(0.0);
         let (mut uncoupled, mut weights, mut wanted) = ([zero; N], [zero; N], [zero; N]);
         for i in 0..N {
             weights[i] =
@@ -110,7 +110,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             square += changes[i] * response;
             work += changes[i] * wanted[i];
         }
-        let mut scale = zero.filled(1.0);
+        let mut scale = zero.splat_like(1.0);
         if N > 1 {
             scale = square.simd_gt(work).select((work / square).at_least(0.0), scale);
         }
@@ -143,7 +143,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             - round.friction_impulse;
         let change =
             friction_change.dot(friction_change).sqrt() * self.friction_mass.recip_or_zero();
-        let scale = change.simd_gt(round.tolerance).select(load.filled(1.0), load.filled(0.0));
+        let scale =
+            change.simd_gt(round.tolerance).select(load.splat_like(1.0), load.splat_like(0.0));
         round.friction_impulse = round.friction_impulse + friction_change * scale;
         self.apply_impulses(bodies, origin, friction_change * scale);
         (round, change * scale)

@@ -5,19 +5,19 @@
 //! impulses that keep the locks satisfied. So a hinge's motor feels the door's inertia about the
 //! hinge in one iteration.
 
-use super::pass::{Pass, Visit};
+use super::pass::{Pass, PgsBundle};
 use crate::joint::MAX_LOCKS;
 use crate::simd::*;
 use crate::solver::constraints::Context;
-use crate::solver::constraints::joint::{JointBundle, Pair, add, add_scaled, dot};
+use crate::solver::constraints::joint::{JointBundle, TwistPair, add, add_scaled, dot};
 use crate::solver::layout::Velocities;
 use crate::solver::model::Goal;
 
 impl<S: Simd> JointBundle<S> {
     /// One iteration on all rows. Returns the residual, if that is measured.
     #[inline(always)]
-    fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut Pair<S>) -> Wide<S> {
-        let (locks, zero) = (self.locks(), Wide::splat(simd, 0.0));
+    fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut TwistPair<S>) -> Wide<S> {
+        let (locks, zero) = (self.lock_count(), Wide::splat(simd, 0.0));
         let mut residual = zero;
         // The pivot and the locks, with the mass scale s and the remembered impulses γ̄:
         //
@@ -30,9 +30,13 @@ impl<S: Simd> JointBundle<S> {
         let pivot_velocity = self.pivot.relative_velocity(*bodies)
             + self.pivot.bias[relaxed].or_else(direct, self.pivot.bias[pushed]);
         let mut pivot_excess = self.pivot.impulse_for(pivot_velocity);
-        let soft = zero.filled(if goal == Goal::Push { cx.substep.lock.mass_scale } else { 1.0 });
-        let mass_scale = direct.select(zero.filled(1.0), soft);
-        let impulse_scale = zero.filled(1.0) - mass_scale;
+        let soft = zero.splat_like(if goal == Goal::Push {
+            cx.substep.joint_softness.mass_scale
+        } else {
+            1.0
+        });
+        let mass_scale = direct.select(zero.splat_like(1.0), soft);
+        let impulse_scale = zero.splat_like(1.0) - mass_scale;
         let mut lock_impulses = None;
         if locks > 0 {
             let mut excess = [zero; MAX_LOCKS];
@@ -54,7 +58,7 @@ impl<S: Simd> JointBundle<S> {
                 row.impulse += change;
                 pivot_excess = pivot_excess - row.pivot_coupling * excess;
                 *lock_impulses = add_scaled(*lock_impulses, row.jacobian, change);
-                if cx.substep.measure {
+                if cx.substep.measures_residual {
                     residual =
                         (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
                 }
@@ -63,12 +67,12 @@ impl<S: Simd> JointBundle<S> {
         let change = (self.pivot.remembered - self.pivot.impulse) * impulse_scale
             - pivot_excess * mass_scale;
         self.pivot.impulse = self.pivot.impulse + change;
-        let response = self.respond(self.pivot.spread(change));
+        let response = self.respond(self.pivot.body_impulses(change));
         *bodies = add(*bodies, response);
         if let Some(lock_impulses) = lock_impulses {
             *bodies = add(*bodies, self.respond(lock_impulses));
         }
-        if cx.substep.measure {
+        if cx.substep.measures_residual {
             let speed = self.pivot.relative_velocity(response).length();
             residual = speed.at_least(residual);
         }
@@ -90,16 +94,17 @@ impl<S: Simd> JointBundle<S> {
                 upper += (row.remembered - upper) * softening;
             }
             let (lower, upper) = (lower.at_least(0.0), upper.at_most(0.0));
-            let change =
-                ((lower + upper) * bounds.mass_scale).at_least(-bounds.cap).at_most(bounds.cap)
-                    - row.impulse;
+            let change = ((lower + upper) * bounds.mass_scale)
+                .at_least(-bounds.max_impulse)
+                .at_most(bounds.max_impulse)
+                - row.impulse;
             row.impulse += change;
             for (lock, share) in locks.iter_mut().zip(row.factor) {
                 lock.impulse -= share * change;
             }
             self.pivot.impulse = self.pivot.impulse - row.pivot_coupling * change;
             *bodies = add_scaled(*bodies, bounds.response, change);
-            if cx.substep.measure {
+            if cx.substep.measures_residual {
                 residual = (change.abs() * row.effective_mass.recip_or_zero()).at_least(residual);
             }
         }
@@ -107,13 +112,19 @@ impl<S: Simd> JointBundle<S> {
     }
 }
 
-impl<S: Simd> Visit<S> for JointBundle<S> {
+impl<S: Simd> PgsBundle<S> for JointBundle<S> {
     fn can_bounce(&self) -> bool {
         false
     }
 
     #[inline(always)]
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+    fn run_pass(
+        &mut self,
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        mut velocities: Velocities,
+    ) -> Wide<S> {
         let mut residual = Wide::splat(simd, 0.0);
         if pass == Pass::TrimWarmStart {
             self.scale_impulses(cx.impulse_scale(simd, velocities.lanes()));
@@ -126,17 +137,17 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
         {
             // The warm start repeated the last impulses along the old Jacobians. Move them to the
             // new ones.
-            let old = self.impulse();
+            let old = self.body_impulses();
             self.pivot.total_impulse = self.pivot.total_impulse + self.pivot.impulse;
             for row in &mut self.rows {
                 row.total_impulse += row.impulse;
             }
             self.linearise(simd, velocities.lanes(), cx);
-            let new = self.impulse();
+            let new = self.body_impulses();
             bodies = add(bodies, self.respond([new[0] - old[0], new[1] - old[1]]));
         }
         match pass {
-            Pass::WarmStart => bodies = add(bodies, self.respond(self.impulse())),
+            Pass::WarmStart => bodies = add(bodies, self.respond(self.body_impulses())),
             Pass::Solve { goal, .. } => {
                 residual = self.solve(simd, goal, cx, &mut bodies);
                 self.is_linearised &= goal == Goal::Push;
@@ -147,7 +158,7 @@ impl<S: Simd> Visit<S> for JointBundle<S> {
             | Pass::TrimWarmStart
             | Pass::UpdateInertia
             | Pass::Relinearise
-            | Pass::Scale => {}
+            | Pass::ResidualScale => {}
         }
         self.store_velocities(simd, &mut velocities, bodies, initial_impulses);
         residual

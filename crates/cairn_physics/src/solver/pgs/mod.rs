@@ -15,15 +15,15 @@ mod joint;
 mod pass;
 mod tables;
 
-pub(super) use contact::within;
-pub(super) use pass::{ImpactPhase, Pass, Visit};
-pub(super) use tables::{Bundles, Greatest, Tables};
+pub(super) use contact::clamp_length;
+pub(super) use pass::{ImpactPhase, Pass, PgsBundle};
+pub(super) use tables::{AtomicMax, Bundles, Tables};
 
 use super::constraints::contact::{ContactBundle, ExtendedBundle};
 use super::constraints::joint::JointBundle;
 use crate::SimdLevel;
 use crate::collision::MAX_POINTS;
-use crate::simd::{Simd, SimdUser};
+use crate::simd::{Simd, WithSimd};
 
 /// Creates empty tables of bundles, whose kernels run at this SIMD level.
 pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
@@ -35,7 +35,7 @@ pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
         ExtendedBundle<S>,
     >;
     struct New;
-    impl SimdUser for New {
+    impl WithSimd for New {
         type Output = Box<dyn Bundles>;
 
         fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {

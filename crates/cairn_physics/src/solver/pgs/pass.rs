@@ -27,7 +27,7 @@ pub(crate) enum Pass {
     ScaleBounces,
     /// Changes nothing, and reports the residual at zero impulses, which scales the tolerance. Only
     /// the papers' kernels do so.
-    Scale,
+    ResidualScale,
 }
 
 /// The phases of one round of impacts, in order.
@@ -42,11 +42,11 @@ pub(crate) enum ImpactPhase {
 }
 
 /// A bundle that PGS can solve.
-pub(crate) trait Visit<S: Simd>: Bundle<S> {
+pub(crate) trait PgsBundle<S: Simd>: Bundle<S> {
     /// Whether any lane has restitution.
     fn can_bounce(&self) -> bool;
 
     /// Runs a pass on this bundle. Returns each lane's residual, as a speed: always for an impact,
     /// and otherwise only if the substep measures residuals.
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
+    fn run_pass(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
 }

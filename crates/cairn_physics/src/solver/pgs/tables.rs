@@ -3,7 +3,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use super::pass::{Pass, Visit};
+use super::pass::{Pass, PgsBundle};
 use crate::collision::Manifold;
 use crate::joint::Joint;
 use crate::kernel::Kernel;
@@ -13,16 +13,16 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::joint::JointLanes;
 use crate::solver::layout::{Lanes, Writer};
-use crate::solver::model::{Impulses, Substep, System};
+use crate::solver::model::{ImpulseReader, Substep, System};
 
 /// The bundles that a thread claims at a time.
 const BUNDLES_PER_BLOCK: usize = 16;
 
 /// The maximum of values that several threads report. It starts at zero.
 #[derive(Debug, Default)]
-pub(crate) struct Greatest(AtomicU32);
+pub(crate) struct AtomicMax(AtomicU32);
 
-impl Greatest {
+impl AtomicMax {
     /// Raises the maximum to `value`, if that is greater.
     #[inline(always)]
     fn update(&self, value: f32) {
@@ -50,7 +50,7 @@ pub(crate) trait Bundles: Send + Sync {
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
 
     /// Raises each island's entry of `errors` to the worst error among its constraints of one kind.
-    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]);
+    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[AtomicMax]);
 
     /// Writes the results to the world's manifolds and joints.
     fn store(
@@ -62,7 +62,7 @@ pub(crate) trait Bundles: Send + Sync {
     );
 
     /// Takes the present impulses as the loads to remember.
-    fn remember(&mut self, cx: &Context);
+    fn remember_loads(&mut self, cx: &Context);
 
     /// The bundle of joints with this index, unless it is one that the direct solver cannot take.
     fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes>;
@@ -114,10 +114,10 @@ macro_rules! with_table {
 
 impl<S: Simd, J, P, F, X> Bundles for Tables<S, J, P, F, X>
 where
-    J: Visit<S, Record = Joint>,
-    P: Visit<S, Record = Manifold>,
-    F: Visit<S, Record = Manifold>,
-    X: Visit<S, Record = Manifold>,
+    J: PgsBundle<S, Record = Joint>,
+    P: PgsBundle<S, Record = Manifold>,
+    F: PgsBundle<S, Record = Manifold>,
+    X: PgsBundle<S, Record = Manifold>,
 {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let has_restitution = Kernel::ALL
@@ -126,7 +126,7 @@ where
     }
 
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32 {
-        let residual = Greatest::default();
+        let residual = AtomicMax::default();
         for (index, stage) in cx.layout.stages().iter().enumerate() {
             with_table!(self, stage.kernel, table => {
                 table.iterate(team, index, pass, cx, velocities, &residual);
@@ -135,7 +135,7 @@ where
         residual.get()
     }
 
-    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[Greatest]) {
+    fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[AtomicMax]) {
         with_table!(self, kernel, table => table.measure_error(team, cx, errors));
     }
 
@@ -152,7 +152,7 @@ where
         self.extended.store(team, substep, &mut contacts);
     }
 
-    fn remember(&mut self, cx: &Context) {
+    fn remember_loads(&mut self, cx: &Context) {
         for kernel in Kernel::ALL {
             let used = cx.layout.lanes(kernel).len();
             with_table!(self, kernel, table => {
@@ -180,7 +180,7 @@ where
     }
 
     fn import_impulses(&mut self, cx: &Context, system: &System) {
-        let impulses = &mut Impulses(system.rows.iter());
+        let impulses = &mut ImpulseReader(system.rows.iter());
         for kernel in Kernel::ALL {
             with_table!(self, kernel, table => {
                 table.for_each_lane(cx, |bundle, lanes, lane| {
@@ -199,7 +199,7 @@ struct Table<S, B> {
     bundles: Vec<Option<B>>,
 }
 
-impl<S: Simd, B: Visit<S>> Table<S, B> {
+impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
@@ -236,7 +236,7 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
         pass: Pass,
         cx: &Context,
         velocities: &mut [Twist],
-        residual: &Greatest,
+        residual: &AtomicMax,
     ) {
         let simd = self.simd;
         cx.layout.for_each_block(team, stage, &mut self.bundles, velocities, |block| {
@@ -247,7 +247,7 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
                     for (bundle, velocities) in block {
                         if let Some(bundle) = bundle {
                             residuals =
-                                bundle.visit(simd, pass, cx, velocities).at_least(residuals);
+                                bundle.run_pass(simd, pass, cx, velocities).at_least(residuals);
                         }
                     }
                     residuals.reduce_max()
@@ -257,7 +257,7 @@ impl<S: Simd, B: Visit<S>> Table<S, B> {
         });
     }
 
-    fn measure_error(&mut self, team: Team, cx: &Context, errors: &[Greatest]) {
+    fn measure_error(&mut self, team: Team, cx: &Context, errors: &[AtomicMax]) {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         team.for_each(
             self.bundles.chunks_mut(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK)),

@@ -49,13 +49,14 @@ impl ProblemBuilder {
         wanted: impl Fn(&Block) -> bool,
     ) {
         let first = self.bodies.len();
-        let free = bodies.rows.iter().map(|state| state.free);
+        let free = bodies.rows.iter().map(|state| state.free_velocity);
         self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
         for block in system.blocks.iter().filter(|block| wanted(block)) {
             let row_at = |i: usize| {
                 let row @ Row { jacobian, bias, compliance, impulse, .. } =
                     system.rows[block.rows.start + i];
-                let carrier = block.carrier.map(|carrier| (first + carrier, row.on_carrier()));
+                let carrier =
+                    block.carrier.map(|carrier| (first + carrier, row.carrier_jacobian()));
                 let bodies = block.bodies.map(|row| first + row);
                 ProblemRow {
                     jacobian,

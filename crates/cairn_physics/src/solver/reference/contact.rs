@@ -12,8 +12,8 @@ use crate::simd::*;
 use crate::solver::constraints::contact::{ContactBundle, manifolds, point_count};
 use crate::solver::constraints::{Bundle, Context, WideInverseMass};
 use crate::solver::layout::{Lanes, Records, Velocities};
-use crate::solver::model::{Impulses, Relaxation, Row, Substep, System};
-use crate::solver::pgs::{Pass, Visit, within};
+use crate::solver::model::{ImpulseReader, Relaxation, Row, Substep, System};
+use crate::solver::pgs::{Pass, PgsBundle, clamp_length};
 
 /// One contact point. Vectors are in the contact's frame, (t₁, t₂, n).
 #[derive(Clone, Copy)]
@@ -80,10 +80,10 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// the apex, the highest is the nearest.
     #[inline(always)]
     fn project(&self, point: WideVec<S>) -> WideVec<S> {
-        let (mu, tangent) = (self.coefficient, WideVec { z: point.z.filled(0.0), ..point });
+        let (mu, tangent) = (self.coefficient, WideVec { z: point.z.splat_like(0.0), ..point });
         let on_side = (point.z + mu * tangent.dot(tangent).sqrt()) / (mu * mu + 1.0);
         let z = point.z.at_least(on_side).at_least(0.0);
-        WideVec { z, ..within(tangent, mu * z) }
+        WideVec { z, ..clamp_length(tangent, mu * z) }
     }
 
     /// `Π(γ − ωη(Dᵀv + b))`, for point `i`.
@@ -126,11 +126,12 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
     /// its friction, which its points share by load.
     #[inline(always)]
     fn warm_start(&self, i: usize) -> WideVec<S> {
-        let ContactBundle { points, friction, face, .. } = &self.cold.contact;
+        let ContactBundle { points, friction_impulse: friction, face, .. } = &self.cold.contact;
         if N == 1 {
             return WideVec { z: points[0].impulse, ..*friction };
         }
-        let (mut load, mut second_moment) = (friction.x.filled(0.0), friction.x.filled(0.0));
+        let (mut load, mut second_moment) =
+            (friction.x.splat_like(0.0), friction.x.splat_like(0.0));
         for point in points {
             let [y, minus_x] = point.lever;
             load += point.impulse;
@@ -143,7 +144,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
             friction.x * share - y * twist_per_offset,
             friction.y * share - minus_x * twist_per_offset,
         );
-        WideVec::new(along, across, load.filled(1.0)) * points[i].impulse
+        WideVec::new(along, across, load.splat_like(1.0)) * points[i].impulse
     }
 
     /// Sums the points' friction into one force and one torque: the inverse of
@@ -157,7 +158,7 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
             friction = friction + WideVec { z: -(minus_x * impulse.y + y * impulse.x), ..impulse };
             self.cold.contact.points[i].impulse = impulse.z;
         }
-        (self.cold.contact.friction, self.cold.contact.face.radius) =
+        (self.cold.contact.friction_impulse, self.cold.contact.face.radius) =
             (friction, Wide::splat(simd, 1.0));
     }
 }
@@ -182,7 +183,8 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
             }
         };
         let contact = ContactBundle::new(simd, lanes, cx, velocities, Some(velocity));
-        let ContactBundle { frame, arms, inverse_mass, coefficient, .. } = contact;
+        let ContactBundle { frame, arms, inverse_mass, friction_coefficient: coefficient, .. } =
+            contact;
         let cold = ColdData {
             contact,
             surface_velocity: WideVec::new(velocity.dot(frame[0]), velocity.dot(frame[1]), zero),
@@ -210,7 +212,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
     #[inline(always)]
     fn measure_error(&mut self, _: S, _: &Lanes, _: &Context) -> Wide<S> {
-        self.cold.contact.overlap()
+        self.cold.contact.relative_overlap()
     }
 
     #[inline(always)]
@@ -232,7 +234,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
                     ..Row::default()
                 }
             }));
-            system.close(
+            system.end_block(
                 cone,
                 [lanes.row(0, lane), lanes.row(1, lane)],
                 self.cold.contact.size[lane],
@@ -245,7 +247,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         for cone in &mut self.cones[..point_count(lanes, lane, cx)] {
             let WideVec { x, y, z } = &mut cone.impulse;
@@ -254,13 +256,19 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
     }
 }
 
-impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
+impl<S: Simd, const N: usize> PgsBundle<S> for ConeBundle<S, N> {
     fn can_bounce(&self) -> bool {
-        self.cold.contact.bouncy
+        self.cold.contact.has_restitution
     }
 
     #[inline(always)]
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+    fn run_pass(
+        &mut self,
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        mut velocities: Velocities,
+    ) -> Wide<S> {
         let (mut bodies, mut residual) = (velocities.load(simd), Wide::splat(simd, 0.0));
         match pass {
             Pass::Solve { .. } => {
@@ -270,12 +278,12 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
                     let change = self.projected_step(i, impulse, &bodies) - impulse;
                     self.cones[i].impulse = impulse + change * lambda;
                     self.apply_impulse(i, change * lambda, &mut bodies);
-                    if cx.substep.measure {
+                    if cx.substep.measures_residual {
                         residual = self.residual(i, change).at_least(residual);
                     }
                 }
             }
-            Pass::Scale => {
+            Pass::ResidualScale => {
                 for i in 0..N {
                     let change = self.projected_step(i, WideVec::zero(simd), &bodies);
                     residual = self.residual(i, change).at_least(residual);
@@ -287,7 +295,7 @@ impl<S: Simd, const N: usize> Visit<S> for ConeBundle<S, N> {
                 }
             }
             Pass::Impact(phase) if self.cold.contact.takes_part_in(phase) => {
-                residual = self.cold.contact.bounce(phase, cx, &mut bodies, None)
+                residual = self.cold.contact.solve_impact(phase, cx, &mut bodies, None)
             }
             Pass::UpdateGaps => {
                 self.gather_friction(simd);

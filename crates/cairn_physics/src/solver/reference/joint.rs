@@ -12,11 +12,11 @@ use glam::Vec3A;
 use crate::joint::Joint;
 use crate::math::Twist;
 use crate::simd::*;
-use crate::solver::constraints::joint::{JointBundle, Pair, add, add_scaled, dot};
+use crate::solver::constraints::joint::{JointBundle, TwistPair, add, add_scaled, dot};
 use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Lanes, Records, Velocities};
-use crate::solver::model::{Goal, Impulses, Substep, System};
-use crate::solver::pgs::{Pass, Visit};
+use crate::solver::model::{Goal, ImpulseReader, Substep, System};
+use crate::solver::pgs::{Pass, PgsBundle};
 
 /// A joint in each lane, as separate rows.
 pub(crate) struct RowBundle<S: Simd> {
@@ -32,11 +32,11 @@ const POINT_ROWS: usize = 3;
 /// What Algorithm 1 needs of one row.
 struct ScalarRow<S: Simd> {
     /// D.
-    jacobian: Pair<S>,
+    jacobian: TwistPair<S>,
     /// b, which for a limit is that of its lower end.
     bias: Wide<S>,
     /// M⁻¹D.
-    response: Pair<S>,
+    response: TwistPair<S>,
     /// The speed for a unit impulse by which a spring yields. It is zero for a rigid row.
     compliance: Wide<S>,
     /// The step length ωη.
@@ -46,12 +46,18 @@ struct ScalarRow<S: Simd> {
 impl<S: Simd> RowBundle<S> {
     /// Appends a row, and zeroes its impulse unless the iteration is warm-started.
     #[inline(always)]
-    fn add_row(&mut self, jacobian: Pair<S>, bias: Wide<S>, compliance: Wide<S>, cx: &Context) {
+    fn add_row(
+        &mut self,
+        jacobian: TwistPair<S>,
+        bias: Wide<S>,
+        compliance: Wide<S>,
+        cx: &Context,
+    ) {
         let response = self.joint.respond(jacobian);
         let step_length =
             (dot(jacobian, response) + compliance).recip_or_zero() * cx.substep.relaxation.omega;
         if !cx.substep.relaxation.warm_start {
-            *self.impulse(self.rows.len()) = step_length.filled(0.0);
+            *self.impulse(self.rows.len()) = step_length.splat_like(0.0);
         }
         self.rows.push(ScalarRow { jacobian, bias, response, compliance, step_length });
     }
@@ -60,21 +66,25 @@ impl<S: Simd> RowBundle<S> {
     #[inline(always)]
     fn impulse(&mut self, i: usize) -> &mut Wide<S> {
         match i.checked_sub(POINT_ROWS) {
-            None => self.joint.pivot.impulse.axis(i),
+            None => self.joint.pivot.impulse.axis_mut(i),
             Some(row) => &mut self.joint.rows[row].impulse,
         }
     }
 
     /// `Π(γ − ωη(Dᵀv + b))`, for row `i`.
     #[inline(always)]
-    fn projected_step(&self, i: usize, impulse: Wide<S>, bodies: Pair<S>) -> Wide<S> {
+    fn projected_step(&self, i: usize, impulse: Wide<S>, bodies: TwistPair<S>) -> Wide<S> {
         let ScalarRow { jacobian, bias, compliance, step_length, .. } = self.rows[i];
         let trial = impulse - step_length * (dot(jacobian, bodies) + compliance * impulse);
         let lower = trial - step_length * bias;
-        let Some(bounded) = i.checked_sub(POINT_ROWS + self.joint.locks()) else { return lower };
+        let Some(bounded) = i.checked_sub(POINT_ROWS + self.joint.lock_count()) else {
+            return lower;
+        };
         let bounds = &self.joint.bounds[bounded];
         let upper = trial - step_length * bounds.upper_bias[Goal::Push as usize];
-        (lower.at_least(0.0) + upper.at_most(0.0)).at_least(-bounds.cap).at_most(bounds.cap)
+        (lower.at_least(0.0) + upper.at_most(0.0))
+            .at_least(-bounds.max_impulse)
+            .at_most(bounds.max_impulse)
     }
 
     /// The speed that a `change` of the impulse of row `i` stands for: |Δγ|/ωη.
@@ -102,12 +112,13 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         bundle.rows.clear();
         let mut pivot = bundle.joint.pivot;
         for (i, axis) in Vec3A::AXES.into_iter().enumerate() {
-            let jacobian = pivot.spread(WideVec::splat(simd, axis).or_else(pivot.present, zero));
-            bundle.add_row(jacobian, *pivot.bias[Goal::Push as usize].axis(i), zero.x, cx);
+            let jacobian =
+                pivot.body_impulses(WideVec::splat(simd, axis).or_else(pivot.present, zero));
+            bundle.add_row(jacobian, *pivot.bias[Goal::Push as usize].axis_mut(i), zero.x, cx);
         }
         for i in 0..bundle.joint.rows.len() {
             let (joint, row) = (&bundle.joint, &bundle.joint.rows[i]);
-            let compliance = match i.checked_sub(joint.locks()) {
+            let compliance = match i.checked_sub(joint.lock_count()) {
                 Some(k) => {
                     (joint.bounds[k].mass_scale.recip_or_zero() - 1.0)
                         * row.effective_mass.recip_or_zero()
@@ -138,19 +149,25 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         self.joint.import_impulses(lanes, lane, cx, impulses);
     }
 }
 
-impl<S: Simd> Visit<S> for RowBundle<S> {
+impl<S: Simd> PgsBundle<S> for RowBundle<S> {
     fn can_bounce(&self) -> bool {
         false
     }
 
     #[inline(always)]
-    fn visit(&mut self, simd: S, pass: Pass, cx: &Context, mut velocities: Velocities) -> Wide<S> {
+    fn run_pass(
+        &mut self,
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        mut velocities: Velocities,
+    ) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
         let (mut bodies, held) =
             self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
@@ -163,18 +180,18 @@ impl<S: Simd> Visit<S> for RowBundle<S> {
                     let relaxed_change = change * cx.substep.relaxation.lambda;
                     *self.impulse(i) += relaxed_change;
                     bodies = add_scaled(bodies, self.rows[i].response, relaxed_change);
-                    if cx.substep.measure {
+                    if cx.substep.measures_residual {
                         residual = self.residual(i, change).at_least(residual);
                     }
                 }
             }
-            Pass::Scale => {
+            Pass::ResidualScale => {
                 for i in 0..self.rows.len() {
                     residual =
                         self.residual(i, self.projected_step(i, zero, bodies)).at_least(residual);
                 }
             }
-            Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.impulse())),
+            Pass::WarmStart => bodies = add(bodies, self.joint.respond(self.joint.body_impulses())),
             Pass::Impact(_)
             | Pass::ScaleBounces
             | Pass::UpdateGaps

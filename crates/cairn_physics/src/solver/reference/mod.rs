@@ -25,7 +25,7 @@ use super::pgs::{Bundles, Pass, Tables};
 use super::stepper::SubstepSolver;
 use crate::collision::MAX_POINTS;
 use crate::parallel::Team;
-use crate::simd::{Simd, SimdUser};
+use crate::simd::{Simd, WithSimd};
 use crate::{Arithmetic, Method, Paper, SimdLevel};
 
 /// Empty tables of bundles for Algorithm 1, whose kernels run at this SIMD level.
@@ -33,7 +33,7 @@ pub(super) fn bundles(level: SimdLevel) -> Box<dyn Bundles> {
     type Face<S> = ConeBundle<S, MAX_POINTS>;
     type All<S> = Tables<S, RowBundle<S>, ConeBundle<S, 1>, Face<S>, Face<S>>;
     struct New;
-    impl SimdUser for New {
+    impl WithSimd for New {
         type Output = Box<dyn Bundles>;
 
         fn with<S: Simd>(self, simd: S, _: SimdLevel) -> Self::Output {
@@ -47,7 +47,7 @@ impl SubstepSolver for Paper {
     const METHOD: Method = Method::Paper;
 
     fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, _: u32) -> bool {
-        batch.sweeps = match self.arithmetic {
+        batch.iterations = match self.arithmetic {
             Arithmetic::Fast => batch.run_algorithm_1(team, input, &self.iteration),
             Arithmetic::Reference => batch.run_reference(team, input, &self.iteration),
         } as u32;
@@ -65,12 +65,12 @@ impl Batch {
     /// Returns the count of iterations.
     fn run_algorithm_1(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
         let tolerance = (iteration.tolerance > 0.0)
-            .then(|| iteration.tolerance as f32 * self.iterate(team, input, Pass::Scale));
+            .then(|| iteration.tolerance as f32 * self.iterate(team, input, Pass::ResidualScale));
         self.iterate(team, input, Pass::WarmStart);
         for count in 1..=iteration.max_sweeps {
             let residual =
                 self.iterate(team, input, Pass::Solve { goal: Goal::Push, first: false });
-            if self.substep.measure {
+            if self.substep.measures_residual {
                 self.residuals.push(residual);
             }
             if tolerance.is_some_and(|tolerance| residual <= tolerance) {

@@ -55,7 +55,7 @@ impl Recorder {
         let (mut builder, mut system) = (ProblemBuilder::default(), System::default());
         for batch in batches {
             let mut replaced = vec![false; batch.layout.owned().start];
-            for (island, is_kept) in batch.stands.iter().enumerate() {
+            for (island, is_kept) in batch.accepted.iter().enumerate() {
                 replaced.resize(batch.layout.rows_of(island).end, !is_kept);
             }
             let is_kept =

@@ -7,9 +7,9 @@ use crate::solver::batch::Batch;
 use crate::solver::global::Pattern;
 use crate::solver::model::{SolverInput, Substep, System};
 use crate::solver::schedule::NewtonPlan;
-use crate::solver::stepper::{Base, ByNewton, ByPropagation, step};
+use crate::solver::stepper::{NewtonSolver, PgsSolver, PropagationSolver, step};
 use crate::solver::work;
-use crate::tuning::{LARGE_ERROR, TOLERANCE};
+use crate::tuning::{LARGE_ERROR, POSITION_TOLERANCE};
 
 /// Impulses are those of an impact if the applied loads account for under this share of them.
 const MIN_APPLIED_SHARE: f32 = 0.5;
@@ -30,7 +30,8 @@ impl Job {
         let cost = work::of_propagation(self.island(input));
         self.add_work(Method::Propagation, cost);
         self.batch.assemble(Team::SOLO, input, task.base.for_global(1));
-        if !step(&mut self.batch, Team::SOLO, input, &mut ByPropagation { propagation, system }) {
+        if !step(&mut self.batch, Team::SOLO, input, &mut PropagationSolver { propagation, system })
+        {
             return false;
         }
         self.keep_if_error_under(f32::INFINITY);
@@ -38,7 +39,7 @@ impl Job {
         self.remember_loads(input, system, propagation.applied_load_share());
         if let Some(at_rest) = self.assemble_at_rest(input, spare) {
             self.add_work(Method::Propagation, cost);
-            if step(at_rest, Team::SOLO, input, &mut ByPropagation { propagation, system }) {
+            if step(at_rest, Team::SOLO, input, &mut PropagationSolver { propagation, system }) {
                 self.remember_loads(input, system, 1.0);
             }
         }
@@ -59,11 +60,15 @@ impl Job {
             job.batch.assemble(Team::SOLO, input, substep);
             newton.begin(input, plan.iterations, plan.substeps);
             newton.budget_limit = plan.budget_limit;
-            let solved =
-                step(&mut job.batch, Team::SOLO, input, &mut ByNewton { newton, pattern, systems });
+            let solved = step(
+                &mut job.batch,
+                Team::SOLO,
+                input,
+                &mut NewtonSolver { newton, pattern, systems },
+            );
             job.report.factorisations += newton.factorisations;
             if newton.hit_budget_limit {
-                job.cut =
+                job.cut_work =
                     plan.iterations.saturating_sub(newton.factorisations) * plan.iteration_work;
             }
             job.add_work(Method::Newton, newton.factorisations.saturating_mul(plan.iteration_work));
@@ -72,12 +77,13 @@ impl Job {
         let substep = task.base.for_global(plan.substeps);
         let (mut solved, is_sound) = attempt(self, substep);
         // No velocities open a wedge, or only huge ones do. So a wedge is solved without push-out.
-        let may_be_wedged = self.order.need.error > LARGE_ERROR && !self.island(input).has_joints();
+        let may_be_wedged =
+            self.request.assessment.error > LARGE_ERROR && !self.island(input).has_joints();
         let is_wedged = may_be_wedged
-            && self.order.essential
+            && self.request.essential
             && (!is_sound || self.batch.check_energy(input, 0).has_blown_up());
         if is_wedged {
-            (solved, _) = attempt(self, Substep { shallow: f32::INFINITY, ..substep });
+            (solved, _) = attempt(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
         }
         // Where only the convex problem was solved, what slides would hop.
         if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(CRUSHED_OVERLAP)
@@ -85,32 +91,32 @@ impl Job {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.
-        self.keep_if_error_under(match (newton.converged, self.order.essential) {
+        self.keep_if_error_under(match (newton.converged, self.request.essential) {
             // Without push-out a wedge stays as it is, where the base step may be parting it.
             _ if is_wedged => MAX_WEDGE_ERROR_RATIO * self.report.error_before,
             (true, _) => self.report.error_before.max(LARGE_ERROR),
-            (false, true) => self.report.error_before.max(TOLERANCE),
+            (false, true) => self.report.error_before.max(POSITION_TOLERANCE),
             (false, false) => 0.5 * self.report.error_before,
         });
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
-        if !(self.report.kept && newton.settled) {
+        if !(self.report.kept && newton.last_solve_converged) {
             return;
         }
         self.remember_loads(input, &mut systems[0], newton.applied_load_share());
         let left = plan.iterations.saturating_sub(newton.factorisations);
         if let Some(at_rest) =
-            self.assemble_at_rest(input, spare).filter(|_| left > 0 && self.order.essential)
+            self.assemble_at_rest(input, spare).filter(|_| left > 0 && self.request.essential)
         {
             newton.begin(input, left, 1);
             let solved =
-                step(at_rest, Team::SOLO, input, &mut ByNewton { newton, pattern, systems });
+                step(at_rest, Team::SOLO, input, &mut NewtonSolver { newton, pattern, systems });
             self.report.factorisations += newton.factorisations;
             self.add_work(
                 Method::Newton,
                 newton.factorisations.saturating_mul(plan.iteration_work),
             );
-            if solved && newton.settled {
+            if solved && newton.last_solve_converged {
                 self.remember_loads(input, &mut systems[0], 1.0);
             }
         }
@@ -124,13 +130,13 @@ impl Job {
         input: &SolverInput,
         spare: &'a mut Option<Batch>,
     ) -> Option<&'a mut Batch> {
-        if self.batch.substep.count > 1 || !self.order.need.is_braked_by(&self.batch) {
+        if self.batch.substep.count > 1 || !self.request.assessment.is_braked_by(&self.batch) {
             return None;
         }
         let batch = spare.get_or_insert_with(|| new_batch(input));
         batch.islands.clone_from(&self.batch.islands);
         batch.assemble(Team::SOLO, input, self.batch.substep);
-        batch.bodies.stop();
+        batch.bodies.zero_velocities();
         Some(batch)
     }
 
@@ -143,7 +149,7 @@ impl Job {
     ) {
         let Workspace { propagation, systems: [system, _], .. } = workspace;
         // While anything moves, the loads that were last found are the better guess.
-        if !self.order.need.is_still() {
+        if !self.request.assessment.is_still() {
             return;
         }
         self.add_work(Method::Propagation, work::of_base_step(self.island(input)));
@@ -152,7 +158,7 @@ impl Job {
         self.batch.assemble(Team::SOLO, input, base);
         self.batch.import_impulses(input, system);
         self.batch.remember_loads(input);
-        step(&mut self.batch, Team::SOLO, input, &mut Base);
+        step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
         // An estimate leaves out the thrust of a vault, so it must be clearly the better.
         self.keep_if_error_under(0.5 * self.report.error_before);
     }
@@ -161,7 +167,7 @@ impl Job {
     /// for, and warm start its next step from that.
     fn remember_loads(&mut self, input: &SolverInput, system: &mut System, applied_share: f32) {
         let (island, deflection) =
-            (self.island(input), applied_share * system.strain(self.batch.substep.h));
+            (self.island(input), applied_share * system.predicted_error(self.batch.substep.h));
         // The impulses that swing jointed bodies round exceed the applied loads, and last all the
         // same.
         if !island.has_joints() {

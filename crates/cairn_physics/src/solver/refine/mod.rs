@@ -9,10 +9,10 @@ mod motion;
 
 use std::sync::Mutex;
 
+use super::assessment::{CreditCharge, Outcome};
 use super::batch::Batch;
 use super::global::{Newton, Pattern, Propagation};
 use super::model::{SolverInput, Substep, System};
-use super::need::{CreditCharge, Outcome};
 use super::pgs;
 use super::schedule::{Request, Schedule, Strategy};
 use crate::graph::Island;
@@ -47,7 +47,7 @@ struct Workspace {
 /// The refinement of one island.
 pub(super) struct Job {
     /// What the schedule asks for.
-    pub order: Request,
+    pub request: Request,
     /// The island alone, with the result of its latest attempt.
     pub batch: Batch,
     /// What the user's statistics show. Its `kept` says whether the result is used.
@@ -55,7 +55,7 @@ pub(super) struct Job {
     /// What goes into the island's history.
     pub outcome: Outcome,
     /// The work that the job was granted and had use for, but that the budget had no time for.
-    pub cut: u32,
+    pub cut_work: u32,
     /// The rows of the last substep with their impulses, if they are wanted and the batch no longer
     /// has them.
     pub problem: Option<System>,
@@ -85,9 +85,9 @@ impl Refiner {
         self.assign_jobs(task.input, requests);
         let work: usize = requests.iter().map(|request| request.cost as usize).sum();
         let team = team.sized_for(requests.len().min(work / (8 * ITEMS_PER_THREAD)));
-        let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.budget());
+        let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.optional_budget());
         while !waiting.is_empty() {
-            let count = if task.input.budget() < task.input.cap() {
+            let count = if task.input.optional_budget() < task.input.refinement_cap() {
                 plan_wave(waiting, left)
             } else {
                 waiting.len()
@@ -96,7 +96,7 @@ impl Refiner {
             team.for_each(wave.iter_mut(), |job| {
                 let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
                 let mut workspace = spare.unwrap_or_default();
-                job.run(task, patterns.get(job.order.island), &mut workspace);
+                job.run(task, patterns.get(job.request.island), &mut workspace);
                 if let Ok(mut spares) = self.workspaces.lock() {
                     spares.push(workspace);
                 }
@@ -118,11 +118,11 @@ impl Refiner {
             let batch = new_batch(input);
             let (report, outcome) = (blank_report(input, &request), Outcome::default());
             self.jobs.push(Job {
-                order: request,
+                request,
                 batch,
                 report,
                 outcome,
-                cut: 0,
+                cut_work: 0,
                 problem: None,
                 capacity: 0,
             });
@@ -137,10 +137,10 @@ impl Refiner {
         for (job, request) in self.jobs.iter_mut().zip(requests) {
             job.batch.islands.clear();
             job.batch.islands.push(request.island);
-            (job.order, job.batch.size, job.capacity) =
+            (job.request, job.batch.size, job.capacity) =
                 (*request, size(request), job.capacity.max(size(request)));
             (job.report, job.outcome) = (blank_report(input, request), Outcome::default());
-            (job.cut, job.problem) = (0, None);
+            (job.cut_work, job.problem) = (0, None);
         }
     }
 }
@@ -154,10 +154,10 @@ fn saturating_sum(work: impl Iterator<Item = u32>) -> u32 {
 /// iterations. Most use far fewer, so a solve is cut short only if there is really no time for it.
 fn plan_wave(jobs: &mut [Job], left: u32) -> usize {
     let mut spare =
-        left.saturating_sub(saturating_sum(jobs.iter().map(|job| job.order.min_work())));
+        left.saturating_sub(saturating_sum(jobs.iter().map(|job| job.request.min_work())));
     let mut is_first = true;
     for (index, job) in jobs.iter_mut().enumerate() {
-        let Some(solve) = job.order.optional_solve() else { continue };
+        let Some(solve) = job.request.optional_solve() else { continue };
         let (wanted, affordable) =
             (solve.iterations - solve.substeps, spare / solve.iteration_work);
         if wanted > affordable && !is_first {
@@ -184,8 +184,8 @@ fn blank_report(input: &SolverInput, request: &Request) -> Refinement {
         kept: false,
         substeps: 0,
         factorisations: 0,
-        error_before: request.need.error,
-        error_after: request.need.error,
+        error_before: request.assessment.error,
+        error_after: request.assessment.error,
         work: 0,
         time: Default::default(),
     }
@@ -198,13 +198,13 @@ impl Job {
     }
 
     fn island<'a>(&self, input: &SolverInput<'a>) -> &'a Island {
-        &input.graph.islands[self.order.island]
+        &input.graph.islands[self.request.island]
     }
 
     /// Carries out the request, checks the result's motion and energy, and fills in the report and
     /// the outcome.
     fn run(&mut self, task: Task, pattern: Option<&Pattern>, workspace: &mut Workspace) {
-        let (start, request) = (task.input.executor.now(), self.order);
+        let (start, request) = (task.input.executor.now(), self.request);
         if !(request.tries_propagation && self.step_by_propagation(task, workspace)) {
             match (request.strategy, pattern) {
                 (Strategy::Newton(plan), Some(pattern)) => {
@@ -219,10 +219,10 @@ impl Job {
         self.check_motion_and_energy(task, workspace);
         (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
         let is_stopped =
-            self.outcome.predicted_error.is_some() && request.need.is_stopped_by(&self.batch);
+            self.outcome.predicted_error.is_some() && request.assessment.is_stopped_by(&self.batch);
         self.outcome.tried_propagation = request.tries_propagation;
         self.outcome.charge = match is_stopped {
-            true if request.need.sags(self.island(task.input)) => CreditCharge::Free,
+            true if request.assessment.sags(self.island(task.input)) => CreditCharge::Free,
             true => CreditCharge::Work,
             false
                 if matches!(request.strategy, Strategy::Substeps(_))

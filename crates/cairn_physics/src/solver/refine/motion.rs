@@ -4,10 +4,10 @@ use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
 use crate::parallel::Team;
 use crate::solver::batch::Batch;
-use crate::solver::bodies::Balance;
+use crate::solver::bodies::EnergyBalance;
 use crate::solver::model::{SolverInput, Substep, System};
 use crate::solver::schedule::Request;
-use crate::solver::stepper::{Base, step};
+use crate::solver::stepper::{PgsSolver, step};
 use crate::solver::work;
 
 /// The factor on the substeps of a failing mechanism, where Newton's method has not helped.
@@ -21,10 +21,12 @@ impl Job {
     /// energy. As needed, the step is taken again with finer substeps, with dissipative joints, and
     /// without push-out.
     pub(super) fn check_motion_and_energy(&mut self, task: Task, workspace: &mut Workspace) {
-        let (Task { input, base, .. }, Request { need, essential, .. }) = (task, self.order);
-        let is_failing = essential && need.is_failing_mechanism(self.island(input));
-        let factor = need.demand.factor.max(if is_failing { RESCUE_SUBSTEP_FACTOR } else { 1 });
-        if !self.report.kept && (is_failing || !need.demand.is_met_by_base_step()) {
+        let (Task { input, base, .. }, Request { assessment, essential, .. }) =
+            (task, self.request);
+        let is_failing = essential && assessment.is_failing_mechanism(self.island(input));
+        let factor =
+            assessment.demand.factor.max(if is_failing { RESCUE_SUBSTEP_FACTOR } else { 1 });
+        if !self.report.kept && (is_failing || !assessment.demand.is_met_by_base_step()) {
             self.take_finer_step(task, factor, &mut workspace.systems[0]);
         }
         if !self.report.kept {
@@ -36,7 +38,7 @@ impl Job {
         let is_newton = self.report.method == Method::Newton;
         if energy.has_blown_up() && (is_newton || self.island(input).has_joints()) {
             let mut count = self.batch.substep.count.max(factor * base.count);
-            if !is_newton && need.has_soft_joints() {
+            if !is_newton && assessment.has_soft_joints() {
                 count = count.min(self.substeps_after_blow_up(input, energy.balance));
             }
             let count = count.max(RESCUE_SUBSTEP_FACTOR / 2 * base.count);
@@ -44,8 +46,8 @@ impl Job {
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(input)),
             );
-            self.batch.assemble(Team::SOLO, input, Substep::of(input, count).dissipative());
-            step(&mut self.batch, Team::SOLO, input, &mut Base);
+            self.batch.assemble(Team::SOLO, input, Substep::for_input(input, count).dissipative());
+            step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
             self.keep_if_error_under(f32::INFINITY);
             (self.outcome.predicted_error, energy) = (None, self.batch.check_energy(input, 0));
         }
@@ -58,13 +60,14 @@ impl Job {
                 && !self.island(input).has_joints();
             // The poses stay, so the kinetic energy alone counts. A fall that only the second step
             // made pays for none of it.
-            let is_worse = passive.check_energy(input, 0).balance.gained > energy.balance.gained;
+            let is_worse = passive.check_energy(input, 0).balance.kinetic_change
+                > energy.balance.kinetic_change;
             if energy.has_diverged()
                 || energy.has_blown_up() && error < 0.5 * self.report.error_after
             {
                 std::mem::swap(&mut self.batch, passive);
             } else if !collapses && !is_worse {
-                self.batch.bodies.take_velocities(self.batch.layout.owned(), &passive.bodies);
+                self.batch.bodies.copy_velocities(self.batch.layout.owned(), &passive.bodies);
             }
             self.keep_if_error_under(f32::INFINITY);
             energy = self.batch.check_energy(input, 0);
@@ -75,7 +78,7 @@ impl Job {
     /// The count of substeps after a step that blew up with this `balance`, which goes back towards
     /// the last step's count. Finer substeps stiffen the springs, which then hold more energy than
     /// it took to stretch them, by the square of the count.
-    fn substeps_after_blow_up(&self, input: &SolverInput, balance: Balance) -> u32 {
+    fn substeps_after_blow_up(&self, input: &SolverInput, balance: EnergyBalance) -> u32 {
         let share = (MAX_ENERGY_RELEASE * balance.kinetic / balance.work).sqrt();
         let last = input.dt / self.island(input).history.substep;
         last.max(share * self.batch.substep.count as f32) as u32
@@ -90,16 +93,16 @@ impl Job {
         system: &mut System,
     ) {
         self.add_work(Method::Substeps, factor * work::of_base_step(self.island(input)));
-        let substep = Substep::of(input, factor * base.count);
-        let is_wary = self.order.need.demand.has_gained_energy && factor == 1;
-        self.batch.assemble(Team::SOLO, input, Substep { is_wary, ..substep });
-        if self.order.need.has_stale_loads {
+        let substep = Substep::for_input(input, factor * base.count);
+        let strict_warm_start = self.request.assessment.demand.has_gained_energy && factor == 1;
+        self.batch.assemble(Team::SOLO, input, Substep { strict_warm_start, ..substep });
+        if self.request.assessment.has_stale_loads {
             self.batch.export_rows(input, system);
             system.scale_impulses(0.0);
             self.batch.import_impulses(input, system);
             self.batch.remember_loads(input);
         }
-        step(&mut self.batch, Team::SOLO, input, &mut Base);
+        step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
         self.keep_if_error_under(f32::INFINITY);
     }
 
@@ -112,19 +115,21 @@ impl Job {
         spare: &'a mut Option<Batch>,
     ) -> &'a mut Batch {
         let count = self.batch.substep.count.max(base.count);
-        let (substep, passive) =
-            (Substep::of(input, count).passive(), spare.get_or_insert_with(|| new_batch(input)));
+        let (substep, passive) = (
+            Substep::for_input(input, count).passive(),
+            spare.get_or_insert_with(|| new_batch(input)),
+        );
         passive.islands.clone_from(&self.batch.islands);
         for substep in [substep, substep.dissipative()]
             .into_iter()
-            .skip(usize::from(self.batch.substep.chord == 0.0))
+            .skip(usize::from(self.batch.substep.curvature_factor == 0.0))
         {
             self.add_work(
                 self.report.method,
                 count / base.count * work::of_base_step(self.island(input)),
             );
             passive.assemble(Team::SOLO, input, substep);
-            step(passive, Team::SOLO, input, &mut Base);
+            step(passive, Team::SOLO, input, &mut PgsSolver);
             if !passive.check_energy(input, 0).has_gained_energy {
                 break;
             }

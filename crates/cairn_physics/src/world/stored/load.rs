@@ -4,7 +4,7 @@ use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BodyV1, ColliderV1, JointV1, ProxyV1, WorldV1};
-use crate::body::{Body, GeometricStiffness, Rest, Trend};
+use crate::body::{Body, GeometricStiffness, SleepTimer, Trend};
 use crate::collider::Collider;
 use crate::collision::{Pairs, Prediction, TouchTracker};
 use crate::error::check_vector;
@@ -99,8 +99,12 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
         scene.bodies[slot] = Body {
             pose: pose.checked().ok()?,
             velocity: twist(velocity)?,
-            load: twist(load)?,
-            rest: Rest { time, start, pose: record.rest_pose.unwrap_or(pose) },
+            applied_load: twist(load)?,
+            sleep_timer: SleepTimer {
+                time,
+                start_speed: start,
+                pose: record.rest_pose.unwrap_or(pose),
+            },
             trend,
             is_jointed: !joints.is_empty(),
             desc,
@@ -155,11 +159,11 @@ fn load_colliders(
 
     for &(slot, ProxyV1 { bounds: [min, max], travel, .. }) in &claimed {
         let proxy = &mut scene.proxies[slot];
-        proxy.follow(&scene.bodies[proxy.body], scene.prediction);
+        proxy.sync_with_body(&scene.bodies[proxy.body], scene.prediction);
         let within =
             proxy.is_unbounded() || min.abs().at_least(max.abs()).greatest() < 4.0 * MAX_COORDINATE;
         require(within && min.cmple(max).all() && travel.is_finite())?;
-        (proxy.bounds, proxy.travel) = (Aabb { min, max }, travel);
+        (proxy.bounds, proxy.last_displacement) = (Aabb { min, max }, travel);
     }
     scene
         .broad_phase

@@ -166,10 +166,14 @@ impl WorldV1 {
                 pose: body.pose,
                 center: body.center,
                 velocity: linear_and_angular(body.velocity),
-                load: linear_and_angular(body.load),
-                history: [body.rest.time, body.rest.start, body.geometric_stiffness.angular],
+                load: linear_and_angular(body.applied_load),
+                history: [
+                    body.sleep_timer.time,
+                    body.sleep_timer.start_speed,
+                    body.geometric_stiffness.angular,
+                ],
                 linear_stiffness: body.geometric_stiffness.linear,
-                rest_pose: Some(body.rest.pose),
+                rest_pose: Some(body.sleep_timer.pose),
                 trend: body.trend.as_ref().map(|trend| {
                     [trend.value, trend.changes[0], trend.changes[1], trend.lead]
                         .map(linear_and_angular)
@@ -180,7 +184,7 @@ impl WorldV1 {
             colliders,
             proxies: StoredPool::of(&scene.proxies, |slot, proxy| ProxyV1 {
                 bounds: [proxy.bounds.min, proxy.bounds.max],
-                travel: proxy.travel,
+                travel: proxy.last_displacement,
                 moved: moved.contains(slot),
                 in_crowd: crowds.members.contains(slot),
                 waiting: crowds.waiting.contains(slot),

@@ -7,7 +7,7 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
-use crate::tuning::{BOUNCE_SPEED, STICK_SPEED};
+use crate::tuning::{MAX_STATIC_SLIP_SPEED, RESTITUTION_THRESHOLD};
 
 /// The manifold of each lane.
 #[inline(always)]
@@ -76,13 +76,14 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         };
         let gravity_speed = (gravity.dot(n).abs() + substep.gravity.length()) * substep.dt();
         let mut bundle = Self {
-            bouncy: restitution.simd_gt(0.0).any_true(),
+            has_restitution: restitution.simd_gt(0.0).any_true(),
             frame: [t1, t2, n],
             arms: [center + offset, center],
             inverse_mass,
             points,
-            friction: WideVec::new(force.dot(t1), force.dot(t2), twist) * zero.filled(substep.h),
-            coefficient: dynamic_friction,
+            friction_impulse: WideVec::new(force.dot(t1), force.dot(t2), twist)
+                * zero.splat_like(substep.h),
+            friction_coefficient: dynamic_friction,
             friction_mass: zero,
             slip_per_normal_impulse: origin,
             total_normal_impulse: zero,
@@ -96,9 +97,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 rotation_slip: [zero; 2],
             },
             restitution,
-            restitution_threshold: restitution
-                .simd_gt(0.0)
-                .select(gravity_speed + size * BOUNCE_SPEED, zero.filled(f32::INFINITY)),
+            restitution_threshold: restitution.simd_gt(0.0).select(
+                gravity_speed + size * RESTITUTION_THRESHOLD,
+                zero.splat_like(f32::INFINITY),
+            ),
             bounce_impulse: zero,
             size,
             has_remembered_load: false,
@@ -120,8 +122,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 slip =
                     slip + WideVec::new(surface_velocity.dot(t1), surface_velocity.dot(t2), zero);
             }
-            let threshold = size.at_most(1.0) * STICK_SPEED;
-            bundle.coefficient = slip
+            let threshold = size.at_most(1.0) * MAX_STATIC_SLIP_SPEED;
+            bundle.friction_coefficient = slip
                 .dot(slip)
                 .simd_lt(threshold * threshold)
                 .select(static_friction, dynamic_friction);
@@ -142,7 +144,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
         let mut w = [[n.x; 3]; 3];
         for i in 0..3 {
-            let shift = (a.linear + b.linear).scaled_by(self.frame[i]);
+            let shift = (a.linear + b.linear).mul_components(self.frame[i]);
             for j in i..3 {
                 w[i][j] = shift.dot(self.frame[j])
                     + torques[i][0].dot(spins[j][0])
@@ -155,7 +157,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         if N == 1 {
             self.points[0].effective_mass = w[2][2].recip_or_zero();
             self.friction_mass = sliding.recip_or_zero();
-            self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], n.x.filled(0.0));
+            self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], n.x.splat_like(0.0));
             return;
         }
 
@@ -193,7 +195,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         };
         for i in 0..N {
             let [x, y] = self.points[i].lever;
-            let response = normal_block * WideVec::new(x, y, x.filled(1.0));
+            let response = normal_block * WideVec::new(x, y, x.splat_like(1.0));
             self.points[i].effective_mass = self.separation_at(i, response).recip_or_zero();
             for j in 0..i {
                 self.face.coupling[pair_index(i, j)] = self.separation_at(j, response);
@@ -215,9 +217,9 @@ pub(super) fn load_shares<S: Simd, const N: usize>(
         (least, load) = (least.at_most(gaps[i]), load + forces[i]);
     }
     let (per_load, per_gap) = (load.recip_or_zero(), (size * 0.01).recip_or_zero());
-    let (mut weights, mut sum) = ([load; N], load.filled(0.0));
+    let (mut weights, mut sum) = ([load; N], load.splat_like(0.0));
     for i in 0..N {
-        let nearness = (load.filled(1.0) - (gaps[i] - least) * per_gap).at_least(0.0);
+        let nearness = (load.splat_like(1.0) - (gaps[i] - least) * per_gap).at_least(0.0);
         weights[i] = forces[i] * per_load + nearness * 0.01;
         sum += weights[i];
     }

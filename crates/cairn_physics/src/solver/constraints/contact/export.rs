@@ -10,8 +10,8 @@ use crate::math::{MinMax, Twist};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
-use crate::solver::model::{Impulses, Row, System};
-use crate::tuning::{GLOBAL_RECOVERY, TOLERANCE};
+use crate::solver::model::{ImpulseReader, Row, System};
+use crate::tuning::{GLOBAL_BAUMGARTE, POSITION_TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Adds a lane's rows and friction cone to `system`: the normals, the two tangents and, for a
@@ -53,26 +53,27 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             // A gap up to this counts as closed, and is left to the position correction. Otherwise
             // rounding, or the deflection of the springs, would decide which points carry a
             // structure.
-            let closed_gap = if mass_scale < 1.0 { 0.0 } else { TOLERANCE * size + resolution };
+            let closed_gap =
+                if mass_scale < 1.0 { 0.0 } else { POSITION_TOLERANCE * size + resolution };
             if gap > closed_gap {
                 row.bias = [(gap - resolution).max(0.0) * substep.inverse_h; 2];
             } else if mass_scale < 1.0 {
                 row.bias = [gap * bias_rate; 2];
                 row.compliance = (1.0 / mass_scale - 1.0) / mass;
             } else {
-                let rate = GLOBAL_RECOVERY * substep.inverse_h;
+                let rate = GLOBAL_BAUMGARTE * substep.inverse_h;
                 row.bias = [(gap * rate).max(-substep.max_push_speed), 0.0];
-                row.correction = row.push().max(-substep.shallow * size * rate);
+                row.correction = row.push_bias().max(-substep.max_shallow_error * size * rate);
             }
             if mass_scale == 1.0 {
-                row.relative_compliance = spring.sag / (mass * size);
+                row.relative_compliance = spring.unit_mass_compliance / (mass * size);
             }
             system.rows.push(row);
         }
 
         let slip_bias = terms.map_or(Vec3A::ZERO, |terms| terms.surface_velocity.lane(lane))
             + Vec3A::new(self.face.rotation_slip[0][lane], self.face.rotation_slip[1][lane], 0.0);
-        let (zero, friction) = (Vec3A::ZERO, self.friction.lane(lane));
+        let (zero, friction) = (Vec3A::ZERO, self.friction_impulse.lane(lane));
         let friction_jacobians =
             [jacobian(t1, zero), jacobian(t2, zero), jacobian(zero, n * self.face.radius[lane])];
         for (i, jacobian) in
@@ -85,22 +86,29 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 ..Row::default()
             });
         }
-        let coefficient = self.coefficient[lane].into();
+        let coefficient = self.friction_coefficient[lane].into();
         let cone = match N {
             1 => Cone::Friction { coefficient },
             _ => Cone::Patch { points: points.len(), coefficient },
         };
-        system.close(cone, bodies, size);
+        system.end_block(cone, bodies, size);
     }
 
     /// Reads back the impulses of the rows that [`write_rows`](Self::write_rows) added for a lane.
-    pub fn read_rows(&mut self, lanes: &Lanes, lane: usize, cx: &Context, impulses: &mut Impulses) {
+    pub fn read_rows(
+        &mut self,
+        lanes: &Lanes,
+        lane: usize,
+        cx: &Context,
+        impulses: &mut ImpulseReader,
+    ) {
         for point in &mut self.points[..point_count(lanes, lane, cx)] {
             point.impulse[lane] = impulses.take();
         }
-        (self.friction.x[lane], self.friction.y[lane]) = (impulses.take(), impulses.take());
+        (self.friction_impulse.x[lane], self.friction_impulse.y[lane]) =
+            (impulses.take(), impulses.take());
         if N > 1 {
-            self.friction.z[lane] = impulses.take();
+            self.friction_impulse.z[lane] = impulses.take();
         }
     }
 }

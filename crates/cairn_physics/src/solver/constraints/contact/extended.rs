@@ -13,7 +13,7 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Lanes, Records};
-use crate::solver::model::{Impulses, Row, Softness, Substep, System};
+use crate::solver::model::{ImpulseReader, Row, Softness, Substep, System};
 
 /// Eight contacts with extended materials, one in each lane.
 pub(crate) struct ExtendedBundle<S: Simd> {
@@ -48,7 +48,7 @@ impl<S: Simd> ExtendedBundle<S> {
         let [bias_rate, mass_scale] = self.terms.relax_softness;
         let soft = mass_scale.simd_lt(1.0);
         for impulse in &mut impulses {
-            *impulse = soft.select(impulse.filled(0.0), *impulse);
+            *impulse = soft.select(impulse.splat_like(0.0), *impulse);
         }
         self.contact.set_remembered_loads(impulses, substep);
         let face = &mut self.contact.face;
@@ -87,7 +87,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
             WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity));
         let mut bundle = Self {
             contact: ContactBundle::new(simd, lanes, cx, velocities, Some(surface_velocity)),
-            terms: ExtendedTerms { surface_velocity, relax_softness: [zero, zero.filled(1.0)] },
+            terms: ExtendedTerms { surface_velocity, relax_softness: [zero, zero.splat_like(1.0)] },
             resistance_impulse: surface_velocity,
             resistance_coefficients: [zero; 2],
             effective_masses: [zero; 2],
@@ -106,7 +106,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         let [x, y, z, _] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.resistance)));
         bundle.resistance_impulse =
-            bundle.to_frame(WideVec::new(x, y, z)) * zero.filled(cx.substep.h);
+            bundle.to_frame(WideVec::new(x, y, z)) * zero.splat_like(cx.substep.h);
         bundle.terms.surface_velocity = WideVec { z: zero, ..bundle.to_frame(surface_velocity) };
 
         bundle.compute_effective_masses();
@@ -118,7 +118,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         // A soft surface is meant to be pressed in.
         self.terms.relax_softness[1]
             .simd_lt(1.0)
-            .select(Wide::splat(simd, 0.0), self.contact.overlap())
+            .select(Wide::splat(simd, 0.0), self.contact.relative_overlap())
     }
 
     #[inline(always)]
@@ -146,7 +146,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
             }
         };
         system.rows.extend([row(0), row(1)]);
-        system.close(Cone::Disc { radius }, bodies, 1.0);
+        system.end_block(Cone::Disc { radius }, bodies, 1.0);
         system.add_row(row(2), Cone::Interval { min: -max, max }, bodies, 1.0);
     }
 
@@ -155,7 +155,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         self.contact.read_rows(lanes, lane, cx, impulses);
         let WideVec { x, y, z } = &mut self.resistance_impulse;

@@ -26,7 +26,7 @@ use crate::collision::Manifold;
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
-use crate::solver::model::{Impulses, Substep, System};
+use crate::solver::model::{ImpulseReader, Substep, System};
 
 /// The index of entry (i, j) among the six above the diagonal of a symmetric 4 × 4 matrix.
 pub(crate) const fn pair_index(i: usize, j: usize) -> usize {
@@ -52,7 +52,7 @@ pub(crate) struct Point<S: Simd> {
 #[repr(C)]
 pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// Whether any lane has restitution.
-    pub bouncy: bool,
+    pub has_restitution: bool,
     /// Whether any lane has a remembered load.
     pub has_remembered_load: bool,
     /// Whether any lane remembers more load than the shift of its spring accounts for.
@@ -65,10 +65,10 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub points: [Point<S>; N],
     /// The accumulated friction impulse: along each tangent, and about the normal divided by the
     /// face's radius.
-    pub friction: WideVec<S>,
+    pub friction_impulse: WideVec<S>,
     /// μ for this step: the static coefficient if the contact began the step sticking, else the
     /// dynamic one.
-    pub coefficient: Wide<S>,
+    pub friction_coefficient: Wide<S>,
     /// The effective mass for friction: 1/λmax of its block of W, which is the longest step that is
     /// safe in any direction.
     pub friction_mass: Wide<S>,
@@ -150,7 +150,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     pub fn relative_motion(&self, [a, b]: &[WideTwist<S>; 2]) -> RelativeMotion<S> {
         let [t1, t2, n] = self.frame;
         let (linear, angular) = (b.at(self.arms[1]) - a.at(self.arms[0]), b.angular - a.angular);
-        let zero = linear.x.filled(0.0);
+        let zero = linear.x.splat_like(0.0);
         let [tilt1, tilt2, twist] = match N {
             1 => [zero; 3],
             _ => [angular.dot(t1), angular.dot(t2), angular.dot(n) * self.face.radius],
@@ -221,7 +221,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     fn update_rotation_slip(&mut self, [a, b]: &[WideTwist<S>; 2], shifted: WideVec<S>, h: f32) {
         if N > 1 {
             let missed =
-                (shifted + (b.linear - a.linear) * self.size.filled(0.5 * h)).cross(a.angular);
+                (shifted + (b.linear - a.linear) * self.size.splat_like(0.5 * h)).cross(a.angular);
             self.face.rotation_slip = [missed.dot(self.frame[0]), missed.dot(self.frame[1])];
         }
     }
@@ -247,7 +247,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         cx: &Context,
         bodies: &[WideTwist<S>; 2],
     ) {
-        let displacements = lanes.gather(simd, &cx.bodies.motions);
+        let displacements = lanes.gather(simd, &cx.bodies.displacements);
         self.update_rotation_slip(
             bodies,
             displacements[1].linear - displacements[0].linear,
@@ -278,7 +278,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
 
     #[inline(always)]
     fn measure_error(&mut self, _: S, _: &Lanes, _: &Context) -> Wide<S> {
-        self.overlap()
+        self.relative_overlap()
     }
 
     #[inline(always)]
@@ -299,7 +299,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         self.read_rows(lanes, lane, cx, impulses);
     }

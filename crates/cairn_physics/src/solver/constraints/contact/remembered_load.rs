@@ -3,13 +3,13 @@
 //! A point of compliance c, with the force λ and the remembered load λ̄, asks for
 //! `gap + c(λ − λ̄) ≥ 0`. That is a plain spring whose rest position is shifted outwards by cλ̄, so
 //! the solver needs no new term for it. Under a great load the shift would exceed the contact's
-//! margin, so the part beyond [`MAX_SHIFT`] is applied as a force.
+//! margin, so the part beyond [`MAX_SPRING_SHIFT`] is applied as a force.
 
 use super::ContactBundle;
 use crate::collision::ContactState;
 use crate::simd::*;
 use crate::solver::model::Substep;
-use crate::tuning::{MAX_REMEMBERED, MAX_SHIFT};
+use crate::tuning::{MAX_REMEMBERED_LOAD_RATIO, MAX_SPRING_SHIFT};
 
 /// The remembered load of each point of a contact.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// ```
     #[inline(always)]
     pub fn set_remembered_loads(&mut self, impulses: [Wide<S>; N], substep: &Substep) {
-        let zero = self.size.filled(0.0);
+        let zero = self.size.splat_like(0.0);
         let mut load = zero;
         for impulse in impulses {
             load += impulse;
@@ -40,12 +40,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             soft |= self.points[2].gap.simd_lt(ContactState::default().least_gap() * 0.5);
         }
         let [bias_rate, mass_scale, unit_mass_compliance] = self.spring_softness(substep);
-        self.face.bias_rate = soft.select(bias_rate, zero.filled(substep.point_softness.bias_rate));
+        self.face.bias_rate =
+            soft.select(bias_rate, zero.splat_like(substep.point_softness.bias_rate));
         self.face.mass_scale =
-            soft.select(mass_scale, zero.filled(substep.point_softness.mass_scale));
+            soft.select(mass_scale, zero.splat_like(substep.point_softness.mass_scale));
 
         self.remembered.impulse = impulses;
-        let (max_shift, mut largest) = (self.size * MAX_SHIFT, zero);
+        let (max_shift, mut largest) = (self.size * MAX_SPRING_SHIFT, zero);
         for i in 0..N {
             let (point, mut shift) = (&mut self.points[i], zero);
             if self.has_remembered_load {
@@ -68,11 +69,20 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let [a, b] = &self.inverse_mass;
         let is_static = a.linear.dot(b.linear).simd_eq(0.0);
         let (on_static, on_dynamic) = (substep.static_face_softness, substep.face_softness);
-        let zero = self.size.filled(0.0);
+        let zero = self.size.splat_like(0.0);
         [
-            is_static.select(zero.filled(on_static.bias_rate), zero.filled(on_dynamic.bias_rate)),
-            is_static.select(zero.filled(on_static.mass_scale), zero.filled(on_dynamic.mass_scale)),
-            is_static.select(zero.filled(on_static.sag), zero.filled(on_dynamic.sag)),
+            is_static.select(
+                zero.splat_like(on_static.bias_rate),
+                zero.splat_like(on_dynamic.bias_rate),
+            ),
+            is_static.select(
+                zero.splat_like(on_static.mass_scale),
+                zero.splat_like(on_dynamic.mass_scale),
+            ),
+            is_static.select(
+                zero.splat_like(on_static.unit_mass_compliance),
+                zero.splat_like(on_dynamic.unit_mass_compliance),
+            ),
         ]
     }
 
@@ -92,7 +102,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let unshifted = impulse[i] - face.mass_scale * impulse[i] - shifted;
         // Below the cap the term is zero but for rounding, which must not make a lane's result
         // depend on its neighbours.
-        shift[i].simd_eq(self.size * MAX_SHIFT).select(unshifted, unshifted.filled(0.0))
+        shift[i].simd_eq(self.size * MAX_SPRING_SHIFT).select(unshifted, unshifted.splat_like(0.0))
     }
 
     /// The share of their remembered loads that the points retain after the step:
@@ -105,6 +115,6 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             remembered += self.remembered.impulse[i];
             present += self.points[i].impulse;
         }
-        (present * MAX_REMEMBERED * remembered.recip_or_zero()).at_most(1.0)
+        (present * MAX_REMEMBERED_LOAD_RATIO * remembered.recip_or_zero()).at_most(1.0)
     }
 }

@@ -12,7 +12,7 @@ use crate::solver::model::Substep;
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// The deepest overlap, as a share of the pair's size.
     #[inline(always)]
-    pub fn overlap(&self) -> Wide<S> {
+    pub fn relative_overlap(&self) -> Wide<S> {
         let mut least = self.gap(0);
         for i in 1..N {
             least = least.at_most(self.gap(i));
@@ -30,11 +30,11 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         resistance: WideVec<S>,
         mut manifolds: Records<Manifold>,
     ) {
-        let per_time = self.total_normal_impulse.filled(substep.inverse_h);
-        let mut gaps = [per_time.filled(ContactState::default().least_gap()); MAX_POINTS];
-        let mut forces = [per_time.filled(0.0); MAX_POINTS];
+        let per_time = self.total_normal_impulse.splat_like(substep.inverse_h);
+        let mut gaps = [per_time.splat_like(ContactState::default().least_gap()); MAX_POINTS];
+        let mut forces = [per_time.splat_like(0.0); MAX_POINTS];
         let (mut remembered, retained) = (forces, self.retained_share() * per_time);
-        let (shear, torque) = (self.friction * per_time, resistance * per_time);
+        let (shear, torque) = (self.friction_impulse * per_time, resistance * per_time);
         let mut sum = self.total_normal_impulse
             + (shear.x + shear.y + shear.z)
             + (torque.x + torque.y + torque.z);

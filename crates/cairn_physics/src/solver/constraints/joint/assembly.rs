@@ -38,7 +38,7 @@ impl<S: Simd> JointBundle<S> {
             WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().force));
         let remembered =
             WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().remembered));
-        let h = zero.filled(cx.substep.h);
+        let h = zero.splat_like(cx.substep.h);
         let present = Wide::simd_from(simd, each_lane!(lane => f32::from(pivots[lane].is_some())));
         let mut bundle = Self {
             inverse_mass: WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses),
@@ -47,7 +47,7 @@ impl<S: Simd> JointBundle<S> {
             direct_lanes: 0,
             carrier: lanes.carrier().map(|row| Carrier {
                 inverse_mass: cx.bodies.inverse_masses[row],
-                spin: cx.bodies.rows[row].initial.angular,
+                spin: cx.bodies.rows[row].substep_start_velocity.angular,
             }),
             separation: WideVec::zero(simd),
             swing_velocity: WideVec::zero(simd),
@@ -101,8 +101,9 @@ impl<S: Simd> JointBundle<S> {
                     }
                     RowMode::Drive(drive) => {
                         let step = drive.over(h);
-                        target_terms[lane] = [0.0, 1.0, step.rate, step.speed];
-                        impulse_terms[lane] = [step.cap, step.give, step.compliance, 0.0];
+                        target_terms[lane] = [0.0, 1.0, step.bias_rate, step.speed];
+                        impulse_terms[lane] =
+                            [step.max_impulse, step.softness, step.compliance, 0.0];
                         drive.position
                     }
                 };
@@ -111,7 +112,7 @@ impl<S: Simd> JointBundle<S> {
             }
 
             let [force, value, target, angular] = to_lanes(simd, row_terms);
-            let (zero, jacobian) = (force.filled(0.0), [WideTwist::zero(simd); 2]);
+            let (zero, jacobian) = (force.splat_like(0.0), [WideTwist::zero(simd); 2]);
             self.rows.push(WideRow {
                 jacobian,
                 impulse: force * h,
@@ -128,10 +129,10 @@ impl<S: Simd> JointBundle<S> {
             });
             if i >= locks {
                 let [upper_limit, is_drive, bias_rate, speed] = to_lanes(simd, target_terms);
-                let [cap, softness, compliance, _] = to_lanes(simd, impulse_terms);
+                let [max_impulse, softness, compliance, _] = to_lanes(simd, impulse_terms);
                 self.bounds.push(Bounds {
                     upper_bias: [zero; 2],
-                    cap,
+                    max_impulse,
                     mass_scale: zero,
                     softening: zero,
                     response: jacobian,

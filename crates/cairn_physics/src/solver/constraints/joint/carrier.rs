@@ -6,7 +6,7 @@
 
 use glam::Vec3A;
 
-use super::{JointBundle, Pair, add};
+use super::{JointBundle, TwistPair, add};
 use crate::body::InverseMass;
 use crate::math::Twist;
 use crate::simd::*;
@@ -23,17 +23,17 @@ pub(crate) struct Carrier {
 impl Carrier {
     /// How much the carrier's angular velocity falls when the wheels get these impulses.
     #[inline(always)]
-    pub fn reaction_spin<S: Simd>(&self, [first, second]: Pair<S>) -> Vec3A {
+    pub fn reaction_spin<S: Simd>(&self, [first, second]: TwistPair<S>) -> Vec3A {
         self.inverse_mass.respond(Twist::about((first.angular + second.angular).lane(0))).angular
     }
 }
 
 /// Adds an angular velocity to both bodies of the first lane.
 #[inline(always)]
-pub(super) fn add_spin<S: Simd>(mut bodies: Pair<S>, spin: Vec3A) -> Pair<S> {
+pub(super) fn add_spin<S: Simd>(mut bodies: TwistPair<S>, spin: Vec3A) -> TwistPair<S> {
     for axis in 0..3 {
-        bodies[0].angular.axis(axis)[0] += spin[axis];
-        bodies[1].angular.axis(axis)[0] += spin[axis];
+        bodies[0].angular.axis_mut(axis)[0] += spin[axis];
+        bodies[1].angular.axis_mut(axis)[0] += spin[axis];
     }
     bodies
 }
@@ -48,12 +48,13 @@ impl<S: Simd> JointBundle<S> {
         simd: S,
         velocities: &Velocities,
         applied: bool,
-    ) -> (Pair<S>, Option<Pair<S>>) {
+    ) -> (TwistPair<S>, Option<TwistPair<S>>) {
         let bodies = velocities.load(simd);
         if self.carrier.is_none() {
             return (bodies, None);
         }
-        let initial_impulses = if applied { self.impulse() } else { [WideTwist::zero(simd); 2] };
+        let initial_impulses =
+            if applied { self.body_impulses() } else { [WideTwist::zero(simd); 2] };
         (add_spin(bodies, -velocities.load_carrier()), Some(initial_impulses))
     }
 
@@ -65,13 +66,13 @@ impl<S: Simd> JointBundle<S> {
         &mut self,
         simd: S,
         velocities: &mut Velocities,
-        bodies: Pair<S>,
-        initial_impulses: Option<Pair<S>>,
+        bodies: TwistPair<S>,
+        initial_impulses: Option<TwistPair<S>>,
     ) {
         let Some((carrier, initial_impulses)) = self.carrier.zip(initial_impulses) else {
             return velocities.store(bodies);
         };
-        let ([first, second], [a, b]) = (self.impulse(), &self.inverse_mass);
+        let ([first, second], [a, b]) = (self.body_impulses(), &self.inverse_mass);
         let change = [first - initial_impulses[0], second - initial_impulses[1]];
         let spin = velocities.load_carrier() - carrier.reaction_spin(change);
         self.carrier = Some(Carrier { spin, ..carrier });

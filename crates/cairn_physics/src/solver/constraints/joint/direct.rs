@@ -15,9 +15,9 @@ pub(crate) struct Attachment {
     /// From each centre of mass to the origin of its joint frame.
     pub arms: [Vec3A; 2],
     /// From the first origin to the second.
-    pub span: Vec3A,
+    pub separation: Vec3A,
     /// The angular velocity of the line between the origins, at the start of the step.
-    pub swing: Vec3A,
+    pub swing_velocity: Vec3A,
     pub pivot: Option<PivotRows>,
 }
 
@@ -26,25 +26,31 @@ pub(crate) struct Attachment {
 #[derive(Clone, Copy)]
 pub(crate) struct PivotRows {
     pub bias: Vec3A,
-    pub push: Vec3A,
+    pub push_bias: Vec3A,
     pub impulse: Vec3A,
 }
 
 impl PivotRows {
     /// The row along one of the world's axes.
     pub fn along(&self, axis: usize, arms: [Vec3A; 2]) -> JointRow {
-        let (bias, push, impulse) = (self.bias[axis], self.push[axis], self.impulse[axis]);
-        JointRow { bias, push, impulse, held: false, ..JointRow::between(arms, Vec3A::AXES[axis]) }
+        let (bias, push, impulse) = (self.bias[axis], self.push_bias[axis], self.impulse[axis]);
+        JointRow {
+            bias,
+            push_bias: push,
+            impulse,
+            is_clamped: false,
+            ..JointRow::between(arms, Vec3A::AXES[axis])
+        }
     }
 }
 
 /// Access to the joints of a bundle one lane at a time, whatever its SIMD level.
 pub(crate) trait JointLanes {
     /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
-    fn holds_a_frame(&self, lane: usize) -> bool;
+    fn has_three_locks(&self, lane: usize) -> bool;
 
     /// A joint's mean force and torque on its second body, once the step is over.
-    fn load(&self, lane: usize) -> Twist;
+    fn mean_load(&self, lane: usize) -> Twist;
 
     /// Marks a joint as solved directly.
     fn set_direct(&mut self, lane: usize);
@@ -72,10 +78,10 @@ impl<S: Simd> JointBundle<S> {
             jacobian: [first.lane(lane), second.lane(lane)],
             bias: relaxed,
             compliance: 0.0,
-            push: bias[Goal::Push as usize][lane] - relaxed,
+            push_bias: bias[Goal::Push as usize][lane] - relaxed,
             impulse: impulse[lane],
             bounds: JointRow::FREE,
-            held: false,
+            is_clamped: false,
             index,
         }
     }
@@ -83,17 +89,17 @@ impl<S: Simd> JointBundle<S> {
     /// Row `index` as a drive, or as one end of a limit: the end that carries a load, or else the
     /// nearer.
     fn bounded_row(&self, index: usize, lane: usize) -> JointRow {
-        let (row, bounds) = (&self.rows[index], &self.bounds[index - self.locks()]);
+        let (row, bounds) = (&self.rows[index], &self.bounds[index - self.lock_count()]);
         let [lower, upper] =
             [&row.bias, &bounds.upper_bias].map(|bias| bias.map(|bias| bias[lane]));
-        let (lock, cap) = (self.lock_row(index, lane), bounds.cap[lane]);
+        let (lock, cap) = (self.lock_row(index, lane), bounds.max_impulse[lane]);
         let is_set = |mask: Mask<S>| mask.to_bitmask() >> lane & 1 != 0;
         if is_set(bounds.is_drive) {
             let compliance = (bounds.mass_scale[lane].recip() - 1.0) / row.effective_mass[lane];
             return JointRow {
                 compliance,
                 bounds: [-cap, cap],
-                held: lock.impulse.abs() >= cap,
+                is_clamped: lock.impulse.abs() >= cap,
                 ..lock
             };
         }
@@ -106,21 +112,22 @@ impl<S: Simd> JointBundle<S> {
         };
         JointRow {
             bias: bias[Goal::Relax as usize],
-            push: bias[Goal::Push as usize] - bias[Goal::Relax as usize],
+            push_bias: bias[Goal::Push as usize] - bias[Goal::Relax as usize],
             bounds: range,
-            held: lock.impulse == 0.0 && !is_set(bounds.is_at_limit),
+            is_clamped: lock.impulse == 0.0 && !is_set(bounds.is_at_limit),
             ..lock
         }
     }
 }
 
 impl<S: Simd> JointLanes for JointBundle<S> {
-    fn holds_a_frame(&self, lane: usize) -> bool {
-        let locks = self.rows[..self.locks()].iter().filter(|row| row.effective_mass[lane] > 0.0);
+    fn has_three_locks(&self, lane: usize) -> bool {
+        let locks =
+            self.rows[..self.lock_count()].iter().filter(|row| row.effective_mass[lane] > 0.0);
         self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= 3
     }
 
-    fn load(&self, lane: usize) -> Twist {
+    fn mean_load(&self, lane: usize) -> Twist {
         self.result.load.lane(lane)
     }
 
@@ -132,10 +139,10 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         let start = rows.len();
         // A row without an effective mass is absent, or repeats those before it.
         let is_independent = |&index: &usize| self.rows[index].effective_mass[lane] > 0.0;
-        for index in (0..self.locks()).filter(is_independent) {
+        for index in (0..self.lock_count()).filter(is_independent) {
             rows.push(self.lock_row(index, lane));
         }
-        for index in (self.locks()..self.rows.len()).rev().filter(is_independent) {
+        for index in (self.lock_count()..self.rows.len()).rev().filter(is_independent) {
             rows.push(self.bounded_row(index, lane));
         }
         // A gear is solved directly only if it cannot move its carrier, so the carrier's spin is a
@@ -149,20 +156,20 @@ impl<S: Simd> JointLanes for JointBundle<S> {
         let relaxed = bias[Goal::Relax as usize].lane(lane);
         let pivot = (present.to_bitmask() >> lane & 1 != 0).then(|| PivotRows {
             bias: relaxed,
-            push: bias[Goal::Push as usize].lane(lane) - relaxed,
+            push_bias: bias[Goal::Push as usize].lane(lane) - relaxed,
             impulse: impulse.lane(lane),
         });
-        let span = self.separation.lane(lane);
+        let separation = self.separation.lane(lane);
         Attachment {
             arms: [first.lane(lane), second.lane(lane)],
-            span,
-            swing: self.swing_velocity.lane(lane),
+            separation,
+            swing_velocity: self.swing_velocity.lane(lane),
             pivot,
         }
     }
 
     fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]) {
-        (0..3).for_each(|axis| self.pivot.impulse.axis(axis)[lane] = pivot[axis]);
+        (0..3).for_each(|axis| self.pivot.impulse.axis_mut(axis)[lane] = pivot[axis]);
         rows.iter().for_each(|row| self.rows[row.index].impulse[lane] = row.impulse);
     }
 }

@@ -11,8 +11,8 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
-use crate::solver::model::{GeometricStiffnessMode, Impulses, Row, System};
-use crate::tuning::{EXPLICIT_STIFFNESS, SHALLOW};
+use crate::solver::model::{GeometricStiffnessMode, ImpulseReader, Row, System};
+use crate::tuning::{MAX_EXPLICIT_STIFFNESS, MAX_SHALLOW_ERROR};
 
 /// The linear impulses of a joint in one substep, which give it geometric stiffness.
 struct Pulls {
@@ -32,10 +32,10 @@ impl<S: Simd> JointBundle<S> {
         system.leverage = system.leverage.max(joint.leverage());
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
-        let max_correction = |size: f32| SHALLOW * size * cx.substep.limit_bias_rate;
+        let max_correction = |size: f32| MAX_SHALLOW_ERROR * size * cx.substep.limit_bias_rate;
         let relative_compliance = |mass: f32, size: f32| {
             if mass > 0.0 && !self.is_direct(lane) {
-                cx.substep.lock.sag / (mass * size)
+                cx.substep.joint_softness.unit_mass_compliance / (mass * size)
             } else {
                 0.0
             }
@@ -77,7 +77,7 @@ impl<S: Simd> JointBundle<S> {
             if joint_row.coordinate == RowCoordinate::Of(Coordinate::Distance) {
                 tension -= row.impulse;
             }
-            let bounds = || &self.bounds[row_index - self.locks()];
+            let bounds = || &self.bounds[row_index - self.lock_count()];
             match joint_row.mode {
                 RowMode::Lock(_) => system.add_row(
                     with_correction(row, max_correction(size)),
@@ -104,7 +104,7 @@ impl<S: Simd> JointBundle<S> {
                 }
                 RowMode::Drive(_) => {
                     let (mass_scale, max) =
-                        (bounds().mass_scale[lane], f64::from(bounds().cap[lane]));
+                        (bounds().mass_scale[lane], f64::from(bounds().max_impulse[lane]));
                     let compliance =
                         ((1.0 / mass_scale - 1.0) / mass.max(f32::MIN_POSITIVE)).min(f32::MAX);
                     system.add_row(
@@ -149,7 +149,7 @@ impl<S: Simd> JointBundle<S> {
             for across in [u, v] {
                 let jacobian = jacobian(across);
                 let excess = cx.substep.h * stiffness
-                    - EXPLICIT_STIFFNESS / cx.bodies.response(bodies, jacobian);
+                    - MAX_EXPLICIT_STIFFNESS / cx.bodies.inverse_effective_mass(bodies, jacobian);
                 if excess > 0.0 && excess.is_finite() {
                     dampers.push((
                         Row {
@@ -163,8 +163,10 @@ impl<S: Simd> JointBundle<S> {
                 }
             }
         };
-        let (separation, spins) =
-            (self.separation.lane(lane), bodies.map(|row| cx.bodies.rows[row].start.angular));
+        let (separation, spins) = (
+            self.separation.lane(lane),
+            bodies.map(|row| cx.bodies.rows[row].step_start_velocity.angular),
+        );
         add_damper(pulls[0].dot(first), pulls[0], spins[0], &|axis| {
             [Twist::about(axis), Twist::ZERO]
         });
@@ -186,11 +188,11 @@ impl<S: Simd> JointBundle<S> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         let joint: &Joint = &cx.input.joints[lanes.slot(lane)];
         for axis in 0..if joint.pivot.is_some() { 3 } else { 0 } {
-            self.pivot.impulse.axis(axis)[lane] = impulses.take();
+            self.pivot.impulse.axis_mut(axis)[lane] = impulses.take();
         }
         for (index, joint_row) in joint.rows.iter().enumerate() {
             let (row_index, row_count) = (
@@ -205,5 +207,5 @@ impl<S: Simd> JointBundle<S> {
 /// Leaves the row's position correction, up to `max_speed`, to the least-squares step after the
 /// solve.
 fn with_correction(row: Row, max_speed: f32) -> Row {
-    Row { correction: row.push().clamp(-max_speed, max_speed), ..row }
+    Row { correction: row.push_bias().clamp(-max_speed, max_speed), ..row }
 }

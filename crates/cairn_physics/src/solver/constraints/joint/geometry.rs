@@ -6,7 +6,7 @@ use std::f32::consts::TAU;
 use glam::Vec3A;
 
 use super::carrier::add_spin;
-use super::{Pair, dot};
+use super::{TwistPair, dot};
 use crate::joint::{Joint, RowCoordinate};
 use crate::limits::MIN_LENGTH;
 use crate::simd::*;
@@ -60,9 +60,9 @@ pub(crate) struct WorldFrames<S: Simd> {
     /// The first centre of mass, at the start of the step.
     center: WideVec<S>,
     /// Each body's sum of h·velocity since the step began, less the rotation of a gear's carrier.
-    displacements: Pair<S>,
+    displacements: TwistPair<S>,
     /// Each body's velocity at the start of the substep.
-    velocities: Pair<S>,
+    velocities: TwistPair<S>,
     /// The angular acceleration of each body without a torque.
     angular_accelerations: [WideVec<S>; 2],
 }
@@ -72,7 +72,7 @@ pub(crate) struct WorldFrames<S: Simd> {
 pub(crate) struct Evaluation<S: Simd> {
     pub value: Wide<S>,
     /// J, such that the value changes at the rate Jv.
-    pub jacobian: Pair<S>,
+    pub jacobian: TwistPair<S>,
     /// The value's second time derivative without any force, or zero where that is not known.
     /// Allowing for it makes a swinging body follow the chord of its arc, and so keep its energy.
     pub curvature: Wide<S>,
@@ -110,11 +110,13 @@ impl<S: Simd> LocalFrames<S> {
             let rows = each_lane!(lane => lanes.row(side, lane));
             rotations[side] =
                 WideQuat::gather(simd, each_lane!(lane => cx.bodies.rotations[rows[lane]]));
-            translations[side] =
-                WideVec::gather(simd, each_lane!(lane => cx.bodies.motions[rows[lane]].linear));
+            translations[side] = WideVec::gather(
+                simd,
+                each_lane!(lane => cx.bodies.displacements[rows[lane]].linear),
+            );
             let spin = WideVec::gather(
                 simd,
-                each_lane!(lane => cx.bodies.rows[rows[lane]].initial.angular),
+                each_lane!(lane => cx.bodies.rows[rows[lane]].substep_start_velocity.angular),
             );
             // The curvature is a series in hω, which misleads once hω nears one.
             let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
@@ -155,13 +157,13 @@ impl<S: Simd> LocalFrames<S> {
     ) -> WorldFrames<S> {
         let Origins { arms, separation, arm_acceleration, rotations, spins, angular_accelerations } =
             *origins;
-        let mut displacements = lanes.gather(simd, &cx.bodies.motions);
+        let mut displacements = lanes.gather(simd, &cx.bodies.displacements);
         if let Some(carrier) = lanes.carrier() {
-            displacements = add_spin(displacements, -cx.bodies.motions[carrier].angular);
+            displacements = add_spin(displacements, -cx.bodies.displacements[carrier].angular);
         }
         let mut velocities = displacements;
         for side in 0..2 {
-            let linear = each_lane!(lane => cx.bodies.rows[lanes.row(side, lane)].initial.linear);
+            let linear = each_lane!(lane => cx.bodies.rows[lanes.row(side, lane)].substep_start_velocity.linear);
             velocities[side] =
                 WideTwist { linear: WideVec::gather(simd, linear), angular: spins[side] };
         }
@@ -191,7 +193,7 @@ impl<S: Simd> WorldFrames<S> {
                 // That rate vanishes along v at half a turn. The `regulariser`, which is of third
                 // order in the error, keeps the row from asking for an infinite speed there.
                 let half = q.v.dot(e);
-                let regulariser = q.v * (half * half * half * half.filled(1.0).copysign(q.w));
+                let regulariser = q.v * (half * half * half * half.splat_like(1.0).copysign(q.w));
                 let axis = self.rotations[0] * (e * q.w + q.v.cross(e) + regulariser);
                 let ([a, b], [first, second]) = (self.velocities, self.angular_accelerations);
                 let curvature = axis.dot(second - first + b.angular.cross(a.angular));
@@ -215,7 +217,7 @@ impl<S: Simd> WorldFrames<S> {
     /// rotation of the second frame in the first.
     #[inline(always)]
     fn evaluate_coordinate(&self, coordinate: &Coordinate, previous: Wide<S>) -> Evaluation<S> {
-        let (simd, zero) = (previous.simd, previous.filled(0.0));
+        let (simd, zero) = (previous.simd, previous.splat_like(0.0));
         match *coordinate {
             // C = d·e. The axis e turns with the first body, which therefore acts at the second
             // origin.
@@ -236,8 +238,10 @@ impl<S: Simd> WorldFrames<S> {
             // C = ‖d‖.
             Coordinate::Distance => {
                 let (length, [a, b]) = (self.separation.length(), self.velocities);
-                let direction =
-                    self.separation.direction().or_else(length.simd_gt(0.0), self.unit(Axis::Y));
+                let direction = self
+                    .separation
+                    .normalize_or_zero()
+                    .or_else(length.simd_gt(0.0), self.unit(Axis::Y));
                 let across = (b.at(self.arms[1]) - a.at(self.arms[0])).cross(direction);
                 let centripetal = across.dot(across) / length.at_least(MIN_LENGTH);
                 let curvature = centripetal + self.arm_acceleration.dot(direction);
@@ -258,25 +262,25 @@ impl<S: Simd> WorldFrames<S> {
             Coordinate::Swing => {
                 let [a, b] = self.in_world(Axis::X);
                 let hinge = a.cross(b);
-                angle_about(atan2(hinge.length(), a.dot(b)), hinge.direction())
+                angle_about(atan2(hinge.length(), a.dot(b)), hinge.normalize_or_zero())
             }
             // C is one component of the rotation vector from the target to q.
             Coordinate::Orientation(axis, target) => {
                 let q = WideQuat::splat(simd, target.conjugate()) * self.relative_rotation();
                 let angle = (atan2(q.v.length(), q.w.abs()) * 2.0).copysign(q.w);
                 let e = self.unit(axis);
-                angle_about(q.v.direction().dot(e) * angle, self.rotations[1] * e)
+                angle_about(q.v.normalize_or_zero().dot(e) * angle, self.rotations[1] * e)
             }
             // dC/dt = ratio·ω₁·x₁ + ω₂·x₂, for the X axes x₁ and x₂.
             Coordinate::Gear { ratio } => {
                 let [a, b] = self.in_world(Axis::X);
-                let first = WideTwist::about(a * zero.filled(ratio));
+                let first = WideTwist::about(a * zero.splat_like(ratio));
                 self.integrated([first, WideTwist::about(b)], previous)
             }
             Coordinate::RackAndPinion { radius } => {
                 // Seen from the rack: how the pinion's centre moves, and how the pinion turns.
                 let [spin, slide] = self.in_world(Axis::X);
-                let turn = WideTwist::about(spin * zero.filled(radius));
+                let turn = WideTwist::about(spin * zero.splat_like(radius));
                 let pinion = -WideTwist::along(slide, self.arms[0]) - turn;
                 let rack = WideTwist::along(slide, self.arms[1] - self.separation) + turn;
                 self.integrated([pinion, rack], previous)
@@ -287,8 +291,11 @@ impl<S: Simd> WorldFrames<S> {
                 let first = origin - WideVec::splat(simd, wheels[0].into());
                 let second = origin + self.separation - WideVec::splat(simd, wheels[1].into());
                 let jacobian = [
-                    WideTwist::along(first.direction(), self.arms[0]),
-                    WideTwist::along(second.direction() * zero.filled(ratio), self.arms[1]),
+                    WideTwist::along(first.normalize_or_zero(), self.arms[0]),
+                    WideTwist::along(
+                        second.normalize_or_zero() * zero.splat_like(ratio),
+                        self.arms[1],
+                    ),
                 ];
                 let value = first.length() + second.length() * ratio;
                 Evaluation { value, jacobian, curvature: zero }
@@ -328,14 +335,14 @@ impl<S: Simd> WorldFrames<S> {
         let value = self.separation.dot(direction);
         let jacobian =
             [-WideTwist::along(direction, first_arm), WideTwist::along(direction, self.arms[1])];
-        Evaluation { value, jacobian, curvature: value.filled(0.0) }
+        Evaluation { value, jacobian, curvature: value.splat_like(0.0) }
     }
 
     /// A coordinate that no pose determines, and that is integrated from the bodies' displacements.
     #[inline(always)]
-    fn integrated(&self, jacobian: Pair<S>, previous: Wide<S>) -> Evaluation<S> {
+    fn integrated(&self, jacobian: TwistPair<S>, previous: Wide<S>) -> Evaluation<S> {
         let value = previous + dot(jacobian, self.displacements);
-        Evaluation { value, jacobian, curvature: value.filled(0.0) }
+        Evaluation { value, jacobian, curvature: value.splat_like(0.0) }
     }
 }
 
@@ -362,5 +369,5 @@ impl<S: Simd> Evaluation<S> {
 #[inline(always)]
 fn angle_about<S: Simd>(value: Wide<S>, axis: WideVec<S>) -> Evaluation<S> {
     let jacobian = [WideTwist::about(-axis), WideTwist::about(axis)];
-    Evaluation { value, jacobian, curvature: value.filled(0.0) }
+    Evaluation { value, jacobian, curvature: value.splat_like(0.0) }
 }

@@ -2,13 +2,13 @@
 //! Jacobian and bias, and the LDLᵀ factor of W = JM⁻¹Jᵀ.
 
 use super::geometry::Evaluation;
-use super::{JointBundle, Pair, REDUNDANCY_TOLERANCE, add, add_scaled, dot};
+use super::{JointBundle, REDUNDANCY_TOLERANCE, TwistPair, add, add_scaled, dot};
 use crate::joint::{ANGLE_SCALE, MAX_LOCKS};
 use crate::simd::*;
 use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::solver::model::Substep;
-use crate::tuning::MAX_SHIFT;
+use crate::tuning::MAX_SPRING_SHIFT;
 
 /// A row is dropped if it moves its bodies by under this share of what it could if they had no
 /// locked axes.
@@ -29,11 +29,15 @@ impl<S: Simd> JointBundle<S> {
                     }
                 }
                 let origins = self.local_frames.origins(simd, lanes, cx);
-                let curvature_bias = origins.arm_acceleration * Wide::splat(simd, cx.substep.chord);
-                let push = origins.separation * Wide::splat(simd, cx.substep.lock.bias_rate);
+                let curvature_bias =
+                    origins.arm_acceleration * Wide::splat(simd, cx.substep.curvature_factor);
+                let push =
+                    origins.separation * Wide::splat(simd, cx.substep.joint_softness.bias_rate);
                 self.pivot.factor(origins.arms, &self.inverse_mass);
-                self.pivot.bias =
-                    [push.capped(cx.substep.max_joint_push_speed) + curvature_bias, curvature_bias];
+                self.pivot.bias = [
+                    push.clamp_components(cx.substep.max_joint_push_speed) + curvature_bias,
+                    curvature_bias,
+                ];
                 self.separation = origins.separation;
                 if self.rows.is_empty() {
                     return;
@@ -68,17 +72,19 @@ impl<S: Simd> JointBundle<S> {
         &mut self,
         i: usize,
         evaluation: &Evaluation<S>,
-        response: Pair<S>,
+        response: TwistPair<S>,
         resolution: Wide<S>,
         substep: &Substep,
     ) {
         let (curvature_bias, max_push_speed) =
-            (evaluation.curvature * substep.chord, substep.max_joint_push_speed);
-        let (bounded, row) = (i.checked_sub(self.locks()), &mut self.rows[i]);
+            (evaluation.curvature * substep.curvature_factor, substep.max_joint_push_speed);
+        let (bounded, row) = (i.checked_sub(self.lock_count()), &mut self.rows[i]);
         let error = evaluation.value - row.target;
         let Some(bounded) = bounded else {
             row.bias = [
-                (error * substep.lock.bias_rate).at_least(-max_push_speed).at_most(max_push_speed)
+                (error * substep.joint_softness.bias_rate)
+                    .at_least(-max_push_speed)
+                    .at_most(max_push_speed)
                     + curvature_bias,
                 curvature_bias,
             ];
@@ -86,7 +92,7 @@ impl<S: Simd> JointBundle<S> {
         };
         let bounds = &mut self.bounds[bounded];
         let drive = bounds.bias_rate * error - bounds.speed;
-        let scale = row.is_angular.select(error.filled(ANGLE_SCALE), self.size);
+        let scale = row.is_angular.select(error.splat_like(ANGLE_SCALE), self.size);
         let (closed_gap, gaps) = (
             scale * substep.closed_gap + resolution,
             [error, bounds.upper_limit - evaluation.value],
@@ -100,24 +106,29 @@ impl<S: Simd> JointBundle<S> {
         // within the spring's deflection. So is a rope that is stretched: pushed back rigidly, the
         // ropes of a net would wind each other up.
         let load = row.remembered.abs();
-        let deflection =
-            load * row.effective_mass.recip_or_zero() * (substep.lock.sag * substep.inverse_h);
+        let deflection = load
+            * row.effective_mass.recip_or_zero()
+            * (substep.joint_softness.unit_mass_compliance * substep.inverse_h);
         let loaded = load.simd_gt(0.0);
         let lower = (loaded & row.remembered.simd_gt(0.0)) | (!loaded & gaps[0].simd_lt(gaps[1]));
         let gap = lower.select(gaps[0], gaps[1]);
         let soft = (loaded | !row.is_angular)
-            & gap.simd_lt(deflection.at_most(scale * MAX_SHIFT))
+            & gap.simd_lt(deflection.at_most(scale * MAX_SPRING_SHIFT))
             & !bounds.is_drive;
-        bounds.softening = error.filled(0.0);
+        bounds.softening = error.splat_like(0.0);
         if substep.compliant && soft.any_true() {
-            let spring =
-                [(gap * substep.lock.bias_rate).at_least(-max_push_speed), error.filled(0.0)];
+            let spring = [
+                (gap * substep.joint_softness.bias_rate).at_least(-max_push_speed),
+                error.splat_like(0.0),
+            ];
             for goal in 0..2 {
                 lower_bias[goal] = (soft & lower).select(spring[goal], lower_bias[goal]);
                 upper_bias[goal] = (soft & !lower).select(spring[goal], upper_bias[goal]);
             }
-            bounds.softening =
-                soft.select(error.filled(1.0 - substep.lock.mass_scale), bounds.softening);
+            bounds.softening = soft.select(
+                error.splat_like(1.0 - substep.joint_softness.mass_scale),
+                bounds.softening,
+            );
         }
         for goal in 0..2 {
             row.bias[goal] = bounds.is_drive.select(drive, curvature_bias + lower_bias[goal]);
@@ -138,13 +149,13 @@ impl<S: Simd> JointBundle<S> {
     /// Here W is the Schur complement of the pivot's block. For a bounded row, returns the bodies'
     /// change of velocity for a unit impulse while the pivot and the locks hold.
     #[inline(always)]
-    fn factor_row(&mut self, i: usize) -> Pair<S> {
-        let (jacobian, count) = (self.rows[i].jacobian, i.min(self.locks()));
+    fn factor_row(&mut self, i: usize) -> TwistPair<S> {
+        let (jacobian, count) = (self.rows[i].jacobian, i.min(self.lock_count()));
         let free_response = self.respond(jacobian);
         let diagonal = dot(jacobian, free_response);
         let mut pivot_coupling =
             self.pivot.impulse_for(self.pivot.relative_velocity(free_response));
-        let mut projected = add(jacobian, self.pivot.spread(-pivot_coupling));
+        let mut projected = add(jacobian, self.pivot.body_impulses(-pivot_coupling));
         let mut response = self.respond(projected);
         // `scaled` is the row of LD.
         let (mut scaled, mut factor) = ([diagonal; MAX_LOCKS], [diagonal; MAX_LOCKS]);
@@ -157,14 +168,14 @@ impl<S: Simd> JointBundle<S> {
             factor[j] = scaled[j] * self.rows[j].effective_mass;
             remainder -= scaled[j] * factor[j];
         }
-        if i >= self.locks() && count > 0 {
+        if i >= self.lock_count() && count > 0 {
             self.back_substitute(&mut factor);
             projected = jacobian;
             for j in 0..count {
                 projected = add_scaled(projected, self.rows[j].jacobian, -factor[j]);
                 pivot_coupling = pivot_coupling - self.rows[j].pivot_coupling * factor[j];
             }
-            projected = add(projected, self.pivot.spread(-pivot_coupling));
+            projected = add(projected, self.pivot.body_impulses(-pivot_coupling));
             response = self.respond(projected);
             remainder = dot(projected, response);
         }
@@ -177,7 +188,7 @@ impl<S: Simd> JointBundle<S> {
         let (row, is_independent) = (&mut self.rows[i], remainder.simd_gt(min_remainder));
         (row.factor, row.pivot_coupling) = (factor, pivot_coupling);
         row.effective_mass =
-            is_independent.select(remainder.recip_or_zero(), remainder.filled(0.0));
+            is_independent.select(remainder.recip_or_zero(), remainder.splat_like(0.0));
         response
     }
 }
@@ -188,5 +199,5 @@ impl<S: Simd> JointBundle<S> {
 fn limit_bias<S: Simd>(gap: Wide<S>, closed_gap: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
     let (open, speed) = (gap.simd_gt(closed_gap), gap * substep.inverse_h);
     let push = (gap * substep.limit_bias_rate).at_least(-substep.max_joint_push_speed);
-    [open.select(speed, push), open.select(speed, gap.filled(0.0))]
+    [open.select(speed, push), open.select(speed, gap.splat_like(0.0))]
 }

@@ -27,19 +27,19 @@ use crate::joint::{Joint, MAX_LOCKS};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
-use crate::solver::model::{Impulses, Substep, System};
+use crate::solver::model::{ImpulseReader, Substep, System};
 
 /// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
 /// its diagonal entry of W.
 const REDUNDANCY_TOLERANCE: f32 = 1e-6;
 
 /// A velocity, an impulse or a Jacobian, for each of a joint's two bodies.
-pub(crate) type Pair<S> = [WideTwist<S>; 2];
+pub(crate) type TwistPair<S> = [WideTwist<S>; 2];
 
 /// One lock, limit or drive of each lane.
 #[repr(C)]
 pub(crate) struct WideRow<S: Simd> {
-    pub jacobian: Pair<S>,
+    pub jacobian: TwistPair<S>,
     /// The accumulated impulse γ of this substep.
     pub impulse: Wide<S>,
     /// The impulse γ̄ that a lock or limit carries at zero error.
@@ -70,13 +70,13 @@ pub(crate) struct Bounds<S: Simd> {
     /// The bias for negative impulses, for each [`Goal`](crate::solver::model::Goal).
     pub upper_bias: [Wide<S>; 2],
     /// The bound on the magnitude of the impulse.
-    pub cap: Wide<S>,
+    pub max_impulse: Wide<S>,
     /// The mass scale of a drive's spring and damper. It is one for a limit.
     pub mass_scale: Wide<S>,
     /// One less the mass scale of a limit that acts as a spring. It is zero for a rigid limit.
     pub softening: Wide<S>,
     /// The bodies' change of velocity for a unit impulse, with the lock impulses that cancel it.
-    pub response: Pair<S>,
+    pub response: TwistPair<S>,
     /// A limit's upper end.
     upper_limit: Wide<S>,
     /// The lanes in which a limit has been reached.
@@ -123,20 +123,20 @@ pub(crate) struct JointBundle<S: Simd> {
 impl<S: Simd> JointBundle<S> {
     /// The number of lock rows, without the pivot.
     #[inline(always)]
-    pub fn locks(&self) -> usize {
+    pub fn lock_count(&self) -> usize {
         self.rows.len() - self.bounds.len()
     }
 
     /// The index in [`rows`](Self::rows) of row `index` of `joint`.
     #[inline(always)]
     fn row_index(&self, joint: &Joint, index: usize) -> usize {
-        if index < joint.locks { index } else { self.locks() + index - joint.locks }
+        if index < joint.locks { index } else { self.lock_count() + index - joint.locks }
     }
 
     /// `M⁻¹p`: the bodies' change of velocity for an impulse, relative to the carrier if there is
     /// one.
     #[inline(always)]
-    pub fn respond(&self, impulse: Pair<S>) -> Pair<S> {
+    pub fn respond(&self, impulse: TwistPair<S>) -> TwistPair<S> {
         let response =
             [self.inverse_mass[0].respond(impulse[0]), self.inverse_mass[1].respond(impulse[1])];
         match &self.carrier {
@@ -147,8 +147,8 @@ impl<S: Simd> JointBundle<S> {
 
     /// `Jᵀγ`: the impulse of all rows on each body.
     #[inline(always)]
-    pub fn impulse(&self) -> Pair<S> {
-        let mut sum = self.pivot.spread(self.pivot.impulse);
+    pub fn body_impulses(&self) -> TwistPair<S> {
+        let mut sum = self.pivot.body_impulses(self.pivot.impulse);
         for row in &self.rows {
             sum = add_scaled(sum, row.jacobian, row.impulse);
         }
@@ -160,7 +160,7 @@ impl<S: Simd> JointBundle<S> {
     pub fn scale_impulses(&mut self, share: Wide<S>) {
         // The last substep's impulses are added to the totals only at the next linearisation, so
         // the part that is dropped here is counted now.
-        let dropped = (share.filled(1.0) - share) * f32::from(!self.is_linearised);
+        let dropped = (share.splat_like(1.0) - share) * f32::from(!self.is_linearised);
         let Pivot { impulse, remembered, total_impulse: total, .. } = &mut self.pivot;
         (*total, *impulse, *remembered) =
             (*total + *impulse * dropped, *impulse * share, *remembered * share);
@@ -174,7 +174,7 @@ impl<S: Simd> JointBundle<S> {
     /// Solves `Lᵀx = values` in place, for the locks.
     #[inline(always)]
     pub fn back_substitute(&self, values: &mut [Wide<S>; MAX_LOCKS]) {
-        for i in (0..self.locks()).rev() {
+        for i in (0..self.lock_count()).rev() {
             for j in 0..i {
                 values[j] -= self.rows[i].factor[j] * values[i];
             }
@@ -183,18 +183,22 @@ impl<S: Simd> JointBundle<S> {
 }
 
 #[inline(always)]
-pub(crate) fn dot<S: Simd>(a: Pair<S>, b: Pair<S>) -> Wide<S> {
+pub(crate) fn dot<S: Simd>(a: TwistPair<S>, b: TwistPair<S>) -> Wide<S> {
     a[0].dot(b[0]) + a[1].dot(b[1])
 }
 
 #[inline(always)]
-pub(crate) fn add<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
+pub(crate) fn add<S: Simd>(a: TwistPair<S>, b: TwistPair<S>) -> TwistPair<S> {
     [a[0] + b[0], a[1] + b[1]]
 }
 
 /// `a + factor·b`.
 #[inline(always)]
-pub(crate) fn add_scaled<S: Simd>(a: Pair<S>, b: Pair<S>, factor: Wide<S>) -> Pair<S> {
+pub(crate) fn add_scaled<S: Simd>(
+    a: TwistPair<S>,
+    b: TwistPair<S>,
+    factor: Wide<S>,
+) -> TwistPair<S> {
     [a[0] + b[0] * factor, a[1] + b[1] * factor]
 }
 
@@ -210,7 +214,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         recycled: &mut Option<Self>,
     ) -> Self {
         let mut bundle = Self::new(simd, lanes, cx, recycled.as_mut());
-        if !bundle.pivot.present.all_true() && cx.substep.chord > 0.0 {
+        if !bundle.pivot.present.all_true() && cx.substep.curvature_factor > 0.0 {
             let (relative_velocity, separation) =
                 (bundle.pivot.relative_velocity(lanes.gather(simd, velocities)), bundle.separation);
             bundle.swing_velocity =
@@ -247,7 +251,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         lanes: &Lanes,
         lane: usize,
         cx: &Context,
-        impulses: &mut Impulses,
+        impulses: &mut ImpulseReader,
     ) {
         self.read_rows(lanes, lane, cx, impulses);
     }

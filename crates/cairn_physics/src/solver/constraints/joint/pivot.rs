@@ -7,7 +7,7 @@
 //! Most joints have a pivot, and the two arms r define its whole Jacobian. So it is a 3 × 3 block
 //! of its own, which is eliminated from the other rows.
 
-use super::{Pair, REDUNDANCY_TOLERANCE};
+use super::{REDUNDANCY_TOLERANCE, TwistPair};
 use crate::simd::*;
 use crate::solver::constraints::WideInverseMass;
 
@@ -51,13 +51,13 @@ impl<S: Simd> Pivot<S> {
 
     /// `Jv`: the velocity of the second origin relative to the first.
     #[inline(always)]
-    pub fn relative_velocity(&self, [a, b]: Pair<S>) -> WideVec<S> {
+    pub fn relative_velocity(&self, [a, b]: TwistPair<S>) -> WideVec<S> {
         b.at(self.arms[1]) - a.at(self.arms[0])
     }
 
     /// `Jᵀγ`: the impulse on each body.
     #[inline(always)]
-    pub fn spread(&self, impulse: WideVec<S>) -> Pair<S> {
+    pub fn body_impulses(&self, impulse: WideVec<S>) -> TwistPair<S> {
         [WideTwist::along(-impulse, self.arms[0]), WideTwist::along(impulse, self.arms[1])]
     }
 
@@ -91,6 +91,6 @@ impl<S: Simd> Pivot<S> {
     #[inline(always)]
     fn effective_mass(&self, remainder: Wide<S>, diagonal: Wide<S>) -> Wide<S> {
         let is_independent = self.present & remainder.simd_gt(diagonal * REDUNDANCY_TOLERANCE);
-        is_independent.select(remainder.recip_or_zero(), remainder.filled(0.0))
+        is_independent.select(remainder.recip_or_zero(), remainder.splat_like(0.0))
     }
 }

@@ -10,7 +10,7 @@ use crate::math::{max, min};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
-use crate::tuning::MAX_REMEMBERED;
+use crate::tuning::MAX_REMEMBERED_LOAD_RATIO;
 
 /// A joint's state at the end of a step. It is kept apart from the rows, which stay those of the
 /// last substep so that they can still be exported.
@@ -54,7 +54,7 @@ impl<S: Simd> JointBundle<S> {
         let mut error = self.pivot.present.select(widest / self.size, zero);
         for i in 0..self.rows.len() {
             let (evaluation, bounded) =
-                (self.evaluate_row(simd, i, &frames), i.checked_sub(self.locks()));
+                (self.evaluate_row(simd, i, &frames), i.checked_sub(self.lock_count()));
             let row = &mut self.rows[i];
             let below = row.target - evaluation.value;
             let violation = match bounded.map(|bounded| &self.bounds[bounded]) {
@@ -63,13 +63,13 @@ impl<S: Simd> JointBundle<S> {
                     .is_drive
                     .select(zero, below.at_least(evaluation.value - bounds.upper_limit)),
             };
-            error = (violation / row.is_angular.select(zero.filled(ANGLE_SCALE), self.size))
+            error = (violation / row.is_angular.select(zero.splat_like(ANGLE_SCALE), self.size))
                 .at_least(error);
             impulse = impulse + evaluation.jacobian[1] * (row.total_impulse + row.impulse);
             row.value = evaluation.value;
         }
         impulse.angular = impulse.angular - arms[1].cross(impulse.linear);
-        let load = impulse * zero.filled(cx.substep.dt().recip());
+        let load = impulse * zero.splat_like(cx.substep.dt().recip());
         let tension =
             -load.linear.dot(gap) * gap.dot(gap).at_least(self.size * self.size).recip_or_zero();
         let linear_stiffness = tension.abs();
@@ -84,14 +84,15 @@ impl<S: Simd> JointBundle<S> {
         error
     }
 
-    /// The load that the pivot remembers after the step: γ̄, cut down to at most [`MAX_REMEMBERED`]
+    /// The load that the pivot remembers after the step: γ̄, cut down to at most [`MAX_REMEMBERED_LOAD_RATIO`]
     /// times the present impulse along it. A pivot that is solved directly remembers its present
     /// impulse.
     #[inline(always)]
     fn retained_pivot_load(&self) -> WideVec<S> {
         let Pivot { impulse, remembered, .. } = self.pivot;
         let present_share = impulse.dot(remembered) * remembered.dot(remembered).recip_or_zero();
-        let retained = remembered * (present_share * MAX_REMEMBERED).at_least(0.0).at_most(1.0);
+        let retained =
+            remembered * (present_share * MAX_REMEMBERED_LOAD_RATIO).at_least(0.0).at_most(1.0);
         impulse.or_else(Mask::from_bitmask(present_share.simd, self.direct_lanes.into()), retained)
     }
 
@@ -123,7 +124,7 @@ impl<S: Simd> JointBundle<S> {
                 let (solved, row) =
                     (&self.rows[self.row_index(joint, index)], &mut joint.rows[index]);
                 (row.value, row.force) = (solved.value[lane], solved.impulse[lane] * inverse_h);
-                let max_remembered = MAX_REMEMBERED * row.force;
+                let max_remembered = MAX_REMEMBERED_LOAD_RATIO * row.force;
                 row.remembered = match (self.is_direct(lane), row.mode) {
                     (true, RowMode::Lock(_)) => row.force,
                     (true, _) => 0.0,

@@ -44,18 +44,18 @@ impl BlockMatrix {
             for tail in pattern.column(pivot) {
                 let tail = tail.start as usize..tail.end as usize;
                 let (blocks, columns) = (&done[tail.clone()], &pattern.columns[tail]);
-                dense::subtract_product(diagonal, &blocks[0], &blocks[0]);
+                dense::subtract_transpose_product(diagonal, &blocks[0], &blocks[0]);
                 // Elimination made the neighbours a clique, so each later one is in this row.
                 for (block, &column) in blocks.iter().zip(columns).skip(1) {
                     let target = &mut rest[self.scatter[column as usize] as usize];
-                    dense::subtract_product(target, &blocks[0], block);
+                    dense::subtract_transpose_product(target, &blocks[0], block);
                 }
             }
-            if !dense::factor(diagonal) {
+            if !dense::cholesky(diagonal) {
                 return false;
             }
             for block in &mut rest[..row.len()] {
-                dense::divide(diagonal, block);
+                dense::forward_substitute_matrix(diagonal, block);
             }
         }
         true
@@ -65,10 +65,10 @@ impl BlockMatrix {
     #[inline(always)]
     pub fn solve(&self, pattern: &Pattern, b: &mut [Vector]) {
         for pivot in 0..b.len() {
-            dense::forward(&self.diagonal[pivot], &mut b[pivot]);
+            dense::forward_substitute(&self.diagonal[pivot], &mut b[pivot]);
             let known = b[pivot];
             for i in pattern.row(pivot) {
-                let product = dense::apply(&self.upper[i], &known);
+                let product = dense::transpose_mul(&self.upper[i], &known);
                 dense::add_scaled(&mut b[pattern.columns[i] as usize], &product, -1.0);
             }
         }
@@ -80,7 +80,7 @@ impl BlockMatrix {
                     *rest -= dense::dot(row, known);
                 }
             }
-            dense::backward(&self.diagonal[pivot], &mut rest);
+            dense::back_substitute(&self.diagonal[pivot], &mut rest);
             b[pivot] = rest;
         }
     }

@@ -29,7 +29,7 @@ const MAX_CONDITION: f64 = 1e11;
 
 /// What a problem is read from: the rows of one island, and its bodies.
 #[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
+pub(crate) struct ProblemSource<'a> {
     pub system: &'a System,
     pub bodies: &'a BodyStates,
     /// The row of the island's first body in the body table. Its other bodies follow.
@@ -42,7 +42,7 @@ impl Problem {
     /// `inverse_order` is the inverse permutation.
     pub fn load(
         &mut self,
-        Source { system, bodies, first_row, substep }: Source,
+        ProblemSource { system, bodies, first_row, substep }: ProblemSource,
         order: &[u32],
         inverse_order: &[u32],
         goal: Goal,
@@ -95,9 +95,9 @@ impl Problem {
             let rows = &system.rows[block.rows.clone()];
             let axis_masks = [Some(indices.0), indices.1]
                 .map(|index| index.map_or(ZERO, |index| self.bodies[index].axis_mask));
-            let free = block.bodies.map(|row| dense::widen(bodies.rows[row].free));
+            let free = block.bodies.map(|row| dense::from_twist(bodies.rows[row].free_velocity));
             self.rows.extend(rows.iter().map(|row| {
-                let jacobian = row.jacobian.map(dense::widen);
+                let jacobian = row.jacobian.map(dense::from_twist);
                 let free_speed =
                     dense::dot(&jacobian[0], &free[0]) + dense::dot(&jacobian[1], &free[1]);
                 Row {
@@ -106,20 +106,20 @@ impl Problem {
                     bias: free_speed
                         + f64::from(
                             row.bias[Goal::Relax as usize]
-                                + if goal == Goal::Push { row.push() } else { 0.0 },
+                                + if goal == Goal::Push { row.push_bias() } else { 0.0 },
                         ),
                     compliance: row.compliance.into(),
                 }
             }));
 
             if let Some(carrier) = block.carrier {
-                let jacobian = dense::widen(rows[0].on_carrier());
+                let jacobian = dense::from_twist(rows[0].carrier_jacobian());
                 self.rows[block.rows.start].bias +=
-                    dense::dot(&jacobian, &dense::widen(bodies.rows[carrier].free));
+                    dense::dot(&jacobian, &dense::from_twist(bodies.rows[carrier].free_velocity));
                 self.carrier_terms.extend(index_of(carrier).map(|index| CarrierTerm {
                     block: self.blocks.len(),
                     body: index,
-                    jacobian: dense::multiply(&jacobian, &self.bodies[index].axis_mask),
+                    jacobian: dense::mul_entries(&jacobian, &self.bodies[index].axis_mask),
                 }));
             }
 
@@ -165,7 +165,7 @@ impl Block {
             max: f64::INFINITY,
             radius: 0.0,
         };
-        let response = f64::from(bodies.response(block.bodies, rows[0].jacobian));
+        let response = f64::from(bodies.inverse_effective_mass(block.bodies, rows[0].jacobian));
         let (bounds, friction) = match block.cone {
             // Locked axes leave the row nothing to move, and it could only wind up.
             _ if response <= 0.0 => (ImpulseBounds { max: 0.0, ..half_lines }, None),
@@ -208,9 +208,9 @@ impl Body {
         }
         Self {
             mass,
-            axis_mask: dense::widen(mask),
-            free_velocity: dense::widen(bodies.rows[row].free),
-            applied_change: dense::widen(bodies.rows[row].gained(1)),
+            axis_mask: dense::from_twist(mask),
+            free_velocity: dense::from_twist(bodies.rows[row].free_velocity),
+            applied_change: dense::from_twist(bodies.rows[row].applied_velocity_change(1)),
             table_row: row,
         }
     }

@@ -16,7 +16,7 @@ mod step_length;
 use std::ops::Range;
 
 use cairn_ccp::Cone;
-pub(crate) use load::Source;
+pub(crate) use load::ProblemSource;
 
 use super::bounds::{ImpulseBounds, dot};
 use crate::math::Twist;
@@ -138,9 +138,11 @@ impl Problem {
     pub fn applied_load_share(&self, iterate: &Iterate) -> f32 {
         let (mut applied, mut resisted) = (0.0, 0.0);
         for (body, x) in self.bodies.iter().zip(&iterate.x) {
-            applied +=
-                dense::dot(&body.applied_change, &dense::apply(&body.mass, &body.applied_change));
-            resisted += dense::dot(x, &dense::apply(&body.mass, x));
+            applied += dense::dot(
+                &body.applied_change,
+                &dense::transpose_mul(&body.mass, &body.applied_change),
+            );
+            resisted += dense::dot(x, &dense::transpose_mul(&body.mass, x));
         }
         (applied / resisted).sqrt().min(1.0) as f32
     }
@@ -148,7 +150,7 @@ impl Problem {
     /// Adds `step_length·Δx` to the island's rows of `velocities`.
     pub fn add_velocities(&self, step: &Iterate, step_length: f64, velocities: &mut [Twist]) {
         for (body, x) in self.bodies.iter().zip(&step.x) {
-            velocities[body.table_row] += dense::narrow(dense::scale(x, step_length));
+            velocities[body.table_row] += dense::to_twist(dense::scale(x, step_length));
         }
     }
 
@@ -156,7 +158,7 @@ impl Problem {
     pub fn write_velocities(&self, iterate: &Iterate, velocities: &mut [Twist]) {
         for (body, x) in self.bodies.iter().zip(&iterate.x) {
             velocities[body.table_row] =
-                dense::narrow(std::array::from_fn(|i| body.free_velocity[i] + x[i]));
+                dense::to_twist(std::array::from_fn(|i| body.free_velocity[i] + x[i]));
         }
     }
 
@@ -234,7 +236,7 @@ impl Block {
 impl Body {
     /// The x at which the body has this velocity.
     pub fn velocity_change(&self, velocity: Twist) -> Vector {
-        let velocity = dense::widen(velocity);
+        let velocity = dense::from_twist(velocity);
         std::array::from_fn(|i| (velocity[i] - self.free_velocity[i]) * self.axis_mask[i])
     }
 }

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::{Iterate, Problem, is_contact};
 use crate::solver::model::{self, System};
-use crate::tuning::GLOBAL_RECOVERY;
+use crate::tuning::GLOBAL_BAUMGARTE;
 
 /// A correction moves two linked bodies against each other by at most this many times the worst
 /// error.
@@ -34,7 +34,7 @@ impl Problem {
                 step_length = room / change;
             }
         };
-        for block in &self.blocks[..system.link_blocks().len()] {
+        for block in &self.blocks[..system.constraint_blocks().len()] {
             let allowed = worst * block.size_speed;
             let (first, second) = block.select(&step.x);
             let shift = DVec3::from_slice(first).distance(DVec3::from_slice(second));
@@ -51,8 +51,11 @@ impl Problem {
     /// found. Between normals that nearly oppose each other, as in a wedge, the whole push would
     /// move a body by many times its overlap.
     pub fn push_step_length(&self, system: &System, step: &Iterate) -> f64 {
-        let contacts =
-            self.blocks.iter().zip(system.link_blocks()).filter(|(_, it)| is_contact(it.cone));
+        let contacts = self
+            .blocks
+            .iter()
+            .zip(system.constraint_blocks())
+            .filter(|(_, it)| is_contact(it.cone));
         let shifts = contacts.map(|(block, exported)| {
             let (first, second) = block.select(&step.x);
             let relative_change = |at: usize| {
@@ -66,5 +69,5 @@ impl Problem {
 
 /// The error that a row leaves to the position correction, divided by the length of the substep.
 fn error_speed(row: &model::Row) -> f64 {
-    f64::from(row.correction / GLOBAL_RECOVERY)
+    f64::from(row.correction / GLOBAL_BAUMGARTE)
 }

@@ -9,7 +9,7 @@ use super::model::SolverInput;
 use super::passivity::EnergyCheck;
 use super::work;
 use crate::graph::Island;
-use crate::tuning::{LARGE_ERROR, TOLERANCE};
+use crate::tuning::{LARGE_ERROR, POSITION_TOLERANCE};
 
 /// The largest turn in a substep, in radians, that is followed closely enough.
 const MAX_TURN: f32 = 0.035;
@@ -73,9 +73,12 @@ impl SubstepDemand {
             balance.work.abs() / (MAX_ENERGY_DRIFT * input.dt * balance.kinetic)
         };
         let excess = |tolerance: f32| (error / tolerance).max(energy_drift).sqrt();
-        let spin = (balance.turn / MAX_TURN).min(excess(TOLERANCE));
-        let path_turn =
-            (balance.swerve / MAX_TURN).min(excess(if touches { LARGE_ERROR } else { TOLERANCE }));
+        let spin = (balance.rotation_angle / MAX_TURN).min(excess(POSITION_TOLERANCE));
+        let path_turn = (balance.path_bend_angle / MAX_TURN).min(excess(if touches {
+            LARGE_ERROR
+        } else {
+            POSITION_TOLERANCE
+        }));
         // Finer substeps stiffen the springs. This settles where they keep the stretch that asks
         // for them.
         let stretch = match (moves, has_soft_joints) {
@@ -84,7 +87,7 @@ impl SubstepDemand {
             // The light tip of a whip has too little energy to count above.
             (true, false) => (0.5 * error / LARGE_ERROR).sqrt(),
         };
-        let cap = input.cap();
+        let cap = input.refinement_cap();
         let max_work =
             if is_jointed_pile(island) { cap / MAX_WORK } else { cap.saturating_mul(MAX_WORK) };
         let affordable = max_work / work::of_base_step(island);

@@ -2,12 +2,12 @@
 
 use glam::Vec3A;
 
-use super::Need;
+use super::Assessment;
 use crate::graph::{History, Island};
 use crate::math::{Twist, max};
 use crate::solver::batch::Batch;
 use crate::solver::work;
-use crate::tuning::{GIVING_WAY, MAX_CREDIT, TOLERANCE};
+use crate::tuning::{CRITICAL_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 
 /// Impulses count as those of an island at rest while they are off its weight by under this share.
 const MAX_STATIC_IMBALANCE: f32 = 1e-4;
@@ -34,18 +34,20 @@ struct FinalMotion {
     imbalance: f32,
 }
 
-impl Need {
+impl Assessment {
     /// Whether the `refined` island ends the step still, where its base step had moved it.
     pub fn is_stopped_by(&self, refined: &Batch) -> bool {
         let FinalMotion { max_travel, mean_travel, .. } = self.final_motion(refined);
-        !self.has_stale_loads && max_travel < TOLERANCE && mean_travel < 0.5 * self.mean_travel
+        !self.has_stale_loads
+            && max_travel < POSITION_TOLERANCE
+            && mean_travel < 0.5 * self.mean_travel
     }
 
     /// Whether the `refined` island ends the step still, and its impulses have done more than carry
     /// its weight.
     pub fn is_braked_by(&self, refined: &Batch) -> bool {
         let FinalMotion { max_travel, imbalance, .. } = self.final_motion(refined);
-        max_travel < TOLERANCE && imbalance > MAX_STATIC_IMBALANCE
+        max_travel < POSITION_TOLERANCE && imbalance > MAX_STATIC_IMBALANCE
     }
 
     /// Measures the motion of a batch of one island, after its refined step.
@@ -53,13 +55,16 @@ impl Need {
         let (mut sums, mut count, mut free_fall_change) = (FinalMotion::default(), 0.0, 0.0);
         for row in layout.owned().filter(|&row| !self.ignores(&bodies.state.rows[row])) {
             let (body, velocity) = (&bodies.state.rows[row], bodies.velocities[row]);
-            let travel =
-                body.travel((velocity - Twist::new(body.frame, Vec3A::ZERO)) * substep.dt());
+            let travel = body.relative_travel(
+                (velocity - Twist::new(body.platform_velocity, Vec3A::ZERO)) * substep.dt(),
+            );
             sums.max_travel = max(travel, sums.max_travel);
             sums.mean_travel += travel;
-            sums.imbalance += velocity.linear.distance(body.start.linear);
-            (count, free_fall_change) =
-                (count + 1.0, free_fall_change + body.gained(substep.count).linear.length());
+            sums.imbalance += velocity.linear.distance(body.step_start_velocity.linear);
+            (count, free_fall_change) = (
+                count + 1.0,
+                free_fall_change + body.applied_velocity_change(substep.count).linear.length(),
+            );
         }
         FinalMotion {
             mean_travel: sums.mean_travel / count,
@@ -81,14 +86,15 @@ impl Need {
         } = island.history;
         History {
             has_infeasible_joints: has_infeasible_joints
-                && self.error > GIVING_WAY
+                && self.error > CRITICAL_ERROR
                 && island.has_joints(),
             constraint_work: self.constraint_work,
             error: self.error,
             propagation_failed: propagation_failed && self.is_still(),
             predicted_error: predicted_error
                 * if self.needs_refinement(island) { PREDICTED_ERROR_DECAY } else { 1.0 },
-            drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.travel).min(1.0),
+            drift: (drift * if self.is_still() { DRIFT_DECAY } else { 1.0 } + self.max_travel)
+                .min(1.0),
             credit: ((credit + CREDIT_PER_STEP) * self.resting_share).min(MAX_CREDIT),
             ..island.history
         }

@@ -15,11 +15,11 @@ pub(super) use outcome::{CreditCharge, Outcome};
 use super::batch::Batch;
 use super::bodies::SolverBody;
 use super::model::SolverInput;
-use super::resolution::{SubstepDemand, is_jointed_pile};
+use super::substep_demand::{SubstepDemand, is_jointed_pile};
 use crate::Method;
 use crate::graph::{History, Island};
 use crate::math::{MinMax, Twist, max, min};
-use crate::tuning::{GIVING_WAY, LARGE_ERROR, TOLERANCE};
+use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR, POSITION_TOLERANCE};
 
 /// The steps for which an island's motion is extrapolated.
 const LOOKAHEAD_STEPS: f32 = 8.0;
@@ -38,11 +38,11 @@ const MIN_CRUSHING_OVERLAP: f32 = 0.1;
 
 /// What the base step showed of one island.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Need {
+pub(super) struct Assessment {
     /// The deepest overlap or widest joint gap.
     pub error: f32,
     /// How far the fastest body went.
-    pub travel: f32,
+    pub max_travel: f32,
     /// How far the bodies went, on average.
     mean_travel: f32,
     /// The share of the bodies that began the step at rest.
@@ -82,7 +82,7 @@ pub(super) struct Need {
     constraint_work: f32,
 }
 
-impl Need {
+impl Assessment {
     /// Measures the island with this index in a batch that has taken its step.
     pub fn measure(input: &SolverInput, batch: &Batch, index: usize) -> Self {
         let (island, state) = (&input.graph.islands[batch.islands[index]], &batch.bodies.state);
@@ -97,10 +97,11 @@ impl Need {
             }
             count += 1;
             let body = &state.rows[row];
-            let motion = state.motions[row] - Twist::new(body.frame * input.dt, Vec3A::ZERO);
+            let motion = state.displacements[row]
+                - Twist::new(body.platform_velocity * input.dt, Vec3A::ZERO);
             let (travel, inverse_mass) =
-                (body.travel(motion), state.inverse_masses[row].linear.greatest());
-            sums.travel = max(travel, sums.travel);
+                (body.relative_travel(motion), state.inverse_masses[row].linear.greatest());
+            sums.max_travel = max(travel, sums.max_travel);
             sums.mean_travel += travel;
             sums.resting_share += f32::from(!body.was_moving);
             sums.tumbling_share += f32::from(
@@ -110,8 +111,10 @@ impl Need {
             if inverse_mass > 0.0 {
                 masses.add(inverse_mass.recip());
                 sums.imbalance +=
-                    batch.bodies.velocities[row].linear.distance(body.start.linear) / inverse_mass;
-                weight += body.gained(batch.substep.count).linear.length() / inverse_mass;
+                    batch.bodies.velocities[row].linear.distance(body.step_start_velocity.linear)
+                        / inverse_mass;
+                weight += body.applied_velocity_change(batch.substep.count).linear.length()
+                    / inverse_mass;
             }
         }
         let (error, direct) = (batch.errors[index].get(), batch.direct.joint_count(index));
@@ -125,10 +128,12 @@ impl Need {
             constraint_work: energy.constraint_work,
             is_crushed: input.halvings > 0
                 && !island.has_joints()
-                && input.has_crushed(island, error, MIN_CRUSHING_OVERLAP),
-            needs_global_solve: batch.direct.has_soft_gears(index) && sums.travel > 0.0,
+                && input.has_deepened_overlap(island, error, MIN_CRUSHING_OVERLAP),
+            needs_global_solve: batch.direct.has_soft_gears(index) && sums.max_travel > 0.0,
             joint_sag: is_mostly_joints.then(|| {
-                weight / (input.dt * masses.least) * batch.substep.lock.sag / sums.min_size
+                weight / (input.dt * masses.least)
+                    * batch.substep.joint_softness.unit_mass_compliance
+                    / sums.min_size
             }),
             has_stale_loads: is_mostly_joints
                 && island.history.method == Method::Newton
@@ -171,7 +176,7 @@ impl Need {
         island.has_joints()
             && !is_jointed_pile(island)
             && !self.is_still()
-            && island.new_error(self.error) > GIVING_WAY
+            && island.new_error(self.error) > CRITICAL_ERROR
     }
 
     /// Whether the island is, or may soon be, noticeably other than rigid constraints would have
@@ -185,16 +190,17 @@ impl Need {
         // only been let go.
         let is_in_free_fall = island.history.predicted_error == 0.0
             && self.imbalance > 0.5
-            && self.error < TOLERANCE.min(MAX_FREE_FALL_ERROR * self.travel);
+            && self.error < POSITION_TOLERANCE.min(MAX_FREE_FALL_ERROR * self.max_travel);
         // One body passes no load on, and leaves a slight overlap behind as it moves. The loads of
         // this step's contacts would only turn it on the next contacts.
         let is_lone_moving_body = island.bodies.len() == 1
             && !island.has_joints()
             && !self.is_still()
-            && self.error < LARGE_ERROR.min(self.travel);
-        let overlaps = self.series_length > 0.0 && self.error > TOLERANCE;
-        let is_at_risk =
-            rings || overlaps || self.displacement_after(island, LOOKAHEAD_STEPS) > TOLERANCE;
+            && self.error < LARGE_ERROR.min(self.max_travel);
+        let overlaps = self.series_length > 0.0 && self.error > POSITION_TOLERANCE;
+        let is_at_risk = rings
+            || overlaps
+            || self.displacement_after(island, LOOKAHEAD_STEPS) > POSITION_TOLERANCE;
         self.needs_global_solve
             || self.is_crushed
             || (self.sags(island) || (is_at_risk && !self.has_negligible_motion))
@@ -204,7 +210,7 @@ impl Need {
 
     /// Whether a body may be visibly out of place already.
     pub fn sags(&self, island: &Island) -> bool {
-        self.displacement_after(island, 1.0) > TOLERANCE
+        self.displacement_after(island, 1.0) > POSITION_TOLERANCE
     }
 
     /// How far a body may be out of place after this many steps like the last. That is no further
@@ -212,7 +218,7 @@ impl Need {
     fn displacement_after(&self, island: &Island, steps: f32) -> f32 {
         let History { predicted_error, drift, .. } = island.history;
         let (moved, deflection) =
-            (drift + steps * self.travel, self.series_length * self.error.max(predicted_error));
+            (drift + steps * self.max_travel, self.series_length * self.error.max(predicted_error));
         deflection.min(moved)
     }
 }
@@ -227,7 +233,10 @@ fn has_negligible_motion(batch: &Batch, index: usize) -> bool {
         match inverse_mass.linear.greatest() {
             0.0 => {}
             inverse if body.was_moving => momentum += body.free_speed / inverse,
-            inverse => weight += body.gained(batch.substep.count).linear.length() / inverse,
+            inverse => {
+                weight +=
+                    body.applied_velocity_change(batch.substep.count).linear.length() / inverse
+            }
         }
     }
     momentum > 0.0 && momentum < MAX_IMBALANCE * weight

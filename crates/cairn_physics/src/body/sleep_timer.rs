@@ -3,7 +3,7 @@
 use super::{Body, BodyDesc};
 use crate::math::{Norm, Pose, Twist, trace};
 use crate::method::Method;
-use crate::tuning::{BALL_SPIN, SETTING_OFF};
+use crate::tuning::{BALL_SPIN_SLEEP_FACTOR, MAX_SETTLING_SPEED_GAIN};
 
 /// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
 /// away in the end. So a round body that is slower than this many sizes a second, up to a metre, stops.
@@ -25,11 +25,11 @@ pub(crate) enum Roundness {
 
 /// How long a body has been still enough to sleep.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rest {
+pub(crate) struct SleepTimer {
     /// The time at rest, in seconds.
     pub time: f32,
     /// The body's speed when that time began, as a share of its threshold.
-    pub start: f32,
+    pub start_speed: f32,
     /// The body's pose when that time began.
     pub pose: Pose,
 }
@@ -53,7 +53,7 @@ impl Creep {
 impl Body {
     /// Counts a step towards sleep, or starts over. `linked` is whether its island has constraints.
     #[inline]
-    pub fn note_rest(&mut self, dt: f32, linked: bool, method: Method) {
+    pub fn update_sleep_timer(&mut self, dt: f32, linked: bool, method: Method) {
         let on_contacts = linked && !self.is_jointed;
         if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
             let speed =
@@ -67,18 +67,22 @@ impl Body {
         let angular = self.desc.angular_sleep_threshold;
         let spin = self.velocity.angular.length() / angular;
         let (spin, dt) = match self.spins_in_place(linked) {
-            true => (0.0, dt / (spin / BALL_SPIN).max(1.0).powi(2)),
+            true => (0.0, dt / (spin / BALL_SPIN_SLEEP_FACTOR).max(1.0).powi(2)),
             false => (spin, dt),
         };
         let speed = (self.velocity.linear.length() / linear).max(spin);
         let slow = if self.is_dynamic() { speed < 1.0 } else { self.velocity == Twist::ZERO };
-        if self.rest.time == 0.0 {
-            self.rest.pose = self.pose;
+        if self.sleep_timer.time == 0.0 {
+            self.sleep_timer.pose = self.pose;
         }
-        if slow && linear > 0.0 && angular > 0.0 && speed <= self.rest.start + SETTING_OFF {
-            self.rest.time += dt;
+        if slow
+            && linear > 0.0
+            && angular > 0.0
+            && speed <= self.sleep_timer.start_speed + MAX_SETTLING_SPEED_GAIN
+        {
+            self.sleep_timer.time += dt;
         } else {
-            self.rest = Rest { time: 0.0, start: speed, pose: self.pose };
+            self.sleep_timer = SleepTimer { time: 0.0, start_speed: speed, pose: self.pose };
         }
     }
 
@@ -91,7 +95,7 @@ impl Body {
         if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
             return Creep::default();
         }
-        let (now, then) = (self.pose, self.rest.pose);
+        let (now, then) = (self.pose, self.sleep_timer.pose);
         // A lever is far longer than it is wide.
         let reach = match self.is_jointed {
             false => 0.5 * self.size,
@@ -104,7 +108,10 @@ impl Body {
             + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
         let size = if self.is_jointed { 2.0 * reach * bodies as f32 } else { self.size };
-        Creep { mean: distance / self.rest.time / size.min(1.0), present: speed / size.min(1.0) }
+        Creep {
+            mean: distance / self.sleep_timer.time / size.min(1.0),
+            present: speed / size.min(1.0),
+        }
     }
 
     /// Whether it is a ball or capsule that rests on contacts, whose spin therefore moves nothing.

@@ -2,12 +2,12 @@
 //!
 //! The rate of exchange is one base step for each position tolerance of error.
 
-use super::{LOOKAHEAD_STEPS, Need};
+use super::{Assessment, LOOKAHEAD_STEPS};
 use crate::Method;
 use crate::graph::{History, Island};
 use crate::solver::model::SolverInput;
 use crate::solver::work;
-use crate::tuning::{GIVING_WAY, LARGE_ERROR, MAX_CREDIT, TOLERANCE};
+use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 
 /// The mass ratio from which the base steps that follow are not expected to remove an error. PGS
 /// needs about as many iterations to stop an impact as the ratio of the masses.
@@ -47,18 +47,18 @@ pub(crate) struct Benefit {
     pub joint_sag: Option<f32>,
 }
 
-impl Need {
+impl Assessment {
     /// Values the refinement of the island that was measured.
     pub fn benefit(&self, input: &SolverInput, island: &Island) -> Benefit {
         let History { method, predicted_error, credit, .. } = island.history;
-        let (base, cap) = (work::of_base_step(island) as f32, input.cap() as f32);
+        let (base, cap) = (work::of_base_step(island) as f32, input.refinement_cap() as f32);
         let (metres, moving_extent) =
-            (self.min_size.min(1.0), self.mean_travel / self.travel.max(f32::MIN_POSITIVE));
+            (self.min_size.min(1.0), self.mean_travel / self.max_travel.max(f32::MIN_POSITIVE));
         // Remembered loads go stale as the island moves, and it then deflects by up to its
         // predicted error. What moves is judged against a metre, since a millimetre then passes
         // unseen.
-        let coming_error =
-            (predicted_error * metres * moving_extent.sqrt() / TOLERANCE).min(MAX_MOVING_BENEFIT);
+        let coming_error = (predicted_error * metres * moving_extent.sqrt() / POSITION_TOLERANCE)
+            .min(MAX_MOVING_BENEFIT);
         // An island that was still will rest for long once its loads are found. But a local impact
         // passes by itself, unless it comes from something that outweighs the rest.
         let impact_share = self.imbalance.min(1.0) * self.heaviest_to_rest.min(1.0).powi(2);
@@ -72,13 +72,14 @@ impl Need {
         // In a stack that is settling the overlaps add up.
         let series =
             if self.tumbling_share == 0.0 { self.series_length.max(1.0).sqrt() } else { 1.0 };
-        let error = base * self.error * libm::powf(metres, self.tumbling_share) / TOLERANCE;
+        let error =
+            base * self.error * libm::powf(metres, self.tumbling_share) / POSITION_TOLERANCE;
         // A pile keeps its finer substeps until base steps would do, since one that flickers never
         // rests.
         let hidden = if method == Method::Substeps { HIDDEN_ERROR_FACTOR } else { 1.0 };
         let overlaps = !island.has_joints() && hidden * self.error > LARGE_ERROR;
         let min_cap_share = match self.needs_global_solve {
-            false if self.is_failing_mechanism(island) && self.error > 2.5 * GIVING_WAY => 1.0,
+            false if self.is_failing_mechanism(island) && self.error > 2.5 * CRITICAL_ERROR => 1.0,
             true => GLOBAL_SOLVE_BENEFIT,
             false => 0.0,
         };
@@ -91,7 +92,7 @@ impl Need {
                 * (self.mass_ratio / LASTING_ERROR_MASS_RATIO).powi(2).min(LOOKAHEAD_STEPS))
             .clamp(min_cap_share * cap, cap),
             overlap: if overlaps { (hidden * error).min(cap) } else { 0.0 },
-            joint_sag: self.joint_sag.map(|sag| base * sag / TOLERANCE),
+            joint_sag: self.joint_sag.map(|sag| base * sag / POSITION_TOLERANCE),
         }
     }
 }

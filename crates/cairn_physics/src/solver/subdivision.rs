@@ -47,34 +47,37 @@ pub(crate) fn may_halve(island: &Island, halvings: u32, settings: &Settings) -> 
 
 /// Whether a step may be halved beyond [`may_halve`], because a body would tunnel. The island has
 /// tried this many `intervals` so far.
-pub(crate) fn may_halve_further(
+pub(crate) fn may_halve_for_ccd(
     island: &Island,
     halvings: u32,
     intervals: u32,
     settings: &Settings,
 ) -> bool {
-    let cost = (intervals + 2) as f32 * (work::of_base_step(island) + work::OF_PART) as f32;
+    let cost = (intervals + 2) as f32 * (work::of_base_step(island) + work::OF_INTERVAL) as f32;
     halvings < MAX_CCD_HALVINGS && cost <= MAX_CCD_WORK * settings.refinement_work as f32
 }
 
 impl Batch {
     /// Whether the island with this index must take its step again in halves, once it has taken the
     /// whole.
-    pub fn must_divide(&self, input: &SolverInput, index: usize) -> bool {
+    pub fn must_subdivide(&self, input: &SolverInput, index: usize) -> bool {
         let island = &input.graph.islands[self.islands[index]];
         if island.contact_count() == 0 || !may_halve(island, input.halvings, input.settings) {
             return false;
         }
         let state = &self.bodies.state;
         let deviation = |row: usize| {
-            let (body, motion) = (&state.rows[row], state.motions[row]);
-            let fall = body.gained(self.substep.count).linear.length() * input.dt;
-            let shift =
-                offset_from_path(motion.linear, body.start.linear * input.dt).length() - fall;
-            let turn = offset_from_path(motion.angular, body.start.angular * input.dt);
-            (shift + input.bodies[self.layout.bodies()[row]].sweep_of(turn)) / (2.0 * body.radius)
+            let (body, motion) = (&state.rows[row], state.displacements[row]);
+            let fall = body.applied_velocity_change(self.substep.count).linear.length() * input.dt;
+            let shift = offset_from_path(motion.linear, body.step_start_velocity.linear * input.dt)
+                .length()
+                - fall;
+            let turn =
+                offset_from_path(motion.angular, body.step_start_velocity.angular * input.dt);
+            (shift + input.bodies[self.layout.bodies()[row]].travel_of_ends(turn))
+                / (2.0 * body.radius)
         };
-        input.has_crushed(
+        input.has_deepened_overlap(
             island,
             self.errors[index].get(),
             if island.has_joints() { MAX_JOINTED_ERROR } else { MAX_ERROR },
