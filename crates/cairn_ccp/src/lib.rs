@@ -27,6 +27,7 @@
 mod block;
 mod cone;
 mod error;
+#[cfg(feature = "file")]
 mod file;
 mod iteration;
 mod problem;
@@ -36,6 +37,7 @@ mod sweep;
 
 pub use cone::Cone;
 pub use error::Error;
+#[cfg(feature = "file")]
 pub use file::ProblemFile;
 pub use iteration::{FrictionLaw, Iteration, Order, Progress, Solution, StepRule};
 pub use problem::Problem;

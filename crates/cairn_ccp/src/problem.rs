@@ -92,6 +92,7 @@ impl Problem {
     }
 
     /// Forms all of W.
+    #[cfg(feature = "file")]
     pub(crate) fn matrix(&self) -> Sparse {
         self.reads.times(&self.writes.transposed())
     }

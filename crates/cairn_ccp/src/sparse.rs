@@ -84,6 +84,7 @@ impl Sparse {
         self.row(row).for_each(|(column, value)| vector[column] += value * factor);
     }
 
+    #[cfg(feature = "file")]
     pub fn transposed(&self) -> Self {
         let entries = self.entries().map(|(row, column, value)| (column, row, value));
         Self::new([self.width, self.height()], entries.collect())

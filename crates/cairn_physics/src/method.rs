@@ -11,7 +11,7 @@ pub enum Method {
     Substeps,
     /// Outright, by Newton's method.
     Newton,
-    /// By the papers' scheme, as [`Settings::paper`](crate::Settings::paper) asks.
+    /// By the papers' scheme, as `Settings::paper` asks.
     Paper,
     /// By shock propagation, which passes loads down from the top of a pile.
     Propagation,

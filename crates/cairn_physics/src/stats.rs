@@ -26,7 +26,7 @@ pub struct StepStats {
     pub awake_islands: usize,
     /// The substeps that every island got.
     pub substeps: u32,
-    /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a [`Paper`](crate::Paper)'s
+    /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a `Paper`'s
     /// tolerance.
     pub sweeps: u32,
     /// The intervals of the step that islands took on their own, with new contacts, because a blow had
@@ -123,7 +123,7 @@ impl StageTimes {
 #[non_exhaustive]
 pub struct Accuracy {
     /// For each iteration, the greatest speed that it removed from any row, in m/s. Empty under
-    /// [`Arithmetic::Reference`](crate::Arithmetic::Reference).
+    /// `Arithmetic::Reference`.
     pub residuals: Vec<f32>,
     /// The solver that `residuals` are from.
     pub method: Method,

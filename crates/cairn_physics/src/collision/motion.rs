@@ -48,7 +48,7 @@ impl Motion {
     }
 
     /// The motion from the end of this one to the end of `other`, by the shorter way round.
-    pub fn to_end_of(&self, other: &Self) -> Self {
+    pub fn continued_to(&self, other: &Self) -> Self {
         let (start, center) = (self.pose_at(1.0), self.center_at(1.0));
         let turn =
             rotation_vector(other.pose_at(1.0).rotation * start.rotation.conjugate(), Vec3A::ZERO);

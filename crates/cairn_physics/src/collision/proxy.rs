@@ -28,7 +28,7 @@ pub(crate) struct Prediction {
 impl Prediction {
     pub fn new(settings: &Settings, dt: f32) -> Self {
         let envelope = settings.gravity.length() * dt * dt + settings.envelope();
-        Self { dt, envelope, swept: settings.paper.is_none() }
+        Self { dt, envelope, swept: !settings.is_paper_mode() }
     }
 
     /// The gap within which shapes of this size get contact points even at rest.

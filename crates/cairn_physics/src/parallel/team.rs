@@ -71,9 +71,14 @@ impl Team<'_> {
     where
         I: DoubleEndedIterator + ExactSizeIterator + Send,
     {
+        // Inlined into both the serial and the shared loop, each kernel would be compiled twice.
+        #[inline(never)]
+        fn run<T>(work: &impl Fn(T), block: T) {
+            work(block);
+        }
         let Some((leader, executor)) = self.leader.filter(|_| self.helpers > 0 && blocks.len() > 1)
         else {
-            return blocks.for_each(work);
+            return blocks.for_each(|block| run(&work, block));
         };
         let blocks = Mutex::new(blocks);
         for mut helper in (0..self.helpers).map_while(|_| leader.recruit(self.helpers)) {
@@ -81,7 +86,7 @@ impl Team<'_> {
         }
         leader.run(&|worker| {
             while let Some(block) = claim(&blocks, worker) {
-                work(block);
+                run(&work, block);
             }
         });
     }

@@ -124,7 +124,7 @@ fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
     };
     let mut legs =
         [motions.map(|it| it.between(0.0, time)), motions.map(|it| it.between(time, 1.0))];
-    (legs[0][side], legs[1][side]) = (leg, leg.to_end_of(&motions[side]));
+    (legs[0][side], legs[1][side]) = (leg, leg.continued_to(&motions[side]));
     meet(legs[0], 0.0) || meet(legs[1], gap)
 }
 

@@ -1,9 +1,12 @@
 //! The settings that hold for a whole world.
 
+#[cfg(feature = "papers")]
 mod paper;
 
+#[cfg(feature = "papers")]
 pub use cairn_ccp as ccp;
 use glam::Vec3;
+#[cfg(feature = "papers")]
 pub use paper::{Arithmetic, Paper};
 
 use crate::SimdLevel;
@@ -59,6 +62,8 @@ pub struct Settings {
     /// Whether to measure [`Accuracy`](crate::Accuracy), which costs about a tenth of a step.
     pub measure_accuracy: bool,
     /// Steps as the papers do, in place of the substeps, springs and refinement that are set here.
+    /// It needs the feature `papers`.
+    #[cfg(feature = "papers")]
     pub paper: Option<Paper>,
 }
 
@@ -75,6 +80,7 @@ impl Default for Settings {
             time_to_sleep: 0.5,
             max_simd_level: SimdLevel::default(),
             measure_accuracy: false,
+            #[cfg(feature = "papers")]
             paper: None,
         }
     }
@@ -83,7 +89,18 @@ impl Default for Settings {
 impl Settings {
     /// The gap within which shapes get contact points, besides the engine's own margin.
     pub(crate) fn envelope(&self) -> f32 {
-        self.paper.map_or(0.0, |paper| paper.envelope)
+        cfg_select! {
+            feature = "papers" => self.paper.map_or(0.0, |paper| paper.envelope),
+            _ => 0.0,
+        }
+    }
+
+    /// Whether the world steps as the papers do.
+    pub(crate) fn is_paper_mode(&self) -> bool {
+        cfg_select! {
+            feature = "papers" => self.paper.is_some(),
+            _ => false,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -93,6 +110,7 @@ impl Settings {
         self.contact_spring.check(["contact_spring.frequency", "contact_spring.damping_ratio"])?;
         self.joint_spring.check(["joint_spring.frequency", "joint_spring.damping_ratio"])?;
         check_cap("max_push_speed", self.max_push_speed)?;
+        #[cfg(feature = "papers")]
         self.paper.as_ref().map_or(Ok(()), Paper::check)?;
         check_cap("time_to_sleep", self.time_to_sleep)
     }

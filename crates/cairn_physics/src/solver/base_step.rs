@@ -2,9 +2,18 @@
 
 use super::assessment::Assessment;
 use super::batch::Batch;
-use super::model::SolverInput;
+use super::model::{SolverInput, Substep};
 use super::stepper;
 use crate::parallel::Team;
+
+/// The substep that every island gets.
+pub(super) fn substep(input: &SolverInput) -> Substep {
+    #[cfg(feature = "papers")]
+    if let Some(paper) = &input.settings.paper {
+        return Substep::for_paper(input.settings, input.dt, paper);
+    }
+    Substep::for_input(input, input.work.substeps)
+}
 
 /// Steps the assembled batches, and gives `assessments` an entry for each island of each batch.
 pub(super) fn run(
@@ -14,9 +23,13 @@ pub(super) fn run(
     assessments: &mut Vec<Vec<Assessment>>,
 ) {
     assessments.resize_with(assessments.len().max(batches.len()), Vec::new);
-    let step = |batch: &mut Batch, team: Team| match input.settings.paper {
-        None => _ = stepper::step(batch, team, input, &mut stepper::PgsSolver),
-        Some(mut paper) => _ = stepper::step(batch, team, input, &mut paper),
+    let step = |batch: &mut Batch, team: Team| {
+        #[cfg(feature = "papers")]
+        if let Some(mut paper) = input.settings.paper {
+            stepper::step(batch, team, input, &mut paper);
+            return;
+        }
+        stepper::step(batch, team, input, &mut stepper::PgsSolver);
     };
     batches.iter_mut().filter(|batch| batch.is_large()).for_each(|batch| step(batch, team));
     team.for_each(batches.iter_mut().zip(assessments), |(batch, assessments)| {

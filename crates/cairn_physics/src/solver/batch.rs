@@ -112,7 +112,7 @@ impl Batch {
             if let Some(frame) = ends.find_map(|body| input.bodies[body].steady_velocity()) {
                 self.bodies.set_platform_velocity(self.layout.rows_of(index), frame, &substep);
             }
-            if input.settings.paper.is_some() || !island.has_joints() {
+            if input.settings.is_paper_mode() || !island.has_joints() {
                 continue;
             }
             let (rows, last_h) = (self.layout.rows_of(index), island.history.substep);
@@ -153,7 +153,7 @@ impl Batch {
                 .rows_of(index)
                 .any(|row| self.bodies.bounce_velocity_change(row) != Twist::ZERO);
         }
-        if rounds > 0 && input.settings.paper.is_none() && self.direct.has_trees() {
+        if rounds > 0 && !input.settings.is_paper_mode() && self.direct.has_trees() {
             self.strengthen_bounces(team, input);
         }
         self.bodies.integrate_velocities(team, IntegrationPart::SecondHalf);

@@ -5,7 +5,7 @@
 //! cannot find one. So an island whose loads have changed is *refined*: it takes the same step
 //! again by a global solver, and remembers the loads.
 //!
-//! Under [`Settings::paper`](crate::Settings::paper), every island instead takes the step as the
+//! Under `Settings::paper`, every island instead takes the step as the
 //! papers do.
 //!
 //! [`Solver`]'s methods are the phases of a step, in order. Only the last writes to the world. Each
@@ -14,7 +14,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`packing`], [`base_step`] | Islands into batches, and the base step of each batch |
-//! | [`reference`](mod@reference) | The papers' methods as printed, and the export of a problem |
+//! | `reference` | The papers' methods as printed, and the export of a problem, with the feature `papers` |
 //! | [`store`], [`history`], [`report`] | Results to the world, to the islands and to the statistics |
 //! | [`overload`], [`subdivision`] | Which joints break, and which islands need a subdivided step |
 //! | [`refine`], [`schedule`], [`assessment`], [`substep_demand`], [`passivity`] | Which islands are solved again, and doing that |
@@ -24,6 +24,9 @@
 //! | [`bodies`] | The solver's bodies |
 //! | [`layout`] | Stages and lanes, and the solver's only `unsafe` |
 //! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and the count of work |
+
+// Some passes and fields serve only the papers' methods. Lints run with them.
+#![cfg_attr(not(feature = "papers"), allow(dead_code, unused_imports))]
 
 mod assessment;
 mod base_step;
@@ -40,6 +43,7 @@ mod overload;
 mod packing;
 mod passivity;
 mod pgs;
+#[cfg(feature = "papers")]
 mod reference;
 mod refine;
 mod report;
@@ -56,7 +60,6 @@ pub(crate) use model::SolverInput;
 use model::Substep;
 pub(crate) use overload::Overload;
 use packing::{Batches, Kernels};
-use reference::Recorder;
 use refine::{Refiner, Task};
 use schedule::Schedule;
 pub(crate) use store::SolverOutput;
@@ -83,12 +86,17 @@ pub(crate) struct Solver {
     refiner: Refiner,
     store: Store,
     /// Exports a step's problem, on request.
-    pub recorder: Recorder,
+    #[cfg(feature = "papers")]
+    pub recorder: reference::Recorder,
 }
 
 impl Clone for Solver {
     fn clone(&self) -> Self {
-        Self { recorder: self.recorder.clone(), ..Self::default() }
+        Self {
+            #[cfg(feature = "papers")]
+            recorder: self.recorder.clone(),
+            ..Self::default()
+        }
     }
 }
 
@@ -100,10 +108,7 @@ impl Solver {
             (self.batches, self.refiner) = Default::default();
         }
         self.batches.pack(input.graph, kernels);
-        let substep = match &input.settings.paper {
-            None => Substep::for_input(input, input.work.substeps),
-            Some(paper) => Substep::for_paper(input.settings, input.dt, paper),
-        };
+        let substep = base_step::substep(input);
         self.substep = substep;
         let assemble = |batch: &mut Batch, team: Team| batch.assemble(team, input, substep);
         team.for_each_task(&mut self.batches, Batch::is_large, assemble);
@@ -118,7 +123,11 @@ impl Solver {
         stats.times.solve += base_time;
 
         stats.cut_refinement = self.schedule.plan(input, &self.batches, &self.assessments);
-        let task = Task { input, base: self.substep, keeps_problem: self.recorder.is_waiting() };
+        let keeps_problem = cfg_select! {
+            feature = "papers" => self.recorder.is_waiting(),
+            _ => false,
+        };
+        let task = Task { input, base: self.substep, keeps_problem };
         self.refiner.run(team, task, &self.schedule);
         for job in self.refiner.jobs() {
             let [batch, island] = job.request.batch_and_index;
@@ -126,6 +135,7 @@ impl Solver {
         }
         stats.times.refine += input.executor.since(start).saturating_sub(base_time);
 
+        #[cfg(feature = "papers")]
         self.recorder.run(input, &mut self.batches, self.refiner.jobs());
         report::solution(&self.batches, self.refiner.jobs(), stats);
     }
@@ -152,7 +162,7 @@ impl Solver {
         let mut divided = Vec::new();
         let mut check_island = |batch: &mut Batch, index: usize, assessment: &Assessment| {
             let may_divide =
-                assessment.max_travel > subdivision::MIN_TRAVEL && input.settings.paper.is_none();
+                assessment.max_travel > subdivision::MIN_TRAVEL && !input.settings.is_paper_mode();
             if may_divide && batch.accepted[index] && batch.must_subdivide(input, index) {
                 batch.accepted[index] = false;
                 divided.push(batch.islands[index]);

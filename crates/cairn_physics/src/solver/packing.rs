@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::batch::Batch;
-use super::{pgs, reference};
+use super::pgs;
 use crate::graph::{Graph, Island};
 use crate::tuning::BATCH_SIZE;
 use crate::{Settings, SimdLevel};
@@ -14,23 +14,26 @@ pub(super) enum Kernels {
     /// The engine's own kernels.
     Default(SimdLevel),
     /// The kernels of the papers' methods.
+    #[cfg(feature = "papers")]
     Paper(SimdLevel),
 }
 
 impl Kernels {
     /// The kernels that these settings ask for.
     pub fn of(settings: &Settings) -> Self {
-        match settings.paper {
-            None => Self::Default(settings.max_simd_level),
-            Some(_) => Self::Paper(settings.max_simd_level),
+        #[cfg(feature = "papers")]
+        if settings.is_paper_mode() {
+            return Self::Paper(settings.max_simd_level);
         }
+        Self::Default(settings.max_simd_level)
     }
 
     /// An empty batch that runs these kernels.
     pub fn new_batch(self) -> Batch {
         Batch::new(match self {
             Self::Default(level) => pgs::bundles(level),
-            Self::Paper(level) => reference::bundles(level),
+            #[cfg(feature = "papers")]
+            Self::Paper(level) => super::reference::bundles(level),
         })
     }
 }

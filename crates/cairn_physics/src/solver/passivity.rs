@@ -53,7 +53,7 @@ impl Batch {
     /// Checks the island with this index, once its step has been taken.
     pub fn check_energy(&self, input: &SolverInput, index: usize) -> EnergyCheck {
         let island = &input.graph.islands[self.islands[index]];
-        if island.links.is_empty() || input.settings.paper.is_some() {
+        if island.links.is_empty() || input.settings.is_paper_mode() {
             return EnergyCheck::default();
         }
         let mut balance =

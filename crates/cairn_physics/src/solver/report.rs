@@ -11,7 +11,7 @@ pub(super) fn assembly(input: &SolverInput, substep: &Substep, stats: &mut StepS
     let islands = input.graph.awake_islands();
     stats.active_contacts = islands.map(|(_, island)| island.contact_count()).sum();
     stats.substeps = substep.count;
-    stats.sweeps = if input.settings.paper.is_some() { 0 } else { substep.total_iterations() };
+    stats.sweeps = if input.settings.is_paper_mode() { 0 } else { substep.total_iterations() };
     stats.simd_level = input.settings.max_simd_level.available();
 }
 

@@ -120,7 +120,7 @@ impl Schedule {
         assessments: &[Vec<Assessment>],
     ) -> u32 {
         self.requests.clear();
-        let refines = input.settings.refinement_work > 0 && input.settings.paper.is_none();
+        let refines = input.settings.refinement_work > 0 && !input.settings.is_paper_mode();
         for (batch_index, (batch, assessments)) in
             batches.iter().zip(assessments).enumerate().filter(|_| refines)
         {

@@ -6,6 +6,7 @@ mod colliders;
 mod contacts;
 mod joints;
 mod loads;
+#[cfg(feature = "papers")]
 mod problem;
 mod query;
 mod snapshot;

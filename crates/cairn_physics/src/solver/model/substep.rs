@@ -10,7 +10,7 @@ use crate::tuning::{
     GLOBAL_BAUMGARTE, JOINT_CLOSING_SPEED_FACTOR, LIMIT_BAUMGARTE, LIMIT_SLOP, MAX_SHALLOW_ERROR,
     MAX_SPRING_RATE, POINT_BAUMGARTE, POSITION_TOLERANCE,
 };
-use crate::{Paper, Settings, Spring};
+use crate::{Settings, Spring};
 
 /// The coefficients of a soft constraint, as in Box2D. A row's update is
 ///
@@ -231,13 +231,14 @@ impl Substep {
     }
 
     /// The step of the papers: one substep of `dt` seconds, which removes every position error.
-    pub fn for_paper(settings: &Settings, dt: f32, paper: &Paper) -> Self {
-        let (iteration, lock) = (paper.iteration, Softness::rigid(1.0, dt));
+    #[cfg(feature = "papers")]
+    pub fn for_paper(settings: &Settings, dt: f32, paper: &crate::Paper) -> Self {
+        let (iteration, joint_softness) = (paper.iteration, Softness::rigid(1.0, dt));
         let cap = paper.max_recovery_speed.unwrap_or(f32::INFINITY);
         Self {
             max_push_speed: cap,
-            joint_softness: lock,
-            limit_bias_rate: lock.bias_rate,
+            joint_softness,
+            limit_bias_rate: joint_softness.bias_rate,
             max_joint_push_speed: cap,
             curvature_factor: 0.0,
             closed_gap: 0.0,

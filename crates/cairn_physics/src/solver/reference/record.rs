@@ -51,7 +51,7 @@ impl Recorder {
         if !self.is_waiting() {
             return;
         }
-        let goal = if input.settings.paper.is_some() { Goal::Push } else { Goal::Relax };
+        let goal = if input.settings.is_paper_mode() { Goal::Push } else { Goal::Relax };
         let (mut builder, mut system) = (ProblemBuilder::default(), System::default());
         for batch in batches {
             let mut replaced = vec![false; batch.layout.owned().start];
