@@ -222,7 +222,20 @@ impl Coordinate {
 
     /// Whether the coordinate is a length or an angle that cannot be negative.
     pub(super) fn is_magnitude(self) -> bool {
-        matches!(self, Self::Distance | Self::Swing | Self::Pulley { .. })
+        match self {
+            Self::Distance | Self::Swing | Self::Pulley { .. } => true,
+            Self::Linear(_) | Self::Angular(_) | Self::Orientation(..) => false,
+            Self::Gear { .. } | Self::RackAndPinion { .. } => false,
+        }
+    }
+
+    /// Whether the coordinate is in radians, and not in metres.
+    pub(super) fn is_angular(self) -> bool {
+        match self {
+            Self::Angular(_) | Self::Swing | Self::Orientation(..) | Self::Gear { .. } => true,
+            Self::Linear(_) | Self::Distance => false,
+            Self::RackAndPinion { .. } | Self::Pulley { .. } => false,
+        }
     }
 }
 

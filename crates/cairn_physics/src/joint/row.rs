@@ -138,13 +138,12 @@ impl Row {
         }
     }
 
+    /// Whether the row's value is in radians, and not in metres.
     pub fn is_angular(&self) -> bool {
-        use Coordinate::{Angular, Gear, Orientation, Swing};
-        matches!(
-            self.coordinate,
-            RowCoordinate::Tilt(_)
-                | RowCoordinate::Of(Angular(_) | Swing | Orientation(..) | Gear { .. })
-        )
+        match self.coordinate {
+            RowCoordinate::Of(coordinate) => coordinate.is_angular(),
+            RowCoordinate::Tilt(_) => true,
+        }
     }
 
     /// Whether `other` is this row with other numbers, so that its state carries over.
