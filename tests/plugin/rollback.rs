@@ -128,9 +128,8 @@ fn a_hand_and_a_ragdoll_stay_in_sync() {
     let place = at(0.0, 2.0, 20.0);
     let outcomes = [(60, 0), (60, 3), (144, 7)].map(|(rate, rollback)| {
         outcome(rate, rollback, |app| {
-            let world = app
-                .add_plugins((GrabPlugin::new(GgrsSchedule), RagdollPlugin::new(GgrsSchedule)))
-                .world_mut();
+            let world =
+                app.add_plugins((GrabPlugin::default(), RagdollPlugin::default())).world_mut();
             let held =
                 world.spawn((PhysicsId(50), RigidBody::Dynamic, Collider::sphere(0.2), place)).id();
             world.spawn((PhysicsId(51), Grab::new(held), place));

@@ -1,7 +1,9 @@
+//! Copies [`SolverStats`] to Bevy's diagnostics.
+
 use bevy::diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
 use bevy::prelude::*;
 
-use crate::SolverStats;
+use crate::stats::SolverStats;
 
 /// Publishes [`SolverStats`] as Bevy diagnostics, for the last step of each frame. It is one of the
 /// [`PhysicsPlugins`](crate::PhysicsPlugins).
@@ -18,7 +20,7 @@ fn milliseconds(time: std::time::Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-/// Path, unit and value.
+/// The path under `physics/`, the unit and the value of each diagnostic but the stages' times.
 const FIGURES: &[Figure] = &[
     ("time/total", "ms", |s| Some(milliseconds(s.total_time()))),
     ("budget/used", "ms", |s| Some(milliseconds(s.budget.used))),

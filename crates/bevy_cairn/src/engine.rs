@@ -1,4 +1,4 @@
-//! The engine as a resource, its stages as systems, and its threads.
+//! The engine as a resource, its stages as systems, and its threads on Bevy's compute pool.
 
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
@@ -11,26 +11,29 @@ use crate::error::Faults;
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct Engine(cairn_physics::World);
 
-/// The entity that some user data stands for.
+/// The entity that the user data of a body, collider or joint stands for.
 pub(crate) fn entity(user_data: u64) -> Option<Entity> {
     Entity::try_from_bits(user_data)
 }
 
+/// Starts a step of the length of `Time`'s delta.
 pub(crate) fn begin_step(mut engine: ResMut<Engine>, mut faults: ResMut<Faults>, time: Res<Time>) {
     faults.check_setting("Time", engine.begin_step(time.delta_secs()));
 }
 
+/// A system that runs one stage of the engine's step.
 pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Engine>) {
     move |mut engine| run(&mut engine)
 }
 
-/// Helpers from Bevy's compute pool.
+/// Runs the engine's worker tasks on Bevy's compute pool.
 pub(crate) struct Pool {
     threads: usize,
     start: Instant,
 }
 
 impl Pool {
+    /// Uses the pool's threads and the caller's, up to `limit`, or else up to the number of cores.
     pub fn new(limit: Option<usize>) -> Self {
         let pool = ComputeTaskPool::try_get().filter(|_| bevy::tasks::cfg::multi_threaded!());
         let helpers = pool.map_or(0, |pool| pool.thread_num());
@@ -54,7 +57,7 @@ impl Executor for Pool {
         ComputeTaskPool::get().spawn(async { task() }).detach();
     }
 
-    /// Pipelined rendering runs on the same pool, at the same time.
+    /// Yields between slices, because pipelined rendering runs on the same pool at the same time.
     fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
         let slices = async move {
             while task() {

@@ -1,4 +1,5 @@
-//! Bad input is reported once, and never panics.
+//! Reports bad input once, and never panics. Systems note faults in [`Faults`], and [`publish`]
+//! logs them and sends them as messages.
 
 use std::any::TypeId;
 use std::fmt;
@@ -9,12 +10,13 @@ use bevy::ecs::system::SystemParam;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cairn_physics::Error;
+use cairn_physics::limits::MAX_NESTING;
 
 /// Something was refused. It is also logged.
 ///
-/// An entity with a bad description is set aside: it does not move or collide until the fault is
-/// mended. A bad setting keeps its last good value, and a bad force is dropped. A fault that stays is
-/// not reported again.
+/// An entity with a bad description is left out of the simulation: it does not move or collide
+/// until the fault is fixed. A bad setting keeps its last good value, and a bad force is dropped. A
+/// fault that stays is not reported again.
 #[derive(Message, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PhysicsError {
@@ -72,12 +74,12 @@ impl PhysicsFaults<'_> {
         entity: Entity,
         result: Result<T, Error>,
     ) -> Option<T> {
-        let (Faults { components, fresh, .. }, key) =
+        let (Faults { components, unreported, .. }, key) =
             (&mut *self.faults, (entity, TypeId::of::<C>()));
         let old = components.remove(&key);
         if let Err(cause) = &result {
-            if !old.is_some_and(|old| is_same(&old, cause)) {
-                fresh.push(PhysicsError::of(entity, cause.clone()));
+            if !old.is_some_and(|old| is_same_fault(&old, cause)) {
+                unreported.push(PhysicsError::of(entity, cause.clone()));
             }
             components.insert(key, cause.clone());
         }
@@ -85,12 +87,12 @@ impl PhysicsFaults<'_> {
     }
 }
 
-/// What about an entity can be at fault, apart from the rest.
+/// The part of an entity that is at fault. An entity can have one fault of each kind.
 #[derive(Clone, Copy)]
-pub(crate) enum Aspect {
-    /// Its body or collider.
-    Solid,
+pub(crate) enum FaultKind {
+    BodyOrCollider,
     Joint,
+    /// A force or an impulse on it.
     Load,
     /// The scene that is to get colliders.
     Scene,
@@ -98,18 +100,20 @@ pub(crate) enum Aspect {
     Hook,
 }
 
-/// The faults that stand, and those yet to be reported.
+/// The faults that exist now, so that none is reported twice, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
+    /// The faults of entities, indexed by [`FaultKind`].
     entities: [EntityHashMap<Error>; 5],
-    /// Those of other plugins, by the component at fault.
+    /// The faults that came through [`PhysicsFaults`], by entity and component.
     components: HashMap<(Entity, TypeId), Error>,
+    /// The faults of resources, by name.
     settings: HashMap<&'static str, Error>,
-    fresh: Vec<PhysicsError>,
+    unreported: Vec<PhysicsError>,
 }
 
-/// A value that changes from one bad number to another is still the same fault.
-fn is_same(a: &Error, b: &Error) -> bool {
+/// Whether two errors are the same fault. A value that changes from one bad number to another is.
+fn is_same_fault(a: &Error, b: &Error) -> bool {
     match (a, b) {
         (Error::Invalid { field: a, .. }, Error::Invalid { field: b, .. }) => a == b,
         _ => discriminant(a) == discriminant(b),
@@ -117,41 +121,45 @@ fn is_same(a: &Error, b: &Error) -> bool {
 }
 
 impl Faults {
-    pub fn report(&mut self, entity: Entity, aspect: Aspect, cause: Error) {
-        if !self.entities[aspect as usize]
+    /// Notes a fault of an entity, and reports it unless it is already known.
+    pub fn report(&mut self, entity: Entity, kind: FaultKind, cause: Error) {
+        if !self.entities[kind as usize]
             .insert(entity, cause.clone())
-            .is_some_and(|old| is_same(&old, &cause))
+            .is_some_and(|old| is_same_fault(&old, &cause))
         {
-            self.fresh.push(PhysicsError::of(entity, cause));
+            self.unreported.push(PhysicsError::of(entity, cause));
         }
     }
 
-    /// For a call that is refused, each time that it is.
+    /// Reports that a call was refused. This is reported every time.
     pub fn refuse(&mut self, call: &'static str, cause: Error) {
-        self.fresh.push(PhysicsError { entity: None, subject: call.into(), cause });
+        self.unreported.push(PhysicsError { entity: None, subject: call.into(), cause });
     }
 
-    pub fn clear(&mut self, entity: Entity, aspect: Aspect) {
-        self.entities[aspect as usize].remove(&entity);
+    /// Forgets a fault that has been fixed.
+    pub fn clear(&mut self, entity: Entity, kind: FaultKind) {
+        self.entities[kind as usize].remove(&entity);
     }
 
-    /// Clears an aspect of every entity but those for which `stands` holds.
-    pub fn retain(&mut self, aspect: Aspect, stands: impl Fn(Entity) -> bool) {
-        self.entities[aspect as usize].retain(|&entity, _| stands(entity));
+    /// Forgets the faults of one kind, except on the entities for which `keep` holds.
+    pub fn retain(&mut self, kind: FaultKind, keep: impl Fn(Entity) -> bool) {
+        self.entities[kind as usize].retain(|&entity, _| keep(entity));
     }
 
+    /// Passes a good result on and clears the entity's fault, or reports a bad one.
     pub fn check<T>(
         &mut self,
         entity: Entity,
-        aspect: Aspect,
+        kind: FaultKind,
         result: Result<T, Error>,
     ) -> Option<T> {
         result
-            .inspect(|_| self.clear(entity, aspect))
-            .map_err(|cause| self.report(entity, aspect, cause))
+            .inspect(|_| self.clear(entity, kind))
+            .map_err(|cause| self.report(entity, kind, cause))
             .ok()
     }
 
+    /// Passes a good result on and clears the resource's fault, or reports a bad one.
     pub fn check_setting<T>(&mut self, name: &'static str, result: Result<T, Error>) -> Option<T> {
         match &result {
             Ok(_) => drop(self.settings.remove(name)),
@@ -159,14 +167,20 @@ impl Faults {
                 if self
                     .settings
                     .insert(name, cause.clone())
-                    .is_some_and(|old| is_same(&old, cause)) => {}
+                    .is_some_and(|old| is_same_fault(&old, cause)) => {}
             Err(cause) => self.refuse(name, cause.clone()),
         }
         result.ok()
     }
 }
 
-/// For [`Plugin::finish`]: says so if the plugin `P` is in an app without physics, where it does nothing.
+/// The error for a hierarchy or a compound that nests deeper than [`MAX_NESTING`].
+pub(crate) fn too_deep(field: &'static str) -> Error {
+    Error::invalid(field, "deeper", format_args!("at most {MAX_NESTING} levels"))
+}
+
+/// Reports an error if the plugin `P` is in an app without physics, where it does nothing. Call it
+/// in [`Plugin::finish`].
 pub(crate) fn expect_physics<P: Plugin>(app: &mut App) {
     if !app.world().contains_resource::<Faults>() {
         let error = PhysicsError {
@@ -179,6 +193,7 @@ pub(crate) fn expect_physics<P: Plugin>(app: &mut App) {
     }
 }
 
+/// Logs the new faults and sends them as [`PhysicsError`]s, with the names of their entities.
 pub(crate) fn publish(
     mut faults: ResMut<Faults>,
     names: Query<&Name, Allow<bevy::ecs::entity_disabling::Disabled>>,
@@ -186,7 +201,7 @@ pub(crate) fn publish(
     mut messages: If<MessageWriter<PhysicsError>>,
 ) {
     faults.components.retain(|&(entity, _), _| entities.contains(entity));
-    for mut error in faults.fresh.drain(..) {
+    for mut error in faults.unreported.drain(..) {
         if let Some(name) = error.entity.and_then(|entity| names.get(entity).ok()) {
             error.subject = format!("{} \"{name}\"", error.subject);
         }

@@ -1,4 +1,5 @@
-//! Smooth `Transform`s between steps, by `bevy_transform_interpolation`.
+//! Smooths `Transform`s between steps, by `bevy_transform_interpolation`. It writes the `Transform`
+//! and the easing state of eased bodies, and never their physical state.
 //!
 //! That crate takes any change of an eased `Transform` as the game setting all of it. Here the game
 //! may turn a body without also putting it back where it was shown, and a teleport is never eased.
@@ -11,11 +12,10 @@ use bevy_transform_interpolation::{
     reset_easing_states_on_transform_change,
 };
 
-use crate::schedule::{FixedLoop, is_hosted_by_fixed_loop};
-use crate::sync::{BodyLink, Registry};
-use crate::{
-    AngularVelocity, LinearVelocity, PhysicsSchedule, PhysicsStepSystems, RigidBody, SnapshotApp,
-};
+use crate::body::{AngularVelocity, BodyLink, LinearVelocity, RigidBody};
+use crate::registry::Registry;
+use crate::schedule::{FixedLoop, PhysicsSchedule, PhysicsStepSystems, is_hosted_by_fixed_loop};
+use crate::snapshot::SnapshotApp;
 
 /// Shows bodies that have [`TransformInterpolation`] between their last two poses, and those that have
 /// [`TransformExtrapolation`] ahead of their last. It is part of [`PhysicsPlugins`](crate::PhysicsPlugins).
@@ -34,7 +34,7 @@ pub struct PhysicsInterpolationPlugin {
     rotation: Easing,
 }
 
-/// What every body gets.
+/// The easing that every body gets.
 #[derive(Clone, Copy, Debug, Default)]
 enum Easing {
     #[default]
@@ -87,11 +87,11 @@ impl Plugin for PhysicsInterpolationPlugin {
             .snapshot_component::<RotationExtrapolation>()
             .snapshot_component::<TranslationEasingState>()
             .snapshot_component::<RotationEasingState>()
-            .snapshot_component::<Shown>();
-        require::<TranslationEasingState, Shown>(app);
-        require::<RotationEasingState, Shown>(app);
-        require::<TranslationHermiteEasing, Earlier>(app);
-        require::<RotationHermiteEasing, Earlier>(app);
+            .snapshot_component::<EasedTransform>();
+        require::<TranslationEasingState, EasedTransform>(app);
+        require::<RotationEasingState, EasedTransform>(app);
+        require::<TranslationHermiteEasing, PreviousVelocity>(app);
+        require::<RotationHermiteEasing, PreviousVelocity>(app);
         match self.translation {
             Easing::None => {}
             Easing::Interpolation => require::<RigidBody, TranslationInterpolation>(app),
@@ -103,42 +103,50 @@ impl Plugin for PhysicsInterpolationPlugin {
             Easing::Extrapolation => require::<RigidBody, RotationExtrapolation>(app),
         }
 
-        let before_loop = take_back_shown
+        let before_loop = keep_edits_and_undo_easing
             .in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop)
             .before(reset_easing_states_on_transform_change)
             .run_if(is_hosted_by_fixed_loop);
-        let no_easing = stop_easing
+        let no_easing = reset_easing
             .in_set(RunFixedMainLoopSystems::AfterFixedMainLoop)
             .before(TransformEasingSystems::Ease)
             .run_if(not(is_hosted_by_fixed_loop));
         app.add_systems(
             RunFixedMainLoop,
-            (before_loop, no_easing, note_shown.in_set(TransformEasingSystems::UpdateEasingTick)),
+            (
+                before_loop,
+                no_easing,
+                record_eased_transforms.in_set(TransformEasingSystems::UpdateEasingTick),
+            ),
         )
-        .add_systems(PhysicsSchedule, note_velocities.in_set(PhysicsStepSystems::First))
+        .add_systems(PhysicsSchedule, record_velocities.in_set(PhysicsStepSystems::First))
         .add_observer(
-            |gone: On<Remove, Shown>, mut bodies: Query<Eased, With<BodyLink>>| {
+            |gone: On<Remove, EasedTransform>, mut bodies: Query<EasedBody, With<BodyLink>>| {
                 bodies.get_mut(gone.entity).into_iter().for_each(|mut body| body.undo_easing())
             },
         );
     }
 }
 
+/// Makes `C` require `R`, or warns that it is too late for that.
 fn require<C: Component, R: Component + Default>(app: &mut App) {
     if let Err(cause) = app.try_register_required_components::<C, R>() {
         warn!("add PhysicsPlugins before spawning what is to be eased: {cause}");
     }
 }
 
-/// The eased `Transform`, as the game last saw it.
+/// The `Transform` as easing last wrote it. A part that differs from this was edited by the game.
+/// Snapshots store this type under the name that is given here.
 #[derive(Component, Clone, Default, Reflect)]
 #[reflect(Component)]
-pub(crate) struct Shown(Option<Transform>);
+#[type_path = "bevy_cairn::interpolation"]
+#[type_name = "Shown"]
+pub(crate) struct EasedTransform(Option<Transform>);
 
-/// The velocities before the last step.
+/// A body's linear and angular velocity before the last step, for Hermite easing.
 #[derive(Component, Default)]
 #[component(clone_behavior = Ignore)]
-struct Earlier(Vec3, Vec3);
+struct PreviousVelocity(Vec3, Vec3);
 
 macro_rules! velocity_source {
     ($name:ident, $component:ty, $field:tt) => {
@@ -146,11 +154,11 @@ macro_rules! velocity_source {
         struct $name;
 
         impl VelocitySource for $name {
-            type Previous = Earlier;
+            type Previous = PreviousVelocity;
             type Current = $component;
 
-            fn previous(earlier: &Earlier) -> Vec3 {
-                earlier.$field
+            fn previous(previous: &PreviousVelocity) -> Vec3 {
+                previous.$field
             }
 
             fn current(velocity: &$component) -> Vec3 {
@@ -163,29 +171,31 @@ macro_rules! velocity_source {
 velocity_source!(Linear, LinearVelocity, 0);
 velocity_source!(Angular, AngularVelocity, 1);
 
-fn note_velocities(mut bodies: Query<(&mut Earlier, &LinearVelocity, &AngularVelocity)>) {
-    bodies
-        .iter_mut()
-        .for_each(|(mut earlier, linear, angular)| *earlier = Earlier(linear.0, angular.0));
+fn record_velocities(
+    mut bodies: Query<(&mut PreviousVelocity, &LinearVelocity, &AngularVelocity)>,
+) {
+    bodies.iter_mut().for_each(|(mut previous, linear, angular)| {
+        *previous = PreviousVelocity(linear.0, angular.0)
+    });
 }
 
-fn note_shown(mut bodies: Query<(&mut Shown, &Transform), With<RigidBody>>) {
+fn record_eased_transforms(mut bodies: Query<(&mut EasedTransform, &Transform), With<RigidBody>>) {
     bodies.iter_mut().for_each(|(mut shown, transform)| shown.0 = Some(*transform));
 }
 
 /// An eased body's `Transform`, and the state that it is eased by.
 #[derive(QueryData)]
 #[query_data(mutable)]
-pub(crate) struct Eased {
+pub(crate) struct EasedBody {
     transform: &'static mut Transform,
-    shown: &'static mut Shown,
+    shown: &'static mut EasedTransform,
     translation: Option<&'static mut TranslationEasingState>,
     rotation: Option<&'static mut RotationEasingState>,
     extrapolates_translation: Has<TranslationExtrapolation>,
     extrapolates_rotation: Has<RotationExtrapolation>,
 }
 
-impl EasedItem<'_, '_> {
+impl EasedBodyItem<'_, '_> {
     /// Puts back those parts of the `Transform` that only easing has changed. An interpolation ends at the true pose,
     /// and an extrapolation starts there.
     fn undo_easing(&mut self) {
@@ -207,9 +217,13 @@ impl EasedItem<'_, '_> {
     }
 }
 
-/// Before the fixed loop: carries the easing over to where the game has put a body, and undoes it elsewhere.
-fn take_back_shown(
-    mut bodies: Query<(Eased, &LinearVelocity, Has<ChildOf>), (Changed<Transform>, With<BodyLink>)>,
+/// Runs before the fixed loop. Where the game has moved a body, this carries the easing over to the
+/// new place. Elsewhere it undoes the easing.
+fn keep_edits_and_undo_easing(
+    mut bodies: Query<
+        (EasedBody, &LinearVelocity, Has<ChildOf>),
+        (Changed<Transform>, With<BodyLink>),
+    >,
     time: Res<Time<Fixed>>,
 ) {
     for (mut body, velocity, has_parent) in &mut bodies {
@@ -233,43 +247,41 @@ fn take_back_shown(
     }
 }
 
-/// For physics outside the fixed loop, whose ticks say nothing of its steps.
-fn stop_easing(
-    mut bodies: Query<
-        AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>,
-        With<RigidBody>,
-    >,
-) {
-    for (translation, rotation) in &mut bodies {
-        translation.into_iter().for_each(|mut easing| *easing = default());
-        rotation.into_iter().for_each(|mut easing| *easing = default());
-    }
-}
-
+/// Whether physics belongs to the fixed loop but is running outside it, as in a pause or a step by
+/// hand.
 pub(crate) fn is_between_ticks(fixed: Res<FixedLoop>) -> bool {
     fixed.hosts_physics && !fixed.is_running
 }
 
-/// Before physics runs between two ticks of the fixed loop.
-pub(crate) fn take_back_easing(mut bodies: Query<Eased, With<BodyLink>>) {
+/// Gives eased bodies their true `Transform` before physics runs between two ticks of the fixed
+/// loop.
+pub(crate) fn undo_easing(mut bodies: Query<EasedBody, With<BodyLink>>) {
     for mut body in &mut bodies {
         body.undo_easing();
         body.shown.0 = None;
     }
 }
 
-/// After it has: an easing that neither starts nor ends where a body now is would take that back.
-pub(crate) fn drop_stale_easing(
-    mut translations: Query<(&Transform, &mut TranslationEasingState), With<BodyLink>>,
-    mut rotations: Query<(&Transform, &mut RotationEasingState), With<BodyLink>>,
+/// Clears each easing that would show a body in the wrong place. That is every easing if physics runs
+/// outside the fixed loop, and otherwise one that neither starts nor ends where its body now is.
+pub(crate) fn reset_easing(
+    mut bodies: Query<
+        (&Transform, AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>),
+        With<RigidBody>,
+    >,
+    fixed: Res<FixedLoop>,
 ) {
-    for (transform, mut easing) in &mut translations {
-        if ![easing.start, easing.end].contains(&Some(transform.translation)) {
+    for (transform, (translation, rotation)) in &mut bodies {
+        if let Some(mut easing) = translation
+            && !(fixed.hosts_physics
+                && [easing.start, easing.end].contains(&Some(transform.translation)))
+        {
             *easing = default();
         }
-    }
-    for (transform, mut easing) in &mut rotations {
-        if ![easing.start, easing.end].contains(&Some(transform.rotation)) {
+        if let Some(mut easing) = rotation
+            && !(fixed.hosts_physics
+                && [easing.start, easing.end].contains(&Some(transform.rotation)))
+        {
             *easing = default();
         }
     }
@@ -285,8 +297,8 @@ pub(crate) fn skip_teleports(
     time: Res<Time>,
 ) {
     for &entity in &registry.teleported {
-        if let Ok((transform, velocity, mut easing, nested)) = bodies.get_mut(entity) {
-            let travel = if nested { Vec3::ZERO } else { velocity.0 * time.delta_secs() };
+        if let Ok((transform, velocity, mut easing, has_parent)) = bodies.get_mut(entity) {
+            let travel = if has_parent { Vec3::ZERO } else { velocity.0 * time.delta_secs() };
             let start = transform.translation - travel;
             // A body that was only turned, or nudged, keeps its path.
             if easing.start.is_some_and(|old| old.distance(start) > travel.length()) {

@@ -71,7 +71,7 @@
 //! | See what the solver did | [`SolverStats`], and `PhysicsOverlayPlugin` with the feature `overlay` |
 //!
 //! Units are metres, kilograms, seconds and radians. Bad input never panics: it gives one
-//! [`PhysicsError`], and the entity is set aside until it is mended.
+//! [`PhysicsError`], and the entity is left out of the simulation until it is fixed.
 //!
 //! # Debug builds
 //!
@@ -89,30 +89,42 @@
 #[macro_use]
 mod macros;
 
+// A module imports only from the groups above its own.
+mod error;
+mod identity;
+mod math;
+mod time;
+
+mod engine;
+
 mod body;
-mod budget;
+mod joint;
+mod registry;
+
 mod collider;
+mod stats;
+
+mod budget;
 mod config;
 mod contact;
+
+mod resources;
+mod sync;
+
+mod query;
+mod schedule;
+
+mod snapshot;
+
 #[cfg(feature = "debug-plugin")]
 mod debug;
 mod diagnostics;
-mod engine;
-mod error;
 mod interpolation;
-mod joint;
 mod kit;
-mod math;
+
 #[cfg(feature = "overlay")]
 mod overlay;
 mod plugin;
-mod query;
-mod reflection;
-mod resources;
-mod schedule;
-mod stats;
-mod sync;
-mod time;
 
 pub use cairn_physics::{
     Accuracy, Error as InputError, IslandError, MassProperties, Method, Refinement, SimdLevel,
@@ -131,7 +143,7 @@ pub mod prelude {
     pub use cairn_physics::Spring;
 
     pub use crate::body::*;
-    pub use crate::budget::{BudgetUse, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
+    pub use crate::budget::{PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
     pub use crate::collider::*;
     pub use crate::config::*;
     pub use crate::contact::*;
@@ -139,6 +151,7 @@ pub mod prelude {
     pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
     pub use crate::error::{PhysicsError, PhysicsFaults};
+    pub use crate::identity::{InSnapshots, PhysicsId};
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;
     pub use crate::kit::*;
@@ -149,9 +162,7 @@ pub mod prelude {
     pub use crate::schedule::{
         PhysicsSchedule, PhysicsStepSystems, PhysicsSystems, PrePhysicsSchedule,
     };
-    pub use crate::stats::{SolverMethod, SolverStats};
-    pub use crate::sync::snapshot::{
-        InSnapshots, PhysicsId, PhysicsSnapshot, PhysicsWorld, SnapshotApp,
-    };
+    pub use crate::snapshot::{PhysicsSnapshot, PhysicsWorld, SnapshotApp};
+    pub use crate::stats::{BudgetUse, SolverMethod, SolverStats};
     pub use crate::time::{Physics, PhysicsTime};
 }

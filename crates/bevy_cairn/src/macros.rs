@@ -1,3 +1,5 @@
+//! Macros that declare simple components, with their derives and their reflection.
+
 /// A component that wraps one value, with its default.
 macro_rules! value_component {
     ($(#[$doc:meta])* $name:ident($type:ty = $default:expr)) => {
@@ -41,8 +43,8 @@ macro_rules! vector_component {
 /// A component that says something by being there.
 macro_rules! marker_component {
     ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
         #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+        $(#[$doc])*
         #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
         #[reflect(Component, Default)]
         pub struct $name;

@@ -1,9 +1,9 @@
-//! What glam has too, but with other bits on other platforms.
+//! Small functions of numbers that give the same bits on every platform.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-/// The least rotation from one unit vector to another.
+/// The least rotation from one unit vector to another. glam's own gives other bits on NEON.
 pub(crate) fn rotation_arc(from: Vec3, to: Vec3) -> Quat {
     const PARALLEL: f32 = 1.0 - 2.0 * f32::EPSILON;
     match from.dot(to) {
@@ -11,4 +11,11 @@ pub(crate) fn rotation_arc(from: Vec3, to: Vec3) -> Quat {
         cosine if cosine < -PARALLEL => Quat::from_vec4(from.any_orthonormal_vector().extend(0.0)),
         cosine => Quat::from_vec4(from.cross(to).extend(1.0 + cosine)).unit(),
     }
+}
+
+/// A hash of some numbers, which is kept in their place where it only matters whether they change.
+pub(crate) fn digest<'a>(values: impl Iterator<Item = &'a f32>) -> u64 {
+    values.fold(1, |hash, value| {
+        (hash.rotate_left(23) ^ u64::from(value.to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    })
 }

@@ -1,3 +1,5 @@
+//! [`PhysicsPlugins`], which adds every resource and lists the systems of a step in order.
+
 use bevy::app::PluginGroupBuilder;
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy::ecs::system::SystemParamItem;
@@ -6,8 +8,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, engine, error, interpolation, query, reflection, resources, schedule,
-    stats, sync,
+    budget, collider, config, engine, error, interpolation, query, registry, resources, schedule,
+    snapshot, stats, sync,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -31,16 +33,18 @@ impl PhysicsPlugins {
         Self { schedule: schedule.intern(), add_hooks: |_| {} }
     }
 
-    /// Gives these [`CollisionHooks`] a say in contacts.
+    /// Has these [`CollisionHooks`] filter and modify contacts.
     pub fn with_collision_hooks<H: CollisionHooks + 'static>(self) -> Self
     where
         for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,
     {
         let add_hooks = |app: &mut App| {
-            let review = hooks::judge::<H>.pipe(hooks::carry_out);
+            let run_hooks_and_apply = hooks::run_hooks::<H>.pipe(hooks::apply_decisions);
             app.add_systems(
                 PhysicsSchedule,
-                review.after(PhysicsStepSystems::NarrowPhase).before(PhysicsStepSystems::Assembly),
+                run_hooks_and_apply
+                    .after(PhysicsStepSystems::NarrowPhase)
+                    .before(PhysicsStepSystems::Assembly),
             );
         };
         Self { add_hooks, ..self }
@@ -62,22 +66,23 @@ impl PluginGroup for PhysicsPlugins {
     }
 }
 
+/// The simulation itself, without interpolation and diagnostics.
 struct SimulationPlugin(PhysicsPlugins);
 
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
-        app.init_resource::<config::AccuracyWanted>()
+        app.init_resource::<config::MeasureAccuracy>()
             .init_resource::<engine::Engine>()
             .init_resource::<error::Faults>()
-            .init_resource::<budget::Frame>()
-            .init_resource::<stats::Marks>()
+            .init_resource::<budget::FrameBudget>()
+            .init_resource::<stats::Timestamps>()
             .add_message::<PhysicsOverload>()
-            .init_resource::<sync::Registry>()
-            .init_resource::<sync::Written>()
-            .init_resource::<sync::snapshot::Seen>()
-            .init_resource::<sync::snapshot::Provenance>()
-            .init_resource::<collider::Builds>()
-            .init_resource::<events::Announced>()
+            .init_resource::<registry::Registry>()
+            .init_resource::<sync::WritebackTicks>()
+            .init_resource::<sync::LastScan>()
+            .init_resource::<snapshot::RestoreHistory>()
+            .init_resource::<collider::ColliderBuilds>()
+            .init_resource::<events::ReportedContacts>()
             .add_message::<CollisionImpact>()
             .add_message::<PhysicsError>()
             .add_message::<CollisionStart>()
@@ -85,25 +90,26 @@ impl Plugin for SimulationPlugin {
             .add_message::<JointBroken>()
             .add_systems(First, budget::begin_frame)
             .add_systems(PreUpdate, collider::construct())
-            .add_observer(collider::restart)
+            .add_observer(collider::restart_hierarchy)
             .add_systems(
                 RunFixedMainLoop,
-                sync::sample_glides
+                sync::detect_frame_moves
                     .in_set(RunFixedMainLoopSystems::BeforeFixedMainLoop)
                     .run_if(schedule::is_hosted_by_fixed_loop),
             )
             .add_systems(
                 FixedLast,
-                sync::resample_glides
+                sync::skip_tick_moves
                     .run_if(schedule::is_hosted_by_fixed_loop)
                     .ambiguous_with_all(),
             );
         #[cfg(feature = "bevy_scene")]
-        app.add_observer(sync::place_instance);
+        app.add_observer(sync::place_scene_instance);
         resources::init(app.world_mut());
-        reflection::register(app);
-        sync::watch_removals(app);
-        _ = app.world_mut().run_system_cached(sync::watch_disabling);
+        app.register_type::<PhysicsBudget>();
+        snapshot::register_builtin_types(app);
+        sync::observe_removals(app);
+        _ = app.world_mut().run_system_cached(sync::observe_disabling);
         let PhysicsPlugins { schedule, add_hooks } = self.0;
         schedule::configure(app, schedule);
         add_hooks(app);
@@ -114,16 +120,16 @@ impl Plugin for SimulationPlugin {
             stats::begin_sync,
             config::apply,
             collider::construct(),
-            |world: &mut World| _ = world.run_system_cached(sync::watch_disabling),
-            sync::complete_bodies,
-            interpolation::take_back_easing.run_if(interpolation::is_between_ticks),
+            |world: &mut World| _ = world.run_system_cached(sync::observe_disabling),
+            sync::restore_required_components,
+            interpolation::undo_easing.run_if(interpolation::is_between_ticks),
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,
         );
         let write_back = (
             sync::with_own_tick(sync::write_transforms),
-            interpolation::drop_stale_easing.run_if(interpolation::is_between_ticks),
+            interpolation::reset_easing.run_if(interpolation::is_between_ticks),
             interpolation::skip_teleports,
             sync::write_teleported_bounds,
             query::casters::cast,
@@ -131,13 +137,13 @@ impl Plugin for SimulationPlugin {
             stats::end_writeback,
             budget::stop_clock,
         );
-        app.add_systems(schedule::Around::Prepare, prepare.chain())
-            .add_systems(schedule::Around::Writeback, write_back.chain());
+        app.add_systems(schedule::SyncSchedule::Prepare, prepare.chain())
+            .add_systems(schedule::SyncSchedule::Writeback, write_back.chain());
 
         use PhysicsStepSystems as Step;
         let begin = (
             sync::track_motion,
-            sync::steer_glides,
+            sync::drive_to_targets,
             sync::apply_loads,
             stats::end_sync,
             engine::begin_step,
@@ -145,12 +151,12 @@ impl Plugin for SimulationPlugin {
         let results = (
             stats::begin_writeback,
             sync::with_own_tick(sync::write_bodies),
-            sync::set_runaways_aside,
+            sync::reject_runaway_bodies,
             sync::write_joints,
             stats::record,
-            stats::warn_of_unheld,
-            events::report_touches,
-            events::fill_new_sets,
+            stats::warn_of_large_errors,
+            events::report_contacts,
+            events::fill_new_colliding_entities,
             events::report_impacts,
         );
         app.add_systems(

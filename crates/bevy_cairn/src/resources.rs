@@ -1,13 +1,21 @@
-//! The resources that a game can name, and so remove.
+//! Adds the resources that a game can name, and so remove.
 //!
-//! One that is removed comes back with its default when physics next runs. Until then the systems that need it are
-//! skipped, by `If`.
+//! One that is removed comes back with its default when physics next runs. Until then the systems
+//! that need it are skipped, by `If`.
 
 use bevy::prelude::*;
 
-use crate::prelude::*;
+use crate::budget::{PhysicsBudget, PhysicsClock, PhysicsOverload};
+use crate::config::{
+    DefaultFriction, DefaultRestitution, Gravity, SolverConfig, SubstepCount, TimeToSleep,
+};
+use crate::contact::{CollisionEnd, CollisionImpact, CollisionStart};
+use crate::error::PhysicsError;
+use crate::joint::JointBroken;
+use crate::stats::SolverStats;
+use crate::time::Physics;
 
-/// Adds those that are missing.
+/// Adds each public resource of physics that is missing, with its default.
 pub(crate) fn init(world: &mut World) {
     macro_rules! init {
         ($($resource:ty),*) => { $(world.init_resource::<$resource>();)* };

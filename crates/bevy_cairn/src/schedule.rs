@@ -1,4 +1,5 @@
-//! When physics runs.
+//! When physics runs: its schedules and system sets, and the exclusive systems that run them. These
+//! advance `Time<Physics>`, and lend it to a step as `Time`.
 
 use std::time::Duration;
 
@@ -6,8 +7,9 @@ use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedEx
 use bevy::prelude::*;
 use bevy::transform::TransformSystems;
 
-use crate::budget::{self, Frame};
+use crate::budget::{self, FrameBudget};
 use crate::error::Faults;
+use crate::registry::Registry;
 use crate::time::{self, Physics, PhysicsTime};
 use crate::{InputError, resources, sync};
 
@@ -63,7 +65,7 @@ pub enum PhysicsStepSystems {
 
 /// Physics' own systems before and after a step. They are schedules so that they can also run by hand.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Around {
+pub(crate) enum SyncSchedule {
     Prepare,
     Writeback,
 }
@@ -71,19 +73,23 @@ pub(crate) enum Around {
 fn own_schedules() -> [InternedScheduleLabel; 4] {
     [
         PrePhysicsSchedule.intern(),
-        Around::Prepare.intern(),
+        SyncSchedule::Prepare.intern(),
         PhysicsSchedule.intern(),
-        Around::Writeback.intern(),
+        SyncSchedule::Writeback.intern(),
     ]
 }
 
-/// Below this speed of `Time<Virtual>` steps are so far apart that edits reach the engine in every frame.
-const CRAWL: f32 = 0.25;
+/// Below this speed of `Time<Virtual>`, steps are so far apart that edits are handed to the engine
+/// in every frame.
+const SLOW_TIME_SPEED: f32 = 0.25;
 
-/// How physics stands to Bevy's fixed loop. Easing, and what is measured by frames, mean nothing outside that.
+/// Whether physics runs in Bevy's fixed loop. Easing and the spreading of kinematic moves over
+/// frames only apply if it does.
 #[derive(Resource)]
 pub(crate) struct FixedLoop {
+    /// Whether a tick of the fixed loop is running now.
     pub is_running: bool,
+    /// Whether the schedule that physics was given runs within the fixed loop.
     pub hosts_physics: bool,
 }
 
@@ -91,6 +97,7 @@ pub(crate) fn is_hosted_by_fixed_loop(fixed: Res<FixedLoop>) -> bool {
     fixed.hosts_physics
 }
 
+/// Creates physics' own schedules, and adds the systems that run them to the game's `schedule`.
 pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     use PhysicsSystems::{First, Last, Prepare, StepSimulation, Writeback};
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
@@ -99,8 +106,8 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     // The game may run a schedule of its own from within the loop, which only shows once it does.
     let order = app.world().get_resource::<bevy::app::FixedMainScheduleOrder>();
     let hosts_physics = order.is_some_and(|order| order.labels.contains(&schedule));
-    let note_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;
-    let write_back = |world: &mut World| world.run_schedule(Around::Writeback);
+    let detect_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;
+    let write_back = |world: &mut World| world.run_schedule(SyncSchedule::Writeback);
     app.insert_resource(FixedLoop { is_running: false, hosts_physics })
         .add_systems(
             FixedFirst,
@@ -113,7 +120,7 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
         .add_systems(
             schedule,
             (
-                (note_host, prepare).chain().in_set(Prepare),
+                (detect_host, prepare).chain().in_set(Prepare),
                 step.in_set(StepSimulation),
                 write_back.in_set(Writeback),
             ),
@@ -139,10 +146,11 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     });
 }
 
+/// Takes in what has changed in the ECS.
 fn prepare(world: &mut World) {
     resources::init(world);
     world.run_schedule(PrePhysicsSchedule);
-    world.run_schedule(Around::Prepare);
+    world.run_schedule(SyncSchedule::Prepare);
 }
 
 fn clock(world: &mut World) -> Mut<'_, Time<Physics>> {
@@ -154,7 +162,7 @@ fn step(world: &mut World) {
     let tick = world.resource::<Time>().delta();
     let due = time::due(&clock(world), tick);
     let due = world.resource_mut::<Faults>().check_setting("Time<Physics>", due).flatten();
-    let delta = due.filter(|_| budget::admit(world, tick));
+    let delta = due.filter(|_| budget::should_step(world, tick));
     let time = time::begin(&mut clock(world), delta);
     match delta {
         Some(_) => with_time(world, time, |world| world.run_schedule(PhysicsSchedule)),
@@ -168,9 +176,9 @@ fn sync_between_steps(world: &mut World) {
     let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
     if speed > 0.0 && !clock(world).is_paused() {
         // The frame may have had no step, and so no other way to tell that a pause is over.
-        world.resource_mut::<sync::Registry>().was_paused = false;
+        world.resource_mut::<Registry>().was_paused = false;
     }
-    if speed >= CRAWL {
+    if speed >= SLOW_TIME_SPEED {
         return;
     }
     resources::init(world);
@@ -179,11 +187,12 @@ fn sync_between_steps(world: &mut World) {
         clock(world).pause();
         _ = world.run_system_cached(sync::drop_forces);
     }
-    world.run_schedule(Around::Prepare);
+    world.run_schedule(SyncSchedule::Prepare);
     *clock(world).context_mut() = context;
-    world.run_schedule(Around::Writeback);
+    world.run_schedule(SyncSchedule::Writeback);
 }
 
+/// Runs sync, one step of this length and the write-back now. See `PhysicsWorld::step_physics`.
 pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
     // A schedule is taken out of the world while it runs.
     let is_idle =
@@ -195,14 +204,15 @@ pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
     if world.resource_mut::<Faults>().check_setting("step_physics", length).flatten().is_none() {
         return;
     }
-    // The clock may be paused, and this is no part of the frame's account, so both are set aside.
+    // A step by hand ignores a pause and is no part of the frame's budget, so both are taken out
+    // meanwhile.
     let context = std::mem::take(clock(world).context_mut());
-    let frame = std::mem::take(&mut *world.resource_mut::<Frame>());
+    let frame = std::mem::take(&mut *world.resource_mut::<FrameBudget>());
     let time = time::begin(&mut clock(world), Some(delta));
     with_time(world, time, |world| {
         prepare(world);
         world.run_schedule(PhysicsSchedule);
-        world.run_schedule(Around::Writeback);
+        world.run_schedule(SyncSchedule::Writeback);
     });
     *world.resource_mut() = frame;
     let has_been_paused = clock(world).is_paused();
@@ -213,6 +223,7 @@ pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
     time::end(&mut clock(world));
 }
 
+/// Runs `run` with `time` as the world's `Time`.
 fn with_time(world: &mut World, time: Time, run: impl FnOnce(&mut World)) {
     let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
     run(world);

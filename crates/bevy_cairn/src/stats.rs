@@ -1,4 +1,5 @@
-//! What the solver did.
+//! The figures of the last step. The systems here copy them from the engine, time sync and
+//! write-back, and write [`SolverStats`] and [`SolverMethod`].
 
 use std::time::Duration;
 
@@ -6,9 +7,8 @@ use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use cairn_physics::{Method, StepStats};
 
-use crate::budget::BudgetUse;
+use crate::body::BodyLink;
 use crate::engine::{Engine, entity};
-use crate::sync::BodyLink;
 
 /// The figures of the last step. It dereferences to the engine's [`StepStats`].
 ///
@@ -54,11 +54,36 @@ impl SolverStats {
     }
 }
 
+/// How the present frame's budget has been spent so far, over all its steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BudgetUse {
+    /// The time for the frame, unless the budget is deterministic.
+    pub limit: Option<Duration>,
+    /// The time that physics has taken, sync included.
+    pub used: Duration,
+    /// The part of `used` that went on sync and collision, which no budget can cut.
+    pub before_solve: Duration,
+    /// The steps that were taken.
+    pub steps: u32,
+    /// The counted work of the optional refinement that the budget refused.
+    pub cut_refinement: u32,
+    /// The substeps that a strict budget took away.
+    pub cut_substeps: u32,
+    /// The catch-up steps that a strict budget dropped. Physics falls behind by that much.
+    pub cut_steps: u32,
+    /// The counted work by which essential refinement ran over its steps' caps.
+    pub essential_overrun: u32,
+    /// Whether a [`PhysicsOverload`](crate::PhysicsOverload) is going on.
+    pub overloaded: bool,
+}
+
 /// Add this to a body to learn what solved its island in the last step in which it was awake.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, Reflect)]
 #[reflect(Component, Default)]
 pub struct SolverMethod(#[reflect(ignore, clone)] Method);
 
+/// Copies the figures of the step that has just ended from the engine.
 pub(crate) fn record(
     engine: Res<Engine>,
     mut stats: If<ResMut<SolverStats>>,
@@ -83,14 +108,18 @@ pub(crate) fn record(
     }
 }
 
-/// An island is not held while its error stays above this share of a body's size for this many steps.
-const UNHELD: (f32, u32) = (0.5, 60);
+/// An overlap or a gap in a joint counts as large from this share of a body's size.
+const LARGE_ERROR: f32 = 0.5;
 
-/// Says so, once a spell, when something is far from rigid and stays so.
-pub(crate) fn warn_of_unheld(engine: Res<Engine>, mut spell: Local<u32>) {
-    let worst = engine.stats().worst_island.filter(|island| island.error > UNHELD.0);
-    *spell = if worst.is_some() { spell.saturating_add(1) } else { 0 };
-    if let Some(island) = worst.filter(|_| *spell == UNHELD.1)
+/// The steps in a row with a large error after which the game is warned.
+const STEPS_BEFORE_WARNING: u32 = 60;
+
+/// Logs a warning when some island has had a large error for many steps. It does so again only
+/// after the error has gone.
+pub(crate) fn warn_of_large_errors(engine: Res<Engine>, mut steps: Local<u32>) {
+    let worst = engine.stats().worst_island.filter(|island| island.error > LARGE_ERROR);
+    *steps = if worst.is_some() { steps.saturating_add(1) } else { 0 };
+    if let Some(island) = worst.filter(|_| *steps == STEPS_BEFORE_WARNING)
         && let Some(entity) =
             engine.body(island.body).and_then(|body| entity(body.desc().user_data))
     {
@@ -104,22 +133,25 @@ pub(crate) fn warn_of_unheld(engine: Res<Engine>, mut spell: Local<u32>) {
     }
 }
 
-/// When the present run of the physics systems began, and when its engine was done.
+/// When the sync and the write-back of the present run of physics began.
 #[derive(Resource, Default)]
-pub(crate) struct Marks(Option<Instant>, Option<Instant>);
-
-pub(crate) fn begin_sync(mut marks: ResMut<Marks>) {
-    *marks = Marks(Some(Instant::now()), None);
+pub(crate) struct Timestamps {
+    sync: Option<Instant>,
+    writeback: Option<Instant>,
 }
 
-pub(crate) fn end_sync(marks: Res<Marks>, mut stats: If<ResMut<SolverStats>>) {
-    stats.sync_time = marks.0.map_or(Duration::ZERO, |start| start.elapsed());
+pub(crate) fn begin_sync(mut timestamps: ResMut<Timestamps>) {
+    *timestamps = Timestamps { sync: Some(Instant::now()), writeback: None };
 }
 
-pub(crate) fn begin_writeback(mut marks: ResMut<Marks>) {
-    marks.1 = Some(Instant::now());
+pub(crate) fn end_sync(timestamps: Res<Timestamps>, mut stats: If<ResMut<SolverStats>>) {
+    stats.sync_time = timestamps.sync.map_or(Duration::ZERO, |start| start.elapsed());
 }
 
-pub(crate) fn end_writeback(marks: Res<Marks>, mut stats: If<ResMut<SolverStats>>) {
-    marks.1.into_iter().for_each(|start| stats.writeback_time = start.elapsed());
+pub(crate) fn begin_writeback(mut timestamps: ResMut<Timestamps>) {
+    timestamps.writeback = Some(Instant::now());
+}
+
+pub(crate) fn end_writeback(timestamps: Res<Timestamps>, mut stats: If<ResMut<SolverStats>>) {
+    timestamps.writeback.into_iter().for_each(|start| stats.writeback_time = start.elapsed());
 }

@@ -1,4 +1,4 @@
-//! The physics clock.
+//! The physics clock, `Time<Physics>`: pause, slow motion, and the length of the next step.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use cairn_physics::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 pub struct Physics {
     paused: bool,
     relative_speed: f64,
-    /// Steps to take although paused.
+    /// The number of steps that `step_once` has asked for in this pause.
     requested: u32,
 }
 
@@ -62,12 +62,12 @@ pub trait PhysicsTime: Sized + sealed::Sealed {
         self.set_relative_speed_f64(ratio.into());
     }
 
-    /// This clock at another speed.
+    /// This clock with another [`relative_speed`](Self::relative_speed).
     fn with_relative_speed(self, ratio: f32) -> Self {
         self.with_relative_speed_f64(ratio.into())
     }
 
-    /// This clock at another speed.
+    /// This clock with another [`relative_speed_f64`](Self::relative_speed_f64).
     fn with_relative_speed_f64(mut self, ratio: f64) -> Self {
         self.set_relative_speed_f64(ratio);
         self
@@ -108,7 +108,7 @@ impl PhysicsTime for Time<Physics> {
 }
 
 /// Whether the game has advanced the paused clock by hand.
-fn is_wound(time: &Time<Physics>) -> bool {
+fn was_advanced_by_hand(time: &Time<Physics>) -> bool {
     time.is_paused() && !time.delta().is_zero()
 }
 
@@ -118,7 +118,7 @@ pub(crate) fn due(time: &Time<Physics>, tick: Duration) -> Result<Option<Duratio
     if !(0.0..f64::INFINITY).contains(&relative_speed) {
         return Err(Error::invalid("relative speed", relative_speed, "finite, and zero or more"));
     }
-    let seconds = match is_wound(time) {
+    let seconds = match was_advanced_by_hand(time) {
         true => time.delta_secs_f64(),
         false if paused && requested == 0 => 0.0,
         false => tick.as_secs_f64() * relative_speed,
@@ -138,9 +138,9 @@ pub(crate) fn check_step(seconds: f64) -> Result<Option<Duration>, Error> {
     Ok((seconds >= f64::from(MIN_TIMESTEP)).then(|| Duration::from_secs_f64(seconds)))
 }
 
-/// Moves the clock on by the step that is taken, and returns it as the generic one.
+/// Moves the clock on by the step that is taken, if any, and returns it as a plain `Time`.
 pub(crate) fn begin(time: &mut Time<Physics>, step: Option<Duration>) -> Time {
-    if !is_wound(time) {
+    if !was_advanced_by_hand(time) {
         time.advance_by(step.unwrap_or_default());
         let requested = &mut time.context_mut().requested;
         *requested = requested.saturating_sub(step.is_some().into());
@@ -148,6 +148,7 @@ pub(crate) fn begin(time: &mut Time<Physics>, step: Option<Duration>) -> Time {
     time.as_generic()
 }
 
+/// Clears a paused clock's delta after a step, so that it does not ask for another.
 pub(crate) fn end(time: &mut Time<Physics>) {
     if time.is_paused() {
         time.advance_by(Duration::ZERO);

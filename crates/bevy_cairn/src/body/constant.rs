@@ -1,4 +1,5 @@
-//! Loads that act in every step. Like gravity they let a body sleep, and changing one wakes it.
+//! Components for forces and accelerations that act in every step. Like gravity they let a body
+//! sleep, and changing one wakes it. `sync::loads` reads them.
 
 use bevy::prelude::*;
 

@@ -1,15 +1,16 @@
-//! One-off forces and impulses.
+//! One-off forces and impulses. [`Forces`] appends them to a body's [`Loads`], which `sync::loads`
+//! hands to the engine.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
 use cairn_physics::Waking;
 
-use crate::{AngularVelocity, ComputedCenterOfMass, LinearVelocity, Position, Rotation};
+use crate::body::{AngularVelocity, ComputedCenterOfMass, LinearVelocity, Position, Rotation};
 
 /// Query for this to push a body. The methods are those of [`WriteRigidBodyForces`].
 ///
 /// Forces act for the next step. Impulses act at its start, with the mass that the body has then, so
-/// they work on a body that was spawned or reweighed in the same frame. Both wake the body.
+/// they work on a body that was spawned or given another mass in the same frame. Both wake the body.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -32,7 +33,7 @@ pub struct Forces {
     loads: &'static mut Loads,
 }
 
-/// What was applied since the last step.
+/// The forces, impulses and accelerations that were applied to a body since the last step.
 #[derive(Component, Clone, Default, Reflect)]
 #[component(clone_behavior = Ignore)]
 #[reflect(opaque, Clone)]
@@ -43,6 +44,7 @@ pub struct Forces {
 )]
 pub struct Loads(pub(crate) Vec<Load>);
 
+/// One force, impulse or acceleration: a linear and an angular part, in world axes.
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Load {
@@ -72,7 +74,7 @@ impl Load {
 pub struct NonWakingForcesItem<'a, 'w, 's>(&'a mut ForcesItem<'w, 's>);
 
 impl<'w, 's> ForcesItem<'w, 's> {
-    /// The same methods, without waking the body.
+    /// The methods of [`Forces`], but without waking the body.
     pub fn non_waking(&mut self) -> NonWakingForcesItem<'_, 'w, 's> {
         NonWakingForcesItem(self)
     }
@@ -135,22 +137,22 @@ mod sealed {
 
 /// The state of the body behind [`Forces`].
 pub trait ReadRigidBodyForces: sealed::Sealed {
-    /// Its position.
+    /// The body's position.
     fn position(&self) -> &Position {
         self.state().position
     }
 
-    /// Its rotation.
+    /// The body's rotation.
     fn rotation(&self) -> &Rotation {
         self.state().rotation
     }
 
-    /// Its linear velocity, without the impulses that wait for the next step.
+    /// The body's linear velocity, without the impulses that wait for the next step.
     fn linear_velocity(&self) -> Vec3 {
         self.state().velocity.linear
     }
 
-    /// Its angular velocity, without the impulses that wait for the next step.
+    /// The body's angular velocity, without the impulses that wait for the next step.
     fn angular_velocity(&self) -> Vec3 {
         self.state().velocity.angular
     }

@@ -1,3 +1,5 @@
+//! The component that locks a body's axes.
+
 use bevy::prelude::*;
 
 /// The world axes along or about which nothing accelerates a body. A velocity that you set still
@@ -37,7 +39,7 @@ impl LockedAxes {
     pub const TRANSLATION_LOCKED: Self = Self::new().lock_translation();
     /// The body does not turn.
     pub const ROTATION_LOCKED: Self = Self::new().lock_rotation();
-    /// The body does neither.
+    /// The body neither moves nor turns.
     pub const ALL_LOCKED: Self = Self::TRANSLATION_LOCKED.lock_rotation();
 
     /// Nothing is locked.
@@ -50,7 +52,7 @@ impl LockedAxes {
         Self(bits)
     }
 
-    /// As [`from_bits`](Self::from_bits) takes them.
+    /// The six bits, as [`from_bits`](Self::from_bits) takes them.
     pub const fn to_bits(&self) -> u8 {
         self.0
     }
@@ -66,7 +68,7 @@ impl LockedAxes {
         0b000_111 "all rotation": lock_rotation unlock_rotation is_rotation_locked;
     }
 
-    /// For translation, and for rotation.
+    /// Which axes are locked for translation, and which for rotation.
     pub(crate) fn masks(self) -> [BVec3; 2] {
         [self.0 >> 3, self.0].map(|bits| BVec3::new(bits & 4 != 0, bits & 2 != 0, bits & 1 != 0))
     }

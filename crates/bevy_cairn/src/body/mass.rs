@@ -1,7 +1,8 @@
-//! A body's mass comes from its colliders, unless these components say otherwise.
+//! The components that override a body's mass, and those in which physics shows the result.
 //!
-//! Each stands in for the collider on its own entity, whether that is the body or a descendant, and the
-//! other colliders still add theirs. The `NoAuto…` markers make the body's own value the whole.
+//! A body's mass comes from its colliders. An override stands in for the collider on its own
+//! entity, whether that is the body or a descendant, and the other colliders still add theirs. The
+//! `NoAuto…` markers make the body's own value that of the whole.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
@@ -28,7 +29,7 @@ vector_component! {
 pub struct AngularInertia {
     /// The moments about the principal axes, in kg·m².
     pub principal: Vec3,
-    /// How those axes lie in the body.
+    /// The rotation from the principal axes to the body's.
     pub local_frame: Quat,
 }
 
@@ -49,7 +50,7 @@ impl AngularInertia {
         Self { principal, local_frame }
     }
 
-    /// As a matrix in the body's axes.
+    /// The inertia as a matrix in the body's axes.
     pub fn tensor(self) -> Mat3 {
         let axes = Mat3::from_quat(self.local_frame / self.local_frame.norm());
         axes * Mat3::from_diagonal(self.principal) * axes.transpose()
@@ -62,35 +63,13 @@ marker_component! {
 }
 
 marker_component! {
-    /// Keeps them from adding to its [`AngularInertia`].
+    /// Keeps the colliders on a body's descendants from adding to its [`AngularInertia`].
     NoAutoAngularInertia
 }
 
 marker_component! {
-    /// Keeps them from shifting its [`CenterOfMass`].
+    /// Keeps the colliders on a body's descendants from shifting its [`CenterOfMass`].
     NoAutoCenterOfMass
-}
-
-/// The mass of a shape, for a body that does not have it as a collider.
-#[derive(Bundle, Clone, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct MassPropertiesBundle {
-    pub mass: Mass,
-    pub angular_inertia: AngularInertia,
-    pub center_of_mass: CenterOfMass,
-}
-
-impl MassPropertiesBundle {
-    /// Of a collider, or one of Bevy's primitives, at this density.
-    pub fn from_shape(shape: &(impl Into<crate::Collider> + Clone), density: f32) -> Self {
-        let properties = shape.clone().into().mass_properties(density);
-        let (principal, local_frame) = properties.principal_inertia();
-        Self {
-            mass: Mass(properties.mass),
-            angular_inertia: AngularInertia { principal, local_frame },
-            center_of_mass: CenterOfMass(properties.center),
-        }
-    }
 }
 
 /// The mass that the body has in the simulation. Physics writes it.
@@ -106,12 +85,12 @@ impl Default for ComputedMass {
 }
 
 impl ComputedMass {
-    /// In kilograms.
+    /// The mass in kilograms.
     pub fn value(self) -> f32 {
         self.0
     }
 
-    /// One over that.
+    /// The inverse of the mass, in 1/kg.
     pub fn inverse(self) -> f32 {
         self.0.recip()
     }
@@ -124,12 +103,12 @@ impl ComputedMass {
 pub struct ComputedAngularInertia(pub(crate) Mat3);
 
 impl ComputedAngularInertia {
-    /// About the centre of mass, in the body's axes.
+    /// The inertia about the centre of mass, in the body's axes, in kg·m².
     pub fn tensor(self) -> Mat3 {
         self.0
     }
 
-    /// The inverse of that.
+    /// The inverse of the [`tensor`](Self::tensor).
     pub fn inverse_tensor(self) -> Mat3 {
         self.0.as_dmat3().inverse().as_mat3()
     }

@@ -1,7 +1,8 @@
-//! Bodies and their companions.
+//! [`RigidBody`] and the components that go with it. These are data, which `sync` reads and writes.
 
 mod constant;
 mod forces;
+mod link;
 mod locked_axes;
 mod mass;
 mod motion;
@@ -14,13 +15,12 @@ pub use forces::{
     Forces, ForcesItem, NonWakingForcesItem, ReadRigidBodyForces, WriteRigidBodyForces,
 };
 pub(crate) use forces::{Load, LoadKind, Loads};
+pub(crate) use link::BodyLink;
 pub use locked_axes::LockedAxes;
 pub use mass::*;
 pub use motion::*;
 pub use pose::{Position, Rotation};
 pub use sleep::*;
-
-use crate::sync::BodyLink;
 
 /// Makes an entity a rigid body. It collides by the [`Collider`](crate::Collider)s on it and on its
 /// descendants, which also give it its mass.
@@ -28,7 +28,7 @@ use crate::sync::BodyLink;
 /// It starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given those.
 /// Changing any of the three teleports it, but for the `Transform` of a [kinematic](Self::Kinematic) body.
 ///
-/// In a spawned scene those two count from the scene's root.
+/// In a spawned scene, [`Position`] and [`Rotation`] count from the scene's root.
 ///
 /// A parent that the game moves takes it along. A parent that physics moves takes along only static and
 /// kinematic bodies.

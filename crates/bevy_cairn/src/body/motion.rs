@@ -1,3 +1,5 @@
+//! Components for a body's velocity, and for what slows or limits it.
+
 use bevy::prelude::*;
 
 vector_component! {

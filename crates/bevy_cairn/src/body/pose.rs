@@ -1,8 +1,11 @@
+//! A body's pose in the world. Physics writes it after each step, and the game may write it to
+//! teleport the body.
+
 use std::ops::Mul;
 
 use bevy::prelude::*;
 
-use crate::sync::BodyLink;
+use super::BodyLink;
 
 value_component! {
     /// Where a body's origin lies in the world, whatever its parents.

@@ -1,3 +1,5 @@
+//! The components and commands by which bodies sleep and wake.
+
 use bevy::prelude::*;
 use cairn_physics::BodyDesc;
 
@@ -42,15 +44,18 @@ impl Command for WakeBody {
 
 /// The speeds below which a body may fall asleep, unless it is still gathering speed.
 ///
-/// With the default values the body must also stay in place, so that slow motion goes on. Any others decide alone.
+/// With the default values a body must also stay in place to fall asleep, so that slow, steady
+/// movement goes on. With any other values the speeds alone decide.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct SleepThreshold {
-    /// In m/s, by default 0.15. It shrinks in proportion for a body under 1 m across.
+    /// The linear speed in m/s, by default 0.15. It shrinks in proportion for a body under 1 m
+    /// across.
     pub linear: f32,
-    /// In rad/s, by default 0.15. A ball or capsule that spins in place on a contact sleeps anyway,
-    /// since nothing would brake it: as usual up to eight times this, and later the faster it spins.
+    /// The angular speed in rad/s, by default 0.15. A ball or capsule that spins in place on a
+    /// contact sleeps anyway, since nothing would brake it: after the usual time at up to eight
+    /// times this speed, and later the faster it spins.
     pub angular: f32,
 }
 

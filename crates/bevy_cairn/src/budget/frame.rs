@@ -1,80 +1,88 @@
-//! The account of a frame, and the systems that read the clock between the stages of a step.
+//! Keeps the account of the time that a frame's steps take. Its systems read the clock between the
+//! stages of a step, limit the engine's work, and write `SolverStats::budget` and
+//! `PhysicsOverload`.
 
 use std::time::Duration;
 
 use bevy::prelude::*;
 use cairn_physics::{StepStats, Work};
 
-use super::governor::{Demand, Governor, Job, Sample};
-use super::{BudgetUse, PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
-use crate::SolverStats;
+use super::governor::{Demand, Governor, Sample, Workload};
+use super::{PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
 use crate::engine::Engine;
+use crate::stats::{BudgetUse, SolverStats};
 
 /// The fewest substeps that a strict budget leaves, unless the settings have fewer.
-const LEAST_SUBSTEPS: u32 = 2;
+const MIN_SUBSTEPS: u32 = 2;
 
 /// An overload is said to have ended once this many steps in a row have fitted. No work waits for that.
-const CALM_STEPS: u32 = 45;
+const STEPS_TO_END_OVERLOAD: u32 = 45;
 
+/// What the present frame has spent, and what is known of the cost of steps.
 #[derive(Resource, Default)]
-pub(crate) struct Frame {
+pub(crate) struct FrameBudget {
     spent: BudgetUse,
     governor: Governor,
     /// When the present run of the physics systems began.
     started: Duration,
     /// The step that the present run takes. A step by hand has none.
     step: Option<Step>,
-    /// The job of the last step, which a catch-up step is expected to repeat.
-    last_job: Option<Job>,
+    /// The workload of the last step, which a catch-up step is expected to repeat.
+    last_workload: Option<Workload>,
     /// How many more steps must fit before an overload ends.
-    steps_to_calm: u32,
+    overload_steps_left: u32,
 }
 
+/// A step that the budget has let run.
 struct Step {
+    /// Whether the budget is strict.
     strict: bool,
     /// The catch-up steps that are due after this one.
     waiting: u32,
     plan: Option<Plan>,
 }
 
+/// The work that a step was given, once collision had shown its workload.
 struct Plan {
-    job: Job,
+    workload: Workload,
     work: Work,
     /// The time that sync and collision had taken when the plan was made.
     collision: Duration,
 }
 
-impl Frame {
+impl FrameBudget {
     /// The seconds that are left once the present run has taken `elapsed`. It may be negative.
-    fn left(&self, elapsed: Duration) -> Option<f32> {
+    fn time_left(&self, elapsed: Duration) -> Option<f32> {
         let used = self.spent.used + elapsed;
         Some((self.spent.limit?.as_secs_f64() - used.as_secs_f64()) as f32)
     }
 
     /// Whether another step would fit, with the least work. The first of a frame always does.
     fn has_room(&self) -> bool {
-        let catch_up = self.last_job.filter(|_| self.spent.steps > 0);
-        let times =
-            catch_up.map(|job| self.governor.least_time(job)).zip(self.left(Duration::ZERO));
-        times.is_none_or(|(least, left)| least <= left)
+        let catch_up = self.last_workload.filter(|_| self.spent.steps > 0);
+        let times = catch_up
+            .map(|workload| self.governor.min_time(workload))
+            .zip(self.time_left(Duration::ZERO));
+        times.is_none_or(|(least, time_left)| least <= time_left)
     }
 
-    /// Enters a step that has ended, and took `elapsed` in all.
-    fn settle(&mut self, strict: bool, plan: Plan, elapsed: Duration, stats: &StepStats) {
-        let Plan { job, work, collision } = plan;
+    /// Adds a step that has ended to the account, and lets the governor learn from it. The step
+    /// took `elapsed` in all.
+    fn record_step(&mut self, strict: bool, plan: Plan, elapsed: Duration, stats: &StepStats) {
+        let Plan { workload, work, collision } = plan;
         let (mut refinement, mut essential) = (0u32, 0u32);
         for island in &stats.refined {
             refinement = refinement.saturating_add(island.work);
             essential = essential.saturating_add(if island.essential { island.work } else { 0 });
         }
         let sample = Sample {
-            effort: job.effort(work.substeps, refinement),
+            counts: workload.counts(work.substeps, refinement),
             collision: collision.as_secs_f32(),
             solve: elapsed.saturating_sub(collision).as_secs_f32(),
         };
         let total = refinement.saturating_add(stats.cut_refinement);
         self.governor.learn(sample, Demand { essential, total });
-        self.last_job = Some(job);
+        self.last_workload = Some(workload);
 
         let spent = &mut self.spent;
         spent.before_solve += collision;
@@ -83,30 +91,35 @@ impl Frame {
         let overrun = essential.saturating_sub(work.refinement);
         spent.essential_overrun = spent.essential_overrun.saturating_add(overrun);
 
-        let had_least = work.substeps == job.least_substeps && refinement == essential;
-        let overloaded = strict && had_least && spent.limit < Some(spent.used);
-        self.steps_to_calm =
-            if overloaded { CALM_STEPS } else { self.steps_to_calm.saturating_sub(1) };
+        let had_min_work = work.substeps == workload.min_substeps && refinement == essential;
+        let overloaded = strict && had_min_work && spent.limit < Some(spent.used);
+        self.overload_steps_left = if overloaded {
+            STEPS_TO_END_OVERLOAD
+        } else {
+            self.overload_steps_left.saturating_sub(1)
+        };
     }
 }
 
-pub(crate) fn begin_frame(mut frame: ResMut<Frame>) {
+/// Starts a new frame's account.
+pub(crate) fn begin_frame(mut frame: ResMut<FrameBudget>) {
     frame.spent = BudgetUse { overloaded: frame.spent.overloaded, ..default() };
 }
 
-pub(crate) fn start_clock(mut frame: ResMut<Frame>, clock: If<Res<PhysicsClock>>) {
+/// Notes when this run of the physics systems begins.
+pub(crate) fn start_clock(mut frame: ResMut<FrameBudget>, clock: If<Res<PhysicsClock>>) {
     frame.started = clock.now();
 }
 
 /// Decides whether the step that is due runs.
-pub(crate) fn admit(world: &mut World, tick: Duration) -> bool {
+pub(crate) fn should_step(world: &mut World, tick: Duration) -> bool {
     let fixed = world.get_resource::<Time<Fixed>>();
     let waiting =
         fixed.map_or(0, |fixed| fixed.overstep().div_duration_f32(fixed.timestep()) as u32);
     let budget = *world.get_resource_or_init::<PhysicsBudget>();
-    let replayed = world.get_resource::<WorkLog>().and_then(WorkLog::upcoming);
+    let replayed = world.get_resource::<WorkLog>().and_then(WorkLog::next_recorded);
 
-    let (mut frame, strict) = (world.resource_mut::<Frame>(), budget.is_strict());
+    let (mut frame, strict) = (world.resource_mut::<FrameBudget>(), budget.is_strict());
     frame.spent.limit = budget.limit(tick);
     if replayed.map_or_else(|| !strict || frame.has_room(), |step| step.is_some()) {
         frame.step = Some(Step { strict, waiting, plan: None });
@@ -114,36 +127,39 @@ pub(crate) fn admit(world: &mut World, tick: Duration) -> bool {
         return true;
     }
     frame.spent.cut_steps += 1;
-    frame.steps_to_calm = CALM_STEPS;
-    world.get_resource_mut::<WorkLog>().into_iter().for_each(|mut log| log.take(None));
+    frame.overload_steps_left = STEPS_TO_END_OVERLOAD;
+    world.get_resource_mut::<WorkLog>().into_iter().for_each(|mut log| log.advance(None));
     false
 }
 
-/// Once sync and collision have taken their time: gives the solver what fits in the rest.
+/// Runs after sync and collision, and gives the solver the work that fits in the rest of the
+/// frame's time.
 pub(crate) fn plan(
-    mut frame: ResMut<Frame>,
+    mut frame: ResMut<FrameBudget>,
     mut engine: ResMut<Engine>,
     clock: If<Res<PhysicsClock>>,
     log: Option<ResMut<WorkLog>>,
 ) {
     let Some(step @ Step { strict, waiting, .. }) = frame.step.take() else { return };
     let wanted = Work::of(engine.settings());
-    let least_substeps = if strict { wanted.substeps.min(LEAST_SUBSTEPS) } else { wanted.substeps };
-    let job = Job { size: engine.problem_size(), wanted, least_substeps };
+    let min_substeps = if strict { wanted.substeps.min(MIN_SUBSTEPS) } else { wanted.substeps };
+    let workload = Workload { size: engine.problem_size(), wanted, min_substeps };
 
     let collision = clock.now().saturating_sub(frame.started);
-    let mut work =
-        frame.left(collision).map_or(wanted, |left| frame.governor.plan(job, left, waiting));
+    let mut work = frame
+        .time_left(collision)
+        .map_or(wanted, |time_left| frame.governor.plan(workload, time_left, waiting));
     if let Some(mut log) = log {
-        work = log.upcoming().flatten().unwrap_or(work);
-        log.take(Some(work));
+        work = log.next_recorded().flatten().unwrap_or(work);
+        log.advance(Some(work));
     }
     engine.limit_work(work);
-    frame.step = Some(Step { plan: Some(Plan { job, work, collision }), ..step });
+    frame.step = Some(Step { plan: Some(Plan { workload, work, collision }), ..step });
 }
 
+/// Adds this run of the physics systems to the account, and publishes that.
 pub(crate) fn stop_clock(
-    mut frame: ResMut<Frame>,
+    mut frame: ResMut<FrameBudget>,
     mut stats: If<ResMut<SolverStats>>,
     clock: If<Res<PhysicsClock>>,
     mut messages: If<MessageWriter<PhysicsOverload>>,
@@ -151,12 +167,12 @@ pub(crate) fn stop_clock(
     let elapsed = clock.now().saturating_sub(frame.started);
     frame.spent.used += elapsed;
     if let Some(Step { strict, plan: Some(plan), .. }) = frame.step.take() {
-        frame.settle(strict, plan, elapsed, &stats);
+        frame.record_step(strict, plan, elapsed, &stats);
     }
     if frame.spent.steps + frame.spent.cut_steps == 0 {
         return;
     }
-    let overloaded = frame.steps_to_calm > 0;
+    let overloaded = frame.overload_steps_left > 0;
     if std::mem::replace(&mut frame.spent.overloaded, overloaded) != overloaded {
         messages.write(if overloaded { PhysicsOverload::Began } else { PhysicsOverload::Ended });
     }

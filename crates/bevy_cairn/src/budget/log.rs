@@ -1,3 +1,5 @@
+//! Records the work that each step was given, or replays it. `frame` reads and writes the log.
+
 use bevy::prelude::*;
 use cairn_physics::Work;
 
@@ -17,7 +19,7 @@ use cairn_physics::Work;
 #[derive(Resource, Clone, Debug, Default)]
 pub struct WorkLog {
     steps: Vec<Option<Work>>,
-    /// How many of them have been taken. Past their end it records.
+    /// How many of `steps` have been taken. Once all have, new ones are recorded.
     taken: usize,
 }
 
@@ -42,11 +44,13 @@ impl WorkLog {
         self.taken < self.steps.len()
     }
 
-    pub(super) fn upcoming(&self) -> Option<Option<Work>> {
+    /// The entry to replay for the next step, if any is left.
+    pub(super) fn next_recorded(&self) -> Option<Option<Work>> {
         self.steps.get(self.taken).copied()
     }
 
-    pub(super) fn take(&mut self, step: Option<Work>) {
+    /// Moves on by one step, and records it unless it was replayed.
+    pub(super) fn advance(&mut self, step: Option<Work>) {
         self.steps.extend((!self.is_replaying()).then_some(step));
         self.taken += 1;
     }

@@ -1,4 +1,5 @@
-//! How much of a frame physics may take.
+//! How much of a frame physics may take. This file has the public resources, `frame` keeps the
+//! account of a frame, and `governor` chooses the work of each step.
 
 mod frame;
 mod governor;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
-pub(crate) use frame::{Frame, admit, begin_frame, plan, start_clock, stop_clock};
+pub(crate) use frame::{FrameBudget, begin_frame, plan, should_step, start_clock, stop_clock};
 pub use log::WorkLog;
 
 /// The time that physics may take in a frame, over all the steps in it, and what gives way.
@@ -32,11 +33,12 @@ pub use log::WorkLog;
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Resource, Default)]
-pub struct PhysicsBudget(pub(crate) Form);
+pub struct PhysicsBudget(pub(crate) BudgetMode);
 
+/// The three budgets of [`PhysicsBudget`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Form {
+pub(crate) enum BudgetMode {
     #[default]
     HalfStep,
     Strict(Duration),
@@ -47,50 +49,26 @@ impl PhysicsBudget {
     /// Keeps physics to this time a frame, as far as it can. The first step of a frame always runs, with
     /// its essential refinement. [`PhysicsOverload`] tells when that does not fit, or steps are dropped.
     pub const fn strict(time: Duration) -> Self {
-        Self(Form::Strict(time))
+        Self(BudgetMode::Strict(time))
     }
 
     /// No result depends on the clock, so every run gives the same bits.
     pub const fn deterministic() -> Self {
-        Self(Form::Deterministic)
+        Self(BudgetMode::Deterministic)
     }
 
     /// The time for a frame at this timestep, unless the budget is deterministic.
     pub fn limit(self, timestep: Duration) -> Option<Duration> {
         match self.0 {
-            Form::HalfStep => Some(timestep / 2),
-            Form::Strict(time) => Some(time),
-            Form::Deterministic => None,
+            BudgetMode::HalfStep => Some(timestep / 2),
+            BudgetMode::Strict(time) => Some(time),
+            BudgetMode::Deterministic => None,
         }
     }
 
     fn is_strict(self) -> bool {
-        matches!(self.0, Form::Strict(_))
+        matches!(self.0, BudgetMode::Strict(_))
     }
-}
-
-/// How the present frame's budget has been spent so far, over all its steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct BudgetUse {
-    /// The time for the frame, unless the budget is deterministic.
-    pub limit: Option<Duration>,
-    /// The time that physics has taken, sync included.
-    pub used: Duration,
-    /// The part of `used` that went on sync and collision, which no budget can cut.
-    pub before_solve: Duration,
-    /// The steps that were taken.
-    pub steps: u32,
-    /// The counted work of the optional refinement that the budget refused.
-    pub cut_refinement: u32,
-    /// The substeps that a strict budget took away.
-    pub cut_substeps: u32,
-    /// The catch-up steps that a strict budget dropped. Physics falls behind by that much.
-    pub cut_steps: u32,
-    /// The counted work by which essential refinement ran over its steps' caps.
-    pub essential_overrun: u32,
-    /// Whether a [`PhysicsOverload`] is going on.
-    pub overloaded: bool,
 }
 
 /// A strict budget is too small even for the least work.

@@ -1,13 +1,14 @@
-//! Colliders from a [`Mesh`].
+//! Reads the triangles of a [`Mesh`], and builds colliders from them at once.
 
 use bevy::mesh::{PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
 use cairn_physics::{Error, FillMode, VhacdParameters, limits};
 
 use super::constructor::Triangles;
-use crate::{Collider, ColliderConstructor, TrimeshFlags};
+use crate::collider::{Collider, ColliderConstructor, TrimeshFlags};
 
 impl Triangles {
+    /// The triangles of a mesh, with strips turned into a list.
     pub(super) fn of(mesh: &Mesh) -> Result<Self, Error> {
         let refuse = |value| {
             Error::invalid(
@@ -76,7 +77,8 @@ impl Collider {
         Self::convex_decomposition_from_mesh_with_config(mesh, &default())
     }
 
-    /// The same with other parameters.
+    /// As [`convex_decomposition_from_mesh`](Self::convex_decomposition_from_mesh), with other
+    /// parameters.
     pub fn convex_decomposition_from_mesh_with_config(
         mesh: &Mesh,
         parameters: &VhacdParameters,

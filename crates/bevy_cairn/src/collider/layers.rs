@@ -1,3 +1,5 @@
+//! Collision layers, which say which colliders may touch which.
+
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bevy::prelude::*;

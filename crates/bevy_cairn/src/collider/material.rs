@@ -1,4 +1,5 @@
-//! What a surface is like. Each of these goes on a collider, or on its body for all its colliders.
+//! The components of a surface's material. Each goes on a collider, or on its body for all its
+//! colliders.
 
 use bevy::prelude::*;
 use cairn_physics::Combine;
@@ -49,9 +50,9 @@ impl CoefficientCombine {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct Friction {
-    /// While sliding.
+    /// The coefficient while sliding.
     pub dynamic_coefficient: f32,
-    /// At rest. It counts as at least the dynamic one.
+    /// The coefficient at rest. It counts as at least the dynamic one.
     pub static_coefficient: f32,
     /// How it combines with the other surface's.
     pub combine_rule: CoefficientCombine,
@@ -92,7 +93,7 @@ impl Friction {
         Self { static_coefficient, ..*self }
     }
 
-    /// With another rule.
+    /// With another rule for combining it with the other surface's.
     pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
         Self { combine_rule, ..*self }
     }
@@ -105,7 +106,7 @@ impl Friction {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct Restitution {
-    /// The share.
+    /// The speed of parting over the speed of approach.
     pub coefficient: f32,
     /// How it combines with the other surface's.
     pub combine_rule: CoefficientCombine,
@@ -125,12 +126,12 @@ impl Restitution {
     /// A bounce that loses nothing.
     pub const PERFECTLY_ELASTIC: Self = Self::new(1.0);
 
-    /// From the share.
+    /// From the coefficient, between 0 and 1.
     pub const fn new(coefficient: f32) -> Self {
         Self { coefficient, combine_rule: CoefficientCombine::Average }
     }
 
-    /// With another rule.
+    /// With another rule for combining it with the other surface's.
     pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
         Self { combine_rule, ..*self }
     }
@@ -160,9 +161,9 @@ vector_component! {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ContactSoftness {
-    /// In hertz.
+    /// The frequency of the spring, in hertz.
     pub frequency: f32,
-    /// One for the quickest return without overshoot.
+    /// The damping ratio. One gives the quickest return without overshoot.
     pub damping_ratio: f32,
 }
 

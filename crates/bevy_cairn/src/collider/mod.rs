@@ -1,12 +1,13 @@
-//! Colliders and their companions.
+//! [`Collider`] and the components that go with it. Apart from `constructor`, these are data, which
+//! `sync` reads and writes.
 
-mod companions;
+mod components;
 mod constructor;
 #[cfg(feature = "collider-from-mesh")]
 mod from_mesh;
 mod layers;
 mod material;
-mod measure;
+mod queries;
 mod shapes;
 #[cfg(feature = "serialize")]
 mod stored;
@@ -15,8 +16,8 @@ use bevy::prelude::*;
 pub use bevy_cairn_derive::PhysicsLayer;
 use cairn_physics::{Error, Shape};
 pub use cairn_physics::{FillMode, VhacdParameters};
-pub use companions::*;
-pub(crate) use constructor::{Builds, HandedDown, construct, restart};
+pub use components::*;
+pub(crate) use constructor::{ColliderBuilds, PendingColliders, construct, restart_hierarchy};
 pub use constructor::{
     ColliderConstructor, ColliderConstructorHierarchy, ColliderConstructorHierarchyConfig,
     ColliderConstructorHierarchyReady, ColliderConstructorReady,

@@ -1,10 +1,11 @@
-//! The ways to make a [`Collider`].
+//! The constructors of [`Collider`], and its conversions from Bevy's primitives.
 
 use bevy::prelude::*;
 use cairn_physics::{Error, FillMode, Pose, Shape, VhacdParameters, limits};
 
+use crate::body::{Position, Rotation};
+use crate::collider::Collider;
 use crate::math::rotation_arc;
-use crate::{Collider, Position, Rotation};
 
 impl Collider {
     /// A ball.

@@ -1,9 +1,9 @@
-//! Colliders in scenes and files.
+//! Writes colliders to scenes and files, and reads them back.
 
 use cairn_physics::{Error, Shape};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Collider;
+use crate::collider::Collider;
 
 impl Collider {
     /// Bakes the collider: the contents of a file, which every later release can read.

@@ -1,4 +1,5 @@
-//! The resources that apply to all bodies.
+//! The resources that apply to all bodies, and the system that copies them into the engine's
+//! settings.
 
 mod recorder;
 
@@ -7,9 +8,9 @@ pub use cairn_physics::{Arithmetic, Paper};
 use cairn_physics::{Error, Settings, SimdLevel, Spring};
 pub use recorder::ProblemRecorder;
 
+use crate::collider::{Friction, Restitution};
 use crate::engine::{Engine, Pool};
 use crate::error::Faults;
-use crate::{Friction, Restitution};
 
 /// The acceleration of every dynamic body, in m/s². By default 9.81 down the Y axis.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
@@ -59,7 +60,7 @@ pub struct DefaultFriction(pub Friction);
 #[reflect(Resource, Default)]
 pub struct DefaultRestitution(pub Restitution);
 
-/// How the solver works. The defaults suit any scene, and every figure in the docs is for them.
+/// The solver's settings. The figures in the docs are for the defaults.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -76,7 +77,8 @@ pub struct SolverConfig {
     pub iterations: u32,
     /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
     pub contact_spring: Spring,
-    /// The same for a joint that closes a loop. The others are rigid.
+    /// How a joint that closes a loop gives under a load that it does not remember. Other joints
+    /// are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
@@ -141,9 +143,10 @@ impl Default for SolverConfig {
     }
 }
 
-/// Set while the overlay is open, so that it need not touch the game's [`SolverConfig`].
+/// Whether the overlay needs the solver's accuracy measured. With this it need not touch the game's
+/// [`SolverConfig`].
 #[derive(Resource, Default, PartialEq)]
-pub(crate) struct AccuracyWanted(pub bool);
+pub(crate) struct MeasureAccuracy(pub bool);
 
 /// Hands each resource to the engine by itself, so that a bad one leaves its last good value and
 /// does not hold up the others.
@@ -151,7 +154,7 @@ pub(crate) fn apply(
     mut engine: ResMut<Engine>,
     mut faults: ResMut<Faults>,
     (gravity, substeps, sleep): (If<Res<Gravity>>, If<Res<SubstepCount>>, If<Res<TimeToSleep>>),
-    (config, wanted): (If<Res<SolverConfig>>, Res<AccuracyWanted>),
+    (config, wanted): (If<Res<SolverConfig>>, Res<MeasureAccuracy>),
 ) {
     let mut set = |name, changed: bool, edit: &dyn Fn(&mut Settings)| {
         if changed {

@@ -1,4 +1,4 @@
-//! A step's problem, for other solvers.
+//! Exports a step's problem from the engine, for other solvers.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;

@@ -1,9 +1,11 @@
+//! Reads the engine's contacts, with entities in place of its ids.
+
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{Contact, ContactManifold, ContactPoint};
 
 use crate::engine::{Engine, entity};
-use crate::sync::Registry;
+use crate::registry::Registry;
 
 /// The colliders that touch, as of the last step, asleep or awake. They need no component for it.
 ///
@@ -30,7 +32,7 @@ impl Collisions<'_> {
     /// The contact between two colliders if they touch, with `entity1` as its first.
     pub fn get(&self, entity1: Entity, entity2: Entity) -> Option<ContactPair> {
         let colliders = [self.registry.collider(entity1)?, self.registry.collider(entity2)?];
-        Some(ContactPair::take(&mut self.engine.contact_between(colliders)?)?.seen_from(entity1))
+        Some(ContactPair::take(&mut self.engine.contact_between(colliders)?)?.with_first(entity1))
     }
 
     /// Whether two colliders touch.
@@ -50,7 +52,7 @@ impl Collisions<'_> {
             .into_iter()
             .flatten()
             .filter_map(|mut contact| ContactPair::take(&mut contact));
-        pairs.map(move |pair| pair.seen_from(entity))
+        pairs.map(move |pair| pair.with_first(entity))
     }
 
     /// The colliders that touch one collider.
@@ -59,7 +61,7 @@ impl Collisions<'_> {
     }
 }
 
-/// All that lies between two colliders.
+/// The contact between two colliders.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ContactPair {
     /// One collider.
@@ -70,14 +72,15 @@ pub struct ContactPair {
     pub body1: Option<Entity>,
     /// The body of the second, if it has one.
     pub body2: Option<Entity>,
-    /// One for each pair of parts that meet, and for each slope of a mesh. A sensor has none.
+    /// A manifold for each pair of parts that meet, and for each slope of a mesh. A sensor has
+    /// none.
     pub manifolds: Vec<ContactManifold>,
     touching: bool,
     sensor: bool,
 }
 
 impl ContactPair {
-    /// Takes the manifolds out of the engine's contact.
+    /// The pair for one of the engine's contacts, whose manifolds are moved out of it.
     pub(super) fn take(contact: &mut Contact) -> Option<Self> {
         let [a, b] = contact.sides;
         Some(Self {
@@ -91,7 +94,8 @@ impl ContactPair {
         })
     }
 
-    fn seen_from(mut self, collider: Entity) -> Self {
+    /// This pair with `collider` as its first, flipped if need be.
+    fn with_first(mut self, collider: Entity) -> Self {
         if self.collider1 == collider {
             return self;
         }
@@ -112,7 +116,7 @@ impl ContactPair {
         }
     }
 
-    /// Whether they touch. A hook also sees colliders that are only about to.
+    /// Whether the two colliders touch. A hook also sees colliders that are only about to.
     pub fn is_touching(&self) -> bool {
         self.touching
     }
@@ -144,7 +148,7 @@ impl ContactPair {
             .unwrap_or_default()
     }
 
-    /// The length of that.
+    /// The length of [`max_normal_impulse`](Self::max_normal_impulse).
     pub fn max_normal_impulse_magnitude(&self) -> f32 {
         self.max_normal_impulse().length()
     }

@@ -1,4 +1,5 @@
-//! What a step tells the game.
+//! Turns the engine's contact events and impacts into messages and observer events, and keeps
+//! `CollidingEntities` current.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
@@ -6,7 +7,7 @@ use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cairn_physics::{ColliderId, ContactChange, ContactSide, Impact};
 
-use crate::Collisions;
+use crate::contact::Collisions;
 use crate::engine::{Engine, entity};
 
 /// Has this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
@@ -122,7 +123,7 @@ pub struct CollisionImpact {
     pub body2: Option<Entity>,
     /// The middle of where they hit, in the world.
     pub point: Vec3,
-    /// From the first to the second.
+    /// The normal, from the first collider to the second.
     pub normal: Vec3,
     /// How fast they were approaching when the step began, in m/s.
     pub speed: f32,
@@ -130,14 +131,15 @@ pub struct CollisionImpact {
     pub impulse: f32,
 }
 
-/// For each start that was sent, which of the two colliders heard of it. Those hear of the end, whatever
-/// has become of them.
+/// For each contact whose start was sent, which of its two colliders had events enabled. The end
+/// goes to those, whatever has become of their components.
 #[derive(Resource, Clone, Default)]
-pub(crate) struct Announced(pub HashMap<[ColliderId; 2], [bool; 2]>);
+pub(crate) struct ReportedContacts(pub HashMap<[ColliderId; 2], [bool; 2]>);
 
-pub(crate) fn report_touches(
+/// Sends the step's [`CollisionStart`]s and [`CollisionEnd`]s, and updates [`CollidingEntities`].
+pub(crate) fn report_contacts(
     engine: Res<Engine>,
-    mut announced: ResMut<Announced>,
+    mut reported: ResMut<ReportedContacts>,
     listeners: Query<(), With<CollisionEventsEnabled>>,
     mut sets: Query<&mut CollidingEntities, Allow<Disabled>>,
     (mut starts, mut ends): (If<MessageWriter<CollisionStart>>, If<MessageWriter<CollisionEnd>>),
@@ -159,31 +161,31 @@ pub(crate) fn report_touches(
             }
         }
 
-        let heard = match started {
+        let listens = match started {
             true => views.map(|view| listeners.contains(view.collider1)),
-            false => announced.0.remove(&key).unwrap_or_default(),
+            false => reported.0.remove(&key).unwrap_or_default(),
         };
-        let hearers = [(a, b), (b, a)]
+        let recipients = [(a, b), (b, a)]
             .into_iter()
-            .zip(heard)
-            .filter_map(|(sides, heard)| heard.then_some(sides));
-        if started && heard.contains(&true) {
-            announced.0.insert(key, heard);
+            .zip(listens)
+            .filter_map(|(sides, listens)| listens.then_some(sides));
+        if started && listens.contains(&true) {
+            reported.0.insert(key, listens);
             starts.write(views[0]);
-            hearers
+            recipients
                 .filter_map(|(a, b)| CollisionStart::between(a, b))
                 .for_each(|start| commands.trigger(start));
-        } else if heard.contains(&true) {
+        } else if listens.contains(&true) {
             ends.write_batch(CollisionEnd::between(a, b));
-            hearers
+            recipients
                 .filter_map(|(a, b)| CollisionEnd::between(a, b))
                 .for_each(|end| commands.trigger(end));
         }
     }
 }
 
-/// A set that is added during a contact has missed its start.
-pub(crate) fn fill_new_sets(
+/// Fills each new [`CollidingEntities`], which has missed the starts of the contacts that exist.
+pub(crate) fn fill_new_colliding_entities(
     collisions: Collisions,
     mut sets: Query<(Entity, &mut CollidingEntities), Added<CollidingEntities>>,
 ) {
@@ -192,6 +194,7 @@ pub(crate) fn fill_new_sets(
     }
 }
 
+/// Sends the step's [`CollisionImpact`]s.
 pub(crate) fn report_impacts(
     engine: Res<Engine>,
     thresholds: Query<&ImpactThreshold>,

@@ -1,12 +1,15 @@
+//! Runs the game's [`CollisionHooks`] between the narrow phase and the solver, and writes what they
+//! decide to the engine's contacts.
+
 use bevy::ecs::system::{ReadOnlySystemParam, StaticSystemParam, SystemParamItem};
 use bevy::prelude::*;
 use cairn_physics::Contact;
 
 use super::ContactPair;
 use crate::engine::Engine;
-use crate::error::{Aspect, Faults};
+use crate::error::{FaultKind, Faults};
 
-/// A say in the contacts of colliders that have [`ActiveCollisionHooks`].
+/// Filters and modifies the contacts of colliders that have [`ActiveCollisionHooks`].
 ///
 /// Implement it for a system parameter, and pass that to
 /// [`with_collision_hooks`](crate::PhysicsPlugins::with_collision_hooks). Hooks run in every step in
@@ -38,7 +41,7 @@ pub trait CollisionHooks: ReadOnlySystemParam + Send + Sync {
         true
     }
 
-    /// Whether the contact stands. Its manifolds and points may be removed, and their normals,
+    /// Whether the contact is kept. Its manifolds and points may be removed, and their normals,
     /// penetrations, coefficients and tangent velocities changed. Points come before the colliders
     /// touch, with a negative penetration.
     fn modify_contacts(&self, contacts: &mut ContactPair, commands: &mut Commands) -> bool {
@@ -61,59 +64,68 @@ bitflags::bitflags! {
     }
 }
 
-pub(crate) enum Verdict {
+/// What the hooks want done with a contact.
+pub(crate) enum HookDecision {
     Reject(Contact),
-    /// With the collider that asked for the hook, to be named if the result makes no sense.
+    /// The modified contact, and the collider that asked for the hook, which is named if the
+    /// contact is invalid.
     Amend(Contact, Entity),
 }
 
-/// Only reads the engine, so that the hooks may too.
-pub(crate) fn judge<H: CollisionHooks + 'static>(
+/// Calls the hooks for each contact that asks for them. It only reads the engine, so that the hooks
+/// may too.
+pub(crate) fn run_hooks<H: CollisionHooks + 'static>(
     engine: Res<Engine>,
     hooks: StaticSystemParam<H>,
     active: Query<&ActiveCollisionHooks>,
     mut commands: Commands,
-) -> Vec<Verdict>
+) -> Vec<HookDecision>
 where
     for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,
 {
-    let judge = |mut contact: Contact| {
+    let decide = |mut contact: Contact| {
         let mut pair = ContactPair::take(&mut contact)?;
         let colliders = [pair.collider1, pair.collider2];
-        let asking = |hook| {
+        let requester_of = |hook| {
             colliders
                 .into_iter()
                 .find(|&entity| active.get(entity).is_ok_and(|active| active.contains(hook)))
         };
-        if asking(ActiveCollisionHooks::FILTER_PAIRS).is_some()
+        if requester_of(ActiveCollisionHooks::FILTER_PAIRS).is_some()
             && !hooks.filter_pairs(colliders[0], colliders[1], &mut commands)
         {
-            return Some(Verdict::Reject(contact));
+            return Some(HookDecision::Reject(contact));
         }
-        let asker = asking(ActiveCollisionHooks::MODIFY_CONTACTS).filter(|_| !contact.sensor)?;
-        let stands = hooks.modify_contacts(&mut pair, &mut commands);
+        let requester =
+            requester_of(ActiveCollisionHooks::MODIFY_CONTACTS).filter(|_| !contact.sensor)?;
+        let keep = hooks.modify_contacts(&mut pair, &mut commands);
         contact.manifolds = pair.manifolds;
-        Some(if stands { Verdict::Amend(contact, asker) } else { Verdict::Reject(contact) })
+        Some(if keep {
+            HookDecision::Amend(contact, requester)
+        } else {
+            HookDecision::Reject(contact)
+        })
     };
-    engine.contacts_for_review().into_iter().filter_map(judge).collect()
+    engine.contacts_for_review().into_iter().filter_map(decide).collect()
 }
 
-pub(crate) fn carry_out(
-    In(verdicts): In<Vec<Verdict>>,
+/// Writes the hooks' decisions to the engine, and reports the modifications that it refuses.
+pub(crate) fn apply_decisions(
+    In(decisions): In<Vec<HookDecision>>,
     mut engine: ResMut<Engine>,
     mut faults: ResMut<Faults>,
 ) {
     let mut refused = bevy::ecs::entity::EntityHashSet::new();
-    for verdict in &verdicts {
-        match verdict {
-            Verdict::Reject(contact) => engine.reject_contact(contact),
-            Verdict::Amend(contact, asker) => {
+    for decision in &decisions {
+        match decision {
+            HookDecision::Reject(contact) => engine.reject_contact(contact),
+            HookDecision::Amend(contact, requester) => {
                 if let Err(cause) = engine.amend_contact(contact) {
-                    faults.report(*asker, Aspect::Hook, cause);
-                    refused.insert(*asker);
+                    faults.report(*requester, FaultKind::Hook, cause);
+                    refused.insert(*requester);
                 }
             }
         }
     }
-    faults.retain(Aspect::Hook, |entity| refused.contains(&entity));
+    faults.retain(FaultKind::Hook, |entity| refused.contains(&entity));
 }

@@ -1,4 +1,4 @@
-//! Contacts, as a game hears of them, reads them and has a say in them.
+//! Contacts as a game sees them: events, a system parameter to read them, and hooks to change them.
 
 mod collisions;
 pub(crate) mod events;

@@ -1,3 +1,5 @@
+//! The settings of the debug drawing, for the whole world and for one entity.
+
 use bevy::color::palettes::css;
 use bevy::prelude::*;
 
@@ -24,11 +26,11 @@ pub struct PhysicsGizmos {
     pub contact_point_color: Option<Color>,
     /// Contact normals.
     pub contact_normal_color: Option<Color>,
-    /// How long those are.
+    /// How long contact normals are drawn.
     pub contact_normal_scale: ContactGizmoScale,
-    /// From each body to its joints' anchors.
+    /// The line from each body to its joints' anchors.
     pub joint_anchor_color: Option<Color>,
-    /// Between the two anchors of a joint.
+    /// The line between the two anchors of a joint.
     pub joint_separation_color: Option<Color>,
     /// The range that each limit allows, and where in it the joint stands.
     pub joint_limit_color: Option<Color>,
@@ -44,7 +46,7 @@ pub struct PhysicsGizmos {
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[non_exhaustive]
 pub enum ContactGizmoScale {
-    /// This long.
+    /// A fixed length, in metres.
     Constant(f32),
     /// This many metres for each newton of the last step's normal force.
     Scaled(f32),
@@ -64,7 +66,7 @@ impl Default for PhysicsGizmos {
 }
 
 impl PhysicsGizmos {
-    /// Everything.
+    /// Draws everything.
     pub fn all() -> Self {
         Self {
             axis_lengths: Some(Vec3::splat(0.5)),
@@ -83,7 +85,7 @@ impl PhysicsGizmos {
         }
     }
 
-    /// Nothing.
+    /// Draws nothing.
     pub fn none() -> Self {
         Self {
             axis_lengths: None,
@@ -142,12 +144,12 @@ impl Default for DebugRender {
 }
 
 impl DebugRender {
-    /// Everything.
+    /// Draws everything.
     pub fn all() -> Self {
         Self::from(&PhysicsGizmos::all())
     }
 
-    /// Nothing.
+    /// Draws nothing.
     pub fn none() -> Self {
         Self::from(&PhysicsGizmos::none())
     }

@@ -1,29 +1,31 @@
+//! Draws joints: their anchors, the gap between those, and their limits.
+
 use std::f32::consts::{PI, TAU};
 
 use bevy::prelude::*;
 use cairn_physics::{Coordinate, Pose, Rule};
 
-use super::Pen;
+use super::DebugGizmos;
 use crate::engine::Engine;
 use crate::prelude::*;
-use crate::sync::Registry;
+use crate::registry::Registry;
 
-/// The radius at which angles are drawn.
-const DIAL: f32 = 0.35;
+/// The radius of the arcs that show angles, in metres.
+const ARC_RADIUS: f32 = 0.35;
 
 pub(super) fn draw(
-    mut pen: Pen,
+    mut gizmos: DebugGizmos,
     engine: Res<Engine>,
     registry: Res<Registry>,
     joints: Query<&Joint, Without<JointDisabled>>,
 ) {
     let &PhysicsGizmos { joint_anchor_color, joint_separation_color, joint_limit_color, .. } =
-        pen.config_ext;
+        gizmos.config_ext;
     if joint_anchor_color.or(joint_separation_color).or(joint_limit_color).is_none() {
         return;
     }
     let pose = |entity| Some(engine.body(registry.body(entity)?)?.pose());
-    for joint in joints.iter().filter(|joint| !joint.is_unsettled()) {
+    for joint in joints.iter().filter(|joint| !joint.needs_body_poses()) {
         let (Some(first), Some(second), Ok(desc)) =
             (pose(joint.body1), pose(joint.body2), joint.describe(default()))
         else {
@@ -33,21 +35,22 @@ pub(super) fn draw(
         let mut line = |a: Pose, b: Pose, color: Option<Color>| {
             color
                 .into_iter()
-                .for_each(|color| pen.line(a.position.into(), b.position.into(), color));
+                .for_each(|color| gizmos.line(a.position.into(), b.position.into(), color));
         };
         line(first, frames[0], joint_anchor_color);
         line(second, frames[1], joint_anchor_color);
         line(frames[0], frames[1], joint_separation_color);
         for &(coordinate, rule) in &desc.rules {
             if let (Rule::Limit { min, max }, Some(color)) = (rule, joint_limit_color) {
-                limit(&mut pen, frames, coordinate, [min, max], color);
+                limit(&mut gizmos, frames, coordinate, [min, max], color);
             }
         }
     }
 }
 
+/// Draws the range of one coordinate between two joint frames.
 fn limit(
-    pen: &mut Pen,
+    gizmos: &mut DebugGizmos,
     [first, second]: [Pose; 2],
     coordinate: Coordinate,
     range: [f32; 2],
@@ -64,28 +67,29 @@ fn limit(
         Coordinate::Linear(along) => {
             let ends =
                 range.map(|end| origin + axis(first, along as usize) * end.clamp(-100.0, 100.0));
-            pen.line(ends[0], ends[1], color);
-            ends.into_iter().for_each(|end| pen.cross(end, 0.1 * DIAL, color));
+            gizmos.line(ends[0], ends[1], color);
+            ends.into_iter().for_each(|end| gizmos.cross(end, 0.1 * ARC_RADIUS, color));
         }
         Coordinate::Angular(about) => {
             let (about, range) = (about as usize, range.map(|end| end.clamp(-TAU, TAU)));
-            let rim = arc(axis(first, about), axis(first, about + 1) * DIAL, range);
-            pen.linestrip([origin].into_iter().chain(rim).chain([origin]), color);
-            pen.ray(origin, axis(second, about + 1) * 1.2 * DIAL, color);
+            let rim = arc(axis(first, about), axis(first, about + 1) * ARC_RADIUS, range);
+            gizmos.linestrip([origin].into_iter().chain(rim).chain([origin]), color);
+            gizmos.ray(origin, axis(second, about + 1) * 1.2 * ARC_RADIUS, color);
         }
         Coordinate::Swing => {
-            let spoke =
-                Quat::from_axis_angle(axis(first, 1), range[1].min(PI)) * axis(first, 0) * DIAL;
-            pen.linestrip(arc(axis(first, 0), spoke, [0.0, TAU]), color);
+            let spoke = Quat::from_axis_angle(axis(first, 1), range[1].min(PI))
+                * axis(first, 0)
+                * ARC_RADIUS;
+            gizmos.linestrip(arc(axis(first, 0), spoke, [0.0, TAU]), color);
             arc(axis(first, 0), spoke, [0.0, TAU])
                 .step_by(6)
-                .for_each(|rim| pen.line(origin, rim, color));
-            pen.ray(origin, axis(second, 0) * 1.2 * DIAL, color);
+                .for_each(|rim| gizmos.line(origin, rim, color));
+            gizmos.ray(origin, axis(second, 0) * 1.2 * ARC_RADIUS, color);
         }
         Coordinate::Distance => {
             let direction = Vec3::from(second.position - first.position).normalize_or(Vec3::Y);
             let ends = range.into_iter().filter(|end| end.is_finite());
-            ends.for_each(|end| pen.cross(origin + direction * end, 0.1 * DIAL, color));
+            ends.for_each(|end| gizmos.cross(origin + direction * end, 0.1 * ARC_RADIUS, color));
         }
         _ => {}
     }

@@ -1,4 +1,5 @@
-//! Gizmos that show what the engine has.
+//! Draws what the engine has with Bevy's gizmos. It reads the engine and the casters, and changes
+//! nothing.
 
 mod config;
 mod joints;
@@ -12,7 +13,7 @@ pub use config::{ContactGizmoScale, DebugRender, PhysicsGizmos};
 
 use crate::engine::{Engine, entity};
 use crate::prelude::*;
-use crate::sync::Registry;
+use crate::registry::Registry;
 
 /// Draws shapes, contacts and their forces, joints and their limits, bounds, sleep, islands and casters,
 /// as [`PhysicsGizmos`] and the overlay's switches say. Needs the feature `debug-plugin`, and Bevy's
@@ -35,54 +36,61 @@ impl Plugin for PhysicsDebugPlugin {
     }
 }
 
-type Pen<'w, 's> = Gizmos<'w, 's, PhysicsGizmos>;
+type DebugGizmos<'w, 's> = Gizmos<'w, 's, PhysicsGizmos>;
 
-fn style(pen: &Pen, own: &Query<&DebugRender>, user_data: u64) -> DebugRender {
+/// The entity's own [`DebugRender`], or else the global settings.
+fn style(gizmos: &DebugGizmos, own: &Query<&DebugRender>, user_data: u64) -> DebugRender {
     entity(user_data)
         .and_then(|entity| own.get(entity).ok().copied())
-        .unwrap_or_else(|| pen.config_ext.into())
+        .unwrap_or_else(|| gizmos.config_ext.into())
 }
 
-fn shaded(color: Color, style: &DebugRender, body: BodyRef) -> Color {
+/// `color`, changed as the style says if the body is asleep.
+fn sleep_tinted(color: Color, style: &DebugRender, body: BodyRef) -> Color {
     match style.sleeping_color_multiplier.filter(|_| body.is_asleep()) {
         Some(factors) => Hsla::from_vec4(Hsla::from(color).to_vec4() * Vec4::from(factors)).into(),
         None => color,
     }
 }
 
-fn draw_box(pen: &mut Pen, ColliderAabb { min, max }: ColliderAabb, color: Color) {
-    // That of a half-space is not.
+fn draw_box(gizmos: &mut DebugGizmos, ColliderAabb { min, max }: ColliderAabb, color: Color) {
+    // The box of a half-space is infinite, and is left out.
     if (max - min).is_finite() {
-        pen.cube(Transform::from_translation(min.midpoint(max)).with_scale(max - min), color);
+        gizmos.cube(Transform::from_translation(min.midpoint(max)).with_scale(max - min), color);
     }
 }
 
-fn colliders(mut pen: Pen, engine: Res<Engine>, own: Query<&DebugRender>) {
+fn colliders(mut gizmos: DebugGizmos, engine: Res<Engine>, own: Query<&DebugRender>) {
     for collider in
         engine.colliders().filter(|collider| collider.desc().role != cairn_physics::Role::Inert)
     {
-        let (style, shape) = (style(&pen, &own, collider.desc().user_data), &collider.desc().shape);
+        let (style, shape) =
+            (style(&gizmos, &own, collider.desc().user_data), &collider.desc().shape);
         if let Some(color) =
-            style.collider_color.map(|color| shaded(color, &style, collider.body()))
+            style.collider_color.map(|color| sleep_tinted(color, &style, collider.body()))
         {
-            shape.outline(collider.pose(), |a, b| pen.line(a, b, color));
+            shape.outline(collider.pose(), |a, b| gizmos.line(a, b, color));
         }
         if let Some(color) = style.aabb_color {
             let [min, max] = shape.bounds(collider.pose());
-            draw_box(&mut pen, ColliderAabb { min, max }, shaded(color, &style, collider.body()));
+            draw_box(
+                &mut gizmos,
+                ColliderAabb { min, max },
+                sleep_tinted(color, &style, collider.body()),
+            );
         }
     }
 }
 
 fn axes(
-    mut pen: Pen,
+    mut gizmos: DebugGizmos,
     engine: Res<Engine>,
     registry: Res<Registry>,
     bodies: Query<(Entity, &ComputedCenterOfMass)>,
     own: Query<&DebugRender>,
 ) {
     for (entity, center) in &bodies {
-        let style = style(&pen, &own, entity.to_bits());
+        let style = style(&gizmos, &own, entity.to_bits());
         let Some((lengths, body)) =
             style.axis_lengths.zip(registry.body(entity).and_then(|id| engine.body(id)))
         else {
@@ -90,40 +98,40 @@ fn axes(
         };
         let origin = Vec3::from(body.pose().transform_point(center.0.into()));
         for (axis, color) in Vec3::AXES.into_iter().zip([css::RED, css::LIME, css::BLUE]) {
-            pen.ray(
+            gizmos.ray(
                 origin,
                 body.pose().rotation * (axis * lengths),
-                shaded(color.into(), &style, body),
+                sleep_tinted(color.into(), &style, body),
             );
         }
     }
 }
 
-fn islands(mut pen: Pen, engine: Res<Engine>) {
-    let Some(color) = pen.config_ext.island_color else { return };
-    let (mut islands, style) = (BTreeMap::new(), DebugRender::from(pen.config_ext));
+fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
+    let Some(color) = gizmos.config_ext.island_color else { return };
+    let (mut islands, style) = (BTreeMap::new(), DebugRender::from(gizmos.config_ext));
     for collider in
         engine.colliders().filter(|collider| collider.body().desc().kind == BodyKind::Dynamic)
     {
         let ([min, max], body) = (collider.desc().shape.bounds(collider.pose()), collider.body());
         let (bounds, _) = islands
             .entry(body.island())
-            .or_insert((ColliderAabb::INVALID, shaded(color, &style, body)));
+            .or_insert((ColliderAabb::INVALID, sleep_tinted(color, &style, body)));
         *bounds = bounds.merged(ColliderAabb { min, max });
     }
-    islands.into_values().for_each(|(bounds, color)| draw_box(&mut pen, bounds, color));
+    islands.into_values().for_each(|(bounds, color)| draw_box(&mut gizmos, bounds, color));
 }
 
-fn contacts(mut pen: Pen, collisions: Collisions, time: Res<Time<Fixed>>) {
+fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, time: Res<Time<Fixed>>) {
     let &PhysicsGizmos { contact_point_color, contact_normal_color, contact_normal_scale, .. } =
-        pen.config_ext;
+        gizmos.config_ext;
     if contact_point_color.or(contact_normal_color).is_none() {
         return;
     }
     for manifold in collisions.iter().flat_map(|pair| pair.manifolds) {
         for point in &manifold.points {
             if let Some(color) = contact_point_color {
-                pen.cross(
+                gizmos.cross(
                     point.point,
                     0.1 * point.anchor1.length().min(point.anchor2.length()).min(0.6),
                     color,
@@ -136,14 +144,14 @@ fn contacts(mut pen: Pen, collisions: Collisions, time: Res<Time<Fixed>>) {
                 }
             };
             if let Some(color) = contact_normal_color.filter(|_| length > 0.0) {
-                pen.arrow(point.point, point.point + manifold.normal * length, color);
+                gizmos.arrow(point.point, point.point + manifold.normal * length, color);
             }
         }
     }
 }
 
 fn casters(
-    mut pen: Pen,
+    mut gizmos: DebugGizmos,
     rays: Query<(&RayCaster, &RayHits)>,
     shapes: Query<(&ShapeCaster, &ShapeHits)>,
 ) {
@@ -152,26 +160,26 @@ fn casters(
     for ((caster, hits), color) in rays
         .iter()
         .filter(|ray| ray.0.enabled)
-        .zip(pen.config_ext.raycast_color.into_iter().cycle())
+        .zip(gizmos.config_ext.raycast_color.into_iter().cycle())
     {
         let end = hits.last().map_or(caster.max_distance.min(FAR), |hit| hit.distance);
-        pen.line(caster.global_origin(), caster.get_global_point(end), color);
+        gizmos.line(caster.global_origin(), caster.get_global_point(end), color);
         hits.iter().for_each(|hit| {
-            pen.ray(caster.get_global_point(hit.distance), hit.normal * 0.3, color)
+            gizmos.ray(caster.get_global_point(hit.distance), hit.normal * 0.3, color)
         });
     }
     for ((caster, hits), color) in shapes
         .iter()
         .filter(|shape| shape.0.enabled)
-        .zip(pen.config_ext.shapecast_color.into_iter().cycle())
+        .zip(gizmos.config_ext.shapecast_color.into_iter().cycle())
     {
         let end = hits.last().map_or(caster.max_distance.min(FAR), |hit| hit.distance);
-        pen.line(caster.global_origin(), caster.get_global_point(end), color);
+        gizmos.line(caster.global_origin(), caster.get_global_point(end), color);
         for (hit, shape) in hits.iter().zip(caster.shape.0.iter().cycle()) {
             let pose =
                 Pose::new(caster.get_global_point(hit.distance), caster.global_shape_rotation());
-            shape.outline(pose, |a, b| pen.line(a, b, color));
-            pen.ray(hit.point1, hit.normal1 * 0.3, color);
+            shape.outline(pose, |a, b| gizmos.line(a, b, color));
+            gizmos.ray(hit.point1, hit.normal1 * 0.3, color);
         }
     }
 }

@@ -1,38 +1,40 @@
+//! The `with_…` methods of [`Joint`], which set its frames, limits, motors and strength.
+
 use bevy::prelude::*;
 
-use super::{AngularMotor, Given, Joint, JointAxis, JointMotion, JointMotor, Kind};
+use super::{AngularMotor, Joint, JointAxis, JointKind, JointMotion, JointMotor, Space};
 
 /// Frames. Local anchors are measured from a body's origin, and are not scaled.
 impl Joint {
-    /// Puts both anchors at this point of the world, as the bodies stand when the joint takes hold.
+    /// Puts both anchors at this point of the world, as the bodies stand when the joint becomes active.
     pub fn with_anchor(self, anchor: Vec3) -> Self {
-        Self { anchors: [Given::World(anchor); 2], ..self }
+        Self { anchors: [Space::World(anchor); 2], ..self }
     }
 
-    /// Gives both frames this rotation in the world, as the bodies stand when the joint takes hold. That
+    /// Gives both frames this rotation in the world, as the bodies stand when the joint becomes active. That
     /// pose is then the joint's zero, and its axes are given in this basis.
     pub fn with_basis(self, basis: impl Into<Quat>) -> Self {
-        Self { bases: [Given::World(basis.into()); 2], ..self }
+        Self { bases: [Space::World(basis.into()); 2], ..self }
     }
 
     /// Where the joint lies on the first body.
     pub fn with_local_anchor1(self, anchor: Vec3) -> Self {
-        Self { anchors: [Given::Local(anchor), self.anchors[1]], ..self }
+        Self { anchors: [Space::Local(anchor), self.anchors[1]], ..self }
     }
 
     /// Where the joint lies on the second body.
     pub fn with_local_anchor2(self, anchor: Vec3) -> Self {
-        Self { anchors: [self.anchors[0], Given::Local(anchor)], ..self }
+        Self { anchors: [self.anchors[0], Space::Local(anchor)], ..self }
     }
 
     /// How the joint is turned on the first body.
     pub fn with_local_basis1(self, basis: impl Into<Quat>) -> Self {
-        Self { bases: [Given::Local(basis.into()), self.bases[1]], ..self }
+        Self { bases: [Space::Local(basis.into()), self.bases[1]], ..self }
     }
 
     /// How the joint is turned on the second body.
     pub fn with_local_basis2(self, basis: impl Into<Quat>) -> Self {
-        Self { bases: [self.bases[0], Given::Local(basis.into())], ..self }
+        Self { bases: [self.bases[0], Space::Local(basis.into())], ..self }
     }
 
     /// The anchor and basis on the first body.
@@ -95,7 +97,9 @@ impl Joint {
     /// The range of a slider, or of the length of a distance joint or pulley.
     pub fn with_limits(self, min: f32, max: f32) -> Self {
         match self.kind {
-            Kind::Distance | Kind::Pulley { .. } => Self { lengths: Some([min, max]), ..self },
+            JointKind::Distance | JointKind::Pulley { .. } => {
+                Self { lengths: Some([min, max]), ..self }
+            }
             _ => self.with_motion(JointAxis::LinearX, JointMotion::Limited(min, max)),
         }
     }
@@ -135,7 +139,8 @@ impl Joint {
         self.with_orientation_motors(target, [motor; 3])
     }
 
-    /// The same, with a motor of its own about each of the second frame's X, Y and Z.
+    /// As [`with_orientation_motor`](Self::with_orientation_motor), with a motor of its own about
+    /// each of the second frame's X, Y and Z.
     pub fn with_orientation_motors(self, target: Quat, motors: [AngularMotor; 3]) -> Self {
         Self { orientation_motor: Some((target, motors)), ..self }
     }
@@ -163,7 +168,8 @@ impl Joint {
         Self { compliances: [self.compliances[0], compliance], ..self }
     }
 
-    /// Both compliances at once.
+    /// Sets both the [point](Self::with_point_compliance) and the
+    /// [angle](Self::with_angle_compliance) compliance.
     pub fn with_compliance(self, compliance: f32) -> Self {
         Self { compliances: [compliance; 2], ..self }
     }

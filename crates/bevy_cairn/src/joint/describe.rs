@@ -1,21 +1,23 @@
-//! From the component to the engine's list of rules.
+//! Turns a [`Joint`] into the engine's `JointDesc`: two frames, and a list of rules for coordinates
+//! between them. It touches neither the ECS nor the engine.
 
 use bevy::prelude::*;
 use cairn_physics::{Axis, Coordinate, Drive, Error, JointDesc, Pose, Rule, Spring};
 
-use super::{Given, Joint, JointDamping, JointMotion, Kind};
+use super::{Joint, JointDamping, JointKind, JointMotion, Space};
 use crate::math::rotation_arc;
 
 impl Joint {
-    /// Whether anything still depends on where the bodies stand.
-    pub(crate) fn is_unsettled(&self) -> bool {
+    /// Whether the joint has parts that are given in the world, or a pulley's length is still to be
+    /// measured. It must then be [`resolved`](Self::resolved).
+    pub(crate) fn needs_body_poses(&self) -> bool {
         self.anchors.iter().any(|anchor| anchor.local().is_none())
             || self.bases.iter().any(|basis| basis.local().is_none())
-            || matches!(self.kind, Kind::Pulley { .. }) && self.lengths.is_none()
+            || matches!(self.kind, JointKind::Pulley { .. }) && self.lengths.is_none()
     }
 
     /// This joint with what was given in the world made local to bodies at `poses`.
-    pub(crate) fn settled(&self, poses: [Pose; 2]) -> Self {
+    pub(crate) fn resolved(&self, poses: [Pose; 2]) -> Self {
         let frames = self.frames(poses);
         let length = |wheels: [Vec3; 2], ratio: f32| {
             let strand =
@@ -23,50 +25,53 @@ impl Joint {
             [0.0, strand(0) + ratio * strand(1)]
         };
         Self {
-            anchors: frames.map(|frame| Given::Local(frame.position.into())),
-            bases: frames.map(|frame| Given::Local(frame.rotation)),
+            anchors: frames.map(|frame| Space::Local(frame.position.into())),
+            bases: frames.map(|frame| Space::Local(frame.rotation)),
             lengths: match self.kind {
-                Kind::Pulley { wheels, ratio } => self.lengths.or(Some(length(wheels, ratio))),
+                JointKind::Pulley { wheels, ratio } => self.lengths.or(Some(length(wheels, ratio))),
                 _ => self.lengths,
             },
             ..self.clone()
         }
     }
 
-    /// Moves what is given in the world.
+    /// Transforms the anchors, bases and pulley wheels that are given in the world: points by
+    /// `place`, and rotations by `turn`.
     #[cfg(feature = "bevy_scene")]
-    pub(crate) fn move_world(&mut self, place: impl Fn(Vec3) -> Vec3, turn: Quat) {
+    pub(crate) fn transform_world_parts(&mut self, place: impl Fn(Vec3) -> Vec3, turn: Quat) {
         for (anchor, basis) in self.anchors.iter_mut().zip(&mut self.bases) {
-            if let Given::World(anchor) = anchor {
+            if let Space::World(anchor) = anchor {
                 *anchor = place(*anchor);
             }
-            if let Given::World(basis) = basis {
+            if let Space::World(basis) = basis {
                 *basis = turn * *basis;
             }
         }
-        if let Kind::Pulley { wheels, .. } = &mut self.kind {
+        if let JointKind::Pulley { wheels, .. } = &mut self.kind {
             *wheels = wheels.map(place);
         }
     }
 
+    /// The joint's frame on each body, for bodies at `poses`.
     fn frames(&self, poses: [Pose; 2]) -> [Pose; 2] {
         [0, 1].map(|i| Pose {
             position: match self.anchors[i] {
-                Given::Local(anchor) => anchor.into(),
-                Given::World(anchor) => poses[i].inverse_transform_point(anchor.into()),
+                Space::Local(anchor) => anchor.into(),
+                Space::World(anchor) => poses[i].inverse_transform_point(anchor.into()),
             },
             rotation: match self.bases[i] {
-                Given::Local(basis) => basis,
-                Given::World(basis) => poses[i].rotation.conjugate() * basis,
+                Space::Local(basis) => basis,
+                Space::World(basis) => poses[i].rotation.conjugate() * basis,
             },
         })
     }
 
-    /// Describes a [`settled`](Self::settled) joint.
+    /// The engine's description of a [`resolved`](Self::resolved) joint.
     pub(crate) fn describe(&self, damping: JointDamping) -> Result<JointDesc, Error> {
-        let turns = [main_axis(self.axes[0])?, main_axis(self.axes[1])?];
+        let axis_rotations = [main_axis(self.axes[0])?, main_axis(self.axes[1])?];
         let frames = self.frames([Pose::IDENTITY; 2]);
-        let mut desc = JointDesc::free([0, 1].map(|i| frames[i] * Pose::new(Vec3::ZERO, turns[i])));
+        let mut desc =
+            JointDesc::free([0, 1].map(|i| frames[i] * Pose::new(Vec3::ZERO, axis_rotations[i])));
         (desc.break_force, desc.break_torque) = (self.break_force, self.break_torque);
         let rules = &mut desc.rules;
 
@@ -77,15 +82,20 @@ impl Joint {
         let (length, motor) =
             (self.lengths.map_or(JointMotion::Free, length), self.linear_motors[0].drive());
         match self.kind {
-            Kind::Gear { ratio } => rules.push((Coordinate::Gear { ratio }, Rule::Lock)),
-            Kind::RackAndPinion { radius } => {
+            JointKind::Gear { ratio } => rules.push((Coordinate::Gear { ratio }, Rule::Lock)),
+            JointKind::RackAndPinion { radius } => {
                 rules.push((Coordinate::RackAndPinion { radius }, Rule::Lock))
             }
-            Kind::Pulley { wheels, ratio } => {
+            JointKind::Pulley { wheels, ratio } => {
                 self.add_axis(rules, Coordinate::Pulley { wheels, ratio }, length, motor, damping)
             }
-            Kind::Distance => self.add_axis(rules, Coordinate::Distance, length, motor, damping),
-            Kind::Generic | Kind::Revolute | Kind::Prismatic | Kind::Spherical => {
+            JointKind::Distance => {
+                self.add_axis(rules, Coordinate::Distance, length, motor, damping)
+            }
+            JointKind::Generic
+            | JointKind::Revolute
+            | JointKind::Prismatic
+            | JointKind::Spherical => {
                 for (i, axis) in Axis::ALL.into_iter().enumerate() {
                     self.add_axis(
                         rules,
@@ -108,7 +118,7 @@ impl Joint {
         rules
             .extend(self.swing_limit.map(|max| (Coordinate::Swing, Rule::Limit { min: 0.0, max })));
         if let Some((target, motors)) = self.orientation_motor {
-            let target = turns[0].conjugate() * target * turns[1];
+            let target = axis_rotations[0].conjugate() * target * axis_rotations[1];
             rules.extend(Axis::ALL.into_iter().zip(motors).filter_map(|(axis, motor)| {
                 let drive = motor.with_target_position(0.0).with_target_velocity(0.0).drive()?;
                 Some((Coordinate::Orientation(axis, target), Rule::Drive(drive)))
@@ -117,7 +127,8 @@ impl Joint {
         Ok(desc)
     }
 
-    /// Adds the rules of one coordinate.
+    /// Adds the rules of one coordinate: its lock or limit, its motor, and the joint's spring,
+    /// damping and friction.
     fn add_axis(
         &self,
         rules: &mut Vec<(Coordinate, Rule)>,
@@ -130,14 +141,14 @@ impl Joint {
             Coordinate::Angular(_) => (self.compliances[1], damping.angular),
             _ => (self.compliances[0], damping.linear),
         };
-        let held = match motion {
+        let fixed_position = match motion {
             JointMotion::Locked => Some(0.0),
             JointMotion::Limited(min, max) => (min == max).then_some(min),
             JointMotion::Free => None,
         };
-        if let Some(position) = held {
-            let mut give = Drive::motor(0.0, f32::INFINITY);
-            (give.position, give.stiffness, give.damping, give.per_unit_mass) =
+        if let Some(position) = fixed_position {
+            let mut compliant = Drive::motor(0.0, f32::INFINITY);
+            (compliant.position, compliant.stiffness, compliant.damping, compliant.per_unit_mass) =
                 (position, compliance.recip(), 0.0, false);
             let rigid = (0.0..1e-20).contains(&compliance);
             rules.push((
@@ -145,7 +156,7 @@ impl Joint {
                 if rigid {
                     Rule::Limit { min: position, max: position }
                 } else {
-                    Rule::Drive(give)
+                    Rule::Drive(compliant)
                 },
             ));
             return;
@@ -155,7 +166,8 @@ impl Joint {
         }
         rules.extend(motor.map(|motor| (coordinate, Rule::Drive(motor))));
 
-        // Three angles have poses in which they mean nothing, which a ball joint can reach.
+        // Three free angles have singular poses, which a ball joint can reach. So its spring and
+        // damper act on the whole orientation.
         let [rest, frequency, damping_ratio] = self.spring.unwrap_or_default();
         let (coordinate, rest) = match coordinate {
             Coordinate::Angular(axis) if !self.motions[3..].contains(&JointMotion::Locked) => {

@@ -1,13 +1,14 @@
-//! Joints and their companions.
+//! [`Joint`], with a constructor for each type of joint. `describe` turns it into the engine's
+//! rules, and `sync::joints` hands those over.
 
 mod builders;
-mod companions;
+mod components;
 mod describe;
 mod motor;
 mod template;
 
 use bevy::prelude::*;
-pub use companions::*;
+pub use components::*;
 pub use motor::{AngularMotor, JointMotor, LinearMotor, MotorModel};
 pub use template::JointTemplate;
 
@@ -41,31 +42,38 @@ pub struct Joint {
     /// The second body.
     #[entities]
     pub body2: Entity,
-    kind: Kind,
-    anchors: [Given<Vec3>; 2],
-    bases: [Given<Quat>; 2],
+    kind: JointKind,
+    /// The origin of the frame on each body.
+    anchors: [Space<Vec3>; 2],
+    /// The rotation of the frame on each body.
+    bases: [Space<Quat>; 2],
     /// The main axis in each frame, which becomes the engine's X.
     axes: [Vec3; 2],
-    /// In the order of [`JointAxis`].
+    /// What each axis allows, in the order of [`JointAxis`].
     motions: [JointMotion; 6],
     linear_motors: [LinearMotor; 3],
     angular_motors: [AngularMotor; 3],
-    /// Of a distance joint or pulley. A pulley without them keeps the length that it starts with.
+    /// The least and greatest length of a distance joint or pulley. A pulley without them keeps the
+    /// length that it starts with.
     lengths: Option<[f32; 2]>,
+    /// The half angle of the cone for the main axis, in radians.
     swing_limit: Option<f32>,
+    /// The target rotation, and a motor about each axis.
     orientation_motor: Option<(Quat, [AngularMotor; 3])>,
-    /// The rest position, frequency and damping ratio.
+    /// The spring's rest position, frequency and damping ratio.
     spring: Option<[f32; 3]>,
     friction: f32,
-    /// Of the locked linear axes, and of the locked angular ones.
+    /// The compliance of the locked linear axes, and that of the locked angular ones.
     compliances: [f32; 2],
     break_force: Option<f32>,
     break_torque: Option<f32>,
 }
 
+/// The type of a joint. The first four differ only in the defaults of their six axes. Snapshots
+/// store the variants by name.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-enum Kind {
+enum JointKind {
     Generic,
     Revolute,
     Prismatic,
@@ -76,10 +84,11 @@ enum Kind {
     Pulley { wheels: [Vec3; 2], ratio: f32 },
 }
 
-/// Part of a frame. One given in the world is made local when the joint first takes hold.
+/// An anchor or a basis, in the frame of a body or in the world. One in the world is made local
+/// when the joint is added to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-enum Given<T> {
+enum Space<T> {
     Local(T),
     World(T),
 }
@@ -107,9 +116,9 @@ pub enum JointAxis {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum JointMotion {
-    /// Anything.
+    /// Any movement.
     Free,
-    /// Nothing.
+    /// No movement.
     Locked,
     /// From the first value to the second, in metres or radians. Angles may span several turns.
     Limited(f32, f32),
@@ -123,20 +132,21 @@ impl Joint {
 
     /// A hinge, by default about Z.
     pub fn revolute(body1: Entity, body2: Entity) -> Self {
-        let hinge = Self { kind: Kind::Revolute, axes: [Vec3::Z; 2], ..Self::fixed(body1, body2) };
+        let hinge =
+            Self { kind: JointKind::Revolute, axes: [Vec3::Z; 2], ..Self::fixed(body1, body2) };
         hinge.with_motion(JointAxis::AngularX, JointMotion::Free)
     }
 
     /// A slider, by default along X.
     pub fn prismatic(body1: Entity, body2: Entity) -> Self {
-        let slider = Self { kind: Kind::Prismatic, ..Self::fixed(body1, body2) };
+        let slider = Self { kind: JointKind::Prismatic, ..Self::fixed(body1, body2) };
         slider.with_motion(JointAxis::LinearX, JointMotion::Free)
     }
 
     /// A ball and socket, which by default twists about Y.
     pub fn spherical(body1: Entity, body2: Entity) -> Self {
         let mut ball =
-            Self { kind: Kind::Spherical, axes: [Vec3::Y; 2], ..Self::generic(body1, body2) };
+            Self { kind: JointKind::Spherical, axes: [Vec3::Y; 2], ..Self::generic(body1, body2) };
         ball.motions[..3].fill(JointMotion::Locked);
         ball
     }
@@ -144,7 +154,7 @@ impl Joint {
     /// Keeps the anchors within [`with_limits`](Self::with_limits) of each other, by default at zero.
     /// Equal limits make a rod, and a lower one of zero a rope.
     pub fn distance(body1: Entity, body2: Entity) -> Self {
-        Self { kind: Kind::Distance, lengths: Some([0.0; 2]), ..Self::generic(body1, body2) }
+        Self { kind: JointKind::Distance, lengths: Some([0.0; 2]), ..Self::generic(body1, body2) }
     }
 
     /// Six free axes, to be set by [`with_motion`](Self::with_motion) and
@@ -153,9 +163,9 @@ impl Joint {
         Self {
             body1,
             body2,
-            kind: Kind::Generic,
-            anchors: [Given::Local(Vec3::ZERO); 2],
-            bases: [Given::Local(Quat::IDENTITY); 2],
+            kind: JointKind::Generic,
+            anchors: [Space::Local(Vec3::ZERO); 2],
+            bases: [Space::Local(Quat::IDENTITY); 2],
             axes: [Vec3::X; 2],
             motions: [JointMotion::Free; 6],
             linear_motors: [LinearMotor::new_disabled(MotorModel::DEFAULT); 3],
@@ -177,14 +187,14 @@ impl Joint {
     /// Each gear needs a hinge of its own. Turns count against the body that carries those, which takes
     /// the reaction. The two may be on one axis, as the shafts of a gearbox are.
     pub fn gear(body1: Entity, body2: Entity, ratio: f32) -> Self {
-        Self { kind: Kind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
+        Self { kind: JointKind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
     }
 
     /// Slides `rack` by `radius` for each radian that `pinion` turns, by default along X and about Z.
     /// The pinion needs a hinge of its own, and the rack a slider.
     pub fn rack_and_pinion(pinion: Entity, rack: Entity, radius: f32) -> Self {
         Self {
-            kind: Kind::RackAndPinion { radius },
+            kind: JointKind::RackAndPinion { radius },
             axes: [Vec3::Z, Vec3::X],
             ..Self::generic(pinion, rack)
         }
@@ -194,7 +204,7 @@ impl Joint {
     /// on `ratio` strands. It is as long as it needs to be at first, or as
     /// [`with_max_distance`](Self::with_max_distance) says, and it can go slack.
     pub fn pulley(body1: Entity, body2: Entity, wheels: [Vec3; 2], ratio: f32) -> Self {
-        Self { kind: Kind::Pulley { wheels, ratio }, ..Self::generic(body1, body2) }
+        Self { kind: JointKind::Pulley { wheels, ratio }, ..Self::generic(body1, body2) }
     }
 
     /// The motor about the main axis, to steer it. It is disabled unless the joint was given one.
@@ -212,18 +222,20 @@ impl Joint {
         self.orientation_motor.as_mut().map(|(target, _)| target)
     }
 
-    /// The anchor on the first body, unless it was given in the world and has yet to take hold.
+    /// The anchor on the first body, unless it was given in the world and the joint is not yet
+    /// active.
     pub fn local_anchor1(&self) -> Option<Vec3> {
         self.anchors[0].local()
     }
 
-    /// The anchor on the second body, likewise.
+    /// The anchor on the second body, unless it was given in the world and the joint is not yet
+    /// active.
     pub fn local_anchor2(&self) -> Option<Vec3> {
         self.anchors[1].local()
     }
 }
 
-impl<T> Given<T> {
+impl<T> Space<T> {
     fn local(self) -> Option<T> {
         match self {
             Self::Local(value) => Some(value),

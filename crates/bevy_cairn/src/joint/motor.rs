@@ -1,3 +1,5 @@
+//! The motors of joints, and their conversion to the engine's `Drive`.
+
 use bevy::prelude::*;
 use cairn_physics::{Drive, Spring};
 
@@ -8,23 +10,23 @@ use cairn_physics::{Drive, Spring};
 pub enum MotorModel {
     /// Like a spring to the target position, alike at any mass.
     SpringDamper {
-        /// In hertz.
+        /// The spring's frequency, in hertz.
         frequency: f32,
-        /// One for the quickest approach without overshoot.
+        /// The damping ratio. One gives the quickest approach without overshoot.
         damping_ratio: f32,
     },
     /// With a force or torque.
     ForceBased {
-        /// For each unit of error in position.
+        /// The force or torque for each unit of error in position.
         stiffness: f32,
-        /// For each unit of error in speed.
+        /// The force or torque for each unit of error in speed.
         damping: f32,
     },
     /// With an acceleration, alike at any mass.
     AccelerationBased {
-        /// For each unit of error in position.
+        /// The acceleration for each unit of error in position.
         stiffness: f32,
-        /// For each unit of error in speed.
+        /// The acceleration for each unit of error in speed.
         damping: f32,
     },
     /// Holds the target speed exactly, as far as the motor's cap allows, at any position.
@@ -65,15 +67,15 @@ macro_rules! motor {
         #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
         #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
         pub struct $name {
-            /// Whether it acts.
+            /// Whether the motor acts.
             pub enabled: bool,
-            #[doc = concat!("In ", $unit, " a second.")]
+            #[doc = concat!("The target speed, in ", $unit, " a second.")]
             pub target_velocity: f32,
-            #[doc = concat!("In ", $unit, ".")]
+            #[doc = concat!("The target position, in ", $unit, ".")]
             pub target_position: f32,
-            /// The most that it can exert. There is no cap by default.
+            /// The most that the motor can exert. There is no cap by default.
             pub $cap: f32,
-            /// How it answers its errors.
+            /// How the motor answers its errors.
             pub motor_model: MotorModel,
         }
 
@@ -83,7 +85,7 @@ macro_rules! motor {
                 Self { enabled: true, target_velocity: 0.0, target_position: 0.0, $cap: f32::MAX, motor_model }
             }
 
-            /// The same, switched off.
+            /// A motor that is switched off.
             pub const fn new_disabled(motor_model: MotorModel) -> Self {
                 Self { enabled: false, ..Self::new(motor_model) }
             }

@@ -1,4 +1,4 @@
-//! Joints in `bsn!`.
+//! Lets a `bsn!` scene give a joint's bodies by name.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ macro_rules! constructors {
 }
 
 impl JointTemplate {
-    /// Whatever `make` makes of the two bodies.
+    /// The joint that `make` returns for the two bodies.
     pub fn between(
         body1: impl Into<EntityTemplate>,
         body2: impl Into<EntityTemplate>,

@@ -1,10 +1,13 @@
-//! The dynamic bodies that characters and wheels push.
+//! Reads the pose and mass of the bodies that the kit acts on, and applies its forces to them in a
+//! deterministic order.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
+pub(super) use cairn_physics::Waking;
 
 use crate::prelude::*;
 
+/// The pose and mass of a body.
 #[derive(QueryData)]
 pub(super) struct Body {
     kind: &'static RigidBody,
@@ -21,11 +24,11 @@ impl BodyItem<'_, '_> {
         Isometry3d::new(self.position.0, self.rotation.0)
     }
 
-    /// Only a dynamic body has one.
-    pub fn mobility(&self) -> Option<Mobility> {
+    /// The body's mass data, if it is dynamic and enabled.
+    pub fn mass_data(&self) -> Option<MassData> {
         (self.kind.is_dynamic() && !self.disabled).then(|| {
             let axes = Mat3::from_quat(self.rotation.0);
-            Mobility {
+            MassData {
                 mass: self.mass.value(),
                 center: self.position.0 + self.rotation * self.center.0,
                 inverse_inertia: axes * self.inertia.inverse_tensor() * axes.transpose(),
@@ -34,46 +37,41 @@ impl BodyItem<'_, '_> {
     }
 }
 
-/// How a body would answer an impulse if nothing else held it.
+/// A dynamic body's mass, and its centre of mass and inverse inertia in the world.
 #[derive(Clone, Copy)]
-pub(super) struct Mobility {
+pub(super) struct MassData {
     pub mass: f32,
     pub center: Vec3,
     pub inverse_inertia: Mat3,
 }
 
-impl Mobility {
-    /// The speed that a point gains along `direction` from a unit impulse there.
-    pub fn along(&self, direction: Vec3, point: Vec3) -> f32 {
+impl MassData {
+    /// The speed that a point of the free body gains along `direction` from a unit impulse there:
+    /// 1/m + (r × d)·I⁻¹(r × d).
+    pub fn inverse_effective_mass(&self, direction: Vec3, point: Vec3) -> f32 {
         let lever = (point - self.center).cross(direction);
         self.mass.recip() + lever.dot(self.inverse_inertia * lever)
     }
 }
 
-/// A force for the next step.
-pub(super) struct Push {
+/// A force on a body at a point of the world, for the next step.
+pub(super) struct PointForce {
     pub body: Entity,
     pub force: Vec3,
     pub point: Vec3,
-    pub urge: Urge,
+    pub waking: Waking,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Urge {
-    /// It wakes the body.
-    Moving,
-    /// It is part of a balance, in which the body may sleep.
-    Resting,
-}
-
-pub(super) fn apply(In(mut pushes): In<Vec<Push>>, mut bodies: Query<Forces>) {
+/// Applies the forces that another system has piped to it.
+pub(super) fn apply(In(mut point_forces): In<Vec<PointForce>>, mut bodies: Query<Forces>) {
     // A sum of floats depends on its order, which must not be that of a query.
-    pushes.sort_by_key(|push| [push.point, push.force].map(|v| v.to_array().map(f32::to_bits)));
-    for Push { body, force, point, urge } in pushes {
+    point_forces
+        .sort_by_key(|push| [push.point, push.force].map(|v| v.to_array().map(f32::to_bits)));
+    for PointForce { body, force, point, waking } in point_forces {
         let Ok(mut forces) = bodies.get_mut(body) else { continue };
-        match urge {
-            Urge::Moving => forces.apply_force_at_point(force, point),
-            Urge::Resting => forces.non_waking().apply_force_at_point(force, point),
+        match waking {
+            Waking::Wake => forces.apply_force_at_point(force, point),
+            Waking::LetSleep => forces.non_waking().apply_force_at_point(force, point),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Holding things.
+//! Lets a kinematic hand hold a body. Before each step it reads the poses of both, and writes a
+//! motorised `Joint` and a `GrabLag` on the hand.
 
 use std::f32::consts::TAU;
 
@@ -6,14 +7,15 @@ use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-use super::bodies::{Body, Mobility};
+use super::bodies::{Body, MassData};
 use super::check::{CAP, Checked, bounded, within};
-use super::frames::Frames;
+use super::transforms::WorldTransforms;
 use crate::InputError;
 use crate::prelude::*;
 
-/// Below these errors, in metres and radians, a cap is shared evenly between the axes.
-const EVEN_BELOW: [f32; 2] = [1e-3, 5e-3];
+/// Added to the linear and angular error on each axis, in metres and radians, so that with less
+/// error than this a cap is shared evenly between the axes.
+const MIN_ERROR: [f32; 2] = [1e-3, 5e-3];
 
 /// Makes [`Grab`] work, in whichever schedule physics runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,7 +23,9 @@ const EVEN_BELOW: [f32; 2] = [1e-3, 5e-3];
 pub struct GrabPlugin;
 
 impl GrabPlugin {
-    /// For physics that runs in this schedule. The default does the same.
+    /// The same as the default. The plugin follows physics into any schedule, so the argument is
+    /// not needed.
+    #[deprecated = "use `default()`, which works in any schedule"]
     pub fn new(_: impl ScheduleLabel) -> Self {
         Self
     }
@@ -31,8 +35,8 @@ impl Plugin for GrabPlugin {
     fn build(&self, app: &mut App) {
         app.snapshot_component::<Grab>()
             .snapshot_component::<GrabLag>()
-            .add_systems(PrePhysicsSchedule, hold.after(super::ragdoll::RagdollSystems))
-            .add_observer(let_go);
+            .add_systems(PrePhysicsSchedule, update_grabs.after(super::ragdoll::RagdollSystems))
+            .add_observer(release);
     }
 
     fn finish(&self, app: &mut App) {
@@ -66,9 +70,10 @@ pub struct Grab {
     /// What is held.
     #[entities]
     pub body: Entity,
-    /// Where the hand belongs in the body's frame, unscaled. By default where it is on taking hold.
+    /// Where the hand belongs in the body's frame, unscaled. By default where it is when
+    /// the grab begins.
     pub grip: Option<Isometry3d>,
-    /// Of the critically damped spring that draws the body, in hertz. By default 25.
+    /// The frequency of the critically damped spring that draws the body, in hertz. By default 25.
     pub frequency: f32,
     /// The most force in any direction. By default 1,000 N.
     pub max_force: f32,
@@ -114,7 +119,8 @@ impl Grab {
         within("grab max_torque", self.max_torque, CAP)
     }
 
-    /// The joint for a step. `rates` are those of the lag's two parts.
+    /// The joint for one step. `rates` are the rates of change of the lag's offset and turn, and
+    /// `inertias` are the body's mass and its inertia about the axis of the turn.
     fn joint(
         &self,
         hand: Entity,
@@ -124,13 +130,14 @@ impl Grab {
         inertias: [f32; 2],
     ) -> Joint {
         let drive = |part: usize, error: Vec3, cap: f32| {
-            // From afar a stiff spring would bring the body in faster than the cap can stop it. It
-            // comes at ωx/2, and √(ax) is slow enough.
-            let stoppable = 2.0 * (cap / (inertias[part] * error.length())).sqrt();
-            let rate = (TAU * self.frequency).min(stoppable).max(1e-3);
+            // From afar a stiff spring would bring the body in faster than the capped force can
+            // stop it. At a distance x it comes at ωx/2, and √(ax) is slow enough to stop with the
+            // acceleration a.
+            let max_rate = 2.0 * (cap / (inertias[part] * error.length())).sqrt();
+            let rate = (TAU * self.frequency).min(max_rate).max(1e-3);
             // Motors are capped axis by axis, which would make a hand √3 times as strong along a
             // diagonal. So the cap is split as the spring's pull is.
-            let pull = (error + rates[part] * 2.0 / rate).abs() + EVEN_BELOW[part];
+            let pull = (error + rates[part] * 2.0 / rate).abs() + MIN_ERROR[part];
             let spring = MotorModel::SpringDamper { frequency: rate / TAU, damping_ratio: 1.0 };
             (spring, (pull.normalize_or(Vec3::ONE.normalize()) * cap).to_array())
         };
@@ -155,9 +162,9 @@ impl Grab {
 #[reflect(Component, Default)]
 #[non_exhaustive]
 pub struct GrabLag {
-    /// In metres.
+    /// The offset of the grip, in metres.
     pub offset: Vec3,
-    /// An axis, times the angle about it.
+    /// The rotation of the grip: its axis, times the angle about that in radians.
     pub turn: Vec3,
 }
 
@@ -168,41 +175,43 @@ impl GrabLag {
     }
 }
 
-fn hold(
+/// Gives each hand the joint for the coming step, and lets go of bodies that are gone.
+fn update_grabs(
     mut hands: Query<(Entity, &mut Grab, Option<(&mut Joint, &mut GrabLag)>)>,
-    (bodies, frames): (Query<Body>, Frames),
+    (bodies, transforms): (Query<Body>, WorldTransforms),
     (time, clock): (Res<Time>, If<Res<Time<Physics>>>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
     // The length of the last step is not restored with a snapshot, so that of the next stands for it.
     let dt = (time.delta_secs() * clock.relative_speed()).max(1e-6);
-    for (hand, mut grab, hold) in &mut hands {
+    for (hand, mut grab, output) in &mut hands {
         if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
-            commands.entity(hand).try_remove::<Hold>();
+            commands.entity(hand).try_remove::<GrabOutput>();
             continue;
         }
-        let Ok([palm, body]) = bodies.get_many([hand, grab.body]) else {
-            commands.entity(hand).try_remove::<(Grab, Hold)>();
+        let Ok([hand_pose, body]) = bodies.get_many([hand, grab.body]) else {
+            commands.entity(hand).try_remove::<(Grab, GrabOutput)>();
             continue;
         };
         // The game has just put a new hand in its place, which its `Position` does not show yet.
-        let palm = if hold.is_some() && grab.grip.is_some() {
-            palm.pose()
+        let hand_pose = if output.is_some() && grab.grip.is_some() {
+            hand_pose.pose()
         } else {
-            frames.in_world(hand).to_isometry()
+            transforms.in_world(hand).to_isometry()
         };
-        let grip = grab.grip.unwrap_or_else(|| *grab.grip.insert(body.pose().inverse_mul(palm)));
+        let grip =
+            grab.grip.unwrap_or_else(|| *grab.grip.insert(body.pose().inverse_mul(hand_pose)));
 
-        let lag = GrabLag::between(palm, body.pose() * grip);
-        let old = hold.as_ref().map_or(lag, |(_, old)| **old);
+        let lag = GrabLag::between(hand_pose, body.pose() * grip);
+        let old = output.as_ref().map_or(lag, |(_, old)| **old);
         let rates = [lag.offset - old.offset, lag.turn - old.turn].map(|change| change / dt);
-        let axis = (palm.rotation * lag.turn).normalize_or(Vec3::X);
-        let inertias = |Mobility { mass, inverse_inertia, .. }| {
+        let axis = (hand_pose.rotation * lag.turn).normalize_or(Vec3::X);
+        let inertias = |MassData { mass, inverse_inertia, .. }| {
             [mass, axis.dot(inverse_inertia * axis).recip()]
         };
-        let joint = grab.joint(hand, grip, lag, rates, body.mobility().map_or([0.0; 2], inertias));
-        match hold {
+        let joint = grab.joint(hand, grip, lag, rates, body.mass_data().map_or([0.0; 2], inertias));
+        match output {
             Some((mut old_joint, mut old_lag)) => {
                 old_joint.set_if_neq(joint);
                 old_lag.set_if_neq(lag);
@@ -212,13 +221,14 @@ fn hold(
     }
 }
 
-type Hold = (GrabLag, Joint, JointCollisionDisabled);
+/// The components that this plugin adds to a hand.
+type GrabOutput = (GrabLag, Joint, JointCollisionDisabled);
 
-fn let_go(removal: On<Remove, Grab>, mut commands: Commands) {
+fn release(removal: On<Remove, Grab>, mut commands: Commands) {
     commands.entity(removal.entity).queue_silenced(|mut hand: EntityWorldMut| {
         // It may have taken hold of something else meanwhile.
         if !hand.contains::<Grab>() {
-            hand.remove::<Hold>();
+            hand.remove::<GrabOutput>();
         }
     });
 }

@@ -1,14 +1,15 @@
-//! The gameplay kit: optional plugins, written with nothing that a game could not use.
+//! The gameplay kit: optional plugins, written with nothing that a game could not use. They import
+//! the prelude, as a game does.
 //!
 //! All their state is in components, which snapshots hold.
 
 mod bodies;
 mod character;
 mod check;
-mod frames;
 mod grab;
 mod move_and_slide;
 mod ragdoll;
+mod transforms;
 mod vehicle;
 
 pub use character::{

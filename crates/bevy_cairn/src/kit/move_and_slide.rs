@@ -1,4 +1,5 @@
-//! Moving a shape through the world, along whatever is in its way.
+//! Moves a shape through the world, sliding along whatever is in its way. It only makes spatial
+//! queries.
 
 use std::time::Duration;
 
@@ -7,12 +8,13 @@ use bevy::prelude::*;
 
 use crate::prelude::*;
 
-/// A shape stops a skin from a surface, but casts only notice this share of the skin. So it slides
-/// over seams, and along what it rests on, without hitting them.
-const NOTICED: f32 = 0.9;
+/// The share of the skin width that casts use. A shape stops a whole skin from a surface, so with
+/// less it slides over seams, and along what it rests on, without hitting them.
+const CAST_SKIN_FRACTION: f32 = 0.9;
 
-/// Within this share of the skin a shape is pushed out again. Sliding never takes it so deep.
-const INTRUDING: f32 = 0.8;
+/// The share of the skin width within which a shape is pushed out again. Sliding never takes it so
+/// deep.
+const DEPENETRATION_SKIN_FRACTION: f32 = 0.8;
 
 /// Moves a shape through the colliders, for controllers of your own. It needs no plugin, changes
 /// nothing, and passes through sensors.
@@ -47,7 +49,7 @@ const INTRUDING: f32 = 0.8;
 #[derive(SystemParam)]
 #[non_exhaustive]
 pub struct MoveAndSlide<'w, 's> {
-    /// What it looks with.
+    /// The spatial queries that it casts with.
     pub spatial_query: SpatialQuery<'w, 's>,
 }
 
@@ -101,7 +103,7 @@ impl From<&MoveAndSlideConfig> for DepenetrationConfig {
 pub struct MoveAndSlideOutput {
     /// Where the shape is.
     pub position: Vec3,
-    /// Its velocity, less what pointed into the surfaces that it hit.
+    /// The shape's velocity, less what pointed into the surfaces that it hit.
     pub projected_velocity: Vec3,
 }
 
@@ -115,13 +117,13 @@ pub struct MoveAndSlideHitData<'a> {
     pub body: Option<Entity>,
     /// How far the shape has come since the last hit.
     pub distance: f32,
-    /// On the collider.
+    /// The point of the hit, on the collider.
     pub point: Vec3,
-    /// Out of the collider. If it is changed, the shape keeps out of both planes.
+    /// The normal out of the collider. If it is changed, the shape keeps out of both planes.
     pub normal: &'a mut Dir3,
     /// Where the shape is.
     pub position: &'a mut Vec3,
-    /// The velocity that it would have with nothing in its way.
+    /// The velocity that the shape would have with nothing in its way.
     pub velocity: &'a mut Vec3,
 }
 
@@ -207,7 +209,7 @@ impl MoveAndSlide<'_, '_> {
         let (direction, length) = Dir3::new_and_length(movement).ok()?;
         let config = ShapeCastConfig {
             max_distance: length + skin_width,
-            target_distance: NOTICED * skin_width,
+            target_distance: CAST_SKIN_FRACTION * skin_width,
             ignore_origin_penetration: true,
             ..default()
         };
@@ -221,8 +223,10 @@ impl MoveAndSlide<'_, '_> {
             &filter,
         )?;
         let closing = direction.dot(hit.normal2).max(f32::EPSILON);
-        // A grazing path is not backed along far: the surface may only have begun just here.
-        let retreat = ((1.0 - NOTICED) * skin_width / closing).min(skin_width).min(hit.distance);
+        // The shape backs off to a whole skin, but by no more than a skin: on a grazing path the
+        // surface may only have begun here.
+        let retreat =
+            ((1.0 - CAST_SKIN_FRACTION) * skin_width / closing).min(skin_width).min(hit.distance);
         hit.distance -= retreat;
         hit.point2 -= direction * retreat;
         (hit.distance <= length).then_some(hit)
@@ -241,7 +245,7 @@ impl MoveAndSlide<'_, '_> {
         let (filter, skin) = (filter.clone().without_sensors(), config.skin_width);
         let mut shift = Vec3::ZERO;
         for _ in 0..config.depenetration_iterations {
-            let (here, margin) = (shape_position + shift, INTRUDING * skin);
+            let (here, margin) = (shape_position + shift, DEPENETRATION_SKIN_FRACTION * skin);
             let near =
                 self.spatial_query.shape_contacts(shape, here, shape_rotation, margin, &filter);
             let Some(deepest) = near.first() else { break };
@@ -252,7 +256,8 @@ impl MoveAndSlide<'_, '_> {
 
     /// The velocity nearest to `velocity` that points into none of the planes with these normals.
     pub fn project_velocity(velocity: Vec3, normals: &[Dir3]) -> Vec3 {
-        // It is the velocity itself, or lies in one plane, or along the crease of two, or is zero.
+        // The result is the velocity itself, or lies in one plane, or along the crease of two, or
+        // is zero.
         let faces = normals.iter().map(|normal| velocity.reject_from_normalized(**normal));
         let creases = normals.iter().enumerate().flat_map(|(index, a)| {
             let lines = normals[..index].iter().filter_map(|b| a.cross(**b).try_normalize());

@@ -1,4 +1,5 @@
-//! What the overlay says of the budget: how much of it went, what was cut, and why.
+//! The overlay's section on the budget: how much of it was used, what was cut, and why. It reads
+//! `SolverStats`.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Color32, ProgressBar, Ui};
@@ -10,18 +11,18 @@ use crate::{BudgetUse, SolverStats};
 /// The latest of the plotted frames in which work was cut or ran over, and how many frames ago that was.
 /// It is kept because one such frame passes too quickly to read.
 #[derive(Resource, Default)]
-pub(super) struct Shortfall(Option<(BudgetUse, usize)>);
+pub(super) struct LastCut(Option<(BudgetUse, usize)>);
 
-pub(super) fn record(stats: If<Res<SolverStats>>, mut shortfall: ResMut<Shortfall>) {
+pub(super) fn record(stats: If<Res<SolverStats>>, mut last_cut: ResMut<LastCut>) {
     let frame = stats.budget;
-    shortfall.0 = if was_cut(&frame) || frame.essential_overrun > 0 {
+    last_cut.0 = if was_cut(&frame) || frame.essential_overrun > 0 {
         Some((frame, 0))
     } else {
-        shortfall.0.map(|(frame, age)| (frame, age + 1)).filter(|&(_, age)| age < FRAMES)
+        last_cut.0.map(|(frame, age)| (frame, age + 1)).filter(|&(_, age)| age < FRAMES)
     };
 }
 
-pub(super) fn show(ui: &mut Ui, stats: &SolverStats, shortfall: &Shortfall) {
+pub(super) fn show(ui: &mut Ui, stats: &SolverStats, last_cut: &LastCut) {
     let used = milliseconds(stats.budget.used);
     match stats.budget.limit.map(milliseconds) {
         Some(limit) => ui.add(
@@ -30,7 +31,7 @@ pub(super) fn show(ui: &mut Ui, stats: &SolverStats, shortfall: &Shortfall) {
         ),
         None => ui.label(format!("{used:.2} ms this frame, deterministic")),
     };
-    let Some((frame, age)) = shortfall.0 else {
+    let Some((frame, age)) = last_cut.0 else {
         ui.label("Nothing was cut");
         return;
     };
@@ -39,11 +40,11 @@ pub(super) fn show(ui: &mut Ui, stats: &SolverStats, shortfall: &Shortfall) {
         1 => "In the frame before:".into(),
         _ => format!("{age} frames ago:"),
     });
-    for line in findings(&frame) {
+    for line in cut_lines(&frame) {
         ui.colored_label(Color32::ORANGE, line);
     }
     if was_cut(&frame) {
-        ui.label(reason(&frame));
+        ui.label(explain_cut(&frame));
     }
 }
 
@@ -52,7 +53,7 @@ fn was_cut(frame: &BudgetUse) -> bool {
 }
 
 /// A line for each kind of work that was cut or ran over.
-fn findings(frame: &BudgetUse) -> impl Iterator<Item = String> + use<> {
+fn cut_lines(frame: &BudgetUse) -> impl Iterator<Item = String> + use<> {
     let counts = [
         ("Optional refinement cut, in units of work", frame.cut_refinement),
         ("Substeps cut", frame.cut_substeps),
@@ -63,8 +64,8 @@ fn findings(frame: &BudgetUse) -> impl Iterator<Item = String> + use<> {
     found.map(|(what, count)| format!("{what}: {count}"))
 }
 
-/// Where the time went that the cut work would have needed.
-fn reason(frame: &BudgetUse) -> String {
+/// A sentence on where the time went that the cut work would have needed.
+fn explain_cut(frame: &BudgetUse) -> String {
     let Some(limit) = frame.limit.map(milliseconds) else {
         return "A WorkLog is being replayed.".into();
     };

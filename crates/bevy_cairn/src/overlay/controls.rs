@@ -1,4 +1,5 @@
-//! The overlay's controls. A resource is written only when a control changes it.
+//! The overlay's controls for the clock, the budget and the solver. A resource is written only when
+//! a control changes it.
 
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use bevy_egui::egui::{Button, Slider, SliderClamping, Ui, emath::Numeric};
 
 use super::milliseconds;
 use crate::SimdLevel;
-use crate::budget::Form;
+use crate::budget::BudgetMode;
 use crate::prelude::*;
 
 #[derive(SystemParam)]
@@ -21,19 +22,20 @@ pub(super) struct Controls<'w, 's> {
     export: Local<'s, Export>,
 }
 
+/// The state of the export of a step's problem.
 #[derive(Default)]
 enum Export {
     #[default]
     Idle,
     Waiting,
-    /// What came of it.
+    /// The message that says how the export went.
     Done(String),
 }
 
 /// Where an exported problem goes, in the working directory.
 const EXPORT_FILE: &str = "cairn_problem.json";
 
-/// It leaves a value that the game set outside its range alone.
+/// A slider that leaves a value alone if the game has set it outside the range.
 fn slider<'a, T: Numeric>(value: &'a mut T, min: T, max: T, text: &str) -> Slider<'a> {
     Slider::new(value, min..=max).clamping(SliderClamping::Edits).text(text)
 }
@@ -56,33 +58,33 @@ impl Controls<'_, '_> {
     }
 
     pub fn solver(&mut self, ui: &mut Ui) {
-        let mut form = self.budget.0;
+        let mut mode = self.budget.0;
         ui.horizontal(|ui| {
-            let strict = if matches!(form, Form::Strict(_)) {
-                form
+            let strict = if matches!(mode, BudgetMode::Strict(_)) {
+                mode
             } else {
-                Form::Strict(Duration::from_millis(4))
+                BudgetMode::Strict(Duration::from_millis(4))
             };
-            ui.selectable_value(&mut form, Form::HalfStep, "Default");
-            ui.selectable_value(&mut form, strict, "Strict");
-            ui.selectable_value(&mut form, Form::Deterministic, "Deterministic");
+            ui.selectable_value(&mut mode, BudgetMode::HalfStep, "Default");
+            ui.selectable_value(&mut mode, strict, "Strict");
+            ui.selectable_value(&mut mode, BudgetMode::Deterministic, "Deterministic");
         });
-        if let Form::Strict(time) = &mut form {
+        if let BudgetMode::Strict(time) = &mut mode {
             let mut limit = milliseconds(*time);
             if ui.add(slider(&mut limit, 0.1, 30.0, "ms a frame").logarithmic(true)).changed() {
                 *time = Duration::from_secs_f64(limit / 1e3);
             }
         }
-        self.budget.set_if_neq(PhysicsBudget(form));
+        self.budget.set_if_neq(PhysicsBudget(mode));
 
         let (mut substeps, mut config) = (*self.substeps, self.config.clone());
-        let mut as_printed = config.paper.is_some();
-        if ui.checkbox(&mut as_printed, "Step as the papers do").changed() {
-            config.paper = as_printed.then(|| Paper::new(40));
+        let mut uses_paper = config.paper.is_some();
+        if ui.checkbox(&mut uses_paper, "Step as the papers do").changed() {
+            config.paper = uses_paper.then(|| Paper::new(40));
         }
         match &mut config.paper {
             Some(paper) => paper_controls(ui, paper),
-            None => sweep_controls(ui, &mut substeps, &mut config),
+            None => pgs_controls(ui, &mut substeps, &mut config),
         }
         ui.horizontal(|ui| {
             ui.selectable_value(&mut config.max_threads, None, "All threads");
@@ -128,7 +130,7 @@ impl Controls<'_, '_> {
     }
 }
 
-fn sweep_controls(ui: &mut Ui, substeps: &mut SubstepCount, config: &mut SolverConfig) {
+fn pgs_controls(ui: &mut Ui, substeps: &mut SubstepCount, config: &mut SolverConfig) {
     ui.add(slider(&mut substeps.0, 1, 32, "substeps"));
     ui.add(slider(&mut config.iterations, 1, 16, "iterations"));
     ui.add(slider(&mut config.contact_spring.frequency, 5.0, 120.0, "contact spring, Hz"));

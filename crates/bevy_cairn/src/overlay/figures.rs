@@ -1,4 +1,4 @@
-//! The overlay's numbers.
+//! The overlay's tables of counts, accuracy and refined islands. It reads `SolverStats`.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Grid, RichText, Ui};

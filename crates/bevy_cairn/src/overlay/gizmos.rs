@@ -1,4 +1,5 @@
-//! The overlay's switches for [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin).
+//! The overlay's switches for [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin). They write
+//! `PhysicsGizmos`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -7,9 +8,9 @@ use bevy_egui::egui::Ui;
 use crate::PhysicsGizmos;
 
 #[derive(SystemParam)]
-pub(super) struct Switches<'w>(Option<ResMut<'w, GizmoConfigStore>>);
+pub(super) struct GizmoSwitches<'w>(Option<ResMut<'w, GizmoConfigStore>>);
 
-impl Switches<'_> {
+impl GizmoSwitches<'_> {
     pub fn show(&mut self, ui: &mut Ui) {
         let Some((_, gizmos)) =
             self.0.as_mut().and_then(|store| store.get_config_mut::<PhysicsGizmos>())

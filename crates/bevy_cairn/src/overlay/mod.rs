@@ -1,4 +1,5 @@
-//! An egui window that shows what the solver did.
+//! An egui window that shows what the solver did. It reads `SolverStats`, and its controls write
+//! the solver's settings, the budget, the clock and `PhysicsGizmos`.
 
 mod budget;
 mod controls;
@@ -10,7 +11,7 @@ use bevy::prelude::*;
 use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, egui};
 
 use crate::Method;
-use crate::config::AccuracyWanted;
+use crate::config::MeasureAccuracy;
 use crate::prelude::*;
 
 /// Shows [`SolverStats`] with plots, and controls for the solver, the budget and the clock. Needs the
@@ -25,7 +26,7 @@ pub struct PhysicsOverlayPlugin;
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PhysicsOverlay {
-    /// By default it is.
+    /// Whether the overlay is shown, as it is by default.
     pub visible: bool,
     /// The key that shows and hides it, by default F3.
     pub toggle_key: Option<KeyCode>,
@@ -41,7 +42,7 @@ impl Plugin for PhysicsOverlayPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<PhysicsOverlay>()
             .init_resource::<plots::History>()
-            .init_resource::<budget::Shortfall>()
+            .init_resource::<budget::LastCut>()
             .add_systems(PreUpdate, toggle.after(bevy::input::InputSystems))
             .add_systems(Last, (plots::record, budget::record).run_if(has_stepped))
             .add_systems(
@@ -63,15 +64,16 @@ impl Plugin for PhysicsOverlayPlugin {
     }
 }
 
+/// Shows or hides the overlay on its key, and has accuracy measured while it is shown.
 fn toggle(
     keys: Option<Res<ButtonInput<KeyCode>>>,
     mut overlay: If<ResMut<PhysicsOverlay>>,
-    mut wanted: If<ResMut<AccuracyWanted>>,
+    mut wanted: If<ResMut<MeasureAccuracy>>,
 ) {
     if keys.zip(overlay.toggle_key).is_some_and(|(keys, key)| keys.just_pressed(key)) {
         overlay.visible = !overlay.visible;
     }
-    wanted.set_if_neq(AccuracyWanted(overlay.visible));
+    wanted.set_if_neq(MeasureAccuracy(overlay.visible));
 }
 
 /// Whether physics has taken a step since this was last asked.
@@ -83,9 +85,9 @@ fn draw(
     mut contexts: EguiContexts,
     overlay: If<Res<PhysicsOverlay>>,
     stats: If<Res<SolverStats>>,
-    (history, shortfall): (Res<plots::History>, Res<budget::Shortfall>),
+    (history, last_cut): (Res<plots::History>, Res<budget::LastCut>),
     mut controls: If<controls::Controls>,
-    mut switches: gizmos::Switches,
+    mut switches: gizmos::GizmoSwitches,
     names: Query<&Name>,
 ) {
     let Ok(context) = contexts.ctx_mut() else { return };
@@ -101,7 +103,7 @@ fn draw(
             section(ui, "Draw", true, |ui| switches.show(ui));
             section(ui, "Time", true, |ui| {
                 plots::stage_times(ui, &history, &stats);
-                budget::show(ui, &stats, &shortfall);
+                budget::show(ui, &stats, &last_cut);
             });
             section(ui, "Scene", true, |ui| figures::counts(ui, &stats));
             section(ui, "Convergence", true, |ui| {

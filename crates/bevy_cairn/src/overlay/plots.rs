@@ -1,4 +1,5 @@
-//! The overlay's plots.
+//! The overlay's plots of stage times and convergence. It reads `SolverStats`, and keeps a history
+//! of the times.
 
 use std::collections::VecDeque;
 
@@ -12,7 +13,7 @@ use crate::SolverStats;
 /// How many frames are plotted.
 pub(super) const FRAMES: usize = 150;
 
-/// One for each of [`SolverStats::stages`].
+/// A colour for each of [`SolverStats::stages`].
 const COLOURS: [Color32; 9] = [
     Color32::from_rgb(150, 150, 160),
     Color32::from_rgb(86, 180, 233),
@@ -39,6 +40,7 @@ pub(super) fn record(stats: If<Res<SolverStats>>, mut history: ResMut<History>) 
     history.frames.push_back(std::array::from_fn(|_| times.next().unwrap_or_default()));
 }
 
+/// An empty plot that cannot be dragged or zoomed.
 fn plot(id: &'static str, height: f32) -> Plot<'static> {
     let still = Plot::new(id)
         .allow_drag(false)

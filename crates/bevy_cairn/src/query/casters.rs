@@ -1,11 +1,13 @@
-//! Components that cast from their entity each time physics runs.
+//! Components that cast from their entity each time physics runs. Their system reads the hierarchy
+//! and the engine, and writes the casters' frames and hits.
 
 use std::borrow::Cow;
 
 use bevy::prelude::*;
 use cairn_physics::Pose;
 
-use crate::prelude::*;
+use crate::collider::Collider;
+use crate::query::{RayHitData, ShapeCastConfig, ShapeHitData, SpatialQuery, SpatialQueryFilter};
 use crate::sync::Hierarchy;
 
 /// Casts a ray from its entity each time physics runs, and leaves what it finds in [`RayHits`].
@@ -32,13 +34,13 @@ use crate::sync::Hierarchy;
 pub struct RayCaster {
     /// Whether it casts.
     pub enabled: bool,
-    /// In the entity's frame.
+    /// Where the ray starts, in the entity's frame.
     pub origin: Vec3,
-    /// In the entity's frame.
+    /// Where the ray points, in the entity's frame.
     pub direction: Dir3,
     /// The most colliders to find. By default all.
     pub max_hits: u32,
-    /// By default without end.
+    /// The length of the ray. By default it has no end.
     pub max_distance: f32,
     /// Whether a collider that holds the origin is hit there, as by default.
     pub solid: bool,
@@ -47,6 +49,7 @@ pub struct RayCaster {
     /// What it sees.
     #[entities]
     pub query_filter: SpatialQueryFilter,
+    /// The entity's pose in the world at the last cast.
     frame: Isometry3d,
 }
 
@@ -62,27 +65,28 @@ pub struct ShapeCaster {
     pub enabled: bool,
     /// What it casts.
     pub shape: Collider,
-    /// In the entity's frame.
+    /// Where the shape starts, in the entity's frame.
     pub origin: Vec3,
-    /// In the entity's frame.
+    /// How the shape is turned, in the entity's frame.
     pub shape_rotation: Quat,
-    /// In the entity's frame.
+    /// Where the shape travels, in the entity's frame.
     pub direction: Dir3,
     /// The most colliders to find. By default one.
     pub max_hits: u32,
-    /// As in [`ShapeCastConfig`].
+    /// See [`ShapeCastConfig::max_distance`].
     pub max_distance: f32,
-    /// As in [`ShapeCastConfig`].
+    /// See [`ShapeCastConfig::target_distance`].
     pub target_distance: f32,
-    /// As in [`ShapeCastConfig`].
+    /// See [`ShapeCastConfig::compute_contact_on_penetration`].
     pub compute_contact_on_penetration: bool,
-    /// As in [`ShapeCastConfig`].
+    /// See [`ShapeCastConfig::ignore_origin_penetration`].
     pub ignore_origin_penetration: bool,
-    /// As in [`RayCaster`].
+    /// See [`RayCaster::ignore_self`].
     pub ignore_self: bool,
     /// What it sees.
     #[entities]
     pub query_filter: SpatialQueryFilter,
+    /// The entity's pose in the world at the last cast.
     frame: Isometry3d,
 }
 
@@ -95,7 +99,7 @@ macro_rules! setters {
     )*};
 }
 
-/// What both casters have.
+/// Declares a caster's component of hits, and the methods that both casters have.
 macro_rules! caster {
     ($caster:ident, $hits:ident, $hit:ident) => {
         #[doc = concat!("What a [`", stringify!($caster), "`] found, the nearest first.")]
@@ -126,38 +130,38 @@ macro_rules! caster {
                 with_query_filter: query_filter: SpatialQueryFilter
             );
 
-            /// Has it cast.
+            /// Switches the caster on.
             pub fn enable(&mut self) {
                 self.enabled = true;
             }
 
-            /// Has it find nothing.
+            /// Switches the caster off, so that it finds nothing.
             pub fn disable(&mut self) {
                 self.enabled = false;
             }
 
-            /// Where it last started, in the world.
+            /// Where the last cast started, in the world.
             pub fn global_origin(&self) -> Vec3 {
                 self.frame.transform_point(self.origin).into()
             }
 
-            /// Where it last pointed, in the world.
+            /// Where the last cast pointed, in the world.
             pub fn global_direction(&self) -> Dir3 {
                 Dir3::new(self.frame.rotation * *self.direction).unwrap_or(self.direction)
             }
 
-            /// The point at this distance along it, in the entity's frame.
+            /// The point at this distance along the cast, in the entity's frame.
             pub fn get_point(&self, distance: f32) -> Vec3 {
                 self.origin + self.direction * distance
             }
 
-            /// The point at this distance along it, in the world.
+            /// The point at this distance along the last cast, in the world.
             pub fn get_global_point(&self, distance: f32) -> Vec3 {
                 self.global_origin() + self.global_direction() * distance
             }
 
-            /// Catches up with its entity, and gives the filter to cast with.
-            fn aim(&mut self, entity: Entity, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
+            /// Takes the entity's present pose, and returns the filter to cast with.
+            fn update_frame(&mut self, entity: Entity, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
                 let Pose { position, rotation } = hierarchy.pose_of(entity);
                 self.frame = Isometry3d::new(position, rotation);
                 let mut filter = Cow::Borrowed(&self.query_filter);
@@ -253,6 +257,7 @@ impl Default for ShapeCaster {
     }
 }
 
+/// Casts every [`RayCaster`] and [`ShapeCaster`], and writes their hits.
 pub(crate) fn cast(
     mut rays: Query<(Entity, &mut RayCaster, &mut RayHits)>,
     mut shapes: Query<(Entity, &mut ShapeCaster, &mut ShapeHits)>,
@@ -260,7 +265,7 @@ pub(crate) fn cast(
     hierarchy: Hierarchy,
 ) {
     for (entity, mut caster, mut hits) in &mut rays {
-        let (caster, filter) = caster.bypass_change_detection().aim(entity, &hierarchy);
+        let (caster, filter) = caster.bypass_change_detection().update_frame(entity, &hierarchy);
         let (origin, direction) = (caster.global_origin(), caster.global_direction());
         let cast = || {
             spatial.ray_hits(
@@ -275,7 +280,7 @@ pub(crate) fn cast(
         hits.set_if_neq(RayHits(caster.enabled.then(cast).unwrap_or_default()));
     }
     for (entity, mut caster, mut hits) in &mut shapes {
-        let (caster, filter) = caster.bypass_change_detection().aim(entity, &hierarchy);
+        let (caster, filter) = caster.bypass_change_detection().update_frame(entity, &hierarchy);
         let &ShapeCaster {
             max_distance, target_distance, ignore_origin_penetration, max_hits, ..
         } = caster;

@@ -1,9 +1,11 @@
+//! The filter that says which colliders a spatial query sees.
+
 use bevy::ecs::entity::{EntityHashSet, MapEntities};
 use bevy::prelude::*;
 use cairn_physics::{ColliderRef, Role};
 
+use crate::collider::{CollisionLayers, LayerMask};
 use crate::engine::entity;
-use crate::{CollisionLayers, LayerMask};
 
 /// Which colliders a query sees. By default, all that are in any layer.
 #[derive(Clone, Debug, PartialEq, Reflect, MapEntities)]
@@ -67,8 +69,8 @@ impl SpatialQueryFilter {
         Self { excludes_sensors: true, ..self }
     }
 
-    /// The collider's entity, if it is seen.
-    pub(super) fn admit(&self, collider: ColliderRef) -> Option<Entity> {
+    /// The entity of one of the engine's colliders, if the filter sees that.
+    pub(super) fn accept(&self, collider: ColliderRef) -> Option<Entity> {
         let desc = collider.desc();
         let layers = CollisionLayers::from_bits(desc.layers.memberships, desc.layers.filters);
         let body = || entity(collider.body().desc().user_data);

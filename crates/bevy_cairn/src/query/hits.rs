@@ -1,4 +1,4 @@
-//! What queries find.
+//! The results of spatial queries, and their conversion from the engine's hits.
 
 use bevy::prelude::*;
 use cairn_physics::{ColliderRef, Hit};
@@ -14,7 +14,7 @@ pub struct RayHitData {
     pub entity: Entity,
     /// The collider's body, if it has one.
     pub body: Option<Entity>,
-    /// From the ray's origin.
+    /// The distance from the ray's origin.
     pub distance: f32,
     /// The surface's normal, on the side from which the ray came.
     pub normal: Vec3,
@@ -37,9 +37,9 @@ pub struct ShapeHitData {
     pub point1: Vec3,
     /// The nearest point on the shape. It differs in overlap, and with a target distance.
     pub point2: Vec3,
-    /// Out of the collider.
+    /// The normal out of the collider.
     pub normal1: Vec3,
-    /// Out of the shape.
+    /// The normal out of the shape.
     pub normal2: Vec3,
     /// Which part of the collider it was.
     pub part: HitPart,
@@ -54,7 +54,7 @@ pub struct PointProjection {
     pub entity: Entity,
     /// The collider's body, if it has one.
     pub body: Option<Entity>,
-    /// In the world.
+    /// The nearest point, in the world.
     pub point: Vec3,
     /// Whether the given point lies in the collider. A mesh has no inside.
     pub is_inside: bool,
@@ -81,8 +81,8 @@ impl ShapeHitData {
     }
 }
 
-/// A result that is made from the engine's.
-pub(super) trait Found: Sized {
+/// A query's result, which can be made from one of the engine's hits.
+pub(super) trait FromHit: Sized {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self;
 
     fn of((collider, hit): (ColliderRef, Hit)) -> Option<Self> {
@@ -96,19 +96,19 @@ pub(super) trait Found: Sized {
     }
 }
 
-impl Found for Entity {
+impl FromHit for Entity {
     fn new(entity: Entity, _: Option<Entity>, _: HitPart, _: Hit) -> Self {
         entity
     }
 }
 
-impl Found for RayHitData {
+impl FromHit for RayHitData {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
         Self { entity, body, distance: hit.distance, normal: hit.normal, part }
     }
 }
 
-impl Found for ShapeHitData {
+impl FromHit for ShapeHitData {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
         let Hit { distance, point, normal, gap, .. } = hit;
         Self {
@@ -124,7 +124,7 @@ impl Found for ShapeHitData {
     }
 }
 
-impl Found for PointProjection {
+impl FromHit for PointProjection {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self {
         Self { entity, body, point: hit.point, is_inside: hit.gap < 0.0, part }
     }

@@ -1,4 +1,4 @@
-//! Asking where things are.
+//! Ray casts, shape casts, and point and overlap queries. They read the engine and change nothing.
 
 pub(crate) mod casters;
 mod filter;
@@ -8,19 +8,19 @@ mod picking;
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use cairn_physics::{Pose, Probe};
+use cairn_physics::{ColliderRef, Hit, Pose, Probe};
 pub use casters::{RayCaster, RayHits, ShapeCaster, ShapeHits};
 pub use filter::SpatialQueryFilter;
-use hits::Found;
+use hits::FromHit;
 pub use hits::{HitPart, PointProjection, RayHitData, ShapeHitData};
 #[cfg(feature = "bevy_picking")]
 pub use picking::{
     PhysicsPickable, PhysicsPickingFilter, PhysicsPickingPlugin, PhysicsPickingSettings,
 };
 
+use crate::collider::{Collider, ColliderAabb};
 use crate::engine::Engine;
-use crate::sync::Registry;
-use crate::{Collider, ColliderAabb};
+use crate::registry::Registry;
 
 /// Finds colliders by rays, shapes and points, as they were when physics last ran.
 ///
@@ -42,7 +42,7 @@ use crate::{Collider, ColliderAabb};
 pub struct SpatialQuery<'w, 's> {
     engine: Res<'w, Engine>,
     registry: Res<'w, Registry>,
-    /// So that it is written as in Avian, and may come to have state.
+    /// Gives the type the two lifetimes that it has in Avian, and room for state.
     _state: Local<'s, ()>,
 }
 
@@ -76,22 +76,22 @@ impl ShapeCastConfig {
         ignore_origin_penetration: false,
     };
 
-    /// The defaults, but for this reach.
+    /// The defaults, but for `max_distance`.
     pub const fn from_max_distance(max_distance: f32) -> Self {
         Self::DEFAULT.with_max_distance(max_distance)
     }
 
-    /// The defaults, but for this gap.
+    /// The defaults, but for `target_distance`.
     pub const fn from_target_distance(target_distance: f32) -> Self {
         Self::DEFAULT.with_target_distance(target_distance)
     }
 
-    /// Replaces the reach.
+    /// Replaces `max_distance`.
     pub const fn with_max_distance(self, max_distance: f32) -> Self {
         Self { max_distance, ..self }
     }
 
-    /// Replaces the gap.
+    /// Replaces `target_distance`.
     pub const fn with_target_distance(self, target_distance: f32) -> Self {
         Self { target_distance, ..self }
     }
@@ -117,7 +117,7 @@ fn overlap(shape: &Collider, position: Vec3, rotation: Quat) -> Option<Probe<'_>
     Some(Probe::overlap(shape.0.as_ref().ok()?, Pose::new(position, rotation)))
 }
 
-fn feed<T>(found: Vec<T>, callback: impl FnMut(T) -> bool) {
+fn call_back_each<T>(found: Vec<T>, callback: impl FnMut(T) -> bool) {
     found.into_iter().all(callback);
 }
 
@@ -159,7 +159,7 @@ impl SpatialQuery<'_, '_> {
         solid: bool,
         filter: &SpatialQueryFilter,
     ) -> Vec<RayHitData> {
-        self.some(ray(origin, direction, max_distance, solid), max_hits, filter)
+        self.nearest_few(ray(origin, direction, max_distance, solid), max_hits, filter)
     }
 
     /// Calls back for the colliders along a ray.
@@ -172,7 +172,7 @@ impl SpatialQuery<'_, '_> {
         filter: &SpatialQueryFilter,
         callback: impl FnMut(RayHitData) -> bool,
     ) {
-        feed(self.all(ray(origin, direction, max_distance, solid), filter), callback);
+        call_back_each(self.all(ray(origin, direction, max_distance, solid), filter), callback);
     }
 
     /// The first collider that a shape meets, moving without turning.
@@ -215,7 +215,7 @@ impl SpatialQuery<'_, '_> {
         config: &ShapeCastConfig,
         filter: &SpatialQueryFilter,
     ) -> Vec<ShapeHitData> {
-        self.some(config.probe(shape, origin, shape_rotation, direction), max_hits, filter)
+        self.nearest_few(config.probe(shape, origin, shape_rotation, direction), max_hits, filter)
     }
 
     /// Calls back for the colliders that a shape meets.
@@ -229,7 +229,10 @@ impl SpatialQuery<'_, '_> {
         filter: &SpatialQueryFilter,
         callback: impl FnMut(ShapeHitData) -> bool,
     ) {
-        feed(self.all(config.probe(shape, origin, shape_rotation, direction), filter), callback);
+        call_back_each(
+            self.all(config.probe(shape, origin, shape_rotation, direction), filter),
+            callback,
+        );
     }
 
     /// The nearest point of any collider. In a `solid` one that is `point` itself.
@@ -265,13 +268,13 @@ impl SpatialQuery<'_, '_> {
         filter: &SpatialQueryFilter,
         callback: impl FnMut(Entity) -> bool,
     ) {
-        feed(self.point_intersections(point, filter), callback);
+        call_back_each(self.point_intersections(point, filter), callback);
     }
 
     /// The colliders with a part whose box overlaps this one.
     pub fn aabb_intersections_with_aabb(&self, aabb: ColliderAabb) -> Vec<Entity> {
-        let hits = self.engine.probe_all(&Probe::bounds(aabb.min, aabb.max), |_| true);
-        hits.into_iter().filter_map(Found::of).collect()
+        let hits = self.probe_all(&Probe::bounds(aabb.min, aabb.max), None);
+        hits.into_iter().filter_map(FromHit::of).collect()
     }
 
     /// Calls back for the colliders with a part whose box overlaps this one.
@@ -280,7 +283,7 @@ impl SpatialQuery<'_, '_> {
         aabb: ColliderAabb,
         callback: impl FnMut(Entity) -> bool,
     ) {
-        feed(self.aabb_intersections_with_aabb(aabb), callback);
+        call_back_each(self.aabb_intersections_with_aabb(aabb), callback);
     }
 
     /// The colliders that a shape overlaps, the deepest first.
@@ -303,7 +306,10 @@ impl SpatialQuery<'_, '_> {
         filter: &SpatialQueryFilter,
         callback: impl FnMut(Entity) -> bool,
     ) {
-        feed(self.shape_intersections(shape, shape_position, shape_rotation, filter), callback);
+        call_back_each(
+            self.shape_intersections(shape, shape_position, shape_rotation, filter),
+            callback,
+        );
     }
 
     /// Where a shape is deepest in, or nearest to, each collider within `margin` of it. The `distance` of
@@ -327,23 +333,44 @@ impl SpatialQuery<'_, '_> {
         Some(self.engine.collider(self.registry.collider(collider)?)?.body().velocity_at(point))
     }
 
-    fn nearest<T: Found>(
+    /// The only call of the engine's `probe`, which is generic and would be compiled for each.
+    fn probe(
+        &self,
+        probe: &Probe,
+        filter: &SpatialQueryFilter,
+        predicate: &dyn Fn(Entity) -> bool,
+    ) -> Option<(ColliderRef<'_>, Hit)> {
+        self.engine.probe(probe, |collider| filter.accept(collider).is_some_and(predicate))
+    }
+
+    /// The only call of the engine's `probe_all`, which is generic and would be compiled for each.
+    fn probe_all(
+        &self,
+        probe: &Probe,
+        filter: Option<&SpatialQueryFilter>,
+    ) -> Vec<(ColliderRef<'_>, Hit)> {
+        self.engine
+            .probe_all(probe, |collider| filter.is_none_or(|it| it.accept(collider).is_some()))
+    }
+
+    /// The nearest hit of a probe. No probe, as for a faulty shape, hits nothing.
+    fn nearest<T: FromHit>(
         &self,
         probe: Option<Probe>,
         filter: &SpatialQueryFilter,
         predicate: &dyn Fn(Entity) -> bool,
     ) -> Option<T> {
-        T::of(self.engine.probe(&probe?, |collider| filter.admit(collider).is_some_and(predicate))?)
+        T::of(self.probe(&probe?, filter, predicate)?)
     }
 
-    fn all<T: Found>(&self, probe: Option<Probe>, filter: &SpatialQueryFilter) -> Vec<T> {
-        let hits = probe.map(|probe| {
-            self.engine.probe_all(&probe, |collider| filter.admit(collider).is_some())
-        });
+    /// The hit of a probe on each collider, the nearest first.
+    fn all<T: FromHit>(&self, probe: Option<Probe>, filter: &SpatialQueryFilter) -> Vec<T> {
+        let hits = probe.map(|probe| self.probe_all(&probe, Some(filter)));
         hits.into_iter().flatten().filter_map(T::of).collect()
     }
 
-    fn some<T: Found>(
+    /// The nearest `count` hits of a probe.
+    fn nearest_few<T: FromHit>(
         &self,
         probe: Option<Probe>,
         count: u32,

@@ -1,3 +1,6 @@
+//! A backend for Bevy's picking. It casts the pointers' rays at the colliders, and writes
+//! `PointerHits`.
+
 use bevy::camera::visibility::{RenderLayers, VisibilityClass};
 use bevy::ecs::system::SystemParam;
 use bevy::picking::PickingSystems;
@@ -5,9 +8,10 @@ use bevy::picking::backend::ray::RayMap;
 use bevy::picking::backend::{HitData, PointerHits};
 use bevy::prelude::*;
 
+use crate::collider::{ColliderOf, LayerMask};
 use crate::engine::Engine;
 use crate::limits::MAX_NESTING;
-use crate::prelude::*;
+use crate::query::{SpatialQuery, SpatialQueryFilter};
 
 /// Lets Bevy's picking find colliders, so that they get `Pointer` events. Needs the feature
 /// `bevy_picking`.
@@ -65,23 +69,28 @@ impl Plugin for PhysicsPickingPlugin {
     }
 }
 
+/// What tells whether a camera would show a collider's entity.
 #[derive(SystemParam)]
-struct Sight<'w, 's> {
+struct CameraVisibility<'w, 's> {
     layers: Query<'w, 's, &'static RenderLayers>,
     undrawn: Query<'w, 's, &'static ColliderOf, (Without<VisibilityClass>, Without<RenderLayers>)>,
     visibilities: Query<'w, 's, &'static Visibility>,
     parents: Query<'w, 's, &'static ChildOf>,
 }
 
-impl Sight<'_, '_> {
+impl CameraVisibility<'_, '_> {
+    /// Whether the collider's entity is not hidden, and shares a render layer with the camera.
     fn shows(&self, camera: Entity, collider: Entity) -> bool {
         let layers = |entity| self.layers.get(entity).unwrap_or_default();
         let drawn = self.undrawn.get(collider).map_or(collider, |of| of.body);
         // A collider need not have a `Visibility`, so Bevy may not have worked out what it inherits.
-        let lineage = std::iter::once(collider)
+        let self_and_ancestors = std::iter::once(collider)
             .chain(self.parents.iter_ancestors(collider).take(MAX_NESTING));
-        let said = self.visibilities.iter_many(lineage).find(|it| **it != Visibility::Inherited);
-        said != Some(&Visibility::Hidden) && layers(camera).intersects(layers(drawn))
+        let explicit = self
+            .visibilities
+            .iter_many(self_and_ancestors)
+            .find(|it| **it != Visibility::Inherited);
+        explicit != Some(&Visibility::Hidden) && layers(camera).intersects(layers(drawn))
     }
 }
 
@@ -90,7 +99,7 @@ fn pick(
     settings: If<Res<PhysicsPickingSettings>>,
     cameras: Query<(&Camera, Option<&PhysicsPickingFilter>)>,
     (marked, pickables): (Query<(), With<PhysicsPickable>>, Query<&Pickable>),
-    (spatial, sight): (SpatialQuery, Sight),
+    (spatial, visibility): (SpatialQuery, CameraVisibility),
     mut output: MessageWriter<PointerHits>,
 ) {
     let takes_part = |entity| !settings.require_markers || marked.contains(entity);
@@ -107,7 +116,7 @@ fn pick(
                 let pickable = pickables.get(hit.entity).copied().unwrap_or_default();
                 if !takes_part(hit.entity)
                     || pickable == Pickable::IGNORE
-                    || !sight.shows(id.camera, hit.entity)
+                    || !visibility.shows(id.camera, hit.entity)
                 {
                     return true;
                 }

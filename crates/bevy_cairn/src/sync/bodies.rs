@@ -1,43 +1,53 @@
+//! Makes the engine's body agree with one entity. It reads the body's components, and writes the
+//! engine, the registry, the `BodyLink` and the computed mass components.
+
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{BodyDesc, BodyKind, Error};
 
-use super::{BodyLink, Bridge, Hierarchy};
-use crate::error::Aspect;
-use crate::prelude::*;
+use super::{Hierarchy, Simulation};
+use crate::body::*;
+use crate::collider::{ColliderConstructor, ColliderConstructorHierarchy};
+use crate::error::FaultKind;
+use crate::registry::KinematicTarget;
 
+/// The components that describe a body, apart from its pose, velocity and mass.
 #[derive(QueryData)]
-struct Description {
+struct BodyComponents {
     entity: Entity,
     kind: &'static RigidBody,
     disabled: Has<RigidBodyDisabled>,
-    unbuilt: (Has<ColliderConstructor>, Has<ColliderConstructorHierarchy>),
+    constructors: (Has<ColliderConstructor>, Has<ColliderConstructorHierarchy>),
     custom_integration: Has<CustomPositionIntegration>,
     gravity_scale: Option<&'static GravityScale>,
     damping: (Option<&'static LinearDamping>, Option<&'static AngularDamping>),
     max_speeds: (Option<&'static MaxLinearSpeed>, Option<&'static MaxAngularSpeed>),
     locked_axes: Option<&'static LockedAxes>,
     sleep_threshold: Option<&'static SleepThreshold>,
-    sleepless: Has<SleepingDisabled>,
+    sleeping_disabled: Has<SleepingDisabled>,
     dominance: Option<&'static Dominance>,
     priority: Option<&'static RefinementPriority>,
 }
 
+/// The value of a component, or its default if the entity lacks it.
 pub(super) fn or_default<T: Copy + Default>(component: Option<&T>) -> T {
     component.copied().unwrap_or_default()
 }
 
-impl DescriptionItem<'_, '_> {
-    fn is_held(&self) -> bool {
-        self.disabled || (self.kind.is_dynamic() && self.unbuilt != (false, false))
+impl BodyComponentsItem<'_, '_> {
+    /// Whether the body is to stand still, because it is disabled or waits for a collider to be
+    /// built.
+    fn is_suspended(&self) -> bool {
+        self.disabled || (self.kind.is_dynamic() && self.constructors != (false, false))
     }
 
-    /// Its mass is left as in `desc`, until its colliders are known.
+    /// `desc` with these components written into it. Its mass is left, since that needs the
+    /// colliders.
     fn for_engine(&self, mut desc: BodyDesc) -> BodyDesc {
         desc.kind = match self.kind {
-            _ if self.is_held() => BodyKind::Static,
+            _ if self.is_suspended() => BodyKind::Static,
             RigidBody::Dynamic => BodyKind::Dynamic,
             RigidBody::Kinematic => BodyKind::Kinematic,
             RigidBody::Static => BodyKind::Static,
@@ -49,7 +59,7 @@ impl DescriptionItem<'_, '_> {
         desc.max_angular_speed = or_default(self.max_speeds.1).0;
         [desc.locked_translation, desc.locked_rotation] = or_default(self.locked_axes).masks();
         let threshold = or_default(self.sleep_threshold);
-        desc.linear_sleep_threshold = if self.sleepless { 0.0 } else { threshold.linear };
+        desc.linear_sleep_threshold = if self.sleeping_disabled { 0.0 } else { threshold.linear };
         desc.angular_sleep_threshold = threshold.angular;
         desc.dominance = or_default(self.dominance).0;
         desc.priority = or_default(self.priority).0;
@@ -58,9 +68,10 @@ impl DescriptionItem<'_, '_> {
     }
 }
 
+/// What reconciling a body reads and writes of the ECS.
 #[derive(SystemParam)]
 pub(crate) struct Bodies<'w, 's> {
-    descriptions: Query<'w, 's, Description>,
+    components: Query<'w, 's, BodyComponents>,
     links: Query<'w, 's, (&'static mut BodyLink, Has<Sleeping>), Allow<Disabled>>,
     masses: Query<
         'w,
@@ -74,88 +85,92 @@ pub(crate) struct Bodies<'w, 's> {
 }
 
 impl Bodies<'_, '_> {
+    /// Adds, updates or removes the entity's body. An error means that the body must be rejected.
     pub(super) fn reconcile(
         &mut self,
-        bridge: &mut Bridge,
+        sim: &mut Simulation,
         hierarchy: &Hierarchy,
         entity: Entity,
     ) -> Result<(), Error> {
-        let description = self.descriptions.get(entity);
+        let components = self.components.get(entity);
         let mut link = self.links.get_mut(entity).ok().map(|(link, _)| link);
-        let (Ok(description), Some(link)) = (description, link.as_mut()) else {
-            bridge.remove_body(entity);
-            bridge.faults.clear(entity, Aspect::Load);
+        let (Ok(components), Some(link)) = (components, link.as_mut()) else {
+            sim.remove_body(entity);
+            sim.faults.clear(entity, FaultKind::Load);
             link.into_iter().for_each(|mut link| link.id = None);
             return Ok(());
         };
         let link = link.bypass_change_detection();
         hierarchy.check_depth(entity)?;
-        let kinematic = description.kind.is_kinematic() && !description.is_held();
-        link.custom_integration = kinematic && description.custom_integration;
-        let id = bridge.registry.body(entity).filter(|&id| link.id == Some(id));
-        if let Some((id, body)) = id.and_then(|id| Some((id, bridge.engine.body(id)?))) {
-            let desc = description.for_engine(body.desc().clone());
-            if desc.kind != body.desc().kind {
-                // Inside an uneven scale, its colliders kept their shape while physics turned it.
-                link.stretch = hierarchy.in_world(entity).stretch;
-                bridge.registry.dirty_trees.insert(entity);
-            }
-            bridge.engine.set_body(id, desc)?;
-            if link.gliding && !kinematic {
-                // It lets go where the game last put it.
-                link.gliding = false;
-                bridge.engine.set_pose(id, hierarchy.pose_of(entity))?;
+        let kinematic = components.kind.is_kinematic() && !components.is_suspended();
+        link.custom_integration = kinematic && components.custom_integration;
+        let id = sim.registry.body(entity).filter(|&id| link.id == Some(id));
+        let old = id.and_then(|id| sim.engine.body(id)).map(|body| body.desc());
+        let desc = components.for_engine(old.cloned().unwrap_or_default());
+        let id = id.filter(|_| old.is_some());
+        if old.is_none_or(|old| old.kind != desc.kind) {
+            // The colliders of a new body, or of one of another kind, start from its present stretch.
+            sim.set_stretch(entity, link, hierarchy.in_world(entity).stretch);
+            sim.registry.dirty_subtrees.insert(entity);
+        }
+        if let Some(id) = id {
+            sim.engine.set_body(id, desc)?;
+            if link.follows_target && !kinematic {
+                // A body that stops being kinematic starts from where the game last put its
+                // `Transform`.
+                link.follows_target = false;
+                sim.engine.set_pose(id, hierarchy.pose_of(entity))?;
                 link.forget_transform();
             }
-            if !link.gliding {
-                bridge.engine.set_velocity(id, link.own_velocity())?;
+            if !link.follows_target {
+                sim.engine.set_velocity(id, link.own_velocity())?;
             }
         } else {
-            bridge.remove_body(entity);
-            let id = bridge.engine.add_body(
-                description.for_engine(default()),
-                link.pose(),
-                link.own_velocity(),
-            )?;
-            (link.id, link.gliding, link.stretch) =
-                (Some(id), false, hierarchy.in_world(entity).stretch);
-            bridge.registry.bodies.insert(entity, id);
-            bridge.registry.dirty_trees.insert(entity);
+            sim.remove_body(entity);
+            let id = sim.engine.add_body(desc, link.pose(), link.own_velocity())?;
+            (link.id, link.follows_target) = (Some(id), false);
+            sim.registry.bodies.insert(entity, id);
         }
 
-        let registry = &mut *bridge.registry;
+        let registry = &mut *sim.registry;
         if kinematic {
-            registry.glides.entry(entity).or_insert_with(|| super::glide::Glide::at(link.pose()));
+            registry
+                .kinematic_targets
+                .entry(entity)
+                .or_insert_with(|| KinematicTarget::at(link.pose()));
         } else {
-            registry.glides.swap_remove(&entity);
+            registry.kinematic_targets.swap_remove(&entity);
         }
-        let toggled = if description.is_held() {
-            registry.held.insert(entity)
+        let toggled = if components.is_suspended() {
+            registry.suspended.insert(entity)
         } else {
-            registry.held.remove(&entity)
+            registry.suspended.remove(&entity)
         };
         if toggled {
-            registry.dirty_trees.insert(entity);
-            registry.lost_body = true;
+            registry.dirty_subtrees.insert(entity);
+            registry.body_removed = true;
         }
         Ok(())
     }
 
+    /// The scale, mirror and shear that a body passes on to its colliders.
     pub(super) fn stretch_of(&self, body: Entity) -> Mat3 {
         self.links.get(body).map_or(Mat3::IDENTITY, |(link, _)| link.stretch)
     }
 
-    pub(super) fn set_aside(&mut self, bridge: &mut Bridge, entity: Entity, cause: Error) {
+    /// Reports a fault of an entity, and removes its body from the engine if it is one.
+    pub(super) fn reject(&mut self, sim: &mut Simulation, entity: Entity, cause: Error) {
         match self.links.get_mut(entity) {
-            Ok((mut link, _)) => bridge.set_aside(entity, link.bypass_change_detection(), cause),
-            Err(_) => bridge.faults.report(entity, Aspect::Solid, cause),
+            Ok((mut link, _)) => sim.reject(entity, link.bypass_change_detection(), cause),
+            Err(_) => sim.faults.report(entity, FaultKind::BodyOrCollider, cause),
         }
     }
 
-    /// Once its colliders are in: shows a body's mass, and follows the game's wish that it sleep or wake.
-    pub(super) fn finish(&mut self, bridge: &mut Bridge, entity: Entity) {
+    /// Writes a body's computed mass, and puts it to sleep or wakes it if the game has added or
+    /// removed `Sleeping`. Call it once the body's colliders are in the engine.
+    pub(super) fn finish(&mut self, sim: &mut Simulation, entity: Entity) {
         let Ok((mut link, sleeping)) = self.links.get_mut(entity) else { return };
-        let Some((id, body)) = link.id.and_then(|id| Some((id, bridge.engine.body(id)?))) else {
+        let Some((id, body)) = link.id.and_then(|id| Some((id, sim.engine.body(id)?))) else {
             return;
         };
         if let Ok((mut mass, mut inertia, mut center)) = self.masses.get_mut(entity) {
@@ -165,7 +180,7 @@ impl Bodies<'_, '_> {
             center.set_if_neq(ComputedCenterOfMass(properties.center));
         }
         if std::mem::replace(&mut link.bypass_change_detection().asleep, sleeping) != sleeping {
-            if sleeping { bridge.engine.sleep_body(id) } else { bridge.engine.wake_body(id) }.ok();
+            if sleeping { sim.engine.sleep_body(id) } else { sim.engine.wake_body(id) }.ok();
         }
     }
 }

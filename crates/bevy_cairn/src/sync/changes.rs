@@ -1,137 +1,156 @@
-//! Finds the entities that [`reconcile`](super::reconcile) must look at.
+//! Finds the entities that [`reconcile`](super::reconcile()) must look at. It reads change ticks
+//! and observes removals, and writes the registry's dirty lists and the `BodyLink`s of bodies whose
+//! ancestors moved.
 
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};
 use bevy::prelude::*;
 
-use super::Registry;
-use super::edits::{By, Edits, for_each_edited};
+use super::Simulation;
+use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
 use super::hierarchy::Hierarchy;
-use super::motion::BodyLink;
-use crate::prelude::*;
+use crate::body::*;
+use crate::collider::*;
+use crate::contact::{
+    ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
+};
+use crate::joint::{Joint, JointCollisionDisabled, JointDamping, JointDisabled};
+use crate::registry::Registry;
+
+/// The tick at which [`find_changes`] last ran. A snapshot must keep later changes as changes.
+#[derive(Resource, Default)]
+pub(crate) struct LastScan(pub Tick);
 
 /// Declares a list of components once, as a bundle to observe and as columns to scan for changes.
-macro_rules! watched {
+macro_rules! component_list {
     ($bundle:ident, $refs:ident: $($component:ty),*) => {
         type $bundle = ($($component),*);
         type $refs = ($(Option<Ref<'static, $component>>),*);
     };
 }
 
-watched!(BodyParts, BodyRefs:
+component_list!(BodyParts, BodyRefs:
     RigidBody, GravityScale, LinearDamping, AngularDamping, MaxLinearSpeed, MaxAngularSpeed, LockedAxes,
     SleepThreshold, SleepingDisabled, RefinementPriority, RigidBodyDisabled, CustomPositionIntegration,
     Dominance);
-watched!(MassParts, MassRefs:
+component_list!(MassParts, MassRefs:
     Mass, AngularInertia, CenterOfMass, NoAutoMass, NoAutoAngularInertia, NoAutoCenterOfMass);
-watched!(ColliderParts, ColliderRefs:
+component_list!(ColliderParts, ColliderRefs:
     Collider, ColliderDensity, CollisionLayers, CollisionEventsEnabled, Sensor, ColliderDisabled,
     CollisionMargin, ImpactThreshold, ActiveCollisionHooks);
-watched!(MaterialParts, MaterialRefs:
+component_list!(MaterialParts, MaterialRefs:
     Friction, Restitution, RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness);
-watched!(JointParts, JointRefs: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
+component_list!(JointParts, JointRefs: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
 
-/// Only whether these are there matters.
+/// Components of which only the presence matters, and not the value.
 type Markers = (Sleeping, CollidingEntities, ColliderConstructor, ColliderConstructorHierarchy);
 
-type Solid = Or<(With<RigidBody>, With<Collider>)>;
+type BodyOrCollider = Or<(With<RigidBody>, With<Collider>)>;
 
-/// Observers, because Bevy forgets removals after two frames, in which there may be no step.
-pub(crate) fn watch_removals(app: &mut App) {
-    fn solid<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
+/// Marks an entity as dirty when it gains or loses a component. This takes observers, because Bevy
+/// forgets removals after two frames, in which there may be no step.
+pub(crate) fn observe_removals(app: &mut App) {
+    fn mark_body<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
         registry.dirty.insert(event.event_target());
     }
-    fn joint<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
+    fn mark_joint<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
         registry.dirty_joints.insert(event.event_target());
     }
-    fn tree<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
-        registry.dirty_trees.insert(event.event_target());
+    fn mark_subtree<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
+        registry.dirty_subtrees.insert(event.event_target());
     }
-    fn orphaned(event: On<Remove, ChildOf>, mut registry: ResMut<Registry>) {
-        registry.orphans.push(event.entity);
+    fn mark_reparented(event: On<Remove, ChildOf>, mut registry: ResMut<Registry>) {
+        registry.reparented.push(event.entity);
     }
 
-    app.add_observer(solid::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>)
-        .add_observer(solid::<Add, (Markers, Collider)>)
-        .add_observer(joint::<Add, Joint>)
-        .add_observer(joint::<Remove, JointParts>)
-        .add_observer(tree::<Remove, (MaterialParts, RigidBody)>)
-        .add_observer(tree::<Add, RigidBody>)
-        .add_observer(orphaned);
+    app.add_observer(mark_body::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>)
+        .add_observer(mark_body::<Add, (Markers, Collider)>)
+        .add_observer(mark_joint::<Add, Joint>)
+        .add_observer(mark_joint::<Remove, JointParts>)
+        .add_observer(mark_subtree::<Remove, (MaterialParts, RigidBody)>)
+        .add_observer(mark_subtree::<Add, RigidBody>)
+        .add_observer(mark_reparented);
 }
 
-/// The same for every component that disables an entity. A plugin may register one at any time.
-pub(crate) fn watch_disabling(world: &mut World, mut watched: Local<usize>) {
+/// Marks an entity as dirty when it is disabled or enabled. A plugin may register a disabling
+/// component at any time, so this runs often, and adds observers for the new ones.
+pub(crate) fn observe_disabling(world: &mut World, mut observed: Local<usize>) {
     fn toggled<E: EntityEvent>(event: On<E>, mut registry: ResMut<Registry>) {
-        registry.orphans.push(event.event_target());
-        registry.doubt(event.event_target());
+        registry.reparented.push(event.event_target());
+        registry.mark_subtree_dirty(event.event_target());
     }
     let filters = world.get_resource::<DefaultQueryFilters>();
     let new: Vec<_> =
-        filters.into_iter().flat_map(|it| it.disabling_ids()).skip(*watched).collect();
-    *watched += new.len();
+        filters.into_iter().flat_map(|it| it.disabling_ids()).skip(*observed).collect();
+    *observed += new.len();
     for component in new {
         world.spawn(Observer::new(toggled::<Add>).with_component(component));
         world.spawn(Observer::new(toggled::<Remove>).with_component(component));
     }
 }
 
+/// Marks the entities whose components have changed as dirty, and those whose ancestors have moved.
 pub(crate) fn find_changes(
-    mut registry: ResMut<Registry>,
-    (mut edits, mut seen): (Edits, ResMut<super::snapshot::Seen>),
-    solids: Query<(Entity, (BodyRefs, MassRefs, ColliderRefs)), Solid>,
-    materials: Query<(Entity, MaterialRefs), Solid>,
+    mut sim: Simulation,
+    (mut scanner, mut last_scan): (ChangeScanner, ResMut<LastScan>),
+    bodies_and_colliders: Query<(Entity, (BodyRefs, MassRefs, ColliderRefs)), BodyOrCollider>,
+    materials: Query<(Entity, MaterialRefs), BodyOrCollider>,
     joints: Query<(Entity, JointRefs), With<Joint>>,
-    carriers: Query<
+    transforms: Query<
         (Entity, (Ref<Transform>, Option<Ref<ChildOf>>, Has<Disabled>)),
-        Or<(With<Children>, Solid)>,
+        Or<(With<Children>, BodyOrCollider)>,
     >,
     mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,
     hierarchy: Hierarchy,
 ) {
-    let registry = &mut *registry;
-    seen.0 = edits.ticks.this_run();
-    for_each_edited!(edits, solids, By::Anyone, |entity| _ = registry.dirty.insert(entity));
-    for_each_edited!(edits, materials, By::Anyone, |entity| _ =
-        registry.dirty_trees.insert(entity));
-    for_each_edited!(edits, joints, By::Anyone, |entity| _ = registry.dirty_joints.insert(entity));
+    let registry = &mut *sim.registry;
+    last_scan.0 = scanner.ticks.this_run();
+    for_each_changed!(scanner, bodies_and_colliders, ChangedBy::Anyone, |entity| _ =
+        registry.dirty.insert(entity));
+    for_each_changed!(scanner, materials, ChangedBy::Anyone, |entity| _ =
+        registry.dirty_subtrees.insert(entity));
+    for_each_changed!(scanner, joints, ChangedBy::Anyone, |entity| _ =
+        registry.dirty_joints.insert(entity));
 
-    let (mut rehomed, mut carried) = (std::mem::take(&mut registry.orphans), Vec::new());
-    for_each_edited!(edits, carriers, By::TheGame, |entity| {
-        let Ok((_, (transform, parent, _))) = carriers.get(entity) else { return };
+    let (mut reparented, mut moved) = (std::mem::take(&mut registry.reparented), Vec::new());
+    for_each_changed!(scanner, transforms, ChangedBy::Game, |entity| {
+        let Ok((_, (transform, parent, _))) = transforms.get(entity) else { return };
         match links.get(entity) {
-            _ if parent.is_some_and(|parent| parent.is_changed()) => rehomed.push(entity),
-            // A body that only physics moved has carried its colliders along already.
+            _ if parent.is_some_and(|parent| parent.is_changed()) => reparented.push(entity),
+            // Only physics has moved this body, and the engine has moved its colliders with it.
             Ok((link, _)) if link.has_seen(&transform) => {}
-            Ok(_) => carried.extend(hierarchy.children(entity)),
-            Err(_) => carried.push(entity),
+            Ok(_) => moved.extend(hierarchy.children(entity)),
+            Err(_) => moved.push(entity),
         }
     });
-    for (roots, is_rehomed) in [(rehomed, true), (carried, false)] {
+    for (roots, is_reparented) in [(reparented, true), (moved, false)] {
         hierarchy.visit_below(roots.into_iter(), |entity| {
             if let Ok((mut link, kind)) = links.get_mut(entity) {
-                let above = hierarchy.body_above(entity);
-                if above.is_some() {
-                    registry.nested.insert(entity);
+                let kind_above = hierarchy.body_above(entity);
+                if kind_above.is_some() {
+                    sim.registry.nested_bodies.insert(entity);
                 }
-                // A kinematic body carries dynamic ones by contact, and must not do so twice.
-                if link.outer == hierarchy.outer(entity) {
-                    // It may have missed other changes while it was disabled.
+                if link.parent_digest == hierarchy.parent_digest(entity) {
+                    // The body has not moved, but may have missed other changes while it was
+                    // disabled.
                     link.set_changed();
-                } else if is_rehomed || !kind.is_dynamic() || above != Some(RigidBody::Kinematic) {
+                } else if is_reparented
+                    || !kind.is_dynamic()
+                    || kind_above != Some(RigidBody::Kinematic)
+                {
                     link.forget_transform();
                 } else {
-                    registry.moved.push(entity);
-                    let stretch = hierarchy.in_world(entity).stretch;
-                    if std::mem::replace(&mut link.stretch, stretch) != stretch {
-                        registry.dirty_trees.insert(entity);
-                    }
+                    // A kinematic ancestor carries a dynamic body by contact, and must not also
+                    // teleport it. The body stays, and its `Transform` is written anew.
+                    sim.registry.stale_transforms.push(entity);
+                    sim.set_stretch(entity, &mut link, hierarchy.in_world(entity).stretch);
                 }
-                if is_rehomed {
-                    registry.dirty.insert(entity);
+                if is_reparented {
+                    sim.registry.dirty.insert(entity);
                 }
             } else if colliders.contains(entity) {
-                registry.dirty.insert(entity);
+                sim.registry.dirty.insert(entity);
             }
         });
     }

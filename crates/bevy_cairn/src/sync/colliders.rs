@@ -1,31 +1,31 @@
+//! Makes the engine's collider agree with one entity. It reads the collider's components, its
+//! material and its place in the hierarchy, and writes the engine, the registry, `ColliderOf` and
+//! `ColliderAabb`.
+
 use bevy::ecs::entity::EntityIndexSet;
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{
-    BodyDesc, BodyId, BodyKind, ColliderDesc, ColliderId, Error, Material, Role, Shape, Velocity,
+    BodyDesc, BodyKind, ColliderDesc, Error, Material, Role, Shape, Spring, Velocity,
 };
 
-use super::Bridge;
+use super::Simulation;
 use super::bodies::{Bodies, or_default};
 use super::hierarchy::Hierarchy;
 use super::writeback::write_aabb;
+use crate::body::Mass;
+use crate::collider::*;
+use crate::config::{DefaultFriction, DefaultRestitution};
+use crate::contact::{
+    ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
+};
 use crate::limits;
-use crate::prelude::*;
+use crate::registry::ColliderEntry;
 
-/// A collider that is in the engine.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub id: ColliderId,
-    pub body: BodyId,
-    /// The body's entity. Without one, `body` is a static one made for this collider.
-    pub owner: Option<Entity>,
-    /// What the engine's shape was made from, since stretching may mean building a hull.
-    pub source: Option<(Shape, Mat3)>,
-}
-
+/// The components that describe a collider, apart from its material.
 #[derive(QueryData)]
-struct Description {
+struct ColliderComponents {
     entity: Entity,
     collider: &'static Collider,
     density: Option<&'static ColliderDensity>,
@@ -34,23 +34,24 @@ struct Description {
     margin: Option<&'static CollisionMargin>,
     sensor: Has<Sensor>,
     disabled: Has<ColliderDisabled>,
-    listens: (Has<CollisionEventsEnabled>, Has<CollidingEntities>),
+    wants_events: (Has<CollisionEventsEnabled>, Has<CollidingEntities>),
     impacts: Option<&'static ImpactThreshold>,
     hooks: Option<&'static ActiveCollisionHooks>,
 }
 
-impl DescriptionItem<'_, '_> {
-    fn for_engine(&self, shape: Shape, held: bool) -> ColliderDesc {
+impl ColliderComponentsItem<'_, '_> {
+    /// The description with this shape. The collider of a `suspended` body acts as a sensor.
+    fn for_engine(&self, shape: Shape, suspended: bool) -> ColliderDesc {
         let mut desc = ColliderDesc::new(shape);
         desc.density = if self.sensor { 0.0 } else { or_default(self.density).0 };
         desc.layers = or_default(self.layers).for_engine();
         desc.margin = or_default(self.margin).0;
-        desc.role = match self.sensor || held {
+        desc.role = match self.sensor || suspended {
             _ if self.disabled => Role::Inert,
             true => Role::Sensor,
             false => Role::Solid,
         };
-        desc.events = self.listens != (false, false);
+        desc.events = self.wants_events != (false, false);
         desc.impacts = self.impacts.map(|threshold| threshold.for_engine());
         desc.reviewed = !or_default(self.hooks).is_empty();
         desc.user_data = self.entity.to_bits();
@@ -58,7 +59,7 @@ impl DescriptionItem<'_, '_> {
     }
 }
 
-type Surface = (
+type MaterialComponents = (
     Option<&'static Friction>,
     Option<&'static Restitution>,
     Option<&'static RollingResistance>,
@@ -67,15 +68,16 @@ type Surface = (
     Option<&'static ContactSoftness>,
 );
 
+/// What reconciling a collider reads and writes of the ECS.
 #[derive(SystemParam)]
 pub(crate) struct Colliders<'w, 's> {
-    colliders: Query<'w, 's, Description>,
+    colliders: Query<'w, 's, ColliderComponents>,
     bounds: Query<'w, 's, &'static mut ColliderAabb>,
     owners: Query<'w, 's, &'static ColliderOf>,
     commands: Commands<'w, 's>,
-    surfaces: Query<'w, 's, Surface>,
-    wanted: (If<Res<'w, DefaultFriction>>, If<Res<'w, DefaultRestitution>>),
-    /// The last of those that were valid.
+    materials: Query<'w, 's, MaterialComponents>,
+    default_resources: (If<Res<'w, DefaultFriction>>, If<Res<'w, DefaultRestitution>>),
+    /// The last valid values of `DefaultFriction` and `DefaultRestitution`.
     defaults: Local<'s, (Friction, Restitution)>,
 }
 
@@ -88,23 +90,26 @@ fn material(friction: Friction, restitution: Restitution) -> Material {
 }
 
 impl Colliders<'_, '_> {
+    /// Whether the entity has a collider.
     pub(super) fn has(&self, entity: Entity) -> bool {
         self.colliders.contains(entity)
     }
 
-    pub(super) fn refresh_defaults(&mut self, bridge: &mut Bridge) {
-        if !self.wanted.0.is_changed() && !self.wanted.1.is_changed() {
+    /// Takes in a valid change of the default material, and then marks every collider as dirty.
+    pub(super) fn refresh_defaults(&mut self, sim: &mut Simulation) {
+        if !self.default_resources.0.is_changed() && !self.default_resources.1.is_changed() {
             return;
         }
-        let (friction, restitution, before) = (***self.wanted.0, ***self.wanted.1, *self.defaults);
-        if bridge
+        let (friction, restitution, before) =
+            (***self.default_resources.0, ***self.default_resources.1, *self.defaults);
+        if sim
             .faults
             .check_setting("DefaultFriction", material(friction, default()).check())
             .is_some()
         {
             self.defaults.0 = friction;
         }
-        if bridge
+        if sim
             .faults
             .check_setting("DefaultRestitution", material(default(), restitution).check())
             .is_some()
@@ -112,23 +117,21 @@ impl Colliders<'_, '_> {
             self.defaults.1 = restitution;
         }
         if *self.defaults != before {
-            bridge
-                .registry
-                .dirty
-                .extend(self.colliders.iter().map(|description| description.entity));
+            sim.registry.dirty.extend(self.colliders.iter().map(|components| components.entity));
         }
     }
 
-    /// Adds the bodies whose mass this may change to `reweighed`.
+    /// Adds, updates or removes the entity's collider, and adds the bodies whose mass that may
+    /// change to `dirty_masses`.
     pub(super) fn reconcile(
         &mut self,
-        bridge: &mut Bridge,
+        sim: &mut Simulation,
         (hierarchy, bodies): (&Hierarchy, &Bodies),
         entity: Entity,
-        reweighed: &mut EntityIndexSet,
+        dirty_masses: &mut EntityIndexSet,
     ) -> Result<(), Error> {
-        let mut old = bridge.registry.colliders.remove(&entity);
-        reweighed.extend(old.as_ref().and_then(|old| old.owner));
+        let mut old = sim.registry.colliders.remove(&entity);
+        dirty_masses.extend(old.as_ref().and_then(|old| old.owner));
         let owner = self.has(entity).then(|| hierarchy.body_of(entity)).flatten();
         match (self.owners.get(entity).ok().map(|of| of.body), owner) {
             (before, Some(body)) if before != owner => {
@@ -137,39 +140,39 @@ impl Colliders<'_, '_> {
             (Some(_), None) => _ = self.commands.entity(entity).try_remove::<ColliderOf>(),
             _ => {}
         }
-        let new = self.place(bridge, (hierarchy, bodies), (entity, owner), &mut old);
+        let new = self.add_or_update(sim, (hierarchy, bodies), (entity, owner), &mut old);
         match old {
-            Some(Entry { owner: None, body, .. }) => {
-                bridge.engine.remove_body(body);
-                bridge.registry.lost_body = true;
+            Some(ColliderEntry { owner: None, body, .. }) => {
+                sim.engine.remove_body(body);
+                sim.registry.body_removed = true;
             }
-            Some(Entry { id, .. }) => bridge.engine.remove_collider(id),
+            Some(ColliderEntry { id, .. }) => sim.engine.remove_collider(id),
             None => {}
         }
         if let Some(entry) = new? {
-            reweighed.extend(entry.owner);
-            bridge
-                .engine
+            dirty_masses.extend(entry.owner);
+            sim.engine
                 .collider(entry.id)
                 .into_iter()
                 .for_each(|collider| write_aabb(&mut self.bounds, collider));
-            bridge.registry.colliders.insert(entity, entry);
+            sim.registry.colliders.insert(entity, entry);
         }
         Ok(())
     }
 
-    /// Puts the collider in the engine, if it should be there. Takes `old` if that could be updated.
-    fn place(
+    /// Puts the collider in the engine, if it should be there. If the `old` one could be updated in
+    /// place, that is taken. Otherwise it is left for the caller to remove.
+    fn add_or_update(
         &self,
-        bridge: &mut Bridge,
+        sim: &mut Simulation,
         (hierarchy, bodies): (&Hierarchy, &Bodies),
         (entity, owner): (Entity, Option<Entity>),
-        old: &mut Option<Entry>,
-    ) -> Result<Option<Entry>, Error> {
-        let Ok(description) = self.colliders.get(entity) else { return Ok(None) };
+        old: &mut Option<ColliderEntry>,
+    ) -> Result<Option<ColliderEntry>, Error> {
+        let Ok(components) = self.colliders.get(entity) else { return Ok(None) };
         hierarchy.check_depth(entity)?;
         if let Some(&Mass(mass)) =
-            description.mass.filter(|mass| !(0.0..=limits::MAX_MASS).contains(&mass.0))
+            components.mass.filter(|mass| !(0.0..=limits::MAX_MASS).contains(&mass.0))
         {
             return Err(Error::invalid(
                 "mass",
@@ -177,32 +180,33 @@ impl Colliders<'_, '_> {
                 format_args!("between 0 and {:e}", limits::MAX_MASS),
             ));
         }
-        let held = owner.is_some_and(|owner| bridge.registry.held.contains(&owner));
-        let (body, placement) = match owner.map(|owner| (owner, bridge.registry.bodies.get(&owner)))
-        {
+        let suspended = owner.is_some_and(|owner| sim.registry.suspended.contains(&owner));
+        let (body, placement) = match owner.map(|owner| (owner, sim.registry.bodies.get(&owner))) {
             Some((owner, Some(&body))) => {
                 (Some(body), hierarchy.in_body(entity, owner, bodies.stretch_of(owner)))
             }
-            // It waits for its body to be mended.
+            // The body was rejected, so its colliders wait until it is valid again.
             Some((_, None)) => return Ok(None),
             None => (None, hierarchy.in_world(entity)),
         };
 
         let (engine, source) =
-            (&mut *bridge.engine, (description.collider.0.clone()?, placement.stretch));
-        let kept = old
+            (&mut *sim.engine, (components.collider.0.clone()?, placement.stretch));
+        let reusable = old
             .as_ref()
             .filter(|old| old.owner == owner && body.is_none_or(|body| body == old.body));
-        let made = kept
+        let same_shape = reusable
             .filter(|old| old.source.as_ref() == Some(&source))
             .and_then(|old| engine.collider(old.id));
-        let shape = made
-            .map_or_else(|| source.0.stretched(source.1), |made| Ok(made.desc().shape.clone()))?;
-        let mut desc = description.for_engine(shape, held);
+        let shape = same_shape.map_or_else(
+            || source.0.stretched(source.1),
+            |same_shape| Ok(same_shape.desc().shape.clone()),
+        )?;
+        let mut desc = components.for_engine(shape, suspended);
         desc.pose = if owner.is_some() { placement.pose } else { default() };
         desc.material = self.material(entity, owner);
 
-        if let Some(&Entry { id, body, .. }) = kept {
+        if let Some(&ColliderEntry { id, body, .. }) = reusable {
             if owner.is_none()
                 && engine.body(body).is_some_and(|body| body.pose() != placement.pose)
             {
@@ -210,7 +214,7 @@ impl Colliders<'_, '_> {
             }
             engine.set_collider(id, desc)?;
             *old = None;
-            return Ok(Some(Entry { id, body, owner, source: Some(source) }));
+            return Ok(Some(ColliderEntry { id, body, owner, source: Some(source) }));
         }
         let body = body.map_or_else(
             || engine.add_body(BodyDesc::new(BodyKind::Static), placement.pose, Velocity::ZERO),
@@ -220,15 +224,16 @@ impl Colliders<'_, '_> {
         if id.is_err() && owner.is_none() {
             engine.remove_body(body);
         }
-        Ok(Some(Entry { id: id?, body, owner, source: Some(source) }))
+        Ok(Some(ColliderEntry { id: id?, body, owner, source: Some(source) }))
     }
 
-    /// Each property comes from the collider, or else from its body, or else is the default.
+    /// The material of a collider. Each property comes from its entity, or else from that of its
+    /// body, or else is the default.
     fn material(&self, entity: Entity, owner: Option<Entity>) -> Material {
-        let surface = |entity: Option<Entity>| {
-            entity.and_then(|entity| self.surfaces.get(entity).ok()).unwrap_or_default()
+        let components_of = |entity: Option<Entity>| {
+            entity.and_then(|entity| self.materials.get(entity).ok()).unwrap_or_default()
         };
-        let (own, body) = (surface(Some(entity)), surface(owner));
+        let (own, body) = (components_of(Some(entity)), components_of(owner));
         let mut material = material(
             *own.0.or(body.0).unwrap_or(&self.defaults.0),
             *own.1.or(body.1).unwrap_or(&self.defaults.1),

@@ -1,4 +1,5 @@
-//! Where an entity lies, from the `Transform`s above it. `GlobalTransform` is stale in the fixed loop.
+//! Works out where an entity lies in the world from the `Transform`s above it, since
+//! `GlobalTransform` is stale in the fixed loop. It only reads.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
@@ -8,26 +9,24 @@ use cairn_physics::limits::MAX_NESTING;
 use cairn_physics::{Error, Norm, Pose};
 use smallvec::SmallVec;
 
-use crate::RigidBody;
+use crate::body::RigidBody;
+use crate::error::too_deep;
 
-pub(crate) fn too_deep(field: &'static str) -> Error {
-    Error::invalid(field, "deeper", format_args!("at most {MAX_NESTING} levels"))
-}
-
-/// A disabled entity still places its descendants.
+/// The parent of any entity. A disabled one still places its descendants.
 pub(super) type Parents<'w, 's> = Query<'w, 's, &'static ChildOf, Allow<Disabled>>;
 
-/// A pose, and before it a linear map for scale, mirror and shear.
+/// An affine transform, split into a linear map and the rigid pose that is applied after it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Placement {
     pub pose: Pose,
+    /// Scale, mirror and shear.
     pub stretch: Mat3,
 }
 
 impl Placement {
     pub const IDENTITY: Self = Self { pose: Pose::IDENTITY, stretch: Mat3::IDENTITY };
 
-    /// Of the first of `transforms`, each of which lies in the next, and the last in `self`.
+    /// Composes a chain of `transforms`, innermost first, with `self` as the outermost.
     fn nest(self, transforms: impl Iterator<Item = Transform>) -> Self {
         let chain: SmallVec<[_; 8]> = transforms.collect();
         chain.iter().rev().fold(self, |outer, inner| {
@@ -43,23 +42,30 @@ impl Placement {
         })
     }
 
+    /// A hash of the placement, by which a change of it is noticed.
     pub fn digest(&self) -> u64 {
         let Self { pose: Pose { position, rotation }, stretch } = self;
-        super::digest(position.as_ref().iter().chain(rotation.as_ref()).chain(stretch.as_ref()))
+        crate::math::digest(
+            position.as_ref().iter().chain(rotation.as_ref()).chain(stretch.as_ref()),
+        )
     }
 
-    /// Of the first of `transforms` in the world.
+    /// Composes a chain of `transforms`, innermost first.
     pub fn of(transforms: impl Iterator<Item = Transform>) -> Self {
         Self::IDENTITY.nest(transforms)
     }
 }
 
-/// An entity, and then its ancestors, up to one past the limit.
-pub(super) fn lineage(entity: Entity, parents: &Parents) -> impl Iterator<Item = Entity> {
+/// An entity and then its ancestors, of which there are at most [`MAX_NESTING`].
+pub(super) fn self_and_ancestors(
+    entity: Entity,
+    parents: &Parents,
+) -> impl Iterator<Item = Entity> {
     std::iter::successors(Some(entity), |&child| parents.get(child).ok().map(ChildOf::parent))
         .take(MAX_NESTING + 1)
 }
 
+/// Read access to the hierarchy and its `Transform`s, disabled entities included.
 #[derive(SystemParam)]
 pub(crate) struct Hierarchy<'w, 's> {
     transforms: Query<'w, 's, &'static Transform, Allow<Disabled>>,
@@ -73,40 +79,46 @@ impl Hierarchy<'_, '_> {
         self.transforms.get(entity).copied().unwrap_or_default()
     }
 
+    /// The placement of an entity in the world.
     pub(super) fn in_world(&self, entity: Entity) -> Placement {
-        Placement::of(lineage(entity, &self.parents).map(|entity| self.transform(entity)))
+        Placement::of(
+            self_and_ancestors(entity, &self.parents).map(|entity| self.transform(entity)),
+        )
     }
 
     /// A digest of where an entity's parent lies, or zero without one.
-    pub(super) fn outer(&self, entity: Entity) -> u64 {
+    pub(super) fn parent_digest(&self, entity: Entity) -> u64 {
         self.parents.get(entity).map_or(0, |parent| self.in_world(parent.parent()).digest())
     }
 
+    /// The pose of an entity in the world.
     pub fn pose_of(&self, entity: Entity) -> Pose {
         self.in_world(entity).pose
     }
 
+    /// Fails if the entity has [`MAX_NESTING`] ancestors or more.
     pub(super) fn check_depth(&self, entity: Entity) -> Result<(), Error> {
-        lineage(entity, &self.parents)
+        self_and_ancestors(entity, &self.parents)
             .nth(MAX_NESTING)
             .map_or(Ok(()), |_| Err(too_deep("the hierarchy above it")))
     }
 
     /// The kind of the nearest body above an entity.
     pub(super) fn body_above(&self, entity: Entity) -> Option<RigidBody> {
-        lineage(entity, &self.parents)
+        self_and_ancestors(entity, &self.parents)
             .skip(1)
             .find_map(|entity| self.bodies.get(entity).ok().copied())
     }
 
     /// The nearest body on or above an entity.
     pub(super) fn body_of(&self, entity: Entity) -> Option<Entity> {
-        lineage(entity, &self.parents).find(|&entity| self.bodies.contains(entity))
+        self_and_ancestors(entity, &self.parents).find(|&entity| self.bodies.contains(entity))
     }
 
-    /// In the unscaled frame of `body`, which is the entity or above it, and has this `stretch`.
+    /// The placement of an entity in the unscaled frame of `body`, which is the entity or an
+    /// ancestor, and has this `stretch`.
     pub(super) fn in_body(&self, entity: Entity, body: Entity, stretch: Mat3) -> Placement {
-        let below = lineage(entity, &self.parents).take_while(|&entity| entity != body);
+        let below = self_and_ancestors(entity, &self.parents).take_while(|&entity| entity != body);
         Placement { pose: Pose::IDENTITY, stretch }.nest(below.map(|entity| self.transform(entity)))
     }
 

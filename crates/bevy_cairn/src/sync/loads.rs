@@ -1,14 +1,15 @@
-//! Forces and impulses, on their way to the engine.
+//! Hands forces and impulses to the engine. It reads the `Constant…` components and empties each
+//! body's `Loads`.
 
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
 
-use super::edits::{By, Edits, for_each_edited};
-use super::{BodyLink, Bridge};
+use super::Simulation;
+use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
+use crate::body::*;
 use crate::body::{Load, LoadKind, Loads};
 use crate::engine::Engine;
-use crate::error::Aspect;
-use crate::prelude::*;
+use crate::error::FaultKind;
 
 type Constants = AnyOf<(
     &'static ConstantForce,
@@ -21,14 +22,15 @@ type Constants = AnyOf<(
     &'static ConstantLocalAngularAcceleration,
 )>;
 
+/// Adds the constant loads to each body's list, and applies every list for the coming step.
 pub(crate) fn apply_loads(
-    mut bridge: Bridge,
+    mut sim: Simulation,
     mut queries: ParamSet<(
         Query<(&mut Loads, &mut BodyLink, &Rotation, Constants)>,
         Query<(Entity, Ref<Loads>)>,
         Query<(Entity, &BodyLink, &mut Loads)>,
     )>,
-    (mut edits, mut loaded): (Edits, Local<Vec<Entity>>),
+    (mut scanner, mut loaded): (ChangeScanner, Local<Vec<Entity>>),
 ) {
     for (mut loads, mut link, rotation, constants) in &mut queries.p0() {
         macro_rules! read {
@@ -38,9 +40,10 @@ pub(crate) fn apply_loads(
         }
         let (forces, accelerations) = (read!(0 1 2 3), read!(4 5 6 7));
         let digest =
-            super::digest(forces.iter().chain(&accelerations).flat_map(|load| load.as_ref()));
+            crate::math::digest(forces.iter().chain(&accelerations).flat_map(|load| load.as_ref()));
         let changed =
-            std::mem::replace(&mut link.bypass_change_detection().constants, digest) != digest;
+            std::mem::replace(&mut link.bypass_change_detection().constant_loads_digest, digest)
+                != digest;
         let waking = if changed { Waking::Wake } else { Waking::LetSleep };
         for (kind, [linear, angular, local_linear, local_angular]) in
             [(LoadKind::Force, forces), (LoadKind::Acceleration, accelerations)]
@@ -54,21 +57,22 @@ pub(crate) fn apply_loads(
         }
     }
 
-    for_each_edited!(edits, queries.p1(), By::Anyone, |entity| loaded.push(entity));
+    for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| loaded.push(entity));
     let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(loaded.drain(..));
     while let Some((entity, link, mut loads)) = rows.fetch_next() {
         let loads = &mut loads.bypass_change_detection().0;
         if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
             // A bad load does not cost the body its good ones.
-            let results = loads.iter().map(|&load| apply(&mut bridge.engine, id, load));
+            let results = loads.iter().map(|&load| apply(&mut sim.engine, id, load));
             let result = results.fold(Ok(()), Result::and);
-            bridge.faults.check(entity, Aspect::Load, result);
+            sim.faults.check(entity, FaultKind::Load, result);
         }
         loads.clear();
     }
 }
 
+/// Applies one load, with accelerations turned into forces and an offset into a torque.
 fn apply(
     engine: &mut Engine,
     id: BodyId,
@@ -89,7 +93,8 @@ fn apply(
     }
 }
 
-/// Forces are for one step. Where that is not taken they must not pile up; impulses wait for the next.
+/// Runs in place of a step that is not taken. Forces are for one step, and must not pile up.
+/// Impulses wait for the next step.
 pub(crate) fn drop_forces(mut bodies: Query<&mut Loads, Changed<Loads>>) {
     for mut loads in &mut bodies {
         loads.bypass_change_detection().0.retain(|load| load.kind == LoadKind::Impulse);

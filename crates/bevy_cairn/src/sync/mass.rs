@@ -1,100 +1,122 @@
-//! A body's mass, from its colliders and the components that stand in for them.
+//! Works out a body's mass from its colliders and from the components that override them. It reads
+//! those components, and writes the body's description in the engine.
 
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{BodyDesc, ColliderRef, Error, MassProperties, Role};
 
-use super::Bridge;
+use super::Simulation;
+use crate::body::{
+    AngularInertia, CenterOfMass, Mass, NoAutoAngularInertia, NoAutoCenterOfMass, NoAutoMass,
+};
+use crate::collider::Sensor;
 use crate::engine::entity;
-use crate::prelude::*;
 
+/// The components on a body or a collider that override the mass of that entity's collider.
 #[derive(QueryData)]
-struct Given {
+struct MassComponents {
     mass: Option<&'static Mass>,
     inertia: Option<&'static AngularInertia>,
     center: Option<&'static CenterOfMass>,
-    whole_mass: Has<NoAutoMass>,
-    whole_inertia: Has<NoAutoAngularInertia>,
-    whole_center: Has<NoAutoCenterOfMass>,
+    no_auto_mass: Has<NoAutoMass>,
+    no_auto_inertia: Has<NoAutoAngularInertia>,
+    no_auto_center: Has<NoAutoCenterOfMass>,
     sensor: Has<Sensor>,
 }
 
-impl GivenItem<'_, '_> {
-    fn says_nothing(&self) -> bool {
+impl MassComponentsItem<'_, '_> {
+    /// Whether they override nothing.
+    fn is_empty(&self) -> bool {
         self.mass.is_none() && self.inertia.is_none() && self.center.is_none()
     }
 
-    /// In place of `mass` kilograms that are spread like `form`.
-    fn apply(&self, form: MassProperties, mass: f32) -> MassProperties {
-        let mass = self.mass.map_or(mass, |given| given.0);
+    /// The mass properties of a collider of `mass` kilograms that are distributed as in `shape`,
+    /// with these components overriding them.
+    fn apply(&self, shape: MassProperties, mass: f32) -> MassProperties {
+        let mass = self.mass.map_or(mass, |components| components.0);
         MassProperties {
             mass,
-            center: self.center.map_or(form.center, |given| given.0),
+            center: self.center.map_or(shape.center, |components| components.0),
             inertia: self
                 .inertia
-                .map_or(form.inertia * (mass / form.mass.max(f32::MIN_POSITIVE)), |given| {
-                    given.tensor()
+                .map_or(shape.inertia * (mass / shape.mass.max(f32::MIN_POSITIVE)), |components| {
+                    components.tensor()
                 }),
         }
     }
 }
 
+/// What reconciling a body's mass reads of the ECS.
 #[derive(SystemParam)]
 pub(crate) struct Masses<'w, 's> {
-    given: Query<'w, 's, Given>,
+    components: Query<'w, 's, MassComponents>,
 }
 
 impl Masses<'_, '_> {
-    pub(super) fn reconcile(&self, bridge: &mut Bridge, owner: Entity) -> Result<(), Error> {
-        let body = bridge.registry.body(owner).and_then(|id| bridge.engine.body(id));
-        let Some((body, given)) = body.zip(self.given.get(owner).ok()) else { return Ok(()) };
+    /// Sets the mass, inertia and centre of mass of the body of `owner`, where they are not simply
+    /// those of its colliders.
+    pub(super) fn reconcile(&self, sim: &mut Simulation, owner: Entity) -> Result<(), Error> {
+        let body = sim.registry.body(owner).and_then(|id| sim.engine.body(id));
+        let Some((body, components)) = body.zip(self.components.get(owner).ok()) else {
+            return Ok(());
+        };
         let mut desc = body.desc().clone();
-        desc.mass = given.mass.map(|mass| mass.0);
-        desc.inertia = given.inertia.map(|inertia| inertia.tensor());
-        desc.center_of_mass = given.center.map(|center| center.0);
+        desc.mass = components.mass.map(|mass| mass.0);
+        desc.inertia = components.inertia.map(|inertia| inertia.tensor());
+        desc.center_of_mass = components.center.map(|center| center.0);
 
         let is_own = |collider: &ColliderRef| collider.desc().user_data == owner.to_bits();
         let of_child = |collider: ColliderRef| {
-            let given = self.given.get(entity(collider.desc().user_data)?).ok()?;
-            (!is_own(&collider) && !given.sensor).then_some(given)
+            let components = self.components.get(entity(collider.desc().user_data)?).ok()?;
+            (!is_own(&collider) && !components.sensor).then_some(components)
         };
         // The engine adds up plain colliders by itself, and refuses a mass that makes no sense.
-        let sums = body.colliders().filter_map(of_child).any(|child| {
-            !child.says_nothing() || !given.says_nothing() || given.whole_mass || given.whole_center
+        let must_sum = body.colliders().filter_map(of_child).any(|child| {
+            !child.is_empty()
+                || !components.is_empty()
+                || components.no_auto_mass
+                || components.no_auto_center
         });
-        if sums && desc.mass.is_none_or(|mass| mass >= 0.0) {
+        if must_sum && desc.mass.is_none_or(|mass| mass >= 0.0) {
             let (mut own, mut others) = (None, Vec::new());
-            for (collider, form) in body.collider_masses() {
-                let (desc, mass) = (collider.desc(), form.mass * collider.desc().density);
+            for (collider, shape) in body.collider_masses() {
+                let (desc, mass) = (collider.desc(), shape.mass * collider.desc().density);
                 if is_own(&collider) && desc.role != Role::Sensor {
-                    own = Some(given.apply(form, mass));
+                    own = Some(components.apply(shape, mass));
                 }
                 others.extend(
-                    of_child(collider).map(|child| child.apply(form, mass).placed(desc.pose)),
+                    of_child(collider).map(|child| child.apply(shape, mass).placed(desc.pose)),
                 );
             }
             let rest = MassProperties::combined(others.into_iter());
-            let own = own.unwrap_or_else(|| given.apply(rest, 0.0));
+            let own = own.unwrap_or_else(|| components.apply(rest, 0.0));
             if rest.mass > 0.0 {
-                add_up(&mut desc, &given, own, rest);
+                combine(&mut desc, &components, own, rest);
             }
         }
         let id = body.id();
-        bridge.engine.set_body(id, desc)
+        sim.engine.set_body(id, desc)
     }
 }
 
-/// Fills in what the body's own components, which `desc` holds, do not settle for the whole.
-fn add_up(desc: &mut BodyDesc, given: &GivenItem, own: MassProperties, rest: MassProperties) {
-    let (total, weighs) = (MassProperties::combined([own, rest].into_iter()), own.mass > 0.0);
-    let mass = if given.whole_mass && weighs { own.mass } else { total.mass };
+/// Sets the whole body's mass properties in `desc`, which comes with the values of the body's own
+/// components. `own` is the mass on the body's entity, and `rest` that of the colliders on its
+/// descendants.
+fn combine(
+    desc: &mut BodyDesc,
+    components: &MassComponentsItem,
+    own: MassProperties,
+    rest: MassProperties,
+) {
+    let (total, has_own_mass) = (MassProperties::combined([own, rest].into_iter()), own.mass > 0.0);
+    let mass = if components.no_auto_mass && has_own_mass { own.mass } else { total.mass };
     desc.mass = Some(mass);
     desc.center_of_mass = match desc.center_of_mass {
-        Some(center) if given.whole_center || !weighs => Some(center),
-        None if given.whole_center && weighs => Some(own.center),
+        Some(center) if components.no_auto_center || !has_own_mass => Some(center),
+        None if components.no_auto_center && has_own_mass => Some(own.center),
         _ => Some(total.center),
     };
-    let whole = desc.inertia.filter(|_| given.whole_inertia || !weighs);
+    let whole = desc.inertia.filter(|_| components.no_auto_inertia || !has_own_mass);
     desc.inertia = whole.or(Some(total.inertia * (mass / total.mass)));
 }

@@ -1,16 +1,18 @@
-//! `Transform`s follow the poses that are [ahead](BodyLink::ahead) of them.
+//! Writes the `Transform` of each body whose pose has changed. It reads the registry's lists of
+//! such bodies and empties them, and updates their `BodyLink`s.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::Pose;
 
-use super::edits::Written;
-use super::hierarchy::{Parents, Placement, lineage};
-use super::rows::Search;
-use super::{BodyLink, Registry};
-use crate::RigidBody;
+use super::change_ticks::WritebackTicks;
+use super::hierarchy::{Parents, Placement, self_and_ancestors};
+use crate::body::{BodyLink, RigidBody};
+use crate::registry::MovedBodySearch;
+use crate::registry::Registry;
 
+/// Writes the bodies without a parent first, and then the others from the top down.
 pub(crate) fn write_transforms(
     mut registry: ResMut<Registry>,
     mut queries: ParamSet<(
@@ -19,87 +21,91 @@ pub(crate) fn write_transforms(
     )>,
     children: Query<Entity, (With<ChildOf>, With<RigidBody>)>,
     (kinds, parents): (Query<&RigidBody>, Parents),
-    (ticks, mut written): (SystemChangeTick, ResMut<Written>),
+    (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut due: Local<Vec<(usize, Entity)>>,
 ) {
     written.transforms = ticks.this_run();
     let registry = &mut *registry;
     let (mut links, _) = queries.p1();
-    registry.moved.iter().for_each(|&entity| mark_ahead(&mut links, entity));
-    carry_nested(registry, &mut links, &kinds, &parents);
+    registry.stale_transforms.iter().for_each(|&entity| mark_stale(&mut links, entity));
+    update_nested_bodies(registry, &mut links, &kinds, &parents);
 
     let search = std::mem::take(&mut registry.search);
-    let listed = registry.stepped.iter().chain(&registry.moved).copied();
+    let listed = registry.stepped.iter().chain(&registry.stale_transforms).copied();
     search.visit(&mut queries.p0(), listed.clone(), |(mut link, transform)| {
         let link = link.bypass_change_detection();
-        if std::mem::take(&mut link.ahead) {
-            link.show(transform, link.pose(), 0);
+        if std::mem::take(&mut link.transform_is_stale) {
+            link.write_transform(transform, link.pose(), 0);
         }
     });
 
     // A child's `Transform` is relative to its parent's new one.
-    let with_depth = |entity| (lineage(entity, &parents).count(), entity);
+    let with_depth = |entity| (self_and_ancestors(entity, &parents).count(), entity);
     let (mut links, mut transforms) = queries.p1();
-    let is_ahead = |&entity: &Entity| links.get(entity).is_ok_and(|link| link.ahead);
+    let is_stale = |&entity: &Entity| links.get(entity).is_ok_and(|link| link.transform_is_stale);
     match search {
-        Search::Listed => due.extend(listed.filter(is_ahead).map(with_depth)),
-        Search::Everywhere { .. } => due.extend(children.iter().filter(is_ahead).map(with_depth)),
+        MovedBodySearch::ByList => due.extend(listed.filter(is_stale).map(with_depth)),
+        MovedBodySearch::AllRows { .. } => {
+            due.extend(children.iter().filter(is_stale).map(with_depth))
+        }
     }
     due.sort_unstable();
     for (_, entity) in due.drain(..) {
-        let above = lineage(entity, &parents).skip(1);
-        let outer =
+        let above = self_and_ancestors(entity, &parents).skip(1);
+        let parent =
             Placement::of(above.map(|entity| transforms.get(entity).copied().unwrap_or_default()));
         let (Ok(mut link), Ok(transform)) = (links.get_mut(entity), transforms.get_mut(entity))
         else {
             continue;
         };
         let link = link.bypass_change_detection();
-        let mut pose = outer.pose.inverse() * link.pose();
-        pose.position = Mat3A::from(outer.stretch.inverse()) * pose.position;
-        link.ahead = false;
-        link.show(transform, pose, outer.digest());
+        let mut pose = parent.pose.inverse() * link.pose();
+        pose.position = Mat3A::from(parent.stretch.inverse()) * pose.position;
+        link.transform_is_stale = false;
+        link.write_transform(transform, pose, parent.digest());
     }
     registry.stepped.clear();
-    registry.moved.clear();
+    registry.stale_transforms.clear();
 }
 
-fn mark_ahead(links: &mut Query<&mut BodyLink>, entity: Entity) {
+fn mark_stale(links: &mut Query<&mut BodyLink>, entity: Entity) {
     if let Ok(mut link) = links.get_mut(entity) {
-        link.bypass_change_detection().ahead = true;
+        link.bypass_change_detection().transform_is_stale = true;
     }
 }
 
-/// Under a body that moved, a dynamic one stays where it is, and another is taken along.
-fn carry_nested(
-    Registry { moved, nested, .. }: &mut Registry,
+/// Deals with bodies below a body that has moved. A dynamic one stays where it is, so its
+/// `Transform` becomes stale. A static or kinematic one keeps its `Transform`, and so is taken
+/// along.
+fn update_nested_bodies(
+    Registry { stale_transforms, nested_bodies, .. }: &mut Registry,
     links: &mut Query<&mut BodyLink>,
     kinds: &Query<&RigidBody>,
     parents: &Parents,
 ) {
-    nested.retain(|&entity| {
-        let above = || lineage(entity, parents).skip(1);
+    nested_bodies.retain(|&entity| {
+        let above = || self_and_ancestors(entity, parents).skip(1);
         let Ok(kind) = kinds.get(entity) else { return false };
-        let is_ahead = |entity| links.get(entity).is_ok_and(|link| link.ahead);
-        if !is_ahead(entity) && above().any(is_ahead) {
+        let is_stale = |entity| links.get(entity).is_ok_and(|link| link.transform_is_stale);
+        if !is_stale(entity) && above().any(is_stale) {
             match links.get_mut(entity) {
                 Ok(mut link) if !kind.is_dynamic() => link.forget_transform(),
-                _ => moved.push(entity),
+                _ => stale_transforms.push(entity),
             }
         }
         above().any(|entity| kinds.contains(entity))
     });
-    moved.iter().for_each(|&entity| mark_ahead(links, entity));
+    stale_transforms.iter().for_each(|&entity| mark_stale(links, entity));
 }
 
 impl BodyLink {
-    /// Writes a pose, which lies in a parent whose digest is `outer`.
+    /// Writes `pose`, which is relative to a parent with this digest, into the body's `Transform`.
     #[inline]
-    fn show(&mut self, mut transform: Mut<Transform>, pose: Pose, outer: u64) {
+    fn write_transform(&mut self, mut transform: Mut<Transform>, pose: Pose, parent_digest: u64) {
         // A `Transform` that the game changed during the step is a teleport, for the next one.
         if self.id.is_some() && self.has_seen(&transform) {
             (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
-            (self.transform, self.outer) = (Some(*transform), outer);
+            (self.transform, self.parent_digest) = (Some(*transform), parent_digest);
         }
     }
 }

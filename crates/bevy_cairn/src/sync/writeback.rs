@@ -1,4 +1,5 @@
-//! The results of a step, on their way to the ECS. Only what moved is touched.
+//! Copies the results of a step from the engine to the ECS: poses, velocities, bounds, `Sleeping`
+//! and the state of joints. Only what has moved is touched.
 
 use std::sync::Mutex;
 
@@ -6,11 +7,14 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, BodyKind, BodyRef, ColliderRef, Error, Velocity};
 
-use super::edits::Written;
-use super::rows::Search;
-use super::{BodyLink, Bridge, Registry};
+use super::Simulation;
+use super::change_ticks::WritebackTicks;
+use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, Rotation, Sleeping};
+use crate::collider::ColliderAabb;
 use crate::engine::{Engine, entity};
-use crate::prelude::*;
+use crate::joint::{JointBroken, JointDisabled, JointForces, JointPosition};
+use crate::registry::MovedBodySearch;
+use crate::registry::Registry;
 
 type Row = (
     Entity,
@@ -20,22 +24,23 @@ type Row = (
     Option<&'static mut ColliderAabb>,
 );
 
+/// Writes the pose, velocity, bounds and sleep of each body that the step has moved.
 pub(crate) fn write_bodies(
-    mut bridge: Bridge,
+    mut sim: Simulation,
     mut queries: ParamSet<(Query<Row>, Query<&mut ColliderAabb>)>,
-    (ticks, mut written): (SystemChangeTick, ResMut<Written>),
-    mut unfinished: Local<Mutex<Vec<Unfinished>>>,
+    (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
+    mut deferred: Local<Mutex<Vec<DeferredWrite>>>,
     mut commands: Commands,
 ) {
     written.bodies = ticks.this_run();
-    let (engine, search) = (&**bridge.engine, Search::after(bridge.engine.stats()));
+    let (engine, search) = (&**sim.engine, MovedBodySearch::after(sim.engine.stats()));
     let moved = || engine.moved_bodies().filter_map(|body| entity(body.desc().user_data));
-    bridge.registry.search = search;
-    if search == Search::Listed {
-        bridge.registry.stepped.extend(moved());
+    sim.registry.search = search;
+    if search == MovedBodySearch::ByList {
+        sim.registry.stepped.extend(moved());
     }
-    // Threads share the list, but few bodies need it.
-    let shared = &*unfinished;
+    // The threads share this list under a lock, but few bodies need it.
+    let shared = &*deferred;
     search.visit(&mut queries.p0(), moved(), |row| {
         let (entity, mut link, (mut position, mut rotation), (mut linear, mut angular), aabb) = row;
         let link = link.bypass_change_detection();
@@ -48,7 +53,7 @@ pub(crate) fn write_bodies(
         if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
             link.note_velocity(body.velocity());
             Velocity { linear: linear.0, angular: angular.0 } = body.velocity();
-            link.ahead = true;
+            link.transform_is_stale = true;
         }
 
         let (mut aabb, mut has_children) = (aabb, false);
@@ -60,16 +65,16 @@ pub(crate) fn write_bodies(
         }
         let toggled = std::mem::replace(&mut link.asleep, body.is_asleep()) != link.asleep;
         if (toggled || has_children)
-            && let Ok(mut unfinished) = shared.lock()
+            && let Ok(mut deferred) = shared.lock()
         {
-            unfinished.push(Unfinished { id: body.id(), entity, toggled });
+            deferred.push(DeferredWrite { id: body.id(), entity, toggled });
         }
     });
 
-    let Ok(unfinished) = unfinished.get_mut() else { return };
-    unfinished.sort_unstable_by_key(|body| body.id);
+    let Ok(deferred) = deferred.get_mut() else { return };
+    deferred.sort_unstable_by_key(|body| body.id);
     let mut bounds = queries.p1();
-    for Unfinished { id, entity, toggled } in unfinished.drain(..) {
+    for DeferredWrite { id, entity, toggled } in deferred.drain(..) {
         let Some(body) = engine.body(id) else { continue };
         body.colliders().for_each(|collider| write_aabb(&mut bounds, collider));
         match (toggled, body.is_asleep()) {
@@ -80,20 +85,22 @@ pub(crate) fn write_bodies(
     }
 }
 
-/// A body with more to write than its own row: it has colliders below it, or fell asleep or woke.
-pub(crate) struct Unfinished {
+/// A body that has more to be written than its own row of the query.
+pub(crate) struct DeferredWrite {
     id: BodyId,
     entity: Entity,
+    /// Whether it fell asleep or woke. If not, it has colliders on its descendants.
     toggled: bool,
 }
 
-pub(crate) fn set_runaways_aside(mut bridge: Bridge, mut links: Query<&mut BodyLink>) {
-    let runaway = |&id| entity(bridge.engine.body(id)?.desc().user_data);
-    for entity in bridge.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
+/// Rejects the bodies that the step would have taken beyond the engine's limits.
+pub(crate) fn reject_runaway_bodies(mut sim: Simulation, mut links: Query<&mut BodyLink>) {
+    let runaway = |&id| entity(sim.engine.body(id)?.desc().user_data);
+    for entity in sim.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
         if let Ok(mut link) = links.get_mut(entity) {
             let cause =
                 Error::invalid("the next pose", "out of range", "within the engine's limits");
-            bridge.set_aside(entity, link.bypass_change_detection(), cause);
+            sim.reject(entity, link.bypass_change_detection(), cause);
         }
     }
 }
@@ -104,6 +111,7 @@ fn bounds_of(collider: ColliderRef) -> ColliderAabb {
     ColliderAabb { min, max }
 }
 
+/// Writes a collider's `ColliderAabb`.
 pub(super) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: ColliderRef) {
     if let Some(mut aabb) =
         entity(collider.desc().user_data).and_then(|entity| bounds.get_mut(entity).ok())
@@ -112,7 +120,7 @@ pub(super) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: Collid
     }
 }
 
-/// For the bodies that the game moved, which no step may have.
+/// Writes the bounds of the bodies that the game has teleported, which a step may not have moved.
 pub(crate) fn write_teleported_bounds(
     engine: Res<Engine>,
     mut registry: ResMut<Registry>,
@@ -124,6 +132,7 @@ pub(crate) fn write_teleported_bounds(
     registry.teleported.clear();
 }
 
+/// Disables and reports the joints that broke, and writes `JointForces` and `JointPosition`.
 pub(crate) fn write_joints(
     engine: Res<Engine>,
     registry: Res<Registry>,

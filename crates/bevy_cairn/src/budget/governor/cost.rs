@@ -1,8 +1,9 @@
 //! Predicts the time of a step from the times of earlier ones.
 //!
-//! From its plan to its end, a step takes `pace · (weights ⋅ terms)`, with the terms of its [`Effort`].
-//! The weights say what each kind of work costs beside the others, and change slowly. The pace is the
-//! speed of the machine, which may change at any moment. So the two are estimated separately.
+//! From its plan to its end, a step takes `time_scale · (weights ⋅ terms)`, with the terms of its
+//! [`WorkCounts`]. The weights say what each kind of work costs beside the others, and change
+//! slowly. The time scale is the slowness of the machine, which may change at any moment. So the
+//! two are estimated separately.
 
 use std::collections::VecDeque;
 
@@ -26,15 +27,16 @@ const PRIOR: Vec4 = Vec4::new(100.0, 2.0, 1.0, 0.4);
 
 /// The counted work of a step.
 #[derive(Clone, Copy)]
-pub struct Effort {
-    /// Awake bodies, contacts and joints.
+pub struct WorkCounts {
+    /// The number of awake bodies, contacts and joints.
     pub size: usize,
     pub substeps: u32,
     pub refinement: u32,
 }
 
-impl Effort {
-    /// The overhead of the substeps, assembly and write-back, the rows of the substeps, and refinement.
+impl WorkCounts {
+    /// The four amounts to which time is proportional: the substeps' overhead, assembly and
+    /// write-back, the substeps' rows, and refinement.
     fn terms(self) -> Vec4 {
         let (size, substeps) = (self.size as f32, self.substeps as f32);
         Vec4::new(substeps, size, size * substeps, self.refinement as f32)
@@ -44,24 +46,25 @@ impl Effort {
 /// What a step did, and how many seconds that took.
 #[derive(Clone, Copy)]
 pub struct Sample {
-    pub effort: Effort,
-    /// Sync and collision, which come before the plan.
+    pub counts: WorkCounts,
+    /// The time of sync and collision, which come before the plan.
     pub collision: f32,
-    /// Everything after the plan.
+    /// The time of everything after the plan.
     pub solve: f32,
 }
 
 /// The most that the next step is expected to take, in seconds.
 pub struct Forecast {
-    /// For sync and collision.
+    /// The time of sync and collision.
     pub collision: f32,
-    /// For each of an [`Effort`]'s terms.
+    /// The time for one unit of each term of [`WorkCounts`].
     rates: Vec4,
 }
 
 impl Forecast {
-    pub fn solve(&self, effort: Effort) -> f32 {
-        self.rates.inner(effort.terms())
+    /// The seconds from the plan to the end of a step with this work.
+    pub fn solve(&self, counts: WorkCounts) -> f32 {
+        self.rates.inner(counts.terms())
     }
 
     /// The refinement that can be done in this time. The cast saturates, so what is free is unlimited.
@@ -70,11 +73,12 @@ impl Forecast {
     }
 }
 
+/// The estimated weights, and the recent steps from which the time scale is estimated.
 pub struct CostModel {
     weights: Vec4,
-    /// Of the logarithms of the weights.
+    /// The covariance of the logarithms of the weights.
     covariance: Mat4,
-    /// The latest first.
+    /// The last [`WINDOW`] steps, the latest first.
     samples: VecDeque<Sample>,
 }
 
@@ -86,9 +90,9 @@ impl Default for CostModel {
 
 impl CostModel {
     pub fn forecast(&self) -> Forecast {
-        let pace = upper_estimate(self.samples.iter().map(|sample| self.pace(sample)));
+        let time_scale = upper_estimate(self.samples.iter().map(|sample| self.time_scale(sample)));
         let collision = upper_estimate(self.samples.iter().map(|sample| sample.collision));
-        Forecast { collision, rates: self.weights * pace }
+        Forecast { collision, rates: self.weights * time_scale }
     }
 
     pub fn learn(&mut self, sample: Sample) {
@@ -99,28 +103,31 @@ impl CostModel {
         self.samples.push_front(sample);
     }
 
-    fn pace(&self, sample: &Sample) -> f32 {
-        sample.solve / self.weights.inner(sample.effort.terms())
+    /// The seconds that a step took for each unit of weighted work.
+    fn time_scale(&self, sample: &Sample) -> f32 {
+        sample.solve / self.weights.inner(sample.counts.terms())
     }
 
-    /// An extended Kalman filter on the logarithms of the weights. Two steps in a row should show the
-    /// same pace, so where their efforts differ, `ln(pace₂ / pace₁)` is the error of the weights.
+    /// Updates the weights by an extended Kalman filter on their logarithms. Two steps in a row
+    /// should show the same time scale, so where their work differs, `ln(scale₂ / scale₁)` is the
+    /// error of the weights.
     fn fit_weights(&mut self, before: &Sample, after: &Sample) {
-        let costs = [before, after].map(|sample| self.weights * sample.effort.terms());
+        let costs = [before, after].map(|sample| self.weights * sample.counts.terms());
         let totals = costs.map(Vec4::element_sum);
-        let innovation = (self.pace(after) / self.pace(before)).ln();
+        let innovation = (self.time_scale(after) / self.time_scale(before)).ln();
         // Noise in collision's time moves the plan a little, and would pass for the effect of that move.
         // A clock that stood still tells nothing either.
         if (totals[1] / totals[0]).ln().abs() < NOISE || !innovation.is_finite() {
             return;
         }
         let jacobian = costs[1] / totals[1] - costs[0] / totals[0];
-        let spread = self.covariance * jacobian;
+        let cross_covariance = self.covariance * jacobian;
         // The innovation counts as noise too, as under Student's t, so that a stall has little say.
-        let gain = spread / (jacobian.inner(spread) + NOISE * NOISE + innovation * innovation);
+        let gain = cross_covariance
+            / (jacobian.inner(cross_covariance) + NOISE * NOISE + innovation * innovation);
         self.weights *= (gain * innovation).exp();
 
-        let [x, y, z, w] = spread.to_array().map(|part| gain * part);
+        let [x, y, z, w] = cross_covariance.to_array().map(|part| gain * part);
         self.covariance -= Mat4::from_cols(x, y, z, w);
         self.covariance += (Mat4::IDENTITY - self.covariance) * DRIFT;
     }
@@ -132,8 +139,8 @@ impl CostModel {
 /// soon as it ends. Of the rest it takes the second greatest, so one stall of any length changes nothing.
 fn upper_estimate(values: impl Iterator<Item = f32> + Clone) -> f32 {
     let Some(level) = values.clone().take(2).reduce(f32::min) else { return 0.0 };
-    let alike = values.filter(|&value| value <= STALL * level);
-    let (_, second) = alike.fold((level, level), |(first, second), value| {
+    let similar = values.filter(|&value| value <= STALL * level);
+    let (_, second) = similar.fold((level, level), |(first, second), value| {
         (first.max(value), second.max(first.min(value)))
     });
     second

@@ -1,27 +1,30 @@
-//! Chooses each step's work, from what earlier steps cost. It reads no clock itself.
+//! Chooses each step's substeps and refinement from what earlier steps cost. It reads no clock and
+//! no ECS data.
 //!
-//! Each plan is made afresh from a forecast, so nothing that one step lost is held against the next.
+//! Each plan is made afresh from a forecast, so work that one step lost is not held against the
+//! next.
 
 mod cost;
 
 use cairn_physics::Work;
 pub(super) use cost::Sample;
-use cost::{CostModel, Effort, Forecast};
+use cost::{CostModel, Forecast, WorkCounts};
 
-/// What the solver is about to be given.
+/// The size of the solver's next problem, and the range of work that it may be given.
 #[derive(Clone, Copy)]
-pub(super) struct Job {
-    /// Awake bodies, contacts and joints.
+pub(super) struct Workload {
+    /// The number of awake bodies, contacts and joints.
     pub size: usize,
     /// The work that the settings ask for.
     pub wanted: Work,
     /// The fewest substeps that the budget may leave.
-    pub least_substeps: u32,
+    pub min_substeps: u32,
 }
 
-impl Job {
-    pub fn effort(self, substeps: u32, refinement: u32) -> Effort {
-        Effort { size: self.size, substeps, refinement }
+impl Workload {
+    /// The counted work of a step on this workload.
+    pub fn counts(self, substeps: u32, refinement: u32) -> WorkCounts {
+        WorkCounts { size: self.size, substeps, refinement }
     }
 }
 
@@ -30,13 +33,14 @@ impl Job {
 pub(super) struct Demand {
     /// The part that is done whatever the plan says.
     pub essential: u32,
-    /// All of it, done or cut.
+    /// The whole, whether it was done or cut.
     pub total: u32,
 }
 
 /// Where refinement has to be cut anyway, this share of the time is kept for errors of the forecast.
 const HEADROOM: f32 = 0.1;
 
+/// Plans the work of steps, and learns from the time that they take.
 #[derive(Default)]
 pub(super) struct Governor {
     costs: CostModel,
@@ -47,10 +51,11 @@ pub(super) struct Governor {
 impl Governor {
     /// The most work that fits in the seconds that are `left` of the frame, with room for the essential
     /// work of the steps that are `waiting`. Optional refinement gives way first, and then substeps.
-    pub fn plan(&self, job: Job, left: f32, waiting: u32) -> Work {
-        let (forecast, mut work) = (self.costs.forecast(), job.wanted);
-        let time_with = |substeps| left - waiting as f32 * self.step_time(&forecast, job, substeps);
-        let solve = |substeps, refinement| forecast.solve(job.effort(substeps, refinement));
+    pub fn plan(&self, workload: Workload, left: f32, waiting: u32) -> Work {
+        let (forecast, mut work) = (self.costs.forecast(), workload.wanted);
+        let time_with =
+            |substeps| left - waiting as f32 * self.step_time(&forecast, workload, substeps);
+        let solve = |substeps, refinement| forecast.solve(workload.counts(substeps, refinement));
         let fits = |substeps, refinement| solve(substeps, refinement) <= time_with(substeps);
 
         if fits(work.substeps, self.essential()) {
@@ -59,16 +64,16 @@ impl Governor {
             let spare = share * time_with(work.substeps) - solve(work.substeps, 0);
             work.refinement = work.refinement.min(forecast.refinement_in(spare));
         } else {
-            let mut fewer = (job.least_substeps..work.substeps).rev();
+            let mut fewer = (workload.min_substeps..work.substeps).rev();
             let most = fewer.find(|&substeps| fits(substeps, self.essential()));
-            (work.substeps, work.refinement) = (most.unwrap_or(job.least_substeps), 0);
+            (work.substeps, work.refinement) = (most.unwrap_or(workload.min_substeps), 0);
         }
         work
     }
 
-    /// The seconds that a whole step like this one takes with the least work.
-    pub fn least_time(&self, job: Job) -> f32 {
-        self.step_time(&self.costs.forecast(), job, job.least_substeps)
+    /// The seconds that a whole step on this workload takes with the least work.
+    pub fn min_time(&self, workload: Workload) -> f32 {
+        self.step_time(&self.costs.forecast(), workload, workload.min_substeps)
     }
 
     /// Takes in what a step cost and what it asked for.
@@ -83,8 +88,8 @@ impl Governor {
     }
 
     /// The seconds of a whole step that has no optional refinement.
-    fn step_time(&self, forecast: &Forecast, job: Job, substeps: u32) -> f32 {
-        forecast.collision + forecast.solve(job.effort(substeps, self.essential()))
+    fn step_time(&self, forecast: &Forecast, workload: Workload, substeps: u32) -> f32 {
+        forecast.collision + forecast.solve(workload.counts(substeps, self.essential()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The governor on made-up machines, whose prices it is not told.
+//! Tests the governor on simulated machines, whose prices it is not told.
 
 use fastrand::Rng;
 
@@ -9,8 +9,8 @@ const MS: f32 = 1e-3;
 /// Seconds for each item in collision, in assembly and in a substep, and for a unit of refinement.
 type Prices = [f32; 4];
 
-/// One near the prior, one where refinement is dear, one where it is cheap, and one where only
-/// substeps and refinement cost anything.
+/// Four machines: one near the prior, one where refinement is dear, one where it is cheap, and one
+/// where only substeps and refinement cost anything.
 const MACHINES: [Prices; 4] = [
     [2e-7, 1e-7, 4e-8, 3e-8],
     [2e-7, 1e-7, 4e-8, 2e-7],
@@ -42,13 +42,13 @@ fn run(prices: Prices, budget: f32, loads: &[Load]) -> Vec<Outcome> {
     let step = |&Load { size, essential, optional, slowness }: &Load| {
         let [collide, assemble, substep, refine] = prices.map(|price| price * slowness);
         let collision = collide * size as f32;
-        let work = governor.plan(Job { size, wanted, least_substeps: 2 }, budget - collision, 0);
+        let work = governor.plan(Workload { size, wanted, min_substeps: 2 }, budget - collision, 0);
         let refinement = (essential + optional).min(work.refinement).max(essential);
         let solve =
             (assemble + substep * work.substeps as f32) * size as f32 + refine * refinement as f32;
-        let effort = Effort { size, substeps: work.substeps, refinement };
+        let counts = WorkCounts { size, substeps: work.substeps, refinement };
         governor.learn(
-            Sample { effort, collision, solve },
+            Sample { counts, collision, solve },
             Demand { essential, total: essential + optional },
         );
         let cut = work.substeps < wanted.substeps || refinement < essential + optional;

@@ -1,4 +1,5 @@
-//! Builds that are under way, and shapes that can be shared.
+//! Builds the collider of each `ColliderConstructor`, off the main thread if that is slow. It reads
+//! mesh assets, and replaces the constructor by a `Collider`. Equal meshes share one shape.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -13,19 +14,21 @@ use bevy::tasks::{AsyncComputeTaskPool, Task};
 use cairn_physics::Error;
 
 use super::{ColliderConstructor, ColliderConstructorReady, Triangles};
-use crate::Collider;
+use crate::collider::Collider;
 
+/// The builds that are running, and the finished ones whose shapes can still be shared.
 #[derive(Resource, Default)]
-pub(crate) struct Builds {
-    all: HashMap<Key, Build>,
-    /// What each constructor waits for.
-    waiting: EntityHashMap<Key>,
+pub(crate) struct ColliderBuilds {
+    all: HashMap<BuildKey, Build>,
+    /// The build that each entity with a constructor waits for.
+    waiting: EntityHashMap<BuildKey>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
+enum BuildKey {
     /// A digest of the mesh and the constructor.
     Shared(u64),
+    /// A constructor that needs no mesh, whose shape is not shared.
     Own(Entity),
 }
 
@@ -34,7 +37,7 @@ enum Build {
     Done(Collider),
 }
 
-impl Builds {
+impl ColliderBuilds {
     pub(super) fn is_idle(&self) -> bool {
         self.all.is_empty()
     }
@@ -48,6 +51,7 @@ impl Build {
         }
     }
 
+    /// The collider, if the build has finished.
     fn result(&mut self) -> Option<Collider> {
         match self {
             Self::Running(task) => {
@@ -67,16 +71,17 @@ pub(super) struct Meshes<'w, 's> {
     handles: Query<'w, 's, &'static Mesh3d>,
     assets: Option<Res<'w, Assets<Mesh>>>,
     server: Option<Res<'w, AssetServer>>,
-    /// Those that this run has read.
+    /// The meshes that this run of [`poll_builds`] has read.
     read: Local<'s, HashMap<AssetId<Mesh>, Source>>,
 }
 
 #[cfg(feature = "collider-from-mesh")]
 impl Meshes<'_, '_> {
+    /// The triangles of an entity's mesh. They are pending until it has one that is loaded.
     fn of(&mut self, entity: Entity) -> Poll<Source> {
         let Ok(Mesh3d(handle)) = self.handles.get(entity) else { return Poll::Pending };
         let Some(mesh) = self.assets.as_ref().and_then(|assets| assets.get(handle)) else {
-            return missing(self.server.as_deref(), handle.id().untyped(), "the mesh").map(Err);
+            return load_error(self.server.as_deref(), handle.id().untyped(), "the mesh").map(Err);
         };
         let read = || {
             let (source, mut hasher) = (Triangles::of(mesh)?, DefaultHasher::new());
@@ -90,7 +95,7 @@ impl Meshes<'_, '_> {
         Poll::Ready(self.read.entry(handle.id()).or_insert_with(read).clone())
     }
 
-    fn forget(&mut self) {
+    fn clear_cache(&mut self) {
         self.read.clear();
     }
 }
@@ -105,12 +110,12 @@ impl Meshes {
         Poll::Ready(Err(Error::invalid("the feature `collider-from-mesh`", "off", "on")))
     }
 
-    fn forget(&mut self) {}
+    fn clear_cache(&mut self) {}
 }
 
 /// The error for an asset that is not there, once it is sure not to come.
 #[cfg(any(feature = "collider-from-mesh", feature = "bevy_scene"))]
-pub(super) fn missing(
+pub(super) fn load_error(
     server: Option<&AssetServer>,
     id: bevy::asset::UntypedAssetId,
     field: &'static str,
@@ -125,31 +130,33 @@ pub(super) fn missing(
     }
 }
 
-pub(super) fn advance(
+/// Drops the builds that nothing needs, starts those of new constructors, and hands out the
+/// finished ones.
+pub(super) fn poll_builds(
     constructors: Query<(Entity, Ref<ColliderConstructor>)>,
-    mut builds: ResMut<Builds>,
+    mut builds: ResMut<ColliderBuilds>,
     mut meshes: Meshes,
     mut commands: Commands,
 ) {
-    let Builds { all, waiting } = &mut *builds;
+    let ColliderBuilds { all, waiting } = &mut *builds;
     waiting.retain(|&entity, _| {
         constructors.get(entity).is_ok_and(|(_, constructor)| !constructor.is_changed())
     });
     let awaited: bevy::platform::collections::HashSet<_> = waiting.values().copied().collect();
     all.retain(|key, build| {
-        let in_use = matches!((key, build), (Key::Shared(_), Build::Done(Collider(Ok(shape)))) if !shape.is_unique());
+        let in_use = matches!((key, build), (BuildKey::Shared(_), Build::Done(Collider(Ok(shape)))) if !shape.is_unique());
         in_use || awaited.contains(key)
     });
 
     for (entity, constructor) in &constructors {
         let mut start = || {
             let (mesh, key) = match constructor.requires_mesh() {
-                false => (Arc::default(), Key::Own(entity)),
+                false => (Arc::default(), BuildKey::Own(entity)),
                 true => {
                     let ((mesh, digest), mut hasher) =
                         (std::task::ready!(meshes.of(entity))?, DefaultHasher::new());
                     (digest, format!("{:?}", *constructor)).hash(&mut hasher);
-                    (mesh, Key::Shared(hasher.finish()))
+                    (mesh, BuildKey::Shared(hasher.finish()))
                 }
             };
             all.entry(key).or_insert_with(|| Build::start((*constructor).clone(), mesh));
@@ -166,12 +173,12 @@ pub(super) fn advance(
             };
         if let Some(collider) = collider {
             waiting.remove(&entity);
-            let sound = collider.0.is_ok();
+            let is_valid = collider.0.is_ok();
             commands.entity(entity).try_insert(collider).try_remove::<ColliderConstructor>();
-            if sound {
+            if is_valid {
                 commands.trigger(ColliderConstructorReady { entity });
             }
         }
     }
-    meshes.forget();
+    meshes.clear_cache();
 }

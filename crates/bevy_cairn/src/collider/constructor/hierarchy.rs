@@ -1,4 +1,5 @@
-//! Colliders for everything in a scene.
+//! Gives the descendants of a [`ColliderConstructorHierarchy`] their constructors, once its scene
+//! has been spawned, and announces when all have been built.
 
 use std::task::Poll;
 
@@ -8,8 +9,8 @@ use bevy::prelude::*;
 use cairn_physics::Error;
 
 use super::ColliderConstructor;
-use crate::error::{Aspect, Faults};
-use crate::{Collider, ColliderDensity, CollisionLayers};
+use crate::collider::{Collider, ColliderDensity, CollisionLayers};
+use crate::error::{FaultKind, Faults};
 
 /// Gives the descendants of its entity colliders, once any scene on it has been spawned. It is removed
 /// when all are built.
@@ -33,13 +34,13 @@ use crate::{Collider, ColliderDensity, CollisionLayers};
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ColliderConstructorHierarchy {
-    /// For what `config` does not name.
+    /// The constructor for entities that `config` does not name.
     pub default_constructor: Option<ColliderConstructor>,
-    /// Likewise.
+    /// The layers for entities that `config` does not name.
     pub default_layers: CollisionLayers,
-    /// Likewise.
+    /// The density for entities that `config` does not name.
     pub default_density: ColliderDensity,
-    /// By `Name`. `None` stands for no collider.
+    /// The settings for each `Name`. `None` stands for no collider.
     pub config: HashMap<String, Option<ColliderConstructorHierarchyConfig>>,
 }
 
@@ -117,15 +118,18 @@ impl ColliderConstructorHierarchy {
     }
 }
 
-/// The descendants that were given constructors.
+/// The descendants that were given constructors which have not been built yet. Snapshots store this
+/// type under the name that is given here.
 #[derive(Component, Clone, Reflect)]
 #[component(clone_behavior = Ignore)]
-pub(crate) struct HandedDown(#[entities] Vec<Entity>);
+#[type_path = "bevy_cairn::collider::constructor::hierarchy"]
+#[type_name = "HandedDown"]
+pub(crate) struct PendingColliders(#[entities] Vec<Entity>);
 
 #[cfg(feature = "collider-from-mesh")]
-type Meshed = With<Mesh3d>;
+type HasMesh = With<Mesh3d>;
 #[cfg(not(feature = "collider-from-mesh"))]
-type Meshed = ();
+type HasMesh = ();
 
 #[cfg(feature = "bevy_scene")]
 #[derive(SystemParam)]
@@ -145,6 +149,8 @@ pub(super) struct Scenes<'w, 's> {
 
 #[cfg(feature = "bevy_scene")]
 impl Scenes<'_, '_> {
+    /// Ready once the scene on this entity has been spawned or has failed to load, or if it has
+    /// none.
     fn spawned(&self, entity: Entity) -> Poll<Result<(), Error>> {
         let Ok(((plain, dynamic), instance)) = self.roots.get(entity) else {
             return Poll::Ready(Ok(()));
@@ -164,7 +170,7 @@ impl Scenes<'_, '_> {
         // A scene that was made in code has no load state, and is spawned within the frame.
         let id = plain.map(|root| root.id().untyped()).or(dynamic.map(|root| root.id().untyped()));
         match id.zip(self.server.as_deref()).filter(|&(id, server)| server.is_managed(id)) {
-            Some((id, server)) => super::builds::missing(Some(server), id, "the scene").map(Err),
+            Some((id, server)) => super::builds::load_error(Some(server), id, "the scene").map(Err),
             None => Poll::Pending,
         }
     }
@@ -181,17 +187,19 @@ impl Scenes {
     }
 }
 
-pub(super) fn hand_down(
-    roots: Query<(Entity, &ColliderConstructorHierarchy), Without<HandedDown>>,
+/// Gives each descendant of a new hierarchy the constructor, layers and density that it inherits or
+/// is named for.
+pub(super) fn assign_constructors(
+    roots: Query<(Entity, &ColliderConstructorHierarchy), Without<PendingColliders>>,
     nodes: Query<(Option<&Name>, Option<&Children>, Has<Collider>, Has<ColliderConstructor>)>,
-    meshed: Query<(), Meshed>,
+    with_mesh: Query<(), HasMesh>,
     scenes: Scenes,
     mut faults: ResMut<Faults>,
     mut commands: Commands,
 ) {
     for (root, hierarchy) in &roots {
         let Poll::Ready(spawned) = scenes.spawned(root) else { continue };
-        if faults.check(root, Aspect::Scene, spawned).is_none() {
+        if faults.check(root, FaultKind::Scene, spawned).is_none() {
             continue;
         }
         let defaults = (
@@ -199,10 +207,12 @@ pub(super) fn hand_down(
             hierarchy.default_layers,
             hierarchy.default_density,
         );
-        let (mut pending, mut given) = (vec![(root, defaults, 0)], Vec::new());
+        let (mut pending, mut assigned) = (vec![(root, defaults, 0)], Vec::new());
         while let Some((entity, (mut constructor, mut layers, mut density), depth)) = pending.pop()
         {
-            let Ok((name, children, solid, described)) = nodes.get(entity) else { continue };
+            let Ok((name, children, has_collider, has_constructor)) = nodes.get(entity) else {
+                continue;
+            };
             let named = name
                 .and_then(|name| hierarchy.config.get(name.as_str()))
                 .filter(|_| entity != root);
@@ -216,12 +226,13 @@ pub(super) fn hand_down(
                 Some(None) => constructor = None,
                 None => {}
             }
-            let open = entity != root && (own.is_some() || !(solid || described));
-            if let Some(constructor) =
-                constructor.filter(|new| open && (!new.requires_mesh() || meshed.contains(entity)))
+            let may_assign =
+                entity != root && (own.is_some() || !(has_collider || has_constructor));
+            if let Some(constructor) = constructor
+                .filter(|new| may_assign && (!new.requires_mesh() || with_mesh.contains(entity)))
             {
                 commands.entity(entity).try_insert((constructor.clone(), layers, density));
-                given.push(entity);
+                assigned.push(entity);
             }
             let below = (
                 constructor.filter(|_| own.is_none_or(ColliderConstructor::requires_mesh)),
@@ -232,24 +243,31 @@ pub(super) fn hand_down(
                 children.into_iter().flatten().filter(|_| depth < crate::limits::MAX_NESTING);
             pending.extend(children.rev().map(|&child| (child, below, depth + 1)));
         }
-        commands.entity(root).try_insert(HandedDown(given));
+        commands.entity(root).try_insert(PendingColliders(assigned));
     }
 }
 
-/// A new hierarchy starts again, though the last one's colliders may still be being built.
-pub(crate) fn restart(insert: On<Insert, ColliderConstructorHierarchy>, mut commands: Commands) {
-    commands.entity(insert.entity).try_remove::<HandedDown>();
+/// Starts again when a hierarchy is replaced, though the old one's colliders may still be being
+/// built.
+pub(crate) fn restart_hierarchy(
+    insert: On<Insert, ColliderConstructorHierarchy>,
+    mut commands: Commands,
+) {
+    commands.entity(insert.entity).try_remove::<PendingColliders>();
 }
 
-pub(super) fn announce(
-    mut roots: Query<(Entity, &mut HandedDown)>,
+/// Removes each hierarchy whose colliders have all been built, and tells its observers.
+pub(super) fn trigger_ready(
+    mut roots: Query<(Entity, &mut PendingColliders)>,
     unbuilt: Query<(), With<ColliderConstructor>>,
     mut commands: Commands,
 ) {
-    for (entity, mut given) in &mut roots {
-        given.0.retain(|&child| unbuilt.contains(child));
-        if given.0.is_empty() {
-            commands.entity(entity).try_remove::<(ColliderConstructorHierarchy, HandedDown)>();
+    for (entity, mut assigned) in &mut roots {
+        assigned.0.retain(|&child| unbuilt.contains(child));
+        if assigned.0.is_empty() {
+            commands
+                .entity(entity)
+                .try_remove::<(ColliderConstructorHierarchy, PendingColliders)>();
             commands.trigger(ColliderConstructorHierarchyReady { entity });
         }
     }

@@ -1,20 +1,22 @@
-//! Colliders that are described now and built later.
+//! Colliders that are described now and built later. This file has the description and how to build
+//! it. The systems of `hierarchy` and `builds` replace descriptions by `Collider`s.
 
 mod builds;
 mod hierarchy;
-mod mirrors;
+mod remote_reflect;
 
 use bevy::prelude::*;
-pub(crate) use builds::Builds;
+pub(crate) use builds::ColliderBuilds;
 use cairn_physics::{FillMode, Shape, VhacdParameters, limits};
 pub use hierarchy::{
     ColliderConstructorHierarchy, ColliderConstructorHierarchyConfig,
     ColliderConstructorHierarchyReady,
 };
-pub(crate) use hierarchy::{HandedDown, restart};
-use mirrors::{FillModeMirror, VhacdMirror};
+pub(crate) use hierarchy::{PendingColliders, restart_hierarchy};
+use remote_reflect::{RemoteFillMode, RemoteVhacdParameters};
 
-use crate::{Collider, Position, Rotation, TrimeshFlags};
+use crate::body::{Position, Rotation};
+use crate::collider::{Collider, TrimeshFlags};
 
 /// Becomes a [`Collider`], and is then removed. Each variant is the constructor of the same name.
 ///
@@ -34,7 +36,7 @@ use crate::{Collider, Position, Rotation, TrimeshFlags};
 #[derive(Component, Clone, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default, no_field_bounds)]
-#[require(Transform, crate::InSnapshots)]
+#[require(Transform, crate::identity::InSnapshots)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ColliderConstructor {
@@ -101,7 +103,7 @@ pub enum ColliderConstructor {
     ConvexDecompositionWithConfig {
         vertices: Vec<Vec3>,
         indices: Vec<[u32; 3]>,
-        #[reflect(remote = VhacdMirror)]
+        #[reflect(remote = RemoteVhacdParameters)]
         params: VhacdParameters,
     },
     ConvexHull {
@@ -115,7 +117,7 @@ pub enum ColliderConstructor {
         vertices: Vec<Vec3>,
         indices: Vec<[u32; 3]>,
         voxel_size: f32,
-        #[reflect(remote = FillModeMirror)]
+        #[reflect(remote = RemoteFillMode)]
         fill_mode: FillMode,
     },
     Heightfield {
@@ -126,11 +128,13 @@ pub enum ColliderConstructor {
     TrimeshFromMesh,
     TrimeshFromMeshWithConfig(TrimeshFlags),
     ConvexDecompositionFromMesh,
-    ConvexDecompositionFromMeshWithConfig(#[reflect(remote = VhacdMirror)] VhacdParameters),
+    ConvexDecompositionFromMeshWithConfig(
+        #[reflect(remote = RemoteVhacdParameters)] VhacdParameters,
+    ),
     ConvexHullFromMesh,
     VoxelizedTrimeshFromMesh {
         voxel_size: f32,
-        #[reflect(remote = FillModeMirror)]
+        #[reflect(remote = RemoteFillMode)]
         fill_mode: FillMode,
     },
     Compound(Vec<(Position, Rotation, ColliderConstructor)>),
@@ -152,7 +156,7 @@ pub(super) struct Triangles {
 }
 
 /// Up to this many triangles, points or voxels are built at once, in about a millisecond.
-const QUICK: usize = 1000;
+const MAX_QUICK_SIZE: usize = 1000;
 
 impl ColliderConstructor {
     /// Several constructors as one.
@@ -180,7 +184,7 @@ impl ColliderConstructor {
         })
     }
 
-    /// It, or the parts of a compound at any depth.
+    /// This constructor, or the parts of a compound at any depth.
     fn leaves(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
@@ -193,6 +197,7 @@ impl ColliderConstructor {
         })
     }
 
+    /// Whether the build is small enough for the main thread.
     fn is_quick(&self, mesh: &Triangles) -> bool {
         let work = self.leaves().map(|leaf| match leaf {
             Self::Trimesh { indices, .. } | Self::TrimeshWithConfig { indices, .. } => {
@@ -209,17 +214,17 @@ impl ColliderConstructor {
             | Self::ConvexDecompositionFromMesh
             | Self::ConvexDecompositionFromMeshWithConfig(_)
             | Self::VoxelizedTrimesh { .. }
-            | Self::VoxelizedTrimeshFromMesh { .. } => QUICK + 1,
+            | Self::VoxelizedTrimeshFromMesh { .. } => MAX_QUICK_SIZE + 1,
             _ => 1,
         });
-        work.sum::<usize>() <= QUICK
+        work.sum::<usize>() <= MAX_QUICK_SIZE
     }
 
-    /// `depth` counts the compounds that it lies in.
+    /// Builds the collider. `depth` is the number of compounds that this constructor lies in.
     pub(super) fn build(self, mesh: &Triangles, depth: usize) -> Collider {
         let Self::Compound(parts) = self else { return self.build_leaf(mesh) };
         if depth >= limits::MAX_NESTING {
-            return Collider(Err(crate::sync::too_deep("the nesting of compounds")));
+            return Collider(Err(crate::error::too_deep("the nesting of compounds")));
         }
         let mut built = Vec::new();
         for (position, rotation, part) in parts {
@@ -228,6 +233,8 @@ impl ColliderConstructor {
         Collider::compound(built)
     }
 
+    /// Builds any constructor but a compound. It is not inlined, so that the recursion of `build`
+    /// has small stack frames.
     #[inline(never)]
     fn build_leaf(self, mesh: &Triangles) -> Collider {
         let decompose = |params| {
@@ -286,8 +293,10 @@ impl ColliderConstructor {
 /// The systems that turn constructors into colliders.
 pub(crate) fn construct() -> bevy::ecs::schedule::ScheduleConfigs<bevy::ecs::system::ScheduleSystem>
 {
-    let wanted =
+    let has_work =
         |any: Query<(), Or<(With<ColliderConstructor>, With<ColliderConstructorHierarchy>)>>,
-         builds: Res<Builds>| { !any.is_empty() || !builds.is_idle() };
-    (hierarchy::hand_down, builds::advance, hierarchy::announce).chain().run_if(wanted)
+         builds: Res<ColliderBuilds>| { !any.is_empty() || !builds.is_idle() };
+    (hierarchy::assign_constructors, builds::poll_builds, hierarchy::trigger_ready)
+        .chain()
+        .run_if(has_work)
 }

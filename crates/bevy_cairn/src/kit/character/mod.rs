@@ -1,14 +1,15 @@
-//! A capsule that walks.
+//! A kinematic character controller: a capsule that walks. This file has its components, and `step`
+//! its systems.
 //!
-//! Before the solver runs, a character finds its way through the world as it stands, and its kinematic
-//! body is given the velocity that takes it there, plus that of its ground. Afterwards it is put right
-//! by how the ground really moved.
+//! Before the solver runs, a character finds its way through the world as that stands, and its
+//! kinematic body is given the velocity that takes it there, plus that of its ground. Afterwards
+//! its pose is corrected by how the ground really moved.
 
-mod footing;
-mod pressure;
+mod forces;
+mod ground;
+mod movement;
+mod mover;
 mod step;
-mod stride;
-mod walker;
 
 use std::f32::consts::FRAC_PI_4;
 
@@ -26,12 +27,12 @@ pub struct CharacterPlugin;
 impl Plugin for CharacterPlugin {
     fn build(&self, app: &mut App) {
         use PhysicsStepSystems as Step;
-        let set_off = step::set_off.pipe(bodies::apply).after(Step::First).before(Step::Sync);
-        let arrive = step::arrive.after(Step::Finalize).before(Step::Last);
+        let plan_moves = step::plan_moves.pipe(bodies::apply).after(Step::First).before(Step::Sync);
+        let follow_ground = step::follow_ground.after(Step::Finalize).before(Step::Last);
         app.snapshot_component::<CharacterController>()
             .snapshot_component::<CharacterInput>()
             .snapshot_component::<CharacterState>()
-            .add_systems(PhysicsSchedule, (set_off, arrive));
+            .add_systems(PhysicsSchedule, (plan_moves, follow_ground));
     }
 
     fn finish(&self, app: &mut App) {
@@ -69,11 +70,13 @@ impl Plugin for CharacterPlugin {
 #[require(RigidBody::Kinematic, CharacterInput, CharacterState)]
 #[non_exhaustive]
 pub struct CharacterController {
-    /// By default 0.3 m.
+    /// The capsule's radius, by default 0.3 m.
     pub radius: f32,
-    /// From feet to crown, by default 1.8 m. Lower it to crouch. It grows only as far as there is room.
+    /// The height from feet to crown, by default 1.8 m. Lower it to crouch. It grows only as far as
+    /// there is room.
     pub height: f32,
-    /// The body's Y is kept along this, and it falls the other way, with the strength of [`Gravity`].
+    /// The direction that the body's Y is kept along. It falls the other way, with the strength of
+    /// [`Gravity`].
     pub up: Dir3,
     /// The steepest ground, in radians. By default 45°.
     pub max_slope: f32,
@@ -85,9 +88,9 @@ pub struct CharacterController {
     pub acceleration: f32,
     /// How well it steers in the air. By default 10 m/s².
     pub air_acceleration: f32,
-    /// What it weighs on a dynamic body. By default 80 kg.
+    /// The mass with which the character presses on a dynamic body. By default 80 kg.
     pub mass: f32,
-    /// The most with which it pushes a dynamic body. By default 400 N.
+    /// The greatest force with which the character pushes a dynamic body. By default 400 N.
     pub push_force: f32,
 }
 
@@ -98,7 +101,7 @@ impl Default for CharacterController {
 }
 
 impl CharacterController {
-    /// Of this size, and otherwise like a person.
+    /// A character of this size, and otherwise like a person.
     pub const fn new(radius: f32, height: f32) -> Self {
         Self {
             radius,
@@ -129,12 +132,13 @@ impl CharacterController {
         Self { step_height, ..self }
     }
 
-    /// The gap that it keeps to everything.
+    /// The gap that the capsule keeps to everything, in metres.
     fn skin(&self) -> f32 {
         self.radius / 30.0
     }
 
-    /// It begins a skin above the feet, which so lie on the ground.
+    /// The collider for this height. It begins a skin above the feet, so that those lie on the
+    /// ground.
     fn capsule(&self, height: f32) -> Collider {
         let low = self.radius + self.skin();
         let high = (height - self.radius).max(low + self.skin());
@@ -179,27 +183,29 @@ impl CharacterInput {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct CharacterState {
-    /// On the ground, its pace over that. In the air, its velocity.
+    /// On the ground, the velocity relative to that. In the air, the velocity in the world.
     velocity: Vec3,
     #[entities]
     ground: Option<CharacterGround>,
+    /// The capsule's present height. There is none before the first step.
     height: Option<f32>,
-    /// The force with which it bears on a dynamic ground.
+    /// The force with which the character presses on a dynamic ground, in newtons.
     load: f32,
 }
 
 impl CharacterState {
-    /// What it stands on. A slope that is too steep is no ground.
+    /// What the character stands on. A slope that is too steep is no ground.
     pub fn ground(&self) -> Option<&CharacterGround> {
         self.ground.as_ref()
     }
 
-    /// How tall it is, which under a low ceiling is less than it wants. Zero before its first step.
+    /// How tall the character is, which under a low ceiling is less than it wants. Zero before its
+    /// first step.
     pub fn height(&self) -> f32 {
         self.height.unwrap_or(0.0)
     }
 
-    /// Throws it through the air at this velocity, as a blast or a jump pad would.
+    /// Throws the character through the air at this velocity, as a blast or a jump pad would.
     pub fn launch(&mut self, velocity: Vec3) {
         (self.velocity, self.ground) = (velocity, None);
     }
@@ -217,10 +223,10 @@ pub struct CharacterGround {
     pub body: Option<Entity>,
     /// Where the character stands on it.
     pub point: Vec3,
-    /// Of the surface. On the edge of a step, that of the tread.
+    /// The normal of the surface. On the edge of a step, that of the tread.
     pub normal: Vec3,
-    /// Of the ground at that point.
+    /// The velocity of the ground at `point`.
     pub velocity: Vec3,
-    /// The pose of the body, as far as the character has followed it.
+    /// The pose that the ground's body had when the character last moved along with it.
     followed: Isometry3d,
 }

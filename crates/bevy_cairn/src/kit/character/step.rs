@@ -1,14 +1,15 @@
-//! The two systems, before and after the solver.
+//! The character's two systems, before and after the solver. They read its controller and input,
+//! and write its state, collider, velocity and pose.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-use super::stride::Stride;
-use super::walker::{Surroundings, Walker};
-use crate::kit::bodies::Push;
+use super::movement::MoveResult;
+use super::mover::{CharacterWorld, Mover};
+use crate::kit::bodies::PointForce;
 use crate::kit::check::bounded;
-use crate::kit::frames::Frames;
+use crate::kit::transforms::WorldTransforms;
 use crate::math::rotation_arc;
 use crate::prelude::*;
 
@@ -28,14 +29,16 @@ pub(super) struct Character {
 
 type Characters<'w, 's> = Query<'w, 's, Character, Without<RigidBodyDisabled>>;
 
-pub(super) fn set_off(
+/// Runs before the solver. Gives each character the velocity for this step, and returns its forces
+/// on other bodies.
+pub(super) fn plan_moves(
     mut characters: Characters,
-    world: Surroundings,
+    world: CharacterWorld,
     If(gravity): If<Res<Gravity>>,
     mut faults: PhysicsFaults,
     mut commands: Commands,
-) -> Vec<Push> {
-    let mut pushes = Vec::new();
+) -> Vec<PointForce> {
+    let mut point_forces = Vec::new();
     for mut character in &mut characters {
         let (entity, controller) = (character.entity, character.controller);
         let gravity = gravity.0.length() * character.gravity_scale.map_or(1.0, |scale| scale.0);
@@ -53,47 +56,59 @@ pub(super) fn set_off(
                 .set_if_neq(CharacterState { height: character.state.height, ..default() });
             continue;
         }
-        let shape = character.advance(&world, gravity, &mut pushes);
+        let shape = character.advance(&world, gravity, &mut point_forces);
         if character.collider != Some(&shape) {
             commands.entity(entity).try_insert(shape);
         }
     }
-    pushes
+    point_forces
 }
 
 impl CharacterItem<'_, '_> {
     /// Plans the step, and returns the shape that it was planned for.
-    fn advance(&mut self, world: &Surroundings, gravity: f32, pushes: &mut Vec<Push>) -> Collider {
+    fn advance(
+        &mut self,
+        world: &CharacterWorld,
+        gravity: f32,
+        point_forces: &mut Vec<PointForce>,
+    ) -> Collider {
         let (controller, dt) = (self.controller, world.time.delta_secs());
         let (mut before, input) = (*self.state, *self.input);
         self.input.set_if_neq(CharacterInput { jump: None, ..input });
         let mut height = before.height.unwrap_or(controller.height).min(controller.height);
         let speed = before.velocity.length() + input.velocity.length() + self.velocity.length();
         let range = (self.position.0, (speed + input.jump.unwrap_or(0.0)) * dt);
-        let mut walker = Walker::new(world, (self.entity, controller), height, range);
+        let mut mover = Mover::new(world, (self.entity, controller), height, range);
 
-        let start = self.take_stand(&walker, before.ground.as_mut());
+        let start = self.apply_edits(&mover, before.ground.as_mut());
         if height < controller.height {
-            let room = walker.headroom(start, controller.height - height);
+            let room = mover.headroom(start, controller.height - height);
             height =
                 if room < controller.height - height { height + room } else { controller.height };
-            walker.shape = controller.capsule(height);
+            mover.shape = controller.capsule(height);
         }
 
-        let wish = walker.level(input.velocity);
-        let pace = walker.level(before.velocity).move_towards(wish, controller.acceleration * dt);
-        let (velocity, Stride { feet, velocity: kept, ground, bumps }) =
+        let wish = mover.horizontal(input.velocity);
+        let walk_velocity =
+            mover.horizontal(before.velocity).move_towards(wish, controller.acceleration * dt);
+        let (velocity, MoveResult { feet, velocity: kept, ground, wall_hits }) =
             match (before.ground, input.jump) {
-                (Some(ground), None) => (pace + ground.velocity, walker.walk(start, pace, &ground)),
-                (Some(ground), Some(jump)) => {
-                    let climb = walker.along(pace, ground.normal).dot(walker.up).max(0.0);
-                    let velocity = pace + ground.velocity + walker.up * (jump + climb);
-                    (velocity, walker.fly(start, velocity, wish, gravity))
+                (Some(ground), None) => {
+                    (walk_velocity + ground.velocity, mover.walk(start, walk_velocity, &ground))
                 }
-                (None, _) => (before.velocity, walker.fly(start, before.velocity, wish, gravity)),
+                (Some(ground), Some(jump)) => {
+                    let climb =
+                        mover.along_slope(walk_velocity, ground.normal).dot(mover.up).max(0.0);
+                    let velocity = walk_velocity + ground.velocity + mover.up * (jump + climb);
+                    (velocity, mover.move_in_air(start, velocity, wish, gravity))
+                }
+                (None, _) => {
+                    (before.velocity, mover.move_in_air(start, before.velocity, wish, gravity))
+                }
             };
-        walker.shove(&bumps, velocity, pushes);
-        let load = ground.map_or(0.0, |ground| walker.weigh(&before, &ground, gravity, pushes));
+        mover.push_bodies(&wall_hits, velocity, point_forces);
+        let load = ground
+            .map_or(0.0, |ground| mover.press_on_ground(&before, &ground, gravity, point_forces));
 
         let carried = ground.map_or(Vec3::ZERO, |ground| ground.velocity);
         self.velocity.set_if_neq(LinearVelocity((feet - self.position.0) / dt + carried));
@@ -103,21 +118,23 @@ impl CharacterItem<'_, '_> {
             height: Some(height),
             load,
         });
-        walker.shape
+        mover.shape
     }
 
-    /// Makes up for what the game did since the last step, and returns where the feet then are.
-    fn take_stand(&mut self, walker: &Walker, ground: Option<&mut CharacterGround>) -> Vec3 {
-        if let Some((feet, yaw)) = ground.map(|ground| walker.ride(self.position.0, ground)) {
+    /// Follows a ground that the game has moved, stands the character upright, and frees it from
+    /// overlaps. Returns where its feet then are.
+    fn apply_edits(&mut self, mover: &Mover, ground: Option<&mut CharacterGround>) -> Vec3 {
+        if let Some((feet, yaw)) = ground.map(|ground| mover.ride(self.position.0, ground)) {
             self.position.set_if_neq(Position(feet));
             self.rotation.set_if_neq(Rotation(yaw * self.rotation.0));
         }
-        let spine = (self.rotation.0 * Vec3::Y).normalize_or(walker.up);
-        if spine.distance(walker.up) > 1e-3 {
-            self.rotation.0 = (rotation_arc(spine, walker.up) * self.rotation.0).unit();
+        let own_up = (self.rotation.0 * Vec3::Y).normalize_or(mover.up);
+        if own_up.distance(mover.up) > 1e-3 {
+            self.rotation.0 = (rotation_arc(own_up, mover.up) * self.rotation.0).unit();
         }
-        let feet = walker.free(self.position.0);
-        // To cover so long a way within a step would kick whatever lies on it.
+        let feet = mover.depenetrate(self.position.0);
+        // So long a way is a teleport, since covering it within a step would kick whatever lies
+        // there.
         if feet.distance(self.position.0) > self.controller.radius {
             self.position.0 = feet;
         }
@@ -125,8 +142,13 @@ impl CharacterItem<'_, '_> {
     }
 }
 
-/// The body went with the velocity that its ground had before the step, in a straight line.
-pub(super) fn arrive(mut characters: Characters, world: Surroundings, mut frames: Frames) {
+/// Runs after the solver, which moved each character in a straight line with the velocity that its
+/// ground had before the step. This corrects that to how the ground really moved.
+pub(super) fn follow_ground(
+    mut characters: Characters,
+    world: CharacterWorld,
+    mut transforms: WorldTransforms,
+) {
     let dt = world.time.delta_secs();
     for mut character in &mut characters {
         let Some(mut ground) = character.state.ground else { continue };
@@ -136,13 +158,14 @@ pub(super) fn arrive(mut characters: Characters, world: Surroundings, mut frames
         }
         let (entity, guess) = (character.entity, ground.velocity * dt);
         let (start, height) = (character.position.0 - guess, character.state.height());
-        let walker =
-            Walker::new(&world, (entity, character.controller), height, (start, guess.length()));
-        let (feet, yaw) = walker.ride(start, &mut ground);
+        let mover =
+            Mover::new(&world, (entity, character.controller), height, (start, guess.length()));
+        let (feet, yaw) = mover.ride(start, &mut ground);
         character.state.ground = Some(ground);
 
-        // Not its `Position`, which would overrule what the game does to the `Transform` next.
-        frames.overrule(entity, feet, yaw * character.rotation.0);
+        // This writes the `Transform`, since a new `Position` would override what the game does to
+        // the `Transform` next.
+        transforms.override_pose(entity, feet, yaw * character.rotation.0);
         // A kinematic body without a velocity would take a step to follow.
         if character.velocity.0 == Vec3::ZERO {
             character.velocity.0 = (feet - character.position.0) / dt;

@@ -1,4 +1,4 @@
-//! The description of one bone.
+//! The description of one bone of a ragdoll, and its checks.
 
 use std::f32::consts::PI;
 
@@ -15,13 +15,15 @@ use crate::kit::check::{Checked, SIZE, bounded, within};
 pub struct RagdollBone {
     /// The bone's `Name`.
     pub name: String,
-    /// Of its capsule, in metres.
+    /// The radius of the bone's capsule, in metres.
     pub radius: f32,
-    /// Where it ends, in its own frame. By default amid its children; with none it is a ball.
+    /// Where the bone ends, in its own frame. By default at the mean of its children. With none it
+    /// is a ball.
     pub tip: Option<Vec3>,
-    /// In kilograms. Bones without one together weigh as much as water, shared more evenly than by size.
+    /// The mass in kilograms. Bones without one together weigh as much as water, shared more evenly
+    /// than by size.
     pub mass: Option<f32>,
-    /// How it may turn. By default it swings by 45° and twists by 20°.
+    /// How the bone may turn. By default it swings by 45° and twists by 20°.
     pub joint: BoneJoint,
     /// The rotation of its `Transform` from which the limits count. By default the one that it has when
     /// the ragdoll is built, so give it for a skeleton that goes limp in mid-animation.
@@ -42,7 +44,7 @@ pub enum BoneJoint {
     },
     /// Like a knee.
     Hinge {
-        /// In the bone's frame.
+        /// The hinge's axis, in the bone's frame.
         axis: Vec3,
         /// The least and greatest angle.
         range: [f32; 2],
@@ -81,6 +83,7 @@ impl RagdollBone {
         Self { rest: Some(rest), ..self }
     }
 
+    /// Checks the bone's values. An error names the bone.
     pub(super) fn check(&self) -> Checked {
         self.check_values().map_err(|mut cause| {
             if let InputError::Invalid { value, .. } = &mut cause {

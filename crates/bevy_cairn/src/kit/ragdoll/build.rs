@@ -1,4 +1,5 @@
-//! From a skeleton to limbs, and away again.
+//! Spawns a ragdoll's limbs and joints, and despawns those that are no longer needed. It reads the
+//! skeleton's names and `Transform`s, and writes `RagdollLimbs`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -6,42 +7,44 @@ use cairn_physics::Norm;
 
 use crate::InputError;
 use crate::kit::check::{Checked, SIZE, bounded, within};
-use crate::kit::frames::Frames;
+use crate::kit::transforms::WorldTransforms;
 use crate::prelude::*;
 
-/// Of water, in kg/m³.
+/// The density of water, in kg/m³.
 const DENSITY: f32 = 1000.0;
 
-/// A limb turns about every axis as if it had this many times its greatest inertia. With its own, a
-/// thin limb under a heavy load spins past its limits, and a heap never comes to rest.
-const STEADINESS: f32 = 3.0;
+/// A limb is given this many times its greatest principal inertia, about every axis. With its true
+/// inertia, a thin limb under a heavy load spins past its limits, and a heap never comes to rest.
+const INERTIA_SCALE: f32 = 3.0;
 
 /// The points along a capsule at which it is tested for overlap with another.
 const SAMPLES: u8 = 16;
 
+/// What is read of the skeletons.
 #[derive(SystemParam)]
 pub(super) struct Skeletons<'w, 's> {
-    frames: Frames<'w, 's>,
+    transforms: WorldTransforms<'w, 's>,
     children: Query<'w, 's, &'static Children>,
     names: Query<'w, 's, &'static Name, With<Transform>>,
 }
 
 /// A limb that is yet to be spawned.
-struct Plan {
+struct LimbPlan {
     limb: Limb,
     name: Name,
     pose: Isometry3d,
-    /// Along the bone, in its frame.
+    /// The direction of the bone, in its own frame.
     axis: Vec3,
     collider: Collider,
     mass: f32,
-    /// Whether that was given, and must stand.
-    is_weighed: bool,
-    /// The index of the limb that it hangs from.
-    above: Option<usize>,
+    /// Whether the game gave `mass`, which must then be kept.
+    has_given_mass: bool,
+    /// The index of the limb that this one hangs from.
+    parent: Option<usize>,
 }
 
-/// Gives limbs that have lost their whole skeleton the bones that are there now. A snapshot of the first format holds none.
+/// Finds the bones again, by name, for limbs that have lost their whole skeleton. A snapshot of
+/// version 1 holds no bones.
 pub(super) fn find_lost_bones(
     ragdolls: Query<(Entity, &RagdollLimbs)>,
     mut limbs: Query<&mut Limb>,
@@ -58,9 +61,10 @@ pub(super) fn find_lost_bones(
     }
 }
 
+/// Spawns the limbs of each ragdoll that is new, or whose bones have changed.
 pub(super) fn build(
     ragdolls: Query<(Entity, &Ragdoll, Option<&RagdollLimbs>)>,
-    heritage: Query<(Option<&LinearVelocity>, Option<&CollisionLayers>, Option<&PhysicsId>)>,
+    inherited: Query<(Option<&LinearVelocity>, Option<&CollisionLayers>, Option<&PhysicsId>)>,
     (skeletons, limbs): (Skeletons, Query<&Limb>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
@@ -83,10 +87,10 @@ pub(super) fn build(
     }
 
     // The solver takes bodies in the order in which they come, which must not be that of a query.
-    let place = |plan: &Plan| plan.pose.translation.to_array().map(f32::to_bits);
+    let place = |plan: &LimbPlan| plan.pose.translation.to_array().map(f32::to_bits);
     planned.sort_by_key(|(.., plans)| plans.first().map(place));
     for (root, ragdoll, plans) in planned {
-        let (velocity, layers, id) = heritage.get(root).unwrap_or_default();
+        let (velocity, layers, id) = inherited.get(root).unwrap_or_default();
         let shared = (velocity.copied().unwrap_or_default(), layers.copied().unwrap_or_default());
         let limbs = spawn(&plans, shared, &mut commands);
         for ((plan, &limb), index) in plans.iter().zip(&limbs).zip(1..) {
@@ -97,12 +101,15 @@ pub(super) fn build(
     }
 }
 
-/// Multiples of 2⁶⁴/φ spread evenly, and so keep far from the ids that a game counts or hashes.
+/// The id of a ragdoll's limb. Multiples of 2⁶⁴/φ spread evenly, and so keep far from the ids that
+/// a game counts or hashes.
 fn id_of_limb(PhysicsId(root): PhysicsId, index: u64) -> PhysicsId {
     PhysicsId(root.wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
 
-pub(super) fn clear_away(
+/// Despawns the limbs that no ragdoll lists, and removes the joints of those whose parent limb is
+/// gone.
+pub(super) fn remove_unused_limbs(
     limbs: Query<(Entity, &Limb, Option<&Joint>)>,
     ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
     former: Query<Entity, (With<RagdollLimbs>, Without<Ragdoll>)>,
@@ -141,11 +148,12 @@ impl Skeletons<'_, '_> {
             }
             found.push((entity, bone));
         }
-        found.sort_by_key(|&(entity, _)| self.frames.ancestors(entity).count());
+        found.sort_by_key(|&(entity, _)| self.transforms.ancestors(entity).count());
         Ok(found)
     }
 
-    fn plan(&self, root: Entity, bones: &[RagdollBone]) -> Checked<Vec<Plan>> {
+    /// A plan for each bone's limb, each after that of its parent.
+    fn plan(&self, root: Entity, bones: &[RagdollBone]) -> Checked<Vec<LimbPlan>> {
         let mut plans = Vec::new();
         for (entity, bone) in self.find(root, bones)? {
             plans.push(self.plan_limb(root, (entity, bone), &plans)?);
@@ -155,17 +163,19 @@ impl Skeletons<'_, '_> {
         Ok(plans)
     }
 
+    /// The plan for one bone's limb. `earlier` has the plans of the bones above it.
     fn plan_limb(
         &self,
         ragdoll: Entity,
         (entity, bone): (Entity, &RagdollBone),
-        earlier: &[Plan],
-    ) -> Checked<Plan> {
-        let (world, local) = (self.frames.in_world(entity), self.frames.local(entity).rotation);
+        earlier: &[LimbPlan],
+    ) -> Checked<LimbPlan> {
+        let (world, local) =
+            (self.transforms.in_world(entity), self.transforms.local(entity).rotation);
         bounded("a bone's position", world.translation)?;
         within("length of a bone's quaternion", world.rotation.norm(), 0.99..=1.01)?;
         let pose = Isometry3d::new(world.translation, world.rotation.unit());
-        let tip = bone.tip.unwrap_or_else(|| self.amid_children(entity)) * world.scale;
+        let tip = bone.tip.unwrap_or_else(|| self.mean_child_position(entity)) * world.scale;
         within("a bone's length", tip.length(), 0.0..=*SIZE.end())?;
 
         // The round ends reach a little past the joints, to close the crook between two limbs.
@@ -181,8 +191,8 @@ impl Skeletons<'_, '_> {
             }
         };
         let index_of = |bone| earlier.iter().position(|plan| plan.limb.bone == bone);
-        let above = self.frames.ancestors(entity).find_map(index_of);
-        let outer = above.map_or(Quat::IDENTITY, |index| earlier[index].pose.rotation);
+        let parent = self.transforms.ancestors(entity).find_map(index_of);
+        let outer = parent.map_or(Quat::IDENTITY, |index| earlier[index].pose.rotation);
         let to_rest = bone.rest.map_or(Quat::IDENTITY, |rest| local.conjugate() * rest);
         let limb = Limb {
             ragdoll,
@@ -195,49 +205,54 @@ impl Skeletons<'_, '_> {
             animated: local,
         };
         let mass = bone.mass.unwrap_or_else(|| collider.mass(DENSITY));
-        Ok(Plan {
+        Ok(LimbPlan {
             limb,
             name: Name::new(bone.name.clone()),
             pose,
             axis,
             collider,
             mass,
-            is_weighed: bone.mass.is_some(),
-            above,
+            has_given_mass: bone.mass.is_some(),
+            parent,
         })
     }
 
-    fn amid_children(&self, bone: Entity) -> Vec3 {
+    /// The mean position of a bone's children, in its frame.
+    fn mean_child_position(&self, bone: Entity) -> Vec3 {
         let children = self.children.get(bone).map_or(&[][..], |children| children);
-        let sum: Vec3 = children.iter().map(|&child| self.frames.local(child).translation).sum();
+        let sum: Vec3 =
+            children.iter().map(|&child| self.transforms.local(child).translation).sum();
         sum / children.len().max(1) as f32
     }
 }
 
-/// Shares the weight of the limbs that were given none by the roots of their volumes. The joints of a
-/// skeleton that is true to life, with ten to one between neighbours, open several times as far.
-fn share_mass(plans: &mut [Plan]) {
-    let masses = || plans.iter().filter(|plan| !plan.is_weighed).map(|plan| plan.mass);
+/// Shares the mass of the limbs that were given none in proportion to the square roots of their
+/// volumes. With true masses, ten to one between neighbours, the joints would open several times as
+/// far.
+fn share_mass(plans: &mut [LimbPlan]) {
+    let masses = || plans.iter().filter(|plan| !plan.has_given_mass).map(|plan| plan.mass);
     let scale = masses().sum::<f32>() / masses().map(f32::sqrt).sum::<f32>();
-    for plan in plans.iter_mut().filter(|plan| !plan.is_weighed) {
+    for plan in plans.iter_mut().filter(|plan| !plan.has_given_mass) {
         plan.mass = scale * plan.mass.sqrt();
     }
 }
 
 /// Adds each limb's inertia to every joint that it hangs from.
-fn sum_inertias(plans: &mut [Plan]) {
+fn sum_inertias(plans: &mut [LimbPlan]) {
     for index in 0..plans.len() {
-        let Plan { pose, mass, limb: Limb { ends: [a, b], .. }, .. } = plans[index];
+        let LimbPlan { pose, mass, limb: Limb { ends: [a, b], .. }, .. } = plans[index];
         let (center, own) = (pose * a.midpoint(b), plans[index].own_inertia());
-        let mut bearer = Some(index);
-        while let Some(plan) = bearer.map(|index| &mut plans[index]) {
+        let mut ancestor = Some(index);
+        while let Some(plan) = ancestor.map(|index| &mut plans[index]) {
             plan.limb.inertia += own + mass * center.distance_squared(plan.pose.translation.into());
-            bearer = plan.above;
+            ancestor = plan.parent;
         }
     }
 }
 
-fn spawn(plans: &[Plan], shared: impl Bundle + Copy, commands: &mut Commands) -> Vec<Entity> {
+/// Spawns the limbs, each with `shared`, their joints, and a free joint that disables collision
+/// between each two that overlap.
+fn spawn(plans: &[LimbPlan], shared: impl Bundle + Copy, commands: &mut Commands) -> Vec<Entity> {
     let mut limbs: Vec<Entity> = Vec::with_capacity(plans.len());
     for plan in plans {
         let body = (
@@ -250,7 +265,7 @@ fn spawn(plans: &[Plan], shared: impl Bundle + Copy, commands: &mut Commands) ->
         let place = Transform::from_isometry(plan.pose);
         let entity = commands.spawn((plan.limb, plan.name.clone(), body, place)).id();
         for (index, (&other, earlier)) in limbs.iter().zip(plans).enumerate() {
-            if plan.above == Some(index) {
+            if plan.parent == Some(index) {
                 let joint = plan.joint([other, entity], earlier);
                 commands.entity(entity).insert((joint, JointCollisionDisabled));
             } else if plan.overlaps(earlier) {
@@ -266,13 +281,15 @@ fn spawn(plans: &[Plan], shared: impl Bundle + Copy, commands: &mut Commands) ->
     limbs
 }
 
-impl Plan {
+impl LimbPlan {
+    /// The inertia of this limb alone about its centre, in kg·m², the same about every axis.
     fn own_inertia(&self) -> f32 {
         let solid = self.collider.mass_properties(DENSITY);
-        STEADINESS * solid.principal_inertia().0.max_element() * self.mass / solid.mass
+        INERTIA_SCALE * solid.principal_inertia().0.max_element() * self.mass / solid.mass
     }
 
-    fn joint(&self, [first, second]: [Entity; 2], above: &Self) -> Joint {
+    /// The joint from the limb of `parent`, which is the first entity, to this one.
+    fn joint(&self, [first, second]: [Entity; 2], parent: &Self) -> Joint {
         let joint = match self.limb.joint {
             BoneJoint::Ball { swing, twist: [min, max] } => Joint::spherical(first, second)
                 .with_twist_axis(self.axis)
@@ -282,10 +299,11 @@ impl Plan {
                 Joint::revolute(first, second).with_hinge_axis(axis).with_angle_limits(min, max)
             }
         };
-        let anchor = above.pose.inverse_transform_point(self.pose.translation);
+        let anchor = parent.pose.inverse_transform_point(self.pose.translation);
         joint.with_local_frame1(Isometry3d::new(anchor, self.limb.rest))
     }
 
+    /// Whether the capsules of two limbs overlap.
     fn overlaps(&self, other: &Self) -> bool {
         let ([a, b], Isometry3d { translation, rotation }) = (self.limb.ends, other.pose);
         (0..=SAMPLES).any(|sample| {

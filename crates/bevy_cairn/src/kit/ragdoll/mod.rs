@@ -1,4 +1,5 @@
-//! Bodies for the bones of a skeleton.
+//! Ragdolls: a dynamic body for each bone of a skeleton. This file has the components, `build`
+//! spawns the bodies, and `pose` connects them to the bones.
 
 mod bone;
 mod build;
@@ -17,22 +18,25 @@ use crate::prelude::*;
 pub struct RagdollPlugin;
 
 impl RagdollPlugin {
-    /// For physics that runs in this schedule. The default does the same.
+    /// The same as the default. The plugin follows physics into any schedule, so the argument is
+    /// not needed.
+    #[deprecated = "use `default()`, which works in any schedule"]
     pub fn new(_: impl ScheduleLabel) -> Self {
         Self
     }
 }
 
-/// They build the limbs, which a hand may hold.
+/// The systems that build and drive limbs. Grabs run after them, since a hand may hold a limb.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct RagdollSystems;
 
 impl Plugin for RagdollPlugin {
     fn build(&self, app: &mut App) {
-        let before_step = (build::find_lost_bones, build::build, build::clear_away, pose::drive)
-            .chain()
-            .in_set(RagdollSystems);
-        let stands_still =
+        let before_step =
+            (build::find_lost_bones, build::build, build::remove_unused_limbs, pose::drive)
+                .chain()
+                .in_set(RagdollSystems);
+        let is_paused =
             |time: Option<Res<Time<Virtual>>>| time.is_some_and(|it| it.effective_speed() == 0.0);
         let show = pose::write_bones
             .after(AnimationSystems)
@@ -41,9 +45,9 @@ impl Plugin for RagdollPlugin {
         app.snapshot_component::<Ragdoll>()
             .snapshot_component::<RagdollLimbs>()
             .snapshot_component::<Limb>()
-            .snapshot_component::<pose::ShownBone>()
+            .snapshot_component::<pose::WrittenRotation>()
             .add_systems(PrePhysicsSchedule, before_step)
-            .add_systems(PreUpdate, build::clear_away.run_if(stands_still))
+            .add_systems(PreUpdate, build::remove_unused_limbs.run_if(is_paused))
             .add_systems(PostUpdate, show);
     }
 
@@ -79,7 +83,7 @@ impl Plugin for RagdollPlugin {
 #[require(InSnapshots)]
 #[non_exhaustive]
 pub struct Ragdoll {
-    /// In any order. A change builds the limbs anew.
+    /// The bones, in any order. A change builds the limbs anew.
     pub bones: Vec<RagdollBone>,
     /// How stiffly the joints hold the animated pose. Zero, the default, is limp, and at one an
     /// outstretched arm sags by under a degree. Nothing holds the topmost bone, but a [`Grab`] can.
@@ -87,7 +91,7 @@ pub struct Ragdoll {
 }
 
 impl Ragdoll {
-    /// A limp one.
+    /// A limp ragdoll of these bones.
     pub fn new(bones: impl IntoIterator<Item = RagdollBone>) -> Self {
         Self { bones: bones.into_iter().collect(), strength: 0.0 }
     }
@@ -106,6 +110,7 @@ pub struct RagdollLimbs {
     #[deref]
     #[entities]
     limbs: Vec<Entity>,
+    /// The bones that the limbs were built from, by which a change is noticed.
     built_from: Vec<RagdollBone>,
 }
 
@@ -124,12 +129,12 @@ pub struct Limb {
     pub bone: Entity,
     /// The ends of the capsule's axis, in the limb's frame.
     pub ends: [Vec3; 2],
-    /// Of the capsule.
+    /// The radius of the capsule.
     pub radius: f32,
     joint: BoneJoint,
-    /// The joint's zero, in the frame of the limb above.
+    /// The limb's rotation at the joint's zero, in the frame of the parent limb.
     rest: Quat,
-    /// Of this limb and all that hangs from it, about the joint.
+    /// The inertia of this limb and all that hangs from it, about the joint, in kg·m².
     inertia: f32,
     /// The bone's own rotation as the game last set it.
     animated: Quat,

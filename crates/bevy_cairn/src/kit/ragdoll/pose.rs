@@ -1,30 +1,36 @@
-//! The animated pose goes to the joints, and the simulated one to the bones.
+//! Connects a ragdoll to its skeleton. Before a step the animated pose is written to the joints'
+//! motors, and in each frame the limbs' poses are written to the bones' `Transform`s.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
 use crate::kit::check::within;
-use crate::kit::frames::Frames;
+use crate::kit::transforms::WorldTransforms;
 use crate::prelude::*;
 
-/// The rate at which a joint of strength one swings all that hangs from it, in rad/s.
-const FULL_RATE: f32 = 50.0;
+/// The angular frequency of the spring of a joint at strength one, in rad/s.
+const FULL_STRENGTH_FREQUENCY: f32 = 50.0;
 
 /// The dry friction of a limp joint over the inertia that hangs from it, in rad/s². It is a tenth of
 /// what gravity does to a level arm, and brings a heap to rest.
 const LIMP_FRICTION: f32 = 2.5;
 
-/// A bone's rotation as the ragdoll last left it.
+/// The rotation that the ragdoll last wrote to a bone. Snapshots store this type under the name
+/// that is given here.
 #[derive(Component, Clone, Reflect)]
 #[component(clone_behavior = Ignore)]
 #[require(InSnapshots)]
-pub(super) struct ShownBone(Quat);
+#[type_path = "bevy_cairn::kit::ragdoll::pose"]
+#[type_name = "ShownBone"]
+pub(super) struct WrittenRotation(Quat);
 
+/// Sets each joint's motor to turn its limb to the animated pose, or to brake it if the ragdoll is
+/// limp.
 pub(super) fn drive(
     ragdolls: Query<(Entity, &Ragdoll, &RagdollLimbs)>,
     mut limbs: Query<&mut Limb>,
     mut joints: Query<&mut Joint>,
-    (frames, shown): (Frames, Query<&ShownBone>),
+    (transforms, written): (WorldTransforms, Query<&WrittenRotation>),
     mut faults: PhysicsFaults,
 ) {
     for (root, ragdoll, entities) in &ragdolls {
@@ -32,16 +38,18 @@ pub(super) fn drive(
         let strength = faults.check::<Ragdoll, _>(root, checked).map_or(0.0, |()| ragdoll.strength);
         for &entity in entities.iter() {
             let Ok(mut joint) = joints.get_mut(entity) else { continue };
-            let Ok([mut limb, above]) = limbs.get_many_mut([entity, joint.body1]) else { continue };
-            let left = shown.get(limb.bone).ok();
-            note_animation(&mut limb, &frames, left);
+            let Ok([mut limb, parent]) = limbs.get_many_mut([entity, joint.body1]) else {
+                continue;
+            };
+            let last_written = written.get(limb.bone).ok();
+            read_animation(&mut limb, &transforms, last_written);
             let target = match strength > 0.0 {
                 true => {
                     // Bones between the two have no limb, and stay as they are animated.
                     let between =
-                        frames.ancestors(limb.bone).take_while(|&bone| bone != above.bone);
+                        transforms.ancestors(limb.bone).take_while(|&bone| bone != parent.bone);
                     let turn = between
-                        .fold(limb.animated, |turn, bone| frames.local(bone).rotation * turn);
+                        .fold(limb.animated, |turn, bone| transforms.local(bone).rotation * turn);
                     (limb.rest.conjugate() * turn).unit()
                 }
                 false => Quat::IDENTITY,
@@ -52,31 +60,36 @@ pub(super) fn drive(
     }
 }
 
+/// Puts each bone where its limb is.
 pub(super) fn write_bones(
     ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
     mut limbs: Query<&mut Limb>,
-    mut frames: Frames,
-    mut shown: Query<&mut ShownBone>,
+    mut transforms: WorldTransforms,
+    mut written: Query<&mut WrittenRotation>,
     mut commands: Commands,
 ) {
     for &entity in ragdolls.iter().flat_map(|limbs| limbs.iter()) {
         let Ok(mut limb) = limbs.get_mut(entity) else { continue };
-        let left = shown.get_mut(limb.bone).ok();
-        note_animation(&mut limb, &frames, left.as_deref());
-        let Transform { translation, rotation, .. } = frames.local(entity);
-        frames.place(limb.bone, translation, rotation);
-        let now = ShownBone(frames.local(limb.bone).rotation);
-        match left {
-            Some(mut left) => *left = now,
+        let last_written = written.get_mut(limb.bone).ok();
+        read_animation(&mut limb, &transforms, last_written.as_deref());
+        let Transform { translation, rotation, .. } = transforms.local(entity);
+        transforms.place(limb.bone, translation, rotation);
+        let now = WrittenRotation(transforms.local(limb.bone).rotation);
+        match last_written {
+            Some(mut last_written) => *last_written = now,
             None => _ = commands.entity(limb.bone).try_insert(now),
         }
     }
 }
 
-/// A bone that is not as the ragdoll left it was turned by the game.
-fn note_animation(limb: &mut Mut<Limb>, frames: &Frames, left: Option<&ShownBone>) {
-    let Some(Transform { rotation, .. }) = frames.try_local(limb.bone) else { return };
-    if left.is_none_or(|left| left.0 != rotation) && rotation.is_finite() {
+/// Takes a bone's rotation as the animated one, unless it is the one that the ragdoll last wrote.
+fn read_animation(
+    limb: &mut Mut<Limb>,
+    transforms: &WorldTransforms,
+    last_written: Option<&WrittenRotation>,
+) {
+    let Some(Transform { rotation, .. }) = transforms.try_local(limb.bone) else { return };
+    if last_written.is_none_or(|last_written| last_written.0 != rotation) && rotation.is_finite() {
         limb.animated = rotation;
     }
 }
@@ -86,7 +99,7 @@ impl Limb {
     fn driven(&self, joint: Joint, target: Quat, strength: f32) -> Joint {
         let motor = if strength > 0.0 {
             // A critically damped spring: k = Iω² and c = 2Iω.
-            let rate = FULL_RATE * strength.sqrt();
+            let rate = FULL_STRENGTH_FREQUENCY * strength.sqrt();
             let (stiffness, damping) = (self.inertia * rate * rate, 2.0 * self.inertia * rate);
             AngularMotor::new(MotorModel::ForceBased { stiffness, damping })
         } else {

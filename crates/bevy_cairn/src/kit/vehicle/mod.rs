@@ -1,4 +1,5 @@
-//! A body on cast wheels.
+//! A raycast vehicle: a dynamic body on wheels that are rays with a spring and a tyre. This file
+//! has its components, and `step` its system.
 
 mod step;
 mod tyres;
@@ -17,11 +18,12 @@ pub struct VehiclePlugin;
 impl Plugin for VehiclePlugin {
     fn build(&self, app: &mut App) {
         use PhysicsStepSystems as Step;
-        let roll = step::roll.pipe(bodies::apply).after(Step::First).before(Step::Sync);
+        let update_vehicles =
+            step::update_vehicles.pipe(bodies::apply).after(Step::First).before(Step::Sync);
         app.snapshot_component::<Vehicle>()
             .snapshot_component::<Wheel>()
             .snapshot_component::<WheelState>()
-            .add_systems(PhysicsSchedule, roll);
+            .add_systems(PhysicsSchedule, update_vehicles);
     }
 
     fn finish(&self, app: &mut App) {
@@ -56,16 +58,16 @@ impl Plugin for VehiclePlugin {
 #[require(RigidBody::Dynamic)]
 #[non_exhaustive]
 pub struct Vehicle {
-    /// From −1, full reverse, to 1.
+    /// The throttle, from −1, full reverse, to 1.
     pub throttle: f32,
-    /// From 0 to 1.
+    /// The brake, from 0 to 1.
     pub brake: f32,
-    /// From −1, full right, to 1, full left.
+    /// The steering, from −1, full right, to 1, full left.
     pub steering: f32,
 }
 
 impl Vehicle {
-    /// With each control held to its range.
+    /// These controls, each clamped to its range. NaN is an error.
     fn checked(&self) -> Checked<Self> {
         let control = |field, value: f32, least| {
             let value = value.clamp(least, 1.0);
@@ -91,23 +93,24 @@ impl Vehicle {
 pub struct Wheel {
     /// Where the hub is at its highest, against a hard stop. In the body's frame, unscaled.
     pub anchor: Vec3,
-    /// In metres.
+    /// The wheel's radius, in metres.
     pub radius: f32,
-    /// How far below that the hub hangs with its spring relaxed. By default 0.3 m.
+    /// How far below the `anchor` the hub hangs with its spring relaxed. By default 0.3 m.
     pub travel: f32,
-    /// By default 30,000 N/m.
+    /// The stiffness of the spring. By default 30,000 N/m.
     pub stiffness: f32,
-    /// By default 3,000 N·s/m.
+    /// The damping of the spring. By default 3,000 N·s/m.
     pub damping: f32,
-    /// It combines with the ground's as a collider's would. By default 1.
+    /// The tyre's friction, which combines with the ground's as a collider's would. By default 1.
     pub friction: Friction,
     /// The drag for each newton of load. By default 0.015.
     pub rolling_resistance: f32,
-    /// Its angle at full steering, were it in the middle of its axle. By default zero.
+    /// The angle at full steering of a wheel in the middle of this one's axle, in radians. By
+    /// default zero.
     pub steering_angle: f32,
-    /// At full throttle. By default zero.
+    /// The torque at full throttle, in N·m. By default zero.
     pub drive_torque: f32,
-    /// At full brake. By default 3,000 N·m.
+    /// The torque at full brake. By default 3,000 N·m.
     pub brake_torque: f32,
 }
 
@@ -180,15 +183,15 @@ impl Wheel {
 #[reflect(Component, Default)]
 #[non_exhaustive]
 pub struct WheelState {
-    /// How far its spring is compressed.
+    /// How far the spring is compressed, in metres.
     pub compression: f32,
-    /// How fast it rolls forward, in rad/s.
+    /// How fast the wheel rolls forward, in rad/s.
     pub spin: f32,
-    /// How far it has rolled, within one turn.
+    /// The angle by which the wheel has rolled, in radians within one turn.
     pub angle: f32,
-    /// How far it is steered to the left.
+    /// The angle by which the wheel is steered to the left, in radians.
     pub steering: f32,
-    /// What it is on.
+    /// Where the wheel meets the ground, if it does.
     #[entities]
     pub contact: Option<WheelContact>,
 }
@@ -200,15 +203,17 @@ pub struct WheelContact {
     /// The collider.
     #[entities]
     pub entity: Entity,
-    /// In the world.
+    /// The point of contact, in the world.
     pub point: Vec3,
-    /// Of the ground.
+    /// The normal of the ground.
     pub normal: Vec3,
-    /// On the vehicle, from spring and tyre together.
+    /// The force on the vehicle from spring and tyre together, in newtons.
     pub force: Vec3,
     /// Whether the tyre is at the limit of its grip.
     pub skidding: bool,
-    /// How far a tyre that grips has crept, under forces that it could not foresee.
+    /// How far a gripping tyre has drifted, under forces that its solver could not foresee. Later
+    /// steps draw it back.
     creep: Vec3,
+    /// The velocity of the ground at `point`.
     ground_velocity: Vec3,
 }

@@ -1,4 +1,5 @@
-//! Casts the wheels, and turns their impulses into forces for the step.
+//! The vehicle's system, which runs before the solver. It casts the wheels, has `tyres` solve their
+//! impulses, writes each wheel's state and `Transform`, and returns the forces for the step.
 
 use std::f32::consts::TAU;
 
@@ -6,19 +7,20 @@ use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
-use super::tyres::{self, Motion, RECOVERY, Tyre};
-use crate::kit::bodies::{Body, Mobility, Push, Urge};
+use super::tyres::{self, BAUMGARTE, SolverBody, Tyre};
+use crate::kit::bodies::{Body, MassData, PointForce, Waking};
 use crate::prelude::*;
 
 /// Wheels pass through bodies under this share of the vehicle's mass, which their load would shoot away.
-const DEBRIS: f32 = 0.01;
+const MIN_GROUND_MASS_RATIO: f32 = 0.01;
 
 /// The least cosine between a wheel's strut and the normal of ground that it can roll on.
-const UPRIGHT: f32 = 0.3;
+const MIN_GROUND_COSINE: f32 = 0.3;
 
 /// A vehicle may sleep below this speed, in m/s and rad/s. The usual threshold would catch it swaying.
-const AT_REST: f32 = 2e-3;
+const SLEEP_SPEED: f32 = 2e-3;
 
+/// What is read of a vehicle's body.
 #[derive(QueryData)]
 pub(super) struct Chassis {
     entity: Entity,
@@ -31,8 +33,9 @@ pub(super) struct Chassis {
     asleep: Has<Sleeping>,
 }
 
+/// What a vehicle reads of the world.
 #[derive(SystemParam)]
-pub(super) struct Terrain<'w, 's> {
+pub(super) struct VehicleWorld<'w, 's> {
     spatial: SpatialQuery<'w, 's>,
     bodies: Query<'w, 's, Body>,
     owners: Query<'w, 's, &'static ColliderOf>,
@@ -46,39 +49,46 @@ pub(super) struct Terrain<'w, 's> {
 type Wheels<'w, 's> =
     Query<'w, 's, (&'static Wheel, &'static mut WheelState, &'static mut Transform)>;
 
-pub(super) fn roll(
+/// Updates every vehicle's wheels, and returns their forces on the vehicle and on its ground.
+pub(super) fn update_vehicles(
     vehicles: Query<Chassis>,
     mut wheels: Wheels,
-    terrain: Terrain,
+    world: VehicleWorld,
     mut faults: PhysicsFaults,
     mut commands: Commands,
-) -> Vec<Push> {
-    let mut pushes = Vec::new();
+) -> Vec<PointForce> {
+    let mut point_forces = Vec::new();
     for chassis in &vehicles {
-        // With bad controls it coasts, and without a bad wheel it limps.
+        // Invalid controls count as released, and an invalid wheel is left out.
         let controls = faults.check::<Vehicle, _>(chassis.entity, chassis.controls.checked());
-        let Some(mut rig) = Rig::new(&chassis, controls.unwrap_or_default(), &terrain) else {
+        let Some(mut step) = VehicleStep::new(&chassis, controls.unwrap_or_default(), &world)
+        else {
             continue;
         };
-        let mut is_sound = |&entity: &Entity| {
+        let mut is_valid = |&entity: &Entity| {
             let checked = wheels.get(entity).map(|(wheel, ..)| wheel.check());
             checked.is_ok_and(|checked| faults.check::<Wheel, _>(entity, checked).is_some())
         };
-        let sound: Vec<_> = chassis.children.iter().filter(|entity| is_sound(entity)).collect();
-        let states =
-            rig.solve(wheels.iter_many(&sound).map(|(wheel, state, _)| (*wheel, *state)).collect());
+        let valid: Vec<_> = chassis.children.iter().filter(|entity| is_valid(entity)).collect();
+        let states = step
+            .solve(wheels.iter_many(&valid).map(|(wheel, state, _)| (*wheel, *state)).collect());
 
-        let urge = rig.urge();
-        if chassis.asleep && urge == Urge::Moving {
-            // Where its ground has vanished, there is no force to wake it.
+        let waking = step.waking();
+        if chassis.asleep && waking == Waking::Wake {
+            // A vehicle whose ground has vanished gets no force that would wake it.
             commands.queue(WakeBody(chassis.entity));
         }
-        for (&entity, new) in sound.iter().zip(states) {
+        for (&entity, new) in valid.iter().zip(states) {
             let Ok((wheel, mut state, mut transform)) = wheels.get_mut(entity) else { continue };
             if let Some(WheelContact { entity, point, force, .. }) = new.contact {
-                pushes.push(Push { body: chassis.entity, force, point, urge });
-                let ground = terrain.dynamic_body(entity);
-                pushes.extend(ground.map(|(body, _)| Push { body, force: -force, point, urge }));
+                point_forces.push(PointForce { body: chassis.entity, force, point, waking });
+                let ground = world.dynamic_body(entity);
+                point_forces.extend(ground.map(|(body, _)| PointForce {
+                    body,
+                    force: -force,
+                    point,
+                    waking,
+                }));
             }
             let hub = wheel.anchor - Vec3::Y * (wheel.travel - new.compression);
             let rotation = Quat::from_rotation_y(new.steering) * Quat::from_rotation_x(-new.angle);
@@ -87,19 +97,21 @@ pub(super) fn roll(
             state.set_if_neq(new);
         }
     }
-    pushes
+    point_forces
 }
 
-impl Terrain<'_, '_> {
-    fn dynamic_body(&self, collider: Entity) -> Option<(Entity, Mobility)> {
+impl VehicleWorld<'_, '_> {
+    /// The body of a collider and its mass data, if it is dynamic.
+    fn dynamic_body(&self, collider: Entity) -> Option<(Entity, MassData)> {
         let body = self.owners.get(collider).ok()?.body;
-        Some((body, self.bodies.get(body).ok()?.mobility()?))
+        Some((body, self.bodies.get(body).ok()?.mass_data()?))
     }
 
     fn layers(&self, entity: Entity) -> CollisionLayers {
         self.layers.get(entity).copied().unwrap_or_default()
     }
 
+    /// The coefficient of friction between a tyre and the ground that it hit.
     fn friction(&self, tyre: Friction, hit: &RayHitData, skidding: bool) -> f32 {
         let own = self.frictions.iter_many(std::iter::once(hit.entity).chain(hit.body)).next();
         let ground = own.copied().unwrap_or(self.default_friction.0.0);
@@ -114,30 +126,32 @@ impl Terrain<'_, '_> {
     }
 }
 
-/// One vehicle in one step.
-struct Rig<'a> {
-    terrain: &'a Terrain<'a, 'a>,
+/// The state in which one vehicle's wheels are solved for one step.
+struct VehicleStep<'a> {
+    world: &'a VehicleWorld<'a, 'a>,
     entity: Entity,
     controls: Vehicle,
     pose: Isometry3d,
-    /// At the start of the step, and as foreseen for its end.
-    start: Motion,
-    end: Motion,
-    /// The dynamic bodies under its wheels.
+    /// The chassis at the start of the step.
+    start: SolverBody,
+    /// The chassis as predicted for the end of the step.
+    end: SolverBody,
+    /// The dynamic bodies under the wheels.
     ground_bodies: Vec<Entity>,
-    grounds: Vec<Motion>,
+    /// The change of velocity of each of `ground_bodies`.
+    grounds: Vec<SolverBody>,
 }
 
-impl<'a> Rig<'a> {
-    fn new(chassis: &ChassisItem, controls: Vehicle, terrain: &'a Terrain) -> Option<Self> {
+impl<'a> VehicleStep<'a> {
+    fn new(chassis: &ChassisItem, controls: Vehicle, world: &'a VehicleWorld) -> Option<Self> {
         let (linear, angular) = (chassis.velocity.0.0, chassis.velocity.1.0);
-        let start = Motion { mobility: chassis.body.mobility()?, linear, angular };
-        let gravity = terrain.gravity.0.0 * chassis.gravity_scale.map_or(1.0, |scale| scale.0);
-        let end = Motion { linear: linear + gravity * terrain.time.delta_secs(), ..start };
+        let start = SolverBody { mass_data: chassis.body.mass_data()?, linear, angular };
+        let gravity = world.gravity.0.0 * chassis.gravity_scale.map_or(1.0, |scale| scale.0);
+        let end = SolverBody { linear: linear + gravity * world.time.delta_secs(), ..start };
         let (entity, pose) = (chassis.entity, chassis.body.pose());
         // Physics itself reports a body that is not finite.
-        let rig = Self {
-            terrain,
+        let step = Self {
+            world,
             entity,
             controls,
             pose,
@@ -146,7 +160,7 @@ impl<'a> Rig<'a> {
             ground_bodies: vec![],
             grounds: vec![],
         };
-        (end.at(Vec3::ZERO).is_finite() && pose.rotation.is_normalized()).then_some(rig)
+        (end.velocity_at(Vec3::ZERO).is_finite() && pose.rotation.is_normalized()).then_some(step)
     }
 
     /// Ackermann's angle, by which all wheels roll about one point on the line z = `pivot`.
@@ -157,15 +171,17 @@ impl<'a> Rig<'a> {
         ops::atan2(sin, cos + spread * sin)
     }
 
-    fn urge(&self) -> Urge {
+    /// Whether the wheels' forces are to wake the bodies. They are not if the vehicle is at rest
+    /// and stays so.
+    fn waking(&self) -> Waking {
         let is_still =
-            |motion: Motion| motion.linear.length().max(motion.angular.length()) < AT_REST;
-        if is_still(self.start) && is_still(self.end) { Urge::Resting } else { Urge::Moving }
+            |motion: SolverBody| motion.linear.length().max(motion.angular.length()) < SLEEP_SPEED;
+        if is_still(self.start) && is_still(self.end) { Waking::LetSleep } else { Waking::Wake }
     }
 
-    /// The wheels' next states.
+    /// Casts the wheels and solves their impulses. Returns each wheel's next state.
     fn solve(&mut self, wheels: Vec<(Wheel, WheelState)>) -> Vec<WheelState> {
-        let dt = self.terrain.time.delta_secs();
+        let dt = self.world.time.delta_secs();
         let (mut states, mut tyres) = (Vec::new(), Vec::new());
         let fixed = wheels.iter().filter(|(wheel, _)| wheel.steering_angle == 0.0);
         let pivot = fixed.clone().map(|(wheel, _)| wheel.anchor.z).sum::<f32>()
@@ -173,7 +189,7 @@ impl<'a> Rig<'a> {
         for (wheel, mut state) in wheels {
             state.steering = self.steering(&wheel, pivot);
             match self.cast(&wheel) {
-                Some(hit) => tyres.push(self.touch(&wheel, &mut state, &hit)),
+                Some(hit) => tyres.push(self.make_tyre(&wheel, &mut state, &hit)),
                 None => {
                     let spin = if self.controls.brake > 0.0 { 0.0 } else { state.spin };
                     state = WheelState { spin, compression: 0.0, contact: None, ..state };
@@ -200,25 +216,27 @@ impl<'a> Rig<'a> {
         states
     }
 
+    /// The ground within a wheel's reach, if it can roll on that.
     fn cast(&self, wheel: &Wheel) -> Option<RayHitData> {
-        let (terrain, own) = (self.terrain, self.terrain.layers(self.entity));
-        let bears = |collider| {
-            let is_debris = |mass| mass < DEBRIS * self.start.mobility.mass;
-            own.interacts_with(terrain.layers(collider))
-                && !terrain.dynamic_body(collider).is_some_and(|(_, body)| is_debris(body.mass))
+        let (world, own) = (self.world, self.world.layers(self.entity));
+        let is_ground = |collider| {
+            let is_debris = |mass| mass < MIN_GROUND_MASS_RATIO * self.start.mass_data.mass;
+            own.interacts_with(world.layers(collider))
+                && !world.dynamic_body(collider).is_some_and(|(_, body)| is_debris(body.mass))
         };
         let filter =
             SpatialQueryFilter::default().with_excluded_bodies([self.entity]).without_sensors();
         let (origin, down) = (self.pose * wheel.anchor, self.pose.rotation * Dir3::NEG_Y);
         let reach = wheel.travel + wheel.radius;
-        let hit = terrain.spatial.cast_ray_predicate(origin, down, reach, true, &filter, &bears)?;
-        (hit.distance > 0.0 && -hit.normal.dot(*down) >= UPRIGHT).then_some(hit)
+        let hit =
+            world.spatial.cast_ray_predicate(origin, down, reach, true, &filter, &is_ground)?;
+        (hit.distance > 0.0 && -hit.normal.dot(*down) >= MIN_GROUND_COSINE).then_some(hit)
     }
 
-    /// Puts a wheel on the ground that it hit.
-    fn touch(&mut self, wheel: &Wheel, state: &mut WheelState, hit: &RayHitData) -> Tyre {
+    /// Puts a wheel's state on the ground that it hit, and returns its constraint for the solver.
+    fn make_tyre(&mut self, wheel: &Wheel, state: &mut WheelState, hit: &RayHitData) -> Tyre {
         let (dt, normal, strut) =
-            (self.terrain.time.delta_secs(), hit.normal, self.pose.rotation * Vec3::Y);
+            (self.world.time.delta_secs(), hit.normal, self.pose.rotation * Vec3::Y);
         let point = self.pose * wheel.anchor - strut * hit.distance;
         let forward = normal
             .cross(self.pose.rotation * Quat::from_rotation_y(state.steering) * Vec3::X)
@@ -226,15 +244,15 @@ impl<'a> Rig<'a> {
         let axes = Mat3::from_cols(forward, normal.cross(forward), normal);
 
         let old = state.contact;
-        let ground_velocity =
-            self.terrain.spatial.velocity_at(hit.entity, point).unwrap_or_default();
-        let slip = self.start.at(point) - ground_velocity;
+        let ground_velocity = self.world.spatial.velocity_at(hit.entity, point).unwrap_or_default();
+        let slip = self.start.velocity_at(point) - ground_velocity;
         let creep = old.filter(|old| !old.skidding).map_or(Vec3::ZERO, |old| old.creep + slip * dt);
-        // Only what crept along a wheel that was held is drawn back.
+        // Drift along a wheel's rolling direction is drawn back only if the brake held the wheel.
         let creep = creep.reject_from_normalized(normal);
         let creep = if state.spin == 0.0 { creep } else { creep.reject_from_normalized(forward) };
         let (force, skidding) = old.map_or((Vec3::ZERO, false), |old| (old.force, old.skidding));
-        // What else holds the ground is not known, so it is taken to gain what it did in the last step.
+        // The other forces on the ground are not known, so it is taken to gain as much velocity as
+        // in the last step.
         let same_ground = old.filter(|old| old.entity == hit.entity);
         let gain = same_ground.map_or(Vec3::ZERO, |old| ground_velocity - old.ground_velocity);
 
@@ -245,31 +263,32 @@ impl<'a> Rig<'a> {
         state.contact =
             Some(WheelContact { entity, point, normal, force, skidding, creep, ground_velocity });
 
-        // Implicit Euler on the strut, which moves by 1/lean for each unit along the normal.
-        let lean = normal.dot(strut);
+        // Implicit Euler on the strut, which moves by `1 / cosine` for each unit along the normal.
+        let cosine = normal.dot(strut);
         Tyre {
             point,
             axes,
             ground: self.ground_index(hit.entity),
-            target: axes.transpose() * (ground_velocity + gain - creep * RECOVERY / dt),
-            preload: wheel.stiffness * state.compression * dt / lean,
-            resistance: (wheel.damping + wheel.stiffness * dt / 2.0) * dt / (lean * lean),
-            stop: -room.max(room * RECOVERY) * lean / dt,
+            target: axes.transpose() * (ground_velocity + gain - creep * BAUMGARTE / dt),
+            preload: wheel.stiffness * state.compression * dt / cosine,
+            resistance: (wheel.damping + wheel.stiffness * dt / 2.0) * dt / (cosine * cosine),
+            stop: -room.max(room * BAUMGARTE) * cosine / dt,
             drive: self.controls.throttle * wheel.drive_torque / wheel.radius * dt,
             brake: self.controls.brake * wheel.brake_torque / wheel.radius * dt,
             rolling_resistance: wheel.rolling_resistance,
-            friction: self.terrain.friction(wheel.friction, hit, skidding),
+            friction: self.world.friction(wheel.friction, hit, skidding),
             impulse: axes.transpose() * force * dt,
             skidding,
             locked: false,
         }
     }
 
+    /// The index in `grounds` of a collider's body, if that is dynamic. It is added if it is new.
     fn ground_index(&mut self, collider: Entity) -> Option<usize> {
-        let (body, mobility) = self.terrain.dynamic_body(collider)?;
+        let (body, mass_data) = self.world.dynamic_body(collider)?;
         self.ground_bodies.iter().position(|&known| known == body).or_else(|| {
             self.ground_bodies.push(body);
-            self.grounds.push(Motion { mobility, linear: Vec3::ZERO, angular: Vec3::ZERO });
+            self.grounds.push(SolverBody { mass_data, linear: Vec3::ZERO, angular: Vec3::ZERO });
             Some(self.grounds.len() - 1)
         })
     }

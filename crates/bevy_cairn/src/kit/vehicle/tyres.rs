@@ -1,43 +1,45 @@
-//! The impulses of a vehicle's wheels over one step.
+//! Solves the impulses of a vehicle's wheels over one step. It touches no ECS data.
 //!
-//! They are a small cone complementarity problem, solved by projected Gauss-Seidel for the velocities
-//! at the end of the step. So stiff springs are stable, and a braked vehicle does not creep downhill.
+//! They are a small cone complementarity problem, solved by projected Gauss-Seidel for the
+//! velocities at the end of the step. So stiff springs are stable, and a braked vehicle does not
+//! creep downhill.
 
 use bevy::prelude::*;
 
-use crate::kit::bodies::Mobility;
+use crate::kit::bodies::MassData;
 
-const SWEEPS: usize = 16;
+const ITERATIONS: usize = 16;
 
-/// The share of its depth in the hard stop, or of its creep, that a wheel sheds in a step.
-pub(super) const RECOVERY: f32 = 0.2;
+/// The share of a wheel's position error that is removed in a step: of its depth in the hard stop,
+/// and of its drift.
+pub(super) const BAUMGARTE: f32 = 0.2;
 
 /// A body's velocity, as the impulses change it.
 #[derive(Clone, Copy)]
-pub(super) struct Motion {
-    pub mobility: Mobility,
+pub(super) struct SolverBody {
+    pub mass_data: MassData,
     pub linear: Vec3,
     pub angular: Vec3,
 }
 
-impl Motion {
-    pub fn at(&self, point: Vec3) -> Vec3 {
-        self.linear + self.angular.cross(point - self.mobility.center)
+impl SolverBody {
+    pub fn velocity_at(&self, point: Vec3) -> Vec3 {
+        self.linear + self.angular.cross(point - self.mass_data.center)
     }
 
-    fn push(&mut self, impulse: Vec3, point: Vec3) {
-        let Mobility { mass, center, inverse_inertia } = self.mobility;
+    fn apply_impulse(&mut self, impulse: Vec3, point: Vec3) {
+        let MassData { mass, center, inverse_inertia } = self.mass_data;
         self.linear += impulse / mass;
         self.angular += inverse_inertia * (point - center).cross(impulse);
     }
 }
 
-/// One wheel on the ground.
+/// The constraint of one wheel on the ground. Impulses are in N·s, over the whole step.
 pub(super) struct Tyre {
     pub point: Vec3,
     /// Forward, sideways, and the ground's normal. The vectors below are in these axes.
     pub axes: Mat3,
-    /// Which of the dynamic grounds it is on.
+    /// The index of the ground's body, if that is dynamic.
     pub ground: Option<usize>,
     /// The velocity that the wheel should have to move with the ground.
     pub target: Vec3,
@@ -46,48 +48,57 @@ pub(super) struct Tyre {
     pub resistance: f32,
     /// The least u that the hard stop allows.
     pub stop: f32,
+    /// The engine's impulse forward.
     pub drive: f32,
+    /// The greatest impulse of the brake.
     pub brake: f32,
     pub rolling_resistance: f32,
     pub friction: f32,
-    /// On the vehicle. It starts as that of the last step.
+    /// The impulse on the vehicle. It starts as that of the last step.
     pub impulse: Vec3,
     pub skidding: bool,
     /// Whether the brake holds the wheel still.
     pub locked: bool,
 }
 
-/// `grounds` start at rest: they only show what a change of impulse adds to each tyre's `target`.
-pub(super) fn solve(chassis: &mut Motion, grounds: &mut [Motion], tyres: &mut [Tyre]) {
-    tyres.iter().for_each(|tyre| chassis.push(tyre.axes * tyre.impulse, tyre.point));
-    for _ in 0..SWEEPS {
+/// Finds each tyre's impulse, and applies it to the chassis. `grounds` start at rest: they only
+/// show what a change of impulse adds to each tyre's `target`.
+pub(super) fn solve(chassis: &mut SolverBody, grounds: &mut [SolverBody], tyres: &mut [Tyre]) {
+    tyres.iter().for_each(|tyre| chassis.apply_impulse(tyre.axes * tyre.impulse, tyre.point));
+    for _ in 0..ITERATIONS {
         for tyre in &mut *tyres {
             let ground = tyre.ground.map(|index| &mut grounds[index]);
-            let mut pair = Pair { chassis: &mut *chassis, ground };
-            tyre.bear(&mut pair);
-            tyre.grip(&mut pair);
+            let mut pair = BodyPair { chassis: &mut *chassis, ground };
+            tyre.solve_suspension(&mut pair);
+            tyre.solve_friction(&mut pair);
         }
     }
 }
 
-struct Pair<'a> {
-    chassis: &'a mut Motion,
-    ground: Option<&'a mut Motion>,
+struct BodyPair<'a> {
+    chassis: &'a mut SolverBody,
+    ground: Option<&'a mut SolverBody>,
 }
 
 impl Tyre {
-    fn bear(&mut self, pair: &mut Pair) {
-        let (speed, give, load) = (self.slip(pair).z, self.give(pair, 2), self.impulse.z);
-        let spring =
-            load + (self.preload - self.resistance * speed - load) / (1.0 + self.resistance * give);
-        let stop = load + (self.stop - speed) / give;
+    /// Updates the normal impulse, from the spring or the hard stop.
+    fn solve_suspension(&mut self, pair: &mut BodyPair) {
+        let (speed, inverse_mass, load) =
+            (self.slip(pair).z, self.inverse_mass(pair, 2), self.impulse.z);
+        let spring = load
+            + (self.preload - self.resistance * speed - load)
+                / (1.0 + self.resistance * inverse_mass);
+        let stop = load + (self.stop - speed) / inverse_mass;
         self.set(pair, self.impulse.with_z(spring.max(stop).max(0.0)));
     }
 
-    fn grip(&mut self, pair: &mut Pair) {
+    /// Updates the tangent impulse: what stops the slip, as far as the drive, the brake and the
+    /// friction cone allow.
+    fn solve_friction(&mut self, pair: &mut BodyPair) {
         // With one step size for both axes, a skid's force comes to oppose its slip.
-        let give = self.give(pair, 0).max(self.give(pair, 1));
-        let (wanted, load) = (self.impulse.xy() - self.slip(pair).xy() / give, self.impulse.z);
+        let inverse_mass = self.inverse_mass(pair, 0).max(self.inverse_mass(pair, 1));
+        let (wanted, load) =
+            (self.impulse.xy() - self.slip(pair).xy() / inverse_mass, self.impulse.z);
         let (brake, limit) = (self.brake + self.rolling_resistance * load, self.friction * load);
         let allowed = wanted.with_x(wanted.x.clamp(self.drive - brake, self.drive + brake));
         self.skidding = allowed.length() > limit;
@@ -95,21 +106,27 @@ impl Tyre {
         self.set(pair, allowed.clamp_length_max(limit).extend(load));
     }
 
-    fn slip(&self, pair: &Pair) -> Vec3 {
-        let ground = pair.ground.as_ref().map_or(Vec3::ZERO, |ground| ground.at(self.point));
-        self.axes.transpose() * (pair.chassis.at(self.point) - ground) - self.target
+    /// The velocity of the chassis at the contact less its target, in the tyre's axes.
+    fn slip(&self, pair: &BodyPair) -> Vec3 {
+        let ground =
+            pair.ground.as_ref().map_or(Vec3::ZERO, |ground| ground.velocity_at(self.point));
+        self.axes.transpose() * (pair.chassis.velocity_at(self.point) - ground) - self.target
     }
 
-    fn give(&self, pair: &Pair, axis: usize) -> f32 {
-        let of = |body: &Motion| body.mobility.along(self.axes.col(axis), self.point);
+    /// The inverse effective mass of both bodies along one of the tyre's axes.
+    fn inverse_mass(&self, pair: &BodyPair, axis: usize) -> f32 {
+        let of = |body: &SolverBody| {
+            body.mass_data.inverse_effective_mass(self.axes.col(axis), self.point)
+        };
         of(pair.chassis) + pair.ground.as_deref().map_or(0.0, of)
     }
 
-    fn set(&mut self, pair: &mut Pair, impulse: Vec3) {
+    /// Sets the tyre's impulse, and applies the change to both bodies.
+    fn set(&mut self, pair: &mut BodyPair, impulse: Vec3) {
         let change = self.axes * (impulse - std::mem::replace(&mut self.impulse, impulse));
-        pair.chassis.push(change, self.point);
+        pair.chassis.apply_impulse(change, self.point);
         if let Some(ground) = &mut pair.ground {
-            ground.push(-change, self.point);
+            ground.apply_impulse(-change, self.point);
         }
     }
 }

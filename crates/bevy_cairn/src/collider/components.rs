@@ -1,9 +1,15 @@
-//! Components for a collider's entity.
+//! Components for a collider's entity, other than its layers and material.
+//!
+//! Stored scenes name a component by its `type_path`, so those stay as they were released.
 
 use bevy::prelude::*;
 
+use super::Collider;
+use crate::body::{AngularInertia, CenterOfMass, Mass};
+
 value_component! {
     /// A collider's density in kg/m³, by default 1. At zero it adds no mass to its body.
+    #[type_path = "bevy_cairn::collider::companions"]
     ColliderDensity(f32 = 1.0)
 }
 
@@ -14,6 +20,7 @@ impl ColliderDensity {
 
 value_component! {
     /// How far outside its shape a collider's contacts begin. Queries and sensors see the bare shape.
+    #[type_path = "bevy_cairn::collider::companions"]
     CollisionMargin(f32 = 0.0)
 }
 
@@ -21,11 +28,13 @@ marker_component! {
     /// Lets everything through the collider, which still has events and [`Collisions`](crate::Collisions)
     /// for what overlaps it or passes through it within a step. It adds no mass. Two static colliders
     /// never notice each other.
+    #[type_path = "bevy_cairn::collider::companions"]
     Sensor
 }
 
 marker_component! {
     /// Takes the collider out of contacts and queries. It keeps adding its mass.
+    #[type_path = "bevy_cairn::collider::companions"]
     ColliderDisabled
 }
 
@@ -57,6 +66,7 @@ impl<'a> IntoIterator for &'a RigidBodyColliders {
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::collider::companions"]
 pub struct ColliderAabb {
     /// The lowest corner.
     pub min: Vec3,
@@ -84,12 +94,12 @@ impl ColliderAabb {
         Self { min, max }
     }
 
-    /// Its centre.
+    /// The centre of the box.
     pub fn center(self) -> Vec3 {
         self.min.midpoint(self.max)
     }
 
-    /// Its side lengths.
+    /// The side lengths of the box.
     pub fn size(self) -> Vec3 {
         self.max - self.min
     }
@@ -99,23 +109,45 @@ impl ColliderAabb {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
-    /// With each side moved out by `amount`.
+    /// This box with each side moved out by `amount`.
     pub fn grow(&self, amount: Vec3) -> Self {
         Self { min: self.min - amount, max: self.max + amount }
     }
 
-    /// With each side moved in by `amount`.
+    /// This box with each side moved in by `amount`.
     pub fn shrink(&self, amount: Vec3) -> Self {
         self.grow(-amount)
     }
 
-    /// Whether the two have a point in common.
+    /// Whether the two boxes have a point in common.
     pub fn intersects(&self, other: &Self) -> bool {
         self.min.cmple(other.max).all() && self.max.cmpge(other.min).all()
     }
 
-    /// Whether all of `other` lies in it.
+    /// Whether all of `other` lies in this box.
     pub fn contains(&self, other: &Self) -> bool {
         self.min.cmple(other.min).all() && self.max.cmpge(other.max).all()
+    }
+}
+
+/// The mass of a shape, for a body that does not have it as a collider.
+#[derive(Bundle, Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs)]
+pub struct MassPropertiesBundle {
+    pub mass: Mass,
+    pub angular_inertia: AngularInertia,
+    pub center_of_mass: CenterOfMass,
+}
+
+impl MassPropertiesBundle {
+    /// The mass properties of a collider, or of one of Bevy's primitives, at this density.
+    pub fn from_shape(shape: &(impl Into<Collider> + Clone), density: f32) -> Self {
+        let properties = shape.clone().into().mass_properties(density);
+        let (principal, local_frame) = properties.principal_inertia();
+        Self {
+            mass: Mass(properties.mass),
+            angular_inertia: AngularInertia { principal, local_frame },
+            center_of_mass: CenterOfMass(properties.center),
+        }
     }
 }

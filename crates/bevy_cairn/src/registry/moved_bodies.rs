@@ -1,4 +1,4 @@
-//! The way to the rows of the bodies that a step moved.
+//! Visits the bodies that a step moved in a query, in the way that is fastest for their number.
 
 use bevy::ecs::batching::BatchingStrategy;
 use bevy::ecs::query::{IterQueryData, QueryFilter};
@@ -7,39 +7,40 @@ use cairn_physics::StepStats;
 
 /// How the bodies that moved are found.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Search {
-    /// By looking each one up.
+pub(crate) enum MovedBodySearch {
+    /// By looking up each body of a list.
     #[default]
-    Listed,
-    /// By passing over every row, which costs about a quarter as much a body.
-    Everywhere { threads: usize, rows: usize },
+    ByList,
+    /// By passing over every row of the query, which costs about a quarter as much for each body.
+    AllRows { threads: usize, rows: usize },
 }
 
 /// Waking a thread costs about as much as writing this many rows.
 const ROWS_PER_THREAD: usize = 1000;
 
-impl Search {
-    pub(super) fn after(step: &StepStats) -> Self {
+impl MovedBodySearch {
+    /// The faster search for a step with these figures.
+    pub fn after(step: &StepStats) -> Self {
         let threads = step.threads.min(step.awake_bodies / ROWS_PER_THREAD);
         match 4 * step.awake_bodies > step.bodies {
-            true => Self::Everywhere { threads, rows: step.bodies },
-            false => Self::Listed,
+            true => Self::AllRows { threads, rows: step.bodies },
+            false => Self::ByList,
         }
     }
 
     /// Calls `visit` on the `listed` rows of a query, and perhaps on all its others.
-    pub(super) fn visit<D: IterQueryData, F: QueryFilter>(
+    pub fn visit<D: IterQueryData, F: QueryFilter>(
         self,
         query: &mut Query<D, F>,
         listed: impl Iterator<Item = Entity>,
         visit: impl Fn(D::Item<'_, '_>) + Send + Sync,
     ) {
         match self {
-            Self::Listed => {
+            Self::ByList => {
                 listed.for_each(|entity| query.get_mut(entity).into_iter().for_each(&visit))
             }
-            Self::Everywhere { threads: ..=1, .. } => query.iter_mut().for_each(visit),
-            Self::Everywhere { threads, rows } => {
+            Self::AllRows { threads: ..=1, .. } => query.iter_mut().for_each(visit),
+            Self::AllRows { threads, rows } => {
                 let shares = BatchingStrategy::fixed(rows.div_ceil(threads));
                 query.par_iter_mut().batching_strategy(shares).for_each(&visit);
             }

@@ -1,26 +1,27 @@
-//! Questions to one collider, unscaled and outside any world.
+//! Mass, bounds, ray casts and point queries on a single collider, unscaled and outside any world.
 
 use bevy::prelude::*;
 use cairn_physics::{Hit, MassProperties, Pose, Probe};
 
-use crate::{Collider, ColliderAabb, Position, Rotation};
+use crate::body::{Position, Rotation};
+use crate::collider::{Collider, ColliderAabb};
 
 fn pose(translation: impl Into<Position>, rotation: impl Into<Rotation>) -> Pose {
     Pose::new(translation.into().0, rotation.into().0)
 }
 
 impl Collider {
-    /// Its mass, centre of mass and inertia at this density. A faulty collider has none.
+    /// The collider's mass, centre of mass and inertia at this density. A faulty collider has none.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
         self.0.as_ref().map_or(MassProperties::ZERO, |shape| shape.mass_properties(density))
     }
 
-    /// Its mass at this density.
+    /// The collider's mass at this density.
     pub fn mass(&self, density: f32) -> f32 {
         self.mass_properties(density).mass
     }
 
-    /// A box that holds it at this pose.
+    /// A box along the world's axes that holds the collider at this pose.
     pub fn aabb(
         &self,
         translation: impl Into<Position>,
@@ -77,7 +78,8 @@ impl Collider {
         hit.map_or((point, false), |hit| (hit.point, hit.gap < 0.0))
     }
 
-    /// The distance to that point, negative inside.
+    /// The distance from `point` to its [projection](Self::project_point) on the collider. It is
+    /// negative inside.
     pub fn distance_to_point(
         &self,
         translation: impl Into<Position>,

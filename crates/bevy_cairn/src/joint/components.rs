@@ -1,4 +1,6 @@
-//! Components for a joint's entity.
+//! Components for a joint's entity: its switches and damping, and the results that physics writes.
+//!
+//! Stored scenes name a component by its `type_path`, so those stay as they were released.
 
 use bevy::prelude::*;
 
@@ -6,22 +8,25 @@ use bevy::prelude::*;
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::joint::companions"]
 pub struct JointCollisionDisabled;
 
 /// Switches the joint off for as long as it is there.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::joint::companions"]
 pub struct JointDisabled;
 
 /// The rates, in 1/s, at which the bodies' relative motion decays on the axes that are not locked.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::joint::companions"]
 pub struct JointDamping {
-    /// Along the axes.
+    /// The rate along the axes.
     pub linear: f32,
-    /// About the axes.
+    /// The rate about the axes.
     pub angular: f32,
 }
 
@@ -30,6 +35,7 @@ pub struct JointDamping {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::joint::companions"]
 pub struct JointForces {
     pub(crate) force: Vec3,
     pub(crate) torque: Vec3,
@@ -41,12 +47,12 @@ impl JointForces {
         Self { force: Vec3::ZERO, torque: Vec3::ZERO }
     }
 
-    /// In newtons.
+    /// The force, in newtons.
     pub const fn force(&self) -> Vec3 {
         self.force
     }
 
-    /// About the anchor, in newton-metres.
+    /// The torque about the anchor, in newton-metres.
     pub const fn torque(&self) -> Vec3 {
         self.torque
     }
@@ -56,17 +62,18 @@ impl JointForces {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
+#[type_path = "bevy_cairn::joint::companions"]
 #[non_exhaustive]
 pub struct JointPosition {
-    /// About the main axis, counting whole turns.
+    /// The angle about the main axis in radians, counting whole turns.
     pub angle: f32,
-    /// Along the main axis.
+    /// The offset along the main axis, in metres.
     pub offset: f32,
-    /// Between the anchors.
+    /// The distance between the anchors, in metres.
     pub distance: f32,
 }
 
-/// A joint passed its break force or torque, and was given [`JointDisabled`]. Remove that to mend it.
+/// A joint passed its break force or torque, and was given [`JointDisabled`]. Remove that to repair it.
 ///
 /// It is sent as a message, and to the joint's observers.
 #[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq, Eq)]

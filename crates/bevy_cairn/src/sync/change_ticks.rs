@@ -1,65 +1,71 @@
-//! Finds the rows that the game changed, by reading whole columns of change ticks.
+//! Finds the entities whose components changed, by reading whole columns of change ticks.
 //!
-//! A `Changed` filter costs several nanoseconds a row, and cannot tell physics' own writes from the game's.
+//! A `Changed` filter costs several nanoseconds a row, and cannot tell physics' own writes from the
+//! game's.
 
 use bevy::ecs::change_detection::{ContiguousRef, Tick};
 use bevy::ecs::system::{SystemChangeTick, SystemParam};
 use bevy::prelude::*;
 
-/// The ticks of physics' last writes.
+/// The change ticks at which `write_bodies` and `write_transforms` last ran.
 #[derive(Resource, Default)]
-pub(crate) struct Written {
+pub(crate) struct WritebackTicks {
     pub bodies: Tick,
     pub transforms: Tick,
 }
 
-/// Gives a system a tick of its own. It would share one with any direct write to the world before it.
+/// Gives a system a change tick of its own. Otherwise it would share one with any direct write to
+/// the world before it, and that write would pass for physics' own.
 pub(crate) fn with_own_tick<M>(
     system: impl IntoSystem<(), (), M>,
 ) -> impl System<In = (), Out = ()> {
     IntoSystem::into_system((|| {}).pipe(system))
 }
 
-/// Which changes count.
+/// Whose changes a scan finds.
 #[derive(Clone, Copy)]
-pub(super) enum By {
+pub(super) enum ChangedBy {
     Anyone,
-    TheGame,
+    /// Anyone but physics' own write-back.
+    Game,
 }
 
+/// The ticks and the scratch space of [`for_each_changed`].
 #[derive(SystemParam)]
-pub(crate) struct Edits<'w, 's> {
+pub(crate) struct ChangeScanner<'w, 's> {
     pub(super) ticks: SystemChangeTick,
-    written: Res<'w, Written>,
+    written: Res<'w, WritebackTicks>,
     marks: Local<'s, Vec<bool>>,
 }
 
-/// Calls `found` with each entity of a query for `(Entity, refs)` that has had one of those changed since
-/// the system last ran. A macro, since the bounds on such a query would be longer than this file.
-macro_rules! for_each_edited {
-    ($edits:expr, $query:expr, $by:expr, $found:expr) => {{
+/// For a query of `(Entity, refs)`, calls `found` with each entity of which any of the `refs` has
+/// changed since the system last ran. It is a macro, since the bounds on such a query would be
+/// longer than this file.
+macro_rules! for_each_changed {
+    ($scanner:expr, $query:expr, $by:expr, $found:expr) => {{
         let (query, found): (_, &mut dyn FnMut(Entity)) = (&$query, &mut $found);
         match query.contiguous_iter() {
-            Ok(tables) => tables.for_each(|(rows, refs)| $edits.scan(rows, &refs, $by, found)),
+            Ok(tables) => tables.for_each(|(rows, refs)| $scanner.scan(rows, &refs, $by, found)),
             // The game has a disabling component that is not stored in tables.
-            Err(_) => query.iter().for_each(|(row, refs)| $edits.scan(&[row], &refs, $by, found)),
+            Err(_) => query.iter().for_each(|(row, refs)| $scanner.scan(&[row], &refs, $by, found)),
         }
     }};
 }
-pub(super) use for_each_edited;
+pub(super) use for_each_changed;
 
-impl Edits<'_, '_> {
+impl ChangeScanner<'_, '_> {
+    /// Calls `found` with each of `rows` that has a new tick in any column of `refs`.
     pub(super) fn scan(
         &mut self,
         rows: &[Entity],
-        refs: &dyn Columns,
-        by: By,
+        refs: &dyn TickColumns,
+        by: ChangedBy,
         found: &mut dyn FnMut(Entity),
     ) {
         let (now, last) = (self.ticks.this_run().get(), self.ticks.last_run().get());
         let own = match by {
-            By::Anyone => [last; 2],
-            By::TheGame => [self.written.bodies.get(), self.written.transforms.get()],
+            ChangedBy::Anyone => [last; 2],
+            ChangedBy::Game => [self.written.bodies.get(), self.written.transforms.get()],
         };
         let marks = &mut *self.marks;
         marks.clear();
@@ -81,28 +87,28 @@ impl Edits<'_, '_> {
 }
 
 /// The change ticks of some components, for a table or for one row.
-pub(super) trait Columns {
+pub(super) trait TickColumns {
     fn for_each(&self, visit: &mut dyn FnMut(&[Tick]));
 }
 
-impl<T> Columns for ContiguousRef<'_, T> {
+impl<T> TickColumns for ContiguousRef<'_, T> {
     fn for_each(&self, visit: &mut dyn FnMut(&[Tick])) {
         visit(self.changed_ticks_slice());
     }
 }
 
-impl<T> Columns for Ref<'_, T> {
+impl<T> TickColumns for Ref<'_, T> {
     fn for_each(&self, visit: &mut dyn FnMut(&[Tick])) {
         visit(&[self.last_changed()]);
     }
 }
 
 /// `Has<Disabled>` lets a query see disabled entities. `Allow` would too, but not by tables.
-impl Columns for bool {
+impl TickColumns for bool {
     fn for_each(&self, _: &mut dyn FnMut(&[Tick])) {}
 }
 
-impl<C: Columns> Columns for Option<C> {
+impl<C: TickColumns> TickColumns for Option<C> {
     fn for_each(&self, visit: &mut dyn FnMut(&[Tick])) {
         self.iter().for_each(|column| column.for_each(visit));
     }
@@ -112,7 +118,7 @@ macro_rules! tuples {
     () => {};
     ($first:ident $($rest:ident)*) => {
         #[allow(non_snake_case)]
-        impl<$first: Columns, $($rest: Columns),*> Columns for ($first, $($rest),*) {
+        impl<$first: TickColumns, $($rest: TickColumns),*> TickColumns for ($first, $($rest),*) {
             fn for_each(&self, visit: &mut dyn FnMut(&[Tick])) {
                 let ($first, $($rest),*) = self;
                 $first.for_each(visit);

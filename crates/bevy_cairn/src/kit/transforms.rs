@@ -1,4 +1,5 @@
-//! Poses in the world, from and to `Transform`s. `GlobalTransform` is stale in the fixed loop.
+//! Reads and writes poses in the world through `Transform`s, since `GlobalTransform` is stale in
+//! the fixed loop.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -6,14 +7,15 @@ use cairn_physics::Norm;
 
 use crate::limits::MAX_NESTING;
 
+/// Access to every `Transform`, in its parent's frame or in the world.
 #[derive(SystemParam)]
-pub(super) struct Frames<'w, 's> {
+pub(super) struct WorldTransforms<'w, 's> {
     transforms: Query<'w, 's, &'static mut Transform>,
     parents: Query<'w, 's, &'static ChildOf>,
 }
 
-impl Frames<'_, '_> {
-    /// The nearest first.
+impl WorldTransforms<'_, '_> {
+    /// The ancestors of an entity, the nearest first.
     pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         self.parents.iter_ancestors(entity).take(MAX_NESTING)
     }
@@ -22,16 +24,18 @@ impl Frames<'_, '_> {
         self.transforms.get(entity).ok().copied()
     }
 
+    /// An entity's `Transform`, or the identity if it has none.
     pub fn local(&self, entity: Entity) -> Transform {
         self.try_local(entity).unwrap_or_default()
     }
 
+    /// An entity's `Transform` composed with those of its ancestors.
     pub fn in_world(&self, entity: Entity) -> Transform {
         self.ancestors(entity).fold(self.local(entity), |inner, outer| self.local(outer) * inner)
     }
 
-    /// Within a step, has a body end at this pose and not where the solver took it.
-    pub fn overrule(&mut self, body: Entity, position: Vec3, rotation: Quat) {
+    /// Makes a body end the present step at this pose, and not where the solver took it.
+    pub fn override_pose(&mut self, body: Entity, position: Vec3, rotation: Quat) {
         let before = self.local(body).translation;
         self.place(body, position, rotation);
         // Physics finds the game's changes by comparing, and would miss a body put back exactly.

@@ -1,19 +1,28 @@
-//! Lists the types that scenes, editors and snapshots hold. Bevy may not register them by itself.
+//! Lists the components and resources of [`PhysicsPlugins`](crate::PhysicsPlugins) that snapshots
+//! hold. That also registers them for scenes and editors, which Bevy may not do by itself.
 
 use bevy::prelude::*;
 
-use crate::body::Loads;
-use crate::collider::HandedDown;
-use crate::prelude::*;
-use crate::sync::BodyLink;
+use super::SnapshotApp;
+use crate::body::*;
+use crate::collider::*;
+use crate::config::{DefaultFriction, DefaultRestitution, Gravity, SubstepCount, TimeToSleep};
+use crate::contact::{
+    ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
+};
+use crate::identity::{InSnapshots, PhysicsId};
+use crate::joint::{
+    Joint, JointCollisionDisabled, JointDamping, JointDisabled, JointForces, JointPosition,
+};
+use crate::query::{RayCaster, ShapeCaster};
+use crate::stats::SolverMethod;
 
-pub(crate) fn register(app: &mut App) {
+pub(crate) fn register_builtin_types(app: &mut App) {
     macro_rules! each {
         ($method:ident: $($type:ty),*) => { $(app.$method::<$type>();)* };
     }
-    each!(register_type: PhysicsBudget);
     each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution);
-    // A component comes after those that bring it along, so that what they fill in is overwritten.
+    // A component comes after those that require it, so that the default that they insert is overwritten.
     each!(snapshot_component:
         RigidBody, Collider, RigidBodyDisabled, CustomPositionIntegration, Position, Rotation,
         LinearVelocity, AngularVelocity, GravityScale, LinearDamping, AngularDamping,
@@ -27,6 +36,7 @@ pub(crate) fn register(app: &mut App) {
         RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness,
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
-        ShapeCaster, Dominance, ColliderConstructorHierarchy, HandedDown, SolverMethod, PhysicsId, InSnapshots, Transform, Loads, BodyLink
+        ShapeCaster, Dominance, ColliderConstructorHierarchy, PendingColliders, SolverMethod,
+        PhysicsId, InSnapshots, Transform, Loads, BodyLink
     );
 }

@@ -1,0 +1,103 @@
+//! The map from entities to the engine's bodies, colliders and joints, and the lists of entities
+//! that wait for work. `sync` writes it, contacts and queries read it, and snapshots copy it.
+
+mod kinematic_target;
+mod moved_bodies;
+mod stored;
+
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::prelude::*;
+use cairn_physics::{BodyId, ColliderId, JointId, Shape};
+pub(crate) use kinematic_target::{KinematicTarget, Phase};
+pub(crate) use moved_bodies::MovedBodySearch;
+pub(crate) use stored::StoredRegistry;
+
+use crate::identity::PhysicsId;
+
+/// The engine's id for each entity, and the entities that sync has yet to deal with.
+///
+/// Whatever is iterated keeps the order of insertion, so that no result depends on entity ids.
+#[derive(Resource, Clone, Default)]
+pub(crate) struct Registry {
+    pub bodies: EntityHashMap<BodyId>,
+    pub colliders: EntityHashMap<ColliderEntry>,
+    pub joints: EntityIndexMap<JointEntry>,
+    /// One for every kinematic body.
+    pub kinematic_targets: EntityIndexMap<KinematicTarget>,
+    /// Bodies that are disabled or wait for a collider to be built. The engine has them as static.
+    pub suspended: EntityHashSet,
+    /// Bodies with another body among their ancestors.
+    pub nested_bodies: EntityIndexSet,
+
+    /// Entities whose body or collider may differ from the engine's.
+    pub dirty: EntityIndexSet,
+    /// Entities whose descendants may have another body, place or material.
+    pub dirty_subtrees: EntityIndexSet,
+    /// Joints that changed, or are not in the engine yet.
+    pub dirty_joints: EntityIndexSet,
+    /// Entities whose `Transform` may now mean another place in the world, because they lost their
+    /// parent, or were disabled or enabled.
+    pub reparented: Vec<Entity>,
+    /// Whether a body left the engine or was suspended, so that joints may have lost an end.
+    pub body_removed: bool,
+    /// Whether physics has looked for edits since the present pause began.
+    pub was_paused: bool,
+
+    /// Bodies whose `Transform` must be written although no step moved them.
+    pub stale_transforms: Vec<Entity>,
+    /// How the write-back finds the bodies that the last step moved.
+    pub search: MovedBodySearch,
+    /// The bodies that the last step moved, if `search` goes by a list.
+    pub stepped: Vec<Entity>,
+    /// Bodies that the game has put somewhere else since physics last ran.
+    pub teleported: Vec<Entity>,
+}
+
+/// A collider that is in the engine.
+#[derive(Clone)]
+pub(crate) struct ColliderEntry {
+    pub id: ColliderId,
+    pub body: BodyId,
+    /// The body's entity. Without one, `body` is a static body that was made for this collider.
+    pub owner: Option<Entity>,
+    /// The shape and the stretch that the engine's shape was made from. They are kept because
+    /// stretching again may mean building a hull.
+    pub source: Option<(Shape, Mat3)>,
+}
+
+/// A joint that is in the engine, and its two bodies.
+pub(crate) type JointEntry = (JointId, [BodyId; 2]);
+
+/// The [`PhysicsId`] of any entity, disabled or not.
+pub(crate) type Ids<'w, 's> = Query<'w, 's, &'static PhysicsId, Allow<Disabled>>;
+
+impl Registry {
+    pub fn body(&self, entity: Entity) -> Option<BodyId> {
+        self.bodies.get(&entity).copied()
+    }
+
+    pub fn collider(&self, entity: Entity) -> Option<ColliderId> {
+        self.colliders.get(&entity).map(|entry| entry.id)
+    }
+
+    /// Marks an entity's body, collider and joint as dirty, and the colliders of its descendants.
+    pub fn mark_subtree_dirty(&mut self, entity: Entity) {
+        self.dirty_subtrees.insert(entity);
+        self.dirty_joints.insert(entity);
+    }
+
+    /// Sorts entities so that no result depends on the order of a query, which a rollback changes.
+    /// Those that the engine has come first, by their ids there. New ones follow by their
+    /// [`PhysicsId`], or else in the order in which they came.
+    pub fn sort(&self, entities: &mut EntityIndexSet, ids: &Ids) {
+        entities.sort_by_cached_key(|&entity| {
+            let known = (
+                self.body(entity),
+                self.collider(entity),
+                self.joints.get(&entity).map(|joint| joint.0),
+            );
+            (known == (None, None, None), known, ids.get(entity).ok().copied())
+        });
+    }
+}

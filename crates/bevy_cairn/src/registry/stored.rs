@@ -1,0 +1,70 @@
+//! The [`Registry`] as plain lists, to be written to a file or to have its entities mapped.
+
+use bevy::prelude::*;
+use cairn_physics::{BodyId, ColliderId};
+
+use super::{ColliderEntry, JointEntry, KinematicTarget, Registry};
+
+/// The fields of a [`Registry`] that outlast a step. Files store them by name.
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct StoredRegistry {
+    bodies: Vec<(Entity, BodyId)>,
+    /// Each collider with its body, and that body's entity.
+    colliders: Vec<(Entity, ColliderId, BodyId, Option<Entity>)>,
+    joints: Vec<(Entity, JointEntry)>,
+    #[cfg_attr(feature = "serialize", serde(rename = "glides"))]
+    kinematic_targets: Vec<(Entity, KinematicTarget)>,
+    dirty: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "dirty_trees"))]
+    dirty_subtrees: Vec<Entity>,
+    dirty_joints: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "orphans"))]
+    reparented: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "moved"))]
+    stale_transforms: Vec<Entity>,
+    teleported: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "held"))]
+    suspended: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "nested"))]
+    nested_bodies: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(rename = "lost_body"))]
+    body_removed: bool,
+}
+
+/// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same names.
+macro_rules! conversions {
+    (maps: $($map:ident)*; sets: $($set:ident)*) => {
+        impl StoredRegistry {
+            pub fn of(registry: &Registry) -> Self {
+                let entry = |(&entity, entry): (_, &ColliderEntry)| (entity, entry.id, entry.body, entry.owner);
+                Self {
+                    $($map: registry.$map.iter().map(|(&entity, &value)| (entity, value)).collect(),)*
+                    $($set: registry.$set.iter().copied().collect(),)*
+                    colliders: registry.colliders.iter().map(entry).collect(),
+                    body_removed: registry.body_removed,
+                }
+            }
+
+            /// The registry, with every entity mapped. Without the `original` that this was made
+            /// from, each shape is stretched again when its collider is next reconciled.
+            pub fn into_registry(self, map_entity: impl Fn(Entity) -> Entity, original: Option<&Registry>) -> Registry {
+                let entry = |(entity, id, body, owner): (Entity, _, _, Option<Entity>)| {
+                    let source = original.and_then(|original| original.colliders.get(&entity)?.source.clone());
+                    (map_entity(entity), ColliderEntry { id, body, owner: owner.map(&map_entity), source })
+                };
+                Registry {
+                    $($map: self.$map.into_iter().map(|(entity, value)| (map_entity(entity), value)).collect(),)*
+                    $($set: self.$set.into_iter().map(&map_entity).collect(),)*
+                    colliders: self.colliders.into_iter().map(entry).collect(),
+                    body_removed: self.body_removed,
+                    ..default()
+                }
+            }
+        }
+    };
+}
+
+conversions!(
+    maps: bodies joints kinematic_targets;
+    sets: dirty dirty_subtrees dirty_joints reparented stale_transforms teleported suspended nested_bodies
+);

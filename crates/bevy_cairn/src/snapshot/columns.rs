@@ -1,0 +1,111 @@
+//! The values of one type in a snapshot, and the few operations that need to know that type.
+//!
+//! Everything generic here is compiled once for each of about ninety types, in every game. So it
+//! keeps to plain loops, and `types` does the rest by `ComponentId`.
+
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::component::Mutable;
+use bevy::prelude::*;
+
+use super::entity_map::EntityMap;
+
+/// The values of one component or resource in one snapshot. Its lists have a row for each value.
+pub(super) struct Column {
+    /// The type's name without its path.
+    pub name: &'static str,
+    /// A resource is listed under `Entity::PLACEHOLDER`.
+    pub entities: Vec<Entity>,
+    /// The tick of each value's last change, if physics had seen that change. A component that still
+    /// has this tick needs no restoring.
+    pub ticks: Vec<Option<Tick>>,
+    pub values: Box<dyn Values>,
+}
+
+/// A list of values of one type.
+pub(super) trait Values: Send + Sync {
+    /// Appends copies from the world, and to `ticks` the tick of each one's last change. A component
+    /// is copied from each of `entities`, which must all have it. A resource is copied once.
+    fn read(&mut self, world: &World, entities: &[EntityRef], ticks: &mut Vec<Option<Tick>>);
+
+    /// Writes the value in `row` to the world, with the entities in it mapped. A component goes on
+    /// `entity`, if that exists.
+    fn write(&self, row: usize, world: &mut World, entity: Entity, map: &EntityMap);
+
+    fn get(&self, row: usize) -> &dyn PartialReflect;
+
+    /// Appends a value that was read from a file. Returns false if it is not of this type.
+    #[cfg(feature = "serialize")]
+    fn push(&mut self, value: &dyn PartialReflect) -> bool;
+}
+
+pub(super) struct ComponentValues<C>(pub Vec<C>);
+
+impl<C: Component<Mutability = Mutable> + Clone + FromReflect> Values for ComponentValues<C> {
+    fn read(&mut self, _: &World, entities: &[EntityRef], ticks: &mut Vec<Option<Tick>>) {
+        self.0.reserve(entities.len());
+        for entity in entities {
+            if let Some(value) = entity.get_ref::<C>() {
+                ticks.push(Some(value.last_changed()));
+                self.0.push(C::clone(&value));
+            }
+        }
+    }
+
+    fn write(&self, row: usize, world: &mut World, entity: Entity, map: &EntityMap) {
+        let Ok(mut entity) = world.get_entity_mut(entity) else { return };
+        let value = mapped(&self.0[row], map);
+        match entity.get_mut::<C>() {
+            Some(mut current) => *current = value,
+            None => _ = entity.insert(value),
+        }
+    }
+
+    fn get(&self, row: usize) -> &dyn PartialReflect {
+        &self.0[row]
+    }
+
+    #[cfg(feature = "serialize")]
+    fn push(&mut self, value: &dyn PartialReflect) -> bool {
+        push_reflected(&mut self.0, value)
+    }
+}
+
+pub(super) struct ResourceValues<R>(pub Vec<R>);
+
+impl<R: Resource + Clone + FromReflect> Values for ResourceValues<R> {
+    fn read(&mut self, world: &World, _: &[EntityRef], ticks: &mut Vec<Option<Tick>>) {
+        if let Some(value) = world.get_resource::<R>() {
+            ticks.push(None);
+            self.0.push(value.clone());
+        }
+    }
+
+    fn write(&self, row: usize, world: &mut World, _: Entity, map: &EntityMap) {
+        world.insert_resource(mapped(&self.0[row], map));
+    }
+
+    fn get(&self, row: usize) -> &dyn PartialReflect {
+        &self.0[row]
+    }
+
+    #[cfg(feature = "serialize")]
+    fn push(&mut self, value: &dyn PartialReflect) -> bool {
+        push_reflected(&mut self.0, value)
+    }
+}
+
+/// A copy of a value, with the entities in it mapped.
+fn mapped<T: Component + Clone>(value: &T, mut map: &EntityMap) -> T {
+    let mut value = value.clone();
+    if !map.is_identity() {
+        T::map_entities(&mut value, &mut map);
+    }
+    value
+}
+
+#[cfg(feature = "serialize")]
+fn push_reflected<T: FromReflect>(values: &mut Vec<T>, value: &dyn PartialReflect) -> bool {
+    let Some(value) = T::from_reflect(value) else { return false };
+    values.push(value);
+    true
+}

@@ -1,0 +1,64 @@
+//! What a snapshot holds, and how that is copied from the world.
+
+use std::time::Duration;
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::prelude::*;
+
+use super::columns::Column;
+use super::history::{Origin, RestoreHistory};
+use super::records::{EntityRecord, record_entities};
+use super::types::SnapshotTypes;
+use crate::contact::events::ReportedContacts;
+use crate::engine::Engine;
+use crate::registry::Registry;
+use crate::stats::SolverStats;
+use crate::time::Physics;
+
+/// The data of a [`PhysicsSnapshot`](crate::PhysicsSnapshot).
+pub(super) struct Contents {
+    pub origin: Origin,
+    pub engine: cairn_physics::World,
+    pub registry: Registry,
+    pub reported: ReportedContacts,
+    /// The time on the physics clock, and the count of steps.
+    pub elapsed: (Duration, u64),
+    /// The tracked entities, and then their other ancestors.
+    pub records: Vec<EntityRecord>,
+    pub columns: Vec<Column>,
+}
+
+impl Contents {
+    pub fn capture(world: &mut World) -> Self {
+        let records = world.run_system_cached(record_entities).unwrap_or_default();
+        let columns =
+            world.resource_scope(|world, mut types: Mut<SnapshotTypes>| types.capture(world));
+        // A later write must not get the tick of a value that was captured.
+        let tick = world.increment_change_tick();
+        Self {
+            origin: world.resource::<RestoreHistory>().origin_at(tick),
+            engine: (**world.resource::<Engine>()).clone(),
+            registry: world.resource::<Registry>().clone(),
+            reported: world.resource::<ReportedContacts>().clone(),
+            elapsed: (
+                world.get_resource_or_init::<Time<Physics>>().elapsed(),
+                world.get_resource_or_init::<SolverStats>().step,
+            ),
+            records,
+            columns,
+        }
+    }
+
+    /// The value of the component `C` for each entity that has it in the snapshot.
+    pub fn values<C: TypePath>(&self) -> EntityHashMap<&C> {
+        let mut values = EntityHashMap::new();
+        for column in self.columns.iter().filter(|column| column.name == C::short_type_path()) {
+            for (row, &entity) in column.entities.iter().enumerate() {
+                if let Some(value) = column.values.get(row).try_downcast_ref() {
+                    values.insert(entity, value);
+                }
+            }
+        }
+        values
+    }
+}

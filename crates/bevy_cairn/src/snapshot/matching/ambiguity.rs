@@ -1,0 +1,82 @@
+//! Refuses a restore whose unpaired entities may be the same on both sides. It only reads.
+
+use bevy::prelude::*;
+use cairn_physics::Error;
+use cairn_physics::limits::MAX_NESTING;
+
+use super::candidates::Candidates;
+use super::pairs::Pairs;
+use super::signature::Role;
+use crate::body::RigidBody;
+use crate::collider::{Collider, ColliderConstructorHierarchy};
+use crate::identity::{InSnapshots, PhysicsId};
+use crate::joint::Joint;
+use crate::snapshot::records::EntityRecord;
+
+/// Whether an entity has an id, has had a collider built for it, or was spawned as part of physics.
+/// A snapshot of another run despawns such an entity if it does not hold it.
+pub(in crate::snapshot) fn belongs_to_physics(entity: EntityRef) -> bool {
+    let ticks = [
+        entity.get_change_ticks::<RigidBody>(),
+        entity.get_change_ticks::<Collider>(),
+        entity.get_change_ticks::<Joint>(),
+        entity.get_change_ticks::<InSnapshots>(),
+    ];
+    entity.contains::<PhysicsId>()
+        || entity.contains::<Collider>() && entity.contains::<InSnapshots>()
+        || ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
+}
+
+impl Candidates<'_> {
+    /// Fails if both sides have unpaired entities without ids that could stand for each other. What
+    /// is left on one side alone is simply spawned or despawned.
+    pub fn check_unpaired(&self, pairs: &Pairs) -> Result<(), Error> {
+        let (mut misses_solid, mut misses_other) = (false, false);
+        for record in &self.contents.records {
+            if record.id.is_none() && record.is_tracked() && !pairs.has(record.entity) {
+                match self.stored_signature(record.entity).role {
+                    Role::Moving | Role::Fixed => misses_solid = true,
+                    Role::Other => misses_other = true,
+                    Role::Joint => {}
+                }
+            }
+        }
+        let is_ambiguous = |record: &&EntityRecord| {
+            let entity = self.world.entity(record.entity);
+            let is_unpaired = record.is_tracked()
+                && self.is_available(record.entity, pairs)
+                && !self.is_under_unpaired_id(record.entity, pairs);
+            match self.present_signature(record.entity).role {
+                // The colliders that the snapshot misses may still be being built.
+                _ if misses_solid && entity.contains::<ColliderConstructorHierarchy>() => true,
+                Role::Moving | Role::Fixed => is_unpaired && misses_solid,
+                Role::Other => {
+                    is_unpaired && (misses_other || misses_solid && belongs_to_physics(entity))
+                }
+                Role::Joint => false,
+            }
+        };
+        let Some(EntityRecord { entity, name, .. }) =
+            self.present_records.iter().find(is_ambiguous)
+        else {
+            return Ok(());
+        };
+        let name = name.as_ref().map_or(String::new(), |name| format!(" \"{name}\""));
+        Err(Error::invalid(
+            "the snapshot",
+            format_args!(
+                "from another run, and it is ambiguous whether it holds entity {entity}{name}"
+            ),
+            "restored into an empty world, or into a finished level whose moving bodies have a PhysicsId",
+        ))
+    }
+
+    /// Whether an entity of the world, or an ancestor, has an id that the snapshot lacks. It is then
+    /// despawned in any case.
+    fn is_under_unpaired_id(&self, entity: Entity, pairs: &Pairs) -> bool {
+        let parent = |it: &Entity| self.present.get(it)?.parent;
+        std::iter::successors(Some(entity), parent)
+            .take(MAX_NESTING)
+            .any(|it| !pairs.taken.contains(&it) && self.world.get::<PhysicsId>(it).is_some())
+    }
+}

@@ -1,0 +1,147 @@
+//! Decides which entity of the world stands for which of a snapshot. It reads both, and changes the
+//! world only by spawning the entities that it lacks.
+//!
+//! An `Entity` means something only in the run that made it, and while it lives. Otherwise a
+//! [`PhysicsId`] decides, and failing that the entity's [`signature`].
+
+mod ambiguity;
+mod candidates;
+mod pairs;
+mod signature;
+mod similarity;
+
+pub(super) use ambiguity::belongs_to_physics;
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::entity::EntityHashSet;
+use bevy::platform::collections::HashMap;
+use bevy::prelude::*;
+use cairn_physics::Error;
+use candidates::Candidates;
+use pairs::Pairs;
+
+use super::contents::Contents;
+use super::entity_map::EntityMap;
+use super::history::RestoreHistory;
+use super::records::{EntityRecord, Tracked, record_entities};
+use crate::identity::PhysicsId;
+
+/// How a snapshot's entities correspond to the world's. The default is for a world that has exactly
+/// the snapshot's entities.
+#[derive(Default)]
+pub(super) struct Matching {
+    pub map: EntityMap,
+    /// The tracked entities of the world that stand for none of the snapshot's.
+    pub unmatched: Vec<Entity>,
+    /// The entities of the world that stand for the snapshot's tracked ones.
+    matched: EntityHashSet,
+    /// The tick of this run that the snapshot stands for, if there is one.
+    pub tick: Option<Tick>,
+}
+
+fn list_tracked(
+    tracked: Query<(Entity, Option<&PhysicsId>), Tracked>,
+) -> Vec<(Entity, Option<PhysicsId>)> {
+    tracked.iter().map(|(entity, id)| (entity, id.copied())).collect()
+}
+
+impl Matching {
+    /// Finds or spawns an entity for each record. An error leaves the world as it was.
+    pub fn new(world: &mut World, contents: &Contents) -> Result<Self, Error> {
+        let Contents { origin, records, .. } = contents;
+        let present = world.run_system_cached(list_tracked).unwrap_or_default();
+        let history = world.resource::<RestoreHistory>();
+        let (is_foreign, tick) = (!history.is_own(*origin), history.tick_of(*origin));
+        let tracked = || records.iter().filter(|record| record.is_tracked());
+        if !is_foreign
+            && tracked().map(|record| (record.entity, record.id)).eq(present.iter().copied())
+            && records[present.len()..].iter().all(|it| world.get_entity(it.entity).is_ok())
+        {
+            return Ok(default());
+        }
+
+        let mut entities = find_pairs(world, contents, is_foreign)?.found;
+        for record in records {
+            entities.entry(record.entity).or_insert_with(|| {
+                let mut new = world.spawn_empty();
+                record.name.iter().for_each(|name| _ = new.insert(name.clone()));
+                new.id()
+            });
+        }
+        let matched: EntityHashSet = tracked().map(|record| entities[&record.entity]).collect();
+        let unmatched = present.iter().map(|it| it.0).filter(|it| !matched.contains(it)).collect();
+        entities.retain(|old, new| is_foreign || old != new);
+        Ok(Self { map: EntityMap { entities, is_foreign }, unmatched, matched, tick })
+    }
+
+    /// The entities that one of the game's own disabling components has hidden or shown since the
+    /// snapshot. Call it once the components have been restored.
+    pub fn toggled(&self, world: &mut World) -> Vec<Entity> {
+        if self.matched.is_empty() && self.unmatched.is_empty() {
+            return Vec::new();
+        }
+        let present = world.run_system_cached(list_tracked).unwrap_or_default();
+        let visible: EntityHashSet = present.into_iter().map(|it| it.0).collect();
+        let shown = self.unmatched.iter().filter(|it| visible.contains(*it));
+        shown.chain(self.matched.difference(&visible)).copied().collect()
+    }
+}
+
+/// Pairs entities by the surest evidence first.
+fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Result<Pairs, Error> {
+    let Contents { origin, records, .. } = contents;
+    let history = world.resource::<RestoreHistory>();
+    let known =
+        || records.iter().filter_map(|it| Some((it, history.find(*origin, it.entity, world)?)));
+    let mut pairs = Pairs::default();
+    for (record, entity) in known() {
+        if record.id.is_some() && world.get(entity) == record.id.as_ref() {
+            pairs.join(record.entity, entity);
+        }
+    }
+    pair_by_id(&mut pairs, records, world)?;
+    for (record, entity) in known() {
+        pairs.join(record.entity, entity);
+    }
+
+    // Even in the snapshot's own run, the game may have spawned the level again.
+    let without_id = || records.iter().filter(|record| record.id.is_none());
+    if without_id().all(|record| pairs.has(record.entity)) {
+        return Ok(pairs);
+    }
+    // An entity that is left of an earlier restore shows that the level is still the one that it made.
+    let may_be_ambiguous = is_foreign && !without_id().any(|record| pairs.has(record.entity));
+    let present = world.run_system_cached(record_entities).unwrap_or_default();
+    let mut named =
+        world.query_filtered::<Entity, (With<Name>, With<Transform>, Without<ChildOf>)>();
+    let candidates = Candidates::new(world, contents, &present, named.iter(world).collect());
+    candidates.pair_by_similarity(&mut pairs);
+    if may_be_ambiguous {
+        candidates.check_unpaired(&pairs)?;
+    }
+    Ok(pairs)
+}
+
+/// Pairs each unpaired record that has an id with the entity of that id. Fails if several have it.
+fn pair_by_id(pairs: &mut Pairs, records: &[EntityRecord], world: &World) -> Result<(), Error> {
+    // A query would miss the entities that the game has disabled by a component of its own.
+    let (mut by_id, component) = (HashMap::<_, Vec<_>>::new(), world.component_id::<PhysicsId>());
+    let has_id = world.archetypes().iter().filter(|it| component.is_some_and(|id| it.contains(id)));
+    for entity in has_id.flat_map(|archetype| archetype.entities()).map(|it| it.id()) {
+        if let Some(&id) = world.get::<PhysicsId>(entity).filter(|_| !pairs.taken.contains(&entity))
+        {
+            by_id.entry(id).or_default().push(entity);
+        }
+    }
+    for record in records {
+        let Some(id) = record.id.filter(|_| !pairs.has(record.entity)) else { continue };
+        match by_id.get(&id).map(Vec::as_slice) {
+            None => {}
+            Some(&[entity]) if pairs.join(record.entity, entity) => {}
+            Some(_) => {
+                let found = format_args!("{} on several entities", id.0);
+                return Err(Error::invalid("a PhysicsId", found, "on one"));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! What is compared of an entity that has no `PhysicsId`: its name, kind, shape and place.
+
+use bevy::prelude::*;
+
+use crate::body::RigidBody;
+use crate::collider::Collider;
+use crate::joint::Joint;
+
+/// What an entity is to physics.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    /// A dynamic or kinematic body.
+    Moving,
+    /// A static body, or a collider without a body on the same entity.
+    Fixed,
+    Joint,
+    /// None of the others: a parent, a bone, a wheel and the like.
+    Other,
+}
+
+/// Which parts of two signatures must be equal, from the most to the fewest.
+#[derive(Clone, Copy)]
+pub(super) enum Criterion {
+    /// All of them. A moving body never passes this.
+    Place,
+    /// All but the `Transform`. The entity must have a name, or be tracked and have a parent.
+    Shape,
+    /// Only the name.
+    Name,
+}
+
+/// The features by which an entity is recognised.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Signature<'a> {
+    pub name: Option<&'a str>,
+    pub role: Role,
+    /// The bounds of the collider's shape, in millimetres.
+    pub bounds: Option<[IVec3; 2]>,
+    /// The bits of the `Transform` as a matrix.
+    pub transform: [u32; 16],
+    /// Whether snapshots hold the entity's components, and not only its place as an ancestor.
+    pub is_tracked: bool,
+}
+
+impl<'a> Signature<'a> {
+    pub fn new(
+        name: Option<&'a Name>,
+        (body, collider, joint): (Option<&RigidBody>, Option<&Collider>, Option<&Joint>),
+        transform: Option<&Transform>,
+        is_tracked: bool,
+    ) -> Self {
+        let role = match (body, collider, joint) {
+            (Some(RigidBody::Dynamic | RigidBody::Kinematic), ..) => Role::Moving,
+            (Some(_), ..) | (_, Some(_), _) => Role::Fixed,
+            (.., Some(_)) => Role::Joint,
+            _ => Role::Other,
+        };
+        let shape = collider.and_then(|collider| collider.0.as_ref().ok());
+        let bounds = shape.map(|it| it.bounds(default()).map(|it| (it * 1e3).round().as_ivec3()));
+        let transform =
+            transform.copied().unwrap_or_default().to_matrix().to_cols_array().map(f32::to_bits);
+        Self { name: name.map(Name::as_str), role, bounds, transform, is_tracked }
+    }
+
+    /// This signature with the parts that `criterion` ignores blanked out, so that equal keys are a
+    /// match. There is none if the criterion does not apply, as to a joint or a nameless moving body.
+    pub fn key(self, criterion: Criterion, has_parent: bool) -> Option<Self> {
+        let (is_named, anywhere) = (self.name.is_some(), Self { transform: [0; 16], ..self });
+        let name_alone = Self { role: Role::Other, bounds: None, is_tracked: false, ..anywhere };
+        match criterion {
+            _ if self.role == Role::Joint || self.role == Role::Moving && !is_named => None,
+            Criterion::Place => (self.role != Role::Moving).then_some(self),
+            Criterion::Shape => (is_named || has_parent && self.is_tracked).then_some(anywhere),
+            Criterion::Name => is_named.then_some(name_alone),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Gives each kinematic body whose `Transform` is animated the velocity that takes it there, so
+//! that it pushes and carries. It reads the hierarchy and the clocks, and writes the registry's
+//! kinematic targets, the engine and the body's pose.
+//!
+//! A change that is made in the fixed loop is covered in one step. One that is made once a frame is
+//! spread over the length of that frame, so a steady animation gives a steady velocity at any frame
+//! rate.
+
+use bevy::prelude::*;
+use cairn_physics::Velocity;
+
+use super::{Hierarchy, Simulation};
+use crate::body::{BodyLink, Position, Rotation};
+use crate::registry::Phase;
+use crate::registry::Registry;
+
+/// The highest speed at which a body follows its target, in m/s and rad/s. A faster move is a
+/// teleport.
+const MAX_SPEED: f32 = 50.0;
+
+/// Runs before the fixed loop. A body that the last frame moved gets that frame's length to follow.
+pub(crate) fn detect_frame_moves(
+    mut registry: ResMut<Registry>,
+    hierarchy: Hierarchy,
+    time: Res<Time>,
+    mut last_frame: Local<f32>,
+) {
+    let frame = std::mem::replace(&mut *last_frame, time.delta_secs());
+    for (&entity, state) in &mut registry.kinematic_targets {
+        let pose = hierarchy.pose_of(entity);
+        if std::mem::replace(&mut state.sampled_pose, pose) != pose {
+            state.time_left += frame;
+        }
+    }
+}
+
+/// Runs at the end of a tick, so that moves within the fixed loop do not count as those of a frame.
+pub(crate) fn skip_tick_moves(mut registry: ResMut<Registry>, hierarchy: Hierarchy) {
+    registry
+        .kinematic_targets
+        .iter_mut()
+        .for_each(|(&entity, state)| state.sampled_pose = hierarchy.pose_of(entity));
+}
+
+/// Runs before a step. Sets the velocity that takes each body to its target in the time that is
+/// left. A body that has arrived, or would be too fast, is put there exactly.
+pub(crate) fn drive_to_targets(
+    mut sim: Simulation,
+    mut bodies: Query<(&mut BodyLink, &mut Position, &mut Rotation)>,
+    (time, fixed): (Res<Time>, Option<Res<Time<Fixed>>>),
+) {
+    // `time_left` is in the app's time, and physics may run slower than that.
+    let tick =
+        fixed.map(|fixed| fixed.delta_secs()).filter(|&tick| tick > 0.0).unwrap_or(f32::INFINITY);
+    let Simulation { engine, registry, .. } = &mut sim;
+    let mut errors = Vec::new();
+    for (&entity, state) in &mut registry.kinematic_targets {
+        let steps = (state.time_left / tick).max(1.0);
+        state.time_left =
+            if state.phase == Phase::Still { 0.0 } else { (state.time_left - tick).max(0.0) };
+        let (Phase::Heading(target) | Phase::Arrived(target)) = state.phase else { continue };
+        let Ok((mut link, mut position, mut rotation)) = bodies.get_mut(entity) else { continue };
+        let link = link.bypass_change_detection();
+        let Some(body) = link.id.and_then(|id| engine.body(id)).filter(|_| link.follows_target)
+        else {
+            state.phase = Phase::Still;
+            continue;
+        };
+
+        let (id, velocity) = (body.id(), body.velocity_to_reach(target, steps * time.delta_secs()));
+        let Velocity { linear, angular } = velocity;
+        let result = if state.phase != Phase::Arrived(target)
+            && linear.length().max(angular.length()) <= MAX_SPEED
+        {
+            state.phase = if steps > 1.0 { state.phase } else { Phase::Arrived(target) };
+            engine.set_velocity(id, velocity)
+        } else {
+            (state.phase, link.follows_target) = (Phase::Still, false);
+            (link.position, link.rotation) =
+                (Position(target.position.into()), Rotation(target.rotation));
+            (*position, *rotation) = (link.position, link.rotation);
+            engine.set_pose(id, target).and_then(|()| engine.set_velocity(id, link.own_velocity()))
+        };
+        errors.extend(result.err().map(|cause| (entity, cause)));
+    }
+    for (entity, cause) in errors {
+        if let Ok((mut link, ..)) = bodies.get_mut(entity) {
+            sim.reject(entity, link.bypass_change_detection(), cause);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Makes the engine agree with the dirty entities: bodies first, then colliders, masses and joints.
+//! It empties the registry's dirty lists, and writes the engine and the faults.
+
+use bevy::ecs::entity::EntityHashSet;
+use bevy::prelude::*;
+use cairn_physics::Error;
+
+use super::bodies::Bodies;
+use super::colliders::Colliders;
+use super::joints::Joints;
+use super::mass::Masses;
+use super::{Hierarchy, Simulation};
+use crate::error::FaultKind;
+use crate::registry::{Ids, Registry};
+
+/// Makes the engine agree with every dirty entity.
+pub(crate) fn reconcile(
+    mut sim: Simulation,
+    mut bodies: Bodies,
+    mut colliders: Colliders,
+    mut joints: Joints,
+    masses: Masses,
+    hierarchy: Hierarchy,
+    ids: Ids,
+) {
+    colliders.refresh_defaults(&mut sim);
+    let mut dirty = std::mem::take(&mut sim.registry.dirty);
+    dirty.extend(&sim.registry.dirty_subtrees);
+    sim.registry.sort(&mut dirty, &ids);
+    let mut rejected = EntityHashSet::new();
+    let mut reject_on_error =
+        |sim: &mut Simulation, bodies: &mut Bodies, entity, result: Result<(), Error>| {
+            if let Err(cause) = result
+                && rejected.insert(entity)
+            {
+                bodies.reject(sim, entity, cause);
+            }
+        };
+    for &entity in &dirty {
+        let result = bodies.reconcile(&mut sim, &hierarchy, entity);
+        reject_on_error(&mut sim, &mut bodies, entity, result);
+    }
+
+    let Registry { dirty_subtrees, bodies: known, nested_bodies, .. } = &mut *sim.registry;
+    hierarchy.visit_below(dirty_subtrees.drain(..), |entity| {
+        if colliders.has(entity) {
+            dirty.insert(entity);
+        }
+        if known.contains_key(&entity) && hierarchy.body_above(entity).is_some() {
+            nested_bodies.insert(entity);
+        }
+    });
+    sim.registry.sort(&mut dirty, &ids);
+    let mut dirty_masses = dirty.clone();
+    for &entity in &dirty {
+        // Without its own collider, a body would fall through the floor, so it is rejected too.
+        let result =
+            colliders.reconcile(&mut sim, (&hierarchy, &bodies), entity, &mut dirty_masses);
+        reject_on_error(&mut sim, &mut bodies, entity, result);
+    }
+    for &entity in &dirty_masses {
+        let result = masses.reconcile(&mut sim, entity);
+        reject_on_error(&mut sim, &mut bodies, entity, result);
+    }
+    let accepted = dirty.iter().filter(|entity| !rejected.contains(*entity));
+    accepted.for_each(|&entity| sim.faults.clear(entity, FaultKind::BodyOrCollider));
+
+    joints.reconcile(&mut sim, &ids);
+    sim.engine.apply_edits();
+    dirty_masses.iter().for_each(|&entity| bodies.finish(&mut sim, entity));
+}
