@@ -1,3 +1,5 @@
+//! The kit gives the same bits from run to run, and after a restore.
+
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 

@@ -1,3 +1,5 @@
+//! Hands that hold, carry and throw bodies.
+
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use bevy::prelude::*;

@@ -1,3 +1,5 @@
+//! Shapes that are moved through the world by `MoveAndSlide`.
+
 use std::time::Duration;
 
 use bevy::ecs::system::RunSystemOnce;

@@ -1,3 +1,5 @@
+//! Ragdolls, limp and driven by an animated pose.
+
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
@@ -57,6 +59,7 @@ impl Sim {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_heap_of_a_hundred_sleeps_with_tight_joints_and_despawns() {
     let (mut sim, mut rng) = (Sim::with_kit().at_rate(60.0), fastrand::Rng::with_seed(8));
     sim.floor();

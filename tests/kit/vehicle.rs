@@ -1,3 +1,5 @@
+//! Vehicles on cast wheels.
+
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 

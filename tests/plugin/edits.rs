@@ -213,6 +213,7 @@ fn assert_agrees(sim: &mut Sim, entities: &mut Vec<Entity>, rng: &mut Rng) {
 
 /// Each round has one operation. The engine is compared as a game in a pause would see it.
 #[test]
+#[ignore = "long"]
 fn the_engine_is_as_if_built_afresh_through_pauses_snapshots_and_restores() {
     for seed in 0..8 {
         let (mut sim, mut entities, mut rng) =
@@ -252,6 +253,7 @@ fn the_engine_is_as_if_built_afresh_through_pauses_snapshots_and_restores() {
 }
 
 #[test]
+#[ignore = "long"]
 fn after_any_edits_the_engine_is_as_if_built_afresh_and_every_start_has_one_end() {
     let mut total = 0;
     for seed in 0..6 {

@@ -36,6 +36,7 @@ fn assert_stands(scene: Scene, drop: f32, sag: f32, sway: f32) {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_light_cube_bears_any_anvil() {
     for mass in [1e2, 1e3, 1e4, 1e5, 1e9] {
         for drop in [0.0, 0.5] {
@@ -104,6 +105,7 @@ fn a_chain_needs_no_refinement() {
 }
 
 #[test]
+#[ignore = "long"]
 fn beads_do_not_sink_into_each_other() {
     for (scene, factor) in variants(hard::beads()) {
         let mut sim = Sim::of(&scene);

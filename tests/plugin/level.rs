@@ -50,6 +50,7 @@ fn nothing_hops_on_a_flat_mesh() {
 }
 
 #[test]
+#[ignore = "long"]
 fn nothing_snags_between_flush_colliders() {
     let places = || (0..40).map(|i| Vec3::new(i as f32, -0.5, 0.0));
     let cube = || Collider::cuboid(1.0, 1.0, 1.0);

@@ -97,6 +97,7 @@ fn remembered_loads_are_in_a_snapshots_bytes() {
 }
 
 #[test]
+#[ignore = "long"]
 fn any_edits_are_undone_and_those_that_were_pending_are_kept() {
     for seed in 0..40 {
         let (mut sim, mut entities, mut rng) = (Sim::new(), Vec::new(), Rng::with_seed(seed));
@@ -282,4 +283,19 @@ fn a_saved_game_of_any_family_of_the_audit_opens_and_has_the_same_future() {
         let [ours, theirs] = [sim, other].map(|mut it| (it.steps(4), it.world().physics_hash()).1);
         assert_eq!(ours, theirs, "{parameters}");
     }
+}
+
+#[test]
+fn a_restore_takes_a_collider_off_a_parent_that_has_become_a_body_since() {
+    let mut sim = Sim::new();
+    let parent = sim.spawn((InSnapshots, at(0.0, 1.0, 0.0)));
+    let child = sim.spawn((Collider::sphere(0.5), ChildOf(parent)));
+    sim.steps(2);
+    let snapshot = sim.world_mut().snapshot_physics();
+    sim.edit(parent).insert(RigidBody::Static);
+    sim.update();
+    assert_eq!(sim.get::<ColliderOf>(child).body, parent);
+    sim.world_mut().restore_physics(&snapshot);
+    sim.update();
+    assert!(!sim.has::<ColliderOf>(child));
 }

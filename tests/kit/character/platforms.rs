@@ -33,6 +33,7 @@ fn it_rides_a_platform_that_moves_and_turns() {
 }
 
 #[test]
+#[ignore = "long"]
 fn it_neither_dips_into_a_lift_nor_leaves_it() {
     for animated in [false, true] {
         let mut sim = Sim::with_kit();

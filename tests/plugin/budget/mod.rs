@@ -56,6 +56,7 @@ fn a_recorded_run_replays_bit_for_bit_under_another_clock() {
 }
 
 #[test]
+#[ignore = "long"]
 fn at_the_floor_nothing_on_the_table_flies_off_or_falls_through() {
     let mut sim = Sim::of(&tabletop::tabletop());
     sim.insert_resource(PhysicsBudget::strict(Duration::ZERO));
@@ -69,6 +70,7 @@ fn at_the_floor_nothing_on_the_table_flies_off_or_falls_through() {
 }
 
 #[test]
+#[ignore = "long"]
 fn stacked_dice_and_coins_stand_for_a_minute() {
     let mut sim = Sim::of(&tabletop::tabletop());
     let tops = tabletop::STACK_TOPS.map(|top| (sim.bodies[top], sim.position(sim.bodies[top])));

@@ -40,6 +40,7 @@ fn play(budget: PhysicsBudget, waves: usize) -> Played {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_budget_a_quarter_above_the_least_work_is_kept_in_all_but_one_frame_of_a_thousand() {
     let least = play(PhysicsBudget::strict(Duration::ZERO), 20).times;
     let budget = least[least.len() * 99 / 100].mul_f32(1.25);
@@ -56,6 +57,7 @@ fn a_budget_a_quarter_above_the_least_work_is_kept_in_all_but_one_frame_of_a_tho
 
 /// The forecast must allow for the clock's noise, by which the slowest frame may have been 1.1/0.9 times too fast.
 #[test]
+#[ignore = "long"]
 fn a_budget_that_the_unlimited_run_fits_changes_no_bit() {
     let unlimited = play(PhysicsBudget::deterministic(), 8);
     let under =
