@@ -126,9 +126,11 @@ mod kit;
 mod overlay;
 mod plugin;
 
+#[cfg(feature = "papers")]
+pub use cairn_physics::ccp;
 pub use cairn_physics::{
     Accuracy, Error as InputError, IslandError, MassProperties, Method, Refinement, SimdLevel,
-    StageTimes, StepStats, Work, ccp, limits,
+    StageTimes, StepStats, Work, limits,
 };
 pub use prelude::*;
 

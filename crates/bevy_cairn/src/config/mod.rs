@@ -1,11 +1,14 @@
 //! The resources that apply to all bodies, and the system that copies them into the engine's
 //! settings.
 
+#[cfg(feature = "papers")]
 mod recorder;
 
 use bevy::prelude::*;
+#[cfg(feature = "papers")]
 pub use cairn_physics::{Arithmetic, Paper};
 use cairn_physics::{Error, Settings, SimdLevel, Spring};
+#[cfg(feature = "papers")]
 pub use recorder::ProblemRecorder;
 
 use crate::collider::{Friction, Restitution};
@@ -97,10 +100,12 @@ pub struct SolverConfig {
     /// The highest SIMD level to use. Results do not depend on it.
     pub max_simd_level: SimdLevel,
     /// Steps as the papers do, in place of [`SubstepCount`] and of the iterations, springs and refinement
-    /// that are set here.
+    /// that are set here. Needs the feature `papers`.
+    #[cfg(feature = "papers")]
     pub paper: Option<Paper>,
 }
 
+#[cfg(feature = "papers")]
 impl SolverConfig {
     /// Anitescu and Tasora's Algorithm 1 with this many sweeps a step. [`Paper`] has its parameters, and
     /// the papers' other methods.
@@ -119,6 +124,7 @@ impl SolverConfig {
     }
 }
 
+#[cfg(feature = "papers")]
 impl From<Paper> for SolverConfig {
     fn from(paper: Paper) -> Self {
         Self { paper: Some(paper), ..default() }
@@ -138,6 +144,7 @@ impl Default for SolverConfig {
             measure_accuracy: settings.measure_accuracy,
             max_threads: None,
             max_simd_level: settings.max_simd_level,
+            #[cfg(feature = "papers")]
             paper: settings.paper,
         }
     }
@@ -174,7 +181,10 @@ pub(crate) fn apply(
         settings.refinement_work = if config.refinement { config.refinement_work } else { 0 };
         settings.measure_accuracy = config.measure_accuracy || wanted.0;
         settings.max_simd_level = config.max_simd_level;
-        settings.paper = config.paper;
+        #[cfg(feature = "papers")]
+        {
+            settings.paper = config.paper;
+        }
     });
     if config.is_changed() {
         let pool = match config.max_threads {

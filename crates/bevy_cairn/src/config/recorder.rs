@@ -6,7 +6,8 @@ use cairn_physics::ccp::ProblemFile;
 
 use crate::engine::Engine;
 
-/// Exports the cone complementarity problem of a step, with the engine's own solution.
+/// Exports the cone complementarity problem of a step, with the engine's own solution. Needs the
+/// feature `papers`.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use bevy_egui::egui::{Button, Slider, SliderClamping, Ui, emath::Numeric};
+use bevy_egui::egui::{Button, Ui};
 
-use super::milliseconds;
+#[cfg(feature = "papers")]
+use super::papers;
+use super::{milliseconds, slider};
 use crate::SimdLevel;
 use crate::budget::BudgetMode;
 use crate::prelude::*;
@@ -18,26 +20,10 @@ pub(super) struct Controls<'w, 's> {
     config: ResMut<'w, SolverConfig>,
     substeps: ResMut<'w, SubstepCount>,
     budget: ResMut<'w, PhysicsBudget>,
-    recorder: ProblemRecorder<'w>,
-    export: Local<'s, Export>,
-}
-
-/// The state of the export of a step's problem.
-#[derive(Default)]
-enum Export {
-    #[default]
-    Idle,
-    Waiting,
-    /// The message that says how the export went.
-    Done(String),
-}
-
-/// Where an exported problem goes, in the working directory.
-const EXPORT_FILE: &str = "cairn_problem.json";
-
-/// A slider that leaves a value alone if the game has set it outside the range.
-fn slider<'a, T: Numeric>(value: &'a mut T, min: T, max: T, text: &str) -> Slider<'a> {
-    Slider::new(value, min..=max).clamping(SliderClamping::Edits).text(text)
+    #[cfg(feature = "papers")]
+    export: papers::ProblemExport<'w, 's>,
+    #[cfg(not(feature = "papers"))]
+    _state: Local<'s, ()>,
 }
 
 impl Controls<'_, '_> {
@@ -78,13 +64,12 @@ impl Controls<'_, '_> {
         self.budget.set_if_neq(PhysicsBudget(mode));
 
         let (mut substeps, mut config) = (*self.substeps, self.config.clone());
-        let mut uses_paper = config.paper.is_some();
-        if ui.checkbox(&mut uses_paper, "Step as the papers do").changed() {
-            config.paper = uses_paper.then(|| Paper::new(40));
-        }
-        match &mut config.paper {
-            Some(paper) => paper_controls(ui, paper),
-            None => pgs_controls(ui, &mut substeps, &mut config),
+        #[cfg(feature = "papers")]
+        let uses_pgs = !papers::scheme_controls(ui, &mut config);
+        #[cfg(not(feature = "papers"))]
+        let uses_pgs = true;
+        if uses_pgs {
+            pgs_controls(ui, &mut substeps, &mut config);
         }
         ui.horizontal(|ui| {
             ui.selectable_value(&mut config.max_threads, None, "All threads");
@@ -105,28 +90,8 @@ impl Controls<'_, '_> {
         });
         self.substeps.set_if_neq(substeps);
         self.config.set_if_neq(config);
-        self.export(ui);
-    }
-
-    fn export(&mut self, ui: &mut Ui) {
-        if ui.button("Export the next step's problem").clicked() {
-            self.recorder.request();
-            *self.export = Export::Waiting;
-        }
-        if matches!(*self.export, Export::Waiting)
-            && let Some(problem) = self.recorder.take()
-        {
-            let written = std::fs::File::create(EXPORT_FILE).and_then(|file| problem.write(file));
-            *self.export = Export::Done(match written {
-                Ok(()) => format!("Wrote {} rows to {EXPORT_FILE}", problem.problem.dimension()),
-                Err(error) => format!("Could not write {EXPORT_FILE}: {error}"),
-            });
-        }
-        match &*self.export {
-            Export::Idle => {}
-            Export::Waiting => _ = ui.label("Waiting for a step"),
-            Export::Done(outcome) => _ = ui.label(outcome.as_str()),
-        }
+        #[cfg(feature = "papers")]
+        self.export.show(ui);
     }
 }
 
@@ -139,11 +104,4 @@ fn pgs_controls(ui: &mut Ui, substeps: &mut SubstepCount, config: &mut SolverCon
     ui.add(
         slider(&mut config.refinement_work, 10_000, 2_000_000, "refinement work").logarithmic(true),
     );
-}
-
-fn paper_controls(ui: &mut Ui, paper: &mut Paper) {
-    ui.add(slider(&mut paper.iteration.max_sweeps, 1, 1000, "iterations").logarithmic(true));
-    ui.add(slider(&mut paper.iteration.omega, 0.1, 2.0, "omega"));
-    ui.add(slider(&mut paper.iteration.lambda, 0.1, 1.0, "lambda"));
-    ui.checkbox(&mut paper.warm_start, "Warm start");
 }

@@ -5,6 +5,8 @@ mod budget;
 mod controls;
 mod figures;
 mod gizmos;
+#[cfg(feature = "papers")]
+mod papers;
 mod plots;
 
 use bevy::prelude::*;
@@ -113,6 +115,16 @@ fn draw(
             section(ui, "Refined islands", true, |ui| figures::refined(ui, &stats, &names));
             section(ui, "Solver and budget", false, |ui| controls.solver(ui));
         });
+}
+
+/// A slider that leaves a value alone if the game has set it outside the range.
+fn slider<'a, T: egui::emath::Numeric>(
+    value: &'a mut T,
+    min: T,
+    max: T,
+    text: &str,
+) -> egui::Slider<'a> {
+    egui::Slider::new(value, min..=max).clamping(egui::SliderClamping::Edits).text(text)
 }
 
 fn section(ui: &mut egui::Ui, title: &str, open: bool, body: impl FnOnce(&mut egui::Ui)) {

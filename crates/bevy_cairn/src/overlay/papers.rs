@@ -1,0 +1,66 @@
+//! The overlay's controls for the feature `papers`: the papers' scheme in `SolverConfig`, and the
+//! export of a step's problem to a file.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use bevy_egui::egui::Ui;
+
+use super::slider;
+use crate::prelude::*;
+
+/// Shows the switch for the papers' scheme, and its parameters if it is on. Returns whether it is.
+pub(super) fn scheme_controls(ui: &mut Ui, config: &mut SolverConfig) -> bool {
+    let mut is_on = config.paper.is_some();
+    if ui.checkbox(&mut is_on, "Step as the papers do").changed() {
+        config.paper = is_on.then(|| Paper::new(40));
+    }
+    let Some(paper) = &mut config.paper else { return false };
+    ui.add(slider(&mut paper.iteration.max_sweeps, 1, 1000, "iterations").logarithmic(true));
+    ui.add(slider(&mut paper.iteration.omega, 0.1, 2.0, "omega"));
+    ui.add(slider(&mut paper.iteration.lambda, 0.1, 1.0, "lambda"));
+    ui.checkbox(&mut paper.warm_start, "Warm start");
+    true
+}
+
+/// The state of the export of a step's problem.
+#[derive(Default)]
+enum Export {
+    #[default]
+    Idle,
+    Waiting,
+    /// The message that says how the export went.
+    Done(String),
+}
+
+/// Where an exported problem goes, in the working directory.
+const EXPORT_FILE: &str = "cairn_problem.json";
+
+/// The button that exports the next step's problem.
+#[derive(SystemParam)]
+pub(super) struct ProblemExport<'w, 's> {
+    recorder: ProblemRecorder<'w>,
+    state: Local<'s, Export>,
+}
+
+impl ProblemExport<'_, '_> {
+    pub fn show(&mut self, ui: &mut Ui) {
+        if ui.button("Export the next step's problem").clicked() {
+            self.recorder.request();
+            *self.state = Export::Waiting;
+        }
+        if matches!(*self.state, Export::Waiting)
+            && let Some(problem) = self.recorder.take()
+        {
+            let written = std::fs::File::create(EXPORT_FILE).and_then(|file| problem.write(file));
+            *self.state = Export::Done(match written {
+                Ok(()) => format!("Wrote {} rows to {EXPORT_FILE}", problem.problem.dimension()),
+                Err(error) => format!("Could not write {EXPORT_FILE}: {error}"),
+            });
+        }
+        match &*self.state {
+            Export::Idle => {}
+            Export::Waiting => _ = ui.label("Waiting for a step"),
+            Export::Done(outcome) => _ = ui.label(outcome.as_str()),
+        }
+    }
+}
