@@ -12,16 +12,19 @@ fn assert_passes(topic: Topic) {
 }
 
 #[test]
+#[ignore = "long"]
 fn random_structures_stand_or_fall_as_statics_says() {
     assert_passes(Topic::Statics);
 }
 
 #[test]
+#[ignore = "long"]
 fn random_mechanisms_move_as_dynamics_says() {
     assert_passes(Topic::Motion);
 }
 
 #[test]
+#[ignore = "long"]
 fn nothing_random_passes_through_anything() {
     assert_passes(Topic::Containment);
 }

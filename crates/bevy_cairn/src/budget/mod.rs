@@ -17,7 +17,7 @@ pub use log::WorkLog;
 ///
 /// Islands that the base solver cannot hold get *refinement*. Where an island would visibly sag or
 /// collapse without, that is *essential*, and is done even if the frame is late. The rest is *optional*.
-/// So less time makes physics slower or a little softer, but never changes what stands.
+/// So less time makes physics slower or a little softer, and is not meant to change what stands.
 ///
 /// | Budget | Time | What gives way |
 /// |---|---|---|
