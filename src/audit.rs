@@ -31,7 +31,7 @@ struct ScriptedClock {
     delay: Duration,
 }
 
-/// How often CCD has clamped a body to its time of impact: the sum of `SolverStats::held_back`.
+/// How often CCD has clamped a body to its time of impact: the sum of `SolverStats::clamped_bodies`.
 #[derive(Resource, Default)]
 struct HeldBack(usize);
 
@@ -96,7 +96,8 @@ impl Headless {
     pub fn new(trial: &Trial) -> Self {
         let mut app = headless_app(trial.scene.rate, 1);
         plugin(&mut app);
-        let count = |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.held_back;
+        let count =
+            |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.clamped_bodies;
         app.init_resource::<HeldBack>().add_systems(FixedLast, count);
         app.init_resource::<Sensed>().add_observer(
             |start: On<CollisionStart>, mut all: ResMut<Sensed>| {

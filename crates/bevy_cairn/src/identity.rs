@@ -1,16 +1,17 @@
 //! The components by which a game names entities for snapshots, and adds entities to them.
 //!
-//! Stored scenes name a component by its `type_path`, so those stay as they were released.
+//! Each `type_path` is pinned to the path that was released, so that stored scenes still load.
 
 use bevy::ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy::prelude::*;
 
-/// Names a body, collider, joint or parent in a way that outlasts its `Entity`. No two may have the same.
+/// Names a body, collider, joint or parent in a way that outlasts its `Entity`. No two entities may
+/// have the same id.
 ///
-/// A snapshot finds an entity by it after that was respawned, or in another app. What is spawned for one
-/// step enters the engine in its order, so that results do not depend on the order of spawning.
+/// A snapshot finds an entity by its id after the entity was respawned, or in another app. Entities that
+/// are spawned for the same step enter the engine in ascending order of id, so that results do not depend on the order of spawning.
 ///
-/// A clone of an entity does not get its id. Scenes, snapshots and components that are moved to another entity keep it.
+/// Cloning an entity leaves the id out. Scenes and snapshots keep it, and so does moving the component.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
 #[component(clone_behavior = Custom(move_but_never_clone))]
 #[require(InSnapshots)]
@@ -29,7 +30,7 @@ fn move_but_never_clone(source: &SourceComponent, context: &mut ComponentCloneCt
 /// Makes an entity part of snapshots, as every body, collider and joint is.
 ///
 /// A restore puts such an entity back in its place, respawns it if it has gone, and despawns it if it was spawned
-/// since. So give this beforehand to a prop that is to become a body later.
+/// since. So give this component beforehand to a prop that is to become a body later.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]

@@ -15,8 +15,8 @@ pub struct Bare {
     joint_bodies: Vec<[usize; 2]>,
     /// Steps a second.
     rate: f32,
-    /// The sum of `StepStats::held_back` over the steps so far.
-    held_back: usize,
+    /// The sum of `StepStats::clamped_bodies` over the steps so far.
+    clamped_bodies: usize,
     /// The body pairs that have had a contact event, each in both orders.
     sensed: HashSet<[BodyId; 2]>,
 }
@@ -30,7 +30,7 @@ impl Bare {
             run: Run::new(scene),
             joint_bodies,
             rate: scene.rate as f32,
-            held_back: 0,
+            clamped_bodies: 0,
             sensed: HashSet::new(),
         }
     }
@@ -61,7 +61,7 @@ impl Engine for Bare {
         for _ in 0..frame.steps {
             self.run.world.limit_work(work);
             self.run.step();
-            self.held_back += self.run.world.stats().held_back;
+            self.clamped_bodies += self.run.world.stats().clamped_bodies;
             let world = &self.run.world;
             for event in world.contact_events() {
                 let [a, b] =
@@ -80,7 +80,7 @@ impl Engine for Bare {
     }
 
     fn last_resorts(&self) -> usize {
-        self.held_back
+        self.clamped_bodies
     }
 
     fn has_sensed(&self, sensor: usize, body: usize) -> Option<bool> {

@@ -184,7 +184,7 @@ pub(crate) fn mass_properties(body: &Body) -> MassProperties {
 
 /// A static body without contacts, to join things to.
 pub(crate) fn post(position: Vec3) -> Body {
-    Body::new(Form::Ball(0.1), position).fixed().ghostly()
+    Body::new(Form::Ball(0.1), position).fixed().without_contacts()
 }
 
 /// Gives a body the velocity and spin of a rigid rotation about the world's origin.

@@ -6,27 +6,27 @@ use crate::{Fault, Parameters};
 /// The simplest scene that could be reached from a failing one, with a fault at least as severe.
 /// `run` judges a scene.
 pub fn shrink(
-    mut failure: (Parameters, Fault),
+    (mut parameters, mut fault): (Parameters, Fault),
     mut run: impl FnMut(&Parameters) -> Option<Fault>,
 ) -> (Parameters, Fault) {
-    let severity = failure.1.severity();
+    let severity = fault.severity();
     let mut attempt = |simpler: Parameters| {
         Some((simpler, run(&simpler).filter(|fault| fault.severity() >= severity)?))
     };
     loop {
-        let before = failure.0;
+        let before = parameters;
         for simplify in SIMPLIFICATIONS {
             loop {
-                let mut simpler = failure.0;
+                let mut simpler = parameters;
                 simplify(&mut simpler, &Parameters::simplest(before.family));
-                let Some(next) = (simpler != failure.0).then(|| attempt(simpler)).flatten() else {
+                let Some(next) = (simpler != parameters).then(|| attempt(simpler)).flatten() else {
                     break;
                 };
-                failure = next;
+                (parameters, fault) = next;
             }
         }
-        if failure.0 == before {
-            return failure;
+        if parameters == before {
+            return (parameters, fault);
         }
     }
 }

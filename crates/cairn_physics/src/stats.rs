@@ -33,7 +33,7 @@ pub struct StepStats {
     /// made the old ones wrong.
     pub parts: usize,
     /// The bodies that were clamped to their time of impact, as the last resort against tunnelling.
-    pub held_back: usize,
+    pub clamped_bodies: usize,
     /// The substeps that a budget took away.
     pub cut_substeps: u32,
     /// The optional refinement that a budget refused and the settings would have allowed, as counted work.

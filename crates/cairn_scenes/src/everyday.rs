@@ -40,7 +40,7 @@ pub const ROD_WIDTH: f32 = 0.05;
 /// A 1 m rod hinged at its end, at the origin, let go this many degrees from hanging.
 pub fn pendulum(angle: f32) -> Scene {
     let mut scene = Scene::new(0.5, 20.0, (Vec3::NEG_Y * 0.5, 3.0));
-    let pivot = scene.add(Body::new(Form::Ball(ROD_WIDTH), Vec3::ZERO).fixed().ghostly());
+    let pivot = scene.add(Body::new(Form::Ball(ROD_WIDTH), Vec3::ZERO).fixed().without_contacts());
     let rotation = Quat::from_rotation_z(angle.to_radians());
     let form = Form::Box(Vec3::new(ROD_WIDTH, 1.0, ROD_WIDTH));
     let rod = scene.add(Body::new(form, rotation * Vec3::NEG_Y * 0.5).turned(rotation));

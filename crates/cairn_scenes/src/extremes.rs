@@ -30,8 +30,8 @@ pub fn slab_on_balls(side: usize) -> Scene {
 pub fn long_chain(links: usize) -> Scene {
     let length = 0.5 * links as f32;
     let mut scene = Scene::new(0.5, 10.0, (Vec3::NEG_Y * 0.5 * length, 1.5 * length));
-    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().ghostly());
-    let end = Body::new(Form::Ball(0.25), Vec3::ZERO).weighing(1.0).ghostly();
+    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
+    let end = Body::new(Form::Ball(0.25), Vec3::ZERO).weighing(1.0).without_contacts();
     hard::hang_chain(&mut scene, hook, Vec3::NEG_Y, links, end);
     scene
 }

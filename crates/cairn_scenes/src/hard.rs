@@ -31,13 +31,13 @@ pub fn tower(count: usize, side: f32, spacing: f32) -> Scene {
 /// horizontally.
 pub fn chain() -> Scene {
     let mut scene = Scene::new(0.5, 10.0, (Vec3::NEG_Y * 5.0, 26.0));
-    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().ghostly());
+    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
     hang_chain(
         &mut scene,
         hook,
         Vec3::X,
         20,
-        Body::new(Form::Ball(0.5), Vec3::ZERO).weighing(1000.0).ghostly(),
+        Body::new(Form::Ball(0.5), Vec3::ZERO).weighing(1000.0).without_contacts(),
     );
     scene
 }
@@ -55,8 +55,11 @@ pub(crate) fn hang_chain(
     let mut previous = hook;
     for i in (0..links).map(|i| i as f32) {
         let link = Body::new(Form::Box(Vec3::new(0.5, 0.1, 0.1)), along(0.5 * i + 0.25));
-        let link = scene
-            .add(link.turned(Quat::from_rotation_arc(Vec3::X, direction)).weighing(1.0).ghostly());
+        let link = scene.add(
+            link.turned(Quat::from_rotation_arc(Vec3::X, direction))
+                .weighing(1.0)
+                .without_contacts(),
+        );
         scene.join(JointKind::Ball, [previous, link], along(0.5 * i), Vec3::X);
         previous = link;
     }

@@ -13,7 +13,7 @@ const FRAME: usize = 0;
 fn with_frame(seconds: f64, view: (Vec3, f32)) -> Scene {
     let mut scene = Scene::new(0.1, seconds, view);
     let plate = Form::Box(Vec3::new(0.8 * view.1, 0.6 * view.1, 0.1));
-    scene.add(Body::new(plate, view.0 + Vec3::NEG_Z * 0.3).fixed().ghostly());
+    scene.add(Body::new(plate, view.0 + Vec3::NEG_Z * 0.3).fixed().without_contacts());
     scene
 }
 
@@ -21,7 +21,7 @@ fn with_frame(seconds: f64, view: (Vec3, f32)) -> Scene {
 fn add_bar(scene: &mut Scene, from: Vec3, to: Vec3) -> usize {
     let form = Form::Box(Vec3::new(from.distance(to), 0.1, 0.1));
     let rotation = Quat::from_rotation_z((to - from).truncate().to_angle());
-    scene.add(Body::new(form, from.midpoint(to)).turned(rotation).weighing(1.0).ghostly())
+    scene.add(Body::new(form, from.midpoint(to)).turned(rotation).weighing(1.0).without_contacts())
 }
 
 /// A crank of 1 at the origin, a coupler of 4 and a rocker of 3 at (4, 0). The motor turns at 2
@@ -44,7 +44,8 @@ pub fn slider_crank() -> Scene {
     let mut scene = with_frame(10.0, (Vec3::Y * 1.2, 8.0));
     let pins = [Vec3::ZERO, Vec3::Y * 0.5, Vec3::Y * 2.5];
     let [crank, rod] = [0, 1].map(|i| add_bar(&mut scene, pins[i], pins[i + 1]));
-    let piston = scene.add(Body::new(Form::Cylinder(0.25, 0.6), pins[2]).weighing(500.0).ghostly());
+    let piston =
+        scene.add(Body::new(Form::Cylinder(0.25, 0.6), pins[2]).weighing(500.0).without_contacts());
     scene.join(JointKind::Motor(3.0), [FRAME, crank], pins[0], Vec3::Z);
     scene.join(JointKind::Hinge, [crank, rod], pins[1], Vec3::Z);
     scene.join(JointKind::Hinge, [rod, piston], pins[2], Vec3::Z);
@@ -76,7 +77,8 @@ pub fn gear_train() -> Scene {
         };
         let form = Form::Compound((0..teeth).map(tooth).chain([disc]).collect());
         center.x += if i == 0 { 0.0 } else { GEAR_RADII[i - 1] + radius };
-        let gear = scene.add(Body::new(form, center).weighing(20.0 * radius * radius).ghostly());
+        let gear =
+            scene.add(Body::new(form, center).weighing(20.0 * radius * radius).without_contacts());
         scene.join(
             if i == 0 { JointKind::Motor(1.0) } else { JointKind::Hinge },
             [FRAME, gear],
@@ -95,7 +97,7 @@ pub fn gear_train() -> Scene {
     let pitch_point = center + Vec3::X * GEAR_RADII[2];
     let bar =
         Body::new(Form::Box(Vec3::new(0.2, 4.0, 0.2)), pitch_point + Vec3::new(0.1, -1.5, 0.0));
-    let rack = scene.add(bar.weighing(100.0).ghostly());
+    let rack = scene.add(bar.weighing(100.0).without_contacts());
     scene.join(JointKind::Slider, [FRAME, rack], pitch_point, Vec3::Y);
     scene.join(JointKind::Rack(GEAR_RADII[2]), [rack - 1, rack], center, Vec3::Z);
     scene

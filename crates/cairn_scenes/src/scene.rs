@@ -172,7 +172,7 @@ impl Body {
     }
 
     /// Switches the body's contacts off.
-    pub fn ghostly(self) -> Self {
+    pub fn without_contacts(self) -> Self {
         Self { collides: false, ..self }
     }
 }

@@ -36,7 +36,7 @@ pub fn joints() -> Scene {
         scene.add(
             Body::new(Form::Box(Vec3::new(0.3, top.y, 0.3)), top.with_y(0.5 * top.y))
                 .fixed()
-                .ghostly(),
+                .without_contacts(),
         )
     };
 
@@ -85,7 +85,7 @@ pub fn wrecking_ball() -> Scene {
         hard::tower(16, 1.0, 0.0).placed(Pose::at(Vec3::X * 5.0)).bodies.into_iter().skip(1);
     scene.bodies.extend(cubes.map(|cube| cube.weighing(100.0)));
 
-    let hook = scene.add(Body::new(Form::cube(0.6), Vec3::Y * 17.5).fixed().ghostly());
+    let hook = scene.add(Body::new(Form::cube(0.6), Vec3::Y * 17.5).fixed().without_contacts());
     let ball = Body::new(Form::Ball(1.0), Vec3::ZERO).weighing(2000.0);
     hard::hang_chain(&mut scene, hook, Vec3::new(-1.0, -0.1, 0.0).normalize(), 24, ball);
     scene

@@ -93,7 +93,7 @@ pub fn net(side: usize) -> Scene {
         let (column, row) = (i % side, i / side);
         let position = Vec3::new(column as f32 - half, 0.0, row as f32);
         let kind = if row == 0 { BodyKind::Static } else { BodyKind::Dynamic };
-        scene.add(Body { kind, ..Body::new(Form::Ball(0.4), position).ghostly() });
+        scene.add(Body { kind, ..Body::new(Form::Ball(0.4), position).without_contacts() });
         if row > 0 {
             scene.join(JointKind::Ball, [i - side, i], position - Vec3::Z * 0.5, Vec3::X);
         }

@@ -26,7 +26,7 @@ pub use template::JointTemplate;
 ///         .with_hinge_axis(Vec3::Y)
 ///         .with_local_anchor2(Vec3::X * -0.5)
 ///         .with_angle_limits(0.0, 2.0)
-///         .with_spring(0.0, 0.5, 1.0),
+///         .with_spring(0.0, 0.5, 1.0), // rest angle, frequency in Hz, damping ratio
 /// );
 /// # }
 /// ```
@@ -60,10 +60,11 @@ pub struct Joint {
     swing_limit: Option<f32>,
     /// The target rotation, and a motor about each axis.
     orientation_motor: Option<(Quat, [AngularMotor; 3])>,
-    /// The spring's rest position, frequency and damping ratio.
+    /// The spring's rest position, its frequency in hertz, and its damping ratio.
     spring: Option<[f32; 3]>,
+    /// The dry friction on each unlocked axis, in N or N·m.
     friction: f32,
-    /// The compliance of the locked linear axes, and that of the locked angular ones.
+    /// The compliance of the locked linear axes in m/N, and of the locked angular ones in rad/(N·m).
     compliances: [f32; 2],
     break_force: Option<f32>,
     break_torque: Option<f32>,
@@ -97,17 +98,17 @@ enum Space<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum JointAxis {
-    /// Along X of the first frame.
+    /// Along the main axis, as the first body carries it.
     LinearX,
-    /// Along Y of the first frame.
+    /// Along the first axis across the main one.
     LinearY,
-    /// Along Z of the first frame.
+    /// Along the second axis across the main one.
     LinearZ,
-    /// About X.
+    /// About the main axis.
     AngularX,
-    /// About Y.
+    /// About the first axis across the main one.
     AngularY,
-    /// About Z.
+    /// About the second axis across the main one.
     AngularZ,
 }
 
@@ -184,8 +185,8 @@ impl Joint {
     /// Turns the second body `ratio` times against each turn of the first, by default about Z. A negative
     /// ratio turns both the same way, like a belt.
     ///
-    /// Each gear needs a hinge of its own. Turns count against the body that carries those, which takes
-    /// the reaction. The two may be on one axis, as the shafts of a gearbox are.
+    /// Each gear needs a hinge of its own. Angles are measured relative to the body that holds both
+    /// hinges, which takes the reaction. The two gears may be on one axis, as the shafts of a gearbox are.
     pub fn gear(body1: Entity, body2: Entity, ratio: f32) -> Self {
         Self { kind: JointKind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
     }

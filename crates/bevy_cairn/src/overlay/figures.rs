@@ -27,7 +27,7 @@ pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
         ("Joints", stats.joints.to_string()),
         ("Iterations", format!("{} in {} substeps", stats.sweeps, stats.substeps)),
         ("Parts of the step", stats.parts.to_string()),
-        ("Bodies held back", stats.held_back.to_string()),
+        ("Bodies held back", stats.clamped_bodies.to_string()),
         ("Threads, SIMD", format!("{}, {}", stats.threads, stats.simd_level)),
     ];
     table(ui, "counts", &rows);

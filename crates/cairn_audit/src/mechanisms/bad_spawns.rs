@@ -21,7 +21,8 @@ const RUN_SECONDS: f32 = 2.5;
 pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = row(parameters, rng);
     if rng.bool() {
-        scene.bodies[0] = Body::new(Form::cube(1.0), Vec3::X * -0.5).weighing(1.0).ghostly();
+        scene.bodies[0] =
+            Body::new(Form::cube(1.0), Vec3::X * -0.5).weighing(1.0).without_contacts();
         scene.joints[0].frames[0].position.x = 0.5;
     }
     for body in &mut scene.bodies[1..] {
@@ -75,8 +76,10 @@ fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
     scene.add(post(Vec3::ZERO));
     for i in 0..count {
         let link = Body::new(Form::Box(Vec3::new(1.0, 0.4, 0.2)), Vec3::X * (i as f32 + 0.5));
-        scene
-            .add(link.weighing(if i == count / 2 { parameters.mass_ratio } else { 1.0 }).ghostly());
+        scene.add(
+            link.weighing(if i == count / 2 { parameters.mass_ratio } else { 1.0 })
+                .without_contacts(),
+        );
         let socket = JointKind::Socket { swing: 0.5, twist: 0.3 };
         let kind = rng.pick([JointKind::Fixed, JointKind::Hinge, JointKind::Ball, socket]);
         let axis = if kind == socket { Vec3::X } else { Vec3::Z };

@@ -35,8 +35,9 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = empty_scene(0.0);
     let mut frame = scene.add(post(Vec3::ZERO));
     if carrier_spin != 0.0 {
-        let carrier =
-            Body::new(Form::Cylinder(count as f32, 0.2), Vec3::ZERO).weighing(10.0).ghostly();
+        let carrier = Body::new(Form::Cylinder(count as f32, 0.2), Vec3::ZERO)
+            .weighing(10.0)
+            .without_contacts();
         frame = scene.add(carrier.spinning(Vec3::Y * carrier_spin));
         scene.join(JointKind::Motor(carrier_spin), [0, frame], Vec3::ZERO, Vec3::Y);
     }
@@ -44,7 +45,7 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let (center, mass) =
             (pitch * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
         let wheel = rotating_about_origin(
-            Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).ghostly(),
+            Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).without_contacts(),
             Vec3::Y * carrier_spin,
         );
         let wheel = scene.add(wheel.spinning(Vec3::Y * (carrier_spin + speed)));

@@ -31,7 +31,7 @@ pub(crate) fn orbit(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let moon = Body::new(Form::Ball(0.5), Vec3::X * reach).moving(Vec3::Z * share * rate * reach);
     let mut scene = empty_scene(0.0);
     let pull = Some(Pull { center: Vec3::ZERO, strength, exponent });
-    scene.add(Body { pull, ..moon.weighing(parameters.mass_ratio).ghostly() });
+    scene.add(Body { pull, ..moon.weighing(parameters.mass_ratio).without_contacts() });
 
     // The energy per unit mass, in units of the reach and the rate.
     let energy = move |distance: f32, speed: f32| {

@@ -1,4 +1,4 @@
-//! Pendulums, with nothing to brake them.
+//! Pendulums, with nothing to brake them. The units are one body's size and mass, with g = 1.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -16,8 +16,9 @@ use crate::structure::empty_scene;
 pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let kind = rng.pick([JointKind::Rod, JointKind::Rope, JointKind::Hinge, JointKind::Ball]);
     let is_point = matches!(kind, JointKind::Rod | JointKind::Rope);
+    let rod_length = parameters.count as f32;
     let mut scene = match is_point {
-        true => links(1, parameters.count as f32, parameters.mass_ratio, [kind; 2]),
+        true => links(1, rod_length, parameters.mass_ratio, [kind; 2]),
         false => links(parameters.count, 1.0, parameters.mass_ratio, [kind, JointKind::Fixed]),
     };
     let [mut inertia, mut torque] = [0.0; 2];
@@ -29,13 +30,14 @@ pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     }
     // A rope would go slack above the horizontal.
     let start = rng.log_uniform(0.03..=if kind == JointKind::Rope { 1.5 } else { 2.5 });
-    let (rate, bob) = ((torque / inertia).sqrt(), scene.bodies.len() - 1);
+    let (angular_frequency, bob) = ((torque / inertia).sqrt(), scene.bodies.len() - 1);
     scene = scene.placed(Pose::new(Vec3::ZERO, Quat::from_rotation_z(start)));
-    Mechanism::new(scene, Energy::Conserved, 3.0 * TAU / rate).with_closed_form(
+    Mechanism::new(scene, Energy::Conserved, 3.0 * TAU / angular_frequency).with_closed_form(
         "swing",
         0.0,
         move |states, time| {
-            let (position, phase) = (states[bob].position(), rate * time);
+            let (position, phase) = (states[bob].position(), angular_frequency * time);
+            // The error is relative to the amplitude, with an allowance that grows with the phase.
             (position.x.atan2(-position.y) - angle_at(start, phase)).abs() / (start * (1.0 + phase))
         },
     )
@@ -54,7 +56,7 @@ fn angle_at(start: f32, phase: f32) -> f32 {
     angle as f32
 }
 
-/// A chain of links or of rods with a weight, which is released straight, from any angle up to the
+/// A chain of links or of rods with a bob, which is released straight, from any angle up to the
 /// horizontal.
 pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let kind = rng.pick([JointKind::Rod, JointKind::Hinge, JointKind::Ball]);
@@ -64,9 +66,9 @@ pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene.placed(Pose::new(Vec3::ZERO, turn)), Energy::Conserved, period).chaotic()
 }
 
-/// Bodies straight down from the origin, of which the last is the weight. The top joint is of the
+/// Bodies straight down from the origin, of which the last is the bob. The top joint is of the
 /// kind `first`, and the others of the kind `rest`.
-fn links(count: u32, length: f32, weight: f32, [first, rest]: [JointKind; 2]) -> Scene {
+fn links(count: u32, length: f32, bob_mass: f32, [first, rest]: [JointKind; 2]) -> Scene {
     let mut scene = empty_scene(0.0);
     let mut last = scene.add(post(Vec3::ZERO));
     let is_tied = matches!(first, JointKind::Rod | JointKind::Rope);
@@ -74,10 +76,10 @@ fn links(count: u32, length: f32, weight: f32, [first, rest]: [JointKind; 2]) ->
         let top = Vec3::NEG_Y * length * i as f32;
         let center = top + Vec3::NEG_Y * length * if is_tied { 1.0 } else { 0.5 };
         let body = match i + 1 == count {
-            true => Body::new(Form::Ball(0.5), center).weighing(weight),
+            true => Body::new(Form::Ball(0.5), center).weighing(bob_mass),
             false => Body::new(Form::Box(Vec3::new(0.2, 1.0, 0.2)), center).weighing(1.0),
         };
-        let next = scene.add(body.ghostly());
+        let next = scene.add(body.without_contacts());
         scene.join(if i == 0 { first } else { rest }, [last, next], top, Vec3::Z);
         last = next;
     }

@@ -35,7 +35,7 @@ pub(crate) fn tumbler(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let body = Body::new(any_form(rng), Vec3::X * 2.0 * i as f32).turned(rng.rotation());
         let (velocity, spin) =
             (0.1 * scaled_speed * rng.direction(), scaled_speed * rng.direction());
-        scene.add(body.moving(velocity).spinning(spin).weighing(1.0).ghostly());
+        scene.add(body.moving(velocity).spinning(spin).weighing(1.0).without_contacts());
     }
     let start =
         |body| (mass_properties(body), State::initial(body).spin_momentum(&mass_properties(body)));
@@ -65,7 +65,7 @@ pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let part = |position, rng: &mut Rng| {
         let lengths = Vec3::new(1.0, rng.uniform(0.1..=1.0), rng.uniform(0.1..=1.0));
         rotating_about_origin(
-            Body::new(Form::Box(lengths), position).turned(rng.rotation()).ghostly(),
+            Body::new(Form::Box(lengths), position).turned(rng.rotation()).without_contacts(),
             spin,
         )
     };
@@ -111,7 +111,7 @@ pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     for (mut body, spin) in parts {
         body.pose.position = tilt * body.pose.position;
         let body = rotating_about_origin(
-            body.turned(tilt).ghostly(),
+            body.turned(tilt).without_contacts(),
             (rate * Vec3::Y).reject_from(axis) + spin * axis,
         );
         let next = scene.add(body);
@@ -156,7 +156,7 @@ fn carousel(parameters: &Parameters, kind: JointKind, place: Vec3, rng: &mut Rng
         (JointKind::Hinge, Energy::Conserved),
         (JointKind::Motor(scaled_speed), Energy::Supplied),
     ]);
-    let part = |body: Body| rotating_about_origin(body.ghostly(), Vec3::Y * scaled_speed);
+    let part = |body: Body| rotating_about_origin(body.without_contacts(), Vec3::Y * scaled_speed);
     let stand = scene.add(post(Vec3::ZERO));
     let hub = scene.add(part(Body::new(Form::Cylinder(0.5, 0.2), Vec3::ZERO).weighing(1.0)));
     scene.join(bearing, [stand, hub], Vec3::ZERO, Vec3::Y);

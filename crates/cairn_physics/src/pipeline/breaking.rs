@@ -27,22 +27,22 @@ pub(crate) struct Breaking {
 }
 
 impl Breaking {
-    /// Makes overloaded joints yield after solve number `attempt`, counted from one. Returns whether
+    /// Makes overloaded joints yield after a solve, whose `solve_number` counts from one. Returns whether
     /// the step must be solved again.
     pub fn yield_joints(
         &mut self,
         scene: &mut Scene,
         mut overloads: Vec<Overload>,
-        attempt: u32,
+        solve_number: u32,
     ) -> bool {
-        if attempt > MAX_RETRIES {
+        if solve_number > MAX_RETRIES {
             return false;
         }
         overloads.sort_by_key(|overload| (overload.island.index(), overload.joint.index()));
         for island in overloads.chunk_by(|a, b| a.island == b.island) {
             let worst = island.iter().map(|overload| overload.ratio).fold(0.0, f32::max);
             for &Overload { joint, load, ratio, .. } in island {
-                if attempt > SELECTIVE_RETRIES || ratio >= WORST_SHARE * worst {
+                if solve_number > SELECTIVE_RETRIES || ratio >= WORST_SHARE * worst {
                     scene.set_joint(joint, scene.joints[joint].yielding(load, &scene.bodies));
                     self.yielding.push(JointId(scene.joints.pool.handle(joint)));
                 }

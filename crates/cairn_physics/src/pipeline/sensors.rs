@@ -38,17 +38,17 @@ impl Crossings {
         self.pairs.clear();
     }
 
-    /// Adds the sensor pairs that have met in the interval just taken. The `withheld` islands are left
+    /// Adds the sensor pairs that have met in the interval just taken. The `rejected` islands are left
     /// out, since they take it again in shorter ones.
-    pub fn add_interval(&mut self, scene: &Scene, withheld: &SlotSet<Island>) {
-        let is_withheld = |proxy: &Proxy| {
-            scene.graph.node(proxy.body).island.is_some_and(|island| withheld.contains(island))
+    pub fn add_interval(&mut self, scene: &Scene, rejected: &SlotSet<Island>) {
+        let is_rejected = |proxy: &Proxy| {
+            scene.graph.node(proxy.body).island.is_some_and(|island| rejected.contains(island))
         };
         for slot in scene.pairs.reporting.intersection(&scene.pairs.awake) {
             let Pair { proxies, kind, .. } = scene.pairs.pool[slot];
             if matches!(kind, PairKind::Sensor { inside: false, .. })
                 && proxies.iter().any(|&proxy| scene.awake_proxies.contains(proxy))
-                && !scene.proxies_of(slot).into_iter().any(is_withheld)
+                && !scene.proxies_of(slot).into_iter().any(is_rejected)
                 && have_met(scene, scene.proxies_of(slot), 0.0)
             {
                 self.pairs.insert(slot);

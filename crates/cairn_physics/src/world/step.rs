@@ -148,21 +148,25 @@ impl World {
 
     /// Solves the assembled problem, again for as long as overloaded joints yield.
     fn solve_until_joints_hold(&mut self) {
-        for attempt in 1.. {
+        for solve_number in 1.. {
             let (scene, context) = (&mut self.scene, self.config.context());
             let team = dynamics::team(&scene.graph, context);
             self.solver.solve(team, &dynamics::input(scene, context, 0), &mut self.stats);
-            if !self.breaking.yield_joints(scene, self.solver.overloads(&scene.joints), attempt) {
+            if !self.breaking.yield_joints(
+                scene,
+                self.solver.overloads(&scene.joints),
+                solve_number,
+            ) {
                 break;
             }
             self.assemble();
         }
     }
 
-    /// Stores the solver's result. Returns the islands whose result it withholds, to be subdivided.
+    /// Stores the solver's result. Returns the islands whose result it rejects, to be subdivided.
     fn commit(&mut self) -> Vec<Slot<Island>> {
         let (scene, context) = (&mut self.scene, self.config.context());
-        let withheld = self
+        let rejected = self
             .solver
             .reject_for_subdivision(&dynamics::input(scene, context, 0), &mut self.stats);
         let gap_rates = &mut self.pre_solve.gap_rates;
@@ -171,25 +175,25 @@ impl World {
         let awake = scene.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
         awake.for_each(|&body| scene.moved.insert(body));
         // Storing a result uses up a body's applied load, and intervals expect that to have happened.
-        for &body in withheld.iter().flat_map(|&island| &scene.graph.islands[island].bodies) {
+        for &body in rejected.iter().flat_map(|&island| &scene.graph.islands[island].bodies) {
             scene.bodies[body].consume_input();
         }
-        withheld
+        rejected
     }
 
     /// Moves the proxies, and checks the fast ones. Returns the further islands to be subdivided.
-    fn run_ccd(&mut self, withheld: &[Slot<Island>]) -> Vec<Slot<Island>> {
+    fn run_ccd(&mut self, rejected: &[Slot<Island>]) -> Vec<Slot<Island>> {
         let (scene, context) = (&mut self.scene, self.config.context());
         let Scene { proxies, awake_proxies, bodies, broad_phase, prediction, .. } = scene;
         self.bounds.follow_bodies(context.team, proxies, awake_proxies, bodies, *prediction, false);
         if self.bounds.enclose_fast_paths(proxies, broad_phase, *prediction) {
             scene.add_new_pairs(context.team);
         }
-        let withheld = withheld.iter().copied().collect();
-        let attempt = Attempt { halvings: 0, withheld, intervals_of: &|_| 0 };
+        let rejected = rejected.iter().copied().collect();
+        let attempt = Attempt { halvings: 0, rejected, attempts_of: &|_| 0 };
         let corrections =
             self.ccd.check(scene, self.bounds.fast_proxies(), &attempt, context.settings);
-        self.stats.held_back += corrections.clamped_bodies();
+        self.stats.clamped_bodies += corrections.clamped_bodies();
         corrections.apply(scene, &mut self.pre_solve.gap_rates)
     }
 

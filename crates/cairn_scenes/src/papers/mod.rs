@@ -30,10 +30,10 @@ fn planar(iterations: u32) -> Paper {
 fn add_crank_drive(scene: &mut Scene, driven: usize, pin: Vec3, amplitude: f32, speed: f32) {
     let mass = scene.bodies[driven].mass.expect("the driven body has a mass");
     let (foot, part) =
-        (pin - Vec3::Y * 10.0 * amplitude, |body: Body| body.weighing(mass).ghostly());
+        (pin - Vec3::Y * 10.0 * amplitude, |body: Body| body.weighing(mass).without_contacts());
     let axle = foot + Vec3::Y * amplitude;
     let stand = Body::new(Form::cube(2.0 * amplitude), axle - Vec3::Z * 2.5 * amplitude);
-    let stand = scene.add(stand.fixed().ghostly());
+    let stand = scene.add(stand.fixed().without_contacts());
     let wheel = Body::new(Form::Cylinder(3.0 * amplitude, amplitude), axle - Vec3::Z * amplitude);
     let crank = scene.add(part(wheel.turned(Quat::from_rotation_x(FRAC_PI_2))));
     let bar = Form::Box(Vec3::new(1.0, 11.0, 1.0) * amplitude);

@@ -11,7 +11,7 @@ fn watch(scene: &Scene, mut check: impl FnMut(usize, Vec3, bool)) {
     let frame = scene.bodies.iter().position(|body| body.look != Look::Solid).unwrap();
     for step in 1..=scene.steps() {
         run.step();
-        assert_eq!(run.world.stats().held_back, 0);
+        assert_eq!(run.world.stats().clamped_bodies, 0);
         for index in
             (0..scene.bodies.len()).filter(|&index| scene.bodies[index].kind == BodyKind::Dynamic)
         {

@@ -167,7 +167,7 @@ impl Rig {
     /// Takes a step, and asserts that CCD clamped no body to its time of impact.
     pub fn step(&mut self) {
         self.world.step(self.dt).unwrap();
-        assert_eq!(self.world.stats().held_back, 0, "the last resort has acted");
+        assert_eq!(self.world.stats().clamped_bodies, 0, "the last resort has acted");
     }
 
     pub fn run(&mut self, seconds: f32) {

@@ -120,7 +120,7 @@ impl Chain {
 
     /// Adds the chain on a static hook at this point, and returns its joints from the top down.
     pub fn hang(self, scene: &mut Scene, hook: Vec3) -> Range<usize> {
-        let hook = scene.add(Body::new(Form::Ball(0.1), hook).fixed().ghostly());
+        let hook = scene.add(Body::new(Form::Ball(0.1), hook).fixed().without_contacts());
         self.tie(scene, hook, Vec3::ZERO)
     }
 
@@ -132,7 +132,7 @@ impl Chain {
         let ball = (Form::Ball(0.5), 0.5 * self.link.normalize(), self.load);
         let mut end = Vec3::from(scene.bodies[above].pose.transform_point(anchor.into()));
         for (form, half, mass) in std::iter::repeat_n(link, self.links.into()).chain([ball]) {
-            let body = scene.add(Body::new(form, end + half).weighing(mass).ghostly());
+            let body = scene.add(Body::new(form, end + half).weighing(mass).without_contacts());
             let frames = [anchor, -half].map(Pose::at);
             scene.joints.push(Joint::new(JointKind::Ball, [above, body], frames));
             (above, anchor, end) = (body, half, end + 2.0 * half);

@@ -16,10 +16,10 @@ pub(super) const OVERLAP_TOLERANCE: f32 = 0.02;
 pub(crate) struct Attempt<'a> {
     /// How often the step has been halved.
     pub halvings: u32,
-    /// The islands whose result the solver has withheld. They will take it again in halves.
-    pub withheld: SlotSet<Island>,
+    /// The islands whose result the solver has rejected. They will take it again in halves.
+    pub rejected: SlotSet<Island>,
     /// How many intervals a body has tried in this step.
-    pub intervals_of: &'a dyn Fn(Slot<Body>) -> u32,
+    pub attempts_of: &'a dyn Fn(Slot<Body>) -> u32,
 }
 
 impl Attempt<'_> {
@@ -32,10 +32,10 @@ impl Attempt<'_> {
     ) -> impl Iterator<Item = (Slot<Pair>, &'a Proxy)> {
         let near = scene.pairs.of(proxy).iter().map(|it| (it.pair, &scene.proxies[it.proxy]));
         near.filter(|&(pair, other)| {
-            let is_withheld = other.kind == BodyKind::Dynamic
-                && self.withheld.contains(scene.graph.island_of(other.body));
+            let is_rejected = other.kind == BodyKind::Dynamic
+                && self.rejected.contains(scene.graph.island_of(other.body));
             let Pair { is_modified, kind, .. } = scene.pairs.pool[pair];
-            !is_withheld && !is_modified && !matches!(kind, PairKind::Sensor { .. })
+            !is_rejected && !is_modified && !matches!(kind, PairKind::Sensor { .. })
         })
     }
 }

@@ -58,7 +58,7 @@ impl Ccd {
         }
         for body in self.candidates.drain(..) {
             let slot = scene.graph.island_of(body);
-            if attempt.withheld.contains(slot) || retried.contains(slot) {
+            if attempt.rejected.contains(slot) || retried.contains(slot) {
                 continue;
             }
             let (island, clamp) = (&scene.graph.islands[slot], clamp::find(scene, body, attempt));
@@ -69,7 +69,7 @@ impl Ccd {
                 Some(clamp) if scene.pairs.pool[clamp.pair].has_hook => false,
                 Some(_) if is_affordable => true,
                 Some(_) => {
-                    let tried = island.bodies.iter().map(|&it| (attempt.intervals_of)(it)).max();
+                    let tried = island.bodies.iter().map(|&it| (attempt.attempts_of)(it)).max();
                     may_halve_for_ccd(island, attempt.halvings, tried.unwrap_or(0), settings)
                 }
             };

@@ -1,4 +1,4 @@
-//! Step subdivision, for islands whose contacts do not hold for a whole step.
+//! Step subdivision, for islands whose contacts go out of date within a step.
 //!
 //! Such an island takes each half of the step as a step of its own, with collision and CCD, and either
 //! half may be halved again. The ordinary stages do the work, with only the island [awake].
@@ -37,6 +37,7 @@ pub(crate) struct Subdivision {
     solver: Solver,
     /// The figures of the present interval.
     stats: StepStats,
+    /// The bodies that were subdivided, and the sensor pairs that overlapped in an interval.
     pub crossings: Crossings,
 }
 
@@ -44,10 +45,12 @@ pub(crate) struct Subdivision {
 pub(crate) struct Stages<'a> {
     pub context: StepContext<'a>,
     pub narrow_phase: &'a mut NarrowPhase,
+    /// Lets the manifolds that went through the pre-solve hook be rewound with their bodies.
     pub gap_rates: &'a mut GapRates,
     pub breaking: &'a mut Breaking,
     pub bounds: &'a mut Bounds,
     pub ccd: &'a mut Ccd,
+    /// Gets the bodies that were stopped because they would have left the engine's limits.
     pub runaways: &'a mut Vec<BodyId>,
     pub stats: &'a mut StepStats,
 }
@@ -107,14 +110,15 @@ impl Subdivision {
         self.solve(scene, stages, interval);
 
         let input = dynamics::input(scene, context, halvings);
-        let mut retried = self.solver.reject_for_subdivision(&input, &mut self.stats);
+        let rejected = self.solver.reject_for_subdivision(&input, &mut self.stats);
         stages.stats.add_interval(&self.stats, scene.graph.awake.len());
         let runaways =
             dynamics::commit(&mut self.solver, scene, stages.gap_rates, context, halvings);
         stages.runaways.extend(runaways);
         self.timeline.count_attempt(scene);
-        retried.iter().for_each(|&island| awake::exclude(scene, island));
-        retried.extend(self.run_ccd(scene, stages, interval, &retried));
+        rejected.iter().for_each(|&island| awake::exclude(scene, island));
+        let mut retried = self.run_ccd(scene, stages, interval, &rejected);
+        retried.extend(rejected);
 
         self.crossings.add_interval(scene, &retried.iter().copied().collect());
         for (_, island) in scene.graph.awake_islands() {
@@ -150,9 +154,9 @@ impl Subdivision {
         self.timeline.rewind_neighbours(scene, time);
     }
 
-    /// Solves an interval, again for as long as joints yield in it.
+    /// Solves an interval, again for as long as overloaded joints give way in it.
     fn solve(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
-        for attempt in 1.. {
+        for solve_number in 1.. {
             dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
             let team = dynamics::team(&scene.graph, stages.context);
             let input = dynamics::input(scene, stages.context, interval.halvings);
@@ -164,7 +168,7 @@ impl Subdivision {
                 let mean = self.loads.joint_load(joint) + load * interval.length();
                 scene.joints[joint].overload(mean) > 1.0
             });
-            if !stages.breaking.yield_joints(scene, overloads, attempt) {
+            if !stages.breaking.yield_joints(scene, overloads, solve_number) {
                 break;
             }
             // A yielding joint has woken any kinematic body that it is attached to.
@@ -173,13 +177,13 @@ impl Subdivision {
     }
 
     /// Checks a committed interval for tunnelling. Returns the islands that must take it again, besides
-    /// those that the solver has `withheld`.
+    /// those that the solver has `rejected`.
     fn run_ccd(
         &mut self,
         scene: &mut Scene,
         stages: &mut Stages,
         interval: Interval,
-        withheld: &[Slot<Island>],
+        rejected: &[Slot<Island>],
     ) -> Vec<Slot<Island>> {
         follow_bodies(scene, stages, interval);
         let Scene { proxies, broad_phase, prediction, .. } = scene;
@@ -189,12 +193,12 @@ impl Subdivision {
         self.timeline.move_neighbours_to(scene, interval.end());
         let attempt = Attempt {
             halvings: interval.halvings,
-            withheld: withheld.iter().copied().collect(),
-            intervals_of: &|body| self.timeline.attempts(body),
+            rejected: rejected.iter().copied().collect(),
+            attempts_of: &|body| self.timeline.attempts(body),
         };
         let fast = stages.bounds.fast_proxies();
         let corrections = stages.ccd.check(scene, fast, &attempt, stages.context.settings);
-        stages.stats.held_back += corrections.clamped_bodies();
+        stages.stats.clamped_bodies += corrections.clamped_bodies();
         let retried = corrections.apply(scene, stages.gap_rates);
         retried.iter().for_each(|&island| awake::exclude(scene, island));
         retried

@@ -1,5 +1,8 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
+//! A stage is the bundles of one colour and one kind of constraint. A carrier is the third body of a
+//! gear, which holds its hinges.
+//!
 //! [`DisjointStages`] is the proof that this access is safe. Its fields are private to this file,
 //! and its constructor checks every row, so nothing here trusts the graph's colouring.
 
@@ -63,7 +66,7 @@ impl DisjointStages {
     }
 
     /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies.
-    /// `bundles` runs beside the lanes of the stage's kernel.
+    /// `bundles[i]` belongs to entry i of the lanes of the stage's kernel.
     #[inline]
     pub fn for_each_block<B: Send>(
         &self,

@@ -12,8 +12,8 @@ pub(crate) enum Pass {
     WarmStart,
     /// Runs one phase of restitution.
     Impact(ImpactPhase),
-    /// Runs one PGS iteration. In the `first` of a substep's pushing iterations joints also do the
-    /// work of `Relinearise`, and in the first that relaxes contacts do that of `UpdateGaps`.
+    /// Runs one PGS iteration. Contacts update their gaps beforehand if it is the `first` with the goal
+    /// `Relax`. Joints relinearise beforehand if they are stale and the goal is `Push`.
     Solve { goal: Goal, first: bool },
     /// Linearises the joints at the present poses, after the velocities have been integrated.
     Relinearise,
@@ -21,12 +21,13 @@ pub(crate) enum Pass {
     UpdateGaps,
     /// Gathers the inverse masses again for bodies whose inertia has rotated.
     UpdateInertia,
-    /// Scales each impulse by the share of the warm start that its bodies have kept.
+    /// Scales the impulses to match a warm start that was cut back because it would add energy.
     TrimWarmStart,
-    /// Scales the bounce impulses that contacts report by the factor that their bodies were given.
+    /// Scales the reported bounce impulses to match bounces that were strengthened to make up for
+    /// what joints absorb.
     ScaleBounces,
     /// Changes nothing, and reports the residual at zero impulses, which scales the tolerance. Only
-    /// the papers' kernels do so.
+    /// the kernels of Anitescu and Tasora's scheme, in `solver::reference`, implement it.
     ResidualScale,
 }
 

@@ -9,14 +9,20 @@ use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::tuning::{MAX_STATIC_SLIP_SPEED, RESTITUTION_THRESHOLD};
 
+/// A point counts as near while its gap is within this share of the thinner shape's width of the least.
+const NEAR_GAP: f32 = 0.01;
+
+/// The weight of a point's nearness in its share of the load, beside that of its last force.
+const NEARNESS_WEIGHT: f32 = 0.01;
+
 /// The manifold of each lane.
 #[inline(always)]
 pub(crate) fn manifolds<'a>(lanes: &Lanes, cx: &Context<'a>) -> [&'a Manifold; LANES] {
     each_lane!(lane => &cx.input.manifolds[lanes.slot::<Pair>(lane).index()])
 }
 
-/// The number of points in a lane's manifold. It is at least one, even where a body has flown so
-/// far that its gaps read as unused.
+/// The number of points in a lane's manifold. A huge gap marks a point as unused, so a body that
+/// has flown very far would have none. It gets one.
 pub(crate) fn point_count(lanes: &Lanes, lane: usize, cx: &Context) -> usize {
     manifolds(lanes, cx)[lane].point_count().max(1)
 }
@@ -38,6 +44,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let forces = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.forces)));
         let [fx, fy, fz, torque] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.friction)));
+        // The size is the width of the thinner shape, in metres.
         let [static_friction, dynamic_friction, restitution, size] =
             to_lanes(simd, each_lane!(lane => quad(manifolds[lane].coefficients)));
         let n = WideVec::gather(simd, each_lane!(lane => manifolds[lane].normal));
@@ -69,7 +76,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
         // The load may have moved to one point since the last step, and one point holds no torque.
         let max_twist = static_friction * (forces[0] + forces[1] + forces[2] + forces[3]);
-        let twist = if N > 1 {
+        let twist_force = if N > 1 {
             (torque * radius.recip_or_zero()).at_least(-max_twist).at_most(max_twist)
         } else {
             zero
@@ -81,7 +88,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             arms: [center + offset, center],
             inverse_mass,
             points,
-            friction_impulse: WideVec::new(force.dot(t1), force.dot(t2), twist)
+            friction_impulse: WideVec::new(force.dot(t1), force.dot(t2), twist_force)
                 * zero.splat_like(substep.h),
             friction_coefficient: dynamic_friction,
             friction_mass: zero,
@@ -109,6 +116,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             round: None,
         };
         bundle.compute_effective_masses();
+        // A remembered load is the force that a point carries with no overlap.
         let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));
         let mut remembered = [zero; N];
         for i in 0..if substep.compliant { N } else { 0 } {
@@ -142,18 +150,19 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 [self.arms[0].cross(self.frame[axis]), self.arms[1].cross(self.frame[axis])];
             spins[axis] = [a.angular * torques[axis][0], b.angular * torques[axis][1]];
         }
+        // Only the upper triangle of W is computed. The rest keeps the value that fills the array.
         let mut w = [[n.x; 3]; 3];
         for i in 0..3 {
-            let shift = (a.linear + b.linear).mul_components(self.frame[i]);
+            let linear_response = (a.linear + b.linear).mul_components(self.frame[i]);
             for j in i..3 {
-                w[i][j] = shift.dot(self.frame[j])
+                w[i][j] = linear_response.dot(self.frame[j])
                     + torques[i][0].dot(spins[j][0])
                     + torques[i][1].dot(spins[j][1]);
             }
         }
         // λmax of the 2 × 2 block S of the two tangents.
-        let (mean, skew) = ((w[0][0] + w[1][1]) * 0.5, (w[0][0] - w[1][1]) * 0.5);
-        let sliding = mean + (skew * skew + w[0][1] * w[0][1]).sqrt();
+        let (mean, half_difference) = ((w[0][0] + w[1][1]) * 0.5, (w[0][0] - w[1][1]) * 0.5);
+        let sliding = mean + (half_difference * half_difference + w[0][1] * w[0][1]).sqrt();
         if N == 1 {
             self.points[0].effective_mass = w[2][2].recip_or_zero();
             self.friction_mass = sliding.recip_or_zero();
@@ -168,20 +177,24 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             diagonal: a.angular.diagonal + b.angular.diagonal,
             off_diagonal: a.angular.off_diagonal + b.angular.off_diagonal,
         };
-        let (by_torque, twist) = ([both * t1, both * t2, both * n], n * self.face.radius);
-        self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], by_force[2].dot(twist));
+        let (by_torque, twist_axis) = ([both * t1, both * t2, both * n], n * self.face.radius);
+        self.slip_per_normal_impulse = WideVec::new(w[0][2], w[1][2], by_force[2].dot(twist_axis));
         for i in 0..2 {
             let axis = self.frame[i];
-            self.face.slip_per_tilt_impulse[i] =
-                WideVec::new(by_force[0].dot(axis), by_force[1].dot(axis), by_torque[i].dot(twist));
+            self.face.slip_per_tilt_impulse[i] = WideVec::new(
+                by_force[0].dot(axis),
+                by_force[1].dot(axis),
+                by_torque[i].dot(twist_axis),
+            );
         }
         // With the twist row, friction's block is [[S, c], [cᵀ, t]]. Its λmax is at most that of
         // the 2 × 2 matrix [[λmax(S), ‖c‖], [‖c‖, t]].
-        let twisting = by_torque[2].dot(twist) * self.face.radius;
-        let (c1, c2, skew) =
-            (by_force[0].dot(twist), by_force[1].dot(twist), (sliding - twisting) * 0.5);
-        self.friction_mass =
-            ((sliding + twisting) * 0.5 + (skew * skew + c1 * c1 + c2 * c2).sqrt()).recip_or_zero();
+        let twisting = by_torque[2].dot(twist_axis) * self.face.radius;
+        let (c1, c2, half_difference) =
+            (by_force[0].dot(twist_axis), by_force[1].dot(twist_axis), (sliding - twisting) * 0.5);
+        self.friction_mass = ((sliding + twisting) * 0.5
+            + (half_difference * half_difference + c1 * c1 + c2 * c2).sqrt())
+        .recip_or_zero();
 
         // The block of W for the two tilts and the normal, of which each point's row is a
         // combination.
@@ -194,8 +207,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             ),
         };
         for i in 0..N {
-            let [x, y] = self.points[i].lever;
-            let response = normal_block * WideVec::new(x, y, x.splat_like(1.0));
+            let [lever1, lever2] = self.points[i].lever;
+            let response = normal_block * WideVec::new(lever1, lever2, lever1.splat_like(1.0));
             self.points[i].effective_mass = self.separation_at(i, response).recip_or_zero();
             for j in 0..i {
                 self.face.coupling[pair_index(i, j)] = self.separation_at(j, response);
@@ -205,7 +218,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 }
 
 /// Each point's share of the load, which places the centre of pressure. The shares follow the last
-/// step's `forces` or, without any, how near each point's gap is to the least.
+/// step's `forces` plus a small term for how near each point's gap is to the least, which decides
+/// where there was no force.
 #[inline(always)]
 pub(super) fn load_shares<S: Simd, const N: usize>(
     gaps: &[Wide<S>; 4],
@@ -216,11 +230,11 @@ pub(super) fn load_shares<S: Simd, const N: usize>(
     for i in 1..N {
         (least, load) = (least.at_most(gaps[i]), load + forces[i]);
     }
-    let (per_load, per_gap) = (load.recip_or_zero(), (size * 0.01).recip_or_zero());
+    let (per_load, per_gap) = (load.recip_or_zero(), (size * NEAR_GAP).recip_or_zero());
     let (mut weights, mut sum) = ([load; N], load.splat_like(0.0));
     for i in 0..N {
         let nearness = (load.splat_like(1.0) - (gaps[i] - least) * per_gap).at_least(0.0);
-        weights[i] = forces[i] * per_load + nearness * 0.01;
+        weights[i] = forces[i] * per_load + nearness * NEARNESS_WEIGHT;
         sum += weights[i];
     }
     let scale = sum.recip_or_zero();
