@@ -8,19 +8,20 @@ use crate::stats::SolverStats;
 /// Publishes [`SolverStats`] as Bevy diagnostics, for the last step of each frame. It is one of the
 /// [`PhysicsPlugins`](crate::PhysicsPlugins).
 ///
-/// Times are in milliseconds, under `physics/time/` by the names of [`SolverStats::stages`]. Those
-/// under `physics/budget/` are for the whole frame, as in [`BudgetUse`](crate::BudgetUse). The
-/// figures under `physics/accuracy/` are measured only if
+/// Times are in milliseconds, under `physics/time/` by the names of [`SolverStats::stages`]. The
+/// figures under `physics/budget/` are for the whole frame, as in [`BudgetUse`](crate::BudgetUse).
+/// The figures under `physics/accuracy/` are measured only if
 /// [`SolverConfig::measure_accuracy`](crate::SolverConfig::measure_accuracy) is set.
 pub struct PhysicsDiagnosticsPlugin;
 
+/// A diagnostic's path under `physics/`, its unit, and the function that reads its value.
 type Figure = (&'static str, &'static str, fn(&SolverStats) -> Option<f64>);
 
 fn milliseconds(time: std::time::Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-/// The path under `physics/`, the unit and the value of each diagnostic but the stages' times.
+/// Every diagnostic other than the times of the stages.
 const FIGURES: &[Figure] = &[
     ("time/total", "ms", |s| Some(milliseconds(s.total_time()))),
     ("budget/used", "ms", |s| Some(milliseconds(s.budget.used))),

@@ -29,6 +29,7 @@ pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Eng
 /// Runs the engine's worker tasks on Bevy's compute pool.
 pub(crate) struct Pool {
     threads: usize,
+    /// The moment from which `Executor::now` counts.
     start: Instant,
 }
 

@@ -12,7 +12,7 @@ use bevy::prelude::*;
 use cairn_physics::Error;
 use cairn_physics::limits::MAX_NESTING;
 
-/// Something was refused. It is also logged.
+/// A message that physics refused some input. The error is also logged.
 ///
 /// An entity with a bad description is left out of the simulation: it does not move or collide
 /// until the fault is fixed. A bad setting keeps its last good value, and a bad force is dropped. A
@@ -20,11 +20,11 @@ use cairn_physics::limits::MAX_NESTING;
 #[derive(Message, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PhysicsError {
-    /// The entity at fault, unless it is a resource.
+    /// The entity at fault, or `None` if a resource or a call is at fault.
     pub entity: Option<Entity>,
-    /// The resource, or the entity and its `Name`.
+    /// Text that names what is at fault: the resource or call, or the entity and its `Name`.
     pub subject: String,
-    /// What is wrong with it.
+    /// What is wrong with the input.
     pub cause: Error,
 }
 
@@ -67,8 +67,8 @@ pub struct PhysicsFaults<'w> {
 }
 
 impl PhysicsFaults<'_> {
-    /// Passes a good result on. A bad one is reported, unless the last check of this entity's `C`
-    /// found the same fault.
+    /// Returns the value of an `Ok` result. An `Err` is reported and gives `None`, but is not
+    /// reported again if the last check of this entity's `C` found the same fault.
     pub fn check<C: Component, T>(
         &mut self,
         entity: Entity,
@@ -92,11 +92,11 @@ impl PhysicsFaults<'_> {
 pub(crate) enum FaultKind {
     BodyOrCollider,
     Joint,
-    /// A force or an impulse on it.
+    /// A force or an impulse on the entity.
     Load,
     /// The scene that is to get colliders.
     Scene,
-    /// What a hook made of its contacts.
+    /// The changes that a collision hook made to the entity's contacts.
     Hook,
 }
 
@@ -112,7 +112,7 @@ pub(crate) struct Faults {
     unreported: Vec<PhysicsError>,
 }
 
-/// Whether two errors are the same fault. A value that changes from one bad number to another is.
+/// Whether two errors are the same fault. Two bad values of one field count as the same fault.
 fn is_same_fault(a: &Error, b: &Error) -> bool {
     match (a, b) {
         (Error::Invalid { field: a, .. }, Error::Invalid { field: b, .. }) => a == b,
@@ -131,7 +131,7 @@ impl Faults {
         }
     }
 
-    /// Reports that a call was refused. This is reported every time.
+    /// Reports that a call was refused. Unlike a fault, a refusal is reported every time.
     pub fn refuse(&mut self, call: &'static str, cause: Error) {
         self.unreported.push(PhysicsError { entity: None, subject: call.into(), cause });
     }

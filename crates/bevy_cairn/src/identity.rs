@@ -5,13 +5,15 @@
 use bevy::ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy::prelude::*;
 
-/// Names a body, collider, joint or parent in a way that outlasts its `Entity`. No two entities may
-/// have the same id.
+/// Identifies a body, collider, joint or parent in a way that outlasts its `Entity`. No two
+/// entities may have the same id.
 ///
-/// A snapshot finds an entity by its id after the entity was respawned, or in another app. Entities that
-/// are spawned for the same step enter the engine in ascending order of id, so that results do not depend on the order of spawning.
+/// A snapshot finds an entity by its id after the entity was respawned, or in another app. Entities
+/// that are spawned for the same step are added to the simulation in ascending order of id, so that
+/// results do not depend on the order of spawning.
 ///
-/// Cloning an entity leaves the id out. Scenes and snapshots keep it, and so does moving the component.
+/// A clone of an entity gets no id. Scenes and snapshots keep the id, and so does moving the
+/// component to another entity.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Reflect)]
 #[component(clone_behavior = Custom(move_but_never_clone))]
 #[require(InSnapshots)]
@@ -29,8 +31,9 @@ fn move_but_never_clone(source: &SourceComponent, context: &mut ComponentCloneCt
 
 /// Makes an entity part of snapshots, as every body, collider and joint is.
 ///
-/// A restore puts such an entity back in its place, respawns it if it has gone, and despawns it if it was spawned
-/// since. So give this component beforehand to a prop that is to become a body later.
+/// A restore puts such an entity back in its place, respawns it if it has gone, and despawns it if
+/// it was spawned after the snapshot. So give this component beforehand to a prop that is to become
+/// a body later.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]

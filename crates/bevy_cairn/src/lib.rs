@@ -22,8 +22,8 @@
 //!     .update();
 //! ```
 //!
-//! Physics steps in `FixedPostUpdate`, and writes each body's `Transform`. Push bodies from `FixedUpdate`,
-//! hear of contacts in observers, and ask what is where at any time:
+//! Physics steps in `FixedPostUpdate`, and writes each body's `Transform`. Apply forces in
+//! `FixedUpdate`, handle collision events in observers, and make spatial queries at any time:
 //!
 //! ```
 //! # use bevy::prelude::*;
@@ -75,7 +75,8 @@
 //!
 //! # Debug builds
 //!
-//! Physics needs optimising there too, and compiles far faster without the checks:
+//! Physics needs optimisation in debug builds too, and compiles far faster without debug assertions
+//! and overflow checks:
 //!
 //! ```toml
 //! [profile.dev.package]

@@ -32,7 +32,7 @@ macro_rules! vector_component {
             /// Zero along every axis.
             pub const ZERO: Self = Self(Vec3::ZERO);
 
-            /// From its three components.
+            /// Creates the vector from its three coordinates.
             pub const fn new(x: f32, y: f32, z: f32) -> Self {
                 Self(Vec3::new(x, y, z))
             }
@@ -40,7 +40,7 @@ macro_rules! vector_component {
     };
 }
 
-/// A component that says something by being there.
+/// A component with no data.
 macro_rules! marker_component {
     ($(#[$doc:meta])* $name:ident) => {
         #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]

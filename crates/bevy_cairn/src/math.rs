@@ -3,7 +3,8 @@
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-/// The least rotation from one unit vector to another. glam's own gives other bits on NEON.
+/// The shortest rotation from one unit vector to another. glam's `Quat::from_rotation_arc` gives
+/// other bits on NEON.
 pub(crate) fn rotation_arc(from: Vec3, to: Vec3) -> Quat {
     const PARALLEL: f32 = 1.0 - 2.0 * f32::EPSILON;
     match from.dot(to) {
@@ -13,7 +14,7 @@ pub(crate) fn rotation_arc(from: Vec3, to: Vec3) -> Quat {
     }
 }
 
-/// A hash of some numbers, which is kept in their place where it only matters whether they change.
+/// A hash of some numbers, to store in their place where it only matters whether they change.
 pub(crate) fn digest<'a>(values: impl Iterator<Item = &'a f32>) -> u64 {
     values.fold(1, |hash, value| {
         (hash.rotate_left(23) ^ u64::from(value.to_bits())).wrapping_mul(0x9e37_79b9_7f4a_7c15)

@@ -28,12 +28,12 @@ pub struct PhysicsPlugins {
 }
 
 impl PhysicsPlugins {
-    /// Runs physics in this schedule.
+    /// Creates the plugins so that physics runs in the given schedule.
     pub fn new(schedule: impl ScheduleLabel) -> Self {
         Self { schedule: schedule.intern(), add_hooks: |_| {} }
     }
 
-    /// Has these [`CollisionHooks`] filter and modify contacts.
+    /// Sets the [`CollisionHooks`] that filter and modify contacts.
     pub fn with_collision_hooks<H: CollisionHooks + 'static>(self) -> Self
     where
         for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,

@@ -1,7 +1,7 @@
 //! Adds the resources that a game can name, and so remove.
 //!
-//! One that is removed comes back with its default when physics next runs. Until then the systems
-//! that need it are skipped, by `If`.
+//! A resource that is removed comes back with its default when physics next runs. Until then the
+//! systems that need it are skipped, because they take it through Bevy's `If`.
 
 use bevy::prelude::*;
 

@@ -18,24 +18,25 @@ use crate::{InputError, resources, sync};
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PhysicsSystems {
-    /// Empty, for your systems.
+    /// Runs before the rest of physics. The set is empty, for your systems.
     First,
-    /// Takes in what changed in the ECS.
+    /// Copies the changes in the ECS to the simulation.
     Prepare,
     /// Runs the [`PhysicsSchedule`], if a step is due.
     StepSimulation,
     /// Writes `Transform`s.
     Writeback,
-    /// Empty, for your systems.
+    /// Runs after the rest of physics. The set is empty, for your systems.
     Last,
 }
 
-/// Runs at the start of [`PhysicsSystems::Prepare`], and before a [step by hand](crate::PhysicsWorld::step_physics). It
-/// is for plugins that spawn or edit bodies and joints for each step, as those of the kit do.
+/// A schedule that runs at the start of [`PhysicsSystems::Prepare`], and before a [step by
+/// hand](crate::PhysicsWorld::step_physics). It is for plugins that spawn or edit bodies and joints
+/// for each step, as the grab and ragdoll plugins do.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PrePhysicsSchedule;
 
-/// One step. In it, `Time` is [`Time<Physics>`](Physics).
+/// The schedule of one physics step. While it runs, `Time` is [`Time<Physics>`](Physics).
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PhysicsSchedule;
 
@@ -43,23 +44,24 @@ pub struct PhysicsSchedule;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PhysicsStepSystems {
-    /// Empty, for your systems. The last chance to change poses, velocities and forces.
+    /// An empty set for your systems, and the last chance to change poses, velocities and forces
+    /// before the step.
     First,
-    /// Hands those to the engine.
+    /// Copies poses, velocities and forces to the simulation.
     Sync,
     /// Finds the shapes that are near each other.
     BroadPhase,
     /// Finds contact points, and islands.
     NarrowPhase,
-    /// Builds the cone complementarity problem.
+    /// Builds the solver's problem, a cone complementarity problem, from the contacts and joints.
     Assembly,
-    /// Solves it, and moves the bodies.
+    /// Solves the contacts and joints, and moves the bodies.
     Solver,
-    /// Puts still islands to sleep.
+    /// Puts islands that are at rest to sleep.
     Sleeping,
     /// Writes poses and velocities to the ECS, and sends events.
     Finalize,
-    /// Empty, for your systems.
+    /// An empty set for your systems, which runs after the step.
     Last,
 }
 
@@ -103,7 +105,8 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
     app.configure_sets(schedule, sets.chain().before(TransformSystems::Propagate));
 
-    // The game may run a schedule of its own from within the loop, which only shows once it does.
+    // The game may run physics' schedule by hand from within the fixed loop. `detect_host` notices
+    // that when it first happens.
     let order = app.world().get_resource::<bevy::app::FixedMainScheduleOrder>();
     let hosts_physics = order.is_some_and(|order| order.labels.contains(&schedule));
     let detect_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;
@@ -131,7 +134,7 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
         .run_if(is_hosted_by_fixed_loop);
     app.add_systems(RunFixedMainLoop, between_steps);
 
-    // The systems take turns anyway, and the stages share out their own work.
+    // The systems run in sequence anyway, and the engine spreads each stage over threads itself.
     for label in own_schedules() {
         app.init_schedule(label).edit_schedule(label, |schedule| {
             _ = schedule.set_executor(SingleThreadedExecutor::new())
@@ -146,7 +149,7 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     });
 }
 
-/// Takes in what has changed in the ECS.
+/// Copies the changes in the ECS to the engine.
 fn prepare(world: &mut World) {
     resources::init(world);
     world.run_schedule(PrePhysicsSchedule);
@@ -171,7 +174,7 @@ fn step(world: &mut World) {
     time::end(&mut clock(world));
 }
 
-/// Keeps queries true to the ECS while the fixed loop stands still, or nearly so.
+/// Keeps spatial queries up to date with the ECS while the fixed loop is paused or very slow.
 fn sync_between_steps(world: &mut World) {
     let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
     if speed > 0.0 && !clock(world).is_paused() {

@@ -27,20 +27,21 @@ use crate::engine::{Engine, entity};
 pub struct SolverStats {
     #[deref]
     engine: StepStats,
-    /// The steps taken so far.
+    /// The number of steps taken so far.
     pub step: u64,
-    /// The time that it took to bring the ECS's changes to the engine.
+    /// The time taken to copy the changes in the ECS to the engine.
     pub sync_time: Duration,
-    /// The time that it took to bring the results back, observers included.
+    /// The time taken to copy the results back to the ECS, observers included.
     pub writeback_time: Duration,
-    /// The time and the cuts of the last frame in which a step was due, over all its steps.
+    /// The time used and the work cut in the last frame in which a step was due, over all of that
+    /// frame's steps.
     pub budget: BudgetUse,
     /// One body of each island in `refined`.
     pub refined_bodies: Vec<Entity>,
 }
 
 impl SolverStats {
-    /// Each stage with its name, in order, from sync to write-back.
+    /// The name and duration of each stage of the step, in order from sync to write-back.
     pub fn stages(&self) -> impl Iterator<Item = (&'static str, Duration)> + use<> {
         [("sync", self.sync_time)]
             .into_iter()
@@ -55,30 +56,36 @@ impl SolverStats {
 }
 
 /// How the present frame's budget has been spent so far, over all its steps.
+///
+/// *Refinement* is the second, more exact solve of an island that the usual solver cannot hold. It
+/// is counted in units of *work*, where one unit is one contact point through one substep.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BudgetUse {
-    /// The time for the frame, unless the budget is deterministic.
+    /// The time that physics may take in the frame, or `None` if the budget is deterministic.
     pub limit: Option<Duration>,
     /// The time that physics has taken, sync included.
     pub used: Duration,
-    /// The part of `used` that went on sync and collision, which no budget can cut.
+    /// The part of `used` that was spent on sync and collision detection, which no budget can cut.
     pub before_solve: Duration,
-    /// The steps that were taken.
+    /// The number of steps that were taken.
     pub steps: u32,
-    /// The counted work of the optional refinement that the budget refused.
+    /// The work of the optional refinement that the budget refused.
     pub cut_refinement: u32,
-    /// The substeps that a strict budget took away.
+    /// The number of substeps that a strict budget took away.
     pub cut_substeps: u32,
-    /// The catch-up steps that a strict budget dropped. Physics falls behind by that much.
+    /// The number of catch-up steps that a strict budget dropped. Physics falls behind by that many
+    /// steps.
     pub cut_steps: u32,
-    /// The counted work by which essential refinement ran over its steps' caps.
+    /// The work by which essential refinement, which no budget can cut, exceeded the caps of the
+    /// frame's steps.
     pub essential_overrun: u32,
     /// Whether a [`PhysicsOverload`](crate::PhysicsOverload) is going on.
     pub overloaded: bool,
 }
 
-/// Add this to a body to learn what solved its island in the last step in which it was awake.
+/// The method that solved a body's island in the last step in which the body was awake. Add this
+/// component to a body, and physics writes it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, Reflect)]
 #[reflect(Component, Default)]
 pub struct SolverMethod(#[reflect(ignore, clone)] Method);
@@ -108,7 +115,7 @@ pub(crate) fn record(
     }
 }
 
-/// An overlap or a gap in a joint counts as large from this share of a body's size.
+/// An overlap or a gap in a joint counts as large above this share of a body's size (its width).
 const LARGE_ERROR: f32 = 0.5;
 
 /// The steps in a row with a large error after which the game is warned.

@@ -21,7 +21,7 @@ impl Default for Physics {
     }
 }
 
-/// Pause, single steps and slow motion, on `Time<Physics>`.
+/// Pauses physics, takes single steps and sets slow motion. It is implemented for `Time<Physics>`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -32,12 +32,14 @@ impl Default for Physics {
 /// # bevy::ecs::system::assert_is_system(bullet_time);
 /// ```
 ///
-/// While paused, `advance_by` also asks for one step, of the length given.
+/// While physics is paused, calling `advance_by` on the clock also asks for one step, of the length
+/// given.
 pub trait PhysicsTime: Sized + sealed::Sealed {
     /// How fast physics runs compared with its schedule's clock.
     fn relative_speed_f64(&self) -> f64;
 
-    /// Scales the length of every step, so slow motion stays smooth.
+    /// Sets the factor on the length of every step. The rate of steps stays the same, so slow
+    /// motion stays smooth.
     fn set_relative_speed_f64(&mut self, ratio: f64);
 
     /// Whether physics is paused.
@@ -46,18 +48,18 @@ pub trait PhysicsTime: Sized + sealed::Sealed {
     /// Stops taking steps. Edits still reach the engine, and queries still work.
     fn pause(&mut self);
 
-    /// Takes steps again.
+    /// Resumes taking steps.
     fn unpause(&mut self);
 
-    /// Takes one step of the usual length while paused.
+    /// Asks for one step of the usual length while physics is paused.
     fn step_once(&mut self);
 
-    /// As [`relative_speed_f64`](Self::relative_speed_f64).
+    /// Returns [`relative_speed_f64`](Self::relative_speed_f64) as an `f32`.
     fn relative_speed(&self) -> f32 {
         self.relative_speed_f64() as f32
     }
 
-    /// As [`set_relative_speed_f64`](Self::set_relative_speed_f64).
+    /// Calls [`set_relative_speed_f64`](Self::set_relative_speed_f64) with an `f32`.
     fn set_relative_speed(&mut self, ratio: f32) {
         self.set_relative_speed_f64(ratio.into());
     }
@@ -126,7 +128,8 @@ pub(crate) fn due(time: &Time<Physics>, tick: Duration) -> Result<Option<Duratio
     check_step(seconds)
 }
 
-/// A step of this length, unless it is too short to take.
+/// Checks the length of a step. A step that is too long is an error, and one that is too short to
+/// take is `None`.
 pub(crate) fn check_step(seconds: f64) -> Result<Option<Duration>, Error> {
     if seconds > f64::from(MAX_TIMESTEP) {
         return Err(Error::invalid(

@@ -4,41 +4,41 @@
 use bevy::prelude::*;
 
 vector_component! {
-    /// A steady force at the centre of mass, in world axes.
+    /// A constant force at the centre of mass, in newtons along the world's axes.
     ConstantForce
 }
 
 vector_component! {
-    /// A steady torque, in world axes.
+    /// A constant torque, in N·m about the world's axes.
     ConstantTorque
 }
 
 vector_component! {
-    /// A steady force at the centre of mass, in the body's axes.
+    /// A constant force at the centre of mass, in newtons along the body's axes.
     ConstantLocalForce
 }
 
 vector_component! {
-    /// A steady torque, in the body's axes.
+    /// A constant torque, in N·m about the body's axes.
     ConstantLocalTorque
 }
 
 vector_component! {
-    /// A steady linear acceleration, in world axes.
+    /// A constant linear acceleration, in m/s² along the world's axes.
     ConstantLinearAcceleration
 }
 
 vector_component! {
-    /// A steady angular acceleration, in world axes.
+    /// A constant angular acceleration, in rad/s² about the world's axes.
     ConstantAngularAcceleration
 }
 
 vector_component! {
-    /// A steady linear acceleration, in the body's axes.
+    /// A constant linear acceleration, in m/s² along the body's axes.
     ConstantLocalLinearAcceleration
 }
 
 vector_component! {
-    /// A steady angular acceleration, in the body's axes.
+    /// A constant angular acceleration, in rad/s² about the body's axes.
     ConstantLocalAngularAcceleration
 }

@@ -7,10 +7,12 @@ use cairn_physics::Waking;
 
 use crate::body::{AngularVelocity, ComputedCenterOfMass, LinearVelocity, Position, Rotation};
 
-/// Query for this to push a body. The methods are those of [`WriteRigidBodyForces`].
+/// Query data that applies forces and impulses to a body, through the methods of
+/// [`WriteRigidBodyForces`].
 ///
-/// Forces act for the next step. Impulses act at its start, with the mass that the body has then, so
-/// they work on a body that was spawned or given another mass in the same frame. Both wake the body.
+/// A force acts throughout the next step. An impulse acts at the start of that step, with the mass
+/// that the body has then, so it works on a body that was spawned or given another mass in the same
+/// frame. Both wake the body.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -51,7 +53,8 @@ pub struct Load {
     pub(crate) kind: LoadKind,
     pub(crate) linear: Vec3,
     pub(crate) angular: Vec3,
-    /// From the body's origin to where `linear` acts, if not at the centre of mass.
+    /// The offset from the body's origin to the point where `linear` acts. `None` is the centre of
+    /// mass.
     pub(crate) offset: Option<Vec3>,
     pub(crate) waking: Waking,
 }
@@ -70,21 +73,21 @@ impl Load {
     }
 }
 
-/// [`Forces`] that let a body sleep, and have no effect on a sleeper.
+/// [`Forces`] that let a body fall asleep, and have no effect on a sleeping body.
 pub struct NonWakingForcesItem<'a, 'w, 's>(&'a mut ForcesItem<'w, 's>);
 
 impl<'w, 's> ForcesItem<'w, 's> {
-    /// The methods of [`Forces`], but without waking the body.
+    /// Gives the methods of [`Forces`] in a form that does not wake the body.
     pub fn non_waking(&mut self) -> NonWakingForcesItem<'_, 'w, 's> {
         NonWakingForcesItem(self)
     }
 
-    /// The linear velocity, to change.
+    /// Mutable access to the body's linear velocity, in m/s.
     pub fn linear_velocity_mut(&mut self) -> &mut Vec3 {
         &mut self.linear_velocity.0
     }
 
-    /// The angular velocity, to change.
+    /// Mutable access to the body's angular velocity, in rad/s.
     pub fn angular_velocity_mut(&mut self) -> &mut Vec3 {
         &mut self.angular_velocity.0
     }
@@ -135,29 +138,29 @@ mod sealed {
     }
 }
 
-/// The state of the body behind [`Forces`].
+/// Reads the pose and velocity of a body that is queried with [`Forces`].
 pub trait ReadRigidBodyForces: sealed::Sealed {
-    /// The body's position.
+    /// The position of the body's origin in the world.
     fn position(&self) -> &Position {
         self.state().position
     }
 
-    /// The body's rotation.
+    /// The body's rotation in the world.
     fn rotation(&self) -> &Rotation {
         self.state().rotation
     }
 
-    /// The body's linear velocity, without the impulses that wait for the next step.
+    /// The body's linear velocity in m/s, without the impulses that wait for the next step.
     fn linear_velocity(&self) -> Vec3 {
         self.state().velocity.linear
     }
 
-    /// The body's angular velocity, without the impulses that wait for the next step.
+    /// The body's angular velocity in rad/s, without the impulses that wait for the next step.
     fn angular_velocity(&self) -> Vec3 {
         self.state().velocity.angular
     }
 
-    /// The velocity of the body at a point of the world.
+    /// The velocity of the body at a point of the world, in m/s.
     fn velocity_at_point(&self, point: Vec3) -> Vec3 {
         let center = self.position().0 + self.rotation() * self.state().local_center;
         self.linear_velocity() + self.angular_velocity().cross(point - center)
@@ -194,7 +197,10 @@ macro_rules! loads {
     )*};
 }
 
-/// The ways to push the body behind [`Forces`].
+/// Applies forces, impulses and accelerations to a body that is queried with [`Forces`].
+///
+/// Forces are in N and torques in N·m. Impulses are in N·s or N·m·s, and accelerations in m/s² or
+/// rad/s².
 pub trait WriteRigidBodyForces: ReadRigidBodyForces {
     loads! {
         Force "a force" "a torque":

@@ -31,7 +31,7 @@ pub(crate) struct BodyLink {
     pub linear: Vec3,
     /// The copy of `AngularVelocity`.
     pub angular: Vec3,
-    /// The copy of `Transform`. With none, the pose is next taken from the hierarchy.
+    /// The copy of `Transform`. If it is `None`, the next sync takes the pose from the hierarchy.
     pub transform: Option<Transform>,
     /// A digest of the parent's placement in the world when `transform` was copied.
     #[cfg_attr(feature = "serialize", serde(rename = "outer"))]
@@ -39,8 +39,9 @@ pub(crate) struct BodyLink {
     /// A digest of the body's constant forces and accelerations, since a change of them wakes it.
     #[cfg_attr(feature = "serialize", serde(rename = "constants"))]
     pub constant_loads_digest: u64,
-    /// The body's scale, mirror and shear in the world when the game last placed it. It is kept
-    /// because under a parent with uneven scale the ECS would shear the body as physics turns it.
+    /// The body's scale, mirror and shear in the world when the game last placed the body. This is
+    /// stored because, under a parent with uneven scale, the ECS would shear the body as physics
+    /// turns it.
     pub stretch: Mat3,
     /// Whether the entity had `Sleeping`.
     pub asleep: bool,

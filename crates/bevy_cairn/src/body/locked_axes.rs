@@ -2,8 +2,8 @@
 
 use bevy::prelude::*;
 
-/// The world axes along or about which nothing accelerates a body. A velocity that you set still
-/// moves it.
+/// Locks a body's translation along, or rotation about, some of the world's axes. Nothing
+/// accelerates the body on a locked axis, but a velocity that you set still moves it.
 ///
 /// ```
 /// # use bevy_cairn::prelude::*;
@@ -42,12 +42,13 @@ impl LockedAxes {
     /// The body neither moves nor turns.
     pub const ALL_LOCKED: Self = Self::TRANSLATION_LOCKED.lock_rotation();
 
-    /// Nothing is locked.
+    /// Creates a value with no axis locked.
     pub const fn new() -> Self {
         Self(0)
     }
 
-    /// From six bits: translation along X, Y and Z, then rotation about them, from the highest.
+    /// Creates the locks from six bits. From the highest bit down, they lock translation along X, Y
+    /// and Z, and then rotation about X, Y and Z.
     pub const fn from_bits(bits: u8) -> Self {
         Self(bits)
     }

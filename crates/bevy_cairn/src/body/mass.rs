@@ -1,28 +1,34 @@
 //! The components that override a body's mass, and those in which physics shows the result.
 //!
-//! A body's mass comes from its colliders. An override stands in for the collider on its own
-//! entity, whether that is the body or a descendant, and the other colliders still add theirs. The
-//! `NoAuto…` markers make the body's own value that of the whole.
+//! A body's mass comes from its colliders. An override replaces the share of the collider on its
+//! own entity, whether that entity is the body or a descendant, and the other colliders still add
+//! their shares. With a `NoAuto…` marker, the override on the body is the value for the whole body.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
 value_component! {
-    /// A mass in kilograms, in place of that of the collider on this entity, whose inertia is scaled to
-    /// match. A body's other colliders add to it, unless it has [`NoAutoMass`]. With no mass from
-    /// anywhere a body has 1 kg.
+    /// A mass in kilograms, which replaces the mass of the collider on this entity. The collider's
+    /// inertia is scaled to match.
+    ///
+    /// The body's other colliders add their masses, unless the body has [`NoAutoMass`]. A body that
+    /// gets no mass from anywhere has 1 kg.
     Mass(f32 = 1.0)
 }
 
 vector_component! {
-    /// The centre of this entity's own mass, in its frame. On a body with no mass of its own, or with
-    /// [`NoAutoCenterOfMass`], it is that of the whole.
+    /// The centre of this entity's own mass, in metres in the entity's frame.
+    ///
+    /// On a body that has no mass of its own, or has [`NoAutoCenterOfMass`], this is the centre of
+    /// mass of the whole body.
     CenterOfMass
 }
 
-/// The inertia of this entity's own mass about its centre. On a body with no mass of its own, or with
-/// [`NoAutoAngularInertia`], it is that of the whole. With none from anywhere a body
-/// turns like a ball 1 m across. To stop a body from turning, use [`LockedAxes`](crate::LockedAxes).
+/// The inertia of this entity's own mass, about the centre of that mass.
+///
+/// On a body that has no mass of its own, or has [`NoAutoAngularInertia`], this is the inertia of
+/// the whole body. A body that gets no inertia from anywhere turns like a ball 1 m across. To stop
+/// a body from turning, use [`LockedAxes`](crate::LockedAxes).
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -40,12 +46,13 @@ impl Default for AngularInertia {
 }
 
 impl AngularInertia {
-    /// From the moments about the body's own axes.
+    /// Creates an inertia from its moments about the body's own axes, in kg·m².
     pub const fn new(principal: Vec3) -> Self {
         Self::new_with_local_frame(principal, Quat::IDENTITY)
     }
 
-    /// From the principal moments, and how their axes lie in the body.
+    /// Creates an inertia from its principal moments in kg·m², and the rotation of the principal
+    /// axes in the body's frame.
     pub const fn new_with_local_frame(principal: Vec3, local_frame: Quat) -> Self {
         Self { principal, local_frame }
     }

@@ -25,13 +25,14 @@ pub use sleep::*;
 /// Makes an entity a rigid body. It collides by the [`Collider`](crate::Collider)s on it and on its
 /// descendants, which also give it its mass.
 ///
-/// It starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given those.
-/// Changing any of the three teleports it, but for the `Transform` of a [kinematic](Self::Kinematic) body.
+/// The body starts at its `Transform`, or at its [`Position`] and [`Rotation`] if it is given
+/// those. Changing any of the three teleports the body, except that a [kinematic](Self::Kinematic)
+/// body moves smoothly to a new `Transform`.
 ///
-/// In a spawned scene, [`Position`] and [`Rotation`] count from the scene's root.
+/// In a spawned scene, [`Position`] and [`Rotation`] are relative to the scene's root.
 ///
-/// A parent that the game moves takes it along. A parent that physics moves takes along only static and
-/// kinematic bodies.
+/// When the game moves a body's parent, the body moves along. When physics moves the parent, only
+/// static and kinematic bodies move along.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -53,30 +54,32 @@ pub use sleep::*;
 #[require(ComputedMass, ComputedAngularInertia, ComputedCenterOfMass, Loads, BodyLink)]
 #[component(on_add = BodyLink::on_add)]
 pub enum RigidBody {
-    /// Moved by forces, contacts and joints.
+    /// The body is moved by forces, contacts and joints.
     #[default]
     Dynamic,
-    /// Does not move.
+    /// The body does not move.
     Static,
-    /// Moved by the game alone. It pushes and carries dynamic bodies, and is not pushed back.
+    /// The body is moved by the game alone. It pushes and carries dynamic bodies, and is not pushed
+    /// back.
     ///
-    /// Give it a velocity, or leave that at zero and animate its `Transform`, in any schedule. A change
-    /// of `Transform` at over 50 m/s or 50 rad/s is a teleport, as is any change of [`Position`].
+    /// Give the body a velocity, or leave the velocity at zero and animate the `Transform`, in any
+    /// schedule. A change of `Transform` at over 50 m/s or 50 rad/s is a teleport, as is any change
+    /// of [`Position`].
     Kinematic,
 }
 
 impl RigidBody {
-    /// Whether it is [`Dynamic`](Self::Dynamic).
+    /// Whether the body is [`Dynamic`](Self::Dynamic).
     pub fn is_dynamic(&self) -> bool {
         *self == Self::Dynamic
     }
 
-    /// Whether it is [`Static`](Self::Static).
+    /// Whether the body is [`Static`](Self::Static).
     pub fn is_static(&self) -> bool {
         *self == Self::Static
     }
 
-    /// Whether it is [`Kinematic`](Self::Kinematic).
+    /// Whether the body is [`Kinematic`](Self::Kinematic).
     pub fn is_kinematic(&self) -> bool {
         *self == Self::Kinematic
     }
@@ -89,13 +92,16 @@ marker_component! {
 }
 
 marker_component! {
-    /// Has a kinematic body follow its `Transform` alone, so that the game may keep what it likes in
-    /// [`LinearVelocity`] and [`AngularVelocity`].
+    /// Makes a kinematic body follow its `Transform` alone. Its [`LinearVelocity`] and
+    /// [`AngularVelocity`] do not move it, so the game may store any values in them.
     CustomPositionIntegration
 }
 
-/// Has this body's island refined before those of lower priority, and sooner counted as essential, so
-/// that a budget takes less from it. For what the player holds or looks at.
+/// Raises the priority of a body's island for refinement, the second and more exact solve of an
+/// island that the usual solver cannot hold. Use it for what the player holds or looks at.
+///
+/// Islands with a higher priority are refined first. Their refinement also counts sooner as
+/// essential, which no budget can cut. The default is 0.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]

@@ -13,7 +13,7 @@ vector_component! {
 }
 
 value_component! {
-    /// The share of [`Gravity`](crate::Gravity) that a body feels.
+    /// The factor by which [`Gravity`](crate::Gravity) is multiplied for a body. The default is 1.
     GravityScale(f32 = 1.0)
 }
 
@@ -38,6 +38,7 @@ value_component! {
 }
 
 value_component! {
-    /// A dynamic body is not moved by contacts with dynamic bodies of lower dominance. By default 0.
+    /// The rank of a dynamic body in contacts: the body is not moved by contacts with dynamic
+    /// bodies of lower dominance. The default is 0.
     Dominance(i8 = 0)
 }

@@ -8,36 +8,36 @@ use bevy::prelude::*;
 use super::BodyLink;
 
 value_component! {
-    /// Where a body's origin lies in the world, whatever its parents.
+    /// The position of a body's origin in the world, in metres. It is not relative to any parent.
     #[component(clone_behavior = Custom(BodyLink::clone_position))]
     Position(Vec3 = Vec3::ZERO)
 }
 
 impl Position {
-    /// Stands for "take it from the `Transform`".
+    /// The value of an unset position, which physics replaces from the `Transform`.
     pub const PLACEHOLDER: Self = Self(Vec3::MAX);
 
-    /// From a point.
+    /// Creates a position from a point.
     pub const fn new(position: Vec3) -> Self {
         Self(position)
     }
 
-    /// From its three coordinates.
+    /// Creates a position from its three coordinates.
     pub const fn from_xyz(x: f32, y: f32, z: f32) -> Self {
         Self(Vec3::new(x, y, z))
     }
 }
 
 value_component! {
-    /// How a body is turned in the world, whatever its parents.
+    /// The rotation of a body in the world. It is not relative to any parent.
     Rotation(Quat = Quat::IDENTITY)
 }
 
 impl Rotation {
-    /// Stands for "take it from the `Transform`".
+    /// The value of an unset rotation, which physics replaces from the `Transform`.
     pub const PLACEHOLDER: Self = Self(Quat::from_array([f32::MAX; 4]));
 
-    /// Not turned.
+    /// No rotation.
     pub const IDENTITY: Self = Self(Quat::IDENTITY);
 
     /// The rotation that undoes this one.

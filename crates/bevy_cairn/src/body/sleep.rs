@@ -5,7 +5,8 @@ use cairn_physics::BodyDesc;
 
 /// Marks a body whose island is asleep, and so costs nothing until something disturbs it.
 ///
-/// Physics adds and removes it. You may too, which puts the whole island to sleep or wakes it.
+/// Physics adds and removes this component. If you add it, the whole island falls asleep, and if
+/// you remove it, the island wakes.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -50,12 +51,12 @@ impl Command for WakeBody {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct SleepThreshold {
-    /// The linear speed in m/s, by default 0.15. It shrinks in proportion for a body under 1 m
-    /// across.
+    /// The linear threshold in m/s, by default 0.15. The threshold shrinks in proportion for a body
+    /// under 1 m across.
     pub linear: f32,
-    /// The angular speed in rad/s, by default 0.15. A ball or capsule that spins in place on a
-    /// contact sleeps anyway, since nothing would brake it: after the usual time at up to eight
-    /// times this speed, and later the faster it spins.
+    /// The angular threshold in rad/s, by default 0.15. A ball or capsule that spins in place on a
+    /// contact sleeps anyway, since nothing would brake it. At up to eight times this speed it
+    /// sleeps after the usual time, and the faster it spins beyond that, the later it sleeps.
     pub angular: f32,
 }
 

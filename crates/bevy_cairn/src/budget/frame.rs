@@ -1,6 +1,9 @@
 //! Keeps the account of the time that a frame's steps take. Its systems read the clock between the
 //! stages of a step, limit the engine's work, and write `SolverStats::budget` and
 //! `PhysicsOverload`.
+//!
+//! A step's *work* is its number of substeps and its cap on refinement, the second solve of islands
+//! that the usual solver cannot hold. A *catch-up step* is any step of a frame but the first.
 
 use std::time::Duration;
 
@@ -15,7 +18,8 @@ use crate::stats::{BudgetUse, SolverStats};
 /// The fewest substeps that a strict budget leaves, unless the settings have fewer.
 const MIN_SUBSTEPS: u32 = 2;
 
-/// An overload is said to have ended once this many steps in a row have fitted. No work waits for that.
+/// An overload ends once this many steps in a row have fitted. This delays only the message, and
+/// not the return of cut work.
 const STEPS_TO_END_OVERLOAD: u32 = 45;
 
 /// What the present frame has spent, and what is known of the cost of steps.
@@ -57,7 +61,8 @@ impl FrameBudget {
         Some((self.spent.limit?.as_secs_f64() - used.as_secs_f64()) as f32)
     }
 
-    /// Whether another step would fit, with the least work. The first of a frame always does.
+    /// Whether another step would fit, with the least work. The first step of a frame always counts
+    /// as fitting.
     fn has_room(&self) -> bool {
         let catch_up = self.last_workload.filter(|_| self.spent.steps > 0);
         let times = catch_up
@@ -157,7 +162,7 @@ pub(crate) fn plan(
     frame.step = Some(Step { plan: Some(Plan { workload, work, collision }), ..step });
 }
 
-/// Adds this run of the physics systems to the account, and publishes that.
+/// Adds this run of the physics systems to the account, and publishes the account in `SolverStats`.
 pub(crate) fn stop_clock(
     mut frame: ResMut<FrameBudget>,
     mut stats: If<ResMut<SolverStats>>,

@@ -3,7 +3,8 @@
 use bevy::prelude::*;
 use cairn_physics::Work;
 
-/// Records the work that the budget gives each step, or gives steps what was recorded.
+/// A resource that records the work (substeps and refinement) that the budget gives each step, or
+/// replays such a record.
 ///
 /// With the same inputs, a replay has the same bits as the run that was recorded, on any machine.
 ///
@@ -19,27 +20,28 @@ use cairn_physics::Work;
 #[derive(Resource, Clone, Debug, Default)]
 pub struct WorkLog {
     steps: Vec<Option<Work>>,
-    /// How many of `steps` have been taken. Once all have, new ones are recorded.
+    /// How many of `steps` have been taken. Once all have been, new steps are recorded.
     taken: usize,
 }
 
 impl WorkLog {
-    /// Records from the next step on.
+    /// Creates a log that records from the next step on.
     pub fn recording() -> Self {
         Self::default()
     }
 
-    /// Replays these steps, whatever the budget, and then records.
+    /// Creates a log that replays these steps, whatever the budget, and then records.
     pub fn replaying(steps: Vec<Option<Work>>) -> Self {
         Self { steps, taken: 0 }
     }
 
-    /// One entry for each step that was due. `None` is one that was dropped.
+    /// The recorded work, with one entry for each step that was due. `None` stands for a step that
+    /// was dropped.
     pub fn steps(&self) -> &[Option<Work>] {
         &self.steps
     }
 
-    /// Whether recorded steps are left.
+    /// Whether any recorded steps are still to be replayed.
     pub fn is_replaying(&self) -> bool {
         self.taken < self.steps.len()
     }

@@ -13,11 +13,13 @@ use bevy::prelude::*;
 pub(crate) use frame::{FrameBudget, begin_frame, plan, should_step, start_clock, stop_clock};
 pub use log::WorkLog;
 
-/// The time that physics may take in a frame, over all the steps in it, and what gives way.
+/// The time that physics may take in a frame, over all the frame's steps, and which work is cut to
+/// fit that time.
 ///
-/// Islands that the base solver cannot hold get *refinement*. Where an island would visibly sag or
-/// collapse without, that is *essential*, and is done even if the frame is late. The rest is *optional*.
-/// So less time makes physics slower or a little softer, and is not meant to change what stands.
+/// Islands that the usual solver cannot hold get *refinement*: a second, more exact solve.
+/// Refinement is *essential* if the island would visibly sag or collapse without it, and is then
+/// done even if the frame is late. Other refinement is *optional*. So less time makes physics
+/// slower or a little softer, and is not meant to change which structures stay up.
 ///
 /// | Budget | Time | What gives way |
 /// |---|---|---|
@@ -46,18 +48,21 @@ pub(crate) enum BudgetMode {
 }
 
 impl PhysicsBudget {
-    /// Keeps physics to this time a frame, as far as it can. The first step of a frame always runs, with
-    /// its essential refinement. [`PhysicsOverload`] tells when that does not fit, or steps are dropped.
+    /// A budget that keeps physics to this time in each frame, as far as it can. The first step of
+    /// a frame always runs, with its essential refinement. [`PhysicsOverload`] is sent when that
+    /// step does not fit, or when steps are dropped.
     pub const fn strict(time: Duration) -> Self {
         Self(BudgetMode::Strict(time))
     }
 
-    /// No result depends on the clock, so every run gives the same bits.
+    /// A budget that cuts nothing. No result depends on the clock, so every run gives the same
+    /// bits.
     pub const fn deterministic() -> Self {
         Self(BudgetMode::Deterministic)
     }
 
-    /// The time for a frame at this timestep, unless the budget is deterministic.
+    /// The time that physics may take in a frame at this timestep, or `None` if the budget is
+    /// deterministic.
     pub fn limit(self, timestep: Duration) -> Option<Duration> {
         match self.0 {
             BudgetMode::HalfStep => Some(timestep / 2),
@@ -71,14 +76,15 @@ impl PhysicsBudget {
     }
 }
 
-/// A strict budget is too small even for the least work.
+/// A message that a strict budget has become too small even for the least work, or is large enough
+/// again.
 ///
-/// The first step of each frame still runs, and catch-up steps only if they fit. So physics slows down,
-/// and frames do not pile up work for each other.
+/// During an overload the first step of each frame still runs, and catch-up steps run only if they
+/// fit. So physics slows down, and a late frame does not add work to the next.
 #[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PhysicsOverload {
-    /// A step was dropped, or ran over with the least work.
+    /// A step was dropped, or ran over the budget even with the least work.
     Began,
     /// Every step has fitted for a while.
     Ended,
@@ -87,12 +93,12 @@ pub enum PhysicsOverload {
 /// The only clock that [`PhysicsBudget`] reads. Replace it to test a game under load.
 ///
 /// Time that passes before [`Assembly`](crate::PhysicsStepSystems::Assembly) counts as sync and
-/// collision. Time that passes later in the step counts as the price of the solver's work.
+/// collision detection. Time that passes later in the step counts as the cost of the solver's work.
 #[derive(Resource, Clone)]
 pub struct PhysicsClock(Arc<dyn Fn() -> Duration + Send + Sync>);
 
 impl PhysicsClock {
-    /// From a function that gives the time since any fixed moment.
+    /// Creates a clock from a function that returns the time since any fixed moment.
     pub fn new(now: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
         Self(Arc::new(now))
     }

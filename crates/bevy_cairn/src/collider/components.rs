@@ -14,20 +14,21 @@ value_component! {
 }
 
 impl ColliderDensity {
-    /// Adds no mass.
+    /// A density of zero, which adds no mass.
     pub const ZERO: Self = Self(0.0);
 }
 
 value_component! {
-    /// How far outside its shape a collider's contacts begin. Queries and sensors see the bare shape.
+    /// The distance in metres outside a collider's shape at which its contacts begin. The default
+    /// is 0. Queries and sensors see the shape without the margin.
     #[type_path = "bevy_cairn::collider::companions"]
     CollisionMargin(f32 = 0.0)
 }
 
 marker_component! {
-    /// Lets everything through the collider, which still has events and [`Collisions`](crate::Collisions)
-    /// for what overlaps it or passes through it within a step. It adds no mass. Two static colliders
-    /// never notice each other.
+    /// Makes a collider a sensor, which lets everything pass through. A sensor still has events and
+    /// [`Collisions`](crate::Collisions) for what overlaps it or passes through it within a step.
+    /// It adds no mass. Two static colliders never detect each other.
     #[type_path = "bevy_cairn::collider::companions"]
     Sensor
 }
@@ -38,7 +39,8 @@ marker_component! {
     ColliderDisabled
 }
 
-/// The body that a collider belongs to: the nearest on its entity or above it. Physics writes it.
+/// The body that a collider belongs to: the nearest body on the collider's entity or an ancestor.
+/// Physics writes this component.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(clone_behavior = Ignore)]
 #[relationship(relationship_target = RigidBodyColliders, allow_self_referential)]
@@ -62,7 +64,7 @@ impl<'a> IntoIterator for &'a RigidBodyColliders {
     }
 }
 
-/// A box along the world's axes that holds a collider. Physics writes it.
+/// The axis-aligned bounding box of a collider, in the world. Physics writes this component.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -81,15 +83,15 @@ impl Default for ColliderAabb {
 }
 
 impl ColliderAabb {
-    /// Holds nothing. A collider has this until physics first runs.
+    /// The empty box. A collider has this value until physics first runs.
     pub const INVALID: Self = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
 
-    /// From its centre and half its size.
+    /// Creates a box from its centre and half its size.
     pub fn new(center: Vec3, half_size: Vec3) -> Self {
         Self { min: center - half_size, max: center + half_size }
     }
 
-    /// From its lowest and highest corners.
+    /// Creates a box from its lowest and highest corners.
     pub fn from_min_max(min: Vec3, max: Vec3) -> Self {
         Self { min, max }
     }
@@ -104,7 +106,7 @@ impl ColliderAabb {
         self.max - self.min
     }
 
-    /// The smallest box that holds both.
+    /// The smallest box that contains both this box and `other`.
     pub fn merged(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
@@ -130,7 +132,8 @@ impl ColliderAabb {
     }
 }
 
-/// The mass of a shape, for a body that does not have it as a collider.
+/// The mass, inertia and centre of mass of a shape, for a body that does not have the shape as a
+/// collider.
 #[derive(Bundle, Clone, Debug, Default, PartialEq)]
 #[allow(missing_docs)]
 pub struct MassPropertiesBundle {
@@ -140,7 +143,8 @@ pub struct MassPropertiesBundle {
 }
 
 impl MassPropertiesBundle {
-    /// The mass properties of a collider, or of one of Bevy's primitives, at this density.
+    /// Computes the mass properties of a collider, or of one of Bevy's primitives, at a density in
+    /// kg/m³.
     pub fn from_shape(shape: &(impl Into<Collider> + Clone), density: f32) -> Self {
         let properties = shape.clone().into().mass_properties(density);
         let (principal, local_frame) = properties.principal_inertia();

@@ -54,8 +54,8 @@ impl Triangles {
     }
 }
 
-/// Each gives `None` for a mesh that cannot be used. A [`ColliderConstructor`] says why, and does
-/// slow work off the main thread.
+/// Each of these constructors returns `None` for a mesh that cannot be used. Use a
+/// [`ColliderConstructor`] to learn the reason, and to do slow work off the main thread.
 impl Collider {
     /// A [`trimesh`](Self::trimesh) of a mesh's triangles or triangle strips, indexed or not.
     pub fn trimesh_from_mesh(mesh: &Mesh) -> Option<Self> {
@@ -100,7 +100,7 @@ impl Collider {
         )
     }
 
-    /// Builds what a constructor describes, here and now.
+    /// Builds the collider that a constructor describes, at once and on the calling thread.
     pub fn try_from_constructor(
         constructor: ColliderConstructor,
         mesh: Option<&Mesh>,

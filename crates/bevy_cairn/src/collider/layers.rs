@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bevy::prelude::*;
 
-/// A type whose values name collision layers, usually an enum with the derive of this name.
+/// A type whose values name collision layers. It is usually an enum with `#[derive(PhysicsLayer)]`.
 ///
 /// ```
 /// # use bevy_cairn::prelude::*;
@@ -96,7 +96,8 @@ impl Not for LayerMask {
     }
 }
 
-/// Two colliders collide only if each is a member of a layer that the other's filters have.
+/// The collision layers of a collider. Two colliders collide only if each is a member of a layer
+/// that is in the other's filters.
 ///
 /// ```
 /// # use bevy_cairn::prelude::*;
@@ -111,7 +112,7 @@ impl Not for LayerMask {
 pub struct CollisionLayers {
     /// The layers that the collider is in.
     pub memberships: LayerMask,
-    /// The layers that it collides with.
+    /// The layers that the collider collides with.
     pub filters: LayerMask,
 }
 
@@ -122,19 +123,19 @@ impl Default for CollisionLayers {
 }
 
 impl CollisionLayers {
-    /// In the first layer, and colliding with all.
+    /// A member of the first layer that collides with all layers.
     pub const DEFAULT: Self = Self { memberships: LayerMask::DEFAULT, filters: LayerMask::ALL };
-    /// In all layers, and colliding with all.
+    /// A member of all layers that collides with all layers.
     pub const ALL: Self = Self::from_bits(u32::MAX, u32::MAX);
-    /// In no layer, and colliding with none.
+    /// A member of no layer that collides with nothing.
     pub const NONE: Self = Self::from_bits(0, 0);
 
-    /// From two sets of layers.
+    /// Creates the component from the layers to be in and the layers to collide with.
     pub fn new(memberships: impl Into<LayerMask>, filters: impl Into<LayerMask>) -> Self {
         Self { memberships: memberships.into(), filters: filters.into() }
     }
 
-    /// From two sets of bits.
+    /// Creates the component from two bit masks, with one bit for each layer.
     pub const fn from_bits(memberships: u32, filters: u32) -> Self {
         Self { memberships: LayerMask(memberships), filters: LayerMask(filters) }
     }

@@ -4,26 +4,27 @@
 use bevy::prelude::*;
 use cairn_physics::Combine;
 
-/// How the coefficients of two surfaces make one. Of two rules, the later in this list wins.
+/// The rule that combines the coefficients a and b of two surfaces into one. If the surfaces have
+/// different rules, the later rule in this list is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum CoefficientCombine {
-    /// (a + b)/2.
+    /// The mean, (a + b)/2.
     #[default]
     Average,
-    /// √(ab).
+    /// The geometric mean, √(ab).
     GeometricMean,
-    /// The lesser.
+    /// The lesser coefficient.
     Min,
-    /// ab.
+    /// The product, ab.
     Multiply,
-    /// The greater.
+    /// The greater coefficient.
     Max,
 }
 
 impl CoefficientCombine {
-    /// Applies the rule.
+    /// Combines two coefficients by this rule.
     pub fn mix(&self, a: f32, b: f32) -> f32 {
         self.for_engine().mix(a, b)
     }
@@ -39,7 +40,8 @@ impl CoefficientCombine {
     }
 }
 
-/// Coulomb friction, the same in every direction. By default 0.5.
+/// The Coulomb friction of a surface, which is the same in every direction. Both coefficients are
+/// 0.5 by default.
 ///
 /// ```
 /// # use bevy_cairn::prelude::*;
@@ -52,9 +54,9 @@ impl CoefficientCombine {
 pub struct Friction {
     /// The coefficient while sliding.
     pub dynamic_coefficient: f32,
-    /// The coefficient at rest. It counts as at least the dynamic one.
+    /// The coefficient at rest. If the dynamic coefficient is greater, that is used instead.
     pub static_coefficient: f32,
-    /// How it combines with the other surface's.
+    /// The rule that combines these coefficients with those of the other surface.
     pub combine_rule: CoefficientCombine,
 }
 
@@ -74,7 +76,7 @@ impl Friction {
     /// A coefficient of zero, which is still averaged with the other surface's.
     pub const ZERO: Self = Self::new(0.0);
 
-    /// One coefficient for rest and for sliding.
+    /// Creates a friction with one coefficient for both rest and sliding.
     pub const fn new(coefficient: f32) -> Self {
         Self {
             dynamic_coefficient: coefficient,
@@ -83,32 +85,33 @@ impl Friction {
         }
     }
 
-    /// With another coefficient for sliding.
+    /// Sets the coefficient for sliding.
     pub const fn with_dynamic_coefficient(&self, dynamic_coefficient: f32) -> Self {
         Self { dynamic_coefficient, ..*self }
     }
 
-    /// With another coefficient at rest.
+    /// Sets the coefficient at rest.
     pub const fn with_static_coefficient(&self, static_coefficient: f32) -> Self {
         Self { static_coefficient, ..*self }
     }
 
-    /// With another rule for combining it with the other surface's.
+    /// Sets the rule that combines this friction with that of the other surface.
     pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
         Self { combine_rule, ..*self }
     }
 }
 
-/// The share of the speed of approach that a bounce returns, from 0, the default, to 1.
+/// The bounciness of a surface: the share of the speed of approach that a bounce returns, from 0 to
+/// 1. The default is 0.
 ///
-/// An approach slower than gravity makes in about two steps does not bounce, so that things settle.
+/// So that bodies settle, there is no bounce below the speed that gravity gives in about two steps.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct Restitution {
-    /// The speed of parting over the speed of approach.
+    /// The speed of separation divided by the speed of approach.
     pub coefficient: f32,
-    /// How it combines with the other surface's.
+    /// The rule that combines this coefficient with that of the other surface.
     pub combine_rule: CoefficientCombine,
 }
 
@@ -123,29 +126,31 @@ impl Restitution {
     pub const ZERO: Self = Self::new(0.0);
     /// No bounce.
     pub const PERFECTLY_INELASTIC: Self = Self::ZERO;
-    /// A bounce that loses nothing.
+    /// A bounce that loses no energy.
     pub const PERFECTLY_ELASTIC: Self = Self::new(1.0);
 
-    /// From the coefficient, between 0 and 1.
+    /// Creates a restitution from its coefficient, between 0 and 1.
     pub const fn new(coefficient: f32) -> Self {
         Self { coefficient, combine_rule: CoefficientCombine::Average }
     }
 
-    /// With another rule for combining it with the other surface's.
+    /// Sets the rule that combines this restitution with that of the other surface.
     pub const fn with_combine_rule(&self, combine_rule: CoefficientCombine) -> Self {
         Self { combine_rule, ..*self }
     }
 }
 
 value_component! {
-    /// The torque against rolling for each newton of normal force, in metres. Of two surfaces the
-    /// greater counts. A ball of radius r stays put on a slope of up to `atan(resistance/r)`.
+    /// The torque against rolling for each newton of normal force, in metres. A contact uses the
+    /// greater value of its two surfaces. A ball of radius r stays put on a slope of up to
+    /// `atan(resistance/r)`.
     RollingResistance(f32 = 0.0)
 }
 
 value_component! {
-    /// The torque against spinning about the normal for each newton of normal force, in metres. Of two
-    /// surfaces the greater counts. A flat face resists spinning by its friction anyway.
+    /// The torque against spinning about the normal for each newton of normal force, in metres. A
+    /// contact uses the greater value of its two surfaces. A flat face resists spinning by its
+    /// friction anyway.
     SpinningResistance(f32 = 0.0)
 }
 
@@ -154,21 +159,21 @@ vector_component! {
     SurfaceVelocity
 }
 
-/// Lets a surface give way like a spring. Of two surfaces the softer counts.
+/// Lets a surface give way like a spring. A contact uses the softer of its two surfaces.
 ///
-/// A body that rests on it by one point sinks by g/(2π·frequency)², whatever its mass.
+/// A body that rests on the surface by one point sinks by g/(2π·frequency)², whatever its mass.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ContactSoftness {
     /// The frequency of the spring, in hertz.
     pub frequency: f32,
-    /// The damping ratio. One gives the quickest return without overshoot.
+    /// The damping ratio. A ratio of 1 gives the quickest return without overshoot.
     pub damping_ratio: f32,
 }
 
 impl ContactSoftness {
-    /// From a frequency in hertz and a damping ratio.
+    /// Creates a softness from a frequency in hertz and a damping ratio.
     pub const fn new(frequency: f32, damping_ratio: f32) -> Self {
         Self { frequency, damping_ratio }
     }

@@ -26,12 +26,12 @@ pub use layers::{CollisionLayers, LayerMask, PhysicsLayer};
 pub use material::*;
 pub use shapes::{IntoCollider, TrimeshFlags};
 
-/// A shape that collides. It belongs to the nearest [`RigidBody`](crate::RigidBody) on its entity or
-/// above it, and without one it is static. It follows the scale of its `Transform`.
+/// A shape that collides. A collider belongs to the nearest [`RigidBody`](crate::RigidBody) on its
+/// entity or an ancestor, and is static if there is none. It follows the scale of its `Transform`.
 ///
-/// Sizes are full lengths, and shapes with an axis stand along Y. A size that makes no sense gives a
-/// [`PhysicsError`](crate::PhysicsError) once the collider is on an entity. Clones share their
-/// shape.
+/// Sizes are full lengths in metres, not half extents, and shapes with an axis stand along Y. An
+/// invalid size gives a [`PhysicsError`](crate::PhysicsError) once the collider is on an entity.
+/// Clones share their shape.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -11,17 +11,18 @@ fn pose(translation: impl Into<Position>, rotation: impl Into<Rotation>) -> Pose
 }
 
 impl Collider {
-    /// The collider's mass, centre of mass and inertia at this density. A faulty collider has none.
+    /// The collider's mass, centre of mass and inertia at a density in kg/m³. They are zero for an
+    /// invalid collider.
     pub fn mass_properties(&self, density: f32) -> MassProperties {
         self.0.as_ref().map_or(MassProperties::ZERO, |shape| shape.mass_properties(density))
     }
 
-    /// The collider's mass at this density.
+    /// The collider's mass in kilograms, at a density in kg/m³.
     pub fn mass(&self, density: f32) -> f32 {
         self.mass_properties(density).mass
     }
 
-    /// A box along the world's axes that holds the collider at this pose.
+    /// The axis-aligned bounding box of the collider at this pose.
     pub fn aabb(
         &self,
         translation: impl Into<Position>,
@@ -31,13 +32,13 @@ impl Collider {
         corners.map_or(ColliderAabb::INVALID, |[min, max]| ColliderAabb { min, max })
     }
 
-    /// Whether the two use the same shape in memory.
+    /// Whether the two colliders use the same shape in memory.
     pub fn shares_shape_with(&self, other: &Self) -> bool {
         matches!((&self.0, &other.0), (Ok(a), Ok(b)) if a.is_shared_with(b))
     }
 
-    /// The distance along a ray to the collider at this pose, in lengths of `ray_direction`, and the
-    /// normal there.
+    /// Casts a ray at the collider at this pose. Returns the distance to the hit, in lengths of
+    /// `ray_direction`, and the normal there.
     pub fn cast_ray(
         &self,
         translation: impl Into<Position>,
@@ -65,8 +66,9 @@ impl Collider {
             .is_some()
     }
 
-    /// The nearest point of the collider at this pose, and whether `point` is inside. If it is, and
-    /// the collider counts as `solid`, that is `point` itself.
+    /// Returns the point of the collider at this pose that is nearest to `point`, and whether
+    /// `point` is inside. If `point` is inside and `solid` is true, the nearest point is `point`
+    /// itself.
     pub fn project_point(
         &self,
         translation: impl Into<Position>,

@@ -43,13 +43,16 @@ impl Collider {
         Self(Shape::half_space(outward_normal))
     }
 
-    /// The smallest convex shape that holds `points`, unless they lie in one line, are not finite, or
-    /// are more than [`MAX_HULL_POINTS`](crate::limits::MAX_HULL_POINTS). Points in one plane give a thin plate.
+    /// The smallest convex shape that contains `points`. Points in one plane give a thin plate.
+    ///
+    /// Returns `None` if the points lie in one line, are not finite, or number more than
+    /// [`MAX_HULL_POINTS`](crate::limits::MAX_HULL_POINTS).
     pub fn convex_hull(points: Vec<Vec3>) -> Option<Self> {
         Shape::convex_hull(&points).ok().map(|shape| Self(Ok(shape)))
     }
 
-    /// Several shapes as one collider. They may be compounds themselves.
+    /// Combines several shapes into one collider, each with its position and rotation. The shapes
+    /// may be compounds themselves.
     pub fn compound(
         shapes: Vec<(impl Into<Position>, impl Into<Rotation>, impl Into<Collider>)>,
     ) -> Self {
@@ -64,7 +67,8 @@ impl Collider {
         Self(Shape::round_cuboid(Vec3::new(x_length, y_length, z_length), border_radius))
     }
 
-    /// A wire: a capsule a thousandth as thick as it is long.
+    /// A line segment from `a` to `b`, made as a capsule that is a thousandth as thick as it is
+    /// long.
     pub fn segment(a: Vec3, b: Vec3) -> Self {
         Self::capsule_endpoints((5e-4 * a.distance(b)).max(limits::MIN_LENGTH), a, b)
     }
@@ -92,9 +96,9 @@ impl Collider {
 
     /// A surface of triangles, with two sides and no inside. Bodies slide smoothly across its edges.
     ///
-    /// Vertices at one place are welded, and triangles that repeat or have no area are dropped. It may
-    /// be on a dynamic body, though a [decomposition](Self::convex_decomposition) is faster and, being
-    /// solid, recovers from a deep overlap.
+    /// Vertices at one place are welded, and triangles that repeat or have no area are dropped. The
+    /// mesh may be on a dynamic body, though a [decomposition](Self::convex_decomposition) is
+    /// faster and, being solid, recovers from a deep overlap.
     pub fn trimesh(vertices: Vec<Vec3>, indices: Vec<[u32; 3]>) -> Self {
         Self(Shape::trimesh(&vertices, &indices))
     }
@@ -119,8 +123,9 @@ impl Collider {
         Self(Shape::heightfield(&heights, scale))
     }
 
-    /// Edits a [`heightfield`](Self::heightfield), so that `patch[i][j]` is the height at `first` plus (i, j). That
-    /// costs as much as the patch, and wakes only what is near it. If it is refused, nothing changes.
+    /// Edits a [`heightfield`](Self::heightfield), so that `patch[i][j]` is the height at `first`
+    /// plus (i, j). The cost is in proportion to the size of the patch, and only bodies near the
+    /// patch wake. If the edit is refused, nothing changes.
     ///
     /// ```
     /// # use bevy::prelude::*;
@@ -159,8 +164,9 @@ impl Collider {
         Self(Shape::voxelized(vertices, indices, voxel_size, fill_mode))
     }
 
-    /// Convex hulls that together come near a mesh. It can take seconds, so leave it to a
-    /// [`ColliderConstructor`](crate::ColliderConstructor), or bake it with `to_bytes`.
+    /// A set of convex hulls that approximates a mesh. Building it can take seconds, so leave that
+    /// to a [`ColliderConstructor`](crate::ColliderConstructor), or bake the collider with
+    /// `to_bytes`.
     pub fn convex_decomposition(vertices: Vec<Vec3>, indices: Vec<[u32; 3]>) -> Self {
         Self::convex_decomposition_with_config(vertices, indices, default())
     }
@@ -174,14 +180,14 @@ impl Collider {
         Self(Shape::convex_decomposition(&vertices, &indices, &params))
     }
 
-    /// This collider, or what is wrong with it.
+    /// Returns this collider if it is valid, and otherwise the error that says why not.
     pub fn checked(self) -> Result<Self, Error> {
         self.0.map(|shape| Self(Ok(shape)))
     }
 }
 
-/// Avian's options for a mesh. They change nothing here, where every mesh is cleaned and has its
-/// internal edges fixed.
+/// Options for a triangle mesh, accepted for code that was written for Avian. They change nothing,
+/// because every mesh is cleaned and has its internal edges fixed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct TrimeshFlags(u8);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::collider::Collider;
 
 impl Collider {
-    /// Bakes the collider: the contents of a file, which every later release can read.
+    /// Bakes the collider into the contents of a file, which every later release can read.
     ///
     /// ```
     /// # use bevy_cairn::prelude::*;
@@ -24,7 +24,7 @@ impl Collider {
     }
 }
 
-/// A faulty collider is stored as one, so that it does not cost the rest of a scene.
+/// An invalid collider is stored as its error, so that the rest of a scene can still be stored.
 impl Serialize for Collider {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.0.as_ref().map_err(Error::to_string).serialize(serializer)

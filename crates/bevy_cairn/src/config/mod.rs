@@ -15,7 +15,7 @@ use crate::collider::{Friction, Restitution};
 use crate::engine::{Engine, Pool};
 use crate::error::Faults;
 
-/// The acceleration of every dynamic body, in m/s². By default 9.81 down the Y axis.
+/// The acceleration of gravity on every dynamic body, in m/s². The default is 9.81 along −Y.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct Gravity(pub Vec3);
@@ -31,7 +31,7 @@ impl Default for Gravity {
     }
 }
 
-/// The parts into which the solver divides a step, from 1 to 256. By default 4.
+/// The number of substeps into which the solver divides a step, from 1 to 256. The default is 4.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct SubstepCount(pub u32);
@@ -42,7 +42,8 @@ impl Default for SubstepCount {
     }
 }
 
-/// How long an island must be still before it sleeps, in seconds. By default 0.5; infinite for never.
+/// How long an island must be still before it sleeps, in seconds. The default is 0.5. With an
+/// infinite time, no island sleeps.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Resource, Default)]
 pub struct TimeToSleep(pub f32);
@@ -53,17 +54,22 @@ impl Default for TimeToSleep {
     }
 }
 
-/// The friction of colliders that have none, on themselves or their body.
+/// The friction of each collider that has no `Friction` on its own entity or on its body.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
 #[reflect(Resource, Default)]
 pub struct DefaultFriction(pub Friction);
 
-/// The restitution of colliders that have none, on themselves or their body.
+/// The restitution of each collider that has no `Restitution` on its own entity or on its body.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
 #[reflect(Resource, Default)]
 pub struct DefaultRestitution(pub Restitution);
 
 /// The solver's settings. The figures in the docs are for the defaults.
+///
+/// Each step begins with a cheap solve of every island, the *base step*. An island that the base
+/// step cannot hold gets *refinement*: it is solved again by a more exact method. Its contacts and
+/// joints then keep the forces that were found as *remembered loads*, which they carry without
+/// giving way.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -75,40 +81,42 @@ pub struct DefaultRestitution(pub Restitution);
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SolverConfig {
-    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256.
-    /// A higher [`SubstepCount`] usually buys more.
+    /// The number of pairs of Gauss-Seidel iterations in a substep, from 1 to 256. Raising
+    /// [`SubstepCount`] usually gains more than raising this.
     pub iterations: u32,
-    /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
+    /// The spring by which a contact gives way under force beyond its remembered load. A contact at
+    /// a point or an edge is rigid while it has no remembered load.
     pub contact_spring: Spring,
-    /// How a joint that closes a loop gives under a load that it does not remember. Other joints
-    /// are rigid.
+    /// The spring by which a joint that closes a loop gives way under force beyond its remembered
+    /// load. Other joints are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
-    /// Whether islands that the base solver cannot hold are refined. If not, even essential refinement
-    /// is left out, so they may sag or collapse.
+    /// Whether islands that the base step cannot hold are refined. If this is false, even essential
+    /// refinement is left out, so such islands may sag or collapse.
     pub refinement: bool,
-    /// The cap on a step's refinement, where one unit is one contact point through one substep. Essential
-    /// refinement counts first and may exceed it, and optional refinement gets what is left.
+    /// The cap on the work of a step's refinement, where one unit is one contact point through one
+    /// substep. Essential refinement, without which an island would visibly sag or collapse, counts
+    /// first and may exceed the cap. Optional refinement gets what is left.
     pub refinement_work: u32,
     /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about a
     /// tenth of a step.
     pub measure_accuracy: bool,
-    /// The most threads to use. By default all of Bevy's compute pool and the caller's, up to the
-    /// number of cores. Results do not depend on it.
+    /// The most threads to use. By default physics uses the calling thread and all of Bevy's
+    /// compute pool, up to the number of cores. Results do not depend on this setting.
     pub max_threads: Option<usize>,
-    /// The highest SIMD level to use. Results do not depend on it.
+    /// The highest SIMD level to use. Results do not depend on this setting.
     pub max_simd_level: SimdLevel,
-    /// Steps as the papers do, in place of [`SubstepCount`] and of the iterations, springs and refinement
-    /// that are set here. Needs the feature `papers`.
+    /// If set, physics steps as in the papers of Anitescu and Tasora, and ignores [`SubstepCount`]
+    /// and the iterations, springs and refinement that are set here. Needs the feature `papers`.
     #[cfg(feature = "papers")]
     pub paper: Option<Paper>,
 }
 
 #[cfg(feature = "papers")]
 impl SolverConfig {
-    /// Anitescu and Tasora's Algorithm 1 with this many sweeps a step. [`Paper`] has its parameters, and
-    /// the papers' other methods.
+    /// Creates settings for Anitescu and Tasora's Algorithm 1, with this many iterations in a step.
+    /// [`Paper`] has the algorithm's parameters, and the other methods of their papers.
     ///
     /// ```
     /// # use bevy::prelude::*;
@@ -150,8 +158,8 @@ impl Default for SolverConfig {
     }
 }
 
-/// Whether the overlay needs the solver's accuracy measured. With this it need not touch the game's
-/// [`SolverConfig`].
+/// Whether the overlay needs the solver's accuracy measured. This is a resource of its own so that
+/// the overlay need not change the game's [`SolverConfig`].
 #[derive(Resource, Default, PartialEq)]
 pub(crate) struct MeasureAccuracy(pub bool);
 

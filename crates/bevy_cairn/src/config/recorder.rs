@@ -29,12 +29,13 @@ pub struct ProblemRecorder<'w> {
 }
 
 impl ProblemRecorder<'_> {
-    /// Has the next step keep its problem. That changes no result.
+    /// Makes the next step record its problem. Recording changes no result.
     pub fn request(&mut self) {
         self.engine.record_problem();
     }
 
-    /// The problem, once that step has run. See [`cairn_physics::World::take_problem`] for what it holds.
+    /// Takes the recorded problem, once the step has run. See
+    /// [`cairn_physics::World::take_problem`] for what it holds.
     pub fn take(&mut self) -> Option<ProblemFile> {
         self.engine.take_problem()
     }

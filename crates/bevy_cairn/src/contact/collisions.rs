@@ -7,9 +7,10 @@ use cairn_physics::{Contact, ContactManifold, ContactPoint};
 use crate::engine::{Engine, entity};
 use crate::registry::Registry;
 
-/// The colliders that touch, as of the last step, asleep or awake. They need no component for it.
+/// A system parameter that reads which colliders touch as of the last step, asleep or awake. The
+/// colliders need no extra component.
 ///
-/// Pairs are put together when they are asked for, so they cost nothing otherwise.
+/// Pairs are put together only when they are asked for, so they cost nothing otherwise.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -29,7 +30,7 @@ pub struct Collisions<'w> {
 }
 
 impl Collisions<'_> {
-    /// The contact between two colliders if they touch, with `entity1` as its first.
+    /// The contact between two colliders if they touch, with `entity1` as `collider1`.
     pub fn get(&self, entity1: Entity, entity2: Entity) -> Option<ContactPair> {
         let colliders = [self.registry.collider(entity1)?, self.registry.collider(entity2)?];
         Some(ContactPair::take(&mut self.engine.contact_between(colliders)?)?.with_first(entity1))
@@ -40,12 +41,12 @@ impl Collisions<'_> {
         self.get(entity1, entity2).is_some()
     }
 
-    /// Every two colliders that touch.
+    /// Iterates over every pair of colliders that touch.
     pub fn iter(&self) -> impl Iterator<Item = ContactPair> + use<> {
         self.engine.contacts().into_iter().filter_map(|mut contact| ContactPair::take(&mut contact))
     }
 
-    /// The contacts of one collider, with it as the first of each.
+    /// Iterates over the contacts of one collider, which is `collider1` in each pair.
     pub fn collisions_with(&self, entity: Entity) -> impl Iterator<Item = ContactPair> + use<> {
         let contacts = self.registry.collider(entity).map(|id| self.engine.contacts_of(id));
         let pairs = contacts
@@ -68,9 +69,9 @@ pub struct ContactPair {
     pub collider1: Entity,
     /// The other collider.
     pub collider2: Entity,
-    /// The body of the first, if it has one.
+    /// The body of `collider1`, if it has one.
     pub body1: Option<Entity>,
-    /// The body of the second, if it has one.
+    /// The body of `collider2`, if it has one.
     pub body2: Option<Entity>,
     /// A manifold for each pair of parts that meet, and for each slope of a mesh. A sensor has
     /// none.
@@ -116,12 +117,13 @@ impl ContactPair {
         }
     }
 
-    /// Whether the two colliders touch. A hook also sees colliders that are only about to.
+    /// Whether the two colliders touch. A collision hook also sees pairs that are only about to
+    /// touch.
     pub fn is_touching(&self) -> bool {
         self.touching
     }
 
-    /// Whether the contact is one that pushes, and not that of a sensor.
+    /// Whether the contact pushes the colliders apart. This is false if either is a sensor.
     pub fn generates_constraints(&self) -> bool {
         !self.sensor
     }
@@ -134,12 +136,12 @@ impl ContactPair {
             .sum()
     }
 
-    /// The sum of the normal impulses at all points, whatever their directions.
+    /// The sum of the normal impulses at all points in N·s, whatever their directions.
     pub fn total_normal_impulse_magnitude(&self) -> f32 {
         self.manifolds.iter().map(ContactManifold::total_normal_impulse).sum()
     }
 
-    /// The greatest normal impulse at any one point.
+    /// The greatest normal impulse at any one point, in N·s.
     pub fn max_normal_impulse(&self) -> Vec3 {
         let impulses =
             self.manifolds.iter().map(|manifold| manifold.normal * manifold.max_normal_impulse());

@@ -10,7 +10,7 @@ use cairn_physics::{ColliderId, ContactChange, ContactSide, Impact};
 use crate::contact::Collisions;
 use crate::engine::{Engine, entity};
 
-/// Has this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
+/// Makes this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -20,8 +20,9 @@ macro_rules! collision_event {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         ///
-        /// It is sent once as a message if either collider has [`CollisionEventsEnabled`], and to the
-        /// observers of each that has, which is then `collider1`.
+        /// The event is sent once as a message if either collider has [`CollisionEventsEnabled`].
+        /// It also goes to the observers of each collider that has that component, with that
+        /// collider as `collider1`.
         #[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq, Eq)]
         pub struct $name {
             /// One collider.
@@ -29,9 +30,9 @@ macro_rules! collision_event {
             pub collider1: Entity,
             /// The other collider.
             pub collider2: Entity,
-            /// The body of the first, if it has one.
+            /// The body of `collider1`, if it has one.
             pub body1: Option<Entity>,
-            /// The body of the second, if it has one.
+            /// The body of `collider2`, if it has one.
             pub body2: Option<Entity>,
         }
 
@@ -60,8 +61,8 @@ collision_event! {
 }
 
 collision_event! {
-    /// Two colliders stopped touching, or one was removed. Each start has exactly one end, and falling
-    /// asleep is not one.
+    /// Two colliders stopped touching, or one was removed. Each start has exactly one end, and
+    /// falling asleep does not end a contact.
     CollisionEnd
 }
 
@@ -71,14 +72,15 @@ collision_event! {
 #[reflect(Component, Default)]
 pub struct CollidingEntities(#[entities] pub EntityHashSet);
 
-/// Has this collider send a [`CollisionImpact`] for each contact that exceeds both values.
+/// Makes this collider send a [`CollisionImpact`] for each contact that exceeds both thresholds.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct ImpactThreshold {
-    /// The speed of approach in m/s, by default 0.5. It keeps resting and sliding contacts quiet.
+    /// The threshold on the speed of approach in m/s, by default 0.5. It keeps resting and sliding
+    /// contacts from sending impacts.
     pub speed: f32,
-    /// The normal impulse of one step in N·s, by default zero.
+    /// The threshold on the normal impulse of one step in N·s, by default zero.
     pub impulse: f32,
 }
 
@@ -94,11 +96,11 @@ impl ImpactThreshold {
     }
 }
 
-/// Two colliders hit each other: the cue for a sound or a rumble. It can come without a
-/// [`CollisionStart`], as when a box that stands on an edge falls flat.
+/// Two colliders hit each other, which is the cue for a sound or a rumble. An impact can come
+/// without a [`CollisionStart`], as when a box that stands on an edge falls flat.
 ///
-/// It is sent once as a message, and to the observers of each collider whose [`ImpactThreshold`] it
-/// exceeds, which is then `collider1`.
+/// The event is sent once as a message. It also goes to the observers of each collider whose
+/// [`ImpactThreshold`] it exceeds, with that collider as `collider1`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -117,22 +119,22 @@ pub struct CollisionImpact {
     pub collider1: Entity,
     /// The other collider.
     pub collider2: Entity,
-    /// The body of the first, if it has one.
+    /// The body of `collider1`, if it has one.
     pub body1: Option<Entity>,
-    /// The body of the second, if it has one.
+    /// The body of `collider2`, if it has one.
     pub body2: Option<Entity>,
-    /// The middle of where they hit, in the world.
+    /// The centre of the contact, in the world.
     pub point: Vec3,
     /// The normal, from the first collider to the second.
     pub normal: Vec3,
-    /// How fast they were approaching when the step began, in m/s.
+    /// The speed at which the colliders were approaching when the step began, in m/s.
     pub speed: f32,
-    /// The normal impulse between them in that step, in N·s.
+    /// The normal impulse between the colliders in that step, in N·s.
     pub impulse: f32,
 }
 
 /// For each contact whose start was sent, which of its two colliders had events enabled. The end
-/// goes to those, whatever has become of their components.
+/// goes to the same colliders, even if their components have changed.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct ReportedContacts(pub HashMap<[ColliderId; 2], [bool; 2]>);
 

@@ -11,10 +11,11 @@ use crate::error::{FaultKind, Faults};
 
 /// Filters and modifies the contacts of colliders that have [`ActiveCollisionHooks`].
 ///
-/// Implement it for a system parameter, and pass that to
-/// [`with_collision_hooks`](crate::PhysicsPlugins::with_collision_hooks). Hooks run in every step in
-/// which the pair is awake and near, on the thread of the schedule, and may use
-/// [`SpatialQuery`](crate::SpatialQuery). What they decide holds for that step.
+/// Implement this trait for a system parameter, and pass that type to
+/// [`with_collision_hooks`](crate::PhysicsPlugins::with_collision_hooks). Hooks run for a pair of
+/// colliders in every step in which the two are awake and near each other. They run on the thread
+/// of the schedule, and may use [`SpatialQuery`](crate::SpatialQuery). A hook's decision applies to
+/// that step alone.
 ///
 /// ```
 /// # use bevy::ecs::system::SystemParam;
@@ -36,14 +37,14 @@ use crate::error::{FaultKind, Faults};
 /// ```
 #[expect(unused_variables)]
 pub trait CollisionHooks: ReadOnlySystemParam + Send + Sync {
-    /// Whether the two colliders, of which one may be a sensor, take notice of each other.
+    /// Returns whether the two colliders interact. One of them may be a sensor.
     fn filter_pairs(&self, collider1: Entity, collider2: Entity, commands: &mut Commands) -> bool {
         true
     }
 
-    /// Whether the contact is kept. Its manifolds and points may be removed, and their normals,
-    /// penetrations, coefficients and tangent velocities changed. Points come before the colliders
-    /// touch, with a negative penetration.
+    /// Modifies a contact, and returns whether to keep it. The hook may remove manifolds and
+    /// points, and change their normals, penetrations, coefficients and tangent velocities. Points
+    /// appear before the colliders touch, with a negative penetration.
     fn modify_contacts(&self, contacts: &mut ContactPair, commands: &mut Commands) -> bool {
         true
     }
@@ -57,9 +58,9 @@ pub struct ActiveCollisionHooks(u8);
 
 bitflags::bitflags! {
     impl ActiveCollisionHooks: u8 {
-        /// [`CollisionHooks::filter_pairs`].
+        /// Calls [`CollisionHooks::filter_pairs`].
         const FILTER_PAIRS = 1;
-        /// [`CollisionHooks::modify_contacts`].
+        /// Calls [`CollisionHooks::modify_contacts`].
         const MODIFY_CONTACTS = 1 << 1;
     }
 }
@@ -72,8 +73,8 @@ pub(crate) enum HookDecision {
     Amend(Contact, Entity),
 }
 
-/// Calls the hooks for each contact that asks for them. It only reads the engine, so that the hooks
-/// may too.
+/// Calls the hooks for each contact that asks for them. This system only reads the engine, so that
+/// the hooks may read it too.
 pub(crate) fn run_hooks<H: CollisionHooks + 'static>(
     engine: Res<Engine>,
     hooks: StaticSystemParam<H>,

@@ -3,7 +3,8 @@
 use bevy::color::palettes::css;
 use bevy::prelude::*;
 
-/// What [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin) draws. What has no colour is left out.
+/// The settings for what [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin) draws. Anything whose
+/// colour is `None` is not drawn.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -14,35 +15,36 @@ use bevy::prelude::*;
 /// ```
 #[derive(Clone, Debug, PartialEq, Reflect, GizmoConfigGroup)]
 pub struct PhysicsGizmos {
-    /// The length of each body's axes, which are drawn at its centre of mass.
+    /// The lengths of each body's axes in metres. The axes are drawn at the centre of mass.
     pub axis_lengths: Option<Vec3>,
-    /// Each collider's box.
+    /// The colour of each collider's bounding box.
     pub aabb_color: Option<Color>,
-    /// Each collider's shape.
+    /// The colour of each collider's shape.
     pub collider_color: Option<Color>,
-    /// What the hue, saturation, lightness and alpha of a sleeper are multiplied by.
+    /// The factors on the hue, saturation, lightness and alpha of a sleeping body's colours.
     pub sleeping_color_multiplier: Option<[f32; 4]>,
-    /// Contact points.
+    /// The colour of contact points.
     pub contact_point_color: Option<Color>,
-    /// Contact normals.
+    /// The colour of contact normals.
     pub contact_normal_color: Option<Color>,
-    /// How long contact normals are drawn.
+    /// The length at which contact normals are drawn.
     pub contact_normal_scale: ContactGizmoScale,
-    /// The line from each body to its joints' anchors.
+    /// The colour of the line from each body to its joints' anchors.
     pub joint_anchor_color: Option<Color>,
-    /// The line between the two anchors of a joint.
+    /// The colour of the line between the two anchors of a joint.
     pub joint_separation_color: Option<Color>,
-    /// The range that each limit allows, and where in it the joint stands.
+    /// The colour of the range that each joint limit allows, and of the joint's position in that
+    /// range.
     pub joint_limit_color: Option<Color>,
-    /// The path and hits of each [`RayCaster`](crate::RayCaster).
+    /// The colour of the path and hits of each [`RayCaster`](crate::RayCaster).
     pub raycast_color: Option<Color>,
-    /// The path and hits of each [`ShapeCaster`](crate::ShapeCaster).
+    /// The colour of the path and hits of each [`ShapeCaster`](crate::ShapeCaster).
     pub shapecast_color: Option<Color>,
-    /// A box around each island.
+    /// The colour of a box around each island.
     pub island_color: Option<Color>,
 }
 
-/// How long contact normals are drawn.
+/// The length at which contact normals are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[non_exhaustive]
 pub enum ContactGizmoScale {
@@ -53,7 +55,7 @@ pub enum ContactGizmoScale {
 }
 
 impl Default for PhysicsGizmos {
-    /// Shapes, axes, sleep, joints and casters.
+    /// Draws shapes, axes, joints and casters, and tints sleeping bodies.
     fn default() -> Self {
         Self {
             aabb_color: None,
@@ -104,23 +106,23 @@ impl PhysicsGizmos {
         }
     }
 
-    /// Only shapes.
+    /// Draws only the shapes of colliders, in this colour.
     pub fn colliders(color: Color) -> Self {
         Self { collider_color: Some(color), ..Self::none() }
     }
 }
 
-/// Takes the place of [`PhysicsGizmos`] for this body's axes and for this collider.
+/// Overrides [`PhysicsGizmos`] for the axes of the body, and for the collider, on this entity.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Default)]
 pub struct DebugRender {
-    /// As in [`PhysicsGizmos`].
+    /// The lengths of the body's axes in metres, as in [`PhysicsGizmos`].
     pub axis_lengths: Option<Vec3>,
-    /// As in [`PhysicsGizmos`].
+    /// The colour of the collider's bounding box, as in [`PhysicsGizmos`].
     pub aabb_color: Option<Color>,
-    /// As in [`PhysicsGizmos`].
+    /// The colour of the collider's shape, as in [`PhysicsGizmos`].
     pub collider_color: Option<Color>,
-    /// As in [`PhysicsGizmos`].
+    /// The factors on the colours while the body sleeps, as in [`PhysicsGizmos`].
     pub sleeping_color_multiplier: Option<[f32; 4]>,
 }
 
@@ -154,27 +156,27 @@ impl DebugRender {
         Self::from(&PhysicsGizmos::none())
     }
 
-    /// Only the shape.
+    /// Draws only the collider's shape, in this colour.
     pub fn collider(color: Color) -> Self {
         Self::none().with_collider_color(color)
     }
 
-    /// With the shape in this colour.
+    /// Draws the collider's shape in this colour.
     pub fn with_collider_color(self, color: Color) -> Self {
         Self { collider_color: Some(color), ..self }
     }
 
-    /// With the box in this colour.
+    /// Draws the collider's bounding box in this colour.
     pub fn with_aabb_color(self, color: Color) -> Self {
         Self { aabb_color: Some(color), ..self }
     }
 
-    /// With axes of these lengths.
+    /// Draws the body's axes with these lengths, in metres.
     pub fn with_axes(self, axis_lengths: Vec3) -> Self {
         Self { axis_lengths: Some(axis_lengths), ..self }
     }
 
-    /// Without axes.
+    /// Hides the body's axes.
     pub fn without_axes(self) -> Self {
         Self { axis_lengths: None, ..self }
     }

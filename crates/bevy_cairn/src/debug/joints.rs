@@ -1,4 +1,4 @@
-//! Draws joints: their anchors, the gap between those, and their limits.
+//! Draws joints: their anchors, the gap between the anchors, and their limits.
 
 use std::f32::consts::{PI, TAU};
 

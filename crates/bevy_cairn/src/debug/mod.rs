@@ -1,4 +1,4 @@
-//! Draws what the engine has with Bevy's gizmos. It reads the engine and the casters, and changes
+//! Draws the engine's state with Bevy's gizmos. It reads the engine and the casters, and changes
 //! nothing.
 
 mod config;
@@ -15,9 +15,9 @@ use crate::engine::{Engine, entity};
 use crate::prelude::*;
 use crate::registry::Registry;
 
-/// Draws shapes, contacts and their forces, joints and their limits, bounds, sleep, islands and casters,
-/// as [`PhysicsGizmos`] and the overlay's switches say. Needs the feature `debug-plugin`, and Bevy's
-/// `bevy_gizmos_render` to be seen.
+/// Draws shapes, contacts and their forces, joints and their limits, bounds, sleep, islands and
+/// casters, as [`PhysicsGizmos`] and the overlay's switches say. Needs the feature `debug-plugin`.
+/// Nothing is visible without Bevy's feature `bevy_gizmos_render`.
 #[derive(Clone, Default)]
 pub struct PhysicsDebugPlugin;
 
@@ -155,7 +155,7 @@ fn casters(
     rays: Query<(&RayCaster, &RayHits)>,
     shapes: Query<(&ShapeCaster, &ShapeHits)>,
 ) {
-    /// How far a cast without end is drawn.
+    /// The length in metres at which an endless cast is drawn.
     const FAR: f32 = 1000.0;
     for ((caster, hits), color) in rays
         .iter()

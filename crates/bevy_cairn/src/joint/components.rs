@@ -11,7 +11,7 @@ use bevy::prelude::*;
 #[type_path = "bevy_cairn::joint::companions"]
 pub struct JointCollisionDisabled;
 
-/// Switches the joint off for as long as it is there.
+/// Switches the joint off for as long as its entity has this component.
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -24,14 +24,16 @@ pub struct JointDisabled;
 #[reflect(Component, Default)]
 #[type_path = "bevy_cairn::joint::companions"]
 pub struct JointDamping {
-    /// The rate along the axes.
+    /// The rate of decay of linear motion, in 1/s.
     pub linear: f32,
-    /// The rate about the axes.
+    /// The rate of decay of angular motion, in 1/s.
     pub angular: f32,
 }
 
-/// Add this to read what the joint exerts on its second body: the mean over the last step in which it
-/// was awake, in world axes, with its limits and motors.
+/// The force and torque that a joint exerts on its second body, including those of its limits and
+/// motors. Add this component to a joint, and physics writes it.
+///
+/// The values are in world axes, and are means over the last step in which the joint was awake.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -42,7 +44,7 @@ pub struct JointForces {
 }
 
 impl JointForces {
-    /// Zero, until a step has run.
+    /// Creates the component, which is zero until a step has run.
     pub const fn new() -> Self {
         Self { force: Vec3::ZERO, torque: Vec3::ZERO }
     }
@@ -58,7 +60,8 @@ impl JointForces {
     }
 }
 
-/// Add this to read how the joint stands after each step.
+/// The angle and offset of a joint after the last step. Add this component to a joint, and physics
+/// writes it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -73,12 +76,13 @@ pub struct JointPosition {
     pub distance: f32,
 }
 
-/// A joint passed its break force or torque, and was given [`JointDisabled`]. Remove that to repair it.
+/// An event that a joint exceeded its break force or torque, and was given [`JointDisabled`].
+/// Remove that component to repair the joint.
 ///
-/// It is sent as a message, and to the joint's observers.
+/// The event is sent as a message, and to the joint's observers.
 #[derive(EntityEvent, Message, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct JointBroken {
-    /// The joint.
+    /// The joint's entity.
     pub entity: Entity,
 }

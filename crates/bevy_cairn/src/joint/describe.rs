@@ -8,15 +8,16 @@ use super::{Joint, JointDamping, JointKind, JointMotion, Space};
 use crate::math::rotation_arc;
 
 impl Joint {
-    /// Whether the joint has parts that are given in the world, or a pulley's length is still to be
-    /// measured. It must then be [`resolved`](Self::resolved).
+    /// Whether the joint has anchors or bases that are given in the world, or is a pulley whose
+    /// length is still to be measured. Such a joint must be [`resolved`](Self::resolved).
     pub(crate) fn needs_body_poses(&self) -> bool {
         self.anchors.iter().any(|anchor| anchor.local().is_none())
             || self.bases.iter().any(|basis| basis.local().is_none())
             || matches!(self.kind, JointKind::Pulley { .. }) && self.lengths.is_none()
     }
 
-    /// This joint with what was given in the world made local to bodies at `poses`.
+    /// This joint with its world anchors and bases made local to bodies at `poses`, and with a
+    /// pulley's length measured if none was given.
     pub(crate) fn resolved(&self, poses: [Pose; 2]) -> Self {
         let frames = self.frames(poses);
         let length = |wheels: [Vec3; 2], ratio: f32| {

@@ -12,10 +12,12 @@ pub use components::*;
 pub use motor::{AngularMotor, JointMotor, LinearMotor, MotorModel};
 pub use template::JointTemplate;
 
-/// Connects two bodies. It goes on an entity of its own, and waits until both entities are bodies.
+/// Connects two bodies. A joint goes on an entity of its own, and becomes active once both of the
+/// entities that it connects are bodies.
 ///
-/// A joint has a frame on each body, by default the body's own, and six axes between the frames, each
-/// free, locked, limited or driven. The constructors are the usual choices of those.
+/// A joint has a frame on each body, by default the body's own, and six axes between the frames.
+/// Each axis is free, locked, limited or driven, and the constructors set the axes for the usual
+/// types of joint. The *main axis* is the axis of a hinge, a slider or a twist.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -36,7 +38,7 @@ pub use template::JointTemplate;
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component)]
 pub struct Joint {
-    /// The first body. Offsets, angles and motors are those of the second relative to it.
+    /// The first body. Offsets, angles and motors describe the second body relative to the first.
     #[entities]
     pub body1: Entity,
     /// The second body.
@@ -85,7 +87,7 @@ enum JointKind {
     Pulley { wheels: [Vec3; 2], ratio: f32 },
 }
 
-/// An anchor or a basis, in the frame of a body or in the world. One in the world is made local
+/// An anchor or a basis, in the frame of a body or in the world. A value in the world is made local
 /// when the joint is added to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
@@ -98,17 +100,17 @@ enum Space<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum JointAxis {
-    /// Along the main axis, as the first body carries it.
+    /// Translation along the main axis, which turns with the first body.
     LinearX,
-    /// Along the first axis across the main one.
+    /// Translation along the first axis perpendicular to the main axis.
     LinearY,
-    /// Along the second axis across the main one.
+    /// Translation along the second axis perpendicular to the main axis.
     LinearZ,
-    /// About the main axis.
+    /// Rotation about the main axis.
     AngularX,
-    /// About the first axis across the main one.
+    /// Rotation about the first axis perpendicular to the main axis.
     AngularY,
-    /// About the second axis across the main one.
+    /// Rotation about the second axis perpendicular to the main axis.
     AngularZ,
 }
 
@@ -121,12 +123,13 @@ pub enum JointMotion {
     Free,
     /// No movement.
     Locked,
-    /// From the first value to the second, in metres or radians. Angles may span several turns.
+    /// Movement from the first value to the second, in metres or radians. Angles may span several
+    /// turns.
     Limited(f32, f32),
 }
 
 impl Joint {
-    /// Welds the frames together.
+    /// A weld, which locks all six axes.
     pub fn fixed(body1: Entity, body2: Entity) -> Self {
         Self { motions: [JointMotion::Locked; 6], ..Self::generic(body1, body2) }
     }
@@ -152,13 +155,13 @@ impl Joint {
         ball
     }
 
-    /// Keeps the anchors within [`with_limits`](Self::with_limits) of each other, by default at zero.
-    /// Equal limits make a rod, and a lower one of zero a rope.
+    /// Keeps the distance between the anchors within [`with_limits`](Self::with_limits), by default
+    /// at zero. Equal limits make a rod, and a lower limit of zero makes a rope.
     pub fn distance(body1: Entity, body2: Entity) -> Self {
         Self { kind: JointKind::Distance, lengths: Some([0.0; 2]), ..Self::generic(body1, body2) }
     }
 
-    /// Six free axes, to be set by [`with_motion`](Self::with_motion) and
+    /// A joint with six free axes, to be set by [`with_motion`](Self::with_motion) and
     /// [`with_axis_motor`](Self::with_axis_motor).
     pub fn generic(body1: Entity, body2: Entity) -> Self {
         Self {
@@ -182,8 +185,8 @@ impl Joint {
         }
     }
 
-    /// Turns the second body `ratio` times against each turn of the first, by default about Z. A negative
-    /// ratio turns both the same way, like a belt.
+    /// A pair of gears, by default about Z. For each turn of the first body, the second turns
+    /// `ratio` times the other way. A negative ratio turns both the same way, like a belt.
     ///
     /// Each gear needs a hinge of its own. Angles are measured relative to the body that holds both
     /// hinges, which takes the reaction. The two gears may be on one axis, as the shafts of a gearbox are.
@@ -191,8 +194,8 @@ impl Joint {
         Self { kind: JointKind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
     }
 
-    /// Slides `rack` by `radius` for each radian that `pinion` turns, by default along X and about Z.
-    /// The pinion needs a hinge of its own, and the rack a slider.
+    /// Slides `rack` by `radius` metres for each radian that `pinion` turns, by default along X and
+    /// about Z. The pinion needs a hinge of its own, and the rack a slider.
     pub fn rack_and_pinion(pinion: Entity, rack: Entity, radius: f32) -> Self {
         Self {
             kind: JointKind::RackAndPinion { radius },
@@ -201,19 +204,20 @@ impl Joint {
         }
     }
 
-    /// A rope from the first anchor over two `wheels`, points of the world, to the second, which hangs
-    /// on `ratio` strands. It is as long as it needs to be at first, or as
-    /// [`with_max_distance`](Self::with_max_distance) says, and it can go slack.
+    /// A rope from the first anchor over two `wheels`, which are points of the world, to the second
+    /// anchor, which hangs on `ratio` strands. The rope can go slack. It starts taut, unless
+    /// [`with_max_distance`](Self::with_max_distance) gives its length.
     pub fn pulley(body1: Entity, body2: Entity, wheels: [Vec3; 2], ratio: f32) -> Self {
         Self { kind: JointKind::Pulley { wheels, ratio }, ..Self::generic(body1, body2) }
     }
 
-    /// The motor about the main axis, to steer it. It is disabled unless the joint was given one.
+    /// Mutable access to the motor about the main axis. The motor is disabled unless the joint was
+    /// given one.
     pub fn angular_motor_mut(&mut self) -> &mut AngularMotor {
         &mut self.angular_motors[0]
     }
 
-    /// The motor along the main axis, or along the line of a distance joint.
+    /// Mutable access to the motor along the main axis, or along the line of a distance joint.
     pub fn linear_motor_mut(&mut self) -> &mut LinearMotor {
         &mut self.linear_motors[0]
     }

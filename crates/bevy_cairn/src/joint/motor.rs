@@ -3,33 +3,35 @@
 use bevy::prelude::*;
 use cairn_physics::{Drive, Spring};
 
-/// How hard a motor pushes for its errors in position and in speed.
+/// How a motor turns its errors in position and in speed into a force or torque.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum MotorModel {
-    /// Like a spring to the target position, alike at any mass.
+    /// The motor acts as a spring to the target position, with the same response at any mass.
     SpringDamper {
         /// The spring's frequency, in hertz.
         frequency: f32,
-        /// The damping ratio. One gives the quickest approach without overshoot.
+        /// The damping ratio. A ratio of 1 gives the quickest approach without overshoot.
         damping_ratio: f32,
     },
-    /// With a force or torque.
+    /// The motor exerts a force or torque in proportion to its errors.
     ForceBased {
-        /// The force or torque for each unit of error in position.
+        /// The force or torque for each unit of error in position, in N/m or N·m/rad.
         stiffness: f32,
-        /// The force or torque for each unit of error in speed.
+        /// The force or torque for each unit of error in speed, in N·s/m or N·m·s/rad.
         damping: f32,
     },
-    /// With an acceleration, alike at any mass.
+    /// The motor gives an acceleration in proportion to its errors, with the same response at any
+    /// mass.
     AccelerationBased {
-        /// The acceleration for each unit of error in position.
+        /// The acceleration for each unit of error in position, in 1/s².
         stiffness: f32,
-        /// The acceleration for each unit of error in speed.
+        /// The acceleration for each unit of error in speed, in 1/s.
         damping: f32,
     },
-    /// Holds the target speed exactly, as far as the motor's cap allows, at any position.
+    /// The motor holds the target speed exactly, as far as its cap allows, and ignores the target
+    /// position.
     Velocity,
 }
 
@@ -73,45 +75,46 @@ macro_rules! motor {
             pub target_velocity: f32,
             #[doc = concat!("The target position, in ", $unit, ".")]
             pub target_position: f32,
-            /// The most that the motor can exert. There is no cap by default.
+            /// The greatest force in newtons, or torque in N·m, that the motor can exert. There is
+            /// no cap by default.
             pub $cap: f32,
-            /// How the motor answers its errors.
+            /// How the motor responds to its errors in position and speed.
             pub motor_model: MotorModel,
         }
 
         impl $name {
-            /// A motor that holds zero.
+            /// Creates an enabled motor whose target position and speed are zero.
             pub const fn new(motor_model: MotorModel) -> Self {
                 Self { enabled: true, target_velocity: 0.0, target_position: 0.0, $cap: f32::MAX, motor_model }
             }
 
-            /// A motor that is switched off.
+            /// Creates a motor that is switched off.
             pub const fn new_disabled(motor_model: MotorModel) -> Self {
                 Self { enabled: false, ..Self::new(motor_model) }
             }
 
-            /// Switches it on or off.
+            /// Switches the motor on or off.
             pub const fn set_enabled(&mut self, enabled: bool) -> &mut Self {
                 self.enabled = enabled;
                 self
             }
 
-            /// With another target speed.
+            /// Sets the target speed.
             pub const fn with_target_velocity(self, target_velocity: f32) -> Self {
                 Self { target_velocity, ..self }
             }
 
-            /// With another target position.
+            /// Sets the target position.
             pub const fn with_target_position(self, target_position: f32) -> Self {
                 Self { target_position, ..self }
             }
 
-            /// With a cap on what it can exert.
+            /// Sets the greatest force or torque that the motor can exert.
             pub const fn $with_cap(self, $cap: f32) -> Self {
                 Self { $cap, ..self }
             }
 
-            /// With another model.
+            /// Sets the motor's model.
             pub const fn with_motor_model(self, motor_model: MotorModel) -> Self {
                 Self { motor_model, ..self }
             }
@@ -155,8 +158,8 @@ motor! {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum JointMotor {
-    /// About an axis.
+    /// A motor that turns about an axis.
     Angular(AngularMotor),
-    /// Along an axis.
+    /// A motor that slides along an axis.
     Linear(LinearMotor),
 }

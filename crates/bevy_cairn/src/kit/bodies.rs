@@ -1,5 +1,5 @@
-//! Reads the pose and mass of the bodies that the kit acts on, and applies its forces to them in a
-//! deterministic order.
+//! Reads the pose and mass of the bodies that characters, grabs and vehicles act on, and applies
+//! forces to those bodies in a deterministic order.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;

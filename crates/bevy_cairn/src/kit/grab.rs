@@ -13,8 +13,8 @@ use super::transforms::WorldTransforms;
 use crate::InputError;
 use crate::prelude::*;
 
-/// Added to the linear and angular error on each axis, in metres and radians, so that with less
-/// error than this a cap is shared evenly between the axes.
+/// A linear error in metres and an angular error in radians, which are added on each axis. With
+/// less error than this, the cap on force or torque is shared evenly between the axes.
 const MIN_ERROR: [f32; 2] = [1e-3, 5e-3];
 
 /// Makes [`Grab`] work, in whichever schedule physics runs.
@@ -44,11 +44,13 @@ impl Plugin for GrabPlugin {
     }
 }
 
-/// Has this entity, a hand, hold a body for as long as the component is there. Needs [`GrabPlugin`].
+/// Makes this entity, the *hand*, hold a body for as long as the component is there. Needs
+/// [`GrabPlugin`].
 ///
-/// The hand is a [kinematic](RigidBody::Kinematic) body, and its pose and velocity are the target: move
-/// its `Transform`, in any schedule. The body stays dynamic, so walls and joints stop it, and it flies
-/// on when it is let go. Several hands may hold one body. If that is despawned, they let go.
+/// The hand is a [kinematic](RigidBody::Kinematic) body, whose pose and velocity are the target for
+/// the held body. Move the hand by its `Transform`, in any schedule. The held body stays dynamic,
+/// so walls and joints stop it, and it flies on when it is let go. Several hands may hold one body.
+/// If the body is despawned, the hands let go.
 ///
 /// The hold is a [`Joint`] on the hand, so [`JointForces`] and [`JointDamping`] work there.
 ///
@@ -67,42 +69,44 @@ impl Plugin for GrabPlugin {
 #[require(RigidBody::Kinematic)]
 #[non_exhaustive]
 pub struct Grab {
-    /// What is held.
+    /// The body that is held.
     #[entities]
     pub body: Entity,
-    /// Where the hand belongs in the body's frame, unscaled. By default where it is when
-    /// the grab begins.
+    /// The pose that the hand is to have in the body's frame, unscaled. By default this is the pose
+    /// that the hand has when the grab begins.
     pub grip: Option<Isometry3d>,
     /// The frequency of the critically damped spring that draws the body, in hertz. By default 25.
     pub frequency: f32,
-    /// The most force in any direction. By default 1,000 N.
+    /// The greatest force in any direction. The default is 1,000 N.
     pub max_force: f32,
-    /// The most torque about any axis. By default 50 N·m. At zero the body swivels in the hand.
+    /// The greatest torque about any axis. The default is 50 N·m. At zero the body swivels in the
+    /// hand.
     pub max_torque: f32,
 }
 
 impl Grab {
-    /// Holds `body` as it lies to the hand.
+    /// Creates a grab that holds `body` in its present pose relative to the hand.
     pub const fn new(body: Entity) -> Self {
         Self { body, grip: None, frequency: 25.0, max_force: 1000.0, max_torque: 50.0 }
     }
 
-    /// Draws this pose of the body, such as its handle, into the hand.
+    /// Sets the grip: the pose in the body's frame, such as that of a handle, that is drawn into
+    /// the hand.
     pub fn with_grip(self, grip: impl Into<Isometry3d>) -> Self {
         Self { grip: Some(grip.into()), ..self }
     }
 
-    /// With a softer or stiffer spring.
+    /// Sets the frequency of the spring, in hertz.
     pub const fn with_frequency(self, frequency: f32) -> Self {
         Self { frequency, ..self }
     }
 
-    /// With another cap on the force.
+    /// Sets the greatest force, in newtons.
     pub const fn with_max_force(self, max_force: f32) -> Self {
         Self { max_force, ..self }
     }
 
-    /// With another cap on the torque.
+    /// Sets the greatest torque, in N·m.
     pub const fn with_max_torque(self, max_torque: f32) -> Self {
         Self { max_torque, ..self }
     }
@@ -129,10 +133,11 @@ impl Grab {
         rates: [Vec3; 2],
         inertias: [f32; 2],
     ) -> Joint {
+        // `part` is 0 for translation and 1 for rotation.
         let drive = |part: usize, error: Vec3, cap: f32| {
             // From afar a stiff spring would bring the body in faster than the capped force can
-            // stop it. At a distance x it comes at ωx/2, and √(ax) is slow enough to stop with the
-            // acceleration a.
+            // stop it. At a distance x the body comes at ωx/2, and √(ax) is slow enough to stop
+            // with the acceleration a. Both `max_rate` and `rate` are values of ω, in rad/s.
             let max_rate = 2.0 * (cap / (inertias[part] * error.length())).sqrt();
             let rate = (TAU * self.frequency).min(max_rate).max(1e-3);
             // Motors are capped axis by axis, which would make a hand √3 times as strong along a
@@ -155,8 +160,9 @@ impl Grab {
     }
 }
 
-/// On a hand that holds something: how far the grip was from it when the last step began, in the hand's
-/// frame. A game may let go of what is stuck too far away.
+/// How far the grip was from the hand when the last step began, in the hand's frame. The plugin
+/// writes this on each hand that holds a body, so that a game can let go of a body that is stuck
+/// too far away.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
@@ -183,7 +189,8 @@ fn update_grabs(
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
-    // The length of the last step is not restored with a snapshot, so that of the next stands for it.
+    // A snapshot does not restore the length of the last step, so the length of the next step is
+    // used in its place.
     let dt = (time.delta_secs() * clock.relative_speed()).max(1e-6);
     for (hand, mut grab, output) in &mut hands {
         if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
@@ -226,7 +233,7 @@ type GrabOutput = (GrabLag, Joint, JointCollisionDisabled);
 
 fn release(removal: On<Remove, Grab>, mut commands: Commands) {
     commands.entity(removal.entity).queue_silenced(|mut hand: EntityWorldMut| {
-        // It may have taken hold of something else meanwhile.
+        // The hand may have grabbed another body meanwhile.
         if !hand.contains::<Grab>() {
             hand.remove::<GrabOutput>();
         }

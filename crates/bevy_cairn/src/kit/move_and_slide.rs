@@ -8,16 +8,18 @@ use bevy::prelude::*;
 
 use crate::prelude::*;
 
-/// The share of the skin width that casts use. A shape stops a whole skin from a surface, so with
-/// less it slides over seams, and along what it rests on, without hitting them.
+/// The share of the skin width (the gap that a shape keeps) that casts use. A shape stops a whole
+/// skin from a surface, so with a thinner skin the cast passes over seams, and along what the shape
+/// rests on, without a hit.
 const CAST_SKIN_FRACTION: f32 = 0.9;
 
-/// The share of the skin width within which a shape is pushed out again. Sliding never takes it so
-/// deep.
+/// A shape is pushed out again when it is nearer to a collider than this share of the skin width.
+/// Sliding never takes a shape so near.
 const DEPENETRATION_SKIN_FRACTION: f32 = 0.8;
 
-/// Moves a shape through the colliders, for controllers of your own. It needs no plugin, changes
-/// nothing, and passes through sensors.
+/// A system parameter that moves a shape and slides it along the colliders in its way, for
+/// controllers of your own. It needs no plugin, changes nothing in the world, and passes through
+/// sensors.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -49,7 +51,7 @@ const DEPENETRATION_SKIN_FRACTION: f32 = 0.8;
 #[derive(SystemParam)]
 #[non_exhaustive]
 pub struct MoveAndSlide<'w, 's> {
-    /// The spatial queries that it casts with.
+    /// The spatial queries with which the shape is cast.
     pub spatial_query: SpatialQuery<'w, 's>,
 }
 
@@ -61,7 +63,7 @@ pub struct MoveAndSlideConfig {
     pub move_and_slide_iterations: usize,
     /// The most attempts to free a shape that starts in overlap. By default 16.
     pub depenetration_iterations: usize,
-    /// The gap that the shape keeps. By default 1 cm.
+    /// The gap that the shape keeps to colliders, in metres. The default is 0.01.
     pub skin_width: f32,
     /// The normals of further planes that the shape may not move into, such as the ground.
     pub planes: Vec<Dir3>,
@@ -78,9 +80,9 @@ impl Default for MoveAndSlideConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct DepenetrationConfig {
-    /// The most attempts. By default 16.
+    /// The most attempts to free a shape from overlap. The default is 16.
     pub depenetration_iterations: usize,
-    /// The gap to restore. By default 1 cm.
+    /// The gap to restore between the shape and colliders, in metres. The default is 0.01.
     pub skin_width: f32,
 }
 
@@ -101,13 +103,14 @@ impl From<&MoveAndSlideConfig> for DepenetrationConfig {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MoveAndSlideOutput {
-    /// Where the shape is.
+    /// The shape's position at the end of the move.
     pub position: Vec3,
     /// The shape's velocity, less what pointed into the surfaces that it hit.
     pub projected_velocity: Vec3,
 }
 
-/// A hit in the course of a move. The move goes on with what is written here.
+/// A hit in the course of a move. The move goes on with whatever the callback writes to `normal`,
+/// `position` and `velocity`.
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MoveAndSlideHitData<'a> {
@@ -115,13 +118,14 @@ pub struct MoveAndSlideHitData<'a> {
     pub entity: Entity,
     /// The collider's body, if it has one.
     pub body: Option<Entity>,
-    /// How far the shape has come since the last hit.
+    /// How far the shape has moved since the last hit, in metres.
     pub distance: f32,
     /// The point of the hit, on the collider.
     pub point: Vec3,
-    /// The normal out of the collider. If it is changed, the shape keeps out of both planes.
+    /// The normal out of the collider. If the callback changes the normal, the shape keeps out of
+    /// both the old plane and the new one.
     pub normal: &'a mut Dir3,
-    /// Where the shape is.
+    /// The shape's position at the hit.
     pub position: &'a mut Vec3,
     /// The velocity that the shape would have with nothing in its way.
     pub velocity: &'a mut Vec3,
@@ -131,19 +135,21 @@ pub struct MoveAndSlideHitData<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MoveAndSlideHitResponse {
-    /// Slide along it.
+    /// Slide along the collider.
     Accept,
-    /// Pass through that collider for the rest of the move.
+    /// Pass through the collider for the rest of the move.
     Ignore,
     /// End the move here.
     Abort,
 }
 
-/// What stopped [`MoveAndSlide::cast_move`]. Its distance is how far the shape can go and keep its skin.
+/// The hit that stopped [`MoveAndSlide::cast_move`]. Its distance is how far the shape can go and
+/// still keep a gap of the skin width.
 pub type MoveHitData = ShapeHitData;
 
 impl MoveAndSlide<'_, '_> {
-    /// Frees a shape, and moves it at `velocity` for `delta_time`, sliding along what it hits.
+    /// Frees a shape from overlap, and moves it at `velocity` for `delta_time`, sliding along what
+    /// it hits.
     pub fn move_and_slide(
         &self,
         shape: &Collider,
@@ -232,8 +238,8 @@ impl MoveAndSlide<'_, '_> {
         (hit.distance <= length).then_some(hit)
     }
 
-    /// The shift that takes a shape out of the colliders that it is in or too near. Where they press on
-    /// it from opposite sides, some overlap may remain.
+    /// The translation that takes a shape out of the colliders that it overlaps or is too near.
+    /// Where colliders press on the shape from opposite sides, some overlap may remain.
     pub fn depenetrate(
         &self,
         shape: &Collider,

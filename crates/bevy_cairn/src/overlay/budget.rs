@@ -8,8 +8,8 @@ use super::milliseconds;
 use super::plots::FRAMES;
 use crate::{BudgetUse, SolverStats};
 
-/// The latest of the plotted frames in which work was cut or ran over, and how many frames ago that was.
-/// It is kept because one such frame passes too quickly to read.
+/// The latest of the plotted frames in which work was cut or ran over, and how many frames ago that
+/// was. The frame is stored because it passes too quickly to read.
 #[derive(Resource, Default)]
 pub(super) struct LastCut(Option<(BudgetUse, usize)>);
 

@@ -1,4 +1,5 @@
-//! The overlay's tables of counts, accuracy and refined islands. It reads `SolverStats`.
+//! The overlay's tables of counts, accuracy and refined islands, which are the islands that were
+//! solved again by a more exact method. It reads `SolverStats`.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Grid, RichText, Ui};

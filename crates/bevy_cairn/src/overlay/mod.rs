@@ -19,18 +19,19 @@ use crate::prelude::*;
 /// Shows [`SolverStats`] with plots, and controls for the solver, the budget and the clock. Needs the
 /// feature `overlay`, a window and a camera.
 ///
-/// It adds `EguiPlugin` unless the game does, before or after it.
+/// The plugin adds `EguiPlugin`, unless the game adds that itself, whether before or after this
+/// plugin.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct PhysicsOverlayPlugin;
 
-/// Whether the overlay is shown. While it is, the solver measures its accuracy.
+/// The settings of the overlay. While the overlay is shown, the solver measures its accuracy.
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PhysicsOverlay {
     /// Whether the overlay is shown, as it is by default.
     pub visible: bool,
-    /// The key that shows and hides it, by default F3.
+    /// The key that shows and hides the overlay, by default F3.
     pub toggle_key: Option<KeyCode>,
 }
 
@@ -55,8 +56,8 @@ impl Plugin for PhysicsOverlayPlugin {
             );
     }
 
-    /// Only now is it known whether the game adds egui itself. Bevy does not finish a plugin that is
-    /// added this late, so that is done here too.
+    /// Adds `EguiPlugin` if the game has not, which is only known now. Bevy does not call `finish`
+    /// on a plugin that is added this late, so this method does that too.
     fn finish(&self, app: &mut App) {
         crate::error::expect_physics::<Self>(app);
         if !app.is_plugin_added::<EguiPlugin>() {

@@ -1,5 +1,5 @@
-//! The overlay's controls for the feature `papers`: the papers' scheme in `SolverConfig`, and the
-//! export of a step's problem to a file.
+//! The overlay's controls for the feature `papers`: the time-stepping scheme of Anitescu and
+//! Tasora's papers in `SolverConfig`, and the export of a step's problem to a file.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -8,7 +8,8 @@ use bevy_egui::egui::Ui;
 use super::slider;
 use crate::prelude::*;
 
-/// Shows the switch for the papers' scheme, and its parameters if it is on. Returns whether it is.
+/// Shows the switch for the papers' scheme, and the scheme's parameters if it is on. Returns
+/// whether the scheme is on.
 pub(super) fn scheme_controls(ui: &mut Ui, config: &mut SolverConfig) -> bool {
     let mut is_on = config.paper.is_some();
     if ui.checkbox(&mut is_on, "Step as the papers do").changed() {

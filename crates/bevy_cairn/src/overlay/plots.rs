@@ -50,8 +50,8 @@ fn plot(id: &'static str, height: f32) -> Plot<'static> {
     still.height(height).y_axis_min_width(44.0)
 }
 
-/// Evenly spaced marks, always labelled. egui's own come from the plot's bounds, which are infinite
-/// until it has been drawn once, and lose their labels in a plot this small.
+/// Evenly spaced marks, always labelled. egui's own marks come from the plot's bounds, which are
+/// infinite until the plot has been drawn once, and lose their labels in a plot this small.
 fn marks(low: f64, high: f64, step: f64) -> Vec<GridMark> {
     let values = (0..8).map(|i| low + f64::from(i) * step).filter(|&value| value <= high);
     values.map(|value| GridMark { value, step_size: high - low }).collect()

@@ -12,7 +12,7 @@ use crate::sync::Hierarchy;
 
 /// Casts a ray from its entity each time physics runs, and leaves what it finds in [`RayHits`].
 ///
-/// It moves and turns with the entity, and is not scaled.
+/// The ray moves and turns with the entity, and is not scaled.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -32,7 +32,7 @@ use crate::sync::Hierarchy;
 #[reflect(Component, Default)]
 #[require(RayHits)]
 pub struct RayCaster {
-    /// Whether it casts.
+    /// Whether the ray is cast.
     pub enabled: bool,
     /// Where the ray starts, in the entity's frame.
     pub origin: Vec3,
@@ -40,13 +40,14 @@ pub struct RayCaster {
     pub direction: Dir3,
     /// The most colliders to find. By default all.
     pub max_hits: u32,
-    /// The length of the ray. By default it has no end.
+    /// The length of the ray, in metres. By default the ray has no end.
     pub max_distance: f32,
-    /// Whether a collider that holds the origin is hit there, as by default.
+    /// Whether a collider that contains the origin is hit at the origin. The default is true.
     pub solid: bool,
-    /// Whether it passes through its entity's collider, and all of them if that is a body. By default so.
+    /// Whether the ray passes through the collider on its own entity and, if that entity is a body,
+    /// through all the body's colliders. The default is true.
     pub ignore_self: bool,
-    /// What it sees.
+    /// Which colliders the ray can hit.
     #[entities]
     pub query_filter: SpatialQueryFilter,
     /// The entity's pose in the world at the last cast.
@@ -55,21 +56,21 @@ pub struct RayCaster {
 
 /// Casts a shape from its entity each time physics runs, and leaves what it finds in [`ShapeHits`].
 ///
-/// It moves and turns with the entity, and is not scaled.
+/// The shape moves and turns with the entity, and is not scaled.
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[require(ShapeHits)]
 pub struct ShapeCaster {
-    /// Whether it casts.
+    /// Whether the shape is cast.
     pub enabled: bool,
-    /// What it casts.
+    /// The shape to cast.
     pub shape: Collider,
     /// Where the shape starts, in the entity's frame.
     pub origin: Vec3,
-    /// How the shape is turned, in the entity's frame.
+    /// The rotation of the shape, in the entity's frame.
     pub shape_rotation: Quat,
-    /// Where the shape travels, in the entity's frame.
+    /// The direction in which the shape travels, in the entity's frame.
     pub direction: Dir3,
     /// The most colliders to find. By default one.
     pub max_hits: u32,
@@ -83,7 +84,7 @@ pub struct ShapeCaster {
     pub ignore_origin_penetration: bool,
     /// See [`RayCaster::ignore_self`].
     pub ignore_self: bool,
-    /// What it sees.
+    /// Which colliders the shape can hit.
     #[entities]
     pub query_filter: SpatialQueryFilter,
     /// The entity's pose in the world at the last cast.
@@ -160,7 +161,8 @@ macro_rules! caster {
                 self.global_origin() + self.global_direction() * distance
             }
 
-            /// Takes the entity's present pose, and returns the filter to cast with.
+            /// Stores the entity's present pose, and returns the caster and the filter to cast
+            /// with.
             fn update_frame(&mut self, entity: Entity, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
                 let Pose { position, rotation } = hierarchy.pose_of(entity);
                 self.frame = Isometry3d::new(position, rotation);
@@ -179,7 +181,8 @@ caster!(RayCaster, RayHits, RayHitData);
 caster!(ShapeCaster, ShapeHits, ShapeHitData);
 
 impl RayCaster {
-    /// From `origin` along `direction`.
+    /// Creates a caster whose ray starts at `origin` and points along `direction`, in the entity's
+    /// frame.
     pub fn new(origin: Vec3, direction: Dir3) -> Self {
         Self {
             enabled: true,
@@ -194,7 +197,7 @@ impl RayCaster {
         }
     }
 
-    /// Along a ray.
+    /// Creates a caster from a ray in the entity's frame.
     pub fn from_ray(ray: Ray3d) -> Self {
         Self::new(ray.origin, ray.direction)
     }
@@ -215,7 +218,8 @@ impl From<Ray3d> for RayCaster {
 }
 
 impl ShapeCaster {
-    /// From `origin` along `direction`.
+    /// Creates a caster whose shape starts at `origin` and travels along `direction`, in the
+    /// entity's frame.
     pub fn new(
         shape: impl Into<Collider>,
         origin: Vec3,
@@ -245,7 +249,7 @@ impl ShapeCaster {
         with_ignore_origin_penetration: ignore_origin_penetration: bool
     );
 
-    /// How the shape was last turned, in the world.
+    /// The rotation of the shape in the last cast, in the world.
     pub fn global_shape_rotation(&self) -> Quat {
         self.frame.rotation * self.shape_rotation
     }

@@ -7,12 +7,13 @@ use cairn_physics::{ColliderRef, Role};
 use crate::collider::{CollisionLayers, LayerMask};
 use crate::engine::entity;
 
-/// Which colliders a query sees. By default, all that are in any layer.
+/// Which colliders a spatial query can find. By default it finds every collider that is in any
+/// layer.
 #[derive(Clone, Debug, PartialEq, Reflect, MapEntities)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SpatialQueryFilter {
-    /// The layers to see.
+    /// The layers in which colliders are found.
     pub mask: LayerMask,
     /// Colliders to pass through.
     #[entities]
@@ -31,7 +32,7 @@ impl Default for SpatialQueryFilter {
 }
 
 impl SpatialQueryFilter {
-    /// Sees all layers.
+    /// The default filter, which accepts all layers.
     pub const DEFAULT: Self = Self {
         mask: LayerMask::ALL,
         excluded_entities: EntityHashSet::new(),
@@ -39,17 +40,17 @@ impl SpatialQueryFilter {
         excludes_sensors: false,
     };
 
-    /// Sees only these layers.
+    /// Creates a filter that accepts only these layers.
     pub fn from_mask(mask: impl Into<LayerMask>) -> Self {
         Self::DEFAULT.with_mask(mask)
     }
 
-    /// Sees all but these colliders.
+    /// Creates a filter that accepts all but these colliders.
     pub fn from_excluded_entities(entities: impl IntoIterator<Item = Entity>) -> Self {
         Self::DEFAULT.with_excluded_entities(entities)
     }
 
-    /// Replaces the layers to see.
+    /// Replaces the layers in which colliders are found.
     pub fn with_mask(self, mask: impl Into<LayerMask>) -> Self {
         Self { mask: mask.into(), ..self }
     }
@@ -64,12 +65,12 @@ impl SpatialQueryFilter {
         Self { excluded_bodies: bodies.into_iter().collect(), ..self }
     }
 
-    /// Passes through sensors.
+    /// Makes the query pass through sensors.
     pub fn without_sensors(self) -> Self {
         Self { excludes_sensors: true, ..self }
     }
 
-    /// The entity of one of the engine's colliders, if the filter sees that.
+    /// The entity of one of the engine's colliders, if the filter accepts the collider.
     pub(super) fn accept(&self, collider: ColliderRef) -> Option<Entity> {
         let desc = collider.desc();
         let layers = CollisionLayers::from_bits(desc.layers.memberships, desc.layers.filters);
@@ -80,7 +81,8 @@ impl SpatialQueryFilter {
         entity(desc.user_data).filter(|&entity| !excluded && self.test(entity, layers))
     }
 
-    /// Whether a collider is seen, as far as its entity and layers tell.
+    /// Whether the filter accepts a collider with this entity and these layers. Excluded bodies and
+    /// sensors are not tested.
     pub fn test(&self, entity: Entity, layers: CollisionLayers) -> bool {
         self.mask.0 & layers.memberships.0 != 0 && !self.excluded_entities.contains(&entity)
     }

@@ -14,11 +14,11 @@ pub struct RayHitData {
     pub entity: Entity,
     /// The collider's body, if it has one.
     pub body: Option<Entity>,
-    /// The distance from the ray's origin.
+    /// The distance from the ray's origin, in metres.
     pub distance: f32,
     /// The surface's normal, on the side from which the ray came.
     pub normal: Vec3,
-    /// Which part of the collider it was.
+    /// The part of the collider that was hit.
     pub part: HitPart,
 }
 
@@ -31,21 +31,22 @@ pub struct ShapeHitData {
     pub entity: Entity,
     /// The collider's body, if it has one.
     pub body: Option<Entity>,
-    /// How far the shape travelled.
+    /// How far the shape travelled, in metres.
     pub distance: f32,
     /// The nearest point on the collider, in the world.
     pub point1: Vec3,
-    /// The nearest point on the shape. It differs in overlap, and with a target distance.
+    /// The nearest point on the shape, in the world. It differs from `point1` if the two overlap,
+    /// or if the cast has a target distance.
     pub point2: Vec3,
     /// The normal out of the collider.
     pub normal1: Vec3,
     /// The normal out of the shape.
     pub normal2: Vec3,
-    /// Which part of the collider it was.
+    /// The part of the collider that was hit.
     pub part: HitPart,
 }
 
-/// The nearest point of a collider.
+/// The point of a collider that is nearest to a given point.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -58,24 +59,26 @@ pub struct PointProjection {
     pub point: Vec3,
     /// Whether the given point lies in the collider. A mesh has no inside.
     pub is_inside: bool,
-    /// Which part of the collider it is.
+    /// The part of the collider on which the nearest point lies.
     pub part: HitPart,
 }
 
-/// A place in a collider's shape.
+/// Identifies a part of a collider's shape: a child of a compound, or a triangle of a mesh.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct HitPart {
-    /// The index among the shapes of a compound, with nested ones flattened in order. Otherwise zero.
+    /// The index among the shapes of a compound, with nested compounds flattened in order. It is
+    /// zero for any other collider.
     pub child: u32,
-    /// On a mesh, the index among the triangles that it was given. Cell (i, j) of a heightfield with
-    /// rows of n heights has 2(i(n − 1) + j) and the next.
+    /// For a mesh, the index among the triangles that the mesh was given. In a heightfield with
+    /// rows of n heights, cell (i, j) has triangle 2(i(n − 1) + j) and the one after it.
     pub triangle: Option<u32>,
 }
 
 impl ShapeHitData {
-    /// How deep the shape lies in the collider along `normal1`. Negative across a gap.
+    /// How deep the shape lies in the collider along `normal1`, in metres. The depth is negative
+    /// across a gap.
     pub fn penetration(&self) -> f32 {
         (self.point1 - self.point2).dot(self.normal1)
     }

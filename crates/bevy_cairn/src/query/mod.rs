@@ -22,10 +22,12 @@ use crate::collider::{Collider, ColliderAabb};
 use crate::engine::Engine;
 use crate::registry::Registry;
 
-/// Finds colliders by rays, shapes and points, as they were when physics last ran.
+/// A system parameter that finds colliders by rays, shapes and points. It sees the colliders as
+/// they were when physics last ran.
 ///
-/// A query that is not finite, or whose shape is faulty or a half-space, finds nothing. Lists have one
-/// entry for each collider, the nearest first, and a callback ends one by returning `false`.
+/// A query that is not finite, or whose shape is invalid or a half-space, finds nothing. Lists of
+/// hits have one entry for each collider, the nearest first. A callback ends its query by returning
+/// `false`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -50,14 +52,15 @@ pub struct SpatialQuery<'w, 's> {
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct ShapeCastConfig {
-    /// How far the shape travels. By default without end.
+    /// How far the shape travels, in metres. By default there is no limit.
     pub max_distance: f32,
-    /// The gap at which it counts as hitting. By default zero.
+    /// The gap in metres at which the shape counts as hitting a collider. The default is zero.
     pub target_distance: f32,
-    /// Avian's switch for the points and normals of a shape that starts in overlap. They are always found.
+    /// This field has no effect, and is accepted for code that was written for Avian. The points
+    /// and normals of a shape that starts in overlap are always found.
     pub compute_contact_on_penetration: bool,
-    /// Whether it passes what it starts in touch with and does not move further into, and what it only grazes. By
-    /// default not.
+    /// Whether the cast ignores colliders that the shape touches at the start and does not move
+    /// further into, and colliders that the shape only grazes. The default is false.
     pub ignore_origin_penetration: bool,
 }
 
@@ -76,12 +79,12 @@ impl ShapeCastConfig {
         ignore_origin_penetration: false,
     };
 
-    /// The defaults, but for `max_distance`.
+    /// Creates the default settings with this `max_distance`.
     pub const fn from_max_distance(max_distance: f32) -> Self {
         Self::DEFAULT.with_max_distance(max_distance)
     }
 
-    /// The defaults, but for `target_distance`.
+    /// Creates the default settings with this `target_distance`.
     pub const fn from_target_distance(target_distance: f32) -> Self {
         Self::DEFAULT.with_target_distance(target_distance)
     }
@@ -124,7 +127,8 @@ fn call_back_each<T>(found: Vec<T>, callback: impl FnMut(T) -> bool) {
 impl SpatialQuery<'_, '_> {
     /// The first collider along a ray.
     ///
-    /// A `solid` collider that holds the origin is hit there; otherwise, where the ray leaves it.
+    /// If a collider contains the origin, it is hit at the origin when `solid` is true, and
+    /// otherwise where the ray leaves it.
     pub fn cast_ray(
         &self,
         origin: Vec3,
@@ -136,7 +140,8 @@ impl SpatialQuery<'_, '_> {
         self.cast_ray_predicate(origin, direction, max_distance, solid, filter, &|_| true)
     }
 
-    /// As [`cast_ray`](Self::cast_ray), through the colliders for which `predicate` is false.
+    /// As [`cast_ray`](Self::cast_ray), but the ray passes through the colliders for which
+    /// `predicate` is false.
     pub fn cast_ray_predicate(
         &self,
         origin: Vec3,
@@ -162,7 +167,7 @@ impl SpatialQuery<'_, '_> {
         self.nearest_few(ray(origin, direction, max_distance, solid), max_hits, filter)
     }
 
-    /// Calls back for the colliders along a ray.
+    /// Calls `callback` for each collider along a ray.
     pub fn ray_hits_callback(
         &self,
         origin: Vec3,
@@ -190,7 +195,8 @@ impl SpatialQuery<'_, '_> {
         })
     }
 
-    /// As [`cast_shape`](Self::cast_shape), through the colliders for which `predicate` is false.
+    /// As [`cast_shape`](Self::cast_shape), but the shape passes through the colliders for which
+    /// `predicate` is false.
     pub fn cast_shape_predicate(
         &self,
         shape: &Collider,
@@ -218,7 +224,7 @@ impl SpatialQuery<'_, '_> {
         self.nearest_few(config.probe(shape, origin, shape_rotation, direction), max_hits, filter)
     }
 
-    /// Calls back for the colliders that a shape meets.
+    /// Calls `callback` for each collider that a moving shape meets.
     pub fn shape_hits_callback(
         &self,
         shape: &Collider,
@@ -235,7 +241,8 @@ impl SpatialQuery<'_, '_> {
         );
     }
 
-    /// The nearest point of any collider. In a `solid` one that is `point` itself.
+    /// The point of any collider that is nearest to `point`. If `solid` is true and `point` is
+    /// inside a collider, the result is `point` itself.
     pub fn project_point(
         &self,
         point: Vec3,
@@ -256,12 +263,12 @@ impl SpatialQuery<'_, '_> {
         self.nearest(Some(Probe::point(point).solid(solid)), filter, predicate)
     }
 
-    /// The colliders that hold a point.
+    /// The colliders that contain a point.
     pub fn point_intersections(&self, point: Vec3, filter: &SpatialQueryFilter) -> Vec<Entity> {
         self.all(Some(Probe::point(point).within(0.0)), filter)
     }
 
-    /// Calls back for the colliders that hold a point.
+    /// Calls `callback` for each collider that contains a point.
     pub fn point_intersections_callback(
         &self,
         point: Vec3,
@@ -271,13 +278,13 @@ impl SpatialQuery<'_, '_> {
         call_back_each(self.point_intersections(point, filter), callback);
     }
 
-    /// The colliders with a part whose box overlaps this one.
+    /// The colliders that have a part whose bounding box overlaps `aabb`.
     pub fn aabb_intersections_with_aabb(&self, aabb: ColliderAabb) -> Vec<Entity> {
         let hits = self.probe_all(&Probe::bounds(aabb.min, aabb.max), None);
         hits.into_iter().filter_map(FromHit::of).collect()
     }
 
-    /// Calls back for the colliders with a part whose box overlaps this one.
+    /// Calls `callback` for each collider that has a part whose bounding box overlaps `aabb`.
     pub fn aabb_intersections_with_aabb_callback(
         &self,
         aabb: ColliderAabb,
@@ -297,7 +304,7 @@ impl SpatialQuery<'_, '_> {
         self.all(overlap(shape, shape_position, shape_rotation), filter)
     }
 
-    /// Calls back for the colliders that a shape overlaps.
+    /// Calls `callback` for each collider that a shape overlaps.
     pub fn shape_intersections_callback(
         &self,
         shape: &Collider,
@@ -312,8 +319,8 @@ impl SpatialQuery<'_, '_> {
         );
     }
 
-    /// Where a shape is deepest in, or nearest to, each collider within `margin` of it. The `distance` of
-    /// each is the gap, which is negative in overlap.
+    /// For each collider within `margin` metres of a shape, the point where the shape is deepest in
+    /// it or nearest to it. The `distance` of each hit is the gap, which is negative in overlap.
     pub fn shape_contacts(
         &self,
         shape: &Collider,
@@ -328,12 +335,14 @@ impl SpatialQuery<'_, '_> {
         )
     }
 
-    /// The velocity of a collider's body at a point of the world, also where an animation moves it.
+    /// The velocity of a collider's body at a point of the world, in m/s. This includes the motion
+    /// of a body whose `Transform` is animated.
     pub fn velocity_at(&self, collider: Entity, point: Vec3) -> Option<Vec3> {
         Some(self.engine.collider(self.registry.collider(collider)?)?.body().velocity_at(point))
     }
 
-    /// The only call of the engine's `probe`, which is generic and would be compiled for each.
+    /// The only call of the engine's `probe`, which is generic and would be compiled again for each
+    /// caller.
     fn probe(
         &self,
         probe: &Probe,
@@ -343,7 +352,8 @@ impl SpatialQuery<'_, '_> {
         self.engine.probe(probe, |collider| filter.accept(collider).is_some_and(predicate))
     }
 
-    /// The only call of the engine's `probe_all`, which is generic and would be compiled for each.
+    /// The only call of the engine's `probe_all`, which is generic and would be compiled again for
+    /// each caller.
     fn probe_all(
         &self,
         probe: &Probe,
@@ -353,7 +363,8 @@ impl SpatialQuery<'_, '_> {
             .probe_all(probe, |collider| filter.is_none_or(|it| it.accept(collider).is_some()))
     }
 
-    /// The nearest hit of a probe. No probe, as for a faulty shape, hits nothing.
+    /// The nearest hit of a probe, the engine's description of a query. The probe of an invalid
+    /// shape is `None`, and hits nothing.
     fn nearest<T: FromHit>(
         &self,
         probe: Option<Probe>,

@@ -16,9 +16,9 @@ use crate::query::{SpatialQuery, SpatialQueryFilter};
 /// Lets Bevy's picking find colliders, so that they get `Pointer` events. Needs the feature
 /// `bevy_picking`.
 ///
-/// A ray goes on through colliders whose `Pickable` does not block what lies behind them. As with meshes, it
-/// also passes what is hidden, and what shares none of the camera's `RenderLayers`. A collider that is not drawn itself
-/// is on the layers of its body.
+/// A ray goes on through colliders whose `Pickable` does not block what lies behind them. As with
+/// meshes, it also passes through colliders that are hidden or share none of the camera's
+/// `RenderLayers`. A collider that is not drawn itself is on the render layers of its body.
 #[derive(Clone, Default)]
 pub struct PhysicsPickingPlugin;
 
@@ -32,23 +32,24 @@ pub struct PhysicsPickingSettings {
 }
 
 marker_component! {
-    /// Has a camera or collider take part in picking where [`PhysicsPickingSettings`] asks for that.
+    /// Makes a camera or collider take part in picking when [`PhysicsPickingSettings`] requires
+    /// markers.
     PhysicsPickable
 }
 
-/// What the camera that has this can pick.
+/// Limits which colliders a camera can pick. Add it to the camera.
 #[derive(Component, Clone, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct PhysicsPickingFilter(#[entities] pub SpatialQueryFilter);
 
 impl PhysicsPickingFilter {
-    /// Picks only in these layers.
+    /// Creates a filter that picks only in these layers.
     pub fn from_mask(mask: impl Into<LayerMask>) -> Self {
         Self(SpatialQueryFilter::from_mask(mask))
     }
 
-    /// Picks all but these colliders.
+    /// Creates a filter that picks all but these colliders.
     pub fn from_excluded_entities(entities: impl IntoIterator<Item = Entity>) -> Self {
         Self(SpatialQueryFilter::from_excluded_entities(entities))
     }
@@ -69,7 +70,7 @@ impl Plugin for PhysicsPickingPlugin {
     }
 }
 
-/// What tells whether a camera would show a collider's entity.
+/// The components that decide whether a camera would show a collider's entity.
 #[derive(SystemParam)]
 struct CameraVisibility<'w, 's> {
     layers: Query<'w, 's, &'static RenderLayers>,

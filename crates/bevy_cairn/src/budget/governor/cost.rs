@@ -1,9 +1,9 @@
 //! Predicts the time of a step from the times of earlier ones.
 //!
 //! From its plan to its end, a step takes `time_scale · (weights ⋅ terms)`, with the terms of its
-//! [`WorkCounts`]. The weights say what each kind of work costs beside the others, and change
-//! slowly. The time scale is the slowness of the machine, which may change at any moment. So the
-//! two are estimated separately.
+//! [`WorkCounts`]. The weights give the relative cost of each kind of work, and change slowly. The
+//! time scale is the slowness of the machine, which may change at any moment. So the two are
+//! estimated separately.
 
 use std::collections::VecDeque;
 
@@ -13,7 +13,7 @@ use cairn_physics::Norm;
 /// How many steps are remembered.
 const WINDOW: usize = 128;
 
-/// The share by which noise commonly sets the times of two like steps apart.
+/// The share by which noise commonly makes the times of two equal steps differ.
 const NOISE: f32 = 0.2;
 
 /// A step that takes this many times as long as its neighbours is a stall, or part of a slow spell.
@@ -22,7 +22,8 @@ const STALL: f32 = 1.5;
 /// The variance by which the logarithm of a weight drifts in a step of the filter, as scenes change.
 const DRIFT: f32 = 1e-4;
 
-/// The weights until they are learnt. Refinement starts cheap, so that it is tried before it is cut.
+/// The initial weights, in the order of `WorkCounts::terms`. Refinement starts cheap, so that it is
+/// tried before it is cut.
 const PRIOR: Vec4 = Vec4::new(100.0, 2.0, 1.0, 0.4);
 
 /// The counted work of a step.
@@ -31,12 +32,15 @@ pub struct WorkCounts {
     /// The number of awake bodies, contacts and joints.
     pub size: usize,
     pub substeps: u32,
+    /// The work of solving hard islands again, where one unit is one contact point through one
+    /// substep.
     pub refinement: u32,
 }
 
 impl WorkCounts {
-    /// The four amounts to which time is proportional: the substeps' overhead, assembly and
-    /// write-back, the substeps' rows, and refinement.
+    /// The four amounts to which time is proportional, in order: the number of substeps, for their
+    /// overhead; the size, for assembly and write-back; size times substeps, for solving; and the
+    /// refinement.
     fn terms(self) -> Vec4 {
         let (size, substeps) = (self.size as f32, self.substeps as f32);
         Vec4::new(substeps, size, size * substeps, self.refinement as f32)
@@ -57,7 +61,7 @@ pub struct Sample {
 pub struct Forecast {
     /// The time of sync and collision.
     pub collision: f32,
-    /// The time for one unit of each term of [`WorkCounts`].
+    /// The seconds for one unit of each term of [`WorkCounts`].
     rates: Vec4,
 }
 
@@ -67,7 +71,8 @@ impl Forecast {
         self.rates.inner(counts.terms())
     }
 
-    /// The refinement that can be done in this time. The cast saturates, so what is free is unlimited.
+    /// The units of refinement that can be done in this time. The cast saturates, so refinement
+    /// that costs nothing is unlimited.
     pub fn refinement_in(&self, seconds: f32) -> u32 {
         (seconds / self.rates.w) as u32
     }
@@ -115,14 +120,16 @@ impl CostModel {
         let costs = [before, after].map(|sample| self.weights * sample.counts.terms());
         let totals = costs.map(Vec4::element_sum);
         let innovation = (self.time_scale(after) / self.time_scale(before)).ln();
-        // Noise in collision's time moves the plan a little, and would pass for the effect of that move.
-        // A clock that stood still tells nothing either.
+        // Steps with nearly the same work are skipped: noise in the time of collision changes the
+        // plan a little, and the noise would be taken for the effect of that change. A clock that
+        // stood still tells nothing either.
         if (totals[1] / totals[0]).ln().abs() < NOISE || !innovation.is_finite() {
             return;
         }
         let jacobian = costs[1] / totals[1] - costs[0] / totals[0];
         let cross_covariance = self.covariance * jacobian;
-        // The innovation counts as noise too, as under Student's t, so that a stall has little say.
+        // The innovation counts as noise too, as under Student's t, so that a stall has little
+        // effect.
         let gain = cross_covariance
             / (jacobian.inner(cross_covariance) + NOISE * NOISE + innovation * innovation);
         self.weights *= (gain * innovation).exp();
@@ -133,10 +140,12 @@ impl CostModel {
     }
 }
 
-/// The most that the next of these values, latest first, is likely to be. It is zero if there are none.
+/// A likely upper bound on the next of these values, which come latest first. It is zero if there
+/// are no values.
 ///
-/// Values more than [`STALL`] times either of the last two are left out, so a slow spell is forgotten as
-/// soon as it ends. Of the rest it takes the second greatest, so one stall of any length changes nothing.
+/// Values more than [`STALL`] times either of the last two are left out, so a slow spell is
+/// forgotten as soon as it ends. The estimate is the second greatest of the rest, so one stall of
+/// any length changes nothing.
 fn upper_estimate(values: impl Iterator<Item = f32> + Clone) -> f32 {
     let Some(level) = values.clone().take(2).reduce(f32::min) else { return 0.0 };
     let similar = values.filter(|&value| value <= STALL * level);

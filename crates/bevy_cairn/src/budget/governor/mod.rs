@@ -1,8 +1,9 @@
 //! Chooses each step's substeps and refinement from what earlier steps cost. It reads no clock and
 //! no ECS data.
 //!
-//! Each plan is made afresh from a forecast, so work that one step lost is not held against the
-//! next.
+//! Refinement is the second solve of islands that the usual solver cannot hold. *Essential*
+//! refinement is done under any plan, and the rest is *optional*. Each plan is made afresh from a
+//! forecast, so a cut in one step does not carry over to the next.
 
 mod cost;
 
@@ -28,7 +29,8 @@ impl Workload {
     }
 }
 
-/// The refinement that a step's islands asked for, in counted work.
+/// The refinement that a step's islands asked for. One unit is one contact point through one
+/// substep.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Demand {
     /// The part that is done whatever the plan says.
@@ -82,7 +84,8 @@ impl Governor {
         self.demands = [demand, self.demands[0]];
     }
 
-    /// The essential refinement to expect. Most is a one-off, so only what came twice in a row counts.
+    /// The essential refinement to expect. Most of it is a one-off, so only the amount that came
+    /// twice in a row counts.
     fn essential(&self) -> u32 {
         self.demands[0].essential.min(self.demands[1].essential)
     }

@@ -24,6 +24,7 @@ pub(crate) struct ColliderBuilds {
     waiting: EntityHashMap<BuildKey>,
 }
 
+/// Identifies a build. Entities with the same key share one shape.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum BuildKey {
     /// A digest of the mesh and the constructor.
@@ -77,7 +78,7 @@ pub(super) struct Meshes<'w, 's> {
 
 #[cfg(feature = "collider-from-mesh")]
 impl Meshes<'_, '_> {
-    /// The triangles of an entity's mesh. They are pending until it has one that is loaded.
+    /// The triangles of an entity's mesh. The result is pending until the entity has a loaded mesh.
     fn of(&mut self, entity: Entity) -> Poll<Source> {
         let Ok(Mesh3d(handle)) = self.handles.get(entity) else { return Poll::Pending };
         let Some(mesh) = self.assets.as_ref().and_then(|assets| assets.get(handle)) else {
@@ -113,7 +114,7 @@ impl Meshes {
     fn clear_cache(&mut self) {}
 }
 
-/// The error for an asset that is not there, once it is sure not to come.
+/// The error for a missing asset. The result is pending while the asset may still load.
 #[cfg(any(feature = "collider-from-mesh", feature = "bevy_scene"))]
 pub(super) fn load_error(
     server: Option<&AssetServer>,

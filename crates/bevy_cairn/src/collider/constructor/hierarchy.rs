@@ -12,11 +12,12 @@ use super::ColliderConstructor;
 use crate::collider::{Collider, ColliderDensity, CollisionLayers};
 use crate::error::{FaultKind, Faults};
 
-/// Gives the descendants of its entity colliders, once any scene on it has been spawned. It is removed
-/// when all are built.
+/// Gives colliders to the descendants of its entity, once any scene on that entity has been
+/// spawned. The component is removed when all the colliders are built.
 ///
-/// A name may be that of a glTF node, whose settings hold for the meshes below it, or that of one mesh
-/// as Bevy gives it: `mesh.material`. An entity that has a collider keeps it, unless it is named.
+/// Settings can be given by `Name`. A name may be that of a glTF node, whose settings then apply to
+/// the meshes below it, or that of one mesh as Bevy gives it: `mesh.material`. An entity that
+/// already has a collider keeps it, unless a constructor is set for its name.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -44,20 +45,20 @@ pub struct ColliderConstructorHierarchy {
     pub config: HashMap<String, Option<ColliderConstructorHierarchyConfig>>,
 }
 
-/// What a name has in place of the defaults of a [`ColliderConstructorHierarchy`].
+/// The settings for one name, which override the defaults of a [`ColliderConstructorHierarchy`].
 #[derive(Clone, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct ColliderConstructorHierarchyConfig {
-    /// The shape.
+    /// The constructor of the shape, or `None` to inherit it.
     pub constructor: Option<ColliderConstructor>,
-    /// The layers.
+    /// The collision layers, or `None` to inherit them.
     pub layers: Option<CollisionLayers>,
-    /// The density.
+    /// The density, or `None` to inherit it.
     pub density: Option<ColliderDensity>,
 }
 
-/// Every collider of a [`ColliderConstructorHierarchy`] has been built or refused. It goes to the
-/// entity's observers, and the next step has them all.
+/// An event that every collider of a [`ColliderConstructorHierarchy`] has been built or refused. It
+/// goes to the observers of the root entity. The built colliders all take part in the next step.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ColliderConstructorHierarchyReady {
@@ -66,22 +67,23 @@ pub struct ColliderConstructorHierarchyReady {
 }
 
 impl ColliderConstructorHierarchy {
-    /// With this constructor, or none, for what is not named.
+    /// Creates a hierarchy with this constructor, or none, for the entities that are not named.
     pub fn new(default_constructor: impl Into<Option<ColliderConstructor>>) -> Self {
         Self { default_constructor: default_constructor.into(), ..default() }
     }
 
-    /// Sets the layers of what is not named.
+    /// Sets the layers of the entities that are not named.
     pub fn with_default_layers(self, default_layers: CollisionLayers) -> Self {
         Self { default_layers, ..self }
     }
 
-    /// Sets the density of what is not named.
+    /// Sets the density of the entities that are not named.
     pub fn with_default_density(self, density: impl Into<ColliderDensity>) -> Self {
         Self { default_density: density.into(), ..self }
     }
 
-    /// Sets the constructor for a name. One that needs no mesh goes on the named entity alone.
+    /// Sets the constructor for a name. A constructor that needs no mesh applies to the named
+    /// entity alone, and not to its descendants.
     pub fn with_constructor_for_name(
         mut self,
         name: &str,
@@ -107,7 +109,7 @@ impl ColliderConstructorHierarchy {
         self
     }
 
-    /// Gives a name no collider.
+    /// Leaves the entities with this name without a collider.
     pub fn without_constructor_for_name(mut self, name: &str) -> Self {
         self.config.insert(name.into(), None);
         self
@@ -149,8 +151,8 @@ pub(super) struct Scenes<'w, 's> {
 
 #[cfg(feature = "bevy_scene")]
 impl Scenes<'_, '_> {
-    /// Ready once the scene on this entity has been spawned or has failed to load, or if it has
-    /// none.
+    /// Whether the scene on this entity has been spawned. The result is an error if the scene
+    /// failed to load, and is ready at once if the entity has no scene.
     fn spawned(&self, entity: Entity) -> Poll<Result<(), Error>> {
         let Ok(((plain, dynamic), instance)) = self.roots.get(entity) else {
             return Poll::Ready(Ok(()));

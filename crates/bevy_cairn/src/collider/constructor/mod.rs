@@ -18,11 +18,12 @@ use remote_reflect::{RemoteFillMode, RemoteVhacdParameters};
 use crate::body::{Position, Rotation};
 use crate::collider::{Collider, TrimeshFlags};
 
-/// Becomes a [`Collider`], and is then removed. Each variant is the constructor of the same name.
+/// Describes a [`Collider`] to be built, and is replaced by that collider. Each variant stands for
+/// the `Collider` constructor of the same name.
 ///
-/// Those `…FromMesh` wait for the entity's `Mesh3d` to be there and loaded, and equal meshes share
-/// one shape. Slow builds run off the main thread, and a dynamic body waits for its own. What cannot be
-/// built gives a [`PhysicsError`](crate::PhysicsError).
+/// The `…FromMesh` variants wait until the entity has a loaded `Mesh3d`, and equal meshes share one
+/// shape. Slow builds run off the main thread, and a dynamic body waits until its colliders are
+/// built. A collider that cannot be built gives a [`PhysicsError`](crate::PhysicsError).
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -140,11 +141,12 @@ pub enum ColliderConstructor {
     Compound(Vec<(Position, Rotation, ColliderConstructor)>),
 }
 
-/// A [`ColliderConstructor`] has become a collider. It goes to the entity's observers.
+/// An event that a [`ColliderConstructor`] has become a collider. It goes to the entity's
+/// observers.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ColliderConstructorReady {
-    /// The collider.
+    /// The collider's entity.
     pub entity: Entity,
 }
 
@@ -159,7 +161,7 @@ pub(super) struct Triangles {
 const MAX_QUICK_SIZE: usize = 1000;
 
 impl ColliderConstructor {
-    /// Several constructors as one.
+    /// Combines several constructors into one, each with its position and rotation.
     pub fn compound<P: Into<Position>, R: Into<Rotation>>(shapes: Vec<(P, R, Self)>) -> Self {
         Self::Compound(
             shapes
@@ -169,7 +171,7 @@ impl ColliderConstructor {
         )
     }
 
-    /// Whether it is built from a mesh.
+    /// Whether this constructor, or any part of it, is built from the entity's mesh.
     pub fn requires_mesh(&self) -> bool {
         self.leaves().any(|leaf| {
             matches!(

@@ -8,8 +8,8 @@ use super::mover::Mover;
 use crate::kit::bodies::{PointForce, Waking};
 use crate::prelude::*;
 
-/// A body that is stepped onto starts with the load on the last one, but no more than would give it
-/// this acceleration, in m/s².
+/// When a character steps from one body onto another, it starts by pressing with the same force,
+/// but with no more than would give the new body this acceleration, in m/s².
 const MAX_HANDOVER_ACCELERATION: f32 = 200.0;
 
 impl Mover<'_> {
@@ -46,9 +46,9 @@ impl Mover<'_> {
 
     /// Presses on a dynamic ground, and returns the force in newtons.
     ///
-    /// That force is m(g + a) on ground that accelerates by a. Applied at once it would fling a
-    /// light body about, so each step goes only the share of the way that an inelastic impact with
-    /// the body would.
+    /// The force is m(g + a) on ground that accelerates by a. Applied at once it would fling a
+    /// light body about, so each step moves only part of the way to that force: the share M/(M + m)
+    /// of an inelastic impact with a body of effective mass M.
     pub fn press_on_ground(
         &self,
         before: &CharacterState,

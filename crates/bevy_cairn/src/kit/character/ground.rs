@@ -1,4 +1,5 @@
-//! Finds the ground under a character, by spatial queries.
+//! Finds the ground under a character, by spatial queries. The *skin* is the gap that the
+//! character's capsule keeps to everything.
 
 use bevy::prelude::*;
 
@@ -9,15 +10,15 @@ use crate::prelude::*;
 /// that it can come to rest.
 const REST_TOLERANCE: f32 = 0.01;
 
-/// Ground, and where the character's feet are when it stands on that.
+/// A piece of ground, and the position of the character's feet when it stands there.
 pub(super) struct GroundHit {
     pub feet: Vec3,
     pub ground: CharacterGround,
 }
 
 impl Mover<'_> {
-    /// The ground within `reach` below the feet. An edge counts only if it is at most a step above
-    /// the point `from`.
+    /// The ground within `reach` below the feet. An edge counts only if it is at most `step_height`
+    /// above the point `from`.
     pub fn find_ground(&self, feet: Vec3, reach: f32, from: Option<Vec3>) -> Option<GroundHit> {
         let first = self.cast(feet, -self.up * reach)?;
         let landed = feet - self.up * first.distance;
@@ -29,7 +30,7 @@ impl Mover<'_> {
         Some(GroundHit { feet: if is_settled { feet } else { end }, ground })
     }
 
-    /// Whether `point` is at most a step above `from`.
+    /// Whether `point` is at most `step_height` above `from`.
     pub fn is_a_step(&self, from: Vec3, point: Vec3) -> bool {
         (point - from).dot(self.up) <= self.controller.step_height + self.skin / 2.0
     }
@@ -63,8 +64,8 @@ impl Mover<'_> {
     /// tread that is.
     fn ground_at_hit(&self, hit: &MoveHitData, from: Option<Vec3>) -> Option<CharacterGround> {
         let is_flat = self.is_walkable(hit.normal1);
-        // On an edge the normal is the capsule's own, so the surface is looked at just beyond. The
-        // second look is for an edge with a bevel.
+        // On an edge the hit's normal is that of the capsule, so a ray finds the surface just
+        // beyond the edge. A second ray, further in, handles an edge with a bevel.
         let inward = -self.horizontal(hit.normal1).normalize_or_zero();
         let tread = |reach: f32| {
             let (origin, down) = (hit.point1 + (inward + self.up) * reach, -self.controller.up);

@@ -1,9 +1,9 @@
 //! A kinematic character controller: a capsule that walks. This file has its components, and `step`
 //! its systems.
 //!
-//! Before the solver runs, a character finds its way through the world as that stands, and its
-//! kinematic body is given the velocity that takes it there, plus that of its ground. Afterwards
-//! its pose is corrected by how the ground really moved.
+//! Before the solver runs, a character finds its path through the colliders as they are then. Its
+//! kinematic body is given the velocity that follows that path, plus the velocity of its ground.
+//! After the solver, its pose is corrected by how the ground really moved.
 
 mod forces;
 mod ground;
@@ -43,9 +43,9 @@ impl Plugin for CharacterPlugin {
 /// Makes an entity a character: an upright capsule with its origin at its feet, steered by
 /// [`CharacterInput`]. Needs [`CharacterPlugin`].
 ///
-/// It is a kinematic body, and is given its [`Collider`]. It heeds its [`CollisionLayers`] and
-/// [`GravityScale`], and stands still with [`RigidBodyDisabled`]. Set its `Transform` to turn or
-/// teleport it, but leave the scale at one.
+/// The character is a kinematic body, and the plugin gives it a [`Collider`]. It obeys its
+/// [`CollisionLayers`] and [`GravityScale`], and stands still with [`RigidBodyDisabled`]. Set its
+/// `Transform` to turn or teleport it, but leave the scale at one.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -72,21 +72,22 @@ impl Plugin for CharacterPlugin {
 pub struct CharacterController {
     /// The capsule's radius, by default 0.3 m.
     pub radius: f32,
-    /// The height from feet to crown, by default 1.8 m. Lower it to crouch. It grows only as far as
-    /// there is room.
+    /// The height from feet to crown, by default 1.8 m. Lower the height to crouch. The character
+    /// grows back only as far as there is room.
     pub height: f32,
-    /// The direction that the body's Y is kept along. It falls the other way, with the strength of
-    /// [`Gravity`].
+    /// The direction along which the body's Y axis is kept. The character falls the opposite way,
+    /// with the strength of [`Gravity`].
     pub up: Dir3,
-    /// The steepest ground, in radians. By default 45°.
+    /// The steepest slope that the character can stand on, in radians. The default is 45°.
     pub max_slope: f32,
-    /// The highest step. By default 0.3 m.
+    /// The highest step that the character can climb. The default is 0.3 m.
     pub step_height: f32,
-    /// How far it follows ground that drops away. By default 0.35 m.
+    /// How far the character follows ground that drops away. The default is 0.35 m.
     pub snap_distance: f32,
-    /// How briskly it starts, stops and turns on the ground. By default 50 m/s², and may be infinite.
+    /// The acceleration with which the character starts, stops and turns on the ground. The default
+    /// is 50 m/s², and the value may be infinite.
     pub acceleration: f32,
-    /// How well it steers in the air. By default 10 m/s².
+    /// The acceleration with which the character steers in the air. The default is 10 m/s².
     pub air_acceleration: f32,
     /// The mass with which the character presses on a dynamic body. By default 80 kg.
     pub mass: f32,
@@ -101,7 +102,8 @@ impl Default for CharacterController {
 }
 
 impl CharacterController {
-    /// A character of this size, and otherwise like a person.
+    /// Creates a character with this radius and height in metres. The other fields have their
+    /// defaults, which suit a person.
     pub const fn new(radius: f32, height: f32) -> Self {
         Self {
             radius,
@@ -117,17 +119,17 @@ impl CharacterController {
         }
     }
 
-    /// With another way up.
+    /// Sets the up direction.
     pub const fn with_up(self, up: Dir3) -> Self {
         Self { up, ..self }
     }
 
-    /// With another steepest ground.
+    /// Sets the steepest slope that the character can stand on, in radians.
     pub const fn with_max_slope(self, max_slope: f32) -> Self {
         Self { max_slope, ..self }
     }
 
-    /// With another highest step.
+    /// Sets the highest step that the character can climb, in metres.
     pub const fn with_step_height(self, step_height: f32) -> Self {
         Self { step_height, ..self }
     }
@@ -137,8 +139,8 @@ impl CharacterController {
         self.radius / 30.0
     }
 
-    /// The collider for this height. It begins a skin above the feet, so that those lie on the
-    /// ground.
+    /// The collider for this height. The capsule begins one skin above the feet, so that the feet
+    /// lie on the ground.
     fn capsule(&self, height: f32) -> Collider {
         let low = self.radius + self.skin();
         let high = (height - self.radius).max(low + self.skin());
@@ -159,15 +161,17 @@ impl CharacterController {
     }
 }
 
-/// What a character is to do.
+/// The movement that the game asks of a character.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[non_exhaustive]
 pub struct CharacterInput {
-    /// How fast to go over the ground, in world axes. Any part along `up` is left out.
+    /// The wanted velocity relative to the ground, in m/s along the world's axes. Any part along
+    /// `up` is ignored.
     pub velocity: Vec3,
-    /// The speed at which to take off. The next step takes it, and jumps if there is ground.
+    /// The speed of a jump, in m/s. The next step resets this to `None`, and jumps if the character
+    /// is on the ground.
     pub jump: Option<f32>,
 }
 
@@ -178,12 +182,14 @@ impl CharacterInput {
     }
 }
 
-/// How a character stands after the last step. How fast it really moved is its [`LinearVelocity`].
+/// The state of a character after the last step. The velocity at which it really moved is its
+/// [`LinearVelocity`].
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 pub struct CharacterState {
-    /// On the ground, the velocity relative to that. In the air, the velocity in the world.
+    /// The velocity in m/s: relative to the ground while on the ground, and in the world while in
+    /// the air.
     velocity: Vec3,
     #[entities]
     ground: Option<CharacterGround>,
@@ -194,18 +200,19 @@ pub struct CharacterState {
 }
 
 impl CharacterState {
-    /// What the character stands on. A slope that is too steep is no ground.
+    /// The ground that the character stands on. A slope that is too steep does not count as ground.
     pub fn ground(&self) -> Option<&CharacterGround> {
         self.ground.as_ref()
     }
 
-    /// How tall the character is, which under a low ceiling is less than it wants. Zero before its
-    /// first step.
+    /// The character's present height in metres, which under a low ceiling is less than the
+    /// controller's `height`. It is zero before the first step.
     pub fn height(&self) -> f32 {
         self.height.unwrap_or(0.0)
     }
 
-    /// Throws the character through the air at this velocity, as a blast or a jump pad would.
+    /// Throws the character through the air at this velocity in m/s, as a blast or a jump pad
+    /// would.
     pub fn launch(&mut self, velocity: Vec3) {
         (self.velocity, self.ground) = (velocity, None);
     }
@@ -221,11 +228,11 @@ pub struct CharacterGround {
     /// The collider's body, if it has one.
     #[entities]
     pub body: Option<Entity>,
-    /// Where the character stands on it.
+    /// The point at which the character stands, in the world.
     pub point: Vec3,
-    /// The normal of the surface. On the edge of a step, that of the tread.
+    /// The normal of the surface. On the edge of a stair, this is the normal of the tread.
     pub normal: Vec3,
-    /// The velocity of the ground at `point`.
+    /// The velocity of the ground at `point`, in m/s.
     pub velocity: Vec3,
     /// The pose that the ground's body had when the character last moved along with it.
     followed: Isometry3d,

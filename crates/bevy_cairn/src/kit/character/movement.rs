@@ -1,5 +1,5 @@
 //! Works out a character's movement in one step, on the ground or through the air, by spatial
-//! queries.
+//! queries. The *skin* is the gap that the character's capsule keeps to everything.
 
 use bevy::prelude::*;
 
@@ -10,7 +10,8 @@ use crate::prelude::*;
 /// Where a step's movement ends, and what it met.
 pub(super) struct MoveResult {
     pub feet: Vec3,
-    /// On the ground, the velocity relative to that. In the air, the velocity in the world.
+    /// The velocity in m/s: relative to the ground while on the ground, and in the world while in
+    /// the air.
     pub velocity: Vec3,
     pub ground: Option<CharacterGround>,
     pub wall_hits: Vec<WallHit>,
@@ -33,6 +34,7 @@ impl WallHit {
 impl Mover<'_> {
     /// The velocity along the slope with this `normal` whose horizontal part is `walk_velocity`.
     pub fn along_slope(&self, walk_velocity: Vec3, normal: Vec3) -> Vec3 {
+        // The lower bound on the cosine keeps the result finite on a wall.
         walk_velocity - self.up * walk_velocity.dot(normal) / self.up.dot(normal).max(1e-2)
     }
 
@@ -46,6 +48,7 @@ impl Mover<'_> {
         let mut ground_hit = self.find_ground(slid, reach, Some(ground.point));
 
         let reached = ground_hit.as_ref().map_or(slid, |ground_hit| ground_hit.feet);
+        // Climbing counts only if it gets further than sliding, by a hundredth of the skin.
         let gains = |step: &GroundHit| {
             (step.feet - reached).dot(walk_velocity.normalize()) > 0.01 * self.skin
         };

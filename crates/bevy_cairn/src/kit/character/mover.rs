@@ -10,7 +10,7 @@ use crate::kit::bodies::{Body, MassData};
 use crate::math::rotation_arc;
 use crate::prelude::*;
 
-/// How far from a trapped character free room is looked for, in half radii.
+/// How far the search for free room reaches from a trapped character, in halves of its radius.
 const ESCAPE_RINGS: u16 = 48;
 
 /// What a character reads of the world.
@@ -52,18 +52,19 @@ pub(super) struct Mover<'a> {
     pub controller: &'a CharacterController,
     pub shape: Collider,
     pub up: Vec3,
+    /// The gap that the capsule keeps to everything, in metres.
     pub skin: f32,
     /// Sees every collider that blocks the character.
     pub solid: SpatialQueryFilter,
-    /// Sees those of them that are not dynamic. The solver keeps dynamic bodies out of the
+    /// Sees the blocking colliders that are not dynamic. The solver keeps dynamic bodies out of the
     /// character, so they never push it.
     pub immovable: SpatialQueryFilter,
-    /// Takes Y to `up`.
+    /// The rotation that takes Y to `up`.
     rotation_to_up: Quat,
 }
 
 impl<'a> Mover<'a> {
-    /// For a character at `feet`, which will go no further than `travel`.
+    /// Creates the mover for a character at `feet`, which will go no further than `travel` metres.
     pub fn new(
         world: &'a CharacterWorld,
         (entity, controller): (Entity, &'a CharacterController),

@@ -65,7 +65,8 @@ pub(super) fn plan_moves(
 }
 
 impl CharacterItem<'_, '_> {
-    /// Plans the step, and returns the shape that it was planned for.
+    /// Plans the character's move for this step, and returns the capsule that the move was planned
+    /// for.
     fn advance(
         &mut self,
         world: &CharacterWorld,
@@ -133,8 +134,8 @@ impl CharacterItem<'_, '_> {
             self.rotation.0 = (rotation_arc(own_up, mover.up) * self.rotation.0).unit();
         }
         let feet = mover.depenetrate(self.position.0);
-        // So long a way is a teleport, since covering it within a step would kick whatever lies
-        // there.
+        // A move of more than a radius is made as a teleport, since covering it within a step would
+        // kick whatever lies in the way.
         if feet.distance(self.position.0) > self.controller.radius {
             self.position.0 = feet;
         }
@@ -143,7 +144,8 @@ impl CharacterItem<'_, '_> {
 }
 
 /// Runs after the solver, which moved each character in a straight line with the velocity that its
-/// ground had before the step. This corrects that to how the ground really moved.
+/// ground had before the step. This system corrects the character's pose to how the ground really
+/// moved.
 pub(super) fn follow_ground(
     mut characters: Characters,
     world: CharacterWorld,

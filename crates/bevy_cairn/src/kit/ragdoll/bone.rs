@@ -17,32 +17,33 @@ pub struct RagdollBone {
     pub name: String,
     /// The radius of the bone's capsule, in metres.
     pub radius: f32,
-    /// Where the bone ends, in its own frame. By default at the mean of its children. With none it
-    /// is a ball.
+    /// The point where the bone ends, in its own frame. By default this is the mean position of the
+    /// bone's children, and a bone without children is a ball.
     pub tip: Option<Vec3>,
-    /// The mass in kilograms. Bones without one together weigh as much as water, shared more evenly
-    /// than by size.
+    /// The mass in kilograms. The bones that are given no mass together weigh as much as their
+    /// volume of water, and share that mass more evenly than by volume.
     pub mass: Option<f32>,
     /// How the bone may turn. By default it swings by 45° and twists by 20°.
     pub joint: BoneJoint,
-    /// The rotation of its `Transform` from which the limits count. By default the one that it has when
-    /// the ragdoll is built, so give it for a skeleton that goes limp in mid-animation.
+    /// The rotation of the bone's `Transform` from which the limits are measured. By default this
+    /// is the rotation that the bone has when the ragdoll is built, so set it for a skeleton that
+    /// goes limp in mid-animation.
     pub rest: Option<Quat>,
 }
 
-/// How a bone may turn against the one above it. Angles are in radians.
+/// How a bone may turn relative to the bone above it. Angles are in radians.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum BoneJoint {
-    /// Like a shoulder.
+    /// A ball joint, like a shoulder.
     Ball {
         /// The half angle of the cone in which the bone stays.
         swing: f32,
-        /// The least and greatest turn about its own length.
+        /// The least and greatest angle of the bone about its own length.
         twist: [f32; 2],
     },
-    /// Like a knee.
+    /// A hinge, like a knee.
     Hinge {
         /// The hinge's axis, in the bone's frame.
         axis: Vec3,
@@ -52,33 +53,33 @@ pub enum BoneJoint {
 }
 
 impl RagdollBone {
-    /// A capsule of this radius along the bone of this name.
+    /// Describes the bone of this name as a capsule of this radius, in metres.
     pub fn new(name: impl Into<String>, radius: f32) -> Self {
         let joint = BoneJoint::Ball { swing: PI / 4.0, twist: [-PI / 9.0, PI / 9.0] };
         Self { name: name.into(), radius, tip: None, mass: None, joint, rest: None }
     }
 
-    /// Ending at this point of its own frame.
+    /// Sets the point where the bone ends, in its own frame.
     pub fn with_tip(self, tip: Vec3) -> Self {
         Self { tip: Some(tip), ..self }
     }
 
-    /// Of this mass.
+    /// Sets the mass, in kilograms.
     pub fn with_mass(self, mass: f32) -> Self {
         Self { mass: Some(mass), ..self }
     }
 
-    /// On a [ball joint](BoneJoint::Ball).
+    /// Puts the bone on a [ball joint](BoneJoint::Ball), with limits in radians.
     pub fn with_ball(self, swing: f32, min_twist: f32, max_twist: f32) -> Self {
         Self { joint: BoneJoint::Ball { swing, twist: [min_twist, max_twist] }, ..self }
     }
 
-    /// On a [hinge](BoneJoint::Hinge).
+    /// Puts the bone on a [hinge](BoneJoint::Hinge), with limits in radians.
     pub fn with_hinge(self, axis: Vec3, min: f32, max: f32) -> Self {
         Self { joint: BoneJoint::Hinge { axis, range: [min, max] }, ..self }
     }
 
-    /// With its limits counted from this rotation.
+    /// Sets the rotation from which the limits are measured.
     pub fn with_rest(self, rest: Quat) -> Self {
         Self { rest: Some(rest), ..self }
     }

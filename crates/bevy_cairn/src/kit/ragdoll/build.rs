@@ -20,7 +20,7 @@ const INERTIA_SCALE: f32 = 3.0;
 /// The points along a capsule at which it is tested for overlap with another.
 const SAMPLES: u8 = 16;
 
-/// What is read of the skeletons.
+/// Read access to the names, children and `Transform`s of the skeletons.
 #[derive(SystemParam)]
 pub(super) struct Skeletons<'w, 's> {
     transforms: WorldTransforms<'w, 's>,
@@ -86,7 +86,8 @@ pub(super) fn build(
         planned.extend(plans.map(|plans| (root, ragdoll, plans)));
     }
 
-    // The solver takes bodies in the order in which they come, which must not be that of a query.
+    // The order in which bodies are spawned affects the solver's results, so it must not depend on
+    // the order of a query.
     let place = |plan: &LimbPlan| plan.pose.translation.to_array().map(f32::to_bits);
     planned.sort_by_key(|(.., plans)| plans.first().map(place));
     for (root, ragdoll, plans) in planned {
@@ -127,7 +128,7 @@ pub(super) fn remove_unused_limbs(
 }
 
 impl Skeletons<'_, '_> {
-    /// The entity of each bone. Each comes after those above it.
+    /// The entity of each bone, sorted so that a bone comes after its ancestors.
     fn find<'a>(
         &self,
         root: Entity,
@@ -288,7 +289,8 @@ impl LimbPlan {
         INERTIA_SCALE * solid.principal_inertia().0.max_element() * self.mass / solid.mass
     }
 
-    /// The joint from the limb of `parent`, which is the first entity, to this one.
+    /// The joint from the limb of `parent`, whose entity is `first`, to this limb, whose entity is
+    /// `second`.
     fn joint(&self, [first, second]: [Entity; 2], parent: &Self) -> Joint {
         let joint = match self.limb.joint {
             BoneJoint::Ball { swing, twist: [min, max] } => Joint::spherical(first, second)

@@ -59,12 +59,12 @@ impl Plugin for RagdollPlugin {
 /// Hands the named bones below this entity to physics, for as long as the component is there. Needs
 /// [`RagdollPlugin`].
 ///
-/// Each bone gets a [`Limb`]: a capsule, jointed to the limb of the nearest bone above it. Those two do
-/// not collide, nor do limbs that start in overlap. Limbs start with this entity's [`LinearVelocity`]
-/// and [`CollisionLayers`], if it has them.
+/// Each bone gets a [`Limb`]: a capsule, jointed to the limb of the nearest bone above it. Two
+/// jointed limbs do not collide, nor do limbs that start in overlap. Limbs start with this entity's
+/// [`LinearVelocity`] and [`CollisionLayers`], if it has them.
 ///
-/// Whatever else turns the bones, such as an `AnimationPlayer`, gives the pose that the ragdoll strives
-/// for. Each frame the bones are then put where their limbs are.
+/// Whatever else turns the bones, such as an `AnimationPlayer`, gives the target pose of the
+/// ragdoll's joints. In each frame the bones are then moved to where their limbs are.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -85,24 +85,26 @@ impl Plugin for RagdollPlugin {
 pub struct Ragdoll {
     /// The bones, in any order. A change builds the limbs anew.
     pub bones: Vec<RagdollBone>,
-    /// How stiffly the joints hold the animated pose. Zero, the default, is limp, and at one an
-    /// outstretched arm sags by under a degree. Nothing holds the topmost bone, but a [`Grab`] can.
+    /// How stiffly the joints hold the animated pose. At 0, the default, the ragdoll is limp, and
+    /// at 1 an outstretched arm sags by under a degree. No joint holds the topmost bone, but a
+    /// [`Grab`] can.
     pub strength: f32,
 }
 
 impl Ragdoll {
-    /// A limp ragdoll of these bones.
+    /// Creates a limp ragdoll of these bones.
     pub fn new(bones: impl IntoIterator<Item = RagdollBone>) -> Self {
         Self { bones: bones.into_iter().collect(), strength: 0.0 }
     }
 
-    /// With another strength.
+    /// Sets how stiffly the joints hold the animated pose.
     pub fn with_strength(self, strength: f32) -> Self {
         Self { strength, ..self }
     }
 }
 
-/// The limbs of this entity's [`Ragdoll`], once they are built, each after the one that it hangs from.
+/// The limbs of this entity's [`Ragdoll`], once they are built. Each limb is listed after the limb
+/// that it hangs from.
 #[derive(Component, Clone, Debug, PartialEq, Deref, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component)]
@@ -114,9 +116,9 @@ pub struct RagdollLimbs {
     built_from: Vec<RagdollBone>,
 }
 
-/// The dynamic body that moves one bone of a [`Ragdoll`]. It has the bone's pose and `Name`, and the
-/// [`Joint`] by which it hangs, but no parent. It is despawned with the ragdoll. If that has a [`PhysicsId`], the limb
-/// gets one too.
+/// The dynamic body that moves one bone of a [`Ragdoll`]. A limb has the bone's pose and `Name`,
+/// and the [`Joint`] by which it hangs, but no parent entity. It is despawned with the ragdoll. If
+/// the ragdoll has a [`PhysicsId`], the limb gets one too.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component)]
@@ -124,12 +126,12 @@ pub struct Limb {
     /// The entity that has the [`Ragdoll`].
     #[entities]
     pub ragdoll: Entity,
-    /// The bone.
+    /// The bone's entity.
     #[entities]
     pub bone: Entity,
     /// The ends of the capsule's axis, in the limb's frame.
     pub ends: [Vec3; 2],
-    /// The radius of the capsule.
+    /// The radius of the capsule, in metres.
     pub radius: f32,
     joint: BoneJoint,
     /// The limb's rotation at the joint's zero, in the frame of the parent limb.

@@ -11,8 +11,9 @@ use crate::prelude::*;
 /// The angular frequency of the spring of a joint at strength one, in rad/s.
 const FULL_STRENGTH_FREQUENCY: f32 = 50.0;
 
-/// The dry friction of a limp joint over the inertia that hangs from it, in rad/s². It is a tenth of
-/// what gravity does to a level arm, and brings a heap to rest.
+/// The friction torque of a limp joint divided by the inertia that hangs from the joint, in rad/s².
+/// This is a tenth of the angular acceleration that gravity gives a level arm, and brings a heap to
+/// rest.
 const LIMP_FRICTION: f32 = 2.5;
 
 /// The rotation that the ragdoll last wrote to a bone. Snapshots store this type under the name
@@ -45,7 +46,8 @@ pub(super) fn drive(
             read_animation(&mut limb, &transforms, last_written);
             let target = match strength > 0.0 {
                 true => {
-                    // Bones between the two have no limb, and stay as they are animated.
+                    // Any bones between this limb's bone and its parent's have no limb, and stay as
+                    // they are animated.
                     let between =
                         transforms.ancestors(limb.bone).take_while(|&bone| bone != parent.bone);
                     let turn = between

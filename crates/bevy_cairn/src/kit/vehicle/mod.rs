@@ -31,8 +31,8 @@ impl Plugin for VehiclePlugin {
     }
 }
 
-/// The controls of a dynamic body that rolls on the [`Wheel`]s among its children. Its front is −Z, and
-/// its top Y. Needs [`VehiclePlugin`].
+/// Makes a dynamic body a vehicle that rolls on the [`Wheel`]s among its children, and holds the
+/// vehicle's controls. The vehicle's front is −Z, and its top is +Y. Needs [`VehiclePlugin`].
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -83,15 +83,16 @@ impl Vehicle {
 
 /// A wheel of the [`Vehicle`] that is its parent: a ray, a spring and a tyre, with no body or collider.
 ///
-/// Its `Transform` follows the hub and turns about X, to carry a mesh. The defaults suit a wheel that
-/// bears about 300 kg.
+/// The wheel's `Transform` follows the hub and turns about X, so the entity can carry a mesh. The
+/// defaults suit a wheel that supports about 300 kg.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[require(Transform, WheelState, InSnapshots)]
 #[non_exhaustive]
 pub struct Wheel {
-    /// Where the hub is at its highest, against a hard stop. In the body's frame, unscaled.
+    /// The highest position of the hub, where it meets a hard stop. It is in metres in the body's
+    /// frame, unscaled.
     pub anchor: Vec3,
     /// The wheel's radius, in metres.
     pub radius: f32,
@@ -103,10 +104,10 @@ pub struct Wheel {
     pub damping: f32,
     /// The tyre's friction, which combines with the ground's as a collider's would. By default 1.
     pub friction: Friction,
-    /// The drag for each newton of load. By default 0.015.
+    /// The force against rolling for each newton of load. The default is 0.015.
     pub rolling_resistance: f32,
-    /// The angle at full steering of a wheel in the middle of this one's axle, in radians. By
-    /// default zero.
+    /// The angle at full steering, in radians, of an imaginary wheel in the middle of this wheel's
+    /// axle. The wheel's own angle follows by Ackermann's geometry. The default is zero.
     pub steering_angle: f32,
     /// The torque at full throttle, in N·m. By default zero.
     pub drive_torque: f32,
@@ -121,7 +122,7 @@ impl Default for Wheel {
 }
 
 impl Wheel {
-    /// A wheel that brakes, but neither drives nor steers.
+    /// Creates a wheel that brakes, but neither drives nor steers.
     pub fn new(anchor: Vec3, radius: f32) -> Self {
         Self {
             anchor,
@@ -137,27 +138,27 @@ impl Wheel {
         }
     }
 
-    /// With another spring and damper.
+    /// Sets the suspension's travel in metres, its stiffness in N/m and its damping in N·s/m.
     pub const fn with_suspension(self, travel: f32, stiffness: f32, damping: f32) -> Self {
         Self { travel, stiffness, damping, ..self }
     }
 
-    /// With another tyre.
+    /// Sets the tyre's friction.
     pub const fn with_friction(self, friction: Friction) -> Self {
         Self { friction, ..self }
     }
 
-    /// Steered by up to this angle.
+    /// Sets the angle at full steering, in radians.
     pub const fn with_steering(self, steering_angle: f32) -> Self {
         Self { steering_angle, ..self }
     }
 
-    /// Driven by up to this torque.
+    /// Sets the torque at full throttle, in N·m.
     pub const fn with_drive(self, drive_torque: f32) -> Self {
         Self { drive_torque, ..self }
     }
 
-    /// Braked by up to this torque.
+    /// Sets the torque at full brake, in N·m.
     pub const fn with_brake(self, brake_torque: f32) -> Self {
         Self { brake_torque, ..self }
     }
@@ -211,8 +212,8 @@ pub struct WheelContact {
     pub force: Vec3,
     /// Whether the tyre is at the limit of its grip.
     pub skidding: bool,
-    /// How far a gripping tyre has drifted, under forces that its solver could not foresee. Later
-    /// steps draw it back.
+    /// How far a gripping tyre has drifted in metres, under forces that the tyre solver could not
+    /// foresee. Later steps draw the tyre back.
     creep: Vec3,
     /// The velocity of the ground at `point`.
     ground_velocity: Vec3,

@@ -11,13 +11,15 @@ use super::tyres::{self, BAUMGARTE, SolverBody, Tyre};
 use crate::kit::bodies::{Body, MassData, PointForce, Waking};
 use crate::prelude::*;
 
-/// Wheels pass through bodies under this share of the vehicle's mass, which their load would shoot away.
+/// Wheels pass through bodies under this share of the vehicle's mass, because a wheel's load would
+/// shoot such a body away.
 const MIN_GROUND_MASS_RATIO: f32 = 0.01;
 
 /// The least cosine between a wheel's strut and the normal of ground that it can roll on.
 const MIN_GROUND_COSINE: f32 = 0.3;
 
-/// A vehicle may sleep below this speed, in m/s and rad/s. The usual threshold would catch it swaying.
+/// A vehicle may sleep below this speed, in m/s and rad/s. With the usual threshold it would fall
+/// asleep while it still sways.
 const SLEEP_SPEED: f32 = 2e-3;
 
 /// What is read of a vehicle's body.
@@ -171,8 +173,8 @@ impl<'a> VehicleStep<'a> {
         ops::atan2(sin, cos + spread * sin)
     }
 
-    /// Whether the wheels' forces are to wake the bodies. They are not if the vehicle is at rest
-    /// and stays so.
+    /// Whether the wheels' forces wake the bodies. They do not if the vehicle is at rest at both
+    /// the start and the end of the step.
     fn waking(&self) -> Waking {
         let is_still =
             |motion: SolverBody| motion.linear.length().max(motion.angular.length()) < SLEEP_SPEED;

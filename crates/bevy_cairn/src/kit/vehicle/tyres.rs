@@ -1,8 +1,8 @@
 //! Solves the impulses of a vehicle's wheels over one step. It touches no ECS data.
 //!
-//! They are a small cone complementarity problem, solved by projected Gauss-Seidel for the
-//! velocities at the end of the step. So stiff springs are stable, and a braked vehicle does not
-//! creep downhill.
+//! The impulses form a small cone complementarity problem, which is solved by projected
+//! Gauss-Seidel for the velocities at the end of the step. So stiff springs are stable, and a
+//! braked vehicle does not creep downhill.
 
 use bevy::prelude::*;
 
@@ -41,21 +41,26 @@ pub(super) struct Tyre {
     pub axes: Mat3,
     /// The index of the ground's body, if that is dynamic.
     pub ground: Option<usize>,
-    /// The velocity that the wheel should have to move with the ground.
+    /// The velocity that the chassis should have at `point` to move with the ground, in m/s.
     pub target: Vec3,
-    /// The spring's impulse is `preload − resistance·u`, at a speed u away from the ground.
+    /// The spring's impulse when the chassis has no speed along the normal.
     pub preload: f32,
+    /// The impulse that the spring loses for each m/s of the speed u away from the ground, so that
+    /// its impulse is `preload − resistance·u`.
     pub resistance: f32,
-    /// The least u that the hard stop allows.
+    /// The least speed away from the ground that the hard stop allows, in m/s.
     pub stop: f32,
-    /// The engine's impulse forward.
+    /// The forward impulse from the throttle.
     pub drive: f32,
     /// The greatest impulse of the brake.
     pub brake: f32,
+    /// The impulse against rolling for each unit of normal impulse.
     pub rolling_resistance: f32,
+    /// The coefficient of friction between the tyre and the ground.
     pub friction: f32,
     /// The impulse on the vehicle. It starts as that of the last step.
     pub impulse: Vec3,
+    /// Whether the tangent impulse is at the limit of the friction cone.
     pub skidding: bool,
     /// Whether the brake holds the wheel still.
     pub locked: bool,
