@@ -80,7 +80,8 @@ mod tests {
 
     use super::*;
 
-    /// A helper spins on every thread of the pool, and does not stop before the other thread's tasks have run.
+    /// A helper spins on every thread of the pool, and does not stop before the other thread's
+    /// tasks have run.
     #[test]
     fn spinning_helpers_let_the_render_thread_use_the_pool() {
         let pool = ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(2).build());

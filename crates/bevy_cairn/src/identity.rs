@@ -22,7 +22,8 @@ use bevy::prelude::*;
 #[type_path = "bevy_cairn::sync::snapshot"]
 pub struct PhysicsId(pub u64);
 
-/// The clone behaviour of [`PhysicsId`]. `Ignore` would also drop the id from scenes, and from components that are moved.
+/// The clone behaviour of [`PhysicsId`]. `Ignore` would also drop the id from scenes, and from
+/// components that are moved.
 fn move_but_never_clone(source: &SourceComponent, context: &mut ComponentCloneCtx) {
     if let Some(&id) = source.read::<PhysicsId>().filter(|_| context.moving()) {
         context.write_target_component(id);

@@ -1,8 +1,9 @@
 //! Smooths `Transform`s between steps, by `bevy_transform_interpolation`. It writes the `Transform`
 //! and the easing state of eased bodies, and never their physical state.
 //!
-//! That crate takes any change of an eased `Transform` as the game setting all of it. Here the game
-//! may turn a body without also putting it back where it was shown, and a teleport is never eased.
+//! That crate takes any change of an eased `Transform` to mean that the game has set the whole
+//! `Transform`. Here the game may turn a body without also moving it back to its eased position,
+//! and a teleport is never eased.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -17,11 +18,12 @@ use crate::registry::Registry;
 use crate::schedule::{FixedLoop, PhysicsSchedule, PhysicsStepSystems, is_hosted_by_fixed_loop};
 use crate::snapshot::SnapshotApp;
 
-/// Shows bodies that have [`TransformInterpolation`] between their last two poses, and those that have
-/// [`TransformExtrapolation`] ahead of their last. It is part of [`PhysicsPlugins`](crate::PhysicsPlugins).
+/// Smooths the motion of bodies between steps. A body with [`TransformInterpolation`] is shown
+/// between its last two poses, and a body with [`TransformExtrapolation`] is shown ahead of its
+/// last pose. The plugin is one of the [`PhysicsPlugins`](crate::PhysicsPlugins).
 ///
-/// Only the `Transform` is eased. [`Position`](crate::Position) stays that of the last step. Physics that runs outside
-/// the fixed loop is shown as it is.
+/// Only the `Transform` is eased, and [`Position`](crate::Position) keeps its value from the last
+/// step. If physics runs outside the fixed loop, nothing is eased.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -196,8 +198,8 @@ pub(crate) struct EasedBody {
 }
 
 impl EasedBodyItem<'_, '_> {
-    /// Puts back those parts of the `Transform` that only easing has changed. An interpolation ends at the true pose,
-    /// and an extrapolation starts there.
+    /// Gives the true value back to each part of the `Transform` that only easing has changed. An
+    /// interpolation ends at the true pose, and an extrapolation starts there.
     fn undo_easing(&mut self) {
         let Some(shown) = self.shown.0 else { return };
         let mut transform = *self.transform;
@@ -262,8 +264,9 @@ pub(crate) fn undo_easing(mut bodies: Query<EasedBody, With<BodyLink>>) {
     }
 }
 
-/// Clears each easing that would show a body in the wrong place. That is every easing if physics runs
-/// outside the fixed loop, and otherwise one that neither starts nor ends where its body now is.
+/// Clears each easing that would show a body in the wrong place. If physics runs outside the fixed
+/// loop, that is every easing. Otherwise it is each easing that neither starts nor ends where its
+/// body now is.
 pub(crate) fn reset_easing(
     mut bodies: Query<
         (&Transform, AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>),
@@ -287,7 +290,7 @@ pub(crate) fn reset_easing(
     }
 }
 
-/// Has the easing of a body that was teleported within the fixed loop start where it arrived.
+/// For a body that was teleported within the fixed loop, makes the easing start at the new place.
 pub(crate) fn skip_teleports(
     registry: Res<Registry>,
     mut bodies: Query<

@@ -13,8 +13,8 @@ use crate::registry::Registry;
 use crate::time::{self, Physics, PhysicsTime};
 use crate::{InputError, resources, sync};
 
-/// The parts of physics in the schedule that [`PhysicsPlugins`](crate::PhysicsPlugins) was given, in
-/// order. They also run while physics is paused.
+/// The parts of physics in the schedule that [`PhysicsPlugins`](crate::PhysicsPlugins) was given,
+/// in order. They also run while physics is paused.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PhysicsSystems {
@@ -65,7 +65,8 @@ pub enum PhysicsStepSystems {
     Last,
 }
 
-/// Physics' own systems before and after a step. They are schedules so that they can also run by hand.
+/// Physics' own systems before and after a step. They are schedules so that they can also run by
+/// hand.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SyncSchedule {
     Prepare,
@@ -105,8 +106,8 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
     app.configure_sets(schedule, sets.chain().before(TransformSystems::Propagate));
 
-    // The game may run physics' schedule by hand from within the fixed loop. `detect_host` notices
-    // that when it first happens.
+    // The game may run `schedule` itself from within the fixed loop. `detect_host` notices that
+    // when it first happens.
     let order = app.world().get_resource::<bevy::app::FixedMainScheduleOrder>();
     let hosts_physics = order.is_some_and(|order| order.labels.contains(&schedule));
     let detect_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;

@@ -86,8 +86,8 @@ impl RigidBody {
 }
 
 marker_component! {
-    /// Holds a body still, with its velocity kept for later. Its joints are off, and its colliders act
-    /// as static [`Sensor`](crate::Sensor)s.
+    /// Holds a body still, with its velocity kept for later. Its joints are off, and its colliders
+    /// act as static [`Sensor`](crate::Sensor)s.
     RigidBodyDisabled
 }
 

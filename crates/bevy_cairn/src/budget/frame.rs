@@ -18,7 +18,7 @@ use crate::stats::{BudgetUse, SolverStats};
 /// The fewest substeps that a strict budget leaves, unless the settings have fewer.
 const MIN_SUBSTEPS: u32 = 2;
 
-/// An overload ends once this many steps in a row have fitted. This delays only the message, and
+/// An overload ends once this many steps in a row have fitted. This delays only the report, and
 /// not the return of cut work.
 const STEPS_TO_END_OVERLOAD: u32 = 45;
 

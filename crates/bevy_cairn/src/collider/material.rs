@@ -101,8 +101,8 @@ impl Friction {
     }
 }
 
-/// The bounciness of a surface: the share of the speed of approach that a bounce returns, from 0 to
-/// 1. The default is 0.
+/// The bounciness of a surface: the share of the speed of approach that a bounce returns. It ranges
+/// from 0, the default, to 1.
 ///
 /// So that bodies settle, there is no bounce below the speed that gravity gives in about two steps.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
@@ -155,7 +155,8 @@ value_component! {
 }
 
 vector_component! {
-    /// Makes a surface slide over its own body like a conveyor belt, in m/s along the collider's axes.
+    /// Makes a surface slide over its own body like a conveyor belt, in m/s along the collider's
+    /// axes.
     SurfaceVelocity
 }
 

@@ -73,7 +73,8 @@ impl Collider {
         Self::capsule_endpoints((5e-4 * a.distance(b)).max(limits::MIN_LENGTH), a, b)
     }
 
-    /// [Segments](Self::segment) between the given pairs of vertices, or else from each to the next.
+    /// [Segments](Self::segment) between the given pairs of vertices, or else from each to the
+    /// next.
     pub fn polyline(vertices: Vec<Vec3>, indices: Option<Vec<[u32; 2]>>) -> Self {
         let indices =
             indices.unwrap_or_else(|| (1..vertices.len() as u32).map(|i| [i - 1, i]).collect());
@@ -94,7 +95,8 @@ impl Collider {
         Self(Shape::trimesh(&[a, b, c], &[[0, 1, 2]]))
     }
 
-    /// A surface of triangles, with two sides and no inside. Bodies slide smoothly across its edges.
+    /// A surface of triangles, with two sides and no inside. Bodies slide smoothly across its
+    /// edges.
     ///
     /// Vertices at one place are welded, and triangles that repeat or have no area are dropped. The
     /// mesh may be on a dynamic body, though a [decomposition](Self::convex_decomposition) is
@@ -139,7 +141,8 @@ impl Collider {
         Ok(())
     }
 
-    /// Solid cells of a grid, merged into boxes. Cell (0, 0, 0) reaches from the origin to `voxel_size`.
+    /// Solid cells of a grid, merged into boxes. Cell (0, 0, 0) reaches from the origin to
+    /// `voxel_size`.
     pub fn voxels(voxel_size: Vec3, grid_coordinates: &[IVec3]) -> Self {
         Self(Shape::voxels(voxel_size, grid_coordinates))
     }

@@ -99,8 +99,8 @@ pub struct SolverConfig {
     /// substep. Essential refinement, without which an island would visibly sag or collapse, counts
     /// first and may exceed the cap. Optional refinement gets what is left.
     pub refinement_work: u32,
-    /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about a
-    /// tenth of a step.
+    /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about
+    /// a tenth of a step.
     pub measure_accuracy: bool,
     /// The most threads to use. By default physics uses the calling thread and all of Bevy's
     /// compute pool, up to the number of cores. Results do not depend on this setting.

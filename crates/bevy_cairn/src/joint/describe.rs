@@ -151,6 +151,7 @@ impl Joint {
             let mut compliant = Drive::motor(0.0, f32::INFINITY);
             (compliant.position, compliant.stiffness, compliant.damping, compliant.per_unit_mass) =
                 (position, compliance.recip(), 0.0, false);
+            // A compliance under 1e-20 counts as zero.
             let rigid = (0.0..1e-20).contains(&compliance);
             rules.push((
                 coordinate,

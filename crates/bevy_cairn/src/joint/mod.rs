@@ -66,7 +66,8 @@ pub struct Joint {
     spring: Option<[f32; 3]>,
     /// The dry friction on each unlocked axis, in N or N·m.
     friction: f32,
-    /// The compliance of the locked linear axes in m/N, and of the locked angular ones in rad/(N·m).
+    /// The compliance of the locked linear axes in m/N, and of the locked angular ones in
+    /// rad/(N·m).
     compliances: [f32; 2],
     break_force: Option<f32>,
     break_torque: Option<f32>,
@@ -189,7 +190,8 @@ impl Joint {
     /// `ratio` times the other way. A negative ratio turns both the same way, like a belt.
     ///
     /// Each gear needs a hinge of its own. Angles are measured relative to the body that holds both
-    /// hinges, which takes the reaction. The two gears may be on one axis, as the shafts of a gearbox are.
+    /// hinges, which takes the reaction. The two gears may be on one axis, as the shafts of a
+    /// gearbox are.
     pub fn gear(body1: Entity, body2: Entity, ratio: f32) -> Self {
         Self { kind: JointKind::Gear { ratio }, axes: [Vec3::Z; 2], ..Self::generic(body1, body2) }
     }

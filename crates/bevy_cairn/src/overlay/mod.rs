@@ -16,8 +16,8 @@ use crate::Method;
 use crate::config::MeasureAccuracy;
 use crate::prelude::*;
 
-/// Shows [`SolverStats`] with plots, and controls for the solver, the budget and the clock. Needs the
-/// feature `overlay`, a window and a camera.
+/// Shows [`SolverStats`] with plots, and controls for the solver, the budget and the clock. Needs
+/// the feature `overlay`, a window and a camera.
 ///
 /// The plugin adds `EguiPlugin`, unless the game adds that itself, whether before or after this
 /// plugin.

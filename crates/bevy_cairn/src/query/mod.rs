@@ -252,7 +252,8 @@ impl SpatialQuery<'_, '_> {
         self.project_point_predicate(point, solid, filter, &|_| true)
     }
 
-    /// As [`project_point`](Self::project_point), among the colliders for which `predicate` is true.
+    /// As [`project_point`](Self::project_point), among the colliders for which `predicate` is
+    /// true.
     pub fn project_point_predicate(
         &self,
         point: Vec3,

@@ -84,7 +84,8 @@ impl CameraVisibility<'_, '_> {
     fn shows(&self, camera: Entity, collider: Entity) -> bool {
         let layers = |entity| self.layers.get(entity).unwrap_or_default();
         let drawn = self.undrawn.get(collider).map_or(collider, |of| of.body);
-        // A collider need not have a `Visibility`, so Bevy may not have worked out what it inherits.
+        // A collider need not have a `Visibility`, so Bevy may not have worked out what it
+        // inherits.
         let self_and_ancestors = std::iter::once(collider)
             .chain(self.parents.iter_ancestors(collider).take(MAX_NESTING));
         let explicit = self

@@ -1,4 +1,4 @@
-//! What is remembered of a kinematic body between steps. `sync::kinematic` acts on it.
+//! The target pose of a kinematic body, which is kept between steps. `sync::kinematic` acts on it.
 
 use cairn_physics::Pose;
 
@@ -11,12 +11,13 @@ pub(crate) struct KinematicTarget {
     /// The body's pose in the world according to the `Transform`s, when they were last sampled.
     #[cfg_attr(feature = "serialize", serde(rename = "seen"))]
     pub sampled_pose: Pose,
-    /// The seconds in which to reach the target: the length of the frames that moved the body,
-    /// less that of the steps since.
+    /// The seconds in which to reach the target: the total length of the frames that moved the
+    /// body, less the length of the steps taken since.
     #[cfg_attr(feature = "serialize", serde(rename = "lead"))]
     pub time_left: f32,
 }
 
+/// How far a kinematic body has come on the way to its target.
 #[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Phase {
@@ -29,7 +30,7 @@ pub(crate) enum Phase {
 }
 
 impl KinematicTarget {
-    /// For a body that stands at `pose`.
+    /// The state of a body that rests at `pose`.
     pub fn at(pose: Pose) -> Self {
         Self { phase: Phase::Still, sampled_pose: pose, time_left: 0.0 }
     }

@@ -23,7 +23,7 @@ pub(crate) struct Registry {
     pub bodies: EntityHashMap<BodyId>,
     pub colliders: EntityHashMap<ColliderEntry>,
     pub joints: EntityIndexMap<JointEntry>,
-    /// One for every kinematic body.
+    /// The target of each kinematic body.
     pub kinematic_targets: EntityIndexMap<KinematicTarget>,
     /// Bodies that are disabled or wait for a collider to be built. The engine has them as static.
     pub suspended: EntityHashSet,
@@ -39,7 +39,8 @@ pub(crate) struct Registry {
     /// Entities whose `Transform` may now mean another place in the world, because they lost their
     /// parent, or were disabled or enabled.
     pub reparented: Vec<Entity>,
-    /// Whether a body left the engine or was suspended, so that joints may have lost an end.
+    /// Whether a body was removed from the engine or suspended, so that joints may have lost one of
+    /// their bodies.
     pub body_removed: bool,
     /// Whether physics has looked for edits since the present pause began.
     pub was_paused: bool,
@@ -48,7 +49,7 @@ pub(crate) struct Registry {
     pub stale_transforms: Vec<Entity>,
     /// How the write-back finds the bodies that the last step moved.
     pub search: MovedBodySearch,
-    /// The bodies that the last step moved, if `search` goes by a list.
+    /// The bodies that the last step moved, if `search` is `ByList`.
     pub stepped: Vec<Entity>,
     /// Bodies that the game has put somewhere else since physics last ran.
     pub teleported: Vec<Entity>,
@@ -61,8 +62,8 @@ pub(crate) struct ColliderEntry {
     pub body: BodyId,
     /// The body's entity. Without one, `body` is a static body that was made for this collider.
     pub owner: Option<Entity>,
-    /// The shape and the stretch that the engine's shape was made from. They are kept because
-    /// stretching again may mean building a hull.
+    /// The shape and the stretch (scale, mirror and shear) that the engine's shape was made from.
+    /// They are kept because stretching again may mean building a hull.
     pub source: Option<(Shape, Mat3)>,
 }
 
@@ -88,8 +89,8 @@ impl Registry {
     }
 
     /// Sorts entities so that no result depends on the order of a query, which a rollback changes.
-    /// Those that the engine has come first, by their ids there. New ones follow by their
-    /// [`PhysicsId`], or else in the order in which they came.
+    /// Entities that are in the engine come first, by their ids there. New entities follow by their
+    /// [`PhysicsId`], or else keep their order.
     pub fn sort(&self, entities: &mut EntityIndexSet, ids: &Ids) {
         entities.sort_by_cached_key(|&entity| {
             let known = (

@@ -19,7 +19,8 @@ pub(crate) enum MovedBodySearch {
 const ROWS_PER_THREAD: usize = 1000;
 
 impl MovedBodySearch {
-    /// The faster search for a step with these figures.
+    /// The faster search after a step with these statistics. Passing over all rows wins once more
+    /// than a quarter of the bodies are awake.
     pub fn after(step: &StepStats) -> Self {
         let threads = step.threads.min(step.awake_bodies / ROWS_PER_THREAD);
         match 4 * step.awake_bodies > step.bodies {
@@ -28,7 +29,7 @@ impl MovedBodySearch {
         }
     }
 
-    /// Calls `visit` on the `listed` rows of a query, and perhaps on all its others.
+    /// Calls `visit` on the `listed` rows of a query, or with `AllRows` on every row.
     pub fn visit<D: IterQueryData, F: QueryFilter>(
         self,
         query: &mut Query<D, F>,

@@ -9,7 +9,7 @@ use super::{ColliderEntry, JointEntry, KinematicTarget, Registry};
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct StoredRegistry {
     bodies: Vec<(Entity, BodyId)>,
-    /// Each collider with its body, and that body's entity.
+    /// For each collider: its entity, its id, its body's id, and its body's entity.
     colliders: Vec<(Entity, ColliderId, BodyId, Option<Entity>)>,
     joints: Vec<(Entity, JointEntry)>,
     #[cfg_attr(feature = "serialize", serde(rename = "glides"))]
@@ -31,7 +31,8 @@ pub(crate) struct StoredRegistry {
     body_removed: bool,
 }
 
-/// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same names.
+/// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same
+/// names.
 macro_rules! conversions {
     (maps: $($map:ident)*; sets: $($set:ident)*) => {
         impl StoredRegistry {

@@ -1,5 +1,5 @@
 //! Lists the components and resources of [`PhysicsPlugins`](crate::PhysicsPlugins) that snapshots
-//! hold. That also registers them for scenes and editors, which Bevy may not do by itself.
+//! hold. Listing a type also registers it for scenes and editors, which Bevy may not do by itself.
 
 use bevy::prelude::*;
 
@@ -22,7 +22,8 @@ pub(crate) fn register_builtin_types(app: &mut App) {
         ($method:ident: $($type:ty),*) => { $(app.$method::<$type>();)* };
     }
     each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution);
-    // A component comes after those that require it, so that the default that they insert is overwritten.
+    // A component is listed after the components that require it, so that a restore overwrites the
+    // default that they insert.
     each!(snapshot_component:
         RigidBody, Collider, RigidBodyDisabled, CustomPositionIntegration, Position, Rotation,
         LinearVelocity, AngularVelocity, GravityScale, LinearDamping, AngularDamping,

@@ -13,18 +13,19 @@ use super::entity_map::EntityMap;
 pub(super) struct Column {
     /// The type's name without its path.
     pub name: &'static str,
-    /// A resource is listed under `Entity::PLACEHOLDER`.
+    /// The entity of each value. A resource is listed under `Entity::PLACEHOLDER`.
     pub entities: Vec<Entity>,
-    /// The tick of each value's last change, if physics had seen that change. A component that still
-    /// has this tick needs no restoring.
+    /// The tick of each value's last change, if physics had seen that change. A component that
+    /// still has this tick needs no restoring.
     pub ticks: Vec<Option<Tick>>,
     pub values: Box<dyn Values>,
 }
 
 /// A list of values of one type.
 pub(super) trait Values: Send + Sync {
-    /// Appends copies from the world, and to `ticks` the tick of each one's last change. A component
-    /// is copied from each of `entities`, which must all have it. A resource is copied once.
+    /// Appends copies of values from the world, and appends to `ticks` the tick of each value's
+    /// last change. A component is copied from each of `entities`, which must all have it. A
+    /// resource is copied once.
     fn read(&mut self, world: &World, entities: &[EntityRef], ticks: &mut Vec<Option<Tick>>);
 
     /// Writes the value in `row` to the world, with the entities in it mapped. A component goes on

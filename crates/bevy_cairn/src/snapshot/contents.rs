@@ -23,7 +23,8 @@ pub(super) struct Contents {
     pub reported: ReportedContacts,
     /// The time on the physics clock, and the count of steps.
     pub elapsed: (Duration, u64),
-    /// The tracked entities, and then their other ancestors.
+    /// The tracked entities, whose components the snapshot holds, and then their untracked
+    /// ancestors.
     pub records: Vec<EntityRecord>,
     pub columns: Vec<Column>,
 }

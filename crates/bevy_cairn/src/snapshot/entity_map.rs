@@ -6,7 +6,8 @@ use bevy::prelude::*;
 /// Gives the entity of the world for each entity of a snapshot.
 #[derive(Default)]
 pub(super) struct EntityMap {
-    /// For a snapshot of this run, only the entities that differ. For a foreign one, all.
+    /// For a snapshot of this run of the app, only the entities that differ. For a snapshot of
+    /// another run, all entities.
     pub entities: EntityHashMap<Entity>,
     /// Whether the snapshot is from another run of the app.
     pub is_foreign: bool,
@@ -18,8 +19,8 @@ impl EntityMap {
         !self.is_foreign && self.entities.is_empty()
     }
 
-    /// Maps an entity. One of another run that the snapshot does not hold gets an index near the
-    /// highest, which no living entity has.
+    /// Maps an entity. An entity of another run that the snapshot does not hold gets an index near
+    /// the highest, which no living entity has.
     pub fn get(&self, entity: Entity) -> Entity {
         let dangling = || {
             let index =

@@ -24,9 +24,9 @@ use crate::registry::StoredRegistry;
 
 const MAGIC: &[u8] = b"CAIRNSNP";
 
-/// The version of the format. Version 2 adds the loads that contacts and joints remember, the
-/// origin, and the names and child indices of entities. Fields have names, and new ones have
-/// defaults, so one reader serves every version.
+/// The version of the format. Version 2 adds the remembered loads (the forces that contacts and
+/// joints were found to carry), the origin, and the names and child indices of entities. Fields
+/// have names, and new fields have defaults, so one reader serves every version.
 const VERSION: u32 = 2;
 
 /// The deepest nesting of data that is read. Deeper data could overflow the stack.
@@ -35,14 +35,16 @@ const MAX_DEPTH: usize = 128;
 /// The first value in a file. The values of the columns follow it, one after another.
 #[derive(Serialize, Deserialize)]
 struct Header<World> {
-    /// The run that took the snapshot, and its change tick then.
+    /// The id of the run of the app that took the snapshot, and its change tick then.
     #[serde(default)]
     origin: Option<(u64, u32)>,
     engine: World,
     #[serde(rename = "ledger")]
     registry: StoredRegistry,
+    /// The contacts whose start was sent, and which of their two colliders had events enabled.
     #[serde(rename = "announced")]
     reported: Vec<([ColliderId; 2], [bool; 2])>,
+    /// The time on the physics clock, and the count of steps.
     elapsed: (Duration, u64),
     #[serde(rename = "members")]
     records: Vec<EntityRecord>,
@@ -78,8 +80,9 @@ fn is_forest(records: &[EntityRecord]) -> bool {
 }
 
 impl PhysicsSnapshot {
-    /// The snapshot as the contents of a file, which every later release can read. It fails if a type
-    /// that the game [added](crate::SnapshotApp) cannot be serialised by reflection.
+    /// Returns the snapshot as the contents of a file, which every later release can read. This
+    /// fails if a type that the game [added](crate::SnapshotApp) cannot be serialised by
+    /// reflection.
     pub fn to_bytes(&self, world: &World) -> Result<Vec<u8>, Error> {
         let Contents { origin, engine, registry, reported, elapsed, records, columns } = &*self.0;
         let header = Header {
@@ -112,8 +115,8 @@ impl PhysicsSnapshot {
         Ok([MAGIC, &VERSION.to_le_bytes(), &xxh3_64(&body).to_le_bytes(), &body].concat())
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote, for an app that holds the same types. One that is cut
-    /// short, damaged or from a later release is refused.
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, for an app whose snapshots hold the same
+    /// types. A file that is cut short, damaged or from a later release is refused.
     pub fn from_bytes(bytes: &[u8], world: &World) -> Result<Self, Error> {
         let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| unreadable("it is not one"))?;
         let (&version, rest) =

@@ -29,7 +29,8 @@ use crate::InputError;
 use crate::engine::Engine;
 use crate::error::Faults;
 
-/// All physics state, hidden state included. Clones share everything, and shapes are never copied.
+/// A copy of all physics state, including the solver's internal state. Clones of a snapshot share
+/// all their data, and shapes are never copied.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -52,26 +53,29 @@ use crate::error::Faults;
 pub struct PhysicsSnapshot(Arc<Contents>);
 
 impl PhysicsSnapshot {
-    /// What [`physics_hash`](PhysicsWorld::physics_hash) gave when the snapshot was taken.
+    /// The value that [`physics_hash`](PhysicsWorld::physics_hash) had when the snapshot was taken.
     pub fn state_hash(&self) -> u64 {
         self.0.engine.state_hash()
     }
 }
 
-/// Snapshots and steps by hand, on Bevy's `World`. Call them between steps, not from within one.
+/// Methods on Bevy's `World` that take and restore snapshots, and step physics by hand. Call them
+/// between steps, not from within a step.
 pub trait PhysicsWorld: sealed::Sealed {
     /// Takes a snapshot.
     fn snapshot_physics(&mut self) -> PhysicsSnapshot;
 
-    /// Goes back to a snapshot, in the engine and in the ECS. It sends no contact events.
+    /// Restores a snapshot, in the simulation and in the ECS. No contact events are sent.
     ///
-    /// Bodies, colliders and joints that were spawned since are despawned, and older entities lose the physics
-    /// components that they have gained. Those that went are spawned again, with only their `Name` and the
-    /// components that [snapshots hold](SnapshotApp). The result maps each entity of the snapshot that is now another
-    /// to that one.
+    /// Bodies, colliders and joints that were spawned after the snapshot are despawned, and older
+    /// entities lose the physics components that they have gained. Entities that were despawned are
+    /// spawned again, with only their `Name` and the components that [snapshots hold](SnapshotApp).
+    /// For each entity of the snapshot that now has another `Entity`, the returned map leads from
+    /// the old one to the new.
     ///
-    /// In another app or run, entities are found by their [`PhysicsId`](crate::PhysicsId)s, or else by their names and places. Where that
-    /// is ambiguous nothing is touched, and a [`PhysicsError`](crate::PhysicsError) says why.
+    /// In another app or run, entities are found by their [`PhysicsId`](crate::PhysicsId)s, or else
+    /// by their names and places. If the match is ambiguous, nothing is changed, and a
+    /// [`PhysicsError`](crate::PhysicsError) says why.
     fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity>;
 
     /// As [`restore_physics`](Self::restore_physics), but a refusal is returned and not sent as a
@@ -81,12 +85,13 @@ pub trait PhysicsWorld: sealed::Sealed {
         snapshot: &PhysicsSnapshot,
     ) -> Result<EntityHashMap<Entity>, InputError>;
 
-    /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's forces, as of
-    /// the last run of physics. It does not depend on entities, but a later release may give another.
+    /// A hash of every body's pose, velocity and sleep state, and of every contact's and joint's
+    /// forces, as of the last run of physics. The hash does not depend on `Entity` ids, but may
+    /// differ in a later release.
     fn physics_hash(&self) -> u64;
 
-    /// Takes one step of this length now, even while paused, with nothing cut to meet a budget. From within a step
-    /// it is refused.
+    /// Takes one step of this length now, even while paused, with nothing cut to meet a budget. A
+    /// call from within a step is refused.
     fn step_physics(&mut self, delta: Duration);
 }
 

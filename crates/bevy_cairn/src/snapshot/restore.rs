@@ -20,7 +20,8 @@ use crate::limits::MAX_NESTING;
 use crate::registry::{Registry, StoredRegistry};
 use crate::stats::SolverStats;
 
-/// Returns the snapshot's entities that are now others. After an error nothing has been touched.
+/// Restores a snapshot, and returns the map from its entities to the world's, where they differ.
+/// After an error nothing has been changed.
 pub(super) fn restore(
     world: &mut World,
     contents: &Contents,
@@ -72,7 +73,8 @@ fn mark_stale_owners(world: &mut World, registry: &mut Registry) {
         let owner = entity.get::<ColliderOf>().map(|of| of.body);
         let is_stale = match registry.colliders.get(&entity.id()) {
             Some(entry) => entry.owner != owner,
-            // A collider that is not in the engine is dirty already, or waits for a fault to be fixed.
+            // A collider that is not in the engine is dirty already, or waits for a fault to be
+            // fixed.
             None => !entity.contains::<Collider>(),
         };
         if is_stale {
@@ -106,11 +108,13 @@ fn restore_hierarchy(world: &mut World, record: &EntityRecord, map: &EntityMap) 
     }
 }
 
-/// Deals with the tracked entities that the snapshot does not hold. Those that were spawned since
-/// are despawned, and older ones lose the components that they have gained.
+/// Deals with the tracked entities (those whose components snapshots hold) that are not in this
+/// snapshot. Entities that were spawned after it are despawned, and older ones lose the components
+/// that they have gained.
 ///
-/// For a snapshot of another run there is no such moment. Then what belongs to physics is
-/// despawned, and the rest lose what they have gained since they were spawned.
+/// A snapshot of another run may have no tick in this run to compare with. Then the entities that
+/// belong to physics are despawned, and the rest lose what they have gained since they were
+/// spawned.
 fn remove_unmatched(
     world: &mut World,
     contents: &Contents,
@@ -147,8 +151,8 @@ fn remove_unmatched(
     }
 }
 
-/// Despawns an entity and its descendants. Those that existed at `tick`, such as a camera that has
-/// since been put into a car, only lose their parent.
+/// Despawns an entity and its descendants. Descendants that existed at `tick`, such as a camera
+/// that has since been put into a car, only lose their parent.
 fn despawn_keeping_older(world: &mut World, root: Entity, tick: Tick) {
     let (mut pending, now) = (vec![root], world.read_change_tick());
     while let Some(entity) = pending.pop() {

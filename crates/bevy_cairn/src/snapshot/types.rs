@@ -16,7 +16,8 @@ use crate::body::{BodyLink, Loads};
 use crate::query::{RayCaster, ShapeCaster};
 use crate::sync::LastScan;
 
-/// Adds to what a [`PhysicsSnapshot`](crate::PhysicsSnapshot) holds.
+/// Methods on `App` that add your own components and resources to what a
+/// [`PhysicsSnapshot`](crate::PhysicsSnapshot) holds.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -27,16 +28,17 @@ use crate::sync::LastScan;
 /// App::new().add_plugins(PhysicsPlugins::default()).snapshot_component::<Fuel>();
 /// ```
 ///
-/// A stored snapshot knows each type by its name without the path, so that must be unique and stay.
+/// A stored snapshot identifies each type by its name without the path, so that name must be unique
+/// and must not change.
 pub trait SnapshotApp: sealed::Sealed {
-    /// Has snapshots hold this component of bodies, colliders, joints and whatever is
-    /// [`InSnapshots`](crate::InSnapshots). Its `#[entities]` follow entities that are respawned.
-    /// Writes that bypass change detection may be missed.
+    /// Makes snapshots hold this component on bodies, colliders, joints and entities with
+    /// [`InSnapshots`](crate::InSnapshots). Fields marked `#[entities]` follow entities that are
+    /// respawned. Writes that bypass change detection may be missed.
     fn snapshot_component<C>(&mut self) -> &mut Self
     where
         C: Component<Mutability = Mutable> + Clone + FromReflect + TypePath + GetTypeRegistration;
 
-    /// Has snapshots hold this resource, while there is one.
+    /// Makes snapshots hold this resource whenever it exists.
     fn snapshot_resource<R>(&mut self) -> &mut Self
     where
         R: Resource + Clone + FromReflect + TypePath + GetTypeRegistration;
@@ -94,7 +96,8 @@ impl SnapshotType {
         Column { name: self.name, entities: Vec::new(), ticks: Vec::new(), values }
     }
 
-    /// Whether physics writes this type without marking it as changed, so that its ticks tell nothing.
+    /// Whether physics writes this type without marking it as changed, so that its ticks tell
+    /// nothing.
     fn bypasses_change_detection(&self) -> bool {
         [
             TypeId::of::<BodyLink>(),
@@ -109,8 +112,9 @@ impl SnapshotType {
 /// Every type that snapshots hold.
 #[derive(Resource)]
 pub(super) struct SnapshotTypes {
-    /// In the order in which they are restored.
+    /// The types, in the order in which they are restored.
     types: Vec<SnapshotType>,
+    /// Matches the *tracked* entities, whose components snapshots hold.
     tracked: QueryState<(), Tracked>,
 }
 
@@ -180,7 +184,8 @@ impl SnapshotTypes {
             let column = columns.iter().find(|column| column.name == snapshot_type.name);
             let entities = column.map_or(&[][..], |column| &column.entities);
 
-            // Earlier types may have brought this one along, so its entities are listed only now.
+            // Restoring an earlier type may have inserted this one as a required component, so its
+            // entities are listed only now.
             present.clear();
             self.tracked.update_archetypes(world);
             for archetype in self.tracked.matched_archetypes().map(|id| &world.archetypes()[id]) {
@@ -188,8 +193,8 @@ impl SnapshotTypes {
                     present.extend(archetype.entities().iter().map(|it| it.id()));
                 }
             }
-            // Usually the same entities have the component in the same order, and most are unchanged.
-            // Only the rows before the first difference in that order may be skipped.
+            // Usually the same entities have the component in the same order, and most are
+            // unchanged. Only the rows before the first difference in that order may be skipped.
             let is_in_order = |&(a, b): &(&Entity, &Entity)| a == b && map.is_identity();
             let in_order = present.iter().zip(entities).take_while(is_in_order).count();
             if let Some(component) = snapshot_type.component

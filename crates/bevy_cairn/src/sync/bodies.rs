@@ -43,8 +43,8 @@ impl BodyComponentsItem<'_, '_> {
         self.disabled || (self.kind.is_dynamic() && self.constructors != (false, false))
     }
 
-    /// `desc` with these components written into it. Its mass is left, since that needs the
-    /// colliders.
+    /// `desc` with these components written into it. The mass is left unchanged, since computing it
+    /// needs the colliders.
     fn for_engine(&self, mut desc: BodyDesc) -> BodyDesc {
         desc.kind = match self.kind {
             _ if self.is_suspended() => BodyKind::Static,
@@ -109,7 +109,8 @@ impl Bodies<'_, '_> {
         let desc = components.for_engine(old.cloned().unwrap_or_default());
         let id = id.filter(|_| old.is_some());
         if old.is_none_or(|old| old.kind != desc.kind) {
-            // The colliders of a new body, or of one of another kind, start from its present stretch.
+            // The colliders of a new body, or of a body that changed kind, start from the body's
+            // present stretch (its scale, mirror and shear in the world).
             sim.set_stretch(entity, link, hierarchy.in_world(entity).stretch);
             sim.registry.dirty_subtrees.insert(entity);
         }
@@ -158,7 +159,7 @@ impl Bodies<'_, '_> {
         self.links.get(body).map_or(Mat3::IDENTITY, |(link, _)| link.stretch)
     }
 
-    /// Reports a fault of an entity, and removes its body from the engine if it is one.
+    /// Reports a fault of an entity, and removes its body from the engine if it has one.
     pub(super) fn reject(&mut self, sim: &mut Simulation, entity: Entity, cause: Error) {
         match self.links.get_mut(entity) {
             Ok((mut link, _)) => sim.reject(entity, link.bypass_change_detection(), cause),

@@ -14,8 +14,8 @@ pub(crate) struct WritebackTicks {
     pub transforms: Tick,
 }
 
-/// Gives a system a change tick of its own. Otherwise it would share one with any direct write to
-/// the world before it, and that write would pass for physics' own.
+/// Gives a system a change tick of its own. Otherwise the system would share a tick with any direct
+/// write to the world before it, and that write would be taken for physics' own.
 pub(crate) fn with_own_tick<M>(
     system: impl IntoSystem<(), (), M>,
 ) -> impl System<In = (), Out = ()> {
@@ -35,6 +35,7 @@ pub(super) enum ChangedBy {
 pub(crate) struct ChangeScanner<'w, 's> {
     pub(super) ticks: SystemChangeTick,
     written: Res<'w, WritebackTicks>,
+    /// For each row of the table being scanned, whether it has changed.
     marks: Local<'s, Vec<bool>>,
 }
 

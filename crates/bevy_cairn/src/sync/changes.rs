@@ -17,7 +17,8 @@ use crate::contact::{
 use crate::joint::{Joint, JointCollisionDisabled, JointDamping, JointDisabled};
 use crate::registry::Registry;
 
-/// The tick at which [`find_changes`] last ran. A snapshot must keep later changes as changes.
+/// The tick at which [`find_changes`] last ran. Changes after this tick have not reached the
+/// engine, so a snapshot must restore them as changes.
 #[derive(Resource, Default)]
 pub(crate) struct LastScan(pub Tick);
 
@@ -73,7 +74,8 @@ pub(crate) fn observe_removals(app: &mut App) {
 }
 
 /// Marks an entity as dirty when it is disabled or enabled. A plugin may register a disabling
-/// component at any time, so this runs often, and adds observers for the new ones.
+/// component at any time, so this system runs often, and adds observers for each new disabling
+/// component.
 pub(crate) fn observe_disabling(world: &mut World, mut observed: Local<usize>) {
     fn toggled<E: EntityEvent>(event: On<E>, mut registry: ResMut<Registry>) {
         registry.reparented.push(event.event_target());

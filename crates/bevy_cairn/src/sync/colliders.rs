@@ -40,7 +40,8 @@ struct ColliderComponents {
 }
 
 impl ColliderComponentsItem<'_, '_> {
-    /// The description with this shape. The collider of a `suspended` body acts as a sensor.
+    /// The engine's description of this collider, with the given shape. The collider of a
+    /// `suspended` body, which is disabled or waits for a collider to be built, acts as a sensor.
     fn for_engine(&self, shape: Shape, suspended: bool) -> ColliderDesc {
         let mut desc = ColliderDesc::new(shape);
         desc.density = if self.sensor { 0.0 } else { or_default(self.density).0 };
@@ -95,7 +96,7 @@ impl Colliders<'_, '_> {
         self.colliders.contains(entity)
     }
 
-    /// Takes in a valid change of the default material, and then marks every collider as dirty.
+    /// Accepts a valid change of the default material, and then marks every collider as dirty.
     pub(super) fn refresh_defaults(&mut self, sim: &mut Simulation) {
         if !self.default_resources.0.is_changed() && !self.default_resources.1.is_changed() {
             return;
@@ -121,8 +122,8 @@ impl Colliders<'_, '_> {
         }
     }
 
-    /// Adds, updates or removes the entity's collider, and adds the bodies whose mass that may
-    /// change to `dirty_masses`.
+    /// Adds, updates or removes the entity's collider. The bodies whose mass may change as a result
+    /// are added to `dirty_masses`.
     pub(super) fn reconcile(
         &mut self,
         sim: &mut Simulation,
@@ -160,8 +161,8 @@ impl Colliders<'_, '_> {
         Ok(())
     }
 
-    /// Puts the collider in the engine, if it should be there. If the `old` one could be updated in
-    /// place, that is taken. Otherwise it is left for the caller to remove.
+    /// Puts the collider in the engine, if it should be there. If the `old` collider could be
+    /// updated in place, `old` is set to `None`. Otherwise it is left for the caller to remove.
     fn add_or_update(
         &self,
         sim: &mut Simulation,
@@ -227,8 +228,8 @@ impl Colliders<'_, '_> {
         Ok(Some(ColliderEntry { id: id?, body, owner, source: Some(source) }))
     }
 
-    /// The material of a collider. Each property comes from its entity, or else from that of its
-    /// body, or else is the default.
+    /// The material of a collider. Each property comes from the collider's entity, or else from its
+    /// body's entity, or else is the default.
     fn material(&self, entity: Entity, owner: Option<Entity>) -> Material {
         let components_of = |entity: Option<Entity>| {
             entity.and_then(|entity| self.materials.get(entity).ok()).unwrap_or_default()

@@ -42,7 +42,7 @@ impl Placement {
         })
     }
 
-    /// A hash of the placement, by which a change of it is noticed.
+    /// A hash of the placement, by which a change is noticed.
     pub fn digest(&self) -> u64 {
         let Self { pose: Pose { position, rotation }, stretch } = self;
         crate::math::digest(
@@ -86,7 +86,7 @@ impl Hierarchy<'_, '_> {
         )
     }
 
-    /// A digest of where an entity's parent lies, or zero without one.
+    /// A digest of the placement of an entity's parent in the world, or zero if it has no parent.
     pub(super) fn parent_digest(&self, entity: Entity) -> u64 {
         self.parents.get(entity).map_or(0, |parent| self.in_world(parent.parent()).digest())
     }

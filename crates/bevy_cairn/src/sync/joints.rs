@@ -25,7 +25,7 @@ pub(crate) struct Joints<'w, 's> {
 }
 
 impl Joints<'_, '_> {
-    /// Adds, updates or removes each dirty joint. One that waits for its bodies stays dirty.
+    /// Adds, updates or removes each dirty joint. A joint that waits for its bodies stays dirty.
     pub(super) fn reconcile(&mut self, sim: &mut Simulation, ids: &Ids) {
         let registry = &mut *sim.registry;
         if std::mem::take(&mut registry.body_removed) {
@@ -48,7 +48,8 @@ impl Joints<'_, '_> {
             let result = self.add_or_update(sim, entity, old);
             let waits = match &result {
                 Ok(placed) => placed.is_none() && self.joints.contains(entity),
-                // An end that is a collider of another body may yet become a body itself.
+                // If one of the joint's entities is a collider of another body, it may yet become a
+                // body itself.
                 Err(_) => self.joints.get(entity).is_ok_and(|(joint, ..)| {
                     let is_not_a_body_yet = |end| {
                         sim.registry.colliders.contains_key(&end)

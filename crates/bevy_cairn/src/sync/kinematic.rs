@@ -1,10 +1,10 @@
-//! Gives each kinematic body whose `Transform` is animated the velocity that takes it there, so
-//! that it pushes and carries. It reads the hierarchy and the clocks, and writes the registry's
-//! kinematic targets, the engine and the body's pose.
+//! Gives each kinematic body whose `Transform` is animated the velocity that takes the body to that
+//! `Transform`, so that it pushes and carries other bodies. It reads the hierarchy and the clocks,
+//! and writes the registry's kinematic targets, the engine and the body's pose.
 //!
-//! A change that is made in the fixed loop is covered in one step. One that is made once a frame is
-//! spread over the length of that frame, so a steady animation gives a steady velocity at any frame
-//! rate.
+//! A move that is made in the fixed loop is covered in one step. A move that is made once a frame
+//! is spread over the length of that frame, so a steady animation gives a steady velocity at any
+//! frame rate.
 
 use bevy::prelude::*;
 use cairn_physics::Velocity;
@@ -18,7 +18,8 @@ use crate::registry::Registry;
 /// teleport.
 const MAX_SPEED: f32 = 50.0;
 
-/// Runs before the fixed loop. A body that the last frame moved gets that frame's length to follow.
+/// Runs before the fixed loop. A body that was moved in the last frame gets the length of that
+/// frame in which to follow the move.
 pub(crate) fn detect_frame_moves(
     mut registry: ResMut<Registry>,
     hierarchy: Hierarchy,
@@ -34,7 +35,8 @@ pub(crate) fn detect_frame_moves(
     }
 }
 
-/// Runs at the end of a tick, so that moves within the fixed loop do not count as those of a frame.
+/// Runs at the end of a tick of the fixed loop, so that moves within the loop do not count as moves
+/// of a frame.
 pub(crate) fn skip_tick_moves(mut registry: ResMut<Registry>, hierarchy: Hierarchy) {
     registry
         .kinematic_targets
@@ -43,7 +45,7 @@ pub(crate) fn skip_tick_moves(mut registry: ResMut<Registry>, hierarchy: Hierarc
 }
 
 /// Runs before a step. Sets the velocity that takes each body to its target in the time that is
-/// left. A body that has arrived, or would be too fast, is put there exactly.
+/// left. A body that has arrived, or would be too fast, is put exactly at its target.
 pub(crate) fn drive_to_targets(
     mut sim: Simulation,
     mut bodies: Query<(&mut BodyLink, &mut Position, &mut Rotation)>,

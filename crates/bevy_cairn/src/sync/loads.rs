@@ -63,7 +63,7 @@ pub(crate) fn apply_loads(
     while let Some((entity, link, mut loads)) = rows.fetch_next() {
         let loads = &mut loads.bypass_change_detection().0;
         if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
-            // A bad load does not cost the body its good ones.
+            // The body's good loads are applied even if one is bad.
             let results = loads.iter().map(|&load| apply(&mut sim.engine, id, load));
             let result = results.fold(Ok(()), Result::and);
             sim.faults.check(entity, FaultKind::Load, result);

@@ -26,7 +26,7 @@ struct MassComponents {
 }
 
 impl MassComponentsItem<'_, '_> {
-    /// Whether they override nothing.
+    /// Whether these components override nothing.
     fn is_empty(&self) -> bool {
         self.mass.is_none() && self.inertia.is_none() && self.center.is_none()
     }
@@ -54,8 +54,8 @@ pub(crate) struct Masses<'w, 's> {
 }
 
 impl Masses<'_, '_> {
-    /// Sets the mass, inertia and centre of mass of the body of `owner`, where they are not simply
-    /// those of its colliders.
+    /// Sets the mass, inertia and centre of mass of the body on `owner`, where they differ from the
+    /// sum over its colliders.
     pub(super) fn reconcile(&self, sim: &mut Simulation, owner: Entity) -> Result<(), Error> {
         let body = sim.registry.body(owner).and_then(|id| sim.engine.body(id));
         let Some((body, components)) = body.zip(self.components.get(owner).ok()) else {
@@ -101,8 +101,8 @@ impl Masses<'_, '_> {
 }
 
 /// Sets the whole body's mass properties in `desc`, which comes with the values of the body's own
-/// components. `own` is the mass on the body's entity, and `rest` that of the colliders on its
-/// descendants.
+/// components. `own` is the mass on the body's entity, and `rest` is the mass of the colliders on
+/// its descendants.
 fn combine(
     desc: &mut BodyDesc,
     components: &MassComponentsItem,

@@ -1,8 +1,9 @@
 //! Carries the game's edits from the ECS to the engine, and the results of a step back.
 //!
-//! Changes and removals only mark an entity as dirty. [`reconcile()`] then reads what that entity is
-//! *now* and makes the engine agree, so the order in which components came and went does not matter.
-//! Poses and velocities, which change all the time, take the short path of [`track_motion`].
+//! Changes and removals only mark an entity as dirty. [`reconcile()`] then reads what that entity
+//! is *now* and makes the engine agree, so the order in which components came and went does not
+//! matter. Poses and velocities, which change all the time, take the short path of
+//! [`track_motion`].
 //!
 //! | When | Modules |
 //! |---|---|

@@ -11,7 +11,7 @@ use super::hierarchy::Hierarchy;
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, RigidBody, Rotation};
 use crate::time::{Physics, PhysicsTime};
 
-/// Equality by bits, under which a NaN that is still there is no change.
+/// Compares by bits, so that a NaN that is still there does not count as a change.
 fn same_bits<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> bool {
     a.into().map(f32::to_bits) == b.into().map(f32::to_bits)
 }
@@ -49,9 +49,9 @@ pub(crate) fn track_motion(
 ) {
     for_each_changed!(scanner, queries.p0(), ChangedBy::Game, |entity| edited.push(entity));
     for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| edited.push(entity));
-    // The first run in a pause finds the moves that were made before it. Those wait for the next
-    // step, as they would have without the pause. Later moves are teleports, so that queries see
-    // them.
+    // The first run in a pause finds the kinematic moves that were made before the pause. Those
+    // moves wait for the next step, as they would have without the pause. Later moves are
+    // teleports, so that queries see them.
     let was_paused = std::mem::replace(&mut sim.registry.was_paused, time.is_paused());
     let edited_in_pause = was_paused && time.is_paused();
     let mut bodies = queries.p2();

@@ -13,7 +13,7 @@ use super::{Hierarchy, Simulation};
 use crate::error::FaultKind;
 use crate::registry::{Ids, Registry};
 
-/// Makes the engine agree with every dirty entity.
+/// Makes the engine agree with every dirty entity, which is one whose components may have changed.
 pub(crate) fn reconcile(
     mut sim: Simulation,
     mut bodies: Bodies,

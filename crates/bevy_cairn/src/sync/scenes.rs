@@ -1,5 +1,5 @@
-//! Moves the world-space data of a scene that has just been spawned to the scene's root. It writes
-//! the `Position`, `Rotation`, `BodyLink` and `Joint` of the scene's entities.
+//! Transforms the world-space data of a scene that has just been spawned by the pose of the scene's
+//! root. It writes the `Position`, `Rotation`, `BodyLink` and `Joint` of the scene's entities.
 
 use bevy::prelude::*;
 
@@ -16,8 +16,9 @@ pub(crate) fn place_scene_instance(
     mut joints: Query<&mut Joint>,
     hierarchy: Hierarchy,
 ) {
-    /// A pose that is this near to that of the `Transform` was derived from it by physics, and not
-    /// given by the game. In metres for each metre from the origin.
+    /// A pose that is this near to the pose of the `Transform` was derived from the `Transform` by
+    /// physics, and not given by the game. It is in metres for each metre from the origin, and also
+    /// bounds each component of a quaternion.
     const ROUNDING: f32 = 1e-5;
 
     let root = hierarchy.in_world(ready.entity);
@@ -43,7 +44,7 @@ pub(crate) fn place_scene_instance(
                 link.rotation = *rotation;
             }
         }
-        // A sleeper that has been moved is woken, since what it rested on may not be there.
+        // A sleeping body that has been moved is woken, since what it rested on may not be there.
         link.asleep |= sleeps && is_moved;
     }
 }

@@ -28,15 +28,16 @@ impl Simulation<'_> {
         }
     }
 
-    /// Removes a body for bad input, and reports that. Any change to the body gives it another try.
+    /// Removes a body for bad input, and reports the fault. Any change to the body gives it another
+    /// try.
     pub fn reject(&mut self, entity: Entity, link: &mut BodyLink, cause: Error) {
         self.remove_body(entity);
         link.id = None;
         self.faults.report(entity, FaultKind::BodyOrCollider, cause);
     }
 
-    /// Gives a body the stretch that it has in the world. If that differs from its old one, this
-    /// marks its colliders to be stretched again, and returns true.
+    /// Sets a body's stretch: its scale, mirror and shear in the world. If the stretch has changed,
+    /// this marks the body's colliders to be stretched again, and returns true.
     pub fn set_stretch(&mut self, entity: Entity, link: &mut BodyLink, stretch: Mat3) -> bool {
         let changed = std::mem::replace(&mut link.stretch, stretch) != stretch;
         if changed {

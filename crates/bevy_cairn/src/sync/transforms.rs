@@ -74,8 +74,8 @@ fn mark_stale(links: &mut Query<&mut BodyLink>, entity: Entity) {
     }
 }
 
-/// Deals with bodies below a body that has moved. A dynamic one stays where it is, so its
-/// `Transform` becomes stale. A static or kinematic one keeps its `Transform`, and so is taken
+/// Deals with bodies below a body that has moved. A dynamic body stays where it is, so its
+/// `Transform` becomes stale. A static or kinematic body keeps its `Transform`, and so is taken
 /// along.
 fn update_nested_bodies(
     Registry { stale_transforms, nested_bodies, .. }: &mut Registry,
@@ -102,7 +102,8 @@ impl BodyLink {
     /// Writes `pose`, which is relative to a parent with this digest, into the body's `Transform`.
     #[inline]
     fn write_transform(&mut self, mut transform: Mut<Transform>, pose: Pose, parent_digest: u64) {
-        // A `Transform` that the game changed during the step is a teleport, for the next one.
+        // A `Transform` that the game changed during the step is kept, and teleports the body in
+        // the next step.
         if self.id.is_some() && self.has_seen(&transform) {
             (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
             (self.transform, self.parent_digest) = (Some(*transform), parent_digest);

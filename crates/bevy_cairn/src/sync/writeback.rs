@@ -85,11 +85,13 @@ pub(crate) fn write_bodies(
     }
 }
 
-/// A body that has more to be written than its own row of the query.
+/// A body whose `Sleeping`, or the bounds of whose descendants, must be written after the parallel
+/// pass.
 pub(crate) struct DeferredWrite {
     id: BodyId,
     entity: Entity,
-    /// Whether it fell asleep or woke. If not, it has colliders on its descendants.
+    /// Whether the body fell asleep or woke. If not, it is listed because it has colliders on its
+    /// descendants.
     toggled: bool,
 }
 

@@ -19,7 +19,8 @@ const NOISE: f32 = 0.2;
 /// A step that takes this many times as long as its neighbours is a stall, or part of a slow spell.
 const STALL: f32 = 1.5;
 
-/// The variance by which the logarithm of a weight drifts in a step of the filter, as scenes change.
+/// The variance by which the logarithm of a weight drifts in a step of the filter, as scenes
+/// change.
 const DRIFT: f32 = 1e-4;
 
 /// The initial weights, in the order of `WorkCounts::terms`. Refinement starts cheap, so that it is

@@ -39,7 +39,8 @@ pub(super) struct Demand {
     pub total: u32,
 }
 
-/// Where refinement has to be cut anyway, this share of the time is kept for errors of the forecast.
+/// Where refinement has to be cut anyway, this share of the time is kept for errors of the
+/// forecast.
 const HEADROOM: f32 = 0.1;
 
 /// Plans the work of steps, and learns from the time that they take.
@@ -51,8 +52,9 @@ pub(super) struct Governor {
 }
 
 impl Governor {
-    /// The most work that fits in the seconds that are `left` of the frame, with room for the essential
-    /// work of the steps that are `waiting`. Optional refinement gives way first, and then substeps.
+    /// The most work that fits in the seconds that are `left` of the frame, with room for the
+    /// essential work of the steps that are `waiting`. Optional refinement gives way first, and
+    /// then substeps.
     pub fn plan(&self, workload: Workload, left: f32, waiting: u32) -> Work {
         let (forecast, mut work) = (self.costs.forecast(), workload.wanted);
         let time_with =

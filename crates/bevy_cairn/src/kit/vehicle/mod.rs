@@ -81,7 +81,8 @@ impl Vehicle {
     }
 }
 
-/// A wheel of the [`Vehicle`] that is its parent: a ray, a spring and a tyre, with no body or collider.
+/// A wheel of the [`Vehicle`] that is its parent: a ray, a spring and a tyre, with no body or
+/// collider.
 ///
 /// The wheel's `Transform` follows the hub and turns about X, so the entity can carry a mesh. The
 /// defaults suit a wheel that supports about 300 kg.

@@ -27,7 +27,7 @@ impl Pairs {
         is_free
     }
 
-    /// Takes back the pair of this entity of the snapshot.
+    /// Removes the pair of this entity of the snapshot.
     pub fn split(&mut self, stored: Entity) {
         if let Some(present) = self.found.remove(&stored) {
             self.taken.remove(&present);

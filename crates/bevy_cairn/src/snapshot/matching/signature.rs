@@ -1,4 +1,5 @@
-//! What is compared of an entity that has no `PhysicsId`: its name, kind, shape and place.
+//! The features by which an entity that has no `PhysicsId` is recognised: its name, kind, shape and
+//! `Transform`.
 
 use bevy::prelude::*;
 
@@ -21,7 +22,7 @@ pub(super) enum Role {
 /// Which parts of two signatures must be equal, from the most to the fewest.
 #[derive(Clone, Copy)]
 pub(super) enum Criterion {
-    /// All of them. A moving body never passes this.
+    /// Every part. A moving body never passes this criterion.
     Place,
     /// All but the `Transform`. The entity must have a name, or be tracked and have a parent.
     Shape,
@@ -63,7 +64,8 @@ impl<'a> Signature<'a> {
     }
 
     /// This signature with the parts that `criterion` ignores blanked out, so that equal keys are a
-    /// match. There is none if the criterion does not apply, as to a joint or a nameless moving body.
+    /// match. The result is `None` if the criterion does not apply, as for a joint or a nameless
+    /// moving body.
     pub fn key(self, criterion: Criterion, has_parent: bool) -> Option<Self> {
         let (is_named, anywhere) = (self.name.is_some(), Self { transform: [0; 16], ..self });
         let name_alone = Self { role: Role::Other, bounds: None, is_tracked: false, ..anywhere };

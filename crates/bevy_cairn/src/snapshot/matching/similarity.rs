@@ -1,7 +1,8 @@
-//! Pairs the entities that have no `PhysicsId` by their signatures and their places in the hierarchy.
-//! It reads the [`Candidates`] and adds to the [`Pairs`].
+//! Pairs the entities that have no `PhysicsId` by their signatures (name, kind, shape and
+//! `Transform`) and their places in the hierarchy. It reads the [`Candidates`] and adds to the
+//! [`Pairs`]. A *stored* entity is one of the snapshot, and a *present* entity is one of the world.
 //!
-//! A nameless body that moves could be any, and is never guessed at.
+//! A nameless body that moves could be any such body, so it is never paired by its signature.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::platform::collections::HashMap;
@@ -31,8 +32,8 @@ impl Candidates<'_> {
         self.pair_joints(pairs);
     }
 
-    /// Pairs the parents of each pair if their signatures are equal, and so on upwards. Parents that
-    /// have a name may differ in their `Transform`.
+    /// Pairs the parents of each pair if their signatures are equal, and so on upwards. Parents
+    /// that have a name may differ in their `Transform`.
     fn pair_parents(&self, pairs: &mut Pairs) {
         let records = self.contents.records.iter();
         let mut pending: Vec<_> =
@@ -90,8 +91,9 @@ impl Candidates<'_> {
         added
     }
 
-    /// The new pairs among two lists of siblings. Several siblings with one key are paired in their
-    /// order, if both sides have as many, and if they have an order or cannot be told apart at all.
+    /// The new pairs among two lists of siblings. Several siblings with one key are paired in
+    /// order, provided that both sides have the same number of them, and that they either have an
+    /// order or cannot be told apart at all.
     fn match_siblings(
         &self,
         stored: &[&EntityRecord],
@@ -128,7 +130,7 @@ impl Candidates<'_> {
         matches
     }
 
-    /// Takes back each `added` pair of nameless, untracked ancestors that has no other pair below it.
+    /// Removes each `added` pair of nameless, untracked ancestors that has no other pair below it.
     /// Two such entities in one place may well be unrelated.
     fn split_unconfirmed(&self, added: &[Entity], pairs: &mut Pairs) {
         let parent_of = |entity: &Entity| self.stored.get(entity)?.0.parent;
