@@ -8,14 +8,15 @@ use cairn_scenes::{Pose, Run, Velocity};
 use crate::{Edit, Engine, Force, Frame, Source, Trial};
 
 /// Cairn's engine without Bevy. It has no clock, so it imitates a starved budget: a frame that is
-/// held up, or that has to catch up, gets no [`Work::refinement`].
+/// held up, or that has to catch up, gets no [`Work::refinement`], which is the optional solving
+/// that follows the fixed part of a step.
 pub struct Bare {
     run: Run,
     /// The two bodies of each joint, as indices in the scene.
     joint_bodies: Vec<[usize; 2]>,
     /// Steps a second.
-    rate: f32,
-    /// The sum of `StepStats::clamped_bodies` over the steps so far.
+    step_rate: f32,
+    /// How often a body has been clamped to its time of impact, over the steps so far.
     clamped_bodies: usize,
     /// The body pairs that have had a contact event, each in both orders.
     sensed: HashSet<[BodyId; 2]>,
@@ -29,7 +30,7 @@ impl Bare {
         Self {
             run: Run::new(scene),
             joint_bodies,
-            rate: scene.rate as f32,
+            step_rate: scene.rate as f32,
             clamped_bodies: 0,
             sensed: HashSet::new(),
         }
@@ -42,7 +43,9 @@ impl Bare {
         let forces = |Contact { sides, manifolds, .. }| {
             let colliders = sides.map(|side| world.collider(side.collider).expect("a collider"));
             let bodies = colliders.map(|collider| indices[&collider.body().id()]);
-            manifolds.into_iter().map(move |manifold| Force::contact(bodies, &manifold, self.rate))
+            manifolds
+                .into_iter()
+                .map(move |manifold| Force::contact(bodies, &manifold, self.step_rate))
         };
         world.contacts().into_iter().flat_map(forces).collect()
     }

@@ -19,7 +19,7 @@ pub trait Engine {
     fn pose(&self, body: usize) -> Pose;
 
     /// The velocity of a body. An engine that returns `None` is not checked for conservation, and
-    /// can only be given structures.
+    /// can only be given structures, which start at rest.
     fn velocity(&self, _body: usize) -> Option<Velocity> {
         None
     }
@@ -42,7 +42,7 @@ pub trait Engine {
     }
 }
 
-/// A change to a body.
+/// A change to a body, which is named by its index in the scene.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Edit {
     /// Moves the body to this pose at once.
@@ -60,7 +60,7 @@ pub struct Frame {
     pub edits: Vec<Edit>,
     /// The steps that are due. A catch-up frame has several.
     pub steps: u32,
-    /// How long the machine holds up each step, besides the time that its work takes.
+    /// How long the machine holds up each step, besides the time that the step itself takes.
     pub delay: Duration,
 }
 

@@ -20,19 +20,19 @@ use crate::structures::{frames, hanging, overhang, piles, vaults};
 pub struct Family {
     /// The family's name on command lines and in reports.
     pub name: &'static str,
-    /// The upper bound of [`Parameters::count`]. A slender structure has a lower one than a bulky one, so that the
-    /// rounding of its coordinates stays far under the tolerance.
+    /// The upper bound of [`Parameters::count`]. A slender structure has a lower bound than a bulky
+    /// one, so that the rounding of its coordinates stays far under the judge's tolerance.
     max_count: u32,
     /// The upper bound of [`Parameters::mass_ratio`].
     max_mass_ratio: f32,
     /// The upper bound of [`Parameters::speed`], in body lengths a second or in rad/s.
     max_speed: f32,
     topic: Topic,
-    /// The most copies in a scene. It is one for a family that throws things, which could hit a
-    /// copy.
+    /// The most copies of the structure or mechanism in a scene. It is one for a family that throws
+    /// things, which could hit a copy.
     pub(crate) max_copies: u32,
-    /// Whether the structure keeps its shape with and without the extra body that loads it, so that the
-    /// [`Load`](crate::Load) may change during a run.
+    /// Whether the structure keeps its shape with and without its payload, the extra body that
+    /// loads it, so that the [`Load`](crate::Load) may change during a run.
     pub(crate) allows_load_change: bool,
     pub(crate) build: Build,
 }
@@ -92,6 +92,7 @@ const fn enclosure(
 }
 
 /// All families.
+// Each row has the name, the greatest count of bodies and the builder.
 pub static FAMILIES: &[Family] = &[
     structure("stack", 100, piles::stack),
     structure("pyramid", 2000, piles::pyramid),
@@ -131,7 +132,7 @@ pub static FAMILIES: &[Family] = &[
     mechanism("misfit", 10, bad_spawns::out_of_line),
     mechanism("contradiction", 20, bad_spawns::contradiction),
     mechanism("wedge", 20, bad_spawns::wedge),
-    // The name, the greatest count, the greatest speed and the builder.
+    // In these rows the greatest speed follows the greatest count.
     enclosure("drawer", 60, 500.0, containers::drawer),
     enclosure("drum", 60, 300.0, containers::drum),
     enclosure("paddle", 8, 500.0, containers::paddle),

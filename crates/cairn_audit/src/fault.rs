@@ -2,12 +2,19 @@
 
 use std::fmt::{self, Display};
 
-/// An error past a judge's tolerance.
+/// The greatest relative error that passes: about the least difference of speed that an eye can
+/// tell.
+const MAX_PASSING_ERROR: f32 = 0.05;
+
+/// The greatest relative error that is only a [`Severity::Miss`].
+const MAX_MISS_ERROR: f32 = 0.5;
+
+/// An error past the judge's tolerance.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fault {
     /// What went wrong.
     pub kind: FaultKind,
-    /// The size of the error, in the unit that its [`FaultKind`] gives.
+    /// The magnitude of the error, in the unit that its [`FaultKind`] gives.
     pub amount: f32,
     /// The index of the body in the scene, unless the fault is that of a whole structure or
     /// mechanism.
@@ -24,12 +31,12 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    /// Grades the relative error `amount` of a quantity of motion. Up to 5% passes, which is about
-    /// the least difference of speed that an eye can tell. Up to 50% is a miss.
+    /// Grades the relative error `amount` of a quantity of motion. It is `None` if the error
+    /// passes.
     pub fn from_error(quantity: &'static str, amount: f32, body: Option<usize>) -> Option<Self> {
         let kind = match amount {
-            ..=0.05 => return None,
-            ..=0.5 => FaultKind::Inexact(quantity),
+            ..=MAX_PASSING_ERROR => return None,
+            ..=MAX_MISS_ERROR => FaultKind::Inexact(quantity),
             ..f32::INFINITY => FaultKind::Wrong(quantity),
             _ => FaultKind::Burst,
         };
@@ -38,7 +45,7 @@ impl Finding {
 }
 
 /// The kinds of [`Fault`], ordered from the least severe. Each says what [`Fault::amount`]
-/// measures.
+/// measures. A size is the length of one of the scene's bodies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FaultKind {
     /// The reported forces do not balance, by this share of the load.
@@ -64,8 +71,8 @@ pub enum FaultKind {
     LastResort,
     /// A body has passed through something.
     Escape,
-    /// A body that should fall has moved by only this share of the distance that it is measured
-    /// against.
+    /// A body that should fall has moved by only this share of a free fall, or of the distance that
+    /// counts as toppling.
     Freeze,
     /// A pose is not finite.
     Burst,
@@ -78,7 +85,7 @@ pub enum FaultKind {
 pub enum Severity {
     /// The right thing happened, but not accurately enough.
     Miss,
-    /// The outcome was a different one from the right one.
+    /// Something else happened than should have.
     Catastrophe,
 }
 

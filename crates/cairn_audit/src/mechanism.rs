@@ -4,13 +4,13 @@ use cairn_physics::MassProperties;
 use cairn_scenes::{Body, Form, Pose, Scene};
 use glam::Vec3;
 
-/// One mechanism, upright and set in motion. Its units are those of a
-/// [`Structure`](crate::structure::Structure), though it may be weightless.
+/// One mechanism, upright and set in motion. Its units, for all times in this file too, are one
+/// body's size and mass with g = 1, though gravity may be switched off.
 pub(crate) struct Mechanism {
     /// The bodies and joints. Every dynamic body has a mass, centred on its origin.
     pub scene: Scene,
-    /// The time that the mechanism needs to show its behaviour. The plan clamps it to 1 to 3
-    /// seconds.
+    /// The time that the mechanism needs to show its behaviour. The run is clamped to between 1 and
+    /// 3 seconds.
     pub duration: f32,
     pub laws: Laws,
 }
@@ -27,6 +27,7 @@ pub(crate) struct Laws {
     pub joints_hold_from: f32,
     pub closed_forms: Vec<ClosedForm>,
     pub confinement: Option<Confinement>,
+    /// What the sensors must and must not report.
     pub triggers: Vec<Trigger>,
 }
 
@@ -39,7 +40,7 @@ pub(crate) struct Confinement {
 /// Whether a body is in its region, given the states of all bodies and that body's index.
 type IsInPlace = dyn Fn(&[State], usize) -> bool + Send + Sync;
 
-/// What a sensor must report about a body.
+/// What a sensor must report about a body. Both are indices in the scene.
 #[derive(Clone, Copy)]
 pub(crate) struct Trigger {
     pub sensor: usize,
@@ -51,13 +52,14 @@ pub(crate) struct Trigger {
 /// What becomes of a scene's energy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Energy {
-    /// It is conserved.
+    /// Nothing takes or adds energy.
     Conserved,
-    /// Friction or impacts take some.
+    /// Friction or impacts take energy.
     Dissipated,
-    /// Friction or impacts take some, and bodies may be lifted as the engine corrects a bad spawn.
+    /// Friction or impacts take energy, and bodies may be lifted as the engine corrects a bad
+    /// spawn.
     Corrected,
-    /// A motor or a force adds some, so it is not checked.
+    /// A motor or a force adds energy, so the energy is not checked.
     Supplied,
 }
 
@@ -70,7 +72,8 @@ pub(crate) struct ClosedForm {
     pub error: Box<RelativeError>,
 }
 
-/// The relative error of a quantity, given the states of the bodies and the time.
+/// The relative error of a quantity, given the states of the bodies and the time. A negative error
+/// passes, so a one-sided bound needs no clamp.
 type RelativeError = dyn Fn(&[State], f32) -> f32 + Send + Sync;
 
 /// The pose and velocity of a body.
@@ -83,6 +86,11 @@ pub(crate) struct State {
 }
 
 impl Mechanism {
+    /// The [`duration`](Self::duration) that asks for the shortest run.
+    pub const SHORTEST_RUN: f32 = 0.0;
+    /// The [`duration`](Self::duration) that asks for the longest run.
+    pub const LONGEST_RUN: f32 = f32::MAX;
+
     pub fn new(scene: Scene, energy: Energy, duration: f32) -> Self {
         Self { scene, duration, laws: Laws::new(energy) }
     }
@@ -111,6 +119,11 @@ impl Mechanism {
         self
     }
 
+    /// Lets the joints open and pass their limits throughout the run.
+    pub fn without_joint_checks(self) -> Self {
+        self.with_joints_from(f32::INFINITY)
+    }
+
     /// Sets the [`Confinement`].
     pub fn confining(
         mut self,
@@ -122,8 +135,17 @@ impl Mechanism {
         self
     }
 
-    /// Adds a [`ClosedForm`].
+    /// Adds a [`ClosedForm`] that holds from the start.
     pub fn with_closed_form(
+        self,
+        quantity: &'static str,
+        error: impl Fn(&[State], f32) -> f32 + Send + Sync + 'static,
+    ) -> Self {
+        self.with_closed_form_from(quantity, 0.0, error)
+    }
+
+    /// Adds a [`ClosedForm`] that holds from the time `from`.
+    pub fn with_closed_form_from(
         mut self,
         quantity: &'static str,
         from: f32,

@@ -13,12 +13,12 @@ use crate::{Family, Topic};
 pub(crate) const SIZE: RangeInclusive<f32> = 0.01..=10.0;
 /// The range of the number of bodies. Its end also bounds all copies together.
 pub(crate) const COUNT: RangeInclusive<u32> = 2..=2000;
-/// The range of the weight's mass over that of a body.
+/// The range of [`Parameters::mass_ratio`].
 pub(crate) const MASS_RATIO: RangeInclusive<f32> = 1.0..=1e5;
 /// The range of steps a second.
 pub(crate) const RATE: RangeInclusive<u32> = 30..=144;
-/// The range of gravity, in m/s². Under less, a run of a few seconds would show nothing of a large
-/// structure's statics.
+/// The range of gravity, in m/s². Under less gravity, a run of a few seconds would show nothing of
+/// a large structure's statics.
 pub(crate) const GRAVITY: RangeInclusive<f32> = 1.0..=30.0;
 /// The range of a mechanism's speed, in sizes a second or radians a second.
 pub(crate) const SPEED: RangeInclusive<f32> = 0.3..=200.0;
@@ -30,7 +30,7 @@ const DENSITY: f32 = 1000.0;
 const MAX_FINER_TWIN_BODIES: u32 = 100;
 /// The most copies of a structure in a scene.
 pub(crate) const MAX_COPIES: u32 = 32;
-/// The most loose bodies in a crowd.
+/// The upper bound of [`Parameters::crowd`].
 pub(crate) const MAX_CROWD: u32 = 200;
 
 /// Everything that decides a [`Trial`](crate::Trial). It prints as one word, such as
@@ -41,9 +41,10 @@ pub struct Parameters {
     pub family: &'static Family,
     /// The length of one body, in metres.
     pub size: f32,
-    /// About how many bodies one copy has.
+    /// About how many bodies one copy of the structure or mechanism has.
     pub count: u32,
-    /// The mass of the weight, over the mass of one body.
+    /// The mass of the payload over the mass of one ordinary body. The payload is the body that
+    /// loads a structure, or the heavy part of a mechanism.
     pub mass_ratio: f32,
     /// How fast a mechanism moves: in sizes a second, or radians a second.
     pub speed: f32,
@@ -60,29 +61,29 @@ pub struct Parameters {
     pub copies: u32,
     /// How many loose bodies tumble into a pit, out of the structure's reach.
     pub crowd: u32,
-    /// What happens to the weight.
+    /// What happens to the payload.
     pub load: Load,
     /// How much time the engine gets.
     pub budget: Budget,
-    /// The second run, which must have the same outcome.
+    /// How a second run differs, which must have the same outcome as the first.
     pub twin: Twin,
     /// Decides the details: proportions, friction, and when things happen.
     pub seed: u32,
 }
 
-/// What happens to a structure's weight during a run.
+/// What happens to a structure's payload during a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Load {
-    /// The weight is there throughout.
+    /// The payload is there throughout.
     Steady,
-    /// The weight is set down on the structure or, if it hangs from a joint, filled.
+    /// The payload is set down on the structure or, if it hangs from a joint, filled.
     Added,
-    /// The weight is taken off or emptied.
+    /// The payload is taken off or emptied.
     Removed,
 }
 
-/// How much time an engine gets. All variants but the first use its default budget, on a scripted
-/// clock.
+/// How much time an engine gets. All variants but the first use the engine's default time budget,
+/// on a scripted clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Budget {
     /// The engine gets all the time that it wants.
@@ -152,6 +153,7 @@ impl Parameters {
             drawn.mass_ratio = rng.log_uniform(family.mass_ratios());
         }
         if rng.chance(0.67) {
+            // A uniform cosine makes every direction of gravity as likely.
             drawn.tilt = rng.uniform(-1.0..=1.0).acos().to_degrees().round() as u32;
             drawn.heading = rng.u32(..360);
         }

@@ -1,5 +1,6 @@
-//! Plans a run from its parameters: the scene, the frames and the laws, all upright and in the
-//! family's units. [`Staging`](crate::staging::Staging) takes a plan to the world.
+//! Plans a run from its parameters: the scene, the frames and the laws, all upright and in units of
+//! one body's size and mass, with g = 1. [`Staging`](crate::staging::Staging) converts a plan to
+//! the world's frame and SI units.
 
 use cairn_scenes::Scene;
 use fastrand::Rng;
@@ -8,21 +9,23 @@ use crate::family::Build;
 use crate::mechanism::{Energy, Laws, Mechanism};
 use crate::populate::{Instance, add_copies, add_crowd};
 use crate::random::Distributions;
-use crate::structure::{Structure, Weight, bounds};
+use crate::structure::{Payload, Structure, bounds};
 use crate::{Edit, Frame, Load, Parameters, script};
 
-/// The least and the most seconds for which a scene is watched.
-const RUN_SECONDS: [f32; 2] = [1.0, 3.0];
+/// The fewest seconds for which a scene is watched.
+const MIN_RUN_SECONDS: f32 = 1.0;
+/// The most seconds for which a scene is watched, unless a structure needs longer to topple.
+const MAX_RUN_SECONDS: f32 = 3.0;
 
 /// A whole run, upright and in the units of its family.
 pub(crate) struct Plan {
     /// One structure or mechanism by itself, as its family built it.
     pub subject: Scene,
-    /// The copies of the subject, and the crowd.
+    /// The copies of the subject, and the crowd of loose bodies that tumbles out of their reach.
     pub scene: Scene,
     /// Where each copy is in `scene`.
     pub instances: Vec<Instance>,
-    /// The distance across the copies.
+    /// The diagonal of the box around the copies.
     pub extent: f32,
     pub frames: Vec<Frame>,
     pub laws: Laws,
@@ -42,7 +45,7 @@ pub(crate) struct Statics {
 /// The times of a run, in seconds.
 #[derive(Clone, Copy)]
 struct Timeline {
-    /// When the load becomes final.
+    /// When the payload is added or removed. It is zero if the load is steady.
     load_change: f32,
     /// When the run ends.
     end: f32,
@@ -62,7 +65,7 @@ impl Plan {
                 let Mechanism { mut scene, duration, laws } = build(parameters, &mut details_rng);
                 scene.sleeping = true;
                 let seconds =
-                    (duration * parameters.units().time).clamp(RUN_SECONDS[0], RUN_SECONDS[1]);
+                    (duration * parameters.units().time).clamp(MIN_RUN_SECONDS, MAX_RUN_SECONDS);
                 let timeline = Timeline { load_change: 0.0, end: seconds };
                 Self::of_subject(scene, laws, parameters, timeline, &mut timing_rng)
             }
@@ -96,10 +99,11 @@ impl Plan {
         Self { subject, scene, instances, extent: min.distance(max), frames, laws, statics: None }
     }
 
-    /// Plans the run of a structure, with the edits that add or remove its weight.
+    /// Plans the run of a structure, with the edits that add or remove its payload, the body that
+    /// loads it.
     fn of_structure(structure: Structure, parameters: &Parameters, rng: &mut Rng) -> Self {
         let timeline = draw_timeline(&structure, parameters, rng);
-        let Structure { scene, weight, topples_within, max_joint_force } = structure;
+        let Structure { scene, payload, topples_within, max_joint_force } = structure;
         let laws = Laws {
             chaotic: topples_within.is_some(),
             joints_hold_from: f32::INFINITY,
@@ -109,15 +113,17 @@ impl Plan {
 
         let mut edits = Vec::new();
         for Instance { bodies, place } in &plan.instances {
-            let unloaded = match weight.filter(|_| parameters.load != Load::Steady) {
-                Some(Weight::Resting(body, aside)) => {
+            let unloaded = match payload.filter(|_| parameters.load != Load::Steady) {
+                Some(Payload::Resting(body, aside)) => {
                     Edit::Teleport(bodies.start + body, *place * aside)
                 }
-                Some(Weight::Joined(body)) => {
+                Some(Payload::Joined(body)) => {
+                    // Emptied, a payload has half its mass, and at most that of an ordinary body.
                     Edit::SetMass(bodies.start + body, (0.5 * parameters.mass_ratio).min(1.0))
                 }
                 None => break,
             };
+            // A payload that is to be added starts unloaded, and the edit undoes that.
             let is_added = parameters.load == Load::Added;
             edits.push(if is_added { apply_to_scene(&mut plan.scene, unloaded) } else { unloaded });
         }
@@ -130,12 +136,13 @@ impl Plan {
 
 /// Draws the time at which a structure's load changes, and finds how long the run must last.
 fn draw_timeline(structure: &Structure, parameters: &Parameters, rng: &mut Rng) -> Timeline {
-    // A structure of height h sways or buckles on the time scale √(h/g).
+    // A structure of height h sways or buckles on the time scale √(h/g), and is watched for five
+    // times as long.
     let ([min, max], unit) = (bounds(&structure.scene), parameters.units().time);
-    let watch = (5.0 * (max.y - min.y).sqrt() * unit).clamp(RUN_SECONDS[0], RUN_SECONDS[1]);
+    let watch = (5.0 * (max.y - min.y).sqrt() * unit).clamp(MIN_RUN_SECONDS, MAX_RUN_SECONDS);
     let share = rng.uniform(0.35..=0.5);
     let change = if parameters.load == Load::Steady { 0.0 } else { share * watch };
-    let fall = structure.topples_within.map(|time| (change + time * unit).max(RUN_SECONDS[0]));
+    let fall = structure.topples_within.map(|time| (change + time * unit).max(MIN_RUN_SECONDS));
     Timeline { load_change: change, end: fall.unwrap_or(watch) }
 }
 

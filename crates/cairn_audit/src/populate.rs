@@ -1,5 +1,6 @@
-//! Fills a scene with the copies of a structure or mechanism, a crowd and a bystander. They are
-//! placed so that none touches another.
+//! Fills a scene with the copies of a structure or mechanism, a crowd of loose bodies and a distant
+//! bystander. They are placed so that none touches another. The units are one body's size and mass,
+//! with g = 1.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use glam::{EulerRot, Quat, Vec3};
 
 use crate::random::Distributions;
 use crate::scale::Scale;
-use crate::structure::{bounds, empty_scene};
+use crate::structure::{bounds, scene_with_friction};
 
 /// One copy of a structure or a mechanism in a scene.
 #[derive(Clone, Debug)]
@@ -42,7 +43,8 @@ pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng)
     // The height that the pit and its crowd stay within, in sizes of the crowd's bodies.
     const HEIGHT: f32 = 40.0;
     let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.8), Form::icosahedron(0.7)];
-    let mut crowd = empty_scene(scene.friction).with_floor(10.0).with_walls(8.0, 0.5 * HEIGHT);
+    let mut crowd =
+        scene_with_friction(scene.friction).with_floor(10.0).with_walls(8.0, 0.5 * HEIGHT);
     for i in 0..count as usize {
         let cell = Vec3::new((i % 4) as f32 - 1.5, (i / 16) as f32 + 1.0, (i / 4 % 4) as f32 - 1.5);
         let [a, b, c] = [(); 3].map(|()| rng.uniform(0.0..=TAU));
@@ -51,7 +53,8 @@ pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng)
             .moving(Vec3::NEG_Y * rng.uniform(0.0..=2.0));
         crowd.add(body.weighing(rng.log_uniform(1.0..=100.0)));
     }
-    // At this size the crowd has landed by about half of `time`, and goes on tumbling.
+    // With bodies of this length the crowd has landed by about half of `time`, and goes on
+    // tumbling.
     let length = (time * time / 100.0).max(0.5);
     Scale { length, mass: length.powi(3), time: length.sqrt() }.apply(&mut crowd);
     let floor = bounds(scene)[0].y - 0.5 * time * time - HEIGHT * length;
@@ -66,7 +69,7 @@ pub(crate) fn add_bystander(scene: &mut Scene) {
     scene.add(Body::new(Form::cube(1.0), place + Vec3::Y).moving(velocity).weighing(1.0));
 }
 
-/// Adds one scene to another, and returns the new indices of its bodies.
+/// Adds one scene to another, and returns the indices of the added bodies.
 fn append(scene: &mut Scene, other: Scene) -> Range<usize> {
     let first = scene.bodies.len();
     let moved = |joint: Joint| Joint { bodies: joint.bodies.map(|body| first + body), ..joint };

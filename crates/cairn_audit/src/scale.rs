@@ -5,7 +5,8 @@ use std::sync::Arc;
 use cairn_scenes::{Form, JointKind, Mesh, Pull, Scene, Shake};
 use glam::Vec3;
 
-/// The size of a unit of length, mass and time, in the units that a scene is converted to.
+/// The old units of length, mass and time, measured in the new units. Converting multiplies by
+/// them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scale {
     pub length: f32,
@@ -14,7 +15,7 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    /// Converts the bodies and the joints of a scene, but not its gravity or its rate.
+    /// Converts the bodies and the joints of a scene, but not its gravity or its step rate.
     pub fn apply(self, scene: &mut Scene) {
         let Self { length, mass, time } = self;
         let force = mass * length / (time * time);

@@ -7,14 +7,15 @@ use fastrand::Rng;
 use crate::random::Distributions;
 use crate::{Budget, Frame};
 
-/// The longest hitch in seconds. Bevy lets time slip after 0.25, and no longer catches up.
+/// The longest hitch in seconds. Bevy lets time slip after 0.25 s, and no longer catches up.
 const MAX_HITCH: f32 = 0.24;
 
-/// A slow spell holds up each step for this share of a timestep, which is over the default budget.
+/// A slow spell holds up each step for this share of a timestep, which is over the engine's default
+/// time budget.
 const SLOW_SPELL_DELAY: f32 = 0.75;
 
-/// Frames that take `steps` in all, at `rate` steps a second. One of them begins at the step
-/// `boundary`, where the load changes.
+/// Frames that take `steps` in all, at `rate` steps a second. One frame begins at the step
+/// `boundary`, so that an edit can be made there.
 pub(crate) fn frames(
     budget: Budget,
     steps: u32,

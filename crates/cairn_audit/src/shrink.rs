@@ -10,7 +10,7 @@ pub fn shrink(
     mut run: impl FnMut(&Parameters) -> Option<Fault>,
 ) -> (Parameters, Fault) {
     let severity = fault.severity();
-    let mut attempt = |simpler: Parameters| {
+    let mut if_still_failing = |simpler: Parameters| {
         Some((simpler, run(&simpler).filter(|fault| fault.severity() >= severity)?))
     };
     loop {
@@ -19,7 +19,9 @@ pub fn shrink(
             loop {
                 let mut simpler = parameters;
                 simplify(&mut simpler, &Parameters::simplest(before.family));
-                let Some(next) = (simpler != parameters).then(|| attempt(simpler)).flatten() else {
+                let Some(next) =
+                    (simpler != parameters).then(|| if_still_failing(simpler)).flatten()
+                else {
                     break;
                 };
                 (parameters, fault) = next;
@@ -31,8 +33,8 @@ pub fn shrink(
     }
 }
 
-/// Each function moves the first parameters a step towards the second, which are the family's
-/// simplest. Those that make a run cheaper come first.
+/// Each function moves its first argument a step towards its second, the family's simplest
+/// parameters. The steps that make a run cheaper come first.
 const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 15] = [
     |it, simplest| (it.copies, it.crowd) = (simplest.copies, simplest.crowd),
     |it, simplest| it.count = (it.count / 2).max(simplest.count),

@@ -1,4 +1,5 @@
-//! Takes a plan to the world's frame and SI units, and takes an engine's results back.
+//! Converts a plan to the world's frame and SI units, and converts an engine's results back. A plan
+//! is upright, in units of one body's size and mass with g = 1.
 
 use cairn_scenes::{BodyKind, Pose, Scene, Velocity};
 use glam::{Quat, Vec3};
@@ -15,7 +16,8 @@ const FINER_RATE_FACTOR: u32 = 16;
 /// The velocity of the whole scene in a [`Twin::Moving`] run, in sizes a second.
 const MOVING_TWIN_VELOCITY: Vec3 = Vec3::new(6.0, 2.0, 3.0);
 
-/// How a plan is set in the world. A run and its twin share a plan, and differ only in this.
+/// How a plan is set in the world. A run and its twin, the second run that must have the same
+/// outcome, share a plan and differ only in their staging.
 #[derive(Clone, Copy)]
 pub(crate) struct Staging {
     /// The plan's units, in metres, kilograms and seconds.
@@ -28,8 +30,9 @@ pub(crate) struct Staging {
     rate: u32,
     /// The steps that the engine takes for each of the plan's steps.
     rate_factor: u32,
-    /// Whether the plan's choice of sleeping is reversed.
+    /// Whether bodies may sleep where the plan says not, and the other way round.
     flips_sleep: bool,
+    /// Whether a platform carries a crate far from everything else.
     has_bystander: bool,
 }
 
@@ -54,6 +57,7 @@ impl Staging {
             Twin::None => self,
             Twin::Turned => Self { to_world: Quat::from_scaled_axis(Vec3::ONE) * to_world, ..self },
             Twin::Scaled => {
+                // Small bodies grow and large ones shrink, to stay within the range of sizes.
                 let factor: f32 = if length < 0.3 { 3.0 } else { 1.0 / 3.0 };
                 Self {
                     units: Scale { length: length * factor, mass: mass * factor.powi(3), time },
@@ -102,7 +106,7 @@ impl Staging {
         plan.frames.iter().map(to_staged).collect()
     }
 
-    /// The plan's time after this many of its steps.
+    /// The time after this many of the plan's steps, in the plan's units.
     pub fn time_at(&self, step: u32) -> f32 {
         step as f32 / (self.rate as f32 * self.units.time)
     }

@@ -1,4 +1,5 @@
-//! What a family of structures builds: a scene at rest, its weight, and whether it should stand.
+//! What a family of structures builds: a scene at rest, its payload (the extra body that loads it),
+//! and whether it should stand.
 
 use cairn_scenes::{Body, Form, Pose, Scene};
 use glam::{Vec3, Vec3A, Vec3Swizzles};
@@ -9,55 +10,63 @@ pub(crate) struct Structure {
     /// The bodies, joints and friction. Every dynamic body has a mass, centred on its origin or
     /// near it.
     pub scene: Scene,
-    /// The body whose load may come and go.
-    pub weight: Option<Weight>,
+    /// The body that loads the structure, and may be added or removed during a run.
+    pub payload: Option<Payload>,
     /// The time within which the structure topples once its load is final, or `None` if it stands.
     pub topples_within: Option<f32>,
     /// The most force that the loads explain in any joint, as a multiple of the structure's weight.
-    /// It bounds redundant joints, whose forces could balance at any size.
+    /// It bounds redundant joints, whose forces could balance at any magnitude.
     pub max_joint_force: Option<f32>,
 }
 
 /// The body that loads a structure, by its index, and how the load is taken off.
 #[derive(Clone, Copy)]
-pub(crate) enum Weight {
-    /// The weight rests on the structure. Taken off, it lies at this pose on the floor.
+pub(crate) enum Payload {
+    /// The payload rests on the structure. Taken off, the payload lies at this pose on the floor.
     Resting(usize, Pose),
-    /// The weight is joined to the structure. Taken off, it loses most of its mass.
+    /// The payload is joined to the structure. Taken off, the payload loses at least half its mass.
     Joined(usize),
 }
 
 impl Structure {
-    /// Bodies that stand on a floor at y = 0, with an upright box as their `weight`, if any.
-    pub fn on_floor(mut scene: Scene, weight: Option<Body>) -> Self {
-        let weight = weight.map(|weight| {
-            let (height, radius) = (half_extents(&weight).y, half_extents(&weight).xz().length());
-            let index = scene.add(weight);
+    /// Bodies that stand on a floor at y = 0, with an upright box as their `payload`, if any.
+    pub fn on_floor(mut scene: Scene, payload: Option<Body>) -> Self {
+        let payload = payload.map(|payload| {
+            let (height, radius) = (half_extents(&payload).y, half_extents(&payload).xz().length());
+            let index = scene.add(payload);
             let aside = Vec3::new(0.0, height, bounds(&scene)[1].z + radius + 0.5);
-            (Weight::Resting(index, Pose::at(aside)), aside.z + radius)
+            (Payload::Resting(index, Pose::at(aside)), aside.z + radius)
         });
         let [min, max] = bounds(&scene);
-        let reach = max.max(-min).max(Vec3::Z * weight.map_or(0.0, |(_, reach)| reach));
+        let reach = max.max(-min).max(Vec3::Z * payload.map_or(0.0, |(_, reach)| reach));
         let floor = Form::Box((2.0 * reach + 4.0).with_y(1.0));
         scene.add(Body::new(floor, Vec3::NEG_Y * 0.5).fixed());
-        Self::standing(scene, weight.map(|(weight, _)| weight))
+        Self::standing(scene, payload.map(|(payload, _)| payload))
     }
 
-    /// Bodies that only joints hold, of which the one at index `weight` has this mass.
-    pub fn jointed(mut scene: Scene, weight: usize, mass: f32) -> Self {
-        scene.bodies[weight].mass = Some(mass);
+    /// Bodies that only joints hold, with no contacts. The body at the index `payload` gets this
+    /// mass.
+    pub fn jointed(mut scene: Scene, payload: usize, mass: f32) -> Self {
+        scene.bodies[payload].mass = Some(mass);
         scene.bodies.iter_mut().for_each(|body| body.collides = false);
-        Self::standing(scene, Some(Weight::Joined(weight)))
+        Self::standing(scene, Some(Payload::Joined(payload)))
     }
 
-    fn standing(scene: Scene, weight: Option<Weight>) -> Self {
-        Self { scene, weight, topples_within: None, max_joint_force: None }
+    fn standing(scene: Scene, payload: Option<Payload>) -> Self {
+        Self { scene, payload, topples_within: None, max_joint_force: None }
     }
 }
 
-/// A scene with nothing in it but its friction, and a gravity of one.
-pub(crate) fn empty_scene(friction: f32) -> Scene {
-    Scene { gravity: Vec3::NEG_Y, ..Scene::new(friction, 0.0, (Vec3::ZERO, 0.0)) }
+/// An empty scene with no friction, and a gravity of one.
+pub(crate) fn frictionless_scene() -> Scene {
+    scene_with_friction(0.0)
+}
+
+/// An empty scene with this coefficient of friction, and a gravity of one.
+pub(crate) fn scene_with_friction(friction: f32) -> Scene {
+    // The length of the run and the camera's view are set when the scene is staged.
+    let (seconds, view) = (0.0, (Vec3::ZERO, 0.0));
+    Scene { gravity: Vec3::NEG_Y, ..Scene::new(friction, seconds, view) }
 }
 
 /// The least and the greatest corner of a box around all bodies.

@@ -25,7 +25,7 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 pub struct Survey(pub Vec<Outcome>);
 
-/// Counts of scenes by their worst fault. No scene is both a miss and a catastrophe.
+/// Counts of scenes by their worst fault. No scene counts as both a miss and a catastrophe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// The number of scenes.
@@ -40,7 +40,7 @@ pub struct Tally {
 
 impl Survey {
     /// The endless scenes of a seed, from each of these families in turn. A family's scenes do not
-    /// depend on the others.
+    /// depend on which other families are given.
     pub fn scenes(
         seed: u64,
         families: impl IntoIterator<Item = &'static Family>,

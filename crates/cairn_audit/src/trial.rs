@@ -1,5 +1,5 @@
-//! Builds a [`Trial`] from parameters, and decides whether its twin is a fair test. The `judge`
-//! module runs it.
+//! Builds a [`Trial`] from parameters, and decides whether its twin is a fair test. A twin is a
+//! second run that must have the same outcome. The `judge` module runs the trial.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -39,10 +39,11 @@ impl Trial {
                 Twin::None
             }
             Twin::Bystander | Twin::Sleep => parameters.twin,
-            // A pull is towards a fixed point, and is applied once a step.
+            // A pull, a central force, is towards a fixed point, and is applied once a step.
             Twin::Moving | Twin::Finer if plan.scene.bodies.iter().any(|it| it.pull.is_some()) => {
                 Twin::None
             }
+            // The remaining twins change the rounding, which chaos amplifies.
             _ if plan.laws.chaotic => Twin::None,
             twin => twin,
         };
@@ -68,12 +69,12 @@ impl Trial {
             .then(|| Self::staged(self.plan.clone(), staging, budget, Twin::None))
     }
 
-    /// The length by which errors are measured, in metres.
+    /// The length of one body in metres, by which errors are measured.
     pub(crate) fn size(&self) -> f32 {
         self.staging.units.length
     }
 
-    /// The bodies of each copy, with its supports.
+    /// The indices of the bodies in each copy of the structure or mechanism, supports included.
     pub(crate) fn copies(&self) -> impl Iterator<Item = Range<usize>> {
         self.plan.instances.iter().map(|instance| instance.bodies.clone())
     }

@@ -1,9 +1,15 @@
 //! Divides a problem into blocks, one for each cone, and finds each block's step lengths η by the
 //! chosen [`StepRule`].
+//!
+//! A block's impulses γ move by −η·u, where u = Wγ + q are the velocities. The trace rule takes η
+//! as one over the mean of the block's diagonal of W.
 
 use std::ops::Range;
 
 use crate::{Cone, FrictionLaw, Iteration, Problem, StepRule};
+
+/// The diagonal entry of W at or under which a row counts as moving nothing.
+const MIN_RESPONSE: f64 = 1e-100;
 
 /// One cone of a problem, with its rows and step lengths.
 pub(crate) struct Block {
@@ -13,7 +19,8 @@ pub(crate) struct Block {
     pub steps: Steps,
     /// The step length η by the trace rule, with which every method's residual is measured.
     pub trace_step: f64,
-    /// The sliding speed λ, as last recorded. It stays zero except in LCP1 and LCP2.
+    /// The sliding speed σ, as last recorded. It stays zero except in Anitescu and Hart's methods
+    /// LCP1 and LCP2.
     pub slip: f64,
 }
 
@@ -49,10 +56,11 @@ pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group_size: usize
 /// other groups too. That keeps η times W's largest eigenvalue at or under 2 for the whole block,
 /// however unequal its normal and friction parts are.
 ///
-/// Under Coulomb's law a normal impulse also changes uₙ through the slip that it causes, so the
-/// normal step counts that coupling too.
+/// Under Coulomb's law a normal impulse also changes the normal velocity through the slip that it
+/// causes, so the normal step counts that coupling too.
 fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], group_size: usize) {
-    // For each entry of the state, how strongly the other groups write to it.
+    // For each column of `problem.writes`, the sum of its magnitudes over the rows of the other
+    // groups.
     let mut outside_writes = vec![0.0; problem.writes.width];
     let tally = |outside_writes: &mut [f64], blocks: &[Block], sign: f64| {
         let rows = blocks.iter().flat_map(|block| block.rows.clone());
@@ -65,6 +73,7 @@ fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], gro
         for block in group.iter_mut() {
             let split = block.rows.start + block.cone.normal_rows();
             let (normals, tangents) = (block.rows.start..split, split..block.rows.end);
+            // The greatest sum of |W| in any of `rows`, over the columns `to` and the other groups.
             let bound = |rows: &Range<usize>, to: &Range<usize>| {
                 let of_row = |row| {
                     let own = to.clone().map(|to| problem.response(row, to).abs());
@@ -89,5 +98,5 @@ fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], gro
 
 /// The step length η = 1/`response`. Rows that move nothing get one, since any step suits them.
 fn step_length(response: f64) -> f64 {
-    if response > 1e-100 { response.recip() } else { 1.0 }
+    if response > MIN_RESPONSE { response.recip() } else { 1.0 }
 }

@@ -1,4 +1,5 @@
-//! The convex sets that bound a block of impulses, and the projection Π on each.
+//! The convex sets that bound a block of impulses, and the projection Π on each. γₙ and γₜ are a
+//! block's normal and friction impulses.
 
 use crate::section::Section;
 
@@ -45,7 +46,8 @@ impl Cone {
     }
 
     /// Replaces `block` with the nearest point of the set, in the metric that stretches the
-    /// friction rows by `scale`. A contact point's cone has this `section`.
+    /// friction rows by `scale`. `section` is the cross-section of a contact point's cone, and
+    /// other sets ignore it.
     #[inline]
     pub(crate) fn project(self, block: &mut [f64], section: Section, scale: f64) {
         if let Self::Interval { min, max } = self {
@@ -107,7 +109,8 @@ impl Cone {
     }
 }
 
-/// The multiplier λ ≥ 0 of the friction bound: the root of `shear − λ = μ Σ max(0, nᵢ + μλ)`.
+/// The multiplier λ ≥ 0 of the friction bound: the root of `shear − λ = μ Σ max(0, nᵢ + μλ)`, where
+/// μ is `slope` and the nᵢ are `normals`.
 ///
 /// The right side is convex and piecewise linear, so Newton's method from `λ = shear` descends to
 /// the root and drops at least one point in each round but the last.

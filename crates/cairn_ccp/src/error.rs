@@ -12,7 +12,7 @@ const MAX_MAGNITUDE: f64 = 1e100;
 pub struct Error {
     /// Where the fault lies, such as `w.values[7]`.
     pub field: String,
-    /// What is wrong there.
+    /// What is wrong with that field.
     pub fault: String,
 }
 

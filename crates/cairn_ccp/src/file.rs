@@ -12,7 +12,8 @@ use crate::{Cone, Error, Problem};
 /// The version of the format that is written, and the only one that is read.
 const VERSION: u64 = 1;
 
-/// A problem as it is stored, and what is known of its solution.
+/// A problem as it is stored, and what is known of its solution. The problem maps impulses γ to the
+/// velocities `u = Wγ + q`.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -116,7 +117,7 @@ impl ProblemFile {
         writer.flush()
     }
 
-    /// Converts the problem to its JSON object, and forms W to do so.
+    /// Converts the problem to its JSON object, and forms the matrix W to do so.
     fn to_stored(&self) -> Result<Stored, Error> {
         let (mut mu, mut bounds) = (Vec::new(), Vec::new());
         for (index, &cone) in self.problem.cones().iter().enumerate() {
@@ -186,7 +187,7 @@ impl Stored {
 fn parse(mut reader: impl Read) -> Result<Stored, Error> {
     let mut head = Vec::new();
     reader.by_ref().take(4).read_to_end(&mut head).map_err(|error| Error::new("file", error))?;
-    // The opening brace tells the encoding even without a mark.
+    // The opening brace tells the encoding even without a byte-order mark.
     let wrong = |encoding| Err(Error::unexpected("file", encoding, "in UTF-8"));
     let head = match &head[..] {
         [0xEF, 0xBB, 0xBF, rest @ ..] => rest,

@@ -1,4 +1,5 @@
-//! The settings that select one of the papers' methods, and the outer loop of LCP1 and LCP2.
+//! The settings that select one of the methods of Anitescu and Tasora or of Anitescu and Hart, and
+//! the outer loop of Anitescu and Hart's LCP1 and LCP2.
 
 use std::num::NonZero;
 
@@ -6,22 +7,23 @@ use crate::error::check_numbers;
 use crate::sweep::{SlipMode, Sweeper};
 use crate::{Error, Problem};
 
-/// How sliding couples to the normal direction. λ is a contact's speed of sliding.
+/// How sliding couples to the normal direction. μ is a contact's friction coefficient, uₙ its
+/// normal velocity, and σ its speed of sliding, which Anitescu and Hart call λ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FrictionLaw {
-    /// Exact Coulomb friction: μλ is added to uₙ at every visit, so that a sliding contact stays
+    /// Exact Coulomb friction: μσ is added to uₙ at every visit, so that a sliding contact stays
     /// closed. That problem is not convex, and no iteration is sure to converge on it.
     #[default]
     Coulomb,
-    /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μλ. This is also
+    /// Anitescu's convex relaxation, in which a sliding contact opens at the speed μσ. This is also
     /// Anitescu and Hart's LCP3.
     Convex,
     /// Coulomb friction by Anitescu and Hart's LCP1. Each round solves the convex problem with the
-    /// μλ of the round before added to uₙ.
+    /// μσ of the round before added to uₙ.
     Lcp1,
     /// Coulomb friction by Anitescu and Hart's LCP2. Each round of LCP1 is followed by a problem
-    /// without cones, in which no contact may close further or slide faster than λ. So no round
+    /// without cones, in which no contact may close further or slide faster than σ. So no round
     /// leaves a contact lifted, but its friction may exceed μγₙ.
     Lcp2,
 }
@@ -46,7 +48,8 @@ pub enum Order {
 #[non_exhaustive]
 pub enum StepRule {
     /// One length for the normal rows and one for the friction rows, from bounds on the eigenvalues
-    /// of W. With ω·λ up to one, the convex problem converges in every [`Order`].
+    /// of W. While [`Iteration::omega`] times [`Iteration::lambda`] is at most one, the convex
+    /// problem converges in every [`Order`].
     #[default]
     Safe,
     /// Anitescu and Tasora's `η = 3/trace(Wᵢᵢ)`. It diverges where one row of a block outweighs the
@@ -54,7 +57,8 @@ pub enum StepRule {
     Trace,
 }
 
-/// The projected iteration `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, in any of the papers' variations.
+/// The projected iteration `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, in any of its variations. Π projects the
+/// impulses γ on their cones, and u = Wγ + q are the velocities. A sweep visits each cone once.
 ///
 /// ```
 /// use cairn_ccp::{Iteration, Order};
@@ -71,7 +75,7 @@ pub struct Iteration {
     pub law: FrictionLaw,
     /// How a sweep goes through the cones.
     pub order: Order,
-    /// How η is found.
+    /// How the step length η is found.
     pub step: StepRule,
     /// Replaces the circular cone of each contact point with an inscribed one of this many facets,
     /// from 2. One edge leans along the first tangent.
@@ -84,7 +88,7 @@ pub struct Iteration {
     /// Whether a sweep that raises the objective is undone, and ω halved. It does nothing under
     /// [`FrictionLaw::Coulomb`], which has no objective, nor in the second problem of LCP2.
     pub halving: bool,
-    /// The most sweeps to run. LCP1 and LCP2 may run as many on each problem of each round.
+    /// The most sweeps to run. LCP1 and LCP2 may run this many on each problem of each round.
     pub max_sweeps: usize,
     /// The most rounds of LCP1 or LCP2.
     pub max_rounds: usize,
@@ -108,14 +112,14 @@ impl Default for Iteration {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Solution {
-    /// The impulses γ, which need not be unique. An iteration that stops early still leaves them
-    /// inside the cones, except for the friction of [`FrictionLaw::Lcp2`].
+    /// The impulses γ, which need not be unique. An iteration that stops early still leaves the
+    /// impulses inside the cones, except for the friction of [`FrictionLaw::Lcp2`].
     pub impulses: Vec<f64>,
     /// The velocities `u = Wγ + q`.
     pub velocities: Vec<f64>,
     /// `½γᵀWγ + qᵀγ`, which a solution of the convex problem minimises.
     pub objective: f64,
-    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖` with `η = 3/trace(Wᵢᵢ)`, and with μλ added to uₙ unless the law
+    /// `‖(γ − Π(γ − ηu))/η‖ / ‖q‖` with `η = 3/trace(Wᵢᵢ)`, and with μσ added to uₙ unless the law
     /// is convex. It is zero exactly at a solution, and not finite if the iteration overflowed.
     pub residual: f64,
     /// The sweeps that were run, those that were undone included.
@@ -173,7 +177,7 @@ impl Iteration {
         require((2..=Self::MAX_FACETS).contains(&facets), "facets", facets.into(), expected)
     }
 
-    /// Iterates from a cold start, until the tolerance or the count is reached.
+    /// Iterates from a cold start, until the tolerance or the limit on sweeps or rounds is reached.
     pub fn solve(&self, problem: &Problem) -> Result<Solution, Error> {
         self.solve_from(problem, vec![0.0; problem.dimension()], &mut |_| {})
     }
@@ -201,10 +205,10 @@ impl Iteration {
         Ok(self.sweeper(problem, impulses)?.finish(self.slip_mode()))
     }
 
-    /// Runs the fixed-point iteration on λ of Anitescu and Hart's section 5, and returns the number
-    /// of rounds that it took.
+    /// Runs the fixed-point iteration on the sliding speeds σ of Anitescu and Hart's section 5, and
+    /// returns the number of rounds that it took.
     fn find_fixed_point(&self, sweeper: &mut Sweeper, watch: &mut dyn FnMut(Progress)) -> usize {
-        // The convex problems leave most of the tolerance to the error in λ.
+        // The inner problems leave most of the tolerance to the error in σ.
         let inner_tolerance = 0.25 * self.tolerance;
         for round in 1..=self.max_rounds {
             sweeper.iterate(SlipMode::Lagged, inner_tolerance, watch);

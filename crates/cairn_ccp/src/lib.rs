@@ -1,10 +1,11 @@
 //! The cone complementarity problem (CCP) of frictional contact, after Anitescu and Tasora.
 //!
 //! Find impulses γ, each block inside its [`Cone`], such that the velocities `u = Wγ + q` are
-//! complementary to them: `γ = Π(γ − u)`, where Π projects on the cones. This crate states that
-//! [`Problem`], stores it as a [`ProblemFile`], and solves it plainly, in `f64`, by the papers'
-//! methods. Each of those is a setting of one [`Iteration`]. Cairn's fast solvers are checked
-//! against it.
+//! complementary to the impulses: `γ = Π(γ − u)`, where Π projects on the cones. W is the Delassus
+//! matrix, and q the velocity without any impulse. This crate states that [`Problem`], stores it as
+//! a [`ProblemFile`], and solves it plainly, in `f64`, by the methods of Anitescu and Tasora and of
+//! Anitescu and Hart. Each method is a setting of one [`Iteration`]. Cairn's fast solvers are
+//! checked against this crate.
 //!
 //! ```
 //! use cairn_ccp::{Cone, Iteration, Problem};
@@ -18,7 +19,7 @@
 //! assert!(coulomb.velocities[0].abs() < 1e-8);
 //! assert!((coulomb.velocities[1] - 1.5).abs() < 1e-8);
 //!
-//! // The papers' convex relaxation lifts it.
+//! // Anitescu's convex relaxation lifts the mass off the ground.
 //! let relaxed = Iteration::paper(40).solve(&problem)?;
 //! assert!((relaxed.velocities[0] - 0.6).abs() < 1e-8);
 //! # Ok::<(), cairn_ccp::Error>(())

@@ -1,5 +1,5 @@
-//! The [`Problem`] and the checks of its input. It stores W as a product of two sparse matrices, so
-//! that one code path serves both an explicit W and a matrix-free one.
+//! The [`Problem`] and the checks of its input. A problem stores its Delassus matrix W as a product
+//! of two sparse matrices, so that one code path serves both an explicit W and a matrix-free one.
 
 use std::ops::Range;
 
@@ -7,7 +7,8 @@ use crate::error::{check_number, check_numbers};
 use crate::sparse::{Entry, Sparse};
 use crate::{Cone, Error};
 
-/// How far mirrored entries may differ, as a share of the diagonal entries of their row and column.
+/// How far mirrored entries may differ, as a share of the geometric mean of the diagonal entries of
+/// their row and column.
 const MAX_ASYMMETRY: f64 = 1e-6;
 
 /// One problem: cones, and the map `u = Wγ + q` from impulses to velocities.
@@ -17,7 +18,7 @@ const MAX_ASYMMETRY: f64 = 1e-6;
 pub struct Problem {
     cones: Vec<Cone>,
     /// The left factor of `W = reads·writesᵀ`, which takes the *state* to the rows' velocities. It
-    /// is J, or W itself where only W is known.
+    /// is the Jacobian J, or W itself where only W is known.
     pub(crate) reads: Sparse,
     /// The right factor of W, which takes impulses to the state `writesᵀγ` that a sweep keeps. It
     /// is JM⁻¹, so that the state is the change in the bodies' velocities, or the identity where
@@ -41,8 +42,9 @@ impl Problem {
         Ok(Self { cones, reads, writes, free_velocity })
     }
 
-    /// Builds a problem with `W = JM⁻¹Jᵀ`, from the entries of J and M⁻¹. `freedoms` is the number
-    /// of degrees of freedom, which are the columns of J.
+    /// Builds a problem with `W = JM⁻¹Jᵀ`, from the entries of the Jacobian J and the inverse mass
+    /// matrix M⁻¹, each as (row, column, value). `freedoms` is the number of degrees of freedom,
+    /// which are the columns of J.
     ///
     /// W is never formed, so a sweep costs the same for each contact however many share a body.
     pub fn matrix_free(

@@ -31,7 +31,8 @@ impl Section {
         if matches!(cone, Cone::Friction { .. }) { self } else { Self::Circle }
     }
 
-    /// The speed of sliding, as Anitescu and Hart measure it: `λ = max(−dₖ·u)`.
+    /// The speed of sliding, as Anitescu and Hart measure it: the greatest −dₖ·u over the section's
+    /// corners dₖ, where u is the tangential velocity.
     #[inline]
     pub fn slip(self, u: &[f64]) -> f64 {
         match self {
@@ -40,8 +41,9 @@ impl Section {
         }
     }
 
-    /// Subtracts from `z` its projection on the set `dₖ·w ≤ bound`. By Moreau's decomposition, this
-    /// is the step of an impulse that holds the slip within a bound.
+    /// Subtracts from `z` its projection on the set of all w with `dₖ·w ≤ bound` at every corner
+    /// dₖ. By Moreau's decomposition, this is the step of an impulse that holds the slip within a
+    /// bound.
     pub fn shrink(self, z: &mut [f64], bound: f64) {
         match self {
             Self::Circle => {
@@ -60,34 +62,36 @@ impl Section {
 }
 
 impl Polygon {
-    /// The direction of the corner nearest to `v`, and `v` along and across it.
+    /// The direction of the corner nearest to `v`, and the components of `v` along and across that
+    /// direction.
     fn corner_facing(self, v: [f64; 2]) -> (Direction, [f64; 2]) {
         self.nearest_direction(v, 0.0)
     }
 
     /// The direction nearest to `v` among those that lie the angle `phase` past each corner, and
-    /// `v` along and across it.
+    /// the components of `v` along and across that direction.
     fn nearest_direction(self, v: [f64; 2], phase: f64) -> (Direction, [f64; 2]) {
         let pitch = 2.0 * self.half_angle;
         let (sin, cos) = (phase + pitch * ((v[1].atan2(v[0]) - phase) / pitch).round()).sin_cos();
         (Direction { sin, cos }, Direction { sin: -sin, cos }.rotate(v))
     }
 
-    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry it lies on the
-    /// facet that faces the point, or on one of that facet's edges.
+    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry the answer lies
+    /// on the facet that faces the point, or on one of that facet's edges.
     pub fn project_on_cone(self, point @ [normal, x, y]: [f64; 3], slope: f64) -> [f64; 3] {
         let (facet, [along, across]) = self.nearest_direction([x, y], self.half_angle);
         // The facet's distance from the axis, and half its width, at a unit height.
-        let (apothem, width) = (slope * self.half_angle.cos(), slope * self.half_angle.sin());
-        if normal >= 0.0 && along <= apothem * normal && across.abs() <= width * normal {
+        let (apothem, half_width) = (slope * self.half_angle.cos(), slope * self.half_angle.sin());
+        if normal >= 0.0 && along <= apothem * normal && across.abs() <= half_width * normal {
             return point;
         }
         let height = (normal + apothem * along) / (1.0 + apothem * apothem);
-        let (height, across) = if across.abs() < width * height {
+        let (height, across) = if across.abs() < half_width * height {
             (height, across)
         } else {
-            let on_edge = (normal + apothem * along + width * across.abs()) / (1.0 + slope * slope);
-            (on_edge.max(0.0), (width * on_edge.max(0.0)).copysign(across))
+            let on_edge =
+                (normal + apothem * along + half_width * across.abs()) / (1.0 + slope * slope);
+            (on_edge.max(0.0), (half_width * on_edge.max(0.0)).copysign(across))
         };
         let [x, y] = facet.rotate([apothem * height, across]);
         [height, x, y]

@@ -1,4 +1,4 @@
-//! The few operations on sparse matrices that a sweep needs.
+//! The few operations on sparse matrices that the iteration needs.
 
 use std::ops::Range;
 
@@ -8,10 +8,11 @@ pub(crate) type Entry = (usize, usize, f64);
 /// A matrix in compressed sparse row (CSR) form, with each row in ascending order of column.
 #[derive(Clone, Debug)]
 pub(crate) struct Sparse {
-    /// Where each row starts in `columns` and `values`, and last where they end.
+    /// Where each row starts in `columns` and `values`, followed by the end of the last row.
     row_starts: Vec<usize>,
     columns: Vec<u32>,
     values: Vec<f64>,
+    /// The number of columns.
     pub width: usize,
 }
 
@@ -46,6 +47,7 @@ impl Sparse {
         self.row_starts.push(self.values.len());
     }
 
+    /// The number of rows.
     pub fn height(&self) -> usize {
         self.row_starts.len() - 1
     }

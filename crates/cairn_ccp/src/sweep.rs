@@ -1,31 +1,36 @@
 //! The projected Gauss-Seidel or Jacobi sweep of which every method is a variation: equation (21)
 //! of Anitescu and Tasora.
+//!
+//! A sweep visits each block of impulses γ once, and moves the block towards `Π(γ − ωηu)`. Π
+//! projects on the block's cone, u are its velocities, η is its step length, and ω is the
+//! over-relaxation factor. uₙ is a contact's normal velocity, and μ its friction coefficient.
 
 use crate::block::{Block, Steps, blocks};
 use crate::cone::norm;
 use crate::section::Section;
 use crate::{Iteration, Order, Problem, Progress, Solution};
 
-/// The share of the objective's terms that a rise must exceed to be more than rounding.
+/// The share of the objective's terms that a rise of the objective must exceed to be more than
+/// rounding.
 const MIN_RELATIVE_RISE: f64 = 1e-13;
 
-/// How a visit treats a contact's speed of sliding, λ.
+/// How a visit treats a contact's speed of sliding, σ.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SlipMode {
-    /// It ignores λ: the convex relaxation.
+    /// The visit ignores σ: the convex relaxation.
     Ignored,
-    /// It adds μλ to uₙ: Coulomb's law.
+    /// The visit adds μσ to uₙ: Coulomb's law.
     Current,
-    /// It adds μλ to uₙ, with λ as last recorded: Anitescu and Hart's problem P₁.
+    /// The visit adds μσ to uₙ, with σ as last recorded: Anitescu and Hart's problem P₁.
     Lagged,
-    /// It keeps the slip within λ as last recorded, by whatever friction that takes: Anitescu and
-    /// Hart's problem P₂.
+    /// The visit keeps the slip within σ as last recorded, by whatever friction that takes:
+    /// Anitescu and Hart's problem P₂.
     Bounded,
 }
 
 /// An iteration in progress on one problem.
 pub(crate) struct Sweeper<'a> {
-    /// The settings. Halving lowers their ω.
+    /// The settings. Their ω is halved whenever a sweep is undone.
     iteration: Iteration,
     problem: &'a Problem,
     section: Section,
@@ -33,7 +38,7 @@ pub(crate) struct Sweeper<'a> {
     /// The number of consecutive cones that see each other's changes within a sweep.
     group_size: usize,
     impulses: Vec<f64>,
-    /// The state `writesᵀγ` of the impulses. See [`Problem::writes`].
+    /// The vector `writesᵀγ`, from which the velocities are read. See [`Problem::writes`].
     state: Vec<f64>,
     /// The number of sweeps so far.
     sweeps: usize,
@@ -62,8 +67,8 @@ impl<'a> Sweeper<'a> {
             }
             before.copy_from_slice(&self.impulses);
             self.with_halving(slip, |this| this.sweep_forward(slip, &before));
-            // Each half has its own check, since a diverging half could be undone by the other for
-            // ever.
+            // Each direction checks the objective by itself, since the one could for ever undo the
+            // divergence of the other.
             if self.iteration.order == Order::Symmetric {
                 self.with_halving(slip, |this| this.sweep_backward(slip));
             }
@@ -164,6 +169,7 @@ impl<'a> Sweeper<'a> {
         } else if steps.normal == steps.friction {
             cone.project(out, section, 1.0);
         } else {
+            // Unequal steps need the projection in the metric that they define.
             cone.project(out, section, (steps.normal / steps.friction).sqrt());
         }
     }
@@ -203,7 +209,7 @@ impl<'a> Sweeper<'a> {
         self.state = self.problem.state(&self.impulses);
     }
 
-    /// Records the present sliding speed λ of every contact.
+    /// Records the present sliding speed σ of every contact.
     pub fn record_slips(&mut self) {
         let mut velocities = Vec::new();
         for index in 0..self.blocks.len() {

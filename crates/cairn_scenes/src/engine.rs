@@ -28,12 +28,13 @@ impl Form {
 }
 
 impl Scene {
-    /// Builds the scene in a new world, and returns it with the id of each body.
+    /// Builds the scene in a new world, and returns the world with the id of each body.
     pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
         self.build().map(|(world, bodies, _)| (world, bodies))
     }
 
-    /// Builds the scene in a new world, and returns it with the ids of the bodies and the joints.
+    /// Builds the scene in a new world, and returns the world with the ids of the bodies and the
+    /// joints.
     pub(crate) fn build(&self) -> Result<(World, Vec<BodyId>, Vec<JointId>), Error> {
         let (mut world, mut settings) = (World::new(), Settings::default());
         (settings.gravity, settings.paper) = (self.gravity, self.paper);

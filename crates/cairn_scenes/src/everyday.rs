@@ -1,4 +1,7 @@
 //! Small scenes whose outcome is known in closed form.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use glam::{Quat, Vec3};
 
@@ -27,7 +30,7 @@ pub fn bowling() -> Scene {
     scene
 }
 
-/// A ball let go with this much room under it.
+/// A ball that is let go with its underside `clearance` above the floor.
 pub fn bounce(radius: f32, clearance: f32, restitution: f32) -> Scene {
     let mut scene = Scene { restitution, ..Scene::new(0.5, 27.0, (Vec3::Y, 6.0)) }.with_floor(10.0);
     scene.add(Body::new(Form::Ball(radius), Vec3::Y * (radius + clearance)));

@@ -1,4 +1,7 @@
 //! Scenes at the edge of what a game might ask for, by design or by mistake.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use glam::Vec3;
 
@@ -18,7 +21,10 @@ pub fn one_point(count: usize) -> Scene {
 pub fn slab_on_balls(side: usize) -> Scene {
     let width = 1.2 * side as f32;
     let mut scene = Scene::new(0.5, 3.0, (Vec3::Y, 1.5 * width)).with_floor(2.0 * width);
-    for place in speed::grid(side, 1.2, 0.0, &mut fastrand::Rng::with_seed(0)).take(side * side) {
+    let (pitch, jitter) = (1.2, 0.0);
+    for place in
+        speed::grid(side, pitch, jitter, &mut fastrand::Rng::with_seed(0)).take(side * side)
+    {
         scene.add(Body::new(Form::Ball(0.5), place.with_y(0.5)).weighing(1.0));
     }
     let slab = Body::new(Form::Box(Vec3::new(width, 1.0, width)), Vec3::Y * 1.5);
@@ -36,7 +42,8 @@ pub fn long_chain(links: usize) -> Scene {
     scene
 }
 
-/// On one floor, a cube of each power of ten from 1 mm to 10 km, a tenth of its side above it.
+/// A cube of each power of ten from 1 mm to 10 km, which starts a tenth of its side above the
+/// floor.
 pub fn all_sizes() -> Scene {
     let mut scene = Scene::new(0.5, 30.0, (Vec3::Y, 20.0));
     scene.add(Body::new(Form::Box(Vec3::new(6e4, 1.0, 6e4)), Vec3::NEG_Y * 0.5).fixed());
@@ -59,5 +66,6 @@ pub fn ricochet() -> Scene {
 
 /// A tower of ten cubes, 10 km from the origin along each axis.
 pub fn far_tower() -> Scene {
-    hard::tower(10, 1.0, 0.0).placed(Pose::at(Vec3::splat(1e4)))
+    let (count, side, spacing) = (10, 1.0, 0.0);
+    hard::tower(count, side, spacing).placed(Pose::at(Vec3::splat(1e4)))
 }

@@ -53,8 +53,8 @@ impl Form {
         )
     }
 
-    /// Six boards of this thickness around a space with these side lengths. They overlap at the
-    /// edges.
+    /// Six boards of the thickness `wall` around a space with these side lengths. They overlap at
+    /// the edges.
     pub fn closed_box(inside: Vec3, wall: f32) -> Self {
         let board = |out: Vec3| {
             let lengths = (inside + 2.0 * wall) * (1.0 - out.abs()) + wall * out.abs();
@@ -68,8 +68,8 @@ impl Form {
         Self::Mesh(Arc::new(Mesh::grid(rows, columns, vertex)))
     }
 
-    /// A surface of revolution about the Y axis, with `rounds` segments around it and `rings` along
-    /// it. `profile` maps 0 to 1 to the radius and the height.
+    /// A surface of revolution about the Y axis, with `rounds` segments around the axis and `rings`
+    /// along the axis. `profile` maps a parameter from 0 to 1 to the radius and the height.
     pub fn lathe(rounds: u32, rings: u32, profile: impl Fn(f32) -> Vec2) -> Self {
         Self::grid(rounds, rings, |i, j| {
             let turn = Quat::from_rotation_y(TAU * (i % rounds) as f32 / rounds as f32);

@@ -1,4 +1,8 @@
-//! Toys at their true size, with small, fast bodies and thin walls, which test CCD.
+//! Toys at their true size, with small, fast bodies and thin walls, which test continuous collision
+//! detection.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -17,6 +21,7 @@ pub fn marble_run() -> Scene {
         ..Scene::new(0.3, 12.0, (Vec3::new(-0.35, 0.62, 0.0), 2.4))
     }
     .with_floor(20.0);
+    // The tube's centre line has three parts.
     let ramp =
         (0..40).map(|i| 1.0 - i as f32 / 40.0).map(|t| Vec3::new(-0.9 * t, 0.75 * t * t, 0.0));
     let circle = (0..48).map(|i| i as f32 / 48.0).map(|t| {
@@ -64,6 +69,7 @@ pub fn dice_cup() -> Scene {
     let mut scene =
         Scene { restitution: 0.3, ..Scene::new(0.4, 5.0, (Vec3::new(0.03, 0.22, 0.0), 0.7)) }
             .with_floor(20.0);
+    // The cup's outline, as (radius, height).
     let profile = [(0.0, -0.06), (0.04, -0.06), (0.055, 0.06), (0.0, 0.06)];
     let cup = Form::lathe(24, 3, |t| profile[(3.0 * t).round() as usize].into());
     let shake =
@@ -94,6 +100,7 @@ pub fn pinball() -> Scene {
         Vec2::from_angle(-PI * i as f32 / 32.0) * HALF_SIZE.x
             + Vec2::Y * (HALF_SIZE.x - HALF_SIZE.y)
     });
+    // The rail below the arch, as (x, z): the left side, the pocket of the flippers and the lane.
     let apron = [
         (-HALF_SIZE.x, 0.3),
         (-0.12, 0.42),
@@ -120,6 +127,7 @@ pub fn pinball() -> Scene {
             ..board.turned(Quat::from_rotation_y(-span.to_angle()))
         });
     }
+    // The bumpers, at (x, z).
     for place in [(-0.1, -0.28), (0.06, -0.3), (-0.02, -0.16), (-0.15, 0.02), (0.11, 0.04)] {
         table.add(Body {
             kind: BodyKind::Kinematic,

@@ -1,5 +1,8 @@
-//! Scenes that a few PGS iterations cannot hold: high mass ratios, tall stacks, thin arches and
-//! deep piles.
+//! Scenes that a few projected Gauss-Seidel iterations cannot hold: high mass ratios, tall stacks,
+//! thin arches and deep piles.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::f32::consts::PI;
 
@@ -15,7 +18,8 @@ pub fn anvil(mass: f32, drop: f32) -> Scene {
     scene
 }
 
-/// Cubes of this side, `spacing` apart, with cube i off centre by 2% of (sin i, cos 1.7i).
+/// A tower of cubes of this side, with gaps of `spacing` between them. Cube i is off centre by (sin
+/// i, cos 1.7i) times 2% of a side.
 pub fn tower(count: usize, side: f32, spacing: f32) -> Scene {
     let height = count as f32 * side;
     let mut scene =
@@ -42,13 +46,13 @@ pub fn chain() -> Scene {
     scene
 }
 
-/// Hangs `load`, a ball, from `hook` on a straight chain of links 0.5 m long.
+/// Hangs `ball` from `hook` on a straight chain of links 0.5 m long.
 pub(crate) fn hang_chain(
     scene: &mut Scene,
     hook: usize,
     direction: Vec3,
     links: usize,
-    load: Body,
+    ball: Body,
 ) {
     let start = Vec3::from(scene.bodies[hook].pose.position);
     let along = |distance: f32| start + direction * distance;
@@ -64,8 +68,8 @@ pub(crate) fn hang_chain(
         previous = link;
     }
     let (end, radius) =
-        (0.5 * links as f32, if let Form::Ball(radius) = load.form { radius } else { 0.0 });
-    let ball = scene.add(Body { pose: crate::Pose::at(along(end + radius)), ..load });
+        (0.5 * links as f32, if let Form::Ball(radius) = ball.form { radius } else { 0.0 });
+    let ball = scene.add(Body { pose: crate::Pose::at(along(end + radius)), ..ball });
     scene.join(JointKind::Ball, [previous, ball], along(end), Vec3::X);
 }
 

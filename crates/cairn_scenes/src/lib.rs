@@ -1,7 +1,8 @@
 //! Every scene once, as plain data, for the tests, the gallery and the benchmarks.
 //!
 //! Sizes are full lengths in metres. Scenes run at 60 Hz with sleeping off unless they say
-//! otherwise, and only the [`papers`]' experiments touch a solver setting.
+//! otherwise, and only the experiments of Anitescu, Tasora and Hart in [`papers`] touch a solver
+//! setting.
 
 mod engine;
 pub mod everyday;
@@ -39,7 +40,8 @@ const fn entry(name: &'static str, about: &'static str, build: fn() -> Scene) ->
     Entry { name, about, build }
 }
 
-/// All named scenes.
+/// All named scenes. "Algorithm 1" is the method of Anitescu and Tasora, and "LCP3" is the convex
+/// method of Anitescu and Hart.
 pub const CATALOGUE: &[Entry] = &[
     entry("shapes", "every kind of collider, falling around a pyramid", showcase::shapes),
     entry("joints", "every kind of joint", showcase::joints),

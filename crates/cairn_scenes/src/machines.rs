@@ -1,4 +1,7 @@
 //! Mechanisms in the XY plane, each on a static frame that is the scene's first body.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, SQRT_2};
 
@@ -17,15 +20,15 @@ fn with_frame(seconds: f64, view: (Vec3, f32)) -> Scene {
     scene
 }
 
-/// Adds a bar of 1 kg from one point to another, with its own X axis along it.
+/// Adds a bar of 1 kg from one point to another along its own X axis, and returns its index.
 fn add_bar(scene: &mut Scene, from: Vec3, to: Vec3) -> usize {
     let form = Form::Box(Vec3::new(from.distance(to), 0.1, 0.1));
     let rotation = Quat::from_rotation_z((to - from).truncate().to_angle());
     scene.add(Body::new(form, from.midpoint(to)).turned(rotation).weighing(1.0).without_contacts())
 }
 
-/// A crank of 1 at the origin, a coupler of 4 and a rocker of 3 at (4, 0). The motor turns at 2
-/// rad/s.
+/// A crank of 1 m at the origin, a coupler of 4 m and a rocker of 3 m at (4, 0). The motor turns at
+/// 2 rad/s.
 pub fn four_bar() -> Scene {
     let mut scene = with_frame(10.0, (Vec3::new(2.0, 1.0, 0.0), 10.0));
     // Where circles of 4 about (1, 0) and of 3 about (4, 0) meet.
@@ -39,7 +42,7 @@ pub fn four_bar() -> Scene {
     scene
 }
 
-/// A crank of 0.5 at the origin, at 3 rad/s, lifts a piston of 500 kg through a rod of 2.
+/// A crank of 0.5 m at the origin, at 3 rad/s, lifts a piston of 500 kg through a rod of 2 m.
 pub fn slider_crank() -> Scene {
     let mut scene = with_frame(10.0, (Vec3::Y * 1.2, 8.0));
     let pins = [Vec3::ZERO, Vec3::Y * 0.5, Vec3::Y * 2.5];
@@ -53,7 +56,7 @@ pub fn slider_crank() -> Scene {
     scene
 }
 
-/// The pitch radii of the gears of [`gear_train`].
+/// The pitch radii of the gears of [`gear_train`], in metres.
 pub const GEAR_RADII: [f32; 3] = [0.25, 0.6, 1.0];
 
 /// A motor at 1 rad/s turns three gears, and the last lifts a rack of 100 kg.
@@ -65,6 +68,7 @@ pub fn gear_train() -> Scene {
             Pose::new(Vec3::ZERO, Quat::from_rotation_x(FRAC_PI_2)),
             Form::Cylinder(radius - 0.04, 0.2),
         );
+        // The teeth are only for show: gear joints pass the motion on.
         let teeth = (40.0 * radius) as usize;
         let tooth = |tooth: usize| {
             let rotation = Quat::from_rotation_z(
@@ -106,8 +110,8 @@ pub fn gear_train() -> Scene {
 /// The speed of the Geneva drive's crank, in rad/s.
 pub const GENEVA_SPEED: f32 = 4.0;
 
-/// A crank's pin turns a wheel with four slots by a quarter at each of its own turns. Between
-/// visits only a little friction in its bearing holds the wheel.
+/// A crank's pin turns a wheel with four slots by a quarter at each turn of the crank. While the
+/// pin is out of the slots, only a little friction in the wheel's bearing holds the wheel.
 pub fn geneva() -> Scene {
     const PIN_RADIUS: f32 = 0.08;
     const WALL_RADIUS: f32 = 0.05;
@@ -119,8 +123,8 @@ pub fn geneva() -> Scene {
     ]);
     let crank = scene.add(Body::new(crank, Vec3::ZERO).weighing(2.0));
 
-    // A slot meets the pin along its path if crank and slot are equally long and √2 times that
-    // apart.
+    // A slot meets the pin along its path if crank and slot are equally long and their axles are √2
+    // times that length apart.
     let wall = |i: usize| {
         let slot = Quat::from_rotation_z(FRAC_PI_4 + FRAC_PI_2 * (i / 2) as f32);
         let side = [-1.0, 1.0][i % 2] * (PIN_RADIUS + WALL_RADIUS + 0.002);

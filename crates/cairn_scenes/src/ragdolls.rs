@@ -1,4 +1,7 @@
 //! A heap of ragdolls as plain bodies and joints, so that any engine can run it.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use glam::{Quat, Vec3};
 
@@ -37,6 +40,7 @@ impl RagdollBuilder<'_> {
         limb
     }
 
+    /// Adds all eleven limbs and their joints. The joint limits are in radians.
     fn build(&mut self) {
         let at = |x, y| Vec3::new(x, y, 0.0);
         let socket = |swing, twist, axis| (JointKind::Socket { swing, twist }, axis);

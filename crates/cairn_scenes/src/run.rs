@@ -1,4 +1,5 @@
-//! Steps a scene in a `cairn_physics` world, and applies its pulls and shakes as a game would.
+//! Steps a scene in a `cairn_physics` world, and applies its central forces ([`Pull`]) and
+//! oscillating velocities ([`Shake`]) as a game would.
 
 use cairn_physics::ccp::ProblemFile;
 use cairn_physics::{BodyId, BodyRef, JointId, Settings, Waking, World};
@@ -64,7 +65,8 @@ impl Run {
         self.steps += 1;
     }
 
-    /// Takes a step, and returns its problem with the engine's impulses.
+    /// Takes a step, and returns the step's cone complementarity problem with the impulses that the
+    /// engine found.
     pub fn recorded_step(&mut self) -> ProblemFile {
         self.world.record_problem();
         self.step();

@@ -34,7 +34,7 @@ pub enum Look {
     Solid,
     /// Transparent, so that its contents show.
     Glass,
-    /// Not at all.
+    /// Not drawn at all.
     Hidden,
 }
 
@@ -95,7 +95,7 @@ pub struct Body {
     pub shake: Option<Shake>,
     /// The mass in kilograms. With `None`, the shape has a density of one.
     pub mass: Option<f32>,
-    /// The moment of inertia about every axis, in place of that of the shape.
+    /// The moment of inertia about every axis in kg·m², in place of the shape's own.
     pub inertia: Option<f32>,
     /// How the body may move.
     pub freedom: Freedom,
@@ -206,9 +206,11 @@ pub enum JointKind {
     Rod,
     /// A rod that may go slack.
     Rope,
-    /// The second body turns this many times against each turn of the first.
+    /// A gear: the second body turns this many times for each turn of the first, in the opposite
+    /// sense.
     Gear(f32),
-    /// The first body, a pinion of this radius, drives the second along the frame's Y axis.
+    /// The first body, a pinion of this radius in metres, drives the second along the frame's Y
+    /// axis.
     Rack(f32),
 }
 
@@ -257,18 +259,21 @@ pub struct Scene {
     pub gravity: Vec3,
     /// Steps a second.
     pub rate: f64,
-    /// How long a run lasts.
+    /// How long a run lasts, in simulated seconds.
     pub seconds: f64,
     /// Whether bodies may sleep.
     pub sleeping: bool,
-    /// The papers' scheme, for a scene that is one of their experiments.
+    /// The time-stepping scheme of Anitescu and Tasora, for a scene that repeats a published
+    /// experiment.
     pub paper: Option<Paper>,
     /// The point that a camera looks at, and the camera's distance from it.
     pub view: (Vec3, f32),
 }
 
 impl Scene {
-    /// An empty scene.
+    /// An empty scene with this [`friction`](Self::friction), [length of run](Self::seconds) and
+    /// [`view`](Self::view). It runs at 60 Hz under a gravity of 9.81 m/s², with no restitution and
+    /// no sleeping.
     pub fn new(friction: f32, seconds: f64, view: (Vec3, f32)) -> Self {
         let (bodies, joints, gravity) = (Vec::new(), Vec::new(), Vec3::NEG_Y * 9.81);
         Self {
@@ -338,7 +343,7 @@ impl Scene {
         a.distance(b)
     }
 
-    /// The length of a rod or a rope.
+    /// The length of a rod or a rope: the distance that it spans at the start, plus its slack.
     pub fn joint_length(&self, joint: &Joint) -> f32 {
         let [a, b] = [0, 1].map(|side| self.bodies[joint.bodies[side]].pose * joint.frames[side]);
         a.position.distance(b.position) * (1.0 + joint.slack)

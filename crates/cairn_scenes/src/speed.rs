@@ -1,4 +1,7 @@
 //! Large scenes, for the benchmarks.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::sync::Arc;
 
@@ -6,7 +9,8 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, BodyKind, Form, JointKind, Look, Mesh, Scene};
 
-/// A square of `side` × `side` flat pyramids of touching 1 m cubes, with μ = 0.6.
+/// A square of `side` × `side` flat pyramids of touching 1 m cubes, with `base` cubes in each
+/// lowest row and μ = 0.6.
 pub fn pyramids(side: usize, base: usize) -> Scene {
     let pitch = Vec3::new(base as f32 + 3.0, 0.0, 6.0);
     let width = pitch.x * side as f32;
@@ -34,7 +38,8 @@ pub(crate) fn add_pyramid(scene: &mut Scene, foot: Vec3, base: usize, side: f32)
     }
 }
 
-/// Endless layers of `side` × `side` points above the origin, each off its place by up to `jitter`.
+/// Endless layers of `side` × `side` points above the origin, `pitch` apart. Each point is off its
+/// place by up to `jitter` along each axis.
 pub(crate) fn grid(
     side: usize,
     pitch: f32,
@@ -59,7 +64,7 @@ fn pit(width: f32, height: f32) -> Scene {
         .with_walls(width, height)
 }
 
-/// `layers` of `side` × `side` balls of radius 0.5, above a pit 1.2 m wide for each of `side`.
+/// `layers` of `side` × `side` balls of radius 0.5, above a pit that is 1.2·`side` metres wide.
 pub fn ball_pit(side: usize, layers: usize) -> Scene {
     let mut scene = pit(1.2 * side as f32, 1.5 * layers as f32);
     for position in
@@ -104,7 +109,7 @@ pub fn net(side: usize) -> Scene {
     scene
 }
 
-/// The height of hills with slopes of up to 25°, in a bowl that keeps what rolls.
+/// The height of hills with slopes of up to 25°, in a bowl that keeps rolling props from leaving.
 fn ground_height(x: f32, z: f32) -> f32 {
     let hills = 1.5 * (0.21 * x).sin() * (0.17 * z).cos() + 0.25 * (0.6 * x + 0.4 * z).sin();
     hills + 0.004 * (x.abs().max(z.abs()) - 90.0).max(0.0).powi(2)
@@ -113,10 +118,10 @@ fn ground_height(x: f32, z: f32) -> f32 {
 /// 2,000 props over 200,000 triangles of hills, 250 m by 256. `rise` maps a random number from 0 to
 /// 1 to a prop's height over the ground.
 fn props_over_hills(kind: BodyKind, seconds: f64, rise: impl Fn(f32) -> f32) -> Scene {
-    let (rows, columns, cell) = (313, 320, 0.8);
+    let (rows, columns, cell_side) = (313, 320, 0.8);
     let vertex = |i: u32| {
         let [x, z] = [(i / (columns + 1), rows), (i % (columns + 1), columns)]
-            .map(|(step, count)| (step as f32 - 0.5 * count as f32) * cell);
+            .map(|(step, count)| (step as f32 - 0.5 * count as f32) * cell_side);
         Vec3::new(x, ground_height(x, z), z)
     };
     let corners = (0..rows * columns).map(|cell| cell + cell / columns);
@@ -152,14 +157,15 @@ pub fn still_level() -> Scene {
     props_over_hills(BodyKind::Kinematic, 100.0 / 60.0, |_| 1.2)
 }
 
-/// `fixed` static blocks, `sleepers` cubes that fall asleep on some of them, and twenty stacks of
-/// five cubes that never sleep.
+/// A scene with `fixed` static blocks, `sleepers` cubes that fall asleep on some of the blocks, and
+/// twenty stacks of five cubes that never sleep.
 pub fn idle(fixed: usize, sleepers: usize) -> Scene {
     let mut scene =
         Scene { sleeping: true, ..Scene::new(0.5, 10.0, (Vec3::Y * 4.0, 40.0)) }.with_floor(30.0);
     for i in 0..fixed {
         let foot = Vec3::new(20.0 + 3.0 * (i % 250) as f32, 0.0, 3.0 * (i / 250) as f32);
         scene.add(Body::new(Form::Box(Vec3::new(2.0, 1.0, 2.0)), foot - Vec3::Y * 0.5).fixed());
+        // The sleepers are spread evenly over the blocks.
         if i * sleepers / fixed != (i + 1) * sleepers / fixed {
             scene.add(Body::new(Form::cube(1.0), foot + Vec3::Y * 0.5));
         }
@@ -173,7 +179,8 @@ pub fn idle(fixed: usize, sleepers: usize) -> Scene {
 }
 
 /// 1,000 bullets of 2 cm and 10 g fly at 200 m/s in a closed hall, in which 1,000 crates stand in
-/// stacks of four. They set off from up to 60 m away, and so arrive over a third of a second.
+/// stacks of four. The bullets set off from up to 60 m away, and so arrive over a third of a
+/// second.
 pub fn projectiles() -> Scene {
     let mut scene = Scene { restitution: 0.3, ..Scene::new(0.5, 2.0, (Vec3::Y, 45.0)) };
     // The floor comes first.

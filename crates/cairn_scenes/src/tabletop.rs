@@ -1,10 +1,15 @@
 //! A table of small props at 90 Hz, as in VR. The table's top lies at y = 0.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use glam::{Quat, Vec3};
 
 use crate::speed::grid;
 use crate::{Body, Form, JointKind, Pose, Scene};
 
+/// The index of the table's top among the bodies.
+const TABLE: usize = 0;
 /// The side of a die, in metres.
 const DIE_SIDE: f32 = 0.02;
 /// The radius of a coin, in metres.
@@ -12,7 +17,8 @@ const COIN_RADIUS: f32 = 0.012;
 /// The thickness of a coin, in metres.
 const COIN_THICKNESS: f32 = 0.002;
 
-/// The indices of the top die of a stack of ten, and of the top coin of another.
+/// The indices among the bodies of [`tabletop`] of the top die and the top coin, each of a stack of
+/// ten.
 pub const STACK_TOPS: [usize; 2] = [14, 24];
 
 fn die(position: Vec3) -> Body {
@@ -37,6 +43,7 @@ pub fn tabletop() -> Scene {
             Vec3::new(-0.4, 0.0, 0.5) + askew(i) * Vec3::new(DIE_SIDE, COIN_THICKNESS, DIE_SIDE),
         ))
     });
+    // Three piles of four books.
     for i in 0..12 {
         let position = Vec3::new(-0.4 + 0.3 * (i % 3) as f32, 0.015 + 0.03 * (i / 3) as f32, -0.5);
         let book = Body::new(Form::Box(Vec3::new(0.15, 0.03, 0.22)), position).weighing(0.5);
@@ -52,11 +59,12 @@ pub fn tabletop() -> Scene {
             .weighing(0.4)
             .moving(Vec3::NEG_X * 0.01),
     );
-    scene.join(JointKind::Slider, [0, drawer], Vec3::new(0.5, 0.015, 0.45), Vec3::X);
+    scene.join(JointKind::Slider, [TABLE, drawer], Vec3::new(0.5, 0.015, 0.45), Vec3::X);
     let lever =
         scene.add(Body::new(Form::Capsule(0.01, 0.2), Vec3::new(0.55, 0.13, -0.2)).weighing(0.2));
-    scene.join(JointKind::Brake(0.3), [0, lever], Vec3::new(0.55, 0.03, -0.2), Vec3::Z);
+    scene.join(JointKind::Brake(0.3), [TABLE, lever], Vec3::new(0.55, 0.03, -0.2), Vec3::Z);
 
+    // The loose dice and coins.
     for (i, place) in grid(13, 0.045, 0.006, &mut fastrand::Rng::with_seed(8)).take(166).enumerate()
     {
         scene.add(if i % 2 == 0 {

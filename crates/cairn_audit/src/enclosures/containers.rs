@@ -1,4 +1,6 @@
 //! Closed containers that move. They have no opening, so every item must stay inside.
+//!
+//! The units are one loose body's size and mass, with g = 1.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -10,13 +12,13 @@ use super::items::{self, CELL_SIDE, Ends};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::{frictionless_scene, scene_with_friction};
 
 /// A box is shaken and rocked, or held by a hand that shakes, or thrown about a room.
 pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (places, block) = items::cells(parameters.count);
     let inside = block * Vec3::from([(); 3].map(|()| rng.uniform(1.0..=2.0)));
-    let mut scene = empty_scene(rng.pick([0.0, 0.3, 0.8]));
+    let mut scene = scene_with_friction(rng.pick([0.0, 0.3, 0.8]));
     scene.restitution = rng.pick([0.0, 0.0, 0.5]);
     let container_mass =
         (parameters.count as f32 + parameters.mass_ratio) * rng.log_uniform(1.0..=10.0);
@@ -26,6 +28,7 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let contents = container + 1..scene.bodies.len();
 
     let velocity = rng.direction() * parameters.scaled_speed();
+    // One to four shakes a second, as an angular frequency.
     let rate = TAU * rng.uniform(1.0..=4.0) * parameters.units().time;
     let shake = Shake {
         velocity,
@@ -49,15 +52,15 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
             );
         }
     }
-    Mechanism::new(scene, Energy::Supplied, 0.0)
+    Mechanism::new(scene, Energy::Supplied, Mechanism::SHORTEST_RUN)
         .chaotic()
-        .with_joints_from(f32::INFINITY)
+        .without_joint_checks()
         .confining(contents, move |states, item| {
             states[container].local_position_of(&states[item]).abs().cmplt(0.5 * inside).all()
         })
 }
 
-/// A drum turns about its horizontal axis, with its wall moving at `speed`.
+/// A drum turns about its horizontal axis, with its wall moving at the parameters' speed.
 pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (places, block) = items::cells(parameters.count);
     let (radius, sides) =
@@ -66,7 +69,7 @@ pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         Quat::from_rotation_x(FRAC_PI_2),
         (parameters.scaled_speed() / radius).min(items::max_spin(parameters)),
     );
-    let mut scene = empty_scene(rng.pick([0.3, 0.8]));
+    let mut scene = scene_with_friction(rng.pick([0.3, 0.8]));
     let shell = Body::new(items::tube(radius, block.y, sides, Ends::Closed, rng), Vec3::ZERO);
     let drum = scene.add(Body {
         kind: BodyKind::Kinematic,
@@ -78,22 +81,22 @@ pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         parameters,
         rng,
     ));
-    let (contents, outer) =
+    let (contents, corner_radius) =
         (drum + 1..scene.bodies.len(), radius / (0.5 * TAU / sides as f32).cos());
-    Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
+    Mechanism::new(scene, Energy::Supplied, Mechanism::SHORTEST_RUN).chaotic().confining(
         contents,
         move |states, item| {
             let place = states[drum].local_position_of(&states[item]);
-            place.xz().length() < outer && place.y.abs() < 0.5 * block.y
+            place.xz().length() < corner_radius && place.y.abs() < 0.5 * block.y
         },
     )
 }
 
-/// A thin paddle spans a round pen, and turns with its tips at `speed`. Each item stays on its side
-/// of it.
+/// A thin paddle spans a round pen, and turns with its tips at the parameters' speed. Each item
+/// stays on its side of the paddle.
 pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let radius = CELL_SIDE * (0.5 * parameters.count as f32 + 1.5) * rng.uniform(1.0..=2.0);
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     scene.restitution = rng.pick([0.0, 0.5]);
     let lengths = Vec3::new(2.5 * radius, 3.0 * CELL_SIDE, rng.log_uniform(0.05..=1.0));
     let blade = if rng.bool() { Form::Box(lengths) } else { Form::box_mesh(lengths, 2) };
@@ -113,11 +116,13 @@ pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         parameters,
         rng,
     ));
+    // The paddle and the pen are the first two bodies.
     let contents = 2..scene.bodies.len();
-    Mechanism::new(scene, Energy::Supplied, 0.0).chaotic().confining(
+    Mechanism::new(scene, Energy::Supplied, Mechanism::SHORTEST_RUN).chaotic().confining(
         contents,
         move |states, item| {
             let place = states[paddle].local_position_of(&states[item]);
+            // The corners of the pen lie within 1% of its radius.
             place.z * side(item) > 0.0
                 && place.xz().length() < 1.01 * radius
                 && place.y.abs() < CELL_SIDE

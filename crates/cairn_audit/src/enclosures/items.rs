@@ -1,4 +1,6 @@
 //! Loose items of every kind of shape, and the walls that enclose them.
+//!
+//! The units are one loose body's size and mass, with g = 1.
 
 use std::f32::consts::{PI, TAU};
 
@@ -41,6 +43,7 @@ pub(super) fn mesh(rng: &mut Rng) -> Form {
     match rng.u32(..4) {
         0 => Form::box_mesh(Vec3::new(1.0, rng.log_uniform(0.2..=1.0), 0.8), rng.u32(1..=2)),
         1 => Form::ring(0.4, 0.15, 10),
+        // A bowl, and half a pipe.
         2 => centered_on_mass(Form::lathe(8, 3, |t| Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5)),
         _ => centered_on_mass(Form::grid(4, 1, |i, j| {
             Quat::from_rotation_z(0.25 * PI * i as f32) * Vec3::new(-0.4, 0.0, j as f32 - 0.5)
@@ -55,7 +58,7 @@ fn centered_on_mass(form: Form) -> Form {
 }
 
 /// Items at these places, in one to three shapes from `form` and in random orientations. The first
-/// has the mass ratio.
+/// item has the mass `mass_ratio`, and the others a mass of one.
 pub(super) fn scatter(
     places: impl IntoIterator<Item = Vec3>,
     form: fn(&mut Rng) -> Form,
@@ -109,6 +112,7 @@ pub(super) enum Ends {
 /// A tube of boards or of triangles about the Y axis, whose flat sides are at `radius`.
 pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut Rng) -> Form {
     let lids = ends == Ends::Closed;
+    // The angle that a side spans, and the thickness of a board.
     let (corner, wall) = (TAU / sides as f32, rng.log_uniform(0.05..=1.0));
     let outer = radius / (0.5 * corner).cos();
     if rng.bool() {
@@ -120,6 +124,7 @@ pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut R
                 * Vec3::new(x, y * height, 0.0)
         });
     }
+    // The boards are 5% wider than the sides, so that they overlap.
     let board =
         Form::Box(Vec3::new(wall, height + 2.0 * wall, 2.1 * radius * (0.5 * corner).tan()));
     let side =

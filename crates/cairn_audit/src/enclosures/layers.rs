@@ -1,4 +1,6 @@
 //! Thin things that lie on each other, and closed meshes that cross.
+//!
+//! The units are one body's size and mass, with g = 1.
 
 use std::f32::consts::TAU;
 
@@ -10,7 +12,7 @@ use super::items;
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, State};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::scene_with_friction;
 
 /// A stack of plates, with gaps between them, lands flat on a floor. No plate may get under the one
 /// below it.
@@ -28,7 +30,7 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         Form::box_mesh(lengths, 1),
     ]);
     let (inside, mut scene) =
-        (Vec3::splat(20.0 + pitch * parameters.count as f32), empty_scene(0.5));
+        (Vec3::splat(20.0 + pitch * parameters.count as f32), scene_with_friction(0.5));
     scene.add(Body::new(items::room(inside, rng), Vec3::Y * 0.5 * inside.y).fixed());
     let height = rng.uniform(0.1..=5.0);
     for index in 1..=parameters.count {
@@ -40,6 +42,7 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene, Energy::Dissipated, 4.0).chaotic().confining(
         plates,
         move |states, plate| {
+            // Two plates have swapped only if both lie flat, and one is over the other.
             let (own, before) = (&states[plate], &states[plate - 1]);
             let is_flat = [own, before].iter().all(|it| (it.pose.rotation * Vec3::Y).y > 0.99);
             let offset = before.local_position_of(own);
@@ -49,7 +52,8 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// Two closed meshes of about one size are spawned across each other. They come apart.
+/// Two closed meshes of about one size are spawned across each other. They must have come apart
+/// after 2.9 seconds.
 pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut solid = || match rng.bool() {
         true => Form::box_mesh(Vec3::ONE, rng.log_uniform_count(1..=6)),
@@ -57,7 +61,7 @@ pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
             Form::lathe(rng.u32(10..=20), 8, |t| Vec2::from_angle(0.5 * TAU * (t - 0.5)) * 0.55)
         }
     };
-    let (forms, mut scene) = ([solid(), solid()], empty_scene(0.5));
+    let (forms, mut scene) = ([solid(), solid()], scene_with_friction(0.5));
     let is_aligned = rng.chance(0.3);
     let offset = if is_aligned { Vec3::X } else { rng.direction() } * rng.uniform(0.2..=0.9);
     for (form, place) in forms.into_iter().zip([Vec3::ZERO, offset]) {
@@ -67,8 +71,8 @@ pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     // Each solid contains a ball of diameter one, less what its facets cut off.
     let overlap = |states: &[State], _| 0.95 - states[0].position().distance(states[1].position());
     let time = 2.9 / parameters.units().time;
-    Mechanism::new(scene, Energy::Supplied, f32::MAX)
+    Mechanism::new(scene, Energy::Supplied, Mechanism::LONGEST_RUN)
         .weightless()
         .chaotic()
-        .with_closed_form("overlap", time, overlap)
+        .with_closed_form_from("overlap", time, overlap)
 }

@@ -1,4 +1,6 @@
 //! Bodies that slide along facets and over seams, where internal edges can cause ghost collisions.
+//!
+//! The units are one loose body's size and mass, with g = 1.
 
 use std::f32::consts::TAU;
 
@@ -10,23 +12,28 @@ use super::items::{self, CELL_SIDE, Ends};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::{frictionless_scene, scene_with_friction};
 
 /// A frictionless ball runs round the inside of a faceted loop. Each corner of angle c leaves the
-/// ball cos c of its speed, so on a track of radius r the speed falls as v/(1 + k·v·t/r), with k =
-/// −ln(cos c)/c.
+/// ball cos c of its speed, so on a track of radius r the speed falls as v/(1 + k·v·t/r), with
+/// k = −ln(cos c)/c.
 pub(crate) fn bend(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    let (track, sides) = (rng.log_uniform(4.0..=40.0), rng.log_uniform_count(32..=128));
+    let (track_radius, sides) = (rng.log_uniform(4.0..=40.0), rng.log_uniform_count(32..=128));
     let (speed, corner, mut scene) =
-        (parameters.scaled_speed(), TAU / sides as f32, empty_scene(0.0));
-    scene.add(Body::new(items::tube(track + 0.5, 6.0, sides, Ends::Open, rng), Vec3::ZERO).fixed());
-    let ball = scene
-        .add(Body::new(Form::Ball(0.5), Vec3::X * track).moving(Vec3::Z * speed).weighing(1.0));
-    let braking = -corner.cos().ln() / corner * speed / track;
-    Mechanism::new(scene, Energy::Dissipated, TAU * track / speed)
+        (parameters.scaled_speed(), TAU / sides as f32, frictionless_scene());
+    scene.add(
+        Body::new(items::tube(track_radius + 0.5, 6.0, sides, Ends::Open, rng), Vec3::ZERO).fixed(),
+    );
+    let ball = scene.add(
+        Body::new(Form::Ball(0.5), Vec3::X * track_radius).moving(Vec3::Z * speed).weighing(1.0),
+    );
+    let braking = -corner.cos().ln() / corner * speed / track_radius;
+    Mechanism::new(scene, Energy::Dissipated, TAU * track_radius / speed)
         .weightless()
-        .confining([ball], move |states, _| states[ball].position().xz().length() < track + 0.5)
-        .with_closed_form("speed", 0.0, move |states, time| {
+        .confining([ball], move |states, _| {
+            states[ball].position().xz().length() < track_radius + 0.5
+        })
+        .with_closed_form("speed", move |states, time| {
             (states[ball].velocity.length() / speed - 1.0 / (1.0 + braking * time)).abs()
         })
 }
@@ -36,7 +43,8 @@ pub(crate) fn chute(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (bore, rounds) = (rng.uniform(1.3..=3.0), rng.u32(16..=48));
     let radius =
         (2.0 * bore).max(CELL_SIDE * parameters.count as f32 / 5.0) * rng.uniform(1.0..=3.0);
-    let (lean, mut scene) = (rng.rotation(), empty_scene(rng.pick([0.0, 0.3])));
+    let (lean, mut scene) = (rng.rotation(), scene_with_friction(rng.pick([0.0, 0.3])));
+    // The 2% of the radius makes up for what the facets cut off the bore.
     let ring = scene.add(
         Body::new(Form::ring(radius, bore + 0.02 * radius, rounds), Vec3::ZERO)
             .turned(lean)
@@ -49,7 +57,7 @@ pub(crate) fn chute(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         scene.add(item.moving(turn(index) * Vec3::Z * parameters.scaled_speed()));
     }
     let contents = ring + 1..scene.bodies.len();
-    Mechanism::new(scene, Energy::Dissipated, 0.0).chaotic().confining(
+    Mechanism::new(scene, Energy::Dissipated, Mechanism::SHORTEST_RUN).chaotic().confining(
         contents,
         move |states, item| {
             let place = states[ring].local_position_of(&states[item]);
@@ -58,16 +66,18 @@ pub(crate) fn chute(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// A body with a flat bottom slides over level tiles, with cracks of up to a quarter of its length
-/// between them. It must slow down at μg, and not turn.
+/// A body with a flat bottom slides over level tiles, with cracks of up to a quarter of the body's
+/// length between them. The body must slow down at μg, and not turn.
 pub(crate) fn seams(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (friction, one_second) = (rng.pick([0.0, 0.2]), 1.0 / parameters.units().time);
     let speed = parameters.scaled_speed().min(200.0 / one_second);
     let (length, crack) = (rng.log_uniform(1.0..=5.0), rng.uniform(-0.1..=0.25).max(0.0));
     let lengths = Vec3::new(length, rng.log_uniform(0.02..=1.0), 6.0);
     let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32 - 0.5, 0.5, j as f32 - 0.5) * lengths);
-    let (tile, mut scene) =
-        (rng.pick([Form::Box(lengths), Form::box_mesh(lengths, 1), sheet]), empty_scene(friction));
+    let (tile, mut scene) = (
+        rng.pick([Form::Box(lengths), Form::box_mesh(lengths, 1), sheet]),
+        scene_with_friction(friction),
+    );
     let count = (1.1 * speed * one_second / length) as u32 + 2;
     for x in (0..count).map(|index| (length + crack) * index as f32) {
         scene.add(Body::new(tile.clone(), Vec3::new(x, -0.5 * lengths.y, 0.0)).fixed());
@@ -82,13 +92,13 @@ pub(crate) fn seams(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
             .moving(Vec3::X * speed)
             .weighing(1.0),
     );
-    // The error is relative to the first speed plus what friction takes in 20 steps, so that a slow
-    // slide may be off by one step's friction.
+    // The error is relative to the initial speed plus what friction takes in 20 steps, so that a
+    // slow slide may be off by one step's friction.
     let scale = speed + 20.0 * friction * parameters.timestep();
-    Mechanism::new(scene, Energy::Dissipated, 0.0)
+    Mechanism::new(scene, Energy::Dissipated, Mechanism::SHORTEST_RUN)
         .chaotic()
         .confining([slider], move |states, _| states[slider].position().y > 0.0)
-        .with_closed_form("slide", 0.0, move |states, time| {
+        .with_closed_form("slide", move |states, time| {
             let expected = Vec3::X * (speed - friction * time).max(0.0);
             (states[slider].velocity.distance(expected) + 0.5 * states[slider].spin.length())
                 / scale

@@ -1,5 +1,5 @@
 //! Checks that the forces which an engine reports for a structure are in equilibrium, and free of
-//! self-stress.
+//! self-stress: forces in redundant joints that cancel each other and carry no load.
 
 use cairn_scenes::{BodyKind, Scene};
 use glam::DVec3;
@@ -16,11 +16,11 @@ const MAX_IMBALANCE: f64 = 0.05;
 struct FreeBody {
     /// The vector sum of the forces, in newtons.
     net: DVec3,
-    /// The sum of the magnitudes, which is twice the load that passes through.
+    /// The sum of the forces' magnitudes, which is twice the load that passes through.
     gross: f64,
-    /// The most that friction, which is not reported, can add along gravity.
+    /// The most force that friction, which is not reported, can add along gravity, in newtons.
     friction_along: f64,
-    /// The most that friction can add across gravity.
+    /// The most force that friction can add across gravity, in newtons.
     friction_across: f64,
 }
 
@@ -39,9 +39,9 @@ impl FreeBody {
         if force.source == Source::Contact {
             // Friction is at most μ·N, in the plane of the contact. A level contact has none along
             // gravity.
-            let most = vector * f64::from(scene.friction);
-            self.friction_along += most.cross(down(scene)).length();
-            self.friction_across += most.length();
+            let max_friction = vector * f64::from(scene.friction);
+            self.friction_along += max_friction.cross(down(scene)).length();
+            self.friction_across += max_friction.length();
         }
     }
 
@@ -89,13 +89,14 @@ pub(super) fn free_of_self_stress(
 ) -> Option<Finding> {
     // All copies weigh the same.
     let weight = copy_masses(trial, scene).next()? as f32 * scene.gravity.length();
-    let most = trial.plan.statics?.max_joint_force? * weight;
+    let max_force = trial.plan.statics?.max_joint_force? * weight;
     let joints = forces.iter().filter(|force| force.source == Source::Joint);
-    let shares = joints.map(|force| (force.vector.length() / most, force.bodies[1]));
+    let shares = joints.map(|force| (force.vector.length() / max_force, force.bodies[1]));
     let (amount, body) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
     (amount > 1.0).then_some(Finding { kind: FaultKind::SelfStress, amount, body: Some(body) })
 }
 
+/// The unit vector along gravity.
 fn down(scene: &Scene) -> DVec3 {
     scene.gravity.as_dvec3().normalize()
 }

@@ -1,5 +1,7 @@
 //! Checks conservation: energy is never made, nor lost where nothing takes it, and an isolated
 //! system keeps its momentum and angular momentum.
+//!
+//! The units are one body's size and mass, with g = 1.
 
 use cairn_physics::MassProperties;
 use glam::{DVec3, Vec3};
@@ -19,11 +21,11 @@ const MAX_ENERGY_GAIN: f64 = 0.01;
 /// middle of the last of four substeps. The potential energy is taken anywhere in between.
 const VELOCITY_LAG: f64 = 0.125;
 
-/// A loss is measured against at least the energy of a fall by this many sizes. The tolerance then
-/// lets a slow mechanism settle by a hundredth of a size.
+/// A loss of energy is measured against at least the energy of a fall by this many sizes. The
+/// tolerance of 5% then lets a slow mechanism settle by a hundredth of a size.
 const MIN_LOSS_SCALE_HEIGHT: f64 = 0.2;
 
-/// Tracks the conserved quantities of one copy, in the plan's frame and units.
+/// Tracks the conserved quantities of one copy of a structure or mechanism.
 pub(super) struct ConservationCheck<'a> {
     plan: &'a Plan,
     instance: &'a Instance,
@@ -39,13 +41,16 @@ pub(super) struct ConservationCheck<'a> {
     /// The totals at the start, plus the energy that edits and corrections have added since.
     baseline: Totals,
     /// The greatest kinetic energy so far, which errors of energy are measured against.
-    kinetic: f64,
-    /// The greatest [`Totals::momentum_scales`] so far, which errors of momentum are measured
+    peak_kinetic: f64,
+    /// The greatest [`Totals::gross_momentum`] so far, which errors of momentum are measured
     /// against.
-    momentum_scales: [f64; 2],
+    momentum_scale: f64,
+    /// The greatest [`Totals::gross_angular_momentum`] so far, which errors of angular momentum are
+    /// measured against.
+    angular_momentum_scale: f64,
 }
 
-/// Sums over the bodies of a copy.
+/// Sums over the bodies of a copy. `kinetic` and `potential` are energies.
 #[derive(Clone, Copy, Default)]
 struct Totals {
     mass: f64,
@@ -54,8 +59,10 @@ struct Totals {
     momentum: DVec3,
     /// The angular momentum about the common centre of mass.
     angular_momentum: DVec3,
-    /// The sums of the magnitudes of the bodies' momenta and angular momenta.
-    momentum_scales: [f64; 2],
+    /// The sum of m·(|v| + |ω|), in which a spin counts as the speed that it gives at one size.
+    gross_momentum: f64,
+    /// The sum of the magnitudes of the bodies' spin and orbital angular momenta.
+    gross_angular_momentum: f64,
 }
 
 impl<'a> ConservationCheck<'a> {
@@ -81,14 +88,16 @@ impl<'a> ConservationCheck<'a> {
                 time: 0.0,
                 states,
                 baseline,
-                kinetic: 0.0,
-                momentum_scales: [0.0; 2],
+                peak_kinetic: 0.0,
+                momentum_scale: 0.0,
+                angular_momentum_scale: 0.0,
             };
             let baseline = empty.totals();
             Self {
                 baseline,
-                kinetic: baseline.kinetic,
-                momentum_scales: baseline.momentum_scales,
+                peak_kinetic: baseline.kinetic,
+                momentum_scale: baseline.gross_momentum,
+                angular_momentum_scale: baseline.gross_angular_momentum,
                 ..empty
             }
         };
@@ -121,20 +130,22 @@ impl<'a> ConservationCheck<'a> {
         self.states.copy_from_slice(states);
         self.time = time;
         let (now, baseline) = (self.totals(), self.baseline);
-        self.kinetic = self.kinetic.max(now.kinetic);
-        self.momentum_scales = [0, 1].map(|i| self.momentum_scales[i].max(now.momentum_scales[i]));
+        self.peak_kinetic = self.peak_kinetic.max(now.kinetic);
+        self.momentum_scale = self.momentum_scale.max(now.gross_momentum);
+        self.angular_momentum_scale = self.angular_momentum_scale.max(now.gross_angular_momentum);
 
         let change = now.kinetic + now.potential - baseline.kinetic - baseline.potential;
+        // The change if the potential energy is taken `VELOCITY_LAG` of a step earlier.
         let earlier = change + self.gravity().dot(now.momentum) * VELOCITY_LAG * self.timestep;
-        let gain =
-            change.min(earlier) / (baseline.kinetic + self.fall_energy(now.mass)).max(self.kinetic);
+        let gain = change.min(earlier)
+            / (baseline.kinetic + self.fall_energy(now.mass)).max(self.peak_kinetic);
         let loss = -change.max(earlier)
-            / self.kinetic.max(MIN_LOSS_SCALE_HEIGHT * now.mass * self.gravity().length());
+            / self.peak_kinetic.max(MIN_LOSS_SCALE_HEIGHT * now.mass * self.gravity().length());
         let impulse = self.gravity() * (now.mass * f64::from(time));
         let momentum_error =
-            (now.momentum - baseline.momentum - impulse).length() / self.momentum_scales[0];
+            (now.momentum - baseline.momentum - impulse).length() / self.momentum_scale;
         let angular_error =
-            now.angular_momentum.distance(baseline.angular_momentum) / self.momentum_scales[1];
+            now.angular_momentum.distance(baseline.angular_momentum) / self.angular_momentum_scale;
 
         let gained = laws.energy != Energy::Supplied && gain > MAX_ENERGY_GAIN;
         let conserved = |applies: bool, what, error: f64| {
@@ -175,8 +186,8 @@ impl<'a> ConservationCheck<'a> {
         self.plan.scene.gravity.as_dvec3()
     }
 
-    /// The energy of a fall by the copy's height. It is zero in a weightless scene, unless that is
-    /// a bad spawn.
+    /// The energy of a fall by the copy's height. It is zero in a weightless scene, unless the
+    /// engine must correct a bad spawn there.
     fn fall_energy(&self, mass: f64) -> f64 {
         let weighs =
             self.plan.scene.gravity != Vec3::ZERO || self.plan.laws.energy == Energy::Corrected;
@@ -195,14 +206,14 @@ impl<'a> ConservationCheck<'a> {
             sums.kinetic +=
                 0.5 * (mass * velocity.length_squared() + spin_part.dot(state.spin.as_dvec3()));
             sums.momentum += mass * velocity;
-            sums.momentum_scales[0] += mass * (velocity.length() + state.spin.as_dvec3().length());
+            sums.gross_momentum += mass * (velocity.length() + state.spin.as_dvec3().length());
             moment += mass * center;
         }
         for (mass, center, state, spin_part) in bodies {
             let relative = state.velocity.as_dvec3() - sums.momentum / sums.mass;
             let orbital = mass * (center - moment / sums.mass).cross(relative);
             sums.angular_momentum += spin_part + orbital;
-            sums.momentum_scales[1] += spin_part.length() + orbital.length();
+            sums.gross_angular_momentum += spin_part.length() + orbital.length();
         }
         Totals { potential: -self.gravity().dot(moment), ..sums }
     }

@@ -4,8 +4,8 @@ use crate::fault::Finding;
 use crate::mechanism::{Laws, State, Trigger};
 use crate::{Engine, FaultKind};
 
-/// Checks the confinement and the sensors of one copy. `first` is the index of its first body in
-/// the scene.
+/// Checks the confinement and the sensors of one copy of a mechanism. `states` has that copy's
+/// bodies, and `first` is the index of the first of them in the scene.
 pub(super) fn check(
     laws: &Laws,
     engine: &impl Engine,

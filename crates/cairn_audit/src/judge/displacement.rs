@@ -1,12 +1,12 @@
 //! Checks by its displacements that a structure stands, topples or falls freely when it should.
-//! Lengths are in sizes of a body.
+//! A shift is a body's distance from its place, in sizes. A size is the length of one body.
 
 use cairn_scenes::{Pose, Scene};
 
 use crate::fault::Finding;
 use crate::{Engine, FaultKind, Trial};
 
-/// The least shift that a player could see: one pixel, while a body spans 200.
+/// The least shift that a player could see: one pixel, while a body spans 200 pixels.
 const MAX_SHIFT: f32 = 0.005;
 
 /// A body that has moved by half its size has left the bodies that it rested on.
@@ -49,12 +49,12 @@ pub(super) fn check_toppled(
     })
 }
 
-/// The seconds in which a free body falls by ten times the tolerance.
+/// The seconds in which a free body falls by ten times [`MAX_SHIFT`].
 pub(super) fn visible_fall_time(trial: &Trial) -> f32 {
     (2.0 * 10.0 * MAX_SHIFT * trial.size() / trial.scene.gravity.length()).sqrt()
 }
 
-/// How far each body of the structures has got from where it lost its supports.
+/// How far each body of the structures has got from where it was when the supports were removed.
 pub(super) struct FreeFall(Vec<Falling>);
 
 /// One body of a [`FreeFall`].
@@ -88,7 +88,7 @@ impl FreeFall {
     }
 }
 
-/// Finds a freeze if `amount` is under `least`, and a burst if it is not finite.
+/// Finds a freeze if `amount` is under `least`, and a burst if `amount` is not finite.
 fn check_moved(amount: f32, least: f32, body: Option<usize>) -> Option<Finding> {
     let kind = if amount.is_finite() { FaultKind::Freeze } else { FaultKind::Burst };
     (!(least..f32::INFINITY).contains(&amount)).then_some(Finding { kind, amount, body })

@@ -32,7 +32,8 @@ impl Trial {
         catch_unwind(AssertUnwindSafe(|| self.judge(start))).unwrap_or(Some(panic))
     }
 
-    /// Plays the frames until the first catastrophe, with the twin in lockstep.
+    /// Plays the frames until the first catastrophe, in lockstep with the twin, a second run that
+    /// must have the same outcome.
     fn judge<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
         let (mut engine, mut verdict) = (start(self), Verdict::new(self.scene.rate));
         let mut twin = self.twin().map(|twin| (start(&twin), twin, TwinCheck::new(self)));
@@ -47,7 +48,8 @@ impl Trial {
             if let Some(statics_check) = &mut statics_check {
                 statics_check.check_frame(frame, &mut engine, &mut verdict);
             }
-            if engine.velocity(0).is_some() {
+            let reports_velocities = engine.velocity(0).is_some();
+            if reports_velocities {
                 for (conservation, bodies) in conservation_checks.iter_mut().zip(self.copies()) {
                     let edits = &self.plan.frames[index].edits;
                     verdict.note_all(conservation.check_frame(edits, &states[bodies], time));
@@ -74,7 +76,8 @@ impl Trial {
         verdict.worst
     }
 
-    /// The bodies of all copies, each in the frame and the units in which its family built it.
+    /// The states of the bodies in all copies of the structure or mechanism, each in the frame and
+    /// the units in which the family built its copy.
     fn states(&self, engine: &impl Engine, time: f32) -> Vec<State> {
         let state = |body, place: Pose| {
             let velocity = engine.velocity(body).unwrap_or(Velocity::ZERO);

@@ -18,10 +18,10 @@ pub(super) struct StaticsCheck<'a> {
     statics: Statics,
     /// The scene with the edits so far, in which every body is where it should stand.
     expected: Scene,
-    /// The seconds within which a change shows. A weight that is set down on a structure that has
-    /// sagged by the tolerance has long landed by then.
+    /// The seconds within which a change shows. An extra body that is set down on a structure which
+    /// has sagged as far as is allowed has long landed by then.
     reaction_time: f32,
-    /// The time from which forces may be read, in seconds.
+    /// The time from which forces may be read, in seconds: `reaction_time` after the last edit.
     settled_at: f32,
     /// The time at which forces are next read, in seconds.
     next_reading: f32,

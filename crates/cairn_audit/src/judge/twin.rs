@@ -7,8 +7,9 @@ use crate::fault::Finding;
 use crate::mechanism::{State, mass_properties};
 use crate::{FaultKind, Trial, Twin};
 
-/// The factor on the difference between two structures. Each may shift by 0.5% of a size, so they
-/// may differ by 1%, which is a fifth of the tolerance of a mechanism.
+/// The factor on the difference between two structures. Each may shift by 0.5% of a size (the
+/// length of a body), so they may differ by 1%. This factor takes that to the 5% that any error may
+/// reach.
 const STRUCTURE_ERROR_FACTOR: f32 = 5.0;
 
 /// Compares a run with its twin, frame by frame.
@@ -16,9 +17,9 @@ pub(super) struct TwinCheck<'a> {
     trial: &'a Trial,
     /// How far each body has travelled, in sizes plus radians.
     path_lengths: Vec<f32>,
-    /// The time of the last comparison.
+    /// The time of the last comparison, in the plan's units.
     time: f32,
-    /// The mass properties of each body of a copy.
+    /// The mass properties of each body in one copy of the structure or mechanism.
     properties: Vec<MassProperties>,
 }
 
@@ -32,9 +33,9 @@ impl<'a> TwinCheck<'a> {
         }
     }
 
-    /// Finds the body that differs most between the runs. A bystander may change no bit, and sleep
-    /// no more than the tolerance. For the other twins, errors of rounding and of the timestep grow
-    /// with the distance that a body has travelled.
+    /// Finds the body that differs most between the runs. A distant bystander may change no bit,
+    /// and sleep may move no body by more than the tolerance. For the other twins, errors of
+    /// rounding and of the timestep grow with the distance that a body has travelled.
     pub fn compare(&mut self, states: &[State], twins: &[State], time: f32) -> Option<Finding> {
         let elapsed = time - std::mem::replace(&mut self.time, time);
         for (path, state) in self.path_lengths.iter_mut().zip(states) {
@@ -46,11 +47,12 @@ impl<'a> TwinCheck<'a> {
             let (shift, turn) =
                 (a.position.distance(b.position), a.rotation.conjugate() * b.rotation);
             // A rotation counts by the root mean square distance that it moves the body's mass.
-            let (axis, properties) =
+            let (rotation_vector, properties) =
                 (2.0 * turn.xyz(), &self.properties[body % self.properties.len()]);
             let apart = shift
-                + (axis.dot(properties.inertia * axis) / properties.mass.max(f32::MIN_POSITIVE))
-                    .sqrt();
+                + (rotation_vector.dot(properties.inertia * rotation_vector)
+                    / properties.mass.max(f32::MIN_POSITIVE))
+                .sqrt();
             match twin {
                 Twin::Bystander => {
                     if a == b {

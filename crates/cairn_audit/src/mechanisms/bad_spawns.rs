@@ -1,4 +1,8 @@
-//! Bad spawns. Correcting an error of position must leave no velocity behind, so nothing is thrown.
+//! Bodies that are spawned in overlap, or away from their joints. Correcting an error of position
+//! must leave no velocity behind, so nothing is thrown.
+//!
+//! The units are one body's size and mass, with g = 1. The payload is the body that has the mass
+//! `mass_ratio`.
 
 use std::f32::consts::PI;
 
@@ -9,7 +13,7 @@ use glam::{Quat, Vec3};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, post, worst};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::{frictionless_scene, scene_with_friction};
 
 /// The seconds within which the joints must close.
 const JOINT_CLOSING_SECONDS: f32 = 2.0;
@@ -35,7 +39,7 @@ pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         .with_joints_from(JOINT_CLOSING_SECONDS / parameters.units().time)
 }
 
-/// A row of bodies whose far end is joined to a post that it cannot reach.
+/// A row of bodies whose far end is joined to a post that the row cannot reach.
 pub(crate) fn contradiction(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (mut scene, end) = (row(parameters, rng), Vec3::X * (parameters.count - 1) as f32);
     let bodies = [scene.bodies.len() - 1, scene.add(post(end))];
@@ -47,14 +51,14 @@ pub(crate) fn contradiction(parameters: &Parameters, rng: &mut Rng) -> Mechanism
     );
     let away = (Vec3::X + 0.9 * rng.direction()).normalize() * rng.log_uniform(0.01..=1.0);
     scene.bodies[bodies[1]].pose.position += glam::Vec3A::from(away);
-    let mechanism = staying_nearby(scene, parameters).with_joints_from(f32::INFINITY);
+    let mechanism = staying_nearby(scene, parameters).without_joint_checks();
     if rng.bool() { mechanism.weightless() } else { mechanism }
 }
 
 /// A row of cubes or balls on a floor, between walls that are up to 30% too close.
 pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (count, pitch) = (parameters.count - 1, 1.0 - rng.log_uniform(0.01..=0.3));
-    let (mut scene, span) = (empty_scene(rng.uniform(0.0..=1.0)), count as f32 * pitch);
+    let (mut scene, span) = (scene_with_friction(rng.uniform(0.0..=1.0)), count as f32 * pitch);
     let forms =
         [Form::cube(1.0), rng.pick([Form::cube(1.0), Form::Ball(0.5), Form::Cylinder(0.5, 1.0)])];
     for i in 0..count {
@@ -70,9 +74,9 @@ pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     staying_nearby(scene.with_floor(span + 20.0).with_walls(span + 8.0, 6.0), parameters)
 }
 
-/// Links along X from a post at the origin, of which the middle one is the weight.
+/// Links along X from a post at the origin, of which the middle one is the payload.
 fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
-    let (mut scene, count) = (empty_scene(0.0), parameters.count as usize - 1);
+    let (mut scene, count) = (frictionless_scene(), parameters.count as usize - 1);
     scene.add(post(Vec3::ZERO));
     for i in 0..count {
         let link = Body::new(Form::Box(Vec3::new(1.0, 0.4, 0.2)), Vec3::X * (i as f32 + 0.5));
@@ -88,13 +92,13 @@ fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
     scene
 }
 
-/// A mechanism in which no body may get further from its spawn than twice the row's length, and a
-/// little more.
+/// A mechanism in which no body may get further from its spawn than twice the row's length, plus
+/// two sizes.
 fn staying_nearby(scene: Scene, parameters: &Parameters) -> Mechanism {
     let (starts, reach) = (scene.poses(), 2.0 * parameters.count as f32 + 2.0);
     Mechanism::new(scene, Energy::Corrected, RUN_SECONDS / parameters.units().time)
         .chaotic()
-        .with_closed_form("place", 0.0, move |states, _| {
+        .with_closed_form("place", move |states, _| {
             worst(
                 states
                     .iter()

@@ -1,4 +1,6 @@
 //! Gear trains and cars, which coast or are driven at a steady speed.
+//!
+//! The units are one body's size and mass, with g = 1.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -9,11 +11,12 @@ use glam::{Quat, Vec3};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, State, post, rotating_about_origin, worst};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::{frictionless_scene, scene_with_friction};
 
-/// A train of gears and belts with whole ratios, of which the last is the flywheel. It coasts, or a
-/// motor drives it against a brake. Its frame is fixed, or is a carrier that a motor turns. Teeth
-/// do not slip, so each wheel keeps its speed in the frame, and each pair its phase.
+/// A train of gears and belts with whole ratios, whose last wheel is a flywheel of mass
+/// `mass_ratio`. The train coasts, or a motor drives it against a brake. The wheels are mounted on
+/// a fixed frame, or on a carrier, which is a frame that a motor turns. Teeth do not slip, so each
+/// wheel keeps its speed in the frame, and each pair its phase.
 pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (top_speed, count) = (parameters.scaled_speed(), parameters.count as usize);
     let (is_driven, carrier_spin) =
@@ -21,18 +24,19 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut speeds = vec![1.0f32];
     let mut ratios = Vec::new();
     for i in 1..count {
-        let teeth = rng.log_uniform_count(1..=100) as f32 * rng.pick([1.0, 1.0, -1.0]);
+        // A negative ratio is a belt, which turns both wheels the same way.
+        let whole_ratio = rng.log_uniform_count(1..=100) as f32 * rng.pick([1.0, 1.0, -1.0]);
         // Step up from a slow wheel, and down from a fast one.
         let steps_up = if i == 1 { rng.bool() } else { speeds[i - 1].abs() < 1.0 };
-        ratios.push(if steps_up { teeth } else { teeth.recip() });
+        ratios.push(if steps_up { whole_ratio } else { whole_ratio.recip() });
         speeds.push(-ratios[i - 1] * speeds[i - 1]);
     }
     let fastest = worst(speeds.iter().map(|speed| speed.abs()));
     speeds.iter_mut().for_each(|speed| *speed *= top_speed / fastest);
 
     // The wheels stand in a row, or on one axis.
-    let pitch = rng.pick([Vec3::X, Vec3::X, Vec3::Y * 0.5]);
-    let mut scene = empty_scene(0.0);
+    let spacing = rng.pick([Vec3::X, Vec3::X, Vec3::Y * 0.5]);
+    let mut scene = frictionless_scene();
     let mut frame = scene.add(post(Vec3::ZERO));
     if carrier_spin != 0.0 {
         let carrier = Body::new(Form::Cylinder(count as f32, 0.2), Vec3::ZERO)
@@ -43,7 +47,7 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     }
     for (i, &speed) in speeds.iter().enumerate() {
         let (center, mass) =
-            (pitch * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
+            (spacing * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
         let wheel = rotating_about_origin(
             Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).without_contacts(),
             Vec3::Y * carrier_spin,
@@ -67,16 +71,18 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
             states[frame].pose.rotation.conjugate() * states[frame + 1 + wheel].pose.rotation;
         2.0 * turn.y.atan2(turn.w)
     };
-    let slip = move |states: &[State], _| {
+    let phase_error = move |states: &[State], _| {
         worst(ratios.iter().enumerate().map(|(i, &ratio)| {
             let [slow, fast] = if ratio.abs() < 1.0 { [i + 1, i] } else { [i, i + 1] };
-            let teeth = if ratio.abs() < 1.0 { ratio.recip().round() } else { ratio };
+            let whole_ratio = if ratio.abs() < 1.0 { ratio.recip().round() } else { ratio };
             // The phase error, in half turns of the faster wheel.
-            ((angle(states, fast) + teeth * angle(states, slow) + PI).rem_euclid(TAU) - PI).abs()
+            ((angle(states, fast) + whole_ratio * angle(states, slow) + PI).rem_euclid(TAU) - PI)
+                .abs()
                 / PI
         }))
     };
-    // The least speed that an error is relative to. It allows a hundredth of a turn a second.
+    // The least speed that an error is relative to. At a tolerance of 5%, it allows a hundredth of
+    // a turn a second.
     let min_scale = 0.2 * TAU * parameters.units().time;
     let speed_error = move |states: &[State], _| {
         let wheels = states[frame + 1..].iter().zip(&speeds);
@@ -86,22 +92,25 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         }))
     };
     Mechanism::new(scene, energy, 20.0 * TAU / top_speed)
-        .with_closed_form("mesh", 0.0, slip)
-        .with_closed_form("speed", 0.0, speed_error)
+        .with_closed_form("mesh", phase_error)
+        .with_closed_form("speed", speed_error)
 }
 
-/// A chassis on hinged wheels, which roll along a level road without slipping. Nothing brakes it.
+/// A chassis on hinged wheels, which roll along a level road without slipping. Nothing brakes the
+/// car.
 pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+    const CHASSIS_HEIGHT: f32 = 0.8;
     let (spin, axles) = (parameters.scaled_speed(), parameters.count.div_ceil(2).max(2));
     let (velocity, duration) = (Vec3::X * 0.5 * spin, 3.0 / parameters.units().time);
     let (bearing, energy) = rng
         .pick([(JointKind::Hinge, Energy::Conserved), (JointKind::Motor(-spin), Energy::Supplied)]);
     let form = rng.pick([Form::Cylinder(0.5, 0.3), Form::Ball(0.5)]);
-    let (mut scene, length) = (empty_scene(rng.uniform(0.5..=1.0)), 3.0 * (axles - 1) as f32);
+    let (mut scene, length) =
+        (scene_with_friction(rng.uniform(0.5..=1.0)), 3.0 * (axles - 1) as f32);
     let travel = velocity * duration;
     let road = Form::Box(Vec3::new(travel.x + length + 10.0, 1.0, 10.0));
     scene.add(Body::new(road, (0.5 * travel).with_y(-0.5)).fixed());
-    let chassis = Body::new(Form::Box(Vec3::new(length + 1.0, 0.6, 1.8)), Vec3::Y * 0.8);
+    let chassis = Body::new(Form::Box(Vec3::new(length + 1.0, 0.6, 1.8)), Vec3::Y * CHASSIS_HEIGHT);
     let chassis = scene.add(chassis.moving(velocity).weighing(parameters.mass_ratio));
     for (axle, side) in (0..axles).flat_map(|axle| [(axle, -1.5), (axle, 1.5)]) {
         let center = Vec3::new(3.0 * axle as f32 - 0.5 * length, 0.5, side);
@@ -110,11 +119,11 @@ pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         scene.join(bearing, [chassis, wheel], center, Vec3::Z);
     }
     Mechanism::new(scene, energy, duration)
-        .with_closed_form("way", 0.0, move |states, time| {
+        .with_closed_form("way", move |states, time| {
             states[chassis].position().with_y(0.0).distance(velocity * time)
                 / (1.0 + velocity.x * time)
         })
-        .with_closed_form("height", 0.0, move |states, _| {
-            (states[chassis].position().y - 0.8).abs()
+        .with_closed_form("height", move |states, _| {
+            (states[chassis].position().y - CHASSIS_HEIGHT).abs()
         })
 }

@@ -9,10 +9,11 @@ use glam::{Quat, Vec3};
 use crate::Parameters;
 use crate::mechanism::{Energy, Mechanism, mass_properties, post};
 use crate::random::Distributions;
-use crate::structure::empty_scene;
+use crate::structure::frictionless_scene;
 
 /// A bob on a rod or a rope, or on welded links from a hinge or a ball joint. Its angle obeys θ̈ =
-/// −ω²·sin θ, with ω² = m·g·l/I.
+/// −ω²·sin θ, with ω² = m·g·l/I. Here l is the distance from the pivot to the centre of mass, and I
+/// the moment of inertia about the pivot.
 pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let kind = rng.pick([JointKind::Rod, JointKind::Rope, JointKind::Hinge, JointKind::Ball]);
     let is_point = matches!(kind, JointKind::Rod | JointKind::Rope);
@@ -34,7 +35,6 @@ pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     scene = scene.placed(Pose::new(Vec3::ZERO, Quat::from_rotation_z(start)));
     Mechanism::new(scene, Energy::Conserved, 3.0 * TAU / angular_frequency).with_closed_form(
         "swing",
-        0.0,
         move |states, time| {
             let (position, phase) = (states[bob].position(), angular_frequency * time);
             // The error is relative to the amplitude, with an allowance that grows with the phase.
@@ -43,8 +43,8 @@ pub(crate) fn rigid(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     )
 }
 
-/// The angle of a pendulum that was let go at `start`, once ωt is `phase`, by the leapfrog method
-/// in fine steps.
+/// The angle of a pendulum that was let go at the angle `start`, once ωt is `phase`, by the
+/// leapfrog method in fine steps.
 fn angle_at(start: f32, phase: f32) -> f32 {
     let steps = (100.0 * phase).ceil();
     let (h, mut angle, mut speed) = (f64::from(phase / steps), f64::from(start), 0.0);
@@ -66,10 +66,10 @@ pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     Mechanism::new(scene.placed(Pose::new(Vec3::ZERO, turn)), Energy::Conserved, period).chaotic()
 }
 
-/// Bodies straight down from the origin, of which the last is the bob. The top joint is of the
-/// kind `first`, and the others of the kind `rest`.
+/// A row of `count` bodies, `length` apart and straight down from the origin, of which the last is
+/// the bob. The top joint is of the kind `first`, and the others of the kind `rest`.
 fn links(count: u32, length: f32, bob_mass: f32, [first, rest]: [JointKind; 2]) -> Scene {
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     let mut last = scene.add(post(Vec3::ZERO));
     let is_tied = matches!(first, JointKind::Rod | JointKind::Rope);
     for i in 0..count {

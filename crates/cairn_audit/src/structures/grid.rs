@@ -2,7 +2,8 @@
 
 use glam::{UVec3, Vec3};
 
-/// A block of cells, numbered with x fastest and y slowest.
+/// A block of cells, given by their counts along each axis. The cells are numbered with x fastest
+/// and y slowest.
 #[derive(Clone, Copy)]
 pub(super) struct Grid(pub UVec3);
 
@@ -26,7 +27,7 @@ impl Grid {
         (cell.x + self.0.x * (cell.z + self.0.z * cell.y)) as usize
     }
 
-    /// The centre of a unit cell, if the block stands on the origin.
+    /// The centre of a unit cell, if the middle of the block's base is at the origin.
     pub fn center(self, cell: UVec3) -> Vec3 {
         cell.as_vec3() + 0.5 - 0.5 * self.0.as_vec3().with_y(0.0)
     }

@@ -1,5 +1,8 @@
 //! Structures that hang. Every link is in tension, and no motion that the joints allow lowers the
 //! centre of mass, so each is in stable equilibrium.
+//!
+//! The units are one body's size and mass, with g = 1. The payload is the body that loads the
+//! structure, and `mass_ratio` sets its mass.
 
 use cairn_scenes::{Body, Form, JointKind, Scene};
 use fastrand::Rng;
@@ -8,20 +11,20 @@ use glam::{Quat, UVec3, Vec3};
 use super::grid::Grid;
 use crate::Parameters;
 use crate::random::Distributions;
-use crate::structure::{Structure, empty_scene};
+use crate::structure::{Structure, frictionless_scene};
 
-/// Links on ball joints, or on hinges with crossed axes, straight down to the weight.
+/// Links on ball joints, or on hinges with crossed axes, straight down to the payload.
 pub(crate) fn chain(parameters: &Parameters, rng: &mut Rng) -> Structure {
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     let hook = scene.add(knot(Vec3::ZERO).fixed());
     let kind = if rng.chance(0.25) { JointKind::Hinge } else { JointKind::Ball };
-    let weight = hang_chain(&mut scene, hook, parameters.count - 1, kind);
-    Structure::jointed(scene, weight, parameters.mass_ratio)
+    let payload = hang_chain(&mut scene, hook, parameters.count - 1, kind);
+    Structure::jointed(scene, payload, parameters.mass_ratio)
 }
 
-/// Knots on taut ropes, straight down to the weight.
+/// Small balls on taut ropes, straight down to the payload.
 pub(crate) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     let mut last = scene.add(knot(Vec3::ZERO).fixed());
     for i in 1..=parameters.count {
         let next = scene.add(knot(Vec3::NEG_Y * i as f32));
@@ -31,10 +34,10 @@ pub(crate) fn rope(parameters: &Parameters, _: &mut Rng) -> Structure {
     Structure::jointed(scene, last, parameters.mass_ratio)
 }
 
-/// A welded jib, hinged at its foot and stayed from a mast above that, with the weight on a chain
-/// from its tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
+/// A welded jib, hinged at its foot and stayed from a mast above the hinge, with the payload on a
+/// chain from its tip. Gravity can only turn the jib away from the mast, which draws the stay taut.
 pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     let segments = ((parameters.count as f32 * rng.uniform(0.1..=0.5)) as u32).clamp(1, 30);
     let slope = Quat::from_rotation_z(rng.uniform(0.0..=1.0));
     let mast = scene.add(knot(Vec3::Y * segments as f32 * rng.uniform(0.5..=1.0)).fixed());
@@ -47,28 +50,28 @@ pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
         last = next;
     }
     tie(&mut scene, JointKind::Rope, [mast, last]);
-    let weight = hang_chain(&mut scene, last, parameters.count - 1 - segments, JointKind::Ball);
-    Structure::jointed(scene, weight, parameters.mass_ratio)
+    let payload = hang_chain(&mut scene, last, parameters.count - 1 - segments, JointKind::Ball);
+    Structure::jointed(scene, payload, parameters.mass_ratio)
 }
 
-/// A square net of ropes or rods, held around its rim, with the weight as a knot near its middle.
-/// It is cut to the shape that the force density method gives: if every link's tension is q times
-/// its length, the knots keep their places in plan, and their depths solve Poisson's equation q·∇²d
-/// = −m·g.
+/// A square net of ropes or rods, held around its rim, with the payload as a knot near its middle.
+/// The net is cut to the shape that the force density method gives: if every link's tension is q
+/// times its length, the knots keep their horizontal places, and their depths solve Poisson's
+/// equation q·∇²d = −m·g.
 pub(crate) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let kind = if rng.bool() { JointKind::Rope } else { JointKind::Rod };
     let side = parameters.count.isqrt() + 2;
     let grid = Grid(UVec3::new(side, 1, side));
     let is_free = |cell: &UVec3| [cell.x, cell.z].iter().all(|i| (1..side - 1).contains(i));
-    let weight = grid.index(UVec3::new(side / 2, 0, side / 2));
+    let payload = grid.index(UVec3::new(side / 2, 0, side / 2));
     let free: Vec<_> = grid.cells().filter(is_free).map(|cell| grid.index(cell)).collect();
-    let mass = |knot| if knot == weight { parameters.mass_ratio } else { 1.0 };
+    let mass = |knot| if knot == payload { parameters.mass_ratio } else { 1.0 };
     let depths = solve_poisson(side as usize, &free, mass);
     let sag = rng.uniform(0.15..=0.4) * (side - 1) as f32;
 
-    let mut scene = empty_scene(0.0);
+    let mut scene = frictionless_scene();
     for (cell, depth) in grid.cells().zip(&depths) {
-        let body = knot(grid.center(cell).with_y(-sag * (depth / depths[weight]) as f32));
+        let body = knot(grid.center(cell).with_y(-sag * (depth / depths[payload]) as f32));
         let index = scene.add(if is_free(&cell) { body } else { body.fixed() });
         for before in [UVec3::X, UVec3::Z].map(|step| cell.saturating_sub(step)) {
             if before != cell && (is_free(&before) || is_free(&cell)) {
@@ -76,11 +79,11 @@ pub(crate) fn net(parameters: &Parameters, rng: &mut Rng) -> Structure {
             }
         }
     }
-    Structure::jointed(scene, weight, parameters.mass_ratio)
+    Structure::jointed(scene, payload, parameters.mass_ratio)
 }
 
 /// Solves ∇²d = −load on the `free` points of a square grid, with d = 0 elsewhere, by successive
-/// over-relaxation. At the best factor, each `side` iterations cut the error 500-fold.
+/// over-relaxation. At the best factor, every run of `side` iterations cuts the error 500-fold.
 fn solve_poisson(side: usize, free: &[usize], load: impl Fn(usize) -> f32) -> Vec<f64> {
     let factor = 2.0 / (1.0 + (std::f64::consts::PI / (side - 1) as f64).sin());
     let mut d = vec![0.0; side * side];
@@ -92,7 +95,7 @@ fn solve_poisson(side: usize, free: &[usize], load: impl Fn(usize) -> f32) -> Ve
     d
 }
 
-/// A small ball, for links of one size between centres.
+/// A small ball of unit mass, at which ropes or rods meet.
 pub(crate) fn knot(center: Vec3) -> Body {
     Body::new(Form::Ball(0.25), center).weighing(1.0)
 }

@@ -1,4 +1,7 @@
 //! Piles of loose bodies. All would stand without friction, so any friction will do.
+//!
+//! The units are one body's size and mass, with g = 1. The payload is the body that loads the
+//! structure, and `mass_ratio` sets its mass.
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
@@ -9,19 +12,20 @@ use glam::{Quat, UVec3, Vec3};
 use super::grid::Grid;
 use crate::Parameters;
 use crate::random::Distributions;
-use crate::structure::{Structure, empty_scene};
+use crate::structure::{Structure, scene_with_friction};
 
 /// An empty scene with a random coefficient of friction.
 fn with_any_friction(rng: &mut Rng) -> Scene {
-    empty_scene(rng.log_uniform(0.3..=1.0))
+    scene_with_friction(rng.log_uniform(0.3..=1.0))
 }
 
 fn block(lengths: Vec3, center: Vec3, mass: f32) -> Body {
     Body::new(Form::Box(lengths), center).weighing(mass)
 }
 
-/// Cubes, slabs or discs, each up to 2% off the axis, with the weight on top. Every centre of mass
-/// is near the axis, and every face covers a circle of nearly half a size around it.
+/// Cubes, slabs or discs, each up to 2% of a size off the axis, with the payload on top. Every
+/// centre of mass is near the axis, and every face covers a circle of nearly half a size around the
+/// axis.
 pub(crate) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let (height, twisted) =
@@ -41,12 +45,12 @@ pub(crate) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Structure::on_floor(scene, Some(block(Vec3::ONE, top, parameters.mass_ratio)))
 }
 
-/// A flat pyramid of cubes, whose apex is the weight.
+/// A flat pyramid of cubes, whose apex is the payload.
 pub(crate) fn pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
     stepped(parameters, rng, |side| UVec3::new(side, 1, 1))
 }
 
-/// A square pyramid of cubes, whose apex is the weight.
+/// A square pyramid of cubes, whose apex is the payload.
 pub(crate) fn square_pyramid(parameters: &Parameters, rng: &mut Rng) -> Structure {
     stepped(parameters, rng, |side| UVec3::new(side, 1, side))
 }
@@ -56,6 +60,7 @@ pub(crate) fn square_pyramid(parameters: &Parameters, rng: &mut Rng) -> Structur
 /// the loads pass straight down through them.
 fn stepped(parameters: &Parameters, rng: &mut Rng, layer: fn(u32) -> UVec3) -> Structure {
     let mut scene = with_any_friction(rng);
+    // The cubes of a layer touch, or have small gaps between them.
     let pitch = if rng.bool() { 1.0 } else { rng.uniform(1.01..=1.1) };
     let cubes = |base| (1..=base).map(|side| layer(side).element_product()).sum::<u32>();
     let base = (3..).find(|&base| cubes(base) > parameters.count).expect("a finite count") - 1;
@@ -92,7 +97,7 @@ pub(crate) fn wall(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Structure::on_floor(scene, Some(block(BRICK, top, parameters.mass_ratio)))
 }
 
-/// Columns of touching cubes under a heavy lid, which covers them all.
+/// Columns of touching cubes under a heavy lid, which covers all the columns.
 pub(crate) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let proportions = Vec3::new(1.0, rng.log_uniform(0.3..=3.0), rng.log_uniform(0.5..=1.0));
@@ -111,6 +116,7 @@ pub(crate) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let form = if rng.bool() { Form::Cylinder(0.5, LENGTH) } else { Form::Capsule(0.5, LENGTH) };
     let columns = ((parameters.count as f32 * rng.log_uniform(0.5..=3.0)).sqrt() as u32).max(3);
     let (rows, width) = ((parameters.count / columns).max(1), columns as f32);
+    // Close-packed rows lie √3/2 of a diameter apart.
     let level = |row: u32| 0.5 + row as f32 * 0.75f32.sqrt();
     for row in 0..rows {
         let logs = columns - row % 2;

@@ -1,4 +1,8 @@
-//! Dry stone arches and domes, as thin as a line of thrust allows with some margin.
+//! Dry stone arches and domes, as thin as a line of thrust allows with some margin. A line of
+//! thrust is a path of compression through the stones that balances their loads.
+//!
+//! The units are one body's size and mass, with g = 1. The payload is the body that loads the
+//! structure, and `mass_ratio` sets its mass.
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
@@ -8,13 +12,16 @@ use glam::{Quat, Vec2, Vec3};
 
 use super::thrust_line::Section;
 use crate::random::Distributions;
-use crate::structure::{Structure, empty_scene};
+use crate::structure::{Structure, scene_with_friction};
 use crate::{Load, Parameters};
 
 /// The friction that a vault gets, over the friction that its line of thrust needs.
 const FRICTION_MARGIN: f32 = 1.3;
 
-/// A half circle of stones, one size deep, with the weight on its keystone.
+/// The least coefficient of friction that a vault gets.
+const MIN_FRICTION: f32 = 0.6;
+
+/// A half circle of stones, one size deep, with the payload on its keystone.
 pub(crate) fn arch(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let courses = parameters.count / 2;
     let crown = FRAC_PI_2 / (2 * courses + 1) as f32;
@@ -22,7 +29,8 @@ pub(crate) fn arch(parameters: &Parameters, rng: &mut Rng) -> Structure {
     Vault::new(section, 2, parameters, rng).build(|point| [-0.5, 0.5].map(|z| point.extend(z)))
 }
 
-/// A hemisphere of lunes with flat sides, with the weight on the cap that they lean on.
+/// A hemisphere of lunes, which are wedge-shaped half arches with flat sides. The payload is on the
+/// cap that the lunes lean on.
 pub(crate) fn dome(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let courses = ((parameters.count as f32 / 4.0).sqrt() as u32).max(1);
     let lunes = ((parameters.count - 1) / courses).max(4);
@@ -37,26 +45,28 @@ struct Vault {
     section: Section,
     /// The number of sections: two for an arch, or the lunes of a dome.
     sections: u32,
-    /// The mass of the weight, if there is one.
-    weight: Option<f32>,
+    /// The mass of the payload, if there is one.
+    payload_mass: Option<f32>,
     friction: f32,
 }
 
 impl Vault {
-    /// Thickens a section until a line of thrust fits with the weight, and one without.
+    /// Thickens a section until a line of thrust fits with the payload, and one without.
     fn new(mut section: Section, sections: u32, parameters: &Parameters, rng: &mut Rng) -> Self {
-        // Even a light weight asks for thicker stones, so the thinnest vaults bear none.
+        // Even a light payload asks for thicker stones, so the thinnest vaults carry none.
         let bare = parameters.mass_ratio == 1.0 && parameters.load == Load::Steady;
-        let weight = (!bare).then_some(parameters.mass_ratio);
-        // The inverse of Heyman's geometric factor of safety.
+        let payload_mass = (!bare).then_some(parameters.mass_ratio);
+        // The middle share of each joint that the line must stay in, which is the inverse of
+        // Heyman's geometric factor of safety.
         let share = rng.log_uniform(1.1..=1.6).recip();
         loop {
-            let load = weight.unwrap_or(0.0) * section.volume_and_moment(0).x / sections as f32;
+            let load =
+                payload_mass.unwrap_or(0.0) * section.volume_and_moment(0).x / sections as f32;
             if let [Some(with), Some(without)] =
                 [load, 0.0].map(|it| section.friction_needed(it, share))
             {
-                let friction = (FRICTION_MARGIN * with.max(without)).max(0.6);
-                return Self { section, sections, weight, friction };
+                let friction = (FRICTION_MARGIN * with.max(without)).max(MIN_FRICTION);
+                return Self { section, sections, payload_mass, friction };
             }
             section.thickness *= 1.02;
             assert!(section.thickness < 1.0, "a straight line fits in much less");
@@ -73,15 +83,16 @@ impl Vault {
         let mass = |course| section.volume_and_moment(course).x / section.volume_and_moment(0).x;
         let turns = (0..sections).map(|i| Quat::from_rotation_y(TAU * i as f32 / sections as f32));
 
-        let mut scene = empty_scene(self.friction);
+        let mut scene = scene_with_friction(self.friction);
         for course in 0..section.courses {
             let (form, center) = centered(corners(course).into_iter().flat_map(&extrude).collect());
             let stone = |turn: Quat| Body::new(form.clone(), turn * center).turned(turn);
             scene.bodies.extend(turns.clone().map(|turn| stone(turn).weighing(mass(course))));
         }
 
+        // The keystone is the hull of the top joints of all sections.
         let [inner, outer, top, _] = corners(section.courses);
-        // Neighbouring lunes share their corners, so each gives those of one side.
+        // Neighbouring lunes share their corners, so each lune gives the corners of one side only.
         let sides = if section.tapered { 1 } else { 2 };
         let rim =
             [inner, outer].into_iter().flat_map(|point| extrude(point).into_iter().take(sides));
@@ -90,8 +101,8 @@ impl Vault {
         scene.add(Body::new(form, center).weighing(mass(section.courses) * sections as f32));
 
         let side = outer.x.min(0.5);
-        let weight = Body::new(Form::cube(side), Vec3::Y * (top.y + 0.5 * side));
-        Structure::on_floor(scene, self.weight.map(|mass| weight.weighing(mass)))
+        let payload = Body::new(Form::cube(side), Vec3::Y * (top.y + 0.5 * side));
+        Structure::on_floor(scene, self.payload_mass.map(|mass| payload.weighing(mass)))
     }
 }
 

@@ -2,7 +2,9 @@
 //! disks.
 //!
 //! A disk is a ball that is held in the XY plane and given a disk's inertia. In that plane the
-//! circular cone is the papers' cone of two facets, so Algorithm 1 solves their LCP3.
+//! circular cone is the papers' cone of two facets, so Anitescu and Tasora's Algorithm 1 solves
+//! Anitescu and Hart's convex problem, LCP3. μ is the friction coefficient, and h the timestep in
+//! seconds.
 
 use std::f32::consts::{PI, TAU};
 
@@ -58,11 +60,12 @@ pub fn lift(problem: &Problem, solution: &Solution) -> f64 {
     loaded.map(|row| solution.velocities[row]).fold(0.0, f64::max)
 }
 
-/// The seconds in one shake.
+/// The seconds in one shake of the [`brazil_nut`] scene.
 const PERIOD: f32 = 2.5;
 
-/// A disk of radius 5 under `count` of radius 1.5, between fixed walls, on a bar that a crank
-/// shakes. μ = 0.5 and h = 0.1. The width, the stroke of 6 and its period were chosen here.
+/// A disk of radius 5, the nut, under `count` disks of radius 1.5, between fixed walls, on a bar
+/// that a crank shakes. μ = 0.5 and h = 0.1. The width, the stroke of 6 and its period are not in
+/// the paper, and were chosen here.
 pub fn brazil_nut(count: usize, restitution: f32) -> Scene {
     let width = 45.0;
     let mut scene = Scene::new(0.5, 100.0 * f64::from(PERIOD), (Vec3::Y * 20.0, 130.0));
@@ -92,7 +95,7 @@ pub fn brazil_nut(count: usize, restitution: f32) -> Scene {
 }
 
 /// Shakes a [`brazil_nut`] until the nut has surfaced, or the scene's time is up. After each shake,
-/// returns the share of the disks that lie below its top.
+/// returns the share of the disks that lie below the nut's top.
 pub fn rise(scene: &Scene) -> Vec<f64> {
     let (mut run, steps) = (Run::new(scene), (f64::from(PERIOD) * scene.rate).round() as usize);
     let mut shares = Vec::new();

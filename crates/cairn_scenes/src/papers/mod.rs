@@ -1,4 +1,5 @@
-//! The experiments of the papers that Cairn comes from: their scenes, and what is measured in them.
+//! The experiments of the papers that Cairn comes from, by Anitescu, Tasora and Hart: their scenes,
+//! and what is measured in those scenes.
 //!
 //! Each scene takes the figures that its paper prints, and says which were chosen here.
 
@@ -14,8 +15,9 @@ use glam::{Quat, Vec3};
 
 use crate::{Body, Form, JointKind, Run, Scene};
 
-/// Algorithm 1 for a scene in a plane. A contact there has two rows, so the mean of its diagonal
-/// gives η = 2/trace, which is ω = 2/3. At ω = 1 both disks and bars diverge.
+/// Anitescu and Tasora's Algorithm 1 for a scene in a plane. A contact there has two rows and not
+/// three, so the mean of its diagonal gives the step length η = 2/trace, which is the
+/// over-relaxation factor ω = 2/3. At ω = 1 both disks and bars diverge.
 fn planar(iterations: u32) -> Paper {
     let mut paper = Paper::new(iterations);
     paper.iteration.omega = 2.0 / 3.0;
@@ -23,10 +25,11 @@ fn planar(iterations: u32) -> Paper {
 }
 
 /// Shakes the body `driven` up and down with a motor, a crank and a rod, from the bottom of its
-/// stroke.
+/// stroke. The rod meets the body at `pin`, `amplitude` is half the stroke, and `speed` is the
+/// crank's, in rad/s.
 ///
-/// The parts weigh as much as that body does, since a few PGS iterations cannot pass a load through
-/// much lighter ones.
+/// The parts weigh as much as that body does, since a few projected Gauss-Seidel iterations cannot
+/// pass a load through much lighter parts.
 fn add_crank_drive(scene: &mut Scene, driven: usize, pin: Vec3, amplitude: f32, speed: f32) {
     let mass = scene.bodies[driven].mass.expect("the driven body has a mass");
     let (foot, part) =
@@ -45,7 +48,7 @@ fn add_crank_drive(scene: &mut Scene, driven: usize, pin: Vec3, amplitude: f32, 
 }
 
 /// Places for balls of this diameter, layer by layer from y = 0 and within ±`reach`: a face-centred
-/// lattice, loose enough that each can be moved at random without touching another.
+/// lattice, loose enough that each ball can be moved at random without touching another.
 fn loose_packing(diameter: f32, reach: f32) -> impl Iterator<Item = Vec3> {
     let (pitch, mut rng) = (0.8 * diameter, fastrand::Rng::with_seed(7));
     let end = (reach / pitch) as i32;

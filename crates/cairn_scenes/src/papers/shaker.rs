@@ -1,7 +1,10 @@
 //! Anitescu and Tasora, section 5.1: size segregation in a shaker.
 //!
-//! The paper gives the balls, the friction, the step and the greatest amplitude. The box, the
-//! crank's speed and the size of the intruders were chosen here.
+//! The paper gives the balls, the friction, the timestep and the greatest amplitude. The box, the
+//! crank's speed and the size of the intruders, which are the large balls, were chosen here.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::f32::consts::TAU;
 use std::ops::Range;
@@ -23,13 +26,13 @@ const SMALL_BALL_MASS: f32 = 0.01;
 /// The inner width of the box, in metres.
 const BOX_WIDTH: f32 = 0.42;
 
-/// The diameter of an intruder, in d. It is as dense as the other balls.
+/// The diameter of an intruder over that of a small ball. Both are equally dense.
 const INTRUDER_DIAMETERS: f32 = 3.0;
 
 /// How the box is shaken.
 #[derive(Clone, Copy, Debug)]
 pub struct Shake {
-    /// Half its stroke, in metres.
+    /// Half the box's stroke, in metres.
     pub amplitude: f32,
     /// The crank's speed Ω, in rad/s.
     pub speed: f32,
@@ -43,18 +46,20 @@ impl Shake {
     pub const STRONG: Self = Self { amplitude: 0.01, speed: 60.0 };
 
     /// The timestep h = 2π/50Ω, in seconds: 50 steps for each turn of the crank.
-    fn step(self) -> f32 {
+    fn timestep(self) -> f32 {
         TAU / (50.0 * self.speed)
     }
 }
 
-/// This many small balls and three large ones, which start at the bottom, in a box on a crank.
+/// This many small balls and three large ones, which start at the bottom, in a box on a crank. Each
+/// step runs this many projected Gauss-Seidel `iterations`.
 pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
     let mut scene = Scene::new(0.3, 10.0, (Vec3::Y * 0.03, 1.1));
     let mut paper = Paper::new(iterations);
-    // A bed that lands stops within a step, so neighbours may meet at twice the speed of the box.
-    paper.envelope = 0.04 * DIAMETER + 2.0 * shake.amplitude * shake.speed * shake.step();
-    (scene.rate, scene.paper) = (shake.step().recip().into(), Some(paper));
+    // The envelope is the gap within which contacts are made. A bed that lands stops within a step,
+    // so neighbours may meet at twice the speed of the box.
+    paper.envelope = 0.04 * DIAMETER + 2.0 * shake.amplitude * shake.speed * shake.timestep();
+    (scene.rate, scene.paper) = (shake.timestep().recip().into(), Some(paper));
 
     let (side, height) = (BOX_WIDTH + 4.0 * DIAMETER, 0.6);
     let floor = (Vec3::NEG_Y * DIAMETER, Vec3::new(side, 2.0 * DIAMETER, side));
@@ -89,7 +94,7 @@ pub fn intruders(scene: &Scene) -> Range<usize> {
     scene.bodies.len() - 3..scene.bodies.len()
 }
 
-/// The deepest overlap of a ball with another or with the box, in diameters.
+/// The deepest overlap of a ball with another or with the box, in diameters of a small ball.
 pub fn overlap(scene: &Scene, run: &Run) -> f32 {
     let tray = run.body(BOX).pose();
     let with_box = |(index, radius): (usize, f32)| {

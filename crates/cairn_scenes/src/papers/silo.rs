@@ -1,7 +1,10 @@
 //! Anitescu and Tasora, section 5.2: granular flow from a silo.
 //!
-//! The paper gives the balls, the friction, the step, the iterations and the vessel's width. The
-//! slope of the funnel and its orifice were chosen here.
+//! The paper gives the balls, the friction, the timestep, the iterations and the vessel's width.
+//! The slope of the funnel and its orifice were chosen here.
+//!
+//! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
+//! view.
 
 use std::f32::consts::TAU;
 
@@ -14,7 +17,7 @@ use crate::{Body, Form, Look, Run, Scene};
 /// The diameter d of a ball, in metres.
 pub const DIAMETER: f32 = 0.06;
 
-/// The PGS iterations in a step.
+/// The projected Gauss-Seidel iterations in a step.
 pub const ITERATIONS: u32 = 140;
 
 /// How high the orifice lies above the floor, in metres.
@@ -48,7 +51,8 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
         (Vec3::Y * 0.5 * (ORIFICE_HEIGHT + top), 2.2 * (ORIFICE_HEIGHT + top).max(2.0 * radius));
     let mut scene = Scene::new(0.6, 5.0, view).with_floor(12.0).with_walls(6.0, ORIFICE_HEIGHT);
     let mut paper = Paper::new(ITERATIONS);
-    // The travel in a step of a ball that leaves the orifice.
+    // The envelope, the gap within which contacts are made, is one step's travel of a ball that
+    // leaves the orifice.
     paper.envelope = 0.25 * DIAMETER;
     (scene.rate, scene.paper) = (100.0, Some(paper));
 
@@ -84,7 +88,7 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
     scene
 }
 
-/// The balls that have left the vessel.
+/// The number of balls that have left the vessel.
 pub fn drained(scene: &Scene, run: &Run) -> usize {
     let is_out = |&(index, _): &(usize, f32)| {
         let ball = run.world.body(run.bodies[index]);
@@ -118,15 +122,16 @@ pub fn drain(scene: &Scene) -> impl Iterator<Item = [f64; 2]> {
     (0..scene.steps()).map(step).take_while(move |&[_, count]| count < half)
 }
 
-/// From a [`drain`], once the bed has settled: the balls a second, and how steadily they left, as
-/// the share of the count's variance that a constant rate explains.
+/// From the last three quarters of a [`drain`], when the bed has settled: the balls that left each
+/// second, and how steadily they left, as the share of the count's variance that a constant rate
+/// explains.
 pub fn flow(counts: &[[f64; 2]]) -> [f64; 2] {
     let [_, rate, steadiness] = fit_line(&counts[counts.len() / 4..]);
     [rate, steadiness]
 }
 
-/// Fits Beverloo's law, `flow ∝ (D − kd)^2.5`, to pairs of D/d and flow. Returns k, and the share
-/// of the variance that the law explains.
+/// Fits Beverloo's law, `flow ∝ (D − kd)^2.5`, to pairs of D/d and flow, where D is the orifice's
+/// diameter and d a ball's. Returns k, and the share of the variance that the law explains.
 pub fn beverloo(flows: &[[f64; 2]]) -> [f64; 2] {
     let points: Vec<_> = flows.iter().map(|&[orifice, flow]| [orifice, flow.powf(0.4)]).collect();
     let [intercept, slope, explained] = fit_line(&points);

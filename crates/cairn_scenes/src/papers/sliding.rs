@@ -1,5 +1,6 @@
 //! Anitescu 2006, section 10.1: what the convex relaxation does to a sliding particle and a sliding
-//! bar.
+//! bar. The relaxation opens a contact that slides at the speed v by μ·v, where μ is the friction
+//! coefficient. h is the timestep, and units are SI.
 
 use cairn_physics::Paper;
 use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Problem};
@@ -8,7 +9,7 @@ use glam::{DMat2, DVec2, Quat, Vec3};
 use super::planar;
 use crate::{Body, Form, Freedom, Run, Scene};
 
-/// Table 10.1 as printed, for k from 0.
+/// Table 10.1 as printed: the paper's values of [`table_row`], for k from 0.
 pub const TABLE_10_1: [f64; 8] = [
     5.6314784e-2,
     1.7416198e-2,
@@ -26,8 +27,8 @@ pub const FRICTION: f32 = 0.3;
 /// The speed at which the [`particle`] and the [`bar`] start, in m/s.
 pub const SPEED: f32 = 3.0;
 
-/// The radius of the particle, which is a ball that cannot turn, and of the bar, which is a
-/// capsule.
+/// The radius in metres of the particle, which is a ball that cannot turn, and of the bar, which is
+/// a capsule.
 const RADIUS: f32 = 0.05;
 
 /// The collision envelope in metres, which keeps the contact present at any height that the
@@ -65,7 +66,7 @@ pub fn table_row(k: i32) -> f64 {
     (mean + (gram.x_axis.x - mean).hypot(gram.x_axis.y)).sqrt() / scale
 }
 
-/// An empty floor under the papers' scheme, with steps of `h` seconds.
+/// An empty floor under the time-stepping scheme `paper`, with steps of `h` seconds.
 fn plane(mut paper: Paper, friction: f32, seconds: f64, h: f64, view: (Vec3, f32)) -> Scene {
     paper.envelope = ENVELOPE;
     Scene { rate: h.recip(), paper: Some(paper), ..Scene::new(friction, seconds, view) }
@@ -133,14 +134,14 @@ pub fn foot_path(scene: &Scene) -> Vec<Vec3> {
     (0..scene.steps() / steps).map(sample).collect()
 }
 
-/// The [`bar`] under exact Coulomb friction, by LCP1.
+/// The [`bar`] under exact Coulomb friction, by Anitescu and Hart's method LCP1.
 pub fn exact_bar(h: f64) -> Scene {
     let mut paper = Paper::reference(super::disks::method(FrictionLaw::Lcp1, 1e-8));
     paper.envelope = ENVELOPE;
     Scene { paper: Some(paper), ..bar(h) }
 }
 
-/// The greatest distance between two paths.
+/// The greatest distance between the corresponding points of two paths.
 pub fn distance(first: &[Vec3], second: &[Vec3]) -> f32 {
     first.iter().zip(second).map(|(a, b)| a.distance(*b)).fold(0.0, f32::max)
 }

@@ -21,6 +21,7 @@ struct Flaw {
     velocity: fn(&mut Velocity),
     /// How many times too fast time runs.
     time_factor: u32,
+    /// How often the engine claims to have overridden the physics.
     last_resorts: usize,
     /// What every sensor reports of every body, in place of the truth.
     sensed: Option<bool>,
@@ -59,8 +60,8 @@ impl Engine for FlawedEngine {
     }
 }
 
-/// The kind of the worst fault, with `flaws` in the first run and in its twin. The same scene
-/// without them must have no fault.
+/// The kind of the worst fault, with `flaws` in the first run and in its twin, the second run that
+/// must have the same outcome. The same scene without flaws must have no fault.
 #[track_caller]
 fn twin_fault_kind(line: &str, flaws: [Flaw; 2]) -> Option<FaultKind> {
     let first = Trial::new(&line.parse().unwrap());
@@ -71,6 +72,7 @@ fn twin_fault_kind(line: &str, flaws: [Flaw; 2]) -> Option<FaultKind> {
         .map(|fault| fault.kind)
 }
 
+/// The kind of the worst fault in the scene of a replay line, with the same flaw in both runs.
 #[track_caller]
 fn kind(line: &str, flaw: Flaw) -> Option<FaultKind> {
     twin_fault_kind(line, [flaw; 2])

@@ -50,7 +50,8 @@ impl Engine for Ideal {
         pose
     }
 
-    /// The bodies come in order from the support, and each bears itself and all that follow.
+    /// The bodies come in order from the support, and each carries itself and all the bodies that
+    /// follow.
     fn forces(&mut self) -> Option<Vec<Force>> {
         let bodies = &self.scene.bodies;
         let (column, support): (Vec<_>, Vec<_>) =
@@ -67,6 +68,7 @@ impl Engine for Ideal {
     }
 }
 
+/// The worst fault in the scene of a replay line, on an ideal engine with this flaw.
 fn judge(line: &str, flaw: Flaw) -> Option<Fault> {
     let ideal =
         |trial: &Trial| Ideal { scene: trial.scene.clone(), time: 0.0, released: None, flaw };
