@@ -16,7 +16,7 @@ pub struct ColliderId(pub(crate) Handle);
 pub struct Layers {
     /// The layers that the collider is in, a bit for each.
     pub memberships: u32,
-    /// The layers that it collides with.
+    /// The layers that the collider collides with.
     pub filters: u32,
 }
 
@@ -37,12 +37,13 @@ impl Layers {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Role {
-    /// It pushes and is pushed.
+    /// The collider pushes and is pushed.
     #[default]
     Solid,
-    /// It has contacts with what it overlaps, but they have no points and no effect.
+    /// The collider has contacts with what it overlaps, but the contacts have no points and no
+    /// effect.
     Sensor,
-    /// It has no contacts, and no probe finds it.
+    /// The collider has no contacts, and no probe finds it.
     Inert,
 }
 
@@ -63,21 +64,23 @@ pub struct ColliderDesc {
     pub shape: Shape,
     /// Where the shape lies in its body's frame.
     pub pose: Pose,
-    /// In kg/m³. At zero the collider adds no mass.
+    /// The density, in kg/m³. At zero the collider adds no mass.
     pub density: f32,
     /// The surface.
     pub material: Material,
-    /// What it collides with.
+    /// What the collider collides with.
     pub layers: Layers,
-    /// What it takes part in.
+    /// What the collider takes part in.
     pub role: Role,
-    /// How far outside the shape its contacts begin. Probes and sensors see the bare shape.
+    /// How far outside the shape the collider's contacts begin, in metres. Probes and sensors see
+    /// the bare shape.
     pub margin: f32,
-    /// Whether its contacts go through the [pre-solve hook](crate::World::contacts_for_review).
+    /// Whether the collider's contacts go through the [pre-solve
+    /// hook](crate::World::contacts_for_review).
     pub reviewed: bool,
-    /// Which of its contacts give an [`Impact`](crate::Impact).
+    /// Which of the collider's contacts give an [`Impact`](crate::Impact).
     pub impacts: Option<ImpactThreshold>,
-    /// Whether its contacts give [`ContactEvent`](crate::ContactEvent)s.
+    /// Whether the collider's contacts give [`ContactEvent`](crate::ContactEvent)s.
     pub events: bool,
     /// Yours to use. The engine only hands it back.
     pub user_data: u64,
@@ -101,7 +104,7 @@ impl ColliderDesc {
         }
     }
 
-    /// Whether the proxies and pairs that were made for `other` will do for this.
+    /// Whether the proxies and pairs that were made for `other` will do for this description.
     pub(crate) fn can_keep_pairs_of(&self, other: &Self) -> bool {
         let pairing = |desc: &Self| {
             (desc.layers, desc.role, desc.reviewed, desc.impacts.is_some(), desc.events)
@@ -130,7 +133,8 @@ pub(crate) struct Collider {
 }
 
 impl Collider {
-    /// How many proxies stand for it: one for each part of its shape, or none if it is inert.
+    /// How many proxies stand for the collider in collision: one for each part of its shape, or
+    /// none if it is inert.
     pub fn proxy_count(&self) -> usize {
         if self.desc.role == Role::Inert { 0 } else { self.desc.shape.parts().len() }
     }

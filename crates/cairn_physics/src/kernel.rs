@@ -1,6 +1,7 @@
 //! The kinds of constraint that the solver has SIMD kernels for.
 
-/// The solver kernel that takes a constraint. The narrow phase chooses a contact's, and the graph sorts by it.
+/// The solver kernel that takes a constraint. The narrow phase chooses a contact's kernel, and the
+/// graph counts each island's links by kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
     Joint,
@@ -8,7 +9,8 @@ pub(crate) enum Kernel {
     Point,
     /// A contact at up to four points.
     Face,
-    /// A contact at up to four points, with an [`ExtendedMaterial`](crate::material::ExtendedMaterial).
+    /// A contact at up to four points, with an
+    /// [`ExtendedMaterial`](crate::material::ExtendedMaterial).
     Extended,
 }
 

@@ -1,9 +1,9 @@
 //! The 3D rigid-body engine behind `bevy_cairn`, free of Bevy.
 //!
 //! A [`World`] holds bodies, colliders and joints. Each step finds contacts, states one cone
-//! complementarity problem for them and the joints, and solves it. Every island gets a fixed count of
-//! vectorised Gauss-Seidel iterations, with its trees of joints solved directly. Contacts and joints remember
-//! their loads, which a global solver finds when they change.
+//! complementarity problem for them and the joints, and solves it. Every island gets a fixed count
+//! of vectorised Gauss-Seidel iterations, with its trees of joints solved directly. Contacts and
+//! joints remember their loads, which a global solver finds when they change.
 //!
 //! ```
 //! use cairn_physics::{BodyDesc, ColliderDesc, Pose, Shape, Velocity, World, glam::Vec3};

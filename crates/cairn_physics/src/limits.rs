@@ -39,8 +39,9 @@ pub const MAX_VOXELS: usize = 1 << 24;
 /// The deepest that descriptions of compounds, and hierarchies of colliders, may nest.
 pub const MAX_NESTING: usize = 1024;
 
-/// The most shapes in one place that push each other apart at once. Any more, as when thousands are spawned at one
-/// point, wait their turn, and meanwhile collide with everything else. Sixteen times as many sensors notice each other.
+/// The most shapes in one place that push each other apart at once. Any more, as when thousands are
+/// spawned at one point, wait their turn, and meanwhile collide with everything else. Sixteen times
+/// as many sensors notice each other.
 pub const MAX_OVERLAPS: usize = 16;
 
 /// The shortest step, in seconds.

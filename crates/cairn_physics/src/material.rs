@@ -50,13 +50,15 @@ pub struct Material {
     pub restitution: f32,
     /// The rule for restitution.
     pub restitution_combine: Combine,
-    /// The torque against rolling for each newton of normal force, in metres. The greater counts.
+    /// The torque against rolling for each newton of normal force, in metres. Of two surfaces, the
+    /// greater value counts.
     pub rolling_resistance: f32,
     /// The torque against spinning about the normal for each newton of normal force, in metres.
     pub spinning_resistance: f32,
-    /// How the surface slides over its own body, like a conveyor belt, in the collider's frame.
+    /// How the surface slides over its own body, like a conveyor belt, in m/s and in the collider's
+    /// frame.
     pub surface_velocity: Vec3,
-    /// Lets the surface give way like a spring. The softer counts.
+    /// Lets the surface give way like a spring. Of two surfaces, the softer counts.
     pub softness: Option<Spring>,
 }
 
@@ -102,7 +104,7 @@ pub(crate) struct Coefficients {
     pub static_friction: f32,
     pub dynamic_friction: f32,
     pub restitution: f32,
-    /// The width of the thinner shape.
+    /// The width of the thinner shape, in metres.
     pub size: f32,
 }
 
@@ -132,7 +134,8 @@ pub(crate) struct ExtendedMaterial {
     pub rolling: f32,
     /// The spinning resistance, in metres.
     pub spinning: f32,
-    /// The contact spring's frequency and damping ratio. A frequency of zero stands for rigid.
+    /// The contact spring's frequency in hertz and its damping ratio. A frequency of zero stands
+    /// for rigid.
     pub softness: [f32; 2],
 }
 

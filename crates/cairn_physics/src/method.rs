@@ -4,14 +4,15 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// By the base step: a fixed count of Gauss-Seidel iterations, with trees of joints solved directly.
+    /// By the base step: a fixed count of Gauss-Seidel iterations, with trees of joints solved
+    /// directly.
     #[default]
     Sweep,
     /// By the base step, with more substeps.
     Substeps,
     /// Outright, by Newton's method.
     Newton,
-    /// By the papers' scheme, as `Settings::paper` asks.
+    /// By the scheme of Anitescu and Tasora, as `Settings::paper` asks.
     Paper,
     /// By shock propagation, which passes loads down from the top of a pile.
     Propagation,

@@ -76,8 +76,9 @@ pub(crate) struct Handle {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pool<T> {
     items: Vec<T>,
-    /// Odd while the slot is occupied.
+    /// How often each slot has been filled or emptied, which is odd while the slot is occupied.
     generations: Vec<u32>,
+    /// The indices of the vacant slots. The last is reused first.
     vacant: Vec<u32>,
 }
 
@@ -128,8 +129,8 @@ impl<T: Default> Pool<T> {
     }
 }
 
-/// A pool as it is stored, with an `R` for each live item. Slots keep their numbers, since the order of
-/// later work depends on them.
+/// A pool as it is stored, with an `R` for each live item. Slots keep their numbers, since the
+/// order of later work depends on them.
 #[cfg(feature = "serialize")]
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct StoredPool<R> {

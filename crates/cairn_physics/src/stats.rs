@@ -1,4 +1,7 @@
 //! The statistics of a step: its times, counts and errors.
+//!
+//! Every island gets the *base step*, a fixed count of substeps and iterations. *Refinement* solves
+//! an island again more accurately. A body's *size* is its width.
 
 use std::time::Duration;
 
@@ -26,17 +29,18 @@ pub struct StepStats {
     pub awake_islands: usize,
     /// The substeps that every island got.
     pub substeps: u32,
-    /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a `Paper`'s
-    /// tolerance.
+    /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a
+    /// `Paper`'s tolerance.
     pub sweeps: u32,
-    /// The intervals of the step that islands took on their own, with new contacts, because a blow had
-    /// made the old ones wrong.
+    /// The intervals of the step that islands took on their own, with new contacts, because a blow
+    /// had made the old contacts wrong.
     pub parts: usize,
     /// The bodies that were clamped to their time of impact, as the last resort against tunnelling.
     pub clamped_bodies: usize,
-    /// The substeps that a budget took away.
+    /// The substeps that a real-time budget took away.
     pub cut_substeps: u32,
-    /// The optional refinement that a budget refused and the settings would have allowed, as counted work.
+    /// The optional refinement that a budget refused and the settings would have allowed, as
+    /// counted work.
     pub cut_refinement: u32,
     /// The islands that were solved again, in order of need.
     pub refined: Vec<Refinement>,
@@ -44,12 +48,13 @@ pub struct StepStats {
     pub worst_island: Option<IslandError>,
     /// The most threads that a stage may use.
     pub threads: usize,
-    /// How long the helper threads worked, in all. Beside the step's own time, it shows how much of the
-    /// work was shared.
+    /// How long the helper threads worked, in all. Beside the step's own time, it shows how much of
+    /// the work was shared.
     pub helper_time: Duration,
     /// The instructions that the solver ran on.
     pub simd_level: SimdLevel,
-    /// Present if [`Settings::measure_accuracy`](crate::Settings::measure_accuracy) is set.
+    /// The errors of contacts and joints, if
+    /// [`Settings::measure_accuracy`](crate::Settings::measure_accuracy) is set.
     pub accuracy: Option<Accuracy>,
 }
 
@@ -137,7 +142,8 @@ pub struct Accuracy {
     pub joint_angle: f32,
 }
 
-/// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's size.
+/// One island that was solved again. Errors are overlaps and joint gaps, as shares of a body's
+/// size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Refinement {
@@ -147,11 +153,12 @@ pub struct Refinement {
     pub bodies: usize,
     /// The method that was tried.
     pub method: Method,
-    /// Whether the island would have sagged or collapsed without it, so that no budget could refuse it.
+    /// Whether the island would have sagged or collapsed without this refinement, so that no budget
+    /// could refuse it.
     pub essential: bool,
     /// Whether the result replaced that of the base step.
     pub kept: bool,
-    /// The substeps that it took.
+    /// The substeps that the refinement took.
     pub substeps: u32,
     /// The matrices that Newton's method factored.
     pub factorisations: u32,
@@ -161,6 +168,6 @@ pub struct Refinement {
     pub error_after: f32,
     /// The counted work, as in [`Settings::refinement_work`](crate::Settings::refinement_work).
     pub work: u32,
-    /// The time that it took.
+    /// The time that the refinement took.
     pub time: Duration,
 }

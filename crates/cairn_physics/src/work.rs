@@ -2,16 +2,17 @@
 
 use crate::Settings;
 
-/// The work of one step. The engine never reads a clock to decide it, so the same work gives the same
-/// result on any machine.
+/// The work of one step. The engine never reads a clock to decide it, so the same work gives the
+/// same result on any machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Work {
     /// The number of substeps, up to [`Settings::substeps`].
     pub substeps: u32,
-    /// The cap on refinement, up to [`Settings::refinement_work`]. Essential refinement counts against it
-    /// first, and is done even where it exceeds it.
+    /// The cap on refinement, which solves islands again more accurately, up to
+    /// [`Settings::refinement_work`]. Essential refinement, without which an island would sag or
+    /// collapse, counts first and is done even beyond the cap.
     pub refinement: u32,
 }
 

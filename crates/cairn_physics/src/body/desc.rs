@@ -63,15 +63,16 @@ pub struct BodyDesc {
     pub locked_translation: BVec3,
     /// The world axes about which nothing accelerates the body.
     pub locked_rotation: BVec3,
-    /// The body may sleep below this speed in m/s, which shrinks with a body under 1 m across.
-    /// Zero or less keeps its island awake. While both thresholds have their default, 0.15, the body must also
-    /// stay in place: slow motion that goes on keeps it awake.
+    /// The body may sleep below this speed in m/s, which shrinks with a body under 1 m across. A
+    /// threshold of zero or less keeps the body's island awake. While both thresholds have their
+    /// default, 0.15, the body must also stay in place: slow motion that goes on keeps it awake.
     pub linear_sleep_threshold: f32,
     /// The body may sleep below this speed in rad/s.
     pub angular_sleep_threshold: f32,
     /// A body is not moved by contacts with dynamic bodies of lower dominance.
     pub dominance: i8,
-    /// Islands with a higher priority are refined first, and may cost more.
+    /// Islands with a higher priority are refined first (solved again, more accurately), and may
+    /// cost more.
     pub priority: u8,
     /// Yours to use. The engine only hands it back.
     pub user_data: u64,

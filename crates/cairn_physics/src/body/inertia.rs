@@ -1,4 +1,6 @@
 //! A body's mass and inertia, their inverses in world axes, and torque-free rotation.
+//!
+//! *Spin* is angular velocity, in rad/s. A *turn* is a change of rotation.
 
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
@@ -13,6 +15,16 @@ const MAX_INCREMENT: f32 = 0.8;
 
 /// The most increments in one call. A faster spin loses the rest of its turn.
 const MAX_INCREMENTS: f32 = 16.0;
+
+/// The relative error at which the iteration for the mean spin of an increment stops.
+const SPIN_TOLERANCE: f32 = 1e-5;
+
+/// A tensor is isotropic if it is within this share of its mean moment from a multiple of the
+/// identity.
+const ISOTROPY_TOLERANCE: f32 = 1e-4;
+
+/// The largest relative error in energy that scaling the spin may correct.
+const MAX_ENERGY_MISMATCH: f32 = 1e-3;
 
 /// A body's mass, with what the solver derives from it.
 #[derive(Clone, Debug)]
@@ -36,6 +48,7 @@ impl Default for Inertia {
 impl Inertia {
     /// Combines the colliders' mass properties with the overrides in `desc`.
     pub fn new(desc: &BodyDesc, colliders: MassProperties) -> Self {
+        // The fallback is a ball of 1 kg that is 1 m across.
         let ball = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
         let usable = colliders.mass.is_normal() && colliders.inertia.is_finite();
         let colliders =
@@ -51,7 +64,7 @@ impl Inertia {
             local_center: desc.center_of_mass.unwrap_or(colliders.center).into(),
             tensor,
             inverse_tensor: invert_inertia(tensor),
-            isotropic: tensor.abs_diff_eq(Mat3A::IDENTITY * mean, 1e-4 * mean),
+            isotropic: tensor.abs_diff_eq(Mat3A::IDENTITY * mean, ISOTROPY_TOLERANCE * mean),
         }
     }
 
@@ -83,11 +96,11 @@ impl Inertia {
         InverseMass::new(free(desc.locked_translation) / self.mass, angular)
     }
 
-    /// How a free body turns in `h` seconds, and its spin after that, both in its own frame.
+    /// How a free body turns in `h` seconds, and its spin afterwards, both in the body's frame.
     ///
-    /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the mean spin as
-    /// the turn. Together they keep the energy, and the angular momentum as a vector in the world. The step is
-    /// stretched so that a steady spin turns the body by its exact angle.
+    /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the
+    /// mean spin as the turn. Together they keep the energy, and the angular momentum as a vector
+    /// in the world. The step is stretched so that a steady spin turns the body by its exact angle.
     pub fn rotate_freely(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
         let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
         let (angle, before) = (spin.length() * h, energy(spin));
@@ -101,7 +114,7 @@ impl Inertia {
         for _ in 0..increments as u32 {
             // Fixed-point iteration, which gains a factor of about hω/2 each time.
             let (mut middle, mut error) = (spin, 1.0);
-            while error > 1e-5 {
+            while error > SPIN_TOLERANCE {
                 middle = spin + self.angular_acceleration(middle) * (0.5 * h);
                 error *= 0.5 * angle;
             }
@@ -113,16 +126,16 @@ impl Inertia {
         (turn, spin * if correction.is_normal() { correction } else { 1.0 })
     }
 
-    /// The spin of a body that has gone from one rotation to the other in `h` seconds, with the same energy and
-    /// angular momentum. Where a correction of position has turned a slender body, both cannot be kept, and it
-    /// then spins as if its own tumble had taken it there.
+    /// The spin of a body that has gone from one rotation to the other in `h` seconds, with the
+    /// same energy and angular momentum. Where a correction of position has turned a slender body,
+    /// both cannot be kept, and the body then spins as if its own tumble had taken it there.
     pub fn spin_after(&self, [from, to]: [Quat; 2], spin: Vec3A, h: f32) -> Vec3A {
         let before = from.conjugate() * spin;
         let momentum = self.tensor * before;
         let turned = (to.conjugate() * from) * momentum;
         let after = self.inverse_tensor * turned;
         let ratio = before.dot(momentum) / after.dot(turned);
-        to * if (ratio - 1.0).abs() < 1e-3 {
+        to * if (ratio - 1.0).abs() < MAX_ENERGY_MISMATCH {
             after * ratio.sqrt()
         } else {
             self.rotate_freely(before, h).1
@@ -136,18 +149,18 @@ impl Inertia {
     }
 }
 
-/// R·T·Rᵀ.
+/// A tensor T in rotated axes: R·T·Rᵀ.
 fn turned(tensor: Mat3A, rotation: Quat) -> Mat3A {
     let rotation = Mat3A::from_quat(rotation);
     rotation * tensor * rotation.transpose()
 }
 
-/// A lower bound on the least principal moment, which is tight when that one is small.
+/// A lower bound on the least principal moment, which is tight when that moment is small.
 fn least_moment(tensor: Mat3A) -> f32 {
     trace(invert_inertia(tensor)).recip().max(0.0)
 }
 
-/// How a body's velocity answers an impulse: its inverse mass and inertia, in world axes.
+/// How a body's velocity responds to an impulse: its inverse mass and inertia, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct InverseMass {
     /// 1/m along each axis, or zero along a locked one.
@@ -180,14 +193,15 @@ impl InverseMass {
         )
     }
 
-    /// (hω)² for a torsion spring of `stiffness` = h²k. A substep can follow the spring while this is under 4.
+    /// (hω)² for a torsion spring of stiffness k and frequency ω in a substep h, where `stiffness`
+    /// is h²k. A substep can follow the spring while this is under 4.
     #[inline]
     pub fn squared_phase(&self, stiffness: f32) -> f32 {
         stiffness * self.diagonal.greatest()
     }
 
-    /// Adds the inertia that brings [`squared_phase`](Self::squared_phase) down to one, if it is more.
-    /// Returns the matrix by which that has multiplied the answer to a torque.
+    /// Adds the inertia that brings [`squared_phase`](Self::squared_phase) down to one, if it is
+    /// more. Returns the matrix by which the added inertia has multiplied the response to a torque.
     #[inline]
     pub fn add_inertia_for(&mut self, stiffness: f32) -> Mat3A {
         let phase = self.squared_phase(stiffness);

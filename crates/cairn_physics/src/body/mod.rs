@@ -24,34 +24,36 @@ pub struct BodyId(pub(crate) Handle);
 /// A body as the engine keeps it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
-    /// The pose of its origin.
+    /// The pose of the body's origin.
     pub pose: Pose,
     /// The centre of mass, in the world. The solver moves this, and `pose` follows.
     pub center: Vec3A,
-    /// Its state before the last step, or interval of one.
+    /// The state before the last step, or interval of one.
     pub previous: BodyState,
     pub velocity: Twist,
     /// The force and torque for the next step only.
     pub applied_load: Twist,
-    /// How its applied load or kinematic velocity is changing. It is boxed, since few bodies have one.
+    /// How the applied load or kinematic velocity is changing. It is boxed, since few bodies have
+    /// one.
     pub trend: Option<Box<Trend>>,
     pub sleep_timer: SleepTimer,
     /// The width of the widest part, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
-    /// The sum over its joints, from their loads in the last step.
+    /// The geometric stiffness of all the body's joints, from their loads in the last step.
     pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
     pub inertia: Inertia,
-    /// Whether any joint is attached to it.
+    /// Whether any joint is attached to the body.
     pub is_jointed: bool,
 }
 
-/// How hard the loads on a body's joints pull it back into line. Under a heavy load that is faster than a
-/// substep can follow, so the base step gives the body more inertia.
+/// How hard the loads on a body's joints pull it back into line. Under a heavy load that pull is
+/// faster than a substep can follow, so the base step (the substepped PGS solve) gives the body
+/// more inertia.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GeometricStiffness {
-    /// The stiffness across its ropes and rods, in N/m.
+    /// The stiffness across the body's ropes and rods, in N/m.
     pub linear: f32,
     /// The stiffness against turning, in N·m/rad.
     pub angular: f32,
@@ -62,7 +64,7 @@ impl Body {
         self.desc.kind == BodyKind::Dynamic
     }
 
-    /// Its inverse mass in world axes, which is zero unless it is dynamic.
+    /// The inverse mass in world axes, which is zero unless the body is dynamic.
     #[inline]
     pub fn inverse_mass(&self) -> InverseMass {
         match self.is_dynamic() {
@@ -71,7 +73,8 @@ impl Body {
         }
     }
 
-    /// The velocity that contacts and joints see. A static body keeps the one it was given, unused.
+    /// The velocity that contacts and joints see. A static body keeps the velocity that it was
+    /// given, unused.
     pub fn motion(&self) -> Twist {
         if self.desc.kind == BodyKind::Static { Twist::ZERO } else { self.velocity }
     }
@@ -81,7 +84,7 @@ impl Body {
         self.motion().at(point - self.center)
     }
 
-    /// Its velocity, if it is kinematic and goes straight on at a steady speed.
+    /// The linear velocity, if the body is kinematic and goes straight on at a steady speed.
     pub fn steady_velocity(&self) -> Option<Vec3A> {
         let is_steady = || self.trend.as_ref().is_none_or(|trend| trend.value == self.velocity);
         let translates =
@@ -90,15 +93,15 @@ impl Body {
             .then_some(self.velocity.linear)
     }
 
-    /// Teleports it.
+    /// Teleports the body.
     pub fn place(&mut self, pose: Pose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);
         self.previous = self.state();
     }
 
-    /// About how far a small turn moves its ends, in metres. Those of a rod lie √3 radii of gyration
-    /// from its centre. An isotropic body counts as having none.
+    /// About how far a small rotation vector `turn` moves the body's ends, in metres. The ends of a
+    /// rod lie √3 radii of gyration from its centre. An isotropic body counts as having no ends.
     pub fn travel_of_ends(&self, turn: Vec3A) -> f32 {
         let turn = self.pose.rotation.conjugate() * turn;
         if self.inertia.isotropic {
@@ -108,18 +111,20 @@ impl Body {
         }
     }
 
-    /// Whether its spin changes as it turns freely.
+    /// Whether the body's angular velocity changes as it turns freely.
     pub fn is_gyroscopic(&self) -> bool {
         !self.inertia.isotropic && !self.desc.locked_rotation.any()
     }
 
-    /// What the game gives it in each step: the applied load, or the velocity unless it is dynamic.
+    /// What the game gives the body in each step: the applied load if the body is dynamic, and
+    /// otherwise the velocity.
     #[inline]
     fn input(&self) -> Twist {
         if self.is_dynamic() { self.applied_load } else { self.motion() }
     }
 
-    /// The trend of its [input](Self::input) before this step and after it, if there has ever been any.
+    /// The trend of the body's [input](Self::input) before this step and after it, if there has
+    /// ever been any input.
     #[inline]
     pub fn trends(&self) -> Option<[Trend; 2]> {
         self.trend.as_deref().map(|trend| [*trend, trend.after(self.input())])

@@ -1,12 +1,15 @@
 //! One body's sleep timer, and the measure of its creep. `pipeline::sleep` judges whole islands.
+//!
+//! A body's *size* is the width of its widest part. Speeds in sizes a second count at most a metre
+//! of size. *Creep* is motion that is under the sleep thresholds, and yet gets somewhere.
 
 use super::{Body, BodyDesc};
 use crate::math::{Norm, Pose, Twist, trace};
 use crate::method::Method;
 use crate::tuning::{BALL_SPIN_SLEEP_FACTOR, MAX_SETTLING_SPEED_GAIN};
 
-/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll it
-/// away in the end. So a round body that is slower than this many sizes a second, up to a metre, stops.
+/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll
+/// the body away in the end. So a round body that is slower than this many sizes a second stops.
 pub(crate) const CREEP: f32 = 5e-5;
 
 /// The share of a body's present speed that counts as creep.
@@ -15,6 +18,7 @@ const PRESENT_SHARE: f32 = 0.25;
 /// How a body can move on what it rests on, with nothing to brake it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Roundness {
+    /// The body is not a single round shape.
     #[default]
     None,
     /// One cylinder or cone.
@@ -34,12 +38,13 @@ pub(crate) struct SleepTimer {
     pub pose: Pose,
 }
 
-/// How fast a body moves that may be at rest, in sizes a second, up to a metre.
+/// How fast a body that may be at rest still moves, in sizes a second.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Creep {
-    /// Its displacement since it came to rest, over that time. Slow motion adds up, and jitter does not.
+    /// The body's displacement since it came to rest, over that time. Slow motion adds up, and
+    /// jitter does not.
     pub mean: f32,
-    /// Its speed now.
+    /// The body's speed now.
     pub present: f32,
 }
 
@@ -51,7 +56,8 @@ impl Creep {
 }
 
 impl Body {
-    /// Counts a step towards sleep, or starts over. `linked` is whether its island has constraints.
+    /// Counts a step towards sleep, or starts over. `linked` is whether the body's island has
+    /// constraints.
     #[inline]
     pub fn update_sleep_timer(&mut self, dt: f32, linked: bool, method: Method) {
         let on_contacts = linked && !self.is_jointed;
@@ -66,6 +72,7 @@ impl Body {
         let linear = self.desc.linear_sleep_threshold * self.size.min(1.0);
         let angular = self.desc.angular_sleep_threshold;
         let spin = self.velocity.angular.length() / angular;
+        // Spinning in place does not keep a body awake, but a fast spin slows its timer.
         let (spin, dt) = match self.spins_in_place(linked) {
             true => (0.0, dt / (spin / BALL_SPIN_SLEEP_FACTOR).max(1.0).powi(2)),
             false => (spin, dt),
@@ -86,10 +93,10 @@ impl Body {
         }
     }
 
-    /// How fast the body creeps, in an island of this many `bodies`. A jointed body is measured against
-    /// the length of a chain of that many.
+    /// How fast the body creeps, in an island of this many `bodies`. A jointed body is measured
+    /// against the length of a chain of that many.
     ///
-    /// A body with thresholds of its own is judged by those alone, and gives zero.
+    /// A body with sleep thresholds of its own is judged by those thresholds alone, and gives zero.
     pub fn creep(&self, linked: bool, bodies: usize) -> Creep {
         let BodyDesc { linear_sleep_threshold, angular_sleep_threshold, .. } = self.desc;
         if [linear_sleep_threshold, angular_sleep_threshold] != [BodyDesc::SLEEP_THRESHOLD; 2] {
@@ -114,7 +121,8 @@ impl Body {
         }
     }
 
-    /// Whether it is a ball or capsule that rests on contacts, whose spin therefore moves nothing.
+    /// Whether the body is a ball or capsule that rests on contacts, whose spin therefore moves
+    /// nothing.
     fn spins_in_place(&self, linked: bool) -> bool {
         linked && !self.is_jointed && self.roundness == Roundness::Spins
     }

@@ -1,14 +1,15 @@
 //! Follows an input that a game sets once a step: a body's applied load, or its kinematic velocity.
 //!
-//! Such an input is a staircase. Where it samples a smooth curve, the solver can allow for the half step
-//! by which it lags. So this tells smooth changes from jumps.
+//! Such an input is a staircase. Where it samples a smooth curve, the solver can allow for the half
+//! step by which it lags. So a [`Trend`] tells smooth changes from jumps.
 
 use glam::Vec3A;
 
 use crate::math::Twist;
 
-/// The changes d of an oscillation obey `d⁺ − 2d + d⁻ = −(ω·dt)²·d`, whatever its middle. A value is smooth while
-/// the left side is within these shares of d and of d⁻, which covers up to a radian a step.
+/// The changes d of an oscillation obey `d⁺ − 2d + d⁻ = −(ω·dt)²·d`, whatever its mean, where d⁻
+/// and d⁺ are the changes before and after d. A value is smooth while the left side is within these
+/// shares of d and of d⁻, which covers up to a radian a step.
 const MAX_BEND: [f32; 2] = [1.2, 0.5];
 
 /// The first change after a jump is smooth if it is at most this many times the value.
@@ -31,12 +32,13 @@ pub(crate) struct Trend {
     pub value: Twist,
     /// The last two changes of the value, the latest first.
     pub changes: [Twist; 2],
-    /// The sum of the smooth changes since the last jump.
+    /// The sum of the smooth changes since the last jump, called the lead.
     pub lead: Twist,
 }
 
 impl Trend {
-    /// The trend once the value is `next`. A jump tells nothing of a rate, so it ends the lead, and so does a zero.
+    /// The trend once the value is `next`. A jump tells nothing of a rate, so it ends the lead, and
+    /// so does a zero.
     pub fn after(&self, next: Twist) -> Self {
         let change = next - self.value;
         let lead = |part: fn(Twist) -> Vec3A| {
@@ -55,14 +57,16 @@ impl Trend {
     }
 }
 
-/// Whether a `change` could be that of an oscillation. Only the changes in the `lead` are known to be part of one.
+/// Whether a `change` could be that of an oscillation. Only the changes in the `lead` are known to
+/// be smooth.
 fn is_smooth(value: Vec3A, lead: Vec3A, [last, earlier]: [Vec3A; 2], change: Vec3A) -> bool {
     let noise = NOISE * value.length();
     if lead == last {
         return change.distance(last) <= MAX_SECOND_CHANGE * last.length() + noise;
     }
     let bend = (change - 2.0 * last + earlier).length();
-    // Just after a jump there is only the value to go by. To go back to the one before is a jump too.
+    // Just after a jump there is only the value to go by. To go back to the value before the jump
+    // is a jump too.
     let starts_curve = lead == Vec3A::ZERO
         && change.length() <= MAX_FIRST_CHANGE * value.length()
         && (change + last).length() > RETURN_TOLERANCE * last.length()

@@ -2,6 +2,9 @@
 //!
 //! Static and moving proxies have a tree each, and only the proxies whose bounds changed are looked
 //! up. The search reads the proxies and the existing pairs, and changes neither.
+//!
+//! In a [crowd](super::crowd), which is many proxies in one place, some proxies *wait*: they get no
+//! pairs with the other members yet.
 
 use super::crowd::{Crowds, NearProxy, overlap_deeply};
 use super::tree::DynamicTree;
@@ -26,7 +29,7 @@ pub(crate) struct BroadPhase {
     unbounded: Vec<Slot<Proxy>>,
     /// The proxies to look up in the next step.
     moved: SlotSet<Proxy>,
-    /// The proxies whose pairs with each other are put off.
+    /// The proxies that lie so densely in one place that their pairs with each other are put off.
     pub crowds: Crowds,
     /// Scratch space for the proxies that are being updated or looked up.
     list: Vec<Slot<Proxy>>,
@@ -104,9 +107,10 @@ impl BroadPhase {
                 self.unbounded.push(slot);
             }
         }
-        for (tree, fixed) in [(&mut self.static_tree, true), (&mut self.moving_tree, false)] {
-            let belongs =
-                |proxy: &Proxy| !proxy.is_unbounded() && (proxy.kind == BodyKind::Static) == fixed;
+        for (tree, is_static) in [(&mut self.static_tree, true), (&mut self.moving_tree, false)] {
+            let belongs = |proxy: &Proxy| {
+                !proxy.is_unbounded() && (proxy.kind == BodyKind::Static) == is_static
+            };
             self.list.clear();
             self.list.extend(slots.iter().filter(|&&slot| belongs(&proxies[slot])));
             tree.update(&self.list, proxies);
@@ -265,7 +269,7 @@ impl BroadPhase {
     }
 
     /// Visits the half-spaces, and the proxies whose boxes cost at most `limit`, which each visit
-    /// may lower.
+    /// may lower. The tree query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn query(
         &self,

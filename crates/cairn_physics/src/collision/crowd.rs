@@ -14,8 +14,11 @@ use crate::pool::{Pool, Slot, SlotSet};
 /// intended, and need no solving.
 const SENSOR_CAPACITY_FACTOR: usize = 16;
 
-/// Two proxies overlap deeply if their origins are within this fraction of the pair's size.
+/// Two proxies overlap deeply if their origins are within this fraction of the thinner one's width.
 const DEEP_OVERLAP_DISTANCE: f32 = 0.75;
+
+/// The length of a [`tie_break_offset`], as a fraction of the thinner proxy's width.
+const TIE_BREAK_DISTANCE: f32 = 1e-3;
 
 /// A proxy near the one that is being looked up, and whether the two are a pair already.
 pub(super) type NearProxy = (Slot<Proxy>, bool);
@@ -77,7 +80,8 @@ pub(super) fn overlap_deeply(a: &Proxy, b: &Proxy) -> bool {
         && a.may_collide(b)
 }
 
-/// A slight offset, as a fraction of the size, for two proxies at exactly one point.
+/// A slight offset, as a fraction of the thinner proxy's width, for two proxies at exactly one
+/// point.
 ///
 /// It gives each pair its own direction to separate in, since with one direction for all they would
 /// stack up in a line. It is the difference of a fixed point for each proxy, so that one expansion
@@ -86,5 +90,5 @@ pub(super) fn tie_break_offset(proxies: [Slot<Proxy>; 2]) -> Vec3A {
     // The fractional parts of this vector's multiples spread evenly over the unit cube.
     const STRIDES: DVec3 = DVec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478);
     let [a, b] = proxies.map(|proxy| (STRIDES * proxy.index() as f64).fract().as_vec3a());
-    (b - a).normalize_or(Vec3A::Y) * 1e-3
+    (b - a).normalize_or(Vec3A::Y) * TIE_BREAK_DISTANCE
 }

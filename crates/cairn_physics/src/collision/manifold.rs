@@ -23,7 +23,8 @@ const MAX_MIDSTEP_ROTATION: f32 = 0.5;
 #[repr(C)]
 pub(crate) struct Manifold {
     pub state: ContactState,
-    /// The combined friction and restitution, and the pair's size.
+    /// The combined friction and restitution, and the pair's size, which is the width of its
+    /// thinner shape.
     pub coefficients: Coefficients,
     /// The unit normal, from the first proxy to the second.
     pub normal: Vec3A,
@@ -34,7 +35,8 @@ pub(crate) struct Manifold {
     pub arms: [Vec3A; MAX_POINTS],
     /// The speed at which each point was separating along the normal before the solve, in m/s.
     pub speeds: Vec4,
-    /// The combined material properties that only the extended kernel reads.
+    /// The combined material properties that few contacts have: surface velocity, rolling and
+    /// spinning resistance, and softness.
     pub extended: ExtendedMaterial,
     /// The seconds until the first gap closes at `speeds`, or `f32::MAX` if none is closing.
     pub time_of_impact: f32,
@@ -46,10 +48,10 @@ pub(crate) struct Manifold {
 pub(crate) struct ContactState {
     /// The separation at each point in metres, negative in overlap.
     pub gaps: Vec4,
-    /// The normal force at each point in the last substep.
+    /// The normal force at each point in the last substep, in newtons.
     pub forces: Vec4,
-    /// The remembered load λ̄: the force that each point carries with no overlap, as refinement
-    /// last found it.
+    /// The remembered load λ̄: the force that each point carries with no overlap, as the last
+    /// accurate solve (refinement) found it.
     pub remembered: Vec4,
     /// The friction force in x, y and z, and the friction torque about the normal in w.
     pub friction: Vec4,
@@ -80,8 +82,8 @@ impl ContactState {
         self.resistance.w
     }
 
-    /// Sets the forces back to the remembered loads of an `earlier` state, if it had any. Its
-    /// friction is scaled down to match.
+    /// Sets the forces back to the remembered loads of an `earlier` state, if it had any. The
+    /// friction of `earlier` is scaled down to match.
     pub fn restore_loads(&mut self, earlier: &Self) {
         let (load, force) = (earlier.remembered.element_sum(), earlier.forces.element_sum());
         if load > 0.0 {

@@ -1,5 +1,8 @@
 //! The nonlinear sweep for CCD and sensors: whether two parts that translate and rotate at a
 //! constant rate meet, by conservative advancement.
+//!
+//! A *part* is one convex solid or mesh of a shape. An *element* is a convex part, or one triangle
+//! of a mesh.
 
 use glam::{Quat, Vec3A};
 
@@ -9,7 +12,7 @@ use crate::math::{Placement, Pose, SweptAabb, Twist, max, min};
 use crate::shape::Geometry;
 
 /// Each advancement step covers at least the time in which the surfaces can move by this fraction
-/// of the size.
+/// of [`SweptPair::size`].
 const MIN_ADVANCE: f32 = 0.25;
 
 /// The most advancement steps. Two solids that need more are taken to have met.
@@ -68,7 +71,7 @@ pub(super) fn rotation_vector(rotation: Quat, guess: Vec3A) -> Vec3A {
 pub(crate) struct SweptPair<'a> {
     pub geometries: [&'a Geometry; 2],
     pub motions: [Motion; 2],
-    /// The length of which tolerances are fractions.
+    /// The length of which tolerances are fractions, such as the width of the thinner part.
     pub size: f32,
 }
 

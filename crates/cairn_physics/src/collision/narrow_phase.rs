@@ -2,6 +2,9 @@
 //!
 //! It reads a [`NarrowPhaseInput`], and writes the pairs and their manifolds. Whatever else must
 //! change is listed as a [`PairChange`] for the caller.
+//!
+//! A *patch* is a set of contact points with one normal, from which a manifold is made. A *kernel*
+//! is the solver's routine for one kind of manifold, and a *stale* pair is new or has been edited.
 
 use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
@@ -25,8 +28,13 @@ use crate::tuning::MAX_MANIFOLD_DRIFT;
 /// How many slots of pairs a thread takes at a time.
 const BLOCK_SIZE: usize = 256;
 
-/// A pair that reports impacts keeps its manifold for this fraction of the usual distance.
+/// A pair that reports impacts keeps its manifold for this fraction of the usual
+/// [`reuse_distance`].
 const IMPACT_REUSE_FACTOR: f32 = 0.1;
+
+/// A patch takes over the forces of an earlier manifold if the cosine between their normals is at
+/// least this.
+const MIN_WARM_START_COSINE: f32 = 0.95;
 
 /// What the caller must do about a pair after the narrow phase, on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +67,8 @@ pub(crate) struct NarrowPhase {
     blocks: Vec<Block>,
     /// The loaded manifolds of one mesh pair, while its new patches take over their forces.
     earlier: Vec<Manifold>,
-    /// Each change after its sort key, which is the pair's proxies and then the order of finding.
+    /// Each change as its sort key, its pair and its kind. The key is the pair's proxies and then
+    /// the order of finding.
     changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
 }
 
@@ -127,9 +136,9 @@ impl NarrowPhase {
         self.changes.sort_unstable_by_key(|&(key, ..)| key);
     }
 
-    /// The changes of the last run, ordered by the pairs' proxies. This order decides that of an
-    /// island's constraints, and so its result. The pairs' slots would not do, since they depend on
-    /// all other islands.
+    /// The changes of the last run, ordered by the pairs' proxies. This order decides the order of
+    /// an island's constraints, and so the island's result. The pairs' slots would not do, since
+    /// they depend on all other islands.
     pub fn changes(&self) -> impl Iterator<Item = (Slot<Pair>, PairChange)> {
         self.changes.iter().map(|&(_, slot, change)| (slot, change))
     }
@@ -368,8 +377,9 @@ impl NarrowPhaseInput<'_> {
             if let Some(patch) = patches.get(index) {
                 let normal = both[0].pose.rotation * patch.normal;
                 let alike = best_by(0..earlier.len(), |&i| earlier[i].normal.dot(normal));
-                if let Some((i, 0.95..)) = alike {
+                if let Some((i, MIN_WARM_START_COSINE..)) = alike {
                     *manifold = earlier.remove(i);
+                    // This lane holds the last step's normal impulse, which does not carry over.
                     manifold.state.resistance.w = 0.0;
                 }
                 self.fill_manifold(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);

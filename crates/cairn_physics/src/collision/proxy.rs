@@ -1,5 +1,5 @@
 //! Proxies, as collision sees the parts of colliders: their fat bounds, their motion in the last
-//! step for CCD, and the rules for pairing them.
+//! step for CCD, and the rules for pairing them. A proxy's *size* is the width of its geometry.
 
 use glam::{Mat3A, Quat, Vec3A};
 
@@ -21,7 +21,8 @@ pub(crate) struct Prediction {
     /// A distance in metres that is added to every contact margin: more than a body at rest falls
     /// in a step, plus any envelope that the settings ask for.
     pub envelope: f32,
-    /// Whether fast pairs are swept. The papers' scheme takes every contact at the present poses.
+    /// Whether fast pairs are swept. The scheme of Anitescu and Tasora takes every contact at the
+    /// present poses.
     pub swept: bool,
 }
 
@@ -45,6 +46,10 @@ pub(crate) const MAX_DEVIATION: f32 = 0.25;
 /// The largest rotation in one step, in radians, for which the contacts of a convex solid are
 /// predicted.
 const MAX_PREDICTED_ROTATION: f32 = 0.5;
+
+/// Fat bounds are too loose once they exceed what is needed by this many times [`AABB_MARGIN`],
+/// besides the lookahead.
+const MAX_SPARE_MARGINS: f32 = 4.0;
 
 /// One part of a collider, with a copy of all that collision needs from its body. The fields that
 /// every pair reads in every step come first, in two cache lines.
@@ -107,7 +112,7 @@ impl Proxy {
         matches!(self.geometry, Geometry::Mesh(_))
     }
 
-    /// The proxy's mesh, if that is a heightfield.
+    /// The proxy's mesh, if the mesh is a heightfield.
     pub fn heightfield(&self) -> Option<&Mesh> {
         match &self.geometry {
             Geometry::Mesh(mesh) if mesh.as_heightfield().is_some() => Some(mesh),
@@ -166,7 +171,8 @@ impl Proxy {
         // The lookahead is capped at the size, or a very fast shape's box would pair it with half
         // the world.
         let ahead = (path * AABB_LOOKAHEAD_STEPS).clamp_length_max(self.size);
-        let too_loose = !needed.grown(4.0 * slack + ahead.length()).contains(&self.bounds);
+        let too_loose =
+            !needed.grown(MAX_SPARE_MARGINS * slack + ahead.length()).contains(&self.bounds);
         (too_loose || !self.bounds.contains(&needed)).then(|| needed.grown(slack).swept(ahead))
     }
 

@@ -2,11 +2,13 @@
 //!
 //! A body that slides from one solid to the next meets the edge of the next, and a face that is
 //! really buried in the first. Where a contact lies on such an edge, it takes the normal of an open
-//! face instead. That is safe, since it is only done where that face's plane separates the pair
+//! face instead. This is safe, since it is done only where the open face's plane separates the pair
 //! too.
 //!
 //! To tell which faces are buried, this module reads the broad phase and the proxies around the
 //! pair.
+//!
+//! The *size* is the width of the second proxy, which is called the body.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -38,6 +40,12 @@ const UNDERSIDE_TILT: f32 = 0.2;
 
 /// Two normals count as the same if their cosine is above this.
 const SAME_NORMAL_COSINE: f32 = 1.0 - 1e-6;
+
+/// A contact normal is that of a face if no component differs by more than this.
+const NORMAL_TOLERANCE: f32 = 1e-4;
+
+/// A face is the top beside a crack's wall if the cosine between their normals is below this.
+const MAX_ADJOINING_COSINE: f32 = 0.5;
 
 /// The distinct faces of the first proxy that meet near a contact point.
 #[derive(Default)]
@@ -125,7 +133,7 @@ impl Surroundings<'_> {
         let size = proxies[1].size;
         let near = FACE_TOLERANCE * size.max(proxies[1].geometry.core_radius());
         // The tolerance is tight: at a few body lengths a step, even a slight tilt would be a ramp.
-        let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, 1e-4);
+        let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, NORMAL_TOLERANCE);
         let NearbyFaces { facing: faces, averted } = faces(spot, near);
         if faces.iter().all(|face| is_normal(&face.normal)) {
             return None;
@@ -134,8 +142,10 @@ impl Surroundings<'_> {
         let is_buried = |outward: Vec3A| {
             let ball = frame.transform_point(spot + outward * (PROBE_HEIGHT * size));
             let in_world = |normal| proxies[0].pose.rotation * (frame.rotation * normal);
-            let (path, top) =
-                (in_world(outward), faces.iter().find(|face| face.normal.dot(outward) < 0.5));
+            let (path, top) = (
+                in_world(outward),
+                faces.iter().find(|face| face.normal.dot(outward) < MAX_ADJOINING_COSINE),
+            );
             let crack = top
                 .map_or(0.0, |top| 0.5 * underside_length(proxies[1], in_world(top.normal), path))
                 - (PROBE_HEIGHT + PROBE_RADIUS) * size;
@@ -234,8 +244,9 @@ pub(super) fn faces_of_solid(
     faces
 }
 
-/// The faces of a mesh within `near` of `spot`, grouped by whether they face `viewpoint`. A boundary
-/// edge counts as a face. The points and the result are in `frame`, which lies in the mesh.
+/// The faces of a mesh within `near` of `spot`, grouped by whether they face `viewpoint`. A
+/// boundary edge counts as a face. The points and the result are in `frame`, which lies in the
+/// mesh.
 pub(super) fn faces_of_mesh(
     mesh: &Mesh,
     frame: &Placement,

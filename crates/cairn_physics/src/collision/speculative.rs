@@ -4,6 +4,8 @@
 //! A contact is a plane that the solver keeps the second solid from crossing. For a slow pair the
 //! plane that separates them now will do. A fast pair might cross that plane and still miss, or hit
 //! somewhere else, so it is swept, and gets the plane of its impact or none at all.
+//!
+//! A pair's *size* is the width of its thinner proxy.
 
 use glam::Vec3A;
 
@@ -37,7 +39,8 @@ pub(super) struct PairMotion<'a> {
     angular_motion: f32,
     /// The sum of the proxies' skins, which is the gap at which they touch.
     pub skin: f32,
-    /// The gap within which the proxies get contact points even without moving along `path`.
+    /// The gap in metres within which the proxies get contact points even without moving along
+    /// `path`.
     pub base_range: f32,
 }
 
@@ -126,8 +129,8 @@ impl<'a> PairMotion<'a> {
             motion.path = a.pose.rotation.conjugate() * path;
         }
         angular_motion = min(angular_motion, motion.angular_motion);
-        // Without a cap, each triangle of one mesh would be near each of the other. CCD subdivides
-        // a step that exceeds it.
+        // Without a cap on the angular motion, each triangle of one mesh would be near each of the
+        // other. CCD subdivides a step that exceeds the cap.
         if b.is_mesh() {
             angular_motion = min(angular_motion, MAX_DEVIATION * b.size);
         }
@@ -192,16 +195,16 @@ impl<'a> PairMotion<'a> {
         let duration = 1.0 + ahead / max(closing, self.base_range);
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
         let spin_matters = self.angular_motion > if impact.is_ok() { fast } else { tolerance };
-        // Following the rotation would be slow over the triangles of a rotating mesh, so those keep
-        // the planes that they have now.
+        // Following the rotation would be slow over the triangles of a rotating mesh, so those
+        // triangles keep the planes that they have now.
         let [a, b] = self.proxies;
         let follows_spin = spin_matters
             && !b.is_mesh()
             && !(a.is_mesh() && a.spin_speed > b.spin_speed && a.is_barrier_to(b));
         let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.prediction.envelope);
         let rotating_toi = match follows_spin.then(|| self.advance_rotating(query, now, frames)) {
-            // The path leaves gravity out, so a surface that it skims may yet have to support the
-            // solid.
+            // The path leaves gravity out, so a surface that the path skims may yet have to support
+            // the solid.
             Some(Advancement::Misses) if !skims => return None,
             Some(Advancement::MeetsAt(time)) => Some(time),
             _ => None,

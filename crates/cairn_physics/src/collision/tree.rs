@@ -100,7 +100,7 @@ impl DynamicTree {
     }
 
     /// Visits the proxies whose boxes cost at most `limit`, cheaper branches first. Each visit may
-    /// lower the limit.
+    /// lower the limit. The tree query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn search(
         &self,

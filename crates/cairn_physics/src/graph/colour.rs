@@ -13,8 +13,8 @@ pub(crate) struct Colour(u8);
 pub(super) struct ColourMask(u64);
 
 impl Colour {
-    /// The colour of links that found every other colour taken, and of gears with a carrier. These
-    /// links may share bodies, and are solved one by one.
+    /// The colour of links that found every other colour taken, and of gears with a carrier (a
+    /// third body that holds their axles). These links may share bodies, and are solved one by one.
     pub const OVERFLOW: Self = Self(u64::BITS as u8);
 
     /// How many colours there are, the overflow included.
@@ -35,8 +35,8 @@ impl Graph {
     pub(super) fn take_colour(&mut self, bodies: [Slot<Body>; 2]) -> Colour {
         let ends = self.dynamic_ends(bodies);
         let free = !ends.iter().fold(0, |taken, &body| taken | self.node(body).colours.0);
-        // A link to a body that cannot move takes the highest colour. It then comes last in an
-        // iteration, so that nothing is left pressed into the floor.
+        // A link to a body that cannot move takes the highest colour. The link then comes last in
+        // an iteration, so that nothing is left pressed into the floor.
         let colour = match ends.len() {
             _ if free == 0 => Colour::OVERFLOW,
             1 => Colour(free.ilog2() as u8),

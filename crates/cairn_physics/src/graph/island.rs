@@ -1,4 +1,8 @@
 //! A connected group of dynamic bodies, and what the solver remembers of it.
+//!
+//! Every island gets the *base step*, a fixed count of substeps and iterations. *Refinement* solves
+//! an island again more accurately, to find the loads that its constraints then remember. A *size*
+//! is the width of a shape.
 
 use smallvec::SmallVec;
 
@@ -15,7 +19,7 @@ use crate::tuning::{CRITICAL_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 pub(crate) struct Island {
     pub bodies: SmallVec<[Slot<Body>; 2]>,
     pub links: Vec<Link>,
-    /// How many of the links each [`Kernel`] takes.
+    /// How many of the links each of the solver's [`Kernel`]s takes.
     pub constraint_counts: [u32; Kernel::ALL.len()],
     pub history: History,
     /// The steps since a link was lost, if the island may have come apart.
@@ -33,18 +37,20 @@ pub(crate) struct History {
     /// How far the bodies have moved since refinement last found the loads, as a share of their
     /// size.
     pub drift: f32,
-    /// The work of refinement that the island has saved up by being at rest, in base steps.
+    /// The computing effort for refinement that the island has saved up by being at rest, in base
+    /// steps.
     pub credit: f32,
     /// Whether shock propagation has failed since the island last moved or had its loads found.
     pub propagation_failed: bool,
-    /// A decaying sum of the work that the constraints have done on the island, in joules.
+    /// A decaying sum of the mechanical work that the constraints have done on the island, in
+    /// joules.
     pub constraint_work: f32,
     /// The length of the island's last substep in seconds, or zero if it has taken none.
     pub substep: f32,
     /// The deepest overlap or widest joint gap that the last step left, as a share of a size.
     pub error: f32,
-    /// Whether the joints ask for what no step can do: the island has been clamped as a last
-    /// resort, and its joints are still open.
+    /// Whether the joints ask for what no step can do: the island has been put back by CCD as a
+    /// last resort, and its joints are still open.
     pub has_infeasible_joints: bool,
 }
 
@@ -89,8 +95,9 @@ impl Island {
         self.joint_count() > 0
     }
 
-    /// How much of an `error` a step is to blame for. Joints can ask for the impossible, and most
-    /// likely do if the last step could not close a large gap.
+    /// How much of an `error`, which is an overlap or joint gap in sizes, a step is to blame for.
+    /// Joints can ask for the impossible, and most likely do if the last step could not close a
+    /// large gap.
     pub fn new_error(&self, error: f32) -> f32 {
         match self.history.error {
             _ if self.history.has_infeasible_joints => 0.0,

@@ -1,8 +1,9 @@
 //! The constraint graph, kept from step to step: bodies are nodes, contacts and joints are links.
 //!
 //! The graph keeps two partitions. *Islands* are the connected components of dynamic bodies, which
-//! sleep and are refined as one. *Colours* are sets of links that share no dynamic body, and so can
-//! be solved at the same time. Static and kinematic bodies connect nothing.
+//! sleep and are solved as one. *Colours* are sets of links that share no dynamic body, and so can
+//! be solved at the same time. Static and kinematic bodies connect nothing. A gear joint may also
+//! act on a third body, its *carrier*, which holds the axles.
 
 mod colour;
 mod island;
@@ -46,7 +47,7 @@ pub(crate) struct Node {
     pub dominance: i8,
     /// A copy of [`BodyDesc::priority`].
     pub priority: u8,
-    /// A kinematic body is an island by itself, and a static one has none.
+    /// The body's island. A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
     /// The body's index in its island.
     pub local_index: u32,

@@ -88,7 +88,8 @@ impl Graph {
             .max_by_key(|&local_index| components[local_index as usize].body_count)
             .unwrap_or(0);
 
-        // A small component must not answer for the energy of the whole.
+        // A small component must not inherit the work that constraints have done on the whole
+        // island.
         let history = History { constraint_work: 0.0, ..island.history };
         // Both loops run backwards, so that a vacated index is taken by something that stays.
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {

@@ -15,7 +15,8 @@ use crate::pool::{Pool, Slot, StoredPool, grow_to};
 use crate::tuning::MAX_CREDIT;
 use crate::{BodyKind, Method};
 
-/// An island as it is stored. The names and the order of its fields are part of the format.
+/// An island as it is stored, with the fields of its [`History`]. The names and the order of its
+/// fields are part of the format.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandV1 {
     awake: bool,

@@ -1,4 +1,8 @@
-//! The carrier of a pair of gears: the body in which both axles stand still, and against which their turns count.
+//! The carrier of a pair of gears: the body in which both axles stand still, and against which
+//! their turns count.
+//!
+//! A *wheel* is either body of a gear joint. The gear's *size* is the width of its smaller dynamic
+//! wheel.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -15,27 +19,29 @@ const COAXIAL_TOLERANCE: f32 = 0.01;
 /// A joint on which a wheel can turn about the axis on which it is geared.
 #[derive(Clone, Copy)]
 struct Bearing {
-    /// The body at its other end.
+    /// The body at the joint's other end.
     housing: Slot<Body>,
-    /// A point on its axis and the direction of that, in the world.
+    /// A point on the bearing's axis, in the world.
     origin: Vec3A,
+    /// The unit direction of the wheel's axis, in the world.
     axis: Vec3A,
-    /// How far the wheel runs out of true on it. A crank pin has more than an axle, and so has a skew hinge.
+    /// How far the wheel runs out of true on the bearing, in metres. A crank pin has more than an
+    /// axle, and so has a skew hinge.
     eccentricity: f32,
 }
 
 impl Bearing {
-    /// The distance from its axis to a point.
+    /// The distance from the bearing's axis to a point.
     fn distance_to(&self, point: Vec3A) -> f32 {
         (point - self.origin).cross(self.axis).length()
     }
 }
 
 impl Joint {
-    /// The carrier of a [gear](Self::is_gear), unless that is static.
+    /// The carrier of a [gear](Self::is_gear), unless the carrier is static.
     ///
-    /// It is the body in which both wheels have a bearing. Failing that it is the housing that goes round the other
-    /// wheel, as the arm of a planet goes round a sun.
+    /// The carrier is the body in which both wheels have a bearing. Failing that it is the housing
+    /// that goes round the other wheel, as the arm of a planet goes round a sun.
     pub fn carrier(&self, joints: &Joints, bodies: &Pool<Body>) -> Option<Slot<Body>> {
         let bearings = |side| self.bearings(side, joints, bodies);
         let shared = bearings(0).flat_map(|a| {
@@ -52,7 +58,8 @@ impl Joint {
         };
         let moves = |bearing: &Bearing| bodies[bearing.housing].desc.kind != BodyKind::Static;
         let axle = match axles.map(|axle| axle.filter(moves)) {
-            // The planet is the further from the joint between the housings. Unconnected ones carry nothing.
+            // The planet is the wheel further from the joint between the housings. Unconnected
+            // housings carry nothing.
             [Some(a), Some(b)] => {
                 let pivot = point_between([a.housing, b.housing], joints, bodies)?;
                 cheapest([a, b].into_iter(), |it| -it.distance_to(pivot), slack, bodies)
@@ -89,13 +96,14 @@ impl Joint {
         })
     }
 
-    /// If this joint is a bearing: the sine of the angle by which a wheel wobbles on it, given the `sine`
-    /// between their axes. A ball joint gives no wobble. A hinge or a sleeve is no bearing if it lies more across the wheel's axis than along it.
+    /// If this joint is a bearing: the sine of the angle by which a wheel wobbles on it, given the
+    /// `sine` between their axes. A ball joint gives no wobble. A hinge or a sleeve is no bearing
+    /// if it lies more across the wheel's axis than along it.
     fn skew_as_bearing(&self, sine: f32) -> Option<f32> {
         if self.pivot.is_some() && self.locks == 0 {
             return Some(0.0);
         }
-        let locks = |gauge| self.rows[..self.locks].iter().any(|row| row.coordinate == gauge);
+        let locks = |wanted| self.rows[..self.locks].iter().any(|row| row.coordinate == wanted);
         let is_sleeve =
             [Axis::Y, Axis::Z].map(|axis| RowCoordinate::Of(Coordinate::Linear(axis))).map(locks)
                 == [true; 2];
@@ -104,8 +112,8 @@ impl Joint {
     }
 }
 
-/// The bearing that costs least. Of several within `slack` of that, it is the one in the lightest housing: a
-/// differential's shafts turn in its case, and in the chassis too.
+/// The bearing that costs least. Of several within `slack` of the least cost, it is the one in the
+/// lightest housing: a differential's shafts turn in its case, and in the chassis too.
 fn cheapest(
     bearings: impl Iterator<Item = Bearing> + Clone,
     cost: impl Fn(&Bearing) -> f32,

@@ -39,8 +39,9 @@ pub enum Coordinate {
     /// One component of the shortest rotation from the given orientation of the second frame, in
     /// the first, to the present one. Unlike three angles, the three have no singular pose.
     Orientation(Axis, Quat),
-    /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis. That is
-    /// against the body that carries their hinges, and in the world if they have none.
+    /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis.
+    /// Each turn is measured against the body that holds the two hinges, or against the world if
+    /// there are no hinges.
     Gear {
         /// The first gear's teeth over the second's. Negative for the same sense, as with a belt.
         ratio: f32,
@@ -48,7 +49,7 @@ pub enum Coordinate {
     /// How far the second body has slid along its frame's X axis, less `radius` times how far the
     /// first has turned about its own.
     RackAndPinion {
-        /// The pinion's pitch radius.
+        /// The pinion's pitch radius, in metres.
         radius: f32,
     },
     /// The length of a rope from the first frame over two fixed wheels to the second: the first
@@ -65,34 +66,35 @@ pub enum Coordinate {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Rule {
-    /// Holds it at zero.
+    /// Holds the coordinate at zero.
     Lock,
-    /// Keeps it in a range, whose ends may be equal or infinite.
+    /// Keeps the coordinate in a range, whose ends may be equal or infinite.
     Limit {
         /// The least value.
         min: f32,
         /// The greatest value.
         max: f32,
     },
-    /// Pushes it towards a position and a speed.
+    /// Pushes the coordinate towards a position and a speed.
     Drive(Drive),
 }
 
-/// A motor, spring, damper or brake: it pushes with `stiffness·(position − x) + damping·(speed − ẋ)`.
+/// A motor, spring, damper or brake: it pushes with
+/// `stiffness·(position − x) + damping·(speed − ẋ)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Drive {
-    /// The position to reach.
+    /// The position to reach, in metres or radians.
     pub position: f32,
-    /// The speed to reach.
+    /// The speed to reach, in m/s or rad/s.
     pub speed: f32,
     /// The push for each unit of error in position.
     pub stiffness: f32,
     /// The push for each unit of error in speed. If infinite, the speed is simply held.
     pub damping: f32,
-    /// Whether that push is an acceleration, which suits any mass, and not a force.
+    /// Whether the drive's push is an acceleration, which suits any mass, and not a force.
     pub per_unit_mass: bool,
-    /// The largest force or torque.
+    /// The largest force or torque, in N or N·m.
     pub max_force: f32,
 }
 
@@ -129,9 +131,9 @@ pub struct JointDesc {
     pub rules: Vec<(Coordinate, Rule)>,
     /// Whether the two bodies pass through each other.
     pub collision_disabled: bool,
-    /// The joint breaks when its mean force over a step exceeds this.
+    /// The joint breaks when its mean force over a step exceeds this many N.
     pub break_force: Option<f32>,
-    /// The joint breaks when its mean torque over a step exceeds this.
+    /// The joint breaks when its mean torque over a step exceeds this many N·m.
     pub break_torque: Option<f32>,
     /// Yours to use. The engine only hands it back.
     pub user_data: u64,

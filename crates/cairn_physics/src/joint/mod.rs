@@ -25,13 +25,13 @@ pub struct JointId(pub(crate) Handle);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct JointState {
-    /// The mean force on the second body, in world axes.
+    /// The mean force on the second body, in N and world axes.
     pub force: Vec3,
-    /// The mean torque on the second body about its frame's origin, in world axes.
+    /// The mean torque on the second body about its frame's origin, in N·m and world axes.
     pub torque: Vec3,
     /// The second frame's origin in the first frame.
     pub offset: Vec3,
-    /// The angle about the X axis, counting whole turns.
+    /// The angle about the X axis in radians, counting whole turns.
     pub angle: f32,
 }
 
@@ -48,11 +48,13 @@ pub(crate) struct Joint {
     pub locks: usize,
     /// The mean force on the second body, and the torque about its frame.
     pub load: Twist,
-    /// The geometric stiffness that its load gives each body.
+    /// The geometric stiffness that the joint's load gives each body, which is how hard the load
+    /// pulls the body back into line.
     pub geometric_stiffness: [GeometricStiffness; 2],
-    /// Roughly the angle about X: near enough to tell which turn it is.
+    /// Roughly the angle about X in radians, with whole turns: near enough to tell which turn it
+    /// is.
     pub turns: f32,
-    /// The size of the smaller dynamic body.
+    /// The size of the smaller dynamic body, which is the width of its widest part in metres.
     pub size: f32,
 }
 
@@ -63,12 +65,12 @@ pub(crate) struct Pivot {
     pub gap: Vec3A,
     /// The force on the second body, in the last substep.
     pub force: Vec3A,
-    /// The force λ̄ that the joint bears with no gap.
+    /// The remembered load λ̄: the force that the joint carries with no gap.
     pub remembered: Vec3A,
 }
 
-/// The size against which an error in an angle is measured, in radians. It is lenient, since the eye forgives a
-/// bend more readily than a gap.
+/// The scale against which an error in an angle is measured, in radians. It is lenient, since the
+/// eye forgives a bend more readily than a gap.
 pub(crate) const ANGLE_SCALE: f32 = 2.0;
 
 /// The angle about the X axis, whose whole turns a joint counts.
@@ -92,13 +94,13 @@ impl Joint {
         (self.desc, self.rows) = (desc, rows);
     }
 
-    /// Sets its `size` from those of its bodies.
+    /// Sets `size` from the sizes of the joint's bodies.
     pub fn update_size(&mut self, bodies: &Pool<Body>) {
         let dynamic = self.bodies.iter().map(|&body| &bodies[body]).filter(|it| it.is_dynamic());
         self.size = dynamic.map(|body| body.size).reduce(f32::min).unwrap_or(1.0);
     }
 
-    /// Its load and position, as users read them.
+    /// The joint's load and position, as users read them.
     pub fn state(&self, bodies: &Pool<Body>) -> JointState {
         let [first, second] = [0, 1].map(|side| bodies[self.bodies[side]].pose);
         // Relative to the first body, so that a joint far from the origin keeps its digits.
@@ -116,7 +118,8 @@ impl Joint {
         }
     }
 
-    /// Takes back the turns that one of its bodies has made in these seconds, at its present spin.
+    /// Takes back the rotation that one of the joint's bodies has made in the last `seconds`, at
+    /// its present spin.
     pub fn rewind_turns(&mut self, slot: Slot<Body>, body: &Body, seconds: f32) {
         let side = usize::from(self.bodies[1] == slot);
         let axis = body.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
@@ -128,7 +131,7 @@ impl Joint {
             .for_each(|row| row.value -= turned);
     }
 
-    /// The size against which an error in `row` is measured, in metres or radians.
+    /// The scale against which an error in `row` is measured, in metres or radians.
     pub fn scale_of(&self, row: &Row) -> f32 {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
     }
@@ -137,20 +140,21 @@ impl Joint {
         self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(drive) if drive.speed != 0.0))
     }
 
-    /// Whether it has a running motor or a spring. A brake or a damper only takes energy.
+    /// Whether the joint has a running motor or a spring. A brake or a damper only takes energy.
     pub fn can_do_work(&self) -> bool {
         let works = |drive: Drive| drive.speed != 0.0 || drive.stiffness > 0.0;
         self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(drive) if works(drive)))
     }
 
-    /// Whether it does nothing but couple two turns.
+    /// Whether the joint does nothing but couple the rotations of two bodies.
     pub fn is_gear(&self) -> bool {
         let is_gear =
             |row: &Row| matches!(row.coordinate, RowCoordinate::Of(Coordinate::Gear { .. }));
         self.pivot.is_none() && !self.rows.is_empty() && self.rows.iter().all(is_gear)
     }
 
-    /// How many times its own inertia a body may feel through it: the square of a gear's ratio, or else one.
+    /// How many times its own inertia a body may feel through the joint: the square of a gear's
+    /// ratio, or else one.
     pub fn leverage(&self) -> f32 {
         match self.rows.first().map(|row| row.coordinate) {
             Some(RowCoordinate::Of(Coordinate::Gear { ratio })) if ratio != 0.0 => {
@@ -164,12 +168,12 @@ impl Joint {
         self.desc.break_force.or(self.desc.break_torque).is_some()
     }
 
-    /// Whether it has a motor, spring, damper or brake.
+    /// Whether the joint has a motor, spring, damper or brake.
     pub fn has_drive(&self) -> bool {
         self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(_)))
     }
 
-    /// Whether it locks or limits the distance of its frames, as a rod or a rope does.
+    /// Whether the joint locks or limits the distance of its frames, as a rod or a rope does.
     pub fn bounds_distance(&self) -> bool {
         let distance = RowCoordinate::Of(Coordinate::Distance);
         self.rows
@@ -185,8 +189,8 @@ impl Joint {
         ratio(load.linear, self.desc.break_force).max(ratio(load.angular, self.desc.break_torque))
     }
 
-    /// The description that stands in for it in the step in which `load` breaks it: dry friction, as
-    /// strong as that load scaled down to the rating.
+    /// The description that replaces the joint's own in the step in which `load` breaks it: dry
+    /// friction, as strong as that load scaled down to the break force or torque.
     pub fn yielding(&self, load: Twist, bodies: &Pool<Body>) -> JointDesc {
         let load = load * self.overload(load).recip();
         let cap = |side: usize, load: Vec3A, axis: Axis| {

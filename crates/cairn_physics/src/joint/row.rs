@@ -6,22 +6,28 @@ use crate::limits::{MAX_COORDINATE, MAX_LOAD};
 /// The most rows that are solved as one block: the six ways in which two bodies can move.
 pub(crate) const MAX_LOCKS: usize = 6;
 
+/// A drive whose damping over a substep is under this does nothing, since its inverse could
+/// overflow.
+const MIN_GAIN: f32 = 1e-20;
+
 /// One row of a joint, with what it remembers between steps.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Row {
     pub coordinate: RowCoordinate,
     pub mode: RowMode,
-    /// The coordinate's value after the last step, if it counts turns or is limited.
+    /// The coordinate's value after the last step in metres or radians, if the row counts turns or
+    /// is limited.
     pub value: f32,
     /// The force in the last substep, to start the next step from.
     pub force: f32,
-    /// The force λ̄ that a lock or limit bears with no error.
+    /// The remembered load λ̄: the force that a lock or limit carries with no error.
     pub remembered: f32,
 }
 
 /// What a row measures. Locks have forms of their own that stay regular in any pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowCoordinate {
+    /// A coordinate as the user gave it.
     Of(Coordinate),
     /// A locked angle, as twice one component of the quaternion between the frames.
     Tilt(Axis),
@@ -32,20 +38,27 @@ pub(crate) enum RowCoordinate {
 pub(crate) enum RowMode {
     /// An equation, with the value to hold: the impulse lies on a line.
     Lock(f32),
-    /// A least and a greatest value, of which at most one is active: the impulse lies on a half-line.
+    /// A least and a greatest value, of which at most one is active: the impulse lies on a
+    /// half-line.
     Limit(f32, f32),
     /// A motor or spring: the impulse lies in an interval.
     Drive(Drive),
 }
 
-/// A drive over one substep, by implicit Euler: `u + (softness/m + compliance)·γ = speed − bias_rate·error`
-/// with the impulse `|γ|` capped, where u is the row's speed and m its effective mass.
+/// A drive over one substep, by implicit Euler:
+/// `u + (softness/m + compliance)·γ = speed − bias_rate·error`, where u is the row's speed, m its
+/// effective mass, and γ the impulse, which is capped.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DriveStep {
+    /// The target speed, in m/s or rad/s.
     pub speed: f32,
+    /// The speed that is asked for each unit of error in position, in 1/s.
     pub bias_rate: f32,
+    /// The softness of a drive that is given per unit of mass. It has no unit.
     pub softness: f32,
+    /// The softness of a drive that is given as a force, as an inverse mass or inertia.
     pub compliance: f32,
+    /// The cap on the impulse of one substep, in N·s or N·m·s.
     pub max_impulse: f32,
 }
 
@@ -54,7 +67,7 @@ impl Drive {
     pub(crate) fn over(&self, h: f32) -> DriveStep {
         let max_impulse = self.max_force.min(MAX_LOAD) * h;
         let gain = self.damping + h * self.stiffness;
-        if gain < 1e-20 {
+        if gain < MIN_GAIN {
             return DriveStep::default();
         }
         if gain > MAX_LOAD {
@@ -69,7 +82,7 @@ impl Drive {
 }
 
 /// Turns rules into rows. Returns whether the joint has a point-to-point constraint, and its other
-/// rows: locks, then drives, then limits, which so have the last word in a PGS iteration.
+/// rows: locks, then drives, then limits, so that limits have the last word in a PGS iteration.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
     let mut modes: Vec<(RowCoordinate, RowMode)> = Vec::new();
     let mut add = |coordinate, mode| {

@@ -28,7 +28,7 @@ impl Joints {
         self.by_body.of(body)
     }
 
-    /// Both bodies of each joint of `body`, so that itself is among them.
+    /// Both bodies of each joint of `body`, so `body` itself is among them.
     pub fn bodies_joined_to(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Body>> {
         self.of(body).iter().flat_map(|&joint| self[joint].bodies)
     }

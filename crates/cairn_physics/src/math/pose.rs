@@ -8,6 +8,12 @@ use crate::error::{Error, check_vector};
 use crate::limits::MAX_COORDINATE;
 use crate::math::Norm;
 
+/// A quaternion counts as normalised if its squared length is within this of one.
+const UNIT_TOLERANCE: f32 = 1e-6;
+
+/// A quaternion counts as zero if its squared length is at most this.
+const MIN_SQUARED_LENGTH: f32 = 1e-12;
+
 /// A position and a rotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
@@ -65,8 +71,8 @@ impl Pose {
 fn checked_rotation(rotation: Quat) -> Result<Quat, Error> {
     match rotation.norm_squared() {
         // Normalising again would change the last bits of a rotation that was read back.
-        squared if (squared - 1.0).abs() < 1e-6 => Ok(rotation),
-        squared if squared > 1e-12 && squared.is_finite() => Ok(rotation.unit()),
+        squared if (squared - 1.0).abs() < UNIT_TOLERANCE => Ok(rotation),
+        squared if squared > MIN_SQUARED_LENGTH && squared.is_finite() => Ok(rotation.unit()),
         _ => Err(Error::invalid("rotation", rotation, "a finite quaternion that is not zero")),
     }
 }

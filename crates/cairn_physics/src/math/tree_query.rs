@@ -55,14 +55,23 @@ pub(crate) struct SweptAabb {
 /// grazes, as rays do along the lines of a grid.
 const ROUNDING_MARGIN: f32 = 5e-7;
 
+/// The margin of the slab test near the origin, where the relative one vanishes, in metres.
+const ABSOLUTE_MARGIN: f32 = 1e-9;
+
+/// The cap on the coordinates that set the margin, and on the inverse of the path.
+const MAX_MAGNITUDE: f32 = 1e30;
+
 impl SweptAabb {
     #[inline]
     pub fn new(bounds: Aabb, path: Vec3A) -> Self {
-        let pad = bounds.min.abs().at_least(bounds.max.abs()).at_most(Vec3A::splat(1e30))
+        let pad = bounds.min.abs().at_least(bounds.max.abs()).at_most(Vec3A::splat(MAX_MAGNITUDE))
             * ROUNDING_MARGIN
-            + 1e-9;
+            + ABSOLUTE_MARGIN;
         let (low, high) = (bounds.min - pad, bounds.max + pad);
-        let inverse_path = path.recip().at_least(Vec3A::splat(-1e30)).at_most(Vec3A::splat(1e30));
+        let inverse_path = path
+            .recip()
+            .at_least(Vec3A::splat(-MAX_MAGNITUDE))
+            .at_most(Vec3A::splat(MAX_MAGNITUDE));
         let forward = inverse_path.cmpgt(Vec3A::ZERO);
         let (front, back) = (Vec3A::select(forward, high, low), Vec3A::select(forward, low, high));
         Self { front, back, inverse_path }

@@ -23,7 +23,7 @@ impl Twist {
     }
 
     /// The wrench of `force` acting at `arm` from the centre of mass. For a unit `force`, it is
-    /// also the Jacobian row that measures the speed of that point along it.
+    /// also the Jacobian row that measures the speed of that point along the force.
     pub fn along(force: Vec3A, arm: Vec3A) -> Self {
         Self::new(force, arm.cross(force))
     }

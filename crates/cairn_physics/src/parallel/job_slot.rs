@@ -20,8 +20,8 @@ use crossbeam_utils::CachePadded;
 
 use super::sync::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Backoff, Instant, Mutex, fence};
 
-/// A helper leaves after this long without work. That bridges the serial parts of a step, and frees
-/// the thread if the game does something long between two stages.
+/// A helper leaves after this long without work. The wait bridges the serial parts of a step, and
+/// frees the thread if the game does something long between two stages.
 const MAX_IDLE_TIME: Duration = Duration::from_micros(500);
 
 /// A helper offers its thread to other tasks after this long, once it has done its share of a loop.
@@ -178,7 +178,7 @@ impl Helper {
         false
     }
 
-    /// Visits the slot, and counts the visit as work. Returns when it ended.
+    /// Visits the slot, and counts the visit as work. Returns the instant at which it ended.
     fn timed_visit(&mut self, posted: usize) -> Instant {
         let start = Instant::now();
         self.shared.visit(self.worker);

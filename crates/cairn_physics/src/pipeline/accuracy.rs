@@ -1,4 +1,5 @@
-//! Measures how well a step met its contacts and joints, from the state that it left.
+//! Measures the errors of contacts and joints at the end of a step: overlaps, approach speeds and
+//! joint gaps.
 
 use crate::graph::Constraint;
 use crate::scene::Scene;

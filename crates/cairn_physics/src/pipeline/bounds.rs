@@ -15,25 +15,26 @@ const BLOCK: usize = 256;
 /// The state of the stage that keeps the proxies' boxes up to date.
 #[derive(Clone, Default)]
 pub(crate) struct Bounds {
+    /// The findings of all blocks, joined in order.
     found: Findings,
-    /// One for each block of proxies, so that no order depends on threads.
+    /// The findings of each block of proxies, so that no order depends on threads.
     blocks: Vec<Findings>,
-    /// Empty between calls. It only keeps its memory.
+    /// Scratch space for the proxies whose boxes have grown. It is empty between calls.
     grown: Vec<Slot<Proxy>>,
 }
 
 /// The proxies that need more work after a solve.
 #[derive(Clone, Default)]
 struct Findings {
-    /// Those whose boxes will not do for the next step.
+    /// The proxies that need new boxes for the next step.
     unfitted: Vec<Slot<Proxy>>,
-    /// Those that went far or were deflected, which CCD must check.
+    /// The proxies that went far or left their predicted path, which CCD must check.
     fast: Vec<Slot<Proxy>>,
 }
 
 impl Bounds {
-    /// Moves the `awake` proxies to their bodies, and notes the fast ones. `is_interval` tells an
-    /// interval of a subdivided step from a whole one.
+    /// Moves the `awake` proxies to their bodies, and notes the fast ones. `is_interval` is true
+    /// for one interval of a subdivided step, and false for a whole step.
     pub fn follow_bodies(
         &mut self,
         team: Team,
@@ -72,8 +73,8 @@ impl Bounds {
         &self.found.fast
     }
 
-    /// Grows the box of each fast proxy around the path that it really took. Returns whether any box
-    /// grew, so that there may be new pairs.
+    /// Grows the box of each fast proxy around the path that it really took. Returns whether any
+    /// box grew, so that there may be new pairs.
     pub fn enclose_fast_paths(
         &mut self,
         proxies: &mut Pool<Proxy>,

@@ -1,8 +1,9 @@
 //! Breaks overloaded joints.
 //!
-//! A joint passes on no more than its rating, even in the step in which it breaks. So a step that
-//! overloads a joint is solved again, with the joint *yielding* as dry friction of that strength. The
-//! worst joints of an island yield first, since that may spare the others.
+//! A joint passes on no more than its break force or break torque, even in the step in which it
+//! breaks. So a step that overloads a joint is solved again, with the joint *yielding* as dry
+//! friction of that strength. The most overloaded joints of an island yield first, since that may
+//! spare the others.
 
 use crate::joint::JointId;
 use crate::scene::Scene;
@@ -11,7 +12,8 @@ use crate::solver::Overload;
 /// The most times that a step is solved again.
 const MAX_RETRIES: u32 = 16;
 
-/// In this many of the first retries only the worst joints yield. After that all overloaded ones do.
+/// In this many of the first retries only the worst joints yield. After that all overloaded ones
+/// do.
 const SELECTIVE_RETRIES: u32 = 2;
 
 /// A joint is among the worst if its overload is at least this share of the greatest in its island.
@@ -27,8 +29,8 @@ pub(crate) struct Breaking {
 }
 
 impl Breaking {
-    /// Makes overloaded joints yield after a solve, whose `solve_number` counts from one. Returns whether
-    /// the step must be solved again.
+    /// Makes overloaded joints yield after a solve, whose `solve_number` counts from one. Returns
+    /// whether the step must be solved again.
     pub fn yield_joints(
         &mut self,
         scene: &mut Scene,

@@ -21,7 +21,7 @@ pub(crate) fn update_manifolds(narrow_phase: &mut NarrowPhase, scene: &mut Scene
 }
 
 /// Links the contacts that have begun, which merges and wakes islands, and removes the pairs that
-/// have separated. A pair with a hook is left to `pre_solve`.
+/// have separated. A pair with a pre-solve hook is left to `pre_solve`.
 pub(crate) fn update_graph(
     narrow_phase: &NarrowPhase,
     scene: &mut Scene,

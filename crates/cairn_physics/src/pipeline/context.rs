@@ -1,4 +1,5 @@
-//! What every stage may read besides the scene: the settings, the work of the step, and the threads.
+//! What every stage may read besides the scene: the settings, the work of the step (its substeps
+//! and its cap on further solving), and the threads.
 
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use crate::work::Work;
 #[derive(Clone)]
 pub(crate) struct StepConfig {
     pub settings: Settings,
-    /// The work of this step, if a budget has given it less than the settings ask for.
+    /// The work of this step, if a real-time budget has given the step less than the settings ask
+    /// for.
     pub limited_work: Option<Work>,
     pub executor: Arc<dyn Executor>,
     pub workers: WorkerPool,

@@ -11,7 +11,8 @@ use crate::scene::Scene;
 use crate::solver::{Solver, SolverInput, SolverOutput};
 use crate::tuning::ITEMS_PER_THREAD;
 
-/// What the solver reads for a step, or for an interval of one that has been halved this often.
+/// What the solver reads for a step, or for an interval of a step that has been halved `halvings`
+/// times.
 pub(crate) fn input<'a>(
     scene: &'a Scene,
     context: StepContext<'a>,
@@ -30,25 +31,26 @@ pub(crate) fn input<'a>(
     }
 }
 
-/// The awake bodies, contacts and joints, to which the time of a substep is about proportional.
+/// The number of awake bodies, contacts and joints, to which the time of a substep is about
+/// proportional.
 pub(crate) fn problem_size(graph: &Graph) -> usize {
     graph.awake_islands().map(|(_, island)| island.size()).sum()
 }
 
-/// The threads that the awake islands are worth.
+/// The team of threads, sized for the awake islands.
 pub(crate) fn team<'a>(graph: &Graph, context: StepContext<'a>) -> Team<'a> {
     context.team.sized_for(problem_size(graph) / ITEMS_PER_THREAD)
 }
 
-/// Tells the graph the carrier of each gear. That changes with any hinge of the gear's wheels, so it
-/// is found before each assembly.
+/// Tells the graph the carrier of each gear joint, which is the body that holds the axles. The
+/// carrier changes with any hinge of the gear's wheels, so it is found before each assembly.
 pub(crate) fn update_carriers(graph: &mut Graph, joints: &Joints, bodies: &Pool<Body>) {
     let carrier = |gear| Some((gear, joints[gear].carrier(joints, bodies)?));
     graph.set_carriers(joints.gears.iter().filter_map(carrier));
 }
 
 /// Writes the solver's result to the bodies, manifolds, joints and island histories of the scene.
-/// Returns the bodies that would have left the limits, and were stopped.
+/// Returns the bodies that would have left the engine's limits, and were stopped.
 pub(crate) fn commit(
     solver: &mut Solver,
     scene: &mut Scene,

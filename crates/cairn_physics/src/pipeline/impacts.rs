@@ -1,4 +1,5 @@
-//! Reports one impact for each blow between two colliders, however many manifolds and steps it takes.
+//! Reports one impact for each blow between two colliders, however many manifolds and steps it
+//! takes.
 
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
@@ -18,18 +19,18 @@ const UNFINISHED_SPEED: f32 = 0.02;
 pub struct Impact {
     /// The colliders.
     pub sides: [ContactSide; 2],
-    /// The middle of where they hit, in the world.
+    /// The middle of where the colliders hit, in the world.
     pub point: Vec3,
     /// The normal, from the first collider to the second.
     pub normal: Vec3,
-    /// How fast they were approaching when it began.
+    /// How fast the colliders were approaching when the impact began, in m/s.
     pub speed: f32,
-    /// The normal impulse that it took.
+    /// The normal impulse of the whole impact, in N·s.
     pub impulse: f32,
 }
 
 impl Impact {
-    /// Whether both its speed and its impulse are above a threshold.
+    /// Whether both the speed and the impulse are above a threshold.
     pub fn exceeds(&self, threshold: ImpactThreshold) -> bool {
         self.speed > threshold.speed && self.impulse > threshold.impulse
     }
@@ -44,7 +45,8 @@ impl Impact {
 pub(crate) struct Impacts {
     /// The impacts that ended in the last step.
     pub finished: Vec<Impact>,
-    /// The impacts that the last step began and the next will finish, in the order of their colliders.
+    /// The impacts that the last step began and the next will finish, in the order of their
+    /// colliders.
     pub unfinished: Vec<Impact>,
 }
 

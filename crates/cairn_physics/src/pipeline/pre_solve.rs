@@ -1,7 +1,7 @@
 //! The pre-solve hook: the user's say in a contact, between the narrow phase and the solver.
 //!
-//! Contacts are handed out and taken back as data. So no user code runs inside a stage or on a helper
-//! thread, and a hook can query the world while it decides.
+//! Contacts are handed out and taken back as data. So no user code runs inside a stage or on a
+//! helper thread, and a hook can query the world while it decides.
 
 use glam::{Vec3A, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -52,7 +52,8 @@ impl PreSolve {
         contacts
     }
 
-    /// Removes the points of a pending contact for this step, and mutes it if it has a sensor.
+    /// Removes the points of a pending contact for this step, and keeps any sensor in it from
+    /// reporting an overlap.
     pub fn reject(&mut self, scene: &mut Scene, contact: &Contact) {
         let pairs = self.pending_pairs(scene, contact);
         for slot in manifold_slots(&scene.pairs, &pairs) {
@@ -64,7 +65,7 @@ impl PreSolve {
         self.mark_modified(&mut scene.pairs, &pairs);
     }
 
-    /// Replaces the manifolds of a pending contact with those in `contact`, for this step.
+    /// Replaces the manifolds of a pending contact with the ones in `contact`, for this step.
     pub fn amend(&mut self, scene: &mut Scene, contact: &Contact) -> Result<(), Error> {
         contact.manifolds.iter().try_for_each(check_manifold)?;
         let pairs = self.pending_pairs(scene, contact);
@@ -84,8 +85,8 @@ impl PreSolve {
         Ok(())
     }
 
-    /// Links the pending contacts into the constraint graph. Two colliders whose contact the user has
-    /// left as it was are like any others for the rest of the step.
+    /// Links the pending contacts into the constraint graph. Two colliders whose contact the user
+    /// has left as it was count as having no hook for the rest of the step.
     pub fn finish(&mut self, scene: &mut Scene) {
         let is_accepted = |&&pair: &&Slot<Pair>| {
             has_hook(&scene.pairs, pair)
@@ -109,8 +110,8 @@ impl PreSolve {
         }
     }
 
-    /// The pairs of a contact that are still pending. An edit since it was handed out may have removed
-    /// some, and given their slots to other colliders.
+    /// The pairs of a contact that are still pending. An edit since the contact was handed out may
+    /// have removed some pairs, and given their slots to other colliders.
     fn pending_pairs(&self, scene: &Scene, contact: &Contact) -> Slots {
         let is_pending = |&pair: &Slot<Pair>| {
             !self.pending.is_empty()
@@ -142,7 +143,8 @@ fn clear_manifold(pairs: &mut Pairs, slot: Slot<Pair>) {
     pairs.manifolds[slot.index()].clear();
 }
 
-/// Copies the user's version of a manifold to the engine's. `sign` is that of the pair's [`Sides`].
+/// Copies the user's version of a manifold to the engine's. `sign` is −1 if the user sees the
+/// pair's [`Sides`] in reverse order, and otherwise 1.
 fn write_manifold(pairs: &mut Pairs, edit: &ContactManifold, sign: f32) {
     let (pair, manifold) = (&mut pairs.pool[edit.slot], &mut pairs.manifolds[edit.slot.index()]);
     let points = edit.points.iter();
@@ -175,8 +177,8 @@ fn check_manifold(manifold: &ContactManifold) -> Result<(), Error> {
 
 /// How fast the last solve changed the gaps of each manifold that went through the hook.
 ///
-/// When a body is put back in time, the narrow phase cannot make such a manifold again without losing
-/// the user's changes. So its gaps are run backwards at these rates.
+/// When a body is put back in time, the narrow phase cannot make such a manifold again without
+/// losing the user's changes. So its gaps are run backwards at these rates.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GapRates(FxHashMap<Slot<Pair>, GapRate>);
 
@@ -184,7 +186,7 @@ pub(crate) struct GapRates(FxHashMap<Slot<Pair>, GapRate>);
 struct GapRate {
     /// The gaps before the solve, in metres.
     start: Vec4,
-    /// Their change in the solve, in m/s.
+    /// The gaps' rate of change in the solve, in m/s.
     rate: Vec4,
 }
 
@@ -204,7 +206,7 @@ impl GapRates {
         }
     }
 
-    /// Takes a manifold back by these seconds. A second call, for its other body, does nothing.
+    /// Takes a manifold back in time by `seconds`. A second call, for its other body, does nothing.
     pub fn rewind(&mut self, slot: Slot<Pair>, manifold: &mut Manifold, seconds: f32) {
         if let Some(GapRate { rate, .. }) = self.0.get_mut(&slot) {
             manifold.state.gaps -= std::mem::take(rate) * seconds;

@@ -1,5 +1,7 @@
 //! Finds what each sensor overlaps. It runs after the solve, so that a sensor sees the path that a
 //! body really took, and a fast body cannot skip it.
+//!
+//! A pair's *size* is the width of its thinner shape.
 
 use glam::Vec3A;
 
@@ -13,17 +15,19 @@ use crate::math::{MinMax, Twist, best_by};
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::scene::Scene;
 
-/// The hysteresis of a sensor, as a share of the size. A body that lies flush against a sensor, within
-/// this, neither enters nor leaves it.
+/// The hysteresis of a sensor, as a share of the size. A body that lies flush against a sensor,
+/// within this distance, neither enters nor leaves the sensor.
 const HYSTERESIS: f32 = 1e-4;
 
 /// A body that moves by under this share of the size in a step is tested only where it ends.
 const MIN_SWEPT_TRAVEL: f32 = 0.1;
 
-/// A contact that closes by this share of the size in a step is a blow, which may turn a body round.
+/// A contact that closes by this share of the size in a step is a blow, which may turn a body
+/// round.
 const MIN_BLOW_TRAVEL: f32 = 0.01;
 
-/// What sensors saw in the intervals of a subdivided step, where one sweep cannot stand for the path.
+/// What sensors saw in the intervals of a subdivided step, where one sweep cannot stand for the
+/// path.
 #[derive(Clone, Default)]
 pub(crate) struct Crossings {
     /// The bodies that have taken this step in intervals.
@@ -38,8 +42,8 @@ impl Crossings {
         self.pairs.clear();
     }
 
-    /// Adds the sensor pairs that have met in the interval just taken. The `rejected` islands are left
-    /// out, since they take it again in shorter ones.
+    /// Adds the sensor pairs that have met in the interval just taken. The `rejected` islands are
+    /// left out, since they repeat the interval in shorter ones.
     pub fn add_interval(&mut self, scene: &Scene, rejected: &SlotSet<Island>) {
         let is_rejected = |proxy: &Proxy| {
             scene.graph.node(proxy.body).island.is_some_and(|island| rejected.contains(island))
@@ -67,6 +71,7 @@ pub(crate) struct Sensors {
 #[derive(Clone)]
 struct Reading {
     pair: Slot<Pair>,
+    /// The pair's new kind, which tells whether the proxies overlap.
     kind: PairKind,
     /// How far the pair may move before it is tested again, in metres.
     slack: f32,
@@ -109,8 +114,8 @@ impl Sensors {
     }
 }
 
-/// Whether two proxies that end the step at least `gap` apart have overlapped in it. A path that was
-/// bent is swept in two legs.
+/// Whether two proxies that end the step at least `gap` apart have overlapped during the step. A
+/// path that was bent is swept in two legs.
 fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
     let (geometries, size) = (proxies.map(|proxy| &proxy.geometry), a.size.min(b.size));
     let motions = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt));
@@ -129,7 +134,8 @@ fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
 }
 
 /// If a blow or a force has bent a proxy's path: the share of the step at which it bends, and the
-/// proxy's motion until then. `whole` is its motion from the start of the step to the end.
+/// proxy's motion until then, which is the first leg. `whole` is its motion from the start of the
+/// step to the end.
 fn first_leg(scene: &Scene, proxy: &Proxy, whole: &Motion) -> Option<(f32, Motion)> {
     if proxy.kind != BodyKind::Dynamic || !scene.moved.contains(proxy.body) {
         return None;
@@ -154,7 +160,8 @@ fn first_leg(scene: &Scene, proxy: &Proxy, whole: &Motion) -> Option<(f32, Motio
             (time, predicted * time + Twist::new(rest, Vec3A::ZERO))
         }
         None if deviation.length() < MIN_SWEPT_TRAVEL * proxy.size => return None,
-        // Under a steady force, the middle of the path is a quarter of the deviation off the prediction.
+        // Under a steady force, the middle of the path is a quarter of the deviation off the
+        // prediction.
         None => {
             (0.5, Twist::new(0.5 * predicted.linear + 0.25 * deviation, 0.5 * whole.shift.angular))
         }
@@ -165,9 +172,9 @@ fn first_leg(scene: &Scene, proxy: &Proxy, whole: &Motion) -> Option<(f32, Motio
     (!is_blocked).then_some((time, Motion { shift, ..*whole }))
 }
 
-/// How much further `body` must go to touch the other proxy of a pair, once it has moved by `shift` at
-/// the share `time` of the step. A time of impact is predicted for surfaces that move in straight
-/// lines, so a spinning body may still be a little way off.
+/// How much further `body` must go to touch the other proxy of a pair, once it has moved by `shift`
+/// at the share `time` of the step. A time of impact is predicted for surfaces that move in
+/// straight lines, so a spinning body may still be a little way off.
 fn offset_to_touch(
     scene: &Scene,
     pair: Slot<Pair>,

@@ -1,4 +1,7 @@
 //! Decides which islands fall asleep, and keeps awake those that a kinematic body moves.
+//!
+//! To *creep* is to move too slowly for the sleep thresholds, and yet get somewhere. A body's creep
+//! is a speed, in its own widths a second.
 
 use super::ccd;
 use crate::body::{Body, BodyKind, CREEP};
@@ -8,11 +11,11 @@ use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::tuning::MAX_REST_SPEED;
 
-/// One body may creep this many times as fast as its island may, as a root mean square.
+/// One body may creep this many times as fast as the limit on its island's root mean square.
 const MAX_OUTLIER: f32 = 3.0;
 
-/// A speed is steady if it is within this share of its mean. The mean misses one step of the wait for
-/// sleep, so the two never agree exactly.
+/// A speed is steady if it is within this share of its mean. The mean misses one step of the wait
+/// for sleep, so the two never agree exactly.
 const STEADY_TOLERANCE: f32 = 0.1;
 
 /// Two contacts are on the same side of a body if the cosine between their normals is above this.
@@ -26,13 +29,14 @@ pub(crate) struct Sleep {
 }
 
 impl Sleep {
-    /// Wakes what the moving kinematic bodies touch. They share no island with what they carry, so
-    /// they must do that in every step.
+    /// Wakes what the moving kinematic bodies touch. Such bodies share no island with what they
+    /// carry, so this is needed in every step.
     pub fn wake_around_kinematic_bodies(&mut self, scene: &mut Scene) {
         let is_moving = |&body: &Slot<Body>| {
             scene.graph.node(body).kind == BodyKind::Kinematic
                 && scene.bodies[body].velocity != Twist::ZERO
         };
+        // A kinematic body is alone in its island.
         let first_bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
         self.bodies.extend(first_bodies.filter(is_moving));
         self.bodies.drain(..).for_each(|body| scene.wake_with_neighbours(body));
@@ -41,8 +45,8 @@ impl Sleep {
         self.bodies.drain(..).for_each(|body| scene.wake(body));
     }
 
-    /// Puts to sleep each island whose bodies have all been slow for `time_to_sleep` seconds, unless
-    /// it is still creeping.
+    /// Puts to sleep each island whose bodies have all been slow for `time_to_sleep` seconds,
+    /// unless it is still creeping.
     pub fn sleep_still_islands(&mut self, scene: &mut Scene, time_to_sleep: f32) {
         let is_slow = |&body: &Slot<Body>| scene.bodies[body].sleep_timer.time > time_to_sleep;
         let awake = scene.graph.awake_islands().filter(|_| time_to_sleep.is_finite());
@@ -60,8 +64,8 @@ impl Sleep {
     }
 }
 
-/// Whether an island of slow bodies would move on. If something drives it, or nothing stops it, any
-/// speed above rounding counts.
+/// Whether an island of slow bodies would move on. If something drives the island, or nothing stops
+/// it, any speed above rounding counts.
 fn is_creeping(scene: &Scene, island: &Island) -> bool {
     let is_drive = |link: &Link| match link.constraint {
         Constraint::Joint(joint) => scene.joints[joint].has_running_motor(),
@@ -88,8 +92,8 @@ fn is_coasting(scene: &Scene, island: &Island) -> bool {
     island.has_joints() && change < STEADY_TOLERANCE * creeps.map(|it| it.present).sum::<f32>()
 }
 
-/// Whether a body without joints has contacts on more than one side, as one has that rattles in a gap
-/// of a pile.
+/// Whether a body without joints has contacts on more than one side, as when it rattles in a gap of
+/// a pile.
 fn is_enclosed(scene: &Scene, body: Slot<Body>) -> bool {
     let manifolds = scene.pairs_of(body).flat_map(|pair| scene.pairs.active_manifolds(pair));
     let mut normals = manifolds.map(|(_, manifold)| manifold.normal);

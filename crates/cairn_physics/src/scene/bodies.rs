@@ -43,8 +43,8 @@ impl Scene {
         self.mark_mass_changed(slot);
     }
 
-    /// Trees, pairs, islands and colours all depend on a body's kind, so the body leaves them and
-    /// enters them again.
+    /// Changes a body's kind. Broad-phase trees, pairs, islands and graph colours all depend on the
+    /// kind, so the body leaves them and enters them again.
     fn change_kind(&mut self, slot: Slot<Body>, desc: BodyDesc) {
         let colliders = self.attachments.colliders.of(slot).to_vec();
         let joints = self.joints.of(slot).to_vec();
@@ -90,7 +90,8 @@ impl Scene {
         }
     }
 
-    /// Sets a body's inertia, size and roundness, and the extents of its proxies.
+    /// Sets a body's inertia, size (the width of its widest solid part) and roundness, and the
+    /// extents of its proxies.
     pub fn derive_body_properties(&mut self, slot: Slot<Body>) {
         self.bodies[slot].inertia = match self.bodies[slot].desc.kind {
             BodyKind::Static => Inertia::default(),
@@ -98,6 +99,7 @@ impl Scene {
         };
         let (body, proxies) = (&mut self.bodies[slot], self.attachments.proxies_of(slot));
         let (mut size, mut roundness) = (None, Roundness::None);
+        // Solids can lie flush against each other only in scenery or in a compound.
         let has_seams = !body.is_dynamic() || proxies.clone().nth(1).is_some();
         for proxy in proxies {
             let proxy = &mut self.proxies[proxy];

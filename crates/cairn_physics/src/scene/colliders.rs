@@ -42,8 +42,8 @@ impl Scene {
         }
     }
 
-    /// Notes that a collider has changed. On a static body that leaves the other colliders alone, so
-    /// a level can have many.
+    /// Notes that a collider has changed. On a static body the other colliders are left alone, so
+    /// that an edit stays cheap in a level with many.
     fn mark_collider_changed(&mut self, slot: Slot<Collider>) {
         let body = self.colliders[slot].body;
         if self.bodies[body].desc.kind != BodyKind::Static {
@@ -70,7 +70,8 @@ impl Scene {
         self.mark_collider_changed(slot);
     }
 
-    /// The proxy for the part of a collider's shape with index `child`. It has yet to be placed.
+    /// The proxy for the part of a collider's shape with index `child`. The proxy has yet to be
+    /// placed.
     pub fn new_proxy(&self, collider: Slot<Collider>, child: usize) -> Proxy {
         let Collider { desc, body } = &self.colliders[collider];
         let part = &desc.shape.parts()[child];

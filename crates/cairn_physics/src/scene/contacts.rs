@@ -1,4 +1,5 @@
-//! Contacts as users read them: by pairs of colliders, in world space. Nothing here changes the scene.
+//! Contacts as users read them: by pairs of colliders, in world space. Nothing here changes the
+//! scene.
 
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
@@ -9,19 +10,20 @@ use crate::collider::{Collider, ColliderId};
 use crate::collision::{ContactSide, Pair, PairKind, Proxy};
 use crate::pool::{Pool, Slot};
 
-/// All that lies between two colliders.
+/// The contact between two colliders, with all its manifolds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Contact {
     /// The colliders.
     pub sides: [ContactSide; 2],
-    /// One for each pair of parts that meet, and for each slope of a mesh. A sensor has none.
+    /// One manifold for each pair of parts that meet, and for each slope of a mesh. A sensor has
+    /// none.
     pub manifolds: Vec<ContactManifold>,
-    /// Whether they touch, and are not only about to.
+    /// Whether the colliders touch, and are not only about to.
     pub touching: bool,
-    /// Whether either is a sensor.
+    /// Whether either collider is a sensor.
     pub sensor: bool,
-    /// The pairs of proxies that it was gathered from.
+    /// The pairs of proxies that the contact was gathered from.
     pub(crate) pairs: SmallVec<[Slot<Pair>; 2]>,
 }
 
@@ -31,15 +33,16 @@ pub struct Contact {
 pub struct ContactManifold {
     /// The points. Some may not touch yet.
     pub points: Vec<ContactPoint>,
-    /// From the first collider to the second, in the world.
+    /// The unit normal from the first collider to the second, in the world.
     pub normal: Vec3,
     /// The pair's coefficient of sliding friction.
     pub friction: f32,
     /// The pair's restitution.
     pub restitution: f32,
-    /// How the second surface slides over its body, less how the first does, as on a conveyor belt.
+    /// How the second surface slides over its body, less how the first does, as on a conveyor belt,
+    /// in m/s.
     pub tangent_velocity: Vec3,
-    /// Where the engine keeps it.
+    /// The slot of the engine's manifold.
     pub(crate) slot: Slot<Pair>,
 }
 
@@ -47,29 +50,30 @@ pub struct ContactManifold {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ContactPoint {
-    /// Its position in the world.
+    /// The point's position in the world.
     pub point: Vec3,
     /// From the first body's centre of mass to the point, in world axes.
     pub anchor1: Vec3,
     /// From the second body's centre of mass to the point, in world axes.
     pub anchor2: Vec3,
-    /// How deep the overlap is. Negative across a gap.
+    /// How deep the overlap is, in metres. Negative across a gap.
     pub penetration: f32,
     /// The normal impulse here in the last step that solved it, in N·s.
     pub normal_impulse: f32,
-    /// How fast the surfaces were parting when that step began. Negative in an approach.
+    /// How fast the surfaces were parting when the last step that solved the point began, in m/s.
+    /// Negative in an approach.
     pub normal_speed: f32,
-    /// Its lever arm in the engine's manifold.
+    /// The point's lever arm in the engine's manifold.
     pub(crate) arm: Vec3A,
 }
 
 impl ContactManifold {
-    /// The sum over its points.
+    /// The sum of the points' normal impulses, in N·s.
     pub fn total_normal_impulse(&self) -> f32 {
         self.points.iter().map(|point| point.normal_impulse).sum()
     }
 
-    /// The greatest among its points.
+    /// The greatest of the points' normal impulses, in N·s.
     pub fn max_normal_impulse(&self) -> f32 {
         self.points.iter().map(|point| point.normal_impulse).fold(0.0, f32::max)
     }
@@ -84,7 +88,7 @@ impl ContactManifold {
 #[derive(Clone, Copy)]
 pub(crate) struct Sides {
     pub colliders: [ContactSide; 2],
-    /// −1 if that reverses the order of the pair's proxies, and otherwise 1.
+    /// −1 if the order of `colliders` reverses the order of the pair's proxies, and otherwise 1.
     pub sign: f32,
 }
 

@@ -16,7 +16,8 @@ pub(crate) struct Dirty {
     pub masses: SlotSet<Body>,
     /// The proxies of static bodies that were edited one by one.
     pub(super) proxies: SlotSet<Proxy>,
-    /// Empty between calls. They only keep their memory.
+    /// Scratch space for the bodies to update and the proxies to refit. Both are empty between
+    /// calls.
     lists: (Vec<Slot<Body>>, Vec<Slot<Proxy>>),
 }
 
@@ -48,8 +49,8 @@ impl Scene {
         self.dirty.lists = (bodies, refitted);
     }
 
-    /// Applies the edits for a new step. If that looks further ahead than the last one did, the boxes
-    /// of all awake proxies are refitted.
+    /// Applies the edits for a new step. If `prediction` looks further ahead than the last step's
+    /// did, the boxes of all awake proxies are refitted.
     pub fn set_prediction(&mut self, prediction: Prediction) {
         let last = std::mem::replace(&mut self.prediction, prediction);
         self.apply_edits();
@@ -66,7 +67,8 @@ impl Scene {
         self.wake(body);
     }
 
-    /// Notes that a body's pose has changed, which voids its manifolds, and wakes what it touched.
+    /// Notes that a body's pose has changed, which invalidates its manifolds, and wakes what it
+    /// touched.
     pub fn mark_pose_changed(&mut self, body: Slot<Body>) {
         self.dirty.bodies.insert(body);
         self.wake_with_neighbours(body);

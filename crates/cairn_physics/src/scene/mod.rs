@@ -41,7 +41,7 @@ pub(crate) struct Scene {
     /// The look-ahead that the bounds of the proxies were fitted for.
     pub prediction: Prediction,
     pub dirty: Dirty,
-    /// Empty between calls. It only keeps its memory.
+    /// Scratch space for the bodies to wake. It is empty between calls.
     neighbours: Vec<Slot<Body>>,
 }
 
@@ -76,12 +76,12 @@ impl Scene {
         neighbours.map(|neighbour| neighbour.pair)
     }
 
-    /// The two proxies of a pair, in its order.
+    /// The two proxies of a pair, in the pair's order.
     pub fn proxies_of(&self, pair: Slot<Pair>) -> [&Proxy; 2] {
         self.pairs.pool[pair].proxies.map(|proxy| &self.proxies[proxy])
     }
 
-    /// The two bodies of a pair, in its order.
+    /// The two bodies of a pair, in the pair's order.
     pub fn bodies_of(&self, pair: Slot<Pair>) -> [Slot<Body>; 2] {
         self.proxies_of(pair).map(|proxy| proxy.body)
     }

@@ -8,7 +8,8 @@ use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::tuning::ITEMS_PER_THREAD;
 
-/// A new contact between sleeping bodies wakes them if it is deeper than this share of the size.
+/// A new contact between sleeping bodies wakes them if it is deeper than this share of the thinner
+/// shape's width.
 const WAKING_OVERLAP: f32 = 0.01;
 
 /// A broad-phase query costs about as much as this many items of another stage.
@@ -35,7 +36,8 @@ impl Scene {
         let has_hook = first.reviewed || second.reviewed;
         let reports_impacts = first.impacts.or(second.impacts).is_some();
         let kind = match a.is_solid() && b.is_solid() {
-            // A sensor pair that is found late in a step reports nothing before its hook has run.
+            // A sensor pair that is found late in a step reports nothing before its pre-solve hook
+            // has run.
             false => PairKind::Sensor { inside: false, muted: has_hook },
             true if a.is_mesh() || b.is_mesh() => PairKind::Mesh,
             true => PairKind::Convex,

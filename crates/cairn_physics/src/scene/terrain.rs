@@ -11,7 +11,7 @@ use crate::math::{Aabb, Placement, Pose, SweptAabb};
 use crate::pool::{Slot, SlotSet};
 use crate::shape::Mesh;
 
-/// A body that has sunk deeper into the ground than this share of its size does not rise with it.
+/// A body that has sunk deeper into the ground than this share of its width does not rise with it.
 const MAX_INTRUSION: f32 = 0.5;
 
 /// One body rests on another if the cosine between their contact normal and up is above this.
@@ -38,7 +38,7 @@ impl Scene {
     }
 
     /// Gives a collider new heights, which differ within `region`, and keeps its pairs. A body that
-    /// the ground rises into is lifted with it, since from below it would fall through.
+    /// the ground rises into is lifted with the ground, since from below it would fall through.
     pub(super) fn set_heights(
         &mut self,
         slot: Slot<Collider>,
@@ -88,7 +88,8 @@ impl Scene {
         found
     }
 
-    /// Moves each body `up` by its distance, with all that rests on it or is joined to it.
+    /// Moves each body `up` by its distance, in metres, with all that rests on it or is joined to
+    /// it.
     fn lift(&mut self, mut rises: Vec<(Slot<Body>, f32)>, up: Vec3A) {
         rises.sort_by(|a, b| a.1.total_cmp(&b.1));
         let mut lifted = SlotSet::default();

@@ -1,4 +1,5 @@
-//! Wakes islands and puts them to sleep. An island does either as a whole, with its proxies and pairs.
+//! Wakes islands and puts them to sleep. An island does either as a whole, with its proxies and
+//! pairs.
 
 use super::Scene;
 use crate::body::{Body, SleepTimer};
@@ -33,7 +34,8 @@ impl Scene {
         self.neighbours = neighbours;
     }
 
-    /// Wakes a body's island, if it sleeps. Its manifolds still hold, since nothing in it has moved.
+    /// Wakes a body's island, if it sleeps. The manifolds still hold, since nothing in the island
+    /// has moved.
     pub(super) fn wake_island_of(&mut self, body: Slot<Body>) {
         let island = self.graph.node(body).island;
         let Some(island) = island.filter(|&island| !self.graph.awake.contains(island)) else {

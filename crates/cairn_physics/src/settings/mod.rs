@@ -43,17 +43,20 @@ pub struct Settings {
     pub gravity: Vec3,
     /// The number of substeps into which the solver divides a step, from 1 to 256.
     pub substeps: u32,
-    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256.
-    /// More substeps usually buy more.
+    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256. More substeps usually gain
+    /// more accuracy than more iterations.
     pub iterations: u32,
-    /// How a contact gives under a load that it does not remember. Points and edges that remember none are rigid.
+    /// The spring by which a contact deflects under load beyond its remembered load, which is the
+    /// force that it carries with no overlap. Points and edges that remember no load are rigid.
     pub contact_spring: Spring,
-    /// How a joint that closes a loop gives under a load that it does not remember. Others are rigid.
+    /// The spring by which a joint that closes a loop deflects under load beyond its remembered
+    /// load, which is the force that it carries with no gap. Other joints are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
-    /// The cap on a step's refinement, where one unit is one contact point through one substep. Essential
-    /// refinement counts first and may exceed it. Zero turns all refinement off.
+    /// The cap on a step's refinement, which solves islands again more accurately. One unit is one
+    /// contact point through one substep. Essential refinement, without which an island would sag
+    /// or collapse, counts first and may exceed the cap. Zero turns all refinement off.
     pub refinement_work: u32,
     /// How long an island must be still before it sleeps, in seconds. Infinite for never.
     pub time_to_sleep: f32,
@@ -61,8 +64,8 @@ pub struct Settings {
     pub max_simd_level: SimdLevel,
     /// Whether to measure [`Accuracy`](crate::Accuracy), which costs about a tenth of a step.
     pub measure_accuracy: bool,
-    /// Steps as the papers do, in place of the substeps, springs and refinement that are set here.
-    /// It needs the feature `papers`.
+    /// Steps as in the papers of Anitescu and Tasora, in place of the substeps, springs and
+    /// refinement that are set here. It needs the feature `papers`.
     #[cfg(feature = "papers")]
     pub paper: Option<Paper>,
 }
@@ -87,7 +90,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The gap within which shapes get contact points, besides the engine's own margin.
+    /// The gap in metres within which shapes get contact points, besides the engine's own margin.
     pub(crate) fn envelope(&self) -> f32 {
         cfg_select! {
             feature = "papers" => self.paper.map_or(0.0, |paper| paper.envelope),
@@ -95,7 +98,7 @@ impl Settings {
         }
     }
 
-    /// Whether the world steps as the papers do.
+    /// Whether the world steps as in the papers of Anitescu and Tasora.
     pub(crate) fn is_paper_mode(&self) -> bool {
         cfg_select! {
             feature = "papers" => self.paper.is_some(),

@@ -1,15 +1,19 @@
-//! The papers' time-stepping scheme, as a setting.
+//! The time-stepping scheme of Anitescu and Tasora, as a setting.
+//!
+//! *Algorithm 1* is the projected Gauss-Seidel iteration of their paper, with the over-relaxation
+//! factor ω and the blending factor λ. A *sweep* is one such iteration over all constraints.
 
 use cairn_ccp::{Iteration, StepRule};
 
 use crate::error::{Error, check_cap, check_range};
 use crate::limits::MAX_LENGTH;
 
-/// Steps a world as Anitescu and Tasora do: one rigid problem a step, with each gap entering as gap/h,
-/// and no substeps, springs or refinement.
+/// Steps a world as Anitescu and Tasora do: one rigid problem a step, with each gap entering as
+/// gap/h, and no substeps, springs or refinement.
 ///
-/// It is there to be studied. It lifts sliding bodies and lets stacks sway, which the default does not.
-/// Softness and resistance to rolling are ignored. Restitution works as it does by default.
+/// The scheme is there to be studied. It lifts sliding bodies and lets stacks sway, which the
+/// default does not. Softness and resistance to rolling are ignored. Restitution works as it does
+/// by default.
 ///
 /// ```
 /// use cairn_physics::{Paper, Settings, World, ccp};
@@ -33,15 +37,15 @@ use crate::limits::MAX_LENGTH;
 pub struct Paper {
     /// The method, with its ω, λ, tolerance, and from 1 to a million sweeps.
     pub iteration: Iteration,
-    /// What runs it.
+    /// The code that runs the iteration.
     pub arithmetic: Arithmetic,
     /// Whether a step starts from the impulses of the step before.
     pub warm_start: bool,
-    /// The highest speed at which an overlap or the gap of a joint is removed, in m/s. Without one,
-    /// each is removed in one step.
+    /// The highest speed at which an overlap or the gap of a joint is removed, in m/s. Without this
+    /// cap, each is removed in one step.
     pub max_recovery_speed: Option<f32>,
-    /// The collision envelope ε, in metres. It widens the engine's own, which is a pair's travel in a
-    /// step and 2% of its size.
+    /// The collision envelope ε, in metres. It widens the engine's own envelope, which is a pair's
+    /// travel in a step and 2% of the thinner shape's width.
     pub envelope: f32,
 }
 
@@ -51,16 +55,17 @@ pub struct Paper {
 pub enum Arithmetic {
     /// The engine's own kernels: `f32`, eight contacts at a time, on all threads.
     ///
-    /// They run only Algorithm 1, which is [`Iteration::paper`] with any ω, λ, count and tolerance. The
-    /// tolerance is on the largest residual of any contact or row, as a share of that at γ = 0.
+    /// They run only Algorithm 1, which is [`Iteration::paper`] with any ω, λ, count and tolerance.
+    /// The tolerance is on the largest residual of any contact or row, as a share of the largest
+    /// residual with all impulses γ at zero.
     Fast,
     /// [`cairn_ccp`]: `f64`, one contact at a time, by any method.
     Reference,
 }
 
 impl Paper {
-    /// Algorithm 1 with this many sweeps, on the fast path: ω = λ = 1, warm-started, and never stopping
-    /// early.
+    /// Algorithm 1 with this many sweeps, on the fast path: ω = λ = 1, warm-started, and never
+    /// stopping early.
     pub const fn new(iterations: u32) -> Self {
         Self {
             arithmetic: Arithmetic::Fast,

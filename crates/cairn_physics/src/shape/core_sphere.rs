@@ -1,5 +1,5 @@
-//! The core spheres of CCD: small spheres inside a part. While they stay on the right side of a
-//! wall, the part has not tunnelled through it.
+//! The core spheres of CCD: small spheres inside a part, which is one convex solid or mesh of a
+//! shape. While they stay on the right side of a wall, the part has not tunnelled through it.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;

@@ -16,7 +16,7 @@ pub(crate) type Polygon = SmallVec<[Vec3A; 20]>;
 /// A point, a segment, or a flat face.
 #[derive(Default)]
 pub(crate) struct Feature {
-    /// The vertices. Those of a face run anticlockwise about `normal`.
+    /// The vertices. The vertices of a face run anticlockwise about `normal`.
     pub points: Polygon,
     /// The outward normal of a face, and zero otherwise.
     pub normal: Vec3A,
@@ -40,6 +40,10 @@ const CIRCLE_POINTS: usize = 16;
 /// contact keeps its points.
 const MAX_LEVEL_TILT: f32 = 0.01;
 
+/// A triangle's feature is its face if the cosine between its normal and the direction is at least
+/// this, and otherwise a side.
+const MIN_TRIANGLE_FACE_COSINE: f32 = 0.5;
+
 impl Convex {
     /// Whether this is a hull with a side that is only nearly flat, whose feature has several
     /// depths.
@@ -52,7 +56,7 @@ impl Convex {
     /// exactly or at a small tilt. The feature includes the support point.
     #[inline]
     pub fn support_feature(&self, direction: Vec3A, feature: &mut Feature) {
-        let Feature { points, normal, uneven_points: relief } = feature;
+        let Feature { points, normal, uneven_points } = feature;
         match *self {
             Self::HalfSpace => *normal = Vec3A::Y,
             Self::Sphere { radius } => points.push(direction * radius),
@@ -91,7 +95,7 @@ impl Convex {
             }
             Self::Triangle(ref triangle) => {
                 let [a, b, c] = triangle.corners();
-                if direction.y.abs() >= 0.5 {
+                if direction.y.abs() >= MIN_TRIANGLE_FACE_COSINE {
                     *normal = Vec3A::Y * direction.y.signum();
                     points.extend(if direction.y > 0.0 { [a, b, c] } else { [a, c, b] });
                 } else {
@@ -105,6 +109,8 @@ impl Convex {
                 let tolerance = -4.0 * COPLANARITY * hull.outer_radius;
                 let alignment = |&face: &usize| {
                     let plane = &hull.planes[face];
+                    // A face without the support vertex loses 2, which is the whole range of a
+                    // cosine.
                     let penalty = if plane.height_of(vertex) >= tolerance { 0.0 } else { 2.0 };
                     plane.normal.dot(direction) - penalty
                 };
@@ -114,8 +120,8 @@ impl Convex {
                     points
                         .extend_from_slice(side.map_or(hull.outline(face), |[outline, _]| outline));
                     if let Some([_, inside]) = side {
-                        relief.push(vertex);
-                        relief.extend(inside.iter().copied().filter(|&it| it != vertex));
+                        uneven_points.push(vertex);
+                        uneven_points.extend(inside.iter().copied().filter(|&it| it != vertex));
                     }
                 }
             }
@@ -123,8 +129,8 @@ impl Convex {
     }
 }
 
-/// The rim of a cylinder's or cone's cap on the side of `direction`. Unless the cap is level, it
-/// starts at the point that lies farthest along `direction`.
+/// The rim of a cylinder's or cone's cap on the side of `direction`. Unless the cap is level, the
+/// rim starts at the point that lies farthest along `direction`.
 fn cap(radius: f32, half_height: f32, direction: Vec3A) -> impl Iterator<Item = Vec3A> {
     let normal = Vec3A::Y * direction.y.signum();
     let level = direction.with_y(0.0).length_squared() < MAX_LEVEL_TILT * MAX_LEVEL_TILT;

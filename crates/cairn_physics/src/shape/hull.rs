@@ -1,4 +1,7 @@
 //! The data of a convex hull, and its support function.
+//!
+//! A *nearly flat side* is a group of faces at slight angles to each other, which touch a floor as
+//! one.
 
 use std::ops::Range;
 

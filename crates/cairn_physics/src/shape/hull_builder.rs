@@ -1,4 +1,5 @@
-//! From a cloud of points to a [`Hull`].
+//! Builds a [`Hull`] from a cloud of points: triangulates it, and merges coplanar triangles into
+//! faces.
 
 use std::sync::Arc;
 
@@ -19,19 +20,21 @@ const FLATNESS: f32 = 1e-4;
 /// Triangles within this share of the hull's radius of one plane make one face.
 pub(super) const COPLANARITY: f32 = 2e-5;
 
-/// Faces within this angle of a larger one make one side with it.
-const CREASE: f32 = 0.03;
+/// Faces within this many radians of a larger face make one nearly flat side with it.
+const MAX_SIDE_ANGLE: f32 = 0.03;
 
-/// The hull of a flat cloud is as thick as this share of its length, up to that many metres.
-const PLATE: f32 = 0.01;
-const MAX_PLATE: f32 = 0.01;
+/// The hull of a flat cloud is as thick as this share of its length.
+const PLATE_THICKNESS_RATIO: f32 = 0.01;
+/// The hull of a flat cloud is at most this thick, in metres.
+const MAX_PLATE_THICKNESS: f32 = 0.01;
 
+/// The hull of a user's points, whose count is checked. A flat cloud gives a thin plate.
 pub(super) fn build(points: &[Vec3A]) -> Result<Part, Error> {
     check_range("hull point count", points.len(), 3..=MAX_HULL_POINTS)?;
     build_from_any_number(points)
 }
 
-/// For clouds whose size something else has bounded. A flat one gives a plate.
+/// As [`build`], for a cloud whose point count the caller has bounded.
 pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     let [along, across] = match spans(points).1[..] {
@@ -42,23 +45,24 @@ pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     };
     let length = along.length();
     let least = 4.0 * (FLATNESS * length).max(MIN_LENGTH);
-    let thickness = (PLATE * length).min(MAX_PLATE).min(across.length()).max(least);
+    let thickness =
+        (PLATE_THICKNESS_RATIO * length).min(MAX_PLATE_THICKNESS).min(across.length()).max(least);
     let half = along.cross(across).unit() * (0.5 * thickness);
     build_solid(&points.iter().flat_map(|&point| [point - half, point + half]).collect::<Vec<_>>())
 }
 
-/// The same, but a flat cloud is refused.
+/// The hull of a cloud that has a volume. A flat cloud is refused.
 pub(super) fn build_solid(points: &[Vec3A]) -> Result<Part, Error> {
     let (mut center, mut hull) = from_corners(points)?;
     if hull.vertices.len() < points.len() {
-        // Once more from its corners alone, so that it need not keep the whole cloud.
+        // The hull is built again from its corners alone, so that it need not keep the whole cloud.
         let corners: Vec<_> = hull.vertices.iter().map(|&vertex| vertex + center).collect();
         (center, hull) = from_corners(&corners)?;
     }
     Part::convex(Pose::at(center), Convex::Hull(Arc::new(hull)))
 }
 
-/// The centroid of the hull, and the hull around it.
+/// The centroid of the hull, and the hull with that centroid as its origin.
 pub(super) fn from_corners(points: &[Vec3A]) -> Result<(Vec3A, Hull), Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     let (mut vertices, triangles) = triangulate(points).ok_or(Error::FlatHull)?;
@@ -72,8 +76,8 @@ pub(super) fn from_corners(points: &[Vec3A]) -> Result<(Vec3A, Hull), Error> {
 
 /// The corners of the hull, in the order of the cloud, and its outward triangles.
 ///
-/// They are found under the linear map that makes the cloud about as wide in every direction, which keeps the
-/// topology.
+/// The triangles are found under the linear map that makes the cloud about as wide in every
+/// direction, which keeps the topology.
 fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     let (origin, span) = spanning_frame(points)?;
     let inverse = span.as_dmat3().inverse();
@@ -87,7 +91,8 @@ fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     Some((corners, triangles.iter().map(|triangle| triangle.map(rank)).collect()))
 }
 
-/// A point of the cloud, and a perpendicular span of it for each of its dimensions.
+/// A point of the cloud, and from there one vector across the cloud for each dimension that it has.
+/// The vectors are perpendicular.
 fn spans(points: &[Vec3A]) -> (Vec3A, ArrayVec<Vec3A, 3>) {
     let farthest = best_by(points, |point| point.distance_squared(points[0]));
     let (origin, mut spans) =
@@ -103,7 +108,7 @@ fn spans(points: &[Vec3A]) -> (Vec3A, ArrayVec<Vec3A, 3>) {
     (origin, spans)
 }
 
-/// The same as a right-handed frame, unless the cloud is flat.
+/// The cloud's [`spans`] as a right-handed frame, unless the cloud is flat.
 fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
     let (origin, spans) = spans(points);
     let [x, y, z] = spans.into_inner().ok()?;
@@ -136,7 +141,7 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
             continue;
         }
         if is_sliver {
-            // Its normal is noise, so it joins a neighbour.
+            // A sliver's normal is noise, so it joins a neighbour.
             face_of[seed] =
                 sides(triangles[seed]).into_iter().find_map(|side| face_of[across(side)?]);
             continue;
@@ -181,11 +186,11 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         let rim = outline(corners.clone(), planes[side[0]].normal, COPLANARITY * outer_radius);
         let mut seen: FxHashSet<_> = rim.iter().map(bits).collect();
         corners.retain(|corner| seen.insert(bits(corner)));
-        let stretches = [rim, corners].map(|points| {
+        let ranges = [rim, corners].map(|points| {
             outlines.extend_from_slice(&points);
             outlines.len() - points.len()..outlines.len()
         });
-        side.into_iter().for_each(|face| sides[face] = Some(stretches.clone()));
+        side.into_iter().for_each(|face| sides[face] = Some(ranges.clone()));
     }
     Hull {
         edges: edges.into_iter().map(|(_, edge)| edge).collect(),
@@ -204,9 +209,10 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
     }
 }
 
-/// The groups of adjoining faces that are nearly parallel to their first, which is their largest. The rounding in a file
-/// breaks a flat side into such facets, none of which could bear the hull alone. Each group comes a second time with the
-/// nearly parallel faces around it, onto which the hull may rock.
+/// The groups of adjoining faces that are nearly parallel to the group's first and largest face.
+/// The rounding in a file breaks a flat side into such facets, none of which could bear the hull
+/// alone. Each group is given twice: by itself, and with the nearly parallel faces around it, onto
+/// which the hull may rock.
 fn nearly_flat_sides(
     planes: &[Plane],
     adjoining: impl Iterator<Item = [usize; 2]>,
@@ -216,7 +222,8 @@ fn nearly_flat_sides(
         neighbours[a].push(b);
         neighbours[b].push(a);
     }
-    let is_parallel = |a: usize, b: usize| planes[a].normal.distance(planes[b].normal) < CREASE;
+    let is_parallel =
+        |a: usize, b: usize| planes[a].normal.distance(planes[b].normal) < MAX_SIDE_ANGLE;
     let (mut is_free, mut sides) = (vec![true; planes.len()], Vec::new());
     for seed in 0..planes.len() {
         let (mut side, mut frontier) = (Vec::new(), vec![seed]);

@@ -10,7 +10,7 @@ use crate::math::{Pose, outer};
 /// How mass is spread over a shape or a body, in its own frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MassProperties {
-    /// In kilograms.
+    /// The mass, in kilograms.
     pub mass: f32,
     /// The centre of mass.
     pub center: Vec3,

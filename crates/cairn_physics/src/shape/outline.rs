@@ -45,6 +45,7 @@ fn outline(convex: &Convex, line: &mut impl FnMut([Vec3A; 2])) {
             revolve(radius, &[0.0], &circle(at(radius, 0.0), Vec3A::Z).collect::<Vec<_>>());
         }
         Convex::Capsule { radius, half_length: h } => {
+            // Nine points of the circle's sixteen make a half circle.
             let cap = || circle(at(radius, 0.0), Vec3A::Z).take(9).map(|point| point + at(0.0, h));
             revolve(radius, &[-h, h], &cap().chain(cap().map(|point| -point)).collect::<Vec<_>>());
         }
@@ -58,6 +59,7 @@ fn outline(convex: &Convex, line: &mut impl FnMut([Vec3A; 2])) {
         Convex::Hull(ref hull) => hull.edges().for_each(|edge| line(edge.ends)),
         Convex::Triangle(ref triangle) => draw_loop(&triangle.corners()),
         Convex::HalfSpace => {
+            // A half-space is drawn as a grid of one-metre squares.
             for step in (-10..=10).map(|step| step as f32) {
                 line([-10.0, 10.0].map(|end| Vec3A::new(step, 0.0, end)));
                 line([-10.0, 10.0].map(|end| Vec3A::new(end, 0.0, step)));

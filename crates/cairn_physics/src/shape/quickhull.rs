@@ -1,37 +1,44 @@
 //! The triangles of a convex hull, by Quickhull (Barber, Dobkin and Huhdanpaa, 1996).
 //!
-//! Points are snapped to a grid, on which it is exact whether one lies above a face. So coplanar points cannot
-//! make the hull concave, and every platform finds the same one.
+//! Points are snapped to a grid, on which it is exact whether one lies above a face. So coplanar
+//! points cannot make the hull concave, and every platform finds the same hull.
 
 use glam::{DVec3, I64Vec3};
 use rustc_hash::FxHashMap;
 
 use crate::math::best_by;
 
-/// The cells of the grid in a unit of length. A normal then fits in an `i64`, and a height in an `i128`.
+/// The cells of the grid in a unit of length. A normal then fits in an `i64`, and a height in an
+/// `i128`.
 const GRID: f64 = (1 << 24) as f64;
 
-/// A point that is no further outside than this is left out.
+/// A point that is no further outside a face than this, in units of the cloud's width, is left out.
 const TOLERANCE: f64 = 1e-5;
 
-/// Times a point's squared length, what is added to its score. Of points that only rounding tells apart, that
-/// picks a corner, and not the middle of an edge or a face.
+/// This times a point's squared length is added to the point's score. Of points that only rounding
+/// tells apart, the bonus picks a corner, and not the middle of an edge or a face.
 const CORNER_BONUS: f64 = 1e-3;
 
+/// The indices of three points, anticlockwise about the outward normal.
 pub(super) type Triangle = [u32; 3];
 
+/// The three directed edges of a triangle.
 pub(super) fn sides([a, b, c]: Triangle) -> [[u32; 2]; 3] {
     [[a, b], [b, c], [c, a]]
 }
 
+/// A triangle of the growing hull.
 struct Face {
     corners: Triangle,
+    /// The outward normal in grid units, not normalised.
     normal: I64Vec3,
-    /// The points above it that no other face has.
+    /// The points above the face that no other face has.
     outside: Vec<u32>,
+    /// Whether a later corner has put the face inside the hull.
     is_buried: bool,
 }
 
+/// A hull that is being built, with its points on the grid.
 struct Quickhull {
     points: Vec<I64Vec3>,
     faces: Vec<Face>,
@@ -39,7 +46,8 @@ struct Quickhull {
     left_of: FxHashMap<[u32; 2], usize>,
 }
 
-/// The outward triangles of a cloud that spans about one unit in every direction, unless it is flat.
+/// The outward triangles of a cloud that spans about one unit in every direction, unless it is
+/// flat.
 pub(super) fn triangles(cloud: impl Iterator<Item = DVec3>) -> Option<Vec<Triangle>> {
     let points = cloud.map(|point| (point * GRID).round().as_i64vec3()).collect();
     let mut hull = Quickhull { points, faces: Vec::new(), left_of: FxHashMap::default() };
@@ -56,22 +64,26 @@ pub(super) fn triangles(cloud: impl Iterator<Item = DVec3>) -> Option<Vec<Triang
 }
 
 impl Quickhull {
+    /// The position of a point, in the cloud's units.
     fn at(&self, point: u32) -> DVec3 {
         self.points[point as usize].as_dvec3() / GRID
     }
 
+    /// The point with the highest score, with a bonus for corners.
     fn best(&self, points: impl Iterator<Item = u32>, score: impl Fn(u32) -> f64) -> Option<u32> {
         let score =
             |&point: &u32| (score(point) + CORNER_BONUS * self.at(point).length_squared()) as f32;
         best_by(points, score).map(|(point, _)| point)
     }
 
-    /// Exact, in units of the normal's length.
+    /// The exact height of a point above a face in grid units, times the length of the face's
+    /// normal.
     fn height(&self, face: &Face, point: u32) -> i128 {
         let offset = self.points[point as usize] - self.points[face.corners[0] as usize];
         (0..3).map(|axis| i128::from(offset[axis]) * i128::from(face.normal[axis])).sum()
     }
 
+    /// The signed distance of a point above a face, in the cloud's units.
     fn distance(&self, face: &Face, point: u32) -> f64 {
         self.height(face, point) as f64 / (face.normal.as_dvec3().length() * GRID)
     }
@@ -99,7 +111,8 @@ impl Quickhull {
         Some(())
     }
 
-    /// Replaces the faces that `apex` lies on or above, of which `seed` is one, with a cone on their horizon.
+    /// Replaces the faces that `apex` lies on or above, of which `seed` is one, with a cone on
+    /// their horizon.
     fn add_corner(&mut self, apex: u32, seed: usize) {
         let (mut frontier, mut cone, mut orphans) = (vec![seed], Vec::new(), Vec::new());
         self.faces[seed].is_buried = true;
@@ -117,7 +130,7 @@ impl Quickhull {
         self.cover(cone, orphans);
     }
 
-    /// Adds faces, and gives each of the points to the first that it lies above.
+    /// Adds faces, and gives each of the points to the first face that it lies above.
     fn cover(&mut self, triangles: impl IntoIterator<Item = Triangle>, mut points: Vec<u32>) {
         for corners in triangles {
             let mut face = self.face(corners);

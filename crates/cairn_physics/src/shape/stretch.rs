@@ -1,5 +1,5 @@
-//! Scaling, mirroring and shearing of parts. A primitive stays one where it can, and otherwise
-//! becomes a convex hull.
+//! Scaling, mirroring and shearing of parts. A primitive stays a primitive where it can, and
+//! otherwise becomes a convex hull.
 
 use std::sync::Arc;
 
@@ -76,6 +76,7 @@ fn scale_exactly(convex: &Convex, scale: Vec3A) -> Option<Convex> {
 pub(super) fn surface_points(convex: &Convex) -> Vec<Vec3A> {
     let ring = |radius: f32, y: f32| circle(Vec3A::X * radius, Vec3A::Y).map(move |p| p.with_y(y));
     let rounded = |radius: f32, half_length: f32| {
+        // Five points of the circle's sixteen make a quarter circle.
         let meridian = circle(Vec3A::X * radius, Vec3A::Z).take(5);
         let rings =
             meridian.flat_map(|p| [1.0, -1.0].map(|side| ring(p.x, side * (p.y + half_length))));

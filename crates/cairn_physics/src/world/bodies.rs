@@ -35,7 +35,7 @@ impl World {
         self.scene.bodies.resolve(id.0).map(|slot| BodyRef { scene: &self.scene, slot })
     }
 
-    /// Replaces a body's description, and wakes it if that differs.
+    /// Replaces a body's description, and wakes it if the description differs.
     pub fn set_body(&mut self, id: BodyId, desc: BodyDesc) -> Result<(), Error> {
         let slot = self.editable_slot(id)?;
         desc.check()?;
@@ -54,7 +54,7 @@ impl World {
         Ok(())
     }
 
-    /// Sets a body's velocity, and wakes it if that differs.
+    /// Sets a body's velocity, and wakes it if the velocity differs.
     pub fn set_velocity(&mut self, id: BodyId, velocity: Velocity) -> Result<(), Error> {
         let slot = self.editable_slot(id)?;
         velocity.check()?;

@@ -28,7 +28,7 @@ impl World {
         self.scene.colliders.iter().map(|(slot, _)| ColliderRef { scene: &self.scene, slot })
     }
 
-    /// Replaces a collider's description, and wakes what it touches if that differs.
+    /// Replaces a collider's description, and wakes what it touches if the description differs.
     pub fn set_collider(&mut self, id: ColliderId, desc: ColliderDesc) -> Result<(), Error> {
         let slot = self.scene.colliders.resolve(id.0).ok_or(Error::Removed("collider"))?;
         let (desc, gravity) = (desc.checked()?, self.config.settings.gravity);

@@ -12,7 +12,7 @@ impl World {
     /// Every two colliders that touch, asleep or awake.
     pub fn contacts(&self) -> Vec<Contact> {
         let Scene { proxies, pairs, .. } = &self.scene;
-        // Each pair is in the lists of both its proxies, and is taken from that of the first.
+        // Each pair is in the lists of both its proxies, and is taken from the list of the first.
         let all = proxies.iter().flat_map(|(proxy, _)| {
             let listed = pairs.of(proxy).iter().map(|neighbour| neighbour.pair);
             listed.filter(move |&pair| pairs.pool[pair].proxies[0] == proxy)
@@ -30,7 +30,8 @@ impl World {
     pub fn contact_between(&self, [a, b]: [ColliderId; 2]) -> Option<Contact> {
         let scene = &self.scene;
         let (a, b) = (scene.colliders.resolve(a.0)?, scene.colliders.resolve(b.0)?);
-        // A floor has far more pairs than what stands on it, so a dynamic body's are searched.
+        // A floor has far more pairs than what stands on it, so the pairs of a dynamic body are
+        // searched.
         let (searched, other) =
             if scene.bodies[scene.colliders[b].body].is_dynamic() { (b, a) } else { (a, b) };
         let pairs = touching_pairs(scene, searched)
@@ -38,10 +39,10 @@ impl World {
         gather(scene, pairs).pop().filter(|_| a != b)
     }
 
-    /// The awake contacts of [`reviewed`](crate::ColliderDesc::reviewed) colliders that have points or
-    /// a sensor. Call it after [`find_contacts`](Self::find_contacts).
+    /// The awake contacts of [`reviewed`](crate::ColliderDesc::reviewed) colliders that have points
+    /// or a sensor. Call it after [`find_contacts`](Self::find_contacts).
     ///
-    /// Each stands as it is unless it is given to [`amend_contact`](Self::amend_contact) or
+    /// Each contact stays as it is unless it is given to [`amend_contact`](Self::amend_contact) or
     /// [`reject_contact`](Self::reject_contact) before [`assemble`](Self::assemble).
     pub fn contacts_for_review(&self) -> Vec<Contact> {
         self.pre_solve.contacts(&self.scene)
@@ -52,8 +53,8 @@ impl World {
         self.pre_solve.reject(&mut self.scene, contact);
     }
 
-    /// Takes back a contact for this step. Manifolds and points may have been removed, and normals,
-    /// penetrations, coefficients and tangent velocities changed.
+    /// Applies the user's changes to a contact, for this step. Manifolds and points may have been
+    /// removed, and normals, penetrations, coefficients and tangent velocities changed.
     pub fn amend_contact(&mut self, contact: &Contact) -> Result<(), Error> {
         self.pre_solve.amend(&mut self.scene, contact)
     }

@@ -23,8 +23,8 @@ impl World {
         }
     }
 
-    /// Replaces a joint's description, and wakes its bodies if that differs. Rules that only change
-    /// their numbers keep their force and their count of turns.
+    /// Replaces a joint's description, and wakes its bodies if the description differs. Rules that
+    /// only change their numbers keep their force and their count of turns.
     pub fn set_joint(&mut self, id: JointId, desc: JointDesc) -> Result<(), Error> {
         let slot = self.scene.joints.pool.resolve(id.0).ok_or(Error::Removed("joint"))?;
         let desc = desc.checked()?;

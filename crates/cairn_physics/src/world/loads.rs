@@ -14,14 +14,15 @@ use crate::{BodyId, Error};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub enum Waking {
-    /// It wakes the body, and keeps it from falling asleep.
+    /// The load wakes the body, and keeps it from falling asleep.
     Wake,
-    /// Like gravity, it lets the body sleep, and has no effect on a sleeper.
+    /// Like gravity, the load lets the body sleep, and has no effect on a sleeping body.
     LetSleep,
 }
 
 impl World {
-    /// Adds a force at the centre of mass, and a torque, for the next step only.
+    /// Adds a force at the centre of mass, and a torque, for the next step only. They are in N and
+    /// N·m, in world axes.
     pub fn apply_force(
         &mut self,
         id: BodyId,
@@ -38,7 +39,8 @@ impl World {
         Ok(())
     }
 
-    /// Changes the velocity at once, by an impulse at the centre of mass and an angular one.
+    /// Changes the velocity at once, by an impulse at the centre of mass and an angular impulse.
+    /// They are in N·s and N·m·s, in world axes.
     pub fn apply_impulse(
         &mut self,
         id: BodyId,

@@ -43,7 +43,8 @@ pub struct World {
     scene: Scene,
     config: StepConfig,
 
-    // The state of each stage, in the order of a step. No stage sees another's unless it is lent.
+    // The state of each stage, in the order of a step. No stage sees another's unless `step.rs`
+    // lends it.
     narrow_phase: NarrowPhase,
     pre_solve: PreSolve,
     solver: Solver,
@@ -80,8 +81,8 @@ impl World {
         Self::default()
     }
 
-    /// A static body at the origin, for joints to the world. It cannot be changed or removed, and is
-    /// not counted among the bodies.
+    /// A static body at the origin, for joints to the world. It cannot be changed or removed, and
+    /// is not counted among the bodies.
     pub fn ground(&self) -> BodyId {
         BodyId(self.scene.bodies.handle(GROUND))
     }
@@ -129,7 +130,7 @@ impl World {
     }
 
     /// The bodies that the last step would have taken past the [`limits`](crate::limits). They were
-    /// stopped where they stood.
+    /// stopped where they were.
     pub fn runaway_bodies(&self) -> &[BodyId] {
         &self.runaways
     }

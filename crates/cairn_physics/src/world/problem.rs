@@ -5,7 +5,8 @@ use cairn_ccp::ProblemFile;
 use super::World;
 
 impl World {
-    /// Has the next step keep its problem for [`take_problem`](Self::take_problem). That changes no result.
+    /// Has the next step keep its problem for [`take_problem`](Self::take_problem). That changes no
+    /// result.
     ///
     /// ```
     /// use cairn_physics::{BodyDesc, ColliderDesc, Pose, Shape, Velocity, World, glam::Vec3};
@@ -29,11 +30,12 @@ impl World {
     /// The problem of the step that was recorded, with the engine's own impulses. It has a cone for
     /// each contact point of the awake islands, and then a row for each rule of their joints.
     ///
-    /// Under [`Paper`](crate::Paper) settings that is the one problem of the step. Otherwise it is that
-    /// of each island's last substep, without the push-out, and the impulses aim at Coulomb's law.
-    /// Where Newton's method ran out of iterations, they are those that it started from.
+    /// Under [`Paper`](crate::Paper) settings, which follow Anitescu and Tasora, a step has just
+    /// this one problem. Otherwise the problem is that of each island's last substep, without the
+    /// push-out of overlaps, and the impulses aim at Coulomb's law. Where Newton's method ran out
+    /// of iterations, the impulses are the ones that it started from.
     ///
-    /// There is none until that step is solved, nor if its numbers were not finite.
+    /// There is no problem until that step is solved, nor if its numbers were not finite.
     pub fn take_problem(&mut self) -> Option<ProblemFile> {
         self.solver.recorder.take()
     }

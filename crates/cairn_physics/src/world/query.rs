@@ -7,8 +7,8 @@ use crate::math::TreeQuery;
 use crate::scene::Scene;
 use crate::{Hit, Probe};
 
-/// A search of the broad phase for a probe. Each hit on a collider that `accept` lets through goes to
-/// `found`, which returns the distance within which more are wanted.
+/// A search of the broad phase for a probe. Each hit on a collider that `accept` lets through goes
+/// to `found`, which returns the distance within which more are wanted.
 struct Hits<'w, 'p, A, F> {
     scene: &'w Scene,
     probe: &'p Probe<'p>,
@@ -25,6 +25,8 @@ where
     fn with(mut self, tree_query: &impl TreeQuery) {
         let (scene, probe) = (self.scene, self.probe);
         let mut wanted = probe.limit;
+        // The broad phase skips boxes that cost more than this. For an overlap, those that touch
+        // cost zero.
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
         scene.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
             let proxy = &scene.proxies[slot];
@@ -49,7 +51,7 @@ impl World {
         accept: impl FnMut(ColliderRef) -> bool,
     ) -> Option<(ColliderRef<'_>, Hit)> {
         let mut nearest: Option<(ColliderRef, Hit)> = None;
-        // A tie is not left to the shape of the trees.
+        // Ties go by collider and part, so that the shape of the trees does not decide them.
         let rank =
             |(collider, hit): (ColliderRef, Hit)| (hit.distance, collider.slot.index(), hit.child);
         let found = |collider, hit| {

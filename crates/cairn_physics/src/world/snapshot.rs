@@ -1,4 +1,4 @@
-//! A clone of a world is a snapshot of it. These are the other things that rollback needs.
+//! Restoring and comparing worlds, for rollback. A snapshot is just a clone of a world.
 
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -6,8 +6,8 @@ use super::World;
 use crate::Settings;
 
 impl World {
-    /// Becomes `snapshot`, with its gravity, substeps and time to sleep. The other settings, the threads
-    /// and the solver's working memory stay.
+    /// Becomes `snapshot`, with its gravity, substeps and time to sleep. The other settings, the
+    /// threads and the solver's working memory stay.
     pub fn restore(&mut self, snapshot: &Self) {
         let live = std::mem::replace(self, snapshot.clone());
         let Settings { gravity, substeps, time_to_sleep, .. } = snapshot.config.settings;
@@ -18,13 +18,14 @@ impl World {
             (live.narrow_phase, live.solver, live.bounds);
     }
 
-    /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's forces.
+    /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's
+    /// forces.
     ///
-    /// It leaves user data out, and is the same on every platform on which the results are. A later
-    /// release may give another.
+    /// It leaves user data out, and is the same on every platform that gives the same results. A
+    /// later release may give another digest.
     pub fn state_hash(&self) -> u64 {
         let mut hasher = Xxh3Default::new();
-        // Adding zero makes the two zeros one.
+        // Adding zero turns −0 into +0.
         let mut add = |values: &[f32]| {
             values.iter().for_each(|value| hasher.update(&(value + 0.0).to_le_bytes()))
         };

@@ -1,4 +1,5 @@
-//! A step, in order. Each line lends one [stage](crate::pipeline) the state that it reads or writes.
+//! A step, in order. Each line lends one [stage](crate::pipeline) the state that it reads or
+//! writes.
 
 use super::{Assembly, World};
 use crate::collision::Prediction;
@@ -45,7 +46,8 @@ impl World {
         Ok(())
     }
 
-    /// Takes in the edits since the last step, so that queries see them. A step does this by itself.
+    /// Takes in the edits since the last step, so that queries see them. A step does this by
+    /// itself.
     pub fn apply_edits(&mut self) {
         self.scene.apply_edits();
     }
@@ -76,7 +78,8 @@ impl World {
         times.islands = context.executor.since(start).saturating_sub(times.narrow_phase);
     }
 
-    /// The awake bodies, contacts and joints, to which the time of a substep is about proportional.
+    /// The number of awake bodies, contacts and joints, to which the time of a substep is about
+    /// proportional.
     pub fn problem_size(&self) -> usize {
         dynamics::problem_size(&self.scene.graph)
     }
@@ -97,18 +100,20 @@ impl World {
         if scene.prediction.dt > 0.0 {
             dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
             let team = dynamics::team(&scene.graph, context);
+            // The whole step is solved, so it has been halved zero times.
             self.solver.assemble(team, &dynamics::input(scene, context, 0), &mut self.stats);
             self.assembly = Assembly::Current;
         }
         self.stats.times.assemble += context.executor.since(start);
     }
 
-    /// Solves the problem, and moves the bodies and their bounds. After an edit it assembles again first.
+    /// Solves the problem, and moves the bodies and their bounds. After an edit it assembles again
+    /// first.
     pub fn solve(&mut self) {
         if self.assembly == Assembly::Stale {
             self.assemble();
         }
-        // It is still stale if no step has begun.
+        // The assembly is still stale if no step has begun.
         if self.assembly == Assembly::Stale {
             return;
         }
@@ -146,7 +151,7 @@ impl World {
         stats.times.finish += self.config.executor.since(start);
     }
 
-    /// Solves the assembled problem, again for as long as overloaded joints yield.
+    /// Solves the assembled problem, again for as long as overloaded joints start to slip.
     fn solve_until_joints_hold(&mut self) {
         for solve_number in 1.. {
             let (scene, context) = (&mut self.scene, self.config.context());
@@ -174,7 +179,8 @@ impl World {
         scene.moved.clear();
         let awake = scene.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
         awake.for_each(|&body| scene.moved.insert(body));
-        // Storing a result uses up a body's applied load, and intervals expect that to have happened.
+        // Storing a result uses up a body's applied load, and the intervals of a subdivided step
+        // expect that of the rejected islands too.
         for &body in rejected.iter().flat_map(|&island| &scene.graph.islands[island].bodies) {
             scene.bodies[body].consume_input();
         }

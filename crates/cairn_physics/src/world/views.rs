@@ -30,19 +30,19 @@ impl<'a> BodyRef<'a> {
         BodyId(self.scene.bodies.handle(self.slot))
     }
 
-    /// Its description.
+    /// The body's description.
     #[inline]
     pub fn desc(&self) -> &'a BodyDesc {
         &self.body().desc
     }
 
-    /// The pose of its origin.
+    /// The pose of the body's origin.
     #[inline]
     pub fn pose(&self) -> Pose {
         self.body().pose
     }
 
-    /// Its velocity.
+    /// The body's velocity.
     #[inline]
     pub fn velocity(&self) -> Velocity {
         let Twist { linear, angular } = self.body().velocity;
@@ -54,7 +54,8 @@ impl<'a> BodyRef<'a> {
         self.body().velocity_at(point.into()).into()
     }
 
-    /// The steady velocity that would take it to `pose` in `time`, by the shorter way round.
+    /// The steady velocity that would take the body to `pose` in `time` seconds, by the shorter way
+    /// round.
     pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {
         let center = pose.transform_point(self.mass_properties().center.into());
         let here = self.pose().transform_point(self.mass_properties().center.into());
@@ -66,12 +67,13 @@ impl<'a> BodyRef<'a> {
         }
     }
 
-    /// A number that it shares with the bodies of its island, for as long as that lasts.
+    /// A number that the body shares with the others of its island, for as long as the island
+    /// lasts.
     pub fn island(&self) -> Option<usize> {
         self.scene.graph.node(self.slot).island.map(Slot::index)
     }
 
-    /// Its colliders.
+    /// The body's colliders.
     #[inline]
     pub fn colliders(&self) -> impl Iterator<Item = ColliderRef<'a>> + Clone + use<'a> {
         let scene = self.scene;
@@ -83,8 +85,8 @@ impl<'a> BodyRef<'a> {
             .map(move |&slot| ColliderRef { scene, slot })
     }
 
-    /// Its colliders, each with its mass properties at a density of one, in its own frame. Open meshes that together
-    /// enclose a volume share that solid by their areas.
+    /// The body's colliders, each with its mass properties at a density of one, in its own frame.
+    /// Open meshes that together enclose a volume share that solid by their areas.
     pub fn collider_masses(
         &self,
     ) -> impl Iterator<Item = (ColliderRef<'a>, MassProperties)> + use<'a> {
@@ -92,7 +94,7 @@ impl<'a> BodyRef<'a> {
         self.colliders().zip(Shape::mass_properties_of_each(shapes))
     }
 
-    /// Its mass, from its colliders and its description.
+    /// The body's mass, from its colliders and its description.
     pub fn mass_properties(&self) -> MassProperties {
         // Nothing needs the mass of a static body, so it is not kept up to date.
         match self.scene.dirty.masses.contains(self.slot) || self.desc().kind == BodyKind::Static {
@@ -101,19 +103,19 @@ impl<'a> BodyRef<'a> {
         }
     }
 
-    /// Whether its island sleeps. A static body never does.
+    /// Whether the body's island sleeps. A static body never does.
     #[inline]
     pub fn is_asleep(&self) -> bool {
         self.scene.graph.node(self.slot).island.is_some() && !self.scene.graph.is_awake(self.slot)
     }
 
-    /// Whether it is among the [`moved_bodies`](crate::World::moved_bodies).
+    /// Whether the body is among the [`moved_bodies`](crate::World::moved_bodies).
     #[inline]
     pub fn has_moved(&self) -> bool {
         self.scene.moved.contains(self.slot)
     }
 
-    /// What solved its island in the last step in which it was awake.
+    /// The method that solved the body's island in the last step in which it was awake.
     pub fn method(&self) -> Method {
         let graph = &self.scene.graph;
         graph
@@ -131,24 +133,24 @@ pub struct ColliderRef<'a> {
 }
 
 impl<'a> ColliderRef<'a> {
-    /// Its id.
+    /// The id of the collider.
     pub fn id(&self) -> ColliderId {
         ColliderId(self.scene.colliders.handle(self.slot))
     }
 
-    /// Its description.
+    /// The collider's description.
     #[inline]
     pub fn desc(&self) -> &'a ColliderDesc {
         &self.scene.colliders[self.slot].desc
     }
 
-    /// The body that it is on.
+    /// The body that the collider is on.
     #[inline]
     pub fn body(&self) -> BodyRef<'a> {
         BodyRef { scene: self.scene, slot: self.scene.colliders[self.slot].body }
     }
 
-    /// Where its shape lies in the world.
+    /// Where the collider's shape lies in the world.
     #[inline]
     pub fn pose(&self) -> Pose {
         self.body().pose() * self.desc().pose

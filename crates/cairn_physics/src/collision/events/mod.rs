@@ -24,7 +24,7 @@ pub struct ContactEvent {
 pub enum ContactChange {
     /// The colliders touch, and did not in the step before.
     Started,
-    /// They came apart, or one was removed.
+    /// The colliders came apart, or one was removed.
     Ended,
 }
 

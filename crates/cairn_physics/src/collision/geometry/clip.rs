@@ -15,8 +15,12 @@ pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
 const MIN_REFERENCE_COSINE: f32 = 0.5;
 
 /// Two segments count as lying along each other where their sideways distance is under this
-/// fraction of the pair's size.
+/// fraction of the thinner solid's width.
 const MAX_SEGMENT_OFFSET: f32 = 0.05;
+
+/// The first solid's face stays the reference unless the second's cosine with the contact normal is
+/// greater by more than this.
+const REFERENCE_TIE_MARGIN: f32 = 1e-4;
 
 /// The points at which the solids' support features overlap, with a gap of at most `range`.
 pub(super) fn facing_points(
@@ -44,7 +48,7 @@ pub(super) fn facing_points(
         }
     };
     let (facing1, facing2) = (first.normal.dot(normal), -second.normal.dot(normal));
-    if facing1 >= MIN_REFERENCE_COSINE && facing1 + 1e-4 >= facing2 {
+    if facing1 >= MIN_REFERENCE_COSINE && facing1 + REFERENCE_TIE_MARGIN >= facing2 {
         let anchor = first.anchor();
         clip_feature(&mut second, &first.points, normal);
         for &point in &second.points {
@@ -71,7 +75,8 @@ pub(super) fn facing_points(
         }
     }
 
-    // Clipping may miss the nearest point, as with crossed edges. The witness point is then added.
+    // Clipping may miss the nearest point, as with crossed edges. The nearest point that the
+    // separation found, its witness, is then added.
     if let Some(position) = witness
         && candidates.iter().all(|point| point.gap > gap + query.face_preference())
     {

@@ -1,4 +1,6 @@
 //! GJK (Gilbert, Johnson and Keerthi): the nearest points of two cores that are known to be apart.
+//! A *core* is a solid without its convex radius: a point for a sphere, and a segment for a
+//! capsule.
 //!
 //! The simplex is kept in `f64` and converges far tighter than parry's, because a contact needs the
 //! direction, whose error is the square root of the error in distance.
@@ -24,6 +26,7 @@ struct Vertex {
 
 /// The point of a simplex that is nearest to the origin.
 struct NearestPoint {
+    /// The point itself, which is the vector from the first core to the second.
     span: DVec3,
     /// The vertices of which the point is a blend, each with its barycentric weight.
     simplex: ArrayVec<(Vertex, f64), 3>,

@@ -2,7 +2,8 @@
 //!
 //! Every pair takes two steps. First the direction that separates the solids best is found, by
 //! whichever method suits them. Then the features that face each other along that direction are
-//! clipped against one another, and at most four points are kept.
+//! clipped against one another, and at most four points are kept. A solid's *core* is the solid
+//! without its convex radius.
 //!
 //! All results are in the frame of the first solid, where a large floor's plane is exact.
 
@@ -32,13 +33,14 @@ const MAX_SAT_VERTICES: usize = 48;
 /// Two convex solids to be tested against each other.
 #[derive(Clone, Copy)]
 pub(crate) struct ConvexQuery<'a> {
+    /// The solid in whose frame all results are.
     pub first: &'a Convex,
     pub second: &'a Convex,
     /// The transform from the second solid's frame to the first's.
     pub placement: Placement,
     /// The width of the thinner solid, of which tolerances are fractions.
     pub size: f32,
-    /// The gap beyond which any lower bound will do for an answer.
+    /// The gap in metres beyond which any lower bound on the gap will do for an answer.
     pub range: f32,
 }
 

@@ -1,4 +1,6 @@
 //! Manifold reduction: choosing the four points that best represent a contact area.
+//!
+//! A pair's *size* is the width of its thinner shape.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -17,6 +19,9 @@ const LEVEL_HEIGHT_PER_SIZE: f32 = 0.01;
 /// The most that a point may lie above the deepest and count as nearly level with it, as a fraction
 /// of the extent of all points.
 const LEVEL_HEIGHT_PER_EXTENT: f32 = 0.001;
+
+/// A later point must score this fraction more than an earlier one to be chosen in its place.
+const TIE_MARGIN: f32 = 0.01;
 
 /// Up to four of `candidates` that span the contact area. The deepest candidate is among them
 /// unless a chosen one is nearly as deep.
@@ -41,8 +46,8 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
     // them. An earlier point wins a near tie, so that the choice is stable from step to step.
     let highest = |score: &dyn Fn(Vec3A) -> f32| {
         let scored = candidates.iter().map(|point| (point, score(point.position)));
-        let best = scored
-            .reduce(|best, next| if next.1 > best.1 + 0.01 * best.1.abs() { next } else { best });
+        let beats = |next: f32, best: f32| next > best + TIE_MARGIN * best.abs();
+        let best = scored.reduce(|best, next| if beats(next.1, best.1) { next } else { best });
         best.map_or(&candidates[0], |(point, _)| point)
     };
     let a = highest(&|point| point.distance_squared(candidates[0].position));

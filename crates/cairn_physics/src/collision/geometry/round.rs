@@ -1,10 +1,15 @@
-//! Separations in closed form for pairs with a sphere or a capsule.
+//! Separations in closed form for pairs with a sphere or a capsule, whose *core* is its centre
+//! point or segment.
 
 use glam::Vec3A;
 
 use super::{ConvexQuery, Separation};
 use crate::math::{MinMax, Norm, best_by};
 use crate::shape::{Cuboid, Triangle};
+
+/// Cores nearer than this fraction of the thinner solid's width give no direction, and count as
+/// crossing.
+const MIN_CORE_DISTANCE: f32 = 1e-4;
 
 /// The separation of two spheres or capsules, from the nearest points of their cores.
 #[inline]
@@ -14,7 +19,7 @@ pub(super) fn cores(query: &ConvexQuery) -> Separation {
     let half2 = query.placement.rotation.y_axis * query.second.core_radius();
     let [near1, near2] = nearest_points([-half1, half1], [center - half2, center + half2]);
     let span = near2 - near1;
-    let normal = if span.length() > 1e-4 * query.size {
+    let normal = if span.length() > MIN_CORE_DISTANCE * query.size {
         span.unit()
     } else {
         // The cores cross, so take a normal that is perpendicular to both.
@@ -58,7 +63,7 @@ pub(super) fn triangle(query: &ConvexQuery, triangle: &Triangle) -> Separation {
     }
     let pairs = triangle.sides().map(|side| nearest_points(side, core));
     match best_by(pairs, |[near1, near2]| -near1.distance_squared(*near2)) {
-        Some(([near1, near2], _)) if near1.distance(near2) > 1e-4 * query.size => {
+        Some(([near1, near2], _)) if near1.distance(near2) > MIN_CORE_DISTANCE * query.size => {
             let normal = (near2 - near1).unit();
             let witness = Some(near2 - normal * radius);
             Separation { normal, gap: near1.distance(near2) - radius, witness }

@@ -16,8 +16,8 @@ use crate::shape::{Cuboid, Edge, Plane, Polyhedron, Triangle};
 /// axis, and the faces beside them decide.
 const PARALLEL_SINE_SQUARED: f32 = 1e-5;
 
-/// A face contact that overlaps by less than this fraction of the size is taken without a search
-/// for a better axis.
+/// A face contact that overlaps by less than this fraction of the thinner solid's width is taken
+/// without a search for a better axis.
 const MAX_SHALLOW_OVERLAP: f32 = 0.05;
 
 /// Tests the fifteen axes of two boxes, three at a time.

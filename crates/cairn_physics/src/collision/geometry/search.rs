@@ -4,6 +4,9 @@
 //! GJK gives no usable normal at touch or in overlap. So the second solid is first drawn back along
 //! the best direction so far until the cores are slightly apart, and GJK's answer there is kept
 //! only if it separates the real solids better. Flat faces are tried exactly, and win ties.
+//!
+//! A *core* is a solid without its convex radius, and a pair's *size* is the width of its thinner
+//! solid.
 
 use glam::Vec3A;
 
@@ -16,6 +19,9 @@ const GJK_CLEARANCE: f32 = 0.02;
 /// The most rounds of drawing back and running GJK. Each shrinks the error of the direction by
 /// about the cores' distance over the radius of curvature.
 const MAX_ROUNDS: usize = 6;
+
+/// The rounds stop once the gap improves by less than this fraction of the pair's size.
+const MIN_GAIN: f32 = 1e-5;
 
 /// The separation of any two solids. `hint` is the last normal found for them, or zero.
 pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
@@ -59,7 +65,7 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
         let Some(next) = gjk::nearest(query, best.normal, retreat) else { break };
         let gain = next.gap - best.gap;
         best = if gain > 0.0 { next } else { Separation { witness: next.witness, ..best } };
-        if retreat == 0.0 || gain < 1e-5 * query.size {
+        if retreat == 0.0 || gain < MIN_GAIN * query.size {
             break;
         }
     }

@@ -2,8 +2,8 @@
 //!
 //! The method is conservative advancement. The second solid cannot arrive before it reaches the
 //! plane that separates the two now, so it is moved to that plane, again and again. The distance is
-//! convex in time, and this is Newton's method on it: one step for a face, and a few for anything
-//! round.
+//! convex in time, and this is Newton's method on that distance: one step for a face, and a few for
+//! anything round.
 
 use glam::Vec3A;
 
@@ -19,7 +19,7 @@ pub(crate) struct Sweep {
     pub path: Vec3A,
     /// How many units of time the move lasts.
     pub duration: f32,
-    /// The gap that counts as a hit.
+    /// The gap that counts as a hit, in metres.
     pub target: f32,
     /// How far short of `target` the sweep may stop, in metres.
     pub tolerance: f32,

@@ -19,9 +19,10 @@ pub(crate) struct Pair {
     /// How far the proxies may move from `offset` and `rotations` before they are examined again,
     /// in metres.
     pub slack: f32,
-    /// The kernel that solves the manifold, if it has points.
+    /// The solver's routine for the manifold, if the manifold has points.
     pub kernel: Option<Kernel>,
-    /// Whether a material has a surface velocity, which the manifold must rotate with the poses.
+    /// Whether a material has a surface velocity, which must be rotated into world axes whenever
+    /// the manifold is filled.
     pub has_surface_velocity: bool,
     /// Whether the materials need [`Kernel::Extended`].
     pub is_extended: bool,
@@ -29,8 +30,8 @@ pub(crate) struct Pair {
     /// Whether a pre-solve hook decides the contact points. It is cleared for the rest of a step in
     /// which the hook accepts them.
     pub has_hook: bool,
-    /// Whether the hook has changed or rejected the contact in this step, so that CCD leaves it
-    /// alone.
+    /// Whether the hook has changed or rejected the contact in this step, so that CCD leaves the
+    /// pair alone.
     pub is_modified: bool,
     /// Whether the pair reports impacts, and so must keep its manifold's speeds current.
     pub reports_impacts: bool,

@@ -43,8 +43,10 @@ enum Place {
 /// A [`Manifold`], with the flags of its pair that choose the kernel.
 #[derive(Serialize, Deserialize)]
 struct ManifoldV1 {
-    /// Gaps, forces, friction, resistance and speeds.
+    /// The `gaps`, `forces`, `friction` and `resistance` of the [`ContactState`], and the
+    /// manifold's `speeds`.
     state: [Vec4; 5],
+    /// The force that each point carries with no overlap.
     #[serde(default)]
     remembered: Vec4,
     /// The time of impact, in seconds.
@@ -53,7 +55,7 @@ struct ManifoldV1 {
     normal: Vec3A,
     offset: Vec3A,
     arms: [Vec3A; MAX_POINTS],
-    /// Static and dynamic friction, restitution and size.
+    /// Static and dynamic friction, restitution, and the width of the thinner shape.
     coefficients: [f32; 4],
     /// The relative surface velocity.
     belt: Vec3A,

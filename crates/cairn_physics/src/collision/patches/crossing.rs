@@ -2,6 +2,8 @@
 //!
 //! Where their surfaces cross deeply, their triangles would push in every direction. So the meshes
 //! get one normal for all points, which separates them as solids.
+//!
+//! The *size* is the width of the thinner mesh.
 
 use glam::Vec3A;
 
@@ -24,6 +26,13 @@ const MAX_SAMPLES: usize = 16;
 
 /// Triangles within this fraction of the size of each other count as crossing.
 const CROSSING_TOLERANCE: f32 = 1e-4;
+
+/// Two surfaces lie against each other if the cosine between their outward normals is at most this.
+const OPPOSED_COSINE: f32 = -0.5;
+
+/// The weight, in the normal of a pair that had no contact before, of the direction between the
+/// meshes' centres.
+const CENTER_WEIGHT: f32 = 0.1;
 
 /// Where two triangles cross, in the frame of the first proxy.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +108,7 @@ impl PatchFinder {
         let overlaps_by = |&depth: &f32| {
             // Where the surfaces lie against each other, a crossing tells nothing of the depth.
             let mut samples = closed()
-                .filter(|(_, [a, b])| a.dot(*b) > -0.5)
+                .filter(|(_, [a, b])| a.dot(*b) > OPPOSED_COSINE)
                 .step_by(self.crossings.len().div_ceil(MAX_SAMPLES));
             samples.any(|(point, [a, b])| {
                 both_contain_ball(point - (a + b) * (depth / (1.0 + a.dot(b))), 0.5 * depth)
@@ -118,9 +127,10 @@ impl PatchFinder {
             - Vec3A::from(meshes[0].mass.center);
         // The two faces of a thin mesh cancel in the mean, and then only the last contact tells the
         // side.
-        let side = last.unwrap_or(0.1 * apart.normalize_or(Vec3A::Y));
+        let side = last.unwrap_or(CENTER_WEIGHT * apart.normalize_or(Vec3A::Y));
         let normal = (mean + side).normalize_or(Vec3A::Y);
-        // The depth is only a guess, and so gains nothing from the `retreat`.
+        // The depth is only a guess, and so gains nothing from the `retreat`, by which the second
+        // mesh has been drawn back.
         let gap = retreat.dot(normal) - 2.0 * depth;
         self.found.clear();
         self.found.extend(closed().map(|(position, _)| (normal, ContactPoint { position, gap })));

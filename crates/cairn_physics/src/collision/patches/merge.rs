@@ -1,4 +1,7 @@
-//! Groups the contact points of many triangles by normal, and reduces each group to a patch.
+//! Groups the contact points of many triangles by normal, and reduces each group to a *patch*: up
+//! to four points with one normal.
+//!
+//! A pair's *size* is the width of its thinner shape.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -15,8 +18,12 @@ const NORMAL_SPREAD: f32 = 5e-4;
 /// spread.
 const MAX_NORMALS: usize = 8;
 
-/// Points whose gap is within this fraction of the size of a patch's deepest carry its load.
+/// A point carries load if its gap exceeds the least gap of its patch by at most this fraction of
+/// the size.
 const MAX_LOADED_HEIGHT: f32 = 0.003;
+
+/// An outer point that carries load stands in for an inner one within this fraction of the size.
+const SAME_POINT_DISTANCE: f32 = 0.25;
 
 impl PatchFinder {
     /// Calls `emit` with the patches of the points that were found. The deepest points give the
@@ -58,7 +65,8 @@ impl PatchFinder {
             let inner = reduce(&self.group, normal, size);
             let is_outer = |point: &ContactPoint| {
                 outer.iter().any(|other| {
-                    carries_load(other) && other.position.distance(point.position) < 0.25 * size
+                    carries_load(other)
+                        && other.position.distance(point.position) < SAME_POINT_DISTANCE * size
                 })
             };
             if outer.iter().all(carries_load) || inner.iter().all(is_outer) {

@@ -2,6 +2,9 @@
 //!
 //! Two meshes touch at their vertices and edges. Once one has sunk in, its vertices may lie far
 //! beyond the other's triangles, so triangles that cross get contacts too.
+//!
+//! The *size* is the width of the thinner mesh. A triangle of the first mesh is called `facet`, and
+//! one of the second `own`, or `incident` as a solid.
 
 use std::cell::LazyCell;
 
@@ -19,8 +22,19 @@ use crate::shape::{Facet, LocalTriangle, Mesh};
 const MIN_CROSSING_DEPTH: f32 = 1e-3;
 
 /// The greatest depth of a contact between crossing triangles, as a fraction of the size. A deeper
-/// one that pushes away from the second body's side has been found from the wrong side.
+/// contact that pushes away from the second body's side has been found from the wrong side.
 const MAX_CROSSING_DEPTH: f32 = 0.1;
+
+/// A mesh fits inside another only if it has under this fraction of the other's volume.
+const MAX_CONTAINED_VOLUME: f32 = 0.9;
+
+/// A triangle that is clear of another lies behind it if the cosine between their separating normal
+/// and the other's front is below this.
+const BEHIND_COSINE: f32 = -0.1;
+
+/// A triangle that crosses another came from behind if the cosine between the last contact normal
+/// and the other's front is below this.
+const FROM_BEHIND_COSINE: f32 = -0.5;
 
 impl PatchFinder {
     /// Adds the contact points of each pair of nearby triangles of two meshes.
@@ -154,8 +168,8 @@ fn side_of_open_mesh(
         return front;
     }
     let is_behind = match query.separation(Vec3A::ZERO) {
-        Separation { normal, gap: 0.0.., .. } => normal.y < -0.1,
-        _ => approach.normal.is_some_and(|normal| normal.dot(front) < -0.5),
+        Separation { normal, gap: 0.0.., .. } => normal.y < BEHIND_COSINE,
+        _ => approach.normal.is_some_and(|normal| normal.dot(front) < FROM_BEHIND_COSINE),
     };
     if is_behind { -front } else { front }
 }
@@ -178,6 +192,7 @@ fn is_contained(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> b
         first_mesh.encloses(motion.placement.transform_point(core_sphere.center))
     });
     let fits = length(second_mesh) < length(first_mesh)
-        && second_mesh.mass.mass < 0.9 * first_mesh.mass.mass;
+        && second_mesh.mass.mass < MAX_CONTAINED_VOLUME * first_mesh.mass.mass;
+    // At least three quarters of the second mesh's sample spheres must be inside the first.
     fits && 4 * inside.count() >= 3 * core_spheres.len()
 }

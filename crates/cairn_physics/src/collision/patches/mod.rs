@@ -3,6 +3,9 @@
 //!
 //! A triangle by itself has edges and corners that its surface does not have. So a normal counts
 //! only where the surface admits it, which is where no neighbouring triangle rises above its plane.
+//!
+//! A *patch* is up to four contact points with one normal. A pair's *size* is the width of its
+//! thinner shape.
 
 mod crossing;
 mod merge;
@@ -31,6 +34,17 @@ const RETREAT_FACTOR: f32 = 1.25;
 /// the pair's size.
 const MAX_RETREAT_DEPTH: f32 = 0.4;
 
+/// A triangle is part of a mesh's underside if the cosine between its normal and the face's is
+/// above this, in magnitude.
+const MIN_UNDERSIDE_COSINE: f32 = 0.5;
+
+/// A push comes from outside if its cosine with a triangle's inward normal is above this.
+const MIN_OUTSIDE_COSINE: f32 = -0.1;
+
+/// The least depth in a hint, as a fraction of the pair's size. It keeps the normal from being
+/// lost.
+const MIN_HINT_DEPTH: f32 = 1e-6;
+
 /// A normal, and the contact point that was found with it.
 type OrientedPoint = (Vec3A, ContactPoint);
 
@@ -56,7 +70,8 @@ pub(super) struct DeepestContact {
 impl DeepestContact {
     /// Packs a contact into a pair's hint, as the normal times the depth. Zero means no contact.
     pub fn to_hint(contact: Option<Self>, size: f32) -> Vec3 {
-        contact.map_or(Vec3::ZERO, |last| (last.normal * last.depth.max(1e-6 * size)).into())
+        contact
+            .map_or(Vec3::ZERO, |last| (last.normal * last.depth.max(MIN_HINT_DEPTH * size)).into())
     }
 
     /// The inverse of [`Self::to_hint`].
@@ -96,7 +111,7 @@ impl IncidentSolid<'_> {
     /// is looser than for other normals, since a mesh that rocks on a face needs all the vertices
     /// of its underside and not only the lowest.
     fn admits_face_normal(&self, normal: Vec3A, motion: &PairMotion) -> bool {
-        let is_underside = self.placement.rotation.y_axis.dot(normal).abs() > 0.5;
+        let is_underside = self.placement.rotation.y_axis.dot(normal).abs() > MIN_UNDERSIDE_COSINE;
         self.facet.is_none()
             || self.is_pushed_from_outside(normal, motion)
                 && (is_underside || self.admits_normal(normal, motion))
@@ -105,7 +120,9 @@ impl IncidentSolid<'_> {
     /// Whether a push along `normal` would come from outside the second proxy.
     fn is_pushed_from_outside(&self, normal: Vec3A, motion: &PairMotion) -> bool {
         let outward = self.facet.and_then(|facet| facet.outward_normal());
-        outward.is_none_or(|outward| outward.dot(motion.placement.inverse_rotate(-normal)) > -0.1)
+        outward.is_none_or(|outward| {
+            outward.dot(motion.placement.inverse_rotate(-normal)) > MIN_OUTSIDE_COSINE
+        })
     }
 }
 

@@ -10,6 +10,9 @@ use crate::collision::speculative::PairMotion;
 use crate::math::{Placement, best_by};
 use crate::shape::{Convex, Mesh, Plane};
 
+/// Two normals belong to opposite sides of a solid if their cosine is below this.
+const OPPOSITE_FACE_COSINE: f32 = -0.5;
+
 impl PatchFinder {
     /// Adds the contact points of each nearby triangle of the second proxy with the convex first.
     pub(super) fn collide_convex_mesh(
@@ -26,7 +29,8 @@ impl PatchFinder {
                 .best_face(|face| face.height_of(approach.center))
                 .filter(|face| face.height_of(approach.center) > 0.0),
         };
-        // A face that only the rim of the mesh is over may be buried in a seam.
+        // A face that only the rim of the mesh is over may be buried in a seam, where another solid
+        // lies flush against this one.
         let open = front.filter(|face| {
             !motion.proxies[0].has_seams || is_over(motion, solid, face, approach.center)
         });
@@ -77,7 +81,8 @@ impl PatchFinder {
         if !is_face_on && !incident.admits_normal(found.normal, motion) {
             // Where a mesh has sunk in, its lowest triangles may be out of reach, beyond a thin
             // solid.
-            let is_past_middle = |face: &Plane| face.normal.dot(found.normal) < -0.5;
+            let is_past_middle =
+                |face: &Plane| face.normal.dot(found.normal) < OPPOSITE_FACE_COSINE;
             let normal = front.filter(is_past_middle).map_or(found.normal, |face| face.normal);
             let own_face = query.separation_along(placement.rotation.y_axis);
             instant.separation = match found.gap < -MAX_DEPTH_BEHIND * size
@@ -122,7 +127,7 @@ fn meets_face_on(motion: &PairMotion, solid: &Convex, face: &Plane, corners: [Ve
     // this one.
     let has_come_this_way = |nearest: Plane| {
         nearest == *face
-            || nearest.normal.dot(face.normal) < -0.5
+            || nearest.normal.dot(face.normal) < OPPOSITE_FACE_COSINE
                 && nearest.height_of(middle) < -MAX_DEPTH_BEHIND * motion.size
     };
     corners.into_iter().all(|corner| is_over(corner) && is_over(corner + motion.path))

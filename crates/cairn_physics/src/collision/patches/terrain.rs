@@ -1,5 +1,5 @@
-//! Recovery from deep penetration of a heightfield. Unlike other meshes it has an upper side, so a
-//! proxy that lies across it is lifted out.
+//! Recovery from deep penetration of a heightfield. Unlike other meshes a heightfield has an upper
+//! side, so a proxy that lies across the surface is lifted out.
 
 use glam::Vec3A;
 
@@ -10,7 +10,7 @@ use crate::collision::speculative::PairMotion;
 use crate::shape::{Facet, Mesh};
 
 /// The displacement that lifts the second proxy clear of the first, if the first is a heightfield
-/// in which it lies deep.
+/// in which the second lies deep.
 ///
 /// A proxy is lifted only if it reaches above the surface and has not come from beneath, or if
 /// another proxy of its body is above the surface.

@@ -1,4 +1,7 @@
 //! Contacts of a convex solid, or one triangle of a second mesh, with the triangles of a mesh.
+//!
+//! A surface *admits* a normal where no neighbouring triangle rises above that normal's plane.
+//! Other normals belong to internal edges.
 
 use glam::Vec3A;
 
@@ -8,6 +11,20 @@ use crate::collision::seam::{Surroundings, corrected_points, faces_of_mesh};
 use crate::collision::speculative::{ContactInstant, PairMotion};
 use crate::math::{Aabb, Placement, SweptAabb, best_by};
 use crate::shape::{Convex, Facet, LocalTriangle, Mesh};
+
+/// The least cosine between a contact normal and its triangle's normal, in a closed mesh.
+const MIN_CLOSED_RISE: f32 = 1e-3;
+
+/// The least cosine between a contact normal and its triangle's normal, in an open mesh.
+const MIN_OPEN_RISE: f32 = -0.999;
+
+/// A ball is over a triangle if its centre passes within this fraction of the thinner shape's
+/// width.
+const BALL_PATH_TOLERANCE: f32 = 1e-3;
+
+/// A normal points out of the back of a triangle if its cosine with the triangle's normal is below
+/// this.
+const BACK_SIDE_COSINE: f32 = -0.5;
 
 impl IncidentSolid<'_> {
     /// Visits the triangles of the first proxy that this solid's swept bounds reach.
@@ -112,7 +129,8 @@ impl PatchFinder {
 
         // In a closed mesh, a normal that leans past the triangle's plane belongs to a neighbour.
         // From this triangle it could lead out of a room.
-        let least_rise = if facet.outward_normal().is_some() { 1e-3 } else { -0.999 };
+        let least_rise =
+            if facet.outward_normal().is_some() { MIN_CLOSED_RISE } else { MIN_OPEN_RISE };
         let admitted = |normal: Vec3A| {
             let outer = frame.rotation * normal;
             match normal == Vec3A::Y {
@@ -125,7 +143,7 @@ impl PatchFinder {
             }
         };
         if !admitted(found.normal) {
-            // A solid that passes a corner of the surface by may still cross the plane of a face.
+            // A solid that misses a corner of the surface may still cross the plane of a face.
             if instant.is_ghost_plane(&query.separation_along(Vec3A::Y)) {
                 return;
             }
@@ -162,10 +180,11 @@ impl PatchFinder {
             // through: on a mesh that dips into something larger, which its vertices hold; on the
             // far face of a thin mesh; and on the back of a triangle that a long solid touches
             // beyond a ridge.
+            // `own` and `other` are how far each shape reaches from its origin.
             let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
             if (own < other
                 || incident.facet.is_some()
-                || found.normal.y < -0.5 && 2.0 * found.gap > instant.separation.gap
+                || found.normal.y < BACK_SIDE_COSINE && 2.0 * found.gap > instant.separation.gap
                 || frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0)
                 && instant.separation.gap < found.gap.min(0.0) - MAX_DEPTH_BEHIND * motion.size
             {
@@ -215,7 +234,7 @@ fn candidates(motion: &PairMotion, instant: &ContactInstant) -> Candidates {
                 && !triangle.meets_projected_path(
                     query.placement.position,
                     instant.remaining_path,
-                    1e-3 * query.size,
+                    BALL_PATH_TOLERANCE * query.size,
                 ) =>
         {
             Candidates::new()

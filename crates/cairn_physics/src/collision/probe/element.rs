@@ -1,4 +1,5 @@
-//! The midphase of queries: breaks a part into the convex solids that a query may touch.
+//! The midphase of queries: breaks a part into the convex solids that a query may touch. A *part*
+//! is one convex solid or mesh of a shape.
 
 use glam::Vec3A;
 
@@ -19,7 +20,8 @@ pub(in crate::collision) struct Element<'a> {
 }
 
 /// Visits the triangles of a mesh whose boxes cost at most `limit`, each with its +Y towards
-/// `viewpoint`. A convex part is visited whatever it costs.
+/// `viewpoint`. A convex part is visited whatever it costs. The tree query gives the cost, such as
+/// a distance along a ray.
 #[inline]
 pub(in crate::collision) fn visit_elements(
     geometry: &Geometry,

@@ -37,7 +37,7 @@ pub struct Probe<'a> {
     pub(crate) limit: f32,
     /// Whether a ray or point inside a convex part hits it at once.
     solid: bool,
-    /// The gap at which a sweep stops.
+    /// The gap at which a sweep stops, in metres.
     clearance: f32,
     /// Whether a sweep ignores what it moves away from or only grazes.
     skips_leaving: bool,

@@ -1,4 +1,5 @@
-//! Ray casts, shape casts, point projections and overlap tests against one part of a shape.
+//! Ray casts, shape casts, point projections and overlap tests against one part of a shape. An
+//! *element* is a convex part, or one triangle of a mesh.
 
 use glam::{Vec3, Vec3A};
 
@@ -14,6 +15,12 @@ const SWEEP_TOLERANCE: f32 = 2e-5;
 /// A sweep only grazes a shape if it would go no deeper than this fraction of the thinner shape's
 /// width.
 const MAX_GRAZE_DEPTH: f32 = 0.005;
+
+/// A path leads into a shape that it touches if its cosine with the inward normal is above this.
+const MIN_CLOSING_COSINE: f32 = 1e-5;
+
+/// A point has no width, so its tolerances are based on this fraction of the other shape's.
+const POINT_WIDTH: f32 = 0.01;
 
 /// Where a [`Probe`](crate::Probe) met a shape.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -109,7 +116,7 @@ impl SweepCandidate<'_> {
     pub(super) fn penetrates(&self) -> bool {
         let &Self { query, start, path, time, target } = self;
         if time == 0.0 {
-            return start.normal.dot(path) < -1e-5 * path.length();
+            return start.normal.dot(path) < -MIN_CLOSING_COSINE * path.length();
         }
         let depth = MAX_GRAZE_DEPTH
             * query.size.min(query.second.core_radius() + query.second.convex_radius());
@@ -170,7 +177,7 @@ pub(super) fn project_point(
     mut limit: f32,
 ) -> Option<Hit> {
     let (local, mut nearest) = (pose.inverse_transform_point(point), None);
-    let (second, size) = (&Convex::Sphere { radius: 0.0 }, geometry.width().min(1.0) * 0.01);
+    let (second, size) = (&Convex::Sphere { radius: 0.0 }, geometry.width().min(1.0) * POINT_WIDTH);
     visit_elements(geometry, &PointQuery(local), local, &mut limit, |element, limit| {
         let placement = element.frame.inverse_mul(&Placement::IDENTITY.translated(local));
         let query =

@@ -1,4 +1,7 @@
-//! The step that CCD checks, and what could have stopped a proxy in it.
+//! An *attempt*, which is the solved step that CCD checks and may undo, and what could have stopped
+//! a proxy in it.
+//!
+//! A pair's *size* is the width of its thinner shape.
 
 use crate::body::{Body, BodyKind};
 use crate::collision::{Pair, PairKind, Proxy};
@@ -14,9 +17,9 @@ pub(super) const OVERLAP_TOLERANCE: f32 = 0.02;
 
 /// A step that has been solved and committed, or one interval of a subdivided step.
 pub(crate) struct Attempt<'a> {
-    /// How often the step has been halved.
+    /// How many times the step has been halved.
     pub halvings: u32,
-    /// The islands whose result the solver has rejected. They will take it again in halves.
+    /// The islands whose result the solver has rejected. They will take the step again in halves.
     pub rejected: SlotSet<Island>,
     /// How many intervals a body has tried in this step.
     pub attempts_of: &'a dyn Fn(Slot<Body>) -> u32,
@@ -24,7 +27,7 @@ pub(crate) struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// The pairs in which something should have stopped a proxy, each with the other proxy. Sensors
-    /// stop nothing, and nor does a pair that the hook has modified.
+    /// stop nothing, and nor does a pair that the pre-solve hook has modified.
     pub(super) fn obstacles<'a>(
         &self,
         scene: &'a Scene,

@@ -1,4 +1,5 @@
-//! Chooses the bodies that may have passed through something. It only reads the scene.
+//! Chooses the *candidates* of CCD: the bodies that may have passed through something. It only
+//! reads the scene. An *interval* is one part of a subdivided step.
 
 use super::attempt::{Attempt, DEEP_OVERLAP};
 use crate::body::{Body, BodyKind};
@@ -8,6 +9,7 @@ use crate::pool::Slot;
 use crate::scene::Scene;
 
 /// Fills the empty list `bodies` with the candidates of an attempt, once each, in slot order.
+/// `fast` lists the proxies that went far or left their predicted path.
 pub(super) fn collect(
     scene: &Scene,
     fast: &[Slot<Proxy>],
@@ -18,8 +20,9 @@ pub(super) fn collect(
     for &proxy in fast {
         let own = &scene.proxies[proxy];
         let near = || attempt.obstacles(scene, proxy).map(|(_, other)| other);
-        // A body that keeps to its predicted path needs no check among convex shapes. A mesh can miss
-        // one that starts in a triangle, and one that needs intervals may have sunk in already.
+        // A body that keeps to its predicted path needs no check among convex shapes. A mesh can
+        // miss a body that starts in a triangle, and a body that needs intervals may have sunk in
+        // already.
         let is_candidate = own.is_deflected
             || own.is_fast(is_interval) && (is_interval || near().any(Proxy::is_mesh));
         bodies.extend(is_candidate.then_some(own.body));
@@ -38,8 +41,8 @@ pub(super) fn collect(
     bodies.dedup();
 }
 
-/// The bodies that lie deep in a static or kinematic one. Joints or a wedge could drag them through it,
-/// however slowly.
+/// The bodies that lie deep in a static or kinematic body. Joints or a wedge could drag them right
+/// through, however slowly.
 fn deep_in_immovable(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
     let islands = scene.graph.awake_islands().filter(|(_, it)| it.history.error > DEEP_OVERLAP);
     islands.flat_map(|(_, island)| &island.links).filter_map(|link| {
@@ -53,6 +56,7 @@ fn deep_in_immovable(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
 
 /// The bodies near an awake kinematic body that turns too fast for their contact to be predicted.
 pub(crate) fn bodies_near_fast_spinners(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
+    // A kinematic body is alone in its island.
     let bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
     let kinematic = bodies.filter(|&body| scene.graph.node(body).kind == BodyKind::Kinematic);
     kinematic.flat_map(|body| scene.attachments.proxies_of(body)).flat_map(move |spinner| {
@@ -63,7 +67,8 @@ pub(crate) fn bodies_near_fast_spinners(scene: &Scene) -> impl Iterator<Item = S
 }
 
 /// The bodies that an interval may let through something, however slowly they move. They are near a
-/// fast spinner, which is not awake in an interval, or in a pair whose hook cannot run in one.
+/// fast-spinning kinematic body, which is not awake in an interval, or in a pair with a pre-solve
+/// hook, which cannot run in an interval.
 fn exposed_in_interval(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
     let is_exposed = |&proxy: &Slot<Proxy>| {
         let own = &scene.proxies[proxy];

@@ -1,5 +1,8 @@
 //! Motion clamping, the last resort of CCD: a body is put back to just before one of its
 //! [core spheres](CoreSphere) met something. It keeps its velocity, and loses the rest of the step.
+//!
+//! A proxy's *size* is its width. A *hooked* pair has a pre-solve hook, and *intervals* are the
+//! parts of a subdivided step.
 
 use glam::Vec3A;
 
@@ -12,39 +15,45 @@ use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::shape::{Convex, CoreSphere, Geometry};
 
-/// How often a shorter path is tried before the body is left where it began.
+/// How many shorter paths are tried before the body is left where it began.
 const MAX_ITERATIONS: usize = 6;
 
 /// The share of the way to a hit that is tried next. Core spheres move on arcs but are swept along
 /// chords, so the first hit is not exact.
 const BACK_OFF: f32 = 0.98;
 
-/// A core sphere that starts in a static proxy may still go deeper by this share of its proxy's size.
+/// A core sphere that starts in a static proxy may still go deeper by this share of its proxy's
+/// size.
 const STATIC_OVERLAP_TOLERANCE: f32 = 1e-4;
+
+/// A proxy is leaving a heightfield if the cosine between its motion and the contact normal is
+/// above this.
+const MIN_LEAVING_COSINE: f32 = 0.5;
 
 /// Where a body must stop.
 #[derive(Clone, Copy)]
 pub(super) struct Clamp {
     pub body: Slot<Body>,
-    /// The pair in which it would cross something.
+    /// The pair in which the body would cross something.
     pub pair: Slot<Pair>,
-    /// Its time of impact, as a share of the step.
+    /// The time of impact, as a share of the step.
     time: f32,
-    /// How far a kinematic obstacle pushes it in the rest of the step.
+    /// How far a kinematic obstacle pushes the body in the rest of the step, in metres.
     push: Vec3A,
 }
 
-/// Where a body must stop for none of its core spheres to cross anything, unless that is the end of
+/// Where a body must stop for none of its core spheres to cross anything. `None` if it may finish
 /// the step.
 pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
     let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
-    // Among bodies that were spawned in each other, only walls have sides to keep to.
+    // Among bodies that were spawned in each other, only walls have a wrong side.
     let is_tangled = scene.graph.islands[scene.graph.island_of(slot)].history.error > DEEP_OVERLAP;
     let can_stop = |pair: Slot<Pair>, other: &Proxy, own| {
-        // A hooked pair gets no intervals, and a body that stopped at every loose neighbour would be
-        // left behind its container.
+        // A hooked pair gets no intervals, and a body that stopped at every loose neighbour would
+        // be left behind its container.
         let only_walls = is_tangled || scene.pairs.pool[pair].has_hook;
-        // A jointed body takes its whole mechanism back with it, which a loose body would pass through.
+        // A jointed body takes its whole mechanism back with it, and a loose body would then pass
+        // through that mechanism. So no dynamic body stops it.
         other.kind != BodyKind::Dynamic
             || !body.is_jointed && (!only_walls || other.is_barrier_to(own))
     };
@@ -82,19 +91,19 @@ pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option
     Some(Clamp { body: slot, pair, time, push })
 }
 
-/// Whether a proxy that moves by `shift` is being pushed up out of a heightfield, whose surface its
-/// core spheres must then cross.
+/// Whether a proxy that moves by `shift` is being pushed up out of a heightfield, whose surface the
+/// proxy's core spheres must then cross.
 fn is_leaving_heightfield(scene: &Scene, pair: Slot<Pair>, shift: Vec3A) -> bool {
     let ([ground, _], manifold) = (scene.proxies_of(pair), &scene.pairs.manifolds[pair.index()]);
     let up = ground.pose.rotation * Vec3A::Y;
     ground.heightfield().is_some()
         && manifold.state.least_gap() < 0.0
         && manifold.normal.dot(up) > 0.0
-        && shift.normalize_or_zero().dot(manifold.normal) > 0.5
+        && shift.normalize_or_zero().dot(manifold.normal) > MIN_LEAVING_COSINE
 }
 
 /// Whether a core sphere of a body began the step deep in something static. Shorter intervals would
-/// only let it creep on through.
+/// only let the body creep on through.
 pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
     let start = pose_at(&scene.bodies[body], 0.0, scene.prediction.dt);
     scene.attachments.proxies_of(body).any(|proxy| {
@@ -117,7 +126,8 @@ pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
     })
 }
 
-/// Puts each body back to its time of impact. Jointed bodies go back together, to their earliest time.
+/// Puts each body back to its time of impact. Jointed bodies go back together, to their earliest
+/// time.
 pub(super) fn apply(scene: &mut Scene, mut clamps: Vec<Clamp>) {
     clamps.sort_by(|a, b| b.time.total_cmp(&a.time));
     while let Some(clamp @ Clamp { body, .. }) = clamps.pop() {
@@ -133,6 +143,7 @@ pub(super) fn apply(scene: &mut Scene, mut clamps: Vec<Clamp>) {
     scene.apply_edits();
 }
 
+/// Puts one body at its time of impact, and corrects the recorded motion of its proxies.
 fn move_back(scene: &mut Scene, Clamp { body: slot, time, push, .. }: Clamp) {
     let body = &mut scene.bodies[slot];
     let pose = pose_at(body, time, scene.prediction.dt);
@@ -150,7 +161,8 @@ fn move_back(scene: &mut Scene, Clamp { body: slot, time, push, .. }: Clamp) {
     scene.attachments.proxies_of(slot).for_each(|proxy| scene.proxies[proxy].amend_last_step(body));
 }
 
-/// The share of a path at which a core sphere of `own` meets `other`, if that is under `limit`.
+/// The share of a path at which a core sphere of `own` meets `other`, if that share is under
+/// `limit`.
 fn cast_core_sphere(
     own: &Proxy,
     sphere: CoreSphere,
@@ -161,8 +173,8 @@ fn cast_core_sphere(
     let ball = Geometry::Convex(Convex::Sphere { radius: sphere.radius });
     let is_static = other.kind == BodyKind::Static;
     let tolerance = own.size * if is_static { STATIC_OVERLAP_TOLERANCE } else { OVERLAP_TOLERANCE };
-    // Contacts resolve a deep overlap only slowly. Until then the sphere must not get to the far side
-    // of a wall. Loose bodies of like size that start in each other have no sides to keep to.
+    // Contacts resolve a deep overlap only slowly. Until then the sphere must not get to the far
+    // side of a wall. Loose bodies of like size that start in each other have no sides to keep to.
     let crosses = |&SweepCandidate { start, path, time, .. }: &SweepCandidate| {
         let closing = -start.normal.dot(path) - sphere.allowance;
         let allowed_in_overlap = max(0.5 * (start.gap + sphere.radius), tolerance);

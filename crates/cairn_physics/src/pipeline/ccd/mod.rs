@@ -1,12 +1,13 @@
 //! Continuous collision detection: checks a committed step for tunnelling.
 //!
 //! Speculative contacts are found along the path that a body is on when a step begins, and take its
-//! surface to move in straight lines. A blow, a ricochet, a large force or a fast spin can deflect the
-//! body from that path. It is then paired with all that lies along the path that it really took. If
-//! its contacts [have not held](verify) there, its island takes the step again in intervals.
+//! surface to move in straight lines. A blow, a ricochet, a large force or a fast spin can deflect
+//! the body from that path. The body is then paired with all that lies along the path that it
+//! really took. If its contacts [have not held](verify) there, its island takes the step again in
+//! shorter intervals.
 //!
-//! An island that is too large for that, or whose intervals are as short as they get, has its fast
-//! bodies [clamped](clamp) to their time of impact. That is the last resort.
+//! An island that is too large to be subdivided, or whose intervals are as short as they get, has
+//! its fast bodies [clamped](clamp) to their time of impact. Clamping is the last resort.
 
 mod attempt;
 mod candidates;
@@ -30,21 +31,22 @@ use crate::solver::{may_halve, may_halve_for_ccd};
 /// The working memory of the stage.
 #[derive(Clone, Default)]
 pub(crate) struct Ccd {
-    /// Empty between calls.
+    /// Scratch space for the bodies to check. It is empty between calls.
     candidates: Vec<Slot<Body>>,
 }
 
 /// What must be undone of an attempt.
 #[derive(Default)]
 pub(crate) struct Corrections {
-    /// The islands that go back to its start, and take it again in halves.
+    /// The islands that go back to the start of the attempt, and repeat it in halves.
     retried: SlotSet<Island>,
     /// The bodies of other islands that stop at their time of impact.
     clamps: Vec<Clamp>,
 }
 
 impl Ccd {
-    /// Checks the bodies that may have passed through something. `fast` are the attempt's fast proxies.
+    /// Checks the bodies that may have passed through something. `fast` are the attempt's fast
+    /// proxies.
     pub fn check(
         &mut self,
         scene: &Scene,
@@ -65,7 +67,8 @@ impl Ccd {
             let is_affordable = may_halve(island, attempt.halvings, settings);
             let subdivides = match clamp {
                 None => is_affordable && !verify::contacts_held(scene, body, attempt),
-                // A hook cannot run within a step, so intervals would not make this contact.
+                // A pre-solve hook cannot run within an interval, so intervals would not make this
+                // contact.
                 Some(clamp) if scene.pairs.pool[clamp.pair].has_hook => false,
                 Some(_) if is_affordable => true,
                 Some(_) => {
@@ -90,7 +93,8 @@ impl Corrections {
         self.clamps.len()
     }
 
-    /// Moves the bodies back. Returns the islands that stand where they began the attempt.
+    /// Moves the clamped bodies and the retried islands back. Returns the retried islands, which
+    /// are now where they began the attempt.
     pub fn apply(self, scene: &mut Scene, gap_rates: &mut GapRates) -> Vec<Slot<Island>> {
         clamp::apply(scene, self.clamps);
         for island in self.retried.iter() {
@@ -105,7 +109,7 @@ impl Corrections {
     }
 }
 
-/// Brings the manifolds and joints of a body into line, after it has been put back by these seconds.
+/// Updates the manifolds and joints of a body that has been put back in time by `seconds`.
 pub(crate) fn rewind_constraints(
     scene: &mut Scene,
     gap_rates: &mut GapRates,

@@ -1,5 +1,8 @@
 //! Checks whether the contacts that were predicted for a body were right for the path that it took.
 //! It only reads the scene.
+//!
+//! A *size* is the width of the thinner shape of a pair. A *wall* is a proxy that is not dynamic,
+//! or is much longer than the body.
 
 use smallvec::SmallVec;
 
@@ -13,11 +16,13 @@ use crate::scene::Scene;
 /// A contact was missing or wrong if an overlap has grown to this share of the size.
 const MAX_OVERLAP: f32 = 0.15;
 
-/// A ball's predicted path is void from this share of its size inside a wall. The normal at which it
-/// would meet a hidden edge tilts by the square root of the depth, so this is less than for other shapes.
+/// A ball's predicted path is invalid once it is this share of the ball's size inside a wall. The
+/// normal at which the ball would meet a hidden edge tilts by the square root of the depth, so this
+/// is less than for other shapes.
 const MAX_BALL_OVERLAP: f32 = 0.02;
 
-/// A contact acts from a substep before it closes, so one that closes within this many steps may act.
+/// A contact acts from a substep before it closes, so a contact that closes within this many steps
+/// may act.
 const IMMINENT_STEPS: f32 = 2.0;
 
 /// Two normals belong to one plane if the cosine between them is above this.
@@ -26,7 +31,8 @@ const COPLANAR_COSINE: f32 = 0.9999;
 /// Whether a body has neither sunk into anything nor been pushed by a ghost contact.
 pub(super) fn contacts_held(scene: &Scene, body: Slot<Body>, attempt: &Attempt) -> bool {
     let has_sunk = |proxy: Slot<Proxy>| {
-        // Intervals would not make a hooked pair's contacts again, so they could not mend those.
+        // Subdividing the step would not renew the contacts of a pair with a pre-solve hook, so it
+        // could not mend them.
         attempt.obstacles(scene, proxy).any(|(pair, other)| {
             !scene.pairs.pool[pair].has_hook
                 && sinks_into(scene, pair, &scene.proxies[proxy], other)
@@ -37,7 +43,8 @@ pub(super) fn contacts_held(scene: &Scene, body: Slot<Body>, attempt: &Attempt) 
 
 /// Whether the proxy `own` of a pair has gone into `other` at any time of the step.
 fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bool {
-    // A thin wall stops a convex shape as well as a thick one does, so its size does not count.
+    // A thin wall stops a convex shape as well as a thick one does, so the wall's size does not
+    // count.
     let is_mutual = other.kind == BodyKind::Dynamic || own.is_mesh();
     let size = if is_mutual { own.size.min(other.size) } else { own.size };
     let both @ [first, second] = scene.proxies_of(pair);
@@ -49,12 +56,14 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
     if swept.max_travel() < OVERLAP_TOLERANCE * size {
         return false;
     }
-    // Small triangles cross with no depth to tell it by, so any near miss off the path counts.
+    // Small triangles cross without any deep overlap, so any near miss off the predicted path
+    // counts.
     if second.is_mesh() {
         let is_unforeseen = second.is_deflected || first.may_have_swept(second);
         return (is_unforeseen || swept.max_deviation() > MAX_DEVIATION * own.size)
             && swept.comes_near();
     }
+    // An overlap that was deep from the start never counts. Any other must grow past the limit.
     swept.reaches(|start_gap| match start_gap < -DEEP_OVERLAP * size {
         true => f32::MIN,
         false => (start_gap - OVERLAP_TOLERANCE * size).min(-MAX_OVERLAP * size),
@@ -74,6 +83,7 @@ fn has_ghost_contact(scene: &Scene, slot: Slot<Body>) -> bool {
     }
     let is_ball = body.roundness == Roundness::Spins;
     let depth = body.size * if is_ball { MAX_BALL_OVERLAP } else { MAX_OVERLAP };
+    // `first` hides `later` if the path is deep behind `first` by the time it reaches `later`.
     let hides = |first: &Manifold, later: &Manifold| {
         -first.speeds.least() * (later.time_of_impact - first.time_of_impact) > depth
             && first.normal.dot(later.normal).abs() < COPLANAR_COSINE

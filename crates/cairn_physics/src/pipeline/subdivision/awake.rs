@@ -1,4 +1,5 @@
-//! Narrows what is awake to the bodies of one interval, so that the ordinary stages see only those.
+//! Narrows what is awake to the bodies of one interval of a subdivided step, so that the ordinary
+//! stages see only those bodies.
 
 use std::mem::swap;
 
@@ -23,8 +24,8 @@ impl AwakeSets {
         swap(&mut scene.pairs.awake, &mut self.pairs);
     }
 
-    /// Takes over the awake pairs that have no proxy in the interval. The broad phase finds those
-    /// among bodies that took the whole step, and they are for the next step.
+    /// Takes over the awake pairs that have no proxy in the interval. The broad phase finds such
+    /// pairs among bodies that took the whole step, and they are needed in the next step.
     pub fn take_other_pairs(&mut self, scene: &mut Scene) {
         let is_in_interval = |&proxy: &Slot<Proxy>| scene.awake_proxies.contains(proxy);
         let awake = scene.pairs.awake.iter();

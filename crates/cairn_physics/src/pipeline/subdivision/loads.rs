@@ -11,7 +11,7 @@ use crate::math::{MinMax, Twist};
 use crate::pool::Slot;
 use crate::scene::Scene;
 
-/// What each constraint of the subdivided islands has borne so far in the step.
+/// What each constraint of the subdivided islands has carried so far in the step.
 #[derive(Clone, Default)]
 pub(super) struct LoadSums {
     contacts: FxHashMap<Slot<Pair>, ContactSum>,
@@ -19,18 +19,19 @@ pub(super) struct LoadSums {
     joints: FxHashMap<Slot<Joint>, Twist>,
 }
 
+/// The load of one contact so far in the step.
 #[derive(Clone, Default)]
 struct ContactSum {
     /// How many contacts took an impulse before this one first did.
     order: usize,
     /// The normal impulse, in N·s.
     impulse: f32,
-    /// The manifold of the interval with the largest impulse.
+    /// The manifold as it was in the interval with the largest impulse.
     hardest: Manifold,
 }
 
 impl LoadSums {
-    /// Adds what these constraints bore in an interval that lasted this share of the step.
+    /// Adds the loads of `links` in an interval that lasted the share `length` of the step.
     pub fn add_interval(&mut self, scene: &Scene, links: &[Link], length: f32) {
         for link in links {
             match link.constraint {
@@ -42,13 +43,13 @@ impl LoadSums {
         }
     }
 
-    /// What a joint has borne so far, as a mean over the whole step.
+    /// A joint's load so far, as a mean over the whole step.
     pub fn joint_load(&self, joint: Slot<Joint>) -> Twist {
         self.joints.get(&joint).copied().unwrap_or_default()
     }
 
-    /// For a body that took the whole step and joins the intervals at `time`: adds that share of what
-    /// its constraints bore.
+    /// For a body that took the whole step and joins the intervals at the share `time` of the step:
+    /// adds that share of its constraints' loads.
     pub fn add_step_until(&mut self, scene: &Scene, body: Slot<Body>, time: f32) {
         for &joint in scene.joints.of(body) {
             self.joints.entry(joint).or_insert(scene.joints[joint].load * time);
@@ -60,6 +61,7 @@ impl LoadSums {
         }
     }
 
+    /// Adds `share` times the normal impulse of the manifold in `slot`.
     fn add_contact(&mut self, scene: &Scene, slot: Slot<Pair>, share: f32) {
         let manifold = &scene.pairs.manifolds[slot.index()];
         let impulse = manifold.state.impulse();
@@ -79,7 +81,7 @@ impl LoadSums {
     pub fn publish(&mut self, scene: &mut Scene) {
         self.joints.drain().for_each(|(joint, load)| scene.joints[joint].load = load);
         let mut contacts: Vec<_> = self.contacts.drain().collect();
-        // The order of slots would depend on all other islands.
+        // Sorted by proxies, since the order of the pairs' slots would depend on all other islands.
         contacts.sort_unstable_by_key(|(slot, sum)| {
             (scene.pairs.pool[*slot].proxies.map(Slot::index), sum.order)
         });
@@ -94,6 +96,7 @@ impl LoadSums {
             } else {
                 manifold.speeds = manifold.speeds.at_most(Vec4::splat(hardest.speeds.least()));
             }
+            // This lane holds the normal impulse of the whole step.
             manifold.state.resistance.w = impulse;
             if has_opened {
                 scene.relink(slot);

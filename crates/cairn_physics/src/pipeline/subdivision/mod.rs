@@ -1,7 +1,8 @@
 //! Step subdivision, for islands whose contacts go out of date within a step.
 //!
-//! Such an island takes each half of the step as a step of its own, with collision and CCD, and either
-//! half may be halved again. The ordinary stages do the work, with only the island [awake].
+//! Such an island takes each half of the step as a step of its own, with collision and CCD, and
+//! either half may be halved again. Each such part is an *interval*. The ordinary stages do the
+//! work, with only the island [awake].
 
 mod awake;
 mod loads;
@@ -32,8 +33,10 @@ use crate::stats::StepStats;
 pub(crate) struct Subdivision {
     timeline: Timeline,
     loads: LoadSums,
+    /// What is awake in the whole step, while the scene holds what is awake in an interval.
     whole_step: AwakeSets,
-    /// A solver of its own, so that the world's keeps the memory of the whole step.
+    /// A separate solver for intervals, so that the world's solver keeps the memory of the whole
+    /// step.
     solver: Solver,
     /// The figures of the present interval.
     stats: StepStats,
@@ -59,6 +62,7 @@ pub(crate) struct Stages<'a> {
 #[derive(Clone, Copy)]
 struct Interval {
     start: f32,
+    /// How many times the step has been halved to give this interval.
     halvings: u32,
 }
 
@@ -80,7 +84,7 @@ impl Interval {
 }
 
 impl Subdivision {
-    /// Takes the step in intervals for these islands, which stand where they began it.
+    /// Takes the step in intervals for these islands, which are back at the start of the step.
     pub fn run(&mut self, scene: &mut Scene, stages: &mut Stages, islands: &[Slot<Island>]) {
         let prediction = scene.prediction;
         self.timeline.begin(scene, islands);
@@ -130,7 +134,8 @@ impl Subdivision {
         }
     }
 
-    /// Finds the contacts at the start of an interval, again for as long as they bring in more bodies.
+    /// Finds the contacts at the start of an interval, again for as long as they bring in more
+    /// bodies.
     fn collide(
         &mut self,
         scene: &mut Scene,
@@ -154,7 +159,7 @@ impl Subdivision {
         self.timeline.rewind_neighbours(scene, time);
     }
 
-    /// Solves an interval, again for as long as overloaded joints give way in it.
+    /// Solves an interval, again for as long as overloaded joints start to slip in it.
     fn solve(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
         for solve_number in 1.. {
             dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
@@ -163,7 +168,7 @@ impl Subdivision {
             self.solver.assemble(team, &input, &mut self.stats);
             self.solver.solve(team, &input, &mut self.stats);
             let mut overloads = self.solver.overloads(&scene.joints);
-            // A joint's rating is for its mean load over the whole step.
+            // A joint's break force and torque apply to its mean load over the whole step.
             overloads.retain(|&Overload { joint, load, .. }| {
                 let mean = self.loads.joint_load(joint) + load * interval.length();
                 scene.joints[joint].overload(mean) > 1.0
@@ -171,13 +176,13 @@ impl Subdivision {
             if !stages.breaking.yield_joints(scene, overloads, solve_number) {
                 break;
             }
-            // A yielding joint has woken any kinematic body that it is attached to.
+            // A joint that has started to slip has woken any kinematic body that it is attached to.
             self.timeline.admit_woken(scene, &mut self.loads, stages.gap_rates, interval.start);
         }
     }
 
-    /// Checks a committed interval for tunnelling. Returns the islands that must take it again, besides
-    /// those that the solver has `rejected`.
+    /// Checks a committed interval for tunnelling. Returns the islands that must take it again,
+    /// besides those that the solver has `rejected`.
     fn run_ccd(
         &mut self,
         scene: &mut Scene,
@@ -205,8 +210,8 @@ impl Subdivision {
     }
 }
 
-/// The narrow phase of an interval. A hooked pair keeps the points that the user has left it. No pair
-/// is removed, since it may have an impulse to report.
+/// The narrow phase of an interval. A pair with a pre-solve hook keeps the points that the user
+/// gave it. No pair is removed, since it may have an impulse to report.
 fn update_contacts(scene: &mut Scene, stages: &mut Stages) {
     let hooked = scene.pairs.awake.iter().filter(|&pair| scene.pairs.pool[pair].has_hook);
     hooked.collect::<Vec<_>>().into_iter().for_each(|pair| scene.pairs.awake.remove(pair));
@@ -220,6 +225,7 @@ fn update_contacts(scene: &mut Scene, stages: &mut Stages) {
     }
 }
 
+/// Moves the awake proxies to their bodies after `interval`, and notes the fast ones.
 fn follow_bodies(scene: &mut Scene, stages: &mut Stages, interval: Interval) {
     let Scene { proxies, awake_proxies, bodies, prediction, .. } = scene;
     let (team, is_interval) = (stages.context.team, interval.halvings > 0);

@@ -1,8 +1,9 @@
 //! Keeps the bodies of a subdivided step at the right moment.
 //!
 //! All other bodies have taken the whole step by now, so the neighbours of an interval are put back
-//! along their paths for as long as it lasts. A kinematic neighbour keeps to its path. A dynamic one that
-//! is touched joins in with its island, and takes the rest of the step again.
+//! along their paths for as long as the interval lasts. A kinematic neighbour keeps to its path. A
+//! dynamic neighbour that is touched joins in with its island, and takes the rest of the step
+//! again.
 
 use rustc_hash::FxHashMap;
 
@@ -27,7 +28,7 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    /// Starts with these islands, which stand where they began the step.
+    /// Starts with these islands, which are back at the start of the step.
     pub fn begin(&mut self, scene: &Scene, islands: &[Slot<Island>]) {
         self.dt = scene.prediction.dt;
         for &slot in islands.iter().flat_map(|&island| &scene.graph.islands[island].bodies) {
@@ -44,7 +45,7 @@ impl Timeline {
         self.trajectories.get(&body).map_or(0, |trajectory| trajectory.attempts)
     }
 
-    /// Counts an attempt for each awake body.
+    /// Counts one more tried interval for each awake body.
     pub fn count_attempt(&mut self, scene: &Scene) {
         for slot in scene.graph.awake_islands().flat_map(|(_, island)| &island.bodies) {
             self.trajectories.entry(*slot).and_modify(|trajectory| trajectory.attempts += 1);
@@ -93,8 +94,9 @@ impl Timeline {
         }
     }
 
-    /// Has the dynamic bodies that a new constraint has woken or linked go on from `time`. Returns
-    /// whether there were any, in which case their contacts have yet to be found.
+    /// Makes the dynamic bodies that a new constraint has woken or linked take intervals from
+    /// `time` on. Returns whether there were any, in which case their contacts have yet to be
+    /// found.
     pub fn admit_woken(
         &mut self,
         scene: &mut Scene,
@@ -145,7 +147,7 @@ impl Timeline {
     }
 }
 
-/// Moves a body's proxies to it, and leaves their boxes as they are.
+/// Moves proxies to the pose of their body, and leaves their boxes as they are.
 fn move_proxies(scene: &mut Scene, body: Slot<Body>) {
     for proxy in scene.attachments.proxies_of(body) {
         scene.proxies[proxy].record_step(&scene.bodies[body]);

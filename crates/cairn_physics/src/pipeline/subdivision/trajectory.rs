@@ -69,7 +69,8 @@ impl Trajectory {
         }
     }
 
-    /// Puts the body where it was at `time`, and ends the trajectory there. Returns the seconds undone.
+    /// Puts the body where it was at `time`, and ends the trajectory there. Returns how much of the
+    /// trajectory was cut off, in seconds.
     pub fn truncate(&mut self, body: &mut Body, time: f32, dt: f32) -> f32 {
         self.put_at(body, time, dt);
         let undone = (self.times[1] - time).max(0.0) * dt;

@@ -16,6 +16,9 @@ const SAH_BINS: usize = 12;
 /// The depth from which lists are split at the median, so that no input can make the tree a chain.
 const MAX_SAH_DEPTH: u32 = 24;
 
+/// A list of up to this many leaves is split at the median, without the SAH.
+const MAX_MEDIAN_SPLIT_LEAVES: usize = 16;
+
 /// A four-way bounding-volume hierarchy that never changes once it is built.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Bvh4 {
@@ -77,7 +80,7 @@ impl Bvh4 {
     }
 
     /// Visits the leaves whose boxes cost at most `limit`, cheaper branches first. Each visit may
-    /// lower the limit.
+    /// lower the limit. The tree query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn search(
         &self,
@@ -124,7 +127,10 @@ fn split(items: &mut [Leaf], depth: u32) -> [&mut [Leaf]; 2] {
     let axis = centers.extents().max_position();
     let coordinate = |item: &Leaf| item.0.center()[axis];
     let mut middle = items.len() / 2;
-    if items.len() > 16 && depth < MAX_SAH_DEPTH && centers.extents()[axis] > 0.0 {
+    if items.len() > MAX_MEDIAN_SPLIT_LEAVES
+        && depth < MAX_SAH_DEPTH
+        && centers.extents()[axis] > 0.0
+    {
         let scale = SAH_BINS as f32 / centers.extents()[axis];
         let mut bins = [(Aabb::EMPTY, 0); SAH_BINS];
         for item in &*items {

@@ -156,7 +156,7 @@ impl Heightfield {
     }
 
     /// Visits the indices of the triangles whose cells cost at most `limit`. Each visit may lower
-    /// the limit.
+    /// the limit. The tree query gives the cost, such as a distance along a ray.
     pub(super) fn search(
         &self,
         tree_query: &impl TreeQuery,

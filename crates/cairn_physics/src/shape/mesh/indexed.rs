@@ -22,7 +22,8 @@ pub(super) struct IndexedMesh {
     pub topology: Arc<Topology>,
     /// A tree whose leaves are the triangles.
     pub tree: Bvh4,
-    /// For each triangle, the answer of [`Surface::face_only_sides`].
+    /// For the front and the back of each triangle, whether the face normal is the only possible
+    /// contact normal.
     face_only_sides: Vec<[bool; 2]>,
     /// The vertices that lie on the boundary or on a crease.
     sharp: FixedBitSet,

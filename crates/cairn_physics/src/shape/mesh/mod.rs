@@ -28,6 +28,12 @@ use crate::math::{Aabb, MinMax, SupportQuery, SweptAabb, TreeQuery};
 /// The thickness that gives an open mesh its mass, as a fraction of the mesh's length.
 const SHEET_THICKNESS: f32 = 0.01;
 
+/// In a closed mesh, the sum of the triangles' area vectors is under this fraction of the area.
+const MAX_CLOSED_FLUX: f64 = 1e-4;
+
+/// In a closed mesh, ∮ x nᵀ dA differs from V·I by at most this fraction of the volume V.
+const MAX_CLOSED_MOMENT_ERROR: f64 = 1e-3;
+
 /// A triangle mesh or a heightfield, with its adjacency and its tree.
 #[derive(Debug)]
 pub(crate) struct Mesh {
@@ -114,7 +120,7 @@ impl Mesh {
             );
         };
         let mass = MassProperties::of_mesh(&vertices, &topology.triangles).scaled(volume.signum());
-        // Exact for a ball or a cube, and within three times for a plate.
+        // This width is exact for a ball or a cube, and within a factor of three for a plate.
         let width = (6.0 * volume.abs() / area).min(bounds.extents().least());
         let storage = Storage::Indexed(IndexedMesh::new(vertices, topology));
         Ok(Self { storage, winding: Some(volume.signum()), bounds, width, mass })
@@ -190,7 +196,8 @@ impl Mesh {
         })
     }
 
-    /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower the limit.
+    /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower the limit. The
+    /// tree query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn search<'a>(
         &'a self,
@@ -262,8 +269,8 @@ fn volume_and_area_if_closed(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Opti
         moment += DMat3::from_cols(center * normal.x, center * normal.y, center * normal.z);
     }
     let volume = (moment.x_axis.x + moment.y_axis.y + moment.z_axis.z) / 3.0;
-    let closed = flux.length() < 1e-4 * area
+    let closed = flux.length() < MAX_CLOSED_FLUX * area
         && volume.abs() > f64::from(MIN_LENGTH) * area
-        && moment.abs_diff_eq(DMat3::IDENTITY * volume, 1e-3 * volume.abs());
+        && moment.abs_diff_eq(DMat3::IDENTITY * volume, MAX_CLOSED_MOMENT_ERROR * volume.abs());
     closed.then_some((volume as f32, area as f32))
 }

@@ -1,5 +1,5 @@
-//! The mass of a solid whose surface is split over several open meshes, as that of a model with
-//! several materials is.
+//! The mass of a solid whose surface is split over several open meshes, as in a model with several
+//! materials. Each such mesh is a *patch*.
 
 use glam::{IVec3, Vec3A};
 use rustc_hash::{FxHashMap, FxHashSet};

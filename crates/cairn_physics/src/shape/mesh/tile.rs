@@ -5,7 +5,7 @@ use crate::math::{max, min};
 /// The depth of a tile's quadtree.
 pub(super) const LEVELS: usize = 6;
 
-/// How many cells a tile has along each side. One at the edge of its field may have fewer.
+/// How many cells a tile has along each side. A tile at the edge of its field may have fewer.
 pub(super) const TILE_CELLS: usize = 1 << LEVELS;
 
 /// A block of a heightfield's cells.

@@ -1,4 +1,5 @@
-//! Descriptions as they are stored. A field that is added to one must be added here, with a default.
+//! Descriptions as they are stored. A field that is added to one must be added here, with a
+//! default.
 
 use glam::{BVec3, Mat3, Quat, Vec3};
 use serde::{Deserialize, Serialize};
@@ -58,11 +59,11 @@ enum RoleV1 {
 
 #[derive(Serialize, Deserialize)]
 pub struct ColliderDescV1 {
-    /// An index into the world's list, since many colliders may share one.
+    /// An index into the stored world's list of shapes, since many colliders may share a shape.
     pub shape: usize,
     pose: Pose,
     density: f32,
-    /// The static and the dynamic coefficient.
+    /// The coefficients of static and of dynamic friction.
     friction: [f32; 2],
     #[serde(with = "CombineV1")]
     friction_combine: Combine,
@@ -72,12 +73,15 @@ pub struct ColliderDescV1 {
     /// The rolling and the spinning resistance.
     resistance: [f32; 2],
     surface_velocity: Vec3,
+    /// The frequency in hertz, and the damping ratio.
     softness: Option<[f32; 2]>,
+    /// The memberships and the filters.
     layers: [u32; 2],
     #[serde(with = "RoleV1")]
     role: Role,
     margin: f32,
     reviewed: bool,
+    /// The least speed and the least impulse of a reported impact.
     impacts: Option<[f32; 2]>,
     events: bool,
     user_data: u64,

@@ -1,4 +1,5 @@
-//! Makes a live world from a stored one. Each function gives `None` for data that does not fit together.
+//! Makes a live world from a stored one. Each function gives `None` for data that does not fit
+//! together.
 
 use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -78,7 +79,8 @@ impl WorldV1 {
     }
 }
 
-/// Loads the bodies, and their lists of colliders and joints, which the next two functions check.
+/// Loads the bodies, and their lists of colliders and joints, which `load_colliders` and
+/// `load_joints` check.
 fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
     let records;
     (scene.bodies, records) = stored.open()?;
@@ -87,7 +89,7 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
         desc.check().ok()?;
         check_vector("centre", center, 2.0 * MAX_COORDINATE).ok()?;
         velocity.into_iter().try_for_each(|half| check_vector("velocity", half, MAX_SPEED)).ok()?;
-        let [time, start, angular] = history;
+        let [time, start_speed, angular] = history;
         let trend = match record.trend {
             Some([value, last, earlier, lead]) => Some(Box::new(Trend {
                 value: twist(value)?,
@@ -100,11 +102,7 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
             pose: pose.checked().ok()?,
             velocity: twist(velocity)?,
             applied_load: twist(load)?,
-            sleep_timer: SleepTimer {
-                time,
-                start_speed: start,
-                pose: record.rest_pose.unwrap_or(pose),
-            },
+            sleep_timer: SleepTimer { time, start_speed, pose: record.rest_pose.unwrap_or(pose) },
             trend,
             is_jointed: !joints.is_empty(),
             desc,
@@ -118,7 +116,8 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
     require(scene.bodies.contains(GROUND) && scene.bodies[GROUND].desc.kind == BodyKind::Static)
 }
 
-/// Loads colliders and proxies, each of which must have exactly one owner, and fills the broad phase.
+/// Loads colliders and proxies, each of which must have exactly one owner, and fills the broad
+/// phase.
 fn load_colliders(
     scene: &mut Scene,
     colliders: StoredPool<ColliderV1>,

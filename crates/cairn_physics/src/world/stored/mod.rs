@@ -1,7 +1,8 @@
 //! A world as it is stored: all that its future depends on, and nothing that can be derived.
 //!
-//! Reading checks every index, so no data can make a world that breaks the engine. Released versions
-//! of these types only ever gain fields with defaults, which needs a format that names its fields.
+//! Reading checks every index, so no data can make a world that breaks the engine. Released
+//! versions of these types only ever gain fields with defaults, which needs a format that names its
+//! fields.
 
 mod descs;
 mod load;
@@ -32,7 +33,7 @@ struct WorldV1 {
     gravity: Vec3,
     substeps: u32,
     time_to_sleep: f32,
-    /// The last step's length and contact envelope.
+    /// The last step's length in seconds, and its addition to the contact margin in metres.
     #[serde(rename = "horizon")]
     prediction: [f32; 2],
     shapes: Vec<Shape>,
@@ -50,7 +51,7 @@ struct WorldV1 {
 
 #[derive(Serialize, Deserialize)]
 struct ImpactV1 {
-    /// Each collider, its user data and its body's.
+    /// Each collider, its user data and its body's user data.
     sides: [(ColliderId, u64, u64); 2],
     point: Vec3,
     normal: Vec3,
@@ -81,16 +82,21 @@ struct BodyV1 {
     desc: BodyDesc,
     pose: Pose,
     center: Vec3A,
+    /// The linear and the angular velocity.
     velocity: [Vec3A; 2],
+    /// The applied force and torque.
     load: [Vec3A; 2],
-    /// Its time at rest, its speed when that began, and its angular geometric stiffness.
+    /// The body's time at rest, its speed when that time began, and its angular geometric
+    /// stiffness.
     history: [f32; 3],
+    /// The linear geometric stiffness.
     #[serde(default)]
     linear_stiffness: f32,
-    /// Where its time at rest began.
+    /// The body's pose when its time at rest began.
     #[serde(default)]
     rest_pose: Option<Pose>,
-    /// The last value of its input, its last two changes, and its lead.
+    /// The trend of the applied load or kinematic velocity: the last value, the last two changes,
+    /// and the sum of the smooth changes.
     #[serde(default)]
     trend: Option<[[Vec3A; 2]; 4]>,
     colliders: Vec<Slot<Collider>>,
@@ -107,13 +113,16 @@ struct ColliderV1 {
 
 #[derive(Serialize, Deserialize)]
 struct ProxyV1 {
+    /// The least and the greatest corner of the fat box.
     bounds: [Vec3A; 2],
+    /// The displacement in the last step.
     travel: Vec3A,
-    /// Whether the broad phase has yet to look it up.
+    /// Whether the broad phase has yet to look the proxy up.
     moved: bool,
-    /// Whether it is a member of a crowd, and whether it waits there.
+    /// Whether the proxy is a member of a crowd, which is many proxies in one place.
     #[serde(default)]
     in_crowd: bool,
+    /// Whether the proxy's pairs with the rest of its crowd are put off.
     #[serde(default)]
     waiting: bool,
 }
@@ -126,10 +135,12 @@ struct JointV1 {
     pivot: [Vec3A; 2],
     /// The value and force of each other row.
     rows: Vec<[f32; 2]>,
-    /// The remembered load of the pivot, and of each other row.
+    /// The remembered load, which is the force carried with no error, of the pivot and of each
+    /// other row.
     #[serde(default)]
     remembered: (Vec3A, Vec<f32>),
     load: [Vec3A; 2],
+    /// The rough angle about X in radians, with whole turns.
     turns: f32,
 }
 
@@ -209,7 +220,7 @@ impl WorldV1 {
     }
 }
 
-/// Store a world between steps. Of its settings this keeps those that [`World::restore`] takes.
+/// Store a world between steps. Of its settings this keeps the ones that [`World::restore`] takes.
 impl Serialize for World {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Stored::V1(WorldV1::of(self)).serialize(serializer)
