@@ -1,4 +1,4 @@
-//! Every kind of joint, limit, motor and coupling.
+//! Joints, with their limits and motors, against closed forms.
 
 use std::f32::consts::{PI, TAU};
 

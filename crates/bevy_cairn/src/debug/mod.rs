@@ -122,7 +122,7 @@ fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
     islands.into_values().for_each(|(bounds, color)| draw_box(&mut gizmos, bounds, color));
 }
 
-fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, time: Res<Time<Fixed>>) {
+fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, engine: Res<Engine>) {
     let &PhysicsGizmos { contact_point_color, contact_normal_color, contact_normal_scale, .. } =
         gizmos.config_ext;
     if contact_point_color.or(contact_normal_color).is_none() {
@@ -140,7 +140,7 @@ fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, time: Res<Time<Fixe
             let length = match contact_normal_scale {
                 ContactGizmoScale::Constant(length) => length,
                 ContactGizmoScale::Scaled(scale) => {
-                    scale * point.normal_impulse / time.timestep().as_secs_f32()
+                    scale * point.normal_impulse / engine.timestep()
                 }
             };
             if let Some(color) = contact_normal_color.filter(|_| length > 0.0) {

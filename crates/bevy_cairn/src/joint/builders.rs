@@ -127,6 +127,7 @@ impl Joint {
     /// Drives the main axis: an [`AngularMotor`] about it, or a [`LinearMotor`](crate::LinearMotor)
     /// along it.
     pub fn with_motor(self, motor: impl Into<JointMotor>) -> Self {
+        // Only the letter of the axis counts. The motor's type chooses between along and about.
         self.with_axis_motor(JointAxis::LinearX, motor)
     }
 

@@ -30,7 +30,7 @@ impl Axis {
 pub enum Coordinate {
     /// The offset along an axis of the first frame.
     Linear(Axis),
-    /// The angle about an axis. It counts whole turns.
+    /// The angle about an axis, in radians, as the twist of a swing-twist split. It counts whole turns.
     Angular(Axis),
     /// The distance between the frames' origins.
     Distance,
@@ -231,7 +231,7 @@ impl Coordinate {
         }
     }
 
-    /// Whether the coordinate is in radians, and not in metres.
+    /// Whether the coordinate is in radians, and not in metres. That decides how its error is judged.
     pub(super) fn is_angular(self) -> bool {
         match self {
             Self::Angular(_) | Self::Swing | Self::Orientation(..) | Self::Gear { .. } => true,

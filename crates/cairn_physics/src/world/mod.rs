@@ -140,6 +140,11 @@ impl World {
         &self.breaking.broken
     }
 
+    /// The length of the last step, in seconds, or zero before the first.
+    pub fn timestep(&self) -> f32 {
+        self.scene.prediction.dt
+    }
+
     /// The scene, for an edit that outdates any problem that has been assembled.
     fn edit(&mut self) -> &mut Scene {
         self.assembly = Assembly::Stale;
