@@ -110,16 +110,16 @@ impl Batch {
             let mut ends =
                 island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
             if let Some(frame) = ends.find_map(|body| input.bodies[body].steady_velocity()) {
-                self.bodies.set_platform_velocity(self.layout.rows_of(index), frame, &substep);
+                self.bodies.set_platform_velocity(self.layout.body_range(index), frame, &substep);
             }
             if input.settings.is_paper_mode() || !island.has_joints() {
                 continue;
             }
-            let (rows, last_h) = (self.layout.rows_of(index), island.history.substep);
+            let (body_range, last_h) = (self.layout.body_range(index), island.history.substep);
             if island.history.is_settled() {
-                self.bodies.scale_masses(rows, input);
+                self.bodies.scale_masses(body_range, input);
             } else if island.contact_count() == 0 && last_h > 0.0 && last_h != substep.h {
-                self.bodies.adjust_for_substep_change(rows, last_h / substep.h);
+                self.bodies.adjust_for_substep_change(body_range, last_h / substep.h);
             }
         }
     }
@@ -150,8 +150,8 @@ impl Batch {
         for (index, bounced) in self.bounced.iter_mut().enumerate().filter(|_| rounds > 0) {
             *bounced |= self
                 .layout
-                .rows_of(index)
-                .any(|row| self.bodies.bounce_velocity_change(row) != Twist::ZERO);
+                .body_range(index)
+                .any(|body_index| self.bodies.bounce_velocity_change(body_index) != Twist::ZERO);
         }
         if rounds > 0 && !input.settings.is_paper_mode() && self.direct.has_trees() {
             self.strengthen_bounces(team, input);
@@ -175,10 +175,10 @@ impl Batch {
     fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
         let resisted =
             self.direct.absorbed_bounce_energy(&mut *self.bundles, &self.bodies, self.substep.h);
-        for rows in (0..self.islands.len()).map(|index| self.layout.rows_of(index)) {
-            let resisted: f32 = resisted[rows.clone()].iter().sum();
+        for body_range in (0..self.islands.len()).map(|index| self.layout.body_range(index)) {
+            let resisted: f32 = resisted[body_range.clone()].iter().sum();
             if resisted > 0.0 {
-                self.bodies.strengthen_bounces(rows, resisted);
+                self.bodies.strengthen_bounces(body_range, resisted);
             }
         }
         self.iterate(team, input, Pass::ScaleBounces);
@@ -193,7 +193,7 @@ impl Batch {
         for (index, &island) in self.islands.iter().enumerate() {
             let is_wary = self.substep.strict_warm_start;
             trimmed |= (is_wary || input.graph.islands[island].has_joints())
-                && self.bodies.trim_warm_start(self.layout.rows_of(index), is_wary);
+                && self.bodies.trim_warm_start(self.layout.body_range(index), is_wary);
         }
         if trimmed {
             self.iterate(team, input, Pass::TrimWarmStart);

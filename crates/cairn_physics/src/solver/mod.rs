@@ -9,7 +9,7 @@
 //! papers do.
 //!
 //! [`Solver`]'s methods are the phases of a step, in order. Only the last writes to the world. Each
-//! module imports only from its own row of this table and from later rows:
+//! module imports only from its own line of this table and from later lines:
 //!
 //! | Module | Job |
 //! |---|---|

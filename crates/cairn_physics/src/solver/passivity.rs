@@ -57,7 +57,7 @@ impl Batch {
             return EnergyCheck::default();
         }
         let mut balance =
-            self.bodies.energy_balance(self.layout.rows_of(index), input.bodies, &self.substep);
+            self.bodies.energy_balance(self.layout.body_range(index), input.bodies, &self.substep);
         // A mechanism with small errors is lifted by the error of its own steps, not by a bad
         // spawn, so that lift counts as work.
         if island.contact_count() == 0 && self.errors[index].get() < LARGE_ERROR {
@@ -69,7 +69,8 @@ impl Batch {
             + work;
         let has_gained_energy = !work.is_finite()
             || (constraint_work > MAX_WORK_SUM * negligible && work > MIN_GAIN * negligible);
-        let frame = self.bodies.state.rows[self.layout.rows_of(index).start].platform_velocity;
+        let frame =
+            self.bodies.state.entries[self.layout.body_range(index).start].platform_velocity;
         // An island that has come apart is not excused because it has a motor.
         let is_intact = work.is_finite() && self.errors[index].get() < CRITICAL_ERROR;
         match has_gained_energy && is_intact && input.is_powered(island, frame) {

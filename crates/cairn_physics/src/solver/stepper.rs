@@ -193,5 +193,5 @@ impl SubstepSolver for PropagationSolver<'_> {
 /// What a global solver reads of a batch, whose rows have been exported to `system`.
 pub(super) fn problem_source<'a>(batch: &'a Batch, system: &'a System) -> ProblemSource<'a> {
     let Batch { bodies, layout, substep, .. } = batch;
-    ProblemSource { system, bodies: &bodies.state, first_row: layout.owned().start, substep }
+    ProblemSource { system, bodies: &bodies.state, first_body: layout.owned().start, substep }
 }

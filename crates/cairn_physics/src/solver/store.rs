@@ -115,8 +115,13 @@ struct BodyContext<'a> {
 impl BodyContext<'_> {
     /// Gives each body of a batch its new state, and the geometric stiffness of its joints.
     fn write_bodies(&self, team: Team, batch: &Batch, mut writer: BodyWriter<Body>) {
-        writer.write_bodies(team, |BodyPlace { island, row, slot }, body| {
-            batch.bodies.state.rows.get(row + PREFETCH_DISTANCE).inspect(|&next| prefetch(next));
+        writer.write_bodies(team, |BodyPlace { island, body_index, slot }, body| {
+            batch
+                .bodies
+                .state
+                .entries
+                .get(body_index + PREFETCH_DISTANCE)
+                .inspect(|&next| prefetch(next));
             body.geometric_stiffness = Default::default();
             // Joints that cannot all hold would pull against whatever inertia is added for their
             // tension, and so raise it without bound.
@@ -131,7 +136,7 @@ impl BodyContext<'_> {
             if !self.is_interval {
                 body.consume_input();
             }
-            if !batch.bodies.store(row, body)
+            if !batch.bodies.store(body_index, body)
                 && let Ok(mut runaways) = self.runaways.lock()
             {
                 runaways.push(slot);

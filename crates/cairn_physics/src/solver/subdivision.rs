@@ -66,22 +66,22 @@ impl Batch {
             return false;
         }
         let state = &self.bodies.state;
-        let deviation = |row: usize| {
-            let (body, motion) = (&state.rows[row], state.displacements[row]);
+        let deviation = |body_index: usize| {
+            let (body, motion) = (&state.entries[body_index], state.displacements[body_index]);
             let fall = body.applied_velocity_change(self.substep.count).linear.length() * input.dt;
             let shift = offset_from_path(motion.linear, body.step_start_velocity.linear * input.dt)
                 .length()
                 - fall;
             let turn =
                 offset_from_path(motion.angular, body.step_start_velocity.angular * input.dt);
-            (shift + input.bodies[self.layout.bodies()[row]].travel_of_ends(turn))
+            (shift + input.bodies[self.layout.bodies()[body_index]].travel_of_ends(turn))
                 / (2.0 * body.radius)
         };
         input.has_deepened_overlap(
             island,
             self.errors[index].get(),
             if island.has_joints() { MAX_JOINTED_ERROR } else { MAX_ERROR },
-        ) || self.layout.rows_of(index).any(|row| deviation(row) > MAX_DEVIATION)
+        ) || self.layout.body_range(index).any(|body_index| deviation(body_index) > MAX_DEVIATION)
     }
 }
 

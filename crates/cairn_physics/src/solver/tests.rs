@@ -18,7 +18,7 @@ const DT: f32 = 1.0 / 60.0;
 /// The random islands in each test.
 const CASES: u64 = 60;
 
-/// A few bodies that have fallen on each other, jointed in a row and just shaken, ready to solve.
+/// A few bodies that have fallen on each other, jointed in a chain and just shaken, ready to solve.
 fn random_island(seed: u64) -> World {
     let (mut rng, mut world) = (Rng::with_seed(seed), World::new());
     let material = Material::new(0.3 * rng.f32(), 0.0);
@@ -104,7 +104,7 @@ fn reference_velocities(
 
     let mut entries = Vec::new();
     for j in 0..rows.len() {
-        let mut response = vec![Twist::ZERO; bodies.rows.len()];
+        let mut response = vec![Twist::ZERO; bodies.entries.len()];
         apply(&mut response, j, 1.0);
         entries.extend(
             (0..rows.len())
@@ -113,7 +113,7 @@ fn reference_velocities(
         );
         entries.push((j, j, rows[j].0.compliance.into()));
     }
-    let mut velocities: Vec<_> = bodies.rows.iter().map(|state| state.free_velocity).collect();
+    let mut velocities: Vec<_> = bodies.entries.iter().map(|state| state.free_velocity).collect();
     // An open limit's bias would swamp the scale of the residual.
     let q = (0..rows.len()).map(|i| {
         f64::from(speed(&velocities, i) + rows[i].0.bias[goal as usize].clamp(-100.0, 100.0))

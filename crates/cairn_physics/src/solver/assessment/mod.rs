@@ -91,16 +91,16 @@ impl Assessment {
         let mut masses = Masses::default();
         // The weight is counted as its impulse over one step.
         let (mut count, mut weight) = (0, 0.0);
-        for row in batch.layout.rows_of(index) {
-            if sums.ignores(&state.rows[row]) {
+        for body_index in batch.layout.body_range(index) {
+            if sums.ignores(&state.entries[body_index]) {
                 continue;
             }
             count += 1;
-            let body = &state.rows[row];
-            let motion = state.displacements[row]
+            let body = &state.entries[body_index];
+            let motion = state.displacements[body_index]
                 - Twist::new(body.platform_velocity * input.dt, Vec3A::ZERO);
             let (travel, inverse_mass) =
-                (body.relative_travel(motion), state.inverse_masses[row].linear.greatest());
+                (body.relative_travel(motion), state.inverse_masses[body_index].linear.greatest());
             sums.max_travel = max(travel, sums.max_travel);
             sums.mean_travel += travel;
             sums.resting_share += f32::from(!body.was_moving);
@@ -110,9 +110,10 @@ impl Assessment {
             sums.min_size = min(2.0 * body.radius, sums.min_size);
             if inverse_mass > 0.0 {
                 masses.add(inverse_mass.recip());
-                sums.imbalance +=
-                    batch.bodies.velocities[row].linear.distance(body.step_start_velocity.linear)
-                        / inverse_mass;
+                sums.imbalance += batch.bodies.velocities[body_index]
+                    .linear
+                    .distance(body.step_start_velocity.linear)
+                    / inverse_mass;
                 weight += body.applied_velocity_change(batch.substep.count).linear.length()
                     / inverse_mass;
             }
@@ -227,9 +228,11 @@ impl Assessment {
 /// [`MAX_IMBALANCE`] of the weight of the rest. A tower with a marble on it still counts as at
 /// rest.
 fn has_negligible_motion(batch: &Batch, index: usize) -> bool {
-    let (state, rows) = (&batch.bodies.state, batch.layout.rows_of(index));
+    let (state, body_range) = (&batch.bodies.state, batch.layout.body_range(index));
     let (mut momentum, mut weight) = (0.0, 0.0);
-    for (body, inverse_mass) in state.rows[rows.clone()].iter().zip(&state.inverse_masses[rows]) {
+    for (body, inverse_mass) in
+        state.entries[body_range.clone()].iter().zip(&state.inverse_masses[body_range])
+    {
         match inverse_mass.linear.greatest() {
             0.0 => {}
             inverse if body.was_moving => momentum += body.free_speed / inverse,

@@ -53,8 +53,11 @@ impl Assessment {
     /// Measures the motion of a batch of one island, after its refined step.
     fn final_motion(&self, Batch { bodies, layout, substep, .. }: &Batch) -> FinalMotion {
         let (mut sums, mut count, mut free_fall_change) = (FinalMotion::default(), 0.0, 0.0);
-        for row in layout.owned().filter(|&row| !self.ignores(&bodies.state.rows[row])) {
-            let (body, velocity) = (&bodies.state.rows[row], bodies.velocities[row]);
+        for body_index in
+            layout.owned().filter(|&body_index| !self.ignores(&bodies.state.entries[body_index]))
+        {
+            let (body, velocity) =
+                (&bodies.state.entries[body_index], bodies.velocities[body_index]);
             let travel = body.relative_travel(
                 (velocity - Twist::new(body.platform_velocity, Vec3A::ZERO)) * substep.dt(),
             );

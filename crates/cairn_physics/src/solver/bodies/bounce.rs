@@ -12,30 +12,31 @@ const MAX_BOUNCE_SCALE: f32 = 16.0;
 impl SolverBodies {
     /// The change of a body's velocity by this substep's bounces.
     #[inline]
-    pub fn bounce_velocity_change(&self, row: usize) -> Twist {
-        self.velocities[row]
-            - (self.state.rows[row].substep_start_velocity
-                + self.state.rows[row].half_velocity_change)
+    pub fn bounce_velocity_change(&self, body_index: usize) -> Twist {
+        self.velocities[body_index]
+            - (self.state.entries[body_index].substep_start_velocity
+                + self.state.entries[body_index].half_velocity_change)
     }
 
-    /// Scales up the bounces Δv of the island whose bodies are `rows`, to make up for the part that
-    /// its joints will take back. `resisted` is the square of that part, in the norm of the kinetic
-    /// energy:
+    /// Scales up the bounces Δv of the island whose bodies have the indices `body_range`, to make
+    /// up for the part that its joints will take back. `resisted` is the square of that part, in
+    /// the norm of the kinetic energy:
     ///
     /// ```text
     /// Δv ← Δv·‖Δv‖²/(‖Δv‖² − resisted),    ‖Δv‖² = ΔvᵀMΔv
     /// ```
-    pub fn strengthen_bounces(&mut self, rows: Range<usize>, resisted: f32) {
-        let norm_squared = |row: usize| {
-            let (mass, inertia) = self.state.inverse_masses[row].inverted();
-            let Twist { linear, angular } = self.bounce_velocity_change(row);
+    pub fn strengthen_bounces(&mut self, body_range: Range<usize>, resisted: f32) {
+        let norm_squared = |body_index: usize| {
+            let (mass, inertia) = self.state.inverse_masses[body_index].inverted();
+            let Twist { linear, angular } = self.bounce_velocity_change(body_index);
             linear.dot(mass * linear) + angular.dot(inertia * angular)
         };
-        let total: f32 = rows.clone().map(norm_squared).sum();
+        let total: f32 = body_range.clone().map(norm_squared).sum();
         let extra = total / (total - resisted).max(total / MAX_BOUNCE_SCALE) - 1.0;
-        for row in rows.filter(|_| extra.is_finite()) {
-            self.velocities[row] = self.velocities[row] + self.bounce_velocity_change(row) * extra;
-            self.state.rows[row].impulse_scale_change = extra;
+        for body_index in body_range.filter(|_| extra.is_finite()) {
+            self.velocities[body_index] =
+                self.velocities[body_index] + self.bounce_velocity_change(body_index) * extra;
+            self.state.entries[body_index].impulse_scale_change = extra;
         }
     }
 }

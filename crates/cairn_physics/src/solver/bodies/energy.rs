@@ -41,38 +41,38 @@ pub(crate) struct EnergyBalance {
 }
 
 impl SolverBodies {
-    /// The energy balance of the island whose bodies are `rows`, once its step is over. Velocities
-    /// are taken relative to the island's platform.
+    /// The energy balance of the island whose bodies have the indices `body_range`, once its step
+    /// is over. Velocities are taken relative to the island's platform.
     pub fn energy_balance(
         &self,
-        rows: Range<usize>,
+        body_range: Range<usize>,
         bodies: &Pool<Body>,
         substep: &Substep,
     ) -> EnergyBalance {
         let (state, count) = (&self.state, substep.count as f32);
-        let sag = POSITION_TOLERANCE * libm::cbrtf(rows.len() as f32);
+        let sag = POSITION_TOLERANCE * libm::cbrtf(body_range.len() as f32);
         let (mut sums, mut gained) = (EnergyBalance::default(), 0.0);
         // The work of the applied loads is measured twice: along the displacement, and from the
         // mean of the velocities at both ends of the step.
         let (mut by_displacement, mut by_velocity) = (0.0f32, 0.0f32);
-        for i in rows {
-            let (row, inverse) = (&state.rows[i], &state.inverse_masses[i]);
-            let frame = Twist::new(row.platform_velocity, Vec3A::ZERO);
-            let (start, end) = (row.step_start_velocity - frame, self.velocities[i] - frame);
+        for i in body_range {
+            let (body, inverse) = (&state.entries[i], &state.inverse_masses[i]);
+            let frame = Twist::new(body.platform_velocity, Vec3A::ZERO);
+            let (start, end) = (body.step_start_velocity - frame, self.velocities[i] - frame);
             let mass = divide_or_zero(Vec3A::ONE, inverse.linear);
             let momentum = |twist: Twist, rotation: Option<Quat>| {
                 Twist::new(
                     mass * twist.linear,
-                    row.angular_momentum(twist.angular, rotation, inverse, bodies),
+                    body.angular_momentum(twist.angular, rotation, inverse, bodies),
                 )
             };
             let before = 0.5 * momentum(start, None).dot(start);
             gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
 
-            let (applied_change, change) = (row.applied_velocity_change(1), end - start);
+            let (applied_change, change) = (body.applied_velocity_change(1), end - start);
             let impulse = match applied_change.angular == Vec3A::ZERO {
                 true => Twist::new(mass * applied_change.linear, Vec3A::ZERO),
-                false if row.has_added_inertia => Twist::new(
+                false if body.has_added_inertia => Twist::new(
                     mass * applied_change.linear,
                     divide_or_zero(applied_change.angular, inverse.diagonal),
                 ),
@@ -82,11 +82,11 @@ impl SolverBodies {
                 .dot(state.displacements[i] * substep.inverse_h - frame * count - change * 0.5);
             by_velocity += impulse.dot(start + end) * (0.5 * count);
 
-            let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * row.radius);
+            let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * body.radius);
             sums.negligible += weight * sag * size
                 + 0.5 * mass.greatest() * (MAX_REST_SPEED * size.min(1.0)).powi(2);
             sums.kinetic += before;
-            sums.rotation_angle += before * row.step_start_velocity.angular.length_squared();
+            sums.rotation_angle += before * body.step_start_velocity.angular.length_squared();
             sums.path_bend_angle +=
                 0.5 * (mass * (change - applied_change * count).linear).dot(change.linear).abs();
         }
@@ -103,13 +103,13 @@ impl SolverBodies {
         }
     }
 
-    /// Copies the velocities of the bodies `rows` from `other`, another solve of the same step that
-    /// has ended at slightly different poses.
-    pub fn copy_velocities(&mut self, rows: Range<usize>, other: &Self) {
-        for i in rows {
+    /// Copies the velocities of the bodies `body_range` from `other`, another solve of the same
+    /// step that has ended at slightly different poses.
+    pub fn copy_velocities(&mut self, body_range: Range<usize>, other: &Self) {
+        for i in body_range {
             self.velocities[i] = other.velocities[i];
             // A slender body's energy depends on the direction of its spin in its own frame.
-            if self.state.rows[i].is_gyroscopic {
+            if self.state.entries[i].is_gyroscopic {
                 let turn = self.state.rotations[i] * other.state.rotations[i].conjugate();
                 self.velocities[i].angular = turn * other.velocities[i].angular;
             }

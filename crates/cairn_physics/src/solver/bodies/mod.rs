@@ -1,8 +1,8 @@
 //! The solver bodies of a batch: loads them from the world, integrates their velocities and poses
 //! between iterations, and stores the result.
 //!
-//! They form the *body table*, in which a body is named by its row. The [`Layout`] assigns the
-//! rows.
+//! They form the *body table*, in which a body is named by its *body index*. The [`Layout`] assigns
+//! the indices.
 
 mod body;
 mod bounce;
@@ -55,16 +55,19 @@ pub(crate) struct BodyStates {
     /// Each body's present rotation.
     pub rotations: Vec<Quat>,
     /// The rest of each body's data.
-    pub rows: Vec<SolverBody>,
+    pub entries: Vec<SolverBody>,
     /// Whether any inverse mass has changed since the step began.
     pub inertia_changed: bool,
 }
 
 impl BodyStates {
-    /// `JM⁻¹Jᵀ`: one over the effective mass of a constraint row between the two bodies `rows`.
-    pub fn inverse_effective_mass(&self, rows: [usize; 2], jacobian: [Twist; 2]) -> f32 {
+    /// `JM⁻¹Jᵀ`: one over the effective mass of a constraint row between the two bodies at
+    /// `indices`.
+    pub fn inverse_effective_mass(&self, indices: [usize; 2], jacobian: [Twist; 2]) -> f32 {
         (0..2)
-            .map(|side| self.inverse_masses[rows[side]].respond(jacobian[side]).dot(jacobian[side]))
+            .map(|side| {
+                self.inverse_masses[indices[side]].respond(jacobian[side]).dot(jacobian[side])
+            })
             .sum()
     }
 }
@@ -74,17 +77,19 @@ impl SolverBodies {
     /// more geometric stiffness than a substep can follow may be given extra inertia.
     pub fn load(&mut self, team: Team, layout: &Layout, input: &SolverInput, substep: &Substep) {
         let (bodies, is_interval) = (input.bodies, input.halvings > 0);
-        let (slots, BodyStates { displacements, inverse_masses, rotations, rows, inertia_changed }) =
-            (layout.bodies(), &mut self.state);
+        let (
+            slots,
+            BodyStates { displacements, inverse_masses, rotations, entries, inertia_changed },
+        ) = (layout.bodies(), &mut self.state);
         displacements.resize(slots.len(), Twist::ZERO);
         inverse_masses.resize(slots.len(), InverseMass::default());
         rotations.resize(slots.len(), Quat::IDENTITY);
-        rows.resize(slots.len(), SolverBody::default());
+        entries.resize(slots.len(), SolverBody::default());
         self.velocities.resize(slots.len(), Twist::ZERO);
         (*self.any_speed_limit.get_mut(), *self.any_gyroscopic.get_mut(), *inertia_changed) =
             (false, false, false);
         let constants =
-            rows.chunks_mut(BODIES_PER_BLOCK).zip(inverse_masses.chunks_mut(BODIES_PER_BLOCK));
+            entries.chunks_mut(BODIES_PER_BLOCK).zip(inverse_masses.chunks_mut(BODIES_PER_BLOCK));
         let variables = self
             .velocities
             .chunks_mut(BODIES_PER_BLOCK)
@@ -94,7 +99,7 @@ impl SolverBodies {
         team.for_each(
             blocks,
             |(
-                ((block, slots), (rows, inverse_masses)),
+                ((block, slots), (entries, inverse_masses)),
                 ((velocities, displacements), rotations),
             )| {
                 displacements.fill(Twist::ZERO);
@@ -114,7 +119,7 @@ impl SolverBodies {
                         has_added_inertia = inverse_masses[i].squared_phase(stiffness) > 1.0;
                         inverse_masses[i].add_inertia_for(stiffness);
                     }
-                    rows[i] = SolverBody::new(
+                    entries[i] = SolverBody::new(
                         slot,
                         body,
                         is_movable.then_some(&inverse_masses[i]),
@@ -123,14 +128,14 @@ impl SolverBodies {
                         substep,
                     );
                     (velocities[i], rotations[i]) =
-                        (rows[i].substep_start_velocity, body.pose.rotation);
+                        (entries[i].substep_start_velocity, body.pose.rotation);
                     if has_added_inertia {
-                        rows[i].mark_added_inertia();
+                        entries[i].mark_added_inertia();
                     }
-                    if rows[i].is_gyroscopic {
+                    if entries[i].is_gyroscopic {
                         self.any_gyroscopic.store(true, Relaxed);
                     }
-                    if rows[i].has_speed_limit {
+                    if entries[i].has_speed_limit {
                         self.any_speed_limit.store(true, Relaxed);
                     }
                 }
@@ -138,16 +143,16 @@ impl SolverBodies {
         );
     }
 
-    /// Mass scaling, as in dynamic relaxation: gives each of the bodies `rows` the mass at which
-    /// the springs of its ropes and rods would carry their whole loads within the [`POSITION_TOLERANCE`].
-    /// The body's weight stays as it is.
+    /// Mass scaling, as in dynamic relaxation: gives each of the bodies in `body_range` the mass at
+    /// which the springs of its ropes and rods would carry their whole loads within the
+    /// [`POSITION_TOLERANCE`]. The body's weight stays as it is.
     ///
     /// Scaled masses change how bodies move, but not their equilibrium. So nothing is scaled unless
     /// all the bodies are at rest.
-    pub fn scale_masses(&mut self, rows: Range<usize>, input: &SolverInput) {
-        let inverse_masses = &mut self.state.inverse_masses[rows.clone()];
-        let rows = &mut self.state.rows[rows];
-        if rows.iter().any(|row| row.was_moving) {
+    pub fn scale_masses(&mut self, body_range: Range<usize>, input: &SolverInput) {
+        let inverse_masses = &mut self.state.inverse_masses[body_range.clone()];
+        let entries = &mut self.state.entries[body_range];
+        if entries.iter().any(|entry| entry.was_moving) {
             return;
         }
         // The masses are the same for any count of substeps, so that more substeps stiffen the
@@ -155,97 +160,100 @@ impl SolverBodies {
         let unit_mass_compliance = Substep::new(input.settings, input.dt, input.settings.substeps)
             .joint_softness
             .unit_mass_compliance;
-        for (row, inverse_mass) in rows.iter_mut().zip(inverse_masses) {
-            let body = &input.bodies[row.body];
+        for (entry, inverse_mass) in entries.iter_mut().zip(inverse_masses) {
+            let body = &input.bodies[entry.body];
             let needed_mass =
                 body.geometric_stiffness.linear * unit_mass_compliance / POSITION_TOLERANCE;
             // A drive's force may be proportional to the mass that it moves.
             let is_driven =
-                || input.joints.of(row.body).iter().any(|&joint| input.joints[joint].has_drive());
+                || input.joints.of(entry.body).iter().any(|&joint| input.joints[joint].has_drive());
             if needed_mass > body.inertia.mass && !is_driven() {
                 inverse_mass.linear *= body.inertia.mass / needed_mass;
-                row.half_velocity_change.linear *= body.inertia.mass / needed_mass;
+                entry.half_velocity_change.linear *= body.inertia.mass / needed_mass;
             }
         }
     }
 
-    /// Corrects the velocities of the bodies `rows`, whose last substep was `ratio` times as long
-    /// as this step's. As in leapfrog integration, a velocity is that of the middle of a substep.
-    /// So the first acceleration must last for half of each length, or every change of length would
-    /// pump a swing.
-    pub fn adjust_for_substep_change(&mut self, rows: Range<usize>, ratio: f32) {
-        for (row, velocity) in
-            self.state.rows[rows.clone()].iter_mut().zip(&mut self.velocities[rows])
+    /// Corrects the velocities of the bodies in `body_range`, whose last substep was `ratio` times
+    /// as long as this step's. As in leapfrog integration, a velocity is that of the middle of a
+    /// substep. So the first acceleration must last for half of each length, or every change of
+    /// length would pump a swing.
+    pub fn adjust_for_substep_change(&mut self, body_range: Range<usize>, ratio: f32) {
+        for (entry, velocity) in
+            self.state.entries[body_range.clone()].iter_mut().zip(&mut self.velocities[body_range])
         {
-            *velocity += row.half_velocity_change * (ratio - 1.0);
-            (row.substep_start_velocity, row.free_velocity, row.step_start_velocity) =
+            *velocity += entry.half_velocity_change * (ratio - 1.0);
+            (entry.substep_start_velocity, entry.free_velocity, entry.step_start_velocity) =
                 (*velocity, *velocity, *velocity);
         }
     }
 
-    /// Measures the speeds of the bodies `rows` relative to a platform of this velocity.
+    /// Measures the speeds of the bodies in `body_range` relative to a platform of this velocity.
     pub fn set_platform_velocity(
         &mut self,
-        rows: Range<usize>,
+        body_range: Range<usize>,
         velocity: Vec3A,
         substep: &Substep,
     ) {
-        for row in &mut self.state.rows[rows] {
-            row.platform_velocity = velocity;
-            row.measure_speed(row.step_start_velocity, substep);
+        for entry in &mut self.state.entries[body_range] {
+            entry.platform_velocity = velocity;
+            entry.measure_speed(entry.step_start_velocity, substep);
         }
     }
 
     /// Has every body begin the step at rest.
     pub fn zero_velocities(&mut self) {
         self.velocities.fill(Twist::ZERO);
-        self.state.rows.iter_mut().for_each(|row| {
-            (row.substep_start_velocity, row.free_velocity) = (Twist::ZERO, Twist::ZERO)
+        self.state.entries.iter_mut().for_each(|entry| {
+            (entry.substep_start_velocity, entry.free_velocity) = (Twist::ZERO, Twist::ZERO)
         });
     }
 
     /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k. Its angular
     /// velocity becomes what this substep's impulses would have made with that inertia.
-    pub fn add_inertia_for(&mut self, row: usize, stiffness: f32) {
-        let factor = self.state.inverse_masses[row].add_inertia_for(stiffness);
-        let (spin, free) =
-            (&mut self.velocities[row].angular, self.state.rows[row].free_velocity.angular);
+    pub fn add_inertia_for(&mut self, body_index: usize, stiffness: f32) {
+        let factor = self.state.inverse_masses[body_index].add_inertia_for(stiffness);
+        let (spin, free) = (
+            &mut self.velocities[body_index].angular,
+            self.state.entries[body_index].free_velocity.angular,
+        );
         *spin = free + factor * (*spin - free);
         self.state.inertia_changed = true;
-        self.state.rows[row].mark_added_inertia();
+        self.state.entries[body_index].mark_added_inertia();
     }
 
     /// Keeps the next substep's warm start from repeating a `change` that is in a body's velocity,
     /// but in no constraint's impulse.
     #[inline]
-    pub fn omit_from_warm_start(&mut self, row: usize, change: Twist) {
-        self.state.rows[row].free_velocity += change;
+    pub fn omit_from_warm_start(&mut self, body_index: usize, change: Twist) {
+        self.state.entries[body_index].free_velocity += change;
     }
 
     /// Applies an impulse to a body in this substep alone, and not in the next warm start.
     #[inline]
-    pub fn apply_once(&mut self, row: usize, impulse: Twist) {
-        let change = self.state.inverse_masses[row].respond(impulse);
-        self.velocities[row] += change;
-        self.omit_from_warm_start(row, change);
+    pub fn apply_once(&mut self, body_index: usize, impulse: Twist) {
+        let change = self.state.inverse_masses[body_index].respond(impulse);
+        self.velocities[body_index] += change;
+        self.omit_from_warm_start(body_index, change);
     }
 
     /// Moves a body by a small twist, and leaves its velocity alone.
     #[inline]
-    pub fn displace(&mut self, row: usize, motion: Twist) {
-        self.state.displacements[row] += motion;
+    pub fn displace(&mut self, body_index: usize, motion: Twist) {
+        self.state.displacements[body_index] += motion;
         // The next `integrate_positions` normalises the rotation.
-        self.state.rotations[row] = rotation_by(motion.angular) * self.state.rotations[row];
+        self.state.rotations[body_index] =
+            rotation_by(motion.angular) * self.state.rotations[body_index];
     }
 
-    /// Writes the pose and velocity in `row` to `body`. If the position is out of range or the
-    /// velocity is not finite, stops the body where it was and returns false.
+    /// Writes the pose and velocity at `body_index` to `body`. If the position is out of range or
+    /// the velocity is not finite, stops the body where it was and returns false.
     #[inline]
-    pub fn store(&self, row: usize, body: &mut Body) -> bool {
-        let (state, rotation) = (&self.state.rows[row], self.state.rotations[row]);
-        let center = state.center + self.state.displacements[row].linear;
+    pub fn store(&self, body_index: usize, body: &mut Body) -> bool {
+        let (state, rotation) = (&self.state.entries[body_index], self.state.rotations[body_index]);
+        let center = state.center + self.state.displacements[body_index].linear;
         let position = center - rotation * state.local_center;
-        let velocity = state.clamp_speed(self.velocities[row]);
+        let velocity = state.clamp_speed(self.velocities[body_index]);
         body.previous = body.state();
         if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
@@ -263,13 +271,14 @@ impl SolverBodies {
     pub fn integrate_velocities(&mut self, team: Team, part: IntegrationPart) {
         let blocks = self
             .state
-            .rows
+            .entries
             .chunks_mut(BODIES_PER_BLOCK)
             .zip(self.velocities.chunks_mut(BODIES_PER_BLOCK));
-        team.for_each(blocks, |(rows, velocities)| {
-            rows.iter_mut()
+        team.for_each(blocks, |(entries, velocities)| {
+            entries
+                .iter_mut()
                 .zip(velocities)
-                .for_each(|(row, velocity)| row.integrate_velocities(velocity, part));
+                .for_each(|(entry, velocity)| entry.integrate_velocities(velocity, part));
         });
     }
 
@@ -277,15 +286,15 @@ impl SolverBodies {
     /// change.
     fn clamp_speeds(&mut self) {
         if *self.any_speed_limit.get_mut() {
-            for (row, velocity) in self
+            for (entry, velocity) in self
                 .state
-                .rows
+                .entries
                 .iter_mut()
                 .zip(&mut self.velocities)
-                .filter(|(row, _)| row.has_speed_limit)
+                .filter(|(entry, _)| entry.has_speed_limit)
             {
-                let clamped = row.clamp_speed(*velocity);
-                row.free_velocity += clamped - *velocity;
+                let clamped = entry.clamp_speed(*velocity);
+                entry.free_velocity += clamped - *velocity;
                 *velocity = clamped;
             }
         }

@@ -67,23 +67,25 @@ impl SolverBodies {
             .displacements
             .chunks_mut(BODIES_PER_BLOCK)
             .zip(state.rotations.chunks_mut(BODIES_PER_BLOCK));
-        let inputs =
-            self.velocities.chunks(BODIES_PER_BLOCK).zip(state.rows.chunks_mut(BODIES_PER_BLOCK));
-        team.for_each(blocks.zip(inputs), |((motions, rotations), (velocities, rows))| {
+        let inputs = self
+            .velocities
+            .chunks(BODIES_PER_BLOCK)
+            .zip(state.entries.chunks_mut(BODIES_PER_BLOCK));
+        team.for_each(blocks.zip(inputs), |((motions, rotations), (velocities, entries))| {
             if !self.any_gyroscopic.load(Relaxed) {
                 return level.dispatch(IntegratePoses { velocities, motions, rotations, h });
             }
             let mut before = [Quat::IDENTITY; BODIES_PER_BLOCK];
             before[..rotations.len()].copy_from_slice(rotations);
             level.dispatch(IntegratePoses { velocities, motions, rotations, h });
-            for (i, (row, Twist { angular: spin, .. })) in
-                rows.iter_mut().zip(velocities).enumerate()
+            for (i, (entry, Twist { angular: spin, .. })) in
+                entries.iter_mut().zip(velocities).enumerate()
             {
-                if row.tumbles(*spin, h) {
-                    let (turn, _) = bodies[row.body]
+                if entry.tumbles(*spin, h) {
+                    let (turn, _) = bodies[entry.body]
                         .inertia
-                        .rotate_freely(row.substep_start_rotation.conjugate() * *spin, h);
-                    (rotations[i], row.has_tumbled) = ((before[i] * turn).unit(), true);
+                        .rotate_freely(entry.substep_start_rotation.conjugate() * *spin, h);
+                    (rotations[i], entry.has_tumbled) = ((before[i] * turn).unit(), true);
                     self.any_tumbled.store(true, Relaxed);
                 }
             }
@@ -98,37 +100,43 @@ impl SolverBodies {
         }
         let state = &mut self.state;
         let blocks = state
-            .rows
+            .entries
             .chunks_mut(BODIES_PER_BLOCK)
             .zip(state.inverse_masses.chunks_mut(BODIES_PER_BLOCK));
         let others = self
             .velocities
             .chunks_mut(BODIES_PER_BLOCK)
             .zip(state.rotations.chunks(BODIES_PER_BLOCK));
-        team.for_each(blocks.zip(others), |((rows, inverse_masses), (velocities, rotations))| {
-            for (i, row) in rows.iter_mut().enumerate() {
-                row.inertia_turned = false;
-                if !std::mem::take(&mut row.has_tumbled) {
-                    continue;
+        team.for_each(
+            blocks.zip(others),
+            |((entries, inverse_masses), (velocities, rotations))| {
+                for (i, entry) in entries.iter_mut().enumerate() {
+                    entry.inertia_turned = false;
+                    if !std::mem::take(&mut entry.has_tumbled) {
+                        continue;
+                    }
+                    let (body, spin) = (&bodies[entry.body], &mut velocities[i].angular);
+                    let mut warm_start = *spin - entry.free_velocity.angular;
+                    *spin = body.inertia.spin_after(
+                        [entry.substep_start_rotation, rotations[i]],
+                        *spin,
+                        h,
+                    );
+                    if let Some(turned) =
+                        entry.turned_inverse_mass(body, &inverse_masses[i], rotations[i])
+                    {
+                        // The warm start must repeat the impulse, and not the change of velocity.
+                        warm_start = turned.angular()
+                            * (invert_inertia(inverse_masses[i].angular()) * warm_start);
+                        (inverse_masses[i], entry.inertia_rotation, entry.inertia_turned) =
+                            (turned, rotations[i], true);
+                        self.any_tumbled.store(true, Relaxed);
+                    }
+                    entry.free_velocity.angular = *spin - warm_start;
+                    entry.set_substep_start(body, rotations[i], *spin);
                 }
-                let (body, spin) = (&bodies[row.body], &mut velocities[i].angular);
-                let mut warm_start = *spin - row.free_velocity.angular;
-                *spin =
-                    body.inertia.spin_after([row.substep_start_rotation, rotations[i]], *spin, h);
-                if let Some(turned) =
-                    row.turned_inverse_mass(body, &inverse_masses[i], rotations[i])
-                {
-                    // The warm start must repeat the impulse, and not the change of velocity.
-                    warm_start = turned.angular()
-                        * (invert_inertia(inverse_masses[i].angular()) * warm_start);
-                    (inverse_masses[i], row.inertia_rotation, row.inertia_turned) =
-                        (turned, rotations[i], true);
-                    self.any_tumbled.store(true, Relaxed);
-                }
-                row.free_velocity.angular = *spin - warm_start;
-                row.set_substep_start(body, rotations[i], *spin);
-            }
-        });
+            },
+        );
         state.inertia_changed |= *self.any_tumbled.get_mut();
         *self.any_tumbled.get_mut()
     }
@@ -180,13 +188,14 @@ impl WithSimd for IntegratePoses<'_> {
                 for (rotations, velocities) in
                     rotations.chunks_mut(LANES).zip(velocities.chunks(LANES))
                 {
-                    let row = each_lane!(lane => lane.min(rotations.len() - 1));
+                    let index = each_lane!(lane => lane.min(rotations.len() - 1));
                     let spin =
-                        WideVec::gather(simd, each_lane!(lane => velocities[row[lane]].angular));
-                    let rotation = WideQuat::gather(simd, each_lane!(lane => rotations[row[lane]]));
+                        WideVec::gather(simd, each_lane!(lane => velocities[index[lane]].angular));
+                    let rotation =
+                        WideQuat::gather(simd, each_lane!(lane => rotations[index[lane]]));
                     let turned = rotation.rotated_by(spin * Wide::splat(simd, h)).scatter();
                     for lane in 0..LANES {
-                        rotations[row[lane]] = turned[lane];
+                        rotations[index[lane]] = turned[lane];
                     }
                 }
             },

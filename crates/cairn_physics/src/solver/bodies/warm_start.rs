@@ -29,12 +29,12 @@ const MAX_SAFE_SPEED_CHANGE: f32 = 0.5;
 const MAX_SAFE_LOAD_RATIO: f32 = 4.0;
 
 impl SolverBodies {
-    /// Scales down the warm start of the island whose bodies are `rows`, if it adds much energy or,
-    /// if `is_strict`, any. Returns whether it did, in which case the constraints must scale their
-    /// impulses to match.
-    pub fn trim_warm_start(&mut self, rows: Range<usize>, is_strict: bool) -> bool {
+    /// Scales down the warm start of the island whose bodies have the indices `body_range`, if it
+    /// adds much energy or, if `is_strict`, any. Returns whether it did, in which case the
+    /// constraints must scale their impulses to match.
+    pub fn trim_warm_start(&mut self, body_range: Range<usize>, is_strict: bool) -> bool {
         let (bodies, velocities) =
-            (&mut self.state.rows[rows.clone()], &mut self.velocities[rows.clone()]);
+            (&mut self.state.entries[body_range.clone()], &mut self.velocities[body_range.clone()]);
         let is_large = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
             let speed_squared = body.surface_speed_squared(velocity - body.free_velocity);
             speed_squared > MAX_SAFE_SPEED_CHANGE.powi(2)
@@ -48,7 +48,7 @@ impl SolverBodies {
         }
         let (mut linear_term, mut quadratic_term, mut total_mass) = (0.0, 0.0, 0.0);
         for ((body, &velocity), inverse_mass) in
-            bodies.iter().zip(&*velocities).zip(&self.state.inverse_masses[rows])
+            bodies.iter().zip(&*velocities).zip(&self.state.inverse_masses[body_range])
         {
             let (mass, inertia) = inverse_mass.inverted();
             let momentum = |twist: Twist| Twist::new(mass * twist.linear, inertia * twist.angular);
@@ -77,6 +77,6 @@ impl SolverBodies {
 
     /// Clears each body's note of a scaling, once the constraints have scaled their impulses.
     pub fn clear_impulse_scales(&mut self) {
-        self.state.rows.iter_mut().for_each(|body| body.impulse_scale_change = 0.0);
+        self.state.entries.iter_mut().for_each(|body| body.impulse_scale_change = 0.0);
     }
 }

@@ -22,12 +22,12 @@ impl<S: Simd> WideInverseMass<S> {
 
     #[inline(always)]
     fn gather_side(simd: S, lanes: &Lanes, side: usize, table: &[InverseMass]) -> Self {
-        let rows = each_lane!(lane => &table[lanes.row(side, lane)]);
+        let entries = each_lane!(lane => &table[lanes.body_index(side, lane)]);
         Self {
-            linear: WideVec::gather(simd, each_lane!(lane => rows[lane].linear)),
+            linear: WideVec::gather(simd, each_lane!(lane => entries[lane].linear)),
             angular: WideSymmetric {
-                diagonal: WideVec::gather(simd, each_lane!(lane => rows[lane].diagonal)),
-                off_diagonal: WideVec::gather(simd, each_lane!(lane => rows[lane].off_diagonal)),
+                diagonal: WideVec::gather(simd, each_lane!(lane => entries[lane].diagonal)),
+                off_diagonal: WideVec::gather(simd, each_lane!(lane => entries[lane].off_diagonal)),
             },
         }
     }

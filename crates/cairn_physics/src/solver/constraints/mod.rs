@@ -43,7 +43,8 @@ impl Context<'_> {
     /// The factor by which each lane's island has just scaled its warm start or its bounces.
     #[inline(always)]
     pub fn impulse_scale<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
-        let change = |side, lane| self.bodies.rows[lanes.row(side, lane)].impulse_scale_change;
+        let change =
+            |side, lane| self.bodies.entries[lanes.body_index(side, lane)].impulse_scale_change;
         let nonzero_change =
             |lane| if change(0, lane) == 0.0 { change(1, lane) } else { change(0, lane) };
         each_lane!(lane => 1.0 + nonzero_change(lane)).simd_into(simd)

@@ -45,11 +45,11 @@ impl Elimination {
                     None => (impulse > max).then_some(max),
                     Some(held) => {
                         let [child, parent] = [0, 1].map(|side| {
-                            let (row, body) =
-                                (joint.table_rows[side], &self.bodies[joint.bodies[side]]);
-                            let change = bodies.state.inverse_masses[row]
+                            let (index, body) =
+                                (joint.body_indices[side], &self.bodies[joint.bodies[side]]);
+                            let change = bodies.state.inverse_masses[index]
                                 .respond(dense::to_twist(body.impulse[VELOCITY]));
-                            dense::from_twist(bodies.velocities[row] + change)
+                            dense::from_twist(bodies.velocities[index] + change)
                         });
                         let speed = dot(&row.jacobian, [&child, &parent]) as f32
                             + joint_row.bias

@@ -16,8 +16,8 @@ use crate::solver::dense;
 use crate::solver::pgs::Bundles;
 
 impl DirectSolver {
-    /// Returns each body's part of ‖Δv − u‖², by row of the body table. It is called after the
-    /// bounces of a substep, and changes neither bodies nor joints.
+    /// Returns each body's part of ‖Δv − u‖², by its index in the body table. It is called after
+    /// the bounces of a substep, and changes neither bodies nor joints.
     pub fn absorbed_bounce_energy(
         &mut self,
         bundles: &mut dyn Bundles,
@@ -28,8 +28,11 @@ impl DirectSolver {
         absorbed_energy.clear();
         absorbed_energy.resize(bodies.velocities.len(), 0.0);
         for tree in forest.trees() {
-            let rows = tree.nodes.iter().map(|node| node.row as usize);
-            if rows.clone().all(|row| bodies.bounce_velocity_change(row) == Twist::ZERO) {
+            let body_indices = tree.nodes.iter().map(|node| node.body_index as usize);
+            if body_indices
+                .clone()
+                .all(|body_index| bodies.bounce_velocity_change(body_index) == Twist::ZERO)
+            {
                 continue;
             }
             // Δv takes the place of the errors of position, as the second right-hand side.
@@ -40,14 +43,15 @@ impl DirectSolver {
                 elimination.joints.iter_mut().filter_map(|joint| joint.point_rows.as_mut());
             points.for_each(|point| point.push_bias = Vec3A::ZERO);
             elimination.load_bodies(tree.nodes, bodies);
-            for (body, row) in elimination.bodies.iter_mut().zip(rows.clone()) {
-                body.velocity[POSITION] = dense::from_twist(bodies.bounce_velocity_change(row));
+            for (body, body_index) in elimination.bodies.iter_mut().zip(body_indices.clone()) {
+                body.velocity[POSITION] =
+                    dense::from_twist(bodies.bounce_velocity_change(body_index));
             }
             elimination.solve(h);
-            for (body, row) in elimination.bodies.iter().zip(rows) {
+            for (body, body_index) in elimination.bodies.iter().zip(body_indices) {
                 let impulse = dense::to_twist(body.impulse[POSITION]);
-                absorbed_energy[row] =
-                    bodies.state.inverse_masses[row].respond(impulse).dot(impulse);
+                absorbed_energy[body_index] =
+                    bodies.state.inverse_masses[body_index].respond(impulse).dot(impulse);
             }
         }
         absorbed_energy

@@ -46,7 +46,7 @@ impl Elimination {
     ) {
         self.inverse_masses.clear();
         self.inverse_masses
-            .extend(tree.iter().map(|node| bodies.state.inverse_masses[node.row as usize]));
+            .extend(tree.iter().map(|node| bodies.state.inverse_masses[node.body_index as usize]));
         let mut fastest = self.max_angular_speed();
         for _ in 0..MAX_ROUNDS {
             if fastest * h < MAX_LINEAR_TURN || !self.solve_with_added_inertia(tree, bodies, h) {
@@ -66,7 +66,7 @@ impl Elimination {
             );
         }
         for (node, correction) in tree.iter().zip(self.corrections()) {
-            bodies.displace(node.row as usize, correction * time);
+            bodies.displace(node.body_index as usize, correction * time);
         }
     }
 

@@ -34,8 +34,8 @@ pub(super) struct Joint {
     pub edge: Edge,
     /// The bodies' indices in the tree.
     pub bodies: [usize; 2],
-    /// The bodies' rows in the body table.
-    pub table_rows: [usize; 2],
+    /// The bodies' indices in the body table.
+    pub body_indices: [usize; 2],
     /// From each centre of mass to the joint.
     pub arms: [Vec3A; 2],
     /// From the child's end of a rope or rod to the parent's.
@@ -91,9 +91,10 @@ impl Elimination {
         self.rows.clear();
         for (index, node) in tree.nodes.iter().enumerate().rev() {
             let bodies = [index, node.parent as usize];
-            let table_rows = [node.row as usize, tree.nodes[bodies[1]].row as usize];
+            let body_indices =
+                [node.body_index as usize, tree.nodes[bodies[1]].body_index as usize];
             for (earlier, &edge) in tree.joints_of(node).iter().enumerate() {
-                self.load_joint(edge, bundles, bodies, table_rows, earlier == 0);
+                self.load_joint(edge, bundles, bodies, body_indices, earlier == 0);
             }
         }
     }
@@ -105,7 +106,7 @@ impl Elimination {
         edge: Edge,
         bundles: &mut dyn Bundles,
         bodies: [usize; 2],
-        table_rows: [usize; 2],
+        body_indices: [usize; 2],
         is_first: bool,
     ) {
         let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
@@ -134,7 +135,7 @@ impl Elimination {
         self.joints.push(Joint {
             edge,
             bodies,
-            table_rows,
+            body_indices,
             arms,
             separation: separation * -sign,
             swing_velocity: swing_velocity.cross(separation),
@@ -160,10 +161,10 @@ impl Elimination {
     pub fn load_bodies(&mut self, tree: &[Node], bodies: &SolverBodies) {
         self.bodies.clear();
         for node in tree {
-            let row = node.row as usize;
+            let index = node.body_index as usize;
             self.bodies.push(Body {
-                inverse_mass: dense::inverse_mass(&bodies.state.inverse_masses[row]),
-                velocity: [dense::from_twist(bodies.velocities[row]), ZERO],
+                inverse_mass: dense::inverse_mass(&bodies.state.inverse_masses[index]),
+                velocity: [dense::from_twist(bodies.velocities[index]), ZERO],
                 impulse: [ZERO; 2],
                 geometric_stiffness: 0.0,
             });

@@ -12,14 +12,14 @@ use crate::solver::model::SolverInput;
 use crate::solver::pgs::Bundles;
 use crate::tuning::MAX_GEAR_INERTIA_RATIO;
 
-/// Stands for no row, node or edge.
+/// Stands for no body, node or edge.
 const NONE: u32 = u32::MAX;
 
 /// A body of a tree. A parent comes before its children.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Node {
-    /// The body's row in the body table.
-    pub row: u32,
+    /// The body's index in the body table.
+    pub body_index: u32,
     /// The parent's index in the tree. It means nothing for the root.
     pub parent: u32,
     /// Where the joints to the parent start and end in [`Forest::joints`].
@@ -48,8 +48,8 @@ pub(super) struct Edge {
 struct Adjacency {
     /// The joint, with the list's body as the child.
     edge: Edge,
-    /// The row of the joint's other body in the body table.
-    other_row: u32,
+    /// The index of the joint's other body in the body table.
+    other_body: u32,
     /// The index of the next entry, or [`NONE`].
     next: u32,
 }
@@ -98,18 +98,18 @@ pub(super) struct Forest {
     joint_counts: Vec<usize>,
     /// For each island, how many of its gears are not in the forest.
     soft_gear_counts: Vec<u32>,
-    /// For each row of the body table, the start of its linked list in `adjacency`.
+    /// For each entry of the body table, the start of its linked list in `adjacency`.
     heads: Vec<u32>,
     /// Every joint that may go into the forest, once for each of its bodies.
     adjacency: Vec<Adjacency>,
-    /// For each row of the body table, whether the body is known to be joined to a loop.
+    /// For each entry of the body table, whether the body is known to be joined to a loop.
     in_loop: Vec<bool>,
     /// The nodes in the order in which the breadth-first search finds them.
     queue: Vec<Node>,
-    /// For each row of the body table, the body's index in its tree.
+    /// For each entry of the body table, the body's index in its tree.
     node_indices: Vec<u32>,
-    /// For each row of the body table, the row of the body's parent.
-    parent_rows: Vec<u32>,
+    /// For each entry of the body table, the body index of its parent.
+    parent_bodies: Vec<u32>,
 }
 
 impl Forest {
@@ -129,7 +129,7 @@ impl Forest {
         self.grow_trees(layout);
         if self.extents.iter().any(|tree| tree.in_loop) {
             for node in &self.queue {
-                self.in_loop[node.row as usize] = self.extents[node.tree as usize].in_loop;
+                self.in_loop[node.body_index as usize] = self.extents[node.tree as usize].in_loop;
             }
             if any_must_share {
                 self.build_adjacency(input, layout, bundles);
@@ -145,7 +145,7 @@ impl Forest {
         self.nodes.resize(self.queue.len(), Node::default());
         for &node in &self.queue {
             let start = self.extents[node.tree as usize].start;
-            self.nodes[(start + self.node_indices[node.row as usize]) as usize] = node;
+            self.nodes[(start + self.node_indices[node.body_index as usize]) as usize] = node;
         }
         self.joint_counts.resize(layout.island_count(), 0);
         for &Edge { bundle, lane, inertia_ratio, .. } in &self.joints {
@@ -205,10 +205,12 @@ impl Forest {
                 self.soft_gear_counts[lanes.islands[lane] as usize] += u32::from(is_gear);
                 let must_share_load = !locks_frame || is_breakable;
                 // An edge has two ends, so a gear qualifies only if it cannot move its carrier.
-                let is_two_body_gear =
-                    is_gear && lanes.carrier().is_none_or(|row| !layout.owned().contains(&row));
+                let is_two_body_gear = is_gear
+                    && lanes
+                        .carrier()
+                        .is_none_or(|body_index| !layout.owned().contains(&body_index));
                 if !(locks_frame || is_rope_or_rod || is_two_body_gear)
-                    || (must_share_load && self.in_loop[lanes.row(0, lane)])
+                    || (must_share_load && self.in_loop[lanes.body_index(0, lane)])
                 {
                     continue;
                 }
@@ -222,30 +224,30 @@ impl Forest {
                         inertia_ratio: is_gear.then(|| joint.leverage()),
                         is_breakable,
                     };
-                    let head = &mut self.heads[lanes.row(child, lane)];
+                    let head = &mut self.heads[lanes.body_index(child, lane)];
                     let next = std::mem::replace(head, self.adjacency.len() as u32);
-                    let other_row = lanes.row(1 - child, lane) as u32;
-                    self.adjacency.push(Adjacency { edge, other_row, next });
+                    let other_body = lanes.body_index(1 - child, lane) as u32;
+                    self.adjacency.push(Adjacency { edge, other_body, next });
                 }
             }
         }
         any_must_share
     }
 
-    /// Grows the trees breadth first. Rows after the islands' own are bodies that their joints
-    /// cannot move, and those are tried first as roots.
+    /// Grows the trees breadth first. The bodies after the islands' own in the body table cannot be
+    /// moved by their joints, and are tried first as roots.
     fn grow_trees(&mut self, layout: &Layout) {
         self.extents.clear();
         self.joints.clear();
         self.queue.clear();
         self.node_indices.clear();
         self.node_indices.resize(self.heads.len(), NONE);
-        self.parent_rows.resize(self.heads.len(), NONE);
+        self.parent_bodies.resize(self.heads.len(), NONE);
         let first_fixed = layout.owned().end;
         let fixed = first_fixed..self.heads.len();
-        for row in fixed.clone() {
-            if self.in_loop[row] {
-                self.add_root(row);
+        for body_index in fixed.clone() {
+            if self.in_loop[body_index] {
+                self.add_root(body_index);
             }
         }
         let (mut next, mut roots) = (0, fixed.chain(layout.owned()));
@@ -254,39 +256,39 @@ impl Forest {
                 self.visit(next, first_fixed);
                 next += 1;
             }
-            let Some(row) = roots.next() else { return };
-            self.add_root(row);
+            let Some(body_index) = roots.next() else { return };
+            self.add_root(body_index);
         }
     }
 
     /// Starts a tree at a body, unless the body has no joints or is in a tree already.
-    fn add_root(&mut self, row: usize) {
-        if self.heads[row] != NONE && self.node_indices[row] == NONE {
+    fn add_root(&mut self, body_index: usize) {
+        if self.heads[body_index] != NONE && self.node_indices[body_index] == NONE {
             let tree = self.extents.len() as u32;
             self.extents.push(Extent::default());
-            self.add_node(Node { row: row as u32, tree, ..Node::default() }, NONE);
+            self.add_node(Node { body_index: body_index as u32, tree, ..Node::default() }, NONE);
         }
     }
 
-    /// Finds the children of a node in the queue, and its joints to its parent. Bodies from row
-    /// `first_fixed` on cannot move.
+    /// Finds the children of a node in the queue, and its joints to its parent. Bodies from the
+    /// index `first_fixed` on cannot move.
     fn visit(&mut self, index: usize, first_fixed: usize) {
         let (node, start) = (self.queue[index], self.joints.len() as u32);
         let (parent, mut next) =
-            (self.node_indices[node.row as usize], self.heads[node.row as usize]);
+            (self.node_indices[node.body_index as usize], self.heads[node.body_index as usize]);
         let (mut anchors, mut has_breakable_anchor) = (0, false);
-        while let Some(&Adjacency { edge, other_row: row, next: after }) =
+        while let Some(&Adjacency { edge, other_body: body_index, next: after }) =
             self.adjacency.get(next as usize)
         {
-            if row as usize >= first_fixed {
+            if body_index as usize >= first_fixed {
                 (anchors, has_breakable_anchor) =
                     (anchors + 1, has_breakable_anchor || edge.is_breakable);
             }
-            if row == self.parent_rows[node.row as usize] {
+            if body_index == self.parent_bodies[node.body_index as usize] {
                 self.joints.push(edge);
-            } else if self.node_indices[row as usize] == NONE {
-                self.add_node(Node { row, parent, ..node }, node.row);
-            } else if self.parent_rows[row as usize] != node.row {
+            } else if self.node_indices[body_index as usize] == NONE {
+                self.add_node(Node { body_index, parent, ..node }, node.body_index);
+            } else if self.parent_bodies[body_index as usize] != node.body_index {
                 self.extents[node.tree as usize].in_loop = true;
             }
             next = after;
@@ -301,10 +303,10 @@ impl Forest {
     }
 
     /// Appends a node to its tree and to the queue.
-    fn add_node(&mut self, node: Node, parent_row: u32) {
+    fn add_node(&mut self, node: Node, parent_body: u32) {
         let tree = &mut self.extents[node.tree as usize];
-        self.node_indices[node.row as usize] = tree.len;
-        self.parent_rows[node.row as usize] = parent_row;
+        self.node_indices[node.body_index as usize] = tree.len;
+        self.parent_bodies[node.body_index as usize] = parent_body;
         tree.len += 1;
         self.queue.push(node);
     }

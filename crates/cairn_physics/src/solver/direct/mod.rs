@@ -54,7 +54,7 @@ pub(super) struct DirectSolver {
     elimination: Elimination,
     /// The state of each tree.
     states: Vec<TreeState>,
-    /// For each row of the body table, what the joints absorb of the substep's bounces.
+    /// For each entry of the body table, what the joints absorb of the substep's bounces.
     absorbed_energy: Vec<f32>,
 }
 
@@ -97,10 +97,11 @@ impl DirectSolver {
         for (tree, state) in self.forest.trees().zip(&mut self.states) {
             let TreeState { regularisation, pending_substeps } = state;
             *pending_substeps += 1;
-            let is_at_rest = |row: usize| {
-                bodies.state.rows[row].relative_travel(bodies.velocities[row] * h) < MAX_REST_TRAVEL
+            let is_at_rest = |body_index: usize| {
+                bodies.state.entries[body_index].relative_travel(bodies.velocities[body_index] * h)
+                    < MAX_REST_TRAVEL
             };
-            if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.row as usize)) {
+            if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.body_index as usize)) {
                 continue;
             }
             // An error of velocity has built up evenly since the last solve, so only one substep's

@@ -63,17 +63,17 @@ impl Regularisation {
         let largest_mass = |inverse: Vec3A| {
             Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).greatest()
         };
-        let origin = bodies.rows[tree.nodes[1].row as usize].center;
+        let origin = bodies.entries[tree.nodes[1].body_index as usize].center;
         let (mut mass, mut inertia, mut restrained) = (0.0, 0.0, 0);
         let (mut reaction, mut usual_reaction) = (0.0f32, 0.0);
-        for row in tree.nodes.iter().map(|node| node.row as usize) {
-            let (inverse, body) = (&bodies.inverse_masses[row], &bodies.rows[row]);
+        for index in tree.nodes.iter().map(|node| node.body_index as usize) {
+            let (inverse, body) = (&bodies.inverse_masses[index], &bodies.entries[index]);
             let own_inertia = largest_mass(inverse.diagonal);
             // A body that can only turn resists a force at its rim.
             let own_mass =
                 largest_mass(inverse.linear).max(own_inertia / (4.0 * body.radius * body.radius));
             restrained += u32::from(inverse.linear.at_most(inverse.diagonal).least() == 0.0);
-            reaction += own_mass * velocities[row].linear.distance(body.free_velocity.linear);
+            reaction += own_mass * velocities[index].linear.distance(body.free_velocity.linear);
             usual_reaction += own_mass
                 * body
                     .applied_velocity_change(1)

@@ -20,22 +20,23 @@ impl Elimination {
         warm_start_share: f32,
     ) {
         let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
-            bodies.state.inverse_masses[node.row as usize].respond(dense::to_twist(impulse))
+            bodies.state.inverse_masses[node.body_index as usize].respond(dense::to_twist(impulse))
         };
         for (node, body) in tree.iter().zip(&self.bodies) {
-            let (row, change) = (node.row as usize, response(bodies, node, body.impulse[VELOCITY]));
-            bodies.velocities[row] += change;
-            bodies.omit_from_warm_start(row, change * (1.0 - warm_start_share));
+            let (index, change) =
+                (node.body_index as usize, response(bodies, node, body.impulse[VELOCITY]));
+            bodies.velocities[index] += change;
+            bodies.omit_from_warm_start(index, change * (1.0 - warm_start_share));
         }
         // No joint stores a damper's impulse, so the warm start must not repeat it.
         for joint in &self.joints {
             for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
-                for (row, &jacobian) in joint.table_rows.into_iter().zip(jacobian) {
+                for (index, &jacobian) in joint.body_indices.into_iter().zip(jacobian) {
                     let impulse = dense::to_twist(jacobian)
                         * (warm_start_share * impulse_change[VELOCITY] as f32);
                     bodies.omit_from_warm_start(
-                        row,
-                        bodies.state.inverse_masses[row].respond(impulse),
+                        index,
+                        bodies.state.inverse_masses[index].respond(impulse),
                     );
                 }
             }

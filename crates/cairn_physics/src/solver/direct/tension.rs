@@ -34,8 +34,8 @@ impl Elimination {
                 .linear_impulse
                 .dot(joint.arms[CHILD])
                 .min(-joint.linear_impulse.dot(joint.arms[PARENT]));
-            let [child, parent] = joint.table_rows;
-            let (states, inverse_masses) = (&bodies.state.rows, &bodies.state.inverse_masses);
+            let [child, parent] = joint.body_indices;
+            let (states, inverse_masses) = (&bodies.state.entries, &bodies.state.inverse_masses);
             let bending = Twist::about(
                 (states[child].substep_start_velocity.angular
                     - states[parent].substep_start_velocity.angular)
@@ -73,7 +73,7 @@ impl Elimination {
                 let (row, joint_row) = (&mut self.rows[i], &mut self.joint_rows[i]);
                 let inverse_effective_mass = bodies
                     .state
-                    .inverse_effective_mass(joint.table_rows, row.jacobian.map(dense::to_twist));
+                    .inverse_effective_mass(joint.body_indices, row.jacobian.map(dense::to_twist));
                 let stiffness = h * joint.linear_impulse.dot(joint.separation)
                     / joint.separation.length_squared();
                 let needed = stiffness - MAX_EXPLICIT_STIFFNESS / inverse_effective_mass;
@@ -95,11 +95,11 @@ impl Elimination {
     pub fn add_inertia(&self, tree: &[Node], bodies: &mut SolverBodies) -> bool {
         let mut added = false;
         for (node, body) in tree.iter().zip(&self.bodies) {
-            let row = node.row as usize;
-            if bodies.state.inverse_masses[row].squared_phase(body.geometric_stiffness)
+            let index = node.body_index as usize;
+            if bodies.state.inverse_masses[index].squared_phase(body.geometric_stiffness)
                 > MAX_SQUARED_PHASE
             {
-                bodies.add_inertia_for(row, body.geometric_stiffness);
+                bodies.add_inertia_for(index, body.geometric_stiffness);
                 added = true;
             }
         }

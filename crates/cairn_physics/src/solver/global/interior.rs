@@ -93,7 +93,7 @@ impl Newton {
         found
     }
 
-    /// Follows the central path from the current iterate, until `max_stalled` iterations in a row
+    /// Follows the central path from the current iterate, until `max_stalled` successive iterations
     /// have not halved τ, or the factorisations run out. Returns whether that led to a solution.
     fn follow_central_path(
         &mut self,

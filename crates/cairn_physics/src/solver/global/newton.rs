@@ -117,7 +117,7 @@ impl Newton {
         let bodies = self.problem.bodies.iter();
         x.clear();
         x.extend(bodies.map(|body| {
-            body.velocity_change(source.bodies.rows[body.table_row].substep_start_velocity)
+            body.velocity_change(source.bodies.entries[body.body_index].substep_start_velocity)
         }));
         impulses.clear();
         impulses.extend(source.system.rows.iter().map(|row| f64::from(row.impulse)));

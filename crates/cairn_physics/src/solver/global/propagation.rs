@@ -95,7 +95,7 @@ impl Propagation {
         self.problem.applied_load_share(&self.solution)
     }
 
-    /// Sets the island's rows of `velocities` to the result.
+    /// Sets the island's entries of `velocities` to the result.
     pub fn write_velocities(&self, velocities: &mut [Twist]) {
         self.problem.write_velocities(&self.solution, velocities);
     }
@@ -109,14 +109,14 @@ impl Propagation {
     /// pull the island as a whole.
     fn find_supports(
         &mut self,
-        ProblemSource { system, bodies, first_row, .. }: ProblemSource,
+        ProblemSource { system, bodies, first_body, .. }: ProblemSource,
         count: usize,
     ) {
-        let owned = first_row..first_row + count;
-        let weight = |row: usize| {
-            let inverse_mass = bodies.inverse_masses[row].linear.greatest();
+        let owned = first_body..first_body + count;
+        let weight = |index: usize| {
+            let inverse_mass = bodies.inverse_masses[index].linear.greatest();
             if inverse_mass > 0.0 {
-                bodies.rows[row].applied_velocity_change(1).linear / inverse_mass
+                bodies.entries[index].applied_velocity_change(1).linear / inverse_mass
             } else {
                 Vec3A::ZERO
             }
@@ -127,8 +127,8 @@ impl Propagation {
             let elevation = system.rows[block.rows.start].jacobian[1].linear.dot(up);
             let side = usize::from(elevation > 0.0);
             let body = |side: usize| {
-                let row = block.bodies[side];
-                owned.contains(&row).then(|| (row - first_row) as u32)
+                let body_index = block.bodies[side];
+                owned.contains(&body_index).then(|| (body_index - first_body) as u32)
             };
             if let Some(upper) = body(side)
                 .filter(|_| is_contact(block.cone) && elevation.abs() >= MIN_SUPPORT_ELEVATION)

@@ -13,8 +13,8 @@ pub(super) const BUNDLES_PER_BLOCK: usize = 16;
 
 pub(super) const KERNEL_COUNT: usize = Kernel::ALL.len();
 
-/// The row of the body table that stands for the ground. It is read, but never written.
-pub(super) const GROUND_ROW: u32 = 0;
+/// The index in the body table that stands for the ground. That entry is read, but never written.
+pub(super) const GROUND_INDEX: u32 = 0;
 
 /// The constraints of one bundle, one to a SIMD lane. An unused lane repeats the first constraint,
 /// with the ground on both sides.
@@ -22,10 +22,10 @@ pub(super) const GROUND_ROW: u32 = 0;
 pub(crate) struct Lanes {
     /// The slot of each lane's pair or joint. During sorting, the index of its link in its island.
     pub(super) slots: [u32; LANES],
-    /// For each of the two sides, the row of each lane's body in the batch's body table.
-    pub(super) rows: [[u32; LANES]; 2],
-    /// The row of a gear's carrier. A gear with a carrier is alone in its bundle, in a serial
-    /// stage.
+    /// For each of the two sides, the index of each lane's body in the batch's body table.
+    pub(super) body_indices: [[u32; LANES]; 2],
+    /// The body index of a gear's carrier, the third body that holds its axles. A gear with a
+    /// carrier is alone in its bundle, in a serial stage.
     pub(super) carrier: Option<NonZeroU32>,
     /// The index of each lane's island among the islands of the batch.
     pub islands: [u32; LANES],
@@ -40,24 +40,24 @@ impl Lanes {
         Slot::new(self.slots[lane] as usize)
     }
 
-    /// The row of a lane's first body (side 0) or second body (side 1).
+    /// The body index of a lane's first body (side 0) or second body (side 1).
     #[inline(always)]
-    pub fn row(&self, side: usize, lane: usize) -> usize {
-        self.rows[side][lane] as usize
+    pub fn body_index(&self, side: usize, lane: usize) -> usize {
+        self.body_indices[side][lane] as usize
     }
 
-    /// The row of the carrier, if the bundle is a gear that has one.
+    /// The body index of the carrier, if the bundle is a gear that has one.
     #[inline(always)]
     pub fn carrier(&self) -> Option<usize> {
-        self.carrier.map(|row| row.get() as usize)
+        self.carrier.map(|index| index.get() as usize)
     }
 
-    /// Reads a table of twists at the rows of both bodies of every lane.
+    /// Reads a table of twists at the indices of both bodies of every lane.
     #[inline(always)]
     pub fn gather<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 2] {
         [
-            WideTwist::gather(simd, each_lane!(lane => table[self.row(0, lane)])),
-            WideTwist::gather(simd, each_lane!(lane => table[self.row(1, lane)])),
+            WideTwist::gather(simd, each_lane!(lane => table[self.body_index(0, lane)])),
+            WideTwist::gather(simd, each_lane!(lane => table[self.body_index(1, lane)])),
         ]
     }
 }

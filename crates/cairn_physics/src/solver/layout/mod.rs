@@ -1,4 +1,4 @@
-//! Which constraint goes to which SIMD lane, and which body to which row of a batch's body table.
+//! Which constraint goes to which SIMD lane, and which body to which index of a batch's body table.
 //!
 //! The links of a batch's islands are sorted by colour and kernel into *stages*, and cut into
 //! *bundles* of eight. Links of one colour share no dynamic body, so threads can solve the bundles
@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) use lanes::Lanes;
-use lanes::{BUNDLES_PER_BLOCK, GROUND_ROW, KERNEL_COUNT, Stage, StagePlan};
+use lanes::{BUNDLES_PER_BLOCK, GROUND_INDEX, KERNEL_COUNT, Stage, StagePlan};
 pub(super) use records::{BodyPlace, BodyWriter, ClaimStamps, Records, SharedTable, Writer};
 pub(super) use velocities::Velocities;
 use velocities::{Block, DisjointStages};
@@ -32,46 +32,46 @@ use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::simd::LANES;
 
-/// Marks a side of a lane that needs a private copy of its body, until the copy has a row.
+/// Marks a side of a lane that needs a private copy of its body, until the copy has an index.
 const PENDING_COPY: u32 = u32::MAX;
 
 /// A number for each colour and kernel.
 type PerStage = [[usize; KERNEL_COUNT]; Colour::COUNT];
 
-/// The rows of a batch's bodies, and the lanes of its constraints.
+/// The indices of a batch's bodies, and the lanes of its constraints.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    /// The body in each row. Row 0 is the ground, and the bodies of the islands follow. Last comes
-    /// a private copy for each end of a link that the link cannot move, if that end is not static
-    /// or the link is a joint.
+    /// The body at each index. Index 0 is the ground, and the bodies of the islands follow. Last
+    /// comes a private copy for each end of a link that the link cannot move, if that end is not
+    /// static or the link is a joint.
     bodies: Vec<Slot<Body>>,
-    /// The rows of the islands' own bodies.
-    owned_rows: Range<usize>,
-    /// The first row of each island, and then the end of the last island.
-    first_rows: Vec<u32>,
+    /// The body indices of the islands' own bodies.
+    owned: Range<usize>,
+    /// The first body index of each island, and then the end of the last island.
+    island_starts: Vec<u32>,
     stages: DisjointStages,
     /// Working memory for verifying the stages.
     last_stages: Vec<u16>,
 }
 
 impl Layout {
-    /// The body in each row.
+    /// The body at each index.
     pub fn bodies(&self) -> &[Slot<Body>] {
         &self.bodies
     }
 
-    /// The rows of the islands' own bodies, which excludes the ground and the copies.
+    /// The body indices of the islands' own bodies, which excludes the ground and the copies.
     pub fn owned(&self) -> Range<usize> {
-        self.owned_rows.clone()
+        self.owned.clone()
     }
 
     pub fn island_count(&self) -> usize {
-        self.first_rows.len().saturating_sub(1)
+        self.island_starts.len().saturating_sub(1)
     }
 
-    /// The rows of the bodies of the island with this index.
-    pub fn rows_of(&self, island: usize) -> Range<usize> {
-        self.first_rows[island] as usize..self.first_rows[island + 1] as usize
+    /// The body indices of the island with this index.
+    pub fn body_range(&self, island: usize) -> Range<usize> {
+        self.island_starts[island] as usize..self.island_starts[island + 1] as usize
     }
 
     /// The lanes of each bundle of a kernel.
@@ -123,19 +123,21 @@ impl Layout {
         table: &mut SharedTable<'a, Body>,
         accepted: &'a [bool],
     ) -> BodyWriter<'a, Body> {
-        table.claim_bodies(&self.bodies, &self.first_rows, accepted).expect("a body has one result")
+        table
+            .claim_bodies(&self.bodies, &self.island_starts, accepted)
+            .expect("a body has one result")
     }
 
     /// Lays out these islands, in place of what the layout held.
     pub fn build(&mut self, team: Team, graph: &Graph, islands: &[Slot<Island>]) {
         let mut plan = std::mem::take(&mut self.stages).into_plan();
-        self.assign_rows(graph, islands);
+        self.assign_body_indices(graph, islands);
         sort_links(&mut plan, graph, islands);
-        let (first_rows, needs_copies) = (&self.first_rows, AtomicBool::new(false));
+        let (island_starts, needs_copies) = (&self.island_starts, AtomicBool::new(false));
         for table in &mut plan.lanes {
             team.for_each(table.chunks_mut(4 * BUNDLES_PER_BLOCK), |block| {
                 for lanes in block {
-                    resolve_links(lanes, graph, islands, first_rows);
+                    resolve_links(lanes, graph, islands, island_starts);
                     if has_pending_copy(lanes) {
                         needs_copies.store(true, Relaxed);
                     }
@@ -150,31 +152,31 @@ impl Layout {
             .expect("the links of one colour share no dynamic body");
     }
 
-    /// Gives a row to the ground, and to each body of the islands.
-    fn assign_rows(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
+    /// Gives a body index to the ground, and to each body of the islands.
+    fn assign_body_indices(&mut self, graph: &Graph, islands: &[Slot<Island>]) {
         self.bodies.clear();
         self.bodies.push(Slot::default());
-        self.first_rows.clear();
+        self.island_starts.clear();
         for &island in islands {
-            self.first_rows.push(self.bodies.len() as u32);
+            self.island_starts.push(self.bodies.len() as u32);
             self.bodies.extend_from_slice(&graph.islands[island].bodies);
         }
-        self.first_rows.push(self.bodies.len() as u32);
-        self.owned_rows = 1..self.bodies.len();
+        self.island_starts.push(self.bodies.len() as u32);
+        self.owned = 1..self.bodies.len();
     }
 
-    /// Gives a new row to each side of a lane that has a [`PENDING_COPY`].
+    /// Gives a new body index to each side of a lane that has a [`PENDING_COPY`].
     fn add_copies(&mut self, plan: &mut StagePlan, graph: &Graph) {
         for (kernel, table) in Kernel::ALL.into_iter().zip(&mut plan.lanes) {
             for lanes in table.iter_mut().filter(|lanes| has_pending_copy(lanes)) {
                 let ends = (0..2).flat_map(|side| (0..LANES).map(move |lane| (side, lane)));
                 for (side, lane) in ends {
-                    if lanes.rows[side][lane] == PENDING_COPY {
+                    if lanes.body_indices[side][lane] == PENDING_COPY {
                         let constraint = match kernel {
                             Kernel::Joint => Constraint::Joint(lanes.slot(lane)),
                             _ => Constraint::Contact(lanes.slot(lane)),
                         };
-                        lanes.rows[side][lane] = self.bodies.len() as u32;
+                        lanes.body_indices[side][lane] = self.bodies.len() as u32;
                         self.bodies.push(graph.bodies_of(constraint)[side]);
                     }
                 }
@@ -182,24 +184,24 @@ impl Layout {
         }
     }
 
-    /// Finds the row of each gear's carrier. A dynamic carrier is in the island of its gear, and
-    /// any other gets a private copy.
+    /// Finds the body index of each gear's carrier. A dynamic carrier is in the island of its gear,
+    /// and any other gets a private copy.
     fn add_carriers(&mut self, plan: &mut StagePlan, graph: &Graph) {
         let serial =
             plan.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);
         for bundle in serial.flat_map(|stage| stage.bundles.clone()) {
             let lanes = &mut plan.lanes[Kernel::Joint as usize][bundle];
             let Some(carrier) = graph.carrier_of(lanes.slot(0)) else { continue };
-            let row = match graph.node(carrier) {
+            let body_index = match graph.node(carrier) {
                 Node { kind: BodyKind::Dynamic, local_index, .. } => {
-                    self.first_rows[lanes.islands[0] as usize] + local_index
+                    self.island_starts[lanes.islands[0] as usize] + local_index
                 }
                 _ => {
                     self.bodies.push(carrier);
                     self.bodies.len() as u32 - 1
                 }
             };
-            lanes.carrier = NonZeroU32::new(row);
+            lanes.carrier = NonZeroU32::new(body_index);
         }
     }
 }
@@ -249,10 +251,16 @@ fn make_stages(plan: &mut StagePlan, counts: &PerStage) -> PerStage {
     first_lanes
 }
 
-/// Replaces the link indices that sorting left in a bundle with slots, and finds its bodies' rows.
+/// Replaces the link indices that sorting left in a bundle with slots, and finds its bodies'
+/// indices.
 #[inline]
-fn resolve_links(lanes: &mut Lanes, graph: &Graph, islands: &[Slot<Island>], first_rows: &[u32]) {
-    (lanes.rows, lanes.carrier) = ([[GROUND_ROW; LANES]; 2], None);
+fn resolve_links(
+    lanes: &mut Lanes,
+    graph: &Graph,
+    islands: &[Slot<Island>],
+    island_starts: &[u32],
+) {
+    (lanes.body_indices, lanes.carrier) = ([[GROUND_INDEX; LANES]; 2], None);
     for lane in 0..lanes.count {
         let island = lanes.islands[lane] as usize;
         let link = &graph.islands[islands[island]].links[lanes.slots[lane] as usize];
@@ -266,10 +274,10 @@ fn resolve_links(lanes: &mut Lanes, graph: &Graph, islands: &[Slot<Island>], fir
             let (node, other) = (nodes[side], nodes[1 - side]);
             let dominates =
                 node.dominance > other.dominance && other.kind == BodyKind::Dynamic && !is_joint;
-            lanes.rows[side][lane] = match node.kind {
-                BodyKind::Dynamic if !dominates => first_rows[island] + node.local_index,
-                // A joint needs the pose of a static body, which the ground's row does not have.
-                BodyKind::Static if !is_joint => GROUND_ROW,
+            lanes.body_indices[side][lane] = match node.kind {
+                BodyKind::Dynamic if !dominates => island_starts[island] + node.local_index,
+                // A joint needs the pose of a static body, which the ground's entry does not have.
+                BodyKind::Static if !is_joint => GROUND_INDEX,
                 _ => PENDING_COPY,
             };
         }
@@ -280,7 +288,7 @@ fn resolve_links(lanes: &mut Lanes, graph: &Graph, islands: &[Slot<Island>], fir
 
 #[inline]
 fn has_pending_copy(lanes: &Lanes) -> bool {
-    lanes.rows.as_flattened().contains(&PENDING_COPY)
+    lanes.body_indices.as_flattened().contains(&PENDING_COPY)
 }
 
 #[cfg(test)]

@@ -74,19 +74,19 @@ impl<'a, T> SharedTable<'a, T> {
         Ok(Writer { entries: Entries { ..self.entries }, lanes, accepted })
     }
 
-    /// Claims the body in every row of the islands that are `accepted`. Island `i` has the rows
-    /// from `first_rows[i]` up to `first_rows[i + 1]`.
+    /// Claims every body of the islands that are `accepted`. Island `i` has the body indices from
+    /// `island_starts[i]` up to `island_starts[i + 1]`.
     pub(super) fn claim_bodies(
         &mut self,
         bodies: &'a [Slot<T>],
-        first_rows: &'a [u32],
+        island_starts: &'a [u32],
         accepted: &'a [bool],
     ) -> Result<BodyWriter<'a, T>, Conflict> {
         let (stamps, epoch) = (&mut *self.stamps, self.epoch);
-        for (_, rows) in accepted_rows(first_rows, accepted) {
-            bodies[rows].iter().try_for_each(|body| claim(stamps, epoch, body.index()))?;
+        for (_, body_range) in accepted_ranges(island_starts, accepted) {
+            bodies[body_range].iter().try_for_each(|body| claim(stamps, epoch, body.index()))?;
         }
-        Ok(BodyWriter { entries: Entries { ..self.entries }, bodies, first_rows, accepted })
+        Ok(BodyWriter { entries: Entries { ..self.entries }, bodies, island_starts, accepted })
     }
 }
 
@@ -121,14 +121,15 @@ fn accepted_record(lanes: &Lanes, lane: usize, accepted: &[bool]) -> Option<usiz
     is_accepted.then(|| lanes.slots[lane] as usize)
 }
 
-/// The index and the rows of each accepted island.
+/// The index and the range of body indices of each accepted island.
 #[inline]
-fn accepted_rows(
-    first_rows: &[u32],
+fn accepted_ranges(
+    island_starts: &[u32],
     accepted: &[bool],
 ) -> impl Iterator<Item = (usize, Range<usize>)> {
     let islands = (0..accepted.len()).filter(|&island| accepted[island]);
-    islands.map(|island| (island, first_rows[island] as usize..first_rows[island + 1] as usize))
+    islands
+        .map(|island| (island, island_starts[island] as usize..island_starts[island + 1] as usize))
 }
 
 /// Exclusive access to the manifolds or joints of one batch's accepted islands.
@@ -182,15 +183,15 @@ impl<T> Records<'_, T> {
 
 /// Exclusive access to the bodies of one batch's accepted islands.
 ///
-/// The body in every row that [`accepted_rows`] gives for `first_rows` and `accepted` is in the
-/// table, and was claimed for that one row. All three lists are borrowed, so they cannot have
-/// changed since.
+/// The body at every body index that [`accepted_ranges`] gives for `island_starts` and `accepted`
+/// is in the table, and was claimed for that one index. All three lists are borrowed, so they
+/// cannot have changed since.
 pub(crate) struct BodyWriter<'a, T> {
     entries: Entries<'a, T>,
-    /// The body in each row.
+    /// The body at each body index.
     bodies: &'a [Slot<T>],
-    /// The first row of each island, and then the end of the last island.
-    first_rows: &'a [u32],
+    /// The first body index of each island, and then the end of the last island.
+    island_starts: &'a [u32],
     /// For each island of the batch, whether its result is to be stored.
     accepted: &'a [bool],
 }
@@ -199,8 +200,8 @@ pub(crate) struct BodyWriter<'a, T> {
 pub(crate) struct BodyPlace<T> {
     /// The index of the body's island among the islands of the batch.
     pub island: usize,
-    /// The body's row in the batch's body table.
-    pub row: usize,
+    /// The body's index in the batch's body table.
+    pub body_index: usize,
     pub slot: Slot<T>,
 }
 
@@ -209,18 +210,20 @@ impl<T: Send> BodyWriter<'_, T> {
     #[inline]
     pub fn write_bodies(&mut self, team: Team, write: impl Fn(BodyPlace<T>, &mut T) + Sync) {
         let (entries, bodies) = (&self.entries, self.bodies);
-        for (island, rows) in accepted_rows(self.first_rows, self.accepted) {
-            let blocks = bodies[rows.clone()].chunks(BODIES_PER_BLOCK).enumerate();
+        for (island, body_range) in accepted_ranges(self.island_starts, self.accepted) {
+            let blocks = bodies[body_range.clone()].chunks(BODIES_PER_BLOCK).enumerate();
             team.for_each(blocks, |(block, slots)| {
-                for (row, &slot) in (rows.start + block * BODIES_PER_BLOCK..).zip(slots) {
-                    if let Some(next) = bodies.get(row + PREFETCH_DISTANCE) {
+                for (body_index, &slot) in
+                    (body_range.start + block * BODIES_PER_BLOCK..).zip(slots)
+                {
+                    if let Some(next) = bodies.get(body_index + PREFETCH_DISTANCE) {
                         prefetch(entries.start.wrapping_add(next.index()));
                     }
-                    // SAFETY: the entry is in the table, and was claimed for this row alone. This
-                    // call holds the writer exclusively and visits each row once, and the reference
-                    // cannot outlive its call of `write`.
+                    // SAFETY: the entry is in the table, and was claimed for this body index alone.
+                    // This call holds the writer exclusively and visits each index once, and the
+                    // reference cannot outlive its call of `write`.
                     let body = unsafe { &mut *entries.start.add(slot.index()) };
-                    write(BodyPlace { island, row, slot }, body);
+                    write(BodyPlace { island, body_index, slot }, body);
                 }
             });
         }

@@ -5,13 +5,13 @@ use super::*;
 use crate::Threads;
 use crate::parallel::WorkerPool;
 
-const ROW_COUNT: usize = 6;
+const BODY_COUNT: usize = 6;
 
-/// A bundle whose lanes join these pairs of rows.
+/// A bundle whose lanes join these pairs of body indices.
 fn bundle(pairs: &[[u32; 2]]) -> Lanes {
     let mut lanes = Lanes { count: pairs.len(), ..Lanes::default() };
     for (lane, pair) in pairs.iter().enumerate() {
-        [lanes.rows[0][lane], lanes.rows[1][lane]] = *pair;
+        [lanes.body_indices[0][lane], lanes.body_indices[1][lane]] = *pair;
     }
     lanes
 }
@@ -30,11 +30,11 @@ fn verify(serial: bool, stages: &[&[Lanes]]) -> Result<DisjointStages, Conflict>
         plan.stages.push(Stage { kernel, bundles: range, serial });
     }
     // What the working memory held before must not matter.
-    DisjointStages::new(plan, ROW_COUNT, &mut vec![0; 2 * ROW_COUNT])
+    DisjointStages::new(plan, BODY_COUNT, &mut vec![0; 2 * BODY_COUNT])
 }
 
 #[test]
-fn a_row_may_repeat_only_across_stages_in_a_serial_stage_or_as_the_ground() {
+fn a_body_may_repeat_only_across_stages_in_a_serial_stage_or_as_the_ground() {
     let (first, second) = (bundle(&[[1, 2], [0, 3]]), bundle(&[[4, 0], [5, 2]]));
     assert!(verify(false, &[&[first], &[second]]).is_ok());
     assert!(verify(true, &[&[first, second]]).is_ok());
@@ -43,15 +43,15 @@ fn a_row_may_repeat_only_across_stages_in_a_serial_stage_or_as_the_ground() {
 }
 
 #[test]
-fn a_row_past_the_table_is_refused_even_in_an_unused_lane() {
-    let lanes = Lanes { count: 1, ..bundle(&[[1, 2], [0, ROW_COUNT as u32]]) };
+fn a_body_past_the_table_is_refused_even_in_an_unused_lane() {
+    let lanes = Lanes { count: 1, ..bundle(&[[1, 2], [0, BODY_COUNT as u32]]) };
     for serial in [false, true] {
-        assert_eq!(verify(serial, &[&[lanes]]).err(), Some(Conflict::OutOfRange(ROW_COUNT)));
+        assert_eq!(verify(serial, &[&[lanes]]).err(), Some(Conflict::OutOfRange(BODY_COUNT)));
     }
 }
 
 #[test]
-fn a_carrier_needs_a_serial_stage_and_a_row_of_the_table() {
+fn a_carrier_needs_a_serial_stage_and_a_body_of_the_table() {
     assert!(verify(true, &[&[gear(5)]]).is_ok());
     assert_eq!(verify(false, &[&[gear(5)]]).err(), Some(Conflict::Shared(5)));
     assert_eq!(verify(true, &[&[gear(6)]]).err(), Some(Conflict::OutOfRange(6)));
@@ -61,7 +61,7 @@ fn a_carrier_needs_a_serial_stage_and_a_row_of_the_table() {
 #[should_panic(expected = "left == right")]
 fn stages_refuse_a_shorter_table_than_they_were_verified_for() {
     let stages = verify(false, &[&[bundle(&[[1, 5]])]]).unwrap();
-    stages.for_each_block(Team::SOLO, 0, &mut [()], &mut [Twist::ZERO; ROW_COUNT - 1], |_| {});
+    stages.for_each_block(Team::SOLO, 0, &mut [()], &mut [Twist::ZERO; BODY_COUNT - 1], |_| {});
 }
 
 #[test]
@@ -154,6 +154,7 @@ fn writers_on_several_threads_reach_exactly_the_entries_that_they_claimed() {
             }
         });
     });
-    body_writer.write_bodies(team, |place, body| *body += (100 * place.island + place.row) as u32);
+    body_writer
+        .write_bodies(team, |place, body| *body += (100 * place.island + place.body_index) as u32);
     assert_eq!(entries, [0, 10, 20, 10, 0, 102, 103]);
 }

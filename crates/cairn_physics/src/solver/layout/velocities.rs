@@ -1,10 +1,10 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
-//! A stage is the bundles of one colour and one kind of constraint. A carrier is the third body of a
-//! gear, which holds its hinges.
+//! A stage is the bundles of one colour and one kind of constraint. A carrier is the third body of
+//! a gear, which holds its hinges.
 //!
 //! [`DisjointStages`] is the proof that this access is safe. Its fields are private to this file,
-//! and its constructor checks every row, so nothing here trusts the graph's colouring.
+//! and its constructor checks every body index, so nothing here trusts the graph's colouring.
 
 #![allow(unsafe_code)]
 
@@ -12,48 +12,48 @@ use std::marker::PhantomData;
 
 use glam::Vec3A;
 
-use super::lanes::{BUNDLES_PER_BLOCK, Conflict, GROUND_ROW, Lanes, Stage, StagePlan};
+use super::lanes::{BUNDLES_PER_BLOCK, Conflict, GROUND_INDEX, Lanes, Stage, StagePlan};
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::{Simd, WideTwist, each_lane};
 
 /// A [`StagePlan`] that has been verified, and cannot change. In each of its stages:
 ///
-/// 1. Every row, a carrier's included, is below `row_count`.
-/// 2. Unless the stage is serial, no row but the ground's occurs twice, and there is no carrier.
+/// 1. Every body index, a carrier's included, is below `body_count`.
+/// 2. Unless the stage is serial, no body but the ground occurs twice, and there is no carrier.
 ///
 /// The default has no stages.
 #[derive(Debug, Default)]
 pub(super) struct DisjointStages {
     plan: StagePlan,
-    row_count: usize,
+    body_count: usize,
 }
 
-/// Marks a row that no stage has named.
+/// Marks a body that no stage has named.
 const NO_STAGE: u16 = u16::MAX;
 
 impl DisjointStages {
-    /// Verifies a plan for a body table of `row_count` rows, in time linear in both.
+    /// Verifies a plan for a body table of `body_count` bodies, in time linear in both.
     ///
-    /// `last_stages` is working memory, which holds the last stage that named each row.
+    /// `last_stages` is working memory, which holds the last stage that named each body.
     pub fn new(
         plan: StagePlan,
-        row_count: usize,
+        body_count: usize,
         last_stages: &mut Vec<u16>,
     ) -> Result<Self, Conflict> {
-        assert!(row_count > GROUND_ROW as usize && plan.stages.len() <= NO_STAGE as usize);
+        assert!(body_count > GROUND_INDEX as usize && plan.stages.len() <= NO_STAGE as usize);
         last_stages.clear();
-        last_stages.resize(row_count, NO_STAGE);
+        last_stages.resize(body_count, NO_STAGE);
         for (index, stage) in plan.stages.iter().enumerate() {
             for lanes in &plan.lanes[stage.kernel as usize][stage.bundles.clone()] {
                 if stage.serial {
-                    check_range(lanes, row_count)?;
+                    check_range(lanes, body_count)?;
                 } else {
-                    mark_rows(lanes, index as u16, last_stages)?;
+                    mark_bodies(lanes, index as u16, last_stages)?;
                 }
             }
         }
-        Ok(Self { plan, row_count })
+        Ok(Self { plan, body_count })
     }
 
     pub fn plan(&self) -> &StagePlan {
@@ -77,7 +77,7 @@ impl DisjointStages {
         visit: impl Fn(Block<'_, B>) + Sync,
     ) {
         let Stage { kernel, bundles: range, serial } = self.plan.stages[stage].clone();
-        assert_eq!(velocities.len(), self.row_count);
+        assert_eq!(velocities.len(), self.body_count);
         let table = Table { start: velocities.as_mut_ptr(), borrow: PhantomData };
         let lanes = self.plan.lanes[kernel as usize][range.clone()].chunks(BUNDLES_PER_BLOCK);
         let blocks = bundles[range].chunks_mut(BUNDLES_PER_BLOCK).zip(lanes);
@@ -88,37 +88,38 @@ impl DisjointStages {
     }
 }
 
-/// Checks a bundle of a serial stage: all its rows must exist.
-fn check_range(lanes: &Lanes, row_count: usize) -> Result<(), Conflict> {
-    let rows = lanes.rows.as_flattened().iter().copied().chain(lanes.carrier.map(u32::from));
-    let highest = rows.fold(GROUND_ROW, u32::max) as usize;
-    if highest < row_count { Ok(()) } else { Err(Conflict::OutOfRange(highest)) }
+/// Checks a bundle of a serial stage: all its bodies must exist.
+fn check_range(lanes: &Lanes, body_count: usize) -> Result<(), Conflict> {
+    let bodies =
+        lanes.body_indices.as_flattened().iter().copied().chain(lanes.carrier.map(u32::from));
+    let highest = bodies.fold(GROUND_INDEX, u32::max) as usize;
+    if highest < body_count { Ok(()) } else { Err(Conflict::OutOfRange(highest)) }
 }
 
-/// Checks a bundle of a parallel stage, and marks its rows as named by that stage.
+/// Checks a bundle of a parallel stage, and marks its bodies as named by that stage.
 #[inline]
-fn mark_rows(lanes: &Lanes, stage: u16, last_stages: &mut [u16]) -> Result<(), Conflict> {
+fn mark_bodies(lanes: &Lanes, stage: u16, last_stages: &mut [u16]) -> Result<(), Conflict> {
     if let Some(carrier) = lanes.carrier {
         return Err(Conflict::Shared(carrier.get() as usize));
     }
-    for &row in lanes.rows.as_flattened().iter().filter(|&&row| row != GROUND_ROW) {
-        let row = row as usize;
-        let last_stage = last_stages.get_mut(row).ok_or(Conflict::OutOfRange(row))?;
+    for &body in lanes.body_indices.as_flattened().iter().filter(|&&body| body != GROUND_INDEX) {
+        let body = body as usize;
+        let last_stage = last_stages.get_mut(body).ok_or(Conflict::OutOfRange(body))?;
         if std::mem::replace(last_stage, stage) == stage {
-            return Err(Conflict::Shared(row));
+            return Err(Conflict::Shared(body));
         }
     }
     Ok(())
 }
 
-/// The velocity of every row, borrowed exclusively for one stage.
+/// The velocity of every body, borrowed exclusively for one stage.
 struct Table<'a> {
     start: *mut Twist,
     borrow: PhantomData<&'a mut [Twist]>,
 }
 
-// SAFETY: the pointer is used only through `Velocities`, which no two threads hold for one row
-// other than the ground's.
+// SAFETY: the pointer is used only through `Velocities`, which no two threads hold for one body
+// other than the ground.
 unsafe impl Sync for Table<'_> {}
 
 /// Some bundles of a stage, each with access to the velocities of its bodies.
@@ -126,7 +127,7 @@ pub(crate) struct Block<'a, B> {
     bundles: &'a mut [B],
     lanes: &'a [Lanes],
     table: &'a Table<'a>,
-    /// In a serial stage the bundles share rows, so a block must stay on its thread.
+    /// In a serial stage the bundles share bodies, so a block must stay on its thread.
     not_send: PhantomData<*const ()>,
 }
 
@@ -145,10 +146,11 @@ impl<'a, B> Iterator for Block<'a, B> {
 /// Only [`DisjointStages::for_each_block`] leads to one, once for each bundle of a stage. It cannot
 /// outlive that call or leave its thread. Hence its invariant:
 ///
-/// - Every row of `lanes` is in the table at `start`, whose length is the verified `row_count`.
-/// - No other thread reaches those rows, the ground's apart: a serial stage has only one thread,
+/// - Every body of `lanes` is in the table at `start`, whose length is the verified `body_count`.
+/// - No other thread reaches those bodies, the ground apart: a serial stage has only one thread,
 ///   and in any other stage no second bundle names them.
-/// - No thread writes the ground's row, since stores skip it and a carrier's row is not zero.
+/// - No thread writes the ground's velocity, since stores skip it and a carrier's index is not
+///   zero.
 pub(crate) struct Velocities<'a> {
     lanes: &'a Lanes,
     start: *mut Twist,
@@ -176,26 +178,26 @@ impl<'a> Velocities<'a> {
     /// Reads the angular velocity of a gear's carrier. Without a carrier it is zero.
     #[inline(always)]
     pub fn load_carrier(&self) -> Vec3A {
-        let Some(row) = self.lanes.carrier else { return Vec3A::ZERO };
-        // SAFETY: by the type's invariant, the row is in the table and no other thread writes it.
-        unsafe { (*self.start.add(row.get() as usize)).angular }
+        let Some(body) = self.lanes.carrier else { return Vec3A::ZERO };
+        // SAFETY: by the type's invariant, the body is in the table and no other thread writes it.
+        unsafe { (*self.start.add(body.get() as usize)).angular }
     }
 
     /// Writes the angular velocity of a gear's carrier, if there is one.
     #[inline(always)]
     pub fn store_carrier(&mut self, angular_velocity: Vec3A) {
-        if let Some(row) = self.lanes.carrier {
-            // SAFETY: the row is not the ground's, so by the type's invariant it is in the table
+        if let Some(body) = self.lanes.carrier {
+            // SAFETY: the body is not the ground, so by the type's invariant it is in the table
             // and no other thread reaches it.
-            unsafe { (*self.start.add(row.get() as usize)).angular = angular_velocity };
+            unsafe { (*self.start.add(body.get() as usize)).angular = angular_velocity };
         }
     }
 
     #[inline(always)]
     fn load_side<S: Simd>(&self, simd: S, side: usize) -> WideTwist<S> {
-        let rows = &self.lanes.rows[side];
-        // SAFETY: by the type's invariant, each row is in the table and no other thread writes it.
-        let twists = unsafe { each_lane!(lane => self.start.add(rows[lane] as usize).read()) };
+        let bodies = &self.lanes.body_indices[side];
+        // SAFETY: by the type's invariant, each body is in the table and no other thread writes it.
+        let twists = unsafe { each_lane!(lane => self.start.add(bodies[lane] as usize).read()) };
         WideTwist::gather(simd, twists)
     }
 
@@ -204,15 +206,15 @@ impl<'a> Velocities<'a> {
         let twists = velocities.scatter();
         // Writes to the ground go to a local instead, which takes no branch.
         let mut discarded = Twist::ZERO;
-        for (&row, twist) in self.lanes.rows[side].iter().zip(&twists) {
-            let row = row as usize;
+        for (&body, twist) in self.lanes.body_indices[side].iter().zip(&twists) {
+            let body = body as usize;
             let target = std::hint::select_unpredictable(
-                row == GROUND_ROW as usize,
+                body == GROUND_INDEX as usize,
                 &raw mut discarded,
-                self.start.wrapping_add(row),
+                self.start.wrapping_add(body),
             );
-            // SAFETY: the target is the local, or a row other than the ground's. By the type's
-            // invariant, such a row is in the table and no other thread reaches it.
+            // SAFETY: the target is the local, or a body other than the ground. By the type's
+            // invariant, such a body is in the table and no other thread reaches it.
             unsafe { target.write(*twist) };
         }
     }

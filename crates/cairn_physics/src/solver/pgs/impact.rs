@@ -3,7 +3,7 @@
 //! A speculative contact alone would stop a body at the surface, and lose its bounce. So at the
 //! start of a substep, the contacts that would close within it reverse their approaches together,
 //! and rounds repeat while that sets others approaching. Simultaneous impacts keep their symmetry,
-//! and a single one travels through a row of touching bodies as in Newton's cradle.
+//! and a single one travels through a line of touching bodies as in Newton's cradle.
 
 use super::pass::ImpactPhase;
 use crate::simd::*;

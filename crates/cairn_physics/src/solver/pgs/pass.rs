@@ -12,8 +12,8 @@ pub(crate) enum Pass {
     WarmStart,
     /// Runs one phase of restitution.
     Impact(ImpactPhase),
-    /// Runs one PGS iteration. Contacts update their gaps beforehand if it is the `first` with the goal
-    /// `Relax`. Joints relinearise beforehand if they are stale and the goal is `Push`.
+    /// Runs one PGS iteration. Contacts update their gaps beforehand if it is the `first` with the
+    /// goal `Relax`. Joints relinearise beforehand if they are stale and the goal is `Push`.
     Solve { goal: Goal, first: bool },
     /// Linearises the joints at the present poses, after the velocities have been integrated.
     Relinearise,

@@ -49,7 +49,7 @@ impl ProblemBuilder {
         wanted: impl Fn(&Block) -> bool,
     ) {
         let first = self.bodies.len();
-        let free = bodies.rows.iter().map(|state| state.free_velocity);
+        let free = bodies.entries.iter().map(|state| state.free_velocity);
         self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
         for block in system.blocks.iter().filter(|block| wanted(block)) {
             let row_at = |i: usize| {
@@ -57,7 +57,7 @@ impl ProblemBuilder {
                     system.rows[block.rows.start + i];
                 let carrier =
                     block.carrier.map(|carrier| (first + carrier, row.carrier_jacobian()));
-                let bodies = block.bodies.map(|row| first + row);
+                let bodies = block.bodies.map(|index| first + index);
                 ProblemRow {
                     jacobian,
                     bodies,

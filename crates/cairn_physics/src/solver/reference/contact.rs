@@ -236,7 +236,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
             }));
             system.end_block(
                 cone,
-                [lanes.row(0, lane), lanes.row(1, lane)],
+                [lanes.body_index(0, lane), lanes.body_index(1, lane)],
                 self.cold.contact.size[lane],
             );
         }

@@ -56,7 +56,7 @@ impl Recorder {
         for batch in batches {
             let mut replaced = vec![false; batch.layout.owned().start];
             for (island, is_kept) in batch.accepted.iter().enumerate() {
-                replaced.resize(batch.layout.rows_of(island).end, !is_kept);
+                replaced.resize(batch.layout.body_range(island).end, !is_kept);
             }
             let is_kept =
                 |block: &Block| block.bodies.iter().all(|&i| replaced.get(i) != Some(&true));

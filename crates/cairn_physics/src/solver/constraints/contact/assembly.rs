@@ -9,7 +9,8 @@ use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::tuning::{MAX_STATIC_SLIP_SPEED, RESTITUTION_THRESHOLD};
 
-/// A point counts as near while its gap is within this share of the thinner shape's width of the least.
+/// A point counts as near while its gap is within this share of the thinner shape's width of the
+/// least.
 const NEAR_GAP: f32 = 0.01;
 
 /// The weight of a point's nearness in its share of the load, beside that of its last force.

@@ -35,11 +35,11 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             terms.map_or([0.0, 1.0], |terms| terms.relax_softness.map(|wide| wide[lane]));
 
         let points = &self.points[..point_count(lanes, lane, cx)];
-        let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];
         let spring =
             if bodies.contains(&0) { substep.static_face_softness } else { substep.face_softness };
         // Gaps come from positions, which `f32` holds no more finely than this.
-        let [first, second] = bodies.map(|row| cx.bodies.rows[row].center.abs());
+        let [first, second] = bodies.map(|index| cx.bodies.entries[index].center.abs());
         let resolution = f32::EPSILON * first.at_least(second).dot(n.abs());
 
         for point in points {

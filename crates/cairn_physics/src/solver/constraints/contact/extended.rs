@@ -133,7 +133,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
     /// The bounds on rolling and spinning resistance are fixed, by the last substep's load.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         self.contact.write_rows(lanes, lane, cx, Some(&self.terms), system);
-        let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];
         let load: f32 = self.contact.points.iter().map(|point| point.impulse[lane]).sum();
         let [radius, max] =
             self.resistance_coefficients.map(|coefficient| f64::from(coefficient[lane] * load));

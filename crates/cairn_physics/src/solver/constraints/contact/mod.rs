@@ -230,7 +230,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// rotated.
     #[inline(always)]
     pub fn update_inertia(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
-        let has_turned = |side, lane| cx.bodies.rows[lanes.row(side, lane)].inertia_turned;
+        let has_turned =
+            |side, lane| cx.bodies.entries[lanes.body_index(side, lane)].inertia_turned;
         if (0..lanes.count).any(|lane| has_turned(0, lane) || has_turned(1, lane)) {
             self.inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
             self.compute_effective_masses();

@@ -45,9 +45,9 @@ impl<S: Simd> JointBundle<S> {
             local_frames: LocalFrames::new(simd, joints, lanes, cx),
             pivot: Pivot::new(force * h, remembered * h, present.simd_gt(0.0)),
             direct_lanes: 0,
-            carrier: lanes.carrier().map(|row| Carrier {
-                inverse_mass: cx.bodies.inverse_masses[row],
-                spin: cx.bodies.rows[row].substep_start_velocity.angular,
+            carrier: lanes.carrier().map(|index| Carrier {
+                inverse_mass: cx.bodies.inverse_masses[index],
+                spin: cx.bodies.entries[index].substep_start_velocity.angular,
             }),
             separation: WideVec::zero(simd),
             swing_velocity: WideVec::zero(simd),

@@ -27,7 +27,7 @@ impl<S: Simd> JointBundle<S> {
     /// each limit. Any dampers for geometric stiffness are queued too.
     pub(crate) fn write_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let joint: &Joint = &cx.input.joints[lanes.slot(lane)];
-        let bodies = [lanes.row(0, lane), lanes.row(1, lane)];
+        let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];
         let first_block = system.blocks.len();
         system.leverage = system.leverage.max(joint.leverage());
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
@@ -165,7 +165,7 @@ impl<S: Simd> JointBundle<S> {
         };
         let (separation, spins) = (
             self.separation.lane(lane),
-            bodies.map(|row| cx.bodies.rows[row].step_start_velocity.angular),
+            bodies.map(|index| cx.bodies.entries[index].step_start_velocity.angular),
         );
         add_damper(pulls[0].dot(first), pulls[0], spins[0], &|axis| {
             [Twist::about(axis), Twist::ZERO]

@@ -85,7 +85,7 @@ impl<S: Simd> LocalFrames<S> {
         let (mut centers, mut arms, mut frame_rotations) = ([zero; 2], [zero; 2], [identity; 2]);
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
-            let bodies = each_lane!(lane => &cx.bodies.rows[lanes.row(side, lane)]);
+            let bodies = each_lane!(lane => &cx.bodies.entries[lanes.body_index(side, lane)]);
             let local = each_lane!(lane => frames[lane].position - bodies[lane].local_center);
             centers[side] = WideVec::gather(simd, each_lane!(lane => bodies[lane].center));
             arms[side] = WideVec::gather(simd, local);
@@ -107,16 +107,16 @@ impl<S: Simd> LocalFrames<S> {
         let (mut spins, mut angular_accelerations, mut arm_accelerations, mut translations) =
             (arms, arms, arms, arms);
         for side in 0..2 {
-            let rows = each_lane!(lane => lanes.row(side, lane));
+            let indices = each_lane!(lane => lanes.body_index(side, lane));
             rotations[side] =
-                WideQuat::gather(simd, each_lane!(lane => cx.bodies.rotations[rows[lane]]));
+                WideQuat::gather(simd, each_lane!(lane => cx.bodies.rotations[indices[lane]]));
             translations[side] = WideVec::gather(
                 simd,
-                each_lane!(lane => cx.bodies.displacements[rows[lane]].linear),
+                each_lane!(lane => cx.bodies.displacements[indices[lane]].linear),
             );
             let spin = WideVec::gather(
                 simd,
-                each_lane!(lane => cx.bodies.rows[rows[lane]].substep_start_velocity.angular),
+                each_lane!(lane => cx.bodies.entries[indices[lane]].substep_start_velocity.angular),
             );
             // The curvature is a series in hω, which misleads once hω nears one.
             let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
@@ -124,7 +124,7 @@ impl<S: Simd> LocalFrames<S> {
             arms[side] = rotations[side] * arms[side];
             let acceleration = WideVec::gather(
                 simd,
-                each_lane!(lane => cx.bodies.rows[rows[lane]].angular_acceleration),
+                each_lane!(lane => cx.bodies.entries[indices[lane]].angular_acceleration),
             );
             angular_accelerations[side] = acceleration.or_else(resolved, WideVec::zero(simd));
             // The arm's chord, to the fourth order in hω.
@@ -163,7 +163,7 @@ impl<S: Simd> LocalFrames<S> {
         }
         let mut velocities = displacements;
         for side in 0..2 {
-            let linear = each_lane!(lane => cx.bodies.rows[lanes.row(side, lane)].substep_start_velocity.linear);
+            let linear = each_lane!(lane => cx.bodies.entries[lanes.body_index(side, lane)].substep_start_velocity.linear);
             velocities[side] =
                 WideTwist { linear: WideVec::gather(simd, linear), angular: spins[side] };
         }

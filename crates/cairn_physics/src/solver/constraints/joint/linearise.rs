@@ -24,8 +24,8 @@ impl<S: Simd> JointBundle<S> {
                 if cx.bodies.inertia_changed {
                     self.inverse_mass =
                         WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
-                    if let Some((carrier, row)) = self.carrier.as_mut().zip(lanes.carrier()) {
-                        carrier.inverse_mass = cx.bodies.inverse_masses[row];
+                    if let Some((carrier, index)) = self.carrier.as_mut().zip(lanes.carrier()) {
+                        carrier.inverse_mass = cx.bodies.inverse_masses[index];
                     }
                 }
                 let origins = self.local_frames.origins(simd, lanes, cx);

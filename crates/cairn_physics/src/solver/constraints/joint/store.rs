@@ -84,9 +84,9 @@ impl<S: Simd> JointBundle<S> {
         error
     }
 
-    /// The load that the pivot remembers after the step: γ̄, cut down to at most [`MAX_REMEMBERED_LOAD_RATIO`]
-    /// times the present impulse along it. A pivot that is solved directly remembers its present
-    /// impulse.
+    /// The load that the pivot remembers after the step: γ̄, cut down to at most
+    /// [`MAX_REMEMBERED_LOAD_RATIO`] times the present impulse along it. A pivot that is solved
+    /// directly remembers its present impulse.
     #[inline(always)]
     fn retained_pivot_load(&self) -> WideVec<S> {
         let Pivot { impulse, remembered, .. } = self.pivot;

@@ -16,7 +16,7 @@ use crate::solver::model::{self, Goal, Substep, System};
 /// The tolerance of a row, in sizes a substep.
 const SIZE_TOLERANCE: f64 = 1e-7;
 
-/// Contacts get this share of their tolerance as clearance. Otherwise a row of bodies that just
+/// Contacts get this share of their tolerance as clearance. Otherwise a line of bodies that just
 /// fits between two walls could carry any stress, and would buckle under it.
 const CLEARANCE: f64 = 0.3;
 
@@ -32,8 +32,8 @@ const MAX_CONDITION: f64 = 1e11;
 pub(crate) struct ProblemSource<'a> {
     pub system: &'a System,
     pub bodies: &'a BodyStates,
-    /// The row of the island's first body in the body table. Its other bodies follow.
-    pub first_row: usize,
+    /// The index of the island's first body in the body table. Its other bodies follow.
+    pub first_body: usize,
     pub substep: &'a Substep,
 }
 
@@ -42,17 +42,17 @@ impl Problem {
     /// `inverse_order` is the inverse permutation.
     pub fn load(
         &mut self,
-        ProblemSource { system, bodies, first_row, substep }: ProblemSource,
+        ProblemSource { system, bodies, first_body, substep }: ProblemSource,
         order: &[u32],
         inverse_order: &[u32],
         goal: Goal,
     ) {
-        let owned = first_row..first_row + order.len();
+        let owned = first_body..first_body + order.len();
         self.bodies.clear();
         self.bodies.extend(
             order.iter().map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
         );
-        let origin = bodies.rows[owned.start].center;
+        let origin = bodies.entries[owned.start].center;
         let (mut mass, mut inertia) = (0.0, 0.0);
         for body in &self.bodies {
             let movable = |i: usize| body.mass[i][i] * body.axis_mask[i];
@@ -60,7 +60,7 @@ impl Problem {
             mass += body_mass;
             inertia += (3..6).map(movable).sum::<f64>()
                 + body_mass
-                    * f64::from(bodies.rows[body.table_row].center.distance_squared(origin));
+                    * f64::from(bodies.entries[body.body_index].center.distance_squared(origin));
         }
 
         self.mass = mass.max(1e-30);
@@ -82,8 +82,10 @@ impl Problem {
         self.rows.clear();
         self.carrier_terms.clear();
         for block in &system.blocks {
-            let index_of = |row: usize| {
-                owned.contains(&row).then(|| inverse_order[row - owned.start] as usize)
+            let index_of = |body_index: usize| {
+                owned
+                    .contains(&body_index)
+                    .then(|| inverse_order[body_index - owned.start] as usize)
             };
             let (indices, sides) = match block.bodies.map(index_of) {
                 [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
@@ -95,7 +97,8 @@ impl Problem {
             let rows = &system.rows[block.rows.clone()];
             let axis_masks = [Some(indices.0), indices.1]
                 .map(|index| index.map_or(ZERO, |index| self.bodies[index].axis_mask));
-            let free = block.bodies.map(|row| dense::from_twist(bodies.rows[row].free_velocity));
+            let free =
+                block.bodies.map(|index| dense::from_twist(bodies.entries[index].free_velocity));
             self.rows.extend(rows.iter().map(|row| {
                 let jacobian = row.jacobian.map(dense::from_twist);
                 let free_speed =
@@ -114,8 +117,10 @@ impl Problem {
 
             if let Some(carrier) = block.carrier {
                 let jacobian = dense::from_twist(rows[0].carrier_jacobian());
-                self.rows[block.rows.start].bias +=
-                    dense::dot(&jacobian, &dense::from_twist(bodies.rows[carrier].free_velocity));
+                self.rows[block.rows.start].bias += dense::dot(
+                    &jacobian,
+                    &dense::from_twist(bodies.entries[carrier].free_velocity),
+                );
                 self.carrier_terms.extend(index_of(carrier).map(|index| CarrierTerm {
                     block: self.blocks.len(),
                     body: index,
@@ -191,10 +196,10 @@ impl Block {
 }
 
 impl Body {
-    /// Reads a row of the body table. A locked axis gets a unit mass. No constraint acts on such an
-    /// axis, so it keeps its free velocity.
-    fn new(row: usize, bodies: &BodyStates) -> Self {
-        let inverse_mass = &bodies.inverse_masses[row];
+    /// Reads an entry of the body table. A locked axis gets a unit mass. No constraint acts on such
+    /// an axis, so it keeps its free velocity.
+    fn new(body_index: usize, bodies: &BodyStates) -> Self {
+        let inverse_mass = &bodies.inverse_masses[body_index];
         let is_free = |inverse: Vec3A| Vec3A::from(inverse.cmpgt(Vec3A::ZERO));
         let mask = Twist::new(is_free(inverse_mass.linear), is_free(inverse_mass.diagonal));
         let masses = (inverse_mass.linear + (1.0 - mask.linear)).as_dvec3().recip();
@@ -209,9 +214,11 @@ impl Body {
         Self {
             mass,
             axis_mask: dense::from_twist(mask),
-            free_velocity: dense::from_twist(bodies.rows[row].free_velocity),
-            applied_change: dense::from_twist(bodies.rows[row].applied_velocity_change(1)),
-            table_row: row,
+            free_velocity: dense::from_twist(bodies.entries[body_index].free_velocity),
+            applied_change: dense::from_twist(
+                bodies.entries[body_index].applied_velocity_change(1),
+            ),
+            body_index,
         }
     }
 }

@@ -59,8 +59,8 @@ pub(super) struct Body {
     pub free_velocity: Vector,
     /// What gravity and applied forces add to the velocity in the substep.
     pub applied_change: Vector,
-    /// The body's row in the body table.
-    pub table_row: usize,
+    /// The body's index in the body table.
+    pub body_index: usize,
 }
 
 /// Rows whose impulses share one feasible set: a contact, or one row of a joint.
@@ -147,17 +147,17 @@ impl Problem {
         (applied / resisted).sqrt().min(1.0) as f32
     }
 
-    /// Adds `step_length·Δx` to the island's rows of `velocities`.
+    /// Adds `step_length·Δx` to the island's entries of `velocities`.
     pub fn add_velocities(&self, step: &Iterate, step_length: f64, velocities: &mut [Twist]) {
         for (body, x) in self.bodies.iter().zip(&step.x) {
-            velocities[body.table_row] += dense::to_twist(dense::scale(x, step_length));
+            velocities[body.body_index] += dense::to_twist(dense::scale(x, step_length));
         }
     }
 
-    /// Sets the island's rows of `velocities` to the free velocities plus x.
+    /// Sets the island's entries of `velocities` to the free velocities plus x.
     pub fn write_velocities(&self, iterate: &Iterate, velocities: &mut [Twist]) {
         for (body, x) in self.bodies.iter().zip(&iterate.x) {
-            velocities[body.table_row] =
+            velocities[body.body_index] =
                 dense::to_twist(std::array::from_fn(|i| body.free_velocity[i] + x[i]));
         }
     }
