@@ -1,6 +1,10 @@
 //! The constants that several modules of the engine share, each with its reason.
 //!
 //! Lengths are shares of a *size*: the width of the thinner shape involved.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. A *remembered load* is the force that a
+//! constraint carries with no position error.
 
 /// The speculative distance, in sizes: shapes get contact points once they are this near, besides
 /// what they can travel in a step.
@@ -37,15 +41,16 @@ pub(crate) const LIMIT_BAUMGARTE: f32 = 0.4;
 
 /// The base step closes a joint at up to this many times the push-out speed of a contact. Without a
 /// cap, the light links of an overloaded chain would be flung about. Newton's method really moves
-/// the load at that speed for every joint of a chain, so it divides the push-out speed by this.
+/// the load at that speed for every joint of a chain, so that method divides the push-out speed by
+/// this factor.
 pub(crate) const JOINT_CLOSING_SPEED_FACTOR: f32 = 10.0;
 
 /// The frequency of the springs of PGS stays under this share of the substep rate, or they would
 /// ring.
 pub(crate) const MAX_SPRING_RATE: f32 = 0.25;
 
-/// The Gauss-Seidel passes over the points of one face in each PGS iteration. They need no memory
-/// traffic.
+/// The Gauss-Seidel passes over the points of one face in each PGS iteration. These passes need no
+/// memory traffic.
 pub(crate) const FACE_PASSES: usize = 2;
 
 /// The Gauss-Seidel passes over the points of one face in an impact, which has no warm start.
@@ -80,8 +85,8 @@ pub(crate) const MAX_SETTLING_SPEED_GAIN: f32 = 0.25;
 pub(crate) const MAX_REST_SPEED: f32 = 0.004;
 
 /// A ball or capsule that spins in place on a point sleeps as usual up to this many times the spin
-/// threshold, and beyond that after a wait that grows with the square of its spin. Nothing brakes
-/// such a spin, and one ball would keep a whole pile awake.
+/// threshold, and at a faster spin after a wait that grows with the square of its spin. Nothing
+/// brakes such a spin, and one ball would keep a whole pile awake.
 pub(crate) const BALL_SPIN_SLEEP_FACTOR: f32 = 8.0;
 
 /// An island that lost a constraint is searched for a split at most once in this many steps.
@@ -91,8 +96,8 @@ pub(crate) const SPLIT_INTERVAL: u32 = 12;
 /// cache.
 pub(crate) const BATCH_SIZE: usize = 1024;
 
-/// A stage takes one helper thread for every this many items, since waking a thread costs about as
-/// much as they do.
+/// A parallel loop takes one helper thread for every this many items, since waking a thread costs
+/// about as much as processing that many.
 pub(crate) const ITEMS_PER_THREAD: usize = 400;
 
 /// The largest shift of a contact's spring by its remembered load, in sizes. It must stay under
@@ -105,7 +110,7 @@ pub(crate) const MAX_SPRING_SHIFT: f32 = 0.015;
 pub(crate) const MAX_REMEMBERED_LOAD_RATIO: f32 = 2.0;
 
 /// An island asks for refinement if its bodies may be this many sizes from where rigid constraints
-/// would have them. The global solver takes a smaller gap to be closed, since springs leave such
+/// would put them. The global solver takes a smaller gap to be closed, since springs leave such
 /// gaps under a load.
 pub(crate) const POSITION_TOLERANCE: f32 = 0.001;
 
@@ -116,7 +121,8 @@ pub(crate) const LARGE_ERROR: f32 = 0.012;
 /// From an overlap or joint gap of this many sizes, a body may pass through what should stop it.
 pub(crate) const CRITICAL_ERROR: f32 = 0.2;
 
-/// The most refinement that a still island saves up, in base steps. A new island starts with this.
+/// The most refinement that a still island saves up, in base steps. A new island starts with this
+/// much.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
 /// The base step takes a joint's limit to be reached within this many sizes. Otherwise rounding
@@ -132,7 +138,7 @@ pub(crate) const MAX_SHALLOW_ERROR: f32 = 0.005;
 pub(crate) const GLOBAL_BAUMGARTE: f32 = 0.5;
 
 /// A substep follows a joint's geometric stiffness k explicitly while h²k is under this share of
-/// the mass that k acts on. The rest is taken implicitly, as a damper.
+/// the mass that k acts on, for a substep of h seconds. The rest is taken implicitly, as a damper.
 pub(crate) const MAX_EXPLICIT_STIFFNESS: f32 = 0.1;
 
 /// The most solves of one substep by Newton's method, while the tension in its joints keeps rising.

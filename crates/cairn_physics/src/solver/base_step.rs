@@ -1,4 +1,8 @@
 //! Takes every batch through the base step, and measures each island's need for refinement.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
+//! are solved together.
 
 use super::assessment::Assessment;
 use super::batch::Batch;
@@ -6,7 +10,7 @@ use super::model::{SolverInput, Substep};
 use super::stepper;
 use crate::parallel::Team;
 
-/// The substep that every island gets.
+/// The substep parameters of the base step, which are the same for every island.
 pub(super) fn substep(input: &SolverInput) -> Substep {
     #[cfg(feature = "papers")]
     if let Some(paper) = &input.settings.paper {

@@ -1,6 +1,10 @@
 //! A batch of islands that are solved together, and the operations of a substep on it.
 //!
 //! A batch reads the world through [`SolverInput`], and writes only to itself.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *size* is the width of
+//! the thinner shape involved. A *remembered load* is the force that a constraint carries with no
+//! position error.
 
 use super::bodies::{IntegrationPart, SolverBodies};
 use super::constraints::Context;
@@ -21,12 +25,15 @@ pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
     /// For each island, whether this batch's result is accepted, and so will be stored.
     pub accepted: Vec<bool>,
-    /// The number of bodies and links in the islands.
+    /// The number of bodies and constraints in the islands.
     pub size: usize,
+    /// The parameters of the substeps that the batch was assembled for.
     pub substep: Substep,
+    /// The index of each body, and the SIMD lane of each constraint.
     pub layout: Layout,
     pub bodies: SolverBodies,
     pub bundles: Box<dyn Bundles>,
+    /// The solver for the trees of joints.
     pub direct: DirectSolver,
     /// Whether any contact can bounce.
     can_bounce: bool,
@@ -40,11 +47,12 @@ pub(super) struct Batch {
     pub joint_errors: Vec<f32>,
     /// How many PGS iterations were run.
     pub iterations: u32,
-    /// The residual of each iteration, if residuals are measured.
+    /// The residual of each iteration in m/s, if residuals are measured.
     pub residuals: Vec<f32>,
 }
 
-/// The [`Context`] of a batch's kernels. As a macro, it borrows only the fields that it holds.
+/// The [`Context`] of a batch's kernels. As a macro, it borrows only the fields that the context
+/// needs.
 macro_rules! context {
     ($batch:ident, $input:ident) => {
         &Context {
@@ -98,18 +106,20 @@ impl Batch {
         self.bounced.resize(self.islands.len(), false);
     }
 
-    /// Adjusts the solver bodies of each island. An island on a steadily moving platform takes that
-    /// as its frame. An island with joints has its masses scaled if it is at rest, or else, if it
-    /// has no contacts, its velocities corrected for a change in the length of the substep.
+    /// Adjusts the solver bodies of each island. An island on a steadily moving platform takes the
+    /// platform as its frame of reference. An island with joints has its masses scaled if it is at
+    /// rest, or else, if it has no contacts, its velocities corrected for a change in the length of
+    /// the substep.
     fn adjust_bodies(&mut self, input: &SolverInput) {
         let substep = self.substep;
         let mut copies = self.layout.bodies()[self.layout.owned().end..].iter();
         let has_platforms = copies.any(|&body| input.bodies[body].steady_velocity().is_some());
         for (index, &island) in self.islands.iter().enumerate() {
             let island = &input.graph.islands[island];
-            let mut ends =
+            let mut linked_bodies =
                 island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
-            if let Some(frame) = ends.find_map(|body| input.bodies[body].steady_velocity()) {
+            if let Some(frame) = linked_bodies.find_map(|body| input.bodies[body].steady_velocity())
+            {
                 self.bodies.set_platform_velocity(self.layout.body_range(index), frame, &substep);
             }
             if input.settings.is_paper_mode() || !island.has_joints() {
@@ -173,12 +183,12 @@ impl Batch {
 
     /// Makes up for what joints will take from the bounces of this substep.
     fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
-        let resisted =
+        let absorbed =
             self.direct.absorbed_bounce_energy(&mut *self.bundles, &self.bodies, self.substep.h);
         for body_range in (0..self.islands.len()).map(|index| self.layout.body_range(index)) {
-            let resisted: f32 = resisted[body_range.clone()].iter().sum();
-            if resisted > 0.0 {
-                self.bodies.strengthen_bounces(body_range, resisted);
+            let absorbed: f32 = absorbed[body_range.clone()].iter().sum();
+            if absorbed > 0.0 {
+                self.bodies.strengthen_bounces(body_range, absorbed);
             }
         }
         self.iterate(team, input, Pass::ScaleBounces);
@@ -191,9 +201,9 @@ impl Batch {
     pub fn trim_warm_start(&mut self, team: Team, input: &SolverInput) {
         let mut trimmed = false;
         for (index, &island) in self.islands.iter().enumerate() {
-            let is_wary = self.substep.strict_warm_start;
-            trimmed |= (is_wary || input.graph.islands[island].has_joints())
-                && self.bodies.trim_warm_start(self.layout.body_range(index), is_wary);
+            let is_strict = self.substep.strict_warm_start;
+            trimmed |= (is_strict || input.graph.islands[island].has_joints())
+                && self.bodies.trim_warm_start(self.layout.body_range(index), is_strict);
         }
         if trimmed {
             self.iterate(team, input, Pass::TrimWarmStart);

@@ -1,4 +1,7 @@
 //! Notes in each island's [`History`] how it was solved, for the schedule of later steps.
+//!
+//! A *batch* is a group of islands that are solved together. A *job* is the refinement of one
+//! island: its step taken again by a costlier method.
 
 use super::assessment::Assessment;
 use super::batch::Batch;

@@ -1,12 +1,14 @@
 //! The solver: one cone complementarity problem, whose rows remember their loads.
 //!
+//! A *remembered load* is the force that a constraint carries with no position error.
+//!
 //! Every awake island takes the *base step*: a fixed count of projected Gauss-Seidel (PGS)
 //! iterations, with its trees of joints solved directly. The base step can keep an equilibrium, but
 //! cannot find one. So an island whose loads have changed is *refined*: it takes the same step
 //! again by a global solver, and remembers the loads.
 //!
-//! Under `Settings::paper`, every island instead takes the step as the
-//! papers do.
+//! Under `Settings::paper`, every island instead takes the step as in the papers of Anitescu and
+//! Tasora.
 //!
 //! [`Solver`]'s methods are the phases of a step, in order. Only the last writes to the world. Each
 //! module imports only from its own line of this table and from later lines:
@@ -22,7 +24,7 @@
 //! | [`global`], [`direct`], [`pgs`] | The methods |
 //! | [`constraints`] | Contacts and joints as rows |
 //! | [`bodies`] | The solver's bodies |
-//! | [`layout`] | Stages and lanes, and the solver's only `unsafe` |
+//! | [`layout`] | Body indices and SIMD lanes, and the solver's only `unsafe` |
 //! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and the count of work |
 
 // Some passes and fields serve only the papers' methods. Lints run with them.
@@ -101,7 +103,8 @@ impl Clone for Solver {
 }
 
 impl Solver {
-    /// Packs the awake islands into batches, and builds their solver bodies and rows.
+    /// Packs the awake islands into batches, which are solved as units, and builds their solver
+    /// bodies and rows.
     pub fn assemble(&mut self, team: Team, input: &SolverInput, stats: &mut StepStats) {
         let kernels = Kernels::of(input.settings);
         if self.kernels.replace(kernels) != Some(kernels) {

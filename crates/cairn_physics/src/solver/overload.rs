@@ -1,4 +1,7 @@
 //! Finds the joints that a solved step loads beyond their ratings. It reads the solved batches.
+//!
+//! A *batch* is a group of islands that are solved together. A joint's *rating* is its break force
+//! or break torque.
 
 use super::batch::Batch;
 use crate::graph::Island;
@@ -11,7 +14,7 @@ use crate::pool::Slot;
 pub(crate) struct Overload {
     pub joint: Slot<Joint>,
     pub island: Slot<Island>,
-    /// The joint's mean force and torque over the step.
+    /// The joint's mean force and torque over the step, in N and N·m.
     pub load: Twist,
     /// The load divided by the joint's rating.
     pub ratio: f32,

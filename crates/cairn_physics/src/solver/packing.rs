@@ -1,4 +1,6 @@
 //! Packs the awake islands into batches, in a way that does not depend on the threads.
+//!
+//! A *batch* is a group of islands that are solved together.
 
 use std::ops::{Deref, DerefMut};
 
@@ -13,7 +15,7 @@ use crate::{Settings, SimdLevel};
 pub(super) enum Kernels {
     /// The engine's own kernels.
     Default(SimdLevel),
-    /// The kernels of the papers' methods.
+    /// The kernels of the methods of Anitescu and Tasora.
     #[cfg(feature = "papers")]
     Paper(SimdLevel),
 }
@@ -38,7 +40,7 @@ impl Kernels {
     }
 }
 
-/// The batches of the base step. It dereferences to those in use.
+/// The batches that hold the awake islands. It dereferences to the batches in use.
 #[derive(Default)]
 pub(super) struct Batches {
     /// The first `used` batches are this step's. The rest only keep their memory.
@@ -47,8 +49,8 @@ pub(super) struct Batches {
 }
 
 impl Batches {
-    /// Shares the awake islands out among batches of about [`BATCH_SIZE`] bodies and links. Any new
-    /// batch runs `kernels`.
+    /// Shares the awake islands out among batches of about [`BATCH_SIZE`] bodies and constraints.
+    /// Any new batch runs `kernels`.
     pub fn pack(&mut self, graph: &Graph, kernels: Kernels) {
         self.used = 0;
         // Large islands come first, so that it is always the same batches whose memory grows large.

@@ -1,15 +1,17 @@
 //! Checks an island's passivity: whether it has gained energy that nothing gave it.
 //!
-//! Springs give back some of what they took, and the error of the substeps goes both ways. So each
-//! island keeps a running sum of its constraints' work, and has gained energy once that sum is past
-//! the negligible energy of its [`EnergyBalance`].
+//! Springs give back some of the energy that they absorbed, and the error of the substeps goes both
+//! ways. So each island keeps a running sum of its constraints' work, and has gained energy once
+//! that sum is past the negligible energy of its [`EnergyBalance`].
+//!
+//! *Work* here is mechanical work, in joules.
 
 use super::batch::Batch;
 use super::bodies::EnergyBalance;
 use super::model::SolverInput;
 use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR};
 
-/// The most that the running sum may be, in multiples of the negligible energy.
+/// The running sum beyond which an island has gained energy, in multiples of the negligible energy.
 const MAX_WORK_SUM: f32 = 1.0;
 
 /// The most absorbed energy that constraints may give back, in multiples of the negligible energy.
@@ -23,6 +25,9 @@ const BLOW_UP_SHARE: f32 = 0.05;
 
 /// The share of the running sum that is left after a step.
 const WORK_SUM_DECAY: f32 = 0.999;
+/// The most to which a step may raise the running sum that later steps inherit, in multiples of the
+/// negligible energy.
+const MAX_CARRIED_WORK_SUM: f32 = 2.0 * MAX_WORK_SUM;
 
 /// What a step has done to an island's energy.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,17 +74,17 @@ impl Batch {
             + work;
         let has_gained_energy = !work.is_finite()
             || (constraint_work > MAX_WORK_SUM * negligible && work > MIN_GAIN * negligible);
-        let frame =
+        let platform_velocity =
             self.bodies.state.entries[self.layout.body_range(index).start].platform_velocity;
         // An island that has come apart is not excused because it has a motor.
         let is_intact = work.is_finite() && self.errors[index].get() < CRITICAL_ERROR;
-        match has_gained_energy && is_intact && input.is_powered(island, frame) {
+        match has_gained_energy && is_intact && input.is_powered(island, platform_velocity) {
             true => EnergyCheck { balance, constraint_work: 0.0, has_gained_energy: false },
-            // A gain that is kept does not count against the steps after it.
+            // A gain that stays in the result does not count against the steps after it.
             false => EnergyCheck {
                 balance,
                 constraint_work: constraint_work
-                    .min(island.history.constraint_work.max(2.0 * MAX_WORK_SUM * negligible)),
+                    .min(island.history.constraint_work.max(MAX_CARRIED_WORK_SUM * negligible)),
                 has_gained_energy,
             },
         }

@@ -1,4 +1,8 @@
 //! The solver's part of [`StepStats`]. It reads the batches, and changes no result.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
+//! are solved together.
 
 use super::batch::Batch;
 use super::model::{SolverInput, Substep};

@@ -6,6 +6,12 @@
 //! whatever other islands need. The rest is *optional*. Islands take turns at optional work in
 //! order of that ratio. The lower an island's ratio, the less of the cap on refinement may be spent
 //! when its turn ends.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. *Work* is counted computation, in
+//! contact points taken through a substep of PGS. The *cap* is the most work that the settings
+//! allow for refinement in a step. The *budget* is the optional work that this step has the time
+//! for. An island's *credit* is the refinement that it has saved up by resting, in base steps.
 
 use super::assessment::{Assessment, Benefit};
 use super::batch::Batch;
@@ -29,11 +35,13 @@ const MIN_ITERATION_FACTOR: u32 = 3;
 /// Newton's method is granted at most this many times the factorisations that are expected.
 const MAX_ITERATION_FACTOR: u32 = 20;
 
-/// The least factor on the substeps of a pile that sinks, and the greatest for joints that sag.
-const SUBSTEP_FACTOR: u32 = 4;
+/// The greatest factor on the substeps of joints that sag.
+const MAX_JOINT_SUBSTEP_FACTOR: u32 = 4;
+/// The least factor on the substeps of a pile that sinks.
+const MIN_PILE_SUBSTEP_FACTOR: u32 = 4;
 
 /// The greatest factor on the substeps of a pile that sinks.
-const MAX_SUBSTEP_FACTOR: u32 = 8;
+const MAX_PILE_SUBSTEP_FACTOR: u32 = 8;
 
 /// The work that Newton's method may spend on a failing mechanism, in multiples of the cap.
 const RESCUE_CAP_FACTOR: u32 = 8;
@@ -45,6 +53,9 @@ const CRUSHED_CAP_DIVISOR: u32 = 16;
 /// Until the cap divided by this is spent, islands do not compete, and each gets the work that it
 /// would get alone.
 const UNCONTESTED_CAP_DIVISOR: u32 = 8;
+/// The work that an essential solve by Newton's method may spend on a moving island beyond its
+/// guaranteed work, in multiples of the cap.
+const MOVING_CAP_FACTOR: u32 = 2;
 
 /// The refinement that is planned for one island.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +77,7 @@ pub(super) struct Request {
     pub cost: u32,
     /// The work that the island may have whatever other islands need.
     guaranteed_work: u32,
-    /// benefit/(benefit + cost).
+    /// The rank of the request, from zero to one: benefit/(benefit + cost).
     merit: f32,
 }
 
@@ -82,7 +93,7 @@ pub(super) enum Strategy {
     EstimatedLoads,
 }
 
-/// The size of a step by Newton's method.
+/// The substeps and iterations of a step by Newton's method.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NewtonPlan {
     /// The substeps, each of which is one solve.
@@ -189,12 +200,13 @@ impl Schedule {
         // No optional cost above this could be within its merit's share of the cap.
         let optional = cap.min((benefit * cap as f32).sqrt() as u32);
         let mut limit = guaranteed_work.max(optional);
-        // Joints that move justify little more than finer substeps, and the sag that those would
-        // leave.
-        let base = work::of_base_step(island);
+        // Joints that move justify little more than finer substeps, and the sag that such substeps
+        // would leave.
+        let base_work = work::of_base_step(island);
         if let Some(sag) = joint_sag {
-            let finer = (SUBSTEP_FACTOR * base)
-                .saturating_add(weighted(sag) / (SUBSTEP_FACTOR * SUBSTEP_FACTOR));
+            let finer = (MAX_JOINT_SUBSTEP_FACTOR * base_work).saturating_add(
+                weighted(sag) / (MAX_JOINT_SUBSTEP_FACTOR * MAX_JOINT_SUBSTEP_FACTOR),
+            );
             limit = limit.min(finer.max(cap / 2).max(weighted(resting_loads)));
         }
         let newton = self.plan_newton(input, slot, &assessment, bounced, limit);
@@ -213,20 +225,21 @@ impl Schedule {
         // A pile's springs are stiffened by a large factor or not at all, or the pile would bob
         // between the two stiffnesses. Joints gain from any factor.
         let factor = match joint_sag {
-            Some(_) => {
-                Some((weighted(moving_loads + error).min(cap / 2) / base).min(SUBSTEP_FACTOR))
-                    .filter(|&factor| factor > 1)
-            }
-            None => Some(
-                (weighted(lasting_error).max(weighted(overlap).min(cap / 2)) / base)
-                    .min(MAX_SUBSTEP_FACTOR),
+            Some(_) => Some(
+                (weighted(moving_loads + error).min(cap / 2) / base_work)
+                    .min(MAX_JOINT_SUBSTEP_FACTOR),
             )
-            .filter(|&factor| factor >= SUBSTEP_FACTOR),
+            .filter(|&factor| factor > 1),
+            None => Some(
+                (weighted(lasting_error).max(weighted(overlap).min(cap / 2)) / base_work)
+                    .min(MAX_PILE_SUBSTEP_FACTOR),
+            )
+            .filter(|&factor| factor >= MIN_PILE_SUBSTEP_FACTOR),
         }
         .or(assessment.has_stale_loads.then_some(1));
         let (strategy, cost) = match (newton, factor) {
             (Some(newton), _) => (Strategy::Newton(newton), newton.cost()),
-            (None, Some(factor)) => (Strategy::Substeps(factor), factor * base),
+            (None, Some(factor)) => (Strategy::Substeps(factor), factor * base_work),
             (None, None) => (Strategy::EstimatedLoads, propagation?),
         };
         let cost = propagation.unwrap_or(cost);
@@ -245,7 +258,7 @@ impl Schedule {
     }
 
     /// Makes a request essential, and fine enough, if the base step could not follow an island's
-    /// motion or gave it energy. No later step would mend that.
+    /// motion or gave it energy. No later step would mend either fault.
     fn raise_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
@@ -255,8 +268,8 @@ impl Schedule {
         if assessment.demand.is_met_by_base_step() {
             return request;
         }
-        let base = work::of_base_step(&input.graph.islands[slot]);
-        let finer = |factor: u32| (Strategy::Substeps(factor), factor * base);
+        let base_work = work::of_base_step(&input.graph.islands[slot]);
+        let finer = |factor: u32| (Strategy::Substeps(factor), factor * base_work);
         let (strategy, cost) = match request.map(|request| (request.strategy, request.essential)) {
             Some((Strategy::Newton(newton), _)) => {
                 let substeps = newton.substeps * assessment.demand.factor_for_spin;
@@ -305,19 +318,22 @@ impl Schedule {
         let moves = !assessment.is_still() || assessment.has_negligible_motion;
         let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
-        let rows = work::of_newton_rows(island);
-        let factor =
-            self.patterns.analyse(input.graph, slot, (limit / iterations).checked_sub(rows)?)?;
+        let row_work = work::of_newton_rows(island);
+        let factorisation_work = self.patterns.analyse(
+            input.graph,
+            slot,
+            (limit / iterations).checked_sub(row_work)?,
+        )?;
         Some(NewtonPlan {
             substeps,
-            iteration_work: rows + factor,
+            iteration_work: row_work + factorisation_work,
             iterations,
             budget_limit: u32::MAX,
         })
     }
 
-    /// Drops the optional requests that do not fit. Returns the cost of those that only the budget
-    /// kept out.
+    /// Drops the optional requests that do not fit. Returns the cost of the requests that only the
+    /// budget kept out.
     fn admit(&mut self, input: &SolverInput) -> u32 {
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.requests.retain(|request| {
@@ -345,7 +361,7 @@ impl Schedule {
     /// | Essential, of a failing mechanism | [`RESCUE_CAP_FACTOR`] times the cap |
     /// | Essential, of a still island that has carried loads before | Any |
     /// | Essential, of an island that has just come to rest | A few times its guaranteed work |
-    /// | Essential, of an island that moves | Its guaranteed work and twice the cap |
+    /// | Essential, of an island that moves | Its guaranteed work and [`MOVING_CAP_FACTOR`] times the cap |
     /// | Optional | Its cost and what is spare, in order of merit |
     ///
     /// The budget has no say here, or it would change the solves that it has the time for.
@@ -367,7 +383,9 @@ impl Schedule {
                 true if request.assessment.is_still() => {
                     request.guaranteed_work.saturating_mul(MIN_ITERATION_FACTOR)
                 }
-                true => request.guaranteed_work.saturating_add(cap.saturating_mul(2)),
+                true => {
+                    request.guaranteed_work.saturating_add(cap.saturating_mul(MOVING_CAP_FACTOR))
+                }
                 false => newton.cost() + spare,
             };
             let [least, most] = [MIN_ITERATION_FACTOR, MAX_ITERATION_FACTOR]

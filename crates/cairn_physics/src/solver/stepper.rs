@@ -2,6 +2,8 @@
 //! it.
 //!
 //! A substep integrates velocities, solves with bias, integrates positions, and relaxes.
+//!
+//! A *batch* is a group of islands that are solved together.
 
 use super::batch::Batch;
 use super::global::{Failure, Newton, Pattern, ProblemSource, Propagation};
@@ -25,8 +27,8 @@ pub(super) trait SubstepSolver {
     /// whether it succeeded.
     fn solve(&mut self, batch: &mut Batch, team: Team, input: &SolverInput, substep: u32) -> bool;
 
-    /// Runs once the bodies have moved. Takes the bias out of their velocities, so that it adds no
-    /// energy, and brings the gaps up to date.
+    /// Runs once the bodies have moved. Takes the bias out of their velocities, so that the bias
+    /// adds no energy, and brings the gaps up to date.
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput);
 }
 
@@ -51,7 +53,8 @@ pub(super) fn step<S: SubstepSolver>(
     true
 }
 
-/// The base step: a fixed count of PGS iterations, with trees of joints solved directly.
+/// The base step, which every awake island takes: a fixed count of PGS iterations, with trees of
+/// joints solved directly.
 pub(super) struct PgsSolver;
 
 impl PgsSolver {
@@ -88,6 +91,7 @@ impl SubstepSolver for PgsSolver {
 
 /// Newton's method, on a batch of one island.
 pub(super) struct NewtonSolver<'a> {
+    /// The solver's state.
     pub newton: &'a mut Newton,
     /// The sparsity pattern of the island's matrix.
     pub pattern: &'a Pattern,
@@ -163,8 +167,8 @@ impl SubstepSolver for NewtonSolver<'_> {
     }
 }
 
-/// Shock propagation, on a batch of one island. It corrects no error of position, and leaves that
-/// to the soft constraints.
+/// Shock propagation, on a batch of one island. It corrects no error of position, and leaves such
+/// errors to the soft constraints.
 pub(super) struct PropagationSolver<'a> {
     pub propagation: &'a mut Propagation,
     /// The rows of the present substep.

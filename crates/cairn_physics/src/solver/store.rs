@@ -1,5 +1,8 @@
 //! Writes solved batches to the world's bodies, manifolds and joints. Until then the world is as
 //! the step found it, so the step can be taken again from the same start.
+//!
+//! A *batch* is a group of islands that are solved together. A *job* holds a second result for one
+//! island, from a costlier method.
 
 use std::sync::Mutex;
 
@@ -20,10 +23,11 @@ pub(crate) struct SolverOutput<'a> {
     pub bodies: &'a mut [Body],
     pub manifolds: &'a mut [Manifold],
     pub joints: &'a mut Joints,
-    /// Gets the bodies whose result was not finite or out of range. They stay where they were.
+    /// Gets the bodies whose result was not finite or out of range. Such bodies stay where they
+    /// were.
     pub runaways: &'a mut Vec<Slot<Body>>,
-    /// Whether the results are those of an interval of a subdivided step. The bodies' input has
-    /// then been consumed already.
+    /// Whether the results are those of an interval of a subdivided step. The forces applied to the
+    /// bodies have then been consumed already.
     pub is_interval: bool,
 }
 

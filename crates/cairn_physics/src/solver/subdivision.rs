@@ -2,8 +2,12 @@
 //! its own.
 //!
 //! Contacts are found along the paths that bodies are on when a step begins, and are planes for the
-//! whole step. An impact that sends a body far off its path, or deep into another, makes them
-//! wrong.
+//! whole step. An impact that sends a body far off its path, or deep into another, makes those
+//! planes wrong.
+//!
+//! A *size* is the width of the thinner shape involved. *Work* is counted computation, in contact
+//! points taken through a substep of PGS. The *cap on refinement* is the most work that the
+//! settings allow in a step for solving islands again.
 
 use glam::Vec3A;
 
@@ -59,7 +63,7 @@ pub(crate) fn may_halve_for_ccd(
 
 impl Batch {
     /// Whether the island with this index must take its step again in halves, once it has taken the
-    /// whole.
+    /// whole step.
     pub fn must_subdivide(&self, input: &SolverInput, index: usize) -> bool {
         let island = &input.graph.islands[self.islands[index]];
         if island.contact_count() == 0 || !may_halve(island, input.halvings, input.settings) {
@@ -69,12 +73,13 @@ impl Batch {
         let deviation = |body_index: usize| {
             let (body, motion) = (&state.entries[body_index], state.displacements[body_index]);
             let fall = body.applied_velocity_change(self.substep.count).linear.length() * input.dt;
-            let shift = offset_from_path(motion.linear, body.step_start_velocity.linear * input.dt)
-                .length()
-                - fall;
+            let offset =
+                offset_from_path(motion.linear, body.step_start_velocity.linear * input.dt)
+                    .length()
+                    - fall;
             let turn =
                 offset_from_path(motion.angular, body.step_start_velocity.angular * input.dt);
-            (shift + input.bodies[self.layout.bodies()[body_index]].travel_of_ends(turn))
+            (offset + input.bodies[self.layout.bodies()[body_index]].travel_of_ends(turn))
                 / (2.0 * body.radius)
         };
         input.has_deepened_overlap(

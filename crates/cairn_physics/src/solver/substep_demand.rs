@@ -3,6 +3,10 @@
 //!
 //! Joints are linear within a substep, so their error grows with the square of the angle by which
 //! the motion turns in one. More substeps are taken where that angle and the error are both large.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes. *Work* is
+//! counted computation, in contact points taken through a substep of PGS. The *cap on refinement*
+//! is the most work that the settings allow in a step for solving islands again.
 
 use super::batch::Batch;
 use super::model::SolverInput;
@@ -21,13 +25,13 @@ const MAX_ENERGY_DRIFT: f32 = 0.01;
 const MAX_SUBSTEP_FACTOR: u32 = 32;
 
 /// The most work that finer substeps may take, in multiples of the cap on refinement. A jointed
-/// pile gets the inverse of this.
+/// pile gets the cap divided by this.
 const MAX_WORK: u32 = 2;
 
 /// A jointed pile has more than this many contacts.
 const MIN_PILE_CONTACTS: usize = 64;
 
-/// A jointed pile has fewer than this many joints for each contact.
+/// A jointed pile has fewer than about this many joints for each contact.
 const MAX_PILE_JOINTS_PER_CONTACT: usize = 4;
 
 /// Whether an island is a pile of jointed things, such as ragdolls, rather than a mechanism.
@@ -41,15 +45,16 @@ pub(super) fn is_jointed_pile(island: &Island) -> bool {
 pub(super) struct SubstepDemand {
     /// Whether the island has gained energy that nothing gave it.
     pub has_gained_energy: bool,
-    /// How many times the substeps the island needs.
+    /// The factor on the base step's count of substeps that the island needs.
     pub factor: u32,
     /// The factor for the spin of the bodies alone, which is all that Newton's method needs.
     pub factor_for_spin: u32,
 }
 
 impl SubstepDemand {
-    /// Measures the island with this index in a batch that has taken its step. The island
-    /// `has_soft_joints` if most of the constraints that PGS solves in it are joints.
+    /// Measures the island with this index in a batch that has taken its step. The island `moves`
+    /// if any body began the step in motion, and `has_soft_joints` if most of the constraints that
+    /// PGS solves in it are joints.
     pub fn measure(
         input: &SolverInput,
         batch: &Batch,
@@ -79,12 +84,12 @@ impl SubstepDemand {
         } else {
             POSITION_TOLERANCE
         }));
-        // Finer substeps stiffen the springs. This settles where they keep the stretch that asks
-        // for them.
+        // Finer substeps stiffen the springs. The factor settles where the springs keep just the
+        // stretch that asks for that factor.
         let stretch = match (moves, has_soft_joints) {
             (false, _) => 0.0,
             (true, true) => error / LARGE_ERROR,
-            // The light tip of a whip has too little energy to count above.
+            // The light tip of a whip has too little energy to show in the angles above.
             (true, false) => (0.5 * error / LARGE_ERROR).sqrt(),
         };
         let cap = input.refinement_cap();

@@ -217,7 +217,8 @@ fn newton_against_reference(
             };
             let slip = tangents.iter().map(|row| speed(row).powi(2)).sum::<f32>().sqrt();
             for (row, i) in normals.iter().zip(block.rows.clone()) {
-                shifted.rows[i].bias[0] = row.bias[0] - block.cone.friction() as f32 * slip;
+                shifted.rows[i].bias[Goal::Push as usize] =
+                    row.bias[Goal::Push as usize] - block.cone.friction() as f32 * slip;
             }
         }
     }

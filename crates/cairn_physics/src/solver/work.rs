@@ -1,7 +1,7 @@
 //! Counted work, which stands in for time wherever a result must not depend on the clock.
 //!
 //! One unit is one contact point through one substep of PGS. The weights are ratios of measured
-//! times.
+//! times. The *base step* is the fixed count of PGS iterations that every awake island takes.
 
 use crate::graph::Island;
 use crate::kernel::Kernel;
@@ -31,7 +31,8 @@ pub(super) fn of_elimination(neighbours: usize) -> u32 {
     8 + 3 * n + n * (n + 1) / 2
 }
 
-/// The sum of `weights` over an island's constraints. The weights are in the order of [`Kernel`].
+/// The sum of `weights` over an island's constraints. The weights are those of a joint, a one-point
+/// contact, a face contact and an extended contact, as in [`Kernel`].
 fn weighted_count(island: &Island, weights: [u32; Kernel::ALL.len()]) -> u32 {
     island.constraint_counts.iter().zip(weights).map(|(&count, weight)| count * weight).sum()
 }

@@ -1,6 +1,12 @@
 //! The benefit of refinement to an island, as the counted work that it justifies.
 //!
 //! The rate of exchange is one base step for each position tolerance of error.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. *Work* is counted computation, in
+//! contact points taken through a substep of PGS. The *cap* is the most work that the settings
+//! allow for refinement in a step. An island's *credit* is the refinement that it has saved up by
+//! resting, in base steps.
 
 use super::{Assessment, LOOKAHEAD_STEPS};
 use crate::Method;
@@ -29,6 +35,9 @@ const CREDIT_RESERVE: f32 = 0.5 * MAX_CREDIT;
 /// The share of the cap on refinement that is justified for an island that needs a global
 /// solve.
 const GLOBAL_SOLVE_BENEFIT: f32 = 0.25;
+/// The error, as a share of a body's width, from which a failing mechanism justifies the whole cap
+/// on refinement.
+const FULL_CAP_ERROR: f32 = 2.5 * CRITICAL_ERROR;
 
 /// The counted work that each effect of refinement justifies for one island.
 #[derive(Clone, Copy)]
@@ -52,12 +61,13 @@ impl Assessment {
     pub fn benefit(&self, input: &SolverInput, island: &Island) -> Benefit {
         let History { method, predicted_error, credit, .. } = island.history;
         let (base, cap) = (work::of_base_step(island) as f32, input.refinement_cap() as f32);
-        let (metres, moving_extent) =
+        let (capped_size, moving_extent) =
             (self.min_size.min(1.0), self.mean_travel / self.max_travel.max(f32::MIN_POSITIVE));
         // Remembered loads go stale as the island moves, and it then deflects by up to its
         // predicted error. What moves is judged against a metre, since a millimetre then passes
         // unseen.
-        let coming_error = (predicted_error * metres * moving_extent.sqrt() / POSITION_TOLERANCE)
+        let coming_error = (predicted_error * capped_size * moving_extent.sqrt()
+            / POSITION_TOLERANCE)
             .min(MAX_MOVING_BENEFIT);
         // An island that was still will rest for long once its loads are found. But a local impact
         // passes by itself, unless it comes from something that outweighs the rest.
@@ -73,13 +83,13 @@ impl Assessment {
         let series =
             if self.tumbling_share == 0.0 { self.series_length.max(1.0).sqrt() } else { 1.0 };
         let error =
-            base * self.error * libm::powf(metres, self.tumbling_share) / POSITION_TOLERANCE;
-        // A pile keeps its finer substeps until base steps would do, since one that flickers never
-        // rests.
+            base * self.error * libm::powf(capped_size, self.tumbling_share) / POSITION_TOLERANCE;
+        // A pile keeps its finer substeps until base steps would do, since a pile that flickers
+        // between the two never rests.
         let hidden = if method == Method::Substeps { HIDDEN_ERROR_FACTOR } else { 1.0 };
         let overlaps = !island.has_joints() && hidden * self.error > LARGE_ERROR;
         let min_cap_share = match self.needs_global_solve {
-            false if self.is_failing_mechanism(island) && self.error > 2.5 * CRITICAL_ERROR => 1.0,
+            false if self.is_failing_mechanism(island) && self.error > FULL_CAP_ERROR => 1.0,
             true => GLOBAL_SOLVE_BENEFIT,
             false => 0.0,
         };

@@ -2,7 +2,7 @@
 
 use crate::math::{max, min};
 
-/// A summary of an island's masses.
+/// A summary of an island's masses, in kilograms.
 pub(super) struct Masses {
     pub least: f32,
     pub greatest: f32,

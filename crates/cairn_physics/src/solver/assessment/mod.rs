@@ -1,7 +1,12 @@
 //! Decides whether an island needs refinement, from what its base step showed.
 //!
-//! The verdict depends on the island alone. Lengths are shares of a body's size. [`benefit`] values
-//! refinement in counted work, and [`outcome`] updates the island's [`History`].
+//! The verdict depends on the island alone. Lengths are shares of a body's *size*, which is its
+//! width. [`benefit`] values refinement in counted work, and [`outcome`] updates the island's
+//! [`History`].
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. The *soft* constraints are those that
+//! PGS solves, as springs.
 
 mod benefit;
 mod masses;
@@ -33,17 +38,20 @@ const MAX_FREE_FALL_ERROR: f32 = 0.03;
 /// A body tumbles if it turns by this much in a step, in radians.
 const MIN_TUMBLING_ANGLE: f32 = 0.005;
 
-/// The overlap from which one that grows in a subdivided step is stopped by refinement.
+/// Refinement stops an overlap that grows beyond this many sizes in a subdivided step.
 const MIN_CRUSHING_OVERLAP: f32 = 0.1;
+/// An island falls freely only if its momenta change by over this share of what gravity and applied
+/// forces alone would give.
+const MIN_FREE_FALL_IMBALANCE: f32 = 0.5;
 
 /// What the base step showed of one island.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Assessment {
-    /// The deepest overlap or widest joint gap.
+    /// The deepest overlap or widest joint gap, in sizes.
     pub error: f32,
-    /// How far the fastest body went.
+    /// How far the fastest body went, in sizes.
     pub max_travel: f32,
-    /// How far the bodies went, on average.
+    /// How far the bodies went on average, in sizes.
     mean_travel: f32,
     /// The share of the bodies that began the step at rest.
     resting_share: f32,
@@ -55,14 +63,14 @@ pub(super) struct Assessment {
     mass_ratio: f32,
     /// The heaviest body's mass over the sum of the others.
     heaviest_to_rest: f32,
-    /// How far the island is from equilibrium: the change of its bodies' momenta, over that in free
-    /// fall.
+    /// How far the island is from equilibrium: the change of its bodies' momenta, over their change
+    /// in free fall.
     imbalance: f32,
     /// The most soft constraints, which PGS solves, that can lie in series and so add up their
     /// errors.
     series_length: f32,
-    /// If most soft constraints are joints, how far one would stretch under the whole island's
-    /// weight.
+    /// If most soft constraints are joints, how many sizes one joint would stretch under the whole
+    /// island's weight.
     joint_sag: Option<f32>,
     /// Whether the base step could not keep, even once, the loads that Newton's method left in the
     /// joints. A flat net is singular, and has huge loads that change at once.
@@ -70,8 +78,8 @@ pub(super) struct Assessment {
     /// Whether some bodies move, but too slightly to change the loads. The figures above leave
     /// those bodies out.
     pub has_negligible_motion: bool,
-    /// Whether a few PGS iterations will not do, however small the error. They pass nothing through
-    /// a gear of high ratio, and may overload one joint of several.
+    /// Whether a few PGS iterations will not do, however small the error. Such iterations pass
+    /// nothing through a gear of high ratio, and may overload one joint of several.
     needs_global_solve: bool,
     /// Whether an interval of a subdivided step is pressing the bodies into each other. PGS passes
     /// an impact through a stack only slowly, however short the intervals.
@@ -190,7 +198,7 @@ impl Assessment {
         // An island that has never carried a load, and falls without straining its constraints, has
         // only been let go.
         let is_in_free_fall = island.history.predicted_error == 0.0
-            && self.imbalance > 0.5
+            && self.imbalance > MIN_FREE_FALL_IMBALANCE
             && self.error < POSITION_TOLERANCE.min(MAX_FREE_FALL_ERROR * self.max_travel);
         // One body passes no load on, and leaves a slight overlap behind as it moves. The loads of
         // this step's contacts would only turn it on the next contacts.

@@ -1,4 +1,9 @@
 //! Computes an island's new [`History`], after its base step and after its refinement.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
+//! *refinement* takes that step again by a costlier method. An island's *credit* is the refinement
+//! that it has saved up by resting, in base steps. Travel is in *sizes*: widths of the body. *Work*
+//! is counted computation, but for the constraints' work, which is in joules.
 
 use glam::Vec3A;
 
@@ -22,6 +27,9 @@ const PREDICTED_ERROR_DECAY: f32 = 0.9;
 /// The share of a still island's drift that is left after a step. Drift is the length of a path, so
 /// without decay the slightest vibration would add up.
 const DRIFT_DECAY: f32 = 0.98;
+/// Refinement has stopped an island only if it leaves under this share of the base step's mean
+/// travel.
+const MAX_STOPPED_TRAVEL_RATIO: f32 = 0.5;
 
 /// The motion with which a refined step leaves an island.
 #[derive(Default)]
@@ -30,7 +38,7 @@ struct FinalMotion {
     max_travel: f32,
     /// How far the bodies would go in another step, on average.
     mean_travel: f32,
-    /// The change of the bodies' velocities, over that in free fall.
+    /// The change of the bodies' velocities, over their change in free fall.
     imbalance: f32,
 }
 
@@ -40,7 +48,7 @@ impl Assessment {
         let FinalMotion { max_travel, mean_travel, .. } = self.final_motion(refined);
         !self.has_stale_loads
             && max_travel < POSITION_TOLERANCE
-            && mean_travel < 0.5 * self.mean_travel
+            && mean_travel < MAX_STOPPED_TRAVEL_RATIO * self.mean_travel
     }
 
     /// Whether the `refined` island ends the step still, and its impulses have done more than carry
@@ -123,7 +131,7 @@ pub(crate) enum CreditCharge {
     /// Nothing, if refinement stopped a sag, or did not look for the loads.
     #[default]
     Free,
-    /// The work of the refinement, if that was a precaution.
+    /// The work of the refinement, if the refinement was a precaution.
     Work,
     /// The work and half the credit, if refinement showed that the island really moves.
     WorkAndHalf,

@@ -23,12 +23,13 @@ pub(crate) struct SolverBody {
     pub center: Vec3A,
     /// The centre of mass in the body's frame.
     pub local_center: Vec3A,
+    /// The body's slot in the world.
     pub(super) body: Slot<Body>,
     /// The shares of the linear and the angular velocity that damping leaves after a substep.
     pub(super) damping_factors: [f32; 2],
     /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s.
     pub(super) max_speeds: [f32; 2],
-    /// Half the body's size, in metres.
+    /// Half the body's size (its width), in metres.
     pub radius: f32,
     /// The speed of the body's surface at the start of the step or, if greater, at its end with
     /// nothing in the way, in m/s.
@@ -76,8 +77,8 @@ pub(crate) enum IntegrationPart {
 
 impl SolverBody {
     /// Prepares a body for a step, or for an interval of a subdivided step if `is_interval`. A body
-    /// that the solver may move has an `inverse_mass`. One that `is_borrowed` belongs to another
-    /// island.
+    /// that the solver may move has an `inverse_mass`. A body that `is_borrowed` is the ground or a
+    /// read-only copy, and is not solved for.
     pub(super) fn new(
         slot: Slot<Body>,
         body: &Body,
@@ -108,13 +109,13 @@ impl SolverBody {
                 (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
             // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a
             // spring or an orbit. This lead impulse makes the steps Störmer's, as in velocity
-            // Verlet. It is taken back when the force ends.
+            // Verlet. The impulse is taken back when the force ends.
             if let Some([before, after]) = trends {
                 state.substep_start_velocity += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
             }
             state.damping_factors = [desc.linear_damping, desc.angular_damping]
-                .map(|rate| 1.0 / (1.0 + substep.h * rate));
+                .map(|damping| 1.0 / (1.0 + substep.h * damping));
             state.is_gyroscopic = body.is_gyroscopic();
             if state.is_gyroscopic {
                 state.set_substep_start(body, body.pose.rotation, velocity.angular);
@@ -124,9 +125,9 @@ impl SolverBody {
             && !body.is_dynamic()
             && let Some([_, trend]) = trends
         {
-            // A kinematic platform's velocity ramps evenly about the given one, since its riders
-            // could not follow a jump. Nor can they follow much more acceleration than gravity's,
-            // at an arm of a metre, and more would overshoot.
+            // A kinematic platform's velocity ramps evenly about the velocity that it was given,
+            // since its riders could not follow a jump. Nor can the riders follow much more
+            // acceleration than gravity's, at an arm of a metre, and more would overshoot.
             let max_change = substep.gravity.length() * substep.dt();
             let ramp = |change: Vec3A, lead: Vec3A| {
                 if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(max_change) }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::SolverBodies;
 use crate::math::Twist;
 
-/// The largest factor by which a bounce is scaled up. One solve of the joints takes back no more.
+/// The largest factor by which a bounce is scaled up. One solve of the joints takes back no more
+/// than this factor makes up for.
 const MAX_BOUNCE_SCALE: f32 = 16.0;
 
 impl SolverBodies {
@@ -19,20 +20,20 @@ impl SolverBodies {
     }
 
     /// Scales up the bounces Δv of the island whose bodies have the indices `body_range`, to make
-    /// up for the part that its joints will take back. `resisted` is the square of that part, in
+    /// up for the part that its joints will take back. `absorbed` is the square of that part, in
     /// the norm of the kinetic energy:
     ///
     /// ```text
-    /// Δv ← Δv·‖Δv‖²/(‖Δv‖² − resisted),    ‖Δv‖² = ΔvᵀMΔv
+    /// Δv ← Δv·‖Δv‖²/(‖Δv‖² − absorbed),    ‖Δv‖² = ΔvᵀMΔv
     /// ```
-    pub fn strengthen_bounces(&mut self, body_range: Range<usize>, resisted: f32) {
+    pub fn strengthen_bounces(&mut self, body_range: Range<usize>, absorbed: f32) {
         let norm_squared = |body_index: usize| {
             let (mass, inertia) = self.state.inverse_masses[body_index].inverted();
             let Twist { linear, angular } = self.bounce_velocity_change(body_index);
             linear.dot(mass * linear) + angular.dot(inertia * angular)
         };
         let total: f32 = body_range.clone().map(norm_squared).sum();
-        let extra = total / (total - resisted).max(total / MAX_BOUNCE_SCALE) - 1.0;
+        let extra = total / (total - absorbed).max(total / MAX_BOUNCE_SCALE) - 1.0;
         for body_index in body_range.filter(|_| extra.is_finite()) {
             self.velocities[body_index] =
                 self.velocities[body_index] + self.bounce_velocity_change(body_index) * extra;

@@ -30,7 +30,8 @@ pub(crate) struct EnergyBalance {
     /// The work of the constraints, with the potential energy that their position correction added.
     pub work_with_lift: f32,
     /// An amount too small to see: a share of the kinetic energy, plus the energy of a sag by the
-    /// [`POSITION_TOLERANCE`] for each layer of bodies and of a creep at the [`MAX_REST_SPEED`].
+    /// [`POSITION_TOLERANCE`] for each layer of bodies, plus the energy of a creep at the
+    /// [`MAX_REST_SPEED`].
     pub negligible: f32,
     /// The angle by which the bodies rotate in a substep, in radians: a root mean square, weighted
     /// by kinetic energy.
@@ -82,6 +83,7 @@ impl SolverBodies {
                 .dot(state.displacements[i] * substep.inverse_h - frame * count - change * 0.5);
             by_velocity += impulse.dot(start + end) * (0.5 * count);
 
+            // The weight is the whole applied force, in newtons.
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * body.radius);
             sums.negligible += weight * sag * size
                 + 0.5 * mass.greatest() * (MAX_REST_SPEED * size.min(1.0)).powi(2);
@@ -94,7 +96,8 @@ impl SolverBodies {
         EnergyBalance {
             kinetic,
             kinetic_change: gained,
-            // A push-out spoils the measure by displacement, and a bounce that by velocity.
+            // A push-out spoils the measure by displacement, and a bounce spoils the measure by
+            // velocity.
             work: gained - by_displacement.max(by_velocity),
             work_with_lift: gained - by_displacement,
             negligible: sums.negligible + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
@@ -103,7 +106,7 @@ impl SolverBodies {
         }
     }
 
-    /// Copies the velocities of the bodies `body_range` from `other`, another solve of the same
+    /// Copies the velocities of the bodies in `body_range` from `other`, another solve of the same
     /// step that has ended at slightly different poses.
     pub fn copy_velocities(&mut self, body_range: Range<usize>, other: &Self) {
         for i in body_range {
@@ -129,7 +132,7 @@ impl SolverBody {
         bodies: &Pool<Body>,
     ) -> Vec3A {
         // Added inertia is left out: it holds energy that the body does not have, and may pass that
-        // on.
+        // energy on.
         if !self.is_gyroscopic && !self.has_added_inertia {
             return divide_or_zero(spin, inverse.diagonal);
         }

@@ -1,5 +1,5 @@
-//! The solver bodies of a batch: loads them from the world, integrates their velocities and poses
-//! between iterations, and stores the result.
+//! The solver bodies of a batch of islands: loads them from the world, integrates their velocities
+//! and poses between iterations, and stores the result.
 //!
 //! They form the *body table*, in which a body is named by its *body index*. The [`Layout`] assigns
 //! the indices.
@@ -38,10 +38,10 @@ pub(crate) struct SolverBodies {
     pub state: BodyStates,
     /// Whether any body has a speed limit.
     any_speed_limit: AtomicBool,
-    /// Whether any body is gyroscopic.
+    /// Whether any body is gyroscopic: its inertia differs between its axes.
     any_gyroscopic: AtomicBool,
-    /// Whether any body has tumbled in this substep. At the substep's end it is reused for whether
-    /// any inverse inertia has rotated.
+    /// Whether any body has turned by the gyroscopic integrator in this substep. At the substep's
+    /// end the flag is reused for whether any inverse inertia has rotated.
     any_tumbled: AtomicBool,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Impulses act on a body's true angular velocity, and between them the body rotates freely. A
 //! *gyroscopic* body, whose inertia differs between its axes, then *tumbles* by Euler's equations,
-//! `I·dω/dt = −ω × Iω`. That changes both its angular velocity and its inverse inertia in world
+//! `I·dω/dt = −ω × Iω`. Tumbling changes both its angular velocity and its inverse inertia in world
 //! axes.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -71,13 +71,13 @@ impl SolverBodies {
             .velocities
             .chunks(BODIES_PER_BLOCK)
             .zip(state.entries.chunks_mut(BODIES_PER_BLOCK));
-        team.for_each(blocks.zip(inputs), |((motions, rotations), (velocities, entries))| {
+        team.for_each(blocks.zip(inputs), |((displacements, rotations), (velocities, entries))| {
             if !self.any_gyroscopic.load(Relaxed) {
-                return level.dispatch(IntegratePoses { velocities, motions, rotations, h });
+                return level.dispatch(IntegratePoses { velocities, displacements, rotations, h });
             }
             let mut before = [Quat::IDENTITY; BODIES_PER_BLOCK];
             before[..rotations.len()].copy_from_slice(rotations);
-            level.dispatch(IntegratePoses { velocities, motions, rotations, h });
+            level.dispatch(IntegratePoses { velocities, displacements, rotations, h });
             for (i, (entry, Twist { angular: spin, .. })) in
                 entries.iter_mut().zip(velocities).enumerate()
             {
@@ -171,7 +171,7 @@ impl SolverBody {
 /// without the gyroscopic term.
 struct IntegratePoses<'a> {
     velocities: &'a [Twist],
-    motions: &'a mut [Twist],
+    displacements: &'a mut [Twist],
     rotations: &'a mut [Quat],
     h: f32,
 }
@@ -180,8 +180,11 @@ impl WithSimd for IntegratePoses<'_> {
     type Output = ();
 
     fn with<S: Simd>(self, simd: S, _: SimdLevel) {
-        let Self { velocities, motions, rotations, h } = self;
-        motions.iter_mut().zip(velocities).for_each(|(motion, &velocity)| *motion += velocity * h);
+        let Self { velocities, displacements, rotations, h } = self;
+        displacements
+            .iter_mut()
+            .zip(velocities)
+            .for_each(|(displacement, &velocity)| *displacement += velocity * h);
         simd.vectorize(
             #[inline(always)]
             || {

@@ -1,9 +1,9 @@
 //! Scales down a warm start that would add energy.
 //!
 //! The last substep's impulses are a good guess while the loads last. After an impact, or once
-//! forces that cancelled no longer do, they fling bodies apart, and a few iterations cannot undo
-//! that. Iterations only lower the kinetic energy, but for the push-out and the work of motors. So
-//! it is enough to start from a low energy.
+//! forces that cancelled no longer do, those impulses fling bodies apart, and a few iterations
+//! cannot undo that. Iterations only lower the kinetic energy, but for the push-out and the work of
+//! motors. So it is enough to start from a low energy.
 //!
 //! With the free velocities v and the change Δv that the impulses make, a share α of the impulses
 //! adds the energy
@@ -24,8 +24,8 @@ use crate::math::{MinMax, Twist};
 /// add the kinetic energy that its island would have at this speed.
 const MAX_SAFE_SPEED_CHANGE: f32 = 0.5;
 /// A warm start is checked only if it also changes that body's speed by this many times what the
-/// body's own load does. Below these thresholds, it adds only the energy that the springs had
-/// stored.
+/// body's own gravity and applied forces do. Below both thresholds, a warm start adds only the
+/// energy that the springs had stored.
 const MAX_SAFE_LOAD_RATIO: f32 = 4.0;
 
 impl SolverBodies {

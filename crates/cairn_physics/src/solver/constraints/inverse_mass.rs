@@ -1,4 +1,5 @@
-//! The inverse masses of a bundle's bodies, gathered from the body table into SIMD lanes.
+//! The inverse masses of the bodies of eight constraints, gathered from the body table into SIMD
+//! lanes.
 
 use crate::body::InverseMass;
 use crate::simd::*;
@@ -35,9 +36,9 @@ impl<S: Simd> WideInverseMass<S> {
     /// An upper bound on `pᵀM⁻¹p` for impulses p as large as the given one, in any direction.
     #[inline(always)]
     pub fn trace_bound(&self, WideTwist { linear, angular }: WideTwist<S>) -> Wide<S> {
-        let (masses, inertias) = (self.linear, self.angular.diagonal);
-        (masses.x + masses.y + masses.z) * linear.dot(linear)
-            + (inertias.x + inertias.y + inertias.z) * angular.dot(angular)
+        let (inverse_masses, inverse_inertias) = (self.linear, self.angular.diagonal);
+        (inverse_masses.x + inverse_masses.y + inverse_masses.z) * linear.dot(linear)
+            + (inverse_inertias.x + inverse_inertias.y + inverse_inertias.z) * angular.dot(angular)
     }
 
     /// `M⁻¹p`: the change of velocity that an impulse makes.

@@ -1,6 +1,9 @@
 //! Contacts and joints as constraint rows, in SIMD bundles of eight. A bundle is prepared from the
 //! world's manifolds or joints, and stores its result there. Nothing here knows how rows are
 //! solved.
+//!
+//! A *remembered load* is the force that a constraint carries with no position error. A *size* is
+//! the width of the thinner shape involved.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]

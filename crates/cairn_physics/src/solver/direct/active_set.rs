@@ -1,5 +1,5 @@
-//! The active set of a tree: which limits and drives are solved for, and which are held at a bound.
-//! The method is block principal pivoting.
+//! The active set of a tree of joints: which limits and drives are solved for, and which are held
+//! at a bound. The method is block principal pivoting.
 
 use super::elimination::Elimination;
 use super::row::{POSITION, VELOCITY, dot};
@@ -9,10 +9,10 @@ use crate::solver::dense;
 /// Which rows may enter or leave the active set.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exchange {
-    /// Any row. That converges quickly, but can cycle.
+    /// Any row may enter or leave. This rule converges quickly, but can cycle.
     BothWays,
-    /// Limits only close, and drives only saturate. That terminates, with no limit passed and no
-    /// drive too strong.
+    /// Limits only close, and drives only saturate. This rule terminates, with no limit passed and
+    /// no drive too strong.
     Monotone,
 }
 

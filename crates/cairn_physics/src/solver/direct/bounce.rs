@@ -1,9 +1,9 @@
 //! Measures how much of a bounce the joints absorb.
 //!
 //! A contact bounces as if its bodies were free, which changes their velocities by Δv. Joints then
-//! leave only the part u of Δv. The bounce has its restitution once it is ‖Δv‖²/‖u‖² times as
-//! strong, in the norm of the kinetic energy. That scales its change of energy by the same factor,
-//! so it adds no energy.
+//! leave only the part u of Δv. The bounce has its restitution once the bounce is ‖Δv‖²/‖u‖² times
+//! as strong, in the norm of the kinetic energy. Strengthening scales the bounce's change of energy
+//! by the same factor, and so adds no energy.
 
 use glam::Vec3A;
 

@@ -4,7 +4,10 @@
 //! Those impulses are linear in the gaps. Where they pull hard on light links, as in a taut chain,
 //! they turn each link past the line of the pull, and the gaps stay. Newton's method would have the
 //! geometric stiffness of the pull in its matrix. So a correction that turns a link far is found
-//! again, with that stiffness as inertia.
+//! again, with the geometric stiffness added as inertia.
+//!
+//! A *tree* is a set of bodies that joints connect without a loop, which the direct solver
+//! eliminates exactly. The *base step* is the step with the count of substeps in the settings.
 
 use glam::Vec3A;
 
@@ -23,13 +26,16 @@ const MAX_LINEAR_TURN: f32 = 0.02;
 /// The furthest that a correction turns a body in a substep, in radians.
 const MAX_TURN: f32 = 0.2;
 
-/// In a base substep, a correction moves a body by at most this many times the gaps that it closes.
-/// Near a singular pose the body would move far more, and through whatever it touches: a taut
-/// bridge rises by a metre to gain a centimetre.
+/// In a substep of the base step, a correction moves a body by at most this many times the gaps
+/// that it closes. Near a singular pose the body would move far more, and through whatever it
+/// touches: a taut bridge rises by a metre to gain a centimetre.
 const MAX_CORRECTION_RATIO: f32 = 2.0;
 
 /// The most times that a correction is found again.
 const MAX_ROUNDS: u32 = 3;
+/// Inertia is added for this many times the geometric stiffness of a correction, since its pull
+/// grows as the links get harder to turn.
+const PULL_GROWTH_FACTOR: f32 = 2.0;
 
 impl Elimination {
     /// Moves the bodies to close the gaps for a time `h`. This may overwrite the solution for the
@@ -122,9 +128,8 @@ impl Elimination {
         if !self.inverse_masses.iter().zip(&self.bodies).any(needs_inertia) {
             return false;
         }
-        // The pull grows as the links get harder to turn.
         for (inverse, body) in self.inverse_masses.iter_mut().zip(&self.bodies) {
-            inverse.add_inertia_for(2.0 * body.geometric_stiffness);
+            inverse.add_inertia_for(PULL_GROWTH_FACTOR * body.geometric_stiffness);
         }
         self.load_bodies(tree, bodies);
         for (body, inverse) in self.bodies.iter_mut().zip(&self.inverse_masses) {

@@ -40,8 +40,8 @@ pub(super) struct Joint {
     pub arms: [Vec3A; 2],
     /// From the child's end of a rope or rod to the parent's.
     pub separation: Vec3A,
-    /// The velocity of the joint's second end against its first, if it kept the angular velocity
-    /// with which it began the step.
+    /// The velocity of the joint's second end against its first, if the line between the ends kept
+    /// the angular velocity with which it began the step.
     pub swing_velocity: Vec3A,
     /// The joint's linear impulse on the child.
     pub linear_impulse: Vec3A,
@@ -50,7 +50,7 @@ pub(super) struct Joint {
     /// The last of `rows`, which damp a rope or rod against its geometric stiffness.
     pub dampers: Range<usize>,
     /// Whether the first three of `rows` are the joint's point constraint. Only the first joint
-    /// between two bodies has that as a block.
+    /// between two bodies has its point constraint as a 3 × 3 block.
     pub has_point_in_rows: bool,
     /// The rows of the point constraint as they act on the child, if they are a block.
     pub point_rows: Option<PivotRows>,
@@ -77,7 +77,7 @@ pub(super) struct Elimination {
 }
 
 impl Elimination {
-    /// Reads the joints of a tree out of their bundles.
+    /// Reads the joints of a tree out of their SIMD bundles.
     #[inline(always)]
     pub fn load_rows(
         &mut self,

@@ -4,6 +4,10 @@
 //! two bodies are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are
 //! loops, the forest is grown breadth first from all bodies that cannot move, so that a load takes
 //! a short way to the ground.
+//!
+//! A *batch* is a group of islands that are solved together. A *bundle* holds eight joints, one in
+//! each SIMD lane. The *soft* gears are those left to PGS. A *carrier* is the third body of a gear,
+//! which holds its axles.
 
 use crate::joint::Joint;
 use crate::kernel::Kernel;
@@ -33,6 +37,7 @@ pub(super) struct Node {
 pub(super) struct Edge {
     /// The index of the joint's bundle, among the batch's joint bundles.
     pub bundle: u32,
+    /// The joint's lane in its bundle.
     pub lane: u8,
     /// Which of the joint's two bodies is the child.
     pub child: u8,
@@ -91,6 +96,7 @@ struct Extent {
 pub(super) struct Forest {
     /// The nodes of each tree in turn.
     nodes: Vec<Node>,
+    /// The range of each tree in `nodes`.
     extents: Vec<Extent>,
     /// Each node's joints to its parent.
     joints: Vec<Edge>,
@@ -114,7 +120,7 @@ pub(super) struct Forest {
 
 impl Forest {
     /// Finds the forest, and marks its joints in `bundles` as solved directly. If the first search
-    /// finds loops, a second starts from all of their bodies that cannot move.
+    /// finds loops, a second starts from every body of those loops that cannot move.
     pub fn build(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
         self.extents.clear();
         self.joint_counts.clear();
@@ -294,7 +300,8 @@ impl Forest {
             next = after;
         }
         // Of two joints between the same bodies, or from one body to the ground, the first may take
-        // all the load. It must not break for that, so such joints count as a loop.
+        // all the load. That joint must not break under a load that it should share, so such joints
+        // count as a loop.
         let to_parent = &self.joints[start as usize..];
         self.extents[node.tree as usize].in_loop |= (to_parent.len() > 1
             && to_parent.iter().any(|edge| edge.is_breakable))

@@ -2,10 +2,11 @@
 //!
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear
 //! time (Baraff, 1996). Chains, ropes, bridges, linkages and ragdolls therefore hold at any ratio
-//! of masses, within the base step. Contacts, and the joints that close a loop, are left to PGS.
+//! of masses, in every step. Contacts, and the joints that close a loop, are left to PGS.
 //!
-//! The solver reads joint rows from a batch's bundles, and writes their impulses back. It changes
-//! the velocities, the poses and the inertias of the solver bodies in its trees.
+//! The solver reads joint rows from the SIMD bundles of a batch of islands, and writes their
+//! impulses back. It changes the velocities, the poses and the inertias of the solver bodies in its
+//! trees.
 
 mod active_set;
 mod bounce;
@@ -35,7 +36,7 @@ const MAX_ROUNDS: u32 = 12;
 /// The most eliminations after which the active set may change both ways.
 const MAX_EXCHANGE_ROUNDS: u32 = 6;
 
-/// A tree is at rest while no body moves by this share of its size in a substep.
+/// A tree is at rest while no body moves by this share of its width in a substep.
 const MAX_REST_TRAVEL: f32 = 2e-5;
 
 /// What a tree keeps from one substep of a step to the next.
@@ -91,6 +92,7 @@ impl DirectSolver {
         is_last: bool,
     ) {
         let elimination = &mut self.elimination;
+        // The length of this substep over that of a whole step's usual substep, up to one.
         let substep_ratio = (h * input.settings.substeps as f32
             / (input.dt * (1 << input.halvings) as f32))
             .min(1.0);

@@ -15,7 +15,7 @@ pub(super) const CHILD: usize = 0;
 pub(super) const PARENT: usize = 1;
 
 /// A point constraint during elimination. Pairs are indexed by [`CHILD`] and [`PARENT`]. Impulses
-/// are those on the child.
+/// act on the child, and Φ is the 6 × 6 inverse mass of a body with its subtrees.
 pub(super) struct PointConstraint {
     /// From each centre of mass to the joint.
     arms: [DVec3; 2],

@@ -1,8 +1,8 @@
-//! Finds locks that repeat earlier ones between the same two bodies, as the second hinge of a door
-//! does.
+//! Finds locks (equality rows) that repeat earlier ones between the same two bodies, as the second
+//! hinge of a door does.
 //!
 //! Such locks are held at zero impulse. Otherwise the slightest disagreement would strain them
-//! against the earlier ones.
+//! against the earlier locks.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -15,8 +15,8 @@ use crate::math::Twist;
 const RANK_TOLERANCE: f32 = 1e-4;
 
 impl Elimination {
-    /// Holds each redundant lock at zero. They are found by Gram-Schmidt on the child's side of the
-    /// Jacobians, with moments in units of the longest arm.
+    /// Holds each redundant lock at zero. Such locks are found by Gram-Schmidt on the child's side
+    /// of the Jacobians, with moments in units of the longest arm.
     #[inline(always)]
     pub fn hold_redundant_rows(&mut self) {
         for group in

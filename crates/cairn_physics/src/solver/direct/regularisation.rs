@@ -7,6 +7,9 @@
 //! The compliance makes the matrix definite where rows are redundant, as in a flat linkage or a
 //! chain that is held in a plane, and has such rows share their load. But for the leak, steady
 //! loads still meet rigid rows.
+//!
+//! A *tree* is a set of bodies that joints connect without a loop, which the direct solver
+//! eliminates exactly.
 
 use glam::Vec3A;
 
@@ -30,6 +33,9 @@ const LEAK: f32 = 0.002;
 
 /// The leak in a tree that is held at more than one body, whose rows may be redundant.
 const REDUNDANT_LEAK: f32 = 0.1;
+/// A body's usual reaction is at least what moves it in a substep by this share of the position
+/// tolerance, taken of its radius. This floor holds where no force is applied.
+const MIN_REACTION_TRAVEL: f32 = 0.2;
 
 /// The compliances that regularise one row.
 #[derive(Clone, Copy)]
@@ -47,7 +53,7 @@ pub(super) struct Regularisation {
     linear: f32,
     /// c for an angular row, in 1/(kg·m²).
     angular: f32,
-    /// The share of its impulse that a lock or limit forgets in a substep.
+    /// The share of its impulse that an equality row or a limit forgets in a substep.
     leak: f32,
     /// Whether more than one body of the tree cannot move freely.
     pub is_restrained_twice: bool,
@@ -79,7 +85,7 @@ impl Regularisation {
                     .applied_velocity_change(1)
                     .linear
                     .length()
-                    .max(0.2 * POSITION_TOLERANCE * body.radius / h);
+                    .max(MIN_REACTION_TRAVEL * POSITION_TOLERANCE * body.radius / h);
             mass += own_mass;
             inertia += own_inertia
                 + own_mass * body.center.distance_squared(origin).max(body.radius * body.radius);

@@ -1,6 +1,7 @@
 //! The elimination of one general joint row, between a child and its parent.
 //!
-//! See [`elimination`](super::elimination) for the recurrence and its symbols.
+//! Φ is the inverse mass of a body with its subtrees, g = ΦJᵀ and d = Jg. See
+//! [`elimination`](super::elimination) for the recurrence.
 
 use super::point_constraint::{CHILD, PARENT, PointConstraint};
 use super::regularisation::{Compliance, Regularisation};
@@ -12,6 +13,8 @@ pub(super) const VELOCITY: usize = 0;
 
 /// The index of the right-hand side that corrects positions.
 pub(super) const POSITION: usize = 1;
+/// A row is dropped if d is under this share of its compliance, which only rounding can cause.
+const MIN_DIAGONAL_SHARE: f64 = 0.5;
 
 /// A body of the tree during elimination. Pairs are indexed by [`VELOCITY`] and [`POSITION`].
 pub(super) struct Body {
@@ -27,6 +30,7 @@ pub(super) struct Body {
 
 /// A [`JointRow`] during elimination. Pairs of vectors are for the child, and then the parent.
 pub(super) struct Row {
+    /// The Jacobian J.
     pub jacobian: [Vector; 2],
     /// g = ΦJᵀ: the velocities for a unit impulse.
     pub response: [Vector; 2],
@@ -36,6 +40,7 @@ pub(super) struct Row {
     pub impulse_change: [f64; 2],
     /// The impulse at which the row is held, unless it is solved for.
     pub held_at: Option<f32>,
+    /// The slight compliance that keeps a redundant row solvable.
     regularisation: Compliance,
 }
 
@@ -97,7 +102,7 @@ impl Row {
             dense::add_scaled(&mut response[1], &other.response[1], -share);
             diagonal -= share * coupling;
         }
-        let is_active = self.held_at.is_none() && diagonal > 0.5 * compliance;
+        let is_active = self.held_at.is_none() && diagonal > MIN_DIAGONAL_SHARE * compliance;
         (self.response, self.effective_mass) =
             (response, if is_active { diagonal.recip() } else { 0.0 });
     }

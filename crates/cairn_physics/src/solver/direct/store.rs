@@ -1,4 +1,5 @@
-//! Writes a solved tree back to its solver bodies and joint bundles.
+//! Writes a solved tree of joints back to its solver bodies, and to the SIMD bundles that hold the
+//! joints.
 
 use glam::Vec3A;
 

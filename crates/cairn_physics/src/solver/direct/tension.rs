@@ -24,8 +24,8 @@ impl Elimination {
     /// pumps energy into a zigzag of the links. That share is negligible where the substep follows
     /// the stiffness, and a straight swing loses nothing.
     ///
-    /// Substeps that are finer than the base step's, by `substep_ratio`, are there to follow the
-    /// links, so they damp as little as they can.
+    /// Substeps that are finer than those of the settings, by `substep_ratio`, are there to follow
+    /// the links, so they damp as little as they can.
     #[inline(always)]
     pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, substep_ratio: f32) {
         let undamped = 2.0 * MAX_EXPLICIT_STIFFNESS * (1.0 - substep_ratio);
@@ -62,9 +62,9 @@ impl Elimination {
     /// 1/compliance = h²T/L − εm
     /// ```
     ///
-    /// where m is the effective mass across it, and εm the part that a substep follows explicitly.
-    /// Returns whether any damper rose by more than m. Only a change of swing is damped, so that a
-    /// sling keeps its speed.
+    /// where m is the effective mass across the rope or rod, and εm the part that a substep follows
+    /// explicitly. Returns whether any damper rose by more than m. Only a change of swing is
+    /// damped, so that a sling keeps its speed.
     #[inline(always)]
     pub fn damp_ropes(&mut self, bodies: &SolverBodies, h: f32) -> bool {
         let mut has_jumped = false;

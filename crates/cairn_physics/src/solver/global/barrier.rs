@@ -9,6 +9,9 @@
 //! ```
 //!
 //! where W is the Nesterov-Todd scaling. For an interval, W⁻² = z/s.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! D is its stiffness in a Newton step.
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
@@ -51,8 +54,11 @@ pub(super) struct IntervalBarrier {
     row: usize,
     /// +1 for a lower end, −1 for an upper.
     sign: f64,
+    /// The slack: the distance of the impulse from the bound.
     s: f64,
+    /// The dual: the speed that the bound permits.
     z: f64,
+    /// The value that the step would give z if s did not change.
     target: f64,
     /// Δs and Δz.
     step: [f64; 2],
@@ -105,9 +111,13 @@ pub(super) struct ConeBarrier {
     block: usize,
     /// How the radius follows Σγₙ within a step: μ for a convex contact, and otherwise zero.
     coupling: f64,
+    /// The slack (radius, γₜ).
     s: DVec4,
+    /// The dual of the slack.
     z: DVec4,
+    /// W, at the present s and z.
     scaling: Scaling,
+    /// The value that the step would give z if s did not change.
     target: DVec4,
     /// Δs and Δz.
     step: [DVec4; 2],

@@ -1,6 +1,8 @@
 //! The convex set that a block's impulses lie in, and the projection Π on that set.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
 
-/// The most rows in a block: four points, two tangents and a twist.
+/// The most rows in a block: four points, two tangents and the friction about the normal.
 pub(super) const MAX_ROWS: usize = 7;
 
 /// One number for each row of a block.
@@ -11,7 +13,9 @@ pub(super) type RowValues = [f64; MAX_ROWS];
 pub(super) struct ImpulseBounds {
     /// How many rows lie in `min..=max`: a contact's normal rows, or a joint's one row.
     pub interval_rows: usize,
+    /// The least impulse of an interval row.
     pub min: f64,
+    /// The greatest impulse of an interval row.
     pub max: f64,
     /// The radius of the ball that holds the friction rows.
     pub radius: f64,
@@ -28,7 +32,7 @@ impl ImpulseBounds {
         if row < self.interval_rows { self.min < self.max } else { self.radius > 0.0 }
     }
 
-    /// Whether the interval allows any impulse, as that of a joint's lock does.
+    /// Whether the interval allows any impulse, as for a joint's equality row.
     pub fn is_unbounded(&self) -> bool {
         self.min == f64::NEG_INFINITY && self.max == f64::INFINITY
     }

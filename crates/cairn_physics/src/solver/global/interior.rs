@@ -7,6 +7,9 @@
 //! A contact that sticks keeps to its second-order cone, which is convex. That cone would lift a
 //! contact that slides, so there the friction bound μΣγₙ *lags*: it is taken from the previous
 //! iteration. Either way the matrix is symmetric, and the limit is Coulomb's law.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! γ is the impulses, u the speeds of the rows, and x the changes of the bodies' velocities.
 
 use super::barrier::{Barrier, ConeBarrier, IntervalBarrier, tangent};
 use super::bounds::MAX_ROWS;
@@ -26,7 +29,7 @@ const MAX_MOMENTUM_RESIDUAL: f64 = 0.02;
 const FRACTION_TO_BOUNDARY: f64 = 0.99;
 
 /// Lagging bounds are given up after this many iterations that do not halve τ. Among redundant
-/// contacts they can cycle. In a wedge, friction and load raise each other without end.
+/// contacts such bounds can cycle. In a wedge, friction and load raise each other without end.
 const MAX_STALLED_ITERATIONS: u32 = 10;
 
 /// An unconverged iterate under Coulomb's law is kept if its residual is under this share of the
@@ -35,6 +38,15 @@ const ACCEPTABLE_RESIDUAL_RATIO: f32 = 0.02;
 
 /// A bound beyond this many times the island's momentum cannot be reached, and gets no barrier.
 const UNREACHABLE_BOUND_RATIO: f64 = 1e6;
+/// The least centring parameter σ: the corrector aims at no less than this share of τ.
+const MIN_CENTRING: f64 = 0.01;
+/// A warm start is dropped if its momentum residual is over this many times the residual of zero
+/// impulses.
+const MAX_WARM_RESIDUAL_RATIO: f64 = 2.0;
+/// A friction impulse starts at least this share of its cone's radius inside the cone.
+const MIN_CONE_SLACK: f64 = 1e-6;
+/// The floor on one over the longest step length, for a step that reaches no bound.
+const MIN_INVERSE_STEP: f64 = 1e-9;
 
 /// Evaluates an expression for every barrier, of either kind.
 macro_rules! each_barrier {
@@ -115,7 +127,8 @@ impl Newton {
             if tau > 0.0 {
                 // The corrector aims at στ, with the centring parameter σ = (τ_predicted/τ)³.
                 let step_length = max_step.min(1.0);
-                let target = tau * (self.tau_after(step_length) / tau).powi(3).clamp(0.01, 1.0);
+                let target =
+                    tau * (self.tau_after(step_length) / tau).powi(3).clamp(MIN_CENTRING, 1.0);
                 each_barrier!(self, barrier => barrier.set_corrector_target(target, step_length));
                 max_step = self.find_search_direction(pattern);
             }
@@ -149,7 +162,7 @@ impl Newton {
             |(body, x): (&Body, &Vector)| linear_norm(&dense::transpose_mul(&body.mass, x));
         let cold_residual: f64 =
             self.problem.bodies.iter().zip(&self.iterate.x).map(momentum).sum();
-        if residual > 2.0 * cold_residual {
+        if residual > MAX_WARM_RESIDUAL_RATIO * cold_residual {
             self.iterate.impulses.fill(0.0);
             residual = cold_residual;
         }
@@ -216,7 +229,8 @@ impl Newton {
         let radius = block.bounds_for(impulses).radius;
         if radius > 0.0 {
             let trial = tangent(&trials[bounds.interval_rows..block.rows.len()]);
-            let slack = interval_slacks(-radius, trial.length(), radius)[1].max(1e-6 * radius);
+            let slack =
+                interval_slacks(-radius, trial.length(), radius)[1].max(MIN_CONE_SLACK * radius);
             self.cone_barriers.push(ConeBarrier::new(
                 index,
                 block.friction.filter(|_| block.is_convex).unwrap_or(0.0),
@@ -239,8 +253,8 @@ impl Newton {
         }
     }
 
-    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors that. The
-    /// penalty ρ keeps redundant rows from making the matrix singular.
+    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors that matrix.
+    /// The penalty ρ keeps redundant rows from making the matrix singular.
     fn linearise(&mut self) {
         let blocks = &self.problem.blocks;
         self.stiffnesses.clear();
@@ -276,7 +290,7 @@ impl Newton {
         }
         self.find_step(pattern);
 
-        let mut inverse_max_step = 1e-9f64;
+        let mut inverse_max_step = MIN_INVERSE_STEP;
         each_barrier!(self, barrier => {
             let block = &self.problem.blocks[barrier.block()];
             let change = &self.step.impulses[block.rows.clone()];

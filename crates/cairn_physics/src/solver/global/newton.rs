@@ -12,6 +12,8 @@
 //! from the top of a tower to its foot, whatever the masses. D comes from the interior-point method
 //! in [`interior`](super::interior). An island that rests or swings takes one factorisation, and an
 //! impact about ten.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
 
 use super::barrier::{ConeBarrier, IntervalBarrier};
 use super::bounds::{MAX_ROWS, RowValues};
@@ -28,6 +30,9 @@ const MAX_ITERATIONS: u32 = 80;
 
 /// The share of their kinetic energy that an unconverged solve may add to the bodies.
 const MAX_ENERGY_GAIN: f64 = 1e-3;
+/// The linear solves that remove self-stress. The cap on a row's stiffness makes each fall a little
+/// short.
+const SELF_STRESS_STEPS: usize = 2;
 
 /// Why a solve has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +53,7 @@ pub(crate) struct Newton {
     step_limit: u32,
     /// The substeps that have yet to begin.
     substeps_left: u32,
-    /// The count of factorisations at which the budget stops the step.
+    /// The count of factorisations at which the time budget stops the step.
     pub budget_limit: u32,
     /// Whether `budget_limit` has denied a factorisation that the substep could otherwise take.
     pub hit_budget_limit: bool,
@@ -78,16 +83,17 @@ pub(crate) struct Newton {
     pub last_solve_converged: bool,
     /// Whether every solve of the step reached its tolerance.
     pub converged: bool,
-    /// The most that a solution of the convex problem has lifted its contacts, in sizes.
+    /// The most that a solution of the convex problem has lifted its contacts, as a share of the
+    /// width of the thinner shape.
     pub dilation: f32,
     /// Whether a push-out has been shortened in this step, as happens in a wedge.
     pub push_was_limited: bool,
-    /// The residual after each iteration of the step, if accuracy is measured.
+    /// The residual after each iteration of the step in m/s, if accuracy is measured.
     pub residuals: Option<Vec<f32>>,
 }
 
 impl Newton {
-    /// Starts a step that may take this many factorisations.
+    /// Starts a step of this many `substeps`, which may take `step_limit` factorisations in all.
     pub fn begin(&mut self, input: &SolverInput, step_limit: u32, substeps: u32) {
         (self.push_was_limited, self.dilation) = (false, 0.0);
         self.simd_level = input.settings.max_simd_level;
@@ -110,7 +116,8 @@ impl Newton {
         total <= self.substep_limit.min(self.budget_limit)
     }
 
-    /// Solves one substep with its errors pushed out, from the last one's velocities and impulses.
+    /// Solves one substep with its errors pushed out, from the last substep's velocities and
+    /// impulses.
     pub fn solve(&mut self, source: ProblemSource, pattern: &Pattern) -> Result<(), Failure> {
         self.problem.load(source, &pattern.order, &pattern.inverse_order, Goal::Push);
         let Iterate { x, impulses, speeds } = &mut self.iterate;
@@ -153,7 +160,8 @@ impl Newton {
         }
     }
 
-    /// The share of the impulses that the applied loads account for, and that may be remembered.
+    /// The share of the impulses that the applied loads account for, and that constraints may keep
+    /// as lasting loads.
     pub fn applied_load_share(&self) -> f32 {
         self.problem.applied_load_share(&self.iterate)
     }
@@ -202,14 +210,13 @@ impl Newton {
         self.problem.write_velocities(&self.step, velocities);
     }
 
-    /// Finds the least impulses of the locks that make `Jᵀγ = Mx`. Redundant locks can hold any
-    /// stress among themselves, and in motion each iteration adds to that stress.
+    /// Finds the least impulses of the locks (equality rows) that make `Jᵀγ = Mx`. Redundant locks
+    /// can hold any stress among themselves, and in motion each iteration adds to that stress.
     fn remove_self_stress(&mut self, pattern: &Pattern) {
         for block in self.problem.blocks.iter().filter(|block| block.bounds.is_unbounded()) {
             self.iterate.impulses[block.rows.clone()].fill(0.0);
         }
-        // The penalty makes each step a little short.
-        for _ in 0..2 {
+        for _ in 0..SELF_STRESS_STEPS {
             self.impulse_offsets.fill(0.0);
             self.find_step(pattern);
             self.iterate

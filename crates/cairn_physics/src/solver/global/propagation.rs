@@ -5,6 +5,9 @@
 //! impulses at its supports that carry it and all that rests on it. If the result is complementary
 //! it is the solution, as it is for any stable stack, wall or pyramid. An arch, or anything else
 //! that leans on its neighbours, needs Newton's method.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! A body's x is the change from the velocity that it would have without constraints.
 
 use std::ops::Range;
 
@@ -24,14 +27,18 @@ const MIN_SUPPORT_ELEVATION: f32 = 0.1;
 
 /// The rank of a body that is not in the order yet.
 const UNRANKED: u32 = u32::MAX;
+/// The floor on the change of speed, in m/s, by which a body's load is divided to give the mass
+/// that it carries.
+const MIN_SPEED_CHANGE: f64 = 1e-9;
 
 /// A contact on which one body rests. Bodies are given by their index in the island.
 #[derive(Clone, Copy)]
 struct Support {
     /// The index of the contact's block.
     block: usize,
+    /// The body that rests on the contact.
     upper: u32,
-    /// The supporting body, unless that cannot move.
+    /// The supporting body, unless that body cannot move.
     lower: Option<u32>,
 }
 
@@ -90,7 +97,8 @@ impl Propagation {
         holds && finite && self.problem.is_complementary(&self.solution, Block::max_lift_speed)
     }
 
-    /// The share of the impulses that the applied loads account for, and that may be remembered.
+    /// The share of the impulses that the applied loads account for, and that constraints may keep
+    /// as lasting loads.
     pub fn applied_load_share(&self) -> f32 {
         self.problem.applied_load_share(&self.solution)
     }
@@ -243,7 +251,7 @@ impl Propagation {
         }
         let (body, start) = (&problem.bodies[rank], solution.x[rank]);
         let carried_mass = linear_norm(&load)
-            / linear_norm(&body.applied_change).max(linear_norm(&start)).max(1e-9);
+            / linear_norm(&body.applied_change).max(linear_norm(&start)).max(MIN_SPEED_CHANGE);
         let penalty = PENALTY_FACTOR * (body.mass[0][0] + carried_mass).min(problem.mass);
         let x = self.simd_level.vectorize(
             #[inline(always)]

@@ -11,11 +11,16 @@ use crate::solver::dense::{self, Matrix, Vector};
 
 /// The most Newton steps in a solve. A body that rests squarely takes three.
 const MAX_ITERATIONS: usize = 32;
+/// The margin for rounding in the checks of a step, as a share of a contact's tolerance.
+const MARGIN_SHARE: f64 = 1e-5;
+/// A converged friction impulse is at most this many times its bound.
+const MAX_FRICTION_RATIO: f64 = 1.001;
 
 /// The rows of one contact, as ranges of [`SingleBody::rows`].
 struct Contact {
     normals: Range<usize>,
     tangents: Range<usize>,
+    /// The friction coefficient μ.
     friction: f64,
     /// The speed by which the contact's rows may be off.
     tolerance: f64,
@@ -25,6 +30,7 @@ struct Contact {
 struct Row {
     jacobian: Vector,
     bias: f64,
+    /// The estimate of γ from the last outer iteration.
     multiplier: f64,
     /// `multiplier − ρu`: the impulse before projection.
     trial: f64,
@@ -157,7 +163,7 @@ impl SingleBody {
     fn check_step(&self, penalty: f64) -> StepCheck {
         let (mut step_length, mut pulls, mut is_converged) = (1.0f64, false, true);
         for contact in &self.contacts {
-            let margin = 1e-5 * contact.tolerance;
+            let margin = MARGIN_SHARE * contact.tolerance;
             for row in &self.rows[contact.normals.clone()] {
                 pulls |= row.impulse < -penalty * margin;
                 if row.stiffness == 0.0 && row.speed_change < 0.0 {
@@ -168,8 +174,8 @@ impl SingleBody {
             let load: f64 = self.rows[contact.normals.clone()].iter().map(|row| row.impulse).sum();
             let tangents =
                 self.rows[contact.tangents.clone()].iter().map(|row| row.impulse * row.impulse);
-            is_converged &=
-                tangents.sum::<f64>().sqrt() <= 1.001 * contact.friction * load + penalty * margin;
+            is_converged &= tangents.sum::<f64>().sqrt()
+                <= MAX_FRICTION_RATIO * contact.friction * load + penalty * margin;
             let rows = &self.rows[contact.normals.start..contact.tangents.end];
             is_converged &= rows.iter().all(|row| row.speed_change.abs() < contact.tolerance);
         }

@@ -3,6 +3,10 @@
 //! ```text
 //! (M + JᵀDJ) Δx = Jᵀ(γ + δ) − Mx,    Δγ = δ − DJΔx
 //! ```
+//!
+//! x is the changes of the bodies' velocities, γ the impulses, and D the stiffness of each *block*
+//! of rows, such as a contact's. δ is what the step would add to γ if no body moved. A *carrier* is
+//! the third body of a gear, which holds its axles.
 
 use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
@@ -67,9 +71,9 @@ impl Newton {
             let mut sums: [Vector; 2] = [ZERO; 2];
             let rows = problem.rows[block.rows.clone()].iter();
             for (row, i) in rows.zip(block.rows.clone()) {
-                let offset = self.iterate.impulses[i] + self.impulse_offsets[i];
-                dense::add_scaled(&mut sums[0], &row.jacobian[0], offset);
-                dense::add_scaled(&mut sums[1], &row.jacobian[1], offset);
+                let impulse = self.iterate.impulses[i] + self.impulse_offsets[i];
+                dense::add_scaled(&mut sums[0], &row.jacobian[0], impulse);
+                dense::add_scaled(&mut sums[1], &row.jacobian[1], impulse);
             }
             dense::add_scaled(&mut rhs[block.bodies.0], &sums[0], 1.0);
             if let Some(second) = block.bodies.1 {

@@ -1,9 +1,16 @@
 //! The linear law `Δγ = −DΔu` that stands in for a block's bounds during one Newton step.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! γ is their impulses, and u their speeds.
 
 #![allow(clippy::needless_range_loop)]
 
 use super::bounds::{MAX_ROWS, RowValues};
 use crate::solver::dense::{self, Vector};
+
+/// The floor on a pivot, as a share of its diagonal entry. Near a cone's boundary the matrix is
+/// singular to within rounding.
+const MIN_PIVOT_SHARE: f64 = 1e-14;
 
 /// The stiffness matrix D of one block. A row with a zero on the diagonal takes no impulse.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,8 +28,7 @@ impl Stiffness {
         let lower = &mut self.lower;
         for i in 0..self.dimension {
             let mut pivot = lower[i][i];
-            // Near a cone's boundary the matrix is singular to within rounding.
-            let min_pivot = 1e-14 * pivot;
+            let min_pivot = MIN_PIVOT_SHARE * pivot;
             for j in 0..i {
                 let entry = (0..j).fold(lower[i][j], |rest, k| rest - lower[i][k] * lower[j][k]);
                 lower[i][j] = entry * lower[j][j];

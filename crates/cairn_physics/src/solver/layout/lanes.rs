@@ -1,4 +1,8 @@
-//! Bundles and stages as plain data, which the unsafe modules verify before they rely on it.
+//! Bundles and stages as plain data, which the unsafe modules verify before use.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *stage* is the bundles
+//! of one graph colour and one *kernel*, which is a kind of constraint. A *batch* is a group of
+//! islands that are solved together.
 
 use std::num::NonZeroU32;
 use std::ops::Range;

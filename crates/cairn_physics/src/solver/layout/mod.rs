@@ -1,8 +1,9 @@
 //! Which constraint goes to which SIMD lane, and which body to which index of a batch's body table.
 //!
-//! The links of a batch's islands are sorted by colour and kernel into *stages*, and cut into
-//! *bundles* of eight. Links of one colour share no dynamic body, so threads can solve the bundles
-//! of a stage without locks.
+//! A *batch* is a group of islands that are solved together, and a *link* is a constraint as an
+//! edge of the constraint graph. The links of a batch are sorted by colour and kernel (kind of
+//! constraint) into *stages*, and cut into *bundles* of eight. Links of one colour share no dynamic
+//! body, so threads can solve the bundles of a stage without locks.
 //!
 //! This file is safe code, and a mistake in it or in the graph can only cause a panic. The solver's
 //! `unsafe` is in [`velocities`] and [`records`], each of which verifies what it is given.
@@ -34,6 +35,8 @@ use crate::simd::LANES;
 
 /// Marks a side of a lane that needs a private copy of its body, until the copy has an index.
 const PENDING_COPY: u32 = u32::MAX;
+/// How many bundles a thread claims at a time while their links are resolved.
+const BUNDLES_PER_RESOLVE_BLOCK: usize = 4 * BUNDLES_PER_BLOCK;
 
 /// A number for each colour and kernel.
 type PerStage = [[usize; KERNEL_COUNT]; Colour::COUNT];
@@ -49,6 +52,7 @@ pub(crate) struct Layout {
     owned: Range<usize>,
     /// The first body index of each island, and then the end of the last island.
     island_starts: Vec<u32>,
+    /// The bundles of each stage, verified to be safe to solve in parallel.
     stages: DisjointStages,
     /// Working memory for verifying the stages.
     last_stages: Vec<u16>,
@@ -135,7 +139,7 @@ impl Layout {
         sort_links(&mut plan, graph, islands);
         let (island_starts, needs_copies) = (&self.island_starts, AtomicBool::new(false));
         for table in &mut plan.lanes {
-            team.for_each(table.chunks_mut(4 * BUNDLES_PER_BLOCK), |block| {
+            team.for_each(table.chunks_mut(BUNDLES_PER_RESOLVE_BLOCK), |block| {
                 for lanes in block {
                     resolve_links(lanes, graph, islands, island_starts);
                     if has_pending_copy(lanes) {
@@ -184,8 +188,8 @@ impl Layout {
         }
     }
 
-    /// Finds the body index of each gear's carrier. A dynamic carrier is in the island of its gear,
-    /// and any other gets a private copy.
+    /// Finds the body index of each gear's carrier, the third body that holds its axles. A dynamic
+    /// carrier is in the island of its gear, and any other gets a private copy.
     fn add_carriers(&mut self, plan: &mut StagePlan, graph: &Graph) {
         let serial =
             plan.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);

@@ -3,6 +3,9 @@
 //! A [`Writer`] or [`BodyWriter`] is the proof that its holder alone has some entries of a table.
 //! Only a [`SharedTable`] makes one, and it first marks each of those entries as claimed, so
 //! nothing here trusts the graph's islands or the solver's choice among results.
+//!
+//! A *record* is a manifold or a joint. A *batch* is a group of islands that are solved together. A
+//! *bundle* holds eight constraints of one kind, one in each SIMD lane.
 
 #![allow(unsafe_code)]
 
@@ -135,7 +138,7 @@ fn accepted_ranges(
 /// Exclusive access to the manifolds or joints of one batch's accepted islands.
 ///
 /// Every index that [`accepted_record`] gives for `lanes` and `accepted` is in the table, and was
-/// claimed for that one lane. Both are borrowed, so they cannot have changed since.
+/// claimed for that one lane. Both lists are borrowed, so they cannot have changed since.
 pub(crate) struct Writer<'a, T> {
     entries: Entries<'a, T>,
     /// The bundles of each kernel whose records are in this table.
@@ -202,6 +205,7 @@ pub(crate) struct BodyPlace<T> {
     pub island: usize,
     /// The body's index in the batch's body table.
     pub body_index: usize,
+    /// The body's slot in the world.
     pub slot: Slot<T>,
 }
 

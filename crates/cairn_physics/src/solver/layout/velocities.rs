@@ -1,7 +1,7 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
-//! A stage is the bundles of one colour and one kind of constraint. A carrier is the third body of
-//! a gear, which holds its hinges.
+//! A bundle is eight constraints in SIMD lanes. A stage is the bundles of one colour and one kind
+//! of constraint. A carrier is the third body of a gear, which holds its axles.
 //!
 //! [`DisjointStages`] is the proof that this access is safe. Its fields are private to this file,
 //! and its constructor checks every body index, so nothing here trusts the graph's colouring.

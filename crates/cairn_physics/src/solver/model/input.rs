@@ -1,4 +1,8 @@
 //! The solver's read-only view of the world, and the questions about an island that it answers.
+//!
+//! A *size* is the width of the thinner shape involved. *Refinement* takes an island's step again
+//! by a costlier method. Its *work* is counted computation, and the *budget* is the work that this
+//! step has the time for.
 
 use glam::Vec3A;
 

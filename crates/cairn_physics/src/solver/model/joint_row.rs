@@ -15,6 +15,7 @@ pub(crate) struct JointRow {
     pub compliance: f32,
     /// The further bias that corrects the row's position error.
     pub push_bias: f32,
+    /// The accumulated impulse γ, in N·s or N·m·s.
     pub impulse: f32,
     /// The least and greatest impulse.
     pub bounds: [f32; 2],
@@ -25,7 +26,7 @@ pub(crate) struct JointRow {
 }
 
 impl JointRow {
-    /// The bounds of a lock.
+    /// The bounds of a lock, which is an equality row.
     pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
     /// A row along `axis` between the ends of two arms, which starts clamped at zero impulse.

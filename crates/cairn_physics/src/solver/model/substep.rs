@@ -1,5 +1,8 @@
 //! The parameters that all constraints share in a substep: its length, the softness of each kind of
 //! row, and the limits on position correction.
+//!
+//! A *size* is the width of the thinner shape involved. A *remembered load* is the force that a
+//! constraint carries with no position error. *The papers* are those of Anitescu and Tasora.
 
 use std::f32::consts::TAU;
 
@@ -11,6 +14,9 @@ use crate::tuning::{
     MAX_SPRING_RATE, POINT_BAUMGARTE, POSITION_TOLERANCE,
 };
 use crate::{Settings, Spring};
+
+/// The factor on the frequency of a contact's spring where one body cannot move.
+const STATIC_FREQUENCY_FACTOR: f32 = 2.0;
 
 /// The coefficients of a soft constraint, as in Box2D. A row's update is
 ///
@@ -84,21 +90,25 @@ pub(crate) struct Relaxation {
 pub(crate) struct Substep {
     /// The number of substeps in the step.
     pub count: u32,
-    /// The PGS iterations in a substep that push errors out. As many again relax.
+    /// The PGS iterations in a substep that push errors out. As many more iterations relax the
+    /// velocities.
     pub iterations: u32,
     /// The length of a substep, in seconds.
     pub h: f32,
+    /// 1/h, in 1/s.
     pub inverse_h: f32,
+    /// The acceleration of gravity, in m/s².
     pub gravity: Vec3A,
     /// The highest speed at which an overlap is pushed out, in m/s.
     pub max_push_speed: f32,
     /// The softness of a contact of one or two points that remembers no load.
     pub point_softness: Softness,
-    /// The softness of the other contacts between two bodies that can move.
+    /// The softness of the other contacts between two bodies that can move: faces, and points that
+    /// remember a load.
     pub face_softness: Softness,
-    /// The stiffer softness of such contacts where one body cannot move.
+    /// The stiffer softness that replaces `face_softness` where one body cannot move.
     pub static_face_softness: Softness,
-    /// The softness of a joint's locks.
+    /// The softness of a joint's equality rows.
     pub joint_softness: Softness,
     /// The bias rate of a joint limit that is exceeded, in 1/s.
     pub limit_bias_rate: f32,
@@ -112,14 +122,15 @@ pub(crate) struct Substep {
     /// A joint row's curvature times this, in seconds, is added to its bias. With h/2 a swinging
     /// body follows the chord of its arc, and with zero the tangent.
     pub curvature_factor: f32,
+    /// How the geometric stiffness of taut joints is treated.
     pub geometric_stiffness: GeometricStiffnessMode,
-    /// Only the papers' methods read these parameters.
+    /// The parameters of the papers' iteration, which no other method reads.
     pub relaxation: Relaxation,
     /// Whether rows are springs about their remembered loads. The global solver and the papers'
     /// methods take rows as rigid.
     pub compliant: bool,
     /// Whether contacts are stored with the loads that they remembered before the step, because the
-    /// solve has found no lasting ones.
+    /// solve has found no lasting loads.
     pub restores_loads: bool,
     /// Whether a warm start is trimmed when it adds any energy at all, and not only when it adds
     /// much.
@@ -147,7 +158,7 @@ impl Substep {
             max_push_speed: settings.max_push_speed,
             point_softness: Softness::rigid(POINT_BAUMGARTE / boost, h),
             face_softness: softness(settings.contact_spring, 1.0),
-            static_face_softness: softness(settings.contact_spring, 2.0),
+            static_face_softness: softness(settings.contact_spring, STATIC_FREQUENCY_FACTOR),
             joint_softness: softness(settings.joint_spring, 1.0),
             limit_bias_rate: LIMIT_BAUMGARTE / h,
             closed_gap: LIMIT_SLOP,
@@ -168,8 +179,8 @@ impl Substep {
     /// off their paths.
     ///
     /// An interval's springs keep the mass scale and the bias rate of the whole step, and so
-    /// stiffen. At their own stiffness, a load would press bodies into them just as fast however
-    /// short the intervals were.
+    /// stiffen. At their own stiffness, a load would press bodies into the springs just as fast
+    /// however short the intervals were.
     pub fn for_input(input: &SolverInput, count: u32) -> Self {
         let share = 1.0 / (1 << input.halvings) as f32;
         let mut substep = Self::new(input.settings, input.dt, count);

@@ -1,8 +1,10 @@
 //! One substep's cone complementarity problem as scalar rows and cones, exported from the SIMD
-//! bundles.
+//! bundles of constraints.
 //!
 //! Newton's method works on this form, and so does the reference iteration in the tests. Both
 //! therefore solve the very problem that PGS does.
+//!
+//! A *carrier* is the third body of a gear, which holds its axles.
 
 use std::ops::Range;
 
@@ -34,8 +36,8 @@ pub(crate) struct Row {
     pub compliance: f32,
     /// γ: the warm start before a solve, and the result after it.
     pub impulse: f32,
-    /// How far the row's spring deflects under PGS for each newton that it does not remember, as a
-    /// share of the size.
+    /// How far the row's spring deflects under PGS for each newton beyond the load that it carries
+    /// at zero error, as a share of [`Block::size`].
     pub relative_compliance: f32,
 }
 
@@ -56,6 +58,7 @@ impl Row {
 /// Consecutive rows whose impulses lie together in one cone.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
+    /// The set that the rows' impulses lie in.
     pub cone: Cone,
     /// Indices into [`System::rows`].
     pub rows: Range<usize>,

@@ -1,8 +1,9 @@
 //! The PGS iteration of a contact, and its other passes.
 //!
 //! An iteration reads the bodies' velocities once, solves the points against each other, solves
-//! friction within the bound that they set, and writes the velocities once. Its fixed points obey
-//! Coulomb's law exactly: the normal rows never see the slip, so a sliding body does not lift.
+//! friction within the bound that their impulses set, and writes the velocities once. Its fixed
+//! points obey Coulomb's law exactly: the normal rows never see the slip, so a sliding body does
+//! not lift.
 
 use super::pass::{Pass, PgsBundle};
 use crate::simd::*;
@@ -22,7 +23,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// γᵢ ← max(0, uncoupledᵢ − weightᵢ Σⱼ Wᵢⱼ Δγⱼ),    j ≠ i
     /// ```
     ///
-    /// `uncoupled` is the impulse that each point would take by itself.
+    /// `uncoupled` is the impulse that each point would take by itself, `weights` is each point's
+    /// effective mass times its mass scale, and W = JM⁻¹Jᵀ.
     #[inline(always)]
     pub fn solve_normals(
         &self,
@@ -79,8 +81,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         clamp_length(trial, self.friction_coefficient * load)
     }
 
-    /// One iteration on the normal rows and then friction. Returns the residual, if that is
-    /// measured. With the mass scale s, the effective mass m and the bias rate β, each point takes
+    /// One iteration on the normal rows and then friction. Returns the residual in m/s, if
+    /// residuals are measured. With the mass scale s, the effective mass m and the bias rate β,
+    /// each point takes
     ///
     /// ```text
     /// γ ← max(0, s(γ − m(u + b))),    b = max(β·gap, −max_push_speed)

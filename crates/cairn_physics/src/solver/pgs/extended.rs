@@ -1,5 +1,5 @@
-//! The PGS iteration of an extended contact: that of a plain contact, and then resistance to
-//! rolling and spinning.
+//! The PGS iteration of a contact with an extended material: the iteration of a plain contact, and
+//! then resistance to rolling and spinning.
 
 use super::contact::clamp_length;
 use super::pass::{Pass, PgsBundle};

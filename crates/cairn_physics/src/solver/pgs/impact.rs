@@ -2,8 +2,9 @@
 //!
 //! A speculative contact alone would stop a body at the surface, and lose its bounce. So at the
 //! start of a substep, the contacts that would close within it reverse their approaches together,
-//! and rounds repeat while that sets others approaching. Simultaneous impacts keep their symmetry,
-//! and a single one travels through a line of touching bodies as in Newton's cradle.
+//! and rounds repeat while those bounces set other contacts approaching. Simultaneous impacts keep
+//! their symmetry, and a single impact travels through a line of touching bodies as in Newton's
+//! cradle.
 
 use super::pass::ImpactPhase;
 use crate::simd::*;
@@ -87,32 +88,34 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         bodies: &mut [WideTwist<S>; 2],
     ) -> (ImpactRound<S, N>, Wide<S>) {
         let zero = self.total_normal_impulse.splat_like(0.0);
-        let (mut uncoupled, mut weights, mut wanted) = ([zero; N], [zero; N], [zero; N]);
+        let (mut uncoupled, mut weights, mut speed_deficits) = ([zero; N], [zero; N], [zero; N]);
         for i in 0..N {
             weights[i] =
                 round.approach_speeds[i].simd_gt(0.0).select(self.points[i].effective_mass, zero);
-            wanted[i] =
+            speed_deficits[i] =
                 self.restitution * round.approach_speeds[i] - self.separation_at(i, separation);
-            uncoupled[i] = round.impulses[i] + weights[i] * wanted[i];
+            uncoupled[i] = round.impulses[i] + weights[i] * speed_deficits[i];
         }
         let mut impulses = round.impulses;
         let mut changes = self.solve_normals(&uncoupled, &weights, &mut impulses, IMPACT_PASSES);
 
-        // At the solution ΔγᵀWΔγ ≤ Δγ·wanted. Short of it, Δγ is scaled down so as to add no
-        // energy.
-        let (mut work, mut square, mut largest) = (zero, zero, zero);
+        // At the solution ΔγᵀWΔγ ≤ Δγ·speed_deficits. Short of the solution, Δγ is scaled down so
+        // as to add no energy.
+        let (mut linear_term, mut quadratic_term, mut largest) = (zero, zero, zero);
         for i in 0..N {
             let mut response = changes[i] * self.points[i].effective_mass.recip_or_zero();
             largest = response.abs().at_least(largest);
             for j in 0..i {
                 response += self.face.coupling[pair_index(i, j)] * changes[j] * 2.0;
             }
-            square += changes[i] * response;
-            work += changes[i] * wanted[i];
+            quadratic_term += changes[i] * response;
+            linear_term += changes[i] * speed_deficits[i];
         }
         let mut scale = zero.splat_like(1.0);
         if N > 1 {
-            scale = square.simd_gt(work).select((work / square).at_least(0.0), scale);
+            scale = quadratic_term
+                .simd_gt(linear_term)
+                .select((linear_term / quadratic_term).at_least(0.0), scale);
         }
         // A lane that has converged stays the same to the bit, however long the other islands of
         // its batch go on.
@@ -137,16 +140,16 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         slip: WideVec<S>,
         bodies: &mut [WideTwist<S>; 2],
     ) -> (ImpactRound<S, N>, Wide<S>) {
-        let (origin, load) =
+        let (no_impulse, load) =
             (WideVec::zero(self.total_normal_impulse.simd), self.resultant(&round.impulses).z);
-        let friction_change = self.solve_friction(round.friction_impulse, slip, origin, load)
+        let friction_change = self.solve_friction(round.friction_impulse, slip, no_impulse, load)
             - round.friction_impulse;
         let change =
             friction_change.dot(friction_change).sqrt() * self.friction_mass.recip_or_zero();
         let scale =
             change.simd_gt(round.tolerance).select(load.splat_like(1.0), load.splat_like(0.0));
         round.friction_impulse = round.friction_impulse + friction_change * scale;
-        self.apply_impulses(bodies, origin, friction_change * scale);
+        self.apply_impulses(bodies, no_impulse, friction_change * scale);
         (round, change * scale)
     }
 }

@@ -1,9 +1,9 @@
 //! The PGS iteration of a joint, and its other passes.
 //!
-//! The pivot and the other locks of a joint are solved as one block, by an LDLᵀ factor of
-//! W = JM⁻¹Jᵀ. Each limit and drive then acts *through* the locks: its impulse comes with the lock
-//! impulses that keep the locks satisfied. So a hinge's motor feels the door's inertia about the
-//! hinge in one iteration.
+//! The pivot (point-to-point constraint) and the other locks (equality rows) of a joint are solved
+//! as one block, by an LDLᵀ factor of W = JM⁻¹Jᵀ. Each limit and drive then acts *through* the
+//! locks: its impulse comes with the lock impulses that keep the locks satisfied. So a hinge's
+//! motor feels the door's inertia about the hinge in one iteration.
 
 use super::pass::{Pass, PgsBundle};
 use crate::joint::MAX_LOCKS;
@@ -14,17 +14,18 @@ use crate::solver::layout::Velocities;
 use crate::solver::model::Goal;
 
 impl<S: Simd> JointBundle<S> {
-    /// One iteration on all rows. Returns the residual, if that is measured.
+    /// One iteration on all rows. Returns the residual as a speed, if residuals are measured.
     #[inline(always)]
     fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut TwistPair<S>) -> Wide<S> {
         let (locks, zero) = (self.lock_count(), Wide::splat(simd, 0.0));
         let mut residual = zero;
-        // The pivot and the locks, with the mass scale s and the remembered impulses γ̄:
+        // The pivot and the locks, with the mass scale s and the impulses γ̄ that they carry at
+        // zero error:
         //
         //     Δγ = (1 − s)(γ̄ − γ) − s·W⁻¹(Jv + b)
         //
-        // The direct solver corrects the errors of its own joints, so here those are rigid and are
-        // not pushed.
+        // The direct solver corrects the errors of its own joints, so here such joints are rigid
+        // and are not pushed.
         let direct = Mask::from_bitmask(simd, self.direct_lanes.into());
         let [pushed, relaxed] = [goal as usize, Goal::Relax as usize];
         let pivot_velocity = self.pivot.relative_velocity(*bodies)
@@ -135,8 +136,8 @@ impl<S: Simd> PgsBundle<S> for JointBundle<S> {
         if !self.is_linearised
             && matches!(pass, Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. })
         {
-            // The warm start repeated the last impulses along the old Jacobians. Move them to the
-            // new ones.
+            // The warm start repeated the last impulses along the old Jacobians. Move the impulses
+            // to the new Jacobians.
             let old = self.body_impulses();
             self.pivot.total_impulse = self.pivot.total_impulse + self.pivot.impulse;
             for row in &mut self.rows {

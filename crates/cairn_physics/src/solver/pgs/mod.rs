@@ -1,9 +1,9 @@
 //! Projected Gauss-Seidel (PGS), also known as sequential impulses, on eight constraints at a time.
 //!
-//! An iteration takes the bundles colour by colour. Each updates its accumulated impulses by
-//! `γ ← Π(γ − m(Jv + b))`, with the effective mass m and the bias b, and applies the change to its
-//! bodies' velocities. Nothing but the bundles and the velocities is written, until the results are
-//! stored.
+//! An iteration takes these *bundles* of eight colour by colour. Each constraint updates its
+//! accumulated impulses by `γ ← Π(γ − m(Jv + b))`, with the effective mass m and the bias b, and
+//! applies the change to its bodies' velocities. Nothing but the bundles and the velocities is
+//! written, until the results are stored.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]

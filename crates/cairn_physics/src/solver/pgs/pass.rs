@@ -1,4 +1,6 @@
 //! The passes that the solver makes over its constraints, and the trait of a bundle that runs them.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane.
 
 use crate::simd::{Simd, Wide};
 use crate::solver::constraints::{Bundle, Context};
@@ -12,8 +14,9 @@ pub(crate) enum Pass {
     WarmStart,
     /// Runs one phase of restitution.
     Impact(ImpactPhase),
-    /// Runs one PGS iteration. Contacts update their gaps beforehand if it is the `first` with the
-    /// goal `Relax`. Joints relinearise beforehand if they are stale and the goal is `Push`.
+    /// Runs one PGS iteration. Contacts update their gaps beforehand if the iteration is the
+    /// `first` with the goal `Relax`. Joints relinearise beforehand if their Jacobians are stale
+    /// and the goal is `Push`.
     Solve { goal: Goal, first: bool },
     /// Linearises the joints at the present poses, after the velocities have been integrated.
     Relinearise,

@@ -1,5 +1,9 @@
 //! Holds the bundles of a batch, in one table for each kind of constraint, and runs the parallel
 //! loops over them.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *batch* is a group of
+//! islands that are solved together. A *stage* is the bundles of one kind and one graph colour. A
+//! *remembered load* is the force that a constraint carries with no position error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 

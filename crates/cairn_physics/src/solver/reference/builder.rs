@@ -9,6 +9,10 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::model::{Block, Goal, Row, System};
 
+/// A face's load lies on one point, and holds no torque, if its second moment is under this share
+/// of the squared offset of the centre of pressure.
+const MIN_SECOND_MOMENT: f32 = 1e-6;
+
 /// Collects any number of systems as one problem: first all their contact points, then their other
 /// rows.
 #[derive(Default)]
@@ -26,7 +30,7 @@ pub(super) struct ProblemBuilder {
 struct ProblemRow {
     jacobian: [Twist; 2],
     bodies: [usize; 2],
-    /// A gear's carrier, and its part of the Jacobian.
+    /// The third body of a gear, which holds its axles, and that body's part of the Jacobian.
     carrier: Option<(usize, Twist)>,
     bias: f32,
     compliance: f32,
@@ -180,11 +184,12 @@ fn split_face(
     let force = Vec2::new(first.impulse, second.impulse);
     let torque =
         twist.impulse * twist.jacobian[1].angular.dot(n) - centre_of_pressure.perp_dot(force);
-    let twist_per_offset = if second_moment > 1e-6 * centre_of_pressure.length_squared() {
-        torque / second_moment
-    } else {
-        0.0
-    };
+    let twist_per_offset =
+        if second_moment > MIN_SECOND_MOMENT * centre_of_pressure.length_squared() {
+            torque / second_moment
+        } else {
+            0.0
+        };
     normals.iter().map(move |normal| {
         let impulse = (force + (offset(normal) - centre_of_pressure).perp() * twist_per_offset)
             * share(normal);

@@ -3,6 +3,9 @@
 //! ```text
 //! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 3/trace(DᵀM⁻¹D),    b = (gap/h, 0, 0)
 //! ```
+//!
+//! D is the transposed Jacobian, Π projects on the friction cone, and ω and λ are the relaxation
+//! factors.
 
 use cairn_ccp::Cone;
 
@@ -18,6 +21,7 @@ use crate::solver::pgs::{Pass, PgsBundle, clamp_length};
 /// One contact point. Vectors are in the contact's frame, (t₁, t₂, n).
 #[derive(Clone, Copy)]
 struct PointCone<S: Simd> {
+    /// The accumulated impulse γ.
     impulse: WideVec<S>,
     /// The normal part of b.
     bias: Wide<S>,
@@ -41,7 +45,7 @@ pub(crate) struct ConeBundle<S: Simd, const N: usize> {
 
 /// The data that the iterations never read for a contact of one point.
 struct ColdData<S: Simd, const N: usize> {
-    /// The levers of the points, impacts, and the way back to the manifolds.
+    /// The levers of the points, the state of impacts, and what is stored in the manifolds.
     contact: ContactBundle<S, N>,
     /// The tangent part of b: the surface velocity. Only the kernel for faces is given surfaces
     /// that move.
@@ -225,6 +229,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
         for i in 0..point_count(lanes, lane, cx) {
             let (arms, point) = (self.arms(i).map(|arm| arm.lane(lane)), &self.cones[i]);
             let bias = self.cold.surface_velocity.lane(lane).with_z(point.bias[lane]);
+            // A cone takes the normal first, and then the tangents.
             system.rows.extend([2, 0, 1].map(|axis| {
                 let direction = self.frame[axis].lane(lane);
                 Row {

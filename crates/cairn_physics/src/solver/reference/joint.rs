@@ -4,8 +4,9 @@
 //! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 1/Wᵢᵢ
 //! ```
 //!
-//! A lock is a bilateral row with b = g/h. A motor is a bilateral row with b = ∂g/∂t, up to its
-//! greatest force.
+//! D is the transposed Jacobian, W = DᵀM⁻¹D, and ω and λ are the relaxation factors. A lock
+//! (equality row) with the error g is a bilateral row with b = g/h. A motor is a bilateral row with
+//! b = ∂g/∂t, up to its greatest force.
 
 use glam::Vec3A;
 
@@ -31,13 +32,13 @@ const POINT_ROWS: usize = 3;
 
 /// What Algorithm 1 needs of one row.
 struct ScalarRow<S: Simd> {
-    /// D.
+    /// The Jacobian D.
     jacobian: TwistPair<S>,
-    /// b, which for a limit is that of its lower end.
+    /// The bias b. For a limit, this is the bias of the lower end.
     bias: Wide<S>,
     /// M⁻¹D.
     response: TwistPair<S>,
-    /// The speed for a unit impulse by which a spring yields. It is zero for a rigid row.
+    /// The speed for a unit impulse by which a spring gives way. It is zero for a rigid row.
     compliance: Wide<S>,
     /// The step length ωη.
     step_length: Wide<S>,
@@ -105,10 +106,10 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         velocities: &[Twist],
         recycled: &mut Option<Self>,
     ) -> Self {
-        let (mut old, lines) = recycled.take().map(|old| (old.joint, old.rows)).unzip();
+        let (mut old, old_rows) = recycled.take().map(|old| (old.joint, old.rows)).unzip();
         let joint = JointBundle::assemble(simd, lanes, cx, velocities, &mut old);
         let (mut bundle, zero) =
-            (Self { joint, rows: lines.unwrap_or_default() }, WideVec::zero(simd));
+            (Self { joint, rows: old_rows.unwrap_or_default() }, WideVec::zero(simd));
         bundle.rows.clear();
         let mut pivot = bundle.joint.pivot;
         for (i, axis) in Vec3A::AXES.into_iter().enumerate() {
@@ -169,7 +170,7 @@ impl<S: Simd> PgsBundle<S> for RowBundle<S> {
         mut velocities: Velocities,
     ) -> Wide<S> {
         let zero = Wide::splat(simd, 0.0);
-        let (mut bodies, held) =
+        let (mut bodies, initial_impulses) =
             self.joint.load_velocities(simd, &velocities, pass != Pass::WarmStart);
         let mut residual = zero;
         match pass {
@@ -199,7 +200,7 @@ impl<S: Simd> PgsBundle<S> for RowBundle<S> {
             | Pass::TrimWarmStart
             | Pass::Relinearise => {}
         }
-        self.joint.store_velocities(simd, &mut velocities, bodies, held);
+        self.joint.store_velocities(simd, &mut velocities, bodies, initial_impulses);
         residual
     }
 }

@@ -54,7 +54,7 @@ impl SubstepSolver for Paper {
         true
     }
 
-    /// Only updates the gaps, since the papers leave the push-out in the velocities.
+    /// Only updates the gaps, since Anitescu and Tasora leave the push-out in the velocities.
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         batch.iterate(team, input, Pass::UpdateGaps);
     }

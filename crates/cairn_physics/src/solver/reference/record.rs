@@ -40,8 +40,8 @@ impl Recorder {
         }
     }
 
-    /// Records the solved step, if that is asked for. Each island is read from the batch whose
-    /// result is kept.
+    /// Records the solved step, if a problem is asked for. Each island is read from its batch of
+    /// islands, or from the job that solved it again if that result is kept.
     pub(in crate::solver) fn run(
         &mut self,
         input: &SolverInput,

@@ -1,4 +1,8 @@
 //! Takes a step again by a global solver, and has the island remember the loads that were found.
+//!
+//! A *remembered load* is the force that a constraint carries with no position error. The *base
+//! step* is the fixed count of PGS iterations that every awake island takes. A *wedge* is a set of
+//! overlaps whose normals nearly oppose each other.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
@@ -21,6 +25,9 @@ const MAX_WEDGE_ERROR_RATIO: f32 = 0.95;
 /// The most that a solve may lift a sliding contact, as a share of the overlap that it prevents.
 /// The share is small because a lift lasts as a speed.
 const MAX_DILATION: f32 = 0.05;
+/// A step on estimated loads, or an optional solve that is unfinished, is kept if its error is
+/// under this share of the base step's.
+const MAX_INEXACT_ERROR_RATIO: f32 = 0.5;
 
 impl Job {
     /// Takes the step by shock propagation. Returns whether that solved the island.
@@ -56,7 +63,8 @@ impl Job {
         workspace: &mut Workspace,
     ) {
         let (input, Workspace { newton, systems, spare, .. }) = (task.input, workspace);
-        let mut attempt = |job: &mut Self, substep: Substep| {
+        // Returns whether the step has a result, and whether it converged with its whole push-out.
+        let mut try_solve = |job: &mut Self, substep: Substep| {
             job.batch.assemble(Team::SOLO, input, substep);
             newton.begin(input, plan.iterations, plan.substeps);
             newton.budget_limit = plan.budget_limit;
@@ -75,7 +83,7 @@ impl Job {
             (solved, solved && newton.converged && !newton.push_was_limited)
         };
         let substep = task.base.for_global(plan.substeps);
-        let (mut solved, is_sound) = attempt(self, substep);
+        let (mut solved, is_sound) = try_solve(self, substep);
         // No velocities open a wedge, or only huge ones do. So a wedge is solved without push-out.
         let may_be_wedged =
             self.request.assessment.error > LARGE_ERROR && !self.island(input).has_joints();
@@ -83,7 +91,7 @@ impl Job {
             && self.request.essential
             && (!is_sound || self.batch.check_energy(input, 0).has_blown_up());
         if is_wedged {
-            (solved, _) = attempt(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
+            (solved, _) = try_solve(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
         }
         // Where only the convex problem was solved, what slides would hop.
         if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(CRUSHED_OVERLAP)
@@ -96,7 +104,7 @@ impl Job {
             _ if is_wedged => MAX_WEDGE_ERROR_RATIO * self.report.error_before,
             (true, _) => self.report.error_before.max(LARGE_ERROR),
             (false, true) => self.report.error_before.max(POSITION_TOLERANCE),
-            (false, false) => 0.5 * self.report.error_before,
+            (false, false) => MAX_INEXACT_ERROR_RATIO * self.report.error_before,
         });
         self.batch.residuals.extend(newton.residuals.iter().flatten());
         self.problem = task.keeps_problem.then(|| systems[0].clone());
@@ -160,16 +168,16 @@ impl Job {
         self.batch.remember_loads(input);
         step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
         // An estimate leaves out the thrust of a vault, so it must be clearly the better.
-        self.keep_if_error_under(0.5 * self.report.error_before);
+        self.keep_if_error_under(MAX_INEXACT_ERROR_RATIO * self.report.error_before);
     }
 
     /// Has the island remember the share of the system's impulses that the applied loads account
-    /// for, and warm start its next step from that.
+    /// for, and warm start its next step from that share.
     fn remember_loads(&mut self, input: &SolverInput, system: &mut System, applied_share: f32) {
         let (island, deflection) =
             (self.island(input), applied_share * system.predicted_error(self.batch.substep.h));
-        // The impulses that swing jointed bodies round exceed the applied loads, and last all the
-        // same.
+        // The impulses that swing jointed bodies round exceed the applied loads, and yet are
+        // lasting loads.
         if !island.has_joints() {
             system.scale_impulses(applied_share);
         }

@@ -3,6 +3,10 @@
 //! Each island gets a [`Job`] with a batch of its own, and jobs run in parallel. Nothing here
 //! writes to the world: a result that is kept replaces the base step's when the solver commits.
 //! [`loads`] runs the global solvers, and [`motion`] the finer and the passive steps.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes. *Work* is
+//! counted computation, in contact points taken through a substep of PGS. The *budget* is the
+//! optional work that this step has the time for.
 
 mod loads;
 mod motion;
@@ -20,8 +24,10 @@ use crate::parallel::Team;
 use crate::tuning::ITEMS_PER_THREAD;
 use crate::{BodyId, Method, Refinement};
 
-/// The overlap, in sizes, from which a pile counts as crushed.
+/// The overlap, as a share of the width of the thinner shape, from which a pile counts as crushed.
 const CRUSHED_OVERLAP: f32 = 0.05;
+/// The jobs take one thread for every this much expected work.
+const WORK_PER_THREAD: usize = 8 * ITEMS_PER_THREAD;
 
 /// Runs the jobs of a step, and keeps their memory between steps.
 #[derive(Default)]
@@ -56,10 +62,10 @@ pub(super) struct Job {
     pub outcome: Outcome,
     /// The work that the job was granted and had use for, but that the budget had no time for.
     pub cut_work: u32,
-    /// The rows of the last substep with their impulses, if they are wanted and the batch no longer
-    /// has them.
+    /// The rows of the last substep with their impulses, if the problem is to be exported and the
+    /// batch no longer has them.
     pub problem: Option<System>,
-    /// The size of the largest island that the job has held.
+    /// The count of bodies and constraints in the largest island that the job has held.
     capacity: usize,
 }
 
@@ -84,7 +90,7 @@ impl Refiner {
         }
         self.assign_jobs(task.input, requests);
         let work: usize = requests.iter().map(|request| request.cost as usize).sum();
-        let team = team.sized_for(requests.len().min(work / (8 * ITEMS_PER_THREAD)));
+        let team = team.sized_for(requests.len().min(work / WORK_PER_THREAD));
         let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.optional_budget());
         while !waiting.is_empty() {
             let count = if task.input.optional_budget() < task.input.refinement_cap() {
@@ -127,8 +133,8 @@ impl Refiner {
                 capacity: 0,
             });
         }
-        // The largest island gets the job that has grown the most, or each in turn would grow as
-        // much.
+        // The largest island gets the job that has grown the most, or each job in turn would grow
+        // as much.
         let size = |request: &Request| input.graph.islands[request.island].size();
         if let Some(largest) = (0..requests.len()).max_by_key(|&i| size(&requests[i])) {
             let largest_job = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].capacity);

@@ -1,4 +1,8 @@
 //! Takes a step again so that it follows an island's motion, and adds nothing to its energy.
+//!
+//! The *base step* is the fixed count of PGS iterations that every awake island takes. A *passive*
+//! step corrects no position error, and a *dissipative* step moves joints along their tangents. The
+//! batch of a job holds one island, whose index is 0.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
@@ -15,6 +19,10 @@ const RESCUE_SUBSTEP_FACTOR: u32 = 8;
 
 /// How many times its kinetic energy an island's springs may release in a step, as they stiffen.
 const MAX_ENERGY_RELEASE: f32 = 3.0;
+/// The least factor on the substeps of a step that is taken again because it blew up.
+const MIN_BLOW_UP_SUBSTEP_FACTOR: u32 = RESCUE_SUBSTEP_FACTOR / 2;
+/// A passive step replaces a step that blew up if it leaves under this share of that step's error.
+const MAX_PASSIVE_ERROR_RATIO: f32 = 0.5;
 
 impl Job {
     /// Makes sure that the result has followed the island's motion, and has not added to its
@@ -33,7 +41,7 @@ impl Job {
             return;
         }
         let mut energy = self.batch.check_energy(input, 0);
-        // Newton's method opens a wedge at any speed that it takes, and joints can blow up under
+        // Newton's method opens a wedge at whatever speed is needed, and joints can blow up under
         // either method.
         let is_newton = self.report.method == Method::Newton;
         if energy.has_blown_up() && (is_newton || self.island(input).has_joints()) {
@@ -41,7 +49,7 @@ impl Job {
             if !is_newton && assessment.has_soft_joints() {
                 count = count.min(self.substeps_after_blow_up(input, energy.balance));
             }
-            let count = count.max(RESCUE_SUBSTEP_FACTOR / 2 * base.count);
+            let count = count.max(MIN_BLOW_UP_SUBSTEP_FACTOR * base.count);
             self.add_work(
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(input)),
@@ -54,16 +62,17 @@ impl Job {
         if energy.has_gained_energy {
             let passive = self.take_passive_step(task, &mut workspace.spare);
             let error = passive.errors[0].get();
-            // Where a pile collapses under a few iterations, their velocities are those of another
-            // motion.
+            // Where a pile collapses under a few iterations, the passive step's velocities belong
+            // to another motion.
             let collapses = error > self.report.error_after + CRUSHED_OVERLAP
                 && !self.island(input).has_joints();
             // The poses stay, so the kinetic energy alone counts. A fall that only the second step
-            // made pays for none of it.
+            // made pays for none of that energy.
             let is_worse = passive.check_energy(input, 0).balance.kinetic_change
                 > energy.balance.kinetic_change;
             if energy.has_diverged()
-                || energy.has_blown_up() && error < 0.5 * self.report.error_after
+                || energy.has_blown_up()
+                    && error < MAX_PASSIVE_ERROR_RATIO * self.report.error_after
             {
                 std::mem::swap(&mut self.batch, passive);
             } else if !collapses && !is_worse {
@@ -107,7 +116,7 @@ impl Job {
     }
 
     /// Takes the step in `spare` with no push-out, and returns that batch. Where errors of position
-    /// contradict each other, as in a wedge, a few iterations cannot take their push back out of
+    /// contradict each other, as in a wedge, a few iterations cannot take the push-out back out of
     /// the velocities. So the velocities come from this second step, as with split impulses.
     fn take_passive_step<'a>(
         &mut self,

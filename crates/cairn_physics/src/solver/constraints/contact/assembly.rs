@@ -1,5 +1,7 @@
 //! Prepares a contact bundle from eight manifolds: its frame, arms, warm start and effective
 //! masses.
+//!
+//! A *bundle* holds one contact in each SIMD lane. The *twist* is the friction about the normal.
 
 use super::{ContactBundle, Face, Point, RememberedLoads, pair_index};
 use crate::collision::{Manifold, Pair};
@@ -9,11 +11,12 @@ use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::tuning::{MAX_STATIC_SLIP_SPEED, RESTITUTION_THRESHOLD};
 
-/// A point counts as near while its gap is within this share of the thinner shape's width of the
-/// least.
+/// A point counts as near while its gap exceeds the least gap by under this share of the thinner
+/// shape's width.
 const NEAR_GAP: f32 = 0.01;
 
-/// The weight of a point's nearness in its share of the load, beside that of its last force.
+/// The weight of a point's nearness in its share of the load, relative to the weight of its last
+/// force.
 const NEARNESS_WEIGHT: f32 = 0.01;
 
 /// The manifold of each lane.
@@ -23,7 +26,7 @@ pub(crate) fn manifolds<'a>(lanes: &Lanes, cx: &Context<'a>) -> [&'a Manifold; L
 }
 
 /// The number of points in a lane's manifold. A huge gap marks a point as unused, so a body that
-/// has flown very far would have none. It gets one.
+/// has flown very far would have no points. The count is therefore at least one.
 pub(crate) fn point_count(lanes: &Lanes, lane: usize, cx: &Context) -> usize {
     manifolds(lanes, cx)[lane].point_count().max(1)
 }

@@ -1,5 +1,8 @@
 //! Exports single contacts from their bundles as the scalar rows and cones of a [`System`], and
 //! imports the impulses that solve it.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *size* is the width of
+//! the thinner shape involved.
 
 use cairn_ccp::Cone;
 use glam::Vec3A;
@@ -36,6 +39,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 
         let points = &self.points[..point_count(lanes, lane, cx)];
         let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];
+        // Body index 0 is the ground.
         let spring =
             if bodies.contains(&0) { substep.static_face_softness } else { substep.face_softness };
         // Gaps come from positions, which `f32` holds no more finely than this.
@@ -61,9 +65,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 row.bias = [gap * bias_rate; 2];
                 row.compliance = (1.0 / mass_scale - 1.0) / mass;
             } else {
-                let rate = GLOBAL_BAUMGARTE * substep.inverse_h;
-                row.bias = [(gap * rate).max(-substep.max_push_speed), 0.0];
-                row.correction = row.push_bias().max(-substep.max_shallow_error * size * rate);
+                let push_rate = GLOBAL_BAUMGARTE * substep.inverse_h;
+                row.bias = [(gap * push_rate).max(-substep.max_push_speed), 0.0];
+                row.correction = row.push_bias().max(-substep.max_shallow_error * size * push_rate);
             }
             if mass_scale == 1.0 {
                 row.relative_compliance = spring.unit_mass_compliance / (mass * size);

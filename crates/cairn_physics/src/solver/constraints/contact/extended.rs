@@ -4,6 +4,8 @@
 //! ```text
 //! ‖γ_rolling‖ ≤ μ_rolling Σγᵢ,    |γ_spinning| ≤ μ_spinning Σγᵢ
 //! ```
+//!
+//! A *remembered load* is the force that a constraint carries with no position error.
 
 use cairn_ccp::Cone;
 
@@ -130,7 +132,8 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         self.set_remembered_loads(self.contact.impulses(), substep);
     }
 
-    /// The bounds on rolling and spinning resistance are fixed, by the last substep's load.
+    /// Adds the contact's rows, and then those of rolling and spinning. The bounds on the latter
+    /// are fixed by the last substep's load.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         self.contact.write_rows(lanes, lane, cx, Some(&self.terms), system);
         let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];

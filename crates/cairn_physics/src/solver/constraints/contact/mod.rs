@@ -9,6 +9,9 @@
 //! ```
 //!
 //! W = JM⁻¹Jᵀ is the Delassus matrix, which gives the rows' velocities for unit impulses.
+//!
+//! A point's *remembered load* is the force that it carries with no overlap, which *shifts* the
+//! rest position of its spring. The *twist* is the relative rotation about the normal.
 
 mod assembly;
 mod export;
@@ -84,8 +87,8 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub restitution: Wide<S>,
     /// The least speed of approach that bounces, in m/s. It is infinite without restitution.
     pub restitution_threshold: Wide<S>,
-    /// The normal impulse of this substep's bounces. If those are scaled up, the total normal
-    /// impulse grows by the same share of this.
+    /// The normal impulse of this substep's bounces. If the bounces are scaled up, the total normal
+    /// impulse grows by what this impulse gains.
     pub bounce_impulse: Wide<S>,
     /// The width of the thinner shape, in metres.
     pub size: Wide<S>,
@@ -115,7 +118,7 @@ pub(crate) struct Face<S: Simd> {
     /// The change of slip for a unit angular impulse about each tangent.
     pub slip_per_tilt_impulse: [WideVec<S>; 2],
     /// The mean distance of the load from the centre of pressure, which is the arm of twist
-    /// friction.
+    /// friction, in metres.
     pub radius: Wide<S>,
     /// The bias rate of the points' spring, in 1/s.
     pub bias_rate: Wide<S>,
@@ -215,13 +218,18 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     }
 
     /// Finds the slip that the arms miss in the middle of the next substep, once the centres of
-    /// mass have `shifted` against each other. The arms are frozen for a step, so without this term
-    /// a face would slowly leave a turntable along its tangent.
+    /// mass have moved against each other by `translation`. The arms are frozen for a step, so
+    /// without this term a face would slowly leave a turntable along its tangent.
     #[inline(always)]
-    fn update_rotation_slip(&mut self, [a, b]: &[WideTwist<S>; 2], shifted: WideVec<S>, h: f32) {
+    fn update_rotation_slip(
+        &mut self,
+        [a, b]: &[WideTwist<S>; 2],
+        translation: WideVec<S>,
+        h: f32,
+    ) {
         if N > 1 {
-            let missed =
-                (shifted + (b.linear - a.linear) * self.size.splat_like(0.5 * h)).cross(a.angular);
+            let missed = (translation + (b.linear - a.linear) * self.size.splat_like(0.5 * h))
+                .cross(a.angular);
             self.face.rotation_slip = [missed.dot(self.frame[0]), missed.dot(self.frame[1])];
         }
     }

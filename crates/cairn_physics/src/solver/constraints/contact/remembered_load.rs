@@ -1,5 +1,8 @@
 //! A contact's springs, and the loads that they remember.
 //!
+//! A *remembered load* is the force that a constraint carries with no position error. A *size* is
+//! the width of the thinner shape involved.
+//!
 //! A point of compliance c, with the force λ and the remembered load λ̄, asks for
 //! `gap + c(λ − λ̄) ≥ 0`. That is a plain spring whose rest position is shifted outwards by cλ̄, so
 //! the solver needs no new term for it. Under a great load the shift would exceed the contact's
@@ -24,7 +27,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Chooses each lane's softness, has its points remember these impulses, and shifts their gaps:
     ///
     /// ```text
-    /// shift = min(cλ̄, MAX_SHIFT·size),    c = 1/(mω²)
+    /// shift = min(cλ̄, MAX_SPRING_SHIFT·size),    c = 1/(mω²)
     /// ```
     #[inline(always)]
     pub fn set_remembered_loads(&mut self, impulses: [Wide<S>; N], substep: &Substep) {
@@ -33,7 +36,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         for impulse in impulses {
             load += impulse;
         }
-        // Only three points or more can rock. Fewer need no spring until they remember a load.
+        // Only three points or more can rock. Fewer need no spring until they remember a load. An
+        // unused point has the huge default gap.
         let mut soft = load.simd_gt(0.0);
         self.has_remembered_load = soft.any_true();
         if N > 2 {
@@ -106,8 +110,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     }
 
     /// The share of their remembered loads that the points retain after the step:
-    /// `min(1, MAX_REMEMBERED·Σγᵢ/Σγ̄ᵢ)`. All points have the same share, or each would lose its
-    /// load in turn as a body rocks.
+    /// `min(1, MAX_REMEMBERED_LOAD_RATIO·Σγᵢ/Σγ̄ᵢ)`. All points have the same share, or each would
+    /// lose its load in turn as a body rocks.
     #[inline(always)]
     pub fn retained_share(&self) -> Wide<S> {
         let (mut remembered, mut present) = (self.remembered.impulse[0], self.points[0].impulse);

@@ -10,7 +10,7 @@ use crate::solver::layout::Records;
 use crate::solver::model::Substep;
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
-    /// The deepest overlap, as a share of the pair's size.
+    /// The deepest overlap, as a share of the width of the thinner shape.
     #[inline(always)]
     pub fn relative_overlap(&self) -> Wide<S> {
         let mut least = self.gap(0);
@@ -43,21 +43,23 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             remembered[i] = self.remembered.impulse[i] * retained;
             sum += gaps[i] + forces[i];
         }
+        // One sum shows whether all of a lane's results are finite.
         let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
         let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
         // The next step puts friction at the new centre of pressure, so the torque is taken about
         // that point.
-        let mut twist = shear.z * self.face.radius;
+        let mut twist_torque = shear.z * self.face.radius;
         if N > 1 {
             let weights = load_shares::<S, N>(&gaps, &forces, self.size);
             for i in 0..N {
                 let [y, minus_x] = self.points[i].lever;
-                twist += weights[i] * (minus_x * shear.y + y * shear.x);
+                twist_torque += weights[i] * (minus_x * shear.y + y * shear.x);
             }
         }
         let (gaps, forces, remembered) =
             (from_lanes(gaps), from_lanes(forces), from_lanes(remembered));
-        let friction = from_lanes([force.x, force.y, force.z, twist]);
+        let friction = from_lanes([force.x, force.y, force.z, twist_torque]);
+        // The spare fourth component holds the total normal impulse.
         let resistance = from_lanes([torque.x, torque.y, torque.z, self.total_normal_impulse]);
         for lane in 0..LANES {
             if let Some(manifold) = manifolds.get(lane).filter(|_| finite & 1 << lane != 0) {

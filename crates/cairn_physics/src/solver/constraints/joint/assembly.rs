@@ -1,5 +1,8 @@
 //! Prepares a joint bundle from eight joints: sorts their rows into lanes, and loads their targets
 //! and warm start.
+//!
+//! A *bundle* holds one joint in each SIMD lane. *Locks* are equality rows, and *bounded* rows are
+//! limits and drives.
 
 use std::mem::take;
 
@@ -76,7 +79,8 @@ impl<S: Simd> JointBundle<S> {
         self.bounds.clear();
         self.coordinate_groups.clear();
         for i in 0..locks + bounded {
-            // Each lane's numbers are packed in fours, to be transposed into lanes below.
+            // Each lane's numbers are packed in fours, to be transposed into lanes below, where
+            // each position gets its name.
             let [mut row_terms, mut target_terms, mut impulse_terms] = [[[0.0; 4]; LANES]; 3];
             let (first, mut remembered) = (self.coordinate_groups.len(), [0.0; LANES]);
             for (lane, joint) in joints.into_iter().enumerate() {

@@ -12,7 +12,8 @@ use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::Velocities;
 
-/// The carrier of the gear in a bundle's first lane. Such a bundle uses no other lane.
+/// The carrier of the gear in a bundle's first lane. A bundle with a carrier uses no other SIMD
+/// lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Carrier {
     pub inverse_mass: InverseMass,

@@ -1,5 +1,9 @@
 //! Exports single joints from their bundles as scalar rows for the direct solver, and imports the
 //! impulses that it finds.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
+//! point-to-point constraint, and its *locks* are its other equality rows. A *carrier* is the third
+//! body of a gear, which holds its axles.
 
 use glam::Vec3A;
 
@@ -16,17 +20,20 @@ pub(crate) struct Attachment {
     pub arms: [Vec3A; 2],
     /// From the first origin to the second.
     pub separation: Vec3A,
-    /// The angular velocity of the line between the origins, at the start of the step.
+    /// The angular velocity of the line between the origins, at the start of the step, in rad/s.
     pub swing_velocity: Vec3A,
+    /// The rows of the pivot, if the joint has one.
     pub pivot: Option<PivotRows>,
 }
 
-/// The three rows of a pivot, one along each world axis. The fields are those of a [`JointRow`],
-/// and the impulse acts on the second body.
+/// The three rows of a pivot, one along each world axis.
 #[derive(Clone, Copy)]
 pub(crate) struct PivotRows {
+    /// The bias without position correction, in m/s.
     pub bias: Vec3A,
+    /// The further bias that corrects the position error, in m/s.
     pub push_bias: Vec3A,
+    /// The accumulated impulse on the second body, in N·s.
     pub impulse: Vec3A,
 }
 

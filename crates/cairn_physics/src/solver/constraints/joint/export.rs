@@ -1,5 +1,8 @@
 //! Exports single joints from their bundles as the scalar rows of a [`System`], and imports the
 //! impulses that solve it.
+//!
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
+//! point-to-point constraint, and its *locks* are its other equality rows.
 
 use cairn_ccp::Cone;
 use glam::Vec3A;

@@ -1,5 +1,7 @@
 //! Joint kinematics: the two frames of a joint in the world, and the value, Jacobian and curvature
 //! of each coordinate between them. It reads the poses and velocities of the body table.
+//!
+//! A *carrier* is the third body of a gear, which holds its axles.
 
 use std::f32::consts::TAU;
 
@@ -13,6 +15,12 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
 use crate::{Axis, Coordinate};
+
+/// The (hω)² from which a body's spin ω is left out of the curvature, for a substep of h seconds.
+const MAX_SQUARED_TURN: f32 = 0.25;
+/// The floor on 1 + a·b, for the two frames' twist axes a and b, by which the twist's Jacobian is
+/// divided.
+const MIN_AXIS_ALIGNMENT: f32 = 0.1;
 
 /// Where a joint's frames are fixed to its bodies. This is constant for a step.
 #[derive(Clone, Copy)]
@@ -28,8 +36,8 @@ pub(crate) struct LocalFrames<S: Simd> {
     pub center: WideVec<S>,
 }
 
-/// The origins of a joint's two frames in the world, at some moment of a step. A pivot needs no
-/// more.
+/// The origins of a joint's two frames in the world, at some moment of a step. A point-to-point
+/// constraint needs no more.
 #[derive(Clone, Copy)]
 pub(crate) struct Origins<S: Simd> {
     /// From each centre of mass to the origin of its frame.
@@ -40,7 +48,8 @@ pub(crate) struct Origins<S: Simd> {
     pub arm_acceleration: WideVec<S>,
     /// The rotation of each body.
     rotations: [WideQuat<S>; 2],
-    /// The angular velocity of each body, or zero where it is too high for the curvature to hold.
+    /// The angular velocity of each body, or zero where the spin is too high for the curvature to
+    /// hold.
     spins: [WideVec<S>; 2],
     /// The angular acceleration of each body without a torque.
     angular_accelerations: [WideVec<S>; 2],
@@ -74,7 +83,8 @@ pub(crate) struct Evaluation<S: Simd> {
     /// J, such that the value changes at the rate Jv.
     pub jacobian: TwistPair<S>,
     /// The value's second time derivative without any force, or zero where that is not known.
-    /// Allowing for it makes a swinging body follow the chord of its arc, and so keep its energy.
+    /// Allowing for the curvature makes a swinging body follow the chord of its arc, and so keep
+    /// its energy.
     pub curvature: Wide<S>,
 }
 
@@ -119,7 +129,7 @@ impl<S: Simd> LocalFrames<S> {
                 each_lane!(lane => cx.bodies.entries[indices[lane]].substep_start_velocity.angular),
             );
             // The curvature is a series in hω, which misleads once hω nears one.
-            let resolved = spin.dot(spin).simd_lt(0.25 * cx.substep.inverse_h.powi(2));
+            let resolved = spin.dot(spin).simd_lt(MAX_SQUARED_TURN * cx.substep.inverse_h.powi(2));
             spins[side] = spin.or_else(resolved, WideVec::zero(simd));
             arms[side] = rotations[side] * arms[side];
             let acceleration = WideVec::gather(
@@ -252,7 +262,7 @@ impl<S: Simd> WorldFrames<S> {
                 let (q, [a, b]) = (self.relative_rotation(), self.in_world(axis));
                 let angle = atan2(q.v.dot(self.unit(axis)), q.w) * 2.0;
                 // Twist loses its meaning as the two axes become opposed.
-                let axis = (a + b) * (a.dot(b) + 1.0).at_least(0.1).recip_or_zero();
+                let axis = (a + b) * (a.dot(b) + 1.0).at_least(MIN_AXIS_ALIGNMENT).recip_or_zero();
                 let evaluation = angle_about(angle, axis);
                 let expected = self.integrated(evaluation.jacobian, previous).value;
                 let turns = ((expected - angle) * (1.0 / TAU)).round_ties_even();

@@ -1,5 +1,10 @@
 //! Linearises a joint bundle at its bodies' present poses, once a substep: computes each row's
 //! Jacobian and bias, and the LDLᵀ factor of W = JM⁻¹Jᵀ.
+//!
+//! The *pivot* is a joint's point-to-point constraint, and its *locks* are its other equality rows.
+//! The *bounded* rows are its limits and drives. A *remembered load* is the force that a constraint
+//! carries with no position error. A bias is kept for each *goal*: pushing errors out, and
+//! relaxing.
 
 use super::geometry::Evaluation;
 use super::{JointBundle, REDUNDANCY_TOLERANCE, TwistPair, add, add_scaled, dot};
@@ -103,8 +108,8 @@ impl<S: Simd> JointBundle<S> {
         bounds.is_at_limit = gaps[0].at_most(gaps[1]).simd_le(closed_gap);
 
         // A limit that remembers a load is a spring about that load, like a lock, while its gap is
-        // within the spring's deflection. So is a rope that is stretched: pushed back rigidly, the
-        // ropes of a net would wind each other up.
+        // within the spring's deflection. So is the limit of a rope that is stretched: pushed back
+        // rigidly, the ropes of a net would wind each other up.
         let load = row.remembered.abs();
         let deflection = load
             * row.effective_mass.recip_or_zero()

@@ -3,6 +3,9 @@
 //! A joint's rows are its [`pivot`], its other *locks* (equality rows), and its *bounded* rows
 //! (limits and drives). The bundle keeps an LDLᵀ factor of their Delassus matrix W = JM⁻¹Jᵀ, in
 //! that order.
+//!
+//! The pivot is the point-to-point constraint. A *remembered load* is the force that a constraint
+//! carries with no position error. A *carrier* is the third body of a gear, which holds its axles.
 
 mod assembly;
 mod carrier;
@@ -39,6 +42,7 @@ pub(crate) type TwistPair<S> = [WideTwist<S>; 2];
 /// One lock, limit or drive of each lane.
 #[repr(C)]
 pub(crate) struct WideRow<S: Simd> {
+    /// J, for each of the two bodies.
     pub jacobian: TwistPair<S>,
     /// The accumulated impulse γ of this substep.
     pub impulse: Wide<S>,
@@ -55,7 +59,7 @@ pub(crate) struct WideRow<S: Simd> {
     pub pivot_coupling: WideVec<S>,
     /// The sum of the impulses of the substeps before this one.
     pub total_impulse: Wide<S>,
-    /// A lock's value, a drive's target position, or a limit's lower end.
+    /// A lock's value, a drive's target position, or a limit's lower end, in metres or radians.
     target: Wide<S>,
     /// The coordinate's value at the start of the step or, once the step is measured, at its end.
     value: Wide<S>,
@@ -77,15 +81,15 @@ pub(crate) struct Bounds<S: Simd> {
     pub softening: Wide<S>,
     /// The bodies' change of velocity for a unit impulse, with the lock impulses that cancel it.
     pub response: TwistPair<S>,
-    /// A limit's upper end.
+    /// A limit's upper end, in metres or radians.
     upper_limit: Wide<S>,
     /// The lanes in which a limit has been reached.
     is_at_limit: Mask<S>,
-    /// The lanes that are drives. The remaining fields are theirs alone.
+    /// The lanes that are drives. Only drives use the fields below.
     is_drive: Mask<S>,
     /// A drive's speed for each unit of position error, in 1/s.
     bias_rate: Wide<S>,
-    /// A drive's target speed.
+    /// A drive's target speed, in m/s or rad/s.
     speed: Wide<S>,
     /// A drive's compliance times the effective mass, if its gains are per unit of mass.
     softness: Wide<S>,
@@ -106,7 +110,7 @@ pub(crate) struct JointBundle<S: Simd> {
     pub is_linearised: bool,
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub pivot: Pivot<S>,
-    /// The lanes that are solved directly, a bit for each. They are rigid under PGS too.
+    /// The lanes that are solved directly, a bit for each. Their joints are rigid under PGS too.
     pub direct_lanes: u8,
     /// The third body, if the bundle is a gear with a moving carrier.
     carrier: Option<Carrier>,
@@ -117,6 +121,7 @@ pub(crate) struct JointBundle<S: Simd> {
     local_frames: LocalFrames<S>,
     /// The length that linear errors are measured against, in metres.
     size: Wide<S>,
+    /// The error and the load at the end of the step.
     result: StepResult<S>,
 }
 

@@ -4,8 +4,8 @@
 //! C = (x₂ + r₂) − (x₁ + r₁),    Jv = (v₂ + ω₂ × r₂) − (v₁ + ω₁ × r₁)
 //! ```
 //!
-//! Most joints have a pivot, and the two arms r define its whole Jacobian. So it is a 3 × 3 block
-//! of its own, which is eliminated from the other rows.
+//! Most joints have a pivot, and the two arms r define its whole Jacobian. So the pivot is a 3 × 3
+//! block of its own in W = JM⁻¹Jᵀ, which is eliminated from the other rows.
 
 use super::{REDUNDANCY_TOLERANCE, TwistPair};
 use crate::simd::*;

@@ -1,5 +1,9 @@
 //! The end of a joint's step: measures its error, load and geometric stiffness, and writes them
 //! back to the joint with its warm start.
+//!
+//! The *pivot* is the joint's point-to-point constraint, and its *size* is the length that its
+//! errors are measured against. A *remembered load* is the force that a constraint carries with no
+//! position error.
 
 use super::JointBundle;
 use super::geometry::Origins;
@@ -12,8 +16,8 @@ use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
 use crate::tuning::MAX_REMEMBERED_LOAD_RATIO;
 
-/// A joint's state at the end of a step. It is kept apart from the rows, which stay those of the
-/// last substep so that they can still be exported.
+/// A joint's state at the end of a step. It is kept apart from the rows, which stay as the last
+/// substep left them so that they can still be exported.
 pub(crate) struct StepResult<S: Simd> {
     /// From the first origin to the second.
     gap: WideVec<S>,
@@ -70,9 +74,9 @@ impl<S: Simd> JointBundle<S> {
         }
         impulse.angular = impulse.angular - arms[1].cross(impulse.linear);
         let load = impulse * zero.splat_like(cx.substep.dt().recip());
-        let tension =
+        let tension_per_length =
             -load.linear.dot(gap) * gap.dot(gap).at_least(self.size * self.size).recip_or_zero();
-        let linear_stiffness = tension.abs();
+        let linear_stiffness = tension_per_length.abs();
         let angular_stiffness = [-load.linear.dot(arms[0]), load.linear.dot(arms[1])];
         self.result = StepResult {
             gap,
@@ -85,7 +89,7 @@ impl<S: Simd> JointBundle<S> {
     }
 
     /// The load that the pivot remembers after the step: γ̄, cut down to at most
-    /// [`MAX_REMEMBERED_LOAD_RATIO`] times the present impulse along it. A pivot that is solved
+    /// [`MAX_REMEMBERED_LOAD_RATIO`] times the present impulse along γ̄. A pivot that is solved
     /// directly remembers its present impulse.
     #[inline(always)]
     fn retained_pivot_load(&self) -> WideVec<S> {
@@ -97,7 +101,7 @@ impl<S: Simd> JointBundle<S> {
     }
 
     /// Stores the loads, coordinates and warm start in the joints. A joint whose result is not
-    /// finite keeps its old ones, and loses its geometric stiffness.
+    /// finite keeps its old values, and loses its geometric stiffness.
     #[inline(always)]
     pub(crate) fn store_joints(&self, inverse_h: f32, mut joints: Records<Joint>) {
         let StepResult { gap, load, angular_stiffness, linear_stiffness, angle_turned } =

@@ -1,8 +1,9 @@
 //! The symbolic phase of sparse Cholesky factorisation: the order in which an island's bodies are
 //! eliminated, and the blocks that this fills in. A *pivot* is an index into that order.
 //!
-//! The order is by minimum degree. It is written here because it must count the work of the factor
-//! as it goes, and give up on a pile long before it has ordered it.
+//! The order is by minimum degree. The ordering is written here because it must count the *work*
+//! (computation) of the factor as it goes, and give up early on a dense pile. A *row* here is a row
+//! of 6 × 6 blocks of the factor.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -30,14 +31,15 @@ pub(crate) struct PatternCache {
 struct Scratch {
     /// The neighbours that each body has left, ascending.
     adjacent: Vec<Vec<u32>>,
+    /// The union of two lists of neighbours.
     merged: Vec<u32>,
     /// (degree, body), least first. An entry whose degree is out of date is skipped.
     queue: BinaryHeap<Reverse<(usize, usize)>>,
 }
 
 impl PatternCache {
-    /// Finds the pattern of an island, unless that is cached. Returns the work of one
-    /// factorisation, if that is within `limit`.
+    /// Finds the pattern of an island, unless the pattern is cached. Returns the work of one
+    /// factorisation, if the work is within `limit`.
     pub fn analyse(&mut self, graph: &Graph, island: Slot<Island>, limit: u32) -> Option<u32> {
         let pattern =
             self.by_island.entry(island).or_insert_with(|| self.spare.pop().unwrap_or_default());
@@ -84,7 +86,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     /// Orders the island again if its graph has changed, or if the last attempt gave up at a lower
-    /// limit. Returns the work of one factorisation, if that is within `limit`.
+    /// limit. Returns the work of one factorisation, if the work is within `limit`.
     fn analyse(
         &mut self,
         graph: &Graph,
@@ -117,7 +119,7 @@ impl Pattern {
     }
 
     /// Eliminates the body of least degree until none is left, and joins its neighbours into a
-    /// clique each time. Returns the work of one factorisation, or gives up once that is over
+    /// clique each time. Returns the work of one factorisation, or gives up once the work is over
     /// `limit`.
     fn order_by_minimum_degree(
         &mut self,

@@ -1,5 +1,9 @@
 //! Builds a [`Problem`] from an island's exported rows and its solver bodies, and chooses each
 //! block's penalty and tolerance.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! Its *penalty* caps the stiffness of its rows, and its *size* is the length that its errors are
+//! measured against. A *carrier* is the third body of a gear, which holds its axles.
 
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
@@ -20,12 +24,16 @@ const SIZE_TOLERANCE: f64 = 1e-7;
 /// fits between two walls could carry any stress, and would buckle under it.
 const CLEARANCE: f64 = 0.3;
 
-/// The clearance of contacts in an island with locks, in tolerances. It is over one, so that the
-/// contacts between welded bodies carry no load.
+/// The clearance of contacts in an island with joints' equality rows, in tolerances. It is over
+/// one, so that the contacts between welded bodies carry no load.
 const CLEARANCE_BESIDE_LOCKS: f64 = 4.0;
 
 /// The largest ratio of a penalty to the lightest body's mass, which `f64` must resolve.
 const MAX_CONDITION: f64 = 1e11;
+/// The floor on a mass that is divided by, for an island whose axes are all locked.
+const MIN_MASS: f64 = 1e-30;
+/// Weak gravity refines a row's tolerance to no less than this share of [`SIZE_TOLERANCE`].
+const MIN_TOLERANCE_SHARE: f64 = 1e-3;
 
 /// What a problem is read from: the rows of one island, and its bodies.
 #[derive(Clone, Copy)]
@@ -63,7 +71,7 @@ impl Problem {
                     * f64::from(bodies.entries[body.body_index].center.distance_squared(origin));
         }
 
-        self.mass = mass.max(1e-30);
+        self.mass = mass.max(MIN_MASS);
         // The compliances of rows in series add up, and more so where they bend. So more bodies
         // need stiffer rows, and so do gears.
         let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
@@ -133,8 +141,9 @@ impl Problem {
             let size_speed = f64::from(block.size / substep.h);
             let mut tolerance = SIZE_TOLERANCE * size_speed;
             if max_applied_change > 0.0 {
-                tolerance =
-                    tolerance.min(RELATIVE_TOLERANCE * max_applied_change).max(1e-3 * tolerance);
+                tolerance = tolerance
+                    .min(RELATIVE_TOLERANCE * max_applied_change)
+                    .max(MIN_TOLERANCE_SHARE * tolerance);
             }
             if is_contact(block.cone) {
                 let normals = &mut self.rows[block.rows.start..][..block.cone.normal_rows()];
@@ -179,7 +188,7 @@ impl Block {
             cone => (half_lines, Some(cone.friction())),
         };
         let (island_mass, compliance) =
-            (island_mass.max(1e-30), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
+            (island_mass.max(MIN_MASS), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
         Self {
             bounds,
             friction,
@@ -188,7 +197,7 @@ impl Block {
             bodies: indices,
             island_mass,
             effective_mass: response.recip().min(island_mass),
-            penalty: 1.0 / (1.0 / penalty.max(1e-30) + f64::from(compliance)),
+            penalty: 1.0 / (1.0 / penalty.max(MIN_MASS) + f64::from(compliance)),
             tolerance,
             size_speed,
         }

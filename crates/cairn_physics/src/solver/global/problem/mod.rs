@@ -8,6 +8,8 @@
 //!
 //! [`load`] builds the problem, [`residual`] measures an iterate against it, and [`step_length`]
 //! limits corrections of position.
+//!
+//! A *carrier* is the third body of a gear, which holds its axles.
 
 mod load;
 mod residual;
@@ -82,7 +84,8 @@ pub(super) struct Block {
     pub penalty: f64,
     /// The speed by which the block's rows may be off.
     pub tolerance: f64,
-    /// size/h: the speed that covers the block's size in one substep.
+    /// size/h: the speed that covers the block's size in one substep. The size is the length that
+    /// the block's errors are measured against.
     size_speed: f64,
 }
 
@@ -111,7 +114,7 @@ pub(super) struct Problem {
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
     pub carrier_terms: Vec<CarrierTerm>,
-    /// The sum of the bodies' masses.
+    /// The sum of the bodies' masses, in kilograms.
     pub mass: f64,
 }
 
@@ -134,7 +137,7 @@ impl Problem {
 
     /// The share of the impulses that the applied loads account for: `‖Δv‖/‖x‖` in the norm of M,
     /// up to one, where Δv is the applied velocity change. The rest stopped an impact, and is no
-    /// load to remember.
+    /// lasting load.
     pub fn applied_load_share(&self, iterate: &Iterate) -> f32 {
         let (mut applied, mut resisted) = (0.0, 0.0);
         for (body, x) in self.bodies.iter().zip(&iterate.x) {

@@ -1,4 +1,7 @@
 //! Measures how far an iterate is from solving a [`Problem`], and which of its contacts slide.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! A *size* is the width of the thinner shape involved.
 
 use super::{Block, Iterate, Problem, RELATIVE_TOLERANCE};
 use crate::solver::global::bounds::MAX_ROWS;
@@ -9,6 +12,9 @@ const MAX_STICKING_LIFT: f64 = 1e-4;
 
 /// The share of a block's load by which its impulses may be off.
 const IMPULSE_TOLERANCE: f64 = 0.002;
+/// A point counts as held open only by its cone while it opens at under this many times the lift
+/// speed.
+const MAX_OPENING_RATIO: f64 = 2.0;
 
 impl Problem {
     /// μ‖uₜ‖: the speed at which a contact opens if it slides on its convex cone.
@@ -22,7 +28,7 @@ impl Problem {
     }
 
     /// The furthest that sliding opens a loaded contact in a substep, in sizes. Under Coulomb's law
-    /// that is zero.
+    /// this dilation is zero.
     pub fn dilation(&self, iterate: &Iterate) -> f32 {
         let of_block = |block: &Block| {
             let opening = |row| {
@@ -38,12 +44,14 @@ impl Problem {
         self.blocks.iter().map(of_block).fold(0.0, f64::max) as f32
     }
 
-    /// Whether a contact is closed, or held open only by its cone, and slides fast enough for that
-    /// to show.
+    /// Whether a contact is closed, or held open only by its cone, and slides fast enough for the
+    /// lift to show.
     pub fn is_sliding(&self, iterate: &Iterate, block: &Block) -> bool {
         let lift = self.lift_speed(iterate, block);
         lift > block.max_lift_speed()
-            && block.normal_rows().any(|row| self.row_speed(iterate, row) < 2.0 * lift)
+            && block
+                .normal_rows()
+                .any(|row| self.row_speed(iterate, row) < MAX_OPENING_RATIO * lift)
     }
 
     /// The largest entry of the natural map `γ − Π(γ − mass·u)` in a block, which is zero exactly

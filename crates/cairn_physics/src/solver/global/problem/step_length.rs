@@ -1,4 +1,7 @@
 //! Limits the steps that correct positions to where the problem's linear rows can be trusted.
+//!
+//! A *size* is the width of the thinner shape involved. A *block* is a group of rows whose impulses
+//! share one feasible set, such as those of a contact.
 
 use glam::DVec3;
 
@@ -37,8 +40,8 @@ impl Problem {
         for block in &self.blocks[..system.constraint_blocks().len()] {
             let allowed = worst * block.size_speed;
             let (first, second) = block.select(&step.x);
-            let shift = DVec3::from_slice(first).distance(DVec3::from_slice(second));
-            limit(shift, MAX_CORRECTION_RATIO * allowed);
+            let relative_speed = DVec3::from_slice(first).distance(DVec3::from_slice(second));
+            limit(relative_speed, MAX_CORRECTION_RATIO * allowed);
             for row in block.normal_rows() {
                 let gap = self.row_speed(iterate, row).max(0.0) + error_speed(&system.rows[row]);
                 limit(-step.speeds[row], (gap + allowed).max(0.0));
@@ -56,14 +59,15 @@ impl Problem {
             .iter()
             .zip(system.constraint_blocks())
             .filter(|(_, it)| is_contact(it.cone));
-        let shifts = contacts.map(|(block, exported)| {
+        let pushes = contacts.map(|(block, exported)| {
             let (first, second) = block.select(&step.x);
             let relative_change = |at: usize| {
                 DVec3::from_slice(&first[at..]).distance(DVec3::from_slice(&second[at..]))
             };
+            // The linear part starts at entry 0, and the angular part at entry 3.
             relative_change(0).max(relative_change(3) * f64::from(exported.size)) / block.size_speed
         });
-        MAX_PUSH / shifts.fold(MAX_PUSH, f64::max)
+        MAX_PUSH / pushes.fold(MAX_PUSH, f64::max)
     }
 }
 
