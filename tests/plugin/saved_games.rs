@@ -159,6 +159,52 @@ fn a_saved_game_finds_its_level_wheels_joints_and_bones_in_the_next_launch() {
 }
 
 #[test]
+fn a_second_saved_game_of_one_run_undoes_what_only_the_first_holds() {
+    let level = |others| {
+        let mut sim = launch(others);
+        sim.floor();
+        let camera = sim.spawn((Name::new("camera"), at(0.0, 1.0, 0.0)));
+        let [held, broken] =
+            [1, 2].map(|id| sim.cube(1.0, (PhysicsId(id), at(3.0 * id as f32, 0.5, 0.0))));
+        sim.steps(3);
+        (sim, [camera, held, broken])
+    };
+    let (mut first, [camera, held, broken]) = level(0);
+    first.edit(camera).insert(Grab::new(held));
+    let debris = [10.0, 12.0, 14.0].map(|x| first.ball(0.5, at(x, 0.5, 0.0)));
+    first.steps(3);
+    let early = first.save();
+    debris.into_iter().chain([camera, broken]).for_each(|it| first.edit(it).despawn());
+    first.steps(3);
+    let late = first.save();
+    first.steps(10);
+
+    let (mut sim, [camera, _, broken]) = level(2);
+    let renamed = sim.load(&early).unwrap();
+    sim.steps(3);
+    assert!(sim.has::<Grab>(camera));
+    sim.load(&late).unwrap();
+    sim.steps(10);
+    assert!(!sim.exists(broken) && debris.iter().all(|it| !sim.exists(renamed[it])));
+    assert!(sim.exists(camera) && !sim.has::<Grab>(camera));
+    assert_eq!(sim.world().physics_hash(), first.world().physics_hash());
+}
+
+#[test]
+fn loading_again_keeps_a_camera_that_was_spawned_after_the_first_load() {
+    let mut first = launch(0);
+    let held = first.cube(0.2, PhysicsId(1));
+    let (saved, mut sim) = (first.save(), launch(1));
+    let held = sim.load(&saved).unwrap()[&held];
+    let camera = sim.spawn(at(0.0, 1.0, 0.0));
+    sim.steps(3);
+    sim.edit(camera).insert(Grab::new(held));
+    sim.steps(3);
+    sim.load(&saved).unwrap();
+    assert!(sim.exists(camera) && !sim.has::<Grab>(camera));
+}
+
+#[test]
 fn an_id_on_two_entities_is_refused_in_another_run() {
     let (mut first, mut sim) = (launch(0), launch(0));
     first.cube(1.0, PhysicsId(7));

@@ -33,9 +33,12 @@ pub(crate) struct RestoreHistory {
 struct ForeignEntities {
     run: u64,
     entities: EntityHashMap<Entity>,
-    /// The change tick at the first restore from that run.
-    tick: Tick,
 }
+
+/// Marks an entity that a restore has spawned. Its ticks do not show that it was spawned as part of
+/// physics, because it gets its components one at a time.
+#[derive(Component)]
+pub(super) struct SpawnedByRestore;
 
 impl Default for RestoreHistory {
     /// Draws a random id for the run. On the web the hasher has no seed, so the time goes in too.
@@ -60,10 +63,9 @@ impl RestoreHistory {
         self.foreign.as_ref().filter(|foreign| foreign.run == origin.run)
     }
 
-    /// The tick of this run that a snapshot stands for: when it was taken, or for one of another run,
-    /// when a snapshot of that run was first restored.
+    /// When a snapshot was taken, if that was in this run.
     pub(super) fn tick_of(&self, origin: Origin) -> Option<Tick> {
-        if self.is_own(origin) { origin.tick } else { Some(self.foreign(origin)?.tick) }
+        origin.tick.filter(|_| self.is_own(origin))
     }
 
     /// The living entity that is known to stand for one of a snapshot: itself in its own run, or the
@@ -83,12 +85,11 @@ impl RestoreHistory {
         if map.is_identity() {
             return;
         }
-        let tick = world.increment_change_tick();
         world.resource_scope(|world, history: Mut<Self>| {
             let Self { foreign, respawned, .. } = history.into_inner();
             let entities = if map.is_foreign {
                 foreign.take_if(|foreign| foreign.run != origin.run);
-                let new = ForeignEntities { run: origin.run, entities: default(), tick };
+                let new = ForeignEntities { run: origin.run, entities: default() };
                 &mut foreign.get_or_insert(new).entities
             } else {
                 respawned

@@ -11,6 +11,7 @@ use crate::body::RigidBody;
 use crate::collider::{Collider, ColliderConstructorHierarchy};
 use crate::identity::{InSnapshots, PhysicsId};
 use crate::joint::Joint;
+use crate::snapshot::history::SpawnedByRestore;
 use crate::snapshot::records::EntityRecord;
 
 /// Whether an entity has an id, has had a collider built for it, or was spawned as part of physics.
@@ -23,6 +24,7 @@ pub(in crate::snapshot) fn belongs_to_physics(entity: EntityRef) -> bool {
         entity.get_change_ticks::<InSnapshots>(),
     ];
     entity.contains::<PhysicsId>()
+        || entity.contains::<SpawnedByRestore>()
         || entity.contains::<Collider>() && entity.contains::<InSnapshots>()
         || ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
 }

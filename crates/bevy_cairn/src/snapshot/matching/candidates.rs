@@ -50,7 +50,6 @@ impl<'a> Candidates<'a> {
             let signature = Signature::new(name.as_ref(), parts, transform, record.is_tracked());
             stored.insert(*entity, (record, signature));
         }
-        let is_own = world.resource::<RestoreHistory>().is_own(contents.origin);
         Self {
             world,
             contents,
@@ -58,7 +57,7 @@ impl<'a> Candidates<'a> {
             present_records,
             present: present_records.iter().map(|record| (record.entity, record)).collect(),
             roots: roots.into_iter().collect(),
-            taken_at: contents.origin.tick.filter(|_| is_own),
+            taken_at: world.resource::<RestoreHistory>().tick_of(contents.origin),
         }
     }
 

@@ -21,7 +21,7 @@ use pairs::Pairs;
 
 use super::contents::Contents;
 use super::entity_map::EntityMap;
-use super::history::RestoreHistory;
+use super::history::{RestoreHistory, SpawnedByRestore};
 use super::records::{EntityRecord, Tracked, record_entities};
 use crate::identity::PhysicsId;
 
@@ -34,7 +34,7 @@ pub(super) struct Matching {
     pub unmatched: Vec<Entity>,
     /// The entities of the world that stand for the snapshot's tracked ones.
     matched: EntityHashSet,
-    /// The tick of this run that the snapshot stands for, if there is one.
+    /// When the snapshot was taken, if that was in this run.
     pub tick: Option<Tick>,
 }
 
@@ -62,7 +62,7 @@ impl Matching {
         let mut entities = find_pairs(world, contents, is_foreign)?.found;
         for record in records {
             entities.entry(record.entity).or_insert_with(|| {
-                let mut new = world.spawn_empty();
+                let mut new = world.spawn(SpawnedByRestore);
                 record.name.iter().for_each(|name| _ = new.insert(name.clone()));
                 new.id()
             });
