@@ -1,7 +1,7 @@
 //! Small scenes whose outcome is known in closed form.
 //!
 //! Units are SI. `Scene::new` takes the friction coefficient, the seconds of a run and the camera's
-//! view.
+//! `(target, distance)`.
 
 use glam::{Quat, Vec3};
 

@@ -11,8 +11,8 @@ pub(crate) struct KinematicTarget {
     /// The body's pose in the world according to the `Transform`s, when they were last sampled.
     #[cfg_attr(feature = "serialize", serde(rename = "seen"))]
     pub sampled_pose: Pose,
-    /// The seconds in which to reach the target: the total length of the frames that moved the
-    /// body, less the length of the steps taken since.
+    /// The seconds of the app's time in which to reach the target: the total length of the frames
+    /// that moved the body, less the length of the steps taken since.
     #[cfg_attr(feature = "serialize", serde(rename = "lead"))]
     pub time_left: f32,
 }
@@ -24,7 +24,8 @@ pub(crate) enum Phase {
     /// The body has no target.
     Still,
     /// The body is moving to this pose.
-    Heading(Pose),
+    #[cfg_attr(feature = "serialize", serde(rename = "Heading"))]
+    MovingTo(Pose),
     /// The last step took the body to this pose, but for rounding, which the next step removes.
     Arrived(Pose),
 }
@@ -37,6 +38,6 @@ impl KinematicTarget {
 
     /// Makes `pose` the target.
     pub fn set(&mut self, pose: Pose) {
-        (self.phase, self.sampled_pose) = (Phase::Heading(pose), pose);
+        (self.phase, self.sampled_pose) = (Phase::MovingTo(pose), pose);
     }
 }

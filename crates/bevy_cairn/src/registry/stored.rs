@@ -5,11 +5,13 @@ use cairn_physics::{BodyId, ColliderId};
 
 use super::{ColliderEntry, JointEntry, KinematicTarget, Registry};
 
-/// The fields of a [`Registry`] that outlast a step. Files store them by name.
+/// The fields of a [`Registry`] that outlast a step, where each is documented. Files store them by
+/// name, so the `serde` names must not change.
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct StoredRegistry {
     bodies: Vec<(Entity, BodyId)>,
-    /// For each collider: its entity, its id, its body's id, and its body's entity.
+    /// For each collider: its entity, its id, its body's id, and its body's entity. The last is
+    /// `None` if the body is a static one that was made for this collider.
     colliders: Vec<(Entity, ColliderId, BodyId, Option<Entity>)>,
     joints: Vec<(Entity, JointEntry)>,
     #[cfg_attr(feature = "serialize", serde(rename = "glides"))]
@@ -46,8 +48,9 @@ macro_rules! conversions {
                 }
             }
 
-            /// The registry, with every entity mapped. Without the `original` that this was made
-            /// from, each shape is stretched again when its collider is next reconciled.
+            /// The registry, with every entity mapped. The `original` that this was made from supplies
+            /// each collider's cached scaled shape. Without it, the shape is scaled again when the
+            /// collider is next synced to the engine.
             pub fn into_registry(self, map_entity: impl Fn(Entity) -> Entity, original: Option<&Registry>) -> Registry {
                 let entry = |(entity, id, body, owner): (Entity, _, _, Option<Entity>)| {
                     let source = original.and_then(|original| original.colliders.get(&entity)?.source.clone());

@@ -161,6 +161,8 @@ impl SnapshotTypes {
                 column.values.read(world, &[], &mut column.ticks);
                 column.entities.resize(column.ticks.len(), Entity::PLACEHOLDER);
             }
+            // A row without a tick is always restored. It loses its tick if that is unreliable, or if
+            // physics, which last looked for changes at `last_scan`, has not yet seen the change.
             let ignores_ticks = snapshot_type.bypasses_change_detection();
             for tick in &mut column.ticks {
                 tick.take_if(|tick| ignores_ticks || tick.is_newer_than(last_scan, now));
@@ -194,7 +196,8 @@ impl SnapshotTypes {
                 }
             }
             // Usually the same entities have the component in the same order, and most are
-            // unchanged. Only the rows before the first difference in that order may be skipped.
+            // unchanged. Only the rows before the first difference in that order may be skipped, and
+            // only if their change tick is still the captured one.
             let is_in_order = |&(a, b): &(&Entity, &Entity)| a == b && map.is_identity();
             let in_order = present.iter().zip(entities).take_while(is_in_order).count();
             if let Some(component) = snapshot_type.component

@@ -60,7 +60,7 @@ pub(crate) fn drive_to_targets(
         let steps = (state.time_left / tick).max(1.0);
         state.time_left =
             if state.phase == Phase::Still { 0.0 } else { (state.time_left - tick).max(0.0) };
-        let (Phase::Heading(target) | Phase::Arrived(target)) = state.phase else { continue };
+        let (Phase::MovingTo(target) | Phase::Arrived(target)) = state.phase else { continue };
         let Ok((mut link, mut position, mut rotation)) = bodies.get_mut(entity) else { continue };
         let link = link.bypass_change_detection();
         let Some(body) = link.id.and_then(|id| engine.body(id)).filter(|_| link.follows_target)

@@ -129,15 +129,17 @@ impl PreSolve {
     }
 }
 
-/// Whether a pair still exists, and has a hook.
+/// Whether a pair still exists, and has a hook that has not accepted it in this step.
 fn has_hook(pairs: &Pairs, pair: Slot<Pair>) -> bool {
     pairs.pool.contains(pair) && pairs.pool[pair].has_hook
 }
 
+/// The slots of these pairs' manifolds: each pair's own, and the extra ones of a mesh pair.
 fn manifold_slots(pairs: &Pairs, slots: &[Slot<Pair>]) -> Slots {
     slots.iter().flat_map(|&pair| pairs.manifold_slots(pair)).collect()
 }
 
+/// Removes a manifold's points, and with them its kernel, which is the solver's routine for it.
 fn clear_manifold(pairs: &mut Pairs, slot: Slot<Pair>) {
     pairs.pool[slot].kernel = None;
     pairs.manifolds[slot.index()].clear();
@@ -151,9 +153,10 @@ fn write_manifold(pairs: &mut Pairs, edit: &ContactManifold, sign: f32) {
     let points: SmallVec<[_; MAX_POINTS]> = points
         .map(|it| collision::ContactPoint { position: it.arm, gap: -it.penetration })
         .collect();
-    let centers = manifold.offset + manifold.normal * manifold.state.least_gap();
-    manifold.set_points(Vec3A::from(edit.normal).unit() * sign, centers, &points);
+    let center_to_center = manifold.offset + manifold.normal * manifold.state.least_gap();
+    manifold.set_points(Vec3A::from(edit.normal).unit() * sign, center_to_center, &points);
     let coefficients = &mut manifold.coefficients;
+    // The user sees only sliding friction. A change to it sets static friction too.
     if edit.friction != coefficients.dynamic_friction {
         coefficients.static_friction = edit.friction;
         coefficients.dynamic_friction = edit.friction;
@@ -177,8 +180,8 @@ fn check_manifold(manifold: &ContactManifold) -> Result<(), Error> {
 
 /// How fast the last solve changed the gaps of each manifold that went through the hook.
 ///
-/// When a body is put back in time, the narrow phase cannot make such a manifold again without
-/// losing the user's changes. So its gaps are run backwards at these rates.
+/// When a body is put back in time, as by CCD, the narrow phase cannot make such a manifold again
+/// without losing the user's changes. So its gaps are run backwards at these rates.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GapRates(FxHashMap<Slot<Pair>, GapRate>);
 
@@ -186,7 +189,7 @@ pub(crate) struct GapRates(FxHashMap<Slot<Pair>, GapRate>);
 struct GapRate {
     /// The gaps before the solve, in metres.
     start: Vec4,
-    /// The gaps' rate of change in the solve, in m/s.
+    /// Each gap's rate of change in m/s, from the last solve that changed the gaps.
     rate: Vec4,
 }
 

@@ -85,7 +85,8 @@ fn a_ray_stops_where_marching_along_it_first_enters_the_solid() {
         let inside =
             |point: Vec3A| PointQuery::contains_local_point(&*reference, parry::vector(point));
         let marched = (0..400).map(|i| 0.01 * i as f32).find(|&t| inside(origin + direction * t));
-        match (convex.cast_ray(origin, direction, true), marched) {
+        let solid = true;
+        match (convex.cast_ray(origin, direction, solid), marched) {
             (Some((distance, normal)), Some(marched)) => {
                 assert!(
                     (distance - marched).abs() < 0.02 && normal.dot(direction) <= 0.0,
@@ -163,17 +164,18 @@ fn stretching_scales_the_volume_and_carries_the_centre() {
 
 #[test]
 #[cfg(feature = "serialize")]
-fn a_mesh_that_is_stretched_into_slivers_is_baked_whole() {
+fn a_mesh_that_is_stretched_into_slivers_survives_serialization() {
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Z, Vec3::new(1.0, 0.0, 1e-3)];
     let mesh = Shape::trimesh(&corners, &[[0, 1, 2], [0, 0, 1], [0, 3, 1]]).unwrap();
-    // One of its triangles becomes too thin to be given to `trimesh`, and then both.
+    // The degenerate triangle is dropped. Of the other two, one becomes too thin to be given to
+    // `trimesh`, and then both.
     for length in [1e3, 1e5] {
         let long = mesh.stretched(Mat3::from_diagonal(Vec3::new(length, 1.0, 1e-2))).unwrap();
         assert!(Shape::from_bytes(&long.to_bytes()).unwrap() == long);
     }
 }
 
-/// A closed surface without holes has V − E + F = 2.
+/// A closed surface without holes has V − E + F = 2. With E = 3F/2, that is 2V = 4 + F.
 #[test]
 fn the_hull_of_a_cloud_with_many_coplanar_and_repeated_points_is_closed_and_holds_them() {
     let mut rng = Rng::with_seed(5);
@@ -242,7 +244,7 @@ fn open_meshes_that_close_together_weigh_as_the_solid() {
 
 #[test]
 #[cfg(feature = "serialize")]
-fn a_baked_shape_with_any_bit_flipped_or_cut_short_is_refused() {
+fn a_serialized_shape_with_any_bit_flipped_or_cut_short_is_refused() {
     let mut rng = Rng::with_seed(8);
     let heights = Shape::heightfield(&[vec![0.0, 1.0], vec![0.5, 0.2]], Vec3::ONE).unwrap();
     for shape in (0..10).map(|_| random_shape(&mut rng)).chain([heights]) {

@@ -10,8 +10,8 @@ use crate::kit::bodies::MassData;
 
 const ITERATIONS: usize = 16;
 
-/// The share of a wheel's position error that is removed in a step: of its depth in the hard stop,
-/// and of its drift.
+/// The share of a wheel's position error that is removed in a step: of how far the suspension is
+/// past its bump stop, and of how far a gripping tyre has crept.
 pub(super) const BAUMGARTE: f32 = 0.2;
 
 /// A body's velocity, as the impulses change it.
@@ -36,20 +36,22 @@ impl SolverBody {
 
 /// The constraint of one wheel on the ground. Impulses are in N·s, over the whole step.
 pub(super) struct Tyre {
+    /// The contact point, in world space.
     pub point: Vec3,
     /// Forward, sideways, and the ground's normal. The vectors below are in these axes.
     pub axes: Mat3,
     /// The index of the ground's body, if that is dynamic.
     pub ground: Option<usize>,
-    /// The velocity that the chassis should have at `point` to move with the ground, in m/s.
+    /// The velocity that the chassis should have at `point` to move with the ground and to undo the
+    /// tyre's creep, in m/s.
     pub target: Vec3,
     /// The spring's impulse when the chassis has no speed along the normal.
     pub preload: f32,
     /// The impulse that the spring loses for each m/s of the speed u away from the ground, so that
-    /// its impulse is `preload − resistance·u`.
-    pub resistance: f32,
-    /// The least speed away from the ground that the hard stop allows, in m/s.
-    pub stop: f32,
+    /// its impulse is `preload − implicit_damping·u`.
+    pub implicit_damping: f32,
+    /// The least speed away from the ground that the bump stop allows, in m/s.
+    pub min_normal_speed: f32,
     /// The forward impulse from the throttle.
     pub drive: f32,
     /// The greatest impulse of the brake.
@@ -86,15 +88,15 @@ struct BodyPair<'a> {
 }
 
 impl Tyre {
-    /// Updates the normal impulse, from the spring or the hard stop.
+    /// Updates the normal impulse, from the spring or the bump stop.
     fn solve_suspension(&mut self, pair: &mut BodyPair) {
         let (speed, inverse_mass, load) =
             (self.slip(pair).z, self.inverse_mass(pair, 2), self.impulse.z);
         let spring = load
-            + (self.preload - self.resistance * speed - load)
-                / (1.0 + self.resistance * inverse_mass);
-        let stop = load + (self.stop - speed) / inverse_mass;
-        self.set(pair, self.impulse.with_z(spring.max(stop).max(0.0)));
+            + (self.preload - self.implicit_damping * speed - load)
+                / (1.0 + self.implicit_damping * inverse_mass);
+        let stop_impulse = load + (self.min_normal_speed - speed) / inverse_mass;
+        self.set(pair, self.impulse.with_z(spring.max(stop_impulse).max(0.0)));
     }
 
     /// Updates the tangent impulse: what stops the slip, as far as the drive, the brake and the

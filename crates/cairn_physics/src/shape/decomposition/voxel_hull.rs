@@ -20,6 +20,7 @@ impl VoxelHull {
         used.sort_unstable();
         used.dedup();
         self.points = used.into_iter().map(|i| self.points[i as usize]).chain(corners).collect();
+        // Quickhull wants a cloud about one unit across. Dividing by a power of two is exact.
         let scaled = self.points.iter().map(|it| it.as_dvec3() / f64::from(MAX_RESOLUTION) - 0.5);
         self.triangles = quickhull::triangles(scaled).unwrap_or_default();
     }
@@ -53,7 +54,8 @@ impl VoxelHull {
         region.range(0).flat_map(|x| region.range(1).map(move |y| (x, y))).map(in_column).sum()
     }
 
-    /// For each triangle, its outward normal at a length of twice its area, and that times any of its points.
+    /// Each triangle's plane as `(normal, offset)`. The outward normal is twice the triangle's area
+    /// long, and the offset is `normal · p` for any point p of the triangle.
     fn planes(&self) -> impl Iterator<Item = (I64Vec3, i64)> {
         self.triangles.iter().map(|triangle| {
             let [a, b, c] = triangle.map(|i| self.points[i as usize].as_i64vec3());

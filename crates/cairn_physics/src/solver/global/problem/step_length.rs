@@ -1,7 +1,11 @@
 //! Limits the steps that correct positions to where the problem's linear rows can be trusted.
 //!
-//! A *size* is the width of the thinner shape involved. A *block* is a group of rows whose impulses
-//! share one feasible set, such as those of a contact.
+//! A *step* is a change of the iterate, not of time. A *correction* removes shallow errors by least
+//! squares after the solve, and a *push* removes deeper ones.
+//!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact. Its
+//! *size* is the length that its errors are measured against, which for a contact is the thinner
+//! shape's width. Its `size_speed` is the speed that covers one size in a substep.
 
 use glam::DVec3;
 
@@ -31,20 +35,22 @@ impl Problem {
                 .iter()
                 .map(|row| error_speed(row).abs() / block.size_speed)
         });
-        let (worst, mut step_length) = (errors.fold(0.0, f64::max), 1.0);
+        let (worst_error_in_sizes, mut step_length) = (errors.fold(0.0, f64::max), 1.0);
         let mut limit = |change: f64, room: f64| {
             if change * step_length > room {
                 step_length = room / change;
             }
         };
         for block in &self.blocks[..system.constraint_blocks().len()] {
-            let allowed = worst * block.size_speed;
+            let allowed = worst_error_in_sizes * block.size_speed;
+            // The changes in the velocities of the block's two bodies.
             let (first, second) = block.select(&step.x);
             let relative_speed = DVec3::from_slice(first).distance(DVec3::from_slice(second));
             limit(relative_speed, MAX_CORRECTION_RATIO * allowed);
             for row in block.normal_rows() {
-                let gap = self.row_speed(iterate, row).max(0.0) + error_speed(&system.rows[row]);
-                limit(-step.speeds[row], (gap + allowed).max(0.0));
+                let gap_speed =
+                    self.row_speed(iterate, row).max(0.0) + error_speed(&system.rows[row]);
+                limit(-step.speeds[row], (gap_speed + allowed).max(0.0));
             }
         }
         step_length
@@ -59,13 +65,15 @@ impl Problem {
             .iter()
             .zip(system.constraint_blocks())
             .filter(|(_, it)| is_contact(it.cone));
-        let pushes = contacts.map(|(block, exported)| {
+        let pushes = contacts.map(|(block, system_block)| {
+            // The changes in the velocities of the block's two bodies.
             let (first, second) = block.select(&step.x);
             let relative_change = |at: usize| {
                 DVec3::from_slice(&first[at..]).distance(DVec3::from_slice(&second[at..]))
             };
             // The linear part starts at entry 0, and the angular part at entry 3.
-            relative_change(0).max(relative_change(3) * f64::from(exported.size)) / block.size_speed
+            relative_change(0).max(relative_change(3) * f64::from(system_block.size))
+                / block.size_speed
         });
         MAX_PUSH / pushes.fold(MAX_PUSH, f64::max)
     }
