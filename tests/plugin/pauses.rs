@@ -104,6 +104,19 @@ fn a_pause_changes_nothing_about_a_move_that_was_made_before_it() {
 }
 
 #[test]
+fn a_snapshot_from_the_start_of_a_pause_keeps_the_move_that_was_pending() {
+    let pause_and_restore: fn(&mut Sim, bool) = |sim, paused| {
+        pause_virtual_time(sim, paused);
+        if paused {
+            let snapshot = sim.world_mut().snapshot_physics();
+            sim.steps(2);
+            sim.world_mut().restore_physics(&snapshot);
+        }
+    };
+    assert_eq!(ride(Update, 32.0, (), Some(pause_and_restore)), ride(Update, 32.0, (), None));
+}
+
+#[test]
 fn a_pause_changes_nothing_for_an_eased_body() {
     let (unbroken, pause) = (ride(Update, 100.0, (), None), Some(pause_virtual_time as _));
     assert_eq!(ride(Update, 100.0, TransformInterpolation, pause), unbroken);

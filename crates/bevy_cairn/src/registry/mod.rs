@@ -25,6 +25,9 @@ pub(crate) struct Registry {
     pub joints: EntityIndexMap<JointEntry>,
     /// The target of each kinematic body.
     pub kinematic_targets: EntityIndexMap<KinematicTarget>,
+    /// The length of the last frame in seconds, which a kinematic body gets to follow a move of that
+    /// frame.
+    pub last_frame: f32,
     /// Bodies that are disabled or wait for a collider to be built. The engine has them as static.
     pub suspended: EntityHashSet,
     /// Bodies with another body among their ancestors.

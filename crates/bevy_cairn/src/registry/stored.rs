@@ -31,6 +31,8 @@ pub(crate) struct StoredRegistry {
     nested_bodies: Vec<Entity>,
     #[cfg_attr(feature = "serialize", serde(rename = "lost_body"))]
     body_removed: bool,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    last_frame: f32,
 }
 
 /// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same
@@ -45,6 +47,7 @@ macro_rules! conversions {
                     $($set: registry.$set.iter().copied().collect(),)*
                     colliders: registry.colliders.iter().map(entry).collect(),
                     body_removed: registry.body_removed,
+                    last_frame: registry.last_frame,
                 }
             }
 
@@ -61,6 +64,7 @@ macro_rules! conversions {
                     $($set: self.$set.into_iter().map(&map_entity).collect(),)*
                     colliders: self.colliders.into_iter().map(entry).collect(),
                     body_removed: self.body_removed,
+                    last_frame: self.last_frame,
                     ..default()
                 }
             }

@@ -24,9 +24,8 @@ pub(crate) fn detect_frame_moves(
     mut registry: ResMut<Registry>,
     hierarchy: Hierarchy,
     time: Res<Time>,
-    mut last_frame: Local<f32>,
 ) {
-    let frame = std::mem::replace(&mut *last_frame, time.delta_secs());
+    let frame = std::mem::replace(&mut registry.last_frame, time.delta_secs());
     for (&entity, state) in &mut registry.kinematic_targets {
         let pose = hierarchy.pose_of(entity);
         if std::mem::replace(&mut state.sampled_pose, pose) != pose {
