@@ -1,13 +1,13 @@
 //! The kinds of constraint that the solver has SIMD kernels for.
 
 /// The solver kernel that takes a constraint. The narrow phase chooses a contact's kernel, and the
-/// graph counts each island's links by kernel.
+/// graph counts each island's contacts and joints by kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
     Joint,
     /// A contact at one point.
     Point,
-    /// A contact at up to four points.
+    /// A contact at two to four points.
     Face,
     /// A contact at up to four points, with an
     /// [`ExtendedMaterial`](crate::material::ExtendedMaterial).

@@ -10,7 +10,7 @@ pub enum Method {
     Sweep,
     /// By the base step, with more substeps.
     Substeps,
-    /// Outright, by Newton's method.
+    /// By Newton's method on the whole island at once. The solve may stop short of convergence.
     Newton,
     /// By the scheme of Anitescu and Tasora, as `Settings::paper` asks.
     Paper,

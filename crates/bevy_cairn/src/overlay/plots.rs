@@ -10,7 +10,7 @@ use egui_plot::{Bar, BarChart, GridMark, HLine, Line, LineStyle, Plot};
 use super::{method_name, milliseconds};
 use crate::SolverStats;
 
-/// How many frames are plotted.
+/// How many frames that took a step are plotted.
 pub(super) const FRAMES: usize = 150;
 
 /// A colour for each of [`SolverStats::stages`].
@@ -26,7 +26,7 @@ const COLOURS: [Color32; 9] = [
     Color32::from_rgb(215, 215, 220),
 ];
 
-/// The stage times of the last step of each recent frame, in milliseconds.
+/// The stage times of the last step of each recent frame that took one, in milliseconds.
 #[derive(Resource, Default)]
 pub(super) struct History {
     frames: VecDeque<[f64; COLOURS.len()]>,

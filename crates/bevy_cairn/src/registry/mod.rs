@@ -1,5 +1,6 @@
 //! The map from entities to the engine's bodies, colliders and joints, and the lists of entities
-//! that wait for work. `sync` writes it, contacts and queries read it, and snapshots copy it.
+//! that wait for work. `sync` writes it, and `schedule` clears `was_paused`. Snapshots copy it, and
+//! a restore replaces it. Contacts, queries, interpolation and debug drawing read it.
 
 mod kinematic_target;
 mod moved_bodies;
@@ -17,7 +18,8 @@ use crate::identity::PhysicsId;
 
 /// The engine's id for each entity, and the entities that sync has yet to deal with.
 ///
-/// Whatever is iterated keeps the order of insertion, so that no result depends on entity ids.
+/// Whatever is iterated has an order that is set by its insertions and removals, or by `sort`, so
+/// that no result depends on entity ids.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct Registry {
     pub bodies: EntityHashMap<BodyId>,
@@ -42,8 +44,8 @@ pub(crate) struct Registry {
     /// Entities whose `Transform` may now mean another place in the world, because they lost their
     /// parent, or were disabled or enabled.
     pub reparented: Vec<Entity>,
-    /// Whether a body was removed from the engine or suspended, so that joints may have lost one of
-    /// their bodies.
+    /// Whether a body was removed from the engine, suspended or resumed, so that joints must be
+    /// checked again.
     pub body_removed: bool,
     /// Whether physics has looked for edits since the present pause began.
     pub was_paused: bool,

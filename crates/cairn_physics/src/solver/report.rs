@@ -2,7 +2,8 @@
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
-//! are solved together.
+//! are solved together. A *job* refines one island, and a job's result that is *kept* replaces the base
+//! step's.
 
 use super::batch::Batch;
 use super::model::{SolverInput, Substep};
@@ -19,7 +20,8 @@ pub(super) fn assembly(input: &SolverInput, substep: &Substep, stats: &mut StepS
     stats.simd_level = input.settings.max_simd_level.available();
 }
 
-/// Reports the refined islands, the PGS iterations that were run and, if asked, their residuals.
+/// Reports the refined islands, the refinement that the budget cut, the most iterations of any
+/// batch's base step and, if asked, the residuals.
 pub(super) fn solution(batches: &[Batch], jobs: &[Job], stats: &mut StepStats) {
     stats.refined.clear();
     for job in jobs {
@@ -49,7 +51,8 @@ fn convergence(batches: &[Batch], jobs: &[Job], iterations: u32, accuracy: &mut 
     accuracy.residuals = (0..measured.unwrap_or(iterations as usize)).map(worst_residual).collect();
 }
 
-/// The island whose accepted result has the greatest error, unless none has any error.
+/// The island whose accepted result has the greatest error, unless none has any. An error is the
+/// deepest overlap or widest joint gap, as a share of a body's size.
 pub(super) fn worst_island(
     input: &SolverInput,
     batches: &[Batch],

@@ -1,5 +1,5 @@
-//! Each check is shown a run that is right, and one that is broken in the way that it guards
-//! against.
+//! Tests the judge's checks. Each must pass a correct simulation, and fault one that is corrupted in
+//! the way that it guards against.
 
 mod motion;
 mod statics;

@@ -8,6 +8,7 @@ use super::voxel_hull::VoxelHull;
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
     pub axis: usize,
+    /// The plane's coordinate along `axis`, in voxels. The layer at this level is the first above it.
     pub level: i32,
 }
 

@@ -5,7 +5,9 @@
 //! nothing here trusts the graph's islands or the solver's choice among results.
 //!
 //! A *record* is a manifold or a joint. A *batch* is a group of islands that are solved together. A
-//! *bundle* holds eight constraints of one kind, one in each SIMD lane.
+//! *bundle* holds eight constraints of one kind, one in each SIMD lane. A *link* is the graph's edge for
+//! a contact or joint, and has one record. An island is *accepted* if this batch's result for it is to
+//! be stored. A *body index* is a place in the batch's table of bodies, not a slot in the world.
 
 #![allow(unsafe_code)]
 
