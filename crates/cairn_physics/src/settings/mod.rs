@@ -92,18 +92,20 @@ impl Default for Settings {
 impl Settings {
     /// The gap in metres within which shapes get contact points, besides the engine's own margin.
     pub(crate) fn envelope(&self) -> f32 {
-        cfg_select! {
-            feature = "papers" => self.paper.map_or(0.0, |paper| paper.envelope),
-            _ => 0.0,
+        #[cfg(feature = "papers")]
+        if let Some(paper) = self.paper {
+            return paper.envelope;
         }
+        0.0
     }
 
     /// Whether the world steps as in the papers of Anitescu and Tasora.
     pub(crate) fn is_paper_mode(&self) -> bool {
-        cfg_select! {
-            feature = "papers" => self.paper.is_some(),
-            _ => false,
+        #[cfg(feature = "papers")]
+        if self.paper.is_some() {
+            return true;
         }
+        false
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -126,10 +126,10 @@ impl Solver {
         stats.times.solve += base_time;
 
         stats.cut_refinement = self.schedule.plan(input, &self.batches, &self.assessments);
-        let keeps_problem = cfg_select! {
-            feature = "papers" => self.recorder.is_waiting(),
-            _ => false,
-        };
+        #[cfg(feature = "papers")]
+        let keeps_problem = self.recorder.is_waiting();
+        #[cfg(not(feature = "papers"))]
+        let keeps_problem = false;
         let task = Task { input, base: self.substep, keeps_problem };
         self.refiner.run(team, task, &self.schedule);
         for job in self.refiner.jobs() {
