@@ -20,7 +20,7 @@ pub enum Error {
         /// What would have been accepted.
         expected: String,
     },
-    /// The points of a hull lie in one line, or a mesh that is to be decomposed in one plane.
+    /// The points of a convex hull are collinear, or a mesh that is to be decomposed is flat.
     #[error("a convex hull must not lie in one line, nor a mesh that is decomposed in one plane")]
     FlatHull,
     /// No triangle of a mesh has any area.
@@ -57,12 +57,12 @@ pub(crate) fn check_range<T: PartialOrd + Debug>(
     Err(Error::invalid(field, format_args!("{value:?}"), expected))
 }
 
-/// Refuses a value that is negative or NaN. Infinity passes, for "no cap".
+/// Refuses a value that is negative or NaN. The value is an upper bound, so infinity is allowed.
 pub(crate) fn check_cap(field: &'static str, value: f32) -> Result<(), Error> {
     if value >= 0.0 { Ok(()) } else { Err(Error::invalid(field, value, "zero or more")) }
 }
 
-/// Refuses a vector with a component beyond `limit`, and NaN.
+/// Refuses a vector with a component that is NaN, or beyond ±`limit`.
 pub(crate) fn check_vector(
     field: &'static str,
     value: impl Into<Vec3A>,

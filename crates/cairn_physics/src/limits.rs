@@ -12,10 +12,10 @@ pub const MAX_SPEED: f32 = 1e7;
 /// The largest force, torque, impulse or acceleration along any axis, in SI units.
 pub const MAX_LOAD: f32 = 1e20;
 
-/// The smallest length of a shape, in metres.
+/// The smallest dimension of a shape, such as a radius, in metres.
 pub const MIN_LENGTH: f32 = 1e-5;
 
-/// The largest length of a shape, in metres.
+/// The largest dimension of a shape, in metres.
 pub const MAX_LENGTH: f32 = 1e6;
 
 /// The smallest mass, in kilograms.
@@ -30,7 +30,7 @@ pub const MAX_HULL_POINTS: usize = 100_000;
 /// The most convex parts in a compound, once nested compounds are flattened.
 pub const MAX_COMPOUND_PARTS: usize = 1_000_000;
 
-/// The most triangles in a mesh or heightfield. It may have three times as many vertices.
+/// The most triangles in a mesh or heightfield. The limit on vertices is three times this.
 pub const MAX_TRIANGLES: usize = 10_000_000;
 
 /// The most voxels in a shape, and in the grid in which a mesh is voxelised or decomposed.
@@ -39,9 +39,9 @@ pub const MAX_VOXELS: usize = 1 << 24;
 /// The deepest that descriptions of compounds, and hierarchies of colliders, may nest.
 pub const MAX_NESTING: usize = 1024;
 
-/// The most shapes in one place that push each other apart at once. Any more, as when thousands are
-/// spawned at one point, wait their turn, and meanwhile collide with everything else. Sixteen times
-/// as many sensors notice each other.
+/// The most shapes in one place that push each other apart at once. Further shapes, as when
+/// thousands are spawned at one point, are not refused: they pass through that crowd until it thins,
+/// and still collide with everything else. For sensors the limit is sixteen times this.
 pub const MAX_OVERLAPS: usize = 16;
 
 /// The shortest step, in seconds.

@@ -1,4 +1,6 @@
 //! Writes colliders to scenes and files, and reads them back.
+//!
+//! A [`Collider`] holds either a shape, or the error that kept the shape from being built.
 
 use cairn_physics::{Error, Shape};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -6,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::collider::Collider;
 
 impl Collider {
-    /// Bakes the collider into the contents of a file, which every later release can read.
+    /// Bakes the collider into the contents of a file, which every later release can read. An invalid
+    /// collider returns its error.
     ///
     /// ```
     /// # use bevy_cairn::prelude::*;

@@ -17,24 +17,29 @@ use crate::time::Physics;
 
 /// The data of a [`PhysicsSnapshot`](crate::PhysicsSnapshot).
 pub(super) struct Contents {
+    /// Where and when the snapshot was taken.
     pub origin: Origin,
     pub engine: cairn_physics::World,
+    /// The engine's id for each entity.
     pub registry: Registry,
+    /// The contacts whose start has been reported, and whose end has not.
     pub reported: ReportedContacts,
     /// The time on the physics clock, and the count of steps.
     pub elapsed: (Duration, u64),
-    /// The tracked entities, whose components the snapshot holds, and then their untracked
-    /// ancestors.
+    /// The entities whose components the snapshot holds, such as bodies, colliders and joints, and
+    /// then their other ancestors.
     pub records: Vec<EntityRecord>,
+    /// The saved values, in one column for each type of component or resource.
     pub columns: Vec<Column>,
 }
 
 impl Contents {
+    /// Copies the physics state out of `world`, and advances the world's change tick.
     pub fn capture(world: &mut World) -> Self {
         let records = world.run_system_cached(record_entities).unwrap_or_default();
         let columns =
             world.resource_scope(|world, mut types: Mut<SnapshotTypes>| types.capture(world));
-        // A later write must not get the tick of a value that was captured.
+        // Later writes get a newer change tick, so a restore can tell them from captured values.
         let tick = world.increment_change_tick();
         Self {
             origin: world.resource::<RestoreHistory>().origin_at(tick),

@@ -5,7 +5,9 @@
 //! plane that separates them now will do. A fast pair might cross that plane and still miss, or hit
 //! somewhere else, so it is swept, and gets the plane of its impact or none at all.
 //!
-//! A pair's *size* is the width of its thinner proxy.
+//! A *proxy* is one part of a collider, with its pose and its body's velocity. Its geometry is one
+//! convex *solid*, or many, such as a mesh's triangles. Its *skin* is a margin by which its surface
+//! lies outside that geometry. A pair's *size* is the width of its thinner proxy.
 
 use glam::Vec3A;
 
@@ -28,6 +30,7 @@ const MAX_ADVANCEMENT_STEPS: usize = 48;
 /// The relative motion of two proxies over the coming step.
 pub(super) struct PairMotion<'a> {
     pub proxies: [&'a Proxy; 2],
+    /// The length of the step, and the margins within which contacts are made.
     prediction: Prediction,
     /// The width of the thinner proxy.
     pub size: f32,
@@ -61,7 +64,7 @@ pub(super) struct ContactInstant<'a> {
 
 impl ContactInstant<'_> {
     /// Whether the plane of `other` would cause a ghost collision: the rest of the path stays clear
-    /// of the solids' own separating plane, but would run into that one.
+    /// of the solids' own separating plane, but would run into the plane of `other`.
     pub fn is_ghost_plane(&self, other: &Separation) -> bool {
         let closing = |plane: &Separation| max(0.0, -self.remaining_path.dot(plane.normal));
         self.separation.gap > closing(&self.separation)
@@ -112,17 +115,18 @@ impl<'a> PairMotion<'a> {
         }
     }
 
-    /// The motion of a pair with a mesh, whose cost grows with the range. A body that rides in a
-    /// rotating drum hardly moves relative to it, so the motion is taken in the rotating frame of
-    /// the first proxy if that leaves less angular motion.
+    /// The motion of a pair with a mesh. A longer [`range`](Self::range) means more triangles to
+    /// examine, and a body that rides in a rotating drum hardly moves relative to the drum. So the
+    /// motion is taken in the rotating frame of the first proxy if that leaves less angular motion.
     pub fn with_mesh(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
         let mut motion = Self::new(proxies, prediction);
-        let carried = a.velocity.at(b.center - a.center);
-        let (path, turn) = (
-            (b.velocity.linear - carried) * prediction.dt,
+        let frame_velocity = a.velocity.at(b.center - a.center);
+        let (path, frame_angle) = (
+            (b.velocity.linear - frame_velocity) * prediction.dt,
             a.velocity.angular.length() * prediction.dt,
         );
-        let bend = 0.5 * turn * (motion.path.length() + path.length());
+        // How far the path may curve away from a straight line in the rotating frame, in metres.
+        let bend = 0.5 * frame_angle * (motion.path.length() + path.length());
         let mut angular_motion =
             b.velocity.angular.distance(a.velocity.angular) * prediction.dt * b.max_extent + bend;
         if angular_motion < motion.angular_motion {
@@ -162,7 +166,8 @@ impl<'a> PairMotion<'a> {
     /// The instant at which to examine two solids whose separation is `now`, or `None` if they pass
     /// each other by.
     ///
-    /// The solids lie at `frames` in their proxies, and `path` is in the frame of the first solid.
+    /// `frames` places each solid in its proxy. `path` is the second solid's relative displacement
+    /// over the step, in the frame of the first solid.
     #[inline]
     pub fn find_instant<'q>(
         &self,
@@ -171,7 +176,7 @@ impl<'a> PairMotion<'a> {
         path: Vec3A,
         frames: [&Placement; 2],
     ) -> Option<ContactInstant<'q>> {
-        let here = ContactInstant {
+        let at_start = ContactInstant {
             query,
             separation: now,
             shift: Vec3A::ZERO,
@@ -179,28 +184,33 @@ impl<'a> PairMotion<'a> {
             rotating_toi: None,
         };
         let (clearance, closing) = (now.gap - self.skin, -now.normal.dot(path));
-        let (tolerance, fast) = (SWEEP_TOLERANCE * self.size, MAX_UNSWEPT_MOTION * self.size);
-        // A pair that would get a plane only because of its path is swept until it has reached that
-        // plane.
-        let ahead = if clearance > self.base_range { self.base_range } else { 0.0 };
-        let may_touch = clearance < closing + ahead
-            || (clearance < closing + self.angular_motion && self.angular_motion > fast);
+        let (tolerance, max_unswept) =
+            (SWEEP_TOLERANCE * self.size, MAX_UNSWEPT_MOTION * self.size);
+        // A pair beyond `base_range` is in range only because of its path. Its sweep goes on past
+        // the end of the step, until the gap has closed by up to `base_range` more.
+        let overshoot = if clearance > self.base_range { self.base_range } else { 0.0 };
+        let may_touch = clearance < closing + overshoot
+            || (clearance < closing + self.angular_motion && self.angular_motion > max_unswept);
         if !self.prediction.swept
             || clearance <= tolerance
             || !may_touch
-            || self.max_motion() <= fast
+            || self.max_motion() <= max_unswept
         {
-            return Some(here);
+            return Some(at_start);
         }
-        let duration = 1.0 + ahead / max(closing, self.base_range);
+        let duration = 1.0 + overshoot / max(closing, self.base_range);
+        // A hit is `Ok` and a miss is `Err`. Each has a time, and the separation at that time.
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
-        let spin_matters = self.angular_motion > if impact.is_ok() { fast } else { tolerance };
+        let spin_matters =
+            self.angular_motion > if impact.is_ok() { max_unswept } else { tolerance };
         // Following the rotation would be slow over the triangles of a rotating mesh, so those
-        // triangles keep the planes that they have now.
+        // triangles keep the planes that they have now. A barrier is a proxy that is not dynamic,
+        // or is much longer than the other.
         let [a, b] = self.proxies;
         let follows_spin = spin_matters
             && !b.is_mesh()
             && !(a.is_mesh() && a.spin_speed > b.spin_speed && a.is_barrier_to(b));
+        // The path skims if it misses by less than the envelope, a margin that covers a step's fall.
         let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.prediction.envelope);
         let rotating_toi = match follows_spin.then(|| self.advance_rotating(query, now, frames)) {
             // The path leaves gravity out, so a surface that the path skims may yet have to support
@@ -209,7 +219,7 @@ impl<'a> PairMotion<'a> {
             Some(Advancement::MeetsAt(time)) => Some(time),
             _ => None,
         };
-        let after = |(time, separation): (f32, Separation)| {
+        let instant_after = |(time, separation): (f32, Separation)| {
             let shift = path * time;
             ContactInstant {
                 query: query.moved(shift),
@@ -220,9 +230,9 @@ impl<'a> PairMotion<'a> {
             }
         };
         match impact {
-            Ok(impact) => Some(after(impact)),
-            Err(pass) if skims && rotating_toi.is_none() => Some(after(pass)),
-            Err(_) => spin_matters.then_some(ContactInstant { rotating_toi, ..here }),
+            Ok(impact) => Some(instant_after(impact)),
+            Err(pass) if skims && rotating_toi.is_none() => Some(instant_after(pass)),
+            Err(_) => spin_matters.then_some(ContactInstant { rotating_toi, ..at_start }),
         }
     }
 
@@ -264,9 +274,11 @@ impl<'a> PairMotion<'a> {
     pub fn instant_at<'q>(&self, time: f32, instant: &ContactInstant<'q>) -> ContactInstant<'q> {
         let [first, second] = self.proxies.map(|proxy| proxy.pose_after(time * self.prediction.dt));
         let query = ConvexQuery { placement: Placement::between(&first, &second), ..instant.query };
-        let back = first.rotation.conjugate() * self.proxies[0].pose.rotation;
-        let (separation, remaining_path) =
-            (query.separation(instant.separation.normal), back * self.path * (1.0 - time));
+        let start_to_instant = first.rotation.conjugate() * self.proxies[0].pose.rotation;
+        let (separation, remaining_path) = (
+            query.separation(instant.separation.normal),
+            start_to_instant * self.path * (1.0 - time),
+        );
         ContactInstant {
             query,
             separation,
@@ -277,24 +289,26 @@ impl<'a> PairMotion<'a> {
     }
 
     /// Takes a patch that was found at the fraction `time` of the step back to the step's start.
-    /// The patch keeps the normal and the arms that it will have at `time`, and gets gaps that
+    /// The patch keeps the normal and the lever arms that it will have at `time`, and gets gaps that
     /// close by then.
     ///
-    /// Returns how far the second proxy moves until then, which the arms of the first body need.
+    /// Returns the second proxy's relative displacement until `time`. The points are placed on the
+    /// second body, so the first body's lever arms are off by that displacement.
     pub fn rewind_rotating(&self, time: f32, patch: &mut Patch) -> Vec3A {
         let ([a, b], seconds) = (self.proxies, time * self.prediction.dt);
-        let (later, back) = (a.pose_after(seconds), a.pose.rotation.conjugate());
+        let (pose_at_time, to_first_frame) = (a.pose_after(seconds), a.pose.rotation.conjugate());
         let centers = [a, b].map(|proxy| proxy.center + proxy.velocity.linear * seconds);
-        let (normal, before) = (later.rotation * patch.normal, patch.least_gap());
+        let (normal, gap_at_time) = (pose_at_time.rotation * patch.normal, patch.least_gap());
         for point in &mut patch.points {
-            let arms =
-                centers.map(|center| later.position - center + later.rotation * point.position);
+            let arms = centers.map(|center| {
+                pose_at_time.position - center + pose_at_time.rotation * point.position
+            });
             let closing = (a.velocity.at(arms[0]) - b.velocity.at(arms[1])).dot(normal);
-            point.position = back * (b.center - a.pose.position + arms[1]);
+            point.position = to_first_frame * (b.center - a.pose.position + arms[1]);
             point.gap += max(0.0, closing) * seconds - self.skin;
         }
-        patch.normal = back * normal;
-        self.path * time + patch.normal * (patch.least_gap() + self.skin - before)
+        patch.normal = to_first_frame * normal;
+        self.path * time + patch.normal * (patch.least_gap() + self.skin - gap_at_time)
     }
 
     /// The largest gap at this instant that may still close within the step.

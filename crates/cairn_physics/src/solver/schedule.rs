@@ -1,17 +1,23 @@
 //! Decides which islands are refined, by which method, and with how much work. The plan is made
 //! from counted work alone, and reads no clock.
 //!
-//! There is one measure: the benefit of refinement to an island, over its cost. Where lasting error
-//! makes that ratio one or more, the work is *essential*, and is done whatever the budget and
-//! whatever other islands need. The rest is *optional*. Islands take turns at optional work in
-//! order of that ratio. The lower an island's ratio, the less of the cap on refinement may be spent
-//! when its turn ends.
+//! The *base step* is the fixed count of projected Gauss-Seidel (PGS) iterations that every awake
+//! island takes. *Refinement* takes that step again by a costlier method, to remove error or to
+//! find the island's *loads*: the forces that its constraints carry, which later base steps reuse.
+//! *Work* is counted computation, in contact points taken through a substep of PGS. The *cap* is
+//! the most work that the settings allow for refinement in a step. The *budget* is the optional
+//! work that this step has the time for. An island's *credit* is the refinement that it has saved
+//! up by resting, in base steps.
 //!
-//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
-//! *refinement* takes that step again by a costlier method. *Work* is counted computation, in
-//! contact points taken through a substep of PGS. The *cap* is the most work that the settings
-//! allow for refinement in a step. The *budget* is the optional work that this step has the time
-//! for. An island's *credit* is the refinement that it has saved up by resting, in base steps.
+//! The *benefit* of refinement is the work that its effects justify. Work that is justified by the
+//! loads, or by *lasting* error, which further base steps would not remove, is *essential*: it is
+//! done whatever the budget and whatever other islands need. The rest is *optional*. Islands get
+//! optional work in order of priority, and then of benefit over cost. The lower that ratio, the
+//! smaller the share of the cap that the island and those before it may spend.
+//!
+//! A *pile* is an island held mostly by contacts. A *failing mechanism* is a moving, jointed island
+//! whose error is large enough to let something pass through. CCD may *subdivide* a step into
+//! intervals, and an island is *crushed* if an interval presses its bodies deeper into each other.
 
 use super::assessment::{Assessment, Benefit};
 use super::batch::Batch;
@@ -37,6 +43,7 @@ const MAX_ITERATION_FACTOR: u32 = 20;
 
 /// The greatest factor on the substeps of joints that sag.
 const MAX_JOINT_SUBSTEP_FACTOR: u32 = 4;
+
 /// The least factor on the substeps of a pile that sinks.
 const MIN_PILE_SUBSTEP_FACTOR: u32 = 4;
 
@@ -53,6 +60,7 @@ const CRUSHED_CAP_DIVISOR: u32 = 16;
 /// Until the cap divided by this is spent, islands do not compete, and each gets the work that it
 /// would get alone.
 const UNCONTESTED_CAP_DIVISOR: u32 = 8;
+
 /// The work that an essential solve by Newton's method may spend on a moving island beyond its
 /// guaranteed work, in multiples of the cap.
 const MOVING_CAP_FACTOR: u32 = 2;
@@ -61,11 +69,13 @@ const MOVING_CAP_FACTOR: u32 = 2;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Request {
     pub island: Slot<Island>,
-    /// The index of the island's batch, and the island's index in that batch.
+    /// The index of the island's batch, which is a group of islands that take the base step
+    /// together, and the island's index in that batch.
     pub batch_and_index: [usize; 2],
     /// What the base step showed of the island.
     pub assessment: Assessment,
-    /// Whether to try shock propagation first.
+    /// Whether to try shock propagation first, which solves a pile one body at a time from the
+    /// ground up.
     pub tries_propagation: bool,
     /// What to do unless propagation solves the island.
     pub strategy: Strategy,
@@ -86,8 +96,8 @@ pub(super) struct Request {
 pub(super) enum Strategy {
     /// Newton's method.
     Newton(NewtonPlan),
-    /// The base step with this many times the substeps, for a net that moves, or a dense pile that
-    /// sinks into itself.
+    /// The base step with this many times the substeps, for a moving net of joints, or a dense
+    /// pile that sinks into itself.
     Substeps(u32),
     /// The base step on the loads that propagation estimated.
     EstimatedLoads,
@@ -100,7 +110,8 @@ pub(super) struct NewtonPlan {
     pub substeps: u32,
     /// The work of one iteration.
     pub iteration_work: u32,
-    /// The iterations in the step: first those expected, and then the most that are granted.
+    /// The iterations in the step, each of which is one factorisation. This is the expected count
+    /// until [`Schedule::grant_iterations`] replaces it by the most that are allowed.
     pub iterations: u32,
     /// The most iterations that the budget has the time for.
     pub budget_limit: u32,
@@ -131,6 +142,7 @@ impl Schedule {
         assessments: &[Vec<Assessment>],
     ) -> u32 {
         self.requests.clear();
+        // Paper mode steps as Anitescu and Tasora published it, which is without refinement.
         let refines = input.settings.refinement_work > 0 && !input.settings.is_paper_mode();
         for (batch_index, (batch, assessments)) in
             batches.iter().zip(assessments).enumerate().filter(|_| refines)
@@ -138,7 +150,8 @@ impl Schedule {
             for (index, (&island, &assessment)) in batch.islands.iter().zip(assessments).enumerate()
             {
                 let (batch_and_index, state) = ([batch_index, index], &input.graph.islands[island]);
-                // The whole step has already tried to close joints that are infeasible.
+                // In an interval of a subdivided step (`halvings > 0`), joints that cannot be closed
+                // are not refined: the undivided step has already tried.
                 let needs_refinement = assessment.needs_refinement(state)
                     && !(input.halvings > 0 && state.history.has_infeasible_joints);
                 let request = needs_refinement
@@ -173,7 +186,8 @@ impl Schedule {
     }
 
     /// The refinement that would find an island's loads or remove its error, unless no method has
-    /// enough benefit for the cap to allow it.
+    /// enough benefit for the cap to allow it. `bounced` says whether anything in the island
+    /// bounced in the base step.
     fn request_for_loads(
         &mut self,
         input: &SolverInput,
@@ -186,28 +200,28 @@ impl Schedule {
         let Benefit { resting_loads, moving_loads, error, lasting_error, overlap, joint_sag } =
             assessment.benefit(input, island);
         let weighted = |benefit: f32| (benefit * (1.0 + f32::from(priority))) as u32;
-        let (loads, moving) =
+        let (loads, moving_benefit) =
             (resting_loads + moving_loads, (moving_loads + lasting_error).min(cap as f32));
         let (benefit, guaranteed_work) = (
             weighted(loads + error.max(lasting_error).max(overlap)) as f32,
-            weighted(resting_loads + moving).max(if assessment.is_crushed {
+            weighted(resting_loads + moving_benefit).max(if assessment.is_crushed {
                 input.settings.refinement_work / CRUSHED_CAP_DIVISOR
             } else {
                 0
             }),
         );
 
-        // No optional cost above this could be within its merit's share of the cap.
-        let optional = cap.min((benefit * cap as f32).sqrt() as u32);
-        let mut limit = guaranteed_work.max(optional);
-        // Joints that move justify little more than finer substeps, and the sag that such substeps
-        // would leave.
+        // Optional work needs cost ≤ cap·benefit/(benefit + cost), and so cost² ≤ cap·benefit.
+        let max_optional_cost = cap.min((benefit * cap as f32).sqrt() as u32);
+        let mut limit = guaranteed_work.max(max_optional_cost);
+        // For soft joints, Newton's method is worth the cost of the finest substeps, plus the
+        // benefit of removing the sag that those would leave. Sag falls as the factor squared.
         let base_work = work::of_base_step(island);
         if let Some(sag) = joint_sag {
-            let finer = (MAX_JOINT_SUBSTEP_FACTOR * base_work).saturating_add(
+            let substeps_worth = (MAX_JOINT_SUBSTEP_FACTOR * base_work).saturating_add(
                 weighted(sag) / (MAX_JOINT_SUBSTEP_FACTOR * MAX_JOINT_SUBSTEP_FACTOR),
             );
-            limit = limit.min(finer.max(cap / 2).max(weighted(resting_loads)));
+            limit = limit.min(substeps_worth.max(cap / 2).max(weighted(resting_loads)));
         }
         let newton = self.plan_newton(input, slot, &assessment, bounced, limit);
         // Propagation may fail, so it is tried only on a pile that Newton's method would take long
@@ -222,8 +236,9 @@ impl Schedule {
                 && cost <= weighted(loads)
                 && newton.is_none_or(|newton| newton.cost() > cap)
         });
-        // A pile's springs are stiffened by a large factor or not at all, or the pile would bob
-        // between the two stiffnesses. Joints gain from any factor.
+        // A pile's soft contacts are stiffened by a large factor or not at all, or the pile would bob
+        // between the two stiffnesses. Joints gain from any factor. Loads are stale if the base step
+        // could not keep those that Newton's method left, and the step is then taken again at least.
         let factor = match joint_sag {
             Some(_) => Some(
                 (weighted(moving_loads + error).min(cap / 2) / base_work)
@@ -257,8 +272,8 @@ impl Schedule {
         })
     }
 
-    /// Makes a request essential, and fine enough, if the base step could not follow an island's
-    /// motion or gave it energy. No later step would mend either fault.
+    /// Makes a request essential, with the substeps that the island's motion demands, if the base
+    /// step could not follow that motion or added energy. No later step would mend either fault.
     fn raise_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
@@ -285,13 +300,13 @@ impl Schedule {
         };
         let (priority, merit, guaranteed_work) = request
             .map_or((0, 1.0, cost), |it| (it.priority, it.merit, it.guaranteed_work.max(cost)));
-        let propagation = assessment.demand.factor == 1
+        let tries_propagation = assessment.demand.factor == 1
             && request.is_some_and(|request| request.tries_propagation && request.essential);
         Some(Request {
             island: slot,
             batch_and_index,
             assessment,
-            tries_propagation: propagation,
+            tries_propagation,
             strategy,
             essential: true,
             priority,
@@ -311,13 +326,14 @@ impl Schedule {
         limit: u32,
     ) -> Option<NewtonPlan> {
         let island = &input.graph.islands[slot];
-        // Contacts move in straight lines between bounces, so one solve does for the whole step. A
-        // lone body is so cheap that it keeps the finer path of the substeps.
+        // Bodies without joints move in straight lines between bounces, so one solve does for the
+        // whole step. A lone body is so cheap that it keeps the finer path of the substeps.
         let curved = island.has_joints() || bounced || island.bodies.len() == 1;
         let substeps = if curved { input.work.substeps } else { 1 };
         let moves = !assessment.is_still() || assessment.has_negligible_motion;
-        let moving = moves && island.contact_count() > 0 && island.bodies.len() > 1;
-        let iterations = substeps + if moving { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
+        let contacts_move = moves && island.contact_count() > 0 && island.bodies.len() > 1;
+        let iterations =
+            substeps + if contacts_move { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
         let row_work = work::of_newton_rows(island);
         let factorisation_work = self.patterns.analyse(
             input.graph,
@@ -335,15 +351,18 @@ impl Schedule {
     /// Drops the optional requests that do not fit. Returns the cost of the requests that only the
     /// budget kept out.
     fn admit(&mut self, input: &SolverInput) -> u32 {
+        // `spent` is expected work, which counts against the cap. `booked` is the least work, which
+        // counts against the budget.
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
         self.requests.retain(|request| {
             let others = spent.saturating_add(refused);
             let allowed =
                 request.cost <= request.optional_allowance(input.refinement_cap(), others);
-            let least = booked.saturating_add(request.min_work());
-            let admitted = request.essential || (allowed && least <= input.optional_budget());
+            let booked_if_admitted = booked.saturating_add(request.min_work());
+            let admitted =
+                request.essential || (allowed && booked_if_admitted <= input.optional_budget());
             if admitted {
-                (spent, booked) = (spent.saturating_add(request.cost), least);
+                (spent, booked) = (spent.saturating_add(request.cost), booked_if_admitted);
             } else if allowed {
                 refused += request.cost;
             }
@@ -360,11 +379,12 @@ impl Schedule {
     /// |---|---|
     /// | Essential, of a failing mechanism | [`RESCUE_CAP_FACTOR`] times the cap |
     /// | Essential, of a still island that has carried loads before | Any |
-    /// | Essential, of an island that has just come to rest | A few times its guaranteed work |
+    /// | Essential, of an island that has just come to rest | [`MIN_ITERATION_FACTOR`] times its guaranteed work |
     /// | Essential, of an island that moves | Its guaranteed work and [`MOVING_CAP_FACTOR`] times the cap |
     /// | Optional | Its cost and what is spare, in order of merit |
     ///
-    /// The budget has no say here, or it would change the solves that it has the time for.
+    /// The budget is not read here, so that a solve which fits in the budget gives the same result
+    /// as it would without a budget.
     fn grant_iterations(&mut self, input: &SolverInput) {
         let cap = input.refinement_cap();
         let mut spent =
@@ -418,7 +438,7 @@ impl Request {
         }
     }
 
-    /// How much optional work this island may have, beside the work of `others`.
+    /// How much optional work this island may have, when other islands take `others` work.
     fn optional_allowance(&self, cap: u32, others: u32) -> u32 {
         let share = (cap as f32 * self.merit) as u32;
         share.min(

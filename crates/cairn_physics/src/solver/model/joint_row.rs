@@ -1,4 +1,5 @@
-//! The form in which the direct solver takes the rows of a joint.
+//! The form in which the direct solver takes the rows of a joint. That solver eliminates a tree of
+//! joints exactly, without iterating over the joints.
 
 use glam::Vec3A;
 
@@ -21,15 +22,16 @@ pub(crate) struct JointRow {
     pub bounds: [f32; 2],
     /// Whether the impulse is expected to stay at a bound.
     pub is_clamped: bool,
-    /// Which of its joint's rows this is.
+    /// The row's index among the rows of its joint.
     pub index: usize,
 }
 
 impl JointRow {
-    /// The bounds of a lock, which is an equality row.
+    /// The bounds of an equality row, which locks a motion and so may take any impulse.
     pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
-    /// A row along `axis` between the ends of two arms, which starts clamped at zero impulse.
+    /// An equality row along `axis`, between the points at `arms` from the two centres of mass. The
+    /// row starts with zero impulse, and with `is_clamped` set.
     #[inline]
     pub fn between(arms: [Vec3A; 2], axis: Vec3A) -> Self {
         Self {
@@ -44,7 +46,7 @@ impl JointRow {
         }
     }
 
-    /// Whether the row is a limit or a drive.
+    /// Whether the row is a limit, or a motor or spring whose force is capped.
     #[inline]
     pub fn is_bounded(&self) -> bool {
         self.bounds != Self::FREE

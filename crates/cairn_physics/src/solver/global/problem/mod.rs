@@ -6,6 +6,9 @@
 //! Mx = Jᵀγ,    u = Jx + bias + compliance·γ,    γ = Π(γ − u)
 //! ```
 //!
+//! M is the mass matrix, J the Jacobian, u the speed of each row, and Π the projection on the
+//! feasible impulses, such as a friction cone. The substep lasts h seconds.
+//!
 //! [`load`] builds the problem, [`residual`] measures an iterate against it, and [`step_length`]
 //! limits corrections of position.
 //!
@@ -28,18 +31,17 @@ use crate::solver::model::System;
 /// The tolerance of a row, as a share of the largest velocity change in the island.
 const RELATIVE_TOLERANCE: f64 = 1e-4;
 
-/// The base of the penalty ρ, which caps a row's stiffness, in multiples of the mass that the row
-/// holds.
+/// The least [`Block::penalty`] of a rigid block, in multiples of [`Block::island_mass`].
 pub(super) const PENALTY_FACTOR: f64 = 1000.0;
 
-/// An approximate solution of a [`Problem`], or a step from one to the next.
+/// An approximate solution of a [`Problem`], or the difference between two such solutions.
 #[derive(Default)]
 pub(super) struct Iterate {
     /// For each body, the change from its free velocity.
     pub x: Vec<Vector>,
     /// γ, for each row.
     pub impulses: Vec<f64>,
-    /// Jx, for each row.
+    /// Jx, for each row. [`Problem::row_speed`] adds the other terms of u.
     pub speeds: Vec<f64>,
 }
 
@@ -55,13 +57,13 @@ impl Iterate {
 pub(super) struct Body {
     /// M: the mass and the inertia tensor, in world axes.
     pub mass: Matrix,
-    /// One for each axis on which the body can be accelerated, and zero for each locked axis.
+    /// 1.0 for each axis on which the body can be accelerated, and 0.0 for each locked axis.
     axis_mask: Vector,
     /// The velocity that the body would have without constraints.
     pub free_velocity: Vector,
     /// What gravity and applied forces add to the velocity in the substep.
     pub applied_change: Vector,
-    /// The body's index in the body table.
+    /// The body's index in the solver's arrays of bodies, such as `velocities`.
     pub body_index: usize,
 }
 
@@ -70,8 +72,9 @@ pub(super) struct Block {
     pub bounds: ImpulseBounds,
     /// μ, if the block is a contact, whose friction bound follows its normal impulses.
     pub friction: Option<f64>,
-    /// Whether a contact keeps to its convex cone, which is Coulomb's law as long as it sticks.
-    /// Otherwise its friction bound lags by one iteration.
+    /// Whether a contact is solved with the convex relaxation of friction, which equals Coulomb's
+    /// law while the contact sticks. Otherwise the friction bound comes from the normal impulses of
+    /// the previous iteration.
     pub is_convex: bool,
     pub rows: Range<usize>,
     /// Indices into [`Problem::bodies`], ascending. The second is absent if only one body can move.
@@ -106,10 +109,11 @@ pub(super) struct CarrierTerm {
     pub jacobian: Vector,
 }
 
-/// The problem of one island. Its blocks and rows are those of the [`System`], in the same order.
+/// The problem of one island. Its blocks and rows are in the same order as those of the
+/// [`System`], the `f32` form from which it is loaded.
 #[derive(Default)]
 pub(super) struct Problem {
-    /// The bodies in elimination order.
+    /// The bodies, in the order in which the sparse factorisation eliminates them.
     pub bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
@@ -136,8 +140,8 @@ impl Problem {
     }
 
     /// The share of the impulses that the applied loads account for: `‖Δv‖/‖x‖` in the norm of M,
-    /// up to one, where Δv is the applied velocity change. The rest stopped an impact, and is no
-    /// lasting load.
+    /// up to one, where Δv is the applied velocity change. The rest of the impulses stopped an
+    /// impact, and will not be needed again.
     pub fn applied_load_share(&self, iterate: &Iterate) -> f32 {
         let (mut applied, mut resisted) = (0.0, 0.0);
         for (body, x) in self.bodies.iter().zip(&iterate.x) {

@@ -3,9 +3,9 @@
 //! A *step* is a change of the iterate, not of time. A *correction* removes shallow errors by least
 //! squares after the solve, and a *push* removes deeper ones.
 //!
-//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact. Its
-//! *size* is the length that its errors are measured against, which for a contact is the thinner
-//! shape's width. Its `size_speed` is the speed that covers one size in a substep.
+//! A *block* is a group of rows whose impulses share one feasible set, such as a contact's rows.
+//! Its *size* is the length that its errors are measured against, which for a contact is the
+//! thinner shape's width. Its `size_speed` is the speed that covers one size in a substep.
 
 use glam::DVec3;
 
@@ -13,11 +13,12 @@ use super::{Iterate, Problem, is_contact};
 use crate::solver::model::{self, System};
 use crate::tuning::GLOBAL_BAUMGARTE;
 
-/// A correction moves two linked bodies against each other by at most this many times the worst
-/// error.
+/// A correction moves the two bodies of a block relative to each other by at most this many times
+/// the island's worst error. Both lengths are in sizes.
 const MAX_CORRECTION_RATIO: f64 = 10.0;
 
-/// A push moves two bodies that touch against each other by at most this many sizes, or radians.
+/// A push moves the two bodies of a contact relative to each other by at most this many sizes, and
+/// turns them by at most this many radians.
 const MAX_PUSH: f64 = 0.25;
 
 impl Problem {
@@ -56,7 +57,7 @@ impl Problem {
         step_length
     }
 
-    /// The share of a push-out `step`, up to one, that leaves the contacts near where they were
+    /// The share of a push `step`, up to one, that leaves the contacts near where they were
     /// found. Between normals that nearly oppose each other, as in a wedge, the whole push would
     /// move a body by many times its overlap.
     pub fn push_step_length(&self, system: &System, step: &Iterate) -> f64 {
@@ -80,6 +81,7 @@ impl Problem {
 }
 
 /// The error that a row leaves to the position correction, divided by the length of the substep.
+/// `row.correction` is a bias, and so holds only the Baumgarte factor's share of that speed.
 fn error_speed(row: &model::Row) -> f64 {
     f64::from(row.correction / GLOBAL_BAUMGARTE)
 }
