@@ -46,8 +46,10 @@ impl Joints {
         slot
     }
 
+    /// Removes a joint that has been given the default description, and so is in none of the
+    /// indices that [`describe`](Self::describe) keeps.
     pub fn remove(&mut self, slot: Slot<Joint>) {
-        self.describe(slot, JointDesc::default());
+        debug_assert!(self.pool[slot].desc == JointDesc::default());
         self.pool.remove(slot).bodies.into_iter().for_each(|body| self.by_body.remove(body, slot));
     }
 
