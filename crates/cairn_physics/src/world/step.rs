@@ -6,7 +6,6 @@ use crate::collision::Prediction;
 use crate::error::{Error, check_range};
 use crate::graph::Island;
 use crate::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
-use crate::pipeline::ccd::Attempt;
 use crate::pipeline::subdivision::Stages;
 use crate::pipeline::{accuracy, collide, dynamics, events};
 use crate::pool::Slot;
@@ -121,9 +120,8 @@ impl World {
         self.assembly = Assembly::Stale;
 
         let start = self.config.executor.now();
-        let mut retried = self.commit();
-        retried.extend(self.run_ccd(&retried));
-        let subdivision_time = self.subdivide(&retried);
+        let rejected = self.commit();
+        let subdivision_time = self.check_and_subdivide(rejected);
         let Scene { proxies, broad_phase, prediction, .. } = &mut self.scene;
         self.bounds.refit(proxies, broad_phase, *prediction);
         self.stats.times.refine += subdivision_time;
@@ -187,30 +185,10 @@ impl World {
         rejected
     }
 
-    /// Moves the proxies, and checks the fast ones. Returns the further islands to be subdivided.
-    fn run_ccd(&mut self, rejected: &[Slot<Island>]) -> Vec<Slot<Island>> {
-        let (scene, context) = (&mut self.scene, self.config.context());
-        let Scene { proxies, awake_proxies, bodies, broad_phase, prediction, .. } = scene;
-        self.bounds.follow_bodies(context.team, proxies, awake_proxies, bodies, *prediction, false);
-        if self.bounds.enclose_fast_paths(proxies, broad_phase, *prediction) {
-            scene.add_new_pairs(context.team);
-        }
-        let rejected = rejected.iter().copied().collect();
-        let attempt = Attempt { halvings: 0, rejected, attempts_of: &|_| 0 };
-        let corrections =
-            self.ccd.check(scene, self.bounds.fast_proxies(), &attempt, context.settings);
-        self.stats.clamped_bodies += corrections.clamped_bodies();
-        corrections.apply(scene, &mut self.pre_solve.gap_rates)
-    }
-
-    /// Takes the step again in intervals for these islands. Returns the time that this took.
-    fn subdivide(&mut self, islands: &[Slot<Island>]) -> std::time::Duration {
-        self.subdivision.crossings.clear();
-        if islands.is_empty() {
-            return std::time::Duration::ZERO;
-        }
+    /// Runs CCD, and takes the step again in intervals for the islands that CCD or the solver has
+    /// `rejected`. Returns the time that the intervals took.
+    fn check_and_subdivide(&mut self, mut rejected: Vec<Slot<Island>>) -> std::time::Duration {
         let context = self.config.context();
-        let start = context.executor.now();
         let mut stages = Stages {
             context,
             narrow_phase: &mut self.narrow_phase,
@@ -221,7 +199,13 @@ impl World {
             runaways: &mut self.runaways,
             stats: &mut self.stats,
         };
-        self.subdivision.run(&mut self.scene, &mut stages, islands);
+        rejected.extend(stages.run_ccd(&mut self.scene, &rejected, None));
+        self.subdivision.crossings.clear();
+        if rejected.is_empty() {
+            return std::time::Duration::ZERO;
+        }
+        let start = context.executor.now();
+        self.subdivision.run(&mut self.scene, &mut stages, &rejected);
         context.executor.since(start)
     }
 

@@ -60,7 +60,7 @@ pub(crate) struct Stages<'a> {
 
 /// An interval of a step. Its times are shares of the step.
 #[derive(Clone, Copy)]
-struct Interval {
+pub(crate) struct Interval {
     start: f32,
     /// How many times the step has been halved to give this interval.
     halvings: u32,
@@ -121,7 +121,8 @@ impl Subdivision {
         stages.runaways.extend(runaways);
         self.timeline.count_attempt(scene);
         rejected.iter().for_each(|&island| awake::exclude(scene, island));
-        let mut retried = self.run_ccd(scene, stages, interval, &rejected);
+        let mut retried = stages.run_ccd(scene, &rejected, Some((self, interval)));
+        retried.iter().for_each(|&island| awake::exclude(scene, island));
         retried.extend(rejected);
 
         self.crossings.add_interval(scene, &retried.iter().copied().collect());
@@ -180,33 +181,46 @@ impl Subdivision {
             self.timeline.admit_woken(scene, &mut self.loads, stages.gap_rates, interval.start);
         }
     }
+}
 
-    /// Checks a committed interval for tunnelling. Returns the islands that must take it again,
-    /// besides those that the solver has `rejected`.
-    fn run_ccd(
+impl Stages<'_> {
+    /// Moves the proxies after a committed step, and checks the fast ones for tunnelling. Returns
+    /// the islands that must be taken again in halves, besides those that the solver has
+    /// `rejected`. `within` is `None` for the whole step.
+    pub fn run_ccd(
         &mut self,
         scene: &mut Scene,
-        stages: &mut Stages,
-        interval: Interval,
         rejected: &[Slot<Island>],
+        within: Option<(&mut Subdivision, Interval)>,
     ) -> Vec<Slot<Island>> {
-        follow_bodies(scene, stages, interval);
+        let interval = within.as_ref().map_or(Interval::WHOLE, |&(_, interval)| interval);
+        follow_bodies(scene, self, interval);
         let Scene { proxies, broad_phase, prediction, .. } = scene;
-        if stages.bounds.enclose_fast_paths(proxies, broad_phase, *prediction) {
-            self.add_new_pairs(scene, stages.context, interval.start);
-        }
-        self.timeline.move_neighbours_to(scene, interval.end());
+        let any_grew = self.bounds.enclose_fast_paths(proxies, broad_phase, *prediction);
+        let timeline = match within {
+            Some((subdivision, _)) => {
+                if any_grew {
+                    subdivision.add_new_pairs(scene, self.context, interval.start);
+                }
+                subdivision.timeline.move_neighbours_to(scene, interval.end());
+                Some(&subdivision.timeline)
+            }
+            None => {
+                if any_grew {
+                    scene.add_new_pairs(self.context.team);
+                }
+                None
+            }
+        };
         let attempt = Attempt {
             halvings: interval.halvings,
             rejected: rejected.iter().copied().collect(),
-            attempts_of: &|body| self.timeline.attempts(body),
+            attempts_of: &|body| timeline.map_or(0, |timeline| timeline.attempts(body)),
         };
-        let fast = stages.bounds.fast_proxies();
-        let corrections = stages.ccd.check(scene, fast, &attempt, stages.context.settings);
-        stages.stats.clamped_bodies += corrections.clamped_bodies();
-        let retried = corrections.apply(scene, stages.gap_rates);
-        retried.iter().for_each(|&island| awake::exclude(scene, island));
-        retried
+        let fast = self.bounds.fast_proxies();
+        let corrections = self.ccd.check(scene, fast, &attempt, self.context.settings);
+        self.stats.clamped_bodies += corrections.clamped_bodies();
+        corrections.apply(scene, self.gap_rates)
     }
 }
 
