@@ -27,9 +27,6 @@
 //! | [`layout`] | Body indices and SIMD lanes, and the solver's only `unsafe` |
 //! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and the count of work |
 
-// Some passes and fields serve only the papers' methods. Lints run with them.
-#![cfg_attr(not(feature = "papers"), allow(dead_code, unused_imports))]
-
 mod assessment;
 mod base_step;
 mod batch;

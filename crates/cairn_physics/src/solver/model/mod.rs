@@ -7,5 +7,7 @@ mod system;
 
 pub(crate) use input::SolverInput;
 pub(super) use joint_row::JointRow;
-pub(super) use substep::{GeometricStiffnessMode, Relaxation, Softness, Substep};
+#[cfg(feature = "papers")]
+pub(super) use substep::Relaxation;
+pub(super) use substep::{GeometricStiffnessMode, Softness, Substep};
 pub(super) use system::{Block, Goal, ImpulseReader, Row, System};

@@ -71,11 +71,13 @@ pub(crate) enum GeometricStiffnessMode {
     /// The problem gains damper rows for each taut arm, which take the stiffness implicitly.
     AddDampers,
     /// Nothing is done, as in the papers.
+    #[cfg(feature = "papers")]
     Ignore,
 }
 
 /// The parameters of Algorithm 1 of Anitescu and Tasora, `γ ← λΠ(γ − ωηu) + (1 − λ)γ`.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg(feature = "papers")]
 pub(crate) struct Relaxation {
     /// ω, the over-relaxation factor.
     pub omega: f32,
@@ -125,6 +127,7 @@ pub(crate) struct Substep {
     /// How the geometric stiffness of taut joints is treated.
     pub geometric_stiffness: GeometricStiffnessMode,
     /// The parameters of the papers' iteration, which no other method reads.
+    #[cfg(feature = "papers")]
     pub relaxation: Relaxation,
     /// Whether rows are springs about their remembered loads. The global solver and the papers'
     /// methods take rows as rigid.
@@ -166,6 +169,7 @@ impl Substep {
             max_joint_push_speed: JOINT_CLOSING_SPEED_FACTOR * settings.max_push_speed,
             curvature_factor: 0.5 * h,
             geometric_stiffness: GeometricStiffnessMode::AddInertia,
+            #[cfg(feature = "papers")]
             relaxation: Relaxation::default(),
             compliant: true,
             restores_loads: false,

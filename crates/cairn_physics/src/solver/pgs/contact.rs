@@ -207,7 +207,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 self.bounce_impulse = self.total_normal_impulse.splat_like(0.0);
             }
             Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
-            Pass::UpdateGaps | Pass::Relinearise | Pass::ResidualScale => {}
+            Pass::UpdateGaps | Pass::Relinearise => {}
+            #[cfg(feature = "papers")]
+            Pass::ResidualScale => {}
         }
         Wide::splat(simd, 0.0)
     }

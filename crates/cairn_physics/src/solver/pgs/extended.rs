@@ -75,11 +75,9 @@ impl<S: Simd> PgsBundle<S> for ExtendedBundle<S> {
                 self.set_remembered_loads(self.contact.remembered.impulse, cx.substep);
             }
             Pass::UpdateInertia => self.compute_effective_masses(),
-            Pass::Impact(_)
-            | Pass::ScaleBounces
-            | Pass::UpdateGaps
-            | Pass::Relinearise
-            | Pass::ResidualScale => {}
+            Pass::Impact(_) | Pass::ScaleBounces | Pass::UpdateGaps | Pass::Relinearise => {}
+            #[cfg(feature = "papers")]
+            Pass::ResidualScale => {}
         }
         velocities.store(bodies);
         residual

@@ -158,8 +158,9 @@ impl<S: Simd> PgsBundle<S> for JointBundle<S> {
             | Pass::ScaleBounces
             | Pass::TrimWarmStart
             | Pass::UpdateInertia
-            | Pass::Relinearise
-            | Pass::ResidualScale => {}
+            | Pass::Relinearise => {}
+            #[cfg(feature = "papers")]
+            Pass::ResidualScale => {}
         }
         self.store_velocities(simd, &mut velocities, bodies, initial_impulses);
         residual

@@ -15,8 +15,11 @@ mod joint;
 mod pass;
 mod tables;
 
+#[cfg(feature = "papers")]
 pub(super) use contact::clamp_length;
-pub(super) use pass::{ImpactPhase, Pass, PgsBundle};
+#[cfg(feature = "papers")]
+pub(super) use pass::PgsBundle;
+pub(super) use pass::{ImpactPhase, Pass};
 pub(super) use tables::{AtomicMax, Bundles, Tables};
 
 use super::constraints::contact::{ContactBundle, ExtendedBundle};

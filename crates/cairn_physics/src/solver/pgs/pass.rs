@@ -31,6 +31,7 @@ pub(crate) enum Pass {
     ScaleBounces,
     /// Changes nothing, and reports the residual at zero impulses, which scales the tolerance. Only
     /// the kernels of Anitescu and Tasora's scheme, in `solver::reference`, implement it.
+    #[cfg(feature = "papers")]
     ResidualScale,
 }
 

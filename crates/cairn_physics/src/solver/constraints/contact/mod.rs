@@ -19,7 +19,9 @@ mod extended;
 mod remembered_load;
 mod store;
 
-pub(crate) use assembly::{manifolds, point_count};
+pub(crate) use assembly::manifolds;
+#[cfg(feature = "papers")]
+pub(crate) use assembly::point_count;
 pub(crate) use extended::ExtendedBundle;
 
 use remembered_load::RememberedLoads;
