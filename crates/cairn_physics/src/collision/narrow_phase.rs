@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::crowd;
 use super::geometry::{ContactPoints, ConvexQuery, reduce};
 use super::patches::{DeepestContact, PatchFinder};
-use super::seam::{Surroundings, corrected_points, faces_of_solid};
+use super::seam::{Surroundings, faces_of_solid};
 use super::speculative::{PairMotion, Patch};
 use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
 use crate::collider::Collider;
@@ -262,23 +262,17 @@ impl NarrowPhaseInput<'_> {
             }
             let mut points =
                 instant.query.contact_points(&instant.separation, motion.max_gap(&instant));
+            let viewpoint = instant.query.placement.position;
             if both[0].has_seams
-                && let Some((deepest, _)) = best_by(&points, |point| -point.gap)
-            {
-                let faces = |spot, near| {
-                    faces_of_solid(first, instant.query.placement.position, spot, near)
-                };
-                if let Some(corrected) = self.surroundings().correct_for_seam(
-                    both,
+                && let Some(corrected) = self.surroundings().correct_for_seam(
+                    &motion,
                     &Placement::IDENTITY,
-                    &instant,
-                    deepest,
-                    faces,
-                ) {
-                    instant.separation = corrected;
-                    let all = corrected_points(&instant, motion.max_gap(&instant), &points);
-                    points = reduce(&all, corrected.normal, size);
-                }
+                    &mut instant,
+                    &points,
+                    |spot, near| faces_of_solid(first, viewpoint, spot, near),
+                )
+            {
+                points = reduce(&corrected, instant.separation.normal, size);
             }
             patch = Patch { normal: instant.separation.normal, points };
             shift = match instant.rotating_toi {

@@ -14,7 +14,7 @@ use arrayvec::ArrayVec;
 use glam::Vec3A;
 
 use super::geometry::{Candidates, ContactPoint, Separation};
-use super::speculative::ContactInstant;
+use super::speculative::{ContactInstant, PairMotion};
 use super::{Attachments, BroadPhase, Proxy, TreeFilter, probe};
 use crate::BodyKind;
 use crate::math::{Aabb, Norm, Placement, Pose, SweptAabb, best_by};
@@ -114,13 +114,30 @@ impl Surroundings<'_> {
         filled
     }
 
-    /// The separation along an open face or a real edge, for a contact whose deepest `point` lies
-    /// on a seam. `None` if the contact's own normal should stay.
+    /// If the deepest of a contact's `points` lies on a seam, turns the separation of `instant` to
+    /// an open face or a real edge, and returns the new points. `None` if the contact should stay.
     ///
     /// The first solid lies at `frame` in its proxy. `faces` finds that solid's faces, in its own
     /// frame, within a distance of a point.
     #[inline]
     pub fn correct_for_seam(
+        &self,
+        motion: &PairMotion,
+        frame: &Placement,
+        instant: &mut ContactInstant,
+        points: &[ContactPoint],
+        faces: impl FnOnce(Vec3A, f32) -> NearbyFaces,
+    ) -> Option<Candidates> {
+        let (deepest, _) = best_by(points, |point| -point.gap)?;
+        instant.separation =
+            self.open_separation(motion.proxies, frame, instant, deepest, faces)?;
+        Some(corrected_points(instant, motion.max_gap(instant), points))
+    }
+
+    /// The separation along an open face or a real edge, for a contact whose deepest `point` lies
+    /// on a seam. `None` if the contact's own normal should stay.
+    #[inline]
+    fn open_separation(
         &self,
         proxies: [&Proxy; 2],
         frame: &Placement,
@@ -190,11 +207,7 @@ impl Surroundings<'_> {
 /// The contact points once the separation has been corrected for a seam. Where no part of a rounded
 /// body is over the open face, as in a crack, the points from `before` are kept, with their gaps
 /// measured along the new normal.
-pub(super) fn corrected_points(
-    instant: &ContactInstant,
-    range: f32,
-    before: &[ContactPoint],
-) -> Candidates {
+fn corrected_points(instant: &ContactInstant, range: f32, before: &[ContactPoint]) -> Candidates {
     let (ContactInstant { query, separation, .. }, normal) = (instant, instant.separation.normal);
     let mut points = query.candidates(separation, range);
     if points.is_empty() {

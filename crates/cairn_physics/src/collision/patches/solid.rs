@@ -5,9 +5,9 @@ use glam::Vec3A;
 
 use super::{Approach, IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
 use crate::collision::geometry::{ContactPoint, ConvexQuery};
-use crate::collision::seam::{Surroundings, corrected_points, faces_of_solid};
+use crate::collision::seam::{Surroundings, faces_of_solid};
 use crate::collision::speculative::PairMotion;
-use crate::math::{Placement, best_by};
+use crate::math::Placement;
 use crate::shape::{Convex, Mesh, Plane};
 
 /// Two normals belong to opposite sides of a solid if their cosine is below this.
@@ -96,17 +96,12 @@ impl PatchFinder {
             };
         }
         let mut points = query.candidates(&instant.separation, motion.max_gap(&instant));
-        if let Some((deepest, _)) =
-            best_by(&points, |point| -point.gap).filter(|_| motion.proxies[0].has_seams)
-        {
-            let faces =
-                |spot, near| faces_of_solid(solid, incident.center + instant.shift, spot, near);
-            if let Some(corrected) =
-                surroundings.correct_for_seam(motion.proxies, frames[0], &instant, deepest, faces)
-            {
-                instant.separation = corrected;
-                points = corrected_points(&instant, motion.max_gap(&instant), &points);
-            }
+        if motion.proxies[0].has_seams {
+            let viewpoint = incident.center + instant.shift;
+            let faces = |spot, near| faces_of_solid(solid, viewpoint, spot, near);
+            points = surroundings
+                .correct_for_seam(motion, frames[0], &mut instant, &points, faces)
+                .unwrap_or(points);
         }
         let normal = instant.separation.normal;
         self.found.extend(points.into_iter().map(|point| (normal, motion.rewind(&instant, point))));

@@ -7,9 +7,9 @@ use glam::Vec3A;
 
 use super::{IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
 use crate::collision::geometry::{Candidates, ContactPoint, ConvexQuery, Separation};
-use crate::collision::seam::{Surroundings, corrected_points, faces_of_mesh};
+use crate::collision::seam::{Surroundings, faces_of_mesh};
 use crate::collision::speculative::{ContactInstant, PairMotion};
-use crate::math::{Aabb, Placement, SweptAabb, best_by};
+use crate::math::{Aabb, Placement, SweptAabb};
 use crate::shape::{Convex, Facet, LocalTriangle, Mesh};
 
 /// The least cosine between a contact normal and its triangle's normal, in a closed mesh.
@@ -105,115 +105,29 @@ impl PatchFinder {
         surroundings: Surroundings,
         mesh: &Mesh,
         facet: Facet,
-        LocalTriangle { frame, solid, is_face_only }: LocalTriangle,
+        triangle: LocalTriangle,
         incident: &IncidentSolid,
     ) {
-        // A triangle that can only be met face on is swept as its plane alone.
-        let query = ConvexQuery {
-            first: if is_face_only { &Convex::HalfSpace } else { &solid },
-            second: incident.solid,
-            placement: frame.inverse_mul(&incident.placement),
-            size: motion.size,
-            range: motion.range(),
-        };
-        let (now, path) = (query.separation(Vec3A::ZERO), frame.inverse_rotate(motion.path));
-        let Some(mut instant) = motion.find_instant(query, now, path, [&frame, &incident.frame])
-        else {
-            return;
-        };
-        instant.query.first = &solid;
-        let ContactInstant { query, separation: found, .. } = instant;
-        if found.gap > motion.max_gap(&instant) {
-            return;
-        }
-
-        // In a closed mesh, a normal that leans past the triangle's plane belongs to a neighbour.
-        // From this triangle it could lead out of a room.
-        let least_rise =
-            if facet.outward_normal().is_some() { MIN_CLOSED_RISE } else { MIN_OPEN_RISE };
-        let admitted = |normal: Vec3A| {
-            let outer = frame.rotation * normal;
-            match normal == Vec3A::Y {
-                true => incident.admits_face_normal(outer, motion),
-                false => {
-                    normal.y > least_rise
-                        && facet.admits_normal(outer)
-                        && incident.admits_normal(outer, motion)
-                }
-            }
-        };
-        if !admitted(found.normal) {
-            // A solid that misses a corner of the surface may still cross the plane of a face.
-            if instant.is_ghost_plane(&query.separation_along(Vec3A::Y)) {
-                return;
-            }
-            // A triangle of the second mesh has +Y towards the inside of that mesh.
-            let other_face = incident.facet.map(|_| query.placement.rotation.y_axis);
-            let Some(normal) =
-                [Vec3A::Y].into_iter().chain(other_face).find(|&normal| admitted(normal))
-            else {
-                return;
-            };
-            // A path that reaches an internal edge goes on to the plane of the face.
-            let plane = ConvexQuery {
-                first: &Convex::HalfSpace,
-                placement: frame.inverse_mul(&incident.placement),
-                ..query
-            };
-            match (normal == Vec3A::Y && instant.shift != Vec3A::ZERO)
-                .then(|| plane.separation_along(normal))
-            {
-                Some(now) if now.gap > -MAX_DEPTH_BEHIND * motion.size => {
-                    let Some(on_plane) =
-                        motion.find_instant(plane, now, path, [&frame, &incident.frame])
-                    else {
-                        return;
-                    };
-                    instant = ContactInstant {
-                        query: ConvexQuery { first: &solid, ..on_plane.query },
-                        ..on_plane
-                    };
-                }
-                _ => instant.separation = query.separation_along(normal),
-            }
-            // Drop a face normal that is much deeper than the true one, where it would lead far
-            // through: on a mesh that dips into something larger, which its vertices hold; on the
-            // far face of a thin mesh; and on the back of a triangle that a long solid touches
-            // beyond a ridge.
-            // `own` and `other` are how far each shape reaches from its origin.
-            let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
-            if (own < other
-                || incident.facet.is_some()
-                || found.normal.y < BACK_SIDE_COSINE && 2.0 * found.gap > instant.separation.gap
-                || frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0)
-                && instant.separation.gap < found.gap.min(0.0) - MAX_DEPTH_BEHIND * motion.size
-            {
-                return;
-            }
+        let pair = TrianglePair { motion, facet, triangle: &triangle, incident };
+        let Some(nearest) = pair.find_instant() else { return };
+        let mut instant = nearest;
+        if !pair.admits(nearest.separation.normal) {
+            let Some(on_face) = pair.along_face_normal(&nearest) else { return };
+            instant = on_face;
         }
 
         let mut points = candidates(motion, &instant);
-        let deep = -MAX_DEPTH_BEHIND * motion.size;
-        if points.iter().any(|point| point.gap < deep) {
-            // The solid may only reach under the triangle from elsewhere, as round the edge of a
-            // table.
-            let gap = if is_face_only { query.separation(Vec3A::ZERO).gap } else { found.gap };
-            points.retain(|point| gap <= 0.0 || point.gap >= deep);
-        }
-        if let Some((deepest, _)) =
-            best_by(&points, |point| -point.gap).filter(|_| facet.has_sharp_vertex())
-        {
+        pair.drop_points_behind(&mut points, &nearest);
+        let frame = &triangle.frame;
+        if !points.is_empty() && facet.has_sharp_vertex() {
             // By the time that a trailing triangle arrives, the centre of its mesh would be beyond
             // the surface, so that centre is not advanced.
             let shift = if incident.facet.is_some() { Vec3A::ZERO } else { instant.shift };
             let viewpoint = frame.inverse_rotate(incident.center - frame.position) + shift;
-            let faces = |spot, near| faces_of_mesh(mesh, &frame, viewpoint, spot, near);
-            if let Some(corrected) =
-                surroundings.correct_for_seam(motion.proxies, &frame, &instant, deepest, faces)
-            {
-                instant.separation = corrected;
-                points = corrected_points(&instant, motion.max_gap(&instant), &points);
-            }
+            let faces = |spot, near| faces_of_mesh(mesh, frame, viewpoint, spot, near);
+            points = surroundings
+                .correct_for_seam(motion, frame, &mut instant, &points, faces)
+                .unwrap_or(points);
         }
 
         let normal = frame.rotation * instant.separation.normal;
@@ -221,6 +135,124 @@ impl PatchFinder {
             let ContactPoint { position, gap } = motion.rewind(&instant, point);
             (normal, ContactPoint { position: frame.transform_point(position), gap })
         }));
+    }
+}
+
+/// One triangle of the first proxy, and the solid that may meet it. Normals and points are in the
+/// triangle's frame, whose +Y is on the solid's side.
+struct TrianglePair<'a> {
+    motion: &'a PairMotion<'a>,
+    facet: Facet<'a>,
+    triangle: &'a LocalTriangle,
+    incident: &'a IncidentSolid<'a>,
+}
+
+impl<'a> TrianglePair<'a> {
+    /// The query of `first`, which is the triangle or its plane, with the solid at the start of the
+    /// step.
+    #[inline]
+    fn query(&self, first: &'a Convex) -> ConvexQuery<'a> {
+        ConvexQuery {
+            first,
+            second: self.incident.solid,
+            placement: self.triangle.frame.inverse_mul(&self.incident.placement),
+            size: self.motion.size,
+            range: self.motion.range(),
+        }
+    }
+
+    /// Sweeps the solid from its separation `now` against the first shape of `query`. The instant
+    /// that is found holds the triangle itself, even if its plane was swept.
+    #[inline]
+    fn sweep(&self, query: ConvexQuery<'a>, now: Separation) -> Option<ContactInstant<'a>> {
+        let LocalTriangle { frame, solid, .. } = self.triangle;
+        let (path, frames) =
+            (frame.inverse_rotate(self.motion.path), [frame, &self.incident.frame]);
+        let mut instant = self.motion.find_instant(query, now, path, frames)?;
+        instant.query.first = solid;
+        Some(instant)
+    }
+
+    /// The instant at which the solid meets the triangle, if it may do so within the step.
+    #[inline]
+    fn find_instant(&self) -> Option<ContactInstant<'a>> {
+        // A triangle that can only be met face on is swept as its plane alone.
+        let LocalTriangle { solid, is_face_only, .. } = self.triangle;
+        let query = self.query(if *is_face_only { &Convex::HalfSpace } else { solid });
+        let instant = self.sweep(query, query.separation(Vec3A::ZERO))?;
+        let is_out_of_reach = instant.separation.gap > self.motion.max_gap(&instant);
+        (!is_out_of_reach).then_some(instant)
+    }
+
+    /// Whether the surfaces of both shapes admit a contact normal.
+    #[inline]
+    fn admits(&self, normal: Vec3A) -> bool {
+        let Self { motion, facet, triangle, incident } = *self;
+        let in_mesh = triangle.frame.rotation * normal;
+        if normal == Vec3A::Y {
+            return incident.admits_face_normal(in_mesh, motion);
+        }
+        // In a closed mesh, a normal that leans past the triangle's plane belongs to a neighbour.
+        // From this triangle it could lead out of a room.
+        let least_rise =
+            if facet.outward_normal().is_some() { MIN_CLOSED_RISE } else { MIN_OPEN_RISE };
+        normal.y > least_rise
+            && facet.admits_normal(in_mesh)
+            && incident.admits_normal(in_mesh, motion)
+    }
+
+    /// The contact along the normal of a face, to replace a `nearest` one whose normal is not
+    /// admitted. `None` if no face should make a contact.
+    fn along_face_normal(&self, nearest: &ContactInstant<'a>) -> Option<ContactInstant<'a>> {
+        let query = &nearest.query;
+        // A solid that misses a corner of the surface may still cross the plane of a face.
+        if nearest.is_ghost_plane(&query.separation_along(Vec3A::Y)) {
+            return None;
+        }
+        // A triangle of the second mesh has +Y towards the inside of that mesh.
+        let other_face = self.incident.facet.map(|_| query.placement.rotation.y_axis);
+        let normal =
+            [Vec3A::Y].into_iter().chain(other_face).find(|&normal| self.admits(normal))?;
+        // A path that reaches an internal edge goes on to the plane of the face.
+        let plane = self.query(&Convex::HalfSpace);
+        let goes_on = normal == Vec3A::Y && nearest.shift != Vec3A::ZERO;
+        let instant = match goes_on.then(|| plane.separation_along(normal)) {
+            Some(now) if now.gap > -MAX_DEPTH_BEHIND * self.motion.size => {
+                self.sweep(plane, now)?
+            }
+            _ => ContactInstant { separation: query.separation_along(normal), ..*nearest },
+        };
+        (!self.leads_far_through(&instant.separation, &nearest.separation)).then_some(instant)
+    }
+
+    /// Whether the separation along a `face` is much deeper than the `nearest` one, in a place
+    /// where pushing along the face's normal would lead far through a shape.
+    fn leads_far_through(&self, face: &Separation, nearest: &Separation) -> bool {
+        let Self { motion, triangle: LocalTriangle { frame, .. }, incident, .. } = *self;
+        // A mesh that dips into something larger is held by its vertices.
+        let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
+        let dips_in = own < other || incident.facet.is_some();
+        // A long solid may touch the back of a triangle beyond a ridge.
+        let is_beyond_ridge = nearest.normal.y < BACK_SIDE_COSINE && 2.0 * nearest.gap > face.gap;
+        // The far face of a thin mesh is turned away from the solid.
+        let is_far_face = frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0;
+        (dips_in || is_beyond_ridge || is_far_face)
+            && face.gap < nearest.gap.min(0.0) - MAX_DEPTH_BEHIND * motion.size
+    }
+
+    /// Drops the points that lie deep behind the triangle, unless the solid really overlaps it at
+    /// the `nearest` instant. The solid may only reach under the triangle from elsewhere, as round
+    /// the edge of a table.
+    #[inline]
+    fn drop_points_behind(&self, points: &mut Candidates, nearest: &ContactInstant) {
+        let deep = -MAX_DEPTH_BEHIND * self.motion.size;
+        if points.iter().any(|point| point.gap < deep) {
+            let gap = match self.triangle.is_face_only {
+                true => nearest.query.separation(Vec3A::ZERO).gap,
+                false => nearest.separation.gap,
+            };
+            points.retain(|point| gap <= 0.0 || point.gap >= deep);
+        }
     }
 }
 
