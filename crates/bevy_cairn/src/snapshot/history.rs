@@ -1,5 +1,7 @@
 //! Tells this run's snapshots from those of other runs, and remembers which entities earlier
 //! restores have matched or spawned, so that the same snapshot can be restored again.
+//!
+//! A *run* is the life of one app. A snapshot or an entity of another run is *foreign*.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -13,9 +15,10 @@ use super::entity_map::EntityMap;
 /// Where and when a snapshot was taken.
 #[derive(Clone, Copy)]
 pub(super) struct Origin {
-    /// The id of the run. For a file of version 1, the file's checksum stands in for it.
+    /// The id of the run. A file of format version 1 has none, so its checksum is used instead.
     pub run: u64,
-    /// The world's change tick. A file of version 1 has none, and no names of entities either.
+    /// The world's change tick. `None` marks a file of format version 1, which stores neither a
+    /// tick nor the names of entities.
     pub tick: Option<Tick>,
 }
 
@@ -25,7 +28,7 @@ pub(crate) struct RestoreHistory {
     run: u64,
     /// The entities of the last other run whose snapshot was restored.
     foreign: Option<ForeignEntities>,
-    /// From the entities of this run that were despawned to those that a restore put in their place.
+    /// Maps each despawned entity of this run to the entity that a restore put in its place.
     respawned: EntityHashMap<Entity>,
 }
 
@@ -35,13 +38,13 @@ struct ForeignEntities {
     entities: EntityHashMap<Entity>,
 }
 
-/// Marks an entity that a restore has spawned. Its ticks do not show that it was spawned as part of
-/// physics, because it gets its components one at a time.
+/// Marks an entity that a restore has spawned. A restore inserts components one at a time, so their
+/// change ticks cannot show that the entity was spawned with its physics components.
 #[derive(Component)]
 pub(super) struct SpawnedByRestore;
 
 impl Default for RestoreHistory {
-    /// Draws a random id for the run. On the web the hasher has no seed, so the time goes in too.
+    /// Draws a random id for the run. On the web the hasher has no seed, so the time is hashed too.
     fn default() -> Self {
         let run = RandomState::new().hash_one(Instant::now());
         Self { run, foreign: None, respawned: default() }
@@ -59,17 +62,19 @@ impl RestoreHistory {
         origin.run == self.run
     }
 
+    /// The entity map of the run of `origin`, if that is the last foreign run that was restored.
     fn foreign(&self, origin: Origin) -> Option<&ForeignEntities> {
         self.foreign.as_ref().filter(|foreign| foreign.run == origin.run)
     }
 
-    /// When a snapshot was taken, if that was in this run.
+    /// The change tick of a snapshot, if the snapshot was taken in this run.
     pub(super) fn tick_of(&self, origin: Origin) -> Option<Tick> {
         origin.tick.filter(|_| self.is_own(origin))
     }
 
-    /// The living entity that is known to stand for one of a snapshot: itself in its own run, or the
-    /// one that an earlier restore chose.
+    /// The living entity that is known to stand for a snapshot's `entity`. That is `entity` itself
+    /// if it is of this run and still lives, and otherwise the entity that an earlier restore
+    /// chose.
     pub(super) fn find(&self, origin: Origin, entity: Entity, world: &World) -> Option<Entity> {
         let exists = |entity| world.get_entity(entity).is_ok();
         let found = match self.is_own(origin) {

@@ -1,4 +1,8 @@
-//! Refuses a restore whose unpaired entities may be the same on both sides. It only reads.
+//! Refuses a restore if an unpaired entity of the snapshot and one of the world may be the same
+//! object, which the restore would duplicate or wrongly despawn.
+//!
+//! An *id* is a [`PhysicsId`]. An entity is *tracked* if snapshots hold its components, and *solid*
+//! if it has a body or a collider.
 
 use bevy::prelude::*;
 use cairn_physics::Error;
@@ -14,8 +18,9 @@ use crate::joint::Joint;
 use crate::snapshot::history::SpawnedByRestore;
 use crate::snapshot::records::EntityRecord;
 
-/// Whether an entity has an id, has had a collider built for it, or was spawned as part of physics.
-/// A snapshot of another run despawns such an entity if it does not hold it.
+/// Whether an entity has an id, has had a collider built for it, or was spawned with a physics
+/// component or by a restore. Restoring a snapshot from another run of the app despawns such an
+/// entity, unless the snapshot holds that entity.
 pub(in crate::snapshot) fn belongs_to_physics(entity: EntityRef) -> bool {
     let ticks = [
         entity.get_change_ticks::<RigidBody>(),
@@ -25,20 +30,22 @@ pub(in crate::snapshot) fn belongs_to_physics(entity: EntityRef) -> bool {
     ];
     entity.contains::<PhysicsId>()
         || entity.contains::<SpawnedByRestore>()
+        // A collider constructor leaves `InSnapshots` beside the collider that it builds.
         || entity.contains::<Collider>() && entity.contains::<InSnapshots>()
         || ticks.into_iter().flatten().any(|ticks| ticks.added == entity.spawn_tick())
 }
 
 impl Candidates<'_> {
-    /// Fails if both sides have unpaired entities without ids that could stand for each other. What
-    /// is left on one side alone is simply spawned or despawned.
+    /// Fails if the snapshot and the world both have unpaired entities without ids that could stand
+    /// for each other. Entities that are left over on only one side are spawned or despawned.
     pub fn check_unpaired(&self, pairs: &Pairs) -> Result<(), Error> {
-        let (mut misses_solid, mut misses_other) = (false, false);
+        // The roles of the snapshot's entities for which the world has no match.
+        let (mut lacks_solid, mut lacks_other) = (false, false);
         for record in &self.contents.records {
             if record.id.is_none() && record.is_tracked() && !pairs.has(record.entity) {
                 match self.stored_signature(record.entity).role {
-                    Role::Moving | Role::Fixed => misses_solid = true,
-                    Role::Other => misses_other = true,
+                    Role::Moving | Role::Fixed => lacks_solid = true,
+                    Role::Other => lacks_other = true,
                     Role::Joint => {}
                 }
             }
@@ -49,11 +56,11 @@ impl Candidates<'_> {
                 && self.is_available(record.entity, pairs)
                 && !self.is_under_unpaired_id(record.entity, pairs);
             match self.present_signature(record.entity).role {
-                // The colliders that the snapshot misses may still be being built.
-                _ if misses_solid && entity.contains::<ColliderConstructorHierarchy>() => true,
-                Role::Moving | Role::Fixed => is_unpaired && misses_solid,
+                // The constructor may yet build the colliders that the world lacks.
+                _ if lacks_solid && entity.contains::<ColliderConstructorHierarchy>() => true,
+                Role::Moving | Role::Fixed => is_unpaired && lacks_solid,
                 Role::Other => {
-                    is_unpaired && (misses_other || misses_solid && belongs_to_physics(entity))
+                    is_unpaired && (lacks_other || lacks_solid && belongs_to_physics(entity))
                 }
                 Role::Joint => false,
             }
@@ -73,8 +80,8 @@ impl Candidates<'_> {
         ))
     }
 
-    /// Whether an entity of the world, or an ancestor, has an id that the snapshot lacks. It is then
-    /// despawned in any case.
+    /// Whether an entity of the world, or an ancestor, has an id that the snapshot lacks. The
+    /// restore despawns such an entity in any case.
     fn is_under_unpaired_id(&self, entity: Entity, pairs: &Pairs) -> bool {
         let parent = |it: &Entity| self.present.get(it)?.parent;
         std::iter::successors(Some(entity), parent)

@@ -1,5 +1,7 @@
-//! The two sides that are compared by signature: the snapshot's entities and the world's. It only
-//! reads them.
+//! Indexes the entities of a snapshot and of the world, so that they can be paired by *signature*:
+//! their name, kind, shape and `Transform`.
+//!
+//! A *record* holds an entity's id, name and place in the hierarchy.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityIndexSet};
@@ -24,11 +26,13 @@ pub(super) struct Candidates<'a> {
     pub present: EntityHashMap<&'a EntityRecord>,
     /// The entities without a parent that are in `present`, or have a `Name` and a `Transform`.
     pub roots: Vec<Entity>,
-    /// When the snapshot was taken, if that was in this run.
+    /// The change tick of the snapshot, if the snapshot was taken in this run of the app.
     taken_at: Option<Tick>,
 }
 
 impl<'a> Candidates<'a> {
+    /// Indexes both sides. `named_roots` are the world's entities that have a `Name`, a `Transform`
+    /// and no parent.
     pub fn new(
         world: &'a World,
         contents: &'a Contents,
@@ -41,13 +45,14 @@ impl<'a> Candidates<'a> {
         let (joints, transforms) = (contents.values(), contents.values());
         let mut stored = EntityHashMap::new();
         for record @ EntityRecord { entity, name, .. } in &contents.records {
-            let parts = (
+            let components = (
                 bodies.get(entity).copied(),
                 colliders.get(entity).copied(),
                 joints.get(entity).copied(),
             );
             let transform = record.ancestor_transform.as_ref().or(transforms.get(entity).copied());
-            let signature = Signature::new(name.as_ref(), parts, transform, record.is_tracked());
+            let signature =
+                Signature::new(name.as_ref(), components, transform, record.is_tracked());
             stored.insert(*entity, (record, signature));
         }
         Self {
@@ -68,18 +73,22 @@ impl<'a> Candidates<'a> {
 
     /// The signature of an entity of the world.
     pub fn present_signature(&self, entity: Entity) -> Signature<'a> {
-        let it = self.world.entity(entity);
+        let entity_ref = self.world.entity(entity);
         let is_tracked = self.present.get(&entity).is_some_and(|record| record.is_tracked());
-        // A file of version 1 has no tick and no names, so the world's names are left out too.
-        let name = it.get().filter(|_| self.contents.origin.tick.is_some());
-        Signature::new(name, (it.get(), it.get(), it.get()), it.get(), is_tracked)
+        // A snapshot without a tick is of format version 1, which stores no names. So the world's
+        // names are left out too.
+        let name = entity_ref.get::<Name>().filter(|_| self.contents.origin.tick.is_some());
+        let (body, collider, joint) = (entity_ref.get(), entity_ref.get(), entity_ref.get());
+        Signature::new(name, (body, collider, joint), entity_ref.get::<Transform>(), is_tracked)
     }
 
-    /// Whether an entity of the world may still be paired by its signature. One that is older than a
-    /// snapshot of this run cannot be an entity that has been despawned since.
+    /// Whether an entity of the world may still be paired by its signature: it is unpaired and has
+    /// no `PhysicsId`. If the snapshot is of this run, the entity must also be newer than the
+    /// snapshot, since an older entity cannot be the replacement of a despawned one.
     pub fn is_available(&self, entity: Entity, pairs: &Pairs) -> bool {
-        let (it, now) = (self.world.entity(entity), self.world.read_change_tick());
-        let is_new = self.taken_at.is_none_or(|tick| it.spawn_tick().is_newer_than(tick, now));
-        is_new && !pairs.taken.contains(&entity) && !it.contains::<PhysicsId>()
+        let (entity_ref, now) = (self.world.entity(entity), self.world.read_change_tick());
+        let is_new =
+            self.taken_at.is_none_or(|tick| entity_ref.spawn_tick().is_newer_than(tick, now));
+        is_new && !pairs.taken.contains(&entity) && !entity_ref.contains::<PhysicsId>()
     }
 }

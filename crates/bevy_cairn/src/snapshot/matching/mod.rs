@@ -1,8 +1,11 @@
-//! Decides which entity of the world stands for which of a snapshot. It reads both, and changes the
-//! world only by spawning the entities that it lacks.
+//! Matches the entities of a snapshot with those of the world. The only change to the world is that
+//! missing entities are spawned.
 //!
-//! An `Entity` means something only in the run that made it, and while it lives. Otherwise a
-//! [`PhysicsId`] decides, and failing that the entity's [`signature`].
+//! An `Entity` is valid only in the *run*, the life of one app, that made it, and only until it is
+//! despawned. Other entities are matched by [`PhysicsId`], and failing that by [`signature`].
+//!
+//! A snapshot holds the components of the [*tracked*](Tracked) entities. It has a *record* for each
+//! tracked entity, followed by one for each of their other ancestors.
 
 mod ambiguity;
 mod candidates;
@@ -30,14 +33,15 @@ use crate::identity::PhysicsId;
 #[derive(Default)]
 pub(super) struct Matching {
     pub map: EntityMap,
-    /// The tracked entities of the world that stand for none of the snapshot's.
+    /// The tracked entities of the world that match no entity of the snapshot.
     pub unmatched: Vec<Entity>,
-    /// The entities of the world that stand for the snapshot's tracked ones.
+    /// The entities of the world that match the snapshot's tracked entities.
     matched: EntityHashSet,
-    /// When the snapshot was taken, if that was in this run.
+    /// The change tick of the snapshot, if the snapshot was taken in this run.
     pub tick: Option<Tick>,
 }
 
+/// The world's tracked entities, each with its id.
 fn list_tracked(
     tracked: Query<(Entity, Option<&PhysicsId>), Tracked>,
 ) -> Vec<(Entity, Option<PhysicsId>)> {
@@ -52,6 +56,7 @@ impl Matching {
         let history = world.resource::<RestoreHistory>();
         let (is_foreign, tick) = (!history.is_own(*origin), history.tick_of(*origin));
         let tracked = || records.iter().filter(|record| record.is_tracked());
+        // No map is needed if the world still has exactly the snapshot's entities.
         if !is_foreign
             && tracked().map(|record| (record.entity, record.id)).eq(present.iter().copied())
             && records[present.len()..].iter().all(|it| world.get_entity(it.entity).is_ok())
@@ -74,7 +79,7 @@ impl Matching {
     }
 
     /// The entities that one of the game's own disabling components has hidden or shown since the
-    /// snapshot. Call it once the components have been restored.
+    /// snapshot. Call this after the components have been restored.
     pub fn toggled(&self, world: &mut World) -> Vec<Entity> {
         if self.matched.is_empty() && self.unmatched.is_empty() {
             return Vec::new();
@@ -86,7 +91,10 @@ impl Matching {
     }
 }
 
-/// Pairs entities by the surest evidence first.
+/// Pairs the snapshot's entities with the world's, by the surest evidence first: a known entity
+/// that still has its id, an id alone, a known entity alone, and last the signature. An entity is
+/// *known* if [`RestoreHistory::find`] gives it. `is_foreign` says that the snapshot is of another
+/// run.
 fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Result<Pairs, Error> {
     let Contents { origin, records, .. } = contents;
     let history = world.resource::<RestoreHistory>();
@@ -108,7 +116,8 @@ fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Resul
     if without_id().all(|record| pairs.has(record.entity)) {
         return Ok(pairs);
     }
-    // An entity that is left of an earlier restore shows that the level is still the one that it made.
+    // If an earlier restore has paired an entity without an id, and that entity still lives, then
+    // the level has not been replaced since that restore.
     let may_be_ambiguous = is_foreign && !without_id().any(|record| pairs.has(record.entity));
     let present = world.run_system_cached(record_entities).unwrap_or_default();
     let mut named =
@@ -121,7 +130,8 @@ fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Resul
     Ok(pairs)
 }
 
-/// Pairs each unpaired record that has an id with the entity of that id. Fails if several have it.
+/// Pairs each unpaired record that has an id with the entity of that id. Fails if several
+/// entities or records share the id.
 fn pair_by_id(pairs: &mut Pairs, records: &[EntityRecord], world: &World) -> Result<(), Error> {
     // A query would miss the entities that the game has disabled by a component of its own.
     let (mut by_id, component) = (HashMap::<_, Vec<_>>::new(), world.component_id::<PhysicsId>());
