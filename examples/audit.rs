@@ -69,7 +69,7 @@ fn main() -> ExitCode {
         false => options.given.clone(),
     };
     let survey = run(&scenes);
-    let shrunk = shrink_gravest(&survey, options.shrink);
+    let shrunk = shrink_worst(&survey, options.shrink);
     let printed = match options.json {
         true => report::print(&to_json(&survey, &shrunk), true),
         false => print(&survey, &shrunk),
@@ -104,7 +104,7 @@ fn run(scenes: &[Parameters]) -> Survey {
 }
 
 /// Shrinks the most severe failures: at most `count`, and at most one of each family.
-fn shrink_gravest(survey: &Survey, count: usize) -> Vec<Failure> {
+fn shrink_worst(survey: &Survey, count: usize) -> Vec<Failure> {
     // Among equals, the smallest scene is the quickest to shrink.
     let rank = |(parameters, fault): &Failure| (Reverse(fault.severity()), parameters.count);
     let gravest = |family| survey.failures().filter(|it| it.0.family == family).min_by_key(rank);

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Form, Freedom, JointKind, Pose, Pull, Scene, Shake};
+use cairn_scenes::{BodyKind, Freedom, Geometry, JointKind, Pose, Pull, Scene, Shake};
 
 /// The locks that keep a body in the XY plane.
 const PLANAR: LockedAxes =
@@ -111,7 +111,7 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
                 if body.collides { LayerMask::ALL } else { LayerMask::NONE },
             ),
         ));
-        if body.restless {
+        if body.sleeping_disabled {
             entity.insert(SleepingDisabled);
         }
         if let Some(pull) = body.pull {
@@ -161,22 +161,26 @@ fn transform(pose: Pose) -> Transform {
     Transform::from_translation(pose.position.into()).with_rotation(pose.rotation)
 }
 
-/// The collider for a form.
-pub fn collider(form: &Form) -> Collider {
-    match *form {
-        Form::Ball(radius) => Collider::sphere(radius),
-        Form::Box(lengths) => Collider::cuboid(lengths.x, lengths.y, lengths.z),
-        Form::Capsule(radius, length) => Collider::capsule(radius, length),
-        Form::Cylinder(radius, height) => Collider::cylinder(radius, height),
-        Form::Cone(radius, height) => Collider::cone(radius, height),
-        Form::Hull(ref points) => {
+/// The collider for a geometry.
+pub fn collider(geometry: &Geometry) -> Collider {
+    match *geometry {
+        Geometry::Ball(radius) => Collider::sphere(radius),
+        Geometry::Box(lengths) => Collider::cuboid(lengths.x, lengths.y, lengths.z),
+        Geometry::Capsule(radius, length) => Collider::capsule(radius, length),
+        Geometry::Cylinder(radius, height) => Collider::cylinder(radius, height),
+        Geometry::Cone(radius, height) => Collider::cone(radius, height),
+        Geometry::Hull(ref points) => {
             Collider::convex_hull(points.clone()).expect("a scene's hull has volume")
         }
-        Form::Mesh(ref mesh) => Collider::trimesh(mesh.vertices.clone(), mesh.triangles.clone()),
-        Form::Compound(ref parts) => Collider::compound(
+        Geometry::Mesh(ref mesh) => {
+            Collider::trimesh(mesh.vertices.clone(), mesh.triangles.clone())
+        }
+        Geometry::Compound(ref parts) => Collider::compound(
             parts
                 .iter()
-                .map(|(pose, form)| (Vec3::from(pose.position), pose.rotation, collider(form)))
+                .map(|(pose, geometry)| {
+                    (Vec3::from(pose.position), pose.rotation, collider(geometry))
+                })
                 .collect(),
         ),
     }

@@ -6,7 +6,7 @@ use bevy::light::CascadeShadowConfigBuilder;
 use bevy::prelude::*;
 use bevy_egui::input::EguiWantsInput;
 
-use crate::hands::Held;
+use crate::mouse::Held;
 
 const SKY: Color = Color::srgb(0.72, 0.80, 0.88);
 

@@ -3,29 +3,34 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{Body, CATALOGUE, Entry, Form, JointKind, Scene};
+use cairn_scenes::{Body, CATALOGUE, Entry, Geometry, JointKind, Scene};
 
+use crate::loader::SceneEntity;
 use crate::props::{car, dummy};
-use crate::stage::Prop;
 
 /// Adds the actors to a scene with these bodies.
-type Cast = fn(&mut World, &[Entity]);
+type SpawnActors = fn(&mut World, &[Entity]);
 
-const fn show(
+const fn kit_scene(
     name: &'static str,
     about: &'static str,
     build: fn() -> Scene,
-    cast: Cast,
-) -> (Entry, Cast) {
-    (Entry { name, about, build }, cast)
+    spawn_actors: SpawnActors,
+) -> (Entry, SpawnActors) {
+    (Entry { name, about, build }, spawn_actors)
 }
 
 /// The kit's scenes, each with the function that adds its actors.
-static SHOWS: [(Entry, Cast); 4] = [
-    show("character", "characters walk over stairs, a seesaw and crates", yard, walkers),
-    show("grab", "two hands sweep a bar through loose blocks", table, hands),
-    show("ragdoll", "ragdolls tumble down stairs, and one is held and strong", stairs, dummies),
-    show("vehicle", "a car circles over bumps and through crates", track, driver),
+static KIT_SCENES: [(Entry, SpawnActors); 4] = [
+    kit_scene("character", "characters walk over stairs, a seesaw and crates", yard, walkers),
+    kit_scene("grab", "two hands sweep a bar through loose blocks", table, hands),
+    kit_scene(
+        "ragdoll",
+        "ragdolls tumble down stairs, and one is held and strong",
+        stairs,
+        dummies,
+    ),
+    kit_scene("vehicle", "a car circles over bumps and through crates", track, driver),
 ];
 
 pub fn plugin(app: &mut App) {
@@ -40,7 +45,7 @@ pub fn plugin(app: &mut App) {
 
 /// Every scene of the gallery.
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
-    CATALOGUE.iter().chain(SHOWS.iter().map(|(entry, _)| entry))
+    CATALOGUE.iter().chain(KIT_SCENES.iter().map(|(entry, _)| entry))
 }
 
 /// The gallery's scene with this name, or a message that lists the names.
@@ -52,23 +57,23 @@ pub fn find(name: &str) -> Result<&'static Entry, String> {
 }
 
 /// Adds the actors to a scene that was just spawned, if it is one of the kit's.
-pub fn furnish(world: &mut World, entry: &Entry, bodies: &[Entity]) {
-    if let Some((_, cast)) = SHOWS.iter().find(|(show, _)| show.name == entry.name) {
-        cast(world, bodies);
+pub fn add_actors(world: &mut World, entry: &Entry, bodies: &[Entity]) {
+    if let Some((_, spawn_actors)) = KIT_SCENES.iter().find(|(known, _)| known.name == entry.name) {
+        spawn_actors(world, bodies);
     }
 }
 
 /// An empty floor with sleeping on, seen from `distance`.
-fn stage(view: Vec3, distance: f32) -> Scene {
+fn empty_floor(view: Vec3, distance: f32) -> Scene {
     Scene { sleeping: true, ..Scene::new(0.6, 10.0, (view, distance)) }.with_floor(200.0)
 }
 
 fn block(size: [f32; 3], position: [f32; 3]) -> Body {
-    Body::new(Form::Box(size.into()), position.into())
+    Body::new(Geometry::Box(size.into()), position.into())
 }
 
 fn yard() -> Scene {
-    let mut scene = stage(Vec3::Y, 15.0);
+    let mut scene = empty_floor(Vec3::Y, 15.0);
     for level in (0..4u8).map(f32::from) {
         scene.add(block([5.0 - level, 0.3, 2.0], [0.0, 0.15 + 0.3 * level, -3.0]).fixed());
     }
@@ -85,7 +90,7 @@ fn yard() -> Scene {
 fn walkers(world: &mut World, _: &[Entity]) {
     for z in [-3.0, 0.0, 3.0] {
         world.spawn((
-            Prop,
+            SceneEntity,
             CharacterController::default(),
             Patrol,
             Transform::from_xyz(-5.0, 0.0, z),
@@ -106,7 +111,7 @@ fn patrol(mut walkers: Query<(&mut CharacterInput, &Position), With<Patrol>>) {
 }
 
 fn table() -> Scene {
-    let mut scene = stage(Vec3::Y * 0.2, 3.5);
+    let mut scene = empty_floor(Vec3::Y * 0.2, 3.5);
     for (column, level) in (0..24u8).map(|index| (f32::from(index % 6), f32::from(index / 6))) {
         scene.add(block([0.1; 3], [0.2 * column - 0.5, 0.05 + 0.1 * level, -0.5]).weighing(0.3));
     }
@@ -117,10 +122,10 @@ fn table() -> Scene {
 fn hands(world: &mut World, bodies: &[Entity]) {
     let Some(&bar) = bodies.last() else { return };
     let ball = Mesh3d(world.add_asset(Sphere::new(0.06)));
-    let paint = MeshMaterial3d(world.resource::<crate::looks::Palette>().iron.clone());
+    let paint = MeshMaterial3d(world.resource::<crate::visuals::Palette>().iron.clone());
     for home in [-0.35, 0.35].map(|x| Vec3::new(x, 0.25, 0.0)) {
-        let looks = (ball.clone(), paint.clone(), Transform::from_translation(home));
-        world.spawn((Prop, Grab::new(bar), Stir { home, angle: 0.0 }, looks));
+        let visuals = (ball.clone(), paint.clone(), Transform::from_translation(home));
+        world.spawn((SceneEntity, Grab::new(bar), Stir { home, angle: 0.0 }, visuals));
     }
 }
 
@@ -140,7 +145,7 @@ fn stir(mut hands: Query<(&mut Stir, &mut Transform)>, time: Res<Time<Physics>>)
 }
 
 fn stairs() -> Scene {
-    let mut scene = stage(Vec3::Y * 1.5, 12.0);
+    let mut scene = empty_floor(Vec3::Y * 1.5, 12.0);
     for level in (0..10u8).map(f32::from) {
         scene.add(
             block([8.0, 0.3, 4.5 - 0.35 * level], [0.0, 0.15 + 0.3 * level, -1.0 - 0.175 * level])
@@ -155,24 +160,29 @@ fn dummies(world: &mut World, _: &[Entity]) {
         let place =
             Transform::from_xyz(1.9 * (index % 4.0) - 2.9, 3.2 + 2.0 * (index / 4.0).floor(), -2.2);
         let turn = Quat::from_rotation_x(0.5) * Quat::from_rotation_y(index);
-        world.spawn((Prop, dummy(), place.with_rotation(turn), LinearVelocity(Vec3::Z * 2.0)));
+        world.spawn((
+            SceneEntity,
+            dummy(),
+            place.with_rotation(turn),
+            LinearVelocity(Vec3::Z * 2.0),
+        ));
     }
-    let strong = world.spawn((Prop, dummy(), Transform::from_xyz(4.0, 0.1, 4.0))).id();
+    let strong = world.spawn((SceneEntity, dummy(), Transform::from_xyz(4.0, 0.1, 4.0))).id();
     world.entity_mut(strong).observe(
         |built: On<Add, RagdollLimbs>,
          mut ragdolls: Query<(&mut Ragdoll, &RagdollLimbs)>,
          mut commands: Commands| {
             let Ok((mut ragdoll, limbs)) = ragdolls.get_mut(built.entity) else { return };
             ragdoll.strength = 1.0;
-            commands.spawn((Prop, Grab::new(limbs[0]), Transform::from_xyz(4.0, 1.05, 4.0)));
+            commands.spawn((SceneEntity, Grab::new(limbs[0]), Transform::from_xyz(4.0, 1.05, 4.0)));
         },
     );
 }
 
 fn track() -> Scene {
-    let mut scene = stage(Vec3::ZERO, 28.0);
+    let mut scene = empty_floor(Vec3::ZERO, 28.0);
     for x in [-1.5, 0.0, 1.5] {
-        let log = Body::new(Form::Cylinder(0.6, 6.0), Vec3::new(x, -0.48, -8.0));
+        let log = Body::new(Geometry::Cylinder(0.6, 6.0), Vec3::new(x, -0.48, -8.0));
         scene.add(log.turned(Quat::from_rotation_x(std::f32::consts::FRAC_PI_2)).fixed());
     }
     for (column, level) in (0..12u8).map(|index| (f32::from(index % 4), f32::from(index / 4))) {
@@ -186,6 +196,6 @@ fn driver(world: &mut World, _: &[Entity]) {
     (controls.throttle, controls.steering) = (0.5, 0.63);
     // The damping models air drag, and sets the car's top speed.
     world
-        .spawn((Prop, car(), LinearDamping(0.3), Transform::from_xyz(8.0, 0.6, -1.3)))
+        .spawn((SceneEntity, car(), LinearDamping(0.3), Transform::from_xyz(8.0, 0.6, -1.3)))
         .insert(controls);
 }

@@ -12,16 +12,16 @@
 mod camera;
 #[path = "../playground/dress.rs"]
 mod dress;
-mod hands;
 mod kit;
-mod looks;
+mod loader;
 mod menu;
+mod mouse;
 #[path = "../playground/props.rs"]
 mod props;
 mod replay;
 mod screenshot;
-mod stage;
 mod timeline;
+mod visuals;
 
 use std::path::PathBuf;
 
@@ -31,7 +31,7 @@ use bevy_cairn::prelude::*;
 use cairn_audit::Parameters;
 use cairn_scenes::Entry;
 use clap::Parser;
-use stage::Chosen;
+use loader::SelectedScene;
 
 /// Shows Cairn's built-in scenes in a window, with the overlay.
 #[derive(Parser)]
@@ -84,7 +84,7 @@ fn main() -> AppExit {
     let mut app = App::new();
     app.add_plugins(DefaultPlugins.set(window).set(render))
         .add_plugins((PhysicsPlugins::default(), PhysicsOverlayPlugin::default()))
-        .add_plugins((camera::plugin, hands::plugin, looks::plugin, menu::plugin, stage::plugin))
+        .add_plugins((camera::plugin, mouse::plugin, visuals::plugin, menu::plugin, loader::plugin))
         .add_plugins((
             cairn_examples::drive_scenes,
             dress::plugin,
@@ -94,8 +94,10 @@ fn main() -> AppExit {
             PhysicsDebugPlugin,
         ))
         .insert_gizmo_config(PhysicsGizmos::none(), default())
-        .insert_resource(options.audit.map_or(Chosen::Named(options.scene), Chosen::Audit))
-        .insert_resource(looks::ColourByMethod(options.by_method));
+        .insert_resource(
+            options.audit.map_or(SelectedScene::Named(options.scene), SelectedScene::Audit),
+        )
+        .insert_resource(visuals::ColourByMethod(options.by_method));
     if let Some(path) = options.screenshot {
         screenshot::schedule(&mut app, path, options.steps);
     }

@@ -5,8 +5,8 @@ use bevy_cairn::prelude::*;
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
 
 use crate::kit;
-use crate::looks::{ColourByMethod, LEGEND};
-use crate::stage::Chosen;
+use crate::loader::SelectedScene;
+use crate::visuals::{ColourByMethod, LEGEND};
 
 const HELP: &str = "Drag a body to move it\nDrag elsewhere to orbit\nMiddle button pans, wheel zooms\nSpace throws a ball\nF3 hides the overlay";
 
@@ -17,7 +17,7 @@ pub fn plugin(app: &mut App) {
 fn draw(
     mut contexts: EguiContexts,
     keys: Res<ButtonInput<KeyCode>>,
-    mut chosen: ResMut<Chosen>,
+    mut chosen: ResMut<SelectedScene>,
     mut by_method: ResMut<ColourByMethod>,
     mut config: ResMut<SolverConfig>,
 ) {
@@ -33,7 +33,7 @@ fn draw(
                             .on_hover_text(entry.about)
                             .clicked()
                         {
-                            *chosen = Chosen::Named(entry);
+                            *chosen = SelectedScene::Named(entry);
                         }
                     }
                     ui.end_row();

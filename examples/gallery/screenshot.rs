@@ -23,13 +23,13 @@ pub fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
 
 /// Where to save the picture, and after how many steps.
 #[derive(Resource)]
-struct Order {
+struct Request {
     path: PathBuf,
     steps: u64,
 }
 
 pub fn schedule(app: &mut App, path: PathBuf, steps: u64) {
-    app.insert_resource(Order { path, steps })
+    app.insert_resource(Request { path, steps })
         .insert_resource(TimeUpdateStrategy::FixedTimesteps(1))
         .add_systems(Update, wait);
 }
@@ -37,14 +37,14 @@ pub fn schedule(app: &mut App, path: PathBuf, steps: u64) {
 /// Waits for the steps, and then requests the picture. Nothing is drawn before that, since a
 /// software renderer would take minutes over it.
 fn wait(
-    order: Res<Order>,
+    request: Res<Request>,
     stats: Res<SolverStats>,
     mut time: ResMut<Time<Physics>>,
     mut camera: Single<&mut Camera>,
     mut frames: Local<u32>,
     mut commands: Commands,
 ) {
-    camera.is_active = stats.step >= order.steps;
+    camera.is_active = stats.step >= request.steps;
     if camera.is_active {
         time.pause();
         *frames += 1;
@@ -54,10 +54,10 @@ fn wait(
     }
 }
 
-fn finish(shot: On<ScreenshotCaptured>, order: Res<Order>, mut exit: MessageWriter<AppExit>) {
-    let saved = save(&shot.image, &order.path);
+fn finish(shot: On<ScreenshotCaptured>, request: Res<Request>, mut exit: MessageWriter<AppExit>) {
+    let saved = save(&shot.image, &request.path);
     if let Err(error) = &saved {
-        eprintln!("Cannot save {}: {error}", order.path.display());
+        eprintln!("Cannot save {}: {error}", request.path.display());
     }
     exit.write(saved.map_or(AppExit::error(), |()| AppExit::Success));
 }

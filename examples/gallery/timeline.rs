@@ -8,7 +8,7 @@ use bevy_cairn::prelude::*;
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
 use cairn_scenes::tabletop;
 
-use crate::stage::{self, Chosen};
+use crate::loader::{self, SelectedScene};
 
 /// The number of snapshots that are kept, one for each step.
 const LENGTH: usize = 600;
@@ -34,7 +34,7 @@ pub fn plugin(app: &mut App) {
         .snapshot_component::<Mesh3d>()
         .snapshot_component::<MeshMaterial3d<StandardMaterial>>()
         .add_systems(FixedLast, record)
-        .add_systems(Update, forget.run_if(resource_changed::<Chosen>))
+        .add_systems(Update, forget.run_if(resource_changed::<SelectedScene>))
         .add_systems(EguiPrimaryContextPass, draw);
 }
 
@@ -55,7 +55,7 @@ fn draw(
     mut contexts: EguiContexts,
     (mut budget, stats): (ResMut<PhysicsBudget>, Res<SolverStats>),
     (mut history, mut time): (ResMut<History>, ResMut<Time<Physics>>),
-    (chosen, fixed): (Res<Chosen>, Res<Time<Fixed>>),
+    (chosen, fixed): (Res<SelectedScene>, Res<Time<Fixed>>),
     mut commands: Commands,
 ) {
     let Ok(context) = contexts.ctx_mut() else { return };
@@ -86,7 +86,7 @@ fn draw(
                 _ => {}
             }
             if chosen.name() == "tabletop" && ui.button("Drop 500 more").clicked() {
-                commands.queue(|world: &mut World| _ = stage::add(world, &tabletop::burst()));
+                commands.queue(|world: &mut World| _ = loader::add(world, &tabletop::burst()));
             }
             if stats.budget.overloaded {
                 ui.colored_label(egui::Color32::ORANGE, "Overloaded: physics runs slow");

@@ -8,22 +8,22 @@ use cairn_scenes::papers::disks::{self, METHODS, TABLE_1, lift, method};
 use cairn_scenes::{Run, Scene};
 
 use crate::chart::Chart;
-use crate::lab::{Lab, Outcome, median, peak, progress};
+use crate::output::{Outcome, OutputFolder, median, peak, progress};
 
 /// The residual to which each step is solved.
 const TOLERANCE: f64 = 1e-5;
 
-pub fn cannonballs(lab: &Lab) -> Outcome {
-    follow_stack(lab, (6, 0.05), &METHODS)?;
-    follow_stack(lab, (16, 0.2), &METHODS[2..])?;
-    compare_on_first_step(lab)?;
-    table_1(lab)
+pub fn cannonballs(output: &OutputFolder) -> Outcome {
+    follow_stack(output, (6, 0.05), &METHODS)?;
+    follow_stack(output, (16, 0.2), &METHODS[2..])?;
+    compare_on_first_step(output)?;
+    table_1(output)
 }
 
 /// Anitescu and Hart's figures 2 and 3: the first four seconds of a stack, by each of these
 /// methods.
 fn follow_stack(
-    lab: &Lab,
+    output: &OutputFolder,
     (base, friction): (usize, f32),
     methods: &[(&str, FrictionLaw)],
 ) -> Outcome {
@@ -53,14 +53,14 @@ fn follow_stack(
             run.last().pose().position.y,
         );
     }
-    lab.save(&format!("cannonballs_{count}_contacts"), &contacts)?;
-    lab.save(&format!("cannonballs_{count}_height"), &heights)?;
-    lab.save(&format!("cannonballs_{count}_time"), &times)
+    output.save(&format!("cannonballs_{count}_contacts"), &contacts)?;
+    output.save(&format!("cannonballs_{count}_height"), &heights)?;
+    output.save(&format!("cannonballs_{count}_time"), &times)
 }
 
 /// Compares LCP1, LCP2 and LCP3 on the first step of three stacks, by their residual under
 /// Coulomb's law.
-fn compare_on_first_step(lab: &Lab) -> Outcome {
+fn compare_on_first_step(output: &OutputFolder) -> Outcome {
     let title = "The first step, judged by Coulomb's law";
     let mut chart = Chart::new(title, "disks", "residual").logarithmic();
     for (base, friction) in [(6, 0.05), (16, 0.2), (20, 0.2)] {
@@ -82,11 +82,11 @@ fn compare_on_first_step(lab: &Lab) -> Outcome {
             chart.add(name, [count as f64, coulomb.residual]);
         }
     }
-    lab.save("cannonballs_first_step", &chart)
+    output.save("cannonballs_first_step", &chart)
 }
 
 /// Anitescu and Hart's Table 1: the error of LCP3 against the friction coefficient.
-fn table_1(lab: &Lab) -> Outcome {
+fn table_1(output: &OutputFolder) -> Outcome {
     let mut chart = Chart::new("Table 1: LCP3 on 210 disks", "μ", "error, m/s").logarithmic();
     let mut iteration = method(FrictionLaw::Convex, 1e-9);
     iteration.max_sweeps = 200_000;
@@ -102,10 +102,10 @@ fn table_1(lab: &Lab) -> Outcome {
         chart.add("printed", [friction, printed]);
         chart.add("Cairn", [friction, error]);
     }
-    lab.save("cannonballs_table_1", &chart)
+    output.save("cannonballs_table_1", &chart)
 }
 
-pub fn brazil_nut(lab: &Lab) -> Outcome {
+pub fn brazil_nut(output: &OutputFolder) -> Outcome {
     let mut chart = Chart::new("The Brazil nut", "shakes", "share of disks below its top");
     for (count, restitution) in [(200, 0.0), (269, 0.5)] {
         let name = format!("{count} disks, e = {restitution}");
@@ -114,5 +114,5 @@ pub fn brazil_nut(lab: &Lab) -> Outcome {
         let verb = if peak(chart.line(&name)) >= SURFACED { "is" } else { "is not" };
         println!("  {name}: the nut {verb} on top after {} shakes", shares.len());
     }
-    lab.save("brazil_nut", &chart)
+    output.save("brazil_nut", &chart)
 }

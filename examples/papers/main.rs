@@ -7,7 +7,7 @@
 
 mod chart;
 mod disks;
-mod lab;
+mod output;
 mod shaker;
 mod silo;
 mod sliding;
@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use lab::{Lab, Outcome};
+use output::{Outcome, OutputFolder};
 
 /// Runs the experiments of the papers that Cairn comes from, on one thread, and writes CSV and SVG.
 ///
@@ -60,20 +60,20 @@ enum Experiment {
 }
 
 impl Experiment {
-    fn run(self, lab: &Lab) -> Outcome {
+    fn run(self, output: &OutputFolder) -> Outcome {
         match self {
-            Self::Table => sliding::table(lab),
-            Self::LiftOff => sliding::lift_off(lab),
-            Self::Painleve => sliding::painleve(lab),
-            Self::Cannonballs => disks::cannonballs(lab),
-            Self::BrazilNut => disks::brazil_nut(lab),
-            Self::Shaker => shaker::benchmark(lab),
-            Self::Amplitude => shaker::amplitudes(lab),
-            Self::Scaling => shaker::scaling(lab),
-            Self::Segregation => shaker::segregation(lab),
-            Self::Silo => silo::drain(lab),
-            Self::LargeSilo => silo::half_a_million(lab),
-            Self::Beverloo => silo::beverloo(lab),
+            Self::Table => sliding::table(output),
+            Self::LiftOff => sliding::lift_off(output),
+            Self::Painleve => sliding::painleve(output),
+            Self::Cannonballs => disks::cannonballs(output),
+            Self::BrazilNut => disks::brazil_nut(output),
+            Self::Shaker => shaker::benchmark(output),
+            Self::Amplitude => shaker::amplitudes(output),
+            Self::Scaling => shaker::scaling(output),
+            Self::Segregation => shaker::segregation(output),
+            Self::Silo => silo::drain(output),
+            Self::LargeSilo => silo::half_a_million(output),
+            Self::Beverloo => silo::beverloo(output),
         }
     }
 }
@@ -85,12 +85,12 @@ fn main() -> ExitCode {
 }
 
 fn run(Options { experiments, output }: Options) -> Outcome {
-    let lab = Lab::new(output)?;
+    let output = OutputFolder::new(output)?;
     let all = Experiment::value_variants();
     for experiment in if experiments.is_empty() { all } else { &experiments } {
         let name = experiment.to_possible_value().expect("none is hidden");
         println!("\n{}: {}", name.get_name(), name.get_help().expect("each has a line"));
-        experiment.run(&lab)?;
+        experiment.run(&output)?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use cairn_scenes::papers::{SURFACED, fit_line, share_below};
 use cairn_scenes::{Run, Scene};
 
 use crate::chart::Chart;
-use crate::lab::{Lab, Outcome, median, peak, progress};
+use crate::output::{Outcome, OutputFolder, median, peak, progress};
 
 /// The number of steps that the paper measures.
 const WINDOW: usize = 300;
@@ -28,11 +28,11 @@ fn with_iterations(run: &Run, iterations: usize) -> Run {
     run
 }
 
-pub fn benchmark(lab: &Lab) -> Outcome {
+pub fn benchmark(output: &OutputFolder) -> Outcome {
     let (scene, run) = settled(1000, Shake::FINE);
-    convergence(lab, run.clone())?;
-    stages(lab, run.clone())?;
-    accuracy(lab, &scene, &run)?;
+    convergence(output, run.clone())?;
+    stages(output, run.clone())?;
+    accuracy(output, &scene, &run)?;
 
     let mut run = Run::new(&scene);
     let deepest = deepest_in(progress("the whole run", scene.steps()), &scene, &mut run);
@@ -52,7 +52,7 @@ fn deepest_in(steps: impl Iterator<Item = usize>, scene: &Scene, run: &mut Run) 
 /// The paper's figure 3: convergence from a cold start, on the step of two shakes in which most
 /// contacts are active. The machine's impulses are left out of the norm, since they would hide
 /// those of the balls.
-fn convergence(lab: &Lab, mut run: Run) -> Outcome {
+fn convergence(output: &OutputFolder, mut run: Run) -> Outcome {
     let step = |_| (run.recorded_step(), 3 * run.world.stats().active_contacts);
     let active = |(file, rows): &(ProblemFile, usize)| {
         file.impulses.iter().flatten().take(*rows).step_by(3).filter(|&&push| push > 0.0).count()
@@ -75,11 +75,11 @@ fn convergence(lab: &Lab, mut run: Run) -> Outcome {
         let solution = iteration.solve_from(&problem, vec![0.0; problem.dimension()], watch)?;
         println!("  {name}: residual {:.1e} after 300 iterations", solution.residual);
     }
-    lab.save("shaker_convergence", &chart)
+    output.save("shaker_convergence", &chart)
 }
 
 /// The paper's figure 4: the time of each stage.
-fn stages(lab: &Lab, mut run: Run) -> Outcome {
+fn stages(output: &OutputFolder, mut run: Run) -> Outcome {
     let mut chart = Chart::new("Time by stage, 1,000 balls", "step", "ms");
     let mut shares = Vec::new();
     for step in progress("timing", WINDOW) {
@@ -94,11 +94,11 @@ fn stages(lab: &Lab, mut run: Run) -> Outcome {
     }
     let solve = median(chart.line("solve").iter().map(|point| point[1]));
     println!("  the solve takes {solve:.2} ms, {:.0}% of a step", 100.0 * median(shares));
-    lab.save("shaker_stages", &chart)
+    output.save("shaker_stages", &chart)
 }
 
 /// The paper's figures 5 to 7: speed violation, overlap and contacts, by the number of iterations.
-fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
+fn accuracy(output: &OutputFolder, scene: &Scene, start: &Run) -> Outcome {
     let mut violations = Chart::new("Speed violation", "step", "d/s").logarithmic();
     let mut overlaps = Chart::new("Deepest overlap", "step", "d").logarithmic();
     let mut contacts = Chart::new("Contacts, at 40 iterations", "step", "contacts");
@@ -124,14 +124,14 @@ fn accuracy(lab: &Lab, scene: &Scene, start: &Run) -> Outcome {
     }
     let [active, potential] = ["active", "potential"].map(|name| peak(contacts.line(name)));
     println!("  at most {active} contacts are active, of {potential}");
-    lab.save("shaker_violation", &violations)?;
-    lab.save("shaker_overlap", &overlaps)?;
-    lab.save("shaker_contacts", &contacts)
+    output.save("shaker_violation", &violations)?;
+    output.save("shaker_overlap", &overlaps)?;
+    output.save("shaker_contacts", &contacts)
 }
 
 /// Measures the overlap at several amplitudes. The paper does not say at which amplitude it
 /// measured, and the amplitude decides the result.
-pub fn amplitudes(lab: &Lab) -> Outcome {
+pub fn amplitudes(output: &OutputFolder) -> Outcome {
     let mut chart = Chart::new("Deepest overlap by amplitude", "amplitude, mm", "d").logarithmic();
     let between = [(0.001, 250.0), (0.002, 150.0), (0.005, 80.0)]
         .map(|(amplitude, speed)| Shake { amplitude, speed });
@@ -146,12 +146,12 @@ pub fn amplitudes(lab: &Lab) -> Outcome {
             chart.add(&name, [millimetres, deepest.into()]);
         }
     }
-    lab.save("shaker_amplitude", &chart)
+    output.save("shaker_amplitude", &chart)
 }
 
 /// The paper's figure 8: time against contacts. The six shakers take turns, so that other load on
 /// the machine falls on all alike.
-pub fn scaling(lab: &Lab) -> Outcome {
+pub fn scaling(output: &OutputFolder) -> Outcome {
     let mut runs: Vec<_> = (1..=6).map(|i| (settled(250 * i, Shake::FINE).1, Vec::new())).collect();
     for _ in progress("timing", WINDOW) {
         for (run, samples) in &mut runs {
@@ -169,11 +169,11 @@ pub fn scaling(lab: &Lab) -> Outcome {
     let mut chart = Chart::new("Time against contacts, 40 iterations", "contacts", "solve, ms");
     chart.extend("250 to 1,500 balls", points.iter().copied());
     chart.extend("straight line", [points[0], points[5]].map(|[x, _]| [x, intercept + slope * x]));
-    lab.save("shaker_scaling", &chart)
+    output.save("shaker_scaling", &chart)
 }
 
 /// The paper's figure 2: three large balls rise through the small ones.
-pub fn segregation(lab: &Lab) -> Outcome {
+pub fn segregation(output: &OutputFolder) -> Outcome {
     let scene = shaker(1500, Shake::STRONG, 40);
     let mut run = Run::new(&scene);
     let mut chart =
@@ -193,5 +193,5 @@ pub fn segregation(lab: &Lab) -> Outcome {
         }
         println!(", and ends above {:.0}% of the balls", 100.0 * line[line.len() - 1][1]);
     }
-    lab.save("shaker_segregation", &chart)
+    output.save("shaker_segregation", &chart)
 }

@@ -8,19 +8,19 @@ use cairn_scenes::papers::silo::{self, DIAMETER, ITERATIONS};
 use cairn_scenes::{Run, Scene};
 
 use crate::chart::Chart;
-use crate::lab::{Lab, Outcome, median, peak, progress};
+use crate::output::{Outcome, OutputFolder, median, peak, progress};
 
-pub fn drain(lab: &Lab) -> Outcome {
+pub fn drain(output: &OutputFolder) -> Outcome {
     let scene = silo::silo(36_000);
-    measure(lab, "silo", &scene, scene.steps())
+    measure(output, "silo", &scene, scene.steps())
 }
 
-pub fn half_a_million(lab: &Lab) -> Outcome {
-    measure(lab, "large_silo", &silo::silo(90_000), 50)
+pub fn half_a_million(output: &OutputFolder) -> Outcome {
+    measure(output, "large_silo", &silo::silo(90_000), 50)
 }
 
 /// Drains a silo for `steps`, and reports time, contacts, overlap and memory.
-fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
+fn measure(output: &OutputFolder, name: &str, scene: &Scene, steps: usize) -> Outcome {
     let mut run = Run::new(scene);
     let chart = |y| Chart::new(format!("A silo of {} bodies", scene.bodies.len()), "time, s", y);
     let (mut times, mut counts, mut overlaps) = (chart("s"), chart("count"), chart("d"));
@@ -52,16 +52,16 @@ fn measure(lab: &Lab, name: &str, scene: &Scene, steps: usize) -> Outcome {
         }
         None => println!("  memory: not measured on this system"),
     }
-    race(&mut run)?;
-    lab.save(&format!("{name}_time"), &times)?;
-    lab.save(&format!("{name}_counts"), &counts)?;
-    lab.save(&format!("{name}_overlap"), &overlaps.logarithmic())
+    compare_solvers(&mut run)?;
+    output.save(&format!("{name}_time"), &times)?;
+    output.save(&format!("{name}_counts"), &counts)?;
+    output.save(&format!("{name}_overlap"), &overlaps.logarithmic())
 }
 
 /// Times the fast path against `cairn_ccp`, in turns, on the same problems. The fast path's time
 /// includes moving the bodies, and the reference's is that of its iterations alone. Each side's
 /// best turn counts, since other work on the machine can only add time.
-fn race(run: &mut Run) -> Outcome {
+fn compare_solvers(run: &mut Run) -> Outcome {
     let mut paces = Vec::new();
     for _ in progress("racing the reference", 5) {
         let file = run.recorded_step();
@@ -89,7 +89,7 @@ fn resident_bytes() -> Option<f64> {
 }
 
 /// Measures the flow through orifices of several sizes, and fits Beverloo's law to it.
-pub fn beverloo(lab: &Lab) -> Outcome {
+pub fn beverloo(output: &OutputFolder) -> Outcome {
     let mut drains = Chart::new("8,000 balls in a silo 18 d wide", "time, s", "balls drained");
     let mut flows = Vec::new();
     for orifice in [5.0, 6.0, 7.0, 8.0, 9.0] {
@@ -105,6 +105,6 @@ pub fn beverloo(lab: &Lab) -> Outcome {
     println!("  flow ∝ (D − kd)^2.5 with k = {k:.2}, R² = {explained:.4}");
     let mut law = Chart::new(format!("Beverloo's law, k = {k:.2}"), "D/d", "(balls a second)^0.4");
     law.extend("measured", flows.iter().map(|&[orifice, flow]| [orifice, flow.powf(0.4)]));
-    lab.save("beverloo_drain", &drains)?;
-    lab.save("beverloo", &law)
+    output.save("beverloo_drain", &drains)?;
+    output.save("beverloo", &law)
 }

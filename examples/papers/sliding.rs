@@ -4,10 +4,10 @@ use cairn_scenes::Scene;
 use cairn_scenes::papers::sliding::*;
 
 use crate::chart::Chart;
-use crate::lab::{Lab, Outcome, peak};
+use crate::output::{Outcome, OutputFolder, peak};
 
 /// Recomputes the paper's Table 10.1, beside the printed values.
-pub fn table(lab: &Lab) -> Outcome {
+pub fn table(output: &OutputFolder) -> Outcome {
     let mut chart = Chart::new("Table 10.1", "k, for h = 0.1/2^k", "difference").logarithmic();
     for (k, printed) in (0..).zip(TABLE_10_1) {
         let found = table_row(k);
@@ -15,11 +15,11 @@ pub fn table(lab: &Lab) -> Outcome {
         chart.add("printed", [k.into(), printed]);
         chart.add("Cairn", [k.into(), found]);
     }
-    lab.save("table_10_1", &chart)
+    output.save("table_10_1", &chart)
 }
 
 /// Shows how the convex relaxation lifts a sliding particle, beside the default solver.
-pub fn lift_off(lab: &Lab) -> Outcome {
+pub fn lift_off(output: &OutputFolder) -> Outcome {
     let millimetres = |scene: &Scene, column: usize| -> Vec<_> {
         heights(scene).iter().map(|row| [row[0], 1e3 * row[column]]).collect()
     };
@@ -37,7 +37,7 @@ pub fn lift_off(lab: &Lab) -> Outcome {
         }
     }
     println!("  in the limit: {:.2} mm", 1e3 * hop_height(9.81));
-    lab.save("lift_off_hop", &hop)?;
+    output.save("lift_off_hop", &hop)?;
 
     let scene = particle(0.01 * FRICTION * SPEED, 0.01);
     let mut glide = Chart::new("A particle that starts at hμ|v|", "time, s", "height, mm");
@@ -48,11 +48,11 @@ pub fn lift_off(lab: &Lab) -> Outcome {
     glide.extend("hμ|v|", expected);
     glide.extend("h = 0.01", found);
     glide.extend("default solver", millimetres(&by_default(&scene), 1));
-    lab.save("lift_off_glide", &glide)
+    output.save("lift_off_glide", &glide)
 }
 
 /// Shows that the path of Painlevé's bar converges as the step shrinks.
-pub fn painleve(lab: &Lab) -> Outcome {
+pub fn painleve(output: &OutputFolder) -> Outcome {
     let title = "Painlevé's bar: distance from the exact scheme at k = 9";
     let mut chart = Chart::new(title, "k, for h = 0.1/2^k", "path of the foot, m").logarithmic();
     let step = |k| 0.1 / 2f64.powi(k);
@@ -65,5 +65,5 @@ pub fn painleve(lab: &Lab) -> Outcome {
         chart.add("relaxed", [k.into(), error.into()]);
         chart.add("exact, by LCP1", [k.into(), exact_error.into()]);
     }
-    lab.save("painleve", &chart)
+    output.save("painleve", &chart)
 }

@@ -48,7 +48,7 @@ impl Room {
         // Quiet spells let things settle and sleep.
         let is_quiet = self.app.world().resource::<SolverStats>().step % 1000 >= 700;
         if !is_quiet && self.rng.f32() < 0.3 {
-            self.meddle();
+            self.edit_at_random();
         }
         self.app.update();
 
@@ -80,7 +80,7 @@ impl Room {
     }
 
     /// Makes one random change: a spawn, a despawn, a joint, an impulse or an edit.
-    fn meddle(&mut self) {
+    fn edit_at_random(&mut self) {
         if self.bodies.len() < 2 {
             return self.spawn();
         }

@@ -1,7 +1,7 @@
 //! What a family of mechanisms builds: a scene in motion, and the laws that the judge holds it to.
 
 use cairn_physics::MassProperties;
-use cairn_scenes::{Body, Form, Pose, Scene};
+use cairn_scenes::{Body, Geometry, Pose, Scene};
 use glam::Vec3;
 
 /// One mechanism, upright and set in motion. Its units, for all times in this file too, are one
@@ -200,13 +200,13 @@ impl State {
 
 /// The mass properties of a body in its own frame. They are zero unless the body was given a mass.
 pub(crate) fn mass_properties(body: &Body) -> MassProperties {
-    let of_shape = body.form.shape().expect("a valid form").mass_properties(1.0);
+    let of_shape = body.geometry.shape().expect("a valid geometry").mass_properties(1.0);
     of_shape.scaled(body.mass.unwrap_or(0.0) / of_shape.mass)
 }
 
 /// A static body without contacts, to join things to.
 pub(crate) fn post(position: Vec3) -> Body {
-    Body::new(Form::Ball(0.1), position).fixed().without_contacts()
+    Body::new(Geometry::Ball(0.1), position).fixed().without_contacts()
 }
 
 /// Gives a body the velocity and spin of a rigid rotation about the world's origin.

@@ -5,7 +5,7 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
-use cairn_scenes::{Body, BodyKind, Form, Joint, Pose, Scene};
+use cairn_scenes::{Body, BodyKind, Geometry, Joint, Pose, Scene};
 use fastrand::Rng;
 use glam::{EulerRot, Quat, Vec3};
 
@@ -42,13 +42,18 @@ pub(crate) fn add_copies(scene: &mut Scene, structure: &Scene, copies: u32) -> V
 pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng) {
     // The height that the pit and its crowd stay within, in sizes of the crowd's bodies.
     const HEIGHT: f32 = 40.0;
-    let forms = [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.8), Form::icosahedron(0.7)];
+    let geometries = [
+        Geometry::cube(1.0),
+        Geometry::Ball(0.5),
+        Geometry::Capsule(0.3, 0.8),
+        Geometry::icosahedron(0.7),
+    ];
     let mut crowd =
         scene_with_friction(scene.friction).with_floor(10.0).with_walls(8.0, 0.5 * HEIGHT);
     for i in 0..count as usize {
         let cell = Vec3::new((i % 4) as f32 - 1.5, (i / 16) as f32 + 1.0, (i / 4 % 4) as f32 - 1.5);
         let [a, b, c] = [(); 3].map(|()| rng.uniform(0.0..=TAU));
-        let body = Body::new(forms[rng.u32(..4) as usize].clone(), cell * 1.8)
+        let body = Body::new(geometries[rng.u32(..4) as usize].clone(), cell * 1.8)
             .turned(Quat::from_euler(EulerRot::YXY, a, b, c))
             .moving(Vec3::NEG_Y * rng.uniform(0.0..=2.0));
         crowd.add(body.weighing(rng.log_uniform(1.0..=100.0)));
@@ -64,9 +69,9 @@ pub(crate) fn add_crowd(scene: &mut Scene, count: u32, time: f32, rng: &mut Rng)
 /// Adds a crate on a fast platform, far above all else.
 pub(crate) fn add_bystander(scene: &mut Scene) {
     let (place, velocity) = (Vec3::Y * (bounds(scene)[1].y + 1000.0), Vec3::X * 30.0);
-    let deck = Body::new(Form::Box(Vec3::new(4.0, 1.0, 4.0)), place).moving(velocity);
+    let deck = Body::new(Geometry::Box(Vec3::new(4.0, 1.0, 4.0)), place).moving(velocity);
     scene.add(Body { kind: BodyKind::Kinematic, ..deck });
-    scene.add(Body::new(Form::cube(1.0), place + Vec3::Y).moving(velocity).weighing(1.0));
+    scene.add(Body::new(Geometry::cube(1.0), place + Vec3::Y).moving(velocity).weighing(1.0));
 }
 
 /// Adds one scene to another, and returns the indices of the added bodies.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cairn_scenes::{Form, JointKind, Mesh, Pull, Scene, Shake};
+use cairn_scenes::{Geometry, JointKind, Mesh, Pull, Scene, Shake};
 use glam::Vec3;
 
 /// The old units of length, mass and time, measured in the new units. Converting multiplies by
@@ -20,7 +20,7 @@ impl Scale {
         let Self { length, mass, time } = self;
         let force = mass * length / (time * time);
         for body in &mut scene.bodies {
-            body.form = resized(&body.form, length);
+            body.geometry = resized(&body.geometry, length);
             body.pose.position *= length;
             body.velocity *= length / time;
             body.spin /= time;
@@ -47,26 +47,26 @@ impl Scale {
     }
 }
 
-/// A form with all its lengths multiplied by `factor`.
-fn resized(form: &Form, factor: f32) -> Form {
+/// A geometry with all its lengths multiplied by `factor`.
+fn resized(geometry: &Geometry, factor: f32) -> Geometry {
     let points = |points: &[Vec3]| points.iter().map(|&point| point * factor).collect();
-    match form {
-        Form::Ball(radius) => Form::Ball(radius * factor),
-        Form::Box(lengths) => Form::Box(lengths * factor),
-        Form::Capsule(radius, length) => Form::Capsule(radius * factor, length * factor),
-        Form::Cylinder(radius, height) => Form::Cylinder(radius * factor, height * factor),
-        Form::Cone(radius, height) => Form::Cone(radius * factor, height * factor),
-        Form::Hull(vertices) => Form::Hull(points(vertices)),
-        Form::Mesh(mesh) => Form::Mesh(Arc::new(Mesh {
+    match geometry {
+        Geometry::Ball(radius) => Geometry::Ball(radius * factor),
+        Geometry::Box(lengths) => Geometry::Box(lengths * factor),
+        Geometry::Capsule(radius, length) => Geometry::Capsule(radius * factor, length * factor),
+        Geometry::Cylinder(radius, height) => Geometry::Cylinder(radius * factor, height * factor),
+        Geometry::Cone(radius, height) => Geometry::Cone(radius * factor, height * factor),
+        Geometry::Hull(vertices) => Geometry::Hull(points(vertices)),
+        Geometry::Mesh(mesh) => Geometry::Mesh(Arc::new(Mesh {
             vertices: points(&mesh.vertices),
             triangles: mesh.triangles.clone(),
         })),
-        Form::Compound(parts) => {
+        Geometry::Compound(parts) => {
             let mut parts = parts.clone();
-            for (pose, form) in &mut parts {
-                (pose.position, *form) = (pose.position * factor, resized(form, factor));
+            for (pose, geometry) in &mut parts {
+                (pose.position, *geometry) = (pose.position * factor, resized(geometry, factor));
             }
-            Form::Compound(parts)
+            Geometry::Compound(parts)
         }
     }
 }

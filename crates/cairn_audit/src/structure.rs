@@ -1,7 +1,7 @@
 //! What a family of structures builds: a scene at rest, its payload (the extra body that loads it),
 //! and whether it should stand.
 
-use cairn_scenes::{Body, Form, Pose, Scene};
+use cairn_scenes::{Body, Geometry, Pose, Scene};
 use glam::{Vec3, Vec3A, Vec3Swizzles};
 
 /// One structure, upright and at rest. Its units are the size and the mass of one of its bodies,
@@ -39,7 +39,7 @@ impl Structure {
         });
         let [min, max] = bounds(&scene);
         let reach = max.max(-min).max(Vec3::Z * payload.map_or(0.0, |(_, reach)| reach));
-        let floor = Form::Box((2.0 * reach + 4.0).with_y(1.0));
+        let floor = Geometry::Box((2.0 * reach + 4.0).with_y(1.0));
         scene.add(Body::new(floor, Vec3::NEG_Y * 0.5).fixed());
         Self::standing(scene, payload.map(|(payload, _)| payload))
     }
@@ -79,23 +79,24 @@ pub(crate) fn bounds(scene: &Scene) -> [Vec3; 2] {
 
 /// Half the sides of a box around a body, centred on its origin and along the world's axes.
 fn half_extents(body: &Body) -> Vec3 {
-    fn local(form: &Form) -> Vec3 {
+    fn local(geometry: &Geometry) -> Vec3 {
         let around = |points: &[Vec3]| points.iter().fold(Vec3::ZERO, |all, p| all.max(p.abs()));
-        match *form {
-            Form::Ball(radius) => Vec3::splat(radius),
-            Form::Box(lengths) => 0.5 * lengths,
-            Form::Capsule(radius, length) => Vec3::Y * 0.5 * length + radius,
-            Form::Cylinder(radius, height) | Form::Cone(radius, height) => {
+        match *geometry {
+            Geometry::Ball(radius) => Vec3::splat(radius),
+            Geometry::Box(lengths) => 0.5 * lengths,
+            Geometry::Capsule(radius, length) => Vec3::Y * 0.5 * length + radius,
+            Geometry::Cylinder(radius, height) | Geometry::Cone(radius, height) => {
                 Vec3::splat(radius).with_y(0.5 * height)
             }
-            Form::Hull(ref vertices) => around(vertices),
-            Form::Mesh(ref mesh) => around(&mesh.vertices),
-            Form::Compound(ref parts) => {
-                let reach =
-                    |(pose, form): &(Pose, Form)| pose.position.length() + local(form).length();
+            Geometry::Hull(ref vertices) => around(vertices),
+            Geometry::Mesh(ref mesh) => around(&mesh.vertices),
+            Geometry::Compound(ref parts) => {
+                let reach = |(pose, geometry): &(Pose, Geometry)| {
+                    pose.position.length() + local(geometry).length()
+                };
                 Vec3::splat(parts.iter().map(reach).fold(0.0, f32::max))
             }
         }
     }
-    (glam::Mat3A::from_quat(body.pose.rotation).abs() * Vec3A::from(local(&body.form))).into()
+    (glam::Mat3A::from_quat(body.pose.rotation).abs() * Vec3A::from(local(&body.geometry))).into()
 }

@@ -2,14 +2,14 @@
 
 use bench_protocol::benchmarks::Group;
 
-use crate::contender::Contender;
+use crate::engine::EngineKind;
 use crate::score::Scores;
 
 /// The engines that get a bar, and their colours.
-const BARS: [(Contender, &str); 3] = [
-    (Contender::Cairn, "#d9730d"),
-    (Contender::CairnBare, "#f0b884"),
-    (Contender::Avian, "#4a7fb5"),
+const BARS: [(EngineKind, &str); 3] = [
+    (EngineKind::Cairn, "#d9730d"),
+    (EngineKind::CairnBare, "#f0b884"),
+    (EngineKind::Avian, "#4a7fb5"),
 ];
 
 /// A bar chart of each engine's speed over Rapier's on one thread, on a scale of doublings, as SVG.

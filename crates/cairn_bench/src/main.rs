@@ -5,7 +5,7 @@
 //! ```
 
 mod chart;
-mod contender;
+mod engine;
 mod quality;
 mod score;
 mod tables;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use bench_protocol::audit::Request;
 use bench_protocol::benchmarks::{self, Benchmark, Group};
 use clap::Parser;
-use contender::Contender;
+use engine::EngineKind;
 use score::{Score, Scores};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -38,7 +38,7 @@ struct Options {
     seed: u64,
     /// The engines
     #[arg(long, value_delimiter = ',', default_value = "cairn,cairn-bare,rapier,avian")]
-    engines: Vec<Contender>,
+    engines: Vec<EngineKind>,
     /// The counts of threads
     #[arg(long, value_delimiter = ',', default_value = "1,2", value_parser = clap::value_parser!(u8).range(1..))]
     threads: Vec<u8>,
@@ -50,23 +50,26 @@ struct Options {
     no_build: bool,
 }
 
-/// Runs one benchmark on each engine and thread count in `field`, in turns, and scores them.
-fn race(benchmark: &Benchmark, field: &[(Contender, usize)], target: &Path) -> Result<Vec<Score>> {
+/// Runs one benchmark on each engine and thread count in `configs`, in turns, and scores them.
+fn run_interleaved(
+    benchmark: &Benchmark,
+    configs: &[(EngineKind, usize)],
+    target: &Path,
+) -> Result<Vec<Score>> {
     eprintln!("Running {}", benchmark.name);
     let scene = (benchmark.scene)();
-    let start = |&(contender, threads): &(Contender, usize)| {
-        contender.start(benchmark.name, threads, target)
-    };
-    let mut runners = field.iter().map(start).collect::<Result<Vec<_>>>()?;
+    let start =
+        |&(engine, threads): &(EngineKind, usize)| engine.start(benchmark.name, threads, target);
+    let mut runners = configs.iter().map(start).collect::<Result<Vec<_>>>()?;
     for first in (0..scene.steps()).step_by(TURN) {
         runners.iter_mut().try_for_each(|runner| runner.step(TURN.min(scene.steps() - first)))?;
     }
-    let judge = quality::Judge::new(benchmark, &scene);
+    let meter = quality::ErrorMeter::new(benchmark, &scene);
     let reports = runners.into_iter().map(|runner| runner.finish()).collect::<Result<Vec<_>>>()?;
-    Ok(field
+    Ok(configs
         .iter()
         .zip(reports)
-        .map(|(&entrant, report)| Score::new(benchmark, entrant, judge.error(&report), report))
+        .map(|(&config, report)| Score::new(benchmark, config, meter.error(&report), report))
         .collect())
 }
 
@@ -86,14 +89,14 @@ fn main() -> Result<()> {
     if let Some(scenes) = options.audit {
         return audit(Request { seed: options.seed, scenes: scenes.get() }, &options, target);
     }
-    let field = options.threads.iter().flat_map(|&threads| {
+    let configs = options.threads.iter().flat_map(|&threads| {
         options.engines.iter().map(move |&engine| (engine, usize::from(threads)))
     });
-    let field: Vec<_> = field
-        .filter(|&(engine, threads)| threads == 1 || engine != Contender::RapierDefault)
+    let configs: Vec<_> = configs
+        .filter(|&(engine, threads)| threads == 1 || engine != EngineKind::RapierDefault)
         .collect();
     if !options.no_build {
-        field.iter().try_for_each(|&(engine, threads)| engine.build(threads, target))?;
+        configs.iter().try_for_each(|&(engine, threads)| engine.build(threads, target))?;
     }
 
     let mut scores = Scores::default();
@@ -103,25 +106,25 @@ fn main() -> Result<()> {
         options.benchmarks
     };
     for benchmark in chosen {
-        let takes_part = |&(engine, threads): &(Contender, usize)| match benchmark.group {
+        let takes_part = |&(engine, threads): &(EngineKind, usize)| match benchmark.group {
             Group::Speed => true,
             Group::Extra => {
                 threads == 1
                     && matches!(
                         engine,
-                        Contender::Cairn
-                            | Contender::CairnBare
-                            | Contender::Rapier
-                            | Contender::RapierDefault
+                        EngineKind::Cairn
+                            | EngineKind::CairnBare
+                            | EngineKind::Rapier
+                            | EngineKind::RapierDefault
                     )
             }
             Group::Accuracy => {
                 threads == 1
-                    && matches!(engine, Contender::Cairn | Contender::Rapier | Contender::Avian)
+                    && matches!(engine, EngineKind::Cairn | EngineKind::Rapier | EngineKind::Avian)
             }
         };
-        let field: Vec<_> = field.iter().copied().filter(takes_part).collect();
-        scores.0.extend(race(benchmark, &field, target)?);
+        let configs: Vec<_> = configs.iter().copied().filter(takes_part).collect();
+        scores.0.extend(run_interleaved(benchmark, &configs, target)?);
     }
 
     tables::print(&scores);

@@ -26,7 +26,7 @@ pub fn label(measure: Measure) -> &'static str {
 }
 
 /// Measures the errors of one benchmark.
-pub struct Judge<'a> {
+pub struct ErrorMeter<'a> {
     measure: Measure,
     scene: &'a Scene,
     shapes: Vec<SharedShape>,
@@ -34,16 +34,16 @@ pub struct Judge<'a> {
     hits: Vec<Option<f32>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> ErrorMeter<'a> {
     pub fn new(benchmark: &Benchmark, scene: &'a Scene) -> Self {
-        let mut judge = Self {
+        let mut meter = Self {
             measure: benchmark.measure,
             scene,
             shapes: scene.shared(shape),
             hits: Vec::new(),
         };
-        judge.hits = benchmark.casts().iter().map(|cast| judge.first_hit(cast)).collect();
-        judge
+        meter.hits = benchmark.casts().iter().map(|cast| meter.first_hit(cast)).collect();
+        meter
     }
 
     /// The error of an engine's report, in the unit of the measure's [`label`].

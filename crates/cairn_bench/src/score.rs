@@ -4,13 +4,13 @@ use bench_protocol::Report;
 use bench_protocol::benchmarks::{self, Benchmark, Group};
 use serde::Serialize;
 
-use crate::contender::Contender;
+use crate::engine::EngineKind;
 
 /// One engine's result on one benchmark. Times are in milliseconds.
 #[derive(Clone, Serialize)]
 pub struct Score {
     pub benchmark: &'static str,
-    pub engine: Contender,
+    pub engine: EngineKind,
     pub threads: usize,
     /// The mean time of a step.
     pub mean: f64,
@@ -34,7 +34,7 @@ pub struct Score {
 impl Score {
     pub fn new(
         benchmark: &Benchmark,
-        (engine, threads): (Contender, usize),
+        (engine, threads): (EngineKind, usize),
         error: f64,
         report: Report,
     ) -> Self {
@@ -70,7 +70,7 @@ impl Score {
 pub struct Scores(pub Vec<Score>);
 
 impl Scores {
-    pub fn get(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<&Score> {
+    pub fn get(&self, benchmark: &str, engine: EngineKind, threads: usize) -> Option<&Score> {
         self.0.iter().find(|score| {
             (score.benchmark, score.engine, score.threads) == (benchmark, engine, threads)
         })
@@ -86,9 +86,9 @@ impl Scores {
     }
 
     /// How many times as fast as Rapier's fastest build an engine was.
-    pub fn speed(&self, benchmark: &str, engine: Contender, threads: usize) -> Option<f64> {
+    pub fn speed(&self, benchmark: &str, engine: EngineKind, threads: usize) -> Option<f64> {
         Some(
-            self.get(benchmark, Contender::Rapier, threads)?.mean
+            self.get(benchmark, EngineKind::Rapier, threads)?.mean
                 / self.get(benchmark, engine, threads)?.mean,
         )
     }

@@ -4,7 +4,7 @@ use bench_protocol::audit::Verdict;
 use bench_protocol::benchmarks::Group;
 use clap::ValueEnum;
 
-use crate::contender::Contender;
+use crate::engine::EngineKind;
 use crate::score::{Score, Scores};
 
 /// Formats a number to three significant digits.
@@ -39,7 +39,7 @@ fn table(
 }
 
 /// Prints the audit's results. `verdicts` has a list for each engine, all on the same scenes.
-pub fn print_audit(engines: &[Contender], verdicts: &[Vec<Verdict>]) {
+pub fn print_audit(engines: &[EngineKind], verdicts: &[Vec<Verdict>]) {
     let rows: Vec<_> = verdicts[0].iter().map(|verdict| verdict.family.as_str()).collect();
     let labels = engines.iter().map(|engine| engine.label().into());
     let columns: Vec<_> = ["Count".into()].into_iter().chain(labels).collect();
@@ -54,7 +54,7 @@ pub fn print_audit(engines: &[Contender], verdicts: &[Vec<Verdict>]) {
 }
 
 pub fn print(scores: &Scores) {
-    let engines = Contender::value_variants();
+    let engines = EngineKind::value_variants();
     let labels: Vec<String> = engines.iter().map(|engine| engine.label().into()).collect();
     let by_engine =
         |title: &str, rows: &[&str], threads, cell: &dyn Fn(&Score) -> Option<String>| {
@@ -78,8 +78,8 @@ pub fn print(scores: &Scores) {
             // The idle benchmark is about the cost of resting bodies in an engine. A plugin also
             // has to watch their entities and Rapier has none, so Cairn's bare engine counts.
             let judged = |name| {
-                if (engine, name) == (Contender::Cairn, "idle") {
-                    Contender::CairnBare
+                if (engine, name) == (EngineKind::Cairn, "idle") {
+                    EngineKind::CairnBare
                 } else {
                     engine
                 }
@@ -96,7 +96,8 @@ pub fn print(scores: &Scores) {
             &rows,
             &labels,
             |row, column| {
-                let engine = Some(engines[column]).filter(|&engine| engine != Contender::Rapier)?;
+                let engine =
+                    Some(engines[column]).filter(|&engine| engine != EngineKind::Rapier)?;
                 let speed = if speed.contains(&row) {
                     scores.speed(row, engine, threads)
                 } else {
@@ -133,12 +134,12 @@ pub fn print(scores: &Scores) {
 }
 
 fn print_stages(scores: &Scores, rows: &[&str]) {
-    let Some(sample) = scores.0.iter().find(|score| score.engine == Contender::Cairn) else {
+    let Some(sample) = scores.0.iter().find(|score| score.engine == EngineKind::Cairn) else {
         return;
     };
     let columns: Vec<_> = sample.stages.iter().map(|stage| stage.0.clone()).collect();
     table("Cairn on one thread by stage, ms", rows, &columns, |row, column| {
-        Some(figure(scores.get(row, Contender::Cairn, 1)?.stage(&columns[column])))
+        Some(figure(scores.get(row, EngineKind::Cairn, 1)?.stage(&columns[column])))
     });
 }
 
@@ -146,31 +147,31 @@ fn print_stages(scores: &Scores, rows: &[&str]) {
 const SWEEPS: f64 = 8.0;
 
 fn print_ratios(scores: &Scores, rows: &[&str]) {
-    type Ratio = fn(&dyn Fn(Contender, usize) -> Option<Score>) -> Option<f64>;
+    type Ratio = fn(&dyn Fn(EngineKind, usize) -> Option<Score>) -> Option<f64>;
     let ratios: [(&str, Ratio); 7] = [
-        ("contacts", |of| Some(of(Contender::CairnBare, 1)?.contacts)),
+        ("contacts", |of| Some(of(EngineKind::CairnBare, 1)?.contacts)),
         ("step, ns a contact", |of| {
-            of(Contender::CairnBare, 1).map(|bare| 1e6 * bare.mean / bare.contacts)
+            of(EngineKind::CairnBare, 1).map(|bare| 1e6 * bare.mean / bare.contacts)
         }),
         ("sweep, ns a contact", |of| {
-            of(Contender::CairnBare, 1)
+            of(EngineKind::CairnBare, 1)
                 .map(|bare| 1e6 * bare.stage("solve") / (SWEEPS * bare.contacts))
         }),
         // Both times are from one run, so that changes in the machine's speed cancel.
         ("plugin's own time, % of the engine's", |of| {
-            let plugin = of(Contender::Cairn, 1)?;
+            let plugin = of(EngineKind::Cairn, 1)?;
             let own = plugin.stage("sync") + plugin.stage("writeback");
             Some(100.0 * own / (plugin.stages.iter().map(|stage| stage.1).sum::<f64>() - own))
         }),
         ("two threads over one", |of| {
-            Some(of(Contender::Cairn, 1)?.mean / of(Contender::Cairn, 2)?.mean)
+            Some(of(EngineKind::Cairn, 1)?.mean / of(EngineKind::Cairn, 2)?.mean)
         }),
         ("the same, bare", |of| {
-            Some(of(Contender::CairnBare, 1)?.mean / of(Contender::CairnBare, 2)?.mean)
+            Some(of(EngineKind::CairnBare, 1)?.mean / of(EngineKind::CairnBare, 2)?.mean)
         }),
         // The time in which the helper had no work, as a share of the work of both threads.
         ("serial, %", |of| {
-            let Score { helper, stages, .. } = of(Contender::CairnBare, 2)?;
+            let Score { helper, stages, .. } = of(EngineKind::CairnBare, 2)?;
             let step: f64 = stages.iter().map(|stage| stage.1).sum();
             Some(100.0 * (step - helper) / (step + helper))
         }),

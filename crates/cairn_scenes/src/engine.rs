@@ -6,10 +6,10 @@ use cairn_physics::{
 };
 use glam::Mat3;
 
-use crate::{Form, Joint, JointKind, Scene};
+use crate::{Geometry, Joint, JointKind, Scene};
 
-impl Form {
-    /// The engine's shape for this form.
+impl Geometry {
+    /// The engine's shape for this geometry.
     pub fn shape(&self) -> Result<Shape, Error> {
         match self {
             Self::Ball(radius) => Shape::sphere(*radius),
@@ -20,7 +20,7 @@ impl Form {
             Self::Hull(points) => Shape::convex_hull(points),
             Self::Mesh(mesh) => Shape::trimesh(&mesh.vertices, &mesh.triangles),
             Self::Compound(parts) => {
-                let parts = parts.iter().map(|(pose, form)| Ok((*pose, form.shape()?)));
+                let parts = parts.iter().map(|(pose, geometry)| Ok((*pose, geometry.shape()?)));
                 Shape::compound(parts.collect::<Result<Vec<_>, Error>>()?)
             }
         }
@@ -43,12 +43,12 @@ impl Scene {
         }
         world.set_settings(settings)?;
 
-        let shapes = self.shared(Form::shape);
+        let shapes = self.shared(Geometry::shape);
         let mut ids = Vec::new();
         for (body, shape) in self.bodies.iter().zip(shapes) {
             let mut desc = BodyDesc::new(body.kind);
             desc.mass = body.mass;
-            if body.restless {
+            if body.sleeping_disabled {
                 desc.linear_sleep_threshold = 0.0;
             }
             desc.inertia = body.inertia.map(|moment| Mat3::IDENTITY * moment);
@@ -77,15 +77,17 @@ impl Scene {
         Ok((world, ids, joints))
     }
 
-    /// Maps each body's form through `make`, which is called once for each distinct form. Bodies
-    /// with equal forms share the result, as they would in a game.
-    pub fn shared<T: Clone>(&self, mut make: impl FnMut(&Form) -> T) -> Vec<T> {
-        let mut made: Vec<(&Form, T)> = Vec::new();
+    /// Maps each body's geometry through `make`, which is called once for each distinct geometry.
+    /// Bodies with equal geometries share the result, as they would in a game.
+    pub fn shared<T: Clone>(&self, mut make: impl FnMut(&Geometry) -> T) -> Vec<T> {
+        let mut made: Vec<(&Geometry, T)> = Vec::new();
         let mut all = Vec::with_capacity(self.bodies.len());
         for body in &self.bodies {
-            let index =
-                made.iter().position(|(form, _)| **form == body.form).unwrap_or_else(|| {
-                    made.push((&body.form, make(&body.form)));
+            let index = made
+                .iter()
+                .position(|(geometry, _)| **geometry == body.geometry)
+                .unwrap_or_else(|| {
+                    made.push((&body.geometry, make(&body.geometry)));
                     made.len() - 1
                 });
             all.push(made[index].1.clone());

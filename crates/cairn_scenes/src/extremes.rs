@@ -5,14 +5,14 @@
 
 use glam::Vec3;
 
-use crate::{Body, Form, Look, Pose, Scene, hard, speed};
+use crate::{Body, Geometry, Look, Pose, Scene, hard, speed};
 
 /// Cubes and balls of 1 m, all spawned at one point over a floor.
 pub fn one_point(count: usize) -> Scene {
     let mut scene = Scene::new(0.5, 10.0, (Vec3::Y * 3.0, 60.0)).with_floor(400.0);
     for index in 0..count {
-        let form = if index % 2 == 0 { Form::cube(1.0) } else { Form::Ball(0.5) };
-        scene.add(Body::new(form, Vec3::Y * 3.0));
+        let geometry = if index % 2 == 0 { Geometry::cube(1.0) } else { Geometry::Ball(0.5) };
+        scene.add(Body::new(geometry, Vec3::Y * 3.0));
     }
     scene
 }
@@ -25,9 +25,9 @@ pub fn slab_on_balls(side: usize) -> Scene {
     for place in
         speed::grid(side, pitch, jitter, &mut fastrand::Rng::with_seed(0)).take(side * side)
     {
-        scene.add(Body::new(Form::Ball(0.5), place.with_y(0.5)).weighing(1.0));
+        scene.add(Body::new(Geometry::Ball(0.5), place.with_y(0.5)).weighing(1.0));
     }
-    let slab = Body::new(Form::Box(Vec3::new(width, 1.0, width)), Vec3::Y * 1.5);
+    let slab = Body::new(Geometry::Box(Vec3::new(width, 1.0, width)), Vec3::Y * 1.5);
     scene.add(slab.weighing((side * side) as f32));
     scene
 }
@@ -36,8 +36,8 @@ pub fn slab_on_balls(side: usize) -> Scene {
 pub fn long_chain(links: usize) -> Scene {
     let length = 0.5 * links as f32;
     let mut scene = Scene::new(0.5, 10.0, (Vec3::NEG_Y * 0.5 * length, 1.5 * length));
-    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
-    let end = Body::new(Form::Ball(0.25), Vec3::ZERO).weighing(1.0).without_contacts();
+    let hook = scene.add(Body::new(Geometry::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
+    let end = Body::new(Geometry::Ball(0.25), Vec3::ZERO).weighing(1.0).without_contacts();
     hard::hang_chain(&mut scene, hook, Vec3::NEG_Y, links, end);
     scene
 }
@@ -46,9 +46,9 @@ pub fn long_chain(links: usize) -> Scene {
 /// floor.
 pub fn all_sizes() -> Scene {
     let mut scene = Scene::new(0.5, 30.0, (Vec3::Y, 20.0));
-    scene.add(Body::new(Form::Box(Vec3::new(6e4, 1.0, 6e4)), Vec3::NEG_Y * 0.5).fixed());
+    scene.add(Body::new(Geometry::Box(Vec3::new(6e4, 1.0, 6e4)), Vec3::NEG_Y * 0.5).fixed());
     for side in (-3..=4).map(|power| 10f32.powi(power)) {
-        scene.add(Body::new(Form::cube(side), Vec3::new(2.0, 0.6, 0.0) * side));
+        scene.add(Body::new(Geometry::cube(side), Vec3::new(2.0, 0.6, 0.0) * side));
     }
     scene
 }
@@ -57,10 +57,14 @@ pub fn all_sizes() -> Scene {
 pub fn ricochet() -> Scene {
     let room = Scene::new(0.5, 5.0, (Vec3::Y * 5.0, 25.0)).with_floor(12.0).with_walls(10.0, 10.0);
     let mut scene = Scene { restitution: 0.9, ..room };
-    let ceiling = Body::new(Form::Box(Vec3::new(12.0, 1.0, 12.0)), Vec3::Y * 10.5).fixed();
+    let ceiling = Body::new(Geometry::Box(Vec3::new(12.0, 1.0, 12.0)), Vec3::Y * 10.5).fixed();
     scene.add(Body { look: Look::Hidden, ..ceiling });
-    scene.add(Body::new(Form::cube(0.1), Vec3::Y * 3.0).moving(Vec3::new(-0.6, 0.48, 0.64) * 1e6));
-    scene.add(Body::new(Form::Ball(0.05), Vec3::Y * 5.0).moving(Vec3::new(0.8, 0.36, 0.48) * 1e6));
+    scene.add(
+        Body::new(Geometry::cube(0.1), Vec3::Y * 3.0).moving(Vec3::new(-0.6, 0.48, 0.64) * 1e6),
+    );
+    scene.add(
+        Body::new(Geometry::Ball(0.05), Vec3::Y * 5.0).moving(Vec3::new(0.8, 0.36, 0.48) * 1e6),
+    );
     scene
 }
 

@@ -8,7 +8,7 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::{Quat, Vec2, Vec3};
 
-use crate::{Body, BodyKind, Form, Look, Pose, Scene, Shake};
+use crate::{Body, BodyKind, Geometry, Look, Pose, Scene, Shake};
 
 /// Marbles of 16 mm run down a ramp and round a loop, in a tube of triangles. The tube ends along
 /// the wall of a funnel, which drains into a bowl.
@@ -38,7 +38,7 @@ pub fn marble_run() -> Scene {
         .chain(outlet)
         .map(|point| point + Vec3::new(-0.33, 0.56, 0.18))
         .collect();
-    let tube = Form::grid(path.len() as u32 - 1, 12, |i, j| {
+    let tube = Geometry::grid(path.len() as u32 - 1, 12, |i, j| {
         let [before, after] =
             [i.saturating_sub(1), i + 1].map(|k| path[(k as usize).min(path.len() - 1)]);
         let along = (after - before).normalize();
@@ -46,18 +46,19 @@ pub fn marble_run() -> Scene {
         path[i as usize]
             + Quat::from_axis_angle(along, TAU * (j % 12) as f32 / 12.0) * across * TUBE_RADIUS
     });
-    let funnel = Form::lathe(64, 16, |t| {
+    let funnel = Geometry::lathe(64, 16, |t| {
         Vec2::new(0.025 + 0.235 * (0.5 * PI * t).sin(), 0.2 + 0.14 * t.powi(3) + 0.2 * t)
     });
-    let bowl = Form::lathe(32, 6, |t| Vec2::new(0.12 * (FRAC_PI_2 * t).sin(), 0.001 + 0.1 * t * t));
-    for form in [tube, funnel, bowl] {
-        scene.add(Body::new(form, Vec3::ZERO).fixed().drawn(Look::Glass));
+    let bowl =
+        Geometry::lathe(32, 6, |t| Vec2::new(0.12 * (FRAC_PI_2 * t).sin(), 0.001 + 0.1 * t * t));
+    for geometry in [tube, funnel, bowl] {
+        scene.add(Body::new(geometry, Vec3::ZERO).fixed().drawn(Look::Glass));
     }
     for ends in path[1..14].windows(2) {
         // Each marble has the speed that it would have after sliding from the top.
         let speed = (2.0 * 9.81 * (path[0].y - ends[0].y)).sqrt();
-        let marble =
-            Body::new(Form::Ball(0.008), ends[0]).moving((ends[1] - ends[0]).normalize() * speed);
+        let marble = Body::new(Geometry::Ball(0.008), ends[0])
+            .moving((ends[1] - ends[0]).normalize() * speed);
         scene.add(marble.weighing(0.005));
     }
     scene
@@ -71,13 +72,13 @@ pub fn dice_cup() -> Scene {
             .with_floor(20.0);
     // The cup's outline, as (radius, height).
     let profile = [(0.0, -0.06), (0.04, -0.06), (0.055, 0.06), (0.0, 0.06)];
-    let cup = Form::lathe(24, 3, |t| profile[(3.0 * t).round() as usize].into());
+    let cup = Geometry::lathe(24, 3, |t| profile[(3.0 * t).round() as usize].into());
     let shake =
         Shake { velocity: Vec3::new(1.2, 2.2, 0.0), spin: Vec3::NEG_Z * 10.0, rate: TAU * 4.0 };
     scene.add(Body::new(cup, Vec3::Y * 0.12).shaken(shake).drawn(Look::Glass));
     for i in 0..12 {
         let cell = Vec3::new((i % 2) as f32 - 0.5, (i / 4) as f32, (i / 2 % 2) as f32 - 0.5);
-        scene.add(Body::new(Form::cube(0.016), cell * 0.02 + Vec3::Y * 0.07).weighing(0.005));
+        scene.add(Body::new(Geometry::cube(0.016), cell * 0.02 + Vec3::Y * 0.07).weighing(0.005));
     }
     scene
 }
@@ -90,8 +91,11 @@ pub fn pinball() -> Scene {
     let mut table = Scene { restitution: 0.6, ..Scene::new(0.1, 20.0, (Vec3::ZERO, 1.7)) };
     let at = |point: Vec2| Vec3::new(point.x, 0.5 * WALL_HEIGHT, point.y);
     let slab = |y: f32| {
-        Body::new(Form::Box(Vec3::new(2.1 * HALF_SIZE.x, 0.004, 2.05 * HALF_SIZE.y)), Vec3::Y * y)
-            .fixed()
+        Body::new(
+            Geometry::Box(Vec3::new(2.1 * HALF_SIZE.x, 0.004, 2.05 * HALF_SIZE.y)),
+            Vec3::Y * y,
+        )
+        .fixed()
     };
     table.add(slab(-0.002));
     table.add(slab(WALL_HEIGHT + 0.002).drawn(Look::Hidden));
@@ -120,8 +124,10 @@ pub fn pinball() -> Scene {
         .collect();
     for ends in rail.windows(2) {
         let (span, middle) = (ends[1] - ends[0], ends[0].midpoint(ends[1]));
-        let board =
-            Body::new(Form::Box(Vec3::new(span.length() + 0.0002, WALL_HEIGHT, 0.003)), at(middle));
+        let board = Body::new(
+            Geometry::Box(Vec3::new(span.length() + 0.0002, WALL_HEIGHT, 0.003)),
+            at(middle),
+        );
         table.add(Body {
             kind: BodyKind::Kinematic,
             ..board.turned(Quat::from_rotation_y(-span.to_angle()))
@@ -131,20 +137,20 @@ pub fn pinball() -> Scene {
     for place in [(-0.1, -0.28), (0.06, -0.3), (-0.02, -0.16), (-0.15, 0.02), (0.11, 0.04)] {
         table.add(Body {
             kind: BodyKind::Kinematic,
-            ..Body::new(Form::Cylinder(0.03, WALL_HEIGHT), at(place.into()))
+            ..Body::new(Geometry::Cylinder(0.03, WALL_HEIGHT), at(place.into()))
         });
     }
     for side in [-1.0, 1.0] {
         // A flipper turns about its centre of mass, so it has a counterweight, which lies under the
         // table.
         let blade = |place: Vec3| {
-            (Pose::new(place, Quat::from_rotation_z(FRAC_PI_2)), Form::Capsule(0.01, 0.075))
+            (Pose::new(place, Quat::from_rotation_z(FRAC_PI_2)), Geometry::Capsule(0.01, 0.075))
         };
-        let form = Form::Compound(vec![
+        let geometry = Geometry::Compound(vec![
             blade(Vec3::new(-0.04 * side, 0.0, 0.0)),
             blade(Vec3::new(0.04 * side, -0.04, 0.0)),
         ]);
-        let flipper = Body::new(form, at(Vec2::new(0.1 * side - 0.02, 0.43)))
+        let flipper = Body::new(geometry, at(Vec2::new(0.1 * side - 0.02, 0.43)))
             .turned(Quat::from_rotation_y(0.4 * side));
         table.add(flipper.shaken(Shake {
             velocity: Vec3::ZERO,
@@ -154,7 +160,7 @@ pub fn pinball() -> Scene {
     }
     for (index, speed) in [6.0, 4.0, 2.5].into_iter().enumerate() {
         let ball =
-            Body::new(Form::Ball(0.0135), Vec3::new(0.24, 0.0135, 0.4 + 0.05 * index as f32));
+            Body::new(Geometry::Ball(0.0135), Vec3::new(0.24, 0.0135, 0.4 + 0.05 * index as f32));
         table.add(ball.moving(Vec3::NEG_Z * speed).weighing(0.08));
     }
     table

@@ -8,13 +8,13 @@ use std::f32::consts::PI;
 
 use glam::{Quat, Vec3};
 
-use crate::{Body, Form, JointKind, Scene};
+use crate::{Body, Geometry, JointKind, Scene};
 
 /// A 1 m cube of this mass, let go `drop` metres above a cube of 1 kg.
 pub fn anvil(mass: f32, drop: f32) -> Scene {
     let mut scene = Scene::new(0.5, 5.0, (Vec3::Y, 7.0)).with_floor(10.0);
-    scene.add(Body::new(Form::cube(1.0), Vec3::Y * 0.5).weighing(1.0));
-    scene.add(Body::new(Form::cube(1.0), Vec3::Y * (1.5 + drop)).weighing(mass));
+    scene.add(Body::new(Geometry::cube(1.0), Vec3::Y * 0.5).weighing(1.0));
+    scene.add(Body::new(Geometry::cube(1.0), Vec3::Y * (1.5 + drop)).weighing(mass));
     scene
 }
 
@@ -26,7 +26,7 @@ pub fn tower(count: usize, side: f32, spacing: f32) -> Scene {
         Scene::new(0.6, 20.0, (Vec3::Y * 0.5 * height, 1.6 * height)).with_floor(4.0 * height);
     for i in (0..count).map(|i| i as f32) {
         let position = Vec3::new(0.02 * i.sin(), i + 0.5, 0.02 * (1.7 * i).cos()) * side;
-        scene.add(Body::new(Form::cube(side), position + Vec3::Y * i * spacing));
+        scene.add(Body::new(Geometry::cube(side), position + Vec3::Y * i * spacing));
     }
     scene
 }
@@ -35,13 +35,13 @@ pub fn tower(count: usize, side: f32, spacing: f32) -> Scene {
 /// horizontally.
 pub fn chain() -> Scene {
     let mut scene = Scene::new(0.5, 10.0, (Vec3::NEG_Y * 5.0, 26.0));
-    let hook = scene.add(Body::new(Form::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
+    let hook = scene.add(Body::new(Geometry::Ball(0.15), Vec3::ZERO).fixed().without_contacts());
     hang_chain(
         &mut scene,
         hook,
         Vec3::X,
         20,
-        Body::new(Form::Ball(0.5), Vec3::ZERO).weighing(1000.0).without_contacts(),
+        Body::new(Geometry::Ball(0.5), Vec3::ZERO).weighing(1000.0).without_contacts(),
     );
     scene
 }
@@ -58,7 +58,7 @@ pub(crate) fn hang_chain(
     let along = |distance: f32| start + direction * distance;
     let mut previous = hook;
     for i in (0..links).map(|i| i as f32) {
-        let link = Body::new(Form::Box(Vec3::new(0.5, 0.1, 0.1)), along(0.5 * i + 0.25));
+        let link = Body::new(Geometry::Box(Vec3::new(0.5, 0.1, 0.1)), along(0.5 * i + 0.25));
         let link = scene.add(
             link.turned(Quat::from_rotation_arc(Vec3::X, direction))
                 .weighing(1.0)
@@ -68,7 +68,7 @@ pub(crate) fn hang_chain(
         previous = link;
     }
     let (end, radius) =
-        (0.5 * links as f32, if let Form::Ball(radius) = ball.form { radius } else { 0.0 });
+        (0.5 * links as f32, if let Geometry::Ball(radius) = ball.geometry { radius } else { 0.0 });
     let ball = scene.add(Body { pose: crate::Pose::at(along(end + radius)), ..ball });
     scene.join(JointKind::Ball, [previous, ball], along(end), Vec3::X);
 }
@@ -86,7 +86,7 @@ pub fn arch(thickness_over_radius: f32) -> Scene {
         let corner = |i: usize| {
             spoke((stone + i % 2) as f32) * radii[i / 2 % 2] + Vec3::Z * [-1.0, 1.0][i / 4]
         };
-        scene.add(Body::new(Form::Hull((0..8).map(|i| corner(i) - center).collect()), center));
+        scene.add(Body::new(Geometry::Hull((0..8).map(|i| corner(i) - center).collect()), center));
     }
     scene
 }
@@ -100,7 +100,7 @@ pub fn beads() -> Scene {
         Scene::new(0.3, 5.0, (Vec3::Y * 0.22, 0.9)).with_floor(2.0).with_walls(0.2, 1.0);
     let mut rng = fastrand::Rng::with_seed(1);
     for position in crate::speed::grid(7, 0.028, 0.0008, &mut rng).take(1000) {
-        scene.add(Body::new(Form::Ball(0.5 * BEAD), position).weighing(0.01));
+        scene.add(Body::new(Geometry::Ball(0.5 * BEAD), position).weighing(0.01));
     }
     scene
 }

@@ -7,8 +7,8 @@
 mod engine;
 pub mod everyday;
 pub mod extremes;
-mod form;
 pub mod games;
+mod geometry;
 pub mod hard;
 pub mod machines;
 pub mod papers;
@@ -20,7 +20,7 @@ pub mod speed;
 pub mod tabletop;
 
 pub use cairn_physics::{BodyKind, Pose, Velocity, glam};
-pub use form::{Form, Mesh};
+pub use geometry::{Geometry, Mesh};
 use papers::{disks, shaker, silo, sliding};
 pub use run::Run;
 pub use scene::{Body, Freedom, Joint, JointKind, Look, Pull, Scene, Shake};

@@ -7,7 +7,7 @@ use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, SQRT_2};
 
 use glam::{Quat, Vec3};
 
-use crate::{Body, Form, JointKind, Pose, Scene};
+use crate::{Body, Geometry, JointKind, Pose, Scene};
 
 /// The index of the static frame among the bodies.
 const FRAME: usize = 0;
@@ -15,16 +15,18 @@ const FRAME: usize = 0;
 /// A scene that holds only the frame, a static plate behind the mechanism.
 fn with_frame(seconds: f64, view: (Vec3, f32)) -> Scene {
     let mut scene = Scene::new(0.1, seconds, view);
-    let plate = Form::Box(Vec3::new(0.8 * view.1, 0.6 * view.1, 0.1));
+    let plate = Geometry::Box(Vec3::new(0.8 * view.1, 0.6 * view.1, 0.1));
     scene.add(Body::new(plate, view.0 + Vec3::NEG_Z * 0.3).fixed().without_contacts());
     scene
 }
 
 /// Adds a bar of 1 kg from one point to another along its own X axis, and returns its index.
 fn add_bar(scene: &mut Scene, from: Vec3, to: Vec3) -> usize {
-    let form = Form::Box(Vec3::new(from.distance(to), 0.1, 0.1));
+    let geometry = Geometry::Box(Vec3::new(from.distance(to), 0.1, 0.1));
     let rotation = Quat::from_rotation_z((to - from).truncate().to_angle());
-    scene.add(Body::new(form, from.midpoint(to)).turned(rotation).weighing(1.0).without_contacts())
+    scene.add(
+        Body::new(geometry, from.midpoint(to)).turned(rotation).weighing(1.0).without_contacts(),
+    )
 }
 
 /// A crank of 1 m at the origin, a coupler of 4 m and a rocker of 3 m at (4, 0). The motor turns at
@@ -47,8 +49,8 @@ pub fn slider_crank() -> Scene {
     let mut scene = with_frame(10.0, (Vec3::Y * 1.2, 8.0));
     let pins = [Vec3::ZERO, Vec3::Y * 0.5, Vec3::Y * 2.5];
     let [crank, rod] = [0, 1].map(|i| add_bar(&mut scene, pins[i], pins[i + 1]));
-    let piston =
-        scene.add(Body::new(Form::Cylinder(0.25, 0.6), pins[2]).weighing(500.0).without_contacts());
+    let piston = scene
+        .add(Body::new(Geometry::Cylinder(0.25, 0.6), pins[2]).weighing(500.0).without_contacts());
     scene.join(JointKind::Motor(3.0), [FRAME, crank], pins[0], Vec3::Z);
     scene.join(JointKind::Hinge, [crank, rod], pins[1], Vec3::Z);
     scene.join(JointKind::Hinge, [rod, piston], pins[2], Vec3::Z);
@@ -66,7 +68,7 @@ pub fn gear_train() -> Scene {
     for (i, radius) in GEAR_RADII.into_iter().enumerate() {
         let disc = (
             Pose::new(Vec3::ZERO, Quat::from_rotation_x(FRAC_PI_2)),
-            Form::Cylinder(radius - 0.04, 0.2),
+            Geometry::Cylinder(radius - 0.04, 0.2),
         );
         // The teeth are only for show: gear joints pass the motion on.
         let teeth = (40.0 * radius) as usize;
@@ -76,13 +78,13 @@ pub fn gear_train() -> Scene {
             );
             (
                 Pose::new(rotation * Vec3::X * (radius - 0.01), rotation),
-                Form::Box(Vec3::new(0.08, 0.06, 0.2)),
+                Geometry::Box(Vec3::new(0.08, 0.06, 0.2)),
             )
         };
-        let form = Form::Compound((0..teeth).map(tooth).chain([disc]).collect());
+        let geometry = Geometry::Compound((0..teeth).map(tooth).chain([disc]).collect());
         center.x += if i == 0 { 0.0 } else { GEAR_RADII[i - 1] + radius };
-        let gear =
-            scene.add(Body::new(form, center).weighing(20.0 * radius * radius).without_contacts());
+        let gear = scene
+            .add(Body::new(geometry, center).weighing(20.0 * radius * radius).without_contacts());
         scene.join(
             if i == 0 { JointKind::Motor(1.0) } else { JointKind::Hinge },
             [FRAME, gear],
@@ -100,7 +102,7 @@ pub fn gear_train() -> Scene {
     }
     let pitch_point = center + Vec3::X * GEAR_RADII[2];
     let bar =
-        Body::new(Form::Box(Vec3::new(0.2, 4.0, 0.2)), pitch_point + Vec3::new(0.1, -1.5, 0.0));
+        Body::new(Geometry::Box(Vec3::new(0.2, 4.0, 0.2)), pitch_point + Vec3::new(0.1, -1.5, 0.0));
     let rack = scene.add(bar.weighing(100.0).without_contacts());
     scene.join(JointKind::Slider, [FRAME, rack], pitch_point, Vec3::Y);
     scene.join(JointKind::Rack(GEAR_RADII[2]), [rack - 1, rack], center, Vec3::Z);
@@ -117,9 +119,9 @@ pub fn geneva() -> Scene {
     const WALL_RADIUS: f32 = 0.05;
     let mut scene = with_frame(20.0, (Vec3::X * 0.7, 6.0));
     let along_z = Quat::from_rotation_x(FRAC_PI_2);
-    let crank = Form::Compound(vec![
-        (Pose::at(Vec3::new(-0.5, 0.0, -0.15)), Form::Box(Vec3::new(1.2, 0.2, 0.1))),
-        (Pose::new(Vec3::NEG_X, along_z), Form::Cylinder(PIN_RADIUS, 0.3)),
+    let crank = Geometry::Compound(vec![
+        (Pose::at(Vec3::new(-0.5, 0.0, -0.15)), Geometry::Box(Vec3::new(1.2, 0.2, 0.1))),
+        (Pose::new(Vec3::NEG_X, along_z), Geometry::Cylinder(PIN_RADIUS, 0.3)),
     ]);
     let crank = scene.add(Body::new(crank, Vec3::ZERO).weighing(2.0));
 
@@ -128,10 +130,10 @@ pub fn geneva() -> Scene {
     let wall = |i: usize| {
         let slot = Quat::from_rotation_z(FRAC_PI_4 + FRAC_PI_2 * (i / 2) as f32);
         let side = [-1.0, 1.0][i % 2] * (PIN_RADIUS + WALL_RADIUS + 0.002);
-        (Pose::new(slot * Vec3::new(side, 0.6, 0.0), slot), Form::Capsule(WALL_RADIUS, 0.8))
+        (Pose::new(slot * Vec3::new(side, 0.6, 0.0), slot), Geometry::Capsule(WALL_RADIUS, 0.8))
     };
-    let hub = (Pose::new(Vec3::ZERO, along_z), Form::Cylinder(0.28, 0.1));
-    let wheel = Form::Compound((0..8).map(wall).chain([hub]).collect());
+    let hub = (Pose::new(Vec3::ZERO, along_z), Geometry::Cylinder(0.28, 0.1));
+    let wheel = Geometry::Compound((0..8).map(wall).chain([hub]).collect());
     let wheel = scene.add(Body::new(wheel, Vec3::X * SQRT_2).weighing(2.0));
     scene.join(JointKind::Motor(GENEVA_SPEED), [FRAME, crank], Vec3::ZERO, Vec3::Z);
     scene.join(JointKind::Brake(2.0), [FRAME, wheel], Vec3::X * SQRT_2, Vec3::Z);

@@ -5,7 +5,7 @@
 
 use glam::{Quat, Vec3};
 
-use crate::{Body, Form, JointKind, Pose, Scene};
+use crate::{Body, Geometry, JointKind, Pose, Scene};
 
 /// Builds one ragdoll, which stands on its own origin with its arms out.
 struct RagdollBuilder<'a> {
@@ -21,7 +21,7 @@ impl RagdollBuilder<'_> {
         let mass = 1000.0 * std::f32::consts::PI * radius * radius * (length + 4.0 / 3.0 * radius);
         let pose =
             Pose::new(from.midpoint(to), Quat::from_rotation_arc(Vec3::Y, (to - from).normalize()));
-        let body = Body::new(Form::Capsule(radius, length), Vec3::ZERO).weighing(mass);
+        let body = Body::new(Geometry::Capsule(radius, length), Vec3::ZERO).weighing(mass);
         self.scene.add(Body { pose: self.place * pose, ..body })
     }
 

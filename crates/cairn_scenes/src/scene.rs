@@ -3,7 +3,7 @@
 use cairn_physics::{BodyKind, Paper, Pose, Velocity};
 use glam::{BVec3, Quat, Vec3};
 
-use crate::Form;
+use crate::Geometry;
 
 /// The ways in which a body may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +82,7 @@ pub struct Body {
     /// Whether the body is dynamic, kinematic or static.
     pub kind: BodyKind,
     /// The collider's shape.
-    pub form: Form,
+    pub geometry: Geometry,
     /// The pose at the start.
     pub pose: Pose,
     /// The linear velocity at the start, in m/s.
@@ -100,7 +100,7 @@ pub struct Body {
     /// How the body may move.
     pub freedom: Freedom,
     /// Whether the body never sleeps, even where the others may.
-    pub restless: bool,
+    pub sleeping_disabled: bool,
     /// Whether the collider has contacts.
     pub collides: bool,
     /// Whether the collider is a sensor, whose contacts only give events.
@@ -111,11 +111,11 @@ pub struct Body {
 
 impl Body {
     /// A dynamic body at rest.
-    pub fn new(form: Form, position: Vec3) -> Self {
+    pub fn new(geometry: Geometry, position: Vec3) -> Self {
         let (kind, pose) = (BodyKind::Dynamic, Pose::at(position));
         Self {
             kind,
-            form,
+            geometry,
             pose,
             velocity: Vec3::ZERO,
             spin: Vec3::ZERO,
@@ -125,7 +125,7 @@ impl Body {
             mass: None,
             inertia: None,
             freedom: Freedom::All,
-            restless: false,
+            sleeping_disabled: false,
             collides: true,
             look: Look::Solid,
         }
@@ -303,7 +303,7 @@ impl Scene {
 
     /// Adds a square static floor, whose top lies at y = 0.
     pub fn with_floor(mut self, side: f32) -> Self {
-        self.add(Body::new(Form::Box(Vec3::new(side, 1.0, side)), Vec3::NEG_Y * 0.5).fixed());
+        self.add(Body::new(Geometry::Box(Vec3::new(side, 1.0, side)), Vec3::NEG_Y * 0.5).fixed());
         self
     }
 
@@ -315,7 +315,7 @@ impl Scene {
             let position = (outward * 0.5 * (side + thickness)).with_y(0.5 * height);
             self.add(Body {
                 look: Look::Hidden,
-                ..Body::new(Form::Box(lengths.with_y(height)), position).fixed()
+                ..Body::new(Geometry::Box(lengths.with_y(height)), position).fixed()
             });
         }
         self

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 
-use crate::{Body, BodyKind, Form, JointKind, Look, Mesh, Scene};
+use crate::{Body, BodyKind, Geometry, JointKind, Look, Mesh, Scene};
 
 /// A square of `side` × `side` flat pyramids of touching 1 m cubes, with `base` cubes in each
 /// lowest row and μ = 0.6.
@@ -31,7 +31,7 @@ pub(crate) fn add_pyramid(scene: &mut Scene, foot: Vec3, base: usize, side: f32)
         for i in 0..base - row {
             let x = i as f32 - 0.5 * (base - row - 1) as f32;
             scene.add(Body::new(
-                Form::cube(side),
+                Geometry::cube(side),
                 foot + Vec3::new(x, row as f32 + 0.5, 0.0) * side,
             ));
         }
@@ -70,22 +70,27 @@ pub fn ball_pit(side: usize, layers: usize) -> Scene {
     for position in
         grid(side, 1.1, 0.04, &mut fastrand::Rng::with_seed(2)).take(side * side * layers)
     {
-        scene.add(Body::new(Form::Ball(0.5), position));
+        scene.add(Body::new(Geometry::Ball(0.5), position));
     }
     scene
 }
 
 /// A cube, a ball, a capsule and an icosahedron, each about 1 m across.
-fn props() -> [Form; 4] {
-    [Form::cube(1.0), Form::Ball(0.5), Form::Capsule(0.3, 0.6), Form::icosahedron(0.6)]
+fn props() -> [Geometry; 4] {
+    [
+        Geometry::cube(1.0),
+        Geometry::Ball(0.5),
+        Geometry::Capsule(0.3, 0.6),
+        Geometry::icosahedron(0.6),
+    ]
 }
 
 /// Cubes, balls, capsules and icosahedra of about 1 m, in layers of `side` × `side`, above a pit.
 pub fn mixed_pile(side: usize, count: usize) -> Scene {
     let mut scene = pit(1.5 * side as f32, 2.0 * count.div_ceil(side * side) as f32);
-    let (forms, mut choice) = (props(), fastrand::Rng::with_seed(3));
+    let (geometries, mut choice) = (props(), fastrand::Rng::with_seed(3));
     for position in grid(side, 1.4, 0.04, &mut fastrand::Rng::with_seed(4)).take(count) {
-        scene.add(Body::new(forms[choice.usize(..forms.len())].clone(), position));
+        scene.add(Body::new(geometries[choice.usize(..geometries.len())].clone(), position));
     }
     scene
 }
@@ -98,7 +103,7 @@ pub fn net(side: usize) -> Scene {
         let (column, row) = (i % side, i / side);
         let position = Vec3::new(column as f32 - half, 0.0, row as f32);
         let kind = if row == 0 { BodyKind::Static } else { BodyKind::Dynamic };
-        scene.add(Body { kind, ..Body::new(Form::Ball(0.4), position).without_contacts() });
+        scene.add(Body { kind, ..Body::new(Geometry::Ball(0.4), position).without_contacts() });
         if row > 0 {
             scene.join(JointKind::Ball, [i - side, i], position - Vec3::Z * 0.5, Vec3::X);
         }
@@ -133,14 +138,15 @@ fn props_over_hills(kind: BodyKind, seconds: f64, rise: impl Fn(f32) -> f32) -> 
     };
 
     let mut scene = Scene { sleeping: true, ..Scene::new(0.5, seconds, (Vec3::ZERO, 90.0)) };
-    scene.add(Body::new(Form::Mesh(Arc::new(mesh)), Vec3::ZERO).fixed());
-    let (forms, mut rng) = (props(), fastrand::Rng::with_seed(6));
+    scene.add(Body::new(Geometry::Mesh(Arc::new(mesh)), Vec3::ZERO).fixed());
+    let (geometries, mut rng) = (props(), fastrand::Rng::with_seed(6));
     for place in grid(45, 3.2, 0.6, &mut fastrand::Rng::with_seed(7)).take(2000) {
         let position = place.with_y(ground_height(place.x, place.z) + rise(rng.f32()));
         let rotation = Quat::from_scaled_axis(Vec3::new(rng.f32(), rng.f32(), rng.f32()) * 4.0);
         scene.add(Body {
             kind,
-            ..Body::new(forms[rng.usize(..forms.len())].clone(), position).turned(rotation)
+            ..Body::new(geometries[rng.usize(..geometries.len())].clone(), position)
+                .turned(rotation)
         });
     }
     scene
@@ -164,16 +170,16 @@ pub fn idle(fixed: usize, sleepers: usize) -> Scene {
         Scene { sleeping: true, ..Scene::new(0.5, 10.0, (Vec3::Y * 4.0, 40.0)) }.with_floor(30.0);
     for i in 0..fixed {
         let foot = Vec3::new(20.0 + 3.0 * (i % 250) as f32, 0.0, 3.0 * (i / 250) as f32);
-        scene.add(Body::new(Form::Box(Vec3::new(2.0, 1.0, 2.0)), foot - Vec3::Y * 0.5).fixed());
+        scene.add(Body::new(Geometry::Box(Vec3::new(2.0, 1.0, 2.0)), foot - Vec3::Y * 0.5).fixed());
         // The sleepers are spread evenly over the blocks.
         if i * sleepers / fixed != (i + 1) * sleepers / fixed {
-            scene.add(Body::new(Form::cube(1.0), foot + Vec3::Y * 0.5));
+            scene.add(Body::new(Geometry::cube(1.0), foot + Vec3::Y * 0.5));
         }
     }
     for i in 0..100 {
         let position =
             Vec3::new(2.0 * (i % 5) as f32, 0.5 + (i / 20) as f32, 2.0 * (i / 5 % 4) as f32);
-        scene.add(Body { restless: true, ..Body::new(Form::cube(1.0), position) });
+        scene.add(Body { sleeping_disabled: true, ..Body::new(Geometry::cube(1.0), position) });
     }
     scene
 }
@@ -187,7 +193,7 @@ pub fn projectiles() -> Scene {
     for out in [Vec3::NEG_Y, Vec3::Y, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z] {
         let (hall, look) =
             (Vec3::new(160.0, 10.0, 60.0), if out.y < 0.0 { Look::Solid } else { Look::Hidden });
-        let wall = Form::Box((hall + 0.4) * (1.0 - out.abs()) + 0.2 * out.abs());
+        let wall = Geometry::Box((hall + 0.4) * (1.0 - out.abs()) + 0.2 * out.abs());
         scene.add(Body::new(wall, 0.5 * out * (hall + 0.2) + Vec3::Y * 5.0).fixed().drawn(look));
     }
     let mut rng = fastrand::Rng::with_seed(8);
@@ -198,14 +204,15 @@ pub fn projectiles() -> Scene {
             (i / 40) as f32 * 1.5 - 18.0,
         );
         scene.add(
-            Body::new(Form::cube(0.5), place + Vec3::Z * 0.15 * (i / 4 % 10) as f32).weighing(10.0),
+            Body::new(Geometry::cube(0.5), place + Vec3::Z * 0.15 * (i / 4 % 10) as f32)
+                .weighing(10.0),
         );
     }
     for _ in 0..1000 {
         let from =
             Vec3::new(-5.0 - 60.0 * rng.f32(), 0.3 + 1.7 * rng.f32(), 36.0 * rng.f32() - 18.0);
         let heading = Vec3::new(1.0, 0.0, 0.1 * (rng.f32() - 0.5)).normalize();
-        scene.add(Body::new(Form::Ball(0.01), from).moving(heading * 200.0).weighing(0.01));
+        scene.add(Body::new(Geometry::Ball(0.01), from).moving(heading * 200.0).weighing(0.01));
     }
     scene
 }

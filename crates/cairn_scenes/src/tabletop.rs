@@ -6,7 +6,7 @@
 use glam::{Quat, Vec3};
 
 use crate::speed::grid;
-use crate::{Body, Form, JointKind, Pose, Scene};
+use crate::{Body, Geometry, JointKind, Pose, Scene};
 
 /// The index of the table's top among the bodies.
 const TABLE: usize = 0;
@@ -22,11 +22,11 @@ const COIN_THICKNESS: f32 = 0.002;
 pub const STACK_TOPS: [usize; 2] = [14, 24];
 
 fn die(position: Vec3) -> Body {
-    Body::new(Form::cube(DIE_SIDE), position).weighing(0.01)
+    Body::new(Geometry::cube(DIE_SIDE), position).weighing(0.01)
 }
 
 fn coin(position: Vec3) -> Body {
-    Body::new(Form::Cylinder(COIN_RADIUS, COIN_THICKNESS), position).weighing(0.007)
+    Body::new(Geometry::Cylinder(COIN_RADIUS, COIN_THICKNESS), position).weighing(0.007)
 }
 
 /// 200 props: stacked and loose dice and coins, books, a drawer and a lever. None sleeps.
@@ -46,22 +46,22 @@ pub fn tabletop() -> Scene {
     // Three piles of four books.
     for i in 0..12 {
         let position = Vec3::new(-0.4 + 0.3 * (i % 3) as f32, 0.015 + 0.03 * (i / 3) as f32, -0.5);
-        let book = Body::new(Form::Box(Vec3::new(0.15, 0.03, 0.22)), position).weighing(0.5);
+        let book = Body::new(Geometry::Box(Vec3::new(0.15, 0.03, 0.22)), position).weighing(0.5);
         scene.add(book.turned(Quat::from_rotation_y(0.04 * i as f32)));
     }
 
-    let board = |position: Vec3, lengths| (Pose::at(position), Form::Box(lengths));
+    let board = |position: Vec3, lengths| (Pose::at(position), Geometry::Box(lengths));
     let sides = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z]
         .map(|side| board((side * 0.095).with_y(0.025), (0.2 - side.abs() * 0.19).with_y(0.04)));
     let tray = sides.into_iter().chain([board(Vec3::ZERO, Vec3::new(0.2, 0.01, 0.2))]).collect();
     let drawer = scene.add(
-        Body::new(Form::Compound(tray), Vec3::new(0.5, 0.015, 0.45))
+        Body::new(Geometry::Compound(tray), Vec3::new(0.5, 0.015, 0.45))
             .weighing(0.4)
             .moving(Vec3::NEG_X * 0.01),
     );
     scene.join(JointKind::Slider, [TABLE, drawer], Vec3::new(0.5, 0.015, 0.45), Vec3::X);
-    let lever =
-        scene.add(Body::new(Form::Capsule(0.01, 0.2), Vec3::new(0.55, 0.13, -0.2)).weighing(0.2));
+    let lever = scene
+        .add(Body::new(Geometry::Capsule(0.01, 0.2), Vec3::new(0.55, 0.13, -0.2)).weighing(0.2));
     scene.join(JointKind::Brake(0.3), [TABLE, lever], Vec3::new(0.55, 0.03, -0.2), Vec3::Z);
 
     // The loose dice and coins.

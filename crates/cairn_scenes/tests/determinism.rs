@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, ColliderDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, World};
-use cairn_scenes::{Body, Form, Scene, machines, showcase, speed};
+use cairn_scenes::{Body, Geometry, Scene, machines, showcase, speed};
 
 /// The bits of every body's pose and velocity.
 fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
@@ -83,7 +83,7 @@ fn every_shape_and_joint() {
 fn a_body_with_more_contacts_than_there_are_colours() {
     let mut scene = speed::ball_pit(16, 4);
     scene.bodies.iter_mut().skip(5).for_each(|ball| ball.pose.position.y += 0.5);
-    scene.add(Body::new(Form::Box(Vec3::new(18.0, 0.5, 18.0)), Vec3::Y * 0.25));
+    scene.add(Body::new(Geometry::Box(Vec3::new(18.0, 0.5, 18.0)), Vec3::Y * 0.25));
     assert_same_everywhere(scene.world().unwrap(), 50);
 }
 

@@ -3,7 +3,7 @@
 use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Order, ProblemFile, Solution};
 use cairn_physics::glam::Vec3;
 use cairn_physics::{Arithmetic, Method, Paper, SimdLevel, Threads};
-use cairn_scenes::{Body, Form, Run, Scene, everyday, hard, machines, showcase, speed};
+use cairn_scenes::{Body, Geometry, Run, Scene, everyday, hard, machines, showcase, speed};
 
 /// A run after this many steps of a scene, by the default solver.
 fn after(scene: &Scene, steps: usize) -> Run {
@@ -106,7 +106,7 @@ fn a_sliding_cube_lifts_under_the_relaxation_alone() {
 fn ball_at(height: f32) -> Run {
     let mut scene =
         Scene { gravity: Vec3::ZERO, ..Scene::new(0.5, 1.0, (Vec3::ZERO, 1.0)) }.with_floor(9.0);
-    scene.add(Body::new(Form::Ball(0.5), Vec3::Y * (0.5 + height)));
+    scene.add(Body::new(Geometry::Ball(0.5), Vec3::Y * (0.5 + height)));
     Run::new(&scene)
 }
 

@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyRef, Pose};
-use cairn_scenes::{Body, Form, JointKind, Run, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Run, Scene};
 use fastrand::Rng;
 
 const CASES: u64 = 40;
@@ -16,16 +16,16 @@ fn cluster(mut scene: Scene, rng: &mut Rng) -> Scene {
     let first = scene.bodies.len();
     for corner in 0..8 {
         let [a, b, c] = (vector(rng) * 0.2 + 0.6).to_array();
-        let form = match rng.usize(..6) {
-            0 => Form::Ball(0.7 * a),
-            1 => Form::Box(Vec3::new(a, b, c)),
-            2 => Form::Capsule(0.4 * a, b),
-            3 => Form::Cylinder(0.6 * a, b),
-            4 => Form::Cone(0.6 * a, b),
-            _ => Form::icosahedron(0.8 * a),
+        let geometry = match rng.usize(..6) {
+            0 => Geometry::Ball(0.7 * a),
+            1 => Geometry::Box(Vec3::new(a, b, c)),
+            2 => Geometry::Capsule(0.4 * a, b),
+            3 => Geometry::Cylinder(0.6 * a, b),
+            4 => Geometry::Cone(0.6 * a, b),
+            _ => Geometry::icosahedron(0.8 * a),
         };
         let offset = Vec3::from([1, 2, 4].map(|bit| if corner & bit == 0 { -0.8 } else { 0.8 }));
-        let body = Body::new(form, offset + Vec3::Y * 3.0).weighing(1.0 + 4.0 * rng.f32());
+        let body = Body::new(geometry, offset + Vec3::Y * 3.0).weighing(1.0 + 4.0 * rng.f32());
         scene.add(
             body.turned(Quat::from_scaled_axis(vector(rng) * 3.0))
                 .moving(vector(rng) - offset * 2.0),

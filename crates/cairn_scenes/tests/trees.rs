@@ -1,7 +1,7 @@
 //! Random trees of joints hold at any ratio of masses, with no refinement.
 
 use cairn_physics::glam::{Quat, Vec3};
-use cairn_scenes::{Body, Form, Freedom, JointKind, Run, Scene, hard};
+use cairn_scenes::{Body, Freedom, Geometry, JointKind, Run, Scene, hard};
 use fastrand::Rng;
 
 const CASES: u64 = 30;
@@ -15,11 +15,11 @@ fn direction(rng: &mut Rng) -> Vec3 {
 fn tree(kinds: &[JointKind], ratio: f32, rng: &mut Rng) -> Scene {
     let mut scene =
         Scene { gravity: direction(rng) * 9.81, ..Scene::new(0.0, 3.0, Default::default()) };
-    scene.add(Body::new(Form::Ball(0.25), Vec3::ZERO).fixed().without_contacts());
+    scene.add(Body::new(Geometry::Ball(0.25), Vec3::ZERO).fixed().without_contacts());
     for child in 1..rng.usize(3..30) {
         let parent = rng.usize(child.saturating_sub(3)..child);
         let (start, reach) = (Vec3::from(scene.bodies[parent].pose.position), direction(rng));
-        let body = Body::new(Form::Box(Vec3::new(1.0, 0.3, 0.3)), start + reach);
+        let body = Body::new(Geometry::Box(Vec3::new(1.0, 0.3, 0.3)), start + reach);
         scene.add(
             body.turned(Quat::from_rotation_arc(Vec3::X, reach))
                 .weighing(ratio.powf(rng.f32()))
@@ -124,10 +124,10 @@ fn a_chain_swings_any_load_without_gaining_energy() {
 #[test]
 fn a_rope_swings_a_heavy_load_at_its_length() {
     let mut scene = Scene::new(0.0, 4.0, Default::default());
-    scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
+    scene.add(Body::new(Geometry::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
     for knot in 1..=40 {
         let (place, mass) = (Vec3::X * 0.25 * knot as f32, if knot == 40 { 1e4 } else { 0.1 });
-        scene.add(Body::new(Form::Ball(0.1), place).weighing(mass).without_contacts());
+        scene.add(Body::new(Geometry::Ball(0.1), place).weighing(mass).without_contacts());
         scene.join(JointKind::Rope, [knot - 1, knot], place - Vec3::X * 0.25, Vec3::X);
     }
     let (mut run, mut fastest) = (unrefined(&scene), 0.0f32);
@@ -144,10 +144,11 @@ fn a_rope_swings_a_heavy_load_at_its_length() {
 fn a_chain_in_a_plane_swings_as_a_free_one_does() {
     let [free, planar] = [Freedom::All, Freedom::Planar].map(|freedom| {
         let mut scene = Scene::new(0.0, 0.5, Default::default());
-        scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
+        scene.add(Body::new(Geometry::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
         for link in 1..=8 {
-            let (start, form) = (Vec3::X * 0.25 * (link - 1) as f32, Form::Capsule(0.05, 0.15));
-            let body = Body::new(form, start + Vec3::X * 0.125)
+            let (start, geometry) =
+                (Vec3::X * 0.25 * (link - 1) as f32, Geometry::Capsule(0.05, 0.15));
+            let body = Body::new(geometry, start + Vec3::X * 0.125)
                 .turned(Quat::from_rotation_arc(Vec3::Y, Vec3::X));
             scene.add(Body { freedom, ..body.without_contacts() });
             scene.join(JointKind::Hinge, [link - 1, link], start, Vec3::Z);
@@ -167,10 +168,11 @@ fn bridge(planks: usize) -> Scene {
         let angle = (i as f32 / planks as f32 - 0.5) * 0.6;
         radius * Vec3::new(angle.sin(), 0.3f32.cos() - angle.cos(), 0.0)
     };
-    let bank = scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
+    let bank = scene.add(Body::new(Geometry::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
     for i in 0..planks {
         let slope = Quat::from_rotation_arc(Vec3::X, (edge(i + 1) - edge(i)).normalize());
-        let plank = Body::new(Form::Box(Vec3::new(0.45, 0.08, 2.0)), edge(i).midpoint(edge(i + 1)));
+        let plank =
+            Body::new(Geometry::Box(Vec3::new(0.45, 0.08, 2.0)), edge(i).midpoint(edge(i + 1)));
         scene.add(plank.turned(slope).weighing(5.0));
     }
     for (i, side) in (0..=planks).flat_map(|i| [(i, -0.9), (i, 0.9)]) {
@@ -193,7 +195,7 @@ fn a_bridge_between_two_banks_stays_joined_and_gains_no_energy() {
 fn a_bridge_bears_a_crate() {
     for mass in [300.0, 5000.0] {
         let mut scene = bridge(30);
-        scene.add(Body::new(Form::cube(0.8), Vec3::new(0.1, -0.6, 0.2)).weighing(mass));
+        scene.add(Body::new(Geometry::cube(0.8), Vec3::new(0.1, -0.6, 0.2)).weighing(mass));
         let mut run = Run::new(&scene);
         for _ in 0..scene.steps() {
             run.step();

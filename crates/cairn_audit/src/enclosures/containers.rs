@@ -4,7 +4,7 @@
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
-use cairn_scenes::{Body, BodyKind, Form, JointKind, Shake};
+use cairn_scenes::{Body, BodyKind, Geometry, JointKind, Shake};
 use fastrand::Rng;
 use glam::{Quat, Vec3, Vec3Swizzles};
 
@@ -24,7 +24,7 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         (parameters.count as f32 + parameters.mass_ratio) * rng.log_uniform(1.0..=10.0);
     let container =
         scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).weighing(container_mass));
-    scene.bodies.extend(items::scatter(places, items::form, parameters, rng));
+    scene.bodies.extend(items::scatter(places, items::geometry, parameters, rng));
     let contents = container + 1..scene.bodies.len();
 
     let velocity = rng.direction() * parameters.scaled_speed();
@@ -45,7 +45,7 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
             scene.bodies[container].velocity = velocity;
             scene.add(
                 Body::new(
-                    Form::closed_box(Vec3::splat(2.0 * inside.length() + 4.0), 2.0),
+                    Geometry::closed_box(Vec3::splat(2.0 * inside.length() + 4.0), 2.0),
                     Vec3::ZERO,
                 )
                 .fixed(),
@@ -77,7 +77,7 @@ pub(crate) fn drum(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     });
     scene.bodies.extend(items::scatter(
         places.map(|place| horizontal * place),
-        items::form,
+        items::geometry,
         parameters,
         rng,
     ));
@@ -99,7 +99,7 @@ pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = frictionless_scene();
     scene.restitution = rng.pick([0.0, 0.5]);
     let lengths = Vec3::new(2.5 * radius, 3.0 * CELL_SIDE, rng.log_uniform(0.05..=1.0));
-    let blade = if rng.bool() { Form::Box(lengths) } else { Form::box_mesh(lengths, 2) };
+    let blade = if rng.bool() { Geometry::Box(lengths) } else { Geometry::box_mesh(lengths, 2) };
     let spin = Vec3::Y * (parameters.scaled_speed() / radius).min(items::max_spin(parameters));
     let paddle = scene
         .add(Body { kind: BodyKind::Kinematic, ..Body::new(blade, Vec3::ZERO).spinning(spin) });
@@ -112,7 +112,7 @@ pub(crate) fn paddle(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     };
     scene.bodies.extend(items::scatter(
         (0..parameters.count as usize).map(place),
-        items::form,
+        items::geometry,
         parameters,
         rng,
     ));

@@ -2,7 +2,7 @@
 //!
 //! The units are one loose body's size and mass, with g = 1.
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::Vec3;
 
@@ -22,21 +22,21 @@ pub(crate) fn gate(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (side, mut scene) = (16.0 * parameters.count as f32 + 20.0, frictionless_scene());
     scene.restitution = rng.pick([0.0, 0.5, 0.8]);
     let slab = |thickness: f32, x: f32| {
-        Body::new(Form::Box(Vec3::splat(side).with_x(thickness)), Vec3::X * x).fixed()
+        Body::new(Geometry::Box(Vec3::splat(side).with_x(thickness)), Vec3::X * x).fixed()
     };
     scene.add(slab(wall_thickness, 0.5 * wall_thickness));
     let thickness = rng.log_uniform(0.02..=1.0);
     let sheet =
-        Form::grid(2, 2, |i, j| 0.5 * side * Vec3::new(0.0, i as f32 - 1.0, j as f32 - 1.0));
+        Geometry::grid(2, 2, |i, j| 0.5 * side * Vec3::new(0.0, i as f32 - 1.0, j as f32 - 1.0));
     let mut curtain = slab(thickness, -0.5 * range);
-    curtain.form = rng.pick([curtain.form.clone(), sheet]);
+    curtain.geometry = rng.pick([curtain.geometry.clone(), sheet]);
     let [gate, lining, hidden] =
         [curtain, slab(thickness, -0.5 * thickness), slab(1.0, wall_thickness + 1.0)]
             .map(|body| scene.add(body.sensing()));
 
     let lanes = (0..parameters.count).map(|lane| Vec3::new(-range - 1.0, 0.0, 8.0 * lane as f32));
     let mut triggers = Vec::new();
-    for item in items::scatter(lanes, items::form, parameters, rng) {
+    for item in items::scatter(lanes, items::geometry, parameters, rng) {
         let body =
             scene.add(item.moving(Vec3::X * speed).spinning(items::spin(speed, parameters, rng)));
         // The time of flight to the wall, with a margin of 5% and a step.

@@ -4,7 +4,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use cairn_scenes::{Body, Form, Pose};
+use cairn_scenes::{Body, Geometry, Pose};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3};
 
@@ -21,54 +21,60 @@ pub(super) const CELL_SIDE: f32 = 2.0 * MAX_RADIUS + 0.1;
 const MAX_SPIN: f32 = 200.0;
 
 /// A random shape of any kind, about one size long.
-pub(super) fn form(rng: &mut Rng) -> Form {
+pub(super) fn geometry(rng: &mut Rng) -> Geometry {
     let thin = rng.log_uniform(0.15..=1.0);
-    let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Ball(0.25));
+    let knob = |y: f32| (Pose::at(Vec3::Y * y), Geometry::Ball(0.25));
     match rng.u32(..9) {
-        0 => Form::Ball(0.5),
-        1 => Form::Box(Vec3::new(1.0, thin, rng.uniform(thin..=1.0))),
-        2 => Form::Capsule(0.35 * thin, 1.0),
-        3 => Form::Cylinder(0.5, thin),
-        4 => centered_on_mass(Form::Cone(0.5 * thin.sqrt(), 1.0)),
-        5 => Form::icosahedron(0.5),
-        6 => {
-            Form::Compound(vec![knob(-0.5), knob(0.5), (Pose::IDENTITY, Form::Cylinder(0.1, 1.0))])
-        }
+        0 => Geometry::Ball(0.5),
+        1 => Geometry::Box(Vec3::new(1.0, thin, rng.uniform(thin..=1.0))),
+        2 => Geometry::Capsule(0.35 * thin, 1.0),
+        3 => Geometry::Cylinder(0.5, thin),
+        4 => centered_on_mass(Geometry::Cone(0.5 * thin.sqrt(), 1.0)),
+        5 => Geometry::icosahedron(0.5),
+        6 => Geometry::Compound(vec![
+            knob(-0.5),
+            knob(0.5),
+            (Pose::IDENTITY, Geometry::Cylinder(0.1, 1.0)),
+        ]),
         _ => mesh(rng),
     }
 }
 
 /// A random closed or open triangle mesh.
-pub(super) fn mesh(rng: &mut Rng) -> Form {
+pub(super) fn mesh(rng: &mut Rng) -> Geometry {
     match rng.u32(..4) {
-        0 => Form::box_mesh(Vec3::new(1.0, rng.log_uniform(0.2..=1.0), 0.8), rng.u32(1..=2)),
-        1 => Form::ring(0.4, 0.15, 10),
+        0 => Geometry::box_mesh(Vec3::new(1.0, rng.log_uniform(0.2..=1.0), 0.8), rng.u32(1..=2)),
+        1 => Geometry::ring(0.4, 0.15, 10),
         // A bowl, and half a pipe.
-        2 => centered_on_mass(Form::lathe(8, 3, |t| Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5)),
-        _ => centered_on_mass(Form::grid(4, 1, |i, j| {
+        2 => centered_on_mass(Geometry::lathe(8, 3, |t| {
+            Vec2::from_angle(0.5 * PI * (t - 1.0)) * 0.5
+        })),
+        _ => centered_on_mass(Geometry::grid(4, 1, |i, j| {
             Quat::from_rotation_z(0.25 * PI * i as f32) * Vec3::new(-0.4, 0.0, j as f32 - 0.5)
         })),
     }
 }
 
-/// Shifts a form so that its centre of mass is at the origin.
-fn centered_on_mass(form: Form) -> Form {
-    let center = form.shape().expect("a valid form").mass_properties(1.0).center;
-    Form::Compound(vec![(Pose::at(-center), form)])
+/// Shifts a geometry so that its centre of mass is at the origin.
+fn centered_on_mass(geometry: Geometry) -> Geometry {
+    let center = geometry.shape().expect("a valid geometry").mass_properties(1.0).center;
+    Geometry::Compound(vec![(Pose::at(-center), geometry)])
 }
 
-/// Items at these places, in one to three shapes from `form` and in random orientations. The first
-/// item has the mass `mass_ratio`, and the others a mass of one.
+/// Items at these places, in one to three shapes from `geometry` and in random orientations. The
+/// first item has the mass `mass_ratio`, and the others a mass of one.
 pub(super) fn scatter(
     places: impl IntoIterator<Item = Vec3>,
-    form: fn(&mut Rng) -> Form,
+    geometry: fn(&mut Rng) -> Geometry,
     parameters: &Parameters,
     rng: &mut Rng,
 ) -> Vec<Body> {
-    let forms: Vec<_> = (0..rng.u32(1..=3)).map(|_| form(rng)).collect();
+    let geometries: Vec<_> = (0..rng.u32(1..=3)).map(|_| geometry(rng)).collect();
     let item = |(index, place): (usize, Vec3)| {
         let mass = if index == 0 { parameters.mass_ratio } else { 1.0 };
-        Body::new(forms[index % forms.len()].clone(), place).turned(rng.rotation()).weighing(mass)
+        Body::new(geometries[index % geometries.len()].clone(), place)
+            .turned(rng.rotation())
+            .weighing(mass)
     };
     places.into_iter().enumerate().map(item).collect()
 }
@@ -95,10 +101,10 @@ pub(super) fn max_spin(parameters: &Parameters) -> f32 {
 }
 
 /// Walls of boards or of triangles, around a space with these side lengths.
-pub(super) fn room(inside: Vec3, rng: &mut Rng) -> Form {
+pub(super) fn room(inside: Vec3, rng: &mut Rng) -> Geometry {
     match rng.bool() {
-        true => Form::closed_box(inside, rng.log_uniform(0.05..=1.0)),
-        false => Form::box_mesh(inside, rng.log_uniform_count(1..=8)),
+        true => Geometry::closed_box(inside, rng.log_uniform(0.05..=1.0)),
+        false => Geometry::box_mesh(inside, rng.log_uniform_count(1..=8)),
     }
 }
 
@@ -110,7 +116,7 @@ pub(super) enum Ends {
 }
 
 /// A tube of boards or of triangles about the Y axis, whose flat sides are at `radius`.
-pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut Rng) -> Form {
+pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut Rng) -> Geometry {
     let lids = ends == Ends::Closed;
     // The angle that a side spans, and the thickness of a board.
     let (corner, wall) = (TAU / sides as f32, rng.log_uniform(0.05..=1.0));
@@ -118,7 +124,7 @@ pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut R
     if rng.bool() {
         let profile = [(0.0, -0.5), (outer, -0.5), (outer, 0.5), (0.0, 0.5)];
         let profile = if lids { &profile[..] } else { &profile[1..3] };
-        return Form::grid(sides, profile.len() as u32 - 1, |i, j| {
+        return Geometry::grid(sides, profile.len() as u32 - 1, |i, j| {
             let (x, y) = profile[j as usize];
             Quat::from_rotation_y(corner * ((i % sides) as f32 + 0.5))
                 * Vec3::new(x, y * height, 0.0)
@@ -126,11 +132,12 @@ pub(super) fn tube(radius: f32, height: f32, sides: u32, ends: Ends, rng: &mut R
     }
     // The boards are 5% wider than the sides, so that they overlap.
     let board =
-        Form::Box(Vec3::new(wall, height + 2.0 * wall, 2.1 * radius * (0.5 * corner).tan()));
+        Geometry::Box(Vec3::new(wall, height + 2.0 * wall, 2.1 * radius * (0.5 * corner).tan()));
     let side =
         |turn: Quat| (Pose::new(turn * Vec3::X * (radius + 0.5 * wall), turn), board.clone());
-    let lid =
-        |up: f32| (Pose::at(Vec3::Y * up * (height + wall)), Form::Cylinder(outer + wall, wall));
+    let lid = |up: f32| {
+        (Pose::at(Vec3::Y * up * (height + wall)), Geometry::Cylinder(outer + wall, wall))
+    };
     let sides = (0..sides).map(|i| side(Quat::from_rotation_y(corner * i as f32)));
-    Form::Compound(sides.chain([-0.5, 0.5].map(lid).into_iter().filter(|_| lids)).collect())
+    Geometry::Compound(sides.chain([-0.5, 0.5].map(lid).into_iter().filter(|_| lids)).collect())
 }

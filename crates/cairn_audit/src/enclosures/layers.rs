@@ -4,7 +4,7 @@
 
 use std::f32::consts::TAU;
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 
@@ -23,11 +23,11 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         Quat::from_rotation_y(TAU * (i / 2) as f32 / 6.0)
             * Vec3::new(0.5, thickness * ((i % 2) as f32 - 0.5), 0.0)
     });
-    let form = rng.pick([
-        Form::Box(lengths),
-        Form::Cylinder(0.5, thickness),
-        Form::Hull(corners.collect()),
-        Form::box_mesh(lengths, 1),
+    let geometry = rng.pick([
+        Geometry::Box(lengths),
+        Geometry::Cylinder(0.5, thickness),
+        Geometry::Hull(corners.collect()),
+        Geometry::box_mesh(lengths, 1),
     ]);
     let (inside, mut scene) =
         (Vec3::splat(20.0 + pitch * parameters.count as f32), scene_with_friction(0.5));
@@ -35,7 +35,7 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let height = rng.uniform(0.1..=5.0);
     for index in 1..=parameters.count {
         let mass = if index == parameters.count { parameters.mass_ratio } else { 1.0 };
-        let plate = Body::new(form.clone(), Vec3::Y * (height + pitch * index as f32));
+        let plate = Body::new(geometry.clone(), Vec3::Y * (height + pitch * index as f32));
         scene.add(plate.moving(Vec3::NEG_Y * parameters.scaled_speed()).weighing(mass));
     }
     let plates = 1..scene.bodies.len();
@@ -56,17 +56,17 @@ pub(crate) fn plates(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
 /// after 2.9 seconds.
 pub(crate) fn crossed(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut solid = || match rng.bool() {
-        true => Form::box_mesh(Vec3::ONE, rng.log_uniform_count(1..=6)),
+        true => Geometry::box_mesh(Vec3::ONE, rng.log_uniform_count(1..=6)),
         false => {
-            Form::lathe(rng.u32(10..=20), 8, |t| Vec2::from_angle(0.5 * TAU * (t - 0.5)) * 0.55)
+            Geometry::lathe(rng.u32(10..=20), 8, |t| Vec2::from_angle(0.5 * TAU * (t - 0.5)) * 0.55)
         }
     };
-    let (forms, mut scene) = ([solid(), solid()], scene_with_friction(0.5));
+    let (geometries, mut scene) = ([solid(), solid()], scene_with_friction(0.5));
     let is_aligned = rng.chance(0.3);
     let offset = if is_aligned { Vec3::X } else { rng.direction() } * rng.uniform(0.2..=0.9);
-    for (form, place) in forms.into_iter().zip([Vec3::ZERO, offset]) {
+    for (geometry, place) in geometries.into_iter().zip([Vec3::ZERO, offset]) {
         let orientation = if is_aligned { Quat::IDENTITY } else { rng.rotation() };
-        scene.add(Body::new(form, place).turned(orientation).weighing(1.0));
+        scene.add(Body::new(geometry, place).turned(orientation).weighing(1.0));
     }
     // Each solid contains a ball of diameter one, less what its facets cut off.
     let overlap = |states: &[State], _| 0.95 - states[0].position().distance(states[1].position());

@@ -2,7 +2,7 @@
 //!
 //! The units are one loose body's size and mass, with g = 1.
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
@@ -15,7 +15,7 @@ use crate::structure::{frictionless_scene, scene_with_friction};
 
 /// Items of any shape fly about a closed room.
 pub(crate) fn ricochet(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
-    in_a_room(items::form, parameters, rng)
+    in_a_room(items::geometry, parameters, rng)
 }
 
 /// Triangle meshes fly about a closed room.
@@ -23,14 +23,18 @@ pub(crate) fn meshes(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     in_a_room(items::mesh, parameters, rng)
 }
 
-/// Items with shapes from `form` fly about a closed room, and must stay inside.
-fn in_a_room(form: fn(&mut Rng) -> Form, parameters: &Parameters, rng: &mut Rng) -> Mechanism {
+/// Items with shapes from `geometry` fly about a closed room, and must stay inside.
+fn in_a_room(
+    geometry: fn(&mut Rng) -> Geometry,
+    parameters: &Parameters,
+    rng: &mut Rng,
+) -> Mechanism {
     let (places, block) = items::cells(parameters.count);
     let (inside, mut scene) =
         (block * rng.log_uniform(1.5..=10.0), scene_with_friction(rng.pick([0.0, 0.5])));
     scene.restitution = rng.pick([0.0, 0.5, 0.8]);
     scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
-    for item in items::scatter(places, form, parameters, rng) {
+    for item in items::scatter(places, geometry, parameters, rng) {
         let speed = parameters.scaled_speed() * rng.uniform(0.0..=1.0);
         scene.add(
             item.moving(rng.direction() * speed).spinning(items::spin(speed, parameters, rng)),
@@ -55,7 +59,7 @@ pub(crate) fn corridor(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     scene.restitution = 1.0;
     scene.add(Body::new(items::room(inside, rng), Vec3::ZERO).fixed());
     let velocity = Vec3::new(along, 0.0, 0.8 * parameters.scaled_speed());
-    let ball = scene.add(Body::new(Form::Ball(0.5), Vec3::ZERO).moving(velocity).weighing(1.0));
+    let ball = scene.add(Body::new(Geometry::Ball(0.5), Vec3::ZERO).moving(velocity).weighing(1.0));
     Mechanism::new(scene, Energy::Conserved, Mechanism::SHORTEST_RUN)
         .weightless()
         .chaotic()
@@ -79,8 +83,8 @@ pub(crate) fn target(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     scene.restitution = rng.pick([0.0, 0.0, 0.5]);
     scene.add(Body::new(items::room(inside, rng), middle).fixed());
     let target =
-        scene.add(Body::new(Form::Box(lengths), Vec3::ZERO).weighing(parameters.mass_ratio));
-    let bullet = Body::new(items::form(rng), Vec3::NEG_X * range).turned(rng.rotation());
+        scene.add(Body::new(Geometry::Box(lengths), Vec3::ZERO).weighing(parameters.mass_ratio));
+    let bullet = Body::new(items::geometry(rng), Vec3::NEG_X * range).turned(rng.rotation());
     let bullet = scene.add(bullet.moving(Vec3::X * speed).weighing(1.0));
     Mechanism::new(scene, Energy::Dissipated, Mechanism::SHORTEST_RUN)
         .weightless()
@@ -104,15 +108,16 @@ pub(crate) fn volley(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let range = (speed * draw_impact_time(parameters, rng)).clamp(20.0, 200.0);
     let (lengths, mut scene) =
         (Vec3::splat(400.0).with_x(rng.log_uniform(1.0..=50.0)), scene_with_friction(0.5));
-    let slab = Body::new(Form::Box(lengths), Vec3::X * (range + 0.5 * lengths.x));
+    let slab = Body::new(Geometry::Box(lengths), Vec3::X * (range + 0.5 * lengths.x));
     let target = scene.add(slab.weighing(count as f32 * rng.log_uniform(10.0..=1000.0)));
-    let form = rng.pick([Form::Ball(0.5), Form::cube(1.0), Form::Capsule(0.3, 0.6)]);
+    let geometry =
+        rng.pick([Geometry::Ball(0.5), Geometry::cube(1.0), Geometry::Capsule(0.3, 0.6)]);
     for index in 0..count {
         // Turning by the golden angle, 2.4 rad, fills a cone of slope 0.1 evenly.
         let spread =
             Vec2::from_angle(2.4 * index as f32) * 0.1 * (index as f32 / count as f32).sqrt();
         let velocity = speed * Vec3::new(1.0, spread.x, spread.y);
-        scene.add(Body::new(form.clone(), Vec3::ZERO).moving(velocity).weighing(1.0));
+        scene.add(Body::new(geometry.clone(), Vec3::ZERO).moving(velocity).weighing(1.0));
     }
     let pellets = target + 1..scene.bodies.len();
     Mechanism::new(scene, Energy::Supplied, Mechanism::SHORTEST_RUN)

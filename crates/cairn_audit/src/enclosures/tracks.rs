@@ -4,7 +4,7 @@
 
 use std::f32::consts::TAU;
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 
@@ -25,7 +25,9 @@ pub(crate) fn bend(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         Body::new(items::tube(track_radius + 0.5, 6.0, sides, Ends::Open, rng), Vec3::ZERO).fixed(),
     );
     let ball = scene.add(
-        Body::new(Form::Ball(0.5), Vec3::X * track_radius).moving(Vec3::Z * speed).weighing(1.0),
+        Body::new(Geometry::Ball(0.5), Vec3::X * track_radius)
+            .moving(Vec3::Z * speed)
+            .weighing(1.0),
     );
     let braking = -corner.cos().ln() / corner * speed / track_radius;
     Mechanism::new(scene, Energy::Dissipated, TAU * track_radius / speed)
@@ -46,14 +48,16 @@ pub(crate) fn chute(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (lean, mut scene) = (rng.rotation(), scene_with_friction(rng.pick([0.0, 0.3])));
     // The 2% of the radius makes up for what the facets cut off the bore.
     let ring = scene.add(
-        Body::new(Form::ring(radius, bore + 0.02 * radius, rounds), Vec3::ZERO)
+        Body::new(Geometry::ring(radius, bore + 0.02 * radius, rounds), Vec3::ZERO)
             .turned(lean)
             .fixed(),
     );
     let turn =
         |index: u32| lean * Quat::from_rotation_y(TAU * index as f32 / parameters.count as f32);
     let places = (0..parameters.count).map(|index| turn(index) * Vec3::X * radius);
-    for (item, index) in items::scatter(places, items::form, parameters, rng).into_iter().zip(0..) {
+    for (item, index) in
+        items::scatter(places, items::geometry, parameters, rng).into_iter().zip(0..)
+    {
         scene.add(item.moving(turn(index) * Vec3::Z * parameters.scaled_speed()));
     }
     let contents = ring + 1..scene.bodies.len();
@@ -73,9 +77,10 @@ pub(crate) fn seams(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let speed = parameters.scaled_speed().min(200.0 / one_second);
     let (length, crack) = (rng.log_uniform(1.0..=5.0), rng.uniform(-0.1..=0.25).max(0.0));
     let lengths = Vec3::new(length, rng.log_uniform(0.02..=1.0), 6.0);
-    let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32 - 0.5, 0.5, j as f32 - 0.5) * lengths);
+    let sheet =
+        Geometry::grid(1, 1, |i, j| Vec3::new(i as f32 - 0.5, 0.5, j as f32 - 0.5) * lengths);
     let (tile, mut scene) = (
-        rng.pick([Form::Box(lengths), Form::box_mesh(lengths, 1), sheet]),
+        rng.pick([Geometry::Box(lengths), Geometry::box_mesh(lengths, 1), sheet]),
         scene_with_friction(friction),
     );
     let count = (1.1 * speed * one_second / length) as u32 + 2;
@@ -84,10 +89,14 @@ pub(crate) fn seams(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     }
     let height = rng.log_uniform(0.1..=1.0);
     let block = Vec3::ONE.with_y(height);
-    let form = rng.pick([Form::Box(block), Form::Cylinder(0.5, height), Form::box_mesh(block, 1)]);
+    let geometry = rng.pick([
+        Geometry::Box(block),
+        Geometry::Cylinder(0.5, height),
+        Geometry::box_mesh(block, 1),
+    ]);
     let heading = Quat::from_rotation_y(rng.uniform(-1.0..=1.0).max(0.0));
     let slider = scene.add(
-        Body::new(form, Vec3::Y * 0.5 * height)
+        Body::new(geometry, Vec3::Y * 0.5 * height)
             .turned(heading)
             .moving(Vec3::X * speed)
             .weighing(1.0),

@@ -98,8 +98,12 @@ impl Trial {
         verdict: &mut Verdict,
     ) {
         let (subject, laws) = (&self.plan.subject, &self.plan.laws);
-        for form in laws.closed_forms.iter().filter(|form| time >= form.from) {
-            verdict.note(Finding::from_error(form.quantity, (form.error)(states, time), None));
+        for geometry in laws.closed_forms.iter().filter(|geometry| time >= geometry.from) {
+            verdict.note(Finding::from_error(
+                geometry.quantity,
+                (geometry.error)(states, time),
+                None,
+            ));
         }
         for joint in subject.joints.iter().filter(|_| time >= laws.joints_hold_from) {
             let found =

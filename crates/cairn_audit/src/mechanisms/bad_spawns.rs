@@ -6,7 +6,7 @@
 
 use std::f32::consts::PI;
 
-use cairn_scenes::{Body, Form, JointKind, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Scene};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
@@ -26,7 +26,7 @@ pub(crate) fn out_of_line(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = row(parameters, rng);
     if rng.bool() {
         scene.bodies[0] =
-            Body::new(Form::cube(1.0), Vec3::X * -0.5).weighing(1.0).without_contacts();
+            Body::new(Geometry::cube(1.0), Vec3::X * -0.5).weighing(1.0).without_contacts();
         scene.joints[0].frames[0].position.x = 0.5;
     }
     for body in &mut scene.bodies[1..] {
@@ -59,17 +59,19 @@ pub(crate) fn contradiction(parameters: &Parameters, rng: &mut Rng) -> Mechanism
 pub(crate) fn wedge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (count, pitch) = (parameters.count - 1, 1.0 - rng.log_uniform(0.01..=0.3));
     let (mut scene, span) = (scene_with_friction(rng.uniform(0.0..=1.0)), count as f32 * pitch);
-    let forms =
-        [Form::cube(1.0), rng.pick([Form::cube(1.0), Form::Ball(0.5), Form::Cylinder(0.5, 1.0)])];
+    let geometries = [
+        Geometry::cube(1.0),
+        rng.pick([Geometry::cube(1.0), Geometry::Ball(0.5), Geometry::Cylinder(0.5, 1.0)]),
+    ];
     for i in 0..count {
         let center =
             Vec3::new((i as f32 + 0.5) * pitch - 0.5 * span, 0.5, rng.uniform(-0.05..=0.05));
         let mass = if i == count / 2 { parameters.mass_ratio } else { 1.0 };
-        scene.add(Body::new(rng.pick(forms.clone()), center).weighing(mass));
+        scene.add(Body::new(rng.pick(geometries.clone()), center).weighing(mass));
     }
     for side in [-1.0, 1.0] {
         let center = Vec3::new(side * (0.5 * span + 1.0), 1.5, 0.0);
-        scene.add(Body::new(Form::Box(Vec3::new(2.0, 3.0, 8.0)), center).fixed());
+        scene.add(Body::new(Geometry::Box(Vec3::new(2.0, 3.0, 8.0)), center).fixed());
     }
     staying_nearby(scene.with_floor(span + 20.0).with_walls(span + 8.0, 6.0), parameters)
 }
@@ -79,7 +81,7 @@ fn row(parameters: &Parameters, rng: &mut Rng) -> Scene {
     let (mut scene, count) = (frictionless_scene(), parameters.count as usize - 1);
     scene.add(post(Vec3::ZERO));
     for i in 0..count {
-        let link = Body::new(Form::Box(Vec3::new(1.0, 0.4, 0.2)), Vec3::X * (i as f32 + 0.5));
+        let link = Body::new(Geometry::Box(Vec3::new(1.0, 0.4, 0.2)), Vec3::X * (i as f32 + 0.5));
         scene.add(
             link.weighing(if i == count / 2 { parameters.mass_ratio } else { 1.0 })
                 .without_contacts(),

@@ -3,7 +3,7 @@
 //! The units are one body's size and mass, with g = 1. The payload is the body that has the mass
 //! `mass_ratio`.
 
-use cairn_scenes::{Body, Form, JointKind, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Scene};
 use fastrand::Rng;
 use glam::Vec3;
 
@@ -18,11 +18,11 @@ use crate::structure::scene_with_friction;
 pub(crate) fn fence(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (speed, mass) = (parameters.scaled_speed(), parameters.mass_ratio);
     let strength = rng.log_uniform(1e-4..=1e-2) * mass * speed / parameters.timestep();
-    let panel = Body::new(Form::Box(Vec3::new(2.0, 1.0, 0.2)), Vec3::ZERO).weighing(1.0);
+    let panel = Body::new(Geometry::Box(Vec3::new(2.0, 1.0, 0.2)), Vec3::ZERO).weighing(1.0);
     let (mut scene, bolts) = (scene_with_friction(0.5), parameters.count - 1);
     let panel = bolt(&mut scene, panel, bolts, JointKind::Fixed, strength);
     let car =
-        Body::new(Form::cube(1.0), Vec3::Z * (0.6 + speed * draw_impact_time(parameters, rng)));
+        Body::new(Geometry::cube(1.0), Vec3::Z * (0.6 + speed * draw_impact_time(parameters, rng)));
     let car = scene.add(car.moving(Vec3::NEG_Z * speed).weighing(mass));
     Mechanism::new(scene, Energy::Dissipated, 5.0 / speed).weightless().chaotic().with_closed_form(
         "momentum",
@@ -39,10 +39,10 @@ pub(crate) fn shelf(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let safety = if holds { rng.log_uniform(1.3..=5.0) } else { rng.uniform(0.2..=0.8) };
     let (mut scene, kind) =
         (scene_with_friction(0.5), rng.pick([JointKind::Fixed, JointKind::Hinge]));
-    let board = Body::new(Form::Box(Vec3::new(2.0, 0.2, 1.2)), Vec3::ZERO).weighing(1.0);
+    let board = Body::new(Geometry::Box(Vec3::new(2.0, 0.2, 1.2)), Vec3::ZERO).weighing(1.0);
     let board =
         bolt(&mut scene, board, parameters.count, kind, safety * (1.0 + parameters.mass_ratio));
-    scene.add(Body::new(Form::cube(1.0), Vec3::Y * 0.6).weighing(parameters.mass_ratio));
+    scene.add(Body::new(Geometry::cube(1.0), Vec3::Y * 0.6).weighing(parameters.mass_ratio));
     // From 40 steps on, the tolerance of 5% lets the bolts take two steps to break.
     let (shelf, after) =
         (Mechanism::new(scene, Energy::Dissipated, 2.0), 40.0 * parameters.timestep());

@@ -4,7 +4,7 @@
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
-use cairn_scenes::{Body, Form, JointKind};
+use cairn_scenes::{Body, Geometry, JointKind};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
@@ -39,7 +39,7 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut scene = frictionless_scene();
     let mut frame = scene.add(post(Vec3::ZERO));
     if carrier_spin != 0.0 {
-        let carrier = Body::new(Form::Cylinder(count as f32, 0.2), Vec3::ZERO)
+        let carrier = Body::new(Geometry::Cylinder(count as f32, 0.2), Vec3::ZERO)
             .weighing(10.0)
             .without_contacts();
         frame = scene.add(carrier.spinning(Vec3::Y * carrier_spin));
@@ -49,7 +49,7 @@ pub(crate) fn gears(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         let (center, mass) =
             (spacing * i as f32, if i + 1 == count { parameters.mass_ratio } else { 1.0 });
         let wheel = rotating_about_origin(
-            Body::new(Form::Cylinder(0.5, 0.2), center).weighing(mass).without_contacts(),
+            Body::new(Geometry::Cylinder(0.5, 0.2), center).weighing(mass).without_contacts(),
             Vec3::Y * carrier_spin,
         );
         let wheel = scene.add(wheel.spinning(Vec3::Y * (carrier_spin + speed)));
@@ -104,17 +104,18 @@ pub(crate) fn car(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (velocity, duration) = (Vec3::X * 0.5 * spin, 3.0 / parameters.units().time);
     let (bearing, energy) = rng
         .pick([(JointKind::Hinge, Energy::Conserved), (JointKind::Motor(-spin), Energy::Supplied)]);
-    let form = rng.pick([Form::Cylinder(0.5, 0.3), Form::Ball(0.5)]);
+    let geometry = rng.pick([Geometry::Cylinder(0.5, 0.3), Geometry::Ball(0.5)]);
     let (mut scene, length) =
         (scene_with_friction(rng.uniform(0.5..=1.0)), 3.0 * (axles - 1) as f32);
     let travel = velocity * duration;
-    let road = Form::Box(Vec3::new(travel.x + length + 10.0, 1.0, 10.0));
+    let road = Geometry::Box(Vec3::new(travel.x + length + 10.0, 1.0, 10.0));
     scene.add(Body::new(road, (0.5 * travel).with_y(-0.5)).fixed());
-    let chassis = Body::new(Form::Box(Vec3::new(length + 1.0, 0.6, 1.8)), Vec3::Y * CHASSIS_HEIGHT);
+    let chassis =
+        Body::new(Geometry::Box(Vec3::new(length + 1.0, 0.6, 1.8)), Vec3::Y * CHASSIS_HEIGHT);
     let chassis = scene.add(chassis.moving(velocity).weighing(parameters.mass_ratio));
     for (axle, side) in (0..axles).flat_map(|axle| [(axle, -1.5), (axle, 1.5)]) {
         let center = Vec3::new(3.0 * axle as f32 - 0.5 * length, 0.5, side);
-        let wheel = Body::new(form.clone(), center).turned(Quat::from_rotation_x(FRAC_PI_2));
+        let wheel = Body::new(geometry.clone(), center).turned(Quat::from_rotation_x(FRAC_PI_2));
         let wheel = scene.add(wheel.moving(velocity).spinning(Vec3::NEG_Z * spin).weighing(1.0));
         scene.join(bearing, [chassis, wheel], center, Vec3::Z);
     }

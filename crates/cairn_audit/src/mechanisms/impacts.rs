@@ -2,7 +2,7 @@
 //!
 //! The units are one body's size and mass, with the unit of time in which g would be 1.
 
-use cairn_scenes::{Body, BodyKind, Form, JointKind};
+use cairn_scenes::{Body, BodyKind, Geometry, JointKind};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
@@ -26,12 +26,12 @@ pub(crate) fn catapult(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         (parameters.scaled_speed() * short / long, draw_impact_time(parameters, rng));
     let mut scene = frictionless_scene();
     let stand = scene.add(post(Vec3::ZERO));
-    let plank = Body::new(Form::Box(Vec3::new(2.0 * long + 0.2, 1.0, 0.3)), Vec3::ZERO);
+    let plank = Body::new(Geometry::Box(Vec3::new(2.0 * long + 0.2, 1.0, 0.3)), Vec3::ZERO);
     let lever = scene.add(plank.weighing(1.0));
     scene.join(JointKind::Hinge, [stand, lever], Vec3::ZERO, Vec3::Y);
     let ball =
-        scene.add(Body::new(Form::Ball(0.35), Vec3::new(long, 0.0, 0.5)).weighing(BALL_MASS));
-    let hammer = Body::new(Form::Ball(0.5), Vec3::new(-short, 0.0, 0.65 + speed * impact_time));
+        scene.add(Body::new(Geometry::Ball(0.35), Vec3::new(long, 0.0, 0.5)).weighing(BALL_MASS));
+    let hammer = Body::new(Geometry::Ball(0.5), Vec3::new(-short, 0.0, 0.65 + speed * impact_time));
     scene.add(hammer.moving(Vec3::NEG_Z * speed).weighing(parameters.mass_ratio));
 
     let properties: Vec<_> = scene.bodies.iter().map(mass_properties).collect();
@@ -66,8 +66,8 @@ pub(crate) fn bat(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     // The bar's other end must not pass the ball first.
     let impact_time = impact_time.min(2.0 / spin);
     scene.restitution = rng.pick([0.6, 0.8, 1.0]);
-    let form = Form::Box(Vec3::new(2.4 * radius, 0.5, 0.5));
-    let bar = Body::new(form, Vec3::ZERO)
+    let geometry = Geometry::Box(Vec3::new(2.4 * radius, 0.5, 0.5));
+    let bar = Body::new(geometry, Vec3::ZERO)
         .turned(Quat::from_rotation_y(-spin * impact_time))
         .spinning(Vec3::Y * spin);
     let (mut energy, mut inertia_ratio) = (Energy::Supplied, 0.0);
@@ -80,7 +80,8 @@ pub(crate) fn bat(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         energy = if scene.restitution == 1.0 { Energy::Conserved } else { Energy::Dissipated };
         inertia_ratio = radius * radius / mass_properties(&scene.bodies[1]).inertia.y_axis.y;
     }
-    let ball = scene.add(Body::new(Form::Ball(0.5), Vec3::new(radius, 0.0, -0.75)).weighing(1.0));
+    let ball =
+        scene.add(Body::new(Geometry::Ball(0.5), Vec3::new(radius, 0.0, -0.75)).weighing(1.0));
     let speed = (1.0 + scene.restitution) * spin * radius / (1.0 + inertia_ratio);
     let after = impact_time + 2.0 * parameters.timestep();
     Mechanism::new(scene, energy, 2.0 / spin).weightless().with_closed_form_from(
@@ -101,9 +102,9 @@ pub(crate) fn off_centre(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let arm = lengths.x * rng.uniform(0.05..=0.4);
     let mut scene = scene_with_friction(rng.pick([0.0, 0.5]));
     scene.restitution = rng.pick([0.0, 0.5]);
-    let rod = scene.add(Body::new(Form::Box(lengths), Vec3::ZERO).weighing(1.0));
+    let rod = scene.add(Body::new(Geometry::Box(lengths), Vec3::ZERO).weighing(1.0));
     let ball = Body::new(
-        Form::Ball(0.5),
+        Geometry::Ball(0.5),
         Vec3::new(arm, 0.0, 0.5 + 0.5 * lengths.z + speed * impact_time),
     );
     scene.add(ball.moving(Vec3::NEG_Z * speed).weighing(parameters.mass_ratio));

@@ -6,7 +6,7 @@
 
 use std::f32::consts::FRAC_PI_3;
 
-use cairn_scenes::{Body, Form, JointKind, Pose, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Pose, Scene};
 use fastrand::Rng;
 use glam::{Quat, Vec3, Vec3Swizzles};
 
@@ -36,7 +36,7 @@ pub(crate) fn trampoline(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     for (i, j) in (0..side).flat_map(|i| (0..side).map(move |j| (i, j))) {
         let center = Vec3::new(i as f32 - half, 0.0, j as f32 - half);
         let is_rim = |i: usize| i.is_multiple_of(side - 1);
-        let knot = Body::new(Form::Ball(0.25), center);
+        let knot = Body::new(Geometry::Ball(0.25), center);
         let index =
             scene.add(if is_rim(i) || is_rim(j) { knot.fixed() } else { knot.weighing(1.0) });
         // Ropes run to the knots before this one in X and in Z, but not along the rim.
@@ -52,7 +52,7 @@ pub(crate) fn trampoline(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
         }
     }
     scene.joints.iter_mut().for_each(|rope| rope.slack = slack);
-    let ball = Body::new(Form::Ball(1.5), (0.3 * rng.direction()).with_y(2.0));
+    let ball = Body::new(Geometry::Ball(1.5), (0.3 * rng.direction()).with_y(2.0));
     drop_payload_on(scene, ball, [half, half], half * (1.0 + slack), parameters)
 }
 
@@ -64,14 +64,15 @@ pub(crate) fn bridge(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (mut scene, mut end) = (scene_with_friction(0.5), Vec3::X * -0.5 * span);
     let mut last = scene.add(post(end));
     for i in 0..count {
-        let plank = Body::new(Form::Box(Vec3::new(0.85, 0.15, 4.0)), end + turn(i) * Vec3::X * 0.5);
+        let plank =
+            Body::new(Geometry::Box(Vec3::new(0.85, 0.15, 4.0)), end + turn(i) * Vec3::X * 0.5);
         let next = scene.add(plank.turned(turn(i)).weighing(1.0));
         scene.join(JointKind::Hinge, [last, next], end, Vec3::Z);
         (last, end) = (next, end + turn(i) * Vec3::X);
     }
     let bank = scene.add(post(end));
     scene.join(JointKind::Hinge, [last, bank], end, Vec3::Z);
-    let load = Body::new(Form::cube(2.0), Vec3::new(rng.uniform(-0.3..=0.3), 1.3, 0.0));
+    let load = Body::new(Geometry::cube(2.0), Vec3::new(rng.uniform(-0.3..=0.3), 1.3, 0.0));
     let mut bridge =
         drop_payload_on(scene, load, [0.5 * span, 1.0], 0.5 * count as f32, parameters);
     // No finite tension holds a straight bridge, so its joints must open, and the engine may add
@@ -109,7 +110,8 @@ fn drop_payload_on(
 pub(crate) fn ragdoll(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let mut doll = frictionless_scene();
     let torso = doll.add(
-        Body::new(Form::Box(Vec3::new(1.0, 1.6, 0.6)), Vec3::ZERO).weighing(parameters.mass_ratio),
+        Body::new(Geometry::Box(Vec3::new(1.0, 1.6, 0.6)), Vec3::ZERO)
+            .weighing(parameters.mass_ratio),
     );
     // For each limb: its last body so far, the point where the next is joined, and its direction.
     let mut limbs = [
@@ -121,7 +123,7 @@ pub(crate) fn ragdoll(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     .map(|(x, y, along)| (torso, Vec3::new(x, y, 0.0), along));
     for i in 0..parameters.count as usize {
         let (parent, root, along) = limbs[i % 4];
-        let limb = Body::new(Form::Capsule(0.15, 0.7), root + 0.5 * along).weighing(1.0);
+        let limb = Body::new(Geometry::Capsule(0.15, 0.7), root + 0.5 * along).weighing(1.0);
         let limb = doll.add(limb.turned(Quat::from_rotation_arc(Vec3::Y, along)));
         let socket = (JointKind::Socket { swing: FRAC_PI_3, twist: 0.3 }, along);
         let (kind, axis) = if parent == torso {
@@ -154,7 +156,9 @@ fn with_ground_below(mut scene: Scene, parameters: &Parameters, rng: &mut Rng) -
     let (count, ground) = (scene.bodies.len(), bounds(&scene)[0].y - rng.uniform(0.1..=0.5));
     let side = 20.0 + 6.0 * parameters.speed;
     scene.friction = rng.uniform(0.2..=1.0);
-    scene.add(Body::new(Form::Box(Vec3::new(side, 2.0, side)), Vec3::Y * (ground - 1.0)).fixed());
+    scene.add(
+        Body::new(Geometry::Box(Vec3::new(side, 2.0, side)), Vec3::Y * (ground - 1.0)).fixed(),
+    );
     Mechanism::new(scene, Energy::Dissipated, DURATION).chaotic().with_closed_form(
         "depth",
         move |states, _| {

@@ -4,7 +4,7 @@
 
 use std::f32::consts::TAU;
 
-use cairn_scenes::{Body, Form, Pull};
+use cairn_scenes::{Body, Geometry, Pull};
 use fastrand::Rng;
 use glam::Vec3;
 
@@ -31,7 +31,7 @@ pub(crate) fn orbit(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let exponent = if is_spring { 1 } else { -2 };
     let strength =
         parameters.mass_ratio * angular_frequency * angular_frequency * reach.powi(1 - exponent);
-    let moon = Body::new(Form::Ball(0.5), Vec3::X * reach)
+    let moon = Body::new(Geometry::Ball(0.5), Vec3::X * reach)
         .moving(Vec3::Z * share * angular_frequency * reach);
     let mut scene = frictionless_scene();
     let pull = Some(Pull { center: Vec3::ZERO, strength, exponent });

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
-use cairn_scenes::{Body, Form, JointKind, Pose, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Pose, Scene};
 use fastrand::Rng;
 use glam::{Quat, Vec3};
 
@@ -76,8 +76,8 @@ fn links(count: u32, length: f32, bob_mass: f32, [first, rest]: [JointKind; 2]) 
         let top = Vec3::NEG_Y * length * i as f32;
         let center = top + Vec3::NEG_Y * length * if is_tied { 1.0 } else { 0.5 };
         let body = match i + 1 == count {
-            true => Body::new(Form::Ball(0.5), center).weighing(bob_mass),
-            false => Body::new(Form::Box(Vec3::new(0.2, 1.0, 0.2)), center).weighing(1.0),
+            true => Body::new(Geometry::Ball(0.5), center).weighing(bob_mass),
+            false => Body::new(Geometry::Box(Vec3::new(0.2, 1.0, 0.2)), center).weighing(1.0),
         };
         let next = scene.add(body.without_contacts());
         scene.join(if i == 0 { first } else { rest }, [last, next], top, Vec3::Z);

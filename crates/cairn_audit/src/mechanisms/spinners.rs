@@ -4,7 +4,7 @@
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
-use cairn_scenes::{Body, Form, JointKind};
+use cairn_scenes::{Body, Geometry, JointKind};
 use fastrand::Rng;
 use glam::{Quat, Vec3, Vec3Swizzles};
 
@@ -19,15 +19,15 @@ use crate::structure::frictionless_scene;
 const TURNS: f32 = 20.0;
 
 /// A plate, rod, disc or block that is one size long.
-pub(super) fn any_form(rng: &mut Rng) -> Form {
+pub(super) fn any_form(rng: &mut Rng) -> Geometry {
     let [a, b] = [(); 2].map(|()| rng.log_uniform(0.03..=1.0));
-    let forms = [
-        Form::Box(Vec3::new(a, 1.0, b)),
-        Form::Capsule(0.25 * a, 1.0 - 0.5 * a),
-        Form::Cylinder(0.5 * a, 1.0),
-        Form::Cylinder(0.5, a),
+    let geometries = [
+        Geometry::Box(Vec3::new(a, 1.0, b)),
+        Geometry::Capsule(0.25 * a, 1.0 - 0.5 * a),
+        Geometry::Cylinder(0.5 * a, 1.0),
+        Geometry::Cylinder(0.5, a),
     ];
-    rng.pick(forms)
+    rng.pick(geometries)
 }
 
 /// Free bodies in flight. With no torque, each keeps its angular momentum.
@@ -64,7 +64,7 @@ pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let part = |position, rng: &mut Rng| {
         let lengths = Vec3::new(1.0, rng.uniform(0.1..=1.0), rng.uniform(0.1..=1.0));
         rotating_about_origin(
-            Body::new(Form::Box(lengths), position).turned(rng.rotation()).without_contacts(),
+            Body::new(Geometry::Box(lengths), position).turned(rng.rotation()).without_contacts(),
             spin,
         )
     };
@@ -86,8 +86,9 @@ pub(crate) fn satellite(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
 /// the arm l of the centre of mass, the rate Ω solves I·Ω²·cos θ − L·Ω + m·g·l = 0.
 pub(crate) fn top(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let (arm, has_stem) = (rng.uniform(0.2..=1.0), rng.bool());
-    let disc = Body::new(Form::Cylinder(0.5, 0.1), Vec3::Y * arm).weighing(parameters.mass_ratio);
-    let stem = Body::new(Form::Cylinder(0.05, arm), Vec3::Y * 0.5 * arm).weighing(1.0);
+    let disc =
+        Body::new(Geometry::Cylinder(0.5, 0.1), Vec3::Y * arm).weighing(parameters.mass_ratio);
+    let stem = Body::new(Geometry::Cylinder(0.05, arm), Vec3::Y * 0.5 * arm).weighing(1.0);
     let parts: Vec<_> = has_stem
         .then_some((stem, 0.0))
         .into_iter()
@@ -164,11 +165,12 @@ fn carousel(parameters: &Parameters, kind: JointKind, place: Vec3, rng: &mut Rng
     ]);
     let part = |body: Body| rotating_about_origin(body.without_contacts(), Vec3::Y * scaled_speed);
     let stand = scene.add(post(Vec3::ZERO));
-    let hub = scene.add(part(Body::new(Form::Cylinder(0.5, 0.2), Vec3::ZERO).weighing(1.0)));
+    let hub = scene.add(part(Body::new(Geometry::Cylinder(0.5, 0.2), Vec3::ZERO).weighing(1.0)));
     scene.join(bearing, [stand, hub], Vec3::ZERO, Vec3::Y);
     for i in 0..parameters.count {
         let turn = Quat::from_rotation_y(TAU * i as f32 / parameters.count as f32);
-        let flyweight = Body::new(Form::Box(Vec3::new(0.6, 0.3, 0.4)), turn * place).turned(turn);
+        let flyweight =
+            Body::new(Geometry::Box(Vec3::new(0.6, 0.3, 0.4)), turn * place).turned(turn);
         let flyweight = scene.add(part(flyweight.weighing(parameters.mass_ratio)));
         scene.join(kind, [hub, flyweight], turn * Vec3::X * 0.5, Vec3::Y);
     }

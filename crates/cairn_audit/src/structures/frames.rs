@@ -3,7 +3,7 @@
 //! The units are one body's size and mass, with g = 1. The payload is the body that loads the
 //! structure, and `mass_ratio` sets its mass.
 
-use cairn_scenes::{Body, Form, JointKind, Pose, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Pose, Scene};
 use fastrand::Rng;
 use glam::{Quat, UVec3, Vec3};
 
@@ -19,9 +19,9 @@ pub(crate) fn welded(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let proportions = Vec3::new(1.0, rng.log_uniform(0.5..=30.0), rng.log_uniform(0.03..=1.0));
     let grid = Grid::of(parameters.count, proportions, UVec3::ONE);
     let mut scene = frictionless_scene();
-    let cube = |cell| Body::new(Form::cube(1.0), grid.center(cell)).weighing(1.0);
+    let cube = |cell| Body::new(Geometry::cube(1.0), grid.center(cell)).weighing(1.0);
     scene.bodies.extend(grid.cells().map(cube));
-    let footing = Form::Box(grid.0.as_vec3().with_y(1.0));
+    let footing = Geometry::Box(grid.0.as_vec3().with_y(1.0));
     let ground = scene.add(Body::new(footing, Vec3::NEG_Y * 0.5).fixed());
     for (cell, step) in grid.cells().flat_map(|cell| UVec3::AXES.map(|step| (cell, step))) {
         let other = match cell.dot(step) {

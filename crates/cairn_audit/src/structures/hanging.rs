@@ -4,7 +4,7 @@
 //! The units are one body's size and mass, with g = 1. The payload is the body that loads the
 //! structure, and `mass_ratio` sets its mass.
 
-use cairn_scenes::{Body, Form, JointKind, Scene};
+use cairn_scenes::{Body, Geometry, JointKind, Scene};
 use fastrand::Rng;
 use glam::{Quat, UVec3, Vec3};
 
@@ -43,7 +43,8 @@ pub(crate) fn crane(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mast = scene.add(knot(Vec3::Y * segments as f32 * rng.uniform(0.5..=1.0)).fixed());
     let mut last = mast;
     for i in (0..segments).map(|i| i as f32) {
-        let segment = Body::new(Form::Box(Vec3::new(1.0, 0.3, 0.3)), slope * Vec3::X * (i + 0.5));
+        let segment =
+            Body::new(Geometry::Box(Vec3::new(1.0, 0.3, 0.3)), slope * Vec3::X * (i + 0.5));
         let next = scene.add(segment.turned(slope).weighing(1.0));
         let kind = if last == mast { JointKind::Hinge } else { JointKind::Fixed };
         scene.join(kind, [last, next], slope * Vec3::X * i, Vec3::Z);
@@ -97,7 +98,7 @@ fn solve_poisson(side: usize, free: &[usize], load: impl Fn(usize) -> f32) -> Ve
 
 /// A small ball of unit mass, at which ropes or rods meet.
 pub(crate) fn knot(center: Vec3) -> Body {
-    Body::new(Form::Ball(0.25), center).weighing(1.0)
+    Body::new(Geometry::Ball(0.25), center).weighing(1.0)
 }
 
 /// Joins the centres of two bodies by a rope or a rod.
@@ -109,8 +110,9 @@ pub(crate) fn tie(scene: &mut Scene, kind: JointKind, bodies: [usize; 2]) {
 fn hang_chain(scene: &mut Scene, hook: usize, links: u32, kind: JointKind) -> usize {
     let top = Vec3::from(scene.bodies[hook].pose.position);
     (0..=links).fold(hook, |last, i| {
-        let form = if i < links { Form::Box(Vec3::new(0.2, 1.0, 0.2)) } else { Form::Ball(0.5) };
-        let next = scene.add(Body::new(form, top - Vec3::Y * (i as f32 + 0.5)).weighing(1.0));
+        let geometry =
+            if i < links { Geometry::Box(Vec3::new(0.2, 1.0, 0.2)) } else { Geometry::Ball(0.5) };
+        let next = scene.add(Body::new(geometry, top - Vec3::Y * (i as f32 + 0.5)).weighing(1.0));
         let axis = [Vec3::X, Vec3::Z][i as usize % 2];
         scene.join(kind, [last, next], top - Vec3::Y * i as f32, axis);
         next

@@ -6,7 +6,7 @@
 //! The units are one body's size and mass, with g = 1. The payload is the body that loads the
 //! structure, and `mass_ratio` sets its mass.
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::Vec3;
 
@@ -71,7 +71,7 @@ impl Pile {
         let plank = |i: f32| {
             let center =
                 Vec3::new(TOP_PLANK_OFFSET * i / (count - 1.0), (i + 0.5) * PLANK_SIZE.y, 0.0);
-            Body::new(Form::Box(PLANK_SIZE), center).weighing(1.0)
+            Body::new(Geometry::Box(PLANK_SIZE), center).weighing(1.0)
         };
         let x = if parameters.load == Load::Removed {
             TOP_PLANK_OFFSET - 0.4
@@ -79,7 +79,7 @@ impl Pile {
             TOP_PLANK_OFFSET
         };
         let payload = Body::new(
-            Form::cube(PAYLOAD_SIDE),
+            Geometry::cube(PAYLOAD_SIDE),
             Vec3::new(x, count * PLANK_SIZE.y + 0.5 * PAYLOAD_SIDE, 0.0),
         );
         Self {
@@ -103,7 +103,7 @@ impl Pile {
         let mut scene = scene_with_friction(self.friction);
         scene.bodies.extend(self.planks.into_iter().map(lifted));
         let center = Vec3::new(edge - 0.5 * TABLE_SIZE.x, 0.5 * TABLE_SIZE.y, 0.0);
-        scene.add(Body::new(Form::Box(TABLE_SIZE), center).fixed());
+        scene.add(Body::new(Geometry::Box(TABLE_SIZE), center).fixed());
         Structure::on_floor(scene, Some(lifted(self.payload)))
     }
 }

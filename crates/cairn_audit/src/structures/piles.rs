@@ -5,7 +5,7 @@
 
 use std::f32::consts::{FRAC_PI_2, TAU};
 
-use cairn_scenes::{Body, Form, Scene};
+use cairn_scenes::{Body, Geometry, Scene};
 use fastrand::Rng;
 use glam::{Quat, UVec3, Vec3};
 
@@ -20,7 +20,7 @@ fn with_any_friction(rng: &mut Rng) -> Scene {
 }
 
 fn block(lengths: Vec3, center: Vec3, mass: f32) -> Body {
-    Body::new(Form::Box(lengths), center).weighing(mass)
+    Body::new(Geometry::Box(lengths), center).weighing(mass)
 }
 
 /// Cubes, slabs or discs, each up to 2% of a size off the axis, with the payload on top. Every
@@ -30,14 +30,14 @@ pub(crate) fn stack(parameters: &Parameters, rng: &mut Rng) -> Structure {
     let mut scene = with_any_friction(rng);
     let (height, twisted) =
         (if rng.bool() { 1.0 } else { rng.log_uniform(0.15..=1.0) }, rng.bool());
-    let form = match rng.chance(0.25) {
-        true => Form::Cylinder(0.5, height),
-        false => Form::Box(Vec3::ONE.with_y(height)),
+    let geometry = match rng.chance(0.25) {
+        true => Geometry::Cylinder(0.5, height),
+        false => Geometry::Box(Vec3::ONE.with_y(height)),
     };
     let layers = parameters.count - 1;
     for layer in 0..layers {
         let [x, z] = [(); 2].map(|()| rng.uniform(-0.02..=0.02));
-        let body = Body::new(form.clone(), Vec3::new(x, (layer as f32 + 0.5) * height, z));
+        let body = Body::new(geometry.clone(), Vec3::new(x, (layer as f32 + 0.5) * height, z));
         let twist = if twisted { rng.uniform(0.0..=TAU) } else { 0.0 };
         scene.add(body.turned(Quat::from_rotation_y(twist)).weighing(1.0));
     }
@@ -113,7 +113,8 @@ pub(crate) fn pallet(parameters: &Parameters, rng: &mut Rng) -> Structure {
 pub(crate) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
     const LENGTH: f32 = 3.0;
     let mut scene = with_any_friction(rng);
-    let form = if rng.bool() { Form::Cylinder(0.5, LENGTH) } else { Form::Capsule(0.5, LENGTH) };
+    let geometry =
+        if rng.bool() { Geometry::Cylinder(0.5, LENGTH) } else { Geometry::Capsule(0.5, LENGTH) };
     let columns = ((parameters.count as f32 * rng.log_uniform(0.5..=3.0)).sqrt() as u32).max(3);
     let (rows, width) = ((parameters.count / columns).max(1), columns as f32);
     // Close-packed rows lie √3/2 of a diameter apart.
@@ -122,14 +123,14 @@ pub(crate) fn logs(parameters: &Parameters, rng: &mut Rng) -> Structure {
         let logs = columns - row % 2;
         for i in 0..logs {
             let center = Vec3::new(i as f32 - 0.5 * (logs - 1) as f32, level(row), 0.0);
-            let log = Body::new(form.clone(), center).turned(Quat::from_rotation_x(FRAC_PI_2));
+            let log = Body::new(geometry.clone(), center).turned(Quat::from_rotation_x(FRAC_PI_2));
             scene.add(log.weighing(1.0));
         }
     }
     let top = level(rows - 1) + 0.5;
     for side in [-0.5, 0.5] {
         let center = Vec3::new(side * (width + 1.0), 0.5 * top, 0.0);
-        scene.add(Body::new(Form::Box(Vec3::new(1.0, top, LENGTH)), center).fixed());
+        scene.add(Body::new(Geometry::Box(Vec3::new(1.0, top, LENGTH)), center).fixed());
     }
     let board = Vec3::new(width - 0.5, 0.5, 0.8 * LENGTH);
     Structure::on_floor(scene, Some(block(board, Vec3::Y * (top + 0.25), parameters.mass_ratio)))

@@ -6,7 +6,7 @@
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
-use cairn_scenes::{Body, Form};
+use cairn_scenes::{Body, Geometry};
 use fastrand::Rng;
 use glam::{Quat, Vec2, Vec3};
 
@@ -85,8 +85,9 @@ impl Vault {
 
         let mut scene = scene_with_friction(self.friction);
         for course in 0..section.courses {
-            let (form, center) = centered(corners(course).into_iter().flat_map(&extrude).collect());
-            let stone = |turn: Quat| Body::new(form.clone(), turn * center).turned(turn);
+            let (geometry, center) =
+                centered(corners(course).into_iter().flat_map(&extrude).collect());
+            let stone = |turn: Quat| Body::new(geometry.clone(), turn * center).turned(turn);
             scene.bodies.extend(turns.clone().map(|turn| stone(turn).weighing(mass(course))));
         }
 
@@ -97,17 +98,17 @@ impl Vault {
         let rim =
             [inner, outer].into_iter().flat_map(|point| extrude(point).into_iter().take(sides));
         let rim = rim.flat_map(|point| turns.clone().map(move |turn| turn * point));
-        let (form, center) = centered(rim.collect());
-        scene.add(Body::new(form, center).weighing(mass(section.courses) * sections as f32));
+        let (geometry, center) = centered(rim.collect());
+        scene.add(Body::new(geometry, center).weighing(mass(section.courses) * sections as f32));
 
         let side = outer.x.min(0.5);
-        let payload = Body::new(Form::cube(side), Vec3::Y * (top.y + 0.5 * side));
+        let payload = Body::new(Geometry::cube(side), Vec3::Y * (top.y + 0.5 * side));
         Structure::on_floor(scene, self.payload_mass.map(|mass| payload.weighing(mass)))
     }
 }
 
 /// The hull of these points about their mean, and that mean.
-fn centered(points: Vec<Vec3>) -> (Form, Vec3) {
+fn centered(points: Vec<Vec3>) -> (Geometry, Vec3) {
     let center = points.iter().sum::<Vec3>() / points.len() as f32;
-    (Form::Hull(points.iter().map(|point| point - center).collect()), center)
+    (Geometry::Hull(points.iter().map(|point| point - center).collect()), center)
 }

@@ -12,7 +12,7 @@ use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Problem, Solution};
 use glam::Vec3;
 
 use super::{SURFACED, add_crank_drive, planar, share_below};
-use crate::{Body, Form, Freedom, Run, Scene};
+use crate::{Body, Freedom, Geometry, Run, Scene};
 
 /// The three methods of Anitescu and Hart, by name.
 pub const METHODS: [(&str, FrictionLaw); 3] =
@@ -24,7 +24,8 @@ pub const TABLE_1: [[f64; 2]; 5] =
 
 /// A disk of unit density by area, at (x, y).
 fn disk(radius: f32, x: f32, y: f32) -> Body {
-    let (ball, mass) = (Body::new(Form::Ball(radius), Vec3::new(x, y, 0.0)), PI * radius * radius);
+    let (ball, mass) =
+        (Body::new(Geometry::Ball(radius), Vec3::new(x, y, 0.0)), PI * radius * radius);
     let inertia = Some(0.5 * mass * radius * radius);
     Body { inertia, freedom: Freedom::Planar, ..ball.weighing(mass) }
 }
@@ -35,7 +36,9 @@ pub fn cannonballs(base: usize, friction: f32) -> Scene {
     let width = 6.0 * base as f32;
     let mut scene = Scene::new(friction, 10.0, (Vec3::Y * 0.35 * width, 2.0 * width));
     (scene.rate, scene.paper) = (20.0, Some(planar(1000)));
-    scene.add(Body::new(Form::Box(Vec3::new(20.0 * width, 6.0, 12.0)), Vec3::NEG_Y * 3.0).fixed());
+    scene.add(
+        Body::new(Geometry::Box(Vec3::new(20.0 * width, 6.0, 12.0)), Vec3::NEG_Y * 3.0).fixed(),
+    );
     for row in 0..base {
         for i in 0..base - row {
             let x = 6.0 * i as f32 - 3.0 * (base - row - 1) as f32;
@@ -74,9 +77,9 @@ pub fn brazil_nut(count: usize, restitution: f32) -> Scene {
     (scene.rate, scene.restitution, scene.paper) = (10.0, restitution, Some(paper));
     for side in [-1.0, 1.0] {
         let place = Vec3::new(side * (0.5 * width + 3.0), 70.0, 0.0);
-        scene.add(Body::new(Form::Box(Vec3::new(6.0, 150.0, 6.0)), place).fixed());
+        scene.add(Body::new(Geometry::Box(Vec3::new(6.0, 150.0, 6.0)), place).fixed());
     }
-    let bar = Body::new(Form::Box(Vec3::new(width - 1.0, 6.0, 6.0)), Vec3::NEG_Y * 3.0);
+    let bar = Body::new(Geometry::Box(Vec3::new(width - 1.0, 6.0, 6.0)), Vec3::NEG_Y * 3.0);
     let bar = scene.add(bar.weighing(1e5));
     add_crank_drive(&mut scene, bar, Vec3::NEG_Y * 3.0, 3.0, TAU / PERIOD);
 

@@ -13,7 +13,7 @@ use std::f32::consts::FRAC_PI_2;
 use cairn_physics::Paper;
 use glam::{Quat, Vec3};
 
-use crate::{Body, Form, JointKind, Run, Scene};
+use crate::{Body, Geometry, JointKind, Run, Scene};
 
 /// Anitescu and Tasora's Algorithm 1 for a scene in a plane. A contact there has two rows and not
 /// three, so the mean of its diagonal gives the step length η = 2/trace, which is the
@@ -35,11 +35,12 @@ fn add_crank_drive(scene: &mut Scene, driven: usize, pin: Vec3, amplitude: f32, 
     let (foot, part) =
         (pin - Vec3::Y * 10.0 * amplitude, |body: Body| body.weighing(mass).without_contacts());
     let axle = foot + Vec3::Y * amplitude;
-    let stand = Body::new(Form::cube(2.0 * amplitude), axle - Vec3::Z * 2.5 * amplitude);
+    let stand = Body::new(Geometry::cube(2.0 * amplitude), axle - Vec3::Z * 2.5 * amplitude);
     let stand = scene.add(stand.fixed().without_contacts());
-    let wheel = Body::new(Form::Cylinder(3.0 * amplitude, amplitude), axle - Vec3::Z * amplitude);
+    let wheel =
+        Body::new(Geometry::Cylinder(3.0 * amplitude, amplitude), axle - Vec3::Z * amplitude);
     let crank = scene.add(part(wheel.turned(Quat::from_rotation_x(FRAC_PI_2))));
-    let bar = Form::Box(Vec3::new(1.0, 11.0, 1.0) * amplitude);
+    let bar = Geometry::Box(Vec3::new(1.0, 11.0, 1.0) * amplitude);
     let rod = scene.add(part(Body::new(bar, pin.midpoint(foot))));
     scene.join(JointKind::Motor(speed), [stand, crank], axle, Vec3::Z);
     scene.join(JointKind::Hinge, [crank, rod], foot, Vec3::Z);
@@ -61,8 +62,8 @@ fn loose_packing(diameter: f32, reach: f32) -> impl Iterator<Item = Vec3> {
 
 /// The index and radius of each ball of a scene.
 fn balls(scene: &Scene) -> impl Iterator<Item = (usize, f32)> {
-    scene.bodies.iter().enumerate().filter_map(|(index, body)| match body.form {
-        Form::Ball(radius) => Some((index, radius)),
+    scene.bodies.iter().enumerate().filter_map(|(index, body)| match body.geometry {
+        Geometry::Ball(radius) => Some((index, radius)),
         _ => None,
     })
 }

@@ -13,7 +13,7 @@ use cairn_physics::Paper;
 use glam::Vec3;
 
 use super::{add_crank_drive, balls, loose_packing};
-use crate::{Body, Form, Look, Pose, Run, Scene};
+use crate::{Body, Geometry, Look, Pose, Run, Scene};
 
 /// The diameter d of a small ball, in metres.
 pub const DIAMETER: f32 = 0.026;
@@ -67,8 +67,9 @@ pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
         let lengths = Vec3::splat(side) - outward.abs() * (side - 2.0 * DIAMETER);
         ((outward * (0.5 * BOX_WIDTH + DIAMETER)).with_y(0.5 * height), lengths.with_y(height))
     });
-    let parts = walls.into_iter().chain([floor]).map(|(at, size)| (Pose::at(at), Form::Box(size)));
-    let tray = Body::new(Form::Compound(parts.collect()), Vec3::ZERO).weighing(50.0);
+    let parts =
+        walls.into_iter().chain([floor]).map(|(at, size)| (Pose::at(at), Geometry::Box(size)));
+    let tray = Body::new(Geometry::Compound(parts.collect()), Vec3::ZERO).weighing(50.0);
     scene.add(Body { look: Look::Hidden, ..tray });
     add_crank_drive(&mut scene, BOX, Vec3::NEG_Y * 2.0 * DIAMETER, shake.amplitude, shake.speed);
 
@@ -78,11 +79,11 @@ pub fn shaker(count: usize, shake: Shake, iterations: u32) -> Scene {
     let is_free = |place: &Vec3| intruders.iter().all(|at| at.distance(*place) > large + small);
     for place in loose_packing(DIAMETER, 0.5 * BOX_WIDTH - 1.1 * small).filter(is_free).take(count)
     {
-        scene.add(Body::new(Form::Ball(small), place).weighing(SMALL_BALL_MASS));
+        scene.add(Body::new(Geometry::Ball(small), place).weighing(SMALL_BALL_MASS));
     }
     for place in intruders {
         scene.add(
-            Body::new(Form::Ball(large), place)
+            Body::new(Geometry::Ball(large), place)
                 .weighing(SMALL_BALL_MASS * INTRUDER_DIAMETERS.powi(3)),
         );
     }

@@ -12,7 +12,7 @@ use cairn_physics::Paper;
 use glam::{Quat, Vec3};
 
 use super::{balls, fit_line, loose_packing, overlap_among};
-use crate::{Body, Form, Look, Run, Scene};
+use crate::{Body, Geometry, Look, Run, Scene};
 
 /// The diameter d of a ball, in metres.
 pub const DIAMETER: f32 = 0.06;
@@ -61,7 +61,7 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
     let plate = |outline: [(f32, f32); 4]| {
         let side =
             |turn: f32| outline.map(|(x, y)| Quat::from_rotation_y(turn) * Vec3::new(x, y, 0.0));
-        Form::Hull([side(0.0), side(TAU / SECTORS as f32)].concat())
+        Geometry::Hull([side(0.0), side(TAU / SECTORS as f32)].concat())
     };
     let outer = radius + thickness;
     let funnel = plate([
@@ -74,15 +74,17 @@ fn vessel(count: usize, radius: f32, orifice: f32, slope: f32) -> Scene {
         plate([(radius, rim - thickness), (radius, top), (outer, top), (outer, rim - thickness)]);
     for sector in 0..SECTORS {
         let turn = Quat::from_rotation_y(TAU * sector as f32 / SECTORS as f32);
-        let place =
-            |form: &Form| Body::new(form.clone(), Vec3::Y * ORIFICE_HEIGHT).turned(turn).fixed();
+        let place = |geometry: &Geometry| {
+            Body::new(geometry.clone(), Vec3::Y * ORIFICE_HEIGHT).turned(turn).fixed()
+        };
         scene.add(place(&funnel));
         scene.add(Body { look: Look::Hidden, ..place(&wall) });
     }
     for place in places {
         // The mass is that of graphite, which changes nothing but the units of the impulses.
         scene.add(
-            Body::new(Form::Ball(0.5 * DIAMETER), place + Vec3::Y * ORIFICE_HEIGHT).weighing(0.21),
+            Body::new(Geometry::Ball(0.5 * DIAMETER), place + Vec3::Y * ORIFICE_HEIGHT)
+                .weighing(0.21),
         );
     }
     scene

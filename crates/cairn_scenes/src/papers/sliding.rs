@@ -7,7 +7,7 @@ use cairn_physics::ccp::{Cone, FrictionLaw, Iteration, Problem};
 use glam::{DMat2, DVec2, Quat, Vec3};
 
 use super::planar;
-use crate::{Body, Form, Freedom, Run, Scene};
+use crate::{Body, Freedom, Geometry, Run, Scene};
 
 /// Table 10.1 as printed: the paper's values of [`table_row`], for k from 0.
 pub const TABLE_10_1: [f64; 8] = [
@@ -75,7 +75,7 @@ fn plane(mut paper: Paper, friction: f32, seconds: f64, h: f64, view: (Vec3, f32
 
 /// A particle of unit mass at this height, which moves along X at [`SPEED`].
 fn point_mass(height: f32) -> Body {
-    let ball = Body::new(Form::Ball(RADIUS), Vec3::Y * (RADIUS + height));
+    let ball = Body::new(Geometry::Ball(RADIUS), Vec3::Y * (RADIUS + height));
     Body { freedom: Freedom::Translation, ..ball.weighing(1.0).moving(Vec3::X * SPEED) }
 }
 
@@ -119,7 +119,8 @@ pub fn bar(h: f64) -> Scene {
     let mut scene = plane(planar(100), 0.75, 1.0, h, (Vec3::new(1.0, 0.8, 0.0), 6.0));
     let lean = Quat::from_rotation_z(18f32.to_radians());
     let center = Vec3::Y * ((lean * Vec3::Y).y + RADIUS + 0.2);
-    let bar = Body::new(Form::Capsule(RADIUS, 2.0), center).turned(lean).moving(Vec3::X * SPEED);
+    let bar =
+        Body::new(Geometry::Capsule(RADIUS, 2.0), center).turned(lean).moving(Vec3::X * SPEED);
     scene.add(Body { inertia: Some(1.0 / 16.0), freedom: Freedom::Planar, ..bar.weighing(1.0) });
     scene
 }

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{Axis, BodyId, BodyKind, Coordinate, JointDesc, Pose, Rule};
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{Part, Rig};
@@ -16,12 +16,12 @@ const WALL: f32 = 0.005;
 
 /// A closed drawer, with eight each of cubes, balls and rods on its bottom.
 fn drawer(rig: &mut Rig, kind: BodyKind) -> (BodyId, Vec<BodyId>) {
-    let drawer = rig.add(Part::of(&Form::closed_box(DRAWER, WALL), 2.0).of_kind(kind));
-    let forms = [Form::cube(0.016), Form::Ball(0.008), Form::Capsule(0.005, 0.04)];
+    let drawer = rig.add(Part::of(&Geometry::closed_box(DRAWER, WALL), 2.0).of_kind(kind));
+    let geometries = [Geometry::cube(0.016), Geometry::Ball(0.008), Geometry::Capsule(0.005, 0.04)];
     let item = |i: usize| {
         let at = Vec3::new(0.06 * (i % 6) as f32 - 0.15, -0.041, 0.07 * (i / 6) as f32 - 0.1);
         let lying = Quat::from_rotation_arc(Vec3::Y, Vec3::Z);
-        rig.add(Part::of(&forms[(i + i / 6) % 3], 0.01).at(at).turned(lying))
+        rig.add(Part::of(&geometries[(i + i / 6) % 3], 0.01).at(at).turned(lying))
     };
     (drawer, (0..24).map(item).collect())
 }
@@ -63,10 +63,11 @@ fn small_items_stay_in_a_drawer_that_is_slammed_against_its_stops() {
 /// The case goes only a small share of its own size in a step, but several times that of a bead.
 #[test]
 fn beads_stay_in_a_large_case_that_is_knocked() {
-    let beads = [Form::Ball(0.003), Form::cube(0.006), Form::box_mesh(Vec3::splat(0.006), 1)];
+    let beads =
+        [Geometry::Ball(0.003), Geometry::cube(0.006), Geometry::box_mesh(Vec3::splat(0.006), 1)];
     for (bead, speed) in beads.iter().flat_map(|it| [0.5, 1.5, 4.0].map(|speed| (it, speed))) {
         let mut rig = Rig::weightless();
-        let case = rig.add(Part::of(&Form::box_mesh(Vec3::splat(0.4), 1), 1.0));
+        let case = rig.add(Part::of(&Geometry::box_mesh(Vec3::splat(0.4), 1), 1.0));
         let beads = [0.001, 0.004, 0.01]
             .map(|gap| rig.add(Part::of(bead, 0.001).at(Vec3::new(gap - 0.197, 10.0 * gap, 0.0))));
         rig.add(Part::ball(0.1, 100.0).at(Vec3::X * -0.301).moving(Vec3::X * speed));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_physics::glam::{Quat, Vec2, Vec3, Vec3Swizzles};
 use cairn_physics::{BodyKind, Pose, Shape};
-use cairn_scenes::{Form, Mesh};
+use cairn_scenes::{Geometry, Mesh};
 use fastrand::Rng;
 
 use crate::figures::{assert_at_most, assert_near};
@@ -13,22 +13,24 @@ use crate::rig::{Part, Rig};
 
 /// A floor of triangles at y = 0, with cells of 1 m.
 pub fn mesh_floor() -> Part {
-    Part::fixed(&Form::grid(20, 20, |i, j| Vec3::new(i as f32 - 10.0, 0.0, j as f32 - 10.0)))
+    Part::fixed(&Geometry::grid(20, 20, |i, j| Vec3::new(i as f32 - 10.0, 0.0, j as f32 - 10.0)))
 }
 
 #[test]
 fn struck_and_spinning_meshes_stay_in_their_rooms() {
     let corners = [[1.0, 1.0, 1.0], [-1.0, 1.0, -1.0], [-1.0, -1.0, 1.0], [1.0, -1.0, -1.0]];
-    let tetrahedron = Form::Mesh(Arc::new(Mesh {
+    let tetrahedron = Geometry::Mesh(Arc::new(Mesh {
         vertices: corners.map(|corner| 0.5 * Vec3::from(corner)).to_vec(),
         triangles: vec![[0, 1, 2], [0, 3, 1], [0, 2, 3], [1, 3, 2]],
     }));
-    let trough = Form::grid(6, 1, |i, j| {
+    let trough = Geometry::grid(6, 1, |i, j| {
         Quat::from_rotation_z(PI * i as f32 / 6.0) * Vec3::new(-0.3, 0.0, j as f32 - 0.5)
     });
     let mut rng = Rng::with_seed(1);
     let mut random_direction = || (Vec3::new(rng.f32(), rng.f32(), rng.f32()) - 0.5).normalize();
-    for room in [Form::box_mesh(Vec3::splat(6.0), 1), Form::closed_box(Vec3::splat(6.0), 0.02)] {
+    for room in
+        [Geometry::box_mesh(Vec3::splat(6.0), 1), Geometry::closed_box(Vec3::splat(6.0), 0.02)]
+    {
         for prop in [&tetrahedron, &trough].repeat(40) {
             let mut rig = Rig::weightless();
             rig.add(Part::fixed(&room));
@@ -47,21 +49,21 @@ fn struck_and_spinning_meshes_stay_in_their_rooms() {
 /// An urn of 6,000 triangles in three parts, rough by a millimetre as a scan is.
 #[test]
 fn a_detailed_mesh_comes_to_rest() {
-    let rough = |form| {
-        let Form::Mesh(mesh) = form else { unreachable!() };
+    let rough = |geometry| {
+        let Geometry::Mesh(mesh) = geometry else { unreachable!() };
         let jitter = |&at: &Vec3| at + 0.001 * (at.yzx() * 310.0 + at.zxy() * 470.0).map(f32::sin);
         let vertices: Vec<_> = mesh.vertices.iter().map(jitter).collect();
         (Pose::IDENTITY, Shape::trimesh(&vertices, &mesh.triangles).unwrap())
     };
     let parts = [
-        Form::lathe(64, 16, |t| Vec2::new(0.2 * t, 0.0)),
-        Form::lathe(64, 24, |t| Vec2::new(0.2 - 0.1 * t + 0.02 * (9.0 * t).sin(), 0.3 * t)),
-        Form::lathe(32, 16, |t| Vec2::from_angle(PI * (t - 0.5)) * 0.12 + Vec2::Y * 0.38),
+        Geometry::lathe(64, 16, |t| Vec2::new(0.2 * t, 0.0)),
+        Geometry::lathe(64, 24, |t| Vec2::new(0.2 - 0.1 * t + 0.02 * (9.0 * t).sin(), 0.3 * t)),
+        Geometry::lathe(32, 16, |t| Vec2::from_angle(PI * (t - 0.5)) * 0.12 + Vec2::Y * 0.38),
     ];
     let urn = Part::new(Shape::compound(parts.map(rough)).unwrap(), 4.0);
     for (height, tilt) in [(0.005, 0.0), (0.05, 0.05), (0.1, 0.1), (0.15, 0.2), (0.2, 0.1)] {
         let mut rig = Rig::on_earth();
-        rig.add(Part::fixed(&Form::Box(Vec3::new(10.0, 0.1, 10.0))).at(Vec3::Y * -0.05));
+        rig.add(Part::fixed(&Geometry::Box(Vec3::new(10.0, 0.1, 10.0))).at(Vec3::Y * -0.05));
         let urn = rig
             .add(urn.clone().at(Vec3::new(1.3, height, 0.4)).turned(Quat::from_rotation_x(tilt)));
         rig.run(3.0);
@@ -73,7 +75,7 @@ fn a_detailed_mesh_comes_to_rest() {
 
 #[test]
 fn small_mesh_rings_land_on_a_mesh_floor() {
-    let (mut rig, ring) = (Rig::on_earth(), Part::of(&Form::ring(0.04, 0.016, 32), 0.1));
+    let (mut rig, ring) = (Rig::on_earth(), Part::of(&Geometry::ring(0.04, 0.016, 32), 0.1));
     rig.add(mesh_floor());
     let rings = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(|i: f32| {
         let at = Vec3::new(0.5 * i, 0.02 + 0.05 * i, 0.0);
@@ -87,7 +89,7 @@ fn small_mesh_rings_land_on_a_mesh_floor() {
 fn the_hull_of_flat_points_is_a_thin_plate() {
     let corners =
         [0, 1, 2, 3, 4, 5].map(|i| Quat::from_rotation_y(TAU * i as f32 / 6.0) * Vec3::X * 0.5);
-    let (mut rig, plate) = (Rig::on_earth(), Form::Hull(corners.to_vec()));
+    let (mut rig, plate) = (Rig::on_earth(), Geometry::Hull(corners.to_vec()));
     rig.add(Part::floor());
     rig.add(Part::fixed(&plate).at(Vec3::Y));
     let ball = rig.add(Part::ball(0.1, 1.0).at(Vec3::new(0.2, 1.5, 0.0)));
@@ -100,7 +102,7 @@ fn the_hull_of_flat_points_is_a_thin_plate() {
 
 #[test]
 fn a_sheet_of_two_triangles_lands_flat_on_a_mesh_floor() {
-    let card = Form::grid(1, 1, |i, j| 0.3 * Vec3::new(i as f32 - 0.5, 0.0, j as f32 - 0.5));
+    let card = Geometry::grid(1, 1, |i, j| 0.3 * Vec3::new(i as f32 - 0.5, 0.0, j as f32 - 0.5));
     for (height, tilt) in [(0.001, 0.0), (0.05, 0.0), (3.0, 0.0), (0.5, 0.02), (0.5, 0.4)] {
         let mut rig = Rig::on_earth();
         rig.add(mesh_floor());
@@ -119,7 +121,7 @@ fn closed_meshes_that_cross_come_apart() {
     for cells in [1, 5] {
         for offset in [Vec3::ZERO, Vec3::X * 0.1, Vec3::X * 0.9, Vec3::new(0.3, 0.5, -0.2)] {
             let (mut rig, cube) =
-                (Rig::weightless(), Part::of(&Form::box_mesh(Vec3::ONE, cells), 1.0));
+                (Rig::weightless(), Part::of(&Geometry::box_mesh(Vec3::ONE, cells), 1.0));
             let [a, b] = [Vec3::ZERO, offset].map(|place| rig.add(cube.clone().at(place)));
             rig.run(3.0);
             let reach = rig.position_in(a, b).abs().max(rig.position_in(b, a).abs()).max_element();
@@ -136,9 +138,10 @@ fn a_mesh_that_is_wholly_inside_another_stays_there() {
     {
         let mut rig = Rig::on_earth();
         rig.add(Part::floor().at(Vec3::NEG_Y * 2.0));
-        let room = rig.add(Part::of(&Form::box_mesh(Vec3::ONE, 2), 5.0).of_kind(kind));
+        let room = rig.add(Part::of(&Geometry::box_mesh(Vec3::ONE, 2), 5.0).of_kind(kind));
         let guest = rig.add(
-            Part::of(&Form::box_mesh(Vec3::splat(side), 1), 1.0).moving(Vec3::new(8.0, 3.0, 5.0)),
+            Part::of(&Geometry::box_mesh(Vec3::splat(side), 1), 1.0)
+                .moving(Vec3::new(8.0, 3.0, 5.0)),
         );
         let furthest = rig.peak(3.0, |rig| rig.position_in(room, guest).abs().max_element());
         assert_at_most("way from the middle", furthest, 0.5 - 0.35 * side);
@@ -153,11 +156,11 @@ fn a_mesh_that_is_wholly_inside_another_stays_there() {
 
 #[test]
 fn an_open_cup_hangs_on_a_post_of_triangles() {
-    let cup = Form::lathe(16, 2, |t| {
+    let cup = Geometry::lathe(16, 2, |t| {
         [Vec2::new(0.0, 0.1), Vec2::new(0.05, 0.1), Vec2::new(0.06, 0.0)][(2.0 * t) as usize]
     });
     let mut rig = Rig::on_earth();
-    rig.add(Part::fixed(&Form::box_mesh(Vec3::new(0.04, 1.0, 0.04), 1)).at(Vec3::NEG_Y * 0.5));
+    rig.add(Part::fixed(&Geometry::box_mesh(Vec3::new(0.04, 1.0, 0.04), 1)).at(Vec3::NEG_Y * 0.5));
     let cup = rig.add(Part::of(&cup, 0.1).at(Vec3::new(0.005, 0.2, 0.0)));
     rig.run(2.0);
     assert_near("height of its bottom", rig.point(cup, Vec3::Y * 0.1).y, 0.0, 0.002);
@@ -226,7 +229,7 @@ fn a_fast_kinematic_blade_hits_a_sleeping_mesh() {
     {
         let mut rig = Rig::weightless();
         let place = Quat::from_rotation_y(angle) * Vec3::X * 0.7;
-        let mesh = rig.add(Part::of(&Form::box_mesh(Vec3::splat(0.07), 1), 0.1).at(place));
+        let mesh = rig.add(Part::of(&Geometry::box_mesh(Vec3::splat(0.07), 1), 0.1).at(place));
         rig.run(1.0);
         assert!(rig.body(mesh).is_asleep());
         let blade = Part::cuboid(2.0, 0.5, 0.01, 1.0).of_kind(BodyKind::Kinematic);

@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use cairn_physics::glam::{Quat, Vec2, Vec3};
 use cairn_physics::{BodyKind, Material, Shape};
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::rig::{Part, Rig};
@@ -19,7 +19,7 @@ fn a_fast_ball_follows_a_bend_of_boxes() {
     let (facets, radius, speed) = (64, 1.0, 20.0);
     let (corner, track) = (PI / facets as f32, radius - 0.05);
     let mut rig = Rig::weightless();
-    let board = Form::Box(Vec3::new(0.05, 0.3, 2.1 * (0.5 * corner).tan()));
+    let board = Geometry::Box(Vec3::new(0.05, 0.3, 2.1 * (0.5 * corner).tan()));
     for turn in (0..=facets).map(|facet| Quat::from_rotation_y(corner * facet as f32)) {
         rig.add(
             frictionless(Part::fixed(&board), 0.0)
@@ -43,7 +43,7 @@ fn a_fast_ball_runs_round_a_mesh_loop() {
     let (facets, radius, speed) = (128, 2.0, 40.0);
     let (corner, track) = (TAU / facets as f32, radius - 0.1);
     let mut rig = Rig::on_earth();
-    let band = Form::grid(facets, 1, |i, j| {
+    let band = Geometry::grid(facets, 1, |i, j| {
         let turn = Quat::from_rotation_z(corner * ((i % facets) as f32 - 0.5));
         turn * Vec3::new(0.0, -radius / (0.5 * corner).cos(), j as f32 - 0.5)
     });
@@ -68,7 +68,7 @@ fn a_fast_ball_runs_round_a_mesh_loop() {
 fn a_crate_at_a_wall_stops_a_bullet() {
     for shot in 0..20 {
         let mut rig = Rig::weightless();
-        rig.add(Part::fixed(&Form::Box(Vec3::new(0.2, 4.0, 4.0))).at(Vec3::X * 0.32));
+        rig.add(Part::fixed(&Geometry::Box(Vec3::new(0.2, 4.0, 4.0))).at(Vec3::X * 0.32));
         let from = Vec3::X * (-3.0 - 0.53 * (shot / 2) as f32);
         let mut parts = [Part::ball(0.005, 0.01).at(from), Part::cube(0.2, 0.5).at(Vec3::X * 0.1)];
         // The bullet is the older body in one shot, and the crate in the next.
@@ -89,7 +89,7 @@ fn a_ricocheting_ball_keeps_its_pace() {
     let (mut rig, velocity) = (Rig::weightless(), Vec3::new(30.0, 0.0, 50.0));
     for side in [-0.8, 0.8] {
         rig.add(
-            frictionless(Part::fixed(&Form::Box(Vec3::new(200.0, 4.0, 1.0))), 1.0)
+            frictionless(Part::fixed(&Geometry::Box(Vec3::new(200.0, 4.0, 1.0))), 1.0)
                 .at(Vec3::Z * side),
         );
     }
@@ -150,7 +150,7 @@ fn a_swung_bat_hits_the_ball() {
 #[test]
 fn a_ricochet_does_not_cross_a_wall_that_has_a_pre_solve_hook() {
     for shot in 0..10 {
-        let (mut rig, board) = (Rig::weightless(), Form::Box(Vec3::new(0.02, 4.0, 4.0)));
+        let (mut rig, board) = (Rig::weightless(), Geometry::Box(Vec3::new(0.02, 4.0, 4.0)));
         rig.add(frictionless(Part::fixed(&board), 1.0).at(Vec3::X * 0.5));
         let mut reviewed = frictionless(Part::fixed(&board), 1.0).at(Vec3::X * -0.5);
         reviewed.collider.reviewed = true;

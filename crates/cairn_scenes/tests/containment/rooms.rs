@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::{Quat, Vec3};
 use cairn_physics::{BodyDesc, BodyId, ColliderDesc, Pose, Shape, Velocity, World};
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 use fastrand::Rng;
 
 const DT: f32 = 1.0 / 60.0;
@@ -15,11 +15,11 @@ fn vector(rng: &mut Rng) -> Vec3 {
 }
 
 fn box_mesh(half: Vec3, cells: u32) -> Shape {
-    Form::box_mesh(2.0 * half, cells).shape().unwrap()
+    Geometry::box_mesh(2.0 * half, cells).shape().unwrap()
 }
 
 fn walls(thickness: f32) -> Shape {
-    Form::closed_box(Vec3::splat(2.0 * ROOM_HALF_WIDTH), thickness).shape().unwrap()
+    Geometry::closed_box(Vec3::splat(2.0 * ROOM_HALF_WIDTH), thickness).shape().unwrap()
 }
 
 type Named = (&'static str, Shape);

@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::Vec3;
 use cairn_physics::{BodyId, ContactChange, Material};
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 
 use crate::rig::{Part, Rig};
 
@@ -24,8 +24,9 @@ fn starts(rig: &mut Rig, seconds: f32, bodies: &[BodyId]) -> Vec<usize> {
 #[test]
 fn bouncing_balls_trip_a_sensor_that_lines_a_wall() {
     let (mut rig, rubber) = (Rig::weightless(), Material::new(0.5, 0.8));
-    let slab =
-        |width: f32| Part::fixed(&Form::Box(Vec3::new(width, 4.0, 20.0))).made_of(rubber.clone());
+    let slab = |width: f32| {
+        Part::fixed(&Geometry::Box(Vec3::new(width, 4.0, 20.0))).made_of(rubber.clone())
+    };
     rig.add(slab(1.0).at(Vec3::X * 0.5));
     rig.add(slab(0.02).at(Vec3::X * -0.01).sensing());
     let ball = |i| {
@@ -40,7 +41,7 @@ fn bouncing_balls_trip_a_sensor_that_lines_a_wall() {
 #[test]
 fn tumbling_rods_trip_a_mesh_sensor() {
     let mut rig = Rig::weightless();
-    let sheet = Form::grid(1, 1, |i, j| 12.0 * Vec3::new(0.0, i as f32 - 0.5, j as f32 - 0.5));
+    let sheet = Geometry::grid(1, 1, |i, j| 12.0 * Vec3::new(0.0, i as f32 - 0.5, j as f32 - 0.5));
     rig.add(Part::fixed(&sheet).sensing());
     let rod = |i: i32| {
         let from = Vec3::new(-2.0 - 0.037 * i as f32, (i % 10) as f32 - 4.5, (i / 10) as f32 - 4.5);

@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::{Mat3, Quat, Vec3};
 use cairn_physics::{BodyId, BodyKind, ColliderId, Pose, Probe, Shape};
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 use fastrand::Rng;
 
 use crate::figures::{assert_at_most, assert_near};
@@ -21,7 +21,7 @@ fn as_triangles(heights: &[Vec<f32>], scale: Vec3) -> Shape {
             j as f32 / columns as f32 - 0.5,
         ) * scale
     };
-    Form::grid(rows, columns, vertex).shape().unwrap()
+    Geometry::grid(rows, columns, vertex).shape().unwrap()
 }
 
 #[test]
@@ -117,12 +117,14 @@ fn what_stands_on_a_patch_follows_it_down_or_up_and_nothing_else_wakes() {
 
 #[test]
 fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
-    let on_its_feet =
-        Form::Compound(vec![(Pose::at(Vec3::Y * 0.25), Form::box_mesh(Vec3::splat(0.5), 1))]);
-    let sheet = Form::grid(1, 1, |i, j| Vec3::new(i as f32, 0.0, j as f32));
-    let plank = Form::Box(Vec3::new(12.0, 0.1, 0.5));
-    // Each form comes with its position, and one of its points that is over the patch.
-    for (form, place, over) in [
+    let on_its_feet = Geometry::Compound(vec![(
+        Pose::at(Vec3::Y * 0.25),
+        Geometry::box_mesh(Vec3::splat(0.5), 1),
+    )]);
+    let sheet = Geometry::grid(1, 1, |i, j| Vec3::new(i as f32, 0.0, j as f32));
+    let plank = Geometry::Box(Vec3::new(12.0, 0.1, 0.5));
+    // Each geometry comes with its position, and one of its points that is over the patch.
+    for (geometry, place, over) in [
         (on_its_feet, Vec3::ZERO, Vec3::Y * 0.25),
         (sheet, Vec3::Y * 0.01, Vec3::new(0.5, 0.0, 0.5)),
         (plank, Vec3::new(-5.0, 0.05, 0.0), Vec3::X * 5.0),
@@ -132,7 +134,7 @@ fn ground_that_rises_under_any_part_of_a_body_does_not_swallow_it() {
             let scale = Vec3::new(40.0, mirror, 40.0);
             let field = Shape::heightfield(&heights(41, 41, || 0.0), scale).unwrap();
             let ground = rig.add(Part::new(field, 1.0).of_kind(BodyKind::Static));
-            let body = rig.add(Part::of(&form, 1.0).at(place));
+            let body = rig.add(Part::of(&geometry, 1.0).at(place));
             rig.run(1.0);
             let ground = rig.body(ground).colliders().next().unwrap().id();
             let mut desc = rig.world.collider(ground).unwrap().desc().clone();
@@ -153,27 +155,30 @@ fn hillside(slope: f32) -> Part {
 }
 
 /// Five solids of different kinds, each half a metre high.
-fn solids() -> [Form; 5] {
-    let knob = |y: f32| (Pose::at(Vec3::Y * y), Form::Box(Vec3::new(0.5, 0.1, 0.5)));
-    let spool =
-        Form::Compound(vec![knob(-0.2), (Pose::IDENTITY, Form::Cylinder(0.05, 0.3)), knob(0.2)]);
+fn solids() -> [Geometry; 5] {
+    let knob = |y: f32| (Pose::at(Vec3::Y * y), Geometry::Box(Vec3::new(0.5, 0.1, 0.5)));
+    let spool = Geometry::Compound(vec![
+        knob(-0.2),
+        (Pose::IDENTITY, Geometry::Cylinder(0.05, 0.3)),
+        knob(0.2),
+    ]);
     [
-        Form::cube(0.5),
-        Form::Ball(0.25),
-        Form::Cylinder(0.4, 0.5),
-        Form::box_mesh(Vec3::splat(0.5), 1),
+        Geometry::cube(0.5),
+        Geometry::Ball(0.25),
+        Geometry::Cylinder(0.4, 0.5),
+        Geometry::box_mesh(Vec3::splat(0.5), 1),
         spool,
     ]
 }
 
 #[test]
 fn what_is_spawned_across_a_heightfield_comes_out_on_top() {
-    for (form, depth) in
+    for (geometry, depth) in
         solids().iter().flat_map(|it| [0.2, 0.25, 0.3, 0.44].map(|depth| (it, depth)))
     {
         let mut rig = Rig::on_earth();
         rig.add(hillside(0.0));
-        let body = rig.add(Part::of(form, 1.0).at(Vec3::new(0.3, 0.25 - depth, 0.1)));
+        let body = rig.add(Part::of(geometry, 1.0).at(Vec3::new(0.3, 0.25 - depth, 0.1)));
         assert_at_most("height", rig.peak(3.0, |rig| rig.position(body).y), 0.3);
         assert_near("height at rest", rig.position(body).y, 0.25, 0.002);
     }
@@ -182,14 +187,15 @@ fn what_is_spawned_across_a_heightfield_comes_out_on_top() {
 #[test]
 fn what_comes_to_a_heightfield_from_beneath_stays_there() {
     let mut rng = Rng::with_seed(1);
-    for (form, speed) in solids().iter().flat_map(|it| [2.0, 10.0, 100.0].map(|speed| (it, speed)))
+    for (geometry, speed) in
+        solids().iter().flat_map(|it| [2.0, 10.0, 100.0].map(|speed| (it, speed)))
     {
         for slope in [0.0, 0.3, 0.7] {
             let mut rig = Rig::weightless();
             rig.add(hillside(slope));
             let turn = Quat::from_scaled_axis(3.0 * Vec3::new(rng.f32(), rng.f32(), rng.f32()));
-            let body =
-                rig.add(Part::of(form, 1.0).turned(turn).at(Vec3::NEG_Y).moving(Vec3::Y * speed));
+            let body = rig
+                .add(Part::of(geometry, 1.0).turned(turn).at(Vec3::NEG_Y).moving(Vec3::Y * speed));
             let height =
                 rig.peak(5.0 / speed, |rig| rig.position(body).y - slope * rig.position(body).x);
             assert_at_most("height", height, -0.2);

@@ -7,7 +7,7 @@ use cairn_physics::{
     BodyDesc, BodyId, BodyKind, BodyRef, ColliderDesc, JointDesc, JointId, Material, Pose, Role,
     Settings, Shape, Velocity, World,
 };
-use cairn_scenes::Form;
+use cairn_scenes::Geometry;
 
 use crate::figures::greatest;
 
@@ -30,12 +30,12 @@ impl Part {
         Self { desc, collider, pose, velocity: Velocity::ZERO }
     }
 
-    pub fn of(form: &Form, mass: f32) -> Self {
-        Self::new(form.shape().unwrap(), mass)
+    pub fn of(geometry: &Geometry, mass: f32) -> Self {
+        Self::new(geometry.shape().unwrap(), mass)
     }
 
-    pub fn fixed(form: &Form) -> Self {
-        Self::of(form, 1.0).of_kind(BodyKind::Static)
+    pub fn fixed(geometry: &Geometry) -> Self {
+        Self::of(geometry, 1.0).of_kind(BodyKind::Static)
     }
 
     pub fn ball(radius: f32, mass: f32) -> Self {

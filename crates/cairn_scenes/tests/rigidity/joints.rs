@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::{Quat, UVec3, Vec3};
 use cairn_physics::{Method, Velocity};
-use cairn_scenes::{Body, BodyKind, Form, JointKind, Scene, speed};
+use cairn_scenes::{Body, BodyKind, Geometry, JointKind, Scene, speed};
 
 use crate::figures::{assert_at_most, assert_near, greatest};
 use crate::scenes::{self, Chain, cells};
@@ -11,11 +11,12 @@ use crate::trial::{G, MM, Trial};
 /// Blocks without contacts, each welded to its neighbours and the lowest to the ground.
 fn welded(counts: UVec3, block: Vec3, mass: f32) -> Scene {
     let mut scene = scenes::empty();
-    let ground = scene.add(Body::new(Form::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
+    let ground = scene.add(Body::new(Geometry::Ball(0.1), Vec3::ZERO).fixed().without_contacts());
     let strides = UVec3::new(1, counts.x * counts.z, counts.x);
     for cell in cells(counts) {
         let center = (cell.as_vec3() + 0.5) * block;
-        let body = scene.add(Body::new(Form::Box(block), center).weighing(mass).without_contacts());
+        let body =
+            scene.add(Body::new(Geometry::Box(block), center).weighing(mass).without_contacts());
         for (i, axis) in Vec3::AXES.into_iter().enumerate() {
             let neighbour = (cell[i] > 0).then(|| body - strides[i] as usize);
             if let Some(other) = neighbour.or((axis == Vec3::Y).then_some(ground)) {
@@ -70,7 +71,7 @@ fn welds_that_can_bear_twice_a_columns_weight_do_not_break() {
 /// rad/s for 3 s. Returns the rope's widest opening, and where the load ends.
 fn slew(links: u16) -> (f32, Vec3) {
     let mut scene = scenes::empty();
-    let mast = Body::new(Form::Ball(0.1), Vec3::Y * 30.0).without_contacts();
+    let mast = Body::new(Geometry::Ball(0.1), Vec3::Y * 30.0).without_contacts();
     let jib = scene.add(Body { kind: BodyKind::Kinematic, ..mast });
     let (link, link_mass) = (Vec3::NEG_Y * 10.0 / f32::from(links), 8.0 / f32::from(links));
     let rope = Chain { links, link, link_mass, load: 2e3 }.tie(&mut scene, jib, Vec3::X * 15.0);

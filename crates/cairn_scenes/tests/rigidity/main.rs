@@ -4,11 +4,11 @@
 //! see the figures of the tests that pass.
 
 mod crowds;
+mod disturbed;
 #[path = "../figures/mod.rs"]
 mod figures;
 mod joints;
 mod piles;
-mod restless;
 mod scenes;
 mod short_of_time;
 mod trial;

@@ -1,7 +1,7 @@
 //! Large and dense piles that are built at rest stay as they were built.
 
 use cairn_physics::glam::{UVec3, Vec3};
-use cairn_scenes::{Body, Form, Scene};
+use cairn_scenes::{Body, Geometry, Scene};
 
 use crate::figures::{assert_at_most, greatest};
 use crate::scenes::{self, pallet, pyramid};
@@ -19,7 +19,7 @@ pub fn brick_wall(length: u8, courses: u8) -> Scene {
             let lengths = BRICK.with_x(BRICK.x * (to - from) - HEAD_JOINT);
             let position = BRICK * Vec3::new(from.midpoint(to), f32::from(course) + 0.5, 0.0);
             let mass = 2000.0 * lengths.element_product();
-            scene.add(Body::new(Form::Box(lengths), position).weighing(mass));
+            scene.add(Body::new(Geometry::Box(lengths), position).weighing(mass));
         }
     }
     scene
@@ -66,7 +66,7 @@ fn a_pyramid_of_base_100_sags_by_under_a_centimetre() {
 fn a_pellet_does_not_shift_a_wall() {
     for height in [0.4, 1.3, 2.1] {
         let mut scene = brick_wall(12, 30);
-        let (bricks, pellet) = (scene.bodies.len() - 1, Form::Ball(0.01));
+        let (bricks, pellet) = (scene.bodies.len() - 1, Geometry::Ball(0.01));
         // The pellet falls by 0.3 m on its way.
         let start = Vec3::new(1.2, height + 0.3, -15.0);
         scene.add(Body::new(pellet, start).weighing(0.01).moving(Vec3::Z * 60.0));

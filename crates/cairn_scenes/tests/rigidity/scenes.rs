@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 use std::ops::Range;
 
 use cairn_scenes::glam::{UVec3, Vec2, Vec3};
-use cairn_scenes::{Body, Form, Joint, JointKind, Pose, Scene};
+use cairn_scenes::{Body, Geometry, Joint, JointKind, Pose, Scene};
 
 /// A scene with nothing in it.
 pub fn empty() -> Scene {
@@ -14,7 +14,7 @@ pub fn empty() -> Scene {
 /// A scene whose first body is a floor, with its top at y = 0.
 pub fn floor() -> Scene {
     let mut scene = empty();
-    scene.add(Body::new(Form::Box(Vec3::new(200.0, 2.0, 200.0)), Vec3::NEG_Y).fixed());
+    scene.add(Body::new(Geometry::Box(Vec3::new(200.0, 2.0, 200.0)), Vec3::NEG_Y).fixed());
     scene
 }
 
@@ -30,7 +30,7 @@ pub fn arches(count: u8) -> Scene {
                 let [joint, depth, face] = cell.as_vec3().to_array();
                 (spoke(stone + joint) * (4.7 + 0.6 * face)).extend(2.0 * depth - 1.0) - center
             };
-            let hull = Form::Hull(cells(UVec3::splat(2)).map(corner).collect());
+            let hull = Geometry::Hull(cells(UVec3::splat(2)).map(corner).collect());
             scene.add(Body::new(hull, center.with_z(z)).weighing(1800.0));
         }
     }
@@ -42,7 +42,7 @@ pub fn tower(count: u8, side: f32) -> Scene {
     let mut scene = floor();
     for i in (0..count).map(f32::from) {
         let position = Vec3::new(0.02 * i.sin(), i + 0.5, 0.02 * (1.7 * i).cos()) * side;
-        scene.add(Body::new(Form::cube(side), position).weighing(1e3 * side.powi(3)));
+        scene.add(Body::new(Geometry::cube(side), position).weighing(1e3 * side.powi(3)));
     }
     scene
 }
@@ -50,8 +50,8 @@ pub fn tower(count: u8, side: f32) -> Scene {
 /// A 1 m cube of a tonne on one of a kilogram.
 pub fn anvil() -> Scene {
     let mut scene = floor();
-    scene.add(Body::new(Form::cube(1.0), Vec3::Y * 0.5).weighing(1.0));
-    scene.add(Body::new(Form::cube(1.0), Vec3::Y * 1.5).weighing(1e3));
+    scene.add(Body::new(Geometry::cube(1.0), Vec3::Y * 0.5).weighing(1.0));
+    scene.add(Body::new(Geometry::cube(1.0), Vec3::Y * 1.5).weighing(1e3));
     scene
 }
 
@@ -62,7 +62,7 @@ pub fn pyramid(base: u8) -> Scene {
         for i in 0..base - row {
             let x = f32::from(i) - 0.5 * f32::from(base - row - 1);
             let position = Vec3::new(x, f32::from(row) + 0.5, 0.0);
-            scene.add(Body::new(Form::cube(1.0), position).weighing(100.0));
+            scene.add(Body::new(Geometry::cube(1.0), position).weighing(100.0));
         }
     }
     scene
@@ -73,9 +73,9 @@ pub fn pallet(counts: UVec3, lid: f32) -> Scene {
     let (mut scene, size) = (floor(), counts.as_vec3() * 0.25);
     for cell in cells(counts) {
         let position = (cell.as_vec3() + 0.5) * 0.25 - 0.5 * size.with_y(0.0);
-        scene.add(Body::new(Form::cube(0.25), position).weighing(1.0));
+        scene.add(Body::new(Geometry::cube(0.25), position).weighing(1.0));
     }
-    scene.add(Body::new(Form::Box(size.with_y(0.2)), Vec3::Y * (size.y + 0.1)).weighing(lid));
+    scene.add(Body::new(Geometry::Box(size.with_y(0.2)), Vec3::Y * (size.y + 0.1)).weighing(lid));
     scene
 }
 
@@ -86,11 +86,11 @@ pub const COUNTERWEIGHT: usize = 2;
 /// its edge, so they need the weight on the inner end of the lowest.
 pub fn overhang() -> Scene {
     let mut scene = floor();
-    scene.add(Body::new(Form::cube(2.0), Vec3::new(-1.0, 1.0, 0.0)).fixed());
-    scene.add(Body::new(Form::cube(0.15), Vec3::new(-0.72, 2.175, 0.0)).weighing(20.0));
+    scene.add(Body::new(Geometry::cube(2.0), Vec3::new(-1.0, 1.0, 0.0)).fixed());
+    scene.add(Body::new(Geometry::cube(0.15), Vec3::new(-0.72, 2.175, 0.0)).weighing(20.0));
     for i in (0..5u8).map(f32::from) {
         let position = Vec3::new(0.17 * i - 0.3, 2.05 + 0.1 * i, 0.0);
-        scene.add(Body::new(Form::Box(Vec3::new(1.0, 0.1, 0.4)), position).weighing(10.0));
+        scene.add(Body::new(Geometry::Box(Vec3::new(1.0, 0.1, 0.4)), position).weighing(10.0));
     }
     scene
 }
@@ -120,7 +120,7 @@ impl Chain {
 
     /// Adds the chain on a static hook at this point, and returns its joints from the top down.
     pub fn hang(self, scene: &mut Scene, hook: Vec3) -> Range<usize> {
-        let hook = scene.add(Body::new(Form::Ball(0.1), hook).fixed().without_contacts());
+        let hook = scene.add(Body::new(Geometry::Ball(0.1), hook).fixed().without_contacts());
         self.tie(scene, hook, Vec3::ZERO)
     }
 
@@ -128,11 +128,11 @@ impl Chain {
     pub fn tie(self, scene: &mut Scene, mut above: usize, mut anchor: Vec3) -> Range<usize> {
         let first = scene.joints.len();
         let lengths = self.link.abs().max(Vec3::splat(0.2 * self.link.length()));
-        let link = (Form::Box(lengths), 0.5 * self.link, self.link_mass);
-        let ball = (Form::Ball(0.5), 0.5 * self.link.normalize(), self.load);
+        let link = (Geometry::Box(lengths), 0.5 * self.link, self.link_mass);
+        let ball = (Geometry::Ball(0.5), 0.5 * self.link.normalize(), self.load);
         let mut end = Vec3::from(scene.bodies[above].pose.transform_point(anchor.into()));
-        for (form, half, mass) in std::iter::repeat_n(link, self.links.into()).chain([ball]) {
-            let body = scene.add(Body::new(form, end + half).weighing(mass).without_contacts());
+        for (geometry, half, mass) in std::iter::repeat_n(link, self.links.into()).chain([ball]) {
+            let body = scene.add(Body::new(geometry, end + half).weighing(mass).without_contacts());
             let frames = [anchor, -half].map(Pose::at);
             scene.joints.push(Joint::new(JointKind::Ball, [above, body], frames));
             (above, anchor, end) = (body, half, end + 2.0 * half);

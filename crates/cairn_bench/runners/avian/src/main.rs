@@ -12,7 +12,7 @@ use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Form, JointKind, Pose, Scene};
+use cairn_scenes::{BodyKind, Geometry, JointKind, Pose, Scene};
 
 fn main() {
     bench_protocol::serve(|scene, threads, _| Box::new(Avian::new(scene, threads)));
@@ -27,22 +27,22 @@ struct Avian {
     spawning: Duration,
 }
 
-fn collider(form: &Form) -> Collider {
-    match *form {
-        Form::Ball(radius) => Collider::sphere(radius),
-        Form::Box(lengths) => Collider::cuboid(lengths.x, lengths.y, lengths.z),
-        Form::Capsule(radius, length) => Collider::capsule(radius, length),
-        Form::Cylinder(radius, height) => Collider::cylinder(radius, height),
-        Form::Cone(radius, height) => Collider::cone(radius, height),
-        Form::Hull(ref points) => {
+fn collider(geometry: &Geometry) -> Collider {
+    match *geometry {
+        Geometry::Ball(radius) => Collider::sphere(radius),
+        Geometry::Box(lengths) => Collider::cuboid(lengths.x, lengths.y, lengths.z),
+        Geometry::Capsule(radius, length) => Collider::capsule(radius, length),
+        Geometry::Cylinder(radius, height) => Collider::cylinder(radius, height),
+        Geometry::Cone(radius, height) => Collider::cone(radius, height),
+        Geometry::Hull(ref points) => {
             Collider::convex_hull(points.clone()).expect("a scene's hull has volume")
         }
-        Form::Mesh(ref mesh) => Collider::trimesh_with_config(
+        Geometry::Mesh(ref mesh) => Collider::trimesh_with_config(
             mesh.vertices.clone(),
             mesh.triangles.clone(),
             TrimeshFlags::FIX_INTERNAL_EDGES,
         ),
-        Form::Compound(_) => unreachable!("no benchmark has a compound"),
+        Geometry::Compound(_) => unreachable!("no benchmark has a compound"),
     }
 }
 
@@ -125,7 +125,7 @@ impl Avian {
             if let Some(mass) = body.mass {
                 entity.insert(Mass(mass));
             }
-            if body.restless || !scene.sleeping {
+            if body.sleeping_disabled || !scene.sleeping {
                 entity.insert(SleepingDisabled);
             }
             entity.id()

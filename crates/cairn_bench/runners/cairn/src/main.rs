@@ -35,7 +35,7 @@ fn main() {
         in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
         let mut bodies = Vec::new();
         let spawning = timed(|| bodies = examples::spawn_scene(app.world_mut(), scene).bodies);
-        Box::new(Plugged { app, bodies, spawning })
+        Box::new(WithPlugin { app, bodies, spawning })
     });
 }
 
@@ -78,13 +78,13 @@ impl Engine for Bare {
 }
 
 /// Cairn through the Bevy plugin.
-struct Plugged {
+struct WithPlugin {
     app: App,
     bodies: Vec<Entity>,
     spawning: Duration,
 }
 
-impl Engine for Plugged {
+impl Engine for WithPlugin {
     fn step(&mut self) -> Duration {
         in_bevy::step(&mut self.app)
     }

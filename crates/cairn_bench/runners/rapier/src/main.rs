@@ -43,7 +43,7 @@ impl Rapier {
                 .pose(pose(body.pose))
                 .linvel(vector(body.velocity))
                 .ccd_enabled(body.velocity.length() > BULLET_SPEED)
-                .can_sleep(scene.sleeping && !body.restless);
+                .can_sleep(scene.sleeping && !body.sleeping_disabled);
             let mut collider =
                 ColliderBuilder::new(shape).friction(scene.friction).restitution(scene.restitution);
             if let Some(mass) = body.mass {

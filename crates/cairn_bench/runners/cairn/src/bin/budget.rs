@@ -84,7 +84,7 @@ impl Run {
 }
 
 /// Runs the tabletop under each budget, in turns.
-fn race(budgets: &[PhysicsBudget], prices: Option<Prices>) -> Vec<Run> {
+fn run_interleaved(budgets: &[PhysicsBudget], prices: Option<Prices>) -> Vec<Run> {
     let mut runs: Vec<_> = budgets.iter().map(|&budget| Run::new(budget, prices)).collect();
     (0..FRAMES / TURN).for_each(|_| runs.iter_mut().for_each(Run::take_turn));
     runs
@@ -102,12 +102,12 @@ impl Series {
     /// 99.9th-percentile frame with all of it, if that is longer.
     fn new(prices: Option<Prices>) -> Self {
         let ends = [PhysicsBudget::strict(Duration::ZERO), PhysicsBudget::deterministic()];
-        let mut runs = race(&ends, prices);
+        let mut runs = run_interleaved(&ends, prices);
         let least = 1.25 * runs[0].quantile(0.99);
         let most = runs[1].quantile(0.999).max(least);
         let budgets = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| least * (most / least).powf(share));
         let strict = budgets.map(|time| PhysicsBudget::strict(Duration::from_secs_f64(time / 1e3)));
-        runs.splice(1..1, race(&strict, prices));
+        runs.splice(1..1, run_interleaved(&strict, prices));
         Self { runs, budgets }
     }
 

@@ -10,11 +10,11 @@ use crate::chart::Chart;
 pub type Outcome = Result<(), Box<dyn Error>>;
 
 /// The folder that the experiments write their charts to.
-pub struct Lab {
+pub struct OutputFolder {
     folder: PathBuf,
 }
 
-impl Lab {
+impl OutputFolder {
     pub fn new(folder: PathBuf) -> Result<Self, String> {
         std::fs::create_dir_all(&folder)
             .map_err(|error| format!("{}: {error}", folder.display()))?;

@@ -5,8 +5,8 @@ use bevy_cairn::prelude::*;
 use bevy_egui::input::EguiWantsInput;
 
 use crate::camera::Orbit;
-use crate::looks::Palette;
-use crate::stage::Prop;
+use crate::loader::SceneEntity;
+use crate::visuals::Palette;
 
 /// The hand with which the mouse holds a body, and the hand's distance along the cursor's ray.
 #[derive(Resource, Default)]
@@ -125,5 +125,5 @@ fn throw(
 
 /// Marks a thrown ball, whose mass does not count towards that of the next.
 #[derive(Component)]
-#[require(Prop)]
+#[require(SceneEntity)]
 struct Thrown;

@@ -6,16 +6,16 @@ use cairn_audit::{Parameters, Trial};
 use cairn_scenes::{Entry, Scene};
 
 use crate::camera::Orbit;
-use crate::{kit, looks, replay};
+use crate::{kit, replay, visuals};
 
 /// The scene on show. Marking it as changed loads it anew.
 #[derive(Resource, Clone, Copy)]
-pub enum Chosen {
+pub enum SelectedScene {
     Named(&'static Entry),
     Audit(Parameters),
 }
 
-impl Chosen {
+impl SelectedScene {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Named(entry) => entry.name,
@@ -33,37 +33,40 @@ impl Chosen {
 
 /// Marks an entity of the scene on show, which is despawned when a scene is loaded.
 #[derive(Component, Clone, Default, Reflect)]
-pub struct Prop;
+pub struct SceneEntity;
 
 pub fn plugin(app: &mut App) {
-    app.snapshot_component::<Prop>().add_systems(Update, load.run_if(resource_changed::<Chosen>));
+    app.snapshot_component::<SceneEntity>()
+        .add_systems(Update, load.run_if(resource_changed::<SelectedScene>));
 }
 
 /// Adds a scene to what is on show, and returns its bodies.
 pub fn add(world: &mut World, scene: &Scene) -> Vec<Entity> {
     let spawned = cairn_examples::spawn_scene(world, scene);
-    world.insert_batch(spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, Prop)));
-    looks::dress(world, scene, &spawned.bodies);
+    world.insert_batch(
+        spawned.bodies.iter().chain(&spawned.joints).map(|&entity| (entity, SceneEntity)),
+    );
+    visuals::add_meshes(world, scene, &spawned.bodies);
     spawned.bodies
 }
 
 /// Replaces the scene on show with the chosen one. `shown` is the name of the last one.
 fn load(world: &mut World, mut shown: Local<&str>) {
-    let props: Vec<_> = world.query_filtered::<Entity, With<Prop>>().iter(world).collect();
+    let props: Vec<_> = world.query_filtered::<Entity, With<SceneEntity>>().iter(world).collect();
     for prop in props {
         world.despawn(prop);
     }
     replay::stop(world);
 
-    let chosen = *world.resource::<Chosen>();
+    let chosen = *world.resource::<SelectedScene>();
     let (target, distance) = match chosen {
-        Chosen::Named(entry) => {
+        SelectedScene::Named(entry) => {
             let scene = (entry.build)();
             let bodies = add(world, &scene);
-            kit::furnish(world, entry, &bodies);
+            kit::add_actors(world, entry, &bodies);
             scene.view
         }
-        Chosen::Audit(parameters) => {
+        SelectedScene::Audit(parameters) => {
             let trial = Trial::new(&parameters);
             let bodies = add(world, &trial.scene);
             replay::start(world, &trial, bodies);

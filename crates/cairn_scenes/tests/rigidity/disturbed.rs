@@ -2,7 +2,7 @@
 
 use cairn_physics::glam::{UVec3, Vec3};
 use cairn_physics::{Velocity, Work};
-use cairn_scenes::{Body, Form, Scene};
+use cairn_scenes::{Body, Geometry, Scene};
 
 use crate::figures::{assert_at_most, greatest};
 use crate::piles::brick_wall;
@@ -13,7 +13,7 @@ use crate::trial::{MM, Trial, with_each_work};
 /// shift by over `most` metres.
 #[track_caller]
 fn assert_bears_a_marble(mut scene: Scene, seat: Vec3, work: Work, most: f32) {
-    let marble = scene.add(Body::new(Form::Ball(0.02), seat + Vec3::Y * 0.02).weighing(0.01));
+    let marble = scene.add(Body::new(Geometry::Ball(0.02), seat + Vec3::Y * 0.02).weighing(0.01));
     let mut trial = Trial::new(scene);
     trial.work = work;
     let spin = Velocity { angular: Vec3::Y * 20.0, ..Velocity::ZERO };
@@ -60,7 +60,7 @@ fn pyramids_under_a_barrel(work: Work) {
     {
         let mut scene = pyramid(base);
         let cubes = scene.bodies.len() - 1;
-        let barrel = Body::new(Form::Ball(0.5), Vec3::Y * (f32::from(base) + 0.5));
+        let barrel = Body::new(Geometry::Ball(0.5), Vec3::Y * (f32::from(base) + 0.5));
         scene.add(barrel.weighing(mass).moving(Vec3::X * speed));
         let mut trial = Trial::new(scene);
         trial.work = work;

@@ -13,7 +13,7 @@ use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Contender {
+pub enum EngineKind {
     /// Cairn through the plugin
     Cairn,
     /// Cairn's engine alone
@@ -26,7 +26,7 @@ pub enum Contender {
     Avian,
 }
 
-impl Contender {
+impl EngineKind {
     pub fn label(self) -> &'static str {
         match self {
             Self::Cairn => "Cairn",
@@ -104,7 +104,7 @@ impl Contender {
     pub fn start(self, benchmark: &str, threads: usize, target: &Path) -> Result<Runner> {
         let mut child = self.command(benchmark, threads, target).stdin(Stdio::piped()).spawn()?;
         let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
-        let mut runner = Runner { contender: self, child, output };
+        let mut runner = Runner { engine: self, child, output };
         runner.reply()?;
         Ok(runner)
     }
@@ -112,7 +112,7 @@ impl Contender {
 
 /// A runner process that is in the middle of a benchmark.
 pub struct Runner {
-    contender: Contender,
+    engine: EngineKind,
     child: Child,
     output: BufReader<ChildStdout>,
 }
@@ -135,7 +135,7 @@ impl Runner {
     fn reply(&mut self) -> Result<String> {
         let mut line = String::new();
         match self.output.read_line(&mut line)? {
-            0 => Err(format!("{} stopped early", self.contender.label()).into()),
+            0 => Err(format!("{} stopped early", self.engine.label()).into()),
             _ => Ok(line),
         }
     }

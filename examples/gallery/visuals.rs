@@ -5,7 +5,7 @@ use bevy::mesh::{Indices, PrimitiveTopology};
 use bevy::prelude::*;
 use bevy_cairn::Method;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{BodyKind, Form, Look, Scene};
+use cairn_scenes::{BodyKind, Geometry, Look, Scene};
 
 /// The name and colour of each solver method, and last the name and colour of sleeping bodies.
 pub const LEGEND: [(&str, [u8; 3]); 5] = [
@@ -83,8 +83,8 @@ pub fn plugin(app: &mut App) {
 }
 
 /// Gives each visible body of a scene a mesh and a material.
-pub fn dress(world: &mut World, scene: &Scene, bodies: &[Entity]) {
-    let meshes = scene.shared(|form| world.add_asset(mesh(form)));
+pub fn add_meshes(world: &mut World, scene: &Scene, bodies: &[Entity]) {
+    let meshes = scene.shared(|geometry| world.add_asset(mesh(geometry)));
     let mut rng = fastrand::Rng::with_seed(1);
     for ((body, &entity), mesh) in scene
         .bodies
@@ -150,22 +150,22 @@ fn draw_rods(joints: Query<&Joint>, bodies: Query<&Transform>, mut gizmos: Gizmo
     }
 }
 
-fn mesh(form: &Form) -> Mesh {
-    match *form {
-        Form::Ball(radius) => Sphere::new(radius).mesh().uv(20, 12),
-        Form::Box(lengths) => Cuboid::from_size(lengths).into(),
-        Form::Capsule(radius, length) => {
+fn mesh(geometry: &Geometry) -> Mesh {
+    match *geometry {
+        Geometry::Ball(radius) => Sphere::new(radius).mesh().uv(20, 12),
+        Geometry::Box(lengths) => Cuboid::from_size(lengths).into(),
+        Geometry::Capsule(radius, length) => {
             Capsule3d::new(radius, length).mesh().longitudes(16).latitudes(8).into()
         }
-        Form::Cylinder(radius, height) => Cylinder::new(radius, height).into(),
-        Form::Cone(radius, height) => Cone { radius, height }.into(),
-        Form::Hull(ref points) => merged(hull_triangles(points).map(Mesh::from)),
-        Form::Mesh(ref mesh) => Mesh::new(PrimitiveTopology::TriangleList, default())
+        Geometry::Cylinder(radius, height) => Cylinder::new(radius, height).into(),
+        Geometry::Cone(radius, height) => Cone { radius, height }.into(),
+        Geometry::Hull(ref points) => merged(hull_triangles(points).map(Mesh::from)),
+        Geometry::Mesh(ref mesh) => Mesh::new(PrimitiveTopology::TriangleList, default())
             .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, mesh.vertices.clone())
             .with_inserted_indices(Indices::U32(mesh.triangles.concat()))
             .with_computed_smooth_normals(),
-        Form::Compound(ref parts) => merged(parts.iter().map(|(pose, form)| {
-            mesh(form).rotated_by(pose.rotation).translated_by(pose.position.into())
+        Geometry::Compound(ref parts) => merged(parts.iter().map(|(pose, geometry)| {
+            mesh(geometry).rotated_by(pose.rotation).translated_by(pose.position.into())
         })),
     }
 }
@@ -175,7 +175,7 @@ fn merged(meshes: impl Iterator<Item = Mesh>) -> Mesh {
         all.merge(&part).expect("primitives have the same attributes");
         all
     };
-    meshes.reduce(merge).expect("a form has parts")
+    meshes.reduce(merge).expect("a geometry has parts")
 }
 
 /// The faces of a convex hull: every triangle with all the points behind it. This is slow, but the

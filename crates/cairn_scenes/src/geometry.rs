@@ -8,7 +8,7 @@ use glam::{Quat, Vec2, Vec3};
 
 /// A shape. A shape with an axis stands along Y.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Form {
+pub enum Geometry {
     /// A ball, by its radius.
     Ball(f32),
     /// A box, by its side lengths.
@@ -23,8 +23,8 @@ pub enum Form {
     Hull(Vec<Vec3>),
     /// A triangle mesh.
     Mesh(Arc<Mesh>),
-    /// A compound, by the pose and form of each part.
-    Compound(Vec<(Pose, Form)>),
+    /// A compound, by the pose and geometry of each part.
+    Compound(Vec<(Pose, Geometry)>),
 }
 
 /// A surface of triangles.
@@ -36,7 +36,7 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
 }
 
-impl Form {
+impl Geometry {
     /// A cube.
     pub fn cube(side: f32) -> Self {
         Self::Box(Vec3::splat(side))
