@@ -1,4 +1,5 @@
-//! Reads and writes problems as JSON. [`ProblemFile`] gives the format.
+//! Reads and writes the cone complementarity problems (CCP) of frictional contact as JSON.
+//! [`ProblemFile`] gives the format.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -13,15 +14,15 @@ use crate::{Cone, Error, Problem};
 const VERSION: u64 = 1;
 
 /// A problem as it is stored, and what is known of its solution. The problem maps impulses γ to the
-/// velocities `u = Wγ + q`.
+/// velocities `u = Wγ + q`, where W is the Delassus matrix `JM⁻¹Jᵀ`.
 ///
 /// | Key | Meaning |
 /// |---|---|
 /// | `version` | 1. It may be absent |
-/// | `contacts`, `mu` | n, and the friction coefficient of each. They take the first 3n rows, normal first |
+/// | `contacts`, `mu` | The number n of contact points, and the friction coefficient of each. The points take the first 3n rows, normal first |
 /// | `bounds` | For each further row, which is a joint's, `[least, greatest]` impulse, with `null` for none. Absent without joints |
 /// | `w` | W, as `rows`, `cols` and `values`, counting from zero |
-/// | `q` | The free velocity |
+/// | `q` | The free velocity: u without any impulse |
 /// | `impulses`, `ccp_objective` | Optional: see the fields |
 ///
 /// Other keys are ignored.
@@ -44,7 +45,7 @@ pub struct ProblemFile {
     pub problem: Problem,
     /// The impulses γ that the file's writer found.
     pub impulses: Option<Vec<f64>>,
-    /// The least objective of the convex problem.
+    /// The least value of `½γᵀWγ + qᵀγ` over the cones, which the convex relaxation attains.
     pub ccp_objective: Option<f64>,
 }
 
@@ -107,7 +108,8 @@ impl ProblemFile {
         stored?.validate()
     }
 
-    /// Writes JSON. The cones must be contact points, and then intervals.
+    /// Writes JSON. The problem must have only [`Cone::Friction`] and [`Cone::Interval`] cones, with
+    /// all of the friction cones first.
     pub fn write(&self, writer: impl Write) -> io::Result<()> {
         let stored =
             self.to_stored().map_err(|e| io::Error::new(io::ErrorKind::InvalidInput, e))?;
@@ -182,8 +184,8 @@ impl Stored {
     }
 }
 
-/// Parses the JSON object. A file in another encoding than UTF-8 is refused by that encoding's
-/// name.
+/// Parses the JSON object. A file in UTF-16 or UTF-32 is refused, with an error that names the
+/// encoding.
 fn parse(mut reader: impl Read) -> Result<Stored, Error> {
     let mut head = Vec::new();
     reader.by_ref().take(4).read_to_end(&mut head).map_err(|error| Error::new("file", error))?;

@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-/// The index of a live `T` in its [`Pool`], and in any table that runs beside that pool.
+/// The index of a live `T` in its [`Pool`], and in any other table with an entry for each `T`.
 #[cfg_attr(
     feature = "serialize",
     derive(serde::Serialize, serde::Deserialize),
@@ -129,8 +129,8 @@ impl<T: Default> Pool<T> {
     }
 }
 
-/// A pool as it is stored, with an `R` for each live item. Slots keep their numbers, since the
-/// order of later work depends on them.
+/// A pool as it is serialised, with a record `R` for each live item. Slots keep their indices,
+/// since a step visits items in the order of their slots.
 #[cfg(feature = "serialize")]
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct StoredPool<R> {
@@ -149,7 +149,8 @@ impl<R> StoredPool<R> {
         Self { generations: pool.generations.clone(), vacant: pool.vacant.clone(), records }
     }
 
-    /// A pool of defaults, and the record for each live slot, unless the lists disagree.
+    /// Rebuilds the pool with a default in every slot, and pairs each live slot with its record.
+    /// `None` if `vacant` or the number of records disagrees with `generations`.
     pub fn open<T: Default>(self) -> Option<(Pool<T>, Records<T, R>)> {
         let Self { generations, vacant, records } = self;
         let (live, free): (Vec<_>, Vec<_>) =
@@ -232,12 +233,14 @@ impl<T> Default for SlotSet<T> {
 }
 
 impl<T> SlotSet<T> {
-    /// The slots that one word of the set covers. Chunks start at a multiple of it.
+    /// The number of slots that one word of the set covers. The `start` of
+    /// [`iter_chunk`](Self::iter_chunk) must be a multiple of this number.
     const WORD: usize = usize::BITS as usize;
 
     #[inline]
     pub fn insert(&mut self, slot: Slot<T>) {
         if slot.index() >= self.bits.len() {
+            // Growing by 64 bytes at a time keeps reallocations rare.
             self.bits.grow((slot.index() + 1).next_multiple_of(512));
         }
         self.len += usize::from(!self.bits.put(slot.index()));

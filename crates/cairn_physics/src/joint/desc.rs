@@ -47,7 +47,8 @@ pub enum Coordinate {
         ratio: f32,
     },
     /// How far the second body has slid along its frame's X axis, less `radius` times how far the
-    /// first has turned about its own.
+    /// first has turned about its own. Both motions are relative between the two bodies, so moving
+    /// or turning the two as one leaves the coordinate unchanged.
     RackAndPinion {
         /// The pinion's pitch radius, in metres.
         radius: f32,

@@ -1,5 +1,8 @@
-//! Wakes islands and puts them to sleep. An island does either as a whole, with its proxies and
-//! pairs.
+//! Wakes islands and puts them to sleep. An island does either as a whole.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. These methods write the sets of awake islands, proxies and pairs, and the bodies'
+//! sleep timers. Sleep also clears the motion of bodies and proxies, and the applied loads.
 
 use super::Scene;
 use crate::body::{Body, SleepTimer};
@@ -34,8 +37,8 @@ impl Scene {
         self.neighbours = neighbours;
     }
 
-    /// Wakes a body's island, if it sleeps. The manifolds still hold, since nothing in the island
-    /// has moved.
+    /// Wakes a body's island, if it sleeps. The island's contact manifolds are still valid, since
+    /// none of its bodies has moved.
     pub(super) fn wake_island_of(&mut self, body: Slot<Body>) {
         let island = self.graph.node(body).island;
         let Some(island) = island.filter(|&island| !self.graph.awake.contains(island)) else {
@@ -51,11 +54,13 @@ impl Scene {
         }
     }
 
-    /// Stops the bodies of an island, and takes it out of the step.
+    /// Stops the bodies of an island, and takes the island out of the step. Its pairs stay in the
+    /// awake set until the narrow phase next visits them.
     pub fn put_to_sleep(&mut self, island: Slot<Island>) {
         self.graph.awake.remove(island);
         for &slot in &self.graph.islands[island].bodies {
             let body = &mut self.bodies[slot];
+            // `trend` records how the applied load or the kinematic velocity is changing.
             (body.velocity, body.applied_load, body.trend) = (Twist::ZERO, Twist::ZERO, None);
             for proxy in self.attachments.proxies_of(slot) {
                 self.awake_proxies.remove(proxy);

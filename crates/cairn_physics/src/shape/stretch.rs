@@ -1,5 +1,5 @@
-//! Scaling, mirroring and shearing of parts. A primitive stays a primitive where it can, and
-//! otherwise becomes a convex hull.
+//! Scaling, mirroring and shearing of a *part*: one convex solid or mesh of a shape. A primitive
+//! stays a primitive where it can, and otherwise becomes a convex hull.
 
 use std::sync::Arc;
 
@@ -42,8 +42,8 @@ pub(super) fn stretch(part: &Part, map: Mat3A) -> Result<Part, Error> {
     Ok(Part { pose: Pose::at(position) * hull.pose, ..hull })
 }
 
-/// The map as a scale followed by a rotation, unless it shears. A reflection is dropped along X,
-/// since every primitive is symmetric in X.
+/// The map as a scale followed by a rotation, unless it shears. If the map mirrors, its X axis
+/// is reversed to leave a rotation. That changes no primitive, since each is symmetric in X.
 fn as_scale(map: Mat3A) -> Option<(Quat, Vec3A)> {
     let scale = Vec3A::new(map.x_axis.length(), map.y_axis.length(), map.z_axis.length());
     let (x, y, z) = (map.x_axis / scale.x, map.y_axis / scale.y, map.z_axis / scale.z);
@@ -55,6 +55,7 @@ fn as_scale(map: Mat3A) -> Option<(Quat, Vec3A)> {
 /// The scaled solid, if that is still a primitive of the same kind.
 fn scale_exactly(convex: &Convex, scale: Vec3A) -> Option<Convex> {
     let like_x = |other: f32| (other - scale.x).abs() <= SCALE_TOLERANCE * scale.x;
+    // `round`: circles about the Y axis stay circles.
     let (round, uniform) = (like_x(scale.z), like_x(scale.z) && like_x(scale.y));
     Some(match *convex {
         Convex::Cuboid(Cuboid { half }) => Convex::Cuboid(Cuboid { half: half * scale }),

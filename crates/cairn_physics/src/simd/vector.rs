@@ -1,4 +1,4 @@
-//! Vectors and matrices with one value for each lane.
+//! Vectors and matrices with one value for each SIMD lane. A [`Wide`] is one `f32` for each lane.
 
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -146,7 +146,8 @@ impl<S: Simd> WideSymmetric<S> {
     #[inline(always)]
     pub fn at_arm(self, WideVec { x, y, z }: WideVec<S>) -> Self {
         let Self { diagonal: d, off_diagonal: o } = self;
-        // A times each of r × X, r × Y and r × Z, which have a zero each.
+        // A times each of r × X, r × Y and r × Z, for the unit axes X, Y and Z. Each of these
+        // cross products has one zero component, whose terms are left out.
         let by_x = WideVec::new(o.z * z - o.y * y, d.y * z - o.x * y, o.x * z - d.z * y);
         let by_y = WideVec::new(o.y * x - d.x * z, o.x * x - o.z * z, d.z * x - o.y * z);
         let by_z = [d.x * y - o.z * x, o.z * y - d.y * x];
@@ -179,7 +180,8 @@ impl<S: Simd> Mul<WideVec<S>> for WideSymmetric<S> {
     }
 }
 
-/// A [`Twist`] for each lane.
+/// A [`Twist`] for each lane: a linear and an angular part, of a velocity, a wrench or a row of a
+/// Jacobian.
 #[derive(Clone, Copy)]
 pub(crate) struct WideTwist<S: Simd> {
     pub linear: WideVec<S>,

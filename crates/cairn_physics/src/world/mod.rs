@@ -36,15 +36,15 @@ use crate::{BodyId, ContactEvent, Error, Executor, Impact, JointId, Settings, St
 
 /// Bodies, colliders and joints, and everything that is remembered between steps.
 ///
-/// The same calls give the same bits, whatever the threads and the SIMD level, and a clone has the
-/// same future as its original. See the [crate's page](crate) for an example.
+/// The same calls give bit-identical results, whatever the threads and the SIMD level, and a clone
+/// steps exactly as its original does. See the [crate's page](crate) for an example.
 #[derive(Clone, Default)]
 pub struct World {
     scene: Scene,
     config: StepConfig,
 
     // The state of each stage, in the order of a step. No stage sees another's unless `step.rs`
-    // lends it.
+    // passes it in.
     narrow_phase: NarrowPhase,
     pre_solve: PreSolve,
     solver: Solver,
@@ -61,7 +61,8 @@ pub struct World {
     runaways: Vec<BodyId>,
 }
 
-/// Whether the solver holds the problem of the scene as it is now. A clone's solver does not.
+/// Whether the solver's constraints were assembled from the scene as it is now. A clone of the
+/// world starts `Stale`, and so assembles its own.
 #[derive(Default, PartialEq)]
 enum Assembly {
     #[default]
@@ -100,6 +101,7 @@ impl World {
             bodies.into_iter().for_each(|body| self.scene.wake(body));
         }
         self.assembly = Assembly::Stale;
+        // `limited_work` is what a real-time budget left of the old settings' work.
         (self.config.settings, self.config.limited_work) = (settings, None);
         Ok(())
     }
@@ -109,7 +111,7 @@ impl World {
         self.config.executor = Arc::new(executor);
     }
 
-    /// The figures of the last step.
+    /// The counts and timings of the last step.
     pub fn stats(&self) -> &StepStats {
         &self.stats
     }
@@ -145,7 +147,7 @@ impl World {
         self.scene.prediction.dt
     }
 
-    /// The scene, for an edit that outdates any problem that has been assembled.
+    /// The scene, for an edit. Marks the solver's assembled constraints as stale.
     fn edit(&mut self) -> &mut Scene {
         self.assembly = Assembly::Stale;
         &mut self.scene

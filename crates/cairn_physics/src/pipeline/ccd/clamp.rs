@@ -1,8 +1,12 @@
 //! Motion clamping, the last resort of CCD: a body is put back to just before one of its
 //! [core spheres](CoreSphere) met something. It keeps its velocity, and loses the rest of the step.
 //!
-//! A proxy's *size* is its width. A *hooked* pair has a pre-solve hook, and *intervals* are the
-//! parts of a subdivided step.
+//! A *proxy* is one convex solid or mesh of a collider, and its *size* is its width. A *core sphere*
+//! lies inside a proxy, and is swept in its place. A *barrier* to a proxy is another that is not
+//! dynamic, or is much longer. *Intervals* are the parts of a subdivided step.
+//!
+//! Only [`apply`] changes the scene. It writes the states of the bodies that it puts back, their
+//! proxies, and their islands' `has_infeasible_joints`, and then applies the scene's pending edits.
 
 use glam::Vec3A;
 
@@ -22,8 +26,8 @@ const MAX_ITERATIONS: usize = 6;
 /// chords, so the first hit is not exact.
 const BACK_OFF: f32 = 0.98;
 
-/// A core sphere that starts in a static proxy may still go deeper by this share of its proxy's
-/// size.
+/// A core sphere that starts in a static proxy may still go deeper by this share of the size
+/// of the moving proxy.
 const STATIC_OVERLAP_TOLERANCE: f32 = 1e-4;
 
 /// A proxy is leaving a heightfield if the cosine between its motion and the contact normal is
@@ -46,14 +50,15 @@ pub(super) struct Clamp {
 /// the step.
 pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
     let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
-    // Among bodies that were spawned in each other, only walls have a wrong side.
+    // The last step left a deep overlap in the island, as when bodies are spawned in each other.
+    // Such bodies may part in any direction, so only barriers stop them.
     let is_tangled = scene.graph.islands[scene.graph.island_of(slot)].history.error > DEEP_OVERLAP;
     let can_stop = |pair: Slot<Pair>, other: &Proxy, own| {
-        // A hooked pair gets no intervals, and a body that stopped at every loose neighbour would
-        // be left behind its container.
+        // A pair with a pre-solve hook gets no intervals, so there too only barriers stop the body.
+        // If every small neighbour did, a body in a moving container would be left behind.
         let only_walls = is_tangled || scene.pairs.pool[pair].has_hook;
-        // A jointed body takes its whole mechanism back with it, and a loose body would then pass
-        // through that mechanism. So no dynamic body stops it.
+        // A jointed body takes its whole mechanism back with it, and the dynamic obstacle would
+        // then pass through that mechanism. So no dynamic body stops a jointed body.
         other.kind != BodyKind::Dynamic
             || !body.is_jointed && (!only_walls || other.is_barrier_to(own))
     };
@@ -67,7 +72,8 @@ pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option
                     [start, end].map(|pose| (pose * own.local_pose).transform_point(sphere.center));
                 let obstacles = attempt.obstacles(scene, proxy);
                 for (pair, other) in obstacles.filter(|&(pair, other)| can_stop(pair, other, own)) {
-                    // The obstacle is where the step left it, so the path is taken relative to it.
+                    // The obstacle is where the step left it, so the sphere's path is taken
+                    // relative to the obstacle.
                     let travel = other.last_displacement_at(ends[0], dt);
                     let path = [ends[0] + travel, ends[1] + travel * (1.0 - time)];
                     if !is_leaving_heightfield(scene, pair, path[1] - path[0])
@@ -118,6 +124,7 @@ pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
                 },
             )
         };
+        // A contact that the pre-solve hook has changed or rejected is left alone.
         let near = scene.pairs.of(proxy).iter().filter(|it| !scene.pairs.pool[it.pair].is_modified);
         let mut walls = near
             .map(|it| &scene.proxies[it.proxy])
@@ -131,6 +138,7 @@ pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
 pub(super) fn apply(scene: &mut Scene, mut clamps: Vec<Clamp>) {
     clamps.sort_by(|a, b| b.time.total_cmp(&a.time));
     while let Some(clamp @ Clamp { body, .. }) = clamps.pop() {
+        // `move_back` marks a body as dirty, so each body goes back only once.
         let is_clamped = scene.dirty.bodies.contains(body);
         if scene.bodies[body].is_dynamic() && !is_clamped {
             move_back(scene, clamp);
@@ -174,7 +182,8 @@ fn cast_core_sphere(
     let is_static = other.kind == BodyKind::Static;
     let tolerance = own.size * if is_static { STATIC_OVERLAP_TOLERANCE } else { OVERLAP_TOLERANCE };
     // Contacts resolve a deep overlap only slowly. Until then the sphere must not get to the far
-    // side of a wall. Loose bodies of like size that start in each other have no sides to keep to.
+    // side of a barrier. Dynamic bodies of like size that start in each other may part either way.
+    // `allowance` is the depth, in metres, to which the sphere may always penetrate.
     let crosses = |&SweepCandidate { start, path, time, .. }: &SweepCandidate| {
         let closing = -start.normal.dot(path) - sphere.allowance;
         let allowed_in_overlap = max(0.5 * (start.gap + sphere.radius), tolerance);

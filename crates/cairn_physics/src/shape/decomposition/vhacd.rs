@@ -1,7 +1,8 @@
 //! Volumetric hierarchical approximate convex decomposition (Mamou, 2016).
 //!
-//! The voxels of a mesh are cut in two along a plane of the grid, and the most concave part again, until all are nearly
-//! convex. Each part then becomes the hull of what it holds of the mesh itself.
+//! The voxels of a mesh are cut in two along a plane of the grid. The most concave part is then
+//! cut again, until every part is nearly convex or there are `max_convex_hulls` parts. Each part
+//! becomes the hull of its interior voxels and of the mesh's triangles, clipped to the part's box.
 
 use std::collections::BTreeMap;
 
@@ -16,24 +17,24 @@ use crate::shape::{Part, hull_builder};
 
 /// The solid voxels in a box of the grid.
 struct VoxelPart {
-    /// The smallest box that holds them.
+    /// The smallest box that holds the voxels.
     region: Region,
-    /// Their layers across each axis.
+    /// For each axis, the voxels in slices one voxel thick across that axis.
     layers: [Vec<Layer>; 3],
     /// The triangles of the grid whose bounds meet the box.
     triangles: Vec<usize>,
-    /// The volume of their hull, in voxels.
+    /// The volume of the voxels' convex hull, in voxels.
     hull_volume: f64,
-    /// The number of empty voxels in their hull.
+    /// The number of empty voxels in that hull, which measures the part's concavity.
     excess: usize,
 }
 
-/// The convex parts of the solid in a grid. One that is too small to be a shape is left out.
+/// The convex parts of the solid in a grid. A part that is too small to be a shape is left out.
 pub(super) fn decompose(grid: &Grid, parameters: &VhacdParameters) -> Vec<Part> {
     let everything = Region { min: IVec3::ZERO, max: grid.counts };
     let root = VoxelPart::new(grid, everything, 0..grid.triangles.len());
     let whole = root.hull_volume;
-    // The most concave part is last. A serial number tells equals apart.
+    // Parts are sorted by `excess`, so the most concave is last. A serial number breaks ties.
     let (mut parts, mut serials) = (BTreeMap::from([((root.excess, 0), root)]), 1_u32..);
     while parts.len() < parameters.max_convex_hulls as usize
         && let Some(worst) = parts.last_entry()
@@ -50,7 +51,7 @@ pub(super) fn decompose(grid: &Grid, parameters: &VhacdParameters) -> Vec<Part> 
 }
 
 impl VoxelPart {
-    /// The part in `bounds`, which no triangles meet but those among `candidates`.
+    /// The solid voxels in `bounds`. `candidates` must include every triangle that meets `bounds`.
     fn new(grid: &Grid, bounds: Region, candidates: impl Iterator<Item = usize>) -> Self {
         let layers = [0, 1, 2].map(|axis| bounds.layers(grid, axis, |it| it != Voxel::Empty));
         let region = Region {

@@ -1,5 +1,12 @@
 //! Writes a solved tree of joints back to its solver bodies, and to the SIMD bundles that hold the
-//! joints.
+//! joints. A *bundle* holds several joints, one in each SIMD lane.
+//!
+//! The elimination has found Δγ, the change of each row's impulse γ, and p, the resulting impulse on
+//! each body. Both are read at the index [`VELOCITY`], which is the solution that corrects
+//! velocities and not positions.
+//!
+//! `warm_start_share` is one over the number of substeps since the tree was last solved. The error
+//! built up over all of those substeps, so the next warm start repeats only that share of Δγ.
 
 use glam::Vec3A;
 
@@ -29,7 +36,8 @@ impl Elimination {
             bodies.velocities[index] += change;
             bodies.omit_from_warm_start(index, change * (1.0 - warm_start_share));
         }
-        // No joint stores a damper's impulse, so the warm start must not repeat it.
+        // Dampers are extra rows that the elimination adds to steady a taut rope or rod. No joint
+        // stores their impulses, so the warm start must not repeat the remaining share either.
         for joint in &self.joints {
             for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
                 for (index, &jacobian) in joint.body_indices.into_iter().zip(jacobian) {
@@ -48,6 +56,7 @@ impl Elimination {
     #[inline(always)]
     pub fn store_impulses(&mut self, bundles: &mut dyn Bundles, warm_start_share: f32) {
         for (joint_row, row) in self.joint_rows.iter_mut().zip(&self.rows) {
+            // A row that was not solved for, such as one at its bound, has its impulse in `held_at`.
             let solved =
                 row.held_at.unwrap_or(joint_row.impulse + row.impulse_change[VELOCITY] as f32);
             joint_row.impulse =
@@ -56,6 +65,9 @@ impl Elimination {
         for joint @ Joint { edge, .. } in &self.joints {
             let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
             let rows = &self.joint_rows[joint.rows.start..joint.dampers.start];
+            // The point-to-point constraint is a 3 × 3 block, or the first three rows, or absent.
+            // The bundle takes its impulse on the joint's second body. `edge.child` says which of
+            // the joint's bodies, 0 or 1, is the child in the tree.
             let (point_impulse, rows) = match (joint.point_rows, rows) {
                 (Some(point_rows), _) => {
                     let on_child = point_rows.impulse

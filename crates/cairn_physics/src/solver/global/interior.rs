@@ -1,15 +1,20 @@
 //! A primal-dual interior-point method with Mehrotra's predictor-corrector rule and a warm start.
 //!
 //! The complementarity condition of every bound on an impulse is relaxed from `s ∘ z = 0` to
-//! `s ∘ z = τ`, for the slack s and the speed z, and τ is driven to zero. There is no active set:
-//! no contact is ever declared open or closed.
+//! `s ∘ z = τ`, for the slack s and its dual z, which is a speed, and τ is driven to zero. There
+//! is no active set: no contact is ever declared open or closed.
 //!
-//! A contact that sticks keeps to its second-order cone, which is convex. That cone would lift a
-//! contact that slides, so there the friction bound μΣγₙ *lags*: it is taken from the previous
-//! iteration. Either way the matrix is symmetric, and the limit is Coulomb's law.
+//! A contact that sticks keeps to its second-order cone, which is convex. That cone would *lift* a
+//! contact that slides: it would part the surfaces at μ times the sliding speed. So the friction
+//! bound μΣγₙ of a sliding contact *lags*: it is taken from the previous iteration. Either way the
+//! Newton matrix `M + JᵀDJ` is symmetric, and the iterates converge to Coulomb's law.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! γ is the impulses, u the speeds of the rows, and x the changes of the bodies' velocities.
+//! γ is the impulses, u the speeds of the rows, and x the changes of the bodies' velocities. M is
+//! the mass matrix, J the Jacobian, and D a block's stiffness: its impulse for each unit of speed.
+//!
+//! These methods write only the solver's own memory: its iterates, barriers, matrices and counters,
+//! and each block's `is_convex` and `bounds`. They change no body or contact of the scene.
 
 use super::barrier::{Barrier, ConeBarrier, IntervalBarrier, tangent};
 use super::bounds::MAX_ROWS;
@@ -33,7 +38,7 @@ const FRACTION_TO_BOUNDARY: f64 = 0.99;
 const MAX_STALLED_ITERATIONS: u32 = 10;
 
 /// An unconverged iterate under Coulomb's law is kept if its residual is under this share of the
-/// last solution's, whose residual is its lift.
+/// last solution's residual, which is the speed at which that solution lifts its sliding contacts.
 const ACCEPTABLE_RESIDUAL_RATIO: f32 = 0.02;
 
 /// A bound beyond this many times the island's momentum cannot be reached, and gets no barrier.
@@ -57,12 +62,13 @@ macro_rules! each_barrier {
 }
 
 impl Newton {
-    /// Iterates from the warm start. Returns whether that solved the problem. If not, the iterate
-    /// is still inside its bounds.
+    /// Iterates from the warm start. Returns whether a solution was found within the substep's
+    /// allowance of factorisations. If not, the iterate is still inside its bounds.
     ///
-    /// Contacts start convex unless they were sliding. Each solution in which more of them slide is
-    /// the warm start for another, and is kept if no other is found: it lifts those contacts a
-    /// little, and adds no energy.
+    /// Contacts start convex unless they were sliding. If convex contacts slide in a solution,
+    /// they get lagging bounds, and the problem is solved again from that solution. If the new
+    /// solve fails, the earlier solution stands: it lifts those contacts a little, and adds no
+    /// energy.
     pub(super) fn solve_loaded_problem(&mut self, pattern: &Pattern) -> Result<bool, Failure> {
         self.problem.blocks.iter_mut().for_each(|block| block.is_convex = true);
         let mut lagging = self.lag_sliding_contacts();
@@ -143,7 +149,8 @@ impl Newton {
                 residuals.push(self.problem.residual(&self.iterate));
             }
             if solved && step_length > FRACTION_TO_BOUNDARY - MAX_MOMENTUM_RESIDUAL {
-                // The remainder of the step would otherwise be lost from every substep.
+                // The Newton step stopped just short of its full length. The velocities take the
+                // remainder, which they would otherwise lose in every substep.
                 self.advance_bodies(1.0 - step_length);
             }
             if solved || !self.can_afford(1) {
@@ -253,8 +260,9 @@ impl Newton {
         }
     }
 
-    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors that matrix.
-    /// The penalty ρ keeps redundant rows from making the matrix singular.
+    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors D⁻¹. W is a
+    /// barrier's Nesterov-Todd scaling. The penalty ρ caps D, so that redundant rows cannot make
+    /// the Newton matrix singular.
     fn linearise(&mut self) {
         let blocks = &self.problem.blocks;
         self.stiffnesses.clear();
@@ -271,8 +279,9 @@ impl Newton {
         self.stiffnesses.iter_mut().for_each(Stiffness::factor);
     }
 
-    /// Finds the step to the barriers' targets, with `δ = −D(u − target)`. Returns the step length
-    /// at which the first bound would be reached.
+    /// Finds the Newton step to the barriers' target speeds, from the impulse offsets
+    /// `δ = −D(u − target)`: what the step would add to the impulses if no body moved. Returns the
+    /// step length at which the first bound would be reached.
     fn find_search_direction(&mut self, pattern: &Pattern) -> f64 {
         let (blocks, speeds) = (&self.problem.blocks, &mut self.block_speeds);
         speeds.clear();

@@ -287,6 +287,8 @@ impl<S: Simd> WorldFrames<S> {
                 let first = WideTwist::about(a * zero.splat_like(ratio));
                 self.integrated([first, WideTwist::about(b)], previous)
             }
+            // dC/dt = (u₂ − u₁)·x₂ − radius·(ω₁ − ω₂)·x₁, for the X axes x₁ of the pinion and x₂ of
+            // the rack. u₁ and u₂ are the velocities of the two bodies at the first origin.
             Coordinate::RackAndPinion { radius } => {
                 // Seen from the rack: how the pinion's centre moves, and how the pinion turns.
                 let [spin, slide] = self.in_world(Axis::X);
