@@ -2,7 +2,8 @@
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
-//! are solved together.
+//! are solved together. PGS is projected Gauss-Seidel. This code writes only the batches and their
+//! assessments.
 
 use super::assessment::Assessment;
 use super::batch::Batch;

@@ -1,7 +1,8 @@
 //! Finds the joints that a solved step loads beyond their ratings. It reads the solved batches.
 //!
 //! A *batch* is a group of islands that are solved together. A joint's *rating* is its break force
-//! or break torque.
+//! or break torque. The search changes nothing. It borrows the batch mutably only because
+//! `Bundles::joints` does.
 
 use super::batch::Batch;
 use crate::graph::Island;

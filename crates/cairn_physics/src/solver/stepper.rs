@@ -3,7 +3,8 @@
 //!
 //! A substep integrates velocities, solves with bias, integrates positions, and relaxes.
 //!
-//! A *batch* is a group of islands that are solved together.
+//! A *batch* is a group of islands that are solved together. A step writes only the batch and the
+//! method's own working memory, and nothing in the scene. PGS is projected Gauss-Seidel.
 
 use super::batch::Batch;
 use super::global::{Failure, Newton, Pattern, ProblemSource, Propagation};

@@ -1,5 +1,8 @@
 //! Reads and scales the changes of velocity that restitution has made in a substep. These functions
 //! are valid only between the two halves of the velocity integration.
+//!
+//! Only `strengthen_bounces` writes: the bodies' velocities, and their `impulse_scale_change`, from
+//! which the contacts scale their impulses to match. M is the mass matrix.
 
 use std::ops::Range;
 

@@ -1,7 +1,10 @@
 //! The energy balance of an island over a step, which shows how much work its constraints did.
 //!
 //! Under a steady force f, a substep from the velocity v to v′ adds `f·h·(v + v′)/2` to the kinetic
-//! energy. Any other change is the work of the constraints.
+//! energy. Any other change is the work of the constraints. Here h is the length of the substep.
+//!
+//! A *push-out* is the velocity that corrects an overlap, and a *platform* is a steadily moving
+//! body that carries the island. Only `copy_velocities` writes, and it writes only velocities.
 
 use std::ops::Range;
 

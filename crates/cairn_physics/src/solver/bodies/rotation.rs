@@ -4,6 +4,10 @@
 //! *gyroscopic* body, whose inertia differs between its axes, then *tumbles* by Euler's equations,
 //! `I·dω/dt = −ω × Iω`. Tumbling changes both its angular velocity and its inverse inertia in world
 //! axes.
+//!
+//! These methods write the solver's table of bodies: displacements, rotations, velocities, inverse
+//! inertias, and each entry's record of its tumbling and free velocity. They only read the scene's
+//! bodies.
 
 use std::sync::atomic::Ordering::Relaxed;
 

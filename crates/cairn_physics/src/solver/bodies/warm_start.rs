@@ -14,6 +14,10 @@
 //!
 //! An island for which E(1) is large keeps only that share. This changes the first guess, and puts
 //! no bound on the solution.
+//!
+//! M is the mass matrix, a *free velocity* is a body's velocity without constraints, and the
+//! *push-out* is the correction of overlaps. These methods write only the bodies' velocities and
+//! their `impulse_scale_change`.
 
 use std::ops::Range;
 

@@ -1,5 +1,9 @@
 //! The active set of a tree of joints: which limits and drives are solved for, and which are held
 //! at a bound. The method is block principal pivoting.
+//!
+//! The update writes only each row's `held_at`: the impulse at which the row is held, or `None` if
+//! it is solved for. `VELOCITY` and `POSITION` index the two right-hand sides of the tree's solve,
+//! which correct velocities and positions.
 
 use super::elimination::Elimination;
 use super::row::{POSITION, VELOCITY, dot};

@@ -4,6 +4,9 @@
 //! leave only the part u of Δv. The bounce has its restitution once the bounce is ‖Δv‖²/‖u‖² times
 //! as strong, in the norm of the kinetic energy. Strengthening scales the bounce's change of energy
 //! by the same factor, and so adds no energy.
+//!
+//! The measurement solves each tree of joints in which a body has bounced. It overwrites only the
+//! direct solver's scratch space: `elimination` and `absorbed_energy`.
 
 use glam::Vec3A;
 

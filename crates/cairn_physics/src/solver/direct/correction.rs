@@ -8,6 +8,10 @@
 //!
 //! A *tree* is a set of bodies that joints connect without a loop, which the direct solver
 //! eliminates exactly. The *base step* is the step with the count of substeps in the settings.
+//! *Geometric stiffness* is the stiffness with which a pull turns a link into line.
+//!
+//! Of the solver's bodies, this code writes only displacements and rotations. The added inertia
+//! stays in the elimination's own copies, and solving again overwrites its solution.
 
 use glam::Vec3A;
 

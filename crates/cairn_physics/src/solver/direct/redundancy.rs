@@ -2,7 +2,7 @@
 //! hinge of a door does.
 //!
 //! Such locks are held at zero impulse. Otherwise the slightest disagreement would strain them
-//! against the earlier locks.
+//! against the earlier locks. This code writes only their rows' `held_at`.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;

@@ -2,7 +2,11 @@
 //! than a substep can follow.
 //!
 //! A spring of stiffness k on a mass m has (hω)² = h²k/m, and a substep diverges once that is 4.
-//! Links get the inertia to stay under 4, and ropes and rods get a damper across them.
+//! Links get the inertia to stay under 4, and ropes and rods get a damper across them. Here h is
+//! the length of the substep, and ω the spring's angular frequency.
+//!
+//! `damp_bending` changes the solver bodies' angular velocities, and `add_inertia` changes their
+//! inertias too. `damp_ropes` writes only the elimination's damper rows.
 
 use super::elimination::Elimination;
 use super::forest::Node;

@@ -6,7 +6,9 @@
 //!
 //! x is the changes of the bodies' velocities, γ the impulses, and D the stiffness of each *block*
 //! of rows, such as a contact's. δ is what the step would add to γ if no body moved. A *carrier* is
-//! the third body of a gear, which holds its axles.
+//! the third body of a gear, which holds its axles. M is the mass matrix, and J the Jacobian.
+//!
+//! These methods write only the solver's `hessian`, `step`, `iterate` and count of factorisations.
 
 use super::bounds::MAX_ROWS;
 use super::linear::Pattern;

@@ -4,6 +4,12 @@
 //! friction within the bound that their impulses set, and writes the velocities once. Its fixed
 //! points obey Coulomb's law exactly: the normal rows never see the slip, so a sliding body does
 //! not lift.
+//!
+//! PGS is projected Gauss-Seidel. A *bundle* holds one contact of `N` points in each SIMD lane, and
+//! a pass writes only the bundle and its bodies' velocities. γ is an impulse, u a point's speed of
+//! separation, μ the friction coefficient, h the length of a substep, J the Jacobian, and M the
+//! mass matrix. The goal `Push` corrects overlaps, and `Relax` takes the speed of that correction
+//! back out.
 
 use super::pass::{Pass, PgsBundle};
 use crate::simd::*;

@@ -1,5 +1,9 @@
 //! The PGS iteration of a contact with an extended material: the iteration of a plain contact, and
 //! then resistance to rolling and spinning.
+//!
+//! PGS is projected Gauss-Seidel. An *extended* material has a soft surface, a surface velocity, or
+//! such resistance. A pass writes only the bundle, which holds one contact in each SIMD lane, and
+//! its bodies' velocities. γ is an impulse, γₙ a normal impulse, and m an effective mass.
 
 use super::contact::clamp_length;
 use super::pass::{Pass, PgsBundle};

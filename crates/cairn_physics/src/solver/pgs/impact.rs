@@ -5,6 +5,10 @@
 //! and rounds repeat while those bounces set other contacts approaching. Simultaneous impacts keep
 //! their symmetry, and a single impact travels through a line of touching bodies as in Newton's
 //! cradle.
+//!
+//! A *bundle* holds one contact in each SIMD lane. These methods write the bodies' velocities, and
+//! the bundle's `round`, `total_normal_impulse` and `bounce_impulse`. They leave its warm start
+//! alone. γ is an impulse, u a point's speed of separation, and W the matrix that takes γ to u.
 
 use super::pass::ImpactPhase;
 use crate::simd::*;

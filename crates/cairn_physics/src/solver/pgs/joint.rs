@@ -4,6 +4,10 @@
 //! as one block, by an LDLᵀ factor of W = JM⁻¹Jᵀ. Each limit and drive then acts *through* the
 //! locks: its impulse comes with the lock impulses that keep the locks satisfied. So a hinge's
 //! motor feels the door's inertia about the hinge in one iteration.
+//!
+//! PGS is projected Gauss-Seidel. J is the Jacobian, M the mass matrix, γ an impulse, v the
+//! velocities, and b a bias. A pass writes only the bundle, which holds one joint in each SIMD
+//! lane, and the velocities of its bodies, a gear's third body among them.
 
 use super::pass::{Pass, PgsBundle};
 use crate::joint::MAX_LOCKS;

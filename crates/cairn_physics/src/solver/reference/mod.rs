@@ -4,6 +4,10 @@
 //! [`contact`] and [`joint`] are the SIMD kernels of Algorithm 1. [`builder`] turns exported rows
 //! into a problem of `cairn_ccp`, which the `f64` iteration solves and [`record`] keeps for the
 //! user.
+//!
+//! Algorithm 1 is the projected iteration that finds the impulses, and Algorithm 2 is the time
+//! step. The methods here write only the *batch*, a group of islands that are solved together: its
+//! velocities, impulses, gaps, residuals and count of iterations.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]

@@ -2,7 +2,10 @@
 //!
 //! A *remembered load* is the force that a constraint carries with no position error. The *base
 //! step* is the fixed count of PGS iterations that every awake island takes. A *wedge* is a set of
-//! overlaps whose normals nearly oppose each other.
+//! overlaps whose normals nearly oppose each other. The *push-out* is the correction of overlaps.
+//!
+//! A *job* solves one island again, in a batch of its own. These methods write only the job, with
+//! its `batch`, `report` and `outcome`, and the workspace. They change nothing in the scene.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;

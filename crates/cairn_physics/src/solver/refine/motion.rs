@@ -2,7 +2,11 @@
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. A *passive*
 //! step corrects no position error, and a *dissipative* step moves joints along their tangents. The
-//! batch of a job holds one island, whose index is 0.
+//! batch of a job holds one island, whose index is 0. The *push-out* is the correction of overlaps,
+//! and a *wedge* is a set of overlaps whose normals nearly oppose each other.
+//!
+//! These methods write only the job's `batch`, `report` and `outcome`, and the scratch space that
+//! they are lent. They change nothing in the scene.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;

@@ -1,7 +1,9 @@
 //! Prepares a contact bundle from eight manifolds: its frame, arms, warm start and effective
 //! masses.
 //!
-//! A *bundle* holds one contact in each SIMD lane. The *twist* is the friction about the normal.
+//! A *bundle* holds one contact in each SIMD lane. The *twist* is the friction about the normal. A
+//! *tilt* is a relative rotation about a tangent. J is the Jacobian, and M the mass matrix. This
+//! code writes only the bundle.
 
 use super::{ContactBundle, Face, Point, RememberedLoads, pair_index};
 use crate::collision::{Manifold, Pair};

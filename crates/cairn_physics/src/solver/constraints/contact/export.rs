@@ -2,7 +2,8 @@
 //! imports the impulses that solve it.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *size* is the width of
-//! the thinner shape involved.
+//! the thinner shape involved. An export only appends to the system, and an import writes only one
+//! lane's normal and friction impulses.
 
 use cairn_ccp::Cone;
 use glam::Vec3A;

@@ -7,6 +7,10 @@
 //! `gap + c(λ − λ̄) ≥ 0`. That is a plain spring whose rest position is shifted outwards by cλ̄, so
 //! the solver needs no new term for it. Under a great load the shift would exceed the contact's
 //! margin, so the part beyond [`MAX_SPRING_SHIFT`] is applied as a force.
+//!
+//! Only `set_remembered_loads` writes the bundle, which holds one contact in each SIMD lane. It
+//! sets the remembered loads, the softness and the points' gaps. h is the length of a substep, m a
+//! point's effective mass, and ω its spring's angular frequency.
 
 use super::ContactBundle;
 use crate::collision::ContactState;

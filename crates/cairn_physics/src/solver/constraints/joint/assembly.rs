@@ -2,7 +2,9 @@
 //! and warm start.
 //!
 //! A *bundle* holds one joint in each SIMD lane. *Locks* are equality rows, and *bounded* rows are
-//! limits and drives.
+//! limits and drives. The *pivot* is the point-to-point constraint, and a *remembered* load is the
+//! force that a row carries with no position error. This code writes only the new bundle, and the
+//! one whose allocations it takes.
 
 use std::mem::take;
 

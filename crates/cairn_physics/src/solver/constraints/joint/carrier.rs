@@ -3,6 +3,9 @@
 //! A gear with a carrier has the rows of any other gear, in the wheels' angular velocities relative
 //! to the carrier. The carrier, of inertia I, takes the opposite of their torques. So an angular
 //! impulse τ on either wheel adds I⁻¹τ to both relative velocities.
+//!
+//! Only `store_velocities` writes: the solver's velocities of the bundle's bodies and of any
+//! carrier, and the bundle's copy of the carrier's spin.
 
 use glam::Vec3A;
 

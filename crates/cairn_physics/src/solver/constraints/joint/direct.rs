@@ -4,6 +4,9 @@
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
 //! point-to-point constraint, and its *locks* are its other equality rows. A *carrier* is the third
 //! body of a gear, which holds its axles.
+//!
+//! Of the bundle, `import_lane` writes one lane's impulses, and `set_direct` its bit in
+//! `direct_lanes`. The other methods only read it.
 
 use glam::Vec3A;
 

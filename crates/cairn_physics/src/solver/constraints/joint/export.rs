@@ -2,7 +2,10 @@
 //! impulses that solve it.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
-//! point-to-point constraint, and its *locks* are its other equality rows.
+//! point-to-point constraint, and its *locks* are its other equality rows. *Geometric stiffness* is
+//! the stiffness with which a loaded joint pulls its bodies into line.
+//!
+//! An export writes only the system, and an import only one lane's impulses.
 
 use cairn_ccp::Cone;
 use glam::Vec3A;

@@ -5,6 +5,10 @@
 //! The *bounded* rows are its limits and drives. A *remembered load* is the force that a constraint
 //! carries with no position error. A bias is kept for each *goal*: pushing errors out, and
 //! relaxing.
+//!
+//! J is the Jacobian, M the mass matrix, h the length of a substep, and m a row's effective mass.
+//! These methods write only the bundle, which holds one joint in each SIMD lane. They leave its
+//! impulses alone.
 
 use super::geometry::Evaluation;
 use super::{JointBundle, REDUNDANCY_TOLERANCE, TwistPair, add, add_scaled, dot};

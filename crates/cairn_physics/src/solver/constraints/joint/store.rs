@@ -3,7 +3,11 @@
 //!
 //! The *pivot* is the joint's point-to-point constraint, and its *size* is the length that its
 //! errors are measured against. A *remembered load* is the force that a constraint carries with no
-//! position error.
+//! position error. *Geometric stiffness* is the stiffness with which a loaded joint pulls its
+//! bodies into line.
+//!
+//! `measure_result` writes only the bundle's `result` and its rows' values. `store_joints` writes
+//! the scene's joints, and no body.
 
 use super::JointBundle;
 use super::geometry::Origins;

@@ -4,6 +4,9 @@
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
 //! Its *penalty* caps the stiffness of its rows, and its *size* is the length that its errors are
 //! measured against. A *carrier* is the third body of a gear, which holds its axles.
+//!
+//! Loading overwrites the problem's bodies, blocks, rows, carrier terms and mass, and writes
+//! nothing else.
 
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
