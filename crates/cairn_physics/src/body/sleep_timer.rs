@@ -2,6 +2,9 @@
 //!
 //! A body's *size* is the width of its widest part. Speeds in sizes a second count at most a metre
 //! of size. *Creep* is motion that is under the sleep thresholds, and yet gets somewhere.
+//!
+//! Only `update_sleep_timer` changes the body. It writes the timer, and zeroes the velocity of a
+//! round body that has all but stopped.
 
 use super::{Body, BodyDesc};
 use crate::math::{Norm, Pose, Twist, trace};

@@ -1,4 +1,7 @@
 //! Greedy edge colouring of the constraint graph, kept up to date as links come and go.
+//!
+//! A *link* is an edge of the graph: a contact or a joint. These methods write only the colour mask
+//! of each body's node.
 
 use super::{Graph, Link};
 use crate::body::Body;

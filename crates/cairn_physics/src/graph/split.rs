@@ -1,6 +1,8 @@
 //! Splits islands into their connected components, by union-find.
 //!
-//! Islands merge at once, but split lazily, since finding a split means visiting every link.
+//! Islands merge at once, but split lazily, since finding a split means visiting every link. A
+//! *link* is a contact or a joint. A split adds islands, moves bodies and links into them, and
+//! gives them the old island's history. It writes only the graph.
 
 use super::{Graph, History, Island};
 use crate::BodyKind;

@@ -4,6 +4,9 @@
 //! breaks. So a step that overloads a joint is solved again, with the joint *yielding* as dry
 //! friction of that strength. The most overloaded joints of an island yield first, since that may
 //! spare the others.
+//!
+//! This stage changes the scene only through `set_joint` and `remove_joint`, which also wake the
+//! joint's bodies.
 
 use crate::joint::JointId;
 use crate::scene::Scene;

@@ -1,4 +1,7 @@
 //! Runs the narrow phase, and applies what it found to the pairs and the constraint graph.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other.
 
 use super::pre_solve::PreSolve;
 use crate::collision::{NarrowPhase, NarrowPhaseInput, PairChange};

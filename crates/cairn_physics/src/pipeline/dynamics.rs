@@ -1,4 +1,6 @@
 //! Connects the solver to the scene: gives it its input, and stores its result.
+//!
+//! Only `commit` and `update_carriers` write anything, and the latter writes only the graph.
 
 use super::context::StepContext;
 use super::pre_solve::GapRates;

@@ -2,6 +2,10 @@
 //!
 //! Contacts are handed out and taken back as data. So no user code runs inside a stage or on a
 //! helper thread, and a hook can query the world while it decides.
+//!
+//! A contact is made of *pairs* of nearby shapes. This stage writes the pairs that have a hook, and
+//! their manifolds. `finish` also links them into the constraint graph, which may merge and wake
+//! islands.
 
 use glam::{Vec3A, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};

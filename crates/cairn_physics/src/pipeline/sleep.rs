@@ -2,6 +2,9 @@
 //!
 //! To *creep* is to move too slowly for the sleep thresholds, and yet get somewhere. A body's creep
 //! is a speed, in its own widths a second.
+//!
+//! This stage resets sleep timers. Otherwise it changes the scene only through the scene's own
+//! methods that wake bodies and put islands to sleep.
 
 use super::ccd;
 use crate::body::{Body, BodyKind, CREEP};

@@ -1,4 +1,9 @@
 //! Adds, changes and removes bodies, and derives their mass from their colliders.
+//!
+//! A *proxy* is one convex solid or mesh of a collider. An edit writes the body, its proxies and
+//! its node in the graph, and wakes it. A change of kind also rebuilds the body's proxies and
+//! relinks its joints, and a removal takes its colliders and joints along. A new mass waits for
+//! `update_mass`, which also updates the sizes of the body's joints.
 
 use super::Scene;
 use crate::body::{Body, BodyDesc, BodyKind, Inertia, Roundness};

@@ -1,4 +1,9 @@
 //! Adds, changes and removes colliders, and the proxies that stand for them in collision.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. An edit writes the collider, its proxies and their pairs, and wakes what they touch.
+//! It marks the body's mass as outdated, unless the body is static. New heights for a heightfield
+//! go to `terrain.rs`, which may also lift bodies.
 
 use glam::Vec3;
 

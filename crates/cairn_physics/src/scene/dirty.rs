@@ -1,6 +1,10 @@
 //! Edits that masses, proxies and the broad phase have yet to catch up with.
 //!
-//! An edit only marks what it has outdated, so that many edits of one body cost one update.
+//! An edit only marks what it has outdated, so that many edits of one body cost one update. A
+//! *proxy* is one convex solid or mesh of a collider. The `mark_` methods also wake bodies.
+//! `apply_edits` writes the marked bodies' mass properties, their proxies and the broad phase.
+//! After a change of mass it also invalidates the body's manifolds, wakes its neighbours, and
+//! updates the sizes of its joints.
 
 use super::Scene;
 use crate::body::Body;

@@ -1,4 +1,8 @@
 //! Adds, changes and removes joints, with their links in the graph and the pairs that they exclude.
+//!
+//! A *pair* is two shapes that are near each other, and a joint may forbid pairs between its
+//! bodies. An edit removes those pairs, or has the broad phase find them again. Of the two bodies
+//! it sets `is_jointed`, and it wakes them.
 
 use super::Scene;
 use crate::body::Body;

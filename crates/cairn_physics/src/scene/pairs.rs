@@ -1,5 +1,8 @@
 //! Makes and removes the pairs of nearby proxies, and keeps the constraint graph in step with their
 //! manifolds.
+//!
+//! A *proxy* is one convex solid or mesh of a collider. These methods write the pairs, their
+//! manifolds, the graph and the broad phase's search state. A new link may merge and wake islands.
 
 use super::Scene;
 use crate::collision::{Pair, PairKind, Proxy};

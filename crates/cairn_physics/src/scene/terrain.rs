@@ -1,4 +1,8 @@
 //! Edits the heights of a static heightfield, and disturbs only what is near the change.
+//!
+//! A *proxy* is one convex solid or mesh of a collider. An edit first applies the scene's pending
+//! edits. It then writes the collider and its proxy, wakes the bodies near the change and
+//! invalidates their manifolds, and moves up those that the ground rises into.
 
 use glam::{Vec3, Vec3A};
 

@@ -1,4 +1,8 @@
 //! The world's methods that read contacts, and those of the pre-solve hook, which change them.
+//!
+//! The hook lets the user review contacts before they are solved. `reject_contact` and
+//! `amend_contact` write only that contact's pairs of shapes and their manifolds, and the hook's
+//! list of decisions.
 
 use super::World;
 use crate::collider::{Collider, ColliderId};

@@ -1,4 +1,7 @@
 //! The world's methods that add, change, read and remove joints.
+//!
+//! Each edit checks its input, and writes only the scene, through `edit`, which marks the solver's
+//! assembled constraints as stale.
 
 use super::World;
 use crate::error::Error;

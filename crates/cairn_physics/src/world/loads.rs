@@ -1,4 +1,7 @@
 //! The world's methods that apply forces and impulses.
+//!
+//! A force adds to a body's `applied_load`, and an impulse brings its mass up to date and changes
+//! its velocity. Either may wake the body, and marks the solver's assembled constraints as stale.
 
 use glam::Vec3;
 

@@ -1,4 +1,5 @@
-//! The world's methods that export the complementarity problem of a step, for other solvers.
+//! The world's methods that export the complementarity problem of a step, for other solvers. These
+//! methods write only the solver's recorder.
 
 use cairn_ccp::ProblemFile;
 

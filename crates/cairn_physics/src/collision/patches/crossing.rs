@@ -3,7 +3,8 @@
 //! Where their surfaces cross deeply, their triangles would push in every direction. So the meshes
 //! get one normal for all points, which separates them as solids.
 //!
-//! The *size* is the width of the thinner mesh.
+//! The *size* is the width of the thinner mesh. Of the finder, this code reads `crossings` and
+//! writes only `found`, its list of contact points.
 
 use glam::Vec3A;
 

@@ -1,7 +1,8 @@
 //! Groups the contact points of many triangles by normal, and reduces each group to a *patch*: up
 //! to four points with one normal.
 //!
-//! A pair's *size* is the width of its thinner shape.
+//! A pair's *size* is the width of its thinner shape. The finder's points are in `found`, and the
+//! merge writes only its scratch list `group`.
 
 use glam::Vec3A;
 use smallvec::SmallVec;

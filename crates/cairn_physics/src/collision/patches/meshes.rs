@@ -5,6 +5,8 @@
 //!
 //! The *size* is the width of the thinner mesh. A triangle of the first mesh is called `facet`, and
 //! one of the second `own`, or `incident` as a solid.
+//!
+//! These methods write only the finder's lists: `found`, of contact points, and `crossings`.
 
 use std::cell::LazyCell;
 

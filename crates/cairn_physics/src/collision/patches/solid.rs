@@ -1,5 +1,8 @@
 //! Contacts of a mesh with a convex solid that is larger than itself, such as a floor. Here the
 //! solid is the first proxy.
+//!
+//! A *proxy* is one convex solid or mesh of a collider. These methods only append to `found`, the
+//! finder's list of contact points.
 
 use glam::Vec3A;
 

@@ -2,6 +2,9 @@
 //!
 //! A surface *admits* a normal where no neighbouring triangle rises above that normal's plane.
 //! Other normals belong to internal edges.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *facet* is a triangle of a mesh. The
+//! finder's methods only append to `found`, its list of contact points.
 
 use glam::Vec3A;
 

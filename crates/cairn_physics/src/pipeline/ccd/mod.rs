@@ -8,6 +8,10 @@
 //!
 //! An island that is too large to be subdivided, or whose intervals are as short as they get, has
 //! its fast bodies [clamped](clamp) to their time of impact. Clamping is the last resort.
+//!
+//! An *attempt* is the solved step or interval that is checked. The check only reads the scene.
+//! `Corrections::apply` then clamps bodies, and puts the retried islands' bodies back, with their
+//! manifolds and their joints' angles.
 
 mod attempt;
 mod candidates;

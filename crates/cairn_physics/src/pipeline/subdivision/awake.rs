@@ -1,5 +1,9 @@
 //! Narrows what is awake to the bodies of one interval of a subdivided step, so that the ordinary
 //! stages see only those bodies.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. Of the scene, this code writes only the three sets of awake islands, proxies and
+//! pairs.
 
 use std::mem::swap;
 

@@ -1,4 +1,7 @@
 //! Sums the loads of the intervals of a step, so that they are reported as those of the whole step.
+//!
+//! Only `publish` changes the scene. It writes the joints' loads and the manifolds' impulses and
+//! speeds, and puts contacts that have opened back into the constraint graph.
 
 use glam::Vec4;
 use rustc_hash::FxHashMap;

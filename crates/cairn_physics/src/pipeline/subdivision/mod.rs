@@ -2,7 +2,9 @@
 //!
 //! Such an island takes each half of the step as a step of its own, with collision and CCD, and
 //! either half may be halved again. Each such part is an *interval*. The ordinary stages do the
-//! work, with only the island [awake].
+//! work, with only the island [awake]. So an interval may write all that they do: bodies, joints,
+//! the constraint graph, and the state of collision. The scene's `prediction` and awake sets are
+//! the interval's meanwhile, and are those of the whole step again when `run` returns.
 
 mod awake;
 mod loads;

@@ -4,6 +4,10 @@
 //! along their paths for as long as the interval lasts. A kinematic neighbour keeps to its path. A
 //! dynamic neighbour that is touched joins in with its island, and takes the rest of the step
 //! again.
+//!
+//! The timeline writes the states of these bodies, their proxies (the shapes that collide), and the
+//! scene's sets of what is awake, dirty and has moved. For a body that joins in, it also rewinds
+//! the manifolds and joints, and adds their loads so far to the sums.
 
 use rustc_hash::FxHashMap;
 

@@ -1,5 +1,8 @@
 //! Makes a live world from a stored one. Each function gives `None` for data that does not fit
-//! together.
+//! together. Only the new world is written, so a failure changes no world that is in use.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other.
 
 use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
