@@ -3,7 +3,9 @@
 //! `PhysicsOverload`.
 //!
 //! A step's *work* is its number of substeps and its cap on refinement, the second solve of islands
-//! that the usual solver cannot hold. A *catch-up step* is any step of a frame but the first.
+//! that the usual solver cannot hold. A *catch-up step* is any step of a frame but the first. If
+//! there is a `WorkLog`, the systems also record each step's work in it, or replay the work from
+//! it.
 
 use std::time::Duration;
 

@@ -2,6 +2,8 @@
 //!
 //! Everything generic here is compiled once for each of about ninety types, in every game. So it
 //! keeps to plain loops, and `types` does the rest by `ComponentId`.
+//!
+//! Only `Values::write` changes the world. It sets or inserts one component or resource.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::component::Mutable;

@@ -1,4 +1,5 @@
-//! What a snapshot holds, and how that is copied from the world.
+//! What a snapshot holds, and how that is copied from the world. A capture changes no physics
+//! state.
 
 use std::time::Duration;
 

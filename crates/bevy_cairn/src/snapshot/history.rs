@@ -1,7 +1,8 @@
 //! Tells this run's snapshots from those of other runs, and remembers which entities earlier
 //! restores have matched or spawned, so that the same snapshot can be restored again.
 //!
-//! A *run* is the life of one app. A snapshot or an entity of another run is *foreign*.
+//! A *run* is the life of one app. A snapshot or an entity of another run is *foreign*. Of the
+//! world, this code writes only the `RestoreHistory` resource.
 
 use std::hash::{BuildHasher, RandomState};
 

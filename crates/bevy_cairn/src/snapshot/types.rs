@@ -1,5 +1,8 @@
 //! The list of types that snapshots hold. It copies their values from the world into columns, and
 //! writes them back.
+//!
+//! A *column* is the values of one type in a snapshot. A restore sets, inserts and removes only
+//! values of the listed types, with any components that those require.
 
 use std::any::TypeId;
 

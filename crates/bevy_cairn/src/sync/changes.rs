@@ -1,6 +1,9 @@
 //! Finds the entities that [`reconcile`](super::reconcile()) must look at. It reads change ticks
 //! and observes removals, and writes the registry's dirty lists and the `BodyLink`s of bodies whose
 //! ancestors moved.
+//!
+//! The *registry* holds the engine's id for each entity. A `BodyLink` is the component in which a
+//! body keeps what physics last knew of it, such as its `Transform`.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};

@@ -1,4 +1,5 @@
-//! Puts back the components that `RigidBody` requires, if the game has removed any.
+//! Puts back the components that `RigidBody` requires, if the game has removed any. It inserts the
+//! body's `RigidBody` and `Transform` again, and Bevy then adds whatever is missing.
 
 use bevy::prelude::*;
 

@@ -1,5 +1,9 @@
 //! Writes the `Transform` of each body whose pose has changed. It reads the registry's lists of
 //! such bodies and empties them, and updates their `BodyLink`s.
+//!
+//! A `BodyLink` is the component in which a body keeps what physics last knew of it. A *digest* is
+//! a hash of the ancestors' placement, and *stretch* is the part of that placement that is not
+//! rigid.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
