@@ -1,5 +1,5 @@
 //! Shows the `CharacterController`: a character walks up a step, pushes a crate, and jumps. The
-//! game writes `CharacterInput` and reads `CharacterState`. No window is needed.
+//! game writes `CharacterInput`, and reads `CharacterState` and `CharacterHits`. No window is needed.
 //!
 //! ```sh
 //! cargo run --example character
@@ -12,7 +12,7 @@ fn main() -> AppExit {
     App::new()
         .add_plugins((MinimalPlugins, TransformPlugin, PhysicsPlugins::default(), CharacterPlugin))
         .add_systems(Startup, setup)
-        .add_systems(FixedUpdate, steer)
+        .add_systems(FixedUpdate, (steer, report_hits))
         .run()
 }
 
@@ -43,5 +43,13 @@ fn steer(
         input.jump = Some(5.0);
     } else if position.x > 10.0 {
         exit.write(AppExit::Success);
+    }
+}
+
+/// Prints what the character runs into or lands on at over 1 m/s.
+fn report_hits(hits: Single<&CharacterHits>, names: Query<&Name>) {
+    for hit in hits.iter().filter(|hit| hit.speed > 1.0) {
+        let name = names.get(hit.entity).map_or("something", Name::as_str);
+        println!("It hits {name} at {:.1} m/s.", hit.speed);
     }
 }

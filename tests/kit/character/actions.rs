@@ -94,7 +94,7 @@ fn the_game_may_turn_it_as_it_walks_and_two_block_each_other() {
     sim.play(3.0, |sim, time| {
         sim.change::<Transform>(character).rotation = Quat::from_rotation_y(time * FRAC_PI_2);
     });
-    assert_near(sim.position(character).x, 4.0 - 0.3 - REACH, 5e-3);
+    assert_near(sim.position(character).x, 4.0 - 2.0 * REACH, 5e-3);
     assert_near(sim.position(other).x, 4.0, 5e-3);
     assert_under(
         sim.rotation(character).angle_between(Quat::from_rotation_y(3.0 * FRAC_PI_2)),

@@ -1,7 +1,13 @@
 //! The character, and the levels that its tests are built from.
 
 mod actions;
+mod bodies;
+mod gravity;
+mod hooks;
 mod platforms;
+mod ragdolls;
+mod random;
+mod surfaces;
 mod terrain;
 
 use std::f32::consts::{FRAC_PI_2, TAU};
@@ -24,6 +30,9 @@ enum Build {
 
 const BUILDS: [Build; 2] = [Build::Solid, Build::Mesh];
 
+/// Rates of stepping, in hertz.
+const RATES: [f64; 3] = [30.0, 60.0, 144.0];
+
 impl Sim {
     fn character(&mut self, place: Transform) -> Entity {
         self.spawn((CharacterController::default(), place))
@@ -31,6 +40,14 @@ impl Sim {
 
     fn head(&mut self, character: Entity, velocity: Vec3) {
         self.change::<CharacterInput>(character).velocity = velocity;
+    }
+
+    fn jump(&mut self, character: Entity, speed: f32) {
+        self.change::<CharacterInput>(character).jump = Some(speed);
+    }
+
+    fn hits(&self, character: Entity) -> &[CharacterHit] {
+        self.get::<CharacterHits>(character)
     }
 
     fn ground(&self, character: Entity) -> Option<CharacterGround> {
@@ -62,7 +79,11 @@ impl Sim {
 }
 
 fn on_a_floor() -> (Sim, Entity) {
-    let mut sim = Sim::with_kit();
+    on_a_floor_at(64.0)
+}
+
+fn on_a_floor_at(rate: f64) -> (Sim, Entity) {
+    let mut sim = Sim::with_kit().at_rate(rate);
     sim.floor();
     let character = sim.character(at(0.0, 0.0, 0.0));
     sim.steps(2);

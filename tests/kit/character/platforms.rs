@@ -134,3 +134,115 @@ fn it_walks_on_a_motor_driven_lift_without_holding_it_back() {
     assert_within_percent(sim.velocity(lift).y, 2.0, 1.0);
     assert_near(sim.position(character).x, 2.0, 0.1);
 }
+
+/// A jump at 4 m/s in a closed cabin that moves at `velocity`, by a character that starts at `x` and
+/// walks at `pace`. Returns where it lands from where it jumped, its height and its duration.
+fn jump_in_a_cabin(rate: f64, velocity: Vec3, x: f32, pace: Vec3) -> (Vec3, f32, f32) {
+    let mut sim = Sim::with_kit().at_rate(rate);
+    let part = |x, y, [width, height]: [f32; 2]| {
+        (Vec3::new(x, y, 0.0), Quat::IDENTITY, Collider::cuboid(width, height, 9.0))
+    };
+    let (deck, end) = ([12.0, 0.2], [0.2, 4.0]);
+    let parts = vec![
+        part(0.0, -0.1, deck),
+        part(0.0, 4.1, deck),
+        part(-6.1, 2.0, end),
+        part(6.1, 2.0, end),
+    ];
+    let cabin = sim.spawn((RigidBody::Kinematic, Collider::compound(parts)));
+    let character = sim.character(at(x, 0.0, 0.0));
+    sim.run(0.2);
+    sim.play(2.0, |sim, time| sim.change::<LinearVelocity>(cabin).0 = velocity * time / 2.0);
+    sim.head(character, pace);
+    sim.run(0.3);
+
+    let seat = |sim: &Sim| sim.position(character) - sim.position(cabin);
+    let (start, mut height, mut seconds) = (seat(&sim), 0.0f32, 0.0);
+    sim.jump(character, 4.0);
+    while seconds == 0.0 || sim.ground(character).is_none() {
+        sim.update();
+        (height, seconds) = (height.max(seat(&sim).y - start.y), seconds + sim.dt());
+        assert_under(seconds, 3.0);
+    }
+    (seat(&sim) - start, height, seconds)
+}
+
+#[test]
+fn a_jump_in_a_moving_carriage_is_as_in_a_standing_one() {
+    for (rate, speed) in [(60.0, 20.0), (30.0, -45.0)] {
+        for (x, pace) in [
+            (0.0, Vec3::ZERO),
+            (0.0, Vec3::NEG_X * 3.0),
+            (5.6, Vec3::ZERO),
+            (4.0, Vec3::new(3.0, 0.0, 2.0)),
+        ] {
+            let [still, moving] =
+                [0.0, speed].map(|it| jump_in_a_cabin(rate, Vec3::X * it, x, pace));
+            assert_under(moving.0.distance(still.0), 0.06);
+            assert_near(moving.1, 8.0 / G, 0.03);
+        }
+    }
+}
+
+#[test]
+fn a_jump_in_a_moving_lift_is_as_at_rest() {
+    for rate in RATES {
+        for speed in [0.0, 5.0, -5.0] {
+            let (_, height, seconds) = jump_in_a_cabin(rate, Vec3::Y * speed, 0.0, Vec3::ZERO);
+            assert_near(height, 8.0 / G, 0.03);
+            assert_near(seconds, 8.0 / G, 1.0 / rate as f32);
+        }
+    }
+}
+
+#[test]
+fn a_shift_of_the_origin_leaves_it_on_its_platform() {
+    for (by_transform, speed) in [(true, 2.0), (false, 2.0), (true, 0.0), (false, 0.0)] {
+        let mut sim = Sim::with_kit().at_rate(60.0);
+        let platform = sim.platform(4.0, LinearVelocity(Vec3::X * speed));
+        sim.change::<Transform>(platform).translation.x = 500.0;
+        let character = sim.character(at(500.0, 0.0, 0.0));
+        sim.run(1.0);
+        let seat = |sim: &Sim| sim.position(character) - sim.position(platform);
+        let before = seat(&sim);
+        for entity in [platform, character] {
+            match by_transform {
+                true => sim.change::<Transform>(entity).translation.x -= 500.0,
+                false => sim.change::<Position>(entity).x -= 500.0,
+            }
+        }
+        assert_under(sim.peak(0.5, |sim| seat(sim).distance(before)), 0.005);
+        assert_near(sim.position(platform).x, 1.5 * speed, 0.05);
+    }
+}
+
+#[test]
+fn it_goes_along_with_a_platform_that_is_teleported() {
+    for seconds in [0.1, 1.5] {
+        let mut sim = Sim::with_kit();
+        let platform = sim.platform(4.0, ());
+        let character = sim.character(at(1.0, 0.0, 0.0));
+        sim.run(seconds);
+        sim.change::<Position>(platform).0 += Vec3::new(30.0, 5.0, 0.0);
+        assert_under(
+            sim.peak(0.5, |sim| sim.position(character).distance(Vec3::new(31.0, 5.0, 0.0))),
+            2e-3,
+        );
+    }
+}
+
+#[test]
+fn it_rides_a_dynamic_wagon_that_speeds_up_and_adds_to_its_mass() {
+    let mut sim = Sim::with_kit();
+    let anchor = sim.anchor();
+    let deck =
+        (RigidBody::Dynamic, Collider::cuboid(4.0, 0.2, 4.0), Mass(120.0), at(0.0, -0.1, 0.0));
+    let wagon = sim.spawn(deck);
+    sim.spawn(Joint::prismatic(anchor, wagon).with_slider_axis(Vec3::X));
+    let character = sim.character(at(0.0, 0.0, 0.0));
+    sim.run(0.2);
+    sim.edit(wagon).insert(ConstantForce(Vec3::X * 1000.0));
+    sim.run(2.0);
+    assert_within_percent(sim.velocity(wagon).x, 2.0 * 1000.0 / 200.0, 1.0);
+    assert_near(sim.position(character).x, sim.position(wagon).x, 0.02);
+}

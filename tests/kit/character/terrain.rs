@@ -229,3 +229,74 @@ fn it_roams_rough_ground_without_sinking_in() {
     }
     assert!(travelled > 30.0 && sim.position(character).y > -0.1, "{travelled}");
 }
+
+#[test]
+fn it_can_jump_from_the_bottom_of_a_steep_pit() {
+    for (rate, sides, degrees) in
+        [(60.0, 2u8, 70.0), (60.0, 3, 70.0), (30.0, 4, 80.0), (144.0, 6, 55.0)]
+    {
+        for build in BUILDS {
+            let mut sim = Sim::with_kit().at_rate(rate);
+            for side in 0..sides {
+                let yaw = Quat::from_rotation_y(0.4 + TAU * f32::from(side) / f32::from(sides));
+                let face =
+                    Transform::from_rotation(yaw * Quat::from_rotation_z(f32::to_radians(degrees)));
+                sim.wall(build, [20.0, 1.0, 20.0], face * at(0.0, -0.5, 0.0));
+            }
+            let character = sim.character(at(0.2, 4.0, 0.03));
+            sim.run(2.5);
+            let bottom = sim.position(character).y;
+            sim.jump(character, 5.0);
+            let rise = sim.peak(0.7, |sim| sim.position(character).y) - bottom;
+            assert!((rise - 12.5 / G).abs() < 0.1, "{build:?}, {sides} sides: {rise}");
+        }
+    }
+}
+
+/// The greatest height that a character reaches in 5 s, on courses of masonry that rise to 5 m.
+fn height_on_courses(rate: f64, [rise, tread]: [f32; 2], pace: f32, jump: Option<f32>) -> f32 {
+    let (mut sim, character) = on_a_floor_at(rate);
+    for course in (0..(5.0 / rise).round() as u8).map(f32::from) {
+        sim.block([40.0, rise, 6.0], at(21.0 + tread * course, rise * (course + 0.5), 0.0));
+    }
+    sim.head(character, Vec3::X * pace);
+    let mut top = 0.0f32;
+    sim.play(5.0, |sim, _| {
+        sim.change::<CharacterInput>(character).jump = jump;
+        top = top.max(sim.position(character).y);
+    });
+    top
+}
+
+#[test]
+fn it_neither_walks_nor_hops_up_a_wall_with_ledges() {
+    for (rate, pace) in [(60.0, 2.0), (30.0, 7.0)] {
+        for course in [[0.25, 0.03], [0.1, 0.012], [0.25, 0.1], [0.05, 0.02]] {
+            assert_under(height_on_courses(rate, course, pace, None), 0.3);
+            assert_under(height_on_courses(rate, course, pace, Some(4.0)), 8.0 / G + 0.3);
+        }
+    }
+}
+
+#[test]
+fn it_climbs_steep_stairs_and_fine_ones() {
+    for (rate, pace) in [(60.0, 2.0), (30.0, 5.0)] {
+        for course in [[0.25, 0.28], [0.25, 0.2], [0.1, 0.12]] {
+            assert_near(height_on_courses(rate, course, pace, None), 5.0, 0.02);
+        }
+    }
+}
+
+#[test]
+fn it_lands_on_a_slope_or_an_edge_without_skidding() {
+    let mut sim = Sim::with_kit();
+    sim.ramp(Build::Solid, 40.0);
+    sim.block([2.0, 1.0, 2.0], at(-10.0, 0.0, 0.0));
+    let starts = [at(11.0, 12.0, 0.0), at(-8.75, 3.0, 0.0)];
+    let characters = starts.map(|start| (sim.character(start), start.translation.x));
+    sim.run(1.5);
+    for (character, x) in characters {
+        assert_near(sim.position(character).x, x, 0.02);
+        assert!(sim.ground(character).is_some());
+    }
+}

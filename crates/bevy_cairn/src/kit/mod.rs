@@ -1,5 +1,5 @@
-//! The gameplay kit: optional plugins, written with nothing that a game could not use. They import
-//! the prelude, as a game does.
+//! The gameplay kit: optional plugins, which import the prelude, as a game does. Only the character
+//! also uses the engine, to adjust its contacts without taking the place of the game's hooks.
 //!
 //! All their state is in components, which snapshots hold.
 
@@ -13,7 +13,8 @@ mod transforms;
 mod vehicle;
 
 pub use character::{
-    CharacterController, CharacterGround, CharacterInput, CharacterPlugin, CharacterState,
+    CharacterController, CharacterGround, CharacterHit, CharacterHits, CharacterInput,
+    CharacterPlugin, CharacterState,
 };
 pub use grab::{Grab, GrabLag, GrabPlugin};
 pub use move_and_slide::{

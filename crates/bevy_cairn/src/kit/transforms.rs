@@ -34,18 +34,6 @@ impl WorldTransforms<'_, '_> {
         self.ancestors(entity).fold(self.local(entity), |inner, outer| self.local(outer) * inner)
     }
 
-    /// Makes a body end the present step at this pose, and not where the solver took it.
-    pub fn override_pose(&mut self, body: Entity, position: Vec3, rotation: Quat) {
-        let before = self.local(body).translation;
-        self.place(body, position, rotation);
-        // Physics finds the game's changes by comparing, and would miss a body put back exactly.
-        if let Ok(mut transform) = self.transforms.get_mut(body)
-            && transform.translation == before
-        {
-            transform.translation.x = before.x.next_up();
-        }
-    }
-
     /// Puts an entity at a pose of the world. It keeps its scale.
     pub fn place(&mut self, entity: Entity, position: Vec3, rotation: Quat) {
         let outer = self.ancestors(entity).next().map_or(default(), |parent| self.in_world(parent));

@@ -133,6 +133,30 @@ impl PreSolve {
     }
 }
 
+/// Writes the manifolds of a contact that needs no hook. Its pairs become stale, so that the next
+/// run of the narrow phase undoes the changes.
+pub(crate) fn adjust(scene: &mut Scene, contact: &Contact) -> Result<(), Error> {
+    contact.manifolds.iter().try_for_each(check_manifold)?;
+    for &pair in &contact.pairs {
+        if !scene.pairs.pool.contains(pair) || Sides::of(scene, pair).colliders != contact.sides {
+            continue;
+        }
+        let sign = Sides::of(scene, pair).sign;
+        let spins = scene.proxies_of(pair).iter().any(|proxy| proxy.spin_speed > 0.0);
+        for slot in manifold_slots(&scene.pairs, &[pair]) {
+            let edit = contact.manifolds.iter().find(|it| it.slot == slot && !it.points.is_empty());
+            if let Some(edit) = edit.filter(|_| scene.pairs.pool[slot].kernel.is_some()) {
+                // The friction of a single point allows for a turntable only in the extended kernel.
+                scene.pairs.pool[slot].is_extended |= spins && edit.friction > 0.0;
+                write_manifold(&mut scene.pairs, edit, sign);
+                scene.relink(slot);
+            }
+        }
+        scene.pairs.pool[pair].slack = Pair::STALE;
+    }
+    Ok(())
+}
+
 /// Whether a pair still exists, and has a hook that has not accepted it in this step.
 fn has_hook(pairs: &Pairs, pair: Slot<Pair>) -> bool {
     pairs.pool.contains(pair) && pairs.pool[pair].has_hook

@@ -8,6 +8,7 @@ use super::World;
 use crate::collider::{Collider, ColliderId};
 use crate::collision::Pair;
 use crate::error::Error;
+use crate::pipeline::pre_solve;
 use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::scene::contacts::{Contact, gather};
@@ -28,6 +29,14 @@ impl World {
     pub fn contacts_of(&self, collider: ColliderId) -> Vec<Contact> {
         let slot = self.scene.colliders.resolve(collider.0);
         gather(&self.scene, slot.into_iter().flat_map(|slot| touching_pairs(&self.scene, slot)))
+    }
+
+    /// The contacts of one collider that have points, whether or not they touch yet.
+    pub fn near_contacts_of(&self, collider: ColliderId) -> Vec<Contact> {
+        let scene = &self.scene;
+        let pairs =
+            scene.colliders.resolve(collider.0).into_iter().flat_map(|it| pairs_of(scene, it));
+        gather(scene, pairs.filter(|&pair| scene.pairs.has_points(pair)))
     }
 
     /// The contact between two colliders, if they touch.
@@ -62,10 +71,23 @@ impl World {
     pub fn amend_contact(&mut self, contact: &Contact) -> Result<(), Error> {
         self.pre_solve.amend(&mut self.scene, contact)
     }
+
+    /// Changes the normals, penetrations, coefficients and tangent velocities of any contact from
+    /// [`near_contacts_of`](Self::near_contacts_of), for this step. Call it between
+    /// [`find_contacts`](Self::find_contacts) and [`assemble`](Self::assemble).
+    ///
+    /// Unlike an amended contact, an adjusted one is still checked by CCD. If its island has to
+    /// subdivide the step, the contact is found anew, without the changes.
+    pub fn adjust_contact(&mut self, contact: &Contact) -> Result<(), Error> {
+        pre_solve::adjust(self.edit(), contact)
+    }
+}
+
+fn pairs_of(scene: &Scene, collider: Slot<Collider>) -> impl Iterator<Item = Slot<Pair>> {
+    let proxies = scene.attachments.proxies.of(collider).iter();
+    proxies.flat_map(|&proxy| scene.pairs.of(proxy)).map(|neighbour| neighbour.pair)
 }
 
 fn touching_pairs(scene: &Scene, collider: Slot<Collider>) -> impl Iterator<Item = Slot<Pair>> {
-    let proxies = scene.attachments.proxies.of(collider).iter();
-    let pairs = proxies.flat_map(|&proxy| scene.pairs.of(proxy)).map(|neighbour| neighbour.pair);
-    pairs.filter(|&pair| scene.pairs.is_touching(pair))
+    pairs_of(scene, collider).filter(|&pair| scene.pairs.is_touching(pair))
 }

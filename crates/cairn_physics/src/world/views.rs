@@ -54,6 +54,11 @@ impl<'a> BodyRef<'a> {
         self.body().velocity_at(point.into()).into()
     }
 
+    /// The sum of the forces that were applied for the coming step, in N. Gravity is not among them.
+    pub fn applied_force(&self) -> Vec3 {
+        self.body().applied_load.linear.into()
+    }
+
     /// The steady velocity that would take the body to `pose` in `time` seconds, by the shorter way
     /// round.
     pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {

@@ -1,6 +1,8 @@
 //! Finds the ground under a character, by spatial queries. The *skin* is the gap that the
 //! character's capsule keeps to everything.
 
+use std::f32::consts::FRAC_PI_4;
+
 use bevy::prelude::*;
 
 use super::mover::Mover;
@@ -10,24 +12,38 @@ use crate::prelude::*;
 /// that it can come to rest.
 const REST_TOLERANCE: f32 = 0.01;
 
+/// The depth of tread that a foot needs, as a share of the character's radius.
+pub(super) const MIN_TREAD: f32 = 0.5;
+
+/// Two normals are those of one face if the cosine between them is at least this.
+pub(super) const SAME_NORMAL_COSINE: f32 = 0.99;
+
 /// A piece of ground, and the position of the character's feet when it stands there.
 pub(super) struct GroundHit {
     pub feet: Vec3,
     pub ground: CharacterGround,
+    /// The normal of the capsule's contact, which on an edge is not that of the ground.
+    pub contact_normal: Vec3,
 }
 
 impl Mover<'_> {
     /// The ground within `reach` below the feet. An edge counts only if it is at most `step_height`
     /// above the point `from`.
-    pub fn find_ground(&self, feet: Vec3, reach: f32, from: Option<Vec3>) -> Option<GroundHit> {
+    pub fn find_ground(&self, feet: Vec3, reach: f32, from: Vec3) -> Option<GroundHit> {
         let first = self.cast(feet, -self.up * reach)?;
         let landed = feet - self.up * first.distance;
-        let (end, ground) = match self.ground_at_hit(&first, from) {
-            Some(ground) => (landed + self.up * self.skin_deficit(&first), ground),
+        let mut found = match self.ground_at_hit(&first, from) {
+            Some(ground) => GroundHit {
+                feet: landed + self.up * self.skin_deficit(&first),
+                ground,
+                contact_normal: first.normal1,
+            },
             None => self.find_ground_beside(landed, &first, from)?,
         };
-        let is_settled = end.distance(feet) < REST_TOLERANCE * self.skin;
-        Some(GroundHit { feet: if is_settled { feet } else { end }, ground })
+        if found.feet.distance(feet) < REST_TOLERANCE * self.skin {
+            found.feet = feet;
+        }
+        Some(found)
     }
 
     /// Whether `point` is at most `step_height` above `from`.
@@ -36,64 +52,83 @@ impl Mover<'_> {
     }
 
     /// Looks for ground downhill of a hit that is too `steep`, which may hide the floor from a
-    /// cast. The crease between two steep faces counts too. Returns the feet and the ground.
-    fn find_ground_beside(
-        &self,
-        feet: Vec3,
-        steep: &MoveHitData,
-        from: Option<Vec3>,
-    ) -> Option<(Vec3, CharacterGround)> {
+    /// cast. The crease between two steep faces counts too.
+    fn find_ground_beside(&self, feet: Vec3, steep: &MoveHitData, from: Vec3) -> Option<GroundHit> {
         let downhill = (-self.up).reject_from_normalized(steep.normal1).try_normalize()?;
         let next = self.cast(feet, downhill * 2.0 * self.skin)?;
         let wedged = || {
-            let sides = [Dir3::new(steep.normal1).ok()?, Dir3::new(next.normal1).ok()?];
-            let normal =
-                (self.up + MoveAndSlide::project_velocity(-self.up, &sides)).try_normalize()?;
-            self.is_walkable(normal).then(|| self.ground(&next, next.point1, normal))
+            let normal = self.controller.support([steep.normal1, next.normal1])?;
+            Some(self.world.ground((next.entity, next.body), next.point1, normal))
         };
-        Some((feet + downhill * next.distance, self.ground_at_hit(&next, from).or_else(wedged)?))
+        let ground = self.ground_at_hit(&next, from).or_else(wedged)?;
+        Some(GroundHit {
+            feet: feet + downhill * next.distance,
+            ground,
+            contact_normal: next.normal1,
+        })
     }
 
     /// How far the character must rise from a walkable hit to have its whole skin again.
     fn skin_deficit(&self, hit: &MoveHitData) -> f32 {
         let gap = (hit.point2 - hit.point1).dot(hit.normal1);
-        if self.is_walkable(hit.normal1) { (self.skin - gap).clamp(0.0, self.skin) } else { 0.0 }
+        let deficit = (self.skin - gap).clamp(0.0, self.skin);
+        if self.controller.is_walkable(hit.normal1) { deficit } else { 0.0 }
     }
 
     /// The ground at a hit of the capsule, if the surface there is walkable, or is the edge of a
-    /// tread that is.
-    fn ground_at_hit(&self, hit: &MoveHitData, from: Option<Vec3>) -> Option<CharacterGround> {
-        let is_flat = self.is_walkable(hit.normal1);
-        // On an edge the hit's normal is that of the capsule, so a ray finds the surface just
-        // beyond the edge. A second ray, further in, handles an edge with a bevel.
-        let inward = -self.horizontal(hit.normal1).normalize_or_zero();
-        let tread = |reach: f32| {
-            let (origin, down) = (hit.point1 + (inward + self.up) * reach, -self.controller.up);
-            let spatial = &self.world.move_and_slide.spatial_query;
-            let top = spatial.cast_ray(origin, down, reach + self.skin, true, &self.solid)?;
-            let is_tread = top.distance > 0.0 && self.is_walkable(top.normal);
-            is_tread.then(|| (origin + down * top.distance, top.normal))
-        };
-        if is_flat {
-            let tread = (inward != Vec3::ZERO).then(|| tread(self.skin)).flatten();
-            return Some(self.ground(hit, hit.point1, tread.map_or(hit.normal1, |tread| tread.1)));
+    /// step up from the point `from`.
+    fn ground_at_hit(&self, hit: &MoveHitData, from: Vec3) -> Option<CharacterGround> {
+        let collider = (hit.entity, hit.body);
+        if self.controller.is_walkable(hit.normal1) {
+            let tread = self.surface_beyond(hit.point1, hit.normal1, self.skin);
+            return Some(self.world.ground(
+                collider,
+                hit.point1,
+                tread.map_or(hit.normal1, |it| it.1),
+            ));
         }
-        let (point, normal) = tread(self.skin).or_else(|| tread(self.controller.radius / 2.0))?;
-        // A character kicks a light body along, and does not climb on it.
-        let is_light = |mass| mass < self.controller.mass / 4.0;
-        let is_kicked = self.world.mass_data(hit.body).is_some_and(|body| is_light(body.mass));
-        from.is_none_or(|from| self.is_a_step(from, point) && !is_kicked)
-            .then(|| self.ground(hit, point, normal))
+        let (point, normal) = self.tread(hit.point1, hit.normal1)?;
+        let is_kicked =
+            self.world.mass_data(hit.body).is_some_and(|it| self.controller.kicks(it.mass));
+        (self.is_a_step(from, point) && !is_kicked)
+            .then(|| self.world.ground(collider, point, normal))
     }
 
-    fn ground(&self, hit: &MoveHitData, point: Vec3, normal: Vec3) -> CharacterGround {
-        CharacterGround {
-            entity: hit.entity,
-            body: hit.body,
-            point,
-            normal,
-            velocity: self.world.velocity_at(hit.entity, point),
-            followed: self.world.pose(hit.body).unwrap_or_default(),
-        }
+    /// A point and the normal of the tread behind an `edge` that the capsule touches with `normal`,
+    /// if a foot fits there.
+    pub fn tread(&self, edge: Vec3, normal: Vec3) -> Option<(Vec3, Vec3)> {
+        // The second ray, further in, handles an edge with a bevel.
+        let (point, tread) = self
+            .surface_beyond(edge, normal, self.skin)
+            .or_else(|| self.surface_beyond(edge, normal, self.controller.radius / 2.0))?;
+        let top = edge + self.up * (point - edge).dot(self.up).max(0.0);
+        self.has_room_for_a_foot(top, normal).then_some((point, tread))
+    }
+
+    /// Whether a `point` that the capsule touches with a walkable `normal` is the edge of a tread
+    /// with no room for a foot.
+    pub fn is_ledge(&self, point: Vec3, normal: Vec3) -> bool {
+        let beyond = self.surface_beyond(point, normal, self.skin);
+        beyond.is_some_and(|(_, tread)| tread.dot(normal) < SAME_NORMAL_COSINE)
+            && !self.has_room_for_a_foot(point, normal)
+    }
+
+    /// A point and the normal of the walkable surface at `reach` metres behind an `edge`.
+    fn surface_beyond(&self, edge: Vec3, normal: Vec3, reach: f32) -> Option<(Vec3, Vec3)> {
+        let inward = -self.controller.horizontal(normal).try_normalize()?;
+        let (origin, down) = (edge + (inward + self.up) * reach, -self.controller.up);
+        let top = self.cast_ray(origin, down, reach + self.skin)?;
+        let is_tread = top.distance > 0.0 && self.controller.is_walkable(top.normal);
+        is_tread.then(|| (origin + down * top.distance, top.normal))
+    }
+
+    /// Whether what lies behind an `edge` rises no faster than stairs or a walkable slope, for the
+    /// length of a foot. Behind a ledge, the wall goes on.
+    pub fn has_room_for_a_foot(&self, edge: Vec3, normal: Vec3) -> bool {
+        let Some(outward) = self.controller.horizontal(normal).try_normalize() else { return true };
+        let (sine, cosine) = ops::sin_cos(self.controller.max_slope.max(FRAC_PI_4));
+        let reach = self.controller.radius * (MIN_TREAD / cosine).min(1.0);
+        Dir3::new(self.up * sine - outward * cosine)
+            .is_ok_and(|way| self.cast_ray(edge + self.up * self.skin, way, reach).is_none())
     }
 }

@@ -1,23 +1,30 @@
-//! A kinematic character controller: a capsule that walks. This file has its components, and `step`
-//! its systems.
+//! A character controller: a dynamic capsule that walks. This file has the components that a game
+//! writes, and `state` has those that it reads.
 //!
-//! Before the solver runs, a character finds its path through the colliders as they are then. Its
-//! kinematic body is given the velocity that follows that path, plus the velocity of its ground.
-//! After the solver, its pose is corrected by how the ground really moved.
+//! | When | Module | What happens |
+//! |---|---|---|
+//! | Before physics | `body` | The character gets the components of its body, or yields to its ragdoll. |
+//! | Before collision detection | `plan` | Casts find a path over the ground, and the body gets the velocity that follows it. |
+//! | After the game's hooks | `contacts` | The body's contacts are fitted to that path, and the ground's get traction. |
+//! | After the solver | `finish` | The contacts tell where the character landed, and what it hit. |
 
-mod forces;
+mod body;
+mod contacts;
+mod finish;
 mod ground;
 mod movement;
 mod mover;
-mod step;
+mod plan;
+mod state;
+mod world;
 
 use std::f32::consts::FRAC_PI_4;
 
-use bevy::ecs::entity::MapEntities;
 use bevy::prelude::*;
+pub use state::{CharacterGround, CharacterHit, CharacterHits, CharacterState};
 
-use super::bodies;
 use super::check::{AMOUNT, CAP, Checked, SIZE, bounded, within};
+use super::ragdoll::RagdollSystems;
 use crate::prelude::*;
 
 /// Makes [`CharacterController`] work.
@@ -27,12 +34,26 @@ pub struct CharacterPlugin;
 impl Plugin for CharacterPlugin {
     fn build(&self, app: &mut App) {
         use PhysicsStepSystems as Step;
-        let plan_moves = step::plan_moves.pipe(bodies::apply).after(Step::First).before(Step::Sync);
-        let follow_ground = step::follow_ground.after(Step::Finalize).before(Step::Last);
-        app.snapshot_component::<CharacterController>()
+        let bodies = (body::describe, body::yield_to_ragdolls).chain().after(RagdollSystems);
+        let steps = (
+            plan::wake.after(Step::First).before(Step::Sync),
+            (plan::plan_moves, plan::start_moves)
+                .chain()
+                .after(Step::Sync)
+                .before(Step::BroadPhase),
+            contacts::fit_contacts
+                .pipe(contacts::adjust_contacts)
+                .in_set(Step::Assembly)
+                .before(crate::budget::plan),
+            finish::finish_moves.after(Step::Finalize).before(Step::Last),
+        );
+        app.init_resource::<plan::Plans>()
+            .snapshot_component::<CharacterController>()
             .snapshot_component::<CharacterInput>()
             .snapshot_component::<CharacterState>()
-            .add_systems(PhysicsSchedule, (plan_moves, follow_ground));
+            .snapshot_component::<CharacterHits>()
+            .add_systems(PrePhysicsSchedule, bodies)
+            .add_systems(PhysicsSchedule, steps);
     }
 
     fn finish(&self, app: &mut App) {
@@ -43,9 +64,13 @@ impl Plugin for CharacterPlugin {
 /// Makes an entity a character: an upright capsule with its origin at its feet, steered by
 /// [`CharacterInput`]. Needs [`CharacterPlugin`].
 ///
-/// The character is a kinematic body, and the plugin gives it a [`Collider`]. It obeys its
-/// [`CollisionLayers`] and [`GravityScale`], and stands still with [`RigidBodyDisabled`]. Set its
-/// `Transform` to turn or teleport it, but leave the scale at one.
+/// The character is a dynamic body that cannot topple, so forces, impulses and other bodies move it.
+/// The plugin gives it its [`Collider`], [`CollisionMargin`], [`Mass`] and [`LockedAxes`]. It obeys
+/// its [`CollisionLayers`] and [`GravityScale`], and stands still with [`RigidBodyDisabled`]. Set
+/// its `Transform` to turn or teleport it, but leave the scale at one.
+///
+/// While the entity or one of its descendants has a [`Ragdoll`], the capsule takes no part in
+/// physics. When the ragdoll is removed, the character stands up where its first limb lay.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -67,7 +92,7 @@ impl Plugin for CharacterPlugin {
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
-#[require(RigidBody::Kinematic, CharacterInput, CharacterState)]
+#[require(RigidBody::Dynamic, CharacterInput, CharacterState, CharacterHits)]
 #[non_exhaustive]
 pub struct CharacterController {
     /// The capsule's radius, by default 0.3 m.
@@ -78,18 +103,23 @@ pub struct CharacterController {
     /// The direction along which the body's Y axis is kept. The character falls the opposite way,
     /// with the strength of [`Gravity`].
     pub up: Dir3,
+    /// Whether the plugin keeps `up` opposite to the character's gravity, which is [`Gravity`] plus
+    /// its [`ConstantLinearAcceleration`]. The default is false.
+    #[reflect(default)]
+    #[cfg_attr(feature = "serialize", serde(default))]
+    pub up_follows_gravity: bool,
     /// The steepest slope that the character can stand on, in radians. The default is 45°.
     pub max_slope: f32,
     /// The highest step that the character can climb. The default is 0.3 m.
     pub step_height: f32,
     /// How far the character follows ground that drops away. The default is 0.35 m.
     pub snap_distance: f32,
-    /// The acceleration with which the character starts, stops and turns on the ground. The default
+    /// The acceleration with which the character starts, stops and turns on firm ground. The default
     /// is 50 m/s², and the value may be infinite.
     pub acceleration: f32,
     /// The acceleration with which the character steers in the air. The default is 10 m/s².
     pub air_acceleration: f32,
-    /// The mass with which the character presses on a dynamic body. By default 80 kg.
+    /// The mass of the character's body. By default 80 kg.
     pub mass: f32,
     /// The greatest force with which the character pushes a dynamic body. By default 400 N.
     pub push_force: f32,
@@ -109,6 +139,7 @@ impl CharacterController {
             radius,
             height,
             up: Dir3::Y,
+            up_follows_gravity: false,
             max_slope: FRAC_PI_4,
             step_height: 0.3,
             snap_distance: 0.35,
@@ -122,6 +153,11 @@ impl CharacterController {
     /// Sets the up direction.
     pub const fn with_up(self, up: Dir3) -> Self {
         Self { up, ..self }
+    }
+
+    /// Has the plugin keep `up` opposite to the character's gravity.
+    pub const fn with_up_following_gravity(self) -> Self {
+        Self { up_follows_gravity: true, ..self }
     }
 
     /// Sets the steepest slope that the character can stand on, in radians.
@@ -145,6 +181,46 @@ impl CharacterController {
         let low = self.radius + self.skin();
         let high = (height - self.radius).max(low + self.skin());
         Collider::capsule_endpoints(self.radius, Vec3::Y * low, Vec3::Y * high)
+    }
+
+    /// The height of the capsule at the start of a step, in metres.
+    fn height_in(&self, state: &CharacterState) -> f32 {
+        state.height.unwrap_or(self.height).min(self.height)
+    }
+
+    /// The part of a vector that is perpendicular to `up`.
+    fn horizontal(&self, vector: Vec3) -> Vec3 {
+        vector.reject_from_normalized(*self.up)
+    }
+
+    /// Whether a surface with this normal is no steeper than `max_slope`.
+    fn is_walkable(&self, normal: Vec3) -> bool {
+        // A slope built at exactly the limit must not depend on rounding.
+        self.up.dot(normal) >= ops::cos(self.max_slope + 1e-3)
+    }
+
+    /// The velocity along the slope with this `normal` whose horizontal part is `horizontal`.
+    fn along_slope(&self, horizontal: Vec3, normal: Vec3) -> Vec3 {
+        // The lower bound on the cosine keeps the result finite on a wall.
+        horizontal - self.up * horizontal.dot(normal) / self.up.dot(normal).max(1e-2)
+    }
+
+    /// The direction in which frictionless surfaces with these normals together bear a weight, if
+    /// that is the normal of walkable ground. The sides of a pit bear it straight up.
+    fn support(&self, normals: impl IntoIterator<Item = Vec3>) -> Option<Vec3> {
+        let sides: Vec<_> = normals.into_iter().filter_map(|it| Dir3::new(it).ok()).collect();
+        let reaction = *self.up + MoveAndSlide::project_velocity(-*self.up, &sides);
+        reaction.try_normalize().filter(|&normal| self.is_walkable(normal))
+    }
+
+    /// Whether the character kicks a body of this mass along, and does not climb on it.
+    fn kicks(&self, mass: f32) -> bool {
+        mass < self.mass / 4.0
+    }
+
+    /// Checks the controller, its input, and the velocity of a launch.
+    fn check_with(&self, input: &CharacterInput, state: &CharacterState) -> Checked {
+        self.check().and(input.check()).and(bounded("character launch velocity", state.velocity))
     }
 
     fn check(&self) -> Checked {
@@ -180,60 +256,4 @@ impl CharacterInput {
         bounded("character input velocity", self.velocity)?;
         within("character jump speed", self.jump.unwrap_or(0.0), 0.0..=1e6)
     }
-}
-
-/// The state of a character after the last step. The velocity at which it really moved is its
-/// [`LinearVelocity`].
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
-#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-#[reflect(Component, Default)]
-pub struct CharacterState {
-    /// The velocity in m/s: relative to the ground while on the ground, and in the world while in
-    /// the air.
-    velocity: Vec3,
-    #[entities]
-    ground: Option<CharacterGround>,
-    /// The capsule's present height. There is none before the first step.
-    height: Option<f32>,
-    /// The force with which the character presses on a dynamic ground, in newtons.
-    load: f32,
-}
-
-impl CharacterState {
-    /// The ground that the character stands on. A slope that is too steep does not count as ground.
-    pub fn ground(&self) -> Option<&CharacterGround> {
-        self.ground.as_ref()
-    }
-
-    /// The character's present height in metres, which under a low ceiling is less than the
-    /// controller's `height`. It is zero before the first step.
-    pub fn height(&self) -> f32 {
-        self.height.unwrap_or(0.0)
-    }
-
-    /// Throws the character through the air at this velocity in m/s, as a blast or a jump pad
-    /// would.
-    pub fn launch(&mut self, velocity: Vec3) {
-        (self.velocity, self.ground) = (velocity, None);
-    }
-}
-
-/// What a character stands on.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
-#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-pub struct CharacterGround {
-    /// The collider.
-    #[entities]
-    pub entity: Entity,
-    /// The collider's body, if it has one.
-    #[entities]
-    pub body: Option<Entity>,
-    /// The point at which the character stands, in the world.
-    pub point: Vec3,
-    /// The normal of the surface. On the edge of a stair, this is the normal of the tread.
-    pub normal: Vec3,
-    /// The velocity of the ground at `point`, in m/s.
-    pub velocity: Vec3,
-    /// The pose that the ground's body had when the character last moved along with it.
-    followed: Isometry3d,
 }

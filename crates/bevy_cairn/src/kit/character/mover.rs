@@ -2,51 +2,23 @@
 //! world.
 
 use std::f32::consts::FRAC_PI_4;
+use std::time::Duration;
 
-use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
-use crate::kit::bodies::{Body, MassData};
+use super::world::CharacterWorld;
 use crate::math::rotation_arc;
 use crate::prelude::*;
 
 /// How far the search for free room reaches from a trapped character, in halves of its radius.
 const ESCAPE_RINGS: u16 = 48;
 
-/// What a character reads of the world.
-#[derive(SystemParam)]
-pub(super) struct CharacterWorld<'w, 's> {
-    pub move_and_slide: MoveAndSlide<'w, 's>,
-    pub time: Res<'w, Time>,
-    /// Every body but the characters, whose components are being written.
-    bodies: Query<'w, 's, Body, Without<CharacterController>>,
-    colliders: Query<'w, 's, (Option<&'static CollisionLayers>, Option<&'static ColliderOf>)>,
-}
+/// A collider within this many skins of the capsule is near enough to have a contact with it, unless
+/// a hook has rejected that.
+const TOUCHING_SKINS: f32 = 1.05;
 
-impl CharacterWorld<'_, '_> {
-    pub fn mass_data(&self, body: Option<Entity>) -> Option<MassData> {
-        self.bodies.get(body?).ok()?.mass_data()
-    }
-
-    pub fn pose(&self, body: Option<Entity>) -> Option<Isometry3d> {
-        Some(self.bodies.get(body?).ok()?.pose())
-    }
-
-    pub fn velocity_at(&self, collider: Entity, point: Vec3) -> Vec3 {
-        self.move_and_slide.spatial_query.velocity_at(collider, point).unwrap_or_default()
-    }
-
-    fn layers(&self, collider: Entity) -> CollisionLayers {
-        self.colliders
-            .get(collider)
-            .ok()
-            .and_then(|(layers, _)| layers.copied())
-            .unwrap_or_default()
-    }
-}
-
-/// One character's capsule, and the filters with which it queries the world. `ground`, `movement`
-/// and `forces` add methods to it.
+/// One character's capsule, and the filters with which it queries the world. `ground` and
+/// `movement` add methods to it.
 pub(super) struct Mover<'a> {
     pub world: &'a CharacterWorld<'a, 'a>,
     pub controller: &'a CharacterController,
@@ -54,11 +26,13 @@ pub(super) struct Mover<'a> {
     pub up: Vec3,
     /// The gap that the capsule keeps to everything, in metres.
     pub skin: f32,
-    /// Sees every collider that blocks the character.
+    /// Sees the colliders that block the character.
     pub solid: SpatialQueryFilter,
-    /// Sees the blocking colliders that are not dynamic. The solver keeps dynamic bodies out of the
-    /// character, so they never push it.
+    /// Sees the blocking colliders that are not dynamic.
     pub immovable: SpatialQueryFilter,
+    /// The colliders with hooks that have no contact with the capsule. Any of them may yet turn out
+    /// not to block it.
+    pub unconfirmed: Vec<Entity>,
     /// The rotation that takes Y to `up`.
     rotation_to_up: Quat,
 }
@@ -72,45 +46,56 @@ impl<'a> Mover<'a> {
         (feet, travel): (Vec3, f32),
     ) -> Self {
         let own = world.layers(entity);
-        let mut solid = SpatialQueryFilter::from_mask(own.filters)
+        let filter = SpatialQueryFilter::from_mask(own.filters)
             .with_excluded_bodies([entity])
             .without_sensors();
-        let mut immovable = solid.clone();
-
         let &CharacterController { radius, step_height, snap_distance, up, .. } = controller;
-        let reach = height.max(controller.height) + radius + step_height + snap_distance + travel;
-        let around = ColliderAabb::new(feet, Vec3::splat(reach));
-        for collider in world.move_and_slide.spatial_query.aabb_intersections_with_aabb(around) {
-            let body = world.colliders.get(collider).ok().and_then(|(_, of)| Some(of?.body));
-            if !own.interacts_with(world.layers(collider)) {
-                solid.excluded_entities.insert(collider);
-                immovable.excluded_entities.insert(collider);
-            } else if world.mass_data(body).is_some() {
-                immovable.excluded_entities.insert(collider);
-            }
-        }
-        let (shape, rotation_to_up) = (controller.capsule(height), rotation_arc(Vec3::Y, *up));
-        Self {
+        let mut mover = Self {
             world,
             controller,
-            shape,
+            shape: controller.capsule(height),
             up: *up,
             skin: controller.skin(),
-            solid,
-            immovable,
-            rotation_to_up,
+            solid: filter.clone(),
+            immovable: filter,
+            unconfirmed: Vec::new(),
+            rotation_to_up: rotation_arc(Vec3::Y, *up),
+        };
+
+        let reach = height.max(controller.height) + radius + step_height + snap_distance + travel;
+        let around = ColliderAabb::new(feet, Vec3::splat(reach));
+        let has_hooks = world.has_hooks(entity);
+        for collider in world.move_and_slide.spatial_query.aabb_intersections_with_aabb(around) {
+            if !own.interacts_with(world.layers(collider)) {
+                mover.exclude(collider);
+                continue;
+            }
+            if world.is_dynamic(collider) {
+                mover.immovable.excluded_entities.insert(collider);
+            }
+            if has_hooks || world.has_hooks(collider) {
+                mover.unconfirmed.push(collider);
+            }
         }
+        if !mover.unconfirmed.is_empty() {
+            let (_, touches) = world.contacts(entity);
+            mover.unconfirmed.retain(|&it| touches.iter().all(|touch| touch.entity != it));
+        }
+        for near in mover.contacts(feet, TOUCHING_SKINS * mover.skin, &mover.solid) {
+            // A dynamic body inside the capsule would stop every cast. The solver pushes it out.
+            let depth = if controller.is_walkable(near.normal1) { radius / 2.0 } else { 0.0 };
+            let is_inside = near.distance < -depth && world.is_dynamic(near.entity);
+            if is_inside || mover.unconfirmed.contains(&near.entity) {
+                mover.exclude(near.entity);
+            }
+        }
+        mover
     }
 
-    /// The part of a vector that is perpendicular to `up`.
-    pub fn horizontal(&self, vector: Vec3) -> Vec3 {
-        vector.reject_from_normalized(self.up)
-    }
-
-    /// Whether a surface with this normal is no steeper than `max_slope`.
-    pub fn is_walkable(&self, normal: Vec3) -> bool {
-        // A slope built at exactly the limit must not depend on rounding.
-        normal.dot(self.up) >= ops::cos(self.controller.max_slope + 1e-3)
+    /// Makes all further queries pass through a collider.
+    pub fn exclude(&mut self, collider: Entity) {
+        self.solid.excluded_entities.insert(collider);
+        self.immovable.excluded_entities.insert(collider);
     }
 
     /// The first collider that keeps the capsule from making `movement`.
@@ -125,58 +110,67 @@ impl<'a> Mover<'a> {
         )
     }
 
+    /// Where the capsule would touch one collider in making `movement`, whatever else is in the way.
+    pub fn cast_at(&self, collider: Entity, feet: Vec3, movement: Vec3) -> Option<ShapeHitData> {
+        let (way, max_distance) = Dir3::new_and_length(movement).ok()?;
+        let config = ShapeCastConfig {
+            max_distance,
+            target_distance: self.skin,
+            ignore_origin_penetration: true,
+            ..default()
+        };
+        let (spatial, turn) = (&self.world.move_and_slide.spatial_query, self.rotation_to_up);
+        spatial.cast_shape_predicate(&self.shape, feet, turn, way, &config, &default(), &|it| {
+            it == collider
+        })
+    }
+
+    /// The first blocking collider within `reach` along a ray.
+    pub fn cast_ray(&self, origin: Vec3, direction: Dir3, reach: f32) -> Option<RayHitData> {
+        let spatial = &self.world.move_and_slide.spatial_query;
+        spatial.cast_ray(origin, direction, reach, true, &self.solid)
+    }
+
+    /// The colliders within `margin` of the capsule, the deepest first.
+    fn contacts(&self, feet: Vec3, margin: f32, filter: &SpatialQueryFilter) -> Vec<ShapeHitData> {
+        let spatial = &self.world.move_and_slide.spatial_query;
+        spatial.shape_contacts(&self.shape, feet, self.rotation_to_up, margin, filter)
+    }
+
     /// How far the capsule can rise, up to `wanted`.
     pub fn headroom(&self, feet: Vec3, wanted: f32) -> f32 {
         self.cast(feet, self.up * wanted).map_or(wanted, |hit| hit.distance)
     }
 
-    /// Moves the capsule at `velocity` for the step, sliding along what `filter` sees.
+    /// Moves the capsule at `velocity` for the step, sliding along what `filter` sees. Returns where
+    /// the feet end.
     pub fn slide(
         &self,
         feet: Vec3,
         velocity: Vec3,
         filter: &SpatialQueryFilter,
         mut on_hit: impl FnMut(MoveAndSlideHitData),
-    ) -> MoveAndSlideOutput {
+    ) -> Vec3 {
         let config =
             MoveAndSlideConfig { depenetration_iterations: 0, skin_width: self.skin, ..default() };
-        let (Self { shape, rotation_to_up, .. }, dt) = (self, self.world.time.delta());
-        self.world.move_and_slide.move_and_slide(
-            shape,
+        let moved = self.world.move_and_slide.move_and_slide(
+            &self.shape,
             feet,
-            *rotation_to_up,
+            self.rotation_to_up,
             velocity,
-            dt,
+            Duration::from_secs_f32(self.world.dt()),
             &config,
             filter,
             |hit| {
                 on_hit(hit);
                 MoveAndSlideHitResponse::Accept
             },
-        )
+        );
+        moved.position
     }
 
-    /// Moves the feet along with the ground's body, as far as walls allow. Returns where they end,
-    /// and the ground's turn about `up`.
-    pub fn ride(&self, feet: Vec3, ground: &mut CharacterGround) -> (Vec3, Quat) {
-        let Some(pose) = self.world.pose(ground.body).filter(|&pose| pose != ground.followed)
-        else {
-            return (feet, Quat::IDENTITY);
-        };
-        let before = std::mem::replace(&mut ground.followed, pose);
-        let shift = Vec3::from(pose * before.inverse_transform_point(feet)) - feet;
-        let turn = pose.rotation * before.rotation.conjugate();
-        let yaw = turn.xyz().project_onto_normalized(self.up).extend(turn.w);
-
-        let mut others = self.immovable.clone();
-        others.excluded_bodies.extend(ground.body);
-        let end = self.slide(feet, shift / self.world.time.delta_secs(), &others, |_| {}).position;
-        ground.point += end - feet;
-        (end, Quat::from_vec4(yaw.normalize_or(Vec4::W)))
-    }
-
-    /// The nearest place for the feet at which the capsule overlaps nothing immovable.
-    pub fn depenetrate(&self, feet: Vec3) -> Vec3 {
+    /// The nearest place for the feet at which the capsule overlaps nothing that `filter` sees.
+    pub fn depenetrate(&self, feet: Vec3, filter: &SpatialQueryFilter) -> Vec3 {
         let (move_and_slide, radius) = (&self.world.move_and_slide, self.controller.radius);
         let config = DepenetrationConfig { skin_width: self.skin, ..default() };
         let push_out = |feet: Vec3| {
@@ -185,33 +179,36 @@ impl<'a> Mover<'a> {
                 feet,
                 self.rotation_to_up,
                 &config,
-                &self.immovable,
+                filter,
             )
         };
         let is_within = |&feet: &Vec3, depth: f32| {
-            let spatial = &move_and_slide.spatial_query;
-            let near = spatial.shape_contacts(
-                &self.shape,
-                feet,
-                self.rotation_to_up,
-                0.0,
-                &self.immovable,
-            );
-            near.first().is_none_or(|deepest| -deepest.distance < depth)
+            self.contacts(feet, 0.0, filter).first().is_none_or(|deepest| -deepest.distance < depth)
         };
         let pushed_out = push_out(feet);
-        let has_sunk = (feet - pushed_out).dot(self.up) > self.controller.height / 2.0;
-        if pushed_out == feet || !has_sunk && is_within(&pushed_out, radius / 4.0) {
-            return pushed_out;
+        if pushed_out == feet {
+            return feet;
         }
-        // The shortest way out of one collider leads into another, or through the floor. So search
-        // outwards in eight directions and upwards.
+        // The distance to the first wall between the feet and a place, which is zero inside one.
+        let wall_towards = |place: &Vec3| {
+            let (way, distance) = Dir3::new_and_length(place - feet).ok()?;
+            let (spatial, origin) = (&move_and_slide.spatial_query, feet + self.up * radius / 4.0);
+            Some(spatial.cast_ray(origin, way, distance, true, &self.immovable)?.distance)
+        };
+        let has_sunk = (feet - pushed_out).dot(self.up) > self.controller.height / 2.0;
+        let pushed_out = Some(pushed_out).filter(|it| !has_sunk && is_within(it, radius / 4.0));
+        if let Some(place) = pushed_out.filter(|it| wall_towards(it).is_none_or(|it| it == 0.0)) {
+            return place;
+        }
+        // The shortest way out of one collider leads into another, or through a wall or the floor. So
+        // search outwards in eight directions and upwards, first for a place on this side of the walls.
         let compass =
             (0..8u8).map(|point| Quat::from_rotation_y(f32::from(point) * FRAC_PI_4) * Vec3::X);
         let ways = compass.chain([Vec3::Y]).map(|way| self.rotation_to_up * way * radius / 2.0);
-        (1..=ESCAPE_RINGS)
-            .flat_map(|ring| ways.clone().map(move |way| feet + way * f32::from(ring)))
-            .find(|place| is_within(place, self.skin))
-            .map_or(feet, push_out)
+        let places = (1..=ESCAPE_RINGS)
+            .flat_map(|ring| ways.clone().map(move |way| feet + way * f32::from(ring)));
+        let is_free = |place: &Vec3| is_within(place, self.skin);
+        let in_sight = places.clone().filter(|it| wall_towards(it).is_none()).find(is_free);
+        in_sight.or(pushed_out).or_else(|| places.clone().find(is_free)).map_or(feet, push_out)
     }
 }

@@ -1,0 +1,180 @@
+//! What a character reads of the world during a step. It reads the engine, because the components
+//! show neither the velocity of an animated body nor the contacts that are yet to touch.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::{BodyKind, BodyRef, ColliderRef, Contact};
+
+use super::state::Surface;
+use crate::engine::{Engine, entity};
+use crate::kit::bodies::{Body, MassData};
+use crate::prelude::*;
+use crate::registry::Registry;
+
+/// A collider that moves relative to the ground by under this many skins in a step stands still.
+const STILL_TOLERANCE: f32 = 0.01;
+
+#[derive(SystemParam)]
+pub(super) struct CharacterWorld<'w, 's> {
+    pub move_and_slide: MoveAndSlide<'w, 's>,
+    time: Res<'w, Time>,
+    engine: Res<'w, Engine>,
+    registry: Res<'w, Registry>,
+    bodies: Query<'w, 's, Body>,
+}
+
+/// One manifold of a character's capsule, seen from the character.
+#[derive(Clone, Copy)]
+pub(super) struct Touch {
+    /// The other collider.
+    pub entity: Entity,
+    /// The other collider's body, if it has one.
+    pub body: Option<Entity>,
+    /// The nearest point of the manifold, in the world.
+    pub point: Vec3,
+    /// The normal out of the other collider.
+    pub normal: Vec3,
+    /// The least gap in metres, which is negative in overlap.
+    pub gap: f32,
+    /// The velocity of the other body at `point`, in m/s.
+    pub velocity: Vec3,
+    /// The speed of approach when the step began, in m/s.
+    pub approach: f32,
+    /// The normal impulse of the last solve, in N·s.
+    pub impulse: f32,
+    pub surface: Surface,
+    /// The index of the contact, and of the manifold within it.
+    pub index: (usize, usize),
+    /// 1 if the character is the contact's second collider, and otherwise −1.
+    pub sign: f32,
+}
+
+impl Touch {
+    /// A report of this touch, with a speed of approach in m/s.
+    pub fn hit(&self, speed: f32) -> CharacterHit {
+        let &Self { entity, body, point, normal, .. } = self;
+        CharacterHit { entity, body, point, normal, speed: speed.max(0.0) }
+    }
+}
+
+impl CharacterWorld<'_, '_> {
+    /// The length of the step, in seconds.
+    pub fn dt(&self) -> f32 {
+        self.time.delta_secs()
+    }
+
+    pub fn body(&self, body: Entity) -> Option<BodyRef<'_>> {
+        self.engine.body(self.registry.body(body)?)
+    }
+
+    pub fn collider(&self, collider: Entity) -> Option<ColliderRef<'_>> {
+        self.engine.collider(self.registry.collider(collider)?)
+    }
+
+    /// Whether a collider is on a dynamic body.
+    pub fn is_dynamic(&self, collider: Entity) -> bool {
+        self.collider(collider).is_some_and(|it| it.body().desc().kind == BodyKind::Dynamic)
+    }
+
+    /// Whether a collider asks for the game's [`CollisionHooks`].
+    pub fn has_hooks(&self, collider: Entity) -> bool {
+        self.collider(collider).is_some_and(|it| it.desc().reviewed)
+    }
+
+    pub fn layers(&self, collider: Entity) -> CollisionLayers {
+        let layers = self.collider(collider).map(|it| it.desc().layers);
+        layers.map_or(default(), |it| CollisionLayers::from_bits(it.memberships, it.filters))
+    }
+
+    pub fn mass_data(&self, body: Option<Entity>) -> Option<MassData> {
+        self.bodies.get(body?).ok()?.mass_data()
+    }
+
+    pub fn pose(&self, body: Option<Entity>) -> Option<Isometry3d> {
+        let pose = self.body(body?)?.pose();
+        Some(Isometry3d::new(pose.position, pose.rotation))
+    }
+
+    pub fn velocity_at(&self, collider: Entity, point: Vec3) -> Vec3 {
+        self.collider(collider).map_or(Vec3::ZERO, |it| it.body().velocity_at(point))
+    }
+
+    /// Whether a `point` of a collider keeps its place relative to the `ground` in this step,
+    /// whatever a character with this `skin` does to it.
+    pub fn is_fixed_to(
+        &self,
+        ground: &CharacterGround,
+        (collider, body): (Entity, Option<Entity>),
+        point: Vec3,
+        skin: f32,
+    ) -> bool {
+        let relative = self.velocity_at(collider, point) - self.velocity_at(ground.entity, point);
+        (body.is_some() && body == ground.body)
+            || !self.is_dynamic(collider) && relative.length() * self.dt() < STILL_TOLERANCE * skin
+    }
+
+    /// The ground that a collider makes at a point.
+    pub fn ground(
+        &self,
+        (entity, body): (Entity, Option<Entity>),
+        point: Vec3,
+        normal: Vec3,
+    ) -> CharacterGround {
+        let (velocity, followed) =
+            (self.velocity_at(entity, point), self.pose(body).unwrap_or_default());
+        CharacterGround { entity, body, point, normal, velocity, followed }
+    }
+
+    /// The acceleration in m/s² that turns the gravity on a character's body to point against `up`.
+    pub fn gravity_correction(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
+        let gravity = self.engine.settings().gravity;
+        match controller.up_follows_gravity {
+            true => Vec3::ZERO,
+            false => (-controller.up * gravity.length() - gravity) * body.desc().gravity_scale,
+        }
+    }
+
+    /// The acceleration of a character's body in free flight during this step, in m/s².
+    pub fn acceleration(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
+        self.engine.settings().gravity * body.desc().gravity_scale
+            + self.gravity_correction(body, controller)
+            + body.applied_force() / body.mass_properties().mass
+    }
+
+    /// The length of a substep, in seconds.
+    pub fn substep(&self) -> f32 {
+        self.dt() / self.engine.settings().substeps as f32
+    }
+
+    /// The contacts of a character's capsule that have points, and their manifolds.
+    pub fn contacts(&self, character: Entity) -> (Vec<Contact>, Vec<Touch>) {
+        let Some(own) = self.registry.collider(character) else { return default() };
+        let contacts = self.engine.near_contacts_of(own);
+        let mut touches = Vec::new();
+        for (i, contact) in contacts.iter().enumerate() {
+            let [first, second] = contact.sides;
+            let (other, sign) = if second.collider == own { (first, 1.0) } else { (second, -1.0) };
+            let Some(collider) = entity(other.collider_data) else { continue };
+            touches.extend(contact.manifolds.iter().enumerate().filter_map(|(j, manifold)| {
+                let nearest = manifold.find_deepest_contact()?;
+                Some(Touch {
+                    entity: collider,
+                    body: entity(other.body_data),
+                    point: nearest.point,
+                    normal: manifold.normal * sign,
+                    gap: -nearest.penetration,
+                    velocity: self.velocity_at(collider, nearest.point),
+                    approach: -nearest.normal_speed,
+                    impulse: manifold.total_normal_impulse(),
+                    surface: Surface {
+                        friction: manifold.friction,
+                        velocity: manifold.tangent_velocity * -sign,
+                    },
+                    index: (i, j),
+                    sign,
+                })
+            }));
+        }
+        (contacts, touches)
+    }
+}

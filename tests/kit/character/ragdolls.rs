@@ -1,0 +1,102 @@
+//! Turning into a ragdoll, and getting up again.
+
+use super::*;
+
+impl Sim {
+    /// Spawns the bones of a standing figure below `root`, and returns a ragdoll for them.
+    fn figure(&mut self, root: Entity) -> Ragdoll {
+        let mut bones = Vec::new();
+        let mut bone = |parent, name: String, place: Transform, radius, length: f32| {
+            bones.push(RagdollBone::new(&name, radius).with_tip(Vec3::Y * length));
+            self.spawn((Name::new(name), place, ChildOf(parent)))
+        };
+        let hips = bone(root, "Hips".into(), at(0.0, 0.95, 0.0), 0.13, 0.2);
+        let chest = bone(hips, "Chest".into(), at(0.0, 0.22, 0.0), 0.14, 0.28);
+        bone(chest, "Head".into(), at(0.0, 0.33, 0.0), 0.1, 0.22);
+        for x in [-0.1, 0.1] {
+            let thigh = bone(hips, format!("Thigh {x}"), at(x, -0.05, 0.0), 0.075, -0.43);
+            bone(thigh, format!("Shin {x}"), at(0.0, -0.43, 0.0), 0.06, -0.44);
+        }
+        Ragdoll::new(bones)
+    }
+
+    fn first_limb(&self, skeleton: Entity) -> Vec3 {
+        self.position(self.get::<RagdollLimbs>(skeleton)[0])
+    }
+}
+
+#[test]
+fn as_a_ragdoll_it_falls_as_a_bare_skeleton_does() {
+    for (rate, pace) in [(60.0, 3.0), (120.0, 6.0)] {
+        let [bare, walker] = [false, true].map(|is_character| {
+            let mut sim = Sim::with_kit().at_rate(rate);
+            sim.floor();
+            let root = match is_character {
+                true => sim.character(at(0.0, 0.0, 0.0)),
+                false => sim.spawn((at(0.0, 0.0, 0.0), LinearVelocity(Vec3::X * pace))),
+            };
+            let ragdoll = sim.figure(root);
+            if is_character {
+                sim.head(root, Vec3::X * pace);
+            }
+            sim.run(0.3);
+            let start = sim.position(root);
+            sim.edit(root).insert(ragdoll);
+            sim.steps(1);
+            let limbs = sim.get::<RagdollLimbs>(root).to_vec();
+            let speeds =
+                |sim: &Sim| limbs.iter().map(|&it| sim.velocity(it).length()).fold(0.0, f32::max);
+            let fastest = sim.peak(0.15, speeds);
+            sim.run(3.0);
+            (fastest, sim.first_limb(root) - start)
+        });
+        assert_near(walker.0, bare.0, 1.0);
+        assert_under(walker.1.distance(bare.1), 1.0);
+        assert_under(walker.1.y, 0.4);
+    }
+}
+
+#[test]
+fn it_stands_up_where_its_first_limb_lay_and_walks_on() {
+    for is_nested in [false, true] {
+        let (mut sim, character) = on_a_floor();
+        let skeleton =
+            if is_nested { sim.spawn((at(0.0, 0.0, 0.0), ChildOf(character))) } else { character };
+        let ragdoll = sim.figure(skeleton);
+        sim.head(character, Vec3::X * 5.0);
+        sim.run(0.3);
+        let start = sim.position(character);
+        sim.head(character, Vec3::ZERO);
+        sim.edit(skeleton).insert(ragdoll);
+        sim.run(3.0);
+        assert_eq!((sim.position(character), sim.ground(character)), (start, None));
+        assert_near(sim.velocity(character).x, 5.0, 0.01);
+
+        let hips = sim.first_limb(skeleton);
+        sim.edit(skeleton).remove::<Ragdoll>();
+        sim.steps(3);
+        assert_under(sim.position(character).distance(hips.with_y(0.0)), 0.02);
+        assert!(sim.ground(character).is_some());
+        sim.head(character, Vec3::Z * 2.0);
+        sim.run(1.0);
+        assert_near(sim.position(character).z - hips.z, 2.0, 0.1);
+        assert_eq!(sim.errors(), []);
+    }
+}
+
+#[test]
+fn it_stands_up_beside_a_table_and_not_beyond_a_wall() {
+    for build in BUILDS {
+        let (mut sim, character) = on_a_floor();
+        let ragdoll = sim.figure(character);
+        sim.edit(character).insert(ragdoll);
+        sim.run(3.0);
+        let hips = Transform::from_translation(sim.first_limb(character).with_y(0.0));
+        sim.wall(build, [3.0, 0.1, 8.0], hips * at(1.0, 1.0, 0.0));
+        sim.edit(character).remove::<Ragdoll>();
+        sim.wall(build, [0.1, 3.0, 8.0], hips * at(-0.55, 1.5, 0.0));
+        sim.run(0.5);
+        let end = sim.position(character) - hips.translation;
+        assert!(end.x > 2.8 && end.y.abs() < 2e-3, "{build:?}: {end}");
+    }
+}
