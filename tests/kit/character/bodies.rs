@@ -187,3 +187,49 @@ fn it_walks_over_light_planks_and_steps_onto_a_heavy_crate() {
         planks.into_iter().for_each(|(plank, x)| assert_near(sim.position(plank).x, x, 0.1));
     }
 }
+
+#[test]
+fn it_bears_a_load_of_many_times_its_mass() {
+    for rate in RATES {
+        let (mut sim, character) = on_a_floor_at(rate);
+        let load = sim.cube(1.0, (Mass(3000.0), LockedAxes::ROTATION_LOCKED, at(0.0, 2.5, 0.0)));
+        sim.run(2.0);
+        assert_under(sim.peak(1.0, |sim| sim.position(character).length()), 5e-3);
+        assert_near(sim.position(load).y, 2.31, 0.01);
+        assert_within_percent(sim.get::<CharacterState>(character).load(), 3080.0 * G, 2.0);
+    }
+}
+
+#[test]
+fn a_heavy_block_does_not_drive_it_through_a_thin_wall() {
+    for (rate, speed) in [(30.0, 10.0), (60.0, 25.0), (144.0, 3.0)] {
+        for build in BUILDS {
+            let (mut sim, character) = on_a_floor_at(rate);
+            sim.wall(build, [0.05, 3.0, 9.0], at(1.0, 1.5, 0.0));
+            let motion = (Mass(2000.0), LinearVelocity(Vec3::X * speed), Friction::new(0.1));
+            sim.cube(2.0, (motion, at(-2.0, 1.0, 0.0)));
+            assert_under(sim.peak(2.0, |sim| sim.position(character).x), 0.8);
+            assert_near(sim.position(character).y, 0.0, 0.01);
+        }
+    }
+}
+
+#[test]
+fn a_saved_game_replays_a_push_on_a_belt_bit_for_bit() {
+    let (mut sim, character) = on_a_floor();
+    let belt = sim.block([20.0, 0.2, 4.0], at(11.0, 0.1, 0.0));
+    sim.edit(belt).insert(SurfaceVelocity(Vec3::Z * 0.2));
+    sim.cube(0.8, (Mass(40.0), at(2.5, 0.6, 0.0)));
+    sim.head(character, Vec3::X * 2.0);
+    for _ in 0..6 {
+        let saved = sim.save();
+        let go_on = |sim: &mut Sim| {
+            sim.run(0.25);
+            (sim.world().physics_hash(), sim.hits(character).to_vec())
+        };
+        let first = go_on(&mut sim);
+        sim.load(&saved).unwrap();
+        assert_eq!(go_on(&mut sim), first);
+    }
+    assert!(!sim.hits(character).is_empty());
+}

@@ -246,3 +246,134 @@ fn it_rides_a_dynamic_wagon_that_speeds_up_and_adds_to_its_mass() {
     assert_within_percent(sim.velocity(wagon).x, 2.0 * 1000.0 / 200.0, 1.0);
     assert_near(sim.position(character).x, sim.position(wagon).x, 0.02);
 }
+
+#[test]
+fn it_climbs_jumps_and_pushes_in_a_moving_carriage_as_in_a_standing_one() {
+    let track = |kind, velocity: Vec3| {
+        let (mut sim, motion) = (Sim::with_kit(), LinearVelocity(velocity));
+        let deck = (Collider::cuboid(30.0, 0.2, 6.0), at(0.0, -0.1, 0.0));
+        let step = (Collider::cuboid(1.5, 0.25, 6.0), at(2.0, 0.125, 0.0));
+        let carriage = sim.spawn((
+            kind,
+            Mass(2e4),
+            NoAutoMass,
+            LockedAxes::ALL_LOCKED,
+            motion,
+            children![deck, step],
+        ));
+        let crate_ = sim.cube(0.8, (Mass(30.0), motion, at(7.0, 0.4, 0.0)));
+        let character = sim.spawn((CharacterController::default(), motion));
+        sim.run(0.25);
+        sim.head(character, Vec3::X * 3.0);
+        let mut track = Vec::new();
+        sim.play(4.0, |sim, time| {
+            if time == 0.75 {
+                sim.jump(character, 3.0);
+            }
+            track.extend([character, crate_].map(|it| sim.position(it) - sim.position(carriage)));
+        });
+        track
+    };
+    let standing = track(RigidBody::Static, Vec3::ZERO);
+    assert!(standing.last().unwrap().x > 9.0);
+    for kind in [RigidBody::Kinematic, RigidBody::Dynamic] {
+        for velocity in [Vec3::X * 30.0, Vec3::new(-12.0, 4.0, 9.0)] {
+            let errors =
+                track(kind, velocity).into_iter().zip(&standing).map(|(a, &b)| a.distance(b));
+            let error = errors.fold(0.0, f32::max);
+            assert!(error < 0.05, "{kind:?} at {velocity}: {error}");
+        }
+    }
+}
+
+#[test]
+fn it_crosses_a_rope_bridge_of_light_planks_and_comes_to_rest_on_it() {
+    for (rate, mass) in [(30.0, 10.0), (60.0, 2.0), (144.0, 5.0)] {
+        let mut sim = Sim::with_kit().at_rate(rate);
+        let corner = |index: u8| {
+            let along = f32::from(index) / 12.0;
+            Vec3::new(6.0 * along, -1.6 * along * (1.0 - along), 0.0)
+        };
+        let banks = [-5.02, 11.02].map(|x| sim.block([10.0, 0.06, 2.0], at(x, 0.0, 0.0)));
+        let mut chain = vec![banks[0]];
+        for index in 0..12 {
+            let (from, to) = (corner(index), corner(index + 1));
+            let place = Transform::from_translation(from.midpoint(to))
+                .with_rotation(Quat::from_rotation_z((to - from).xy().to_angle()));
+            chain.push(sim.spawn((
+                RigidBody::Dynamic,
+                Collider::cuboid(0.45, 0.06, 1.5),
+                Mass(mass),
+                place,
+            )));
+        }
+        chain.push(banks[1]);
+        for (pair, index) in chain.windows(2).zip(0..) {
+            let [first, second] = [pair[0], pair[1]].map(|body| {
+                sim.get::<Transform>(body)
+                    .to_isometry()
+                    .inverse_transform_point(corner(index))
+                    .into()
+            });
+            let hinge = Joint::revolute(pair[0], pair[1]).with_hinge_axis(Vec3::Z);
+            sim.spawn((
+                hinge.with_local_anchor1(first).with_local_anchor2(second),
+                JointCollisionDisabled,
+            ));
+        }
+        let character = sim.character(at(-1.0, 0.03, 0.0));
+        sim.head(character, Vec3::X * 2.0);
+        assert_under(sim.peak(2.0, |sim| sim.velocity(character).length()), 4.0);
+        sim.head(character, Vec3::ZERO);
+        sim.run(3.0);
+        let rest = sim.position(character);
+        assert_near(rest.x, 3.0, 0.3);
+        assert_under(sim.peak(1.0, |sim| sim.position(character).distance(rest)), 0.02);
+        sim.head(character, Vec3::X * 4.0);
+        sim.run(1.5);
+        assert_near(sim.position(character).x, rest.x + 6.0, 0.6);
+        assert_near(sim.position(character).y, 0.03, 2e-3);
+    }
+}
+
+#[test]
+fn a_lift_that_presses_it_against_a_beam_does_not_fling_it() {
+    let mut sim = Sim::with_kit();
+    sim.platform(8.0, LinearVelocity(Vec3::Y * 0.5));
+    sim.block([1.0, 0.5, 8.0], at(0.0, 2.25, 0.0));
+    let character = sim.character(at(0.1, 0.0, 0.0));
+    assert_under(sim.peak(3.0, |sim| sim.velocity(character).length()), 4.0);
+    assert_near(sim.position(character).y, 1.5, 0.01);
+    assert_near(sim.position(character).x.abs(), 0.9, 0.2);
+}
+
+#[test]
+fn a_shift_of_the_origin_leaves_it_on_an_animated_platform() {
+    for shift in [500.0, 5.0] {
+        let mut sim = Sim::with_kit();
+        let platform = sim.platform(4.0, ());
+        let character = sim.character(at(0.0, 0.0, 0.0));
+        sim.steps(2);
+        sim.play(1.0, |sim, time| {
+            assert_near(sim.position(character).x, sim.position(platform).x, 0.05);
+            sim.change::<Transform>(platform).translation.x += 2.0 / 64.0;
+            if time == 0.5 {
+                for entity in [platform, character] {
+                    sim.change::<Transform>(entity).translation.x -= shift;
+                }
+            }
+        });
+    }
+}
+
+#[test]
+fn after_a_launch_it_still_steers_relative_to_its_platform() {
+    let mut sim = Sim::with_kit();
+    sim.platform(40.0, LinearVelocity(Vec3::X * 10.0));
+    let character = sim.character(at(0.0, 0.0, 0.0));
+    sim.run(0.5);
+    sim.change::<CharacterState>(character).launch(Vec3::new(10.0, 5.0, 0.0));
+    sim.head(character, Vec3::NEG_X * 2.0);
+    sim.run(0.8);
+    assert_near(sim.velocity(character).x, 8.0, 1e-3);
+}

@@ -85,11 +85,12 @@ fn draw(seed: u64) -> Scene {
     rng.shuffle(&mut cells);
     let props = cells.drain(..rng.usize(..6)).map(|place| {
         let size = Vec3::splat(0.6) + random_vector(rng) * Vec3::new(0.4, 0.55, 0.4);
-        (
-            Collider::cuboid(size.x, size.y, size.z),
-            2f32.powf(between(rng, 0.0, 9.0)),
-            place + Vec3::Y * 0.6,
-        )
+        let shape = match rng.u8(..5) {
+            0 => Collider::sphere(size.y / 2.0),
+            1 => Collider::cylinder(size.x / 2.0, size.y),
+            _ => Collider::cuboid(size.x, size.y, size.z),
+        };
+        (shape, 2f32.powf(between(rng, 0.0, 9.0)), place + Vec3::Y * 0.6)
     });
     let props = props.collect();
     let walkers = cells.drain(..rng.usize(1..5)).map(|start| {
@@ -167,6 +168,11 @@ impl<'a> Run<'a> {
             let before: Vec<_> = self.walkers.iter().map(|&it| self.place(it)).collect();
             self.sim.update();
             ensure(self.sim.errors().is_empty(), "errors", self.sim.errors())?;
+            ensure(
+                self.sim.stats().clamped_bodies == 0,
+                "bodies are clamped:",
+                self.sim.stats().clamped_bodies,
+            )?;
             for &prop in &self.props {
                 let speed = self.velocity(prop).length();
                 ensure(speed < fastest + pace, "a prop is flung at", speed)?;
@@ -218,8 +224,15 @@ fn judge(scene: &Scene) -> Result<(), String> {
     run.walkers.iter().for_each(|&walker| run.sim.head(walker, Vec3::ZERO));
     run.play(SETTLING)?;
     let places: Vec<_> = run.walkers.iter().map(|&it| run.place(it)).collect();
+    let is_rolling = |&prop: &Entity| run.velocity(prop).length() > 0.01;
+    let rolling: Vec<_> =
+        run.props.iter().copied().filter(is_rolling).map(|it| run.place(it)).collect();
     run.play(LEG)?;
     for (&walker, place) in run.walkers.iter().zip(places) {
+        // A prop that rolls on may rightly carry or shove a character.
+        if rolling.iter().any(|prop| prop.distance(place) < 2.0) {
+            continue;
+        }
         let ground = run.sim.ground(walker);
         ensure(ground.is_some(), "a character has no ground at", (walker, place))?;
         let creep = run.place(walker).distance(place);

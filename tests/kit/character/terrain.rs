@@ -300,3 +300,43 @@ fn it_lands_on_a_slope_or_an_edge_without_skidding() {
         assert!(sim.ground(character).is_some());
     }
 }
+
+#[test]
+fn it_can_jump_from_a_pit_in_a_heightfield() {
+    for (rate, depth) in [(30.0, 3.0), (60.0, 6.0), (144.0, 2.0)] {
+        let mut sim = Sim::with_kit().at_rate(rate);
+        let mut heights = vec![vec![depth; 5]; 5];
+        heights[2][2] = 0.0;
+        sim.spawn(Collider::heightfield(heights, Vec3::new(6.0, 1.0, 6.0)));
+        let character = sim.character(at(0.2, depth, 0.1));
+        sim.run(3.0);
+        sim.head(character, Vec3::new(2.0, 0.0, 1.0));
+        sim.run(0.5);
+        let bottom = sim.position(character).y;
+        sim.jump(character, 5.0);
+        assert_near(sim.peak(0.7, |sim| sim.position(character).y) - bottom, 12.5 / G, 0.1);
+    }
+}
+
+#[test]
+fn a_mouse_and_a_giant_take_stairs_of_their_own_size() {
+    for (scale, mass) in [(0.05f32, 0.03), (10.0, 8e4)] {
+        let mut sim = Sim::with_kit();
+        sim.floor();
+        for step in (0..4).map(|step| step as f32) {
+            let place = Vec3::new(3.0 + 0.3 * step, 0.1 + 0.2 * step, 0.0) * scale;
+            sim.block([4.0 * scale, 0.2 * scale, 4.0 * scale], Transform::from_translation(place));
+        }
+        let mut controller =
+            CharacterController::new(0.3 * scale, 1.8 * scale).with_step_height(0.3 * scale);
+        (controller.mass, controller.snap_distance) = (mass, 0.35 * scale);
+        controller.acceleration *= scale;
+        let character = sim.spawn(controller);
+        sim.steps(2);
+        for (pace, height) in [(2.0, 0.8), (-2.0, 0.0)] {
+            sim.head(character, Vec3::X * pace * scale);
+            sim.watch(2.0, |sim| assert!(sim.ground(character).is_some(), "{scale} {pace}"));
+            assert_near(sim.position(character).y / scale, height, 5e-3);
+        }
+    }
+}

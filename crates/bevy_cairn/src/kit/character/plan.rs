@@ -2,6 +2,7 @@
 //!
 //! Velocities are in m/s. The *skin* is the gap that a character's capsule keeps to everything.
 
+use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, BodyKind, BodyRef, Norm, Pose, Velocity, Waking};
 
@@ -68,7 +69,7 @@ pub(super) struct Walk {
     /// How much velocity the character gained in the last step, if it was pushing a body.
     pub push_gain: Vec3,
     /// The colliders of the capsule's surroundings that the path passes through.
-    pub excluded: bevy::ecs::entity::EntityHashSet,
+    pub excluded: EntityHashSet,
     /// Whether the path ends on a collider that a hook may yet reject.
     pub ends_unconfirmed: bool,
 }
@@ -79,9 +80,9 @@ pub(super) fn wake(
     characters: Query<(Entity, &CharacterInput, &CharacterState), With<CharacterController>>,
     (mut engine, registry): (ResMut<Engine>, Res<Registry>),
 ) {
-    let restless = characters.iter().filter(|&(_, input, state)| {
-        *input != CharacterInput::default() || state.last_step.is_none()
-    });
+    let restless = characters
+        .iter()
+        .filter(|&(_, input, state)| *input != CharacterInput::default() || state.sets_velocity());
     let mut bodies: Vec<_> = restless.filter_map(|(entity, ..)| registry.body(entity)).collect();
     bodies.retain(|&id| engine.body(id).is_some_and(|it| it.desc().kind == BodyKind::Dynamic));
     bodies.sort_unstable();
@@ -155,27 +156,9 @@ impl Plan {
         if let Some(ragdoll) = plan.state.ragdoll.take() {
             height = controller.height;
             feet = stand_up(&mover_at(ragdoll.position, height), &ragdoll);
-        } else if let Some(ground) = &mut plan.state.ground {
-            // A character that the game has moved too is where the game wants it.
-            let follows = plan.step.feet == feet;
-            match world.collider(ground.entity).map(|_| world.pose(ground.body)) {
-                None => plan.state.ground = None,
-                Some(Some(now)) if now != ground.followed => {
-                    let shift = now * ground.followed.inverse();
-                    (ground.point, ground.followed) = ((shift * ground.point).into(), now);
-                    ground.normal = shift.rotation * ground.normal;
-                    if follows {
-                        feet = (shift * feet).into();
-                        rotation = upright((shift.rotation * rotation).unit(), *controller.up);
-                    } else {
-                        ground.point = feet;
-                    }
-                }
-                Some(_) if !follows && ground.point.distance(feet) > controller.height => {
-                    ground.point = feet;
-                }
-                Some(_) => {}
-            }
+        } else if let Some(shift) = plan.update_ground(world, feet) {
+            feet = (shift * feet).into();
+            rotation = upright((shift.rotation * rotation).unit(), *controller.up);
         }
 
         let mut mover = mover_at(feet, height);
@@ -199,7 +182,7 @@ impl Plan {
         }
         let is_thrown = match state.ground {
             Some(_) => input.jump.is_some(),
-            None => state.last_step.is_none() && state.velocity != Vec3::ZERO,
+            None => state.sets_velocity() && state.velocity != Vec3::ZERO,
         };
         if is_thrown {
             // The solver accelerates a body before each substep's move. Half a substep's gain makes
@@ -211,7 +194,7 @@ impl Plan {
         plan
     }
 
-    /// The plan to go on as the body does, or as the state says if there was no last step.
+    /// The plan to go on as the body does, or as the state says if that sets the velocity.
     fn coasting(
         entity: Entity,
         controller: &CharacterController,
@@ -220,6 +203,9 @@ impl Plan {
     ) -> Self {
         let (Velocity { linear, angular }, feet) = (body.velocity(), body.pose().position.into());
         let (step, velocity) = match (state.last_step, state.ground, state.ragdoll) {
+            (Some(step), ..) if step.is_overruled => {
+                (LastStep { is_overruled: false, ..step }, state.velocity)
+            }
             (Some(step), ..) => (step, linear),
             (None, _, Some(ragdoll)) => (default(), ragdoll.velocity),
             (None, Some(CharacterGround { velocity: carry, .. }), _) => (
@@ -247,6 +233,24 @@ impl Plan {
             angular_velocity: if state.last_step.is_some() { angular } else { Vec3::ZERO },
             recoil: None,
         }
+    }
+
+    /// Brings the ground up to date with what the game has done since the last step. If the game has
+    /// teleported the ground, returns the transform that takes the character along.
+    fn update_ground(&mut self, world: &CharacterWorld, feet: Vec3) -> Option<Isometry3d> {
+        self.state.ground.take_if(|ground| world.collider(ground.entity).is_none());
+        let ground = self.state.ground.as_mut()?;
+        let pose = world.pose(ground.body).unwrap_or(ground.followed);
+        let shift = (pose != ground.followed).then(|| pose * ground.followed.inverse());
+        if let Some(shift) = shift {
+            (ground.point, ground.followed) = ((shift * ground.point).into(), pose);
+            ground.normal = shift.rotation * ground.normal;
+        }
+        if ground.point.distance(feet) > self.controller.height && feet != self.step.feet {
+            ground.point = feet;
+        }
+        // A character that the game has moved too is already where the game wants it.
+        shift.filter(|_| feet == self.step.feet)
     }
 
     /// Plans to stand still, as a sleeping character does, though something may wake it in the step.

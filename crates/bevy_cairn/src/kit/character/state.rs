@@ -27,7 +27,7 @@ pub struct CharacterState {
     pub(super) height: Option<f32>,
     /// The force with which the character pressed on what supports it, in newtons.
     pub(super) load: f32,
-    /// Without a last step, as after a launch, the body takes its velocity from `velocity`.
+    /// A new character has no last step, nor has one from a snapshot of the first release.
     #[reflect(default)]
     #[cfg_attr(feature = "serialize", serde(default))]
     pub(super) last_step: Option<LastStep>,
@@ -58,7 +58,16 @@ impl CharacterState {
     /// Throws the character through the air at this velocity in m/s, as a blast or a jump pad
     /// would.
     pub fn launch(&mut self, velocity: Vec3) {
-        (self.velocity, self.ground, self.last_step) = (velocity, None, None);
+        if let Some(step) = &mut self.last_step {
+            step.carry = self.ground.map_or(step.carry, |ground| ground.velocity);
+            step.is_overruled = true;
+        }
+        (self.velocity, self.ground) = (velocity, None);
+    }
+
+    /// Whether the body is to take its velocity from this state, as after a launch.
+    pub(super) fn sets_velocity(&self) -> bool {
+        self.last_step.is_none_or(|step| step.is_overruled)
     }
 }
 
@@ -128,6 +137,8 @@ pub(super) struct LastStep {
     pub lag: Vec3,
     /// If the character was pushing a body, its horizontal velocity when the step began.
     pub pushing_at: Option<Vec3>,
+    /// Whether a launch has since replaced the character's velocity.
+    pub is_overruled: bool,
     /// The surface of the ground.
     pub surface: Surface,
 }

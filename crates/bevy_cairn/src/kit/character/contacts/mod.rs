@@ -1,0 +1,174 @@
+//! Fits a character's contacts to its plan, between the game's hooks and the solver.
+//!
+//! A wall gets no friction. The ground gets *traction*: friction that pulls the character to its
+//! target velocity, as a belt under its feet would.
+//! Velocities are in m/s, and the *skin* is the gap that the capsule keeps to everything.
+
+mod air;
+mod ground;
+mod walls;
+
+use bevy::ecs::entity::EntityHashMap;
+use bevy::prelude::*;
+use cairn_physics::{Contact, Waking};
+
+use super::plan::Plans;
+use super::world::{CharacterWorld, Touch};
+use crate::engine::Engine;
+use crate::prelude::*;
+
+/// A contact can bear a character if the cosine between its normal and `up` is at least this.
+pub(super) const MIN_BEARING_COSINE: f32 = 0.2;
+
+/// A normal is horizontal while the cosine between it and `up` is within this.
+const HORIZONTAL_COSINE: f32 = 0.01;
+
+/// A character that is not pushing holds its ground with its weight, but with at least this many
+/// times its `push_force`, so that its equal cannot shove it.
+const HOLDING_FACTOR: f32 = 1.5;
+
+/// The greatest coefficient of traction, which a character with next to no weight gets.
+const MAX_FRICTION: f32 = 1e3;
+
+/// The gap in skins that is left where a path ends at a contact. Without it, the solver would take
+/// the arrival for an impact.
+const CLEARANCE: f32 = 0.03;
+
+/// A manifold as the solver is to have it.
+#[derive(Clone, Copy)]
+struct Edit {
+    touch: Touch,
+    normal: Vec3,
+    gap: f32,
+    friction: f32,
+    /// The velocity relative to the other body at which there is no slip.
+    target: Vec3,
+}
+
+impl Edit {
+    fn frictionless(touch: Touch) -> Self {
+        Self { touch, normal: touch.normal, gap: touch.gap, friction: 0.0, target: Vec3::ZERO }
+    }
+
+    fn write(&self, contacts: &mut [Contact], bounces: bool) {
+        let Touch { index: (contact, manifold), sign, gap, .. } = self.touch;
+        let manifold = &mut contacts[contact].manifolds[manifold];
+        manifold.normal = self.normal * sign;
+        manifold.points.iter_mut().for_each(|point| point.penetration += gap - self.gap);
+        manifold.friction = self.friction;
+        manifold.tangent_velocity = self.target.reject_from_normalized(self.normal) * -sign;
+        if !bounces {
+            manifold.restitution = 0.0;
+        }
+    }
+}
+
+/// What the engine is to be given for one character: the index of its plan, its contacts, and a force.
+type Adjustment = (usize, Vec<Contact>, Vec3);
+
+/// Works out the contacts and the final velocity of each character that is awake.
+pub(super) fn fit_contacts(world: CharacterWorld, mut plans: ResMut<Plans>) -> Vec<Adjustment> {
+    // Another character may yet be kept from steering, so only its coasting can be counted on.
+    let coasting: EntityHashMap<_> = plans.0.iter().map(|it| (it.entity, it.coasting)).collect();
+    let mut adjustments = Vec::new();
+    for (index, plan) in plans.0.iter_mut().enumerate() {
+        let Some(body) = world.body(plan.entity).filter(|body| !body.is_asleep()) else { continue };
+        let (controller, mass) = (plan.controller, body.mass_properties().mass);
+        let (mut contacts, touches) = world.contacts(plan.entity);
+        let fitter = Fitter {
+            world: &world,
+            controller: &controller,
+            feet: body.pose().position.into(),
+            mass,
+            acceleration: world.acceleration(body, &controller),
+            coasting: &coasting,
+        };
+        let edits = match plan.walk.take() {
+            Some(walk) => {
+                let edits = fitter.on_ground(plan, &walk, &touches);
+                plan.walk = Some(walk);
+                edits
+            }
+            None => fitter.in_air(plan, &touches),
+        };
+        for edit in &edits {
+            edit.write(&mut contacts, edit.friction == 0.0 && world.is_dynamic(edit.touch.entity));
+        }
+        // The contact between two characters belongs to the upper one.
+        for touch in &touches {
+            if coasting.contains_key(&touch.entity)
+                && controller.up.dot(touch.normal) < -HORIZONTAL_COSINE
+            {
+                contacts[touch.index.0].manifolds.clear();
+            }
+        }
+        adjustments.push((index, contacts, world.gravity_correction(body, &controller) * mass));
+    }
+    adjustments
+}
+
+/// Writes what [`fit_contacts`] has worked out. The engine refuses a value that is out of its range,
+/// and the step then goes on without it.
+pub(super) fn adjust_contacts(
+    In(adjustments): In<Vec<Adjustment>>,
+    plans: Res<Plans>,
+    mut engine: ResMut<Engine>,
+) {
+    for (index, contacts, force) in adjustments {
+        let plan = &plans.0[index];
+        plan.set_velocity(&mut engine);
+        _ = engine.apply_force(plan.body, force, Vec3::ZERO, Waking::LetSleep);
+        contacts.iter().for_each(|contact| _ = engine.adjust_contact(contact));
+    }
+}
+
+/// One character, as its contacts are fitted.
+struct Fitter<'a> {
+    world: &'a CharacterWorld<'a, 'a>,
+    controller: &'a CharacterController,
+    feet: Vec3,
+    mass: f32,
+    /// The acceleration in free flight, in m/s².
+    acceleration: Vec3,
+    /// The velocity that each character would have if it did not steer.
+    coasting: &'a EntityHashMap<Vec3>,
+}
+
+/// A contact that is too steep to stand on, taken as an upright plane.
+struct Wall {
+    touch: Touch,
+    /// The horizontal normal.
+    normal: Vec3,
+    /// The horizontal gap, in metres.
+    gap: f32,
+}
+
+impl Fitter<'_> {
+    /// A contact acts in this step if its gap would close within this many seconds: the step, and the
+    /// substep after it.
+    fn look_ahead(&self) -> f32 {
+        self.world.dt() + self.world.substep()
+    }
+
+    fn wall(&self, touch: &Touch) -> Option<Wall> {
+        let (normal, sine) = Dir3::new_and_length(self.controller.horizontal(touch.normal)).ok()?;
+        let is_wall = !self.controller.is_walkable(touch.normal) && sine > MIN_BEARING_COSINE;
+        is_wall.then(|| Wall { touch: *touch, normal: *normal, gap: touch.gap / sine })
+    }
+
+    /// The coefficient of friction that gives a `force` in newtons along a plane with this `normal`,
+    /// if the surface of the `touch` has grip.
+    fn traction(&self, touch: &Touch, normal: Vec3, force: f32) -> f32 {
+        let load = -self.acceleration.dot(normal) * self.mass;
+        let firm = if force < MAX_FRICTION * load { force / load } else { MAX_FRICTION };
+        touch.surface.friction.lerp(firm, touch.surface.grip())
+    }
+
+    /// The force in newtons that keeps the character from sliding down a plane, and from being
+    /// shoved along it.
+    fn holding_force(&self, normal: Vec3) -> f32 {
+        let weight = self.acceleration * self.mass;
+        weight.reject_from_normalized(normal).length()
+            + weight.length().max(HOLDING_FACTOR * self.controller.push_force)
+    }
+}
