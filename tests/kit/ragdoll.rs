@@ -1,5 +1,7 @@
 //! Ragdolls, limp and driven by an animated pose.
 
+use std::f32::consts::PI;
+
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
@@ -86,6 +88,7 @@ fn a_heap_of_a_hundred_sleeps_with_tight_joints_and_despawns() {
     }
     println!("asleep after {steps} steps; gap and degrees past a limit {last}, at worst {worst}");
     assert_under(last.x, 5e-3);
+    assert_under(worst.x, 5e-3);
     assert_under(last.y, 2.0);
 
     heap.into_iter().for_each(|ragdoll| sim.edit(ragdoll).despawn());
@@ -200,4 +203,161 @@ fn a_missing_or_bad_bone_is_reported_once_and_builds_nothing_until_mended() {
     sim.steps(5);
     sim.assert_refused(2, ragdoll, "\"Tail\"");
     assert_eq!(sim.count::<Limb>(), 0);
+}
+
+#[test]
+fn limbs_have_the_mass_and_inertia_of_their_capsules() {
+    let mut sim = Sim::with_kit();
+    let ragdoll = sim.spawn((dummy(), at(0.0, 0.0, 0.0)));
+    sim.change::<Ragdoll>(ragdoll).bones[2].mass = Some(4.5);
+    sim.steps(1);
+    for entity in sim.limbs(ragdoll) {
+        let Limb { ends: [a, b], radius: r, .. } = *sim.get::<Limb>(entity);
+        // A cylinder of length h, and two half balls.
+        let h = a.distance(b);
+        let (cylinder, ball) = (1e3 * PI * r * r * h, 1e3 * PI * r.powi(3) * 4.0 / 3.0);
+        let along = (cylinder / 2.0 + ball * 0.4) * r * r;
+        let across = cylinder * (r * r / 4.0 + h * h / 12.0)
+            + ball * (0.4 * r * r + h * h / 4.0 + 3.0 * h * r / 8.0);
+        let mass = if entity == sim.limb(ragdoll, "Head") { 4.5 } else { cylinder + ball };
+        assert_within_percent(sim.get::<ComputedMass>(entity).value(), mass, 0.1);
+        let (tensor, axis) = (sim.get::<ComputedAngularInertia>(entity).tensor(), (b - a) / h);
+        for (axis, moment) in [(axis, along), (axis.any_orthonormal_vector(), across)] {
+            assert_within_percent(axis.dot(tensor * axis), moment * mass / (cylinder + ball), 0.1);
+        }
+    }
+}
+
+#[test]
+fn each_bone_has_a_strength_that_may_change_at_any_time() {
+    let mut sim = Sim::with_kit();
+    let ragdoll = sim.pinned_dummy(1.0);
+    let (limbs, arms) =
+        (sim.limbs(ragdoll), ["LeftArm", "RightArm"].map(|it| sim.limb(ragdoll, it)));
+    let chest = sim.limb(ragdoll, "Chest");
+    let sags_at = |sim: &mut Sim, strength: f32| {
+        let mut ragdoll = sim.change::<Ragdoll>(ragdoll);
+        ragdoll.bones.iter_mut().find(|bone| bone.name == "LeftArm").unwrap().strength = strength;
+        sim.run(2.0);
+        arms.map(|arm| sim.rotation(arm).angle_between(sim.rotation(chest)).to_degrees())
+    };
+    let ([limp, _], [weak, strong]) = (sags_at(&mut sim, 0.0), sags_at(&mut sim, 0.1));
+    assert!(limp > 60.0);
+    assert_under(strong, 1.0);
+    assert_within_percent(weak, 10.0 * strong, 15.0);
+
+    assert!(sags_at(&mut sim, f32::NAN)[0] > 60.0);
+    sim.assert_refused(0, ragdoll, "strength is NaN for \"LeftArm\"");
+    assert_eq!(sim.limbs(ragdoll), limbs);
+}
+
+#[test]
+fn limbs_start_with_the_velocity_of_the_root() {
+    let mut sim = Sim::with_kit().weightless();
+    let velocity = Vec3::new(3.0, 1.0, -2.0);
+    let ragdoll = sim.spawn((dummy(), at(0.0, 0.0, 0.0), LinearVelocity(velocity)));
+    sim.steps(1);
+    sim.limbs(ragdoll)
+        .into_iter()
+        .for_each(|it| assert_under(sim.velocity(it).distance(velocity), 1e-4));
+}
+
+/// A dummy that has fallen forward, its bones, and their `Transform`s from when it stood.
+fn fallen_dummy(sim: &mut Sim) -> (Entity, Vec<(Entity, Transform)>) {
+    sim.floor();
+    let root = sim.spawn((dummy(), at(0.0, 0.05, 0.0), LinearVelocity(Vec3::NEG_Z * 3.0)));
+    let mut named = sim.world_mut().query_filtered::<(Entity, &Transform), With<Name>>();
+    let standing = named.iter(sim.world()).map(|(bone, pose)| (bone, *pose)).collect();
+    sim.run(2.0);
+    (root, standing)
+}
+
+impl Sim {
+    fn in_world(&self, bones: &[(Entity, Transform)]) -> Vec<Vec3> {
+        bones.iter().map(|&(bone, _)| self.get::<GlobalTransform>(bone).translation()).collect()
+    }
+
+    #[track_caller]
+    fn assert_posed(&self, bones: &[(Entity, Transform)]) {
+        for &(bone, pose) in bones {
+            assert_under(self.position(bone).distance(pose.translation), 1e-4);
+            assert_under(self.rotation(bone).angle_between(pose.rotation), 2e-3);
+        }
+    }
+}
+
+#[test]
+fn bones_blend_from_where_they_lay_to_the_animation_wherever_the_root_goes() {
+    for (duration, frames, is_animated) in
+        [(None, 64.0, false), (Some(1.0), 200.0, true), (Some(0.5), 40.0, true)]
+    {
+        let mut sim = Sim::with_kit();
+        let (root, mut bones) = fallen_dummy(&mut sim);
+        let hips = sim.position(sim.limbs(root)[0]);
+        sim.frames_at(frames);
+        duration.into_iter().for_each(|it| _ = sim.edit(root).insert(RagdollBlend::new(it)));
+        let (duration, frame) = (duration.unwrap_or(0.3), frames.recip() as f32);
+        let moved = at(hips.x, 0.0, hips.z).with_rotation(Quat::from_rotation_y(1.0));
+        sim.edit(root).remove::<Ragdoll>().insert(moved);
+
+        let (lying, mut travel) = (sim.in_world(&bones), Vec::new());
+        let mut last = lying.clone();
+        for index in 0..((duration + 0.05) / frame) as u16 {
+            for (bone, pose) in bones.iter_mut().filter(|_| is_animated) {
+                pose.rotation = Quat::from_rotation_x(0.1 * f32::from(index) * frame);
+                *sim.change::<Transform>(*bone) = *pose;
+            }
+            sim.update();
+            let now = sim.in_world(&bones);
+            travel.push(now.iter().zip(&last).map(|(a, b)| a.distance(*b)).fold(0.0, f32::max));
+            last = now;
+            // Bones keep their lengths, but for the hips, which hang from none.
+            for &(bone, pose) in bones.iter().filter(|it| sim.get::<ChildOf>(it.0).parent() != root)
+            {
+                assert_near(sim.position(bone).length(), pose.translation.length(), 5e-3);
+            }
+        }
+        // No bone has more than 3 m to go, and the blend is half as fast again in its middle.
+        assert_under(travel[0], 0.01);
+        travel.iter().for_each(|&step| assert_under(step, 4.5 * frame / duration));
+        assert!(travel[travel.len() / 2] > 0.5 * frame / duration);
+        sim.assert_posed(&bones);
+        assert_eq!((sim.count::<Limb>(), sim.errors()), (0, &[][..]));
+    }
+}
+
+#[test]
+fn a_blend_survives_a_saved_game_and_a_second_fall() {
+    let mut sim = Sim::with_kit();
+    let (root, bones) = fallen_dummy(&mut sim);
+    let ragdoll = sim.edit(root).take::<Ragdoll>().unwrap();
+    sim.run(0.1);
+    let saved = sim.save();
+    let outcomes = [false, true].map(|is_loaded| {
+        if is_loaded {
+            sim.load(&saved).unwrap();
+        }
+        sim.run(0.05);
+        sim.edit(root).insert(ragdoll.clone());
+        sim.run(0.5);
+        let outcome = (sim.world().physics_hash(), sim.in_world(&bones));
+        sim.edit(root).remove::<Ragdoll>();
+        sim.run(0.4);
+        sim.assert_posed(&bones);
+        outcome
+    });
+    assert_eq!(outcomes[0], outcomes[1]);
+}
+
+#[test]
+fn without_a_blend_or_with_a_bad_one_the_bones_stay_as_they_lie() {
+    for duration in [0.0, -1.0] {
+        let mut sim = Sim::with_kit();
+        let (root, bones) = fallen_dummy(&mut sim);
+        let lying = sim.in_world(&bones);
+        sim.edit(root).insert(RagdollBlend::new(duration)).remove::<Ragdoll>();
+        sim.run(0.5);
+        assert_eq!(sim.in_world(&bones), lying);
+        assert_eq!(sim.errors().len(), usize::from(duration < 0.0));
+    }
 }

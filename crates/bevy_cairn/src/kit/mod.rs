@@ -8,6 +8,7 @@ mod character;
 mod check;
 mod grab;
 mod move_and_slide;
+mod poses;
 mod ragdoll;
 mod transforms;
 mod vehicle;
@@ -21,5 +22,7 @@ pub use move_and_slide::{
     DepenetrationConfig, MoveAndSlide, MoveAndSlideConfig, MoveAndSlideHitData,
     MoveAndSlideHitResponse, MoveAndSlideOutput, MoveHitData,
 };
-pub use ragdoll::{BoneJoint, Limb, Ragdoll, RagdollBone, RagdollLimbs, RagdollPlugin};
+pub use ragdoll::{
+    BoneJoint, Limb, Ragdoll, RagdollBlend, RagdollBone, RagdollLimbs, RagdollPlugin,
+};
 pub use vehicle::{Vehicle, VehiclePlugin, Wheel, WheelContact, WheelState};

@@ -1,12 +1,16 @@
 //! The description of one bone of a ragdoll, and its checks.
 
 use std::f32::consts::PI;
+use std::ops::RangeInclusive;
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
 use crate::InputError;
 use crate::kit::check::{Checked, SIZE, bounded, within};
+
+/// The range of the strength of a ragdoll or of a bone.
+pub(super) const STRENGTH: RangeInclusive<f32> = 0.0..=1e4;
 
 /// One bone of a [`Ragdoll`](crate::Ragdoll).
 #[derive(Clone, Debug, PartialEq, Reflect)]
@@ -20,8 +24,7 @@ pub struct RagdollBone {
     /// The point where the bone ends, in its own frame. By default this is the mean position of the
     /// bone's children, and a bone without children is a ball.
     pub tip: Option<Vec3>,
-    /// The mass in kilograms. The bones that are given no mass together weigh as much as their
-    /// volume of water, and share that mass more evenly than by volume.
+    /// The mass in kilograms. By default the bone weighs as much as its capsule's volume of water.
     pub mass: Option<f32>,
     /// How the bone may turn. By default it swings by 45° and twists by 20°.
     pub joint: BoneJoint,
@@ -29,6 +32,15 @@ pub struct RagdollBone {
     /// is the rotation that the bone has when the ragdoll is built, so set it for a skeleton that
     /// goes limp in mid-animation.
     pub rest: Option<Quat>,
+    /// The factor on the [ragdoll's strength](crate::Ragdoll::strength) at this bone's joint, by
+    /// default 1. At 0 the joint is limp. It may change at any time, and the limbs stay as they are.
+    #[reflect(default = "default_strength")]
+    #[cfg_attr(feature = "serialize", serde(default = "default_strength"))]
+    pub strength: f32,
+}
+
+const fn default_strength() -> f32 {
+    1.0
 }
 
 /// How a bone may turn relative to the bone above it. Angles are in radians.
@@ -56,7 +68,15 @@ impl RagdollBone {
     /// Describes the bone of this name as a capsule of this radius, in metres.
     pub fn new(name: impl Into<String>, radius: f32) -> Self {
         let joint = BoneJoint::Ball { swing: PI / 4.0, twist: [-PI / 9.0, PI / 9.0] };
-        Self { name: name.into(), radius, tip: None, mass: None, joint, rest: None }
+        Self {
+            name: name.into(),
+            radius,
+            tip: None,
+            mass: None,
+            joint,
+            rest: None,
+            strength: default_strength(),
+        }
     }
 
     /// Sets the point where the bone ends, in its own frame.
@@ -84,14 +104,35 @@ impl RagdollBone {
         Self { rest: Some(rest), ..self }
     }
 
-    /// Checks the bone's values. An error names the bone.
+    /// Sets the factor on the ragdoll's strength at this bone's joint.
+    pub fn with_strength(self, strength: f32) -> Self {
+        Self { strength, ..self }
+    }
+
+    /// Whether two bones differ in nothing but their strength, and so have the same limb.
+    pub(super) fn has_same_limb(&self, other: &Self) -> bool {
+        let Self { name, radius, tip, mass, joint, rest, strength: _ } = self;
+        (name, radius, tip, mass, joint, rest)
+            == (&other.name, &other.radius, &other.tip, &other.mass, &other.joint, &other.rest)
+    }
+
+    /// Checks the values from which the bone's limb is built.
     pub(super) fn check(&self) -> Checked {
-        self.check_values().map_err(|mut cause| {
-            if let InputError::Invalid { value, .. } = &mut cause {
-                *value = format!("{value} for \"{}\"", self.name);
-            }
-            cause
-        })
+        self.check_values().map_err(|cause| self.named(cause))
+    }
+
+    /// The bone's strength, if it is valid.
+    pub(super) fn checked_strength(&self) -> Checked<f32> {
+        within("bone strength", self.strength, STRENGTH).map_err(|cause| self.named(cause))?;
+        Ok(self.strength)
+    }
+
+    /// An error with the name of this bone added.
+    fn named(&self, mut cause: InputError) -> InputError {
+        if let InputError::Invalid { value, .. } = &mut cause {
+            *value = format!("{value} for \"{}\"", self.name);
+        }
+        cause
     }
 
     fn check_values(&self) -> Checked {

@@ -13,9 +13,9 @@ use crate::prelude::*;
 /// The density of water, in kg/m³.
 const DENSITY: f32 = 1000.0;
 
-/// A limb is given this many times its greatest principal inertia, about every axis. With its true
-/// inertia, a thin limb under a heavy load spins past its limits, and a heap never comes to rest.
-const INERTIA_SCALE: f32 = 3.0;
+/// The lever of a limb's resistance to rolling and spinning, as a share of its radius. Flesh flattens
+/// where it touches, and without that a ragdoll would rock on its round trunk for ever.
+const CONTACT_PATCH: f32 = 0.2;
 
 /// The points along a capsule at which it is tested for overlap with another.
 const SAMPLES: u8 = 16;
@@ -37,8 +37,6 @@ struct LimbPlan {
     axis: Vec3,
     collider: Collider,
     mass: f32,
-    /// Whether the game gave `mass`, which must then be kept.
-    has_given_mass: bool,
     /// The index of the limb that this one hangs from.
     parent: Option<usize>,
 }
@@ -77,7 +75,11 @@ pub(super) fn build(
             // A clone of a ragdoll lists the limbs of the original.
             let fits = all().all(|limb| limb.ragdoll == root)
                 && (all().all(has_bone) || !all().any(has_bone));
-            if built.built_from == ragdoll.bones && fits {
+            let (old, new) = (&built.built_from, &ragdoll.bones);
+            if fits
+                && old.len() == new.len()
+                && old.iter().zip(new).all(|(a, b)| a.has_same_limb(b))
+            {
                 continue;
             }
             commands.entity(root).try_remove::<RagdollLimbs>();
@@ -159,7 +161,6 @@ impl Skeletons<'_, '_> {
         for (entity, bone) in self.find(root, bones)? {
             plans.push(self.plan_limb(root, (entity, bone), &plans)?);
         }
-        share_mass(&mut plans);
         sum_inertias(&mut plans);
         Ok(plans)
     }
@@ -213,7 +214,6 @@ impl Skeletons<'_, '_> {
             axis,
             collider,
             mass,
-            has_given_mass: bone.mass.is_some(),
             parent,
         })
     }
@@ -227,22 +227,12 @@ impl Skeletons<'_, '_> {
     }
 }
 
-/// Shares the mass of the limbs that were given none in proportion to the square roots of their
-/// volumes. With true masses, ten to one between neighbours, the joints would open several times as
-/// far.
-fn share_mass(plans: &mut [LimbPlan]) {
-    let masses = || plans.iter().filter(|plan| !plan.has_given_mass).map(|plan| plan.mass);
-    let scale = masses().sum::<f32>() / masses().map(f32::sqrt).sum::<f32>();
-    for plan in plans.iter_mut().filter(|plan| !plan.has_given_mass) {
-        plan.mass = scale * plan.mass.sqrt();
-    }
-}
-
-/// Adds each limb's inertia to every joint that it hangs from.
+/// Adds each limb's greatest inertia to every joint that it hangs from.
 fn sum_inertias(plans: &mut [LimbPlan]) {
     for index in 0..plans.len() {
         let LimbPlan { pose, mass, limb: Limb { ends: [a, b], .. }, .. } = plans[index];
-        let (center, own) = (pose * a.midpoint(b), plans[index].own_inertia());
+        let (center, own) =
+            (pose * a.midpoint(b), plans[index].own_inertia().principal.max_element());
         let mut ancestor = Some(index);
         while let Some(plan) = ancestor.map(|index| &mut plans[index]) {
             plan.limb.inertia += own + mass * center.distance_squared(plan.pose.translation.into());
@@ -260,7 +250,9 @@ fn spawn(plans: &[LimbPlan], shared: impl Bundle + Copy, commands: &mut Commands
             RigidBody::Dynamic,
             plan.collider.clone(),
             Mass(plan.mass),
-            AngularInertia::new(Vec3::splat(plan.own_inertia())),
+            plan.own_inertia(),
+            RollingResistance(CONTACT_PATCH * plan.limb.radius),
+            SpinningResistance(CONTACT_PATCH * plan.limb.radius),
             shared,
         );
         let place = Transform::from_isometry(plan.pose);
@@ -283,10 +275,11 @@ fn spawn(plans: &[LimbPlan], shared: impl Bundle + Copy, commands: &mut Commands
 }
 
 impl LimbPlan {
-    /// The inertia of this limb alone about its centre, in kg·m², the same about every axis.
-    fn own_inertia(&self) -> f32 {
+    /// The inertia of this limb alone about its centre, as a solid of even density.
+    fn own_inertia(&self) -> AngularInertia {
         let solid = self.collider.mass_properties(DENSITY);
-        INERTIA_SCALE * solid.principal_inertia().0.max_element() * self.mass / solid.mass
+        let (moments, axes) = solid.principal_inertia();
+        AngularInertia::new_with_local_frame(moments * self.mass / solid.mass, axes)
     }
 
     /// The joint from the limb of `parent`, whose entity is `first`, to this limb, whose entity is

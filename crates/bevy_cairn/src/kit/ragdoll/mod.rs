@@ -1,6 +1,7 @@
 //! Ragdolls: a dynamic body for each bone of a skeleton. This file has the components, `build`
-//! spawns the bodies, and `pose` connects them to the bones.
+//! spawns the bodies, `pose` connects them to the bones, and `blend` hands the bones back.
 
+mod blend;
 mod bone;
 mod build;
 mod pose;
@@ -8,6 +9,7 @@ mod pose;
 use bevy::app::AnimationSystems;
 use bevy::ecs::schedule::ScheduleLabel;
 use bevy::prelude::*;
+pub use blend::RagdollBlend;
 pub use bone::{BoneJoint, RagdollBone};
 
 use crate::prelude::*;
@@ -32,22 +34,26 @@ pub(super) struct RagdollSystems;
 
 impl Plugin for RagdollPlugin {
     fn build(&self, app: &mut App) {
+        let take_apart = || (blend::start, build::remove_unused_limbs).chain();
+        let build = (build::find_lost_bones, build::build).chain();
         let before_step =
-            (build::find_lost_bones, build::build, build::remove_unused_limbs, pose::drive)
-                .chain()
-                .in_set(RagdollSystems);
+            (build, blend::advance, take_apart(), pose::drive).chain().in_set(RagdollSystems);
         let is_paused =
             |time: Option<Res<Time<Virtual>>>| time.is_some_and(|it| it.effective_speed() == 0.0);
-        let show = pose::write_bones
+        let show = (blend::write_bones, pose::write_bones)
+            .chain()
             .after(AnimationSystems)
             .after(PhysicsSystems::Last)
             .before(TransformSystems::Propagate);
         app.snapshot_component::<Ragdoll>()
             .snapshot_component::<RagdollLimbs>()
             .snapshot_component::<Limb>()
+            .snapshot_component::<RagdollBlend>()
+            .snapshot_component::<blend::RagdollRecovery>()
             .snapshot_component::<pose::WrittenRotation>()
+            .snapshot_component::<pose::BoneTranslation>()
             .add_systems(PrePhysicsSchedule, before_step)
-            .add_systems(PreUpdate, build::remove_unused_limbs.run_if(is_paused))
+            .add_systems(PreUpdate, take_apart().run_if(is_paused))
             .add_systems(PostUpdate, show);
     }
 
@@ -64,7 +70,8 @@ impl Plugin for RagdollPlugin {
 /// [`LinearVelocity`] and [`CollisionLayers`], if it has them.
 ///
 /// Whatever else turns the bones, such as an `AnimationPlayer`, gives the target pose of the
-/// ragdoll's joints. In each frame the bones are then moved to where their limbs are.
+/// ragdoll's joints. In each frame the bones are then moved to where their limbs are. When the
+/// component is removed, the bones [blend](RagdollBlend) back to that animation.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -83,11 +90,11 @@ impl Plugin for RagdollPlugin {
 #[require(InSnapshots)]
 #[non_exhaustive]
 pub struct Ragdoll {
-    /// The bones, in any order. A change builds the limbs anew.
+    /// The bones, in any order. A change of anything but their strength builds the limbs anew.
     pub bones: Vec<RagdollBone>,
     /// How stiffly the joints hold the animated pose. At 0, the default, the ragdoll is limp, and
-    /// at 1 an outstretched arm sags by under a degree. No joint holds the topmost bone, but a
-    /// [`Grab`] can.
+    /// at 1 an outstretched arm sags by under a degree. Each bone has [a factor](RagdollBone::strength)
+    /// on it. No joint holds the topmost bone, but a [`Grab`] can.
     pub strength: f32,
 }
 

@@ -1,9 +1,11 @@
 //! Connects a ragdoll to its skeleton. Before a step the animated pose is written to the joints'
 //! motors, and in each frame the limbs' poses are written to the bones' `Transform`s.
 
+use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
+use super::bone::STRENGTH;
 use crate::kit::check::within;
 use crate::kit::transforms::WorldTransforms;
 use crate::prelude::*;
@@ -25,25 +27,77 @@ const LIMP_FRICTION: f32 = 2.5;
 #[type_name = "ShownBone"]
 pub(super) struct WrittenRotation(Quat);
 
-/// Sets each joint's motor to turn its limb to the animated pose, or to brake it if the ragdoll is
+/// The translation that the game last gave a bone, and the one that the ragdoll last wrote to it.
+#[derive(Component, Clone, Reflect)]
+#[component(clone_behavior = Ignore)]
+pub(super) struct BoneTranslation {
+    animated: Vec3,
+    written: Vec3,
+}
+
+/// What the ragdoll last wrote to each bone. Any other value in a bone's `Transform` is animation.
+#[derive(SystemParam)]
+pub(super) struct WrittenPoses<'w, 's> {
+    rotations: Query<'w, 's, &'static mut WrittenRotation>,
+    translations: Query<'w, 's, &'static mut BoneTranslation>,
+}
+
+impl WrittenPoses<'_, '_> {
+    /// The rotation of `found`, a bone's `Transform`, if the game has set it.
+    pub fn animated_rotation(&self, bone: Entity, found: Transform) -> Option<Quat> {
+        let is_written = self.rotations.get(bone).is_ok_and(|it| it.0 == found.rotation);
+        (!is_written && found.rotation.is_finite()).then_some(found.rotation)
+    }
+
+    /// The translation that the game last gave a bone, whose `Transform` is `found`.
+    pub fn animated_translation(&self, bone: Entity, found: Transform) -> Vec3 {
+        let last = self.translations.get(bone).ok().filter(|it| it.written == found.translation);
+        last.map_or(found.translation, |it| it.animated)
+    }
+
+    /// Notes that `written` has replaced a bone's `Transform`, whose translation was `animated`.
+    pub fn record(
+        &mut self,
+        bone: Entity,
+        written: Transform,
+        animated: Vec3,
+        commands: &mut Commands,
+    ) {
+        let new = (
+            WrittenRotation(written.rotation),
+            BoneTranslation { animated, written: written.translation },
+        );
+        match (self.rotations.get_mut(bone), self.translations.get_mut(bone)) {
+            (Ok(mut rotation), Ok(mut translation)) => (*rotation, *translation) = new,
+            _ => _ = commands.entity(bone).try_insert(new),
+        }
+    }
+}
+
+/// Sets each joint's motor to turn its limb to the animated pose, or to brake it if the joint is
 /// limp.
 pub(super) fn drive(
     ragdolls: Query<(Entity, &Ragdoll, &RagdollLimbs)>,
-    mut limbs: Query<&mut Limb>,
+    (mut limbs, names): (Query<&mut Limb>, Query<&Name>),
     mut joints: Query<&mut Joint>,
-    (transforms, written): (WorldTransforms, Query<&WrittenRotation>),
+    (transforms, written): (WorldTransforms, WrittenPoses),
     mut faults: PhysicsFaults,
 ) {
     for (root, ragdoll, entities) in &ragdolls {
-        let checked = within("ragdoll strength", ragdoll.strength, 0.0..=1e4);
-        let strength = faults.check::<Ragdoll, _>(root, checked).map_or(0.0, |()| ragdoll.strength);
+        let checked = within("ragdoll strength", ragdoll.strength, STRENGTH);
+        let overall = if checked.is_ok() { ragdoll.strength } else { 0.0 };
+        let check_bones =
+            |()| ragdoll.bones.iter().try_for_each(|it| it.checked_strength().map(drop));
+        faults.check::<Ragdoll, _>(root, checked.and_then(check_bones));
         for &entity in entities.iter() {
             let Ok(mut joint) = joints.get_mut(entity) else { continue };
             let Ok([mut limb, parent]) = limbs.get_many_mut([entity, joint.body1]) else {
                 continue;
             };
-            let last_written = written.get(limb.bone).ok();
-            read_animation(&mut limb, &transforms, last_written);
+            read_animation(&mut limb, &transforms, &written);
+            let name = names.get(entity).ok().filter(|_| overall > 0.0);
+            let bone = name.and_then(|name| ragdoll.bones.iter().find(|it| it.name == **name));
+            let strength = overall * bone.map_or(1.0, |it| it.checked_strength().unwrap_or(0.0));
             let target = match strength > 0.0 {
                 true => {
                     // Any bones between this limb's bone and its parent's have no limb, and stay as
@@ -62,36 +116,31 @@ pub(super) fn drive(
     }
 }
 
-/// Puts each bone where its limb is.
+/// Puts each bone where its limb is. The limbs of a removed ragdoll last until the next step, and
+/// hold the bones until their blend starts there.
 pub(super) fn write_bones(
-    ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
+    ragdolls: Query<(&RagdollLimbs, Has<Ragdoll>, Option<&RagdollBlend>)>,
     mut limbs: Query<&mut Limb>,
-    mut transforms: WorldTransforms,
-    mut written: Query<&mut WrittenRotation>,
+    (mut transforms, mut written): (WorldTransforms, WrittenPoses),
     mut commands: Commands,
 ) {
-    for &entity in ragdolls.iter().flat_map(|limbs| limbs.iter()) {
+    let shown = ragdolls
+        .iter()
+        .filter(|&(_, exists, blend)| exists || RagdollBlend::duration_of(blend) > 0.0);
+    for &entity in shown.flat_map(|(limbs, ..)| limbs.iter()) {
         let Ok(mut limb) = limbs.get_mut(entity) else { continue };
-        let last_written = written.get_mut(limb.bone).ok();
-        read_animation(&mut limb, &transforms, last_written.as_deref());
+        read_animation(&mut limb, &transforms, &written);
+        let animated = written.animated_translation(limb.bone, transforms.local(limb.bone));
         let Transform { translation, rotation, .. } = transforms.local(entity);
         transforms.place(limb.bone, translation, rotation);
-        let now = WrittenRotation(transforms.local(limb.bone).rotation);
-        match last_written {
-            Some(mut last_written) => *last_written = now,
-            None => _ = commands.entity(limb.bone).try_insert(now),
-        }
+        written.record(limb.bone, transforms.local(limb.bone), animated, &mut commands);
     }
 }
 
 /// Takes a bone's rotation as the animated one, unless it is the one that the ragdoll last wrote.
-fn read_animation(
-    limb: &mut Mut<Limb>,
-    transforms: &WorldTransforms,
-    last_written: Option<&WrittenRotation>,
-) {
-    let Some(Transform { rotation, .. }) = transforms.try_local(limb.bone) else { return };
-    if last_written.is_none_or(|last_written| last_written.0 != rotation) && rotation.is_finite() {
+fn read_animation(limb: &mut Mut<Limb>, transforms: &WorldTransforms, written: &WrittenPoses) {
+    let found = transforms.try_local(limb.bone);
+    if let Some(rotation) = found.and_then(|found| written.animated_rotation(limb.bone, found)) {
         limb.animated = rotation;
     }
 }
