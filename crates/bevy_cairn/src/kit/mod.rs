@@ -1,5 +1,6 @@
-//! The gameplay kit: optional plugins, which import the prelude, as a game does. Only the character
-//! also uses the engine, to adjust its contacts without taking the place of the game's hooks.
+//! The gameplay kit: optional plugins, which import the prelude, as a game does. Two also use the
+//! engine: the character, to adjust its contacts without taking the place of the game's hooks, and
+//! the grab, in `grab::engine`.
 //!
 //! All their state is in components, which snapshots hold.
 
@@ -17,7 +18,7 @@ pub use character::{
     CharacterController, CharacterGround, CharacterHit, CharacterHits, CharacterInput,
     CharacterPlugin, CharacterState,
 };
-pub use grab::{Grab, GrabLag, GrabPlugin};
+pub use grab::{Grab, GrabHand, GrabLag, GrabPlugin};
 pub use move_and_slide::{
     DepenetrationConfig, MoveAndSlide, MoveAndSlideConfig, MoveAndSlideHitData,
     MoveAndSlideHitResponse, MoveAndSlideOutput, MoveHitData,

@@ -1,6 +1,12 @@
 //! Hands that hold, carry and throw bodies.
 
-use std::f32::consts::{FRAC_PI_2, PI, TAU};
+mod random;
+mod scenes;
+mod strength;
+mod teleports;
+mod throws;
+
+use std::f32::consts::{FRAC_PI_2, PI};
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -76,9 +82,8 @@ fn pressed_into_a_table_it_neither_sinks_nor_shakes() {
         });
         let shake = spans.iter().map(Span::width).fold(0.0, f32::max);
         println!("{depth}: sunk {sunk}, shake {shake}, speed {fastest}");
-        // The spring's force, up to the cap.
-        let press = (depth * (TAU * 25.0).powi(2)).min(1000.0);
-        assert_within_percent(-sim.get::<JointForces>(hand).force().y, press, 5.0);
+        // The spring reaches its cap at about a centimetre.
+        assert_within_percent(-sim.get::<JointForces>(hand).force().y, 1000.0, 5.0);
         assert_under(sunk, 2e-3);
         assert_near(sim.position(cube).y, 0.05, 2e-3);
         assert_under(shake, 1e-4);
@@ -240,4 +245,34 @@ fn a_hand_may_be_tracked_with_its_velocity_and_less_often_than_physics_steps() {
         sim.update();
         assert_under(sim.position(cube).distance(velocity * (start + frame)), 5e-3);
     }
+}
+
+#[test]
+fn a_hand_lets_go_of_a_body_that_is_stuck_beyond_the_set_distance() {
+    for max_distance in [0.05, 0.3, 1.0] {
+        let (mut sim, hand, cube) = holding(Vec3::ZERO);
+        sim.block([0.1, 2.0, 2.0], at(0.2, 0.0, 0.0));
+        sim.change::<Grab>(hand).max_distance = Some(max_distance);
+        let mut reach = 0.0;
+        sim.play(1.5, |sim, time| {
+            reach = if sim.has::<Grab>(hand) { time } else { reach };
+            sim.change::<Transform>(hand).translation.x = time;
+        });
+        // The wall stops the cube at 0.1 m, and the hand moves at 1 m/s.
+        assert_near(reach, 0.1 + max_distance, 0.025);
+        assert_under(sim.position(cube).x, 0.11);
+        assert_eq!((sim.stats().joints, sim.errors()), (0, &[][..]));
+    }
+}
+
+#[test]
+fn a_body_may_be_drawn_in_from_beyond_the_set_distance() {
+    let mut sim = Sim::with_kit();
+    let cube = sim.cube(0.1, (Mass(1.0), at(3.0, 0.0, 0.0)));
+    let hand = sim.hand(Vec3::ZERO, Grab::new(cube).with_grip(Vec3::ZERO).with_max_distance(0.2));
+    sim.run(1.0);
+    assert_under(sim.position(cube).length(), 1e-3);
+    sim.change::<Grab>(hand).max_distance = Some(f32::NAN);
+    sim.steps(5);
+    sim.assert_refused(0, hand, "max_distance is NaN");
 }

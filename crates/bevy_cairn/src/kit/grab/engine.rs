@@ -1,0 +1,132 @@
+//! What the grab needs of physics that no public component shows: which edits are pending, where a
+//! body's scaled shapes are, and the targets of kinematic bodies.
+
+use bevy::ecs::query::QueryData;
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+use cairn_physics::{Pose, Velocity};
+
+use crate::body::BodyLink;
+use crate::engine::{Engine, entity};
+use crate::prelude::*;
+use crate::registry::Registry;
+use crate::schedule::FixedLoop;
+
+/// Whether physics runs in Bevy's fixed loop. If not, frames must have no effect on it.
+pub(super) fn runs_in_fixed_loop(fixed: Option<Res<FixedLoop>>) -> bool {
+    fixed.is_some_and(|fixed| fixed.hosts_physics)
+}
+
+/// The game's changes to a body that physics has yet to see.
+#[derive(QueryData)]
+pub(super) struct Edits {
+    link: &'static BodyLink,
+    pose: (&'static Position, &'static Rotation),
+}
+
+impl EditsItem<'_, '_> {
+    /// The `Position` and the `Rotation`, each if the game has set it.
+    pub fn placement(&self) -> (Option<Vec3>, Option<Quat>) {
+        let (&position, &rotation) = self.pose;
+        (
+            (![self.link.position, Position::PLACEHOLDER].contains(&position))
+                .then_some(position.0),
+            (![self.link.rotation, Rotation::PLACEHOLDER].contains(&rotation))
+                .then_some(rotation.0),
+        )
+    }
+
+    /// Whether the game has moved the body, whose `Transform` is now this.
+    pub fn is_moved(&self, transform: &Transform) -> bool {
+        self.placement() != (None, None) || self.link.transform.is_some_and(|it| it != *transform)
+    }
+
+    /// Whether the game has set the body's linear velocity, which is now this.
+    pub fn is_launched(&self, velocity: Vec3) -> bool {
+        self.link.linear != velocity
+    }
+}
+
+/// Tests a body's own shapes against the world.
+#[derive(SystemParam)]
+pub(super) struct Overlaps<'w, 's> {
+    engine: Res<'w, Engine>,
+    registry: Res<'w, Registry>,
+    spatial: SpatialQuery<'w, 's>,
+    colliders: Query<'w, 's, Option<&'static CollisionLayers>, Without<Sensor>>,
+}
+
+impl Overlaps<'_, '_> {
+    pub fn has_colliders(&self, body: Entity) -> bool {
+        let body = self.registry.body(body).and_then(|id| self.engine.body(id));
+        body.is_some_and(|body| body.colliders().next().is_some())
+    }
+
+    /// The depth in metres of the deepest overlap that `body` would have after a rigid `motion` of
+    /// the world. It counts the solid colliders whose body, or lack of one, passes `counts`.
+    pub fn depth(
+        &self,
+        body: Entity,
+        motion: Isometry3d,
+        counts: impl Fn(Option<Entity>) -> bool,
+    ) -> f32 {
+        let Some(body) = self.registry.body(body).and_then(|id| self.engine.body(id)) else {
+            return 0.0;
+        };
+        let layers_of =
+            |collider| Some(self.colliders.get(collider).ok()?.copied().unwrap_or_default());
+        let mut depth = 0.0f32;
+        for collider in body.colliders() {
+            let Some(layers) = entity(collider.desc().user_data).and_then(layers_of) else {
+                continue;
+            };
+            let shape = Collider(Ok(collider.desc().shape.clone()));
+            let pose = motion * Isometry3d::new(collider.pose().position, collider.pose().rotation);
+            let (position, filter) = (pose.translation.into(), default());
+            for hit in self.spatial.shape_contacts(&shape, position, pose.rotation, 0.0, &filter) {
+                if counts(hit.body)
+                    && layers_of(hit.entity).is_some_and(|it| it.interacts_with(layers))
+                {
+                    depth = depth.max(-hit.distance);
+                }
+            }
+        }
+        depth
+    }
+}
+
+/// Reads how far kinematic bodies are behind their `Transform`s.
+#[derive(SystemParam)]
+pub(super) struct Targets<'w, 's> {
+    registry: Res<'w, Registry>,
+    links: Query<'w, 's, &'static BodyLink>,
+    time: Res<'w, Time>,
+}
+
+impl Targets<'_, '_> {
+    /// The seconds of the app's time in which a body is to reach its `Transform`. A body with a
+    /// velocity of its own starts there.
+    pub fn time_to_reach(&self, body: Entity) -> f32 {
+        let follows = self.links.get(body).is_ok_and(|it| it.own_velocity() == Velocity::ZERO);
+        let target = self.registry.kinematic_targets.get(&body).filter(|_| follows);
+        target.map_or(0.0, |target| target.time_left.max(self.time.delta_secs()))
+    }
+}
+
+/// Teleports a kinematic body, which then goes on towards its `Transform`. A change of `Position`
+/// would overwrite the `Transform` instead, and so lose the hand's place in its parent.
+pub(super) fn teleport_kinematic(world: &mut World, body: Entity, to: Isometry3d) {
+    let Some(id) = world.resource::<Registry>().body(body) else { return };
+    let (position, rotation) = (Position(to.translation.into()), Rotation(to.rotation));
+    if world.resource_mut::<Engine>().set_pose(id, Pose::new(position.0, rotation.0)).is_err() {
+        return;
+    }
+    world.resource_mut::<Registry>().teleported.push(body);
+    if let Ok(mut body) = world.get_entity_mut(body)
+        && let Ok((mut link, mut own_position, mut own_rotation)) =
+            body.get_components_mut::<(&mut BodyLink, &mut Position, &mut Rotation)>()
+    {
+        (link.position, link.rotation) = (position, rotation);
+        (*own_position, *own_rotation) = (position, rotation);
+    }
+}
