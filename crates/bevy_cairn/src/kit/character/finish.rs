@@ -91,7 +91,7 @@ impl Plan {
         let (mut point, mut normal) = (ground.point, ground.normal);
         if pose != ground.followed {
             let shift = pose * ground.followed.inverse();
-            (point, normal) = ((shift * point).into(), shift.rotation * normal);
+            (point, normal) = (shift * point, shift.rotation * normal);
         }
         let mut now = world.ground((ground.entity, ground.body), point, normal);
         if ground.body != from.body && !world.is_dynamic(ground.entity) {

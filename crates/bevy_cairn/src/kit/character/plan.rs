@@ -157,7 +157,7 @@ impl Plan {
             height = controller.height;
             feet = stand_up(&mover_at(ragdoll.position, height), &ragdoll);
         } else if let Some(shift) = plan.update_ground(world, feet) {
-            feet = (shift * feet).into();
+            feet = shift * feet;
             rotation = upright((shift.rotation * rotation).unit(), *controller.up);
         }
 
@@ -243,7 +243,7 @@ impl Plan {
         let pose = world.pose(ground.body).unwrap_or(ground.followed);
         let shift = (pose != ground.followed).then(|| pose * ground.followed.inverse());
         if let Some(shift) = shift {
-            (ground.point, ground.followed) = ((shift * ground.point).into(), pose);
+            (ground.point, ground.followed) = (shift * ground.point, pose);
             ground.normal = shift.rotation * ground.normal;
         }
         if ground.point.distance(feet) > self.controller.height && feet != self.step.feet {
