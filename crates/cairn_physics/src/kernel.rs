@@ -1,7 +1,7 @@
 //! The kinds of constraint that the solver has SIMD kernels for.
 
 /// The solver kernel that takes a constraint. The narrow phase chooses a contact's kernel, and the
-/// graph counts each island's contacts and joints by kernel.
+/// graph counts each island's constraints by kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
     Joint,
@@ -12,8 +12,14 @@ pub(crate) enum Kernel {
     /// A contact at up to four points, with an
     /// [`ExtendedMaterial`](crate::material::ExtendedMaterial).
     Extended,
+    /// A custom constraint, on up to three bodies.
+    Custom,
 }
 
 impl Kernel {
-    pub const ALL: [Self; 4] = [Self::Joint, Self::Point, Self::Face, Self::Extended];
+    pub const ALL: [Self; 5] = [Self::Joint, Self::Point, Self::Face, Self::Extended, Self::Custom];
+
+    pub fn is_contact(self) -> bool {
+        matches!(self, Self::Point | Self::Face | Self::Extended)
+    }
 }

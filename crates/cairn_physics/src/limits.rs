@@ -44,6 +44,9 @@ pub const MAX_NESTING: usize = 1024;
 /// and still collide with everything else. For sensors the limit is sixteen times this.
 pub const MAX_OVERLAPS: usize = 16;
 
+/// The most rows in one custom constraint.
+pub const MAX_CONSTRAINT_ROWS: usize = 32;
+
 /// The shortest step, in seconds.
 pub const MIN_TIMESTEP: f32 = 1e-6;
 

@@ -147,3 +147,11 @@ pub(crate) const MAX_TENSION_ROUNDS: u32 = 3;
 /// The most by which gears multiply the inertia that a row is made stiff enough for, which `f64`
 /// must resolve.
 pub(crate) const MAX_GEAR_INERTIA_RATIO: f32 = 1e8;
+
+/// The scale against which an error in an angle is measured, in radians. It is lenient, since the
+/// eye forgives a bend more readily than a gap.
+pub(crate) const ANGLE_SCALE: f32 = 2.0;
+
+/// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
+/// its diagonal entry of W = JM⁻¹Jᵀ.
+pub(crate) const REDUNDANCY_TOLERANCE: f32 = 1e-6;

@@ -110,6 +110,16 @@ impl BodyDesc {
         }
     }
 
+    /// A scalar degree of freedom for custom constraints, such as the spin of a shaft. It is a body
+    /// of this inertia that stays in place, and whose speed is its angular velocity about X.
+    pub fn dof(inertia: f32) -> Self {
+        Self {
+            inertia: Some(Mat3::IDENTITY * inertia),
+            locked_translation: BVec3::TRUE,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         check_range("mass", self.mass.unwrap_or(1.0), MIN_MASS..=MAX_MASS)?;
         check_vector("centre of mass", self.center_of_mass.unwrap_or_default(), MAX_LENGTH)?;

@@ -14,12 +14,15 @@ pub(crate) use state::BodyState;
 pub(crate) use trend::Trend;
 
 use crate::math::{Pose, Twist};
-use crate::pool::Handle;
+use crate::pool::{Handle, Slot};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct BodyId(pub(crate) Handle);
+
+/// The slot of the static body that stands for the world itself.
+pub(crate) const GROUND: Slot<Body> = Slot::new(0);
 
 /// A body as the engine keeps it.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +49,8 @@ pub(crate) struct Body {
     pub inertia: Inertia,
     /// Whether any joint is attached to the body.
     pub is_jointed: bool,
+    /// Whether any custom constraint acts on the body.
+    pub has_custom_constraints: bool,
 }
 
 /// How hard the loads on a body's joints pull it back into line. Under a heavy load that pull is

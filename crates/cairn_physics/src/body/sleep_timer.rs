@@ -63,8 +63,10 @@ impl Body {
     /// constraints.
     #[inline]
     pub fn update_sleep_timer(&mut self, dt: f32, linked: bool, method: Method) {
-        let on_contacts = linked && !self.is_jointed;
-        if on_contacts && self.roundness != Roundness::None && method != Method::Paper {
+        if self.has_only_contacts(linked)
+            && self.roundness != Roundness::None
+            && method != Method::Paper
+        {
             let speed =
                 self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
             if speed < CREEP * self.size.min(1.0) {
@@ -127,6 +129,11 @@ impl Body {
     /// Whether the body is a ball or capsule that rests on contacts, whose spin therefore moves
     /// nothing.
     fn spins_in_place(&self, linked: bool) -> bool {
-        linked && !self.is_jointed && self.roundness == Roundness::Spins
+        self.has_only_contacts(linked) && self.roundness == Roundness::Spins
+    }
+
+    /// Whether the body's island is `linked`, but no joint or custom constraint acts on the body.
+    fn has_only_contacts(&self, linked: bool) -> bool {
+        linked && !self.is_jointed && !self.has_custom_constraints
     }
 }

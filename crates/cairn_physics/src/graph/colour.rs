@@ -34,9 +34,8 @@ impl Colour {
 }
 
 impl Graph {
-    /// Chooses a colour for a new link, and marks it as taken on the link's dynamic bodies.
-    pub(super) fn take_colour(&mut self, bodies: [Slot<Body>; 2]) -> Colour {
-        let ends = self.dynamic_ends(bodies);
+    /// Chooses a colour for a new link, and marks it as taken on `ends`, the link's dynamic bodies.
+    pub(super) fn take_colour(&mut self, ends: &[Slot<Body>]) -> Colour {
         let free = !ends.iter().fold(0, |taken, &body| taken | self.node(body).colours.0);
         // A link to a body that cannot move takes the highest colour. The link then comes last in
         // an iteration, so that nothing is left pressed into the floor.
@@ -49,11 +48,11 @@ impl Graph {
         colour
     }
 
-    /// Gives a link the colour with this index, if both its bodies have it free.
+    /// Gives a link the colour with this index, if its dynamic bodies, the `ends`, have it free.
     #[cfg(feature = "serialize")]
-    pub(super) fn claim_colour(&mut self, bodies: [Slot<Body>; 2], index: u8) -> Option<Colour> {
+    pub(super) fn claim_colour(&mut self, ends: &[Slot<Body>], index: u8) -> Option<Colour> {
         let colour = Some(Colour(index)).filter(|colour| colour.index() < Colour::COUNT)?;
-        for body in self.dynamic_ends(bodies) {
+        for body in ends {
             let colours = &mut self.nodes[body.index()].colours.0;
             (*colours & colour.bit() == 0).then(|| *colours |= colour.bit())?;
         }
@@ -62,7 +61,7 @@ impl Graph {
 
     /// Marks a link's colour as free on its bodies.
     pub(super) fn release_colour(&mut self, link: &Link) {
-        for body in link.bodies {
+        for body in link.ends() {
             self.nodes[body.index()].colours.0 &= !link.colour.bit();
         }
     }

@@ -87,12 +87,15 @@ impl Island {
         self.constraint_counts[Kernel::Joint as usize] as usize
     }
 
+    /// The number of links that are not joints. Custom constraints count as contacts, since their
+    /// rows, too, are found once a step and then held.
     pub fn contact_count(&self) -> usize {
         self.links.len() - self.joint_count()
     }
 
+    /// Whether the island has a joint or a custom constraint, which unlike a contact can pull.
     pub fn has_joints(&self) -> bool {
-        self.joint_count() > 0
+        self.joint_count() > 0 || self.constraint_counts[Kernel::Custom as usize] > 0
     }
 
     /// How much of an `error`, which is an overlap or joint gap in sizes, a step is to blame for.

@@ -1,4 +1,4 @@
-//! The constraint graph, kept from step to step: bodies are nodes, contacts and joints are links.
+//! The constraint graph, kept from step to step: bodies are nodes, and constraints are links.
 //!
 //! The graph keeps two partitions. *Islands* are the connected components of dynamic bodies, which
 //! sleep and are solved as one. *Colours* are sets of links that share no dynamic body, and so can
@@ -16,27 +16,45 @@ use colour::ColourMask;
 pub(crate) use island::{History, Island};
 use rustc_hash::FxHashMap;
 
-use crate::body::Body;
+use crate::body::{Body, GROUND};
 use crate::collision::Pair;
+use crate::custom::CustomConstraint;
 use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
 use crate::{BodyDesc, BodyKind};
 
-/// The contact or joint of a link.
+/// The contact, joint or custom constraint of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Constraint {
     Contact(Slot<Pair>),
     Joint(Slot<Joint>),
+    Custom(Slot<CustomConstraint>),
 }
 
-/// An edge of the graph: a constraint between two bodies, at least one of them dynamic.
+/// An edge of the graph: a constraint between two or three bodies, at least one of them dynamic.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Link {
     pub constraint: Constraint,
     pub bodies: [Slot<Body>; 2],
+    /// The third body of a custom constraint. A link without one has the [`GROUND`] here.
+    pub third: Slot<Body>,
     pub colour: Colour,
     pub kernel: Kernel,
+}
+
+impl Link {
+    /// A link that has yet to be given its colour.
+    pub fn new(constraint: Constraint, [a, b, third]: [Slot<Body>; 3], kernel: Kernel) -> Self {
+        Self { constraint, bodies: [a, b], third, colour: Colour::OVERFLOW, kernel }
+    }
+
+    /// The link's two or three bodies.
+    #[inline]
+    pub fn ends(&self) -> impl Iterator<Item = Slot<Body>> + Clone + use<> {
+        let [a, b] = self.bodies;
+        [a, b, self.third].into_iter().take(2 + usize::from(self.third != GROUND))
+    }
 }
 
 /// What the graph knows of a body.
@@ -69,6 +87,7 @@ struct Address {
 struct Addresses {
     contacts: Vec<Option<Address>>,
     joints: Vec<Option<Address>>,
+    custom: Vec<Option<Address>>,
 }
 
 impl Addresses {
@@ -77,6 +96,7 @@ impl Addresses {
         match constraint {
             Constraint::Contact(pair) => grow_to(&mut self.contacts, pair.index()),
             Constraint::Joint(joint) => grow_to(&mut self.joints, joint.index()),
+            Constraint::Custom(custom) => grow_to(&mut self.custom, custom.index()),
         }
     }
 
@@ -169,14 +189,25 @@ impl Graph {
             constraint_counts[kernel as usize] += 1;
             return;
         }
-        let (body, island) = match self.dynamic_ends(bodies)[..] {
-            [only] => (only, self.island_of(only)),
-            [a, b] => (a, self.merge(self.island_of(a), self.island_of(b))),
-            _ => return,
-        };
-        let colour = self.take_colour(bodies);
-        *self.addresses.entry(constraint) = Some(Address { body, local_index: 0 });
-        self.push_link(island, &Link { constraint, bodies, colour, kernel });
+        self.add_link(Link::new(constraint, [bodies[0], bodies[1], GROUND], kernel));
+    }
+
+    /// Adds the link of a custom constraint that has none, unless no body of it is dynamic.
+    pub fn link_custom(&mut self, custom: Slot<CustomConstraint>, bodies: [Slot<Body>; 3]) {
+        self.add_link(Link::new(Constraint::Custom(custom), bodies, Kernel::Custom));
+    }
+
+    /// Merges the islands of a new link's dynamic bodies, and colours the link.
+    fn add_link(&mut self, link: Link) {
+        let ends = self.dynamic_ends(&link);
+        let Some((&body, others)) = ends.split_first() else { return };
+        let mut island = self.island_of(body);
+        for &other in others {
+            island = self.merge(island, self.island_of(other));
+        }
+        let colour = self.take_colour(&ends);
+        *self.addresses.entry(link.constraint) = Some(Address { body, local_index: 0 });
+        self.push_link(island, &Link { colour, ..link });
     }
 
     /// Replaces the carriers of all gears. No colour allows for a third body, so the link of each
@@ -202,25 +233,26 @@ impl Graph {
         self.carriers.get(&gear).copied()
     }
 
-    /// Each pair of bodies that a link couples: its own two, and each of those with a gear's
-    /// carrier.
+    /// Each pair of bodies that a link couples: its first two, and each of those with a third body
+    /// or a gear's carrier.
     pub fn couplings(&self, link: &Link) -> impl Iterator<Item = [Slot<Body>; 2]> + Clone {
-        let carrier = match link.constraint {
+        let third = match link.constraint {
             Constraint::Joint(joint) if link.colour == Colour::OVERFLOW => self.carrier_of(joint),
-            _ => None,
+            _ => link.ends().nth(2),
         };
-        let through_carrier = carrier.map(|carrier| link.bodies.map(|wheel| [wheel, carrier]));
-        std::iter::once(link.bodies).chain(through_carrier.into_iter().flatten())
+        let with_third = third.map(|third| link.bodies.map(|body| [body, third]));
+        std::iter::once(link.bodies).chain(with_third.into_iter().flatten())
     }
 
-    /// The bodies of a constraint. Panics if the constraint is not linked.
-    pub fn bodies_of(&self, constraint: Constraint) -> [Slot<Body>; 2] {
+    /// The link of a constraint. Panics if the constraint is not linked.
+    pub fn link_of(&self, constraint: Constraint) -> &Link {
         let address = match constraint {
             Constraint::Contact(pair) => self.addresses.contacts[pair.index()],
             Constraint::Joint(joint) => self.addresses.joints[joint.index()],
+            Constraint::Custom(custom) => self.addresses.custom[custom.index()],
         };
         let Address { body, local_index } = address.expect("a link has an address");
-        self.islands[self.island_of(body)].links[local_index as usize].bodies
+        &self.islands[self.island_of(body)].links[local_index as usize]
     }
 
     pub fn is_linked(&mut self, constraint: Constraint) -> bool {
@@ -235,14 +267,14 @@ impl Graph {
         let slot = self.island_of(body);
         let link = self.take_link(slot, local_index as usize);
         self.release_colour(&link);
-        if self.dynamic_ends(link.bodies).len() == 2 {
+        if self.dynamic_ends(&link).len() > 1 {
             self.islands[slot].needs_split.get_or_insert(0);
         }
     }
 
     /// The dynamic ones among a link's bodies.
-    fn dynamic_ends(&self, bodies: [Slot<Body>; 2]) -> arrayvec::ArrayVec<Slot<Body>, 2> {
-        bodies.into_iter().filter(|&body| self.node(body).kind == BodyKind::Dynamic).collect()
+    fn dynamic_ends(&self, link: &Link) -> arrayvec::ArrayVec<Slot<Body>, 3> {
+        link.ends().filter(|&body| self.node(body).kind == BodyKind::Dynamic).collect()
     }
 
     /// The island of a body. Panics if the body is static.

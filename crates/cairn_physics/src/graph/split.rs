@@ -5,7 +5,6 @@
 //! gives them the old island's history. It writes only the graph.
 
 use super::{Graph, History, Island};
-use crate::BodyKind;
 use crate::pool::Slot;
 use crate::tuning::SPLIT_INTERVAL;
 
@@ -72,11 +71,12 @@ impl Graph {
         parents.extend(0..count as u32);
         link_bodies.clear();
         for link in &island.links {
-            let [a, b] = link.bodies.map(|body| self.node(body));
-            let dynamic = if a.kind == BodyKind::Dynamic { a } else { b };
-            link_bodies.push(dynamic.local_index);
-            if a.kind == b.kind {
-                let (a, b) = (find_root(parents, a.local_index), find_root(parents, b.local_index));
+            let ends = self.dynamic_ends(link);
+            let first = self.node(ends[0]).local_index;
+            link_bodies.push(first);
+            for &other in &ends[1..] {
+                let (a, b) =
+                    (find_root(parents, first), find_root(parents, self.node(other).local_index));
                 parents[a.max(b) as usize] = a.min(b);
             }
         }

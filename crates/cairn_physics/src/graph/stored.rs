@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Address, Constraint, Graph, History, Link, Node};
 use crate::body::Body;
 use crate::collision::Pair;
+use crate::custom::CustomConstraint;
 use crate::joint::Joint;
-use crate::kernel::Kernel;
 use crate::limits::MAX_TIMESTEP;
 use crate::pool::{Pool, Slot, StoredPool, grow_to};
 use crate::tuning::MAX_CREDIT;
@@ -60,6 +60,7 @@ enum MethodV1 {
 enum ConstraintV1 {
     Contact(Slot<Pair>),
     Joint(Slot<Joint>),
+    Custom(Slot<CustomConstraint>),
 }
 
 impl Graph {
@@ -69,6 +70,7 @@ impl Graph {
             let constraint = match link.constraint {
                 Constraint::Contact(pair) => ConstraintV1::Contact(pair),
                 Constraint::Joint(joint) => ConstraintV1::Joint(joint),
+                Constraint::Custom(custom) => ConstraintV1::Custom(custom),
             };
             (constraint, link.colour.index() as u8)
         };
@@ -90,11 +92,11 @@ impl Graph {
 
     /// Rebuilds a graph, or returns `None` if the stored islands are inconsistent.
     ///
-    /// `describe` gives the bodies and kernel of a constraint, or `None` if it may not be linked.
+    /// `describe` gives the link of a constraint, or `None` if it may not be linked.
     pub fn load(
         stored: StoredPool<IslandV1>,
         bodies: &Pool<Body>,
-        describe: impl Fn(Constraint) -> Option<([Slot<Body>; 2], Kernel)>,
+        describe: impl Fn(Constraint) -> Option<Link>,
     ) -> Option<Self> {
         let (islands, records) = stored.open()?;
         let mut graph = Self { islands, ..Self::default() };
@@ -123,18 +125,19 @@ impl Graph {
                 let constraint = match constraint {
                     ConstraintV1::Contact(pair) => Constraint::Contact(pair),
                     ConstraintV1::Joint(joint) => Constraint::Joint(joint),
+                    ConstraintV1::Custom(custom) => Constraint::Custom(custom),
                 };
-                let (bodies, kernel) = describe(constraint)?;
-                let ends = graph.dynamic_ends(bodies);
+                let link = describe(constraint)?;
+                let ends = graph.dynamic_ends(&link);
                 if graph.is_linked(constraint)
                     || ends.iter().any(|&body| graph.node(body).island != Some(slot))
                 {
                     return None;
                 }
-                let colour = graph.claim_colour(bodies, colour)?;
+                let colour = graph.claim_colour(&ends, colour)?;
                 *graph.addresses.entry(constraint) =
                     Some(Address { body: *ends.first()?, local_index: 0 });
-                graph.push_link(slot, &Link { constraint, bodies, colour, kernel });
+                graph.push_link(slot, &Link { colour, ..link });
             }
             members.first()?;
             let [drift, credit] = record.schedule.unwrap_or([0.0, MAX_CREDIT]);

@@ -49,7 +49,7 @@ fn islands_are_the_connected_groups_and_colours_share_no_body() {
         for link in all.into_iter().filter(|link| link.colour != Colour::OVERFLOW) {
             assert!(
                 graph
-                    .dynamic_ends(link.bodies)
+                    .dynamic_ends(link)
                     .iter()
                     .all(|body| taken.insert((*body, link.colour.index())))
             );

@@ -15,6 +15,7 @@ pub(crate) use set::Joints;
 use crate::body::{Body, GeometricStiffness};
 use crate::math::{Pose, Twist};
 use crate::pool::{Handle, Pool, Slot};
+use crate::tuning::ANGLE_SCALE;
 
 /// Names a joint of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,10 +69,6 @@ pub(crate) struct Pivot {
     /// The remembered load λ̄: the force that the joint carries with no gap.
     pub remembered: Vec3A,
 }
-
-/// The scale against which an error in an angle is measured, in radians. It is lenient, since the
-/// eye forgives a bend more readily than a gap.
-pub(crate) const ANGLE_SCALE: f32 = 2.0;
 
 /// The angle about the X axis, whose whole turns a joint counts.
 const TWIST: RowCoordinate = RowCoordinate::Of(Coordinate::Angular(Axis::X));

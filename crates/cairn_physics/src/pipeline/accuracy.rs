@@ -31,6 +31,8 @@ pub(crate) fn measure(scene: &Scene, accuracy: &mut Accuracy) {
                 accuracy.joint_gap = accuracy.joint_gap.max(gap_squared.sqrt());
                 accuracy.joint_angle = accuracy.joint_angle.max(angle_squared.sqrt());
             }
+            // Only the user knows the units of a custom row.
+            Constraint::Custom(_) => {}
         }
     }
 }

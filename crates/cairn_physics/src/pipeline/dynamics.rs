@@ -24,6 +24,7 @@ pub(crate) fn input<'a>(
         bodies: &scene.bodies,
         manifolds: &scene.pairs.manifolds,
         joints: &scene.joints,
+        custom: &scene.custom.pool,
         graph: &scene.graph,
         settings: context.settings,
         work: context.work,
@@ -66,6 +67,7 @@ pub(crate) fn commit(
         bodies: scene.bodies.slots_mut(),
         manifolds: &mut scene.pairs.manifolds,
         joints: &mut scene.joints,
+        custom: scene.custom.pool.slots_mut(),
         runaways: &mut runaways,
         is_interval: halvings > 0,
     };

@@ -8,6 +8,7 @@
 
 use super::ccd;
 use crate::body::{Body, BodyKind, CREEP};
+use crate::custom::CustomRow;
 use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
 use crate::pool::Slot;
@@ -72,10 +73,13 @@ impl Sleep {
 fn is_creeping(scene: &Scene, island: &Island) -> bool {
     let is_drive = |link: &Link| match link.constraint {
         Constraint::Joint(joint) => scene.joints[joint].has_running_motor(),
+        Constraint::Custom(custom) => {
+            scene.custom.pool[custom].rows.iter().any(CustomRow::is_motor)
+        }
         Constraint::Contact(pair) => scene.pairs.manifolds[pair.index()].has_surface_velocity(),
     };
-    let is_anchor = |&body: &Slot<Body>| !scene.bodies[body].is_dynamic();
-    let is_anchored = island.links.iter().any(|link| link.bodies.iter().any(is_anchor));
+    let is_anchor = |body: Slot<Body>| !scene.bodies[body].is_dynamic();
+    let is_anchored = island.links.iter().any(|link| link.ends().any(is_anchor));
     let keeps_speed =
         !is_anchored || island.links.iter().any(is_drive) || is_coasting(scene, island);
     let allowed = if keeps_speed { CREEP } else { MAX_REST_SPEED };

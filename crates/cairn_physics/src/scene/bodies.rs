@@ -23,11 +23,12 @@ impl Scene {
         slot
     }
 
-    /// Removes a body with its colliders and joints, and wakes what it touched.
+    /// Removes a body with its colliders and constraints, and wakes what it touched.
     pub fn remove_body(&mut self, slot: Slot<Body>) {
         while let Some(&joint) = self.joints.of(slot).last() {
             self.remove_joint(joint);
         }
+        self.custom.of(slot).into_iter().for_each(|custom| self.remove_custom(custom));
         while let Some(&collider) = self.attachments.colliders.of(slot).last() {
             self.remove_collider(collider);
         }
@@ -56,12 +57,15 @@ impl Scene {
         self.wake_with_neighbours(slot);
         colliders.iter().for_each(|&collider| self.remove_proxies(collider));
         joints.iter().for_each(|&joint| self.graph.unlink(Constraint::Joint(joint)));
+        let custom = self.custom.of(slot);
+        custom.iter().for_each(|&custom| self.detach_custom(custom));
         self.graph.remove_body(slot);
         self.graph.add_body(slot, desc.kind);
         let body = &mut self.bodies[slot];
         (body.desc, body.applied_load, body.trend) = (desc, Twist::ZERO, None);
         colliders.iter().for_each(|&collider| self.add_proxies(collider));
         joints.iter().for_each(|&joint| self.link_joint(joint));
+        custom.iter().for_each(|&custom| self.attach_custom(custom));
     }
 
     /// The mass and inertia that a body's description and colliders give it.

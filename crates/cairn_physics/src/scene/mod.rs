@@ -5,6 +5,7 @@
 mod bodies;
 mod colliders;
 pub(crate) mod contacts;
+mod custom;
 mod dirty;
 mod joints;
 mod pairs;
@@ -16,12 +17,10 @@ use dirty::Dirty;
 use crate::body::{Body, BodyDesc, BodyKind};
 use crate::collider::Collider;
 use crate::collision::{Attachments, BroadPhase, Pair, Pairs, Prediction, Proxy};
+use crate::custom::CustomConstraints;
 use crate::graph::Graph;
 use crate::joint::Joints;
 use crate::pool::{Pool, Slot, SlotSet};
-
-/// The slot of the static body that stands for the world itself.
-pub(crate) const GROUND: Slot<Body> = Slot::new(0);
 
 /// Bodies, colliders and joints, with the contacts and islands among them.
 #[derive(Clone)]
@@ -31,6 +30,7 @@ pub(crate) struct Scene {
     pub proxies: Pool<Proxy>,
     pub attachments: Attachments,
     pub joints: Joints,
+    pub custom: CustomConstraints,
     pub broad_phase: BroadPhase,
     pub pairs: Pairs,
     pub graph: Graph,
@@ -46,7 +46,7 @@ pub(crate) struct Scene {
 }
 
 impl Default for Scene {
-    /// A scene with only the [`GROUND`].
+    /// A scene with only the [`GROUND`](crate::body::GROUND).
     fn default() -> Self {
         let (mut bodies, mut graph) = (Pool::default(), Graph::default());
         let desc = BodyDesc::new(BodyKind::Static);
@@ -58,6 +58,7 @@ impl Default for Scene {
             proxies: Pool::default(),
             attachments: Attachments::default(),
             joints: Joints::default(),
+            custom: CustomConstraints::default(),
             broad_phase: BroadPhase::default(),
             pairs: Pairs::default(),
             awake_proxies: SlotSet::default(),

@@ -32,6 +32,7 @@ impl Scene {
         let touching = self.pairs_of(body).filter(|&pair| self.pairs.has_points(pair));
         neighbours.extend(touching.flat_map(|pair| self.bodies_of(pair)));
         neighbours.extend(self.joints.bodies_joined_to(body));
+        neighbours.extend(self.custom.bodies_joined_to(body));
         neighbours.retain(|&other| self.bodies[other].is_dynamic());
         neighbours.drain(..).for_each(|other| self.wake(other));
         self.neighbours = neighbours;

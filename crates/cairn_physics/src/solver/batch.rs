@@ -117,7 +117,7 @@ impl Batch {
         for (index, &island) in self.islands.iter().enumerate() {
             let island = &input.graph.islands[island];
             let mut linked_bodies =
-                island.links.iter().flat_map(|link| link.bodies).take_while(|_| has_platforms);
+                island.links.iter().flat_map(|link| link.ends()).take_while(|_| has_platforms);
             if let Some(frame) = linked_bodies.find_map(|body| input.bodies[body].steady_velocity())
             {
                 self.bodies.set_platform_velocity(self.layout.body_range(index), frame, &substep);

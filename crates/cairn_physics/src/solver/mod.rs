@@ -22,7 +22,7 @@
 //! | [`refine`], [`schedule`], [`assessment`], [`substep_demand`], [`passivity`] | Which islands are solved again, and doing that |
 //! | [`stepper`], [`batch`] | The substeps, which are the same for every method |
 //! | [`global`], [`direct`], [`pgs`] | The methods |
-//! | [`constraints`] | Contacts and joints as rows |
+//! | [`constraints`] | Contacts, joints and custom constraints as rows |
 //! | [`bodies`] | The solver's bodies |
 //! | [`layout`] | Body indices and SIMD lanes, and the solver's only `unsafe` |
 //! | [`model`], [`dense`], [`work`] | Rows, 6 × 6 blocks, and the count of work |

@@ -156,7 +156,7 @@ impl SubstepSolver for NewtonSolver<'_> {
         // and would wreck the next warm start. But a joint that can break must know its load.
         let can_break = |link: &Link| match link.constraint {
             Constraint::Joint(joint) => input.joints[joint].is_breakable(),
-            Constraint::Contact(_) => false,
+            Constraint::Contact(_) | Constraint::Custom(_) => false,
         };
         if self.newton.last_solve_converged
             || input.graph.islands[batch.islands[0]].links.iter().any(can_break)

@@ -1,4 +1,4 @@
-//! Writes solved batches to the world's bodies, manifolds and joints. Until then the world is as
+//! Writes solved batches to the world's bodies and constraints. Until then the world is as
 //! the step found it, so the step can be taken again from the same start.
 //!
 //! A *batch* is a group of islands that are solved together. A *job* holds a second result for one
@@ -8,11 +8,14 @@ use std::sync::Mutex;
 
 use super::batch::Batch;
 use super::layout::{BodyPlace, BodyWriter, ClaimStamps, SharedTable};
+use super::pgs::Writers;
 use super::refine::Job;
 use crate::body::Body;
 use crate::collision::Manifold;
+use crate::custom::CustomConstraint;
 use crate::graph::Graph;
 use crate::joint::Joints;
+use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::simd::{PREFETCH_DISTANCE, prefetch};
@@ -23,6 +26,7 @@ pub(crate) struct SolverOutput<'a> {
     pub bodies: &'a mut [Body],
     pub manifolds: &'a mut [Manifold],
     pub joints: &'a mut Joints,
+    pub custom: &'a mut [CustomConstraint],
     /// Gets the bodies whose result was not finite or out of range. Such bodies stay where they
     /// were.
     pub runaways: &'a mut Vec<Slot<Body>>,
@@ -37,6 +41,7 @@ pub(super) struct Store {
     claimed_bodies: ClaimStamps,
     claimed_manifolds: ClaimStamps,
     claimed_joints: ClaimStamps,
+    claimed_custom: ClaimStamps,
 }
 
 impl Store {
@@ -50,20 +55,21 @@ impl Store {
         jobs: &[Job],
         output: SolverOutput,
     ) {
-        let SolverOutput { bodies, manifolds, joints, runaways, is_interval } = output;
+        let SolverOutput { bodies, manifolds, joints, custom, runaways, is_interval } = output;
         let mut manifold_table = SharedTable::new(manifolds, &mut self.claimed_manifolds);
         let mut joint_table = SharedTable::new(joints.pool.slots_mut(), &mut self.claimed_joints);
+        let mut custom_table = SharedTable::new(custom, &mut self.claimed_custom);
         for_each_batch(
             team,
             batches,
             jobs,
-            |Batch { layout, accepted, .. }| {
-                let manifolds = layout.claim_manifolds(&mut manifold_table, accepted);
-                (manifolds, layout.claim_joints(&mut joint_table, accepted))
+            |Batch { layout, accepted, .. }| Writers {
+                contacts: layout.claim_records(&mut manifold_table, accepted, Kernel::is_contact),
+                joints: layout.claim_records(&mut joint_table, accepted, |it| it == Kernel::Joint),
+                custom: layout
+                    .claim_records(&mut custom_table, accepted, |it| it == Kernel::Custom),
             },
-            |team, batch, (manifolds, joints)| {
-                batch.bundles.store(team, &batch.substep, manifolds, joints)
-            },
+            |team, batch, writers| batch.bundles.store(team, &batch.substep, writers),
         );
 
         // Bodies read their joints, so they are written once no thread writes joints any more.

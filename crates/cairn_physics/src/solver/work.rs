@@ -11,18 +11,18 @@ pub(super) const OF_INTERVAL: u32 = 500;
 
 /// The work of an island's base step, with its assembly, at the default count of substeps.
 pub(super) fn of_base_step(island: &Island) -> u32 {
-    5 * (island.bodies.len() as u32 / 2 + weighted_count(island, [5, 1, 2, 3]))
+    5 * (island.bodies.len() as u32 / 2 + weighted_count(island, [5, 1, 2, 3, 4]))
 }
 
 /// The work of shock propagation on an island.
 pub(super) fn of_propagation(island: &Island) -> u32 {
-    weighted_count(island, [20, 25, 50, 50])
+    weighted_count(island, [20, 25, 50, 50, 20])
 }
 
 /// The work that one iteration of Newton's method spends on the rows of an island, besides the
 /// factorisation.
 pub(super) fn of_newton_rows(island: &Island) -> u32 {
-    weighted_count(island, [40, 12, 25, 35])
+    weighted_count(island, [40, 12, 25, 35, 35])
 }
 
 /// The work of eliminating a body with this many neighbours left, in 6 × 6 blocks.
@@ -32,7 +32,7 @@ pub(super) fn of_elimination(neighbours: usize) -> u32 {
 }
 
 /// The sum of `weights` over an island's constraints. The weights are those of a joint, a one-point
-/// contact, a face contact and an extended contact, as in [`Kernel`].
+/// contact, a face contact, an extended contact and a custom constraint, as in [`Kernel`].
 fn weighted_count(island: &Island, weights: [u32; Kernel::ALL.len()]) -> u32 {
     island.constraint_counts.iter().zip(weights).map(|(&count, weight)| count * weight).sum()
 }

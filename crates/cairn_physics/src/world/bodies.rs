@@ -4,10 +4,9 @@
 //! assembled constraints as stale.
 
 use super::{BodyRef, World};
-use crate::body::Body;
+use crate::body::{Body, GROUND};
 use crate::math::Twist;
 use crate::pool::Slot;
-use crate::scene::GROUND;
 use crate::{BodyDesc, BodyId, Error, Pose, Velocity};
 
 impl World {
@@ -25,7 +24,7 @@ impl World {
         Ok(BodyId(self.scene.bodies.handle(slot)))
     }
 
-    /// Removes a body with its colliders and joints, if it is there, and wakes what it touched.
+    /// Removes a body with its colliders, joints and custom constraints, if it is there, and wakes what it touched.
     pub fn remove_body(&mut self, id: BodyId) {
         if let Ok(slot) = self.editable_slot(id) {
             self.edit().remove_body(slot);

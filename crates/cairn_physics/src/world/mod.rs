@@ -4,6 +4,7 @@
 mod bodies;
 mod colliders;
 mod contacts;
+mod custom;
 mod joints;
 mod loads;
 #[cfg(feature = "papers")]
@@ -20,6 +21,7 @@ use std::sync::Arc;
 pub use loads::Waking;
 pub use views::{BodyRef, ColliderRef};
 
+use crate::body::GROUND;
 use crate::collision::NarrowPhase;
 use crate::pipeline::bounds::Bounds;
 use crate::pipeline::breaking::Breaking;
@@ -30,7 +32,7 @@ use crate::pipeline::pre_solve::PreSolve;
 use crate::pipeline::sensors::Sensors;
 use crate::pipeline::sleep::Sleep;
 use crate::pipeline::subdivision::Subdivision;
-use crate::scene::{GROUND, Scene};
+use crate::scene::Scene;
 use crate::solver::Solver;
 use crate::{BodyId, ContactEvent, Error, Executor, Impact, JointId, Settings, StepStats};
 

@@ -30,6 +30,7 @@ impl World {
 
     /// The problem of the step that was recorded, with the engine's own impulses. It has a cone for
     /// each contact point of the awake islands, and then a row for each rule of their joints.
+    /// The cones and the single rows of custom constraints are among these.
     ///
     /// Under [`Paper`](crate::Paper) settings, which follow Anitescu and Tasora, a step has just
     /// this one problem. Otherwise the problem is that of each island's last substep, without the

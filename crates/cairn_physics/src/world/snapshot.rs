@@ -18,7 +18,7 @@ impl World {
             (live.narrow_phase, live.solver, live.bounds);
     }
 
-    /// A digest of every body's pose, velocity and sleep, and of every contact's and joint's
+    /// A digest of every body's pose, velocity and sleep, and of every constraint's
     /// forces.
     ///
     /// It leaves user data out, and is the same on every platform that gives the same results. A
@@ -42,6 +42,9 @@ impl World {
         for (_, joint) in self.scene.joints.pool.iter() {
             add(joint.pivot.unwrap_or_default().force.as_ref());
             joint.rows.iter().for_each(|row| add(&[row.force]));
+        }
+        for (_, custom) in self.scene.custom.pool.iter() {
+            custom.rows.iter().for_each(|row| add(&[row.force]));
         }
         hasher.digest()
     }

@@ -143,6 +143,7 @@ impl World {
         events::update(&mut scene.pairs, &scene.proxies, &scene.colliders, &scene.bodies);
         self.impacts.update(scene);
         count_objects(scene, stats);
+        scene.advance_custom(scene.prediction.dt);
         self.breaking.remove_broken(scene);
         self.sleep.sleep_still_islands(scene, self.config.settings.time_to_sleep);
         self.assembly = Assembly::Stale;

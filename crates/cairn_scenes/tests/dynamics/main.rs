@@ -2,6 +2,7 @@
 //!
 //! Run with `--nocapture` to see the figures of the tests that pass.
 
+mod custom;
 mod energy;
 #[path = "../figures/mod.rs"]
 mod figures;

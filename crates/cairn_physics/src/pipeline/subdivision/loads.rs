@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::collision::{Manifold, Pair};
-use crate::graph::{Constraint, Link};
+use crate::custom::CustomConstraint;
+use crate::graph::Constraint;
 use crate::joint::Joint;
 use crate::math::{MinMax, Twist};
 use crate::pool::Slot;
@@ -20,6 +21,8 @@ pub(super) struct LoadSums {
     contacts: FxHashMap<Slot<Pair>, ContactSum>,
     /// Each joint's force and torque, as a mean over the whole step.
     joints: FxHashMap<Slot<Joint>, Twist>,
+    /// The impulse of each row of each custom constraint.
+    custom: FxHashMap<Slot<CustomConstraint>, Vec<f32>>,
 }
 
 /// The load of one contact so far in the step.
@@ -34,14 +37,16 @@ struct ContactSum {
 }
 
 impl LoadSums {
-    /// Adds the loads of `links` in an interval that lasted the share `length` of the step.
-    pub fn add_interval(&mut self, scene: &Scene, links: &[Link], length: f32) {
-        for link in links {
+    /// Adds the loads of the awake constraints in an interval that lasted the share `length` of the step.
+    pub fn add_interval(&mut self, scene: &mut Scene, length: f32) {
+        let Scene { graph, pairs, joints, custom, .. } = scene;
+        for link in graph.awake_islands().flat_map(|(_, island)| &island.links) {
             match link.constraint {
-                Constraint::Contact(pair) => self.add_contact(scene, pair, 1.0),
+                Constraint::Contact(pair) => self.add_contact(&pairs.manifolds, pair, 1.0),
                 Constraint::Joint(joint) => {
-                    *self.joints.entry(joint).or_default() += scene.joints[joint].load * length
+                    *self.joints.entry(joint).or_default() += joints[joint].load * length
                 }
+                Constraint::Custom(slot) => self.add_custom(slot, &mut custom.pool[slot], 1.0),
             }
         }
     }
@@ -53,20 +58,25 @@ impl LoadSums {
 
     /// For a body that took the whole step and joins the intervals at the share `time` of the step:
     /// adds that share of its constraints' loads.
-    pub fn add_step_until(&mut self, scene: &Scene, body: Slot<Body>, time: f32) {
+    pub fn add_step_until(&mut self, scene: &mut Scene, body: Slot<Body>, time: f32) {
         for &joint in scene.joints.of(body) {
             self.joints.entry(joint).or_insert(scene.joints[joint].load * time);
         }
+        for slot in scene.custom.of(body) {
+            if !self.custom.contains_key(&slot) {
+                self.add_custom(slot, &mut scene.custom.pool[slot], time);
+            }
+        }
         for slot in scene.pairs_of(body).flat_map(|pair| scene.pairs.manifold_slots(pair)) {
             if !self.contacts.contains_key(&slot) {
-                self.add_contact(scene, slot, time);
+                self.add_contact(&scene.pairs.manifolds, slot, time);
             }
         }
     }
 
     /// Adds `share` times the normal impulse of the manifold in `slot`.
-    fn add_contact(&mut self, scene: &Scene, slot: Slot<Pair>, share: f32) {
-        let manifold = &scene.pairs.manifolds[slot.index()];
+    fn add_contact(&mut self, manifolds: &[Manifold], slot: Slot<Pair>, share: f32) {
+        let manifold = &manifolds[slot.index()];
         let impulse = manifold.state.impulse();
         if impulse > 0.0 {
             let order = self.contacts.len();
@@ -79,10 +89,26 @@ impl LoadSums {
         }
     }
 
+    /// Adds `share` times the impulses of a custom constraint, and advances its errors as far.
+    fn add_custom(
+        &mut self,
+        slot: Slot<CustomConstraint>,
+        custom: &mut CustomConstraint,
+        share: f32,
+    ) {
+        let sums = self.custom.entry(slot).or_insert_with(|| vec![0.0; custom.rows.len()]);
+        sums.iter_mut().zip(&custom.rows).for_each(|(sum, row)| *sum += share * row.impulse);
+        custom.accept_drift(share);
+    }
+
     /// Writes each sum to its constraint, and forgets it. A contact that has opened since gets its
     /// points back, so that its impulse can be reported.
     pub fn publish(&mut self, scene: &mut Scene) {
         self.joints.drain().for_each(|(joint, load)| scene.joints[joint].load = load);
+        for (slot, sums) in self.custom.drain() {
+            let rows = &mut scene.custom.pool[slot].rows;
+            rows.iter_mut().zip(sums).for_each(|(row, sum)| (row.impulse, row.drift) = (sum, 0.0));
+        }
         let mut contacts: Vec<_> = self.contacts.drain().collect();
         // Sorted by proxies, since the order of the pairs' slots would depend on all other islands.
         contacts.sort_unstable_by_key(|(slot, sum)| {

@@ -128,9 +128,7 @@ impl Subdivision {
         retried.extend(rejected);
 
         self.crossings.add_interval(scene, &retried.iter().copied().collect());
-        for (_, island) in scene.graph.awake_islands() {
-            self.loads.add_interval(scene, &island.links, interval.length());
-        }
+        self.loads.add_interval(scene, interval.length());
         self.timeline.extend(scene, [interval.start, interval.end()]);
         if !retried.is_empty() {
             interval.halves().into_iter().for_each(|half| self.take(scene, stages, half));

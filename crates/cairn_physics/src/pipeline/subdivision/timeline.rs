@@ -78,7 +78,7 @@ impl Timeline {
     pub fn rewind_neighbours(&mut self, scene: &mut Scene, time: f32) {
         let links = scene.graph.awake_islands().flat_map(|(_, island)| &island.links);
         let paired = scene.pairs.awake.iter().flat_map(|pair| scene.bodies_of(pair));
-        let mut near: Vec<_> = paired.chain(links.flat_map(|link| link.bodies)).collect();
+        let mut near: Vec<_> = paired.chain(links.flat_map(|link| link.ends())).collect();
         near.retain(|&body| scene.moved.contains(body) && !self.ends_at(body, time));
         near.sort_unstable_by_key(|body| body.index());
         near.dedup();

@@ -21,8 +21,9 @@ impl<S: Simd> WideInverseMass<S> {
         [Self::gather_side(simd, lanes, 0, table), Self::gather_side(simd, lanes, 1, table)]
     }
 
+    /// Gathers the inverse masses of the bodies on one side.
     #[inline(always)]
-    fn gather_side(simd: S, lanes: &Lanes, side: usize, table: &[InverseMass]) -> Self {
+    pub fn gather_side(simd: S, lanes: &Lanes, side: usize, table: &[InverseMass]) -> Self {
         let entries = each_lane!(lane => &table[lanes.body_index(side, lane)]);
         Self {
             linear: WideVec::gather(simd, each_lane!(lane => entries[lane].linear)),

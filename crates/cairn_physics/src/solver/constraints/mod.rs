@@ -1,5 +1,5 @@
-//! Contacts and joints as constraint rows, in SIMD bundles of eight. A bundle is prepared from the
-//! world's manifolds or joints, and stores its result there. Nothing here knows how rows are
+//! Contacts, joints and custom constraints as constraint rows, in SIMD bundles of eight. A bundle is prepared from the
+//! world's records, and stores its result there. Nothing here knows how rows are
 //! solved.
 //!
 //! A *remembered load* is the force that a constraint carries with no position error. A *size* is
@@ -9,6 +9,7 @@
 #![allow(clippy::needless_range_loop)]
 
 pub(super) mod contact;
+pub(super) mod custom;
 mod inverse_mass;
 pub(super) mod joint;
 
@@ -32,12 +33,13 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Prefetches the joints or manifolds of `lanes` into the cache.
+    /// Prefetches the records of `lanes` into the cache.
     #[inline(always)]
     pub fn prefetch_records(&self, kernel: Kernel, lanes: &Lanes) {
         for lane in 0..LANES {
             match kernel {
                 Kernel::Joint => prefetch(&self.input.joints[lanes.slot(lane)]),
+                Kernel::Custom => prefetch(&self.input.custom[lanes.slot(lane)]),
                 _ => prefetch(&self.input.manifolds[lanes.slot::<Manifold>(lane).index()]),
             }
         }
@@ -49,14 +51,14 @@ impl Context<'_> {
         let change =
             |side, lane| self.bodies.entries[lanes.body_index(side, lane)].impulse_scale_change;
         let nonzero_change =
-            |lane| if change(0, lane) == 0.0 { change(1, lane) } else { change(0, lane) };
+            |lane| (0..3).map(|side| change(side, lane)).find(|&it| it != 0.0).unwrap_or(0.0);
         each_lane!(lane => 1.0 + nonzero_change(lane)).simd_into(simd)
     }
 }
 
 /// Eight constraints of one kind, one in each SIMD lane.
 pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
-    /// The world's record of one such constraint: a manifold or a joint.
+    /// The world's record of one such constraint, such as a manifold.
     type Record: Send;
 
     /// Prepares the constraints of `lanes`. The new bundle may take the allocations of `recycled`.

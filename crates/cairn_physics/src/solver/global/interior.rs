@@ -260,16 +260,17 @@ impl Newton {
         }
     }
 
-    /// Finds each block's `D⁻¹ = 1/ρ + ΣW⁻²`, summed over its barriers, and factors D⁻¹. W is a
-    /// barrier's Nesterov-Todd scaling. The penalty ρ caps D, so that redundant rows cannot make
-    /// the Newton matrix singular.
+    /// Finds each block's `D⁻¹ = 1/ρ + compliance + ΣW⁻²`, summed over its barriers, and factors
+    /// D⁻¹. W is a barrier's Nesterov-Todd scaling. The penalty ρ caps D, so that redundant rows
+    /// cannot make the Newton matrix singular.
     fn linearise(&mut self) {
-        let blocks = &self.problem.blocks;
+        let (blocks, rows) = (&self.problem.blocks, &self.problem.rows);
         self.stiffnesses.clear();
         self.stiffnesses.extend(blocks.iter().map(|block: &Block| {
             let mut stiffness = Stiffness { dimension: block.rows.len(), ..Stiffness::default() };
             for i in (0..stiffness.dimension).filter(|&i| block.bounds.has_room(i)) {
-                stiffness.lower[i][i] = block.penalty.recip();
+                stiffness.lower[i][i] =
+                    block.penalty.recip() + rows[block.rows.start + i].compliance;
             }
             stiffness
         }));

@@ -134,7 +134,7 @@ impl Newton {
         self.last_solve_converged = self.solve_loaded_problem(pattern)?;
         self.converged &= self.last_solve_converged;
         self.dilation = self.dilation.max(self.problem.dilation(&self.iterate));
-        if !self.last_solve_converged && self.adds_energy() {
+        if !self.last_solve_converged && self.adds_energy(source.system) {
             return Err(Failure::NotConverged);
         }
         let mut numbers = self.iterate.x.as_flattened().iter().chain(&self.iterate.impulses);
@@ -232,10 +232,25 @@ impl Newton {
         self.problem.write_impulses(&mut self.iterate.impulses, system);
     }
 
+    /// The work W that the iterate's motors and springs do in the substep. They are the bounded rows
+    /// whose bias drives them the way that they push.
+    fn driven_work(&self, system: &System) -> f64 {
+        let bounded = self.problem.blocks.iter().filter(|block| !block.bounds.is_unbounded());
+        let work = |index: usize| {
+            let (row, impulse) = (&system.rows[index], self.iterate.impulses[index]);
+            let bias = f64::from(row.bias[Goal::Relax as usize]);
+            let speed = self.problem.rows[index].bias + self.iterate.speeds[index]
+                - bias
+                - f64::from(row.push_bias());
+            if impulse * bias < 0.0 { (impulse * speed).max(0.0) } else { 0.0 }
+        };
+        bounded.flat_map(|block| block.rows.clone()).map(work).sum()
+    }
+
     /// Whether the iterate adds more than [`MAX_ENERGY_GAIN`] to the kinetic energy of the free
-    /// velocities v: `2xᵀMv + xᵀMx > MAX_ENERGY_GAIN·vᵀMv`.
-    fn adds_energy(&self) -> bool {
-        let (mut gained, mut initial) = (0.0, 0.0);
+    /// velocities v, beyond the driven work W: `2xᵀMv + xᵀMx − 2W > MAX_ENERGY_GAIN·vᵀMv`.
+    fn adds_energy(&self, system: &System) -> bool {
+        let (mut gained, mut initial) = (-2.0 * self.driven_work(system), 0.0);
         for (body, x) in self.problem.bodies.iter().zip(&self.iterate.x) {
             let momentum: Vector = dense::transpose_mul(&body.mass, &body.free_velocity);
             gained += 2.0 * dense::dot(x, &momentum)

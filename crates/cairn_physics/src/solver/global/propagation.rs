@@ -20,7 +20,7 @@ use super::single_body::SingleBody;
 use crate::SimdLevel;
 use crate::math::{MinMax, Twist};
 use crate::solver::dense::{self, Vector, ZERO};
-use crate::solver::model::{Goal, System};
+use crate::solver::model::{self, Goal, System};
 
 /// A contact is a support if the sine of its normal's elevation is at least this.
 const MIN_SUPPORT_ELEVATION: f32 = 0.1;
@@ -40,6 +40,11 @@ struct Support {
     upper: u32,
     /// The supporting body, unless that body cannot move.
     lower: Option<u32>,
+}
+
+/// Whether a block is a contact between two bodies. A custom constraint's friction cone is not.
+fn can_support(block: &model::Block) -> bool {
+    is_contact(block.cone) && block.third.is_none()
 }
 
 /// The solver and its working memory.
@@ -70,11 +75,11 @@ impl Propagation {
         self.find_order(count);
         self.problem.load(source, &self.order, &self.ranks, Goal::Relax);
 
-        // Joints keep the impulses that they have. Contacts that are not supports get none.
+        // Joints and custom constraints keep the impulses that they have. Contacts that are not supports get none.
         let System { blocks, rows, .. } = source.system;
         self.solution.impulses.clear();
         for block in blocks {
-            let kept_share = f64::from(!is_contact(block.cone));
+            let kept_share = f64::from(!can_support(block));
             let impulses =
                 rows[block.rows.clone()].iter().map(|row| kept_share * f64::from(row.impulse));
             self.solution.impulses.extend(impulses);
@@ -139,7 +144,7 @@ impl Propagation {
                 owned.contains(&body_index).then(|| (body_index - first_body) as u32)
             };
             if let Some(upper) = body(side)
-                .filter(|_| is_contact(block.cone) && elevation.abs() >= MIN_SUPPORT_ELEVATION)
+                .filter(|_| can_support(block) && elevation.abs() >= MIN_SUPPORT_ELEVATION)
             {
                 self.supports.push(Support { block: index, upper, lower: body(1 - side) });
             }
@@ -189,7 +194,7 @@ impl Propagation {
         self.loads.clear();
         self.loads.resize(self.order.len(), ZERO);
         (0..self.problem.blocks.len()).for_each(|block| self.add_block_impulses(block));
-        self.problem.add_carrier_impulses(|row| self.solution.impulses[row], &mut self.loads);
+        self.problem.add_third_impulses(|row| self.solution.impulses[row], &mut self.loads);
     }
 
     /// Adds a block's Jᵀγ to the loads of its bodies.

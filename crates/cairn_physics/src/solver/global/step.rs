@@ -5,15 +5,15 @@
 //! ```
 //!
 //! x is the changes of the bodies' velocities, γ the impulses, and D the stiffness of each *block*
-//! of rows, such as a contact's. δ is what the step would add to γ if no body moved. A *carrier* is
-//! the third body of a gear, which holds its axles. M is the mass matrix, and J the Jacobian.
+//! of rows, such as a contact's. δ is what the step would add to γ if no body moved. M is
+//! the mass matrix, and J the Jacobian.
 //!
 //! These methods write only the solver's `hessian`, `step`, `iterate` and count of factorisations.
 
 use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
-use super::problem::{Block, CarrierTerm};
+use super::problem::{Block, ThirdTerm};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
@@ -47,15 +47,21 @@ impl Newton {
                 add_products(&mut self.hessian.upper[pattern.block(first, second)], rows, [0, 1]);
             }
         }
-        for &CarrierTerm { block, body: carrier, ref jacobian } in &self.problem.carrier_terms {
-            let Block { rows, bodies, .. } = &self.problem.blocks[block];
-            let [stiffness, ..] = self.stiffnesses[block].apply(&[1.0]);
-            dense::add_outer(&mut self.hessian.diagonal[carrier], jacobian, jacobian, stiffness);
-            let gears = std::iter::once(bodies.0).chain(bodies.1);
-            for (gear, on_gear) in gears.zip(&self.problem.rows[rows.start].jacobian) {
-                let [a, b] = if gear < carrier { [on_gear, jacobian] } else { [jacobian, on_gear] };
-                let coupling = pattern.block(gear.min(carrier), gear.max(carrier));
-                dense::add_outer(&mut self.hessian.upper[coupling], a, b, stiffness);
+        for &ThirdTerm { block, body: third, ref jacobians } in &self.problem.third_terms {
+            let (Block { rows: range, bodies, .. }, stiffness) =
+                (&self.problem.blocks[block], &self.stiffnesses[block]);
+            for (side, body) in std::iter::once(bodies.0).chain(bodies.1).enumerate() {
+                for (i, row) in self.problem.rows[range.clone()].iter().enumerate() {
+                    rows[i] = [jacobians[i], row.jacobian[side]];
+                }
+                stiffness.scale_jacobian(&mut rows);
+                let rows = &rows[..stiffness.dimension];
+                if side == 0 {
+                    add_products(&mut self.hessian.diagonal[third], rows, [0, 0]);
+                }
+                let coupling = pattern.block(body.min(third), body.max(third));
+                let order = if third < body { [0, 1] } else { [1, 0] };
+                add_products(&mut self.hessian.upper[coupling], rows, order);
             }
         }
     }
@@ -82,10 +88,8 @@ impl Newton {
                 dense::add_scaled(&mut rhs[second], &sums[1], 1.0);
             }
         }
-        problem.add_carrier_impulses(
-            |row| self.iterate.impulses[row] + self.impulse_offsets[row],
-            rhs,
-        );
+        problem
+            .add_third_impulses(|row| self.iterate.impulses[row] + self.impulse_offsets[row], rhs);
     }
 
     /// Solves for `step` with the current factor and δ. After a whole step, `Mx = Jᵀγ` holds

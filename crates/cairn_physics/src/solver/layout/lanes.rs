@@ -21,13 +21,15 @@ pub(super) const KERNEL_COUNT: usize = Kernel::ALL.len();
 pub(super) const GROUND_INDEX: u32 = 0;
 
 /// The constraints of one bundle, one to a SIMD lane. An unused lane repeats the first constraint,
-/// with the ground on both sides.
+/// with the ground on every side.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lanes {
-    /// The slot of each lane's pair or joint. During sorting, the index of its link in its island.
+    /// The slot of each lane's constraint. During sorting, the index of its link in its island.
     pub(super) slots: [u32; LANES],
-    /// For each of the two sides, the index of each lane's body in the batch's body table.
-    pub(super) body_indices: [[u32; LANES]; 2],
+    /// For each side, the index of each lane's body in the batch's body table.
+    pub(super) body_indices: [[u32; LANES]; 3],
+    /// Whether the third side is in use, as it is in a bundle of custom constraints.
+    pub(super) has_third: bool,
     /// The body index of a gear's carrier, the third body that holds its axles. A gear with a
     /// carrier is alone in its bundle, in a serial stage.
     pub(super) carrier: Option<NonZeroU32>,
@@ -38,16 +40,22 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
-    /// The slot of a lane's pair or joint.
+    /// The slot of a lane's constraint.
     #[inline(always)]
     pub fn slot<T>(&self, lane: usize) -> Slot<T> {
         Slot::new(self.slots[lane] as usize)
     }
 
-    /// The body index of a lane's first body (side 0) or second body (side 1).
+    /// The body index of a lane's first body (side 0), second body (side 1) or third body (side 2).
     #[inline(always)]
     pub fn body_index(&self, side: usize, lane: usize) -> usize {
         self.body_indices[side][lane] as usize
+    }
+
+    /// The body indices of the sides that are in use.
+    #[inline(always)]
+    pub(super) fn sides(&self) -> &[[u32; LANES]] {
+        &self.body_indices[..2 + usize::from(self.has_third)]
     }
 
     /// The body index of the carrier, if the bundle is a gear that has one.
@@ -62,6 +70,17 @@ impl Lanes {
         [
             WideTwist::gather(simd, each_lane!(lane => table[self.body_index(0, lane)])),
             WideTwist::gather(simd, each_lane!(lane => table[self.body_index(1, lane)])),
+        ]
+    }
+
+    /// Reads a table of twists at the indices of all three bodies of every lane.
+    #[inline(always)]
+    pub fn gather_three<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 3] {
+        let [first, second] = self.gather(simd, table);
+        [
+            first,
+            second,
+            WideTwist::gather(simd, each_lane!(lane => table[self.body_index(2, lane)])),
         ]
     }
 }

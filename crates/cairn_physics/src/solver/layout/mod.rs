@@ -24,9 +24,7 @@ use velocities::{Block, DisjointStages};
 
 use crate::BodyKind;
 use crate::body::Body;
-use crate::collision::Manifold;
 use crate::graph::{Colour, Constraint, Graph, Island, Node};
-use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
@@ -101,24 +99,16 @@ impl Layout {
         self.stages.for_each_block(team, stage, bundles, velocities, visit);
     }
 
-    /// Claims the manifolds of the `accepted` islands. Panics if one is claimed already.
-    pub fn claim_manifolds<'a>(
+    /// Claims the records that `table` holds for the `accepted` islands: those of the kernels that
+    /// are `in_table`. Panics if one is claimed already.
+    pub fn claim_records<'a, T>(
         &'a self,
-        table: &mut SharedTable<'a, Manifold>,
+        table: &mut SharedTable<'a, T>,
         accepted: &'a [bool],
-    ) -> Writer<'a, Manifold> {
-        let lanes = Kernel::ALL.map(|kernel| (kernel != Kernel::Joint).then(|| self.lanes(kernel)));
-        table.claim_links(lanes, accepted).expect("a contact has one result")
-    }
-
-    /// Claims the joints of the `accepted` islands. Panics if one is claimed already.
-    pub fn claim_joints<'a>(
-        &'a self,
-        table: &mut SharedTable<'a, Joint>,
-        accepted: &'a [bool],
-    ) -> Writer<'a, Joint> {
-        let lanes = Kernel::ALL.map(|kernel| (kernel == Kernel::Joint).then(|| self.lanes(kernel)));
-        table.claim_links(lanes, accepted).expect("a joint has one result")
+        in_table: fn(Kernel) -> bool,
+    ) -> Writer<'a, T> {
+        let lanes = Kernel::ALL.map(|kernel| in_table(kernel).then(|| self.lanes(kernel)));
+        table.claim_links(lanes, accepted).expect("a constraint has one result")
     }
 
     /// Claims the bodies of the `accepted` islands. Panics if one is claimed already.
@@ -173,15 +163,17 @@ impl Layout {
     fn add_copies(&mut self, plan: &mut StagePlan, graph: &Graph) {
         for (kernel, table) in Kernel::ALL.into_iter().zip(&mut plan.lanes) {
             for lanes in table.iter_mut().filter(|lanes| has_pending_copy(lanes)) {
-                let ends = (0..2).flat_map(|side| (0..LANES).map(move |lane| (side, lane)));
+                let ends = (0..lanes.sides().len())
+                    .flat_map(|side| (0..LANES).map(move |lane| (side, lane)));
                 for (side, lane) in ends {
                     if lanes.body_indices[side][lane] == PENDING_COPY {
                         let constraint = match kernel {
                             Kernel::Joint => Constraint::Joint(lanes.slot(lane)),
+                            Kernel::Custom => Constraint::Custom(lanes.slot(lane)),
                             _ => Constraint::Contact(lanes.slot(lane)),
                         };
                         lanes.body_indices[side][lane] = self.bodies.len() as u32;
-                        self.bodies.push(graph.bodies_of(constraint)[side]);
+                        self.bodies.extend(graph.link_of(constraint).ends().nth(side));
                     }
                 }
             }
@@ -264,7 +256,7 @@ fn resolve_links(
     islands: &[Slot<Island>],
     island_starts: &[u32],
 ) {
-    (lanes.body_indices, lanes.carrier) = ([[GROUND_INDEX; LANES]; 2], None);
+    (lanes.body_indices, lanes.carrier) = ([[GROUND_INDEX; LANES]; 3], None);
     for lane in 0..lanes.count {
         let island = lanes.islands[lane] as usize;
         let link = &graph.islands[islands[island]].links[lanes.slots[lane] as usize];
@@ -272,6 +264,18 @@ fn resolve_links(
         (lanes.slots[lane], is_joint) = match link.constraint {
             Constraint::Contact(pair) => (pair.index() as u32, false),
             Constraint::Joint(joint) => (joint.index() as u32, true),
+            Constraint::Custom(custom) => {
+                (lanes.slots[lane], lanes.has_third) = (custom.index() as u32, true);
+                for (indices, body) in lanes.body_indices.iter_mut().zip(link.ends()) {
+                    let node = graph.node(body);
+                    indices[lane] = match node.kind {
+                        BodyKind::Dynamic => island_starts[island] + node.local_index,
+                        BodyKind::Kinematic => PENDING_COPY,
+                        BodyKind::Static => GROUND_INDEX,
+                    };
+                }
+                continue;
+            }
         };
         let nodes = [graph.node(link.bodies[0]), graph.node(link.bodies[1])];
         for side in 0..2 {
@@ -292,7 +296,7 @@ fn resolve_links(
 
 #[inline]
 fn has_pending_copy(lanes: &Lanes) -> bool {
-    lanes.body_indices.as_flattened().contains(&PENDING_COPY)
+    lanes.sides().as_flattened().contains(&PENDING_COPY)
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
-//! Lock-free access to the world's bodies, manifolds and joints, for batches that store results.
+//! Lock-free access to the world's bodies and constraints, for batches that store results.
 //!
 //! A [`Writer`] or [`BodyWriter`] is the proof that its holder alone has some entries of a table.
 //! Only a [`SharedTable`] makes one, and it first marks each of those entries as claimed, so
 //! nothing here trusts the graph's islands or the solver's choice among results.
 //!
-//! A *record* is a manifold or a joint. A *batch* is a group of islands that are solved together. A
+//! A *record* is a manifold, a joint or a custom constraint. A *batch* is a group of islands that are solved together. A
 //! *bundle* holds eight constraints of one kind, one in each SIMD lane. A *link* is the graph's edge for
-//! a contact or joint, and has one record. An island is *accepted* if this batch's result for it is to
+//! a constraint, and has one record. An island is *accepted* if this batch's result for it is to
 //! be stored. A *body index* is a place in the batch's table of bodies, not a slot in the world.
 
 #![allow(unsafe_code)]
@@ -137,7 +137,7 @@ fn accepted_ranges(
         .map(|island| (island, island_starts[island] as usize..island_starts[island + 1] as usize))
 }
 
-/// Exclusive access to the manifolds or joints of one batch's accepted islands.
+/// Exclusive access to the records of one batch's accepted islands.
 ///
 /// Every index that [`accepted_record`] gives for `lanes` and `accepted` is in the table, and was
 /// claimed for that one lane. Both lists are borrowed, so they cannot have changed since.
@@ -168,7 +168,7 @@ impl<T: Send> Writer<'_, T> {
     }
 }
 
-/// Exclusive access to the manifolds or joints of one bundle.
+/// Exclusive access to the records of one bundle.
 pub(crate) struct Records<'a, T> {
     writer: &'a Writer<'a, T>,
     lanes: &'a Lanes,

@@ -19,7 +19,7 @@ use crate::simd::{Simd, WideTwist, each_lane};
 
 /// A [`StagePlan`] that has been verified, and cannot change. In each of its stages:
 ///
-/// 1. Every body index, a carrier's included, is below `body_count`.
+/// 1. Every body index of the sides in use, and a carrier's, is below `body_count`.
 /// 2. Unless the stage is serial, no body but the ground occurs twice, and there is no carrier.
 ///
 /// The default has no stages.
@@ -90,8 +90,7 @@ impl DisjointStages {
 
 /// Checks a bundle of a serial stage: all its bodies must exist.
 fn check_range(lanes: &Lanes, body_count: usize) -> Result<(), Conflict> {
-    let bodies =
-        lanes.body_indices.as_flattened().iter().copied().chain(lanes.carrier.map(u32::from));
+    let bodies = lanes.sides().as_flattened().iter().copied().chain(lanes.carrier.map(u32::from));
     let highest = bodies.fold(GROUND_INDEX, u32::max) as usize;
     if highest < body_count { Ok(()) } else { Err(Conflict::OutOfRange(highest)) }
 }
@@ -102,7 +101,7 @@ fn mark_bodies(lanes: &Lanes, stage: u16, last_stages: &mut [u16]) -> Result<(),
     if let Some(carrier) = lanes.carrier {
         return Err(Conflict::Shared(carrier.get() as usize));
     }
-    for &body in lanes.body_indices.as_flattened().iter().filter(|&&body| body != GROUND_INDEX) {
+    for &body in lanes.sides().as_flattened().iter().filter(|&&body| body != GROUND_INDEX) {
         let body = body as usize;
         let last_stage = last_stages.get_mut(body).ok_or(Conflict::OutOfRange(body))?;
         if std::mem::replace(last_stage, stage) == stage {
@@ -146,7 +145,7 @@ impl<'a, B> Iterator for Block<'a, B> {
 /// Only [`DisjointStages::for_each_block`] leads to one, once for each bundle of a stage. It cannot
 /// outlive that call or leave its thread. Hence its invariant:
 ///
-/// - Every body of `lanes` is in the table at `start`, whose length is the verified `body_count`.
+/// - Every body of `lanes.sides()`, and the carrier, is in the table at `start`, whose length is the verified `body_count`.
 /// - No other thread reaches those bodies, the ground apart: a serial stage has only one thread,
 ///   and in any other stage no second bundle names them.
 /// - No thread writes the ground's velocity, since stores skip it and a carrier's index is not
@@ -175,6 +174,20 @@ impl<'a> Velocities<'a> {
         self.store_side(1, second);
     }
 
+    /// Reads the velocities of all three bodies of every lane. Panics if there are only two.
+    #[inline(always)]
+    pub fn load_three<S: Simd>(&self, simd: S) -> [WideTwist<S>; 3] {
+        [self.load_side(simd, 0), self.load_side(simd, 1), self.load_side(simd, 2)]
+    }
+
+    /// Writes the velocities of all three bodies of every lane, except the ground's. Panics if there
+    /// are only two.
+    #[inline(always)]
+    pub fn store_three<S: Simd>(&mut self, [first, second, third]: [WideTwist<S>; 3]) {
+        self.store([first, second]);
+        self.store_side(2, third);
+    }
+
     /// Reads the angular velocity of a gear's carrier. Without a carrier it is zero.
     #[inline(always)]
     pub fn load_carrier(&self) -> Vec3A {
@@ -195,7 +208,7 @@ impl<'a> Velocities<'a> {
 
     #[inline(always)]
     fn load_side<S: Simd>(&self, simd: S, side: usize) -> WideTwist<S> {
-        let bodies = &self.lanes.body_indices[side];
+        let bodies = &self.lanes.sides()[side];
         // SAFETY: by the type's invariant, each body is in the table and no other thread writes it.
         let twists = unsafe { each_lane!(lane => self.start.add(bodies[lane] as usize).read()) };
         WideTwist::gather(simd, twists)
@@ -206,7 +219,7 @@ impl<'a> Velocities<'a> {
         let twists = velocities.scatter();
         // Writes to the ground go to a local instead, which takes no branch.
         let mut discarded = Twist::ZERO;
-        for (&body, twist) in self.lanes.body_indices[side].iter().zip(&twists) {
+        for (&body, twist) in self.lanes.sides()[side].iter().zip(&twists) {
             let body = body as usize;
             let target = std::hint::select_unpredictable(
                 body == GROUND_INDEX as usize,

@@ -8,6 +8,7 @@ use glam::Vec3A;
 
 use crate::body::Body;
 use crate::collision::Manifold;
+use crate::custom::{CustomConstraint, CustomRow};
 use crate::graph::{Constraint, Graph, Island, Link};
 use crate::joint::Joints;
 use crate::math::Twist;
@@ -23,6 +24,7 @@ pub(crate) struct SolverInput<'a> {
     pub bodies: &'a Pool<Body>,
     pub manifolds: &'a [Manifold],
     pub joints: &'a Joints,
+    pub custom: &'a Pool<CustomConstraint>,
     pub graph: &'a Graph,
     pub settings: &'a Settings,
     /// The substeps and the optional refinement that the budget grants this step.
@@ -55,7 +57,7 @@ impl SolverInput<'_> {
                 -manifold.state.least_gap() / manifold.coefficients.size
                     > error - MIN_OVERLAP_GROWTH
             }
-            Constraint::Joint(_) => false,
+            Constraint::Joint(_) | Constraint::Custom(_) => false,
         };
         island.new_error(error) > min_error && !island.links.iter().any(is_as_deep)
     }
@@ -64,13 +66,16 @@ impl SolverInput<'_> {
     /// on `island`. A body that moves at the `platform_velocity` does none.
     pub fn is_powered(&self, island: &Island, platform_velocity: Vec3A) -> bool {
         let own_island = self.graph.node(island.bodies[0]).island;
-        let is_moving_neighbour = |&body: &_| {
+        let is_moving_neighbour = |body| {
             self.graph.node(body).island != own_island
                 && self.bodies[body].motion() != Twist::new(platform_velocity, Vec3A::ZERO)
         };
-        island.links.iter().any(|Link { constraint, bodies, .. }| {
-            bodies.iter().any(is_moving_neighbour)
-                || match *constraint {
+        island.links.iter().any(|link| {
+            link.ends().any(is_moving_neighbour)
+                || match link.constraint {
+                    Constraint::Custom(custom) => {
+                        self.custom[custom].rows.iter().any(CustomRow::can_do_work)
+                    }
                     Constraint::Joint(joint) => self.joints[joint].can_do_work(),
                     Constraint::Contact(pair) => {
                         self.manifolds[pair.index()].has_surface_velocity()

@@ -42,10 +42,10 @@ pub(crate) struct Row {
 }
 
 impl Row {
-    /// The Jacobian for a gear's carrier, which takes the opposite of the torques on the two
-    /// wheels.
-    pub fn carrier_jacobian(&self) -> Twist {
-        Twist::about(-(self.jacobian[0].angular + self.jacobian[1].angular))
+    /// Leaves the row's position correction, up to `max_speed`, to the least-squares step after the
+    /// solve.
+    pub fn with_correction(self, max_speed: f32) -> Self {
+        Self { correction: self.push_bias().clamp(-max_speed, max_speed), ..self }
     }
 
     /// The part of the bias that corrects a position error in the solve, so without the
@@ -64,11 +64,19 @@ pub(crate) struct Block {
     pub rows: Range<usize>,
     /// The indices of the two bodies in the body table.
     pub bodies: [usize; 2],
-    /// The index of a gear's carrier in the body table. Each row derives the carrier's Jacobian
-    /// from those of the wheels.
-    pub carrier: Option<usize>,
+    /// A gear's carrier, or the third body that every block of a custom constraint has.
+    pub third: Option<ThirdBody>,
     /// The length that errors in this block are measured against, in metres. It is one for angles.
     pub size: f32,
+}
+
+/// A further body that the rows of a block act on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThirdBody {
+    /// The body's index in the body table.
+    pub body_index: usize,
+    /// Where the rows' Jacobians for the body start in [`System::third_jacobians`].
+    first_jacobian: usize,
 }
 
 /// The problem of one substep: find impulses in the cones with `γ = Π(γ − u)`.
@@ -76,6 +84,8 @@ pub(crate) struct Block {
 pub(crate) struct System {
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
+    /// The Jacobians for third bodies, one for each row of each block that has such a body.
+    pub third_jacobians: Vec<Twist>,
     /// Damper rows for geometric stiffness, each with its bodies, that wait to be appended. They
     /// belong to no constraint, and so come last.
     pub dampers: Vec<(Row, [usize; 2])>,
@@ -93,6 +103,7 @@ impl System {
     pub fn clear(&mut self) {
         self.blocks.clear();
         self.rows.clear();
+        self.third_jacobians.clear();
         self.leverage = 1.0;
     }
 
@@ -112,7 +123,18 @@ impl System {
     /// Makes a block of the last rows that were pushed, as many as `cone` has dimensions.
     pub fn end_block(&mut self, cone: Cone, bodies: [usize; 2], size: f32) {
         let rows = self.rows.len() - cone.dimension()..self.rows.len();
-        self.blocks.push(Block { cone, rows, bodies, carrier: None, size });
+        self.blocks.push(Block { cone, rows, bodies, third: None, size });
+    }
+
+    /// Gives the block with this index a third body, whose Jacobians start at `first_jacobian`.
+    pub fn set_third_body(&mut self, block: usize, body_index: usize, first_jacobian: usize) {
+        self.blocks[block].third = Some(ThirdBody { body_index, first_jacobian });
+    }
+
+    /// The index of a block's third body in the body table, and each row's Jacobian for that body.
+    pub fn third_body(&self, block: &Block) -> Option<(usize, &[Twist])> {
+        let ThirdBody { body_index, first_jacobian } = block.third?;
+        Some((body_index, &self.third_jacobians[first_jacobian..][..block.rows.len()]))
     }
 
     /// Whether any constraint has a bilateral row.

@@ -9,6 +9,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod contact;
+mod custom;
 mod extended;
 mod impact;
 mod joint;
@@ -20,7 +21,7 @@ pub(super) use contact::clamp_length;
 #[cfg(feature = "papers")]
 pub(super) use pass::PgsBundle;
 pub(super) use pass::{ImpactPhase, Pass};
-pub(super) use tables::{AtomicMax, Bundles, Tables};
+pub(super) use tables::{AtomicMax, Bundles, Tables, Writers};
 
 use super::constraints::contact::{ContactBundle, ExtendedBundle};
 use super::constraints::joint::JointBundle;

@@ -9,13 +9,15 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::pass::{Pass, PgsBundle};
 use crate::collision::Manifold;
+use crate::custom::CustomConstraint;
 use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
-use crate::solver::constraints::Context;
+use crate::solver::constraints::custom::CustomBundle;
 use crate::solver::constraints::joint::JointLanes;
+use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Lanes, Writer};
 use crate::solver::model::{ImpulseReader, Substep, System};
 
@@ -43,6 +45,13 @@ impl AtomicMax {
     }
 }
 
+/// Exclusive access to the world's records of a batch's constraints.
+pub(crate) struct Writers<'a> {
+    pub contacts: Writer<'a, Manifold>,
+    pub joints: Writer<'a, Joint>,
+    pub custom: Writer<'a, CustomConstraint>,
+}
+
 /// All the bundles of a batch, behind an interface that hides their SIMD level.
 pub(crate) trait Bundles: Send + Sync {
     /// Prepares a bundle for every eight constraints of the layout. Returns whether any contact has
@@ -56,14 +65,8 @@ pub(crate) trait Bundles: Send + Sync {
     /// Raises each island's entry of `errors` to the worst error among its constraints of one kind.
     fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[AtomicMax]);
 
-    /// Writes the results to the world's manifolds and joints.
-    fn store(
-        &self,
-        team: Team,
-        substep: &Substep,
-        contacts: Writer<Manifold>,
-        joints: Writer<Joint>,
-    );
+    /// Writes the results to the world's records.
+    fn store(&self, team: Team, substep: &Substep, writers: Writers);
 
     /// Takes the present impulses as the loads to remember.
     fn remember_loads(&mut self, cx: &Context);
@@ -78,13 +81,14 @@ pub(crate) trait Bundles: Send + Sync {
     fn import_impulses(&mut self, cx: &Context, system: &System);
 }
 
-/// A table of bundles for each [`Kernel`]: of joints `J`, one-point contacts `P`, faces `F` and
-/// extended contacts `X`.
-pub(crate) struct Tables<S, J, P, F, X> {
+/// A table of bundles for each [`Kernel`]: of joints `J`, one-point contacts `P`, faces `F`,
+/// extended contacts `X`, and custom constraints.
+pub(crate) struct Tables<S: Simd, J, P, F, X> {
     joints: Table<S, J>,
     points: Table<S, P>,
     faces: Table<S, F>,
     extended: Table<S, X>,
+    custom: Table<S, CustomBundle<S>>,
 }
 
 impl<S: Simd, J, P, F, X> Tables<S, J, P, F, X> {
@@ -94,6 +98,7 @@ impl<S: Simd, J, P, F, X> Tables<S, J, P, F, X> {
             points: Table { simd, kernel: Kernel::Point, bundles: Vec::new() },
             faces: Table { simd, kernel: Kernel::Face, bundles: Vec::new() },
             extended: Table { simd, kernel: Kernel::Extended, bundles: Vec::new() },
+            custom: Table { simd, kernel: Kernel::Custom, bundles: Vec::new() },
         }
     }
 }
@@ -103,7 +108,7 @@ macro_rules! with_table {
     ($tables:ident, $kernel:expr, $table:ident => $body:expr) => {
         with_table!(
             $tables, $kernel, $table => $body;
-            Joint joints, Point points, Face faces, Extended extended
+            Joint joints, Point points, Face faces, Extended extended, Custom custom
         )
     };
     ($tables:ident, $kernel:expr, $table:ident => $body:expr; $($variant:ident $field:ident),*) => {
@@ -143,13 +148,9 @@ where
         with_table!(self, kernel, table => table.measure_error(team, cx, errors));
     }
 
-    fn store(
-        &self,
-        team: Team,
-        substep: &Substep,
-        mut contacts: Writer<Manifold>,
-        mut joints: Writer<Joint>,
-    ) {
+    fn store(&self, team: Team, substep: &Substep, writers: Writers) {
+        let Writers { mut contacts, mut joints, mut custom } = writers;
+        self.custom.store(team, substep, &mut custom);
         self.joints.store(team, substep, &mut joints);
         self.points.store(team, substep, &mut contacts);
         self.faces.store(team, substep, &mut contacts);

@@ -21,7 +21,7 @@ pub(super) struct ProblemBuilder {
     bodies: Vec<(InverseMass, Twist)>,
     /// The cone of each contact point, with its normal row and its two tangent rows.
     contacts: Vec<(Cone, [ProblemRow; 3])>,
-    /// The rows of joints, each with its interval.
+    /// The other rows, each with its interval.
     intervals: Vec<(Cone, ProblemRow)>,
 }
 
@@ -30,8 +30,8 @@ pub(super) struct ProblemBuilder {
 struct ProblemRow {
     jacobian: [Twist; 2],
     bodies: [usize; 2],
-    /// The third body of a gear, which holds its axles, and that body's part of the Jacobian.
-    carrier: Option<(usize, Twist)>,
+    /// Any third body, and that body's part of the Jacobian.
+    third: Option<(usize, Twist)>,
     bias: f32,
     compliance: f32,
     impulse: f32,
@@ -40,7 +40,7 @@ struct ProblemRow {
 impl ProblemRow {
     /// Each body that the row acts on, with its part of the Jacobian.
     fn jacobian_blocks(self) -> impl Iterator<Item = (usize, Twist)> {
-        self.bodies.into_iter().zip(self.jacobian).chain(self.carrier)
+        self.bodies.into_iter().zip(self.jacobian).chain(self.third)
     }
 }
 
@@ -57,15 +57,14 @@ impl ProblemBuilder {
         self.bodies.extend(bodies.inverse_masses.iter().copied().zip(free));
         for block in system.blocks.iter().filter(|block| wanted(block)) {
             let row_at = |i: usize| {
-                let row @ Row { jacobian, bias, compliance, impulse, .. } =
+                let Row { jacobian, bias, compliance, impulse, .. } =
                     system.rows[block.rows.start + i];
-                let carrier =
-                    block.carrier.map(|carrier| (first + carrier, row.carrier_jacobian()));
+                let third = system.third_body(block).map(|(body, parts)| (first + body, parts[i]));
                 let bodies = block.bodies.map(|index| first + index);
                 ProblemRow {
                     jacobian,
                     bodies,
-                    carrier,
+                    third,
                     bias: bias[goal as usize],
                     compliance,
                     impulse,

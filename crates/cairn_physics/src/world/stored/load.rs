@@ -7,18 +7,18 @@
 use glam::Vec3A;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BodyV1, ColliderV1, JointV1, ProxyV1, WorldV1};
-use crate::body::{Body, GeometricStiffness, SleepTimer, Trend};
+use super::{BodyV1, ColliderV1, CustomV1, JointV1, ProxyV1, WorldV1};
+use crate::body::{Body, GROUND, GeometricStiffness, SleepTimer, Trend};
 use crate::collider::Collider;
 use crate::collision::{Pairs, Prediction, TouchTracker};
 use crate::error::check_vector;
-use crate::graph::{Constraint, Graph};
+use crate::graph::{Constraint, Graph, Link};
 use crate::joint::{Joint, Pivot};
 use crate::kernel::Kernel;
 use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
 use crate::math::{Aabb, MinMax, Twist};
 use crate::pool::StoredPool;
-use crate::scene::{GROUND, Scene};
+use crate::scene::Scene;
 use crate::{BodyKind, Settings, Shape, World};
 
 fn require(condition: bool) -> Option<()> {
@@ -48,6 +48,7 @@ impl WorldV1 {
         load_bodies(scene, self.bodies)?;
         load_colliders(scene, self.colliders, self.proxies, &self.shapes)?;
         load_joints(scene, self.joints)?;
+        self.custom.map_or(Some(()), |custom| load_custom(scene, custom))?;
 
         scene.pairs = Pairs::load(self.pairs, |proxies| {
             let [a, b] =
@@ -55,17 +56,24 @@ impl WorldV1 {
             let (a, b) = a.zip(b)?;
             (!b.is_unbounded() && a.may_collide(b)).then(|| scene.new_pair(proxies))
         })?;
-        scene.graph = Graph::load(self.islands, &scene.bodies, |constraint| match constraint {
-            Constraint::Joint(joint) => scene
-                .joints
-                .pool
-                .contains(joint)
-                .then(|| (scene.joints[joint].bodies, Kernel::Joint)),
-            Constraint::Contact(pair) => {
-                let kernel =
-                    scene.pairs.pool.contains(pair).then(|| scene.pairs.pool[pair].kernel)??;
-                Some((scene.bodies_of(pair), kernel))
-            }
+        scene.graph = Graph::load(self.islands, &scene.bodies, |constraint| {
+            let pad = |[a, b]: [_; 2]| [a, b, GROUND];
+            let (bodies, kernel) = match constraint {
+                Constraint::Joint(joint) => {
+                    require(scene.joints.pool.contains(joint))?;
+                    (pad(scene.joints[joint].bodies), Kernel::Joint)
+                }
+                Constraint::Contact(pair) => {
+                    require(scene.pairs.pool.contains(pair))?;
+                    let kernel = scene.pairs.pool[pair].kernel?;
+                    (pad(scene.bodies_of(pair)), kernel)
+                }
+                Constraint::Custom(custom) => {
+                    require(scene.custom.pool.contains(custom))?;
+                    (scene.custom.pool[custom].bodies, Kernel::Custom)
+                }
+            };
+            Some(Link::new(constraint, bodies, kernel))
         })?;
         scene.pairs.touches = TouchTracker::load(self.touches)?;
         for (slot, proxy) in scene.proxies.iter() {
@@ -213,6 +221,17 @@ fn load_joints(scene: &mut Scene, stored: StoredPool<JointV1>) -> Option<()> {
             .for_each(|(row, [value, force])| (row.value, row.force) = (value, force));
         joint.rows.iter_mut().zip(remembered_rows).for_each(|(row, load)| row.remembered = load);
         joint.update_size(&scene.bodies);
+    }
+    Some(())
+}
+
+/// Loads the custom constraints, and lists each with its bodies.
+fn load_custom(scene: &mut Scene, stored: StoredPool<CustomV1>) -> Option<()> {
+    let records;
+    (scene.custom.pool, records) = stored.open()?;
+    for (slot, record) in records {
+        scene.custom.pool[slot] = record.open(&scene.bodies)?;
+        scene.custom.set_listed(slot, true, &mut scene.bodies);
     }
     Some(())
 }

@@ -4,9 +4,11 @@
 //! versions of these types only ever gain fields with defaults, which needs a format that names its
 //! fields.
 
+mod custom;
 mod descs;
 mod load;
 
+use custom::CustomV1;
 use descs::{BodyDescV1, ColliderDescV1, JointDescV1};
 use glam::{Vec3, Vec3A};
 use rustc_hash::FxHashMap;
@@ -47,6 +49,8 @@ struct WorldV1 {
     touches: TouchesV1,
     /// The impacts that the last step began, and the next will finish.
     arriving: Vec<ImpactV1>,
+    #[serde(default)]
+    custom: Option<StoredPool<CustomV1>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -216,6 +220,7 @@ impl WorldV1 {
             islands: scene.graph.store(),
             touches: scene.pairs.touches.store(),
             arriving: world.impacts.unfinished.iter().map(ImpactV1::of).collect(),
+            custom: Some(StoredPool::of(&scene.custom.pool, |_, custom| CustomV1::of(custom))),
         }
     }
 }

@@ -60,7 +60,7 @@ impl<S: Simd> JointBundle<S> {
                     relative_compliance: relative_compliance(masses[i], joint.size),
                 };
                 system.add_row(
-                    with_correction(row, max_correction(joint.size)),
+                    row.with_correction(max_correction(joint.size)),
                     System::FREE,
                     bodies,
                     joint.size,
@@ -86,7 +86,7 @@ impl<S: Simd> JointBundle<S> {
             let bounds = || &self.bounds[row_index - self.lock_count()];
             match joint_row.mode {
                 RowMode::Lock(_) => system.add_row(
-                    with_correction(row, max_correction(size)),
+                    row.with_correction(max_correction(size)),
                     System::FREE,
                     bodies,
                     size,
@@ -96,13 +96,13 @@ impl<S: Simd> JointBundle<S> {
                     let bias = bounds().upper_bias.map(|bias| bias[lane]);
                     let upper = Row { impulse: row.impulse.min(0.0), bias, ..row };
                     system.add_row(
-                        with_correction(lower, max_correction(size)),
+                        lower.with_correction(max_correction(size)),
                         Cone::Interval { min: 0.0, max: f64::INFINITY },
                         bodies,
                         size,
                     );
                     system.add_row(
-                        with_correction(upper, max_correction(size)),
+                        upper.with_correction(max_correction(size)),
                         Cone::Interval { min: f64::NEG_INFINITY, max: 0.0 },
                         bodies,
                         size,
@@ -123,7 +123,14 @@ impl<S: Simd> JointBundle<S> {
             }
         }
 
-        system.blocks[first_block..].iter_mut().for_each(|block| block.carrier = lanes.carrier());
+        if let Some(carrier) = lanes.carrier() {
+            // A gear's carrier takes the opposite of the torques on the two wheels.
+            for block in first_block..system.blocks.len() {
+                let [first, second] = system.rows[system.blocks[block].rows.start].jacobian;
+                system.set_third_body(block, carrier, system.third_jacobians.len());
+                system.third_jacobians.push(Twist::about(-(first.angular + second.angular)));
+            }
+        }
 
         if cx.substep.geometric_stiffness == GeometricStiffnessMode::AddDampers {
             self.add_dampers(lane, bodies, cx, Pulls { on_bodies: pulls, tension }, system);
@@ -208,10 +215,4 @@ impl<S: Simd> JointBundle<S> {
             self.rows[row_index].impulse[lane] = (0..row_count).map(|_| impulses.take()).sum();
         }
     }
-}
-
-/// Leaves the row's position correction, up to `max_speed`, to the least-squares step after the
-/// solve.
-fn with_correction(row: Row, max_speed: f32) -> Row {
-    Row { correction: row.push_bias().clamp(-max_speed, max_speed), ..row }
 }

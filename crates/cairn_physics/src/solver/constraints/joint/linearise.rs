@@ -11,13 +11,13 @@
 //! impulses alone.
 
 use super::geometry::Evaluation;
-use super::{JointBundle, REDUNDANCY_TOLERANCE, TwistPair, add, add_scaled, dot};
-use crate::joint::{ANGLE_SCALE, MAX_LOCKS};
+use super::{JointBundle, TwistPair, add, add_scaled, dot};
+use crate::joint::MAX_LOCKS;
 use crate::simd::*;
 use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 use crate::solver::model::Substep;
-use crate::tuning::MAX_SPRING_SHIFT;
+use crate::tuning::{ANGLE_SCALE, MAX_SPRING_SHIFT, REDUNDANCY_TOLERANCE};
 
 /// A row is dropped if it moves its bodies by under this share of what it could if they had no
 /// locked axes.

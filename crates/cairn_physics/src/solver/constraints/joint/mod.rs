@@ -32,10 +32,6 @@ use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
 use crate::solver::model::{ImpulseReader, Substep, System};
 
-/// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
-/// its diagonal entry of W.
-const REDUNDANCY_TOLERANCE: f32 = 1e-6;
-
 /// A velocity, an impulse or a Jacobian, for each of a joint's two bodies.
 pub(crate) type TwistPair<S> = [WideTwist<S>; 2];
 

@@ -7,9 +7,10 @@
 //! Most joints have a pivot, and the two arms r define its whole Jacobian. So the pivot is a 3 × 3
 //! block of its own in W = JM⁻¹Jᵀ, which is eliminated from the other rows.
 
-use super::{REDUNDANCY_TOLERANCE, TwistPair};
+use super::TwistPair;
 use crate::simd::*;
 use crate::solver::constraints::WideInverseMass;
+use crate::tuning::REDUNDANCY_TOLERANCE;
 
 /// The point-to-point constraint of each lane.
 #[derive(Clone, Copy)]

@@ -13,12 +13,12 @@ use super::JointBundle;
 use super::geometry::Origins;
 use super::pivot::Pivot;
 use crate::body::GeometricStiffness;
-use crate::joint::{ANGLE_SCALE, Joint, RowMode};
+use crate::joint::{Joint, RowMode};
 use crate::math::{max, min};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::{Lanes, Records};
-use crate::tuning::MAX_REMEMBERED_LOAD_RATIO;
+use crate::tuning::{ANGLE_SCALE, MAX_REMEMBERED_LOAD_RATIO};
 
 /// A joint's state at the end of a step. It is kept apart from the rows, which stay as the last
 /// substep left them so that they can still be exported.

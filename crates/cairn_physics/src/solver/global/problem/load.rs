@@ -3,17 +3,15 @@
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
 //! Its *penalty* caps the stiffness of its rows, and its *size* is the length that its errors are
-//! measured against. A *carrier* is the third body of a gear, which holds its axles.
+//! measured against.
 //!
-//! Loading overwrites the problem's bodies, blocks, rows, carrier terms and mass, and writes
+//! Loading overwrites the problem's bodies, blocks, rows, third terms and mass, and writes
 //! nothing else.
 
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
 
-use super::{
-    Block, Body, CarrierTerm, PENALTY_FACTOR, Problem, RELATIVE_TOLERANCE, Row, is_contact,
-};
+use super::{Block, Body, PENALTY_FACTOR, Problem, RELATIVE_TOLERANCE, Row, ThirdTerm, is_contact};
 use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::dense::{self, ZERO};
@@ -91,7 +89,7 @@ impl Problem {
         let clearance = if system.has_locks() { CLEARANCE_BESIDE_LOCKS } else { CLEARANCE };
         self.blocks.clear();
         self.rows.clear();
-        self.carrier_terms.clear();
+        self.third_terms.clear();
         for block in &system.blocks {
             let index_of = |body_index: usize| {
                 owned
@@ -126,20 +124,23 @@ impl Problem {
                 }
             }));
 
-            if let Some(carrier) = block.carrier {
-                let jacobian = dense::from_twist(rows[0].carrier_jacobian());
-                self.rows[block.rows.start].bias += dense::dot(
-                    &jacobian,
-                    &dense::from_twist(bodies.entries[carrier].free_velocity),
-                );
-                self.carrier_terms.extend(index_of(carrier).map(|index| CarrierTerm {
-                    block: self.blocks.len(),
-                    body: index,
-                    jacobian: dense::mul_entries(&jacobian, &self.bodies[index].axis_mask),
+            let mut response = bodies.inverse_effective_mass(block.bodies, rows[0].jacobian);
+            let mut is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
+            if let Some((third, parts)) = system.third_body(block) {
+                let free = dense::from_twist(bodies.entries[third].free_velocity);
+                for (row, &part) in self.rows[block.rows.start..].iter_mut().zip(parts) {
+                    row.bias += dense::dot(&dense::from_twist(part), &free);
+                }
+                response += bodies.inverse_masses[third].respond(parts[0]).dot(parts[0]);
+                is_linear |= parts[0].linear != Vec3A::ZERO;
+                self.third_terms.extend(index_of(third).map(|body| {
+                    let mask = &self.bodies[body].axis_mask;
+                    let masked = |&part| dense::mul_entries(&dense::from_twist(part), mask);
+                    let jacobians = [0, 1, 2].map(|row| parts.get(row).map_or(ZERO, masked));
+                    ThirdTerm { block: self.blocks.len(), body, jacobians }
                 }));
             }
 
-            let is_linear = rows[0].jacobian.iter().any(|side| side.linear != Vec3A::ZERO);
             let island_mass = if is_linear && mass > 0.0 { mass } else { inertia };
             let size_speed = f64::from(block.size / substep.h);
             let mut tolerance = SIZE_TOLERANCE * size_speed;
@@ -155,10 +156,9 @@ impl Problem {
             let masses = [island_mass, penalty * island_mass];
             self.blocks.push(Block::new(
                 block,
-                rows,
                 indices,
                 masses,
-                bodies,
+                response.into(),
                 [tolerance, size_speed],
             ));
         }
@@ -166,14 +166,13 @@ impl Problem {
 }
 
 impl Block {
-    /// Converts a block of the system, whose `rows` act on the problem's bodies at `indices`. The
-    /// rows' compliance c softens the penalty: `1/ρ = 1/penalty + c`.
+    /// Converts a block of the system, which acts on the problem's bodies at `indices`. The
+    /// `response` is JM⁻¹Jᵀ of its first row.
     fn new(
         block: &model::Block,
-        rows: &[model::Row],
         indices: (usize, Option<usize>),
         [island_mass, penalty]: [f64; 2],
-        bodies: &BodyStates,
+        response: f64,
         [tolerance, size_speed]: [f64; 2],
     ) -> Self {
         let half_lines = ImpulseBounds {
@@ -182,7 +181,6 @@ impl Block {
             max: f64::INFINITY,
             radius: 0.0,
         };
-        let response = f64::from(bodies.inverse_effective_mass(block.bodies, rows[0].jacobian));
         let (bounds, friction) = match block.cone {
             // Locked axes leave the row nothing to move, and it could only wind up.
             _ if response <= 0.0 => (ImpulseBounds { max: 0.0, ..half_lines }, None),
@@ -190,8 +188,7 @@ impl Block {
             Cone::Disc { radius } => (ImpulseBounds { radius, ..half_lines }, None),
             cone => (half_lines, Some(cone.friction())),
         };
-        let (island_mass, compliance) =
-            (island_mass.max(MIN_MASS), rows.iter().map(|row| row.compliance).fold(0.0, f32::max));
+        let island_mass = island_mass.max(MIN_MASS);
         Self {
             bounds,
             friction,
@@ -200,7 +197,7 @@ impl Block {
             bodies: indices,
             island_mass,
             effective_mass: response.recip().min(island_mass),
-            penalty: 1.0 / (1.0 / penalty.max(MIN_MASS) + f64::from(compliance)),
+            penalty: penalty.max(MIN_MASS),
             tolerance,
             size_speed,
         }

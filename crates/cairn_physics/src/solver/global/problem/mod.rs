@@ -100,13 +100,14 @@ pub(super) struct Row {
     pub compliance: f64,
 }
 
-/// The part of a gear's row that acts on its carrier.
-pub(super) struct CarrierTerm {
-    /// The index of the gear's block, which has one row.
+/// The part of a block's rows that acts on a third body, such as a gear's carrier.
+pub(super) struct ThirdTerm {
+    /// The block's index in [`Problem::blocks`].
     pub block: usize,
-    /// The carrier's index in [`Problem::bodies`].
+    /// The third body's index in [`Problem::bodies`].
     pub body: usize,
-    pub jacobian: Vector,
+    /// J for that body, for each of the block's rows, of which there are at most three.
+    pub jacobians: [Vector; 3],
 }
 
 /// The problem of one island. Its blocks and rows are in the same order as those of the
@@ -117,7 +118,7 @@ pub(super) struct Problem {
     pub bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
-    pub carrier_terms: Vec<CarrierTerm>,
+    pub third_terms: Vec<ThirdTerm>,
     /// The sum of the bodies' masses, in kilograms.
     pub mass: f64,
 }
@@ -189,19 +190,19 @@ impl Problem {
                 speeds.push(dense::dot(a, first) + dense::dot(b, second));
             }
         }
-        for CarrierTerm { block, body: carrier, jacobian } in &self.carrier_terms {
-            speeds[self.blocks[*block].rows.start] += dense::dot(jacobian, &x[*carrier]);
+        for ThirdTerm { block, body, jacobians } in &self.third_terms {
+            for (row, jacobian) in self.blocks[*block].rows.clone().zip(jacobians) {
+                speeds[row] += dense::dot(jacobian, &x[*body]);
+            }
         }
     }
 
-    /// Adds the carriers' part of Jᵀγ to `loads`. `impulse` returns the γ of a row.
-    pub fn add_carrier_impulses(&self, impulse: impl Fn(usize) -> f64, loads: &mut [Vector]) {
-        for CarrierTerm { block, body: carrier, jacobian } in &self.carrier_terms {
-            dense::add_scaled(
-                &mut loads[*carrier],
-                jacobian,
-                impulse(self.blocks[*block].rows.start),
-            );
+    /// Adds the third bodies' part of Jᵀγ to `loads`. `impulse` returns the γ of a row.
+    pub fn add_third_impulses(&self, impulse: impl Fn(usize) -> f64, loads: &mut [Vector]) {
+        for ThirdTerm { block, body, jacobians } in &self.third_terms {
+            for (row, jacobian) in self.blocks[*block].rows.clone().zip(jacobians) {
+                dense::add_scaled(&mut loads[*body], jacobian, impulse(row));
+            }
         }
     }
 }

@@ -1,0 +1,131 @@
+//! What a user says about a custom constraint: rows, each with a Jacobian, a set and a target.
+
+use glam::Vec3;
+
+use crate::error::{Error, check_range, check_vector};
+use crate::limits::{MAX_CONSTRAINT_ROWS, MAX_COORDINATE, MAX_LENGTH, MAX_LOAD, MAX_SPEED};
+
+/// One body's part of a row's Jacobian, in world axes. The body adds `linear·v + angular·ω` to the
+/// row's speed, where v is the velocity of its centre of mass.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Jacobian {
+    /// The factor on the linear velocity.
+    pub linear: Vec3,
+    /// The factor on the angular velocity.
+    pub angular: Vec3,
+}
+
+/// The set in which a row's force λ lies, in N or N·m.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RowSet {
+    /// Any force.
+    #[default]
+    Line,
+    /// λ ≥ 0. A positive error is a gap, across which there is no force.
+    HalfLine,
+    /// `min ≤ λ ≤ max`. Either end may be infinite.
+    Interval {
+        /// The least force.
+        min: f32,
+        /// The greatest force.
+        max: f32,
+    },
+    /// The normal of a friction cone, which is a half-line. Two [`Tangent`](Self::Tangent) rows
+    /// must follow.
+    Cone {
+        /// The friction coefficient μ.
+        friction: f32,
+    },
+    /// A tangent of the friction cone before it. The two tangents' forces obey ‖λₜ‖ ≤ μλₙ.
+    Tangent,
+}
+
+/// One scalar constraint on up to three bodies.
+///
+/// The row's *slip* is `u = Jv − speed`. Within its set, its force λ makes
+///
+/// ```text
+/// C + compliance·(λ + damping·u) = 0    if it has an error C, which changes at the rate u, or
+/// u + compliance·λ = 0                  if it has none.
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ConstraintRow {
+    /// J, for each body of the constraint.
+    pub jacobian: [Jacobian; 3],
+    /// The set of the force.
+    pub set: RowSet,
+    /// The error of position, in metres or radians, or `None` if the row only holds a speed.
+    pub error: Option<f32>,
+    /// The target for Jv, in m/s or rad/s.
+    pub speed: f32,
+    /// The error, or else the slip, for each unit of force. Zero makes the row rigid.
+    pub compliance: f32,
+    /// The force for each unit of slip, of a row with an error and a compliance.
+    pub damping: f32,
+}
+
+/// What a row did in the last step in which it was awake.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RowState {
+    /// The impulse over the whole step, in N·s or N·m·s. Each body got its Jacobian times this.
+    pub impulse: f32,
+    /// The row's error, advanced by its slip through the step.
+    pub error: Option<f32>,
+}
+
+/// Refuses rows with a value out of range, or with tangents that do not pair up after a cone.
+pub(crate) fn check_rows(rows: &[ConstraintRow]) -> Result<(), Error> {
+    check_range("constraint row count", rows.len(), 0..=MAX_CONSTRAINT_ROWS)?;
+    let unpaired =
+        |found| Error::invalid("friction cone", found, "a cone row and then two tangent rows");
+    let mut tangents_due = 0;
+    for row in rows {
+        row.check()?;
+        tangents_due = match (row.set, tangents_due) {
+            (RowSet::Tangent, 0) => return Err(unpaired("a tangent row without a cone")),
+            (RowSet::Tangent, due) => due - 1,
+            (_, 1..) => break,
+            (RowSet::Cone { .. }, _) => 2,
+            _ => 0,
+        };
+    }
+    if tangents_due == 0 { Ok(()) } else { Err(unpaired("short of a tangent row")) }
+}
+
+impl ConstraintRow {
+    fn check(&self) -> Result<(), Error> {
+        for Jacobian { linear, angular } in self.jacobian {
+            check_vector("row Jacobian", linear, MAX_LENGTH)?;
+            check_vector("row Jacobian", angular, MAX_LENGTH)?;
+        }
+        check_range("row error", self.error.unwrap_or(0.0), -MAX_COORDINATE..=MAX_COORDINATE)?;
+        check_range("row speed", self.speed, -MAX_SPEED..=MAX_SPEED)?;
+        check_range("row compliance", self.compliance, 0.0..=MAX_LOAD)?;
+        check_range("row damping", self.damping, 0.0..=MAX_LOAD)?;
+        match self.set {
+            RowSet::Interval { min, max } if !(min <= max && min < MAX_LOAD && max > -MAX_LOAD) => {
+                let expected = "a range with a finite force in it, and the lesser end first";
+                Err(Error::invalid("row interval", format_args!("{min} to {max}"), expected))
+            }
+            RowSet::Cone { friction } => check_range("row friction", friction, 0.0..=1e6),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl RowSet {
+    /// The least and the greatest force of a single row. A tangent is bounded only with its twin.
+    pub(crate) fn bounds(self) -> [f32; 2] {
+        match self {
+            Self::Line | Self::Tangent => [f32::NEG_INFINITY, f32::INFINITY],
+            Self::HalfLine | Self::Cone { .. } => [0.0, f32::INFINITY],
+            Self::Interval { min, max } => [min, max],
+        }
+    }
+
+    /// Whether the row only pushes, and has no force across a gap.
+    pub(crate) fn is_unilateral(self) -> bool {
+        matches!(self, Self::HalfLine | Self::Cone { .. })
+    }
+}

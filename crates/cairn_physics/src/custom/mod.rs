@@ -1,0 +1,129 @@
+//! Custom constraints: rows that the user describes as data, anew for each step if need be.
+
+mod desc;
+mod row;
+
+pub(crate) use desc::check_rows;
+pub use desc::{ConstraintRow, Jacobian, RowSet, RowState};
+pub(crate) use row::{CustomRow, JacobianRate};
+
+use crate::body::{Body, GROUND};
+use crate::pool::{Adjacency, Handle, Pool, Slot};
+
+/// Names a custom constraint of one [`World`](crate::World), until it is removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub struct ConstraintId(pub(crate) Handle);
+
+/// Rows on the same three bodies.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CustomConstraint {
+    /// The bodies, with the [`GROUND`] in each spare place. No other body occurs twice.
+    pub bodies: [Slot<Body>; 3],
+    pub rows: Vec<CustomRow>,
+    /// The rate of each row's Jacobian, or nothing if no row is a line or a half-line.
+    pub rates: Vec<JacobianRate>,
+    /// The time that has been simulated since the rows were described, in seconds.
+    pub age: f32,
+}
+
+/// The bodies of a custom constraint as the user gave them, with repeats merged.
+#[derive(Clone, Copy)]
+pub(crate) struct Participants {
+    /// As [`CustomConstraint::bodies`].
+    pub bodies: [Slot<Body>; 3],
+    /// For each body that was given, its place in `bodies`.
+    sides: [usize; 3],
+}
+
+impl Participants {
+    pub fn new(given: [Slot<Body>; 3]) -> Self {
+        let sides = [0, 1, 2].map(|i| (0..i).find(|&j| given[j] == given[i]).unwrap_or(i));
+        Self { bodies: [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND }), sides }
+    }
+}
+
+impl CustomConstraint {
+    /// Whether these rows differ from the present ones by too little to wake anything.
+    pub fn is_like(&self, new: Participants, rows: &[ConstraintRow], bodies: &Pool<Body>) -> bool {
+        let is_like = |(old, row): (&CustomRow, _)| {
+            old.is_like(&CustomRow::new(row, new.sides), self.bodies, bodies)
+        };
+        self.bodies == new.bodies
+            && self.rows.len() == rows.len()
+            && self.rows.iter().zip(rows).all(is_like)
+    }
+
+    /// Takes new bodies and rows. A row keeps the force of the old row at its index.
+    pub fn describe(&mut self, new: Participants, rows: &[ConstraintRow]) {
+        let is_smooth = |row: &ConstraintRow| matches!(row.set, RowSet::Line | RowSet::HalfLine);
+        if self.bodies != new.bodies {
+            self.rates.clear();
+        }
+        let known = self.rates.len();
+        self.rates
+            .resize(if rows.iter().any(is_smooth) { rows.len() } else { 0 }, Default::default());
+        self.rows.resize(rows.len(), CustomRow::default());
+        for (index, (kept, given)) in self.rows.iter_mut().zip(rows).enumerate() {
+            let old = std::mem::replace(kept, CustomRow::new(given, new.sides));
+            let continues = old.continues_as(kept);
+            if continues {
+                (kept.force, kept.impulse) = (old.force, old.impulse);
+            }
+            let Some(rate) = self.rates.get_mut(index) else { continue };
+            if !(continues && index < known && is_smooth(given)) {
+                *rate = JacobianRate::default();
+            } else if self.age > 0.0 {
+                *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
+            }
+        }
+        (self.bodies, self.age) = (new.bodies, 0.0);
+    }
+
+    /// Adds the share `share` of each row's drift to its error, and forgets the drift.
+    pub fn accept_drift(&mut self, share: f32) {
+        for row in &mut self.rows {
+            let drift = std::mem::take(&mut row.drift);
+            row.error = row.error.map(|error| error + share * drift);
+        }
+    }
+}
+
+/// All the custom constraints of a world.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CustomConstraints {
+    pub pool: Pool<CustomConstraint>,
+    /// The constraints of each body but the ground.
+    by_body: Adjacency<Body, CustomConstraint>,
+}
+
+impl CustomConstraints {
+    /// A body's constraints, in an order that does not depend on their history.
+    pub fn of(&self, body: Slot<Body>) -> Vec<Slot<CustomConstraint>> {
+        let mut constraints = self.by_body.of(body).to_vec();
+        constraints.sort_unstable_by_key(|slot| slot.index());
+        constraints
+    }
+
+    /// All three bodies of each constraint of `body`, so `body` itself is among them.
+    pub fn bodies_joined_to(&self, body: Slot<Body>) -> impl Iterator<Item = Slot<Body>> {
+        self.by_body.of(body).iter().flat_map(|&slot| self.pool[slot].bodies)
+    }
+
+    /// Lists a constraint with each of its bodies, or takes it off their lists.
+    pub fn set_listed(
+        &mut self,
+        slot: Slot<CustomConstraint>,
+        listed: bool,
+        bodies: &mut Pool<Body>,
+    ) {
+        for body in self.pool[slot].bodies.into_iter().filter(|&body| body != GROUND) {
+            if listed {
+                self.by_body.push(body, slot)
+            } else {
+                self.by_body.remove(body, slot)
+            }
+            bodies[body].has_custom_constraints = !self.by_body.of(body).is_empty();
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Prepares a bundle from eight custom constraints, one in each SIMD lane: sorts their rows into
+//! sections, and loads their Jacobians, targets and warm start.
+
+use super::{CustomBundle, Sections, WideRow, dot, mean_time};
+use crate::custom::{CustomConstraint, CustomRow, RowSet};
+use crate::limits::MAX_LOAD;
+use crate::math::Twist;
+use crate::simd::*;
+use crate::solver::constraints::Context;
+use crate::solver::layout::Lanes;
+
+/// Stands for a row that a lane does not have.
+const ABSENT: u8 = u8::MAX;
+
+impl<S: Simd> CustomBundle<S> {
+    /// Prepares the constraints of `lanes`. A `recycled` bundle gives up its allocations.
+    #[inline(always)]
+    pub(super) fn new(
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+        recycled: Option<Self>,
+    ) -> Self {
+        let (mut rows, factor, mut sources) =
+            recycled.map(|old| (old.rows, old.factor, old.sources)).unwrap_or_default();
+        let constraints =
+            each_lane!(lane => &cx.input.custom[lanes.slot::<CustomConstraint>(lane)]);
+        let sections = sort_rows(&constraints[..lanes.count], &mut sources);
+        // The rate of a Jacobian holds for the step that follows its description, taken whole.
+        let follows_curves = cx.input.halvings == 0 && cx.substep.curvature_factor > 0.0;
+        let rates = each_lane!(lane => match follows_curves && constraints[lane].age == 0.0 {
+            true => &constraints[lane].rates[..],
+            false => &[],
+        });
+        let absent = CustomRow::default();
+        rows.clear();
+        for indices in &sources {
+            let given = each_lane!(lane => constraints[lane].rows.get(usize::from(indices[lane])).unwrap_or(&absent));
+            let mut row = WideRow::new(simd, given, constraints, cx);
+            let rates = each_lane!(lane => rates[lane].get(usize::from(indices[lane])));
+            if rates.iter().any(Option::is_some) {
+                let mut rate = row.jacobian;
+                for side in 0..3 {
+                    let parts =
+                        each_lane!(lane => rates[lane].map_or(Twist::ZERO, |rate| rate.of(side)));
+                    rate[side] = WideTwist::gather(simd, parts);
+                    row.jacobian[side] =
+                        row.jacobian[side] + rate[side] * Wide::splat(simd, mean_time(cx.substep));
+                }
+                row.curvature = dot(&rate, &lanes.gather_three(simd, velocities));
+            }
+            row.set_biases(row.start_error, 0.0, cx.substep);
+            rows.push(row);
+        }
+        let mut bundle =
+            Self { rows, sections, factor, is_current: true, substeps_done: 0, sources };
+        bundle.factorise(simd, lanes, cx);
+        bundle
+    }
+}
+
+/// Finds sections that are large enough for each of `constraints`. For each row of the bundle,
+/// `sources` gets the index of each lane's row in its constraint.
+fn sort_rows(constraints: &[&CustomConstraint], sources: &mut Vec<[u8; LANES]>) -> Sections {
+    let mut sections = Sections::default();
+    for constraint in constraints {
+        let mut own = Sections::default();
+        constraint.rows.iter().for_each(|row| *own.count_for(row) += 1);
+        sections = Sections {
+            locks: sections.locks.max(own.locks),
+            cone_rows: sections.cone_rows.max(own.cone_rows),
+            singles: sections.singles.max(own.singles),
+        };
+    }
+    sources.clear();
+    sources.resize(sections.singles().end, [ABSENT; LANES]);
+    for (lane, constraint) in constraints.iter().enumerate() {
+        let mut index_of = sections.indexer();
+        for (index, row) in constraint.rows.iter().enumerate() {
+            sources[index_of(row)][lane] = index as u8;
+        }
+    }
+    sections
+}
+
+/// The numbers of one row, in fours, to be transposed into lanes.
+struct Terms {
+    /// The force, the error, the speed and the friction coefficient.
+    state: [f32; 4],
+    /// The bias rate, the compliance, the inverse scale, and one if a positive error is a gap.
+    softness: [f32; 4],
+    /// The least and the greatest force.
+    bounds: [f32; 4],
+}
+
+impl Terms {
+    /// A spring of compliance c and damping d is taken by implicit Euler, which gives it the bias
+    /// rate β = 1/(h + cd) and, per unit of impulse, the compliance cβ/h.
+    #[inline]
+    fn of(row: &CustomRow, constraint: &CustomConstraint, cx: &Context) -> Self {
+        let substep = cx.substep;
+        let (bias_rate, compliance) = match row.error {
+            None => (0.0, row.compliance),
+            Some(_) if row.compliance > 0.0 => {
+                let bias_rate = (substep.h + row.compliance * row.damping).recip();
+                (bias_rate, row.compliance * bias_rate)
+            }
+            // A few PGS iterations bear only the gentle push that a rigid contact gets.
+            Some(_) if substep.compliant => (substep.point_softness.bias_rate, 0.0),
+            Some(_) => (substep.limit_bias_rate, 0.0),
+        };
+        let has_gap = row.error.is_some() && row.set.is_unilateral();
+        // A row with bounds on both sides may rightly give way.
+        let must_hold = row.compliance == 0.0 && (has_gap || row.is_lock());
+        let inverse_scale =
+            if must_hold { row.scale(constraint.bodies, cx.input.bodies).recip() } else { 0.0 };
+        let friction = if let RowSet::Cone { friction } = row.set { friction } else { 0.0 };
+        let [min, max] = row.set.bounds();
+        Self {
+            state: [row.force, row.error.unwrap_or(0.0), row.speed, friction],
+            softness: [
+                bias_rate,
+                compliance * substep.inverse_h,
+                inverse_scale,
+                f32::from(has_gap),
+            ],
+            bounds: [min, max, 0.0, 0.0],
+        }
+    }
+}
+
+impl<S: Simd> WideRow<S> {
+    /// One row of each of `constraints`, without its response, effective mass and biases.
+    #[inline(always)]
+    fn new(
+        simd: S,
+        rows: [&CustomRow; LANES],
+        constraints: [&CustomConstraint; LANES],
+        cx: &Context,
+    ) -> Self {
+        let terms = each_lane!(lane => Terms::of(rows[lane], constraints[lane], cx));
+        let [force, start_error, speed, friction] =
+            to_lanes(simd, each_lane!(lane => terms[lane].state));
+        let [bias_rate, compliance, inverse_scale, has_gap] =
+            to_lanes(simd, each_lane!(lane => terms[lane].softness));
+        let [min, max, ..] = to_lanes(simd, each_lane!(lane => terms[lane].bounds));
+        let (zero, h) = (force.splat_like(0.0), cx.substep.h);
+        let mut jacobian = [WideTwist::zero(simd); 3];
+        for side in 0..3 {
+            jacobian[side] = WideTwist::gather(simd, each_lane!(lane => rows[lane].jacobian[side]));
+        }
+        Self {
+            jacobian,
+            response: jacobian,
+            impulse: force * h,
+            effective_mass: zero,
+            bias: [zero; 2],
+            compliance,
+            bounds: [min.at_least(-MAX_LOAD) * h, max.at_most(MAX_LOAD) * h],
+            friction,
+            total_impulse: zero,
+            start_error,
+            drift: zero,
+            speed,
+            curvature: zero,
+            bias_rate,
+            inverse_scale,
+            has_gap: has_gap.simd_gt(0.0),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Custom constraints as they are stored.
+
+use glam::Vec3A;
+use serde::{Deserialize, Serialize};
+
+use super::linear_and_angular;
+use crate::body::Body;
+use crate::custom::{CustomConstraint, JacobianRate, Participants, check_rows};
+use crate::math::Twist;
+use crate::pool::{Pool, Slot};
+use crate::{ConstraintRow, Jacobian, RowSet};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct CustomV1 {
+    bodies: [Slot<Body>; 3],
+    rows: Vec<RowV1>,
+    /// For each row, or for none: the last rate of its Jacobian, and the share that is smooth.
+    rates: Vec<([[Vec3A; 2]; 3], f32)>,
+    age: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RowV1 {
+    /// The linear and the angular part for each body.
+    jacobian: [[Vec3A; 2]; 3],
+    #[serde(with = "RowSetV1")]
+    set: RowSet,
+    error: Option<f32>,
+    speed: f32,
+    compliance: f32,
+    damping: f32,
+    force: f32,
+    impulse: f32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "RowSet")]
+enum RowSetV1 {
+    Line,
+    HalfLine,
+    Interval { min: f32, max: f32 },
+    Cone { friction: f32 },
+    Tangent,
+}
+
+impl CustomV1 {
+    pub fn of(CustomConstraint { bodies, rows, rates, age }: &CustomConstraint) -> Self {
+        let rows = rows.iter().map(|row| RowV1 {
+            jacobian: row.jacobian.map(linear_and_angular),
+            set: row.set,
+            error: row.error,
+            speed: row.speed,
+            compliance: row.compliance,
+            damping: row.damping,
+            force: row.force,
+            impulse: row.impulse,
+        });
+        let rates = rates.iter().map(|it| (it.difference.map(linear_and_angular), it.smooth_share));
+        Self { bodies: *bodies, rows: rows.collect(), rates: rates.collect(), age: *age }
+    }
+
+    /// The constraint, unless a number is out of range or one of its `bodies` is missing.
+    pub fn open(self, bodies: &Pool<Body>) -> Option<CustomConstraint> {
+        let rows = self.rows.iter().map(|row| ConstraintRow {
+            jacobian: row.jacobian.map(|[linear, angular]| Jacobian {
+                linear: linear.into(),
+                angular: angular.into(),
+            }),
+            set: row.set,
+            error: row.error,
+            speed: row.speed,
+            compliance: row.compliance,
+            damping: row.damping,
+        });
+        let rows: Vec<_> = rows.collect();
+        let is_valid = check_rows(&rows).is_ok()
+            && self.bodies.iter().all(|&body| bodies.contains(body))
+            && self.rows.iter().all(|row| (row.force + row.impulse).is_finite())
+            && self.rates.iter().all(|(rate, share)| {
+                rate.as_flattened().iter().all(|part| part.is_finite())
+                    && (0.0..=1.0).contains(share)
+            })
+            && self.age >= 0.0;
+        let mut constraint = is_valid.then(CustomConstraint::default)?;
+        constraint.describe(Participants::new(self.bodies), &rows);
+        for (row, stored) in constraint.rows.iter_mut().zip(&self.rows) {
+            (row.force, row.impulse) = (stored.force, stored.impulse);
+        }
+        for (rate, (difference, smooth_share)) in constraint.rates.iter_mut().zip(self.rates) {
+            let difference = difference.map(|[linear, angular]| Twist::new(linear, angular));
+            *rate = JacobianRate { difference, smooth_share };
+        }
+        Some(CustomConstraint { age: self.age, ..constraint })
+    }
+}
