@@ -92,6 +92,8 @@ impl PhysicsFaults<'_> {
 pub(crate) enum FaultKind {
     BodyOrCollider,
     Joint,
+    /// A custom constraint or a degree of freedom.
+    Constraint,
     /// A force or an impulse on the entity.
     Load,
     /// The scene that is to get colliders.
@@ -104,7 +106,7 @@ pub(crate) enum FaultKind {
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
     /// The faults of entities, indexed by [`FaultKind`].
-    entities: [EntityHashMap<Error>; 5],
+    entities: [EntityHashMap<Error>; 6],
     /// The faults that came through [`PhysicsFaults`], by entity and component.
     components: HashMap<(Entity, TypeId), Error>,
     /// The faults of resources, by name.

@@ -64,6 +64,7 @@
 //! | Read or change them | [`Collisions`], [`CollidingEntities`], [`CollisionHooks`] |
 //! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
 //! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
+//! | Add a constraint of your own | [`CustomConstraints`], [`PathJoint`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
@@ -99,6 +100,7 @@ mod time;
 mod engine;
 
 mod body;
+mod custom;
 mod joint;
 mod registry;
 
@@ -150,6 +152,7 @@ pub mod prelude {
     pub use crate::collider::*;
     pub use crate::config::*;
     pub use crate::contact::*;
+    pub use crate::custom::*;
     #[cfg(feature = "debug-plugin")]
     pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;

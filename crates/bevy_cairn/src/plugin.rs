@@ -145,6 +145,7 @@ impl Plugin for SimulationPlugin {
             sync::track_motion,
             sync::drive_to_targets,
             sync::apply_loads,
+            sync::apply_custom,
             stats::end_sync,
             engine::begin_step,
         );
@@ -153,6 +154,7 @@ impl Plugin for SimulationPlugin {
             sync::with_own_tick(sync::write_bodies),
             sync::reject_runaway_bodies,
             sync::write_joints,
+            sync::write_custom,
             stats::record,
             stats::warn_of_large_errors,
             events::report_contacts,

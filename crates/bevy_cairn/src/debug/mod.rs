@@ -2,6 +2,7 @@
 //! nothing.
 
 mod config;
+mod custom;
 mod joints;
 
 use std::collections::BTreeMap;
@@ -24,7 +25,7 @@ pub struct PhysicsDebugPlugin;
 impl Plugin for PhysicsDebugPlugin {
     fn build(&self, app: &mut App) {
         let enabled = |store: Res<GizmoConfigStore>| store.config::<PhysicsGizmos>().0.enabled;
-        let draw = (colliders, axes, islands, contacts, joints::draw, casters);
+        let draw = (colliders, axes, islands, contacts, joints::draw, custom::draw, casters);
         app.init_gizmo_group::<PhysicsGizmos>().register_type::<DebugRender>().add_systems(
             PostUpdate,
             draw.after(PhysicsSystems::Last).run_if(resource_exists::<Engine>.and_then(enabled)),

@@ -9,7 +9,7 @@ mod stored;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
-use cairn_physics::{BodyId, ColliderId, JointId, Shape};
+use cairn_physics::{BodyId, ColliderId, ConstraintId, JointId, Shape};
 pub(crate) use kinematic_target::{KinematicTarget, Phase};
 pub(crate) use moved_bodies::MovedBodySearch;
 pub(crate) use stored::StoredRegistry;
@@ -25,6 +25,7 @@ pub(crate) struct Registry {
     pub bodies: EntityHashMap<BodyId>,
     pub colliders: EntityHashMap<ColliderEntry>,
     pub joints: EntityIndexMap<JointEntry>,
+    pub custom: EntityIndexMap<CustomEntry>,
     /// The target of each kinematic body.
     pub kinematic_targets: EntityIndexMap<KinematicTarget>,
     /// The length of the last frame in seconds, which a kinematic body gets to follow a move of that
@@ -75,12 +76,27 @@ pub(crate) struct ColliderEntry {
 /// A joint that is in the engine, and its two bodies.
 pub(crate) type JointEntry = (JointId, [BodyId; 2]);
 
+/// The engine's ids for the parts of one `CustomConstraints`, where the engine has them. Files store
+/// the fields by name.
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct CustomEntry {
+    pub constraints: Vec<Option<ConstraintId>>,
+    pub dofs: Vec<Option<BodyId>>,
+}
+
 /// The [`PhysicsId`] of any entity, disabled or not.
 pub(crate) type Ids<'w, 's> = Query<'w, 's, &'static PhysicsId, Allow<Disabled>>;
 
 impl Registry {
     pub fn body(&self, entity: Entity) -> Option<BodyId> {
         self.bodies.get(&entity).copied()
+    }
+
+    /// An entity's own body, or the static one that was made for its collider.
+    pub fn body_or_scenery(&self, entity: Entity) -> Option<BodyId> {
+        let bodiless = || self.colliders.get(&entity).filter(|it| it.owner.is_none());
+        self.body(entity).or_else(|| Some(bodiless()?.body))
     }
 
     pub fn collider(&self, entity: Entity) -> Option<ColliderId> {

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use cairn_physics::{BodyId, ColliderId};
 
-use super::{ColliderEntry, JointEntry, KinematicTarget, Registry};
+use super::{ColliderEntry, CustomEntry, JointEntry, KinematicTarget, Registry};
 
 /// The fields of a [`Registry`] that outlast a step, where each is documented. Files store them by
 /// name, so the `serde` names must not change.
@@ -33,6 +33,8 @@ pub(crate) struct StoredRegistry {
     body_removed: bool,
     #[cfg_attr(feature = "serialize", serde(default))]
     last_frame: f32,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    custom: Vec<(Entity, CustomEntry)>,
 }
 
 /// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same
@@ -43,7 +45,7 @@ macro_rules! conversions {
             pub fn of(registry: &Registry) -> Self {
                 let entry = |(&entity, entry): (_, &ColliderEntry)| (entity, entry.id, entry.body, entry.owner);
                 Self {
-                    $($map: registry.$map.iter().map(|(&entity, &value)| (entity, value)).collect(),)*
+                    $($map: registry.$map.iter().map(|(&entity, value)| (entity, value.clone())).collect(),)*
                     $($set: registry.$set.iter().copied().collect(),)*
                     colliders: registry.colliders.iter().map(entry).collect(),
                     body_removed: registry.body_removed,
@@ -73,6 +75,6 @@ macro_rules! conversions {
 }
 
 conversions!(
-    maps: bodies joints kinematic_targets;
+    maps: bodies joints custom kinematic_targets;
     sets: dirty dirty_subtrees dirty_joints reparented stale_transforms teleported suspended nested_bodies
 );

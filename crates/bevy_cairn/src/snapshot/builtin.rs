@@ -10,6 +10,7 @@ use crate::config::{DefaultFriction, DefaultRestitution, Gravity, SubstepCount, 
 use crate::contact::{
     ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
 };
+use crate::custom::CustomConstraints;
 use crate::identity::{InSnapshots, PhysicsId};
 use crate::joint::{
     Joint, JointCollisionDisabled, JointDamping, JointDisabled, JointForces, JointPosition,
@@ -38,6 +39,6 @@ pub(crate) fn register_builtin_types(app: &mut App) {
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
         ShapeCaster, Dominance, ColliderConstructorHierarchy, PendingColliders, SolverMethod,
-        PhysicsId, InSnapshots, Transform, Loads, BodyLink
+        CustomConstraints, PhysicsId, InSnapshots, Transform, Loads, BodyLink
     );
 }

@@ -97,10 +97,8 @@ impl Joints<'_, '_> {
             }
         }
         let body = |entity| {
-            let bodiless = sim.registry.colliders.get(&entity).filter(|it| it.owner.is_none());
-            let own =
-                sim.registry.body(entity).filter(|_| !sim.registry.suspended.contains(&entity));
-            let id = own.or(bodiless.map(|collider| collider.body))?;
+            let is_suspended = sim.registry.suspended.contains(&entity);
+            let id = sim.registry.body_or_scenery(entity).filter(|_| !is_suspended)?;
             Some((id, sim.engine.body(id)?.pose()))
         };
         let (Some(first), Some(second)) = (body(joint.body1), body(joint.body2)) else {

@@ -8,13 +8,14 @@
 //! | When | Modules |
 //! |---|---|
 //! | Each time physics runs | `required`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints` |
-//! | Before a step | `motion`, `kinematic`, `loads` |
-//! | After a step | `writeback`, `transforms` |
+//! | Before a step | `motion`, `kinematic`, `loads`, `custom` |
+//! | After a step | `writeback`, `custom`, `transforms` |
 
 mod bodies;
 mod change_ticks;
 mod changes;
 mod colliders;
+mod custom;
 mod hierarchy;
 mod joints;
 mod kinematic;
@@ -31,6 +32,7 @@ mod writeback;
 
 pub(crate) use change_ticks::{WritebackTicks, with_own_tick};
 pub(crate) use changes::{LastScan, find_changes, observe_disabling, observe_removals};
+pub(crate) use custom::{apply_custom, write_custom};
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
 pub(crate) use loads::{apply_loads, drop_forces};

@@ -1,0 +1,41 @@
+//! Draws custom constraints: where and along what each row acts on each of its bodies.
+
+use bevy::prelude::*;
+
+use super::DebugGizmos;
+use crate::engine::Engine;
+use crate::prelude::*;
+use crate::registry::Registry;
+
+/// The length of the arrow of a row, in metres.
+const ARROW_LENGTH: f32 = 0.25;
+
+/// Draws a line from each body's centre of mass to the nearest point of a row's line of action, and
+/// an arrow along that. A row that only turns the body gets a circle about its axis.
+pub(super) fn draw(
+    mut gizmos: DebugGizmos,
+    engine: Res<Engine>,
+    registry: Res<Registry>,
+    owners: Query<&CustomConstraints>,
+) {
+    let Some(color) = gizmos.config_ext.joint_anchor_color else { return };
+    for constraint in owners.iter().flat_map(|custom| &custom.constraints) {
+        for (side, participant) in constraint.participants.into_iter().enumerate() {
+            let Participant::Body(entity) = participant else { continue };
+            let Some(body) = registry.body(entity).and_then(|id| engine.body(id)) else { continue };
+            let local_center = body.mass_properties().center.into();
+            let center = Vec3::from(body.pose().transform_point(local_center));
+            for Jacobian { linear, angular } in constraint.rows.iter().map(|row| row.jacobian[side])
+            {
+                if let Some(direction) = linear.try_normalize() {
+                    let point = center + linear.cross(angular) / linear.length_squared();
+                    gizmos.line(center, point, color);
+                    gizmos.arrow(point, point + direction * ARROW_LENGTH, color);
+                } else if let Some(axis) = angular.try_normalize() {
+                    let plane = Isometry3d::new(center, Quat::from_rotation_arc(Vec3::Z, axis));
+                    gizmos.circle(plane, ARROW_LENGTH, color);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Gives the engine every custom constraint and degree of freedom before a step, and writes their
+//! results back after it. Rows change in most steps, so all are compared, and none is marked dirty.
+
+use bevy::ecs::entity::{Entities, EntityIndexSet};
+use bevy::prelude::*;
+use cairn_physics::{BodyDesc, BodyId, ConstraintId, Error, Pose, Velocity};
+
+use super::Simulation;
+use crate::custom::{Constraint, CustomConstraints, Dof, Jacobian, Participant};
+use crate::engine::Engine;
+use crate::error::FaultKind;
+use crate::registry::{CustomEntry, Ids, Registry};
+
+/// Makes the engine agree with every [`CustomConstraints`]. An entity's first fault is reported,
+/// and only what is at fault is left out.
+pub(crate) fn apply_custom(
+    mut sim: Simulation,
+    owners: Query<(Entity, &CustomConstraints)>,
+    (ids, entities): (Ids, &Entities),
+    mut rows: Local<Vec<cairn_physics::ConstraintRow>>,
+) {
+    register(&mut sim, &owners, &ids);
+    let Simulation { engine, registry, faults } = &mut sim;
+    let mut entries = std::mem::take(&mut registry.custom);
+    let mut results = Vec::with_capacity(entries.len());
+    for (&entity, entry) in &mut entries {
+        let Ok((_, custom)) = owners.get(entity) else { continue };
+        let removed = entry.dofs.drain(custom.dofs.len().min(entry.dofs.len())..);
+        removed.flatten().for_each(|id| engine.remove_body(id));
+        entry.dofs.resize(custom.dofs.len(), None);
+        let dofs = entry.dofs.iter_mut().zip(&custom.dofs);
+        let result = dofs.map(|(id, dof)| apply_dof(engine, id, dof)).fold(Ok(()), Result::and);
+        results.push((entity, custom, result));
+    }
+    // A constraint may use the degrees of freedom of any entity, so those have all gone first.
+    registry.custom = entries;
+    for (index, (entity, custom, mut result)) in results.into_iter().enumerate() {
+        let mut known = std::mem::take(&mut registry.custom[index].constraints);
+        let removed = known.drain(custom.constraints.len().min(known.len())..);
+        removed.flatten().for_each(|id| engine.remove_constraint(id));
+        known.resize(custom.constraints.len(), None);
+        for (id, constraint) in known.iter_mut().zip(&custom.constraints) {
+            rows.clear();
+            rows.extend(constraint.rows.iter().map(|row| row.for_engine()));
+            let placed = bodies_of(constraint, engine, registry, entities).and_then(|bodies| {
+                bodies.map(|bodies| add_or_update(engine, *id, bodies, &rows)).transpose()
+            });
+            let new = placed.as_ref().ok().copied().flatten();
+            if let Some(old) = std::mem::replace(id, new).filter(|&old| Some(old) != new) {
+                engine.remove_constraint(old);
+            }
+            result = result.and(placed.map(drop));
+        }
+        registry.custom[index].constraints = known;
+        faults.check(entity, FaultKind::Constraint, result);
+    }
+}
+
+/// Gives the registry an entry for each of the `owners`, and removes all that other entities had.
+fn register(sim: &mut Simulation, owners: &Query<(Entity, &CustomConstraints)>, ids: &Ids) {
+    let Simulation { engine, registry, faults } = sim;
+    registry.custom.retain(|&entity, entry| {
+        let stays = owners.contains(entity);
+        if !stays {
+            entry.constraints.iter().flatten().for_each(|&id| engine.remove_constraint(id));
+            entry.dofs.iter().flatten().for_each(|&id| engine.remove_body(id));
+            faults.clear(entity, FaultKind::Constraint);
+        }
+        stays
+    });
+    if owners.count() > registry.custom.len() {
+        let all = owners.iter().map(|(entity, _)| entity);
+        let mut new: EntityIndexSet = all.filter(|it| !registry.custom.contains_key(it)).collect();
+        registry.sort(&mut new, ids);
+        registry.custom.extend(new.into_iter().map(|entity| (entity, CustomEntry::default())));
+    }
+}
+
+/// Adds or updates the engine's body for a degree of freedom, or removes it if that is invalid.
+fn apply_dof(engine: &mut Engine, id: &mut Option<BodyId>, dof: &Dof) -> Result<(), Error> {
+    let velocity = Velocity { linear: Vec3::ZERO, angular: Vec3::X * dof.speed };
+    let known = id.and_then(|id| engine.body(id)).map(|body| (body.id(), body.desc().inertia));
+    let result = match known {
+        Some((id, inertia)) if inertia == Some(Mat3::IDENTITY * dof.inertia) => Ok(id),
+        Some((id, _)) => engine.set_body(id, BodyDesc::dof(dof.inertia)).map(|()| id),
+        None => engine.add_body(BodyDesc::dof(dof.inertia), Pose::IDENTITY, velocity),
+    };
+    let result = result.and_then(|id| engine.set_velocity(id, velocity).map(|()| id));
+    if let (Err(_), Some(old)) = (&result, *id) {
+        engine.remove_body(old);
+    }
+    *id = result.as_ref().ok().copied();
+    result.map(drop).map_err(|_| {
+        let found = format_args!("an inertia of {} at a speed of {}", dof.inertia, dof.speed);
+        Error::invalid("degree of freedom", found, "finite, with an inertia above zero")
+    })
+}
+
+/// The engine's bodies for a constraint's participants, or `None` if one is not there yet.
+fn bodies_of(
+    constraint: &Constraint,
+    engine: &Engine,
+    registry: &Registry,
+    entities: &Entities,
+) -> Result<Option<[BodyId; 3]>, Error> {
+    let mut bodies = [engine.ground(); 3];
+    for (side, participant) in constraint.participants.into_iter().enumerate() {
+        let (entity, body) = match participant {
+            Participant::World => continue,
+            Participant::Body(entity) => (entity, registry.body_or_scenery(entity)),
+            Participant::Dof(entity, index) => {
+                let parts = constraint.rows.iter().map(|row| row.jacobian[side]);
+                (entity, dof_body(registry.custom.get(&entity), index, parts)?)
+            }
+        };
+        match body {
+            Some(body) => bodies[side] = body,
+            None if entities.contains(entity) => return Ok(None),
+            None => {
+                let expected = "an entity that has not been despawned";
+                return Err(Error::invalid("constraint participant", entity, expected));
+            }
+        }
+    }
+    Ok(Some(bodies))
+}
+
+/// The engine's body for the degree of freedom with this index, on which rows have these `parts`.
+fn dof_body(
+    owner: Option<&CustomEntry>,
+    index: usize,
+    mut parts: impl Iterator<Item = Jacobian>,
+) -> Result<Option<BodyId>, Error> {
+    if let Some(part) =
+        parts.find(|part| part.linear != Vec3::ZERO || part.angular.yz() != Vec2::ZERO)
+    {
+        let (field, found) = ("Jacobian of a degree of freedom", format_args!("{part:?}"));
+        return Err(Error::invalid(field, found, "made by Jacobian::dof"));
+    }
+    let Some(CustomEntry { dofs, .. }) = owner else { return Ok(None) };
+    dofs.get(index).copied().ok_or_else(|| {
+        Error::invalid("index of a degree of freedom", index, format_args!("under {}", dofs.len()))
+    })
+}
+
+fn add_or_update(
+    engine: &mut Engine,
+    id: Option<ConstraintId>,
+    bodies: [BodyId; 3],
+    rows: &[cairn_physics::ConstraintRow],
+) -> Result<ConstraintId, Error> {
+    // The engine removes a constraint with any of its bodies.
+    match id.filter(|&id| engine.constraint_state(id).is_some()) {
+        Some(id) => engine.set_constraint(id, bodies, rows).map(|()| id),
+        None => engine.add_constraint(bodies, rows),
+    }
+}
+
+/// Writes each row's impulse and error, and the speed of each degree of freedom.
+pub(crate) fn write_custom(
+    engine: Res<Engine>,
+    registry: Res<Registry>,
+    mut owners: Query<&mut CustomConstraints>,
+) {
+    for (&entity, entry) in &registry.custom {
+        let Ok(custom) = owners.get_mut(entity) else { continue };
+        let CustomConstraints { constraints, dofs } = custom.into_inner();
+        for (dof, id) in dofs.iter_mut().zip(&entry.dofs) {
+            dof.speed =
+                id.and_then(|id| engine.body(id)).map_or(dof.speed, |it| it.velocity().angular.x);
+        }
+        for (Constraint { rows, .. }, id) in constraints.iter_mut().zip(&entry.constraints) {
+            match id.and_then(|id| engine.constraint_state(id)) {
+                Some(states) => rows.iter_mut().zip(states).for_each(|(row, state)| {
+                    (row.impulse, row.error) = (state.impulse, state.error)
+                }),
+                None => rows.iter_mut().for_each(|row| row.impulse = 0.0),
+            }
+        }
+    }
+}
