@@ -1,9 +1,11 @@
 //! Tests of the gameplay kit, as a game would use it, at default settings under the deterministic budget.
 
 mod character;
+mod custom;
 mod determinism;
 mod grab;
 mod move_and_slide;
+mod path_joint;
 #[path = "../../examples/playground/props.rs"]
 mod props;
 mod ragdoll;
@@ -24,6 +26,7 @@ impl Sim {
         CharacterPlugin.build(&mut sim);
         GrabPlugin::default().build(&mut sim);
         RagdollPlugin::default().build(&mut sim);
+        PathJointPlugin.build(&mut sim);
         VehiclePlugin.build(&mut sim);
         sim
     }

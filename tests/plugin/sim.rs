@@ -295,6 +295,7 @@ impl Sim {
 pub fn kit_plugins(app: &mut App) {
     app.add_plugins((
         CharacterPlugin,
+        PathJointPlugin,
         VehiclePlugin,
         GrabPlugin::default(),
         RagdollPlugin::default(),

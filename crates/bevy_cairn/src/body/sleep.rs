@@ -1,6 +1,9 @@
 //! The components and commands by which bodies sleep and wake.
 
 use bevy::prelude::*;
+
+use super::BodyLink;
+use crate::engine::Engine;
 use cairn_physics::BodyDesc;
 
 /// Marks a body whose island is asleep, and so costs nothing until something disturbs it.
@@ -39,7 +42,13 @@ impl Command for WakeBody {
     type Out = ();
 
     fn apply(self, world: &mut World) {
-        world.get_entity_mut(self.0).into_iter().for_each(|mut body| _ = body.remove::<Sleeping>());
+        let Ok(mut body) = world.get_entity_mut(self.0) else { return };
+        // A body that is awake starts its wait for sleep again.
+        let awake = body.get::<BodyLink>().filter(|link| !link.asleep).and_then(|link| link.id);
+        body.remove::<Sleeping>();
+        if let Some((id, mut engine)) = awake.zip(world.get_resource_mut::<Engine>()) {
+            engine.wake_body(id).ok();
+        }
     }
 }
 

@@ -24,13 +24,22 @@ impl BodyItem<'_, '_> {
         Isometry3d::new(self.position.0, self.rotation.0)
     }
 
+    /// The centre of mass, in the world.
+    pub fn center(&self) -> Vec3 {
+        self.position.0 + self.rotation * self.center.0
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.kind.is_static()
+    }
+
     /// The body's mass data, if it is dynamic and enabled.
     pub fn mass_data(&self) -> Option<MassData> {
         (self.kind.is_dynamic() && !self.disabled).then(|| {
             let axes = Mat3::from_quat(self.rotation.0);
             MassData {
                 mass: self.mass.value(),
-                center: self.position.0 + self.rotation * self.center.0,
+                center: self.center(),
                 inverse_inertia: axes * self.inertia.inverse_tensor() * axes.transpose(),
             }
         })

@@ -9,8 +9,10 @@ mod character;
 mod check;
 mod grab;
 mod move_and_slide;
+mod path_joint;
 mod poses;
 mod ragdoll;
+mod rows;
 mod transforms;
 mod vehicle;
 
@@ -23,7 +25,11 @@ pub use move_and_slide::{
     DepenetrationConfig, MoveAndSlide, MoveAndSlideConfig, MoveAndSlideHitData,
     MoveAndSlideHitResponse, MoveAndSlideOutput, MoveHitData,
 };
+pub use path_joint::{JointPath, PathJoint, PathJointPlugin};
 pub use ragdoll::{
     BoneJoint, Limb, Ragdoll, RagdollBlend, RagdollBone, RagdollLimbs, RagdollPlugin,
 };
-pub use vehicle::{Vehicle, VehiclePlugin, Wheel, WheelContact, WheelState};
+pub use vehicle::{
+    AntiRollBar, AntiRollBars, Differential, Driven, Drivetrain, Gearbox, SlipCurve, Vehicle,
+    VehicleEngine, VehiclePlugin, Wheel, WheelContact, WheelInput, WheelState,
+};

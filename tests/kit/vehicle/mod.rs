@@ -1,5 +1,8 @@
 //! Vehicles on cast wheels.
 
+mod drive;
+mod grounds;
+
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 

@@ -1,0 +1,152 @@
+//! Casts a wheel along its strut, to find the ground that it rolls on.
+
+use bevy::ecs::system::SystemParam;
+use bevy::prelude::*;
+
+use super::rows::Chassis;
+use crate::kit::bodies::Body;
+use crate::prelude::*;
+
+/// The least cosine between a wheel's strut and the normal of ground that it can roll on.
+const MIN_GROUND_COSINE: f32 = 0.3;
+
+/// A wheel is cast as a disc of this thickness, as a share of its radius.
+const THICKNESS: f32 = 0.02;
+
+/// A cast starts this share of the radius above the bump stop, to find ground that is past the stop.
+const HEADROOM: f32 = 0.25;
+
+/// The ground under a wheel, at the start of a step.
+#[derive(Clone, Copy)]
+pub(super) struct Ground {
+    /// The collider.
+    pub entity: Entity,
+    /// The collider's body, unless that is static.
+    pub participant: Participant,
+    /// The centre of mass of that body, in the world.
+    pub center: Vec3,
+    /// Where the tyre touches, in the world.
+    pub point: Vec3,
+    pub normal: Vec3,
+    /// How far below its bump stop the hub is when the tyre touches, in metres.
+    pub room: f32,
+    /// The body's velocity at `point`.
+    pub velocity: Vec3,
+    /// The velocity of the surface over its body, as on a conveyor belt.
+    pub surface_velocity: Vec3,
+    pub friction: Friction,
+}
+
+/// What wheels read of the world.
+#[derive(SystemParam)]
+pub(super) struct Terrain<'w, 's> {
+    spatial: SpatialQuery<'w, 's>,
+    bodies: Query<'w, 's, Body>,
+    layers: Query<'w, 's, &'static CollisionLayers>,
+    frictions: Query<'w, 's, &'static Friction>,
+    belts: Query<'w, 's, &'static SurfaceVelocity>,
+    transforms: Query<'w, 's, &'static GlobalTransform>,
+    default_friction: If<Res<'w, DefaultFriction>>,
+}
+
+/// A disc for each radius of wheel that has been cast, by the radius's bits.
+#[derive(Default)]
+pub(super) struct Discs(bevy::platform::collections::HashMap<u32, Collider>);
+
+impl Discs {
+    /// Forgets the discs if there are more of them than `wheels`, as when a radius is animated.
+    pub fn trim(&mut self, wheels: usize) {
+        if self.0.len() > wheels {
+            self.0.clear();
+        }
+    }
+
+    fn of(&mut self, radius: f32) -> &Collider {
+        self.0
+            .entry(radius.to_bits())
+            .or_insert_with(|| Collider::cylinder(radius, THICKNESS * radius))
+    }
+}
+
+impl Terrain<'_, '_> {
+    /// The ground that a wheel with this `axle` can reach in the step, if it can roll on that.
+    pub fn cast(
+        &self,
+        chassis: &Chassis,
+        wheel: &Wheel,
+        axle: Vec3,
+        discs: &mut Discs,
+    ) -> Option<Ground> {
+        let (strut, anchor) = (chassis.pose.rotation * Dir3::Y, chassis.pose * wheel.anchor);
+        let own_layers = self.layers(chassis.entity);
+        let interacts = |collider| own_layers.interacts_with(self.layers(collider));
+        let approach = -chassis.velocity_at(anchor).dot(*strut) * chassis.dt;
+        let (headroom, reach) = (HEADROOM * wheel.radius, wheel.travel + approach.max(0.0));
+        let config = ShapeCastConfig {
+            ignore_origin_penetration: true,
+            ..ShapeCastConfig::from_max_distance(headroom + reach)
+        };
+        let rotation = Quat::from_mat3(&Mat3::from_cols(*strut, axle, strut.cross(axle)));
+        let (disc, start) = (discs.of(wheel.radius), anchor + strut * headroom);
+        let hit = self.spatial.cast_shape_predicate(
+            disc,
+            start,
+            rotation,
+            -strut,
+            &config,
+            &chassis.filter,
+            &interacts,
+        )?;
+        let can_roll =
+            |distance: f32, normal: Vec3| distance > 0.0 && normal.dot(*strut) >= MIN_GROUND_COSINE;
+        let (entity, body, normal, room, spoke) = if can_roll(hit.distance, hit.normal1) {
+            let spoke = hit.normal1.reject_from_normalized(axle).normalize();
+            let room = hit.distance - headroom - hit.penetration() / hit.normal1.dot(*strut);
+            (hit.entity, hit.body, hit.normal1, room, spoke)
+        } else {
+            // The wheel is against a wall, or deep in something. A ray may still find the ground.
+            let hit = self.spatial.cast_ray_predicate(
+                anchor,
+                -strut,
+                wheel.radius + reach,
+                true,
+                &chassis.filter,
+                &interacts,
+            );
+            let hit = hit.filter(|hit| can_roll(hit.distance, hit.normal))?;
+            (hit.entity, hit.body, hit.normal, hit.distance - wheel.radius, *strut)
+        };
+        let point = anchor - strut * room - spoke * wheel.radius;
+        let moving = body.and_then(|body| {
+            Some((body, self.bodies.get(body).ok().filter(|it| !it.is_static())?))
+        });
+        let holders = || std::iter::once(entity).chain(body);
+        let belt = self.belts.iter_many(holders()).next();
+        Some(Ground {
+            entity,
+            participant: moving
+                .as_ref()
+                .map_or(Participant::World, |(body, _)| Participant::Body(*body)),
+            center: moving.as_ref().map_or(point, |(_, body)| body.center()),
+            point,
+            normal,
+            room,
+            velocity: moving
+                .and_then(|_| self.spatial.velocity_at(entity, point))
+                .unwrap_or_default(),
+            surface_velocity: belt
+                .zip(self.transforms.get(entity).ok())
+                .map_or(Vec3::ZERO, |(belt, it)| it.rotation() * belt.0),
+            friction: self
+                .frictions
+                .iter_many(holders())
+                .next()
+                .copied()
+                .unwrap_or(self.default_friction.0.0),
+        })
+    }
+
+    fn layers(&self, entity: Entity) -> CollisionLayers {
+        self.layers.get(entity).copied().unwrap_or_default()
+    }
+}
