@@ -31,8 +31,14 @@ type Stepper = Box<dyn FnMut() -> f32>;
 
 fn cairn() -> Stepper {
     let mut app = App::new();
-    let pools = TaskPoolPlugin { task_pool_options: bevy::app::TaskPoolOptions::with_num_threads(1) };
-    app.add_plugins((MinimalPlugins.set(pools), TransformPlugin, PhysicsPlugins::default(), VehiclePlugin));
+    let pools =
+        TaskPoolPlugin { task_pool_options: bevy::app::TaskPoolOptions::with_num_threads(1) };
+    app.add_plugins((
+        MinimalPlugins.set(pools),
+        TransformPlugin,
+        PhysicsPlugins::default(),
+        VehiclePlugin,
+    ));
     app.insert_resource(PhysicsBudget::deterministic());
     let world = app.world_mut();
     world.resource_mut::<SolverConfig>().max_threads = Some(1);
@@ -59,7 +65,10 @@ fn rapier() -> Stepper {
     use rapier::{ColliderBuilder, RigidBodyBuilder, Vector};
     let (mut world, dt) = (rapier::PhysicsWorld::new(), (RATE as f32).recip());
     world.integration_parameters.dt = dt;
-    world.insert(RigidBodyBuilder::fixed().translation(Vector::NEG_Y), ColliderBuilder::cuboid(300.0, 1.0, 300.0));
+    world.insert(
+        RigidBodyBuilder::fixed().translation(Vector::NEG_Y),
+        ColliderBuilder::cuboid(300.0, 1.0, 300.0),
+    );
     // Rapier's springs are given for each kilogram of the chassis.
     let tuning = WheelTuning {
         suspension_stiffness: 30_000.0 / MASS,
@@ -68,13 +77,23 @@ fn rapier() -> Stepper {
         ..WheelTuning::default()
     };
     let spawn = |car| {
-        let collider = ColliderBuilder::cuboid(SIZE[0] / 2.0, SIZE[1] / 2.0, SIZE[2] / 2.0).mass(MASS);
-        let (body, _) = world.insert(RigidBodyBuilder::dynamic().translation(place(car).into()), collider);
+        let collider =
+            ColliderBuilder::cuboid(SIZE[0] / 2.0, SIZE[1] / 2.0, SIZE[2] / 2.0).mass(MASS);
+        let (body, _) =
+            world.insert(RigidBodyBuilder::dynamic().translation(place(car).into()), collider);
         let mut controller = DynamicRayCastVehicleController::new(body);
         controller.index_forward_axis = 2;
         for [x, z] in WHEELS {
-            let wheel = controller.add_wheel(Vector::new(x, 0.0, z), Vector::NEG_Y, Vector::X, 0.3, RADIUS, &tuning);
-            (wheel.engine_force, wheel.steering) = (TORQUE / RADIUS, if z < 0.0 { STEERING } else { 0.0 });
+            let wheel = controller.add_wheel(
+                Vector::new(x, 0.0, z),
+                Vector::NEG_Y,
+                Vector::X,
+                0.3,
+                RADIUS,
+                &tuning,
+            );
+            (wheel.engine_force, wheel.steering) =
+                (TORQUE / RADIUS, if z < 0.0 { STEERING } else { 0.0 });
         }
         controller
     };
@@ -83,7 +102,12 @@ fn rapier() -> Stepper {
         for car in &mut cars {
             let filter = rapier::QueryFilter::default().exclude_rigid_body(car.chassis);
             let dispatcher = world.narrow_phase.query_dispatcher();
-            let queries = world.broad_phase.as_query_pipeline_mut(dispatcher, &mut world.bodies, &mut world.colliders, filter);
+            let queries = world.broad_phase.as_query_pipeline_mut(
+                dispatcher,
+                &mut world.bodies,
+                &mut world.colliders,
+                filter,
+            );
             car.update_vehicle(dt, queries);
         }
         world.step();
@@ -92,7 +116,8 @@ fn rapier() -> Stepper {
 }
 
 fn main() {
-    let mut engines = [("Cairn", cairn()), ("Rapier", rapier())].map(|(name, step)| (name, step, Vec::new(), 0.0));
+    let mut engines = [("Cairn", cairn()), ("Rapier", rapier())]
+        .map(|(name, step)| (name, step, Vec::new(), 0.0));
     for _ in 0..SECONDS {
         for (_, step, times, speed) in &mut engines {
             times.extend((0..RATE).map(|_| timed(|| *speed = step())));
