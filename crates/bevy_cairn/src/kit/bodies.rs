@@ -1,9 +1,7 @@
-//! Reads the pose and mass of the bodies that characters, grabs and vehicles act on, and applies
-//! forces to those bodies in a deterministic order.
+//! Reads the pose and mass of the bodies that the kit acts on.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
-pub(super) use cairn_physics::Waking;
 
 use crate::prelude::*;
 
@@ -60,27 +58,5 @@ impl MassData {
     pub fn inverse_effective_mass(&self, direction: Vec3, point: Vec3) -> f32 {
         let lever = (point - self.center).cross(direction);
         self.mass.recip() + lever.dot(self.inverse_inertia * lever)
-    }
-}
-
-/// A force on a body at a point of the world, for the next step.
-pub(super) struct PointForce {
-    pub body: Entity,
-    pub force: Vec3,
-    pub point: Vec3,
-    pub waking: Waking,
-}
-
-/// Applies the forces that another system has piped to it.
-pub(super) fn apply(In(mut point_forces): In<Vec<PointForce>>, mut bodies: Query<Forces>) {
-    // A sum of floats depends on its order, which must not be that of a query.
-    point_forces
-        .sort_by_key(|push| [push.point, push.force].map(|v| v.to_array().map(f32::to_bits)));
-    for PointForce { body, force, point, waking } in point_forces {
-        let Ok(mut forces) = bodies.get_mut(body) else { continue };
-        match waking {
-            Waking::Wake => forces.apply_force_at_point(force, point),
-            Waking::LetSleep => forces.non_waking().apply_force_at_point(force, point),
-        }
     }
 }
