@@ -8,7 +8,7 @@ impl Sim {
         let mut bones = Vec::new();
         let mut bone = |parent, name: String, place: Transform, radius, length: f32| {
             bones.push(RagdollBone::new(&name, radius).with_tip(Vec3::Y * length));
-            self.spawn((Name::new(name), place, ChildOf(parent)))
+            self.spawn((Name::new(name), place, ChildOf(parent), InSnapshots))
         };
         let hips = bone(root, "Hips".into(), at(0.0, 0.95, 0.0), 0.13, 0.2);
         let chest = bone(hips, "Chest".into(), at(0.0, 0.22, 0.0), 0.14, 0.28);
@@ -98,5 +98,55 @@ fn it_stands_up_beside_a_table_and_not_beyond_a_wall() {
         sim.run(0.5);
         let end = sim.position(character) - hips.translation;
         assert!(end.x > 2.8 && end.y.abs() < 2e-3, "{build:?}: {end}");
+    }
+}
+
+#[test]
+fn it_gets_up_without_a_jump_of_any_bone() {
+    for is_nested in [false, true] {
+        let (mut sim, character) = on_a_floor();
+        let skeleton =
+            if is_nested { sim.spawn((at(0.0, 0.0, 0.0), ChildOf(character))) } else { character };
+        let ragdoll = sim.figure(skeleton);
+        sim.change::<CharacterState>(character).launch(Vec3::new(6.0, 2.0, 0.0));
+        sim.steps(2);
+        sim.edit(skeleton).insert(ragdoll);
+        sim.run(3.0);
+        let limbs = sim.get::<RagdollLimbs>(skeleton).iter();
+        let bones: Vec<_> = limbs.map(|&limb| sim.get::<Limb>(limb).bone).collect();
+        let places = |sim: &Sim| -> Vec<_> {
+            bones.iter().map(|&bone| sim.get::<GlobalTransform>(bone).translation()).collect()
+        };
+
+        let mut last = places(&sim);
+        sim.edit(skeleton).remove::<Ragdoll>();
+        sim.watch(2.0, |sim| {
+            let before = std::mem::replace(&mut last, places(sim));
+            before.iter().zip(&last).for_each(|(a, &b)| assert_under(a.distance(b), 0.15));
+        });
+        assert_under(last[0].distance(sim.position(character) + Vec3::Y * 0.95), 1e-3);
+        assert!(is_nested || sim.position(character).x > 3.0);
+    }
+}
+
+#[test]
+fn a_snapshot_takes_back_its_fall_and_its_getting_up() {
+    let (mut sim, character) = on_a_floor();
+    let ragdoll = sim.figure(character);
+    sim.head(character, Vec3::X * 3.0);
+    sim.run(0.3);
+    for falls in [true, false] {
+        let snapshot = sim.world_mut().snapshot_physics();
+        let [first, second] = [(); 2].map(|()| {
+            sim.world_mut().restore_physics(&snapshot);
+            match falls {
+                true => sim.edit(character).insert(ragdoll.clone()),
+                false => sim.edit(character).remove::<Ragdoll>(),
+            };
+            sim.run(1.0);
+            (sim.position(character), *sim.get::<CharacterState>(character))
+        });
+        assert_eq!(first, second);
+        assert_eq!(first.1.ground().is_none(), falls);
     }
 }
