@@ -361,3 +361,35 @@ fn without_a_blend_or_with_a_bad_one_the_bones_stay_as_they_lie() {
         assert_eq!(sim.errors().len(), usize::from(duration < 0.0));
     }
 }
+
+#[test]
+fn a_running_character_falls_with_its_velocity_and_gets_up_without_a_jump() {
+    for is_skeleton_a_child in [false, true] {
+        let mut sim = Sim::with_kit();
+        sim.floor();
+        let character = sim.spawn((CharacterController::default(), at(0.0, 0.0, 0.0)));
+        let root = match is_skeleton_a_child {
+            true => sim.spawn((ChildOf(character), at(0.0, 0.0, 0.0))),
+            false => character,
+        };
+        let ragdoll = sim.edit(root).insert(dummy()).take::<Ragdoll>().unwrap();
+        let mut named = sim.world_mut().query_filtered::<(Entity, &Transform), With<Name>>();
+        let bones: Vec<_> = named.iter(sim.world()).map(|(bone, pose)| (bone, *pose)).collect();
+        sim.change::<CharacterInput>(character).velocity = Vec3::NEG_Z * 3.0;
+        sim.run(0.5);
+        sim.change::<CharacterInput>(character).velocity = Vec3::ZERO;
+        sim.edit(root).insert(ragdoll);
+        sim.steps(1);
+        let hips = sim.limbs(root)[0];
+        assert_near(sim.velocity(hips).z, -3.0, 0.3);
+
+        sim.run(2.0);
+        let (lying, place) = (sim.in_world(&bones), sim.position(hips));
+        sim.edit(root).remove::<Ragdoll>();
+        sim.steps(1);
+        sim.in_world(&bones).iter().zip(lying).for_each(|(a, b)| assert_under(a.distance(b), 0.01));
+        sim.run(0.4);
+        sim.assert_posed(&bones);
+        assert_under(sim.position(character).distance(place.with_y(0.0)), 0.05);
+    }
+}

@@ -184,3 +184,17 @@ fn a_swing_a_snap_turn_and_a_throw_replay_from_any_step() {
         assert_eq!(sim.world().physics_hash(), hash, "from step {first}");
     }
 }
+
+#[test]
+fn a_walking_character_snaps_round_with_what_it_holds() {
+    let mut sim = Sim::with_kit().at_rate(90.0);
+    sim.floor();
+    let [player, _, cube] = player(&mut sim);
+    sim.edit(player).insert(CharacterController::default());
+    sim.change::<CharacterInput>(player).velocity = Vec3::X * 2.0;
+    sim.run(0.5);
+    sim.change::<Transform>(player).rotate_y(0.5);
+    assert_under(sim.peak(0.5, |sim| sim.velocity(cube).distance(Vec3::X * 2.0)), 0.2);
+    let expected = sim.get::<Transform>(player).transform_point(Vec3::new(0.0, 1.0, -1.0));
+    assert_under(sim.position(cube).distance(expected), 0.03);
+}

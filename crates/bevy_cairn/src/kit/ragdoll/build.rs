@@ -62,7 +62,8 @@ pub(super) fn find_lost_bones(
 /// Spawns the limbs of each ragdoll that is new, or whose bones have changed.
 pub(super) fn build(
     ragdolls: Query<(Entity, &Ragdoll, Option<&RagdollLimbs>)>,
-    inherited: Query<(Option<&LinearVelocity>, Option<&CollisionLayers>, Option<&PhysicsId>)>,
+    inherited: Query<(Option<&CollisionLayers>, Option<&PhysicsId>)>,
+    velocities: Query<&LinearVelocity>,
     (skeletons, limbs): (Skeletons, Query<&Limb>),
     mut faults: PhysicsFaults,
     mut commands: Commands,
@@ -93,7 +94,9 @@ pub(super) fn build(
     let place = |plan: &LimbPlan| plan.pose.translation.to_array().map(f32::to_bits);
     planned.sort_by_key(|(.., plans)| plans.first().map(place));
     for (root, ragdoll, plans) in planned {
-        let (velocity, layers, id) = inherited.get(root).unwrap_or_default();
+        let (layers, id) = inherited.get(root).unwrap_or_default();
+        let lineage = std::iter::once(root).chain(skeletons.transforms.ancestors(root));
+        let velocity = velocities.iter_many(lineage).next();
         let shared = (velocity.copied().unwrap_or_default(), layers.copied().unwrap_or_default());
         let limbs = spawn(&plans, shared, &mut commands);
         for ((plan, &limb), index) in plans.iter().zip(&limbs).zip(1..) {

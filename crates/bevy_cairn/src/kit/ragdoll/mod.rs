@@ -67,7 +67,7 @@ impl Plugin for RagdollPlugin {
 ///
 /// Each bone gets a [`Limb`]: a capsule, jointed to the limb of the nearest bone above it. Two
 /// jointed limbs do not collide, nor do limbs that start in overlap. Limbs start with this entity's
-/// [`LinearVelocity`] and [`CollisionLayers`], if it has them.
+/// [`CollisionLayers`], and with its [`LinearVelocity`] or that of the nearest ancestor with one.
 ///
 /// Whatever else turns the bones, such as an `AnimationPlayer`, gives the target pose of the
 /// ragdoll's joints. In each frame the bones are then moved to where their limbs are. When the
