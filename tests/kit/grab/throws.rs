@@ -39,6 +39,16 @@ fn so_does_one_with_two_hands_a_solid_hand_a_long_reach_or_a_heavy_ball() {
 }
 
 #[test]
+fn so_does_one_just_after_a_frame_with_an_extra_step() {
+    // One frame in twenty takes two steps.
+    let rates = Rates { steps: 63.0, frames: 60.0 };
+    for frames in 18..38u8 {
+        let seconds = f32::from(frames) / 60.0;
+        assert_leaves_along_the_path(Throw { rates, seconds, ..Throw::OVERARM });
+    }
+}
+
+#[test]
 fn a_throw_has_the_speed_of_the_hand_in_uneven_frames_from_any_schedule() {
     #[derive(Component)]
     struct Swung;

@@ -32,15 +32,18 @@ struct Rate {
     leap: Vec3,
     /// The duration of the last move, in seconds.
     duration: f32,
+    /// The length of the frame or tick that brought the last move, in seconds.
+    interval: f32,
     /// The total length of the steps since the last move, in seconds.
     idle: f32,
 }
 
 impl Rate {
     /// Whether a frame or tick of this length has passed without a move. Idle time is counted in
-    /// whole steps, and so may be almost one step too long.
+    /// whole steps, so the length is rounded up to those, unless it exceeds them only by rounding.
     fn has_skipped(&self, Clock { interval, step }: Clock) -> bool {
-        self.idle > interval + 0.9 * step
+        let steps = (interval.max(self.interval) / step - 1e-3).ceil();
+        self.idle > (steps + 0.5) * step
     }
 
     /// The duration of a move that is sampled now.
@@ -71,6 +74,7 @@ impl Rate {
             latest: extrapolate(self.mean, mean, duration / (duration + self.duration)),
             leap: if is_leap { leap } else { Vec3::ZERO },
             duration,
+            interval: clock.interval,
             idle: 0.0,
         };
     }
