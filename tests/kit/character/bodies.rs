@@ -233,3 +233,13 @@ fn a_saved_game_replays_a_push_on_a_belt_bit_for_bit() {
     }
     assert!(!sim.hits(character).is_empty());
 }
+
+#[test]
+fn it_slips_off_the_edge_of_a_light_crate_at_once() {
+    let mut sim = Sim::with_kit();
+    let floor = sim.floor();
+    sim.cube(0.5, (Mass(15.0), LockedAxes::ALL_LOCKED, at(0.0, 0.25, 0.0)));
+    let character = sim.character(at(0.5, 0.5, 0.0));
+    sim.watch(1.0, |sim| assert!(sim.ground(character).is_none_or(|it| it.entity == floor)));
+    assert_near(sim.position(character).y, 0.0, 2e-3);
+}

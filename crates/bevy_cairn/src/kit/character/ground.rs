@@ -87,16 +87,17 @@ impl Mover<'_> {
                 tread.map_or(hit.normal1, |it| it.1),
             ));
         }
-        let (point, normal) = self.tread(hit.point1, hit.normal1)?;
-        let is_kicked =
-            self.world.mass_data(hit.body).is_some_and(|it| self.controller.kicks(it.mass));
-        (self.is_a_step(from, point) && !is_kicked)
-            .then(|| self.world.ground(collider, point, normal))
+        let (point, normal) = self.tread(hit)?;
+        self.is_a_step(from, point).then(|| self.world.ground(collider, point, normal))
     }
 
-    /// A point and the normal of the tread behind an `edge` that the capsule touches with `normal`,
-    /// if a foot fits there.
-    pub fn tread(&self, edge: Vec3, normal: Vec3) -> Option<(Vec3, Vec3)> {
+    /// A point and the normal of the tread behind an edge that the capsule has hit, if a foot fits
+    /// there. A body that the character kicks along has no tread.
+    pub fn tread(&self, hit: &MoveHitData) -> Option<(Vec3, Vec3)> {
+        if self.world.mass_data(hit.body).is_some_and(|it| self.controller.kicks(it.mass)) {
+            return None;
+        }
+        let (edge, normal) = (hit.point1, hit.normal1);
         // The second ray, further in, handles an edge with a bevel.
         let (point, tread) = self
             .surface_beyond(edge, normal, self.skin)

@@ -34,7 +34,7 @@ impl Fitter<'_> {
                 Some(_) if controller.is_walkable(hit.normal1) => {
                     face.filter(|_| !mover.is_ledge(hit.point1, hit.normal1))
                 }
-                _ => mover.tread(hit.point1, hit.normal1).filter(|it| relative.dot(it.1) <= 0.0),
+                _ => mover.tread(&hit).filter(|it| relative.dot(it.1) <= 0.0),
             }
         };
         let landings: Vec<_> = touches.iter().map(landing).collect();
