@@ -1,4 +1,4 @@
-//! Gives meshes to characters, limbs and cars as they are spawned.
+//! Gives meshes to blocks, characters, bones and vehicles as they are spawned.
 
 use std::f32::consts::FRAC_PI_2;
 
@@ -6,21 +6,20 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
-use crate::props::CAR_SIZE;
-
 pub fn plugin(app: &mut App) {
-    app.add_systems(Update, (characters, crouch, limbs, cars, wheels));
+    app.add_systems(Update, (blocks, characters, crouch, bones, cars, wheels));
+    app.register_required_components::<Ragdoll, Visibility>();
 }
 
 /// What a system needs to attach meshes to entities.
 #[derive(SystemParam)]
-struct Tailor<'w, 's> {
+struct MeshSpawner<'w, 's> {
     meshes: ResMut<'w, Assets<Mesh>>,
     materials: ResMut<'w, Assets<StandardMaterial>>,
     commands: Commands<'w, 's>,
 }
 
-impl Tailor<'_, '_> {
+impl MeshSpawner<'_, '_> {
     /// Spawns a mesh of this colour as a child of `parent`, with the components `rest`.
     fn attach(
         &mut self,
@@ -38,17 +37,27 @@ impl Tailor<'_, '_> {
     }
 }
 
+/// Shows an entity as a box of this size and colour.
+#[derive(Component)]
+pub struct Block(pub Vec3, pub [u8; 3]);
+
+fn blocks(new: Query<(Entity, &Block), Added<Block>>, mut spawner: MeshSpawner) {
+    for (entity, &Block(size, colour)) in &new {
+        spawner.attach(entity, Cuboid::from_size(size), colour, ());
+    }
+}
+
 /// The mesh of a character, made for this height.
 #[derive(Component)]
 struct Figure(f32);
 
 fn characters(
-    new: Query<(Entity, &CharacterController), Added<CharacterController>>,
-    mut tailor: Tailor,
+    new: Query<(Entity, &CharacterController), (Added<CharacterController>, Without<Ragdoll>)>,
+    mut spawner: MeshSpawner,
 ) {
     for (entity, &CharacterController { radius, height, .. }) in &new {
         let capsule = Mesh::from(Capsule3d::new(radius, height - 2.0 * radius));
-        tailor.attach(
+        spawner.attach(
             entity,
             capsule.translated_by(Vec3::Y * height / 2.0),
             [70, 118, 190],
@@ -66,31 +75,46 @@ fn crouch(mut figures: Query<(&Figure, &ChildOf, &mut Transform)>, states: Query
     }
 }
 
-fn limbs(new: Query<(Entity, &Limb), Added<Limb>>, mut tailor: Tailor) {
-    for (entity, &Limb { ends: [a, b], radius, .. }) in &new {
+/// Marks a bone that has a mesh.
+#[derive(Component)]
+struct Dressed;
+
+/// Gives each bone the capsule of its first limb, which it keeps when the ragdoll gets up.
+fn bones(
+    new: Query<&Limb, Added<Limb>>,
+    dressed: Query<(), With<Dressed>>,
+    mut spawner: MeshSpawner,
+) {
+    for &Limb { bone, ends: [a, b], radius, .. } in
+        new.iter().filter(|it| !dressed.contains(it.bone))
+    {
         let turn = Quat::from_rotation_arc(Vec3::Y, (b - a).normalize_or(Vec3::Y));
         let capsule = Capsule3d::new(radius, a.distance(b)).mesh().longitudes(12).latitudes(6);
         let place = Transform::from_translation(a.midpoint(b)).with_rotation(turn);
-        tailor.attach(entity, capsule, [240, 176, 84], place);
+        spawner.attach(bone, capsule, [240, 176, 84], place);
+        spawner.commands.entity(bone).try_insert(Dressed);
     }
 }
 
-fn cars(new: Query<Entity, Added<Vehicle>>, mut tailor: Tailor) {
-    for entity in &new {
-        tailor.attach(entity, Cuboid::from_size(CAR_SIZE), [210, 70, 60], ());
-        tailor.attach(
+/// Gives each vehicle the box of its collider, with a cabin on top.
+fn cars(new: Query<(Entity, &Collider), Added<Vehicle>>, mut spawner: MeshSpawner) {
+    for (entity, collider) in &new {
+        let size = collider.aabb(Vec3::ZERO, Quat::IDENTITY).size();
+        spawner.attach(entity, Cuboid::from_size(size), [210, 70, 60], ());
+        let (cabin, place) = (size * vec3(0.85, 0.9, 0.42), size * vec3(0.0, 0.94, 0.1));
+        spawner.attach(
             entity,
-            Cuboid::new(1.3, 0.45, 1.6),
+            Cuboid::from_size(cabin),
             [50, 60, 80],
-            Transform::from_xyz(0.0, 0.47, 0.4),
+            Transform::from_translation(place),
         );
     }
 }
 
-fn wheels(new: Query<(Entity, &Wheel), Added<Wheel>>, mut tailor: Tailor) {
+fn wheels(new: Query<(Entity, &Wheel), Added<Wheel>>, mut spawner: MeshSpawner) {
     for (entity, &Wheel { radius, .. }) in &new {
         let lying = Transform::from_rotation(Quat::from_rotation_z(FRAC_PI_2));
-        tailor.attach(entity, Cylinder::new(radius, 0.22), [40, 40, 45], lying);
-        tailor.attach(entity, Cuboid::new(0.24, 0.08, 1.5 * radius), [200, 200, 205], ());
+        spawner.attach(entity, Cylinder::new(radius, 0.22), [40, 40, 45], lying);
+        spawner.attach(entity, Cuboid::new(0.24, 0.08, 1.5 * radius), [200, 200, 205], ());
     }
 }

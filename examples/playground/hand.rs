@@ -38,7 +38,7 @@ fn take_or_release(
         hand.throw = Some(THROW.1);
     } else if is_holding && keys.just_pressed(KeyCode::KeyE) {
         commands.entity(entity).remove::<Grab>();
-    } else if keys.just_pressed(KeyCode::KeyE) && player.car.is_none() {
+    } else if keys.just_pressed(KeyCode::KeyE) && player.seat.is_none() {
         let (facing, fingertip) = (player.facing(), Collider::sphere(0.01));
         let ahead = feet.0 + facing * Vec3::new(0.2, 0.9, -0.8);
         let near = spatial.shape_contacts(&fingertip, ahead, Quat::IDENTITY, 1.0, &default());
@@ -64,7 +64,7 @@ fn follow(
 ) {
     let ((entity, mut hand, mut transform, lag), (player, feet)) = (hand.into_inner(), *player);
     let is_stuck = lag.is_some_and(|lag| lag.offset.length() > 1.5);
-    if is_stuck || player.car.is_some() || hand.throw.is_some_and(|left| left <= 0.0) {
+    if is_stuck || player.seat.is_some() || hand.throw.is_some_and(|left| left <= 0.0) {
         commands.entity(entity).remove::<Grab>();
         return;
     }

@@ -7,8 +7,9 @@ use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 
 use crate::hand::Hand;
-use crate::player::Player;
+use crate::player::{Player, Seat};
 use crate::props::{car, dummy};
+use crate::vehicles::{motorcycle, tank};
 
 pub fn plugin(app: &mut App) {
     // Bevy does this by itself only with its feature `reflect_auto_register`.
@@ -59,7 +60,12 @@ fn populate(
                 commands.spawn((Hand::default(), RigidBody::Kinematic));
             }
             "Dummy" => _ = commands.spawn((dummy(), place)).observe(prop_up),
-            "Car" => _ = commands.spawn((car(), LinearDamping(0.15), place)),
+            "Car" => {
+                let beside = |x| place * Transform::from_xyz(x, 0.3, 0.0);
+                commands.spawn((car(), Seat("Car"), LinearDamping(0.15), place));
+                commands.spawn((tank(), Seat("Tank"), beside(6.0)));
+                commands.spawn((motorcycle(), Seat("Motorcycle"), beside(-6.0)));
+            }
             _ => {}
         }
     }

@@ -1,5 +1,6 @@
 //! Shows the gameplay kit in one glTF level: walk, open a door, throw things, take a lift, knock
-//! over a dummy, and drive. It opens a window, which lists the keys.
+//! over a dummy, drive a car, a tank or a motorcycle, cross a rope bridge, and ride a roller
+//! coaster. It opens a window, which lists the keys.
 //!
 //! ```sh
 //! cargo run --example playground --features gallery
@@ -13,7 +14,10 @@ mod hand;
 mod level;
 mod player;
 mod props;
+mod rides;
+mod vehicles;
 mod view;
+mod walker;
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
@@ -39,8 +43,10 @@ fn main() -> AppExit {
             CharacterPlugin,
             GrabPlugin::default(),
             RagdollPlugin::default(),
+            PathJointPlugin,
             VehiclePlugin,
         ))
         .add_plugins((dress::plugin, hand::plugin, level::plugin, player::plugin, view::plugin))
+        .add_plugins((rides::plugin, vehicles::plugin, walker::plugin))
         .run()
 }

@@ -8,9 +8,13 @@ use bevy_cairn::prelude::*;
 pub struct Player {
     /// The angle about Y in which the player looks, in radians.
     pub yaw: f32,
-    /// The car that the player is driving, if any.
-    pub car: Option<Entity>,
+    /// The [`Seat`] that the player is in, if any.
+    pub seat: Option<Entity>,
 }
+
+/// A body that the player can ride in, and its name.
+#[derive(Component)]
+pub struct Seat(pub &'static str);
 
 impl Player {
     pub fn facing(&self) -> Quat {
@@ -35,7 +39,7 @@ fn walk(
     time: Res<Time>,
 ) {
     let (mut player, mut input, mut controller) = player.into_inner();
-    if player.car.is_some() {
+    if player.seat.is_some() {
         return;
     }
     player.yaw += 2.0 * axis(&keys, KeyCode::ArrowRight, KeyCode::ArrowLeft) * time.delta_secs();
@@ -54,13 +58,18 @@ fn walk(
 
 fn drive(
     mut player: Single<&mut Player>,
-    mut cars: Query<(Entity, &mut Vehicle, &Transform)>,
+    mut cars: Query<(Entity, &mut Vehicle)>,
+    seats: Query<&Transform, With<Seat>>,
     keys: Res<ButtonInput<KeyCode>>,
     time: Res<Time>,
 ) {
-    for (car, mut controls, transform) in &mut cars {
-        if player.car != Some(car) {
-            (controls.throttle, controls.brake) = (0.0, 1.0);
+    if let Some(heading) = player.seat.and_then(|seat| Some(seats.get(seat).ok()?.right())) {
+        // Unlike its front, the side of a cart keeps its direction through a loop.
+        player.yaw = (-heading.z).atan2(heading.x);
+    }
+    for (car, mut controls) in &mut cars {
+        if player.seat != Some(car) {
+            (controls.throttle, controls.steering, controls.brake) = (0.0, 0.0, 1.0);
             continue;
         }
         controls.throttle = axis(&keys, KeyCode::KeyS, KeyCode::KeyW);
@@ -70,29 +79,35 @@ fn drive(
             5.0,
             time.delta_secs(),
         );
-        player.yaw = transform.rotation.to_euler(EulerRot::YXZ).0;
     }
 }
 
-/// Gets into a nearby car or out of it on Q. The character's body is disabled during the drive.
+/// Gets into a nearby seat or out of it on Q, and into the next seat on Tab. The character's body is
+/// disabled during the ride.
 fn get_in_or_out(
-    player: Single<(Entity, &mut Player, &mut Position), Without<Vehicle>>,
-    cars: Query<(Entity, &Position), With<Vehicle>>,
+    player: Single<(Entity, &mut Player, &mut Position), Without<Seat>>,
+    seats: Query<(Entity, &Position, &Seat)>,
     keys: Res<ButtonInput<KeyCode>>,
     mut commands: Commands,
 ) {
-    if !keys.just_pressed(KeyCode::KeyQ) {
-        return;
-    }
     let (entity, mut player, mut position) = player.into_inner();
-    if let Some((_, car)) = player.car.take().and_then(|car| cars.get(car).ok()) {
-        position.0 = car.0 + player.facing() * Vec3::NEG_X * 1.8;
+    let mut by_name = seats.iter().sort_by_key::<&Seat, _>(|seat| seat.0);
+    let present = player.seat.and_then(|seat| seats.get(seat).ok());
+    let wanted = match (keys.just_pressed(KeyCode::Tab), keys.just_pressed(KeyCode::KeyQ), present)
+    {
+        (true, ..) => by_name.find(|(.., seat)| present.is_none_or(|it| seat.0 > it.2.0)),
+        (_, true, None) => by_name.find(|(_, place, _)| place.distance(position.0) < 4.0),
+        (_, true, Some(_)) => None,
+        _ => return,
+    };
+    player.seat = wanted.map(|(seat, ..)| seat);
+    if wanted.is_some() {
+        commands.entity(entity).insert((RigidBodyDisabled, ColliderDisabled, Visibility::Hidden));
+    } else if let Some((_, place, _)) = present {
+        position.0 = place.0 + player.facing() * Vec3::NEG_X * 2.2;
         commands
             .entity(entity)
             .remove::<(RigidBodyDisabled, ColliderDisabled)>()
             .insert(Visibility::Inherited);
-    } else if let Some((car, _)) = cars.iter().find(|(_, car)| car.distance(position.0) < 4.0) {
-        player.car = Some(car);
-        commands.entity(entity).insert((RigidBodyDisabled, ColliderDisabled, Visibility::Hidden));
     }
 }

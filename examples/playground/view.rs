@@ -6,12 +6,13 @@ use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use bevy_egui::{EguiContexts, EguiPlugin, EguiPrimaryContextPass, egui};
 
-use crate::player::Player;
+use crate::player::{Player, Seat};
 
 const SKY: Color = Color::srgb(0.72, 0.80, 0.88);
 
-const ON_FOOT: &str = "W A S D walk\nLeft and right, or the right button, turn\nSpace jumps, C crouches\nE takes hold or lets go, F throws\nQ gets into the car";
-const DRIVING: &str = "W and S drive, A and D steer\nSpace brakes\nQ gets out";
+const ON_FOOT: &str = "W A S D walk\nLeft and right, or the right button, turn\nSpace jumps, C crouches\nE takes hold or lets go, F throws\nQ gets into what is near, Tab into the next ride";
+const DRIVING: &str =
+    "W and S drive, A and D steer\nSpace brakes\nQ gets out, Tab goes to the next ride";
 
 pub fn plugin(app: &mut App) {
     app.add_plugins(EguiPlugin::default())
@@ -38,7 +39,7 @@ fn follow(
     spatial: SpatialQuery,
 ) -> Result {
     let (walker, player) = *player;
-    let (subject, distance) = player.car.map_or((walker, 5.0), |car| (car, 8.0));
+    let (subject, distance) = player.seat.map_or((walker, 5.0), |seat| (seat, 8.0));
     let eye = places.get(subject)?.translation + Vec3::Y * 1.6;
     let rotation = player.facing() * Quat::from_euler(EulerRot::YXZ, 0.2, -0.35, 0.0);
     // A ray cast brings the camera closer when a wall is in the way.
@@ -55,19 +56,22 @@ fn help(
     mut contexts: EguiContexts,
     player: Single<(Entity, &Player, &CharacterState)>,
     bodies: Query<(&Position, &LinearVelocity)>,
-    names: Query<&Name>,
+    (names, seats): (Query<&Name>, Query<&Seat>),
     parents: Query<&ChildOf>,
 ) -> Result {
     let (walker, player, state) = *player;
-    let (position, velocity) = bodies.get(player.car.unwrap_or(walker))?;
+    let (position, velocity) = bodies.get(player.seat.unwrap_or(walker))?;
     // A collider is on a mesh, whose node has the name.
     let ground =
         state.ground().and_then(|ground| names.get(parents.get(ground.entity).ok()?.parent()).ok());
     egui::Window::new("Playground").resizable(false).show(contexts.ctx_mut()?, |ui| {
-        ui.label(if player.car.is_some() { DRIVING } else { ON_FOOT });
+        ui.label(if player.seat.is_some() { DRIVING } else { ON_FOOT });
         ui.separator();
+        if let Some(Seat(name)) = player.seat.and_then(|seat| seats.get(seat).ok()) {
+            ui.label(*name);
+        }
         ui.label(format!("At {:.1}, {:.1} m/s", position.0, velocity.length()));
-        if let Some(name) = ground.filter(|_| player.car.is_none()) {
+        if let Some(name) = ground.filter(|_| player.seat.is_none()) {
             ui.label(format!("Ground: {name}"));
         }
     });
