@@ -78,7 +78,8 @@ fn drag(
             let grab = Grab::new(hit.entity)
                 .with_frequency(5.0)
                 .with_max_force(500.0 * mass)
-                .with_max_torque(0.0);
+                .with_max_torque(0.0)
+                .with_follows_teleports(false);
             let calm = JointDamping { linear: 0.0, angular: 5.0 };
             let hand = commands.spawn((
                 grab,

@@ -53,3 +53,34 @@ fn a_body_rests_between_two_hands_that_pull_apart() {
         assert_under(sim.position(bar).length(), 0.01);
     }
 }
+
+#[test]
+fn a_light_key_turns_a_stiff_valve_up_to_the_cap_on_torque() {
+    for (friction, angle) in [(40.0, 1.0), (60.0, 0.0)] {
+        let mut sim = Sim::with_kit().at_rate(90.0);
+        let (frame, key) = (sim.anchor(), sim.cube(0.03, Mass(0.02)));
+        let valve = sim.cube(0.2, (Mass(5.0), at(0.0, 0.0, -0.2)));
+        sim.spawn(Joint::fixed(key, valve).with_anchor(Vec3::ZERO));
+        sim.spawn(Joint::revolute(frame, valve).with_anchor(Vec3::ZERO).with_friction(friction));
+        let hand = sim.hand(Vec3::ZERO, Grab::new(key));
+        sim.play(1.5, |sim, time| {
+            sim.change::<Transform>(hand).rotation = Quat::from_rotation_z(time.min(1.0));
+        });
+        assert_near(sim.rotation(key).to_scaled_axis().z, angle, 0.03);
+    }
+}
+
+#[test]
+fn a_light_handle_stays_calm_in_the_hand_while_a_heavy_load_swings_from_it() {
+    for (hertz, mass) in [(30.0, 0.01), (90.0, 0.1)] {
+        let mut sim = Sim::with_kit().at_rate(hertz);
+        let handle = sim.cube(0.05, Mass(mass));
+        let load = sim.cube(0.3, (Mass(40.0), at(0.0, -1.0, 0.0)));
+        sim.spawn(Joint::distance(handle, load).with_limits(0.0, 1.0));
+        let hand = sim.hand(Vec3::ZERO, Grab::new(handle));
+        sim.reach(hand, Vec3::X * 0.3, 0.5);
+        sim.run(0.2);
+        assert_under(sim.peak(1.0, |sim| sim.velocity(handle).length()), 0.02);
+        assert_under(sim.position(handle).distance(Vec3::X * 0.3), 0.01);
+    }
+}

@@ -170,6 +170,12 @@ impl Joint {
         self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(_)))
     }
 
+    /// Whether the joint has three springs or more, which hold a frame as a grab does.
+    pub fn has_three_springs(&self) -> bool {
+        let is_spring = |row: &&Row| matches!(row.mode, RowMode::Drive(it) if it.stiffness > 0.0);
+        self.rows.iter().filter(is_spring).count() >= 3
+    }
+
     /// Whether the joint locks or limits the distance of its frames, as a rod or a rope does.
     pub fn bounds_distance(&self) -> bool {
         let distance = RowCoordinate::Of(Coordinate::Distance);

@@ -215,7 +215,7 @@ impl Forest {
                     && lanes
                         .carrier()
                         .is_none_or(|body_index| !layout.owned().contains(&body_index));
-                if !(locks_frame || is_rope_or_rod || is_two_body_gear)
+                if !(locks_frame || is_rope_or_rod || is_two_body_gear || joint.has_three_springs())
                     || (must_share_load && self.in_loop[lanes.body_index(0, lane)])
                 {
                     continue;
