@@ -13,6 +13,8 @@ mod ragdoll;
 #[path = "../plugin/sim.rs"]
 mod sim;
 mod vehicle;
+#[path = "../../examples/playground/vehicles.rs"]
+mod vehicles;
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;

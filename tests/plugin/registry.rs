@@ -44,6 +44,9 @@ fn everything() -> Sim {
         ShapeCaster::default().with_query_filter(filter.clone()),
     );
     sim.spawn((casters, PhysicsPickingFilter(filter), TransformInterpolation, at(0.0, 9.0, 0.0)));
+    let rail = FunctionCurve::new(Interval::UNIT, |t| Vec3::new(t, 20.0, 0.0));
+    let (rail, cart) = (sim.spawn(JointPath::new(&rail, 2)), sim.cube(0.2, at(0.5, 20.0, 0.0)));
+    sim.spawn((PathJoint::new(cart, rail), Transform::default()));
     sim.steps(catalogue::STEPS);
     let (all, registry) = (entities(&mut sim), sim.world().resource::<AppTypeRegistry>().clone());
     for registration in components(&sim) {
@@ -271,7 +274,7 @@ fn a_plugin_without_physics_says_so() {
     app.world_mut().spawn(leg());
     app.update();
     let errors: Vec<_> = app.world_mut().resource_mut::<Messages<PhysicsError>>().drain().collect();
-    assert_eq!(errors.len(), 5);
+    assert_eq!(errors.len(), 6);
     assert_eq!(
         errors[0].to_string(),
         "CharacterPlugin: PhysicsPlugins is missing, but must be added to the app too"

@@ -187,3 +187,46 @@ fn a_drivetrain_pulls_away_without_a_judder() {
         assert_under(pull.width(), 0.05 * pull.1);
     }
 }
+
+/// A level road, and the playground's vehicle on it.
+fn on_the_road(rate: f64, vehicle: impl Bundle) -> (Sim, Entity) {
+    let mut sim = Sim::with_kit().at_rate(rate);
+    crate::vehicles::plugin(&mut sim);
+    sim.road(0.5, default());
+    let vehicle = sim.spawn((vehicle, at(0.0, 0.9, 0.0)));
+    sim.run(1.5);
+    (sim, vehicle)
+}
+
+#[test]
+fn a_tank_drives_straight_and_turns_on_the_spot() {
+    let (mut sim, tank) = on_the_road(64.0, crate::vehicles::tank());
+    sim.controls(tank).steering = 1.0;
+    sim.run(2.0);
+    assert!(sim.spin(tank).y > 0.5, "{}", sim.spin(tank));
+    assert_under(sim.position(tank).xz().length(), 0.1);
+    (sim.controls(tank).steering, sim.controls(tank).throttle) = (0.0, 1.0);
+    sim.run(4.0);
+    assert_under(sim.spin(tank).length(), 0.01);
+    assert!(sim.velocity(tank).dot(sim.rotation(tank) * Vec3::NEG_Z) > 4.0);
+}
+
+#[test]
+fn a_motorcycle_leans_so_far_that_its_rider_needs_no_torque() {
+    for rate in [30.0, 64.0] {
+        let (mut sim, motorcycle) = on_the_road(rate, crate::vehicles::motorcycle());
+        sim.play(10.0, |sim, time| {
+            let throttle = (12.0 - sim.velocity(motorcycle).length()).clamp(0.0, 1.0);
+            let mut controls = sim.controls(motorcycle);
+            (controls.throttle, controls.steering) = (throttle, (time - 5.0).clamp(0.0, 0.8));
+        });
+        let (speed, turning) = (sim.velocity(motorcycle).length(), sim.spin(motorcycle).y);
+        let lean = (sim.rotation(motorcycle) * Vec3::X).y.asin();
+        println!("{speed} m/s, {turning} rad/s, lean {lean}");
+        assert!(speed > 11.0 && turning > 0.25);
+        assert_near(lean, (speed * turning / G).atan(), 0.02);
+        let rider = sim.wheels(motorcycle)[2];
+        let torque = sim.get::<CustomConstraints>(rider).constraints[0].rows[0].impulse / sim.dt();
+        assert_under(torque.abs(), 0.1 * 250.0 * G * 0.5 * lean.sin());
+    }
+}

@@ -31,8 +31,9 @@ where
         scene.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
             let proxy = &scene.proxies[slot];
             let collider = ColliderRef { scene, slot: proxy.collider };
-            if let Some(hit) = probe.test(proxy.solid(), wanted)
-                && (self.accept)(collider)
+            // A caster's own body is often in the way, and is the dearest of all to test.
+            if (self.accept)(collider)
+                && let Some(hit) = probe.test(proxy.solid(), wanted)
             {
                 wanted = (self.found)(collider, Hit { child: proxy.part_index, ..hit });
                 *cost = if probe.is_ordered() { wanted } else { 0.0 };

@@ -154,7 +154,7 @@ impl Differential {
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
-#[reflect(Component)]
+#[reflect(Component, Default)]
 #[non_exhaustive]
 pub struct Drivetrain {
     /// The engine.
@@ -177,6 +177,13 @@ pub struct Drivetrain {
     /// The time until the gearbox may change gear by itself, in seconds. The clutch is open for the
     /// first half of it.
     shift_timer: f32,
+}
+
+impl Default for Drivetrain {
+    /// Drives the third and fourth wheels.
+    fn default() -> Self {
+        Self::axles(&[[2, 3]])
+    }
 }
 
 impl Drivetrain {

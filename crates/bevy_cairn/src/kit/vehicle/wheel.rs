@@ -17,6 +17,7 @@ use crate::prelude::*;
 #[reflect(Component, Default)]
 #[require(Transform, WheelState, InSnapshots)]
 #[non_exhaustive]
+#[type_path = "bevy_cairn::kit::vehicle"]
 pub struct Wheel {
     /// The highest position of the hub, where it meets a hard stop. It is in metres in the body's
     /// frame, unscaled.
@@ -169,6 +170,7 @@ impl WheelInput {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]
 #[non_exhaustive]
+#[type_path = "bevy_cairn::kit::vehicle"]
 pub struct WheelState {
     /// How far the spring is compressed, in metres.
     pub compression: f32,
@@ -186,6 +188,7 @@ pub struct WheelState {
 /// Where a [`Wheel`] meets the ground.
 #[derive(Clone, Copy, Debug, PartialEq, Reflect, MapEntities)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+#[type_path = "bevy_cairn::kit::vehicle"]
 pub struct WheelContact {
     /// The collider.
     #[entities]
