@@ -1,6 +1,7 @@
 //! A smooth path, as poses at equal distances along it.
 
 use bevy::prelude::*;
+use cairn_physics::Norm;
 
 use crate::prelude::*;
 
@@ -83,7 +84,7 @@ impl JointPath {
         }
         if is_closed {
             // The twist that is left after a lap is spread over the lap.
-            let twist = (rotation.inverse() * knots[0].rotation).to_euler(EulerRot::ZXY).0;
+            let twist = rotation_between(rotation, knots[0].rotation).dot(rotation * Vec3::Z);
             for (index, knot) in knots.iter_mut().enumerate() {
                 knot.rotation *= Quat::from_rotation_z(twist * index as f32 / last as f32);
             }
@@ -129,10 +130,13 @@ impl JointPath {
         let [start, end] = [a, b].map(|knot| knot.rotation * Vec3A::NEG_Z * self.spacing());
         let chord = b.translation - a.translation;
         let (square, cube) = (3.0 * chord - 2.0 * start - end, start + end - 2.0 * chord);
-        let forward = (start + t * (2.0 * square + 3.0 * t * cube)).normalize_or_zero();
-        let point =
-            a.translation + t * (start + t * (square + t * cube)) + forward * (distance - within);
-        Isometry3d::new(point, turned_to(a.rotation.lerp(b.rotation, t), forward.into()))
+        let forward = Vec3::from(start + t * (2.0 * square + 3.0 * t * cube)).normalize_or_zero();
+        let point = a.translation
+            + t * (start + t * (square + t * cube))
+            + Vec3A::from(forward) * (distance - within);
+        let rotation =
+            a.rotation * (1.0 - t) + b.rotation * t.copysign(a.rotation.inner(b.rotation));
+        Isometry3d::new(point, turned_to(rotation.unit(), forward))
     }
 
     pub(super) fn is_valid(&self) -> bool {
@@ -175,8 +179,8 @@ impl JointPath {
 fn turned_to(rotation: Quat, forward: Vec3) -> Quat {
     // Unlike `Quat::from_rotation_arc`, this keeps the slightest turns.
     let (from, to) = (rotation * Vec3::NEG_Z, forward.normalize_or_zero());
-    let turn = from.cross(to).extend(1.0 + from.dot(to)).normalize_or(Vec4::W);
-    (Quat::from_vec4(turn) * rotation).normalize()
+    let turn = from.cross(to).extend((1.0 + from.dot(to)).max(f32::EPSILON));
+    (Quat::from_vec4(turn) * rotation).unit()
 }
 
 /// The shortest rotation that takes `from` to `to`, as a rotation vector in the outer axes.
