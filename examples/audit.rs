@@ -13,8 +13,8 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use cairn_audit::{FAMILIES, Family, Fault, Parameters, Survey, Tally, Topic, Trial, shrink};
-use cairn_examples::audit::Headless;
+use cairn_audit::{Family, Fault, Parameters, Survey, Tally, Topic, shrink};
+use cairn_examples::audit::judge;
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
@@ -26,12 +26,13 @@ use serde_json::{Value, json};
 #[command(name = "audit")]
 struct Options {
     /// Judge these scenes, as the audit prints them, in place of random ones.
-    #[arg(value_name = "PARAMETERS", conflicts_with_all = ["family", "topic", "seed", "scenes"])]
+    #[arg(value_name = "PARAMETERS", value_parser = Parameters::parse_any)]
+    #[arg(conflicts_with_all = ["family", "topic", "seed", "scenes"])]
     given: Vec<Parameters>,
     /// Draw scenes from this family alone [default: from each in turn]
     #[arg(long, value_parser = Family::find)]
     family: Option<&'static Family>,
-    /// Draw scenes from the families of this topic alone: statics, motion or containment.
+    /// Draw scenes from the families of this topic alone: statics, motion, containment or kit.
     #[arg(long, value_parser = Topic::find, conflicts_with = "family")]
     topic: Option<Topic>,
     /// The same seed gives the same scenes.
@@ -52,15 +53,11 @@ struct Options {
 /// A scene and its worst fault.
 type Failure = (Parameters, Fault);
 
-fn judge(parameters: &Parameters) -> Option<Fault> {
-    Trial::new(parameters).run(Headless::new)
-}
-
 fn main() -> ExitCode {
     let options = Options::parse();
     let scenes = match options.given.is_empty() {
         true => {
-            let families = FAMILIES.iter().filter(|&family| {
+            let families = Family::all().filter(|&family| {
                 options.family.is_none_or(|wanted| family == wanted)
                     && options.topic.is_none_or(|wanted| family.topic() == wanted)
             });
@@ -108,14 +105,17 @@ fn shrink_worst(survey: &Survey, count: usize) -> Vec<Failure> {
     // Among equals, the smallest scene is the quickest to shrink.
     let rank = |(parameters, fault): &Failure| (Reverse(fault.severity()), parameters.count);
     let gravest = |family| survey.failures().filter(|it| it.0.family == family).min_by_key(rank);
-    let mut failures: Vec<_> = FAMILIES.iter().filter_map(gravest).collect();
+    let mut failures: Vec<_> = Family::all().filter_map(gravest).collect();
     failures.sort_by_key(rank);
     let announce = |failure: &Failure| eprintln!("Shrinking {}", failure.0);
     failures.into_iter().take(count).inspect(announce).map(|it| shrink(it, judge)).collect()
 }
 
 fn replay_command(parameters: &Parameters) -> String {
-    format!("cargo run --example gallery --features gallery -- --audit {parameters}")
+    match parameters.family.topic() {
+        Topic::Kit => format!("cargo run --example audit -- {parameters}"),
+        _ => format!("cargo run --example gallery --features gallery -- --audit {parameters}"),
+    }
 }
 
 fn print(survey: &Survey, shrunk: &[Failure]) -> io::Result<()> {

@@ -12,7 +12,7 @@ use crate::mechanism::Mechanism;
 use crate::mechanisms::{
     bad_spawns, breakables, drives, impacts, landings, orbits, pendulums, spinners,
 };
-use crate::parameters::{COUNT, MASS_RATIO, MAX_COPIES, SPEED};
+use crate::parameters::{COUNT, GRAVITY, MASS_RATIO, MAX_COPIES, SIZE, SPEED};
 use crate::structure::Structure;
 use crate::structures::{frames, hanging, overhang, piles, vaults};
 
@@ -20,13 +20,17 @@ use crate::structures::{frames, hanging, overhang, piles, vaults};
 pub struct Family {
     /// The family's name on command lines and in reports.
     pub name: &'static str,
-    /// The upper bound of [`Parameters::count`]. A slender structure has a lower bound than a bulky
+    /// The range of [`Parameters::size`].
+    pub(crate) sizes: RangeInclusive<f32>,
+    /// The range of [`Parameters::count`]. A slender structure has a lower maximum than a bulky
     /// one, so that the rounding of its coordinates stays far under the judge's tolerance.
-    max_count: u32,
+    pub(crate) counts: RangeInclusive<u32>,
     /// The upper bound of [`Parameters::mass_ratio`].
     max_mass_ratio: f32,
-    /// The upper bound of [`Parameters::speed`], in body lengths a second or in rad/s.
-    max_speed: f32,
+    /// The range of [`Parameters::speed`], in body lengths a second or in rad/s.
+    pub(crate) speeds: RangeInclusive<f32>,
+    /// The range of [`Parameters::gravity`].
+    pub(crate) gravities: RangeInclusive<f32>,
     topic: Topic,
     /// The most copies of the structure or mechanism in a scene. It is one for a family that throws
     /// things, which could hit a copy.
@@ -42,6 +46,10 @@ pub struct Family {
 pub(crate) enum Build {
     Structure(fn(&Parameters, &mut Rng) -> Structure),
     Mechanism(fn(&Parameters, &mut Rng) -> Mechanism),
+    /// The scene is built outside this crate. A plain one is upright, and has all the time it wants.
+    Kit {
+        is_plain: bool,
+    },
 }
 
 /// What a [`Family`] puts to the test.
@@ -53,6 +61,9 @@ pub enum Topic {
     Motion,
     /// Thin walls and sensors, and fast things among them.
     Containment,
+    /// The plugin's characters, hands, vehicles and custom rows. They need Bevy, so this crate only
+    /// draws their [`Parameters`], and makes no [`Trial`](crate::Trial) of them.
+    Kit,
 }
 
 /// A family of [`Topic::Statics`], whose load may change.
@@ -86,12 +97,69 @@ const fn enclosure(
 ) -> Family {
     Family {
         topic: Topic::Containment,
-        max_speed,
+        // A slow body is in no danger of tunnelling.
+        speeds: *SPEED.start() * 10.0..=max_speed,
         ..mechanism(name, max_count, build).without_copies().with_max_mass_ratio(100.0)
     }
 }
 
-/// All families.
+/// A family of [`Topic::Kit`] with one size, count, mass ratio, speed and gravity, since most use
+/// only some of these.
+const fn kit(name: &'static str) -> Family {
+    Family {
+        topic: Topic::Kit,
+        sizes: 1.0..=1.0,
+        speeds: 10.0..=10.0,
+        gravities: 9.81..=9.81,
+        ..Family::new(name, 2, Build::Kit { is_plain: false })
+            .without_copies()
+            .with_max_mass_ratio(1.0)
+    }
+}
+
+/// A family of the kit with hands, whose frames come at a rate of their own.
+const fn grab(name: &'static str) -> Family {
+    Family { build: Build::Kit { is_plain: true }, ..kit(name) }
+}
+
+/// A family of the kit with any gravity, and any size from a toy's to a lorry's.
+const fn machine(name: &'static str) -> Family {
+    Family { sizes: 0.1..=10.0, gravities: GRAVITY, ..kit(name) }
+}
+
+/// A family of the kit whose count is that of a vehicle's wheels.
+const fn vehicle(name: &'static str) -> Family {
+    Family { counts: 3..=12, ..machine(name) }
+}
+
+/// The speeds of the kit's machines.
+const MACHINE_SPEED: RangeInclusive<f32> = 0.3..=30.0;
+
+/// The families of [`Topic::Kit`].
+static KIT_FAMILIES: &[Family] = &[
+    Family { counts: 2..=9, ..kit("character") },
+    grab("effort"),
+    Family { speeds: 2.0..=14.0, ..grab("throw") },
+    grab("teleport"),
+    vehicle("parked").with_max_mass_ratio(1000.0),
+    Family { speeds: MACHINE_SPEED, ..vehicle("braking") },
+    vehicle("pulling"),
+    Family { speeds: MACHINE_SPEED, ..vehicle("drop") },
+    Family { speeds: MACHINE_SPEED, ..vehicle("rough") },
+    Family { speeds: MACHINE_SPEED, ..vehicle("litter").with_max_mass_ratio(1e5) },
+    vehicle("deck").with_max_mass_ratio(1000.0),
+    machine("bob"),
+    Family { counts: 2..=30, ..machine("linkage").with_max_mass_ratio(1e5) },
+    Family { speeds: MACHINE_SPEED, ..machine("spring") },
+    Family { counts: 2..=12, ..machine("shafts").with_max_mass_ratio(1e5) },
+    Family {
+        counts: 1..=4,
+        speeds: MACHINE_SPEED,
+        ..machine("coaster").with_max_mass_ratio(1000.0)
+    },
+];
+
+/// The families whose scenes make a [`Trial`](crate::Trial), which are all but those of the kit.
 // Each row has the name, the greatest count of bodies and the builder.
 pub static FAMILIES: &[Family] = &[
     structure("stack", 100, piles::stack),
@@ -153,13 +221,14 @@ impl Family {
     /// A family of [`Topic::Motion`] with the widest ranges of parameters.
     const fn new(name: &'static str, max_count: u32, build: Build) -> Self {
         let (max_mass_ratio, max_copies) = (*MASS_RATIO.end(), MAX_COPIES);
-        let (max_speed, topic) = (*SPEED.end(), Topic::Motion);
         Self {
             name,
-            max_count,
+            sizes: SIZE,
+            counts: *COUNT.start()..=max_count,
             max_mass_ratio,
-            max_speed,
-            topic,
+            speeds: SPEED,
+            gravities: GRAVITY,
+            topic: Topic::Motion,
             max_copies,
             allows_load_change: false,
             build,
@@ -174,10 +243,15 @@ impl Family {
         Self { max_mass_ratio, ..self }
     }
 
+    /// The families of every topic.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        FAMILIES.iter().chain(KIT_FAMILIES)
+    }
+
     /// The family with this name, or a message that lists the names.
     pub fn find(name: &str) -> Result<&'static Self, String> {
-        FAMILIES.iter().find(|family| family.name == name).ok_or_else(|| {
-            let names: Vec<_> = FAMILIES.iter().map(|family| family.name).collect();
+        Self::all().find(|family| family.name == name).ok_or_else(|| {
+            let names: Vec<_> = Self::all().map(|family| family.name).collect();
             format!("there is no family \"{name}\"; the families are {}", names.join(", "))
         })
     }
@@ -187,15 +261,9 @@ impl Family {
         self.topic
     }
 
-    /// The range of [`Parameters::count`].
-    pub(crate) fn counts(&self) -> RangeInclusive<u32> {
-        *COUNT.start()..=self.max_count
-    }
-
-    /// The range of [`Parameters::speed`]. For containment it starts ten times higher, since a slow
-    /// body is in no danger of tunnelling.
-    pub(crate) fn speeds(&self) -> RangeInclusive<f32> {
-        SPEED.start() * if self.topic == Topic::Containment { 10.0 } else { 1.0 }..=self.max_speed
+    /// Whether the family's scenes are all upright and on the deterministic budget.
+    pub(crate) fn is_plain(&self) -> bool {
+        matches!(self.build, Build::Kit { is_plain: true })
     }
 
     /// The range of [`Parameters::mass_ratio`].
@@ -211,13 +279,14 @@ impl Topic {
             "statics" => Ok(Self::Statics),
             "motion" => Ok(Self::Motion),
             "containment" => Ok(Self::Containment),
-            _ => Err("the topics are statics, motion and containment".into()),
+            "kit" => Ok(Self::Kit),
+            _ => Err("the topics are statics, motion, containment and kit".into()),
         }
     }
 
     /// The families of this topic.
     pub fn families(self) -> impl Iterator<Item = &'static Family> {
-        FAMILIES.iter().filter(move |family| family.topic() == self)
+        Family::all().filter(move |family| family.topic() == self)
     }
 }
 

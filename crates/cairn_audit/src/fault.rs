@@ -1,6 +1,7 @@
 //! The faults that the judge can find in an engine, their severity, and their wording in reports.
 
 use std::fmt::{self, Display};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// The greatest relative error that passes: about the least difference of speed that an eye can
 /// tell.
@@ -24,9 +25,12 @@ pub struct Fault {
 }
 
 /// A [`Fault`] as a check finds it, without its time.
-pub(crate) struct Finding {
+pub struct Finding {
+    /// See [`Fault::kind`].
     pub kind: FaultKind,
+    /// See [`Fault::amount`].
     pub amount: f32,
+    /// See [`Fault::body`].
     pub body: Option<usize>,
 }
 
@@ -42,6 +46,18 @@ impl Finding {
         };
         Some(Self { kind, amount, body })
     }
+
+    /// Grades a quantity that may be up to `tolerance`. As with a relative error, ten times the
+    /// tolerance is a catastrophe.
+    pub fn from_tolerance(quantity: &'static str, value: f32, tolerance: f32) -> Option<Self> {
+        let amount = value / tolerance;
+        let kind = match Self::from_error(quantity, amount * MAX_PASSING_ERROR, None)?.kind {
+            FaultKind::Inexact(_) => FaultKind::Over(quantity),
+            FaultKind::Wrong(_) => FaultKind::FarOver(quantity),
+            kind => kind,
+        };
+        Some(Self { kind, amount, body: None })
+    }
 }
 
 /// The kinds of [`Fault`], ordered from the least severe. Each says what [`Fault::amount`]
@@ -54,6 +70,8 @@ pub enum FaultKind {
     SelfStress,
     /// The named quantity is off by this share.
     Inexact(&'static str),
+    /// The named quantity is this many times its tolerance.
+    Over(&'static str),
     /// A body that should stand has moved by this many sizes.
     Shift,
     /// A body that should stand has moved by this many sizes, which is so far that the structure
@@ -62,6 +80,10 @@ pub enum FaultKind {
     /// The named quantity is off by this share, which is so great that the outcome is a different
     /// one.
     Wrong(&'static str),
+    /// The named quantity is this many times its tolerance, which is over ten.
+    FarOver(&'static str),
+    /// What this sentence says has happened, and never may. It has no amount.
+    Outcome(&'static str),
     /// A body has gone through a sensor unnoticed, or was noticed by one that it cannot reach.
     Sensor,
     /// With nothing to power it, the scene has gained this share of its energy.
@@ -90,6 +112,12 @@ pub enum Severity {
 }
 
 impl Fault {
+    /// The fault that `run` returns, or [`FaultKind::Panic`] if it panics.
+    pub fn catching_panics(run: impl FnOnce() -> Option<Self>) -> Option<Self> {
+        let panic = Self { kind: FaultKind::Panic, amount: 0.0, body: None, time: 0.0 };
+        catch_unwind(AssertUnwindSafe(run)).unwrap_or(Some(panic))
+    }
+
     /// Whether the fault is a miss or a catastrophe.
     pub fn severity(&self) -> Severity {
         if self.kind < FaultKind::Collapse { Severity::Miss } else { Severity::Catastrophe }
@@ -119,6 +147,10 @@ impl Display for Fault {
             FaultKind::Inexact(quantity) | FaultKind::Wrong(quantity) => {
                 write!(out, "the {quantity} of {what} is off by {percent:.1}%")
             }
+            FaultKind::Over(quantity) | FaultKind::FarOver(quantity) => {
+                write!(out, "{quantity} is {amount:.1} times its tolerance")
+            }
+            FaultKind::Outcome(sentence) => out.write_str(sentence),
             FaultKind::EnergyGain => write!(out, "{what} has gained {percent:.1}% of its energy"),
             FaultKind::LastResort => write!(out, "the engine has used its last resort"),
             FaultKind::Sensor => write!(out, "a sensor is wrong about {what}"),

@@ -7,7 +7,7 @@ use glam::{EulerRot, Quat};
 
 use crate::random::Distributions;
 use crate::scale::Scale;
-use crate::{Family, Topic};
+use crate::{Family, Frame, Topic, script};
 
 /// The range of a body's length, in metres.
 pub(crate) const SIZE: RangeInclusive<f32> = 0.01..=10.0;
@@ -121,7 +121,7 @@ impl Parameters {
         Self {
             family,
             size: 1.0,
-            count: *COUNT.start(),
+            count: *family.counts.start(),
             mass_ratio: 1.0,
             speed: 10.0,
             rate: 60,
@@ -140,10 +140,10 @@ impl Parameters {
     /// A random scene of a family.
     pub(crate) fn draw(family: &'static Family, rng: &mut Rng) -> Self {
         let mut drawn = Self {
-            size: rng.log_uniform(SIZE),
-            count: rng.log_uniform_count(family.counts()),
+            size: rng.log_uniform(family.sizes.clone()),
+            count: rng.log_uniform_count(family.counts.clone()),
             rate: rng.log_uniform_count(RATE),
-            gravity: rng.log_uniform(GRAVITY),
+            gravity: rng.log_uniform(family.gravities.clone()),
             seed: rng.u32(..1_000_000),
             ..Self::simplest(family)
         };
@@ -152,12 +152,14 @@ impl Parameters {
         if rng.chance(0.75) {
             drawn.mass_ratio = rng.log_uniform(family.mass_ratios());
         }
-        if rng.chance(0.67) {
+        if !family.is_plain() && rng.chance(0.67) {
             // A uniform cosine makes every direction of gravity as likely.
             drawn.tilt = rng.uniform(-1.0..=1.0).acos().to_degrees().round() as u32;
             drawn.heading = rng.u32(..360);
         }
+        let is_trial = family.topic() != Topic::Kit;
         match rng.u32(..4) {
+            _ if !is_trial => {}
             0 => drawn.copies = rng.log_uniform_count(2..=MAX_COPIES).min(drawn.max_copies()),
             1 => drawn.crowd = rng.log_uniform_count(20..=MAX_CROWD),
             _ => {}
@@ -165,15 +167,15 @@ impl Parameters {
         if family.allows_load_change && rng.chance(0.4) {
             drawn.load = if rng.bool() { Load::Added } else { Load::Removed };
         }
-        if rng.chance(0.6) {
+        if !family.is_plain() && rng.chance(0.6) {
             drawn.budget =
                 [Budget::Stalls, Budget::CatchUp, Budget::SlowSpell][rng.u32(..3) as usize];
         }
         if family.topic() != Topic::Statics {
-            let (least, most) = family.speeds().into_inner();
+            let (least, most) = family.speeds.clone().into_inner();
             drawn.speed = rng.log_uniform(least..=most.min(MAX_SPEED / drawn.size));
         }
-        if rng.chance(0.4) {
+        if is_trial && rng.chance(0.4) {
             use Twin::*;
             drawn.twin = match rng.pick([Turned, Scaled, Moving, Bystander, Sleep, Finer]) {
                 Finer if drawn.count * drawn.copies + drawn.crowd > MAX_FINER_TWIN_BODIES => None,
@@ -205,8 +207,13 @@ impl Parameters {
         (COUNT.end() / self.count).min(self.family.max_copies)
     }
 
+    /// Frames that take this many steps in all, with the troubles of the [`Budget`].
+    pub fn frames(&self, steps: u32, rng: &mut Rng) -> Vec<Frame> {
+        script::frames(self.budget, steps, 0, self.rate, rng)
+    }
+
     /// The rotation from the frame in which the structure is upright to the world.
-    pub(crate) fn rotation(&self) -> Quat {
+    pub fn rotation(&self) -> Quat {
         let [tilt, heading] = [self.tilt, self.heading].map(|angle| (angle as f32).to_radians());
         Quat::from_euler(EulerRot::YXY, heading, tilt, heading)
     }

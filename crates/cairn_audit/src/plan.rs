@@ -69,6 +69,9 @@ impl Plan {
                 let timeline = Timeline { load_change: 0.0, end: seconds };
                 Self::of_subject(scene, laws, parameters, timeline, &mut timing_rng)
             }
+            Build::Kit { .. } => {
+                panic!("{} is of the kit, and has no trial", parameters.family.name)
+            }
         };
         if parameters.crowd > 0 {
             let time = plan.steps() as f32 * parameters.timestep();

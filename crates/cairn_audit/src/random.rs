@@ -7,7 +7,7 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 /// The distributions from which the audit draws.
-pub(crate) trait Distributions {
+pub trait Distributions {
     /// A number with a uniform distribution over `range`.
     fn uniform(&mut self, range: RangeInclusive<f32>) -> f32;
 

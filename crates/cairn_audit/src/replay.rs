@@ -5,8 +5,10 @@ use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::parameters::{COUNT, GRAVITY, MAX_CROWD, RATE, SIZE};
-use crate::{Budget, Family, Load, Parameters, Twin};
+use crate::parameters::{COUNT, MAX_CROWD, RATE};
+use crate::{Budget, Family, Load, Parameters, Topic, Twin};
+
+const UNUSED: &str = "the family does not use this key";
 
 const LOADS: [(&str, Load); 3] =
     [("steady", Load::Steady), ("added", Load::Added), ("removed", Load::Removed)];
@@ -52,12 +54,14 @@ impl Parameters {
     /// Parses the value of one key, and checks it against the family's range.
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         match key {
-            "size" => self.size = parse_number(value, SIZE)?,
-            "count" => self.count = parse_number(value, self.family.counts())?,
+            "tilt" | "heading" | "budget" if self.family.is_plain() => return Err(UNUSED.into()),
+            "crowd" | "twin" if self.family.topic() == Topic::Kit => return Err(UNUSED.into()),
+            "size" => self.size = parse_number(value, self.family.sizes.clone())?,
+            "count" => self.count = parse_number(value, self.family.counts.clone())?,
             "ratio" => self.mass_ratio = parse_number(value, self.family.mass_ratios())?,
-            "speed" => self.speed = parse_number(value, self.family.speeds())?,
+            "speed" => self.speed = parse_number(value, self.family.speeds.clone())?,
             "rate" => self.rate = parse_number(value, RATE)?,
-            "gravity" => self.gravity = parse_number(value, GRAVITY)?,
+            "gravity" => self.gravity = parse_number(value, self.family.gravities.clone())?,
             "tilt" => self.tilt = parse_number(value, 0..=180)?,
             "heading" => self.heading = parse_number(value, 0..=360)?,
             "copies" => self.copies = parse_number(value, 1..=self.family.max_copies)?,
@@ -84,10 +88,24 @@ impl Display for Parameters {
     }
 }
 
+/// Parses a scene that makes a [`Trial`](crate::Trial), and refuses one of the kit.
 impl FromStr for Parameters {
     type Err = String;
 
     fn from_str(line: &str) -> Result<Self, String> {
+        let parameters = Self::parse_any(line)?;
+        match parameters.family.topic() {
+            Topic::Kit => Err(format!(
+                "only the audit runs scenes of the kit: cargo run --example audit -- {line}"
+            )),
+            _ => Ok(parameters),
+        }
+    }
+}
+
+impl Parameters {
+    /// Parses a scene of any topic, including the kit.
+    pub fn parse_any(line: &str) -> Result<Self, String> {
         let mut parts = line.split(',');
         let mut parameters = Self::simplest(Family::find(parts.next().unwrap_or_default())?);
         for part in parts {

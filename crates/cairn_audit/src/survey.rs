@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use crate::{FAMILIES, Family, Fault, Parameters, Severity};
+use crate::{Family, Fault, Parameters, Severity};
 
 /// How one scene went.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +85,7 @@ impl Survey {
     /// The tally of each family that had a scene.
     pub fn by_family(&self) -> impl Iterator<Item = (&'static Family, Tally)> {
         let tally = |family| Tally::of(self.0.iter().filter(|it| it.parameters.family == family));
-        FAMILIES.iter().map(move |family| (family, tally(family))).filter(|row| row.1.scenes > 0)
+        Family::all().map(move |family| (family, tally(family))).filter(|row| row.1.scenes > 0)
     }
 
     /// The rows of the printed table: each family by name, and then "all".

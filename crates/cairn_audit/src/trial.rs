@@ -29,6 +29,10 @@ pub struct Trial {
 
 impl Trial {
     /// Builds the trial that these parameters describe.
+    ///
+    /// # Panics
+    ///
+    /// If their family is of [`Topic::Kit`].
     pub fn new(parameters: &Parameters) -> Self {
         let (plan, staging) = (Plan::new(parameters), Staging::new(parameters));
         let twin = match parameters.twin {

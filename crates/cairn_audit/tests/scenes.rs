@@ -46,6 +46,9 @@ fn a_printed_line_parses_to_the_same_scene() {
     for parameters in drawn_scenes(500) {
         assert_eq!(parameters.to_string().parse(), Ok(parameters));
     }
+    for parameters in Survey::scenes(7, Topic::Kit.families()).take(500) {
+        assert_eq!(Parameters::parse_any(&parameters.to_string()), Ok(parameters));
+    }
 }
 
 #[test]
@@ -56,6 +59,8 @@ fn a_bad_line_is_refused_with_the_reason() {
         ("arch,size=NaN", "from 0.01 to 10"),
         ("arch,colour=red", "the keys are size, count"),
         ("net,load=added", "expected steady"),
+        ("parked,count=4", "only the audit runs scenes of the kit"),
+        ("parked,twin=finer", "does not use this key"),
         ("wall,count=1001,copies=2", "over 2000"),
     ] {
         let message = line.parse::<Parameters>().unwrap_err();

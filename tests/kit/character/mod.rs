@@ -6,7 +6,6 @@ mod gravity;
 mod hooks;
 mod platforms;
 mod ragdolls;
-mod random;
 mod surfaces;
 mod terrain;
 

@@ -1,7 +1,5 @@
 //! Hands that hold, carry and throw bodies.
 
-mod random;
-mod scenes;
 mod strength;
 mod teleports;
 mod throws;

@@ -2,8 +2,8 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_examples::audit::kit::grab::{Effort, Rates, Work};
 
-use super::scenes::{Effort, Rates, Work};
 use crate::sim::*;
 
 #[test]

@@ -2,8 +2,8 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_examples::audit::kit::grab::{Rates, Turn};
 
-use super::scenes::{Rates, Turn};
 use crate::sim::*;
 
 #[track_caller]

@@ -2,9 +2,9 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
+use cairn_examples::audit::kit::grab::{Rates, Throw};
 
 use super::holding;
-use super::scenes::{Rates, Throw};
 use crate::sim::*;
 
 #[track_caller]

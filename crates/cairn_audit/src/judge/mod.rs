@@ -12,13 +12,11 @@ mod tests;
 mod twin;
 mod verdict;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use cairn_scenes::{Pose, Velocity};
 use conservation::ConservationCheck;
 use statics::StaticsCheck;
 use twin::TwinCheck;
-use verdict::Verdict;
+pub use verdict::Verdict;
 
 use crate::fault::Finding;
 use crate::mechanism::State;
@@ -28,8 +26,7 @@ impl Trial {
     /// Plays the trial on the engine that `start` builds, and returns the worst fault, if there is
     /// any. `start` is called again for a [`Twin`](crate::Twin).
     pub fn run<E: Engine>(&self, start: impl Fn(&Self) -> E) -> Option<Fault> {
-        let panic = Fault { kind: FaultKind::Panic, amount: 0.0, body: None, time: 0.0 };
-        catch_unwind(AssertUnwindSafe(|| self.judge(start))).unwrap_or(Some(panic))
+        Fault::catching_panics(|| self.judge(start))
     }
 
     /// Plays the frames until the first catastrophe, in lockstep with the twin, a second run that

@@ -4,7 +4,8 @@ use crate::fault::Finding;
 use crate::{Fault, Severity};
 
 /// The worst fault so far, and the clock that dates it.
-pub(super) struct Verdict {
+pub struct Verdict {
+    /// The worst fault so far.
     pub worst: Option<Fault>,
     /// The steps that have been taken.
     pub step: u32,
@@ -13,6 +14,7 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
+    /// No fault yet, in a run of this many steps a second.
     pub fn new(rate: f64) -> Self {
         Self { worst: None, step: 0, rate: rate as f32 }
     }
@@ -30,7 +32,7 @@ impl Verdict {
         }
     }
 
-    pub fn note_all(&mut self, findings: impl IntoIterator<Item = Option<Finding>>) {
+    pub(crate) fn note_all(&mut self, findings: impl IntoIterator<Item = Option<Finding>>) {
         findings.into_iter().for_each(|finding| self.note(finding));
     }
 

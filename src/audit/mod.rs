@@ -1,4 +1,6 @@
-//! Runs the audit's trials through the plugin, on a scripted clock.
+//! Runs the audit's scenes through the plugin, on a scripted clock.
+
+pub mod kit;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,7 +13,7 @@ use bevy::ecs::system::RunSystemOnce;
 use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
-use cairn_audit::{Budget, Edit, Engine, Force, Frame, Source, Trial};
+use cairn_audit::{Budget, Edit, Engine, Fault, Force, Frame, Parameters, Source, Topic, Trial};
 use cairn_scenes::{Pose, Velocity};
 
 use crate::{Spawned, edit_body, headless_app, spawn_scene};
@@ -81,8 +83,31 @@ pub fn prepare_frame(world: &mut World, frame: &Frame) {
     world.insert_resource(TimeUpdateStrategy::FixedTimesteps(frame.steps));
 }
 
-/// A trial that is running in an app with no window. It keeps to one thread, so that many can run
-/// at once.
+/// Runs a scene of any topic, and returns its worst fault.
+pub fn judge(parameters: &Parameters) -> Option<Fault> {
+    match parameters.family.topic() {
+        Topic::Kit => kit::judge(parameters, |_| {}),
+        _ => Trial::new(parameters).run(Headless::new),
+    }
+}
+
+/// An app with no window, on the scripted clock. It keeps to one thread, so that many can run at
+/// once.
+fn scripted_app(rate: f64, budget: Budget) -> App {
+    let mut app = headless_app(rate, 1);
+    plugin(&mut app);
+    let count = |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.clamped_bodies;
+    app.init_resource::<HeldBack>().add_systems(FixedLast, count);
+    let world = app.world_mut();
+    world.resource_mut::<SolverConfig>().max_threads = Some(1);
+    for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+        schedule.set_executor(SingleThreadedExecutor::new());
+    }
+    set_budget(world, budget);
+    app
+}
+
+/// A trial that is running in an app with no window.
 pub struct Headless {
     app: App,
     spawned: Spawned,
@@ -94,22 +119,13 @@ pub struct Headless {
 impl Headless {
     /// Spawns a trial's scene.
     pub fn new(trial: &Trial) -> Self {
-        let mut app = headless_app(trial.scene.rate, 1);
-        plugin(&mut app);
-        let count =
-            |mut all: ResMut<HeldBack>, stats: Res<SolverStats>| all.0 += stats.clamped_bodies;
-        app.init_resource::<HeldBack>().add_systems(FixedLast, count);
+        let mut app = scripted_app(trial.scene.rate, trial.budget);
         app.init_resource::<Sensed>().add_observer(
             |start: On<CollisionStart>, mut all: ResMut<Sensed>| {
                 all.0.insert([start.collider1, start.collider2]);
             },
         );
         let world = app.world_mut();
-        world.resource_mut::<SolverConfig>().max_threads = Some(1);
-        for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        }
-        set_budget(world, trial.budget);
         let spawned = spawn_scene(world, &trial.scene);
         world.insert_batch(spawned.joints.iter().map(|&joint| (joint, JointForces::new())));
         let joined = trial.scene.joints.iter().map(|joint| joint.bodies).collect();

@@ -1,14 +1,36 @@
 //! Scenes with hands, with their parameters as plain data. Each runs and returns what it measured.
 
-use bevy::prelude::*;
-use bevy_cairn::prelude::*;
+use std::time::Duration;
 
-use crate::sim::*;
+use bevy::prelude::*;
+use bevy::time::TimeUpdateStrategy;
+use bevy_cairn::prelude::*;
+use cairn_audit::Parameters;
+
+use crate::audit::kit::{Stage, at};
+
+/// Gravity, in m/s².
+const G: f32 = 9.81;
+
+/// Plays a scene outside the audit, and returns what it measured. It panics if physics reports an
+/// error or uses its last resort.
+fn run_alone<T>(play: impl FnOnce(&mut Stage) -> T) -> T {
+    let mut stage = Stage::new(&Parameters::parse_any("effort").expect("a family with hands"));
+    let measured = play(&mut stage);
+    assert_eq!(stage.verdict.worst, None);
+    measured
+}
+
+fn cube(side: f32, mass: f32) -> impl Bundle {
+    (RigidBody::Dynamic, Collider::cuboid(side, side, side), Mass(mass))
+}
 
 /// The rates of physics and of frames, in hertz.
 #[derive(Clone, Copy, Debug)]
 pub struct Rates {
+    /// Steps a second.
     pub steps: f32,
+    /// Frames a second.
     pub frames: f32,
 }
 
@@ -18,24 +40,24 @@ impl Rates {
         Self { steps: hertz, frames: hertz }
     }
 
-    pub fn sim(self) -> Sim {
-        let mut sim = Sim::with_kit().at_rate(self.steps.into());
+    fn apply(self, stage: &mut Stage) {
+        stage.app.insert_resource(Time::<Fixed>::from_hz(self.steps.into()));
         if self.frames != self.steps {
-            sim.frames_at(self.frames.into());
+            let frame = Duration::from_secs_f64(f64::from(self.frames).recip());
+            stage.app.insert_resource(TimeUpdateStrategy::ManualDuration(frame));
         }
-        sim
     }
 
     /// Runs whole frames, and before each calls `act` with the time at which that will end.
-    pub fn play(self, sim: &mut Sim, seconds: f32, mut act: impl FnMut(&mut Sim, f32)) {
+    fn play(self, stage: &mut Stage, seconds: f32, mut act: impl FnMut(&mut Stage, f32)) {
         for frame in 1..=(seconds * self.frames).round() as u32 {
-            act(sim, frame as f32 / self.frames);
-            sim.update();
+            act(stage, frame as f32 / self.frames);
+            stage.update();
         }
     }
 
-    pub fn wait(self, sim: &mut Sim, seconds: f32) {
-        self.play(sim, seconds, |_, _| {});
+    fn wait(self, stage: &mut Stage, seconds: f32) {
+        self.play(stage, seconds, |_, _| {});
     }
 }
 
@@ -51,10 +73,15 @@ pub enum Work {
 /// A hand moves by 0.3 m against a load. Masses are in kilograms.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
+    /// The rates of steps and frames.
     pub rates: Rates,
+    /// What the hand does.
     pub work: Work,
+    /// The mass of the thing in the hand.
     pub held: f32,
+    /// The mass of the load.
     pub load: f32,
+    /// The hand's strength, in newtons.
     pub max_force: f32,
 }
 
@@ -66,40 +93,46 @@ impl Effort {
 
     /// How far the load moves, in metres.
     pub fn run(self) -> f32 {
-        let mut sim = self.rates.sim();
-        sim.floor();
+        run_alone(|stage| self.play(stage))
+    }
+
+    pub(super) fn play(self, stage: &mut Stage) -> f32 {
+        self.rates.apply(stage);
+        stage.spawn((RigidBody::Static, Collider::cuboid(100.0, 1.0, 100.0), at(0.0, -0.5, 0.0)));
         let (side, start, direction, seconds) = match self.work {
             Work::Push => (0.1, Vec3::Y * 0.2, Vec3::X, 2.0),
             Work::Lift => (0.05, Vec3::Y * 0.6, Vec3::Y, 1.0),
         };
-        let held = sim.cube(side, (Mass(self.held), Transform::from_translation(start)));
+        let held = stage.spawn((cube(side, self.held), Transform::from_translation(start)));
         let load = match self.work {
-            Work::Push => sim.cube(0.6, (Mass(self.load), at(0.35, 0.3, 0.0))),
+            Work::Push => stage.spawn((cube(0.6, self.load), at(0.35, 0.3, 0.0))),
             Work::Lift => {
-                let bucket = sim.cube(0.3, (Mass(self.load), at(0.0, 0.15, 0.0)));
-                sim.spawn(Joint::spherical(held, bucket).with_anchor(start));
+                let bucket = stage.spawn((cube(0.3, self.load), at(0.0, 0.15, 0.0)));
+                stage.spawn(Joint::spherical(held, bucket).with_anchor(start));
                 bucket
             }
         };
-        let (before, grab) = (sim.position(load), Grab::new(held).with_max_force(self.max_force));
-        let hand = sim.spawn((grab, Transform::from_translation(start)));
-        self.rates.wait(&mut sim, 0.2);
-        self.rates.play(&mut sim, 2.5, |sim, time| {
-            sim.change::<Transform>(hand).translation =
+        let (before, grab) = (stage.position(load), Grab::new(held).with_max_force(self.max_force));
+        let hand = stage.spawn((grab, Transform::from_translation(start)));
+        self.rates.wait(stage, 0.2);
+        self.rates.play(stage, 2.5, |stage, time| {
+            stage.get_mut::<Transform>(hand).translation =
                 start + direction * 0.3 * (time / seconds).min(1.0);
         });
-        (sim.position(load) - before).dot(direction)
+        (stage.position(load) - before).dot(direction)
     }
 }
 
 /// An arm speeds up evenly along a circle. The last frame brings a pose and the release together.
 #[derive(Clone, Copy, Debug)]
 pub struct Throw {
+    /// The rates of steps and frames.
     pub rates: Rates,
     /// The mass of the ball, in kilograms.
     pub mass: f32,
-    /// The length of the arm, and how far the ball is held beyond its end, in metres.
+    /// The length of the arm, in metres.
     pub arm: f32,
+    /// How far the ball is held beyond the arm's end, in metres.
     pub reach: f32,
     /// The hand's speed at the release, in m/s.
     pub speed: f32,
@@ -132,6 +165,10 @@ impl Throw {
 
     /// The ball's velocity as it leaves, and that of its point on the arm at the release.
     pub fn run(self) -> [Vec3; 2] {
+        run_alone(|stage| self.play(stage))
+    }
+
+    pub(super) fn play(self, stage: &mut Stage) -> [Vec3; 2] {
         let Self { rates, heading, .. } = self;
         let end = (self.seconds * rates.frames).round() / rates.frames;
         let gain = self.speed / self.arm / end;
@@ -140,32 +177,37 @@ impl Throw {
         let spin = |time: f32| heading * Vec3::NEG_X * gain * time;
         let lever = |time: f32| arm(time) * Vec3::Y * (self.arm + self.reach);
 
-        let mut sim = rates.sim();
-        let ball = sim.ball(0.04, (Mass(self.mass), Transform::from_translation(lever(0.0))));
+        rates.apply(stage);
+        let ball = stage.spawn((
+            RigidBody::Dynamic,
+            Collider::sphere(0.04),
+            Mass(self.mass),
+            Transform::from_translation(lever(0.0)),
+        ));
         let sides = if self.is_two_handed { &[-0.04, 0.04][..] } else { &[0.0] };
         let hands: Vec<_> =
-            sides.iter().map(|&x| (sim.spawn((pose(0.0, x), Grab::new(ball))), x)).collect();
+            sides.iter().map(|&x| (stage.spawn((pose(0.0, x), Grab::new(ball))), x)).collect();
         if self.is_solid {
-            hands.iter().for_each(|&(hand, _)| _ = sim.edit(hand).insert(Collider::sphere(0.05)));
+            hands.iter().for_each(|&(hand, _)| _ = stage.edit(hand).insert(Collider::sphere(0.05)));
         }
-        rates.wait(&mut sim, 0.2);
-        let clock = |sim: &Sim| sim.world().resource::<Time<Physics>>().elapsed_secs();
+        rates.wait(stage, 0.2);
+        let clock = |stage: &Stage| stage.app.world().resource::<Time<Physics>>().elapsed_secs();
         let mut released_at = 0.0;
         // The hands go on along their path after the release.
-        rates.play(&mut sim, end + 0.05, |sim, time| {
+        rates.play(stage, end + 0.05, |stage, time| {
             for &(hand, x) in &hands {
-                sim.edit(hand).insert(pose(time, x));
+                stage.edit(hand).insert(pose(time, x));
                 if self.reports_velocity {
                     let linear = spin(time).cross(pose(time, x).translation);
-                    sim.edit(hand).insert((LinearVelocity(linear), AngularVelocity(spin(time))));
+                    stage.edit(hand).insert((LinearVelocity(linear), AngularVelocity(spin(time))));
                 }
                 if (time - end).abs() < 0.5 / rates.frames {
-                    sim.edit(hand).remove::<Grab>();
-                    released_at = clock(sim);
+                    stage.edit(hand).remove::<Grab>();
+                    released_at = clock(stage);
                 }
             }
         });
-        let launch = sim.velocity(ball) + Vec3::Y * G * (clock(&sim) - released_at);
+        let launch = stage.velocity(ball) + Vec3::Y * G * (clock(stage) - released_at);
         [launch, spin(end).cross(lever(end))]
     }
 }
@@ -174,9 +216,11 @@ impl Throw {
 /// path.
 #[derive(Clone, Copy, Debug)]
 pub struct Turn {
+    /// The rates of steps and frames.
     pub rates: Rates,
-    /// The angle of the turn about the player, in degrees, and the sideways move, in metres.
+    /// The angle of the turn about the player, in degrees.
     pub degrees: f32,
+    /// The sideways move, in metres.
     pub shift: f32,
     /// The time that the move takes, in seconds. Under a frame makes it a teleport.
     pub seconds: f32,
@@ -186,12 +230,14 @@ pub struct Turn {
     pub has_parent: bool,
     /// Whether the hands have colliders, which are as long as the sword.
     pub is_solid: bool,
+    /// Whether a second hand holds the sword too.
     pub is_two_handed: bool,
     /// Whether a second body is welded to the sword.
     pub has_joint: bool,
 }
 
 impl Turn {
+    /// A snap turn by 45°, with a sword of 1 kg.
     pub const SNAP: Self = Self {
         rates: Rates::even(90.0),
         degrees: 45.0,
@@ -206,8 +252,12 @@ impl Turn {
 
     /// How far the vase is moved, and how far the sword ends from its place, in metres.
     pub fn run(self) -> [f32; 2] {
-        let mut sim = self.rates.sim();
-        sim.block([60.0, 1.0, 60.0], at(0.0, 0.5, 0.0));
+        run_alone(|stage| self.play(stage))
+    }
+
+    pub(super) fn play(self, stage: &mut Stage) -> [f32; 2] {
+        self.rates.apply(stage);
+        stage.spawn((RigidBody::Static, Collider::cuboid(60.0, 1.0, 60.0), at(0.0, 0.5, 0.0)));
         let rig = |share: f32| {
             at(-self.shift * share, 0.0, 0.0)
                 .with_rotation(Quat::from_rotation_y(self.degrees.to_radians() * share))
@@ -217,34 +267,37 @@ impl Turn {
         // A small turn leaves room only for a slender vase.
         let width = (between.distance(place) / 3.0).min(0.1);
         let vase = (RigidBody::Dynamic, Collider::cuboid(width, 0.2, width), Mass(0.5));
-        let vase = sim.spawn((vase, Transform::from_translation(between)));
+        let vase = stage.spawn((vase, Transform::from_translation(between)));
         let blade = || (RigidBody::Dynamic, Collider::cuboid(0.04, 0.04, 0.8), Mass(self.mass));
-        let sword = sim.spawn((blade(), Transform::from_translation(place)));
+        let sword = stage.spawn((blade(), Transform::from_translation(place)));
         if self.has_joint {
-            let second = sim.spawn((blade(), Transform::from_translation(place + Vec3::Y * 0.05)));
-            sim.spawn(Joint::fixed(sword, second).with_anchor(place));
+            let second =
+                stage.spawn((blade(), Transform::from_translation(place + Vec3::Y * 0.05)));
+            stage.spawn(Joint::fixed(sword, second).with_anchor(place));
         }
-        let player = sim.spawn(Transform::default());
+        let player = stage.spawn(Transform::default());
         let grips = [at(0.0, 1.1, -0.5), at(0.0, 1.1, -0.6)];
         let grips = &grips[..1 + usize::from(self.is_two_handed)];
-        let hands: Vec<_> = grips.iter().map(|&grip| sim.spawn((grip, Grab::new(sword)))).collect();
+        let hands: Vec<_> =
+            grips.iter().map(|&grip| stage.spawn((grip, Grab::new(sword)))).collect();
         for &hand in &hands {
             if self.has_parent {
-                sim.edit(hand).insert(ChildOf(player));
+                stage.edit(hand).insert(ChildOf(player));
             }
             if self.is_solid {
-                sim.edit(hand).with_child((Collider::cuboid(0.04, 0.04, 0.8), at(0.0, 0.0, -0.4)));
+                stage
+                    .edit(hand)
+                    .with_child((Collider::cuboid(0.04, 0.04, 0.8), at(0.0, 0.0, -0.4)));
             }
         }
-        self.rates.wait(&mut sim, 0.3);
-        self.rates.play(&mut sim, 1.0, |sim, time| {
+        self.rates.wait(stage, 0.3);
+        self.rates.play(stage, 1.0, |stage, time| {
             let rig = rig((time / self.seconds).min(1.0));
-            sim.change::<Transform>(player).set_if_neq(rig);
+            stage.get_mut::<Transform>(player).set_if_neq(rig);
             for (&hand, &grip) in hands.iter().zip(grips).filter(|_| !self.has_parent) {
-                sim.change::<Transform>(hand).set_if_neq(rig * grip);
+                stage.get_mut::<Transform>(hand).set_if_neq(rig * grip);
             }
         });
-        assert_eq!(sim.errors(), []);
-        [sim.position(vase).distance(between), sim.position(sword).distance(rig(1.0) * place)]
+        [stage.position(vase).distance(between), stage.position(sword).distance(rig(1.0) * place)]
     }
 }
