@@ -116,6 +116,12 @@ impl Body {
         }
     }
 
+    /// About how far the body's ends are from its centre of mass, in metres. This is exact for a rod.
+    pub fn reach(&self) -> f32 {
+        let tensor = self.inertia.tensor;
+        (1.5 * (tensor.x_axis.x + tensor.y_axis.y + tensor.z_axis.z) / self.inertia.mass).sqrt()
+    }
+
     /// Whether the body's angular velocity changes as it turns freely.
     pub fn is_gyroscopic(&self) -> bool {
         !self.inertia.isotropic && !self.desc.locked_rotation.any()

@@ -55,7 +55,7 @@ impl CustomConstraint {
     }
 
     /// Takes new bodies and rows. A row keeps the force of the old row at its index.
-    pub fn describe(&mut self, new: Participants, rows: &[ConstraintRow]) {
+    pub fn describe(&mut self, new: Participants, rows: &[ConstraintRow], bodies: &Pool<Body>) {
         let is_smooth = |row: &ConstraintRow| matches!(row.set, RowSet::Line | RowSet::HalfLine);
         if self.bodies != new.bodies {
             self.rates.clear();
@@ -75,6 +75,8 @@ impl CustomConstraint {
                 *rate = JacobianRate::default();
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
+                let ends = [0, 1].map(|side| &bodies[new.bodies[side]]);
+                rate.measure_curvature(&kept.jacobian, ends, self.age);
             }
         }
         (self.bodies, self.age) = (new.bodies, 0.0);

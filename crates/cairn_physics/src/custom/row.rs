@@ -114,6 +114,9 @@ pub(crate) struct JacobianRate {
     pub difference: [Twist; 3],
     /// The share of `difference` that is expected to go on.
     pub smooth_share: f32,
+    /// How fast the row's direction turns as its first two bodies move across it, in rad/m. That
+    /// of a rod is one over its length, and that of a rail is the rail's own curvature.
+    pub curvature: f32,
 }
 
 impl JacobianRate {
@@ -122,7 +125,26 @@ impl JacobianRate {
     pub fn after(&self, old: &[Twist; 3], new: &[Twist; 3], seconds: f32) -> Self {
         let difference = [0, 1, 2].map(|side| (new[side] - old[side]) * seconds.recip());
         let ratio = 2.0 * dot(&self.difference, &difference) / dot(&difference, &difference);
-        Self { difference, smooth_share: if ratio > 0.0 { ratio.min(1.0) } else { 0.0 } }
+        let smooth_share = if ratio > 0.0 { ratio.min(1.0) } else { 0.0 };
+        Self { difference, smooth_share, ..*self }
+    }
+
+    /// Updates the curvature by a secant: the turn of the `jacobian` in the last `seconds`, over
+    /// the way that the `bodies` went across it. A row is taken to bend no more sharply than their
+    /// surfaces. The estimate rises at once, and falls only with enough travel to rule out rounding.
+    pub fn measure_curvature(&mut self, jacobian: &[Twist; 3], bodies: [&Body; 2], seconds: f32) {
+        let side = usize::from(!bodies[0].is_dynamic());
+        let (direction, length) = jacobian[side].linear.normalize_and_length();
+        let velocity = bodies[1].motion().linear - bodies[0].motion().linear;
+        let speed = velocity.reject_from_normalized(direction).length();
+        let sizes = bodies.map(|body| if body.is_dynamic() { body.size } else { f32::INFINITY });
+        let (turning, radius) =
+            (self.difference[side].linear.length() / length, 0.5 * sizes[0].min(sizes[1]));
+        if length > 0.0 && turning + speed > 0.0 {
+            let (secant, travel) = ((turning / speed).min(radius.recip()), speed * seconds);
+            let trust = travel / (travel + POSITION_TOLERANCE * radius);
+            self.curvature = secant.max(self.curvature + trust * (secant - self.curvature));
+        }
     }
 
     /// dJ/dt for one body.

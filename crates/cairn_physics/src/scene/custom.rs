@@ -13,7 +13,7 @@ impl Scene {
         rows: &[ConstraintRow],
     ) -> Slot<CustomConstraint> {
         let slot = self.custom.pool.insert(CustomConstraint::default());
-        self.custom.pool[slot].describe(bodies, rows);
+        self.custom.pool[slot].describe(bodies, rows, &self.bodies);
         self.attach_custom(slot);
         slot
     }
@@ -35,14 +35,14 @@ impl Scene {
         let old = &self.custom.pool[slot];
         if old.bodies != new.bodies {
             self.detach_custom(slot);
-            self.custom.pool[slot].describe(new, rows);
+            self.custom.pool[slot].describe(new, rows, &self.bodies);
             return self.attach_custom(slot);
         }
         if !old.is_like(new, rows, &self.bodies) {
             self.wake_custom(slot);
         }
         if new.bodies.iter().any(|&body| self.graph.is_awake(body)) {
-            self.custom.pool[slot].describe(new, rows);
+            self.custom.pool[slot].describe(new, rows, &self.bodies);
         }
     }
 

@@ -101,7 +101,7 @@ impl Batch {
         self.adjust_bodies(input);
         self.can_bounce =
             self.bundles.assemble(team, context!(self, input), &self.bodies.velocities);
-        self.direct.assemble(input, &self.layout, &mut *self.bundles);
+        self.direct.assemble(input, &self.layout, &mut *self.bundles, &substep);
         self.bounced.clear();
         self.bounced.resize(self.islands.len(), false);
     }

@@ -26,10 +26,12 @@ impl Batch {
     /// of that island in the batch.
     pub fn find_overloads(&mut self, joints: &Joints, mut found: impl FnMut(Overload, usize)) {
         for (bundle, lanes) in self.layout.lanes(Kernel::Joint).iter().enumerate() {
-            let Some(solved) = self.bundles.joints(bundle) else { continue };
             for lane in 0..lanes.count {
-                let (joint, index, load) =
-                    (lanes.slot(lane), lanes.islands[lane] as usize, solved.mean_load(lane));
+                let (joint, index, load) = (
+                    lanes.slot(lane),
+                    lanes.islands[lane] as usize,
+                    self.bundles.joint_load(bundle, lane),
+                );
                 let ratio = joints[joint].overload(load);
                 if ratio > 1.0 && load.is_finite() && self.accepted[index] {
                     found(Overload { joint, island: self.islands[index], load, ratio }, index);

@@ -12,7 +12,6 @@ use super::model::{Goal, SolverInput, System};
 use super::pgs::Pass;
 use crate::Method;
 use crate::graph::{Constraint, Link};
-use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::tuning::MAX_TENSION_ROUNDS;
 
@@ -112,7 +111,7 @@ impl NewtonSolver<'_> {
             newton.solve(problem_source(batch, system), pattern)?;
             // A second solve that is cut short is far worse than none.
             if round == MAX_TENSION_ROUNDS
-                || batch.layout.lanes(Kernel::Joint).is_empty()
+                || !input.graph.islands[batch.islands[0]].has_joints()
                 || !newton.can_afford(2 * (newton.factorisations - spent_before))
             {
                 break;

@@ -233,7 +233,7 @@ impl Drivetrain {
                 "by rising speed",
             ));
         }
-        within("engine inertia", engine.inertia, 1e-9..=1e9)?;
+        within("engine inertia", engine.inertia, 1e-20..=1e20)?;
         within("engine braking_torque", engine.braking_torque, AMOUNT)?;
         within("engine_speed", self.engine_speed, -1e6..=1e6)?;
         let mut ratios = gearbox.ratios.iter().chain([&gearbox.reverse_ratio]);

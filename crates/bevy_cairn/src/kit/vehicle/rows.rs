@@ -166,7 +166,7 @@ impl Corner {
                 .with_compliance(squared / stiffness)
                 .with_damping(wheel.damping / squared),
         );
-        let carcass = Carcass::under(chassis.mass_per_wheel);
+        let carcass = Carcass::new(wheel.radius, chassis.mass_per_wheel);
         let creep = old
             .map_or(Vec3::ZERO, |old| old.creep)
             .clamp_length_max(friction * load / carcass.stiffness);

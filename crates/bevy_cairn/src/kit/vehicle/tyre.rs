@@ -9,10 +9,11 @@ use bevy::prelude::*;
 use crate::kit::check::{Checked, within};
 use crate::prelude::*;
 
-/// The angular frequency at which a vehicle would rock on its tyres' carcasses, in rad/s.
-const CARCASS_FREQUENCY: f32 = 40.0;
+/// The acceleration, in m/s², at which a vehicle would deflect its tyres' carcasses by their radius.
+/// A car then rocks on them at 40 rad/s.
+const CARCASS_ACCELERATION: f32 = 560.0;
 
-/// The damping ratio of that motion.
+/// The damping ratio of that rocking.
 const CARCASS_DAMPING_RATIO: f32 = 0.7;
 
 /// The grip has fallen to that of sliding at this many times the peak slip.
@@ -74,10 +75,10 @@ pub(super) struct Carcass {
 }
 
 impl Carcass {
-    /// The carcass of a tyre that carries this mass.
-    pub fn under(mass: f32) -> Self {
-        let damping = 2.0 * CARCASS_DAMPING_RATIO * CARCASS_FREQUENCY * mass;
-        Self { stiffness: CARCASS_FREQUENCY * CARCASS_FREQUENCY * mass, damping }
+    /// The carcass of a tyre of this radius that carries this mass.
+    pub fn new(radius: f32, mass: f32) -> Self {
+        let stiffness = CARCASS_ACCELERATION * mass / radius;
+        Self { stiffness, damping: 2.0 * CARCASS_DAMPING_RATIO * (stiffness * mass).sqrt() }
     }
 
     /// Makes `row` a tangent whose steady force is `slope` newtons for each m/s of sliding, over

@@ -126,9 +126,9 @@ impl Assessment {
                     / inverse_mass;
             }
         }
-        let (error, direct) = (batch.errors[index].get(), batch.direct.joint_count(index));
-        let soft_count = island.links.len() - direct;
-        let is_mostly_joints = 2 * (island.joint_count() - direct) > soft_count;
+        let (error, direct) = (batch.errors[index].get(), batch.direct.counts(index));
+        let soft_count = island.links.len() - direct.joints - direct.custom;
+        let is_mostly_joints = 2 * (island.joint_count() - direct.joints) > soft_count;
         let energy = batch.check_energy(input, index);
         let moves = sums.resting_share < count as f32;
         Self {
@@ -138,7 +138,7 @@ impl Assessment {
             is_crushed: input.halvings > 0
                 && !island.has_joints()
                 && input.has_deepened_overlap(island, error, MIN_CRUSHING_OVERLAP),
-            needs_global_solve: batch.direct.has_soft_gears(index) && sums.max_travel > 0.0,
+            needs_global_solve: direct.soft_gears > 0 && sums.max_travel > 0.0,
             joint_sag: is_mostly_joints.then(|| {
                 weight / (input.dt * masses.least)
                     * batch.substep.joint_softness.unit_mass_compliance

@@ -1,5 +1,5 @@
-//! Contacts, joints and custom constraints as constraint rows, in SIMD bundles of eight. A bundle is prepared from the
-//! world's records, and stores its result there. Nothing here knows how rows are
+//! Contacts, joints and custom constraints as constraint rows, in SIMD bundles of eight. A bundle is
+//! prepared from the world's records, and stores its result there. Nothing here knows how rows are
 //! solved.
 //!
 //! A *remembered load* is the force that a constraint carries with no position error. A *size* is
@@ -10,6 +10,7 @@
 
 pub(super) mod contact;
 pub(super) mod custom;
+pub(super) mod direct;
 mod inverse_mass;
 pub(super) mod joint;
 
@@ -76,9 +77,14 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// Writes the result of the step to the world's records.
     fn store(&self, substep: &Substep, records: Records<Self::Record>);
 
-    /// Access to single joints, if this is a bundle of joints that the direct solver can take.
-    fn joints(&mut self) -> Option<&mut dyn joint::JointLanes> {
+    /// Access to single constraints, if the direct solver can take any of this bundle.
+    fn direct_lanes(&mut self) -> Option<&mut dyn direct::DirectLanes> {
         None
+    }
+
+    /// A joint's mean force and torque on its second body, once the step is over.
+    fn mean_load(&self, _lane: usize) -> Twist {
+        Twist::ZERO
     }
 
     /// Takes the present impulses as the loads to remember.

@@ -24,7 +24,7 @@ use super::regularisation::{Compliance, Regularisation};
 use super::row::{Body, Row, VELOCITY};
 use crate::body::InverseMass;
 use crate::solver::bodies::SolverBodies;
-use crate::solver::constraints::joint::{Attachment, PivotRows};
+use crate::solver::constraints::direct::{Attachment, PivotRows};
 use crate::solver::dense::{self, ZERO};
 use crate::solver::model::JointRow;
 use crate::solver::pgs::Bundles;
@@ -40,14 +40,13 @@ pub(super) struct Joint {
     pub arms: [Vec3A; 2],
     /// From the child's end of a rope or rod to the parent's.
     pub separation: Vec3A,
-    /// The velocity of the joint's second end against its first, if the line between the ends kept
-    /// the angular velocity with which it began the step.
-    pub swing_velocity: Vec3A,
+    /// For how many substeps the joint's Jacobians are held.
+    pub held_substeps: f32,
     /// The joint's linear impulse on the child.
     pub linear_impulse: Vec3A,
     /// The joint's range of [`Elimination::rows`].
     pub rows: Range<usize>,
-    /// The last of `rows`, which damp a rope or rod against its geometric stiffness.
+    /// The last of `rows`, which are dampers.
     pub dampers: Range<usize>,
     /// Whether the first three of `rows` are the joint's point constraint. Only the first joint
     /// between two bodies has its point constraint as a 3 × 3 block.
@@ -109,17 +108,24 @@ impl Elimination {
         body_indices: [usize; 2],
         is_first: bool,
     ) {
-        let Some(joints) = bundles.joints(edge.bundle as usize) else { return };
+        let Some(joints) = bundles.direct_lanes(edge.kernel, edge.bundle as usize) else { return };
         let (start, child) = (self.joint_rows.len(), usize::from(edge.child));
-        let Attachment { arms, separation, swing_velocity, pivot } =
+        let Attachment { arms, separation, swing_velocity, pivot, damper_count, stale_substeps } =
             joints.export_lane(edge.lane.into(), &mut self.joint_rows);
         if let Some(rows) = pivot.filter(|_| !is_first) {
             self.joint_rows.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
         }
-        let first_damper = self.joint_rows.len();
+        let first_damper = self.joint_rows.len() - damper_count;
         if edge.is_rope_or_rod && separation != Vec3A::ZERO {
             let (u, v) = separation.normalize_or(Vec3A::X).any_orthonormal_pair();
-            self.joint_rows.extend([JointRow::between(arms, u), JointRow::between(arms, v)]);
+            // Only a change of swing is damped, so that a sling keeps its speed.
+            let (swing, curvature) = (swing_velocity.cross(separation), separation.length_recip());
+            let damper = |axis: Vec3A| JointRow {
+                bias: -axis.dot(swing),
+                curvature,
+                ..JointRow::between(arms, axis)
+            };
+            self.joint_rows.extend([damper(u), damper(v)]);
         }
         let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
         let point_rows = pivot.filter(|_| is_first).map(|rows| PivotRows {
@@ -138,7 +144,7 @@ impl Elimination {
             body_indices,
             arms,
             separation: separation * -sign,
-            swing_velocity: swing_velocity.cross(separation),
+            held_substeps: (1 + stale_substeps) as f32,
             linear_impulse,
             rows: start..self.joint_rows.len(),
             dampers: first_damper..self.joint_rows.len(),
@@ -240,7 +246,7 @@ impl Elimination {
                 joint.linear_impulse = joint.point_rows.map_or(Vec3A::ZERO, |rows| {
                     rows.impulse + joint.point_change[VELOCITY].as_vec3a()
                 });
-                for i in joint.rows.clone() {
+                for i in joint.rows.start..joint.dampers.start {
                     let (row, joint_row) = (&self.rows[i], &self.joint_rows[i]);
                     joint.linear_impulse += dense::to_twist(row.jacobian[CHILD]).linear
                         * (joint_row.impulse + row.impulse_change[VELOCITY] as f32);

@@ -11,8 +11,8 @@
 
 use crate::joint::Joint;
 use crate::kernel::Kernel;
-use crate::solver::layout::Layout;
-use crate::solver::model::SolverInput;
+use crate::solver::layout::{Lanes, Layout};
+use crate::solver::model::{SolverInput, Substep};
 use crate::solver::pgs::Bundles;
 use crate::tuning::MAX_GEAR_INERTIA_RATIO;
 
@@ -35,7 +35,9 @@ pub(super) struct Node {
 /// A joint, with one of its bodies taken as the child.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edge {
-    /// The index of the joint's bundle, among the batch's joint bundles.
+    /// Whether this is a joint proper or a custom constraint.
+    pub kernel: Kernel,
+    /// The index of the joint's bundle, among the batch's bundles of that kernel.
     pub bundle: u32,
     /// The joint's lane in its bundle.
     pub lane: u8,
@@ -46,6 +48,32 @@ pub(super) struct Edge {
     pub is_rope_or_rod: bool,
     /// If the joint is a gear, the square of its ratio or of the inverse, whichever is larger.
     pub inertia_ratio: Option<f32>,
+}
+
+impl Edge {
+    /// A plain joint, whose first body is the child.
+    fn new(kernel: Kernel, bundle: usize, lane: usize) -> Self {
+        Self {
+            kernel,
+            bundle: bundle as u32,
+            lane: lane as u8,
+            child: 0,
+            is_breakable: false,
+            is_rope_or_rod: false,
+            inertia_ratio: None,
+        }
+    }
+}
+
+/// How the constraints of one island are solved.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    /// The joints in the forest.
+    pub joints: usize,
+    /// The custom constraints in the forest.
+    pub custom: usize,
+    /// The gears that are not in the forest.
+    pub soft_gears: usize,
 }
 
 /// An entry in the linked list of one body's joints.
@@ -100,10 +128,8 @@ pub(super) struct Forest {
     extents: Vec<Extent>,
     /// Each node's joints to its parent.
     joints: Vec<Edge>,
-    /// For each island, how many of its joints are in the forest.
-    joint_counts: Vec<usize>,
-    /// For each island, how many of its gears are not in the forest.
-    soft_gear_counts: Vec<u32>,
+    /// The counts of each island.
+    counts: Vec<Counts>,
     /// For each entry of the body table, the start of its linked list in `adjacency`.
     heads: Vec<u32>,
     /// Every joint that may go into the forest, once for each of its bodies.
@@ -121,12 +147,19 @@ pub(super) struct Forest {
 impl Forest {
     /// Finds the forest, and marks its joints in `bundles` as solved directly. If the first search
     /// finds loops, a second starts from every body of those loops that cannot move.
-    pub fn build(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
+    pub fn build(
+        &mut self,
+        input: &SolverInput,
+        layout: &Layout,
+        bundles: &mut dyn Bundles,
+        substep: &Substep,
+    ) {
         self.extents.clear();
-        self.joint_counts.clear();
-        self.soft_gear_counts.clear();
-        let lanes = layout.lanes(Kernel::Joint);
-        if lanes.is_empty() {
+        self.counts.clear();
+        let mut custom = 0..layout.lanes(Kernel::Custom).len();
+        if layout.lanes(Kernel::Joint).is_empty()
+            && custom.all(|bundle| bundles.direct_lanes(Kernel::Custom, bundle).is_none())
+        {
             return;
         }
         self.in_loop.clear();
@@ -153,13 +186,13 @@ impl Forest {
             let start = self.extents[node.tree as usize].start;
             self.nodes[(start + self.node_indices[node.body_index as usize]) as usize] = node;
         }
-        self.joint_counts.resize(layout.island_count(), 0);
-        for &Edge { bundle, lane, inertia_ratio, .. } in &self.joints {
-            let island = lanes[bundle as usize].islands[lane as usize] as usize;
-            self.joint_counts[island] += 1;
-            self.soft_gear_counts[island] -= u32::from(inertia_ratio.is_some());
-            if let Some(joints) = bundles.joints(bundle as usize) {
-                joints.set_direct(lane.into());
+        for &Edge { kernel, bundle, lane, inertia_ratio, .. } in &self.joints {
+            let island = layout.lanes(kernel)[bundle as usize].islands[lane as usize];
+            let counts = &mut self.counts[island as usize];
+            *if kernel == Kernel::Joint { &mut counts.joints } else { &mut counts.custom } += 1;
+            counts.soft_gears -= usize::from(inertia_ratio.is_some());
+            if let Some(direct) = bundles.direct_lanes(kernel, bundle as usize) {
+                direct.set_direct(lane.into(), substep);
             }
         }
     }
@@ -172,22 +205,17 @@ impl Forest {
         })
     }
 
-    /// How many joints of the island with this index are in the forest.
-    pub fn joint_count(&self, island: usize) -> usize {
-        self.joint_counts.get(island).copied().unwrap_or(0)
-    }
-
-    /// Whether a gear of the island with this index is not in the forest.
-    pub fn has_soft_gears(&self, island: usize) -> bool {
-        self.soft_gear_counts.get(island).is_some_and(|&count| count > 0)
+    /// The counts of the island with this index.
+    pub fn counts(&self, island: usize) -> Counts {
+        self.counts.get(island).copied().unwrap_or_default()
     }
 
     /// Lists the joints that may go into the forest. Returns whether any of them is one that must
     /// share the load of a loop.
     ///
     /// Statics does not say how a loop shares its load, and the tree would take all of it. So
-    /// beside a known loop, joints that can break, ropes and rods are left to the springs of PGS,
-    /// which share the load fairly.
+    /// beside a known loop, joints that can break, ropes, rods and custom constraints are left to
+    /// PGS, which shares the load fairly.
     fn build_adjacency(
         &mut self,
         input: &SolverInput,
@@ -196,19 +224,19 @@ impl Forest {
     ) -> bool {
         let mut any_must_share = false;
         self.adjacency.clear();
-        self.soft_gear_counts.clear();
-        self.soft_gear_counts.resize(layout.island_count(), 0);
+        self.counts.clear();
+        self.counts.resize(layout.island_count(), Counts::default());
         self.heads.clear();
         self.heads.resize(layout.bodies().len(), NONE);
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
-            let Some(joints) = bundles.joints(bundle) else { continue };
+            let Some(joints) = bundles.direct_lanes(Kernel::Joint, bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
-                let locks_frame = joints.has_three_locks(lane);
+                let locks_frame = joints.suits_tree(lane);
                 let is_gear = !locks_frame && joint.is_gear();
                 let is_rope_or_rod = !locks_frame && joint.bounds_distance();
                 let is_breakable = !input.joints.breakable.is_empty() && joint.is_breakable();
-                self.soft_gear_counts[lanes.islands[lane] as usize] += u32::from(is_gear);
+                self.counts[lanes.islands[lane] as usize].soft_gears += usize::from(is_gear);
                 let must_share_load = !locks_frame || is_breakable;
                 // An edge has two ends, so a gear qualifies only if it cannot move its carrier.
                 let is_two_body_gear = is_gear
@@ -221,23 +249,31 @@ impl Forest {
                     continue;
                 }
                 any_must_share |= must_share_load;
-                for child in 0..2 {
-                    let edge = Edge {
-                        bundle: bundle as u32,
-                        lane: lane as u8,
-                        child: child as u8,
-                        is_rope_or_rod,
-                        inertia_ratio: is_gear.then(|| joint.leverage()),
-                        is_breakable,
-                    };
-                    let head = &mut self.heads[lanes.body_index(child, lane)];
-                    let next = std::mem::replace(head, self.adjacency.len() as u32);
-                    let other_body = lanes.body_index(1 - child, lane) as u32;
-                    self.adjacency.push(Adjacency { edge, other_body, next });
+                let inertia_ratio = is_gear.then(|| joint.leverage());
+                let edge = Edge::new(Kernel::Joint, bundle, lane);
+                self.add_edge(Edge { is_rope_or_rod, inertia_ratio, is_breakable, ..edge }, lanes);
+            }
+        }
+        for (bundle, lanes) in layout.lanes(Kernel::Custom).iter().enumerate() {
+            let Some(custom) = bundles.direct_lanes(Kernel::Custom, bundle) else { continue };
+            for lane in (0..lanes.count).filter(|&lane| custom.suits_tree(lane)) {
+                if !self.in_loop[lanes.body_index(0, lane)] {
+                    any_must_share = true;
+                    self.add_edge(Edge::new(Kernel::Custom, bundle, lane), lanes);
                 }
             }
         }
         any_must_share
+    }
+
+    /// Enters a joint of the bundle with these `lanes` in the lists of both its bodies.
+    fn add_edge(&mut self, edge: Edge, lanes: &Lanes) {
+        let ends = [0, 1].map(|side| lanes.body_index(side, edge.lane.into()));
+        for child in 0..2 {
+            let next = std::mem::replace(&mut self.heads[ends[child]], self.adjacency.len() as u32);
+            let edge = Edge { child: child as u8, ..edge };
+            self.adjacency.push(Adjacency { edge, other_body: ends[1 - child] as u32, next });
+        }
     }
 
     /// Grows the trees breadth first. The bodies after the islands' own in the body table cannot be

@@ -2,7 +2,8 @@
 //!
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear
 //! time (Baraff, 1996). Chains, ropes, bridges, linkages and ragdolls therefore hold at any ratio
-//! of masses, in every step. Contacts, and the joints that close a loop, are left to PGS.
+//! of masses, in every step. Contacts, and the joints that close a loop, are left to PGS. A
+//! custom constraint that ties two bodies together counts as a joint here.
 //!
 //! The solver reads joint rows from the SIMD bundles of a batch of islands, and writes their
 //! impulses back. It changes the velocities, the poses and the inertias of the solver bodies in its
@@ -22,12 +23,12 @@ mod tension;
 
 use active_set::Exchange;
 use elimination::Elimination;
-use forest::{Forest, Node};
+use forest::{Counts, Forest, Node};
 use regularisation::Regularisation;
 
 use super::bodies::SolverBodies;
 use super::layout::Layout;
-use super::model::SolverInput;
+use super::model::{SolverInput, Substep};
 use super::pgs::Bundles;
 
 /// The most eliminations of a tree in a substep.
@@ -61,8 +62,14 @@ pub(super) struct DirectSolver {
 
 impl DirectSolver {
     /// Chooses the joints of a batch to solve, and marks them in `bundles`.
-    pub fn assemble(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
-        self.forest.build(input, layout, bundles);
+    pub fn assemble(
+        &mut self,
+        input: &SolverInput,
+        layout: &Layout,
+        bundles: &mut dyn Bundles,
+        substep: &Substep,
+    ) {
+        self.forest.build(input, layout, bundles, substep);
         self.states.clear();
         self.states.extend(self.forest.trees().map(|_| TreeState::default()));
     }
@@ -71,14 +78,9 @@ impl DirectSolver {
         !self.states.is_empty()
     }
 
-    /// Whether a gear of the island with this index in the batch is left to PGS.
-    pub fn has_soft_gears(&self, island: usize) -> bool {
-        self.forest.has_soft_gears(island)
-    }
-
-    /// How many joints of the island with this index in the batch are solved directly.
-    pub fn joint_count(&self, island: usize) -> usize {
-        self.forest.joint_count(island)
+    /// How the constraints of the island with this index in the batch are solved.
+    pub fn counts(&self, island: usize) -> Counts {
+        self.forest.counts(island)
     }
 
     /// Makes the velocities satisfy every tree, and moves the bodies to close the joints' gaps. A
@@ -130,7 +132,7 @@ impl DirectSolver {
 /// Solves one tree, and again for as long as its active set, inertias or dampers change.
 #[inline(always)]
 fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
-    elimination.damp_ropes(bodies, h);
+    elimination.update_dampers(bodies, h);
     for round in 1..=MAX_ROUNDS {
         elimination.load_bodies(tree, bodies);
         elimination.solve(h);
@@ -139,7 +141,7 @@ fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverB
         let changed = round < MAX_ROUNDS
             && (elimination.update_active_set(bodies, exchange)
                 | elimination.add_inertia(tree, bodies)
-                | elimination.damp_ropes(bodies, h));
+                | elimination.update_dampers(bodies, h));
         if !changed {
             return;
         }

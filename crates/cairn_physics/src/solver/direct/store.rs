@@ -36,7 +36,7 @@ impl Elimination {
             bodies.velocities[index] += change;
             bodies.omit_from_warm_start(index, change * (1.0 - warm_start_share));
         }
-        // Dampers are extra rows that the elimination adds to steady a taut rope or rod. No joint
+        // Dampers are extra rows that steady a taut rope, rod or custom constraint. No joint
         // stores their impulses, so the warm start must not repeat the remaining share either.
         for joint in &self.joints {
             for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
@@ -63,7 +63,9 @@ impl Elimination {
                 warm_start_share * solved + (1.0 - warm_start_share) * joint_row.impulse;
         }
         for joint @ Joint { edge, .. } in &self.joints {
-            let Some(joints) = bundles.joints(edge.bundle as usize) else { continue };
+            let Some(joints) = bundles.direct_lanes(edge.kernel, edge.bundle as usize) else {
+                continue;
+            };
             let rows = &self.joint_rows[joint.rows.start..joint.dampers.start];
             // The point-to-point constraint is a 3 × 3 block, or the first three rows, or absent.
             // The bundle takes its impulse on the joint's second body. `edge.child` says which of

@@ -2,11 +2,11 @@
 //! than a substep can follow.
 //!
 //! A spring of stiffness k on a mass m has (hω)² = h²k/m, and a substep diverges once that is 4.
-//! Links get the inertia to stay under 4, and ropes and rods get a damper across them. Here h is
-//! the length of the substep, and ω the spring's angular frequency.
+//! Links get the inertia to stay under 4, and ropes, rods and custom constraints get dampers.
+//! Here h is the length of the substep, and ω the spring's angular frequency.
 //!
 //! `damp_bending` changes the solver bodies' angular velocities, and `add_inertia` changes their
-//! inertias too. `damp_ropes` writes only the elimination's damper rows.
+//! inertias too. `update_dampers` writes only the elimination's damper rows.
 
 use super::elimination::Elimination;
 use super::forest::Node;
@@ -60,33 +60,29 @@ impl Elimination {
         }
     }
 
-    /// Gives each rope and rod the dampers for its current tension T and length L:
-    ///
-    /// ```text
-    /// 1/compliance = h²T/L − εm
-    /// ```
-    ///
-    /// where m is the effective mass across the rope or rod, and εm the part that a substep follows
-    /// explicitly. Returns whether any damper rose by more than m. Only a change of swing is
-    /// damped, so that a sling keeps its speed.
+    /// Strengthens each damper to what its joint's present tension needs.
+    /// Returns whether any rose by more than its effective mass.
     #[inline(always)]
-    pub fn damp_ropes(&mut self, bodies: &SolverBodies, h: f32) -> bool {
+    pub fn update_dampers(&mut self, bodies: &SolverBodies, h: f32) -> bool {
         let mut has_jumped = false;
-        for joint in &self.joints {
+        for joint in self.joints.iter().filter(|joint| !joint.dampers.is_empty()) {
+            // Which way a custom constraint bends is not known, so any load counts as a tension.
+            let tension = match joint.edge.is_rope_or_rod {
+                true => joint.linear_impulse.dot(joint.separation.normalize()),
+                false => joint.linear_impulse.length(),
+            };
             for i in joint.dampers.clone() {
                 let (row, joint_row) = (&mut self.rows[i], &mut self.joint_rows[i]);
                 let inverse_effective_mass = bodies
                     .state
                     .inverse_effective_mass(joint.body_indices, row.jacobian.map(dense::to_twist));
-                let stiffness = h * joint.linear_impulse.dot(joint.separation)
-                    / joint.separation.length_squared();
-                let needed = stiffness - MAX_EXPLICIT_STIFFNESS / inverse_effective_mass;
+                let needed =
+                    joint_row.damping(tension, inverse_effective_mass, joint.held_substeps, h);
                 let present =
                     if row.held_at.is_some() { 0.0 } else { joint_row.compliance.recip() };
                 if needed > present && needed.recip().is_finite() {
                     has_jumped |= (needed - present) * inverse_effective_mass > 1.0;
                     (row.held_at, joint_row.compliance) = (None, needed.recip());
-                    joint_row.bias = -joint_row.jacobian[1].linear.dot(joint.swing_velocity);
                 }
             }
         }

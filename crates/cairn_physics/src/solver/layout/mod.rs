@@ -270,8 +270,9 @@ fn resolve_links(
                     let node = graph.node(body);
                     indices[lane] = match node.kind {
                         BodyKind::Dynamic => island_starts[island] + node.local_index,
-                        BodyKind::Kinematic => PENDING_COPY,
-                        BodyKind::Static => GROUND_INDEX,
+                        // A tree takes each fixed end of a two-body constraint as a leaf.
+                        BodyKind::Static if link.ends().count() == 3 => GROUND_INDEX,
+                        _ => PENDING_COPY,
                     };
                 }
                 continue;

@@ -1,9 +1,13 @@
-//! The form in which the direct solver takes the rows of a joint. That solver eliminates a tree of
-//! joints exactly, without iterating over the joints.
+//! The form in which the direct solver takes the rows of a joint or a custom constraint. That solver
+//! eliminates a tree of them exactly, without iterating.
+//!
+//! A *damper* is a row that takes geometric stiffness implicitly: the stiffness with which a loaded
+//! constraint pulls its bodies into line.
 
 use glam::Vec3A;
 
 use crate::math::Twist;
+use crate::tuning::MAX_EXPLICIT_STIFFNESS;
 
 /// One scalar row of a joint for the direct solver. Its velocity is `u = Jv + bias + compliance·γ`.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +28,8 @@ pub(crate) struct JointRow {
     pub is_clamped: bool,
     /// The row's index among the rows of its joint.
     pub index: usize,
+    /// If the row is a damper, its geometric stiffness for each newton of tension.
+    pub curvature: f32,
 }
 
 impl JointRow {
@@ -43,7 +49,21 @@ impl JointRow {
             bounds: Self::FREE,
             is_clamped: true,
             index: 0,
+            curvature: 0.0,
         }
+    }
+
+    /// The coefficient, as 1/compliance, that this damper needs under the impulse γ of a `tension`,
+    /// if its constraint's Jacobian is held for n `substeps` of length `h`:
+    ///
+    /// ```text
+    /// nh·curvature·γ − εm/n
+    /// ```
+    ///
+    /// Here m is the row's effective mass, and the last term is the part that is followed explicitly.
+    #[inline]
+    pub fn damping(&self, tension: f32, inverse_mass: f32, substeps: f32, h: f32) -> f32 {
+        substeps * h * self.curvature * tension - MAX_EXPLICIT_STIFFNESS / (substeps * inverse_mass)
     }
 
     /// Whether the row is a limit, or a motor or spring whose force is capped.

@@ -20,16 +20,17 @@ const PROJECTION_STEPS: usize = 3;
 const MIN_RESPONSE_SHARE: f32 = 1e-4;
 
 impl<S: Simd> WideRow<S> {
-    /// `u = Jv + bias + compliance·γ`.
+    /// `u = Jv + bias + compliance·γ`, with the bias that pushes errors out in the lanes `pushes`.
     #[inline(always)]
-    fn velocity(&self, goal: Goal, bodies: &TwistTriple<S>) -> Wide<S> {
-        dot(&self.jacobian, bodies) + self.bias[goal as usize] + self.compliance * self.impulse
+    fn velocity(&self, pushes: Mask<S>, bodies: &TwistTriple<S>) -> Wide<S> {
+        let bias = pushes.select(self.bias[Goal::Push as usize], self.bias[Goal::Relax as usize]);
+        dot(&self.jacobian, bodies) + bias + self.compliance * self.impulse
     }
 
     /// `γ − mu`: the impulse that would make u zero.
     #[inline(always)]
-    fn trial_impulse(&self, goal: Goal, bodies: &TwistTriple<S>) -> Wide<S> {
-        self.impulse - self.effective_mass * self.velocity(goal, bodies)
+    fn trial_impulse(&self, pushes: Mask<S>, bodies: &TwistTriple<S>) -> Wide<S> {
+        self.impulse - self.effective_mass * self.velocity(pushes, bodies)
     }
 
     /// Sets the impulse and applies its change. Raises `residual` to the speed that this removed.
@@ -50,9 +51,14 @@ impl<S: Simd> WideRow<S> {
 
     /// `γ ← clamp(γ − mu)`.
     #[inline(always)]
-    fn solve(&mut self, goal: Goal, bodies: &mut TwistTriple<S>, residual: &mut Option<Wide<S>>) {
+    fn solve(
+        &mut self,
+        pushes: Mask<S>,
+        bodies: &mut TwistTriple<S>,
+        residual: &mut Option<Wide<S>>,
+    ) {
         let impulse =
-            self.trial_impulse(goal, bodies).at_least(self.bounds[0]).at_most(self.bounds[1]);
+            self.trial_impulse(pushes, bodies).at_least(self.bounds[0]).at_most(self.bounds[1]);
         self.set_impulse(impulse, bodies, residual);
     }
 
@@ -62,12 +68,12 @@ impl<S: Simd> WideRow<S> {
     #[inline(always)]
     fn impulse_with_friction(
         &self,
-        goal: Goal,
+        pushes: Mask<S>,
         bodies: &TwistTriple<S>,
         tangents: &[Self; 2],
         radius: Wide<S>,
     ) -> Wide<S> {
-        let velocity = self.velocity(goal, bodies);
+        let velocity = self.velocity(pushes, bodies);
         let (mut shares, mut masses, mut trial) = ([velocity; 2], [velocity; 2], [velocity; 2]);
         for (i, tangent) in tangents.iter().enumerate() {
             let coupling = dot(&tangent.jacobian, &self.response);
@@ -75,7 +81,7 @@ impl<S: Simd> WideRow<S> {
             let left = velocity.splat_like(1.0) - shares[i] * coupling * tangent.effective_mass;
             masses[i] = tangent.effective_mass / left.at_least(MIN_RESPONSE_SHARE);
             trial[i] = tangent.impulse
-                - masses[i] * (tangent.velocity(goal, bodies) - shares[i] * velocity);
+                - masses[i] * (tangent.velocity(pushes, bodies) - shares[i] * velocity);
         }
         let held = project_on_disc(trial, masses, radius);
         let passed_on = shares[0] * (held[0] - tangents[0].impulse)
@@ -117,22 +123,28 @@ fn project_on_disc<S: Simd>(
 impl<S: Simd> CustomBundle<S> {
     /// One iteration on all rows.
     #[inline(always)]
-    fn solve(&mut self, goal: Goal, bodies: &mut TwistTriple<S>, residual: &mut Option<Wide<S>>) {
+    fn solve(
+        &mut self,
+        pushes: Mask<S>,
+        bodies: &mut TwistTriple<S>,
+        residual: &mut Option<Wide<S>>,
+    ) {
         if !self.sections.locks().is_empty() {
-            self.solve_locks(goal, bodies, residual);
+            self.solve_locks(pushes, bodies, residual);
         }
         let (cones, singles) =
             self.rows[self.sections.cones().start..].split_at_mut(self.sections.cones().len());
         for [normal, tangents @ ..] in cones.as_chunks_mut::<3>().0 {
-            normal.solve(goal, bodies, residual);
+            normal.solve(pushes, bodies, residual);
             let radius = normal.friction * normal.impulse;
             for turn in 0..singles.len().max(1) {
                 if let Some(row) = singles.get_mut(turn) {
-                    let impulse = row.impulse_with_friction(goal, bodies, tangents, radius);
+                    let impulse = row.impulse_with_friction(pushes, bodies, tangents, radius);
                     row.set_impulse(impulse, bodies, residual);
                 }
                 let [first, second] = tangents;
-                let trial = [first.trial_impulse(goal, bodies), second.trial_impulse(goal, bodies)];
+                let trial =
+                    [first.trial_impulse(pushes, bodies), second.trial_impulse(pushes, bodies)];
                 let masses = [first.effective_mass, second.effective_mass];
                 let impulses = project_on_disc(trial, masses, radius);
                 first.set_impulse(impulses[0], bodies, residual);
@@ -140,7 +152,7 @@ impl<S: Simd> CustomBundle<S> {
             }
         }
         for row in singles.iter_mut().filter(|_| cones.is_empty()) {
-            row.solve(goal, bodies, residual);
+            row.solve(pushes, bodies, residual);
         }
     }
 
@@ -148,14 +160,14 @@ impl<S: Simd> CustomBundle<S> {
     #[inline(always)]
     fn solve_locks(
         &mut self,
-        goal: Goal,
+        pushes: Mask<S>,
         bodies: &mut TwistTriple<S>,
         residual: &mut Option<Wide<S>>,
     ) {
         let locks = &mut self.rows[self.sections.locks()];
         let mut excess = arrayvec::ArrayVec::<Wide<S>, MAX_CONSTRAINT_ROWS>::new();
         for i in 0..locks.len() {
-            let mut velocity = locks[i].velocity(goal, bodies);
+            let mut velocity = locks[i].velocity(pushes, bodies);
             for j in 0..i {
                 velocity -= self.factor[factor_index(i, j)] * excess[j];
             }
@@ -207,7 +219,12 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
             }
             Pass::Solve { goal, .. } => {
                 let mut bodies = velocities.load_three(simd);
-                self.solve(goal, &mut bodies, &mut residual);
+                let pushing_lanes = if goal == Goal::Push { !self.direct_lanes } else { 0 };
+                self.solve(
+                    Mask::from_bitmask(simd, pushing_lanes.into()),
+                    &mut bodies,
+                    &mut residual,
+                );
                 velocities.store_three(bodies);
                 self.is_current &= goal == Goal::Push;
             }

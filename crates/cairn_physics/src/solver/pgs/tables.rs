@@ -16,7 +16,7 @@ use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
 use crate::solver::constraints::custom::CustomBundle;
-use crate::solver::constraints::joint::JointLanes;
+use crate::solver::constraints::direct::DirectLanes;
 use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Lanes, Writer};
 use crate::solver::model::{ImpulseReader, Substep, System};
@@ -71,8 +71,12 @@ pub(crate) trait Bundles: Send + Sync {
     /// Takes the present impulses as the loads to remember.
     fn remember_loads(&mut self, cx: &Context);
 
-    /// The bundle of joints with this index, unless it is one that the direct solver cannot take.
-    fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes>;
+    /// A kernel's bundle with this index, if the direct solver can take any of its lanes.
+    fn direct_lanes(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes>;
+
+    /// The mean force and torque of the joint in a bundle's lane on its second body, once the step
+    /// is over.
+    fn joint_load(&self, bundle: usize, lane: usize) -> Twist;
 
     /// Replaces the contents of `system` with the present problem, as scalar rows.
     fn export_rows(&mut self, cx: &Context, system: &mut System);
@@ -168,8 +172,12 @@ where
         }
     }
 
-    fn joints(&mut self, bundle: usize) -> Option<&mut dyn JointLanes> {
-        self.joints.bundles[bundle].as_mut()?.joints()
+    fn direct_lanes(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes> {
+        with_table!(self, kernel, table => table.bundles[bundle].as_mut()?.direct_lanes())
+    }
+
+    fn joint_load(&self, bundle: usize, lane: usize) -> Twist {
+        self.joints.bundles[bundle].as_ref().map_or(Twist::ZERO, |joints| joints.mean_load(lane))
     }
 
     fn export_rows(&mut self, cx: &Context, system: &mut System) {

@@ -14,8 +14,9 @@ use crate::{ConstraintRow, Jacobian, RowSet};
 pub(super) struct CustomV1 {
     bodies: [Slot<Body>; 3],
     rows: Vec<RowV1>,
-    /// For each row, or for none: the last rate of its Jacobian, and the share that is smooth.
-    rates: Vec<([[Vec3A; 2]; 3], f32)>,
+    /// For each row, or for none: the last rate of its Jacobian, the share that is smooth, and its
+    /// curvature.
+    rates: Vec<([[Vec3A; 2]; 3], f32, f32)>,
     age: f32,
 }
 
@@ -55,7 +56,9 @@ impl CustomV1 {
             force: row.force,
             impulse: row.impulse,
         });
-        let rates = rates.iter().map(|it| (it.difference.map(linear_and_angular), it.smooth_share));
+        let rates = rates
+            .iter()
+            .map(|it| (it.difference.map(linear_and_angular), it.smooth_share, it.curvature));
         Self { bodies: *bodies, rows: rows.collect(), rates: rates.collect(), age: *age }
     }
 
@@ -76,19 +79,22 @@ impl CustomV1 {
         let is_valid = check_rows(&rows).is_ok()
             && self.bodies.iter().all(|&body| bodies.contains(body))
             && self.rows.iter().all(|row| (row.force + row.impulse).is_finite())
-            && self.rates.iter().all(|(rate, share)| {
+            && self.rates.iter().all(|(rate, share, curvature)| {
                 rate.as_flattened().iter().all(|part| part.is_finite())
                     && (0.0..=1.0).contains(share)
+                    && (0.0..=f32::MAX).contains(curvature)
             })
             && self.age >= 0.0;
         let mut constraint = is_valid.then(CustomConstraint::default)?;
-        constraint.describe(Participants::new(self.bodies), &rows);
+        constraint.describe(Participants::new(self.bodies), &rows, bodies);
         for (row, stored) in constraint.rows.iter_mut().zip(&self.rows) {
             (row.force, row.impulse) = (stored.force, stored.impulse);
         }
-        for (rate, (difference, smooth_share)) in constraint.rates.iter_mut().zip(self.rates) {
+        for (rate, (difference, smooth_share, curvature)) in
+            constraint.rates.iter_mut().zip(self.rates)
+        {
             let difference = difference.map(|[linear, angular]| Twist::new(linear, angular));
-            *rate = JacobianRate { difference, smooth_share };
+            *rate = JacobianRate { difference, smooth_share, curvature };
         }
         Some(CustomConstraint { age: self.age, ..constraint })
     }

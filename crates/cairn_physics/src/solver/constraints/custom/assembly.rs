@@ -1,16 +1,23 @@
 //! Prepares a bundle from eight custom constraints, one in each SIMD lane: sorts their rows into
 //! sections, and loads their Jacobians, targets and warm start.
 
+use super::dampers::add_dampers;
+use super::direct::is_tie;
 use super::{CustomBundle, Sections, WideRow, dot, mean_time};
+use crate::BodyKind;
 use crate::custom::{CustomConstraint, CustomRow, RowSet};
 use crate::limits::MAX_LOAD;
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
+use crate::solver::model::Substep;
 
 /// Stands for a row that a lane does not have.
 const ABSENT: u8 = u8::MAX;
+
+/// The least implicit share of a spring. With none, its compliance would be infinite.
+const MIN_THETA: f32 = 0.01;
 
 impl<S: Simd> CustomBundle<S> {
     /// Prepares the constraints of `lanes`. A `recycled` bundle gives up its allocations.
@@ -22,8 +29,9 @@ impl<S: Simd> CustomBundle<S> {
         velocities: &[Twist],
         recycled: Option<Self>,
     ) -> Self {
-        let (mut rows, factor, mut sources) =
-            recycled.map(|old| (old.rows, old.factor, old.sources)).unwrap_or_default();
+        let (mut rows, factor, mut sources, mut dampers) = recycled
+            .map(|old| (old.rows, old.factor, old.sources, old.dampers))
+            .unwrap_or_default();
         let constraints =
             each_lane!(lane => &cx.input.custom[lanes.slot::<CustomConstraint>(lane)]);
         let sections = sort_rows(&constraints[..lanes.count], &mut sources);
@@ -50,12 +58,44 @@ impl<S: Simd> CustomBundle<S> {
                 }
                 row.curvature = dot(&rate, &lanes.gather_three(simd, velocities));
             }
-            row.set_biases(row.start_error, 0.0, cx.substep);
             rows.push(row);
         }
-        let mut bundle =
-            Self { rows, sections, factor, is_current: true, substeps_done: 0, sources };
+        dampers.clear();
+        let (mut ties, mut is_static) = (0, [0; 2]);
+        for (lane, constraint) in constraints[..lanes.count].iter().enumerate() {
+            if constraint.rates.is_empty() || cx.input.settings.is_paper_mode() {
+                continue;
+            }
+            ties |= u8::from(is_tie(constraint, cx.input.bodies)) << lane;
+            for side in 0..2 {
+                is_static[side] |= u8::from(
+                    cx.input.bodies[constraint.bodies[side]].desc.kind == BodyKind::Static,
+                ) << lane;
+            }
+            if constraint.age == 0.0 {
+                let start = [0, 1].map(|side| velocities[lanes.body_index(side, lane)]);
+                add_dampers(constraint, start, cx, |damper| dampers.push((lane, damper)));
+            }
+        }
+        let mut bundle = Self {
+            rows,
+            sections,
+            factor,
+            is_current: true,
+            direct_lanes: 0,
+            ties,
+            is_static,
+            dampers,
+            h: cx.substep.h,
+            held_substeps: cx.substep.count << cx.input.halvings,
+            substeps_done: 0,
+            sources,
+        };
         bundle.factorise(simd, lanes, cx);
+        for row in &mut bundle.rows {
+            row.undamp_spring(cx.substep);
+            row.set_biases(row.start_error, 0.0, cx.substep);
+        }
         bundle
     }
 }
@@ -131,6 +171,25 @@ impl Terms {
 }
 
 impl<S: Simd> WideRow<S> {
+    /// Implicit Euler damps a spring of stiffness k as if by hk. The θ-method leaves the share θ of
+    /// that, with `β = 1/(θh + cd)`. Taking θ = (hω)², up to one, is stable at any stiffness.
+    #[inline(always)]
+    fn undamp_spring(&mut self, substep: &Substep) {
+        let is_spring = self.compliance.simd_gt(0.0) & self.bias_rate.simd_gt(0.0);
+        if !is_spring.any_true() {
+            return;
+        }
+        let (inverse_mass, share) =
+            (dot(&self.jacobian, &self.response), self.bias_rate * substep.h);
+        let theta = (inverse_mass * share / self.compliance).at_least(MIN_THETA).at_most(1.0);
+        let one = theta.splat_like(1.0);
+        let factor = is_spring.select(one / (one - (one - theta) * share), one);
+        (self.bias_rate, self.compliance) = (self.bias_rate * factor, self.compliance * factor);
+        let acts = is_spring & self.effective_mass.simd_gt(0.0);
+        self.effective_mass =
+            acts.select(one / (inverse_mass + self.compliance), self.effective_mass);
+    }
+
     /// One row of each of `constraints`, without its response, effective mass and biases.
     #[inline(always)]
     fn new(

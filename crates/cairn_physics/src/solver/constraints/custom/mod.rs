@@ -5,16 +5,19 @@
 //! matrix W = JM⁻¹Jᵀ. A Jacobian is held through the step, as it is at the [`mean_time`].
 
 mod assembly;
+mod dampers;
+mod direct;
 mod export;
 
 use std::ops::Range;
 
+use super::direct::DirectLanes;
 use super::{Bundle, Context, WideInverseMass};
 use crate::custom::{CustomConstraint, CustomRow, RowSet};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
-use crate::solver::model::{ImpulseReader, Substep, System};
+use crate::solver::model::{ImpulseReader, JointRow, Substep, System};
 use crate::tuning::REDUNDANCY_TOLERANCE;
 
 /// A velocity, an impulse or a Jacobian, for each of a constraint's three bodies.
@@ -110,6 +113,18 @@ pub(crate) struct CustomBundle<S: Simd> {
     pub factor: Vec<Wide<S>>,
     /// Whether the biases are those of the bodies' present poses.
     pub is_current: bool,
+    /// The lanes that are solved directly, a bit for each. PGS leaves their errors alone.
+    pub direct_lanes: u8,
+    /// The lanes that tie two bodies together, and so may be solved directly.
+    ties: u8,
+    /// For each of the first two sides, the lanes in which its body is static.
+    is_static: [u8; 2],
+    /// The [`dampers`] of all lanes in turn, each with its lane.
+    dampers: Vec<(usize, JointRow)>,
+    /// The length of a substep, in seconds.
+    h: f32,
+    /// The substeps of a whole step, through which the Jacobians are held.
+    held_substeps: u32,
     /// How many substeps lie before the present one.
     substeps_done: u32,
     /// Working memory of the assembly: for each row and lane, the row's index in its constraint.
@@ -176,6 +191,10 @@ impl<S: Simd> WideRow<S> {
 }
 
 impl<S: Simd> CustomBundle<S> {
+    fn dampers_of(&self, lane: usize) -> impl Iterator<Item = JointRow> {
+        self.dampers.iter().filter(move |damper| damper.0 == lane).map(|damper| damper.1)
+    }
+
     /// Begins the next substep: counts the last one's impulses, and brings the biases up to date.
     #[inline(always)]
     pub fn begin_substep(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
@@ -282,6 +301,10 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
                 };
             }
         }
+    }
+
+    fn direct_lanes(&mut self) -> Option<&mut dyn DirectLanes> {
+        (self.ties != 0).then_some(self)
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

@@ -12,67 +12,9 @@ use glam::Vec3A;
 
 use super::pivot::Pivot;
 use super::{JointBundle, WideRow};
-use crate::math::Twist;
 use crate::simd::*;
-use crate::solver::model::{Goal, JointRow};
-
-/// Where a joint acts on its bodies, in world axes.
-#[derive(Clone, Copy)]
-pub(crate) struct Attachment {
-    /// From each centre of mass to the origin of its joint frame.
-    pub arms: [Vec3A; 2],
-    /// From the first origin to the second.
-    pub separation: Vec3A,
-    /// The angular velocity of the line between the origins, at the start of the step, in rad/s.
-    pub swing_velocity: Vec3A,
-    /// The rows of the pivot, if the joint has one.
-    pub pivot: Option<PivotRows>,
-}
-
-/// The three rows of a pivot, one along each world axis.
-#[derive(Clone, Copy)]
-pub(crate) struct PivotRows {
-    /// The bias without position correction, in m/s.
-    pub bias: Vec3A,
-    /// The further bias that corrects the position error, in m/s.
-    pub push_bias: Vec3A,
-    /// The accumulated impulse on the second body, in N·s.
-    pub impulse: Vec3A,
-}
-
-impl PivotRows {
-    /// The row along one of the world's axes.
-    pub fn along(&self, axis: usize, arms: [Vec3A; 2]) -> JointRow {
-        let (bias, push, impulse) = (self.bias[axis], self.push_bias[axis], self.impulse[axis]);
-        JointRow {
-            bias,
-            push_bias: push,
-            impulse,
-            is_clamped: false,
-            ..JointRow::between(arms, Vec3A::AXES[axis])
-        }
-    }
-}
-
-/// Access to the joints of a bundle one lane at a time, whatever its SIMD level.
-pub(crate) trait JointLanes {
-    /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
-    fn has_three_locks(&self, lane: usize) -> bool;
-
-    /// A joint's mean force and torque on its second body, once the step is over.
-    fn mean_load(&self, lane: usize) -> Twist;
-
-    /// Marks a joint as solved directly.
-    fn set_direct(&mut self, lane: usize);
-
-    /// Appends a joint's locks other than the pivot, then its limits, and then its drives. Of two
-    /// rows that contradict each other, the earlier wins.
-    fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment;
-
-    /// Reads back the impulses of the pivot and of the rows that [`export_lane`](Self::export_lane)
-    /// appended.
-    fn import_lane(&mut self, lane: usize, pivot: Vec3A, rows: &[JointRow]);
-}
+use crate::solver::constraints::direct::{Attachment, DirectLanes, PivotRows};
+use crate::solver::model::{Goal, JointRow, Substep};
 
 impl<S: Simd> JointBundle<S> {
     #[inline(always)]
@@ -93,6 +35,7 @@ impl<S: Simd> JointBundle<S> {
             bounds: JointRow::FREE,
             is_clamped: false,
             index,
+            curvature: 0.0,
         }
     }
 
@@ -130,18 +73,15 @@ impl<S: Simd> JointBundle<S> {
     }
 }
 
-impl<S: Simd> JointLanes for JointBundle<S> {
-    fn has_three_locks(&self, lane: usize) -> bool {
+impl<S: Simd> DirectLanes for JointBundle<S> {
+    /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
+    fn suits_tree(&self, lane: usize) -> bool {
         let locks =
             self.rows[..self.lock_count()].iter().filter(|row| row.effective_mass[lane] > 0.0);
         self.pivot.present.to_bitmask() >> lane & 1 != 0 || locks.count() >= 3
     }
 
-    fn mean_load(&self, lane: usize) -> Twist {
-        self.result.load.lane(lane)
-    }
-
-    fn set_direct(&mut self, lane: usize) {
+    fn set_direct(&mut self, lane: usize, _: &Substep) {
         self.direct_lanes |= 1 << lane;
     }
 
@@ -175,6 +115,7 @@ impl<S: Simd> JointLanes for JointBundle<S> {
             separation,
             swing_velocity: self.swing_velocity.lane(lane),
             pivot,
+            ..Attachment::default()
         }
     }
 

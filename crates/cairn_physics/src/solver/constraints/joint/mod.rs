@@ -20,11 +20,11 @@ use std::ops::Range;
 
 use assembly::CoordinateGroup;
 use carrier::{Carrier, add_spin};
-pub(crate) use direct::{Attachment, JointLanes, PivotRows};
 use geometry::LocalFrames;
 use pivot::Pivot;
 use store::StepResult;
 
+use super::direct::DirectLanes;
 use super::{Bundle, Context, WideInverseMass};
 use crate::joint::{Joint, MAX_LOCKS};
 use crate::math::Twist;
@@ -234,8 +234,12 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         self.store_joints(substep.inverse_h, joints);
     }
 
-    fn joints(&mut self) -> Option<&mut dyn JointLanes> {
+    fn direct_lanes(&mut self) -> Option<&mut dyn DirectLanes> {
         Some(self)
+    }
+
+    fn mean_load(&self, lane: usize) -> Twist {
+        self.result.load.lane(lane)
     }
 
     fn remember_loads(&mut self, _: &Substep) {
