@@ -106,8 +106,10 @@ fn assert_copied(
             // A stored shape is built again, and may then differ in its last bits.
             let has_shape = [TypeId::of::<Collider>(), TypeId::of::<ShapeCaster>()]
                 .contains(&registration.type_id());
+            // A cloned hand forgets how the original moved.
             assert!(
                 has_shape
+                    || registration.type_id() == TypeId::of::<GrabHand>()
                     || !mapped.is_empty()
                     || copy.reflect_partial_eq(value.as_partial_reflect()) == Some(true),
                 "{name} has changed"

@@ -124,6 +124,11 @@ impl RowSet {
         }
     }
 
+    /// Whether the row is a line or a half-line, whose Jacobian is taken to change smoothly.
+    pub(crate) fn is_smooth(self) -> bool {
+        matches!(self, Self::Line | Self::HalfLine)
+    }
+
     /// Whether the row only pushes, and has no force across a gap.
     pub(crate) fn is_unilateral(self) -> bool {
         matches!(self, Self::HalfLine | Self::Cone { .. })

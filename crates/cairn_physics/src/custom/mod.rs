@@ -3,6 +3,8 @@
 mod desc;
 mod row;
 
+use glam::Vec3A;
+
 pub(crate) use desc::check_rows;
 pub use desc::{ConstraintRow, Jacobian, RowSet, RowState};
 pub(crate) use row::{CustomRow, JacobianRate};
@@ -25,6 +27,9 @@ pub(crate) struct CustomConstraint {
     pub rates: Vec<JacobianRate>,
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
+    /// Whether the constraint ties two bodies together as a joint would: it has no third body and no
+    /// friction, and a rigid row of it pushes on each end but the world.
+    pub is_tie: bool,
 }
 
 /// The bodies of a custom constraint as the user gave them, with repeats merged.
@@ -56,13 +61,14 @@ impl CustomConstraint {
 
     /// Takes new bodies and rows. A row keeps the force of the old row at its index.
     pub fn describe(&mut self, new: Participants, rows: &[ConstraintRow], bodies: &Pool<Body>) {
-        let is_smooth = |row: &ConstraintRow| matches!(row.set, RowSet::Line | RowSet::HalfLine);
         if self.bodies != new.bodies {
             self.rates.clear();
         }
         let known = self.rates.len();
-        self.rates
-            .resize(if rows.iter().any(is_smooth) { rows.len() } else { 0 }, Default::default());
+        self.rates.resize(
+            if rows.iter().any(|row| row.set.is_smooth()) { rows.len() } else { 0 },
+            Default::default(),
+        );
         self.rows.resize(rows.len(), CustomRow::default());
         for (index, (kept, given)) in self.rows.iter_mut().zip(rows).enumerate() {
             let old = std::mem::replace(kept, CustomRow::new(given, new.sides));
@@ -71,7 +77,7 @@ impl CustomConstraint {
                 (kept.force, kept.impulse) = (old.force, old.impulse);
             }
             let Some(rate) = self.rates.get_mut(index) else { continue };
-            if !(continues && index < known && is_smooth(given)) {
+            if !(continues && index < known && given.set.is_smooth()) {
                 *rate = JacobianRate::default();
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
@@ -80,6 +86,16 @@ impl CustomConstraint {
             }
         }
         (self.bodies, self.age) = (new.bodies, 0.0);
+        let pushes = |row: &CustomRow| {
+            let mut ends = new.bodies.into_iter().zip(row.jacobian);
+            ends.all(|(body, part)| part.linear != Vec3A::ZERO || body == GROUND)
+        };
+        self.is_tie = new.bodies[2] == GROUND
+            && self
+                .rows
+                .iter()
+                .any(|row| row.set.is_smooth() && row.compliance == 0.0 && pushes(row))
+            && self.rows.iter().all(|row| row.set != RowSet::Tangent);
     }
 
     /// Adds the share `share` of each row's drift to its error, and forgets the drift.

@@ -128,7 +128,7 @@ impl Batch {
             let (body_range, last_h) = (self.layout.body_range(index), island.history.substep);
             if island.history.is_settled() {
                 self.bodies.scale_masses(body_range, input);
-            } else if island.contact_count() == 0 && last_h > 0.0 && last_h != substep.h {
+            } else if last_h > 0.0 && last_h != substep.h && !input.touches(island) {
                 self.bodies.adjust_for_substep_change(body_range, last_h / substep.h);
             }
         }

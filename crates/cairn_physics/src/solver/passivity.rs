@@ -65,7 +65,7 @@ impl Batch {
             self.bodies.energy_balance(self.layout.body_range(index), input.bodies, &self.substep);
         // A mechanism with small errors is lifted by the error of its own steps, not by a bad
         // spawn, so that lift counts as work.
-        if island.contact_count() == 0 && self.errors[index].get() < LARGE_ERROR {
+        if !input.touches(island) && self.errors[index].get() < LARGE_ERROR {
             balance.work = balance.work_with_lift;
         }
         let EnergyBalance { work, negligible, .. } = balance;

@@ -66,7 +66,7 @@ impl Batch {
     /// whole step.
     pub fn must_subdivide(&self, input: &SolverInput, index: usize) -> bool {
         let island = &input.graph.islands[self.islands[index]];
-        if island.contact_count() == 0 || !may_halve(island, input.halvings, input.settings) {
+        if !input.touches(island) || !may_halve(island, input.halvings, input.settings) {
             return false;
         }
         let state = &self.bodies.state;

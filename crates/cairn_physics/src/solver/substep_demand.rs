@@ -68,8 +68,7 @@ impl SubstepDemand {
         if !island.has_joints() {
             return Self { has_gained_energy, factor: 1, factor_for_spin: 1 };
         }
-        let (error, touches) =
-            (island.new_error(batch.joint_errors[index]), island.contact_count() > 0);
+        let (error, touches) = (island.new_error(batch.joint_errors[index]), input.touches(island));
         // Where nothing touches, any change of energy may be an error. An impact bends paths by
         // itself.
         let energy_drift = if touches {

@@ -41,7 +41,8 @@ const HAND: Tolerance = Tolerance { speeds: [15.0, 20.0], distances: [1.0, 0.7] 
 /// | The hand's parent, such as a snap turn | 8 m/s or 8 rad/s | 0.25 m or 8° |
 /// | The hand's own `Transform` | 15 m/s or 20 rad/s | 1 m or 40° |
 #[derive(Component, Clone, Debug, Default, Reflect)]
-#[component(clone_behavior = Ignore)]
+// A copy is somewhere else, so it starts without the original's motion.
+#[component(clone_behavior = Custom(|_, copy| copy.write_target_component(GrabHand::default())))]
 #[reflect(Component, Default)]
 #[require(RigidBody::Kinematic)]
 pub struct GrabHand {

@@ -48,6 +48,17 @@ impl SolverInput<'_> {
         if self.halvings > 0 { 0 } else { self.work.refinement }
     }
 
+    /// Whether anything in `island` touches: whether it has a contact, or a custom constraint that is
+    /// not like a joint.
+    pub fn touches(&self, island: &Island) -> bool {
+        island.contact_count() > 0
+            && island.links.iter().any(|link| match link.constraint {
+                Constraint::Contact(_) => true,
+                Constraint::Custom(custom) => !self.custom[custom].is_tie,
+                Constraint::Joint(_) => false,
+            })
+    }
+
     /// Whether a step has left `island` a new `error` of over `min_error`, and deeper than any
     /// overlap that its contacts had before. Both errors are shares of a size.
     pub fn has_deepened_overlap(&self, island: &Island, error: f32, min_error: f32) -> bool {

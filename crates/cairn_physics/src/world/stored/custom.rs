@@ -45,7 +45,7 @@ enum RowSetV1 {
 }
 
 impl CustomV1 {
-    pub fn of(CustomConstraint { bodies, rows, rates, age }: &CustomConstraint) -> Self {
+    pub fn of(CustomConstraint { bodies, rows, rates, age, .. }: &CustomConstraint) -> Self {
         let rows = rows.iter().map(|row| RowV1 {
             jacobian: row.jacobian.map(linear_and_angular),
             set: row.set,

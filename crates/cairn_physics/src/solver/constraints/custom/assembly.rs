@@ -2,7 +2,6 @@
 //! sections, and loads their Jacobians, targets and warm start.
 
 use super::dampers::add_dampers;
-use super::direct::is_tie;
 use super::{CustomBundle, Sections, WideRow, dot, mean_time};
 use crate::BodyKind;
 use crate::custom::{CustomConstraint, CustomRow, RowSet};
@@ -66,7 +65,7 @@ impl<S: Simd> CustomBundle<S> {
             if constraint.rates.is_empty() || cx.input.settings.is_paper_mode() {
                 continue;
             }
-            ties |= u8::from(is_tie(constraint, cx.input.bodies)) << lane;
+            ties |= u8::from(constraint.is_tie) << lane;
             for side in 0..2 {
                 is_static[side] |= u8::from(
                     cx.input.bodies[constraint.bodies[side]].desc.kind == BodyKind::Static,
@@ -152,7 +151,8 @@ impl Terms {
         };
         let has_gap = row.error.is_some() && row.set.is_unilateral();
         // A row with bounds on both sides may rightly give way.
-        let must_hold = row.compliance == 0.0 && (has_gap || row.is_lock());
+        let must_hold =
+            has_gap || row.is_lock() || (row.set == RowSet::Line && row.error.is_some());
         let inverse_scale =
             if must_hold { row.scale(constraint.bodies, cx.input.bodies).recip() } else { 0.0 };
         let friction = if let RowSet::Cone { friction } = row.set { friction } else { 0.0 };
@@ -220,6 +220,7 @@ impl<S: Simd> WideRow<S> {
             friction,
             total_impulse: zero,
             start_error,
+            moved: zero,
             drift: zero,
             speed,
             curvature: zero,

@@ -6,34 +6,14 @@
 use glam::Vec3A;
 
 use super::CustomBundle;
-use crate::body::{Body, GROUND};
-use crate::custom::{CustomConstraint, CustomRow, RowSet};
 use crate::limits::MAX_LOAD;
 use crate::math::Twist;
-use crate::pool::Pool;
 use crate::simd::*;
 use crate::solver::constraints::direct::{Attachment, DirectLanes};
 use crate::solver::model::{Goal, JointRow, Substep};
 
 /// A row's length is at least this share of that of its angular part.
 const MIN_LINEAR_SHARE: f32 = 1e-3;
-
-/// Whether a constraint ties two bodies together as a joint would: it has no third body and no
-/// friction, and a rigid row of it pushes on each end that can move.
-#[inline]
-pub(super) fn is_tie(constraint: &CustomConstraint, bodies: &Pool<Body>) -> bool {
-    let [first, second, third] = constraint.bodies;
-    let pushes = |row: &CustomRow| {
-        let mut ends = [first, second].into_iter().zip(row.jacobian);
-        ends.all(|(body, part)| part.linear != Vec3A::ZERO || !bodies[body].is_dynamic())
-    };
-    let is_rigid = |row: &&CustomRow| {
-        matches!(row.set, RowSet::Line | RowSet::HalfLine) && row.compliance == 0.0
-    };
-    third == GROUND
-        && constraint.rows.iter().filter(is_rigid).any(pushes)
-        && constraint.rows.iter().all(|row| row.set != RowSet::Tangent)
-}
 
 /// The length of a Jacobian's linear part or, if it has none, of its angular part.
 fn length([first, second]: [Twist; 2]) -> f32 {

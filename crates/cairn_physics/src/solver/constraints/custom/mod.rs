@@ -17,7 +17,7 @@ use crate::custom::{CustomConstraint, CustomRow, RowSet};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
-use crate::solver::model::{ImpulseReader, JointRow, Substep, System};
+use crate::solver::model::{Goal, ImpulseReader, JointRow, Substep, System};
 use crate::tuning::REDUNDANCY_TOLERANCE;
 
 /// A velocity, an impulse or a Jacobian, for each of a constraint's three bodies.
@@ -34,7 +34,7 @@ pub(crate) struct WideRow<S: Simd> {
     /// `1/(Wᵢᵢ + compliance)` or, for a lock, one over its entry of D. It is zero where the row is
     /// absent or redundant.
     pub effective_mass: Wide<S>,
-    /// The bias for each [`Goal`](crate::solver::model::Goal).
+    /// The bias for each [`Goal`].
     pub bias: [Wide<S>; 2],
     /// The velocity per unit of impulse.
     pub compliance: Wide<S>,
@@ -46,6 +46,8 @@ pub(crate) struct WideRow<S: Simd> {
     total_impulse: Wide<S>,
     /// The error at the start of the step.
     start_error: Wide<S>,
+    /// J·Δx at the start of the present substep.
+    moved: Wide<S>,
     /// What the step has added to the error, once the step is measured.
     drift: Wide<S>,
     /// The target speed.
@@ -54,7 +56,7 @@ pub(crate) struct WideRow<S: Simd> {
     curvature: Wide<S>,
     /// The speed that is asked for each unit of error, in 1/s.
     bias_rate: Wide<S>,
-    /// One over the scale that a rigid row's error is measured against. It is zero for other rows.
+    /// One over the scale that the row's error is measured against, or zero if it may give way.
     inverse_scale: Wide<S>,
     /// The lanes in which a positive error is a gap.
     has_gap: Mask<S>,
@@ -168,6 +170,19 @@ impl<S: Simd> WideRow<S> {
         moved - self.speed * time + self.curvature * (time * (0.5 * time - mean_time(substep)))
     }
 
+    /// By how much the row is broken after a step that has `moved` it by J·Δx. A spring is broken by
+    /// the way that it would go in a step at the last substep's u, which a solution makes zero.
+    /// Under PGS, a spring on a light body that is held by something else lags, and so makes energy.
+    #[inline(always)]
+    fn violation(&self, moved: Wide<S>, substep: &Substep) -> Wide<S> {
+        let law = self.bias[Goal::Push as usize] + self.compliance * self.impulse;
+        let residual = ((moved - self.moved) * substep.inverse_h + law) * substep.dt();
+        let is_spring = self.compliance.simd_gt(0.0);
+        let error = is_spring.select(residual, self.start_error + self.drift);
+        let is_one_sided = self.has_gap & !(is_spring & self.impulse.simd_gt(0.0));
+        is_one_sided.select(-error, error.abs())
+    }
+
     /// Sets the biases of the substep that begins `time` seconds into the step with this error C:
     ///
     /// ```text
@@ -206,7 +221,8 @@ impl<S: Simd> CustomBundle<S> {
         let displacements = lanes.gather_three(simd, &cx.bodies.displacements);
         for row in &mut self.rows {
             row.total_impulse += row.impulse;
-            let drift = row.drift_at(dot(&row.jacobian, &displacements), time, cx.substep);
+            row.moved = dot(&row.jacobian, &displacements);
+            let drift = row.drift_at(row.moved, time, cx.substep);
             row.set_biases(row.start_error + drift, time, cx.substep);
         }
     }
@@ -278,9 +294,9 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
             (lanes.gather_three(simd, &cx.bodies.displacements), cx.substep.dt());
         let mut worst = Wide::splat(simd, 0.0);
         for row in &mut self.rows {
-            row.drift = row.drift_at(dot(&row.jacobian, &displacements), dt, cx.substep);
-            let error = row.start_error + row.drift;
-            worst = (row.has_gap.select(-error, error.abs()) * row.inverse_scale).at_least(worst);
+            let moved = dot(&row.jacobian, &displacements);
+            row.drift = row.drift_at(moved, dt, cx.substep);
+            worst = (row.violation(moved, cx.substep) * row.inverse_scale).at_least(worst);
         }
         worst
     }
