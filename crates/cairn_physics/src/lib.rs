@@ -54,7 +54,7 @@ mod world;
 pub use body::{BodyDesc, BodyId, BodyKind, Velocity};
 pub use collider::{ColliderDesc, ColliderId, ImpactThreshold, Layers, Role};
 pub use collision::{ContactChange, ContactEvent, ContactSide, Hit, Probe};
-pub use custom::{ConstraintId, ConstraintRow, Jacobian, RowSet, RowState};
+pub use custom::{ConstraintBodies, ConstraintId, ConstraintRow, Jacobian, RowSet, RowState};
 pub use error::Error;
 pub use glam;
 pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};

@@ -155,3 +155,6 @@ pub(crate) const ANGLE_SCALE: f32 = 2.0;
 /// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
 /// its diagonal entry of W = JM⁻¹Jᵀ.
 pub(crate) const REDUNDANCY_TOLERANCE: f32 = 1e-6;
+
+/// The (hω)² from which a body's spin ω is left out of the curvature, for a substep of h seconds.
+pub(crate) const MAX_SQUARED_TURN: f32 = 0.25;

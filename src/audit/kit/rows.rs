@@ -32,6 +32,8 @@ struct Link {
     /// Each body, with a point in its frame.
     ends: [(Entity, Vec3); 2],
     tie: Tie,
+    /// Whether the points are the constraint's anchors, or only arms in its Jacobians.
+    is_anchored: bool,
 }
 
 impl Link {
@@ -50,7 +52,7 @@ fn describe_links(mut links: Query<(&Link, &mut CustomConstraints)>, poses: Quer
     for (link, mut custom) in &mut links {
         let [(a, arm_a), (b, arm_b)] = link.ends.map(|(body, point)| {
             let pose = poses.get(body).expect("a body");
-            (*pose * point, pose.rotation * point)
+            (*pose * point, if link.is_anchored { Vec3::ZERO } else { pose.rotation * point })
         });
         // The row's speed is that at which `a` moves along the axis, relative to `b`.
         let row = |axis, error| {
@@ -65,13 +67,23 @@ fn describe_links(mut links: Query<(&Link, &mut CustomConstraints)>, poses: Quer
             Tie::Rope(length) => vec![row(towards, length - distance).with_set(RowSet::HalfLine)],
             Tie::Pin => Vec3::AXES.map(|axis| row(axis, (a - b).dot(axis))).into(),
         };
-        *custom = Constraint::new(link.ends.map(|end| end.0), rows).into();
+        let mut constraint = Constraint::new(link.ends.map(|end| end.0), rows);
+        if link.is_anchored {
+            constraint = constraint.with_anchors(link.ends.map(|end| end.1));
+        }
+        *custom = constraint.into();
     }
 }
 
 /// Spawns a straight chain with links of `size` that hangs from the origin, at this angle from the
 /// vertical. Its bodies have these masses, and do not collide.
-fn spawn_chain(stage: &mut Stage, size: f32, angle: f32, tie: Tie, masses: &[f32]) -> Vec<Link> {
+fn spawn_chain(
+    stage: &mut Stage,
+    size: f32,
+    angle: f32,
+    (tie, is_anchored): (Tie, bool),
+    masses: &[f32],
+) -> Vec<Link> {
     stage.app.add_systems(FixedUpdate, describe_links);
     let (shape, end) = match tie {
         Tie::Pin => (Collider::cuboid(0.2 * size, size, 0.2 * size), Vec3::Y * 0.5 * size),
@@ -83,7 +95,11 @@ fn spawn_chain(stage: &mut Stage, size: f32, angle: f32, tie: Tie, masses: &[f32
         let pose = Transform::from_rotation(Quat::from_rotation_z(angle)) * centre;
         let body = (RigidBody::Dynamic, shape.clone(), Mass(mass), CollisionLayers::NONE);
         let body = stage.place(body, pose);
-        let link = Link { ends: [std::mem::replace(&mut last, (body, -end)), (body, end)], tie };
+        let link = Link {
+            ends: [std::mem::replace(&mut last, (body, -end)), (body, end)],
+            tie,
+            is_anchored,
+        };
         stage.spawn(link);
         link
     };
@@ -118,7 +134,8 @@ impl<F: Fn(f64, f64) -> f64> Oscillator<F> {
 /// For up to two periods, the angle of a bob on one row obeys θ″ = −(g/l) sin θ.
 pub(super) fn bob(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng) {
     let (size, amplitude) = (parameters.size, rng.uniform(0.1..=2.5));
-    let link = spawn_chain(stage, size, amplitude, Tie::Rod(size), &[DENSITY * size.powi(3)])[0];
+    let link =
+        spawn_chain(stage, size, amplitude, (Tie::Rod(size), false), &[DENSITY * size.powi(3)])[0];
     let squared = stage.gravity / size;
     let mut exact =
         Oscillator::released_at(amplitude, |angle, _| -f64::from(squared) * angle.sin());
@@ -139,7 +156,7 @@ pub(super) fn linkage(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng)
     let mut masses = vec![DENSITY * size.powi(3); count as usize];
     masses[count as usize - 1] *= mass_ratio;
     let tie = rng.pick([Tie::Rod(size), Tie::Rope(size), Tie::Pin]);
-    let links = spawn_chain(stage, size, rng.uniform(0.0..=FRAC_PI_2), tie, &masses);
+    let links = spawn_chain(stage, size, rng.uniform(0.0..=FRAC_PI_2), (tie, rng.bool()), &masses);
     let bodies = links.iter().map(|link| link.ends[1].0).collect();
     let mut energy = EnergyCheck::new(stage, bodies, size * count as f32)
         .conserved_if(tie != Tie::Rope(size), size);

@@ -59,6 +59,10 @@ pub struct Constraint {
     pub participants: [Participant; 3],
     /// At most [`MAX_CONSTRAINT_ROWS`](crate::limits::MAX_CONSTRAINT_ROWS) rows.
     pub rows: Vec<ConstraintRow>,
+    /// For each participant that is a body, a point that its Jacobians are about, in place of its
+    /// centre of mass. It is in metres in the body's frame, and unscaled. The solver follows the
+    /// point as the body turns within a step, so give one wherever rows hold a fixed point of a body.
+    pub anchors: [Option<Vec3>; 3],
 }
 
 impl Constraint {
@@ -70,7 +74,13 @@ impl Constraint {
         Self {
             participants: padded(participants.map(Into::into)),
             rows: rows.into_iter().collect(),
+            anchors: [None; 3],
         }
+    }
+
+    /// Sets the [`anchors`](Self::anchors) of the first participants.
+    pub fn with_anchors<const N: usize>(self, anchors: [Vec3; N]) -> Self {
+        Self { anchors: padded(anchors.map(Some)), ..self }
     }
 }
 

@@ -10,8 +10,8 @@ use crate::registry::Registry;
 /// The length of the arrow of a row, in metres.
 const ARROW_LENGTH: f32 = 0.25;
 
-/// Draws a line from each body's centre of mass to the nearest point of a row's line of action, and
-/// an arrow along that. A row that only turns the body gets a circle about its axis.
+/// Draws a line from each body's centre of mass or anchor to the nearest point of a row's line of
+/// action, and an arrow along that. A row that only turns the body gets a circle about its axis.
 pub(super) fn draw(
     mut gizmos: DebugGizmos,
     engine: Res<Engine>,
@@ -23,7 +23,8 @@ pub(super) fn draw(
         for (side, participant) in constraint.participants.into_iter().enumerate() {
             let Participant::Body(entity) = participant else { continue };
             let Some(body) = registry.body(entity).and_then(|id| engine.body(id)) else { continue };
-            let local_center = body.mass_properties().center.into();
+            let local_center =
+                constraint.anchors[side].unwrap_or(body.mass_properties().center).into();
             let center = Vec3::from(body.pose().transform_point(local_center));
             for Jacobian { linear, angular } in constraint.rows.iter().map(|row| row.jacobian[side])
             {

@@ -3,7 +3,7 @@
 
 use bevy::ecs::entity::{Entities, EntityIndexSet};
 use bevy::prelude::*;
-use cairn_physics::{BodyDesc, BodyId, ConstraintId, Error, Pose, Velocity};
+use cairn_physics::{BodyDesc, BodyId, ConstraintBodies, ConstraintId, Error, Pose, Velocity};
 
 use super::Simulation;
 use crate::custom::{Constraint, CustomConstraints, Dof, Jacobian, Participant};
@@ -102,7 +102,7 @@ fn bodies_of(
     engine: &Engine,
     registry: &Registry,
     entities: &Entities,
-) -> Result<Option<[BodyId; 3]>, Error> {
+) -> Result<Option<ConstraintBodies>, Error> {
     let mut bodies = [engine.ground(); 3];
     for (side, participant) in constraint.participants.into_iter().enumerate() {
         let (entity, body) = match participant {
@@ -122,7 +122,7 @@ fn bodies_of(
             }
         }
     }
-    Ok(Some(bodies))
+    Ok(Some(ConstraintBodies { bodies, anchors: constraint.anchors }))
 }
 
 /// The engine's body for the degree of freedom with this index, on which rows have these `parts`.
@@ -146,7 +146,7 @@ fn dof_body(
 fn add_or_update(
     engine: &mut Engine,
     id: Option<ConstraintId>,
-    bodies: [BodyId; 3],
+    bodies: ConstraintBodies,
     rows: &[cairn_physics::ConstraintRow],
 ) -> Result<ConstraintId, Error> {
     // The engine removes a constraint with any of its bodies.

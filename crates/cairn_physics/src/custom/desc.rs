@@ -2,11 +2,29 @@
 
 use glam::Vec3;
 
+use crate::BodyId;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_CONSTRAINT_ROWS, MAX_COORDINATE, MAX_LENGTH, MAX_LOAD, MAX_SPEED};
 
+/// What a custom constraint acts on. Three bodies convert into this, without anchors.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ConstraintBodies {
+    /// The bodies, with the [`ground`](crate::World::ground) in each spare place.
+    pub bodies: [BodyId; 3],
+    /// For each body, a point in its frame that its Jacobians are about, in place of its centre of
+    /// mass. The solver follows the point as the body turns within a step.
+    pub anchors: [Option<Vec3>; 3],
+}
+
+impl From<[BodyId; 3]> for ConstraintBodies {
+    fn from(bodies: [BodyId; 3]) -> Self {
+        Self { bodies, anchors: [None; 3] }
+    }
+}
+
 /// One body's part of a row's Jacobian, in world axes. The body adds `linear·v + angular·ω` to the
-/// row's speed, where v is the velocity of its centre of mass.
+/// row's speed, where v is the velocity of its centre of mass, or of its
+/// [anchor](ConstraintBodies::anchors).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Jacobian {
     /// The factor on the linear velocity.

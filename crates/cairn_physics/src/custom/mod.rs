@@ -3,13 +3,15 @@
 mod desc;
 mod row;
 
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 
 pub(crate) use desc::check_rows;
-pub use desc::{ConstraintRow, Jacobian, RowSet, RowState};
+pub use desc::{ConstraintBodies, ConstraintRow, Jacobian, RowSet, RowState};
 pub(crate) use row::{CustomRow, JacobianRate};
 
 use crate::body::{Body, GROUND};
+use crate::error::{Error, check_vector};
+use crate::limits::MAX_LENGTH;
 use crate::pool::{Adjacency, Handle, Pool, Slot};
 
 /// Names a custom constraint of one [`World`](crate::World), until it is removed.
@@ -22,6 +24,9 @@ pub struct ConstraintId(pub(crate) Handle);
 pub(crate) struct CustomConstraint {
     /// The bodies, with the [`GROUND`] in each spare place. No other body occurs twice.
     pub bodies: [Slot<Body>; 3],
+    /// The point of each body that its Jacobians are about, in its frame, unless that is its centre
+    /// of mass.
+    pub anchors: [Option<Vec3>; 3],
     pub rows: Vec<CustomRow>,
     /// The rate of each row's Jacobian, or nothing if no row is a line or a half-line.
     pub rates: Vec<JacobianRate>,
@@ -37,14 +42,29 @@ pub(crate) struct CustomConstraint {
 pub(crate) struct Participants {
     /// As [`CustomConstraint::bodies`].
     pub bodies: [Slot<Body>; 3],
+    /// As [`CustomConstraint::anchors`].
+    anchors: [Option<Vec3>; 3],
     /// For each body that was given, its place in `bodies`.
     sides: [usize; 3],
 }
 
 impl Participants {
-    pub fn new(given: [Slot<Body>; 3]) -> Self {
+    /// Refuses an anchor that is out of range, or on a body that occurs twice.
+    pub fn new(given: [Slot<Body>; 3], anchors: [Option<Vec3>; 3]) -> Result<Self, Error> {
         let sides = [0, 1, 2].map(|i| (0..i).find(|&j| given[j] == given[i]).unwrap_or(i));
-        Self { bodies: [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND }), sides }
+        for (body, anchor) in given.into_iter().zip(anchors) {
+            let Some(anchor) = anchor else { continue };
+            check_vector("constraint anchor", anchor, MAX_LENGTH)?;
+            if body != GROUND && given.iter().filter(|&&other| other == body).count() > 1 {
+                return Err(Error::invalid(
+                    "constraint anchor",
+                    anchor,
+                    "on a body that occurs once",
+                ));
+            }
+        }
+        let bodies = [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND });
+        Ok(Self { bodies, anchors, sides })
     }
 }
 
@@ -54,7 +74,7 @@ impl CustomConstraint {
         let is_like = |(old, row): (&CustomRow, _)| {
             old.is_like(&CustomRow::new(row, new.sides), self.bodies, bodies)
         };
-        self.bodies == new.bodies
+        (self.bodies, self.anchors) == (new.bodies, new.anchors)
             && self.rows.len() == rows.len()
             && self.rows.iter().zip(rows).all(is_like)
     }
@@ -64,6 +84,12 @@ impl CustomConstraint {
         if self.bodies != new.bodies {
             self.rates.clear();
         }
+        (self.bodies, self.anchors) = (new.bodies, new.anchors);
+        let velocity = |side: usize| {
+            let body = &bodies[new.bodies[side]];
+            body.motion().at(body.pose.rotation * self.local_arm(side, body))
+        };
+        let velocity = if self.rates.is_empty() { Vec3A::ZERO } else { velocity(1) - velocity(0) };
         let known = self.rates.len();
         self.rates.resize(
             if rows.iter().any(|row| row.set.is_smooth()) { rows.len() } else { 0 },
@@ -82,10 +108,10 @@ impl CustomConstraint {
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
                 let ends = [0, 1].map(|side| &bodies[new.bodies[side]]);
-                rate.measure_curvature(&kept.jacobian, ends, self.age);
+                rate.measure_curvature(&kept.jacobian, ends, velocity, self.age);
             }
         }
-        (self.bodies, self.age) = (new.bodies, 0.0);
+        self.age = 0.0;
         let pushes = |row: &CustomRow| {
             let mut ends = new.bodies.into_iter().zip(row.jacobian);
             ends.all(|(body, part)| part.linear != Vec3A::ZERO || body == GROUND)
@@ -96,6 +122,12 @@ impl CustomConstraint {
                 .iter()
                 .any(|row| row.set.is_smooth() && row.compliance == 0.0 && pushes(row))
             && self.rows.iter().all(|row| row.set != RowSet::Tangent);
+    }
+
+    /// From the centre of mass of the `body` on one side to its anchor, in the body's frame.
+    #[inline]
+    pub fn local_arm(&self, side: usize, body: &Body) -> Vec3A {
+        self.anchors[side].map_or(Vec3A::ZERO, |at| Vec3A::from(at) - body.inertia.local_center)
     }
 
     /// Adds the share `share` of each row's drift to its error, and forgets the drift.

@@ -130,12 +130,18 @@ impl JacobianRate {
     }
 
     /// Updates the curvature by a secant: the turn of the `jacobian` in the last `seconds`, over
-    /// the way that the `bodies` went across it. A row is taken to bend no more sharply than their
-    /// surfaces. The estimate rises at once, and falls only with enough travel to rule out rounding.
-    pub fn measure_curvature(&mut self, jacobian: &[Twist; 3], bodies: [&Body; 2], seconds: f32) {
+    /// the way that the `bodies` went across it at their relative `velocity`. A row is taken to bend
+    /// no more sharply than their surfaces. The estimate rises at once, and falls only with enough
+    /// travel to rule out rounding.
+    pub fn measure_curvature(
+        &mut self,
+        jacobian: &[Twist; 3],
+        bodies: [&Body; 2],
+        velocity: Vec3A,
+        seconds: f32,
+    ) {
         let side = usize::from(!bodies[0].is_dynamic());
         let (direction, length) = jacobian[side].linear.normalize_and_length();
-        let velocity = bodies[1].motion().linear - bodies[0].motion().linear;
         let speed = velocity.reject_from_normalized(direction).length();
         let sizes = bodies.map(|body| if body.is_dynamic() { body.size } else { f32::INFINITY });
         let (turning, radius) =

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::custom::{Participants, check_rows};
-use crate::{BodyId, ConstraintId, ConstraintRow, Error, RowState};
+use crate::{ConstraintBodies, ConstraintId, ConstraintRow, Error, RowState};
 
 impl World {
     /// Adds a custom constraint: rows on up to three bodies, with the [`ground`](Self::ground) in
@@ -26,10 +26,10 @@ impl World {
     /// ```
     pub fn add_constraint(
         &mut self,
-        bodies: [BodyId; 3],
+        bodies: impl Into<ConstraintBodies>,
         rows: &[ConstraintRow],
     ) -> Result<ConstraintId, Error> {
-        let bodies = self.participants(bodies)?;
+        let bodies = self.participants(bodies.into())?;
         check_rows(rows)?;
         let slot = self.edit().add_custom(bodies, rows);
         Ok(ConstraintId(self.scene.custom.pool.handle(slot)))
@@ -41,11 +41,11 @@ impl World {
     pub fn set_constraint(
         &mut self,
         id: ConstraintId,
-        bodies: [BodyId; 3],
+        bodies: impl Into<ConstraintBodies>,
         rows: &[ConstraintRow],
     ) -> Result<(), Error> {
         let slot = self.scene.custom.pool.resolve(id.0).ok_or(Error::Removed("constraint"))?;
-        let bodies = self.participants(bodies)?;
+        let bodies = self.participants(bodies.into())?;
         check_rows(rows)?;
         self.edit().set_custom(slot, bodies, rows);
         Ok(())
@@ -64,7 +64,8 @@ impl World {
         Some(self.scene.custom.pool[slot].rows.iter().map(|row| row.state()))
     }
 
-    fn participants(&self, [a, b, c]: [BodyId; 3]) -> Result<Participants, Error> {
-        Ok(Participants::new([self.body_slot(a)?, self.body_slot(b)?, self.body_slot(c)?]))
+    fn participants(&self, given: ConstraintBodies) -> Result<Participants, Error> {
+        let ConstraintBodies { bodies: [a, b, c], anchors } = given;
+        Participants::new([self.body_slot(a)?, self.body_slot(b)?, self.body_slot(c)?], anchors)
     }
 }

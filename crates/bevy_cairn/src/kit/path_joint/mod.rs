@@ -132,8 +132,8 @@ impl PathJoint {
         let target = track.pose() * path.pose_at(distance);
         let [right, up, forward] =
             [Vec3::X, Vec3::Y, Vec3::NEG_Z].map(|axis| target.rotation * axis);
-        let arms = [point - body.center(), point - track.center()];
-        let along = |axis| [Jacobian::along(axis, arms[0]), -Jacobian::along(axis, arms[1])];
+        let arm = point - track.center();
+        let along = |axis| [Jacobian::along(axis, Vec3::ZERO), -Jacobian::along(axis, arm)];
         let offset = point - Vec3::from(target.translation);
         rows.extend([right, up].map(|axis| ConstraintRow::position(along(axis), offset.dot(axis))));
         let force = self.max_motor_force;
@@ -169,12 +169,13 @@ fn describe(
 ) {
     for (entity, mut joint, mut custom) in &mut joints {
         custom.constraints.resize_with(1, default);
-        let Constraint { participants, rows } = &mut custom.constraints[0];
+        let Constraint { participants, rows, anchors } = &mut custom.constraints[0];
         *participants = [joint.body.into(), joint.path.into(), Participant::World];
+        *anchors = [Some(joint.anchor), None, None];
         rows.clear();
         let path = paths.get(joint.path).ok();
         if faults.check::<PathJoint, _>(entity, joint.check(path)).is_none() {
-            *participants = default();
+            (*participants, *anchors) = default();
         } else if let (Some(path), Ok([body, track])) =
             (path, bodies.get_many([joint.body, joint.path]))
         {

@@ -19,8 +19,6 @@ pub(crate) struct Attachment {
     pub pivot: Option<PivotRows>,
     /// How many of the exported rows, at their end, are dampers.
     pub damper_count: usize,
-    /// For how many substeps after the first the Jacobians are held as they are.
-    pub stale_substeps: u32,
 }
 
 /// The three rows of a pivot, one along each world axis.

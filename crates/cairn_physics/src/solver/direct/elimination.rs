@@ -40,8 +40,6 @@ pub(super) struct Joint {
     pub arms: [Vec3A; 2],
     /// From the child's end of a rope or rod to the parent's.
     pub separation: Vec3A,
-    /// For how many substeps the joint's Jacobians are held.
-    pub held_substeps: f32,
     /// The joint's linear impulse on the child.
     pub linear_impulse: Vec3A,
     /// The joint's range of [`Elimination::rows`].
@@ -110,7 +108,7 @@ impl Elimination {
     ) {
         let Some(joints) = bundles.direct_lanes(edge.kernel, edge.bundle as usize) else { return };
         let (start, child) = (self.joint_rows.len(), usize::from(edge.child));
-        let Attachment { arms, separation, swing_velocity, pivot, damper_count, stale_substeps } =
+        let Attachment { arms, separation, swing_velocity, pivot, damper_count } =
             joints.export_lane(edge.lane.into(), &mut self.joint_rows);
         if let Some(rows) = pivot.filter(|_| !is_first) {
             self.joint_rows.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
@@ -144,7 +142,6 @@ impl Elimination {
             body_indices,
             arms,
             separation: separation * -sign,
-            held_substeps: (1 + stale_substeps) as f32,
             linear_impulse,
             rows: start..self.joint_rows.len(),
             dampers: first_damper..self.joint_rows.len(),

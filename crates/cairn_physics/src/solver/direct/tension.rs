@@ -76,8 +76,7 @@ impl Elimination {
                 let inverse_effective_mass = bodies
                     .state
                     .inverse_effective_mass(joint.body_indices, row.jacobian.map(dense::to_twist));
-                let needed =
-                    joint_row.damping(tension, inverse_effective_mass, joint.held_substeps, h);
+                let needed = joint_row.damping(tension, inverse_effective_mass, h);
                 let present =
                     if row.held_at.is_some() { 0.0 } else { joint_row.compliance.recip() };
                 if needed > present && needed.recip().is_finite() {

@@ -30,6 +30,9 @@ pub(crate) struct JointRow {
     pub index: usize,
     /// If the row is a damper, its geometric stiffness for each newton of tension.
     pub curvature: f32,
+    /// If the row is a damper, the number of substeps after which that stiffness shows in the
+    /// Jacobians of its constraint.
+    pub held_substeps: f32,
 }
 
 impl JointRow {
@@ -50,11 +53,12 @@ impl JointRow {
             is_clamped: true,
             index: 0,
             curvature: 0.0,
+            held_substeps: 1.0,
         }
     }
 
     /// The coefficient, as 1/compliance, that this damper needs under the impulse γ of a `tension`,
-    /// if its constraint's Jacobian is held for n `substeps` of length `h`:
+    /// with n held substeps of length `h`:
     ///
     /// ```text
     /// nh·curvature·γ − εm/n
@@ -62,7 +66,8 @@ impl JointRow {
     ///
     /// Here m is the row's effective mass, and the last term is the part that is followed explicitly.
     #[inline]
-    pub fn damping(&self, tension: f32, inverse_mass: f32, substeps: f32, h: f32) -> f32 {
+    pub fn damping(&self, tension: f32, inverse_mass: f32, h: f32) -> f32 {
+        let substeps = self.held_substeps;
         substeps * h * self.curvature * tension - MAX_EXPLICIT_STIFFNESS / (substeps * inverse_mass)
     }
 

@@ -121,6 +121,15 @@ fn project_on_disc<S: Simd>(
 }
 
 impl<S: Simd> CustomBundle<S> {
+    /// The velocities `bodies`, after this multiple of the present impulses.
+    #[inline(always)]
+    fn add_impulses(&self, mut bodies: TwistTriple<S>, factor: f32) -> TwistTriple<S> {
+        for row in &self.rows {
+            row.apply(row.impulse * factor, &mut bodies);
+        }
+        bodies
+    }
+
     /// One iteration on all rows.
     #[inline(always)]
     fn solve(
@@ -205,16 +214,32 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
             pass,
             Pass::TrimWarmStart | Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. }
         );
-        if begins_substep && !self.is_current {
+        let begins_substep = begins_substep && !self.is_current;
+        if begins_substep {
+            self.end_substep();
+        }
+        if pass == Pass::TrimWarmStart {
+            let share = cx.impulse_scale(simd, lanes);
+            for row in &mut self.rows {
+                row.impulse *= share;
+            }
+        }
+        if begins_substep {
+            // The warm start repeated the last impulses along the old Jacobians, and is moved to
+            // the new ones.
+            let mut turned = None;
+            if self.has_anchors() {
+                turned = Some(self.add_impulses(velocities.load_three(simd), -1.0));
+            }
             self.begin_substep(simd, lanes, cx);
+            if let Some(bodies) = turned {
+                velocities.store_three(self.add_impulses(bodies, 1.0));
+            }
         }
         let mut residual = cx.substep.measures_residual.then_some(zero);
         match pass {
             Pass::WarmStart => {
-                let mut bodies = velocities.load_three(simd);
-                for row in &self.rows {
-                    row.apply(row.impulse, &mut bodies);
-                }
+                let bodies = self.add_impulses(velocities.load_three(simd), 1.0);
                 velocities.store_three(bodies);
             }
             Pass::Solve { goal, .. } => {
@@ -227,12 +252,6 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
                 );
                 velocities.store_three(bodies);
                 self.is_current &= goal == Goal::Push;
-            }
-            Pass::TrimWarmStart => {
-                let share = cx.impulse_scale(simd, lanes);
-                for row in &mut self.rows {
-                    row.impulse *= share;
-                }
             }
             Pass::UpdateGaps => self.is_current = false,
             _ => {}

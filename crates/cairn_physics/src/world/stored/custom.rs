@@ -1,6 +1,6 @@
 //! Custom constraints as they are stored.
 
-use glam::Vec3A;
+use glam::{Vec3, Vec3A};
 use serde::{Deserialize, Serialize};
 
 use super::linear_and_angular;
@@ -13,6 +13,7 @@ use crate::{ConstraintRow, Jacobian, RowSet};
 #[derive(Serialize, Deserialize)]
 pub(super) struct CustomV1 {
     bodies: [Slot<Body>; 3],
+    anchors: [Option<Vec3>; 3],
     rows: Vec<RowV1>,
     /// For each row, or for none: the last rate of its Jacobian, the share that is smooth, and its
     /// curvature.
@@ -45,7 +46,9 @@ enum RowSetV1 {
 }
 
 impl CustomV1 {
-    pub fn of(CustomConstraint { bodies, rows, rates, age, .. }: &CustomConstraint) -> Self {
+    pub fn of(
+        CustomConstraint { bodies, anchors, rows, rates, age, .. }: &CustomConstraint,
+    ) -> Self {
         let rows = rows.iter().map(|row| RowV1 {
             jacobian: row.jacobian.map(linear_and_angular),
             set: row.set,
@@ -59,7 +62,13 @@ impl CustomV1 {
         let rates = rates
             .iter()
             .map(|it| (it.difference.map(linear_and_angular), it.smooth_share, it.curvature));
-        Self { bodies: *bodies, rows: rows.collect(), rates: rates.collect(), age: *age }
+        Self {
+            bodies: *bodies,
+            anchors: *anchors,
+            rows: rows.collect(),
+            rates: rates.collect(),
+            age: *age,
+        }
     }
 
     /// The constraint, unless a number is out of range or one of its `bodies` is missing.
@@ -86,7 +95,7 @@ impl CustomV1 {
             })
             && self.age >= 0.0;
         let mut constraint = is_valid.then(CustomConstraint::default)?;
-        constraint.describe(Participants::new(self.bodies), &rows, bodies);
+        constraint.describe(Participants::new(self.bodies, self.anchors).ok()?, &rows, bodies);
         for (row, stored) in constraint.rows.iter_mut().zip(&self.rows) {
             (row.force, row.impulse) = (stored.force, stored.impulse);
         }

@@ -1,6 +1,7 @@
 //! Prepares a bundle from eight custom constraints, one in each SIMD lane: sorts their rows into
 //! sections, and loads their Jacobians, targets and warm start.
 
+use super::anchors::Anchors;
 use super::dampers::add_dampers;
 use super::{CustomBundle, Sections, WideRow, dot, mean_time};
 use crate::BodyKind;
@@ -40,6 +41,7 @@ impl<S: Simd> CustomBundle<S> {
             true => &constraints[lane].rates[..],
             false => &[],
         });
+        let anchors = Anchors::new(simd, constraints, lanes, cx);
         let absent = CustomRow::default();
         rows.clear();
         for indices in &sources {
@@ -55,7 +57,14 @@ impl<S: Simd> CustomBundle<S> {
                     row.jacobian[side] =
                         row.jacobian[side] + rate[side] * Wide::splat(simd, mean_time(cx.substep));
                 }
+                if let Some(anchors) = &anchors {
+                    anchors.shift(&mut rate);
+                }
                 row.curvature = dot(&rate, &lanes.gather_three(simd, velocities));
+            }
+            if let Some(anchors) = &anchors {
+                anchors.shift(&mut row.jacobian);
+                row.chord = dot(&row.jacobian, &anchors.chords(simd, lanes, cx));
             }
             rows.push(row);
         }
@@ -71,7 +80,7 @@ impl<S: Simd> CustomBundle<S> {
                     cx.input.bodies[constraint.bodies[side]].desc.kind == BodyKind::Static,
                 ) << lane;
             }
-            if constraint.age == 0.0 {
+            if constraint.age == 0.0 || constraint.anchors != [None; 3] {
                 let start = [0, 1].map(|side| velocities[lanes.body_index(side, lane)]);
                 add_dampers(constraint, start, cx, |damper| dampers.push((lane, damper)));
             }
@@ -86,7 +95,7 @@ impl<S: Simd> CustomBundle<S> {
             is_static,
             dampers,
             h: cx.substep.h,
-            held_substeps: cx.substep.count << cx.input.halvings,
+            anchors,
             substeps_done: 0,
             sources,
         };
@@ -224,6 +233,7 @@ impl<S: Simd> WideRow<S> {
             drift: zero,
             speed,
             curvature: zero,
+            chord: zero,
             bias_rate,
             inverse_scale,
             has_gap: has_gap.simd_gt(0.0),

@@ -20,29 +20,38 @@ pub(super) fn add_dampers(
     mut add: impl FnMut(JointRow),
 ) {
     let bodies = [0, 1].map(|side| &cx.input.bodies[constraint.bodies[side]]);
-    let mut add_damper = |jacobian: [Twist; 2], curvature: f32| {
+    let arms =
+        [0, 1].map(|side| bodies[side].pose.rotation * constraint.local_arm(side, bodies[side]));
+    let step = (cx.substep.count << cx.input.halvings) as f32;
+    let mut add_damper = |jacobian: [Twist; 2], curvature: f32, held_substeps: f32| {
         let bias = -(jacobian[0].dot(velocities[0]) + jacobian[1].dot(velocities[1]));
         add(JointRow {
             jacobian,
             bias,
             curvature,
-            ..JointRow::between([Vec3A::ZERO; 2], Vec3A::X)
+            held_substeps,
+            ..JointRow::between(arms, Vec3A::X)
         });
     };
     let (direction, curvature) = bend_of_load(constraint, usize::from(!bodies[0].is_dynamic()));
     if curvature > 0.0 {
         let (u, v) = direction.any_orthonormal_pair();
-        for across in [u, v].map(|axis| Twist::new(axis, Vec3A::ZERO)) {
-            add_damper([-across, across], curvature);
+        for across in [u, v] {
+            add_damper(JointRow::between(arms, across).jacobian, curvature, step);
         }
     }
     for side in (0..2).filter(|&side| bodies[side].is_dynamic()) {
-        let arm = longest_arm(constraint, side);
+        // An anchor turns in every substep. Any other arm is known only from the Jacobians, which do
+        // not show the part of it that lies along the force.
+        let (arm, held_substeps) = match (constraint.anchors[side], longest_arm(constraint, side)) {
+            (Some(_), _) => (arms[side].length(), 1.0),
+            (None, 0.0) => continue,
+            (None, arm) => (arm.max(bodies[side].reach()), step),
+        };
         for axis in Vec3A::AXES.into_iter().filter(|_| arm > 0.0) {
             let mut jacobian = [Twist::ZERO; 2];
             jacobian[side] = Twist::about(axis);
-            // A Jacobian does not show the part of an arm that lies along its force.
-            add_damper(jacobian, arm.max(bodies[side].reach()));
+            add_damper(jacobian, arm, held_substeps);
         }
     }
 }

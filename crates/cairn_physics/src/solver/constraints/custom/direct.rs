@@ -50,6 +50,7 @@ impl<S: Simd> CustomBundle<S> {
             is_clamped: (impulse <= min || impulse >= max) && pushed == relaxed,
             index,
             curvature: 0.0,
+            held_substeps: 1.0,
         }
     }
 }
@@ -76,8 +77,7 @@ impl<S: Simd> DirectLanes for CustomBundle<S> {
         rows.extend(acting.map(|index| self.joint_row(index, lane)));
         let first_damper = rows.len();
         rows.extend(self.dampers_of(lane));
-        let (damper_count, stale_substeps) = (rows.len() - first_damper, self.held_substeps - 1);
-        Attachment { damper_count, stale_substeps, ..Attachment::default() }
+        Attachment { damper_count: rows.len() - first_damper, ..Attachment::default() }
     }
 
     fn import_lane(&mut self, lane: usize, _: Vec3A, rows: &[JointRow]) {

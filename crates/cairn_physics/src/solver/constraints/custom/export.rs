@@ -71,7 +71,7 @@ impl<S: Simd> CustomBundle<S> {
         let tension = pulls.sum::<Vec3A>().length();
         for damper @ JointRow { jacobian, bias, .. } in self.dampers_of(lane) {
             let inverse_mass = cx.bodies.inverse_effective_mass(bodies, jacobian);
-            let damping = damper.damping(tension, inverse_mass, self.held_substeps as f32, self.h);
+            let damping = damper.damping(tension, inverse_mass, self.h);
             if damping > 0.0 && damping.is_finite() {
                 let compliance = damping.recip();
                 let row = Row { jacobian, bias: [bias; 2], compliance, ..Row::default() };

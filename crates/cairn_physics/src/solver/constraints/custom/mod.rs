@@ -4,12 +4,15 @@
 //! of three rows each, and the other single rows. It keeps an LDLᵀ factor of the locks' Delassus
 //! matrix W = JM⁻¹Jᵀ. A Jacobian is held through the step, as it is at the [`mean_time`].
 
+mod anchors;
 mod assembly;
 mod dampers;
 mod direct;
 mod export;
 
 use std::ops::Range;
+
+use anchors::{Anchors, add_moments};
 
 use super::direct::DirectLanes;
 use super::{Bundle, Context, WideInverseMass};
@@ -54,6 +57,8 @@ pub(crate) struct WideRow<S: Simd> {
     speed: Wide<S>,
     /// (dJ/dt)·v: the error's second time derivative without any force.
     curvature: Wide<S>,
+    /// What the bias gains so that the anchors follow their chords in this substep.
+    chord: Wide<S>,
     /// The speed that is asked for each unit of error, in 1/s.
     bias_rate: Wide<S>,
     /// One over the scale that the row's error is measured against, or zero if it may give way.
@@ -125,8 +130,7 @@ pub(crate) struct CustomBundle<S: Simd> {
     dampers: Vec<(usize, JointRow)>,
     /// The length of a substep, in seconds.
     h: f32,
-    /// The substeps of a whole step, through which the Jacobians are held.
-    held_substeps: u32,
+    anchors: Option<Anchors<S>>,
     /// How many substeps lie before the present one.
     substeps_done: u32,
     /// Working memory of the assembly: for each row and lane, the row's index in its constraint.
@@ -186,13 +190,14 @@ impl<S: Simd> WideRow<S> {
     /// Sets the biases of the substep that begins `time` seconds into the step with this error C:
     ///
     /// ```text
-    /// b = curvature·(t + h/2 − t̄) − speed + β·C,    with C/h for β·C across a gap
+    /// b = chord + curvature·(t + h/2 − t̄) − speed + β·C,    with C/h for β·C across a gap
     /// ```
     ///
     /// A rigid row's term β·C is capped, and left out when relaxing.
     #[inline(always)]
     fn set_biases(&mut self, error: Wide<S>, time: f32, substep: &Substep) {
-        let base = self.curvature * (time + 0.5 * substep.h - mean_time(substep)) - self.speed;
+        let base = self.curvature * (time + 0.5 * substep.h - mean_time(substep)) + self.chord
+            - self.speed;
         let (push, cap) = (error * self.bias_rate, substep.max_joint_push_speed);
         let is_spring = self.compliance.simd_gt(0.0);
         let pushed = is_spring.select(push, push.at_least(-cap).at_most(cap));
@@ -210,17 +215,49 @@ impl<S: Simd> CustomBundle<S> {
         self.dampers.iter().filter(move |damper| damper.0 == lane).map(|damper| damper.1)
     }
 
-    /// Begins the next substep: counts the last one's impulses, and brings the biases up to date.
+    /// The Δx for which J·Δx is how far each row has moved in the step.
     #[inline(always)]
-    pub fn begin_substep(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
-        if cx.bodies.inertia_changed {
-            self.factorise(simd, lanes, cx);
+    fn displacements(&self, simd: S, lanes: &Lanes, cx: &Context) -> TwistTriple<S> {
+        let mut displacements = lanes.gather_three(simd, &cx.bodies.displacements);
+        if let Some(anchors) = &self.anchors {
+            anchors.add_arcs(simd, lanes, cx, &mut displacements);
         }
-        (self.substeps_done, self.is_current) = (self.substeps_done + 1, true);
-        let time = self.substeps_done as f32 * cx.substep.h;
-        let displacements = lanes.gather_three(simd, &cx.bodies.displacements);
+        displacements
+    }
+
+    /// Counts the impulses of the substep that has ended.
+    #[inline(always)]
+    pub fn end_substep(&mut self) {
+        self.substeps_done += 1;
         for row in &mut self.rows {
             row.total_impulse += row.impulse;
+        }
+    }
+
+    /// Whether the Jacobians change from one substep to the next.
+    #[inline(always)]
+    pub fn has_anchors(&self) -> bool {
+        self.anchors.is_some()
+    }
+
+    /// Brings the Jacobians and the biases up to date for the next substep.
+    #[inline(always)]
+    pub fn begin_substep(&mut self, simd: S, lanes: &Lanes, cx: &Context) {
+        if let Some(anchors) = &mut self.anchors {
+            let (changes, chords) =
+                (anchors.turn(simd, lanes, cx), anchors.chords(simd, lanes, cx));
+            for row in &mut self.rows {
+                add_moments(&mut row.jacobian, &changes);
+                row.chord = dot(&row.jacobian, &chords);
+            }
+        }
+        if cx.bodies.inertia_changed || self.has_anchors() {
+            self.factorise(simd, lanes, cx);
+        }
+        self.is_current = true;
+        let time = self.substeps_done as f32 * cx.substep.h;
+        let displacements = self.displacements(simd, lanes, cx);
+        for row in &mut self.rows {
             row.moved = dot(&row.jacobian, &displacements);
             let drift = row.drift_at(row.moved, time, cx.substep);
             row.set_biases(row.start_error + drift, time, cx.substep);
@@ -290,8 +327,7 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
 
     #[inline(always)]
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S> {
-        let (displacements, dt) =
-            (lanes.gather_three(simd, &cx.bodies.displacements), cx.substep.dt());
+        let (displacements, dt) = (self.displacements(simd, lanes, cx), cx.substep.dt());
         let mut worst = Wide::splat(simd, 0.0);
         for row in &mut self.rows {
             let moved = dot(&row.jacobian, &displacements);

@@ -36,6 +36,7 @@ impl<S: Simd> JointBundle<S> {
             is_clamped: false,
             index,
             curvature: 0.0,
+            held_substeps: 1.0,
         }
     }
 

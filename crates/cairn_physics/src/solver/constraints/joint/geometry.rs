@@ -14,10 +14,9 @@ use crate::limits::MIN_LENGTH;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
+use crate::tuning::MAX_SQUARED_TURN;
 use crate::{Axis, Coordinate};
 
-/// The (hω)² from which a body's spin ω is left out of the curvature, for a substep of h seconds.
-const MAX_SQUARED_TURN: f32 = 0.25;
 /// The floor on 1 + a·b, for the two frames' twist axes a and b, by which the twist's Jacobian is
 /// divided.
 const MIN_AXIS_ALIGNMENT: f32 = 0.1;
