@@ -107,18 +107,28 @@ impl Room {
         let (body, world) = (self.bodies.swap_remove(index), self.app.world_mut());
         self.joints.retain(|&entity| {
             let holds = |joint: &Joint| [joint.body1, joint.body2].contains(&body);
-            !(world.get(entity).is_some_and(holds) && world.despawn(entity))
+            let ties = |custom: &CustomConstraints| {
+                custom.constraints[0].participants.contains(&body.into())
+            };
+            let is_loose =
+                world.get(entity).is_some_and(holds) || world.get(entity).is_some_and(ties);
+            !(is_loose && world.despawn(entity))
         });
         world.despawn(body);
     }
 
-    /// Joins a body to another by a random joint, and removes an old joint if there are too many.
+    /// Joins a body to another by a random joint or by custom rows, and removes an old joint if there are too many.
     fn join(&mut self, index: usize) {
         let (rng, world, count) = (&mut self.rng, self.app.world_mut(), self.bodies.len());
         if self.joints.len() == MAX_JOINTS {
             world.despawn(self.joints.swap_remove(rng.usize(..MAX_JOINTS)));
         }
         let (a, b) = (self.bodies[index], self.bodies[(index + rng.usize(1..count)) % count]);
+        if rng.usize(..4) == 0 {
+            let tie = Constraint::new([a, b], rows(rng))
+                .with_anchors([vector(rng), vector(rng)].map(|it| it * 0.5));
+            return self.joints.push(world.spawn(CustomConstraints::from(tie)).id());
+        }
         let motor =
             AngularMotor::new(MotorModel::Velocity).with_target_velocity(5.0).with_max_torque(20.0);
         let joint = match rng.usize(..10) {
@@ -172,6 +182,26 @@ impl Room {
             6 => _ = body.insert((RollingResistance(0.02), SurfaceVelocity(vector(rng)))),
             7 => _ = body.insert(LockedAxes::ROTATION_LOCKED),
             _ => _ = body.insert(RigidBody::Dynamic).remove::<LockedAxes>(),
+        }
+    }
+}
+
+/// Three rows on two bodies, along the world's axes, that start with no error.
+fn rows(rng: &mut Rng) -> [ConstraintRow; 3] {
+    let rows = Vec3::AXES.map(|axis| {
+        ConstraintRow::position([axis, -axis].map(|it| Jacobian::along(it, Vec3::ZERO)), 0.0)
+    });
+    match rng.usize(..5) {
+        0 => rows,
+        1 => rows.map(|row| row.with_set(RowSet::HalfLine)),
+        2 => rows.map(|row| row.within(-50.0, 50.0)),
+        3 => rows.map(|row| row.with_compliance(0.01).with_damping(1.0)),
+        _ => {
+            let [normal, first, second] = rows;
+            let slip = |row: ConstraintRow| {
+                ConstraintRow::speed(row.jacobian, 0.0).with_set(RowSet::Tangent)
+            };
+            [normal.with_set(RowSet::Cone { friction: 0.5 }), slip(first), slip(second)]
         }
     }
 }

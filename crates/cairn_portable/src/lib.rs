@@ -1,4 +1,4 @@
-//! A scene with every shape and joint, calm and violent, for `compare.sh`. It is made without the platform's sines,
+//! A scene with every shape, joint and kind of row, calm and violent, for `compare.sh`. It is made without the platform's sines,
 //! which may differ.
 
 use cairn_physics::glam::{IVec3, Quat, Vec3};
@@ -53,6 +53,30 @@ fn joints() -> Vec<JointDesc> {
     ]
 }
 
+/// Pins the first two `bodies` together with rows, and gives the third a tyre on a braked wheel.
+fn add_constraints(world: &mut World, bodies: &[BodyId]) -> Result<(), Error> {
+    let row = |axis: Vec3, on_wheel: f32, set| {
+        let along = |linear| Jacobian { linear, angular: Vec3::ZERO };
+        let wheel = Jacobian { linear: Vec3::ZERO, angular: Vec3::X * on_wheel };
+        let (jacobian, error) = ([along(axis), along(-axis), wheel], Some(0.0));
+        ConstraintRow { jacobian, set, error, ..Default::default() }
+    };
+    let pin = ConstraintBodies {
+        bodies: [bodies[0], bodies[1], world.ground()],
+        anchors: [Some(Vec3::X * 0.5), Some(Vec3::X * -0.5), None],
+    };
+    world.add_constraint(pin, &Vec3::AXES.map(|axis| row(axis, 0.0, RowSet::Line)))?;
+    let wheel = world.add_body(BodyDesc::dof(0.01), Pose::IDENTITY, Velocity::ZERO)?;
+    let tyre = [
+        row(Vec3::Y, 0.0, RowSet::Cone { friction: 0.8 }),
+        row(Vec3::X, -0.3, RowSet::Tangent),
+        row(Vec3::Z, 0.0, RowSet::Tangent),
+        row(Vec3::ZERO, 1.0, RowSet::Interval { min: -0.1, max: 0.1 }),
+    ];
+    let tyre = tyre.map(|row| ConstraintRow { compliance: 0.01, damping: 5.0, ..row });
+    world.add_constraint([bodies[2], world.ground(), wheel], &tyre).map(drop)
+}
+
 /// The bodies start at about this speed, in m/s.
 fn run(steps: u32, speed: f32) -> Result<u64, Error> {
     let (mut world, shapes) = (World::new(), shapes()?);
@@ -82,6 +106,7 @@ fn run(steps: u32, speed: f32) -> Result<u64, Error> {
     for (pair, joint) in bodies.chunks(2).zip(joints()) {
         world.add_joint([pair[0], pair[1]], joint)?;
     }
+    add_constraints(&mut world, &bodies[36..])?;
     (0..steps).try_for_each(|_| world.step(1.0 / 60.0))?;
     Ok(world.state_hash())
 }

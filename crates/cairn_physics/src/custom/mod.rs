@@ -12,6 +12,7 @@ pub(crate) use row::{CustomRow, JacobianRate};
 use crate::body::{Body, GROUND};
 use crate::error::{Error, check_vector};
 use crate::limits::MAX_LENGTH;
+use crate::math::Twist;
 use crate::pool::{Adjacency, Handle, Pool, Slot};
 
 /// Names a custom constraint of one [`World`](crate::World), until it is removed.
@@ -22,7 +23,8 @@ pub struct ConstraintId(pub(crate) Handle);
 /// Rows on the same three bodies.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct CustomConstraint {
-    /// The bodies, with the [`GROUND`] in each spare place. No other body occurs twice.
+    /// The bodies, with the [`GROUND`] in each spare place. No other body occurs twice, and the
+    /// third place is used only if the others are.
     pub bodies: [Slot<Body>; 3],
     /// The point of each body that its Jacobians are about, in its frame, unless that is its centre
     /// of mass.
@@ -32,8 +34,13 @@ pub(crate) struct CustomConstraint {
     pub rates: Vec<JacobianRate>,
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
-    /// Whether the constraint ties two bodies together as a joint would: it has no third body and no
-    /// friction, and a rigid row of it pushes on each end but the world.
+    /// From the first body's anchor or centre to the second's, when the rows were described.
+    pub separation: Vec3A,
+    /// Whether the direct solver can take the constraint: it acts on no third body, has no friction,
+    /// and has a rigid line or half-line.
+    pub suits_tree: bool,
+    /// Whether it also ties its bodies together as a joint would, by such a row that pushes on each
+    /// end but the world.
     pub is_tie: bool,
 }
 
@@ -50,8 +57,8 @@ pub(crate) struct Participants {
 
 impl Participants {
     /// Refuses an anchor that is out of range, or on a body that occurs twice.
-    pub fn new(given: [Slot<Body>; 3], anchors: [Option<Vec3>; 3]) -> Result<Self, Error> {
-        let sides = [0, 1, 2].map(|i| (0..i).find(|&j| given[j] == given[i]).unwrap_or(i));
+    pub fn new(given: [Slot<Body>; 3], mut anchors: [Option<Vec3>; 3]) -> Result<Self, Error> {
+        let mut sides = [0, 1, 2].map(|i| (0..i).find(|&j| given[j] == given[i]).unwrap_or(i));
         for (body, anchor) in given.into_iter().zip(anchors) {
             let Some(anchor) = anchor else { continue };
             check_vector("constraint anchor", anchor, MAX_LENGTH)?;
@@ -63,8 +70,24 @@ impl Participants {
                 ));
             }
         }
-        let bodies = [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND });
+        let mut bodies = [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND });
+        // Two bodies take the first two places, which are those of an edge of a tree.
+        let spare = bodies[..2].iter().position(|&body| body == GROUND);
+        if let Some(spare) = spare.filter(|_| bodies[2] != GROUND) {
+            bodies.swap(spare, 2);
+            anchors.swap(spare, 2);
+            let mut places = [0, 1, 2];
+            places.swap(spare, 2);
+            sides = sides.map(|side| places[side]);
+        }
         Ok(Self { bodies, anchors, sides })
+    }
+
+    /// For the bodies of a stored constraint, whose Jacobians are in their places already.
+    #[cfg(feature = "serialize")]
+    pub fn stored(bodies: [Slot<Body>; 3], anchors: [Option<Vec3>; 3]) -> Option<Self> {
+        let merged = Self::new(bodies, anchors).ok().filter(|merged| merged.bodies == bodies)?;
+        Some(Self { sides: [0, 1, 2], ..merged })
     }
 }
 
@@ -85,11 +108,12 @@ impl CustomConstraint {
             self.rates.clear();
         }
         (self.bodies, self.anchors) = (new.bodies, new.anchors);
-        let velocity = |side: usize| {
+        let last_separation = self.separation;
+        let point = |side: usize| {
             let body = &bodies[new.bodies[side]];
-            body.motion().at(body.pose.rotation * self.local_arm(side, body))
+            body.pose.transform_point(body.inertia.local_center + self.local_arm(side, body))
         };
-        let velocity = if self.rates.is_empty() { Vec3A::ZERO } else { velocity(1) - velocity(0) };
+        self.separation = point(1) - point(0);
         let known = self.rates.len();
         self.rates.resize(
             if rows.iter().any(|row| row.set.is_smooth()) { rows.len() } else { 0 },
@@ -108,7 +132,8 @@ impl CustomConstraint {
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
                 let ends = [0, 1].map(|side| &bodies[new.bodies[side]]);
-                rate.measure_curvature(&kept.jacobian, ends, velocity, self.age);
+                let travel = self.separation - last_separation;
+                rate.measure_curvature(&kept.jacobian, ends, travel, self.age);
             }
         }
         self.age = 0.0;
@@ -116,12 +141,22 @@ impl CustomConstraint {
             let mut ends = new.bodies.into_iter().zip(row.jacobian);
             ends.all(|(body, part)| part.linear != Vec3A::ZERO || body == GROUND)
         };
-        self.is_tie = new.bodies[2] == GROUND
-            && self
-                .rows
-                .iter()
-                .any(|row| row.set.is_smooth() && row.compliance == 0.0 && pushes(row))
+        let mut rigid = self.rows.iter().filter(|row| row.set.is_smooth() && row.compliance == 0.0);
+        let leaves_out_third = |row: &CustomRow| row.jacobian[2] == Twist::ZERO;
+        self.suits_tree = (new.bodies[2] == GROUND || self.rows.iter().all(leaves_out_third))
+            && rigid.clone().next().is_some()
             && self.rows.iter().all(|row| row.set != RowSet::Tangent);
+        self.is_tie = self.suits_tree && rigid.any(pushes);
+    }
+
+    /// How many times its own inertia one of the first two bodies may feel through the rows, if
+    /// they act as gears: the square of the greatest ratio between the two parts of a Jacobian.
+    pub fn leverage(&self) -> f32 {
+        let ratios = self.rows.iter().map(|row| {
+            let [a, b] = [0, 1].map(|side| row.jacobian[side].dot(row.jacobian[side]));
+            (a / b).max(b / a)
+        });
+        ratios.filter(|ratio| ratio.is_finite()).fold(1.0, f32::max)
     }
 
     /// From the centre of mass of the `body` on one side to its anchor, in the body's frame.

@@ -130,24 +130,26 @@ impl JacobianRate {
     }
 
     /// Updates the curvature by a secant: the turn of the `jacobian` in the last `seconds`, over
-    /// the way that the `bodies` went across it at their relative `velocity`. A row is taken to bend
+    /// the part of the `bodies`' relative `travel` that lies across it. A row is taken to bend
     /// no more sharply than their surfaces. The estimate rises at once, and falls only with enough
     /// travel to rule out rounding.
     pub fn measure_curvature(
         &mut self,
         jacobian: &[Twist; 3],
         bodies: [&Body; 2],
-        velocity: Vec3A,
+        travel: Vec3A,
         seconds: f32,
     ) {
         let side = usize::from(!bodies[0].is_dynamic());
         let (direction, length) = jacobian[side].linear.normalize_and_length();
-        let speed = velocity.reject_from_normalized(direction).length();
+        let travel = travel.reject_from_normalized(direction).length();
         let sizes = bodies.map(|body| if body.is_dynamic() { body.size } else { f32::INFINITY });
-        let (turning, radius) =
-            (self.difference[side].linear.length() / length, 0.5 * sizes[0].min(sizes[1]));
-        if length > 0.0 && turning + speed > 0.0 {
-            let (secant, travel) = ((turning / speed).min(radius.recip()), speed * seconds);
+        let (turn, radius) = (
+            self.difference[side].linear.length() * seconds / length,
+            0.5 * sizes[0].min(sizes[1]),
+        );
+        if length > 0.0 && turn + travel > 0.0 {
+            let secant = (turn / travel).min(radius.recip());
             let trust = travel / (travel + POSITION_TOLERANCE * radius);
             self.curvature = secant.max(self.curvature + trust * (secant - self.curvature));
         }

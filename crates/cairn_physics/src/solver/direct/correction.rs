@@ -99,7 +99,8 @@ impl Elimination {
                 &mut linear
             } += joint_row.push_bias.abs();
         }
-        linear + angular * total_length
+        // Rows between degrees of freedom have no arms, and their units are the game's own.
+        linear + angular * if total_length > 0.0 { total_length } else { 1.0 }
     }
 
     /// Each body's correction, as a velocity: M⁻¹p for the position impulse p.

@@ -189,8 +189,12 @@ impl Forest {
         for &Edge { kernel, bundle, lane, inertia_ratio, .. } in &self.joints {
             let island = layout.lanes(kernel)[bundle as usize].islands[lane as usize];
             let counts = &mut self.counts[island as usize];
-            *if kernel == Kernel::Joint { &mut counts.joints } else { &mut counts.custom } += 1;
-            counts.soft_gears -= usize::from(inertia_ratio.is_some());
+            if kernel == Kernel::Joint {
+                counts.joints += 1;
+                counts.soft_gears -= usize::from(inertia_ratio.is_some());
+            } else {
+                counts.custom += 1;
+            }
             if let Some(direct) = bundles.direct_lanes(kernel, bundle as usize) {
                 direct.set_direct(lane.into(), substep);
             }
@@ -259,7 +263,10 @@ impl Forest {
             for lane in (0..lanes.count).filter(|&lane| custom.suits_tree(lane)) {
                 if !self.in_loop[lanes.body_index(0, lane)] {
                     any_must_share = true;
-                    self.add_edge(Edge::new(Kernel::Custom, bundle, lane), lanes);
+                    let constraint = &input.custom[lanes.slot(lane)];
+                    let inertia_ratio = (!constraint.is_tie).then(|| constraint.leverage());
+                    let edge = Edge::new(Kernel::Custom, bundle, lane);
+                    self.add_edge(Edge { inertia_ratio, ..edge }, lanes);
                 }
             }
         }

@@ -3,7 +3,7 @@
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear
 //! time (Baraff, 1996). Chains, ropes, bridges, linkages and ragdolls therefore hold at any ratio
 //! of masses, in every step. Contacts, and the joints that close a loop, are left to PGS. A
-//! custom constraint that ties two bodies together counts as a joint here.
+//! custom constraint with a rigid row on two bodies counts as a joint here.
 //!
 //! The solver reads joint rows from the SIMD bundles of a batch of islands, and writes their
 //! impulses back. It changes the velocities, the poses and the inertias of the solver bodies in its

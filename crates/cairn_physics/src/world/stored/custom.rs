@@ -19,6 +19,7 @@ pub(super) struct CustomV1 {
     /// curvature.
     rates: Vec<([[Vec3A; 2]; 3], f32, f32)>,
     age: f32,
+    separation: Vec3A,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,7 +48,7 @@ enum RowSetV1 {
 
 impl CustomV1 {
     pub fn of(
-        CustomConstraint { bodies, anchors, rows, rates, age, .. }: &CustomConstraint,
+        CustomConstraint { bodies, anchors, rows, rates, age, separation, .. }: &CustomConstraint,
     ) -> Self {
         let rows = rows.iter().map(|row| RowV1 {
             jacobian: row.jacobian.map(linear_and_angular),
@@ -68,6 +69,7 @@ impl CustomV1 {
             rows: rows.collect(),
             rates: rates.collect(),
             age: *age,
+            separation: *separation,
         }
     }
 
@@ -93,9 +95,10 @@ impl CustomV1 {
                     && (0.0..=1.0).contains(share)
                     && (0.0..=f32::MAX).contains(curvature)
             })
-            && self.age >= 0.0;
+            && self.age >= 0.0
+            && self.separation.is_finite();
         let mut constraint = is_valid.then(CustomConstraint::default)?;
-        constraint.describe(Participants::new(self.bodies, self.anchors).ok()?, &rows, bodies);
+        constraint.describe(Participants::stored(self.bodies, self.anchors)?, &rows, bodies);
         for (row, stored) in constraint.rows.iter_mut().zip(&self.rows) {
             (row.force, row.impulse) = (stored.force, stored.impulse);
         }
@@ -105,6 +108,6 @@ impl CustomV1 {
             let difference = difference.map(|[linear, angular]| Twist::new(linear, angular));
             *rate = JacobianRate { difference, smooth_share, curvature };
         }
-        Some(CustomConstraint { age: self.age, ..constraint })
+        Some(CustomConstraint { age: self.age, separation: self.separation, ..constraint })
     }
 }

@@ -69,12 +69,12 @@ impl<S: Simd> CustomBundle<S> {
             rows.push(row);
         }
         dampers.clear();
-        let (mut ties, mut is_static) = (0, [0; 2]);
+        let (mut suits_tree, mut is_static) = (0, [0; 2]);
         for (lane, constraint) in constraints[..lanes.count].iter().enumerate() {
             if constraint.rates.is_empty() || cx.input.settings.is_paper_mode() {
                 continue;
             }
-            ties |= u8::from(constraint.is_tie) << lane;
+            suits_tree |= u8::from(constraint.suits_tree) << lane;
             for side in 0..2 {
                 is_static[side] |= u8::from(
                     cx.input.bodies[constraint.bodies[side]].desc.kind == BodyKind::Static,
@@ -91,7 +91,7 @@ impl<S: Simd> CustomBundle<S> {
             factor,
             is_current: true,
             direct_lanes: 0,
-            ties,
+            suits_tree,
             is_static,
             dampers,
             h: cx.substep.h,

@@ -7,9 +7,12 @@
 
 use glam::Vec3A;
 
+use super::CustomBundle;
 use crate::custom::CustomConstraint;
 use crate::math::Twist;
+use crate::simd::*;
 use crate::solver::constraints::Context;
+use crate::solver::layout::Lanes;
 use crate::solver::model::JointRow;
 
 /// Appends the dampers of a constraint whose first two bodies begin the step at these `velocities`.
@@ -53,6 +56,50 @@ pub(super) fn add_dampers(
             jacobian[side] = Twist::about(axis);
             add_damper(jacobian, arm, held_substeps);
         }
+    }
+}
+
+impl<S: Simd> CustomBundle<S> {
+    pub(super) fn dampers_of(&self, lane: usize) -> impl Iterator<Item = JointRow> {
+        self.dampers.iter().filter(move |damper| damper.0 == lane).map(|damper| damper.1)
+    }
+
+    /// The dampers that a lane's present impulses need, each with its compliance.
+    pub(super) fn needed_dampers(
+        &self,
+        lanes: &Lanes,
+        lane: usize,
+        cx: &Context,
+    ) -> impl Iterator<Item = JointRow> {
+        let bodies = [0, 1].map(|side| lanes.body_index(side, lane));
+        let side = usize::from(!cx.layout.owned().contains(&bodies[0]));
+        let pulls =
+            self.rows.iter().map(|row| row.jacobian[side].linear.lane(lane) * row.impulse[lane]);
+        let tension = pulls.sum::<Vec3A>().length();
+        self.dampers_of(lane).filter_map(move |damper| {
+            let inverse_mass = cx.bodies.inverse_effective_mass(bodies, damper.jacobian);
+            let damping = damper.damping(tension, inverse_mass, self.h);
+            (damping > 0.0 && damping.is_finite())
+                .then(|| JointRow { compliance: damping.recip(), ..damper })
+        })
+    }
+
+    /// PGS has no dampers. This is the way that they would have held a lane's bodies back in the
+    /// step, as a share of the smaller body's size, so that Newton's method takes over in time.
+    pub(super) fn undamped_error(&self, lanes: &Lanes, lane: usize, cx: &Context) -> f32 {
+        let bodies = [0, 1].map(|side| lanes.body_index(side, lane));
+        let ends = cx.input.custom[lanes.slot(lane)].bodies.map(|body| &cx.input.bodies[body]);
+        let sizes = ends[..2].iter().filter(|body| body.is_dynamic()).map(|body| body.size);
+        let overshoot = |JointRow { jacobian, bias, compliance, curvature, .. }| {
+            let moved = [0, 1].map(|i| jacobian[i].dot(cx.bodies.displacements[bodies[i]]));
+            let inverse_mass = cx.bodies.inverse_effective_mass(bodies, jacobian);
+            // The curvature of a damper on spin is the arm that it steadies.
+            let arm = if jacobian[1].linear == Vec3A::ZERO { curvature } else { 1.0 };
+            let surplus = moved[0] + moved[1] + bias * cx.substep.dt();
+            arm * surplus.abs() * inverse_mass / (inverse_mass + compliance)
+        };
+        self.needed_dampers(lanes, lane, cx).map(overshoot).fold(0.0, f32::max)
+            / sizes.fold(f32::INFINITY, f32::min)
     }
 }
 

@@ -57,7 +57,7 @@ impl<S: Simd> CustomBundle<S> {
 
 impl<S: Simd> DirectLanes for CustomBundle<S> {
     fn suits_tree(&self, lane: usize) -> bool {
-        self.ties >> lane & 1 != 0
+        self.suits_tree >> lane & 1 != 0
     }
 
     /// The direct solver closes a gap as fast as it does a joint's.

@@ -2,7 +2,6 @@
 //! *bundle* holds eight constraints, one in each SIMD lane.
 
 use cairn_ccp::Cone;
-use glam::Vec3A;
 
 use super::CustomBundle;
 use crate::custom::RowSet;
@@ -58,22 +57,9 @@ impl<S: Simd> CustomBundle<S> {
             system.set_third_body(system.blocks.len() - 1, third, first_jacobian);
         }
         if cx.substep.geometric_stiffness == GeometricStiffnessMode::AddDampers {
-            self.queue_dampers(lanes, lane, cx, system);
-        }
-    }
-
-    /// Queues the dampers that a lane's present impulses need.
-    fn queue_dampers(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
-        let bodies = [0, 1].map(|side| lanes.body_index(side, lane));
-        let side = usize::from(!cx.layout.owned().contains(&bodies[0]));
-        let pulls =
-            self.rows.iter().map(|row| row.jacobian[side].linear.lane(lane) * row.impulse[lane]);
-        let tension = pulls.sum::<Vec3A>().length();
-        for damper @ JointRow { jacobian, bias, .. } in self.dampers_of(lane) {
-            let inverse_mass = cx.bodies.inverse_effective_mass(bodies, jacobian);
-            let damping = damper.damping(tension, inverse_mass, self.h);
-            if damping > 0.0 && damping.is_finite() {
-                let compliance = damping.recip();
+            let bodies = [0, 1].map(|side| lanes.body_index(side, lane));
+            for JointRow { jacobian, bias, compliance, .. } in self.needed_dampers(lanes, lane, cx)
+            {
                 let row = Row { jacobian, bias: [bias; 2], compliance, ..Row::default() };
                 system.dampers.push((row, bodies));
             }

@@ -122,8 +122,8 @@ pub(crate) struct CustomBundle<S: Simd> {
     pub is_current: bool,
     /// The lanes that are solved directly, a bit for each. PGS leaves their errors alone.
     pub direct_lanes: u8,
-    /// The lanes that tie two bodies together, and so may be solved directly.
-    ties: u8,
+    /// The lanes that may be solved directly.
+    suits_tree: u8,
     /// For each of the first two sides, the lanes in which its body is static.
     is_static: [u8; 2],
     /// The [`dampers`] of all lanes in turn, each with its lane.
@@ -211,10 +211,6 @@ impl<S: Simd> WideRow<S> {
 }
 
 impl<S: Simd> CustomBundle<S> {
-    fn dampers_of(&self, lane: usize) -> impl Iterator<Item = JointRow> {
-        self.dampers.iter().filter(move |damper| damper.0 == lane).map(|damper| damper.1)
-    }
-
     /// The Δx for which J·Δx is how far each row has moved in the step.
     #[inline(always)]
     fn displacements(&self, simd: S, lanes: &Lanes, cx: &Context) -> TwistTriple<S> {
@@ -334,6 +330,11 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
             row.drift = row.drift_at(moved, dt, cx.substep);
             worst = (row.violation(moved, cx.substep) * row.inverse_scale).at_least(worst);
         }
+        if cx.substep.compliant && !self.dampers.is_empty() {
+            for lane in (0..lanes.count).filter(|lane| self.direct_lanes >> lane & 1 == 0) {
+                worst[lane] = worst[lane].max(self.undamped_error(lanes, lane, cx));
+            }
+        }
         worst
     }
 
@@ -356,7 +357,7 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
     }
 
     fn direct_lanes(&mut self) -> Option<&mut dyn DirectLanes> {
-        (self.ties != 0).then_some(self)
+        (self.suits_tree != 0).then_some(self)
     }
 
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {

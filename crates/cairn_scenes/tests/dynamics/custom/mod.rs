@@ -1,8 +1,9 @@
 //! Custom constraints, against closed forms.
 
-use std::f32::consts::TAU;
+mod linkages;
+mod springs;
 
-use cairn_physics::glam::{Quat, Vec3};
+use cairn_physics::glam::Vec3;
 use cairn_physics::{
     BodyDesc, BodyId, BodyKind, ConstraintId, ConstraintRow, Jacobian, Method, Pose, RowSet,
     Velocity,
@@ -38,85 +39,6 @@ impl Rig {
     fn forces(&self, constraint: ConstraintId) -> Vec<f32> {
         self.world.constraint_state(constraint).unwrap().map(|it| it.impulse / self.dt).collect()
     }
-
-    /// Describes a rod of this length between two centres of mass.
-    fn set_rod(&mut self, id: ConstraintId, [a, b]: [BodyId; 2], length: f32, set: RowSet) {
-        let (direction, distance) = (self.position(a) - self.position(b)).normalize_and_length();
-        let jacobian = [along(-direction, Vec3::ZERO), along(direction, Vec3::ZERO), NONE];
-        let rod = ConstraintRow { error: Some(length - distance), set, ..row(jacobian) };
-        self.world.set_constraint(id, [a, b, self.ground], &[rod]).unwrap();
-    }
-}
-
-#[test]
-fn a_pendulum_on_a_row_keeps_its_length_and_its_energy() {
-    for (rate, set) in [(30.0, RowSet::Line), (60.0, RowSet::HalfLine), (144.0, RowSet::Line)] {
-        let mut rig = Rig::new(G, rate);
-        let start = Quat::from_rotation_z(1.2) * Vec3::NEG_Y * 2.0;
-        let bob = rig.add(Part::ball(0.2, 3.0).at(start));
-        let (rod, ends, before) = (rig.hold(bob, &[]), [bob, rig.ground], rig.energy());
-        let stretch = rig.peak(20.0, |rig| {
-            rig.set_rod(rod, ends, 2.0, set);
-            (rig.position(bob).length() - 2.0).abs()
-        });
-        let swing = 3.0 * G * (2.0 + start.y);
-        println!("{rate} Hz: stretch {stretch}, energy {}", (rig.energy() - before) / swing);
-        assert_at_most("stretch", stretch, 0.001 * (60.0 / rate).powi(2));
-        assert_near("energy", rig.energy(), before, 0.01 * swing);
-    }
-}
-
-#[test]
-fn a_chain_of_rows_holds_a_heavy_load_and_sleeps() {
-    for (load, rate) in [(1.0, 60.0), (1e3, 30.0), (1e3, 60.0), (1e5, 120.0)] {
-        let mut rig = Rig::new(G, rate);
-        let mut chain = vec![rig.ground];
-        for link in 1..=10 {
-            let mass = if link == 10 { load } else { 1.0 };
-            chain.push(rig.add(Part::ball(0.1, mass).at(Vec3::NEG_Y * 0.3 * link as f32)));
-        }
-        let rods: Vec<_> = chain[1..].iter().map(|&link| rig.hold(link, &[])).collect();
-        let describe = |rig: &mut Rig| {
-            for (&rod, ends) in rods.iter().zip(chain.windows(2)) {
-                rig.set_rod(rod, [ends[0], ends[1]], 0.3, RowSet::Line);
-            }
-            (rig.position(chain[10]).y + 3.0).abs()
-        };
-        describe(&mut rig);
-        let sag = rig.peak(3.0, describe);
-        println!("load {load} at {rate} Hz: sag {sag}");
-        assert_at_most("sag", sag, 0.005 * 0.2);
-        assert_near("force", rig.forces(rods[0])[0], (load + 9.0) * G, 0.01 * (load + 9.0) * G);
-        assert!(rig.body(chain[10]).is_asleep());
-    }
-}
-
-#[test]
-fn a_swinging_chain_of_rows_stays_whole_and_gains_no_energy() {
-    for load in [1.0, 30.0] {
-        let mut rig = Rig::on_earth();
-        let (mut chain, down) = (vec![rig.ground], Quat::from_rotation_z(0.8) * Vec3::NEG_Y);
-        for link in 1..=6 {
-            let mass = if link == 6 { load } else { 1.0 };
-            chain.push(rig.add(Part::ball(0.1, mass).at(down * 0.5 * link as f32)));
-        }
-        let rods: Vec<_> = chain[1..].iter().map(|&link| rig.hold(link, &[])).collect();
-        let (before, mut most) = (rig.energy(), f32::MIN);
-        let stretch = rig.peak(10.0, |rig| {
-            most = most.max(rig.energy());
-            greatest(rods.iter().zip(chain.windows(2)).map(|(&rod, ends)| {
-                rig.set_rod(rod, [ends[0], ends[1]], 0.5, RowSet::Line);
-                (rig.position(ends[0]).distance(rig.position(ends[1])) - 0.5).abs()
-            }))
-        });
-        println!(
-            "load {load}: stretch {stretch}, gain {}, left {}",
-            most - before,
-            rig.energy() - before
-        );
-        assert_at_most("stretch", stretch, 0.003);
-        assert_at_most("gain", most - before, 0.03 * load * G);
-    }
 }
 
 #[test]
@@ -146,30 +68,29 @@ fn a_differential_splits_a_torque_evenly() {
     }
 }
 
+/// Each shaft turns at half the speed of the one before, and the first is driven by 2 N·m.
 #[test]
-fn a_compliant_row_is_a_damped_spring() {
-    for rate in [30.0, 60.0, 144.0] {
-        let mut rig = Rig::new(G, rate);
-        let (body, stiffness) = (rig.add(Part::cube(0.5, 20.0)), 20.0 * TAU * TAU);
-        let spring = ConstraintRow {
-            error: Some(0.0),
-            compliance: stiffness.recip(),
-            damping: 2.0 * 0.3 * 20.0 * TAU,
-            ..row([along(Vec3::Y, Vec3::ZERO), NONE, NONE])
-        };
-        // The row is described once, and the engine keeps its error.
-        let spring = rig.hold(body, &[spring]);
-        let sag = 20.0 * G / stiffness;
-        let overshoot = (-0.3 * 0.5 * TAU / (1.0f32 - 0.09).sqrt()).exp();
-        assert_near(
-            "depth",
-            rig.peak(6.0, |rig| -rig.position(body).y),
-            sag * (1.0 + overshoot),
-            0.04 * sag,
-        );
-        assert_near("sag", -rig.position(body).y, sag, 0.005 * sag);
-        let error = rig.world.constraint_state(spring).unwrap().next().unwrap().error.unwrap();
-        assert_near("error", error, rig.position(body).y, 1e-4);
+fn a_gear_train_of_any_inertias_turns_as_one_and_takes_up_its_error() {
+    for inertias in [[1.0; 5], [1e-3, 1e-3, 1e-3, 1e-3, 1e3], [10.0, 1e-4, 100.0, 1e-4, 1e3]] {
+        let mut rig = Rig::on_earth();
+        let shafts = inertias.map(|inertia| rig.dof(inertia, 0.0));
+        let mesh = ConstraintRow { error: Some(0.01), ..row([turning(0.5), turning(-1.0), NONE]) };
+        let ground = rig.ground;
+        let add = |pair: &[BodyId]| rig.world.add_constraint([pair[0], pair[1], ground], &[mesh]);
+        let meshes: Vec<_> = shafts.windows(2).map(add).map(Result::unwrap).collect();
+        let set = RowSet::Interval { min: 2.0, max: 2.0 };
+        rig.hold(shafts[0], &[ConstraintRow { set, ..row([turning(1.0), NONE, NONE]) }]);
+        rig.run(1.0);
+        let ratios = [1.0, 0.5, 0.25, 0.125, 0.0625];
+        let felt: f32 = inertias.iter().zip(ratios).map(|(it, ratio)| it * ratio * ratio).sum();
+        for (shaft, ratio) in shafts.into_iter().zip(ratios) {
+            let expected = ratio * 2.0 / felt;
+            assert_near("speed", rig.spin(shaft).x, expected, 0.01 * expected);
+        }
+        for mesh in meshes {
+            let state = rig.world.constraint_state(mesh).unwrap().next().unwrap();
+            assert_near("error", state.error.unwrap(), 0.0, 1e-4);
+        }
     }
 }
 
