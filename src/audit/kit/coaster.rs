@@ -14,7 +14,8 @@ use super::energy::EnergyCheck;
 const CHORDS: usize = 400;
 
 /// Carts run freely on a wavy ring, or on three quarters of one. Each may carry a gondola, which
-/// outweighs it by the mass ratio. They stay on the curve, and keep their energy unless it has ends.
+/// outweighs it by the mass ratio. They stay on the curve, and keep their energy unless there is an
+/// impact: on a stop, or of a gondola whose cart is a free link that it can snap taut.
 pub(super) fn coaster(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng) {
     let Parameters { size, count, mass_ratio, speed, .. } = *parameters;
     let (radius, is_closed) = (size * rng.log_uniform(5.0..=30.0), rng.chance(0.7));
@@ -39,6 +40,7 @@ pub(super) fn coaster(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng)
         let shape = Collider::cuboid(0.5 * size, 0.4 * size, size);
         (RigidBody::Dynamic, shape, Mass(mass), CollisionLayers::NONE)
     };
+    let mut can_snap = false;
     for _ in 0..count {
         let on_path = Transform::from_isometry(path.pose_at(rng.f32() * path.length()));
         let anchor = rng.direction() * size * rng.pick([0.0, 0.5]);
@@ -46,7 +48,8 @@ pub(super) fn coaster(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng)
         let velocity = on_path.forward() * speed * size;
         let cart = stage.launch(body(mass), pose, velocity);
         let joint = PathJoint::new(cart, track).with_anchor(anchor);
-        stage.spawn(if rng.chance(0.3) { joint.swivelling() } else { joint });
+        let swivels = rng.chance(0.3);
+        stage.spawn(if swivels { joint.swivelling() } else { joint });
         carts.push((cart, anchor));
         bodies.push(cart);
         if mass_ratio > 1.0 && rng.bool() {
@@ -55,9 +58,11 @@ pub(super) fn coaster(stage: &mut Stage, parameters: &Parameters, rng: &mut Rng)
             let hook = stage.rotation * pose.translation;
             stage.spawn(Joint::spherical(cart, gondola).with_anchor(hook));
             bodies.push(gondola);
+            can_snap |= swivels && anchor != Vec3::ZERO;
         }
     }
-    let mut energy = EnergyCheck::new(stage, bodies, radius).conserved_if(is_closed, size);
+    let mut energy =
+        EnergyCheck::new(stage, bodies, radius).conserved_if(is_closed && !can_snap, size);
     stage.play(3.0, |stage| {
         energy.check(stage);
         for &(cart, anchor) in &carts {

@@ -105,6 +105,20 @@ fn anti_roll_bars_stiffen_roll_but_not_heave() {
 }
 
 #[test]
+fn stiff_bars_let_it_settle_at_a_low_rate() {
+    for stiffness in [1e5, 3e5] {
+        let mut sim = Sim::with_kit().at_rate(30.0).sleepless();
+        sim.road(1.0, default());
+        let car = sim.car_of(CAR_MASS, Transform::from_rotation(Quat::from_rotation_z(0.02)));
+        let bars = [[0, 1], [2, 3]].map(|wheels| AntiRollBar { wheels, stiffness });
+        sim.edit(car).insert(AntiRollBars(bars.into()));
+        sim.run(4.0);
+        assert_under(sim.peak(1.0, |sim| sim.spin(car).length()), 0.01);
+        assert_within_percent(0.65 - sim.position(car).y, SAG, 2.0);
+    }
+}
+
+#[test]
 fn a_tyre_slips_in_proportion_to_its_force_and_slides_with_less_grip() {
     let curve = SlipCurve { peak_ratio: 0.1, peak_angle: 0.15, sliding_grip: 0.6 };
     for (rate, speed) in [(30.0, 20.0), (64.0, 3.0), (144.0, 40.0)] {

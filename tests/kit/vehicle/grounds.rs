@@ -221,6 +221,21 @@ fn a_wheel_meets_a_kerb_with_its_rim_and_rolls_over_a_gap() {
     assert_under(sim.position(car).z, -14.0);
 }
 
+/// However fast a kerb of height h is climbed, a damper c passes on the impulse ch, which here makes
+/// 0.5 m/s. The springs then add at most ωh, which is as much again.
+#[test]
+fn a_low_kerb_at_speed_lifts_it_gently_wherever_the_steps_fall() {
+    for offset in (0..10).map(|tenth| 0.05 * tenth as f32) {
+        let mut sim = Sim::with_kit().at_rate(60.0);
+        sim.floor();
+        sim.block([10.0, 0.1, 40.0], at(0.0, 0.0, -25.0 - offset));
+        let car = sim.car_of(1200.0, default());
+        sim.edit(car).insert(LinearVelocity(Vec3::NEG_Z * 30.0));
+        assert_under(sim.peak(1.0, |sim| sim.velocity(car).y), 1.0);
+        assert_within_percent(-sim.velocity(car).z, 30.0, 1.5);
+    }
+}
+
 #[test]
 fn it_runs_over_litter_without_shooting_it() {
     let mut sim = Sim::with_kit();

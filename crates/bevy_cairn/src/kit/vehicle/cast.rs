@@ -16,6 +16,9 @@ const THICKNESS: f32 = 0.02;
 /// A cast starts this share of the radius above the bump stop, to find ground that is past the stop.
 const HEADROOM: f32 = 0.25;
 
+/// A wheel looks ahead if the slope under it would lift it by this share of its radius in a step.
+const MAX_BLIND_RISE: f32 = 0.05;
+
 /// The ground under a wheel, at the start of a step.
 #[derive(Clone, Copy)]
 pub(super) struct Ground {
@@ -27,6 +30,7 @@ pub(super) struct Ground {
     pub center: Vec3,
     /// Where the tyre touches, in the world.
     pub point: Vec3,
+    /// The normal of the plane that the wheel rolls on in this step.
     pub normal: Vec3,
     /// How far below its bump stop the hub is when the tyre touches, in metres.
     pub room: f32,
@@ -70,6 +74,9 @@ impl Discs {
 
 impl Terrain<'_, '_> {
     /// The ground that a wheel with this `axle` can reach in the step, if it can roll on that.
+    ///
+    /// Where the rim meets a kerb or a stone, the normal belongs to a steep slope that ends within
+    /// the step. So the slope is cut to the secant, up to where the wheel will be by then.
     pub fn cast(
         &self,
         chassis: &Chassis,
@@ -77,7 +84,30 @@ impl Terrain<'_, '_> {
         axle: Vec3,
         discs: &mut Discs,
     ) -> Option<Ground> {
-        let (strut, anchor) = (chassis.pose.rotation * Dir3::Y, chassis.pose * wheel.anchor);
+        let (strut, anchor) = (chassis.pose.rotation * Vec3::Y, chassis.pose * wheel.anchor);
+        let disc = discs.of(wheel.radius);
+        let mut ground = self.cast_from(anchor, chassis, wheel, axle, disc)?;
+        let velocity = chassis.velocity_at(ground.point) - ground.velocity;
+        let travel = velocity.reject_from_normalized(strut) * chassis.dt;
+        let rise = -travel.dot(ground.normal) / strut.dot(ground.normal);
+        if rise > MAX_BLIND_RISE * wheel.radius {
+            let ahead = self.cast_from(anchor + travel, chassis, wheel, axle, disc);
+            let rise = ahead.map_or(0.0, |ahead| ground.room - ahead.room).clamp(0.0, rise);
+            ground.normal = ground.normal.reject_from(travel + strut * rise).normalize();
+        }
+        Some(ground)
+    }
+
+    /// The ground under a wheel whose strut has its `anchor` at this point of the world.
+    fn cast_from(
+        &self,
+        anchor: Vec3,
+        chassis: &Chassis,
+        wheel: &Wheel,
+        axle: Vec3,
+        disc: &Collider,
+    ) -> Option<Ground> {
+        let strut = chassis.pose.rotation * Dir3::Y;
         let own_layers = self.layers(chassis.entity);
         let interacts = |collider| own_layers.interacts_with(self.layers(collider));
         let approach = -chassis.velocity_at(anchor).dot(*strut) * chassis.dt;
@@ -87,7 +117,7 @@ impl Terrain<'_, '_> {
             ..ShapeCastConfig::from_max_distance(headroom + reach)
         };
         let rotation = Quat::from_mat3(&Mat3::from_cols(*strut, axle, strut.cross(axle)));
-        let (disc, start) = (discs.of(wheel.radius), anchor + strut * headroom);
+        let start = anchor + strut * headroom;
         let hit = self.spatial.cast_shape_predicate(
             disc,
             start,

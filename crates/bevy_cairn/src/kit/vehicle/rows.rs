@@ -102,16 +102,17 @@ impl Corner {
         )
     }
 
-    /// Adds what a bar of this stiffness to the `other` wheel does to this one's spring. The other's
-    /// compression is predicted for the middle of the step, so the bar's force is within the cone.
+    /// Adds what a bar of this stiffness to the `other` wheel does to this one's spring. The bar's
+    /// force `k(a − b)` is taken as `2k(a − (a + b)/2)`, with the mean predicted for the middle of the
+    /// step. It then lies within the tyre's cone, and roll is implicit however stiff the bar.
     pub fn add_bar(&mut self, chassis: &Chassis, other: &Self, stiffness: f32) {
-        let own = self.compression_after(chassis, 0.0).unwrap_or(0.0);
+        let own = self.compression_after(chassis, 0.5 * chassis.dt).unwrap_or(0.0);
         // A wheel that hangs from the bar puts its spring in series with the bar.
         let share = stiffness / (stiffness + other.wheel.stiffness).max(f32::MIN_POSITIVE);
         match other.compression_after(chassis, 0.5 * chassis.dt).filter(|&it| it > share * own) {
             Some(compression) => {
-                self.bar_stiffness += stiffness;
-                self.bar_force += stiffness * compression;
+                self.bar_stiffness += 2.0 * stiffness;
+                self.bar_force += stiffness * (own + compression);
             }
             None => self.bar_stiffness += share * other.wheel.stiffness,
         }
