@@ -82,3 +82,19 @@ fn a_bad_constraint_gets_one_error_and_the_others_hold() {
         assert!(sim.velocity(load).y > 0.0 && sim.errors().len() == 1);
     }
 }
+
+/// A blade's force is square to its velocity, and so does no work.
+#[test]
+fn a_skate_with_a_bounded_grip_keeps_its_speed_in_a_turn() {
+    for (rate, spin) in [(30.0, 0.5), (64.0, 2.0), (144.0, 2.0)] {
+        let mut sim = Sim::with_kit().at_rate(rate).weightless();
+        let motion = (LinearVelocity(Vec3::Z * 5.0), AngularVelocity(Vec3::Y * spin));
+        let skate = sim.cube(1.0, (Mass(70.0), motion, Rotation::IDENTITY));
+        sim.play(10.0, |sim, _| {
+            let sideways = Jacobian::along(sim.rotation(skate) * Vec3::X, Vec3::ZERO);
+            let row = ConstraintRow::speed([sideways], 0.0).within(-900.0, 900.0);
+            sim.edit(skate).insert(CustomConstraints::from(Constraint::new([skate], [row])));
+        });
+        assert_within_percent(sim.velocity(skate).length(), 5.0, 1.0);
+    }
+}

@@ -145,3 +145,14 @@ fn a_path_without_a_length_is_reported_once() {
     sim.assert_refused(0, joint, "JointPath");
     assert_within_percent(sim.velocity(cart).y, -G, 1.0);
 }
+
+#[test]
+fn a_disabled_joint_lets_its_cart_fall() {
+    let mut sim = Sim::with_kit();
+    let track = sim.spawn(hoop(5.0));
+    let [cart, joint] = sim.cart(track, 0.0, 0.0);
+    sim.run(0.2);
+    sim.edit(joint).insert(JointDisabled);
+    sim.run(1.0);
+    assert_within_percent(sim.velocity(cart).y, -G, 0.1);
+}

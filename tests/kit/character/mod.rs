@@ -2,6 +2,7 @@
 
 mod actions;
 mod bodies;
+mod forces;
 mod gravity;
 mod hooks;
 mod platforms;

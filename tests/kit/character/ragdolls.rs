@@ -150,3 +150,69 @@ fn a_snapshot_takes_back_its_fall_and_its_getting_up() {
         assert_eq!(first.1.ground().is_none(), falls);
     }
 }
+
+#[test]
+fn it_gets_up_in_a_moving_carriage_as_in_a_standing_one() {
+    for speed in [0.0, 20.0, 40.0] {
+        let mut sim = Sim::with_kit();
+        let (carriage, character) = (sim.platform(12.0, ()), sim.character(at(0.0, 0.0, 0.0)));
+        let ragdoll = sim.figure(character);
+        sim.run(0.1);
+        sim.play(4.0, |sim, time| sim.change::<LinearVelocity>(carriage).x = speed * time / 4.0);
+        sim.run(0.1);
+        sim.edit(character).insert(ragdoll);
+        sim.run(3.0);
+        let lay = sim.first_limb(character).x - sim.position(carriage).x;
+        let hips = sim.get::<Children>(character)[0];
+        sim.edit(character).remove::<Ragdoll>();
+        sim.watch(0.5, |sim| {
+            let bone = sim.get::<GlobalTransform>(hips).translation();
+            for place in [bone, sim.position(character)] {
+                assert_near(place.x - sim.position(carriage).x, lay, 0.03);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_launch_in_the_frame_of_its_fall_throws_the_limbs() {
+    let (mut sim, character) = on_a_floor();
+    let ragdoll = sim.figure(character);
+    sim.change::<CharacterState>(character).launch(Vec3::new(8.0, 5.0, 0.0));
+    sim.edit(character).insert(ragdoll);
+    sim.steps(1);
+    let velocity = sim.velocity(sim.get::<RagdollLimbs>(character)[0]);
+    assert_under(velocity.distance(Vec3::new(8.0, 5.0 - G * sim.dt(), 0.0)), 0.01);
+}
+
+#[test]
+fn it_stands_up_where_the_game_respawns_it() {
+    for steps_before in [0, 5] {
+        let (mut sim, character) = on_a_floor();
+        let ragdoll = sim.figure(character);
+        sim.edit(character).insert((ragdoll, LinearVelocity(Vec3::Z * 5.0)));
+        sim.run(0.2);
+        sim.change::<Transform>(character).translation.x = 9.0;
+        sim.steps(steps_before);
+        sim.edit(character).remove::<Ragdoll>();
+        sim.run(0.5);
+        assert_under(sim.position(character).distance(Vec3::X * 9.0), 0.01);
+    }
+}
+
+#[test]
+fn its_limbs_keep_its_gravity_and_its_layers() {
+    let (pull, layers) = (Vec3::Z * 3.0, CollisionLayers::from_bits(2, 1));
+    for (up, scale) in [(Dir3::Y, 1.0), (Dir3::X, 0.5)] {
+        let mut sim = Sim::with_kit();
+        let gravity = (GravityScale(scale), ConstantLinearAcceleration(pull));
+        let character = sim.spawn((CharacterController::default().with_up(up), gravity, layers));
+        let skeleton = sim.spawn((at(0.0, 0.0, 0.0), ChildOf(character)));
+        let ragdoll = sim.figure(skeleton);
+        sim.edit(skeleton).insert(ragdoll);
+        sim.run(1.0);
+        let limb = sim.get::<RagdollLimbs>(skeleton)[0];
+        assert_under(sim.velocity(limb).distance(pull - up * G * scale), 0.02);
+        assert_eq!(*sim.get::<CollisionLayers>(limb), layers);
+    }
+}

@@ -1,5 +1,6 @@
 //! Hands that hold, carry and throw bodies.
 
+mod owners;
 mod strength;
 mod teleports;
 mod throws;

@@ -198,3 +198,25 @@ fn a_walking_character_snaps_round_with_what_it_holds() {
     let expected = sim.get::<Transform>(player).transform_point(Vec3::new(0.0, 1.0, -1.0));
     assert_under(sim.position(cube).distance(expected), 0.03);
 }
+
+#[test]
+fn a_slider_stays_on_its_path_when_the_hand_is_teleported() {
+    let mut sim = Sim::with_kit();
+    let [player, _, cube] = player(&mut sim);
+    let rail = FunctionCurve::new(Interval::UNIT, |share| vec3(2.0 * share - 1.0, 1.0, -1.0));
+    let rail = sim.spawn(JointPath::new(&rail, 4));
+    sim.spawn(PathJoint::new(cube, rail));
+    sim.run(0.2);
+    sim.change::<Transform>(player).translation.z = 5.0;
+    assert_under(sim.peak(1.0, |sim| (sim.position(cube).z + 1.0).abs()), 0.005);
+}
+
+#[test]
+fn a_snap_turn_stops_a_body_at_a_kinematic_wall_too() {
+    let mut sim = Sim::with_kit();
+    let [player, _, cube] = player(&mut sim);
+    sim.spawn((RigidBody::Kinematic, Collider::cuboid(1.0, 4.0, 6.0), at(-1.2, 1.0, 0.0)));
+    sim.steps(2);
+    sim.change::<Transform>(player).rotate_y(std::f32::consts::FRAC_PI_2);
+    assert_under(sim.peak(0.5, |sim| -sim.position(cube).x), 0.7 - 0.03);
+}

@@ -259,3 +259,31 @@ fn it_runs_over_litter_without_shooting_it() {
     assert!(litter.iter().all(|&it| sim.position(it).y > 0.025));
     assert_under(sim.velocity(car).z, -3.0);
 }
+
+#[test]
+fn a_braked_car_keeps_its_place_on_a_turntable() {
+    let mut sim = Sim::with_kit();
+    let table =
+        sim.spawn((RigidBody::Kinematic, Collider::cylinder(10.0, 1.0), at(0.0, -0.5, 0.0)));
+    let car = sim.braked_car_of(1200.0, at(4.0, 0.0, 0.0));
+    sim.play(2.0, |sim, time| sim.change::<AngularVelocity>(table).y = 0.25 * time);
+    sim.run(1.0);
+    let radius = sim.position(car).xz().length();
+    assert_under(sim.peak(10.0, |sim| (sim.position(car).xz().length() - radius).abs()), 0.01);
+}
+
+#[test]
+fn a_wheel_heeds_its_own_layers_or_else_the_vehicles() {
+    for is_on_wheels in [false, true] {
+        let mut sim = Sim::with_kit();
+        sim.floor();
+        let slab = sim.block([10.0, 0.2, 10.0], default());
+        sim.edit(slab).insert(CollisionLayers::from_bits(4, !0));
+        let car = sim.car_of(1200.0, at(0.0, 0.1, 0.0));
+        for entity in if is_on_wheels { sim.wheels(car) } else { vec![car] } {
+            sim.edit(entity).insert(CollisionLayers::from_bits(2, 1));
+        }
+        sim.run(2.0);
+        assert_near(sim.position(car).y, RIDE, 0.005);
+    }
+}

@@ -7,6 +7,7 @@
 mod bodies;
 mod character;
 mod check;
+mod edits;
 mod grab;
 mod move_and_slide;
 mod path_joint;

@@ -132,6 +132,15 @@ impl ConstraintRow {
     }
 }
 
+impl ConstraintRow {
+    /// Whether the solver follows the change of the row's Jacobian from step to step. Those of a
+    /// friction cone jump with the ground, and those of a motor on a shaft are constant.
+    pub(crate) fn may_turn(&self) -> bool {
+        let pushes = || self.jacobian.iter().any(|part| part.linear != Vec3::ZERO);
+        self.set.is_smooth() || (matches!(self.set, RowSet::Interval { .. }) && pushes())
+    }
+}
+
 impl RowSet {
     /// The least and the greatest force of a single row. A tangent is bounded only with its twin.
     pub(crate) fn bounds(self) -> [f32; 2] {

@@ -30,7 +30,7 @@ pub(crate) struct CustomConstraint {
     /// of mass.
     pub anchors: [Option<Vec3>; 3],
     pub rows: Vec<CustomRow>,
-    /// The rate of each row's Jacobian, or nothing if no row is a line or a half-line.
+    /// The rate of each row's Jacobian, or nothing if no row [may turn](ConstraintRow::may_turn).
     pub rates: Vec<JacobianRate>,
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
@@ -116,7 +116,7 @@ impl CustomConstraint {
         self.separation = point(1) - point(0);
         let known = self.rates.len();
         self.rates.resize(
-            if rows.iter().any(|row| row.set.is_smooth()) { rows.len() } else { 0 },
+            if rows.iter().any(ConstraintRow::may_turn) { rows.len() } else { 0 },
             Default::default(),
         );
         self.rows.resize(rows.len(), CustomRow::default());
@@ -127,7 +127,7 @@ impl CustomConstraint {
                 (kept.force, kept.impulse) = (old.force, old.impulse);
             }
             let Some(rate) = self.rates.get_mut(index) else { continue };
-            if !(continues && index < known && given.set.is_smooth()) {
+            if !(continues && index < known && given.may_turn()) {
                 *rate = JacobianRate::default();
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
@@ -157,6 +157,21 @@ impl CustomConstraint {
             (a / b).max(b / a)
         });
         ratios.filter(|ratio| ratio.is_finite()).fold(1.0, f32::max)
+    }
+
+    /// The force of all rows on one of the constraint's bodies in the last substep, in N.
+    pub fn force_on(&self, body: Slot<Body>) -> Vec3A {
+        let side = self.bodies.iter().position(|&it| it == body).unwrap_or_default();
+        self.rows.iter().map(|row| row.jacobian[side].linear * row.force).sum()
+    }
+
+    /// The bodies that the rows keep in place relative to each other, if they hold a position without
+    /// friction. The [`GROUND`] is among them only if there is no second body.
+    pub fn tied_bodies(&self) -> impl Iterator<Item = Slot<Body>> + use<> {
+        let ties = self.rows.iter().any(|row| row.error.is_some())
+            && self.rows.iter().all(|row| row.set != RowSet::Tangent);
+        let count = if self.bodies[2] == GROUND { 2 } else { 3 };
+        self.bodies.into_iter().take(if ties { count } else { 0 })
     }
 
     /// From the centre of mass of the `body` on one side to its anchor, in the body's frame.

@@ -59,6 +59,38 @@ impl<'a> BodyRef<'a> {
         self.body().applied_load.linear.into()
     }
 
+    /// The sum of the forces of the body's joints and custom constraints in the last step, in N.
+    pub fn constraint_force(&self) -> Vec3 {
+        let Scene { joints, custom, .. } = self.scene;
+        let mut slots = joints.of(self.slot).to_vec();
+        slots.sort_unstable_by_key(|slot| slot.index());
+        let of_joints = slots.into_iter().map(|slot| {
+            let joint = &joints[slot];
+            if joint.bodies[1] == self.slot { joint.load.linear } else { -joint.load.linear }
+        });
+        let of_rows =
+            custom.of(self.slot).into_iter().map(|it| custom.pool[it].force_on(self.slot));
+        of_joints.chain(of_rows).sum::<glam::Vec3A>().into()
+    }
+
+    /// The bodies to which joints tie this one, or rows that hold a position without friction. A
+    /// joint without rules ties nothing.
+    pub fn tied_bodies(&self) -> impl Iterator<Item = BodyRef<'a>> + use<'a> {
+        let &Self { scene, slot } = self;
+        let joints = scene.joints.of(slot).iter().map(|&joint| &scene.joints[joint]);
+        let jointed = joints.filter(|it| it.pivot.is_some() || !it.rows.is_empty());
+        let custom = scene.custom.of(slot).into_iter().map(|it| &scene.custom.pool[it]);
+        (jointed.flat_map(|joint| joint.bodies))
+            .chain(custom.flat_map(|constraint| constraint.tied_bodies()))
+            .filter(move |&other| other != slot)
+            .map(move |slot| BodyRef { scene, slot })
+    }
+
+    /// Whether a joint disables collision between this body and `other`.
+    pub fn passes_through(&self, other: &Self) -> bool {
+        self.scene.joints.excludes([self.slot, other.slot])
+    }
+
     /// The steady velocity that would take the body to `pose` in `time` seconds, by the shorter way
     /// round.
     pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {

@@ -1,12 +1,8 @@
-//! Gives a character the components of its rigid body, and takes that body out of physics while the
-//! character is a ragdoll.
+//! Gives a character the components of its rigid body.
 
-use bevy::ecs::entity::EntityHashMap;
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
 
-use super::state::RagdollState;
-use crate::limits::MAX_NESTING;
 use crate::prelude::*;
 
 /// The least mass of a character's body in kilograms, since a dynamic body must have some.
@@ -79,60 +75,6 @@ pub(super) fn describe(
         ensure(&mut entity, it.locked_axes, locked_axes);
         if it.has_the_rest != (true, true, true) {
             entity.try_insert_if_new((FRICTION, NoAutoMass, CharacterHits::default()));
-        }
-    }
-}
-
-/// Disables the body of each character that has a ragdoll on itself or below it, and notes where
-/// the first limb is. Enables the body again once the ragdoll is gone.
-pub(super) fn yield_to_ragdolls(
-    mut characters: Query<
-        (Entity, &mut CharacterState, Has<RigidBodyDisabled>, Has<ColliderDisabled>),
-        With<CharacterController>,
-    >,
-    ragdolls: Query<(Entity, &RagdollLimbs), With<Ragdoll>>,
-    limbs: Query<(&Transform, &LinearVelocity)>,
-    parents: Query<&ChildOf>,
-    mut commands: Commands,
-) {
-    // Of several ragdolls, the one nearest to the root counts. The rest of the key keeps the choice
-    // independent of the query's order.
-    let mut first_limbs = EntityHashMap::<(_, Vec3, Vec3)>::new();
-    for (root, ragdoll) in &ragdolls {
-        let lineage = std::iter::once(root).chain(parents.iter_ancestors(root).take(MAX_NESTING));
-        if let Some((depth, character)) = lineage.enumerate().find(|it| characters.contains(it.1))
-            && let Some((place, velocity)) = ragdoll.first().and_then(|&it| limbs.get(it).ok())
-        {
-            let key = (depth, place.translation.to_array().map(f32::to_bits));
-            if first_limbs.get(&character).is_none_or(|other| key < other.0) {
-                first_limbs.insert(character, (key, place.translation, velocity.0));
-            }
-        }
-    }
-
-    for (character, mut state, has_disabled_body, has_disabled_collider) in &mut characters {
-        let old = state.ragdoll.unwrap_or_default();
-        let mut entity = commands.entity(character);
-        if let Some(&(_, position, velocity)) = first_limbs.get(&character) {
-            if !(has_disabled_body && has_disabled_collider) {
-                entity.try_insert((RigidBodyDisabled, ColliderDisabled, CharacterHits::default()));
-            }
-            let ragdoll = Some(RagdollState {
-                position,
-                velocity,
-                disabled_body: old.disabled_body || !has_disabled_body,
-                disabled_collider: old.disabled_collider || !has_disabled_collider,
-            });
-            state.set_if_neq(CharacterState { height: state.height, ragdoll, ..default() });
-        } else if old.disabled_body || old.disabled_collider {
-            if old.disabled_body {
-                entity.try_remove::<RigidBodyDisabled>();
-            }
-            if old.disabled_collider {
-                entity.try_remove::<ColliderDisabled>();
-            }
-            state.ragdoll =
-                Some(RagdollState { disabled_body: false, disabled_collider: false, ..old });
         }
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! | When | Module | What happens |
 //! |---|---|---|
-//! | Before physics | `body` | The character gets the components of its body, or yields to its ragdoll. |
+//! | Before physics | `body`, `ragdoll` | The character gets the components of its body, or yields to its ragdoll. |
 //! | Before collision detection | `plan` | Casts find a path over the ground, and the body gets the velocity that follows it. |
 //! | After the game's hooks | `contacts` | The body's contacts are fitted to that path, and the ground's get traction. |
 //! | After the solver | `finish` | The contacts tell where the character landed, and what it hit. |
@@ -15,6 +15,7 @@ mod ground;
 mod movement;
 mod mover;
 mod plan;
+mod ragdoll;
 mod state;
 mod world;
 
@@ -27,6 +28,10 @@ use super::check::{AMOUNT, CAP, Checked, SIZE, bounded, within};
 use super::ragdoll::RagdollSystems;
 use crate::prelude::*;
 
+/// A character that is not pushing holds its ground with its weight, but with at least this many
+/// times its `push_force`, so that its equal cannot shove it.
+const HOLDING_FACTOR: f32 = 1.5;
+
 /// Makes [`CharacterController`] work.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CharacterPlugin;
@@ -34,7 +39,7 @@ pub struct CharacterPlugin;
 impl Plugin for CharacterPlugin {
     fn build(&self, app: &mut App) {
         use PhysicsStepSystems as Step;
-        let bodies = (body::describe, body::yield_to_ragdolls).chain().after(RagdollSystems);
+        let bodies = (body::describe, ragdoll::yield_to_ragdolls).chain().after(RagdollSystems);
         let steps = (
             plan::wake.after(Step::First).before(Step::Sync),
             (plan::plan_moves, plan::start_moves)
@@ -45,14 +50,20 @@ impl Plugin for CharacterPlugin {
                 .pipe(contacts::adjust_contacts)
                 .in_set(Step::Assembly)
                 .before(crate::budget::plan),
-            finish::finish_moves.after(Step::Finalize).before(Step::Last),
+            (finish::finish_moves, ragdoll::follow_limbs)
+                .chain()
+                .after(Step::Finalize)
+                .before(Step::Last),
         );
         app.init_resource::<plan::Plans>()
             .snapshot_component::<CharacterController>()
             .snapshot_component::<CharacterInput>()
             .snapshot_component::<CharacterState>()
             .snapshot_component::<CharacterHits>()
-            .add_systems(PrePhysicsSchedule, bodies)
+            .add_systems(
+                PrePhysicsSchedule,
+                (ragdoll::pass_on_launches.before(RagdollSystems), bodies),
+            )
             .add_systems(PhysicsSchedule, steps);
     }
 
@@ -211,6 +222,16 @@ impl CharacterController {
         let sides: Vec<_> = normals.into_iter().filter_map(|it| Dir3::new(it).ok()).collect();
         let reaction = *self.up + MoveAndSlide::project_velocity(-*self.up, &sides);
         reaction.try_normalize().filter(|&normal| self.is_walkable(normal))
+    }
+
+    /// The acceleration that turns this `gravity` to point against `up`, unless `up` follows it.
+    fn gravity_correction(&self, gravity: Vec3) -> Vec3 {
+        if self.up_follows_gravity { Vec3::ZERO } else { -self.up * gravity.length() - gravity }
+    }
+
+    /// The force in newtons with which a character of this `weight` holds level ground.
+    fn holding_force(&self, weight: f32) -> f32 {
+        weight.max(HOLDING_FACTOR * self.push_force).max(f32::MIN_POSITIVE)
     }
 
     /// Whether the character kicks a body of this mass along, and does not climb on it.

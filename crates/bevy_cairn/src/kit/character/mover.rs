@@ -66,7 +66,8 @@ impl<'a> Mover<'a> {
         let around = ColliderAabb::new(feet, Vec3::splat(reach));
         let has_hooks = world.has_hooks(entity);
         for collider in world.move_and_slide.spatial_query.aabb_intersections_with_aabb(around) {
-            if !own.interacts_with(world.layers(collider)) {
+            if !own.interacts_with(world.layers(collider)) || world.passes_through(entity, collider)
+            {
                 mover.exclude(collider);
                 continue;
             }
@@ -140,6 +141,17 @@ impl<'a> Mover<'a> {
     /// How far the capsule can rise, up to `wanted`.
     pub fn headroom(&self, feet: Vec3, wanted: f32) -> f32 {
         self.cast(feet, self.up * wanted).map_or(wanted, |hit| hit.distance)
+    }
+
+    /// How far the capsule can grow, up to `wanted`. It pushes light, loose bodies out of its way.
+    pub fn room_to_grow(&mut self, feet: Vec3, wanted: f32) -> f32 {
+        while let Some(hit) = self.cast(feet, self.up * wanted) {
+            if !self.world.loose_mass(hit.entity).is_some_and(|mass| self.controller.kicks(mass)) {
+                return hit.distance;
+            }
+            self.exclude(hit.entity);
+        }
+        wanted
     }
 
     /// Moves the capsule at `velocity` for the step, sliding along what `filter` sees. Returns where

@@ -17,6 +17,10 @@ use crate::registry::Registry;
 /// A character leaves its ground when it is thrown away from it faster than this, in m/s.
 const LIFT_OFF_SPEED: f32 = 0.5;
 
+/// Joints and rows lift a character once they bear this share of its weight. A steady lift bears
+/// all of it, but for rounding.
+const MIN_LIFTING_SHARE: f32 = 0.98;
+
 /// The most acceleration that a surface with less than full grip gives a share of, in m/s².
 const MAX_SLIPPERY_ACCELERATION: f32 = 50.0;
 
@@ -74,15 +78,17 @@ pub(super) struct Walk {
     pub ends_unconfirmed: bool,
 }
 
-/// Wakes the characters that are asked to move. This runs before forces are applied, since a
+/// Wakes the characters that are asked to move, or can no longer stand. This runs before forces are applied, since a
 /// sleeping body misses its constant ones.
 pub(super) fn wake(
-    characters: Query<(Entity, &CharacterInput, &CharacterState), With<CharacterController>>,
+    characters: Query<(Entity, &CharacterController, &CharacterInput, &CharacterState)>,
     (mut engine, registry): (ResMut<Engine>, Res<Registry>),
 ) {
-    let restless = characters
-        .iter()
-        .filter(|&(_, input, state)| *input != CharacterInput::default() || state.sets_velocity());
+    let restless = characters.iter().filter(|&(_, controller, input, state)| {
+        *input != CharacterInput::default()
+            || state.sets_velocity()
+            || state.ground.is_some_and(|ground| !controller.is_walkable(ground.normal))
+    });
     let mut bodies: Vec<_> = restless.filter_map(|(entity, ..)| registry.body(entity)).collect();
     bodies.retain(|&id| engine.body(id).is_some_and(|it| it.desc().kind == BodyKind::Dynamic));
     bodies.sort_unstable();
@@ -155,7 +161,12 @@ impl Plan {
             |feet, height| Mover::new(world, character, height, (feet, speed * world.dt()));
         if let Some(ragdoll) = plan.state.ragdoll.take() {
             height = controller.height;
-            feet = stand_up(&mover_at(ragdoll.position, height), &ragdoll);
+            if ragdoll.is_placed && feet.distance(ragdoll.position) > height {
+                // The game has respawned the character.
+                (plan.coasting, plan.velocity) = default();
+            } else {
+                feet = stand_up(&mover_at(ragdoll.position, height), &ragdoll);
+            }
         } else if let Some(shift) = plan.update_ground(world, feet) {
             feet = shift * feet;
             rotation = upright((shift.rotation * rotation).unit(), *controller.up);
@@ -164,7 +175,7 @@ impl Plan {
         let mut mover = mover_at(feet, height);
         feet = mover.depenetrate(feet, &mover.immovable);
         if height < controller.height {
-            let room = mover.headroom(feet, controller.height - height);
+            let room = mover.room_to_grow(feet, controller.height - height);
             height =
                 if room < controller.height - height { height + room } else { controller.height };
             mover.shape = controller.capsule(height);
@@ -173,9 +184,13 @@ impl Plan {
         plan.teleport = Some(Pose::new(feet, rotation)).filter(|&start| start != pose);
 
         let (acceleration, old_spin) = (world.acceleration(body, controller), plan.step.spin);
-        plan.is_lifted = controller.up.dot(acceleration) > 0.0;
+        let (mass, pull) = (body.mass_properties().mass, body.constraint_force());
+        let weight = -controller.up.dot(acceleration) * mass;
+        plan.is_lifted = controller.up.dot(pull) > MIN_LIFTING_SHARE * weight;
         if let Some(ground) = plan.state.ground {
-            plan.move_on_ground(&mut mover, (feet, ground), input);
+            let push = controller.horizontal(acceleration * mass + pull);
+            let strain = (push / controller.holding_force(weight)).clamp_length_max(1.0);
+            plan.move_on_ground(&mut mover, (feet, ground), input, strain);
         } else {
             plan.step.spin = Vec3::ZERO;
             plan.steer_in_air(controller.horizontal(input.velocity), world.dt());
@@ -277,12 +292,14 @@ impl Plan {
         }
     }
 
-    /// Plans a step that starts on the ground: a walk, a jump, or a fall off the edge.
+    /// Plans a step that starts on the ground: a walk, a jump, or a fall off the edge. The `strain` is
+    /// the sideways force of wind, joints and rows, as a share of what the character can hold.
     fn move_on_ground(
         &mut self,
         mover: &mut Mover,
         (feet, ground): (Vec3, CharacterGround),
         input: CharacterInput,
+        strain: Vec3,
     ) {
         let (world, controller, last) = (mover.world, mover.controller, self.step);
         let (dt, grip, normal) = (world.dt(), last.surface.grip(), ground.normal);
@@ -315,6 +332,9 @@ impl Plan {
         let target = coasting.move_towards(wish, controller.acceleration * dt);
         let gripped = grip * MAX_SLIPPERY_ACCELERATION.min(controller.acceleration) * dt;
         let steered = if grip < 1.0 { coasting.move_towards(target, gripped) } else { target };
+        // Against a force that takes all its traction, a character has no grip to spare.
+        let steered =
+            steered - strain * (steered - coasting).dot(strain.normalize_or_zero()).min(0.0);
 
         // Until a path is found, the plan is to leave the ground.
         self.state.ground = None;

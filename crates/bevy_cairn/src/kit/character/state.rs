@@ -175,6 +175,8 @@ pub(super) struct RagdollState {
     pub position: Vec3,
     /// The velocity of the first limb, in m/s.
     pub velocity: Vec3,
+    /// Whether the game has moved the character since it fell.
+    pub is_placed: bool,
     /// Whether the character was given `RigidBodyDisabled` for the ragdoll's sake.
     pub disabled_body: bool,
     /// Whether the character was given `ColliderDisabled` for the ragdoll's sake.

@@ -76,6 +76,19 @@ impl CharacterWorld<'_, '_> {
         self.collider(collider).is_some_and(|it| it.body().desc().kind == BodyKind::Dynamic)
     }
 
+    /// The mass of a collider's body, if that is dynamic and tied to nothing.
+    pub fn loose_mass(&self, collider: Entity) -> Option<f32> {
+        let body = self.collider(collider)?.body();
+        let is_loose = body.desc().kind == BodyKind::Dynamic && body.tied_bodies().next().is_none();
+        is_loose.then(|| body.mass_properties().mass)
+    }
+
+    /// Whether a joint disables collision between a character and a collider.
+    pub fn passes_through(&self, character: Entity, collider: Entity) -> bool {
+        let pair = self.body(character).zip(self.collider(collider));
+        pair.is_some_and(|(own, other)| own.passes_through(&other.body()))
+    }
+
     /// Whether a collider asks for the game's [`CollisionHooks`].
     pub fn has_hooks(&self, collider: Entity) -> bool {
         self.collider(collider).is_some_and(|it| it.desc().reviewed)
@@ -127,11 +140,7 @@ impl CharacterWorld<'_, '_> {
 
     /// The acceleration in m/s² that turns the gravity on a character's body to point against `up`.
     pub fn gravity_correction(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
-        let gravity = self.engine.settings().gravity;
-        match controller.up_follows_gravity {
-            true => Vec3::ZERO,
-            false => (-controller.up * gravity.length() - gravity) * body.desc().gravity_scale,
-        }
+        controller.gravity_correction(self.engine.settings().gravity) * body.desc().gravity_scale
     }
 
     /// The acceleration of a character's body in free flight during this step, in m/s².

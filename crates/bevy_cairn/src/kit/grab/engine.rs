@@ -1,7 +1,6 @@
-//! What the grab needs of physics that no public component shows: which edits are pending, where a
+//! What the grab needs of physics that no public component shows: which bodies are tied, where a
 //! body's scaled shapes are, and the targets of kinematic bodies.
 
-use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{Pose, Velocity};
@@ -17,33 +16,20 @@ pub(super) fn runs_in_fixed_loop(fixed: Option<Res<FixedLoop>>) -> bool {
     fixed.is_some_and(|fixed| fixed.hosts_physics)
 }
 
-/// The game's changes to a body that physics has yet to see.
-#[derive(QueryData)]
-pub(super) struct Edits {
-    link: &'static BodyLink,
-    pose: (&'static Position, &'static Rotation),
+/// Reads which bodies are tied together.
+#[derive(SystemParam)]
+pub(super) struct Ties<'w> {
+    engine: Res<'w, Engine>,
+    registry: Res<'w, Registry>,
 }
 
-impl EditsItem<'_, '_> {
-    /// The `Position` and the `Rotation`, each if the game has set it.
-    pub fn placement(&self) -> (Option<Vec3>, Option<Quat>) {
-        let (&position, &rotation) = self.pose;
-        (
-            (![self.link.position, Position::PLACEHOLDER].contains(&position))
-                .then_some(position.0),
-            (![self.link.rotation, Rotation::PLACEHOLDER].contains(&rotation))
-                .then_some(rotation.0),
-        )
-    }
-
-    /// Whether the game has moved the body, whose `Transform` is now this.
-    pub fn is_moved(&self, transform: &Transform) -> bool {
-        self.placement() != (None, None) || self.link.transform.is_some_and(|it| it != *transform)
-    }
-
-    /// Whether the game has set the body's linear velocity, which is now this.
-    pub fn is_launched(&self, velocity: Vec3) -> bool {
-        self.link.linear != velocity
+impl Ties<'_> {
+    /// The bodies that joints and custom rows tied to `body` in the last step. The world, and anything
+    /// else without an entity, is [`Entity::PLACEHOLDER`].
+    pub fn of(&self, body: Entity) -> impl Iterator<Item = Entity> {
+        let body = self.registry.body(body).and_then(|id| self.engine.body(id));
+        let tied = body.into_iter().flat_map(|body| body.tied_bodies());
+        tied.map(|other| entity(other.desc().user_data).unwrap_or(Entity::PLACEHOLDER))
     }
 }
 

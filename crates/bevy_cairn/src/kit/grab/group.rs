@@ -4,20 +4,22 @@ use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
+use super::engine::Ties;
 use crate::kit::bodies::Body;
-use crate::prelude::*;
 
 /// The neighbours of each body.
 #[derive(Default)]
 pub(super) struct Graph(EntityHashMap<Vec<Entity>>);
 
 impl Graph {
-    /// Makes each of these pairs of bodies neighbours.
-    pub fn connect(&mut self, pairs: impl Iterator<Item = [Entity; 2]>) {
+    /// The graph in which each of these pairs of bodies are neighbours.
+    pub fn of(pairs: impl Iterator<Item = [Entity; 2]>) -> Self {
+        let mut graph = Self::default();
         for [a, b] in pairs {
-            self.0.entry(a).or_default().push(b);
-            self.0.entry(b).or_default().push(a);
+            graph.0.entry(a).or_default().push(b);
+            graph.0.entry(b).or_default().push(a);
         }
+        graph
     }
 
     pub fn neighbours(&self, body: Entity) -> impl Iterator<Item = Entity> {
@@ -28,33 +30,29 @@ impl Graph {
 /// Read access to the joints, and to the poses and masses of the bodies.
 #[derive(SystemParam)]
 pub(super) struct Groups<'w, 's> {
-    joints: Query<'w, 's, &'static Joint, Without<JointDisabled>>,
+    ties: Ties<'w>,
     pub bodies: Query<'w, 's, Body>,
 }
 
 impl Groups<'_, '_> {
-    /// The graph of the joints, but for the free ones, which only disable collision.
-    pub fn joints(&self) -> Graph {
-        let holds = |joint: &&Joint| **joint != Joint::generic(joint.body1, joint.body2);
-        let mut graph = Graph::default();
-        graph.connect(self.joints.iter().filter(holds).map(|joint| [joint.body1, joint.body2]));
-        graph
+    /// The [`loose_group`](Self::loose_group) of `start` without any contacts.
+    pub fn tied_group(&self, start: Entity, ignored: &EntityHashSet) -> Option<EntityHashSet> {
+        self.loose_group(&Graph::default(), start, ignored)
     }
 
-    /// The bodies that `graph` connects to `start` without passing through `ignored`, if they are
-    /// all dynamic.
+    /// The bodies that joints, custom rows and the `contacts` connect to `start` without passing
+    /// through `ignored`, if they are all dynamic.
     pub fn loose_group(
         &self,
-        graph: &Graph,
+        contacts: &Graph,
         start: Entity,
         ignored: &EntityHashSet,
     ) -> Option<EntityHashSet> {
         let (mut group, mut open) = (EntityHashSet::from([start]), vec![start]);
         while let Some(body) = open.pop() {
             self.bodies.get(body).ok()?.mass_data()?;
-            open.extend(
-                graph.neighbours(body).filter(|it| !ignored.contains(it) && group.insert(*it)),
-            );
+            let neighbours = self.ties.of(body).chain(contacts.neighbours(body));
+            open.extend(neighbours.filter(|it| !ignored.contains(it) && group.insert(*it)));
         }
         Some(group)
     }

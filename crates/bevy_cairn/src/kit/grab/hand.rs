@@ -10,8 +10,8 @@ use bevy::prelude::*;
 use cairn_physics::Norm;
 
 use super::Grab;
-use super::engine::Edits;
 use super::track::{Clock, Track};
+use crate::kit::edits::Edits;
 use crate::kit::transforms::WorldTransforms;
 use crate::limits::MAX_COORDINATE;
 use crate::prelude::*;

@@ -5,6 +5,7 @@
 //! | `hold` | Writes the spring between hand and body, as a `Joint` for each step |
 //! | `release` | Throws a body that is let go |
 //! | `teleport` | Takes a body along when its hand is teleported |
+//! | `owner` | Keeps a character from colliding with what it carries |
 //! | `hand` | Samples each hand's pose |
 //! | `track` | Finds velocities and teleports in a series of poses |
 //! | `group` | Finds the bodies that go with a held one |
@@ -14,6 +15,7 @@ mod engine;
 mod group;
 mod hand;
 mod hold;
+mod owner;
 mod release;
 mod teleport;
 mod track;
@@ -51,6 +53,7 @@ impl Plugin for GrabPlugin {
             release::throw,
             release::let_through,
             hold::update,
+            owner::update,
             hand::count_step,
         );
         let before_loop = hand::sample_frame.after(BeforeFixedMainLoop).before(FixedMainLoop);
@@ -59,6 +62,7 @@ impl Plugin for GrabPlugin {
             .snapshot_component::<GrabLag>()
             .snapshot_component::<GrabHand>()
             .snapshot_component::<hand::GrabHold>()
+            .snapshot_component::<owner::CarrierJoint>()
             .add_systems(
                 PrePhysicsSchedule,
                 before_step.chain().after(super::ragdoll::RagdollSystems),

@@ -5,10 +5,11 @@ use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
 
 use super::Grab;
-use super::engine::{Edits, Overlaps};
+use super::engine::Overlaps;
 use super::group::Groups;
 use super::hand::{Clocks, GrabHold, HandMotion, Stage};
 use crate::kit::bodies::MassData;
+use crate::kit::edits::Edits;
 use crate::prelude::*;
 
 /// A body has left a hand once they overlap by no more than this, in metres.
@@ -57,7 +58,7 @@ pub(super) fn throw(
     throws.sort_by_key(|(_, hold, motion)| {
         [hold.grip.translation.into(), motion.linear].map(|v: Vec3| v.to_array().map(f32::to_bits))
     });
-    let (graph, hands) = (groups.joints(), throws.iter().map(|it| it.0).collect());
+    let hands = throws.iter().map(|it| it.0).collect();
     for (_, hold, motion) in throws {
         let Ok(body) = groups.bodies.get(hold.body) else { continue };
         let Some(mass) = body.mass_data() else { continue };
@@ -65,7 +66,7 @@ pub(super) fn throw(
         angular.0 = spin_of_throw(&mass, angular.0, &hold, &motion);
 
         // What is jointed to the body flies with it, unless that is tied to something fixed.
-        let group = groups.loose_group(&graph, hold.body, &hands);
+        let group = groups.tied_group(hold.body, &hands);
         let group = group.unwrap_or_else(|| EntityHashSet::from([hold.body]));
         let center = (body.pose() * hold.grip).inverse_transform_point(mass.center);
         // A body that swivels is not turned as the hand is.

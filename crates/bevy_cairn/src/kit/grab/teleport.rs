@@ -6,9 +6,10 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-use super::engine::{Edits, Overlaps, Targets, teleport_kinematic};
-use super::group::{Groups, sum};
+use super::engine::{Overlaps, Targets, teleport_kinematic};
+use super::group::{Graph, Groups, sum};
 use super::hand::{Clocks, GrabHand, GrabHold, Stage};
+use crate::kit::edits::Edits;
 use crate::kit::poses::{blend, scaled_axis};
 use crate::kit::transforms::WorldTransforms;
 use crate::prelude::*;
@@ -62,7 +63,7 @@ pub(super) struct Surroundings<'w, 's> {
     overlaps: Overlaps<'w, 's>,
     transforms: WorldTransforms<'w, 's>,
     edits: Query<'w, 's, Edits>,
-    kinds: Query<'w, 's, &'static RigidBody>,
+    kinds: Query<'w, 's, (&'static RigidBody, Has<GrabHand>)>,
     gravity: Res<'w, Gravity>,
 }
 
@@ -102,7 +103,7 @@ pub(super) fn plan(
         };
         if let Some(moved_grip) = it.moved(grip).filter(|_| !around.is_moved(hold.body))
             && let Some(load) = around.load(hold.body, &teleported)
-            && let Some(motion) = around.farthest_fit(&load, grip, moved_grip)
+            && let Some(motion) = around.farthest_fit(hand, &load, [grip, moved_grip])
         {
             let bodies =
                 load.into_iter().filter(|&body| !around.is_moved(body) && carried.insert(body));
@@ -129,15 +130,14 @@ impl Surroundings<'_, '_> {
         let hands = || teleported.iter().filter_map(|it| Some((it.hand, it.hold?)));
         let with_ancestors = |(hand, _)| self.transforms.ancestors(hand).chain([hand]);
         let mut ignored: EntityHashSet = hands().flat_map(with_ancestors).collect();
-        let mut graph = self.groups.joints();
         let jointed =
-            self.groups.loose_group(&graph, held, &ignored).filter(|_| !ignored.contains(&held))?;
+            self.groups.tied_group(held, &ignored).filter(|_| !ignored.contains(&held))?;
         let force = sum(hands()
             .filter(|(_, hold)| jointed.contains(&hold.body))
             .map(|(_, hold)| hold.caps[0]));
 
         let solid = self.collisions.iter().filter(ContactPair::generates_constraints);
-        graph.connect(
+        let graph = Graph::of(
             solid.map(|it| [it.body1.unwrap_or(it.collider1), it.body2.unwrap_or(it.collider2)]),
         );
         ignored.extend(&jointed);
@@ -154,21 +154,29 @@ impl Surroundings<'_, '_> {
             .find(|load| self.groups.mass(load) * self.gravity.0.length() <= force)
     }
 
+    /// Whether a body neither gives way nor goes along with a `hand`, as its player's own parts do.
+    fn is_wall(&self, body: Entity, hand: Entity) -> bool {
+        let player = self.transforms.ancestors(hand).next();
+        let is_players =
+            || self.transforms.ancestors(body).chain([body]).any(|it| Some(it) == player);
+        self.kinds.get(body).is_ok_and(|(kind, is_hand)| {
+            kind.is_static() || (kind.is_kinematic() && !is_hand && !is_players())
+        })
+    }
+
     /// The rigid motion that takes a grip farthest on the way from one pose to another, and does
-    /// not leave `load` inside anything static.
+    /// not leave the `load` of a `hand` inside a wall.
     fn farthest_fit(
         &self,
+        hand: Entity,
         load: &EntityHashSet,
-        from: Isometry3d,
-        to: Isometry3d,
+        [from, to]: [Isometry3d; 2],
     ) -> Option<Isometry3d> {
         let motion = |share: f32| blend(from, to, share) * from.inverse();
-        let is_static = |body: Option<Entity>| {
-            body.is_none_or(|body| self.kinds.get(body).is_ok_and(RigidBody::is_static))
-        };
+        let is_wall = |body: Option<Entity>| body.is_none_or(|body| self.is_wall(body, hand));
         let fits = |share: f32| {
             load.iter()
-                .all(|&body| self.overlaps.depth(body, motion(share), is_static) <= MAX_OVERLAP)
+                .all(|&body| self.overlaps.depth(body, motion(share), is_wall) <= MAX_OVERLAP)
         };
         let mut stride = f32::from(SEARCH_STEPS).recip();
         let shares =

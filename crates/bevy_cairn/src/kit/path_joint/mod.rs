@@ -161,20 +161,20 @@ impl PathJoint {
 
 /// Describes the rows of every path joint.
 fn describe(
-    mut joints: Query<(Entity, &mut PathJoint, &mut CustomConstraints)>,
+    mut joints: Query<(Entity, &mut PathJoint, &mut CustomConstraints, Has<JointDisabled>)>,
     bodies: Query<(Body, &LinearVelocity)>,
     paths: Query<&JointPath>,
     time: Res<Time>,
     mut faults: PhysicsFaults,
 ) {
-    for (entity, mut joint, mut custom) in &mut joints {
+    for (entity, mut joint, mut custom, is_disabled) in &mut joints {
         custom.constraints.resize_with(1, default);
         let Constraint { participants, rows, anchors } = &mut custom.constraints[0];
         *participants = [joint.body.into(), joint.path.into(), Participant::World];
         *anchors = [Some(joint.anchor), None, None];
         rows.clear();
         let path = paths.get(joint.path).ok();
-        if faults.check::<PathJoint, _>(entity, joint.check(path)).is_none() {
+        if is_disabled || faults.check::<PathJoint, _>(entity, joint.check(path)).is_none() {
             (*participants, *anchors) = default();
         } else if let (Some(path), Ok([body, track])) =
             (path, bodies.get_many([joint.body, joint.path]))

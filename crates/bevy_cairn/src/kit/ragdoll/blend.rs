@@ -16,7 +16,8 @@ use crate::prelude::*;
 /// Sets how the bones return to their animation when this entity's [`Ragdoll`] is removed. Without
 /// this component they take the default time.
 ///
-/// The blend starts from the limbs' last poses in the world, even if the entity is moved meanwhile.
+/// The blend starts from the limbs' last poses in the world, which keep their velocity, even if the
+/// entity is moved meanwhile.
 /// A bone that nothing animates returns to the pose that the game last gave it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
@@ -71,14 +72,23 @@ struct BlendedBone {
     /// The pose in which the limb lay: relative to the limb of `parent`, so that bones keep their
     /// lengths, or else in the world.
     start: Isometry3d,
+    /// The velocity at which `start` moves on, as in a moving carriage. It is zero with a `parent`.
+    velocity: Vec3,
     /// The bone's own rotation as the game last set it.
     animated: Quat,
+}
+
+impl BlendedBone {
+    fn move_on(&mut self, seconds: f32) {
+        self.start.translation += Vec3A::from(self.velocity) * seconds;
+    }
 }
 
 /// Starts a blend for each ragdoll that was removed. It must run before the limbs are despawned.
 pub(super) fn start(
     former: Query<(Entity, &RagdollLimbs, Option<&RagdollBlend>), Without<Ragdoll>>,
     (limbs, transforms): (Query<(Entity, &Limb)>, WorldTransforms),
+    (velocities, time): (Query<&LinearVelocity>, Res<Time>),
     mut commands: Commands,
 ) {
     for (root, entities, settings) in &former {
@@ -87,13 +97,17 @@ pub(super) fn start(
         let blended = |(entity, limb): (Entity, &Limb)| {
             let limb_of = |bone| own().find(|(_, limb)| limb.bone == bone);
             let above = transforms.ancestors(limb.bone).find_map(limb_of);
-            BlendedBone {
+            let velocity = velocities.get(entity).ok().filter(|_| above.is_none());
+            let mut bone = BlendedBone {
+                velocity: velocity.map_or(Vec3::ZERO, |velocity| velocity.0),
                 bone: limb.bone,
                 parent: above.map(|(_, limb)| limb.bone),
                 start: above
                     .map_or(pose(entity), |(above, _)| pose(above).inverse_mul(pose(entity))),
                 animated: limb.animated,
-            }
+            };
+            bone.move_on(time.delta_secs());
+            bone
         };
         let duration = RagdollBlend::duration_of(settings);
         if duration > 0.0 {
@@ -120,6 +134,7 @@ pub(super) fn advance(
     }
     for (root, mut recovery, entities) in &mut recoveries {
         recovery.elapsed += time.delta_secs();
+        recovery.bones.iter_mut().for_each(|bone| bone.move_on(time.delta_secs()));
         recovery.advanced_at = Some(time.elapsed());
         let Some(entities) = entities else { continue };
         // The new limbs were built from a blended pose, which is not the animated one.
@@ -145,7 +160,7 @@ pub(super) fn write_bones(
         let overstep = fixed.map_or(0.0, |it| it.overstep().as_secs_f32());
         let progress = ((recovery.elapsed + overstep) / recovery.duration).min(1.0);
         let share = progress * progress * (3.0 - 2.0 * progress);
-        for BlendedBone { bone, parent, start, animated } in &mut recovery.bones {
+        for BlendedBone { bone, parent, start, animated, .. } in &mut recovery.bones {
             let Some(found) = transforms.try_local(*bone) else { continue };
             *animated = written.animated_rotation(*bone, found).unwrap_or(*animated);
             let translation = written.animated_translation(*bone, found);

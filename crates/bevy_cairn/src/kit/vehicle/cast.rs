@@ -4,7 +4,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
 use super::rows::Chassis;
-use crate::kit::bodies::Body;
+use crate::kit::bodies::{Body, BodyItem};
 use crate::prelude::*;
 
 /// The least cosine between a wheel's strut and the normal of ground that it can roll on.
@@ -36,7 +36,8 @@ pub(super) struct Ground {
     pub room: f32,
     /// The body's velocity at `point`.
     pub velocity: Vec3,
-    /// The velocity of the surface over its body, as on a conveyor belt.
+    /// The velocity of the surface over its body, as on a conveyor belt, and what the turning of the
+    /// body adds to `velocity` within the step.
     pub surface_velocity: Vec3,
     pub friction: Friction,
 }
@@ -80,12 +81,13 @@ impl Terrain<'_, '_> {
     pub fn cast(
         &self,
         chassis: &Chassis,
-        wheel: &Wheel,
+        (entity, wheel): (Entity, &Wheel),
         axle: Vec3,
         discs: &mut Discs,
     ) -> Option<Ground> {
         let (strut, anchor) = (chassis.pose.rotation * Vec3::Y, chassis.pose * wheel.anchor);
-        let disc = discs.of(wheel.radius);
+        let layers = self.layers.iter_many([entity, chassis.entity]).next();
+        let disc = (discs.of(wheel.radius), layers.copied().unwrap_or_default());
         let mut ground = self.cast_from(anchor, chassis, wheel, axle, disc)?;
         let velocity = chassis.velocity_at(ground.point) - ground.velocity;
         let travel = velocity.reject_from_normalized(strut) * chassis.dt;
@@ -105,10 +107,9 @@ impl Terrain<'_, '_> {
         chassis: &Chassis,
         wheel: &Wheel,
         axle: Vec3,
-        disc: &Collider,
+        (disc, own_layers): (&Collider, CollisionLayers),
     ) -> Option<Ground> {
         let strut = chassis.pose.rotation * Dir3::Y;
-        let own_layers = self.layers(chassis.entity);
         let interacts = |collider| own_layers.interacts_with(self.layers(collider));
         let approach = -chassis.velocity_at(anchor).dot(*strut) * chassis.dt;
         let (headroom, reach) = (HEADROOM * wheel.radius, wheel.travel + approach.max(0.0));
@@ -152,21 +153,33 @@ impl Terrain<'_, '_> {
         });
         let holders = || std::iter::once(entity).chain(body);
         let belt = self.belts.iter_many(holders()).next();
+        let belt =
+            belt.and_then(|belt| Some(self.transforms.get(entity).ok()?.rotation() * belt.0));
+        let velocity_at = |point| self.spatial.velocity_at(entity, point).unwrap_or_default();
+        let (center, velocity) = moving
+            .as_ref()
+            .map_or((point, Vec3::ZERO), |(_, it)| (it.center(), velocity_at(point)));
+        // A row follows the ground's tangent, and the chord of a turntable is ω × v·dt/2 further in.
+        let is_heavy = |(_, it): &(_, BodyItem)| {
+            it.mass_data().is_none_or(|it| it.mass > chassis.mass_per_wheel)
+        };
+        let chord = match moving.as_ref().is_some_and(is_heavy) {
+            true => {
+                velocity_at(point + (velocity - velocity_at(center)) * chassis.dt / 2.0) - velocity
+            }
+            false => Vec3::ZERO,
+        };
         Some(Ground {
             entity,
             participant: moving
                 .as_ref()
                 .map_or(Participant::World, |(body, _)| Participant::Body(*body)),
-            center: moving.as_ref().map_or(point, |(_, body)| body.center()),
+            center,
             point,
             normal,
             room,
-            velocity: moving
-                .and_then(|_| self.spatial.velocity_at(entity, point))
-                .unwrap_or_default(),
-            surface_velocity: belt
-                .zip(self.transforms.get(entity).ok())
-                .map_or(Vec3::ZERO, |(belt, it)| it.rotation() * belt.0),
+            velocity,
+            surface_velocity: belt.unwrap_or_default() + chord,
             friction: self
                 .frictions
                 .iter_many(holders())

@@ -82,7 +82,7 @@ pub(super) fn describe(
             let wheel = if own.is_some() { *wheel } else { default() };
             let steering = ackermann_angle(&wheel, own.map_or(0.0, |own| own.steering), pivot);
             let axle = chassis.pose.rotation * Quat::from_rotation_y(steering) * Vec3::X;
-            let ground = own.and_then(|_| terrain.cast(&chassis, &wheel, axle, discs));
+            let ground = own.and_then(|_| terrain.cast(&chassis, (entity, &wheel), axle, discs));
             let state = WheelState { steering, ..state };
             let mut corner =
                 Corner { wheel, state, axle, ground, bar_stiffness: 0.0, bar_force: 0.0 };

@@ -41,7 +41,8 @@ impl Fitter<'_> {
         };
         let loose = touches.iter().filter(|touch| !is_planned(touch));
         let walls: Vec<_> = loose.filter_map(|touch| self.wall(touch)).collect();
-        let Blocked { is_blocked, is_leaning, push } = self.yield_to_walls(plan, walk, &walls);
+        let Blocked { is_blocked, is_leaning, push, target } =
+            self.yield_to_walls(plan, walk, &walls);
         plan.state.ground = Some(if is_blocked { *from } else { to });
 
         let bears = |touch: &&Touch| {
@@ -54,7 +55,7 @@ impl Fitter<'_> {
         let foot = foot.and_then(|touch| self.foot(plan, from, touch));
         let pull = match is_blocked && !is_leaning {
             true => Vec3::ZERO,
-            false => controller.along_slope(walk.target - plan.state.velocity, from.normal),
+            false => controller.along_slope(target - plan.state.velocity, from.normal),
         };
         let path = plan.step.path;
         plan.velocity += path - old_path;
@@ -73,7 +74,7 @@ impl Fitter<'_> {
         let with_traction = |mut edit: Edit| {
             let Edit { touch, normal, .. } = edit;
             let force = push.map_or(self.holding_force(normal), |direction| {
-                let force = direction * controller.push_force - self.acceleration * self.mass;
+                let force = direction * controller.push_force - self.weight();
                 force.reject_from_normalized(normal).length()
             });
             edit.friction = self.traction(&touch, normal, force);

@@ -23,10 +23,6 @@ pub(super) const MIN_BEARING_COSINE: f32 = 0.2;
 /// A normal is horizontal while the cosine between it and `up` is within this.
 const HORIZONTAL_COSINE: f32 = 0.01;
 
-/// A character that is not pushing holds its ground with its weight, but with at least this many
-/// times its `push_force`, so that its equal cannot shove it.
-const HOLDING_FACTOR: f32 = 1.5;
-
 /// The greatest coefficient of traction, which a character with next to no weight gets.
 const MAX_FRICTION: f32 = 1e3;
 
@@ -167,8 +163,13 @@ impl Fitter<'_> {
     /// The force in newtons that keeps the character from sliding down a plane, and from being
     /// shoved along it.
     fn holding_force(&self, normal: Vec3) -> f32 {
-        let weight = self.acceleration * self.mass;
+        let weight = self.weight();
         weight.reject_from_normalized(normal).length()
-            + weight.length().max(HOLDING_FACTOR * self.controller.push_force)
+            + self.controller.holding_force(weight.length())
+    }
+
+    /// The force along `up` in free flight, in newtons. Any other part is a push.
+    fn weight(&self) -> Vec3 {
+        self.acceleration.project_onto_normalized(*self.controller.up) * self.mass
     }
 }

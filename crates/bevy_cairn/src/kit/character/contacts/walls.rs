@@ -11,6 +11,12 @@ use crate::prelude::*;
 /// A character leans on a wall within this many skins.
 const LEANING_GAP: f32 = 0.1;
 
+/// A wall overpowers a character if it pushes back with this many times the character's force.
+const MAX_RESISTANCE: f32 = 1.02;
+
+/// A character that gains ground at this speed is not overpowered, in m/s.
+const MIN_PROGRESS: f32 = 0.01;
+
 /// The passes over the walls that limit a velocity together.
 const WALL_PASSES: usize = 4;
 
@@ -22,6 +28,8 @@ pub(super) struct Blocked {
     pub is_leaning: bool,
     /// The direction in which it pushes those, if it does.
     pub push: Option<Vec3>,
+    /// The velocity that traction pulls the character to.
+    pub target: Vec3,
 }
 
 impl Fitter<'_> {
@@ -74,7 +82,7 @@ impl Fitter<'_> {
 
         let wanted = controller.horizontal(plan.step.path);
         let allowed = limit(wanted);
-        let mut push = Vec3::ZERO;
+        let (mut push, mut resistance) = (Vec3::ZERO, Vec3::ZERO);
         let mut is_leaning = false;
         for (wall, &bound) in walls.iter().zip(&bounds) {
             let is_near = wall.gap - retreat(wall).max(0.0) * dt < LEANING_GAP * skin;
@@ -85,6 +93,7 @@ impl Fitter<'_> {
             if is_near && world.is_dynamic(wall.touch.entity) {
                 is_leaning = true;
                 push += wall.normal * walk.wish.dot(wall.normal).min(0.0);
+                resistance += wall.normal * wall.touch.impulse / dt;
             }
         }
         let is_blocked = allowed != wanted;
@@ -99,8 +108,16 @@ impl Fitter<'_> {
             (plan.step.path, plan.state.velocity) =
                 (plan.step.path * share, plan.state.velocity * share);
         }
-        let push = push.try_normalize();
+        let (mut push, mut target) = (push.try_normalize(), walk.target);
+        // A character that is driven back stops pushing, and holds its ground with more force.
+        let is_overpowered = |way: &mut Vec3| {
+            -resistance.dot(*way) > MAX_RESISTANCE * controller.push_force
+                && walk.coasting.dot(*way) < MIN_PROGRESS
+        };
+        if let Some(way) = push.take_if(is_overpowered) {
+            target -= way * target.dot(way).max(0.0);
+        }
         plan.step.pushing_at = push.map(|_| walk.coasting);
-        Blocked { is_blocked, is_leaning, push }
+        Blocked { is_blocked, is_leaning, push, target }
     }
 }

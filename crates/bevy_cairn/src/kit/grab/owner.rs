@@ -1,0 +1,55 @@
+//! Keeps a character from colliding with its own hands, and with what they carry. The hands move
+//! with the character, so any push on it would never end. It spawns and despawns free `Joint`s.
+
+use bevy::ecs::entity::EntityHashSet;
+use bevy::platform::collections::HashSet;
+use bevy::prelude::*;
+
+use super::engine::Overlaps;
+use super::group::Groups;
+use super::hand::{GrabHand, GrabHold};
+use crate::kit::transforms::WorldTransforms;
+use crate::prelude::*;
+
+/// Marks a joint that only disables collision between a character and a body that it carries.
+#[derive(Component, Clone, Reflect)]
+#[reflect(Component)]
+pub(super) struct CarrierJoint;
+
+/// Keeps one [`CarrierJoint`] for each solid hand below a character, and for each body that such a
+/// hand could lift. A door or a heavy crate still blocks the character that holds it.
+pub(super) fn update(
+    hands: Query<(Entity, Option<&GrabHold>), With<GrabHand>>,
+    characters: Query<(), With<CharacterController>>,
+    joints: Query<(Entity, &Joint), With<CarrierJoint>>,
+    (groups, overlaps, transforms): (Groups, Overlaps, WorldTransforms),
+    gravity: Res<Gravity>,
+    mut commands: Commands,
+) {
+    let all_hands: EntityHashSet = hands.iter().map(|(hand, _)| hand).collect();
+    let mut wanted = HashSet::new();
+    for (hand, hold) in &hands {
+        let Some(owner) = transforms.ancestors(hand).find(|&it| characters.contains(it)) else {
+            continue;
+        };
+        let load = hold.and_then(|hold| {
+            let group = groups.tied_group(hold.body, &all_hands)?;
+            (groups.mass(&group) * gravity.0.length() <= hold.caps[0]).then_some(group)
+        });
+        let own = overlaps.has_colliders(hand).then_some(hand);
+        let bodies = load.into_iter().flatten().chain(own).filter(|&body| body != owner);
+        wanted.extend(bodies.map(|body| [owner, body]));
+    }
+    for (entity, joint) in &joints {
+        if !wanted.remove(&[joint.body1, joint.body2]) {
+            commands.entity(entity).try_despawn();
+        }
+    }
+    // The order of joints affects the solver's results, so it must not be that of a set.
+    let place = |body| transforms.in_world(body).translation.to_array().map(f32::to_bits);
+    let mut new: Vec<_> = wanted.into_iter().collect();
+    new.sort_by_key(|pair| pair.map(place));
+    for [owner, body] in new {
+        commands.spawn((CarrierJoint, Joint::generic(owner, body), JointCollisionDisabled));
+    }
+}
