@@ -202,3 +202,22 @@ fn what_comes_to_a_heightfield_from_beneath_stays_there() {
         }
     }
 }
+
+/// The slab's centre is under the planes of the triangles beyond the peak, whose backs it touches.
+#[test]
+fn a_slab_that_leans_on_a_peak_is_not_pulled_into_the_hill() {
+    let height = |i: i8, j: i8| -0.15 * f32::from(i * i + j * j);
+    let heights: Vec<Vec<_>> = (-2..=2).map(|i| (-2..=2).map(|j| height(i, j)).collect()).collect();
+    let hill = Shape::heightfield(&heights, Vec3::new(4.0, 1.0, 4.0)).unwrap();
+    for tilt in [0.3, 0.4, 0.5] {
+        for yaw in [0.0, 0.8, 2.0, 4.0] {
+            let mut rig = Rig::weightless();
+            rig.add(Part::new(hill.clone(), 1.0).of_kind(BodyKind::Static));
+            let turn = Quat::from_rotation_y(yaw) * Quat::from_rotation_z(tilt);
+            let place = turn * Vec3::new(-0.3, 0.0495, 0.0);
+            let slab = rig.add(Part::cuboid(0.7, 0.1, 0.4, 5.0).at(place).turned(turn));
+            let sinking = rig.peak(0.2, |rig| place.y - rig.position(slab).y);
+            assert_at_most("sinking", sinking, 0.001);
+        }
+    }
+}

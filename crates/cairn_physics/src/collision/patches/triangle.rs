@@ -235,11 +235,9 @@ impl<'a> TrianglePair<'a> {
         // A mesh that dips into something larger is held by its vertices.
         let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
         let dips_in = own < other || incident.facet.is_some();
-        // A long solid may touch the back of a triangle beyond a ridge.
-        let is_beyond_ridge = nearest.normal.y < BACK_SIDE_COSINE && 2.0 * nearest.gap > face.gap;
         // The far face of a thin mesh is turned away from the solid.
         let is_far_face = frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0;
-        (dips_in || is_beyond_ridge || is_far_face)
+        (dips_in || is_beyond_ridge(face, nearest) || is_far_face)
             && face.gap < nearest.gap.min(0.0) - MAX_DEPTH_BEHIND * motion.size
     }
 
@@ -250,13 +248,20 @@ impl<'a> TrianglePair<'a> {
     fn drop_points_behind(&self, points: &mut Candidates, nearest: &ContactInstant) {
         let deep = -MAX_DEPTH_BEHIND * self.motion.size;
         if points.iter().any(|point| point.gap < deep) {
-            let gap = match self.triangle.is_face_only {
-                true => nearest.query.separation(Vec3A::ZERO).gap,
-                false => nearest.separation.gap,
+            let exact = match self.triangle.is_face_only {
+                true => nearest.query.separation(Vec3A::ZERO),
+                false => nearest.separation,
             };
-            points.retain(|point| gap <= 0.0 || point.gap >= deep);
+            let overlaps = exact.gap <= 0.0 && !is_beyond_ridge(&nearest.separation, &exact);
+            points.retain(|point| overlaps || point.gap >= deep);
         }
     }
+}
+
+/// Whether a solid only touches the back of a triangle, as a long one may beyond a ridge, though it
+/// is deep along the triangle's `face`. `nearest` is its least separation from the triangle.
+fn is_beyond_ridge(face: &Separation, nearest: &Separation) -> bool {
+    nearest.normal.y < BACK_SIDE_COSINE && 2.0 * nearest.gap > face.gap
 }
 
 /// The unreduced contact points of a solid with one triangle.
