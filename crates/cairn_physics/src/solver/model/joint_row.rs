@@ -33,6 +33,8 @@ pub(crate) struct JointRow {
     /// If the row is a damper, the number of substeps after which that stiffness shows in the
     /// Jacobians of its constraint.
     pub held_substeps: f32,
+    /// If the row is a damper, the (nhω)² that is followed without it, for n held substeps.
+    pub explicit_stiffness: f32,
 }
 
 impl JointRow {
@@ -54,6 +56,7 @@ impl JointRow {
             index: 0,
             curvature: 0.0,
             held_substeps: 1.0,
+            explicit_stiffness: MAX_EXPLICIT_STIFFNESS,
         }
     }
 
@@ -68,7 +71,8 @@ impl JointRow {
     #[inline]
     pub fn damping(&self, tension: f32, inverse_mass: f32, h: f32) -> f32 {
         let substeps = self.held_substeps;
-        substeps * h * self.curvature * tension - MAX_EXPLICIT_STIFFNESS / (substeps * inverse_mass)
+        substeps * h * self.curvature * tension
+            - self.explicit_stiffness / (substeps * inverse_mass)
     }
 
     /// Whether the row is a limit, or a motor or spring whose force is capped.

@@ -14,6 +14,11 @@ use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
 use crate::solver::model::JointRow;
+use crate::tuning::MAX_EXPLICIT_STIFFNESS;
+
+/// The [`MAX_EXPLICIT_STIFFNESS`] of a row that holds a body to something immovable. There the
+/// relative motion is the swing itself, which a damper would slow.
+const MAX_PENDULUM_STIFFNESS: f32 = 0.5;
 
 /// Appends the dampers of a constraint whose first two bodies begin the step at these `velocities`.
 pub(super) fn add_dampers(
@@ -26,21 +31,25 @@ pub(super) fn add_dampers(
     let arms =
         [0, 1].map(|side| bodies[side].pose.rotation * constraint.local_arm(side, bodies[side]));
     let step = (cx.substep.count << cx.input.halvings) as f32;
-    let mut add_damper = |jacobian: [Twist; 2], curvature: f32, held_substeps: f32| {
-        let bias = -(jacobian[0].dot(velocities[0]) + jacobian[1].dot(velocities[1]));
-        add(JointRow {
-            jacobian,
-            bias,
-            curvature,
-            held_substeps,
-            ..JointRow::between(arms, Vec3A::X)
-        });
-    };
+    let mut add_damper =
+        |jacobian: [Twist; 2], curvature: f32, held_substeps: f32, explicit_stiffness| {
+            let bias = -(jacobian[0].dot(velocities[0]) + jacobian[1].dot(velocities[1]));
+            add(JointRow {
+                jacobian,
+                bias,
+                curvature,
+                held_substeps,
+                explicit_stiffness,
+                ..JointRow::between(arms, Vec3A::X)
+            });
+        };
     let (direction, curvature) = bend_of_load(constraint, usize::from(!bodies[0].is_dynamic()));
     if curvature > 0.0 {
         let (u, v) = direction.any_orthonormal_pair();
+        let is_link = bodies.iter().all(|body| body.is_dynamic());
+        let explicit = if is_link { MAX_EXPLICIT_STIFFNESS } else { MAX_PENDULUM_STIFFNESS };
         for across in [u, v] {
-            add_damper(JointRow::between(arms, across).jacobian, curvature, step);
+            add_damper(JointRow::between(arms, across).jacobian, curvature, step, explicit);
         }
     }
     for side in (0..2).filter(|&side| bodies[side].is_dynamic()) {
@@ -54,7 +63,7 @@ pub(super) fn add_dampers(
         for axis in Vec3A::AXES.into_iter().filter(|_| arm > 0.0) {
             let mut jacobian = [Twist::ZERO; 2];
             jacobian[side] = Twist::about(axis);
-            add_damper(jacobian, arm, held_substeps);
+            add_damper(jacobian, arm, held_substeps, MAX_EXPLICIT_STIFFNESS);
         }
     }
 }

@@ -51,6 +51,7 @@ impl<S: Simd> CustomBundle<S> {
             index,
             curvature: 0.0,
             held_substeps: 1.0,
+            explicit_stiffness: 0.0,
         }
     }
 }

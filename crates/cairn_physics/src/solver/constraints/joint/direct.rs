@@ -37,6 +37,7 @@ impl<S: Simd> JointBundle<S> {
             index,
             curvature: 0.0,
             held_substeps: 1.0,
+            explicit_stiffness: 0.0,
         }
     }
 
