@@ -13,7 +13,6 @@ use crate::prelude::*;
 
 /// Marks a joint that only disables collision between a character and a body that it carries.
 #[derive(Component, Clone, Reflect)]
-#[reflect(Component)]
 pub(super) struct CarrierJoint;
 
 /// Keeps one [`CarrierJoint`] for each solid hand below a character, and for each body that such a
