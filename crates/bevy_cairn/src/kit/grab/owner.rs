@@ -22,7 +22,7 @@ pub(super) fn update(
     characters: Query<(), With<CharacterController>>,
     joints: Query<(Entity, &Joint), With<CarrierJoint>>,
     (groups, overlaps, transforms): (Groups, Overlaps, WorldTransforms),
-    gravity: Res<Gravity>,
+    If(gravity): If<Res<Gravity>>,
     mut commands: Commands,
 ) {
     let all_hands: EntityHashSet = hands.iter().map(|(hand, _)| hand).collect();
