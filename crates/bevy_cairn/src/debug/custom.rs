@@ -4,6 +4,7 @@ use bevy::prelude::*;
 
 use super::DebugGizmos;
 use crate::engine::Engine;
+use crate::math::rotation_arc;
 use crate::prelude::*;
 use crate::registry::Registry;
 
@@ -33,7 +34,7 @@ pub(super) fn draw(
                     gizmos.line(center, point, color);
                     gizmos.arrow(point, point + direction * ARROW_LENGTH, color);
                 } else if let Some(axis) = angular.try_normalize() {
-                    let plane = Isometry3d::new(center, Quat::from_rotation_arc(Vec3::Z, axis));
+                    let plane = Isometry3d::new(center, rotation_arc(Vec3::Z, axis));
                     gizmos.circle(plane, ARROW_LENGTH, color);
                 }
             }

@@ -11,7 +11,7 @@
 use super::elimination::Elimination;
 use super::forest::Node;
 use super::point_constraint::{CHILD, PARENT};
-use crate::math::Twist;
+use crate::math::{Norm, Twist};
 use crate::solver::bodies::SolverBodies;
 use crate::solver::dense;
 use crate::tuning::MAX_EXPLICIT_STIFFNESS;
@@ -68,7 +68,7 @@ impl Elimination {
         for joint in self.joints.iter().filter(|joint| !joint.dampers.is_empty()) {
             // Which way a custom constraint bends is not known, so any load counts as a tension.
             let tension = match joint.edge.is_rope_or_rod {
-                true => joint.linear_impulse.dot(joint.separation.normalize()),
+                true => joint.linear_impulse.dot(joint.separation.unit()),
                 false => joint.linear_impulse.length(),
             };
             for i in joint.dampers.clone() {
