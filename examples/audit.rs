@@ -41,6 +41,9 @@ struct Options {
     /// How many scenes to draw.
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     scenes: u32,
+    /// Put every scene this many metres from the origin [default: half of them, at random]
+    #[arg(long, value_name = "METRES", value_parser = clap::value_parser!(u32).range(..=10_000_000))]
+    offset: Option<u32>,
     /// How many failures to shrink to smaller scenes: the most severe first, and at most one of
     /// each family.
     #[arg(long, default_value_t = 3, value_name = "COUNT")]
@@ -55,7 +58,7 @@ type Failure = (Parameters, Fault);
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let scenes = match options.given.is_empty() {
+    let mut scenes: Vec<_> = match options.given.is_empty() {
         true => {
             let families = Family::all().filter(|&family| {
                 options.family.is_none_or(|wanted| family == wanted)
@@ -65,6 +68,9 @@ fn main() -> ExitCode {
         }
         false => options.given.clone(),
     };
+    if let Some(offset) = options.offset {
+        scenes.iter_mut().for_each(|scene| scene.offset = offset as f32);
+    }
     let survey = run(&scenes);
     let shrunk = shrink_worst(&survey, options.shrink);
     let printed = match options.json {

@@ -81,7 +81,7 @@ fn shake(
     }
 }
 
-/// Spawns a scene, and sets gravity, sleeping and the timestep as the scene says. The solver's
+/// Spawns a scene, and sets the origin, gravity, sleeping and the timestep as the scene says. The solver's
 /// scheme is set only if it differs from that of the scene before, so that a reset keeps what the
 /// viewer chose.
 pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
@@ -89,6 +89,7 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     if std::mem::replace(before, scene.paper) != scene.paper {
         world.resource_mut::<SolverConfig>().paper = scene.paper;
     }
+    MoveOrigin(scene.origin).apply(world);
     world.insert_resource(Gravity(scene.gravity));
     world.insert_resource(if scene.sleeping { default() } else { TimeToSleep(f32::INFINITY) });
     world.resource_mut::<Time<Fixed>>().set_timestep_hz(scene.rate);

@@ -5,6 +5,7 @@ mod custom;
 mod determinism;
 mod grab;
 mod move_and_slide;
+mod origin;
 mod path_joint;
 #[path = "../../examples/playground/props.rs"]
 mod props;

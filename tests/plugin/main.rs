@@ -21,6 +21,7 @@ mod kinematic;
 mod level;
 mod machines;
 mod materials;
+mod origin;
 mod pauses;
 mod prefabs;
 mod queries;

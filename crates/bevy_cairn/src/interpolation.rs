@@ -14,6 +14,7 @@ use bevy_transform_interpolation::{
 };
 
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, RigidBody};
+use crate::origin::OriginMoved;
 use crate::registry::Registry;
 use crate::schedule::{FixedLoop, PhysicsSchedule, PhysicsStepSystems, is_hosted_by_fixed_loop};
 use crate::snapshot::SnapshotApp;
@@ -122,6 +123,7 @@ impl Plugin for PhysicsInterpolationPlugin {
             ),
         )
         .add_systems(PhysicsSchedule, record_velocities.in_set(PhysicsStepSystems::First))
+        .add_observer(rebase_eased_transforms)
         .add_observer(
             |gone: On<Remove, EasedTransform>, mut bodies: Query<EasedBody, With<BodyLink>>| {
                 bodies.get_mut(gone.entity).into_iter().for_each(|mut body| body.undo_easing())
@@ -183,6 +185,17 @@ fn record_velocities(
 
 fn record_eased_transforms(mut bodies: Query<(&mut EasedTransform, &Transform), With<RigidBody>>) {
     bodies.iter_mut().for_each(|(mut shown, transform)| shown.0 = Some(*transform));
+}
+
+fn rebase_eased_transforms(
+    moved: On<OriginMoved>,
+    mut roots: Query<(&mut EasedTransform, &Transform), Without<ChildOf>>,
+) {
+    for (mut shown, transform) in &mut roots {
+        if let Some(shown) = &mut shown.0 {
+            shown.translation = moved.rebase_towards(shown.translation, transform.translation);
+        }
+    }
 }
 
 /// An eased body's `Transform`, and the state that it is eased by.

@@ -65,6 +65,7 @@
 //! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
 //! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
 //! | Add a constraint of your own | [`CustomConstraints`], [`PathJoint`] |
+//! | Go far from the origin | [`ExactPosition`], [`MoveOrigin`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
@@ -117,6 +118,8 @@ mod sync;
 mod query;
 mod schedule;
 
+mod origin;
+
 mod snapshot;
 
 #[cfg(feature = "debug-plugin")]
@@ -161,6 +164,7 @@ pub mod prelude {
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;
     pub use crate::kit::*;
+    pub use crate::origin::{IgnoreOrigin, MoveOrigin, OriginMoved, PhysicsOrigin};
     #[cfg(feature = "overlay")]
     pub use crate::overlay::{PhysicsOverlay, PhysicsOverlayPlugin};
     pub use crate::plugin::PhysicsPlugins;

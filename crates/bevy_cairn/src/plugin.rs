@@ -106,7 +106,7 @@ impl Plugin for SimulationPlugin {
         #[cfg(feature = "bevy_scene")]
         app.add_observer(sync::place_scene_instance);
         resources::init(app.world_mut());
-        app.register_type::<PhysicsBudget>();
+        app.register_type::<PhysicsBudget>().register_type::<IgnoreOrigin>();
         snapshot::register_builtin_types(app);
         sync::observe_removals(app);
         _ = app.world_mut().run_system_cached(sync::observe_disabling);
@@ -123,6 +123,7 @@ impl Plugin for SimulationPlugin {
             |world: &mut World| _ = world.run_system_cached(sync::observe_disabling),
             sync::restore_required_components,
             interpolation::undo_easing.run_if(interpolation::is_between_ticks),
+            sync::read_exact_positions,
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,
@@ -132,6 +133,7 @@ impl Plugin for SimulationPlugin {
             interpolation::reset_easing.run_if(interpolation::is_between_ticks),
             interpolation::skip_teleports,
             sync::write_teleported_bounds,
+            sync::write_exact_positions,
             query::casters::cast,
             error::publish,
             stats::end_writeback,

@@ -196,15 +196,18 @@ fn sync_between_steps(world: &mut World) {
     world.run_schedule(SyncSchedule::Writeback);
 }
 
+/// Refuses a call that is made while physics runs.
+pub(crate) fn check_idle(world: &World) -> Result<(), InputError> {
+    // A schedule is taken out of the world while it runs.
+    match own_schedules().iter().all(|&label| world.resource::<Schedules>().contains(label)) {
+        true => Ok(()),
+        false => Err(InputError::invalid("the call", "from within physics", "made between steps")),
+    }
+}
+
 /// Runs sync, one step of this length and the write-back now. See `PhysicsWorld::step_physics`.
 pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
-    // A schedule is taken out of the world while it runs.
-    let is_idle =
-        own_schedules().iter().all(|&label| world.resource::<Schedules>().contains(label));
-    let length = match is_idle {
-        true => time::check_step(delta.as_secs_f64()),
-        false => Err(InputError::invalid("the call", "from within physics", "made between steps")),
-    };
+    let length = check_idle(world).and_then(|()| time::check_step(delta.as_secs_f64()));
     if world.resource_mut::<Faults>().check_setting("step_physics", length).flatten().is_none() {
         return;
     }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
-use glam::{EulerRot, Quat};
+use glam::{DVec3, EulerRot, Quat};
 
 use crate::random::Distributions;
 use crate::scale::Scale;
@@ -28,6 +28,8 @@ const MAX_SPEED: f32 = 100.0;
 const DENSITY: f32 = 1000.0;
 /// The most bodies in a scene that is run again at a finer rate.
 const MAX_FINER_TWIN_BODIES: u32 = 100;
+/// The range of the offsets that are drawn, in metres.
+pub(crate) const OFFSET: RangeInclusive<f32> = 1e3..=1e7;
 /// The most copies of a structure in a scene.
 pub(crate) const MAX_COPIES: u32 = 32;
 /// The upper bound of [`Parameters::crowd`].
@@ -57,6 +59,8 @@ pub struct Parameters {
     /// How far the scene and its gravity are turned about the Y axis, both before and after the
     /// tilt, in degrees.
     pub heading: u32,
+    /// How far the scene is from the world's first origin, in metres. The seed gives the direction.
+    pub offset: f32,
     /// How many copies of the structure there are.
     pub copies: u32,
     /// How many loose bodies tumble into a pit, out of the structure's reach.
@@ -128,6 +132,7 @@ impl Parameters {
             gravity: 9.81,
             tilt: 0,
             heading: 0,
+            offset: 0.0,
             copies: 1,
             crowd: 0,
             load: Load::Steady,
@@ -182,7 +187,16 @@ impl Parameters {
                 twin => twin,
             };
         }
+        let rng = &mut Rng::with_seed(drawn.seed.into());
+        if rng.bool() {
+            drawn.offset = rng.log_uniform(OFFSET);
+        }
         drawn
+    }
+
+    /// Where in the world the scene is.
+    pub fn origin(&self) -> DVec3 {
+        Rng::with_seed(self.seed.into()).fork().direction().as_dvec3() * f64::from(self.offset)
     }
 
     /// The units in which a scene is built: the size and the mass of one body, and a gravity of

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use crate::parameters::{COUNT, MAX_CROWD, RATE};
+use crate::parameters::{COUNT, MAX_CROWD, OFFSET, RATE};
 use crate::{Budget, Family, Load, Parameters, Topic, Twin};
 
 const UNUSED: &str = "the family does not use this key";
@@ -32,7 +32,7 @@ const TWINS: [(&str, Twin); 7] = [
 
 impl Parameters {
     /// Every key with its printed value, in the order of a replay line.
-    fn fields(&self) -> [(&'static str, String); 14] {
+    fn fields(&self) -> [(&'static str, String); 15] {
         [
             ("size", self.size.to_string()),
             ("count", self.count.to_string()),
@@ -42,6 +42,7 @@ impl Parameters {
             ("gravity", self.gravity.to_string()),
             ("tilt", self.tilt.to_string()),
             ("heading", self.heading.to_string()),
+            ("offset", self.offset.to_string()),
             ("copies", self.copies.to_string()),
             ("crowd", self.crowd.to_string()),
             ("load", name_of(self.load, &LOADS)),
@@ -64,6 +65,7 @@ impl Parameters {
             "gravity" => self.gravity = parse_number(value, self.family.gravities.clone())?,
             "tilt" => self.tilt = parse_number(value, 0..=180)?,
             "heading" => self.heading = parse_number(value, 0..=360)?,
+            "offset" => self.offset = parse_number(value, 0.0..=*OFFSET.end())?,
             "copies" => self.copies = parse_number(value, 1..=self.family.max_copies)?,
             "crowd" => self.crowd = parse_number(value, 0..=MAX_CROWD)?,
             "load" if self.family.allows_load_change => self.load = parse_name(value, &LOADS)?,

@@ -35,13 +35,14 @@ pub fn shrink(
 
 /// Each function moves its first argument a step towards its second, the family's simplest
 /// parameters. The steps that make a run cheaper come first.
-const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 15] = [
+const SIMPLIFICATIONS: [fn(&mut Parameters, &Parameters); 16] = [
     |it, simplest| (it.copies, it.crowd) = (simplest.copies, simplest.crowd),
     |it, simplest| it.count = (it.count / 2).max(simplest.count),
     |it, simplest| it.count = (it.count * 7 / 8).max(simplest.count),
     |it, _| (it.copies, it.crowd) = (it.copies.div_ceil(2), it.crowd / 2),
     |it, simplest| it.twin = simplest.twin,
     |it, simplest| it.budget = simplest.budget,
+    |it, simplest| it.offset = simplest.offset,
     |it, simplest| it.load = simplest.load,
     |it, simplest| (it.tilt, it.heading) = (simplest.tilt, simplest.heading),
     |it, simplest| it.mass_ratio = simplest.mass_ratio,

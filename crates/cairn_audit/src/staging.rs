@@ -2,7 +2,7 @@
 //! is upright, in units of one body's size and mass with g = 1.
 
 use cairn_scenes::{BodyKind, Pose, Scene, Velocity};
-use glam::{Quat, Vec3};
+use glam::{DVec3, Quat, Vec3};
 
 use crate::mechanism::State;
 use crate::plan::Plan;
@@ -24,6 +24,8 @@ pub(crate) struct Staging {
     pub units: Scale,
     /// The rotation from the plan's frame to the world.
     to_world: Quat,
+    /// Where in the world the scene is.
+    origin: DVec3,
     /// The velocity of the whole scene, in the plan's frame and units.
     drift: Vec3,
     /// The plan's steps a second.
@@ -42,6 +44,7 @@ impl Staging {
         Self {
             units: parameters.units(),
             to_world: parameters.rotation(),
+            origin: parameters.origin(),
             drift: Vec3::ZERO,
             rate: parameters.rate,
             rate_factor: 1,
@@ -85,6 +88,7 @@ impl Staging {
         }
         self.units.apply(&mut scene);
         Scene {
+            origin: self.origin,
             gravity: self.to_world * scene.gravity * (length / (time * time)),
             rate: (self.rate * self.rate_factor).into(),
             seconds: f64::from(plan.steps()) / f64::from(self.rate),

@@ -59,7 +59,7 @@ pub use error::Error;
 pub use glam;
 pub use joint::{Axis, Coordinate, Drive, JointDesc, JointId, JointState, Rule};
 pub use material::{Combine, Material};
-pub use math::{Norm, Pose};
+pub use math::{Norm, Pose, WorldPoint, WorldPose};
 pub use method::Method;
 pub use parallel::{Executor, Threads};
 pub use pipeline::Impact;

@@ -2,7 +2,7 @@
 
 use cairn_physics::{
     Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, JointId, Material,
-    Role, Rule, Settings, Shape, Velocity, World,
+    Role, Rule, Settings, Shape, Velocity, World, WorldPoint,
 };
 use glam::Mat3;
 
@@ -42,6 +42,7 @@ impl Scene {
             settings.time_to_sleep = f32::INFINITY;
         }
         world.set_settings(settings)?;
+        world.set_origin(WorldPoint(self.origin))?;
 
         let shapes = self.shared(Geometry::shape);
         let mut ids = Vec::new();

@@ -1,7 +1,7 @@
 //! A [`Scene`] as plain data: bodies, joints and settings that any engine can be given.
 
 use cairn_physics::{BodyKind, Paper, Pose, Velocity};
-use glam::{BVec3, Quat, Vec3};
+use glam::{BVec3, DVec3, Quat, Vec3};
 
 use crate::Geometry;
 
@@ -257,6 +257,8 @@ pub struct Scene {
     pub restitution: f32,
     /// The acceleration of gravity, in m/s².
     pub gravity: Vec3,
+    /// Where in the world the scene is. Its poses are relative to this point.
+    pub origin: DVec3,
     /// Steps a second.
     pub rate: f64,
     /// How long a run lasts, in simulated seconds.
@@ -277,6 +279,7 @@ impl Scene {
     pub fn new(friction: f32, seconds: f64, view: (Vec3, f32)) -> Self {
         let (bodies, joints, gravity) = (Vec::new(), Vec::new(), Vec3::NEG_Y * 9.81);
         Self {
+            origin: DVec3::ZERO,
             bodies,
             joints,
             friction,

@@ -46,6 +46,7 @@ impl Stage {
         };
         app.init_resource::<Errors>().add_systems(Last, count);
         app.insert_resource(Gravity(rotation * Vec3::NEG_Y * gravity));
+        MoveOrigin(parameters.origin()).apply(app.world_mut());
         let rng = &mut Rng::with_seed(seed.into()).fork();
         Self {
             app,

@@ -19,7 +19,8 @@ pub(crate) use link::BodyLink;
 pub use locked_axes::LockedAxes;
 pub use mass::*;
 pub use motion::*;
-pub use pose::{Position, Rotation};
+pub(crate) use pose::KnownExactPosition;
+pub use pose::{ExactPosition, Position, Rotation};
 pub use sleep::*;
 
 /// Makes an entity a rigid body. It collides by the [`Collider`](crate::Collider)s on it and on its

@@ -3,12 +3,14 @@
 
 use std::ops::Mul;
 
+use bevy::math::DVec3;
 use bevy::prelude::*;
 
 use super::BodyLink;
 
 value_component! {
-    /// The position of a body's origin in the world, in metres. It is not relative to any parent.
+    /// The position of a body in metres, relative to the [origin](crate::MoveOrigin) and not to any
+    /// parent. Far from the origin it is rounded, and an [`ExactPosition`] has the other digits.
     #[component(clone_behavior = Custom(BodyLink::clone_position))]
     Position(Vec3 = Vec3::ZERO)
 }
@@ -25,6 +27,36 @@ impl Position {
     /// Creates a position from its three coordinates.
     pub const fn from_xyz(x: f32, y: f32, z: f32) -> Self {
         Self(Vec3::new(x, y, z))
+    }
+}
+
+value_component! {
+    /// The position of an entity in metres, in full precision and wherever the
+    /// [origin](crate::MoveOrigin) is. Add it to a body, or to any entity without a parent.
+    ///
+    /// Adding or changing it puts the entity there when physics next runs, as a teleport. Otherwise
+    /// physics keeps it up to date.
+    ///
+    /// ```
+    /// # use bevy::{math::DVec3, prelude::*};
+    /// # use bevy_cairn::prelude::*;
+    /// # fn setup(mut commands: Commands) {
+    /// let on_the_moon = ExactPosition(DVec3::new(384_400_000.0, 0.25, 0.0));
+    /// commands.spawn((RigidBody::Dynamic, Collider::sphere(0.25), on_the_moon));
+    /// # }
+    /// ```
+    #[require(Transform, KnownExactPosition)]
+    ExactPosition(DVec3 = DVec3::ZERO)
+}
+
+/// The [`ExactPosition`] as physics last read or wrote it. Snapshots store this type by name.
+#[derive(Component, Clone, Copy, Default, PartialEq, Reflect)]
+pub(crate) struct KnownExactPosition(pub Option<DVec3>);
+
+impl ExactPosition {
+    /// The components of an entity that is at `position` already, and is not to be teleported.
+    pub(crate) fn known(position: DVec3) -> (Self, KnownExactPosition) {
+        (Self(position), KnownExactPosition(Some(position)))
     }
 }
 

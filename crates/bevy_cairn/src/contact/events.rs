@@ -212,7 +212,7 @@ pub(crate) fn report_impacts(
                 collider2,
                 body1,
                 body2,
-                point,
+                point: (point - engine.origin()).into(),
                 normal,
                 speed,
                 impulse,

@@ -38,7 +38,6 @@ impl Joint {
 
     /// Transforms the anchors, bases and pulley wheels that are given in the world: points by
     /// `place`, and rotations by `turn`.
-    #[cfg(feature = "bevy_scene")]
     pub(crate) fn transform_world_parts(&mut self, place: impl Fn(Vec3) -> Vec3, turn: Quat) {
         for (anchor, basis) in self.anchors.iter_mut().zip(&mut self.bases) {
             if let Space::World(anchor) = anchor {

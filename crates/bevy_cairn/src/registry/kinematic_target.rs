@@ -1,6 +1,6 @@
 //! The target pose of a kinematic body, which is kept between steps. `sync::kinematic` acts on it.
 
-use cairn_physics::Pose;
+use cairn_physics::{Pose, WorldPose};
 
 /// The pose that a kinematic body is to reach, and the time that it has for that. Snapshots store
 /// the fields by name.
@@ -8,7 +8,7 @@ use cairn_physics::Pose;
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct KinematicTarget {
     pub phase: Phase,
-    /// The body's pose in the world according to the `Transform`s, when they were last sampled.
+    /// The body's pose according to the `Transform`s, when they were last sampled.
     #[cfg_attr(feature = "serialize", serde(rename = "seen"))]
     pub sampled_pose: Pose,
     /// The seconds of the app's time in which to reach the target: the total length of the frames
@@ -25,19 +25,14 @@ pub(crate) enum Phase {
     Still,
     /// The body is moving to this pose.
     #[cfg_attr(feature = "serialize", serde(rename = "Heading"))]
-    MovingTo(Pose),
+    MovingTo(WorldPose),
     /// The last step took the body to this pose, but for rounding, which the next step removes.
-    Arrived(Pose),
+    Arrived(WorldPose),
 }
 
 impl KinematicTarget {
     /// The state of a body that rests at `pose`.
     pub fn at(pose: Pose) -> Self {
         Self { phase: Phase::Still, sampled_pose: pose, time_left: 0.0 }
-    }
-
-    /// Makes `pose` the target.
-    pub fn set(&mut self, pose: Pose) {
-        (self.phase, self.sampled_pose) = (Phase::MovingTo(pose), pose);
     }
 }

@@ -65,7 +65,8 @@ pub trait PhysicsWorld: sealed::Sealed {
     /// Takes a snapshot.
     fn snapshot_physics(&mut self) -> PhysicsSnapshot;
 
-    /// Restores a snapshot, in the simulation and in the ECS. No contact events are sent.
+    /// Restores a snapshot, in the simulation and in the ECS. No contact events are sent. The
+    /// [origin](crate::MoveOrigin) goes back to where it was.
     ///
     /// Bodies, colliders and joints that were spawned after the snapshot are despawned, and older
     /// entities lose the physics components that they have gained. Entities that were despawned are

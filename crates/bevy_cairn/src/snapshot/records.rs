@@ -4,9 +4,10 @@ use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
+use bevy::math::DVec3;
 use bevy::prelude::*;
 
-use crate::body::RigidBody;
+use crate::body::{ExactPosition, RigidBody};
 use crate::collider::{Collider, ColliderConstructorHierarchy};
 use crate::identity::{InSnapshots, PhysicsId};
 use crate::joint::Joint;
@@ -41,6 +42,9 @@ pub(super) struct EntityRecord {
     /// The `Transform` of an ancestor that is not tracked itself, and so has no row in any column.
     #[cfg_attr(feature = "serialize", serde(rename = "frame"))]
     pub ancestor_transform: Option<Transform>,
+    /// The `ExactPosition` of such an ancestor.
+    #[cfg_attr(feature = "serialize", serde(default))]
+    pub ancestor_position: Option<DVec3>,
     /// Whether the entity was moved or given its parent after physics last looked for changes.
     #[cfg_attr(feature = "serialize", serde(rename = "unseen"))]
     pub has_pending_move: bool,
@@ -57,7 +61,7 @@ type Node = (Option<&'static Name>, Option<Ref<'static, ChildOf>>, Has<Disabled>
 /// A record for each tracked entity, and then one for each of their other ancestors.
 pub(super) fn record_entities(
     tracked: Query<(Entity, Option<&PhysicsId>, Node), Tracked>,
-    ancestors: Query<(Option<Ref<Transform>>, Node), Allow<Disabled>>,
+    ancestors: Query<(Option<Ref<Transform>>, Option<&ExactPosition>, Node), Allow<Disabled>>,
     children: Query<&Children, Allow<Disabled>>,
     (last_scan, now): (Res<LastScan>, SystemChangeTick),
 ) -> Vec<EntityRecord> {
@@ -74,6 +78,7 @@ pub(super) fn record_entities(
             child_index: 0,
             disabled,
             ancestor_transform: None,
+            ancestor_position: None,
         }
     };
     let mut records = Vec::new();
@@ -87,12 +92,13 @@ pub(super) fn record_entities(
     while let Some(&EntityRecord { entity, parent, .. }) = records.get(next) {
         if let Some(parent) = parent.filter(|&parent| parents.insert(parent)) {
             child_indices.extend(children.get(parent).into_iter().flatten().copied().zip(0..));
-            if let Ok((transform, node)) = ancestors.get(parent)
+            if let Ok((transform, exact, node)) = ancestors.get(parent)
                 && !tracked.contains(parent)
             {
                 let mut record = record(parent, node);
                 record.has_pending_move |= is_pending(transform.as_ref().map(Ref::last_changed));
                 record.ancestor_transform = Some(transform.as_deref().copied().unwrap_or_default());
+                record.ancestor_position = exact.map(|exact| exact.0);
                 records.push(record);
             }
         }

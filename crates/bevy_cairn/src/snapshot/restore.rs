@@ -1,5 +1,5 @@
 //! Restores a snapshot. It writes the hierarchy, the components and resources that snapshots hold,
-//! the registry, the engine and the physics clock. It also spawns the entities that are missing,
+//! the origin, the registry, the engine and the physics clock. It also spawns the entities that are missing,
 //! despawns those that are newer than the snapshot, and sets the reported contacts, the count of
 //! steps and the `RestoreHistory`.
 //!
@@ -18,10 +18,11 @@ use super::matching::{Matching, belongs_to_physics};
 use super::records::EntityRecord;
 use super::types::SnapshotTypes;
 use crate::InputError;
-use crate::body::RigidBody;
+use crate::body::{ExactPosition, RigidBody};
 use crate::collider::{Collider, ColliderConstructorHierarchy, ColliderOf};
 use crate::engine::{Engine, entity};
 use crate::limits::MAX_NESTING;
+use crate::origin::move_origin;
 use crate::registry::{Registry, StoredRegistry};
 use crate::stats::SolverStats;
 
@@ -31,7 +32,11 @@ pub(super) fn restore(
     world: &mut World,
     contents: &Contents,
 ) -> Result<EntityHashMap<Entity>, InputError> {
-    let matching = Matching::new(world, contents)?;
+    // Entities are matched by their places, so those must be relative to the same origin.
+    let origin = world.resource::<Engine>().origin();
+    move_origin(world, contents.engine.origin().0)?;
+    let matching =
+        Matching::new(world, contents).inspect_err(|_| _ = move_origin(world, origin.0))?;
     let map = &matching.map;
 
     // The hierarchy comes first, so that no despawn takes along an entity that is to stay.
@@ -89,7 +94,7 @@ fn mark_stale_owners(world: &mut World, registry: &mut Registry) {
 }
 
 /// Gives a record's entity its parent and its `Disabled`, and an untracked ancestor its
-/// `Transform`.
+/// place.
 fn restore_hierarchy(world: &mut World, record: &EntityRecord, map: &EntityMap) {
     let Ok(mut entity) = world.get_entity_mut(map.get(record.entity)) else { return };
     let parent = record.parent.map(|parent| map.get(parent));
@@ -110,6 +115,9 @@ fn restore_hierarchy(world: &mut World, record: &EntityRecord, map: &EntityMap) 
         record.ancestor_transform.filter(|transform| Some(transform) != entity.get())
     {
         entity.insert(transform);
+    }
+    if let Some(position) = record.ancestor_position {
+        entity.insert(ExactPosition::known(position));
     }
 }
 

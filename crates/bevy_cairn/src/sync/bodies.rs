@@ -5,8 +5,9 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use cairn_physics::{BodyDesc, BodyKind, Error};
+use cairn_physics::{BodyDesc, BodyKind, Error, WorldPoint, WorldPose};
 
+use super::exact::unround;
 use super::{Hierarchy, Simulation};
 use crate::body::*;
 use crate::collider::{ColliderConstructor, ColliderConstructorHierarchy};
@@ -120,7 +121,8 @@ impl Bodies<'_, '_> {
                 // A body that stops being kinematic starts from where the game last put its
                 // `Transform`.
                 link.follows_target = false;
-                sim.engine.set_pose(id, hierarchy.pose_of(entity))?;
+                let pose = hierarchy.world_pose(entity, sim.locator());
+                sim.engine.set_world_pose(id, pose)?;
                 link.forget_transform();
             }
             if !link.follows_target {
@@ -128,7 +130,13 @@ impl Bodies<'_, '_> {
             }
         } else {
             sim.remove_body(entity);
-            let id = sim.engine.add_body(desc, link.pose(), link.own_velocity())?;
+            let known = [
+                hierarchy.exact.get(entity).ok().map(|exact| WorldPoint(exact.0)),
+                Some(hierarchy.world_pose(entity, sim.locator()).position),
+            ];
+            let position = unround(link.position.0, sim.engine.origin(), known);
+            let pose = WorldPose { position, rotation: link.rotation.0 };
+            let id = sim.engine.add_body_at(desc, pose, link.own_velocity())?;
             (link.id, link.follows_target) = (Some(id), false);
             sim.registry.bodies.insert(entity, id);
         }

@@ -191,6 +191,7 @@ impl Colliders<'_, '_> {
             None => (None, hierarchy.in_world(entity)),
         };
 
+        let own_pose = owner.is_none().then(|| hierarchy.world_pose(entity, sim.locator()));
         let (engine, source) =
             (&mut *sim.engine, (components.collider.0.clone()?, placement.stretch));
         let reusable = old
@@ -208,17 +209,23 @@ impl Colliders<'_, '_> {
         desc.material = self.material(entity, owner);
 
         if let Some(&ColliderEntry { id, body, .. }) = reusable {
-            if owner.is_none()
-                && engine.body(body).is_some_and(|body| body.pose() != placement.pose)
+            if let Some(pose) = own_pose
+                && engine.body(body).is_some_and(|body| body.world_pose() != pose)
             {
-                engine.set_pose(body, placement.pose)?;
+                engine.set_world_pose(body, pose)?;
             }
             engine.set_collider(id, desc)?;
             *old = None;
             return Ok(Some(ColliderEntry { id, body, owner, source: Some(source) }));
         }
         let body = body.map_or_else(
-            || engine.add_body(BodyDesc::new(BodyKind::Static), placement.pose, Velocity::ZERO),
+            || {
+                engine.add_body_at(
+                    BodyDesc::new(BodyKind::Static),
+                    own_pose.unwrap_or_default(),
+                    Velocity::ZERO,
+                )
+            },
             Ok,
         )?;
         let id = engine.add_collider(body, desc);

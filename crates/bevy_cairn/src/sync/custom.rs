@@ -3,7 +3,7 @@
 
 use bevy::ecs::entity::{Entities, EntityIndexSet};
 use bevy::prelude::*;
-use cairn_physics::{BodyDesc, BodyId, ConstraintBodies, ConstraintId, Error, Pose, Velocity};
+use cairn_physics::{BodyDesc, BodyId, ConstraintBodies, ConstraintId, Error, Velocity};
 
 use super::Simulation;
 use crate::custom::{Constraint, CustomConstraints, Dof, Jacobian, Participant};
@@ -83,7 +83,7 @@ fn apply_dof(engine: &mut Engine, id: &mut Option<BodyId>, dof: &Dof) -> Result<
     let result = match known {
         Some((id, inertia)) if inertia == Some(Mat3::IDENTITY * dof.inertia) => Ok(id),
         Some((id, _)) => engine.set_body(id, BodyDesc::dof(dof.inertia)).map(|()| id),
-        None => engine.add_body(BodyDesc::dof(dof.inertia), Pose::IDENTITY, velocity),
+        None => engine.add_body_at(BodyDesc::dof(dof.inertia), default(), velocity),
     };
     let result = result.and_then(|id| engine.set_velocity(id, velocity).map(|()| id));
     if let (Err(_), Some(old)) = (&result, *id) {

@@ -6,14 +6,18 @@ use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::limits::MAX_NESTING;
-use cairn_physics::{Error, Norm, Pose};
+use cairn_physics::{Error, Norm, Pose, WorldPose};
 use smallvec::SmallVec;
 
-use crate::body::RigidBody;
+use super::Locator;
+use crate::body::{ExactPosition, RigidBody};
 use crate::error::too_deep;
 
 /// The parent of any entity. A disabled one still places its descendants.
 pub(super) type Parents<'w, 's> = Query<'w, 's, &'static ChildOf, Allow<Disabled>>;
+
+/// The `ExactPosition` of any entity.
+pub(super) type ExactPositions<'w, 's> = Query<'w, 's, &'static ExactPosition, Allow<Disabled>>;
 
 /// An affine transform, split into a linear map and the rigid pose that is applied after it.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +60,34 @@ impl Placement {
     }
 }
 
+/// A placement that is split at the root of its hierarchy, whose position may have more digits than
+/// its `Transform` holds.
+pub(super) struct RootedPlacement {
+    pub root: Entity,
+    /// The translation of the root's `Transform`.
+    pub root_translation: Vec3,
+    /// The placement that the entity would have if that translation were zero.
+    pub rest: Placement,
+}
+
+impl RootedPlacement {
+    /// The placement of `entity`, given the `Transform` of any entity.
+    pub fn of(entity: Entity, parents: &Parents, transform: impl Fn(Entity) -> Transform) -> Self {
+        let root = self_and_ancestors(entity, parents).last().unwrap_or(entity);
+        let chain = self_and_ancestors(entity, parents).map(|it| match it == root {
+            true => transform(it).with_translation(Vec3::ZERO),
+            false => transform(it),
+        });
+        Self { root, root_translation: transform(root).translation, rest: Placement::of(chain) }
+    }
+
+    /// The pose in the world. `exact` gives the `ExactPosition` of any entity.
+    pub fn pose(&self, locator: Locator, exact: &ExactPositions) -> WorldPose {
+        let root = locator.unround(self.root, self.root_translation, exact.get(self.root).ok());
+        WorldPose::of(self.rest.pose, root)
+    }
+}
+
 /// An entity and then its ancestors, of which there are at most [`MAX_NESTING`].
 pub(super) fn self_and_ancestors(
     entity: Entity,
@@ -70,6 +102,7 @@ pub(super) fn self_and_ancestors(
 pub(crate) struct Hierarchy<'w, 's> {
     transforms: Query<'w, 's, &'static Transform, Allow<Disabled>>,
     parents: Parents<'w, 's>,
+    pub(super) exact: ExactPositions<'w, 's>,
     children: Query<'w, 's, &'static Children, Allow<Disabled>>,
     bodies: Query<'w, 's, &'static RigidBody, Allow<Disabled>>,
 }
@@ -87,11 +120,17 @@ impl Hierarchy<'_, '_> {
     }
 
     /// A digest of the placement of an entity's parent in the world, or zero if it has no parent.
-    pub(super) fn parent_digest(&self, entity: Entity) -> u64 {
+    pub fn parent_digest(&self, entity: Entity) -> u64 {
         self.parents.get(entity).map_or(0, |parent| self.in_world(parent.parent()).digest())
     }
 
-    /// The pose of an entity in the world.
+    /// The pose of an entity in full precision.
+    pub(super) fn world_pose(&self, entity: Entity, locator: Locator) -> WorldPose {
+        RootedPlacement::of(entity, &self.parents, |it| self.transform(it))
+            .pose(locator, &self.exact)
+    }
+
+    /// The pose of an entity, relative to the origin.
     pub fn pose_of(&self, entity: Entity) -> Pose {
         self.in_world(entity).pose
     }

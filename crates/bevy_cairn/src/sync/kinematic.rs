@@ -78,9 +78,11 @@ pub(crate) fn drive_to_targets(
         } else {
             (state.phase, link.follows_target) = (Phase::Still, false);
             (link.position, link.rotation) =
-                (Position(target.position.into()), Rotation(target.rotation));
+                (Position((target.position - engine.origin()).into()), Rotation(target.rotation));
             (*position, *rotation) = (link.position, link.rotation);
-            engine.set_pose(id, target).and_then(|()| engine.set_velocity(id, link.own_velocity()))
+            engine
+                .set_world_pose(id, target)
+                .and_then(|()| engine.set_velocity(id, link.own_velocity()))
         };
         errors.extend(result.err().map(|cause| (entity, cause)));
     }

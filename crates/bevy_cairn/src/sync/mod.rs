@@ -7,15 +7,16 @@
 //!
 //! | When | Modules |
 //! |---|---|
-//! | Each time physics runs | `required`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints` |
+//! | Each time physics runs | `required`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints` |
 //! | Before a step | `motion`, `kinematic`, `loads`, `custom` |
-//! | After a step | `writeback`, `custom`, `transforms` |
+//! | After a step | `writeback`, `custom`, `transforms`, `exact` |
 
 mod bodies;
 mod change_ticks;
 mod changes;
 mod colliders;
 mod custom;
+mod exact;
 mod hierarchy;
 mod joints;
 mod kinematic;
@@ -33,6 +34,7 @@ mod writeback;
 pub(crate) use change_ticks::{WritebackTicks, with_own_tick};
 pub(crate) use changes::{LastScan, find_changes, observe_disabling, observe_removals};
 pub(crate) use custom::{apply_custom, write_custom};
+pub(crate) use exact::{Locator, read_exact_positions, write_exact_positions};
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
 pub(crate) use loads::{apply_loads, drop_forces};
@@ -44,5 +46,5 @@ pub(crate) use scenes::place_scene_instance;
 use simulation::Simulation;
 pub(crate) use transforms::write_transforms;
 pub(crate) use writeback::{
-    reject_runaway_bodies, write_bodies, write_joints, write_teleported_bounds,
+    reject_runaway_bodies, write_aabb, write_bodies, write_joints, write_teleported_bounds,
 };

@@ -3,12 +3,13 @@
 //! engine, the link, `Position`, `Rotation` and the kinematic targets.
 
 use bevy::prelude::*;
-use cairn_physics::Velocity;
+use cairn_physics::{Velocity, WorldPose};
 
 use super::Simulation;
 use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
 use super::hierarchy::Hierarchy;
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, RigidBody, Rotation};
+use crate::registry::Phase;
 use crate::time::{Physics, PhysicsTime};
 
 /// Compares by bits, so that a NaN that is still there does not count as a change.
@@ -80,20 +81,23 @@ pub(crate) fn track_motion(
             link.forget_transform();
         }
 
-        let mut edited = interrupted;
+        // `placed` is the position that the hierarchy gives the body, if that is to be taken.
+        let (mut edited, mut placed) = (interrupted, None);
         if !link.has_seen(transform) {
             let (old, world) = (link.transform.replace(*transform), hierarchy.in_world(entity));
+            let exact = hierarchy.world_pose(entity, sim.locator());
             link.parent_digest = hierarchy.parent_digest(entity);
             if let Some(target) =
                 sim.registry.kinematic_targets.get_mut(&entity).filter(|_| may_follow)
             {
-                target.set(world.pose);
+                (target.phase, target.sampled_pose) = (Phase::MovingTo(exact), world.pose);
                 link.follows_target = true;
             } else {
                 if !position_edited
                     && !old.is_some_and(|old| same_bits(old.translation, transform.translation))
                 {
-                    position.0 = world.pose.position.into();
+                    position.0 = (exact.position - sim.engine.origin()).into();
+                    placed = Some(exact.position);
                 }
                 if !rotation_edited
                     && !old.is_some_and(|old| same_bits(old.rotation, transform.rotation))
@@ -104,8 +108,9 @@ pub(crate) fn track_motion(
             edited |= sim.set_stretch(entity, link, world.stretch);
         }
 
-        let teleported =
-            !same_bits(position.0, link.position.0) || !same_bits(rotation.0, link.rotation.0);
+        let teleported = !same_bits(position.0, link.position.0)
+            || !same_bits(rotation.0, link.rotation.0)
+            || placed.zip(sim.locator().in_engine(entity)).is_some_and(|(new, old)| new != old);
         if !(teleported || velocity_edited || edited) {
             continue;
         }
@@ -119,7 +124,9 @@ pub(crate) fn track_motion(
         let mut result = Ok(());
         if teleported {
             sim.registry.teleported.push(entity);
-            result = sim.engine.set_pose(id, link.pose());
+            let exact = hierarchy.exact.get(entity).ok();
+            let position = placed.unwrap_or(sim.locator().unround(entity, position.0, exact));
+            result = sim.engine.set_world_pose(id, WorldPose { position, rotation: rotation.0 });
         }
         if !link.follows_target {
             result = result.and_then(|()| sim.engine.set_velocity(id, link.own_velocity()));

@@ -4,6 +4,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::Error;
 
+use super::Locator;
 use crate::body::BodyLink;
 use crate::engine::Engine;
 use crate::error::{FaultKind, Faults};
@@ -18,6 +19,10 @@ pub(crate) struct Simulation<'w> {
 }
 
 impl Simulation<'_> {
+    pub fn locator(&self) -> Locator<'_> {
+        Locator { engine: &self.engine, registry: &self.registry }
+    }
+
     /// Removes an entity's body from the engine and the registry, if it has one there.
     pub fn remove_body(&mut self, entity: Entity) {
         if let Some(id) = self.registry.bodies.remove(&entity) {

@@ -10,9 +10,11 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::Pose;
 
+use super::Locator;
 use super::change_ticks::WritebackTicks;
-use super::hierarchy::{Parents, Placement, self_and_ancestors};
+use super::hierarchy::{ExactPositions, Parents, Placement, RootedPlacement, self_and_ancestors};
 use crate::body::{BodyLink, RigidBody};
+use crate::engine::Engine;
 use crate::registry::MovedBodySearch;
 use crate::registry::Registry;
 
@@ -25,6 +27,7 @@ pub(crate) fn write_transforms(
     )>,
     children: Query<Entity, (With<ChildOf>, With<RigidBody>)>,
     (kinds, parents): (Query<&RigidBody>, Parents),
+    (engine, exact): (Res<Engine>, ExactPositions),
     (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut due: Local<Vec<(usize, Entity)>>,
 ) {
@@ -55,18 +58,22 @@ pub(crate) fn write_transforms(
     }
     due.sort_unstable();
     for (_, entity) in due.drain(..) {
-        let above = self_and_ancestors(entity, &parents).skip(1);
-        let parent =
-            Placement::of(above.map(|entity| transforms.get(entity).copied().unwrap_or_default()));
+        let Ok(parent) = parents.get(entity).map(ChildOf::parent) else { continue };
+        let transform_of = |entity| transforms.get(entity).copied().unwrap_or_default();
+        let digest = Placement::of(self_and_ancestors(parent, &parents).map(transform_of)).digest();
+        let parent = RootedPlacement::of(parent, &parents, transform_of);
         let (Ok(mut link), Ok(transform)) = (links.get_mut(entity), transforms.get_mut(entity))
         else {
             continue;
         };
-        let link = link.bypass_change_detection();
-        let mut pose = parent.pose.inverse() * link.pose();
-        pose.position = Mat3A::from(parent.stretch.inverse()) * pose.position;
+        let (link, locator) =
+            (link.bypass_change_detection(), Locator { engine: &engine, registry });
+        let outer = parent.pose(locator, &exact);
+        let local = outer.inverse_transform_point(locator.unround(entity, link.position.0, None));
+        let position = Mat3A::from(parent.rest.stretch.inverse()) * local;
+        let pose = Pose::new(position, outer.rotation.conjugate() * link.rotation.0);
         link.transform_is_stale = false;
-        link.write_transform(transform, pose, parent.digest());
+        link.write_transform(transform, pose, digest);
     }
     registry.stepped.clear();
     registry.stale_transforms.clear();

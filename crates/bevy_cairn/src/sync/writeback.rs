@@ -114,7 +114,7 @@ fn bounds_of(collider: ColliderRef) -> ColliderAabb {
 }
 
 /// Writes a collider's `ColliderAabb`.
-pub(super) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: ColliderRef) {
+pub(crate) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: ColliderRef) {
     if let Some(mut aabb) =
         entity(collider.desc().user_data).and_then(|entity| bounds.get_mut(entity).ok())
     {

@@ -13,7 +13,7 @@ pub(crate) use sleep_timer::{CREEP, Roundness, SleepTimer};
 pub(crate) use state::BodyState;
 pub(crate) use trend::Trend;
 
-use crate::math::{Pose, Twist};
+use crate::math::{Twist, WorldPoint, WorldPose};
 use crate::pool::{Handle, Slot};
 
 /// Names a body of one [`World`](crate::World), until it is removed.
@@ -28,9 +28,9 @@ pub(crate) const GROUND: Slot<Body> = Slot::new(0);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Body {
     /// The pose of the body's origin.
-    pub pose: Pose,
+    pub pose: WorldPose,
     /// The centre of mass, in the world. The solver moves this, and `pose` follows.
-    pub center: Vec3A,
+    pub center: WorldPoint,
     /// The state before the last step, or interval of one.
     pub previous: BodyState,
     pub velocity: Twist,
@@ -85,7 +85,7 @@ impl Body {
     }
 
     /// The velocity of the point of the body that lies at `point` in the world.
-    pub fn velocity_at(&self, point: Vec3A) -> Vec3A {
+    pub fn velocity_at(&self, point: WorldPoint) -> Vec3A {
         self.motion().at(point - self.center)
     }
 
@@ -99,7 +99,7 @@ impl Body {
     }
 
     /// Teleports the body.
-    pub fn place(&mut self, pose: Pose) {
+    pub fn place(&mut self, pose: WorldPose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);
         self.previous = self.state();

@@ -7,7 +7,7 @@
 //! round body that has all but stopped.
 
 use super::{Body, BodyDesc};
-use crate::math::{Norm, Pose, Twist, trace};
+use crate::math::{Norm, Twist, WorldPose, trace};
 use crate::method::Method;
 use crate::tuning::{BALL_SPIN_SLEEP_FACTOR, MAX_SETTLING_SPEED_GAIN};
 
@@ -38,7 +38,7 @@ pub(crate) struct SleepTimer {
     /// The body's speed when that time began, as a share of its threshold.
     pub start_speed: f32,
     /// The body's pose when that time began.
-    pub pose: Pose,
+    pub pose: WorldPose,
 }
 
 /// How fast a body that may be at rest still moves, in sizes a second.
@@ -114,9 +114,9 @@ impl Body {
             true => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
         };
         let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
-        let center = |pose: Pose| pose.transform_point(self.inertia.local_center);
+        let center = |pose: WorldPose| pose.transform_point(self.inertia.local_center);
         // Between near unit quaternions, the distance is half the angle.
-        let distance = center(now).distance(center(then))
+        let distance = (center(now) - center(then)).length()
             + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;
         let size = if self.is_jointed { 2.0 * reach * bodies as f32 } else { self.size };

@@ -1,15 +1,15 @@
 //! Where a body is and how it moves, at one instant.
 
-use glam::{Quat, Vec3A};
+use glam::Quat;
 
 use super::Body;
-use crate::math::{Norm, Pose, Twist, large_rotation_by};
+use crate::math::{Norm, Twist, WorldPoint, WorldPose, large_rotation_by};
 
 /// The position, rotation and velocity of a body, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct BodyState {
     /// The centre of mass.
-    pub center: Vec3A,
+    pub center: WorldPoint,
     pub rotation: Quat,
     pub velocity: Twist,
 }
@@ -32,8 +32,9 @@ impl BodyState {
     }
 
     /// The pose that the origin of `body` has in this state.
-    pub fn pose(&self, body: &Body) -> Pose {
-        Pose::new(self.center - self.rotation * body.inertia.local_center, self.rotation)
+    pub fn pose(&self, body: &Body) -> WorldPose {
+        let position = self.center - self.rotation * body.inertia.local_center;
+        WorldPose { position, rotation: self.rotation }
     }
 }
 

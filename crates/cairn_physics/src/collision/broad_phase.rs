@@ -6,12 +6,14 @@
 //! In a [crowd](super::crowd), which is many proxies in one place, some proxies *wait*: they get no
 //! pairs with the other members yet.
 
+use std::ops::ControlFlow;
+
 use super::crowd::{Crowds, NearProxy, overlap_deeply};
-use super::tree::DynamicTree;
+use super::forest::Forest;
 use super::{Pairs, Proxy};
 use crate::BodyKind;
 use crate::body::Body;
-use crate::math::{Aabb, TreeQuery};
+use crate::math::{MovableQuery, WorldAabb, WorldPoint};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 
@@ -22,16 +24,16 @@ const BLOCK_SIZE: usize = 64;
 #[derive(Clone, Default)]
 pub(crate) struct BroadPhase {
     /// The proxies of static bodies.
-    static_tree: DynamicTree,
+    static_tree: Forest,
     /// The proxies of dynamic and kinematic bodies.
-    moving_tree: DynamicTree,
+    moving_tree: Forest,
     /// Half-spaces, which no tree can hold.
     unbounded: Vec<Slot<Proxy>>,
     /// The proxies to look up in the next step.
     moved: SlotSet<Proxy>,
     /// The proxies that lie so densely in one place that their pairs with each other are put off.
     pub crowds: Crowds,
-    /// Scratch space for the proxies that are being updated or looked up.
+    /// Scratch space for the proxies that are being looked up.
     list: Vec<Slot<Proxy>>,
     /// The results for each block of `list`, kept apart so that no order depends on threads.
     blocks: Vec<Block>,
@@ -111,9 +113,8 @@ impl BroadPhase {
             let belongs = |proxy: &Proxy| {
                 !proxy.is_unbounded() && (proxy.kind == BodyKind::Static) == is_static
             };
-            self.list.clear();
-            self.list.extend(slots.iter().filter(|&&slot| belongs(&proxies[slot])));
-            tree.update(&self.list, proxies);
+            let own = slots.iter().filter(|&&slot| belongs(&proxies[slot]));
+            tree.update(own.map(|&slot| (slot, &proxies[slot].bounds)));
         }
     }
 
@@ -196,19 +197,24 @@ impl BroadPhase {
         let before = self.crowds.waiting.len();
         self.list.iter().for_each(|&slot| self.crowds.waiting.remove(slot));
         let mut has_changed = self.crowds.waiting.len() < before;
-        let mut crowd_bounds = Aabb::EMPTY;
+        let mut crowd_bounds: Option<WorldAabb> = None;
         for slot in blocks.iter_mut().flat_map(|block| block.crowded.drain(..)) {
             self.crowds.waiting.insert(slot);
-            (has_changed, crowd_bounds) = (true, crowd_bounds.union(proxies[slot].bounds));
+            let own = proxies[slot].bounds;
+            (has_changed, crowd_bounds) = (true, Some(crowd_bounds.unwrap_or(own).union(own)));
         }
         if has_changed {
             blocks.iter_mut().for_each(|block| block.members.clear());
+        }
+        if let Some(bounds) = crowd_bounds {
             // A waiting proxy cannot search without going through its whole crowd, so the proxies
             // near the crowd search for it.
-            let outsiders = self.moving_tree.overlapping(&crowd_bounds);
-            outsiders
-                .filter(|&slot| !self.crowds.waiting.contains(slot))
-                .for_each(|slot| self.moved.insert(slot));
+            _ = self.moving_tree.visit_overlapping(&bounds, |slot| {
+                if !self.crowds.waiting.contains(slot) {
+                    self.moved.insert(slot);
+                }
+                ControlFlow::Continue(())
+            });
         }
         has_changed
     }
@@ -235,21 +241,20 @@ impl BroadPhase {
                 || !waits && (other.index() < slot.index() || self.crowds.waiting.contains(other))
         };
         let (capacity, mut overlaps, mut counted) = (Crowds::capacity(proxy), 0, 0);
-        for other in
-            self.moving_tree.overlapping(&proxy.bounds).take_while(|_| !waits).filter(must_report)
-        {
-            near.push((other, false));
+        let count_overlaps = |other| {
+            near.extend(must_report(&other).then_some((other, false)));
             if is_first_pass && near.len() > capacity {
                 let older =
                     near[counted..].iter().filter(|(other, _)| other.index() < slot.index());
                 overlaps +=
                     older.filter(|&&(other, _)| overlap_deeply(proxy, &proxies[other])).count();
                 counted = near.len();
-                if overlaps > capacity {
-                    crowded.push(slot);
-                    return near.clear();
-                }
             }
+            if overlaps > capacity { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        if !waits && self.moving_tree.visit_overlapping(&proxy.bounds, count_overlaps).is_break() {
+            crowded.push(slot);
+            return near.clear();
         }
         if waits
             || !self.crowds.waiting.is_empty()
@@ -258,23 +263,23 @@ impl BroadPhase {
             members.push(slot);
         }
         if proxy.kind != BodyKind::Static {
-            near.extend(
-                self.static_tree
-                    .overlapping(&proxy.bounds)
-                    .filter(must_report)
-                    .map(|other| (other, false)),
-            );
+            _ = self.static_tree.visit_overlapping(&proxy.bounds, |other| {
+                near.extend(must_report(&other).then_some((other, false)));
+                ControlFlow::Continue(())
+            });
         }
         near.extend(self.unbounded.iter().copied().filter(must_report).map(|other| (other, false)));
     }
 
     /// Visits the half-spaces, and the proxies whose boxes cost at most `limit`, which each visit
-    /// may lower. The tree query gives the cost, such as a distance along a ray.
+    /// may lower. The tree query gives the cost, such as a distance along a ray, and is
+    /// relative to `origin`.
     #[inline]
     pub fn query(
         &self,
         among: TreeFilter,
-        tree_query: &impl TreeQuery,
+        origin: WorldPoint,
+        tree_query: &impl MovableQuery,
         limit: &mut f32,
         mut visit: impl FnMut(Slot<Proxy>, &mut f32),
     ) {
@@ -283,7 +288,7 @@ impl BroadPhase {
             [(&self.static_tree, TreeFilter::Static), (&self.moving_tree, TreeFilter::Moving)]
         {
             if among == holds || among == TreeFilter::All {
-                tree.search(tree_query, limit, &mut visit);
+                tree.search(origin, tree_query, limit, &mut visit);
             }
         }
     }

@@ -74,7 +74,7 @@ fn are_alike(a: &Proxy, b: &Proxy) -> bool {
 #[inline]
 pub(super) fn overlap_deeply(a: &Proxy, b: &Proxy) -> bool {
     let depth = DEEP_OVERLAP_DISTANCE * a.size.min(b.size);
-    a.pose.position.distance_squared(b.pose.position) < depth * depth
+    ((b.center - a.center) + (b.arm - a.arm)).length_squared() < depth * depth
         && are_alike(a, b)
         && !a.is_unbounded()
         && a.may_collide(b)

@@ -8,6 +8,7 @@ mod attachments;
 mod broad_phase;
 mod crowd;
 mod events;
+mod forest;
 mod geometry;
 mod manifold;
 mod motion;

@@ -18,7 +18,8 @@ const MIN_ADVANCE: f32 = 0.25;
 /// The most advancement steps. Two solids that need more are taken to have met.
 const MAX_ADVANCEMENT_STEPS: usize = 256;
 
-/// A rigid motion at constant linear and angular velocity, over the times from 0 to 1.
+/// A rigid motion at constant linear and angular velocity, over the times from 0 to 1. Its
+/// positions are relative to a point nearby, which the motions of a pair share.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Motion {
     /// The pose at time 0.
@@ -36,8 +37,7 @@ impl Motion {
         let angle = self.shift.angular.length();
         let (sin, cos) = libm::sincosf(0.5 * angle * time);
         let turn = Quat::from_vec4((self.shift.angular.normalize_or_zero() * sin).extend(cos));
-        let position = self.center_at(time) + turn * (self.start.position - self.center);
-        Pose::new(position, turn * self.start.rotation)
+        self.start.moved(self.center, turn, self.shift.linear * time)
     }
 
     pub fn center_at(&self, time: f32) -> Vec3A {

@@ -16,6 +16,7 @@ use super::patches::{DeepestContact, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid};
 use super::speculative::{PairMotion, Patch};
 use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
+use crate::BodyKind;
 use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{Placement, best_by};
@@ -197,7 +198,7 @@ impl Block {
                     // hint describes.
                     Pair::STALE => DeepestContact::from_hint(pair.hint),
                     _ => pair.kernel.map(|_| DeepestContact {
-                        normal: both[0].pose.rotation.conjugate() * manifold.normal,
+                        normal: both[0].rotation.conjugate() * manifold.normal,
                         depth: -manifold.state.least_gap(),
                     }),
                 };
@@ -245,7 +246,7 @@ impl NarrowPhaseInput<'_> {
         let PairMotion { mut placement, size, path, .. } = motion;
         if placement.position == Vec3A::ZERO {
             placement.position =
-                both[0].pose.rotation.conjugate() * crowd::tie_break_offset(pair.proxies) * size;
+                both[0].rotation.conjugate() * crowd::tie_break_offset(pair.proxies) * size;
         }
         let query = ConvexQuery { first, second, placement, size, range: motion.range() };
         let now = query.separation(pair.hint.into());
@@ -311,8 +312,11 @@ impl NarrowPhaseInput<'_> {
         stale: bool,
     ) {
         let Patch { normal, mut points } = patch;
-        let (turn, arm_of_first) = (a.pose.rotation, a.pose.position - b.center);
-        let centers = b.center - a.center + turn * shift;
+        let (turn, arm_of_first) = (a.rotation, a.pose_about(b.center).position);
+        // The centre of a half-space may be far away, and matters only if it turns.
+        let is_slid =
+            a.is_unbounded() && a.kind != BodyKind::Dynamic && a.velocity.angular == Vec3A::ZERO;
+        let centers = turn * shift + if is_slid { -arm_of_first } else { b.center - a.center };
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);
@@ -336,7 +340,7 @@ impl NarrowPhaseInput<'_> {
         }
         if pair.has_surface_velocity {
             let surface_velocity = |proxy: &Proxy| {
-                let body = proxy.pose.rotation * proxy.local_pose.rotation.conjugate();
+                let body = proxy.rotation * proxy.local_pose.rotation.conjugate();
                 body * desc(proxy).pose.rotation
                     * Vec3A::from(desc(proxy).material.surface_velocity)
             };
@@ -369,7 +373,7 @@ impl NarrowPhaseInput<'_> {
             let kernel = pair.kernel.take();
             manifold.clear();
             if let Some(patch) = patches.get(index) {
-                let normal = both[0].pose.rotation * patch.normal;
+                let normal = both[0].rotation * patch.normal;
                 let alike = best_by(0..earlier.len(), |&i| earlier[i].normal.dot(normal));
                 if let Some((i, MIN_WARM_START_COSINE..)) = alike {
                     *manifold = earlier.remove(i);

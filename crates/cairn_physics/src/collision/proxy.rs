@@ -1,13 +1,12 @@
 //! Proxies, as collision sees the parts of colliders: their fat bounds, their motion in the last
 //! step for CCD, and the rules for pairing them. A proxy's *size* is the width of its geometry.
 
-use glam::{Mat3A, Quat, Vec3A};
+use glam::{Quat, Vec3A};
 
 use super::motion::{Motion, rotation_vector};
-use super::probe::PlacedPart;
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose, Twist, large_rotation_by, max, min};
+use crate::math::{Aabb, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
 use crate::pool::Slot;
 use crate::shape::{Geometry, Mesh};
 use crate::tuning::{AABB_LOOKAHEAD_STEPS, AABB_MARGIN, CONTACT_MARGIN};
@@ -52,17 +51,19 @@ const MAX_PREDICTED_ROTATION: f32 = 0.5;
 const MAX_SPARE_MARGINS: f32 = 4.0;
 
 /// One part of a collider, with a copy of all that collision needs from its body. The fields that
-/// every pair reads in every step come first, in two cache lines.
+/// every pair reads in every step come first.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub(crate) struct Proxy {
     /// The fat bounds, which hold the proxy throughout the coming step and usually for several.
-    pub bounds: Aabb,
+    pub bounds: WorldAabb,
     /// The body's linear and angular velocity.
     pub velocity: Twist,
+    /// The rotation of the geometry in the world.
+    pub rotation: Quat,
     /// The body's centre of mass. A static proxy uses its own origin, so that it does not depend on
     /// the body's other proxies.
-    pub center: Vec3A,
+    pub center: WorldPoint,
     /// A rotation of the body by θ moves the surface by at most θ times this length.
     pub max_extent: f32,
     /// The highest speed that the body's rotation gives the surface, in m/s.
@@ -75,8 +76,8 @@ pub(crate) struct Proxy {
     pub role: Role,
     /// Whether other solids may be fixed flush against this one.
     pub has_seams: bool,
-    /// The pose of the geometry in the world.
-    pub pose: Pose,
+    /// The vector from `center` to the origin of the geometry.
+    pub arm: Vec3A,
     pub geometry: Geometry,
     pub body: Slot<Body>,
     pub layers: Layers,
@@ -120,10 +121,22 @@ impl Proxy {
         }
     }
 
-    /// The geometry with its pose in the world, for queries.
+    /// The pose of the geometry relative to `center`.
     #[inline]
-    pub fn solid(&self) -> PlacedPart<'_> {
-        (&self.geometry, &self.pose)
+    pub fn pose(&self) -> Pose {
+        Pose::new(self.arm, self.rotation)
+    }
+
+    /// The pose of the geometry relative to `origin`. A half-space is slid along its plane to be
+    /// next to `origin`, so that it is as precise there as at its own origin.
+    #[inline]
+    pub fn pose_about(&self, origin: WorldPoint) -> Pose {
+        if self.is_unbounded() {
+            let normal = self.rotation * Vec3A::Y;
+            let height = ((self.center + self.arm).0 - origin.0).dot(normal.as_dvec3());
+            return Pose::new(normal * height as f32, self.rotation);
+        }
+        Pose::new((self.center - origin) + self.arm, self.rotation)
     }
 
     /// Recomputes the size and the extent from the centre of mass, after an edit of the body.
@@ -138,8 +151,12 @@ impl Proxy {
     /// Copies the body's pose and velocity.
     #[inline]
     pub fn copy_body_state(&mut self, body: &Body) {
-        self.pose = body.pose * self.local_pose;
-        self.center = if self.kind == BodyKind::Static { self.pose.position } else { body.center };
+        let (turn, local) = (body.pose.rotation, &self.local_pose);
+        self.rotation = turn * local.rotation;
+        (self.center, self.arm) = match self.kind {
+            BodyKind::Static => (body.pose.transform_point(local.position), Vec3A::ZERO),
+            _ => (body.center, turn * (local.position - body.inertia.local_center)),
+        };
         self.velocity = body.motion();
         self.spin_speed = self.velocity.angular.length() * self.max_extent;
     }
@@ -159,10 +176,10 @@ impl Proxy {
     /// New fat bounds for the coming step, unless the present ones hold the proxy's motion and are
     /// not too loose.
     #[inline]
-    pub fn new_bounds(&self, prediction: Prediction) -> Option<Aabb> {
+    pub fn new_bounds(&self, prediction: Prediction) -> Option<WorldAabb> {
         let tight = self.tight_bounds();
         if self.kind == BodyKind::Static || self.is_unbounded() {
-            return Some(tight);
+            return Some(WorldAabb::around(self.center, tight));
         }
         let path = self.velocity.linear * prediction.dt;
         let needed =
@@ -171,24 +188,27 @@ impl Proxy {
         // The lookahead is capped at the size, or a very fast shape's box would pair it with half
         // the world.
         let ahead = (path * AABB_LOOKAHEAD_STEPS).clamp_length_max(self.size);
+        let WorldAabb { local: present, sector } = self.bounds;
+        let placed = WorldAabb::in_sector(sector, self.center, needed).local;
         let too_loose =
-            !needed.grown(MAX_SPARE_MARGINS * slack + ahead.length()).contains(&self.bounds);
-        (too_loose || !self.bounds.contains(&needed)).then(|| needed.grown(slack).swept(ahead))
+            !placed.grown(MAX_SPARE_MARGINS * slack + ahead.length()).contains(&present);
+        (too_loose || !present.contains(&placed))
+            .then(|| WorldAabb::around(self.center, needed.grown(slack).swept(ahead)))
     }
 
-    /// The bounds at the present pose, with the skin.
+    /// The bounds at the present pose, with the skin, relative to `center`.
     #[inline]
     fn tight_bounds(&self) -> Aabb {
-        self.geometry.bounds(&self.pose).grown(self.skin)
+        self.geometry.bounds(&self.pose()).grown(self.skin)
     }
 
     /// Copies the pose and velocity of a body that has just taken a step, and records that motion.
     #[inline]
     pub fn record_step(&mut self, body: &Body) {
-        let (center, rotation) = (self.center, self.pose.rotation);
+        let (center, rotation) = (self.center, self.rotation);
         self.copy_body_state(body);
         (self.last_displacement, self.last_rotation) =
-            (self.center - center, self.pose.rotation * rotation.conjugate());
+            (self.center - center, self.rotation * rotation.conjugate());
         (self.is_deflected, self.deviation) = (false, 0.0);
     }
 
@@ -261,24 +281,22 @@ impl Proxy {
         // An arc of the angle θ leaves its chord by at most θ²/8 radii.
         let angle = self.velocity.angular.length() * prediction.dt;
         let end = self.tight_bounds().grown(self.max_extent * min(angle * angle / 8.0, 2.0));
-        let grows = !self.is_unbounded() && !self.bounds.contains(&end);
+        let end = WorldAabb::in_sector(self.bounds.sector, self.center, end);
+        let grows = !self.is_unbounded() && !self.bounds.local.contains(&end.local);
         if grows {
             self.bounds = self.bounds.union(end);
         }
         grows
     }
 
-    /// The last step, of `dt` seconds, as a motion at constant velocity.
-    pub fn last_motion(&self, dt: f32) -> Motion {
-        let (center, back) = (self.center - self.last_displacement, self.last_rotation.conjugate());
-        let start = Pose::new(
-            center + back * (self.pose.position - self.center),
-            back * self.pose.rotation,
-        );
+    /// The last step, of `dt` seconds, as a motion at constant velocity relative to `origin`.
+    pub fn last_motion(&self, dt: f32, origin: WorldPoint) -> Motion {
+        let (center, back) = (self.center - origin, self.last_rotation.conjugate());
+        let start = self.pose_about(origin).moved(center, back, -self.last_displacement);
         let turn = rotation_vector(self.last_rotation, self.velocity.angular * dt);
         Motion {
             start,
-            center,
+            center: center - self.last_displacement,
             shift: Twist::new(self.last_displacement, turn),
             max_extent: self.max_extent,
         }
@@ -291,18 +309,16 @@ impl Proxy {
         (self.last_displacement, self.last_rotation) = (Vec3A::ZERO, Quat::IDENTITY);
     }
 
-    /// The pose after `time` seconds at the present velocity.
-    pub fn pose_after(&self, time: f32) -> Pose {
-        let turn = self.rotation_in(time);
-        let position =
-            self.center + self.velocity.linear * time + turn * (self.pose.position - self.center);
-        Pose::new(position, turn * self.pose.rotation)
+    /// The pose after `time` seconds at the present velocity, relative to `origin`.
+    pub fn pose_after(&self, time: f32, origin: WorldPoint) -> Pose {
+        let (turn, travel) = (self.rotation_in(time), self.velocity.linear * time);
+        self.pose_about(origin).moved(self.center - origin, turn, travel)
     }
 
     /// How far `point` would have moved in the last step, had it been fixed to the proxy from the
     /// start. A rotation of over a radian is left out, since its chord would cut through places
     /// where the point never was.
-    pub fn last_displacement_at(&self, point: Vec3A, dt: f32) -> Vec3A {
+    pub fn last_displacement_at(&self, point: WorldPoint, dt: f32) -> Vec3A {
         let arm = point - (self.center - self.last_displacement);
         let follows_arc = self.velocity.angular.length() * dt < 1.0;
         self.last_displacement
@@ -326,21 +342,22 @@ impl Proxy {
         if !self.is_unbounded() {
             return self.bounds.intersects(&other.bounds);
         }
-        let normal = Mat3A::from_quat(self.pose.rotation).y_axis;
-        let lowest = Vec3A::select(normal.cmpgt(Vec3A::ZERO), other.bounds.min, other.bounds.max);
+        let (normal, WorldAabb { local, sector }) = (self.rotation * Vec3A::Y, other.bounds);
+        let lowest = Vec3A::select(normal.cmpgt(Vec3A::ZERO), local.min, local.max);
+        let height = ((sector.center() + lowest).0 - self.center.0).dot(normal.as_dvec3());
         // A plane that moves is paired with everything, since it has no box to sweep.
-        self.kind != BodyKind::Static || (lowest - self.pose.position).dot(normal) <= self.skin
+        self.kind != BodyKind::Static || height <= self.skin.into()
     }
 
     /// The support point along a unit `direction`, in world axes and relative to the proxy's
     /// origin.
     pub fn support(&self, direction: Vec3A) -> Vec3A {
-        let local = self.pose.rotation.conjugate() * direction;
+        let local = self.rotation.conjugate() * direction;
         let point = match &self.geometry {
             Geometry::Convex(solid) => solid.core_support(local) + local * solid.convex_radius(),
             Geometry::Mesh(mesh) => mesh.support(local),
         };
-        self.pose.rotation * point
+        self.rotation * point
     }
 
     /// Whether this proxy is not dynamic, or is much longer than `other`.

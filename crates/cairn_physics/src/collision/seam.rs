@@ -82,7 +82,7 @@ impl Surroundings<'_> {
     }
 
     /// Whether a ball of this `radius`, swept from `point` along `path`, meets a solid that is
-    /// fixed to `ground` and collides with `body`.
+    /// fixed to `ground` and collides with `body`. The point is relative to that body's centre.
     fn is_filled(
         &self,
         [ground, body]: [&Proxy; 2],
@@ -99,14 +99,21 @@ impl Surroundings<'_> {
             BodyKind::Kinematic => TreeFilter::All,
             BodyKind::Dynamic => TreeFilter::Moving,
         };
-        self.broad_phase.query(among, &swept, &mut 1.0, |slot, limit| {
+        self.broad_phase.query(among, body.center, &swept, &mut 1.0, |slot, limit| {
             let other = &self.proxies[slot];
             let is_fixed_to_ground =
                 other.body == ground.body || (is_scenery && other.kind != BodyKind::Dynamic);
             if is_fixed_to_ground
                 && other.is_solid()
                 && other.may_collide(body)
-                && probe::sweep([other.solid(), ball], path, 1.0, 0.0, |_| true).is_some()
+                && probe::sweep(
+                    [(&other.geometry, &other.pose_about(body.center)), ball],
+                    path,
+                    1.0,
+                    0.0,
+                    |_| true,
+                )
+                .is_some()
             {
                 (filled, *limit) = (true, -1.0);
             }
@@ -129,8 +136,7 @@ impl Surroundings<'_> {
         faces: impl FnOnce(Vec3A, f32) -> NearbyFaces,
     ) -> Option<Candidates> {
         let (deepest, _) = best_by(points, |point| -point.gap)?;
-        instant.separation =
-            self.open_separation(motion.proxies, frame, instant, deepest, faces)?;
+        instant.separation = self.open_separation(motion, frame, instant, deepest, faces)?;
         Some(corrected_points(instant, motion.max_gap(instant), points))
     }
 
@@ -139,7 +145,7 @@ impl Surroundings<'_> {
     #[inline]
     fn open_separation(
         &self,
-        proxies: [&Proxy; 2],
+        &PairMotion { proxies, first_pose, .. }: &PairMotion,
         frame: &Placement,
         instant: &ContactInstant,
         point: &ContactPoint,
@@ -158,7 +164,7 @@ impl Surroundings<'_> {
         faces.iter().for_each(|face| spot -= face.normal * face.height_of(spot));
         let is_buried = |outward: Vec3A| {
             let ball = frame.transform_point(spot + outward * (PROBE_HEIGHT * size));
-            let in_world = |normal| proxies[0].pose.rotation * (frame.rotation * normal);
+            let in_world = |normal| first_pose.rotation * (frame.rotation * normal);
             let (path, top) = (
                 in_world(outward),
                 faces.iter().find(|face| face.normal.dot(outward) < MAX_ADJOINING_COSINE),
@@ -168,7 +174,7 @@ impl Surroundings<'_> {
                 - (PROBE_HEIGHT + PROBE_RADIUS) * size;
             self.is_filled(
                 proxies,
-                proxies[0].pose.transform_point(ball),
+                first_pose.transform_point(ball),
                 path * crack.max(0.0),
                 PROBE_RADIUS * size,
             )

@@ -14,7 +14,7 @@ use glam::Vec3A;
 use super::geometry::{ContactPoint, ContactPoints, ConvexQuery, Separation, Sweep};
 use super::proxy::MAX_DEVIATION;
 use super::{Prediction, Proxy};
-use crate::math::{Placement, max, min};
+use crate::math::{Placement, Pose, max, min};
 
 /// A pair that moves by more than this fraction of its size in a step is swept. A slower ball that
 /// passes an edge crosses that edge's plane by at most the square of this fraction.
@@ -34,6 +34,8 @@ pub(super) struct PairMotion<'a> {
     prediction: Prediction,
     /// The width of the thinner proxy.
     pub size: f32,
+    /// The pose of the first proxy, relative to the second's centre of mass.
+    pub first_pose: Pose,
     /// The transform from the second proxy's frame to the first's.
     pub placement: Placement,
     /// How far the second proxy moves relative to the first, in the first's frame.
@@ -101,14 +103,14 @@ impl<'a> PairMotion<'a> {
     pub fn new(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
         let (size, skin) = (min(a.size, b.size), a.skin + b.skin);
         let angular_motion = a.angular_motion(prediction) + b.angular_motion(prediction);
+        let first_pose = a.pose_about(b.center);
         Self {
             proxies,
+            first_pose,
             prediction,
             size,
-            placement: Placement::between(&a.pose, &b.pose),
-            path: a.pose.rotation.conjugate()
-                * (b.velocity.linear - a.velocity.linear)
-                * prediction.dt,
+            placement: Placement::between(&first_pose, &b.pose()),
+            path: a.rotation.conjugate() * (b.velocity.linear - a.velocity.linear) * prediction.dt,
             angular_motion,
             skin,
             base_range: prediction.margin(size) + angular_motion + skin,
@@ -130,7 +132,7 @@ impl<'a> PairMotion<'a> {
         let mut angular_motion =
             b.velocity.angular.distance(a.velocity.angular) * prediction.dt * b.max_extent + bend;
         if angular_motion < motion.angular_motion {
-            motion.path = a.pose.rotation.conjugate() * path;
+            motion.path = a.rotation.conjugate() * path;
         }
         angular_motion = min(angular_motion, motion.angular_motion);
         // Without a cap on the angular motion, each triangle of one mesh would be near each of the
@@ -249,7 +251,7 @@ impl<'a> PairMotion<'a> {
         let angular_motion = (a.spin_speed + b.spin_speed) * self.prediction.dt;
         let mut time = 0.0;
         for step in 0..MAX_ADVANCEMENT_STEPS {
-            let [first, second] = [a, b].map(|proxy| proxy.pose_after(time * self.prediction.dt));
+            let [first, second] = self.poses_at(time);
             if step > 0 {
                 let placement =
                     frames[0].inverse_mul(&(Placement::between(&first, &second) * *frames[1]));
@@ -269,12 +271,19 @@ impl<'a> PairMotion<'a> {
         Advancement::Unknown
     }
 
+    /// The proxies' poses at the fraction `time` of the step, relative to where the second's centre
+    /// of mass starts.
+    fn poses_at(&self, time: f32) -> [Pose; 2] {
+        let (seconds, origin) = (time * self.prediction.dt, self.proxies[1].center);
+        self.proxies.map(|proxy| proxy.pose_after(seconds, origin))
+    }
+
     /// The instant at which two convex proxies have moved and rotated for the fraction `time` of
     /// the step.
     pub fn instant_at<'q>(&self, time: f32, instant: &ContactInstant<'q>) -> ContactInstant<'q> {
-        let [first, second] = self.proxies.map(|proxy| proxy.pose_after(time * self.prediction.dt));
+        let [first, second] = self.poses_at(time);
         let query = ConvexQuery { placement: Placement::between(&first, &second), ..instant.query };
-        let start_to_instant = first.rotation.conjugate() * self.proxies[0].pose.rotation;
+        let start_to_instant = first.rotation.conjugate() * self.proxies[0].rotation;
         let (separation, remaining_path) = (
             query.separation(instant.separation.normal),
             start_to_instant * self.path * (1.0 - time),
@@ -296,15 +305,16 @@ impl<'a> PairMotion<'a> {
     /// second body, so the first body's lever arms are off by that displacement.
     pub fn rewind_rotating(&self, time: f32, patch: &mut Patch) -> Vec3A {
         let ([a, b], seconds) = (self.proxies, time * self.prediction.dt);
-        let (pose_at_time, to_first_frame) = (a.pose_after(seconds), a.pose.rotation.conjugate());
-        let centers = [a, b].map(|proxy| proxy.center + proxy.velocity.linear * seconds);
+        let (pose_at_time, to_first_frame) =
+            (a.pose_after(seconds, b.center), a.rotation.conjugate());
+        let centers = [a, b].map(|proxy| proxy.center - b.center + proxy.velocity.linear * seconds);
         let (normal, gap_at_time) = (pose_at_time.rotation * patch.normal, patch.least_gap());
         for point in &mut patch.points {
             let arms = centers.map(|center| {
                 pose_at_time.position - center + pose_at_time.rotation * point.position
             });
             let closing = (a.velocity.at(arms[0]) - b.velocity.at(arms[1])).dot(normal);
-            point.position = to_first_frame * (b.center - a.pose.position + arms[1]);
+            point.position = to_first_frame * (arms[1] - self.first_pose.position);
             point.gap += max(0.0, closing) * seconds - self.skin;
         }
         patch.normal = to_first_frame * normal;

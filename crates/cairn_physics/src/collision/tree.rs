@@ -4,11 +4,10 @@ use std::cell::RefCell;
 
 use parry3d::partitioning::{Bvh, BvhBuildStrategy, BvhNode, BvhWorkspace};
 
-use super::Proxy;
 use crate::math::{Aabb, TreeQuery, parry};
-use crate::pool::{Pool, Slot};
 
-/// A tree of proxies' bounds, whose upkeep costs in proportion to what changed.
+/// A tree of numbered boxes, whose upkeep costs in proportion to what changed. Its memory grows
+/// with the highest number.
 #[derive(Clone, Default)]
 pub(super) struct DynamicTree {
     bvh: Bvh,
@@ -25,29 +24,24 @@ const REFIT_RATIO: usize = 8;
 const REBUILD_RATIO: usize = 4;
 
 impl DynamicTree {
-    /// Inserts these proxies, or moves them to their present bounds.
-    pub fn update(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
-        if slots.is_empty() {
-            return;
-        }
+    /// Inserts these leaves, or gives them new bounds.
+    pub fn update(&mut self, leaves: &[(usize, Aabb)]) {
         let leaf_count = self.bvh.leaf_count() as usize;
-        let has_jumped = |bvh: &Bvh, slot: Slot<Proxy>| {
-            let leaf = bvh.leaf_node(slot.index() as u32);
-            leaf.is_none_or(|leaf| {
-                !parry::from_aabb(&leaf.aabb()).intersects(&proxies[slot].bounds)
-            })
+        let has_jumped = |bvh: &Bvh, &(leaf, bounds): &(usize, Aabb)| {
+            let node = bvh.leaf_node(leaf as u32);
+            node.is_none_or(|node| !parry::from_aabb(&node.aabb()).intersects(&bounds))
         };
-        let jumps = slots.iter().filter(|&&slot| has_jumped(&self.bvh, slot)).count();
+        let jumps = leaves.iter().filter(|leaf| has_jumped(&self.bvh, leaf)).count();
         if jumps * REBUILD_RATIO > leaf_count {
-            return self.rebuild(slots, proxies);
+            return self.rebuild(leaves);
         }
-        self.changed_leaves += slots.len();
+        self.changed_leaves += leaves.len();
         let should_refit = self.changed_leaves * REFIT_RATIO > leaf_count;
-        for &slot in slots {
-            let (bounds, leaf) = (parry::aabb(&proxies[slot].bounds), slot.index() as u32);
+        for entry in leaves {
+            let (leaf, bounds) = (entry.0 as u32, parry::aabb(&entry.1));
             // A leaf that has jumped would stretch its branch across the world, so it is inserted
             // afresh.
-            if jumps > 0 && has_jumped(&self.bvh, slot) {
+            if jumps > 0 && has_jumped(&self.bvh, entry) {
                 self.bvh.remove(leaf);
                 self.bvh.insert(bounds, leaf);
             } else if should_refit {
@@ -67,46 +61,49 @@ impl DynamicTree {
         }
     }
 
-    /// Rebuilds the tree from its present leaves and the proxies in `slots`.
-    fn rebuild(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
-        let mut leaves: Vec<_> = self.bvh.leaves(|_| true).map(|leaf| leaf as usize).collect();
-        leaves.extend(slots.iter().map(|slot| slot.index()));
-        leaves.sort_unstable();
-        leaves.dedup();
-        let leaves =
-            leaves.into_iter().map(|leaf| (leaf, parry::aabb(&proxies[Slot::new(leaf)].bounds)));
+    /// Rebuilds the tree from the `changed` leaves and its other ones.
+    fn rebuild(&mut self, changed: &[(usize, Aabb)]) {
+        let present = self.bvh.leaves(|_| true);
+        let mut leaves: Vec<_> = (changed
+            .iter()
+            .map(|(leaf, bounds)| (*leaf, parry::aabb(bounds))))
+        .chain(present.filter_map(|leaf| Some((leaf as usize, self.bvh.leaf_node(leaf)?.aabb()))))
+        .collect();
+        // The sort is stable, so the new bounds of a leaf come first, and are kept.
+        leaves.sort_by_key(|&(leaf, _)| leaf);
+        leaves.dedup_by_key(|&mut (leaf, _)| leaf);
         // parry's builder panics on one leaf or two, unless they are numbered from zero.
         if leaves.len() > 2 {
             self.bvh = Bvh::from_iter(BvhBuildStrategy::Binned, leaves);
         } else {
-            leaves.for_each(|(leaf, bounds)| self.bvh.insert(bounds, leaf as u32));
+            leaves.into_iter().for_each(|(leaf, bounds)| self.bvh.insert(bounds, leaf as u32));
         }
         self.changed_leaves = 0;
     }
 
-    pub fn remove(&mut self, slot: Slot<Proxy>) {
-        self.bvh.remove(slot.index() as u32);
+    pub fn remove(&mut self, leaf: usize) {
+        self.bvh.remove(leaf as u32);
     }
 
-    /// The proxies whose leaves overlap `bounds`.
+    /// The leaves that overlap `bounds`.
     #[inline]
-    pub fn overlapping<'a>(&'a self, bounds: &Aabb) -> impl Iterator<Item = Slot<Proxy>> + use<'a> {
+    pub fn overlapping<'a>(&'a self, bounds: &Aabb) -> impl Iterator<Item = usize> + use<'a> {
         let bounds = parry::aabb(bounds);
         let meets = move |node: &BvhNode| {
             let own = node.aabb();
             (own.mins.cmple(bounds.maxs) & own.maxs.cmpge(bounds.mins)).all()
         };
-        self.bvh.leaves(meets).map(|leaf| Slot::new(leaf as usize))
+        self.bvh.leaves(meets).map(|leaf| leaf as usize)
     }
 
-    /// Visits the proxies whose boxes cost at most `limit`, cheaper branches first. Each visit may
-    /// lower the limit. The tree query gives the cost, such as a distance along a ray.
+    /// Visits the leaves that cost at most `limit`, cheaper branches first. Each visit may lower the
+    /// limit. The tree query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn search(
         &self,
         tree_query: &impl TreeQuery,
         limit: &mut f32,
-        visit: impl FnMut(Slot<Proxy>, &mut f32),
+        visit: impl FnMut(usize, &mut f32),
     ) {
         // parry's bound is exclusive, and its closures cannot mutate what they capture.
         let bound = |limit: f32| limit.next_up().min(f32::MAX);
@@ -116,7 +113,7 @@ impl DynamicTree {
             |node, _| tree_query.cost(&parry::from_aabb(&node.aabb())),
             |leaf, _| {
                 let (limit, visit) = &mut *state.borrow_mut();
-                visit(Slot::new(leaf as usize), limit);
+                visit(leaf as usize, limit);
                 Some(bound(**limit))
             },
         );

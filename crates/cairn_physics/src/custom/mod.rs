@@ -3,7 +3,7 @@
 mod desc;
 mod row;
 
-use glam::{Vec3, Vec3A};
+use glam::{DVec3, Vec3, Vec3A};
 
 pub(crate) use desc::check_rows;
 pub use desc::{ConstraintBodies, ConstraintRow, Jacobian, RowSet, RowState};
@@ -35,7 +35,7 @@ pub(crate) struct CustomConstraint {
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
     /// From the first body's anchor or centre to the second's, when the rows were described.
-    pub separation: Vec3A,
+    pub separation: DVec3,
     /// Whether the direct solver can take the constraint: it acts on no third body, has no friction,
     /// and has a rigid line or half-line.
     pub suits_tree: bool,
@@ -113,7 +113,7 @@ impl CustomConstraint {
             let body = &bodies[new.bodies[side]];
             body.pose.transform_point(body.inertia.local_center + self.local_arm(side, body))
         };
-        self.separation = point(1) - point(0);
+        self.separation = point(1).0 - point(0).0;
         let known = self.rates.len();
         self.rates.resize(
             if rows.iter().any(ConstraintRow::may_turn) { rows.len() } else { 0 },
@@ -132,7 +132,7 @@ impl CustomConstraint {
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
                 let ends = [0, 1].map(|side| &bodies[new.bodies[side]]);
-                let travel = self.separation - last_separation;
+                let travel = (self.separation - last_separation).as_vec3a();
                 rate.measure_curvature(&kept.jacobian, ends, travel, self.age);
             }
         }

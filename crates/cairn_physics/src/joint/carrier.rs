@@ -11,6 +11,7 @@ use glam::Vec3A;
 use super::{Axis, Coordinate, Joint, Joints, RowCoordinate};
 use crate::BodyKind;
 use crate::body::Body;
+use crate::math::WorldPoint;
 use crate::pool::{Pool, Slot};
 
 /// Hinges are on one axis while their eccentricities differ by under this share of the gear's size.
@@ -22,7 +23,7 @@ struct Bearing {
     /// The body at the joint's other end.
     housing: Slot<Body>,
     /// A point on the bearing's axis, in the world.
-    origin: Vec3A,
+    origin: WorldPoint,
     /// The unit direction of the wheel's axis, in the world.
     axis: Vec3A,
     /// How far the wheel runs out of true on the bearing, in metres. A crank pin has more than an
@@ -32,7 +33,7 @@ struct Bearing {
 
 impl Bearing {
     /// The distance from the bearing's axis to a point.
-    fn distance_to(&self, point: Vec3A) -> f32 {
+    fn distance_to(&self, point: WorldPoint) -> f32 {
         (point - self.origin).cross(self.axis).length()
     }
 }
@@ -130,7 +131,11 @@ fn cheapest(
 }
 
 /// Where a joint between two bodies is, if they have one.
-fn point_between(ends: [Slot<Body>; 2], joints: &Joints, bodies: &Pool<Body>) -> Option<Vec3A> {
+fn point_between(
+    ends: [Slot<Body>; 2],
+    joints: &Joints,
+    bodies: &Pool<Body>,
+) -> Option<WorldPoint> {
     let fewer = ends.map(|end| joints.of(end)).into_iter().min_by_key(|joints| joints.len())?;
     let mut all = fewer.iter().map(|&joint| &joints[joint]);
     let joint =

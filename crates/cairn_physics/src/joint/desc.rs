@@ -56,7 +56,8 @@ pub enum Coordinate {
     /// The length of a rope from the first frame over two fixed wheels to the second: the first
     /// stretch plus `ratio` times the second.
     Pulley {
-        /// Where the rope leaves each wheel, in the world.
+        /// Where the rope leaves each wheel, relative to the world's present
+        /// [origin](crate::World::origin). The wheels stay in place if the origin moves later.
         wheels: [Vec3; 2],
         /// The number of strands that carry the second body.
         ratio: f32,

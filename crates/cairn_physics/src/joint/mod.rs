@@ -13,7 +13,7 @@ pub(crate) use row::{MAX_LOCKS, Row, RowCoordinate, RowMode};
 pub(crate) use set::Joints;
 
 use crate::body::{Body, GeometricStiffness};
-use crate::math::{Pose, Twist};
+use crate::math::{Pose, Twist, WorldPoint};
 use crate::pool::{Handle, Pool, Slot};
 use crate::tuning::ANGLE_SCALE;
 
@@ -40,6 +40,8 @@ pub struct JointState {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Joint {
     pub desc: JointDesc,
+    /// The world's origin when `desc` was given, which a pulley's wheels are relative to.
+    pub origin: WorldPoint,
     pub bodies: [Slot<Body>; 2],
     /// The point-to-point constraint, if the joint holds the origins of its frames together.
     pub pivot: Option<Pivot>,
@@ -131,6 +133,14 @@ impl Joint {
     /// The scale against which an error in `row` is measured, in metres or radians.
     pub fn scale_of(&self, row: &Row) -> f32 {
         if row.is_angular() { ANGLE_SCALE } else { self.size }
+    }
+
+    /// Where the wheels are, if the joint is a pulley.
+    pub fn pulley_wheels(&self) -> Option<[WorldPoint; 2]> {
+        self.desc.rules.iter().find_map(|(coordinate, _)| match coordinate {
+            Coordinate::Pulley { wheels, .. } => Some(wheels.map(|it| self.origin + it.into())),
+            _ => None,
+        })
     }
 
     pub fn has_running_motor(&self) -> bool {

@@ -59,6 +59,13 @@ impl Aabb {
         Self { min: self.min - margin, max: self.max + margin }
     }
 
+    /// This box moved by `shift`, and grown by as much as `shift` may have been rounded.
+    #[inline]
+    pub fn shifted_outwards(self, shift: Vec3A) -> Self {
+        let rounding = shift.abs() * f32::EPSILON;
+        Self { min: self.min - rounding + shift, max: self.max + rounding + shift }
+    }
+
     /// The box that covers this one all along `path`.
     pub fn swept(self, path: Vec3A) -> Self {
         Self {

@@ -7,6 +7,7 @@ mod portable;
 mod pose;
 mod tree_query;
 mod twist;
+mod world;
 
 pub(crate) use aabb::Aabb;
 use glam::{Mat3A, Vec3A};
@@ -14,10 +15,12 @@ pub(crate) use placement::Placement;
 pub(crate) use portable::MinMax;
 pub use portable::Norm;
 pub use pose::Pose;
-pub(crate) use tree_query::{Aabb4, PointQuery, SupportQuery, SweptAabb, TreeQuery};
+pub(crate) use tree_query::{Aabb4, MovableQuery, PointQuery, SupportQuery, SweptAabb, TreeQuery};
 pub(crate) use twist::{
     MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by, tangent_ratio,
 };
+pub(crate) use world::{Sector, WorldAabb};
+pub use world::{WorldPoint, WorldPose};
 
 /// The outer product `a bᵀ`.
 pub(crate) fn outer(a: Vec3A, b: Vec3A) -> Mat3A {

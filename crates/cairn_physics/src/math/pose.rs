@@ -59,6 +59,14 @@ impl Pose {
         self.rotation.conjugate() * (point - self.position)
     }
 
+    /// This pose rotated by `turn` about `center`, and then moved by `shift`. Without a rotation, a
+    /// distant centre adds no rounding.
+    #[inline]
+    pub(crate) fn moved(self, center: Vec3A, turn: Quat, shift: Vec3A) -> Self {
+        let arm = self.position - center;
+        Self::new(self.position + shift + (turn * arm - arm), turn * self.rotation)
+    }
+
     /// This pose with its quaternion normalised, or an error if the position is out of range or the
     /// quaternion is zero or not finite.
     pub(crate) fn checked(self) -> Result<Self, Error> {

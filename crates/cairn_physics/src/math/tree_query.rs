@@ -37,6 +37,12 @@ pub(crate) trait TreeQuery {
     fn costs(&self, boxes: &Aabb4) -> Vec4;
 }
 
+/// A query that can be restated for a tree with another origin.
+pub(crate) trait MovableQuery: TreeQuery {
+    /// This query moved by `shift`. It finds no fewer boxes for the rounding of `shift`.
+    fn shifted(&self, shift: Vec3A) -> Self;
+}
+
 /// A box that moves along a straight path. The cost of another box is the fraction of the path at
 /// which the two meet, by the slab test.
 ///
@@ -84,6 +90,14 @@ impl SweptAabb {
     }
 }
 
+impl MovableQuery for SweptAabb {
+    #[inline]
+    fn shifted(&self, shift: Vec3A) -> Self {
+        let pad = (shift * ROUNDING_MARGIN).copysign(self.inverse_path);
+        Self { front: self.front + shift + pad, back: self.back + shift - pad, ..*self }
+    }
+}
+
 impl TreeQuery for SweptAabb {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
@@ -111,21 +125,34 @@ impl TreeQuery for SweptAabb {
     }
 }
 
-/// A search for the nearest thing to a point. The cost of a box is its distance from the point.
+/// A search for the nearest thing to a point, which lies in this box. The cost of another box is
+/// its distance from this one.
 #[derive(Clone, Copy)]
-pub(crate) struct PointQuery(pub Vec3A);
+pub(crate) struct PointQuery(Aabb);
+
+impl PointQuery {
+    pub fn new(point: Vec3A) -> Self {
+        Self(Aabb::from_point(point))
+    }
+}
+
+impl MovableQuery for PointQuery {
+    fn shifted(&self, shift: Vec3A) -> Self {
+        Self(self.0.shifted_outwards(shift))
+    }
+}
 
 impl TreeQuery for PointQuery {
     #[inline]
     fn cost(&self, bounds: &Aabb) -> f32 {
-        (bounds.min - self.0).at_least(self.0 - bounds.max).at_least(Vec3A::ZERO).length()
+        (bounds.min - self.0.max).at_least(self.0.min - bounds.max).at_least(Vec3A::ZERO).length()
     }
 
     #[inline]
     fn costs(&self, boxes: &Aabb4) -> Vec4 {
         let outside = |axis: usize| {
-            (boxes.min[axis] - self.0[axis])
-                .at_least(self.0[axis] - boxes.max[axis])
+            (boxes.min[axis] - self.0.max[axis])
+                .at_least(self.0.min[axis] - boxes.max[axis])
                 .at_least(Vec4::ZERO)
         };
         let [x, y, z] = [0, 1, 2].map(outside);

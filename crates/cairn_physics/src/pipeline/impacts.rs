@@ -1,11 +1,12 @@
 //! Reports one impact for each blow between two colliders, however many manifolds and steps it
 //! takes.
 
-use glam::{Vec3, Vec3A};
+use glam::Vec3;
 use smallvec::SmallVec;
 
 use crate::collider::{Collider, ColliderId, ImpactThreshold};
 use crate::collision::{ContactSide, Pair};
+use crate::math::WorldPoint;
 use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::scene::contacts::{self, Sides};
@@ -19,8 +20,8 @@ const UNFINISHED_SPEED: f32 = 0.02;
 pub struct Impact {
     /// The colliders.
     pub sides: [ContactSide; 2],
-    /// The middle of where the colliders hit, in the world.
-    pub point: Vec3,
+    /// The middle of where the colliders hit.
+    pub point: WorldPoint,
     /// The normal, from the first collider to the second.
     pub normal: Vec3,
     /// How fast the colliders were approaching when the impact began, in m/s.
@@ -102,7 +103,7 @@ fn collider<'a>(scene: &'a Scene, side: &ContactSide) -> Option<&'a Collider> {
 fn approach_speed(scene: &Scene, impact: &Impact) -> Option<f32> {
     let [first, second] = impact.sides.map(|side| {
         let body = &scene.bodies[collider(scene, &side)?.body];
-        Some(Vec3::from(body.velocity_at(Vec3A::from(impact.point))))
+        Some(Vec3::from(body.velocity_at(impact.point)))
     });
     Some(impact.normal.dot(first? - second?))
 }
@@ -116,9 +117,11 @@ fn impact_of_manifold(scene: &Scene, slot: Slot<Pair>) -> Option<Impact> {
     }
     let Sides { colliders: sides, sign } = Sides::of(scene, slot);
     let normal = Vec3::from(manifold.normal) * sign;
-    let mut impact = Impact { sides, point: Vec3::ZERO, normal, speed: 0.0, impulse };
+    let mut impact =
+        Impact { sides, point: scene.proxies_of(slot)[1].center, normal, speed: 0.0, impulse };
     for point in contacts::points(scene, slot, sign).filter(|point| point.normal_impulse > 0.0) {
-        impact.point += point.point * (point.normal_impulse / impulse);
+        let arm = point.arm + manifold.normal * point.penetration;
+        impact.point = impact.point + arm * (point.normal_impulse / impulse);
         impact.speed = impact.speed.max(-point.normal_speed);
     }
     Some(impact)

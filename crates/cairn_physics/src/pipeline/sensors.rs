@@ -90,7 +90,8 @@ impl Sensors {
                 continue;
             }
             let size = a.size.min(b.size);
-            let gap = probe::overlap([a.solid(), b.solid()], size).map_or(size, |hit| hit.gap);
+            let solids = [(&a.geometry, &a.pose_about(b.center)), (&b.geometry, &b.pose())];
+            let gap = probe::overlap(solids, size).map_or(size, |hit| hit.gap);
             let overlaps = gap < if before { HYSTERESIS } else { -HYSTERESIS } * size;
             let is_subdivided = both.iter().any(|proxy| crossings.subdivided.contains(proxy.body));
             let passed = !overlaps
@@ -118,7 +119,7 @@ impl Sensors {
 /// path that was bent is swept in two legs.
 fn have_met(scene: &Scene, proxies @ [a, b]: [&Proxy; 2], gap: f32) -> bool {
     let (geometries, size) = (proxies.map(|proxy| &proxy.geometry), a.size.min(b.size));
-    let motions = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt));
+    let motions = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt, b.center));
     let meet = |motions, min_travel: f32| {
         let swept = SweptPair { geometries, motions, size };
         swept.max_travel() > min_travel && swept.reaches(|_| -HYSTERESIS * size)
@@ -183,8 +184,9 @@ fn offset_to_touch(
     time: f32,
 ) -> Vec3A {
     let mut proxies = scene.proxies_of(pair);
+    let origin = proxies[1].center;
     proxies.sort_by_key(|proxy| proxy.body == body);
-    let [other, own] = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt));
+    let [other, own] = proxies.map(|proxy| proxy.last_motion(scene.prediction.dt, origin));
     let poses = [other.pose_at(time), Motion { shift, ..own }.pose_at(1.0)];
     let solids = [0, 1].map(|side| (&proxies[side].geometry, &poses[side]));
     let nearest = probe::overlap(solids, own.max_extent + shift.linear.length());

@@ -8,13 +8,13 @@
 use super::Scene;
 use crate::body::{Body, BodyDesc, BodyKind, Inertia, Roundness};
 use crate::graph::Constraint;
-use crate::math::{Pose, Twist};
+use crate::math::{Twist, WorldPose};
 use crate::pool::Slot;
 use crate::shape::{Convex, Geometry, MassProperties, Shape};
 
 impl Scene {
     /// Adds a body, awake.
-    pub fn add_body(&mut self, desc: BodyDesc, pose: Pose, velocity: Twist) -> Slot<Body> {
+    pub fn add_body(&mut self, desc: BodyDesc, pose: WorldPose, velocity: Twist) -> Slot<Body> {
         let (kind, center) = (desc.kind, pose.position);
         let slot =
             self.bodies.insert(Body { desc, pose, velocity, center, size: 1.0, ..Body::default() });

@@ -50,7 +50,7 @@ pub struct ContactManifold {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ContactPoint {
-    /// The point's position in the world.
+    /// The point's position, relative to the world's [origin](crate::World::origin).
     pub point: Vec3,
     /// From the first body's centre of mass to the point, in world axes.
     pub anchor1: Vec3,
@@ -160,9 +160,9 @@ pub(crate) fn points(
     let impulses = manifold.impulses();
     (0..manifold.point_count()).map(move |i| {
         let (arm, gap) = (manifold.arms[i], manifold.state.gaps[i]);
-        let point = b.center + arm - manifold.normal * gap;
+        let point = b.center + (arm - manifold.normal * gap);
         ContactPoint {
-            point: point.into(),
+            point: (point - scene.origin).into(),
             anchor1: (point - centers[0]).into(),
             anchor2: (point - centers[1]).into(),
             penetration: -gap,

@@ -37,6 +37,7 @@ impl Scene {
         let bodies = self.joints[slot].bodies;
         let was_excluded = self.joints.excludes(bodies);
         self.joints.describe(slot, desc);
+        self.joints[slot].origin = self.origin;
         match (was_excluded, self.joints.excludes(bodies)) {
             (false, true) => self.remove_pairs_between(bodies),
             (true, false) => {

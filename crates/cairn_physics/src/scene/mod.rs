@@ -20,6 +20,7 @@ use crate::collision::{Attachments, BroadPhase, Pair, Pairs, Prediction, Proxy};
 use crate::custom::CustomConstraints;
 use crate::graph::Graph;
 use crate::joint::Joints;
+use crate::math::WorldPoint;
 use crate::pool::{Pool, Slot, SlotSet};
 
 /// Bodies, colliders and joints, with the contacts and islands among them.
@@ -40,6 +41,9 @@ pub(crate) struct Scene {
     pub moved: SlotSet<Body>,
     /// The look-ahead that the bounds of the proxies were fitted for.
     pub prediction: Prediction,
+    /// The point that the `f32` positions of the public interface are relative to. No stage of a
+    /// step reads it.
+    pub origin: WorldPoint,
     pub dirty: Dirty,
     /// Scratch space for the bodies to wake. It is empty between calls.
     neighbours: Vec<Slot<Body>>,
@@ -64,6 +68,7 @@ impl Default for Scene {
             awake_proxies: SlotSet::default(),
             moved: SlotSet::default(),
             prediction: Prediction::default(),
+            origin: WorldPoint::ZERO,
             dirty: Dirty::default(),
             neighbours: Vec::new(),
         }

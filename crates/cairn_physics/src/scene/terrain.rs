@@ -11,7 +11,7 @@ use crate::body::{Body, BodyKind};
 use crate::collider::{Collider, ColliderDesc};
 use crate::collision::probe::{self, PlacedPart};
 use crate::collision::{Proxy, TreeFilter};
-use crate::math::{Aabb, Placement, Pose, SweptAabb};
+use crate::math::{Aabb, Placement, Pose, SweptAabb, WorldPose};
 use crate::pool::{Slot, SlotSet};
 use crate::shape::Mesh;
 
@@ -68,14 +68,15 @@ impl Scene {
 
         let ground = &self.proxies[ground];
         let local_axis = new.as_mesh().map_or(Vec3A::Y, |(_, mesh)| height_axis(mesh));
-        let axis = ground.pose.rotation * local_axis;
+        let axis = ground.rotation * local_axis;
         let up = if axis.dot(gravity.into()) > 0.0 { -axis } else { axis };
-        let surfaces = [&old, &new].map(|shape| (&shape.parts()[0].geometry, &ground.pose));
+        let surfaces = [&old, &new].map(|shape| &shape.parts()[0].geometry);
         let liftable = near.iter().map(|&proxy| &self.proxies[proxy]).filter(|proxy| {
             ground.is_solid() && proxy.is_solid() && proxy.kind == BodyKind::Dynamic
         });
         let rises = liftable.filter_map(|proxy| {
-            let [before, after] = surfaces.map(|surface| depth_in(surface, proxy, up));
+            let pose = ground.pose_about(proxy.center);
+            let [before, after] = surfaces.map(|surface| depth_in((surface, &pose), proxy, up));
             let was_above = before < MAX_INTRUSION * proxy.size;
             (was_above && after > before).then_some((proxy.body, after - before))
         });
@@ -84,9 +85,11 @@ impl Scene {
 
     /// The moving proxies that may collide with `ground` within a box in its frame, in slot order.
     fn moving_proxies_in(&self, region: Aabb, ground: &Proxy) -> Vec<Slot<Proxy>> {
-        let bounds = region.transformed(&Placement::from_pose(&ground.pose)).grown(ground.skin);
+        let bounds = region.transformed(&Placement::from_pose(&ground.pose())).grown(ground.skin);
         let (query, mut found) = (SweptAabb::stationary(bounds), Vec::new());
-        self.broad_phase.query(TreeFilter::Moving, &query, &mut 0.0, |proxy, _| found.push(proxy));
+        self.broad_phase.query(TreeFilter::Moving, ground.center, &query, &mut 0.0, |proxy, _| {
+            found.push(proxy)
+        });
         found.retain(|&proxy| self.proxies[proxy].may_collide(ground));
         found.sort_unstable_by_key(|proxy| proxy.index());
         found
@@ -105,7 +108,7 @@ impl Scene {
             let carried = self.joints.bodies_joined_to(slot).chain(self.resting_on(slot, up));
             rises.extend(carried.map(|body| (body, rise)));
             let body = &mut self.bodies[slot];
-            body.place(Pose::new(body.pose.position + up * rise, body.pose.rotation));
+            body.place(WorldPose { position: body.pose.position + up * rise, ..body.pose });
         }
         lifted.iter().for_each(|slot| self.mark_pose_changed(slot));
     }
@@ -127,13 +130,14 @@ fn height_axis(mesh: &Mesh) -> Vec3A {
     mesh.as_heightfield().map_or(Vec3A::Y, |field| field.map.y_axis.normalize_or(Vec3A::Y))
 }
 
-/// How far a proxy must go `up` to be clear of the ground, by a shape cast from above.
+/// How far a proxy must go `up` to be clear of the ground, by a shape cast from above. The
+/// ground's pose is relative to the proxy's centre.
 fn depth_in(ground: PlacedPart, proxy: &Proxy, up: Vec3A) -> f32 {
-    let [field, own] = [ground.0.bounds(ground.1), proxy.geometry.bounds(&proxy.pose)];
+    let [field, own] = [ground.0.bounds(ground.1), proxy.geometry.bounds(&proxy.pose())];
     let height = (field.center() - own.center()).dot(up)
         + 0.5 * (field.extents() + own.extents()).dot(up.abs())
         + proxy.size;
-    let above = Pose::new(proxy.pose.position + up * height, proxy.pose.rotation);
+    let above = Pose::new(proxy.arm + up * height, proxy.rotation);
     let landing = probe::sweep([ground, (&proxy.geometry, &above)], -up, height, 0.0, |_| true);
     landing.map_or(0.0, |hit| height - hit.distance)
 }

@@ -7,7 +7,7 @@ use super::{BodyRef, World};
 use crate::body::{Body, GROUND};
 use crate::math::Twist;
 use crate::pool::Slot;
-use crate::{BodyDesc, BodyId, Error, Pose, Velocity};
+use crate::{BodyDesc, BodyId, Error, Pose, Velocity, WorldPose};
 
 impl World {
     /// Adds a body, awake.
@@ -15,6 +15,16 @@ impl World {
         &mut self,
         desc: BodyDesc,
         pose: Pose,
+        velocity: Velocity,
+    ) -> Result<BodyId, Error> {
+        self.add_body_at(desc, WorldPose::of(pose, self.origin()), velocity)
+    }
+
+    /// As [`add_body`](Self::add_body), at a pose that does not depend on the origin.
+    pub fn add_body_at(
+        &mut self,
+        desc: BodyDesc,
+        pose: WorldPose,
         velocity: Velocity,
     ) -> Result<BodyId, Error> {
         desc.check()?;
@@ -49,6 +59,11 @@ impl World {
 
     /// Teleports a body, and wakes it and what it touched.
     pub fn set_pose(&mut self, id: BodyId, pose: Pose) -> Result<(), Error> {
+        self.set_world_pose(id, WorldPose::of(pose, self.origin()))
+    }
+
+    /// As [`set_pose`](Self::set_pose), to a pose that does not depend on the origin.
+    pub fn set_world_pose(&mut self, id: BodyId, pose: WorldPose) -> Result<(), Error> {
         let (slot, pose) = (self.editable_slot(id)?, pose.checked()?);
         let scene = self.edit();
         scene.bodies[slot].place(pose);

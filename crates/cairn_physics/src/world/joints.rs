@@ -5,7 +5,7 @@
 
 use super::World;
 use crate::error::Error;
-use crate::{BodyId, JointDesc, JointId, JointState};
+use crate::{BodyId, JointDesc, JointId, JointState, WorldPoint};
 
 impl World {
     /// Joins two bodies, and wakes them.
@@ -31,10 +31,16 @@ impl World {
     pub fn set_joint(&mut self, id: JointId, desc: JointDesc) -> Result<(), Error> {
         let slot = self.scene.joints.pool.resolve(id.0).ok_or(Error::Removed("joint"))?;
         let desc = desc.checked()?;
-        if desc != self.scene.joints[slot].desc {
+        let joint = &self.scene.joints[slot];
+        if desc != joint.desc || joint.origin != self.origin() && joint.pulley_wheels().is_some() {
             self.edit().set_joint(slot, desc);
         }
         Ok(())
+    }
+
+    /// Where the wheels of a joint are, if it is a [pulley](crate::Coordinate::Pulley).
+    pub fn pulley_wheels(&self, id: JointId) -> Option<[WorldPoint; 2]> {
+        self.scene.joints[self.scene.joints.pool.resolve(id.0)?].pulley_wheels()
     }
 
     /// A joint's load and position, unless it was removed.

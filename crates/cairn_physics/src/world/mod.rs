@@ -34,7 +34,9 @@ use crate::pipeline::sleep::Sleep;
 use crate::pipeline::subdivision::Subdivision;
 use crate::scene::Scene;
 use crate::solver::Solver;
-use crate::{BodyId, ContactEvent, Error, Executor, Impact, JointId, Settings, StepStats};
+use crate::{
+    BodyId, ContactEvent, Error, Executor, Impact, JointId, Settings, StepStats, WorldPoint,
+};
 
 /// Bodies, colliders and joints, and everything that is remembered between steps.
 ///
@@ -84,7 +86,7 @@ impl World {
         Self::default()
     }
 
-    /// A static body at the origin, for joints to the world. It cannot be changed or removed, and
+    /// A static body at [`WorldPoint::ZERO`], for joints to the world. It cannot be changed or removed, and
     /// is not counted among the bodies.
     pub fn ground(&self) -> BodyId {
         BodyId(self.scene.bodies.handle(GROUND))
@@ -106,6 +108,28 @@ impl World {
         // `limited_work` is what a real-time budget left of the old settings' work.
         (self.config.settings, self.config.limited_work) = (settings, None);
         Ok(())
+    }
+
+    /// The point that all `f32` positions are relative to, both those that the world is given and
+    /// those that it gives. At first it is [`WorldPoint::ZERO`].
+    pub fn origin(&self) -> WorldPoint {
+        self.scene.origin
+    }
+
+    /// Moves the [origin](Self::origin). No body moves, and no bit of the simulation changes.
+    ///
+    /// ```
+    /// use cairn_physics::glam::{DVec3, Vec3};
+    /// use cairn_physics::{BodyDesc, Pose, Velocity, World, WorldPoint};
+    ///
+    /// let mut world = World::new();
+    /// world.set_origin(WorldPoint(DVec3::X * 1e7))?;
+    /// let id = world.add_body(BodyDesc::default(), Pose::at(Vec3::X * 0.125), Velocity::ZERO)?;
+    /// assert_eq!(world.body(id).unwrap().world_pose().position.0.x, 10_000_000.125);
+    /// # Ok::<(), cairn_physics::Error>(())
+    /// ```
+    pub fn set_origin(&mut self, origin: WorldPoint) -> Result<(), Error> {
+        origin.check("origin").map(|()| self.scene.origin = origin)
     }
 
     /// Chooses where helper threads come from.

@@ -1,9 +1,11 @@
 //! Spatial queries against all colliders, as of the last step or [`World::apply_edits`].
 
+use glam::{Vec3, Vec3A};
+
 use super::{ColliderRef, World};
 use crate::collision::TreeFilter;
 use crate::collision::probe::WithTreeQuery;
-use crate::math::TreeQuery;
+use crate::math::MovableQuery;
 use crate::scene::Scene;
 use crate::{Hit, Probe};
 
@@ -11,7 +13,10 @@ use crate::{Hit, Probe};
 /// to `found`, which returns the distance within which more are wanted.
 struct Hits<'w, 'p, A, F> {
     scene: &'w Scene,
+    /// The probe, moved to the origin. Shapes are tested relative to it, where `f32` is finest.
     probe: &'p Probe<'p>,
+    /// The position that the probe was given.
+    position: Vec3A,
     accept: A,
     found: F,
 }
@@ -22,20 +27,21 @@ where
     F: FnMut(ColliderRef<'w>, Hit) -> f32,
 {
     #[inline]
-    fn with(mut self, tree_query: &impl TreeQuery) {
+    fn with(mut self, tree_query: &impl MovableQuery) {
         let (scene, probe) = (self.scene, self.probe);
-        let mut wanted = probe.limit;
+        let (center, mut wanted) = (scene.origin + self.position, probe.limit);
         // The broad phase skips boxes that cost more than this. For an overlap, those that touch
         // cost zero.
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
-        scene.broad_phase.query(TreeFilter::All, tree_query, &mut cost, |slot, cost| {
+        scene.broad_phase.query(TreeFilter::All, center, tree_query, &mut cost, |slot, cost| {
             let proxy = &scene.proxies[slot];
             let collider = ColliderRef { scene, slot: proxy.collider };
             // A caster's own body is often in the way, and is the dearest of all to test.
             if (self.accept)(collider)
-                && let Some(hit) = probe.test(proxy.solid(), wanted)
+                && let Some(hit) = probe.test((&proxy.geometry, &proxy.pose_about(center)), wanted)
             {
-                wanted = (self.found)(collider, Hit { child: proxy.part_index, ..hit });
+                let point = hit.point + Vec3::from(self.position);
+                wanted = (self.found)(collider, Hit { point, child: proxy.part_index, ..hit });
                 *cost = if probe.is_ordered() { wanted } else { 0.0 };
             }
         });
@@ -60,7 +66,14 @@ impl World {
             nearest.insert(best.unwrap_or((collider, hit))).1.distance
         };
         if probe.is_valid() {
-            probe.with_tree_query(Hits { scene: &self.scene, probe, accept, found });
+            let (probe, position) = &probe.centered();
+            probe.with_tree_query(Hits {
+                scene: &self.scene,
+                probe,
+                position: *position,
+                accept,
+                found,
+            });
         }
         nearest
     }
@@ -77,7 +90,14 @@ impl World {
             probe.limit
         };
         if probe.is_valid() {
-            probe.with_tree_query(Hits { scene: &self.scene, probe, accept, found });
+            let (probe, position) = &probe.centered();
+            probe.with_tree_query(Hits {
+                scene: &self.scene,
+                probe,
+                position: *position,
+                accept,
+                found,
+            });
         }
         let slot = |(collider, _): &(ColliderRef, Hit)| collider.slot.index();
         let nearer = |a: &(_, Hit), b: &(_, Hit)| a.1.distance.total_cmp(&b.1.distance);

@@ -3,10 +3,10 @@
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::World;
-use crate::Settings;
+use crate::{Settings, WorldPoint};
 
 impl World {
-    /// Becomes `snapshot`, with its gravity, substeps and time to sleep. The other settings, the
+    /// Becomes `snapshot`, with its origin, gravity, substeps and time to sleep. The other settings, the
     /// threads and the solver's working memory stay.
     pub fn restore(&mut self, snapshot: &Self) {
         let live = std::mem::replace(self, snapshot.clone());
@@ -30,7 +30,9 @@ impl World {
             values.iter().for_each(|value| hasher.update(&(value + 0.0).to_le_bytes()))
         };
         for (slot, body) in self.scene.bodies.iter() {
-            [body.pose.position, body.velocity.linear, body.velocity.angular]
+            let rounded = body.pose.position - WorldPoint::ZERO;
+            let remainder = body.pose.position - (WorldPoint::ZERO + rounded);
+            [rounded, remainder, body.velocity.linear, body.velocity.angular]
                 .iter()
                 .for_each(|vector| add(vector.as_ref()));
             add(body.pose.rotation.as_ref());

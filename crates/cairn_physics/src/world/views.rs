@@ -1,6 +1,6 @@
 //! Read-only views of one body or collider.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 use crate::body::Body;
 use crate::collider::Collider;
@@ -9,7 +9,7 @@ use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::{
     BodyDesc, BodyId, BodyKind, ColliderDesc, ColliderId, MassProperties, Method, Pose, Shape,
-    Velocity,
+    Velocity, WorldPose,
 };
 
 /// A body as it is now.
@@ -36,9 +36,15 @@ impl<'a> BodyRef<'a> {
         &self.body().desc
     }
 
-    /// The pose of the body's origin.
+    /// The body's pose, relative to the world's [origin](crate::World::origin).
     #[inline]
     pub fn pose(&self) -> Pose {
+        self.body().pose.relative_to(self.scene.origin)
+    }
+
+    /// The body's pose in full precision.
+    #[inline]
+    pub fn world_pose(&self) -> WorldPose {
         self.body().pose
     }
 
@@ -51,7 +57,7 @@ impl<'a> BodyRef<'a> {
 
     /// The velocity of the point of the body that lies at `point` in the world.
     pub fn velocity_at(&self, point: Vec3) -> Vec3 {
-        self.body().velocity_at(point.into()).into()
+        self.body().velocity_at(self.scene.origin + Vec3A::from(point)).into()
     }
 
     /// The sum of the forces that were applied for the coming step, in N. Gravity is not among them.
@@ -70,7 +76,7 @@ impl<'a> BodyRef<'a> {
         });
         let of_rows =
             custom.of(self.slot).into_iter().map(|it| custom.pool[it].force_on(self.slot));
-        of_joints.chain(of_rows).sum::<glam::Vec3A>().into()
+        of_joints.chain(of_rows).sum::<Vec3A>().into()
     }
 
     /// The bodies to which joints tie this one, or rows that hold a position without friction. A
@@ -93,9 +99,9 @@ impl<'a> BodyRef<'a> {
 
     /// The steady velocity that would take the body to `pose` in `time` seconds, by the shorter way
     /// round.
-    pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {
+    pub fn velocity_to_reach(&self, pose: WorldPose, time: f32) -> Velocity {
         let center = pose.transform_point(self.mass_properties().center.into());
-        let here = self.pose().transform_point(self.mass_properties().center.into());
+        let here = self.world_pose().transform_point(self.mass_properties().center.into());
         let turn = pose.rotation * self.pose().rotation.conjugate();
         let angle = 2.0 * libm::atan2f(turn.xyz().length(), turn.w.abs()).copysign(turn.w);
         Velocity {
@@ -187,9 +193,9 @@ impl<'a> ColliderRef<'a> {
         BodyRef { scene: self.scene, slot: self.scene.colliders[self.slot].body }
     }
 
-    /// Where the collider's shape lies in the world.
+    /// Where the collider's shape lies, relative to the world's [origin](crate::World::origin).
     #[inline]
     pub fn pose(&self) -> Pose {
-        self.body().pose() * self.desc().pose
+        (self.body().world_pose() * self.desc().pose).relative_to(self.scene.origin)
     }
 }

@@ -14,6 +14,7 @@ mod finish;
 mod ground;
 mod movement;
 mod mover;
+mod origin;
 mod plan;
 mod ragdoll;
 mod state;
@@ -56,6 +57,7 @@ impl Plugin for CharacterPlugin {
                 .before(Step::Last),
         );
         app.init_resource::<plan::Plans>()
+            .add_observer(origin::rebase)
             .snapshot_component::<CharacterController>()
             .snapshot_component::<CharacterInput>()
             .snapshot_component::<CharacterState>()

@@ -265,6 +265,23 @@ pub(super) fn end_frame(mut hands: Query<Hand>, transforms: WorldTransforms, clo
     }
 }
 
+/// Restates each hand's track in the world when the origin of physics moves, which is no teleport.
+pub(super) fn rebase(moved: On<OriginMoved>, mut hands: Query<Hand>, transforms: WorldTransforms) {
+    for mut hand in &mut hands {
+        let in_world = usize::from(transforms.ancestors(hand.entity).next().is_none());
+        let now = hand.poses(&transforms).unwrap_or_default()[in_world].translation;
+        let GrabHand { tracks, teleport, .. } = &mut *hand.state;
+        if let Some(tracks) = tracks {
+            let position = &mut tracks[in_world].pose.translation;
+            *position = moved.rebase_towards((*position).into(), now.into()).into();
+        }
+        if let Some(motion) = teleport {
+            let shift = Vec3A::from(moved.rebase(Vec3::ZERO));
+            motion.translation += shift - motion.rotation * shift;
+        }
+    }
+}
+
 /// Runs when a step is prepared, and makes the hands' last moves older by its length.
 pub(super) fn count_step(mut hands: Query<&mut GrabHand>, time: Res<Time>) {
     for mut hand in &mut hands {

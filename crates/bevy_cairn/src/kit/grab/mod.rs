@@ -63,6 +63,7 @@ impl Plugin for GrabPlugin {
             .snapshot_component::<GrabHand>()
             .snapshot_component::<hand::GrabHold>()
             .snapshot_component::<owner::CarrierJoint>()
+            .add_observer(hand::rebase)
             .add_systems(
                 PrePhysicsSchedule,
                 before_step.chain().after(super::ragdoll::RagdollSystems),

@@ -147,6 +147,15 @@ pub(super) fn advance(
     }
 }
 
+/// Restates the poses in the world that blends start from when the origin moves.
+pub(super) fn rebase(moved: On<OriginMoved>, mut recoveries: Query<&mut RagdollRecovery>) {
+    for mut recovery in &mut recoveries {
+        for bone in recovery.bones.iter_mut().filter(|bone| bone.parent.is_none()) {
+            bone.start.translation = moved.rebase(bone.start.translation.into()).into();
+        }
+    }
+}
+
 /// Puts each bone between its start and its animated pose, and ends the blends that are complete.
 pub(super) fn write_bones(
     mut recoveries: Query<(Entity, &mut RagdollRecovery)>,

@@ -52,6 +52,7 @@ impl Plugin for RagdollPlugin {
             .snapshot_component::<blend::RagdollRecovery>()
             .snapshot_component::<pose::WrittenRotation>()
             .snapshot_component::<pose::BoneTranslation>()
+            .add_observer(blend::rebase)
             .add_systems(PrePhysicsSchedule, before_step)
             .add_systems(PreUpdate, take_apart().run_if(is_paused))
             .add_systems(PostUpdate, show);

@@ -28,6 +28,7 @@ impl Plugin for VehiclePlugin {
             .snapshot_component::<Wheel>()
             .snapshot_component::<WheelInput>()
             .snapshot_component::<WheelState>()
+            .add_observer(step::rebase_contacts)
             .add_systems(
                 PhysicsSchedule,
                 step::read_results

@@ -186,6 +186,13 @@ fn ackermann_angle(wheel: &Wheel, steering: f32, pivot: f32) -> f32 {
     ops::atan2(sin, cos + spread * sin)
 }
 
+/// Restates where the wheels touch when the origin moves.
+pub(super) fn rebase_contacts(moved: On<OriginMoved>, mut wheels: Query<&mut WheelState>) {
+    for mut state in &mut wheels {
+        state.contact.iter_mut().for_each(|contact| contact.point = moved.rebase(contact.point));
+    }
+}
+
 /// Writes the state and the `Transform` of every wheel, and the speed of every engine.
 pub(super) fn read_results(
     mut vehicles: Query<

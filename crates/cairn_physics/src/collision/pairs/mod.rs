@@ -3,7 +3,7 @@
 #[cfg(feature = "serialize")]
 pub(super) mod stored;
 
-use glam::{Quat, Vec3, Vec3A, Vec4};
+use glam::{DVec3, Quat, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -35,8 +35,9 @@ pub(crate) struct Pair {
     pub is_modified: bool,
     /// Whether the pair reports impacts, and so must keep its manifold's speeds current.
     pub reports_impacts: bool,
-    /// The vector from the first centre of mass to the second, when the pair was last examined.
-    pub offset: Vec3A,
+    /// The vector from the first centre of mass to the second, when the pair was last examined. It
+    /// is in `f64`, since the centre of a floor may be far away.
+    pub offset: DVec3,
     /// The proxies' rotations when the pair was last examined.
     pub rotations: [Quat; 2],
     /// The last separating direction, in the first proxy's frame. With a mesh, its length is the
@@ -67,10 +68,9 @@ impl Pair {
     #[inline]
     pub fn is_cache_valid(&self, [a, b]: [&Proxy; 2], dt: f32) -> bool {
         // Two unit quaternions that differ by a small angle θ are θ/2 apart.
-        let turned = |proxy: &Proxy, then| {
-            Vec4::from(proxy.pose.rotation - then).norm() * 2.0 * proxy.max_extent
-        };
-        let moved = (b.center - a.center).distance(self.offset)
+        let turned =
+            |proxy: &Proxy, then| Vec4::from(proxy.rotation - then).norm() * 2.0 * proxy.max_extent;
+        let moved = (b.center.0 - a.center.0 - self.offset).as_vec3a().length()
             + turned(a, self.rotations[0])
             + turned(b, self.rotations[1]);
         moved
@@ -82,8 +82,8 @@ impl Pair {
     /// Records the poses at which the pair is being examined.
     #[inline]
     pub fn cache_poses(&mut self, [a, b]: [&Proxy; 2]) {
-        self.offset = b.center - a.center;
-        self.rotations = [a.pose.rotation, b.pose.rotation];
+        self.offset = b.center.0 - a.center.0;
+        self.rotations = [a.rotation, b.rotation];
     }
 
     /// Chooses the kernel for a manifold with this many points.

@@ -1,7 +1,7 @@
 //! The stored form of pairs and manifolds. The serialised names and the order of the fields are a
 //! released format.
 
-use glam::{Quat, Vec3, Vec3A, Vec4};
+use glam::{DVec3, Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub(crate) struct PairV1 {
     proxies: [Slot<Proxy>; 2],
     place: Place,
     slack: f32,
-    offset: Vec3A,
+    offset: DVec3,
     rotations: [Quat; 2],
     hint: Vec3,
     /// The `inside` and `muted` flags of a sensor pair.

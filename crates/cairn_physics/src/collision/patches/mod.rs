@@ -159,7 +159,7 @@ impl PatchFinder {
         let retreat = terrain::depenetration(motion, surroundings, last)
             .unwrap_or(normal.unwrap_or_default() * (RETREAT_FACTOR * depth + clearance).max(0.0));
         let approach = || Approach {
-            center: a.pose.inverse_transform_point(b.center) + retreat,
+            center: motion.first_pose.inverse_transform_point(Vec3A::ZERO) + retreat,
             normal,
             retreat,
         };

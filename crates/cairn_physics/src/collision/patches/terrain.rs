@@ -25,13 +25,14 @@ pub(super) fn depenetration(
         return None;
     }
     let center = |proxy: &Proxy| {
-        ground.pose.inverse_transform_point(proxy.geometry.bounds(&proxy.pose).center())
+        let center = proxy.geometry.bounds(&proxy.pose()).center();
+        ground.pose_about(proxy.center).inverse_transform_point(center)
     };
     let (facet, _) = surface_at(mesh, center(proxy))?;
-    let up = ground.pose.rotation * facet.normal_towards(facet.center() + Vec3A::Y * mesh.width);
+    let up = ground.rotation * facet.normal_towards(facet.center() + Vec3A::Y * mesh.width);
     let height = |point| surface_at(mesh, point).map(|(_, height)| height);
     let support_height = |direction| {
-        height(ground.pose.inverse_transform_point(proxy.pose.position + proxy.support(direction)))
+        height(motion.first_pose.inverse_transform_point(proxy.arm + proxy.support(direction)))
     };
     let depth = -support_height(-up).filter(|&height| height < -MAX_RETREAT_DEPTH * size)?;
 

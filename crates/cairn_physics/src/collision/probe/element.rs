@@ -7,7 +7,7 @@ use crate::collision::geometry::ConvexQuery;
 use crate::math::{Placement, Pose, SweptAabb, TreeQuery};
 use crate::shape::{Convex, Facet, Geometry, LocalTriangle};
 
-/// The geometry of one part, with its pose in the world.
+/// The geometry of one part, with its pose relative to a point near the query.
 pub(crate) type PlacedPart<'a> = (&'a Geometry, &'a Pose);
 
 /// One convex solid of a part: the part itself, or a triangle of a mesh.

@@ -13,7 +13,7 @@ pub(crate) use part::{SweepCandidate, overlap, sweep};
 use part::{cast_ray, project_point};
 
 use crate::Shape;
-use crate::math::{Aabb, PointQuery, Pose, SweptAabb, TreeQuery};
+use crate::math::{Aabb, MovableQuery, PointQuery, Pose, SweptAabb};
 
 /// Something to look for colliders with. One that is not finite finds nothing.
 ///
@@ -121,6 +121,12 @@ impl<'a> Probe<'a> {
             && (0.0..f32::MAX).contains(&self.clearance)
     }
 
+    /// This probe moved to the origin, and the position that it had.
+    #[inline]
+    pub(crate) fn centered(&self) -> (Self, Vec3A) {
+        (Self { pose: Pose::new(Vec3A::ZERO, self.pose.rotation), ..*self }, self.pose.position)
+    }
+
     /// Whether nearer boxes can hold only nearer hits, so that a search may stop early.
     pub(crate) fn is_ordered(&self) -> bool {
         !matches!(self.kind, Kind::Overlap(_))
@@ -134,7 +140,7 @@ impl<'a> Probe<'a> {
             Kind::Ray => {
                 search.with(&SweptAabb::new(Aabb::from_point(self.pose.position), self.direction))
             }
-            Kind::Point => search.with(&PointQuery(self.pose.position)),
+            Kind::Point => search.with(&PointQuery::new(self.pose.position)),
             Kind::Sweep(shape) => {
                 search.with(&SweptAabb::new(around(shape).grown(self.clearance), self.direction))
             }
@@ -177,7 +183,7 @@ impl<'a> Probe<'a> {
 
 /// A closure that is generic over the type of tree query.
 pub(crate) trait WithTreeQuery {
-    fn with(self, tree_query: &impl TreeQuery);
+    fn with(self, tree_query: &impl MovableQuery);
 }
 
 impl Shape {

@@ -178,7 +178,7 @@ pub(super) fn project_point(
 ) -> Option<Hit> {
     let (local, mut nearest) = (pose.inverse_transform_point(point), None);
     let (second, size) = (&Convex::Sphere { radius: 0.0 }, geometry.width().min(1.0) * POINT_WIDTH);
-    visit_elements(geometry, &PointQuery(local), local, &mut limit, |element, limit| {
+    visit_elements(geometry, &PointQuery::new(local), local, &mut limit, |element, limit| {
         let placement = element.frame.inverse_mul(&Placement::IDENTITY.translated(local));
         let query =
             ConvexQuery { first: element.solid, second, placement, size, range: f32::INFINITY };

@@ -14,7 +14,7 @@ use super::attempt::{Attempt, DEEP_OVERLAP, OVERLAP_TOLERANCE};
 use crate::body::{Body, BodyKind, BodyState};
 use crate::collision::probe::{self, SweepCandidate};
 use crate::collision::{Pair, Proxy};
-use crate::math::{Pose, max};
+use crate::math::{Pose, WorldPoint, WorldPose, max};
 use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::shape::{Convex, CoreSphere, Geometry};
@@ -101,7 +101,7 @@ pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option
 /// proxy's core spheres must then cross.
 fn is_leaving_heightfield(scene: &Scene, pair: Slot<Pair>, shift: Vec3A) -> bool {
     let ([ground, _], manifold) = (scene.proxies_of(pair), &scene.pairs.manifolds[pair.index()]);
-    let up = ground.pose.rotation * Vec3A::Y;
+    let up = ground.rotation * Vec3A::Y;
     ground.heightfield().is_some()
         && manifold.state.least_gap() < 0.0
         && manifold.normal.dot(up) > 0.0
@@ -118,9 +118,10 @@ pub(super) fn starts_deep_in_static(scene: &Scene, body: Slot<Body>) -> bool {
             own.geometry.core_spheres().into_iter().any(
                 |CoreSphere { center, radius, allowance }| {
                     let ball = Geometry::Convex(Convex::Sphere { radius });
-                    let pose = Pose::at((start * own.local_pose).transform_point(center));
+                    let pose = wall.pose_about((start * own.local_pose).transform_point(center));
                     let max_gap = -DEEP_OVERLAP * radius - allowance;
-                    probe::overlap([wall.solid(), (&ball, &pose)], max_gap).is_some()
+                    probe::overlap([(&wall.geometry, &pose), (&ball, &Pose::IDENTITY)], max_gap)
+                        .is_some()
                 },
             )
         };
@@ -175,7 +176,7 @@ fn cast_core_sphere(
     own: &Proxy,
     sphere: CoreSphere,
     other: &Proxy,
-    [from, to]: [Vec3A; 2],
+    [from, to]: [WorldPoint; 2],
     limit: f32,
 ) -> Option<f32> {
     let ball = Geometry::Convex(Convex::Sphere { radius: sphere.radius });
@@ -192,11 +193,11 @@ fn cast_core_sphere(
             false => other.is_barrier_to(own) && closing > allowed_in_overlap,
         }
     };
-    let solids = [other.solid(), (&ball, &Pose::at(from))];
+    let solids = [(&other.geometry, &other.pose_about(from)), (&ball, &Pose::IDENTITY)];
     probe::sweep(solids, to - from, limit, 0.0, crosses).map(|hit| hit.distance)
 }
 
 /// Where a body was at the share `time` of the last step, had it moved evenly.
-fn pose_at(body: &Body, time: f32, dt: f32) -> Pose {
+fn pose_at(body: &Body, time: f32, dt: f32) -> WorldPose {
     body.previous.interpolate(&body.state(), time, dt).pose(body)
 }

@@ -50,7 +50,7 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
     let both @ [first, second] = scene.proxies_of(pair);
     let swept = SweptPair {
         geometries: both.map(|proxy| &proxy.geometry),
-        motions: both.map(|proxy| proxy.last_motion(scene.prediction.dt)),
+        motions: both.map(|proxy| proxy.last_motion(scene.prediction.dt, second.center)),
         size,
     };
     if swept.max_travel() < OVERLAP_TOLERANCE * size {

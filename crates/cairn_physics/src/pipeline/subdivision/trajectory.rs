@@ -1,7 +1,7 @@
 //! The path that one body has taken so far in a subdivided step.
 
 use crate::body::{Body, BodyState};
-use crate::math::Pose;
+use crate::math::WorldPose;
 
 /// A body's state at the start of the step, and its latest segment. Times are shares of the step.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub(super) struct Trajectory {
     /// The body's states at those times.
     states: [BodyState; 2],
     /// The pose at the end, kept so that deriving it from the state adds no rounding.
-    pose: Pose,
+    pose: WorldPose,
     /// Whether the body has completed an interval of its own.
     pub is_subdivided: bool,
     /// How many intervals the body has tried, whether they were kept or not.

@@ -4,7 +4,7 @@
 use glam::{Quat, Vec3A};
 
 use crate::body::{Body, InverseMass};
-use crate::math::Twist;
+use crate::math::{Twist, WorldPoint};
 use crate::pool::Slot;
 use crate::solver::model::Substep;
 use crate::tuning::POSITION_TOLERANCE;
@@ -20,7 +20,7 @@ pub(crate) struct SolverBody {
     /// The velocity that the body would have in this substep without contacts and joints.
     pub free_velocity: Twist,
     /// The centre of mass in the world at the start of the step.
-    pub center: Vec3A,
+    pub center: WorldPoint,
     /// The centre of mass in the body's frame.
     pub local_center: Vec3A,
     /// The body's slot in the world.

@@ -20,8 +20,8 @@ use glam::{Quat, Vec3A};
 use super::layout::Layout;
 use super::model::{GeometricStiffnessMode, SolverInput, Substep};
 use crate::body::{Body, InverseMass};
-use crate::limits::{MAX_COORDINATE, MAX_SPEED};
-use crate::math::{MinMax, Pose, Twist, rotation_by};
+use crate::limits::MAX_SPEED;
+use crate::math::{MinMax, Twist, WorldPoint, WorldPose, rotation_by};
 use crate::parallel::Team;
 use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::POSITION_TOLERANCE;
@@ -61,6 +61,12 @@ pub(crate) struct BodyStates {
 }
 
 impl BodyStates {
+    /// The centre of mass of the body at `index`, if it can move. A body that can only turn may
+    /// stand for a shaft that is nowhere in particular.
+    pub fn movable_center(&self, index: usize) -> Option<WorldPoint> {
+        (self.inverse_masses[index].linear != Vec3A::ZERO).then_some(self.entries[index].center)
+    }
+
     /// `JM⁻¹Jᵀ`: one over the effective mass of a constraint row between the two bodies at
     /// `indices`.
     pub fn inverse_effective_mass(&self, indices: [usize; 2], jacobian: [Twist; 2]) -> f32 {
@@ -255,7 +261,7 @@ impl SolverBodies {
         let position = center - rotation * state.local_center;
         let velocity = state.clamp_speed(self.velocities[body_index]);
         body.previous = body.state();
-        if !(position.abs().cmple(Vec3A::splat(MAX_COORDINATE)).all() && velocity.is_finite()) {
+        if !(position.is_in_range() && velocity.is_finite()) {
             body.velocity = Twist::ZERO;
             return false;
         }
@@ -263,7 +269,7 @@ impl SolverBodies {
             speed.at_least(Vec3A::splat(-MAX_SPEED)).at_most(Vec3A::splat(MAX_SPEED))
         };
         body.velocity = Twist::new(limit(velocity.linear), limit(velocity.angular));
-        (body.center, body.pose) = (center, Pose::new(position, rotation));
+        (body.center, body.pose) = (center, WorldPose { position, rotation });
         true
     }
 

@@ -69,7 +69,8 @@ impl Regularisation {
         let largest_mass = |inverse: Vec3A| {
             Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).greatest()
         };
-        let origin = bodies.entries[tree.nodes[1].body_index as usize].center;
+        let mut centers = tree.nodes.iter().map(|it| bodies.movable_center(it.body_index as usize));
+        let origin = centers.find_map(|center| center).unwrap_or_default();
         let (mut mass, mut inertia, mut restrained) = (0.0, 0.0, 0);
         let (mut reaction, mut usual_reaction) = (0.0f32, 0.0);
         for index in tree.nodes.iter().map(|node| node.body_index as usize) {
@@ -87,8 +88,8 @@ impl Regularisation {
                     .length()
                     .max(MIN_REACTION_TRAVEL * POSITION_TOLERANCE * body.radius / h);
             mass += own_mass;
-            inertia += own_inertia
-                + own_mass * body.center.distance_squared(origin).max(body.radius * body.radius);
+            let arm = bodies.movable_center(index).map_or(Vec3A::ZERO, |center| center - origin);
+            inertia += own_inertia + own_mass * arm.length_squared().max(body.radius * body.radius);
         }
         // When a great load has just gone, the impulses must change by far more than the tree
         // weighs.

@@ -1,6 +1,6 @@
 //! Custom constraints as they are stored.
 
-use glam::{Vec3, Vec3A};
+use glam::{DVec3, Vec3, Vec3A};
 use serde::{Deserialize, Serialize};
 
 use super::linear_and_angular;
@@ -19,7 +19,7 @@ pub(super) struct CustomV1 {
     /// curvature.
     rates: Vec<([[Vec3A; 2]; 3], f32, f32)>,
     age: f32,
-    separation: Vec3A,
+    separation: DVec3,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use crate::graph::{Constraint, Graph, Link};
 use crate::joint::{Joint, Pivot};
 use crate::kernel::Kernel;
 use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
-use crate::math::{Aabb, MinMax, Twist};
+use crate::math::{Aabb, MinMax, Sector, Twist, WorldAabb, WorldPoint};
 use crate::pool::StoredPool;
 use crate::scene::Scene;
 use crate::{BodyKind, Settings, Shape, World};
@@ -42,6 +42,7 @@ impl WorldV1 {
                 ..Settings::default()
             })
             .ok()?;
+        world.set_origin(self.origin).ok()?;
         let scene = &mut world.scene;
         scene.prediction = Prediction { dt: *dt, envelope: *envelope, swept: true };
         require((0.0..=MAX_TIMESTEP).contains(dt) && (0.0..=1e10).contains(envelope))?;
@@ -98,7 +99,7 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
     for (slot, record) in records {
         let BodyV1 { desc, pose, center, velocity, load, history, colliders, joints, .. } = record;
         desc.check().ok()?;
-        check_vector("centre", center, 2.0 * MAX_COORDINATE).ok()?;
+        check_vector("centre", center - WorldPoint::ZERO, 2.0 * MAX_COORDINATE).ok()?;
         velocity.into_iter().try_for_each(|half| check_vector("velocity", half, MAX_SPEED)).ok()?;
         let [time, start_speed, angular] = history;
         let trend = match record.trend {
@@ -167,13 +168,16 @@ fn load_colliders(
     }
     require(unclaimed.is_empty() && owners.is_empty())?;
 
-    for &(slot, ProxyV1 { bounds: [min, max], travel, .. }) in &claimed {
+    for &(slot, ProxyV1 { bounds: [min, max], sector, travel, .. }) in &claimed {
         let proxy = &mut scene.proxies[slot];
         proxy.sync_with_body(&scene.bodies[proxy.body], scene.prediction);
         let within =
             proxy.is_unbounded() || min.abs().at_least(max.abs()).greatest() < 4.0 * MAX_COORDINATE;
         require(within && min.cmple(max).all() && travel.is_finite())?;
-        (proxy.bounds, proxy.last_displacement) = (Aabb { min, max }, travel);
+        check_vector("sector", sector.center() - WorldPoint::ZERO, 2.0 * MAX_COORDINATE).ok()?;
+        require(sector == Sector::of(sector.center()))?;
+        (proxy.bounds, proxy.last_displacement) =
+            (WorldAabb { local: Aabb { min, max }, sector }, travel);
     }
     scene
         .broad_phase
@@ -200,14 +204,15 @@ fn load_joints(scene: &mut Scene, stored: StoredPool<JointV1>) -> Option<()> {
     require(ends.len() == 2 * scene.joints.pool.len())?;
     let mut unclaimed = FxHashSet::from_iter(ends);
     for (slot, record) in records {
-        let JointV1 { desc, bodies, pivot: [gap, force], rows, load, turns, .. } = record;
+        let JointV1 { desc, origin, bodies, pivot: [gap, force], rows, load, turns, .. } = record;
         let (remembered, remembered_rows) = record.remembered;
-        let desc = desc.open().checked().ok()?;
+        let desc = desc.open().checked().ok().filter(|_| origin.is_in_range())?;
         require(bodies.iter().all(|&body| unclaimed.remove(&(body, slot))))?;
         require([gap, force, remembered].iter().all(|vector| vector.is_finite()))?;
         require(remembered_rows.iter().all(|load| load.is_finite()))?;
         let pivot = Some(Pivot { gap, force, remembered });
-        scene.joints[slot] = Joint { bodies, pivot, load: twist(load)?, turns, ..Joint::default() };
+        scene.joints[slot] =
+            Joint { origin, bodies, pivot, load: twist(load)?, turns, ..Joint::default() };
         scene.joints.describe(slot, desc);
         let joint = &mut scene.joints[slot];
         require(

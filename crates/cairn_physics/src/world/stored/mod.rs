@@ -1,8 +1,8 @@
 //! A world as it is stored: all that its future depends on, and nothing that can be derived.
 //!
 //! Reading checks every index, so no data can make a world that breaks the engine. Released
-//! versions of these types only ever gain fields with defaults, which needs a format that names its
-//! fields.
+//! versions of these types only ever gain fields with defaults, or wider numbers, which needs a
+//! format that names its fields and describes its values.
 
 mod custom;
 mod descs;
@@ -20,9 +20,9 @@ use crate::collider::Collider;
 use crate::collision::{PairV1, Proxy, TouchesV1};
 use crate::graph::stored::IslandV1;
 use crate::joint::Joint;
-use crate::math::Twist;
+use crate::math::{Sector, Twist};
 use crate::pool::{Slot, StoredPool};
-use crate::{BodyDesc, ColliderId, ContactSide, Impact, Pose, Shape};
+use crate::{BodyDesc, ColliderId, ContactSide, Impact, Shape, WorldPoint, WorldPose};
 
 /// The versions of the format.
 #[derive(Serialize, Deserialize)]
@@ -32,6 +32,8 @@ enum Stored {
 
 #[derive(Serialize, Deserialize)]
 struct WorldV1 {
+    #[serde(default)]
+    origin: WorldPoint,
     gravity: Vec3,
     substeps: u32,
     time_to_sleep: f32,
@@ -57,7 +59,7 @@ struct WorldV1 {
 struct ImpactV1 {
     /// Each collider, its user data and its body's user data.
     sides: [(ColliderId, u64, u64); 2],
-    point: Vec3,
+    point: WorldPoint,
     normal: Vec3,
     speed: f32,
     impulse: f32,
@@ -84,8 +86,8 @@ impl ImpactV1 {
 struct BodyV1 {
     #[serde(with = "BodyDescV1")]
     desc: BodyDesc,
-    pose: Pose,
-    center: Vec3A,
+    pose: WorldPose,
+    center: WorldPoint,
     /// The linear and the angular velocity.
     velocity: [Vec3A; 2],
     /// The applied force and torque.
@@ -98,7 +100,7 @@ struct BodyV1 {
     linear_stiffness: f32,
     /// The body's pose when its time at rest began.
     #[serde(default)]
-    rest_pose: Option<Pose>,
+    rest_pose: Option<WorldPose>,
     /// The trend of the applied load or kinematic velocity: the last value, the last two changes,
     /// and the sum of the smooth changes.
     #[serde(default)]
@@ -117,8 +119,10 @@ struct ColliderV1 {
 
 #[derive(Serialize, Deserialize)]
 struct ProxyV1 {
-    /// The least and the greatest corner of the fat box.
+    /// The least and the greatest corner of the fat box, relative to the centre of `sector`.
     bounds: [Vec3A; 2],
+    #[serde(default)]
+    sector: Sector,
     /// The displacement in the last step.
     travel: Vec3A,
     /// Whether the broad phase has yet to look the proxy up.
@@ -134,6 +138,9 @@ struct ProxyV1 {
 #[derive(Serialize, Deserialize)]
 struct JointV1 {
     desc: JointDescV1,
+    /// The point that a pulley's wheels are relative to.
+    #[serde(default)]
+    origin: WorldPoint,
     bodies: [Slot<Body>; 2],
     /// The gap and the force where the origins are held together, or zeros.
     pivot: [Vec3A; 2],
@@ -171,6 +178,7 @@ impl WorldV1 {
             }
         });
         Self {
+            origin: scene.origin,
             gravity: settings.gravity,
             substeps: settings.substeps,
             time_to_sleep: settings.time_to_sleep,
@@ -198,7 +206,8 @@ impl WorldV1 {
             }),
             colliders,
             proxies: StoredPool::of(&scene.proxies, |slot, proxy| ProxyV1 {
-                bounds: [proxy.bounds.min, proxy.bounds.max],
+                bounds: [proxy.bounds.local.min, proxy.bounds.local.max],
+                sector: proxy.bounds.sector,
                 travel: proxy.last_displacement,
                 moved: moved.contains(slot),
                 in_crowd: crowds.members.contains(slot),
@@ -206,6 +215,7 @@ impl WorldV1 {
             }),
             joints: StoredPool::of(&scene.joints.pool, |_, joint| JointV1 {
                 desc: JointDescV1::of(&joint.desc),
+                origin: joint.origin,
                 bodies: joint.bodies,
                 pivot: joint.pivot.map_or([Vec3A::ZERO; 2], |pivot| [pivot.gap, pivot.force]),
                 rows: joint.rows.iter().map(|row| [row.value, row.force]).collect(),

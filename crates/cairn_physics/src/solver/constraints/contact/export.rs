@@ -8,9 +8,9 @@
 use cairn_ccp::Cone;
 use glam::Vec3A;
 
-use super::assembly::point_count;
+use super::assembly::{manifolds, point_count};
 use super::{ContactBundle, ExtendedTerms};
-use crate::math::{MinMax, Twist};
+use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::layout::Lanes;
@@ -43,9 +43,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         // Body index 0 is the ground.
         let spring =
             if bodies.contains(&0) { substep.static_face_softness } else { substep.face_softness };
-        // Gaps come from positions, which `f32` holds no more finely than this.
-        let [first, second] = bodies.map(|index| cx.bodies.entries[index].center.abs());
-        let resolution = f32::EPSILON * first.at_least(second).dot(n.abs());
+        // Gaps come from the offset of the two shapes, which `f32` holds no more finely than this.
+        let offset = manifolds(lanes, cx)[lane].offset;
+        let resolution = f32::EPSILON * offset.abs().dot(n.abs());
 
         for point in points {
             let (gap, mass) = (point.gap[lane], point.effective_mass[lane].max(f32::MIN_POSITIVE));

@@ -26,13 +26,13 @@ const MIN_AXIS_ALIGNMENT: f32 = 0.1;
 #[repr(C)]
 pub(crate) struct LocalFrames<S: Simd> {
     /// From the first centre of mass to the second, at the start of the step.
-    offset: WideVec<S>,
+    pub offset: WideVec<S>,
     /// From each centre of mass to the origin of its frame, in the body's axes.
     arms: [WideVec<S>; 2],
     /// The rotation of each frame in its body.
     rotations: [WideQuat<S>; 2],
-    /// The first centre of mass, at the start of the step.
-    pub center: WideVec<S>,
+    /// The first centre of mass at the start of the step, relative to the joint's `origin`.
+    center: WideVec<S>,
 }
 
 /// The origins of a joint's two frames in the world, at some moment of a step. A point-to-point
@@ -65,7 +65,7 @@ pub(crate) struct WorldFrames<S: Simd> {
     arm_acceleration: WideVec<S>,
     /// The rotation of each frame.
     rotations: [WideQuat<S>; 2],
-    /// The first centre of mass, at the start of the step.
+    /// The first centre of mass at the start of the step, relative to the joint's `origin`.
     center: WideVec<S>,
     /// Each body's sum of h·velocity since the step began, less the rotation of a gear's carrier.
     displacements: TwistPair<S>,
@@ -91,21 +91,24 @@ impl<S: Simd> LocalFrames<S> {
     #[inline(always)]
     pub fn new(simd: S, joints: [&Joint; LANES], lanes: &Lanes, cx: &Context) -> Self {
         let (zero, identity) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
-        let (mut centers, mut arms, mut frame_rotations) = ([zero; 2], [zero; 2], [identity; 2]);
+        let (mut arms, mut frame_rotations) = ([zero; 2], [identity; 2]);
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
             let bodies = each_lane!(lane => &cx.bodies.entries[lanes.body_index(side, lane)]);
             let local = each_lane!(lane => frames[lane].position - bodies[lane].local_center);
-            centers[side] = WideVec::gather(simd, each_lane!(lane => bodies[lane].center));
             arms[side] = WideVec::gather(simd, local);
             frame_rotations[side] =
                 WideQuat::gather(simd, each_lane!(lane => frames[lane].rotation));
         }
+        let center = |side, lane| cx.bodies.entries[lanes.body_index(side, lane)].center;
         Self {
-            offset: centers[1] - centers[0],
+            offset: WideVec::gather(simd, each_lane!(lane => center(1, lane) - center(0, lane))),
             arms,
             rotations: frame_rotations,
-            center: centers[0],
+            center: WideVec::gather(
+                simd,
+                each_lane!(lane => center(0, lane) - joints[lane].origin),
+            ),
         }
     }
 
@@ -142,8 +145,8 @@ impl<S: Simd> LocalFrames<S> {
                 + spins[side].cross(centripetal) * Wide::splat(simd, h / 3.0)
                 + angular_accelerations[side].cross(arms[side]);
         }
-        // The small terms are subtracted from each other first, so that a joint far from the
-        // world's origin keeps its precision.
+        // The small terms are subtracted from each other first, so that a joint on a large
+        // body keeps its precision.
         let separation = self.offset + (arms[1] - arms[0]) + (translations[1] - translations[0]);
         Origins {
             arms,

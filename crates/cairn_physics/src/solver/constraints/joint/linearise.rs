@@ -52,8 +52,8 @@ impl<S: Simd> JointBundle<S> {
                     return;
                 }
                 let frames = self.local_frames.world_frames(simd, &origins, lanes, cx);
-                // Gaps come from positions, which `f32` holds no more finely than this.
-                let resolution = self.local_frames.center.length()
+                // Gaps come from the offset of the bodies, which `f32` holds no more finely than this.
+                let resolution = self.local_frames.offset.length()
                     * if cx.substep.closed_gap > 0.0 { f32::EPSILON } else { 0.0 };
                 for i in 0..self.rows.len() {
                     let evaluation = self.evaluate_row(simd, i, &frames);

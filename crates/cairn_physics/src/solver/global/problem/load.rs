@@ -61,7 +61,8 @@ impl Problem {
         self.bodies.extend(
             order.iter().map(|&local_index| Body::new(owned.start + local_index as usize, bodies)),
         );
-        let origin = bodies.entries[owned.start].center;
+        let origin =
+            owned.clone().find_map(|index| bodies.movable_center(index)).unwrap_or_default();
         let (mut mass, mut inertia) = (0.0, 0.0);
         for body in &self.bodies {
             let movable = |i: usize| body.mass[i][i] * body.axis_mask[i];
@@ -69,7 +70,7 @@ impl Problem {
             mass += body_mass;
             inertia += (3..6).map(movable).sum::<f64>()
                 + body_mass
-                    * f64::from(bodies.entries[body.body_index].center.distance_squared(origin));
+                    * f64::from((bodies.entries[body.body_index].center - origin).length_squared());
         }
 
         self.mass = mass.max(MIN_MASS);

@@ -1,0 +1,104 @@
+//! Positions in full precision. It recovers the digits that `Position` and `Transform` have lost,
+//! and keeps each [`ExactPosition`] in step with those two.
+//!
+//! A coordinate that the game has not changed is the rounding of an exact one that physics knows,
+//! and stands for that. Any other is taken as it is.
+
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::math::DVec3;
+use bevy::prelude::*;
+use cairn_physics::WorldPoint;
+
+use crate::body::{BodyLink, ExactPosition, KnownExactPosition, Position};
+use crate::engine::Engine;
+use crate::registry::Registry;
+
+/// The point that `rounded`, which is relative to `origin`, stands for. Each coordinate is that of
+/// the first of the `known` points that rounds to it.
+pub(crate) fn unround<const N: usize>(
+    rounded: Vec3,
+    origin: WorldPoint,
+    known: [Option<WorldPoint>; N],
+) -> WorldPoint {
+    known.into_iter().flatten().rfold(origin + rounded.into(), |best, known| {
+        let agrees = Vec3::from(known - origin).cmpeq(rounded);
+        WorldPoint(DVec3::select(agrees, known.0, best.0))
+    })
+}
+
+/// What physics knows of where an entity is.
+#[derive(Clone, Copy)]
+pub(crate) struct Locator<'a> {
+    pub engine: &'a Engine,
+    pub registry: &'a Registry,
+}
+
+impl Locator<'_> {
+    /// The position of an entity's body in the engine.
+    pub fn in_engine(&self, entity: Entity) -> Option<WorldPoint> {
+        Some(self.engine.body(self.registry.body(entity)?)?.world_pose().position)
+    }
+
+    /// The point that an entity's `Position`, or the translation of a root, stands for.
+    pub fn unround(
+        &self,
+        entity: Entity,
+        rounded: Vec3,
+        own: Option<&ExactPosition>,
+    ) -> WorldPoint {
+        let known = [own.map(|own| WorldPoint(own.0)), self.in_engine(entity)];
+        unround(rounded, self.engine.origin(), known)
+    }
+}
+
+/// Moves each entity whose [`ExactPosition`] the game has set. This writes only the rounded
+/// position, from which the rest of sync recovers the exact one.
+pub(crate) fn read_exact_positions(
+    mut edited: Query<
+        (Entity, &ExactPosition, &mut KnownExactPosition, &mut Transform, Has<ChildOf>),
+        (Changed<ExactPosition>, Allow<Disabled>),
+    >,
+    mut bodies: Query<(&mut BodyLink, &mut Position), Allow<Disabled>>,
+    children: Query<&Children, Allow<Disabled>>,
+    engine: Res<Engine>,
+) {
+    for (entity, exact, mut known, mut transform, has_parent) in &mut edited {
+        if !known.set_if_neq(KnownExactPosition(Some(exact.0))) {
+            continue;
+        }
+        // The move may be too small to change a rounded position, so the links are made to differ.
+        let rounded = Vec3::from(WorldPoint(exact.0) - engine.origin());
+        if let Ok((mut link, mut position)) = bodies.get_mut(entity) {
+            (link.position, position.0) = (Position::PLACEHOLDER, rounded);
+        } else if !has_parent {
+            transform.translation = rounded;
+            let mut below = bodies.iter_many_mut(children.iter_descendants(entity));
+            while let Some((mut link, _)) = below.fetch_next() {
+                link.forget_transform();
+            }
+        }
+    }
+}
+
+/// Writes the [`ExactPosition`] of each body or root that has moved.
+pub(crate) fn write_exact_positions(
+    mut moved: Query<
+        (Entity, &mut ExactPosition, &mut KnownExactPosition, &Transform),
+        (Or<(With<BodyLink>, Without<ChildOf>)>, Or<(Changed<Position>, Changed<Transform>)>),
+    >,
+    (engine, registry): (Res<Engine>, Res<Registry>),
+    bodies: Query<(), With<BodyLink>>,
+) {
+    let locator = Locator { engine: &engine, registry: &registry };
+    for (entity, mut exact, mut known, transform) in &mut moved {
+        let position = match bodies.contains(entity) {
+            true => locator.in_engine(entity),
+            false => Some(locator.unround(entity, transform.translation, Some(&exact))),
+        };
+        // An edit that the game has made during the step is kept for the next.
+        if let Some(WorldPoint(position)) = position.filter(|_| known.0 == Some(exact.0)) {
+            exact.set_if_neq(ExactPosition(position));
+            known.set_if_neq(KnownExactPosition(Some(position)));
+        }
+    }
+}
