@@ -35,3 +35,4 @@ mod sim;
 mod sleeping;
 mod snapshots;
 mod threads;
+mod triangle_materials;

@@ -4,7 +4,7 @@ use crate::body::Body;
 use crate::error::{Error, check_cap, check_range, check_vector};
 use crate::limits::MAX_LENGTH;
 use crate::pool::{Handle, Slot};
-use crate::{Material, Pose, Shape};
+use crate::{Material, Pose, Shape, TriangleMaterials};
 
 /// Names a collider of one [`World`](crate::World), until it is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,6 +68,8 @@ pub struct ColliderDesc {
     pub density: f32,
     /// The surface.
     pub material: Material,
+    /// The surface of each triangle of a mesh or a heightfield, in place of `material`.
+    pub triangle_materials: Option<Box<TriangleMaterials>>,
     /// What the collider collides with.
     pub layers: Layers,
     /// What the collider takes part in.
@@ -94,6 +96,7 @@ impl ColliderDesc {
             pose: Pose::IDENTITY,
             density: 1.0,
             material: Material::default(),
+            triangle_materials: None,
             layers: Layers::default(),
             role: Role::Solid,
             margin: 0.0,
@@ -102,6 +105,14 @@ impl ColliderDesc {
             events: false,
             user_data: 0,
         }
+    }
+
+    /// The one of the `triangle_materials` that has this index, or else the collider's own material.
+    pub fn material_at(&self, index: Option<u8>) -> &Material {
+        let table = self.triangle_materials.as_ref().zip(index);
+        table
+            .and_then(|(table, index)| table.materials.get(usize::from(index)))
+            .unwrap_or(&self.material)
     }
 
     /// Whether the proxies and pairs that were made for `other` will do for this description.
@@ -121,6 +132,7 @@ impl ColliderDesc {
             check_cap("impact speed", speed).and(check_cap("impact impulse", impulse))?;
         }
         self.material.check()?;
+        self.triangle_materials.iter().try_for_each(|materials| materials.check(&self.shape))?;
         Ok(Self { pose: self.pose.checked()?, ..self })
     }
 }

@@ -287,3 +287,25 @@ fn a_wheel_heeds_its_own_layers_or_else_the_vehicles() {
         assert_near(sim.position(car).y, RIDE, 0.005);
     }
 }
+
+#[test]
+fn its_tyres_take_the_material_of_the_triangle_under_them() {
+    for (x, index, friction) in [(-10.0, 0, 0.1), (10.0, 1, 0.4)] {
+        let mut sim = Sim::with_kit();
+        let material =
+            |it| SurfaceMaterial::new(Friction::new(it).with_combine_rule(CoefficientCombine::Min));
+        let ground = Collider::heightfield(vec![vec![0.0; 2]; 3], vec3(40.0, 1.0, 200.0));
+        sim.spawn((ground, TriangleMaterials::new([0.1, 0.4].map(material), [0, 0, 1, 1])));
+        let car = sim.braked_car_of(1200.0, at(x, 0.0, 0.0));
+        sim.edit(car).insert(LinearVelocity(Vec3::NEG_Z * 15.0));
+        sim.run(0.5);
+        let before = sim.velocity(car).z;
+        sim.run(1.0);
+        // A locked tyre has somewhat less than its peak grip.
+        assert!((0.7..1.01).contains(&((sim.velocity(car).z - before) / (friction * G))));
+        assert_eq!(
+            sim.contacts(car).iter().map(|it| it.material).collect::<Vec<_>>(),
+            [Some(index); 4]
+        );
+    }
+}

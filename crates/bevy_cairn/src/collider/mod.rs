@@ -11,6 +11,7 @@ mod queries;
 mod shapes;
 #[cfg(feature = "serialize")]
 mod stored;
+mod triangle_materials;
 
 use bevy::prelude::*;
 pub use bevy_cairn_derive::PhysicsLayer;
@@ -25,6 +26,7 @@ pub use constructor::{
 pub use layers::{CollisionLayers, LayerMask, PhysicsLayer};
 pub use material::*;
 pub use shapes::{IntoCollider, TrimeshFlags};
+pub use triangle_materials::{SurfaceMaterial, TriangleMaterials};
 
 /// A shape that collides. A collider belongs to the nearest [`RigidBody`](crate::RigidBody) on its
 /// entity or an ancestor, and is static if there is none. It follows the scale of its `Transform`.

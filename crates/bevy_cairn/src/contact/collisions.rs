@@ -101,6 +101,7 @@ impl ContactPair {
             return self;
         }
         for manifold in &mut self.manifolds {
+            manifold.materials.reverse();
             (manifold.normal, manifold.tangent_velocity) =
                 (-manifold.normal, -manifold.tangent_velocity);
             manifold

@@ -131,6 +131,9 @@ pub struct CollisionImpact {
     pub speed: f32,
     /// The normal impulse between the colliders in that step, in N·s.
     pub impulse: f32,
+    /// For each collider that has [`TriangleMaterials`](crate::TriangleMaterials), the index of the
+    /// one that was hit.
+    pub materials: [Option<u8>; 2],
 }
 
 /// For each contact whose start was sent, which of its two colliders had events enabled. The end
@@ -204,7 +207,8 @@ pub(crate) fn report_impacts(
     mut commands: Commands,
 ) {
     for impact @ &Impact { sides: [a, b], point, normal, speed, impulse, .. } in engine.impacts() {
-        let view = |a, b, normal| {
+        let [first, second] = impact.materials;
+        let view = |a, b, normal, materials| {
             let CollisionStart { collider1, collider2, body1, body2 } =
                 CollisionStart::between(a, b)?;
             let event = CollisionImpact {
@@ -216,10 +220,11 @@ pub(crate) fn report_impacts(
                 normal,
                 speed,
                 impulse,
+                materials,
             };
             impact.exceeds(thresholds.get(collider1).ok()?.for_engine()).then_some(event)
         };
-        let views = [view(a, b, normal), view(b, a, -normal)];
+        let views = [view(a, b, normal, [first, second]), view(b, a, -normal, [second, first])];
         messages.write_batch(views[0].or(views[1]));
         views.into_iter().flatten().for_each(|event| commands.trigger(event));
     }

@@ -74,6 +74,10 @@ pub struct HitPart {
     /// For a mesh, the index among the triangles that the mesh was given. In a heightfield with
     /// rows of n heights, cell (i, j) has triangle 2(i(n − 1) + j) and the one after it.
     pub triangle: Option<u32>,
+    /// The index of that triangle's material, if the collider has
+    /// [`TriangleMaterials`](crate::TriangleMaterials).
+    #[reflect(default)]
+    pub material: Option<u8>,
 }
 
 impl ShapeHitData {
@@ -89,7 +93,7 @@ pub(super) trait FromHit: Sized {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self;
 
     fn of((collider, hit): (ColliderRef, Hit)) -> Option<Self> {
-        let part = HitPart { child: hit.child, triangle: hit.triangle };
+        let part = HitPart { child: hit.child, triangle: hit.triangle, material: hit.material };
         Some(Self::new(
             entity(collider.desc().user_data)?,
             entity(collider.body().desc().user_data),

@@ -39,6 +39,6 @@ pub(crate) fn register_builtin_types(app: &mut App) {
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
         ShapeCaster, Dominance, ColliderConstructorHierarchy, PendingColliders, SolverMethod,
-        CustomConstraints, PhysicsId, InSnapshots, ExactPosition, KnownExactPosition, Transform, Loads, BodyLink
+        CustomConstraints, TriangleMaterials, PhysicsId, InSnapshots, ExactPosition, KnownExactPosition, Transform, Loads, BodyLink
     );
 }

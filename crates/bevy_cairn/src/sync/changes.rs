@@ -41,7 +41,7 @@ component_list!(MassParts, MassRefs:
     Mass, AngularInertia, CenterOfMass, NoAutoMass, NoAutoAngularInertia, NoAutoCenterOfMass);
 component_list!(ColliderParts, ColliderRefs:
     Collider, ColliderDensity, CollisionLayers, CollisionEventsEnabled, Sensor, ColliderDisabled,
-    CollisionMargin, ImpactThreshold, ActiveCollisionHooks);
+    CollisionMargin, ImpactThreshold, ActiveCollisionHooks, TriangleMaterials);
 component_list!(MaterialParts, MaterialRefs:
     Friction, Restitution, RollingResistance, SpinningResistance, SurfaceVelocity, ContactSoftness);
 component_list!(JointParts, JointRefs: Joint, JointDamping, JointCollisionDisabled, JointDisabled);

@@ -6,9 +6,7 @@ use bevy::ecs::entity::EntityIndexSet;
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
-use cairn_physics::{
-    BodyDesc, BodyKind, ColliderDesc, Error, Material, Role, Shape, Spring, Velocity,
-};
+use cairn_physics::{BodyDesc, BodyKind, ColliderDesc, Error, Material, Role, Shape, Velocity};
 
 use super::Simulation;
 use super::bodies::{Bodies, or_default};
@@ -37,6 +35,7 @@ struct ColliderComponents {
     wants_events: (Has<CollisionEventsEnabled>, Has<CollidingEntities>),
     impacts: Option<&'static ImpactThreshold>,
     hooks: Option<&'static ActiveCollisionHooks>,
+    triangle_materials: Option<&'static TriangleMaterials>,
 }
 
 impl ColliderComponentsItem<'_, '_> {
@@ -55,6 +54,7 @@ impl ColliderComponentsItem<'_, '_> {
         desc.events = self.wants_events != (false, false);
         desc.impacts = self.impacts.map(|threshold| threshold.for_engine());
         desc.reviewed = !or_default(self.hooks).is_empty();
+        desc.triangle_materials = self.triangle_materials.map(TriangleMaterials::for_engine);
         desc.user_data = self.entity.to_bits();
         desc
     }
@@ -82,14 +82,6 @@ pub(crate) struct Colliders<'w, 's> {
     defaults: Local<'s, (Friction, Restitution)>,
 }
 
-fn material(friction: Friction, restitution: Restitution) -> Material {
-    let mut material = Material::new(friction.dynamic_coefficient, restitution.coefficient);
-    material.static_friction = friction.static_coefficient;
-    material.friction_combine = friction.combine_rule.for_engine();
-    material.restitution_combine = restitution.combine_rule.for_engine();
-    material
-}
-
 impl Colliders<'_, '_> {
     /// Whether the entity has a collider.
     pub(super) fn has(&self, entity: Entity) -> bool {
@@ -105,14 +97,17 @@ impl Colliders<'_, '_> {
             (***self.default_resources.0, ***self.default_resources.1, *self.defaults);
         if sim
             .faults
-            .check_setting("DefaultFriction", material(friction, default()).check())
+            .check_setting("DefaultFriction", SurfaceMaterial::new(friction).for_engine().check())
             .is_some()
         {
             self.defaults.0 = friction;
         }
         if sim
             .faults
-            .check_setting("DefaultRestitution", material(default(), restitution).check())
+            .check_setting(
+                "DefaultRestitution",
+                SurfaceMaterial { restitution, ..default() }.for_engine().check(),
+            )
             .is_some()
         {
             self.defaults.1 = restitution;
@@ -242,15 +237,14 @@ impl Colliders<'_, '_> {
             entity.and_then(|entity| self.materials.get(entity).ok()).unwrap_or_default()
         };
         let (own, body) = (components_of(Some(entity)), components_of(owner));
-        let mut material = material(
-            *own.0.or(body.0).unwrap_or(&self.defaults.0),
-            *own.1.or(body.1).unwrap_or(&self.defaults.1),
-        );
-        material.rolling_resistance = or_default(own.2.or(body.2)).0;
-        material.spinning_resistance = or_default(own.3.or(body.3)).0;
-        material.surface_velocity = or_default(own.4.or(body.4)).0;
-        material.softness =
-            own.5.or(body.5).map(|soft| Spring::new(soft.frequency, soft.damping_ratio));
-        material
+        let surface = SurfaceMaterial {
+            friction: *own.0.or(body.0).unwrap_or(&self.defaults.0),
+            restitution: *own.1.or(body.1).unwrap_or(&self.defaults.1),
+            rolling_resistance: or_default(own.2.or(body.2)).0,
+            spinning_resistance: or_default(own.3.or(body.3)).0,
+            surface_velocity: or_default(own.4.or(body.4)).0,
+            softness: own.5.or(body.5).copied(),
+        };
+        surface.for_engine()
     }
 }

@@ -16,7 +16,6 @@ use super::patches::{DeepestContact, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid};
 use super::speculative::{PairMotion, Patch};
 use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
-use crate::BodyKind;
 use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{Placement, best_by};
@@ -25,6 +24,7 @@ use crate::pool::{Pool, Slot, SlotSet};
 use crate::shape::{Convex, Geometry};
 use crate::simd::prefetch;
 use crate::tuning::MAX_MANIFOLD_DRIFT;
+use crate::{BodyKind, MaterialIndices};
 
 /// How many slots of pairs a thread takes at a time.
 const BLOCK_SIZE: usize = 256;
@@ -36,6 +36,10 @@ const IMPACT_REUSE_FACTOR: f32 = 0.1;
 /// A patch takes over the forces of an earlier manifold if the cosine between their normals is at
 /// least this.
 const MIN_WARM_START_COSINE: f32 = 0.95;
+
+/// How much less that cosine counts if the materials differ, so that patches side by side keep their
+/// own forces.
+const OTHER_MATERIAL_PENALTY: f32 = 0.01;
 
 /// What the caller must do about a pair after the narrow phase, on one thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,7 +71,7 @@ pub(crate) struct NarrowPhase {
     /// The results for each block of pairs, kept apart so that no order depends on threads.
     blocks: Vec<Block>,
     /// The loaded manifolds of one mesh pair, while its new patches take over their forces.
-    earlier: Vec<Manifold>,
+    earlier: Vec<(Manifold, MaterialIndices)>,
     /// Each change as its sort key, its pair and its kind. The key is the pair's proxies and then
     /// the order of finding.
     changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
@@ -191,8 +195,10 @@ impl Block {
                 }
             }
             _ => {
-                let (motion, before) =
+                let (mut motion, before) =
                     (PairMotion::with_mesh(both, input.prediction), self.patches.len());
+                motion.materials =
+                    both.map(|it| input.colliders[it.collider].desc.triangle_materials.as_deref());
                 let last = match pair.slack {
                     // A stale pair may have been put back to where it was last examined, which its
                     // hint describes.
@@ -254,8 +260,10 @@ impl NarrowPhaseInput<'_> {
         pair.hint = now.normal.into();
         pair.cache_poses(both);
 
-        let (mut patch, mut shift) =
-            (Patch { normal: now.normal, points: ContactPoints::new() }, Vec3A::ZERO);
+        let (mut patch, mut shift) = (
+            Patch { normal: now.normal, points: ContactPoints::new(), materials: [None; 2] },
+            Vec3A::ZERO,
+        );
         if let Some(mut instant) = motion.find_instant(query, now, path, [&Placement::IDENTITY; 2])
         {
             if let Some(time) = instant.rotating_toi {
@@ -275,7 +283,7 @@ impl NarrowPhaseInput<'_> {
             {
                 points = reduce(&corrected, instant.separation.normal, size);
             }
-            patch = Patch { normal: instant.separation.normal, points };
+            patch = Patch { normal: instant.separation.normal, points, ..patch };
             shift = match instant.rotating_toi {
                 Some(time) => motion.rewind_rotating(time, &mut patch),
                 None => {
@@ -311,7 +319,7 @@ impl NarrowPhaseInput<'_> {
         shift: Vec3A,
         stale: bool,
     ) {
-        let Patch { normal, mut points } = patch;
+        let Patch { normal, mut points, materials } = patch;
         let (turn, arm_of_first) = (a.rotation, a.pose_about(b.center).position);
         // The centre of a half-space may be far away, and matters only if it turns.
         let is_slid =
@@ -329,8 +337,10 @@ impl NarrowPhaseInput<'_> {
         }
 
         let desc = |proxy: &Proxy| &self.colliders[proxy.collider].desc;
+        let material = |side: usize| desc(both[side]).material_at(materials[side]);
         if pair.kernel.is_none() || stale {
-            let [first, second] = both.map(|proxy| &desc(proxy).material);
+            let [first, second] = [0, 1].map(material);
+            pair.materials = materials;
             manifold.coefficients = Coefficients::between(first, second, a.size.min(b.size));
             manifold.extended = ExtendedMaterial::between(first, second);
             pair.has_surface_velocity =
@@ -339,12 +349,12 @@ impl NarrowPhaseInput<'_> {
                 pair.has_surface_velocity || manifold.extended != ExtendedMaterial::default();
         }
         if pair.has_surface_velocity {
-            let surface_velocity = |proxy: &Proxy| {
+            let surface_velocity = |side: usize| {
+                let proxy = both[side];
                 let body = proxy.rotation * proxy.local_pose.rotation.conjugate();
-                body * desc(proxy).pose.rotation
-                    * Vec3A::from(desc(proxy).material.surface_velocity)
+                body * desc(proxy).pose.rotation * Vec3A::from(material(side).surface_velocity)
             };
-            manifold.extended.surface_velocity = surface_velocity(b) - surface_velocity(a);
+            manifold.extended.surface_velocity = surface_velocity(1) - surface_velocity(0);
         }
         pair.choose_kernel(points.len());
     }
@@ -356,17 +366,18 @@ impl NarrowPhaseInput<'_> {
         pairs: &mut Pairs,
         head: Slot<Pair>,
         patches: &[Patch],
-        earlier: &mut Vec<Manifold>,
+        earlier: &mut Vec<(Manifold, MaterialIndices)>,
         changes: &mut Vec<(Slot<Pair>, PairChange)>,
     ) {
         pairs.reserve_manifolds(head, patches.len());
         let slots: SmallVec<[_; 16]> = pairs.manifold_slots(head).collect();
         let (both, has_hook) =
             (pairs.pool[head].proxies.map(|proxy| &self.proxies[proxy]), pairs.pool[head].has_hook);
-        let loaded = slots.iter().map(|slot| &pairs.manifolds[slot.index()]);
+        let all =
+            slots.iter().map(|&slot| (&pairs.manifolds[slot.index()], pairs.pool[slot].materials));
+        let loaded = all.filter(|(manifold, _)| manifold.state.forces.element_sum() > 0.0);
         earlier.clear();
-        earlier
-            .extend(loaded.filter(|manifold| manifold.state.forces.element_sum() > 0.0).cloned());
+        earlier.extend(loaded.map(|(manifold, materials)| (manifold.clone(), materials)));
 
         for (index, slot) in slots.into_iter().enumerate() {
             let (pair, manifold) = (&mut pairs.pool[slot], &mut pairs.manifolds[slot.index()]);
@@ -374,9 +385,13 @@ impl NarrowPhaseInput<'_> {
             manifold.clear();
             if let Some(patch) = patches.get(index) {
                 let normal = both[0].rotation * patch.normal;
-                let alike = best_by(0..earlier.len(), |&i| earlier[i].normal.dot(normal));
+                let alike = best_by(0..earlier.len(), |&i| {
+                    let (manifold, materials) = &earlier[i];
+                    manifold.normal.dot(normal)
+                        - OTHER_MATERIAL_PENALTY * f32::from(*materials != patch.materials)
+                });
                 if let Some((i, MIN_WARM_START_COSINE..)) = alike {
-                    *manifold = earlier.remove(i);
+                    *manifold = earlier.remove(i).0;
                     // This lane holds the last step's normal impulse, which does not carry over.
                     manifold.state.resistance.w = 0.0;
                 }

@@ -15,6 +15,8 @@ use super::geometry::{ContactPoint, ContactPoints, ConvexQuery, Separation, Swee
 use super::proxy::MAX_DEVIATION;
 use super::{Prediction, Proxy};
 use crate::math::{Placement, Pose, max, min};
+use crate::shape::Facet;
+use crate::{MaterialIndices, TriangleMaterials};
 
 /// A pair that moves by more than this fraction of its size in a step is swept. A slower ball that
 /// passes an edge crosses that edge's plane by at most the square of this fraction.
@@ -47,6 +49,8 @@ pub(super) struct PairMotion<'a> {
     /// The gap in metres within which the proxies get contact points even without moving along
     /// `path`.
     pub base_range: f32,
+    /// The materials of each proxy's triangles, if it has any.
+    pub materials: [Option<&'a TriangleMaterials>; 2],
 }
 
 /// Two solids at the instant of the step at which their contact points are found.
@@ -79,6 +83,7 @@ impl ContactInstant<'_> {
 pub(super) struct Patch {
     pub normal: Vec3A,
     pub points: ContactPoints,
+    pub materials: MaterialIndices,
 }
 
 impl Patch {
@@ -114,6 +119,7 @@ impl<'a> PairMotion<'a> {
             angular_motion,
             skin,
             base_range: prediction.margin(size) + angular_motion + skin,
+            materials: [None; 2],
         }
     }
 
@@ -145,6 +151,12 @@ impl<'a> PairMotion<'a> {
             base_range: motion.base_range + angular_motion - motion.angular_motion,
             ..motion
         }
+    }
+
+    /// The materials of a contact on these triangles of the two proxies.
+    #[inline]
+    pub fn materials_at(&self, facets: [Option<Facet>; 2]) -> MaterialIndices {
+        [0, 1].map(|side| self.materials[side]?.index_of(facets[side]?.source_index()))
     }
 
     /// This motion with the second proxy moved away by `retreat`, and a range that allows for that.

@@ -4,6 +4,7 @@
 use glam::Vec3;
 use smallvec::SmallVec;
 
+use crate::MaterialIndices;
 use crate::collider::{Collider, ColliderId, ImpactThreshold};
 use crate::collision::{ContactSide, Pair};
 use crate::math::WorldPoint;
@@ -28,6 +29,8 @@ pub struct Impact {
     pub speed: f32,
     /// The normal impulse of the whole impact, in N·s.
     pub impulse: f32,
+    /// The triangle materials where the colliders hit hardest.
+    pub materials: MaterialIndices,
 }
 
 impl Impact {
@@ -117,8 +120,14 @@ fn impact_of_manifold(scene: &Scene, slot: Slot<Pair>) -> Option<Impact> {
     }
     let Sides { colliders: sides, sign } = Sides::of(scene, slot);
     let normal = Vec3::from(manifold.normal) * sign;
-    let mut impact =
-        Impact { sides, point: scene.proxies_of(slot)[1].center, normal, speed: 0.0, impulse };
+    let mut impact = Impact {
+        sides,
+        point: scene.proxies_of(slot)[1].center,
+        normal,
+        speed: 0.0,
+        impulse,
+        materials: contacts::materials(scene, slot, sign),
+    };
     for point in contacts::points(scene, slot, sign).filter(|point| point.normal_impulse > 0.0) {
         let arm = point.arm + manifold.normal * point.penetration;
         impact.point = impact.point + arm * (point.normal_impulse / impulse);

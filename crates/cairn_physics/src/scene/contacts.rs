@@ -5,6 +5,7 @@ use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
 
 use super::Scene;
+use crate::MaterialIndices;
 use crate::body::Body;
 use crate::collider::{Collider, ColliderId};
 use crate::collision::{ContactSide, Pair, PairKind, Proxy};
@@ -42,6 +43,8 @@ pub struct ContactManifold {
     /// How the second surface slides over its body, less how the first does, as on a conveyor belt,
     /// in m/s.
     pub tangent_velocity: Vec3,
+    /// The triangle materials of the first collider and of the second.
+    pub materials: MaterialIndices,
     /// The slot of the engine's manifold.
     pub(crate) slot: Slot<Pair>,
 }
@@ -144,8 +147,15 @@ fn manifold(scene: &Scene, slot: Slot<Pair>, sign: f32) -> ContactManifold {
         friction: manifold.coefficients.dynamic_friction,
         restitution: manifold.coefficients.restitution,
         tangent_velocity: (manifold.extended.surface_velocity * sign).into(),
+        materials: materials(scene, slot, sign),
         slot,
     }
+}
+
+/// The materials of the manifold in `slot`, ordered by the [sign](Sides::sign) of its pair.
+pub(crate) fn materials(scene: &Scene, slot: Slot<Pair>, sign: f32) -> MaterialIndices {
+    let [a, b] = scene.pairs.pool[slot].materials;
+    if sign > 0.0 { [a, b] } else { [b, a] }
 }
 
 /// The points of the manifold in `slot`, with their anchors ordered by the [sign](Sides::sign).

@@ -40,8 +40,12 @@ where
             if (self.accept)(collider)
                 && let Some(hit) = probe.test((&proxy.geometry, &proxy.pose_about(center)), wanted)
             {
+                let material = hit
+                    .triangle
+                    .and_then(|it| collider.desc().triangle_materials.as_ref()?.index_of(it));
                 let point = hit.point + Vec3::from(self.position);
-                wanted = (self.found)(collider, Hit { point, child: proxy.part_index, ..hit });
+                wanted =
+                    (self.found)(collider, Hit { point, material, child: proxy.part_index, ..hit });
                 *cost = if probe.is_ordered() { wanted } else { 0.0 };
             }
         });

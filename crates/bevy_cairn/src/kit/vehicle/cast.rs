@@ -40,6 +40,8 @@ pub(super) struct Ground {
     /// body adds to `velocity` within the step.
     pub surface_velocity: Vec3,
     pub friction: Friction,
+    /// The index of the material, if the collider has [`TriangleMaterials`].
+    pub material: Option<u8>,
 }
 
 /// What wheels read of the world.
@@ -49,6 +51,7 @@ pub(super) struct Terrain<'w, 's> {
     bodies: Query<'w, 's, Body>,
     layers: Query<'w, 's, &'static CollisionLayers>,
     frictions: Query<'w, 's, &'static Friction>,
+    triangle_materials: Query<'w, 's, &'static TriangleMaterials>,
     belts: Query<'w, 's, &'static SurfaceVelocity>,
     transforms: Query<'w, 's, &'static GlobalTransform>,
     default_friction: If<Res<'w, DefaultFriction>>,
@@ -130,10 +133,10 @@ impl Terrain<'_, '_> {
         )?;
         let can_roll =
             |distance: f32, normal: Vec3| distance > 0.0 && normal.dot(*strut) >= MIN_GROUND_COSINE;
-        let (entity, body, normal, room, spoke) = if can_roll(hit.distance, hit.normal1) {
+        let (entity, body, part, normal, room, spoke) = if can_roll(hit.distance, hit.normal1) {
             let spoke = hit.normal1.reject_from_normalized(axle).normalize();
             let room = hit.distance - headroom - hit.penetration() / hit.normal1.dot(*strut);
-            (hit.entity, hit.body, hit.normal1, room, spoke)
+            (hit.entity, hit.body, hit.part, hit.normal1, room, spoke)
         } else {
             // The wheel is against a wall, or deep in something. A ray may still find the ground.
             let hit = self.spatial.cast_ray_predicate(
@@ -145,16 +148,19 @@ impl Terrain<'_, '_> {
                 &interacts,
             );
             let hit = hit.filter(|hit| can_roll(hit.distance, hit.normal))?;
-            (hit.entity, hit.body, hit.normal, hit.distance - wheel.radius, *strut)
+            (hit.entity, hit.body, hit.part, hit.normal, hit.distance - wheel.radius, *strut)
         };
         let point = anchor - strut * room - spoke * wheel.radius;
         let moving = body.and_then(|body| {
             Some((body, self.bodies.get(body).ok().filter(|it| !it.is_static())?))
         });
         let holders = || std::iter::once(entity).chain(body);
-        let belt = self.belts.iter_many(holders()).next();
-        let belt =
-            belt.and_then(|belt| Some(self.transforms.get(entity).ok()?.rotation() * belt.0));
+        let material = part.material.and_then(|index| {
+            self.triangle_materials.get(entity).ok()?.materials.get(usize::from(index))
+        });
+        let own_belt = || Some(self.belts.iter_many(holders()).next()?.0);
+        let belt = material.map(|it| it.surface_velocity).or_else(own_belt);
+        let belt = belt.and_then(|belt| Some(self.transforms.get(entity).ok()?.rotation() * belt));
         let velocity_at = |point| self.spatial.velocity_at(entity, point).unwrap_or_default();
         let (center, velocity) = moving
             .as_ref()
@@ -180,11 +186,9 @@ impl Terrain<'_, '_> {
             room,
             velocity,
             surface_velocity: belt.unwrap_or_default() + chord,
-            friction: self
-                .frictions
-                .iter_many(holders())
-                .next()
-                .copied()
+            material: part.material,
+            friction: (material.map(|it| it.friction))
+                .or_else(|| self.frictions.iter_many(holders()).next().copied())
                 .unwrap_or(self.default_friction.0.0),
         })
     }

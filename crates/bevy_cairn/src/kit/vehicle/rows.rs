@@ -193,6 +193,7 @@ impl Corner {
             skidding,
             creep,
             ground_velocity,
+            material: ground.material,
         });
     }
 

@@ -205,4 +205,8 @@ pub struct WheelContact {
     pub(super) creep: Vec3,
     /// The velocity of the ground's surface at `point`.
     pub ground_velocity: Vec3,
+    /// The index of the ground's material, if the collider has
+    /// [`TriangleMaterials`](crate::TriangleMaterials).
+    #[reflect(default)]
+    pub material: Option<u8>,
 }

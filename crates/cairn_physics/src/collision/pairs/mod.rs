@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Manifold, Proxy, TouchTracker};
+use crate::MaterialIndices;
 use crate::kernel::Kernel;
 use crate::math::Norm;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
@@ -43,6 +44,8 @@ pub(crate) struct Pair {
     /// The last separating direction, in the first proxy's frame. With a mesh, its length is the
     /// depth of the overlap.
     pub hint: Vec3,
+    /// The materials of the manifold.
+    pub materials: MaterialIndices,
 }
 
 /// How a pair is examined.

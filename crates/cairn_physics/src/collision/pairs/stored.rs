@@ -20,6 +20,8 @@ pub(crate) struct PairV1 {
     offset: DVec3,
     rotations: [Quat; 2],
     hint: Vec3,
+    #[serde(default)]
+    materials: crate::MaterialIndices,
     /// The `inside` and `muted` flags of a sensor pair.
     sensed: (bool, bool),
     manifold: Option<ManifoldV1>,
@@ -167,6 +169,7 @@ impl Pairs {
                 offset: pair.offset,
                 rotations: pair.rotations,
                 hint: pair.hint,
+                materials: pair.materials,
                 sensed: if let PairKind::Sensor { inside, muted } = pair.kind {
                     (inside, muted)
                 } else {
@@ -196,6 +199,7 @@ impl Pairs {
                 offset,
                 rotations,
                 hint,
+                materials: record.materials,
                 ..new_pair(proxies).filter(|_| hint.is_finite())?
             };
             if let PairKind::Sensor { .. } = pair.kind {

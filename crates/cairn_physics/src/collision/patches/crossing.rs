@@ -116,7 +116,7 @@ impl PatchFinder {
             })
         };
         let [deep, slight] = [DEEP_OVERLAP, SLIGHT_OVERLAP].map(|depth| depth * motion.size);
-        let is_unnoticed = self.found.iter().all(|(_, point)| point.gap > -slight);
+        let is_unnoticed = self.found.iter().all(|(_, point, _)| point.gap > -slight);
         let Some(depth) =
             [deep].into_iter().chain(is_unnoticed.then_some(slight)).find(overlaps_by)
         else {
@@ -133,7 +133,10 @@ impl PatchFinder {
         // The depth is only a guess, and so gains nothing from the `retreat`, by which the second
         // mesh has been drawn back.
         let gap = retreat.dot(normal) - 2.0 * depth;
+        let materials = self.found.first().map_or([None; 2], |&(.., materials)| materials);
         self.found.clear();
-        self.found.extend(closed().map(|(position, _)| (normal, ContactPoint { position, gap })));
+        self.found.extend(
+            closed().map(|(position, _)| (normal, ContactPoint { position, gap }, materials)),
+        );
     }
 }

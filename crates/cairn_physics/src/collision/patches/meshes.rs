@@ -12,7 +12,7 @@ use std::cell::LazyCell;
 
 use glam::Vec3A;
 
-use super::{Approach, Crossing, IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
+use super::{Approach, Crossing, IncidentSolid, MAX_DEPTH_BEHIND, OrientedPoint, PatchFinder};
 use crate::BodyKind;
 use crate::collision::geometry::{ContactPoint, ConvexQuery, Separation};
 use crate::collision::seam::Surroundings;
@@ -100,19 +100,14 @@ impl PatchFinder {
 
         let Some(crossing) = Crossing::of(motion, facet, own) else { return };
         self.crossings.push(crossing);
-        let is_wrong = |(normal, point): &(Vec3A, ContactPoint)| {
+        let is_wrong = |(normal, point, _): &OrientedPoint| {
             normal.dot(front) < 0.0 && point.gap < -MAX_CROSSING_DEPTH * motion.size
         };
         if self.found[before..].iter().any(is_wrong) {
             self.found.truncate(before);
         }
         if self.found.len() == before {
-            self.add_crossing_contact(
-                motion,
-                facet.in_local_frame(front),
-                incident,
-                crossing.point,
-            );
+            self.add_crossing_contact(motion, (facet, front), incident, crossing.point);
         }
     }
 
@@ -121,10 +116,11 @@ impl PatchFinder {
     fn add_crossing_contact(
         &mut self,
         motion: &PairMotion,
-        LocalTriangle { frame, solid, .. }: LocalTriangle,
+        (facet, front): (Facet, Vec3A),
         incident: &IncidentSolid,
         point: Vec3A,
     ) {
+        let LocalTriangle { frame, solid, .. } = facet.in_local_frame(front);
         let (placement, size) = (frame.inverse_mul(&incident.placement), motion.size);
         let query =
             ConvexQuery { first: &solid, second: incident.solid, placement, size, range: 0.0 };
@@ -142,6 +138,7 @@ impl PatchFinder {
             self.found.push((
                 normal,
                 ContactPoint { position: point + normal * gap, gap: gap - motion.skin },
+                motion.materials_at([Some(facet), incident.facet]),
             ));
         }
     }

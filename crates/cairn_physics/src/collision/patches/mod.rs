@@ -1,5 +1,5 @@
 //! Contacts with a mesh. They are found triangle by triangle, and merged into a patch for each
-//! normal. All results are in the frame of the pair's first proxy.
+//! normal and material. All results are in the frame of the pair's first proxy.
 //!
 //! A triangle by itself has edges and corners that its surface does not have. So a normal counts
 //! only where the surface admits it, which is where no neighbouring triangle rises above its plane.
@@ -20,6 +20,7 @@ use glam::{Vec3, Vec3A};
 use super::geometry::ContactPoint;
 use super::seam::Surroundings;
 use super::speculative::{PairMotion, Patch};
+use crate::MaterialIndices;
 use crate::math::Placement;
 use crate::shape::{Convex, Facet, Geometry, LocalTriangle, Mesh};
 
@@ -45,8 +46,8 @@ const MIN_OUTSIDE_COSINE: f32 = -0.1;
 /// lost.
 const MIN_HINT_DEPTH: f32 = 1e-6;
 
-/// A normal, and the contact point that was found with it.
-type OrientedPoint = (Vec3A, ContactPoint);
+/// A normal, the contact point that was found with it, and the materials there.
+type OrientedPoint = (Vec3A, ContactPoint, MaterialIndices);
 
 /// Scratch space for finding the patches of one pair at a time.
 #[derive(Clone, Debug, Default)]
@@ -178,7 +179,7 @@ impl PatchFinder {
             }
             (Geometry::Convex(_), Geometry::Convex(_)) => {}
         }
-        for (normal, ContactPoint { position, gap }) in &mut self.found {
+        for (normal, ContactPoint { position, gap }, _) in &mut self.found {
             (*position, *gap) = (*position - retreat, *gap - retreat.dot(*normal));
         }
         let is_uneven = b.is_mesh()

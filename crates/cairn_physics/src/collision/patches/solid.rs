@@ -11,7 +11,7 @@ use crate::collision::geometry::{ContactPoint, ConvexQuery};
 use crate::collision::seam::{Surroundings, faces_of_solid};
 use crate::collision::speculative::PairMotion;
 use crate::math::Placement;
-use crate::shape::{Convex, Mesh, Plane};
+use crate::shape::{Convex, Facet, Mesh, Plane};
 
 /// Two normals belong to opposite sides of a solid if their cosine is below this.
 const OPPOSITE_FACE_COSINE: f32 = -0.5;
@@ -40,7 +40,7 @@ impl PatchFinder {
         motion.visit_facets(mesh, |facet| {
             let corners = facet.corners().map(|corner| motion.placement.transform_point(corner));
             match open.filter(|face| meets_face_on(motion, solid, face, corners)) {
-                Some(face) => self.collide_with_face(motion, face, corners),
+                Some(face) => self.collide_with_face(motion, face, facet, corners),
                 None => motion.with_incident(facet, approach, |incident| {
                     self.collide_with_solid(motion, surroundings, solid, front, incident)
                 }),
@@ -49,11 +49,18 @@ impl PatchFinder {
     }
 
     /// Adds a contact point for each corner of a triangle that may reach `face` within the step.
-    fn collide_with_face(&mut self, motion: &PairMotion, face: Plane, corners: [Vec3A; 3]) {
+    fn collide_with_face(
+        &mut self,
+        motion: &PairMotion,
+        face: Plane,
+        facet: Facet,
+        corners: [Vec3A; 3],
+    ) {
+        let materials = motion.materials_at([None, Some(facet)]);
         let range = motion.base_range + (-motion.path.dot(face.normal)).max(0.0);
         for position in corners.into_iter().filter(|&corner| face.height_of(corner) <= range) {
             let gap = face.height_of(position) - motion.skin;
-            self.found.push((face.normal, ContactPoint { position, gap }));
+            self.found.push((face.normal, ContactPoint { position, gap }, materials));
         }
     }
 
@@ -107,7 +114,10 @@ impl PatchFinder {
                 .unwrap_or(points);
         }
         let normal = instant.separation.normal;
-        self.found.extend(points.into_iter().map(|point| (normal, motion.rewind(&instant, point))));
+        let materials = motion.materials_at([None, incident.facet]);
+        self.found.extend(
+            points.into_iter().map(|point| (normal, motion.rewind(&instant, point), materials)),
+        );
     }
 }
 

@@ -134,9 +134,10 @@ impl PatchFinder {
         }
 
         let normal = frame.rotation * instant.separation.normal;
+        let materials = motion.materials_at([Some(facet), incident.facet]);
         self.found.extend(points.into_iter().map(|point| {
             let ContactPoint { position, gap } = motion.rewind(&instant, point);
-            (normal, ContactPoint { position: frame.transform_point(position), gap })
+            (normal, ContactPoint { position: frame.transform_point(position), gap }, materials)
         }));
     }
 }

@@ -39,6 +39,9 @@ pub struct Hit {
     pub child: u32,
     /// On a mesh, the index of the triangle in the list that the mesh was built from.
     pub triangle: Option<u32>,
+    /// The index of that triangle's material, if the collider has
+    /// [`TriangleMaterials`](crate::TriangleMaterials).
+    pub material: Option<u8>,
 }
 
 /// The hit on a part, within `limit`, of a ray from `start` along the unit `heading`. A ray that
@@ -93,6 +96,7 @@ fn hit(
             .into(),
         normal: (pose.rotation * (element.frame.rotation * separation.normal)).into(),
         child: 0,
+        material: None,
         triangle: element.facet.map(|facet| facet.source_index()),
     }
 }

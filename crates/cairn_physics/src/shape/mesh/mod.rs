@@ -162,6 +162,12 @@ impl Mesh {
         self.sample(usize::MAX).map(|facet| (facet.source_index(), facet.indices()))
     }
 
+    /// The length of the user's list of triangles, without any at its end that cleaning dropped.
+    pub fn source_count(&self) -> usize {
+        with_surface!(self, surface => surface.source_index(surface.triangle_count() - 1)) as usize
+            + 1
+    }
+
     /// Whether the mesh encloses a volume.
     pub fn is_closed(&self) -> bool {
         self.winding.is_some()

@@ -1,12 +1,14 @@
 //! Descriptions as they are stored. A field that is added to one must be added here, with a
 //! default.
 
+use std::sync::Arc;
+
 use glam::{BVec3, Mat3, Quat, Vec3};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Axis, BodyDesc, BodyKind, ColliderDesc, Combine, Coordinate, Drive, ImpactThreshold, JointDesc,
-    Layers, Material, Pose, Role, Rule, Shape, Spring,
+    Layers, Material, Pose, Role, Rule, Shape, Spring, TriangleMaterials,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -58,11 +60,7 @@ enum RoleV1 {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct ColliderDescV1 {
-    /// An index into the stored world's list of shapes, since many colliders may share a shape.
-    pub shape: usize,
-    pose: Pose,
-    density: f32,
+struct MaterialV1 {
     /// The coefficients of static and of dynamic friction.
     friction: [f32; 2],
     #[serde(with = "CombineV1")]
@@ -75,6 +73,50 @@ pub struct ColliderDescV1 {
     surface_velocity: Vec3,
     /// The frequency in hertz, and the damping ratio.
     softness: Option<[f32; 2]>,
+}
+
+impl MaterialV1 {
+    fn of(material: &Material) -> Self {
+        let Material {
+            friction_combine, restitution, restitution_combine, surface_velocity, ..
+        } = *material;
+        Self {
+            friction: [material.static_friction, material.dynamic_friction],
+            friction_combine,
+            restitution,
+            restitution_combine,
+            resistance: [material.rolling_resistance, material.spinning_resistance],
+            surface_velocity,
+            softness: material.softness.map(|spring| [spring.frequency, spring.damping_ratio]),
+        }
+    }
+
+    fn open(&self) -> Material {
+        Material {
+            static_friction: self.friction[0],
+            dynamic_friction: self.friction[1],
+            friction_combine: self.friction_combine,
+            restitution: self.restitution,
+            restitution_combine: self.restitution_combine,
+            rolling_resistance: self.resistance[0],
+            spinning_resistance: self.resistance[1],
+            surface_velocity: self.surface_velocity,
+            softness: self.softness.map(|[frequency, ratio]| Spring::new(frequency, ratio)),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ColliderDescV1 {
+    /// An index into the stored world's list of shapes, since many colliders may share a shape.
+    pub shape: usize,
+    pose: Pose,
+    density: f32,
+    #[serde(flatten)]
+    material: MaterialV1,
+    /// The materials of triangles, and the index of each triangle's.
+    #[serde(default)]
+    triangle_materials: Option<(Vec<MaterialV1>, Arc<[u8]>)>,
     /// The memberships and the filters.
     layers: [u32; 2],
     #[serde(with = "RoleV1")]
@@ -94,6 +136,7 @@ impl ColliderDescV1 {
             pose,
             density,
             ref material,
+            ref triangle_materials,
             layers,
             role,
             margin,
@@ -102,25 +145,19 @@ impl ColliderDescV1 {
             events,
             user_data,
         } = *desc;
-        let Material {
-            friction_combine, restitution, restitution_combine, surface_velocity, ..
-        } = *material;
         Self {
             shape,
             pose,
             density,
-            friction_combine,
-            restitution,
-            restitution_combine,
-            surface_velocity,
+            material: MaterialV1::of(material),
+            triangle_materials: triangle_materials
+                .as_ref()
+                .map(|it| (it.materials.iter().map(MaterialV1::of).collect(), it.indices.clone())),
             role,
             margin,
             reviewed,
             events,
             user_data,
-            friction: [material.static_friction, material.dynamic_friction],
-            resistance: [material.rolling_resistance, material.spinning_resistance],
-            softness: material.softness.map(|spring| [spring.frequency, spring.damping_ratio]),
             layers: [layers.memberships, layers.filters],
             impacts: impacts.map(|least| [least.speed, least.impulse]),
         }
@@ -128,17 +165,13 @@ impl ColliderDescV1 {
 
     pub fn open(self, shape: Shape) -> ColliderDesc {
         let Self { pose, density, role, margin, reviewed, events, user_data, .. } = self;
-        let material = Material {
-            static_friction: self.friction[0],
-            dynamic_friction: self.friction[1],
-            friction_combine: self.friction_combine,
-            restitution: self.restitution,
-            restitution_combine: self.restitution_combine,
-            rolling_resistance: self.resistance[0],
-            spinning_resistance: self.resistance[1],
-            surface_velocity: self.surface_velocity,
-            softness: self.softness.map(|[frequency, ratio]| Spring::new(frequency, ratio)),
-        };
+        let material = self.material.open();
+        let triangle_materials = self.triangle_materials.map(|(materials, indices)| {
+            Box::new(TriangleMaterials {
+                materials: materials.iter().map(MaterialV1::open).collect(),
+                indices,
+            })
+        });
         let layers = Layers { memberships: self.layers[0], filters: self.layers[1] };
         let impacts = self.impacts.map(|[speed, impulse]| ImpactThreshold { speed, impulse });
         ColliderDesc {
@@ -146,6 +179,7 @@ impl ColliderDescV1 {
             pose,
             density,
             material,
+            triangle_materials,
             layers,
             role,
             margin,

@@ -63,22 +63,24 @@ struct ImpactV1 {
     normal: Vec3,
     speed: f32,
     impulse: f32,
+    #[serde(default)]
+    materials: crate::MaterialIndices,
 }
 
 impl ImpactV1 {
-    fn of(&Impact { sides, point, normal, speed, impulse }: &Impact) -> Self {
+    fn of(&Impact { sides, point, normal, speed, impulse, materials }: &Impact) -> Self {
         let sides = sides.map(|side| (side.collider, side.collider_data, side.body_data));
-        Self { sides, point, normal, speed, impulse }
+        Self { sides, point, normal, speed, impulse, materials }
     }
 
     fn open(&self) -> Impact {
-        let &Self { sides, point, normal, speed, impulse } = self;
+        let &Self { sides, point, normal, speed, impulse, materials } = self;
         let side = |(collider, collider_data, body_data)| ContactSide {
             collider,
             collider_data,
             body_data,
         };
-        Impact { sides: sides.map(side), point, normal, speed, impulse }
+        Impact { sides: sides.map(side), point, normal, speed, impulse, materials }
     }
 }
 
