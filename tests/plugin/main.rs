@@ -11,6 +11,7 @@ mod ecs;
 mod edits;
 mod everyday;
 mod fast;
+mod fields;
 mod fixtures;
 mod hard;
 mod hierarchy;

@@ -18,6 +18,7 @@ pub(crate) fn entity(user_data: u64) -> Option<Entity> {
 
 /// Starts a step of the length of `Time`'s delta.
 pub(crate) fn begin_step(mut engine: ResMut<Engine>, mut faults: ResMut<Faults>, time: Res<Time>) {
+    engine.set_time(time.elapsed().saturating_sub(time.delta()));
     faults.check_setting("Time", engine.begin_step(time.delta_secs()));
 }
 

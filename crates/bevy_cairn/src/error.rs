@@ -100,13 +100,15 @@ pub(crate) enum FaultKind {
     Scene,
     /// The changes that a collision hook made to the entity's contacts.
     Hook,
+    /// Gravity, wind or water.
+    Field,
 }
 
 /// The faults that exist now, so that none is reported twice, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
     /// The faults of entities, indexed by [`FaultKind`].
-    entities: [EntityHashMap<Error>; 6],
+    entities: [EntityHashMap<Error>; 7],
     /// The faults that came through [`PhysicsFaults`], by entity and component.
     components: HashMap<(Entity, TypeId), Error>,
     /// The faults of resources, by name.

@@ -65,6 +65,7 @@
 //! | Cast a ray or a shape | [`SpatialQuery`], [`RayCaster`], [`ShapeCaster`] |
 //! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
 //! | Add a constraint of your own | [`CustomConstraints`], [`PathJoint`] |
+//! | Add planets, wind, water or a blast | [`GravityField`], [`Wind`], [`Water`], [`Explosion`] |
 //! | Go far from the origin | [`ExactPosition`], [`MoveOrigin`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
@@ -111,6 +112,7 @@ mod stats;
 mod budget;
 mod config;
 mod contact;
+mod field;
 
 mod resources;
 mod sync;
@@ -160,6 +162,10 @@ pub mod prelude {
     pub use crate::debug::*;
     pub use crate::diagnostics::PhysicsDiagnosticsPlugin;
     pub use crate::error::{PhysicsError, PhysicsFaults};
+    pub use crate::field::{
+        Explosion, FieldQuery, FieldRegion, GravityField, GravityKind, Water, Wave, WaveFunction,
+        Wind,
+    };
     pub use crate::identity::{InSnapshots, PhysicsId};
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;

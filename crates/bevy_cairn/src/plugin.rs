@@ -8,8 +8,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, engine, error, interpolation, query, registry, resources, schedule,
-    snapshot, stats, sync,
+    budget, collider, config, engine, error, field, interpolation, query, registry, resources,
+    schedule, snapshot, stats, sync,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -74,6 +74,7 @@ impl Plugin for SimulationPlugin {
         app.init_resource::<config::MeasureAccuracy>()
             .init_resource::<engine::Engine>()
             .init_resource::<error::Faults>()
+            .init_resource::<field::PendingExplosions>()
             .init_resource::<budget::FrameBudget>()
             .init_resource::<stats::Timestamps>()
             .add_message::<PhysicsOverload>()
@@ -127,6 +128,7 @@ impl Plugin for SimulationPlugin {
             sync::find_changes,
             sync::track_motion,
             sync::reconcile,
+            sync::apply_fields,
         );
         let write_back = (
             sync::with_own_tick(sync::write_transforms),
@@ -147,6 +149,7 @@ impl Plugin for SimulationPlugin {
             sync::track_motion,
             sync::drive_to_targets,
             sync::apply_loads,
+            field::detonate,
             sync::apply_custom,
             stats::end_sync,
             engine::begin_step,

@@ -13,6 +13,7 @@ pub struct ColliderId(pub(crate) Handle);
 
 /// Two colliders collide only if each is a member of a layer that the other's filter has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Layers {
     /// The layers that the collider is in, a bit for each.
     pub memberships: u32,

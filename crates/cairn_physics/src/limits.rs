@@ -47,6 +47,9 @@ pub const MAX_OVERLAPS: usize = 16;
 /// The most rows in one custom constraint.
 pub const MAX_CONSTRAINT_ROWS: usize = 32;
 
+/// The most sine waves on one water.
+pub const MAX_WAVES: usize = 64;
+
 /// The shortest step, in seconds.
 pub const MIN_TIMESTEP: f32 = 1e-6;
 

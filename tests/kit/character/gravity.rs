@@ -51,3 +51,20 @@ fn an_updraught_lifts_it_and_a_gravity_scale_lengthens_its_jump() {
     sim.run(1.0);
     assert_within_percent(sim.position(character).y, 1.0, 2.0);
 }
+
+#[test]
+fn it_walks_round_a_planet_of_point_gravity() {
+    let mut sim = Sim::with_kit();
+    sim.spawn((Collider::sphere(8.0), GravityField::point(G, 8.0)));
+    let walker =
+        sim.spawn((CharacterController::default().with_up_following_gravity(), at(0.0, 8.05, 0.0)));
+    sim.run(0.5);
+    let half_way = std::f32::consts::PI * 8.0 / 4.0;
+    sim.play(half_way, |sim, _| {
+        let up = sim.position(walker).normalize();
+        sim.change::<CharacterInput>(walker).velocity = up.cross(Vec3::Z) * 4.0;
+        assert!(sim.get::<CharacterState>(walker).ground().is_some());
+    });
+    assert_under(sim.position(walker).distance(Vec3::NEG_Y * 8.0), 0.5);
+    assert_under((sim.rotation(walker) * Vec3::Y).distance(sim.position(walker).normalize()), 0.03);
+}

@@ -9,7 +9,7 @@ mod stored;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
-use cairn_physics::{BodyId, ColliderId, ConstraintId, JointId, Shape};
+use cairn_physics::{BodyId, ColliderId, ConstraintId, FieldId, JointId, Shape};
 pub(crate) use kinematic_target::{KinematicTarget, Phase};
 pub(crate) use moved_bodies::MovedBodySearch;
 pub(crate) use stored::StoredRegistry;
@@ -26,6 +26,7 @@ pub(crate) struct Registry {
     pub colliders: EntityHashMap<ColliderEntry>,
     pub joints: EntityIndexMap<JointEntry>,
     pub custom: EntityIndexMap<CustomEntry>,
+    pub fields: EntityIndexMap<FieldEntry>,
     /// The target of each kinematic body.
     pub kinematic_targets: EntityIndexMap<KinematicTarget>,
     /// The length of the last frame in seconds, which a kinematic body gets to follow a move of that
@@ -83,6 +84,17 @@ pub(crate) type JointEntry = (JointId, [BodyId; 2]);
 pub(crate) struct CustomEntry {
     pub constraints: Vec<Option<ConstraintId>>,
     pub dofs: Vec<Option<BodyId>>,
+}
+
+/// The fields of one entity. Files store the ids by name.
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct FieldEntry {
+    /// The engine's id for the entity's gravity, its wind and its water, where the engine has them.
+    pub ids: [Option<FieldId>; 3],
+    /// The shape and the stretch of the region, and the shape that they gave.
+    #[cfg_attr(feature = "serialize", serde(skip))]
+    pub region: Option<((Shape, Mat3), Shape)>,
 }
 
 /// The [`PhysicsId`] of any entity, disabled or not.

@@ -3,7 +3,7 @@
 use bevy::prelude::*;
 use cairn_physics::{BodyId, ColliderId};
 
-use super::{ColliderEntry, CustomEntry, JointEntry, KinematicTarget, Registry};
+use super::{ColliderEntry, CustomEntry, FieldEntry, JointEntry, KinematicTarget, Registry};
 
 /// The fields of a [`Registry`] that outlast a step, where each is documented. Files store them by
 /// name, so the `serde` names must not change.
@@ -35,6 +35,8 @@ pub(crate) struct StoredRegistry {
     last_frame: f32,
     #[cfg_attr(feature = "serialize", serde(default))]
     custom: Vec<(Entity, CustomEntry)>,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    fields: Vec<(Entity, FieldEntry)>,
 }
 
 /// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same
@@ -75,6 +77,6 @@ macro_rules! conversions {
 }
 
 conversions!(
-    maps: bodies joints custom kinematic_targets;
+    maps: bodies joints custom fields kinematic_targets;
     sets: dirty dirty_subtrees dirty_joints reparented stale_transforms teleported suspended nested_bodies
 );

@@ -11,6 +11,7 @@ use crate::contact::{
     ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
 };
 use crate::custom::CustomConstraints;
+use crate::field::{FieldRegion, GravityField, PendingExplosions, Water, Wind};
 use crate::identity::{InSnapshots, PhysicsId};
 use crate::joint::{
     Joint, JointCollisionDisabled, JointDamping, JointDisabled, JointForces, JointPosition,
@@ -22,7 +23,7 @@ pub(crate) fn register_builtin_types(app: &mut App) {
     macro_rules! each {
         ($method:ident: $($type:ty),*) => { $(app.$method::<$type>();)* };
     }
-    each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution);
+    each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution, PendingExplosions);
     // A component is listed after the components that require it, so that a restore overwrites the
     // default that they insert.
     each!(snapshot_component:
@@ -39,6 +40,6 @@ pub(crate) fn register_builtin_types(app: &mut App) {
         CollisionEventsEnabled, CollidingEntities, ImpactThreshold, ActiveCollisionHooks, Joint,
         JointDamping, JointCollisionDisabled, JointDisabled, JointForces, JointPosition, RayCaster,
         ShapeCaster, Dominance, ColliderConstructorHierarchy, PendingColliders, SolverMethod,
-        CustomConstraints, TriangleMaterials, PhysicsId, InSnapshots, ExactPosition, KnownExactPosition, Transform, Loads, BodyLink
+        CustomConstraints, TriangleMaterials, GravityField, Wind, Water, FieldRegion, PhysicsId, InSnapshots, ExactPosition, KnownExactPosition, Transform, Loads, BodyLink
     );
 }

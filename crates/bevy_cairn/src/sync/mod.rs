@@ -7,7 +7,7 @@
 //!
 //! | When | Modules |
 //! |---|---|
-//! | Each time physics runs | `required`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints` |
+//! | Each time physics runs | `required`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `fields` |
 //! | Before a step | `motion`, `kinematic`, `loads`, `custom` |
 //! | After a step | `writeback`, `custom`, `transforms`, `exact` |
 
@@ -17,6 +17,7 @@ mod changes;
 mod colliders;
 mod custom;
 mod exact;
+mod fields;
 mod hierarchy;
 mod joints;
 mod kinematic;
@@ -35,6 +36,7 @@ pub(crate) use change_ticks::{WritebackTicks, with_own_tick};
 pub(crate) use changes::{LastScan, find_changes, observe_disabling, observe_removals};
 pub(crate) use custom::{apply_custom, write_custom};
 pub(crate) use exact::{Locator, read_exact_positions, write_exact_positions};
+pub(crate) use fields::apply_fields;
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
 pub(crate) use loads::{apply_loads, drop_forces};

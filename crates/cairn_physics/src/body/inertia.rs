@@ -68,6 +68,12 @@ impl Inertia {
         }
     }
 
+    /// The inertia of a body of the same shape that is `factor` times as dense.
+    pub fn scaled(&self, factor: f32) -> Self {
+        let (tensor, inverse_tensor) = (self.tensor * factor, self.inverse_tensor / factor);
+        Self { mass: self.mass * factor, tensor, inverse_tensor, ..*self }
+    }
+
     pub fn properties(&self) -> MassProperties {
         MassProperties {
             mass: self.mass,

@@ -1,12 +1,14 @@
 //! Bodies: their description, their mass and their state.
 
 mod desc;
+mod environment;
 mod inertia;
 mod sleep_timer;
 mod state;
 mod trend;
 
 pub use desc::{BodyDesc, BodyKind, Velocity};
+pub(crate) use environment::{Environment, Surrounded};
 use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
 pub(crate) use sleep_timer::{CREEP, Roundness, SleepTimer};
@@ -46,7 +48,10 @@ pub(crate) struct Body {
     /// The geometric stiffness of all the body's joints, from their loads in the last step.
     pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
+    /// The mass, with that of any fluid that moves with the body.
     pub inertia: Inertia,
+    /// What fields do to the body. It is boxed, since many bodies are in none.
+    pub surrounded: Option<Box<Surrounded>>,
     /// Whether any joint is attached to the body.
     pub is_jointed: bool,
     /// Whether any custom constraint acts on the body.

@@ -27,6 +27,7 @@ const NOISE: f32 = 0.01;
 
 /// The recent history of a body's applied load, or of a kinematic body's velocity.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Trend {
     /// The last value.
     pub value: Twist,

@@ -24,9 +24,9 @@ const BLOCK_SIZE: usize = 64;
 #[derive(Clone, Default)]
 pub(crate) struct BroadPhase {
     /// The proxies of static bodies.
-    static_tree: Forest,
+    static_tree: Forest<Proxy>,
     /// The proxies of dynamic and kinematic bodies.
-    moving_tree: Forest,
+    moving_tree: Forest<Proxy>,
     /// Half-spaces, which no tree can hold.
     unbounded: Vec<Slot<Proxy>>,
     /// The proxies to look up in the next step.
@@ -269,6 +269,14 @@ impl BroadPhase {
             });
         }
         near.extend(self.unbounded.iter().copied().filter(must_report).map(|other| (other, false)));
+    }
+
+    /// Visits the proxies of dynamic and kinematic bodies whose fat bounds overlap `bounds`.
+    pub fn visit_moving(&self, bounds: &WorldAabb, mut visit: impl FnMut(Slot<Proxy>)) {
+        _ = self.moving_tree.visit_overlapping(bounds, |slot| {
+            visit(slot);
+            ControlFlow::Continue(())
+        });
     }
 
     /// Visits the half-spaces, and the proxies whose boxes cost at most `limit`, which each visit

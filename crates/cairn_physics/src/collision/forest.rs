@@ -1,4 +1,4 @@
-//! A two-level tree of proxies: one tree for each occupied [`Sector`], and a top tree of those.
+//! A two-level tree of the boxes of items, such as proxies: one tree for each occupied [`Sector`], and a top tree of those.
 //!
 //! One `f32` tree would round its boxes to a metre at 10,000 km from the origin, where all the
 //! bodies of a pile would then overlap. A sector's tree is relative to the sector's centre.
@@ -7,53 +7,52 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
-use super::Proxy;
 use super::tree::DynamicTree;
 use crate::math::{Aabb, MovableQuery, Sector, WorldAabb, WorldPoint};
 use crate::pool::{Pool, Slot, grow_to};
 
-/// How far a sector's box in the top tree reaches beyond its proxies, in metres, so that the box
+/// How far a sector's box in the top tree reaches beyond its items, in metres, so that the box
 /// seldom changes.
 const TOP_MARGIN: f32 = 256.0;
 
-/// The trees of a set of proxies.
+/// The trees of a set of items.
 #[derive(Clone, Default)]
-pub(super) struct Forest {
-    trees: Pool<SectorTree>,
-    by_sector: FxHashMap<[i32; 3], Slot<SectorTree>>,
+pub(crate) struct Forest<T> {
+    trees: Pool<SectorTree<T>>,
+    by_sector: FxHashMap<[i32; 3], Slot<SectorTree<T>>>,
     /// The tree of `trees`, relative to [`WorldPoint::ZERO`].
     top: DynamicTree,
     /// The only one of `trees`, which is usual. A search then skips the top tree.
-    only: Option<Slot<SectorTree>>,
-    /// The tree and the leaf of each proxy.
-    places: Vec<Option<(Slot<SectorTree>, Leaf)>>,
+    only: Option<Slot<SectorTree<T>>>,
+    /// The tree and the leaf of each item.
+    places: Vec<Option<(Slot<SectorTree<T>>, Leaf<T>)>>,
     /// Scratch space for the trees that have `changes`.
-    changed: Vec<Slot<SectorTree>>,
+    changed: Vec<Slot<SectorTree<T>>>,
 }
 
-/// A proxy's number in the tree of its sector.
-type Leaf = Slot<Slot<Proxy>>;
+/// An item's number in the tree of its sector.
+type Leaf<T> = Slot<Slot<T>>;
 
-/// The proxies whose bounds are relative to one sector.
+/// The items whose bounds are relative to one sector.
 #[derive(Clone, Default)]
-struct SectorTree {
+struct SectorTree<T> {
     sector: Sector,
     tree: DynamicTree,
-    /// The proxy of each leaf.
-    proxies: Pool<Slot<Proxy>>,
+    /// The item of each leaf.
+    items: Pool<Slot<T>>,
     /// The sector's box in the top tree, relative to the sector. It only grows.
     reach: Option<Aabb>,
     /// Scratch space for the leaves that are being updated.
     changes: Vec<(usize, Aabb)>,
 }
 
-impl Forest {
-    /// Inserts these proxies, or moves them to their bounds.
-    pub fn update<'a>(&mut self, proxies: impl Iterator<Item = (Slot<Proxy>, &'a WorldAabb)>) {
-        for (proxy, bounds) in proxies {
-            let (slot, leaf) = match *grow_to(&mut self.places, proxy.index()) {
+impl<T: Default> Forest<T> {
+    /// Inserts these items, or moves them to their bounds.
+    pub fn update<'a>(&mut self, items: impl Iterator<Item = (Slot<T>, &'a WorldAabb)>) {
+        for (item, bounds) in items {
+            let (slot, leaf) = match *grow_to(&mut self.places, item.index()) {
                 Some(place) if self.trees[place.0].sector == bounds.sector => place,
-                _ => self.place(proxy, bounds.sector),
+                _ => self.place(item, bounds.sector),
             };
             let changes = &mut self.trees[slot].changes;
             self.changed.extend(changes.is_empty().then_some(slot));
@@ -71,24 +70,24 @@ impl Forest {
         }
     }
 
-    /// Gives a proxy a leaf in the tree of `sector`, in place of any that it had.
-    fn place(&mut self, proxy: Slot<Proxy>, sector: Sector) -> (Slot<SectorTree>, Leaf) {
-        self.remove(proxy);
+    /// Gives an item a leaf in the tree of `sector`, in place of any that it had.
+    fn place(&mut self, item: Slot<T>, sector: Sector) -> (Slot<SectorTree<T>>, Leaf<T>) {
+        self.remove(item);
         let new_tree = || self.trees.insert(SectorTree { sector, ..SectorTree::default() });
         let slot = *self.by_sector.entry(sector.key()).or_insert_with(new_tree);
         self.only = (self.trees.len() == 1).then_some(slot);
-        *self.places[proxy.index()].insert((slot, self.trees[slot].proxies.insert(proxy)))
+        *self.places[item.index()].insert((slot, self.trees[slot].items.insert(item)))
     }
 
-    /// Removes a proxy, if it is there.
-    pub fn remove(&mut self, proxy: Slot<Proxy>) {
-        let Some((slot, leaf)) = self.places.get_mut(proxy.index()).and_then(Option::take) else {
+    /// Removes an item, if it is there.
+    pub fn remove(&mut self, item: Slot<T>) {
+        let Some((slot, leaf)) = self.places.get_mut(item.index()).and_then(Option::take) else {
             return;
         };
-        let SectorTree { tree, proxies, .. } = &mut self.trees[slot];
+        let SectorTree { tree, items, .. } = &mut self.trees[slot];
         tree.remove(leaf.index());
-        proxies.remove(leaf);
-        if proxies.len() == 0 {
+        items.remove(leaf);
+        if items.len() == 0 {
             self.by_sector.remove(&self.trees.remove(slot).sector.key());
             self.top.remove(slot.index());
             let is_alone = self.trees.len() == 1;
@@ -96,17 +95,17 @@ impl Forest {
         }
     }
 
-    /// Visits the proxies whose bounds overlap `bounds`, until a visit breaks off.
+    /// Visits the items whose bounds overlap `bounds`, until a visit breaks off.
     #[inline]
     pub fn visit_overlapping(
         &self,
         bounds: &WorldAabb,
-        mut visit: impl FnMut(Slot<Proxy>) -> ControlFlow<()>,
+        mut visit: impl FnMut(Slot<T>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let mut search = |slot| {
-            let SectorTree { sector, tree, proxies, .. } = &self.trees[slot];
+            let SectorTree { sector, tree, items, .. } = &self.trees[slot];
             let mut leaves = tree.overlapping(&bounds.seen_from(*sector));
-            leaves.try_for_each(|leaf| visit(proxies[Slot::new(leaf)]))
+            leaves.try_for_each(|leaf| visit(items[Slot::new(leaf)]))
         };
         match self.only {
             Some(only) => search(only),
@@ -117,7 +116,7 @@ impl Forest {
         }
     }
 
-    /// Visits the proxies whose boxes cost at most `limit`, which each visit may lower. The tree
+    /// Visits the items whose boxes cost at most `limit`, which each visit may lower. The tree
     /// query gives the cost, and is relative to `origin`.
     #[inline]
     pub fn search(
@@ -125,12 +124,12 @@ impl Forest {
         origin: WorldPoint,
         tree_query: &impl MovableQuery,
         limit: &mut f32,
-        mut visit: impl FnMut(Slot<Proxy>, &mut f32),
+        mut visit: impl FnMut(Slot<T>, &mut f32),
     ) {
         let mut search = |index, limit: &mut f32| {
-            let SectorTree { sector, tree, proxies, .. } = &self.trees[Slot::new(index)];
+            let SectorTree { sector, tree, items, .. } = &self.trees[Slot::new(index)];
             tree.search(&tree_query.shifted(origin - sector.center()), limit, |leaf, limit| {
-                visit(proxies[Slot::new(leaf)], limit)
+                visit(items[Slot::new(leaf)], limit)
             });
         };
         match self.only {

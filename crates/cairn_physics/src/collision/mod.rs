@@ -25,6 +25,7 @@ pub(crate) use attachments::Attachments;
 pub(crate) use broad_phase::{BroadPhase, TreeFilter};
 pub(crate) use events::TouchTracker;
 pub use events::{ContactChange, ContactEvent, ContactSide};
+pub(crate) use forest::Forest;
 pub(crate) use geometry::{ContactPoint, MAX_POINTS};
 pub(crate) use manifold::{ContactState, Manifold};
 pub(crate) use motion::{Motion, SweptPair};

@@ -26,8 +26,9 @@ pub(crate) struct Prediction {
 }
 
 impl Prediction {
-    pub fn new(settings: &Settings, dt: f32) -> Self {
-        let envelope = settings.gravity.length() * dt * dt + settings.envelope();
+    /// The prediction for a step of `dt` seconds, in which fields give at most `field_gravity` m/s².
+    pub fn new(settings: &Settings, field_gravity: f32, dt: f32) -> Self {
+        let envelope = settings.gravity.length().max(field_gravity) * dt * dt + settings.envelope();
         Self { dt, envelope, swept: !settings.is_paper_mode() }
     }
 

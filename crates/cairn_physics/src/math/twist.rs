@@ -10,6 +10,7 @@ use super::Norm;
 /// A linear and an angular part: a velocity, a small motion, a load, or a row of a Jacobian.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C, align(32))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Twist {
     pub linear: Vec3A,
     pub angular: Vec3A,

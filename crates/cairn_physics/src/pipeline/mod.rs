@@ -4,6 +4,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`collide`] | Updates manifolds, and the islands that they join |
+//! | [`environment`] | Finds the gravity, buoyancy and drag that fields give bodies |
 //! | [`pre_solve`] | Lets the user change contacts |
 //! | [`dynamics`], [`breaking`] | Runs the solver, again if a joint breaks, and stores its result |
 //! | [`bounds`] | Moves proxies with their bodies |
@@ -19,6 +20,7 @@ pub(crate) mod ccd;
 pub(crate) mod collide;
 pub(crate) mod context;
 pub(crate) mod dynamics;
+pub(crate) mod environment;
 pub(crate) mod events;
 pub(crate) mod impacts;
 pub(crate) mod pre_solve;

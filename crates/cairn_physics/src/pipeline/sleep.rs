@@ -79,7 +79,16 @@ fn is_creeping(scene: &Scene, island: &Island) -> bool {
         Constraint::Contact(pair) => scene.pairs.manifolds[pair.index()].has_surface_velocity(),
     };
     let is_anchor = |body: Slot<Body>| !scene.bodies[body].is_dynamic();
-    let is_anchored = island.links.iter().any(|link| link.ends().any(is_anchor));
+    let floats = |&body: &Slot<Body>| {
+        scene.bodies[body].environment().is_some_and(|it| it.is_in_still_water)
+    };
+    let is_anchored = island.links.iter().any(|link| link.ends().any(is_anchor))
+        || island.bodies.iter().any(floats);
+    if island.links.is_empty()
+        && island.bodies.iter().any(|&body| scene.bodies[body].is_off_its_draught())
+    {
+        return true;
+    }
     let keeps_speed =
         !is_anchored || island.links.iter().any(is_drive) || is_coasting(scene, island);
     let allowed = if keeps_speed { CREEP } else { MAX_REST_SPEED };

@@ -63,6 +63,7 @@ impl Scene {
         self.graph.add_body(slot, desc.kind);
         let body = &mut self.bodies[slot];
         (body.desc, body.applied_load, body.trend) = (desc, Twist::ZERO, None);
+        body.set_environment(None);
         colliders.iter().for_each(|&collider| self.add_proxies(collider));
         joints.iter().for_each(|&joint| self.link_joint(joint));
         custom.iter().for_each(|&custom| self.attach_custom(custom));
@@ -102,10 +103,11 @@ impl Scene {
     /// Sets a body's inertia, size (the width of its widest solid part) and roundness, and the
     /// extents of its proxies.
     pub fn derive_body_properties(&mut self, slot: Slot<Body>) {
-        self.bodies[slot].inertia = match self.bodies[slot].desc.kind {
+        let inertia = match self.bodies[slot].desc.kind {
             BodyKind::Static => Inertia::default(),
             _ => self.compute_inertia(slot),
         };
+        self.bodies[slot].set_own_inertia(inertia);
         let (body, proxies) = (&mut self.bodies[slot], self.attachments.proxies_of(slot));
         let (mut size, mut roundness) = (None, Roundness::None);
         // Solids can lie flush against each other only in scenery or in a compound.

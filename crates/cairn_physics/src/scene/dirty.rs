@@ -7,6 +7,7 @@
 //! updates the sizes of its joints.
 
 use super::Scene;
+use super::fields::Unwoken;
 use crate::body::Body;
 use crate::collision::{Prediction, Proxy};
 use crate::pool::{Slot, SlotSet};
@@ -20,6 +21,7 @@ pub(crate) struct Dirty {
     pub masses: SlotSet<Body>,
     /// The proxies of static bodies that were edited one by one.
     pub(super) proxies: SlotSet<Proxy>,
+    pub(super) unwoken: Unwoken,
     /// Scratch space for the bodies to update and the proxies to refit. Both are empty between
     /// calls.
     lists: (Vec<Slot<Body>>, Vec<Slot<Proxy>>),
@@ -28,6 +30,7 @@ pub(crate) struct Dirty {
 impl Scene {
     /// Updates the masses, proxies and broad-phase trees of all that is dirty.
     pub fn apply_edits(&mut self) {
+        self.wake_for_fields();
         if self.dirty.bodies.is_empty() && self.dirty.proxies.is_empty() {
             return;
         }

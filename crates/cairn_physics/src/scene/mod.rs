@@ -7,6 +7,7 @@ mod colliders;
 pub(crate) mod contacts;
 mod custom;
 mod dirty;
+mod fields;
 mod joints;
 mod pairs;
 mod terrain;
@@ -18,6 +19,7 @@ use crate::body::{Body, BodyDesc, BodyKind};
 use crate::collider::Collider;
 use crate::collision::{Attachments, BroadPhase, Pair, Pairs, Prediction, Proxy};
 use crate::custom::CustomConstraints;
+use crate::field::Fields;
 use crate::graph::Graph;
 use crate::joint::Joints;
 use crate::math::WorldPoint;
@@ -32,6 +34,9 @@ pub(crate) struct Scene {
     pub attachments: Attachments,
     pub joints: Joints,
     pub custom: CustomConstraints,
+    pub fields: Fields,
+    /// The time that waves go by, in seconds.
+    pub time: f64,
     pub broad_phase: BroadPhase,
     pub pairs: Pairs,
     pub graph: Graph,
@@ -63,6 +68,8 @@ impl Default for Scene {
             attachments: Attachments::default(),
             joints: Joints::default(),
             custom: CustomConstraints::default(),
+            fields: Fields::default(),
+            time: 0.0,
             broad_phase: BroadPhase::default(),
             pairs: Pairs::default(),
             awake_proxies: SlotSet::default(),

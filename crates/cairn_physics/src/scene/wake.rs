@@ -4,6 +4,8 @@
 //! each other. These methods write the sets of awake islands, proxies and pairs, and the bodies'
 //! sleep timers. Sleep also clears the motion of bodies and proxies, and the applied loads.
 
+use glam::Vec3A;
+
 use super::Scene;
 use crate::body::{Body, SleepTimer};
 use crate::collision::Pair;
@@ -63,6 +65,7 @@ impl Scene {
             let body = &mut self.bodies[slot];
             // `trend` records how the applied load or the kinematic velocity is changing.
             (body.velocity, body.applied_load, body.trend) = (Twist::ZERO, Twist::ZERO, None);
+            body.surrounded.iter_mut().for_each(|it| it.environment.lead = Vec3A::ZERO);
             for proxy in self.attachments.proxies_of(slot) {
                 self.awake_proxies.remove(proxy);
                 self.proxies[proxy].stop();

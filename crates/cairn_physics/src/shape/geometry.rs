@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use glam::{Vec3A, Vec4};
 
-use super::{Convex, MassProperties, Mesh};
+use super::polyhedron::SQUARE_CORNERS;
+use super::{Convex, Cuboid, MassProperties, Mesh};
 use crate::math::{Aabb, Aabb4, MinMax, Placement, Pose, SweptAabb, TreeQuery};
 
 /// The geometry of one part of a shape, in the part's own frame.
@@ -88,6 +89,47 @@ impl Geometry {
         margin: f32,
     ) -> impl TreeQuery {
         ProximityQuery { geometry: self, placement: *placement, path, margin }
+    }
+
+    /// Visits the triangles of a box, a hull or a mesh, whose corners go anticlockwise as seen from
+    /// outside, or clockwise throughout a mesh. Other parts have none.
+    #[inline]
+    pub(super) fn visit_triangles(&self, mut visit: impl FnMut([Vec3A; 3])) {
+        let mut fan = |outline: &[Vec3A]| {
+            outline[1..].windows(2).for_each(|edge| visit([outline[0], edge[0], edge[1]]))
+        };
+        match self {
+            Self::Convex(Convex::Cuboid(Cuboid { half })) => {
+                for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
+                    let [normal, u, v] =
+                        [0, 1, 2].map(|turn| Vec3A::AXES[(axis + turn) % 3] * half);
+                    fan(&SQUARE_CORNERS.map(|[a, b]| (normal + u * a) * sign + v * b));
+                }
+            }
+            Self::Convex(Convex::Hull(hull)) => {
+                (0..hull.planes.len()).for_each(|face| fan(hull.outline(face)))
+            }
+            Self::Mesh(mesh) => mesh.sample(usize::MAX).for_each(|facet| fan(&facet.corners())),
+            Self::Convex(_) => {}
+        }
+    }
+
+    /// The volume in m³, or that of the box of an open mesh.
+    pub fn volume(&self) -> f32 {
+        match self {
+            Self::Mesh(mesh) if !mesh.is_closed() => mesh.bounds.extents().element_product(),
+            _ => self.mass_properties(1.0).mass,
+        }
+    }
+
+    /// The farthest that the part reaches along a unit `direction`.
+    pub fn reach_along(&self, direction: Vec3A) -> f32 {
+        match self {
+            Self::Convex(solid) => {
+                solid.core_support(direction).dot(direction) + solid.convex_radius()
+            }
+            Self::Mesh(mesh) => mesh.support(direction).dot(direction),
+        }
     }
 
     pub fn mass_properties(&self, density: f32) -> MassProperties {

@@ -8,12 +8,14 @@ mod feature;
 mod geometry;
 mod hull;
 mod hull_builder;
+mod immersion;
 mod mass;
 mod mesh;
 mod outline;
 mod polyhedron;
 mod quickhull;
 mod ray;
+mod silhouette;
 #[cfg(feature = "serialize")]
 mod stored;
 mod stretch;
@@ -31,6 +33,7 @@ use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
 pub use mass::MassProperties;
 pub(crate) use mesh::{Facet, Heightfield, LocalTriangle, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
+pub(crate) use silhouette::box_area;
 pub(crate) use triangle::Triangle;
 
 use crate::error::{Error, check_range, check_vector};

@@ -5,6 +5,8 @@ mod bodies;
 mod colliders;
 mod contacts;
 mod custom;
+mod explosion;
+mod fields;
 mod joints;
 mod loads;
 #[cfg(feature = "papers")]
@@ -18,6 +20,7 @@ mod views;
 
 use std::sync::Arc;
 
+pub use explosion::Explosion;
 pub use loads::Waking;
 pub use views::{BodyRef, ColliderRef};
 
@@ -27,6 +30,7 @@ use crate::pipeline::bounds::Bounds;
 use crate::pipeline::breaking::Breaking;
 use crate::pipeline::ccd::Ccd;
 use crate::pipeline::context::StepConfig;
+use crate::pipeline::environment::Environments;
 use crate::pipeline::impacts::Impacts;
 use crate::pipeline::pre_solve::PreSolve;
 use crate::pipeline::sensors::Sensors;
@@ -51,6 +55,7 @@ pub struct World {
     // passes it in.
     narrow_phase: NarrowPhase,
     pre_solve: PreSolve,
+    environments: Environments,
     solver: Solver,
     assembly: Assembly,
     breaking: Breaking,

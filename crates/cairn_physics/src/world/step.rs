@@ -41,7 +41,8 @@ impl World {
             threads: self.config.executor.threads(),
             ..StepStats::default()
         };
-        self.scene.set_prediction(Prediction::new(&self.config.settings, dt));
+        let field_gravity = self.scene.fields.strongest_gravity();
+        self.scene.set_prediction(Prediction::new(&self.config.settings, field_gravity, dt));
         Ok(())
     }
 
@@ -61,7 +62,8 @@ impl World {
         self.stats.times.broad_phase += context.executor.since(start);
     }
 
-    /// The narrow phase: finds contact points, and joins, wakes and splits islands by them.
+    /// The narrow phase: finds contact points, and joins, wakes and splits islands by them. Then it
+    /// finds what fields do to the bodies that are awake.
     pub fn find_contacts(&mut self) {
         let (scene, context) = (&mut self.scene, self.config.context());
         let (start, times) = (context.executor.now(), &mut self.stats.times);
@@ -73,6 +75,9 @@ impl World {
         collide::update_graph(&self.narrow_phase, scene, &mut self.pre_solve);
         self.sleep.wake_around_kinematic_bodies(scene);
         scene.graph.split_due_islands();
+        if scene.prediction.dt > 0.0 {
+            self.environments.update(scene, context.team, context.settings.gravity.into());
+        }
         self.assembly = Assembly::Stale;
         times.islands = context.executor.since(start).saturating_sub(times.narrow_phase);
     }
@@ -144,6 +149,7 @@ impl World {
         self.impacts.update(scene);
         count_objects(scene, stats);
         scene.advance_custom(scene.prediction.dt);
+        scene.time += f64::from(scene.prediction.dt);
         self.breaking.remove_broken(scene);
         self.sleep.sleep_still_islands(scene, self.config.settings.time_to_sleep);
         self.assembly = Assembly::Stale;

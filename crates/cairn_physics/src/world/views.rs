@@ -142,7 +142,7 @@ impl<'a> BodyRef<'a> {
         // Nothing needs the mass of a static body, so it is not kept up to date.
         match self.scene.dirty.masses.contains(self.slot) || self.desc().kind == BodyKind::Static {
             true => self.scene.compute_inertia(self.slot).properties(),
-            false => self.body().inertia.properties(),
+            false => self.body().own_inertia().properties(),
         }
     }
 

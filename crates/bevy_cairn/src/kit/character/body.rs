@@ -40,7 +40,7 @@ fn ensure<C: Component + PartialEq>(entity: &mut EntityCommands, old: Option<&C>
 /// kinematic instead, and stands still.
 pub(super) fn describe(
     mut characters: Query<CharacterBody>,
-    If(gravity): If<Res<Gravity>>,
+    fields: FieldQuery,
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
@@ -60,7 +60,7 @@ pub(super) fn describe(
             continue;
         }
         if it.controller.up_follows_gravity {
-            let fall = gravity.0 * it.gravity_scale.map_or(1.0, |scale| scale.0)
+            let fall = fields.gravity_on(it.entity) * it.gravity_scale.map_or(1.0, |scale| scale.0)
                 + it.acceleration.map_or(Vec3::ZERO, |acceleration| acceleration.0);
             let up = Dir3::new(-fall).unwrap_or(it.controller.up);
             it.controller.reborrow().map_unchanged(|controller| &mut controller.up).set_if_neq(up);

@@ -107,7 +107,7 @@ impl CharacterItem<'_, '_> {
 pub(super) fn yield_to_ragdolls(
     mut characters: Query<Character>,
     ragdolls: Ragdolls,
-    If(gravity): If<Res<Gravity>>,
+    fields: FieldQuery,
     mut commands: Commands,
 ) {
     let all_fallen = ragdolls.by_character();
@@ -117,7 +117,7 @@ pub(super) fn yield_to_ragdolls(
         let old = RagdollState { is_placed, ..it.state.ragdoll.unwrap_or_default() };
         if let Some(fallen @ &Fallen { position, velocity, .. }) = all_fallen.get(&it.entity) {
             if it.state.ragdoll.is_none() {
-                it.hand_over(fallen, gravity.0, &mut commands);
+                it.hand_over(fallen, fields.gravity_on(it.entity), &mut commands);
             }
             if !(it.has_disabled_body && it.has_disabled_collider) {
                 let disabled = (RigidBodyDisabled, ColliderDisabled, CharacterHits::default());

@@ -140,12 +140,12 @@ impl CharacterWorld<'_, '_> {
 
     /// The acceleration in m/s² that turns the gravity on a character's body to point against `up`.
     pub fn gravity_correction(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
-        controller.gravity_correction(self.engine.settings().gravity) * body.desc().gravity_scale
+        controller.gravity_correction(self.engine.gravity_on(body.id())) * body.desc().gravity_scale
     }
 
     /// The acceleration of a character's body in free flight during this step, in m/s².
     pub fn acceleration(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
-        self.engine.settings().gravity * body.desc().gravity_scale
+        self.engine.gravity_on(body.id()) * body.desc().gravity_scale
             + self.gravity_correction(body, controller)
             + body.applied_force() / body.mass_properties().mass
     }

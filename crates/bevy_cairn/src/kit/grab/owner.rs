@@ -22,7 +22,7 @@ pub(super) fn update(
     characters: Query<(), With<CharacterController>>,
     joints: Query<(Entity, &Joint), With<CarrierJoint>>,
     (groups, overlaps, transforms): (Groups, Overlaps, WorldTransforms),
-    If(gravity): If<Res<Gravity>>,
+    fields: FieldQuery,
     mut commands: Commands,
 ) {
     let all_hands: EntityHashSet = hands.iter().map(|(hand, _)| hand).collect();
@@ -33,7 +33,8 @@ pub(super) fn update(
         };
         let load = hold.and_then(|hold| {
             let group = groups.tied_group(hold.body, &all_hands)?;
-            (groups.mass(&group) * gravity.0.length() <= hold.caps[0]).then_some(group)
+            (groups.mass(&group) * fields.gravity_on(hold.body).length() <= hold.caps[0])
+                .then_some(group)
         });
         let own = overlaps.has_colliders(hand).then_some(hand);
         let bodies = load.into_iter().flatten().chain(own).filter(|&body| body != owner);

@@ -64,7 +64,7 @@ pub(super) struct Surroundings<'w, 's> {
     transforms: WorldTransforms<'w, 's>,
     edits: Query<'w, 's, Edits>,
     kinds: Query<'w, 's, (&'static RigidBody, Has<GrabHand>)>,
-    gravity: If<Res<'w, Gravity>>,
+    fields: FieldQuery<'w>,
 }
 
 /// Teleports the hands, and returns the moves of the bodies that they carry.
@@ -151,7 +151,7 @@ impl Surroundings<'_, '_> {
         }
         [with_riders, jointed]
             .into_iter()
-            .find(|load| self.groups.mass(load) * self.gravity.0.0.length() <= force)
+            .find(|load| self.groups.mass(load) * self.fields.gravity_on(held).length() <= force)
     }
 
     /// Whether a body neither gives way nor goes along with a `hand`, as its player's own parts do.

@@ -110,8 +110,11 @@ impl Subdivision {
     /// Takes one interval, and then its halves for the islands that need them.
     fn take(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
         let (context, halvings) = (stages.context, interval.halvings);
-        scene.prediction =
-            Prediction::new(context.settings, self.timeline.dt() * interval.length());
+        scene.prediction = Prediction::new(
+            context.settings,
+            scene.fields.strongest_gravity(),
+            self.timeline.dt() * interval.length(),
+        );
         self.collide(scene, stages, interval);
         self.solve(scene, stages, interval);
 

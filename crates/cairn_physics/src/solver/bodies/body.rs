@@ -103,8 +103,13 @@ impl SolverBody {
         let (load, trends) =
             if is_interval { (body.last_load(), None) } else { (body.applied_load, body.trends()) };
         if let Some(inverse_mass) = inverse_mass {
-            let gravity =
-                substep.gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation);
+            let feels = |gravity: Vec3A| {
+                gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation)
+            };
+            let (gravity, load) = match body.environment() {
+                Some(it) => (feels(it.gravity()) / it.mass_factor, load + it.load),
+                None => (feels(substep.gravity), load),
+            };
             state.half_velocity_change =
                 (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
             // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a
@@ -113,6 +118,13 @@ impl SolverBody {
             if let Some([before, after]) = trends {
                 state.substep_start_velocity += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
+            }
+            if let Some(it) = body.environment().filter(|_| !is_interval) {
+                // A velocity here is that of half a substep ago. Taking one that the game gave for that
+                // would make a circular orbit an ellipse.
+                let lag = if it.enters_orbit { it.gravity() } else { Vec3A::ZERO };
+                state.substep_start_velocity.linear +=
+                    feels(it.lead * (count - 1.0) - lag) * (0.5 * substep.h / it.mass_factor);
             }
             state.damping_factors = [desc.linear_damping, desc.angular_damping]
                 .map(|damping| 1.0 / (1.0 + substep.h * damping));

@@ -61,6 +61,13 @@ pub(crate) struct BodyStates {
 }
 
 impl BodyStates {
+    /// The gravity that a field gives either of the bodies at `indices`, if one does.
+    pub fn local_gravity(&self, indices: [usize; 2], input: &SolverInput) -> Option<Vec3A> {
+        indices
+            .into_iter()
+            .find_map(|index| Some(input.bodies[self.entries[index].body].environment()?.gravity()))
+    }
+
     /// The centre of mass of the body at `index`, if it can move. A body that can only turn may
     /// stand for a shaft that is nowhere in particular.
     pub fn movable_center(&self, index: usize) -> Option<WorldPoint> {

@@ -19,7 +19,7 @@ use crate::limits::{MAX_COORDINATE, MAX_SPEED, MAX_TIMESTEP};
 use crate::math::{Aabb, MinMax, Sector, Twist, WorldAabb, WorldPoint};
 use crate::pool::StoredPool;
 use crate::scene::Scene;
-use crate::{BodyKind, Settings, Shape, World};
+use crate::{BodyKind, FieldDesc, Settings, Shape, World};
 
 fn require(condition: bool) -> Option<()> {
     condition.then_some(())
@@ -49,6 +49,8 @@ impl WorldV1 {
         load_bodies(scene, self.bodies)?;
         load_colliders(scene, self.colliders, self.proxies, &self.shapes)?;
         load_joints(scene, self.joints)?;
+        self.fields.map_or(Some(()), |fields| load_fields(scene, fields))?;
+        scene.time = Some(self.time).filter(|time| time.is_finite())?;
         self.custom.map_or(Some(()), |custom| load_custom(scene, custom))?;
 
         scene.pairs = Pairs::load(self.pairs, |proxies| {
@@ -122,6 +124,8 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
             geometric_stiffness: GeometricStiffness { linear: record.linear_stiffness, angular },
             ..Body::default()
         };
+        require(record.environment.is_none_or(|it| it.is_valid()))?;
+        scene.bodies[slot].set_environment(record.environment);
         colliders.into_iter().for_each(|collider| scene.attachments.colliders.push(slot, collider));
         joints.into_iter().for_each(|joint| scene.joints.by_body.push(slot, joint));
     }
@@ -226,6 +230,16 @@ fn load_joints(scene: &mut Scene, stored: StoredPool<JointV1>) -> Option<()> {
             .for_each(|(row, [value, force])| (row.value, row.force) = (value, force));
         joint.rows.iter_mut().zip(remembered_rows).for_each(|(row, load)| row.remembered = load);
         joint.update_size(&scene.bodies);
+    }
+    Some(())
+}
+
+fn load_fields(scene: &mut Scene, stored: StoredPool<FieldDesc>) -> Option<()> {
+    let records;
+    ((scene.fields.pool, records), scene.fields.is_used) = (stored.open()?, true);
+    for (slot, record) in records {
+        scene.fields.pool[slot] = record.checked().ok()?;
+        scene.fields.index(slot);
     }
     Some(())
 }

@@ -15,14 +15,14 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::World;
-use crate::body::Body;
+use crate::body::{Body, Environment};
 use crate::collider::Collider;
 use crate::collision::{PairV1, Proxy, TouchesV1};
 use crate::graph::stored::IslandV1;
 use crate::joint::Joint;
 use crate::math::{Sector, Twist};
 use crate::pool::{Slot, StoredPool};
-use crate::{BodyDesc, ColliderId, ContactSide, Impact, Shape, WorldPoint, WorldPose};
+use crate::{BodyDesc, ColliderId, ContactSide, FieldDesc, Impact, Shape, WorldPoint, WorldPose};
 
 /// The versions of the format.
 #[derive(Serialize, Deserialize)]
@@ -53,6 +53,10 @@ struct WorldV1 {
     arriving: Vec<ImpactV1>,
     #[serde(default)]
     custom: Option<StoredPool<CustomV1>>,
+    #[serde(default)]
+    fields: Option<StoredPool<FieldDesc>>,
+    #[serde(default)]
+    time: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,6 +111,8 @@ struct BodyV1 {
     /// and the sum of the smooth changes.
     #[serde(default)]
     trend: Option<[[Vec3A; 2]; 4]>,
+    #[serde(default)]
+    environment: Option<Environment>,
     colliders: Vec<Slot<Collider>>,
     joints: Vec<Slot<Joint>>,
 }
@@ -203,6 +209,7 @@ impl WorldV1 {
                     [trend.value, trend.changes[0], trend.changes[1], trend.lead]
                         .map(linear_and_angular)
                 }),
+                environment: body.environment().copied(),
                 colliders: scene.attachments.colliders.of(slot).to_vec(),
                 joints: scene.joints.of(slot).to_vec(),
             }),
@@ -231,6 +238,11 @@ impl WorldV1 {
             pairs: scene.pairs.store(),
             islands: scene.graph.store(),
             touches: scene.pairs.touches.store(),
+            fields: scene
+                .fields
+                .is_used
+                .then(|| StoredPool::of(&scene.fields.pool, |_, field| field.clone())),
+            time: scene.time,
             arriving: world.impacts.unfinished.iter().map(ImpactV1::of).collect(),
             custom: Some(StoredPool::of(&scene.custom.pool, |_, custom| CustomV1::of(custom))),
         }

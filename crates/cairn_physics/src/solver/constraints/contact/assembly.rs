@@ -79,7 +79,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         }
 
         let inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
-        let (force, gravity) = (WideVec::new(fx, fy, fz), WideVec::splat(simd, substep.gravity));
+        let (force, has_restitution) =
+            (WideVec::new(fx, fy, fz), restitution.simd_gt(0.0).any_true());
         // The load may have moved to one point since the last step, and one point holds no torque.
         let max_twist = static_friction * (forces[0] + forces[1] + forces[2] + forces[3]);
         let twist_force = if N > 1 {
@@ -87,9 +88,15 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         } else {
             zero
         };
-        let gravity_speed = (gravity.dot(n).abs() + substep.gravity.length()) * substep.dt();
+        let mut gravity_speed = zero;
+        if has_restitution {
+            let bodies = each_lane!(lane => [lanes.body_index(0, lane), lanes.body_index(1, lane)]);
+            let gravity = each_lane!(lane => cx.bodies.local_gravity(bodies[lane], cx.input).unwrap_or(substep.gravity));
+            let gravity = WideVec::gather(simd, gravity);
+            gravity_speed = (gravity.dot(n).abs() + gravity.length()) * substep.dt();
+        }
         let mut bundle = Self {
-            has_restitution: restitution.simd_gt(0.0).any_true(),
+            has_restitution,
             frame: [t1, t2, n],
             arms: [center + offset, center],
             inverse_mass,

@@ -1,0 +1,93 @@
+//! Explosions, which wait in a resource for the next step.
+
+use bevy::math::DVec3;
+use bevy::prelude::*;
+use cairn_physics::WorldPoint;
+
+use crate::collider::LayerMask;
+use crate::engine::Engine;
+use crate::error::Faults;
+
+/// A command that sets off a blast at the start of the next step. It pushes each dynamic body by the
+/// area that the body shows to it, and walls and other bodies shelter what is behind them.
+///
+/// A collider that holds the centre deep inside, as a grenade's own does, is neither pushed nor a
+/// shelter. A mesh has no inside, so keep a blast a little off the side that was hit.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// # fn setup(mut commands: Commands) {
+/// commands.queue(Explosion::new(Vec3::new(3.0, 0.5, 0.0), 8.0, 2000.0));
+/// # }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[non_exhaustive]
+pub struct Explosion {
+    /// Where the blast is.
+    pub center: Vec3,
+    /// The distance at which the blast has faded to nothing, in metres.
+    pub radius: f32,
+    /// A square metre at the distance d gets `impulse·(1 − d/radius)/d²` N·s.
+    pub impulse: f32,
+    /// The most speed that any point of a body gains, by default 50 m/s.
+    pub max_speed: f32,
+    /// The layers of the colliders that are pushed. By default all.
+    pub mask: LayerMask,
+    /// The layers of the colliders that shelter what is behind them. By default all.
+    pub blockers: LayerMask,
+}
+
+impl Explosion {
+    /// Creates a blast that everything feels, and that everything blocks.
+    pub fn new(center: Vec3, radius: f32, impulse: f32) -> Self {
+        let max_speed = cairn_physics::Explosion::new(default(), radius, impulse).max_speed;
+        Self { center, radius, impulse, max_speed, mask: LayerMask::ALL, blockers: LayerMask::ALL }
+    }
+
+    /// Sets the most speed that any point of a body gains.
+    pub const fn with_max_speed(self, max_speed: f32) -> Self {
+        Self { max_speed, ..self }
+    }
+
+    /// Sets the layers that are pushed.
+    pub fn with_mask(self, mask: impl Into<LayerMask>) -> Self {
+        Self { mask: mask.into(), ..self }
+    }
+
+    /// Sets the layers that give shelter.
+    pub fn with_blockers(self, blockers: impl Into<LayerMask>) -> Self {
+        Self { blockers: blockers.into(), ..self }
+    }
+}
+
+impl Command for Explosion {
+    type Out = ();
+
+    fn apply(self, world: &mut World) {
+        if let Some(origin) = world.get_resource::<Engine>().map(|engine| engine.origin().0) {
+            world.get_resource_or_init::<PendingExplosions>().0.push((origin, self));
+        }
+    }
+}
+
+/// The explosions of the next step, each after the origin that its centre is relative to. Snapshots
+/// store this type by name.
+#[derive(Resource, Clone, Default, Reflect)]
+pub(crate) struct PendingExplosions(Vec<(DVec3, Explosion)>);
+
+/// Sets off the pending explosions.
+pub(crate) fn detonate(
+    mut pending: ResMut<PendingExplosions>,
+    mut engine: ResMut<Engine>,
+    mut faults: ResMut<Faults>,
+) {
+    for (origin, Explosion { center, radius, impulse, max_speed, mask, blockers }) in
+        pending.0.drain(..)
+    {
+        let mut blast =
+            cairn_physics::Explosion::new(WorldPoint(origin) + center.into(), radius, impulse);
+        (blast.max_speed, blast.mask, blast.blockers) = (max_speed, mask.0, blockers.0);
+        engine.explode(&blast).unwrap_or_else(|cause| faults.refuse("Explosion", cause));
+    }
+}

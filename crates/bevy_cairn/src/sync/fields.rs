@@ -1,0 +1,99 @@
+//! Makes the engine's fields agree with the entities that have gravity, wind or water. There are few
+//! and they may follow any ancestor, so all are compared each time, and none is marked dirty.
+
+use bevy::ecs::entity::EntityIndexSet;
+use bevy::prelude::*;
+use cairn_physics::{Error, FieldDesc, FieldId, Shape};
+
+use super::{Hierarchy, Simulation};
+use crate::collider::CollisionLayers;
+use crate::engine::Engine;
+use crate::error::FaultKind;
+use crate::field::{FieldRegion, GravityField, Water, WaveFunction, Wind};
+use crate::registry::{FieldEntry, Ids};
+
+type Owner = (
+    Entity,
+    AnyOf<(&'static GravityField, &'static Wind, &'static Water)>,
+    Option<&'static WaveFunction>,
+    (Option<&'static FieldRegion>, Option<&'static CollisionLayers>),
+);
+
+/// Adds, updates and removes fields. An entity's first fault is reported, and only what is at fault is
+/// left out.
+pub(crate) fn apply_fields(
+    mut sim: Simulation,
+    owners: Query<Owner>,
+    hierarchy: Hierarchy,
+    ids: Ids,
+) {
+    let mut entries = std::mem::take(&mut sim.registry.fields);
+    let all = owners.iter().map(|(entity, ..)| entity);
+    let mut new: EntityIndexSet = all.filter(|it| !entries.contains_key(it)).collect();
+    sim.registry.sort(&mut new, &ids);
+    entries.extend(new.into_iter().map(|entity| (entity, FieldEntry::default())));
+
+    entries.retain(|&entity, entry| {
+        let Ok((_, (gravity, wind, water), function, (region, layers))) = owners.get(entity) else {
+            entry.ids.into_iter().flatten().for_each(|id| sim.engine.remove_field(id));
+            sim.faults.clear(entity, FaultKind::Field);
+            return false;
+        };
+        let pose = hierarchy.world_pose(entity, sim.locator());
+        let region = region
+            .map(|it| entry.stretched(it.0.0.clone()?, hierarchy.in_world(entity).stretch))
+            .transpose();
+        let describe = |effect| {
+            let mut desc = FieldDesc::new(effect);
+            (desc.pose, desc.region) = (pose, region.clone()?);
+            desc.layers = layers.map_or(desc.layers, |layers| layers.for_engine());
+            Ok(desc)
+        };
+        let effects = [
+            gravity.map(GravityField::for_engine),
+            wind.map(Wind::for_engine),
+            water.map(|water| water.for_engine(function)),
+        ];
+        let results = entry
+            .ids
+            .iter_mut()
+            .zip(effects)
+            .map(|(id, effect)| apply(&mut sim.engine, id, effect.map(describe)));
+        let result = results.fold(Ok(()), Result::and);
+        sim.faults.check(entity, FaultKind::Field, result);
+        true
+    });
+    sim.registry.fields = entries;
+}
+
+/// Gives the engine this field, or removes the one at `id` if there is none or it is invalid.
+fn apply(
+    engine: &mut Engine,
+    id: &mut Option<FieldId>,
+    desc: Option<Result<FieldDesc, Error>>,
+) -> Result<(), Error> {
+    let place = |desc: Result<_, Error>| match *id {
+        Some(id) => engine.set_field(id, desc?).map(|()| id),
+        None => engine.add_field(desc?),
+    };
+    let placed = desc.map(place).transpose();
+    let new = placed.as_ref().ok().copied().flatten();
+    if let Some(old) = std::mem::replace(id, new).filter(|_| new.is_none()) {
+        engine.remove_field(old);
+    }
+    placed.map(drop)
+}
+
+impl FieldEntry {
+    /// A shape under the entity's scale, mirror and shear. The last result is kept, since stretching
+    /// may mean building a hull.
+    fn stretched(&mut self, shape: Shape, stretch: Mat3) -> Result<Shape, Error> {
+        let source = (shape, stretch);
+        match self.region.as_ref().filter(|(known, _)| *known == source) {
+            Some((_, region)) => Ok(region.clone()),
+            None => {
+                source.0.stretched(stretch).inspect(|it| self.region = Some((source, it.clone())))
+            }
+        }
+    }
+}

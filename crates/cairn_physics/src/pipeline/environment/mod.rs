@@ -1,0 +1,125 @@
+//! Finds the gravity, buoyancy and drag that fields give each awake body. It writes the bodies'
+//! [`Environment`]s, and keeps awake those that waves can reach.
+//!
+//! The loads are held for a whole step. That is stable while the mass is at least c·dt + k·dt², for a
+//! drag of c N·s/m and a buoyancy of k N/m. So a body that is lighter is given that mass, which makes
+//! the step one of implicit Euler. No force is scaled, so equilibria and terminal speeds are exact,
+//! and contacts and joints see the same mass.
+
+mod parts;
+mod water;
+mod wind;
+
+use glam::Vec3A;
+use parts::Parts;
+
+use crate::Layers;
+use crate::body::{Body, Environment, SleepTimer, Trend};
+use crate::field;
+use crate::limits::{MAX_LOAD, MAX_MASS};
+use crate::math::{Aabb, MinMax, Twist, WorldAabb};
+use crate::parallel::Team;
+use crate::pool::Slot;
+use crate::scene::Scene;
+
+/// The bodies that a thread claims at a time.
+const BLOCK: usize = 64;
+
+/// The working memory of the stage.
+#[derive(Default)]
+pub(crate) struct Environments {
+    findings: Vec<Finding>,
+}
+
+impl Clone for Environments {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+/// The result for one body.
+#[derive(Default)]
+struct Finding {
+    body: Slot<Body>,
+    environment: Option<Environment>,
+    is_near_waves: bool,
+}
+
+/// What a fluid does to a body.
+#[derive(Clone, Copy, Default)]
+struct FluidLoad {
+    /// The force, and the torque about the centre of mass.
+    load: Twist,
+    /// The least factor on the body's mass at which `load` may be held for a step.
+    stiffness: f32,
+}
+
+impl Environments {
+    /// Renews the environment of every awake dynamic body. `gravity` is the world's.
+    pub fn update(&mut self, scene: &mut Scene, team: Team, gravity: Vec3A) {
+        if !scene.fields.is_used {
+            return;
+        }
+        let awake = scene.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
+        let dynamic = awake.filter(|&&body| scene.bodies[body].is_dynamic());
+        self.findings.extend(dynamic.map(|&body| Finding { body, ..Finding::default() }));
+        team.sized_for(self.findings.len() / BLOCK).for_each(
+            self.findings.chunks_mut(BLOCK),
+            |block| {
+                block
+                    .iter_mut()
+                    .for_each(|finding| *finding = examine(scene, finding.body, gravity))
+            },
+        );
+        for Finding { body, environment, is_near_waves } in self.findings.drain(..) {
+            scene.bodies[body].set_environment(environment);
+            if is_near_waves {
+                scene.bodies[body].sleep_timer = SleepTimer::default();
+            }
+        }
+    }
+}
+
+/// Whether a field with these layers acts on a body as a whole.
+pub(crate) fn reaches_body(scene: &Scene, body: Slot<Body>, layers: Layers) -> bool {
+    let colliders = scene.attachments.colliders.of(body);
+    colliders.iter().any(|&collider| scene.colliders[collider].desc.layers.interacts_with(layers))
+        || colliders.is_empty() && Layers::default().interacts_with(layers)
+}
+
+fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
+    let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
+    let proxies = scene.attachments.proxies_of(slot).map(|proxy| &scene.proxies[proxy]);
+    let boxes = proxies.filter(|proxy| !proxy.is_unbounded()).map(|proxy| proxy.bounds);
+    let fields = scene
+        .fields
+        .near(&boxes.fold(WorldAabb::around(body.center, Aabb::default()), WorldAabb::union));
+    if fields.is_empty() {
+        return Finding { body: slot, ..Finding::default() };
+    }
+    let local = field::gravity_at(&fields, body.center, |layers| reaches_body(scene, slot, layers));
+    let gravity = local.map_or(world_gravity, |it| it.acceleration);
+
+    let mut parts = Parts::of(scene, slot);
+    let wet = water::immerse(scene, &mut parts, &fields, gravity * body.desc.gravity_scale);
+    let air = wind::blow(&parts, &fields, dt);
+    let load = wet.fluid.load + air.load;
+    let is_affected = local.is_some() || load != Twist::ZERO || wet.mass_factor > 1.0;
+
+    let before = body.environment().map_or(Trend::default(), |it| it.gravity);
+    let after = before.after(Twist::new(gravity, Vec3A::ZERO));
+    let is_central = local.is_some_and(|it| it.is_central);
+    let most = MAX_MASS / body.own_inertia().mass;
+    let bounded =
+        |load: Vec3A| load.at_least(Vec3A::splat(-MAX_LOAD)).at_most(Vec3A::splat(MAX_LOAD));
+    let environment = is_affected.then(|| Environment {
+        gravity: after,
+        lead: after.lead.linear - before.lead.linear,
+        enters_orbit: is_central && body.environment().is_none(),
+        load: Twist::new(bounded(load.linear), bounded(load.angular)),
+        mass_factor: wet.mass_factor.max(wet.fluid.stiffness + air.stiffness).min(most),
+        calm_mass_factor: wet.mass_factor.min(most),
+        is_in_still_water: wet.is_still,
+    });
+    Finding { body: slot, environment, is_near_waves: wet.is_near_waves }
+}

@@ -1,0 +1,92 @@
+//! The solid parts of a body, as a fluid meets them. Vectors are in world axes.
+
+use glam::{Mat3A, Vec3A};
+use smallvec::SmallVec;
+
+use crate::body::Body;
+use crate::collision::Proxy;
+use crate::math::Aabb;
+use crate::pool::Slot;
+use crate::scene::Scene;
+use crate::shape::box_area;
+
+/// A dynamic body and its solid parts.
+pub(super) struct Parts<'a> {
+    pub body: &'a Body,
+    pub all: SmallVec<[Part<'a>; 2]>,
+    /// The inverse of the body's own inertia.
+    inverse_inertia: Mat3A,
+}
+
+/// One convex solid or mesh.
+pub(super) struct Part<'a> {
+    pub slot: Slot<Proxy>,
+    pub proxy: &'a Proxy,
+    /// The part's axes.
+    pub axes: Mat3A,
+    /// Half the sides of the part's box, along those axes.
+    pub half: Vec3A,
+    /// From the body's centre of mass to the centre of that box.
+    pub arm: Vec3A,
+    /// The share of the part's volume that is under water.
+    pub wet_share: f32,
+}
+
+impl Part<'_> {
+    /// The mean squared distance of the part's box from each of its axes, in m².
+    pub fn squared_radii(&self) -> Vec3A {
+        let squares = self.half * self.half;
+        (squares.element_sum() - squares) / 3.0
+    }
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(scene: &'a Scene, slot: Slot<Body>) -> Self {
+        let part = |(slot, proxy): (_, &'a Proxy)| {
+            let (axes, bounds) = (Mat3A::from_quat(proxy.rotation), proxy.geometry.local_bounds());
+            Part {
+                slot,
+                proxy,
+                axes,
+                half: 0.5 * bounds.extents(),
+                arm: proxy.arm + axes * bounds.center(),
+                wet_share: 0.0,
+            }
+        };
+        let (body, proxies) = (&scene.bodies[slot], scene.attachments.proxies_of(slot));
+        let solid = proxies
+            .map(|it| (it, &scene.proxies[it]))
+            .filter(|(_, it)| it.is_solid() && !it.is_unbounded());
+        let inverse_inertia =
+            body.own_inertia().inverse_mass(body.pose.rotation, &body.desc).angular();
+        Self { body, all: solid.map(part).collect(), inverse_inertia }
+    }
+
+    /// The inverse of the body's own inertia about each axis of a part.
+    pub fn turning_mobility(&self, part: &Part) -> Vec3A {
+        let about = |axis: Vec3A| axis.dot(self.inverse_inertia * axis);
+        Vec3A::from([part.axes.x_axis, part.axes.y_axis, part.axes.z_axis].map(about))
+    }
+
+    /// An upper bound on the speed that the point at `arm` gains from a unit impulse there, without
+    /// added mass, in 1/kg.
+    pub fn mobility(&self, arm: Vec3A) -> f32 {
+        let levers = Vec3A::AXES.map(|axis| arm.cross(axis));
+        let turning = levers.iter().map(|&lever| lever.dot(self.inverse_inertia * lever));
+        turning.fold(self.body.own_inertia().mass.recip(), |sum, term| sum + term)
+    }
+
+    /// The share of the parts' areas that a `flow` meets. Parts shelter each other, so together they
+    /// show no more than the body's box does.
+    pub fn exposure(&self, flow: Vec3A) -> f32 {
+        let is_convex = matches!(&self.all[..], [only] if !only.proxy.is_mesh());
+        let Some(direction) = flow.try_normalize().filter(|_| !is_convex) else { return 1.0 };
+        let (mut bounds, mut area) = (Aabb::EMPTY, 0.0);
+        for Part { proxy, .. } in &self.all {
+            bounds = bounds.union(proxy.geometry.bounds(&proxy.local_pose));
+            area += proxy.geometry.silhouette(proxy.rotation.conjugate() * direction).area;
+        }
+        let most = box_area(bounds.extents(), self.body.pose.rotation.conjugate() * direction);
+        if area > most { most / area } else { 1.0 }
+    }
+}

@@ -1,0 +1,240 @@
+//! Buoyancy, added mass and drag on the parts of a body that are in water.
+//!
+//! *Heave* is motion along the surface's normal. The *waterplane* is the cut that the surface makes
+//! through a part.
+
+use glam::{Vec3A, Vec3Swizzles};
+use smallvec::SmallVec;
+
+use super::FluidLoad;
+use super::parts::{Part, Parts};
+use crate::BodyKind;
+use crate::field::{FieldDesc, Surface, Water};
+use crate::math::{MinMax, Twist};
+use crate::scene::Scene;
+use crate::shape::{Geometry, Plane};
+
+/// The share of the displaced water that moves with a body. It is exact for a ball.
+const ADDED_MASS: f32 = 0.5;
+
+/// The damping of heave by the waves that it makes, in units of √(stiffness · displaced mass). It
+/// gives a damping ratio of about a fifth.
+const RADIATION_DAMPING: f32 = 0.5;
+
+/// The waterplane is measured in a slice of at least this share of a part's length.
+const MIN_SLICE: f32 = 1e-3;
+
+/// What water does to a body.
+pub(super) struct Immersion {
+    pub fluid: FluidLoad,
+    /// The factor on the body's mass and inertia, however slowly it moves.
+    pub mass_factor: f32,
+    /// Whether the body is in water, none of which flows.
+    pub is_still: bool,
+    pub is_near_waves: bool,
+}
+
+/// One part in water.
+struct WetPart<'a> {
+    /// The index among the body's parts.
+    index: usize,
+    water: &'a Water,
+    /// The velocity of the water there.
+    flow: Vec3A,
+    /// The unit normal of the water's level.
+    up: Vec3A,
+    /// The displaced mass, in kilograms.
+    displacement: f32,
+    /// From the body's centre of mass to the centre of buoyancy.
+    arm: Vec3A,
+    /// The area of the waterplane, in m².
+    waterplane: f32,
+}
+
+/// What the waters among `fields` do to a body under this `gravity`. It sets each part's `wet_share`.
+pub(super) fn immerse(
+    scene: &Scene,
+    parts: &mut Parts,
+    fields: &[&FieldDesc],
+    gravity: Vec3A,
+) -> Immersion {
+    let (body, g, time, dt) = (parts.body, gravity.length(), scene.time, scene.prediction.dt);
+    let (mut wet, mut is_near_waves) = (SmallVec::<[WetPart; 2]>::new(), false);
+    for (index, part) in parts.all.iter_mut().enumerate() {
+        let acting =
+            fields.iter().copied().filter(|it| it.layers.interacts_with(part.proxy.layers));
+        let Some(surface) = Surface::deepest(acting, body.center + part.arm) else { continue };
+        let (waves, reach) = (
+            surface.water.max_height(),
+            part.axes.mul_transpose_vec3a(surface.up).abs().dot(part.half),
+        );
+        if surface.depth > -(reach + waves + g * dt * dt) && is_aboard(scene, part, &surface) {
+            continue;
+        }
+        let has_waves = waves > 0.0 && surface.depth.abs() < reach + waves;
+        is_near_waves |= has_waves;
+        let travel = body.velocity.at(part.arm) * dt;
+        let waterline = Waterline::new(&surface, part, has_waves.then_some(time), travel, dt);
+        wet.extend(WetPart::new(index, part, &surface, &waterline, g * dt * dt));
+    }
+
+    let mass = body.own_inertia().mass;
+    let displacement: f32 = wet.iter().map(|it| it.displacement).sum();
+    let stiffness = wet.iter().map(|it| it.calm_stiffness(parts, g, dt)).sum::<f32>();
+    let mass_factor = stiffness.max(1.0 + ADDED_MASS * displacement / mass);
+    let is_still = !wet.is_empty() && wet.iter().all(|it| it.flow == Vec3A::ZERO);
+    let mut fluid = FluidLoad { load: Twist::ZERO, stiffness };
+    if let Some(first) = wet.first() {
+        let slam = slamming(parts, first, mass_factor);
+        let (velocity, exposure) =
+            (body.velocity + slam, parts.exposure(first.flow - body.velocity.linear));
+        for part in &wet {
+            let drag = part.drag(parts, velocity, exposure, g, dt);
+            fluid.load += Twist::along(-gravity * part.displacement, part.arm) + drag.load;
+            fluid.stiffness += drag.stiffness;
+        }
+        // Mass that was added only for stability is damped too, or it would keep a light float gliding.
+        let (rate, relative) =
+            (first.water.damping * dt, velocity - Twist::new(first.flow, Vec3A::ZERO));
+        let extra = (1.0 - (mass + displacement) / (mass * mass_factor)).max(0.0);
+        let change = slam - relative * (extra * rate / (1.0 + rate));
+        let (turn, tensor) = (body.pose.rotation, body.own_inertia().tensor);
+        let momentum =
+            Twist::new(change.linear * mass, turn * (tensor * (turn.conjugate() * change.angular)));
+        fluid.load += momentum * (mass_factor.max(fluid.stiffness) / dt);
+    }
+    Immersion { fluid, mass_factor, is_still, is_near_waves }
+}
+
+/// Whether a part is over the bottom of an open hull whose rim is above water, and so is dry.
+fn is_aboard(scene: &Scene, part: &Part, surface: &Surface) -> bool {
+    scene.pairs.of(part.slot).iter().map(|it| &scene.proxies[it.proxy]).any(|hull| {
+        let Geometry::Mesh(mesh) = &hull.geometry else { return false };
+        if mesh.is_closed() || hull.kind == BodyKind::Static || !hull.is_solid() {
+            return false;
+        }
+        let pose = hull.pose_about(part.proxy.center);
+        let (center, up) =
+            (pose.inverse_transform_point(part.arm), pose.rotation.conjugate() * surface.up);
+        (mesh.support(up) - center).dot(up) > surface.depth
+            && mesh.cast_ray(center, -up, f32::MAX).is_some()
+    })
+}
+
+/// The change of a body's heave, pitch and roll as it shares their momentum with the water that has
+/// joined it since the last step (von Kármán, 1929). Water that leaves takes its own momentum along.
+fn slamming(parts: &Parts, &WetPart { up, flow, .. }: &WetPart, mass_factor: f32) -> Twist {
+    let before = parts.body.environment().map_or(1.0, |it| it.calm_mass_factor);
+    let Twist { linear, angular } = parts.body.velocity;
+    let across =
+        Twist::new((linear - flow).project_onto_normalized(up), angular.reject_from_normalized(up));
+    across * (before / mass_factor - 1.0).min(0.0)
+}
+
+/// The water's surface at one part.
+struct Waterline {
+    /// The surface, in the part's frame.
+    plane: Plane,
+    /// The speed at which waves rise under the moving part, in m/s.
+    rise: f32,
+}
+
+impl Waterline {
+    /// Waves count if there is a `time`. The part is about to move by `travel` in `dt` seconds.
+    fn new(surface: &Surface, part: &Part, time: Option<f64>, travel: Vec3A, dt: f32) -> Self {
+        let sides = [0, 1, 2].map(|axis| part.axes.col(axis) * part.half[axis]);
+        let (normal, height, rise) = time.map_or((surface.up, 0.0, 0.0), |time| {
+            let (normal, height) = surface.fit_waves(sides, time);
+            let (_, later) = surface.fit_waves(sides, time + f64::from(dt));
+            let slope =
+                -travel.reject_from_normalized(surface.up).dot(normal) / normal.dot(surface.up);
+            (normal, height, (later - height + slope) / dt)
+        });
+        let offset = normal.dot(part.arm - part.proxy.arm + surface.up * (surface.depth + height));
+        Self { plane: Plane { normal: part.axes.mul_transpose_vec3a(normal), offset }, rise }
+    }
+}
+
+impl<'a> WetPart<'a> {
+    /// The part in the water, unless it is more than `fall` metres above it. The waterplane is the
+    /// mean over that height, so a body feels the stiffness that it may meet within the step.
+    fn new(
+        index: usize,
+        part: &mut Part,
+        surface: &Surface<'a>,
+        waterline: &Waterline,
+        fall: f32,
+    ) -> Option<Self> {
+        let (geometry, plane, slice) =
+            (&part.proxy.geometry, waterline.plane, fall.max(MIN_SLICE * part.half.greatest()));
+        let raised = |by: f32| geometry.immersed(Plane { offset: plane.offset + by, ..plane });
+        let deeper = Some(raised(slice)).filter(|it| it.volume > 0.0)?;
+        let now = raised(0.0);
+        part.wet_share = (now.volume / geometry.volume().max(now.volume)).max(0.0);
+        let center = if now.volume > 0.0 { now.center() } else { deeper.center() };
+        let Surface { field, water, up, .. } = *surface;
+        Some(Self {
+            index,
+            water,
+            flow: field.pose.rotation * Vec3A::from(water.current) + up * waterline.rise,
+            up,
+            displacement: water.density * now.volume,
+            arm: part.proxy.arm + part.axes * center,
+            waterplane: (deeper.volume - now.volume).max(0.0) / slice,
+        })
+    }
+
+    /// The stiffness of the buoyancy in N/m, and the damping of slow heave in N·s/m. The damping
+    /// includes that of implicit Euler.
+    fn heave_spring(&self, g: f32, dt: f32) -> (f32, f32) {
+        let stiffness = self.water.density * g * self.waterplane;
+        (stiffness, RADIATION_DAMPING * (stiffness * self.displacement).sqrt() + stiffness * dt)
+    }
+
+    /// The mobility of the part as a whole, over which a pressure is spread, in 1/kg.
+    fn mobility(&self, parts: &Parts) -> f32 {
+        let part = &parts.all[self.index];
+        parts.mobility(self.arm) + part.squared_radii().dot(parts.turning_mobility(part))
+    }
+
+    /// The part's share of [`FluidLoad::stiffness`] at rest.
+    fn calm_stiffness(&self, parts: &Parts, g: f32, dt: f32) -> f32 {
+        let (stiffness, damping) = self.heave_spring(g, dt);
+        (stiffness * dt + damping + self.water.damping * self.displacement)
+            * dt
+            * self.mobility(parts)
+    }
+
+    /// The drag at this velocity of the body, and the stiffness that the speed adds.
+    fn drag(&self, parts: &Parts, velocity: Twist, exposure: f32, g: f32, dt: f32) -> FluidLoad {
+        let (part, water, up) = (&parts.all[self.index], self.water, self.up);
+        let (flow, pressure) =
+            (self.flow - velocity.at(self.arm), 0.5 * water.density * water.drag);
+        let [local_flow, spin, tilt] =
+            [flow, velocity.angular, velocity.angular.reject_from_normalized(up)]
+                .map(|it| part.axes.mul_transpose_vec3a(it));
+
+        // Each axis has its own area, so a slender hull slips forwards more easily than sideways.
+        let areas = Vec3A::from(Vec3A::AXES.map(|axis| part.proxy.geometry.silhouette(axis).area))
+            * (part.wet_share * exposure);
+        let sliding = areas * (pressure * flow.length());
+        // A plate of the area A that spins about its middle line, h from its edges, needs ½·ρ·C·A·h³·ω²/4.
+        let cubes = part.half * part.half * part.half;
+        let spinning = (areas.yzx() * cubes.zxy() + areas.zxy() * cubes.yzx())
+            * spin.abs()
+            * (0.25 * pressure);
+        let splashing = pressure * self.waterplane * (1.0 - part.wet_share) * flow.dot(up).abs();
+        let (viscous, heaving) =
+            (water.damping * self.displacement, self.heave_spring(g, dt).1 + splashing);
+
+        let force =
+            part.axes * (sliding * local_flow) + flow * viscous + up * (flow.dot(up) * heaving);
+        let torque = spinning * spin + part.squared_radii() * (spin * viscous + tilt * heaving);
+        let rates = (sliding.greatest() + splashing) * self.mobility(parts)
+            + spinning.dot(parts.turning_mobility(part));
+        FluidLoad {
+            load: Twist::along(force, self.arm) - Twist::about(part.axes * torque),
+            stiffness: rates * dt,
+        }
+    }
+}

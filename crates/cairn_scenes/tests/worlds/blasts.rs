@@ -1,0 +1,81 @@
+//! Explosions push by exposed area.
+
+use std::f32::consts::PI;
+
+use cairn_physics::glam::{Quat, Vec3, Vec3A};
+use cairn_physics::{BodyKind, Explosion, Shape, WorldPoint};
+
+use crate::figures::*;
+use crate::rig::*;
+
+/// A blast of 1,000 N·s for each steradian, which hardly fades.
+fn blast_at(rig: &mut Rig, center: Vec3) {
+    rig.world
+        .explode(&Explosion::new(WorldPoint::ZERO + Vec3A::from(center), 1e4, 1000.0))
+        .unwrap();
+}
+
+#[test]
+fn a_ball_takes_the_momentum_that_falls_on_it() {
+    for (radius, distance) in [(0.05f32, 30.0), (0.5, 15.0), (20.0, 35.0)] {
+        for way in [Vec3::X, Vec3::new(0.48, 0.6, -0.64)] {
+            let mut rig = Rig::weightless();
+            let ball = rig.add(Part::ball(radius, 1e3).at(way * distance));
+            blast_at(&mut rig, Vec3::ZERO);
+            // A cone of the half angle θ carries π·sin²θ along its axis.
+            let expected = PI * (radius / distance).powi(2);
+            assert_at_most("error", (rig.velocity(ball) / expected).distance(way), 0.04);
+        }
+    }
+}
+
+#[test]
+fn a_plate_is_pushed_by_what_it_shows_and_turned_if_half_is_hidden() {
+    let pushed = |angle: f32, wall: Option<f32>| {
+        let mut rig = Rig::weightless();
+        let plate = rig.add(
+            Part::cuboid(0.001, 1.0, 2.0, 10.0)
+                .at(Vec3::X * 40.0)
+                .turned(Quat::from_rotation_y(angle)),
+        );
+        wall.map(|z| {
+            rig.add(
+                Part::cuboid(0.1, 9.0, 10.0, 1.0)
+                    .at(Vec3::new(20.0, 0.0, z))
+                    .of_kind(BodyKind::Static),
+            )
+        });
+        blast_at(&mut rig, Vec3::ZERO);
+        (rig.velocity(plate).x * 10.0 / (1000.0 * 2.0 / 1600.0), rig.spin(plate).y)
+    };
+    assert_near("face on", pushed(0.0, None).0, 1.0, 0.01);
+    assert_near("at 60°", pushed(PI / 3.0, None).0, 0.5, 0.01);
+    assert_eq!(pushed(0.0, Some(0.0)), (0.0, 0.0));
+    let (half, spin) = pushed(0.0, Some(5.0));
+    assert_near("half hidden", half, 0.5, 0.01);
+    assert_near("spin", spin, -0.5 * 0.625 / (10.0 * 4.0 / 12.0), 0.005);
+}
+
+#[test]
+fn a_blast_on_a_wall_stays_on_its_side_and_a_grenade_does_not_shelter() {
+    let mut rig = Rig::weightless();
+    rig.add(Part::cuboid(0.4, 9.0, 9.0, 1.0).at(Vec3::X * -0.2).of_kind(BodyKind::Static));
+    let [front, back] = [2.0, -2.0].map(|x| rig.add(Part::cube(1.0, 100.0).at(Vec3::X * x)));
+    let small = |center: Vec3| Explosion::new(WorldPoint::ZERO + Vec3A::from(center), 5.0, 1000.0);
+    rig.world.explode(&small(Vec3::X * -1e-4)).unwrap();
+    assert!(rig.velocity(front).x > 1.0 && rig.velocity(back) == Vec3::ZERO);
+
+    let grenade = rig.add(Part::ball(0.04, 0.4).at(Vec3::X * -4.0));
+    rig.world.explode(&small(Vec3::X * -4.0)).unwrap();
+    assert!(rig.velocity(back).x > 1.0 && rig.velocity(grenade) == Vec3::ZERO);
+}
+
+#[test]
+fn nothing_outruns_the_blast() {
+    let mut rig = Rig::weightless();
+    let paper = rig.add(
+        Part::new(Shape::cuboid(Vec3::new(0.001, 0.2, 0.3)).unwrap(), 1e-3).at(Vec3::X * 30.0),
+    );
+    blast_at(&mut rig, Vec3::ZERO);
+    assert_near("speed", rig.velocity(paper).length(), 50.0, 1.0);
+}
