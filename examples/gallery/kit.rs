@@ -3,34 +3,22 @@
 
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
-use cairn_scenes::{Body, CATALOGUE, Entry, Geometry, JointKind, Scene};
+use cairn_scenes::{Body, Entry, Geometry, JointKind, Scene};
 
-use crate::loader::SceneEntity;
+use crate::actors::{SceneEntity, SpawnActors, block, empty_floor, with_actors};
 use crate::props::{car, dummy};
 
-/// Adds the actors to a scene with these bodies.
-type SpawnActors = fn(&mut World, &[Entity]);
-
-const fn kit_scene(
-    name: &'static str,
-    about: &'static str,
-    build: fn() -> Scene,
-    spawn_actors: SpawnActors,
-) -> (Entry, SpawnActors) {
-    (Entry { name, about, build }, spawn_actors)
-}
-
 /// The kit's scenes, each with the function that adds its actors.
-static KIT_SCENES: [(Entry, SpawnActors); 4] = [
-    kit_scene("character", "characters walk over stairs, a seesaw and crates", yard, walkers),
-    kit_scene("grab", "two hands sweep a bar through loose blocks", table, hands),
-    kit_scene(
+pub static KIT_SCENES: [(Entry, SpawnActors); 4] = [
+    with_actors("character", "characters walk over stairs, a seesaw and crates", yard, walkers),
+    with_actors("grab", "two hands sweep a bar through loose blocks", table, hands),
+    with_actors(
         "ragdoll",
         "ragdolls tumble down stairs, and one is held and strong",
         stairs,
         dummies,
     ),
-    kit_scene("vehicle", "a car circles over bumps and through crates", track, driver),
+    with_actors("vehicle", "a car circles over bumps and through crates", track, driver),
 ];
 
 pub fn plugin(app: &mut App) {
@@ -41,35 +29,6 @@ pub fn plugin(app: &mut App) {
         VehiclePlugin,
     ))
     .add_systems(FixedUpdate, (patrol, stir));
-}
-
-/// Every scene of the gallery.
-pub fn entries() -> impl Iterator<Item = &'static Entry> {
-    CATALOGUE.iter().chain(KIT_SCENES.iter().map(|(entry, _)| entry))
-}
-
-/// The gallery's scene with this name, or a message that lists the names.
-pub fn find(name: &str) -> Result<&'static Entry, String> {
-    entries().find(|entry| entry.name == name).ok_or_else(|| {
-        let names: Vec<_> = entries().map(|entry| entry.name).collect();
-        format!("there is no scene \"{name}\"; the scenes are {}", names.join(", "))
-    })
-}
-
-/// Adds the actors to a scene that was just spawned, if it is one of the kit's.
-pub fn add_actors(world: &mut World, entry: &Entry, bodies: &[Entity]) {
-    if let Some((_, spawn_actors)) = KIT_SCENES.iter().find(|(known, _)| known.name == entry.name) {
-        spawn_actors(world, bodies);
-    }
-}
-
-/// An empty floor with sleeping on, seen from `distance`.
-fn empty_floor(view: Vec3, distance: f32) -> Scene {
-    Scene { sleeping: true, ..Scene::new(0.6, 10.0, (view, distance)) }.with_floor(200.0)
-}
-
-fn block(size: [f32; 3], position: [f32; 3]) -> Body {
-    Body::new(Geometry::Box(size.into()), position.into())
 }
 
 fn yard() -> Scene {

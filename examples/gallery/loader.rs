@@ -5,8 +5,9 @@ use bevy_cairn::prelude::*;
 use cairn_audit::{Parameters, Trial};
 use cairn_scenes::{Entry, Scene};
 
+use crate::actors::SceneEntity;
 use crate::camera::Orbit;
-use crate::{kit, replay, visuals};
+use crate::{catalogue, replay, visuals};
 
 /// The scene on show. Marking it as changed loads it anew.
 #[derive(Resource, Clone, Copy)]
@@ -30,10 +31,6 @@ impl SelectedScene {
         }
     }
 }
-
-/// Marks an entity of the scene on show, which is despawned when a scene is loaded.
-#[derive(Component, Clone, Default, Reflect)]
-pub struct SceneEntity;
 
 pub fn plugin(app: &mut App) {
     app.snapshot_component::<SceneEntity>()
@@ -63,7 +60,7 @@ fn load(world: &mut World, mut shown: Local<&str>) {
         SelectedScene::Named(entry) => {
             let scene = (entry.build)();
             let bodies = add(world, &scene);
-            kit::add_actors(world, entry, &bodies);
+            catalogue::add_actors(world, entry, &bodies);
             scene.view
         }
         SelectedScene::Audit(parameters) => {

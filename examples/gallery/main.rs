@@ -9,7 +9,9 @@
 // Bevy's systems take many arguments, and its queries have long types.
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]
 
+mod actors;
 mod camera;
+mod catalogue;
 #[path = "../playground/dress.rs"]
 mod dress;
 mod kit;
@@ -22,6 +24,7 @@ mod replay;
 mod screenshot;
 mod timeline;
 mod visuals;
+mod worlds;
 
 use std::path::PathBuf;
 
@@ -38,7 +41,7 @@ use loader::SelectedScene;
 #[command(name = "gallery")]
 struct Options {
     /// The scene to open.
-    #[arg(long, default_value = "shapes", value_parser = kit::find)]
+    #[arg(long, default_value = "shapes", value_parser = catalogue::find)]
     scene: &'static Entry,
     /// A scene of the audit to replay, as the audit prints it.
     #[arg(long, value_name = "PARAMETERS", conflicts_with = "scene")]
@@ -68,7 +71,9 @@ fn main() -> AppExit {
             (_, Ok(_)) => eprintln!(
                 "To run a scene without one: cargo run --example simulate -- --scene {name}"
             ),
-            (_, Err(_)) => eprintln!("For an example without one: cargo run --example {name}"),
+            (_, Err(_)) => {
+                eprintln!("For examples without one, see the list of: cargo run --example")
+            }
         }
         return AppExit::error();
     }
@@ -91,6 +96,7 @@ fn main() -> AppExit {
             kit::plugin,
             replay::plugin,
             timeline::plugin,
+            worlds::plugin,
             PhysicsDebugPlugin,
         ))
         .insert_gizmo_config(PhysicsGizmos::none(), default())

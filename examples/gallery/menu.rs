@@ -4,7 +4,7 @@ use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use bevy_egui::{EguiContexts, EguiPrimaryContextPass, egui};
 
-use crate::kit;
+use crate::catalogue;
 use crate::loader::SelectedScene;
 use crate::visuals::{ColourByMethod, LEGEND};
 
@@ -26,7 +26,7 @@ fn draw(
         context,
         |ui| {
             egui::Grid::new("scenes").spacing([2.0, 1.0]).show(ui, |ui| {
-                for row in kit::entries().collect::<Vec<_>>().chunks(2) {
+                for row in catalogue::entries().collect::<Vec<_>>().chunks(2) {
                     for &entry in row {
                         if ui
                             .selectable_label(entry.name == chosen.name(), entry.name)

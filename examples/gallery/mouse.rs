@@ -4,8 +4,8 @@ use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use bevy_egui::input::EguiWantsInput;
 
+use crate::actors::SceneEntity;
 use crate::camera::Orbit;
-use crate::loader::SceneEntity;
 use crate::visuals::Palette;
 
 /// The hand with which the mouse holds a body, and the hand's distance along the cursor's ray.

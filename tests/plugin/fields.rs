@@ -110,18 +110,18 @@ fn snapshots_hold_fields_waves_and_a_pending_blast() {
 
 #[test]
 fn a_bad_field_or_blast_is_one_error_and_the_rest_goes_on() {
-    let sheet = || Collider::heightfield(vec![vec![0.0; 2]; 2], Vec3::ONE);
-    let cases: [(&dyn Fn(&mut Sim) -> Entity, &str); 7] = [
-        (&|sim| sim.spawn(Water { density: -1.0, ..default() }), "water density"),
-        (&|sim| sim.spawn(Water::default().with_wave(Wave::new(1.0, 0.0, Vec2::X))), "wavelength"),
+    type Spawn = fn(&mut Sim) -> Entity;
+    let cases: [(Spawn, &str); 7] = [
+        (|sim| sim.spawn(Water { density: -1.0, ..default() }), "water density"),
+        (|sim| sim.spawn(Water::default().with_wave(Wave::new(1.0, 0.0, Vec2::X))), "wavelength"),
         (
-            &|sim| sim.spawn((Water::default(), WaveFunction::new(f32::NAN, |_, _| 0.0))),
+            |sim| sim.spawn((Water::default(), WaveFunction::new(f32::NAN, |_, _| 0.0))),
             "wave function",
         ),
-        (&|sim| sim.spawn(Wind::new(Vec3::NAN)), "wind velocity"),
-        (&|sim| sim.spawn(GravityField::point(1.0, 0.0)), "radius"),
-        (&|sim| sim.spawn((Wind::default(), FieldRegion(Collider::sphere(-1.0)))), "radius"),
-        (&|sim| sim.spawn((Wind::default(), FieldRegion(sheet()))), "open mesh"),
+        (|sim| sim.spawn(Wind::new(Vec3::NAN)), "wind velocity"),
+        (|sim| sim.spawn(GravityField::point(1.0, 0.0)), "radius"),
+        (|sim| sim.spawn((Wind::default(), FieldRegion(Collider::sphere(-1.0)))), "radius"),
+        (|sim| sim.spawn((Wind::default(), FieldRegion(flat_mesh([1, 1], 1.0)))), "open mesh"),
     ];
     for (spawn, text) in cases {
         let mut sim = Sim::new();

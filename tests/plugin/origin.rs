@@ -59,7 +59,7 @@ fn moving_the_origin_changes_no_bit_wakes_nothing_and_sends_no_event() {
         sim.frames_at(90.0);
         let mut hashes = Vec::new();
         for frame in 0..300 {
-            if wanders && frame % 3 == 0 {
+            if wanders && frame % 3 == 2 {
                 move_origin(&mut sim, random_vector(rng).as_dvec3() * 10f64.powi(rng.i32(0..8)));
             }
             sim.update();
@@ -120,7 +120,7 @@ fn a_level_can_be_spawned_and_run_far_from_the_origin() {
     sim.edit(level).insert(ExactPosition(FAR - DVec3::X * 0.01));
     sim.update();
     move_origin(&mut sim, FAR);
-    assert_near(sim.position(child).x, 0.19, 2e-3);
+    assert_near(sim.get::<Position>(child).x, 0.19, 2e-3);
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn it_rides_on_loose_planks_as_on_fixed_ones() {
             let (off, way) = drive(Some(mass));
             println!("{mass} kg at {rate} Hz: height off by {off}, goes {way} of {on_fixed}");
             assert_under(off, 0.02);
-            assert_near(way, on_fixed, 0.1);
+            assert_within_percent(-way, -on_fixed, 6.0);
         }
     }
 }

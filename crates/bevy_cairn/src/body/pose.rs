@@ -51,6 +51,7 @@ value_component! {
 
 /// The [`ExactPosition`] as physics last read or wrote it. Snapshots store this type by name.
 #[derive(Component, Clone, Copy, Default, PartialEq, Reflect)]
+#[reflect(Component, Default)]
 pub(crate) struct KnownExactPosition(pub Option<DVec3>);
 
 impl ExactPosition {

@@ -216,7 +216,7 @@ pub(crate) fn report_impacts(
                 collider2,
                 body1,
                 body2,
-                point: (point - engine.origin()).into(),
+                point,
                 normal,
                 speed,
                 impulse,

@@ -68,7 +68,8 @@ pub(crate) fn drive_to_targets(
             continue;
         };
 
-        let (id, velocity) = (body.id(), body.velocity_to_reach(target, steps * time.delta_secs()));
+        let (id, velocity) =
+            (body.id(), body.velocity_to_world_pose(target, steps * time.delta_secs()));
         let Velocity { linear, angular } = velocity;
         let result = if state.phase != Phase::Arrived(target)
             && linear.length().max(angular.length()) <= MAX_SPEED

@@ -24,14 +24,13 @@ pub(crate) struct Forest<T> {
     top: DynamicTree,
     /// The only one of `trees`, which is usual. A search then skips the top tree.
     only: Option<Slot<SectorTree<T>>>,
-    /// The tree and the leaf of each item.
-    places: Vec<Option<(Slot<SectorTree<T>>, Leaf<T>)>>,
+    places: Vec<Option<Place<T>>>,
     /// Scratch space for the trees that have `changes`.
     changed: Vec<Slot<SectorTree<T>>>,
 }
 
-/// An item's number in the tree of its sector.
-type Leaf<T> = Slot<Slot<T>>;
+/// The tree of an item's sector, and the item's leaf in it.
+type Place<T> = (Slot<SectorTree<T>>, Slot<Slot<T>>);
 
 /// The items whose bounds are relative to one sector.
 #[derive(Clone, Default)]
@@ -71,7 +70,7 @@ impl<T: Default> Forest<T> {
     }
 
     /// Gives an item a leaf in the tree of `sector`, in place of any that it had.
-    fn place(&mut self, item: Slot<T>, sector: Sector) -> (Slot<SectorTree<T>>, Leaf<T>) {
+    fn place(&mut self, item: Slot<T>, sector: Sector) -> Place<T> {
         self.remove(item);
         let new_tree = || self.trees.insert(SectorTree { sector, ..SectorTree::default() });
         let slot = *self.by_sector.entry(sector.key()).or_insert_with(new_tree);

@@ -40,7 +40,7 @@ pub struct JointState {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Joint {
     pub desc: JointDesc,
-    /// The world's origin when `desc` was given, which a pulley's wheels are relative to.
+    /// The world's origin when a pulley's wheels were given, which they are relative to.
     pub origin: WorldPoint,
     pub bodies: [Slot<Body>; 2],
     /// The point-to-point constraint, if the joint holds the origins of its frames together.
@@ -141,6 +141,25 @@ impl Joint {
             Coordinate::Pulley { wheels, .. } => Some(wheels.map(|it| self.origin + it.into())),
             _ => None,
         })
+    }
+
+    /// Restates the wheels of a new `desc`, which are relative to `origin`, as this joint has them.
+    /// Returns false, and changes nothing, if any is somewhere else.
+    pub fn keep_wheels(&self, desc: &mut JointDesc, origin: WorldPoint) -> bool {
+        let wheels_of = |(coordinate, _): &(Coordinate, Rule)| match *coordinate {
+            Coordinate::Pulley { wheels, .. } => Some(wheels),
+            _ => None,
+        };
+        let own = self.desc.rules.iter().find_map(wheels_of);
+        let rounded = self.pulley_wheels().map(|wheels| wheels.map(|it| Vec3::from(it - origin)));
+        let are_kept =
+            desc.rules.iter().filter_map(wheels_of).all(|wheels| Some(wheels) == rounded);
+        for (coordinate, _) in desc.rules.iter_mut().filter(|_| are_kept) {
+            if let (Coordinate::Pulley { wheels, .. }, Some(own)) = (coordinate, own) {
+                *wheels = own;
+            }
+        }
+        are_kept
     }
 
     pub fn has_running_motor(&self) -> bool {

@@ -21,8 +21,11 @@ const UNFINISHED_SPEED: f32 = 0.02;
 pub struct Impact {
     /// The colliders.
     pub sides: [ContactSide; 2],
-    /// The middle of where the colliders hit.
-    pub point: WorldPoint,
+    /// The middle of where the colliders hit, relative to the [origin](crate::World::origin) of that
+    /// step.
+    pub point: Vec3,
+    /// The same point in the world.
+    pub(crate) place: WorldPoint,
     /// The normal, from the first collider to the second.
     pub normal: Vec3,
     /// How fast the colliders were approaching when the impact began, in m/s.
@@ -79,6 +82,7 @@ impl Impacts {
         impacts.retain(|impact| {
             impact.sides.iter().filter_map(threshold).any(|least| impact.exceeds(least))
         });
+        impacts.iter_mut().for_each(|impact| impact.point = (impact.place - scene.origin).into());
         self.unfinished.clear();
         self.unfinished.extend(unfinished);
     }
@@ -90,8 +94,8 @@ fn merge_by_colliders(impacts: &mut Vec<Impact>) {
     impacts.dedup_by(|next, sum| {
         if next.sides == sum.sides {
             let impulse = sum.impulse + next.impulse;
-            let point = sum.point.lerp(next.point, next.impulse / impulse);
-            *sum = Impact { point, impulse, speed: sum.speed.max(next.speed), ..*next };
+            let place = sum.place.lerp(next.place, next.impulse / impulse);
+            *sum = Impact { place, impulse, speed: sum.speed.max(next.speed), ..*next };
         }
         next.sides == sum.sides
     });
@@ -106,7 +110,7 @@ fn collider<'a>(scene: &'a Scene, side: &ContactSide) -> Option<&'a Collider> {
 fn approach_speed(scene: &Scene, impact: &Impact) -> Option<f32> {
     let [first, second] = impact.sides.map(|side| {
         let body = &scene.bodies[collider(scene, &side)?.body];
-        Some(Vec3::from(body.velocity_at(impact.point)))
+        Some(Vec3::from(body.velocity_at(impact.place)))
     });
     Some(impact.normal.dot(first? - second?))
 }
@@ -122,7 +126,8 @@ fn impact_of_manifold(scene: &Scene, slot: Slot<Pair>) -> Option<Impact> {
     let normal = Vec3::from(manifold.normal) * sign;
     let mut impact = Impact {
         sides,
-        point: scene.proxies_of(slot)[1].center,
+        point: Vec3::ZERO,
+        place: scene.proxies_of(slot)[1].center,
         normal,
         speed: 0.0,
         impulse,
@@ -130,7 +135,7 @@ fn impact_of_manifold(scene: &Scene, slot: Slot<Pair>) -> Option<Impact> {
     };
     for point in contacts::points(scene, slot, sign).filter(|point| point.normal_impulse > 0.0) {
         let arm = point.arm + manifold.normal * point.penetration;
-        impact.point = impact.point + arm * (point.normal_impulse / impulse);
+        impact.place = impact.place + arm * (point.normal_impulse / impulse);
         impact.speed = impact.speed.max(-point.normal_speed);
     }
     Some(impact)

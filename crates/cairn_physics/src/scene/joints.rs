@@ -15,6 +15,7 @@ impl Scene {
     /// Joins two different bodies, and wakes them.
     pub fn add_joint(&mut self, bodies: [Slot<Body>; 2], desc: JointDesc) -> Slot<Joint> {
         let slot = self.joints.insert(bodies);
+        self.joints[slot].origin = self.origin;
         bodies.into_iter().for_each(|body| self.bodies[body].is_jointed = true);
         self.set_joint(slot, desc);
         self.link_joint(slot);
@@ -37,7 +38,6 @@ impl Scene {
         let bodies = self.joints[slot].bodies;
         let was_excluded = self.joints.excludes(bodies);
         self.joints.describe(slot, desc);
-        self.joints[slot].origin = self.origin;
         match (was_excluded, self.joints.excludes(bodies)) {
             (false, true) => self.remove_pairs_between(bodies),
             (true, false) => {

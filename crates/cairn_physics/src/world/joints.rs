@@ -27,12 +27,17 @@ impl World {
     }
 
     /// Replaces a joint's description, and wakes its bodies if the description differs. Rules that
-    /// only change their numbers keep their force and their count of turns.
+    /// only change their numbers keep their force and their count of turns. A pulley whose wheels
+    /// are where they were, but for rounding, keeps their exact places.
     pub fn set_joint(&mut self, id: JointId, desc: JointDesc) -> Result<(), Error> {
         let slot = self.scene.joints.pool.resolve(id.0).ok_or(Error::Removed("joint"))?;
-        let desc = desc.checked()?;
-        let joint = &self.scene.joints[slot];
-        if desc != joint.desc || joint.origin != self.origin() && joint.pulley_wheels().is_some() {
+        let (mut desc, origin) = (desc.checked()?, self.origin());
+        let joint = &mut self.scene.joints[slot];
+        let moves_wheels = !joint.keep_wheels(&mut desc, origin);
+        if moves_wheels {
+            joint.origin = origin;
+        }
+        if moves_wheels || desc != joint.desc {
             self.edit().set_joint(slot, desc);
         }
         Ok(())

@@ -99,7 +99,12 @@ impl<'a> BodyRef<'a> {
 
     /// The steady velocity that would take the body to `pose` in `time` seconds, by the shorter way
     /// round.
-    pub fn velocity_to_reach(&self, pose: WorldPose, time: f32) -> Velocity {
+    pub fn velocity_to_reach(&self, pose: Pose, time: f32) -> Velocity {
+        self.velocity_to_world_pose(WorldPose::of(pose, self.scene.origin), time)
+    }
+
+    /// As [`velocity_to_reach`](Self::velocity_to_reach), for a pose that does not depend on the origin.
+    pub fn velocity_to_world_pose(&self, pose: WorldPose, time: f32) -> Velocity {
         let center = pose.transform_point(self.mass_properties().center.into());
         let here = self.world_pose().transform_point(self.mass_properties().center.into());
         let turn = pose.rotation * self.pose().rotation.conjugate();

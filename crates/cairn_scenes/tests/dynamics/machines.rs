@@ -47,9 +47,7 @@ fn a_rider_keeps_its_place_on_a_swinging_platform() {
             time += rig.dt;
             let phase = 1.0 - f32::cos(time);
             let next = Pose::new(sway * phase, Quat::from_rotation_y(yaw * phase));
-            let velocity = rig
-                .body(platform)
-                .velocity_to_reach(cairn_physics::WorldPose::of(next, rig.world.origin()), rig.dt);
+            let velocity = rig.body(platform).velocity_to_reach(next, rig.dt);
             rig.world.set_velocity(platform, velocity).unwrap();
             rig.position(rider).distance(rig.point(platform, seat))
         });

@@ -72,7 +72,7 @@ struct ImpactV1 {
 }
 
 impl ImpactV1 {
-    fn of(&Impact { sides, point, normal, speed, impulse, materials }: &Impact) -> Self {
+    fn of(&Impact { sides, place: point, normal, speed, impulse, materials, .. }: &Impact) -> Self {
         let sides = sides.map(|side| (side.collider, side.collider_data, side.body_data));
         Self { sides, point, normal, speed, impulse, materials }
     }
@@ -84,7 +84,15 @@ impl ImpactV1 {
             collider_data,
             body_data,
         };
-        Impact { sides: sides.map(side), point, normal, speed, impulse, materials }
+        Impact {
+            sides: sides.map(side),
+            point: Vec3::ZERO,
+            place: point,
+            normal,
+            speed,
+            impulse,
+            materials,
+        }
     }
 }
 
