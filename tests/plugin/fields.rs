@@ -136,3 +136,23 @@ fn a_bad_field_or_blast_is_one_error_and_the_rest_goes_on() {
     sim.steps(3);
     assert!(matches!(sim.errors(), [error] if error.subject == "Explosion"));
 }
+
+#[test]
+fn a_saved_game_finds_the_nameless_fields_of_a_level_from_another_origin() {
+    let [mut first, mut later] = [(); 2].map(|()| {
+        let mut sim = Sim::new();
+        sim.floor();
+        sim.bodies = vec![sim.spawn(Water::default()), sim.spawn(Wind::new(Vec3::X))];
+        sim.cube(0.5, (PhysicsId(1), at(0.0, 2.0, 0.0)));
+        sim.steps(2);
+        sim
+    });
+    MoveOrigin(DVec3::splat(12_345.678)).apply(first.world_mut());
+    let wind = first.bodies[1];
+    first.edit(wind).insert(Wind::new(Vec3::Z));
+    first.run(0.2);
+    later.load(&first.save()).unwrap();
+    assert_eq!(later.get::<Wind>(later.bodies[1]).velocity, Vec3::Z);
+    [&mut first, &mut later].into_iter().for_each(|sim| sim.run(0.5));
+    assert_eq!(first.world().physics_hash(), later.world().physics_hash());
+}

@@ -91,3 +91,21 @@ fn it_wakes_and_slides_when_its_slope_becomes_too_steep_for_it() {
     sim.run(1.0);
     assert_under(sim.position(character).x, -1.0);
 }
+
+#[test]
+fn it_wades_through_shallow_water_and_floats_in_deep() {
+    let [shallow, deep] = [0.2, 5.0].map(|level| {
+        let (mut sim, character) = on_a_floor();
+        sim.spawn((Water::default(), at(0.0, level, 0.0)));
+        sim.head(character, Vec3::X * 2.0);
+        sim.run(8.0);
+        (
+            sim.position(character).y,
+            sim.velocity(character).x,
+            sim.get::<CharacterState>(character).ground().is_some(),
+        )
+    });
+    assert!(shallow.2 && !deep.2, "{shallow:?} and {deep:?}");
+    assert_near(shallow.1, 2.0, 0.1);
+    assert!((4.0..5.0).contains(&deep.0), "{deep:?}");
+}

@@ -132,7 +132,10 @@ impl Bodies<'_, '_> {
             sim.remove_body(entity);
             let known = [
                 hierarchy.exact.get(entity).ok().map(|exact| WorldPoint(exact.0)),
-                Some(hierarchy.world_pose(entity, sim.locator()).position),
+                // A root's `Transform` has no more digits than its `Position`.
+                hierarchy
+                    .has_parent(entity)
+                    .then(|| hierarchy.world_pose(entity, sim.locator()).position),
             ];
             let position = unround(link.position.0, sim.engine.origin(), known);
             let pose = WorldPose { position, rotation: link.rotation.0 };

@@ -32,7 +32,10 @@ impl Placement {
 
     /// Composes a chain of `transforms`, innermost first, with `self` as the outermost.
     fn nest(self, transforms: impl Iterator<Item = Transform>) -> Self {
-        let chain: SmallVec<[_; 8]> = transforms.collect();
+        self.nest_all(&transforms.collect::<SmallVec<[_; 8]>>())
+    }
+
+    fn nest_all(self, chain: &[Transform]) -> Self {
         chain.iter().rev().fold(self, |outer, inner| {
             let stretch = if outer.stretch == Mat3::IDENTITY * outer.stretch.x_axis.x {
                 outer.stretch
@@ -73,15 +76,14 @@ pub(super) struct RootedPlacement {
 impl RootedPlacement {
     /// The placement of `entity`, given the `Transform` of any entity.
     pub fn of(entity: Entity, parents: &Parents, transform: impl Fn(Entity) -> Transform) -> Self {
-        let root = self_and_ancestors(entity, parents).last().unwrap_or(entity);
-        let chain = self_and_ancestors(entity, parents).map(|it| match it == root {
-            true => transform(it).with_translation(Vec3::ZERO),
-            false => transform(it),
-        });
-        Self { root, root_translation: transform(root).translation, rest: Placement::of(chain) }
+        let mut root = (entity, Vec3::ZERO);
+        let mut chain = SmallVec::<[_; 8]>::new();
+        chain.extend(self_and_ancestors(entity, parents).inspect(|&it| root.0 = it).map(transform));
+        chain.last_mut().into_iter().for_each(|it| root.1 = std::mem::take(&mut it.translation));
+        Self { root: root.0, root_translation: root.1, rest: Placement::IDENTITY.nest_all(&chain) }
     }
 
-    /// The pose in the world. `exact` gives the `ExactPosition` of any entity.
+    /// The pose in the world.
     pub fn pose(&self, locator: Locator, exact: &ExactPositions) -> WorldPose {
         let root = locator.unround(self.root, self.root_translation, exact.get(self.root).ok());
         WorldPose::of(self.rest.pose, root)
@@ -126,13 +128,20 @@ impl Hierarchy<'_, '_> {
 
     /// The pose of an entity in full precision.
     pub(super) fn world_pose(&self, entity: Entity, locator: Locator) -> WorldPose {
+        self.rooted(entity).pose(locator, &self.exact)
+    }
+
+    pub(super) fn rooted(&self, entity: Entity) -> RootedPlacement {
         RootedPlacement::of(entity, &self.parents, |it| self.transform(it))
-            .pose(locator, &self.exact)
     }
 
     /// The pose of an entity, relative to the origin.
     pub fn pose_of(&self, entity: Entity) -> Pose {
         self.in_world(entity).pose
+    }
+
+    pub(super) fn has_parent(&self, entity: Entity) -> bool {
+        self.parents.contains(entity)
     }
 
     /// Fails if the entity has [`MAX_NESTING`] ancestors or more.

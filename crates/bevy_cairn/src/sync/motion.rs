@@ -84,13 +84,14 @@ pub(crate) fn track_motion(
         // `placed` is the position that the hierarchy gives the body, if that is to be taken.
         let (mut edited, mut placed) = (interrupted, None);
         if !link.has_seen(transform) {
-            let (old, world) = (link.transform.replace(*transform), hierarchy.in_world(entity));
-            let exact = hierarchy.world_pose(entity, sim.locator());
+            let (old, world) = (link.transform.replace(*transform), hierarchy.rooted(entity));
+            let exact = world.pose(sim.locator(), &hierarchy.exact);
             link.parent_digest = hierarchy.parent_digest(entity);
             if let Some(target) =
                 sim.registry.kinematic_targets.get_mut(&entity).filter(|_| may_follow)
             {
-                (target.phase, target.sampled_pose) = (Phase::MovingTo(exact), world.pose);
+                (target.phase, target.sampled_pose) =
+                    (Phase::MovingTo(exact), hierarchy.pose_of(entity));
                 link.follows_target = true;
             } else {
                 if !position_edited
@@ -102,10 +103,10 @@ pub(crate) fn track_motion(
                 if !rotation_edited
                     && !old.is_some_and(|old| same_bits(old.rotation, transform.rotation))
                 {
-                    rotation.0 = world.pose.rotation;
+                    rotation.0 = exact.rotation;
                 }
             }
-            edited |= sim.set_stretch(entity, link, world.stretch);
+            edited |= sim.set_stretch(entity, link, world.rest.stretch);
         }
 
         let teleported = !same_bits(position.0, link.position.0)

@@ -52,7 +52,7 @@ const MAX_PREDICTED_ROTATION: f32 = 0.5;
 const MAX_SPARE_MARGINS: f32 = 4.0;
 
 /// One part of a collider, with a copy of all that collision needs from its body. The fields that
-/// every pair reads in every step come first.
+/// every pair reads in every step come first, in two cache lines.
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub(crate) struct Proxy {
@@ -340,7 +340,8 @@ impl Proxy {
     /// Whether the two are near enough to be a pair. Only `self` may be unbounded.
     #[inline]
     pub fn is_near(&self, other: &Self) -> bool {
-        if !self.is_unbounded() {
+        // The bounds tell a half-space without a load of the next cache line.
+        if self.bounds.local.max.x < f32::MAX {
             return self.bounds.intersects(&other.bounds);
         }
         let (normal, WorldAabb { local, sector }) = (self.rotation * Vec3A::Y, other.bounds);

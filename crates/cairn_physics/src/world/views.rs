@@ -65,6 +65,11 @@ impl<'a> BodyRef<'a> {
         self.body().applied_load.linear.into()
     }
 
+    /// The force of buoyancy, water drag and wind in the last step that found it, in N.
+    pub fn fluid_force(&self) -> Vec3 {
+        self.body().environment().map_or(Vec3::ZERO, |it| it.load.linear.into())
+    }
+
     /// The sum of the forces of the body's joints and custom constraints in the last step, in N.
     pub fn constraint_force(&self) -> Vec3 {
         let Scene { joints, custom, .. } = self.scene;

@@ -147,7 +147,7 @@ impl CharacterWorld<'_, '_> {
     pub fn acceleration(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
         self.engine.gravity_on(body.id()) * body.desc().gravity_scale
             + self.gravity_correction(body, controller)
-            + body.applied_force() / body.mass_properties().mass
+            + (body.applied_force() + body.fluid_force()) / body.mass_properties().mass
     }
 
     /// The length of a substep, in seconds.

@@ -9,6 +9,7 @@ use bevy::prelude::*;
 
 use super::pairs::Pairs;
 use super::signature::Signature;
+use crate::field::{GravityField, Water, Wind};
 use crate::identity::PhysicsId;
 use crate::snapshot::contents::Contents;
 use crate::snapshot::history::RestoreHistory;
@@ -43,6 +44,11 @@ impl<'a> Candidates<'a> {
         let roots: EntityIndexSet = roots.chain(named_roots).collect();
         let (bodies, colliders) = (contents.values(), contents.values());
         let (joints, transforms) = (contents.values(), contents.values());
+        let (gravities, winds, waters) = (
+            contents.values::<GravityField>(),
+            contents.values::<Wind>(),
+            contents.values::<Water>(),
+        );
         let mut stored = EntityHashMap::new();
         for record @ EntityRecord { entity, name, .. } in &contents.records {
             let components = (
@@ -51,8 +57,13 @@ impl<'a> Candidates<'a> {
                 joints.get(entity).copied(),
             );
             let transform = record.ancestor_transform.as_ref().or(transforms.get(entity).copied());
+            let fields = [
+                gravities.contains_key(entity),
+                winds.contains_key(entity),
+                waters.contains_key(entity),
+            ];
             let signature =
-                Signature::new(name.as_ref(), components, transform, record.is_tracked());
+                Signature::new(name.as_ref(), components, fields, transform, record.is_tracked());
             stored.insert(*entity, (record, signature));
         }
         Self {
@@ -79,7 +90,18 @@ impl<'a> Candidates<'a> {
         // names are left out too.
         let name = entity_ref.get::<Name>().filter(|_| self.contents.origin.tick.is_some());
         let (body, collider, joint) = (entity_ref.get(), entity_ref.get(), entity_ref.get());
-        Signature::new(name, (body, collider, joint), entity_ref.get::<Transform>(), is_tracked)
+        let fields = [
+            entity_ref.contains::<GravityField>(),
+            entity_ref.contains::<Wind>(),
+            entity_ref.contains::<Water>(),
+        ];
+        Signature::new(
+            name,
+            (body, collider, joint),
+            fields,
+            entity_ref.get::<Transform>(),
+            is_tracked,
+        )
     }
 
     /// Whether an entity of the world may still be paired by its signature: it is unpaired and has

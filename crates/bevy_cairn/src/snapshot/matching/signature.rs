@@ -12,7 +12,7 @@ use crate::joint::Joint;
 pub(super) enum Role {
     /// A dynamic or kinematic body.
     Moving,
-    /// A static body, or a collider without a body on the same entity.
+    /// A static body, or a collider or a field without a body on the same entity.
     Fixed,
     Joint,
     /// None of the others: a parent, a bone, a wheel and the like.
@@ -37,6 +37,8 @@ pub(super) struct Signature<'a> {
     pub role: Role,
     /// The bounds of the collider's shape, in millimetres.
     pub bounds: Option<[IVec3; 2]>,
+    /// Whether the entity has a `GravityField`, a `Wind` and a `Water`.
+    pub fields: [bool; 3],
     /// The bits of the `Transform` as a matrix.
     pub transform: [u32; 16],
     /// Whether snapshots hold the entity's components, and not only its place as an ancestor.
@@ -47,6 +49,7 @@ impl<'a> Signature<'a> {
     pub fn new(
         name: Option<&'a Name>,
         (body, collider, joint): (Option<&RigidBody>, Option<&Collider>, Option<&Joint>),
+        fields: [bool; 3],
         transform: Option<&Transform>,
         is_tracked: bool,
     ) -> Self {
@@ -54,13 +57,14 @@ impl<'a> Signature<'a> {
             (Some(RigidBody::Dynamic | RigidBody::Kinematic), ..) => Role::Moving,
             (Some(_), ..) | (_, Some(_), _) => Role::Fixed,
             (.., Some(_)) => Role::Joint,
+            _ if fields.contains(&true) => Role::Fixed,
             _ => Role::Other,
         };
         let shape = collider.and_then(|collider| collider.0.as_ref().ok());
         let bounds = shape.map(|it| it.bounds(default()).map(|it| (it * 1e3).round().as_ivec3()));
         let transform =
             transform.copied().unwrap_or_default().to_matrix().to_cols_array().map(f32::to_bits);
-        Self { name: name.map(Name::as_str), role, bounds, transform, is_tracked }
+        Self { name: name.map(Name::as_str), role, bounds, fields, transform, is_tracked }
     }
 
     /// This signature with the parts that `criterion` ignores blanked out, so that equal keys are a
@@ -68,7 +72,13 @@ impl<'a> Signature<'a> {
     /// moving body.
     pub fn key(self, criterion: Criterion, has_parent: bool) -> Option<Self> {
         let (is_named, anywhere) = (self.name.is_some(), Self { transform: [0; 16], ..self });
-        let name_alone = Self { role: Role::Other, bounds: None, is_tracked: false, ..anywhere };
+        let name_alone = Self {
+            role: Role::Other,
+            bounds: None,
+            fields: [false; 3],
+            is_tracked: false,
+            ..anywhere
+        };
         match criterion {
             _ if self.role == Role::Joint || self.role == Role::Moving && !is_named => None,
             Criterion::Place => (self.role != Role::Moving).then_some(self),
