@@ -167,7 +167,7 @@ fn burn(
     for (entity, mut charge, transform) in &mut charges {
         charge.0 -= time.delta_secs();
         if charge.0 <= 0.0 {
-            commands.queue(Explosion::new(transform.translation, 14.0, 7000.0));
+            commands.queue(Explosion::new(transform.translation, 14.0, 12_000.0));
             commands.entity(entity).despawn();
         }
     }

@@ -1,8 +1,8 @@
 //! What fields do to one body. `pipeline::environment` finds it, and the solver applies it.
 
-use glam::Vec3A;
+use glam::{Quat, Vec3A};
 
-use super::{Body, Inertia, Trend};
+use super::{AddedMass, Body, Inertia, Trend};
 use crate::math::Twist;
 
 /// A float may sleep while it is this share of its weight from balance.
@@ -23,9 +23,13 @@ pub(crate) struct Environment {
     pub load: Twist,
     /// The factor by which the fluid that moves with the body adds to its mass and inertia.
     pub mass_factor: f32,
-    /// The part of `mass_factor` that does not depend on the body's speed.
-    pub calm_mass_factor: f32,
-    /// Whether still water holds the body, and so brings it to rest.
+    /// The further mass at which `load` may be held for a step.
+    pub added_mass: AddedMass,
+    /// The rotation of the body when `added_mass` was found.
+    pub rotation: Quat,
+    /// The factors on the body's inertia in heave and in tilt, without what depends on its speed.
+    pub calm_factors: [f32; 2],
+    /// Whether the body floats on still water in still air, which bring it to rest.
     pub is_in_still_water: bool,
 }
 
@@ -53,6 +57,11 @@ impl Body {
         })
     }
 
+    /// The share of gravity's acceleration that is left by the added mass, along each of the world's axes.
+    pub fn own_mass_share(&self) -> Vec3A {
+        self.own_inertia().mass / self.inertia.masses()
+    }
+
     /// The body's mass without that of any fluid.
     pub fn own_inertia(&self) -> &Inertia {
         self.surrounded.as_ref().map_or(&self.inertia, |it| &it.own_inertia)
@@ -60,7 +69,7 @@ impl Body {
 
     pub fn set_own_inertia(&mut self, inertia: Inertia) {
         let Some(surrounded) = &mut self.surrounded else { return self.inertia = inertia };
-        self.inertia = inertia.scaled(surrounded.environment.mass_factor);
+        self.inertia = surrounded.environment.inertia_of(&inertia);
         surrounded.own_inertia = inertia;
     }
 
@@ -85,13 +94,22 @@ impl Environment {
         self.gravity.value.linear
     }
 
+    /// What this environment makes of a body's `own` inertia.
+    pub fn inertia_of(&self, own: &Inertia) -> Inertia {
+        own.in_fluid(self.mass_factor, &self.added_mass, self.rotation)
+    }
+
     /// Whether every number is one that a step could have left.
     #[cfg(feature = "serialize")]
     pub fn is_valid(&self) -> bool {
         let Trend { value, changes: [last, earlier], lead } = self.gravity;
+        let (AddedMass { linear, angular }, [heave, tilt]) = (self.added_mass, self.calm_factors);
         [value, last, earlier, lead, self.load].iter().all(|twist| twist.is_finite())
             && self.lead.is_finite()
-            && (1.0..=self.mass_factor).contains(&self.calm_mass_factor)
-            && self.mass_factor.is_finite()
+            && [self.mass_factor, heave, tilt].iter().all(|it| (1.0..=f32::MAX).contains(it))
+            && linear.is_finite()
+            && linear.cmpge(Vec3A::ZERO).all()
+            && angular.is_finite()
+            && self.rotation.is_normalized()
     }
 }

@@ -4,7 +4,7 @@
 
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
-use super::BodyDesc;
+use super::{AddedMass, BodyDesc};
 use crate::MassProperties;
 use crate::limits::{MAX_MASS, MIN_MASS};
 use crate::math::{MinMax, Twist, invert_inertia, tangent_ratio, trace};
@@ -30,6 +30,8 @@ const MAX_ENERGY_MISMATCH: f32 = 1e-3;
 #[derive(Clone, Debug)]
 pub(crate) struct Inertia {
     pub mass: f32,
+    /// What a fluid adds to `mass` along each of the world's axes.
+    pub added_mass: Vec3A,
     /// The centre of mass, in the body's frame.
     pub local_center: Vec3A,
     /// The inertia about the centre of mass, in the body's frame.
@@ -54,24 +56,40 @@ impl Inertia {
         let colliders =
             if usable && trace(colliders.inertia.into()).is_normal() { colliders } else { ball };
         let mass = desc.mass.unwrap_or(colliders.mass).clamp(MIN_MASS, MAX_MASS);
-        let mut tensor =
-            Mat3A::from(desc.inertia.unwrap_or(colliders.inertia / colliders.mass * mass));
+        let tensor = desc.inertia.unwrap_or(colliders.inertia / colliders.mass * mass);
+        Self::of(mass, desc.center_of_mass.unwrap_or(colliders.center).into(), tensor.into())
+    }
+
+    /// Raises the least moment to what `f32` can invert.
+    fn of(mass: f32, local_center: Vec3A, mut tensor: Mat3A) -> Self {
         tensor +=
             Mat3A::IDENTITY * (MIN_INERTIA_SHARE * trace(tensor) - least_moment(tensor)).max(0.0);
         let mean = trace(tensor) / 3.0;
         Self {
             mass,
-            local_center: desc.center_of_mass.unwrap_or(colliders.center).into(),
+            added_mass: Vec3A::ZERO,
+            local_center,
             tensor,
             inverse_tensor: invert_inertia(tensor),
             isotropic: tensor.abs_diff_eq(Mat3A::IDENTITY * mean, ISOTROPY_TOLERANCE * mean),
         }
     }
 
-    /// The inertia of a body of the same shape that is `factor` times as dense.
-    pub fn scaled(&self, factor: f32) -> Self {
-        let (tensor, inverse_tensor) = (self.tensor * factor, self.inverse_tensor / factor);
-        Self { mass: self.mass * factor, tensor, inverse_tensor, ..*self }
+    /// The inertia of a body that is `factor` times as dense, and has `added` mass at this `rotation`.
+    pub fn in_fluid(&self, factor: f32, added: &AddedMass, rotation: Quat) -> Self {
+        let tensor = self.tensor * factor + turned(added.angular, rotation.conjugate());
+        Self { added_mass: added.linear, ..Self::of(self.mass * factor, self.local_center, tensor) }
+    }
+
+    /// The mass along each of the world's axes.
+    #[inline]
+    pub fn masses(&self) -> Vec3A {
+        self.added_mass + self.mass
+    }
+
+    /// The impulse that changes the velocity of a body at this `rotation` by so much.
+    pub fn impulse_for(&self, change: Twist, rotation: Quat) -> Twist {
+        Twist::new(change.linear * self.masses(), turned(self.tensor, rotation) * change.angular)
     }
 
     pub fn properties(&self) -> MassProperties {
@@ -99,7 +117,7 @@ impl Inertia {
         } else {
             turned(self.inverse_tensor, rotation)
         };
-        InverseMass::new(free(desc.locked_translation) / self.mass, angular)
+        InverseMass::new(free(desc.locked_translation) / self.masses(), angular)
     }
 
     /// How a free body turns in `h` seconds, and its spin afterwards, both in the body's frame.

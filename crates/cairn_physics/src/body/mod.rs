@@ -1,5 +1,6 @@
 //! Bodies: their description, their mass and their state.
 
+mod added_mass;
 mod desc;
 mod environment;
 mod inertia;
@@ -7,6 +8,7 @@ mod sleep_timer;
 mod state;
 mod trend;
 
+pub(crate) use added_mass::AddedMass;
 pub use desc::{BodyDesc, BodyKind, Velocity};
 pub(crate) use environment::{Environment, Surrounded};
 use glam::Vec3A;
@@ -114,17 +116,14 @@ impl Body {
     /// rod lie √3 radii of gyration from its centre. An isotropic body counts as having no ends.
     pub fn travel_of_ends(&self, turn: Vec3A) -> f32 {
         let turn = self.pose.rotation.conjugate() * turn;
-        if self.inertia.isotropic {
-            0.0
-        } else {
-            (3.0 * turn.dot(self.inertia.tensor * turn) / self.inertia.mass).sqrt()
-        }
+        let Inertia { mass, tensor, isotropic, .. } = self.own_inertia();
+        if *isotropic { 0.0 } else { (3.0 * turn.dot(*tensor * turn) / mass).sqrt() }
     }
 
     /// About how far the body's ends are from its centre of mass, in metres. This is exact for a rod.
     pub fn reach(&self) -> f32 {
-        let tensor = self.inertia.tensor;
-        (1.5 * (tensor.x_axis.x + tensor.y_axis.y + tensor.z_axis.z) / self.inertia.mass).sqrt()
+        let Inertia { mass, tensor, .. } = self.own_inertia();
+        (1.5 * (tensor.x_axis.x + tensor.y_axis.y + tensor.z_axis.z) / mass).sqrt()
     }
 
     /// Whether the body's angular velocity changes as it turns freely.

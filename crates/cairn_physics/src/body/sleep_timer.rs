@@ -111,7 +111,7 @@ impl Body {
         // A lever is far longer than it is wide.
         let reach = match self.is_jointed {
             false => 0.5 * self.size,
-            true => (0.5 * trace(self.inertia.tensor) / self.inertia.mass).sqrt(),
+            true => (0.5 * trace(self.own_inertia().tensor) / self.own_inertia().mass).sqrt(),
         };
         let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
         let center = |pose: WorldPose| pose.transform_point(self.inertia.local_center);

@@ -114,10 +114,12 @@ impl Geometry {
         }
     }
 
-    /// The volume in m³, or that of the box of an open mesh.
+    /// The volume in m³, which for an open mesh is what its lid encloses.
     pub fn volume(&self) -> f32 {
         match self {
-            Self::Mesh(mesh) if !mesh.is_closed() => mesh.bounds.extents().element_product(),
+            Self::Mesh(mesh) if !mesh.is_closed() => {
+                self.immersed(super::Plane { normal: Vec3A::Y, offset: f32::MAX }).volume
+            }
             _ => self.mass_properties(1.0).mass,
         }
     }

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use glam::Vec3A;
 
 use super::convex::radial;
-use super::{Convex, Cuboid, Geometry, Plane};
+use super::{Convex, Geometry, Plane};
 use crate::math::max;
 
 /// The nodes in [0, 1] and the weights of Gauss-Legendre quadrature with four points.
@@ -48,8 +48,8 @@ impl Add for Immersed {
 }
 
 impl Geometry {
-    /// What lies under a `surface`, in the part's frame. An open mesh displaces what is between it and
-    /// the surface, as the hull of a boat does.
+    /// What lies under a `surface`, in the part's frame. An open mesh counts as closed by a lid, as the
+    /// hull of a boat is by its deck.
     pub fn immersed(&self, surface: Plane) -> Immersed {
         let Plane { normal, offset } = surface;
         if offset <= -self.reach_along(-normal) {
@@ -74,15 +74,6 @@ impl Geometry {
                 |y| 0.5 * radius * (1.0 - y / half_height),
                 surface,
             ),
-            Self::Mesh(ref mesh) if !mesh.is_closed() => {
-                // A sheet has water on both sides, and its flat box shows that.
-                let bounds =
-                    Self::Convex(Convex::Cuboid(Cuboid { half: 0.5 * mesh.bounds.extents() }));
-                let offset = -surface.height_of(mesh.bounds.center());
-                let (most, own) =
-                    (bounds.immersed(Plane { normal, offset }), self.columns(surface));
-                own.with_volume(own.volume.min(most.volume))
-            }
             _ => self.columns(surface),
         }
     }
@@ -90,7 +81,7 @@ impl Geometry {
     /// Sums the columns of water between each triangle and the surface, by the divergence theorem.
     fn columns(&self, surface: Plane) -> Immersed {
         let mut sum = Immersed::default();
-        self.visit_triangles(|corners| {
+        let mut add = |corners: [Vec3A; 3]| {
             let depths = corners.map(|corner| -surface.height_of(corner));
             let mut wet = ArrayVec::<_, 4>::new();
             for (i, j) in [(0, 1), (1, 2), (2, 0)] {
@@ -105,7 +96,13 @@ impl Geometry {
             for next in 2..wet.len() {
                 sum = sum + column([wet[0], wet[next - 1], wet[next]], surface.normal);
             }
-        });
+        };
+        self.visit_triangles(&mut add);
+        if let Self::Mesh(mesh) = self
+            && !mesh.is_closed()
+        {
+            mesh.lid().iter().copied().for_each(add);
+        }
         sum.with_volume(sum.volume.abs())
     }
 }

@@ -11,9 +11,10 @@ use crate::body::Body;
 use crate::collision::{Proxy, TreeFilter};
 use crate::error::{Error, check_cap, check_range};
 use crate::limits::{MAX_LENGTH, MAX_LOAD, MAX_SPEED, MIN_LENGTH};
-use crate::math::{Aabb, PointQuery, SweptAabb, Twist, WorldAabb, WorldPoint};
+use crate::math::{Aabb, PointQuery, Pose, SweptAabb, Twist, WorldAabb, WorldPoint};
 use crate::pool::Slot;
 use crate::scene::Scene;
+use crate::shape::Geometry;
 use crate::{BodyId, BodyKind, Probe, Waking};
 
 /// A cell is halved while a half side of it looks longer than this many radians.
@@ -22,11 +23,27 @@ const MAX_CELL_ANGLE: f32 = 0.125;
 /// The rays in each cell. They form a Fibonacci lattice, whose step is the number before this one.
 const RAYS: (u32, u32) = (34, 21);
 
-/// A blast that is no deeper in a solid than this share of its radius is moved out to the surface.
-const MAX_EMBEDDING: f32 = 0.01;
+/// A cell is also halved while a half side of it is longer than this share of √(the part's silhouette),
+/// so that enough rays hit a part that fills little of its box.
+const MAX_CELL_SHARE: f32 = 0.3;
 
-/// Such a blast is then this share of its radius above the surface.
-const CLEARANCE: f32 = 1e-3;
+/// That rule makes no half side shorter than this share of the box's diagonal.
+const MIN_CELL_SHARE: f32 = 1.0 / 128.0;
+
+/// A blast that is no deeper in a solid than this many metres is moved out to the surface.
+const MAX_EMBEDDING: f32 = 0.05;
+
+/// Such a blast is then this many metres above the surface.
+const CLEARANCE: f32 = 2e-3;
+
+/// Both lengths shrink in proportion for a blast whose radius is under this many metres.
+const SMALL_RADIUS: f32 = 5.0;
+
+/// The side of a mesh on which a blast lies is unknown within this share of `CLEARANCE`.
+const UNKNOWN_SIDE: f32 = 0.1;
+
+/// What is within this share of a ray's length from the surface that it hits is flush with that.
+const FLUSH: f32 = 1e-3;
 
 /// A blast, which pushes each dynamic body by the area that it shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,8 +78,8 @@ impl Explosion {
 }
 
 impl World {
-    /// Sets off an explosion now, and wakes what it pushes. A collider that holds the centre deep
-    /// inside, as a grenade's own does, is neither pushed nor a shelter.
+    /// Sets off an explosion now, and wakes what it pushes. A dynamic body that holds the centre deep
+    /// inside, as a grenade does, is neither pushed nor a shelter.
     pub fn explode(&mut self, explosion: &Explosion) -> Result<(), Error> {
         explosion.check()?;
         self.apply_edits();
@@ -109,18 +126,21 @@ impl<'a> Blast<'a> {
     /// A rocket bursts on a wall, and rounding may put it just inside. So the blast is moved out.
     fn new(scene: &'a Scene, explosion: &'a Explosion) -> Self {
         let mut blast = Self { scene, explosion, center: explosion.center, casing: Vec::new() };
-        let clearance = CLEARANCE * explosion.radius;
+        let scale = (explosion.radius / SMALL_RADIUS).min(1.0);
+        let clearance = CLEARANCE * scale;
         for slot in blast.solids_within(clearance) {
             let proxy = &scene.proxies[slot];
             let surface = Probe::point(Vec3::ZERO).solid(false);
-            let hit = surface.test(
-                (&proxy.geometry, &proxy.pose_about(blast.center)),
-                MAX_EMBEDDING * explosion.radius,
-            );
+            let pose = proxy.pose_about(blast.center);
+            let hit = surface.test((&proxy.geometry, &pose), MAX_EMBEDDING * scale);
             // A blast in the middle of something small is that thing's own.
             let is_shallow = |gap: f32| gap < clearance && -gap < 0.25 * proxy.size;
             if let Some(hit) = hit.filter(|hit| is_shallow(hit.gap)) {
-                blast.center = blast.center + Vec3A::from(hit.normal) * (clearance - hit.gap);
+                let normal = Vec3A::from(hit.normal);
+                let front = (hit.gap.abs() < UNKNOWN_SIDE * clearance)
+                    .then(|| front_of(&proxy.geometry, &pose, normal, clearance));
+                blast.center =
+                    blast.center + front.flatten().unwrap_or(normal) * (clearance - hit.gap);
             }
         }
         blast.casing = blast.solids_within(0.0);
@@ -137,13 +157,25 @@ impl<'a> Blast<'a> {
             &mut distance,
             |slot, &mut limit| {
                 let proxy = &self.scene.proxies[slot];
-                let hit = Probe::point(Vec3::ZERO)
-                    .test((&proxy.geometry, &proxy.pose_about(self.center)), limit);
-                found.extend(hit.filter(|_| proxy.is_solid()).map(|_| slot));
+                let pose = proxy.pose_about(self.center);
+                // A dynamic closed mesh is a barrel, but any other may be a room.
+                let is_near = Probe::point(Vec3::ZERO).test((&proxy.geometry, &pose), limit).is_some()
+                    || matches!(&proxy.geometry, Geometry::Mesh(mesh) if proxy.kind == BodyKind::Dynamic
+                        && mesh.encloses(pose.inverse_transform_point(Vec3A::ZERO)));
+                found.extend((is_near && proxy.is_solid()).then_some(slot));
             },
         );
         found.sort_unstable_by_key(|slot| slot.index());
         found
+    }
+
+    /// Whether a proxy holds the centre, or is of a dynamic body that does.
+    fn is_casing(&self, slot: Slot<Proxy>) -> bool {
+        let proxy = &self.scene.proxies[slot];
+        self.casing.iter().any(|&it| {
+            it == slot
+                || proxy.kind == BodyKind::Dynamic && self.scene.proxies[it].body == proxy.body
+        })
     }
 
     fn pushes(&self, slot: Slot<Proxy>) -> bool {
@@ -151,7 +183,7 @@ impl<'a> Blast<'a> {
         proxy.kind == BodyKind::Dynamic
             && proxy.is_solid()
             && proxy.layers.memberships & self.explosion.mask != 0
-            && !self.casing.contains(&slot)
+            && !self.is_casing(slot)
     }
 
     /// The impulse on one proxy, and its moment about the body's centre of mass.
@@ -171,13 +203,15 @@ impl<'a> Blast<'a> {
                 cells.extend([(0.5, 0.5), (0.5, -0.5), (-0.5, 0.5), (-0.5, -0.5)].map(quarter));
             }
         }
+        let shown = proxy.geometry.silhouette(seen_from.normalize_or(Vec3A::Y)).area;
+        let longest = (MAX_CELL_SHARE * shown.sqrt()).max(MIN_CELL_SHARE * 2.0 * half.length());
         while let Some(cell @ (center, [u, v])) = cells.pop() {
             let (long, short) =
                 if u.length_squared() > v.length_squared() { (u, v) } else { (v, u) };
             if !is_inside && center.length() - (u + v).length() > self.explosion.radius {
                 continue;
             }
-            if long.length() > MAX_CELL_ANGLE * center.length().max(MIN_LENGTH) {
+            if long.length() > longest.min(MAX_CELL_ANGLE * center.length().max(MIN_LENGTH)) {
                 cells.extend([0.5, -0.5].map(|way| (center + long * way, [long * 0.5, short])));
             } else {
                 total += self.impulse_through(cell, slot);
@@ -223,7 +257,7 @@ impl<'a> Blast<'a> {
         let (ray, query) =
             (Probe::ray(Vec3::ZERO, direction.into()), SweptAabb::new(Aabb::default(), direction));
         // What lies flush with the surface that was hit does not shelter it.
-        let mut limit = point.length() * (1.0 - CLEARANCE);
+        let mut limit = point.length() * (1.0 - FLUSH);
         self.scene.broad_phase.query(
             TreeFilter::All,
             self.center,
@@ -234,7 +268,7 @@ impl<'a> Blast<'a> {
                 if slot != own
                     && other.is_solid()
                     && other.layers.memberships & self.explosion.blockers != 0
-                    && !self.casing.contains(&slot)
+                    && !self.is_casing(slot)
                     && ray.test((&other.geometry, &other.pose_about(self.center)), *limit).is_some()
                 {
                     *limit = -1.0;
@@ -252,4 +286,18 @@ impl<'a> Blast<'a> {
         let most = self.explosion.max_speed.min(0.5 * MAX_SPEED * body.size.min(1.0));
         if gain > most { impulse * (most / gain) } else { impulse }
     }
+}
+
+/// The unit normal on the front of a mesh that passes within `reach` of the origin, across `normal`.
+/// The front is that from which the corners go anticlockwise, or the top of a heightfield.
+fn front_of(geometry: &Geometry, pose: &Pose, normal: Vec3A, reach: f32) -> Option<Vec3A> {
+    let Geometry::Mesh(mesh) = geometry else { return None };
+    let (from, along) =
+        (pose.inverse_transform_point(normal * reach), pose.rotation.conjugate() * -normal);
+    let [a, b, c] = mesh.cast_ray(from, along, 2.0 * reach)?.0.corners();
+    let front = (b - a).cross(c - a).try_normalize()?;
+    Some(
+        pose.rotation
+            * if mesh.as_heightfield().is_some() { front * front.y.signum() } else { front },
+    )
 }

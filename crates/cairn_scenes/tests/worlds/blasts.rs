@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 
 use cairn_physics::glam::{Quat, Vec3, Vec3A};
-use cairn_physics::{BodyKind, Explosion, Shape, WorldPoint};
+use cairn_physics::{BodyKind, Explosion, Pose, Shape, WorldPoint};
 
 use crate::figures::*;
 use crate::rig::*;
@@ -78,4 +78,60 @@ fn nothing_outruns_the_blast() {
     );
     blast_at(&mut rig, Vec3::ZERO);
     assert_near("speed", rig.velocity(paper).length(), 50.0, 1.0);
+}
+
+#[test]
+fn a_rocket_that_rounding_buries_in_a_mesh_bursts_above_it() {
+    let corners =
+        [(-9.0, -9.0), (-9.0, 9.0), (9.0, 9.0), (9.0, -9.0)].map(|(x, z)| Vec3::new(x, 0.0, z));
+    let grounds = [
+        Shape::trimesh(&corners, &[[0, 1, 2], [0, 2, 3]]),
+        Shape::heightfield(&vec![vec![0.0; 4]; 4], Vec3::new(18.0, 1.0, 18.0)),
+    ];
+    for ground in grounds.map(Result::unwrap) {
+        for (height, side) in [(1e-5, 1.0), (0.0, 1.0), (-1e-5, 1.0), (-1e-3, -1.0)] {
+            let (mut rig, turn) = (Rig::weightless(), Quat::from_rotation_z(0.3));
+            rig.add(Part::new(ground.clone(), 1.0).turned(turn).of_kind(BodyKind::Static));
+            let [near, far] =
+                [2.0, -2.0].map(|y| rig.add(Part::cube(1.0, 100.0).at(turn * Vec3::Y * y * side)));
+            blast_at(&mut rig, turn * Vec3::new(0.1, height, 0.3));
+            assert!(
+                rig.velocity(near).length() > 1.0 && rig.velocity(far) == Vec3::ZERO,
+                "{height}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_barrel_does_not_smother_its_own_blast() {
+    let tips = [Vec3::X, Vec3::Y, Vec3::Z, Vec3::splat(-0.6)];
+    let half = |y: f32| (Pose::at(Vec3::Y * y), Shape::cylinder(0.3, 0.5).unwrap());
+    let barrels = [
+        Shape::trimesh(&tips, &[[0, 1, 2], [3, 1, 0], [3, 2, 1], [3, 0, 2]]),
+        Shape::compound([0.25, -0.25].map(half)),
+        Shape::sphere(0.03),
+    ];
+    for barrel in barrels.map(Result::unwrap) {
+        let mut rig = Rig::weightless();
+        let barrel = rig.add(Part::new(barrel, 20.0));
+        let ball = rig.add(Part::ball(0.5, 1e3).at(Vec3::X * 15.0));
+        blast_at(&mut rig, Vec3::ZERO);
+        assert_near("push", rig.velocity(ball).x * 900.0 / PI, 1.0, 0.04);
+        assert_eq!(rig.velocity(barrel), Vec3::ZERO);
+    }
+}
+
+#[test]
+fn a_rod_that_lies_across_its_box_is_pushed_by_its_area() {
+    let turn = Quat::from_rotation_x(PI / 4.0);
+    let corner = |i: i32| {
+        let signs = Vec3::new((i & 1) as f32, (i >> 1 & 1) as f32, (i >> 2) as f32) - 0.5;
+        turn * (signs * Vec3::new(0.05, 0.05, 2.0))
+    };
+    let rod = Shape::convex_hull(&(0..8).map(corner).collect::<Vec<_>>()).unwrap();
+    let mut rig = Rig::weightless();
+    let rod = rig.add(Part::new(rod, 1.0).at(Vec3::X * 40.0));
+    blast_at(&mut rig, Vec3::ZERO);
+    assert_near("push", rig.velocity(rod).x / (1000.0 * 0.1 / 1600.0), 1.0, 0.1);
 }

@@ -4,7 +4,8 @@ use std::f32::consts::{PI, TAU};
 
 use cairn_physics::glam::{DVec3, Quat, Vec2, Vec3};
 use cairn_physics::{
-    BodyId, Effect, FieldDesc, Pose, Shape, Water, Wave, WaveFunction, WorldPoint, WorldPose,
+    BodyId, Effect, FieldDesc, Pose, Shape, Waking, Water, Wave, WaveFunction, Wind, WorldPoint,
+    WorldPose,
 };
 
 use crate::figures::*;
@@ -242,4 +243,58 @@ fn pools_hold_only_what_is_in_them_wherever_they_are() {
         rig.run(1.0);
         assert_near("fall", rig.velocity(alone).y, -G, 1e-2);
     }
+}
+
+#[test]
+fn a_light_float_answers_a_push_by_its_own_mass_and_half_the_displaced() {
+    for (sides, mass) in [(Vec3::new(0.6, 0.3, 4.0), 20.0), (Vec3::new(0.5, 0.08, 2.0), 0.5)] {
+        for rate in [30.0, 60.0, 240.0] {
+            let mut rig = sea(rate);
+            let kayak = rig.add(Part::new(Shape::cuboid(sides).unwrap(), mass));
+            settle(&mut rig, kayak, 60.0);
+            rig.world.apply_impulse(kayak, Vec3::Z * 1.5 * mass, Vec3::ZERO, Waking::Wake).unwrap();
+            assert_near("speed", rig.velocity(kayak).z, 1.0, 0.03);
+        }
+    }
+}
+
+#[test]
+fn a_shot_slows_under_water_by_the_square_of_its_speed() {
+    for (speed, rate) in [(5.0, 30.0), (300.0, 30.0), (300.0, 60.0)] {
+        let (mut rig, mut water) = (Rig::new(0.0, rate), Water::default());
+        water.damping = 0.0;
+        rig.world.add_field(FieldDesc::new(Effect::Water(water))).unwrap();
+        let shot = float(Shape::sphere(0.02).unwrap(), 7.8).at(Vec3::NEG_Y);
+        let shot = rig.add(shot.moving(Vec3::X * speed));
+        rig.run(1.0);
+        // v′ = −k·v², where k = ½·ρ·A/((7.8 + ½)·ρ·V).
+        let k = 0.375 / (0.02 * 8.3);
+        assert_near("speed", rig.velocity(shot).x * (1.0 / speed + k), 1.0, 0.02);
+    }
+}
+
+#[test]
+fn an_open_hull_floats_upside_down_and_keeps_its_own_ballast_dry() {
+    let hull = Shape::trimesh(&corners(Vec3::new(2.5, 1.0, 5.0)), &BOX[..10]).unwrap();
+    let ballast = (Pose::at(Vec3::NEG_Y * 0.3), Shape::cuboid(Vec3::new(2.0, 0.3, 4.0)).unwrap());
+    let laden = Shape::compound([(Pose::IDENTITY, hull.clone()), ballast]).unwrap();
+    for (shape, roll, height) in [(hull.clone(), PI, 0.5), (hull, PI, -3.0), (laden, 0.0, 0.3)] {
+        let mut rig = sea(60.0);
+        let boat = Part::new(shape, 5000.0).turned(Quat::from_rotation_z(roll));
+        let boat = rig.add(boat.at(Vec3::Y * height));
+        settle(&mut rig, boat, 60.0);
+        assert_near("draught", 0.5 - rig.position(boat).y, 0.4, 0.004);
+    }
+}
+
+#[test]
+fn nothing_falls_asleep_while_it_slowly_rises_or_drifts() {
+    let mut rig = sea(60.0);
+    let breeze = Wind { velocity: Vec3::X * 0.5, ..Wind::default() };
+    rig.world.add_field(FieldDesc::new(Effect::Wind(breeze))).unwrap();
+    let raft =
+        rig.add(float(Shape::cuboid(Vec3::new(3.0, 0.4, 3.0)).unwrap(), 0.05).at(Vec3::Y * 0.18));
+    let cube = rig.add(float(Shape::cuboid(Vec3::ONE).unwrap(), 0.999).at(Vec3::NEG_Y * 50.0));
+    rig.run(20.0);
+    assert!(rig.velocity(raft).x > 0.0 && rig.velocity(cube).y > 0.0);
 }

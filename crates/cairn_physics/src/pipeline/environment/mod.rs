@@ -2,9 +2,9 @@
 //! [`Environment`]s, and keeps awake those that waves can reach.
 //!
 //! The loads are held for a whole step. That is stable while the mass is at least c·dt + k·dt², for a
-//! drag of c N·s/m and a buoyancy of k N/m. So a body that is lighter is given that mass, which makes
-//! the step one of implicit Euler. No force is scaled, so equilibria and terminal speeds are exact,
-//! and contacts and joints see the same mass.
+//! drag of c N·s/m and a buoyancy of k N/m. So a body is given that mass in the directions in which
+//! they act, which makes the step one of implicit Euler. No force is scaled, so equilibria and terminal
+//! speeds are exact, and contacts and joints see the same mass.
 
 mod parts;
 mod water;
@@ -14,7 +14,7 @@ use glam::Vec3A;
 use parts::Parts;
 
 use crate::Layers;
-use crate::body::{Body, Environment, SleepTimer, Trend};
+use crate::body::{AddedMass, Body, Environment, SleepTimer, Trend};
 use crate::field;
 use crate::limits::{MAX_LOAD, MAX_MASS};
 use crate::math::{Aabb, MinMax, Twist, WorldAabb};
@@ -46,12 +46,18 @@ struct Finding {
 }
 
 /// What a fluid does to a body.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct FluidLoad {
     /// The force, and the torque about the centre of mass.
     load: Twist,
-    /// The least factor on the body's mass at which `load` may be held for a step.
-    stiffness: f32,
+    /// The further mass at which `load` may be held for a step.
+    added_mass: AddedMass,
+    /// Whether the fluid is at rest.
+    is_still: bool,
+}
+
+impl FluidLoad {
+    const NONE: Self = Self { load: Twist::ZERO, added_mass: AddedMass::ZERO, is_still: true };
 }
 
 impl Environments {
@@ -103,23 +109,34 @@ fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
     let mut parts = Parts::of(scene, slot);
     let wet = water::immerse(scene, &mut parts, &fields, gravity * body.desc.gravity_scale);
     let air = wind::blow(&parts, &fields, dt);
-    let load = wet.fluid.load + air.load;
-    let is_affected = local.is_some() || load != Twist::ZERO || wet.mass_factor > 1.0;
+    let (load, mut added_mass) = (wet.fluid.load + air.load, wet.fluid.added_mass);
+    added_mass += air.added_mass;
+    let is_affected = local.is_some() || load != Twist::ZERO || wet.calm_factors != [1.0; 2];
 
     let before = body.environment().map_or(Trend::default(), |it| it.gravity);
     let after = before.after(Twist::new(gravity, Vec3A::ZERO));
     let is_central = local.is_some_and(|it| it.is_central);
-    let most = MAX_MASS / body.own_inertia().mass;
+    let (own, rotation) = (body.own_inertia(), body.pose.rotation);
+    let within_limit = (MAX_MASS / added_mass.linear.greatest()).min(1.0);
     let bounded =
         |load: Vec3A| load.at_least(Vec3A::splat(-MAX_LOAD)).at_most(Vec3A::splat(MAX_LOAD));
-    let environment = is_affected.then(|| Environment {
-        gravity: after,
-        lead: after.lead.linear - before.lead.linear,
-        enters_orbit: is_central && body.environment().is_none(),
-        load: Twist::new(bounded(load.linear), bounded(load.angular)),
-        mass_factor: wet.mass_factor.max(wet.fluid.stiffness + air.stiffness).min(most),
-        calm_mass_factor: wet.mass_factor.min(most),
-        is_in_still_water: wet.is_still,
+    let environment = is_affected.then(|| {
+        let environment = Environment {
+            gravity: after,
+            lead: after.lead.linear - before.lead.linear,
+            enters_orbit: is_central && body.environment().is_none(),
+            load,
+            mass_factor: wet.mass_factor.min(MAX_MASS / own.mass),
+            added_mass: AddedMass {
+                linear: added_mass.linear * within_limit,
+                angular: added_mass.angular * within_limit,
+            },
+            rotation,
+            calm_factors: wet.calm_factors,
+            is_in_still_water: wet.is_afloat && wet.fluid.is_still && air.is_still,
+        };
+        let load = load + environment.inertia_of(own).impulse_for(wet.slam, rotation) * dt.recip();
+        Environment { load: Twist::new(bounded(load.linear), bounded(load.angular)), ..environment }
     });
     Finding { body: slot, environment, is_near_waves: wet.is_near_waves }
 }

@@ -3,7 +3,7 @@
 use glam::{Mat3A, Vec3A};
 use smallvec::SmallVec;
 
-use crate::body::Body;
+use crate::body::{AddedMass, Body};
 use crate::collision::Proxy;
 use crate::math::Aabb;
 use crate::pool::Slot;
@@ -14,8 +14,6 @@ use crate::shape::box_area;
 pub(super) struct Parts<'a> {
     pub body: &'a Body,
     pub all: SmallVec<[Part<'a>; 2]>,
-    /// The inverse of the body's own inertia.
-    inverse_inertia: Mat3A,
 }
 
 /// One convex solid or mesh.
@@ -38,6 +36,16 @@ impl Part<'_> {
         let squares = self.half * self.half;
         (squares.element_sum() - squares) / 3.0
     }
+
+    /// The sum of `masses` along the part's axes at `arm`, and of `moments` about them.
+    pub fn added_mass(&self, masses: Vec3A, arm: Vec3A, moments: Vec3A) -> AddedMass {
+        let mut sum = AddedMass::ZERO;
+        for (index, axis) in [0, 1, 2].map(|index| (index, self.axes.col(index))) {
+            sum += AddedMass::along(axis, arm, masses[index], self.half.length());
+            sum += AddedMass::about(axis, moments[index]);
+        }
+        sum
+    }
 }
 
 impl<'a> Parts<'a> {
@@ -57,23 +65,7 @@ impl<'a> Parts<'a> {
         let solid = proxies
             .map(|it| (it, &scene.proxies[it]))
             .filter(|(_, it)| it.is_solid() && !it.is_unbounded());
-        let inverse_inertia =
-            body.own_inertia().inverse_mass(body.pose.rotation, &body.desc).angular();
-        Self { body, all: solid.map(part).collect(), inverse_inertia }
-    }
-
-    /// The inverse of the body's own inertia about each axis of a part.
-    pub fn turning_mobility(&self, part: &Part) -> Vec3A {
-        let about = |axis: Vec3A| axis.dot(self.inverse_inertia * axis);
-        Vec3A::from([part.axes.x_axis, part.axes.y_axis, part.axes.z_axis].map(about))
-    }
-
-    /// An upper bound on the speed that the point at `arm` gains from a unit impulse there, without
-    /// added mass, in 1/kg.
-    pub fn mobility(&self, arm: Vec3A) -> f32 {
-        let levers = Vec3A::AXES.map(|axis| arm.cross(axis));
-        let turning = levers.iter().map(|&lever| lever.dot(self.inverse_inertia * lever));
-        turning.fold(self.body.own_inertia().mass.recip(), |sum, term| sum + term)
+        Self { body, all: solid.map(part).collect() }
     }
 
     /// The share of the parts' areas that a `flow` meets. Parts shelter each other, so together they

@@ -9,10 +9,12 @@ use smallvec::SmallVec;
 use super::FluidLoad;
 use super::parts::{Part, Parts};
 use crate::BodyKind;
+use crate::body::{AddedMass, Body};
+use crate::collision::Proxy;
 use crate::field::{FieldDesc, Surface, Water};
-use crate::math::{MinMax, Twist};
+use crate::math::{MinMax, Twist, trace};
 use crate::scene::Scene;
-use crate::shape::{Geometry, Plane};
+use crate::shape::{Geometry, Mesh, Plane};
 
 /// The share of the displaced water that moves with a body. It is exact for a ball.
 const ADDED_MASS: f32 = 0.5;
@@ -27,10 +29,14 @@ const MIN_SLICE: f32 = 1e-3;
 /// What water does to a body.
 pub(super) struct Immersion {
     pub fluid: FluidLoad,
-    /// The factor on the body's mass and inertia, however slowly it moves.
+    /// The factor by which the water that moves with the body adds to its mass and inertia.
     pub mass_factor: f32,
-    /// Whether the body is in water, none of which flows.
-    pub is_still: bool,
+    /// The factors on the body's inertia in heave and in tilt, however slowly it moves.
+    pub calm_factors: [f32; 2],
+    /// The change of velocity by [`slamming`].
+    pub slam: Twist,
+    /// Whether the surface cuts the body.
+    pub is_afloat: bool,
     pub is_near_waves: bool,
 }
 
@@ -60,6 +66,8 @@ pub(super) fn immerse(
 ) -> Immersion {
     let (body, g, time, dt) = (parts.body, gravity.length(), scene.time, scene.prediction.dt);
     let (mut wet, mut is_near_waves) = (SmallVec::<[WetPart; 2]>::new(), false);
+    let proxies = parts.all.iter().map(|part| part.proxy);
+    let own_hulls: SmallVec<[_; 2]> = proxies.filter(|it| open_hull(it).is_some()).collect();
     for (index, part) in parts.all.iter_mut().enumerate() {
         let acting =
             fields.iter().copied().filter(|it| it.layers.interacts_with(part.proxy.layers));
@@ -68,7 +76,9 @@ pub(super) fn immerse(
             surface.water.max_height(),
             part.axes.mul_transpose_vec3a(surface.up).abs().dot(part.half),
         );
-        if surface.depth > -(reach + waves + g * dt * dt) && is_aboard(scene, part, &surface) {
+        if surface.depth > -(reach + waves + g * dt * dt)
+            && is_aboard(scene, part, &own_hulls, &surface)
+        {
             continue;
         }
         let has_waves = waves > 0.0 && surface.depth.abs() < reach + waves;
@@ -78,41 +88,51 @@ pub(super) fn immerse(
         wet.extend(WetPart::new(index, part, &surface, &waterline, g * dt * dt));
     }
 
-    let mass = body.own_inertia().mass;
     let displacement: f32 = wet.iter().map(|it| it.displacement).sum();
-    let stiffness = wet.iter().map(|it| it.calm_stiffness(parts, g, dt)).sum::<f32>();
-    let mass_factor = stiffness.max(1.0 + ADDED_MASS * displacement / mass);
-    let is_still = !wet.is_empty() && wet.iter().all(|it| it.flow == Vec3A::ZERO);
-    let mut fluid = FluidLoad { load: Twist::ZERO, stiffness };
+    let mass_factor = 1.0 + ADDED_MASS * displacement / body.own_inertia().mass;
+    let (mut fluid, mut calm_factors, mut slam) = (FluidLoad::NONE, [1.0; 2], Twist::ZERO);
     if let Some(first) = wet.first() {
-        let slam = slamming(parts, first, mass_factor);
+        wet.iter().for_each(|it| fluid.added_mass += it.calm_mass(parts, g, dt));
+        (fluid.added_mass, calm_factors) = shortfall(body, mass_factor, fluid.added_mass, first.up);
+        slam = slamming(body, first, calm_factors);
         let (velocity, exposure) =
             (body.velocity + slam, parts.exposure(first.flow - body.velocity.linear));
         for part in &wet {
             let drag = part.drag(parts, velocity, exposure, g, dt);
             fluid.load += Twist::along(-gravity * part.displacement, part.arm) + drag.load;
-            fluid.stiffness += drag.stiffness;
+            fluid.added_mass += drag.added_mass;
+            fluid.is_still &= drag.is_still;
         }
-        // Mass that was added only for stability is damped too, or it would keep a light float gliding.
-        let (rate, relative) =
-            (first.water.damping * dt, velocity - Twist::new(first.flow, Vec3A::ZERO));
-        let extra = (1.0 - (mass + displacement) / (mass * mass_factor)).max(0.0);
-        let change = slam - relative * (extra * rate / (1.0 + rate));
-        let (turn, tensor) = (body.pose.rotation, body.own_inertia().tensor);
-        let momentum =
-            Twist::new(change.linear * mass, turn * (tensor * (turn.conjugate() * change.angular)));
-        fluid.load += momentum * (mass_factor.max(fluid.stiffness) / dt);
     }
-    Immersion { fluid, mass_factor, is_still, is_near_waves }
+    let is_afloat = wet.iter().any(|it| it.waterplane > 0.0);
+    Immersion { fluid, mass_factor, calm_factors, slam, is_afloat, is_near_waves }
+}
+
+/// What a body that is `factor` times as dense lacks of the `needed` mass, and the factors on its
+/// inertia in heave and in tilt once it has that too.
+fn shortfall(body: &Body, factor: f32, needed: AddedMass, up: Vec3A) -> (AddedMass, [f32; 2]) {
+    let own = body.own_inertia();
+    let linear = (needed.linear - own.mass * factor).at_least(Vec3A::ZERO);
+    // The trace bounds the greatest ratio of the needed moment to the present one.
+    let ratio = trace(own.inverse_mass(body.pose.rotation, &body.desc).angular() * needed.angular);
+    let angular = needed.angular * (1.0 - factor / ratio.max(factor));
+    let added = [linear.dot(up * up) / own.mass, trace(angular) / trace(own.tensor)];
+    (AddedMass { linear, angular }, added.map(|it| factor + it))
+}
+
+/// The mesh of a proxy that could be the hull of a boat.
+fn open_hull(proxy: &Proxy) -> Option<&Mesh> {
+    let Geometry::Mesh(mesh) = &proxy.geometry else { return None };
+    (!mesh.is_closed() && proxy.kind != BodyKind::Static && proxy.is_solid()).then_some(mesh)
 }
 
 /// Whether a part is over the bottom of an open hull whose rim is above water, and so is dry.
-fn is_aboard(scene: &Scene, part: &Part, surface: &Surface) -> bool {
-    scene.pairs.of(part.slot).iter().map(|it| &scene.proxies[it.proxy]).any(|hull| {
-        let Geometry::Mesh(mesh) = &hull.geometry else { return false };
-        if mesh.is_closed() || hull.kind == BodyKind::Static || !hull.is_solid() {
-            return false;
-        }
+fn is_aboard(scene: &Scene, part: &Part, own_hulls: &[&Proxy], surface: &Surface) -> bool {
+    let others = scene.pairs.of(part.slot).iter().map(|it| &scene.proxies[it.proxy]);
+    // The two skins of one hull would each be aboard the other.
+    let own_hulls = if open_hull(part.proxy).is_some() { &[] } else { own_hulls };
+    others.chain(own_hulls.iter().copied()).any(|hull| {
+        let Some(mesh) = open_hull(hull) else { return false };
         let pose = hull.pose_about(part.proxy.center);
         let (center, up) =
             (pose.inverse_transform_point(part.arm), pose.rotation.conjugate() * surface.up);
@@ -123,12 +143,14 @@ fn is_aboard(scene: &Scene, part: &Part, surface: &Surface) -> bool {
 
 /// The change of a body's heave, pitch and roll as it shares their momentum with the water that has
 /// joined it since the last step (von Kármán, 1929). Water that leaves takes its own momentum along.
-fn slamming(parts: &Parts, &WetPart { up, flow, .. }: &WetPart, mass_factor: f32) -> Twist {
-    let before = parts.body.environment().map_or(1.0, |it| it.calm_mass_factor);
-    let Twist { linear, angular } = parts.body.velocity;
-    let across =
-        Twist::new((linear - flow).project_onto_normalized(up), angular.reject_from_normalized(up));
-    across * (before / mass_factor - 1.0).min(0.0)
+fn slamming(body: &Body, &WetPart { up, flow, .. }: &WetPart, factors: [f32; 2]) -> Twist {
+    let before = body.environment().map_or([1.0; 2], |it| it.calm_factors);
+    let [heave, tilt] = [0, 1].map(|it| (before[it] / factors[it] - 1.0).min(0.0));
+    let Twist { linear, angular } = body.velocity;
+    Twist::new(
+        (linear - flow).project_onto_normalized(up) * heave,
+        angular.reject_from_normalized(up) * tilt,
+    )
 }
 
 /// The water's surface at one part.
@@ -191,21 +213,24 @@ impl<'a> WetPart<'a> {
         (stiffness, RADIATION_DAMPING * (stiffness * self.displacement).sqrt() + stiffness * dt)
     }
 
-    /// The mobility of the part as a whole, over which a pressure is spread, in 1/kg.
-    fn mobility(&self, parts: &Parts) -> f32 {
-        let part = &parts.all[self.index];
-        parts.mobility(self.arm) + part.squared_radii().dot(parts.turning_mobility(part))
+    /// A `mass` that is spread over the waterplane, and resists only heave and tilt.
+    fn spread(&self, part: &Part, mass: f32) -> AddedMass {
+        let mut sum = AddedMass::along(self.up, self.arm, mass, part.half.length());
+        for axis in 0..3 {
+            let level = part.axes.col(axis).reject_from_normalized(self.up);
+            sum += AddedMass::about(level, mass * part.squared_radii()[axis]);
+        }
+        sum
     }
 
-    /// The part's share of [`FluidLoad::stiffness`] at rest.
-    fn calm_stiffness(&self, parts: &Parts, g: f32, dt: f32) -> f32 {
+    /// The mass at which the buoyancy and the damping of slow heave may be held for a step.
+    fn calm_mass(&self, parts: &Parts, g: f32, dt: f32) -> AddedMass {
         let (stiffness, damping) = self.heave_spring(g, dt);
-        (stiffness * dt + damping + self.water.damping * self.displacement)
-            * dt
-            * self.mobility(parts)
+        self.spread(&parts.all[self.index], (stiffness * dt + damping) * dt)
     }
 
-    /// The drag at this velocity of the body, and the stiffness that the speed adds.
+    /// The drag at this velocity of the body. With c·dt more mass, a step slows a body exactly as a
+    /// drag of c = k·v does.
     fn drag(&self, parts: &Parts, velocity: Twist, exposure: f32, g: f32, dt: f32) -> FluidLoad {
         let (part, water, up) = (&parts.all[self.index], self.water, self.up);
         let (flow, pressure) =
@@ -230,11 +255,13 @@ impl<'a> WetPart<'a> {
         let force =
             part.axes * (sliding * local_flow) + flow * viscous + up * (flow.dot(up) * heaving);
         let torque = spinning * spin + part.squared_radii() * (spin * viscous + tilt * heaving);
-        let rates = (sliding.greatest() + splashing) * self.mobility(parts)
-            + spinning.dot(parts.turning_mobility(part));
+        let moments = (spinning + part.squared_radii() * viscous) * dt;
+        let mut added_mass = part.added_mass((sliding + viscous) * dt, self.arm, moments);
+        added_mass += self.spread(part, splashing * dt);
         FluidLoad {
             load: Twist::along(force, self.arm) - Twist::about(part.axes * torque),
-            stiffness: rates * dt,
+            added_mass,
+            is_still: self.flow == Vec3A::ZERO,
         }
     }
 }

@@ -4,14 +4,16 @@ use glam::Vec3A;
 
 use super::FluidLoad;
 use super::parts::{Part, Parts};
+use crate::body::AddedMass;
 use crate::field::{Effect, FieldDesc};
 use crate::math::Twist;
 
 /// What the winds among `fields` do to a body in a step of `dt` seconds.
 pub(super) fn blow(parts: &Parts, fields: &[&FieldDesc], dt: f32) -> FluidLoad {
-    let (mut total, mut exposure, velocity) = (FluidLoad::default(), None, parts.body.velocity);
+    let (mut total, mut exposure, velocity) = (FluidLoad::NONE, None, parts.body.velocity);
     for part in &parts.all {
         let Some((air, drag)) = air_at(parts, part, fields) else { continue };
+        total.is_still &= air == Vec3A::ZERO;
         let Some(direction) = (air - velocity.at(part.arm)).try_normalize() else { continue };
         let silhouette = part.proxy.geometry.silhouette(part.axes.mul_transpose_vec3a(direction));
         let arm = part.proxy.arm + part.axes * silhouette.center;
@@ -24,9 +26,12 @@ pub(super) fn blow(parts: &Parts, fields: &[&FieldDesc], dt: f32) -> FluidLoad {
         let turning = part.squared_radii() * coefficient;
         total.load +=
             Twist::along(flow * coefficient, arm) - Twist::about(part.axes * (turning * spin));
-        total.stiffness += (2.0 * coefficient * parts.mobility(arm)
-            + turning.dot(parts.turning_mobility(part)))
-            * dt;
+        // A force that grows with the square of the speed has twice the slope of its chord.
+        for axis in Vec3A::AXES {
+            total.added_mass +=
+                AddedMass::along(axis, arm, 2.0 * coefficient * dt, part.half.length());
+        }
+        total.added_mass += part.added_mass(Vec3A::ZERO, arm, turning * dt);
     }
     total
 }

@@ -10,7 +10,7 @@ mod surface;
 mod tile;
 mod topology;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use facet::{Facet, LocalTriangle};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
@@ -47,6 +47,7 @@ pub(crate) struct Mesh {
     pub width: f32,
     /// The mass properties at a density of one.
     pub mass: MassProperties,
+    lid: OnceLock<Vec<[Vec3A; 3]>>,
 }
 
 /// How a mesh holds its triangles.
@@ -123,7 +124,14 @@ impl Mesh {
         // This width is exact for a ball or a cube, and within a factor of three for a plate.
         let width = (6.0 * volume.abs() / area).min(bounds.extents().least());
         let storage = Storage::Indexed(IndexedMesh::new(vertices, topology));
-        Ok(Self { storage, winding: Some(volume.signum()), bounds, width, mass })
+        Ok(Self {
+            storage,
+            winding: Some(volume.signum()),
+            bounds,
+            width,
+            mass,
+            lid: OnceLock::new(),
+        })
     }
 
     /// A mesh that encloses no volume. `sheet` has a mass of one for each unit of area.
@@ -139,6 +147,7 @@ impl Mesh {
             bounds,
             width: 0.25 * length,
             mass: sheet.scaled(SHEET_THICKNESS * length),
+            lid: OnceLock::new(),
         })
     }
 
@@ -199,6 +208,19 @@ impl Mesh {
                     is_first.then(|| edge.map(|end| surface.vertex(end)))
                 })
             })
+        })
+    }
+
+    /// The triangles that would close an open mesh. They join the edges of its rim to their mean.
+    pub(super) fn lid(&self) -> &[[Vec3A; 3]] {
+        self.lid.get_or_init(|| {
+            let edges = self.triangles().flat_map(|(_, [a, b, c])| [[b, a], [c, b], [a, c]]);
+            let rim: Vec<_> = with_surface!(self, surface => {
+                let rim = edges.filter(|&edge| surface.is_boundary_edge(edge));
+                rim.map(|edge| edge.map(|end| surface.vertex(end))).collect()
+            });
+            let mean = rim.iter().map(|edge| edge[0]).sum::<Vec3A>() / rim.len() as f32;
+            rim.into_iter().map(|[a, b]| [a, b, mean]).collect()
         })
     }
 

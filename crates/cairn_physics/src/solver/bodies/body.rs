@@ -107,7 +107,7 @@ impl SolverBody {
                 gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation)
             };
             let (gravity, load) = match body.environment() {
-                Some(it) => (feels(it.gravity()) / it.mass_factor, load + it.load),
+                Some(it) => (feels(it.gravity()) * body.own_mass_share(), load + it.load),
                 None => (feels(substep.gravity), load),
             };
             state.half_velocity_change =
@@ -123,8 +123,9 @@ impl SolverBody {
                 // A velocity here is that of half a substep ago. Taking one that the game gave for that
                 // would make a circular orbit an ellipse.
                 let lag = if it.enters_orbit { it.gravity() } else { Vec3A::ZERO };
-                state.substep_start_velocity.linear +=
-                    feels(it.lead * (count - 1.0) - lag) * (0.5 * substep.h / it.mass_factor);
+                state.substep_start_velocity.linear += feels(it.lead * (count - 1.0) - lag)
+                    * body.own_mass_share()
+                    * (0.5 * substep.h);
             }
             state.damping_factors = [desc.linear_damping, desc.angular_damping]
                 .map(|damping| 1.0 / (1.0 + substep.h * damping));
