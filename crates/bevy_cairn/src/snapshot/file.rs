@@ -26,7 +26,8 @@ const MAGIC: &[u8] = b"CAIRNSNP";
 
 /// The version of the format. Version 2 adds the remembered loads (the forces that contacts and
 /// joints were found to carry), the run of the app, the names and child indices of entities,
-/// custom constraints, and positions in `f64`. Fields have names, and new fields have defaults, so one reader serves every version.
+/// custom constraints, and positions in `f64`. Fields have names, and new fields have defaults, so
+/// one reader serves every version.
 const VERSION: u32 = 2;
 
 /// The deepest nesting of data that is read. Deeper data could overflow the stack.

@@ -1,7 +1,7 @@
 //! Restores a snapshot. It writes the hierarchy, the components and resources that snapshots hold,
-//! the origin, the registry, the engine and the physics clock. It also spawns the entities that are missing,
-//! despawns those that are newer than the snapshot, and sets the reported contacts, the count of
-//! steps and the `RestoreHistory`.
+//! the origin, the registry, the engine and the physics clock. It also spawns the entities that are
+//! missing, despawns those that are newer than the snapshot, and sets the reported contacts, the
+//! count of steps and the `RestoreHistory`.
 //!
 //! The *registry* holds the engine's id for each entity, and the lists of entities that are
 //! *dirty*, and so must be handed to the engine again.

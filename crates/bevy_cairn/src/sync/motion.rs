@@ -50,6 +50,9 @@ pub(crate) fn track_motion(
 ) {
     for_each_changed!(scanner, queries.p0(), ChangedBy::Game, |entity| edited.push(entity));
     for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| edited.push(entity));
+    // A child's pose takes its last digits from where the engine has its root. So roots are moved last,
+    // or the result would depend on the order of the query.
+    edited.sort_by_cached_key(|&entity| !hierarchy.has_parent(entity));
     // The first run in a pause finds the kinematic moves that were made before the pause. Those
     // moves wait for the next step, as they would have without the pause. Later moves are
     // teleports, so that queries see them.
