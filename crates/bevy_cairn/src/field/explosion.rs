@@ -11,8 +11,9 @@ use crate::error::Faults;
 /// A command that sets off a blast at the start of the next step. It pushes each dynamic body by the
 /// area that the body shows to it, and walls and other bodies shelter what is behind them.
 ///
-/// A collider that holds the centre deep inside, as a grenade's own does, is neither pushed nor a
-/// shelter. A mesh has no inside, so keep a blast a little off the side that was hit.
+/// A dynamic body that holds the centre deep inside, as a grenade does, is neither pushed nor a
+/// shelter. A blast right on a mesh is in front of the triangle, so to burst on the back of one, keep
+/// the blast a millimetre off it.
 ///
 /// ```
 /// # use bevy::prelude::*;
