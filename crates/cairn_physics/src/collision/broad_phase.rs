@@ -1,7 +1,8 @@
 //! The broad phase: finds the new pairs of proxies whose fat bounds overlap.
 //!
 //! Static and moving proxies have a tree each, and only the proxies whose bounds changed are looked
-//! up. The search reads the proxies and the existing pairs, and changes neither.
+//! up. The search reads the proxies and the existing pairs, and changes neither: the caller makes
+//! pairs of what is found. Spatial queries search the same trees.
 //!
 //! In a [crowd](super::crowd), which is many proxies in one place, some proxies *wait*: they get no
 //! pairs with the other members yet.
@@ -58,7 +59,8 @@ struct Block {
     near: Vec<NearProxy>,
     /// The proxies that must wait in a crowd.
     crowded: Vec<Slot<Proxy>>,
-    /// The proxies that are members of a crowd.
+    /// The proxies that are members of a crowd: those that wait, and the released ones that have
+    /// yet to get clear of them.
     members: Vec<Slot<Proxy>>,
 }
 
@@ -144,7 +146,8 @@ impl BroadPhase {
         self.moved.len()
     }
 
-    /// Marks the proxies that wait in a crowd to be looked up, to see whether they can be released.
+    /// Marks the proxies that wait in a crowd to be looked up, to see whether they can stop
+    /// waiting.
     pub fn revisit_crowds(&mut self) {
         self.crowds.waiting.iter().for_each(|slot| self.moved.insert(slot));
     }
@@ -219,8 +222,9 @@ impl BroadPhase {
         has_changed
     }
 
-    /// Fills the block's `near` with the proxies whose pair the proxy at `slot` must report. The
-    /// first pass gives up on a proxy that has too many deep overlaps, and lists it as crowded.
+    /// Fills the block's `near` with the proxies whose pair the proxy at `slot` must report, so
+    /// that each pair is found once. The first pass gives up on a proxy that nearly coincides with
+    /// too many others, and lists it in `crowded`.
     #[inline]
     fn gather_near(
         &self,

@@ -3,6 +3,8 @@
 //! Pairing them all would cost the square of their number. So they come apart a few at a time,
 //! while the rest *wait*. A waiting proxy is paired with everything but the other members of a
 //! crowd.
+//!
+//! The broad phase applies these rules as it looks for pairs. They only read the proxies.
 
 use glam::{DVec3, Vec3A};
 
@@ -28,7 +30,7 @@ pub(super) type NearProxy = (Slot<Proxy>, bool);
 pub(crate) struct Crowds {
     /// The proxies that have too many deep overlaps, and get no pairs with other members.
     pub waiting: SlotSet<Proxy>,
-    /// The waiting proxies, and the released ones that have yet to get clear of them.
+    /// The waiting proxies, and those that have stopped waiting but have yet to get clear of them.
     pub members: SlotSet<Proxy>,
 }
 
@@ -64,8 +66,8 @@ impl Crowds {
     }
 }
 
-/// Whether two proxies have the same kind of body and the same role, as the members of one crowd
-/// do.
+/// Whether two proxies have the same kind of body and the same role (solid or sensor), as the
+/// members of one crowd do.
 fn are_alike(a: &Proxy, b: &Proxy) -> bool {
     (a.kind, a.role) == (b.kind, b.role)
 }
@@ -80,12 +82,12 @@ pub(super) fn overlap_deeply(a: &Proxy, b: &Proxy) -> bool {
         && a.may_collide(b)
 }
 
-/// A slight offset, as a fraction of the thinner proxy's width, for two proxies at exactly one
-/// point.
+/// A slight offset for the second of two proxies that lie at exactly one point. It is in world
+/// axes, and a fraction of the thinner proxy's width.
 ///
 /// It gives each pair its own direction to separate in, since with one direction for all they would
-/// stack up in a line. It is the difference of a fixed point for each proxy, so that one expansion
-/// of the crowd opens every pair.
+/// stack up in a line. It is the difference of a fixed point for each proxy, so the directions
+/// agree: one expansion of those points separates every pair.
 pub(super) fn tie_break_offset(proxies: [Slot<Proxy>; 2]) -> Vec3A {
     // The fractional parts of this vector's multiples spread evenly over the unit cube.
     const STRIDES: DVec3 = DVec3::new(0.819_172_513, 0.671_043_607, 0.549_700_478);

@@ -1,4 +1,5 @@
-//! A two-level tree of the boxes of items, such as proxies: one tree for each occupied [`Sector`], and a top tree of those.
+//! A two-level tree of the boxes of items, such as proxies: one tree for each occupied [`Sector`],
+//! which is a cube of 8 km, and a top tree of those.
 //!
 //! One `f32` tree would round its boxes to a metre at 10,000 km from the origin, where all the
 //! bodies of a pile would then overlap. A sector's tree is relative to the sector's centre.
@@ -22,8 +23,10 @@ pub(crate) struct Forest<T> {
     by_sector: FxHashMap<[i32; 3], Slot<SectorTree<T>>>,
     /// The tree of `trees`, relative to [`WorldPoint::ZERO`].
     top: DynamicTree,
-    /// The only one of `trees`, which is usual. A search then skips the top tree.
+    /// The slot of the one tree, if `trees` has exactly one, as is usual. A search then skips the
+    /// top tree.
     only: Option<Slot<SectorTree<T>>>,
+    /// The place of each item, by its slot.
     places: Vec<Option<Place<T>>>,
     /// Scratch space for the trees that have `changes`.
     changed: Vec<Slot<SectorTree<T>>>,

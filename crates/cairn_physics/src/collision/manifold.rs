@@ -1,5 +1,8 @@
 //! Contact manifolds. The narrow phase writes their geometry, and the solver updates their gaps and
 //! forces.
+//!
+//! A point's *arm* is the vector to it from a body's centre of mass. Each `Vec4` of gaps, speeds or
+//! normal forces has one lane for each point.
 
 use glam::{Vec3A, Vec4};
 
@@ -36,9 +39,9 @@ pub(crate) struct Manifold {
     /// The speed at which each point was separating along the normal before the solve, in m/s.
     pub speeds: Vec4,
     /// The combined material properties that few contacts have: surface velocity, rolling and
-    /// spinning resistance, and softness.
+    /// spinning resistance, and the spring of a soft contact.
     pub extended: ExtendedMaterial,
-    /// The seconds until the first gap closes at `speeds`, or `f32::MAX` if none is closing.
+    /// The seconds until the earliest gap closes at `speeds`, or `f32::MAX` if none is closing.
     pub time_of_impact: f32,
 }
 
@@ -50,13 +53,13 @@ pub(crate) struct ContactState {
     pub gaps: Vec4,
     /// The normal force at each point in the last substep, in newtons.
     pub forces: Vec4,
-    /// The remembered load λ̄: the force that each point carries with no overlap, as the last
-    /// accurate solve (refinement) found it.
+    /// The remembered load: the force in newtons that each point carries with no overlap, as the
+    /// last accurate solve (refinement) found it.
     pub remembered: Vec4,
     /// The friction force in x, y and z, and the friction torque about the normal in w.
     pub friction: Vec4,
     /// The torque against rolling and spinning in x, y and z, and the whole step's normal impulse
-    /// in w.
+    /// in w, in N·s.
     pub resistance: Vec4,
 }
 
@@ -113,8 +116,8 @@ impl Manifold {
         Self { state: ContactState { gaps: self.state.gaps, ..ContactState::default() }, ..self }
     }
 
-    /// Whether the proxies touch, given whether they did `before`. Proxies that touched are
-    /// released only at a wider gap.
+    /// Whether the proxies touch, given whether they did `before`. Proxies that touched stop
+    /// touching only at a wider gap, so that the answer does not flicker.
     pub fn touches(&self, before: bool) -> bool {
         let within = self.coefficients.size * if before { RELEASE_GAP } else { TOUCH_GAP };
         self.state.impulse() > 0.0 || self.state.least_gap() <= within
@@ -141,14 +144,15 @@ impl Manifold {
     }
 
     /// Rotates the normal and the arms to where they will be in the middle of the step, as the
-    /// first proxy turns. The second proxy then follows the chord of its circle. Along the tangent
-    /// it would sink in.
+    /// first proxy turns. A second proxy that is carried round by the first then moves along the
+    /// chord of its circular path. Along the tangent it would sink in.
     pub(super) fn advance_to_midstep(&mut self, [a, b]: [&Proxy; 2], dt: f32) {
         let (spin, tilting) =
             (a.velocity.angular, a.velocity.angular.reject_from_normalized(self.normal));
         let turn =
             rotation_by((tilting * (0.5 * dt)).clamp_length_max(MAX_MIDSTEP_ROTATION)).unit();
-        // Friction allows for a spin about the normal by itself.
+        // The solver's friction already allows for a spin about the normal, so `offset` advances
+        // only by the share of the spin that tilts the normal.
         let share = tilting.length_squared() / spin.length_squared();
         self.offset += (b.velocity.linear - a.velocity.linear) * (0.5 * dt * share);
         (self.normal, self.arms) = (turn * self.normal, self.arms.map(|arm| turn * arm));

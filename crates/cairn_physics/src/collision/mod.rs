@@ -1,8 +1,10 @@
 //! Collision detection: the broad phase turns overlapping boxes into pairs, and the narrow phase
-//! turns pairs into contact manifolds.
+//! turns pairs into contact manifolds. The module also has the spatial queries, the sweeps for CCD
+//! and sensors, and the tracking of contact events.
 //!
-//! Collision knows only [`Proxy`]s, and a compound collider has one for each part. Every [`Pair`]
-//! has exactly one [`Manifold`]. A pair with a mesh may need more, and keeps them in extra slots.
+//! Collision works on [`Proxy`]s, each of which is one convex solid or mesh of a collider. Every
+//! [`Pair`] has exactly one [`Manifold`]. A pair with a mesh may need more, and keeps them in extra
+//! slots of the table of pairs.
 
 mod attachments;
 mod broad_phase;

@@ -2,7 +2,8 @@
 //! constant rate meet, by conservative advancement.
 //!
 //! A *part* is one convex solid or mesh of a shape. An *element* is a convex part, or one triangle
-//! of a mesh.
+//! of a mesh. The sweep reads only the two geometries and their motions, and times are fractions of
+//! the motion.
 
 use glam::{Quat, Vec3A};
 
@@ -82,7 +83,7 @@ impl SweptPair<'_> {
         Placement::between(&first, &second)
     }
 
-    /// The velocity of the second part relative to the first, in world axes.
+    /// The velocity of the second part relative to the first, in world axes and per whole motion.
     fn velocity_at(&self, time: f32) -> Twist {
         let [a, b] = &self.motions;
         let carried = a.shift.at(b.center_at(time) - a.center_at(time));
@@ -137,6 +138,7 @@ impl SweptPair<'_> {
         let [start, end] = [0.0, 1.0].map(|time| self.placement_at(time));
         let path = end.position - start.position;
         let angular_motion = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
+        // A path with the acceleration a leaves its chord by at most a/8 in unit time.
         let margin = angular_motion + self.max_acceleration() / 8.0;
         let tree_query = first.proximity_query(&start, path, margin);
         visit_elements(second, &tree_query, Vec3A::ZERO, &mut 0.0, |inner, outer_limit| {
@@ -151,6 +153,7 @@ impl SweptPair<'_> {
                 &mut 1.0,
                 |outer, limit| {
                     if is_done([outer, inner]) {
+                        // A negative limit ends a tree search.
                         (*limit, *outer_limit) = (-1.0, -1.0);
                     }
                 },
@@ -158,8 +161,9 @@ impl SweptPair<'_> {
         });
     }
 
-    /// Whether the gap between two elements falls to its target. The gap along a normal that is
-    /// fixed in the first solid closes no faster than the surface of the second moves along it.
+    /// Whether the gap between `outer`, of the first part, and `inner`, of the second, falls to its
+    /// target. The gap along a normal that is fixed in the first solid closes no faster than the
+    /// surface of the second moves along it.
     fn elements_reach(&self, [outer, inner]: [&Element; 2], target: impl Fn(f32) -> f32) -> bool {
         let (acceleration, reach) = (self.max_acceleration(), self.motions[1].max_extent);
         let least_advance = MIN_ADVANCE * self.size / self.max_travel();

@@ -5,6 +5,9 @@
 //!
 //! A *patch* is a set of contact points with one normal, from which a manifold is made. A *kernel*
 //! is the solver's routine for one kind of manifold, and a *stale* pair is new or has been edited.
+//! A pair's *slack* is how far it may move before it is examined again, and its *hint* is the
+//! normal that was last found. A pair with a mesh has a manifold for each patch, each in a slot of
+//! the table of pairs.
 
 use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
@@ -37,8 +40,8 @@ const IMPACT_REUSE_FACTOR: f32 = 0.1;
 /// least this.
 const MIN_WARM_START_COSINE: f32 = 0.95;
 
-/// How much less that cosine counts if the materials differ, so that patches side by side keep their
-/// own forces.
+/// What is subtracted from the cosine between a patch and an earlier manifold if their materials
+/// differ, so that patches side by side keep their own forces.
 const OTHER_MATERIAL_PENALTY: f32 = 0.01;
 
 /// What the caller must do about a pair after the narrow phase, on one thread.
@@ -70,7 +73,8 @@ pub(crate) struct NarrowPhaseInput<'a> {
 pub(crate) struct NarrowPhase {
     /// The results for each block of pairs, kept apart so that no order depends on threads.
     blocks: Vec<Block>,
-    /// The loaded manifolds of one mesh pair, while its new patches take over their forces.
+    /// The manifolds of one mesh pair that carried a force, kept while its new patches take over
+    /// their forces.
     earlier: Vec<(Manifold, MaterialIndices)>,
     /// Each change as its sort key, its pair and its kind. The key is the pair's proxies and then
     /// the order of finding.
@@ -200,8 +204,8 @@ impl Block {
                 motion.materials =
                     both.map(|it| input.colliders[it.collider].desc.triangle_materials.as_deref());
                 let last = match pair.slack {
-                    // A stale pair may have been put back to where it was last examined, which its
-                    // hint describes.
+                    // The bodies of a stale pair may have been put back to where it was last
+                    // examined. The hint holds the deepest contact there.
                     Pair::STALE => DeepestContact::from_hint(pair.hint),
                     _ => pair.kernel.map(|_| DeepestContact {
                         normal: both[0].rotation.conjugate() * manifold.normal,
@@ -223,7 +227,8 @@ impl Block {
     }
 }
 
-/// How far a pair may move before its manifold is made again, in metres.
+/// How far a pair may move before its manifold is made again, in metres. Zero means that it is made
+/// again in the next step.
 #[inline]
 fn reuse_distance(pair: &Pair, motion: &PairMotion) -> f32 {
     let distance = MAX_MANIFOLD_DRIFT
@@ -239,7 +244,9 @@ impl NarrowPhaseInput<'_> {
         Surroundings { broad_phase, proxies, attachments }
     }
 
-    /// Updates the manifold of two convex proxies, and the pair's hint, slack and kernel.
+    /// Updates the manifold of two convex proxies, and the pair's hint, slack and kernel. The
+    /// points are found at the instant of the step at which the proxies meet, corrected if they lie
+    /// on a seam between flush colliders, and then taken back to the start of the step.
     #[inline]
     fn examine_convex(
         &self,
@@ -307,8 +314,9 @@ impl NarrowPhaseInput<'_> {
     }
 
     /// Gives a manifold the points of `patch`, and chooses its kernel. `shift` is how far the
-    /// second proxy moves before the two meet, besides closing the gap. The materials are combined
-    /// again if the pair is `stale` or had no points.
+    /// second proxy moves before the two meet, besides closing the gap. The patch and the shift are
+    /// in the first proxy's frame. The materials are combined again if the pair is `stale` or had
+    /// no points.
     #[inline]
     fn fill_manifold(
         &self,
@@ -321,13 +329,15 @@ impl NarrowPhaseInput<'_> {
     ) {
         let Patch { normal, mut points, materials } = patch;
         let (turn, arm_of_first) = (a.rotation, a.pose_about(b.center).position);
-        // The centre of a half-space may be far away, and matters only if it turns.
+        // The centre of a half-space may be far away, and matters only if it can turn. Otherwise
+        // the point of its plane that is nearest to the second proxy stands in for the centre.
         let is_slid =
             a.is_unbounded() && a.kind != BodyKind::Dynamic && a.velocity.angular == Vec3A::ZERO;
         let centers = turn * shift + if is_slid { -arm_of_first } else { b.center - a.center };
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
         manifold.set_points(turn * normal, centers, &points);
         manifold.measure_speeds(both);
+        // A turning platform or container takes the second proxy along, and the contact with it.
         if self.prediction.swept
             && a.spin_speed > 0.0
             && a.carries(b)
@@ -360,7 +370,7 @@ impl NarrowPhaseInput<'_> {
     }
 
     /// Gives each patch of a mesh pair a slot, and the forces of the earlier manifold whose normal
-    /// is most like its own.
+    /// is most like its own. `head` is the pair's own slot, and `earlier` is scratch space.
     fn fill_mesh_manifolds(
         &self,
         pairs: &mut Pairs,

@@ -1,5 +1,9 @@
 //! Proxies, as collision sees the parts of colliders: their fat bounds, their motion in the last
 //! step for CCD, and the rules for pairing them. A proxy's *size* is the width of its geometry.
+//!
+//! A proxy copies its body's state after each step or edit, and its methods write only the proxy.
+//! Contacts are *predicted*: they are made before a step, for the motion that the velocities then
+//! give. CCD checks the proxies that *deviate* from that motion.
 
 use glam::{Quat, Vec3A};
 
@@ -18,15 +22,16 @@ pub(crate) struct Prediction {
     /// The length of the step, in seconds.
     pub dt: f32,
     /// A distance in metres that is added to every contact margin: more than a body at rest falls
-    /// in a step, plus any envelope that the settings ask for.
+    /// in a step, plus any further distance that the settings ask for.
     pub envelope: f32,
-    /// Whether fast pairs are swept. The scheme of Anitescu and Tasora takes every contact at the
-    /// present poses.
+    /// Whether fast pairs are swept to find where they meet. The scheme of Anitescu and Tasora
+    /// takes every contact at the present poses.
     pub swept: bool,
 }
 
 impl Prediction {
-    /// The prediction for a step of `dt` seconds, in which fields give at most `field_gravity` m/s².
+    /// The prediction for a step of `dt` seconds, in which gravity fields give at most
+    /// `field_gravity` m/s².
     pub fn new(settings: &Settings, field_gravity: f32, dt: f32) -> Self {
         let envelope = settings.gravity.length().max(field_gravity) * dt * dt + settings.envelope();
         Self { dt, envelope, swept: !settings.is_paper_mode() }
@@ -43,12 +48,12 @@ impl Prediction {
 /// a proxy's size.
 pub(crate) const MAX_DEVIATION: f32 = 0.25;
 
-/// The largest rotation in one step, in radians, for which the contacts of a convex solid are
-/// predicted.
+/// The largest rotation of a convex kinematic solid in one step, in radians, for which its contacts
+/// can be predicted.
 const MAX_PREDICTED_ROTATION: f32 = 0.5;
 
 /// Fat bounds are too loose once they exceed what is needed by this many times [`AABB_MARGIN`],
-/// besides the lookahead.
+/// besides their extension along the velocity, the *lookahead*.
 const MAX_SPARE_MARGINS: f32 = 4.0;
 
 /// One part of a collider, with a copy of all that collision needs from its body. The fields that
@@ -75,7 +80,8 @@ pub(crate) struct Proxy {
     pub unbounded: bool,
     pub kind: BodyKind,
     pub role: Role,
-    /// Whether other solids may be fixed flush against this one.
+    /// Whether other solids may be fixed flush against this one: its body is not dynamic, or has
+    /// several proxies.
     pub has_seams: bool,
     /// The vector from `center` to the origin of the geometry.
     pub arm: Vec3A,
@@ -87,13 +93,14 @@ pub(crate) struct Proxy {
     pub part_index: u32,
     /// The collider's margin: how far outside the geometry its surface counts as lying, in metres.
     pub skin: f32,
-    /// Whether, in the last step, the body left the path for which its contacts were predicted.
+    /// Whether, in the last step, the body left its predicted path by more than [`MAX_DEVIATION`]
+    /// allows, or spun too fast for the prediction.
     pub is_deflected: bool,
     /// How far the surface left its predicted path in the last step, in metres.
     pub deviation: f32,
-    /// How far `center` moved in the last step.
+    /// How far `center` moved in the last step, in world axes.
     pub last_displacement: Vec3A,
-    /// How the proxy rotated in the last step.
+    /// How the proxy rotated in the last step, in world axes.
     pub last_rotation: Quat,
     /// The pose of the geometry in the frame of the body.
     pub local_pose: Pose,
@@ -140,7 +147,7 @@ impl Proxy {
         Pose::new((self.center - origin) + self.arm, self.rotation)
     }
 
-    /// Recomputes the size and the extent from the centre of mass, after an edit of the body.
+    /// Recomputes `size` and `max_extent`, after an edit of the body.
     pub fn update_extents(&mut self, body: &Body) {
         self.size = self.geometry.width();
         self.max_extent = self.geometry.core_radius();
@@ -234,8 +241,9 @@ impl Proxy {
         }
     }
 
-    /// Whether the last step deviated enough for CCD to check it against smaller proxies. A convex
-    /// solid that stays within its margin cannot get past one, but a mesh has no thickness.
+    /// Whether the last step deviated enough for CCD to check whether it ran over smaller proxies.
+    /// A convex solid that stays within its margin cannot get past one, but a mesh has no
+    /// thickness.
     #[inline]
     pub fn may_sweep_smaller(&self, prediction: Prediction) -> bool {
         self.deviation > if self.is_mesh() { 0.0 } else { prediction.margin(self.size) }
@@ -249,7 +257,8 @@ impl Proxy {
     }
 
     /// Whether the proxy is dynamic, and moved far enough in the last step to have tunnelled. The
-    /// threshold is lower if that step was one interval of a subdivided step.
+    /// threshold is lower if that step was one of the shorter intervals in which an island takes a
+    /// failed step again.
     #[inline]
     pub fn is_fast(&self, is_interval: bool) -> bool {
         let far = if is_interval { MAX_DEVIATION * self.size } else { self.size };
@@ -267,7 +276,7 @@ impl Proxy {
             && other.angular_motion(prediction) > MAX_DEVIATION * self.size
     }
 
-    /// Copies the state of a body whose last step was made to end elsewhere, and adds the
+    /// Copies the state of a body whose pose was corrected after its last step, and adds the
     /// correction to the recorded motion.
     pub fn amend_last_step(&mut self, body: &Body) {
         let Self { last_displacement: travel, last_rotation: turn, .. } = *self;
@@ -340,7 +349,8 @@ impl Proxy {
     /// Whether the two are near enough to be a pair. Only `self` may be unbounded.
     #[inline]
     pub fn is_near(&self, other: &Self) -> bool {
-        // The bounds tell a half-space without a load of the next cache line.
+        // Only a half-space has endless bounds. Testing them, and not `unbounded`, spares the load
+        // of another cache line.
         if self.bounds.local.max.x < f32::MAX {
             return self.bounds.intersects(&other.bounds);
         }
@@ -362,7 +372,8 @@ impl Proxy {
         self.rotation * point
     }
 
-    /// Whether this proxy is not dynamic, or is much longer than `other`.
+    /// Whether this proxy acts as a wall or a floor to `other`: it is not dynamic, or is much
+    /// longer.
     #[inline]
     pub fn is_barrier_to(&self, other: &Self) -> bool {
         self.kind != BodyKind::Dynamic || self.max_extent > 2.0 * max(other.max_extent, other.size)

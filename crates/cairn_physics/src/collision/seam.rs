@@ -1,14 +1,16 @@
 //! Suppresses ghost collisions at the seams between flush colliders.
 //!
 //! A body that slides from one solid to the next meets the edge of the next, and a face that is
-//! really buried in the first. Where a contact lies on such an edge, it takes the normal of an open
-//! face instead. This is safe, since it is done only where the open face's plane separates the pair
+//! really *buried*: the first solid covers it. Where a contact lies on such an edge, it takes the
+//! normal of an *open* face instead, one that nothing covers. An edge between two open faces is a
+//! *real* edge. This is safe, since it is done only where the open face's plane separates the pair
 //! too.
 //!
 //! To tell which faces are buried, this module reads the broad phase and the proxies around the
-//! pair.
+//! pair. It writes only the separation of the contact that the narrow phase gives it.
 //!
-//! The *size* is the width of the second proxy, which is called the body.
+//! The *size* is the width of the second proxy, which is called the *body*. The first proxy, which
+//! has the seam, is called the *ground*.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -33,9 +35,9 @@ const PROBE_HEIGHT: f32 = 0.02;
 /// of [`PROBE_HEIGHT`] by 0.5% of the size, within which solids count as flush.
 const PROBE_RADIUS: f32 = 0.015;
 
-/// The tilt up to which a part of a body that would touch a floor counts as its underside. A body
-/// bridges a crack of half the underside's length, which is too narrow to tip into: half of a box,
-/// or a tenth of a ball.
+/// A body's *underside* is the part that would touch a floor if the body tilted by up to this
+/// slope. A crack of up to half the underside's length is too narrow to tip into, and counts as a
+/// seam. That is half the length of a box, or a tenth of the width of a ball.
 const UNDERSIDE_TILT: f32 = 0.2;
 
 /// Two normals count as the same if their cosine is above this.
@@ -44,7 +46,8 @@ const SAME_NORMAL_COSINE: f32 = 1.0 - 1e-6;
 /// A contact normal is that of a face if no component differs by more than this.
 const NORMAL_TOLERANCE: f32 = 1e-4;
 
-/// A face is the top beside a crack's wall if the cosine between their normals is below this.
+/// Another face counts as the floor at the top of a crack's wall if the cosine between their
+/// normals is below this.
 const MAX_ADJOINING_COSINE: f32 = 0.5;
 
 /// The distinct faces of the first proxy that meet near a contact point.
@@ -60,7 +63,8 @@ impl NearbyFaces {
     fn add(&mut self, face: Plane, is_facing: bool) {
         let faces = if is_facing { &mut self.facing } else { &mut self.averted };
         match faces.iter_mut().find(|known| known.normal.dot(face.normal) >= SAME_NORMAL_COSINE) {
-            // The far side of a thin slab of triangles seems to face the same way.
+            // The far side of a thin slab of triangles seems to face the same way, so the outermost
+            // plane is kept.
             Some(known) => known.offset = known.offset.max(face.offset),
             None => _ = faces.try_push(face),
         }
@@ -82,7 +86,8 @@ impl Surroundings<'_> {
     }
 
     /// Whether a ball of this `radius`, swept from `point` along `path`, meets a solid that is
-    /// fixed to `ground` and collides with `body`. The point is relative to that body's centre.
+    /// fixed to `ground` and collides with `body`. Both vectors are in world axes, and the point is
+    /// relative to the centre of `body`.
     fn is_filled(
         &self,
         [ground, body]: [&Proxy; 2],
@@ -115,6 +120,7 @@ impl Surroundings<'_> {
                 )
                 .is_some()
             {
+                // A negative limit ends the search.
                 (filled, *limit) = (true, -1.0);
             }
         });
@@ -155,7 +161,8 @@ impl Surroundings<'_> {
         let mut spot = point.position - normal * point.gap;
         let size = proxies[1].size;
         let near = FACE_TOLERANCE * size.max(proxies[1].geometry.core_radius());
-        // The tolerance is tight: at a few body lengths a step, even a slight tilt would be a ramp.
+        // The tolerance is tight: for a body that moves a few of its lengths in a step, even a
+        // slightly tilted normal would act as a ramp.
         let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, NORMAL_TOLERANCE);
         let NearbyFaces { facing: faces, averted } = faces(spot, near);
         if faces.iter().all(|face| is_normal(&face.normal)) {
@@ -181,7 +188,7 @@ impl Surroundings<'_> {
         };
         let open: ArrayVec<_, 6> =
             faces.iter().map(|face| face.normal).filter(|&face| !is_buried(face)).collect();
-        // A tilted body may lie on the edge behind it, whose other face it cannot see.
+        // A tilted body may lie on the edge behind it, whose other face is turned away from it.
         let leans_to = |face: &&Plane| face.normal.dot(normal - faces[0].normal) > 0.0;
         let is_real = || {
             !is_buried(normal)
@@ -191,8 +198,8 @@ impl Surroundings<'_> {
             return None;
         }
 
-        // Two open faces meet in a real edge, which runs on across the seam. Under a sharp edge,
-        // the second may be turned away.
+        // Two open faces meet in a real edge, which runs on across the seam. At an edge sharper
+        // than a right angle, the second face may be turned away from the body.
         let is_sharp =
             |cosine: f32| -SAME_NORMAL_COSINE < cosine && cosine < SAME_NORMAL_COSINE - 1.0;
         let sides = match open[..] {
@@ -263,9 +270,9 @@ pub(super) fn faces_of_solid(
     faces
 }
 
-/// The faces of a mesh within `near` of `spot`, grouped by whether they face `viewpoint`. A
-/// boundary edge counts as a face. The points and the result are in `frame`, which lies in the
-/// mesh.
+/// The faces of a mesh within `near` of `spot`, grouped by whether they face `viewpoint`. An edge
+/// of only one triangle counts as a face. The points and the result are in the local frame that
+/// `frame` places in the mesh.
 pub(super) fn faces_of_mesh(
     mesh: &Mesh,
     frame: &Placement,

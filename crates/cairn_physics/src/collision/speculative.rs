@@ -3,7 +3,9 @@
 //!
 //! A contact is a plane that the solver keeps the second solid from crossing. For a slow pair the
 //! plane that separates them now will do. A fast pair might cross that plane and still miss, or hit
-//! somewhere else, so it is swept, and gets the plane of its impact or none at all.
+//! somewhere else, so it is swept, and gets the plane of its impact or none at all. The narrow
+//! phase finds the contact points at that instant, and *rewinds* them to the start of the step.
+//! This file only reads the two proxies.
 //!
 //! A *proxy* is one part of a collider, with its pose and its body's velocity. Its geometry is one
 //! convex *solid*, or many, such as a mesh's triangles. Its *skin* is a margin by which its surface
@@ -60,9 +62,9 @@ pub(super) struct ContactInstant<'a> {
     pub query: ConvexQuery<'a>,
     /// The solids' separating axis at that instant.
     pub separation: Separation,
-    /// How far the second solid has moved since the start of the step.
+    /// How far the second solid has moved since the start of the step, in the first solid's frame.
     pub shift: Vec3A,
-    /// How far the second solid has yet to move in the step.
+    /// How far the second solid has yet to move in the step, in the first solid's frame.
     pub remaining_path: Vec3A,
     /// If rotation matters, the fraction of the step at which the rotating solids meet.
     pub rotating_toi: Option<f32>,
@@ -78,7 +80,8 @@ impl ContactInstant<'_> {
     }
 }
 
-/// Contact points with one normal, in the frame of the first proxy.
+/// Contact points with one normal, in the frame of the first proxy. The normal points towards the
+/// second.
 #[derive(Clone, Debug)]
 pub(super) struct Patch {
     pub normal: Vec3A,
@@ -142,7 +145,8 @@ impl<'a> PairMotion<'a> {
         }
         angular_motion = min(angular_motion, motion.angular_motion);
         // Without a cap on the angular motion, each triangle of one mesh would be near each of the
-        // other. CCD subdivides a step that exceeds the cap.
+        // other. If a step exceeds the cap, CCD makes the island take it again in shorter
+        // intervals.
         if b.is_mesh() {
             angular_motion = min(angular_motion, MAX_DEVIATION * b.size);
         }
@@ -159,7 +163,8 @@ impl<'a> PairMotion<'a> {
         [0, 1].map(|side| self.materials[side]?.index_of(facets[side]?.source_index()))
     }
 
-    /// This motion with the second proxy moved away by `retreat`, and a range that allows for that.
+    /// This motion with the second proxy moved away by `retreat`, in the first's frame, and a range
+    /// that allows for that.
     pub fn retracted(&self, retreat: Vec3A) -> Self {
         let base_range = self.base_range + retreat.length();
         Self { placement: self.placement.translated(retreat), base_range, ..*self }

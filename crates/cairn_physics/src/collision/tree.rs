@@ -1,4 +1,5 @@
-//! The dynamic bounding-volume tree of the broad phase, a wrapper of parry's.
+//! The dynamic bounding-volume tree of the broad phase, a wrapper of parry's. It holds only
+//! numbered boxes, and knows nothing of proxies.
 
 use std::cell::RefCell;
 
@@ -20,7 +21,8 @@ pub(super) struct DynamicTree {
 /// changed.
 const REFIT_RATIO: usize = 8;
 
-/// The tree is rebuilt if one leaf in this many is new, or has left its old box altogether.
+/// The tree is rebuilt if one leaf in this many has *jumped*: it is new, or has left its old box
+/// altogether.
 const REBUILD_RATIO: usize = 4;
 
 impl DynamicTree {

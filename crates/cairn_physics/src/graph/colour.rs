@@ -1,7 +1,7 @@
 //! Greedy edge colouring of the constraint graph, kept up to date as links come and go.
 //!
-//! A *link* is an edge of the graph: a contact or a joint. These methods write only the colour mask
-//! of each body's node.
+//! A *link* is an edge of the graph: a contact, a joint or a custom constraint. These methods write
+//! only the colour mask of each body's node.
 
 use super::{Graph, Link};
 use crate::body::Body;
@@ -37,8 +37,9 @@ impl Graph {
     /// Chooses a colour for a new link, and marks it as taken on `ends`, the link's dynamic bodies.
     pub(super) fn take_colour(&mut self, ends: &[Slot<Body>]) -> Colour {
         let free = !ends.iter().fold(0, |taken, &body| taken | self.node(body).colours.0);
-        // A link to a body that cannot move takes the highest colour. The link then comes last in
-        // an iteration, so that nothing is left pressed into the floor.
+        // A link with only one dynamic body, such as a contact with the floor, takes the highest
+        // free colour. The link then comes last in an iteration, so that nothing is left pressed
+        // into the floor.
         let colour = match ends.len() {
             _ if free == 0 => Colour::OVERFLOW,
             1 => Colour(free.ilog2() as u8),
@@ -49,6 +50,7 @@ impl Graph {
     }
 
     /// Gives a link the colour with this index, if its dynamic bodies, the `ends`, have it free.
+    /// This restores the colours of a snapshot.
     #[cfg(feature = "serialize")]
     pub(super) fn claim_colour(&mut self, ends: &[Slot<Body>], index: u8) -> Option<Colour> {
         let colour = Some(Colour(index)).filter(|colour| colour.index() < Colour::COUNT)?;

@@ -2,7 +2,8 @@
 //!
 //! Every island gets the *base step*, a fixed count of substeps and iterations. *Refinement* solves
 //! an island again more accurately, to find the loads that its constraints then remember. A *size*
-//! is the width of a shape.
+//! is the width of a shape. A *link* is a contact, a joint or a custom constraint, and a *row* is
+//! one scalar equation of a link.
 
 use smallvec::SmallVec;
 
@@ -19,14 +20,16 @@ use crate::tuning::{CRITICAL_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 pub(crate) struct Island {
     pub bodies: SmallVec<[Slot<Body>; 2]>,
     pub links: Vec<Link>,
-    /// How many of the links each of the solver's [`Kernel`]s takes.
+    /// How many of the links go to each [`Kernel`], the solver's routine for one kind of
+    /// constraint.
     pub constraint_counts: [u32; Kernel::ALL.len()],
     pub history: History,
     /// The steps since a link was lost, if the island may have come apart.
     pub(super) needs_split: Option<u32>,
 }
 
-/// What the solver's schedule remembers of an island. The islands that split off inherit it.
+/// What the solver keeps of an island from step to step, to decide when and how to refine it. The
+/// islands that split off inherit it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct History {
     /// The method that solved the island in its last step.
@@ -40,7 +43,8 @@ pub(crate) struct History {
     /// The computing effort for refinement that the island has saved up by being at rest, in base
     /// steps.
     pub credit: f32,
-    /// Whether shock propagation has failed since the island last moved or had its loads found.
+    /// Whether shock propagation, a cheap refinement that passes loads down a pile, has failed
+    /// since the island last moved or had its loads found.
     pub propagation_failed: bool,
     /// A decaying sum of the mechanical work that the constraints have done on the island, in
     /// joules.
@@ -49,8 +53,8 @@ pub(crate) struct History {
     pub substep: f32,
     /// The deepest overlap or widest joint gap that the last step left, as a share of a size.
     pub error: f32,
-    /// Whether the joints ask for what no step can do: the island has been put back by CCD as a
-    /// last resort, and its joints are still open.
+    /// Whether the joints seem impossible to satisfy: CCD has moved the island's bodies back as a
+    /// last resort, and its joints still have a large gap.
     pub has_infeasible_joints: bool,
 }
 
@@ -88,7 +92,7 @@ impl Island {
     }
 
     /// The number of links that are not joints. Custom constraints count as contacts, since their
-    /// rows, too, are found once a step and then held.
+    /// rows, too, are computed once a step and stay the same through the substeps.
     pub fn contact_count(&self) -> usize {
         self.links.len() - self.joint_count()
     }
@@ -98,9 +102,9 @@ impl Island {
         self.joint_count() > 0 || self.constraint_counts[Kernel::Custom as usize] > 0
     }
 
-    /// How much of an `error`, which is an overlap or joint gap in sizes, a step is to blame for.
-    /// Joints can ask for the impossible, and most likely do if the last step could not close a
-    /// large gap.
+    /// How much of an `error`, which is an overlap or joint gap in sizes, the present step has
+    /// caused. Joints can be impossible to satisfy, and most likely are if the last step left a
+    /// large gap, so that gap does not count.
     pub fn new_error(&self, error: f32) -> f32 {
         match self.history.error {
             _ if self.history.has_infeasible_joints => 0.0,

@@ -4,6 +4,9 @@
 //! sleep and are solved as one. *Colours* are sets of links that share no dynamic body, and so can
 //! be solved at the same time. Static and kinematic bodies connect nothing. A gear joint may also
 //! act on a third body, its *carrier*, which holds the axles.
+//!
+//! This file adds and removes bodies and links, which merges islands and colours the links at once.
+//! Islands are split later, in `split`. Only the graph is written.
 
 mod colour;
 mod island;
@@ -37,9 +40,11 @@ pub(crate) enum Constraint {
 pub(crate) struct Link {
     pub constraint: Constraint,
     pub bodies: [Slot<Body>; 2],
-    /// The third body of a custom constraint. A link without one has the [`GROUND`] here.
+    /// The third body of a custom constraint. A link without one has the static body [`GROUND`]
+    /// here.
     pub third: Slot<Body>,
     pub colour: Colour,
+    /// The solver's routine for the constraint.
     pub kernel: Kernel,
 }
 
@@ -61,9 +66,10 @@ impl Link {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Node {
     pub kind: BodyKind,
-    /// A copy of [`BodyDesc::dominance`].
+    /// A copy of [`BodyDesc::dominance`]. Contacts with bodies of lower dominance do not move this
+    /// one.
     pub dominance: i8,
-    /// A copy of [`BodyDesc::priority`].
+    /// A copy of [`BodyDesc::priority`]. Islands with a higher priority are refined first.
     pub priority: u8,
     /// The body's island. A kinematic body is an island by itself, and a static one has none.
     pub island: Option<Slot<Island>>,
@@ -210,8 +216,8 @@ impl Graph {
         self.push_link(island, &Link { colour, ..link });
     }
 
-    /// Replaces the carriers of all gears. No colour allows for a third body, so the link of each
-    /// such gear moves to the overflow colour.
+    /// Replaces the carriers of all gears. A link's colour is not reserved on its carrier, so the
+    /// link of each such gear moves to the overflow colour, whose links are solved one by one.
     pub fn set_carriers(&mut self, carriers: impl Iterator<Item = (Slot<Joint>, Slot<Body>)>) {
         self.carriers.clear();
         for (gear, carrier) in carriers {
@@ -282,7 +288,8 @@ impl Graph {
         self.node(body).island.expect("a dynamic body has an island")
     }
 
-    /// Moves the smaller island into the larger, and returns the larger.
+    /// Moves the smaller island into the larger, and returns the larger. The larger keeps its
+    /// history, but takes the worse of the two islands' measures of error.
     fn merge(&mut self, a: Slot<Island>, b: Slot<Island>) -> Slot<Island> {
         if a == b {
             return a;

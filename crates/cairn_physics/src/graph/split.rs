@@ -1,8 +1,9 @@
 //! Splits islands into their connected components, by union-find.
 //!
 //! Islands merge at once, but split lazily, since finding a split means visiting every link. A
-//! *link* is a contact or a joint. A split adds islands, moves bodies and links into them, and
-//! gives them the old island's history. It writes only the graph.
+//! *link* is a contact, a joint or a custom constraint. A split adds islands, moves bodies and
+//! links into them, and gives them the old island's history, which is what the solver keeps of it
+//! between steps. It writes only the graph.
 
 use super::{Graph, History, Island};
 use crate::pool::Slot;
@@ -40,7 +41,8 @@ fn find_root(parents: &mut [u32], mut local_index: u32) -> u32 {
 }
 
 impl Graph {
-    /// Counts a step, and splits the awake islands that lost a link long enough ago.
+    /// Splits the awake islands that lost a link [`SPLIT_INTERVAL`] steps ago. It counts the steps,
+    /// and is called once in each, after the narrow phase.
     pub fn split_due_islands(&mut self) {
         let mut scratch = std::mem::take(&mut self.scratch);
         for slot in self.awake.iter() {
@@ -90,8 +92,8 @@ impl Graph {
             .max_by_key(|&local_index| components[local_index as usize].body_count)
             .unwrap_or(0);
 
-        // A small component must not inherit the work that constraints have done on the whole
-        // island.
+        // A small component must not inherit the mechanical work that constraints have done on the
+        // whole island.
         let history = History { constraint_work: 0.0, ..island.history };
         // Both loops run backwards, so that a vacated index is taken by something that stays.
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {

@@ -1,7 +1,10 @@
-//! The graph as a snapshot stores it.
+//! The constraint graph as a snapshot stores it: each island with its bodies, its *links*
+//! (contacts, joints and custom constraints) and their colours, and its [`History`], by which the
+//! solver decides when to refine it.
 //!
 //! Loading checks that each body and link is in one island and that the colouring is valid, since
-//! the solver panics on a graph that breaks these rules.
+//! the solver panics on a graph that breaks these rules. The numbers of the history are clamped or
+//! checked too.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,23 +23,33 @@ use crate::{BodyKind, Method};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandV1 {
     awake: bool,
+    /// The steps since a link was lost, if the island may have come apart.
     #[serde(rename = "frayed")]
     needs_split: Option<u32>,
+    /// The method that solved the island in its last step.
     #[serde(with = "MethodV1")]
     method: Method,
+    /// How far the constraints would deflect if their loads were not remembered, in sizes.
     #[serde(rename = "strain")]
     predicted_error: f32,
-    /// [`History::drift`] and [`History::credit`].
+    /// The *drift*, which is how far the bodies have moved since refinement last found their loads,
+    /// in sizes, and the *credit*, which is the work for refinement that the island has saved up at
+    /// rest, in base steps. `None` loads as no drift and full credit.
     #[serde(default)]
     schedule: Option<[f32; 2]>,
+    /// Whether refinement by shock propagation has failed on the island as it now stands.
     #[serde(default, rename = "leans")]
     propagation_failed: bool,
+    /// A decaying sum of the mechanical work that the constraints have done, in joules.
     #[serde(default, rename = "surplus")]
     constraint_work: f32,
+    /// The length of the last substep in seconds, or zero if the island has taken none.
     #[serde(default)]
     substep: f32,
+    /// The deepest overlap or widest joint gap that the last step left, in sizes.
     #[serde(default)]
     error: f32,
+    /// Whether the joints seem impossible to satisfy.
     #[serde(default, rename = "is_torn")]
     has_infeasible_joints: bool,
     bodies: Vec<Slot<Body>>,

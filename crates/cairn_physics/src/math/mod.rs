@@ -1,4 +1,5 @@
-//! Poses, twists, bounding boxes and tree queries, on top of glam.
+//! Maths on top of glam: poses, places in the world, twists (a linear and an angular vector),
+//! bounding boxes, tree queries, and operations that give the same bits on every platform.
 
 mod aabb;
 pub(crate) mod parry;

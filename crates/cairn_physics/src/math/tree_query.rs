@@ -1,5 +1,6 @@
 //! Queries for the branch-and-bound search of a bounding-volume tree. A query gives each box a
-//! cost, and the search skips the boxes that cost more than its limit.
+//! cost, and the search skips the boxes that cost more than its limit. This file has the queries,
+//! and the trees have the searches.
 
 use glam::{Vec3A, Vec4};
 
@@ -39,7 +40,8 @@ pub(crate) trait TreeQuery {
 
 /// A query that can be restated for a tree with another origin.
 pub(crate) trait MovableQuery: TreeQuery {
-    /// This query moved by `shift`. It finds no fewer boxes for the rounding of `shift`.
+    /// This query moved by `shift`. It is widened by the rounding of `shift`, so that it misses no
+    /// box.
     fn shifted(&self, shift: Vec3A) -> Self;
 }
 
@@ -125,8 +127,8 @@ impl TreeQuery for SweptAabb {
     }
 }
 
-/// A search for the nearest thing to a point, which lies in this box. The cost of another box is
-/// its distance from this one.
+/// A search for the nearest thing to a point. The point is kept as a tiny box, which covers the
+/// rounding of a shift. The cost of another box is its distance from this one.
 #[derive(Clone, Copy)]
 pub(crate) struct PointQuery(Aabb);
 

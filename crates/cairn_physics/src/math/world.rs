@@ -2,6 +2,7 @@
 //!
 //! The difference of two [`WorldPoint`]s is an `f32` vector, so the types show where precision is
 //! given up: only in the distance between two things, and never in their distance from the origin.
+//! Boxes in the world are in `f32`, relative to the centre of a *sector*, a cell of a coarse grid.
 
 use std::ops::{Add, Mul, Sub};
 
@@ -157,7 +158,7 @@ pub(crate) struct WorldAabb {
 }
 
 impl WorldAabb {
-    /// Holds a box that is given relative to `point`.
+    /// The box in the world that contains `bounds`, which are given relative to `point`.
     #[inline]
     pub fn around(point: WorldPoint, bounds: Aabb) -> Self {
         Self::in_sector(Sector::of(point), point, bounds)
@@ -169,7 +170,8 @@ impl WorldAabb {
         Self { local: bounds.shifted_outwards(point - sector.center()), sector }
     }
 
-    /// The box relative to the centre of any sector. Rounding keeps order, so it loses no overlap.
+    /// The box relative to the centre of any sector. Rounding never swaps the order of two
+    /// coordinates, so boxes that overlap still do.
     #[inline]
     pub fn seen_from(&self, sector: Sector) -> Aabb {
         let shift = self.sector.0 - sector.0;

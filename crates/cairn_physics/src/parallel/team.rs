@@ -1,4 +1,5 @@
 //! Parallel loops: a leader and its helpers claim the blocks of one iterator until none is left.
+//! The *leader* is the thread that calls the loop, and a *block* is one item of the iterator.
 
 use std::sync::TryLockError;
 use std::time::Duration;
@@ -19,7 +20,8 @@ impl Clone for WorkerPool {
 }
 
 impl WorkerPool {
-    /// Returns a team for `shares` threads' worth of work, within the executor's thread count.
+    /// Returns a team of at most `shares` threads, the leader included, and no more than the
+    /// executor allows.
     pub fn team<'a>(&'a mut self, executor: &'a dyn Executor, shares: usize) -> Team<'a> {
         Team { leader: Some((self.0.leader(), executor)), helpers: 0 }.sized_for(shares)
     }
@@ -42,7 +44,7 @@ impl Team<'_> {
     /// The team of the calling thread alone.
     pub const SOLO: Self = Self { leader: None, helpers: 0 };
 
-    /// Returns this team, resized for `shares` threads' worth of work.
+    /// Returns this team, resized to at most `shares` threads, the leader included.
     pub fn sized_for(self, shares: usize) -> Self {
         let threads = self.leader.map_or(1, |(_, executor)| executor.threads());
         Self { helpers: threads.min(shares).saturating_sub(1), ..self }
@@ -71,7 +73,7 @@ impl Team<'_> {
     where
         I: DoubleEndedIterator + ExactSizeIterator + Send,
     {
-        // Inlined into both the serial and the shared loop, each kernel would be compiled twice.
+        // Inlined into both the serial and the shared loop, `work` would be compiled twice.
         #[inline(never)]
         fn run<T>(work: &impl Fn(T), block: T) {
             work(block);

@@ -1,4 +1,7 @@
 //! Contact events: tracks which colliders touch, and reports when they start and stop.
+//!
+//! After each solve, `pipeline::events` tells the tracker which pairs of proxies touch, and has it
+//! publish the step's events. The tracker writes only itself.
 
 #[cfg(feature = "serialize")]
 pub(super) mod stored;
@@ -104,7 +107,8 @@ impl TouchTracker {
         }
     }
 
-    /// Every side that is kept, in current contacts and in published events.
+    /// Every side that is kept, in current contacts and in published events, so that the caller can
+    /// replace their user data.
     pub fn sides_mut(&mut self) -> impl Iterator<Item = &mut ContactSide> {
         let of_events = self.events.iter_mut().flat_map(|event| &mut event.sides);
         self.by_colliders.values_mut().flat_map(|touch| &mut touch.sides).chain(of_events)

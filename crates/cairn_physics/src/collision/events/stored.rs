@@ -1,4 +1,5 @@
-//! The stored form of the contacts that events have been, or are yet to be, reported for.
+//! How a snapshot stores which colliders touch, so that a loaded world reports each start and end
+//! of a contact once. Events that are already published are not stored.
 
 use super::{ColliderPair, ContactSide, Touch, TouchTracker};
 use crate::collision::Pair;
@@ -7,10 +8,12 @@ use crate::pool::Slot;
 /// The stored form of a [`TouchTracker`]. The names and order of its fields are a released format.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct TouchesV1 {
+    /// Each pair of proxies that touches, with its colliders.
     touching: Vec<(Slot<Pair>, ColliderPair)>,
     /// Each pair of colliders, the user data of each collider and its body, and whether the start
     /// was published.
     contacts: Vec<(ColliderPair, [[u64; 2]; 2], bool)>,
+    /// The pairs of colliders that may need an event when events are next published.
     changed: Vec<ColliderPair>,
 }
 

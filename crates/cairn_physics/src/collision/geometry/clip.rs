@@ -1,5 +1,9 @@
 //! Contact points from two facing features: the incident feature is clipped against the sides of
 //! the reference face, as seen along the normal.
+//!
+//! A *feature* is the vertex, edge or face of a solid that lies farthest along a direction. A face
+//! is *uneven* if it is only nearly flat. Points are in the first solid's frame, and results lie on
+//! the second solid.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -10,12 +14,12 @@ use crate::shape::{Feature, Polygon};
 /// Contact points before they are reduced to four.
 pub(crate) type Candidates = SmallVec<[ContactPoint; 8]>;
 
-/// The least cosine between a reference face's normal and the contact normal. A face that is turned
-/// further is no guide to the gap.
+/// The least cosine between a reference face's normal and the contact normal. Gaps that were
+/// measured from a face that is turned further would be unreliable.
 const MIN_REFERENCE_COSINE: f32 = 0.5;
 
-/// Two segments count as lying along each other where their sideways distance is under this
-/// fraction of the thinner solid's width.
+/// Two edges count as lying along each other where their sideways distance is under this fraction
+/// of the thinner solid's width.
 const MAX_SEGMENT_OFFSET: f32 = 0.05;
 
 /// The first solid's face stays the reference unless the second's cosine with the contact normal is
@@ -97,7 +101,8 @@ fn clip_feature(feature: &mut Feature, outline: &[Vec3A], axis: Vec3A) {
     }
 }
 
-/// Keeps the part of `subject` over `outline`, which runs anticlockwise about `axis`.
+/// Keeps the part of `subject` that lies within `outline` as seen along `axis`. The outline runs
+/// anticlockwise about `axis`.
 #[inline]
 fn clip_to_prism(subject: &mut Polygon, outline: &[Vec3A], axis: Vec3A) {
     let Some(mut previous) = outline.last().copied() else { return };
@@ -118,7 +123,7 @@ fn clip(subject: &mut Polygon, origin: Vec3A, outward: Vec3A) {
     let (mut previous, mut previous_height) = (subject[count - 1], height(subject[count - 1]));
     for i in 0..count {
         let (point, point_height) = (subject[i], height(subject[i]));
-        // A segment has one side, not two.
+        // The loop passes along a segment in both directions, and must cut it only once.
         if (previous_height > 0.0) != (point_height > 0.0) && (count > 2 || i == 1) {
             subject.push(previous.lerp(point, previous_height / (previous_height - point_height)));
         }

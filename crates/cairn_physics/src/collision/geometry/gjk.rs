@@ -1,6 +1,6 @@
 //! GJK (Gilbert, Johnson and Keerthi): the nearest points of two cores that are known to be apart.
 //! A *core* is a solid without its convex radius: a point for a sphere, and a segment for a
-//! capsule.
+//! capsule. Points and directions are in the first solid's frame.
 //!
 //! The simplex is kept in `f64` and converges far tighter than parry's, because a contact needs the
 //! direction, whose error is the square root of the error in distance.
@@ -33,7 +33,8 @@ struct NearestPoint {
 }
 
 /// The separation of the solids along the direction that would be best if the second were moved by
-/// `retreat` along the unit vector `start`. `None` if the cores would touch there.
+/// `retreat` along the unit vector `start`. The gap is that of the solids where they really are.
+/// `None` if the cores would touch after the move.
 pub(super) fn nearest(query: &ConvexQuery, start: Vec3A, retreat: f32) -> Option<Separation> {
     let shift = (start * retreat).as_dvec3();
     let support = |direction: Vec3A| {
@@ -57,8 +58,8 @@ pub(super) fn nearest(query: &ConvexQuery, start: Vec3A, retreat: f32) -> Option
     let point: Vec3A =
         best.simplex.iter().map(|&(vertex, weight)| vertex.on_second * weight as f32).sum();
     let direction = best.span.try_normalize()?;
-    // The gap comes from the nearest points, which unlike support points forgive a small error in
-    // the direction.
+    // The gap comes from the nearest points, since a gap between support points would magnify a
+    // small error in the direction.
     let gap = (best.span - shift).dot(direction) as f32 - query.convex_radii();
     let normal = direction.as_vec3a();
     Some(Separation { normal, gap, witness: Some(point - normal * query.second.convex_radius()) })

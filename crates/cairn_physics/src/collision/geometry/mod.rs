@@ -2,10 +2,12 @@
 //!
 //! Every pair takes two steps. First the direction that separates the solids best is found, by
 //! whichever method suits them. Then the features that face each other along that direction are
-//! clipped against one another, and at most four points are kept. A solid's *core* is the solid
-//! without its convex radius.
+//! clipped against one another, and at most four points are kept. A *feature* is a vertex, an edge
+//! or a face. A solid's *core* is the solid without its convex radius: a point for a sphere, a
+//! segment for a capsule, and otherwise the whole solid.
 //!
-//! All results are in the frame of the first solid, where a large floor's plane is exact.
+//! All results are in the frame of the first solid, where a large floor's plane is exact. A
+//! half-space or a triangle has the normal +Y in its own frame.
 
 mod clip;
 mod gjk;
@@ -40,7 +42,8 @@ pub(crate) struct ConvexQuery<'a> {
     pub placement: Placement,
     /// The width of the thinner solid, of which tolerances are fractions.
     pub size: f32,
-    /// The gap in metres beyond which any lower bound on the gap will do for an answer.
+    /// The gap in metres beyond which the solids are *out of range*. A search may then stop early,
+    /// and return only a lower bound on the gap.
     pub range: f32,
 }
 
@@ -66,7 +69,8 @@ pub(crate) struct ContactPoint {
 pub(crate) type ContactPoints = ArrayVec<ContactPoint, MAX_POINTS>;
 
 impl ConvexQuery<'_> {
-    /// Finds the separating axis. `hint` is the last normal that was found for this pair, or zero.
+    /// Finds the separating axis. `hint` is the last normal that was found for this pair, or zero
+    /// if there is none.
     ///
     /// The second solid must not be a half-space.
     #[inline]
@@ -108,9 +112,9 @@ impl ConvexQuery<'_> {
         self.refined(self.separation(hint))
     }
 
-    /// Improves a `rough` separation, which may be approximate or along a preferred face, to the
-    /// true distance by GJK. Solids whose cores touch, or that are out of range, keep the rough
-    /// one.
+    /// Improves a `rough` separation, which may be approximate or along a face normal that is not
+    /// quite the best axis, to the true distance by GJK. Solids whose cores touch, or that are out
+    /// of range, keep the rough one.
     pub fn refined(&self, rough: Separation) -> Separation {
         let apart = rough.gap + self.convex_radii() > self.face_preference();
         let worthwhile = apart && rough.gap <= self.range && *self.first != Convex::HalfSpace;

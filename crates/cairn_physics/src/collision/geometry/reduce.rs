@@ -1,6 +1,7 @@
 //! Manifold reduction: choosing the four points that best represent a contact area.
 //!
-//! A pair's *size* is the width of its thinner shape.
+//! A pair's *size* is the width of its thinner shape. Both functions take the contact's unit
+//! `normal`, in the frame of the points.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -24,7 +25,8 @@ const LEVEL_HEIGHT_PER_EXTENT: f32 = 0.001;
 const TIE_MARGIN: f32 = 0.01;
 
 /// Up to four of `candidates` that span the contact area. The deepest candidate is among them
-/// unless a chosen one is nearly as deep.
+/// unless a chosen one is nearly as deep. Points that nearly coincide are merged, unless `size` is
+/// zero.
 pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> ContactPoints {
     let mut points = ContactPoints::new();
     let mut add = |new: &ContactPoint| {
@@ -82,7 +84,8 @@ pub(crate) fn reduce_around_deepest(
     let level =
         (LEVEL_HEIGHT_PER_SIZE * size).min(LEVEL_HEIGHT_PER_EXTENT * extent).max(f32::MIN_POSITIVE);
     // A point touches after a tilt of its height over its distance from the pivot. So each point
-    // gets an image that is drawn towards the pivot by its height, and the images are reduced.
+    // gets an *image* in the contact plane, which is nearer to the pivot the higher the point is,
+    // and the images are reduced.
     let image_of = |point: &ContactPoint| {
         let share = level / (point.gap - pivot.gap + level);
         (point.position - pivot.position).reject_from_normalized(normal) * share

@@ -1,5 +1,8 @@
 //! Separations in closed form for pairs with a sphere or a capsule, whose *core* is its centre
 //! point or segment.
+//!
+//! Results are in the first solid's frame, with the normal towards the second solid. In its own
+//! frame a capsule lies along Y, and a triangle lies in the plane y = 0.
 
 use glam::Vec3A;
 
@@ -47,8 +50,9 @@ pub(super) fn cuboid_sphere(query: &ConvexQuery, cuboid: &Cuboid, radius: f32) -
     Separation { normal: direction.copysign(center), gap: distance - radius, witness: None }
 }
 
-/// The separation of a triangle and a sphere or capsule. The nearest point is the core's lower end
-/// if that lies over the face, and otherwise lies opposite one of the sides.
+/// The separation of a triangle and a sphere or capsule. The normal is the triangle's own if the
+/// core's end that is lowest over the plane, or the point where the core crosses the plane,
+/// projects into the triangle. Otherwise it comes from the nearest side.
 #[inline]
 pub(super) fn triangle(query: &ConvexQuery, triangle: &Triangle) -> Separation {
     let (center, radius) = (query.placement.position, query.second.convex_radius());

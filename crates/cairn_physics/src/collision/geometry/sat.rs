@@ -1,8 +1,13 @@
 //! The separating-axis test (SAT) for solids with flat faces.
 //!
 //! The best axis is a face normal of one solid, or is perpendicular to an edge of each. Pairs of
-//! edges are pruned on the Gauss map. Unlike GJK, the test stays well posed at exact touch, where
-//! rigid contacts come to rest.
+//! edges are pruned on the Gauss map, the sphere of normals, where an edge is the arc between the
+//! normals of its two faces. Unlike GJK, the test stays well posed at exact touch, where rigid
+//! contacts come to rest.
+//!
+//! Each [`Separation`] is in the first solid's frame, with its normal towards the second solid and
+//! a gap that is negative in overlap. An axis replaces an earlier face normal only if its gap is
+//! larger by the query's `face_preference`, so that solids which lie flush keep one normal.
 
 use glam::{Mat3A, Vec3A};
 use smallvec::SmallVec;
@@ -42,7 +47,7 @@ pub(super) fn cuboids(query: &ConvexQuery, first: &Cuboid, second: &Cuboid) -> S
 
     let mut best = (gap + query.face_preference(), None);
     for i in 0..3 {
-        // Column j is edge i of the first box crossed with edge j of the second.
+        // Row j of `axes` is edge i of the first box crossed with edge j of the second.
         let cross = |j: usize| Vec3A::AXES[i].cross(rotation.col(j));
         let axes = Mat3A::from_cols(cross(0), cross(1), cross(2)).transpose();
         let squares =
@@ -64,8 +69,8 @@ pub(super) fn cuboids(query: &ConvexQuery, first: &Cuboid, second: &Cuboid) -> S
     Separation { normal, gap, witness: Some(witness) }
 }
 
-/// Tests the faces of each polyhedron, and then the pairs of edges. Stops early once the answer is
-/// sure or out of range.
+/// Tests the faces of each polyhedron, and then the pairs of edges. Stops early once no axis can do
+/// better, or the gap exceeds the query's `range`.
 pub(super) fn polyhedra(
     query: &ConvexQuery,
     first: &impl Polyhedron,
@@ -133,6 +138,7 @@ pub(super) fn with_side_normals(
     if best.gap > 0.0 {
         return best;
     }
+    // In its own frame a triangle lies in the plane y = 0, anticlockwise about its normal +Y.
     let outward = |[start, end]: [Vec3A; 2]| (end - start).cross(Vec3A::Y).normalize_or(Vec3A::Y);
     let inward = second.sides().map(|side| query.placement.rotation * -outward(side));
     let sides = first
@@ -162,7 +168,8 @@ impl FaceGap {
     }
 }
 
-/// The face of `owner` that `other`, at `placement`, is farthest above.
+/// The face of `owner` that `other` is farthest above. `placement` is the transform from the frame
+/// of `other` to that of `owner`.
 #[inline]
 fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Placement) -> FaceGap {
     let measure = |plane: Plane| {
@@ -183,8 +190,9 @@ fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Place
     best
 }
 
-/// The edges that have a normal along which `center` lies more than `height` above the edge. No
-/// other edge can improve on the best gap.
+/// The edges that have a normal along which `center` lies more than `height` above the edge.
+/// `center` is the other solid's origin, in the frame of `owner`. With `height` as that solid's
+/// inner radius plus the gap to beat, no other edge can beat that gap.
 #[inline]
 fn promising_edges(
     owner: &impl Polyhedron,
@@ -201,8 +209,9 @@ fn promising_edges(
     })
 }
 
-/// The axis that is perpendicular to both edges, if their arcs cross on the Gauss map. The normals
-/// of `second` must already be negated.
+/// The axis that is perpendicular to both edges, if their arcs cross on the Gauss map. It is a unit
+/// vector that points out of the first solid. Both edges must be in one frame, and the normals of
+/// `second` must already be negated.
 #[inline]
 fn edge_pair_axis(first: &Edge, second: &Edge) -> Option<Vec3A> {
     let (d1, d2) = (first.ends[1] - first.ends[0], second.ends[1] - second.ends[0]);

@@ -1,5 +1,6 @@
 //! The separating axis of any two convex solids, from their support points. It takes the place of
-//! EPA.
+//! the expanding polytope algorithm (EPA). Results are in the first solid's frame, with the normal
+//! towards the second.
 //!
 //! GJK gives no usable normal at touch or in overlap. So the second solid is first drawn back along
 //! the best direction so far until the cores are slightly apart, and GJK's answer there is kept
@@ -23,7 +24,8 @@ const MAX_ROUNDS: usize = 6;
 /// The rounds stop once the gap improves by less than this fraction of the pair's size.
 const MIN_GAIN: f32 = 1e-5;
 
-/// The separation of any two solids. `hint` is the last normal found for them, or zero.
+/// The separation of any two solids. `hint` is the last normal found for them, or zero if there is
+/// none.
 pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
     let center = query.placement.position;
     let mut best = query.separation_along(if hint == Vec3A::ZERO {
@@ -50,8 +52,8 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
         _ => {}
     }
 
-    // The rounds find only a local maximum, which from a stale hint could lie on the far side of a
-    // solid.
+    // The rounds find only a local maximum of the gap, which from an outdated hint could lie on the
+    // far side of a solid.
     if best.gap < -GJK_CLEARANCE * query.size {
         let outward = center.normalize_or(Vec3A::Y);
         let direct = gjk::nearest(query, outward, 0.0).map(|nearest| nearest.normal);
@@ -82,7 +84,8 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
 }
 
 /// Takes the flat face of each solid that scores highest, and returns the separation along the
-/// better of the two.
+/// better of the two. Each score is given planes in its own solid's frame. `None` if neither solid
+/// has a flat face.
 fn better_face(
     query: &ConvexQuery,
     score1: impl Fn(&Plane) -> f32,

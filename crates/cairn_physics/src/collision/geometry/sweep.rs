@@ -15,7 +15,7 @@ const MAX_STEPS: usize = 32;
 /// A straight move of the second solid.
 #[derive(Clone, Copy)]
 pub(crate) struct Sweep {
-    /// The displacement in one unit of time.
+    /// The displacement in one unit of time, in the first solid's frame.
     pub path: Vec3A,
     /// How many units of time the move lasts.
     pub duration: f32,

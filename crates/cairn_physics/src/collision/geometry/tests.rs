@@ -14,8 +14,9 @@ fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> ConvexQuery<
     ConvexQuery { first, second, placement, size, range: 10.0 }
 }
 
-/// The gap is certified from both sides. The support points along the normal show that the solids
-/// are at least that far apart, and no nearby direction, nor any contact point, shows them further.
+/// The gap is checked from below and from above. The support points along the normal show that the
+/// solids are at least that far apart, and no nearby direction, nor any contact point, shows them
+/// further.
 #[test]
 fn every_pair_of_shapes_has_the_right_gap_near_touch() {
     let mut rng = Rng::with_seed(1);

@@ -1,4 +1,8 @@
 //! The table of contact pairs and their manifolds, with the list of pairs of each proxy.
+//!
+//! The broad phase finds the pairs. The narrow phase *examines* a pair, which is to find its
+//! contact points anew, once the pair has moved far enough. A *kernel* is the solver's routine for
+//! one kind of manifold.
 
 #[cfg(feature = "serialize")]
 pub(super) mod stored;
@@ -18,14 +22,15 @@ use crate::pool::{Pool, Slot, SlotSet, grow_to};
 pub(crate) struct Pair {
     pub proxies: [Slot<Proxy>; 2],
     /// How far the proxies may move from `offset` and `rotations` before they are examined again,
-    /// in metres.
+    /// in metres. [`Self::STALE`] forces an examination.
     pub slack: f32,
     /// The solver's routine for the manifold, if the manifold has points.
     pub kernel: Option<Kernel>,
     /// Whether a material has a surface velocity, which must be rotated into world axes whenever
     /// the manifold is filled.
     pub has_surface_velocity: bool,
-    /// Whether the materials need [`Kernel::Extended`].
+    /// Whether the materials need [`Kernel::Extended`], for a surface velocity, resistance to
+    /// rolling or spinning, or a soft contact.
     pub is_extended: bool,
     pub kind: PairKind,
     /// Whether a pre-solve hook decides the contact points. It is cleared for the rest of a step in
@@ -41,10 +46,11 @@ pub(crate) struct Pair {
     pub offset: DVec3,
     /// The proxies' rotations when the pair was last examined.
     pub rotations: [Quat; 2],
-    /// The last separating direction, in the first proxy's frame. With a mesh, its length is the
-    /// depth of the overlap.
+    /// The last separating direction, from the first proxy to the second and in the first's frame,
+    /// or zero if there is none. With a mesh, its length is the depth of the overlap.
     pub hint: Vec3,
-    /// The materials of the manifold.
+    /// For each proxy that has a material per triangle, the index of the one that the manifold lies
+    /// on.
     pub materials: MaterialIndices,
 }
 
@@ -56,9 +62,9 @@ pub(crate) enum PairKind {
     Convex,
     /// One proxy or both are meshes, so the pair may have extra manifolds.
     Mesh,
-    /// One proxy or both are sensors. The pair has no manifold, and is examined after the solve.
-    /// `inside` tells whether they overlap, and `muted` that the pre-solve hook has rejected the
-    /// pair, or has yet to see it, in this step.
+    /// One proxy or both are sensors. The pair's manifold stays empty, and the pair is examined
+    /// after the solve. `inside` tells whether they overlap, and `muted` that the pre-solve hook
+    /// has rejected the pair, or has yet to see it, in this step.
     Sensor { inside: bool, muted: bool },
 }
 
@@ -101,13 +107,15 @@ impl Pair {
     }
 }
 
-/// All pairs. Their manifolds are in a table of their own, which idle pairs never load.
+/// All pairs. Their manifolds are in a table of their own, so that a pair which needs no
+/// examination does not bring its manifold into the cache.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pairs {
     pub pool: Pool<Pair>,
     /// The manifold of each slot of `pool`.
     pub manifolds: Vec<Manifold>,
-    /// Every pair with an awake proxy. Others may linger until the narrow phase meets them.
+    /// Every pair with an awake proxy. A pair that has fallen asleep stays here until the narrow
+    /// phase next runs.
     pub awake: SlotSet<Pair>,
     /// The pairs that are looked at after each solve: those with a sensor, or a collider with
     /// events or impacts.
@@ -180,7 +188,8 @@ impl Pairs {
         self.manifold_slots(pair).any(|slot| self.pool[slot].kernel.is_some())
     }
 
-    /// Whether a pair touches, with the same hysteresis as its events, if it has any.
+    /// Whether a pair touches. As in its events, a pair that is tracked as touching stops only at a
+    /// wider gap.
     pub fn is_touching(&self, pair: Slot<Pair>) -> bool {
         self.touches_after(pair, self.touches.is_touching(pair))
     }

@@ -1,5 +1,8 @@
-//! The stored form of pairs and manifolds. The serialised names and the order of the fields are a
-//! released format.
+//! How a snapshot stores the table of pairs and their manifolds. The serialised names and the order
+//! of the fields are a released format.
+//!
+//! Loading checks the records, and rebuilds each proxy's list of pairs and the set of awake pairs.
+//! It leaves the `reporting` set and the `touches` of [`Pairs`] empty.
 
 use glam::{DVec3, Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
@@ -24,6 +27,7 @@ pub(crate) struct PairV1 {
     materials: crate::MaterialIndices,
     /// The `inside` and `muted` flags of a sensor pair.
     sensed: (bool, bool),
+    /// The manifold, if it has points.
     manifold: Option<ManifoldV1>,
 }
 
@@ -42,7 +46,7 @@ enum Place {
     Follower,
 }
 
-/// A [`Manifold`], with the flags of its pair that choose the kernel.
+/// A [`Manifold`], with the flags of its pair that choose the kernel, the solver's routine for it.
 #[derive(Serialize, Deserialize)]
 struct ManifoldV1 {
     /// The `gaps`, `forces`, `friction` and `resistance` of the [`ContactState`], and the
@@ -61,7 +65,8 @@ struct ManifoldV1 {
     coefficients: [f32; 4],
     /// The relative surface velocity.
     belt: Vec3A,
-    /// Rolling and spinning resistance, and the spring's frequency and damping ratio.
+    /// Rolling and spinning resistance, and the frequency and damping ratio of a soft contact. A
+    /// frequency of zero means rigid.
     finish: [f32; 4],
     /// Whether a material has a surface velocity.
     belted: bool,
@@ -224,7 +229,7 @@ impl Pairs {
         }
 
         // Each proxy's list has its length by now, and gets its stored order. No index may be taken
-        // twice.
+        // twice, and each extra manifold must belong to exactly one pair.
         let mut taken = FxHashSet::default();
         for (slot, seats) in heads {
             let proxies = pairs.pool[slot].proxies;

@@ -3,8 +3,10 @@
 //! Where their surfaces cross deeply, their triangles would push in every direction. So the meshes
 //! get one normal for all points, which separates them as solids.
 //!
-//! The *size* is the width of the thinner mesh. Of the finder, this code reads `crossings` and
-//! writes only `found`, its list of contact points.
+//! The *size* is the width of the thinner mesh. This code runs after the triangles have been
+//! collided in pairs. It reads the `crossings` that they left in the [`PatchFinder`], and may
+//! replace its contact points, `found`. Vectors are in the first mesh's frame, and normals of
+//! contacts point towards the second mesh.
 
 use glam::Vec3A;
 
@@ -18,8 +20,9 @@ use crate::shape::{Facet, Mesh};
 /// The depth from which two meshes are separated as solids, as a fraction of the size.
 const DEEP_OVERLAP: f32 = 0.15;
 
-/// The depth from which two meshes are separated as solids if no triangle has found the overlap, as
-/// a fraction of the size. That happens between two boxes whose sides lie in one plane.
+/// The depth from which two meshes are separated as solids if no pair of triangles has given a
+/// contact that deep, as a fraction of the size. That happens between two boxes whose sides lie in
+/// one plane.
 const SLIGHT_OVERLAP: f32 = 0.015;
 
 /// The most crossings at which the depth of the overlap is tested.
@@ -106,6 +109,8 @@ impl PatchFinder {
                 },
             )
         };
+        // The meshes overlap by `depth` if both contain a ball of that diameter, whose centre lies
+        // `depth` behind both triangles of a crossing.
         let overlaps_by = |&depth: &f32| {
             // Where the surfaces lie against each other, a crossing tells nothing of the depth.
             let mut samples = closed()
@@ -130,8 +135,8 @@ impl PatchFinder {
         // side.
         let side = last.unwrap_or(CENTER_WEIGHT * apart.normalize_or(Vec3A::Y));
         let normal = (mean + side).normalize_or(Vec3A::Y);
-        // The depth is only a guess, and so gains nothing from the `retreat`, by which the second
-        // mesh has been drawn back.
+        // The second mesh has been drawn back by `retreat`, which the caller takes off every gap.
+        // This depth is only a guess and must not grow by that, so the retreat is added here.
         let gap = retreat.dot(normal) - 2.0 * depth;
         let materials = self.found.first().map_or([None; 2], |&(.., materials)| materials);
         self.found.clear();

@@ -1,8 +1,9 @@
-//! Groups the contact points of many triangles by material and normal, and reduces each group to a *patch*: up
-//! to four points with one normal.
+//! Groups the contact points of many triangles by material and normal, and reduces each group to a
+//! *patch*: up to four points with one normal.
 //!
-//! A pair's *size* is the width of its thinner shape. The finder's points are in `found`, and the
-//! merge writes only their order and its scratch list `group`.
+//! A pair's *size* is the width of its thinner shape. The merge is the last step for a pair with a
+//! mesh. Of the [`PatchFinder`], it reorders the points in `found`, and overwrites the scratch list
+//! `group`.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -15,15 +16,17 @@ use crate::math::best_by;
 /// Normals share a patch if one minus their cosine is below this, which is about two degrees.
 const NORMAL_SPREAD: f32 = 5e-4;
 
-/// The most normals that a pair has. If there are more, the grouping starts again with a wider
-/// spread.
+/// The most normals for the points of one pair of materials. If there are more, the grouping starts
+/// again with a wider [`NORMAL_SPREAD`].
 const MAX_NORMALS: usize = 8;
 
 /// A point carries load if its gap exceeds the least gap of its patch by at most this fraction of
 /// the size.
 const MAX_LOADED_HEIGHT: f32 = 0.003;
 
-/// An outer point that carries load stands in for an inner one within this fraction of the size.
+/// The *outer* points of a patch are reduced from all its points, and the *inner* ones from those
+/// that carry load. An outer point that carries load stands in for an inner one within this
+/// fraction of the size.
 const SAME_POINT_DISTANCE: f32 = 0.25;
 
 impl PatchFinder {
@@ -75,8 +78,8 @@ fn merge_by_normal(
             false => reduce(group, normal, size),
         };
         let least = group.iter().map(|point| point.gap).fold(f32::INFINITY, f32::min);
-        // On a ridge the outermost points are not the ones that carry the load, and both sets
-        // are needed.
+        // On a ridge the outermost points are not the ones that carry the load, and each set
+        // becomes a patch.
         let carries_load = |point: &ContactPoint| point.gap <= least + MAX_LOADED_HEIGHT * size;
         group.retain(carries_load);
         let inner = reduce(group, normal, size);

@@ -4,9 +4,12 @@
 //! beyond the other's triangles, so triangles that cross get contacts too.
 //!
 //! The *size* is the width of the thinner mesh. A triangle of the first mesh is called `facet`, and
-//! one of the second `own`, or `incident` as a solid.
+//! one of the second `own`, or `incident` as a solid. Vectors are in the first mesh's frame. A mesh
+//! is *closed* if it has an inside, and so outward normals, and otherwise *open*. A triangle's
+//! *front* is its normal on the side to which the second body must go.
 //!
-//! These methods write only the finder's lists: `found`, of contact points, and `crossings`.
+//! These methods write only two lists of the [`PatchFinder`]: `found`, of contact points, and
+//! `crossings`, of the places where triangles cross.
 
 use std::cell::LazyCell;
 
@@ -24,7 +27,8 @@ use crate::shape::{Facet, LocalTriangle, Mesh};
 const MIN_CROSSING_DEPTH: f32 = 1e-3;
 
 /// The greatest depth of a contact between crossing triangles, as a fraction of the size. A deeper
-/// contact that pushes away from the second body's side has been found from the wrong side.
+/// contact whose normal opposes the triangle's front has been found from the wrong side, and is
+/// dropped.
 const MAX_CROSSING_DEPTH: f32 = 0.1;
 
 /// A mesh fits inside another only if it has under this fraction of the other's volume.
@@ -39,7 +43,8 @@ const BEHIND_COSINE: f32 = -0.1;
 const FROM_BEHIND_COSINE: f32 = -0.5;
 
 impl PatchFinder {
-    /// Adds the contact points of each pair of nearby triangles of two meshes.
+    /// Adds the contact points of each pair of nearby triangles of two meshes. If closed meshes
+    /// overlap deeply, the points are then replaced by ones with a single normal.
     pub(super) fn collide_meshes(
         &mut self,
         motion: &PairMotion,
@@ -78,8 +83,8 @@ impl PatchFinder {
     }
 
     /// Adds the contact points of the triangle `own` of the second mesh with `facet` of the first,
-    /// and records where the two cross. `up` is the normal of `facet` on the side of that triangle,
-    /// and `front` the normal on the side to which the second body must go.
+    /// and records where the two cross. `up` is the normal of `facet` on the side of `own`, and
+    /// `front` the normal on the side to which the second body must go.
     fn collide_triangles(
         &mut self,
         motion: &PairMotion,
@@ -173,8 +178,8 @@ fn side_of_open_mesh(
     if is_behind { -front } else { front }
 }
 
-/// Whether the second mesh is to stay inside the first, as in a room, or to keep to the side that
-/// its centre is on.
+/// Whether the second mesh may be inside the first, as in a room. It then keeps to the side of each
+/// triangle that it is on, and is not pushed along the first mesh's outward normals.
 fn is_contained(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> bool {
     let [first, second] = motion.proxies;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
@@ -190,8 +195,10 @@ fn is_contained(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> b
     let inside = core_spheres.iter().filter(|core_sphere| {
         first_mesh.encloses(motion.placement.transform_point(core_sphere.center))
     });
+    // A mesh's `mass` is at unit density, and so stands for its volume.
     let fits = length(second_mesh) < length(first_mesh)
         && second_mesh.mass.mass < MAX_CONTAINED_VOLUME * first_mesh.mass.mass;
-    // At least three quarters of the second mesh's sample spheres must be inside the first.
+    // At least three quarters of the core spheres, which are spread through the second mesh, must
+    // have their centres inside the first.
     fits && 4 * inside.count() >= 3 * core_spheres.len()
 }

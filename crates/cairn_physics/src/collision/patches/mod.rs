@@ -1,11 +1,14 @@
 //! Contacts with a mesh. They are found triangle by triangle, and merged into a patch for each
-//! normal and material. All results are in the frame of the pair's first proxy.
+//! normal and material. The narrow phase calls [`PatchFinder::find`], which writes only its own
+//! scratch space. All results are in the frame of the pair's first proxy, with normals towards the
+//! second.
 //!
 //! A triangle by itself has edges and corners that its surface does not have. So a normal counts
 //! only where the surface admits it, which is where no neighbouring triangle rises above its plane.
 //!
 //! A *patch* is up to four contact points with one normal. A pair's *size* is the width of its
-//! thinner shape.
+//! thinner shape. A *facet* is a triangle of a mesh. A proxy that has sunk in is *drawn back*: it
+//! is examined as if moved out along the last contact's normal, and the results are moved back.
 
 mod crossing;
 mod merge;
@@ -24,8 +27,8 @@ use crate::MaterialIndices;
 use crate::math::Placement;
 use crate::shape::{Convex, Facet, Geometry, LocalTriangle, Mesh};
 
-/// The furthest that a solid can lie behind a triangle that it does not cross, as a fraction of the
-/// pair's size.
+/// The furthest that a contact may lie behind a triangle that its solid does not cross, as a
+/// fraction of the pair's size. It also divides shallow overlaps from deep ones.
 const MAX_DEPTH_BEHIND: f32 = 0.02;
 
 /// The second proxy is drawn back by this many times the depth of its last contact.
@@ -35,15 +38,15 @@ const RETREAT_FACTOR: f32 = 1.25;
 /// the pair's size.
 const MAX_RETREAT_DEPTH: f32 = 0.4;
 
-/// A triangle is part of a mesh's underside if the cosine between its normal and the face's is
-/// above this, in magnitude.
+/// A mesh's *underside* is the side with which it lies on a face of the first proxy. A triangle is
+/// part of it if the cosine between its normal and the face's is above this, in magnitude.
 const MIN_UNDERSIDE_COSINE: f32 = 0.5;
 
 /// A push comes from outside if its cosine with a triangle's inward normal is above this.
 const MIN_OUTSIDE_COSINE: f32 = -0.1;
 
-/// The least depth in a hint, as a fraction of the pair's size. It keeps the normal from being
-/// lost.
+/// The least depth in a hint, as a fraction of the pair's size. A hint is the normal times the
+/// depth, so a depth of zero would lose the normal.
 const MIN_HINT_DEPTH: f32 = 1e-6;
 
 /// A normal, the contact point that was found with it, and the materials there.
@@ -69,7 +72,8 @@ pub(super) struct DeepestContact {
 }
 
 impl DeepestContact {
-    /// Packs a contact into a pair's hint, as the normal times the depth. Zero means no contact.
+    /// Packs a contact into the `hint` that a pair keeps between steps, as the normal times the
+    /// depth. Zero means no contact.
     pub fn to_hint(contact: Option<Self>, size: f32) -> Vec3 {
         contact
             .map_or(Vec3::ZERO, |last| (last.normal * last.depth.max(MIN_HINT_DEPTH * size)).into())
@@ -118,7 +122,8 @@ impl IncidentSolid<'_> {
                 && (is_underside || self.admits_normal(normal, motion))
     }
 
-    /// Whether a push along `normal` would come from outside the second proxy.
+    /// Whether a push along `normal` would come from outside the second proxy. That is always so
+    /// unless the proxy is a closed mesh.
     fn is_pushed_from_outside(&self, normal: Vec3A, motion: &PairMotion) -> bool {
         let outward = self.facet.and_then(|facet| facet.outward_normal());
         outward.is_none_or(|outward| {
@@ -134,7 +139,7 @@ struct Approach {
     center: Vec3A,
     /// The normal of the pair's last deepest contact, if it had one.
     normal: Option<Vec3A>,
-    /// How far the mesh has been drawn back.
+    /// The displacement by which the mesh has been drawn back.
     retreat: Vec3A,
 }
 

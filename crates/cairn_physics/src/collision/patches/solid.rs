@@ -1,8 +1,11 @@
 //! Contacts of a mesh with a convex solid that is larger than itself, such as a floor. Here the
-//! solid is the first proxy.
+//! solid is the first proxy. Vectors are in its frame, and normals point towards the mesh. A
+//! triangle that can meet only one face gets a point at each corner, and any other takes the
+//! general convex test.
 //!
 //! A *proxy* is one convex solid or mesh of a collider. These methods only append to `found`, the
-//! finder's list of contact points.
+//! list of contact points in the [`PatchFinder`]. They read the surrounding proxies to correct
+//! contacts at seams.
 
 use glam::Vec3A;
 
@@ -32,8 +35,8 @@ impl PatchFinder {
                 .best_face(|face| face.height_of(approach.center))
                 .filter(|face| face.height_of(approach.center) > 0.0),
         };
-        // A face that only the rim of the mesh is over may be buried in a seam, where another solid
-        // lies flush against this one.
+        // If the mesh's centre is not over the face, the face may be buried in a seam, where
+        // another solid lies flush against this one. Only the general test allows for that.
         let open = front.filter(|face| {
             !motion.proxies[0].has_seams || is_over(motion, solid, face, approach.center)
         });
@@ -89,8 +92,9 @@ impl PatchFinder {
         let is_face_on = front.is_some_and(|face| face.normal == found.normal)
             && incident.admits_face_normal(found.normal, motion);
         if !is_face_on && !incident.admits_normal(found.normal, motion) {
-            // Where a mesh has sunk in, its lowest triangles may be out of reach, beyond a thin
-            // solid.
+            // The normal belongs to an internal edge or vertex of the mesh. A triangle that is deep
+            // in the solid gets a contact even so, since the mesh's lowest triangles may be out of
+            // reach, beyond a thin solid. Another that overlaps may use its own normal.
             let is_past_middle =
                 |face: &Plane| face.normal.dot(found.normal) < OPPOSITE_FACE_COSINE;
             let normal = front.filter(is_past_middle).map_or(found.normal, |face| face.normal);

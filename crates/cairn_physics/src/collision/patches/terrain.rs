@@ -1,5 +1,8 @@
 //! Recovery from deep penetration of a heightfield. Unlike other meshes a heightfield has an upper
 //! side, so a proxy that lies across the surface is lifted out.
+//!
+//! This file only computes the lift. The caller finds the contacts at the lifted position, and
+//! deepens them by as much, so that the solver pushes the proxy out.
 
 use glam::Vec3A;
 
@@ -10,7 +13,8 @@ use crate::collision::speculative::PairMotion;
 use crate::shape::{Facet, Mesh};
 
 /// The displacement that lifts the second proxy clear of the first, if the first is a heightfield
-/// in which the second lies deep.
+/// in which the second lies deep. It is along +Y of the heightfield's frame. `last` is the pair's
+/// deepest contact when it was last examined.
 ///
 /// A proxy is lifted only if it reaches above the surface and has not come from beneath, or if
 /// another proxy of its body is above the surface.
@@ -44,7 +48,8 @@ pub(super) fn depenetration(
     (crosses || others.any(is_above)).then_some(Vec3A::Y * (depth + MAX_DEPTH_BEHIND * size))
 }
 
-/// The triangle over or under a point, and the height of the point above it.
+/// The triangle over or under a point in the heightfield's frame, and the height of the point above
+/// it.
 fn surface_at(mesh: &Mesh, point: Vec3A) -> Option<(Facet<'_>, f32)> {
     let top = mesh.bounds.max.y + 1.0;
     let (facet, distance) = mesh.cast_ray(point.with_y(top), Vec3A::NEG_Y, f32::MAX)?;

@@ -4,7 +4,12 @@
 //! Other normals belong to internal edges.
 //!
 //! A *proxy* is one convex solid or mesh of a collider, and a *facet* is a triangle of a mesh. The
-//! finder's methods only append to `found`, its list of contact points.
+//! mesh is the first proxy. A triangle is tested in a frame of its own, where its normal on the
+//! solid's side is +Y. An *instant* holds the two as they lie at the moment of the step at which
+//! their contact is made.
+//!
+//! The methods of [`PatchFinder`] only append to `found`, its list of contact points in the mesh's
+//! frame. They read the surrounding proxies to correct contacts at seams between flush colliders.
 
 use glam::Vec3A;
 
@@ -123,8 +128,9 @@ impl PatchFinder {
         pair.drop_points_behind(&mut points, &nearest);
         let frame = &triangle.frame;
         if !points.is_empty() && facet.has_sharp_vertex() {
-            // By the time that a trailing triangle arrives, the centre of its mesh would be beyond
-            // the surface, so that centre is not advanced.
+            // The viewpoint tells which faces are turned towards the solid. For a second mesh it
+            // stays at the start of the step, since by the time that a triangle at the mesh's rear
+            // arrives, the mesh's centre would be beyond the surface.
             let shift = if incident.facet.is_some() { Vec3A::ZERO } else { instant.shift };
             let viewpoint = frame.inverse_rotate(incident.center - frame.position) + shift;
             let faces = |spot, near| faces_of_mesh(mesh, frame, viewpoint, spot, near);
@@ -197,7 +203,7 @@ impl<'a> TrianglePair<'a> {
             return incident.admits_face_normal(in_mesh, motion);
         }
         // In a closed mesh, a normal that leans past the triangle's plane belongs to a neighbour.
-        // From this triangle it could lead out of a room.
+        // From this triangle it could push a solid that is inside the mesh out through the wall.
         let least_rise =
             if facet.outward_normal().is_some() { MIN_CLOSED_RISE } else { MIN_OPEN_RISE };
         normal.y > least_rise
@@ -205,11 +211,12 @@ impl<'a> TrianglePair<'a> {
             && incident.admits_normal(in_mesh, motion)
     }
 
-    /// The contact along the normal of a face, to replace a `nearest` one whose normal is not
-    /// admitted. `None` if no face should make a contact.
+    /// The contact along the normal of a face, to replace the `nearest` one, along the best
+    /// separating axis, whose normal is not admitted. `None` if no face should make a contact.
     fn along_face_normal(&self, nearest: &ContactInstant<'a>) -> Option<ContactInstant<'a>> {
         let query = &nearest.query;
-        // A solid that misses a corner of the surface may still cross the plane of a face.
+        // A solid that misses a corner of the surface may still cross the plane of a face, and a
+        // contact with that plane would be a ghost collision.
         if nearest.is_ghost_plane(&query.separation_along(Vec3A::Y)) {
             return None;
         }
@@ -233,7 +240,8 @@ impl<'a> TrianglePair<'a> {
     /// where pushing along the face's normal would lead far through a shape.
     fn leads_far_through(&self, face: &Separation, nearest: &Separation) -> bool {
         let Self { motion, triangle: LocalTriangle { frame, .. }, incident, .. } = *self;
-        // A mesh that dips into something larger is held by its vertices.
+        // A mesh that dips into something larger, or into another mesh, is kept out by the contacts
+        // at its vertices.
         let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
         let dips_in = own < other || incident.facet.is_some();
         // The far face of a thin mesh is turned away from the solid.

@@ -1,5 +1,5 @@
 //! The midphase of queries: breaks a part into the convex solids that a query may touch. A *part*
-//! is one convex solid or mesh of a shape.
+//! is one convex solid or mesh of a shape. Each of those solids is an *element*.
 
 use glam::Vec3A;
 
@@ -7,7 +7,7 @@ use crate::collision::geometry::ConvexQuery;
 use crate::math::{Placement, Pose, SweptAabb, TreeQuery};
 use crate::shape::{Convex, Facet, Geometry, LocalTriangle};
 
-/// The geometry of one part, with its pose relative to a point near the query.
+/// The geometry of one part, with its pose in world axes, relative to a point near the query.
 pub(crate) type PlacedPart<'a> = (&'a Geometry, &'a Pose);
 
 /// One convex solid of a part: the part itself, or a triangle of a mesh.
@@ -21,7 +21,8 @@ pub(in crate::collision) struct Element<'a> {
 
 /// Visits the triangles of a mesh whose boxes cost at most `limit`, each with its +Y towards
 /// `viewpoint`. A convex part is visited whatever it costs. The tree query gives the cost, such as
-/// a distance along a ray.
+/// a distance along a ray. Each visit may lower the limit. The query and `viewpoint` are in the
+/// part's frame.
 #[inline]
 pub(in crate::collision) fn visit_elements(
     geometry: &Geometry,
@@ -42,9 +43,9 @@ pub(in crate::collision) fn visit_elements(
     }
 }
 
-/// Visits the pairs of elements that may come within `margin` while the second part moves along
-/// `direction` by up to `limit`. Each visit gets the pair's query, the element of the first part,
-/// the direction in that element's frame, and the limit, which it may lower.
+/// Visits the pairs of elements that may come within `margin` while the second part moves by up to
+/// `limit` times `direction`, which is in world axes. Each visit gets the pair's query, the element
+/// of the first part, the direction in that element's frame, and the limit, which it may lower.
 #[inline]
 pub(super) fn visit_element_pairs(
     [first, second]: [PlacedPart; 2],
@@ -55,6 +56,7 @@ pub(super) fn visit_element_pairs(
 ) {
     let (placement, path) =
         (Placement::between(first.1, second.1), first.1.rotation.conjugate() * direction);
+    // Tolerances are fractions of this size, of which at most a metre counts.
     let size = first.0.width().min(second.0.width()).min(1.0);
     let mut against_first = |inner: &Element, limit: &mut f32| {
         let placement = placement * inner.frame;

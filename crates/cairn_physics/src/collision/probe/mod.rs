@@ -1,5 +1,6 @@
-//! Scene queries: the public [`Probe`], which is a ray, a sweep, a point or an overlap test, and
-//! its dispatch to the tests against one part.
+//! Scene queries: the public [`Probe`], which is a ray, a sweep, a point, an overlap test or a box,
+//! and its dispatch to the tests against one *part*: a convex solid or mesh of a shape. A probe
+//! changes nothing.
 
 mod element;
 mod part;
@@ -54,6 +55,7 @@ enum Kind<'a> {
 }
 
 impl<'a> Probe<'a> {
+    /// A probe of any kind. A bad pose or direction becomes NaN, so that the probe is not valid.
     fn new(kind: Kind<'a>, pose: Pose, direction: Vec3, limit: f32) -> Self {
         let direction = Vec3A::from(direction).try_normalize().unwrap_or(Vec3A::NAN);
         let pose = pose.checked().unwrap_or(Pose::at(Vec3A::NAN));
@@ -102,7 +104,7 @@ impl<'a> Probe<'a> {
         Self { solid, ..self }
     }
 
-    /// Makes a sweep stop at this gap.
+    /// Makes a sweep stop when its gap to a shape falls to this many metres.
     pub fn with_clearance(self, clearance: f32) -> Self {
         Self { clearance, ..self }
     }
@@ -127,7 +129,8 @@ impl<'a> Probe<'a> {
         (Self { pose: Pose::new(Vec3A::ZERO, self.pose.rotation), ..*self }, self.pose.position)
     }
 
-    /// Whether nearer boxes can hold only nearer hits, so that a search may stop early.
+    /// Whether a hit's distance may serve as the limit of a tree search, so that farther boxes are
+    /// skipped. The distance of an overlap may not, since it can be negative.
     pub(crate) fn is_ordered(&self) -> bool {
         !matches!(self.kind, Kind::Overlap(_))
     }

@@ -1,5 +1,6 @@
 //! Ray casts, shape casts, point projections and overlap tests against one part of a shape. An
-//! *element* is a convex part, or one triangle of a mesh.
+//! *element* is a convex part, or one triangle of a mesh. Points and directions, given or returned,
+//! are in the frame that the part's pose is in.
 
 use glam::{Vec3, Vec3A};
 
@@ -35,7 +36,8 @@ pub struct Hit {
     pub point: Vec3,
     /// The surface's normal at `point`. For a ray, and on a mesh, it is on the side of the probe.
     pub normal: Vec3,
-    /// The index of the part, among those of a compound once it is flattened.
+    /// The index of the part that was hit, among those of a compound once nested compounds are
+    /// flattened.
     pub child: u32,
     /// On a mesh, the index of the triangle in the list that the mesh was built from.
     pub triangle: Option<u32>,
@@ -80,7 +82,8 @@ pub(super) fn cast_ray(
     })
 }
 
-/// The hit, in world space, that a separation from one element of a part at `pose` amounts to.
+/// Turns a separation in the frame of one element into a hit, in the frame that the part's `pose`
+/// is in.
 fn hit(
     pose: &Pose,
     element: &Element,
