@@ -1,4 +1,6 @@
-//! Custom constraints: rows that a game describes as data, and that are solved with everything else.
+//! Custom constraints: rows that a game describes as data, and that are solved with everything
+//! else. A *row* is one scalar constraint on velocities, with its Jacobian. This file has only the
+//! data, which `sync::custom` gives to the engine before each step and updates after it.
 
 mod row;
 
@@ -50,7 +52,8 @@ impl From<Constraint> for CustomConstraints {
     }
 }
 
-/// Rows on the same participants. Its rigid equations are solved as one block.
+/// Rows on the same participants. Its rigid equations, the rows with no compliance and no bound on
+/// their force, are solved as one block.
 #[derive(Clone, Debug, Default, PartialEq, Reflect, MapEntities)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Constraint {

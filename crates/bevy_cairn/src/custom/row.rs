@@ -1,4 +1,6 @@
-//! One row of a custom constraint: its Jacobian, its set, its target and its result.
+//! One row of a custom constraint: its Jacobian, the bounds on its force, its target and its
+//! result. It is plain data, which `sync::custom` gives to the engine before each step and updates
+//! after it.
 
 use std::ops::{Add, Mul, Neg};
 
@@ -33,7 +35,8 @@ impl Jacobian {
         Self { linear: Vec3::ZERO, angular: axis }
     }
 
-    /// `factor` times the speed of a [`Dof`](super::Dof), which takes no other Jacobian.
+    /// `factor` times the speed of a [`Dof`](super::Dof), which takes no other Jacobian. The factor
+    /// is stored in `angular.x`.
     #[inline]
     pub const fn dof(factor: f32) -> Self {
         Self::about(Vec3::new(factor, 0.0, 0.0))
@@ -64,7 +67,7 @@ impl Neg for Jacobian {
     }
 }
 
-/// The set in which a row's force lies, in N or N·m.
+/// The values that a row's force may take, in N or N·m.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -157,7 +160,7 @@ impl ConstraintRow {
         self.with_set(RowSet::Interval { min, max })
     }
 
-    /// Sets the target speed, with which the error's zero moves.
+    /// Sets the target speed. In a row of position, the place of zero error moves at this speed.
     #[inline]
     pub const fn with_speed(self, speed: f32) -> Self {
         Self { speed, ..self }

@@ -1,4 +1,5 @@
-//! The `with_…` methods of [`Joint`], which set its frames, limits, motors and strength.
+//! The `with_…` methods of [`Joint`], which set its frames, limits, motors and strength. They only
+//! edit the value. It is checked later, when the joint is given to the engine.
 
 use bevy::prelude::*;
 
@@ -96,6 +97,7 @@ impl Joint {
     /// half angle `max`, in radians. The cone has no lower limit, so `min` only has to be no
     /// greater than `max`.
     pub fn with_swing_limits(self, min: f32, max: f32) -> Self {
+        // NaN makes the engine refuse a reversed range.
         Self { swing_limit: Some(if min <= max { max } else { f32::NAN }), ..self }
     }
 
@@ -127,7 +129,8 @@ impl Joint {
     /// Drives the main axis: an [`AngularMotor`] about it, or a [`LinearMotor`](crate::LinearMotor)
     /// along it.
     pub fn with_motor(self, motor: impl Into<JointMotor>) -> Self {
-        // Only the letter of the axis counts. The motor's type chooses between along and about.
+        // `LinearX` stands for either X axis here. The motor's type chooses between along and
+        // about.
         self.with_axis_motor(JointAxis::LinearX, motor)
     }
 

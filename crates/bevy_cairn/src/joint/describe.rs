@@ -1,5 +1,9 @@
-//! Turns a [`Joint`] into the engine's `JointDesc`: two frames, and a list of rules for coordinates
-//! between them. It touches neither the ECS nor the engine.
+//! Turns a [`Joint`] into the engine's `JointDesc`: two frames, and a list of rules that lock,
+//! limit or drive coordinates between them. It also converts the parts of a joint that are given in
+//! the world. It touches neither the ECS nor the engine, and `sync::joints` is its main caller.
+//!
+//! An *anchor* is the origin of the joint's frame on a body, and a *basis* is that frame's
+//! rotation.
 
 use bevy::prelude::*;
 use cairn_physics::{Axis, Coordinate, Drive, Error, JointDesc, Pose, Rule, Spring};
@@ -66,7 +70,8 @@ impl Joint {
         })
     }
 
-    /// The engine's description of a [`resolved`](Self::resolved) joint.
+    /// The engine's description of a [`resolved`](Self::resolved) joint. Its frames are turned so
+    /// that X is the main axis, that of a hinge, a slider or a twist.
     pub(crate) fn describe(&self, damping: JointDamping) -> Result<JointDesc, Error> {
         let axis_rotations = [main_axis(self.axes[0])?, main_axis(self.axes[1])?];
         let frames = self.frames([Pose::IDENTITY; 2]);
@@ -75,6 +80,7 @@ impl Joint {
         (desc.break_force, desc.break_torque) = (self.break_force, self.break_torque);
         let rules = &mut desc.rules;
 
+        // A spring replaces the default length limits, which are both zero.
         let length = |[min, max]: [f32; 2]| match self.spring {
             Some(_) if min == 0.0 && max == 0.0 => JointMotion::Free,
             _ => JointMotion::Limited(min, max),
@@ -118,6 +124,7 @@ impl Joint {
         rules
             .extend(self.swing_limit.map(|max| (Coordinate::Swing, Rule::Limit { min: 0.0, max })));
         if let Some((target, motors)) = self.orientation_motor {
+            // The target is restated between the turned frames.
             let target = axis_rotations[0].conjugate() * target * axis_rotations[1];
             rules.extend(Axis::ALL.into_iter().zip(motors).filter_map(|(axis, motor)| {
                 let drive = motor.with_target_position(0.0).with_target_velocity(0.0).drive()?;
@@ -147,6 +154,7 @@ impl Joint {
             JointMotion::Free => None,
         };
         if let Some(position) = fixed_position {
+            // A lock with compliance is an undamped spring of stiffness 1/compliance.
             let mut compliant = Drive::motor(0.0, f32::INFINITY);
             (compliant.position, compliant.stiffness, compliant.damping, compliant.per_unit_mass) =
                 (position, compliance.recip(), 0.0, false);
@@ -167,8 +175,8 @@ impl Joint {
         }
         rules.extend(motor.map(|motor| (coordinate, Rule::Drive(motor))));
 
-        // Three free angles have singular poses, which a ball joint can reach. So its spring and
-        // damper act on the whole orientation.
+        // Three free angles have singular poses, which a ball joint can reach. So if no angle is
+        // locked, the spring, damper and friction act on the whole orientation.
         let [rest, frequency, damping_ratio] = self.spring.unwrap_or_default();
         let (coordinate, rest) = match coordinate {
             Coordinate::Angular(axis) if !self.motions[3..].contains(&JointMotion::Locked) => {

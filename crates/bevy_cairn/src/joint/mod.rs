@@ -1,5 +1,5 @@
-//! [`Joint`], with a constructor for each type of joint. `describe` turns it into the engine's
-//! rules, and `sync::joints` hands those over.
+//! The [`Joint`] component, with a constructor for each type of joint. It is plain data: `describe`
+//! turns it into the engine's rules, and `sync::joints` gives those to the engine before a step.
 
 mod builders;
 mod components;
@@ -45,9 +45,9 @@ pub struct Joint {
     #[entities]
     pub body2: Entity,
     kind: JointKind,
-    /// The origin of the frame on each body.
+    /// The *anchor* on each body: the origin of the joint's frame.
     anchors: [Space<Vec3>; 2],
-    /// The rotation of the frame on each body.
+    /// The *basis* on each body: the rotation of the joint's frame.
     bases: [Space<Quat>; 2],
     /// The main axis in each frame, which becomes the engine's X.
     axes: [Vec3; 2],
@@ -58,9 +58,9 @@ pub struct Joint {
     /// The least and greatest length of a distance joint or pulley. A pulley without them keeps the
     /// length that it starts with.
     lengths: Option<[f32; 2]>,
-    /// The half angle of the cone for the main axis, in radians.
+    /// The greatest angle between the main axes of the two frames, in radians.
     swing_limit: Option<f32>,
-    /// The target rotation, and a motor about each axis.
+    /// The target rotation of the second frame relative to the first, and a motor about each axis.
     orientation_motor: Option<(Quat, [AngularMotor; 3])>,
     /// The spring's rest position, its frequency in hertz, and its damping ratio.
     spring: Option<[f32; 3]>,
@@ -207,7 +207,8 @@ impl Joint {
     }
 
     /// A rope from the first anchor over two `wheels`, which are points of the world, to the second
-    /// anchor, which hangs on `ratio` strands. The rope can go slack. It starts taut, unless
+    /// anchor, which hangs on `ratio` strands. So its length is that of the first side plus `ratio`
+    /// times that of the second. The rope can go slack. It starts taut, unless
     /// [`with_max_distance`](Self::with_max_distance) gives its length.
     pub fn pulley(body1: Entity, body2: Entity, wheels: [Vec3; 2], ratio: f32) -> Self {
         Self { kind: JointKind::Pulley { wheels, ratio }, ..Self::generic(body1, body2) }

@@ -1,4 +1,5 @@
-//! The motors of joints, and their conversion to the engine's `Drive`.
+//! The motors of joints, as plain data, and their conversion to the engine's `Drive`: a spring and
+//! damper on one axis, with a cap on its force.
 
 use bevy::prelude::*;
 use cairn_physics::{Drive, Spring};
@@ -30,8 +31,8 @@ pub enum MotorModel {
         /// The acceleration for each unit of error in speed, in 1/s.
         damping: f32,
     },
-    /// The motor holds the target speed exactly, as far as its cap allows, and ignores the target
-    /// position.
+    /// The motor holds the target speed exactly, as far as its greatest force or torque allows, and
+    /// ignores the target position.
     Velocity,
 }
 
@@ -63,6 +64,8 @@ impl Default for MotorModel {
     }
 }
 
+// Defines `AngularMotor` and `LinearMotor`, which differ only in their units and the name of the
+// cap.
 macro_rules! motor {
     ($(#[$doc:meta])* $name:ident, $variant:ident, $unit:literal, $cap:ident, $with_cap:ident) => {
         $(#[$doc])*

@@ -1,4 +1,5 @@
-//! Lets a `bsn!` scene give a joint's bodies by name.
+//! Lets a scene that is written with Bevy's `bsn!` macro give a joint's bodies by name. When the
+//! scene is spawned, the names become entities, and the template builds an ordinary [`Joint`].
 
 use std::sync::Arc;
 

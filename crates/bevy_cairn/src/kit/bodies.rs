@@ -1,4 +1,4 @@
-//! Reads the pose and mass of the bodies that the kit acts on.
+//! Reads the pose and mass of the bodies that the gameplay kit acts on, from their components.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -53,8 +53,8 @@ pub(super) struct MassData {
 }
 
 impl MassData {
-    /// The speed that a point of the free body gains along `direction` from a unit impulse there:
-    /// 1/m + (r × d)·I⁻¹(r × d).
+    /// The speed that a `point` of the free body gains along `direction` d from a unit impulse
+    /// there: 1/m + (r × d)·I⁻¹(r × d), where r leads from the centre of mass to the point.
     pub fn inverse_effective_mass(&self, direction: Vec3, point: Vec3) -> f32 {
         let lever = (point - self.center).cross(direction);
         self.mass.recip() + lever.dot(self.inverse_inertia * lever)

@@ -1,4 +1,5 @@
-//! Checks of the kit's parameters, which return an `InputError`. NaN fails them all.
+//! Checks of the gameplay kit's parameters. They only return an `InputError` that names the
+//! `field`, for the caller to report. NaN fails them all.
 
 use std::ops::RangeInclusive;
 

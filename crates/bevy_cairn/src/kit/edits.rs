@@ -1,4 +1,6 @@
-//! Tells which changes the game has made to a body since the last step.
+//! Tells which changes the game has made to a body since the last step, by comparing its components
+//! with the copies that physics keeps in `BodyLink`. It writes nothing. Grabs and characters use it
+//! to give way to the game's own teleports and velocities.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -14,7 +16,7 @@ pub(super) struct Edits {
 }
 
 impl EditsItem<'_, '_> {
-    /// The `Position` and the `Rotation`, each if the game has set it.
+    /// The `Position` and the `Rotation`, each if the game has set it. A placeholder means unset.
     pub fn placement(&self) -> (Option<Vec3>, Option<Quat>) {
         let (&position, &rotation) = self.pose;
         (

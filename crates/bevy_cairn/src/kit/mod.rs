@@ -1,8 +1,9 @@
-//! The gameplay kit: optional plugins, which import the prelude, as a game does. Two also use the
-//! engine: the character, to adjust its contacts without taking the place of the game's hooks, and
-//! the grab, in `grab::engine`.
+//! The gameplay kit: optional plugins for characters, grabbing, ragdolls, vehicles and path joints,
+//! with their shared helpers. This file only exports them.
 //!
-//! All their state is in components, which snapshots hold.
+//! The plugins work through the prelude's components, as a game does. Two also use the engine: the
+//! character, to adjust its contacts without taking the place of the game's hooks, and the grab, in
+//! `grab::engine`. All their state is in components, which snapshots hold.
 
 mod bodies;
 mod character;

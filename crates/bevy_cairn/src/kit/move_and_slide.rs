@@ -1,5 +1,6 @@
-//! Moves a shape through the world, sliding along whatever is in its way. It only makes spatial
-//! queries.
+//! Moves a shape through the world, sliding along whatever is in its way, for the character
+//! controller and for a game's own. It only makes spatial queries, and returns the result. The
+//! *skin* is the gap that the shape keeps to colliders.
 
 use std::time::Duration;
 
@@ -8,9 +9,8 @@ use bevy::prelude::*;
 
 use crate::prelude::*;
 
-/// The share of the skin width (the gap that a shape keeps) that casts use. A shape stops a whole
-/// skin from a surface, so with a thinner skin the cast passes over seams, and along what the shape
-/// rests on, without a hit.
+/// The share of the skin width that casts use. A shape stops a whole skin from a surface, so with a
+/// thinner skin the cast passes over seams, and along what the shape rests on, without a hit.
 const CAST_SKIN_FRACTION: f32 = 0.9;
 
 /// A shape is pushed out again when it is nearer to a collider than this share of the skin width.
@@ -166,7 +166,8 @@ impl MoveAndSlide<'_, '_> {
         let (mut filter, mut planes) = (filter.clone(), config.planes.clone());
         let mut time_left = delta_time.as_secs_f32();
         for _ in 0..config.move_and_slide_iterations {
-            // Projecting what is left of the velocity instead would bounce about in a blunt corner.
+            // Each pass projects the original velocity onto all the planes so far. Projecting the
+            // last pass's result instead would bounce about in a blunt corner.
             let movement = Self::project_velocity(velocity, &planes) * time_left;
             let Ok((direction, length)) = Dir3::new_and_length(movement) else { break };
             let skin = config.skin_width;
@@ -229,8 +230,9 @@ impl MoveAndSlide<'_, '_> {
             &filter,
         )?;
         let closing = direction.dot(hit.normal2).max(f32::EPSILON);
-        // The shape backs off to a whole skin, but by no more than a skin: on a grazing path the
-        // surface may only have begun here.
+        // The cast stopped at the thinner skin. The shape backs off along its path until the gap is
+        // a whole skin, but by no more than a skin: on a grazing path the surface may only have
+        // begun here.
         let retreat =
             ((1.0 - CAST_SKIN_FRACTION) * skin_width / closing).min(skin_width).min(hit.distance);
         hit.distance -= retreat;

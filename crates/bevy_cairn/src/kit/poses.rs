@@ -1,4 +1,5 @@
-//! Differences and blends of poses, with the same bits on every platform.
+//! Differences and blends of poses, for grabs and ragdolls. They are pure functions, which give the
+//! same bits on every platform.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;

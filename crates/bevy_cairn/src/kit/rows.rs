@@ -1,4 +1,6 @@
-//! Schedules the systems of a component that describes the [`CustomConstraints`] of its entity.
+//! Schedules the systems of a component that describes the [`CustomConstraints`] of its entity, as
+//! a vehicle and a path joint do. It also inserts that component where it is missing, and empties
+//! it when its owner is removed.
 
 use bevy::ecs::schedule::IntoScheduleConfigs;
 use bevy::ecs::system::ScheduleSystem;
@@ -6,12 +8,13 @@ use bevy::prelude::*;
 
 use crate::prelude::*;
 
-/// Runs `describe` before each step. Entities have `CustomConstraints` for as long as they have `C`.
+/// Runs `describe` before each step. Each entity with `C` has `CustomConstraints` by then, and they
+/// are emptied when it loses `C`.
 pub(super) fn add_systems<C: Component, M>(
     app: &mut App,
     describe: impl IntoScheduleConfigs<ScheduleSystem, M>,
 ) {
-    // A saved game need not hold the rows.
+    // A saved game may have `C` without its `CustomConstraints`.
     let equip = |bare: Query<Entity, (With<C>, Without<CustomConstraints>)>,
                  mut commands: Commands| {
         bare.iter().for_each(|entity| {

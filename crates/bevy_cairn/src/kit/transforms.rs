@@ -1,5 +1,6 @@
-//! Reads and writes poses in the world through `Transform`s, since `GlobalTransform` is stale in
-//! the fixed loop.
+//! Reads and writes poses in the world for grabs and ragdolls, by composing `Transform`s up the
+//! hierarchy, since `GlobalTransform` is stale in the fixed loop. Only `place` writes, to one
+//! `Transform`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;

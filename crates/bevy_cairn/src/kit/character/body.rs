@@ -1,4 +1,6 @@
-//! Gives a character the components of its rigid body.
+//! Before each step, gives each character the components of its rigid body: type, collider, margin,
+//! mass, locked axes and friction. It also turns the controller's `up` if that follows gravity. A
+//! bad parameter is reported as a fault, and resets the `CharacterState`.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;

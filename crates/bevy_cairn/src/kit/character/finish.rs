@@ -1,5 +1,8 @@
-//! Writes each character's state and hits after the solver, from its plan and its contacts. The
-//! *skin* is the gap that a character's capsule keeps to everything.
+//! After the solver, writes each character's `CharacterState` and `CharacterHits`, from its
+//! contacts and its `Plan`, the move that it set out on. It decides whether a character in the air
+//! has landed. It only reads the engine, and it empties `Plans`.
+//!
+//! The *skin* is the gap that a character's capsule keeps to everything.
 
 use bevy::prelude::*;
 
@@ -19,8 +22,8 @@ const PUSHING_GAP: f32 = 0.3;
 /// A character has not landed while it leaves the ground faster than this, in m/s.
 const MAX_LANDED_SPEED: f32 = 0.25;
 
-/// Several contacts wedge a character if their support differs from the flattest one's normal by
-/// this many radians.
+/// Several contacts wedge a character, as in a pit, if the direction in which they together bear it
+/// differs from the flattest one's normal by this many radians.
 const MIN_WEDGE_ANGLE: f32 = 1e-3;
 
 pub(super) fn finish_moves(
@@ -45,7 +48,8 @@ pub(super) fn finish_moves(
 
 impl Plan {
     /// Notes how far the character has slipped on turning ground since its feet were at `start`.
-    /// Friction follows a circle only nearly, and the errors of many steps would add up.
+    /// Friction follows a circle only nearly, and the errors of many steps would add up. The next
+    /// step's path makes up for this lag.
     fn note_lag(&mut self, world: &CharacterWorld, start: Vec3) {
         if let Some(Walk { from, .. }) = &self.walk
             && let Some(pose) = world.pose(from.body)
@@ -118,7 +122,8 @@ impl Plan {
             let (foreseen, ground) = self.landings.iter().find(|(it, _)| {
                 it.entity == touch.entity && it.normal.dot(touch.normal) >= SAME_NORMAL_COSINE
             })?;
-            // The contact of an edge lies off its tread, which was found when the step began.
+            // On the edge of a stair the contact is not on the walkable top, so the point on the
+            // top that was found before the solver is used.
             let point = match controller.is_walkable(touch.normal) {
                 true => touch.point,
                 false => ground.point + touch.velocity * world.dt(),

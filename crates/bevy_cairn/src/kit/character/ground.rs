@@ -1,5 +1,9 @@
-//! Finds the ground under a character, by spatial queries. The *skin* is the gap that the
-//! character's capsule keeps to everything.
+//! Finds the ground under a character, by shape and ray casts, while its move is planned and its
+//! contacts are edited. It only reads the world.
+//!
+//! The *skin* is the gap that the character's capsule keeps to everything. A *tread* is the
+//! walkable top behind an edge, as on a stair. A hit's `point1` and `normal1` are on the collider,
+//! and `point2` is on the capsule.
 
 use std::f32::consts::FRAC_PI_4;
 
@@ -92,7 +96,7 @@ impl Mover<'_> {
     }
 
     /// A point and the normal of the tread behind an edge that the capsule has hit, if a foot fits
-    /// there. A body that the character kicks along has no tread.
+    /// there. A body that is light enough for the character to kick along has no tread.
     pub fn tread(&self, hit: &MoveHitData) -> Option<(Vec3, Vec3)> {
         if self.world.mass_data(hit.body).is_some_and(|it| self.controller.kicks(it.mass)) {
             return None;
@@ -123,8 +127,8 @@ impl Mover<'_> {
         is_tread.then(|| (origin + down * top.distance, top.normal))
     }
 
-    /// Whether what lies behind an `edge` rises no faster than stairs or a walkable slope, for the
-    /// length of a foot. Behind a ledge, the wall goes on.
+    /// Whether what lies behind an `edge` rises no faster than 45° or a walkable slope, for the
+    /// length of a foot. That tells a stair from a narrow ledge on a wall.
     pub fn has_room_for_a_foot(&self, edge: Vec3, normal: Vec3) -> bool {
         let Some(outward) = self.controller.horizontal(normal).try_normalize() else { return true };
         let (sine, cosine) = ops::sin_cos(self.controller.max_slope.max(FRAC_PI_4));

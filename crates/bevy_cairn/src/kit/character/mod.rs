@@ -1,5 +1,6 @@
-//! A character controller: a dynamic capsule that walks. This file has the components that a game
-//! writes, and `state` has those that it reads.
+//! A character controller: a dynamic capsule that walks. This file has the plugin, the components
+//! that a game writes, and the controller's geometry and checks. `state` has the components that a
+//! game reads. *Traction* is friction that pulls a character to the velocity that it wants.
 //!
 //! | When | Module | What happens |
 //! |---|---|---|
@@ -29,8 +30,8 @@ use super::check::{AMOUNT, CAP, Checked, SIZE, bounded, within};
 use super::ragdoll::RagdollSystems;
 use crate::prelude::*;
 
-/// A character that is not pushing holds its ground with its weight, but with at least this many
-/// times its `push_force`, so that its equal cannot shove it.
+/// A character that is not pushing resists a sideways force up to its weight, or up to this many
+/// times its `push_force` if that is more, so that its equal cannot shove it.
 const HOLDING_FACTOR: f32 = 1.5;
 
 /// Makes [`CharacterController`] work.
@@ -183,7 +184,7 @@ impl CharacterController {
         Self { step_height, ..self }
     }
 
-    /// The gap that the capsule keeps to everything, in metres.
+    /// The *skin*: the gap that the capsule keeps to everything, in metres.
     fn skin(&self) -> f32 {
         self.radius / 30.0
     }
@@ -226,12 +227,14 @@ impl CharacterController {
         reaction.try_normalize().filter(|&normal| self.is_walkable(normal))
     }
 
-    /// The acceleration that turns this `gravity` to point against `up`, unless `up` follows it.
+    /// The acceleration that, added to this `gravity`, makes it point against `up`. It is zero if
+    /// `up` follows gravity.
     fn gravity_correction(&self, gravity: Vec3) -> Vec3 {
         if self.up_follows_gravity { Vec3::ZERO } else { -self.up * gravity.length() - gravity }
     }
 
-    /// The force in newtons with which a character of this `weight` holds level ground.
+    /// The greatest sideways force that a character of this `weight` resists on level ground. Both
+    /// are in newtons.
     fn holding_force(&self, weight: f32) -> f32 {
         weight.max(HOLDING_FACTOR * self.push_force).max(f32::MIN_POSITIVE)
     }

@@ -1,5 +1,9 @@
-//! Works out a character's path over the ground in one step, by spatial queries. The *skin* is the
-//! gap that the character's capsule keeps to everything.
+//! Works out a character's path over the ground in one step, by sliding, stepping up and snapping
+//! down. `plan` calls it before collision detection. It makes spatial queries, and changes only the
+//! filters of the `Mover`, which holds the character's capsule.
+//!
+//! Positions are those of the feet. A *wall* is anything too steep to walk on, and the *skin* is
+//! the gap that the capsule keeps to everything.
 
 use bevy::prelude::*;
 
@@ -7,7 +11,7 @@ use super::ground::GroundHit;
 use super::mover::Mover;
 use crate::prelude::*;
 
-/// The most times that a path is found again without the walls that are left to the solver.
+/// The most times that a path is found again, each time without the movable walls that it has met.
 const MAX_RETRIES: usize = 4;
 
 /// Where a step's path ends, and what it met.
@@ -23,8 +27,8 @@ pub(super) struct Path {
 impl Mover<'_> {
     /// Finds the path from `start` at a horizontal `velocity` relative to the `ground`.
     ///
-    /// The path passes through any wall that moves or may give way, which is excluded from the
-    /// mover and so left to the solver.
+    /// The path passes through any wall that moves, may give way, or may yet be rejected by a
+    /// collision hook. Such a wall is excluded from the mover's queries, and so left to the solver.
     pub fn walk(&mut self, start: Vec3, velocity: Vec3, ground: &CharacterGround) -> Path {
         let mut path = self.walk_once(start, velocity, ground);
         for _ in 0..MAX_RETRIES {
@@ -98,7 +102,8 @@ impl Mover<'_> {
         let reach = rise + self.controller.snap_distance + self.skin;
         let step = self.find_ground(ahead, reach, from.point)?;
         let point = step.ground.point;
-        // Where the contact is too steep, the search for its tread has already tested for room.
+        // Where the contact is too steep, `find_ground` has already tested for room on top of the
+        // stair.
         let has_room = !self.controller.is_walkable(step.contact_normal)
             || self.has_room_for_a_foot(point, step.contact_normal);
         (self.is_a_step(from.point, point) && has_room).then_some((step, walls))

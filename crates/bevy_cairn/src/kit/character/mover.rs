@@ -1,5 +1,6 @@
-//! The casts, slides and depenetration of one character's capsule in one step. It only reads the
-//! world.
+//! The casts, slides and depenetration of one character's capsule in one step, with which its move
+//! is planned and its contacts are edited. It only reads the world. The capsule is placed by its
+//! feet, and its *skin* is the gap that it keeps to everything.
 
 use std::f32::consts::FRAC_PI_4;
 use std::time::Duration;
@@ -13,8 +14,8 @@ use crate::prelude::*;
 /// How far the search for free room reaches from a trapped character, in halves of its radius.
 const ESCAPE_RINGS: u16 = 48;
 
-/// A collider within this many skins of the capsule is near enough to have a contact with it, unless
-/// a hook has rejected that.
+/// A collider within this many skins of the capsule is near enough to have a contact with it. If it
+/// has none, a collision hook has rejected the contact.
 const TOUCHING_SKINS: f32 = 1.05;
 
 /// One character's capsule, and the filters with which it queries the world. `ground` and
@@ -30,8 +31,8 @@ pub(super) struct Mover<'a> {
     pub solid: SpatialQueryFilter,
     /// Sees the blocking colliders that are not dynamic.
     pub immovable: SpatialQueryFilter,
-    /// The colliders with hooks that have no contact with the capsule. Any of them may yet turn out
-    /// not to block it.
+    /// The nearby colliders that have no contact with the capsule, and for which a collision hook
+    /// decides. Any of them may yet turn out not to block it.
     pub unconfirmed: Vec<Entity>,
     /// The rotation that takes Y to `up`.
     rotation_to_up: Quat,
@@ -39,6 +40,8 @@ pub(super) struct Mover<'a> {
 
 impl<'a> Mover<'a> {
     /// Creates the mover for a character at `feet`, which will go no further than `travel` metres.
+    /// Its queries pass through what layers, joints or hooks keep from colliding with the
+    /// character.
     pub fn new(
         world: &'a CharacterWorld,
         (entity, controller): (Entity, &'a CharacterController),
@@ -143,7 +146,8 @@ impl<'a> Mover<'a> {
         self.cast(feet, self.up * wanted).map_or(wanted, |hit| hit.distance)
     }
 
-    /// How far the capsule can grow, up to `wanted`. It pushes light, loose bodies out of its way.
+    /// How far the capsule can grow, up to `wanted`. Light bodies without joints do not count,
+    /// since the solver will push them away, and further queries pass through them.
     pub fn room_to_grow(&mut self, feet: Vec3, wanted: f32) -> f32 {
         while let Some(hit) = self.cast(feet, self.up * wanted) {
             if !self.world.loose_mass(hit.entity).is_some_and(|mass| self.controller.kicks(mass)) {
@@ -181,7 +185,8 @@ impl<'a> Mover<'a> {
         moved.position
     }
 
-    /// The nearest place for the feet at which the capsule overlaps nothing that `filter` sees.
+    /// The nearest place for the feet at which the capsule overlaps nothing that `filter` sees. If
+    /// there is none in reach, the feet stay where they are.
     pub fn depenetrate(&self, feet: Vec3, filter: &SpatialQueryFilter) -> Vec3 {
         let (move_and_slide, radius) = (&self.world.move_and_slide, self.controller.radius);
         let config = DepenetrationConfig { skin_width: self.skin, ..default() };

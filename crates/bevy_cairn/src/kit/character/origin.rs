@@ -1,10 +1,13 @@
-//! Restates the points that characters remember when the origin moves.
+//! When the floating origin moves, rewrites the points of the world in every `CharacterState` and
+//! `CharacterHits`, so that they are relative to the new origin.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 
 use crate::prelude::*;
 
+/// Observes `OriginMoved`. A copy of a body's position goes through `rebase_towards`, which keeps
+/// the two exactly equal. Otherwise the next step would take the rounding for a teleport.
 pub(super) fn rebase(
     moved: On<OriginMoved>,
     mut characters: Query<(&mut CharacterState, &mut CharacterHits, &Position), Allow<Disabled>>,

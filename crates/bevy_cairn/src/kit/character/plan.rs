@@ -1,6 +1,12 @@
 //! Plans each character's move before collision detection, and gives its body the velocity for it.
+//! It writes `Plans`, which `contacts` and `finish` complete, and clears the input's jump. In the
+//! engine it wakes characters, sets their poses and velocities, and pushes back on what they jump
+//! from.
 //!
-//! Velocities are in m/s. The *skin* is the gap that a character's capsule keeps to everything.
+//! Velocities are in m/s. *Coasting* is moving without steering. The *carry* is the velocity that
+//! the ground gives a character, and the *path* is its velocity over that ground. *Traction* is
+//! friction that pulls it to a target velocity. *Grip*, from 0 on ice to 1 on firm ground, says how
+//! much of the steering is put straight into the velocity instead.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
@@ -17,11 +23,12 @@ use crate::registry::Registry;
 /// A character leaves its ground when it is thrown away from it faster than this, in m/s.
 const LIFT_OFF_SPEED: f32 = 0.5;
 
-/// Joints and rows lift a character once they bear this share of its weight. A steady lift bears
-/// all of it, but for rounding.
+/// Joints and custom constraints lift a character once they bear this share of its weight. A steady
+/// lift bears all of it, but for rounding.
 const MIN_LIFTING_SHARE: f32 = 0.98;
 
-/// The most acceleration that a surface with less than full grip gives a share of, in m/s².
+/// On ground with less than full grip, the controller's acceleration, which may be infinite, is
+/// capped at this many m/s² before it is multiplied by the grip.
 const MAX_SLIPPERY_ACCELERATION: f32 = 50.0;
 
 /// A smaller change of velocity than this, in m/s or rad/s, is not made, since it would keep the
@@ -72,14 +79,14 @@ pub(super) struct Walk {
     pub wish: Vec3,
     /// How much velocity the character gained in the last step, if it was pushing a body.
     pub push_gain: Vec3,
-    /// The colliders of the capsule's surroundings that the path passes through.
+    /// The nearby colliders that the path was planned without, and may pass through.
     pub excluded: EntityHashSet,
-    /// Whether the path ends on a collider that a hook may yet reject.
+    /// Whether the path ends on a collider whose contact a collision hook may yet reject.
     pub ends_unconfirmed: bool,
 }
 
-/// Wakes the characters that are asked to move, or can no longer stand. This runs before forces are applied, since a
-/// sleeping body misses its constant ones.
+/// Wakes the characters that are asked to move, or can no longer stand. This runs before forces are
+/// applied, since a sleeping body misses its constant ones.
 pub(super) fn wake(
     characters: Query<(Entity, &CharacterController, &CharacterInput, &CharacterState)>,
     (mut engine, registry): (ResMut<Engine>, Res<Registry>),
@@ -95,7 +102,7 @@ pub(super) fn wake(
     bodies.into_iter().for_each(|body| _ = engine.wake_body(body));
 }
 
-/// Plans every character's move. Nothing is written yet, so no plan depends on another.
+/// Plans every character's move. No body is changed yet, so no plan depends on another.
 pub(super) fn plan_moves(
     mut characters: Query<(Entity, &CharacterController, &mut CharacterInput, &CharacterState)>,
     world: CharacterWorld,
@@ -133,6 +140,9 @@ pub(super) fn start_moves(
 }
 
 impl Plan {
+    /// Plans one character's step. It first finds the starting pose, by standing up from a ragdoll,
+    /// following teleported ground, leaving overlaps and rising from a crouch. Then it walks or
+    /// steers.
     fn new(
         world: &CharacterWorld,
         character @ (entity, controller): (Entity, &CharacterController),
@@ -200,8 +210,8 @@ impl Plan {
             None => state.sets_velocity() && state.velocity != Vec3::ZERO,
         };
         if is_thrown {
-            // The solver accelerates a body before each substep's move. Half a substep's gain makes
-            // up for that, so the flight is the exact parabola.
+            // The solver accelerates a body before each substep's move. Taking off half a substep's
+            // gain makes up for that, so the flight is the exact parabola.
             plan.velocity -= acceleration * world.substep() / 2.0;
             plan.coasting -= acceleration * world.substep() / 2.0;
         }
@@ -261,6 +271,7 @@ impl Plan {
             (ground.point, ground.followed) = (shift * ground.point, pose);
             ground.normal = shift.rotation * ground.normal;
         }
+        // The game has teleported the character far from its point on the ground.
         if ground.point.distance(feet) > self.controller.height && feet != self.step.feet {
             ground.point = feet;
         }
@@ -292,8 +303,9 @@ impl Plan {
         }
     }
 
-    /// Plans a step that starts on the ground: a walk, a jump, or a fall off the edge. The `strain` is
-    /// the sideways force of wind, joints and rows, as a share of what the character can hold.
+    /// Plans a step that starts on the ground: a walk, a jump, or a fall off the edge. The `strain`
+    /// is the sideways force of wind, joints and custom constraints, as a share of the most that
+    /// the character can resist.
     fn move_on_ground(
         &mut self,
         mover: &mut Mover,
@@ -310,15 +322,18 @@ impl Plan {
         // character with grip keeps its place on ground that the game moves, however that jerks.
         let base = if is_dynamic { carry } else { last.carry };
         let drift = self.velocity - base - last.path;
-        // A climb or a descent that was blocked is no motion away from the ground or into it.
+        // The speed away from the ground. A planned climb or descent that was blocked shows in the
+        // drift but not in the velocity, so only what shows in both counts.
         let rise = minmod(drift.dot(normal), (self.velocity - base).dot(normal));
         let mut slip = controller.horizontal(drift.reject_from_normalized(normal));
-        // Nor does a last move up to a wall that was cut short turn the character round.
+        // If the last path was cut short by a wall, the lost speed must not count as slip
+        // backwards.
         if let Ok((way, speed)) =
             Dir3::new_and_length(controller.horizontal(last.path) - self.state.velocity)
         {
             slip -= way * slip.dot(*way).clamp(-speed, 0.0);
         }
+        // Without grip, a character does not follow a change in the ground's velocity.
         slip += (base - carry) * (1.0 - grip);
         let coasting = controller.horizontal(self.state.velocity + slip);
         let is_thrown = rise > LIFT_OFF_SPEED || self.is_lifted;
@@ -326,13 +341,14 @@ impl Plan {
         let in_world = |velocity| carry + controller.along_slope(velocity, normal) + bounce;
         self.coasting = in_world(coasting);
 
-        // Friction pulls the character to its target in the solver. Grip does the rest in advance,
-        // which is what makes it crisp.
+        // Traction pulls the character to `target` in the solver. Grip gives it `steered` at once,
+        // which makes the controls respond without delay.
         let wish = controller.horizontal(input.velocity + last.surface.velocity);
         let target = coasting.move_towards(wish, controller.acceleration * dt);
         let gripped = grip * MAX_SLIPPERY_ACCELERATION.min(controller.acceleration) * dt;
         let steered = if grip < 1.0 { coasting.move_towards(target, gripped) } else { target };
-        // Against a force that takes all its traction, a character has no grip to spare.
+        // Steering against a sideways force is cut by the strain, to nothing at the limit of
+        // traction.
         let steered =
             steered - strain * (steered - coasting).dot(strain.normalize_or_zero()).min(0.0);
 
@@ -400,8 +416,9 @@ fn upright(rotation: Quat, up: Vec3) -> Quat {
     if own_up.distance(up) > 1e-3 { (rotation_arc(own_up, up) * rotation).unit() } else { rotation }
 }
 
-/// The velocity at which the ground's body carries the `feet` in this step, and its angular velocity
-/// about `up`. On a turntable the feet move along the chord of their circle.
+/// The velocity at which the ground's body carries the `feet` in this step, and its angular
+/// velocity about `up`. On a turntable the feet move along the chord of their circle, since the
+/// tangent would take them outwards.
 fn carried(world: &CharacterWorld, ground: &CharacterGround, feet: Vec3, up: Dir3) -> (Vec3, Vec3) {
     let Some(body) = world.collider(ground.entity).map(|it| it.body()) else { return default() };
     let velocity = body.velocity_at(ground.point);

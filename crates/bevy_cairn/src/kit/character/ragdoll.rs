@@ -1,5 +1,7 @@
-//! Takes a character's body out of physics while the character is a ragdoll. It hands the limbs the
-//! character's launch, gravity and layers, and notes in `CharacterState` where they lie.
+//! Disables a character's body and collider while the character is a ragdoll, and enables them
+//! again afterwards. It hands the limbs the character's gravity, its layers, and any velocity from
+//! `CharacterState::launch`. Before and after each step, it notes in `CharacterState` where the
+//! first limb lies, which is where the character will stand up.
 
 use bevy::ecs::entity::EntityHashMap;
 use bevy::ecs::query::QueryData;
@@ -45,6 +47,7 @@ impl Ragdolls<'_, '_> {
                 && let Some((&position, spawned, &LinearVelocity(velocity))) =
                     limbs.first().and_then(|&it| self.limbs.get(it).ok())
             {
+                // A limb that physics has not seen yet has only its `Transform`.
                 let is_new = position == Position::PLACEHOLDER;
                 let position = if is_new { spawned.translation } else { position.0 };
                 let fallen = Fallen { limbs, has_layers, depth, position, velocity };
@@ -57,7 +60,8 @@ impl Ragdolls<'_, '_> {
     }
 }
 
-/// Shows each launch in the character's `LinearVelocity`, from which new limbs take theirs.
+/// Copies the velocity of each new launch to the character's `LinearVelocity`, from which new limbs
+/// take theirs.
 pub(super) fn pass_on_launches(mut characters: Query<(&CharacterState, &mut LinearVelocity)>) {
     for (state, mut velocity) in &mut characters {
         if state.last_step.is_some_and(|step| step.is_overruled) && state.velocity.is_finite() {

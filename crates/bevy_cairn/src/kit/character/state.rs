@@ -1,4 +1,5 @@
-//! What a character reports after a step, and what it remembers for the next.
+//! What a character reports after a step, and what it remembers for the next. It is plain data,
+//! which the character's systems write, chiefly `finish`. A game only reads it, or calls `launch`.
 
 use bevy::ecs::entity::MapEntities;
 use bevy::prelude::*;
@@ -126,14 +127,15 @@ pub struct CharacterHit {
 pub(super) struct LastStep {
     /// Where the step left the feet.
     pub feet: Vec3,
-    /// The velocity over the ground's body, with the climb or descent.
+    /// The planned velocity relative to the ground's body, with the climb or descent.
     pub path: Vec3,
     /// The velocity at which the ground's body carried the character. In the air it is that of the
     /// last ground, relative to which the character steers.
     pub carry: Vec3,
     /// The angular velocity about `up` that the character took from its ground, in rad/s.
     pub spin: Vec3,
-    /// How far the solver left the character from its place on turning ground, in metres.
+    /// The way from the feet to the place on turning ground where they should have ended, in
+    /// metres. The next step makes up for it.
     pub lag: Vec3,
     /// If the character was pushing a body, its horizontal velocity when the step began.
     pub pushing_at: Option<Vec3>,
@@ -160,7 +162,8 @@ impl Default for Surface {
 }
 
 impl Surface {
-    /// How firm a footing the surface gives, from 0 on ice to 1.
+    /// How firm a footing the surface gives, from 0 on ice to 1. It is the share of its
+    /// acceleration that a character gets outright, and not through friction.
     pub fn grip(&self) -> f32 {
         let share = f32::inverse_lerp(ICE_FRICTION, FIRM_FRICTION, self.friction).clamp(0.0, 1.0);
         share * share

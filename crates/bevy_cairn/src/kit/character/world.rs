@@ -1,5 +1,6 @@
-//! What a character reads of the world during a step. It reads the engine, because the components
-//! show neither the velocity of an animated body nor the contacts that are yet to touch.
+//! What a character reads of the world during a step: bodies, colliders, contacts and gravity. It
+//! writes nothing. It reads the engine, because the components show neither the velocity of an
+//! animated body nor the contacts that are yet to touch.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -12,6 +13,7 @@ use crate::prelude::*;
 use crate::registry::Registry;
 
 /// A collider that moves relative to the ground by under this many skins in a step stands still.
+/// The *skin* is the gap that a character's capsule keeps to everything.
 const STILL_TOLERANCE: f32 = 0.01;
 
 #[derive(SystemParam)]
@@ -30,7 +32,7 @@ pub(super) struct Touch {
     pub entity: Entity,
     /// The other collider's body, if it has one.
     pub body: Option<Entity>,
-    /// The nearest point of the manifold, in the world.
+    /// The deepest or nearest point of the manifold, in the world.
     pub point: Vec3,
     /// The normal out of the other collider.
     pub normal: Vec3,
@@ -43,9 +45,11 @@ pub(super) struct Touch {
     /// The normal impulse of the last solve, in N·s.
     pub impulse: f32,
     pub surface: Surface,
-    /// The index of the contact, and of the manifold within it.
+    /// The index of the contact among those from `CharacterWorld::contacts`, and of the manifold
+    /// within it.
     pub index: (usize, usize),
-    /// 1 if the character is the contact's second collider, and otherwise −1.
+    /// 1 if the character is the contact's second collider, and otherwise −1. The manifold's normal
+    /// times this is `normal`.
     pub sign: f32,
 }
 
@@ -76,7 +80,7 @@ impl CharacterWorld<'_, '_> {
         self.collider(collider).is_some_and(|it| it.body().desc().kind == BodyKind::Dynamic)
     }
 
-    /// The mass of a collider's body, if that is dynamic and tied to nothing.
+    /// The mass of a collider's body, if that is dynamic and no joint or custom constraint ties it.
     pub fn loose_mass(&self, collider: Entity) -> Option<f32> {
         let body = self.collider(collider)?.body();
         let is_loose = body.desc().kind == BodyKind::Dynamic && body.tied_bodies().next().is_none();
@@ -112,8 +116,9 @@ impl CharacterWorld<'_, '_> {
         self.collider(collider).map_or(Vec3::ZERO, |it| it.body().velocity_at(point))
     }
 
-    /// Whether a `point` of a collider keeps its place relative to the `ground` in this step,
-    /// whatever a character with this `skin` does to it.
+    /// Whether a `point` of a collider keeps its place relative to the `ground` in this step, even
+    /// if the character pushes it. It does if it is on the ground's body, or is not dynamic and
+    /// moves with the ground.
     pub fn is_fixed_to(
         &self,
         ground: &CharacterGround,

@@ -1,5 +1,7 @@
-//! What the grab needs of physics that no public component shows: which bodies are tied, where a
-//! body's scaled shapes are, and the targets of kinematic bodies.
+//! The grab's access to what no public component shows. It reads which bodies are tied by joints,
+//! how deep a body's shapes would overlap the world, and how far a kinematic hand is behind its
+//! `Transform`. Only [`teleport_kinematic`] writes: it sets a hand's pose in the engine, its
+//! `Position`, `Rotation` and `BodyLink`, and lists it as teleported in the `Registry`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -11,7 +13,8 @@ use crate::prelude::*;
 use crate::registry::Registry;
 use crate::schedule::FixedLoop;
 
-/// Whether physics runs in Bevy's fixed loop. If not, frames must have no effect on it.
+/// Whether physics runs in Bevy's fixed loop. If not, hands are sampled only when physics steps, so
+/// that frames have no effect on the results.
 pub(super) fn runs_in_fixed_loop(fixed: Option<Res<FixedLoop>>) -> bool {
     fixed.is_some_and(|fixed| fixed.hosts_physics)
 }
@@ -24,8 +27,8 @@ pub(super) struct Ties<'w> {
 }
 
 impl Ties<'_> {
-    /// The bodies that joints and custom rows tied to `body` in the last step. The world, and anything
-    /// else without an entity, is [`Entity::PLACEHOLDER`].
+    /// The bodies that joints and custom constraints tied to `body` in the last step. The world,
+    /// and anything else without an entity, is [`Entity::PLACEHOLDER`].
     pub fn of(&self, body: Entity) -> impl Iterator<Item = Entity> {
         let body = self.registry.body(body).and_then(|id| self.engine.body(id));
         let tied = body.into_iter().flat_map(|body| body.tied_bodies());
@@ -48,8 +51,9 @@ impl Overlaps<'_, '_> {
         body.is_some_and(|body| body.colliders().next().is_some())
     }
 
-    /// The depth in metres of the deepest overlap that `body` would have after a rigid `motion` of
-    /// the world. It counts the solid colliders whose body, or lack of one, passes `counts`.
+    /// The depth in metres of the deepest overlap that `body` would have if its pose were
+    /// multiplied by `motion`, in world axes. Sensors and colliders on other layers are ignored. So
+    /// is a collider if `counts` is false for its body, which is `None` for a collider without one.
     pub fn depth(
         &self,
         body: Entity,
@@ -81,7 +85,8 @@ impl Overlaps<'_, '_> {
     }
 }
 
-/// Reads how far kinematic bodies are behind their `Transform`s.
+/// Reads how far kinematic bodies are behind their `Transform`s. When the game moves such a
+/// `Transform`, physics takes it as a *target*, and moves the body there over the next steps.
 #[derive(SystemParam)]
 pub(super) struct Targets<'w, 's> {
     registry: Res<'w, Registry>,
@@ -90,8 +95,9 @@ pub(super) struct Targets<'w, 's> {
 }
 
 impl Targets<'_, '_> {
-    /// The seconds of the app's time in which a body is to reach its `Transform`. A body with a
-    /// velocity of its own starts there.
+    /// The seconds of the app's time that a body still needs to reach its target, which are at
+    /// least one step. It is zero without a target. It is also zero if the game has given the body
+    /// a velocity, since such a body is put straight at its `Transform`.
     pub fn time_to_reach(&self, body: Entity) -> f32 {
         let follows = self.links.get(body).is_ok_and(|it| it.own_velocity() == Velocity::ZERO);
         let target = self.registry.kinematic_targets.get(&body).filter(|_| follows);
@@ -99,19 +105,24 @@ impl Targets<'_, '_> {
     }
 }
 
-/// Teleports a kinematic body, which then goes on towards its `Transform`. A change of `Position`
-/// would overwrite the `Transform` instead, and so lose the hand's place in its parent.
+/// Puts a kinematic body at the pose `to`, and leaves its `Transform` as the target that it goes on
+/// towards. Setting only `Position` would make physics overwrite the `Transform`, and so lose the
+/// hand's place in its parent. Nothing happens if the engine refuses the pose.
 pub(super) fn teleport_kinematic(world: &mut World, body: Entity, to: Isometry3d) {
     let Some(id) = world.resource::<Registry>().body(body) else { return };
     let (position, rotation) = (Position(to.translation.into()), Rotation(to.rotation));
     if world.resource_mut::<Engine>().set_pose(id, Pose::new(position.0, rotation.0)).is_err() {
         return;
     }
+    // For the bodies in this list, physics updates `ColliderAabb` and does not interpolate the
+    // jump.
     world.resource_mut::<Registry>().teleported.push(body);
     if let Ok(mut body) = world.get_entity_mut(body)
         && let Ok((mut link, mut own_position, mut own_rotation)) =
             body.get_components_mut::<(&mut BodyLink, &mut Position, &mut Rotation)>()
     {
+        // `BodyLink` has physics' copy of the pose. While the two agree, physics sees no edit by
+        // the game.
         (link.position, link.rotation) = (position, rotation);
         (*own_position, *own_rotation) = (position, rotation);
     }

@@ -1,4 +1,6 @@
-//! Finds the bodies that go with a held one, through joints and contacts.
+//! Finds the bodies that go with one that a hand holds, by a flood fill through joints and
+//! contacts. It writes nothing. Throws and teleports use it to tell what they must move, and how
+//! heavy that is.
 
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::ecs::system::SystemParam;
@@ -40,8 +42,9 @@ impl Groups<'_, '_> {
         self.loose_group(&Graph::default(), start, ignored)
     }
 
-    /// The bodies that joints, custom rows and the `contacts` connect to `start` without passing
-    /// through `ignored`, if they are all dynamic.
+    /// `start`, and the bodies that joints, custom constraints and the `contacts` connect to it
+    /// without passing through `ignored`. It is `None` if any of them is not dynamic, and so holds
+    /// the group fast.
     pub fn loose_group(
         &self,
         contacts: &Graph,

@@ -1,8 +1,10 @@
-//! Samples the pose of each hand, once a frame and once a tick. It writes `GrabHand`, and notes the
+//! Samples the pose of each hand from its `Transform`s, once a frame and once a *tick*, which is a
+//! run of Bevy's fixed loop. It writes the hand's motion and teleports to `GrabHand`, and notes the
 //! hand's velocity in `GrabHold` when the hand lets go.
 //!
-//! The hand's parent, the *origin*, is tracked apart from the hand's pose in it. The two may move in
-//! different schedules, and a wrist is far quicker than a player's locomotion.
+//! The hand's parent, the *origin*, is tracked apart from the hand's pose in it. The two may move
+//! in different schedules, and a wrist is far quicker than a player's locomotion. The *app's time*
+//! is Bevy's virtual time, and the time of physics runs at a multiple of that.
 
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
@@ -25,10 +27,12 @@ struct Tolerance {
     distances: [f32; 2],
 }
 
-/// A smooth turn or a jump starts within these bounds, and a snap turn of 10° exceeds them.
+/// The bounds for the hand's parent. A smooth turn or a jump starts within them, and a snap turn of
+/// 10° exceeds them.
 const ORIGIN: Tolerance = Tolerance { speeds: [8.0, 8.0], distances: [0.25, 0.14] };
 
-/// No arm or wrist gains this much speed from one frame to the next.
+/// The bounds for the hand in its parent. No arm or wrist gains this much speed from one frame to
+/// the next.
 const HAND: Tolerance = Tolerance { speeds: [15.0, 20.0], distances: [1.0, 0.7] };
 
 /// Makes this entity a hand, whose teleports strike nothing. [`Grab`] adds it, and it stays after
@@ -52,7 +56,7 @@ pub struct GrabHand {
     late_frame: Option<f32>,
     /// The length of the last step, in seconds of the app's time.
     step: f32,
-    /// The rigid motion of the world that the teleports since the last step add up to.
+    /// The rigid motion, in world axes, that the teleports since the last step add up to.
     pub(super) teleport: Option<Isometry3d>,
 }
 
@@ -70,6 +74,7 @@ pub(super) struct GrabHold {
     pub stage: Stage,
 }
 
+/// How far a hold has come, from holding the body to being clear of it.
 #[derive(Clone, Copy, PartialEq, Reflect)]
 pub(super) enum Stage {
     Holding,
@@ -101,8 +106,9 @@ impl GrabHand {
         self.tracks.map_or(Vec3::ZERO, |[origin, _]| origin.velocity(self.step)[0])
     }
 
-    /// Takes a sample of both tracks. `time_speed` is the speed of the app's time, and `reported`
-    /// holds the velocities that the game has given the hand.
+    /// Takes a sample of both tracks, `interval` seconds after the last, and adds any teleport to
+    /// `teleport`. `time_speed` is the speed of the app's time, and `reported` holds the linear and
+    /// angular velocity that the game has given the hand.
     fn sample(
         &mut self,
         poses: [Isometry3d; 2],
@@ -115,7 +121,8 @@ impl GrabHand {
         let bounds = |it: Tolerance| {
             [0, 1].map(|part| (it.speeds[part] * interval / time_speed).min(it.distances[part]))
         };
-        // A hand with a velocity of its own runs ahead in each step, and is put back in each frame.
+        // Physics moves a hand with a reported velocity on in each step, and the game puts it back
+        // in each frame. The bounds are widened by that much.
         let own = [0, 1]
             .map(|part| bounds(HAND)[part] + reported[part].length() * (interval + clock.step));
         let expected =
@@ -126,6 +133,8 @@ impl GrabHand {
         if let Some(expected) = expected[1] {
             local.turn_velocities(poses[1].rotation * expected.rotation.conjugate());
         }
+        // A track returns the pose that it expected only if it was teleported. The teleport leads
+        // from the expected pose to the actual one.
         let from = expected[0].unwrap_or(poses[0]) * expected[1].unwrap_or(poses[1]);
         let total = poses[0] * poses[1] * from.inverse() * self.teleport.unwrap_or_default();
         self.teleport = Some(Isometry3d::new(total.translation, total.rotation.unit()));
@@ -143,8 +152,8 @@ impl GrabHand {
             true => tracked.map(|velocity| velocity / physics_speed),
             false => reported,
         };
-        // The body has the mean velocity of the move before the last, which is the velocity of one
-        // and a half moves ago.
+        // A *move* is the change between two samples. A held body has the mean velocity of the move
+        // before the last, which is the velocity of one and a half moves ago.
         let delay = 1.5 * origin.duration().max(local.duration()).max(self.step) * physics_speed;
         let is_moving = [linear, angular] != [Vec3::ZERO; 2] && (linear + angular).is_finite();
         let rotation = turn * local.pose.rotation;
@@ -250,8 +259,9 @@ pub(super) fn sample_tick(mut hands: Query<Hand>, transforms: WorldTransforms, c
     }
 }
 
-/// Runs last in a frame. `Transform`s may be eased now, so a move waits for the next sample. A
-/// release does not wait, unless it came with a move of the hand itself.
+/// Runs last in a frame, and notes whether the hand has moved or let go since the fixed loop.
+/// `Transform`s may be interpolated now, so a move waits for the next sample. A release does not
+/// wait, unless it came with a move of the hand itself.
 pub(super) fn end_frame(mut hands: Query<Hand>, transforms: WorldTransforms, clocks: Clocks) {
     for mut hand in &mut hands {
         let Some((poses, tracks)) = hand.poses(&transforms).zip(hand.state.tracks) else {
@@ -265,7 +275,8 @@ pub(super) fn end_frame(mut hands: Query<Hand>, transforms: WorldTransforms, clo
     }
 }
 
-/// Restates each hand's track in the world when the origin of physics moves, which is no teleport.
+/// Restates each hand's track in the world when the floating origin of physics moves, which is no
+/// teleport. That is the track of its parent, or its own if it has none.
 pub(super) fn rebase(moved: On<OriginMoved>, mut hands: Query<Hand>, transforms: WorldTransforms) {
     for mut hand in &mut hands {
         let in_world = usize::from(transforms.ancestors(hand.entity).next().is_none());

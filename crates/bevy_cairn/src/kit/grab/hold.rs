@@ -1,5 +1,9 @@
 //! Holds a body with a spring. Before each step it reads the poses of the hand and the body, and
-//! writes a motorised `Joint`, a `GrabLag` and a `GrabHold` on the hand.
+//! writes a motorised `Joint`, a `GrabLag` and a `GrabHold` on the hand. It also fills in the
+//! `Grab`'s grip, reports a bad `Grab`, and removes one whose body is gone or out of reach.
+//!
+//! The *grip* is the pose on the body that is drawn into the hand. A *cap* is the hand's greatest
+//! force or torque, and ω is the spring's angular frequency.
 
 use std::f32::consts::TAU;
 
@@ -20,7 +24,8 @@ struct Tuning {
     /// It then reaches the cap at an error of a/ω², whatever is held. Tuned for a light handle
     /// alone, it would be too soft for the load behind the handle.
     max_acceleration: f32,
-    /// Each axis gets at least the share of the cap that an error of this size would give it.
+    /// Each axis gets at least the share of the cap that an error of this size would give it, so
+    /// that an axis without error can still resist.
     min_error: f32,
 }
 
@@ -55,7 +60,8 @@ impl Drive {
         let Self { error, cap, .. } = *self;
         let tuned_cap = cap.min(MAX_TUNED_CAP);
         let inertia = self.inertia.max(tuned_cap / self.tuning.max_acceleration);
-        // `rate` is ω in rad/s, and the spring would pull with the cap at ω² = `limit`.
+        // `full_rate` and `rate` are ω in rad/s, as asked for and as used. At the present error,
+        // the spring would pull with the cap at ω² = `limit`.
         let (full_rate, limit) = (TAU * frequency, cap / (inertia * error.length()));
         let rate = match is_shared {
             // From afar a stiff spring would bring the body in faster than the capped force can
@@ -72,8 +78,8 @@ impl Drive {
         let spring = MotorModel::ForceBased { stiffness, damping: 2.0 * stiffness / rate };
 
         // Motors are capped axis by axis, which would make a hand √3 times as strong along a
-        // diagonal. So each axis gets its part of the spring's pull, and a third of what is left.
-        // Both are in units of error.
+        // diagonal. So the cap is shared out: in squares, each axis gets its part of the spring's
+        // pull, and a third of what the cap leaves spare. Forces are divided by the stiffness here.
         let pull = error + self.error_rate * 2.0 / rate;
         let spare = ((tuned_cap / stiffness).squared() - pull.length_squared()) / 3.0;
         let squares = pull * pull + spare.max(self.tuning.min_error * self.tuning.min_error);
@@ -149,7 +155,7 @@ pub(super) fn update(
             continue;
         };
         if state.is_none() {
-            // The hand comes from a snapshot of version 1.
+            // A snapshot in version 1 of the format has no `GrabHand`.
             hand_commands.try_insert(GrabHand::default());
         }
         // The game has just put a new hand in its place, which its `Position` does not show yet.
@@ -167,8 +173,8 @@ pub(super) fn update(
             hand_commands.try_remove::<(Grab, GrabOutput, GrabHold)>();
             continue;
         }
-        // A snapshot does not restore the length of the last step, so the length of the next step
-        // is used in its place.
+        // The error's rate is its change over the last step. A snapshot does not restore the length
+        // of that step, so the length of the next is used in its place.
         let old = old.unwrap_or(lag);
         let mass = masses.get(grab.body).ok().filter(|_| body.mass_data().is_some());
         let [mass, inertia] = mass.map_or([0.0; 2], |it| inertias_at(grip.translation.into(), it));

@@ -1,4 +1,5 @@
-//! Lets a kinematic hand hold a body. This file has the plugin and the hold's public components.
+//! Lets a kinematic hand hold a body. This file has the plugin, which orders the systems, and the
+//! components [`Grab`] and [`GrabLag`]. The modules do the work, mostly just before each step.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -107,8 +108,8 @@ pub struct Grab {
     /// The body that is held.
     #[entities]
     pub body: Entity,
-    /// The pose that the hand is to have in the body's frame, unscaled. By default this is the pose
-    /// that the hand has when the grab begins.
+    /// The *grip*: the pose that the hand is to have in the body's frame, unscaled. If it is
+    /// `None`, as by default, the plugin fills in the pose that the hand has when the grab begins.
     pub grip: Option<Isometry3d>,
     /// The frequency of the critically damped spring that draws the body, in hertz. By default 25.
     ///

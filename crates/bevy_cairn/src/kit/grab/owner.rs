@@ -1,5 +1,6 @@
 //! Keeps a character from colliding with its own hands, and with what they carry. The hands move
-//! with the character, so any push on it would never end. It spawns and despawns free `Joint`s.
+//! with the character, so any push on it would never end. Before each step, it spawns and despawns
+//! `Joint`s that constrain nothing and only disable collision.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::platform::collections::HashSet;
@@ -15,8 +16,9 @@ use crate::prelude::*;
 #[derive(Component, Clone, Reflect)]
 pub(super) struct CarrierJoint;
 
-/// Keeps one [`CarrierJoint`] for each solid hand below a character, and for each body that such a
-/// hand could lift. A door or a heavy crate still blocks the character that holds it.
+/// Keeps one [`CarrierJoint`] for each hand with a collider that is a descendant of a character. It
+/// also keeps one for the held body and all that is jointed to it, if the hand's greatest force,
+/// `caps[0]`, could lift them. A door or a heavy crate still blocks the character that holds it.
 pub(super) fn update(
     hands: Query<(Entity, Option<&GrabHold>), With<GrabHand>>,
     characters: Query<(), With<CharacterController>>,
@@ -45,7 +47,8 @@ pub(super) fn update(
             commands.entity(entity).try_despawn();
         }
     }
-    // The order of joints affects the solver's results, so it must not be that of a set.
+    // The order of joints affects the solver's results, so they are sorted by position, not by
+    // hash.
     let place = |body| transforms.in_world(body).translation.to_array().map(f32::to_bits);
     let mut new: Vec<_> = wanted.into_iter().collect();
     new.sort_by_key(|pair| pair.map(place));

@@ -1,5 +1,10 @@
-//! Lets a body go: gives it the hand's velocity, and lets it leave the hand's colliders. It reads
-//! `GrabHold`, and writes velocities and a free `Joint`.
+//! Lets a body go, before the step after a hand loses its `Grab`. It gives the hand's velocity to
+//! the body and to what is jointed to it. Until the body has left the hand's colliders, it keeps a
+//! `Joint` on the hand that only disables collision.
+//!
+//! It advances the hand's `GrabHold` from `Released` to `Leaving`, and then removes it. A hold's
+//! `caps` are the hand's greatest force and torque. A motion's `delay` is the time by which the
+//! body trails the hand.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
@@ -44,7 +49,8 @@ pub(super) fn throw(
     let mut throws = Vec::new();
     for (hand, mut hold) in &mut holds {
         let Stage::Released(motion) = hold.stage else { continue };
-        // The body starts a move behind the hand, and so may cut the corner of the hand's path.
+        // A thrown body starts behind the hand, and so may cut the corner of the hand's path and
+        // meet it again. It passes through the hand for twice the delay.
         let is_throw = motion.linear.length() > MAX_DROP_SPEED;
         hold.stage = Stage::Leaving(if is_throw { 2.0 * motion.delay } else { 0.0 });
         if grabs.iter().all(|grab| grab.body != hold.body) {
@@ -69,7 +75,8 @@ pub(super) fn throw(
         let group = groups.tied_group(hold.body, &hands);
         let group = group.unwrap_or_else(|| EntityHashSet::from([hold.body]));
         let center = (body.pose() * hold.grip).inverse_transform_point(mass.center);
-        // A body that swivels is not turned as the hand is.
+        // Without torque the body swivels in the hand, so its own rotation says where its centre
+        // lies.
         let turn = match hold.caps[1] > 0.0 {
             true => motion.rotation,
             false => body.rotation.0 * hold.grip.rotation,

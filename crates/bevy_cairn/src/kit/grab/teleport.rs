@@ -1,5 +1,10 @@
 //! Makes a hand's teleport strike nothing: the hand is put in its new place before the step, and so
-//! is what it carries. It reads `GrabHand` and `GrabHold`, and writes poses and velocities.
+//! is what it carries, as far as that fits among walls. It takes the pending teleport out of
+//! `GrabHand`, and reads `GrabHold` and the contacts. It writes the hand's pose, in the engine too,
+//! and the poses and velocities of the carried bodies.
+//!
+//! A *motion* is a rigid transform in world axes, and the *grip* is the pose on a body at which the
+//! hand holds it.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::system::SystemParam;
@@ -25,7 +30,7 @@ struct Teleported {
     hand: Entity,
     /// The pose that the game has given the hand.
     target: Isometry3d,
-    /// The rigid motion of the world that the teleport amounts to.
+    /// The motion that the teleport amounts to.
     motion: Isometry3d,
     /// The velocity of the hand's parent, which a snap turn does not change.
     origin_velocity: Vec3,
@@ -47,8 +52,8 @@ impl Teleported {
     }
 }
 
-/// A rigid motion of the world for a dynamic body, whose velocity turns relative to
-/// `origin_velocity`.
+/// The teleport of one carried body. Of its velocity, only the part relative to `origin_velocity`,
+/// that of the hand's parent, turns with the `motion`.
 pub(super) struct Carry {
     body: Entity,
     motion: Isometry3d,
@@ -79,7 +84,8 @@ pub(super) fn plan(
         let hold = hold
             .copied()
             .filter(|it| it.follows_teleports && !matches!(it.stage, Stage::Leaving(_)));
-        // The hand is behind its target by some of its parent's travel, which must not be turned.
+        // While its parent moves, the hand's body trails its target by `travel`. The parent goes on
+        // the same way after a snap turn, so that offset must not be turned.
         let travel = state.origin_velocity() * targets.time_to_reach(hand);
         let motion = Isometry3d::from_translation(motion.rotation * travel - travel) * motion;
         let origin_velocity = state.origin_velocity() / clocks.physics_speed();
@@ -154,7 +160,8 @@ impl Surroundings<'_, '_> {
             .find(|load| self.groups.mass(load) * self.fields.gravity_on(held).length() <= force)
     }
 
-    /// Whether a body neither gives way nor goes along with a `hand`, as its player's own parts do.
+    /// Whether a body blocks what a `hand` carries: it is static, or is kinematic and neither a
+    /// hand nor a part of the player, the hand's parent.
     fn is_wall(&self, body: Entity, hand: Entity) -> bool {
         let player = self.transforms.ancestors(hand).next();
         let is_players =
@@ -165,7 +172,8 @@ impl Surroundings<'_, '_> {
     }
 
     /// The rigid motion that takes a grip farthest on the way from one pose to another, and does
-    /// not leave the `load` of a `hand` inside a wall.
+    /// not leave the `load` of a `hand` inside a wall. It tries even steps back from the far end,
+    /// and then bisects.
     fn farthest_fit(
         &self,
         hand: Entity,

@@ -1,4 +1,9 @@
-//! Finds velocities and teleports in a series of poses. It does not touch the ECS.
+//! Finds velocities and teleports in a series of poses, which `hand` samples from a grabbing hand
+//! and its parent. It does not touch the ECS.
+//!
+//! A *move* is the change from one sample to the next that differs. It is a teleport if it is far
+//! from the move that the earlier ones predict. Samples come once a frame or once a *tick* of
+//! Bevy's fixed loop, while a *step* is one of physics. The *app's time* is Bevy's virtual time.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
@@ -8,7 +13,8 @@ use crate::kit::poses::scaled_axis;
 /// The longest time between two poses of one motion, in seconds. A tracker may skip frames.
 const MAX_GAP: f32 = 0.07;
 
-/// The highest speed of a motion that lasts, in m/s or rad/s. Kinematic bodies follow no faster.
+/// The highest speed, in m/s or rad/s, at which repeated teleports are taken for a fast motion.
+/// Kinematic bodies follow their `Transform`s no faster.
 const MAX_SPEED: f32 = 50.0;
 
 /// The moment at which a pose is sampled.
@@ -34,7 +40,7 @@ struct Rate {
     duration: f32,
     /// The length of the frame or tick that brought the last move, in seconds.
     interval: f32,
-    /// The total length of the steps since the last move, in seconds.
+    /// The total length of the steps since the last move, in seconds. It is `f32::MAX` at rest.
     idle: f32,
 }
 
@@ -46,12 +52,14 @@ impl Rate {
         self.idle > (steps + 0.5) * step
     }
 
-    /// The duration of a move that is sampled now.
+    /// The duration of a move that is sampled now: its frame or tick, or the whole gap if the
+    /// tracker has skipped some.
     fn duration_of_move(&self, clock: Clock) -> f32 {
         if self.has_skipped(clock) && self.idle <= MAX_GAP { self.idle } else { clock.interval }
     }
 
-    /// The move that is nearest to `actual`, out of stopping and going on as before.
+    /// The move that is nearest to `actual`, out of stopping, going on as before, and repeating a
+    /// leap.
     fn expected_move(&self, actual: Vec3, clock: Clock) -> Vec3 {
         let leap = if self.has_skipped(clock) { Vec3::ZERO } else { self.leap };
         let nearer = |a: Vec3, b: Vec3| if b.distance(actual) < a.distance(actual) { b } else { a };
@@ -79,6 +87,7 @@ impl Rate {
         };
     }
 
+    /// Adds a step to the idle time, and forgets a motion that has paused for too long.
     fn count_step(&mut self, step: f32) {
         self.idle += step;
         if self.idle > self.duration + step + MAX_GAP {

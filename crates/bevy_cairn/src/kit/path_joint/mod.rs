@@ -1,4 +1,7 @@
-//! A joint that keeps a body on a path, made of [`CustomConstraints`].
+//! A joint that keeps a body on a path, made of [`CustomConstraints`]. Before each step it reads
+//! the poses of the body and the track, finds the nearest point of the path, and rewrites the rows
+//! and the `distance` on the joint's entity. A joint with a bad parameter is reported, and has no
+//! rows.
 
 mod path;
 
@@ -113,8 +116,10 @@ impl PathJoint {
         if is_valid { Ok(()) } else { Err(InputError::invalid("path", self.path, expected)) }
     }
 
-    /// Finds the body's place on the path, and adds the rows that keep it there. `reach` is the most
-    /// that the body can have moved since the last step without a teleport.
+    /// Finds the body's place on the path, and adds the rows that keep it there. `reach` is the
+    /// most that the body can have moved since the last step without a teleport. Two rows hold the
+    /// anchor on the path, and one is the motor. An open path adds a stop for each end, and
+    /// `follows_rotation` adds three rows.
     fn add_rows(
         &mut self,
         path: &JointPath,
@@ -136,6 +141,7 @@ impl PathJoint {
         let along = |axis| [Jacobian::along(axis, Vec3::ZERO), -Jacobian::along(axis, arm)];
         let offset = point - Vec3::from(target.translation);
         rows.extend([right, up].map(|axis| ConstraintRow::position(along(axis), offset.dot(axis))));
+        // The factor on the target speed is 0 for a motor without force, and otherwise 1.
         let force = self.max_motor_force;
         rows.push(
             ConstraintRow::speed(along(forward), self.motor_speed * force.min(1.0).ceil())
@@ -147,7 +153,7 @@ impl PathJoint {
             rows.extend([stop(forward, distance), stop(-forward, path.length() - distance)]);
         }
         if self.follows_rotation {
-            // The body must turn by as much as the path does in the way that the body goes.
+            // For each metre that the body advances, it must turn by `turning`, as the path does.
             let turning = track.rotation.0 * path.turning_at(distance);
             let error = rotation_between(target.rotation, body.rotation.0);
             rows.extend([right, up, forward].map(|axis| {

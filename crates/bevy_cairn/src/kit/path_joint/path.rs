@@ -1,4 +1,6 @@
-//! A smooth path, as poses at equal distances along it.
+//! The track of a path joint: a cubic Hermite spline through *knots*, which are poses at equal
+//! distances along it. This file builds one from a curve, and finds poses and nearest points on it.
+//! It is geometry alone, and has no systems.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
@@ -67,7 +69,7 @@ impl JointPath {
     fn through(points: &[Vec3], length: f32) -> Self {
         let last = points.len() - 1;
         let is_closed = points[0].distance(points[last]) < CLOSING_TOLERANCE * length / last as f32;
-        // Differences of second order.
+        // Finite differences of second order, which are one-sided at the ends of an open path.
         let tangent = |index: usize| match index {
             _ if is_closed => points[(index + 1) % last] - points[(index + last - 1) % last],
             0 => 4.0 * (points[1] - points[0]) - (points[2] - points[0]),
@@ -150,8 +152,9 @@ impl JointPath {
         rotation_between(before.rotation, after.rotation) / self.spacing()
     }
 
-    /// The distance along the path of the point nearest to `point`. With a `guess`, it is the
-    /// nearest in that stretch, so that a path may cross itself.
+    /// The distance along the path of the point nearest to `point`, which is in the path's frame.
+    /// With a `guess` of that distance, it is the nearest in that stretch, so that a path may cross
+    /// itself.
     pub(super) fn project(&self, point: Vec3A, guess: Option<f32>) -> f32 {
         let mut distance = guess.unwrap_or_else(|| {
             let gaps = self.knots.iter().map(|knot| knot.translation.distance_squared(point));
@@ -175,7 +178,7 @@ impl JointPath {
     }
 }
 
-/// `rotation`, turned by as little as takes its −Z along `forward`.
+/// `rotation`, turned by the shortest way so that its −Z points along `forward`.
 fn turned_to(rotation: Quat, forward: Vec3) -> Quat {
     // Unlike `Quat::from_rotation_arc`, this keeps the slightest turns.
     let (from, to) = (rotation * Vec3::NEG_Z, forward.normalize_or_zero());
@@ -183,7 +186,8 @@ fn turned_to(rotation: Quat, forward: Vec3) -> Quat {
     (Quat::from_vec4(turn) * rotation).unit()
 }
 
-/// The shortest rotation that takes `from` to `to`, as a rotation vector in the outer axes.
+/// The shortest rotation that takes `from` to `to`, as its axis times its angle. The axis is in the
+/// frame that both are given in.
 pub(super) fn rotation_between(from: Quat, to: Quat) -> Vec3 {
     let turn = to * from.inverse();
     let (axis, sine) = turn.xyz().normalize_and_length();

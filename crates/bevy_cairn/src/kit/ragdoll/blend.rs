@@ -1,5 +1,12 @@
-//! Blends the bones from where a removed ragdoll lay back to their animation. It reads the limbs'
-//! last poses, and writes `RagdollRecovery` and the bones' `Transform`s.
+//! Blends a skeleton's bones from where a removed ragdoll lay back to their animation. A *limb* is
+//! the dynamic body that moved a bone, and a bone's *animated* pose is the one that the game last
+//! gave it.
+//!
+//! Before a step, [`start`] copies the limbs' last poses into a `RagdollRecovery` on the root.
+//! [`advance`] ages that, and reports a bad `RagdollBlend` as a fault. If the ragdoll comes back in
+//! mid-blend, it also writes `Limb::animated`. In each frame, [`write_bones`] writes the bones'
+//! `Transform`s. It records them in `WrittenPoses`, which holds what the ragdoll last wrote to each
+//! bone, so that any other value is known to be animation.
 
 use std::time::Duration;
 
@@ -35,7 +42,8 @@ impl RagdollBlend {
         Self { duration }
     }
 
-    /// The duration that applies to a ragdoll with this component, or with none.
+    /// The duration that applies to a ragdoll with this component, or with none. An invalid one
+    /// counts as zero.
     pub(super) fn duration_of(blend: Option<&Self>) -> f32 {
         let Self { duration } = blend.copied().unwrap_or_default();
         if AMOUNT.contains(&duration) { duration } else { 0.0 }
@@ -58,7 +66,8 @@ pub(super) struct RagdollRecovery {
     /// The time since the blend began and its whole length, in seconds.
     elapsed: f32,
     duration: f32,
-    /// The time of the schedule that last advanced the blend.
+    /// The elapsed time of the clock that last advanced the blend. If it matches `Time<Fixed>`, the
+    /// blend runs in the fixed loop.
     advanced_at: Option<Duration>,
 }
 
@@ -72,9 +81,10 @@ struct BlendedBone {
     /// The pose in which the limb lay: relative to the limb of `parent`, so that bones keep their
     /// lengths, or else in the world.
     start: Isometry3d,
-    /// The velocity at which `start` moves on, as in a moving carriage. It is zero with a `parent`.
+    /// The velocity in m/s at which `start` moves on, so that a ragdoll on a vehicle is not left
+    /// behind. It is zero with a `parent`.
     velocity: Vec3,
-    /// The bone's own rotation as the game last set it.
+    /// The rotation of the bone's `Transform` as the game last set it.
     animated: Quat,
 }
 
@@ -106,6 +116,7 @@ pub(super) fn start(
                     .map_or(pose(entity), |(above, _)| pose(above).inverse_mul(pose(entity))),
                 animated: limb.animated,
             };
+            // `advance` has already run for the coming step.
             bone.move_on(time.delta_secs());
             bone
         };
@@ -122,7 +133,8 @@ pub(super) fn start(
     }
 }
 
-/// Advances each blend by a step, and ends those whose bones have limbs again.
+/// Reports invalid durations, advances each blend by a step, and ends those whose bones have limbs
+/// again.
 pub(super) fn advance(
     mut recoveries: Query<(Entity, &mut RagdollRecovery, Option<&RagdollLimbs>)>,
     (settings, mut limbs): (Query<(Entity, &RagdollBlend)>, Query<&mut Limb>),
@@ -137,7 +149,7 @@ pub(super) fn advance(
         recovery.bones.iter_mut().for_each(|bone| bone.move_on(time.delta_secs()));
         recovery.advanced_at = Some(time.elapsed());
         let Some(entities) = entities else { continue };
-        // The new limbs were built from a blended pose, which is not the animated one.
+        // The new limbs took the blended pose for the animated one, so they are given the true one.
         let mut limbs = limbs.iter_many_mut(entities.iter());
         while let Some(mut limb) = limbs.fetch_next() {
             let blended = recovery.bones.iter().find(|it| it.bone == limb.bone);
@@ -147,7 +159,7 @@ pub(super) fn advance(
     }
 }
 
-/// Restates the poses in the world that blends start from when the origin moves.
+/// When the floating origin moves, restates the poses in the world that blends start from.
 pub(super) fn rebase(moved: On<OriginMoved>, mut recoveries: Query<&mut RagdollRecovery>) {
     for mut recovery in &mut recoveries {
         for bone in recovery.bones.iter_mut().filter(|bone| bone.parent.is_none()) {
@@ -168,6 +180,7 @@ pub(super) fn write_bones(
         let fixed = fixed.as_ref().filter(|it| Some(it.elapsed()) == recovery.advanced_at);
         let overstep = fixed.map_or(0.0, |it| it.overstep().as_secs_f32());
         let progress = ((recovery.elapsed + overstep) / recovery.duration).min(1.0);
+        // Smoothstep, so that the blend starts and ends gently.
         let share = progress * progress * (3.0 - 2.0 * progress);
         for BlendedBone { bone, parent, start, animated, .. } in &mut recovery.bones {
             let Some(found) = transforms.try_local(*bone) else { continue };

@@ -1,4 +1,5 @@
-//! The description of one bone of a ragdoll, and its checks.
+//! The description of one bone of a ragdoll, and its checks. It is plain data, from which `build`
+//! makes the bone's *limb*: a dynamic capsule, and the joint by which that hangs.
 
 use std::f32::consts::PI;
 use std::ops::RangeInclusive;
@@ -9,7 +10,8 @@ use cairn_physics::Norm;
 use crate::InputError;
 use crate::kit::check::{Checked, SIZE, bounded, within};
 
-/// The range of the strength of a ragdoll or of a bone.
+/// The range of the strength of a ragdoll or of a bone, which says how stiffly joints hold the
+/// animated pose.
 pub(super) const STRENGTH: RangeInclusive<f32> = 0.0..=1e4;
 
 /// One bone of a [`Ragdoll`](crate::Ragdoll).

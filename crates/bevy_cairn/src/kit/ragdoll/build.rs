@@ -1,5 +1,7 @@
-//! Spawns a ragdoll's limbs and joints, and despawns those that are no longer needed. It reads the
-//! skeleton's names and `Transform`s, and writes `RagdollLimbs`.
+//! Before each step, spawns the *limbs* of new or changed ragdolls, which are a dynamic body and a
+//! joint for each bone, and despawns those that are no longer needed. It reads the skeleton's names
+//! and `Transform`s. It writes `RagdollLimbs` on the root, `InSnapshots` on the bones and
+//! `Limb::bone`, and reports a bad or missing bone as a fault.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -17,7 +19,7 @@ const DENSITY: f32 = 1000.0;
 /// where it touches, and without that a ragdoll would rock on its round trunk for ever.
 const CONTACT_PATCH: f32 = 0.2;
 
-/// The points along a capsule at which it is tested for overlap with another.
+/// The intervals into which a capsule's axis is cut, at whose ends it is tested for overlap.
 const SAMPLES: u8 = 16;
 
 /// Read access to the names, children and `Transform`s of the skeletons.
@@ -32,6 +34,7 @@ pub(super) struct Skeletons<'w, 's> {
 struct LimbPlan {
     limb: Limb,
     name: Name,
+    /// The pose of the bone, in the world.
     pose: Isometry3d,
     /// The direction of the bone, in its own frame.
     axis: Vec3,
@@ -41,8 +44,8 @@ struct LimbPlan {
     parent: Option<usize>,
 }
 
-/// Finds the bones again, by name, for limbs that have lost their whole skeleton. A snapshot of
-/// version 1 holds no bones.
+/// Finds the bones again, by name, for limbs that have lost their whole skeleton. That happens
+/// after loading a snapshot in version 1 of the format, which holds no bones.
 pub(super) fn find_lost_bones(
     ragdolls: Query<(Entity, &RagdollLimbs)>,
     mut limbs: Query<&mut Limb>,
@@ -73,7 +76,8 @@ pub(super) fn build(
         if let Some(built) = built {
             let has_bone = |limb: &Limb| skeletons.names.contains(limb.bone);
             let all = || limbs.iter_many(built.iter());
-            // A clone of a ragdoll lists the limbs of the original.
+            // The limbs must be this ragdoll's own, since a clone lists those of the original. They
+            // are also rebuilt if some, but not all, have lost their bones.
             let fits = all().all(|limb| limb.ragdoll == root)
                 && (all().all(has_bone) || !all().any(has_bone));
             let (old, new) = (&built.built_from, &ragdoll.bones);
@@ -107,8 +111,8 @@ pub(super) fn build(
     }
 }
 
-/// The id of a ragdoll's limb. Multiples of 2⁶⁴/φ spread evenly, and so keep far from the ids that
-/// a game counts or hashes.
+/// The id of a ragdoll's limb. Multiples of 2⁶⁴ over the golden ratio spread evenly, and so keep
+/// far from the ids that a game counts or hashes.
 fn id_of_limb(PhysicsId(root): PhysicsId, index: u64) -> PhysicsId {
     PhysicsId(root.wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
@@ -230,7 +234,8 @@ impl Skeletons<'_, '_> {
     }
 }
 
-/// Adds each limb's greatest inertia to every joint that it hangs from.
+/// Sets each `Limb::inertia`, for which the joint's motor is tuned. Each limb adds its greatest
+/// principal moment, shifted by the parallel axis theorem, to its own joint and to all above it.
 fn sum_inertias(plans: &mut [LimbPlan]) {
     for index in 0..plans.len() {
         let LimbPlan { pose, mass, limb: Limb { ends: [a, b], .. }, .. } = plans[index];
@@ -244,8 +249,8 @@ fn sum_inertias(plans: &mut [LimbPlan]) {
     }
 }
 
-/// Spawns the limbs, each with `shared`, their joints, and a free joint that disables collision
-/// between each two that overlap.
+/// Spawns the limbs, each with `shared`, and their joints. Any other two limbs that overlap get a
+/// joint that constrains nothing and only disables their collision.
 fn spawn(plans: &[LimbPlan], shared: impl Bundle + Copy, commands: &mut Commands) -> Vec<Entity> {
     let mut limbs: Vec<Entity> = Vec::with_capacity(plans.len());
     for plan in plans {

@@ -1,5 +1,7 @@
-//! Ragdolls: a dynamic body for each bone of a skeleton. This file has the components, `build`
-//! spawns the bodies, `pose` connects them to the bones, and `blend` hands the bones back.
+//! Ragdolls: a dynamic body, or *limb*, for each bone of a skeleton. This file has the components,
+//! and the plugin that orders the systems. Before a step, `build` spawns the limbs and `pose` aims
+//! their motors at the animation. In each frame, `pose` moves the bones to the limbs, or `blend`
+//! returns them to the animation once the ragdoll is removed.
 
 mod blend;
 mod bone;
@@ -38,6 +40,7 @@ impl Plugin for RagdollPlugin {
         let build = (build::find_lost_bones, build::build).chain();
         let before_step =
             (build, blend::advance, take_apart(), pose::drive).chain().in_set(RagdollSystems);
+        // No step runs in a pause, so a ragdoll that is removed then is taken apart in `PreUpdate`.
         let is_paused =
             |time: Option<Res<Time<Virtual>>>| time.is_some_and(|it| it.effective_speed() == 0.0);
         let show = (blend::write_bones, pose::write_bones)
@@ -146,6 +149,7 @@ pub struct Limb {
     rest: Quat,
     /// The inertia of this limb and all that hangs from it, about the joint, in kg·m².
     inertia: f32,
-    /// The bone's own rotation as the game last set it.
+    /// The rotation of the bone's `Transform` as the game last set it, which the joint's motor aims
+    /// at.
     animated: Quat,
 }

@@ -1,5 +1,9 @@
-//! Connects a ragdoll to its skeleton. Before a step the animated pose is written to the joints'
-//! motors, and in each frame the limbs' poses are written to the bones' `Transform`s.
+//! Connects a ragdoll's *limbs*, its dynamic bodies, to the bones of its skeleton. Before a step
+//! the animated pose is written to the joints' motors, and a bad strength is reported as a fault.
+//! In each frame the limbs' poses are written to the bones' `Transform`s.
+//!
+//! The game animates the same `Transform`s. So each write is recorded on the bone, in
+//! [`WrittenPoses`], and any other rotation that is found there is kept in `Limb::animated`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -18,8 +22,8 @@ const FULL_STRENGTH_FREQUENCY: f32 = 50.0;
 /// rest.
 const LIMP_FRICTION: f32 = 2.5;
 
-/// The rotation that the ragdoll last wrote to a bone. Snapshots store this type under the name
-/// that is given here.
+/// The rotation that the ragdoll last wrote to a bone. Snapshots store this type under its
+/// `type_path` and `type_name`, so those must not change.
 #[derive(Component, Clone, Reflect)]
 #[component(clone_behavior = Ignore)]
 #[require(InSnapshots)]
@@ -146,10 +150,12 @@ fn read_animation(limb: &mut Mut<Limb>, transforms: &WorldTransforms, written: &
 }
 
 impl Limb {
-    /// `joint` with the motor that turns it to `target`.
+    /// `joint` with the motor that turns it to `target`, a rotation from its rest pose. At a
+    /// `strength` of zero the motor is only friction.
     fn driven(&self, joint: Joint, target: Quat, strength: f32) -> Joint {
         let motor = if strength > 0.0 {
-            // A critically damped spring: k = Iω² and c = 2Iω.
+            // A critically damped spring of angular frequency ω on the inertia I: k = Iω² and c =
+            // 2Iω.
             let rate = FULL_STRENGTH_FREQUENCY * strength.sqrt();
             let (stiffness, damping) = (self.inertia * rate * rate, 2.0 * self.inertia * rate);
             AngularMotor::new(MotorModel::ForceBased { stiffness, damping })
@@ -159,6 +165,7 @@ impl Limb {
         match self.joint {
             BoneJoint::Ball { .. } => joint.with_orientation_motor(target, motor),
             BoneJoint::Hinge { axis, .. } => {
+                // The hinge's angle is the twist of `target` about its axis.
                 let sine = target.xyz().dot(axis.normalize()) * target.w.signum();
                 joint.with_motor(motor.with_target_position(2.0 * ops::atan2(sine, target.w.abs())))
             }

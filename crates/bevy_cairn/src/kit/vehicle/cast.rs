@@ -1,4 +1,8 @@
-//! Casts a wheel along its strut, to find the ground that it rolls on.
+//! Casts a wheel along its strut, to find the ground that it rolls on, and that ground's velocity
+//! and friction. `step` calls it for each wheel before a step. It only reads the world.
+//!
+//! The *strut* is the line along the chassis' Y on which the hub slides. Its top is the wheel's
+//! `anchor`, where the hub meets a hard *bump stop*.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -16,7 +20,8 @@ const THICKNESS: f32 = 0.02;
 /// A cast starts this share of the radius above the bump stop, to find ground that is past the stop.
 const HEADROOM: f32 = 0.25;
 
-/// A wheel looks ahead if the slope under it would lift it by this share of its radius in a step.
+/// A wheel is cast a second time, further ahead, if the slope under it would lift it by this share
+/// of its radius in a step.
 const MAX_BLIND_RISE: f32 = 0.05;
 
 /// The ground under a wheel, at the start of a step.
@@ -24,15 +29,16 @@ const MAX_BLIND_RISE: f32 = 0.05;
 pub(super) struct Ground {
     /// The collider.
     pub entity: Entity,
-    /// The collider's body, unless that is static.
+    /// The collider's body, or the world if that is static.
     pub participant: Participant,
-    /// The centre of mass of that body, in the world.
+    /// The centre of mass of that body, in the world. For static ground it is `point`.
     pub center: Vec3,
     /// Where the tyre touches, in the world.
     pub point: Vec3,
     /// The normal of the plane that the wheel rolls on in this step.
     pub normal: Vec3,
-    /// How far below its bump stop the hub is when the tyre touches, in metres.
+    /// How far below its bump stop the hub is when the tyre touches, in metres. It is negative past
+    /// the stop.
     pub room: f32,
     /// The body's velocity at `point`.
     pub velocity: Vec3,
@@ -77,10 +83,11 @@ impl Discs {
 }
 
 impl Terrain<'_, '_> {
-    /// The ground that a wheel with this `axle` can reach in the step, if it can roll on that.
+    /// The ground that a wheel can reach in the step, if it can roll on that. `axle` is the
+    /// direction of its axle in the world.
     ///
     /// Where the rim meets a kerb or a stone, the normal belongs to a steep slope that ends within
-    /// the step. So the slope is cut to the secant, up to where the wheel will be by then.
+    /// the step. So it is replaced by the slope of the line to where the wheel will be by then.
     pub fn cast(
         &self,
         chassis: &Chassis,
@@ -165,7 +172,10 @@ impl Terrain<'_, '_> {
         let (center, velocity) = moving
             .as_ref()
             .map_or((point, Vec3::ZERO), |(_, it)| (it.center(), velocity_at(point)));
-        // A row follows the ground's tangent, and the chord of a turntable is ω × v·dt/2 further in.
+        // A point of turning ground moves along a chord in a step, but the solver sees its tangent
+        // velocity v. The chord's velocity is greater by ω × v·dt/2, for the angular velocity ω.
+        // This is added only for ground that is not dynamic, or outweighs the wheel's share of the
+        // vehicle.
         let is_heavy = |(_, it): &(_, BodyItem)| {
             it.mass_data().is_none_or(|it| it.mass > chassis.mass_per_wheel)
         };

@@ -1,4 +1,7 @@
-//! An engine, a clutch, a gearbox and differentials, and the rows that they make.
+//! A vehicle's engine, clutch, gearbox and differentials, as rows of custom constraints between the
+//! spins of shafts and wheels, each of which is a `Dof`. Before each step, `step` calls
+//! `Drivetrain::describe`. That changes gear, may add to the step's brake, and appends the rows. It
+//! touches no other ECS data. In this file, *engine* means the vehicle's.
 
 use bevy::prelude::*;
 
@@ -10,10 +13,12 @@ use crate::prelude::*;
 /// An automatic gearbox changes up at this share of the engine's greatest speed.
 const UPSHIFT: f32 = 0.9;
 
-/// It changes down if the lower gear would turn the engine at under this share.
+/// An automatic gearbox changes down if the lower gear would turn the engine at under this share of
+/// its greatest speed.
 const DOWNSHIFT: f32 = 0.65;
 
-/// It changes direction only once the wheels turn the engine at under this share.
+/// An automatic gearbox changes direction only once the wheels would turn the engine backwards at
+/// under this share of its greatest speed.
 const REVERSAL: f32 = 0.1;
 
 /// The clutch holds this many times the engine's peak torque.
@@ -129,7 +134,7 @@ pub enum Driven {
 pub struct Differential {
     /// The two shafts. A differential may turn only differentials that come later in the list.
     pub outputs: [Driven; 2],
-    /// The second shaft's share of the torque.
+    /// The second shaft's share of the torque, from 0 to 1.
     pub split: f32,
     /// The torque that resists a difference in speed, in N·m. Zero gives an open differential, and
     /// infinity a locked one.
@@ -257,8 +262,9 @@ impl Drivetrain {
         })
     }
 
-    /// Chooses the gear and the engine's throttle for a step of `dt` seconds, in which the output
-    /// would turn at `speed` if the tyres did not slip. An automatic gearbox that cannot yet reverse adds to the brake instead.
+    /// Chooses the gear for a step of `dt` seconds, and returns the engine's throttle. The
+    /// gearbox's output would turn at `speed`, in rad/s, if the tyres did not slip. An automatic
+    /// gearbox that cannot yet reverse adds to the brake in `controls` instead.
     fn shift(&mut self, controls: &mut Vehicle, speed: f32, dt: f32) -> f32 {
         let revs = |gear| self.gearbox.ratio(gear) * speed / self.engine.max_speed();
         let (mut gear, mut throttle) = (self.gear, controls.throttle.max(0.0));
@@ -299,10 +305,10 @@ impl Drivetrain {
         self.shift_timer > self.gearbox.shift_time
     }
 
-    /// Adds the degrees of freedom and the constraints of a step of `dt` seconds to those of
-    /// `vehicle`, whose first degrees of freedom are its `wheels`. The engine's comes next, and then
-    /// the input shaft of each differential. `old` are the last step's. The `rolling_speed` is the
-    /// spin at which the [first driven wheel](Self::first_wheel) would not slip.
+    /// Describes a step of `dt` seconds. `dofs` has those of the `vehicle`'s wheels, and gets the
+    /// engine's and then that of each differential's input shaft. `old` are the last step's. Each
+    /// constraint is passed to `add`. The `rolling_speed` is the spin at which the [first driven
+    /// wheel](Self::first_wheel) would not slip.
     pub(super) fn describe(
         &mut self,
         (vehicle, controls): (Entity, &mut Vehicle),
@@ -322,7 +328,8 @@ impl Drivetrain {
         for (index, differential) in self.differentials.iter().enumerate().rev() {
             let Differential { outputs, split, locking_torque } = *differential;
             let (input, [a, b]) = (index_of(Driven::Differential(index)), outputs.map(index_of));
-            // A shaft is as heavy as what it turns, since a light one would slow the solver down.
+            // A shaft is as heavy as what it turns, since the solver converges slowly through a
+            // light one.
             dofs[input] = Dof {
                 inertia: dofs[a].inertia.max(dofs[b].inertia),
                 speed: if is_known {
@@ -333,7 +340,9 @@ impl Drivetrain {
             };
             let lock = ConstraintRow::speed([Jacobian::ZERO, part(1.0), part(-1.0)], 0.0);
             let gears = ConstraintRow::speed([part(-1.0), part(1.0 - split), part(split)], 0.0);
-            // As an interval, the row asks for no refinement when it slips for a moment.
+            // `gears` makes the input's speed the weighted mean of the outputs'. It is an unbounded
+            // interval and not an equation, since an equation that slips for a moment has its
+            // island refined.
             let rows = [
                 lock.within(-locking_torque, locking_torque),
                 gears.within(f32::NEG_INFINITY, f32::INFINITY),

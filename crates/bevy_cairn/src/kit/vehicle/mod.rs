@@ -1,5 +1,6 @@
 //! A vehicle: a dynamic body whose suspension, tyres and drivetrain are [`CustomConstraints`]. This
-//! file has its controls, and `step` its systems.
+//! file has the plugin, the controls and the anti-roll bars. The systems are in `step`: one casts
+//! the wheels and writes the constraints before a step, and one updates the wheels after it.
 
 mod cast;
 mod drivetrain;

@@ -1,4 +1,9 @@
-//! The rows of one wheel, on the chassis, the ground and the wheel's spin. It touches no ECS data.
+//! Builds the constraint rows of one wheel before a step, and reads their impulses into its
+//! `WheelState` after it. `step` calls both, and this file touches no ECS data. The rows act on the
+//! chassis, the ground and the wheel's spin, in that order.
+//!
+//! The hub slides on a *strut* along the chassis' Y, up to a hard *bump stop*. The tyre's *carcass*
+//! is a spring between the wheel and the ground, and `creep` is its deflection.
 //!
 //! | Rows | What they are |
 //! |---|---|
@@ -12,16 +17,19 @@ use super::cast::Ground;
 use super::tyre::Carcass;
 use crate::prelude::*;
 
-/// The default inertia of a wheel, as a mass at its rim and a share of the mass that it carries.
+/// By default a wheel has the inertia of a mass at its rim, which is this share of the mass that it
+/// carries.
 const INERTIA_SHARE: f32 = 0.01;
 
-/// The same with a drivetrain. Between a heavy engine and a heavy vehicle, a lighter wheel judders.
+/// The [`INERTIA_SHARE`] with a drivetrain. Between a heavy engine and a heavy vehicle, a lighter
+/// wheel judders.
 const DRIVEN_INERTIA_SHARE: f32 = 0.04;
 
 /// A wheel's own motor spins its tyre at most this much faster than the vehicle goes, in m/s.
 const MAX_WHEELSPIN: f32 = 5.0;
 
-/// A wheel's bearing drags as if the wheel carried its share of the vehicle at this many m/s².
+/// A wheel's rolling resistance is at least that of its share of the vehicle under a gravity of
+/// this many m/s², so that a wheel in the air stops too.
 const BEARING_LOAD: f32 = 0.5;
 
 /// The bump stop has rows once the hub may come within this share of its travel of the stop.
@@ -102,12 +110,15 @@ impl Corner {
         )
     }
 
-    /// Adds what a bar of this stiffness to the `other` wheel does to this one's spring. The bar's
-    /// force `k(a − b)` is taken as `2k(a − (a + b)/2)`, with the mean predicted for the middle of the
-    /// step. It then lies within the tyre's cone, and roll is implicit however stiff the bar.
+    /// Adds what an anti-roll bar of `stiffness` k to the `other` wheel does to this one's spring.
+    ///
+    /// For compressions a here and b there, the bar's force `k(a − b)` is taken as
+    /// `2k(a − (a + b)/2)`, with the mean predicted for the middle of the step. As part of the
+    /// spring, the force counts towards the tyre's grip, and roll is integrated implicitly however
+    /// stiff the bar.
     pub fn add_bar(&mut self, chassis: &Chassis, other: &Self, stiffness: f32) {
         let own = self.compression_after(chassis, 0.5 * chassis.dt).unwrap_or(0.0);
-        // A wheel that hangs from the bar puts its spring in series with the bar.
+        // If the other wheel is off the ground, its spring acts in series with the bar.
         let share = stiffness / (stiffness + other.wheel.stiffness).max(f32::MIN_POSITIVE);
         match other.compression_after(chassis, 0.5 * chassis.dt).filter(|&it| it > share * own) {
             Some(compression) => {
@@ -134,6 +145,8 @@ impl Corner {
         let stiffness =
             (wheel.stiffness + self.bar_stiffness).max(f32::EPSILON * chassis.mass_per_wheel);
         let compression = wheel.travel - room - self.bar_force / stiffness;
+        // The normal force is estimated from the last step, or from the spring if the contact is
+        // new.
         let load =
             old.map_or(stiffness * compression / cosine, |old| old.force.dot(normal)).max(0.0);
         rows.push(self.axle_row(chassis, controls, speed.x, load));
@@ -171,6 +184,8 @@ impl Corner {
         let creep = old
             .map_or(Vec3::ZERO, |old| old.creep)
             .clamp_length_max(friction * load / carcass.stiffness);
+        // The tyre's force for each m/s of sliding, along and across, which reaches full grip at
+        // the peak slip.
         let slopes = friction * load / (wheel.slip_curve.peaks() * rolling.max(f32::EPSILON));
         rows.push(carcass.tangent(slips[0], slopes.x, creep.dot(forward), chassis.dt));
         rows.push(carcass.tangent(slips[1], slopes.y, creep.dot(left), chassis.dt));
@@ -216,6 +231,7 @@ impl Corner {
         if drive.abs() <= brake || drive * self.state.spin < 0.0 {
             return ConstraintRow::speed(jacobian, 0.0).within(drive - brake, drive + brake);
         }
+        // The motor is stronger than the brake, and drives the wheel up to its limit of wheelspin.
         let limit = ((speed * drive.signum()).max(0.0) + MAX_WHEELSPIN) / wheel.radius;
         let ends = [-brake, drive.abs() - brake].map(|torque| torque * drive.signum());
         ConstraintRow::speed(jacobian, limit.copysign(drive))

@@ -1,7 +1,10 @@
-//! The vehicle's systems. One describes its rows before a step, and the other reads their results
-//! into the wheels' states and `Transform`s.
+//! The vehicle's systems. Before a step, [`describe`] casts the wheels and rewrites the vehicle's
+//! `CustomConstraints`. It also updates `WheelState` and the `Drivetrain`'s gear, reports bad
+//! parameters as faults, and keeps a swaying vehicle awake. After the step, [`read_results`] writes
+//! the wheels' states and `Transform`s, and the drivetrain's `engine_speed`.
 //!
 //! A vehicle's first constraints and degrees of freedom are those of its wheels, in their order.
+//! The drivetrain's follow.
 
 use std::f32::consts::TAU;
 
@@ -13,8 +16,8 @@ use super::rows::{self, Chassis, Corner};
 use crate::kit::bodies::Body;
 use crate::prelude::*;
 
-/// A vehicle is kept awake at these speeds, in m/s or rad/s. Otherwise it would fall asleep while it
-/// still sways.
+/// A vehicle is kept awake while its speed is in this range, in m/s or rad/s. Otherwise it would
+/// fall asleep while it still sways on its springs.
 const SWAYING_SPEEDS: std::ops::Range<f32> = 2e-3..0.15;
 
 /// What describes a vehicle.
@@ -34,12 +37,14 @@ pub(super) struct Parts {
 type Wheels<'w, 's> =
     Query<'w, 's, (Entity, &'static Wheel, Option<&'static WheelInput>, &'static mut WheelState)>;
 
-/// Working memory, which is empty between vehicles, and the shapes of the wheels.
+/// Working memory that each vehicle reuses, and the cached shapes of the wheels.
 #[derive(Default)]
 pub(super) struct Scratch {
+    /// Each wheel of the present vehicle, with its state and its ground.
     corners: Vec<Corner>,
     /// The entity and the own controls of each of the `corners`.
     inputs: Vec<(Entity, WheelInput)>,
+    /// The present vehicle's degrees of freedom from the last step.
     old_dofs: Vec<Dof>,
     discs: Discs,
 }
@@ -168,14 +173,15 @@ fn start(
     &mut constraints[index].rows
 }
 
-/// The mean z of the wheels that do not steer.
+/// The mean z of the wheels that do not steer, in the vehicle's frame.
 fn rear_axle<'a>(wheels: impl Iterator<Item = &'a Wheel>) -> f32 {
     let fixed = wheels.filter(|wheel| wheel.steering_angle == 0.0 && wheel.anchor.is_finite());
     let (sum, count) = fixed.fold((0.0, 0.0), |(sum, count), it| (sum + it.anchor.z, count + 1.0));
     sum / f32::max(count, 1.0)
 }
 
-/// Ackermann's angle, by which all wheels roll about one point on the line z = `pivot`.
+/// A wheel's angle to the left in radians, for a `steering` from −1 to 1. By Ackermann's geometry,
+/// all wheels roll about one point on the line z = `pivot` of the vehicle's frame.
 fn ackermann_angle(wheel: &Wheel, steering: f32, pivot: f32) -> f32 {
     if steering * wheel.steering_angle == 0.0 {
         return 0.0;
@@ -186,7 +192,7 @@ fn ackermann_angle(wheel: &Wheel, steering: f32, pivot: f32) -> f32 {
     ops::atan2(sin, cos + spread * sin)
 }
 
-/// Restates where the wheels touch when the origin moves.
+/// Restates where the wheels touch when the floating origin moves.
 pub(super) fn rebase_contacts(moved: On<OriginMoved>, mut wheels: Query<&mut WheelState>) {
     for mut state in &mut wheels {
         state.contact.iter_mut().for_each(|contact| contact.point = moved.rebase(contact.point));

@@ -1,4 +1,5 @@
-//! The tyre: its slip curve, and the two tangent rows by which it grips.
+//! The tyre: its slip curve, and the two tangent rows of a friction cone by which it grips. These
+//! are pure functions, which `rows` calls for each wheel before a step.
 //!
 //! A tyre is a spring, its carcass, in series with a tread that creeps as it rolls. At rest the
 //! carcass holds a load without any creep. At speed the force is in proportion to the *slip*, which
@@ -19,7 +20,8 @@ const CARCASS_DAMPING_RATIO: f32 = 0.7;
 /// The grip has fallen to that of sliding at this many times the peak slip.
 const SLIDING_SLIP: f32 = 4.0;
 
-/// Below this speed in m/s, slip is measured against this speed when the grip is found.
+/// The least speed of rolling, in m/s, that [`SlipCurve::grip`] divides by, so that slip stays
+/// finite at rest.
 const MIN_SLIP_SPEED: f32 = 1.0;
 
 /// The least damping of a tyre that bears no load, as a share of its carcass's.
@@ -82,10 +84,12 @@ impl Carcass {
     }
 
     /// Makes `row` a tangent whose steady force is `slope` newtons for each m/s of sliding, over
-    /// steps of `dt` seconds. The carcass had this `deflection` after the last step.
+    /// steps of `dt` seconds. The carcass had this `deflection` after the last step, in metres.
     ///
-    /// The damper gives as much of the slope as it can. The spring k gives the rest, E: if it keeps
-    /// the share ρ of its deflection from step to step, then `E = k·dt·(ρ/(1 − ρ) + ½)`.
+    /// The damper gives as much of the slope as it can. The spring, of stiffness k, gives the rest,
+    /// E. The tread's creep is modelled by keeping only the share ρ of the deflection from step to
+    /// step. In steady sliding `E = k·dt·(ρ/(1 − ρ) + ½)`, which is solved for ρ. If E is too small
+    /// even for ρ = 0, the spring is softened.
     pub fn tangent(
         self,
         row: ConstraintRow,

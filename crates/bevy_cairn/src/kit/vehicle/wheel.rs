@@ -1,4 +1,5 @@
-//! A wheel: its description, its own controls and its state.
+//! The components of a wheel: its description, its own controls and its state. They are plain data
+//! with checks. The systems in `step` read [`Wheel`] and [`WheelInput`], and write [`WheelState`].
 
 use bevy::ecs::entity::MapEntities;
 use bevy::prelude::*;
@@ -195,13 +196,13 @@ pub struct WheelContact {
     pub entity: Entity,
     /// The point of contact, in the world.
     pub point: Vec3,
-    /// The normal of the ground.
+    /// The normal out of the ground.
     pub normal: Vec3,
     /// The force on the vehicle from spring and tyre together, in newtons.
     pub force: Vec3,
     /// Whether the tyre is at the limit of its grip.
     pub skidding: bool,
-    /// The deflection of the tyre's carcass, in metres.
+    /// The elastic deflection of the tyre along the ground, in metres and in world axes.
     pub(super) creep: Vec3,
     /// The velocity of the ground's surface at `point`.
     pub ground_velocity: Vec3,

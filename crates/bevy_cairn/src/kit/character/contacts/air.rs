@@ -1,4 +1,9 @@
-//! The contacts of a character that is off the ground, and the ground that it may land on.
+//! Works out the contacts of a character that is off the ground, between collision detection and
+//! the solver. It reads the world, returns an `Edit` for each manifold, and writes the velocity,
+//! hits and possible landings in the character's `Plan`.
+//!
+//! The *skin* is the gap that the capsule keeps to everything. A *wall* is a contact that is too
+//! steep to stand on, and a *tread* is the walkable top behind an edge.
 
 use bevy::prelude::*;
 
@@ -17,6 +22,8 @@ impl Fitter<'_> {
         let (character, height) = ((plan.entity, controller), plan.state.height());
         let mover =
             std::cell::LazyCell::new(|| Mover::new(world, character, height, (self.feet, 0.0)));
+        // The point and the normal of the ground that a contact would make, if the character can
+        // land there. Only a contact that may be on an edge needs the cast below.
         let landing = |touch: &Touch| {
             let face = Some((touch.point, touch.normal)).filter(|it| controller.is_walkable(it.1));
             if controller.horizontal(touch.normal).length() < 1.0 - MIN_TREAD && face.is_some()
@@ -41,11 +48,14 @@ impl Fitter<'_> {
         let walls = touches.iter().zip(&landings).filter(|(_, landing)| landing.is_none());
         let walls: Vec<_> = walls.filter_map(|(touch, _)| self.wall(touch)).collect();
 
+        // Steering into a wall within the skin is taken back. `coasting` is the velocity without
+        // steering.
         let near = walls.iter().filter(|wall| wall.touch.gap < controller.skin());
         let near: Vec<_> = near.filter_map(|wall| Dir3::new(wall.normal).ok()).collect();
         let steering = plan.velocity - plan.coasting;
         let into_walls = steering - MoveAndSlide::project_velocity(steering, &near);
         plan.velocity -= controller.horizontal(into_walls);
+        // A steep slope that is not dynamic stops the character as an upright wall would.
         for Wall { touch, normal, gap } in walls {
             let relative = plan.velocity + self.acceleration * dt - touch.velocity;
             let is_slope = controller.up.dot(touch.normal) > HORIZONTAL_COSINE;
@@ -59,6 +69,8 @@ impl Fitter<'_> {
             }
         }
 
+        // Friction on a landing pulls towards the present horizontal velocity, and so does not
+        // brake.
         let edit = |(touch, landing): (&Touch, Option<(Vec3, Vec3)>)| {
             let mut edit = Edit::frictionless(*touch);
             if let Some((point, normal)) = landing {

@@ -1,5 +1,10 @@
-//! The contacts of a character on the ground. The *foot* is the contact that bears it along its
-//! path, and the *skin* is the gap that its capsule keeps to everything.
+//! Works out the contacts of a character on the ground, between collision detection and the solver.
+//! It reads the world, returns an `Edit` for each manifold, and corrects the path, velocity and
+//! ground in the character's `Plan`.
+//!
+//! The *path* is the planned velocity over the ground, and the *foot* is the contact that bears the
+//! character along it. *Traction* is friction that pulls the character to a target velocity. The
+//! *skin* is the gap that its capsule keeps to everything.
 
 use bevy::prelude::*;
 
@@ -9,8 +14,8 @@ use crate::kit::character::plan::{Plan, Walk};
 use crate::kit::character::world::Touch;
 use crate::prelude::*;
 
-/// A path that leaves the plane of an immovable ground by under this many skins is left to the
-/// contact, which closes the gap or the overlap.
+/// A path that rises or sinks from the plane of an immovable ground by under this many skins in a
+/// step is flattened. The contact then closes the gap or the overlap.
 const SETTLING_DISTANCE: f32 = 0.125;
 
 /// The [`SETTLING_DISTANCE`] on dynamic ground, which must feel the character's weight while both
@@ -24,6 +29,8 @@ impl Fitter<'_> {
         let (from, skin) = (&walk.from, controller.skin());
         let mut to = plan.state.ground.unwrap_or(*from);
         let (old_path, up) = (plan.step.path, *controller.up);
+        // A collision hook has rejected the ground at the end of the path, so the character does
+        // not climb onto it.
         let is_rejected = walk.ends_unconfirmed && touches.iter().all(|it| it.entity != to.entity);
         if is_rejected && old_path.dot(from.normal) > 0.0 {
             to = *from;
@@ -33,7 +40,8 @@ impl Fitter<'_> {
         let is_part_of = |ground: &CharacterGround, touch: &Touch| {
             touch.entity == ground.entity || (touch.body.is_some() && touch.body == ground.body)
         };
-        // The path was found clear of these contacts.
+        // Whether the path already allows for a contact: it is with the ground, or with something
+        // that is fixed to the ground. The other walls have yet to slow the path down.
         let is_planned = |touch: &Touch| {
             !walk.excluded.contains(&touch.entity)
                 && (is_part_of(&to, touch)
@@ -53,6 +61,7 @@ impl Fitter<'_> {
             .filter(bears)
             .max_by(|a, b| up.dot(a.normal).total_cmp(&up.dot(b.normal)));
         let foot = foot.and_then(|touch| self.foot(plan, from, touch));
+        // The part of the steering that is not in the path, and is left to traction.
         let pull = match is_blocked && !is_leaning {
             true => Vec3::ZERO,
             false => controller.along_slope(target - plan.state.velocity, from.normal),
@@ -60,7 +69,8 @@ impl Fitter<'_> {
         let path = plan.step.path;
         plan.velocity += path - old_path;
         if foot.is_none() {
-            // Nothing bears the character, so it must start with the speed that it will lose.
+            // Nothing bears the character, so it starts with the mean speed that gravity will take
+            // from it in the step.
             plan.velocity -= self.acceleration * (dt + world.substep()) / 2.0;
         }
         if let Some(touch) = touches
@@ -71,6 +81,8 @@ impl Fitter<'_> {
             plan.step.surface = touch.surface;
         }
 
+        // Traction is bounded by the force of a push, or else by the force that holds the character
+        // in place.
         let with_traction = |mut edit: Edit| {
             let Edit { touch, normal, .. } = edit;
             let force = push.map_or(self.holding_force(normal), |direction| {
@@ -97,6 +109,7 @@ impl Fitter<'_> {
                 // A steep slope must not lift the character, however hard it is pushed.
                 (edit.normal, edit.gap) = (wall.normal, wall.gap);
             }
+            // A contact that the path allows for must not stop it, so its gap is widened.
             let closing = -path.dot(edit.normal) * self.look_ahead();
             if is_planned(touch) && closing > CLEARANCE * skin {
                 edit.gap = edit.gap.max(closing + CLEARANCE * skin);
@@ -106,8 +119,8 @@ impl Fitter<'_> {
         touches.iter().map(edit).collect()
     }
 
-    /// Turns the contact with the ground into a plane that holds the plan's path. There is none if
-    /// the path is too steep.
+    /// Turns the contact with the ground into a plane that contains the plan's path, and flattens a
+    /// path that only settles. There is no foot if the path is too steep.
     fn foot(&self, plan: &mut Plan, from: &CharacterGround, touch: &Touch) -> Option<Edit> {
         let (path, dt) = (plan.step.path, self.world.dt());
         let climb = path.dot(from.normal);

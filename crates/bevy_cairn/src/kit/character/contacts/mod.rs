@@ -1,8 +1,10 @@
-//! Fits a character's contacts to its plan, between the game's hooks and the solver.
+//! Fits a character's contacts to its `Plan`, the move that casts have found for this step. It runs
+//! between the game's hooks and the solver. It updates the plans, and writes to the engine each
+//! character's manifolds, its velocity, and a force that turns its gravity against `up`.
 //!
 //! A wall gets no friction. The ground gets *traction*: friction that pulls the character to its
-//! target velocity, as a belt under its feet would.
-//! Velocities are in m/s, and the *skin* is the gap that the capsule keeps to everything.
+//! target velocity, as a belt under its feet would. Velocities are in m/s, and the *skin* is the
+//! gap that the capsule keeps to everything.
 
 mod air;
 mod ground;
@@ -33,8 +35,11 @@ const CLEARANCE: f32 = 0.03;
 /// A manifold as the solver is to have it.
 #[derive(Clone, Copy)]
 struct Edit {
+    /// The manifold as collision detection found it.
     touch: Touch,
+    /// The normal, towards the character.
     normal: Vec3,
+    /// The least gap in metres, which is negative in overlap.
     gap: f32,
     friction: f32,
     /// The velocity relative to the other body at which there is no slip.
@@ -46,6 +51,8 @@ impl Edit {
         Self { touch, normal: touch.normal, gap: touch.gap, friction: 0.0, target: Vec3::ZERO }
     }
 
+    /// Writes this edit into its manifold among `contacts`. Restitution is kept only if it
+    /// `bounces`.
     fn write(&self, contacts: &mut [Contact], bounces: bool) {
         let Touch { index: (contact, manifold), sign, gap, .. } = self.touch;
         let manifold = &mut contacts[contact].manifolds[manifold];
@@ -59,12 +66,14 @@ impl Edit {
     }
 }
 
-/// What the engine is to be given for one character: the index of its plan, its contacts, and a force.
+/// What the engine is to be given for one character: the index of its plan, its contacts, and the
+/// force in newtons that turns its gravity against `up`.
 type Adjustment = (usize, Vec<Contact>, Vec3);
 
 /// Works out the contacts and the final velocity of each character that is awake.
 pub(super) fn fit_contacts(world: CharacterWorld, mut plans: ResMut<Plans>) -> Vec<Adjustment> {
-    // Another character may yet be kept from steering, so only its coasting can be counted on.
+    // A wall may yet stop another character's steering, so only its velocity without steering can
+    // be counted on.
     let coasting: EntityHashMap<_> = plans.0.iter().map(|it| (it.entity, it.coasting)).collect();
     let mut adjustments = Vec::new();
     for (index, plan) in plans.0.iter_mut().enumerate() {
@@ -90,7 +99,7 @@ pub(super) fn fit_contacts(world: CharacterWorld, mut plans: ResMut<Plans>) -> V
         for edit in &edits {
             edit.write(&mut contacts, edit.friction == 0.0 && world.is_dynamic(edit.touch.entity));
         }
-        // The contact between two characters belongs to the upper one.
+        // If one character is above another, only the upper one edits the contact between them.
         for touch in &touches {
             if coasting.contains_key(&touch.entity)
                 && controller.up.dot(touch.normal) < -HORIZONTAL_COSINE
@@ -133,7 +142,7 @@ struct Fitter<'a> {
 /// A contact that is too steep to stand on, taken as an upright plane.
 struct Wall {
     touch: Touch,
-    /// The horizontal normal.
+    /// The horizontal normal, towards the character.
     normal: Vec3,
     /// The horizontal gap, in metres.
     gap: f32,
@@ -152,8 +161,9 @@ impl Fitter<'_> {
         is_wall.then(|| Wall { touch: *touch, normal: *normal, gap: touch.gap / sine })
     }
 
-    /// The coefficient of friction that gives a `force` in newtons along a plane with this `normal`,
-    /// if the surface of the `touch` has grip.
+    /// The coefficient of friction that gives a `force` in newtons along a plane with this
+    /// `normal`. It is blended with the surface's own coefficient by the surface's grip, which is 0
+    /// on ice and 1 on firm ground.
     fn traction(&self, touch: &Touch, normal: Vec3, force: f32) -> f32 {
         let load = -self.acceleration.dot(normal) * self.mass;
         let firm = if force < MAX_FRICTION * load { force / load } else { MAX_FRICTION };
@@ -168,7 +178,8 @@ impl Fitter<'_> {
             + self.controller.holding_force(weight.length())
     }
 
-    /// The force along `up` in free flight, in newtons. Any other part is a push.
+    /// The part along `up` of the force on the character in free flight, in newtons. The rest, such
+    /// as wind, counts as a sideways push.
     fn weight(&self) -> Vec3 {
         self.acceleration.project_onto_normalized(*self.controller.up) * self.mass
     }

@@ -1,5 +1,10 @@
 //! Keeps a walking character from ramming the walls that move or may give way, such as crates and
-//! other characters. The *skin* is the gap that its capsule keeps to everything.
+//! other characters. It runs before the solver, reads the world, and writes the path, velocity,
+//! hits and `pushing_at` in the character's `Plan`.
+//!
+//! The *path* is the planned velocity over the ground. *Traction* is the ground's friction, which
+//! pulls the character to a target velocity, and *grip* runs from 0 on ice to 1 on firm ground. The
+//! *skin* is the gap that the capsule keeps to everything. Walls' normals point at the character.
 
 use bevy::prelude::*;
 
@@ -14,27 +19,27 @@ const LEANING_GAP: f32 = 0.1;
 /// A wall overpowers a character if it pushes back with this many times the character's force.
 const MAX_RESISTANCE: f32 = 1.02;
 
-/// A character that gains ground at this speed is not overpowered, in m/s.
+/// A character that advances at this speed in m/s is not overpowered.
 const MIN_PROGRESS: f32 = 0.01;
 
 /// The passes over the walls that limit a velocity together.
 const WALL_PASSES: usize = 4;
 
-/// What the walls that are left to the solver do to a walk.
+/// What the walls that move or may give way do to a walk.
 pub(super) struct Blocked {
     /// Whether they slow the character down.
     pub is_blocked: bool,
-    /// Whether the character touches a dynamic one.
+    /// Whether the character touches a dynamic wall.
     pub is_leaning: bool,
-    /// The direction in which it pushes those, if it does.
+    /// The direction in which it pushes dynamic walls, if it does.
     pub push: Option<Vec3>,
     /// The velocity that traction pulls the character to.
     pub target: Vec3,
 }
 
 impl Fitter<'_> {
-    /// The share of the plan's path that is free of all but the `walls`. These have turned the path
-    /// aside, to where collision detection has not looked.
+    /// The share of the plan's path that is free of other walls than `walls`. A cast finds it,
+    /// since the `walls` have turned the path aside, to where collision detection has not looked.
     fn free_share(&self, plan: &Plan, walls: &[Wall]) -> f32 {
         let way = plan.step.path * self.world.dt();
         if way.length() < self.controller.skin() {
@@ -51,11 +56,13 @@ impl Fitter<'_> {
         })
     }
 
-    /// Slows the plan's path down so that it rams none of the `walls`, which it was not found clear
-    /// of. Only traction then pushes them, with a bounded force.
+    /// Slows the plan's path down so that it rams none of the `walls`, which it was planned
+    /// without. Only traction then pushes them, with a bounded force.
     pub fn yield_to_walls(&self, plan: &mut Plan, walk: &Walk, walls: &[Wall]) -> Blocked {
         let (world, controller, dt) = (self.world, self.controller, self.world.dt());
         let (carry, skin) = (plan.step.carry, controller.skin());
+        // A wall's speed towards the character, relative to the ground. Another character is taken
+        // not to steer.
         let retreat = |wall: &Wall| {
             let velocity = self.coasting.get(&wall.touch.entity).unwrap_or(&wall.touch.velocity);
             (velocity - carry).dot(wall.normal)
@@ -63,16 +70,19 @@ impl Fitter<'_> {
         // The least speed along the wall's normal that the character may have.
         let bound = |wall: &Wall| {
             let clear = retreat(wall) - (wall.gap - CLEARANCE * skin).max(0.0) / self.look_ahead();
-            // A character with grip stops short of what it cannot kick along.
+            // A character with grip stops short of a body, unless that is light enough to kick
+            // along.
             let is_kicked =
                 world.mass_data(wall.touch.body).is_some_and(|it| controller.kicks(it.mass));
             let braking = if is_kicked { 0.0 } else { plan.step.surface.grip() };
             let coasting = walk.coasting.dot(wall.normal);
-            // To go on gaining as in the last step leaves all of the push for the other body.
+            // A pushing character may gain as much speed as in the last step. Traction then need
+            // not accelerate it, and all of that force goes to the other body.
             clear.min(coasting.lerp(coasting.max(0.0), braking))
                 + walk.push_gain.dot(wall.normal).min(0.0)
         };
         let bounds: Vec<_> = walls.iter().map(bound).collect();
+        // Projects a velocity onto all the bounds, by Gauss-Seidel iteration.
         let limit = |velocity: Vec3| {
             let passes = std::iter::repeat_n(walls.iter().zip(&bounds), WALL_PASSES).flatten();
             passes.fold(velocity, |it, (wall, bound)| {
