@@ -1,5 +1,9 @@
-//! The solver body: one entry of the body table, and the integration of its velocity under gravity,
-//! applied forces and damping.
+//! The solver body: one entry of the solver's table of bodies, and the integration of its velocity
+//! under gravity, applied forces, damping and the warm start.
+//!
+//! An entry is made at the start of a step from the world's body, which is only read. Its methods
+//! write only the entry and the velocity that is passed in. A `Twist` is a linear and an angular
+//! vector in world axes, and h is the length of a substep.
 
 use glam::{Quat, Vec3A};
 
@@ -27,7 +31,8 @@ pub(crate) struct SolverBody {
     pub(super) body: Slot<Body>,
     /// The shares of the linear and the angular velocity that damping leaves after a substep.
     pub(super) damping_factors: [f32; 2],
-    /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s.
+    /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s. Infinity means
+    /// no limit.
     pub(super) max_speeds: [f32; 2],
     /// Half the body's size (its width), in metres.
     pub radius: f32,
@@ -37,11 +42,12 @@ pub(crate) struct SolverBody {
     /// The velocity of the steady platform that carries the body's island, or zero. The body's
     /// speeds are measured relative to it.
     pub platform_velocity: Vec3A,
-    /// Whether the body began the step fast enough to move by the [`POSITION_TOLERANCE`] within it.
+    /// Whether the body began the step fast enough to move within it by the [`POSITION_TOLERANCE`],
+    /// as a share of its size.
     pub was_moving: bool,
     /// The velocity at the start of the step.
     pub step_start_velocity: Twist,
-    /// Whether the body's inertia differs between its axes.
+    /// Whether the body is *gyroscopic*: its inertia differs between its axes.
     pub(super) is_gyroscopic: bool,
     /// A gyroscopic body's rotation at the start of the substep.
     pub(super) substep_start_rotation: Quat,
@@ -49,22 +55,25 @@ pub(crate) struct SolverBody {
     pub(super) inertia_rotation: Quat,
     /// How fast a gyroscopic body's angular velocity would change without a torque, in rad/s².
     pub angular_acceleration: Vec3A,
-    /// Whether the body has been given extra inertia against the geometric stiffness of its joints.
+    /// Whether the body has been given extra inertia against geometric stiffness, the stiffness
+    /// with which its loaded joints pull it into line.
     pub(super) has_added_inertia: bool,
-    /// Whether the body has turned by the gyroscopic integrator in this substep.
+    /// Whether this substep has rotated the body by Euler's equations, and its angular velocity has
+    /// yet to follow.
     pub(super) has_tumbled: bool,
     /// Whether the last substep rotated the body's inverse inertia.
     pub inertia_turned: bool,
-    /// The factor, less one, by which the warm start or the bounces of the body's island have just
-    /// been scaled. Constraints read it to scale their impulses to match.
+    /// The factor, minus one, by which the warm start or the bounces of the body's island have just
+    /// been scaled. It is zero at other times. Constraints read it to scale their impulses to
+    /// match.
     pub impulse_scale_change: f32,
     /// Whether either of `max_speeds` is finite.
     pub(super) has_speed_limit: bool,
 }
 
-/// Which part of a substep's velocity integration to do. Restitution runs between the halves,
-/// because an impact must see the velocity at the instant of the position: half a substep's
-/// acceleration past the velocity that last moved the body.
+/// Which part of a substep's velocity integration to do. Restitution runs between the halves. As in
+/// leapfrog integration, the velocity that last moved a body is half a substep older than its
+/// position, and an impact needs both at the same instant.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum IntegrationPart {
     /// Half of the applied loads.
@@ -78,7 +87,7 @@ pub(crate) enum IntegrationPart {
 impl SolverBody {
     /// Prepares a body for a step, or for an interval of a subdivided step if `is_interval`. A body
     /// that the solver may move has an `inverse_mass`. A body that `is_borrowed` is the ground or a
-    /// read-only copy, and is not solved for.
+    /// read-only copy of a body outside the islands, and is not solved for.
     pub(super) fn new(
         slot: Slot<Body>,
         body: &Body,
@@ -100,28 +109,32 @@ impl SolverBody {
             ..Self::default()
         };
         let count = substep.count as f32;
+        // A trend is the recent history of the applied load, or of a kinematic body's velocity. Its
+        // `lead` is the sum of the smooth changes since the last jump.
         let (load, trends) =
             if is_interval { (body.last_load(), None) } else { (body.applied_load, body.trends()) };
         if let Some(inverse_mass) = inverse_mass {
             let feels = |gravity: Vec3A| {
                 gravity * desc.gravity_scale * Vec3A::from(!desc.locked_translation)
             };
+            // A body in a field has an environment: its own gravity, and loads from wind and water.
             let (gravity, load) = match body.environment() {
                 Some(it) => (feels(it.gravity()) * body.own_mass_share(), load + it.load),
                 None => (feels(substep.gravity), load),
             };
             state.half_velocity_change =
                 (inverse_mass.respond(load) + Twist::new(gravity, Vec3A::ZERO)) * (0.5 * substep.h);
-            // A force that is held through n substeps lags by (n − 1)/2 of them, which would pump a
-            // spring or an orbit. This lead impulse makes the steps Störmer's, as in velocity
-            // Verlet. The impulse is taken back when the force ends.
+            // A changing force that is held constant through n substeps lags by (n − 1)/2 of them,
+            // which would pump energy into a spring or an orbit. This impulse makes up for the lag,
+            // so that the steps match velocity Verlet. It is taken back when the force ends.
             if let Some([before, after]) = trends {
                 state.substep_start_velocity += inverse_mass.respond(after.lead - before.lead)
                     * (0.5 * (count - 1.0) * substep.h);
             }
             if let Some(it) = body.environment().filter(|_| !is_interval) {
-                // A velocity here is that of half a substep ago. Taking one that the game gave for that
-                // would make a circular orbit an ellipse.
+                // A field's gravity gets the same correction. Also, the solver's velocities are
+                // those of half a substep ago, so a body that has just entered an orbit has half a
+                // substep of gravity taken off. Otherwise a circular orbit would become an ellipse.
                 let lag = if it.enters_orbit { it.gravity() } else { Vec3A::ZERO };
                 state.substep_start_velocity.linear += feels(it.lead * (count - 1.0) - lag)
                     * body.own_mass_share()
@@ -138,9 +151,10 @@ impl SolverBody {
             && !body.is_dynamic()
             && let Some([_, trend]) = trends
         {
-            // A kinematic platform's velocity ramps evenly about the velocity that it was given,
-            // since its riders could not follow a jump. Nor can the riders follow much more
-            // acceleration than gravity's, at an arm of a metre, and more would overshoot.
+            // A kinematic body whose velocity has been changing smoothly accelerates evenly through
+            // the step, centred on the given velocity, since bodies that ride on it could not
+            // follow a jump. Nor can they follow much more acceleration than gravity's, so that is
+            // the cap. For rotation it holds at a radius of one metre.
             let max_change = substep.gravity.length() * substep.dt();
             let ramp = |change: Vec3A, lead: Vec3A| {
                 if lead == Vec3A::ZERO { lead } else { change.clamp_length_max(max_change) }
@@ -183,7 +197,8 @@ impl SolverBody {
         self.surface_speed_squared(motion).sqrt() / (2.0 * self.radius)
     }
 
-    /// `‖v‖² + r²‖ω‖²`: about the squared speed of the body's surface at this velocity.
+    /// `‖v‖² + r²‖ω‖²` for the `radius` r: about the squared speed of the body's surface at this
+    /// velocity.
     #[inline]
     pub(super) fn surface_speed_squared(&self, Twist { linear, angular }: Twist) -> f32 {
         (linear * linear + angular * angular * (self.radius * self.radius)).element_sum()
@@ -195,9 +210,10 @@ impl SolverBody {
     /// v_free ← (v + h·a)/(1 + h·damping),    v ← v_free + Δv
     /// ```
     ///
-    /// Here Δv is what the constraints added to the velocity in the last substep. While the
-    /// Jacobians are frozen, the same impulses make the same Δv again. So the warm start is one
-    /// addition here, and no pass over the constraints.
+    /// Here a is the acceleration by gravity and applied forces, and Δv is what the constraints
+    /// added to the velocity in the last substep. While the Jacobians stay the same, the same
+    /// impulses make the same Δv again. So the warm start is one addition here, and no pass over
+    /// the constraints.
     #[inline]
     pub(super) fn integrate_velocities(&mut self, velocity: &mut Twist, part: IntegrationPart) {
         if part != IntegrationPart::SecondHalf {

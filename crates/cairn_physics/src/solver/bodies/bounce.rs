@@ -1,5 +1,9 @@
-//! Reads and scales the changes of velocity that restitution has made in a substep. These functions
-//! are valid only between the two halves of the velocity integration.
+//! Reads and scales the *bounces*: the changes of velocity that restitution has made in a substep.
+//! Contacts bounce as if their bodies had no joints, so the batch then scales the bounces up by
+//! what the joints will take back.
+//!
+//! These functions are valid only between the two halves of a substep's velocity integration, which
+//! is where restitution runs.
 //!
 //! Only `strengthen_bounces` writes: the bodies' velocities, and their `impulse_scale_change`, from
 //! which the contacts scale their impulses to match. M is the mass matrix.
@@ -9,8 +13,8 @@ use std::ops::Range;
 use super::SolverBodies;
 use crate::math::Twist;
 
-/// The largest factor by which a bounce is scaled up. One solve of the joints takes back no more
-/// than this factor makes up for.
+/// The largest factor by which a bounce is scaled up. It makes up for the most that one solve of
+/// the joints takes back.
 const MAX_BOUNCE_SCALE: f32 = 16.0;
 
 impl SolverBodies {
@@ -23,8 +27,8 @@ impl SolverBodies {
     }
 
     /// Scales up the bounces Δv of the island whose bodies have the indices `body_range`, to make
-    /// up for the part that its joints will take back. `absorbed` is the square of that part, in
-    /// the norm of the kinetic energy:
+    /// up for the part that its joints will take back. `absorbed` is ‖·‖² of that part, which is
+    /// twice its kinetic energy:
     ///
     /// ```text
     /// Δv ← Δv·‖Δv‖²/(‖Δv‖² − absorbed),    ‖Δv‖² = ΔvᵀMΔv

@@ -1,4 +1,5 @@
-//! The energy balance of an island over a step, which shows how much work its constraints did.
+//! The energy balance of an island over a step, which shows how much work its constraints did. The
+//! solver takes it after a step, to detect a gain in energy.
 //!
 //! Under a steady force f, a substep from the velocity v to v′ adds `f·h·(v + v′)/2` to the kinetic
 //! energy. Any other change is the work of the constraints. Here h is the length of the substep.
@@ -23,8 +24,8 @@ const NEGLIGIBLE_ENERGY_SHARE: f32 = 0.002;
 /// The energy of an island over a step, in joules.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct EnergyBalance {
-    /// The kinetic energy at the start, or the negligible energy of the island at rest if that is
-    /// more.
+    /// The kinetic energy at the start. It is at least what `negligible` would be for the island at
+    /// rest, so that it can be divided by.
     pub kinetic: f32,
     /// The change of the kinetic energy.
     pub kinetic_change: f32,
@@ -32,9 +33,9 @@ pub(crate) struct EnergyBalance {
     pub work: f32,
     /// The work of the constraints, with the potential energy that their position correction added.
     pub work_with_lift: f32,
-    /// An amount too small to see: a share of the kinetic energy, plus the energy of a sag by the
-    /// [`POSITION_TOLERANCE`] for each layer of bodies, plus the energy of a creep at the
-    /// [`MAX_REST_SPEED`].
+    /// An amount too small to see: a share of the kinetic energy, plus the potential energy of
+    /// sinking by the [`POSITION_TOLERANCE`] for each layer of bodies, plus the kinetic energy at
+    /// the [`MAX_REST_SPEED`].
     pub negligible: f32,
     /// The angle by which the bodies rotate in a substep, in radians: a root mean square, weighted
     /// by kinetic energy.
@@ -54,6 +55,7 @@ impl SolverBodies {
         substep: &Substep,
     ) -> EnergyBalance {
         let (state, count) = (&self.state, substep.count as f32);
+        // A pile of n bodies is taken to have ∛n layers.
         let sag = POSITION_TOLERANCE * libm::cbrtf(body_range.len() as f32);
         let (mut sums, mut gained) = (EnergyBalance::default(), 0.0);
         // The work of the applied loads is measured twice: along the displacement, and from the
@@ -99,8 +101,9 @@ impl SolverBodies {
         EnergyBalance {
             kinetic,
             kinetic_change: gained,
-            // A push-out spoils the measure by displacement, and a bounce spoils the measure by
-            // velocity.
+            // A push-out moves bodies without leaving a velocity, which spoils the measure by
+            // displacement. A bounce spoils the measure by velocity. The greater of the two blames
+            // the constraints for less.
             work: gained - by_displacement.max(by_velocity),
             work_with_lift: gained - by_displacement,
             negligible: sums.negligible + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
@@ -134,8 +137,8 @@ impl SolverBody {
         inverse: &InverseMass,
         bodies: &Pool<Body>,
     ) -> Vec3A {
-        // Added inertia is left out: it holds energy that the body does not have, and may pass that
-        // energy on.
+        // Inertia that the solver has added to steady a jointed body is left out: it holds energy
+        // that the body does not have, and may pass that energy on.
         if !self.is_gyroscopic && !self.has_added_inertia {
             return divide_or_zero(spin, inverse.diagonal);
         }

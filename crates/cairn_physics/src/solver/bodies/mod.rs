@@ -2,7 +2,12 @@
 //! and poses between iterations, and stores the result.
 //!
 //! They form the *body table*, in which a body is named by its *body index*. The [`Layout`] assigns
-//! the indices.
+//! the indices. Only `store` writes to a body of the world, and all else writes only the table.
+//!
+//! A *batch* is a group of islands that are solved together, and h is the length of a substep.
+//! *Geometric stiffness* is the stiffness with which loaded joints pull a body into line. A body's
+//! *free velocity* is what it would have without constraints. The next substep's warm start repeats
+//! the difference between the velocity and the free velocity.
 
 mod body;
 mod bounce;
@@ -40,8 +45,8 @@ pub(crate) struct SolverBodies {
     any_speed_limit: AtomicBool,
     /// Whether any body is gyroscopic: its inertia differs between its axes.
     any_gyroscopic: AtomicBool,
-    /// Whether any body has turned by the gyroscopic integrator in this substep. At the substep's
-    /// end the flag is reused for whether any inverse inertia has rotated.
+    /// Whether this substep has rotated any body by Euler's equations. At the substep's end the
+    /// flag is reused for whether any inverse inertia has rotated.
     any_tumbled: AtomicBool,
 }
 
@@ -68,8 +73,8 @@ impl BodyStates {
             .find_map(|index| Some(input.bodies[self.entries[index].body].environment()?.gravity()))
     }
 
-    /// The centre of mass of the body at `index`, if it can move. A body that can only turn may
-    /// stand for a shaft that is nowhere in particular.
+    /// The centre of mass of the body at `index`, if it can translate. A body that can only turn
+    /// may stand for a shaft, whose position means nothing.
     pub fn movable_center(&self, index: usize) -> Option<WorldPoint> {
         (self.inverse_masses[index].linear != Vec3A::ZERO).then_some(self.entries[index].center)
     }
@@ -156,9 +161,10 @@ impl SolverBodies {
         );
     }
 
-    /// Mass scaling, as in dynamic relaxation: gives each of the bodies in `body_range` the mass at
-    /// which the springs of its ropes and rods would carry their whole loads within the
-    /// [`POSITION_TOLERANCE`]. The body's weight stays as it is.
+    /// Mass scaling, as in dynamic relaxation. PGS makes ropes and rods springs, whose stiffness
+    /// grows with the mass. This gives each of the bodies in `body_range` the mass at which those
+    /// springs would carry their whole loads within the [`POSITION_TOLERANCE`]. The body's weight
+    /// stays as it is.
     ///
     /// Scaled masses change how bodies move, but not their equilibrium. So nothing is scaled unless
     /// all the bodies are at rest.
@@ -190,7 +196,7 @@ impl SolverBodies {
     /// Corrects the velocities of the bodies in `body_range`, whose last substep was `ratio` times
     /// as long as this step's. As in leapfrog integration, a velocity is that of the middle of a
     /// substep. So the first acceleration must last for half of each length, or every change of
-    /// length would pump a swing.
+    /// length would pump energy into a swing.
     pub fn adjust_for_substep_change(&mut self, body_range: Range<usize>, ratio: f32) {
         for (entry, velocity) in
             self.state.entries[body_range.clone()].iter_mut().zip(&mut self.velocities[body_range])
@@ -222,8 +228,9 @@ impl SolverBodies {
         });
     }
 
-    /// Gives a body the inertia to follow a torsion spring of `stiffness` = h²k. Its angular
-    /// velocity becomes what this substep's impulses would have made with that inertia.
+    /// Gives a body enough inertia for a substep to integrate a torsion spring of k N·m/rad stably,
+    /// where `stiffness` is h²k. Its angular velocity becomes what this substep's impulses would
+    /// have made with that inertia.
     pub fn add_inertia_for(&mut self, body_index: usize, stiffness: f32) {
         let factor = self.state.inverse_masses[body_index].add_inertia_for(stiffness);
         let (spin, free) = (
@@ -259,8 +266,9 @@ impl SolverBodies {
             rotation_by(motion.angular) * self.state.rotations[body_index];
     }
 
-    /// Writes the pose and velocity at `body_index` to `body`. If the position is out of range or
-    /// the velocity is not finite, stops the body where it was and returns false.
+    /// Writes the pose and velocity at `body_index` to `body`, and keeps its old state in
+    /// `previous`. If the position is out of range or the velocity is not finite, stops the body
+    /// where it was and returns false.
     #[inline]
     pub fn store(&self, body_index: usize, body: &mut Body) -> bool {
         let (state, rotation) = (&self.state.entries[body_index], self.state.rotations[body_index]);

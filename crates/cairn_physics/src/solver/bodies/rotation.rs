@@ -5,9 +5,10 @@
 //! `I·dω/dt = −ω × Iω`. Tumbling changes both its angular velocity and its inverse inertia in world
 //! axes.
 //!
+//! Each substep calls `integrate_positions` after its solve, and `finish_tumbling` at its end.
 //! These methods write the solver's table of bodies: displacements, rotations, velocities, inverse
-//! inertias, and each entry's record of its tumbling and free velocity. They only read the scene's
-//! bodies.
+//! inertias, and each entry's record of its tumbling and of its *free velocity*, which is its
+//! velocity without constraints. They only read the scene's bodies.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -37,8 +38,8 @@ impl SolverBody {
         spin.length_squared() * h * h > MIN_TUMBLE_ANGLE * MIN_TUMBLE_ANGLE && self.is_gyroscopic
     }
 
-    /// Marks a body that has been given extra inertia. That inertia is the same about every axis,
-    /// so the body is no longer treated as gyroscopic.
+    /// Marks a body that has been given extra inertia to keep its taut joints stable. That inertia
+    /// is the same about every axis, so the body is no longer treated as gyroscopic.
     pub(super) fn mark_added_inertia(&mut self) {
         self.has_added_inertia = true;
         (self.is_gyroscopic, self.angular_acceleration) = (false, Vec3A::ZERO);
@@ -120,6 +121,8 @@ impl SolverBodies {
                         continue;
                     }
                     let (body, spin) = (&bodies[entry.body], &mut velocities[i].angular);
+                    // The next substep's warm start repeats this change by the constraints, so the
+                    // free velocity is set below to preserve it.
                     let mut warm_start = *spin - entry.free_velocity.angular;
                     *spin = body.inertia.spin_after(
                         [entry.substep_start_rotation, rotations[i]],
@@ -158,7 +161,8 @@ impl SolverBody {
         if body.is_jointed {
             return Some(present.turned(turn));
         }
-        // No principal moment is over half the trace.
+        // No principal moment of inertia is over half the trace, so the least principal value of
+        // the inverse is at least 2/trace. The first test below is a cheap bound on the change.
         let allowed = MAX_INERTIA_ERROR * 2.0 / trace(body.inertia.tensor);
         if 2.0 * turn.xyz().length() * present.diagonal.element_sum() < allowed {
             return None;

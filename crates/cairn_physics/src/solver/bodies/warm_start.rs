@@ -1,4 +1,5 @@
-//! Scales down a warm start that would add energy.
+//! Scales down a warm start that would add energy. The base step does this before the iterations of
+//! each substep.
 //!
 //! The last substep's impulses are a good guess while the loads last. After an impact, or once
 //! forces that cancelled no longer do, those impulses fling bodies apart, and a few iterations
@@ -17,7 +18,8 @@
 //!
 //! M is the mass matrix, a *free velocity* is a body's velocity without constraints, and the
 //! *push-out* is the correction of overlaps. These methods write only the bodies' velocities and
-//! their `impulse_scale_change`.
+//! their `impulse_scale_change`, which is α − 1 and tells the constraints how to scale their
+//! impulses.
 
 use std::ops::Range;
 
@@ -28,8 +30,8 @@ use crate::math::{MinMax, Twist};
 /// add the kinetic energy that its island would have at this speed.
 const MAX_SAFE_SPEED_CHANGE: f32 = 0.5;
 /// A warm start is checked only if it also changes that body's speed by this many times what the
-/// body's own gravity and applied forces do. Below both thresholds, a warm start adds only the
-/// energy that the springs had stored.
+/// body's own gravity and applied forces do in a substep. Below either threshold, a warm start is
+/// taken to add only the energy that soft constraints had stored.
 const MAX_SAFE_LOAD_RATIO: f32 = 4.0;
 
 impl SolverBodies {

@@ -1,6 +1,11 @@
 //! How the direct solver reads single constraints out of their bundles, and writes their impulses
 //! back. A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a
 //! joint's point-to-point constraint, and a *lock* is any other equality row.
+//!
+//! The direct solver eliminates a tree of joints and custom constraints exactly, without iterating.
+//! A *drive* is a motor or a spring. A *damper* is an extra row that keeps a light body stable
+//! under a heavy load. This file only declares the interface, which the two kinds of bundle
+//! implement.
 
 use glam::Vec3A;
 
@@ -48,14 +53,16 @@ impl PivotRows {
 
 /// Access to the constraints of a bundle one lane at a time, whatever its SIMD level.
 pub(crate) trait DirectLanes {
-    /// Whether a constraint's rows alone earn it a place in a tree.
+    /// Whether a constraint's own rows qualify it as an edge of a tree, whatever else its island
+    /// holds.
     fn suits_tree(&self, lane: usize) -> bool;
 
     /// Marks a constraint as solved directly.
     fn set_direct(&mut self, lane: usize, substep: &Substep);
 
-    /// Appends a constraint's locks, then its limits, then its drives, and then any dampers. Of two
-    /// rows that contradict each other, the earlier wins.
+    /// Appends a constraint's locks, then its other rows (a joint's limits before its drives), and
+    /// then any dampers. Of two rows that contradict each other, the earlier wins. The pivot is
+    /// returned in the [`Attachment`] instead.
     fn export_lane(&self, lane: usize, rows: &mut Vec<JointRow>) -> Attachment;
 
     /// Reads back the impulses of the pivot and of the exported rows, without the dampers.

@@ -1,5 +1,5 @@
-//! The inverse masses of the bodies of eight constraints, gathered from the body table into SIMD
-//! lanes.
+//! The inverse masses M⁻¹ of the bodies of eight constraints, gathered from the solver's table of
+//! bodies into SIMD lanes. The table is only read.
 
 use crate::body::InverseMass;
 use crate::simd::*;
@@ -21,7 +21,8 @@ impl<S: Simd> WideInverseMass<S> {
         [Self::gather_side(simd, lanes, 0, table), Self::gather_side(simd, lanes, 1, table)]
     }
 
-    /// Gathers the inverse masses of the bodies on one side.
+    /// Gathers the inverse masses of every lane's first, second or third body, for a `side` of 0, 1
+    /// or 2.
     #[inline(always)]
     pub fn gather_side(simd: S, lanes: &Lanes, side: usize, table: &[InverseMass]) -> Self {
         let entries = each_lane!(lane => &table[lanes.body_index(side, lane)]);

@@ -2,8 +2,10 @@
 //! prepared from the world's records, and stores its result there. Nothing here knows how rows are
 //! solved.
 //!
-//! A *remembered load* is the force that a constraint carries with no position error. A *size* is
-//! the width of the thinner shape involved.
+//! A *record* is a manifold, a joint or a custom constraint of the world. Only [`Bundle::store`]
+//! writes to it. `Lanes` names the constraint and the bodies in each lane of a bundle. A
+//! *remembered load* is the force that a constraint carries with no position error. A *size* is the
+//! width of the thinner shape involved.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]
@@ -46,7 +48,9 @@ impl Context<'_> {
         }
     }
 
-    /// The factor by which each lane's island has just scaled its warm start or its bounces.
+    /// The factor by which each lane's island has just scaled its warm start down, or its bounces
+    /// up. It is one if the island has not. A body outside the island carries no factor, so all of
+    /// a lane's bodies are searched.
     #[inline(always)]
     pub fn impulse_scale<S: Simd>(&self, simd: S, lanes: &Lanes) -> Wide<S> {
         let change =
@@ -77,7 +81,7 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// Writes the result of the step to the world's records.
     fn store(&self, substep: &Substep, records: Records<Self::Record>);
 
-    /// Access to single constraints, if the direct solver can take any of this bundle.
+    /// Access to single constraints, if the direct solver of trees can take any of this bundle.
     fn direct_lanes(&mut self) -> Option<&mut dyn direct::DirectLanes> {
         None
     }
@@ -90,7 +94,7 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// Takes the present impulses as the loads to remember.
     fn remember_loads(&mut self, _substep: &Substep) {}
 
-    /// Adds one lane's rows to `system`.
+    /// Adds one lane's rows to `system`, the form that the global solvers work on.
     fn export_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System);
 
     /// Reads back the impulses of the rows that [`export_rows`](Self::export_rows) added.

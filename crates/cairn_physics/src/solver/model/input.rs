@@ -48,8 +48,8 @@ impl SolverInput<'_> {
         if self.halvings > 0 { 0 } else { self.work.refinement }
     }
 
-    /// Whether anything in `island` touches: whether it has a contact, or a custom constraint that is
-    /// not like a joint.
+    /// Whether anything in `island` touches: whether it has a contact, or a custom constraint that
+    /// does not tie its bodies together as a joint would.
     pub fn touches(&self, island: &Island) -> bool {
         island.contact_count() > 0
             && island.links.iter().any(|link| match link.constraint {
@@ -59,8 +59,9 @@ impl SolverInput<'_> {
             })
     }
 
-    /// Whether a step has left `island` a new `error` of over `min_error`, and deeper than any
-    /// overlap that its contacts had before. Both errors are shares of a size.
+    /// Whether a step has left `island` an `error` that is deeper than any overlap that its
+    /// contacts had before, and of which over `min_error` is new. An old gap in joints that cannot
+    /// close is not new. Both errors are shares of a size.
     pub fn has_deepened_overlap(&self, island: &Island, error: f32, min_error: f32) -> bool {
         let is_as_deep = |link: &Link| match link.constraint {
             Constraint::Contact(pair) => {
@@ -74,7 +75,8 @@ impl SolverInput<'_> {
     }
 
     /// Whether a motor, a spring, a surface velocity or a moving body of another island may do work
-    /// on `island`. A body that moves at the `platform_velocity` does none.
+    /// on `island`. A body that moves at the `platform_velocity`, which is that of the steady
+    /// platform that carries the island, does none.
     pub fn is_powered(&self, island: &Island, platform_velocity: Vec3A) -> bool {
         let own_island = self.graph.node(island.bodies[0]).island;
         let is_moving_neighbour = |body| {

@@ -2,7 +2,8 @@
 //! eliminates a tree of them exactly, without iterating.
 //!
 //! A *damper* is a row that takes geometric stiffness implicitly: the stiffness with which a loaded
-//! constraint pulls its bodies into line.
+//! constraint pulls its bodies into line. J is the Jacobian, v the bodies' velocities, and h the
+//! length of a substep.
 
 use glam::Vec3A;
 
@@ -28,12 +29,14 @@ pub(crate) struct JointRow {
     pub is_clamped: bool,
     /// The row's index among the rows of its joint.
     pub index: usize,
-    /// If the row is a damper, its geometric stiffness for each newton of tension.
+    /// If the row is a damper, its geometric stiffness for each newton of tension, in 1/m across a
+    /// line or in m about an axis.
     pub curvature: f32,
-    /// If the row is a damper, the number of substeps after which that stiffness shows in the
-    /// Jacobians of its constraint.
+    /// If the row is a damper, n: the number of substeps for which the Jacobians of its constraint
+    /// stay fixed, and so do not show that stiffness.
     pub held_substeps: f32,
-    /// If the row is a damper, the (nhω)² that is followed without it, for n held substeps.
+    /// If the row is a damper, ε: the greatest (nhω)² that needs no damping, where ω is the angular
+    /// frequency that the stiffness gives the bodies.
     pub explicit_stiffness: f32,
 }
 
@@ -60,14 +63,15 @@ impl JointRow {
         }
     }
 
-    /// The coefficient, as 1/compliance, that this damper needs under the impulse γ of a `tension`,
-    /// with n held substeps of length `h`:
+    /// The coefficient, as 1/compliance, that this damper needs when its constraint pulls with the
+    /// impulse γ = `tension`:
     ///
     /// ```text
     /// nh·curvature·γ − εm/n
     /// ```
     ///
-    /// Here m is the row's effective mass, and the last term is the part that is followed explicitly.
+    /// Here 1/m is `inverse_mass`, one over the row's effective mass. The last term is the part
+    /// that is integrated explicitly. No damper is needed unless the result is positive.
     #[inline]
     pub fn damping(&self, tension: f32, inverse_mass: f32, h: f32) -> f32 {
         let substeps = self.held_substeps;

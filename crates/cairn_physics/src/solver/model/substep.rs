@@ -2,7 +2,9 @@
 //! row, and the limits on position correction.
 //!
 //! A *size* is the width of the thinner shape involved. A *remembered load* is the force that a
-//! constraint carries with no position error. *The papers* are those of Anitescu and Tasora.
+//! constraint carries with no position error. The *global solver* is the one that refinement uses.
+//! *The papers* are those of Anitescu and Tasora. *Geometric stiffness* is the stiffness with which
+//! a loaded joint pulls its bodies into line.
 
 use std::f32::consts::TAU;
 
@@ -24,21 +26,23 @@ const STATIC_FREQUENCY_FACTOR: f32 = 2.0;
 /// γ ← Π(γ̄ + s·(γ − γ̄ − m(u + β·error)))
 /// ```
 ///
-/// with the mass scale s, the bias rate β, the effective mass m and the remembered impulse γ̄. With
-/// s < 1 this is implicit Euler on a damped spring that carries γ̄ at zero error. With s = 1 the
-/// row is rigid.
+/// for the impulse γ, its projection Π on the allowed set, the row's velocity u, the mass scale s,
+/// the bias rate β, the effective mass m and the remembered impulse γ̄. With s < 1 this is implicit
+/// Euler on a damped spring that carries γ̄ at zero error. With s = 1 the row is rigid.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Softness {
     /// β, in 1/s.
     pub bias_rate: f32,
     /// s, from zero to one.
     pub mass_scale: f32,
-    /// 1/ω², in s²: the error at rest, in metres, for each m/s² of load beyond the remembered one.
+    /// 1/ω², in s², for the spring's angular frequency ω: the error at rest, in metres, for each
+    /// m/s² of load beyond the remembered one.
     pub unit_mass_compliance: f32,
 }
 
 impl Softness {
-    /// The softness of a spring of frequency ω and damping ratio ζ, in a substep of `h` seconds:
+    /// The softness of a spring of angular frequency ω and damping ratio ζ, in a substep of `h`
+    /// seconds:
     ///
     /// ```text
     /// β = ω/(2ζ + hω),    s = a/(1 + a),    a = hω(2ζ + hω)
@@ -75,7 +79,8 @@ pub(crate) enum GeometricStiffnessMode {
     Ignore,
 }
 
-/// The parameters of Algorithm 1 of Anitescu and Tasora, `γ ← λΠ(γ − ωηu) + (1 − λ)γ`.
+/// The parameters of Algorithm 1 of Anitescu and Tasora, `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, in which η
+/// is a row's step size.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg(feature = "papers")]
 pub(crate) struct Relaxation {
@@ -92,8 +97,8 @@ pub(crate) struct Relaxation {
 pub(crate) struct Substep {
     /// The number of substeps in the step.
     pub count: u32,
-    /// The PGS iterations in a substep that push errors out. As many more iterations relax the
-    /// velocities.
+    /// The PGS iterations in a substep that push errors out. As many more then *relax* the
+    /// velocities, which takes that push out of them again.
     pub iterations: u32,
     /// The length of a substep, in seconds.
     pub h: f32,
@@ -114,15 +119,17 @@ pub(crate) struct Substep {
     pub joint_softness: Softness,
     /// The bias rate of a joint limit that is exceeded, in 1/s.
     pub limit_bias_rate: f32,
-    /// A joint limit within this share of a size counts as reached.
+    /// A joint limit within this share of a size counts as reached. Zero also turns off the
+    /// allowance for the rounding of a limit's gap.
     pub closed_gap: f32,
     /// The global solver corrects overlaps of up to this share of a size by least squares after its
     /// solve, and pushes out only the rest.
     pub max_shallow_error: f32,
     /// The highest speed at which a joint's error is corrected, in m/s or rad/s.
     pub max_joint_push_speed: f32,
-    /// A joint row's curvature times this, in seconds, is added to its bias. With h/2 a swinging
-    /// body follows the chord of its arc, and with zero the tangent.
+    /// A joint row's curvature (the second time derivative of its error without any force) times
+    /// this, in seconds, is added to its bias. With h/2 a swinging body follows the chord of its
+    /// arc. Zero turns off all allowance for curved paths, and the body follows the tangent.
     pub curvature_factor: f32,
     /// How the geometric stiffness of taut joints is treated.
     pub geometric_stiffness: GeometricStiffnessMode,
@@ -135,8 +142,8 @@ pub(crate) struct Substep {
     /// Whether contacts are stored with the loads that they remembered before the step, because the
     /// solve has found no lasting loads.
     pub restores_loads: bool,
-    /// Whether a warm start is trimmed when it adds any energy at all, and not only when it adds
-    /// much.
+    /// Whether a warm start is scaled down when it adds any energy at all, and not only when it
+    /// adds much.
     pub strict_warm_start: bool,
     /// Whether iterations report their residual.
     pub measures_residual: bool,
@@ -183,7 +190,7 @@ impl Substep {
     /// off their paths.
     ///
     /// An interval's springs keep the mass scale and the bias rate of the whole step, and so
-    /// stiffen. At their own stiffness, a load would press bodies into the springs just as fast
+    /// stiffen. If they kept their frequency, a load would press bodies into them just as fast
     /// however short the intervals were.
     pub fn for_input(input: &SolverInput, count: u32) -> Self {
         let share = 1.0 / (1 << input.halvings) as f32;
@@ -198,7 +205,8 @@ impl Substep {
         substep
     }
 
-    /// This step in `count` substeps with rigid rows, for the global solver.
+    /// This step in `count` substeps with rigid rows, for the global solver. The springs'
+    /// `unit_mass_compliance` is kept, to predict how far the base step would deflect.
     pub fn for_global(self, count: u32) -> Self {
         let h = self.dt() / count as f32;
         let lock = Softness {

@@ -4,7 +4,10 @@
 //! Newton's method works on this form, and so does the reference iteration in the tests. Both
 //! therefore solve the very problem that PGS does.
 //!
-//! A *carrier* is the third body of a gear, which holds its axles.
+//! J is the Jacobian, v the bodies' velocities, γ an impulse, and Π the projection on the cones.
+//! The *body table* is the solver's array of bodies. A *carrier* is the third body of a gear, which
+//! holds its axles. A *damper* is a soft row that integrates geometric stiffness implicitly: the
+//! stiffness with which a loaded constraint pulls its bodies into line.
 
 use std::ops::Range;
 
@@ -29,15 +32,15 @@ pub(crate) struct Row {
     pub jacobian: [Twist; 2],
     /// The bias for each [`Goal`], in m/s or rad/s.
     pub bias: [f32; 2],
-    /// The part of the pushing bias that is due to a shallow error, and that may be left to a
-    /// least-squares correction after the solve.
+    /// The part of the pushing bias that is due to a small position error, and that may be left to
+    /// a least-squares correction of the positions after the solve.
     pub correction: f32,
     /// The velocity per unit of impulse. It is zero for a rigid row.
     pub compliance: f32,
     /// γ: the warm start before a solve, and the result after it.
     pub impulse: f32,
-    /// How far the row's spring deflects under PGS for each newton beyond the load that it carries
-    /// at zero error, as a share of [`Block::size`].
+    /// How far the row would deflect under PGS, which makes it a spring, for each newton beyond its
+    /// remembered load, as a share of [`Block::size`]. It is zero if no deflection is predicted.
     pub relative_compliance: f32,
 }
 
@@ -66,7 +69,8 @@ pub(crate) struct Block {
     pub bodies: [usize; 2],
     /// A gear's carrier, or the third body that every block of a custom constraint has.
     pub third: Option<ThirdBody>,
-    /// The length that errors in this block are measured against, in metres. It is one for angles.
+    /// The scale that errors in this block are measured against, in the unit of its rows: metres,
+    /// or radians for an angle.
     pub size: f32,
 }
 
@@ -97,7 +101,7 @@ pub(crate) struct System {
 }
 
 impl System {
-    /// The set of a bilateral row, whose impulse has no bound.
+    /// The set of an equality row (a *lock*), whose impulse has no bound.
     pub const FREE: Cone = Cone::Interval { min: f64::NEG_INFINITY, max: f64::INFINITY };
 
     pub fn clear(&mut self) {
@@ -137,7 +141,7 @@ impl System {
         Some((body_index, &self.third_jacobians[first_jacobian..][..block.rows.len()]))
     }
 
-    /// Whether any constraint has a bilateral row.
+    /// Whether any constraint has an equality row.
     pub fn has_locks(&self) -> bool {
         self.constraint_blocks().iter().any(|block| block.cone == Self::FREE)
     }

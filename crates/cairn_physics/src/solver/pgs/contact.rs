@@ -1,4 +1,5 @@
-//! The PGS iteration of a contact, and its other passes.
+//! The PGS iteration of a contact, and its other passes: the warm start, impacts, the scaling of
+//! impulses, and the updates of gaps and inertia.
 //!
 //! An iteration reads the bodies' velocities once, solves the points against each other, solves
 //! friction within the bound that their impulses set, and writes the velocities once. Its fixed
@@ -64,8 +65,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// γₜ ← Π(γₜ − mₜ(slip + Wₜₙ Δγₙ)),    Π projects on ‖γₜ‖ ≤ μ·load
     /// ```
     ///
-    /// `normal_change` is the resultant Δγₙ of the normal impulses that `slip` does not include
-    /// yet, and `load` is the sum of the normal impulses.
+    /// γₜ is the friction impulse, mₜ its effective mass, and Wₜₙ the slip for a unit normal
+    /// impulse. `normal_change` is the resultant Δγₙ of the normal impulses that `slip` does not
+    /// include yet, and `load` is the sum of the normal impulses.
     #[inline(always)]
     pub fn solve_friction(
         &self,
@@ -95,7 +97,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// γ ← max(0, s(γ − m(u + b))),    b = max(β·gap, −max_push_speed)
     /// ```
     ///
-    /// A point whose gap is open is speculative, with `s = 1` and `b = gap/h`.
+    /// A point whose gap is open is speculative, with `s = 1` and `b = gap/h`. `terms` holds the
+    /// surface velocity and the softness of a material that has them.
     #[inline(always)]
     fn solve(
         &mut self,
@@ -133,6 +136,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     .select(zero, mass_scale);
             }
             uncoupled[i] = mass_scale * (impulse - effective_mass * (speed + bias));
+            // A point's remembered load is built into its `gap`, as a shift of its spring. The
+            // shift is capped, and the rest of the load is added here.
             if goal == Goal::Push && self.has_capped_shift {
                 uncoupled[i] += open.select(zero, self.unshifted_load(i));
             }

@@ -3,6 +3,10 @@
 //! The locks (rigid equations) are solved as one block, by an LDLᵀ factor of W = JM⁻¹Jᵀ. The
 //! friction cones follow. Each other row is solved together with each cone's tangents, so that a
 //! brake holds a car through a light wheel in one iteration.
+//!
+//! PGS is projected Gauss-Seidel. J is the Jacobian, M the mass matrix, v the velocities, γ a row's
+//! impulse, u its velocity, b its bias, and m its effective mass. A pass writes only the bundle,
+//! which holds one constraint in each SIMD lane, and the velocities of its three bodies.
 
 use super::pass::{Pass, PgsBundle};
 use crate::limits::MAX_CONSTRAINT_ROWS;
@@ -15,8 +19,8 @@ use crate::solver::model::Goal;
 /// The steps of Newton's method in a projection on a friction disc.
 const PROJECTION_STEPS: usize = 3;
 
-/// The least share of a tangent's response that counts as left while another row holds. Less would
-/// be mostly rounding.
+/// The floor on the share of a tangent's response (its velocity for a unit impulse) that remains
+/// while another row is kept satisfied. Less would be mostly rounding.
 const MIN_RESPONSE_SHARE: f32 = 1e-4;
 
 impl<S: Simd> WideRow<S> {
@@ -62,9 +66,10 @@ impl<S: Simd> WideRow<S> {
         self.set_impulse(impulse, bodies, residual);
     }
 
-    /// The row's impulse when it is solved together with two `tangents`, whose disc has this
-    /// `radius`. It comes from the tangents' impulses while the row holds, which have the velocity
-    /// `uₜ − κu` and the response `Wₜₜ − κWₜ`, for the coupling Wₜ and `κ = mWₜ`.
+    /// The row's impulse when it is solved together with the two `tangents` of a friction cone,
+    /// whose impulses lie in a disc of this `radius`. The tangents are solved first, with this row
+    /// eliminated. Each then has the velocity `uₜ − κu` and the response `Wₜₜ − κWₜ`, where Wₜ is
+    /// its entry of W with this row, and `κ = mWₜ`.
     #[inline(always)]
     fn impulse_with_friction(
         &self,
@@ -93,8 +98,8 @@ impl<S: Simd> WideRow<S> {
 }
 
 /// Projects two impulses t on a disc, in the metric of their effective masses m. The result is
-/// `γᵢ = tᵢ/(1 + ν·mᵢ)`, so sliding friction opposes the slip however the masses differ. Newton's
-/// method finds ν from `1/‖γ‖ = 1/radius`, which is nearly linear.
+/// `γᵢ = tᵢ/(1 + ν·mᵢ)` for a Lagrange multiplier ν, so sliding friction opposes the slip however
+/// the masses differ. Newton's method finds ν from `1/‖γ‖ = 1/radius`, which is nearly linear.
 #[inline(always)]
 fn project_on_disc<S: Simd>(
     trial: [Wide<S>; 2],
@@ -210,6 +215,7 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
         mut velocities: Velocities,
     ) -> Wide<S> {
         let (lanes, zero) = (velocities.lanes(), Wide::splat(simd, 0.0));
+        // The first of these passes since the bodies moved brings the rows up to date.
         let begins_substep = matches!(
             pass,
             Pass::TrimWarmStart | Pass::Relinearise | Pass::Solve { goal: Goal::Push, .. }
@@ -225,8 +231,8 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
             }
         }
         if begins_substep {
-            // The warm start repeated the last impulses along the old Jacobians, and is moved to
-            // the new ones.
+            // With anchors, the Jacobians turn with the bodies. The warm start repeated the last
+            // impulses along the old Jacobians, and is moved to the new ones.
             let mut turned = None;
             if self.has_anchors() {
                 turned = Some(self.add_impulses(velocities.load_three(simd), -1.0));
@@ -244,6 +250,7 @@ impl<S: Simd> PgsBundle<S> for CustomBundle<S> {
             }
             Pass::Solve { goal, .. } => {
                 let mut bodies = velocities.load_three(simd);
+                // The direct solver of trees corrects the errors of its own lanes.
                 let pushing_lanes = if goal == Goal::Push { !self.direct_lanes } else { 0 };
                 self.solve(
                     Mask::from_bitmask(simd, pushing_lanes.into()),

@@ -19,8 +19,8 @@ impl<S: Simd> ExtendedBundle<S> {
         self.contact.resultant(&self.contact.impulses()).z
     }
 
-    /// Applies an angular impulse, given in the contact's frame, to the second body, and its
-    /// opposite to the first.
+    /// Applies an angular impulse, given in the contact's frame of two tangents and the normal, to
+    /// the second body, and its opposite to the first.
     #[inline(always)]
     fn apply_resistance(&self, bodies: &mut [WideTwist<S>; 2], impulse: WideVec<S>) {
         let torque = self.to_world(impulse);
@@ -28,7 +28,8 @@ impl<S: Simd> ExtendedBundle<S> {
         bodies[1].angular = bodies[1].angular + self.contact.inverse_mass[1].angular * torque;
     }
 
-    /// One projected step on the relative angular velocity ω, for rolling and for spinning:
+    /// One projected step on the relative angular velocity ω, for rolling (about the tangents) and
+    /// for spinning (about the normal):
     ///
     /// ```text
     /// γ ← Π(γ − mω),    Π projects on ‖γ‖ ≤ coefficient·Σγₙ

@@ -1,10 +1,10 @@
 //! Restitution, by the generalised reflections of Smith and others.
 //!
 //! A speculative contact alone would stop a body at the surface, and lose its bounce. So at the
-//! start of a substep, the contacts that would close within it reverse their approaches together,
-//! and rounds repeat while those bounces set other contacts approaching. Simultaneous impacts keep
-//! their symmetry, and a single impact travels through a line of touching bodies as in Newton's
-//! cradle.
+//! start of a substep, the contacts that would close within it reverse their approaches together.
+//! That is one *round*, whose phases select the points, reflect them, and apply friction. Rounds
+//! repeat while those bounces set other contacts approaching. Simultaneous impacts keep their
+//! symmetry, and a single impact travels through a line of touching bodies as in Newton's cradle.
 //!
 //! A *bundle* holds one contact in each SIMD lane. These methods write the bodies' velocities, and
 //! the bundle's `round`, `total_normal_impulse` and `bounce_impulse`. They leave its warm start
@@ -58,7 +58,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let (mut approach_speeds, mut fastest) = ([zero; N], zero);
         for i in 0..N {
             let (point, approach) = (&self.points[i], -self.separation_at(i, separation));
-            // The restitution threshold also covers the speed that the substep may add.
+            // The restitution threshold, the least approach that bounces, includes what gravity
+            // adds in a step. So adding it here allows for the speed that the substep may add.
             let arrives = point.gap.simd_lt((approach + self.restitution_threshold) * cx.substep.h);
             let hits = arrives
                 & approach.simd_gt(self.restitution_threshold)
@@ -103,8 +104,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let mut impulses = round.impulses;
         let mut changes = self.solve_normals(&uncoupled, &weights, &mut impulses, IMPACT_PASSES);
 
-        // At the solution ΔγᵀWΔγ ≤ Δγ·speed_deficits. Short of the solution, Δγ is scaled down so
-        // as to add no energy.
+        // The changes Δγ of the impulses obey ΔγᵀWΔγ ≤ Δγ·speed_deficits at the solution. Short of
+        // the solution, Δγ is scaled down until they do, so as to add no energy.
         let (mut linear_term, mut quadratic_term, mut largest) = (zero, zero, zero);
         for i in 0..N {
             let mut response = changes[i] * self.points[i].effective_mass.recip_or_zero();
@@ -121,8 +122,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 .simd_gt(linear_term)
                 .select((linear_term / quadratic_term).at_least(0.0), scale);
         }
-        // A lane that has converged stays the same to the bit, however long the other islands of
-        // its batch go on.
+        // A lane that has converged stays the same to the bit, however long the other islands that
+        // are solved with it go on.
         scale = largest.simd_gt(round.tolerance).select(scale, zero);
         for i in 0..N {
             changes[i] *= scale;

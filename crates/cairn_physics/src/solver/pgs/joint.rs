@@ -1,13 +1,16 @@
-//! The PGS iteration of a joint, and its other passes.
+//! The PGS iteration of a joint, and its other passes: the warm start and its scaling, and the new
+//! linearisation in each substep.
 //!
 //! The pivot (point-to-point constraint) and the other locks (equality rows) of a joint are solved
 //! as one block, by an LDLᵀ factor of W = JM⁻¹Jᵀ. Each limit and drive then acts *through* the
 //! locks: its impulse comes with the lock impulses that keep the locks satisfied. So a hinge's
 //! motor feels the door's inertia about the hinge in one iteration.
 //!
-//! PGS is projected Gauss-Seidel. J is the Jacobian, M the mass matrix, γ an impulse, v the
-//! velocities, and b a bias. A pass writes only the bundle, which holds one joint in each SIMD
-//! lane, and the velocities of its bodies, a gear's third body among them.
+//! PGS is projected Gauss-Seidel. A *drive* is a motor or a spring. J is the Jacobian, M the mass
+//! matrix, γ an impulse, v the velocities, and b a bias. The goal `Push` corrects position errors,
+//! and `Relax` takes the speed of that correction back out. A pass writes only the bundle, which
+//! holds one joint in each SIMD lane, and the velocities of its bodies, a gear's third body among
+//! them.
 
 use super::pass::{Pass, PgsBundle};
 use crate::joint::MAX_LOCKS;
@@ -23,13 +26,13 @@ impl<S: Simd> JointBundle<S> {
     fn solve(&mut self, simd: S, goal: Goal, cx: &Context, bodies: &mut TwistPair<S>) -> Wide<S> {
         let (locks, zero) = (self.lock_count(), Wide::splat(simd, 0.0));
         let mut residual = zero;
-        // The pivot and the locks, with the mass scale s and the impulses γ̄ that they carry at
-        // zero error:
+        // The pivot and the locks, with the mass scale s of their spring (one is rigid) and the
+        // remembered impulses γ̄ that they carry at zero error:
         //
         //     Δγ = (1 − s)(γ̄ − γ) − s·W⁻¹(Jv + b)
         //
-        // The direct solver corrects the errors of its own joints, so here such joints are rigid
-        // and are not pushed.
+        // The direct solver of trees corrects the errors of its own joints, so here such joints are
+        // rigid and are not pushed.
         let direct = Mask::from_bitmask(simd, self.direct_lanes.into());
         let [pushed, relaxed] = [goal as usize, Goal::Relax as usize];
         let pivot_velocity = self.pivot.relative_velocity(*bodies)
@@ -82,12 +85,13 @@ impl<S: Simd> JointBundle<S> {
             residual = speed.at_least(residual);
         }
 
-        // Each limit and drive, with its effective mass m through the locks:
+        // Each limit and drive, with its effective mass m through the locks, and its own mass scale
+        // s, which is one for a limit:
         //
         //     γ ← clamp(s·(max(0, γ − m(Jv + b_lower)) + min(0, γ − m(Jv + b_upper))))
         //
         // A drive's two biases are equal. A limit that acts as a spring first moves both terms
-        // towards γ̄.
+        // towards γ̄ by the share `softening`, which is one minus that spring's mass scale.
         let (locks, bounded) = self.rows.split_at_mut(locks);
         for (row, bounds) in bounded.iter_mut().zip(&self.bounds) {
             let trial = row.impulse - row.effective_mass * dot(row.jacobian, *bodies);

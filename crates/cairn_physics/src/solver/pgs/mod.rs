@@ -1,9 +1,13 @@
 //! Projected Gauss-Seidel (PGS), also known as sequential impulses, on eight constraints at a time.
 //!
 //! An iteration takes these *bundles* of eight colour by colour. Each constraint updates its
-//! accumulated impulses by `γ ← Π(γ − m(Jv + b))`, with the effective mass m and the bias b, and
-//! applies the change to its bodies' velocities. Nothing but the bundles and the velocities is
-//! written, until the results are stored.
+//! accumulated impulses by `γ ← Π(γ − m(Jv + b))`, with the projection Π on the allowed impulses,
+//! the effective mass m, the Jacobian J and the bias b, and applies the change to its bodies'
+//! velocities v. Nothing but the bundles and the velocities is written, until the results are
+//! stored.
+//!
+//! [`tables`] holds the bundles and loops over them, and [`pass`] lists what a loop can do. The
+//! other modules are the SIMD kernels for each kind of constraint, and for restitution.
 
 // Indexed loops read like the equations, and unlike iterator adaptors they are always inlined.
 #![allow(clippy::needless_range_loop)]

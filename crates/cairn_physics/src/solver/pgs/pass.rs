@@ -1,6 +1,9 @@
 //! The passes that the solver makes over its constraints, and the trait of a bundle that runs them.
 //!
-//! A *bundle* holds eight constraints of one kind, one in each SIMD lane.
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A pass writes only the
+//! bundles and their bodies' velocities. The goal `Push` corrects position errors, and `Relax`
+//! takes the speed of that correction back out. A *residual* is the change of speed that an
+//! iteration makes.
 
 use crate::simd::{Simd, Wide};
 use crate::solver::constraints::{Bundle, Context};
@@ -18,9 +21,11 @@ pub(crate) enum Pass {
     /// `first` with the goal `Relax`. Joints relinearise beforehand if their Jacobians are stale
     /// and the goal is `Push`.
     Solve { goal: Goal, first: bool },
-    /// Linearises the joints at the present poses, after the velocities have been integrated.
+    /// Linearises the joints and custom constraints at the present poses, after the velocities have
+    /// been integrated.
     Relinearise,
-    /// Brings the gaps of contacts up to date, after the positions have been integrated.
+    /// Brings the gaps of contacts up to date after the positions have been integrated, and marks
+    /// the Jacobians of other constraints as stale.
     UpdateGaps,
     /// Gathers the inverse masses again for bodies whose inertia has rotated.
     UpdateInertia,
@@ -35,7 +40,8 @@ pub(crate) enum Pass {
     ResidualScale,
 }
 
-/// The phases of one round of impacts, in order.
+/// The phases of one round of impacts, in order. In a round, all approaching points bounce
+/// together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ImpactPhase {
     /// Notes which points approach, and how fast.

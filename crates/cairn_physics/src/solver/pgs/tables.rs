@@ -1,8 +1,10 @@
-//! Holds the bundles of a batch, in one table for each kind of constraint, and runs the parallel
-//! loops over them.
+//! Holds the bundles of a batch, in one table for each kind of constraint, and runs the loops over
+//! them: to assemble, iterate, measure errors, exchange rows with other solvers, and store. Only
+//! `store` writes to the world, and only `iterate` to the solver's velocities.
 //!
-//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *batch* is a group of
-//! islands that are solved together. A *stage* is the bundles of one kind and one graph colour. A
+//! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *kernel* is such a
+//! kind. A *batch* is a group of islands that are solved together, and its *layout* says which
+//! constraint is in which lane. A *stage* is the bundles of one kind and one graph colour. A
 //! *remembered load* is the force that a constraint carries with no position error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -58,11 +60,12 @@ pub(crate) trait Bundles: Send + Sync {
     /// restitution.
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool;
 
-    /// Runs a pass on every constraint, colour by colour. Returns the greatest residual, as a
-    /// speed.
+    /// Runs a pass on every constraint, colour by colour. Returns the greatest residual, which is
+    /// the change of speed that a constraint made.
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32;
 
-    /// Raises each island's entry of `errors` to the worst error among its constraints of one kind.
+    /// Raises each island's entry of `errors` to the worst position error among its constraints of
+    /// one kind, as a share of their size.
     fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[AtomicMax]);
 
     /// Writes the results to the world's records.
@@ -85,8 +88,9 @@ pub(crate) trait Bundles: Send + Sync {
     fn import_impulses(&mut self, cx: &Context, system: &System);
 }
 
-/// A table of bundles for each [`Kernel`]: of joints `J`, one-point contacts `P`, faces `F`,
-/// extended contacts `X`, and custom constraints.
+/// A table of bundles for each [`Kernel`]: of joints `J`, one-point contacts `P`, contacts of
+/// several points `F`, contacts with an extended material (soft, moving or resisting rolling) `X`,
+/// and custom constraints. The types differ between the default solver and the papers' method.
 pub(crate) struct Tables<S: Simd, J, P, F, X> {
     joints: Table<S, J>,
     points: Table<S, P>,

@@ -1,4 +1,9 @@
 //! Builds a problem of `cairn_ccp` from exported rows, with one cone for each contact point.
+//!
+//! The problem is solved in `f64` by the reference iteration, or recorded for the user. The builder
+//! only reads the rows and the solver's bodies. A *face* is a contact of several points that share
+//! their friction, and its *centre of pressure* is their mean weighted by load. A *free velocity*
+//! is one without constraint impulses. J is the Jacobian, M the mass matrix, and γ an impulse.
 
 use cairn_ccp::{Cone, Problem};
 use glam::{Vec2, Vec3A};
@@ -9,8 +14,9 @@ use crate::math::Twist;
 use crate::solver::bodies::BodyStates;
 use crate::solver::model::{Block, Goal, Row, System};
 
-/// A face's load lies on one point, and holds no torque, if its second moment is under this share
-/// of the squared offset of the centre of pressure.
+/// A face's load counts as lying on one point, and so holds no torque, if its second moment about
+/// the centre of pressure is under this share of that centre's squared distance from the point at
+/// which the friction rows act.
 const MIN_SECOND_MOMENT: f32 = 1e-6;
 
 /// Collects any number of systems as one problem: first all their contact points, then their other
@@ -25,7 +31,7 @@ pub(super) struct ProblemBuilder {
     intervals: Vec<(Cone, ProblemRow)>,
 }
 
-/// A [`Row`] for one goal, between two of the builder's bodies.
+/// A [`Row`] with the bias of one [`Goal`], between two of the builder's bodies.
 #[derive(Clone, Copy)]
 struct ProblemRow {
     jacobian: [Twist; 2],
@@ -45,7 +51,8 @@ impl ProblemRow {
 }
 
 impl ProblemBuilder {
-    /// Adds the blocks of `system` that are `wanted`.
+    /// Adds all the `bodies`, and the blocks of `system` that are `wanted`. The `goal` says whether
+    /// the biases push position errors out.
     pub fn add(
         &mut self,
         (system, bodies): (&System, &BodyStates),
@@ -79,8 +86,8 @@ impl ProblemBuilder {
                     self.contacts.extend(split_face(&normals, shared).map(|point| (cone, point)));
                 }
                 Cone::Interval { min, max } => self.intervals.push(interval(min, max, row_at(0))),
-                // A problem file has no such cone, so the impulse that was found becomes an applied
-                // load.
+                // A problem file has no other cone, such as the disc of rolling resistance. So the
+                // impulse that was found becomes an applied load.
                 _ => (0..block.rows.len()).for_each(|i| self.apply_as_load(row_at(i))),
             }
         }
@@ -160,7 +167,8 @@ fn interval(min: f64, max: f64, row: ProblemRow) -> (Cone, ProblemRow) {
 /// γᵢ = wᵢ(f + τ·rᵢ⊥/Σwⱼ‖rⱼ‖²)
 /// ```
 ///
-/// Here wᵢ is a point's share of the load, and rᵢ its offset from the centre of pressure.
+/// Here wᵢ is a point's share of the load, rᵢ its offset from the centre of pressure, and rᵢ⊥ that
+/// offset turned by a right angle about the normal.
 fn split_face(
     normals: &[ProblemRow],
     [first, second, twist]: [ProblemRow; 3],

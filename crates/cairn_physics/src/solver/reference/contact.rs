@@ -4,8 +4,14 @@
 //! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 3/trace(DᵀM⁻¹D),    b = (gap/h, 0, 0)
 //! ```
 //!
-//! D is the transposed Jacobian, Π projects on the friction cone, and ω and λ are the relaxation
-//! factors.
+//! γ is a point's impulse, v the velocities, M the mass matrix, D the transposed Jacobian, and h
+//! the length of the step. Π projects on the friction cone, and ω and λ are the relaxation factors.
+//! In b the normal comes first, as in the paper, whereas the code's vectors have it last.
+//!
+//! This kernel replaces the default one when the settings ask for the papers' method. It reuses the
+//! default [`ContactBundle`] for geometry, restitution and storing. A pass writes only the bundle,
+//! which holds one contact in each SIMD lane, and its bodies' velocities. `store` writes the
+//! manifolds.
 
 use cairn_ccp::Cone;
 
@@ -34,7 +40,8 @@ struct PointCone<S: Simd> {
 pub(crate) struct ConeBundle<S: Simd, const N: usize> {
     /// (t₁, t₂, n), in world axes.
     frame: [WideVec<S>; 3],
-    /// From each centre of mass to the centre of pressure.
+    /// From each centre of mass to the centre of pressure, which is the mean of the points weighted
+    /// by load.
     arms: [WideVec<S>; 2],
     inverse_mass: [WideInverseMass<S>; 2],
     /// The friction coefficient μ.
@@ -45,10 +52,11 @@ pub(crate) struct ConeBundle<S: Simd, const N: usize> {
 
 /// The data that the iterations never read for a contact of one point.
 struct ColdData<S: Simd, const N: usize> {
-    /// The levers of the points, the state of impacts, and what is stored in the manifolds.
+    /// The default bundle, for the points' offsets from the centre of pressure (their `lever`s),
+    /// the state of impacts, and what is stored in the manifolds.
     contact: ContactBundle<S, N>,
-    /// The tangent part of b: the surface velocity. Only the kernel for faces is given surfaces
-    /// that move.
+    /// The tangent part of b: the surface velocity, as of a conveyor belt. It is zero for `N` = 1,
+    /// since a contact with a moving surface always goes to the kernel for several points.
     surface_velocity: WideVec<S>,
 }
 
@@ -80,8 +88,8 @@ impl<S: Simd, const N: usize> ConeBundle<S, N> {
         bodies[1] = bodies[1] + b.respond(WideTwist { linear, angular: arms[1].cross(linear) });
     }
 
-    /// Π, the projection on the friction cone. Of the point itself, its foot on the cone's side and
-    /// the apex, the highest is the nearest.
+    /// Π, the projection on the friction cone. The result is the point itself, its foot on the
+    /// cone's side, or the apex: whichever has the greatest normal component.
     #[inline(always)]
     fn project(&self, point: WideVec<S>) -> WideVec<S> {
         let (mu, tangent) = (self.coefficient, WideVec { z: point.z.splat_like(0.0), ..point });

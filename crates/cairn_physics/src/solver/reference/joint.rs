@@ -4,9 +4,14 @@
 //! γ ← λΠ(γ − ωη(Dᵀv + b)) + (1 − λ)γ,    η = 1/Wᵢᵢ
 //! ```
 //!
-//! D is the transposed Jacobian, W = DᵀM⁻¹D, and ω and λ are the relaxation factors. A lock
-//! (equality row) with the error g is a bilateral row with b = g/h. A motor is a bilateral row with
-//! b = ∂g/∂t, up to its greatest force.
+//! γ is a row's impulse, Π its clamp to the bounds, v the velocities, M the mass matrix, D the
+//! transposed Jacobian, and W = DᵀM⁻¹D. ω and λ are the relaxation factors. A lock (equality row)
+//! with the error g is a bilateral row with b = g/h, for a step of h seconds. A motor is a
+//! bilateral row with b = ∂g/∂t, up to its greatest force.
+//!
+//! This kernel replaces the default one when the settings ask for the papers' method. A pass writes
+//! only the bundle, which holds one joint in each SIMD lane, and its bodies' velocities. `store`
+//! writes the scene's joints.
 
 use glam::Vec3A;
 
@@ -27,12 +32,12 @@ pub(crate) struct RowBundle<S: Simd> {
     rows: Vec<ScalarRow<S>>,
 }
 
-/// The rows of the point constraint, which holds a joint's origins together.
+/// The rows of the point constraint, or *pivot*, which holds a joint's origins together.
 const POINT_ROWS: usize = 3;
 
 /// What Algorithm 1 needs of one row.
 struct ScalarRow<S: Simd> {
-    /// The Jacobian D.
+    /// The row's Jacobian, which is its column of D.
     jacobian: TwistPair<S>,
     /// The bias b. For a limit, this is the bias of the lower end.
     bias: Wide<S>,
@@ -119,6 +124,7 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         }
         for i in 0..bundle.joint.rows.len() {
             let (joint, row) = (&bundle.joint, &bundle.joint.rows[i]);
+            // A soft row's mass scale is 1/(1 + compliance·mass).
             let compliance = match i.checked_sub(joint.lock_count()) {
                 Some(k) => {
                     (joint.bounds[k].mass_scale.recip_or_zero() - 1.0)

@@ -1,4 +1,5 @@
-//! A step as Anitescu and Tasora take it: their Algorithm 2, around Algorithm 1 or any other
+//! A step as Anitescu and Tasora take it: their Algorithm 2, around Algorithm 1 in SIMD or an `f64`
+//! iteration of `cairn_ccp`. It replaces the base step when the settings ask for the papers'
 //! method.
 //!
 //! [`contact`] and [`joint`] are the SIMD kernels of Algorithm 1. [`builder`] turns exported rows
@@ -58,15 +59,17 @@ impl SubstepSolver for Paper {
         true
     }
 
-    /// Only updates the gaps, since Anitescu and Tasora leave the push-out in the velocities.
+    /// Only updates the gaps, since Anitescu and Tasora leave the speed that corrects an overlap in
+    /// the velocities.
     fn relax(&mut self, batch: &mut Batch, team: Team, input: &SolverInput) {
         batch.iterate(team, input, Pass::UpdateGaps);
     }
 }
 
 impl Batch {
-    /// Runs steps 4 to 7 of Algorithm 1 in the SIMD kernels; assembly has done the first three.
-    /// Returns the count of iterations.
+    /// Runs steps 4 to 7 of Algorithm 1, which iterate, in the SIMD kernels. Assembly has done the
+    /// first three, which prepare. Returns the count of iterations. A `tolerance` of zero never
+    /// stops early, and any other is relative to the residual at zero impulses.
     fn run_algorithm_1(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
         let tolerance = (iteration.tolerance > 0.0)
             .then(|| iteration.tolerance as f32 * self.iterate(team, input, Pass::ResidualScale));
@@ -85,8 +88,8 @@ impl Batch {
     }
 
     /// Solves the exported problem with `cairn_ccp`, in `f64`. Returns the count of iterations. A
-    /// problem that is not finite keeps its warm start, and the commit stops any bodies that this
-    /// throws out of range.
+    /// problem that is not finite keeps its warm start. Any body that this throws out of range is
+    /// stopped when the results are stored.
     fn run_reference(&mut self, team: Team, input: &SolverInput, iteration: &Iteration) -> usize {
         let (mut system, mut builder) = (System::default(), ProblemBuilder::default());
         self.export_rows(input, &mut system);
@@ -94,6 +97,7 @@ impl Batch {
         let solve = |(problem, guess)| iteration.solve_from(&problem, guess, &mut |_| {}).ok();
         let solution = builder.finish().and_then(solve);
         if let Some(solution) = &solution {
+            // The builder has put the contacts' rows first.
             let is_contact = |block: &&Block| matches!(block.cone, Cone::Friction { .. });
             let joints = system.blocks.iter().filter(|block| !is_contact(block));
             let blocks = system.blocks.iter().filter(is_contact).chain(joints);

@@ -1,4 +1,8 @@
 //! Records the problem of a step, with its impulses, when the user asks for it.
+//!
+//! The problem is the cone complementarity problem of the last substep, as a [`ProblemFile`] that
+//! other solvers can read. The solver calls `run` after refinement. It writes only the recorder,
+//! and borrows the batches mutably only to export their rows.
 
 use cairn_ccp::ProblemFile;
 
@@ -40,8 +44,10 @@ impl Recorder {
         }
     }
 
-    /// Records the solved step, if a problem is asked for. Each island is read from its batch of
-    /// islands, or from the job that solved it again if that result is kept.
+    /// Records the solved step, if a problem is asked for. Each island is read from its *batch*,
+    /// the group of islands with which it took the base step. If refinement replaced that result,
+    /// the island is read from its refinement *job* instead. A problem that is not finite is
+    /// dropped.
     pub(in crate::solver) fn run(
         &mut self,
         input: &SolverInput,
@@ -51,9 +57,11 @@ impl Recorder {
         if !self.is_waiting() {
             return;
         }
+        // The impulses are those of the last solve, which by default does not push errors out.
         let goal = if input.settings.is_paper_mode() { Goal::Push } else { Goal::Relax };
         let (mut builder, mut system) = (ProblemBuilder::default(), System::default());
         for batch in batches {
+            // For each body index, whether the batch's result for the body's island was replaced.
             let mut replaced = vec![false; batch.layout.owned().start];
             for (island, is_kept) in batch.accepted.iter().enumerate() {
                 replaced.resize(batch.layout.body_range(island).end, !is_kept);

@@ -1,9 +1,11 @@
-//! Prepares a contact bundle from eight manifolds: its frame, arms, warm start and effective
-//! masses.
+//! Prepares a contact bundle from eight manifolds at the start of a step: its frame, arms, warm
+//! start, effective masses, friction coefficient, restitution threshold and springs.
 //!
-//! A *bundle* holds one contact in each SIMD lane. The *twist* is the friction about the normal. A
-//! *tilt* is a relative rotation about a tangent. J is the Jacobian, and M the mass matrix. This
-//! code writes only the bundle.
+//! A *bundle* holds one contact of up to `N` points in each SIMD lane. Its frame is two tangents
+//! and the normal, which points from the first body to the second. Friction acts at the *centre of
+//! pressure*, the mean of the points weighted by load. The *twist* is the friction about the
+//! normal. A *tilt* is a relative rotation about a tangent. J is the Jacobian, M the mass matrix,
+//! and λmax a largest eigenvalue. This code writes only the bundle.
 
 use super::{ContactBundle, Face, Point, RememberedLoads, pair_index};
 use crate::collision::{Manifold, Pair};
@@ -88,6 +90,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         } else {
             zero
         };
+        // An approach that gravity could cause within a step must not bounce.
         let mut gravity_speed = zero;
         if has_restitution {
             let bodies = each_lane!(lane => [lanes.body_index(0, lane), lanes.body_index(1, lane)]);
@@ -129,7 +132,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             round: None,
         };
         bundle.compute_effective_masses();
-        // A remembered load is the force that a point carries with no overlap.
+        // A remembered load is the force that a point carries with no overlap. A step whose rows
+        // are rigid, and so not `compliant`, uses none.
         let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));
         let mut remembered = [zero; N];
         for i in 0..if substep.compliant { N } else { 0 } {
@@ -200,8 +204,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 by_torque[i].dot(twist_axis),
             );
         }
-        // With the twist row, friction's block is [[S, c], [cᵀ, t]]. Its λmax is at most that of
-        // the 2 × 2 matrix [[λmax(S), ‖c‖], [‖c‖, t]].
+        // With the twist row, friction's block is [[S, c], [cᵀ, t]], for the twist's own entry t
+        // and its coupling c to the tangents. Its λmax is at most that of the 2 × 2 matrix
+        // [[λmax(S), ‖c‖], [‖c‖, t]].
         let twisting = by_torque[2].dot(twist_axis) * self.face.radius;
         let (c1, c2, half_difference) =
             (by_force[0].dot(twist_axis), by_force[1].dot(twist_axis), (sliding - twisting) * 0.5);

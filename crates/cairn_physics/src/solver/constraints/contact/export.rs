@@ -1,5 +1,5 @@
 //! Exports single contacts from their bundles as the scalar rows and cones of a [`System`], and
-//! imports the impulses that solve it.
+//! imports the impulses that solve it. The global solvers of refinement work on that form.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *size* is the width of
 //! the thinner shape involved. An export only appends to the system, and an import writes only one
@@ -19,7 +19,9 @@ use crate::tuning::{GLOBAL_BAUMGARTE, POSITION_TOLERANCE};
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Adds a lane's rows and friction cone to `system`: the normals, the two tangents and, for a
-    /// face, the twist. The rows are rigid unless the material itself is soft.
+    /// contact of several points, the *twist*, which is friction about the normal. The rows are
+    /// rigid unless the material itself is soft. `terms` holds the softness and surface velocity of
+    /// a material that has them.
     pub fn write_rows(
         &self,
         lanes: &Lanes,
@@ -35,12 +37,14 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             let on = |side: usize| Twist::along(force, arms[side]) + Twist::about(couple);
             [-on(0), on(1)]
         };
+        // A mass scale under one marks a soft material.
         let [bias_rate, mass_scale] =
             terms.map_or([0.0, 1.0], |terms| terms.relax_softness.map(|wide| wide[lane]));
 
         let points = &self.points[..point_count(lanes, lane, cx)];
         let bodies = [lanes.body_index(0, lane), lanes.body_index(1, lane)];
-        // Body index 0 is the ground.
+        // The spring that PGS would give the contact, which only predicts its deflection. Body
+        // index 0 is the ground.
         let spring =
             if bodies.contains(&0) { substep.static_face_softness } else { substep.face_softness };
         // Gaps come from the offset of the two shapes, which `f32` holds no more finely than this.
@@ -57,7 +61,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             };
             // A gap up to this counts as closed, and is left to the position correction. Otherwise
             // rounding, or the deflection of the springs, would decide which points carry a
-            // structure.
+            // structure. Each bias below is a pair: with the push that corrects errors, and
+            // without.
             let closed_gap =
                 if mass_scale < 1.0 { 0.0 } else { POSITION_TOLERANCE * size + resolution };
             if gap > closed_gap {
@@ -76,6 +81,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             system.rows.push(row);
         }
 
+        // `rotation_slip` is the slip that the fixed arms miss when both bodies rotate together.
         let slip_bias = terms.map_or(Vec3A::ZERO, |terms| terms.surface_velocity.lane(lane))
             + Vec3A::new(self.face.rotation_slip[0][lane], self.face.rotation_slip[1][lane], 0.0);
         let (zero, friction) = (Vec3A::ZERO, self.friction_impulse.lane(lane));

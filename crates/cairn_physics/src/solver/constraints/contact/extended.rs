@@ -5,7 +5,13 @@
 //! ‖γ_rolling‖ ≤ μ_rolling Σγᵢ,    |γ_spinning| ≤ μ_spinning Σγᵢ
 //! ```
 //!
-//! A *remembered load* is the force that a constraint carries with no position error.
+//! Here γᵢ is a point's normal impulse, and each μ is a length. This file assembles such contacts,
+//! exports their rows to the global solvers, and stores their results in the manifolds, which are
+//! all that it writes outside the bundle and the exported rows. `pgs::extended` iterates on them.
+//!
+//! A *remembered load* is the force that a constraint carries with no position error. A contact's
+//! frame is (t₁, t₂, n): two tangents and the normal. A lane is soft if the mass scale in its
+//! `relax_softness` is under one.
 
 use cairn_ccp::Cone;
 
@@ -20,6 +26,7 @@ use crate::solver::model::{ImpulseReader, Row, Softness, Substep, System};
 /// Eight contacts with extended materials, one in each lane.
 pub(crate) struct ExtendedBundle<S: Simd> {
     pub contact: ContactBundle<S, MAX_POINTS>,
+    /// The surface velocity, and the bias rate and mass scale of a soft surface.
     pub terms: ExtendedTerms<S>,
     /// The accumulated angular impulse against rolling about each tangent, and against spinning
     /// about the normal.
@@ -38,7 +45,8 @@ impl<S: Simd> ExtendedBundle<S> {
         for (response, axis) in response.iter_mut().zip(self.contact.frame) {
             *response = (a.angular * axis + b.angular * axis).dot(axis);
         }
-        // The trace bounds the largest eigenvalue.
+        // Both rolling axes share one mass. It comes from the trace of their 2 × 2 block, which
+        // bounds the largest eigenvalue.
         self.effective_masses =
             [(response[0] + response[1]).recip_or_zero(), response[2].recip_or_zero()];
     }

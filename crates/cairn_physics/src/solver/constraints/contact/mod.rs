@@ -1,14 +1,19 @@
-//! The contact constraint, for eight manifolds of up to `N` points each.
+//! The contact constraint, for eight manifolds of up to `N` points each, one in each SIMD lane.
+//! This file has its data, its Jacobian, and the updates of its gaps between substeps.
+//! `pgs::contact` iterates on it. Outside the bundle, these methods write only what they are
+//! passed: velocities, exported rows and, in `store`, the manifolds.
 //!
 //! The points of a manifold share their normal, so their normal velocities are combinations of only
 //! three numbers: how fast the surfaces tilt about each tangent, and how fast they separate. The
-//! points also share one friction cone, at the centre of pressure:
+//! points also share one friction cone, at the *centre of pressure*, which is their mean weighted
+//! by load:
 //!
 //! ```text
 //! γᵢ ≥ 0,    ‖(γ_t1, γ_t2, torque/radius)‖ ≤ μ Σγᵢ
 //! ```
 //!
-//! W = JM⁻¹Jᵀ is the Delassus matrix, which gives the rows' velocities for unit impulses.
+//! γᵢ is a point's normal impulse, and μ the friction coefficient. W = JM⁻¹Jᵀ is the Delassus
+//! matrix, which gives the rows' velocities for unit impulses.
 //!
 //! A point's *remembered load* is the force that it carries with no overlap, which *shifts* the
 //! rest position of its spring. The *twist* is the relative rotation about the normal.
@@ -62,9 +67,11 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub has_remembered_load: bool,
     /// Whether any lane remembers more load than the shift of its spring accounts for.
     pub has_capped_shift: bool,
-    /// The two tangents and the normal.
+    /// The two tangents and the normal, in world axes. The normal points from the first body to the
+    /// second.
     pub frame: [WideVec<S>; 3],
-    /// From each centre of mass to the centre of pressure.
+    /// From each centre of mass to the centre of pressure, in world axes. They are fixed for a
+    /// step.
     pub arms: [WideVec<S>; 2],
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub points: [Point<S>; N],
@@ -74,8 +81,8 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// μ for this step: the static coefficient if the contact began the step sticking, else the
     /// dynamic one.
     pub friction_coefficient: Wide<S>,
-    /// The effective mass for friction: 1/λmax of its block of W, which is the longest step that is
-    /// safe in any direction.
+    /// The effective mass for friction: one over the largest eigenvalue of its block of W, which is
+    /// the longest step that is safe in any direction.
     pub friction_mass: Wide<S>,
     /// The change of slip for a unit normal impulse at the centre of pressure.
     pub slip_per_normal_impulse: WideVec<S>,
@@ -99,7 +106,8 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     pub round: Option<ImpactRound<S, N>>,
 }
 
-/// A contact's state in one round of impacts.
+/// A contact's state in one *round* of impacts, in which all approaching points bounce together.
+/// Rounds repeat while bounces set other points approaching.
 #[derive(Clone, Copy)]
 pub(crate) struct ImpactRound<S: Simd, const N: usize> {
     /// How fast each point approached when the round began, or zero for a point that takes no part.
@@ -112,7 +120,8 @@ pub(crate) struct ImpactRound<S: Simd, const N: usize> {
     pub tolerance: Wide<S>,
 }
 
-/// The terms of a contact with several points. A single point uses only the softness.
+/// The terms of a contact with several points. A single point uses only `bias_rate` and
+/// `mass_scale`.
 #[derive(Clone, Copy)]
 pub(crate) struct Face<S: Simd> {
     /// The entries of W between points, by [`pair_index`].
@@ -124,9 +133,10 @@ pub(crate) struct Face<S: Simd> {
     pub radius: Wide<S>,
     /// The bias rate of the points' spring, in 1/s.
     pub bias_rate: Wide<S>,
-    /// The mass scale of the points' spring.
+    /// The mass scale of the points' spring, as in Box2D's soft constraints. One is rigid.
     pub mass_scale: Wide<S>,
-    /// The slip along each tangent that the frozen arms miss when both bodies rotate together.
+    /// The slip along each tangent that the fixed arms miss when both bodies rotate together, in
+    /// m/s.
     pub rotation_slip: [Wide<S>; 2],
 }
 
@@ -144,8 +154,8 @@ pub(crate) struct RelativeMotion<S: Simd> {
 pub(crate) struct ExtendedTerms<S: Simd> {
     /// The surface velocity in the contact's frame, which is added to the slip.
     pub surface_velocity: WideVec<S>,
-    /// The bias rate and the mass scale of a relaxing iteration, in which a soft surface stays
-    /// soft. A hard surface has zero and one.
+    /// The bias rate and the mass scale of a relaxing iteration, which is one that pushes no
+    /// overlap out. A soft surface stays soft in it. A hard surface has zero and one.
     pub relax_softness: [Wide<S>; 2],
 }
 

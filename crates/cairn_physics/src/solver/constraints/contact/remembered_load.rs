@@ -40,8 +40,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         for impulse in impulses {
             load += impulse;
         }
-        // Only three points or more can rock. Fewer need no spring until they remember a load. An
-        // unused point has the huge default gap.
+        // A contact of three points or more would rock if it were rigid, so it is always a spring.
+        // Fewer points are rigid until they remember a load. An unused point has the huge default
+        // gap.
         let mut soft = load.simd_gt(0.0);
         self.has_remembered_load = soft.any_true();
         if N > 2 {
@@ -70,8 +71,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         self.has_capped_shift = largest.simd_gt(max_shift).any_true();
     }
 
-    /// The bias rate, the mass scale and 1/ω² of each lane's spring, which is stiffer against a
-    /// body that cannot move.
+    /// The bias rate and the mass scale of each lane's spring, as in Box2D's soft constraints, and
+    /// its 1/ω². The spring is stiffer against a body that cannot move.
     #[inline(always)]
     pub fn spring_softness(&self, substep: &Substep) -> [Wide<S>; 3] {
         let [a, b] = &self.inverse_mass;
@@ -100,7 +101,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         self.points[i].gap + self.remembered.shift[i]
     }
 
-    /// The impulse that a closed point gains in an iteration from the part of its remembered load
+    /// The impulse that a touching point gains in an iteration from the part of its remembered load
     /// that the shift leaves out: `(1 − s)γ̄ − s·m·β·shift`, with the mass scale s, the effective
     /// mass m and the bias rate β.
     #[inline(always)]
@@ -113,9 +114,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         shift[i].simd_eq(self.size * MAX_SPRING_SHIFT).select(unshifted, unshifted.splat_like(0.0))
     }
 
-    /// The share of their remembered loads that the points retain after the step:
-    /// `min(1, MAX_REMEMBERED_LOAD_RATIO·Σγᵢ/Σγ̄ᵢ)`. All points have the same share, or each would
-    /// lose its load in turn as a body rocks.
+    /// The share of their remembered loads that the points retain after the step, for their present
+    /// impulses γᵢ: `min(1, MAX_REMEMBERED_LOAD_RATIO·Σγᵢ/Σγ̄ᵢ)`. All points have the same share,
+    /// or each would lose its load in turn as a body rocks.
     #[inline(always)]
     pub fn retained_share(&self) -> Wide<S> {
         let (mut remembered, mut present) = (self.remembered.impulse[0], self.points[0].impulse);

@@ -1,4 +1,8 @@
 //! The end of a contact's step: measures its overlap, and writes its state back to the manifold.
+//!
+//! A *bundle* holds one contact of up to `N` points in each SIMD lane, and is only read here. Of a
+//! manifold, only `state` is written: its gaps, forces, friction, and *remembered loads*, which are
+//! the forces that its points carry with no overlap.
 
 use glam::Vec4;
 
@@ -46,8 +50,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         // One sum shows whether all of a lane's results are finite.
         let finite = sum.abs().simd_lt(f32::INFINITY).to_bitmask();
         let force = self.frame[0] * shear.x + self.frame[1] * shear.y;
-        // The next step puts friction at the new centre of pressure, so the torque is taken about
-        // that point.
+        // The next step puts friction at the new centre of pressure, the mean of the points
+        // weighted by load. So the friction torque about the normal is taken about that point.
         let mut twist_torque = shear.z * self.face.radius;
         if N > 1 {
             let weights = load_shares::<S, N>(&gaps, &forces, self.size);
@@ -71,6 +75,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     friction: Vec4::from_array(friction[lane]),
                     resistance: Vec4::from_array(resistance[lane]),
                 };
+                // This solve's forces will not last, as in an impact, so the next step starts from
+                // the loads that were remembered before.
                 if substep.restores_loads {
                     manifold.state.restore_loads(&before);
                 }

@@ -1,6 +1,10 @@
 //! The anchors of a bundle of eight custom constraints: points of their bodies that the Jacobians
 //! are given about. The arm r from a centre of mass to an anchor turns with its body, and adds
 //! `r × linear` to the angular part of each Jacobian.
+//!
+//! The arms are brought up to date in every substep. This code reads the solver's bodies, and
+//! writes only the anchors and the values that are passed in. h is the length of a substep, and ω a
+//! body's angular velocity.
 
 use super::TwistTriple;
 use crate::custom::CustomConstraint;
@@ -12,12 +16,13 @@ use crate::tuning::MAX_SQUARED_TURN;
 /// An arm for each of a constraint's three bodies. It is zero for a body without an anchor.
 type Arms<S> = [WideVec<S>; 3];
 
+/// The arms of eight constraints, one in each SIMD lane.
 pub(super) struct Anchors<S: Simd> {
     /// The arms in their bodies' frames.
     local: Arms<S>,
     /// The arms in world axes at the start of the step.
     start: Arms<S>,
-    /// The arms in world axes that the Jacobians have.
+    /// The arms in world axes, as the Jacobians have them at present.
     arms: Arms<S>,
 }
 
@@ -42,7 +47,7 @@ impl<S: Simd> Anchors<S> {
         Some(Self { local, start: arms, arms })
     }
 
-    /// Takes a Jacobian from the anchors to the centres of mass.
+    /// Converts a Jacobian about the anchors to one about the centres of mass.
     #[inline(always)]
     pub fn shift(&self, jacobian: &mut TwistTriple<S>) {
         add_moments(jacobian, &self.arms);
@@ -55,7 +60,8 @@ impl<S: Simd> Anchors<S> {
         [self.arms[0] - old[0], self.arms[1] - old[1], self.arms[2] - old[2]]
     }
 
-    /// Adds to the bodies' `displacements` the part of each anchor's arc that the Jacobians miss.
+    /// Adds to the bodies' `displacements` the part of each anchor's travel that the Jacobians
+    /// miss: its true arc since the start of the step, less the linear estimate `rotation × r`.
     #[inline(always)]
     pub fn add_arcs(
         &self,
@@ -71,8 +77,8 @@ impl<S: Simd> Anchors<S> {
         }
     }
 
-    /// The velocities that a row adds to its bias, so that each anchor follows the chord of its arc:
-    /// `(h/2)·ω × (ω × r)`.
+    /// The velocities `(h/2)·ω × (ω × r)`. A row adds its Jacobian times these to its bias, so that
+    /// each anchor follows the chord of its arc and not the tangent.
     #[inline(always)]
     pub fn chords(&self, simd: S, lanes: &Lanes, cx: &Context) -> TwistTriple<S> {
         let mut chords = [WideTwist::zero(simd); 3];
@@ -82,6 +88,7 @@ impl<S: Simd> Anchors<S> {
                 simd,
                 each_lane!(lane => body(lane).substep_start_velocity.angular),
             );
+            // The term is a series in hω, so it is left out for a spin that is too fast for that.
             let is_resolved =
                 spin.dot(spin).simd_lt(MAX_SQUARED_TURN * cx.substep.inverse_h.powi(2));
             let spin = spin.or_else(is_resolved, WideVec::zero(simd));
@@ -100,6 +107,7 @@ pub(super) fn add_moments<S: Simd>(twists: &mut TwistTriple<S>, arms: &Arms<S>) 
     }
 }
 
+/// The `local` arms in world axes, at the bodies' present rotations.
 #[inline(always)]
 fn in_world<S: Simd>(simd: S, local: &Arms<S>, lanes: &Lanes, cx: &Context) -> Arms<S> {
     let mut arms = *local;

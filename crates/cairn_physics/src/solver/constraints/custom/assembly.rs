@@ -1,5 +1,10 @@
-//! Prepares a bundle from eight custom constraints, one in each SIMD lane: sorts their rows into
-//! sections, and loads their Jacobians, targets and warm start.
+//! Prepares a bundle from eight custom constraints, one in each SIMD lane, at the start of a step.
+//! It sorts their rows into *sections* (locks, friction cones and other single rows), loads their
+//! Jacobians, targets, springs and warm start, and notes which lanes the direct solver may take.
+//!
+//! A *lock* is a rigid equality row. An *anchor* is a point of a body that Jacobians are given
+//! about. A *damper* is an extra row that keeps a light body stable under a heavy load. h is the
+//! length of a substep. This code writes only the new bundle.
 
 use super::anchors::Anchors;
 use super::dampers::add_dampers;
@@ -16,7 +21,8 @@ use crate::solver::model::Substep;
 /// Stands for a row that a lane does not have.
 const ABSENT: u8 = u8::MAX;
 
-/// The least implicit share of a spring. With none, its compliance would be infinite.
+/// The least θ of a spring, where one is implicit Euler and zero is explicit. At zero, the
+/// compliance of an undamped spring would be infinite.
 const MIN_THETA: f32 = 0.01;
 
 impl<S: Simd> CustomBundle<S> {
@@ -35,7 +41,9 @@ impl<S: Simd> CustomBundle<S> {
         let constraints =
             each_lane!(lane => &cx.input.custom[lanes.slot::<CustomConstraint>(lane)]);
         let sections = sort_rows(&constraints[..lanes.count], &mut sources);
-        // The rate of a Jacobian holds for the step that follows its description, taken whole.
+        // `rates` are estimates of dJ/dt, with which each Jacobian J is advanced to the mean time
+        // of the step's impulses. They hold only for an undivided step, and for rows that the game
+        // has just given, whose `age` is zero.
         let follows_curves = cx.input.halvings == 0 && cx.substep.curvature_factor > 0.0;
         let rates = each_lane!(lane => match follows_curves && constraints[lane].age == 0.0 {
             true => &constraints[lane].rates[..],
@@ -69,6 +77,7 @@ impl<S: Simd> CustomBundle<S> {
             rows.push(row);
         }
         dampers.clear();
+        // These are bit masks of lanes. A constraint has no `rates` if none of its rows may turn.
         let (mut suits_tree, mut is_static) = (0, [0; 2]);
         for (lane, constraint) in constraints[..lanes.count].iter().enumerate() {
             if constraint.rates.is_empty() || cx.input.settings.is_paper_mode() {
@@ -134,9 +143,10 @@ fn sort_rows(constraints: &[&CustomConstraint], sources: &mut Vec<[u8; LANES]>) 
 
 /// The numbers of one row, in fours, to be transposed into lanes.
 struct Terms {
-    /// The force, the error, the speed and the friction coefficient.
+    /// The last step's force, the position error, the target speed and the friction coefficient.
     state: [f32; 4],
-    /// The bias rate, the compliance, the inverse scale, and one if a positive error is a gap.
+    /// The bias rate, the compliance per unit of impulse, one over the scale that errors are
+    /// measured against (zero if the row may give way), and one if a positive error is a gap.
     softness: [f32; 4],
     /// The least and the greatest force.
     bounds: [f32; 4],
@@ -144,7 +154,8 @@ struct Terms {
 
 impl Terms {
     /// A spring of compliance c and damping d is taken by implicit Euler, which gives it the bias
-    /// rate β = 1/(h + cd) and, per unit of impulse, the compliance cβ/h.
+    /// rate β = 1/(h + cd) and, per unit of impulse, the compliance cβ/h. A row without an `error`
+    /// constrains only a speed.
     #[inline]
     fn of(row: &CustomRow, constraint: &CustomConstraint, cx: &Context) -> Self {
         let substep = cx.substep;
@@ -154,7 +165,8 @@ impl Terms {
                 let bias_rate = (substep.h + row.compliance * row.damping).recip();
                 (bias_rate, row.compliance * bias_rate)
             }
-            // A few PGS iterations bear only the gentle push that a rigid contact gets.
+            // A `compliant` step is one of PGS, whose few iterations are stable only with the
+            // gentle push that a rigid contact gets.
             Some(_) if substep.compliant => (substep.point_softness.bias_rate, 0.0),
             Some(_) => (substep.limit_bias_rate, 0.0),
         };
@@ -180,8 +192,10 @@ impl Terms {
 }
 
 impl<S: Simd> WideRow<S> {
-    /// Implicit Euler damps a spring of stiffness k as if by hk. The θ-method leaves the share θ of
-    /// that, with `β = 1/(θh + cd)`. Taking θ = (hω)², up to one, is stable at any stiffness.
+    /// Removes most of a spring's numerical damping. Implicit Euler damps a spring of stiffness k
+    /// as a damper of hk would. The θ-method leaves the share θ of that, with the bias rate
+    /// `β = 1/(θh + cd)` for the compliance c and the damping d. Taking θ = (hω)², up to one, for
+    /// the spring's angular frequency ω, is stable at any stiffness.
     #[inline(always)]
     fn undamp_spring(&mut self, substep: &Substep) {
         let is_spring = self.compliance.simd_gt(0.0) & self.bias_rate.simd_gt(0.0);

@@ -1,9 +1,14 @@
 //! The dampers that take a custom constraint's geometric stiffness implicitly.
 //!
-//! A loaded row pulls its bodies into line as its Jacobian turns. The game turns it only once a
-//! step, so a light body under a heavy load would overshoot further each time. A damper on the
-//! change of velocity since the step began acts as added inertia, enough that the step can follow.
-//! It acts on relative motion and on spin, and so hardly slows the swing of the load.
+//! *Geometric stiffness* is the stiffness with which a loaded row pulls its bodies into line as its
+//! Jacobian turns. The game turns the Jacobian only once a step, so a light body under a heavy load
+//! would overshoot further each time. A *damper* is an extra row on the change of velocity since
+//! the step began. It acts as added inertia, enough that the step is stable. It acts on relative
+//! motion and on spin, and so hardly slows the swing of the load.
+//!
+//! A damper's *curvature* is its stiffness for each newton of load, and its *held substeps* are
+//! those for which the Jacobians stay fixed. The direct solver and Newton's method use the dampers.
+//! This code only computes them, and writes nothing.
 
 use glam::Vec3A;
 
@@ -16,11 +21,13 @@ use crate::solver::layout::Lanes;
 use crate::solver::model::JointRow;
 use crate::tuning::MAX_EXPLICIT_STIFFNESS;
 
-/// The [`MAX_EXPLICIT_STIFFNESS`] of a row that holds a body to something immovable. There the
-/// relative motion is the swing itself, which a damper would slow.
+/// The stiffness that needs no damper, in place of [`MAX_EXPLICIT_STIFFNESS`], for a row that holds
+/// a body to something immovable. It is higher, since there the relative motion is the swing
+/// itself, which a damper would slow.
 const MAX_PENDULUM_STIFFNESS: f32 = 0.5;
 
-/// Appends the dampers of a constraint whose first two bodies begin the step at these `velocities`.
+/// Passes to `add` each damper that a constraint may need: two across its load, and three on the
+/// spin of each body with a lever arm. Its first two bodies begin the step at these `velocities`.
 pub(super) fn add_dampers(
     constraint: &CustomConstraint,
     velocities: [Twist; 2],
@@ -30,6 +37,7 @@ pub(super) fn add_dampers(
     let bodies = [0, 1].map(|side| &cx.input.bodies[constraint.bodies[side]]);
     let arms =
         [0, 1].map(|side| bodies[side].pose.rotation * constraint.local_arm(side, bodies[side]));
+    // The number of substeps in the whole step, even if this is an interval of a subdivided one.
     let step = (cx.substep.count << cx.input.halvings) as f32;
     let mut add_damper =
         |jacobian: [Twist; 2], curvature: f32, held_substeps: f32, explicit_stiffness| {
@@ -53,8 +61,9 @@ pub(super) fn add_dampers(
         }
     }
     for side in (0..2).filter(|&side| bodies[side].is_dynamic()) {
-        // An anchor turns in every substep. Any other arm is known only from the Jacobians, which do
-        // not show the part of it that lies along the force.
+        // An anchor is a point of the body that the Jacobians are given about, and its arm turns in
+        // every substep. Any other arm is known only from the Jacobians, which do not show the part
+        // of it that lies along the force. So it is taken to reach at least to the body's ends.
         let (arm, held_substeps) = match (constraint.anchors[side], longest_arm(constraint, side)) {
             (Some(_), _) => (arms[side].length(), 1.0),
             (None, 0.0) => continue,
@@ -69,6 +78,7 @@ pub(super) fn add_dampers(
 }
 
 impl<S: Simd> CustomBundle<S> {
+    /// All the dampers of the constraint in a SIMD lane, whether its load needs them or not.
     pub(super) fn dampers_of(&self, lane: usize) -> impl Iterator<Item = JointRow> {
         self.dampers.iter().filter(move |damper| damper.0 == lane).map(|damper| damper.1)
     }
@@ -93,8 +103,9 @@ impl<S: Simd> CustomBundle<S> {
         })
     }
 
-    /// PGS has no dampers. This is the way that they would have held a lane's bodies back in the
-    /// step, as a share of the smaller body's size, so that Newton's method takes over in time.
+    /// How far the dampers, which PGS lacks, would have held a lane's bodies back in the step, as a
+    /// share of the smaller body's size. It counts as an error, so that Newton's method takes over
+    /// in time.
     pub(super) fn undamped_error(&self, lanes: &Lanes, lane: usize, cx: &Context) -> f32 {
         let bodies = [0, 1].map(|side| lanes.body_index(side, lane));
         let ends = cx.input.custom[lanes.slot(lane)].bodies.map(|body| &cx.input.bodies[body]);

@@ -1,7 +1,12 @@
 //! Exports single custom constraints from their bundles as scalar rows for the direct solver, and
 //! imports the impulses that it finds. A *bundle* holds eight constraints, one in each SIMD lane.
 //!
-//! That solver takes rows of unit length, so each is divided by its [`length`].
+//! The direct solver eliminates a tree of constraints exactly. It takes Jacobians of unit length,
+//! so each row is divided by its [`length`]. A *damper* is an extra row that keeps a light body
+//! stable under a heavy load.
+//!
+//! Of the bundle, `import_lane` writes one lane's impulses, and `set_direct` its bit in
+//! `direct_lanes`, its bias rates and the biases. The other methods only read it.
 
 use glam::Vec3A;
 
@@ -27,6 +32,7 @@ impl<S: Simd> CustomBundle<S> {
         [0, 1].map(|side| self.rows[index].jacobian[side].lane(lane))
     }
 
+    /// Row `index` of a lane, scaled to unit length.
     fn joint_row(&self, index: usize, lane: usize) -> JointRow {
         let (row, mut jacobian) = (&self.rows[index], self.jacobian(index, lane));
         let length = length(jacobian);
@@ -36,6 +42,7 @@ impl<S: Simd> CustomBundle<S> {
         }
         let [pushed, relaxed] = [Goal::Push, Goal::Relax].map(|goal| row.bias[goal as usize][lane]);
         let (impulse, [min, max]) = (row.impulse[lane], row.bounds.map(|bound| bound[lane]));
+        // The bundle writes "no bound" as the impulse of `MAX_LOAD`.
         let unbounded = |bound: f32| match bound.abs() < MAX_LOAD * self.h {
             true => bound * length,
             false => f32::INFINITY.copysign(bound),
@@ -61,7 +68,8 @@ impl<S: Simd> DirectLanes for CustomBundle<S> {
         self.suits_tree >> lane & 1 != 0
     }
 
-    /// The direct solver closes a gap as fast as it does a joint's.
+    /// Marks a lane as solved directly, and has its rigid rows correct their errors as fast as a
+    /// joint's.
     fn set_direct(&mut self, lane: usize, substep: &Substep) {
         self.direct_lanes |= 1 << lane;
         for row in &mut self.rows {

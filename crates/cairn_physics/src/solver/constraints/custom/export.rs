@@ -1,5 +1,9 @@
 //! Exports single custom constraints from their bundles as the scalar rows of a [`System`]. A
 //! *bundle* holds eight constraints, one in each SIMD lane.
+//!
+//! The global solvers of refinement work on that form. An export only reads the bundle, and appends
+//! to the system. A *lock* is a rigid equality row, and a *block* is the rows whose impulses lie in
+//! one cone or interval.
 
 use cairn_ccp::Cone;
 
@@ -13,7 +17,9 @@ use crate::solver::model::{GeometricStiffnessMode, JointRow, Row, System};
 use crate::tuning::MAX_SHALLOW_ERROR;
 
 impl<S: Simd> CustomBundle<S> {
-    /// Adds a lane's rows to `system`, in the order in which the user gave them.
+    /// Adds a lane's rows to `system`, in the order in which the user gave them. If the substep
+    /// asks for them, also queues the *dampers*: extra rows that keep a light body stable under a
+    /// heavy load.
     pub(super) fn write_rows(&self, lanes: &Lanes, lane: usize, cx: &Context, system: &mut System) {
         let constraint = &cx.input.custom[lanes.slot(lane)];
         // A block needs a body that can move among its first two.
@@ -26,7 +32,8 @@ impl<S: Simd> CustomBundle<S> {
             let cone = match head.set {
                 RowSet::Cone { friction } => Cone::Friction { coefficient: friction.into() },
                 _ if head.is_lock() => System::FREE,
-                // Finite bounds tell a spring from a lock, whose impulse may be redistributed.
+                // A spring gets finite bounds, however huge. The solver takes a row without bounds
+                // for a lock, and may redistribute its impulse among redundant locks.
                 set => {
                     let impulse =
                         |force: f32| f64::from(force.clamp(-MAX_LOAD, MAX_LOAD) * cx.substep.h);
@@ -48,6 +55,7 @@ impl<S: Simd> CustomBundle<S> {
                     impulse: wide.impulse[lane],
                     ..Row::default()
                 };
+                // A small error is left to a least-squares correction after the solve.
                 system.rows.push(
                     row.with_correction(MAX_SHALLOW_ERROR * size * cx.substep.limit_bias_rate),
                 );

@@ -1,8 +1,16 @@
 //! Custom constraints, for eight at a time: rows on three bodies, whose Jacobians the user gives.
 //!
-//! A bundle sorts the rows into three sections: the *locks* (rigid equations), the friction cones
-//! of three rows each, and the other single rows. It keeps an LDLᵀ factor of the locks' Delassus
-//! matrix W = JM⁻¹Jᵀ. A Jacobian is held through the step, as it is at the [`mean_time`].
+//! A *bundle* holds one constraint in each SIMD lane. It sorts the rows into three sections: the
+//! *locks* (rigid equations), the friction cones of three rows each, and the other single rows. It
+//! keeps an LDLᵀ factor of the locks' Delassus matrix W = JM⁻¹Jᵀ.
+//!
+//! A Jacobian J keeps its value at the [`mean_time`] through the step, except that the arms to its
+//! *anchors*, the points of the bodies that it is given about, turn in every substep. A row's error
+//! C is advanced by J·Δx, for the bodies' displacements Δx since the step began. h is the length of
+//! a substep.
+//!
+//! This file updates the rows between substeps and measures their errors, and `pgs::custom`
+//! iterates on them. Only `store` writes to the world: each row's force, impulse and drift.
 
 mod anchors;
 mod assembly;
@@ -37,7 +45,7 @@ pub(crate) struct WideRow<S: Simd> {
     /// `1/(Wᵢᵢ + compliance)` or, for a lock, one over its entry of D. It is zero where the row is
     /// absent or redundant.
     pub effective_mass: Wide<S>,
-    /// The bias for each [`Goal`].
+    /// The bias for each [`Goal`]: with the push that corrects errors, and without it (*relaxing*).
     pub bias: [Wide<S>; 2],
     /// The velocity per unit of impulse.
     pub compliance: Wide<S>,
@@ -51,19 +59,20 @@ pub(crate) struct WideRow<S: Simd> {
     start_error: Wide<S>,
     /// J·Δx at the start of the present substep.
     moved: Wide<S>,
-    /// What the step has added to the error, once the step is measured.
+    /// The *drift*: what the step has added to the error. `measure_error` sets it.
     drift: Wide<S>,
     /// The target speed.
     speed: Wide<S>,
     /// (dJ/dt)·v: the error's second time derivative without any force.
     curvature: Wide<S>,
-    /// What the bias gains so that the anchors follow their chords in this substep.
+    /// What the bias gains in this substep so that each anchor follows the chord of its arc, and
+    /// not the tangent.
     chord: Wide<S>,
-    /// The speed that is asked for each unit of error, in 1/s.
+    /// β: the speed that is asked for each unit of error, in 1/s.
     bias_rate: Wide<S>,
     /// One over the scale that the row's error is measured against, or zero if it may give way.
     inverse_scale: Wide<S>,
-    /// The lanes in which a positive error is a gap.
+    /// The lanes in which a positive error is a gap, across which there is no force.
     has_gap: Mask<S>,
 }
 
@@ -120,13 +129,15 @@ pub(crate) struct CustomBundle<S: Simd> {
     pub factor: Vec<Wide<S>>,
     /// Whether the biases are those of the bodies' present poses.
     pub is_current: bool,
-    /// The lanes that are solved directly, a bit for each. PGS leaves their errors alone.
+    /// The lanes that the direct solver of trees takes, a bit for each. PGS leaves their errors
+    /// alone.
     pub direct_lanes: u8,
     /// The lanes that may be solved directly.
     suits_tree: u8,
     /// For each of the first two sides, the lanes in which its body is static.
     is_static: [u8; 2],
-    /// The [`dampers`] of all lanes in turn, each with its lane.
+    /// The [`dampers`] of all lanes in turn, each with its lane. They are extra rows that keep a
+    /// light body stable under a heavy load.
     dampers: Vec<(usize, JointRow)>,
     /// The length of a substep, in seconds.
     h: f32,
@@ -164,7 +175,8 @@ impl<S: Simd> WideRow<S> {
         }
     }
 
-    /// What the first `time` seconds of the step add to the error, given J·Δx and the mean time t̄:
+    /// What the first t = `time` seconds of the step add to the error, given J·Δx as `moved`, and
+    /// the mean time t̄:
     ///
     /// ```text
     /// ΔC = J·Δx − speed·t + curvature·t(t/2 − t̄)
@@ -174,9 +186,10 @@ impl<S: Simd> WideRow<S> {
         moved - self.speed * time + self.curvature * (time * (0.5 * time - mean_time(substep)))
     }
 
-    /// By how much the row is broken after a step that has `moved` it by J·Δx. A spring is broken by
-    /// the way that it would go in a step at the last substep's u, which a solution makes zero.
-    /// Under PGS, a spring on a light body that is held by something else lags, and so makes energy.
+    /// By how much the row is violated after a step that has `moved` it by J·Δx. A rigid row's
+    /// violation is its position error. A spring's is the last substep's u, which a solution makes
+    /// zero, times the length of the step. That counts because under PGS a spring on a light body
+    /// that something else holds lags, and so adds energy.
     #[inline(always)]
     fn violation(&self, moved: Wide<S>, substep: &Substep) -> Wide<S> {
         let law = self.bias[Goal::Push as usize] + self.compliance * self.impulse;
@@ -187,7 +200,8 @@ impl<S: Simd> WideRow<S> {
         is_one_sided.select(-error, error.abs())
     }
 
-    /// Sets the biases of the substep that begins `time` seconds into the step with this error C:
+    /// Sets the biases b of the substep that begins t = `time` seconds into the step with this
+    /// error C:
     ///
     /// ```text
     /// b = chord + curvature·(t + h/2 − t̄) − speed + β·C,    with C/h for β·C across a gap
@@ -338,7 +352,8 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
         worst
     }
 
-    /// A row whose result is not finite starts afresh.
+    /// Writes each row's force, impulse and drift. They are all zero for a row whose result is not
+    /// finite.
     #[inline(always)]
     fn store(&self, substep: &Substep, mut constraints: Records<CustomConstraint>) {
         for lane in 0..LANES {

@@ -1,10 +1,11 @@
-//! Prepares a joint bundle from eight joints: sorts their rows into lanes, and loads their targets
-//! and warm start.
+//! Prepares a joint bundle from eight joints at the start of a step: sorts their rows into lanes,
+//! loads their targets and warm start, and linearises them.
 //!
 //! A *bundle* holds one joint in each SIMD lane. *Locks* are equality rows, and *bounded* rows are
-//! limits and drives. The *pivot* is the point-to-point constraint, and a *remembered* load is the
-//! force that a row carries with no position error. This code writes only the new bundle, and the
-//! one whose allocations it takes.
+//! limits and drives (motors and springs). Each row constrains one *coordinate*, such as an angle
+//! or a distance. The *pivot* is the point-to-point constraint, and a *carrier* is the third body
+//! of a gear, which holds its axles. A *remembered* load is the force that a row carries with no
+//! position error. This code writes only the new bundle, and the one whose allocations it takes.
 
 use std::mem::take;
 
@@ -19,7 +20,7 @@ use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
 
 /// The lanes in which one row constrains the same coordinate, and so is evaluated once. A bundle of
-/// joints of one kind has one group a row.
+/// joints of one kind has one group for each row.
 #[derive(Clone, Copy)]
 pub(crate) struct CoordinateGroup {
     coordinate: RowCoordinate,
@@ -68,8 +69,8 @@ impl<S: Simd> JointBundle<S> {
         bundle
     }
 
-    /// Loads the rows of `joints`, padded so that every lane has as many locks and bounded rows as
-    /// the others.
+    /// Loads the rows of `joints` for substeps of `h` seconds, padded so that every lane has as
+    /// many locks and bounded rows as the others.
     #[inline(always)]
     fn load_rows(&mut self, simd: S, joints: [&Joint; LANES], h: f32) {
         let (mut locks, mut bounded) = (0, 0);

@@ -4,8 +4,10 @@
 //! to the carrier. The carrier, of inertia I, takes the opposite of their torques. So an angular
 //! impulse τ on either wheel adds I⁻¹τ to both relative velocities.
 //!
-//! Only `store_velocities` writes: the solver's velocities of the bundle's bodies and of any
-//! carrier, and the bundle's copy of the carrier's spin.
+//! Every pass over a joint bundle, which holds one joint in each SIMD lane, loads and stores its
+//! velocities through this file, with or without a carrier. Only `store_velocities` writes: the
+//! solver's velocities of the bundle's bodies and of any carrier, and the bundle's copy of the
+//! carrier's spin.
 
 use glam::Vec3A;
 
@@ -44,8 +46,8 @@ pub(super) fn add_spin<S: Simd>(mut bodies: TwistPair<S>, spin: Vec3A) -> TwistP
 
 impl<S: Simd> JointBundle<S> {
     /// Loads the bodies' velocities, relative to any carrier's rotation. With a carrier, also
-    /// returns the joint's impulses that those velocities already include: none until the warm
-    /// start is `applied`.
+    /// returns the joint's impulses on the two wheels that those velocities already include. They
+    /// are zero unless the warm start has been `applied`.
     #[inline(always)]
     pub fn load_velocities(
         &self,

@@ -1,9 +1,10 @@
 //! Exports single joints from their bundles as scalar rows for the direct solver, and imports the
-//! impulses that it finds.
+//! impulses that it finds. That solver eliminates a tree of joints exactly, in each substep.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
 //! point-to-point constraint, and its *locks* are its other equality rows. A *carrier* is the third
-//! body of a gear, which holds its axles.
+//! body of a gear, which holds its axles. A *drive* is a motor or a spring. A row has a bias for
+//! each [`Goal`]: `Push` corrects position errors, and `Relax` does not.
 //!
 //! Of the bundle, `import_lane` writes one lane's impulses, and `set_direct` its bit in
 //! `direct_lanes`. The other methods only read it.
@@ -50,6 +51,7 @@ impl<S: Simd> JointBundle<S> {
         let (lock, cap) = (self.lock_row(index, lane), bounds.max_impulse[lane]);
         let is_set = |mask: Mask<S>| mask.to_bitmask() >> lane & 1 != 0;
         if is_set(bounds.is_drive) {
+            // A soft row's mass scale is 1/(1 + compliance·mass).
             let compliance = (bounds.mass_scale[lane].recip() - 1.0) / row.effective_mass[lane];
             return JointRow {
                 compliance,
@@ -76,7 +78,8 @@ impl<S: Simd> JointBundle<S> {
 }
 
 impl<S: Simd> DirectLanes for JointBundle<S> {
-    /// Whether a joint has three locks or more, as all but ropes, springs and couplings have.
+    /// Whether a joint has a pivot or at least three locks, as all but ropes, springs and couplings
+    /// such as gears have.
     fn suits_tree(&self, lane: usize) -> bool {
         let locks =
             self.rows[..self.lock_count()].iter().filter(|row| row.effective_mass[lane] > 0.0);
@@ -94,6 +97,7 @@ impl<S: Simd> DirectLanes for JointBundle<S> {
         for index in (0..self.lock_count()).filter(is_independent) {
             rows.push(self.lock_row(index, lane));
         }
+        // The bundle has its drives before its limits, and the direct solver needs the reverse.
         for index in (self.lock_count()..self.rows.len()).rev().filter(is_independent) {
             rows.push(self.bounded_row(index, lane));
         }

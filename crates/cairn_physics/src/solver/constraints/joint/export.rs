@@ -1,11 +1,12 @@
 //! Exports single joints from their bundles as the scalar rows of a [`System`], and imports the
-//! impulses that solve it.
+//! impulses that solve it. The global solvers of refinement work on that form.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. The *pivot* is a joint's
 //! point-to-point constraint, and its *locks* are its other equality rows. *Geometric stiffness* is
 //! the stiffness with which a loaded joint pulls its bodies into line.
 //!
-//! An export writes only the system, and an import only one lane's impulses.
+//! A *drive* is a motor or a spring, and h is the length of a substep. An export writes only the
+//! system, and an import only one lane's impulses.
 
 use cairn_ccp::Cone;
 use glam::Vec3A;
@@ -38,7 +39,11 @@ impl<S: Simd> JointBundle<S> {
         system.leverage = system.leverage.max(joint.leverage());
         let (mut pulls, mut tension) = ([Vec3A::ZERO; 2], 0.0);
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
+        // The part of a bias that is due to a small error, and is left to a least-squares
+        // correction after the solve.
         let max_correction = |size: f32| MAX_SHALLOW_ERROR * size * cx.substep.limit_bias_rate;
+        // How far PGS would let a row deflect for each newton, as a share of `size`. A joint that
+        // the direct solver takes is rigid.
         let relative_compliance = |mass: f32, size: f32| {
             if mass > 0.0 && !self.is_direct(lane) {
                 cx.substep.joint_softness.unit_mass_compliance / (mass * size)
@@ -124,7 +129,8 @@ impl<S: Simd> JointBundle<S> {
         }
 
         if let Some(carrier) = lanes.carrier() {
-            // A gear's carrier takes the opposite of the torques on the two wheels.
+            // A gear's carrier, the third body that holds its axles, takes the opposite of the
+            // torques on the two wheels.
             for block in first_block..system.blocks.len() {
                 let [first, second] = system.rows[system.blocks[block].rows.start].jacobian;
                 system.set_third_body(block, carrier, system.third_jacobians.len());
@@ -153,7 +159,8 @@ impl<S: Simd> JointBundle<S> {
     ) {
         let [first, second] = self.pivot.arms.map(|arm| arm.lane(lane));
         let dampers = &mut system.dampers;
-        // Damps both directions across `line`. `stiffness` is h·k, since it comes from an impulse.
+        // Damps both directions across `line`. `stiffness` is h·k for the geometric stiffness k,
+        // since it comes from an impulse and not a force.
         let mut add_damper = |stiffness: f32,
                               line: Vec3A,
                               start_velocity: Vec3A,

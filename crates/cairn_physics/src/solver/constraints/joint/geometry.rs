@@ -1,7 +1,12 @@
 //! Joint kinematics: the two frames of a joint in the world, and the value, Jacobian and curvature
-//! of each coordinate between them. It reads the poses and velocities of the body table.
+//! of each coordinate between them. It works on eight joints at once, one in each SIMD lane,
+//! whenever they are linearised or measured. It reads the poses and velocities of the solver's
+//! bodies, and writes nothing.
 //!
-//! A *carrier* is the third body of a gear, which holds its axles.
+//! A *coordinate* C is an angle or a distance that a row constrains, and its *curvature* is d²C/dt²
+//! without any force. A *carrier* is the third body of a gear, which holds its axles. h is the
+//! length of a substep, and ω an angular velocity. Vectors are in world axes unless they are said
+//! not to be.
 
 use std::f32::consts::TAU;
 
@@ -17,8 +22,8 @@ use crate::solver::layout::Lanes;
 use crate::tuning::MAX_SQUARED_TURN;
 use crate::{Axis, Coordinate};
 
-/// The floor on 1 + a·b, for the two frames' twist axes a and b, by which the twist's Jacobian is
-/// divided.
+/// The floor on 1 + a·b, by which the Jacobian of a *twist* is divided. The twist is the rotation
+/// about one axis, which is a in the first frame and b in the second.
 const MIN_AXIS_ALIGNMENT: f32 = 0.1;
 
 /// Where a joint's frames are fixed to its bodies. This is constant for a step.
@@ -139,7 +144,8 @@ impl<S: Simd> LocalFrames<S> {
                 each_lane!(lane => cx.bodies.entries[indices[lane]].angular_acceleration),
             );
             angular_accelerations[side] = acceleration.or_else(resolved, WideVec::zero(simd));
-            // The arm's chord, to the fourth order in hω.
+            // The acceleration that, held for a substep, takes the arm's end along the chord of its
+            // arc, to the fourth order in hω.
             let (centripetal, h) = (spins[side].cross(spins[side].cross(arms[side])), cx.substep.h);
             arm_accelerations[side] = centripetal * (spin.dot(spin) * (-h * h / 12.0) + 1.0)
                 + spins[side].cross(centripetal) * Wide::splat(simd, h / 3.0)
@@ -200,7 +206,9 @@ impl<S: Simd> WorldFrames<S> {
     pub fn evaluate(&self, coordinate: &RowCoordinate, previous: Wide<S>) -> Evaluation<S> {
         match *coordinate {
             RowCoordinate::Tilt(axis) => {
-                // d(2q)/dt = (w − v×)ω for q = (v, w), with ω in the first frame.
+                // A tilt is a locked angle, with C = 2v·e for the axis e and the second frame's
+                // rotation q = (v, w) in the first. d(2v)/dt = (w − v×)ω, for the relative angular
+                // velocity ω in the first frame.
                 let (q, e) = (self.relative_rotation(), self.unit(axis));
                 // That rate vanishes along v at half a turn. The `regulariser`, which is of third
                 // order in the error, keeps the row from asking for an infinite speed there.
@@ -225,8 +233,8 @@ impl<S: Simd> WorldFrames<S> {
         )
     }
 
-    /// Evaluates a coordinate. Below, d is the vector between the origins, and q = (v, w) is the
-    /// rotation of the second frame in the first.
+    /// Evaluates a coordinate. Below, d is the vector between the origins, q = (v, w) is the
+    /// quaternion of the second frame in the first, and e is the coordinate's unit axis.
     #[inline(always)]
     fn evaluate_coordinate(&self, coordinate: &Coordinate, previous: Wide<S>) -> Evaluation<S> {
         let (simd, zero) = (previous.simd, previous.splat_like(0.0));

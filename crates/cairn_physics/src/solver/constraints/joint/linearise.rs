@@ -2,9 +2,10 @@
 //! Jacobian and bias, and the LDLᵀ factor of W = JM⁻¹Jᵀ.
 //!
 //! The *pivot* is a joint's point-to-point constraint, and its *locks* are its other equality rows.
-//! The *bounded* rows are its limits and drives. A *remembered load* is the force that a constraint
-//! carries with no position error. A bias is kept for each *goal*: pushing errors out, and
-//! relaxing.
+//! The *bounded* rows are its limits and its *drives*, which are motors and springs. A *carrier* is
+//! the third body of a gear, which holds its axles. A *remembered load* is the force that a
+//! constraint carries with no position error. A bias is a pair, with an entry for each *goal*:
+//! pushing errors out, and then *relaxing*, which does not push.
 //!
 //! J is the Jacobian, M the mass matrix, h the length of a substep, and m a row's effective mass.
 //! These methods write only the bundle, which holds one joint in each SIMD lane. They leave its
@@ -19,8 +20,8 @@ use crate::solver::layout::Lanes;
 use crate::solver::model::Substep;
 use crate::tuning::{ANGLE_SCALE, MAX_SPRING_SHIFT, REDUNDANCY_TOLERANCE};
 
-/// A row is dropped if it moves its bodies by under this share of what it could if they had no
-/// locked axes.
+/// A row is dropped if it moves its bodies by under this share of what it could if none of their
+/// own axes of translation or rotation were locked.
 const LOCKED_AXIS_TOLERANCE: f32 = 1e-9;
 
 impl<S: Simd> JointBundle<S> {
@@ -52,7 +53,9 @@ impl<S: Simd> JointBundle<S> {
                     return;
                 }
                 let frames = self.local_frames.world_frames(simd, &origins, lanes, cx);
-                // Gaps come from the offset of the bodies, which `f32` holds no more finely than this.
+                // Gaps come from the offset of the bodies, which `f32` holds no more finely than
+                // this. `closed_gap` is the share of a joint's size within which a limit counts as
+                // reached. The papers' method sets it to zero, which turns this allowance off too.
                 let resolution = self.local_frames.offset.length()
                     * if cx.substep.closed_gap > 0.0 { f32::EPSILON } else { 0.0 };
                 for i in 0..self.rows.len() {
@@ -66,7 +69,8 @@ impl<S: Simd> JointBundle<S> {
         self.is_linearised = true;
     }
 
-    /// Sets the biases of row `i`, whose coordinate has the error C and the curvature C″:
+    /// Sets the biases b of row `i` and, for a bounded row, its softness and `response`. The row
+    /// has the error C, and the *curvature* C″, which is d²C/dt² without any force:
     ///
     /// ```text
     /// lock:     b = β·C + (h/2)·C″
@@ -74,8 +78,13 @@ impl<S: Simd> JointBundle<S> {
     /// drive:    b = β·C − speed,    s = 1/(1 + softness + compliance·m)
     /// ```
     ///
-    /// The terms in the bias rate β of locks and limits are capped, and left out when relaxing.
-    /// `resolution` is the rounding error of a gap, in metres.
+    /// β is a bias rate. The terms in β of locks and limits are capped, and left out when relaxing.
+    /// An end of a limit is *closed* if its gap is within a small tolerance, to which `resolution`,
+    /// the rounding error of a gap in metres, is added.
+    ///
+    /// s is a drive's mass scale, as in Box2D's soft constraints. A drive has a `softness` if its
+    /// gains are per unit of mass, and otherwise a `compliance`. A limit has neither. When a limit
+    /// acts as a spring, it gets a `softening` instead: one minus that spring's mass scale.
     #[inline(always)]
     fn set_biases(
         &mut self,
@@ -111,9 +120,10 @@ impl<S: Simd> JointBundle<S> {
 
         bounds.is_at_limit = gaps[0].at_most(gaps[1]).simd_le(closed_gap);
 
-        // A limit that remembers a load is a spring about that load, like a lock, while its gap is
-        // within the spring's deflection. So is the limit of a rope that is stretched: pushed back
-        // rigidly, the ropes of a net would wind each other up.
+        // PGS makes a lock a spring about its remembered load. A limit that remembers a load is
+        // such a spring too, while its gap is within the spring's deflection. So is a linear limit
+        // that is exceeded, as by a stretched rope: pushed back rigidly, the ropes of a net would
+        // drive up each other's tension.
         let load = row.remembered.abs();
         let deflection = load
             * row.effective_mass.recip_or_zero()
@@ -125,6 +135,7 @@ impl<S: Simd> JointBundle<S> {
             & gap.simd_lt(deflection.at_most(scale * MAX_SPRING_SHIFT))
             & !bounds.is_drive;
         bounds.softening = error.splat_like(0.0);
+        // Only a `compliant` step has such springs. The global solvers take limits as rigid.
         if substep.compliant && soft.any_true() {
             let spring = [
                 (gap * substep.joint_softness.bias_rate).at_least(-max_push_speed),
@@ -188,8 +199,9 @@ impl<S: Simd> JointBundle<S> {
             response = self.respond(projected);
             remainder = dot(projected, response);
         }
-        // Along a locked axis the diagonal entry is itself only rounding, so the remainder is also
-        // compared with the entry that the row would have on a free axis.
+        // Along an axis on which a body is locked, the diagonal entry is itself only rounding. So
+        // the remainder, Dᵢ, is also compared with the entry that the row would have on a free
+        // axis.
         let unlocked = self.inverse_mass[0].trace_bound(jacobian[0])
             + self.inverse_mass[1].trace_bound(jacobian[1]);
         let min_remainder =

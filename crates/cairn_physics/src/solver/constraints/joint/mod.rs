@@ -1,8 +1,11 @@
-//! The joint constraint, for eight joints at a time.
+//! The joint constraint, for a *bundle* of eight joints, one in each SIMD lane. This file has the
+//! bundle's data. Its submodules assemble, linearise, export and store it, and `pgs::joint`
+//! iterates on it. Only `store` writes to the world's joints.
 //!
 //! A joint's rows are its [`pivot`], its other *locks* (equality rows), and its *bounded* rows
-//! (limits and drives). The bundle keeps an LDLᵀ factor of their Delassus matrix W = JM⁻¹Jᵀ, in
-//! that order.
+//! (limits, and *drives*, which are motors and springs). Each lock or bounded row constrains one
+//! *coordinate*, such as an angle. The bundle keeps an LDLᵀ factor of the rows' Delassus matrix
+//! W = JM⁻¹Jᵀ, in that order.
 //!
 //! The pivot is the point-to-point constraint. A *remembered load* is the force that a constraint
 //! carries with no position error. A *carrier* is the third body of a gear, which holds its axles.
@@ -42,7 +45,7 @@ pub(crate) struct WideRow<S: Simd> {
     pub jacobian: TwistPair<S>,
     /// The accumulated impulse γ of this substep.
     pub impulse: Wide<S>,
-    /// The impulse γ̄ that a lock or limit carries at zero error.
+    /// The remembered load as an impulse γ̄, which a lock or limit carries at zero error.
     pub remembered: Wide<S>,
     /// One over the row's entry of D, or zero where the row is absent or redundant.
     pub effective_mass: Wide<S>,
@@ -67,13 +70,16 @@ pub(crate) struct WideRow<S: Simd> {
 
 /// The terms that a limit or a drive has besides its [`WideRow`].
 pub(crate) struct Bounds<S: Simd> {
-    /// The bias for negative impulses, for each [`Goal`](crate::solver::model::Goal).
+    /// The bias for negative impulses, which is that of a limit's upper end, for each
+    /// [`Goal`](crate::solver::model::Goal).
     pub upper_bias: [Wide<S>; 2],
     /// The bound on the magnitude of the impulse.
     pub max_impulse: Wide<S>,
-    /// The mass scale of a drive's spring and damper. It is one for a limit.
+    /// The mass scale of a drive's spring and damper, as in Box2D's soft constraints:
+    /// `1/(1 + softness + compliance·effective_mass)`. It is one for a limit.
     pub mass_scale: Wide<S>,
-    /// One less the mass scale of a limit that acts as a spring. It is zero for a rigid limit.
+    /// For a limit that acts as a spring about its remembered load, one minus that spring's mass
+    /// scale. It is zero for a rigid limit and for a drive.
     pub softening: Wide<S>,
     /// The bodies' change of velocity for a unit impulse, with the lock impulses that cancel it.
     pub response: TwistPair<S>,
@@ -87,9 +93,10 @@ pub(crate) struct Bounds<S: Simd> {
     bias_rate: Wide<S>,
     /// A drive's target speed, in m/s or rad/s.
     speed: Wide<S>,
-    /// A drive's compliance times the effective mass, if its gains are per unit of mass.
+    /// A drive's compliance times the effective mass, if its gains are per unit of mass, and
+    /// otherwise zero.
     softness: Wide<S>,
-    /// A drive's velocity per unit of impulse, if its gains are absolute.
+    /// A drive's velocity per unit of impulse, if its gains are absolute, and otherwise zero.
     compliance: Wide<S>,
 }
 
@@ -106,13 +113,15 @@ pub(crate) struct JointBundle<S: Simd> {
     pub is_linearised: bool,
     pub inverse_mass: [WideInverseMass<S>; 2],
     pub pivot: Pivot<S>,
-    /// The lanes that are solved directly, a bit for each. Their joints are rigid under PGS too.
+    /// The lanes that the direct solver of trees takes, a bit for each. PGS treats their joints as
+    /// rigid, and those of the other lanes as springs.
     pub direct_lanes: u8,
     /// The third body, if the bundle is a gear with a moving carrier.
     carrier: Option<Carrier>,
     /// From the first frame's origin to the second's.
     separation: WideVec<S>,
-    /// The angular velocity of the line between the origins, at the start of the step.
+    /// The angular velocity of the line between the origins, at the start of the step. Only joints
+    /// without a pivot, such as ropes, need it, so it may be left at zero for others.
     swing_velocity: WideVec<S>,
     local_frames: LocalFrames<S>,
     /// The length that linear errors are measured against, in metres.

@@ -4,8 +4,13 @@
 //! C = (x₂ + r₂) − (x₁ + r₁),    Jv = (v₂ + ω₂ × r₂) − (v₁ + ω₁ × r₁)
 //! ```
 //!
-//! Most joints have a pivot, and the two arms r define its whole Jacobian. So the pivot is a 3 × 3
-//! block of its own in W = JM⁻¹Jᵀ, which is eliminated from the other rows.
+//! x is a body's centre of mass, r the arm from there to the origin of its joint frame, and v and ω
+//! its velocities. Most joints have a pivot, and the two arms define its whole Jacobian J. So the
+//! pivot is a 3 × 3 block of its own in W = JM⁻¹Jᵀ, which is eliminated from the joint's other
+//! rows.
+//!
+//! A [`Pivot`] holds eight of them, one in each SIMD lane. Only `factor` writes, and only to the
+//! pivot.
 
 use super::TwistPair;
 use crate::simd::*;
@@ -20,13 +25,14 @@ pub(crate) struct Pivot<S: Simd> {
     pub arms: [WideVec<S>; 2],
     /// The accumulated impulse on the second body, in world axes.
     pub impulse: WideVec<S>,
-    /// The impulse γ̄ that the pivot carries at zero gap.
+    /// The remembered load, as the impulse γ̄ that the pivot carries at zero gap.
     pub remembered: WideVec<S>,
     /// The entries yx, zx and zy of L, in W = LDLᵀ.
     lower: [Wide<S>; 3],
     /// One over each entry of D. It is zero for a redundant row, and in a lane without a pivot.
     pub effective_masses: WideVec<S>,
-    /// What is added to the relative velocity, for each [`Goal`](crate::solver::model::Goal).
+    /// What is added to the relative velocity, for each [`Goal`](crate::solver::model::Goal): with
+    /// the push that closes the gap, and without it.
     pub bias: [WideVec<S>; 2],
     /// The sum of the impulses of the substeps before this one.
     pub total_impulse: WideVec<S>,
@@ -72,7 +78,8 @@ impl<S: Simd> Pivot<S> {
         WideVec::new(speed.x * self.effective_masses.x - yx * y - zx * z, y, z)
     }
 
-    /// Takes new arms, and factors `W = Σ (1/m − [r]× I⁻¹ [r]×)` as LDLᵀ.
+    /// Takes new arms, and factors `W = Σ (1/m − [r]× I⁻¹ [r]×)` as LDLᵀ. The sum is over the two
+    /// bodies, each of mass m and inertia I.
     #[inline(always)]
     pub fn factor(&mut self, arms: [WideVec<S>; 2], inverse_mass: &[WideInverseMass<S>; 2]) {
         let (a, b) =

@@ -6,8 +6,9 @@
 //! position error. *Geometric stiffness* is the stiffness with which a loaded joint pulls its
 //! bodies into line.
 //!
-//! `measure_result` writes only the bundle's `result` and its rows' values. `store_joints` writes
-//! the scene's joints, and no body.
+//! A *bundle* holds one joint in each SIMD lane. An *origin* is that of a joint's frame on one
+//! body. `measure_result` writes only the bundle's `result` and its rows' values. `store_joints`
+//! writes the scene's joints, and no body.
 
 use super::JointBundle;
 use super::geometry::Origins;
@@ -25,13 +26,15 @@ use crate::tuning::{ANGLE_SCALE, MAX_REMEMBERED_LOAD_RATIO};
 pub(crate) struct StepResult<S: Simd> {
     /// From the first origin to the second.
     gap: WideVec<S>,
-    /// The mean force and torque on the second body, about its origin.
+    /// The mean force and torque on the second body, in world axes, about the origin of its joint
+    /// frame.
     pub load: WideTwist<S>,
     /// The geometric stiffness against rotating each body, in N·m/rad.
     angular_stiffness: [Wide<S>; 2],
     /// The geometric stiffness against moving either body across a rope or rod, in N/m.
     linear_stiffness: Wide<S>,
-    /// How far the bodies turned against each other about the X axis, in radians.
+    /// How far the bodies turned against each other in the step about the first frame's X axis, in
+    /// radians.
     angle_turned: Wide<S>,
 }
 
@@ -92,9 +95,9 @@ impl<S: Simd> JointBundle<S> {
         error
     }
 
-    /// The load that the pivot remembers after the step: γ̄, cut down to at most
-    /// [`MAX_REMEMBERED_LOAD_RATIO`] times the present impulse along γ̄. A pivot that is solved
-    /// directly remembers its present impulse.
+    /// The load that the pivot remembers after the step: its remembered impulse γ̄, cut down to at
+    /// most [`MAX_REMEMBERED_LOAD_RATIO`] times the present impulse along γ̄. A pivot that the
+    /// direct solver of trees takes remembers its present impulse.
     #[inline(always)]
     fn retained_pivot_load(&self) -> WideVec<S> {
         let Pivot { impulse, remembered, .. } = self.pivot;
@@ -118,6 +121,7 @@ impl<S: Simd> JointBundle<S> {
             if !(loads[lane].is_finite() && angle_turned[lane].is_finite()) {
                 continue;
             }
+            // A rope or rod is a spring under PGS, unless the direct solver takes it.
             let is_spring = joint.bounds_distance() && !self.is_direct(lane);
             let linear = if is_spring { linear_stiffness[lane] } else { 0.0 };
             joint.geometric_stiffness = angular_stiffness
@@ -132,6 +136,8 @@ impl<S: Simd> JointBundle<S> {
                 let (solved, row) =
                     (&self.rows[self.row_index(joint, index)], &mut joint.rows[index]);
                 (row.value, row.force) = (solved.value[lane], solved.impulse[lane] * inverse_h);
+                // As for the pivot, a remembered load is cut down to a multiple of the present
+                // force, and to zero if their signs differ.
                 let max_remembered = MAX_REMEMBERED_LOAD_RATIO * row.force;
                 row.remembered = match (self.is_direct(lane), row.mode) {
                     (true, RowMode::Lock(_)) => row.force,
