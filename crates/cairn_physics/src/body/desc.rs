@@ -1,4 +1,5 @@
-//! What a user says about a body: its kind, mass, damping and locks.
+//! What a user says about a body: its kind, velocity, mass, damping, locks and sleep thresholds,
+//! with the checks that refuse values out of range.
 
 use glam::{BVec3, Mat3, Vec3};
 
@@ -49,7 +50,7 @@ pub struct BodyDesc {
     /// The inertia about the centre of mass in the body's frame, in place of the colliders'. With
     /// neither, a body turns like a ball 1 m across.
     pub inertia: Option<Mat3>,
-    /// The share of gravity that the body feels.
+    /// The factor on the gravity that the body feels.
     pub gravity_scale: f32,
     /// The rate at which linear velocity decays, in 1/s.
     pub linear_damping: f32,
@@ -63,11 +64,12 @@ pub struct BodyDesc {
     pub locked_translation: BVec3,
     /// The world axes about which nothing accelerates the body.
     pub locked_rotation: BVec3,
-    /// The body may sleep below this speed in m/s, which shrinks with a body under 1 m across. A
-    /// threshold of zero or less keeps the body's island awake. While both thresholds have their
-    /// default, 0.15, the body must also stay in place: slow motion that goes on keeps it awake.
+    /// The body may sleep below this speed in m/s. For a body under 1 m across, it is multiplied by
+    /// the body's width in metres. If either threshold is zero or less, the body's island stays
+    /// awake. While both have their default, 0.15, the body must also stay in place: slow motion
+    /// that goes on keeps it awake.
     pub linear_sleep_threshold: f32,
-    /// The body may sleep below this speed in rad/s.
+    /// The body may sleep below this angular speed, in rad/s.
     pub angular_sleep_threshold: f32,
     /// A body is not moved by contacts with dynamic bodies of lower dominance.
     pub dominance: i8,
@@ -111,7 +113,8 @@ impl BodyDesc {
     }
 
     /// A scalar degree of freedom for custom constraints, such as the spin of a shaft. It is a body
-    /// of this inertia that stays in place, and whose speed is its angular velocity about X.
+    /// of this inertia that stays in place. Its angular velocity about X is the speed of the degree
+    /// of freedom.
     pub fn dof(inertia: f32) -> Self {
         Self {
             inertia: Some(Mat3::IDENTITY * inertia),

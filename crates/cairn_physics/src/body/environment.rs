@@ -1,33 +1,43 @@
-//! What fields do to one body. `pipeline::environment` finds it, and the solver applies it.
+//! What fields (regions with their own gravity, wind or water) do to one body.
+//! `pipeline::environment` finds that before each step, and the solver applies it.
+//!
+//! A fluid also adds mass. So the setters here write `Body::inertia`, which the solver uses, and
+//! keep a copy of the body's *own* inertia, which is the one without the fluid.
 
 use glam::{Quat, Vec3A};
 
 use super::{AddedMass, Body, Inertia, Trend};
 use crate::math::Twist;
 
-/// A float may sleep while it is this share of its weight from balance.
+/// A floating body may sleep while its net vertical force is within this share of its weight.
 const MAX_IMBALANCE: f32 = 2e-3;
 
 /// The effect of gravity fields, wind and water on a body, as of the last step in which it was awake.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Environment {
-    /// The acceleration of gravity in m/s², and how it has been changing, as the linear parts.
+    /// The acceleration of gravity in m/s², with its recent changes. Only the linear parts of the
+    /// trend are used.
     pub gravity: Trend,
-    /// How far gravity is to be ahead of itself in this step, in m/s². It makes the steps Störmer's,
-    /// as an applied load's lead does.
+    /// The smooth change of gravity since the last step, in m/s², or minus the sum of such changes
+    /// after a jump. Gravity is constant within a step, and so lags. The solver makes up for that
+    /// with an impulse in proportion to this, as in velocity Verlet.
     pub lead: Vec3A,
-    /// Whether the body has just come under a central gravity.
+    /// Whether the body has just come under the gravity of a planet, from outside all fields. The
+    /// solver then sets its velocity back by half a substep, so that a circular orbit stays
+    /// circular.
     pub enters_orbit: bool,
-    /// The force of buoyancy and drag, and their torque about the centre of mass.
+    /// The force of buoyancy and drag, and their torque about the centre of mass, in world axes.
     pub load: Twist,
-    /// The factor by which the fluid that moves with the body adds to its mass and inertia.
+    /// The body's mass and inertia are multiplied by this, for the water that moves with it.
     pub mass_factor: f32,
-    /// The further mass at which `load` may be held for a step.
+    /// The further mass that keeps the body stable while `load` stays constant for a whole step.
     pub added_mass: AddedMass,
     /// The rotation of the body when `added_mass` was found.
     pub rotation: Quat,
-    /// The factors on the body's inertia in heave and in tilt, without what depends on its speed.
+    /// The factors by which water multiplies the body's vertical mass and its inertia in pitch and
+    /// roll, without the mass that is added for drag. When they grow from one step to the next, the
+    /// body is slowed so that it keeps its momentum.
     pub calm_factors: [f32; 2],
     /// Whether the body floats on still water in still air, which bring it to rest.
     pub is_in_still_water: bool,
@@ -46,8 +56,9 @@ impl Body {
         self.surrounded.as_ref().map(|it| &it.environment)
     }
 
-    /// Whether the body is in still water, which does not bear its weight. A very light float takes
-    /// its draught too slowly for its speed to tell.
+    /// Whether the body floats in still water, but its weight, buoyancy and applied force do not
+    /// yet balance. A very light body settles so slowly that its speed alone would let it sleep too
+    /// soon.
     pub fn is_off_its_draught(&self) -> bool {
         self.environment().is_some_and(|it| {
             let weight = it.gravity() * (self.desc.gravity_scale * self.own_inertia().mass);
@@ -57,7 +68,8 @@ impl Body {
         })
     }
 
-    /// The share of gravity's acceleration that is left by the added mass, along each of the world's axes.
+    /// The body's own mass over its mass with the fluid, along each of the world's axes. Added mass
+    /// has no weight, so the acceleration of gravity is multiplied by this.
     pub fn own_mass_share(&self) -> Vec3A {
         self.own_inertia().mass / self.inertia.masses()
     }
@@ -67,12 +79,14 @@ impl Body {
         self.surrounded.as_ref().map_or(&self.inertia, |it| &it.own_inertia)
     }
 
+    /// Sets the inertia without any fluid, and derives `inertia` from it.
     pub fn set_own_inertia(&mut self, inertia: Inertia) {
         let Some(surrounded) = &mut self.surrounded else { return self.inertia = inertia };
         self.inertia = surrounded.environment.inertia_of(&inertia);
         surrounded.own_inertia = inertia;
     }
 
+    /// Sets or clears the environment, and updates `inertia` to match.
     pub fn set_environment(&mut self, environment: Option<Environment>) {
         let own_inertia = self.own_inertia().clone();
         match (&mut self.surrounded, environment) {
@@ -94,7 +108,7 @@ impl Environment {
         self.gravity.value.linear
     }
 
-    /// What this environment makes of a body's `own` inertia.
+    /// A body's `own` inertia with the mass that this environment adds.
     pub fn inertia_of(&self, own: &Inertia) -> Inertia {
         own.in_fluid(self.mass_factor, &self.added_mass, self.rotation)
     }

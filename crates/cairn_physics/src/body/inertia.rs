@@ -1,6 +1,7 @@
 //! A body's mass and inertia, their inverses in world axes, and torque-free rotation.
 //!
-//! *Spin* is angular velocity, in rad/s. A *turn* is a change of rotation.
+//! *Spin* is angular velocity, in rad/s. A *turn* is a change of rotation. Nothing here changes a
+//! body: the solver calls these functions, and stores the results.
 
 use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 
@@ -16,14 +17,14 @@ const MAX_INCREMENT: f32 = 0.8;
 /// The most increments in one call. A faster spin loses the rest of its turn.
 const MAX_INCREMENTS: f32 = 16.0;
 
-/// The relative error at which the iteration for the mean spin of an increment stops.
+/// The fixed-point iteration for an increment's mean spin stops at this estimated relative error.
 const SPIN_TOLERANCE: f32 = 1e-5;
 
 /// A tensor is isotropic if it is within this share of its mean moment from a multiple of the
 /// identity.
 const ISOTROPY_TOLERANCE: f32 = 1e-4;
 
-/// The largest relative error in energy that scaling the spin may correct.
+/// The largest relative error in energy that `spin_after` corrects by scaling the spin.
 const MAX_ENERGY_MISMATCH: f32 = 1e-3;
 
 /// A body's mass, with what the solver derives from it.
@@ -48,7 +49,8 @@ impl Default for Inertia {
 }
 
 impl Inertia {
-    /// Combines the colliders' mass properties with the overrides in `desc`.
+    /// Combines the colliders' mass properties with the overrides in `desc`. Unless the inertia is
+    /// overridden too, it is scaled to the new mass.
     pub fn new(desc: &BodyDesc, colliders: MassProperties) -> Self {
         // The fallback is a ball of 1 kg that is 1 m across.
         let ball = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
@@ -60,7 +62,8 @@ impl Inertia {
         Self::of(mass, desc.center_of_mass.unwrap_or(colliders.center).into(), tensor.into())
     }
 
-    /// Raises the least moment to what `f32` can invert.
+    /// An inertia with this `tensor`, whose least principal moment is raised if `f32` could not
+    /// invert it.
     fn of(mass: f32, local_center: Vec3A, mut tensor: Mat3A) -> Self {
         tensor +=
             Mat3A::IDENTITY * (MIN_INERTIA_SHARE * trace(tensor) - least_moment(tensor)).max(0.0);
@@ -75,7 +78,8 @@ impl Inertia {
         }
     }
 
-    /// The inertia of a body that is `factor` times as dense, and has `added` mass at this `rotation`.
+    /// This inertia times `factor`, plus the `added` mass. That is in world axes, in which the body
+    /// has this `rotation`.
     pub fn in_fluid(&self, factor: f32, added: &AddedMass, rotation: Quat) -> Self {
         let tensor = self.tensor * factor + turned(added.angular, rotation.conjugate());
         Self { added_mass: added.linear, ..Self::of(self.mass * factor, self.local_center, tensor) }
@@ -87,7 +91,8 @@ impl Inertia {
         self.added_mass + self.mass
     }
 
-    /// The impulse that changes the velocity of a body at this `rotation` by so much.
+    /// The impulse M·`change` that changes the velocity of a body at this `rotation`, in world
+    /// axes.
     pub fn impulse_for(&self, change: Twist, rotation: Quat) -> Twist {
         Twist::new(change.linear * self.masses(), turned(self.tensor, rotation) * change.angular)
     }
@@ -100,7 +105,7 @@ impl Inertia {
         }
     }
 
-    /// The inverse mass in world axes.
+    /// The inverse mass and inertia in world axes, which are zero for the axes that `desc` locks.
     #[inline]
     pub fn inverse_mass(&self, rotation: Quat, desc: &BodyDesc) -> InverseMass {
         let free = |locked: BVec3| Vec3A::from(!locked);
@@ -120,11 +125,13 @@ impl Inertia {
         InverseMass::new(free(desc.locked_translation) / self.masses(), angular)
     }
 
-    /// How a free body turns in `h` seconds, and its spin afterwards, both in the body's frame.
+    /// The turn of a torque-free body in `h` seconds, which is not normalised, and its spin
+    /// afterwards. Both are in the body's frame, as `spin` is.
     ///
     /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the
     /// mean spin as the turn. Together they keep the energy, and the angular momentum as a vector
-    /// in the world. The step is stretched so that a steady spin turns the body by its exact angle.
+    /// in the world. The Cayley transform turns too little, so the time step is lengthened until a
+    /// steady spin turns the body by its exact angle.
     pub fn rotate_freely(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
         let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
         let (angle, before) = (spin.length() * h, energy(spin));
@@ -136,7 +143,7 @@ impl Inertia {
         let h = angle * tangent_ratio(0.25 * angle * angle) / spin.length();
         let mut turn = Quat::IDENTITY;
         for _ in 0..increments as u32 {
-            // Fixed-point iteration, which gains a factor of about hω/2 each time.
+            // Fixed-point iteration, whose error shrinks by half the increment's angle each time.
             let (mut middle, mut error) = (spin, 1.0);
             while error > SPIN_TOLERANCE {
                 middle = spin + self.angular_acceleration(middle) * (0.5 * h);
@@ -150,9 +157,10 @@ impl Inertia {
         (turn, spin * if correction.is_normal() { correction } else { 1.0 })
     }
 
-    /// The spin of a body that has gone from one rotation to the other in `h` seconds, with the
-    /// same energy and angular momentum. Where a correction of position has turned a slender body,
-    /// both cannot be kept, and the body then spins as if its own tumble had taken it there.
+    /// The spin, in world axes, of a body that has gone from the rotation `from` to `to` in `h`
+    /// seconds and kept its energy and angular momentum. If a position correction has turned a
+    /// slender body, both cannot be kept. The body then gets the spin, in its own frame, that free
+    /// rotation would have left.
     pub fn spin_after(&self, [from, to]: [Quat; 2], spin: Vec3A, h: f32) -> Vec3A {
         let before = from.conjugate() * spin;
         let momentum = self.tensor * before;
@@ -166,14 +174,14 @@ impl Inertia {
         }
     }
 
-    /// Euler's equations without a torque, in the body's frame.
+    /// Euler's equations without a torque, in the body's frame: I⁻¹(Iω × ω), for the spin ω.
     #[inline]
     pub fn angular_acceleration(&self, spin: Vec3A) -> Vec3A {
         self.inverse_tensor * (self.tensor * spin).cross(spin)
     }
 }
 
-/// A tensor T in rotated axes: R·T·Rᵀ.
+/// A tensor T after the rotation R, which is R·T·Rᵀ.
 fn turned(tensor: Mat3A, rotation: Quat) -> Mat3A {
     let rotation = Mat3A::from_quat(rotation);
     rotation * tensor * rotation.transpose()
@@ -217,8 +225,9 @@ impl InverseMass {
         )
     }
 
-    /// (hω)² for a torsion spring of stiffness k and frequency ω in a substep h, where `stiffness`
-    /// is h²k. A substep can follow the spring while this is under 4.
+    /// (hω)², where h is the substep and ω is about the highest angular frequency of the body on a
+    /// torsion spring of stiffness k. The argument `stiffness` is h²k. A substep can follow the
+    /// spring while this is under 4.
     #[inline]
     pub fn squared_phase(&self, stiffness: f32) -> f32 {
         stiffness * self.diagonal.greatest()
@@ -232,7 +241,8 @@ impl InverseMass {
         if phase <= 1.0 {
             return Mat3A::IDENTITY;
         }
-        // (I + s)⁻¹ = (1 + sI⁻¹)⁻¹I⁻¹, which also keeps locked axes locked.
+        // For the inertia I and the added moment s, (I + s)⁻¹ = (1 + sI⁻¹)⁻¹I⁻¹, which also keeps
+        // locked axes locked.
         let (inverse, added) = (self.angular(), stiffness * (1.0 - 1.0 / phase));
         let factor = invert_inertia(Mat3A::IDENTITY + inverse * added);
         *self = Self::new(self.linear, factor * inverse);

@@ -1,4 +1,9 @@
-//! Bodies: their description, their mass and their state.
+//! Bodies: their description, their mass and their state. This file has [`Body`], the record that
+//! the engine keeps of each. Its methods read and write only that one body.
+//!
+//! A `Twist` is a linear and an angular vector, here in world axes: a velocity, or a *load*, which
+//! is a force and a torque. An *interval* is a piece of a step that an island takes again in
+//! shorter steps.
 
 mod added_mass;
 mod desc;
@@ -38,21 +43,22 @@ pub(crate) struct Body {
     /// The state before the last step, or interval of one.
     pub previous: BodyState,
     pub velocity: Twist,
-    /// The force and torque for the next step only.
+    /// The force, and the torque about the centre of mass, for the next step only.
     pub applied_load: Twist,
     /// How the applied load or kinematic velocity is changing. It is boxed, since few bodies have
     /// one.
     pub trend: Option<Box<Trend>>,
     pub sleep_timer: SleepTimer,
-    /// The width of the widest part, or 1 m without any.
+    /// The width of the widest convex solid or mesh among the body's colliders, or 1 m without any.
     pub size: f32,
     pub roundness: Roundness,
     /// The geometric stiffness of all the body's joints, from their loads in the last step.
     pub geometric_stiffness: GeometricStiffness,
     pub desc: BodyDesc,
-    /// The mass, with that of any fluid that moves with the body.
+    /// The mass and inertia that the solver uses, with those of any fluid that moves with the body.
     pub inertia: Inertia,
-    /// What fields do to the body. It is boxed, since many bodies are in none.
+    /// What gravity fields, wind and water do to the body. It is boxed, since many bodies are in
+    /// none.
     pub surrounded: Option<Box<Surrounded>>,
     /// Whether any joint is attached to the body.
     pub is_jointed: bool,
@@ -60,9 +66,9 @@ pub(crate) struct Body {
     pub has_custom_constraints: bool,
 }
 
-/// How hard the loads on a body's joints pull it back into line. Under a heavy load that pull is
-/// faster than a substep can follow, so the base step (the substepped PGS solve) gives the body
-/// more inertia.
+/// How hard the loads on a body's joints pull it back into line, as tension does a plucked string.
+/// Under a heavy load that pull is faster than a substep can follow, so the base step (the
+/// substepped PGS solve) gives the body more inertia.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GeometricStiffness {
     /// The stiffness across the body's ropes and rods, in N/m.
@@ -85,8 +91,8 @@ impl Body {
         }
     }
 
-    /// The velocity that contacts and joints see. A static body keeps the velocity that it was
-    /// given, unused.
+    /// The velocity that contacts and joints see. It is zero for a static body, whatever `velocity`
+    /// holds.
     pub fn motion(&self) -> Twist {
         if self.desc.kind == BodyKind::Static { Twist::ZERO } else { self.velocity }
     }
@@ -105,15 +111,16 @@ impl Body {
             .then_some(self.velocity.linear)
     }
 
-    /// Teleports the body.
+    /// Teleports the body. `previous` moves too, so that the jump does not count as motion.
     pub fn place(&mut self, pose: WorldPose) {
         self.pose = pose;
         self.center = pose.transform_point(self.inertia.local_center);
         self.previous = self.state();
     }
 
-    /// About how far a small rotation vector `turn` moves the body's ends, in metres. The ends of a
-    /// rod lie √3 radii of gyration from its centre. An isotropic body counts as having no ends.
+    /// About how far a small rotation vector `turn` moves the body's ends, in metres. The body is
+    /// taken for a rod, whose ends lie √3 radii of gyration from its centre. A body with the same
+    /// inertia about every axis gives zero.
     pub fn travel_of_ends(&self, turn: Vec3A) -> f32 {
         let turn = self.pose.rotation.conjugate() * turn;
         let Inertia { mass, tensor, isotropic, .. } = self.own_inertia();
@@ -145,12 +152,13 @@ impl Body {
         self.trend.as_deref().map(|trend| [*trend, trend.after(self.input())])
     }
 
-    /// The load that the last step used up, which goes on through the intervals of that step.
+    /// The applied load that the last step used up, for a dynamic body. If that step is taken again
+    /// in intervals, they apply this load.
     pub fn last_load(&self) -> Twist {
         self.trend.as_ref().map_or(Twist::ZERO, |trend| trend.value)
     }
 
-    /// After a step: notes the input, and uses up the applied load.
+    /// Ends a step: adds the input to `trend`, and clears the applied load.
     #[inline]
     pub fn consume_input(&mut self) {
         let input = self.input();

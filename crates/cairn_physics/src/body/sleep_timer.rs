@@ -1,24 +1,26 @@
 //! One body's sleep timer, and the measure of its creep. `pipeline::sleep` judges whole islands.
 //!
-//! A body's *size* is the width of its widest part. Speeds in sizes a second count at most a metre
-//! of size. *Creep* is motion that is under the sleep thresholds, and yet gets somewhere.
+//! A body's *size* is the width of its widest part. A speed in *sizes a second* is divided by that
+//! size, or by 1 m if that is less. *Creep* is motion that is under the sleep thresholds, but adds
+//! up to a displacement.
 //!
-//! Only `update_sleep_timer` changes the body. It writes the timer, and zeroes the velocity of a
-//! round body that has all but stopped.
+//! Only `update_sleep_timer` changes the body, and the solver calls it as it stores a step's
+//! results. It writes the timer, and zeroes the velocity of a round body that has all but stopped.
 
 use super::{Body, BodyDesc};
 use crate::math::{Norm, Twist, WorldPose, trace};
 use crate::method::Method;
 use crate::tuning::{BALL_SPIN_SLEEP_FACTOR, MAX_SETTLING_SPEED_GAIN};
 
-/// Rounding puts a contact point a hair off the line under a round body's centre, which would roll
-/// the body away in the end. So a round body that is slower than this many sizes a second stops.
+/// Rounding puts a contact point slightly off the vertical through a round body's centre, which
+/// would roll the body away in the end. So a round body that is slower than this many sizes a
+/// second is stopped. `pipeline::sleep` also uses this as its strictest bound on creep.
 pub(crate) const CREEP: f32 = 5e-5;
 
 /// The share of a body's present speed that counts as creep.
 const PRESENT_SHARE: f32 = 0.25;
 
-/// How a body can move on what it rests on, with nothing to brake it.
+/// Whether a body's shape lets it roll or spin on what it rests on, with no friction to brake it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Roundness {
     /// The body is not a single round shape.
@@ -35,7 +37,8 @@ pub(crate) enum Roundness {
 pub(crate) struct SleepTimer {
     /// The time at rest, in seconds.
     pub time: f32,
-    /// The body's speed when that time began, as a share of its threshold.
+    /// The body's speed when that time began, as a share of its sleep threshold: the greater of the
+    /// linear and the angular share.
     pub start_speed: f32,
     /// The body's pose when that time began.
     pub pose: WorldPose,
@@ -59,8 +62,9 @@ impl Creep {
 }
 
 impl Body {
-    /// Counts a step towards sleep, or starts over. `linked` is whether the body's island has
-    /// constraints.
+    /// Adds a step of `dt` seconds to the timer, or resets it if the body is too fast or is
+    /// speeding up. `linked` is whether the body's island has any contact, joint or custom
+    /// constraint. `method` is what solved the step: the papers' method never stops a round body.
     #[inline]
     pub fn update_sleep_timer(&mut self, dt: f32, linked: bool, method: Method) {
         if self.has_only_contacts(linked)
@@ -98,8 +102,8 @@ impl Body {
         }
     }
 
-    /// How fast the body creeps, in an island of this many `bodies`. A jointed body is measured
-    /// against the length of a chain of that many.
+    /// How fast the body creeps, in an island of this many `bodies`. For a jointed body, the size
+    /// is the length of a chain of that many bodies like it.
     ///
     /// A body with sleep thresholds of its own is judged by those thresholds alone, and gives zero.
     pub fn creep(&self, linked: bool, bodies: usize) -> Creep {
@@ -108,14 +112,15 @@ impl Body {
             return Creep::default();
         }
         let (now, then) = (self.pose, self.sleep_timer.pose);
-        // A lever is far longer than it is wide.
+        // A jointed body may be a lever, far longer than it is wide, so its radius comes from its
+        // inertia.
         let reach = match self.is_jointed {
             false => 0.5 * self.size,
             true => (0.5 * trace(self.own_inertia().tensor) / self.own_inertia().mass).sqrt(),
         };
         let radius = if self.spins_in_place(linked) { 0.0 } else { reach };
         let center = |pose: WorldPose| pose.transform_point(self.inertia.local_center);
-        // Between near unit quaternions, the distance is half the angle.
+        // The distance between two nearby unit quaternions is half the angle between them.
         let distance = (center(now) - center(then)).length()
             + 2.0 * (now.rotation - then.rotation).norm() * radius;
         let speed = self.velocity.linear.length() + self.velocity.angular.length() * radius;

@@ -1,4 +1,5 @@
-//! Where a body is and how it moves, at one instant.
+//! Where a body is and how it moves, at one instant: a copy that can be taken from a body,
+//! interpolated, and written back to its pose and velocity.
 
 use glam::Quat;
 
@@ -17,7 +18,8 @@ pub(crate) struct BodyState {
 impl BodyState {
     /// Interpolates this share of the way to `end`, which is `dt` seconds later.
     pub fn interpolate(&self, end: &Self, share: f32, dt: f32) -> Self {
-        // Two quaternions cannot tell more than half a turn, so a fast, steady spin is integrated.
+        // Blending two quaternions takes the shorter way round, which is wrong beyond half a turn.
+        // So a fast, steady spin is integrated instead.
         let spin = self.velocity.angular * dt;
         let rotation =
             match spin.length_squared() > 1.0 && self.velocity.angular == end.velocity.angular {

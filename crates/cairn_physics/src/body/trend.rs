@@ -1,21 +1,26 @@
-//! Follows an input that a game sets once a step: a body's applied load, or its kinematic velocity.
+//! Tracks an input that is set once a step: a body's applied force and torque, its kinematic
+//! velocity, or the gravity that it feels. This file only computes, and its callers store the
+//! result.
 //!
-//! Such an input is a staircase. Where it samples a smooth curve, the solver can allow for the half
-//! step by which it lags. So a [`Trend`] tells smooth changes from jumps.
+//! Such an input is constant within each step, so it lags the smooth curve that it samples by half
+//! a step. The solver corrects for that lag, but must not if the input has jumped. So a [`Trend`]
+//! tells smooth changes from jumps.
 
 use glam::Vec3A;
 
 use crate::math::Twist;
 
-/// The changes d of an oscillation obey `d⁺ − 2d + d⁻ = −(ω·dt)²·d`, whatever its mean, where d⁻
-/// and d⁺ are the changes before and after d. A value is smooth while the left side is within these
-/// shares of d and of d⁻, which covers up to a radian a step.
+/// Three successive changes d⁻, d and d⁺ of an oscillation obey `d⁺ − 2d + d⁻ = −(ω·dt)²·d`, where
+/// ω is its angular frequency and dt is the step. A change d⁺ is smooth if the length of the left
+/// side is at most the first factor times |d|, plus the second times |d⁻|. That covers ω·dt up to
+/// one radian.
 const MAX_BEND: [f32; 2] = [1.2, 0.5];
 
 /// The first change after a jump is smooth if it is at most this many times the value.
 const MAX_FIRST_CHANGE: f32 = 1.5;
 
-/// A change undoes the last jump if it returns to within this share of the jump.
+/// A change undoes the last jump if the value comes back to where it was, to within this share of
+/// the jump.
 const RETURN_TOLERANCE: f32 = 0.2;
 
 /// The second smooth change may differ from the first by this many times the first. An oscillation
@@ -25,7 +30,7 @@ const MAX_SECOND_CHANGE: f32 = 2.5;
 /// A change may miss each of these tests by this share of the value.
 const NOISE: f32 = 0.01;
 
-/// The recent history of a body's applied load, or of a kinematic body's velocity.
+/// The recent history of one input. Its linear and angular parts are judged separately.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Trend {
@@ -33,13 +38,15 @@ pub(crate) struct Trend {
     pub value: Twist,
     /// The last two changes of the value, the latest first.
     pub changes: [Twist; 2],
-    /// The sum of the smooth changes since the last jump, called the lead.
+    /// The *lead*: the sum of the smooth changes since the last jump. For a force, the solver gives
+    /// the body an impulse in proportion to each change of the lead, so ending the lead takes those
+    /// impulses back.
     pub lead: Twist,
 }
 
 impl Trend {
-    /// The trend once the value is `next`. A jump tells nothing of a rate, so it ends the lead, and
-    /// so does a zero.
+    /// The trend once the value is `next`. A jump says nothing about a rate of change, so it resets
+    /// the lead to zero. So does a value of zero.
     pub fn after(&self, next: Twist) -> Self {
         let change = next - self.value;
         let lead = |part: fn(Twist) -> Vec3A| {
@@ -58,10 +65,11 @@ impl Trend {
     }
 }
 
-/// Whether a `change` could be that of an oscillation. Only the changes in the `lead` are known to
-/// be smooth.
+/// Whether a `change` of `value` could be that of an oscillation, after the changes `earlier` and
+/// `last`. Only the changes that are summed in `lead` are known to be smooth.
 fn is_smooth(value: Vec3A, lead: Vec3A, [last, earlier]: [Vec3A; 2], change: Vec3A) -> bool {
     let noise = NOISE * value.length();
+    // Only the last change is known to be smooth, so `earlier` is no guide.
     if lead == last {
         return change.distance(last) <= MAX_SECOND_CHANGE * last.length() + noise;
     }

@@ -1,4 +1,5 @@
-//! What a user says about a custom constraint: rows, each with a Jacobian, a set and a target.
+//! What a user says about a custom constraint, and the checks on it. A constraint is a list of
+//! scalar *rows*, each with a Jacobian, a set of allowed forces and a target.
 
 use glam::Vec3;
 
@@ -6,7 +7,7 @@ use crate::BodyId;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_CONSTRAINT_ROWS, MAX_COORDINATE, MAX_LENGTH, MAX_LOAD, MAX_SPEED};
 
-/// What a custom constraint acts on. Three bodies convert into this, without anchors.
+/// What a custom constraint acts on. An array of three bodies converts into this, without anchors.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ConstraintBodies {
     /// The bodies, with the [`ground`](crate::World::ground) in each spare place.
@@ -23,8 +24,8 @@ impl From<[BodyId; 3]> for ConstraintBodies {
 }
 
 /// One body's part of a row's Jacobian, in world axes. The body adds `linear·v + angular·ω` to the
-/// row's speed, where v is the velocity of its centre of mass, or of its
-/// [anchor](ConstraintBodies::anchors).
+/// row's speed, where ω is its angular velocity and v is the velocity of its centre of mass, or of
+/// its [anchor](ConstraintBodies::anchors).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Jacobian {
     /// The factor on the linear velocity.
@@ -54,13 +55,15 @@ pub enum RowSet {
         /// The friction coefficient μ.
         friction: f32,
     },
-    /// A tangent of the friction cone before it. The two tangents' forces obey ‖λₜ‖ ≤ μλₙ.
+    /// A tangent of the friction cone before it. The two tangents' forces λₜ obey ‖λₜ‖ ≤ μλₙ, where
+    /// λₙ is the force of the cone's normal row.
     Tangent,
 }
 
 /// One scalar constraint on up to three bodies.
 ///
-/// The row's *slip* is `u = Jv − speed`. Within its set, its force λ makes
+/// The row's *slip* is `u = Jv − speed`, where J is its Jacobian and v holds the bodies'
+/// velocities. As far as its set allows, its force λ makes
 ///
 /// ```text
 /// C + compliance·(λ + damping·u) = 0    if it has an error C, which changes at the rate u, or
@@ -76,9 +79,10 @@ pub struct ConstraintRow {
     pub error: Option<f32>,
     /// The target for Jv, in m/s or rad/s.
     pub speed: f32,
-    /// The error, or else the slip, for each unit of force. Zero makes the row rigid.
+    /// The error for each unit of force, or the slip if the row has no error. Zero makes the row
+    /// rigid.
     pub compliance: f32,
-    /// The force for each unit of slip, of a row with an error and a compliance.
+    /// The force for each unit of slip. It acts only if the row has an error and a compliance.
     pub damping: f32,
 }
 
@@ -133,8 +137,9 @@ impl ConstraintRow {
 }
 
 impl ConstraintRow {
-    /// Whether the solver follows the change of the row's Jacobian from step to step. Those of a
-    /// friction cone jump with the ground, and those of a motor on a shaft are constant.
+    /// Whether the solver extrapolates the row's Jacobian from step to step. It does for a line, a
+    /// half-line, and an interval with a linear part. The Jacobians of a friction cone jump with
+    /// the ground, and those of a motor on a shaft are constant.
     pub(crate) fn may_turn(&self) -> bool {
         let pushes = || self.jacobian.iter().any(|part| part.linear != Vec3::ZERO);
         self.set.is_smooth() || (matches!(self.set, RowSet::Interval { .. }) && pushes())
@@ -142,7 +147,8 @@ impl ConstraintRow {
 }
 
 impl RowSet {
-    /// The least and the greatest force of a single row. A tangent is bounded only with its twin.
+    /// The least and the greatest force of a single row. A tangent has no bounds by itself, since
+    /// its cone bounds the two tangents together.
     pub(crate) fn bounds(self) -> [f32; 2] {
         match self {
             Self::Line | Self::Tangent => [f32::NEG_INFINITY, f32::INFINITY],

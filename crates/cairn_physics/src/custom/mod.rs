@@ -1,4 +1,8 @@
 //! Custom constraints: rows that the user describes as data, anew for each step if need be.
+//!
+//! This file stores them, carries their forces over from one description to the next, and lists the
+//! constraints of each body. The only thing that it writes to a body is `has_custom_constraints`. A
+//! *side* is one of a constraint's three places for a body.
 
 mod desc;
 mod row;
@@ -30,17 +34,19 @@ pub(crate) struct CustomConstraint {
     /// of mass.
     pub anchors: [Option<Vec3>; 3],
     pub rows: Vec<CustomRow>,
-    /// The rate of each row's Jacobian, or nothing if no row [may turn](ConstraintRow::may_turn).
+    /// How fast each row's Jacobian changes. The list is empty if no row [may
+    /// turn](ConstraintRow::may_turn).
     pub rates: Vec<JacobianRate>,
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
-    /// From the first body's anchor or centre to the second's, when the rows were described.
+    /// The vector in the world from the first body's anchor or centre of mass to the second's, when
+    /// the rows were described.
     pub separation: DVec3,
-    /// Whether the direct solver can take the constraint: it acts on no third body, has no friction,
-    /// and has a rigid line or half-line.
+    /// Whether the direct solver for trees of joints can take the constraint: it acts on no third
+    /// body, has no friction, and has a rigid row whose set is a line or a half-line.
     pub suits_tree: bool,
-    /// Whether it also ties its bodies together as a joint would, by such a row that pushes on each
-    /// end but the world.
+    /// Whether the constraint suits a tree and also holds its bodies together as a joint would: one
+    /// of those rigid rows has a linear part for every body but the ground.
     pub is_tie: bool,
 }
 
@@ -71,7 +77,8 @@ impl Participants {
             }
         }
         let mut bodies = [0, 1, 2].map(|i| if sides[i] == i { given[i] } else { GROUND });
-        // Two bodies take the first two places, which are those of an edge of a tree.
+        // A constraint on two bodies has them in the first two places, where the direct solver
+        // looks.
         let spare = bodies[..2].iter().position(|&body| body == GROUND);
         if let Some(spare) = spare.filter(|_| bodies[2] != GROUND) {
             bodies.swap(spare, 2);
@@ -83,7 +90,8 @@ impl Participants {
         Ok(Self { bodies, anchors, sides })
     }
 
-    /// For the bodies of a stored constraint, whose Jacobians are in their places already.
+    /// The bodies of a constraint from a saved world, or `None` unless they are valid and already
+    /// merged.
     #[cfg(feature = "serialize")]
     pub fn stored(bodies: [Slot<Body>; 3], anchors: [Option<Vec3>; 3]) -> Option<Self> {
         let merged = Self::new(bodies, anchors).ok().filter(|merged| merged.bodies == bodies)?;
@@ -102,7 +110,8 @@ impl CustomConstraint {
             && self.rows.iter().zip(rows).all(is_like)
     }
 
-    /// Takes new bodies and rows. A row keeps the force of the old row at its index.
+    /// Takes new bodies and rows. A row keeps the force of the old row at its index, if both have
+    /// the same kind of set. Also updates `rates`, `suits_tree` and `is_tie`, and resets `age`.
     pub fn describe(&mut self, new: Participants, rows: &[ConstraintRow], bodies: &Pool<Body>) {
         if self.bodies != new.bodies {
             self.rates.clear();
@@ -165,8 +174,8 @@ impl CustomConstraint {
         self.rows.iter().map(|row| row.jacobian[side].linear * row.force).sum()
     }
 
-    /// The bodies that the rows keep in place relative to each other, if they hold a position without
-    /// friction. The [`GROUND`] is among them only if there is no second body.
+    /// The constraint's bodies if it holds a position, by a row with an error, and has no friction.
+    /// Otherwise none. The [`GROUND`] is among them only if there is no second body.
     pub fn tied_bodies(&self) -> impl Iterator<Item = Slot<Body>> + use<> {
         let ties = self.rows.iter().any(|row| row.error.is_some())
             && self.rows.iter().all(|row| row.set != RowSet::Tangent);
@@ -180,7 +189,9 @@ impl CustomConstraint {
         self.anchors[side].map_or(Vec3A::ZERO, |at| Vec3A::from(at) - body.inertia.local_center)
     }
 
-    /// Adds the share `share` of each row's drift to its error, and forgets the drift.
+    /// Advances each row's error by `share` of its `drift`, which is the change of error in the
+    /// last solve, and clears the drift. The share is under one if only part of the solved time is
+    /// kept.
     pub fn accept_drift(&mut self, share: f32) {
         for row in &mut self.rows {
             let drift = std::mem::take(&mut row.drift);
@@ -210,7 +221,8 @@ impl CustomConstraints {
         self.by_body.of(body).iter().flat_map(|&slot| self.pool[slot].bodies)
     }
 
-    /// Lists a constraint with each of its bodies, or takes it off their lists.
+    /// Lists a constraint with each of its bodies, or takes it off their lists, and updates their
+    /// `has_custom_constraints`.
     pub fn set_listed(
         &mut self,
         slot: Slot<CustomConstraint>,

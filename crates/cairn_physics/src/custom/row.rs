@@ -1,4 +1,5 @@
-//! A row of a custom constraint as the engine keeps it.
+//! A row of a custom constraint as the engine keeps it, and the estimate of how fast its Jacobian J
+//! changes. Bodies are only read here. A *side* is one of the constraint's three places for a body.
 
 use std::mem::discriminant;
 
@@ -10,10 +11,11 @@ use crate::math::Twist;
 use crate::pool::{Pool, Slot};
 use crate::tuning::{ANGLE_SCALE, POSITION_TOLERANCE};
 
-/// A row's Jacobian, bounds, speed and softness count as unchanged within this share.
+/// A row's Jacobian, bounds, friction, speed, compliance and damping count as unchanged within this
+/// share.
 const CHANGE_TOLERANCE: f32 = 0.01;
 
-/// A [`ConstraintRow`], whose fields these are, with what it remembers between steps.
+/// A row with what it remembers between steps. The first six fields are as in [`ConstraintRow`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CustomRow {
     pub jacobian: [Twist; 3],
@@ -26,7 +28,8 @@ pub(crate) struct CustomRow {
     pub force: f32,
     /// The impulse of the last solve, over all its substeps.
     pub impulse: f32,
-    /// What the last solve adds to `error`, once it is known not to be taken again.
+    /// The change of the error in the last solve. It is added to `error` only when the step ends,
+    /// since the step may yet be solved again.
     pub drift: f32,
 }
 
@@ -46,7 +49,7 @@ impl CustomRow {
         RowState { impulse: self.impulse, error: self.error }
     }
 
-    /// Whether the row is a rigid equation.
+    /// Whether the row is a rigid equality constraint, with no bound on its force.
     #[inline]
     pub fn is_lock(&self) -> bool {
         matches!(self.set, RowSet::Line) && self.compliance == 0.0
@@ -63,8 +66,9 @@ impl CustomRow {
         self.speed != 0.0 || min > 0.0 || max < 0.0
     }
 
-    /// The change of the row's error if a body moves by its own width or, if the row moves none, if
-    /// one turns by the [`ANGLE_SCALE`]. Errors are measured against this.
+    /// The scale against which the row's error is judged. It is the least change of the error when
+    /// a dynamic body moves by its own size. If the row has no linear part, it is the greatest
+    /// change when one turns by [`ANGLE_SCALE`] radians.
     pub fn scale(&self, slots: [Slot<Body>; 3], bodies: &Pool<Body>) -> f32 {
         let parts =
             slots.iter().zip(&self.jacobian).filter(|(slot, _)| bodies[**slot].is_dynamic());
@@ -81,7 +85,8 @@ impl CustomRow {
         discriminant(&self.set) == discriminant(&other.set)
     }
 
-    /// Whether `other` differs only as much as a row that is derived from bodies at rest may.
+    /// Whether `other` differs too little to wake anything, as when a row is computed again from
+    /// bodies at rest.
     pub fn is_like(&self, other: &Self, slots: [Slot<Body>; 3], bodies: &Pool<Body>) -> bool {
         let is_near =
             |a: f32, b: f32| a == b || (a - b).abs() < CHANGE_TOLERANCE * a.abs().min(b.abs());
@@ -106,8 +111,9 @@ impl CustomRow {
 
 /// How fast a row's Jacobian changes, as estimated from the rows of the last steps.
 ///
-/// A Jacobian that is held through a step sends a body along the tangent of its path. Turning the
-/// velocity back then loses the share θ² of the energy in each step, for a bend of θ radians.
+/// A Jacobian that is constant through a step sends a body along the tangent of its path. Turning
+/// the velocity back then loses the share θ² of the energy, if the path bends by θ radians in a
+/// step. So the solver extrapolates J at this rate.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct JacobianRate {
     /// The last change of J, divided by the time that it took.
@@ -121,7 +127,7 @@ pub(crate) struct JacobianRate {
 
 impl JacobianRate {
     /// The estimate after J has gone from `old` to `new` in `seconds`. A jump says nothing about a
-    /// rate, so the estimate is limited to twice the difference before, as by a slope limiter.
+    /// rate, so the estimate is limited to twice the previous `difference`, as by a slope limiter.
     pub fn after(&self, old: &[Twist; 3], new: &[Twist; 3], seconds: f32) -> Self {
         let difference = [0, 1, 2].map(|side| (new[side] - old[side]) * seconds.recip());
         let ratio = 2.0 * dot(&self.difference, &difference) / dot(&difference, &difference);
@@ -129,10 +135,10 @@ impl JacobianRate {
         Self { difference, smooth_share, ..*self }
     }
 
-    /// Updates the curvature by a secant: the turn of the `jacobian` in the last `seconds`, over
-    /// the part of the `bodies`' relative `travel` that lies across it. A row is taken to bend
-    /// no more sharply than their surfaces. The estimate rises at once, and falls only with enough
-    /// travel to rule out rounding.
+    /// Updates the curvature by a secant: the angle by which the `jacobian` has turned in the last
+    /// `seconds`, over the part of the `bodies`' relative `travel` that is perpendicular to it. The
+    /// curvature is at most that of a ball of the smaller dynamic body's size. The estimate rises
+    /// at once, and falls only with enough travel to rule out rounding.
     pub fn measure_curvature(
         &mut self,
         jacobian: &[Twist; 3],

@@ -1,4 +1,6 @@
-//! What a user says about a field. Stored worlds hold these types by the names of their fields.
+//! What a user says about a field, which is a region with its own gravity, wind or water, and the
+//! checks on it. Saved worlds store these types with the names of their members, so a rename breaks
+//! them.
 
 use glam::Vec3;
 
@@ -59,7 +61,7 @@ pub enum Effect {
         /// Where regions overlap, those of the highest priority count, and their accelerations add.
         priority: i32,
     },
-    /// Pushes each part of a shape whose centre is in the region.
+    /// Pushes each convex solid or mesh of a body, if the centre of that part is in the region.
     Wind(Wind),
     /// Fills the region with water.
     Water(Water),
@@ -73,7 +75,7 @@ pub enum GravityLaw {
     /// This acceleration everywhere, in m/s².
     Uniform(Vec3),
     /// The gravity of a planet at the field's position. It falls with the square of the distance
-    /// outside the planet, and evenly to zero inside.
+    /// outside the planet, and linearly to zero at its centre.
     Point {
         /// The acceleration at the surface, in m/s².
         acceleration: f32,
@@ -82,8 +84,8 @@ pub enum GravityLaw {
     },
 }
 
-/// Moving air, which pushes with ½·ρ·C·A·v² at the centre of the projected area A. Where winds
-/// overlap, their velocities add.
+/// Moving air, which pushes with ½·ρ·C·A·v² at the centre of a shape's projected area A, where v is
+/// the speed of the air relative to the shape. Where winds overlap, their velocities add.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Wind {

@@ -1,7 +1,7 @@
 //! Fields: regions of the world that have their own gravity, wind or water.
 //!
-//! This module holds them, and says what each is like at a point. `pipeline::environment` finds what
-//! they do to bodies.
+//! This file stores them, finds those near a box, and gives their gravity at a point. It touches no
+//! body: `pipeline::environment` finds what fields do to bodies.
 
 mod desc;
 mod water;
@@ -32,12 +32,13 @@ pub(crate) type NearFields<'a> = SmallVec<[&'a FieldDesc; 4]>;
 #[derive(Clone, Default)]
 pub(crate) struct Fields {
     pub pool: Pool<FieldDesc>,
-    /// The boxes of the fields that have one.
+    /// The bounding-volume trees of the fields whose regions are bounded.
     tree: Forest<FieldDesc>,
+    /// The other fields, which are near everything.
     unbounded: SlotSet<FieldDesc>,
     /// The fields of gravity.
     gravitational: SlotSet<FieldDesc>,
-    /// Whether there has ever been a field, so that a body may have an environment.
+    /// Whether there has ever been a field, so that a body may still carry the effect of one.
     pub is_used: bool,
 }
 
@@ -90,13 +91,13 @@ impl Fields {
 pub(crate) struct LocalGravity {
     /// In m/s².
     pub acceleration: Vec3A,
-    /// Whether it changes from place to place.
+    /// Whether any of it is the gravity of a planet, which changes from place to place.
     pub is_central: bool,
     priority: i32,
 }
 
 /// The sum of the gravities of the highest priority at a point, among the `fields` whose layers
-/// `accept` lets through.
+/// `accept` lets through. It is `None` if no such field holds the point.
 pub(crate) fn gravity_at(
     fields: &[&FieldDesc],
     point: WorldPoint,
@@ -128,7 +129,7 @@ pub(crate) fn gravity_at(
 }
 
 impl FieldDesc {
-    /// A box that holds the region and the crests of its waves, unless the region is endless.
+    /// A box that holds the region and the crests of its waves, unless the region is unbounded.
     pub(crate) fn bounds(&self) -> Option<WorldAabb> {
         let is_bounded =
             |region: &&crate::Shape| !region.parts().iter().any(|it| it.geometry.is_unbounded());
@@ -141,7 +142,8 @@ impl FieldDesc {
         Some(WorldAabb::around(self.pose.position, bounds.grown(crests)))
     }
 
-    /// Takes a point of the world to the field's frame. An endless field needs `f64` for that.
+    /// Takes a point of the world to the field's frame. The result is in `f64`, since a point of an
+    /// unbounded field can be far from its origin.
     pub(crate) fn to_local(&self, point: WorldPoint) -> DVec3 {
         self.pose.rotation.as_dquat().conjugate() * (point.0 - self.pose.position.0)
     }

@@ -1,4 +1,6 @@
-//! Water: its description, its waves, and the plane that stands for its surface near a body.
+//! Water: its description, its waves, and the plane that stands for its surface near a body. The
+//! *level* is the surface without waves. Nothing here touches a body: `pipeline::environment`
+//! computes buoyancy and drag from what it finds.
 
 use std::f64::consts::TAU;
 use std::fmt;
@@ -13,10 +15,12 @@ use crate::limits::{MAX_LENGTH, MAX_SPEED, MAX_WAVES, MIN_LENGTH};
 use crate::math::{Norm, WorldPoint, best_by};
 use crate::shape::{Convex, Geometry, Part};
 
-/// Where the waves are sampled along each side of a footprint, from −1 to 1.
+/// Where `fit_waves` samples the waves along each side of its rectangle, which reaches from −1 to
+/// 1.
 const SAMPLES: [f32; 4] = [-0.75, -0.25, 0.25, 0.75];
 
-/// A point above the surface is tested against the region at this share of the region's depth.
+/// To tell whether a point is above a region of water, it is lowered to this share of the region's
+/// height below the top, and tested there.
 const TEST_DEPTH: f64 = 1e-3;
 
 /// A fluid that bears bodies up by Archimedes' principle, and slows them.
@@ -29,11 +33,12 @@ const TEST_DEPTH: f64 = 1e-3;
 pub struct Water {
     /// The density ρ, in kg/m³.
     pub density: f32,
-    /// The coefficient C of the drag ½·ρ·C·A·v², where A is the wet area across each axis of a shape.
+    /// The coefficient C of the drag ½·ρ·C·A·v², where A is the wet area across each axis of a
+    /// shape, and v is its speed through the water.
     pub drag: f32,
     /// The drag of slow motion, as a force for each unit of speed and of displaced mass, in 1/s.
     pub damping: f32,
-    /// The velocity of the water, in m/s.
+    /// The velocity of the water, in m/s and in the field's frame.
     pub current: Vec3,
     /// The waves, whose heights add. There are at most [`MAX_WAVES`].
     pub waves: Vec<Wave>,
@@ -42,7 +47,7 @@ pub struct Water {
     pub function: Option<WaveFunction>,
 }
 
-/// A sine wave, whose height at the point p and the time t is
+/// A sine wave, whose height at the time t and the point p, the x and z of the field's frame, is
 /// `amplitude·sin(2π·(direction·p − speed·t)/wavelength)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
@@ -148,7 +153,7 @@ impl Water {
     }
 }
 
-/// The water above or below a point.
+/// The surface of one field of water, as seen from a point that is in the water or above it.
 #[derive(Clone, Copy)]
 pub(crate) struct Surface<'a> {
     pub field: &'a FieldDesc,
@@ -157,16 +162,18 @@ pub(crate) struct Surface<'a> {
     point: DVec3,
     /// The unit normal of the level, in world axes.
     pub up: Vec3A,
-    /// How far the point is under the level, in metres.
+    /// How far the point is under the level, in metres. It is negative above.
     pub depth: f32,
 }
 
 impl<'a> Surface<'a> {
-    /// The deepest of the waters that a point is in or above.
+    /// Of the waters that a point is in or above, the one whose level is highest over the point.
     pub fn deepest(fields: impl Iterator<Item = &'a FieldDesc>, point: WorldPoint) -> Option<Self> {
         best_by(fields.filter_map(|field| Self::of(field, point)), |it| it.depth).map(|(it, _)| it)
     }
 
+    /// `None` unless the field is water, and the point is in its region or above it. A half-space
+    /// or a sphere counts for every point.
     fn of(field: &'a FieldDesc, point: WorldPoint) -> Option<Self> {
         let Effect::Water(water) = &field.effect else { return None };
         let point = field.to_local(point);
@@ -204,15 +211,16 @@ impl<'a> Surface<'a> {
         })
     }
 
-    /// The height of the waves at `offset` from the point, in world axes.
+    /// The height of the waves above the level, at an `offset` from the point that is in world
+    /// axes.
     pub fn height_at(&self, offset: Vec3A, time: f64) -> f32 {
         let offset = self.field.pose.rotation.conjugate() * offset;
         self.water.height_at((self.point + offset.as_dvec3()).xz(), time)
     }
 
-    /// The plane that fits the waves best under a box around the point, as its unit normal and the
-    /// height of the waves at the point. `half_sides` are in world axes. So a long hull rides level over
-    /// short waves.
+    /// The least-squares plane through the waves under a box around the point, so that a long boat
+    /// rides level over short waves. Returns the plane's unit normal, and its height above the
+    /// level at the point. The normal and the box's `half_sides` are in world axes.
     pub fn fit_waves(&self, half_sides: [Vec3A; 3], time: f64) -> (Vec3A, f32) {
         let flat = half_sides.map(|side| side.reject_from_normalized(self.up));
         let longest = best_by(flat, |side| side.length_squared()).map_or(Vec3A::ZERO, |(it, _)| it);

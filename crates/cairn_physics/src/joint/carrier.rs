@@ -1,8 +1,11 @@
-//! The carrier of a pair of gears: the body in which both axles stand still, and against which
-//! their turns count.
+//! Finds the *carrier* of a gear joint: the body that holds the axles of both gears, such as a
+//! gearbox's case. The gears' rotations are measured against it, and it takes the reaction. Users
+//! do not name it, so it is inferred before each solve from the gears' other joints. Nothing is
+//! written.
 //!
-//! A *wheel* is either body of a gear joint. The gear's *size* is the width of its smaller dynamic
-//! wheel.
+//! A *wheel* is either body of a gear joint. A *bearing* is a joint on which a wheel can turn, and
+//! its *housing* is the body at its other end. A wheel's *axle* is the bearing on which it turns
+//! most nearly about its own axis. The gear's *size* is the width of its smaller dynamic wheel.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -14,7 +17,8 @@ use crate::body::Body;
 use crate::math::WorldPoint;
 use crate::pool::{Pool, Slot};
 
-/// Hinges are on one axis while their eccentricities differ by under this share of the gear's size.
+/// Bearings count as coaxial while their eccentricities differ by under this share of the gear's
+/// size.
 const COAXIAL_TOLERANCE: f32 = 0.01;
 
 /// A joint on which a wheel can turn about the axis on which it is geared.
@@ -26,8 +30,9 @@ struct Bearing {
     origin: WorldPoint,
     /// The unit direction of the wheel's axis, in the world.
     axis: Vec3A,
-    /// How far the wheel runs out of true on the bearing, in metres. A crank pin has more than an
-    /// axle, and so has a skew hinge.
+    /// How badly the bearing's axis misses the wheel's, in metres: its distance from the wheel's
+    /// centre of mass, plus the sine of its tilt times the gear's size. It is zero for a true axle,
+    /// and large for a crank pin.
     eccentricity: f32,
 }
 
@@ -39,10 +44,11 @@ impl Bearing {
 }
 
 impl Joint {
-    /// The carrier of a [gear](Self::is_gear), unless the carrier is static.
+    /// The carrier of a [gear](Self::is_gear), or `None` if it is static or there is none.
     ///
-    /// The carrier is the body in which both wheels have a bearing. Failing that it is the housing
-    /// that goes round the other wheel, as the arm of a planet goes round a sun.
+    /// The carrier is the body in which both wheels have a bearing. Failing that, it is the housing
+    /// of a wheel's axle that is not static. Of two such housings it is the planet's, as in a
+    /// planetary gear, where an arm carries the planet wheel round the sun wheel.
     pub fn carrier(&self, joints: &Joints, bodies: &Pool<Body>) -> Option<Slot<Body>> {
         let bearings = |side| self.bearings(side, joints, bodies);
         let shared = bearings(0).flat_map(|a| {
@@ -59,8 +65,8 @@ impl Joint {
         };
         let moves = |bearing: &Bearing| bodies[bearing.housing].desc.kind != BodyKind::Static;
         let axle = match axles.map(|axle| axle.filter(moves)) {
-            // The planet is the wheel further from the joint between the housings. Unconnected
-            // housings carry nothing.
+            // The planet is the wheel whose axle is further from the joint between the housings.
+            // Without such a joint there is no carrier.
             [Some(a), Some(b)] => {
                 let pivot = point_between([a.housing, b.housing], joints, bodies)?;
                 cheapest([a, b].into_iter(), |it| -it.distance_to(pivot), slack, bodies)
@@ -79,7 +85,8 @@ impl Joint {
     ) -> impl Iterator<Item = Bearing> + Clone {
         let (slot, wheel) = (self.bodies[side], &bodies[self.bodies[side]]);
         let axis = wheel.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
-        // A wheel that stays in place by itself has only crank pins.
+        // A wheel that is not dynamic, or cannot translate, needs no axle. Its hinges are crank
+        // pins, not bearings.
         let needs_axle = wheel.is_dynamic() && !wheel.desc.locked_translation.all();
         joints.of(slot).iter().take_while(move |_| needs_axle).filter_map(move |&joint| {
             let joint = &joints[joint];
@@ -98,8 +105,8 @@ impl Joint {
     }
 
     /// If this joint is a bearing: the sine of the angle by which a wheel wobbles on it, given the
-    /// `sine` between their axes. A ball joint gives no wobble. A hinge or a sleeve is no bearing
-    /// if it lies more across the wheel's axis than along it.
+    /// `sine` between their axes. A ball joint gives no wobble. A hinge or a sleeve (a cylindrical
+    /// joint) is no bearing if it lies more across the wheel's axis than along it.
     fn skew_as_bearing(&self, sine: f32) -> Option<f32> {
         if self.pivot.is_some() && self.locks == 0 {
             return Some(0.0);

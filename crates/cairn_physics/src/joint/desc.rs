@@ -1,4 +1,5 @@
 //! What a user says about a joint: two frames, and a rule for each coordinate that is not free.
+//! This file has only those plain data, their constructors and their checks.
 
 use std::f32::consts::TAU;
 
@@ -36,8 +37,9 @@ pub enum Coordinate {
     Distance,
     /// The angle between the frames' X axes.
     Swing,
-    /// One component of the shortest rotation from the given orientation of the second frame, in
-    /// the first, to the present one. Unlike three angles, the three have no singular pose.
+    /// One component of the shortest rotation from a target to the present orientation of the
+    /// second frame. The quaternion is that target, relative to the first frame. Unlike three
+    /// angles, the three components have no singular pose.
     Orientation(Axis, Quat),
     /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis.
     /// Each turn is measured against the body that holds the two hinges, or against the world if
@@ -53,8 +55,9 @@ pub enum Coordinate {
         /// The pinion's pitch radius, in metres.
         radius: f32,
     },
-    /// The length of a rope from the first frame over two fixed wheels to the second: the first
-    /// stretch plus `ratio` times the second.
+    /// The length of a rope from the first frame over two fixed wheels to the second: the distance
+    /// from the first frame to its wheel, plus `ratio` times that from the second frame to its
+    /// wheel.
     Pulley {
         /// Where the rope leaves each wheel, relative to the world's present
         /// [origin](crate::World::origin). The wheels stay in place if the origin moves later.
@@ -82,7 +85,7 @@ pub enum Rule {
 }
 
 /// A motor, spring, damper or brake: it pushes with
-/// `stiffness·(position − x) + damping·(speed − ẋ)`.
+/// `stiffness·(position − x) + damping·(speed − ẋ)`, where x is the coordinate.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Drive {
@@ -96,7 +99,7 @@ pub struct Drive {
     pub damping: f32,
     /// Whether the drive's push is an acceleration, which suits any mass, and not a force.
     pub per_unit_mass: bool,
-    /// The largest force or torque, in N or N·m.
+    /// The largest force or torque, in N or N·m. It may be infinite.
     pub max_force: f32,
 }
 

@@ -1,4 +1,8 @@
 //! Joints. Every kind is the same thing: a list of coordinates, each locked, limited or driven.
+//!
+//! This file has [`Joint`], the record that the engine keeps of each, in which the user's rules
+//! have become scalar constraints called *rows*. The solver writes its forces. The methods here
+//! change only the joint or a description of it, and only read bodies.
 
 mod carrier;
 mod desc;
@@ -40,7 +44,8 @@ pub struct JointState {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Joint {
     pub desc: JointDesc,
-    /// The world's origin when a pulley's wheels were given, which they are relative to.
+    /// The point that a pulley's wheels in `desc` are relative to: the world's origin when they
+    /// were given.
     pub origin: WorldPoint,
     pub bodies: [Slot<Body>; 2],
     /// The point-to-point constraint, if the joint holds the origins of its frames together.
@@ -49,13 +54,14 @@ pub(crate) struct Joint {
     pub rows: Vec<Row>,
     /// How many of the first rows are locks.
     pub locks: usize,
-    /// The mean force on the second body, and the torque about its frame.
+    /// The mean force on the second body in the last step, and the torque about its frame's origin,
+    /// in world axes.
     pub load: Twist,
     /// The geometric stiffness that the joint's load gives each body, which is how hard the load
     /// pulls the body back into line.
     pub geometric_stiffness: [GeometricStiffness; 2],
-    /// Roughly the angle about X in radians, with whole turns: near enough to tell which turn it
-    /// is.
+    /// An estimate of the angle about X in radians, with whole turns. The poses give the exact
+    /// angle but for whole turns, and this chooses the turn.
     pub turns: f32,
     /// The size of the smaller dynamic body, which is the width of its widest part in metres.
     pub size: f32,
@@ -64,7 +70,7 @@ pub(crate) struct Joint {
 /// The state of a point-to-point constraint, in world axes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pivot {
-    /// The vector from the first origin to the second.
+    /// The vector from the first frame's origin to the second's.
     pub gap: Vec3A,
     /// The force on the second body, in the last substep.
     pub force: Vec3A,
@@ -76,7 +82,8 @@ pub(crate) struct Pivot {
 const TWIST: RowCoordinate = RowCoordinate::Of(Coordinate::Angular(Axis::X));
 
 impl Joint {
-    /// Takes a new description, keeping what it can of the state.
+    /// Takes a new description, and builds its rows. A row that only changes its numbers keeps its
+    /// value and forces.
     fn describe(&mut self, desc: JointDesc) {
         let (pivoted, mut rows) = row::rows(&desc);
         self.pivot = pivoted.then(|| self.pivot.unwrap_or_default());
@@ -117,8 +124,9 @@ impl Joint {
         }
     }
 
-    /// Takes back the rotation that one of the joint's bodies has made in the last `seconds`, at
-    /// its present spin.
+    /// Takes out of the joint's angle about X what one of its bodies has turned in the last
+    /// `seconds`, at its present angular velocity. This is for a body that CCD or a subdivided step
+    /// has put back in time.
     pub fn rewind_turns(&mut self, slot: Slot<Body>, body: &Body, seconds: f32) {
         let side = usize::from(self.bodies[1] == slot);
         let axis = body.pose.rotation * (self.desc.frames[side].rotation * Vec3A::X);
@@ -143,8 +151,9 @@ impl Joint {
         })
     }
 
-    /// Restates the wheels of a new `desc`, which are relative to `origin`, as this joint has them.
-    /// Returns false, and changes nothing, if any is somewhere else.
+    /// If the pulley wheels of a new `desc`, which are relative to `origin`, are this joint's but
+    /// for rounding, replaces them with the joint's exact ones, which are relative to
+    /// `self.origin`. Returns false, and changes nothing, if any wheel has moved.
     pub fn keep_wheels(&self, desc: &mut JointDesc, origin: WorldPoint) -> bool {
         let wheels_of = |(coordinate, _): &(Coordinate, Rule)| match *coordinate {
             Coordinate::Pulley { wheels, .. } => Some(wheels),
@@ -199,7 +208,8 @@ impl Joint {
         self.rows.iter().any(|row| matches!(row.mode, RowMode::Drive(_)))
     }
 
-    /// Whether the joint has three springs or more, which hold a frame as a grab does.
+    /// Whether the joint has three springs or more, like the joint by which a player holds a
+    /// grabbed object. The direct solver for trees of joints takes such a joint too.
     pub fn has_three_springs(&self) -> bool {
         let is_spring = |row: &&Row| matches!(row.mode, RowMode::Drive(it) if it.stiffness > 0.0);
         self.rows.iter().filter(is_spring).count() >= 3

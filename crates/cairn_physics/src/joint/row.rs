@@ -1,13 +1,15 @@
-//! A joint's rules as rows of the complementarity problem.
+//! Turns a joint's rules into *rows*, the scalar constraints that the solver works on, and gives
+//! the coefficients of a motor or spring for one substep. It reads only the joint's description.
 
 use super::{Axis, Coordinate, Drive, JointDesc, Rule};
 use crate::limits::{MAX_COORDINATE, MAX_LOAD};
 
-/// The most rows that are solved as one block: the six ways in which two bodies can move.
+/// The most locks in a joint, which are solved as one block: the six ways in which two bodies can
+/// move. A further lock becomes a limit with equal ends.
 pub(crate) const MAX_LOCKS: usize = 6;
 
-/// A drive whose damping over a substep is under this does nothing, since its inverse could
-/// overflow.
+/// A drive does nothing if its *gain*, `damping + h·stiffness` for a substep of h seconds, is under
+/// this, since the inverse could overflow.
 const MIN_GAIN: f32 = 1e-20;
 
 /// One row of a joint, with what it remembers between steps.
@@ -24,7 +26,8 @@ pub(crate) struct Row {
     pub remembered: f32,
 }
 
-/// What a row measures. Locks have forms of their own that stay regular in any pose.
+/// What a row measures. An angle that is locked at zero has a form of its own, which has no
+/// singular pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowCoordinate {
     /// A coordinate as the user gave it.
@@ -36,10 +39,10 @@ pub(crate) enum RowCoordinate {
 /// What a row asks of its coordinate, and so the set in which its impulse lies.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RowMode {
-    /// An equation, with the value to hold: the impulse lies on a line.
+    /// An equation, with the value to hold. The impulse is unbounded.
     Lock(f32),
-    /// A least and a greatest value, of which at most one is active: the impulse lies on a
-    /// half-line.
+    /// A least and a greatest value, of which at most one is active. The impulse only pushes away
+    /// from that one.
     Limit(f32, f32),
     /// A motor or spring: the impulse lies in an interval.
     Drive(Drive),
@@ -47,16 +50,18 @@ pub(crate) enum RowMode {
 
 /// A drive over one substep, by implicit Euler:
 /// `u + (softness/m + compliance)·γ = speed − bias_rate·error`, where u is the row's speed, m its
-/// effective mass, and γ the impulse, which is capped.
+/// effective mass, γ the impulse, which is capped, and `error` the coordinate minus its target. The
+/// default has a cap of zero, and so does nothing.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DriveStep {
     /// The target speed, in m/s or rad/s.
     pub speed: f32,
     /// The speed that is asked for each unit of error in position, in 1/s.
     pub bias_rate: f32,
-    /// The softness of a drive that is given per unit of mass. It has no unit.
+    /// 1/(h·gain) if the drive is given per unit of mass, and otherwise zero. It has no unit.
     pub softness: f32,
-    /// The softness of a drive that is given as a force, as an inverse mass or inertia.
+    /// 1/(h·gain) if the drive is given as a force, and otherwise zero. It is an inverse mass or
+    /// inertia. If both this and `softness` are zero, the drive holds its speed rigidly.
     pub compliance: f32,
     /// The cap on the impulse of one substep, in N·s or N·m·s.
     pub max_impulse: f32,
@@ -81,8 +86,9 @@ impl Drive {
     }
 }
 
-/// Turns rules into rows. Returns whether the joint has a point-to-point constraint, and its other
-/// rows: locks, then drives, then limits, so that limits have the last word in a PGS iteration.
+/// Turns rules into rows. Returns whether the joint has a point-to-point constraint, which replaces
+/// the locks that hold the frames' origins together, and its other rows: locks, then drives, then
+/// limits, so that limits have the last word in a PGS iteration.
 pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
     let mut modes: Vec<(RowCoordinate, RowMode)> = Vec::new();
     let mut add = |coordinate, mode| {
@@ -93,6 +99,7 @@ pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
     let mode_of = |coordinate: Coordinate, rule| match rule {
         Rule::Lock => RowMode::Lock(0.0),
         Rule::Drive(drive) => RowMode::Drive(drive),
+        // A coordinate that cannot be negative needs no lower limit at zero.
         Rule::Limit { min, max } if coordinate.is_magnitude() && min <= 0.0 => {
             if max == 0.0 {
                 RowMode::Lock(0.0)
@@ -116,7 +123,8 @@ pub(super) fn rows(desc: &JointDesc) -> (bool, Vec<Row>) {
             (Coordinate::Angular(axis), mode @ RowMode::Lock(0.0)) => {
                 add(RowCoordinate::Tilt(axis), mode)
             }
-            // A magnitude has no direction at zero, so its components are locked.
+            // The swing angle has no gradient at zero, so the tilts about Y and Z are locked
+            // instead.
             (Coordinate::Swing, mode @ RowMode::Lock(0.0)) => {
                 [Axis::Y, Axis::Z]
                     .into_iter()

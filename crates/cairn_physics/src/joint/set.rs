@@ -1,4 +1,5 @@
-//! All the joints of a world, with the indices that find them.
+//! All the joints of a world, with indices that find them by body and by kind, and the pairs of
+//! bodies whose collision they disable. It touches neither the bodies nor the constraint graph.
 
 use std::ops::{Index, IndexMut};
 

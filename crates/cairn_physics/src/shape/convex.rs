@@ -9,7 +9,8 @@ use super::{Cuboid, Plane, Polyhedron, Triangle};
 use crate::limits::MAX_LENGTH;
 use crate::math::{Aabb, MinMax, Placement, best_by};
 
-/// A convex solid in its own frame, around the origin.
+/// A convex solid in its own frame, around the origin. One with an axis stands along Y, and a cone
+/// has its tip at +Y. A capsule's `half_length` leaves out its caps.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Convex {
     Sphere {
@@ -100,7 +101,8 @@ impl Convex {
         }
     }
 
-    /// About the smallest distance across the solid. Tolerances are fractions of this width.
+    /// About the smallest distance across the solid. Tolerances are fractions of this width. It is
+    /// zero for a triangle, and `MAX_LENGTH` for a half-space.
     pub fn width(&self) -> f32 {
         2.0 * match *self {
             Self::Sphere { radius } | Self::Capsule { radius, .. } => radius,
@@ -116,8 +118,8 @@ impl Convex {
         }
     }
 
-    /// The distance from the origin to the farthest point of the core. A rotation by θ moves the
-    /// surface by at most θ times this radius.
+    /// The distance from the origin to the farthest point of the core. A rotation by θ radians
+    /// moves the surface by at most θ times this radius.
     pub fn core_radius(&self) -> f32 {
         match *self {
             Self::Sphere { .. } => 0.0,

@@ -1,5 +1,7 @@
-//! The core spheres of CCD: small spheres inside a part, which is one convex solid or mesh of a
-//! shape. While they stay on the right side of a wall, the part has not tunnelled through it.
+//! Chooses the *core spheres* of a part, which is one convex solid or mesh of a shape. They are
+//! small spheres inside it. While they have not crossed a wall, the part has not tunnelled through
+//! it. Continuous collision detection (CCD) sweeps them, and collision between two meshes uses them
+//! too.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -27,7 +29,8 @@ pub(crate) struct CoreSphere {
     pub center: Vec3A,
     pub radius: f32,
     /// How deep the sphere may penetrate another shape, in metres. An open mesh has no inside, so
-    /// its spheres lie on its surface and touch whatever the mesh touches.
+    /// its spheres are points on its surface, which touch whatever the mesh touches. Other spheres
+    /// have no allowance.
     pub allowance: f32,
 }
 

@@ -1,4 +1,7 @@
-//! Solids from meshes, as voxels or as convex parts.
+//! The constructors that make a solid [`Shape`] of a triangle mesh, and their parameters. Both
+//! first find the voxels that the mesh fills. One returns those, and the other cuts them into
+//! convex hulls by V-HACD (volumetric hierarchical approximate convex decomposition), which is in
+//! `vhacd.rs`.
 
 mod clip;
 mod cut;
@@ -44,13 +47,16 @@ pub struct VhacdParameters {
     pub beta: f32,
     /// The voxels along the longest side, up to 256. By default 64.
     pub resolution: u32,
-    /// One in this many planes is tried for a cut, which is then refined.
+    /// The first search for a cut tries one in this many planes of the grid. The best is then
+    /// refined.
     pub plane_downsampling: u32,
-    /// One in this many layers of voxels counts for the hulls that judge those planes, as do the layers beside them.
+    /// That search judges a plane by the hulls of its two sides. It builds them from one in this
+    /// many layers of voxels, and from the layers beside the plane.
     pub convex_hull_downsampling: u32,
     /// Which voxels are solid.
     pub fill_mode: FillMode,
-    /// Whether those hulls are estimated, which is faster.
+    /// Whether the first search for a cut uses only the outermost corners of each layer of voxels,
+    /// which is faster.
     pub convex_hull_approximation: bool,
     /// The most parts to make.
     pub max_convex_hulls: u32,
@@ -85,7 +91,7 @@ impl VhacdParameters {
 }
 
 impl Shape {
-    /// Convex hulls that together come near a mesh. At a high resolution it can take seconds.
+    /// Convex hulls that together approximate a mesh. At a high resolution it can take seconds.
     pub fn convex_decomposition(
         vertices: &[Vec3],
         triangles: &[[u32; 3]],

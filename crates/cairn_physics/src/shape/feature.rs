@@ -1,5 +1,6 @@
-//! Support features: the vertex, edge or face of a convex solid that faces a direction. Contact
-//! points come from clipping two of them against each other.
+//! Support features: the vertex, edge or face of a convex solid that faces a direction. This file
+//! finds one, in the solid's frame. The narrow phase clips two against each other to get contact
+//! points.
 
 use glam::Vec3A;
 use smallvec::SmallVec;
@@ -20,8 +21,9 @@ pub(crate) struct Feature {
     pub points: Polygon,
     /// The outward normal of a face, and zero otherwise.
     pub normal: Vec3A,
-    /// Empty unless the face is only nearly flat. Then it holds the support point, which fixes the
-    /// plane of the face, followed by the face's vertices inside the outline.
+    /// Empty unless the face is *uneven*: several faces of a hull that are nearly parallel, and
+    /// count as one. Then `points` is their common outline, and this holds the support point, which
+    /// fixes the plane of the face, followed by the vertices inside the outline.
     pub uneven_points: SmallVec<[Vec3A; 4]>,
 }
 
@@ -36,8 +38,8 @@ impl Feature {
 /// How many vertices the polygon has that stands in for a circle.
 const CIRCLE_POINTS: usize = 16;
 
-/// The sine of the tilt below which a cap's vertices stay fixed on the solid, so that a resting
-/// contact keeps its points.
+/// The flat end of a cylinder or cone, its *cap*, is level if the sine of its tilt is below this.
+/// Its polygon then stays fixed on the solid, so that a resting contact keeps its points.
 const MAX_LEVEL_TILT: f32 = 0.01;
 
 /// A triangle's feature is its face if the cosine between its normal and the direction is at least
@@ -45,15 +47,16 @@ const MAX_LEVEL_TILT: f32 = 0.01;
 const MIN_TRIANGLE_FACE_COSINE: f32 = 0.5;
 
 impl Convex {
-    /// Whether this is a hull with a side that is only nearly flat, whose feature has several
-    /// depths.
+    /// Whether this is a hull with a side that is only nearly flat, so that the points of its
+    /// feature do not lie in one plane.
     #[inline]
     pub fn has_uneven_side(&self) -> bool {
         matches!(self, Self::Hull(hull) if hull.has_uneven_side)
     }
 
-    /// Fills an empty `feature` with what would touch a plane that comes from the unit `direction`,
-    /// exactly or at a small tilt. The feature includes the support point.
+    /// Fills an empty `feature` with the face, edge or point that best faces the unit `direction`.
+    /// It includes the support point, which is the point farthest along `direction`. A half-space
+    /// gives only its normal.
     #[inline]
     pub fn support_feature(&self, direction: Vec3A, feature: &mut Feature) {
         let Feature { points, normal, uneven_points } = feature;

@@ -1,4 +1,6 @@
-//! The geometry of one part, convex solid or mesh, with the measures that both kinds have.
+//! The geometry of one *part* of a shape, which is a convex solid or a mesh, with the read-only
+//! queries that both kinds answer: bounds, width, volume, mass, triangles, and which boxes of a
+//! tree are near.
 
 use std::sync::Arc;
 
@@ -41,7 +43,8 @@ impl Geometry {
         }
     }
 
-    /// A rotation by θ about the part's origin moves its surface by at most θ times this radius.
+    /// A rotation by θ radians about the part's origin moves its surface by at most θ times this
+    /// radius.
     pub fn core_radius(&self) -> f32 {
         match self {
             Self::Convex(convex) => convex.core_radius(),
@@ -79,9 +82,10 @@ impl Geometry {
         }
     }
 
-    /// A query for the tree of another part, in which a box costs zero if it comes within `margin`
-    /// of this part, and infinity otherwise. The other part lies at `placement` and moves along
-    /// `path`, both in this part's frame.
+    /// A query that finds the boxes of another part's bounding-volume tree that may come within
+    /// `margin` of this part. Such a box costs zero, and any other infinity, so that a search skips
+    /// it. The other part lies at `placement` and moves by the vector `path`, both in this part's
+    /// frame.
     pub fn proximity_query(
         &self,
         placement: &Placement,
@@ -91,8 +95,8 @@ impl Geometry {
         ProximityQuery { geometry: self, placement: *placement, path, margin }
     }
 
-    /// Visits the triangles of a box, a hull or a mesh, whose corners go anticlockwise as seen from
-    /// outside, or clockwise throughout a mesh. Other parts have none.
+    /// Visits the triangles of a box, a hull or a mesh. Other parts have none. Their corners go
+    /// anticlockwise as seen from outside, except that a mesh keeps the winding that it was given.
     #[inline]
     pub(super) fn visit_triangles(&self, mut visit: impl FnMut([Vec3A; 3])) {
         let mut fan = |outline: &[Vec3A]| {
@@ -114,7 +118,7 @@ impl Geometry {
         }
     }
 
-    /// The volume in m³, which for an open mesh is what its lid encloses.
+    /// The volume in m³. An open mesh counts as closed by a fan of triangles across its rim.
     pub fn volume(&self) -> f32 {
         match self {
             Self::Mesh(mesh) if !mesh.is_closed() => {
@@ -153,17 +157,20 @@ struct ProximityQuery<'a> {
 
 impl TreeQuery for ProximityQuery<'_> {
     fn cost(&self, bounds: &Aabb) -> f32 {
+        // The cost of a box for a swept box is the share of `path` at which the two first meet.
         let swept =
             SweptAabb::new(bounds.transformed(&self.placement).grown(self.margin), self.path);
         let mut is_near = swept.cost(&self.geometry.local_bounds()) <= 1.0;
         if let (true, Geometry::Mesh(mesh)) = (is_near, self.geometry) {
             is_near = false;
+            // A negative limit ends the search at the first triangle.
             mesh.search(&swept, &mut 1.0, |_, limit| (is_near, *limit) = (true, -1.0));
         }
         if is_near { 0.0 } else { f32::INFINITY }
     }
 
     fn costs(&self, boxes: &Aabb4) -> Vec4 {
+        // An unused place among the four holds an empty box, whose minimum exceeds its maximum.
         let cost = |bounds: Aabb| {
             if bounds.min.x <= bounds.max.x { self.cost(&bounds) } else { f32::INFINITY }
         };

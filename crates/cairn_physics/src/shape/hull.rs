@@ -1,4 +1,5 @@
-//! The data of a convex hull, and its support function.
+//! The data of a convex hull, which `hull_builder` makes and nothing changes, and its support
+//! function.
 //!
 //! A *nearly flat side* is a group of faces at slight angles to each other, which touch a floor as
 //! one.
@@ -14,7 +15,8 @@ use crate::math::MinMax;
 #[derive(Debug, PartialEq)]
 pub(crate) struct Hull {
     pub vertices: Vec<Vec3A>,
-    /// The points that the hull was built from, which build it again bit for bit.
+    /// The points that the hull was built from, before they were centred. A stored shape keeps
+    /// these, since they build it again bit for bit.
     pub(super) corners: Vec<Vec3A>,
     /// The vertices again, four at a time as x, y and z, for the search for a support point.
     pub(super) packed: Vec<[Vec4; 3]>,
@@ -75,7 +77,8 @@ impl Polyhedron for Hull {
             indices = Vec4::select(higher, next, indices);
             next += 4.0;
         }
-        // The last pack is filled with vertex 0, which wins that tie by its lower index.
+        // The last group of four is padded with copies of vertex 0. The lowest index wins a tie, so
+        // a copy is never chosen.
         let highest = heights.cmpeq(Vec4::splat(heights.greatest()));
         self.vertices[Vec4::select(highest, indices, Vec4::MAX).least() as usize]
     }

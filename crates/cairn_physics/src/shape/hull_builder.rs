@@ -1,5 +1,6 @@
-//! Builds a [`Hull`] from a cloud of points: triangulates it, and merges coplanar triangles into
-//! faces.
+//! Builds a [`Hull`] from a cloud of points: triangulates it by Quickhull, and merges coplanar
+//! triangles into faces. It also groups faces that are nearly parallel into *nearly flat sides*,
+//! which touch a floor as one face.
 
 use std::sync::Arc;
 
@@ -39,7 +40,8 @@ pub(super) fn build_from_any_number(points: &[Vec3A]) -> Result<Part, Error> {
     points.iter().try_for_each(|&point| check_vector("hull point", point, MAX_LENGTH))?;
     let [along, across] = match spans(points).1[..] {
         [along, across] => [along, across],
-        // Rounding decides whether a cloud at the bound of flatness has a hull.
+        // Rounding would decide whether a cloud near the bound of flatness has a volume, so that
+        // becomes a plate too.
         [along, across, up] if up.length() < 2.0 * FLATNESS * along.length() => [along, across],
         _ => return build_solid(points),
     };
@@ -76,8 +78,8 @@ pub(super) fn from_corners(points: &[Vec3A]) -> Result<(Vec3A, Hull), Error> {
 
 /// The corners of the hull, in the order of the cloud, and its outward triangles.
 ///
-/// The triangles are found under the linear map that makes the cloud about as wide in every
-/// direction, which keeps the topology.
+/// Quickhull needs a cloud that is about one unit wide in every direction, so it is given a linear
+/// map of this one. That does not change which points form the triangles.
 fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     let (origin, span) = spanning_frame(points)?;
     let inverse = span.as_dmat3().inverse();
@@ -91,8 +93,8 @@ fn triangulate(points: &[Vec3A]) -> Option<(Vec<Vec3A>, Vec<Triangle>)> {
     Some((corners, triangles.iter().map(|triangle| triangle.map(rank)).collect()))
 }
 
-/// A point of the cloud, and from there one vector across the cloud for each dimension that it has.
-/// The vectors are perpendicular.
+/// An outermost point of the cloud, and perpendicular vectors that span the cloud from there, the
+/// longest first: three for a solid, two for a flat cloud, and one for a line.
 fn spans(points: &[Vec3A]) -> (Vec3A, ArrayVec<Vec3A, 3>) {
     let farthest = best_by(points, |point| point.distance_squared(points[0]));
     let (origin, mut spans) =
@@ -115,7 +117,8 @@ fn spanning_frame(points: &[Vec3A]) -> Option<(Vec3A, Mat3A)> {
     Some((origin, Mat3A::from_cols(x, y, z * x.cross(y).dot(z).signum())))
 }
 
-/// Grows each face from its largest triangle, whose normal is the one to trust.
+/// Makes a hull of `triangles`, with its faces, edges and nearly flat sides. Each face grows from
+/// its largest triangle, whose normal is the most accurate. The caller fills in `corners`.
 fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassProperties) -> Hull {
     let at = |index: u32| vertices[index as usize];
     let outer_radius = vertices.iter().map(|vertex| vertex.length()).fold(0.0, f32::max);
@@ -211,8 +214,9 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
 
 /// The groups of adjoining faces that are nearly parallel to the group's first and largest face.
 /// The rounding in a file breaks a flat side into such facets, none of which could bear the hull
-/// alone. Each group is given twice: by itself, and with the nearly parallel faces around it, onto
-/// which the hull may rock.
+/// alone. Each group is returned as two lists of faces: its own, and those together with their
+/// nearly parallel neighbours, onto which the hull may rock. `adjoining` gives the pairs of faces
+/// that share an edge.
 fn nearly_flat_sides(
     planes: &[Plane],
     adjoining: impl Iterator<Item = [usize; 2]>,

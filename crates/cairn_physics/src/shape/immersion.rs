@@ -1,4 +1,7 @@
-//! The volume of a part that lies under a plane, and the centre of that volume.
+//! For buoyancy: the volume of a *part*, which is one convex solid or mesh, that lies under a
+//! plane, and the centre of that volume. A ball has a closed form, other round solids are
+//! integrated over their discs, and the rest are summed over their triangles. *Wet* means under the
+//! plane.
 
 use std::f32::consts::PI;
 use std::ops::Add;
@@ -33,6 +36,7 @@ impl Immersed {
         if self.volume > 0.0 { self.moment / self.volume } else { Vec3A::ZERO }
     }
 
+    /// Another volume with the same centre.
     fn with_volume(self, volume: f32) -> Self {
         let center = if self.volume == 0.0 { Vec3A::ZERO } else { self.moment / self.volume };
         Self { volume, moment: center * volume }
@@ -48,8 +52,8 @@ impl Add for Immersed {
 }
 
 impl Geometry {
-    /// What lies under a `surface`, in the part's frame. An open mesh counts as closed by a lid, as the
-    /// hull of a boat is by its deck.
+    /// What lies under a `surface`, whose normal points up. Both it and the result are in the
+    /// part's frame. An open mesh counts as closed by a lid, as the hull of a boat is by its deck.
     pub fn immersed(&self, surface: Plane) -> Immersed {
         let Plane { normal, offset } = surface;
         if offset <= -self.reach_along(-normal) {
@@ -103,12 +107,14 @@ impl Geometry {
         {
             mesh.lid().iter().copied().for_each(add);
         }
+        // The sum is negative for a mesh whose triangles face inwards.
         sum.with_volume(sum.volume.abs())
     }
 }
 
-/// The column over a triangle whose corners have these depths. It is negative if the triangle faces
-/// `up`. Over a triangle, ∫fg dA = A/12·(Σfᵢgᵢ + Σfᵢ·Σgᵢ) for linear f and g.
+/// The column between a triangle and the surface, given each corner with its depth. It is negative
+/// if the triangle faces `up`. Its moment uses `∫fg dA = A/12·(Σfᵢgᵢ + Σfᵢ·Σgᵢ)`, where A is the
+/// area seen from above, f the depth, g the point halfway up, and i runs over the corners.
 #[inline]
 fn column(corners @ [a, b, c]: [(Vec3A, f32); 3], up: Vec3A) -> Immersed {
     let area = -0.5 * (b.0 - a.0).cross(c.0 - a.0).dot(up);
@@ -118,14 +124,15 @@ fn column(corners @ [a, b, c]: [(Vec3A, f32); 3], up: Vec3A) -> Immersed {
     Immersed { volume: area * depth / 3.0, moment }
 }
 
+/// The part of a ball about the origin that lies under a plane, which must meet the ball.
 fn spherical_cap(radius: f32, Plane { normal, offset }: Plane) -> Immersed {
     let depth = radius + offset;
     let volume = PI * depth * depth * (radius - depth / 3.0);
     Immersed { volume, moment: normal * (-0.25 * PI * (depth * (radius - offset)).powi(2)) }
 }
 
-/// Integrates the wet segments of the discs of a solid of revolution. The solid ends at ±`end`, and
-/// its profile `radius_at` may have kinks at ±`kink`.
+/// Integrates a solid of revolution along its axis Y, over the wet circular segment of each disc.
+/// The solid ends at y = ±`end`, and its profile `radius_at` may have kinks at y = ±`kink`.
 fn revolved(
     solid: &Convex,
     [end, kink]: [f32; 2],
@@ -134,8 +141,9 @@ fn revolved(
 ) -> Immersed {
     let (across, sine) = (radial(normal), normal.with_y(0.0).length());
     let depth_at = |y: f32| offset - normal.y * y;
-    // The discs that are partly wet, and those that are partly dry, each form one interval, around the
-    // lowest point and the highest. The integrand is smooth between their ends.
+    // The discs with any wet area form one interval of y, around the solid's lowest point. Those
+    // with any dry area form another, around its highest. The integrand is smooth between the ends
+    // of these intervals and the kinks, so each such span gets its own quadrature.
     let mut breaks = ArrayVec::<f32, 8>::from_iter([-end, -kink, kink, end]);
     for side in [-1.0, 1.0] {
         let reaches = |y: f32| sine * radius_at(y) - side * depth_at(y) > 0.0;
@@ -147,6 +155,8 @@ fn revolved(
 
     let slice = |y: f32, thickness: f32| {
         let (radius, depth) = (radius_at(y), depth_at(y));
+        // The signed distance from the disc's centre to the waterline, which is positive if the
+        // centre is wet.
         let chord = if depth.abs() < sine * radius { depth / sine } else { radius.copysign(depth) };
         let half_width = max(radius * radius - chord * chord, 0.0).sqrt();
         let area = radius * radius * libm::atan2f(half_width, -chord) + chord * half_width;

@@ -56,7 +56,8 @@ impl MassProperties {
         (moments.as_vec3().max(Vec3::ZERO), DQuat::from_mat3(&axes).as_quat())
     }
 
-    /// The sum of `parts`, which share one frame, by the parallel-axis theorem: I + m(|d|² − ddᵀ).
+    /// The sum of `parts`, which share one frame, by the parallel-axis theorem: a mass m at the
+    /// offset d from the common centre adds m(|d|² − ddᵀ) to the inertia.
     pub fn combined(parts: impl Iterator<Item = Self>) -> Self {
         let add = |a: Self, b: Self| {
             let mass = a.mass + b.mass;
@@ -98,7 +99,8 @@ impl MassProperties {
         }))
     }
 
-    /// A solid of revolution about Y. `axial` and `transverse` are its squared radii of gyration.
+    /// A solid of revolution about Y. `axial` and `transverse` are its squared radii of gyration
+    /// about Y and about a perpendicular axis, through the centre of mass.
     fn of_revolution(mass: f32, center_y: f32, axial: f32, transverse: f32) -> Self {
         let inertia = Mat3::from_diagonal(Vec3::new(transverse, axial, transverse) * mass);
         Self { mass, center: Vec3::Y * center_y, inertia }
@@ -119,7 +121,8 @@ impl Convex {
             Self::Sphere { radius } => ball(radius),
             Self::Cylinder { radius, half_height } => cylinder(radius, half_height),
             Self::Capsule { radius: r, half_length: h } => {
-                // The two half balls, whose centres lie 3r/8 beyond the ends of the cylinder.
+                // The two half balls, whose centres of mass lie 3r/8 beyond the ends of the
+                // cylinder.
                 let transverse = 0.4 * r * r + h * h + 0.75 * h * r;
                 let caps =
                     MassProperties::of_revolution(ball(r).mass, 0.0, 0.4 * r * r, transverse);

@@ -1,5 +1,6 @@
 //! Shapes and their checked constructors. Every shape is a list of parts, each a convex solid or a
-//! mesh, and the rest of the engine sees only parts.
+//! mesh, and the rest of the engine sees only parts. This file also gives a shape's mass and
+//! bounds. A shape never changes: scaling or editing one returns a new one.
 
 mod convex;
 mod core_sphere;
@@ -318,7 +319,7 @@ fn check_lengths(convex: &Convex) -> Result<(), Error> {
 /// The shortest rotation from +Y to a unit vector. Unlike glam's, it is exact for tiny angles.
 fn rotation_from_y(direction: Vec3) -> Quat {
     let Vec3 { x, y, z } = direction;
-    // For y near −1 this form of 1 + y keeps its digits.
+    // For y near −1, this form of 1 + y avoids cancellation.
     let w = if y < 0.0 { (x * x + z * z) / (1.0 - y) } else { 1.0 + y };
     let arc = glam::Vec4::new(z, 0.0, -x, w).try_normalize();
     Quat::from_vec4(arc.unwrap_or(glam::Vec4::X))

@@ -1,4 +1,5 @@
-//! Solids with flat faces as the separating-axis test sees them, and the box as one of them.
+//! The [`Polyhedron`] trait, through which the separating-axis test reads a box, a hull or a
+//! triangle in its own frame, and the box that implements it.
 
 use glam::Vec3A;
 

@@ -1,22 +1,23 @@
 //! The triangles of a convex hull, by Quickhull (Barber, Dobkin and Huhdanpaa, 1996).
 //!
-//! Points are snapped to a grid, on which it is exact whether one lies above a face. So coplanar
-//! points cannot make the hull concave, and every platform finds the same hull.
+//! Points are snapped to an integer grid, on which the test of whether one lies above a face is
+//! exact. So coplanar points cannot make the hull concave, and every platform finds the same hull.
 
 use glam::{DVec3, I64Vec3};
 use rustc_hash::FxHashMap;
 
 use crate::math::best_by;
 
-/// The cells of the grid in a unit of length. A normal then fits in an `i64`, and a height in an
-/// `i128`.
+/// The number of grid cells in a unit of length. A face's normal then fits in an `i64`, and its dot
+/// product with a point in an `i128`.
 const GRID: f64 = (1 << 24) as f64;
 
 /// A point that is no further outside a face than this, in units of the cloud's width, is left out.
 const TOLERANCE: f64 = 1e-5;
 
-/// This times a point's squared length is added to the point's score. Of points that only rounding
-/// tells apart, the bonus picks a corner, and not the middle of an edge or a face.
+/// When the farthest point is chosen, this times a point's squared length is added to its distance.
+/// Of points that only rounding tells apart, the bonus picks a corner, and not the middle of an
+/// edge or a face.
 const CORNER_BONUS: f64 = 1e-3;
 
 /// The indices of three points, anticlockwise about the outward normal.
@@ -32,7 +33,7 @@ struct Face {
     corners: Triangle,
     /// The outward normal in grid units, not normalised.
     normal: I64Vec3,
-    /// The points above the face that no other face has.
+    /// The points above the face that have not been assigned to another face.
     outside: Vec<u32>,
     /// Whether a later corner has put the face inside the hull.
     is_buried: bool,
@@ -46,8 +47,8 @@ struct Quickhull {
     left_of: FxHashMap<[u32; 2], usize>,
 }
 
-/// The outward triangles of a cloud that spans about one unit in every direction, unless it is
-/// flat.
+/// The triangles of a cloud's convex hull, as indices into the cloud, or `None` if it is flat. The
+/// cloud must span about one unit in every direction.
 pub(super) fn triangles(cloud: impl Iterator<Item = DVec3>) -> Option<Vec<Triangle>> {
     let points = cloud.map(|point| (point * GRID).round().as_i64vec3()).collect();
     let mut hull = Quickhull { points, faces: Vec::new(), left_of: FxHashMap::default() };
@@ -93,7 +94,7 @@ impl Quickhull {
         Face { corners, normal: (b - a).cross(c - a), outside: Vec::new(), is_buried: false }
     }
 
-    /// Starts with a large tetrahedron.
+    /// Starts with a large tetrahedron, or returns `None` if the cloud is flat.
     fn begin(&mut self) -> Option<()> {
         let all = || 0..self.points.len() as u32;
         let a = self.best(all(), |it| self.at(it).length())?;
@@ -111,8 +112,8 @@ impl Quickhull {
         Some(())
     }
 
-    /// Replaces the faces that `apex` lies on or above, of which `seed` is one, with a cone on
-    /// their horizon.
+    /// Replaces the faces that `apex` lies on or above, of which `seed` is one, with a cone of
+    /// triangles from `apex` to their *horizon*, the edges that they share with the other faces.
     fn add_corner(&mut self, apex: u32, seed: usize) {
         let (mut frontier, mut cone, mut orphans) = (vec![seed], Vec::new(), Vec::new());
         self.faces[seed].is_buried = true;

@@ -1,4 +1,4 @@
-//! Rays against convex solids, in closed form.
+//! Casts rays against convex solids, in closed form and in the solid's own frame.
 //!
 //! A line meets a convex solid in one interval, and each solid here is an intersection or a union
 //! of slabs and quadrics, so it is enough to combine intervals.
@@ -70,10 +70,11 @@ impl Line {
 
     /// The interval where `x² + k·(y − center)² + z² ≤ radius²`. That is a sphere for k = 1 and an
     /// infinite cylinder for k = 0. For k < 0 it is the lower half of a double cone whose tip is at
-    /// `center`.
+    /// y = `center`, if `radius` is zero.
     fn in_quadric(self, k: f32, center: f32, radius: f32) -> Option<Interval> {
         let (weights, origin) = (Vec3A::new(1.0, k, 1.0), self.origin - Vec3A::Y * center);
         let (w, o, d) = (weights.as_dvec3(), origin.as_dvec3(), self.direction.as_dvec3());
+        // The line meets the surface at the distances t for which a·t² + 2b·t + c = 0.
         let (a, b, c) =
             ((w * d).dot(d), (w * d).dot(o), (w * o).dot(o) - f64::from(radius).powi(2));
         if a == 0.0 && b == 0.0 {
@@ -89,6 +90,7 @@ impl Line {
         let crossing =
             |t: f64| Crossing { distance: t as f32, normal: (w * (o + d * t)).as_vec3a() };
         let (first, last) = (crossing(roots[0].min(roots[1])), crossing(roots[0].max(roots[1])));
+        // If a < 0, the line runs through both halves of the cone, and only the lower counts.
         Some(match (a >= 0.0, d.y < 0.0) {
             (true, _) => Interval { enter: first, leave: last },
             (false, true) => Interval { enter: last, ..Interval::ALL },

@@ -1,4 +1,5 @@
-//! The area that a part shows to a flow.
+//! The projected area of a *part*, which is one convex solid or mesh, and the centre of that area.
+//! Wind, water drag and explosions push in proportion to it.
 
 use std::f32::consts::PI;
 
@@ -16,7 +17,8 @@ pub(crate) struct Silhouette {
 }
 
 impl Geometry {
-    /// The silhouette along a unit `direction`. Layers of a mesh that hide each other all count.
+    /// The silhouette along a unit `direction` in the part's frame. Layers of a mesh that hide each
+    /// other all count.
     pub fn silhouette(&self, direction: Vec3A) -> Silhouette {
         let (cosine, sine) = (direction.y.abs(), direction.with_y(0.0).length());
         let centered = |area| Silhouette { area, center: Vec3A::ZERO };
@@ -28,7 +30,9 @@ impl Geometry {
             Self::Convex(Convex::Cylinder { radius, half_height }) => {
                 centered(radius * (PI * radius * cosine + 4.0 * half_height * sine))
             }
-            // The convex hull of the base's ellipse and of the tip.
+            // The silhouette is the convex hull of the tip and of the base, which projects to an
+            // ellipse. `minor` is its semi-minor axis, `tip` the tip's distance from its centre,
+            // and `rise` the height of the centroid above the base, in half heights.
             Self::Convex(Convex::Cone { radius, half_height }) => {
                 let (minor, tip) = (radius * cosine, 2.0 * half_height * sine);
                 let tangent = (tip * tip - minor * minor).max(0.0).sqrt();

@@ -1,8 +1,10 @@
-//! The stored form of shapes. Reading a shape builds it again through the checked constructors, so
-//! damaged data cannot make an invalid one.
+//! The stored form of shapes, for serde and for *baked* shapes, the files that `Shape::to_bytes`
+//! writes: [`MAGIC`], a format byte, a checksum, and a body that is a [`Stored`] in postcard's
+//! encoding. Reading a shape builds it again through the checked constructors, so damaged data
+//! cannot make an invalid one.
 //!
-//! Released forms never change. A new one is a variant at the end of [`Form`], with a new variant
-//! of [`Stored`].
+//! Released forms never change. A new kind of geometry is a variant at the end of [`Form`], with a
+//! new variant of [`Stored`].
 
 use glam::{Mat3, Quat, Vec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -70,8 +72,9 @@ enum Form {
         vertices: Vec<Vec3>,
         triangles: Vec<[u32; 3]>,
     },
-    /// The columns of `map` are the vectors that the field's rows, a unit of height and the field's
-    /// columns span.
+    /// `map` takes the grid to the part's frame. Before it, the grid spans a unit square about the
+    /// origin, with the first index of `heights` along X, the second along Z, and the heights along
+    /// Y.
     Heightfield {
         heights: Vec<Vec<f32>>,
         map: Mat3,

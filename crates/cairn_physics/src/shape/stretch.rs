@@ -1,5 +1,6 @@
-//! Scaling, mirroring and shearing of a *part*: one convex solid or mesh of a shape. A primitive
-//! stays a primitive where it can, and otherwise becomes a convex hull.
+//! Scaling, mirroring and shearing of a *part*: one convex solid or mesh of a shape. The result is
+//! a new part. A box, ball, capsule, cylinder or cone stays one where it can, and otherwise becomes
+//! a convex hull.
 
 use std::sync::Arc;
 

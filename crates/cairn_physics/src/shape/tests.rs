@@ -175,7 +175,8 @@ fn a_mesh_that_is_stretched_into_slivers_survives_serialization() {
     }
 }
 
-/// A closed surface without holes has V − E + F = 2. With E = 3F/2, that is 2V = 4 + F.
+/// A closed surface without holes, of V vertices, E edges and F triangles, has V − E + F = 2. With
+/// E = 3F/2, that is 2V = 4 + F.
 #[test]
 fn the_hull_of_a_cloud_with_many_coplanar_and_repeated_points_is_closed_and_holds_them() {
     let mut rng = Rng::with_seed(5);
@@ -214,8 +215,8 @@ fn principal_axes_make_the_inertia_diagonal() {
     }
 }
 
-/// A further sheet, beside the solid or at its corner, weighs as if its thickness were a hundredth
-/// of its length.
+/// Three open meshes close to a tetrahedron of 1 kg. A further sheet, beside it or at its corner,
+/// weighs as if its thickness were a hundredth of its length.
 #[test]
 fn open_meshes_that_close_together_weigh_as_the_solid() {
     let corners = [Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z];

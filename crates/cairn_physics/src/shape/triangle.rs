@@ -1,4 +1,5 @@
-//! A single triangle as a convex solid with no thickness.
+//! A single triangle as a convex solid with no thickness, so that the convex collision routines can
+//! take a mesh one triangle at a time.
 
 use glam::{Vec2, Vec3A};
 
@@ -36,8 +37,8 @@ impl Triangle {
         })
     }
 
-    /// Whether `point`, projected along Y, comes within `tolerance` of the triangle anywhere along
-    /// `path`.
+    /// Whether `point`, projected along Y, comes within `tolerance` of the triangle at any time
+    /// while it moves by the vector `path`.
     #[inline]
     pub fn meets_projected_path(&self, point: Vec3A, path: Vec3A, tolerance: f32) -> bool {
         let (mut enter, mut leave) = (0f32, 1f32);
@@ -62,8 +63,9 @@ impl Polyhedron for Triangle {
         [Vec3A::Y, Vec3A::NEG_Y].into_iter().map(|normal| Plane { normal, offset: 0.0 })
     }
 
-    /// Each side comes twice, once for each face and paired with its outward direction. The two
-    /// faces' normals are opposite, and would not tell which way the arc between them goes.
+    /// Each side comes twice, once for each face, with that face's normal and the side's outward
+    /// direction. The separating-axis test uses the arc between an edge's two normals, and the two
+    /// faces' normals, being opposite, would not define one.
     #[inline]
     fn edges(&self) -> impl Iterator<Item = Edge> {
         self.sides().into_iter().flat_map(|ends| {

@@ -1,5 +1,5 @@
-//! Voxel shapes. The cells are merged into boxes by a greedy search, which grows each box along X,
-//! then Z, then Y.
+//! Builds a shape from the solid cells of a grid, as a compound of boxes. The cells are merged into
+//! boxes by a greedy search, which grows each box along X, then Z, then Y.
 
 use glam::{IVec3, Vec3};
 use rustc_hash::FxHashSet;

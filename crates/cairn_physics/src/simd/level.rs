@@ -4,7 +4,7 @@ use std::fmt;
 
 use fearless_simd::{Level, Simd};
 
-/// The instructions that the solver runs on. Every level gives the same bits.
+/// The instructions that the solver runs on. Every level gives bit-identical results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum SimdLevel {
@@ -50,8 +50,8 @@ impl SimdLevel {
     }
 
     /// Runs scalar code that the compiler may vectorise for the [`available`](Self::available)
-    /// level. It never reorders arithmetic, so the bits stay the same. Only what is inlined into
-    /// `work` gains.
+    /// level. The compiler never reorders arithmetic, so the results stay the same. Only code that
+    /// is inlined into `work` gets that level's instructions.
     #[inline(always)]
     pub(crate) fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
         struct Inlined<F>(F);
@@ -72,8 +72,8 @@ impl SimdLevel {
         if let Some(avx2) = Level::new().as_avx2().filter(|_| self >= Self::Bits256) {
             return user.with(avx2, Self::Bits256);
         }
-        // Otherwise take the level that the build assumes. Each further level would be another copy
-        // of the kernels.
+        // Otherwise take the level that the build assumes. Each further level would compile another
+        // copy of the solver's SIMD code.
         let baseline = Level::baseline();
         #[cfg(target_feature = "sse2")]
         let (simd, level) = (baseline.as_sse2(), Self::Bits128);

@@ -1,7 +1,9 @@
-//! Arithmetic in eight lanes, with the same bits at every SIMD level.
+//! The solver's arithmetic in eight lanes, on the `fearless_simd` crate. It gives bit-identical
+//! results at every SIMD *level*, or instruction set. A value of the type `S: Simd` is a *token*,
+//! which proves that the processor has that level.
 //!
 //! Only operations that IEEE 754 defines exactly are used: no fused multiply-add, no approximate
-//! reciprocal, and no native minimum or maximum. Everything here is `#[inline(always)]`, because
+//! reciprocal, and no native minimum or maximum. The arithmetic is all `#[inline(always)]`, because
 //! only code that is inlined into `Simd::vectorize` gets the instructions of the chosen level.
 
 mod level;

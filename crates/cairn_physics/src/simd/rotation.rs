@@ -1,4 +1,5 @@
-//! Rotations and angles with one value for each lane.
+//! Quaternions and `atan2` for eight SIMD lanes at once, by series that give the same bits on every
+//! platform. A [`Wide`] is one `f32` for each lane.
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use std::ops::Mul;
@@ -23,20 +24,23 @@ impl<S: Simd> WideQuat<S> {
         Self { v: WideVec::splat(simd, q.xyz().into()), w: Wide::splat(simd, q.w) }
     }
 
+    /// Puts each rotation in its lane.
     #[inline(always)]
     pub fn gather(simd: S, rotations: [Quat; LANES]) -> Self {
         let [x, y, z, w] = to_lanes(simd, each_lane!(lane => quad(rotations[lane])));
         Self { v: WideVec::new(x, y, z), w }
     }
 
+    /// The rotation of each lane.
     #[inline(always)]
     pub fn scatter(self) -> [Quat; LANES] {
         let quads = from_lanes([self.v.x, self.v.y, self.v.z, self.w]);
         each_lane!(lane => Quat::from_array(quads[lane]))
     }
 
-    /// This rotation followed by the rotation vector `turn`, normalised. The series is that of
-    /// [`rotation_by`](crate::math::rotation_by).
+    /// This rotation followed by the rotation vector `turn` = axis·θ, normalised. As in
+    /// [`rotation_by`](crate::math::rotation_by), the turn is the quaternion (axis·tan(θ/2), 1),
+    /// with the tangent from a Taylor series.
     #[inline(always)]
     pub fn rotated_by(self, turn: WideVec<S>) -> Self {
         let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_ANGLE_SQUARED);
@@ -79,7 +83,7 @@ impl<S: Simd> Mul<WideVec<S>> for WideQuat<S> {
 #[inline(always)]
 pub(crate) fn atan2<S: Simd>(y: Wide<S>, x: Wide<S>) -> Wide<S> {
     const TAN_PI_8: f32 = std::f32::consts::SQRT_2 - 1.0;
-    // The angle is reduced to a sixteenth of the circle, where eight terms of the arctangent's
+    // By symmetry, the angle is reduced to at most π/8, where eight terms of the arctangent's
     // series are enough.
     let (low, high) = (x.abs().at_most(y.abs()), x.abs().at_least(y.abs()));
     let past = low.simd_gt(high * TAN_PI_8);

@@ -1,5 +1,5 @@
 //! Transposition between an array of structures, as the world stores data, and a structure of
-//! arrays, as the solver's lanes hold it.
+//! arrays, as the solver's eight SIMD lanes hold it. A [`Wide`] is one `f32` for each lane.
 
 use fearless_simd::f32x4;
 
@@ -44,7 +44,7 @@ fn transpose_halves<S: Simd>([a, b, c, d]: [Wide<S>; 4]) -> [Wide<S>; 4] {
     [xy.0, xy.1, zw.0, zw.1]
 }
 
-/// Interleaves two vectors within each half.
+/// Interleaves two vectors within each half of four lanes, to (a₀ b₀ a₁ b₁) and (a₂ b₂ a₃ b₃).
 #[inline(always)]
 fn zip_halves<S: Simd>(a: Wide<S>, b: Wide<S>) -> (Wide<S>, Wide<S>) {
     // AVX2 has this as one instruction, which the portable operations do not reach.

@@ -141,8 +141,9 @@ pub(crate) struct WideSymmetric<S: Simd> {
 }
 
 impl<S: Simd> WideSymmetric<S> {
-    /// `−[r]× A [r]×` for this matrix A and the arm r. If A is an inverse inertia, the result maps
-    /// an impulse at the arm to the change that rotation makes to the velocity there.
+    /// `−[r]× A [r]×` for this matrix A and the arm r, where `[r]×` is the matrix of the cross
+    /// product with r. If A is an inverse inertia, the result maps an impulse at the arm to the
+    /// change that rotation makes to the velocity there.
     #[inline(always)]
     pub fn at_arm(self, WideVec { x, y, z }: WideVec<S>) -> Self {
         let Self { diagonal: d, off_diagonal: o } = self;
@@ -180,8 +181,8 @@ impl<S: Simd> Mul<WideVec<S>> for WideSymmetric<S> {
     }
 }
 
-/// A [`Twist`] for each lane: a linear and an angular part, of a velocity, a wrench or a row of a
-/// Jacobian.
+/// A [`Twist`] for each lane: a linear and an angular part, of a velocity, a wrench (a force and a
+/// torque) or a row of a Jacobian.
 #[derive(Clone, Copy)]
 pub(crate) struct WideTwist<S: Simd> {
     pub linear: WideVec<S>,

@@ -1,4 +1,7 @@
-//! The search for the plane along which V-HACD cuts a part.
+//! The search for the plane along which convex decomposition (V-HACD) cuts a *part*, which is the
+//! solid voxels in a box of the grid. The best cut leaves two halves whose convex hulls have the
+//! least volume. The search only reads the part's *layers*: its slices, one voxel thick, across
+//! each axis.
 
 use super::VhacdParameters;
 use super::layer::Layer;
@@ -17,7 +20,7 @@ pub(super) struct CutSearch<'a> {
     pub parameters: &'a VhacdParameters,
     /// The part's layers across each axis.
     pub layers: &'a [Vec<Layer>; 3],
-    /// The volume that the part's hull adds to it, in voxels.
+    /// The number of empty voxels in the part's convex hull.
     pub excess: f64,
     /// The volume of the hull of the whole mesh, in voxels.
     pub whole: f64,
@@ -37,8 +40,8 @@ impl Sampling {
 }
 
 impl CutSearch<'_> {
-    /// The cheapest cut, unless the part is one voxel. Along each axis, the best of a coarse search is refined with exact
-    /// hulls, in steps that halve.
+    /// The cheapest cut, unless the part is one voxel. Along each axis, a coarse search tries
+    /// evenly spaced planes. Its best is refined with exact hulls, in steps that halve.
     pub fn best(&self) -> Option<Cut> {
         let step = self.parameters.plane_downsampling as usize;
         let coarse = Sampling {
@@ -63,8 +66,10 @@ impl CutSearch<'_> {
         (0..3).filter_map(along).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(cut, _)| cut)
     }
 
-    /// The cheapest of `splits`, which are rising numbers of layers below a plane, and its cost in voxels:
-    /// the volume of the two hulls, plus `excess` times (α imbalance + β symmetry).
+    /// The cheapest of `splits`, and its cost in voxels. A split is the number of layers below a
+    /// plane, and the splits are in ascending order. The cost is the volume of the two hulls, plus
+    /// `excess·(alpha·imbalance + beta·symmetry)`, where the imbalance is the difference between
+    /// the halves' volumes, over `whole`.
     fn cheapest(
         &self,
         axis: usize,
@@ -86,8 +91,9 @@ impl CutSearch<'_> {
         costs.min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    /// How nearly the part spreads alike along the other two axes, from 0 to 1, or 0 if that holds better for another
-    /// axis. A cut across the axis of a ring leaves two rings, so this counts against it.
+    /// How nearly `axis` is an axis of symmetry, from 0 to 1, judged by the part's variances along
+    /// the other two. It is 0 if another axis scores higher. A cut across the axis of a ring only
+    /// leaves two rings, so this adds to the cost.
     fn symmetry_about(&self, axis: usize) -> f64 {
         let spreads = self.layers.each_ref().map(|layers| variance(layers));
         let likeness = [0, 1, 2].map(|axis| {
@@ -98,7 +104,8 @@ impl CutSearch<'_> {
     }
 }
 
-/// The volume of the hull of the first so many layers, for each of the rising `counts`. Each hull grows from the last.
+/// For each n of the ascending `counts`, the volume of the hull of the first n layers. Each hull
+/// grows from the last.
 fn hull_volumes<'a>(
     mut layers: impl Iterator<Item = &'a Layer>,
     counts: impl Iterator<Item = usize>,

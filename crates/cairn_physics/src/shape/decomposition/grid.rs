@@ -1,4 +1,5 @@
-//! The voxels that a mesh fills.
+//! Voxelises a mesh, for convex decomposition and for voxel shapes. It marks the voxels that
+//! triangles touch, and then finds those inside by a flood fill.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,7 +9,8 @@ use glam::{DVec3, IVec3, Vec3A};
 use super::{FillMode, clip};
 use crate::shape::Mesh;
 
-/// A triangle this near a voxel, in voxels, touches it. So rounding does not roughen a slope that runs through corners.
+/// A triangle this near a voxel, in voxels, touches it. Without the margin, rounding would decide
+/// which voxels a slope touches where it runs through their corners.
 const MARGIN: f64 = 1e-3;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +22,8 @@ pub(super) enum Voxel {
     Interior,
 }
 
-/// A mesh in a grid of cubes. In the grid's coordinates, voxel (i, j, k) reaches from there to one more.
+/// A mesh in a grid of cubes. In the grid's coordinates, voxel (i, j, k) reaches from that point to
+/// (i + 1, j + 1, k + 1).
 pub(super) struct Grid {
     /// The lowest corner of the mesh's bounds, which is the centre of the first voxel.
     origin: DVec3,
@@ -28,13 +31,14 @@ pub(super) struct Grid {
     size: f64,
     /// The number of voxels along each axis.
     pub counts: IVec3,
-    /// In the grid's coordinates.
+    /// The mesh's triangles, in the grid's coordinates.
     pub triangles: Vec<[DVec3; 3]>,
     voxels: Vec<Voxel>,
 }
 
 impl Grid {
-    /// The caller bounds the number of voxels, which along each axis is less than two more than fit in the mesh.
+    /// Voxelises `mesh` with cubes of side `size`. Each axis gets under `extent / size + 2` voxels,
+    /// and the caller must check that this is not too many.
     pub fn new(mesh: &Mesh, size: f64, fill_mode: FillMode) -> Self {
         let (origin, vertices) = (mesh.bounds.min.as_dvec3(), mesh.vertices());
         let place = |point: Vec3A| (point.as_dvec3() - origin) / size + 0.5;
@@ -73,7 +77,7 @@ impl Grid {
         ((cell.x * self.counts.y + cell.y) * self.counts.z + cell.z) as usize
     }
 
-    /// The layers across `axis` that a polygon touches.
+    /// The coordinates along `axis` of the voxels that a polygon touches.
     fn layers_touched(&self, polygon: &[DVec3], axis: usize) -> Range<i32> {
         let along = || polygon.iter().map(|corner| corner[axis]);
         let first = along().map(|it| (it - MARGIN) as i32).min().unwrap_or(0);
@@ -81,7 +85,8 @@ impl Grid {
         first..end.min(self.counts[axis])
     }
 
-    /// Cuts a triangle into strips along X and those along Y, each of which touches one run of voxels along Z.
+    /// Marks the voxels that a triangle touches. It is clipped to each slab of voxels across X, and
+    /// then across Y, which leaves pieces that each touch one run of voxels along Z.
     fn mark_surface(&mut self, triangle: &[DVec3; 3]) {
         let slab = |layer: i32| [f64::from(layer) - MARGIN, f64::from(layer + 1) + MARGIN];
         for x in self.layers_touched(triangle, 0) {
@@ -95,8 +100,9 @@ impl Grid {
         }
     }
 
-    /// Floods the grid from its border, one depth after another. The depth of a voxel is the fewest changes between
-    /// empty space and surface on a way to it: 0 outside, 1 in the outer surface, 2 within that, 4 in a cavity.
+    /// Marks the interior voxels, by flooding the grid from its border, one depth after another.
+    /// The depth of a voxel is the fewest changes between empty space and surface on a way to it: 0
+    /// outside, 1 in the outer surface, 2 within that, 3 in the wall of a cavity, 4 in the cavity.
     fn fill(&mut self, detect_cavities: bool) {
         let (mut is_reached, last) = (vec![false; self.voxels.len()], self.counts - 1);
         let (mut frontier, mut deeper) = (VecDeque::new(), VecDeque::new());

@@ -1,4 +1,6 @@
-//! Boxes of voxels, and the layers in which they are measured.
+//! Boxes of voxels, and their *layers*: slices one voxel thick across an axis. A layer keeps only
+//! its count of voxels and its convex outline, from which convex decomposition finds volumes and
+//! hulls quickly. The grid is only read.
 
 use std::ops::Range;
 
@@ -13,14 +15,15 @@ pub(super) struct Region {
     pub max: IVec3,
 }
 
-/// The chosen voxels of a region that have one coordinate along an axis.
+/// The voxels of a region that pass a filter, and have the same coordinate along `axis`.
 pub(super) struct Layer {
     axis: usize,
     /// That coordinate.
     pub level: i32,
     /// The number of voxels.
     pub count: i64,
-    /// The corners of their convex outline, in the coordinates along the next two axes.
+    /// The corners of their convex outline, in the coordinates along the two axes that follow
+    /// `axis` cyclically.
     outline: Vec<IVec2>,
 }
 
@@ -36,7 +39,8 @@ impl Region {
         [below, above]
     }
 
-    /// The layers across `axis` that have a chosen voxel, from the lowest up.
+    /// The layers across `axis` of the voxels that `choose` accepts, from the lowest up. Empty
+    /// layers are left out.
     pub fn layers(&self, grid: &Grid, axis: usize, choose: impl Fn(Voxel) -> bool) -> Vec<Layer> {
         let layer = |level| {
             let (mut count, mut corners) = (0, Vec::new());
@@ -55,18 +59,20 @@ impl Region {
 }
 
 impl Layer {
-    /// The corners of its convex hull.
+    /// The corners of the layer's convex hull, which is a prism over its outline.
     pub fn corners(&self) -> impl Iterator<Item = IVec3> {
         self.outline.iter().flat_map(|&corner| self.edge_at(corner))
     }
 
-    /// Those that are outermost in eight directions within the layer, which span an estimate of its hull.
+    /// The corners that are outermost in eight directions within the layer. Their hull approximates
+    /// the layer's.
     pub fn outermost_corners(&self) -> impl Iterator<Item = IVec3> {
         let directions = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
         let outermost = |to: [i32; 2]| self.outline.iter().max_by_key(|it| it.dot(to.into()));
         directions.into_iter().filter_map(outermost).flat_map(|&corner| self.edge_at(corner))
     }
 
+    /// The two ends of the prism's edge at a corner of the outline.
     fn edge_at(&self, corner: IVec2) -> [IVec3; 2] {
         [self.level, self.level + 1].map(|level| point(self.axis, level, corner))
     }

@@ -1,4 +1,5 @@
-//! Convex hulls of voxels. Their corners are whole numbers, so their volumes are exact.
+//! Convex hulls of voxels, by which convex decomposition judges how concave a part is and where to
+//! cut it. Their corners are whole numbers, so their volumes are exact.
 
 use glam::{I64Vec3, IVec3};
 
@@ -7,6 +8,7 @@ use super::grid::{Grid, Voxel};
 use super::layer::Region;
 use crate::shape::quickhull::{self, Triangle};
 
+/// A convex hull in the grid's coordinates, which can grow. Its `triangles` index its `points`.
 #[derive(Default)]
 pub(super) struct VoxelHull {
     points: Vec<IVec3>,
@@ -14,7 +16,7 @@ pub(super) struct VoxelHull {
 }
 
 impl VoxelHull {
-    /// Takes in more corners of voxels.
+    /// Builds the hull again, from its own vertices and these further corners of voxels.
     pub fn grow(&mut self, corners: impl IntoIterator<Item = IVec3>) {
         let mut used = self.triangles.as_flattened().to_vec();
         used.sort_unstable();
@@ -25,15 +27,17 @@ impl VoxelHull {
         self.triangles = quickhull::triangles(scaled).unwrap_or_default();
     }
 
-    /// In voxels.
+    /// The volume in voxels, as a sum of signed tetrahedra about the origin.
     pub fn volume(&self) -> f64 {
         self.planes().map(|(_, offset)| offset).sum::<i64>() as f64 / 6.0
     }
 
-    /// The number of empty voxels of a region that lie wholly in the hull. Unlike the difference of the two volumes, it
-    /// leaves out the steps in which voxels follow a slope, so it is zero for a convex solid.
+    /// The number of empty voxels of a region that lie wholly in the hull. Unlike the hull's volume
+    /// minus the solid's, it leaves out the staircase of voxels along a slope, so it is zero for a
+    /// convex solid.
     pub fn count_empty(&self, grid: &Grid, region: Region) -> usize {
-        // Each plane is moved in so far that a voxel is behind it if its lowest corner is.
+        // Each plane is moved inwards, so that a voxel is wholly behind the true plane if its
+        // lowest corner is behind the moved one.
         let inset = |(normal, offset): (I64Vec3, i64)| {
             (normal, offset - normal.max(I64Vec3::ZERO).element_sum())
         };

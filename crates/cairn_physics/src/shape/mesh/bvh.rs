@@ -1,8 +1,8 @@
 //! A static bounding-volume hierarchy with four children to a node, built with the binned
 //! surface-area heuristic (SAH). Its leaves are a mesh's triangles or a heightfield's tiles.
 //!
-//! parry's tree has two children to a node, and serves the broad phase because it can change. This
-//! one tests four boxes at once, and so halves the depth of every search.
+//! The broad phase uses the tree of the `parry` crate, which can change but has two children to a
+//! node. This one tests four boxes at once, and so halves the depth of every search.
 
 use glam::{Vec3A, Vec4};
 use smallvec::SmallVec;
@@ -79,8 +79,9 @@ impl Bvh4 {
         Child(index as u32)
     }
 
-    /// Visits the leaves whose boxes cost at most `limit`, cheaper branches first. Each visit may
-    /// lower the limit. The tree query gives the cost, such as a distance along a ray.
+    /// Calls `visit` with the index of each leaf whose box costs at most `limit`, cheaper branches
+    /// first. `tree_query` gives a box its cost, such as a distance along a ray, or infinity to
+    /// skip it. Each visit may lower the limit.
     #[inline]
     pub fn search(
         &self,
@@ -109,6 +110,7 @@ impl Bvh4 {
                 if node.children[lane] != Child::NONE {
                     self.nodes.get(node.children[lane].0 as usize).inspect(|&node| prefetch(node));
                     pending.push((costs[lane], node.children[lane]));
+                    // An insertion sort keeps the cheapest child on top of the stack.
                     let mut at = pending.len() - 1;
                     while at > start && pending[at - 1].0 < pending[at].0 {
                         pending.swap(at - 1, at);

@@ -1,7 +1,9 @@
-//! One triangle of a mesh, with access to its neighbours.
+//! A read-only view of one triangle of a mesh, which collision and queries use. It knows the
+//! triangle's neighbours.
 //!
 //! A triangle by itself has edges and corners that the surface does not have, which would cause
-//! ghost collisions. So a contact normal counts only if no neighbour rises above its contact plane.
+//! ghost collisions. So a contact normal counts only if no neighbouring triangle rises above the
+//! contact plane, which is perpendicular to that normal and touches this triangle.
 
 use glam::{Mat3A, Vec2, Vec3A};
 
@@ -23,7 +25,8 @@ pub(crate) struct LocalTriangle {
     pub frame: Placement,
     /// Always a [`Convex::Triangle`].
     pub solid: Convex,
-    /// Whether +Y is the only possible contact normal on the triangle's upper side.
+    /// Whether +Y is the only possible contact normal on the triangle's upper side, because the
+    /// surface is flat or concave all round it.
     pub is_face_only: bool,
 }
 
@@ -110,8 +113,8 @@ impl Facet<'_> {
         })
     }
 
-    /// Whether the triangle has a vertex on the boundary or on a crease, where it may form a seam
-    /// with another collider.
+    /// Whether the triangle has a vertex on the mesh's boundary or on a crease, which is a sharp
+    /// fold. There it may lie flush against another collider, and cause ghost collisions.
     #[inline]
     pub fn has_sharp_vertex(&self) -> bool {
         with_surface!(self.mesh, surface => {

@@ -1,8 +1,9 @@
 //! Heightfields: two triangles for each cell of a grid of heights.
 //!
-//! Triangles and their neighbours follow from the indices. The heights lie in tiles, which an
-//! edited copy shares with its original. A search goes through a tree over the tiles, and then
-//! through the quadtree of each tile.
+//! No triangles are stored: they and their neighbours follow from the row and column. A *sample* is
+//! one height, and a *cell* lies between four. The heights lie in square tiles of cells. A field
+//! never changes, and an edited copy shares the untouched tiles with its original. A search goes
+//! through a tree over the tiles, and then through the quadtree of each tile.
 
 use std::sync::Arc;
 
@@ -28,8 +29,8 @@ type Index = [usize; 2];
 pub(crate) struct Heightfield {
     /// How many rows and columns of heights the grid has.
     pub samples: Index,
-    /// The linear map to the mesh's frame from a unit square about the origin, with heights along
-    /// Y.
+    /// The linear map to the mesh's frame, from one in which the grid spans −0.5 to 0.5 in X and Z
+    /// and the heights are Y. It holds the field's scale.
     pub map: Mat3A,
     /// The tiles, row by row.
     tiles: Vec<Arc<Tile>>,
@@ -119,7 +120,7 @@ impl Heightfield {
     }
 
     /// A box around all triangles that differ between the two fields, both as they were and as they
-    /// are. `None` if the fields have different grids.
+    /// are. It is empty if none differs, and `None` if the fields have different grids.
     pub fn changes_from(&self, other: &Self) -> Option<Aabb> {
         if (self.samples, self.map) != (other.samples, other.map) {
             return None;
@@ -156,7 +157,7 @@ impl Heightfield {
     }
 
     /// Visits the indices of the triangles whose cells cost at most `limit`. Each visit may lower
-    /// the limit. The tree query gives the cost, such as a distance along a ray.
+    /// the limit. `tree_query` gives a box its cost, such as a distance along a ray.
     pub(super) fn search(
         &self,
         tree_query: &impl TreeQuery,

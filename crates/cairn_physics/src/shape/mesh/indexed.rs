@@ -1,4 +1,9 @@
-//! Indexed triangle meshes, with the adjacency flags that contacts need worked out in advance.
+//! Indexed triangle meshes. Building one makes its tree, and flags where the surface is flat and
+//! where it has real edges, so that collision can reject normals from internal edges quickly. It
+//! never changes afterwards.
+//!
+//! A vertex's *fan* is the triangles around it. The *boundary* is the edges that have only one
+//! triangle, and a *crease* is a sharp fold between two.
 
 use std::sync::Arc;
 
@@ -23,7 +28,7 @@ pub(super) struct IndexedMesh {
     /// A tree whose leaves are the triangles.
     pub tree: Bvh4,
     /// For the front and the back of each triangle, whether the face normal is the only possible
-    /// contact normal.
+    /// contact normal, because the surface is flat or concave all round the triangle.
     face_only_sides: Vec<[bool; 2]>,
     /// The vertices that lie on the boundary or on a crease.
     sharp: FixedBitSet,

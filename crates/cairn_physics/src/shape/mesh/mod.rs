@@ -1,5 +1,10 @@
-//! Triangle meshes and heightfields: surfaces with two sides and no inside. This file has their
-//! construction and their queries.
+//! Triangle meshes and heightfields, which collide as surfaces with two sides. This file builds
+//! them, with their mass, and has their queries: tree searches, rays, support points and
+//! containment.
+//!
+//! A mesh is *closed* if it encloses a volume, and otherwise *open*. *Cleaning* welds a user's
+//! vertices, and drops triangles that repeat or have no area. A mesh never changes once it is
+//! built.
 
 mod bvh;
 mod facet;
@@ -31,7 +36,8 @@ const SHEET_THICKNESS: f32 = 0.01;
 /// In a closed mesh, the sum of the triangles' area vectors is under this fraction of the area.
 const MAX_CLOSED_FLUX: f64 = 1e-4;
 
-/// In a closed mesh, ∮ x nᵀ dA differs from V·I by at most this fraction of the volume V.
+/// In a closed mesh, ∮ x nᵀ dA differs from V·I by at most this fraction of the volume V. Here x is
+/// a point of the surface, n is its normal, and I is the identity.
 const MAX_CLOSED_MOMENT_ERROR: f64 = 1e-3;
 
 /// A triangle mesh or a heightfield, with its adjacency and its tree.
@@ -47,6 +53,7 @@ pub(crate) struct Mesh {
     pub width: f32,
     /// The mass properties at a density of one.
     pub mass: MassProperties,
+    /// The triangles that would close an open mesh, which are found when they are first needed.
     lid: OnceLock<Vec<[Vec3A; 3]>>,
 }
 
@@ -166,7 +173,8 @@ impl Mesh {
         })
     }
 
-    /// The triangles that cleaning kept, each after its index in the user's list.
+    /// The triangles that cleaning kept, each as its index in the user's list and the indices of
+    /// its vertices.
     pub fn triangles(&self) -> impl Iterator<Item = (u32, [u32; 3])> {
         self.sample(usize::MAX).map(|facet| (facet.source_index(), facet.indices()))
     }
@@ -211,7 +219,8 @@ impl Mesh {
         })
     }
 
-    /// The triangles that would close an open mesh. They join the edges of its rim to their mean.
+    /// The triangles that would close an open mesh, for buoyancy. They join each boundary edge to
+    /// the mean of the boundary's vertices.
     pub(super) fn lid(&self) -> &[[Vec3A; 3]] {
         self.lid.get_or_init(|| {
             let edges = self.triangles().flat_map(|(_, [a, b, c])| [[b, a], [c, b], [a, c]]);
@@ -285,8 +294,8 @@ impl Mesh {
 
 /// The signed volume and the area, if the mesh is closed.
 ///
-/// By the divergence theorem a closed surface has ∮ n dA = 0 and ∮ x nᵀ dA = V·I. Unlike a count of
-/// edges, that forgives T-junctions and parts that overlap.
+/// By the divergence theorem a closed surface has ∮ n dA = 0 and ∮ x nᵀ dA = V·I. Unlike a check
+/// that each edge has two triangles, that allows T-junctions and parts that overlap.
 fn volume_and_area_if_closed(vertices: &[Vec3A], triangles: &[[u32; 3]]) -> Option<(f32, f32)> {
     let origin = vertices[0].as_dvec3();
     let (mut area, mut flux, mut moment) = (0.0, DVec3::ZERO, DMat3::ZERO);

@@ -1,5 +1,7 @@
 //! The mass of a solid whose surface is split over several open meshes, as in a model with several
-//! materials. Each such mesh is a *patch*.
+//! materials. Each such mesh is a *patch*. Alone, a patch would weigh as a thin sheet. So this file
+//! finds the groups of patches that together enclose a volume, and divides the mass of that solid
+//! among them. It changes no mesh.
 
 use glam::{IVec3, Vec3A};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,7 +18,8 @@ const WELD_DISTANCE: f32 = 1e-4;
 /// For each part that is a patch of a closed surface, its mass properties in its own frame at a
 /// density of one. A patch gets the same fraction of the solid's mass as it has of the area.
 ///
-/// The list is empty unless at least two of the parts are open meshes.
+/// The poses of `parts` are in one common frame, and a part without a geometry is skipped. The list
+/// has `None` for every other part, and is empty unless at least two of the parts are open meshes.
 pub(crate) fn split_solid_masses<'a>(
     parts: impl Iterator<Item = (Option<&'a Geometry>, Pose)> + Clone,
 ) -> Vec<Option<MassProperties>> {
@@ -37,7 +40,8 @@ pub(crate) fn split_solid_masses<'a>(
             .or_else(|| masses_if_closed(without_free_edges(group, cell)));
         closed.into_iter().flatten().for_each(|(index, share)| shares[index] = Some(share));
     }
-    // An exporter that rounds each mesh by itself leaves seams with no vertex in common.
+    // An exporter that rounds each mesh by itself leaves seams with no vertex in common. So all the
+    // remaining patches are tried as one group.
     let rest = patches.filter(|patch| shares[patch.index].is_none()).collect();
     masses_if_closed(rest)
         .into_iter()
@@ -62,7 +66,8 @@ fn masses_if_closed(patches: Vec<Patch>) -> Option<impl Iterator<Item = (usize, 
     }))
 }
 
-/// Leaves out the patches that have a free edge, as a flag or a fin does.
+/// Leaves out the patches that have a free edge, which no triangle of any patch continues, as a
+/// flag or a fin does.
 fn without_free_edges(mut patches: Vec<Patch>, cell: f32) -> Vec<Patch> {
     let all: FxHashSet<_> = patches.iter().flat_map(|patch| patch.edges(cell)).collect();
     patches.retain(|patch| patch.edges(cell).all(|[a, b]| all.contains(&[b, a])));

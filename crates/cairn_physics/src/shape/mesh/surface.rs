@@ -1,5 +1,8 @@
-//! Triangle adjacency for both kinds of mesh, and the test that rejects contact normals from
-//! internal edges.
+//! Triangle adjacency for indexed meshes and heightfields alike, and the test that rejects contact
+//! normals from internal edges, which would cause ghost collisions. Everything here only reads.
+//!
+//! The *boundary* is the edges that have only one triangle. A triangle's *front* is the side from
+//! which its corners run anticlockwise.
 
 use glam::Vec3A;
 
@@ -20,15 +23,16 @@ pub(super) trait Surface {
     /// The indices of a triangle's vertices.
     fn triangle(&self, index: usize) -> [u32; 3];
 
-    /// A triangle's index in the user's list, from which cleaning may have dropped others.
+    /// A triangle's index in the user's list, which may also have had degenerate or repeated
+    /// triangles that were dropped.
     fn source_index(&self, index: usize) -> u32;
 
     /// The triangles around a vertex.
     fn fan(&self, vertex: u32) -> impl ExactSizeIterator<Item = [u32; 3]>;
 
     /// For the front and the back of a triangle, whether the face normal is the only possible
-    /// contact normal: no vertex is on the boundary, and no neighbour falls away from the
-    /// triangle's plane.
+    /// contact normal: no vertex is on the boundary, and no neighbouring vertex lies below the
+    /// triangle's plane as seen from that side.
     fn face_only_sides(&self, index: usize) -> [bool; 2];
 
     /// Whether a vertex is on the boundary or on a crease.
@@ -76,6 +80,8 @@ pub(super) trait Surface {
         };
         let stays_under = |triangle: [u32; 3]| triangle.iter().all(|&vertex| slope(vertex) <= 0.0);
         let others = [indices[(top + 1) % 3], indices[(top + 2) % 3]];
+        // The highest feature is the face, an edge or the vertex, by which other corners are level
+        // with `top`.
         match others.map(|vertex| slope(vertex) == 0.0) {
             [true, true] => true,
             [true, false] => self.edge_triangles([indices[top], others[0]]).all(stays_under),
@@ -91,8 +97,9 @@ pub(super) fn normal_of([a, b, c]: [Vec3A; 3]) -> Vec3A {
     (b - a).cross(c - a).normalize_or(Vec3A::Y)
 }
 
-/// For the front and the back of a triangle with this `normal`, whether no neighbour falls away
-/// from its plane. `spans` are the vectors from its corners to their neighbours.
+/// For the front and the back of a triangle with this `normal`, whether no neighbouring vertex lies
+/// below its plane as seen from that side. `spans` are the vectors from its corners to their
+/// neighbours.
 #[inline]
 pub(super) fn sides_without_drop(normal: Vec3A, spans: impl Iterator<Item = Vec3A>) -> [bool; 2] {
     let mut face_only_sides = [true; 2];

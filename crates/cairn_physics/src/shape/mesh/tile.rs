@@ -1,4 +1,6 @@
-//! One tile of a heightfield, with a min-max quadtree over its heights.
+//! One tile of a heightfield: a block of its cells, with a min-max quadtree over their heights that
+//! lets a search skip whole squares. A *square* of level n has 2ⁿ cells each way, so level 0 is
+//! single cells. A tile never changes once it is built.
 
 use crate::math::{max, min};
 

@@ -1,5 +1,6 @@
 //! Mesh cleaning and adjacency: welds vertices, drops degenerate triangles, and lists the triangles
-//! around each vertex.
+//! around each vertex, its *fan*. It runs once, when a mesh is built, and refuses one that is too
+//! large or has a bad index.
 
 use glam::{Vec3, Vec3A};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -38,8 +39,8 @@ impl Topology {
             largest = largest.max(vertex.abs().max_element());
         }
 
-        // The cell size is a power of two, so that round coordinates lie in the middle of their
-        // cells.
+        // Clearing the mantissa rounds the cell size down to a power of two, so that coordinates
+        // such as 1 or 0.5 lie in the middle of their cells.
         let cell = f32::from_bits((largest * WELD_DISTANCE).to_bits() & f32::INFINITY.to_bits());
         let (mut welded, mut cells) = (Vec::new(), FxHashMap::default());
         let (mut kept, mut source_indices, mut seen) =
@@ -67,7 +68,8 @@ impl Topology {
         Ok((welded, topology))
     }
 
-    /// Keeps every triangle that has three different vertices, whatever its shape.
+    /// The topology of a stored mesh with this many `vertices`. It welds nothing, and keeps every
+    /// triangle that has three different vertices, however thin.
     #[cfg(feature = "serialize")]
     pub fn verbatim(vertices: usize, triangles: &[[u32; 3]]) -> Result<Self, Error> {
         check_indices(vertices, triangles)?;

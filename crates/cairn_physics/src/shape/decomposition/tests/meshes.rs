@@ -1,4 +1,4 @@
-//! Meshes of known shape, about a metre across.
+//! Meshes of known shape, about a metre across, for the tests of convex decomposition.
 
 use glam::{Vec2, Vec3};
 
@@ -46,7 +46,8 @@ fn lathe(profile: &[Vec2], steps: u32) -> TestMesh {
     mesh.mapped(|it| Vec3::new(it.x, it.z, it.y))
 }
 
-/// An outline in XY, all of which is in sight of its first corner, drawn out from 0 to `depth` along Z.
+/// An outline in XY, extruded from 0 to `depth` along Z. The ends are fans from the first corner,
+/// so all of the outline must be visible from there.
 fn prism(outline: &[[f32; 2]], depth: f32) -> TestMesh {
     let mut mesh = TestMesh::default();
     let at = |i: usize, z| Vec2::from(outline[i % outline.len()]).extend(z);
@@ -88,7 +89,7 @@ pub fn torus(steps: u32) -> TestMesh {
     lathe(&profile.collect::<Vec<_>>(), steps)
 }
 
-/// The profile of a ball from its lowest point up, for `count` of 24 steps to a turn.
+/// The profile of a ball from its lowest point up, in `count` steps of 15°.
 fn meridian(radius: f32, count: u32) -> impl DoubleEndedIterator<Item = Vec2> {
     let point = |it: Vec2| Vec2::new(if it.y < 1e-3 { 0.0 } else { it.y }, -it.x);
     (0..=count).map(move |i| point(circle(i, 24)) * radius)
@@ -103,7 +104,8 @@ pub fn bowl() -> TestMesh {
     lathe(&meridian(0.5, 6).chain(meridian(0.44, 6).rev()).collect::<Vec<_>>(), 24)
 }
 
-/// It stands on the origin, 1 high and 0.4 in radius. Its wall is 0.06 thick and its bottom 0.1.
+/// A cup that stands on the origin, 1 high and 0.4 in radius. Its wall is 0.06 thick and its bottom
+/// 0.1.
 pub fn cup() -> TestMesh {
     let profile = [[0.0, 0.0], [0.4, 0.0], [0.4, 1.0], [0.34, 1.0], [0.34, 0.1], [0.0, 0.1]];
     lathe(&profile.map(Vec2::from), 24)

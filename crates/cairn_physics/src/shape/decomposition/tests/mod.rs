@@ -1,3 +1,6 @@
+//! Tests of convex decomposition and of voxelisation, on the meshes of known shape in `meshes.rs`.
+//! An *ell* is an L-shaped prism.
+
 mod meshes;
 
 use fastrand::Rng;
@@ -81,7 +84,7 @@ fn the_parts_hold_the_whole_surface_and_stay_within_a_voxel_of_its_bounds() {
 fn a_convex_mesh_is_one_part_of_its_own_volume() {
     let mut rng = Rng::with_seed(2);
     let cube = block(Vec3::ZERO, Vec3::ONE);
-    // Its slopes run through the corners of voxels.
+    // The diamond's slopes run through the corners of voxels.
     let diamond = cube.clone().mapped(|it| Vec3::new(it.x + it.y, it.x - it.y, it.z) * 0.7);
     let plate = block(Vec3::ZERO, Vec3::new(1.0, 0.01, 0.6));
     for mesh in [ball(0.5), cube, diamond, plate] {
@@ -134,7 +137,8 @@ fn there_are_as_many_parts_as_are_allowed_and_no_more() {
 
 #[test]
 fn a_part_is_cut_if_its_hull_adds_more_than_the_concavity() {
-    // The hull of the ell adds a triangle of 0.245 to its side of 0.51, which is 0.32 of their sum.
+    // The ell's outline has an area of 0.51. Its hull adds a triangle of 0.245, which is 0.32 of
+    // their sum.
     let count =
         |concavity| decompose(&ell(), VhacdParameters { concavity, ..coarse() }).parts().len();
     assert_eq!([count(0.27), count(0.34)], [2, 1]);
@@ -239,7 +243,7 @@ fn a_voxel_is_on_the_surface_if_a_triangle_touches_it() {
         let vertices = (0..3).map(|_| random_vector(&mut rng)).collect();
         let grid = grid_of(&TestMesh { vertices, triangles: vec![[0, 1, 2]] }, 0.15, SOLID);
         let [a, b, c] = grid.triangles[0];
-        // By the separating axis theorem.
+        // The reference is the separating-axis test between the triangle and a cube.
         let across = [b - a, c - b, a - c].map(|edge| DVec3::AXES.map(|axis| edge.cross(axis)));
         let axes = [across.as_flattened(), &DVec3::AXES, &[(b - a).cross(c - a)]].concat();
         for index in 0..grid.counts.element_product() {
