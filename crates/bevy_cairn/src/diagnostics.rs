@@ -1,4 +1,4 @@
-//! Copies [`SolverStats`] to Bevy's diagnostics.
+//! Copies [`SolverStats`] to Bevy's diagnostics, at the end of each frame in which physics stepped.
 
 use bevy::diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
 use bevy::prelude::*;
@@ -14,7 +14,8 @@ use crate::stats::SolverStats;
 /// [`SolverConfig::measure_accuracy`](crate::SolverConfig::measure_accuracy) is set.
 pub struct PhysicsDiagnosticsPlugin;
 
-/// A diagnostic's path under `physics/`, its unit, and the function that reads its value.
+/// A diagnostic's path under `physics/`, its unit, and the function that reads its value. The
+/// function returns `None` if there is no value in this step.
 type Figure = (&'static str, &'static str, fn(&SolverStats) -> Option<f64>);
 
 fn milliseconds(time: std::time::Duration) -> f64 {

@@ -1,5 +1,7 @@
-//! Reports bad input once, and never panics. Systems note faults in [`Faults`], and [`publish`]
-//! logs them and sends them as messages.
+//! Reports bad input once, and never panics. A *fault* is a bad input that lasts until the game
+//! fixes it. Systems note faults in [`Faults`], and other plugins do so through [`PhysicsFaults`].
+//! After each run of physics, [`publish`] logs the new ones and sends them as [`PhysicsError`]
+//! messages.
 
 use std::any::TypeId;
 use std::fmt;
@@ -92,11 +94,11 @@ impl PhysicsFaults<'_> {
 pub(crate) enum FaultKind {
     BodyOrCollider,
     Joint,
-    /// A custom constraint or a degree of freedom.
+    /// A custom constraint, or a `Dof` (a free-standing degree of freedom) for such constraints.
     Constraint,
     /// A force or an impulse on the entity.
     Load,
-    /// The scene that is to get colliders.
+    /// The scene of a `ColliderConstructorHierarchy`, which failed to load.
     Scene,
     /// The changes that a collision hook made to the entity's contacts.
     Hook,
@@ -107,12 +109,13 @@ pub(crate) enum FaultKind {
 /// The faults that exist now, so that none is reported twice, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
-    /// The faults of entities, indexed by [`FaultKind`].
+    /// The faults of entities, in one map for each [`FaultKind`].
     entities: [EntityHashMap<Error>; 7],
     /// The faults that came through [`PhysicsFaults`], by entity and component.
     components: HashMap<(Entity, TypeId), Error>,
     /// The faults of resources, by name.
     settings: HashMap<&'static str, Error>,
+    /// The errors that [`publish`] has yet to send.
     unreported: Vec<PhysicsError>,
 }
 

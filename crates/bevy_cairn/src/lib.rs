@@ -93,7 +93,7 @@
 #[macro_use]
 mod macros;
 
-// A module imports only from the groups above its own.
+// Blank lines divide the modules into groups. A module imports only from the groups above its own.
 mod error;
 mod identity;
 mod math;

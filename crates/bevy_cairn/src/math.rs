@@ -1,14 +1,16 @@
-//! Small functions of numbers that give the same bits on every platform.
+//! The rotation between two directions, and a hash of numbers. Both give the same bits on every
+//! platform.
 
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
-/// The shortest rotation from one unit vector to another. glam's `Quat::from_rotation_arc` gives
-/// other bits on NEON.
+/// The shortest rotation from one unit vector to another. It replaces glam's
+/// `Quat::from_rotation_arc`, whose result differs in the last bits on ARM's NEON.
 pub(crate) fn rotation_arc(from: Vec3, to: Vec3) -> Quat {
     const PARALLEL: f32 = 1.0 - 2.0 * f32::EPSILON;
     match from.dot(to) {
         cosine if cosine > PARALLEL => Quat::IDENTITY,
+        // Between opposite vectors, half a turn about any perpendicular axis will do.
         cosine if cosine < -PARALLEL => Quat::from_vec4(from.any_orthonormal_vector().extend(0.0)),
         cosine => Quat::from_vec4(from.cross(to).extend(1.0 + cosine)).unit(),
     }

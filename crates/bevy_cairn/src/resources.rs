@@ -1,7 +1,8 @@
-//! Adds the resources that a game can name, and so remove.
+//! Adds the public resources of physics, which a game can remove because it can name their types.
 //!
-//! A resource that is removed comes back with its default when physics next runs. Until then the
-//! systems that need it are skipped, because they take it through Bevy's `If`.
+//! [`init`] runs when the plugin is built and whenever physics runs, so a resource that is removed
+//! comes back with its default. Until then the systems that need it are skipped, because they take
+//! it through Bevy's `If`.
 
 use bevy::prelude::*;
 

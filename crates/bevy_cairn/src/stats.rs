@@ -1,5 +1,8 @@
-//! The figures of the last step. The systems here copy them from the engine, time sync and
-//! write-back, and write [`SolverStats`] and [`SolverMethod`].
+//! The figures of the last step. The systems here copy them from the engine into [`SolverStats`]
+//! and [`SolverMethod`], and log a warning if an island keeps a large overlap or joint gap.
+//!
+//! They also time the *sync*, which copies the ECS to the engine before a step, and the
+//! *write-back*, which copies the results out.
 
 use std::time::Duration;
 
@@ -36,7 +39,7 @@ pub struct SolverStats {
     /// The time used and the work cut in the last frame in which a step was due, over all of that
     /// frame's steps.
     pub budget: BudgetUse,
-    /// One body of each island in `refined`.
+    /// One body of each island in [`StepStats::refined`], in the same order.
     pub refined_bodies: Vec<Entity>,
 }
 
@@ -70,15 +73,16 @@ pub struct BudgetUse {
     pub before_solve: Duration,
     /// The number of steps that were taken.
     pub steps: u32,
-    /// The work of the optional refinement that the budget refused.
+    /// The work of the optional refinement that the budget refused. Refinement is *essential* if
+    /// the island would visibly sag or collapse without it, and otherwise *optional*.
     pub cut_refinement: u32,
-    /// The number of substeps that a strict budget took away.
+    /// The number of substeps that a [strict](crate::PhysicsBudget::strict) budget took away.
     pub cut_substeps: u32,
-    /// The number of catch-up steps that a strict budget dropped. Physics falls behind by that many
-    /// steps.
+    /// The number of steps after the frame's first that a strict budget dropped. Physics falls
+    /// behind by that many steps.
     pub cut_steps: u32,
-    /// The work by which essential refinement, which no budget can cut, exceeded the caps of the
-    /// frame's steps.
+    /// The work by which essential refinement, which no budget can cut, exceeded the caps on
+    /// refinement of the frame's steps.
     pub essential_overrun: u32,
     /// Whether a [`PhysicsOverload`](crate::PhysicsOverload) is going on.
     pub overloaded: bool,

@@ -1,8 +1,10 @@
-//! Divides a problem into blocks, one for each cone, and finds each block's step lengths η by the
-//! chosen [`StepRule`].
+//! Divides a problem into blocks, and finds each block's step lengths η by the chosen [`StepRule`].
+//! A *block* is the rows of one [`Cone`], such as the three of a contact point. This runs once,
+//! before the first sweep, and only reads the problem.
 //!
-//! A block's impulses γ move by −η·u, where u = Wγ + q are the velocities. The trace rule takes η
-//! as one over the mean of the block's diagonal of W.
+//! A sweep moves a block's impulses γ by −η·u, where u = Wγ + q are the velocities, W is the
+//! Delassus matrix, and q the velocities without any impulse. The *trace rule* takes η as one over
+//! the mean of the block's diagonal of W.
 
 use std::ops::Range;
 
@@ -19,8 +21,9 @@ pub(crate) struct Block {
     pub steps: Steps,
     /// The step length η by the trace rule, with which every method's residual is measured.
     pub trace_step: f64,
-    /// The sliding speed σ, as last recorded. It stays zero except in Anitescu and Hart's methods
-    /// LCP1 and LCP2.
+    /// The contact's sliding speed σ, as `Sweeper::record_slips` last found it. It stays zero
+    /// except under [`FrictionLaw::Lcp1`] and [`FrictionLaw::Lcp2`], which hold σ fixed while they
+    /// sweep.
     pub slip: f64,
 }
 
@@ -38,7 +41,8 @@ impl Steps {
 }
 
 /// The blocks of a problem that is swept in groups of `group_size` cones, where no group sees the
-/// changes of another.
+/// changes of another within a sweep. One group of all is Gauss-Seidel, and groups of one are
+/// Jacobi.
 pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group_size: usize) -> Vec<Block> {
     let new = |(cone, rows): (Cone, Range<usize>)| {
         let trace: f64 = rows.clone().map(|row| problem.response(row, row)).sum();
@@ -52,15 +56,18 @@ pub(crate) fn blocks(problem: &Problem, iteration: &Iteration, group_size: usize
     blocks
 }
 
-/// Sets each step to one over Gershgorin's bound on its rows' part of W, counting their coupling to
-/// other groups too. That keeps η times W's largest eigenvalue at or under 2 for the whole block,
-/// however unequal its normal and friction parts are.
+/// Sets each step to one over Gershgorin's bound on the eigenvalues, which is the greatest sum of
+/// |W| along a row. The normal rows and the friction rows are bounded separately, each over their
+/// own columns and those of the other groups. That keeps the eigenvalues of ηW at or under 2 for
+/// the whole block, however unequal its normal and friction parts are.
 ///
-/// Under Coulomb's law a normal impulse also changes the normal velocity through the slip that it
-/// causes, so the normal step counts that coupling too.
+/// Under Coulomb's law the sweep adds μσ to the normal velocity, where μ is the friction
+/// coefficient and σ the sliding speed. A normal impulse changes σ too, so the normal step counts
+/// that coupling.
 fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], group_size: usize) {
-    // For each column of `problem.writes`, the sum of its magnitudes over the rows of the other
-    // groups.
+    // W is stored as `reads·writesᵀ`. For each column of `writes`, this is the sum of its
+    // magnitudes over the rows of the other groups, which bounds their part of a row's sum without
+    // forming W.
     let mut outside_writes = vec![0.0; problem.writes.width];
     let tally = |outside_writes: &mut [f64], blocks: &[Block], sign: f64| {
         let rows = blocks.iter().flat_map(|block| block.rows.clone());
@@ -96,7 +103,8 @@ fn set_safe_steps(problem: &Problem, law: FrictionLaw, blocks: &mut [Block], gro
     }
 }
 
-/// The step length η = 1/`response`. Rows that move nothing get one, since any step suits them.
+/// The step length η = 1/`response`, where `response` is a velocity for each unit of impulse. Rows
+/// that move nothing get one, since any step suits them.
 fn step_length(response: f64) -> f64 {
     if response > MIN_RESPONSE { response.recip() } else { 1.0 }
 }

@@ -1,5 +1,8 @@
-//! The convex sets that bound a block of impulses, and the projection Π on each. γₙ and γₜ are a
-//! block's normal and friction impulses.
+//! The convex sets that bound a block of impulses, and the projection Π on each, which the solver
+//! applies whenever it updates a block.
+//!
+//! A *row* is one scalar constraint with one impulse, and a *block* is the rows that one set bounds
+//! together. γₙ and γₜ are a block's normal and friction impulses.
 
 use crate::section::Section;
 
@@ -13,7 +16,8 @@ pub enum Cone {
         coefficient: f64,
     },
     /// A contact face whose points share their friction: a normal row for each point, then two
-    /// tangent rows and a twist row, with γₙ ≥ 0 and ‖γₜ‖ ≤ μΣγₙ.
+    /// tangent rows and a row for twist about the normal. Those three are γₜ, with γₙ ≥ 0 and ‖γₜ‖
+    /// ≤ μΣγₙ.
     Patch {
         /// The number of normal rows.
         points: usize,
@@ -45,9 +49,9 @@ impl Cone {
         }
     }
 
-    /// Replaces `block` with the nearest point of the set, in the metric that stretches the
-    /// friction rows by `scale`. `section` is the cross-section of a contact point's cone, and
-    /// other sets ignore it.
+    /// Replaces `block` with the nearest point of the set, where the squared distance is
+    /// `‖Δγₙ‖² + scale²·‖Δγₜ‖²`. `section` is the cross-section of a contact point's cone, a circle
+    /// or a polygon, and other sets ignore it.
     #[inline]
     pub(crate) fn project(self, block: &mut [f64], section: Section, scale: f64) {
         if let Self::Interval { min, max } = self {
@@ -109,11 +113,12 @@ impl Cone {
     }
 }
 
-/// The multiplier λ ≥ 0 of the friction bound: the root of `shear − λ = μ Σ max(0, nᵢ + μλ)`, where
-/// μ is `slope` and the nᵢ are `normals`.
+/// The length λ ≥ 0 by which the projection shortens the friction impulse, whose length is `shear`.
+/// Each normal impulse nᵢ of `normals` then grows by μλ, where μ is `slope`. So λ is zero if the
+/// friction is within its bound, and else the root of `shear − λ = μ Σ max(0, nᵢ + μλ)`.
 ///
 /// The right side is convex and piecewise linear, so Newton's method from `λ = shear` descends to
-/// the root and drops at least one point in each round but the last.
+/// the root. In each round but the last, at least one more term of the sum becomes zero.
 #[inline]
 fn shear_excess(normals: &[f64], shear: f64, slope: f64) -> f64 {
     if shear <= slope * normals.iter().map(|n| n.max(0.0)).sum::<f64>() {

@@ -14,7 +14,8 @@ use crate::{Cone, Error, Problem};
 const VERSION: u64 = 1;
 
 /// A problem as it is stored, and what is known of its solution. The problem maps impulses γ to the
-/// velocities `u = Wγ + q`, where W is the Delassus matrix `JM⁻¹Jᵀ`.
+/// velocities `u = Wγ + q`, with one row for each scalar constraint. W is the Delassus matrix
+/// `JM⁻¹Jᵀ` of the Jacobian J and the mass matrix M.
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -45,7 +46,8 @@ pub struct ProblemFile {
     pub problem: Problem,
     /// The impulses γ that the file's writer found.
     pub impulses: Option<Vec<f64>>,
-    /// The least value of `½γᵀWγ + qᵀγ` over the cones, which the convex relaxation attains.
+    /// The least value of `½γᵀWγ + qᵀγ` for impulses within the friction cones and the bounds. It
+    /// is attained by a solution under [`FrictionLaw::Convex`](crate::FrictionLaw::Convex).
     pub ccp_objective: Option<f64>,
 }
 
@@ -137,7 +139,8 @@ impl ProblemFile {
         if let Some(impulses) = &self.impulses {
             check_numbers("impulses", impulses, self.problem.dimension())?;
         }
-        // The mean with the transpose is symmetric to the last bit.
+        // Rounding leaves W slightly asymmetric, so each entry is averaged with its mirror image.
+        // An entry whose mirror image is zero is dropped.
         let matrix = self.problem.matrix();
         let entries = matrix.entries().filter_map(|(i, j, value)| {
             let mirrored = matrix.get(j, i);

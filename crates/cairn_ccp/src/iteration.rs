@@ -1,5 +1,13 @@
-//! The settings that select one of the methods of Anitescu and Tasora or of Anitescu and Hart, and
-//! the outer loop of Anitescu and Hart's LCP1 and LCP2.
+//! The crate's solver: [`Iteration`], whose settings select one of the methods of Anitescu and
+//! Tasora or of Anitescu and Hart, and the [`Solution`] that it returns. This file has the entry
+//! points and the outer loop, and `sweep` has the inner one. The [`Problem`] is only read.
+//!
+//! The solver seeks impulses γ within their cones, whose velocities are u = Wγ + q. W is the
+//! Delassus matrix, Wᵢᵢ its diagonal block for the cone i, and q the velocities without any
+//! impulse. A *sweep* visits each cone once, and a *visit* updates that cone's impulses. LCP1 to
+//! LCP3 are Anitescu and Hart's names for their methods, after the linear complementarity problem.
+//! In LCP1 and LCP2, a *round* of the outer loop sweeps with the contacts' sliding speeds fixed,
+//! and then updates them.
 
 use std::num::NonZero;
 
@@ -22,9 +30,9 @@ pub enum FrictionLaw {
     /// Coulomb friction by Anitescu and Hart's LCP1. Each round solves the convex problem with the
     /// μσ of the round before added to uₙ.
     Lcp1,
-    /// Coulomb friction by Anitescu and Hart's LCP2. Each round of LCP1 is followed by a problem
-    /// without cones, in which no contact may close further or slide faster than σ. So no round
-    /// leaves a contact lifted, but its friction may exceed μγₙ.
+    /// Coulomb friction by Anitescu and Hart's LCP2. Each round of LCP1 is followed by a second
+    /// problem without cones, in which no contact may close further or slide faster than σ. So no
+    /// round leaves a sliding contact open, but its friction may exceed μ times its normal impulse.
     Lcp2,
 }
 
@@ -52,13 +60,15 @@ pub enum StepRule {
     /// problem converges in every [`Order`].
     #[default]
     Safe,
-    /// Anitescu and Tasora's `η = 3/trace(Wᵢᵢ)`. It diverges where one row of a block outweighs the
-    /// others, and usually in [`Order::Jacobi`], unless ω is lowered.
+    /// Anitescu and Tasora's `η = 3/trace(Wᵢᵢ)`, where Wᵢᵢ is the cone's diagonal block of W, and 3
+    /// its number of rows. It diverges where one of those rows outweighs the others, and usually in
+    /// [`Order::Jacobi`], unless [`Iteration::omega`] is lowered.
     Trace,
 }
 
 /// The projected iteration `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, in any of its variations. Π projects the
-/// impulses γ on their cones, and u = Wγ + q are the velocities. A sweep visits each cone once.
+/// impulses γ on their cones, and u = Wγ + q are the velocities. The fields set η, ω and λ. A sweep
+/// visits each cone once.
 ///
 /// ```
 /// use cairn_ccp::{Iteration, Order};
@@ -77,22 +87,25 @@ pub struct Iteration {
     pub order: Order,
     /// How the step length η is found.
     pub step: StepRule,
-    /// Replaces the circular cone of each contact point with an inscribed one of this many facets,
-    /// from 2. One edge leans along the first tangent.
+    /// Replaces the circular cone of each contact point with an inscribed pyramid of this many
+    /// facets, from 2. One of its edges lies in the plane of the normal and the first tangent.
+    /// `None` keeps the circle.
     pub facets: Option<u32>,
     /// The over-relaxation factor ω, which scales every step. It must be above zero.
     pub omega: f64,
     /// The blending factor λ, the share of each change that is kept. It must be above zero, and at
     /// most one.
     pub lambda: f64,
-    /// Whether a sweep that raises the objective is undone, and ω halved. It does nothing under
-    /// [`FrictionLaw::Coulomb`], which has no objective, nor in the second problem of LCP2.
+    /// Whether a sweep that raises the [objective](Solution::objective) is undone, and ω halved. It
+    /// does nothing under [`FrictionLaw::Coulomb`], which has no objective, nor in the second
+    /// problem of LCP2.
     pub halving: bool,
     /// The most sweeps to run. LCP1 and LCP2 may run this many on each problem of each round.
     pub max_sweeps: usize,
     /// The most rounds of LCP1 or LCP2.
     pub max_rounds: usize,
-    /// The [residual](Solution::residual) at which to stop. At zero, sweeps do not measure it.
+    /// The [residual](Solution::residual) at which to stop. At zero it is not measured between
+    /// sweeps, so all `max_sweeps` are run.
     pub tolerance: f64,
 }
 
@@ -124,7 +137,7 @@ pub struct Solution {
     pub residual: f64,
     /// The sweeps that were run, those that were undone included.
     pub sweeps: usize,
-    /// The rounds of LCP1 or LCP2.
+    /// The rounds of LCP1 or LCP2, or zero under any other law.
     pub rounds: usize,
     /// The factor ω, after any halving.
     pub omega: f64,
@@ -208,7 +221,8 @@ impl Iteration {
     /// Runs the fixed-point iteration on the sliding speeds σ of Anitescu and Hart's section 5, and
     /// returns the number of rounds that it took.
     fn find_fixed_point(&self, sweeper: &mut Sweeper, watch: &mut dyn FnMut(Progress)) -> usize {
-        // The inner problems leave most of the tolerance to the error in σ.
+        // The sweeps of a round get a quarter of the tolerance, which leaves the rest for the error
+        // in σ.
         let inner_tolerance = 0.25 * self.tolerance;
         for round in 1..=self.max_rounds {
             sweeper.iterate(SlipMode::Lagged, inner_tolerance, watch);
@@ -225,8 +239,8 @@ impl Iteration {
         self.max_rounds
     }
 
-    /// The slip mode of the friction law itself, as opposed to that of the inner problems of LCP1
-    /// and LCP2.
+    /// How the friction law itself treats the sliding speed σ. The rounds of LCP1 and LCP2 sweep in
+    /// other modes, but their results are measured in this one.
     fn slip_mode(&self) -> SlipMode {
         if self.law == FrictionLaw::Convex { SlipMode::Ignored } else { SlipMode::Current }
     }

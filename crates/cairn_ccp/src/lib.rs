@@ -1,11 +1,13 @@
 //! The cone complementarity problem (CCP) of frictional contact, after Anitescu and Tasora.
 //!
-//! Find impulses γ, each block inside its [`Cone`], such that the velocities `u = Wγ + q` are
-//! complementary to the impulses: `γ = Π(γ − u)`, where Π projects on the cones. W is the Delassus
-//! matrix, and q the velocity without any impulse. This crate states that [`Problem`], stores it as
-//! a [`ProblemFile`], and solves it plainly, in `f64`, by the methods of Anitescu and Tasora and of
-//! Anitescu and Hart. Each method is a setting of one [`Iteration`]. Cairn's fast solvers are
-//! checked against this crate.
+//! Find impulses γ such that the velocities `u = Wγ + q` are complementary to them: `γ = Π(γ − u)`.
+//! Π projects each block of impulses, such as the three of a contact point, on its [`Cone`]. W is
+//! the Delassus matrix `JM⁻¹Jᵀ` of the Jacobian J and the mass matrix M, and q is the velocity
+//! without any impulse.
+//!
+//! This crate states that [`Problem`], stores it as a [`ProblemFile`], and solves it plainly, in
+//! `f64`, by the methods of Anitescu and Tasora and of Anitescu and Hart. Each method is a setting
+//! of one [`Iteration`]. Cairn's fast solvers are checked against this crate.
 //!
 //! ```
 //! use cairn_ccp::{Cone, Iteration, Problem};

@@ -1,5 +1,9 @@
-//! The [`Problem`] and the checks of its input. A problem stores its Delassus matrix W as a product
-//! of two sparse matrices, so that one code path serves both an explicit W and a matrix-free one.
+//! The [`Problem`] and the checks of its input. A problem has a *row* for each scalar constraint,
+//! and its Delassus matrix `W = JM⁻¹Jᵀ` takes the rows' impulses γ to the changes in their
+//! velocities. J is the Jacobian, and M the mass matrix.
+//!
+//! W is stored as a product of two sparse matrices, so that one code path serves both an explicit W
+//! and a matrix-free one. A problem does not change once it is built.
 
 use std::ops::Range;
 
@@ -7,22 +11,24 @@ use crate::error::{check_number, check_numbers};
 use crate::sparse::{Entry, Sparse};
 use crate::{Cone, Error};
 
-/// How far mirrored entries may differ, as a share of the geometric mean of the diagonal entries of
-/// their row and column.
+/// How far the entries (i, j) and (j, i) of a symmetric matrix may differ, as a share of the
+/// geometric mean of the entries (i, i) and (j, j).
 const MAX_ASYMMETRY: f64 = 1e-6;
 
-/// One problem: cones, and the map `u = Wγ + q` from impulses to velocities.
+/// One problem: the cones that bound the impulses γ, and the map `u = Wγ + q` from impulses to
+/// velocities. q is the *free velocity*, which the rows have without any impulse.
 ///
 /// See the [crate's page](crate) for an example.
 #[derive(Clone, Debug)]
 pub struct Problem {
     cones: Vec<Cone>,
-    /// The left factor of `W = reads·writesᵀ`, which takes the *state* to the rows' velocities. It
-    /// is the Jacobian J, or W itself where only W is known.
+    /// The left factor of `W = reads·writesᵀ`. A solver keeps the *state* `writesᵀγ`, and reads the
+    /// rows' velocities from it through this matrix. It is the Jacobian J, or W itself where only W
+    /// is known.
     pub(crate) reads: Sparse,
-    /// The right factor of W, which takes impulses to the state `writesᵀγ` that a sweep keeps. It
-    /// is JM⁻¹, so that the state is the change in the bodies' velocities, or the identity where
-    /// only W is known.
+    /// The right factor of W, whose row i is what a unit impulse on the row i adds to the state. It
+    /// is JM⁻¹, so that the state is the change in the bodies' velocities. Where only W is known it
+    /// is the identity, and the state is γ.
     pub(crate) writes: Sparse,
     free_velocity: Vec<f64>,
 }

@@ -1,4 +1,9 @@
-//! The cross-section of a friction cone: Coulomb's circle, or a polygon inscribed in it.
+//! The cross-section of a friction cone: Coulomb's circle, or a polygon inscribed in it, which
+//! makes the cone a pyramid. These are pure functions for the solver's sweeps: the speed of
+//! sliding, the projection on the pyramid, and the step that limits sliding.
+//!
+//! Vectors of two numbers lie in a contact's tangent plane, and those of three have the normal
+//! first.
 
 use std::f64::consts::PI;
 
@@ -31,8 +36,8 @@ impl Section {
         if matches!(cone, Cone::Friction { .. }) { self } else { Self::Circle }
     }
 
-    /// The speed of sliding, as Anitescu and Hart measure it: the greatest −dₖ·u over the section's
-    /// corners dₖ, where u is the tangential velocity.
+    /// The speed of sliding, as Anitescu and Hart measure it: the greatest −dₖ·u over the polygon's
+    /// corners dₖ, where u is the tangential velocity. For the circle that is ‖u‖.
     #[inline]
     pub fn slip(self, u: &[f64]) -> f64 {
         match self {
@@ -42,8 +47,12 @@ impl Section {
     }
 
     /// Subtracts from `z` its projection on the set of all w with `dₖ·w ≤ bound` at every corner
-    /// dₖ. By Moreau's decomposition, this is the step of an impulse that holds the slip within a
-    /// bound.
+    /// dₖ, which for the circle is the disc of radius `bound`.
+    ///
+    /// This is the friction step of Anitescu and Hart's method LCP2, which limits the speed of
+    /// sliding instead of the impulse. `z` is the friction impulse after an unconstrained step, and
+    /// `bound` is the step length times the speed limit. The result is the impulse that the limit
+    /// needs (Moreau's decomposition).
     pub fn shrink(self, z: &mut [f64], bound: f64) {
         match self {
             Self::Circle => {
@@ -76,8 +85,9 @@ impl Polygon {
         (Direction { sin, cos }, Direction { sin: -sin, cos }.rotate(v))
     }
 
-    /// The nearest point of the cone whose edges are `(1, slope·dₖ)`. By symmetry the answer lies
-    /// on the facet that faces the point, or on one of that facet's edges.
+    /// The point nearest to `point` in the pyramid whose edges are `(1, slope·dₖ)`, where `slope`
+    /// is the friction coefficient. For a point outside, by symmetry the answer lies on the facet
+    /// that faces the point, or on one of that facet's edges.
     pub fn project_on_cone(self, point @ [normal, x, y]: [f64; 3], slope: f64) -> [f64; 3] {
         let (facet, [along, across]) = self.nearest_direction([x, y], self.half_angle);
         // The facet's distance from the axis, and half its width, at a unit height.

@@ -1,4 +1,4 @@
-//! The few operations on sparse matrices that the iteration needs.
+//! A sparse matrix, with the few operations that building, solving and storing a problem need.
 
 use std::ops::Range;
 

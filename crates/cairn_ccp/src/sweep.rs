@@ -1,30 +1,35 @@
 //! The projected Gauss-Seidel or Jacobi sweep of which every method is a variation: equation (21)
-//! of Anitescu and Tasora.
+//! of Anitescu and Tasora. [`Iteration`] drives a [`Sweeper`], which reads the [`Problem`] and
+//! writes only its own impulses and state.
 //!
-//! A sweep visits each block of impulses γ once, and moves the block towards `Π(γ − ωηu)`. Π
-//! projects on the block's cone, u are its velocities, η is its step length, and ω is the
-//! over-relaxation factor. uₙ is a contact's normal velocity, and μ its friction coefficient.
+//! A *block* is the rows of one cone, such as the three of a contact point. A sweep visits each
+//! block once, and moves its impulses γ towards `Π(γ − ωηu)`. Π projects on the block's cone, u =
+//! Wγ + q are its velocities, η is its step length, and ω is the over-relaxation factor. W is the
+//! Delassus matrix, and q the velocities without any impulse. The *objective* is `½γᵀWγ + qᵀγ`. uₙ
+//! is a contact's normal velocity, μ its friction coefficient, and σ its *slip*, the speed of
+//! sliding.
 
 use crate::block::{Block, Steps, blocks};
 use crate::cone::norm;
 use crate::section::Section;
 use crate::{Iteration, Order, Problem, Progress, Solution};
 
-/// The share of the objective's terms that a rise of the objective must exceed to be more than
-/// rounding.
+/// A rise of the objective counts as rounding unless it exceeds this share of the summed magnitudes
+/// of the objective's terms.
 const MIN_RELATIVE_RISE: f64 = 1e-13;
 
 /// How a visit treats a contact's speed of sliding, σ.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SlipMode {
-    /// The visit ignores σ: the convex relaxation.
+    /// The visit ignores σ. This is Anitescu's convex relaxation, in which a sliding contact opens.
     Ignored,
-    /// The visit adds μσ to uₙ: Coulomb's law.
+    /// The visit adds μσ to uₙ, which keeps a sliding contact closed: Coulomb's law.
     Current,
-    /// The visit adds μσ to uₙ, with σ as last recorded: Anitescu and Hart's problem P₁.
+    /// The visit adds μσ to uₙ, with σ from the last [`Sweeper::record_slips`]. This is the first
+    /// problem, P₁, in a round of Anitescu and Hart's methods LCP1 and LCP2.
     Lagged,
-    /// The visit keeps the slip within σ as last recorded, by whatever friction that takes:
-    /// Anitescu and Hart's problem P₂.
+    /// The visit keeps the slip within σ as last recorded, by whatever friction that takes. This is
+    /// the second problem, P₂, in a round of LCP2.
     Bounded,
 }
 
@@ -33,12 +38,14 @@ pub(crate) struct Sweeper<'a> {
     /// The settings. Their ω is halved whenever a sweep is undone.
     iteration: Iteration,
     problem: &'a Problem,
+    /// The cross-section of each contact point's cone: a circle or a polygon.
     section: Section,
     blocks: Vec<Block>,
     /// The number of consecutive cones that see each other's changes within a sweep.
     group_size: usize,
     impulses: Vec<f64>,
-    /// The vector `writesᵀγ`, from which the velocities are read. See [`Problem::writes`].
+    /// The vector from which the velocities are read: the change that γ makes to the bodies'
+    /// velocities, or γ itself where only W is known. See [`Problem::writes`].
     state: Vec<f64>,
     /// The number of sweeps so far.
     sweeps: usize,
@@ -67,8 +74,8 @@ impl<'a> Sweeper<'a> {
             }
             before.copy_from_slice(&self.impulses);
             self.with_halving(slip, |this| this.sweep_forward(slip, &before));
-            // Each direction checks the objective by itself, since the one could for ever undo the
-            // divergence of the other.
+            // The forward and the backward pass each check the objective. Otherwise one could for
+            // ever undo the divergence of the other, and ω would never be halved.
             if self.iteration.order == Order::Symmetric {
                 self.with_halving(slip, |this| this.sweep_backward(slip));
             }
@@ -82,7 +89,8 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// Runs `sweep`. If halving is on and the objective rose, undoes the sweep and halves ω.
+    /// Runs `sweep`. If [`Iteration::halving`] is on and the objective rose, undoes the sweep and
+    /// halves ω. Only the two convex slip modes have an objective.
     fn with_halving(&mut self, slip: SlipMode, sweep: impl FnOnce(&mut Self)) {
         let halving =
             self.iteration.halving && matches!(slip, SlipMode::Ignored | SlipMode::Lagged);
@@ -120,8 +128,9 @@ impl<'a> Sweeper<'a> {
         (0..self.blocks.len()).rev().for_each(|index| self.visit(index, slip, scratch));
     }
 
-    /// Updates one block's impulses and the state: step 5 of Anitescu and Tasora's Algorithm 1.
-    /// `target` is scratch space.
+    /// Updates one block's impulses and the state, by `γ ← λΠ(γ − ωηu) + (1 − λ)γ`, where λ is the
+    /// blending factor. This is step 5 of Anitescu and Tasora's Algorithm 1. `target` is scratch
+    /// space.
     #[inline]
     fn visit(&mut self, index: usize, slip: SlipMode, target: &mut Vec<f64>) {
         let (block, Iteration { omega, lambda, .. }) = (&self.blocks[index], self.iteration);
@@ -141,7 +150,8 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// Writes `Π(γ − ηu)` for one block to `out`.
+    /// Writes `Π(γ − ηu)` for one block to `out`, with `steps` as η, and with the slip treated as
+    /// `slip` says.
     #[inline]
     fn projected_step(&self, block: &Block, steps: Steps, slip: SlipMode, out: &mut Vec<f64>) {
         let (cone, section) = (block.cone, self.section.for_cone(block.cone));
@@ -169,7 +179,8 @@ impl<'a> Sweeper<'a> {
         } else if steps.normal == steps.friction {
             cone.project(out, section, 1.0);
         } else {
-            // Unequal steps need the projection in the metric that they define.
+            // With unequal steps, the solution stays a fixed point only if the projection weights
+            // each row's squared distance by 1/η.
             cone.project(out, section, (steps.normal / steps.friction).sqrt());
         }
     }
@@ -220,7 +231,8 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// The residual that [`Solution::residual`] defines.
+    /// The size of the step that the impulses would still take, relative to q. It is zero at a
+    /// solution. [`Solution::residual`] has the formula.
     pub fn residual(&self, slip: SlipMode) -> f64 {
         let (mut sum, mut target) = (0.0, Vec::new());
         for block in &self.blocks {

@@ -1,5 +1,6 @@
-//! One-off forces and impulses. [`Forces`] appends them to a body's [`Loads`], which `sync::loads`
-//! hands to the engine.
+//! One-off forces, impulses and accelerations. [`Forces`] reads a body's pose and velocity, and
+//! appends to the body's [`Loads`], which `sync::loads` hands to the engine and empties before each
+//! step. Only the `…_velocity_mut` methods change a velocity at once.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -56,6 +57,7 @@ pub struct Load {
     /// The offset from the body's origin to the point where `linear` acts. `None` is the centre of
     /// mass.
     pub(crate) offset: Option<Vec3>,
+    /// Whether the load wakes the body, or lets it sleep.
     pub(crate) waking: Waking,
 }
 
@@ -93,12 +95,15 @@ impl<'w, 's> ForcesItem<'w, 's> {
     }
 }
 
+/// What the two public traits need from a query item. The module is private, so that no other crate
+/// can implement them.
 mod sealed {
     use super::*;
 
     pub struct State<'a> {
         pub position: &'a Position,
         pub rotation: &'a Rotation,
+        /// The centre of mass, in the body's frame.
         pub local_center: Vec3,
         pub velocity: cairn_physics::Velocity,
     }
@@ -167,6 +172,7 @@ pub trait ReadRigidBodyForces: sealed::Sealed {
     }
 }
 
+/// Declares the five `apply_…` methods of each [`LoadKind`].
 macro_rules! loads {
     ($($kind:ident $linear:literal $angular:literal: $central:ident $at_point:ident $local:ident $turn:ident $local_turn:ident;)*) => {$(
         #[doc = concat!("Applies ", $linear, " at the centre of mass, in world axes.")]

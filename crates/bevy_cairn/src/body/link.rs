@@ -1,4 +1,6 @@
-//! The private component that ties a body's entity to the engine. `sync` reads and writes it.
+//! The private component that ties a body's entity to the engine. It is read and written by `sync`,
+//! the systems that copy between the ECS and the engine. Two hooks here also write `Position` and
+//! `Rotation`: one when a body is added, and one when it is cloned.
 
 use bevy::ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy::ecs::lifecycle::HookContext;
@@ -25,7 +27,9 @@ use crate::engine::Engine;
 pub(crate) struct BodyLink {
     /// The body in the engine. There is none while it is rejected for bad input.
     pub id: Option<BodyId>,
+    /// The copy of `Position`.
     pub position: Position,
+    /// The copy of `Rotation`.
     pub rotation: Rotation,
     /// The copy of `LinearVelocity`.
     pub linear: Vec3,
@@ -33,15 +37,16 @@ pub(crate) struct BodyLink {
     pub angular: Vec3,
     /// The copy of `Transform`. If it is `None`, the next sync takes the pose from the hierarchy.
     pub transform: Option<Transform>,
-    /// A digest of the parent's placement in the world when `transform` was copied.
+    /// A hash of the parent's world transform when `transform` was copied, which shows whether the
+    /// parent has moved since. It is zero without a parent.
     #[cfg_attr(feature = "serialize", serde(rename = "outer"))]
     pub parent_digest: u64,
-    /// A digest of the body's constant forces and accelerations, since a change of them wakes it.
+    /// A hash of the body's constant forces and accelerations, since a change of them wakes it.
     #[cfg_attr(feature = "serialize", serde(rename = "constants"))]
     pub constant_loads_digest: u64,
-    /// The body's scale, mirror and shear in the world when the game last placed the body. This is
-    /// stored because, under a parent with uneven scale, the ECS would shear the body as physics
-    /// turns it.
+    /// The body's scale, mirror and shear in the world when the game last placed the body, or zero
+    /// before the first sync. This is stored because, under a parent with uneven scale, the ECS
+    /// would shear the body as physics turns it.
     pub stretch: Mat3,
     /// Whether the entity had `Sleeping`.
     pub asleep: bool,
@@ -51,7 +56,8 @@ pub(crate) struct BodyLink {
     /// Whether this is a kinematic body that is moving to where the game put its `Transform`.
     #[cfg_attr(feature = "serialize", serde(rename = "gliding"))]
     pub follows_target: bool,
-    /// Whether this is a kinematic body with `CustomPositionIntegration`.
+    /// Whether this is a kinematic body with `CustomPositionIntegration`, which its velocity
+    /// components do not move.
     pub custom_integration: bool,
 }
 
@@ -87,7 +93,7 @@ impl BodyLink {
         self.transform = None;
     }
 
-    /// The velocity that the engine gives the body, unless it follows a kinematic target.
+    /// The velocity that the body is to have in the engine while `follows_target` is false.
     pub fn own_velocity(&self) -> Velocity {
         if self.custom_integration {
             Velocity::ZERO
@@ -96,6 +102,7 @@ impl BodyLink {
         }
     }
 
+    /// Updates the copies of the two velocity components.
     pub fn note_velocity(&mut self, velocity: Velocity) {
         (self.linear, self.angular) = (velocity.linear, velocity.angular);
     }
@@ -104,10 +111,10 @@ impl BodyLink {
         Pose::new(self.position.0, self.rotation.0)
     }
 
-    /// The hook of `RigidBody`. It copies the `Transform` into an unset `Position` and `Rotation`,
-    /// so that they can be read before physics first runs. It does nothing in a world without
-    /// physics, such as that of a scene, where the copy would later pass for a pose that the game
-    /// gave.
+    /// Runs when `RigidBody` is added. It copies the `Transform` into an unset `Position` and
+    /// `Rotation`, so that they can be read before physics first runs. It does nothing in a world
+    /// without physics, such as that of a scene, where the copy would later be mistaken for a pose
+    /// that the game gave.
     pub(super) fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
         if !world.contains_resource::<Engine>() {
             return;
@@ -130,7 +137,8 @@ impl BodyLink {
     }
 
     /// The clone behaviour of [`Position`]. It also gives the clone a link with the original's
-    /// pose, so that what physics wrote to the original does not pass for an edit of the clone.
+    /// pose, so that what physics wrote to the original is not mistaken for the game's edit of the
+    /// clone.
     pub(super) fn clone_position(source: &SourceComponent, context: &mut ComponentCloneCtx) {
         source.read::<Position>().into_iter().for_each(|&it| context.write_target_component(it));
         let (original, clone) = (context.source(), context.target());

@@ -1,4 +1,4 @@
-//! The component that locks a body's axes.
+//! The component that locks a body's axes. Physics only reads it.
 
 use bevy::prelude::*;
 

@@ -1,4 +1,5 @@
-//! The components that override a body's mass, and those in which physics shows the result.
+//! The components that override a body's mass ([`Mass`], [`CenterOfMass`], [`AngularInertia`]),
+//! which `sync::mass` reads, and the `Computed…` ones in which physics shows the result.
 //!
 //! A body's mass comes from its colliders. An override replaces the share of the collider on its
 //! own entity, whether that entity is the body or a descendant, and the other colliders still add
@@ -17,7 +18,8 @@ value_component! {
 }
 
 vector_component! {
-    /// The centre of this entity's own mass, in metres in the entity's frame.
+    /// The centre of this entity's own mass, which is that of its [`Mass`] or of its collider. It
+    /// is in metres in the entity's frame.
     ///
     /// On a body that has no mass of its own, or has [`NoAutoCenterOfMass`], this is the centre of
     /// mass of the whole body.

@@ -1,4 +1,5 @@
-//! [`RigidBody`] and the components that go with it. These are data, which `sync` reads and writes.
+//! [`RigidBody`] and the components that go with it. These are data, which are read and written by
+//! `sync`, the systems that copy between the ECS and the engine.
 
 mod constant;
 mod forces;
@@ -101,8 +102,9 @@ marker_component! {
 /// Raises the priority of a body's island for refinement, the second and more exact solve of an
 /// island that the usual solver cannot hold. Use it for what the player holds or looks at.
 ///
-/// Islands with a higher priority are refined first. Their refinement also counts sooner as
-/// essential, which no budget can cut. The default is 0.
+/// Islands with a higher priority are refined first. They also need less of an error for their
+/// refinement to count as *essential*, which means that no time budget can cut it. The default is
+/// 0.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Deref, DerefMut, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]

@@ -1,4 +1,5 @@
-//! Components for a body's velocity, and for what slows or limits it.
+//! Components for a body's velocity, gravity scale, damping, speed limits and dominance. Physics
+//! reads them all, and writes the two velocities after each step.
 
 use bevy::prelude::*;
 
@@ -28,12 +29,12 @@ value_component! {
 }
 
 value_component! {
-    /// A cap on a body's speed, in m/s. There is none by default.
+    /// A cap on a body's speed, in m/s. The default is infinity, for no cap.
     MaxLinearSpeed(f32 = f32::INFINITY)
 }
 
 value_component! {
-    /// A cap on a body's spin, in rad/s. There is none by default.
+    /// A cap on a body's spin, in rad/s. The default is infinity, for no cap.
     MaxAngularSpeed(f32 = f32::INFINITY)
 }
 

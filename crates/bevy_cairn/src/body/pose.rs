@@ -1,5 +1,8 @@
 //! A body's pose in the world. Physics writes it after each step, and the game may write it to
 //! teleport the body.
+//!
+//! The *origin* is the point of the world that `f32` positions are measured from. A game with a
+//! large world moves it, to keep those positions small.
 
 use std::ops::Mul;
 
@@ -31,8 +34,9 @@ impl Position {
 }
 
 value_component! {
-    /// The position of an entity in metres, in full precision and wherever the
-    /// [origin](crate::MoveOrigin) is. Add it to a body, or to any entity without a parent.
+    /// The position of an entity in metres, in full precision. Unlike [`Position`], it does not
+    /// change when the [origin](crate::MoveOrigin) moves. Add it to a body, or to any entity
+    /// without a parent.
     ///
     /// Adding or changing it puts the entity there when physics next runs, as a teleport. Otherwise
     /// physics keeps it up to date.
@@ -49,7 +53,8 @@ value_component! {
     ExactPosition(DVec3 = DVec3::ZERO)
 }
 
-/// The [`ExactPosition`] as physics last read or wrote it. Snapshots store this type by name.
+/// The [`ExactPosition`] as physics last read or wrote it, or `None` before that. If the two
+/// differ, the game has edited the position. Snapshots store this type by name.
 #[derive(Component, Clone, Copy, Default, PartialEq, Reflect)]
 #[reflect(Component, Default)]
 pub(crate) struct KnownExactPosition(pub Option<DVec3>);

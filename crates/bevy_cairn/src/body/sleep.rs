@@ -1,4 +1,6 @@
-//! The components and commands by which bodies sleep and wake.
+//! The components and commands by which bodies sleep and wake. The commands add or remove
+//! [`Sleeping`], which physics then reads. [`WakeBody`] also restarts the engine's sleep timer for
+//! a body that is awake.
 
 use bevy::prelude::*;
 
@@ -54,8 +56,8 @@ impl Command for WakeBody {
 
 /// The speeds below which a body may fall asleep, unless it is still gathering speed.
 ///
-/// With the default values a body must also stay in place to fall asleep, so that slow, steady
-/// movement goes on. With any other values the speeds alone decide.
+/// With the default values a body must also stay in place to fall asleep, so one that creeps slowly
+/// and steadily stays awake. With any other values the speeds alone decide.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]

@@ -1,6 +1,9 @@
-//! Components for a collider's entity, other than its layers and material.
+//! Components for a collider's entity, other than its layers and material, and a bundle with the
+//! mass properties of a shape. Physics writes [`ColliderOf`], [`RigidBodyColliders`] and
+//! [`ColliderAabb`], and only reads the rest.
 //!
-//! Stored scenes name a component by its `type_path`, so those stay as they were released.
+//! Stored scenes name a component by its `type_path`, so the paths here stay as they were released,
+//! although there is no module `companions`.
 
 use bevy::prelude::*;
 

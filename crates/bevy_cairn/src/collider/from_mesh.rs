@@ -1,4 +1,4 @@
-//! Reads the triangles of a [`Mesh`], and builds colliders from them at once.
+//! Reads the triangles of a [`Mesh`], and builds colliders from them on the calling thread.
 
 use bevy::mesh::{PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
@@ -39,6 +39,7 @@ impl Triangles {
         let triangles = match mesh.primitive_topology() {
             PrimitiveTopology::TriangleList => corners.as_chunks().0.to_vec(),
             PrimitiveTopology::TriangleStrip => {
+                // The greatest index stands for the end of one strip and the start of the next.
                 let restart = if matches!(indices, Some(bevy::mesh::Indices::U16(_))) {
                     u16::MAX.into()
                 } else {
@@ -46,6 +47,7 @@ impl Triangles {
                 };
                 let strips = corners.split(|&index| index == restart);
                 let all = strips.flat_map(|strip| strip.array_windows().enumerate());
+                // Every second triangle of a strip is wound the other way.
                 all.map(|(i, &[a, b, c])| if i % 2 == 0 { [a, b, c] } else { [b, a, c] }).collect()
             }
             _ => return Err(refuse("of points or lines")),

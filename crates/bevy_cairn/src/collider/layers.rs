@@ -4,7 +4,8 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use bevy::prelude::*;
 
-/// A type whose values name collision layers. It is usually an enum with `#[derive(PhysicsLayer)]`.
+/// A type whose values name collision layers. It is usually an enum with `#[derive(PhysicsLayer)]`,
+/// which gives the default variant the lowest bit, and the others the next bits in order.
 ///
 /// ```
 /// # use bevy_cairn::prelude::*;

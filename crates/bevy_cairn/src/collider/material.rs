@@ -1,5 +1,5 @@
-//! The components of a surface's material. Each goes on a collider, or on its body for all its
-//! colliders.
+//! The components of a surface's material, which physics only reads. Each goes on a collider, or on
+//! its body for all its colliders.
 
 use bevy::prelude::*;
 use cairn_physics::Combine;
@@ -122,11 +122,11 @@ impl From<f32> for Restitution {
 }
 
 impl Restitution {
-    /// No bounce.
+    /// A coefficient of zero, which is still averaged with the other surface's.
     pub const ZERO: Self = Self::new(0.0);
-    /// No bounce.
+    /// The same as [`ZERO`](Self::ZERO).
     pub const PERFECTLY_INELASTIC: Self = Self::ZERO;
-    /// A bounce that loses no energy.
+    /// A coefficient of one, which loses no energy against a surface of the same kind.
     pub const PERFECTLY_ELASTIC: Self = Self::new(1.0);
 
     /// Creates a restitution from its coefficient, between 0 and 1.
@@ -160,9 +160,11 @@ vector_component! {
     SurfaceVelocity
 }
 
-/// Lets a surface give way like a spring. A contact uses the softer of its two surfaces.
+/// Lets a surface give way like a spring. A contact uses the softer of its two surfaces, which is
+/// the one with the lower frequency.
 ///
-/// A body that rests on the surface by one point sinks by g/(2π·frequency)², whatever its mass.
+/// Under the gravity g, a body that rests on the surface by one point sinks by g/(2π·frequency)²,
+/// whatever its mass.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[reflect(Component, Default)]

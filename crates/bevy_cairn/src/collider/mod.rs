@@ -1,5 +1,8 @@
-//! [`Collider`] and the components that go with it. Apart from `constructor`, these are data, which
-//! `sync` reads and writes.
+//! [`Collider`] and the components that go with it. Only `constructor` has systems. The rest are
+//! data, which are read and written by `sync`, the systems that copy between the ECS and the
+//! engine.
+//!
+//! A `Collider` holds either the engine's shape, or the error that kept the shape from being built.
 
 mod components;
 mod constructor;

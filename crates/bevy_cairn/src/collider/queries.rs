@@ -1,4 +1,7 @@
 //! Mass, bounds, ray casts and point queries on a single collider, unscaled and outside any world.
+//!
+//! A [`Probe`] is the engine's description of a query. An *invalid* collider holds an error in
+//! place of a shape, and no probe hits it.
 
 use bevy::prelude::*;
 use cairn_physics::{Hit, MassProperties, Pose, Probe};
@@ -37,8 +40,11 @@ impl Collider {
         matches!((&self.0, &other.0), (Ok(a), Ok(b)) if a.is_shared_with(b))
     }
 
-    /// Casts a ray at the collider at this pose. Returns the distance to the hit, in lengths of
-    /// `ray_direction`, and the normal there.
+    /// Casts a ray at the collider at this pose. Returns the distance to the hit and the normal
+    /// there. That distance and `max_distance` are in lengths of `ray_direction`.
+    ///
+    /// A ray that starts inside hits at its origin if `solid` is true, and otherwise where it
+    /// leaves.
     pub fn cast_ray(
         &self,
         translation: impl Into<Position>,
@@ -80,8 +86,8 @@ impl Collider {
         hit.map_or((point, false), |hit| (hit.point, hit.gap < 0.0))
     }
 
-    /// The distance from `point` to its [projection](Self::project_point) on the collider. It is
-    /// negative inside.
+    /// The distance from `point` to its [projection](Self::project_point) on the collider. Inside,
+    /// it is zero if `solid` is true, and otherwise negative.
     pub fn distance_to_point(
         &self,
         translation: impl Into<Position>,

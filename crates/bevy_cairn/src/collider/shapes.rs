@@ -1,4 +1,8 @@
-//! The constructors of [`Collider`], and its conversions from Bevy's primitives.
+//! The constructors of [`Collider`], the edit of a heightfield, and conversions from Bevy's
+//! primitives.
+//!
+//! Lengths are in metres, and shapes with an axis stand along Y. Bad input does not panic: it gives
+//! a `Collider` that holds the error in place of a shape, which [`Collider::checked`] returns.
 
 use bevy::prelude::*;
 use cairn_physics::{Error, FillMode, Pose, Shape, VhacdParameters, limits};
@@ -125,9 +129,9 @@ impl Collider {
         Self(Shape::heightfield(&heights, scale))
     }
 
-    /// Edits a [`heightfield`](Self::heightfield), so that `patch[i][j]` is the height at `first`
-    /// plus (i, j). The cost is in proportion to the size of the patch, and only bodies near the
-    /// patch wake. If the edit is refused, nothing changes.
+    /// Edits a [`heightfield`](Self::heightfield), so that `patch[i][j]` replaces
+    /// `heights[first[0] + i][first[1] + j]`. The cost is in proportion to the size of the patch,
+    /// and only bodies near the patch wake. If the edit is refused, nothing changes.
     ///
     /// ```
     /// # use bevy::prelude::*;
@@ -167,9 +171,9 @@ impl Collider {
         Self(Shape::voxelized(vertices, indices, voxel_size, fill_mode))
     }
 
-    /// A set of convex hulls that approximates a mesh. Building it can take seconds, so leave that
-    /// to a [`ColliderConstructor`](crate::ColliderConstructor), or bake the collider with
-    /// `to_bytes`.
+    /// A set of convex hulls that approximates a mesh, found by V-HACD. Building it can take
+    /// seconds, so leave that to a [`ColliderConstructor`](crate::ColliderConstructor), or save the
+    /// built collider with `to_bytes`.
     pub fn convex_decomposition(vertices: Vec<Vec3>, indices: Vec<[u32; 3]>) -> Self {
         Self::convex_decomposition_with_config(vertices, indices, default())
     }
@@ -190,7 +194,8 @@ impl Collider {
 }
 
 /// Options for a triangle mesh, accepted for code that was written for Avian. They change nothing,
-/// because every mesh is cleaned and has its internal edges fixed.
+/// because every mesh is cleaned and has its internal edges fixed. What is said of each flag holds
+/// for every mesh, whether the flag is set or not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Reflect)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct TrimeshFlags(u8);

@@ -1,6 +1,8 @@
-//! Writes colliders to scenes and files, and reads them back.
+//! Converts colliders to bytes and back, and implements serde for them, for scenes. Needs the
+//! feature `serialize`.
 //!
-//! A [`Collider`] holds either a shape, or the error that kept the shape from being built.
+//! A [`Collider`] holds either a shape or, if it is *invalid*, the error that kept the shape from
+//! being built.
 
 use cairn_physics::{Error, Shape};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -1,4 +1,5 @@
-//! A material for each triangle of a mesh or a heightfield.
+//! A component with a material for each triangle of a mesh or a heightfield, and its conversion to
+//! the engine's materials. Physics only reads it.
 
 use std::sync::Arc;
 

@@ -1,5 +1,6 @@
-//! The resources that apply to all bodies, and the system that copies them into the engine's
-//! settings.
+//! The resources that apply to all bodies, and [`apply`], the system that copies the changed ones
+//! into the engine before each run of physics. It also sets the engine's thread pool, and reports
+//! bad values to [`Faults`].
 
 #[cfg(feature = "papers")]
 mod recorder;
@@ -81,29 +82,34 @@ pub struct DefaultRestitution(pub Restitution);
 #[derive(Resource, Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SolverConfig {
-    /// The number of pairs of Gauss-Seidel iterations in a substep, from 1 to 256. Raising
-    /// [`SubstepCount`] usually gains more than raising this.
+    /// The number of pairs of Gauss-Seidel iterations in a substep, from 1 to 256. One of each pair
+    /// comes before positions are integrated, and the other relaxes the velocities after that.
+    /// Raising [`SubstepCount`] usually gains more than raising this.
     pub iterations: u32,
-    /// The spring by which a contact gives way under force beyond its remembered load. A contact at
-    /// a point or an edge is rigid while it has no remembered load.
+    /// The spring by which a contact gives way under force beyond its remembered load. A contact
+    /// that touches at only a point or along an edge is rigid while it has no remembered load.
     pub contact_spring: Spring,
     /// The spring by which a joint that closes a loop gives way under force beyond its remembered
     /// load. Other joints are rigid.
     pub joint_spring: Spring,
     /// The highest speed at which overlapping shapes are pushed apart, in m/s.
     pub max_push_speed: f32,
-    /// Whether islands that the base step cannot hold are refined. If this is false, even essential
-    /// refinement is left out, so such islands may sag or collapse.
+    /// Whether islands that the base step cannot hold are refined. If this is false, they may sag
+    /// or collapse. False is the same as a `refinement_work` of zero.
     pub refinement: bool,
     /// The cap on the work of a step's refinement, where one unit is one contact point through one
     /// substep. Essential refinement, without which an island would visibly sag or collapse, counts
     /// first and may exceed the cap. Optional refinement gets what is left.
+    ///
+    /// Zero turns off both kinds, and also the splitting of a step into intervals after a hard
+    /// impact.
     pub refinement_work: u32,
     /// Whether to fill in the `accuracy` of [`SolverStats`](crate::SolverStats), which costs about
     /// a tenth of a step.
     pub measure_accuracy: bool,
-    /// The most threads to use. By default physics uses the calling thread and all of Bevy's
-    /// compute pool, up to the number of cores. Results do not depend on this setting.
+    /// The most threads to use, from 1. With `None`, the default, physics uses the calling thread
+    /// and all of Bevy's compute pool, up to the number of cores. Results do not depend on this
+    /// setting.
     pub max_threads: Option<usize>,
     /// The highest SIMD level to use. Results do not depend on this setting.
     pub max_simd_level: SimdLevel,
@@ -115,8 +121,9 @@ pub struct SolverConfig {
 
 #[cfg(feature = "papers")]
 impl SolverConfig {
-    /// Creates settings for Anitescu and Tasora's Algorithm 1, with this many iterations in a step.
-    /// [`Paper`] has the algorithm's parameters, and the other methods of their papers.
+    /// Creates settings for Anitescu and Tasora's Algorithm 1, a projected Gauss-Seidel method,
+    /// with this many iterations in a step. [`Paper`] has the algorithm's parameters, and the other
+    /// methods of their papers.
     ///
     /// ```
     /// # use bevy::prelude::*;
@@ -163,8 +170,8 @@ impl Default for SolverConfig {
 #[derive(Resource, Default, PartialEq)]
 pub(crate) struct MeasureAccuracy(pub bool);
 
-/// Hands each resource to the engine by itself, so that a bad one leaves its last good value and
-/// does not hold up the others.
+/// Hands each changed resource to the engine separately, so that a bad one leaves its last good
+/// value and does not hold up the others.
 pub(crate) fn apply(
     mut engine: ResMut<Engine>,
     mut faults: ResMut<Faults>,

@@ -1,4 +1,5 @@
-//! Exports a step's problem from the engine, for other solvers.
+//! A system parameter that asks the engine to record the equations of a step's contacts and joints,
+//! and takes them out as a [`ProblemFile`] for other solvers.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;

@@ -1,4 +1,5 @@
-//! Reads the engine's contacts, with entities in place of its ids.
+//! [`Collisions`], which reads the engine's contacts, and [`ContactPair`], a copy of one contact
+//! with entities in place of the engine's ids. Nothing here writes to the engine.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -10,7 +11,7 @@ use crate::registry::Registry;
 /// A system parameter that reads which colliders touch as of the last step, asleep or awake. The
 /// colliders need no extra component.
 ///
-/// Pairs are put together only when they are asked for, so they cost nothing otherwise.
+/// A [`ContactPair`] is built only when it is asked for, so pairs cost nothing otherwise.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -73,8 +74,9 @@ pub struct ContactPair {
     pub body1: Option<Entity>,
     /// The body of `collider2`, if it has one.
     pub body2: Option<Entity>,
-    /// A manifold for each pair of parts that meet, and for each slope of a mesh. A sensor has
-    /// none.
+    /// A manifold for each pair of parts that meet, such as the children of compounds, and for each
+    /// distinct normal of a mesh. Normals point from `collider1` to `collider2`. A sensor has no
+    /// manifolds.
     pub manifolds: Vec<ContactManifold>,
     touching: bool,
     sensor: bool,
@@ -142,7 +144,7 @@ impl ContactPair {
         self.manifolds.iter().map(ContactManifold::total_normal_impulse).sum()
     }
 
-    /// The greatest normal impulse at any one point, in N·s.
+    /// The greatest normal impulse on the second collider at any one point, in N·s.
     pub fn max_normal_impulse(&self) -> Vec3 {
         let impulses =
             self.manifolds.iter().map(|manifold| manifold.normal * manifold.max_normal_impulse());

@@ -1,5 +1,5 @@
 //! Turns the engine's contact events and impacts into messages and observer events, and keeps
-//! `CollidingEntities` current.
+//! `CollidingEntities` current. The systems run at the end of each step, and only read the engine.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
@@ -132,7 +132,7 @@ pub struct CollisionImpact {
     /// The normal impulse between the colliders in that step, in N·s.
     pub impulse: f32,
     /// For each collider that has [`TriangleMaterials`](crate::TriangleMaterials), the index of the
-    /// one that was hit.
+    /// material that was hit.
     pub materials: [Option<u8>; 2],
 }
 
@@ -152,6 +152,7 @@ pub(crate) fn report_contacts(
 ) {
     for event in engine.contact_events() {
         let ([a, b], key) = (event.sides, event.sides.map(|side| side.collider));
+        // The contact as each collider sees it, with that collider as `collider1`.
         let Some(views) = CollisionStart::between(a, b).zip(CollisionStart::between(b, a)) else {
             continue;
         };

@@ -1,5 +1,6 @@
 //! Runs the game's [`CollisionHooks`] between the narrow phase and the solver, and writes what they
-//! decide to the engine's contacts.
+//! decide to the engine's contacts. A modification that the engine refuses is reported to
+//! [`Faults`].
 
 use bevy::ecs::system::{ReadOnlySystemParam, StaticSystemParam, SystemParamItem};
 use bevy::prelude::*;
@@ -67,9 +68,10 @@ bitflags::bitflags! {
 
 /// What the hooks want done with a contact.
 pub(crate) enum HookDecision {
+    /// The contact is left out of this step.
     Reject(Contact),
-    /// The modified contact, and the collider that asked for the hook, which is named if the
-    /// contact is invalid.
+    /// The modified contact, and the collider that asked for the hook, which gets the blame if the
+    /// modification is invalid.
     Amend(Contact, Entity),
 }
 
@@ -128,5 +130,6 @@ pub(crate) fn apply_decisions(
             }
         }
     }
+    // Forget the faults that did not recur in this step, so that a new one is reported.
     faults.retain(FaultKind::Hook, |entity| refused.contains(&entity));
 }

@@ -15,13 +15,15 @@ use bevy::prelude::*;
 /// ```
 #[derive(Clone, Debug, PartialEq, Reflect, GizmoConfigGroup)]
 pub struct PhysicsGizmos {
-    /// The lengths of each body's axes in metres. The axes are drawn at the centre of mass.
+    /// The lengths of each body's axes in metres, or `None` for no axes. The axes are drawn at the
+    /// centre of mass.
     pub axis_lengths: Option<Vec3>,
     /// The colour of each collider's bounding box.
     pub aabb_color: Option<Color>,
     /// The colour of each collider's shape.
     pub collider_color: Option<Color>,
-    /// The factors on the hue, saturation, lightness and alpha of a sleeping body's colours.
+    /// The factors on the hue, saturation, lightness and alpha of a sleeping body's colours. With
+    /// `None` a sleeping body is drawn like any other.
     pub sleeping_color_multiplier: Option<[f32; 4]>,
     /// The colour of contact points.
     pub contact_point_color: Option<Color>,
@@ -29,7 +31,7 @@ pub struct PhysicsGizmos {
     pub contact_normal_color: Option<Color>,
     /// The length at which contact normals are drawn.
     pub contact_normal_scale: ContactGizmoScale,
-    /// The colour of the line from each body to its joints' anchors.
+    /// The colour of the line from each body to its joints' anchors, and of custom constraints.
     pub joint_anchor_color: Option<Color>,
     /// The colour of the line between the two anchors of a joint.
     pub joint_separation_color: Option<Color>,

@@ -1,4 +1,8 @@
-//! Draws custom constraints: where and along what each row acts on each of its bodies.
+//! Draws custom constraints: where and along what each row acts on each of its bodies. It reads
+//! `CustomConstraints` and the engine's poses, and writes only gizmos.
+//!
+//! A *row* is one scalar constraint. Its Jacobian gives the force and the torque that it puts on a
+//! body, for each unit of its multiplier.
 
 use bevy::prelude::*;
 
@@ -11,8 +15,9 @@ use crate::registry::Registry;
 /// The length of the arrow of a row, in metres.
 const ARROW_LENGTH: f32 = 0.25;
 
-/// Draws a line from each body's centre of mass or anchor to the nearest point of a row's line of
-/// action, and an arrow along that. A row that only turns the body gets a circle about its axis.
+/// Draws a line from each body's centre of mass, or from the constraint's anchor on it, to the
+/// nearest point of the line along which a row's force acts, and an arrow along that force. A row
+/// that only turns the body gets a circle about its axis.
 pub(super) fn draw(
     mut gizmos: DebugGizmos,
     engine: Res<Engine>,
@@ -30,6 +35,8 @@ pub(super) fn draw(
             for Jacobian { linear, angular } in constraint.rows.iter().map(|row| row.jacobian[side])
             {
                 if let Some(direction) = linear.try_normalize() {
+                    // A force f at the arm r has the torque r × f, so the shortest arm is f ×
+                    // torque/|f|².
                     let point = center + linear.cross(angular) / linear.length_squared();
                     gizmos.line(center, point, color);
                     gizmos.arrow(point, point + direction * ARROW_LENGTH, color);

@@ -1,4 +1,5 @@
-//! Draws joints: their anchors, the gap between the anchors, and their limits.
+//! Draws joints: their anchors, the gap between the anchors, and their limits. It reads each
+//! `Joint` and the engine's poses, and writes only gizmos.
 
 use std::f32::consts::{PI, TAU};
 
@@ -13,6 +14,7 @@ use crate::registry::Registry;
 /// The radius of the arcs that show angles, in metres.
 const ARC_RADIUS: f32 = 0.35;
 
+/// Draws every enabled joint, except one that physics has yet to complete from its bodies' poses.
 pub(super) fn draw(
     mut gizmos: DebugGizmos,
     engine: Res<Engine>,
@@ -48,7 +50,8 @@ pub(super) fn draw(
     }
 }
 
-/// Draws the range of one coordinate between two joint frames.
+/// Draws the `range` to which a limit confines one coordinate of a joint, such as an offset or an
+/// angle. `first` and `second` are the joint's frames on its two bodies, in the world.
 fn limit(
     gizmos: &mut DebugGizmos,
     [first, second]: [Pose; 2],
@@ -58,6 +61,7 @@ fn limit(
 ) {
     let origin = Vec3::from(first.position);
     let axis = |frame: Pose, index: usize| frame.rotation * Vec3::AXES[index % 3];
+    // The points at the tip of `spoke`, as it turns about an axis from one angle to another.
     let arc = |about: Vec3, spoke: Vec3, [from, to]: [f32; 2]| {
         (0..=24).map(move |i| {
             origin + Quat::from_axis_angle(about, from.lerp(to, i as f32 / 24.0)) * spoke

@@ -1,5 +1,5 @@
-//! Draws the engine's state with Bevy's gizmos. It reads the engine and the casters, and changes
-//! nothing.
+//! Draws the engine's state with Bevy's gizmos, in `PostUpdate`. It reads the engine and the
+//! *casters*, which are the `RayCaster` and `ShapeCaster` components, and writes only gizmos.
 
 mod config;
 mod custom;
@@ -39,7 +39,8 @@ impl Plugin for PhysicsDebugPlugin {
 
 type DebugGizmos<'w, 's> = Gizmos<'w, 's, PhysicsGizmos>;
 
-/// The entity's own [`DebugRender`], or else the global settings.
+/// The entity's own [`DebugRender`], or else the global settings. `user_data` is the entity as the
+/// engine stores it.
 fn style(gizmos: &DebugGizmos, own: &Query<&DebugRender>, user_data: u64) -> DebugRender {
     entity(user_data)
         .and_then(|entity| own.get(entity).ok().copied())
@@ -61,6 +62,7 @@ fn draw_box(gizmos: &mut DebugGizmos, ColliderAabb { min, max }: ColliderAabb, c
     }
 }
 
+/// Draws the outline and the bounding box of each collider that is not disabled.
 fn colliders(mut gizmos: DebugGizmos, engine: Res<Engine>, own: Query<&DebugRender>) {
     for collider in
         engine.colliders().filter(|collider| collider.desc().role != cairn_physics::Role::Inert)
@@ -83,6 +85,7 @@ fn colliders(mut gizmos: DebugGizmos, engine: Res<Engine>, own: Query<&DebugRend
     }
 }
 
+/// Draws each body's axes at its centre of mass.
 fn axes(
     mut gizmos: DebugGizmos,
     engine: Res<Engine>,
@@ -108,6 +111,7 @@ fn axes(
     }
 }
 
+/// Draws a box around the colliders of each island.
 fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
     let Some(color) = gizmos.config_ext.island_color else { return };
     let (mut islands, style) = (BTreeMap::new(), DebugRender::from(gizmos.config_ext));
@@ -123,6 +127,7 @@ fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
     islands.into_values().for_each(|(bounds, color)| draw_box(&mut gizmos, bounds, color));
 }
 
+/// Draws a cross at each contact point, and an arrow along its normal.
 fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, engine: Res<Engine>) {
     let &PhysicsGizmos { contact_point_color, contact_normal_color, contact_normal_scale, .. } =
         gizmos.config_ext;
@@ -151,6 +156,7 @@ fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, engine: Res<Engine>
     }
 }
 
+/// Draws the path of each caster as far as its last hit, and the normal at each hit.
 fn casters(
     mut gizmos: DebugGizmos,
     rays: Query<(&RayCaster, &RayHits)>,

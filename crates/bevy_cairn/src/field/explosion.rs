@@ -1,4 +1,6 @@
-//! Explosions, which wait in a resource for the next step.
+//! Explosions. The command [`Explosion`] queues a blast in a resource. At the start of the next
+//! step [`detonate`] has the engine apply it to the bodies as impulses, and reports a bad one to
+//! [`Faults`].
 
 use bevy::math::DVec3;
 use bevy::prelude::*;
@@ -8,12 +10,13 @@ use crate::collider::LayerMask;
 use crate::engine::Engine;
 use crate::error::Faults;
 
-/// A command that sets off a blast at the start of the next step. It pushes each dynamic body by the
-/// area that the body shows to it, and walls and other bodies shelter what is behind them.
+/// A command that sets off a blast at the start of the next step. It pushes each dynamic body in
+/// proportion to the area that faces the blast, and walls and other bodies shelter what is behind
+/// them.
 ///
-/// A dynamic body that holds the centre deep inside, as a grenade does, is neither pushed nor a
-/// shelter. A blast right on a mesh is in front of the triangle, so to burst on the back of one, keep
-/// the blast a millimetre off it.
+/// A dynamic body with the centre deep inside it, such as a grenade, is not pushed and shelters
+/// nothing. A blast that lies on a mesh counts as being on the front side of the triangle, so to
+/// set one off on the back, keep it a millimetre away.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -29,7 +32,8 @@ pub struct Explosion {
     pub center: Vec3,
     /// The distance at which the blast has faded to nothing, in metres.
     pub radius: f32,
-    /// A square metre at the distance d gets `impulse·(1 − d/radius)/d²` N·s.
+    /// The strength of the blast. A square metre that faces it from d metres away gets
+    /// `impulse·(1 − d/radius)/d²` N·s.
     pub impulse: f32,
     /// The most speed that any point of a body gains, by default 50 m/s.
     pub max_speed: f32,
@@ -72,8 +76,8 @@ impl Command for Explosion {
     }
 }
 
-/// The explosions of the next step, each after the origin that its centre is relative to. Snapshots
-/// store this type by name.
+/// The explosions of the next step. Each is paired with the floating origin as it was when the
+/// blast was queued, since its centre is relative to that. Snapshots store this type by name.
 #[derive(Resource, Clone, Default, Reflect)]
 pub(crate) struct PendingExplosions(Vec<(DVec3, Explosion)>);
 

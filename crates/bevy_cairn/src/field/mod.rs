@@ -1,4 +1,6 @@
-//! Gravity by region, wind, water and explosions. The components are data, which `sync` reads.
+//! *Fields*, which act on the bodies in a region: gravity, wind and water. Their components are
+//! data, which `sync::fields` copies to the engine. The submodules have water, queries of fields,
+//! and explosions.
 
 mod explosion;
 mod query;
@@ -103,9 +105,9 @@ impl GravityField {
     }
 }
 
-/// Fills the entity's [`FieldRegion`] with air. It pushes each shape of a dynamic body along the
-/// relative wind with ½·ρ·C·A·v², at the centre of the projected area A. Where winds overlap, their
-/// velocities add.
+/// Fills the entity's [`FieldRegion`] with air. It pushes each shape of a dynamic body with the
+/// force ½·ρ·C·A·v², along the air's velocity v relative to the shape. A is the area of the shape
+/// as seen along v, and the force acts at its centre. Where winds overlap, their velocities add.
 ///
 /// ```
 /// # use bevy::prelude::*;

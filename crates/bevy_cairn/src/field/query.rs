@@ -1,4 +1,5 @@
-//! Reads what fields are like at a point.
+//! Reads the engine's gravity and water depth at a place. *Fields* are the components that set
+//! these by region, such as `GravityField` and `Water`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -25,7 +26,8 @@ pub struct FieldQuery<'w> {
 }
 
 impl FieldQuery<'_> {
-    /// The acceleration of gravity at a point in m/s², whatever the fields' layers.
+    /// The acceleration of gravity at a point, in m/s². Every field counts, even one that its
+    /// collision layers confine to some bodies.
     pub fn gravity_at(&self, point: Vec3) -> Vec3 {
         self.engine.gravity_at(point)
     }

@@ -1,4 +1,5 @@
-//! Water and its waves.
+//! The components for water and its waves. `sync::fields` copies them to the engine, which works
+//! out buoyancy and drag.
 
 use std::f32::consts::TAU;
 
@@ -12,8 +13,9 @@ use crate::identity::InSnapshots;
 const EARTH_GRAVITY: f32 = 9.81;
 
 /// Fills the entity's [`FieldRegion`](crate::FieldRegion) with water, in which dynamic bodies float
-/// or sink by their density. The level is the top of the region, or the entity's plane y = 0 if there
-/// is none. If the region is a sphere, so is the surface.
+/// or sink by their density. The *level*, which is the surface without waves, is the top of the
+/// region, or the entity's plane y = 0 if there is no region. If the region is a sphere, so is the
+/// surface.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -30,11 +32,12 @@ const EARTH_GRAVITY: f32 = 9.81;
 pub struct Water {
     /// The density ρ, by default 1,000 kg/m³.
     pub density: f32,
-    /// The coefficient C of the drag ½·ρ·C·A·v², where A is the wet area across each axis of a shape.
-    /// By default it is one, as for a blunt body.
+    /// The coefficient C of the drag ½·ρ·C·A·v² along each axis of a shape, where A is the
+    /// submerged area across that axis, and v the speed through the water. By default it is one, as
+    /// for a blunt body.
     pub drag: f32,
-    /// The drag of slow motion, as a force for each unit of speed and of displaced mass. The default
-    /// is 0.3/s.
+    /// The linear drag, which brakes slow motion. Its force is this rate times the displaced mass
+    /// of water times the speed through the water. The default is 0.3/s.
     pub damping: f32,
     /// The velocity of the water, in m/s along the entity's axes.
     pub current: Vec3,

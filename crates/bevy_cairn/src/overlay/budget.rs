@@ -1,5 +1,8 @@
-//! The overlay's section on the budget: how much of it was used, what was cut, and why. It reads
-//! `SolverStats`.
+//! The overlay's section on the budget: how much of the frame's time physics used, which work was
+//! *cut* (left out to save time), and why. It reads `SolverStats`, and writes only [`LastCut`].
+//!
+//! Essential refinement, without which an island would sag or collapse, is never cut, but it may
+//! *run over* its cap on work.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Color32, ProgressBar, Ui};
@@ -8,11 +11,12 @@ use super::milliseconds;
 use super::plots::FRAMES;
 use crate::{BudgetUse, SolverStats};
 
-/// The latest of the plotted frames in which work was cut or ran over, and how many frames ago that
-/// was. The frame is stored because it passes too quickly to read.
+/// The latest frame in which work was cut or ran over, and how many frames ago that was. It is kept
+/// for [`FRAMES`] frames, because one frame passes too quickly to read.
 #[derive(Resource, Default)]
 pub(super) struct LastCut(Option<(BudgetUse, usize)>);
 
+/// Updates [`LastCut`]. It runs at the end of each frame in which physics stepped.
 pub(super) fn record(stats: If<Res<SolverStats>>, mut last_cut: ResMut<LastCut>) {
     let frame = stats.budget;
     last_cut.0 = if was_cut(&frame) || frame.essential_overrun > 0 {
@@ -22,6 +26,7 @@ pub(super) fn record(stats: If<Res<SolverStats>>, mut last_cut: ResMut<LastCut>)
     };
 }
 
+/// Draws the time used in this frame, and what was last cut.
 pub(super) fn show(ui: &mut Ui, stats: &SolverStats, last_cut: &LastCut) {
     let used = milliseconds(stats.budget.used);
     match stats.budget.limit.map(milliseconds) {
@@ -66,6 +71,7 @@ fn cut_lines(frame: &BudgetUse) -> impl Iterator<Item = String> + use<> {
 
 /// A sentence on where the time went that the cut work would have needed.
 fn explain_cut(frame: &BudgetUse) -> String {
+    // Without a time limit, work is cut only when the cuts of a recorded run are replayed.
     let Some(limit) = frame.limit.map(milliseconds) else {
         return "A WorkLog is being replayed.".into();
     };

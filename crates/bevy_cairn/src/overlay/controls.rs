@@ -1,5 +1,9 @@
-//! The overlay's controls for the clock, the budget and the solver. A resource is written only when
-//! a control changes it.
+//! The overlay's controls for the clock, the budget and the solver. They write `Time<Physics>`,
+//! `PhysicsBudget`, `SubstepCount` and `SolverConfig`, each only when a control changes it.
+//!
+//! With the feature `papers` they also show the controls of `overlay::papers`, among them
+//! `ProblemExport`: a button that has the engine record a step's problem, and writes that to a
+//! file.
 
 use std::time::Duration;
 
@@ -14,6 +18,7 @@ use crate::SimdLevel;
 use crate::budget::BudgetMode;
 use crate::prelude::*;
 
+/// What the controls write. The overlay's `draw` system calls the methods in each frame.
 #[derive(SystemParam)]
 pub(super) struct Controls<'w, 's> {
     time: ResMut<'w, Time<Physics>>,
@@ -22,11 +27,13 @@ pub(super) struct Controls<'w, 's> {
     budget: ResMut<'w, PhysicsBudget>,
     #[cfg(feature = "papers")]
     export: papers::ProblemExport<'w, 's>,
+    /// Uses the lifetime `'s` where there is no `export`.
     #[cfg(not(feature = "papers"))]
     _state: Local<'s, ()>,
 }
 
 impl Controls<'_, '_> {
+    /// Shows the controls that pause physics, take one step, and set its speed.
     pub fn clock(&mut self, ui: &mut Ui) {
         ui.horizontal(|ui| {
             let paused = self.time.is_paused();
@@ -43,6 +50,7 @@ impl Controls<'_, '_> {
         });
     }
 
+    /// Shows the controls for the budget, the solver, the threads and SIMD, and the export button.
     pub fn solver(&mut self, ui: &mut Ui) {
         let mut mode = self.budget.0;
         ui.horizontal(|ui| {
@@ -76,6 +84,7 @@ impl Controls<'_, '_> {
             ui.selectable_value(&mut config.max_threads, Some(1), "One");
             ui.separator();
             for level in [SimdLevel::Scalar, SimdLevel::Bits128, SimdLevel::Bits256] {
+                // `available` lowers a level to the best that this processor has.
                 if level.available() == level
                     && ui
                         .selectable_label(
@@ -95,6 +104,7 @@ impl Controls<'_, '_> {
     }
 }
 
+/// Shows the settings of the usual solver, projected Gauss-Seidel (PGS), and of refinement.
 fn pgs_controls(ui: &mut Ui, substeps: &mut SubstepCount, config: &mut SolverConfig) {
     ui.add(slider(&mut substeps.0, 1, 32, "substeps"));
     ui.add(slider(&mut config.iterations, 1, 16, "iterations"));

@@ -1,5 +1,5 @@
 //! The overlay's tables of counts, accuracy and refined islands, which are the islands that were
-//! solved again by a more exact method. It reads `SolverStats`.
+//! solved again by a more exact method. It reads `SolverStats` and bodies' `Name`s, and only draws.
 
 use bevy::prelude::*;
 use bevy_egui::egui::{Grid, RichText, Ui};
@@ -20,6 +20,8 @@ fn table(ui: &mut Ui, id: &str, rows: &[(&str, String)]) {
     });
 }
 
+/// Shows the counts of the last step. `parts` counts the intervals into which islands split the
+/// step after hard impacts, and `clamped_bodies` those that were stopped at their time of impact.
 pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
     let rows = [
         ("Bodies awake", format!("{} of {}", stats.awake_bodies, stats.bodies)),
@@ -34,6 +36,7 @@ pub(super) fn counts(ui: &mut Ui, stats: &SolverStats) {
     table(ui, "counts", &rows);
 }
 
+/// Shows the worst errors of contacts and joints, if they were measured.
 pub(super) fn accuracy(ui: &mut Ui, stats: &SolverStats) {
     let Some(accuracy) = &stats.accuracy else { return };
     let rows = [
@@ -51,6 +54,8 @@ pub(super) fn accuracy(ui: &mut Ui, stats: &SolverStats) {
     table(ui, "accuracy", &rows);
 }
 
+/// Lists the first refined islands. An *essential* refinement is one without which the island would
+/// sag or collapse. A method is struck through if the result of the base step was kept instead.
 pub(super) fn refined(ui: &mut Ui, stats: &SolverStats, names: &Query<&Name>) {
     if stats.refined.is_empty() {
         ui.label("None in this step");

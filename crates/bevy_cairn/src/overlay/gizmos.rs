@@ -1,5 +1,5 @@
-//! The overlay's switches for [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin). They write
-//! `PhysicsGizmos`.
+//! The overlay's checkboxes for what [`PhysicsDebugPlugin`](crate::PhysicsDebugPlugin) draws. They
+//! write the `PhysicsGizmos` in Bevy's `GizmoConfigStore`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -20,6 +20,7 @@ impl GizmoSwitches<'_> {
         };
         ui.horizontal_wrapped(|ui| {
             let all = PhysicsGizmos::all();
+            // A checkbox for some fields. Off sets them to `None`, and on to their values in `all`.
             macro_rules! switch {
                 ($label:literal: $($field:ident),*) => {
                     let mut on = [$(gizmos.$field.is_some()),*].contains(&true);

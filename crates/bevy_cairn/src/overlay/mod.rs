@@ -1,5 +1,9 @@
 //! An egui window that shows what the solver did. It reads `SolverStats`, and its controls write
-//! the solver's settings, the budget, the clock and `PhysicsGizmos`.
+//! the solver's settings, the budget, the clock and `PhysicsGizmos`. With the feature `papers`, a
+//! button also writes a step's problem to a file.
+//!
+//! This file has the plugin, the window's layout, and the key that shows it. While the window is
+//! shown, it sets [`MeasureAccuracy`], so that the solver measures its errors.
 
 mod budget;
 mod controls;
@@ -84,6 +88,7 @@ fn has_stepped(stats: Option<Res<SolverStats>>, mut seen: Local<u64>) -> bool {
     stats.is_some_and(|stats| std::mem::replace(&mut *seen, stats.step) != stats.step)
 }
 
+/// Draws the window, with its sections from the submodules.
 fn draw(
     mut contexts: EguiContexts,
     overlay: If<Res<PhysicsOverlay>>,

@@ -1,5 +1,6 @@
-//! The overlay's controls for the feature `papers`: the time-stepping scheme of Anitescu and
-//! Tasora's papers in `SolverConfig`, and the export of a step's problem to a file.
+//! The overlay's controls for the feature `papers`. They write `SolverConfig::paper`, which selects
+//! the time-stepping scheme of Anitescu and Tasora's papers. A button has the engine record a
+//! step's *problem*, the equations of its contacts and joints, and writes that to [`EXPORT_FILE`].
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -8,8 +9,9 @@ use bevy_egui::egui::Ui;
 use super::slider;
 use crate::prelude::*;
 
-/// Shows the switch for the papers' scheme, and the scheme's parameters if it is on. Returns
-/// whether the scheme is on.
+/// Shows the switch for the papers' scheme, and the scheme's parameters if it is on: `omega` scales
+/// each iteration's step, and `lambda` is the share of each change that is kept. Returns whether
+/// the scheme is on.
 pub(super) fn scheme_controls(ui: &mut Ui, config: &mut SolverConfig) -> bool {
     let mut is_on = config.paper.is_some();
     if ui.checkbox(&mut is_on, "Step as the papers do").changed() {
@@ -28,6 +30,7 @@ pub(super) fn scheme_controls(ui: &mut Ui, config: &mut SolverConfig) -> bool {
 enum Export {
     #[default]
     Idle,
+    /// A recording was requested, and its step has yet to run.
     Waiting,
     /// The message that says how the export went.
     Done(String),

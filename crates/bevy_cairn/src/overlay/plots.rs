@@ -1,5 +1,5 @@
-//! The overlay's plots of stage times and convergence. It reads `SolverStats`, and keeps a history
-//! of the times.
+//! The overlay's plots of the time that each stage of a step took, and of the solver's convergence.
+//! It reads `SolverStats`, and writes only its own [`History`] of the times.
 
 use std::collections::VecDeque;
 
@@ -32,6 +32,8 @@ pub(super) struct History {
     frames: VecDeque<[f64; COLOURS.len()]>,
 }
 
+/// Adds the last step's times to the history. It runs at the end of each frame in which physics
+/// stepped.
 pub(super) fn record(stats: If<Res<SolverStats>>, mut history: ResMut<History>) {
     let mut times = stats.stages().map(|(_, time)| milliseconds(time));
     if history.frames.len() == FRAMES {
@@ -50,16 +52,18 @@ fn plot(id: &'static str, height: f32) -> Plot<'static> {
     still.height(height).y_axis_min_width(44.0)
 }
 
-/// Evenly spaced marks, always labelled. egui's own marks come from the plot's bounds, which are
-/// infinite until the plot has been drawn once, and lose their labels in a plot this small.
+/// Evenly spaced grid marks for an axis, always labelled. egui's own marks come from the plot's
+/// bounds, which are infinite until the plot has been drawn once, and lose their labels in a plot
+/// this small.
 fn marks(low: f64, high: f64, step: f64) -> Vec<GridMark> {
     let values = (0..8).map(|i| low + f64::from(i) * step).filter(|&value| value <= high);
     values.map(|value| GridMark { value, step_size: high - low }).collect()
 }
 
+/// Plots a stacked bar of stage times for each frame of the history, with the budget as a line.
 pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
     let frame = plot("stage times", 105.0).show_axes([false, true]).show_grid([false, true]);
-    // One stall must not flatten the rest, so the scale goes by the ninth decile.
+    // One slow frame must not flatten the rest, so the scale goes by the 90th percentile.
     let mut totals: Vec<f64> = history.frames.iter().map(|times| times.iter().sum()).collect();
     totals.sort_by(f64::total_cmp);
     let usual = totals.get(totals.len() * 9 / 10).map_or(1.0, |total| 1.5 * total);
@@ -99,6 +103,8 @@ pub(super) fn stage_times(ui: &mut Ui, history: &History, stats: &SolverStats) {
     });
 }
 
+/// Plots each iteration's *residual* on a log scale: the greatest speed that it removed from any
+/// constraint row.
 pub(super) fn convergence(ui: &mut Ui, stats: &SolverStats) {
     let Some(accuracy) = &stats.accuracy else { return };
     ui.label(format!("{}: residual by iteration, in m/s", method_name(accuracy.method)));

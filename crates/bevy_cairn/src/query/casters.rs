@@ -1,5 +1,6 @@
-//! Components that cast from their entity each time physics runs. Their system reads the hierarchy
-//! and the engine, and writes the casters' frames and hits.
+//! *Casters*: components that cast a ray or a shape from their entity. Their system, [`cast`], runs
+//! after each run of physics. It reads the `Transform` hierarchy and the engine, and writes each
+//! caster's hits and its private copy of the entity's pose.
 
 use std::borrow::Cow;
 

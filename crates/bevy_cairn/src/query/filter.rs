@@ -70,7 +70,8 @@ impl SpatialQueryFilter {
         Self { excludes_sensors: true, ..self }
     }
 
-    /// The entity of one of the engine's colliders, if the filter accepts the collider.
+    /// The entity of one of the engine's colliders, if the filter accepts the collider. The engine
+    /// keeps the entity of each collider and body as its `user_data`.
     pub(super) fn accept(&self, collider: ColliderRef) -> Option<Entity> {
         let desc = collider.desc();
         let layers = CollisionLayers::from_bits(desc.layers.memberships, desc.layers.filters);

@@ -35,8 +35,9 @@ pub struct ShapeHitData {
     pub distance: f32,
     /// The nearest point on the collider, in the world.
     pub point1: Vec3,
-    /// The nearest point on the shape, in the world. It differs from `point1` if the two overlap,
-    /// or if the cast has a target distance.
+    /// The nearest point on the cast shape, in the world. It differs from `point1` if the two
+    /// overlap, or if the cast stops short by a
+    /// [`target_distance`](crate::ShapeCastConfig::target_distance).
     pub point2: Vec3,
     /// The normal out of the collider.
     pub normal1: Vec3,
@@ -72,7 +73,8 @@ pub struct HitPart {
     /// zero for any other collider.
     pub child: u32,
     /// For a mesh, the index among the triangles that the mesh was given. In a heightfield with
-    /// rows of n heights, cell (i, j) has triangle 2(i(n − 1) + j) and the one after it.
+    /// rows of n heights, the cell that starts at `heights[i][j]` has triangle 2(i(n − 1) + j) and
+    /// the one after it. It is `None` for other shapes.
     pub triangle: Option<u32>,
     /// The index of that triangle's material, if the collider has
     /// [`TriangleMaterials`](crate::TriangleMaterials).
@@ -92,6 +94,7 @@ impl ShapeHitData {
 pub(super) trait FromHit: Sized {
     fn new(entity: Entity, body: Option<Entity>, part: HitPart, hit: Hit) -> Self;
 
+    /// Converts a hit. The result is `None` if the collider's `user_data` is not an entity.
     fn of((collider, hit): (ColliderRef, Hit)) -> Option<Self> {
         let part = HitPart { child: hit.child, triangle: hit.triangle, material: hit.material };
         Some(Self::new(

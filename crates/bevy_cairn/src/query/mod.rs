@@ -1,4 +1,9 @@
-//! Ray casts, shape casts, and point and overlap queries. They read the engine and change nothing.
+//! [`SpatialQuery`]: ray casts, shape casts, and point and overlap queries. They read the engine
+//! and change nothing. Each method builds a [`Probe`], the engine's description of a query, and
+//! converts the engine's hits.
+//!
+//! The submodules `casters` and `picking` have systems that make such queries and write the
+//! results.
 
 pub(crate) mod casters;
 mod filter;
@@ -44,7 +49,8 @@ use crate::registry::Registry;
 pub struct SpatialQuery<'w, 's> {
     engine: Res<'w, Engine>,
     registry: Res<'w, Registry>,
-    /// Gives the type the two lifetimes that it has in Avian, and room for state.
+    /// Unused. It gives the type the two lifetimes that it has in Avian, so that ported code
+    /// compiles.
     _state: Local<'s, ()>,
 }
 
@@ -99,6 +105,7 @@ impl ShapeCastConfig {
         Self { target_distance, ..self }
     }
 
+    /// The probe for a cast with these settings, or `None` if the shape is invalid.
     fn probe<'a>(
         &self,
         shape: &'a Collider,
@@ -120,6 +127,7 @@ fn overlap(shape: &Collider, position: Vec3, rotation: Quat) -> Option<Probe<'_>
     Some(Probe::overlap(shape.0.as_ref().ok()?, Pose::new(position, rotation)))
 }
 
+/// Calls `callback` for each item until it returns `false`.
 fn call_back_each<T>(found: Vec<T>, callback: impl FnMut(T) -> bool) {
     found.into_iter().all(callback);
 }

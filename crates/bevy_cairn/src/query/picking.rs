@@ -1,5 +1,5 @@
-//! A backend for Bevy's picking. It casts the pointers' rays at the colliders, and writes
-//! `PointerHits`.
+//! A backend for Bevy's picking. In `PreUpdate` it casts the pointers' rays at the colliders, and
+//! writes `PointerHits`. It reads the engine, the cameras, and the colliders' visibility.
 
 use bevy::camera::visibility::{RenderLayers, VisibilityClass};
 use bevy::ecs::system::SystemParam;
@@ -74,6 +74,8 @@ impl Plugin for PhysicsPickingPlugin {
 #[derive(SystemParam)]
 struct CameraVisibility<'w, 's> {
     layers: Query<'w, 's, &'static RenderLayers>,
+    /// The colliders that have nothing to draw and no render layers, and so use their body's
+    /// layers.
     undrawn: Query<'w, 's, &'static ColliderOf, (Without<VisibilityClass>, Without<RenderLayers>)>,
     visibilities: Query<'w, 's, &'static Visibility>,
     parents: Query<'w, 's, &'static ChildOf>,
@@ -96,6 +98,7 @@ impl CameraVisibility<'_, '_> {
     }
 }
 
+/// Sends the hits along each pointer's ray, up to the first collider that blocks what is behind it.
 fn pick(
     rays: If<Res<RayMap>>,
     settings: If<Res<PhysicsPickingSettings>>,

@@ -1,5 +1,9 @@
-//! Builds the collider of each `ColliderConstructor`, off the main thread if that is slow. It reads
-//! mesh assets, and replaces the constructor by a `Collider`. Equal meshes share one shape.
+//! Builds the collider of each `ColliderConstructor`, off the main thread if that is slow. Equal
+//! meshes with equal constructors share one shape.
+//!
+//! [`poll_builds`] runs in `PreUpdate` and before each run of physics. It reads mesh assets,
+//! replaces each finished constructor by a `Collider`, and triggers [`ColliderConstructorReady`]. A
+//! failed build gives a `Collider` that holds the error, and no event.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -27,7 +31,7 @@ pub(crate) struct ColliderBuilds {
 /// Identifies a build. Entities with the same key share one shape.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum BuildKey {
-    /// A digest of the mesh and the constructor.
+    /// A hash of the mesh and the constructor.
     Shared(u64),
     /// A constructor that needs no mesh, whose shape is not shared.
     Own(Entity),
@@ -39,12 +43,14 @@ enum Build {
 }
 
 impl ColliderBuilds {
+    /// Whether no build is running, or kept for sharing.
     pub(super) fn is_idle(&self) -> bool {
         self.all.is_empty()
     }
 }
 
 impl Build {
+    /// Builds the collider at once if that is quick or there is no task pool, and else in a task.
     fn start(constructor: ColliderConstructor, mesh: Arc<Triangles>) -> Self {
         match AsyncComputeTaskPool::try_get().filter(|_| !constructor.is_quick(&mesh)) {
             Some(pool) => Self::Running(pool.spawn(async move { constructor.build(&mesh, 0) })),
@@ -63,7 +69,7 @@ impl Build {
     }
 }
 
-/// A mesh's triangles, and a digest of them.
+/// A mesh's triangles and a hash of them, or why they cannot be read.
 type Source = Result<(Arc<Triangles>, u64), Error>;
 
 #[cfg(feature = "collider-from-mesh")]
@@ -145,6 +151,7 @@ pub(super) fn poll_builds(
     });
     let awaited: bevy::platform::collections::HashSet<_> = waiting.values().copied().collect();
     all.retain(|key, build| {
+        // A finished shape is kept for sharing while something besides this cache holds it.
         let in_use = matches!((key, build), (BuildKey::Shared(_), Build::Done(Collider(Ok(shape)))) if !shape.is_unique());
         in_use || awaited.contains(key)
     });

@@ -1,5 +1,10 @@
-//! Gives the descendants of a [`ColliderConstructorHierarchy`] their constructors, once its scene
-//! has been spawned, and announces when all have been built.
+//! Gives the descendants of a [`ColliderConstructorHierarchy`] their constructors, collision layers
+//! and densities, once its scene has been spawned. When all the colliders are built, it removes
+//! that component and triggers [`ColliderConstructorHierarchyReady`]. A scene that fails to load is
+//! reported to [`Faults`].
+//!
+//! The systems run in `PreUpdate` and before each run of physics, around those that build
+//! colliders.
 
 use std::task::Poll;
 
@@ -157,7 +162,8 @@ impl Scenes<'_, '_> {
         let Ok(((plain, dynamic), instance)) = self.roots.get(entity) else {
             return Poll::Ready(Ok(()));
         };
-        // Until the spawner has seen a new root, the instance is that of the old one.
+        // When the entity is given another scene, its instance is that of the old scene until the
+        // spawner has seen the change.
         let asked =
             plain.as_ref().map(Ref::last_changed).or(dynamic.as_ref().map(Ref::last_changed));
         let is_stale =
@@ -218,6 +224,7 @@ pub(super) fn assign_constructors(
             let named = name
                 .and_then(|name| hierarchy.config.get(name.as_str()))
                 .filter(|_| entity != root);
+            // The constructor that is set for this entity's name, as opposed to an inherited one.
             let own = named.and_then(|config| config.as_ref()?.constructor.as_ref());
             match named {
                 Some(Some(config)) => {
@@ -236,6 +243,7 @@ pub(super) fn assign_constructors(
                 commands.entity(entity).try_insert((constructor.clone(), layers, density));
                 assigned.push(entity);
             }
+            // What the children inherit. A named constructor that needs no mesh is not inherited.
             let below = (
                 constructor.filter(|_| own.is_none_or(ColliderConstructor::requires_mesh)),
                 layers,
@@ -249,8 +257,8 @@ pub(super) fn assign_constructors(
     }
 }
 
-/// Starts again when a hierarchy is replaced, though the old one's colliders may still be being
-/// built.
+/// Makes a hierarchy that was replaced assign its constructors afresh, even if the colliders of the
+/// old one are not built yet.
 pub(crate) fn restart_hierarchy(
     insert: On<Insert, ColliderConstructorHierarchy>,
     mut commands: Commands,

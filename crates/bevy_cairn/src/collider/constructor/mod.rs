@@ -1,5 +1,6 @@
-//! Colliders that are described now and built later. This file has the description and how to build
-//! it. The systems of `hierarchy` and `builds` replace descriptions by `Collider`s.
+//! Colliders that are described now and built later. This file has the description,
+//! [`ColliderConstructor`], and how to build a shape from it. [`construct`] chains the systems of
+//! `hierarchy` and `builds`, which replace descriptions by `Collider`s.
 
 mod builds;
 mod hierarchy;
@@ -292,7 +293,8 @@ impl ColliderConstructor {
     }
 }
 
-/// The systems that turn constructors into colliders.
+/// The systems that turn constructors into colliders. They run in `PreUpdate`, and again before
+/// each run of physics.
 pub(crate) fn construct() -> bevy::ecs::schedule::ScheduleConfigs<bevy::ecs::system::ScheduleSystem>
 {
     let has_work =
