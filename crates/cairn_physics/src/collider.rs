@@ -1,4 +1,8 @@
-//! Colliders: a shape and a surface, fixed to a body.
+//! Colliders: a shape and a surface, fixed to a body. This file holds their description and the
+//! checks of its ranges.
+//!
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. A *probe* is a spatial query, such as a ray cast.
 
 use crate::body::Body;
 use crate::error::{Error, check_cap, check_range, check_vector};
@@ -53,7 +57,7 @@ pub enum Role {
 pub struct ImpactThreshold {
     /// The speed of approach, in m/s.
     pub speed: f32,
-    /// The normal impulse of one step, in N·s.
+    /// The normal impulse of the whole impact, in N·s.
     pub impulse: f32,
 }
 
@@ -81,7 +85,8 @@ pub struct ColliderDesc {
     /// Whether the collider's contacts go through the [pre-solve
     /// hook](crate::World::contacts_for_review).
     pub reviewed: bool,
-    /// Which of the collider's contacts give an [`Impact`](crate::Impact).
+    /// Which of the collider's contacts give an [`Impact`](crate::Impact). With `None`, the
+    /// collider asks for no impacts.
     pub impacts: Option<ImpactThreshold>,
     /// Whether the collider's contacts give [`ContactEvent`](crate::ContactEvent)s.
     pub events: bool,

@@ -1,4 +1,5 @@
-//! The kinds of constraint that the solver has SIMD kernels for.
+//! The kinds of constraint. The solver has a *kernel* for each: a SIMD routine that solves eight
+//! constraints of that kind at once.
 
 /// The solver kernel that takes a constraint. The narrow phase chooses a contact's kernel, and the
 /// graph counts each island's constraints by kernel.
@@ -10,7 +11,8 @@ pub(crate) enum Kernel {
     /// A contact at two to four points.
     Face,
     /// A contact at up to four points, with an
-    /// [`ExtendedMaterial`](crate::material::ExtendedMaterial).
+    /// [`ExtendedMaterial`](crate::material::ExtendedMaterial): a surface velocity, a spring, or
+    /// resistance to rolling or spinning.
     Extended,
     /// A custom constraint, on up to three bodies.
     Custom,

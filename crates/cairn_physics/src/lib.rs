@@ -23,7 +23,7 @@
 //!
 //! Units are SI. Input outside the [`limits`] is refused with an [`Error`], and changes nothing.
 
-// Tests may take their inputs from the platform.
+// Tests may use the platform's maths functions, which the engine avoids to stay deterministic.
 #![cfg_attr(test, allow(clippy::disallowed_methods))]
 
 mod body;

@@ -47,7 +47,7 @@ pub const MAX_OVERLAPS: usize = 16;
 /// The most rows in one custom constraint.
 pub const MAX_CONSTRAINT_ROWS: usize = 32;
 
-/// The most sine waves on one water.
+/// The most sine waves in one field of water.
 pub const MAX_WAVES: usize = 64;
 
 /// The shortest step, in seconds.

@@ -58,7 +58,8 @@ pub struct Material {
     /// How the surface slides over its own body, like a conveyor belt, in m/s and in the collider's
     /// frame.
     pub surface_velocity: Vec3,
-    /// Lets the surface give way like a spring. Of two surfaces, the softer counts.
+    /// Lets the surface give way like a spring, or is `None` for a rigid one. Of two surfaces, the
+    /// one with the lower frequency counts.
     pub softness: Option<Spring>,
 }
 
@@ -125,7 +126,8 @@ impl Coefficients {
     }
 }
 
-/// The properties that few contacts have, and that the common kernels therefore leave out.
+/// The properties that few contacts have, and that the solver's routines for ordinary contacts
+/// therefore leave out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct ExtendedMaterial {
     /// The second collider's surface velocity less the first's, in world axes.

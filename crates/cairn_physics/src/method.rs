@@ -1,4 +1,4 @@
-//! The ways in which an island can be solved.
+//! The ways in which an island can be solved, as the statistics of a step report them.
 
 /// How an island was solved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

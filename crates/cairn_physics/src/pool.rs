@@ -291,6 +291,7 @@ impl<T> SlotSet<T> {
         let words =
             self.bits.as_slice().iter().skip(start / Self::WORD).take(len.div_ceil(Self::WORD));
         words.enumerate().flat_map(move |(i, &word)| {
+            // Each item clears the lowest set bit of the one before.
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|&rest| rest != 0).map(move |rest| {
                 let offset = i * Self::WORD + rest.trailing_zeros() as usize;

@@ -32,15 +32,15 @@ pub struct StepStats {
     /// The Gauss-Seidel iterations that every island got, or the most that any took to reach a
     /// `Paper`'s tolerance.
     pub sweeps: u32,
-    /// The intervals of the step that islands took on their own, with new contacts, because a blow
-    /// had made the old contacts wrong.
+    /// The intervals, or parts of the step, that islands took on their own with new contacts,
+    /// because a blow had made the old contacts wrong. Each island's are counted.
     pub parts: usize,
     /// The bodies that were clamped to their time of impact, as the last resort against tunnelling.
     pub clamped_bodies: usize,
     /// The substeps that a real-time budget took away.
     pub cut_substeps: u32,
-    /// The optional refinement that a budget refused and the settings would have allowed, as
-    /// counted work.
+    /// The optional refinement that a budget refused and the settings would have allowed, in units
+    /// of one contact point through one substep.
     pub cut_refinement: u32,
     /// The islands that were solved again, in order of need.
     pub refined: Vec<Refinement>,
@@ -90,7 +90,7 @@ pub struct StageTimes {
     pub broad_phase: Duration,
     /// Finding contact points.
     pub narrow_phase: Duration,
-    /// Keeping islands and colours current.
+    /// Updating islands and the constraint graph's colours, and finding the effects of fields.
     pub islands: Duration,
     /// Building the problem.
     pub assemble: Duration,

@@ -2,9 +2,10 @@
 //!
 //! Lengths are shares of a *size*: the width of the thinner shape involved.
 //!
-//! The *base step* is the fixed count of PGS iterations that every awake island takes, and
-//! *refinement* takes that step again by a costlier method. A *remembered load* is the force that a
-//! constraint carries with no position error.
+//! The *base step* is the fixed count of projected Gauss-Seidel (PGS) iterations that every awake
+//! island takes, and *refinement* takes that step again by a costlier method, such as the *global
+//! solver*, which is Newton's method on a whole island. A *remembered load* is the force that a
+//! constraint carries with no position error. A *proxy* is one convex solid or mesh of a collider.
 
 /// The speculative distance, in sizes: shapes get contact points once they are this near, besides
 /// what they can travel in a step.
@@ -14,8 +15,8 @@ pub(crate) const CONTACT_MARGIN: f32 = 0.02;
 /// meanwhile, which hides the start of a topple, so this stays small.
 pub(crate) const MAX_MANIFOLD_DRIFT: f32 = 0.01;
 
-/// The lead in separation, in sizes, that another direction needs over a flat face to become the
-/// contact normal.
+/// Another direction becomes the contact normal in place of a flat face's only if it separates the
+/// shapes by this many sizes more.
 pub(crate) const FACE_PREFERENCE: f32 = 5e-4;
 
 /// Shapes start to touch within this gap, in sizes, or when they exchange an impulse.
@@ -39,10 +40,10 @@ pub(crate) const POINT_BAUMGARTE: f32 = 0.06;
 /// The Baumgarte factor of a joint limit: the share of its violation that is removed in a substep.
 pub(crate) const LIMIT_BAUMGARTE: f32 = 0.4;
 
-/// The base step closes a joint at up to this many times the push-out speed of a contact. Without a
-/// cap, the light links of an overloaded chain would be flung about. Newton's method really moves
-/// the load at that speed for every joint of a chain, so that method divides the push-out speed by
-/// this factor.
+/// The base step closes a joint's gap at up to this many times `Settings::max_push_speed`. Without
+/// a cap, the light links of an overloaded chain would be flung about. Under Newton's method the
+/// speeds of all the joints of a chain add up at its load, so that method divides the push-out
+/// speed by this factor.
 pub(crate) const JOINT_CLOSING_SPEED_FACTOR: f32 = 10.0;
 
 /// The frequency of the springs of PGS stays under this share of the substep rate, or they would
@@ -80,7 +81,7 @@ pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 /// settling.
 pub(crate) const MAX_SETTLING_SPEED_GAIN: f32 = 0.25;
 
-/// By default, an island sleeps only if its bodies creep by under this many sizes a second, as a
+/// By default, an island sleeps only if its bodies move by under this many sizes a second, as a
 /// root mean square.
 pub(crate) const MAX_REST_SPEED: f32 = 0.004;
 
@@ -121,8 +122,8 @@ pub(crate) const LARGE_ERROR: f32 = 0.012;
 /// From an overlap or joint gap of this many sizes, a body may pass through what should stop it.
 pub(crate) const CRITICAL_ERROR: f32 = 0.2;
 
-/// The most refinement that a still island saves up, in base steps. A new island starts with this
-/// much.
+/// The cap on an island's credit: the work for refinement that it saves up while it is still,
+/// counted in base steps of that island. A new island starts with this much.
 pub(crate) const MAX_CREDIT: f32 = 1000.0;
 
 /// The base step takes a joint's limit to be reached within this many sizes. Otherwise rounding
@@ -137,24 +138,26 @@ pub(crate) const MAX_SHALLOW_ERROR: f32 = 0.005;
 /// The Baumgarte factor of the global solver: the share of an error that one solve removes.
 pub(crate) const GLOBAL_BAUMGARTE: f32 = 0.5;
 
-/// A substep follows a joint's geometric stiffness k explicitly while h²k is under this share of
-/// the mass that k acts on, for a substep of h seconds. The rest is taken implicitly, as a damper.
+/// A joint's geometric stiffness k is how hard its tension pulls its bodies back into line. A
+/// substep of h seconds follows it explicitly while h²k is under this share of the mass that k acts
+/// on. The rest is taken implicitly, as a damper.
 pub(crate) const MAX_EXPLICIT_STIFFNESS: f32 = 0.1;
 
 /// The most solves of one substep by Newton's method, while the tension in its joints keeps rising.
 pub(crate) const MAX_TENSION_ROUNDS: u32 = 3;
 
-/// The most by which gears multiply the inertia that a row is made stiff enough for, which `f64`
-/// must resolve.
+/// The cap on how many times its own inertia a body is taken to feel through gears. Rows are made
+/// stiff enough for that inertia, and `f64` must resolve the ratio.
 pub(crate) const MAX_GEAR_INERTIA_RATIO: f32 = 1e8;
 
-/// The scale against which an error in an angle is measured, in radians. It is lenient, since the
-/// eye forgives a bend more readily than a gap.
+/// An error in an angle is measured against this many radians, as a gap is against a size. It is
+/// lenient, since the eye forgives a bend more readily than a gap.
 pub(crate) const ANGLE_SCALE: f32 = 2.0;
 
 /// A row is redundant, and is dropped, if eliminating the rows before it leaves under this share of
-/// its diagonal entry of W = JM⁻¹Jᵀ.
+/// its diagonal entry of W = JM⁻¹Jᵀ, for the Jacobian J and the mass matrix M.
 pub(crate) const REDUNDANCY_TOLERANCE: f32 = 1e-6;
 
-/// The (hω)² from which a body's spin ω is left out of the curvature, for a substep of h seconds.
+/// Constraints allow for the curved path of a lever arm that spins at ω only while (hω)² is under
+/// this, for a substep of h seconds. That correction is a series in hω, which fails near one.
 pub(crate) const MAX_SQUARED_TURN: f32 = 0.25;

@@ -11,8 +11,9 @@ pub struct Work {
     /// The number of substeps, up to [`Settings::substeps`].
     pub substeps: u32,
     /// The cap on refinement, which solves islands again more accurately, up to
-    /// [`Settings::refinement_work`]. Essential refinement, without which an island would sag or
-    /// collapse, counts first and is done even beyond the cap.
+    /// [`Settings::refinement_work`]. One unit is one contact point through one substep. Essential
+    /// refinement, without which an island would sag or collapse, counts first and is done even
+    /// beyond the cap.
     pub refinement: u32,
 }
 

@@ -1,5 +1,5 @@
 //! Measures the errors of contacts and joints at the end of a step: overlaps, approach speeds and
-//! joint gaps.
+//! joint gaps. It only reads the scene, and runs only if `Settings::measure_accuracy` is set.
 
 use crate::graph::Constraint;
 use crate::scene::Scene;
@@ -22,6 +22,7 @@ pub(crate) fn measure(scene: &Scene, accuracy: &mut Accuracy) {
             }
             Constraint::Joint(joint) => {
                 let joint = &scene.joints[joint];
+                // `pivot` is the joint's point-to-point constraint, if it has one.
                 let mut gap_squared = joint.pivot.unwrap_or_default().gap.length_squared();
                 let mut angle_squared = 0.0;
                 for row in &joint.rows {

@@ -1,6 +1,9 @@
-//! Moves proxies with their bodies after a solve, and refits their boxes in the broad phase.
+//! Moves proxies with their bodies after a solve, lists the fast ones for continuous collision
+//! detection (CCD), and refits their boxes. It writes the proxies and the broad phase's trees.
 //!
-//! A proxy keeps the box of the step that it has just taken until CCD has checked that step.
+//! A *proxy* is one convex solid or mesh of a collider. It keeps the box of the step that it has
+//! just taken until CCD has checked that step. So the order is `follow_bodies`,
+//! `enclose_fast_paths`, CCD, and `refit`.
 
 use crate::body::Body;
 use crate::collision::{BroadPhase, Prediction, Proxy};
@@ -81,6 +84,7 @@ impl Bounds {
         broad_phase: &mut BroadPhase,
         prediction: Prediction,
     ) -> bool {
+        // `swept` is false in the papers' scheme, which has no CCD.
         let fast = self.found.fast.iter().filter(|_| prediction.swept);
         self.grown.extend(fast.filter(|&&proxy| proxies[proxy].enclose_last_step(prediction)));
         broad_phase.update(&self.grown, proxies);

@@ -19,7 +19,8 @@ const MAX_RETRIES: u32 = 16;
 /// do.
 const SELECTIVE_RETRIES: u32 = 2;
 
-/// A joint is among the worst if its overload is at least this share of the greatest in its island.
+/// A joint is among the worst if its ratio of load to strength is at least this share of the
+/// greatest in its island.
 const WORST_SHARE: f32 = 0.5;
 
 /// The state of the stage that breaks joints.

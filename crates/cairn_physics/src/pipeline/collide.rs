@@ -23,8 +23,9 @@ pub(crate) fn update_manifolds(narrow_phase: &mut NarrowPhase, scene: &mut Scene
     narrow_phase.run(team, &mut scene.pairs, input);
 }
 
-/// Links the contacts that have begun, which merges and wakes islands, and removes the pairs that
-/// have separated. A pair with a pre-solve hook is left to `pre_solve`.
+/// Links the contacts that have begun into the graph, which merges and wakes islands, and unlinks
+/// those that have ended. It also removes the pairs that are no longer near, and takes sleeping
+/// ones out of the awake set. A pair with a pre-solve hook is left to `pre_solve`.
 pub(crate) fn update_graph(
     narrow_phase: &NarrowPhase,
     scene: &mut Scene,

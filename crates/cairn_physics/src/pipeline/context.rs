@@ -14,7 +14,9 @@ pub(crate) struct StepConfig {
     /// The work of this step, if a real-time budget has given the step less than the settings ask
     /// for.
     pub limited_work: Option<Work>,
+    /// The source of helper threads, and the clock.
     pub executor: Arc<dyn Executor>,
+    /// The helper threads that join in the stages of a step.
     pub workers: WorkerPool,
 }
 

@@ -1,4 +1,6 @@
-//! Connects the solver to the scene: gives it its input, and stores its result.
+//! Connects the solver to the scene: gives it its input, and stores its result. `world/step.rs`
+//! calls it for a whole step, and `subdivision` for each *interval*, which is one part of a
+//! subdivided step.
 //!
 //! Only `commit` and `update_carriers` write anything, and the latter writes only the graph.
 
@@ -52,8 +54,10 @@ pub(crate) fn update_carriers(graph: &mut Graph, joints: &Joints, bodies: &Pool<
     graph.set_carriers(joints.gears.iter().filter_map(carrier));
 }
 
-/// Writes the solver's result to the bodies, manifolds, joints and island histories of the scene.
-/// Returns the bodies that would have left the engine's limits, and were stopped.
+/// Writes the solver's result to the bodies, manifolds, joints, custom constraints and island
+/// histories of the scene. `gap_rates` notes how fast the gaps changed in the manifolds that went
+/// through the pre-solve hook. Returns the bodies that would have left the engine's limits, and
+/// were stopped.
 pub(crate) fn commit(
     solver: &mut Solver,
     scene: &mut Scene,

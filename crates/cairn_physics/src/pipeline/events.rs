@@ -1,4 +1,6 @@
-//! Finds which colliders have started or stopped touching in a step.
+//! Finds which colliders have started or stopped touching, at the end of a step. It writes only
+//! `pairs.touches`, which holds the contact events. A *pair* is two shapes that are near each
+//! other.
 
 use crate::body::Body;
 use crate::collider::Collider;
@@ -14,6 +16,8 @@ pub(crate) fn update(
     bodies: &Pool<Body>,
 ) {
     let mut touches = std::mem::take(&mut pairs.touches);
+    // `reporting` holds the pairs with a sensor, or with a collider that asks for events or
+    // impacts.
     for slot in pairs.reporting.intersection(&pairs.awake) {
         let both = pairs.pool[slot].proxies.map(|proxy| &proxies[proxy]);
         if both.iter().any(|proxy| colliders[proxy.collider].desc.events) {

@@ -1,5 +1,6 @@
-//! Reports one impact for each blow between two colliders, however many manifolds and steps it
-//! takes.
+//! Reports one impact for each collision of two colliders, however many manifolds it has, and even
+//! if it spans two steps. It runs at the end of a step, reads the scene, and writes only its own
+//! lists.
 
 use glam::Vec3;
 use smallvec::SmallVec;
@@ -24,7 +25,7 @@ pub struct Impact {
     /// The middle of where the colliders hit, relative to the [origin](crate::World::origin) of that
     /// step.
     pub point: Vec3,
-    /// The same point in the world.
+    /// The same point in `f64`, which does not depend on the origin.
     pub(crate) place: WorldPoint,
     /// The normal, from the first collider to the second.
     pub normal: Vec3,
@@ -71,7 +72,8 @@ impl Impacts {
         merge_by_colliders(impacts);
 
         let threshold = |side: &ContactSide| collider(scene, side)?.desc.impacts;
-        // A step may end just as the gap closes. The rest of that blow comes in the next step.
+        // A step may end just as the gap closes, and the rest of the impulse then comes in the next
+        // step. An impact is put off in this way only once.
         let is_unfinished = |impact: &mut Impact| {
             impact.sides.iter().filter_map(threshold).any(|least| impact.speed > least.speed)
                 && approach_speed(scene, impact)

@@ -12,6 +12,9 @@
 //! | [`subdivision`] | Takes the step again in intervals, for the islands that need it |
 //! | [`accuracy`], [`sensors`], [`events`], [`impacts`] | Reports on the step |
 //! | [`sleep`] | Puts still islands to sleep |
+//!
+//! [`context`] holds the settings and threads that the stages share. A *proxy* is one convex solid
+//! or mesh of a collider, and a *field* is a region of gravity, wind or water.
 
 pub(crate) mod accuracy;
 pub(crate) mod bounds;

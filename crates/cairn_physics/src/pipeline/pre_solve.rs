@@ -5,7 +5,11 @@
 //!
 //! A contact is made of *pairs* of nearby shapes. This stage writes the pairs that have a hook, and
 //! their manifolds. `finish` also links them into the constraint graph, which may merge and wake
-//! islands.
+//! islands. A contact is *accepted* if the user leaves it as it was.
+//!
+//! The file also holds `adjust`, which edits and relinks a contact without a hook, and
+//! [`GapRates`], which lets the manifolds of a hook be put back in time. A *kernel* is the solver's
+//! routine for a manifold, and a manifold without points has none.
 
 use glam::{Vec3A, Vec4};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -125,6 +129,7 @@ impl PreSolve {
         contact.pairs.iter().copied().filter(is_pending).collect()
     }
 
+    /// Notes that the user has changed these pairs, so that CCD leaves them alone in this step.
     fn mark_modified(&mut self, pairs: &mut Pairs, slots: &[Slot<Pair>]) {
         for &slot in slots {
             pairs.pool[slot].is_modified = true;
@@ -146,7 +151,8 @@ pub(crate) fn adjust(scene: &mut Scene, contact: &Contact) -> Result<(), Error> 
         for slot in manifold_slots(&scene.pairs, &[pair]) {
             let edit = contact.manifolds.iter().find(|it| it.slot == slot && !it.points.is_empty());
             if let Some(edit) = edit.filter(|_| scene.pairs.pool[slot].kernel.is_some()) {
-                // The friction of a single point allows for a turntable only in the extended kernel.
+                // At a single point, only the extended kernel's friction allows for two bodies that
+                // rotate together, as on a turntable.
                 scene.pairs.pool[slot].is_extended |= spins && edit.friction > 0.0;
                 write_manifold(&mut scene.pairs, edit, sign);
                 scene.relink(slot);
@@ -167,7 +173,7 @@ fn manifold_slots(pairs: &Pairs, slots: &[Slot<Pair>]) -> Slots {
     slots.iter().flat_map(|&pair| pairs.manifold_slots(pair)).collect()
 }
 
-/// Removes a manifold's points, and with them its kernel, which is the solver's routine for it.
+/// Removes a manifold's points, and with them its kernel.
 fn clear_manifold(pairs: &mut Pairs, slot: Slot<Pair>) {
     pairs.pool[slot].kernel = None;
     pairs.manifolds[slot.index()].clear();

@@ -1,7 +1,10 @@
 //! Finds what each sensor overlaps. It runs after the solve, so that a sensor sees the path that a
-//! body really took, and a fast body cannot skip it.
+//! body really took, and a fast body cannot skip it. Of the scene, only `store` writes anything:
+//! each sensor pair's overlap, and the cache that spares it the next test.
 //!
-//! A pair's *size* is the width of its thinner shape.
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. A pair's *size* is the width of its thinner shape. An *interval* is one part of a
+//! subdivided step.
 
 use glam::Vec3A;
 
@@ -82,9 +85,11 @@ impl Sensors {
     pub fn detect(&mut self, scene: &Scene, crossings: &Crossings) {
         for slot in scene.pairs.reporting.intersection(&scene.pairs.awake) {
             let pair = &scene.pairs.pool[slot];
+            // A pair is `muted` if its pre-solve hook has rejected it, or has yet to see it.
             let PairKind::Sensor { inside: before, muted } = pair.kind else { continue };
             let both @ [a, b] = scene.proxies_of(slot);
             let crossed = crossings.pairs.contains(slot);
+            // A proxy is deflected if it has left the path that was predicted for it.
             let is_on_course = !crossed && !a.is_deflected && !b.is_deflected;
             if is_on_course && pair.is_cache_valid(both, scene.prediction.dt) {
                 continue;
@@ -167,7 +172,7 @@ fn first_leg(scene: &Scene, proxy: &Proxy, whole: &Motion) -> Option<(f32, Motio
             (0.5, Twist::new(0.5 * predicted.linear + 0.25 * deviation, 0.5 * whole.shift.angular))
         }
     };
-    // A contact that was closed from the start has kept the body off that leg.
+    // There is no such leg if a contact that was closed from the start has blocked it.
     let is_blocked = blows()
         .any(|(_, it)| it.time_of_impact == 0.0 && closing(it) * time > MAX_DEVIATION * proxy.size);
     (!is_blocked).then_some((time, Motion { shift, ..*whole }))

@@ -22,7 +22,7 @@ const MAX_OUTLIER: f32 = 3.0;
 /// for sleep, so the two never agree exactly.
 const STEADY_TOLERANCE: f32 = 0.1;
 
-/// Two contacts are on the same side of a body if the cosine between their normals is above this.
+/// Two contact normals lie along one line if the absolute cosine between them is above this.
 const SAME_SIDE_COSINE: f32 = 0.9;
 
 /// The working memory of the stage. Its lists are empty between calls.
@@ -44,13 +44,14 @@ impl Sleep {
         let first_bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
         self.bodies.extend(first_bodies.filter(is_moving));
         self.bodies.drain(..).for_each(|body| scene.wake_with_neighbours(body));
-        // Only CCD would find that these bodies are hit, and it checks only awake ones.
+        // A kinematic body that spins fast may hit these bodies with no contact predicted. Only CCD
+        // would find that, and it checks only awake bodies.
         self.bodies.extend(ccd::bodies_near_fast_spinners(scene));
         self.bodies.drain(..).for_each(|body| scene.wake(body));
     }
 
     /// Puts to sleep each island whose bodies have all been slow for `time_to_sleep` seconds,
-    /// unless it is still creeping.
+    /// unless it is still creeping. An infinite time turns sleep off.
     pub fn sleep_still_islands(&mut self, scene: &mut Scene, time_to_sleep: f32) {
         let is_slow = |&body: &Slot<Body>| scene.bodies[body].sleep_timer.time > time_to_sleep;
         let awake = scene.graph.awake_islands().filter(|_| time_to_sleep.is_finite());
@@ -69,7 +70,7 @@ impl Sleep {
 }
 
 /// Whether an island of slow bodies would move on. If something drives the island, or nothing stops
-/// it, any speed above rounding counts.
+/// it, the limit on its creep is `CREEP`, just above rounding. Otherwise it is `MAX_REST_SPEED`.
 fn is_creeping(scene: &Scene, island: &Island) -> bool {
     let is_drive = |link: &Link| match link.constraint {
         Constraint::Joint(joint) => scene.joints[joint].has_running_motor(),
@@ -84,6 +85,7 @@ fn is_creeping(scene: &Scene, island: &Island) -> bool {
     };
     let is_anchored = island.links.iter().any(|link| link.ends().any(is_anchor))
         || island.bodies.iter().any(floats);
+    // A lone float stays awake until its buoyancy balances its weight.
     if island.links.is_empty()
         && island.bodies.iter().any(|&body| scene.bodies[body].is_off_its_draught())
     {
@@ -108,8 +110,8 @@ fn is_coasting(scene: &Scene, island: &Island) -> bool {
     island.has_joints() && change < STEADY_TOLERANCE * creeps.map(|it| it.present).sum::<f32>()
 }
 
-/// Whether a body without joints has contacts on more than one side, as when it rattles in a gap of
-/// a pile.
+/// Whether a body without joints has contact normals along more than one line, as when it rattles
+/// in a gap of a pile.
 fn is_enclosed(scene: &Scene, body: Slot<Body>) -> bool {
     let manifolds = scene.pairs_of(body).flat_map(|pair| scene.pairs.active_manifolds(pair));
     let mut normals = manifolds.map(|(_, manifold)| manifold.normal);

@@ -2,8 +2,9 @@
 //!
 //! A *proxy* is one convex solid or mesh of a collider. An edit writes the body, its proxies and
 //! its node in the graph, and wakes it. A change of kind also rebuilds the body's proxies and
-//! relinks its joints, and a removal takes its colliders and joints along. A new mass waits for
-//! `update_mass`, which also updates the sizes of the body's joints.
+//! relinks its constraints, and a removal takes its colliders and constraints along. A new mass
+//! waits for `update_mass`, which also invalidates the body's manifolds, wakes its neighbours, and
+//! updates the sizes of its joints, which scale their tolerances.
 
 use super::Scene;
 use crate::body::{Body, BodyDesc, BodyKind, Inertia, Roundness};
@@ -100,8 +101,8 @@ impl Scene {
         }
     }
 
-    /// Sets a body's inertia, size (the width of its widest solid part) and roundness, and the
-    /// extents of its proxies.
+    /// Sets a body's inertia, size (the width of its widest solid part) and roundness (whether it
+    /// is one shape that can roll or spin), and the extents of its proxies.
     pub fn derive_body_properties(&mut self, slot: Slot<Body>) {
         let inertia = match self.bodies[slot].desc.kind {
             BodyKind::Static => Inertia::default(),
@@ -110,7 +111,7 @@ impl Scene {
         self.bodies[slot].set_own_inertia(inertia);
         let (body, proxies) = (&mut self.bodies[slot], self.attachments.proxies_of(slot));
         let (mut size, mut roundness) = (None, Roundness::None);
-        // Solids can lie flush against each other only in scenery or in a compound.
+        // A seam is where two solids lie flush, which happens only in scenery or in a compound.
         let has_seams = !body.is_dynamic() || proxies.clone().nth(1).is_some();
         for proxy in proxies {
             let proxy = &mut self.proxies[proxy];

@@ -65,6 +65,8 @@ impl Scene {
         }
     }
 
+    /// Makes a collider's proxies. They enter the broad phase when the scene's edits are next
+    /// applied.
     pub(super) fn add_proxies(&mut self, slot: Slot<Collider>) {
         let is_awake = self.graph.is_awake(self.colliders[slot].body);
         for child in 0..self.colliders[slot].proxy_count() {

@@ -1,5 +1,6 @@
-//! Contacts as users read them: by pairs of colliders, in world space. Nothing here changes the
-//! scene.
+//! Contacts as users read them: by pairs of colliders, in world space. They are gathered from the
+//! engine's *pairs* of nearby *proxies*, each of which is one convex solid or mesh of a collider.
+//! Nothing here changes the scene.
 
 use glam::{Vec3, Vec3A};
 use smallvec::SmallVec;
@@ -66,7 +67,7 @@ pub struct ContactPoint {
     /// How fast the surfaces were parting when the last step that solved the point began, in m/s.
     /// Negative in an approach.
     pub normal_speed: f32,
-    /// The point's lever arm in the engine's manifold.
+    /// The point's lever arm in the engine's manifold, from the centre of the pair's second proxy.
     pub(crate) arm: Vec3A,
 }
 

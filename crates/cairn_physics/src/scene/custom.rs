@@ -1,4 +1,6 @@
-//! Adds, changes and removes custom constraints, with their links in the graph.
+//! Adds, changes and removes custom constraints, which are rows that the user gives for up to three
+//! bodies. An edit writes the constraint, its bodies' lists and its link in the graph, and wakes
+//! the dynamic bodies. `advance_custom` updates the rows' errors at the end of each step.
 
 use super::Scene;
 use crate::custom::{ConstraintRow, CustomConstraint, Participants};
@@ -46,7 +48,8 @@ impl Scene {
         }
     }
 
-    /// Ends a step of `dt` seconds for the custom constraints that it has solved.
+    /// Ends a step of `dt` seconds. Each row's position error gains its drift, which is the change
+    /// that the solver found for it, and each constraint's rows grow older by `dt`.
     pub fn advance_custom(&mut self, dt: f32) {
         for constraint in self.custom.pool.slots_mut() {
             constraint.accept_drift(1.0);

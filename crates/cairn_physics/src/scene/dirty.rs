@@ -1,10 +1,11 @@
-//! Edits that masses, proxies and the broad phase have yet to catch up with.
+//! Tracks the edits that masses, proxies and the broad phase have yet to catch up with, and applies
+//! them before a stage or a query needs them.
 //!
 //! An edit only marks what it has outdated, so that many edits of one body cost one update. A
 //! *proxy* is one convex solid or mesh of a collider. The `mark_` methods also wake bodies.
-//! `apply_edits` writes the marked bodies' mass properties, their proxies and the broad phase.
-//! After a change of mass it also invalidates the body's manifolds, wakes its neighbours, and
-//! updates the sizes of its joints.
+//! `apply_edits` writes the marked bodies' mass properties, their proxies and the broad phase, and
+//! wakes the bodies that edited fields reach. After a change of mass it also invalidates the body's
+//! manifolds, wakes its neighbours, and updates the sizes of its joints.
 
 use super::Scene;
 use super::fields::Unwoken;
@@ -21,6 +22,7 @@ pub(crate) struct Dirty {
     pub masses: SlotSet<Body>,
     /// The proxies of static bodies that were edited one by one.
     pub(super) proxies: SlotSet<Proxy>,
+    /// The bodies that edits of gravity, wind or water fields have yet to wake.
     pub(super) unwoken: Unwoken,
     /// Scratch space for the bodies to update and the proxies to refit. Both are empty between
     /// calls.
@@ -56,8 +58,9 @@ impl Scene {
         self.dirty.lists = (bodies, refitted);
     }
 
-    /// Applies the edits for a new step. If `prediction` looks further ahead than the last step's
-    /// did, the boxes of all awake proxies are refitted.
+    /// Stores a new step's `prediction`, which is its length and its extra contact margin, and
+    /// applies the edits. If either has grown since the last step, the boxes of all awake proxies
+    /// are refitted.
     pub fn set_prediction(&mut self, prediction: Prediction) {
         let last = std::mem::replace(&mut self.prediction, prediction);
         self.apply_edits();

@@ -1,4 +1,7 @@
-//! Adds, changes and removes fields, and wakes the bodies that they reach.
+//! Adds, changes and removes *fields*, which are regions of gravity, wind or water. An edit writes
+//! the field and the index that finds fields by place, and wakes the dynamic bodies that it
+//! reaches. Those that the broad phase cannot find are woken when the scene's edits are next
+//! applied.
 
 use super::Scene;
 use crate::field::FieldDesc;
@@ -10,9 +13,9 @@ use crate::pool::Slot;
 pub(super) enum Unwoken {
     #[default]
     None,
-    /// The bodies that have no proxy, and so are in no tree.
+    /// The bodies that have no shape, and so are not in the broad phase.
     Shapeless,
-    /// All bodies, after the edit of an endless field.
+    /// All bodies, after the edit of a field without bounds.
     All,
 }
 

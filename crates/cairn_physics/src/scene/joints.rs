@@ -15,6 +15,7 @@ impl Scene {
     /// Joins two different bodies, and wakes them.
     pub fn add_joint(&mut self, bodies: [Slot<Body>; 2], desc: JointDesc) -> Slot<Joint> {
         let slot = self.joints.insert(bodies);
+        // A pulley's wheels are given relative to the world's present origin.
         self.joints[slot].origin = self.origin;
         bodies.into_iter().for_each(|body| self.bodies[body].is_jointed = true);
         self.set_joint(slot, desc);
@@ -25,6 +26,8 @@ impl Scene {
     /// Removes a joint, and wakes its bodies.
     pub fn remove_joint(&mut self, slot: Slot<Joint>) {
         let bodies = self.joints[slot].bodies;
+        // The default description allows collision, so this brings back the pairs that were
+        // excluded.
         self.set_joint(slot, JointDesc::default());
         self.graph.unlink(Constraint::Joint(slot));
         self.joints.remove(slot);

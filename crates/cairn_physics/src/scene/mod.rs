@@ -1,6 +1,8 @@
 //! The state that lasts from one step to the next, and the edits that keep it consistent.
 //!
 //! The stages of a step are in [`pipeline`](crate::pipeline). Each borrows from here what it needs.
+//! The edits are in the submodules. A *proxy* is one convex solid or mesh of a collider, and a
+//! *pair* is two proxies that are near each other.
 
 mod bodies;
 mod colliders;
@@ -31,24 +33,28 @@ pub(crate) struct Scene {
     pub bodies: Pool<Body>,
     pub colliders: Pool<Collider>,
     pub proxies: Pool<Proxy>,
+    /// The colliders of each body, and the proxies of each collider.
     pub attachments: Attachments,
     pub joints: Joints,
     pub custom: CustomConstraints,
+    /// The regions of gravity, wind and water.
     pub fields: Fields,
-    /// The time that waves go by, in seconds.
+    /// The simulated time in seconds, which sets the phase of waves.
     pub time: f64,
     pub broad_phase: BroadPhase,
     pub pairs: Pairs,
+    /// The constraint graph, with its islands and colours.
     pub graph: Graph,
     /// The proxies of the bodies in awake islands.
     pub awake_proxies: SlotSet<Proxy>,
     /// The bodies that were awake in the last solve.
     pub moved: SlotSet<Body>,
-    /// The look-ahead that the bounds of the proxies were fitted for.
+    /// The step length and extra contact margin that the bounds of the proxies were fitted for.
     pub prediction: Prediction,
-    /// The point that the `f32` positions of the public interface are relative to. No stage of a
-    /// step reads it.
+    /// The point that the `f32` positions of the public interface are relative to. A step reads it
+    /// only to report positions.
     pub origin: WorldPoint,
+    /// The edits that have yet to be applied.
     pub dirty: Dirty,
     /// Scratch space for the bodies to wake. It is empty between calls.
     neighbours: Vec<Slot<Body>>,

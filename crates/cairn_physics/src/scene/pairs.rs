@@ -39,8 +39,8 @@ impl Scene {
         let has_hook = first.reviewed || second.reviewed;
         let reports_impacts = first.impacts.or(second.impacts).is_some();
         let kind = match a.is_solid() && b.is_solid() {
-            // A sensor pair that is found late in a step reports nothing before its pre-solve hook
-            // has run.
+            // A sensor pair with a pre-solve hook starts muted, so that one that is found late in a
+            // step reports nothing before the hook has run.
             false => PairKind::Sensor { inside: false, muted: has_hook },
             true if a.is_mesh() || b.is_mesh() => PairKind::Mesh,
             true => PairKind::Convex,
@@ -72,7 +72,8 @@ impl Scene {
         }
     }
 
-    /// Links a manifold into the constraint graph if it has points, and otherwise unlinks it.
+    /// Links a manifold into the constraint graph if it has points, and otherwise unlinks it. Only
+    /// a manifold with points has a `kernel`, which is the solver's routine for it.
     pub fn relink(&mut self, slot: Slot<Pair>) {
         let (contact, bodies) = (Constraint::Contact(slot), self.bodies_of(slot));
         let Some(kernel) = self.pairs.pool[slot].kernel else { return self.graph.unlink(contact) };

@@ -65,6 +65,7 @@ impl Scene {
             let body = &mut self.bodies[slot];
             // `trend` records how the applied load or the kinematic velocity is changing.
             (body.velocity, body.applied_load, body.trend) = (Twist::ZERO, Twist::ZERO, None);
+            // `lead` corrects for a field's gravity that changes along the body's path.
             body.surrounded.iter_mut().for_each(|it| it.environment.lead = Vec3A::ZERO);
             for proxy in self.attachments.proxies_of(slot) {
                 self.awake_proxies.remove(proxy);

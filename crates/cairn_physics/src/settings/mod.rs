@@ -1,4 +1,4 @@
-//! The settings that hold for a whole world.
+//! The settings that hold for a whole world, with their defaults and the checks of their ranges.
 
 #[cfg(feature = "papers")]
 mod paper;
@@ -43,7 +43,8 @@ pub struct Settings {
     pub gravity: Vec3,
     /// The number of substeps into which the solver divides a step, from 1 to 256.
     pub substeps: u32,
-    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256. More substeps usually gain
+    /// The pairs of Gauss-Seidel iterations in a substep, from 1 to 256. One of a pair pushes
+    /// errors out, and the other takes that push out of the velocities. More substeps usually gain
     /// more accuracy than more iterations.
     pub iterations: u32,
     /// The spring by which a contact deflects under load beyond its remembered load, which is the

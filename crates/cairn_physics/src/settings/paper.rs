@@ -8,8 +8,8 @@ use cairn_ccp::{Iteration, StepRule};
 use crate::error::{Error, check_cap, check_range};
 use crate::limits::MAX_LENGTH;
 
-/// Steps a world as Anitescu and Tasora do: one rigid problem a step, with each gap entering as
-/// gap/h, and no substeps, springs or refinement.
+/// Steps a world as Anitescu and Tasora do: one rigid problem in each step of h seconds, with each
+/// gap entering as the speed gap/h, and no substeps, springs or refinement.
 ///
 /// The scheme is there to be studied. It lifts sliding bodies and lets stacks sway, which the
 /// default does not. Softness and resistance to rolling are ignored. Restitution works as it does
@@ -41,11 +41,12 @@ pub struct Paper {
     pub arithmetic: Arithmetic,
     /// Whether a step starts from the impulses of the step before.
     pub warm_start: bool,
-    /// The highest speed at which an overlap or the gap of a joint is removed, in m/s. Without this
-    /// cap, each is removed in one step.
+    /// The highest speed at which an overlap or the gap of a joint is removed, in m/s. With `None`,
+    /// each is removed in one step.
     pub max_recovery_speed: Option<f32>,
-    /// The collision envelope ε, in metres. It widens the engine's own envelope, which is a pair's
-    /// travel in a step and 2% of the thinner shape's width.
+    /// The collision envelope ε, in metres: the gap within which shapes get contact points. It
+    /// widens the engine's own envelope, which is a pair's travel in a step and 2% of the thinner
+    /// shape's width.
     pub envelope: f32,
 }
 

@@ -2,7 +2,8 @@
 //!
 //! The hook lets the user review contacts before they are solved. `reject_contact` and
 //! `amend_contact` write only that contact's pairs of shapes and their manifolds, and the hook's
-//! list of decisions.
+//! list of decisions. `adjust_contact` needs no hook. It also updates the contact's links in the
+//! constraint graph, and marks the solver's assembled constraints as stale.
 
 use super::World;
 use crate::collider::{Collider, ColliderId};

@@ -1,4 +1,7 @@
 //! The world's methods that add, change, read and remove custom constraints.
+//!
+//! A *row* is one scalar constraint, whose Jacobian the user gives. Each edit checks its input, and
+//! writes only the scene, through `edit`, which marks the solver's assembled constraints as stale.
 
 use super::World;
 use crate::custom::{Participants, check_rows};
@@ -64,6 +67,7 @@ impl World {
         Some(self.scene.custom.pool[slot].rows.iter().map(|row| row.state()))
     }
 
+    /// Resolves the ids of a constraint's bodies, and merges any that occur twice.
     fn participants(&self, given: ConstraintBodies) -> Result<Participants, Error> {
         let ConstraintBodies { bodies: [a, b, c], anchors } = given;
         Participants::new([self.body_slot(a)?, self.body_slot(b)?, self.body_slot(c)?], anchors)

@@ -1,8 +1,10 @@
-//! Explosions. The blast is a flux of momentum along rays from its centre, and each body takes what
-//! falls on it.
+//! `World::explode`. The blast is a flux of momentum along rays from its centre, and each body
+//! takes what falls on it. The call applies pending edits, and then changes the scene only by
+//! applying impulses, which wake their bodies.
 //!
-//! The faces of each part's box are cut into *cells* that look small from the centre. A few rays in each
-//! cell measure the part's exposed area, and one of them finds whether the cell is sheltered.
+//! A *proxy*, or *part*, is one convex solid or mesh of a collider. The faces of each part's box
+//! are cut into *cells* that look small from the centre. A few rays in each cell measure the part's
+//! exposed area, and one of them finds whether the cell is sheltered.
 
 use glam::{Vec3, Vec3A};
 
@@ -17,32 +19,36 @@ use crate::scene::Scene;
 use crate::shape::Geometry;
 use crate::{BodyId, BodyKind, Probe, Waking};
 
-/// A cell is halved while a half side of it looks longer than this many radians.
+/// A cell is halved while half of its longer side subtends more than this many radians at the
+/// centre.
 const MAX_CELL_ANGLE: f32 = 0.125;
 
-/// The rays in each cell. They form a Fibonacci lattice, whose step is the number before this one.
+/// The number of rays in each cell, and the step of the Fibonacci lattice that they form.
 const RAYS: (u32, u32) = (34, 21);
 
-/// A cell is also halved while a half side of it is longer than this share of √(the part's silhouette),
-/// so that enough rays hit a part that fills little of its box.
+/// A cell is also halved while half of its longer side exceeds this share of √(the part's projected
+/// area), so that enough rays hit a part that fills little of its box.
 const MAX_CELL_SHARE: f32 = 0.3;
 
-/// That rule makes no half side shorter than this share of the box's diagonal.
+/// `MAX_CELL_SHARE` halves no cell whose half side is under this share of the box's diagonal.
 const MIN_CELL_SHARE: f32 = 1.0 / 128.0;
 
 /// A blast that is no deeper in a solid than this many metres is moved out to the surface.
 const MAX_EMBEDDING: f32 = 0.05;
 
-/// Such a blast is then this many metres above the surface.
+/// A blast that is moved out ends this many metres above the surface.
 const CLEARANCE: f32 = 2e-3;
 
-/// Both lengths shrink in proportion for a blast whose radius is under this many metres.
+/// `MAX_EMBEDDING` and `CLEARANCE` shrink in proportion for a blast whose radius is under this many
+/// metres.
 const SMALL_RADIUS: f32 = 5.0;
 
-/// The side of a mesh on which a blast lies is unknown within this share of `CLEARANCE`.
+/// Within this share of `CLEARANCE` from a mesh, rounding hides which side a blast is on, so it is
+/// moved to the front.
 const UNKNOWN_SIDE: f32 = 0.1;
 
-/// What is within this share of a ray's length from the surface that it hits is flush with that.
+/// An obstacle within this share of a ray's length from the surface that the ray hits is flush with
+/// that surface, and does not shelter it.
 const FLUSH: f32 = 1e-3;
 
 /// A blast, which pushes each dynamic body by the area that it shows.
@@ -53,7 +59,8 @@ pub struct Explosion {
     pub center: WorldPoint,
     /// The distance at which the blast has faded to nothing, in metres.
     pub radius: f32,
-    /// A square metre at the distance d gets `impulse·(1 − d/radius)/d²` N·s.
+    /// The strength. A square metre that faces the blast from d metres away gets `impulse·(1 −
+    /// d/radius)/d²` N·s. A negative value pulls.
     pub impulse: f32,
     /// The most speed that any point of a body gains, in m/s. Nothing outruns the gas that drives it.
     pub max_speed: f32,
@@ -115,7 +122,7 @@ struct Blast<'a> {
     scene: &'a Scene,
     explosion: &'a Explosion,
     center: WorldPoint,
-    /// The proxies that hold the centre.
+    /// The proxies that contain the centre, as a grenade's casing does.
     casing: Vec<Slot<Proxy>>,
 }
 
@@ -123,7 +130,8 @@ struct Blast<'a> {
 type Cell = (Vec3A, [Vec3A; 2]);
 
 impl<'a> Blast<'a> {
-    /// A rocket bursts on a wall, and rounding may put it just inside. So the blast is moved out.
+    /// Places the blast, and finds its casing. A rocket bursts on a wall, and rounding may put it
+    /// just inside, so a blast near a surface is moved out.
     fn new(scene: &'a Scene, explosion: &'a Explosion) -> Self {
         let mut blast = Self { scene, explosion, center: explosion.center, casing: Vec::new() };
         let scale = (explosion.radius / SMALL_RADIUS).min(1.0);
@@ -133,7 +141,7 @@ impl<'a> Blast<'a> {
             let surface = Probe::point(Vec3::ZERO).solid(false);
             let pose = proxy.pose_about(blast.center);
             let hit = surface.test((&proxy.geometry, &pose), MAX_EMBEDDING * scale);
-            // A blast in the middle of something small is that thing's own.
+            // A blast that is deep in a small shape stays there, and the shape becomes its casing.
             let is_shallow = |gap: f32| gap < clearance && -gap < 0.25 * proxy.size;
             if let Some(hit) = hit.filter(|hit| is_shallow(hit.gap)) {
                 let normal = Vec3A::from(hit.normal);
@@ -158,7 +166,7 @@ impl<'a> Blast<'a> {
             |slot, &mut limit| {
                 let proxy = &self.scene.proxies[slot];
                 let pose = proxy.pose_about(self.center);
-                // A dynamic closed mesh is a barrel, but any other may be a room.
+                // A dynamic closed mesh counts as solid, like a barrel. Any other may be a room.
                 let is_near = Probe::point(Vec3::ZERO).test((&proxy.geometry, &pose), limit).is_some()
                     || matches!(&proxy.geometry, Geometry::Mesh(mesh) if proxy.kind == BodyKind::Dynamic
                         && mesh.encloses(pose.inverse_transform_point(Vec3A::ZERO)));
@@ -271,6 +279,7 @@ impl<'a> Blast<'a> {
                     && !self.is_casing(slot)
                     && ray.test((&other.geometry, &other.pose_about(self.center)), *limit).is_some()
                 {
+                    // A negative limit ends the search, and records the hit.
                     *limit = -1.0;
                 }
             },
@@ -288,8 +297,9 @@ impl<'a> Blast<'a> {
     }
 }
 
-/// The unit normal on the front of a mesh that passes within `reach` of the origin, across `normal`.
-/// The front is that from which the corners go anticlockwise, or the top of a heightfield.
+/// The unit normal on the front of a mesh, at the triangle that a ray along −`normal` meets within
+/// `reach` of the blast. `pose` is relative to the blast. The front is the side from which the
+/// corners go anticlockwise, or the top of a heightfield.
 fn front_of(geometry: &Geometry, pose: &Pose, normal: Vec3A, reach: f32) -> Option<Vec3A> {
     let Geometry::Mesh(mesh) = geometry else { return None };
     let (from, along) =

@@ -1,4 +1,7 @@
 //! The world's methods that add, change and remove fields, and that tell what they are like at a point.
+//!
+//! A *field* is a region of gravity, wind or water. Each edit of one checks its input, and writes
+//! only the scene, through `edit`, which marks the solver's assembled constraints as stale.
 
 use glam::{Vec3, Vec3A};
 
@@ -31,7 +34,7 @@ impl World {
         }
     }
 
-    /// The time that waves go by, in seconds. Each step adds its length.
+    /// The simulated time in seconds, which sets the phase of waves. Each step adds its length.
     pub fn time(&self) -> f64 {
         self.scene.time
     }

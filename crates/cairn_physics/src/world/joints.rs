@@ -26,9 +26,9 @@ impl World {
         }
     }
 
-    /// Replaces a joint's description, and wakes its bodies if the description differs. Rules that
-    /// only change their numbers keep their force and their count of turns. A pulley whose wheels
-    /// are where they were, but for rounding, keeps their exact places.
+    /// Replaces a joint's description, and wakes its bodies if the description differs. A rule (a
+    /// lock, limit or drive) that only changes its numbers keeps its force and its count of turns.
+    /// A pulley whose wheels are where they were, but for rounding, keeps their exact places.
     pub fn set_joint(&mut self, id: JointId, desc: JointDesc) -> Result<(), Error> {
         let slot = self.scene.joints.pool.resolve(id.0).ok_or(Error::Removed("joint"))?;
         let (mut desc, origin) = (desc.checked()?, self.origin());

@@ -1,5 +1,7 @@
 //! The engine's public face. A [`World`] checks its input, and hands it on to the
-//! [scene](crate::scene) and the [stages of a step](crate::pipeline).
+//! [scene](crate::scene) and the [stages of a step](crate::pipeline). This file holds its state,
+//! its settings and origin, and the results of the last step. The submodules hold its other
+//! methods.
 
 mod bodies;
 mod colliders;
@@ -67,6 +69,7 @@ pub struct World {
     sleep: Sleep,
 
     stats: StepStats,
+    /// The bodies that the last step stopped, because they would have left the engine's limits.
     runaways: Vec<BodyId>,
 }
 

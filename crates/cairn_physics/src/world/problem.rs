@@ -1,5 +1,6 @@
-//! The world's methods that export the complementarity problem of a step, for other solvers. These
-//! methods write only the solver's recorder.
+//! The world's methods that export the cone complementarity problem of a step, which is its
+//! contacts and joints as one system, for other solvers. These methods write only the solver's
+//! recorder.
 
 use cairn_ccp::ProblemFile;
 
@@ -28,9 +29,9 @@ impl World {
         self.solver.recorder.request();
     }
 
-    /// The problem of the step that was recorded, with the engine's own impulses. It has a cone for
-    /// each contact point of the awake islands, and then a row for each rule of their joints.
-    /// The cones and the single rows of custom constraints are among these.
+    /// The problem of the step that was recorded, with the engine's own impulses. It has a friction
+    /// cone for each contact point of the awake islands, and then a row for each lock, limit or
+    /// drive of their joints. The cones and the single rows of custom constraints are among these.
     ///
     /// Under [`Paper`](crate::Paper) settings, which follow Anitescu and Tasora, a step has just
     /// this one problem. Otherwise the problem is that of each island's last substep, without the

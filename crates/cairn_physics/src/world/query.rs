@@ -1,4 +1,7 @@
 //! Spatial queries against all colliders, as of the last step or [`World::apply_edits`].
+//!
+//! A [`Probe`] is a ray cast, a shape cast, or a test of a point or an overlap. Queries only read
+//! the world.
 
 use glam::{Vec3, Vec3A};
 
@@ -30,13 +33,14 @@ where
     fn with(mut self, tree_query: &impl MovableQuery) {
         let (scene, probe) = (self.scene, self.probe);
         let (center, mut wanted) = (scene.origin + self.position, probe.limit);
-        // The broad phase skips boxes that cost more than this. For an overlap, those that touch
-        // cost zero.
+        // The broad phase skips boxes whose cost is above this. A box's cost is its distance, or
+        // for an overlap test zero if the box is touched.
         let mut cost = if probe.is_ordered() { wanted } else { 0.0 };
         scene.broad_phase.query(TreeFilter::All, center, tree_query, &mut cost, |slot, cost| {
             let proxy = &scene.proxies[slot];
             let collider = ColliderRef { scene, slot: proxy.collider };
-            // A caster's own body is often in the way, and is the dearest of all to test.
+            // The filter goes first, since the body that casts is often in the way, and is the most
+            // costly to test.
             if (self.accept)(collider)
                 && let Some(hit) = probe.test((&proxy.geometry, &proxy.pose_about(center)), wanted)
             {

@@ -1,4 +1,5 @@
-//! Restoring and comparing worlds, for rollback. A snapshot is just a clone of a world.
+//! Restores and compares worlds, for rollback, and rewrites their user data, as when a restored
+//! game has new entities. A snapshot is just a clone of a world.
 
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -30,6 +31,7 @@ impl World {
             values.iter().for_each(|value| hasher.update(&(value + 0.0).to_le_bytes()))
         };
         for (slot, body) in self.scene.bodies.iter() {
+            // The `f64` position is hashed as its nearest `f32` and the remainder.
             let rounded = body.pose.position - WorldPoint::ZERO;
             let remainder = body.pose.position - (WorldPoint::ZERO + rounded);
             [rounded, remainder, body.velocity.linear, body.velocity.angular]
@@ -38,6 +40,7 @@ impl World {
             add(body.pose.rotation.as_ref());
             add(&[body.sleep_timer.time, f32::from(self.scene.graph.is_awake(slot))]);
         }
+        // Only a pair with contact points has a kernel.
         for (slot, _) in self.scene.pairs.pool.iter().filter(|(_, pair)| pair.kernel.is_some()) {
             add(self.scene.pairs.manifolds[slot.index()].state.forces.as_ref());
         }

@@ -1,5 +1,6 @@
-//! A step, in order. Each line lends one [stage](crate::pipeline) the state that it reads or
-//! writes.
+//! The world's methods that take a step, whole or phase by phase. Each calls its
+//! [stages](crate::pipeline) in order, and lends them the state that they read or write. Together
+//! they may write all of the world's simulated state, and its statistics.
 
 use super::{Assembly, World};
 use crate::collision::Prediction;
@@ -57,6 +58,7 @@ impl World {
         let (scene, context) = (&mut self.scene, self.config.context());
         let start = context.executor.now();
         scene.apply_edits();
+        // A crowd is many shapes in one place, most of whose pairs have been put off.
         scene.broad_phase.revisit_crowds();
         scene.add_new_pairs(context.team);
         self.stats.times.broad_phase += context.executor.since(start);
@@ -102,6 +104,7 @@ impl World {
         scene.apply_edits();
         self.pre_solve.finish(scene);
         if scene.prediction.dt > 0.0 {
+            // A carrier is the body that holds the axles of a gear joint.
             dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
             let team = dynamics::team(&scene.graph, context);
             // The whole step is solved, so it has been halved zero times.
@@ -111,8 +114,9 @@ impl World {
         self.stats.times.assemble += context.executor.since(start);
     }
 
-    /// Solves the problem, and moves the bodies and their bounds. After an edit it assembles again
-    /// first.
+    /// Solves the problem, moves the bodies and their bounds, and runs continuous collision
+    /// detection (CCD). An island whose step went wrong takes it again in shorter intervals. After
+    /// an edit it assembles again first.
     pub fn solve(&mut self) {
         if self.assembly == Assembly::Stale {
             self.assemble();
@@ -156,7 +160,8 @@ impl World {
         stats.times.finish += self.config.executor.since(start);
     }
 
-    /// Solves the assembled problem, again for as long as overloaded joints start to slip.
+    /// Solves the assembled problem, again for as long as overloaded joints start to slip. Such a
+    /// joint acts as dry friction until `finish_step` removes it.
     fn solve_until_joints_hold(&mut self) {
         for solve_number in 1.. {
             let (scene, context) = (&mut self.scene, self.config.context());
@@ -184,8 +189,8 @@ impl World {
         scene.moved.clear();
         let awake = scene.graph.awake_islands().flat_map(|(_, island)| &island.bodies);
         awake.for_each(|&body| scene.moved.insert(body));
-        // Storing a result uses up a body's applied load, and the intervals of a subdivided step
-        // expect that of the rejected islands too.
+        // Storing a result uses up a body's applied load. The rejected islands stored none, but
+        // their intervals expect the load to have been used up too.
         for &body in rejected.iter().flat_map(|&island| &scene.graph.islands[island].bodies) {
             scene.bodies[body].consume_input();
         }

@@ -55,7 +55,8 @@ impl<'a> BodyRef<'a> {
         Velocity { linear: linear.into(), angular: angular.into() }
     }
 
-    /// The velocity of the point of the body that lies at `point` in the world.
+    /// The velocity of the body at `point`, which is relative to the world's
+    /// [origin](crate::World::origin).
     pub fn velocity_at(&self, point: Vec3) -> Vec3 {
         self.body().velocity_at(self.scene.origin + Vec3A::from(point)).into()
     }
@@ -84,8 +85,8 @@ impl<'a> BodyRef<'a> {
         of_joints.chain(of_rows).sum::<Vec3A>().into()
     }
 
-    /// The bodies to which joints tie this one, or rows that hold a position without friction. A
-    /// joint without rules ties nothing.
+    /// The bodies to which this one is tied by joints, or by custom rows that hold a position
+    /// without friction. A joint without locks, limits or drives ties nothing.
     pub fn tied_bodies(&self) -> impl Iterator<Item = BodyRef<'a>> + use<'a> {
         let &Self { scene, slot } = self;
         let joints = scene.joints.of(slot).iter().map(|&joint| &scene.joints[joint]);
@@ -121,7 +122,7 @@ impl<'a> BodyRef<'a> {
     }
 
     /// A number that the body shares with the others of its island, for as long as the island
-    /// lasts.
+    /// lasts. A static body has none.
     pub fn island(&self) -> Option<usize> {
         self.scene.graph.node(self.slot).island.map(Slot::index)
     }

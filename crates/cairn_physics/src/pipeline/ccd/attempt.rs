@@ -1,7 +1,9 @@
-//! An *attempt*, which is the solved step that CCD checks and may undo, and what could have stopped
-//! a proxy in it.
+//! Defines an *attempt*, which is the solved step that continuous collision detection (CCD) checks
+//! and may undo, and lists the obstacles of a proxy in it. It only reads the scene.
 //!
-//! A pair's *size* is the width of its thinner shape.
+//! A *proxy* is one convex solid or mesh of a collider, and a *pair* is two proxies that are near
+//! each other. A pair's *size* is the width of its thinner shape. An *interval* is one part of a
+//! step that has been subdivided by halving.
 
 use crate::body::{Body, BodyKind};
 use crate::collision::{Pair, PairKind, Proxy};
@@ -12,10 +14,10 @@ use crate::scene::Scene;
 /// An overlap of this share of the size is deep. A ball then has its centre on the other's surface.
 pub(super) const DEEP_OVERLAP: f32 = 0.5;
 
-/// An overlap that grows by less than this share of the size is only contacts giving way.
+/// An overlap may grow by this share of the size from the softness of contacts alone.
 pub(super) const OVERLAP_TOLERANCE: f32 = 0.02;
 
-/// A step that has been solved and committed, or one interval of a subdivided step.
+/// A step, or one interval of a subdivided step, that has been solved and written to the scene.
 pub(crate) struct Attempt<'a> {
     /// How many times the step has been halved.
     pub halvings: u32,
@@ -27,7 +29,8 @@ pub(crate) struct Attempt<'a> {
 
 impl Attempt<'_> {
     /// The pairs in which something should have stopped a proxy, each with the other proxy. Sensors
-    /// stop nothing, and nor does a pair that the pre-solve hook has modified.
+    /// and the bodies of rejected islands stop nothing, and nor does a pair that the pre-solve hook
+    /// has modified.
     pub(super) fn obstacles<'a>(
         &self,
         scene: &'a Scene,

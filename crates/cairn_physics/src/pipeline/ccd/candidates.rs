@@ -1,5 +1,9 @@
-//! Chooses the *candidates* of CCD: the bodies that may have passed through something. It only
-//! reads the scene. An *interval* is one part of a subdivided step.
+//! Chooses the *candidates* of continuous collision detection (CCD): the bodies that may have
+//! passed through something. It only reads the scene.
+//!
+//! A *proxy* is one convex solid or mesh of a collider. It is *deflected* if it has left the path
+//! for which its contacts were predicted. An *interval* is one part of a subdivided step, and an
+//! *attempt* is the solved step or interval that is checked.
 
 use super::attempt::{Attempt, DEEP_OVERLAP};
 use crate::body::{Body, BodyKind};
@@ -26,7 +30,8 @@ pub(super) fn collect(
         let is_candidate = own.is_deflected
             || own.is_fast(is_interval) && (is_interval || near().any(Proxy::is_mesh));
         bodies.extend(is_candidate.then_some(own.body));
-        // A sleeping body cannot be checked, so the fast body is checked in its place.
+        // The proxy may have run over a smaller body. If that body sleeps it cannot be checked, so
+        // the fast body is checked in its place.
         let checked =
             |other: &Proxy| if scene.graph.is_awake(other.body) { other.body } else { own.body };
         bodies.extend(near().filter(|other| own.may_have_swept(other)).map(checked));
@@ -44,6 +49,7 @@ pub(super) fn collect(
 /// The bodies that lie deep in a static or kinematic body. Joints or a wedge could drag them right
 /// through, however slowly.
 fn deep_in_immovable(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
+    // `history.error` is an island's deepest overlap or joint gap, as a share of a shape's width.
     let islands = scene.graph.awake_islands().filter(|(_, it)| it.history.error > DEEP_OVERLAP);
     islands.flat_map(|(_, island)| &island.links).filter_map(|link| {
         let Constraint::Contact(pair) = link.constraint else { return None };

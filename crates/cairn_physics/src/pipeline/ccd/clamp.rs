@@ -22,8 +22,8 @@ use crate::shape::{Convex, CoreSphere, Geometry};
 /// How many shorter paths are tried before the body is left where it began.
 const MAX_ITERATIONS: usize = 6;
 
-/// The share of the way to a hit that is tried next. Core spheres move on arcs but are swept along
-/// chords, so the first hit is not exact.
+/// The next path that is tried goes this share of the way to the hit. Core spheres move on arcs but
+/// are swept along chords, so the first hit is not exact.
 const BACK_OFF: f32 = 0.98;
 
 /// A core sphere that starts in a static proxy may still go deeper by this share of the size
@@ -50,12 +50,13 @@ pub(super) struct Clamp {
 /// the step.
 pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option<Clamp> {
     let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
-    // The last step left a deep overlap in the island, as when bodies are spawned in each other.
-    // Such bodies may part in any direction, so only barriers stop them.
+    // An island is tangled if the last step left a deep overlap in it, as when bodies are spawned
+    // in each other. Such bodies may part in any direction, so only barriers stop them.
     let is_tangled = scene.graph.islands[scene.graph.island_of(slot)].history.error > DEEP_OVERLAP;
     let can_stop = |pair: Slot<Pair>, other: &Proxy, own| {
-        // A pair with a pre-solve hook gets no intervals, so there too only barriers stop the body.
-        // If every small neighbour did, a body in a moving container would be left behind.
+        // Intervals cannot renew the contact of a pair with a pre-solve hook, so there too only
+        // barriers stop the body. If every small neighbour did, a body in a moving container would
+        // be left behind.
         let only_walls = is_tangled || scene.pairs.pool[pair].has_hook;
         // A jointed body takes its whole mechanism back with it, and the dynamic obstacle would
         // then pass through that mechanism. So no dynamic body stops a jointed body.
@@ -156,7 +157,8 @@ pub(super) fn apply(scene: &mut Scene, mut clamps: Vec<Clamp>) {
 fn move_back(scene: &mut Scene, Clamp { body: slot, time, push, .. }: Clamp) {
     let body = &mut scene.bodies[slot];
     let pose = pose_at(body, time, scene.prediction.dt);
-    // The spin of a slender body about its length must not become a tumble.
+    // The angular velocity is adjusted to the earlier rotation, or the spin of a slender body about
+    // its length would become a tumble.
     if body.is_gyroscopic() {
         let rotations = [body.pose.rotation, pose.rotation];
         body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);

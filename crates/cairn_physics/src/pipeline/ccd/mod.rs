@@ -1,10 +1,11 @@
-//! Continuous collision detection: checks a committed step for tunnelling.
+//! Continuous collision detection (CCD): checks a step for tunnelling, once its result has been
+//! written to the scene.
 //!
 //! Speculative contacts are found along the path that a body is on when a step begins, and take its
 //! surface to move in straight lines. A blow, a ricochet, a large force or a fast spin can deflect
 //! the body from that path. The body is then paired with all that lies along the path that it
-//! really took. If its contacts [have not held](verify) there, its island takes the step again in
-//! shorter intervals.
+//! really took. If it has [sunk into something or met a ghost contact](verify) there, its island
+//! takes the step again in shorter intervals.
 //!
 //! An island that is too large to be subdivided, or whose intervals are as short as they get, has
 //! its fast bodies [clamped](clamp) to their time of impact. Clamping is the last resort.
@@ -59,6 +60,7 @@ impl Ccd {
         settings: &Settings,
     ) -> Corrections {
         let Corrections { mut retried, mut clamps } = Corrections::default();
+        // `swept` is false in the papers' scheme, which has no CCD.
         if scene.prediction.swept {
             candidates::collect(scene, fast, attempt, &mut self.candidates);
         }
@@ -68,6 +70,7 @@ impl Ccd {
                 continue;
             }
             let (island, clamp) = (&scene.graph.islands[slot], clamp::find(scene, body, attempt));
+            // The cost of halving is capped. A body that would tunnel gets a higher cap below.
             let is_affordable = may_halve(island, attempt.halvings, settings);
             let subdivides = match clamp {
                 None => is_affordable && !verify::contacts_held(scene, body, attempt),
@@ -124,6 +127,7 @@ pub(crate) fn rewind_constraints(
     for &joint in scene.joints.by_body.of(body) {
         scene.joints.pool[joint].rewind_turns(body, &scene.bodies[body], seconds);
     }
+    // A new manifold would lose a pre-solve hook's changes, so its gaps are run backwards instead.
     let hooked = scene.pairs_of(body).filter(|&pair| scene.pairs.pool[pair].has_hook);
     for slot in hooked.flat_map(|pair| scene.pairs.manifold_slots(pair)).collect::<Vec<_>>() {
         gap_rates.rewind(slot, &mut scene.pairs.manifolds[slot.index()], seconds);

@@ -1,8 +1,10 @@
-//! Checks whether the contacts that were predicted for a body were right for the path that it took.
-//! It only reads the scene.
+//! Checks, for continuous collision detection, whether the contacts that were predicted for a body
+//! were right for the path that it took. If not, the caller subdivides the step. This file also
+//! tells the sensors which manifolds were about to close. It only reads the scene.
 //!
-//! A *size* is the width of the thinner shape of a pair. A *wall* is a proxy that is not dynamic,
-//! or is much longer than the body.
+//! A *proxy* is one convex solid or mesh of a collider. A *size* is the width of the thinner shape
+//! of a pair. A *wall* is a proxy that is not dynamic, or is much longer than the body. A *ghost
+//! contact* is one that the predicted path reaches only by going through a wall.
 
 use smallvec::SmallVec;
 
@@ -21,8 +23,8 @@ const MAX_OVERLAP: f32 = 0.15;
 /// is less than for other shapes.
 const MAX_BALL_OVERLAP: f32 = 0.02;
 
-/// A contact acts from a substep before it closes, so a contact that closes within this many steps
-/// may act.
+/// A contact is imminent if it closes within this many steps. That is more than one, since a
+/// contact starts to push a substep before it closes.
 const IMMINENT_STEPS: f32 = 2.0;
 
 /// Two normals belong to one plane if the cosine between them is above this.
@@ -56,14 +58,15 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
     if swept.max_travel() < OVERLAP_TOLERANCE * size {
         return false;
     }
-    // Small triangles cross without any deep overlap, so any near miss off the predicted path
-    // counts.
+    // Small triangles cross without any deep overlap. So if `second` is a mesh, any near miss
+    // counts once the pair has left its predicted path.
     if second.is_mesh() {
         let is_unforeseen = second.is_deflected || first.may_have_swept(second);
         return (is_unforeseen || swept.max_deviation() > MAX_DEVIATION * own.size)
             && swept.comes_near();
     }
-    // An overlap that was deep from the start never counts. Any other must grow past the limit.
+    // The closure gives the gap at which the pair has sunk in. An overlap that was deep from the
+    // start never counts, and any other must grow past the limit.
     swept.reaches(|start_gap| match start_gap < -DEEP_OVERLAP * size {
         true => f32::MIN,
         false => (start_gap - OVERLAP_TOLERANCE * size).min(-MAX_OVERLAP * size),
@@ -81,6 +84,7 @@ fn has_ghost_contact(scene: &Scene, slot: Slot<Body>) -> bool {
             walls.flat_map(|wall| imminent_manifolds(&scene.pairs, wall.pair, scene.prediction.dt)),
         );
     }
+    // `Spins` stands for a single ball or capsule.
     let is_ball = body.roundness == Roundness::Spins;
     let depth = body.size * if is_ball { MAX_BALL_OVERLAP } else { MAX_OVERLAP };
     // `first` hides `later` if the path is deep behind `first` by the time it reaches `later`.

@@ -1,10 +1,12 @@
-//! Finds the gravity, buoyancy and drag that fields give each awake body. It writes the bodies'
-//! [`Environment`]s, and keeps awake those that waves can reach.
+//! Finds the gravity, buoyancy and drag that fields give each awake body, between the narrow phase
+//! and the solver. A *field* is a region of gravity, wind or water. The stage writes the bodies'
+//! [`Environment`]s, and restarts the sleep timers of those that waves can reach.
 //!
-//! The loads are held for a whole step. That is stable while the mass is at least c·dt + k·dt², for a
-//! drag of c N·s/m and a buoyancy of k N/m. So a body is given that mass in the directions in which
-//! they act, which makes the step one of implicit Euler. No force is scaled, so equilibria and terminal
-//! speeds are exact, and contacts and joints see the same mass.
+//! The loads stay constant for a whole step of dt seconds. That is stable while the mass is at
+//! least c·dt + k·dt², for a drag of c N·s/m and a buoyancy of stiffness k N/m. So a body is given
+//! that *added mass* in the directions in which they act, which makes the step one of implicit
+//! Euler. No force is scaled, so equilibria and terminal speeds are exact, and contacts and joints
+//! see the same mass.
 
 mod parts;
 mod water;
@@ -50,7 +52,7 @@ struct Finding {
 struct FluidLoad {
     /// The force, and the torque about the centre of mass.
     load: Twist,
-    /// The further mass at which `load` may be held for a step.
+    /// The extra mass that keeps the step stable while `load` stays constant.
     added_mass: AddedMass,
     /// Whether the fluid is at rest.
     is_still: bool,
@@ -63,6 +65,7 @@ impl FluidLoad {
 impl Environments {
     /// Renews the environment of every awake dynamic body. `gravity` is the world's.
     pub fn update(&mut self, scene: &mut Scene, team: Team, gravity: Vec3A) {
+        // `is_used` stays true once there has been a field, so that old environments are cleared.
         if !scene.fields.is_used {
             return;
         }
@@ -86,13 +89,15 @@ impl Environments {
     }
 }
 
-/// Whether a field with these layers acts on a body as a whole.
+/// Whether a field with these layers acts on a body as a whole, as gravity does. One collider that
+/// interacts with the layers is enough.
 pub(crate) fn reaches_body(scene: &Scene, body: Slot<Body>, layers: Layers) -> bool {
     let colliders = scene.attachments.colliders.of(body);
     colliders.iter().any(|&collider| scene.colliders[collider].desc.layers.interacts_with(layers))
         || colliders.is_empty() && Layers::default().interacts_with(layers)
 }
 
+/// Sums what the fields near one body do to it. The environment is `None` if they do nothing.
 fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
     let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
     let proxies = scene.attachments.proxies_of(slot).map(|proxy| &scene.proxies[proxy]);
@@ -111,8 +116,12 @@ fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
     let air = wind::blow(&parts, &fields, dt);
     let (load, mut added_mass) = (wet.fluid.load + air.load, wet.fluid.added_mass);
     added_mass += air.added_mass;
+    // `calm_factors` multiply the body's inertia in bobbing and in tilting, and are one out of
+    // water.
     let is_affected = local.is_some() || load != Twist::ZERO || wet.calm_factors != [1.0; 2];
 
+    // A `Trend` keeps the recent changes of gravity. Its `lead` sums the smooth ones, by which the
+    // solver makes up for the lag of a gravity that is constant within a step.
     let before = body.environment().map_or(Trend::default(), |it| it.gravity);
     let after = before.after(Twist::new(gravity, Vec3A::ZERO));
     let is_central = local.is_some_and(|it| it.is_central);
@@ -135,6 +144,8 @@ fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
             calm_factors: wet.calm_factors,
             is_in_still_water: wet.is_afloat && wet.fluid.is_still && air.is_still,
         };
+        // `slam` is the change of velocity on entering water, which is applied as a load over the
+        // step.
         let load = load + environment.inertia_of(own).impulse_for(wet.slam, rotation) * dt.recip();
         Environment { load: Twist::new(bounded(load.linear), bounded(load.angular)), ..environment }
     });

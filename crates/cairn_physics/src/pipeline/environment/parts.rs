@@ -1,4 +1,5 @@
-//! The solid parts of a body, as a fluid meets them. Vectors are in world axes.
+//! Gathers the solid parts of a body, with the boxes and areas that `water.rs` and `wind.rs` need.
+//! It only reads the scene. Vectors are in world axes, unless they are said to be along a part's.
 
 use glam::{Mat3A, Vec3A};
 use smallvec::SmallVec;
@@ -20,24 +21,27 @@ pub(super) struct Parts<'a> {
 pub(super) struct Part<'a> {
     pub slot: Slot<Proxy>,
     pub proxy: &'a Proxy,
-    /// The part's axes.
+    /// The part's axes, as the columns of its rotation in the world.
     pub axes: Mat3A,
     /// Half the sides of the part's box, along those axes.
     pub half: Vec3A,
     /// From the body's centre of mass to the centre of that box.
     pub arm: Vec3A,
-    /// The share of the part's volume that is under water.
+    /// The share of the part's volume that is under water. It is zero until `water::immerse` sets
+    /// it.
     pub wet_share: f32,
 }
 
 impl Part<'_> {
-    /// The mean squared distance of the part's box from each of its axes, in m².
+    /// The squared radii of gyration of the part's box about each of its axes, in m².
     pub fn squared_radii(&self) -> Vec3A {
         let squares = self.half * self.half;
         (squares.element_sum() - squares) / 3.0
     }
 
-    /// The sum of `masses` along the part's axes at `arm`, and of `moments` about them.
+    /// The extra inertia of three `masses` in kg, each of which resists motion along one of the
+    /// part's axes at `arm` from the centre of mass, and of three `moments` in kg·m² about those
+    /// axes.
     pub fn added_mass(&self, masses: Vec3A, arm: Vec3A, moments: Vec3A) -> AddedMass {
         let mut sum = AddedMass::ZERO;
         for (index, axis) in [0, 1, 2].map(|index| (index, self.axes.col(index))) {
@@ -68,8 +72,9 @@ impl<'a> Parts<'a> {
         Self { body, all: solid.map(part).collect() }
     }
 
-    /// The share of the parts' areas that a `flow` meets. Parts shelter each other, so together they
-    /// show no more than the body's box does.
+    /// The share of the parts' projected areas that a `flow`, which is the fluid's velocity
+    /// relative to the body, meets. Parts shelter each other, so together they show no more than
+    /// the body's box does.
     pub fn exposure(&self, flow: Vec3A) -> f32 {
         let is_convex = matches!(&self.all[..], [only] if !only.proxy.is_mesh());
         let Some(direction) = flow.try_normalize().filter(|_| !is_convex) else { return 1.0 };

@@ -1,7 +1,15 @@
-//! Buoyancy, added mass and drag on the parts of a body that are in water.
+//! Finds the buoyancy, added mass and drag of the parts of a body that are in water. The
+//! environment stage calls `immerse` for each awake body near a field. It reads the scene, and
+//! writes only each part's `wet_share`.
 //!
-//! *Heave* is motion along the surface's normal. The *waterplane* is the cut that the surface makes
-//! through a part.
+//! A *part* is one convex solid or mesh. *Heave* is motion along the surface's normal, and *tilt*
+//! is pitch and roll. The *waterplane* is the cut that the surface makes through a part. Vectors
+//! are in world axes unless stated, `g` is the strength of gravity, and `dt` is the step in
+//! seconds.
+//!
+//! Mass is added for two reasons. Some water really moves with the body, which gives `mass_factor`.
+//! And a load of damping c and stiffness k that is constant for a step is stable only at a mass of
+//! c·dt + k·dt², which gives `added_mass`. Its *calm* part does not depend on the body's speed.
 
 use glam::{Vec3A, Vec3Swizzles};
 use smallvec::SmallVec;
@@ -28,15 +36,18 @@ const MIN_SLICE: f32 = 1e-3;
 
 /// What water does to a body.
 pub(super) struct Immersion {
+    /// The load of buoyancy and drag, and the added mass that keeps it stable.
     pub fluid: FluidLoad,
     /// The factor by which the water that moves with the body adds to its mass and inertia.
     pub mass_factor: f32,
-    /// The factors on the body's inertia in heave and in tilt, however slowly it moves.
+    /// The factors on the body's inertia in heave and in tilt, from `mass_factor` and the calm
+    /// mass.
     pub calm_factors: [f32; 2],
     /// The change of velocity by [`slamming`].
     pub slam: Twist,
     /// Whether the surface cuts the body.
     pub is_afloat: bool,
+    /// Whether waves can reach a part, so that the body must stay awake.
     pub is_near_waves: bool,
 }
 
@@ -76,6 +87,7 @@ pub(super) fn immerse(
             surface.water.max_height(),
             part.axes.mul_transpose_vec3a(surface.up).abs().dot(part.half),
         );
+        // A part that the water could reach within the step stays dry if it is inside a boat.
         if surface.depth > -(reach + waves + g * dt * dt)
             && is_aboard(scene, part, &own_hulls, &surface)
         {
@@ -108,8 +120,8 @@ pub(super) fn immerse(
     Immersion { fluid, mass_factor, calm_factors, slam, is_afloat, is_near_waves }
 }
 
-/// What a body that is `factor` times as dense lacks of the `needed` mass, and the factors on its
-/// inertia in heave and in tilt once it has that too.
+/// The mass that a body still lacks of the `needed` mass, once its own is multiplied by `factor`.
+/// Also returns the factors on its inertia in heave and in tilt when it has both.
 fn shortfall(body: &Body, factor: f32, needed: AddedMass, up: Vec3A) -> (AddedMass, [f32; 2]) {
     let own = body.own_inertia();
     let linear = (needed.linear - own.mass * factor).at_least(Vec3A::ZERO);
@@ -142,7 +154,8 @@ fn is_aboard(scene: &Scene, part: &Part, own_hulls: &[&Proxy], surface: &Surface
 }
 
 /// The change of a body's heave, pitch and roll as it shares their momentum with the water that has
-/// joined it since the last step (von Kármán, 1929). Water that leaves takes its own momentum along.
+/// joined it since the last step (von Kármán, 1929). Water that leaves takes its own momentum
+/// along. `factors` are this step's `calm_factors`.
 fn slamming(body: &Body, &WetPart { up, flow, .. }: &WetPart, factors: [f32; 2]) -> Twist {
     let before = body.environment().map_or([1.0; 2], |it| it.calm_factors);
     let [heave, tilt] = [0, 1].map(|it| (before[it] / factors[it] - 1.0).min(0.0));
@@ -162,7 +175,8 @@ struct Waterline {
 }
 
 impl Waterline {
-    /// Waves count if there is a `time`. The part is about to move by `travel` in `dt` seconds.
+    /// Fits a plane to the water at a part, with the waves at `time`, or flat if that is `None`.
+    /// The part is about to move by `travel` in `dt` seconds.
     fn new(surface: &Surface, part: &Part, time: Option<f64>, travel: Vec3A, dt: f32) -> Self {
         let sides = [0, 1, 2].map(|axis| part.axes.col(axis) * part.half[axis]);
         let (normal, height, rise) = time.map_or((surface.up, 0.0, 0.0), |time| {
@@ -223,14 +237,15 @@ impl<'a> WetPart<'a> {
         sum
     }
 
-    /// The mass at which the buoyancy and the damping of slow heave may be held for a step.
+    /// The calm mass, c·dt + k·dt² for the stiffness k and the damping c of slow heave.
     fn calm_mass(&self, parts: &Parts, g: f32, dt: f32) -> AddedMass {
         let (stiffness, damping) = self.heave_spring(g, dt);
         self.spread(&parts.all[self.index], (stiffness * dt + damping) * dt)
     }
 
-    /// The drag at this velocity of the body. With c·dt more mass, a step slows a body exactly as a
-    /// drag of c = k·v does.
+    /// The drag at this `velocity` of the body. `exposure` is the share of the part's area that
+    /// other parts do not shelter. A quadratic drag is written c·v, where c grows with the speed v.
+    /// With c·dt more mass, one step of that force slows a body exactly as the drag would.
     fn drag(&self, parts: &Parts, velocity: Twist, exposure: f32, g: f32, dt: f32) -> FluidLoad {
         let (part, water, up) = (&parts.all[self.index], self.water, self.up);
         let (flow, pressure) =
@@ -243,11 +258,14 @@ impl<'a> WetPart<'a> {
         let areas = Vec3A::from(Vec3A::AXES.map(|axis| part.proxy.geometry.silhouette(axis).area))
             * (part.wet_share * exposure);
         let sliding = areas * (pressure * flow.length());
-        // A plate of the area A that spins about its middle line, h from its edges, needs ½·ρ·C·A·h³·ω²/4.
+        // A plate of the area A that spins at ω about its middle line, h from its edges, meets the
+        // torque ½·ρ·C·A·h³·ω²/4, for the water's density ρ and drag coefficient C.
         let cubes = part.half * part.half * part.half;
         let spinning = (areas.yzx() * cubes.zxy() + areas.zxy() * cubes.yzx())
             * spin.abs()
             * (0.25 * pressure);
+        // `splashing` is the quadratic drag of heave through the surface, as a coefficient in
+        // N·s/m.
         let splashing = pressure * self.waterplane * (1.0 - part.wet_share) * flow.dot(up).abs();
         let (viscous, heaving) =
             (water.damping * self.displacement, self.heave_spring(g, dt).1 + splashing);

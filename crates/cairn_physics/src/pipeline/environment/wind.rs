@@ -1,4 +1,8 @@
-//! The push of wind on the parts of a body, by their projected areas.
+//! Finds the drag of wind on the parts of a body, for the environment stage. It writes nothing.
+//!
+//! A *part* is one convex solid or mesh. It gets the force ½·ρ·C·A·|v|·v, where ρ is the air's
+//! density, C the drag coefficient, A the projected area that is dry and not sheltered, and v the
+//! air's velocity relative to the part.
 
 use glam::Vec3A;
 
@@ -8,7 +12,8 @@ use crate::body::AddedMass;
 use crate::field::{Effect, FieldDesc};
 use crate::math::Twist;
 
-/// What the winds among `fields` do to a body in a step of `dt` seconds.
+/// The load of the winds among `fields` on a body, and the added mass that keeps a step of `dt`
+/// seconds stable while that load is constant.
 pub(super) fn blow(parts: &Parts, fields: &[&FieldDesc], dt: f32) -> FluidLoad {
     let (mut total, mut exposure, velocity) = (FluidLoad::NONE, None, parts.body.velocity);
     for part in &parts.all {
@@ -26,7 +31,8 @@ pub(super) fn blow(parts: &Parts, fields: &[&FieldDesc], dt: f32) -> FluidLoad {
         let turning = part.squared_radii() * coefficient;
         total.load +=
             Twist::along(flow * coefficient, arm) - Twist::about(part.axes * (turning * spin));
-        // A force that grows with the square of the speed has twice the slope of its chord.
+        // The force is `coefficient`·v and grows with v², so its slope is twice `coefficient`.
+        // Implicit Euler adds that slope times `dt` to the mass.
         for axis in Vec3A::AXES {
             total.added_mass +=
                 AddedMass::along(axis, arm, 2.0 * coefficient * dt, part.half.length());
@@ -36,7 +42,8 @@ pub(super) fn blow(parts: &Parts, fields: &[&FieldDesc], dt: f32) -> FluidLoad {
     total
 }
 
-/// The velocity of the air at a part, and its density times its drag coefficient.
+/// The velocity of the air at a part, and its density times its drag coefficient. Where winds
+/// overlap, their velocities add and the greatest product counts. `None` outside all winds.
 fn air_at(parts: &Parts, part: &Part, fields: &[&FieldDesc]) -> Option<(Vec3A, f32)> {
     let winds = fields.iter().filter_map(|field| {
         let Effect::Wind(wind) = field.effect else { return None };

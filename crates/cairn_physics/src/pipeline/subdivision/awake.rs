@@ -22,6 +22,8 @@ pub(super) struct AwakeSets {
 }
 
 impl AwakeSets {
+    /// Exchanges these sets with the scene's. It is called before the first interval and after the
+    /// last.
     pub fn swap_with(&mut self, scene: &mut Scene) {
         swap(&mut scene.graph.awake, &mut self.islands);
         swap(&mut scene.awake_proxies, &mut self.proxies);

@@ -1,7 +1,9 @@
-//! Sums the loads of the intervals of a step, so that they are reported as those of the whole step.
+//! Sums the loads of constraints over the *intervals* of a subdivided step, which are the parts
+//! that an island takes one by one, so that they are reported as those of the whole step.
 //!
-//! Only `publish` changes the scene. It writes the joints' loads and the manifolds' impulses and
-//! speeds, and puts contacts that have opened back into the constraint graph.
+//! `publish` writes the joints' loads, the custom rows' impulses, and the manifolds' impulses and
+//! speeds, and puts contacts that have opened back into the constraint graph. The `add_` methods
+//! change the scene only by advancing the position errors of custom rows.
 
 use glam::Vec4;
 use rustc_hash::FxHashMap;
@@ -89,7 +91,8 @@ impl LoadSums {
         }
     }
 
-    /// Adds `share` times the impulses of a custom constraint, and advances its errors as far.
+    /// Adds `share` times the impulses of a custom constraint. Each row's error advances by the
+    /// same share of its `drift`, which is the change that the last solve found for it.
     fn add_custom(
         &mut self,
         slot: Slot<CustomConstraint>,
@@ -117,6 +120,7 @@ impl LoadSums {
         for (slot, ContactSum { impulse, hardest, .. }) in contacts {
             let pair = &mut scene.pairs.pool[slot];
             let manifold = &mut scene.pairs.manifolds[slot.index()];
+            // A pair has no kernel, or solver routine, if its manifold has no points.
             let has_opened = pair.kernel.is_none();
             if has_opened {
                 *manifold = hardest.unloaded();
@@ -125,7 +129,8 @@ impl LoadSums {
             } else {
                 manifold.speeds = manifold.speeds.at_most(Vec4::splat(hardest.speeds.least()));
             }
-            // This lane holds the normal impulse of the whole step.
+            // The manifold keeps the normal impulse of the whole step in the spare `w` of
+            // `resistance`.
             manifold.state.resistance.w = impulse;
             if has_opened {
                 scene.relink(slot);

@@ -5,6 +5,11 @@
 //! work, with only the island [awake]. So an interval may write all that they do: bodies, joints,
 //! the constraint graph, and the state of collision. The scene's `prediction` and awake sets are
 //! the interval's meanwhile, and are those of the whole step again when `run` returns.
+//!
+//! `Stages::run_ccd` is here too. It runs continuous collision detection (CCD) after the whole step
+//! and after each interval. An island is *rejected* if the solver discards its result, and
+//! *retried* if it must take the step or interval again in halves, for that reason or because of
+//! CCD.
 
 mod awake;
 mod loads;
@@ -33,7 +38,9 @@ use crate::stats::StepStats;
 /// The state of the stage. Only `crossings` means anything between two calls.
 #[derive(Clone, Default)]
 pub(crate) struct Subdivision {
+    /// Where each body is in time, and the path by which it got there.
     timeline: Timeline,
+    /// The constraints' loads, summed over the intervals so far.
     loads: LoadSums,
     /// What is awake in the whole step, while the scene holds what is awake in an interval.
     whole_step: AwakeSets,
@@ -163,7 +170,8 @@ impl Subdivision {
         self.timeline.rewind_neighbours(scene, time);
     }
 
-    /// Solves an interval, again for as long as overloaded joints start to slip in it.
+    /// Solves an interval, again for as long as overloaded joints start to slip in it. Such a joint
+    /// acts as dry friction until the step ends, and is then removed.
     fn solve(&mut self, scene: &mut Scene, stages: &mut Stages, interval: Interval) {
         for solve_number in 1.. {
             dynamics::update_carriers(&mut scene.graph, &scene.joints, &scene.bodies);
@@ -187,9 +195,10 @@ impl Subdivision {
 }
 
 impl Stages<'_> {
-    /// Moves the proxies after a committed step, and checks the fast ones for tunnelling. Returns
-    /// the islands that must be taken again in halves, besides those that the solver has
-    /// `rejected`. `within` is `None` for the whole step.
+    /// Moves the proxies, which are the shapes that collide, after a step's result has been stored,
+    /// and checks the fast ones for tunnelling. It may add pairs, and put bodies back. Returns the
+    /// islands that must be taken again in halves, besides those that the solver has `rejected`.
+    /// `within` is `None` for the whole step.
     pub fn run_ccd(
         &mut self,
         scene: &mut Scene,

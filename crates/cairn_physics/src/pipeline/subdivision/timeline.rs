@@ -1,4 +1,5 @@
-//! Keeps the bodies of a subdivided step at the right moment.
+//! Keeps the bodies of a subdivided step at the right moment. Such a step is taken in parts, called
+//! *intervals*, and only by the islands that need it.
 //!
 //! All other bodies have taken the whole step by now, so the neighbours of an interval are put back
 //! along their paths for as long as the interval lasts. A kinematic neighbour keeps to its path. A
@@ -40,6 +41,7 @@ impl Timeline {
         }
     }
 
+    /// The length of the whole step, in seconds.
     pub fn dt(&self) -> f32 {
         self.dt
     }
@@ -128,8 +130,8 @@ impl Timeline {
         !dynamic.is_empty()
     }
 
-    /// Leaves every body at the end of the step and its proxies at the start, as a whole step does.
-    /// Just those proxies are then awake.
+    /// Leaves every body at the end of the step and its proxies at the start, as the solver does
+    /// after a whole step. Just those proxies are then awake, so that the caller can move them.
     pub fn put_at_end(&self, scene: &mut Scene) {
         scene.awake_proxies.clear();
         for (&slot, trajectory) in &self.trajectories {

@@ -1,9 +1,12 @@
-//! The path that one body has taken so far in a subdivided step.
+//! The path that one body has taken so far in a subdivided step, which is taken in parts called
+//! *intervals*. The timeline uses it to put the body where it was at a given time. It writes only
+//! the pose and velocity of the body that it is given.
 
 use crate::body::{Body, BodyState};
 use crate::math::WorldPose;
 
-/// A body's state at the start of the step, and its latest segment. Times are shares of the step.
+/// A body's state at the start of the step, and its latest segment, which is an interval or the
+/// whole step. Times are shares of the step.
 #[derive(Clone, Copy)]
 pub(super) struct Trajectory {
     /// The body's state when the step began.

@@ -1,4 +1,6 @@
-//! Custom constraints as they are stored.
+//! Version 1 of the stored form of a custom constraint, which is the user's rows on up to three
+//! bodies. `of` copies a live constraint, and `open` checks a stored one and rebuilds it. Neither
+//! changes a world. Fields mean what they do in [`CustomConstraint`] and [`ConstraintRow`].
 
 use glam::{DVec3, Vec3, Vec3A};
 use serde::{Deserialize, Serialize};
@@ -13,12 +15,17 @@ use crate::{ConstraintRow, Jacobian, RowSet};
 #[derive(Serialize, Deserialize)]
 pub(super) struct CustomV1 {
     bodies: [Slot<Body>; 3],
+    /// The point in each body's frame that its Jacobians are about, or `None` for its centre of
+    /// mass.
     anchors: [Option<Vec3>; 3],
     rows: Vec<RowV1>,
-    /// For each row, or for none: the last rate of its Jacobian, the share that is smooth, and its
-    /// curvature.
+    /// For each row: the last rate of change of its Jacobian, the share of that rate that is
+    /// expected to go on, and the row's curvature in rad/m. It is empty if no row's Jacobian is
+    /// tracked.
     rates: Vec<([[Vec3A; 2]; 3], f32, f32)>,
+    /// The seconds that have been simulated since the user gave the rows.
     age: f32,
+    /// From the first body's anchor to the second's, when the user gave the rows.
     separation: DVec3,
 }
 
@@ -32,7 +39,9 @@ struct RowV1 {
     speed: f32,
     compliance: f32,
     damping: f32,
+    /// The force in the last substep, which warm-starts the next step.
     force: f32,
+    /// The impulse of the last step.
     impulse: f32,
 }
 

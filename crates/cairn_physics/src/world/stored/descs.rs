@@ -1,5 +1,9 @@
-//! Descriptions as they are stored. A field that is added to one must be added here, with a
-//! default.
+//! Version 1 of the stored forms of the descriptions of bodies, colliders and joints. Each `V1`
+//! type mirrors the public type that it is named for, where its fields are explained. `of` copies a
+//! description and `open` rebuilds it, and the loader then checks its ranges.
+//!
+//! A field that is added to a description must be added here, with a default. A new variant goes at
+//! the end, since some formats store a variant by its position.
 
 use std::sync::Arc;
 

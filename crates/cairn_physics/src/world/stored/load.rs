@@ -31,6 +31,7 @@ fn twist([linear, angular]: [Vec3A; 2]) -> Option<Twist> {
 }
 
 impl WorldV1 {
+    /// Checks the stored data, and builds the world with all that is derived from it.
     pub(super) fn open(self) -> Option<World> {
         let (mut world, Self { gravity, substeps, time_to_sleep, prediction: [dt, envelope], .. }) =
             (World::new(), &self);
@@ -88,6 +89,7 @@ impl WorldV1 {
         let reporting =
             listed.map(|it| it.pair).filter(|&it| scene.is_reporting(&scene.pairs.pool[it]));
         scene.pairs.reporting = reporting.collect();
+        // These are the impacts that the last step began, and the next will finish.
         world.impacts.unfinished = self.arriving.iter().map(super::ImpactV1::open).collect();
         Some(world)
     }
@@ -103,6 +105,7 @@ fn load_bodies(scene: &mut Scene, stored: StoredPool<BodyV1>) -> Option<()> {
         desc.check().ok()?;
         check_vector("centre", center - WorldPoint::ZERO, 2.0 * MAX_COORDINATE).ok()?;
         velocity.into_iter().try_for_each(|half| check_vector("velocity", half, MAX_SPEED)).ok()?;
+        // These are the sleep timer's time and starting speed, and the angular geometric stiffness.
         let [time, start_speed, angular] = history;
         let trend = match record.trend {
             Some([value, last, earlier, lead]) => Some(Box::new(Trend {
@@ -190,6 +193,8 @@ fn load_colliders(
         .iter()
         .filter(|(_, state)| !state.moved)
         .for_each(|(slot, _)| scene.broad_phase.moved().remove(*slot));
+    // A crowd is many proxies in one place. Those that wait have not been paired with the rest of
+    // it.
     let crowds = &mut scene.broad_phase.crowds;
     crowds.members = claimed.iter().filter(|(_, it)| it.in_crowd).map(|&(slot, _)| slot).collect();
     crowds.waiting = claimed.iter().filter(|(_, it)| it.waiting).map(|&(slot, _)| slot).collect();

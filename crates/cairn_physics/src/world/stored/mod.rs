@@ -1,4 +1,6 @@
-//! A world as it is stored: all that its future depends on, and nothing that can be derived.
+//! `Serialize` and `Deserialize` for [`World`], and the form in which a world is stored: all that
+//! its future depends on, and nothing that can be derived. Storing changes nothing, and `load.rs`
+//! builds the new world. A *proxy* is one convex solid or mesh of a collider.
 //!
 //! Reading checks every index, so no data can make a world that breaks the engine. Released
 //! versions of these types only ever gain fields with defaults, or wider numbers, which needs a
@@ -48,6 +50,7 @@ struct WorldV1 {
     joints: StoredPool<JointV1>,
     pairs: StoredPool<PairV1>,
     islands: StoredPool<IslandV1>,
+    /// Which colliders touch, so that contact events go on from where they were.
     touches: TouchesV1,
     /// The impacts that the last step began, and the next will finish.
     arriving: Vec<ImpactV1>,
@@ -55,6 +58,7 @@ struct WorldV1 {
     custom: Option<StoredPool<CustomV1>>,
     #[serde(default)]
     fields: Option<StoredPool<FieldDesc>>,
+    /// The simulated time in seconds, which sets the phase of waves.
     #[serde(default)]
     time: f64,
 }
@@ -101,15 +105,16 @@ struct BodyV1 {
     #[serde(with = "BodyDescV1")]
     desc: BodyDesc,
     pose: WorldPose,
+    /// The centre of mass.
     center: WorldPoint,
     /// The linear and the angular velocity.
     velocity: [Vec3A; 2],
     /// The applied force and torque.
     load: [Vec3A; 2],
-    /// The body's time at rest, its speed when that time began, and its angular geometric
-    /// stiffness.
+    /// The body's time at rest, its speed when that time began, and its angular geometric stiffness
+    /// in N·m/rad, which is how hard the loads on its joints pull it back into line.
     history: [f32; 3],
-    /// The linear geometric stiffness.
+    /// The linear geometric stiffness, in N/m.
     #[serde(default)]
     linear_stiffness: f32,
     /// The body's pose when its time at rest began.
@@ -119,6 +124,7 @@ struct BodyV1 {
     /// and the sum of the smooth changes.
     #[serde(default)]
     trend: Option<[[Vec3A; 2]; 4]>,
+    /// What gravity fields, wind and water last did to the body.
     #[serde(default)]
     environment: Option<Environment>,
     colliders: Vec<Slot<Collider>>,
@@ -137,6 +143,7 @@ struct ColliderV1 {
 struct ProxyV1 {
     /// The least and the greatest corner of the fat box, relative to the centre of `sector`.
     bounds: [Vec3A; 2],
+    /// The cell of the broad phase's coarse grid over the world that holds the box.
     #[serde(default)]
     sector: Sector,
     /// The displacement in the last step.
@@ -158,7 +165,8 @@ struct JointV1 {
     #[serde(default)]
     origin: WorldPoint,
     bodies: [Slot<Body>; 2],
-    /// The gap and the force where the origins are held together, or zeros.
+    /// The gap and the force of the pivot, which is the joint's point-to-point constraint, or zeros
+    /// if it has none.
     pivot: [Vec3A; 2],
     /// The value and force of each other row.
     rows: Vec<[f32; 2]>,
@@ -167,7 +175,7 @@ struct JointV1 {
     #[serde(default)]
     remembered: (Vec3A, Vec<f32>),
     load: [Vec3A; 2],
-    /// The rough angle about X in radians, with whole turns.
+    /// The rough angle about the joint's X axis in radians, with whole turns.
     turns: f32,
 }
 
