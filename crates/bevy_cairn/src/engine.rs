@@ -11,12 +11,13 @@ use crate::error::Faults;
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(crate) struct Engine(cairn_physics::World);
 
-/// The entity that the user data of a body, collider or joint stands for.
+/// The entity of a body, collider or joint, whose user data in the engine is `Entity::to_bits`.
 pub(crate) fn entity(user_data: u64) -> Option<Entity> {
     Entity::try_from_bits(user_data)
 }
 
-/// Starts a step of the length of `Time`'s delta.
+/// Starts a step of the length of `Time`'s delta, and reports a length that the engine refuses. It
+/// first sets the engine's clock, which waves follow, to the start of the step.
 pub(crate) fn begin_step(mut engine: ResMut<Engine>, mut faults: ResMut<Faults>, time: Res<Time>) {
     engine.set_time(time.elapsed().saturating_sub(time.delta()));
     faults.check_setting("Time", engine.begin_step(time.delta_secs()));
@@ -29,6 +30,7 @@ pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Eng
 
 /// Runs the engine's worker tasks on Bevy's compute pool.
 pub(crate) struct Pool {
+    /// The most threads that a stage may use, the caller's included.
     threads: usize,
     /// The moment from which `Executor::now` counts.
     start: Instant,
@@ -59,7 +61,8 @@ impl Executor for Pool {
         ComputeTaskPool::get().spawn(async { task() }).detach();
     }
 
-    /// Yields between slices, because pipelined rendering runs on the same pool at the same time.
+    /// Calls `task` until it returns false. Other tasks may run between two calls, because
+    /// pipelined rendering uses the same pool at the same time.
     fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
         let slices = async move {
             while task() {
@@ -81,8 +84,8 @@ mod tests {
 
     use super::*;
 
-    /// A helper spins on every thread of the pool, and does not stop before the other thread's
-    /// tasks have run.
+    /// Every thread of the pool is kept busy by a helper of physics, as in a step. Tasks from
+    /// another thread, which stands for the renderer's, must still run.
     #[test]
     fn spinning_helpers_let_the_render_thread_use_the_pool() {
         let pool = ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(2).build());

@@ -1,6 +1,7 @@
 //! The components by which a game names entities for snapshots, and adds entities to them.
 //!
-//! Each `type_path` is pinned to the path that was released, so that stored scenes still load.
+//! Scenes store a type under its `type_path`. So that must not change, though it is not the path of
+//! this module.
 
 use bevy::ecs::entity::{ComponentCloneCtx, SourceComponent};
 use bevy::prelude::*;

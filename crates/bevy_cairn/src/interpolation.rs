@@ -1,9 +1,13 @@
 //! Smooths `Transform`s between steps, by `bevy_transform_interpolation`. It writes the `Transform`
 //! and the easing state of eased bodies, and never their physical state.
 //!
+//! *Easing* is interpolation or extrapolation. After the fixed loop, that crate sets the
+//! `Transform` to a pose between the `start` and the `end` of the easing state. This file puts the
+//! *true* pose, that of the last step, back before physics reads it.
+//!
 //! That crate takes any change of an eased `Transform` to mean that the game has set the whole
-//! `Transform`. Here the game may turn a body without also moving it back to its eased position,
-//! and a teleport is never eased.
+//! `Transform`. This file treats translation and rotation separately, so that the game may turn a
+//! body without also moving it back to its eased position. A teleport is never eased.
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -125,6 +129,7 @@ impl Plugin for PhysicsInterpolationPlugin {
         .add_systems(PhysicsSchedule, record_velocities.in_set(PhysicsStepSystems::First))
         .add_observer(rebase_eased_transforms)
         .add_observer(
+            // A body that stops being eased gets its true pose back.
             |gone: On<Remove, EasedTransform>, mut bodies: Query<EasedBody, With<BodyLink>>| {
                 bodies.get_mut(gone.entity).into_iter().for_each(|mut body| body.undo_easing())
             },
@@ -139,8 +144,9 @@ fn require<C: Component, R: Component + Default>(app: &mut App) {
     }
 }
 
-/// The `Transform` as easing last wrote it. A part that differs from this was edited by the game.
-/// Snapshots store this type under the name that is given here.
+/// The `Transform` as easing last wrote it, or `None` if the body is not shown eased now. A part
+/// that differs from this was edited by the game. Snapshots store this type under the name that is
+/// given here.
 #[derive(Component, Clone, Default, Reflect)]
 #[reflect(Component)]
 #[type_path = "bevy_cairn::interpolation"]
@@ -187,6 +193,8 @@ fn record_eased_transforms(mut bodies: Query<(&mut EasedTransform, &Transform), 
     bodies.iter_mut().for_each(|(mut shown, transform)| shown.0 = Some(*transform));
 }
 
+/// Restates each [`EasedTransform`] relative to a new origin, so that the origin's move does not
+/// pass for an edit.
 fn rebase_eased_transforms(
     moved: On<OriginMoved>,
     mut roots: Query<(&mut EasedTransform, &Transform), Without<ChildOf>>,
@@ -232,8 +240,9 @@ impl EasedBodyItem<'_, '_> {
     }
 }
 
-/// Runs before the fixed loop. Where the game has moved a body, this carries the easing over to the
-/// new place. Elsewhere it undoes the easing.
+/// Runs before the fixed loop. A translation that the game has set stays, and its easing restarts
+/// there along the body's velocity. A rotation that it has set stays, and is not eased. Every other
+/// part of the `Transform` gets its true value back.
 fn keep_edits_and_undo_easing(
     mut bodies: Query<
         (EasedBody, &LinearVelocity, Has<ChildOf>),
@@ -262,8 +271,8 @@ fn keep_edits_and_undo_easing(
     }
 }
 
-/// Whether physics belongs to the fixed loop but is running outside it, as in a pause or a step by
-/// hand.
+/// Whether physics belongs to the fixed loop but is running outside it, as in a pause or in
+/// `step_physics`.
 pub(crate) fn is_between_ticks(fixed: Res<FixedLoop>) -> bool {
     fixed.hosts_physics && !fixed.is_running
 }
@@ -303,7 +312,8 @@ pub(crate) fn reset_easing(
     }
 }
 
-/// For a body that was teleported within the fixed loop, makes the easing start at the new place.
+/// For a body that was teleported within the fixed loop, makes the interpolation start one step's
+/// travel before the new place, and not at the old place.
 pub(crate) fn skip_teleports(
     registry: Res<Registry>,
     mut bodies: Query<

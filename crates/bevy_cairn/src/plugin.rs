@@ -1,4 +1,5 @@
-//! [`PhysicsPlugins`], which adds every resource and lists the systems of a step in order.
+//! [`PhysicsPlugins`], which adds every resource, message and observer, and lists the systems of a
+//! step in order. The `schedule` module decides when those lists run.
 
 use bevy::app::PluginGroupBuilder;
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
@@ -24,6 +25,7 @@ use crate::{
 /// ```
 pub struct PhysicsPlugins {
     schedule: InternedScheduleLabel,
+    /// Adds the system that runs the game's collision hooks. By default it adds nothing.
     add_hooks: fn(&mut App),
 }
 
@@ -115,7 +117,9 @@ impl Plugin for SimulationPlugin {
         schedule::configure(app, schedule);
         add_hooks(app);
 
-        // The path of a step, from the ECS to the solver and back.
+        // The path of a step, from the ECS to the solver and back, is `prepare`, `begin`, the
+        // engine's stages, `results` and `write_back`. The first and the last also run when no step
+        // is taken, as in a pause.
         let prepare = (
             budget::start_clock,
             stats::begin_sync,
@@ -145,6 +149,7 @@ impl Plugin for SimulationPlugin {
             .add_systems(schedule::SyncSchedule::Writeback, write_back.chain());
 
         use PhysicsStepSystems as Step;
+        // `track_motion` runs again, for what the game has changed since `prepare`.
         let begin = (
             sync::track_motion,
             sync::drive_to_targets,

@@ -1,5 +1,9 @@
 //! When physics runs: its schedules and system sets, and the exclusive systems that run them. These
-//! advance `Time<Physics>`, and lend it to a step as `Time`.
+//! advance `Time<Physics>`, lend it to a step as `Time`, and skip the step in a pause or when the
+//! budget drops it. They also keep `FixedLoop` current, and report a bad length of step.
+//!
+//! A *tick* is one pass of Bevy's fixed loop. A step *by hand* is one that the game takes by
+//! calling `step_physics`.
 
 use std::time::Duration;
 
@@ -86,8 +90,8 @@ fn own_schedules() -> [InternedScheduleLabel; 4] {
 /// in every frame.
 const SLOW_TIME_SPEED: f32 = 0.25;
 
-/// Whether physics runs in Bevy's fixed loop. Easing and the spreading of kinematic moves over
-/// frames only apply if it does.
+/// Whether physics runs in Bevy's fixed loop. Only then are `Transform`s smoothed between steps,
+/// and is a kinematic body's move in one frame spread over several steps.
 #[derive(Resource)]
 pub(crate) struct FixedLoop {
     /// Whether a tick of the fixed loop is running now.
@@ -150,7 +154,8 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     });
 }
 
-/// Copies the changes in the ECS to the engine.
+/// Puts back any resource that the game has removed, runs the [`PrePhysicsSchedule`], and copies
+/// the changes in the ECS to the engine.
 fn prepare(world: &mut World) {
     resources::init(world);
     world.run_schedule(PrePhysicsSchedule);
@@ -161,7 +166,8 @@ fn clock(world: &mut World) -> Mut<'_, Time<Physics>> {
     world.get_resource_or_init()
 }
 
-/// Takes a step, unless physics is paused or the frame has no time left for it.
+/// Takes a step, unless physics is paused or the frame has no time left for it. Without a step, the
+/// forces that were applied for it are dropped.
 fn step(world: &mut World) {
     let tick = world.resource::<Time>().delta();
     let due = time::due(&clock(world), tick);
@@ -179,7 +185,8 @@ fn step(world: &mut World) {
 fn sync_between_steps(world: &mut World) {
     let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
     if speed > 0.0 && !clock(world).is_paused() {
-        // The frame may have had no step, and so no other way to tell that a pause is over.
+        // `was_paused` makes sync take the move of a kinematic body for a teleport. A step clears
+        // it after a pause, but this frame may have had none.
         world.resource_mut::<Registry>().was_paused = false;
     }
     if speed >= SLOW_TIME_SPEED {
@@ -187,6 +194,7 @@ fn sync_between_steps(world: &mut World) {
     }
     resources::init(world);
     let context = *clock(world).context();
+    // Stopped virtual time counts as a pause of physics, for this sync only.
     if speed == 0.0 {
         clock(world).pause();
         _ = world.run_system_cached(sync::drop_forces);
@@ -222,6 +230,7 @@ pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
         world.run_schedule(SyncSchedule::Writeback);
     });
     *world.resource_mut() = frame;
+    // A system within the step may have paused physics, and that pause is kept.
     let has_been_paused = clock(world).is_paused();
     *clock(world).context_mut() = context;
     if has_been_paused {

@@ -1,4 +1,6 @@
-//! The physics clock, `Time<Physics>`: pause, slow motion, and the length of the next step.
+//! The physics clock, `Time<Physics>`: pause, slow motion, and the length of the next step. Each
+//! time physics runs, `schedule` calls `due`, `begin` and `end`, in that order. Restoring a
+//! snapshot calls `rewind`. Only the clock is written.
 
 use std::time::Duration;
 
@@ -11,7 +13,8 @@ use cairn_physics::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 pub struct Physics {
     paused: bool,
     relative_speed: f64,
-    /// The number of steps that `step_once` has asked for in this pause.
+    /// The number of steps that `step_once` has asked for in this pause, and that are still to be
+    /// taken.
     requested: u32,
 }
 
@@ -109,7 +112,8 @@ impl PhysicsTime for Time<Physics> {
     }
 }
 
-/// Whether the game has advanced the paused clock by hand.
+/// Whether the game has called `advance_by` on the paused clock, which asks for one step of that
+/// length. Otherwise a paused clock's delta is kept at zero.
 fn was_advanced_by_hand(time: &Time<Physics>) -> bool {
     time.is_paused() && !time.delta().is_zero()
 }
@@ -141,7 +145,8 @@ pub(crate) fn check_step(seconds: f64) -> Result<Option<Duration>, Error> {
     Ok((seconds >= f64::from(MIN_TIMESTEP)).then(|| Duration::from_secs_f64(seconds)))
 }
 
-/// Moves the clock on by the step that is taken, if any, and returns it as a plain `Time`.
+/// Moves the clock on by the step that is taken, if any, unless the game has advanced it already.
+/// Returns the clock as a plain `Time`.
 pub(crate) fn begin(time: &mut Time<Physics>, step: Option<Duration>) -> Time {
     if !was_advanced_by_hand(time) {
         time.advance_by(step.unwrap_or_default());

@@ -3,9 +3,12 @@
 //! `PhysicsOverload`.
 //!
 //! A step's *work* is its number of substeps and its cap on refinement, the second solve of islands
-//! that the usual solver cannot hold. A *catch-up step* is any step of a frame but the first. If
-//! there is a `WorkLog`, the systems also record each step's work in it, or replay the work from
-//! it.
+//! that the base step cannot hold. A *catch-up step* is any step of a frame but the first. Only a
+//! *strict* budget cuts substeps and drops catch-up steps. If there is a `WorkLog`, the systems
+//! also record each step's work in it, or replay the work from it.
+//!
+//! `begin_frame` runs once a frame. Each *run* of physics, which takes at most one step, then calls
+//! `start_clock`, `should_step`, `plan` and `stop_clock`, in that order.
 
 use std::time::Duration;
 
@@ -20,22 +23,26 @@ use crate::stats::{BudgetUse, SolverStats};
 /// The fewest substeps that a strict budget leaves, unless the settings have fewer.
 const MIN_SUBSTEPS: u32 = 2;
 
-/// An overload ends once this many steps in a row have fitted. This delays only the report, and
-/// not the return of cut work.
+/// An overload is reported when a step is dropped, or is late even with the least work. It ends
+/// once this many steps in a row have fitted. This delays only the report, and not the return of
+/// cut work.
 const STEPS_TO_END_OVERLOAD: u32 = 45;
 
 /// What the present frame has spent, and what is known of the cost of steps.
 #[derive(Resource, Default)]
 pub(crate) struct FrameBudget {
+    /// The frame's limit, and its time, steps and cuts so far. A limit of `None` is unlimited.
     spent: BudgetUse,
+    /// Chooses each step's work from what earlier steps cost.
     governor: Governor,
     /// When the present run of the physics systems began.
     started: Duration,
-    /// The step that the present run takes. A step by hand has none.
+    /// The step that the present run takes. It is `None` for a step of `step_physics`, which has no
+    /// budget.
     step: Option<Step>,
     /// The workload of the last step, which a catch-up step is expected to repeat.
     last_workload: Option<Workload>,
-    /// How many more steps must fit before an overload ends.
+    /// How many more steps must fit before an overload ends. Zero means that there is no overload.
     overload_steps_left: u32,
 }
 
@@ -43,12 +50,12 @@ pub(crate) struct FrameBudget {
 struct Step {
     /// Whether the budget is strict.
     strict: bool,
-    /// The catch-up steps that are due after this one.
+    /// The number of catch-up steps that are due after this one.
     waiting: u32,
     plan: Option<Plan>,
 }
 
-/// The work that a step was given, once collision had shown its workload.
+/// The work that a step was given, once collision detection had shown the size of its problem.
 struct Plan {
     workload: Workload,
     work: Work,
@@ -57,7 +64,8 @@ struct Plan {
 }
 
 impl FrameBudget {
-    /// The seconds that are left once the present run has taken `elapsed`. It may be negative.
+    /// The seconds of the budget that are left once the present run has taken `elapsed`. They may
+    /// be negative, and are `None` if the budget has no limit.
     fn time_left(&self, elapsed: Duration) -> Option<f32> {
         let used = self.spent.used + elapsed;
         Some((self.spent.limit?.as_secs_f64() - used.as_secs_f64()) as f32)
@@ -77,6 +85,8 @@ impl FrameBudget {
     /// took `elapsed` in all.
     fn record_step(&mut self, strict: bool, plan: Plan, elapsed: Duration, stats: &StepStats) {
         let Plan { workload, work, collision } = plan;
+        // Essential refinement is the part that is done even beyond the cap, lest an island
+        // collapse.
         let (mut refinement, mut essential) = (0u32, 0u32);
         for island in &stats.refined {
             refinement = refinement.saturating_add(island.work);
@@ -118,7 +128,8 @@ pub(crate) fn start_clock(mut frame: ResMut<FrameBudget>, clock: If<Res<PhysicsC
     frame.started = clock.now();
 }
 
-/// Decides whether the step that is due runs.
+/// Decides whether the step that is due runs, and counts it as taken or dropped. `tick` is the
+/// delta of the clock of the schedule that runs physics.
 pub(crate) fn should_step(world: &mut World, tick: Duration) -> bool {
     let fixed = world.get_resource::<Time<Fixed>>();
     let waiting =

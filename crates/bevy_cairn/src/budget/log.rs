@@ -1,4 +1,5 @@
-//! Records the work that each step was given, or replays it. `frame` reads and writes the log.
+//! [`WorkLog`], which records the work that the budget gave each step, or replays it. The systems
+//! in `budget::frame` advance it once for each step that is due.
 
 use bevy::prelude::*;
 use cairn_physics::Work;
@@ -46,7 +47,7 @@ impl WorkLog {
         self.taken < self.steps.len()
     }
 
-    /// The entry to replay for the next step, if any is left.
+    /// The entry to replay for the next step, if any is left. `Some(None)` is a dropped step.
     pub(super) fn next_recorded(&self) -> Option<Option<Work>> {
         self.steps.get(self.taken).copied()
     }

@@ -1,5 +1,8 @@
-//! How much of a frame physics may take. This file has the public resources, `frame` keeps the
-//! account of a frame, and `governor` chooses the work of each step.
+//! How much of a frame physics may take. This file has the public resources and the overload
+//! message. `frame` keeps the account of a frame, `governor` chooses the substeps and refinement of
+//! each step, and `log` records or replays those choices.
+//!
+//! A frame that is late takes several fixed steps. All but its first are *catch-up steps*.
 
 mod frame;
 mod governor;

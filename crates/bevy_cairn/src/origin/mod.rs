@@ -1,7 +1,9 @@
-//! The floating origin, which every `f32` position is relative to.
+//! The floating origin, which every `f32` position is relative to: the command that moves it, the
+//! parameter that reads it, and the event that reports a move.
 //!
-//! The engine keeps positions in `f64`, so a move of the origin is nothing to it. [`rebase`] restates
-//! the components, and their copies that physics compares them with, so that none seems edited.
+//! The engine keeps positions in `f64`, so a move of the origin changes no result. [`rebase`]
+//! restates the components relative to the new origin. It also restates the copies that physics
+//! compares them with to find the game's edits, so that none seems edited.
 
 mod rebase;
 
@@ -95,8 +97,9 @@ impl OriginMoved {
         (point.as_dvec3() + (self.old - self.new)).as_vec3()
     }
 
-    /// As [`rebase`](Self::rebase), but takes each coordinate of `known` that differs from the result
-    /// only by rounding. So a copy of a position stays equal to it.
+    /// As [`rebase`](Self::rebase), but a coordinate that comes within rounding of that of `known`,
+    /// which is relative to the new origin, is set to it. So two positions that were equal stay
+    /// equal.
     pub(crate) fn rebase_towards(&self, point: Vec3, known: Vec3) -> Vec3 {
         let rebased = self.rebase(point);
         let rounding = (point.abs() + known.abs()) * f32::EPSILON;

@@ -1,6 +1,11 @@
-//! Restates the ECS relative to a new origin. It writes `Transform`s, `Position`s, bounds, hits and
-//! the world parts of joints, and the copies in links, easing states and kinematic targets. An edit
-//! that physics has yet to see stays an edit.
+//! Moves the engine's origin, and restates the ECS relative to it, for `MoveOrigin` and for the
+//! restore of a snapshot. It writes `Transform`s, `Position`s, bounds, easing states, the hits of
+//! casters, and the parts of joints that are given in the world. It adds an `ExactPosition` where
+//! digits would be lost, and triggers `OriginMoved`.
+//!
+//! Physics finds the game's edits by comparing components with its *copies* of them, in each
+//! `BodyLink` and kinematic target. Those are restated too, so that the move is not taken for an
+//! edit, and an edit that physics has yet to see stays one.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::math::DVec3;
@@ -23,6 +28,7 @@ pub(crate) fn move_origin(world: &mut World, new: DVec3) -> Result<(), Error> {
     if moved.old == new {
         return Ok(());
     }
+    // Before the origin moves, take in edits of `ExactPosition` and note where each entity is.
     _ = world.run_system_cached(sync::read_exact_positions);
     let places = find_places(world);
     let current = world.run_system_cached(find_current_copies).unwrap_or_default();
@@ -38,12 +44,13 @@ pub(crate) fn move_origin(world: &mut World, new: DVec3) -> Result<(), Error> {
     Ok(())
 }
 
-/// Where a body, or an entity without a parent, is in the world.
+/// Where a body or a *root*, which is an entity without a parent, is in the world.
 #[derive(Clone, Copy)]
 struct Place {
     entity: Entity,
     exact: WorldPoint,
-    /// Whether the engine holds `exact`. If not, the entity needs an [`ExactPosition`] to do so.
+    /// Whether the engine, or an ancestor, keeps all the digits of `exact`. If not, the entity
+    /// needs an [`ExactPosition`] to do so.
     is_in_engine: bool,
 }
 
@@ -55,6 +62,8 @@ fn find_places(world: &World) -> Vec<Place> {
         let (transform, link) = (entity.get::<Transform>()?, entity.get::<BodyLink>());
         let is_root = !entity.contains::<ChildOf>() && !entity.contains::<IgnoreOrigin>();
         let is_edited = |link: &BodyLink| !link.has_seen(transform) && !is_eased(entity.get());
+        // An edited `Position` comes first, then a root's edited `Transform`, and then the link's
+        // copy of the position. A root without a body has only its `Transform`.
         let rounded = match (link, entity.get::<Position>()) {
             (Some(link), Some(&position))
                 if ![link.position, Position::PLACEHOLDER].contains(&position) =>
@@ -77,12 +86,14 @@ fn find_places(world: &World) -> Vec<Place> {
     entities.filter_map(|entity| place(world.entity(entity.id()))).collect()
 }
 
-/// Whether easing writes an entity's translation in each frame.
+/// Whether *easing*, the smoothing between steps, writes an entity's translation in each frame.
 fn is_eased(easing: Option<&TranslationEasingState>) -> bool {
     easing.is_some_and(|easing| easing.start.is_some() && easing.end.is_some())
 }
 
 impl Place {
+    /// Restates the entity's `Position`, the `Transform` and easing state of a root, and the copies
+    /// of these in its link.
     fn rebase(&self, entity: &mut EntityWorldMut, moved: OriginMoved) {
         let here = Vec3::from(self.exact - WorldPoint(moved.new));
         let rebase = |point| moved.rebase_towards(point, here);
@@ -94,6 +105,7 @@ impl Place {
         {
             let is_edited = link.position != *position;
             position.0 = rebase(position.0);
+            // The placeholder differs from every position, so the edit is still found.
             link.position = if is_edited { Position::PLACEHOLDER } else { *position };
         }
         if entity.contains::<ChildOf>() {
@@ -108,7 +120,8 @@ impl Place {
         };
         let (old, rebased) =
             (*transform, |it: Transform| it.with_translation(rebase(it.translation)));
-        // A change would end the easing, which marks the `Transform` as changed in every frame anyway.
+        // Marking the `Transform` as changed would end the easing, which marks it in every frame
+        // anyway.
         match is_eased(easing.as_deref()) {
             true => *transform.bypass_change_detection() = rebased(old),
             false => *transform = rebased(old),
@@ -117,6 +130,7 @@ impl Place {
             (easing.start, easing.end) = (easing.start.map(rebase), easing.end.map(rebase));
         }
         if let Some(mut link) = link {
+            // If rounding makes the copy equal to an edited `Transform`, the copy is dropped.
             let was_seen = link.has_seen(&old);
             let keeps_edit = |copy: &Transform| was_seen || copy != &*transform;
             link.transform = link.transform.map(rebased).filter(keeps_edit);
@@ -124,12 +138,13 @@ impl Place {
     }
 }
 
-/// The entities whose copies of what the hierarchy says are up to date.
+/// The entities whose copies of their place in the hierarchy are up to date before the move. Only
+/// those copies are renewed, since a stale one is the sign of an edit.
 #[derive(Default)]
 struct CurrentCopies {
-    /// The bodies whose digest is that of their parent's placement.
+    /// The bodies whose `parent_digest`, a hash of the parent's placement in the world, is current.
     digests: Vec<Entity>,
-    /// The kinematic bodies that have not been moved since they were sampled.
+    /// The kinematic bodies that the game has not moved since their `sampled_pose` was taken.
     samples: Vec<Entity>,
 }
 
@@ -165,6 +180,8 @@ fn renew_copies(
     }
 }
 
+/// Writes every `ColliderAabb` again, and restates the points of joints that are given in the
+/// world.
 fn rebase_joints_and_bounds(
     In(moved): In<OriginMoved>,
     mut joints: Query<(Entity, &mut Joint), Allow<Disabled>>,
@@ -173,6 +190,7 @@ fn rebase_joints_and_bounds(
 ) {
     engine.colliders().for_each(|collider| sync::write_aabb(&mut bounds, collider));
     for (entity, mut joint) in &mut joints {
+        // Pulley wheels are rounded from the engine's exact positions, so errors do not add up.
         let wheels = registry.joints.get(&entity).and_then(|&(id, _)| engine.pulley_wheels(id));
         let known = wheels.into_iter().flatten().map(|wheel| Vec3::from(wheel - engine.origin()));
         let rebase = |point| {

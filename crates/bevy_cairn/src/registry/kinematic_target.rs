@@ -1,4 +1,6 @@
-//! The target pose of a kinematic body, which is kept between steps. `sync::kinematic` acts on it.
+//! The target pose of a kinematic body, which is kept between steps. When the game moves such a
+//! body's `Transform`, `sync::motion` makes the new pose its target. `sync::kinematic` then gives
+//! the body the velocity that takes it there, so that it pushes other bodies on the way.
 
 use cairn_physics::{Pose, WorldPose};
 
@@ -8,7 +10,9 @@ use cairn_physics::{Pose, WorldPose};
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct KinematicTarget {
     pub phase: Phase,
-    /// The body's pose according to the `Transform`s, when they were last sampled.
+    /// The body's pose relative to the origin, from its own and its ancestors' `Transform`s when
+    /// they were last read. A different pose at the start of a frame shows that the last frame
+    /// moved it.
     #[cfg_attr(feature = "serialize", serde(rename = "seen"))]
     pub sampled_pose: Pose,
     /// The seconds of the app's time in which to reach the target: the total length of the frames

@@ -1,6 +1,11 @@
-//! The map from entities to the engine's bodies, colliders and joints, and the lists of entities
-//! that wait for work. `sync` writes it, and `schedule` clears `was_paused`. Snapshots copy it, and
-//! a restore replaces it. Contacts, queries, interpolation and debug drawing read it.
+//! The map from entities to the engine's bodies, colliders, joints, custom constraints and fields,
+//! and the lists of entities that wait for work. An entity is *dirty* if the engine may not have
+//! its present components.
+//!
+//! `sync`, which copies between the ECS and the engine, writes it. Besides that, `schedule` clears
+//! `was_paused`, `origin` restates the kinematic targets, and the gameplay kit adds to
+//! `teleported`. Snapshots copy it, and a restore replaces it. Contacts, queries, interpolation and
+//! debug drawing read it.
 
 mod kinematic_target;
 mod moved_bodies;
@@ -18,8 +23,8 @@ use crate::identity::PhysicsId;
 
 /// The engine's id for each entity, and the entities that sync has yet to deal with.
 ///
-/// Whatever is iterated has an order that is set by its insertions and removals, or by `sort`, so
-/// that no result depends on entity ids.
+/// No result may depend on entity ids. So each collection whose order matters is a list or an index
+/// map, in the order of its insertions and removals, or in that of `sort`.
 #[derive(Resource, Clone, Default)]
 pub(crate) struct Registry {
     pub bodies: EntityHashMap<BodyId>,
@@ -27,10 +32,10 @@ pub(crate) struct Registry {
     pub joints: EntityIndexMap<JointEntry>,
     pub custom: EntityIndexMap<CustomEntry>,
     pub fields: EntityIndexMap<FieldEntry>,
-    /// The target of each kinematic body.
+    /// For each kinematic body, the pose to which the game has moved its `Transform`, if any.
     pub kinematic_targets: EntityIndexMap<KinematicTarget>,
-    /// The length of the last frame in seconds, which a kinematic body gets to follow a move of that
-    /// frame.
+    /// The length of the last frame in seconds. A kinematic body that was moved in that frame gets
+    /// this long to reach its target.
     pub last_frame: f32,
     /// Bodies that are disabled or wait for a collider to be built. The engine has them as static.
     pub suspended: EntityHashSet,
@@ -54,7 +59,7 @@ pub(crate) struct Registry {
 
     /// Bodies whose `Transform` must be written although no step moved them.
     pub stale_transforms: Vec<Entity>,
-    /// How the write-back finds the bodies that the last step moved.
+    /// How the systems that write results to the ECS find the bodies that the last step moved.
     pub search: MovedBodySearch,
     /// The bodies that the last step moved, if `search` is `ByList`.
     pub stepped: Vec<Entity>,
@@ -70,15 +75,16 @@ pub(crate) struct ColliderEntry {
     /// The body's entity. Without one, `body` is a static body that was made for this collider.
     pub owner: Option<Entity>,
     /// The shape and the stretch (scale, mirror and shear) that the engine's shape was made from.
-    /// They are kept because stretching again may mean building a hull.
+    /// They are kept because stretching again may mean building a hull. Files do not store them, so
+    /// this is `None` after a load.
     pub source: Option<(Shape, Mat3)>,
 }
 
 /// A joint that is in the engine, and its two bodies.
 pub(crate) type JointEntry = (JointId, [BodyId; 2]);
 
-/// The engine's ids for the parts of one `CustomConstraints`, where the engine has them. Files store
-/// the fields by name.
+/// The engine's ids for the constraints and degrees of freedom of one `CustomConstraints`, in its
+/// order. One that is not in the engine has `None`. Files store the fields by name.
 #[derive(Clone, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct CustomEntry {
@@ -86,13 +92,13 @@ pub(crate) struct CustomEntry {
     pub dofs: Vec<Option<BodyId>>,
 }
 
-/// The fields of one entity. Files store the ids by name.
+/// The gravity, wind and water fields of one entity. Files store the ids by name.
 #[derive(Clone, Default)]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct FieldEntry {
     /// The engine's id for the entity's gravity, its wind and its water, where the engine has them.
     pub ids: [Option<FieldId>; 3],
-    /// The shape and the stretch of the region, and the shape that they gave.
+    /// A cache of the last `FieldRegion`: its shape and stretch, and then the stretched shape.
     #[cfg_attr(feature = "serialize", serde(skip))]
     pub region: Option<((Shape, Mat3), Shape)>,
 }

@@ -1,4 +1,6 @@
-//! Visits the bodies that a step moved in a query, in the way that is fastest for their number.
+//! Visits the query rows of the bodies that a step moved, in the way that is fastest for their
+//! number. The systems that write poses and `Transform`s back use it, and only their closures write
+//! anything.
 
 use bevy::ecs::batching::BatchingStrategy;
 use bevy::ecs::query::{IterQueryData, QueryFilter};
@@ -12,6 +14,8 @@ pub(crate) enum MovedBodySearch {
     #[default]
     ByList,
     /// By passing over every row of the query, which costs about a quarter as much for each body.
+    /// About `rows` rows are shared among `threads` threads, and zero or one means the caller
+    /// alone.
     AllRows { threads: usize, rows: usize },
 }
 
@@ -29,7 +33,8 @@ impl MovedBodySearch {
         }
     }
 
-    /// Calls `visit` on the `listed` rows of a query, or with `AllRows` on every row.
+    /// Calls `visit` on the `listed` rows of a query, or with `AllRows` on every row. So `visit`
+    /// must itself skip the bodies that did not move.
     pub fn visit<D: IterQueryData, F: QueryFilter>(
         self,
         query: &mut Query<D, F>,

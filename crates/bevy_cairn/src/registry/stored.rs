@@ -1,12 +1,14 @@
-//! The [`Registry`] as plain lists, to be written to a file or to have its entities mapped.
+//! Converts the [`Registry`], which has the engine's id for each entity and the entities that wait
+//! for work, to plain lists and back. A snapshot uses the lists to write the registry to a file, or
+//! to replace its entities with those of the world that it is restored into.
 
 use bevy::prelude::*;
 use cairn_physics::{BodyId, ColliderId};
 
 use super::{ColliderEntry, CustomEntry, FieldEntry, JointEntry, KinematicTarget, Registry};
 
-/// The fields of a [`Registry`] that outlast a step, where each is documented. Files store them by
-/// name, so the `serde` names must not change.
+/// The fields of a [`Registry`] that outlast a step. [`Registry`] documents each under the same
+/// name. Files store them under their `serde` names, which must not change.
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct StoredRegistry {
     bodies: Vec<(Entity, BodyId)>,
@@ -55,9 +57,10 @@ macro_rules! conversions {
                 }
             }
 
-            /// The registry, with every entity mapped. The `original` that this was made from supplies
-            /// each collider's cached scaled shape. Without it, the shape is scaled again when the
-            /// collider is next synced to the engine.
+            /// The registry, with every entity mapped. The `original` that this was made from
+            /// supplies the shape and scale from which each collider's shape in the engine was
+            /// made. Without it, the shape is scaled again when the collider is next synced to the
+            /// engine.
             pub fn into_registry(self, map_entity: impl Fn(Entity) -> Entity, original: Option<&Registry>) -> Registry {
                 let entry = |(entity, id, body, owner): (Entity, _, _, Option<Entity>)| {
                     let source = original.and_then(|original| original.colliders.get(&entity)?.source.clone());

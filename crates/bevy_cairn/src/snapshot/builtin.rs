@@ -24,8 +24,8 @@ pub(crate) fn register_builtin_types(app: &mut App) {
         ($method:ident: $($type:ty),*) => { $(app.$method::<$type>();)* };
     }
     each!(snapshot_resource: Gravity, SubstepCount, TimeToSleep, DefaultFriction, DefaultRestitution, PendingExplosions);
-    // A component is listed after the components that require it, so that a restore overwrites the
-    // default that they insert.
+    // A restore writes the types in this order. Inserting a component also inserts defaults for
+    // those that it requires, so each of those is listed after it and overwrites its default.
     each!(snapshot_component:
         RigidBody, Collider, RigidBodyDisabled, CustomPositionIntegration, Position, Rotation,
         LinearVelocity, AngularVelocity, GravityScale, LinearDamping, AngularDamping,

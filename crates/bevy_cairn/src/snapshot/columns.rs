@@ -1,7 +1,8 @@
-//! The values of one type in a snapshot, and the few operations that need to know that type.
+//! A *column* is the values of one component or resource in a snapshot. This file has the few
+//! operations that need to know its type: copying values from the world, and writing them back.
 //!
 //! Everything generic here is compiled once for each of about ninety types, in every game. So it
-//! keeps to plain loops, and `types` does the rest by `ComponentId`.
+//! keeps to plain loops, and `snapshot::types` does the rest by `ComponentId`.
 //!
 //! Only `Values::write` changes the world. It sets or inserts one component or resource.
 
@@ -17,8 +18,9 @@ pub(super) struct Column {
     pub name: &'static str,
     /// The entity of each value. A resource is listed under `Entity::PLACEHOLDER`.
     pub entities: Vec<Entity>,
-    /// The tick of each value's last change, if physics had seen that change. A component that
-    /// still has this tick needs no restoring.
+    /// The change tick of each value when it was copied. A component that still has this tick needs
+    /// no restoring. A value with `None` is always restored: a resource, a value from a file, one
+    /// that physics had yet to read, or one that is written without change detection.
     pub ticks: Vec<Option<Tick>>,
     pub values: Box<dyn Values>,
 }
@@ -30,8 +32,8 @@ pub(super) trait Values: Send + Sync {
     /// resource is copied once.
     fn read(&mut self, world: &World, entities: &[EntityRef], ticks: &mut Vec<Option<Tick>>);
 
-    /// Writes the value in `row` to the world, with the entities in it mapped. A component goes on
-    /// `entity`, if that exists.
+    /// Writes the value in `row` to the world. `map` replaces each `Entity` in the value with the
+    /// world's. A component goes on `entity`, if that exists.
     fn write(&self, row: usize, world: &mut World, entity: Entity, map: &EntityMap);
 
     fn get(&self, row: usize) -> &dyn PartialReflect;

@@ -18,12 +18,13 @@ use crate::time::Physics;
 
 /// The data of a [`PhysicsSnapshot`](crate::PhysicsSnapshot).
 pub(super) struct Contents {
-    /// Where and when the snapshot was taken.
+    /// The run of the app that took the snapshot, and its change tick. This is not the floating
+    /// origin, which `engine` holds.
     pub origin: Origin,
     pub engine: cairn_physics::World,
     /// The engine's id for each entity.
     pub registry: Registry,
-    /// The contacts whose start has been reported, and whose end has not.
+    /// The contacts for which `CollisionStart` has been sent, and `CollisionEnd` has not.
     pub reported: ReportedContacts,
     /// The time on the physics clock, and the count of steps.
     pub elapsed: (Duration, u64),

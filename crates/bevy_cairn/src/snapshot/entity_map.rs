@@ -1,4 +1,6 @@
-//! The map from a snapshot's entities to those of the world that it is restored into.
+//! The map from a snapshot's entities to those of the world that it is restored into. They differ
+//! if an entity has been respawned, or if the snapshot is from another run of the app. `matching`
+//! builds the map, and a restore passes every stored `Entity` through it.
 
 use bevy::ecs::entity::{EntityHashMap, EntityIndex};
 use bevy::prelude::*;
@@ -19,8 +21,9 @@ impl EntityMap {
         !self.is_foreign && self.entities.is_empty()
     }
 
-    /// Maps an entity. An entity of another run that the snapshot does not hold gets an index near
-    /// the highest, which no living entity has.
+    /// Maps an entity. A component from another run may refer to an entity that the snapshot does
+    /// not hold, and whose id could mean an unrelated entity here. Such an entity gets an index
+    /// near the highest, which no living entity has.
     pub fn get(&self, entity: Entity) -> Entity {
         let dangling = || {
             let index =

@@ -1,5 +1,6 @@
-//! Writes a snapshot as bytes and reads it back: a magic number, a version, a checksum, and
-//! MessagePack with named fields. Of the world it reads only the lists of types.
+//! Writes a snapshot as bytes and reads it back: a magic number, a `u32` version, the `u64` XXH3
+//! checksum of the rest, and then MessagePack with named fields. Both numbers are little-endian. Of
+//! the world it reads only the lists of types, and it writes nothing there.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,20 +34,26 @@ const VERSION: u32 = 2;
 /// The deepest nesting of data that is read. Deeper data could overflow the stack.
 const MAX_DEPTH: usize = 128;
 
-/// The first value in a file. The values of the columns follow it, one after another.
+/// The first value in a file. The values of the *columns* follow it, one after another. A column
+/// holds all the values of one type of component or resource.
 #[derive(Serialize, Deserialize)]
 struct Header<World> {
-    /// The id of the run of the app that took the snapshot, and its change tick then.
+    /// The id of the run of the app that took the snapshot, and its change tick then. Version 1 has
+    /// neither.
     #[serde(default)]
     origin: Option<(u64, u32)>,
+    /// The engine's world, not Bevy's. It is borrowed for writing and owned for reading.
     engine: World,
+    /// The engine's id for each entity, and the entities that wait to be synced.
     #[serde(rename = "ledger")]
     registry: StoredRegistry,
-    /// The contacts whose start was sent, and which of their two colliders had events enabled.
+    /// The contacts whose `CollisionStart` was sent, and which of their two colliders had events
+    /// enabled.
     #[serde(rename = "announced")]
     reported: Vec<([ColliderId; 2], [bool; 2])>,
     /// The time on the physics clock, and the count of steps.
     elapsed: (Duration, u64),
+    /// The entities of the snapshot, each with its place in the hierarchy.
     #[serde(rename = "members")]
     records: Vec<EntityRecord>,
     /// The name of each type, and the entities that have it.
@@ -141,8 +148,8 @@ impl PhysicsSnapshot {
         if !is_forest(&records) {
             return Err(unreadable("its hierarchy does not fit together"));
         }
-        // An entity that is not listed could be one of Bevy's own. Resources go under the
-        // placeholder.
+        // A restore must not write to an entity without a record, which could be one of Bevy's own.
+        // Resources are listed under `Entity::PLACEHOLDER`.
         let listed: EntityHashSet =
             records.iter().map(|record| record.entity).chain([Entity::PLACEHOLDER]).collect();
         if !names.iter().flat_map(|(_, entities)| entities).all(|entity| listed.contains(entity)) {

@@ -13,7 +13,7 @@ use bevy::prelude::*;
 
 use super::entity_map::EntityMap;
 
-/// Where and when a snapshot was taken.
+/// In which run, and when, a snapshot was taken. It has nothing to do with the floating origin.
 #[derive(Clone, Copy)]
 pub(super) struct Origin {
     /// The id of the run. A file of format version 1 has none, so its checksum is used instead.
@@ -39,8 +39,9 @@ struct ForeignEntities {
     entities: EntityHashMap<Entity>,
 }
 
-/// Marks an entity that a restore has spawned. A restore inserts components one at a time, so their
-/// change ticks cannot show that the entity was spawned with its physics components.
+/// Marks an entity that a restore has spawned, so that restoring a foreign snapshot that lacks it
+/// despawns it. Other such entities are known by physics components that are as old as they are,
+/// but a restore inserts components one at a time.
 #[derive(Component)]
 pub(super) struct SpawnedByRestore;
 

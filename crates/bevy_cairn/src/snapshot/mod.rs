@@ -1,7 +1,10 @@
-//! Copies all physics state from the engine and the ECS, and puts it back.
+//! Copies all physics state from the engine and the ECS, and puts it back. This file has the public
+//! interface, which also hashes the state and takes a step on demand.
 //!
-//! [`contents`] takes a snapshot, from the [`records`] of its entities and the [`columns`] of its
-//! [`types`]. [`restore`] writes one to the world, once [`matching`] has found its entities there.
+//! [`contents`] takes a snapshot: a list of entities with their hierarchy ([`records`]), and the
+//! values ([`columns`]) of each listed component and resource ([`types`]). [`restore`] writes one
+//! to the world, once [`matching`] has found its entities there. `file` turns one into bytes and
+//! back.
 
 mod builtin;
 mod columns;

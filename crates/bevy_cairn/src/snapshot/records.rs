@@ -1,4 +1,5 @@
-//! Which entities a snapshot holds, and their hierarchy. It only reads the world.
+//! Lists the entities that a snapshot holds, with their ids, names and hierarchy. Taking a snapshot
+//! stores the list, and a restore may compare it with the world's own. It only reads the world.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
@@ -39,13 +40,15 @@ pub(super) struct EntityRecord {
     #[cfg_attr(feature = "serialize", serde(default, rename = "rank"))]
     pub child_index: u32,
     pub disabled: bool,
-    /// The `Transform` of an ancestor that is not tracked itself, and so has no row in any column.
+    /// The `Transform` of an ancestor that is not tracked, and whose components are therefore not
+    /// stored. It is `None` exactly for a tracked entity.
     #[cfg_attr(feature = "serialize", serde(rename = "frame"))]
     pub ancestor_transform: Option<Transform>,
     /// The `ExactPosition` of such an ancestor.
     #[cfg_attr(feature = "serialize", serde(default))]
     pub ancestor_position: Option<DVec3>,
-    /// Whether the entity was moved or given its parent after physics last looked for changes.
+    /// Whether the entity got its parent, or an untracked ancestor was moved, after physics last
+    /// looked for changes. A restore must then have physics look at the entity again.
     #[cfg_attr(feature = "serialize", serde(rename = "unseen"))]
     pub has_pending_move: bool,
 }

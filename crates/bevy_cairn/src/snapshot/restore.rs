@@ -4,7 +4,9 @@
 //! count of steps and the `RestoreHistory`.
 //!
 //! The *registry* holds the engine's id for each entity, and the lists of entities that are
-//! *dirty*, and so must be handed to the engine again.
+//! *dirty*, and so must be handed to the engine again. A snapshot holds the components of the
+//! *tracked* entities, such as bodies, colliders and joints. It has a *record* of the place in the
+//! hierarchy of each of them, and of their untracked ancestors.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
@@ -27,7 +29,7 @@ use crate::registry::{Registry, StoredRegistry};
 use crate::stats::SolverStats;
 
 /// Restores a snapshot, and returns the map from its entities to the world's, where they differ.
-/// After an error nothing has been changed.
+/// After an error nothing has been restored, though the origin may have moved and moved back.
 pub(super) fn restore(
     world: &mut World,
     contents: &Contents,
@@ -51,7 +53,8 @@ pub(super) fn restore(
     });
     world.flush();
 
-    // Replacing the registry also drops the dirty marks that observers have just made.
+    // Replacing the registry also drops the dirty marks that the writes above have caused. Then the
+    // entities that the restored engine does not agree with are marked.
     let mut registry = match map.is_identity() {
         true => contents.registry.clone(),
         false => StoredRegistry::of(&contents.registry)
@@ -121,13 +124,12 @@ fn restore_hierarchy(world: &mut World, record: &EntityRecord, map: &EntityMap) 
     }
 }
 
-/// Deals with the tracked entities (those whose components snapshots hold) that are not in this
-/// snapshot. Entities that were spawned after it are despawned, and older ones lose the components
-/// that they have gained.
+/// Deals with the tracked entities that are not in this snapshot. Entities that were spawned after
+/// it are despawned, and older ones lose the components that they have gained.
 ///
-/// A snapshot of another run may have no tick in this run to compare with. Then the entities that
-/// belong to physics are despawned, and the rest lose what they have gained since they were
-/// spawned.
+/// A snapshot of another run of the app has no change tick that tells which entities are newer.
+/// Then the entities that were spawned for physics ([`belongs_to_physics`]) are despawned, and the
+/// rest lose what they have gained since they were spawned.
 fn remove_unmatched(
     world: &mut World,
     contents: &Contents,
@@ -140,8 +142,8 @@ fn remove_unmatched(
     let map_entity = |entity: &Entity| matching.map.get(*entity);
     let ancestors = contents.records.iter().filter(|record| !record.is_tracked());
     let ancestors: EntityHashSet = ancestors.map(|record| map_entity(&record.entity)).collect();
-    // The meshes of a scene that was still loading stay, though they have since been given
-    // colliders.
+    // A scene with a `ColliderConstructorHierarchy` in the snapshot was still loading then. Its
+    // meshes are newer than the snapshot, but only lose the colliders that they have been given.
     let loading: EntityHashSet =
         contents.values::<ColliderConstructorHierarchy>().keys().map(map_entity).collect();
     for &id in &matching.unmatched {

@@ -1,8 +1,9 @@
-//! The list of types that snapshots hold. It copies their values from the world into columns, and
-//! writes them back.
+//! The list of components and resources that snapshots hold, to which a game adds by
+//! [`SnapshotApp`]. It copies their values from the world into columns, and writes them back.
 //!
-//! A *column* is the values of one type in a snapshot. A restore sets, inserts and removes only
-//! values of the listed types, with any components that those require.
+//! A *column* is the values of one type in a snapshot, with a *row* for each entity. A restore
+//! sets, inserts and removes only values of the listed types, with any components that those
+//! require. It skips a value whose change *tick* shows that it has not changed since the snapshot.
 
 use std::any::TypeId;
 
@@ -90,6 +91,7 @@ pub(super) struct SnapshotType {
     name: &'static str,
     /// `None` for a resource.
     component: Option<ComponentId>,
+    /// Creates an empty list for values of this type.
     new_values: fn() -> Box<dyn Values>,
 }
 
@@ -117,7 +119,8 @@ impl SnapshotType {
 pub(super) struct SnapshotTypes {
     /// The types, in the order in which they are restored.
     types: Vec<SnapshotType>,
-    /// Matches the *tracked* entities, whose components snapshots hold.
+    /// Matches the *tracked* entities, whose components snapshots hold: bodies, colliders, joints,
+    /// entities with `InSnapshots`, and scenes that wait for colliders.
     tracked: QueryState<(), Tracked>,
 }
 

@@ -1,5 +1,10 @@
-//! Makes the engine's body agree with one entity. It reads the body's components, and writes the
-//! engine, the registry, the `BodyLink` and the computed mass components.
+//! Makes the engine's body agree with one entity, when `reconcile` finds that the entity has
+//! changed. It reads the body's components and the hierarchy, and writes the engine, the registry,
+//! the `BodyLink` and the computed mass components. It also applies `Sleeping`, and *rejects* a
+//! body with bad input: it removes the body from the engine and reports a fault.
+//!
+//! The *registry* holds the engine's id for each entity, and the lists of entities to look at
+//! again. A `BodyLink` is the component in which a body keeps what physics last knew of it.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::QueryData;
@@ -60,6 +65,7 @@ impl BodyComponentsItem<'_, '_> {
         desc.max_angular_speed = or_default(self.max_speeds.1).0;
         [desc.locked_translation, desc.locked_rotation] = or_default(self.locked_axes).masks();
         let threshold = or_default(self.sleep_threshold);
+        // A threshold of zero keeps the body awake.
         desc.linear_sleep_threshold = if self.sleeping_disabled { 0.0 } else { threshold.linear };
         desc.angular_sleep_threshold = threshold.angular;
         desc.dominance = or_default(self.dominance).0;
@@ -117,6 +123,8 @@ impl Bodies<'_, '_> {
         }
         if let Some(id) = id {
             sim.engine.set_body(id, desc)?;
+            // `follows_target` marks a kinematic body that is on its way to its `Transform`, at a
+            // velocity that `sync::kinematic` sets.
             if link.follows_target && !kinematic {
                 // A body that stops being kinematic starts from where the game last put its
                 // `Transform`.
@@ -130,6 +138,7 @@ impl Bodies<'_, '_> {
             }
         } else {
             sim.remove_body(entity);
+            // `Position` is an `f32`. `unround` takes its lost digits from these exact points.
             let known = [
                 hierarchy.exact.get(entity).ok().map(|exact| WorldPoint(exact.0)),
                 // A root's `Transform` has no more digits than its `Position`.
@@ -158,6 +167,8 @@ impl Bodies<'_, '_> {
         } else {
             registry.suspended.remove(&entity)
         };
+        // The body's colliders and joints depend on whether it is suspended, so both are checked
+        // again.
         if toggled {
             registry.dirty_subtrees.insert(entity);
             registry.body_removed = true;

@@ -1,21 +1,25 @@
-//! Finds the entities whose components changed, by reading whole columns of change ticks.
+//! Finds the entities whose components changed, by reading whole columns of change ticks. The
+//! systems that copy the game's edits to the engine call `for_each_changed!`, which only reads.
 //!
-//! A `Changed` filter costs several nanoseconds a row, and cannot tell physics' own writes from the
-//! game's.
+//! Bevy stamps each write to a component with a *tick*, and stores the ticks of one component in a
+//! column of each table. Its `Changed` filter costs several nanoseconds a row, and cannot tell
+//! physics' own writes from the game's.
 
 use bevy::ecs::change_detection::{ContiguousRef, Tick};
 use bevy::ecs::system::{SystemChangeTick, SystemParam};
 use bevy::prelude::*;
 
-/// The change ticks at which `write_bodies` and `write_transforms` last ran.
+/// The change ticks at which `write_bodies` and `write_transforms` last ran, which they set
+/// themselves. A component with one of these ticks was last written by physics.
 #[derive(Resource, Default)]
 pub(crate) struct WritebackTicks {
     pub bodies: Tick,
     pub transforms: Tick,
 }
 
-/// Gives a system a change tick of its own. Otherwise the system would share a tick with any direct
-/// write to the world before it, and that write would be taken for physics' own.
+/// Gives a system a change tick of its own, by running an empty system first. Otherwise the system
+/// would share a tick with any direct write to the world before it, and that write would be taken
+/// for physics' own.
 pub(crate) fn with_own_tick<M>(
     system: impl IntoSystem<(), (), M>,
 ) -> impl System<In = (), Out = ()> {
@@ -47,7 +51,8 @@ macro_rules! for_each_changed {
         let (query, found): (_, &mut dyn FnMut(Entity)) = (&$query, &mut $found);
         match query.contiguous_iter() {
             Ok(tables) => tables.for_each(|(rows, refs)| $scanner.scan(rows, &refs, $by, found)),
-            // The game has a disabling component that is not stored in tables.
+            // The query cannot be read by tables if the game has a disabling component that is
+            // stored in a sparse set. Then it is read row by row.
             Err(_) => query.iter().for_each(|(row, refs)| $scanner.scan(&[row], &refs, $by, found)),
         }
     }};
@@ -64,6 +69,7 @@ impl ChangeScanner<'_, '_> {
         found: &mut dyn FnMut(Entity),
     ) {
         let (now, last) = (self.ticks.this_run().get(), self.ticks.last_run().get());
+        // The ticks to ignore. `last` is never new, so it ignores nothing.
         let own = match by {
             ChangedBy::Anyone => [last; 2],
             ChangedBy::Game => [self.written.bodies.get(), self.written.transforms.get()],
@@ -73,6 +79,7 @@ impl ChangeScanner<'_, '_> {
         marks.resize(rows.len(), false);
         refs.for_each(&mut |ticks| {
             for (mark, tick) in marks.iter_mut().zip(ticks.iter().map(|tick| tick.get())) {
+                // Ticks wrap around, so their ages are compared.
                 *mark |= (now.wrapping_sub(tick) < now.wrapping_sub(last))
                     & (tick != own[0])
                     & (tick != own[1]);
@@ -104,7 +111,8 @@ impl<T> TickColumns for Ref<'_, T> {
     }
 }
 
-/// `Has<Disabled>` lets a query see disabled entities. `Allow` would too, but not by tables.
+/// The item of `Has<Disabled>`, which has no ticks. A query includes it to see disabled entities.
+/// `Allow<Disabled>` would do that too, but such a query cannot be read by tables.
 impl TickColumns for bool {
     fn for_each(&self, _: &mut dyn FnMut(&[Tick])) {}
 }

@@ -1,9 +1,11 @@
-//! Finds the entities that [`reconcile`](super::reconcile()) must look at. It reads change ticks
-//! and observes removals, and writes the registry's dirty lists and the `BodyLink`s of bodies whose
-//! ancestors moved.
+//! Finds the entities that are *dirty*: those that [`reconcile`](super::reconcile()) must hand to
+//! the engine again. It reads change ticks, and observes components that are added or removed and
+//! entities that are disabled. It writes `LastScan`, the registry's lists, and the `BodyLink`s of
+//! bodies whose ancestors moved.
 //!
-//! The *registry* holds the engine's id for each entity. A `BodyLink` is the component in which a
-//! body keeps what physics last knew of it, such as its `Transform`.
+//! The *registry* holds the engine's id for each entity, and the lists of entities that wait for
+//! work. A `BodyLink` is the component in which a body keeps what physics last knew of it, such as
+//! its `Transform`.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};
@@ -118,6 +120,8 @@ pub(crate) fn find_changes(
     for_each_changed!(scanner, joints, ChangedBy::Anyone, |entity| _ =
         registry.dirty_joints.insert(entity));
 
+    // The tops of the subtrees that may now be elsewhere in the world. A body's own move is left to
+    // `track_motion`, so only its children are listed.
     let (mut reparented, mut moved) = (std::mem::take(&mut registry.reparented), Vec::new());
     for_each_changed!(scanner, transforms, ChangedBy::Game, |entity| {
         let Ok((_, (transform, parent, _))) = transforms.get(entity) else { return };
@@ -136,14 +140,16 @@ pub(crate) fn find_changes(
                 if kind_above.is_some() {
                     sim.registry.nested_bodies.insert(entity);
                 }
+                // The digest is a hash of the parent's placement in the world.
                 if link.parent_digest == hierarchy.parent_digest(entity) {
                     // The body has not moved, but may have missed other changes while it was
-                    // disabled.
+                    // disabled. A changed link makes `track_motion` look at it.
                     link.set_changed();
                 } else if is_reparented
                     || !kind.is_dynamic()
                     || kind_above != Some(RigidBody::Kinematic)
                 {
+                    // The body goes with its ancestors: its pose will be read from the hierarchy.
                     link.forget_transform();
                 } else {
                     // A kinematic ancestor carries a dynamic body by contact, and must not also

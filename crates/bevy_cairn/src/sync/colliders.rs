@@ -1,6 +1,10 @@
-//! Makes the engine's collider agree with one entity. It reads the collider's components, its
-//! material and its place in the hierarchy, and writes the engine, the registry, `ColliderOf` and
-//! `ColliderAabb`.
+//! Makes the engine's collider agree with one entity, when `reconcile` finds that the entity is
+//! *dirty*, or may have changed. It reads the collider's components, its material and its place in
+//! the hierarchy. It writes the engine, the registry of the engine's ids, `ColliderOf` and
+//! `ColliderAabb`, and reports a default material that is invalid.
+//!
+//! A collider's *owner* is the nearest entity on or above it that has a `RigidBody`. A collider
+//! without one gets a static body of its own in the engine.
 
 use bevy::ecs::entity::EntityIndexSet;
 use bevy::ecs::query::QueryData;
@@ -53,6 +57,7 @@ impl ColliderComponentsItem<'_, '_> {
         };
         desc.events = self.wants_events != (false, false);
         desc.impacts = self.impacts.map(|threshold| threshold.for_engine());
+        // A reviewed collider's contacts go through the collision hooks.
         desc.reviewed = !or_default(self.hooks).is_empty();
         desc.triangle_materials = self.triangle_materials.map(TriangleMaterials::for_engine);
         desc.user_data = self.entity.to_bits();
@@ -88,7 +93,8 @@ impl Colliders<'_, '_> {
         self.colliders.contains(entity)
     }
 
-    /// Accepts a valid change of the default material, and then marks every collider as dirty.
+    /// Takes in a change of `DefaultFriction` or `DefaultRestitution`, and then marks every
+    /// collider as dirty. An invalid value is reported, and the last valid one stays in use.
     pub(super) fn refresh_defaults(&mut self, sim: &mut Simulation) {
         if !self.default_resources.0.is_changed() && !self.default_resources.1.is_changed() {
             return;
@@ -118,7 +124,7 @@ impl Colliders<'_, '_> {
     }
 
     /// Adds, updates or removes the entity's collider. The bodies whose mass may change as a result
-    /// are added to `dirty_masses`.
+    /// are added to `dirty_masses`. After an error the engine has no collider for the entity.
     pub(super) fn reconcile(
         &mut self,
         sim: &mut Simulation,
@@ -181,12 +187,15 @@ impl Colliders<'_, '_> {
             Some((owner, Some(&body))) => {
                 (Some(body), hierarchy.in_body(entity, owner, bodies.stretch_of(owner)))
             }
-            // The body was rejected, so its colliders wait until it is valid again.
+            // The engine refused the body for bad input, so its colliders wait until it is valid
+            // again.
             Some((_, None)) => return Ok(None),
             None => (None, hierarchy.in_world(entity)),
         };
 
         let own_pose = owner.is_none().then(|| hierarchy.world_pose(entity, sim.locator()));
+        // `source` is the shape and its stretch: the scale, mirror and shear that it inherits. The
+        // engine's shape is built from them again only if they have changed.
         let (engine, source) =
             (&mut *sim.engine, (components.collider.0.clone()?, placement.stretch));
         let reusable = old

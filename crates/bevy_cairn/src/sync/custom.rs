@@ -1,5 +1,11 @@
 //! Gives the engine every custom constraint and degree of freedom before a step, and writes their
-//! results back after it. Rows change in most steps, so all are compared, and none is marked dirty.
+//! results back to `CustomConstraints` after it. It also writes the registry of the engine's ids,
+//! and reports bad input as faults. Rows change in most steps, so all are handed over each time,
+//! without change detection.
+//!
+//! A *row* is one scalar equation of a constraint. A *degree of freedom* is a scalar that rows can
+//! act on, such as the spin of a shaft. The engine has it as a body that stays in place, and whose
+//! speed is its angular velocity about X.
 
 use bevy::ecs::entity::{Entities, EntityIndexSet};
 use bevy::prelude::*;
@@ -32,7 +38,7 @@ pub(crate) fn apply_custom(
         let result = dofs.map(|(id, dof)| apply_dof(engine, id, dof)).fold(Ok(()), Result::and);
         results.push((entity, custom, result));
     }
-    // A constraint may use the degrees of freedom of any entity, so those have all gone first.
+    // A constraint may use the degrees of freedom of any entity, so all of those were added first.
     registry.custom = entries;
     for (index, (entity, custom, mut result)) in results.into_iter().enumerate() {
         let mut known = std::mem::take(&mut registry.custom[index].constraints);
@@ -56,7 +62,8 @@ pub(crate) fn apply_custom(
     }
 }
 
-/// Gives the registry an entry for each of the `owners`, and removes all that other entities had.
+/// Gives the registry an entry for each of the `owners`. An entity that no longer has
+/// `CustomConstraints` loses its entry, and its constraints and degrees of freedom in the engine.
 fn register(sim: &mut Simulation, owners: &Query<(Entity, &CustomConstraints)>, ids: &Ids) {
     let Simulation { engine, registry, faults } = sim;
     registry.custom.retain(|&entity, entry| {
@@ -96,7 +103,8 @@ fn apply_dof(engine: &mut Engine, id: &mut Option<BodyId>, dof: &Dof) -> Result<
     })
 }
 
-/// The engine's bodies for a constraint's participants, or `None` if one is not there yet.
+/// The engine's bodies for a constraint's participants, or `None` if one is not in the engine yet.
+/// The engine's static ground body stands for `Participant::World`.
 fn bodies_of(
     constraint: &Constraint,
     engine: &Engine,
@@ -125,7 +133,8 @@ fn bodies_of(
     Ok(Some(ConstraintBodies { bodies, anchors: constraint.anchors }))
 }
 
-/// The engine's body for the degree of freedom with this index, on which rows have these `parts`.
+/// The engine's body for the degree of freedom with this index in `owner`, if it has one yet.
+/// `parts` are the rows' Jacobians for it, which may have only an angular X component.
 fn dof_body(
     owner: Option<&CustomEntry>,
     index: usize,
@@ -149,7 +158,7 @@ fn add_or_update(
     bodies: ConstraintBodies,
     rows: &[cairn_physics::ConstraintRow],
 ) -> Result<ConstraintId, Error> {
-    // The engine removes a constraint with any of its bodies.
+    // `id` may be stale, because removing a body from the engine also removes its constraints.
     match id.filter(|&id| engine.constraint_state(id).is_some()) {
         Some(id) => engine.set_constraint(id, bodies, rows).map(|()| id),
         None => engine.add_constraint(bodies, rows),

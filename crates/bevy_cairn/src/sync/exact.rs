@@ -1,8 +1,10 @@
-//! Positions in full precision. It recovers the digits that `Position` and `Transform` have lost,
-//! and keeps each [`ExactPosition`] in step with those two.
+//! Positions in full precision. The engine has them in `f64`, while `Position` and `Transform` are
+//! in `f32`, relative to the floating origin. This file recovers the digits that those two have
+//! lost, and keeps each [`ExactPosition`] in step with them: an edit of it is written to the
+//! `Position` or `Transform` before a step, and it is updated after the step.
 //!
 //! A coordinate that the game has not changed is the rounding of an exact one that physics knows,
-//! and stands for that. Any other is taken as it is.
+//! and stands for that. Any other is taken as it is. A *root* is an entity without a parent.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::math::DVec3;
@@ -14,7 +16,7 @@ use crate::engine::Engine;
 use crate::registry::Registry;
 
 /// The point that `rounded`, which is relative to `origin`, stands for. Each coordinate is that of
-/// the first of the `known` points that rounds to it.
+/// the first of the `known` points that rounds to it, or else that of `origin + rounded`.
 pub(crate) fn unround<const N: usize>(
     rounded: Vec3,
     origin: WorldPoint,
@@ -26,7 +28,8 @@ pub(crate) fn unround<const N: usize>(
     })
 }
 
-/// What physics knows of where an entity is.
+/// Read access to the engine and to the registry of its ids, for finding an entity's exact
+/// position.
 #[derive(Clone, Copy)]
 pub(crate) struct Locator<'a> {
     pub engine: &'a Engine,
@@ -39,7 +42,8 @@ impl Locator<'_> {
         Some(self.engine.body(self.registry.body(entity)?)?.world_pose().position)
     }
 
-    /// The point that an entity's `Position`, or the translation of a root, stands for.
+    /// The point that an entity's `Position`, or the translation of a root, stands for. The digits
+    /// come from the entity's `own` exact position, or else from its body in the engine.
     pub fn unround(
         &self,
         entity: Entity,
@@ -63,10 +67,12 @@ pub(crate) fn read_exact_positions(
     engine: Res<Engine>,
 ) {
     for (entity, exact, mut known, mut transform, has_parent) in &mut edited {
+        // `known` is the value that physics last read or wrote, so an equal value is no edit.
         if !known.set_if_neq(KnownExactPosition(Some(exact.0))) {
             continue;
         }
-        // The move may be too small to change a rounded position, so the links are made to differ.
+        // Sync finds a move by comparing a body's components with the copies in its `BodyLink`.
+        // This move may be too small to change a rounded position, so those copies are cleared.
         let rounded = Vec3::from(WorldPoint(exact.0) - engine.origin());
         if let Ok((mut link, mut position)) = bodies.get_mut(entity) {
             (link.position, position.0) = (Position::PLACEHOLDER, rounded);

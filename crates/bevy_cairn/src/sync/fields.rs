@@ -1,5 +1,7 @@
-//! Makes the engine's fields agree with the entities that have gravity, wind or water. There are few
-//! and they may follow any ancestor, so all are compared each time, and none is marked dirty.
+//! Makes the engine's fields agree with the entities that have gravity, wind or water, each time
+//! physics runs. It reads those components and the hierarchy, writes the engine and the registry of
+//! its ids, and reports bad input as faults. Fields are few, and any ancestor may move one, so all
+//! are handed over each time, without change detection.
 
 use bevy::ecs::entity::EntityIndexSet;
 use bevy::prelude::*;
@@ -12,6 +14,7 @@ use crate::error::FaultKind;
 use crate::field::{FieldRegion, GravityField, Water, WaveFunction, Wind};
 use crate::registry::{FieldEntry, Ids};
 
+/// The components of an entity that has one or more fields.
 type Owner = (
     Entity,
     AnyOf<(&'static GravityField, &'static Wind, &'static Water)>,
@@ -66,7 +69,8 @@ pub(crate) fn apply_fields(
     sim.registry.fields = entries;
 }
 
-/// Gives the engine this field, or removes the one at `id` if there is none or it is invalid.
+/// Adds or updates the engine's field `id` from `desc`. If `desc` is `None` or invalid, the field
+/// is removed. `id` is left as the field that the engine then has.
 fn apply(
     engine: &mut Engine,
     id: &mut Option<FieldId>,

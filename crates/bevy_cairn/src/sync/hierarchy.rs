@@ -1,5 +1,9 @@
 //! Works out where an entity lies in the world from the `Transform`s above it, since
-//! `GlobalTransform` is stale in the fixed loop. It only reads.
+//! `GlobalTransform` is stale in the fixed loop. It also finds an entity's body and walks its
+//! descendants. It only reads.
+//!
+//! A `Pose` in the world is in `f32`, relative to the floating origin. A `WorldPose` has its
+//! position in `f64`. A *root* is an entity without a parent.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
@@ -19,7 +23,8 @@ pub(super) type Parents<'w, 's> = Query<'w, 's, &'static ChildOf, Allow<Disabled
 /// The `ExactPosition` of any entity.
 pub(super) type ExactPositions<'w, 's> = Query<'w, 's, &'static ExactPosition, Allow<Disabled>>;
 
-/// An affine transform, split into a linear map and the rigid pose that is applied after it.
+/// An affine transform, split into a linear map and the rigid pose that is applied after it: a
+/// point `p` goes to `pose · (stretch · p)`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Placement {
     pub pose: Pose,
@@ -35,8 +40,11 @@ impl Placement {
         self.nest_all(&transforms.collect::<SmallVec<[_; 8]>>())
     }
 
+    /// As `nest`, for a slice.
     fn nest_all(self, chain: &[Transform]) -> Self {
         chain.iter().rev().fold(self, |outer, inner| {
+            // The outer stretch S is moved past the inner rotation R, by S·R = R·(Rᵀ·S·R). A
+            // uniform scale commutes with R.
             let stretch = if outer.stretch == Mat3::IDENTITY * outer.stretch.x_axis.x {
                 outer.stretch
             } else {
@@ -83,7 +91,8 @@ impl RootedPlacement {
         Self { root: root.0, root_translation: root.1, rest: Placement::IDENTITY.nest_all(&chain) }
     }
 
-    /// The pose in the world.
+    /// The pose in the world. The digits that the root's translation has lost come from the root's
+    /// `ExactPosition`, or from its body in the engine.
     pub fn pose(&self, locator: Locator, exact: &ExactPositions) -> WorldPose {
         let root = locator.unround(self.root, self.root_translation, exact.get(self.root).ok());
         WorldPose::of(self.rest.pose, root)
@@ -114,7 +123,7 @@ impl Hierarchy<'_, '_> {
         self.transforms.get(entity).copied().unwrap_or_default()
     }
 
-    /// The placement of an entity in the world.
+    /// The placement of an entity in the world, relative to the origin.
     pub(super) fn in_world(&self, entity: Entity) -> Placement {
         Placement::of(
             self_and_ancestors(entity, &self.parents).map(|entity| self.transform(entity)),
@@ -131,6 +140,7 @@ impl Hierarchy<'_, '_> {
         self.rooted(entity).pose(locator, &self.exact)
     }
 
+    /// The placement of an entity in the world, split at its root.
     pub(super) fn rooted(&self, entity: Entity) -> RootedPlacement {
         RootedPlacement::of(entity, &self.parents, |it| self.transform(it))
     }

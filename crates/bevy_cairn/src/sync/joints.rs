@@ -1,5 +1,11 @@
-//! Makes the engine's joints agree with the dirty joint entities. It writes the engine, the
-//! registry and the faults, and makes local the parts of a `Joint` that were given in the world.
+//! Makes the engine's joints agree with the joint entities that are *dirty*, or may have changed.
+//! `reconcile` calls it after bodies and colliders. It writes the engine and the registry of the
+//! engine's ids, and reports bad input as faults. It also writes the `Joint` itself, once both
+//! bodies exist: anchors and bases that were given in the world are restated in the bodies' frames,
+//! and a pulley's length is measured.
+//!
+//! A *suspended* body is disabled or waits for a collider to be built. Its joints stay out of the
+//! engine meanwhile.
 
 use bevy::ecs::entity::Entities;
 use bevy::ecs::system::SystemParam;
@@ -28,6 +34,7 @@ impl Joints<'_, '_> {
     /// Adds, updates or removes each dirty joint. A joint that waits for its bodies stays dirty.
     pub(super) fn reconcile(&mut self, sim: &mut Simulation, ids: &Ids) {
         let registry = &mut *sim.registry;
+        // A joint whose body was removed or suspended becomes dirty too.
         if std::mem::take(&mut registry.body_removed) {
             let lost_a_body = |bodies: &[BodyId; 2]| {
                 let is_suspended = |data| {
@@ -71,7 +78,8 @@ impl Joints<'_, '_> {
         sim.registry.dirty_joints = dirty;
     }
 
-    /// Puts the joint in the engine, if it should be there and both its bodies are.
+    /// Puts the joint in the engine, and returns its id and its bodies' ids. The result is `None`
+    /// if the entity has no enabled joint, or if either body is suspended or not in the engine.
     fn add_or_update(
         &mut self,
         sim: &mut Simulation,
@@ -98,6 +106,8 @@ impl Joints<'_, '_> {
         }
         let body = |entity| {
             let is_suspended = sim.registry.suspended.contains(&entity);
+            // A collider without a `RigidBody` has a static body in the engine, which a joint may
+            // use.
             let id = sim.registry.body_or_scenery(entity).filter(|_| !is_suspended)?;
             Some((id, sim.engine.body(id)?.pose()))
         };

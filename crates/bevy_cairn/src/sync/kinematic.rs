@@ -1,6 +1,8 @@
 //! Gives each kinematic body whose `Transform` is animated the velocity that takes the body to that
-//! `Transform`, so that it pushes and carries other bodies. It reads the hierarchy and the clocks,
-//! and writes the registry's kinematic targets, the engine and the body's pose.
+//! `Transform`, its *target*, so that it pushes and carries other bodies. A body that is too far
+//! from its target is teleported instead, and one whose target is invalid is removed and reported.
+//! `sync::motion` sets the targets. This file reads the hierarchy and the clocks, and writes the
+//! registry's kinematic targets, the engine, and the body's `Position`, `Rotation` and `BodyLink`.
 //!
 //! A move that is made in the fixed loop is covered in one step. A move that is made once a frame
 //! is spread over the length of that frame, so a steady animation gives a steady velocity at any
@@ -34,8 +36,8 @@ pub(crate) fn detect_frame_moves(
     }
 }
 
-/// Runs at the end of a tick of the fixed loop, so that moves within the loop do not count as moves
-/// of a frame.
+/// Runs at the end of each *tick*, or pass, of the fixed loop. It notes each body's pose, so that
+/// `detect_frame_moves` does not take a move within the loop for a move of the frame.
 pub(crate) fn skip_tick_moves(mut registry: ResMut<Registry>, hierarchy: Hierarchy) {
     registry
         .kinematic_targets
@@ -50,7 +52,8 @@ pub(crate) fn drive_to_targets(
     mut bodies: Query<(&mut BodyLink, &mut Position, &mut Rotation)>,
     (time, fixed): (Res<Time>, Option<Res<Time<Fixed>>>),
 ) {
-    // `time_left` is in the app's time, and physics may run slower than that.
+    // `time_left` is in the app's time, and physics may run slower than that, so it is counted in
+    // ticks. Without a fixed loop the tick is infinite, and every move takes one step.
     let tick =
         fixed.map(|fixed| fixed.delta_secs()).filter(|&tick| tick > 0.0).unwrap_or(f32::INFINITY);
     let Simulation { engine, registry, .. } = &mut sim;
@@ -74,6 +77,7 @@ pub(crate) fn drive_to_targets(
         let result = if state.phase != Phase::Arrived(target)
             && linear.length().max(angular.length()) <= MAX_SPEED
         {
+            // `Arrived` marks the last step of the move. The next one removes its rounding error.
             state.phase = if steps > 1.0 { state.phase } else { Phase::Arrived(target) };
             engine.set_velocity(id, velocity)
         } else {

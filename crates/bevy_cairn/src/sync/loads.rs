@@ -1,5 +1,6 @@
-//! Hands forces and impulses to the engine. It reads the `Constant…` components and empties each
-//! body's `Loads`.
+//! Hands *loads*, which are forces, impulses and accelerations, to the engine before each step. It
+//! reads the `Constant…` components, empties each body's list of `Loads`, and reports a bad load as
+//! a fault. In the body's `BodyLink` it keeps a hash of the constant loads.
 
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
@@ -38,7 +39,11 @@ pub(crate) fn apply_loads(
                 [$(constants.$index.map_or(Vec3::ZERO, |load| load.0)),*]
             };
         }
+        // Each is a linear and an angular vector in world axes, and then the same in the body's
+        // axes.
         let (forces, accelerations) = (read!(0 1 2 3), read!(4 5 6 7));
+        // Constant loads wake a body only when they change. Otherwise, like gravity, they let it
+        // sleep.
         let digest =
             crate::math::digest(forces.iter().chain(&accelerations).flat_map(|load| load.as_ref()));
         let changed =
@@ -72,7 +77,9 @@ pub(crate) fn apply_loads(
     }
 }
 
-/// Applies one load, with accelerations turned into forces and an offset into a torque.
+/// Applies one load, with accelerations turned into forces and an offset into a torque. All its
+/// vectors are in world axes. `offset` leads from the body's origin to where `linear` acts, and
+/// `None` is the centre of mass.
 fn apply(
     engine: &mut Engine,
     id: BodyId,

@@ -1,5 +1,7 @@
-//! Works out a body's mass from its colliders and from the components that override them. It reads
-//! those components, and writes the body's description in the engine.
+//! Works out a body's mass, inertia and centre of mass from its colliders and from the components
+//! that override them. `reconcile` calls it once the colliders are in the engine. It reads those
+//! components, and writes the body's description in the engine, where a value of `None` leaves the
+//! engine to sum the colliders itself.
 
 use bevy::ecs::query::QueryData;
 use bevy::ecs::system::SystemParam;
@@ -13,7 +15,8 @@ use crate::body::{
 use crate::collider::Sensor;
 use crate::engine::entity;
 
-/// The components on a body or a collider that override the mass of that entity's collider.
+/// The components on a body or a collider that override the mass of that entity's collider. Each
+/// `NoAuto…` marker on a body keeps the colliders on its descendants out of one property.
 #[derive(QueryData)]
 struct MassComponents {
     mass: Option<&'static Mass>,
@@ -67,11 +70,14 @@ impl Masses<'_, '_> {
         desc.center_of_mass = components.center.map(|center| center.0);
 
         let is_own = |collider: &ColliderRef| collider.desc().user_data == owner.to_bits();
+        // The mass components of a collider on a descendant, unless it is a sensor.
         let of_child = |collider: ColliderRef| {
             let components = self.components.get(entity(collider.desc().user_data)?).ok()?;
             (!is_own(&collider) && !components.sensor).then_some(components)
         };
-        // The engine adds up plain colliders by itself, and refuses a mass that makes no sense.
+        // The engine adds up colliders by itself, but knows nothing of the components. So the sum
+        // is made here if the body has colliders on descendants and there is any override. A
+        // negative or NaN `Mass` is passed on as it is, for the engine to refuse.
         let must_sum = body.colliders().filter_map(of_child).any(|child| {
             !child.is_empty()
                 || !components.is_empty()
@@ -80,6 +86,7 @@ impl Masses<'_, '_> {
         });
         if must_sum && desc.mass.is_none_or(|mass| mass >= 0.0) {
             let (mut own, mut others) = (None, Vec::new());
+            // `shape` is the collider's mass properties at a density of one, in its own frame.
             for (collider, shape) in body.collider_masses() {
                 let (desc, mass) = (collider.desc(), shape.mass * collider.desc().density);
                 if is_own(&collider) && desc.role != Role::Sensor {
@@ -90,6 +97,7 @@ impl Masses<'_, '_> {
                 );
             }
             let rest = MassProperties::combined(others.into_iter());
+            // The `Mass` of a body with no collider of its own is distributed like the rest.
             let own = own.unwrap_or_else(|| components.apply(rest, 0.0));
             if rest.mass > 0.0 {
                 combine(&mut desc, &components, own, rest);
@@ -102,7 +110,8 @@ impl Masses<'_, '_> {
 
 /// Sets the whole body's mass properties in `desc`, which comes with the values of the body's own
 /// components. `own` is the mass on the body's entity, and `rest` is the mass of the colliders on
-/// its descendants.
+/// its descendants, both in the body's frame. If the entity has no mass of its own, its
+/// `CenterOfMass` and `AngularInertia` stand for the whole body.
 fn combine(
     desc: &mut BodyDesc,
     components: &MassComponentsItem,

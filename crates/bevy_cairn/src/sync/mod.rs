@@ -1,15 +1,19 @@
 //! Carries the game's edits from the ECS to the engine, and the results of a step back.
 //!
-//! Changes and removals only mark an entity as dirty. [`reconcile()`] then reads what that entity
-//! is *now* and makes the engine agree, so the order in which components came and went does not
-//! matter. Poses and velocities, which change all the time, take the short path of
-//! [`track_motion`].
+//! Changes and removals only mark an entity as *dirty*, in the `Registry` resource, which also
+//! holds the engine's id for each entity. [`reconcile()`] then reads what that entity is *now* and
+//! makes the engine agree, so the order in which components came and went does not matter. Poses
+//! and velocities, which change all the time, skip that: [`track_motion`] hands them straight to
+//! the engine. Bad input is left out of the engine, and reported as a *fault*.
 //!
 //! | When | Modules |
 //! |---|---|
 //! | Each time physics runs | `required`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `fields` |
 //! | Before a step | `motion`, `kinematic`, `loads`, `custom` |
 //! | After a step | `writeback`, `custom`, `transforms`, `exact` |
+//!
+//! Those modules share `change_ticks`, `hierarchy` and `simulation`. `scenes` runs when a scene has
+//! been spawned.
 
 mod bodies;
 mod change_ticks;

@@ -1,6 +1,11 @@
-//! Hands the poses and velocities that the game has changed to the engine. It compares `Transform`,
-//! `Position`, `Rotation` and the velocities with their copies in the `BodyLink`, and writes the
-//! engine, the link, `Position`, `Rotation` and the kinematic targets.
+//! Hands the poses and velocities that the game has changed to the engine, each time physics runs
+//! and again just before a step. It compares `Transform`, `Position`, `Rotation` and the velocities
+//! with their copies in the body's `BodyLink`. It writes the engine, the link, `Position`,
+//! `Rotation` and the registry's lists, and removes and reports a body whose values are invalid.
+//!
+//! A new pose is a teleport, except for a kinematic body that has no velocity of its own and was
+//! moved by its `Transform`. That pose becomes its *target*, which `sync::kinematic` makes it
+//! follow.
 
 use bevy::prelude::*;
 use cairn_physics::{Velocity, WorldPose};
@@ -49,9 +54,10 @@ pub(crate) fn track_motion(
     time: If<Res<Time<Physics>>>,
 ) {
     for_each_changed!(scanner, queries.p0(), ChangedBy::Game, |entity| edited.push(entity));
+    // A link is marked as changed when, for example, an ancestor of its body has moved.
     for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| edited.push(entity));
-    // A child's pose takes its last digits from where the engine has its root. So roots are moved last,
-    // or the result would depend on the order of the query.
+    // A child's `f64` position is computed from where the engine has its root, the ancestor without
+    // a parent. So roots are moved last, or the result would depend on the order of the query.
     edited.sort_by_cached_key(|&entity| !hierarchy.has_parent(entity));
     // The first run in a pause finds the kinematic moves that were made before the pause. Those
     // moves wait for the next step, as they would have without the pause. Later moves are
@@ -63,12 +69,14 @@ pub(crate) fn track_motion(
     while let Some(row) = rows.fetch_next() {
         let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;
         let link = link.bypass_change_detection();
+        // A placeholder asks for the value to be taken from the `Transform`.
         let unset = [*position == Position::PLACEHOLDER, *rotation == Rotation::PLACEHOLDER];
         if unset != [false; 2] {
             link.forget_transform();
         }
         let position_edited = !unset[0] && !same_bits(position.0, link.position.0);
         let rotation_edited = !unset[1] && !same_bits(rotation.0, link.rotation.0);
+        // The `Transform` must then be written from the new pose, even if no step moves the body.
         if position_edited || rotation_edited {
             sim.registry.stale_transforms.push(entity);
         }
@@ -76,6 +84,8 @@ pub(crate) fn track_motion(
         let velocity_edited =
             !same_bits(linear.0, link.linear) || !same_bits(angular.0, link.angular);
         let dragged = edited_in_pause && !link.has_seen(transform);
+        // With `custom_integration` the game moves the body, so its velocity components are
+        // ignored.
         let may_follow = !(position_edited || rotation_edited || unset != [false; 2] || dragged)
             && (velocity == Velocity::ZERO || link.custom_integration);
         let interrupted = link.follows_target && !may_follow;
@@ -84,7 +94,9 @@ pub(crate) fn track_motion(
             link.forget_transform();
         }
 
-        // `placed` is the position that the hierarchy gives the body, if that is to be taken.
+        // `placed` is the `f64` position that the `Transform`s give the body, if they set its
+        // position. `edited` says that the engine needs an update even if the pose and velocity are
+        // the same.
         let (mut edited, mut placed) = (interrupted, None);
         if !link.has_seen(transform) {
             let (old, world) = (link.transform.replace(*transform), hierarchy.rooted(entity));
@@ -109,6 +121,7 @@ pub(crate) fn track_motion(
                     rotation.0 = exact.rotation;
                 }
             }
+            // The stretch is the body's scale, mirror and shear in the world.
             edited |= sim.set_stretch(entity, link, world.rest.stretch);
         }
 
@@ -120,7 +133,8 @@ pub(crate) fn track_motion(
         }
         (link.position, link.rotation) = (*position, *rotation);
         link.note_velocity(velocity);
-        // The link of an entity that was hidden from queries may be out of date.
+        // A body that is not in the engine is left to `reconcile`. The link's id is not enough to
+        // tell, since it may be out of date if the entity was disabled.
         let Some(id) = link.id.filter(|&id| sim.registry.body(entity) == Some(id)) else {
             sim.registry.dirty.insert(entity);
             continue;

@@ -1,5 +1,9 @@
-//! Makes the engine agree with the dirty entities: bodies first, then colliders, masses and joints.
-//! It empties the registry's dirty lists, and writes the engine and the faults.
+//! Makes the engine agree with the *dirty* entities, whose components may have changed, each time
+//! physics runs: bodies first, then colliders, masses and joints. It empties the dirty lists of the
+//! *registry*, which also holds the engine's id for each entity. It writes the engine, the
+//! registry, and the components that physics derives, such as `ColliderOf` and `ComputedMass`.
+//!
+//! An entity with bad input is *rejected*: its body leaves the engine, and a fault is reported.
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::prelude::*;
@@ -13,7 +17,7 @@ use super::{Hierarchy, Simulation};
 use crate::error::FaultKind;
 use crate::registry::{Ids, Registry};
 
-/// Makes the engine agree with every dirty entity, which is one whose components may have changed.
+/// Makes the engine agree with every dirty entity.
 pub(crate) fn reconcile(
     mut sim: Simulation,
     mut bodies: Bodies,
@@ -41,6 +45,8 @@ pub(crate) fn reconcile(
         reject_on_error(&mut sim, &mut bodies, entity, result);
     }
 
+    // A collider depends on its ancestors for its body, place and material, so those in a dirty
+    // subtree are dirty too. The same walk lists the bodies that lie below another body.
     let Registry { dirty_subtrees, bodies: known, nested_bodies, .. } = &mut *sim.registry;
     hierarchy.visit_below(dirty_subtrees.drain(..), |entity| {
         if colliders.has(entity) {
@@ -62,10 +68,12 @@ pub(crate) fn reconcile(
         let result = masses.reconcile(&mut sim, entity);
         reject_on_error(&mut sim, &mut bodies, entity, result);
     }
+    // An entity that was not rejected this time has no fault any more.
     let accepted = dirty.iter().filter(|entity| !rejected.contains(*entity));
     accepted.for_each(|&entity| sim.faults.clear(entity, FaultKind::BodyOrCollider));
 
     joints.reconcile(&mut sim, &ids);
     sim.engine.apply_edits();
+    // The engine has now computed the masses, so they can be written to the ECS.
     dirty_masses.iter().for_each(|&entity| bodies.finish(&mut sim, entity));
 }

@@ -1,5 +1,6 @@
-//! Puts back the components that `RigidBody` requires, if the game has removed any. It inserts the
-//! body's `RigidBody` and `Transform` again, and Bevy then adds whatever is missing.
+//! Puts back the components that `RigidBody` requires, if the game has removed any, before physics
+//! reads the bodies. It inserts the body's `RigidBody` and `Transform` again, and Bevy then adds
+//! whatever is missing.
 
 use bevy::prelude::*;
 
@@ -12,7 +13,8 @@ type Incomplete = Or<(
     Or<(Without<ComputedMass>, Without<ComputedAngularInertia>, Without<ComputedCenterOfMass>)>,
 )>;
 
-/// Gives bodies back the required components that the game has removed.
+/// Gives bodies back the required components that the game has removed. A missing `Transform` comes
+/// back as physics last saw it, from the copy in the `BodyLink`.
 pub(crate) fn restore_required_components(
     world: &mut World,
     bodies: &mut QueryState<

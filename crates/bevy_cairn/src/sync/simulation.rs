@@ -1,4 +1,9 @@
-//! The system parameter through which sync changes the engine.
+//! The system parameter through which `sync`, which copies the game's edits from the ECS, changes
+//! the engine. Its methods keep the engine, the registry and a body's `BodyLink` consistent.
+//!
+//! The *registry* holds the engine's id for each entity, and the lists of entities to look at
+//! again. A `BodyLink` is the component in which a body keeps what physics last knew of it. A
+//! *fault* is bad input, which the game is told of by a `PhysicsError`.
 
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
@@ -19,6 +24,7 @@ pub(crate) struct Simulation<'w> {
 }
 
 impl Simulation<'_> {
+    /// Read access for finding an entity's position in `f64`.
     pub fn locator(&self) -> Locator<'_> {
         Locator { engine: &self.engine, registry: &self.registry }
     }

@@ -1,9 +1,12 @@
-//! Writes the `Transform` of each body whose pose has changed. It reads the registry's lists of
-//! such bodies and empties them, and updates their `BodyLink`s.
+//! Writes the `Transform` of each body whose pose has changed, at the end of each run of physics.
+//! Such a `Transform` is *stale* until then. It reads the registry's lists of such bodies and
+//! empties them, and updates their `BodyLink`s, the list of bodies below other bodies, and
+//! `WritebackTicks`.
 //!
-//! A `BodyLink` is the component in which a body keeps what physics last knew of it. A *digest* is
-//! a hash of the ancestors' placement, and *stretch* is the part of that placement that is not
-//! rigid.
+//! A `BodyLink` is the component in which a body keeps what physics last knew of it, including the
+//! pose to write. A *digest* is a hash of the parent's placement in the world, or zero without a
+//! parent, by which a later move of an ancestor is noticed. *Stretch* is the part of that placement
+//! that is not rigid.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
@@ -31,12 +34,14 @@ pub(crate) fn write_transforms(
     (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut due: Local<Vec<(usize, Entity)>>,
 ) {
+    // This tick tells these writes from the game's edits.
     written.transforms = ticks.this_run();
     let registry = &mut *registry;
     let (mut links, _) = queries.p1();
     registry.stale_transforms.iter().for_each(|&entity| mark_stale(&mut links, entity));
     update_nested_bodies(registry, &mut links, &kinds, &parents);
 
+    // The bodies are found from the lists or, if many moved, by a pass over all of them.
     let search = std::mem::take(&mut registry.search);
     let listed = registry.stepped.iter().chain(&registry.stale_transforms).copied();
     search.visit(&mut queries.p0(), listed.clone(), |(mut link, transform)| {
@@ -68,6 +73,8 @@ pub(crate) fn write_transforms(
         };
         let (link, locator) =
             (link.bypass_change_detection(), Locator { engine: &engine, registry });
+        // The offset from the parent is taken in `f64`, so that it keeps its digits far from the
+        // origin.
         let outer = parent.pose(locator, &exact);
         let local = outer.inverse_transform_point(locator.unround(entity, link.position.0, None));
         let position = Mat3A::from(parent.rest.stretch.inverse()) * local;
@@ -86,8 +93,8 @@ fn mark_stale(links: &mut Query<&mut BodyLink>, entity: Entity) {
 }
 
 /// Deals with bodies below a body that has moved. A dynamic body stays where it is, so its
-/// `Transform` becomes stale. A static or kinematic body keeps its `Transform`, and so is taken
-/// along.
+/// `Transform` becomes stale. A static or kinematic body keeps its `Transform`, and the next sync
+/// moves it to where that now puts it. Bodies that are no longer below another leave the list.
 fn update_nested_bodies(
     Registry { stale_transforms, nested_bodies, .. }: &mut Registry,
     links: &mut Query<&mut BodyLink>,

@@ -1,5 +1,10 @@
 //! Copies the results of a step from the engine to the ECS: poses, velocities, bounds, `Sleeping`
-//! and the state of joints. Only what has moved is touched.
+//! and the state of joints. Only the bodies that have moved are touched, and `sync::transforms`
+//! writes their `Transform`s later, from the registry's lists and the flags that are set here. It
+//! also disables and reports broken joints, removes and reports bodies that left the engine's
+//! limits, and updates the bounds of teleported bodies.
+//!
+//! A body's `BodyLink` gets a copy of each value, so that it is not taken for an edit by the game.
 
 use std::sync::Mutex;
 
@@ -32,6 +37,7 @@ pub(crate) fn write_bodies(
     mut deferred: Local<Mutex<Vec<DeferredWrite>>>,
     mut commands: Commands,
 ) {
+    // This tick tells these writes from the game's edits.
     written.bodies = ticks.this_run();
     let (engine, search) = (&**sim.engine, MovedBodySearch::after(sim.engine.stats()));
     let moved = || engine.moved_bodies().filter_map(|body| entity(body.desc().user_data));
@@ -39,7 +45,8 @@ pub(crate) fn write_bodies(
     if search == MovedBodySearch::ByList {
         sim.registry.stepped.extend(moved());
     }
-    // The threads share this list under a lock, but few bodies need it.
+    // `visit` may run on several threads, and on bodies that did not move. The threads share this
+    // list under a lock, but few bodies need it.
     let shared = &*deferred;
     search.visit(&mut queries.p0(), moved(), |row| {
         let (entity, mut link, (mut position, mut rotation), (mut linear, mut angular), aabb) = row;
@@ -49,7 +56,8 @@ pub(crate) fn write_bodies(
         let pose = body.pose();
         (link.position, link.rotation) = (Position(pose.position.into()), Rotation(pose.rotation));
         (*position, *rotation) = (link.position, link.rotation);
-        // A kinematic body without a velocity of its own has its `Transform` from the game.
+        // A kinematic body without a velocity of its own follows the `Transform` that the game
+        // sets, so neither that nor its velocity is written.
         if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
             link.note_velocity(body.velocity());
             Velocity { linear: linear.0, angular: angular.0 } = body.velocity();
@@ -95,7 +103,8 @@ pub(crate) struct DeferredWrite {
     toggled: bool,
 }
 
-/// Rejects the bodies that the step would have taken beyond the engine's limits.
+/// Removes from the engine, and reports, the bodies that the step would have taken beyond the
+/// engine's limits.
 pub(crate) fn reject_runaway_bodies(mut sim: Simulation, mut links: Query<&mut BodyLink>) {
     let runaway = |&id| entity(sim.engine.body(id)?.desc().user_data);
     for entity in sim.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {

@@ -1,9 +1,10 @@
 //! Predicts the time of a step from the times of earlier ones.
 //!
-//! From its plan to its end, a step takes `time_scale · (weights ⋅ terms)`, with the terms of its
+//! A step is *planned*, or given its substeps and refinement, after collision detection. From then
+//! to its end it takes `time_scale · (weights ⋅ terms)` seconds, with the terms of its
 //! [`WorkCounts`]. The weights give the relative cost of each kind of work, and change slowly. The
 //! time scale is the slowness of the machine, which may change at any moment. So the two are
-//! estimated separately.
+//! estimated separately: the weights by a Kalman filter, and the time scale from recent steps.
 
 use std::collections::VecDeque;
 
@@ -19,8 +20,8 @@ const NOISE: f32 = 0.2;
 /// A step that takes this many times as long as its neighbours is a stall, or part of a slow spell.
 const STALL: f32 = 1.5;
 
-/// The variance by which the logarithm of a weight drifts in a step of the filter, as scenes
-/// change.
+/// The process noise of the Kalman filter, which lets the weights change as scenes do. Each update
+/// moves the covariance this share of the way back to its initial value.
 const DRIFT: f32 = 1e-4;
 
 /// The initial weights, in the order of `WorkCounts::terms`. Refinement starts cheap, so that it is
@@ -72,8 +73,8 @@ impl Forecast {
         self.rates.inner(counts.terms())
     }
 
-    /// The units of refinement that can be done in this time. The cast saturates, so refinement
-    /// that costs nothing is unlimited.
+    /// The units of refinement that can be done in this time. The cast saturates, so the result is
+    /// unlimited if refinement costs nothing, and zero if the time is negative.
     pub fn refinement_in(&self, seconds: f32) -> u32 {
         (seconds / self.rates.w) as u32
     }
@@ -81,6 +82,7 @@ impl Forecast {
 
 /// The estimated weights, and the recent steps from which the time scale is estimated.
 pub struct CostModel {
+    /// The relative cost of one unit of each term of [`WorkCounts`].
     weights: Vec4,
     /// The covariance of the logarithms of the weights.
     covariance: Mat4,
@@ -95,12 +97,14 @@ impl Default for CostModel {
 }
 
 impl CostModel {
+    /// The forecast for the next step. Before the first sample, every time in it is zero.
     pub fn forecast(&self) -> Forecast {
         let time_scale = upper_estimate(self.samples.iter().map(|sample| self.time_scale(sample)));
         let collision = upper_estimate(self.samples.iter().map(|sample| sample.collision));
         Forecast { collision, rates: self.weights * time_scale }
     }
 
+    /// Remembers a step that has ended, and refits the weights to it.
     pub fn learn(&mut self, sample: Sample) {
         if let Some(&before) = self.samples.front() {
             self.fit_weights(&before, &sample);
@@ -115,8 +119,8 @@ impl CostModel {
     }
 
     /// Updates the weights by an extended Kalman filter on their logarithms. Two steps in a row
-    /// should show the same time scale, so where their work differs, `ln(scale₂ / scale₁)` is the
-    /// error of the weights.
+    /// should show the same time scale, so where their work differs, the logarithm of the ratio of
+    /// their time scales is the filter's innovation.
     fn fit_weights(&mut self, before: &Sample, after: &Sample) {
         let costs = [before, after].map(|sample| self.weights * sample.counts.terms());
         let totals = costs.map(Vec4::element_sum);
@@ -127,10 +131,11 @@ impl CostModel {
         if (totals[1] / totals[0]).ln().abs() < NOISE || !innovation.is_finite() {
             return;
         }
+        // The derivative of ln(totals[1] / totals[0]) by the logarithms of the weights.
         let jacobian = costs[1] / totals[1] - costs[0] / totals[0];
         let cross_covariance = self.covariance * jacobian;
-        // The innovation counts as noise too, as under Student's t, so that a stall has little
-        // effect.
+        // The squared innovation is added to the measurement's variance, as for noise with the
+        // heavy tails of Student's t, so that a stall has little effect.
         let gain = cross_covariance
             / (jacobian.inner(cross_covariance) + NOISE * NOISE + innovation * innovation);
         self.weights *= (gain * innovation).exp();

@@ -1,5 +1,6 @@
-//! Chooses each step's substeps and refinement from what earlier steps cost. It reads no clock and
-//! no ECS data.
+//! Chooses each step's substeps and refinement from what earlier steps cost. `budget::frame` asks
+//! for a plan after collision detection, and reports the cost after the step. This code reads no
+//! clock and no ECS data.
 //!
 //! Refinement is the second solve of islands that the usual solver cannot hold. *Essential*
 //! refinement is done under any plan, and the rest is *optional*. Each plan is made afresh from a
@@ -52,11 +53,13 @@ pub(super) struct Governor {
 }
 
 impl Governor {
-    /// The most work that fits in the seconds that are `left` of the frame, with room for the
-    /// essential work of the steps that are `waiting`. Optional refinement gives way first, and
-    /// then substeps.
+    /// The most work that fits in the seconds that are `left` of the frame's budget. Time is set
+    /// aside for `waiting` more steps in this frame, each without optional refinement. Optional
+    /// refinement gives way first, and then substeps. A `refinement` of zero still leaves the
+    /// essential part.
     pub fn plan(&self, workload: Workload, left: f32, waiting: u32) -> Work {
         let (forecast, mut work) = (self.costs.forecast(), workload.wanted);
+        // The seconds that this step may take, if each waiting step has this many substeps.
         let time_with =
             |substeps| left - waiting as f32 * self.step_time(&forecast, workload, substeps);
         let solve = |substeps, refinement| forecast.solve(workload.counts(substeps, refinement));

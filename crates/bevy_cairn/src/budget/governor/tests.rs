@@ -1,4 +1,5 @@
-//! Tests the governor on simulated machines, whose prices it is not told.
+//! Tests the governor, which chooses each step's substeps and refinement to fit a time budget. The
+//! machines are simulated: a step's time is computed from prices that the governor is not told.
 
 use fastrand::Rng;
 
@@ -6,11 +7,12 @@ use super::*;
 
 const MS: f32 = 1e-3;
 
-/// Seconds for each item in collision, in assembly and in a substep, and for a unit of refinement.
+/// The seconds that one body, contact or joint costs in collision detection, in assembly and in one
+/// substep, and then the seconds for one unit of refinement.
 type Prices = [f32; 4];
 
-/// Four machines: one near the prior, one where refinement is dear, one where it is cheap, and one
-/// where only substeps and refinement cost anything.
+/// Four machines: one near the governor's initial estimate, one where refinement is dear, one where
+/// it is cheap, and one where only substeps and refinement cost anything.
 const MACHINES: [Prices; 4] = [
     [2e-7, 1e-7, 4e-8, 3e-8],
     [2e-7, 1e-7, 4e-8, 2e-7],
@@ -21,8 +23,11 @@ const MACHINES: [Prices; 4] = [
 /// What a scene asks of a step.
 #[derive(Clone, Copy)]
 struct Load {
+    /// The number of awake bodies, contacts and joints.
     size: usize,
+    /// The units of refinement that are done whatever the plan.
     essential: u32,
+    /// The units of refinement that the plan may cut.
     optional: u32,
     /// A factor on the time of everything.
     slowness: f32,
@@ -30,6 +35,7 @@ struct Load {
 
 const STEADY: Load = Load { size: 2000, essential: 0, optional: 50_000, slowness: 1.0 };
 
+/// What a step took in seconds, the work that it was allowed, and whether it lost any work.
 struct Outcome {
     time: f32,
     work: Work,
@@ -57,8 +63,9 @@ fn run(prices: Prices, budget: f32, loads: &[Load]) -> Vec<Outcome> {
     loads.iter().map(step).collect()
 }
 
-/// 10,000 steps with 10% of noise either way. Every 250 the scene changes in size and in what it
-/// asks for, and in some of those spells it asks only now and then.
+/// 10,000 steps whose times vary by 10% either way. Every 250 steps the scene changes in size and
+/// in the optional refinement that it asks for, and in some of those spells it asks only now and
+/// then.
 fn game(seed: u64) -> Vec<Load> {
     let (mut rng, mut loads) = (Rng::with_seed(seed), Vec::new());
     for _ in 0..40 {
@@ -83,6 +90,7 @@ fn sorted_times(outcomes: &[Outcome]) -> Vec<f32> {
 fn a_budget_a_quarter_above_the_least_work_is_kept_in_all_but_one_frame_of_a_thousand() {
     for (prices, seed) in MACHINES.into_iter().flat_map(|prices| [1, 2, 3].map(|s| (prices, s))) {
         let game = game(seed);
+        // The 99th percentile of the time of a step with every cut made.
         let least = sorted_times(&run(prices, 0.0, &game))[9900];
         for budget in [1.25, 1.6, 2.5].map(|factor| factor * least) {
             let outcomes = run(prices, budget, &game);

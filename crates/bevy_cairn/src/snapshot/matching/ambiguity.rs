@@ -1,8 +1,9 @@
-//! Refuses a restore if an unpaired entity of the snapshot and one of the world may be the same
-//! object, which the restore would duplicate or wrongly despawn.
+//! Refuses to restore a snapshot from another run of the app if an unpaired entity of the snapshot
+//! and one of the world may be the same object, which the restore would duplicate or wrongly
+//! despawn. The check runs after all that can be recognised has been *paired*, and it only reads.
 //!
 //! An *id* is a [`PhysicsId`]. An entity is *tracked* if snapshots hold its components, and *solid*
-//! if it has a body or a collider.
+//! if its role is `Moving` or `Fixed`: it has a body, a collider, or a field such as water.
 
 use bevy::prelude::*;
 use cairn_physics::Error;
@@ -39,7 +40,8 @@ impl Candidates<'_> {
     /// Fails if the snapshot and the world both have unpaired entities without ids that could stand
     /// for each other. Entities that are left over on only one side are spawned or despawned.
     pub fn check_unpaired(&self, pairs: &Pairs) -> Result<(), Error> {
-        // The roles of the snapshot's entities for which the world has no match.
+        // Whether the world lacks a match for a solid entity of the snapshot, and for one that is
+        // neither solid nor a joint.
         let (mut lacks_solid, mut lacks_other) = (false, false);
         for record in &self.contents.records {
             if record.id.is_none() && record.is_tracked() && !pairs.has(record.entity) {
@@ -56,7 +58,7 @@ impl Candidates<'_> {
                 && self.is_available(record.entity, pairs)
                 && !self.is_under_unpaired_id(record.entity, pairs);
             match self.present_signature(record.entity).role {
-                // The constructor may yet build the colliders that the world lacks.
+                // This entity's colliders are still to be built, and may be those that are missing.
                 _ if lacks_solid && entity.contains::<ColliderConstructorHierarchy>() => true,
                 Role::Moving | Role::Fixed => is_unpaired && lacks_solid,
                 Role::Other => {

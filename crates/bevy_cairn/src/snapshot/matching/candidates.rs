@@ -1,7 +1,9 @@
-//! Indexes the entities of a snapshot and of the world, so that they can be paired by *signature*:
-//! their name, kind, shape and `Transform`.
+//! Indexes the entities of a snapshot and of the world, so that a restore can pair those that have
+//! no `PhysicsId` by *signature*: their name, kind, shape and `Transform`. It only reads.
+//! `similarity` does the pairing, and `ambiguity` checks what is left.
 //!
-//! A *record* holds an entity's id, name and place in the hierarchy.
+//! A *record* holds an entity's id, name and place in the hierarchy. There is one for each
+//! *tracked* entity, whose components snapshots hold, and for each of their ancestors.
 
 use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityIndexSet};
@@ -42,6 +44,7 @@ impl<'a> Candidates<'a> {
     ) -> Self {
         let roots = present_records.iter().filter(|it| it.parent.is_none()).map(|it| it.entity);
         let roots: EntityIndexSet = roots.chain(named_roots).collect();
+        // Each call gives the snapshot's values of one component, whose type is inferred.
         let (bodies, colliders) = (contents.values(), contents.values());
         let (joints, transforms) = (contents.values(), contents.values());
         let (gravities, winds, waters) = (

@@ -1,8 +1,9 @@
-//! Matches the entities of a snapshot with those of the world. The only change to the world is that
-//! missing entities are spawned.
+//! Matches the entities of a snapshot with those of the world, at the start of a restore. The only
+//! change to the world is that missing entities are spawned.
 //!
 //! An `Entity` is valid only in the *run*, the life of one app, that made it, and only until it is
-//! despawned. Other entities are matched by [`PhysicsId`], and failing that by [`signature`].
+//! despawned. Where it is no longer valid, an entity is matched by its *id*, a [`PhysicsId`], and
+//! failing that by its [`signature`]: its name, kind, shape and `Transform`.
 //!
 //! A snapshot holds the components of the [*tracked*](Tracked) entities. It has a *record* for each
 //! tracked entity, followed by one for each of their other ancestors.
@@ -32,6 +33,7 @@ use crate::identity::PhysicsId;
 /// the snapshot's entities.
 #[derive(Default)]
 pub(super) struct Matching {
+    /// The world's entity for each entity of the snapshot.
     pub map: EntityMap,
     /// The tracked entities of the world that match no entity of the snapshot.
     pub unmatched: Vec<Entity>,
@@ -78,8 +80,9 @@ impl Matching {
         Ok(Self { map: EntityMap { entities, is_foreign }, unmatched, matched, tick })
     }
 
-    /// The entities that one of the game's own disabling components has hidden or shown since the
-    /// snapshot. Call this after the components have been restored.
+    /// The entities that one of the game's own disabling components, which a restore leaves alone,
+    /// may have hidden from queries or shown since the snapshot. The engine must be told of them
+    /// again. Call this after the components have been restored.
     pub fn toggled(&self, world: &mut World) -> Vec<Entity> {
         if self.matched.is_empty() && self.unmatched.is_empty() {
             return Vec::new();
@@ -93,8 +96,8 @@ impl Matching {
 
 /// Pairs the snapshot's entities with the world's, by the surest evidence first: a known entity
 /// that still has its id, an id alone, a known entity alone, and last the signature. An entity is
-/// *known* if [`RestoreHistory::find`] gives it. `is_foreign` says that the snapshot is of another
-/// run.
+/// *known* if it still lives or an earlier restore has paired it, as [`RestoreHistory::find`]
+/// tells. `is_foreign` says that the snapshot is of another run.
 fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Result<Pairs, Error> {
     let Contents { origin, records, .. } = contents;
     let history = world.resource::<RestoreHistory>();
@@ -111,13 +114,15 @@ fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Resul
         pairs.join(record.entity, entity);
     }
 
-    // Even in the snapshot's own run, the game may have spawned the level again.
+    // Records without an id that are still unpaired need signatures. That happens in the snapshot's
+    // own run too, if the game has spawned the level again.
     let without_id = || records.iter().filter(|record| record.id.is_none());
     if without_id().all(|record| pairs.has(record.entity)) {
         return Ok(pairs);
     }
-    // If an earlier restore has paired an entity without an id, and that entity still lives, then
-    // the level has not been replaced since that restore.
+    // Leftovers are checked for ambiguity only in a snapshot of another run. Even then there is no
+    // need if an entity without an id is known from an earlier restore, since the level has not
+    // been replaced since.
     let may_be_ambiguous = is_foreign && !without_id().any(|record| pairs.has(record.entity));
     let present = world.run_system_cached(record_entities).unwrap_or_default();
     let mut named =

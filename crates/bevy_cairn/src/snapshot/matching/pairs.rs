@@ -1,4 +1,5 @@
-//! A one-to-one pairing of a snapshot's entities with the world's, as it is built up.
+//! A one-to-one pairing of a snapshot's entities (*stored*) with the world's (*present*), which a
+//! restore builds up to learn which entity stands for which. It does not touch the world.
 
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;

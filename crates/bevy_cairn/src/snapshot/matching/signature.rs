@@ -1,5 +1,6 @@
-//! The features by which an entity that has no `PhysicsId` is recognised: its name, kind, shape and
-//! `Transform`.
+//! The features by which the restore of a snapshot recognises an entity that has no `PhysicsId`:
+//! its name, kind, shape and `Transform`. They are plain values, which `similarity` compares
+//! between the snapshot's entities and the world's.
 
 use bevy::prelude::*;
 
@@ -12,7 +13,8 @@ use crate::joint::Joint;
 pub(super) enum Role {
     /// A dynamic or kinematic body.
     Moving,
-    /// A static body, or a collider or a field without a body on the same entity.
+    /// A static body, or a collider or a field (gravity, wind or water) without a body on the same
+    /// entity.
     Fixed,
     Joint,
     /// None of the others: a parent, a bone, a wheel and the like.
@@ -24,7 +26,8 @@ pub(super) enum Role {
 pub(super) enum Criterion {
     /// Every part. A moving body never passes this criterion.
     Place,
-    /// All but the `Transform`. The entity must have a name, or be tracked and have a parent.
+    /// All but the `Transform`. The entity must have a name, or else have a parent and be
+    /// *tracked*, which means that snapshots hold its components.
     Shape,
     /// Only the name.
     Name,
@@ -35,7 +38,8 @@ pub(super) enum Criterion {
 pub(super) struct Signature<'a> {
     pub name: Option<&'a str>,
     pub role: Role,
-    /// The bounds of the collider's shape, in millimetres.
+    /// The least and greatest corner of the collider's unscaled shape in its own frame, in
+    /// millimetres.
     pub bounds: Option<[IVec3; 2]>,
     /// Whether the entity has a `GravityField`, a `Wind` and a `Water`.
     pub fields: [bool; 3],

@@ -1,6 +1,8 @@
-//! Pairs the entities that have no `PhysicsId` by their signatures (name, kind, shape and
-//! `Transform`) and their places in the hierarchy. It reads the [`Candidates`] and adds to the
-//! [`Pairs`]. A *stored* entity is one of the snapshot, and a *present* entity is one of the world.
+//! For the restore of a snapshot, pairs the entities that have no `PhysicsId` by their signatures
+//! (name, kind, shape and `Transform`) and their places in the hierarchy. It reads the
+//! [`Candidates`] and adds to the [`Pairs`]. A *stored* entity is one of the snapshot, and a
+//! *present* entity is one of the world. A *tracked* entity is one whose components snapshots hold.
+//! Of its other ancestors they hold only the name and place.
 //!
 //! A nameless body that moves could be any such body, so it is never paired by its signature.
 
@@ -14,8 +16,9 @@ use super::signature::{Criterion, Role, Signature};
 use crate::joint::Joint;
 use crate::snapshot::records::EntityRecord;
 
-/// The rounds in which siblings are paired: a criterion, and whether the world's entity may be one
-/// that a snapshot would not hold.
+/// The rounds in which siblings are paired, the strictest first. `Place` compares whole signatures,
+/// `Shape` all but the `Transform`, and `Name` only names. The flag says whether the world's entity
+/// may be one that is neither tracked nor an ancestor of a tracked one.
 const ROUNDS: [(Criterion, bool); 4] = [
     (Criterion::Place, false),
     (Criterion::Shape, false),
@@ -69,6 +72,7 @@ impl Candidates<'_> {
             siblings.sort_by_key(|it| (it.child_index, it.entity.index_u32()));
         }
 
+        // The parents whose children are still to be paired. `None` stands for the top level.
         let paired = records.iter().map(|it| it.entity).filter(|&it| pairs.has(it));
         let mut pending: Vec<_> = paired.map(Some).chain([None]).collect();
         let mut added = Vec::new();
@@ -91,9 +95,11 @@ impl Candidates<'_> {
         added
     }
 
-    /// The new pairs among two lists of siblings. Several siblings with one key are paired in
-    /// order, provided that both sides have the same number of them, and that they either have an
-    /// order or cannot be told apart at all.
+    /// The new pairs among two lists of siblings. A *key* is the part of a signature that
+    /// `criterion` compares. Siblings with one key are paired only if both sides have the same
+    /// number of them. Several are paired in order, provided that none is a moving body, and that
+    /// they are either children, which have an order, or fixed things in one place, which are
+    /// interchangeable.
     fn match_siblings(
         &self,
         stored: &[&EntityRecord],
